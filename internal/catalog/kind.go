@@ -1,0 +1,203 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// Kind is a type of XC configuration object, spelt as XC spells it.
+type Kind string
+
+// The kinds that code refers to by name.
+const (
+	HTTPLoadBalancer   Kind = "http_loadbalancer"
+	TCPLoadBalancer    Kind = "tcp_loadbalancer"
+	CDNLoadBalancer    Kind = "cdn_loadbalancer"
+	OriginPool         Kind = "origin_pool"
+	Healthcheck        Kind = "healthcheck"
+	Route              Kind = "route"
+	Certificate        Kind = "certificate"
+	AppFirewall        Kind = "app_firewall"
+	WAFExclusionPolicy Kind = "waf_exclusion_policy"
+	ServicePolicy      Kind = "service_policy"
+	ServicePolicyRule  Kind = "service_policy_rule"
+	RateLimiter        Kind = "rate_limiter"
+	RateLimiterPolicy  Kind = "rate_limiter_policy"
+	IPPrefixSet        Kind = "ip_prefix_set"
+)
+
+type traits uint8
+
+const (
+	created    traits = 1 << iota // a plan may create one
+	replaced                      // a plan may change one
+	sensitive                     // its spec is built around credentials
+	systemOnly                    // it lives in the namespace system and nowhere else
+)
+
+type kindInfo struct {
+	kind   Kind
+	topic  Topic
+	traits traits
+}
+
+var kinds = []kindInfo{
+	{HTTPLoadBalancer, LoadBalancing, replaced},
+	{TCPLoadBalancer, LoadBalancing, 0},
+	{"udp_loadbalancer", LoadBalancing, 0},
+	{CDNLoadBalancer, LoadBalancing, 0},
+	{"cdn_cache_rule", LoadBalancing, 0},
+	{OriginPool, LoadBalancing, 0},
+	{Healthcheck, LoadBalancing, created},
+	{Route, LoadBalancing, 0},
+	{Certificate, LoadBalancing, sensitive},
+	{"certificate_chain", LoadBalancing, 0},
+	{"trusted_ca_list", LoadBalancing, 0},
+	{"bigip_virtual_server", LoadBalancing, 0},
+	{"public_ip", LoadBalancing, 0},
+
+	{AppFirewall, WAF, created | replaced},
+	{WAFExclusionPolicy, WAF, created | replaced},
+
+	{ServicePolicy, Policies, created},
+	{ServicePolicyRule, Policies, 0},
+	{"service_policy_set", Policies, 0},
+	{RateLimiter, Policies, created},
+	{RateLimiterPolicy, Policies, created},
+	{IPPrefixSet, Policies, created | replaced},
+	{"forward_proxy_policy", Policies, 0},
+	{"policer", Policies, 0},
+	{"protocol_policer", Policies, 0},
+
+	{"bot_defense_app_infrastructure", BotAndUsers, 0},
+	{"malicious_user_mitigation", BotAndUsers, 0},
+	{"user_identification", BotAndUsers, 0},
+	{"app_setting", BotAndUsers, 0},
+	{"app_type", BotAndUsers, 0},
+
+	{"api_definition", APISecurity, 0},
+	{"app_api_group", APISecurity, 0},
+	{"api_discovery", APISecurity, 0},
+	{"api_crawler", APISecurity, sensitive},
+	{"api_testing", APISecurity, sensitive},
+	{"sensitive_data_policy", APISecurity, 0},
+	{"data_type", APISecurity, 0},
+
+	{"network_firewall", NetworkSecurity, 0},
+	{"enhanced_firewall_policy", NetworkSecurity, 0},
+	{"fast_acl", NetworkSecurity, 0},
+
+	{"dns_zone", DNS, systemOnly},
+	{"dns_load_balancer", DNS, 0},
+	{"dns_lb_pool", DNS, 0},
+	{"dns_lb_health_check", DNS, 0},
+	{"geo_location_set", DNS, 0},
+
+	{"alert_policy", Observability, 0},
+	{"alert_receiver", Observability, sensitive},
+	{"global_log_receiver", Observability, sensitive},
+}
+
+// Kinds returns every supported kind, grouped by topic.
+func Kinds() []Kind {
+	all := make([]Kind, len(kinds))
+	for i, info := range kinds {
+		all[i] = info.kind
+	}
+	return all
+}
+
+// ParseKind finds the kind that s spells. It forgives letter case, separators,
+// plurals and "lb" for "load balancer".
+func ParseKind(s string) (Kind, bool) {
+	if k := Kind(s); k.Topic() != "" {
+		return k, true
+	}
+	want := stem(s)
+	for _, info := range kinds {
+		if stem(string(info.kind)) == want {
+			return info.kind, true
+		}
+	}
+	return "", false
+}
+
+// stem reduces all the spellings of a kind to one.
+func stem(s string) string {
+	s = strings.Join(strings.Fields(strings.ToLower(s)), "")
+	s = strings.ReplaceAll(strings.ReplaceAll(s, "_", ""), "-", "")
+	s = strings.ReplaceAll(s, "loadbalancer", "lb")
+	if singular, ok := strings.CutSuffix(s, "ies"); ok {
+		return singular + "y"
+	}
+	return strings.TrimSuffix(s, "s")
+}
+
+func (k Kind) info() kindInfo {
+	if i := slices.IndexFunc(kinds, func(info kindInfo) bool { return info.kind == k }); i >= 0 {
+		return kinds[i]
+	}
+	return kindInfo{}
+}
+
+func (k Kind) is(t traits) bool { return k.info().traits&t != 0 }
+
+// Topic returns the kind's topic, or "" for a kind that is not supported.
+func (k Kind) Topic() Topic { return k.info().topic }
+
+// Creatable reports whether a plan may create an object of this kind.
+func (k Kind) Creatable() bool { return k.is(created) }
+
+// Writable reports whether a plan may create or change an object of this kind.
+func (k Kind) Writable() bool { return k.is(created | replaced) }
+
+// Sensitive reports whether the kind's spec must never be shown.
+func (k Kind) Sensitive() bool { return k.is(sensitive) }
+
+// Home returns the only namespace in which the kind can live, or "" if any will do.
+func (k Kind) Home() string {
+	if k.is(systemOnly) {
+		return "system"
+	}
+	return ""
+}
+
+// List returns the operation that lists the kind in one namespace.
+func (k Kind) List() Op { return Op(k + ".API.List") }
+
+// Get returns the operation that reads one object.
+func (k Kind) Get() Op { return Op(k + ".API.Get") }
+
+// Create returns the operation that creates an object, or "" if no plan may.
+func (k Kind) Create() Op {
+	if !k.is(created) {
+		return ""
+	}
+	return Op(k + ".API.Create")
+}
+
+// Replace returns the operation that overwrites an object, or "" if no plan may.
+func (k Kind) Replace() Op {
+	if !k.is(replaced) {
+		return ""
+	}
+	return Op(k + ".API.Replace")
+}
+
+// SecretPaths returns the member names that lead from the spec to each secret.
+// A path passes through lists without naming them: it covers every item.
+func (k Kind) SecretPaths() [][]string {
+	var paths [][]string
+	for _, dotted := range api().Secrets[string(k)] {
+		paths = append(paths, strings.Split(dotted, "."))
+	}
+	return paths
+}
+
+// Schema describes the spec of a writable kind. It is nil for any other.
+func (k Kind) Schema() *Schema {
+	if !k.Writable() {
+		return nil
+	}
+	return schemaOf(specs().Schemas[specs().Roots[string(k)]])
+}

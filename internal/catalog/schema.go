@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/data"
+)
+
+// Schema describes one value inside a spec. A nil Schema stands for a value
+// about which nothing is known: every method accepts it, and its checks pass.
+type Schema struct{ node *data.Node }
+
+func schemaOf(n *data.Node) *Schema {
+	if n == nil {
+		return nil
+	}
+	if n.Ref != "" {
+		n = specs().Schemas[n.Ref]
+	}
+	return &Schema{n}
+}
+
+// IsObject reports whether the value is an object whose members are all known.
+// A free-form map is not.
+func (s *Schema) IsObject() bool { return s != nil && s.node.Type == data.Object }
+
+// IsList reports whether the value is a list.
+func (s *Schema) IsList() bool { return s != nil && s.node.Type == data.List }
+
+// Members returns the sorted names of an object's members.
+func (s *Schema) Members() []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.node.Members))
+}
+
+// Member returns the schema of an object's member, or nil if it has none such.
+func (s *Schema) Member(name string) *Schema {
+	if s == nil {
+		return nil
+	}
+	return schemaOf(s.node.Members[name])
+}
+
+// Item returns the schema of a list's elements, or nil for anything but a list.
+func (s *Schema) Item() *Schema {
+	if !s.IsList() {
+		return nil
+	}
+	return schemaOf(s.node.Item)
+}
+
+// Siblings returns the members that must go when member is set: the rest of
+// its oneof group, those that F5 hides included.
+func (s *Schema) Siblings(member string) []string {
+	return slices.DeleteFunc(slices.Clone(s.group(member)), func(m string) bool { return m == member })
+}
+
+func (s *Schema) group(member string) []string {
+	if s == nil {
+		return nil
+	}
+	for _, group := range s.node.OneOf {
+		if slices.Contains(group, member) {
+			return group
+		}
+	}
+	return nil
+}
+
+// MaxItems returns how many items a list may hold, or 0 if no limit is known.
+func (s *Schema) MaxItems() int {
+	if !s.IsList() || s.node.Max == nil {
+		return 0
+	}
+	return int(*s.node.Max)
+}
+
+// Enum returns the values that a string may take, or nil if it is free text.
+func (s *Schema) Enum() []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Clone(s.node.Enum)
+}
