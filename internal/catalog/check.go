@@ -131,8 +131,11 @@ func (s *Schema) checkMembers(object map[string]any) error {
 
 // isZero reports whether v is how XC prints an unset string or list.
 func (s *Schema) isZero(v any) bool {
-	items, isList := v.([]any)
-	return isList && s.IsList() && len(items) == 0 || s.node.Type == data.String && s.node.Enum == nil && v == ""
+	if items, ok := v.([]any); ok {
+		return s.IsList() && len(items) == 0
+	}
+	// An unset enum is printed as its first value, and an unset time as null.
+	return v == "" && s.node.Type == data.String && s.node.Enum == nil && s.node.Format != "timestamp"
 }
 
 // checkClashes refuses two members of one group, of which XC may keep either.

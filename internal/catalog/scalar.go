@@ -25,6 +25,8 @@ func checkCount(rules data.Rules, n int, unit string) error {
 		return errors.New("must not be empty")
 	case rules.Min != nil && int64(n) < *rules.Min:
 		return fmt.Errorf("needs at least %d %s, not %d", *rules.Min, unit, n)
+	case rules.Max != nil && *rules.Max == 0 && n > 0:
+		return errors.New("must be empty or left out")
 	case rules.Max != nil && int64(n) > *rules.Max:
 		return fmt.Errorf("takes at most %d %s, not %d", *rules.Max, unit, n)
 	}

@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,17 +17,20 @@ type amendment struct {
 
 // amendments is everything in the catalog that does not come from the OpenAPI
 // files. The hidden members are in the protobuf types that F5 publishes with
-// its Terraform provider.
+// its Terraform provider, or in responses of real tenants.
 func amendments() []amendment {
 	const (
-		balancer  = "views.http_loadbalancer.ReplaceSpecType"
-		prefixSet = "ip_prefix_set.ReplaceSpecType"
-		policy    = "service_policy.CreateSpecType"
-		signature = "policy.AppFirewallSignatureContext"
+		balancer   = "views.http_loadbalancer.ReplaceSpecType"
+		prefixSet  = "ip_prefix_set.ReplaceSpecType"
+		policy     = "service_policy.CreateSpecType"
+		client     = "views.common_waf.SimpleClientSrcRule"
+		policyRule = "service_policy_rule.GlobalSpecType"
+		signature  = "policy.AppFirewallSignatureContext"
 	)
 	var (
 		marker     = &data.Node{Ref: "Empty"}
 		opaque     = &data.Node{Type: data.Map}
+		emptyList  = list(opaque, data.Rules{Max: new(int64(0))})
 		exclusions = list(&data.Node{Ref: "policy.SimpleWafExclusionRule"}, data.Rules{Max: new(int64(256)), UniqueNames: true})
 		prefixes   = data.Rules{Max: new(int64(1024)), Unique: true}
 		ipv6Entry  = &data.Node{Type: data.Object, Required: []string{"ipv6_prefix"}, Members: map[string]*data.Node{
@@ -43,6 +47,16 @@ func amendments() []amendment {
 		{policy, hidden("algo", &data.Node{Type: data.String, Enum: []string{"FIRST_MATCH", "DENY_OVERRIDES", "ALLOW_OVERRIDES"}})},
 		{"MessageMetaType", hidden("disable", &data.Node{Type: data.Boolean})},
 
+		// Hidden members that real exports carry. Only their unset value is
+		// known to be harmless, so only that is accepted.
+		{policy, hiddenAll(emptyList, "rules", "simple_rules")},
+		{policy, hidden("port_matcher", marker)},
+		{policyRule, hidden("challenge_action", &data.Node{Type: data.String, Enum: []string{"DEFAULT_CHALLENGE"}})},
+		{policyRule, hiddenAll(emptyList, "additional_api_group_matchers", "forwarding_class", "goto_policy", "rate_limiter", "scheme")},
+		{policyRule, hiddenAll(marker, "client_role", "l4_dest_matcher", "malicious_user_mitigation_bypass",
+			"origin_server_subsets_action", "server_selector", "url_matcher", "virtual_host_matcher")},
+		{"healthcheck.CreateSpecType", hidden("jitter", &data.Node{Type: data.Integer, Rules: data.Rules{Max: new(int64(0))}})},
+
 		// Hidden members of a oneof group, which must go when a sibling is set.
 		{balancer, hiddenBeside("disable_rate_limit", "api_rate_limit_legacy", opaque)},
 		{balancer, hiddenBeside("disable_api_definition", "api_definition", opaque)},
@@ -53,15 +67,16 @@ func amendments() []amendment {
 
 		// The files cannot mark a $ref or a group as required.
 		{"policy.SimpleWafExclusionRule", required("metadata")},
-		{"views.common_waf.SimpleClientSrcRule", required("metadata", "ip_prefix")},
+		{client, required("metadata", "ip_prefix")},
 		{"service_policy.Rule", required("metadata", "spec")},
 		{"views.rate_limiter_policy.RateLimiterRule", required("metadata", "spec")},
-		{"service_policy_rule.GlobalSpecType", required("waf_action")},
+		{policyRule, required("waf_action")},
 		{policy, required("rule_list")},
 
-		// Marked as required, but one is only for display and the other defaults to 0.
-		{"app_firewall.DetectionSetting", optional("violations_view")},
-		{signature, optional("signature_id")},
+		// Marked as required, though XC does without them.
+		{"app_firewall.DetectionSetting", optional("violations_view")}, // only for display
+		{client, optional("actions")},                                  // a blocked client has none
+		{signature, optional("signature_id")},                          // absent means 0
 
 		// Only the prose gives the real range; 0 stands for every signature.
 		{signature, limited("signature_id", data.Rules{Ranges: [][2]int64{{0, 0}, {200000001, 299999999}}})},
@@ -83,6 +98,15 @@ func hidden(name string, member *data.Node) func(*data.Node) error {
 		}
 		n.Members[name] = member
 		return nil
+	}
+}
+
+func hiddenAll(member *data.Node, names ...string) func(*data.Node) error {
+	return func(n *data.Node) (err error) {
+		for _, name := range names {
+			err = errors.Join(err, hidden(name, member)(n))
+		}
+		return err
 	}
 }
 
