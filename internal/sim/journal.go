@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+)
+
+// Request is one request that the tenant received.
+type Request struct {
+	Op     catalog.Op // empty if the path is none of the catalog's
+	Method string
+	URL    string // path and query
+	Token  string
+	Body   []byte
+	Before []byte // for a Replace, the {metadata, spec} that was stored when it arrived
+}
+
+// writes counts a request outside the catalog as a write unless it is a GET,
+// so that a stray DELETE cannot pass for a read.
+func (r *Request) writes() bool {
+	if r.Op == "" {
+		return r.Method != http.MethodGet
+	}
+	return r.Op.Writes()
+}
+
+type journal struct {
+	mu       sync.Mutex
+	requests []Request
+}
+
+func (t *Tenant) record(c call) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.options.NoRecording {
+		return
+	}
+	if c.Method == http.MethodPut {
+		for kind, objects := range t.in(c.namespace).objects {
+			if o := objects[c.name]; o != nil && kind.Replace() == c.Op {
+				c.Before = encode(o.form())
+			}
+		}
+	}
+	t.journal.mu.Lock()
+	defer t.journal.mu.Unlock()
+	t.journal.requests = append(t.journal.requests, *c.Request)
+}
+
+// Requests returns every request received, in order of arrival.
+func (t *Tenant) Requests() []Request {
+	t.journal.mu.Lock()
+	defer t.journal.mu.Unlock()
+	return slices.Clone(t.journal.requests)
+}
+
+// Writes returns every write request received, refused ones included.
+func (t *Tenant) Writes() []Request {
+	return slices.DeleteFunc(t.Requests(), func(r Request) bool { return !r.writes() })
+}
+
+// ResetRequests forgets the requests received so far.
+func (t *Tenant) ResetRequests() {
+	t.journal.mu.Lock()
+	defer t.journal.mu.Unlock()
+	t.journal.requests = nil
+}

@@ -1,0 +1,233 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const maxPoints = 11000
+
+// timeline is the part of a metrics request that places its points.
+type timeline struct {
+	period
+	Step  string `json:"step"`
+	Range string `json:"range"`
+}
+
+// sampler has a point at the start of its window and after each step. Every
+// point looks back over reach, so the first describes time before the window.
+type sampler struct {
+	window
+	step, reach time.Duration
+}
+
+// measure reduces the records of a span of time to a number.
+type measure func(records []*record, span time.Duration) float64
+
+func (tl timeline) sampler() (sampler, error) {
+	w, err := tl.window()
+	if err != nil {
+		return sampler{}, err
+	}
+	step, stepErr := parseInterval(cmp.Or(tl.Step, w.end.Sub(w.start).String()))
+	reach, reachErr := parseInterval(cmp.Or(tl.Range, "5m"))
+	if err := errors.Join(stepErr, reachErr); err != nil {
+		return sampler{}, err
+	}
+	if w.end.Sub(w.start)/step > maxPoints {
+		return sampler{}, fmt.Errorf("exceeded maximum resolution of %d points", maxPoints)
+	}
+	return sampler{w, step, reach}, nil
+}
+
+// parseInterval is parseStep with days, which metrics accept and logs do not.
+func parseInterval(text string) (time.Duration, error) {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		hours, err := parseStep(days + "h")
+		return 24 * hours, err
+	}
+	return parseStep(text)
+}
+
+func (s sampler) covered() window { return window{s.start.Add(-s.reach), s.end} }
+
+func (s sampler) points(log []*record, m measure) []Doc {
+	var points []Doc
+	for t := s.start; !t.After(s.end); t = t.Add(s.step) {
+		value := m(window{t.Add(time.Nanosecond - s.reach), t}.slice(log), s.reach)
+		points = append(points, Doc{"timestamp": t.Unix(), "value": strconv.FormatFloat(value, 'f', -1, 64), "trend_value": nil})
+	}
+	return points
+}
+
+func number(doc Doc, key string) float64 {
+	n, _ := strconv.ParseFloat(fmt.Sprint(doc[key]), 64) // what is missing counts as 0
+	return n
+}
+
+// count measures the requests that the records matching filter stand for.
+func count(filter string) measure {
+	q, err := parseQuery(filter)
+	must(err)
+	return func(records []*record, _ time.Duration) (total float64) {
+		for _, r := range records {
+			if q.matches(r.doc) {
+				total += 1 / cmp.Or(number(r.doc, "sample_rate"), 1)
+			}
+		}
+		return total
+	}
+}
+
+func rate(filter string) measure {
+	total := count(filter)
+	return func(records []*record, span time.Duration) float64 { return total(records, span) / span.Seconds() }
+}
+
+func mean(key string) measure {
+	return func(records []*record, _ time.Duration) (average float64) {
+		for _, r := range records {
+			average += number(r.doc, key) / float64(len(records))
+		}
+		return average
+	}
+}
+
+func percentile(p int) measure {
+	return func(records []*record, _ time.Duration) float64 {
+		if len(records) == 0 {
+			return 0
+		}
+		durations := make([]float64, len(records))
+		for i, r := range records {
+			durations[i] = number(r.doc, "total_duration_seconds")
+		}
+		slices.Sort(durations)
+		return durations[len(durations)*p/100]
+	}
+}
+
+func firewallMetric(name string) (Source, measure) {
+	switch name {
+	case "TOTAL_REQUESTS":
+		return AccessLogs, count(`{}`)
+	case "ATTACKED_REQUESTS":
+		return Events, count(`{req_id=~".+"}`)
+	case "BLOCKED_REQUESTS":
+		return Events, count(`{action="block"}`)
+	case "BOT_DETECTION":
+		return Events, count(`{bot_info.classification=~".+"}`)
+	}
+	return "", nil
+}
+
+func (t *Tenant) firewallMetrics(c call) (Doc, error) {
+	var req struct {
+		timeline
+		Fields  []string `json:"field_selector"`
+		GroupBy []string `json:"group_by"`
+		Filter  string   `json:"filter"`
+	}
+	if err := decode(c.Body, &req); err != nil {
+		return nil, err
+	}
+	s, samplerErr := req.sampler()
+	q, queryErr := parseQuery(req.Filter)
+	if err := errors.Join(samplerErr, queryErr); err != nil {
+		return nil, err
+	}
+	keys := map[string]string{
+		"NAMESPACE": "namespace", "VIRTUAL_HOST": "vh_name", "BOT_CLASSIFICATION": "bot_info.classification", "EVENT_TYPE": "sec_event_type",
+	}
+	for i := range q {
+		q[i].key = keys[q[i].key]
+	}
+	var groupKeys []string
+	for _, label := range req.GroupBy {
+		groupKeys = append(groupKeys, keys[label])
+	}
+	data := []Doc{}
+	for _, field := range req.Fields {
+		source, m := firewallMetric(field)
+		if m == nil {
+			return nil, fmt.Errorf("unknown value %q for enum MetricType", field)
+		}
+		groups, series := groupBy(q.filter(t.records(source, c.namespace), s.covered()), groupKeys...), []Doc{}
+		for _, joined := range slices.Sorted(maps.Keys(groups)) {
+			series = append(series, Doc{"key": labelled(req.GroupBy, joined), "value": s.points(groups[joined], m)})
+		}
+		data = append(data, Doc{"type": field, "unit": "UNIT_COUNT", "data": series})
+	}
+	return Doc{"data": data, "step": cmp.Or(req.Step, s.step.String())}, nil
+}
+
+func graphMetric(name string) (unit string, m measure) {
+	switch strings.TrimPrefix(name, "HTTP_") {
+	case "REQUEST_RATE":
+		return "UNIT_REQUESTS_PER_SECOND", rate(`{}`)
+	case "ERROR_RATE":
+		return "UNIT_ERRORS_PER_SECOND", rate(`{rsp_code_class=~"4xx|5xx"}`)
+	case "ERROR_RATE_4XX":
+		return "UNIT_ERRORS_PER_SECOND", rate(`{rsp_code_class="4xx"}`)
+	case "ERROR_RATE_5XX":
+		return "UNIT_ERRORS_PER_SECOND", rate(`{rsp_code_class="5xx"}`)
+	case "RESPONSE_LATENCY":
+		return "UNIT_SECONDS", mean("total_duration_seconds")
+	case "RESPONSE_LATENCY_PERCENTILE_50":
+		return "UNIT_SECONDS", percentile(50)
+	case "RESPONSE_LATENCY_PERCENTILE_90":
+		return "UNIT_SECONDS", percentile(90)
+	case "RESPONSE_LATENCY_PERCENTILE_99":
+		return "UNIT_SECONDS", percentile(99)
+	case "APP_LATENCY":
+		return "UNIT_SECONDS", mean("time_to_first_upstream_rx_byte")
+	}
+	return "", nil
+}
+
+// serviceGraph gives a node for each virtual host that had traffic, or one for all.
+func (t *Tenant) serviceGraph(c call) (Doc, error) {
+	var req struct {
+		timeline
+		Fields  Doc                                 `json:"field_selector"`
+		GroupBy []string                            `json:"group_by"`
+		Filters []struct{ Label, Op, Value string } `json:"label_filter"`
+	}
+	if err := decode(c.Body, &req); err != nil {
+		return nil, err
+	}
+	s, err := req.sampler()
+	if err != nil {
+		return nil, err
+	}
+	var q query
+	for _, f := range req.Filters {
+		if f.Label == "LABEL_VHOST" {
+			q = append(q, matcher{"vh_name", func(vh string) bool { return vh == f.Value }, f.Op == "NEQ"})
+		}
+	}
+	var groupKeys []string
+	if slices.Contains(req.GroupBy, "VHOST") {
+		groupKeys = []string{"vh_name"}
+	}
+	groups, nodes := groupBy(q.filter(t.records(AccessLogs, c.namespace), s.covered()), groupKeys...), []Doc{}
+	for _, vh := range slices.Sorted(maps.Keys(groups)) {
+		downstream := []Doc{}
+		for _, name := range values(req.Fields, "node.metric.downstream") {
+			if unit, m := graphMetric(name); m != nil {
+				downstream = append(downstream, Doc{"type": name, "unit": unit, "value": Doc{"raw": s.points(groups[vh], m)}})
+			}
+		}
+		nodes = append(nodes, Doc{
+			"id":   Doc{"namespace": c.namespace, "vhost": vh},
+			"data": Doc{"metric": Doc{"downstream": downstream, "upstream": []any{}}},
+		})
+	}
+	return Doc{"data": Doc{"nodes": nodes, "edges": []any{}}, "step": cmp.Or(req.Step, s.step.String())}, nil
+}

@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// query is a log filter, such as {action="block", signatures.id=~"1|2"}.
+type query []matcher
+
+type matcher struct {
+	key     string
+	accepts func(string) bool
+	negated bool
+}
+
+var matcherSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*([\w.@]+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)`)
+})
+
+// parseQuery takes escaping and anchoring from Prometheus, whose syntax XC borrows.
+func parseQuery(text string) (query, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return nil, nil
+	}
+	rest, opened := strings.CutPrefix(text, "{")
+	rest, closed := strings.CutSuffix(rest, "}")
+	if !opened || !closed {
+		return nil, errors.New("invalid query: matchers must be in braces")
+	}
+	var q query
+	for strings.TrimSpace(rest) != "" {
+		m := matcherSyntax().FindStringSubmatch(rest)
+		if m == nil {
+			return nil, fmt.Errorf("invalid query: cannot parse %q", rest)
+		}
+		rest = rest[len(m[0]):]
+		accepts, err := acceptor(m[3], strings.HasSuffix(m[2], "~"))
+		if err != nil {
+			return nil, fmt.Errorf("invalid query: value of %s: %w", m[1], err)
+		}
+		q = append(q, matcher{m[1], accepts, m[2][0] == '!'})
+	}
+	return q, nil
+}
+
+func acceptor(quoted string, isRegex bool) (func(string) bool, error) {
+	value, err := strconv.Unquote(quoted)
+	if err != nil {
+		return nil, err
+	}
+	if !isRegex {
+		return func(s string) bool { return s == value }, nil
+	}
+	re, err := regexp.Compile("^(?s:" + value + ")$")
+	if err != nil {
+		return nil, err
+	}
+	return re.MatchString, nil
+}
+
+// valuesIn also looks among the labels, where an alert keeps its keys.
+func (m matcher) valuesIn(doc Doc) []string {
+	if found := values(doc, m.key); found != nil {
+		return found
+	}
+	return values(doc["labels"], m.key)
+}
+
+func (q query) matches(doc Doc) bool {
+	for _, m := range q {
+		if slices.ContainsFunc(m.valuesIn(doc), m.accepts) == m.negated {
+			return false
+		}
+	}
+	return true
+}
+
+// filter returns the matching records of log within w, in a new slice. A key
+// that no record has matches nothing, even when negated, and is no error.
+func (q query) filter(log []*record, w window) []*record {
+	for _, m := range q {
+		if !slices.ContainsFunc(log, func(r *record) bool { return m.valuesIn(r.doc) != nil }) {
+			return nil
+		}
+	}
+	var hits []*record
+	for _, r := range w.slice(log) {
+		if q.matches(r.doc) {
+			hits = append(hits, r)
+		}
+	}
+	return hits
+}
+
+// window is a span of time that includes both of its ends.
+type window struct{ start, end time.Time }
+
+// slice returns the part of log, which is oldest first, that lies within w.
+func (w window) slice(log []*record) []*record {
+	index := func(t time.Time) int {
+		i, _ := slices.BinarySearchFunc(log, t, func(r *record, t time.Time) int { return r.time.Compare(t) })
+		return i
+	}
+	return log[index(w.start):index(w.end.Add(time.Nanosecond))]
+}
+
+// period is the part of a request that says when.
+type period struct {
+	Start string `json:"start_time"`
+	End   string `json:"end_time"`
+}
+
+func (p period) window() (window, error) {
+	const byDefault = 10 * time.Minute
+	start, startErr := parseTime(p.Start)
+	end, endErr := parseTime(p.End)
+	if err := errors.Join(startErr, endErr); err != nil {
+		return window{}, err
+	}
+	switch {
+	case p.Start == "" && p.End == "":
+		end = time.Now()
+		start = end.Add(-byDefault)
+	case p.Start == "":
+		start = end.Add(-byDefault)
+	case p.End == "":
+		end = start.Add(byDefault)
+	case end.Before(start):
+		return window{}, errors.New("start_time cannot be after end_time")
+	}
+	return window{start, end}, nil
+}
+
+// parseTime reads RFC 3339 or Unix seconds, and gives the zero time for "".
+func parseTime(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return time.Unix(seconds, 0), nil
+	}
+	return time.Parse(time.RFC3339, text)
+}
+
+// parseStep reads a span in seconds, minutes or hours.
+func parseStep(text string) (time.Duration, error) {
+	step, err := time.ParseDuration(text)
+	if err != nil || step < time.Second {
+		return 0, fmt.Errorf("invalid step %q: the units are s, m and h", text)
+	}
+	return step, nil
+}

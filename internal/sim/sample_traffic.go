@@ -1,0 +1,226 @@
+package sim
+
+import (
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// outageAge is how long ago the portal's origin pool was given a wrong port.
+const outageAge = 3 * time.Hour
+
+// week makes up the sample company's records.
+type week struct {
+	now     time.Time
+	rand    *rand.Rand
+	records map[logID][]Doc
+}
+
+type logID struct {
+	source    Source
+	namespace string
+}
+
+// site is a load balancer and what its visitors ordinarily ask for.
+type site struct {
+	namespace string
+	visit     Visit
+	perDay    int // access log records, which are sampled
+	requests  []string
+}
+
+var (
+	shop = site{"prod", Visit{LoadBalancer: "shop", SampleRate: 0.1}, 48,
+		[]string{"GET /", "GET /products", "GET /products/42", "GET /search", "POST /cart", "GET /checkout", "GET /static/app.js"}}
+	api = site{"prod", Visit{LoadBalancer: "api", Monitoring: true, SampleRate: 0.1}, 36,
+		[]string{"GET /v1/orders", "POST /v1/orders", "GET /v1/users/17", "GET /v1/notes", "POST /v1/login"}}
+	portal = site{"prod", Visit{LoadBalancer: "portal", Firewall: "baseline-waf"}, 24,
+		[]string{"GET /", "GET /dashboard", "GET /reports", "POST /uploads/invoice"}}
+	legacy  = site{"prod", Visit{LoadBalancer: "legacy"}, 8, []string{"GET /", "GET /catalog.php"}}
+	preview = site{"staging", Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", Firewall: "staging-waf", Monitoring: true, SampleRate: 0.1}, 24,
+		[]string{"GET /", "GET /products", "POST /cart"}}
+	ledger = site{"finance", Visit{LoadBalancer: "ledger", Firewall: "baseline-waf"}, 4, []string{"GET /", "GET /invoices"}}
+)
+
+func newWeek(now time.Time) *week {
+	return &week{now, rand.New(rand.NewPCG(1, 2)), map[logID][]Doc{}} //nolint:gosec // the week must be the same on every run
+}
+
+func (w *week) tell(t *Tenant) {
+	for _, s := range []site{shop, api, portal, legacy, preview, ledger} {
+		w.ordinaryTraffic(s)
+	}
+	w.falsePositives()
+	w.attacks()
+	w.otherEngines()
+	w.outage()
+	w.suspicions()
+	w.changes()
+	w.alerts(t)
+	w.discoveries(t)
+	for id, docs := range w.records {
+		t.addRecords(id.source, id.namespace, docs...)
+	}
+}
+
+func (w *week) add(source Source, namespace string, doc Doc) {
+	id := logID{source, namespace}
+	w.records[id] = append(w.records[id], doc)
+}
+
+// sometime returns an age between the two.
+func (w *week) sometime(newest, oldest time.Duration) time.Duration {
+	return newest + time.Duration(w.rand.Int64N(int64(oldest-newest)))
+}
+
+// visit starts a request, given as "METHOD /path?query", made age ago.
+func (w *week) visit(s site, age time.Duration, clientIP, request string) Visit {
+	v := s.visit
+	v.Time, v.ClientIP = w.now.Add(-age).Truncate(time.Millisecond), clientIP
+	v.Method, v.Path, _ = strings.Cut(request, " ")
+	v.Path, v.Query, _ = strings.Cut(v.Path, "?")
+	v.Duration = w.sometime(20*time.Millisecond, 180*time.Millisecond).Truncate(time.Microsecond)
+	last := int(clientIP[len(clientIP)-1])
+	v.Country, v.ASN = []string{"US", "DE", "GB", "FR", "IE"}[last%5], 64496+last%4
+	if strings.HasPrefix(clientIP, "203.0.113.") {
+		v.Country, v.ASN, v.UserAgent = "NL", 64510, "python-requests/2.32.3"
+	}
+	return v
+}
+
+func (w *week) customer() string { return "192.0.2." + strconv.Itoa(32+w.rand.IntN(150)) }
+
+func (w *week) ordinaryTraffic(s site) {
+	gap := day / time.Duration(s.perDay)
+	for i := range 7 * s.perDay {
+		age := w.sometime(time.Duration(i)*gap+time.Minute, time.Duration(i+1)*gap)
+		v := w.visit(s, age, w.customer(), s.requests[w.rand.IntN(len(s.requests))])
+		switch {
+		case v.LoadBalancer == "portal" && age < outageAge:
+			continue
+		case i%40 == 39:
+			v.Method, v.Path, v.Status = http.MethodGet, "/favicon.ico", http.StatusNotFound
+		}
+		w.add(AccessLogs, s.namespace, v.AccessLog())
+	}
+}
+
+// trip logs a visit that the WAF had something to say about, and returns its event.
+func (w *week) trip(s site, v Visit, signatures ...Signature) Doc {
+	v.Signatures, v.SampleRate = signatures, 1
+	event := v.WAFEvent()
+	w.add(Events, s.namespace, event)
+	w.add(AccessLogs, s.namespace, v.AccessLog())
+	return event
+}
+
+func (w *week) falsePositives() {
+	const street, address = "parameter (street)", "street=12 O'Connor Row, Unit 4 or 5"
+	apostrophe := []Signature{
+		{ID: "200002147", Name: "SQL-INJ expressions like \"or 1=1\" (3)", Context: street, Accuracy: "medium_accuracy", Match: address},
+		{ID: "200002476", Name: "SQL-INJ expressions like \"' or 1 --\"", Context: street, Accuracy: "medium_accuracy", Match: address},
+		{ID: "200002835", Name: "SQL-INJ quote followed by a keyword", Context: street, Accuracy: "low_accuracy", Match: address, State: "AutoSuppressed"},
+	}
+	v := w.visit(shop, 2*time.Hour, "198.51.100.10", "POST /checkout/address")
+	v.ID = FalsePositiveID
+	w.trip(shop, v, apostrophe...)["violation_rating"] = "3"
+	for i := range 40 {
+		v := w.visit(shop, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(11+i%25), "POST /checkout/address")
+		w.trip(shop, v, apostrophe...)["violation_rating"] = "3"
+	}
+
+	markup := Signature{
+		ID: "200001475", Name: "XSS HTML tag with a link (Parameter)", Context: "parameter (body)",
+		AttackType: "ATTACK_TYPE_CROSS_SITE_SCRIPTING", Accuracy: "medium_accuracy", Match: `body=See <a href="/orders/88">the order</a>`,
+	}
+	v = w.visit(api, 90*time.Minute, "198.51.100.100", "POST /v1/notes")
+	v.ID = WouldBlockID
+	w.trip(api, v, markup)["violation_rating"] = "3"
+	for i := range 60 {
+		v := w.visit(api, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(101+i%30), "POST /v1/notes")
+		w.trip(api, v, markup)["violation_rating"] = "3"
+	}
+}
+
+type attack struct {
+	request   string
+	signature Signature
+}
+
+func repertoire() []attack {
+	const traversal, execution = "ATTACK_TYPE_PATH_TRAVERSAL", "ATTACK_TYPE_COMMAND_EXECUTION"
+	return []attack{
+		{"GET /search?q=1 UNION SELECT name FROM users", Signature{ID: "200000073", Name: "SQL-INJ UNION SELECT (Parameter)", Context: "parameter (q)"}},
+		{"GET /download?file=../../../../etc/passwd", Signature{ID: "200003909", Name: "/etc/passwd access (Parameter)", Context: "parameter (file)", AttackType: traversal}},
+		{"GET /static/../../../etc/shadow", Signature{ID: "200007029", Name: "Directory Traversal attempt \"../\" (URI)", AttackType: traversal}},
+		{"GET /status?host=;id", Signature{ID: "200003041", Name: "id execution attempt (Parameter)", Context: "parameter (host)", AttackType: execution}},
+		{"GET /products?sort=<script>alert(1)</script>", Signature{ID: "200000098", Name: "XSS script tag (Parameter)", Context: "parameter (sort)", AttackType: "ATTACK_TYPE_CROSS_SITE_SCRIPTING"}},
+		{"GET /.env", Signature{ID: "200010038", Name: "Environment file access", AttackType: "ATTACK_TYPE_PREDICTABLE_RESOURCE_LOCATION"}},
+	}
+}
+
+func (w *week) attacks() {
+	launch := func(s site, v Visit, a attack) {
+		a.signature.Match = a.request
+		event := w.trip(s, v, a.signature)
+		event["violation_rating"], event["req_risk"] = "5", "high"
+		event["bot_info"] = Doc{"classification": "suspicious", "name": "python-requests", "type": "HTTP Library"}
+	}
+	attacks := repertoire()
+	v := w.visit(shop, 45*time.Minute, AttackerIP, attacks[0].request)
+	v.ID = AttackID
+	launch(shop, v, attacks[0])
+	for _, a := range attacks {
+		for _, s := range []site{shop, shop, api, portal} {
+			launch(s, w.visit(s, w.sometime(outageAge, 9*time.Hour), AttackerIP, a.request), a)
+		}
+		w.add(AccessLogs, legacy.namespace, w.visit(legacy, w.sometime(outageAge, 9*time.Hour), AttackerIP, a.request).AccessLog())
+	}
+	for i := range 36 { // scanners come back to the same few tricks all week
+		s, a := []site{shop, api, portal}[i%3], attacks[i/3%len(attacks)]
+		launch(s, w.visit(s, w.sometime(outageAge, 6*day), "203.0.113."+strconv.Itoa(20+i/18), a.request), a)
+	}
+	launch(ledger, w.visit(ledger, 5*time.Hour, AttackerIP, attacks[5].request), attacks[5])
+}
+
+// otherEngines logs the security events that do not come from the WAF.
+func (w *week) otherEngines() {
+	for i := range 12 {
+		v := w.visit(shop, w.sometime(time.Hour, 6*day), "203.0.113."+strconv.Itoa(129+i%3), "POST /login")
+		if i == 0 {
+			v.ID, v.Time = PolicyBlockID, w.now.Add(-70*time.Minute)
+		}
+		v.Status, v.Details, v.SampleRate = http.StatusForbidden, "ext_authz_denied", 1
+		denial := Doc{"rsp_code_details": v.Details, "policy_hits": Doc{"policy_hits": []any{Doc{
+			"result": "deny", "policy": "deny-bad-actors", "policy_rule": "ves-io-service-policy-deny-bad-actors-deny-list", "policy_namespace": "prod",
+		}}}}
+		event := v.withDefaults().event("svc_policy_sec_event", "L7 Policy Violation", denial)
+		event["action"] = "block"
+		w.add(Events, shop.namespace, event)
+		log := v.AccessLog()
+		maps.Copy(log, denial)
+		log["has_sec_event"] = true
+		w.add(AccessLogs, shop.namespace, log)
+	}
+	for range 5 {
+		v := w.visit(api, w.sometime(time.Hour, 6*day), w.customer(), "GET /v1/orders").withDefaults()
+		w.add(Events, api.namespace, v.event("api_sec_event", "OpenAPI Validation Failure", Doc{
+			"action": "allow", "recommended_action": "", "api_endpoint": v.Path, "signatures": []any{},
+			"oas_req_status": "OpenAPIViolation", "oas_rsp_status": "OpenAPIValidationSuccessful",
+			"violations": []any{Doc{"context": "Request", "description": "Query parameter is not an integer", "field": "page", "property": "Query", "value": "last"}},
+		}))
+	}
+}
+
+func (w *week) outage() {
+	for age := outageAge - time.Minute; age > time.Minute; age -= 4 * time.Minute {
+		v := w.visit(portal, age, w.customer(), portal.requests[w.rand.IntN(len(portal.requests))])
+		v.Status, v.Details = http.StatusServiceUnavailable, "upstream_reset_before_response_started{connection_failure}"
+		log := v.AccessLog()
+		log["response_flags"] = "UF"
+		w.add(AccessLogs, portal.namespace, log)
+	}
+}

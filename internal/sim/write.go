@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+)
+
+// maxAuditRecords bounds what an endless run of writes can leave behind.
+const maxAuditRecords = 2000
+
+var objectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`) })
+
+func (t *Tenant) create(kind catalog.Kind) handler {
+	return func(c call) (Doc, error) {
+		var form Doc
+		if err := decode(c.Body, &form); err != nil {
+			return nil, err
+		}
+		a := address{kind, c.namespace, at[string](form, "metadata", "name")}
+		switch {
+		case t.namespaces[a.namespace] == nil:
+			return nil, refuse(http.StatusNotFound, "Namespace %s not found under Tenant: %s", a.namespace, TenantID)
+		case !objectName().MatchString(a.name):
+			return nil, &refusal{http.StatusBadRequest, fmt.Sprintf("Invalid create %s request", kind), "Does not satisfy DNS-1035 label requirements"}
+		case t.lookup(a) != nil:
+			return nil, refuse(http.StatusConflict, "Object already exists")
+		}
+		spec, err := t.admit(a, form, nil)
+		if err != nil {
+			return nil, err
+		}
+		o := t.store(object{address: a, metadata: a.metadataFrom(form), spec: spec, creator: c.user.login(), created: timestamp(time.Now())})
+		return Doc{"metadata": o.metadata, "system_metadata": o.systemMetadata(), "spec": o.readSpec()}, nil
+	}
+}
+
+func (t *Tenant) replace(kind catalog.Kind) handler {
+	return func(c call) (Doc, error) {
+		var form Doc
+		if err := decode(c.Body, &form); err != nil {
+			return nil, err
+		}
+		o, err := t.find(address{kind, c.namespace, c.name})
+		if err != nil {
+			return nil, err
+		}
+		if sent := at[string](form, "resource_version"); sent != "" && sent != o.version && !t.options.NoResourceVersion {
+			return nil, refuse(http.StatusConflict, "The object has been modified: resource version %s is not the latest", sent)
+		}
+		if form["spec"], err = t.admit(o.address, form, o.spec); err != nil {
+			return nil, err
+		}
+		t.store(o.edited(form))
+		return Doc{}, nil
+	}
+}
+
+// admit returns the spec to store when form is written over old, which is nil on creation.
+func (t *Tenant) admit(a address, form, old Doc) (Doc, error) {
+	metadata := at[Doc](form, "metadata")
+	if cmp.Or(at[string](metadata, "name"), a.name) != a.name || cmp.Or(at[string](metadata, "namespace"), a.namespace) != a.namespace {
+		return nil, errors.New("metadata names another object than the path does")
+	}
+	if at[Doc](form, "spec") == nil {
+		return nil, errors.New("field spec should be not nil, got nil in request")
+	}
+	var stored any
+	if old != nil {
+		stored = old
+	}
+	merged, err := a.merge(a.kind.Schema(), nil, form["spec"], stored)
+	if err != nil {
+		return nil, err
+	}
+	spec, known := at[Doc](merged), a.referencesIn(old)
+	for _, to := range a.referencesIn(spec) {
+		// Of all references, only this one is known to be checked.
+		if to.kind == catalog.OriginPool && t.lookup(to) == nil && !slices.Contains(known, to) {
+			return nil, fmt.Errorf("origin_pool %s/%s does not exist", to.namespace, to.name)
+		}
+	}
+	return spec, nil
+}
+
+// audited adds each write that reaches h, refused or not, to the audit log.
+func (t *Tenant) audited(kind catalog.Kind, verb string, h handler) handler {
+	return func(c call) (Doc, error) {
+		doc, err := h(c)
+		if ns := t.namespaces[c.namespace]; ns != nil {
+			entry := auditEntry{time.Now(), c.user.login(), kind, verb, c.Method, c.URL, http.StatusOK}
+			if err != nil {
+				entry.status = refusalOf(err).status
+			}
+			t.addRecords(AuditLogs, c.namespace, entry.doc())
+			log := ns.records[AuditLogs]
+			ns.records[AuditLogs] = log[max(len(log)-maxAuditRecords, 0):]
+		}
+		return doc, err
+	}
+}
+
+func (u User) login() string { return cmp.Or(u.Email, u.Name) }
+
+type auditEntry struct {
+	time               time.Time
+	user               string
+	kind               catalog.Kind
+	verb, method, path string
+	status             int
+}
+
+func (e auditEntry) doc() Doc {
+	outcome := "succeeded"
+	if e.status != http.StatusOK {
+		outcome = "failed"
+	}
+	rpc := fmt.Sprintf("ves.io.schema.%s.API.%s", e.kind, e.verb)
+	return Doc{
+		"time": timestamp(e.time), "@timestamp": timestamp(e.time), "user": e.user, "peer_CN": "prism",
+		"method": e.method, "req_path": e.path, "rsp_code": strconv.Itoa(e.status), "scheme": "https", "authority": Host,
+		rpc + ".user_message": fmt.Sprintf("%s of %s %s", rpc, e.kind, outcome),
+	}
+}
