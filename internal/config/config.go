@@ -1,0 +1,67 @@
+// Package config turns the F5XC_* variables into one checked value. It is the
+// only package that reads the environment.
+package config
+
+import (
+	"crypto/x509"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/quota"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+)
+
+// Config is every setting, parsed and checked.
+type Config struct {
+	// BaseURL is the tenant's address, without /api.
+	BaseURL    *url.URL
+	Namespaces []string
+	// Token is set only for stdio.
+	Token  secret.Token
+	Topics []catalog.Topic
+	// WriteMode and EnableWrites must both be set for anything to be written.
+	WriteMode, EnableWrites bool
+
+	HTTP           bool
+	BindAddress    string
+	AllowedHosts   []string
+	AllowedOrigins []string
+
+	// Roots is nil for the system's certificate authorities alone.
+	Roots            *x509.CertPool
+	Proxy            *url.URL
+	Timeout          time.Duration
+	MaxResponseBytes int64
+
+	Limits   Limits
+	Quota    quota.Limits
+	Identity identity.Options
+
+	PlanTTL        time.Duration
+	KillSwitch     string
+	RollbackDir    string
+	ValkeyURL      secret.Token
+	ValkeyPassword secret.Token
+
+	AuditLog        string
+	AuditMaxSizeMB  int
+	AuditMaxBackups int
+	AuditEcho       bool
+
+	OTLPEndpoint *url.URL
+	OTLPHeaders  map[string]secret.Token
+	LogLevel     slog.Level
+}
+
+// Limits bound what one tool call may ask for.
+type Limits struct {
+	MaxItems, MaxEvents int
+	MaxWindow           time.Duration
+	MinIPv4PrefixLen    int
+}
+
+// Writes reports whether the write tools exist.
+func (c Config) Writes() bool { return c.WriteMode && c.EnableWrites }

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/kelseyhightower/envconfig"
+)
+
+// Settings are the variables as typed. They are all strings, under their full
+// names, because envconfig stops at the first bad value, echoes it, and falls
+// back from a prefixed name to the bare one.
+type Settings struct {
+	Tenant            string `envconfig:"F5XC_TENANT"`
+	APIURL            string `envconfig:"F5XC_API_URL"`
+	Namespaces        string `envconfig:"F5XC_ALLOWED_NAMESPACES"`
+	Token             string `envconfig:"F5XC_API_TOKEN"`
+	Mode              string `envconfig:"F5XC_MCP_MODE"`
+	EnableWrites      string `envconfig:"F5XC_MCP_ENABLE_WRITES"`
+	Topics            string `envconfig:"F5XC_MCP_TOPICS"`
+	Transport         string `envconfig:"F5XC_MCP_TRANSPORT"`
+	BindHost          string `envconfig:"F5XC_MCP_BIND_HOST"`
+	BindPort          string `envconfig:"F5XC_MCP_BIND_PORT"`
+	AllowNonLoopback  string `envconfig:"F5XC_MCP_ALLOW_NON_LOOPBACK_BIND"`
+	AllowedHosts      string `envconfig:"F5XC_MCP_ALLOWED_HOSTS"`
+	AllowedOrigins    string `envconfig:"F5XC_MCP_ALLOWED_ORIGINS"`
+	CABundle          string `envconfig:"F5XC_MCP_CA_BUNDLE"`
+	Proxy             string `envconfig:"F5XC_MCP_HTTPS_PROXY"`
+	Timeout           string `envconfig:"F5XC_MCP_TIMEOUT_S"`
+	MaxResponseBytes  string `envconfig:"F5XC_MCP_MAX_RESPONSE_BYTES"`
+	MaxItems          string `envconfig:"F5XC_MCP_MAX_ITEMS"`
+	MaxEvents         string `envconfig:"F5XC_MCP_MAX_EVENTS"`
+	MaxWindow         string `envconfig:"F5XC_MCP_MAX_QUERY_WINDOW_H"`
+	Rate              string `envconfig:"F5XC_MCP_RATE_PER_MINUTE"`
+	GlobalRate        string `envconfig:"F5XC_MCP_GLOBAL_RATE_PER_MINUTE"`
+	LoopThreshold     string `envconfig:"F5XC_MCP_LOOP_THRESHOLD"`
+	IdentityCacheTTL  string `envconfig:"F5XC_MCP_IDENTITY_CACHE_TTL_S"`
+	AuthRate          string `envconfig:"F5XC_MCP_AUTH_RATE_PER_MINUTE"`
+	AllowServiceCreds string `envconfig:"F5XC_MCP_ALLOW_SERVICE_CREDENTIALS"`
+	PlanTTL           string `envconfig:"F5XC_MCP_PLAN_TTL_S"`
+	MinIPv4PrefixLen  string `envconfig:"F5XC_MCP_MIN_IPV4_PREFIX_LEN"`
+	KillSwitch        string `envconfig:"F5XC_MCP_WRITE_KILL_SWITCH"`
+	RollbackDir       string `envconfig:"F5XC_MCP_ROLLBACK_DIR"`
+	ValkeyURL         string `envconfig:"F5XC_MCP_VALKEY_URL"`
+	ValkeyPassword    string `envconfig:"F5XC_MCP_VALKEY_PASSWORD"`
+	AuditLog          string `envconfig:"F5XC_MCP_AUDIT_LOG"`
+	AuditMaxSizeMB    string `envconfig:"F5XC_MCP_AUDIT_MAX_SIZE_MB"`
+	AuditMaxBackups   string `envconfig:"F5XC_MCP_AUDIT_MAX_BACKUPS"`
+	AuditEcho         string `envconfig:"F5XC_MCP_AUDIT_ECHO"`
+	OTLPEndpoint      string `envconfig:"F5XC_MCP_OTLP_ENDPOINT"`
+	OTLPHeaders       string `envconfig:"F5XC_MCP_OTLP_HEADERS"`
+	LogLevel          string `envconfig:"F5XC_MCP_LOG_LEVEL"`
+
+	// strays are complaints about variables that are not settings.
+	strays []error
+}
+
+// Names returns the name of every setting.
+func Names() []string {
+	var names []string
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		if field.IsExported() {
+			names = append(names, field.Tag.Get("envconfig"))
+		}
+	}
+	return names
+}
+
+// serviceLink matches what Kubernetes injects for a Service named f5xc-mcp.
+var serviceLink = regexp.MustCompile(`^\w+_(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)=|^\w+_PORT=(tcp|udp)://`)
+
+// FromEnvironment reads the settings. It also unsets every OTEL_* variable,
+// which OpenTelemetry would obey over what it is told.
+func FromEnvironment() Settings {
+	var s Settings
+	s.strays = append(s.strays, envconfig.Process("", &s))
+	names := Names()
+	for _, entry := range os.Environ() {
+		switch name, value, _ := strings.Cut(entry, "="); {
+		case strings.HasPrefix(name, "OTEL_"):
+			s.strays = append(s.strays, os.Unsetenv(name))
+		case name == "MCPGODEBUG" && value != "":
+			s.strays = append(s.strays, errors.New("MCPGODEBUG: it changes how the MCP library behaves; unset it"))
+		case strings.HasPrefix(name, "F5XC_MCP_") && !slices.Contains(names, name) && !serviceLink.MatchString(entry):
+			s.strays = append(s.strays, fmt.Errorf("%s: no such setting; did you mean %s?", name, nearest(name, names)))
+		}
+	}
+	return s
+}
+
+func nearest(name string, names []string) string {
+	name = strings.ToUpper(name)
+	distance := func(known string) int {
+		// Compare what follows the prefixes, which are easily mixed up, and count
+		// a name that was only cut short as close.
+		a, b := bare(name), bare(known)
+		if strings.Contains(b, a) {
+			return 0
+		}
+		return levenshtein.ComputeDistance(a, b)
+	}
+	return slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+}
+
+func bare(name string) string { return strings.TrimPrefix(strings.TrimPrefix(name, "F5XC_"), "MCP_") }

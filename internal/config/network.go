@@ -1,0 +1,174 @@
+package config
+
+import (
+	"cmp"
+	"crypto/x509"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+)
+
+const (
+	consoleDomain = ".console.ves.volterra.io"
+	stagingDomain = ".staging.volterra.us"
+)
+
+var (
+	label    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?$`)
+	hostPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-f:.]+\])(:\d+)?$`)
+)
+
+func (p *parser) baseURL() *url.URL {
+	tenant := strings.TrimSuffix(authority(keyword(p.Tenant)), consoleDomain)
+	if tenant == "" {
+		p.refuse(&p.Tenant, "required: the first part of your console's address, such as acme")
+	} else if !label.MatchString(tenant) {
+		p.refuse(&p.Tenant, "must be a short name such as acme, or its console URL; for another host, also set F5XC_API_URL")
+	}
+	base := p.url(&p.APIURL, "https")
+	if base == nil {
+		return &url.URL{Scheme: "https", Host: tenant + consoleDomain}
+	}
+	base = &url.URL{Scheme: base.Scheme, Host: strings.ToLower(base.Host), Path: strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/api")}
+	for _, domain := range []string{consoleDomain, stagingDomain} {
+		if owner, ok := strings.CutSuffix(strings.TrimSuffix(base.Hostname(), "."), domain); ok {
+			base.Path = "" // a page of the console
+			if owner != tenant {
+				p.refuse(&p.APIURL, "is the console of another tenant than F5XC_TENANT")
+			}
+		}
+	}
+	return base
+}
+
+// authority returns the host and port of something that may be a pasted URL.
+func authority(value string) string {
+	if _, rest, ok := strings.Cut(value, "://"); ok {
+		value = rest
+	}
+	host, _, _ := strings.Cut(value, "/")
+	return host
+}
+
+// url returns nil if the setting is empty or bad.
+func (p *parser) url(setting *string, schemes ...string) *url.URL {
+	value := strings.TrimSpace(*setting)
+	if value == "" {
+		return nil
+	}
+	switch u, err := url.Parse(value); {
+	case err != nil || u.Hostname() == "" || !slices.Contains(schemes, u.Scheme):
+		p.refuse(setting, "must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
+	case u.User != nil && setting != &p.ValkeyURL:
+		p.refuse(setting, "must not hold credentials")
+	default:
+		return u
+	}
+	return nil
+}
+
+func (p *parser) valkeyURL() secret.Token {
+	if u := p.url(&p.ValkeyURL, "redis", "rediss", "valkey", "valkeys"); u != nil {
+		return secret.New(u.String())
+	}
+	return secret.Token{}
+}
+
+func (p *parser) roots() *x509.CertPool {
+	path := strings.TrimSpace(p.CABundle)
+	if path == "" {
+		return nil
+	}
+	pem, err := os.ReadFile(path) //nolint:gosec // the operator names the file
+	if err != nil {
+		p.refuse(&p.CABundle, "must name a readable file")
+		return nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		p.refuse(&p.CABundle, "cannot be added to the system's certificates: %v", err)
+	} else if !roots.AppendCertsFromPEM(pem) {
+		p.refuse(&p.CABundle, "the file holds no PEM certificate")
+	}
+	return roots
+}
+
+func (p *parser) otlpEndpoint() *url.URL {
+	const traces = "/v1/traces"
+	u := p.url(&p.OTLPEndpoint, "http", "https")
+	if u != nil {
+		u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), traces) + traces
+	}
+	return u
+}
+
+func (p *parser) otlpHeaders() map[string]secret.Token {
+	headers := map[string]secret.Token{}
+	for item := range strings.SplitSeq(p.OTLPHeaders, ",") {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		name, value, ok := strings.Cut(item, "=")
+		name = strings.TrimSpace(name)
+		value, err := url.PathUnescape(value)
+		if !ok || err != nil || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			p.refuse(&p.OTLPHeaders, "must be a comma list of name=value, with a percent sign written %%25")
+			break
+		}
+		headers[name] = secret.New(value)
+	}
+	return headers
+}
+
+// listener checks the settings that depend on the transport.
+func (p *parser) listener(c *Config) {
+	host := cmp.Or(strings.Trim(keyword(p.BindHost), "[]"), "127.0.0.1")
+	c.BindAddress = net.JoinHostPort(host, strconv.Itoa(p.number(&p.BindPort, 8765, 0, 65535)))
+	for _, item := range list(p.AllowedHosts) {
+		if item = authority(item); !hostPort.MatchString(item) {
+			p.refuse(&p.AllowedHosts, "must be a comma list of host names, each with or without a port; no wildcards")
+		}
+		c.AllowedHosts = append(c.AllowedHosts, item)
+	}
+	for _, item := range list(p.AllowedOrigins) {
+		scheme, _, ok := strings.Cut(item, "://")
+		if !ok || !hostPort.MatchString(authority(item)) {
+			p.refuse(&p.AllowedOrigins, "must be a comma list of origins such as https://app.example.com; no wildcards")
+		}
+		c.AllowedOrigins = append(c.AllowedOrigins, scheme+"://"+authority(item))
+	}
+	exposed := p.flag(&p.AllowNonLoopback)
+
+	if !c.HTTP {
+		if c.Token.Empty() {
+			p.refuse(&p.Token, "required over stdio: your own XC API token")
+		} else if strings.HasPrefix(c.Token.Reveal(), "${") {
+			p.refuse(&p.Token, "holds an unexpanded ${...}; export the variable before starting the MCP client")
+		}
+		return
+	}
+	if !c.Token.Empty() {
+		p.refuse(&p.Token, "must not be set over HTTP, where each caller sends X-F5XC-API-Token")
+	}
+	if !Loopback(host) && !exposed {
+		p.refuse(&p.BindHost, "is not loopback, which needs F5XC_MCP_ALLOW_NON_LOOPBACK_BIND=true and TLS in front of the server")
+	}
+	if !Loopback(host) && c.AllowedHosts == nil {
+		p.refuse(&p.AllowedHosts, "required off loopback: the host names that clients use")
+	}
+}
+
+// Loopback reports whether a host name or address is this machine's own.
+func Loopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && addr.IsLoopback()
+}

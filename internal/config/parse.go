@@ -1,0 +1,187 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/quota"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+)
+
+// Parse checks the settings and fills in the defaults. Its error has one line
+// for each bad setting, and quotes no value that could be a secret.
+func (s Settings) Parse() (Config, error) {
+	p := &parser{Settings: &s, problems: slices.Clone(s.strays)}
+	const hour, day, unbounded = 3600, 86400, math.MaxInt
+	c := Config{
+		BaseURL:      p.baseURL(),
+		Namespaces:   p.namespaces(),
+		Token:        secret.New(s.Token),
+		Topics:       p.topics(),
+		WriteMode:    p.choice(&s.Mode, "read", "write") == "write",
+		EnableWrites: p.flag(&s.EnableWrites),
+		HTTP:         p.choice(&s.Transport, "stdio", "streamable-http") != "stdio",
+
+		Roots:            p.roots(),
+		Proxy:            p.url(&s.Proxy, "http", "https"),
+		Timeout:          p.seconds(&s.Timeout, 20, 1, 300),
+		MaxResponseBytes: int64(p.number(&s.MaxResponseBytes, 64<<20, 1<<10, 1<<30)),
+
+		Limits: Limits{
+			MaxItems:         p.number(&s.MaxItems, 200, 1, 10_000),
+			MaxEvents:        p.number(&s.MaxEvents, 100, 1, 500),
+			MaxWindow:        time.Duration(p.number(&s.MaxWindow, 720, 1, 24*366)) * time.Hour,
+			MinIPv4PrefixLen: p.number(&s.MinIPv4PrefixLen, 16, 1, 32),
+		},
+		Quota: quota.Limits{
+			PerUser: p.number(&s.Rate, 60, 1, unbounded),
+			Global:  p.number(&s.GlobalRate, 300, 1, unbounded),
+			Loop:    p.number(&s.LoopThreshold, 5, 0, unbounded),
+		},
+		Identity: identity.Options{
+			CacheTTL:         p.seconds(&s.IdentityCacheTTL, 300, 0, day),
+			UnknownPerMinute: p.number(&s.AuthRate, 30, 1, unbounded),
+			AllowService:     p.flag(&s.AllowServiceCreds),
+		},
+
+		PlanTTL:        p.seconds(&s.PlanTTL, 300, 1, hour),
+		KillSwitch:     strings.TrimSpace(s.KillSwitch),
+		RollbackDir:    strings.TrimSpace(s.RollbackDir),
+		ValkeyURL:      p.valkeyURL(),
+		ValkeyPassword: secret.New(s.ValkeyPassword),
+
+		AuditLog:        p.auditLog(),
+		AuditMaxSizeMB:  p.number(&s.AuditMaxSizeMB, 100, 1, 1<<20),
+		AuditMaxBackups: p.number(&s.AuditMaxBackups, 0, 0, unbounded),
+		AuditEcho:       p.flag(&s.AuditEcho),
+
+		OTLPEndpoint: p.otlpEndpoint(),
+		OTLPHeaders:  p.otlpHeaders(),
+	}
+	_ = c.LogLevel.UnmarshalText([]byte(p.choice(&s.LogLevel, "info", "debug", "warn", "error"))) // slog knows all four
+	p.listener(&c)
+	return c, errors.Join(p.problems...)
+}
+
+// A parser collects problems instead of stopping at the first. Its methods take
+// a pointer to a field of Settings, which gives both the value and the name.
+type parser struct {
+	*Settings
+	problems []error
+}
+
+func (p *parser) refuse(setting *string, format string, args ...any) {
+	for field, value := range reflect.ValueOf(p.Settings).Elem().Fields() {
+		if field.IsExported() && value.Addr().Interface() == any(setting) {
+			p.problems = append(p.problems, fmt.Errorf("%s: %s", field.Tag.Get("envconfig"), fmt.Sprintf(format, args...)))
+		}
+	}
+}
+
+// choice returns one of choices; the first is the default.
+func (p *parser) choice(setting *string, choices ...string) string {
+	value := keyword(*setting)
+	if slices.Contains(choices, value) {
+		return value
+	}
+	if value != "" {
+		p.refuse(setting, "must be one of %s", strings.Join(choices, ", "))
+	}
+	return choices[0]
+}
+
+func (p *parser) flag(setting *string) bool {
+	value := keyword(*setting)
+	on := slices.Contains([]string{"true", "1", "yes", "on"}, value)
+	if !on && !slices.Contains([]string{"", "false", "0", "no", "off"}, value) {
+		p.refuse(setting, "must be true or false")
+	}
+	return on
+}
+
+func (p *parser) number(setting *string, fallback, least, most int) int {
+	value := strings.TrimSpace(*setting)
+	if value == "" {
+		return fallback
+	}
+	n, err := strconv.Atoi(value)
+	switch {
+	case err == nil && least <= n && n <= most:
+		return n
+	case most == math.MaxInt:
+		p.refuse(setting, "must be a whole number, %d or more", least)
+	default:
+		p.refuse(setting, "must be a whole number from %d to %d", least, most)
+	}
+	return fallback
+}
+
+func (p *parser) seconds(setting *string, fallback, least, most int) time.Duration {
+	return time.Duration(p.number(setting, fallback, least, most)) * time.Second
+}
+
+func (p *parser) namespaces() []string {
+	names := list(p.Namespaces)
+	if len(names) == 0 {
+		p.refuse(&p.Namespaces, "required: the namespaces that the server may read, such as prod,shared")
+	}
+	for i, name := range names {
+		if !label.MatchString(name) {
+			p.refuse(&p.Namespaces, "item %d is not a namespace name; list each one, with commas between and no wildcards", i+1)
+		}
+	}
+	return names
+}
+
+// topics reads "waf,posture" or "all,-dns". Exclusions win wherever they stand,
+// and a list of nothing else starts from all.
+func (p *parser) topics() []catalog.Topic {
+	all := catalog.Topics()
+	var on, off []catalog.Topic
+	for _, item := range list(p.Topics) {
+		name, excluded := strings.CutPrefix(item, "-")
+		switch topic := catalog.Topic(strings.TrimSpace(name)); {
+		case item == "all":
+			on = append(on, all...)
+		case !slices.Contains(all, topic):
+			p.refuse(&p.Topics, "unknown topic %.20q; the topics are %s, or all", name, strings.Trim(fmt.Sprint(all), "[]"))
+		case excluded && topic == catalog.Core:
+			p.refuse(&p.Topics, "core is always on")
+		case excluded:
+			off = append(off, topic)
+		default:
+			on = append(on, topic)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(t catalog.Topic) bool {
+		return t != catalog.Core && (slices.Contains(off, t) || on != nil && !slices.Contains(on, t))
+	})
+}
+
+func (p *parser) auditLog() string {
+	if keyword(p.AuditLog) == "stderr" {
+		return ""
+	}
+	return strings.TrimSpace(p.AuditLog)
+}
+
+func keyword(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+
+// list splits a comma list into distinct keywords.
+func list(value string) []string {
+	var items []string
+	for item := range strings.SplitSeq(value, ",") {
+		if item = keyword(item); item != "" && !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
+}

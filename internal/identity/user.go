@@ -1,0 +1,49 @@
+// Package identity turns a token into the XC user whom it belongs to. The user,
+// not the token, owns sessions, plans and quotas.
+package identity
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+// A User is the part of XC's whoami answer that says who is calling.
+type User struct {
+	// Tenant is the tenant's id, which differs from the name in its URL.
+	Tenant   string `json:"tenant"`
+	UUID     string `json:"user_uuid"`
+	Email    string `json:"email"`
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Disabled bool   `json:"disabled"`
+}
+
+// Key is the same for every token of one user.
+func (u User) Key() string { return u.Tenant + "/" + cmp.Or(u.UUID, u.Email, u.Name) }
+
+// Label is how people know the user.
+func (u User) Label() string { return cmp.Or(u.Email, u.Name, u.UUID) }
+
+// Admit returns why u may not use the server, or nil.
+func (u User) Admit(allowService bool) error {
+	switch {
+	case u.Tenant == "" || u.Label() == "":
+		return fault.New(fault.IdentityUnavailable, "XC accepted the token but did not name its tenant and user").
+			Then("run `f5xc-waap-mcp check` to see what whoami returns")
+	case u.Disabled:
+		return fault.New(fault.Unauthenticated, "the XC user is disabled").Then("ask a tenant administrator")
+	case u.service() && !allowService:
+		return fault.New(fault.Unauthenticated, "the token is a service credential, which names no person").
+			Then("use a personal API token, or set F5XC_MCP_ALLOW_SERVICE_CREDENTIALS")
+	}
+	return nil
+}
+
+// service checks both signs, since F5 documents neither.
+func (u User) service() bool {
+	const domain = "@volterracredentials.io"
+	return strings.EqualFold(u.Type, "SERVICE") ||
+		strings.HasSuffix(strings.ToLower(u.Email), domain) || strings.HasSuffix(strings.ToLower(u.Name), domain)
+}

@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+)
+
+// The most that a person is asked to review at once.
+const (
+	maxLeaves      = 80
+	maxValueLength = 300
+	maxDiffLength  = 8000
+)
+
+// checks refuse a draft that must not become a plan.
+var checks = []func(*Plan, Draft) error{checkTarget, checkChanged, checkSecrets, checkSchema, checkSize}
+
+// Writable returns why an object may never be written, or nil.
+func Writable(ref object.Ref) error {
+	switch {
+	case ref.Protected():
+		return fault.New(fault.NamespaceProtected, "%s is in a namespace that this server never writes, since the whole tenant depends on it", ref).
+			Then("change it in the XC console, or use an object in the application's own namespace")
+	case !ref.Kind.Writable():
+		return fault.New(fault.KindNotWritable, "objects of kind %s cannot be written", ref.Kind).Then("use the XC console")
+	}
+	return nil
+}
+
+func checkTarget(p *Plan, _ Draft) error { return Writable(p.Target) }
+
+func checkChanged(p *Plan, _ Draft) error {
+	if len(p.Changes) == 0 {
+		return fault.New(fault.NoChange, "%s is already as asked", p.Target).Then("there is nothing to apply")
+	}
+	return nil
+}
+
+// checkSecrets keeps secrets out of dialogs, stores and the audit trail: a
+// change touches one if masking would alter its diff.
+func checkSecrets(p *Plan, d Draft) error {
+	spec, _ := d.After["spec"].(object.Doc)
+	if path := sanitize.StrippedSecret(p.Target.Kind, spec); path != "" {
+		return fault.New(fault.SecretFieldRefused, "XC returned %s without the secret at %s, and sending that back could erase it", p.Target, path).
+			Then("make this change in the XC console")
+	}
+	masked := diff.Compute(maskedParts(p, d.Base.Doc), maskedParts(p, d.After))
+	touched := !bytes.Equal(object.Encode(diff.Views(masked)), object.Encode(diff.Views(p.Changes)))
+	for _, c := range p.Changes {
+		for _, leaf := range c.Leaves() {
+			text, _ := leaf.Value.(string)
+			touched = touched || sanitize.Secrets(text) != text
+		}
+	}
+	if touched {
+		return fault.New(fault.SecretFieldRefused, "the change to %s adds, alters or removes something that looks like a secret", p.Target).
+			Then("leave that value out, or make this change in the XC console")
+	}
+	return nil
+}
+
+// maskedParts returns a masked copy of the members of doc that p changes.
+func maskedParts(p *Plan, doc object.Doc) object.Doc {
+	parts := object.Doc{}
+	for _, c := range p.Changes {
+		top := c.Path[:min(2, len(c.Path))]
+		if len(top) == 2 && parts[top[0].Key] == nil {
+			parts[top[0].Key] = object.Doc{}
+		}
+		if value, found := top.Find(doc); found {
+			object.Set(parts, object.Clone(value), top.Keys()...)
+		}
+	}
+	sanitize.Object(p.Target.Kind, parts)
+	return parts
+}
+
+// checkSchema checks what the change adds, never the whole object, which holds
+// members that no schema lists.
+func checkSchema(p *Plan, d Draft) error {
+	for _, c := range p.Changes {
+		if !c.Path.Under("spec") {
+			continue
+		}
+		path, schema := c.Path, schemaAt(p.Target.Kind, c.Path)
+		if c.IsItem() {
+			schema = schema.Item()
+		} else {
+			path = path[:len(path)-1]
+		}
+		var err error
+		// A revert puts back what XC itself gave.
+		if c.New != nil && p.Reverts == "" {
+			if schema == nil {
+				return fault.Invalid("XC has no member %s, and would drop it in silence", c.Path).Then("check its spelling")
+			}
+			err = schema.Check(c.New)
+		}
+		if holder, _ := path.Find(d.After); err == nil && len(path) > 0 {
+			err = schemaAt(p.Target.Kind, path).CheckOwn(holder)
+		}
+		if err != nil {
+			return fault.Invalid("%s: %v", c.Path, err).Then("correct it and plan again")
+		}
+	}
+	return nil
+}
+
+func schemaAt(kind catalog.Kind, path diff.Path) *catalog.Schema {
+	schema := kind.Schema()
+	for _, step := range path[1:] {
+		if step.Rule {
+			schema = schema.Item()
+		} else {
+			schema = schema.Member(step.Key)
+		}
+	}
+	return schema
+}
+
+// checkSize refuses what could not be shown whole: a diff is never shortened.
+func checkSize(p *Plan, _ Draft) error {
+	tooLarge := func(format string, args ...any) error {
+		return fault.New(fault.DiffTooLarge, format, args...).Then("split it into smaller changes, or use the XC console")
+	}
+	leaves := 0
+	for _, c := range p.Changes {
+		all := c.Leaves()
+		if c.Op == diff.Modify {
+			leaves-- // the old value and the new are one leaf
+		}
+		leaves += max(1, len(all))
+		for _, leaf := range all {
+			if text, _ := leaf.Value.(string); utf8.RuneCountInString(text) > maxValueLength {
+				return tooLarge("the value of %s%s is longer than %d characters", c.Path, leaf.Path, maxValueLength)
+			}
+		}
+	}
+	if leaves > maxLeaves {
+		return tooLarge("the change has %d values, and a person is asked to review at most %d", leaves, maxLeaves)
+	}
+	if n := len(strings.Join(diff.Lines(p.Changes), "")); n > maxDiffLength {
+		return tooLarge("the diff has %d characters, and a person is asked to review at most %d", n, maxDiffLength)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"context"
+	"crypto/subtle"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+)
+
+// HashPrefixLength is how much of the hash a high-risk confirmation takes.
+const HashPrefixLength = 8
+
+// An Outcome is how a confirmation ended.
+type Outcome string
+
+// The outcomes. Only the first leads to a write.
+const (
+	Approved          Outcome = "approved"
+	Declined          Outcome = "declined"
+	Cancelled         Outcome = "cancelled"
+	WrongAnswer       Outcome = "wrong_answer"
+	Unanswered        Outcome = "unanswered"
+	Unsolicited       Outcome = "unsolicited"
+	UnsupportedClient Outcome = "unsupported_client"
+)
+
+// Refusal explains an outcome other than [Approved].
+func (o Outcome) Refusal() error {
+	const (
+		again   = "nothing was written and the plan is spent; if the person still wants the change, plan again"
+		clients = "Claude Code in a terminal, VS Code Copilot and Cursor can show the confirmation form"
+	)
+	refusal := func(what, next string) error {
+		return fault.New(fault.ConfirmationRequired, "%s", what).Then("%s", next)
+	}
+	switch o {
+	case Declined, Cancelled:
+		return refusal("the confirmation was "+string(o)+", and if the person saw no form, the dialog may not have been shown", again+". "+clients)
+	case WrongAnswer:
+		return refusal("the answer was empty or did not match what the dialog asked for", again+". "+clients)
+	case Unanswered:
+		return refusal("the confirmation got no answer before the plan expired or the call ended", again+". "+clients)
+	case Unsolicited:
+		return refusal("an answer was sent to a question that the server had not asked", "nothing was written; call apply_plan with plan_id alone")
+	default:
+		return refusal("this MCP client does not support form elicitation, so nobody can confirm the change", "nothing was written. "+clients)
+	}
+}
+
+// An Answer is what came back from the dialog.
+type Answer struct {
+	Nonce string
+	// Action is the client's word: accept, decline or cancel. It is empty if no
+	// answer came.
+	Action     string
+	ObjectName string
+	HashPrefix string
+}
+
+// Asked reports whether answer replies to a question that this server put.
+func (p *Plan) Asked(answer Answer) bool {
+	return subtle.ConstantTimeCompare([]byte(answer.Nonce), []byte(p.Nonce)) == 1
+}
+
+func (p *Plan) judge(answer Answer) Outcome {
+	typed := func(got, want string) bool { return strings.ToLower(strings.TrimSpace(got)) == want }
+	switch {
+	case answer.Action == "" || time.Now().After(p.Expires):
+		return Unanswered
+	case answer.Action == "decline":
+		return Declined
+	case answer.Action == "cancel":
+		return Cancelled
+	case answer.Action != "accept",
+		!typed(answer.ObjectName, p.Target.Name),
+		p.HighRisk() && !typed(answer.HashPrefix, p.BodySHA256[:HashPrefixLength]):
+		return WrongAnswer
+	}
+	return Approved
+}
+
+var errUnknown = fault.New(fault.PlanUnknownOrExpired, "there is no open plan with this id: it expired, was already answered, or never existed").
+	Then("nothing was written; plan again")
+
+// Load returns the open plan with the given id, if it is user's.
+func Load(ctx context.Context, store Store, id string, user identity.User) (*Plan, error) {
+	if !ValidID(id) {
+		return nil, errUnknown
+	}
+	p, err := store.Plan(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case p == nil:
+		return nil, errUnknown
+	case p.Owner != user.Key():
+		return nil, fault.New(fault.PlanUserMismatch, "the plan was made by another user").Then("nothing was written; make your own plan")
+	}
+	return p, nil
+}
+
+// Confirm spends a loaded plan on its owner's answer. It gives the outcome to
+// record, and returns an Approval only if that is [Approved] and was recorded.
+func Confirm(ctx context.Context, store Store, p *Plan, answer Answer, record func(Outcome) error) (Approval, error) {
+	outcome := Unsolicited
+	if p.Asked(answer) {
+		spent, err := store.Spend(ctx, p)
+		if err != nil {
+			return Approval{}, err
+		}
+		if outcome = p.judge(answer); !spent && outcome != Unanswered {
+			return Approval{}, errUnknown
+		}
+	}
+	if err := record(outcome); err != nil {
+		return Approval{}, err
+	}
+	if outcome != Approved {
+		return Approval{}, outcome.Refusal()
+	}
+	approval := Approval{grant: new(atomic.Pointer[Plan])}
+	approval.grant.Store(new(*p))
+	return approval, nil
+}
+
+// An Approval releases one request. Only [Confirm] makes one: the zero value is
+// refused, and its copies are spent with it.
+type Approval struct{ grant *atomic.Pointer[Plan] }
+
+// Redeem spends the approval and returns its plan with the confirmed bytes.
+func (a Approval) Redeem(current object.Form) (*Plan, []byte, error) {
+	var p *Plan
+	if a.grant != nil {
+		p = a.grant.Swap(nil)
+	}
+	if p == nil {
+		return nil, nil, fault.New(fault.ConfirmationRequired, "nobody has confirmed this write").Then("nothing was written")
+	}
+	_, body, err := p.Rebuild(current)
+	return p, body, err
+}

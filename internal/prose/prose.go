@@ -1,0 +1,38 @@
+// Package prose puts lists and counts into sentences.
+package prose
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxListed keeps a sentence readable, and inside a result's limit for strings.
+const maxListed = 20
+
+// List joins items as "a, b and c", counting those that there is no room for.
+func List(items []string) string {
+	if len(items) > maxListed {
+		items = append(items[:maxListed:maxListed], fmt.Sprintf("%d more", len(items)-maxListed))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// Each returns the text of every item.
+func Each[T any](items []T, text func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return texts
+}
+
+// Count gives "1 request" or "2 requests".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

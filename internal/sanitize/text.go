@@ -1,0 +1,50 @@
+// Package sanitize prepares whatever leaves the server: it masks secrets, by
+// schema and by look, makes invisible characters visible, and bounds text.
+//
+// It is for output only. A plan starts from the raw object, or a mask would be
+// written back to the tenant.
+package sanitize
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxText is the most bytes that any one string of a result may have.
+const MaxText = 2000
+
+// Text masks the secrets in s, makes its invisible characters visible and cuts
+// it to about limit bytes, saying so.
+func Text(s string, limit int) string {
+	s = Secrets(s)
+	if len(s) <= limit && !strings.ContainsFunc(s, invisible) {
+		return s
+	}
+	var b strings.Builder
+	for i, r := range s {
+		if b.Len() >= limit {
+			fmt.Fprintf(&b, "...[%d more characters]", utf8.RuneCountInString(s[i:]))
+			break
+		}
+		if invisible(r) {
+			fmt.Fprintf(&b, "<%U>", r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// invisible covers what can carry instructions that the model reads and the
+// person does not see: controls, format and tag characters, unusual spaces,
+// variation selectors and blank fillers.
+func invisible(r rune) bool {
+	const brailleBlank = '\u2800'
+	if r < utf8.RuneSelf {
+		return !unicode.IsPrint(r)
+	}
+	return !unicode.IsPrint(r) || r == brailleBlank || r == utf8.RuneError ||
+		unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}

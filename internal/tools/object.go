@@ -1,0 +1,168 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+type getArgs struct {
+	Kind      Word   `json:"kind"`
+	Namespace Word   `json:"namespace,omitempty"`
+	Name      Word   `json:"name"`
+	View      Word   `json:"view,omitempty" enum:"summary spec referrers"`
+	Path      string `json:"path,omitempty" jsonschema:"One part of the spec, such as routes[2]"`
+	Cursor    string `json:"cursor,omitempty"`
+}
+
+type objectView struct {
+	Kind catalog.Kind `json:"kind"`
+	listedObject
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Created     string            `json:"created,omitempty"`
+	Modified    string            `json:"modified,omitempty"`
+	Creator     string            `json:"creator,omitempty"`
+
+	Path    string `json:"path,omitempty"`
+	Spec    any    `json:"spec,omitempty"`
+	Summary any    `json:"summary,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+type referrersView struct {
+	Page[object.Ref]
+	Hidden int `json:"outside_allowed_namespaces"`
+}
+
+func getObject(ctx context.Context, env *Env, in getArgs) (any, error) {
+	kind, namespace, err := env.locate(in.Kind, in.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	wantsSpec := in.View == "spec" || in.Path != ""
+	if wantsSpec && kind.Sensitive() {
+		return nil, fault.New(fault.SensitiveKind, "the spec of a %s holds keys or credentials, and is never shown", kind).
+			Then("use the summary view, or list_certificate_expiry for certificates")
+	}
+	o, err := env.findByName(ctx, kind, namespace, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	if in.View == "referrers" {
+		referrers, err := env.XC.Referrers(ctx, o.Ref)
+		if err != nil {
+			return nil, err
+		}
+		page, err := paginate(env, referrers.Refs, Paging{Cursor: in.Cursor}, object.Ref.String)
+		return &referrersView{page, referrers.Hidden}, err
+	}
+	return describe(o, wantsSpec, in.Path)
+}
+
+func describe(o xc.Object, wantsSpec bool, path string) (objectView, error) {
+	v := objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
+	spec, err := o.Spec()
+	if err != nil {
+		return v, err
+	}
+	if !wantsSpec {
+		v.Annotations, v.Created, v.Modified, v.Creator = o.Annotations, o.Created, o.Modified, o.Creator
+		if o.Kind.Sensitive() {
+			v.Summary = slices.Sorted(maps.Keys(withoutUnset(spec)))
+		} else {
+			v.Summary = outline(spec)
+		}
+		return v, nil
+	}
+	part, err := descend(spec, path)
+	if err != nil {
+		return v, err
+	}
+	if v.Spec = part; part == nil {
+		v.Hint = "This member is null."
+	} else if !fits(v) {
+		v.Spec, v.Summary = nil, outline(part)
+		v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
+	}
+	return v, nil
+}
+
+func withoutUnset(doc object.Doc) object.Doc {
+	maps.DeleteFunc(doc, func(_ string, member any) bool { return object.Unset(member) })
+	return doc
+}
+
+// outline keeps the small members that are set, and gives the size of the rest.
+func outline(v any) any {
+	const small = 200
+	doc, ok := v.(object.Doc)
+	if !ok {
+		return size(v)
+	}
+	for key, member := range withoutUnset(doc) {
+		if len(object.Encode(member)) > small {
+			doc[key] = size(member)
+		}
+	}
+	return doc
+}
+
+func size(v any) string {
+	switch v := v.(type) {
+	case []any:
+		return "<" + prose.Count(len(v), "item") + ">"
+	case object.Doc:
+		return "<" + prose.Count(len(v), "member") + ">"
+	}
+	return fmt.Sprintf("<%d bytes>", len(object.Encode(v)))
+}
+
+// descend follows a path as findings and plans write it: members by name, and
+// list items by index, by range or by rule name.
+func descend(spec object.Doc, path string) (any, error) {
+	steps := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`./[]" `, r) })
+	if len(steps) > 0 && steps[0] == "spec" {
+		steps = steps[1:]
+	}
+	var v any = spec
+	for _, step := range steps {
+		next, found, hint := any(nil), false, "the path ends before it"
+		switch v := v.(type) {
+		case object.Doc:
+			next, found = v[step]
+			hint = "the members there are " + strings.Join(slices.Sorted(maps.Keys(v)), ", ")
+		case []any:
+			next, found = pick(v, step)
+			hint = "the list there has " + prose.Count(len(v), "item") + ", counted from 0"
+		}
+		if !found {
+			return nil, fault.New(fault.NotFound, "the spec has no %.64q on that path", step).Then("%s", hint)
+		}
+		v = next
+	}
+	return v, nil
+}
+
+func pick(list []any, step string) (any, bool) {
+	var from, to int
+	if _, err := fmt.Sscanf(step, "%d:%d", &from, &to); err == nil && 0 <= from && from < min(to, len(list)) {
+		return list[from:min(to, len(list))], true
+	}
+	i, err := strconv.Atoi(step)
+	if err != nil {
+		i = slices.IndexFunc(list, func(item any) bool { return object.RuleName(item) == step })
+	}
+	if i < 0 || i >= len(list) {
+		return nil, false
+	}
+	return list[i], true
+}

@@ -1,0 +1,115 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+type kindInfo struct {
+	Kind      catalog.Kind  `json:"kind"`
+	Topic     catalog.Topic `json:"topic"`
+	Namespace string        `json:"only_in_namespace,omitempty"`
+	NoSpec    bool          `json:"spec_withheld,omitempty"`
+	Creatable bool          `json:"creatable,omitempty"`
+}
+
+func listSupportedKinds(_ context.Context, env *Env, _ struct{}) (Page[kindInfo], error) {
+	var kinds []kindInfo
+	for _, k := range catalog.Kinds() {
+		if slices.Contains(env.Topics, k.Topic()) {
+			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), env.Writes && k.Creatable()})
+		}
+	}
+	return newPage(kinds, len(kinds), func(int) string { return "" }), nil
+}
+
+type namespaceInfo struct {
+	Name string `json:"name"`
+	// Status is ok, not_found or unknown.
+	Status      string `json:"status"`
+	Description string `json:"description,omitempty"`
+}
+
+// listNamespaces asks about each allowed namespace, and never for the tenant's
+// own list, which names the others.
+func listNamespaces(ctx context.Context, env *Env, in Paging) (Page[namespaceInfo], error) {
+	var items []namespaceInfo
+	var failures []error
+	for _, r := range fanout.Map(env.XC.Namespaces(), func(name string) (xc.Object, error) { return env.XC.Namespace(ctx, name) }) {
+		info := namespaceInfo{Name: r.Item, Status: "ok", Description: r.Value.Description}
+		if fault.Is(r.Err, fault.NotFound) {
+			info.Status = "not_found"
+		} else if r.Err != nil {
+			info.Status = "unknown"
+			env.Missed(r.Item, "whether the namespace exists", r.Err)
+			if !fault.Is(r.Err, fault.UpstreamForbidden) {
+				failures = append(failures, r.Err)
+			}
+		}
+		items = append(items, info)
+	}
+	if len(failures) == len(items) {
+		return Page[namespaceInfo]{}, failures[0]
+	}
+	return paginate(env, items, in, func(n namespaceInfo) string { return n.Name })
+}
+
+type listArgs struct {
+	Kind      Word   `json:"kind" jsonschema:"From list_supported_kinds"`
+	Namespace Word   `json:"namespace,omitempty" jsonschema:"Default: all allowed"`
+	Labels    string `json:"label_filter,omitempty" jsonschema:"Selector such as env=prod"`
+	Paging
+}
+
+type listedObject struct {
+	Namespace   string            `json:"namespace"`
+	Name        string            `json:"name"`
+	Description string            `json:"description,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Disabled    bool              `json:"disabled,omitempty"`
+	// GeneratedFrom is the kind of the parent from which XC made the object.
+	GeneratedFrom catalog.Kind `json:"generated_from,omitempty"`
+}
+
+func listed(o xc.Object) listedObject {
+	item := listedObject{Namespace: o.Namespace, Name: o.Name, Description: o.Description, Labels: o.Labels, Disabled: o.Disabled}
+	if o.Owner != nil {
+		item.GeneratedFrom = o.Owner.Kind
+	}
+	return item
+}
+
+func listObjects(ctx context.Context, env *Env, in listArgs) (Page[listedObject], error) {
+	kind, namespace, err := env.locate(in.Kind, in.Namespace)
+	if err != nil {
+		return Page[listedObject]{}, err
+	}
+	objects, err := gather(ctx, env, namespace, "objects of kind "+string(kind), func(namespace string) ([]xc.Object, error) {
+		return env.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Labels: in.Labels})
+	})
+	if err != nil {
+		return Page[listedObject]{}, err
+	}
+	items := make([]listedObject, len(objects))
+	for i, o := range objects {
+		items[i] = listed(o)
+	}
+	return paginate(env, items, in.Paging, func(o listedObject) string { return o.Namespace + "/" + o.Name })
+}
+
+// locate returns a kind and where to look for it. XC would answer "none" for a
+// kind that cannot live in the namespace.
+func (e *Env) locate(name, namespace Word) (catalog.Kind, Word, error) {
+	kind, err := e.kind(name)
+	home := Word(kind.Home())
+	if home != "" && namespace != "" && namespace != home {
+		return "", "", fault.Invalid("objects of kind %s live only in namespace %s", kind, home).Then("leave namespace out")
+	}
+	return kind, cmp.Or(namespace, home), err
+}

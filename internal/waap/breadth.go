@@ -1,0 +1,50 @@
+package waap
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// maxNarrowSignatures is the most that a narrow exclusion names.
+const maxNarrowSignatures = 5
+
+// Breadth lists the ways in which e goes beyond a few specific signatures on one
+// exact domain and one specific path. It is empty for a narrow exclusion.
+func (e Exclusion) Breadth() []string {
+	var found []string
+	note := func(broad bool, format string, args ...any) {
+		if broad {
+			found = append(found, fmt.Sprintf(format, args...))
+		}
+	}
+	suffix, _ := publicsuffix.PublicSuffix(e.host())
+	everything := e.AnyPath() || e.PathPrefix != "" && path.Clean("/"+e.PathPrefix) == "/"
+	signatures := e.Control.Signatures
+
+	note(e.AnyDomain(), "applies to every domain")
+	note(e.Suffix != "" && suffix == e.host(), "applies to every domain under %q, which is a public suffix", e.Suffix)
+	note(e.Suffix != "" && suffix != e.host(), "applies to every domain under %q", e.Suffix)
+	note(strings.Contains(e.host(), "*"), "has a wildcard in its domain")
+	note(everything, "applies to every path")
+	note(!everything && e.PathRegex != "", "matches paths by a regular expression")
+	note(e.Skip != nil, "turns the whole WAF off")
+	note(slices.ContainsFunc(signatures, func(d Detection) bool { return d.SignatureID == 0 }), "excludes every signature (signature_id 0 or absent)")
+	note(distinctIDs(signatures) > maxNarrowSignatures, "excludes more than %d signatures", maxNarrowSignatures)
+	note(len(e.Control.AttackTypes) > 0, "excludes whole attack types")
+	note(len(e.Control.Violations) > 0, "excludes violations")
+	note(len(e.Control.Bots) > 0, "excludes bots")
+	note(slices.ContainsFunc(e.Control.All(), func(d Detection) bool { return strings.Contains(d.ContextName, "*") }), "has a wildcard in a context name")
+	return found
+}
+
+func distinctIDs(signatures []Detection) int {
+	ids := map[uint32]bool{}
+	for _, d := range signatures {
+		ids[d.SignatureID] = true
+	}
+	return len(ids)
+}

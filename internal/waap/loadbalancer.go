@@ -1,0 +1,90 @@
+package waap
+
+import (
+	"net"
+	"strings"
+)
+
+// LoadBalancer is the spec of an http_loadbalancer.
+type LoadBalancer struct {
+	Domains []string `json:"domains"`
+	// Firewall is nil when the WAF is off.
+	Firewall *Reference `json:"app_firewall"`
+	Routes   []Route    `json:"routes"`
+
+	Exclusion struct {
+		Inline struct {
+			Rules []Exclusion `json:"rules"`
+		} `json:"waf_exclusion_inline_rules"`
+		Policy *Reference `json:"waf_exclusion_policy"`
+	} `json:"waf_exclusion"`
+	// OlderExclusions is a list that F5 no longer documents and still returns.
+	OlderExclusions []Exclusion `json:"waf_exclusion_rules"`
+
+	BlockedClients []ClientRule `json:"blocked_clients"`
+	TrustedClients []ClientRule `json:"trusted_clients"`
+}
+
+// A Route is one entry of a load balancer's routes, which apply first match only.
+type Route struct {
+	Disabled *Marker      `json:"route_state_disabled"`
+	Simple   *SimpleRoute `json:"simple_route"`
+	Custom   *struct {
+		Ref Reference `json:"route_ref"`
+	} `json:"custom_route_object"`
+}
+
+// A SimpleRoute sends requests to an origin, and may override the WAF.
+type SimpleRoute struct {
+	Method string `json:"http_method"`
+	Path   struct {
+		Prefix string `json:"prefix"`
+		Exact  string `json:"path"`
+		Regex  string `json:"regex"`
+	} `json:"path"`
+	Headers []struct{} `json:"headers"`
+	Port    struct {
+		Number int    `json:"port"`
+		Ranges string `json:"port_ranges"`
+	} `json:"incoming_port"`
+	Options struct {
+		Firewall        *Reference `json:"app_firewall"`
+		DisableWAF      *Marker    `json:"disable_waf"`
+		ExclusionPolicy *Reference `json:"waf_exclusion_policy"`
+	} `json:"advanced_options"`
+}
+
+// Conditional reports whether the route also depends on headers or the port.
+func (r *SimpleRoute) Conditional() bool {
+	return len(r.Headers) > 0 || r.Port.Number != 0 || r.Port.Ranges != ""
+}
+
+// Fit says how closely one of domains matches host: 0 for not at all, more for a
+// longer wildcard, and most for the exact name.
+func Fit(domains []string, host string) int {
+	const exact = 1 << 10
+	best := 0
+	for _, domain := range domains {
+		domain = Hostname(domain)
+		before, after, wild := strings.Cut(domain, "*")
+		switch {
+		case domain == host:
+			return exact
+		case wild && len(host) >= len(domain) && strings.HasPrefix(host, before) && strings.HasSuffix(host, after):
+			best = max(best, len(domain))
+		}
+	}
+	return best
+}
+
+// Hostname returns a domain in lower case, without its port or final dot.
+func Hostname(domain string) string {
+	if host, _, err := net.SplitHostPort(domain); err == nil {
+		domain = host
+	}
+	return strings.TrimSuffix(strings.ToLower(domain), ".")
+}
+
+// VirtualHostPrefix, followed by a load balancer's name, is what logs and
+// metrics call it.
+const VirtualHostPrefix = "ves-io-http-loadbalancer-"

@@ -1,0 +1,57 @@
+// Package waap has typed views of the XC objects that the server reasons about.
+// A view is for reading: a change is made to the raw object, which knows more.
+package waap
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+)
+
+// A Marker is a member with no content. As a *Marker, nil means "not chosen".
+type Marker struct{}
+
+// A Reference is one object's pointer to another.
+type Reference struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+// Resolve returns the object that r points to from the given namespace.
+func (r Reference) Resolve(kind catalog.Kind, from string) object.Ref {
+	return object.Ref{Kind: kind, Namespace: cmp.Or(r.Namespace, from), Name: r.Name}
+}
+
+// A Time is a timestamp that is zero when XC prints null, or anything else that
+// is not one.
+type Time struct{ time.Time }
+
+// UnmarshalJSON never fails.
+func (t *Time) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &t.Time) != nil {
+		t.Time = time.Time{}
+	}
+	return nil
+}
+
+// Rule is what all rules in a list share.
+type Rule struct {
+	Metadata struct {
+		Name        string `json:"name"`
+		Description string `json:"description,omitempty"`
+		Disable     bool   `json:"disable,omitempty"`
+	} `json:"metadata"`
+	Expires Time `json:"expiration_timestamp,omitzero"`
+}
+
+// Name is unique in the rule's list.
+func (r Rule) Name() string { return r.Metadata.Name }
+
+// Expired rules stay in their list, and keep a slot and a name.
+func (r Rule) Expired(now time.Time) bool { return !r.Expires.IsZero() && !r.Expires.After(now) }
+
+// Live reports whether the rule applies to requests.
+func (r Rule) Live(now time.Time) bool { return !r.Metadata.Disable && !r.Expired(now) }

@@ -1,0 +1,165 @@
+package xc
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/url"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+)
+
+// An Object is a configuration object as read. Its spec comes out only masked,
+// or through a typed view.
+type Object struct {
+	object.Ref
+	Description string
+	Labels      map[string]string
+	Annotations map[string]string
+	Disabled    bool
+	// Owner is the parent from which XC generated the object, if any.
+	Owner *object.Ref
+	// Created and Modified are RFC 3339, or empty.
+	Created, Modified string
+	Creator           string
+
+	spec json.RawMessage
+}
+
+// Decode fills a typed view from the spec.
+func (o Object) Decode(view any) error {
+	err := object.Decode(o.spec, view)
+	if err != nil || string(o.spec) == "null" {
+		return fault.New(fault.ResponseInvalid, "the spec of %s is missing or has a shape that this server does not know", o.Ref).
+			Then("look at it in the XC console").Because(err)
+	}
+	return nil
+}
+
+// Spec returns the spec with its secrets masked.
+func (o Object) Spec() (object.Doc, error) {
+	var spec object.Doc
+	err := o.Decode(&spec)
+	sanitize.Object(o.Kind, object.Doc{"spec": spec})
+	return spec, err
+}
+
+type metadata struct {
+	Description string            `json:"description"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	Disable     bool              `json:"disable"`
+}
+
+type systemMetadata struct {
+	UID      string      `json:"uid"`
+	Tenant   string      `json:"tenant"`
+	Created  string      `json:"creation_timestamp"`
+	Modified string      `json:"modification_timestamp"`
+	Creator  string      `json:"creator_id"`
+	Owner    *object.Ref `json:"owner_view"`
+}
+
+type getReply struct {
+	Metadata metadata        `json:"metadata"`
+	System   systemMetadata  `json:"system_metadata"`
+	Spec     json.RawMessage `json:"spec"`
+}
+
+func (g getReply) object(ref object.Ref) Object {
+	return Object{
+		Ref: ref, Description: g.Metadata.Description, Disabled: g.Metadata.Disable,
+		Labels: sanitize.Labels(g.Metadata.Labels), Annotations: sanitize.Labels(g.Metadata.Annotations),
+		Owner: g.System.Owner, Created: g.System.Created, Modified: g.System.Modified, Creator: g.System.Creator,
+		spec: g.Spec,
+	}
+}
+
+// get reads one object in a response format, each of which fills only its own members.
+func (r *Reader) get(ctx context.Context, ref object.Ref, format string, into any) error {
+	return r.Query(ctx, Query{
+		Op: ref.Kind.Get(), Namespace: ref.Namespace, Name: ref.Name, About: ref.String(),
+		Params: url.Values{"response_format": {"GET_RSP_FORMAT_" + format}},
+	}, into)
+}
+
+// Get reads one object.
+func (r *Reader) Get(ctx context.Context, ref object.Ref) (Object, error) {
+	var reply getReply
+	err := r.get(ctx, ref, "READ", &reply)
+	return reply.object(ref), err
+}
+
+// Referrers are the objects that refer to one.
+type Referrers struct {
+	Refs []object.Ref
+	// Hidden counts those outside the allowed namespaces.
+	Hidden int
+}
+
+// Referrers asks XC what refers to an object.
+func (r *Reader) Referrers(ctx context.Context, ref object.Ref) (Referrers, error) {
+	var reply struct {
+		Refs []object.Ref `json:"referring_objects"`
+	}
+	err := r.get(ctx, ref, "REFERRING_OBJECTS", &reply)
+	total := len(reply.Refs)
+	visible := slices.DeleteFunc(reply.Refs, func(ref object.Ref) bool { return !r.Allows(ref.Namespace) })
+	slices.SortFunc(visible, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	return Referrers{Refs: visible, Hidden: total - len(visible)}, err
+}
+
+// A Selection says which objects to list.
+type Selection struct {
+	Kind      catalog.Kind
+	Namespace string
+	// Labels is a Kubernetes-style selector.
+	Labels string
+	// Specs asks for every object's spec in the same request.
+	Specs bool
+}
+
+// List returns the objects of one namespace, by name, in one request. If XC left
+// some out, it returns the rest together with an error. An empty answer may mean
+// that the namespace does not exist: see [Reader.Verify].
+func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
+	q := Query{Op: s.Kind.List(), Namespace: s.Namespace, Params: url.Values{}, About: "the " + string(s.Kind) + " list of " + s.Namespace}
+	if s.Specs {
+		q.Params.Set("report_fields", "")
+	}
+	if s.Labels != "" {
+		q.Params.Set("label_filter", s.Labels)
+	}
+	var reply struct {
+		Items []struct {
+			metadata
+			Name      string          `json:"name"`
+			Namespace string          `json:"namespace"`
+			Disabled  bool            `json:"disabled"`
+			Owner     *object.Ref     `json:"owner_view"`
+			System    systemMetadata  `json:"system_metadata"`
+			Spec      json.RawMessage `json:"get_spec"`
+		} `json:"items"`
+		Errors []struct{} `json:"errors"`
+	}
+	if err := r.Query(ctx, q, &reply); err != nil {
+		return nil, err
+	}
+	objects := make([]Object, 0, len(reply.Items))
+	for _, item := range reply.Items {
+		// XC mixes in objects of other namespaces, which may not be allowed.
+		if item.Namespace == s.Namespace {
+			item.Disable, item.System.Owner = item.Disabled, item.Owner
+			objects = append(objects, getReply{item.metadata, item.System, item.Spec}.object(object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: item.Name}))
+		}
+	}
+	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
+	if len(reply.Errors) > 0 {
+		return objects, fault.New(fault.UpstreamError, "XC left %d objects out of %s", len(reply.Errors), q.About).Then("look for them in the XC console")
+	}
+	return objects, nil
+}

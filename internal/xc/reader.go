@@ -1,0 +1,97 @@
+package xc
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+)
+
+// A Reader reads the allowed namespaces as one user, for one tool call.
+type Reader struct {
+	client *Client
+	token  secret.Token
+	// verified maps a namespace to the func() error that says whether it exists.
+	verified sync.Map
+}
+
+// Reader returns a Reader that sends token with every request.
+func (c *Client) Reader(token secret.Token) *Reader { return &Reader{client: c, token: token} }
+
+// Namespaces returns the allowed namespaces.
+func (r *Reader) Namespaces() []string { return slices.Clone(r.client.config.Namespaces) }
+
+// Allows reports whether namespace may be read.
+func (r *Reader) Allows(namespace string) bool {
+	return slices.Contains(r.client.config.Namespaces, namespace)
+}
+
+// Permit returns the refusal for a namespace that may not be read, or nil.
+func (r *Reader) Permit(namespace string) error {
+	if r.Allows(namespace) {
+		return nil
+	}
+	allowed := r.Namespaces()
+	return fault.New(fault.NamespaceForbidden, "namespace %.64q is not in F5XC_ALLOWED_NAMESPACES", namespace).
+		Then("use one that is (%s), or ask the server's operator to add it", strings.Join(allowed[:min(len(allowed), 20)], ", "))
+}
+
+// A Query is a read that is not of a configuration object.
+type Query struct {
+	Op        catalog.Op
+	Namespace string
+	// Name fills the path's second parameter, if it has one.
+	Name   string
+	Params url.Values
+	// Body is marshalled unless it is nil.
+	Body any
+	// About names what is being read, for errors: "security events in prod".
+	About string
+}
+
+// objectName keeps a name from being more than one segment of a path.
+var objectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,252}$`)
+
+// Query performs a read and decodes the reply. The catalog, not the method,
+// says what a read is: log searches are POSTs.
+func (r *Reader) Query(ctx context.Context, q Query, into any) error {
+	if err := r.Permit(q.Namespace); err != nil {
+		return err
+	}
+	if strings.Contains(q.Op.Template(), "{name}") && !objectName.MatchString(q.Name) {
+		return fault.Invalid("%.64q is not an XC name, which has only lower-case letters, digits and dashes", q.Name).
+			Then("find the name with list_objects")
+	}
+	req := request{op: q.Op, namespace: q.Namespace, name: q.Name, query: q.Params, about: q.About}
+	if q.Body != nil {
+		req.body = object.Encode(q.Body)
+	}
+	return r.client.read(ctx, r.token, req, into)
+}
+
+// Namespace describes an allowed namespace.
+func (r *Reader) Namespace(ctx context.Context, name string) (Object, error) {
+	var reply getReply
+	err := r.Query(ctx, Query{Op: catalog.GetNamespace, Namespace: name, About: "namespace " + name}, &reply)
+	return reply.object(object.Ref{Name: name}), err
+}
+
+// Verify tells an empty answer from a namespace that does not exist, which XC
+// answers in the same way. Call it before saying that nothing was found.
+func (r *Reader) Verify(ctx context.Context, namespace string) error {
+	check, _ := r.verified.LoadOrStore(namespace, sync.OnceValue(func() error {
+		_, err := r.Namespace(ctx, namespace)
+		if fault.Is(err, fault.UpstreamForbidden) {
+			return nil // a role that is granted inside a namespace and cannot describe it
+		}
+		return err
+	}))
+	return check.(func() error)() //nolint:errcheck // the map holds nothing else
+}

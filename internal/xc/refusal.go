@@ -1,0 +1,91 @@
+package xc
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+)
+
+const maxCause = 400
+
+// A Refusal is a reply other than 200. It is the cause of the error that reports it.
+type Refusal struct {
+	Status int
+	// Message is XC's reason, made readable and safe to show.
+	Message    string
+	retryAfter time.Duration
+}
+
+func (r *Refusal) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("XC answered %d %s", r.Status, r.Message))
+}
+
+func (r *Refusal) transient() bool {
+	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable
+}
+
+var (
+	// sentence finds the text inside a detail that is really a protobuf message.
+	sentence = regexp.MustCompile(`[A-Z][ -~]{15,}`)
+	// serverClock ends such a detail, after one length byte.
+	serverClock = regexp.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:.*`)
+)
+
+func newRefusal(resp *http.Response, body []byte, token secret.Token) *Refusal {
+	var status struct {
+		Message string
+		Details []struct{ Details, Value string }
+	}
+	switch {
+	case json.Unmarshal(body, &status) == nil || status.Message != "":
+	case looksLikeHTML(body):
+		status.Message = "an HTML page"
+	default:
+		status.Message = sentence.FindString(string(body))
+	}
+	message := status.Message
+	for _, d := range status.Details {
+		if detail := serverClock.ReplaceAllString(sentence.FindString(cmp.Or(d.Details, d.Value)), ""); detail != "" {
+			message += "; " + detail
+		}
+	}
+	if message != "" {
+		message = "(" + sanitize.Text(strings.ReplaceAll(message, token.Reveal(), secret.Mask), maxCause) + ")"
+	}
+	return &Refusal{Status: resp.StatusCode, Message: message, retryAfter: retryAfter(resp.Header)}
+}
+
+func (r *Refusal) explain(req request) error {
+	code, next := fault.UpstreamError, "check the arguments"
+	switch {
+	case r.Status == http.StatusNotFound:
+		return fault.New(fault.NotFound, "%s does not exist", req.about).
+			Then("check the spelling with list_objects or list_namespaces").Because(r)
+	case r.Status == http.StatusUnauthorized:
+		code, next = fault.Unauthenticated, "the API token may have expired; create a new one in the XC console"
+	case r.Status == http.StatusForbidden:
+		code, next = fault.UpstreamForbidden, "your XC role does not allow this, or the tenant lacks the add-on"
+	case r.Status == http.StatusConflict:
+		code, next = fault.Conflict, "read the object again"
+	case r.Status == http.StatusTooManyRequests:
+		code, next = fault.UpstreamRateLimited, "wait a minute before trying again"
+	case r.Status == http.StatusGatewayTimeout:
+		code, next = fault.UpstreamTimeout, "try again, or ask for less"
+	case r.Status >= http.StatusInternalServerError:
+		next = "try again later"
+	case r.Status < http.StatusBadRequest:
+		next = "redirects are not followed, so check F5XC_TENANT and F5XC_API_URL"
+	}
+	return fault.New(code, "%v for %s", r, req.about).Then("%s", next).Because(r)
+}
+
+func looksLikeHTML(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) }

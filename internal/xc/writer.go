@@ -1,0 +1,41 @@
+package xc
+
+import (
+	"context"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+)
+
+// A Writer sends approved plans. It takes no path and no body, and cannot delete.
+type Writer struct{ client *Client }
+
+// Writer returns nil unless both settings allow writes.
+func (c *Client) Writer() *Writer {
+	if !c.config.Writes() {
+		return nil
+	}
+	return &Writer{c}
+}
+
+// Send sends the approved request, once, as the user of as. current is a fresh
+// read of the object. If sent is false, nothing left this process.
+func (w *Writer) Send(ctx context.Context, as *Reader, approval plan.Approval, current object.Form) (sent bool, err error) {
+	p, body, err := approval.Redeem(current)
+	if err != nil {
+		return false, err
+	}
+	// A plan from a shared store may have been made under other settings.
+	if err := as.Permit(p.Target.Namespace); err != nil {
+		return false, err
+	}
+	if err := plan.Writable(p.Target); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.client.config.Timeout)
+	defer cancel()
+	_, err = w.client.send(ctx, as.token, request{
+		op: p.Op(), namespace: p.Target.Namespace, name: p.Target.Name, body: body, about: p.Target.String(),
+	})
+	return true, err
+}
