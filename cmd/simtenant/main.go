@@ -59,7 +59,7 @@ func run(ctx context.Context, listen, san, caOut string, stdout io.Writer) error
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	if _, err := fmt.Fprintf(stdout, "https://%s\n", listener.Addr()); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,7 +32,7 @@ type object struct {
 	modified       any // a timestamp or nil
 	owner          any // an owner_view or nil
 
-	readSpec   func() Doc
+	readSpec   func() json.RawMessage
 	references func() []address
 }
 
@@ -118,7 +119,7 @@ func (t *Tenant) store(o object) *object {
 	t.serial++
 	o.uid = cmp.Or(o.uid, uuid("object", t.serial))
 	o.version = strconv.Itoa(1_700_000_000 + t.serial)
-	o.readSpec = sync.OnceValue(func() Doc { return withoutSecrets(o.spec) })
+	o.readSpec = sync.OnceValue(func() json.RawMessage { return encode(withoutSecrets(o.spec)) })
 	o.references = sync.OnceValue(func() []address { return o.referencesIn(o.spec) })
 	ns := t.ensure(o.namespace)
 	if ns.objects[o.kind] == nil {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -47,7 +48,7 @@ func (o *object) listItem(reportFields bool) Doc {
 	if reportFields {
 		item["metadata"], item["system_metadata"], item["get_spec"] = o.metadata, o.systemMetadata(), o.readSpec()
 	}
-	return item
+	return o.trim(item)
 }
 
 // responseFormat returns the name of a format given by name or by number.
@@ -103,7 +104,23 @@ func (t *Tenant) render(o *object, c call) (Doc, error) {
 	case "BROKEN_REFERENCES":
 		out["deleted_referred_objects"], out["disabled_referred_objects"] = t.brokenReferences(o)
 	}
-	return out, nil
+	return o.trim(out), nil
+}
+
+// trim removes from a Get response or a List item the members that the object's kind lacks.
+func (o *object) trim(doc Doc) Doc {
+	switch o.kind {
+	case catalog.OriginPool, "cdn_cache_rule", "bot_defense_app_infrastructure":
+		delete(doc, "status")
+		delete(doc, "status_set")
+	case "bigip_virtual_server", "public_ip":
+		delete(doc, "create_form")
+	case "service_policy_set":
+		delete(doc, "create_form")
+		delete(doc, "replace_form")
+	default:
+	}
+	return doc
 }
 
 func (t *Tenant) replaceForm(o *object) Doc {
@@ -122,7 +139,7 @@ func namespaceObject(name string) *object {
 	return &object{
 		address: a, metadata: a.metadataFrom(nil), spec: Doc{}, uid: uuid("namespace", name), version: "1700000000",
 		creator: "platform@example.com", created: longAgo,
-		readSpec: func() Doc { return Doc{} }, references: func() []address { return nil },
+		readSpec: func() json.RawMessage { return encode(Doc{}) }, references: func() []address { return nil },
 	}
 }
 

@@ -26,7 +26,7 @@ func (tr transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		defer inbound.Body.Close()
+		defer func() { _ = inbound.Body.Close() }()
 		w.serve(tr.handler, inbound)
 	}()
 	select {
