@@ -35,26 +35,49 @@ func All() []Tool {
 					"you cannot answer for them. A plan expires in minutes and is spent by any answer.",
 			},
 		),
+		topic(catalog.LoadBalancing,
+			// (plain reads)
+			// (plain reads, end)
 
-		topic(catalog.LoadBalancing),// load balancing
+			// (diagnose_errors)
+			// (diagnose_errors, end)
+		),
+		topic(catalog.WAF,
+			// (plain reads)
+			// (plain reads, end)
 
-		topic(catalog.WAF),// WAF reads
+			// (log reads)
+			// (log reads, end)
 
-		// WAF plans
+			// (plans)
+			// (plans, end)
+		),
+		topic(catalog.Policies,
+			// (plain reads)
+			// (plain reads, end)
 
-		topic(catalog.Policies),// policy reads
-
-		// policy plans
-
-		topic(catalog.DDoS),// DDoS
-
-		topic(catalog.APISecurity),// API security
-
-		topic(catalog.Observability),// observability
-
-		topic(catalog.EventsLogs),// events and logs
-
-		topic(catalog.Posture),// posture
-
+			// (plans)
+			// (plans, end)
+		),
+		topic(catalog.DDoS,
+			// (plain reads)
+			// (plain reads, end)
+		),
+		topic(catalog.APISecurity,
+			// (plain reads)
+			// (plain reads, end)
+		),
+		topic(catalog.Observability,
+			// (alerts)
+			// (alerts, end)
+		),
+		topic(catalog.EventsLogs,
+			// (log reads)
+			// (log reads, end)
+		),
+		topic(catalog.Posture,
+			// (posture)
+			// (posture, end)
+		),
 	)
 }
