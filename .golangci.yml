@@ -1,0 +1,80 @@
+version: "2"
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - asciicheck
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - durationcheck
+    - errname
+    - errorlint
+    - forbidigo
+    - gochecknoinits
+    - gocritic
+    - godox
+    - gosec
+    - intrange
+    - makezero
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        - (io.ReadCloser).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(os|syscall)\.(Getenv|LookupEnv|Environ|ExpandEnv)$
+          msg: only internal/config reads the environment
+        - pattern: ^envconfig\.
+          msg: only internal/config reads the environment
+        - pattern: ^http\.(ProxyFromEnvironment|DefaultTransport|DefaultClient)$
+          msg: it obeys HTTPS_PROXY, and only internal/config reads the environment
+        - pattern: ^(fmt\.Print(f|ln)?|print|println)$
+          msg: stdout carries the MCP protocol
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    rules:
+      - path: ^internal/config/
+        linters: [forbidigo]
+        text: use of `(os|envconfig)\.
+      # These read the REQUIRE_* switches that turn a skipped test into a failure.
+      - path: ^internal/(spectest|valkeytest)/
+        linters: [forbidigo]
+        text: use of `os\.Getenv`
+      # A test may hand its environment to a program that it starts.
+      - path: _test\.go$
+        linters: [forbidigo]
+        text: use of `os\.Environ`
+      # Tests hold made-up credentials, seeded randomness and files of their own.
+      - path: _test\.go$
+        linters: [gosec]
+        text: ^G(101|204|30[1246]|404|70\d)
+
+formatters:
+  enable:
+    - gofumpt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/f5xc-waap-mcp/f5xc-waap-mcp
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
