@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
@@ -19,6 +20,15 @@ type ClientRule struct {
 	User       User     `json:"user_identifier,omitempty"`
 	Header     *Marker  `json:"http_header,omitempty"`
 	Actions    []string `json:"actions,omitempty"`
+	// SkipAll and SkipWAF are an older way to write actions.
+	SkipAll *Marker `json:"skip_processing,omitempty"`
+	SkipWAF *Marker `json:"waf_skip_processing,omitempty"`
+}
+
+// SkipsWAF reports whether, as a trusted client, it may get past the WAF. F5 does
+// not say what an entry without actions skips.
+func (r ClientRule) SkipsWAF() bool {
+	return len(r.Actions) == 0 || slices.Contains(r.Actions, "SKIP_PROCESSING_WAF") || r.SkipAll != nil || r.SkipWAF != nil
 }
 
 // Prefix returns the addresses that the rule matches, if it matches by address.

@@ -47,6 +47,7 @@ type SimpleRoute struct {
 		Number int    `json:"port"`
 		Ranges string `json:"port_ranges"`
 	} `json:"incoming_port"`
+	Pools   []WeightedPool `json:"origin_pools"`
 	Options struct {
 		Firewall        *Reference `json:"app_firewall"`
 		DisableWAF      *Marker    `json:"disable_waf"`
