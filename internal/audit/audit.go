@@ -59,6 +59,7 @@ type Line struct {
 	BodySHA256  string      `json:"body_sha256,omitempty"`
 	Changes     []diff.View `json:"changes,omitempty"`
 
+	HTTPStatus int `json:"http_status,omitempty"`
 	// Suppressed counts the refusals since the previous auth_refused line that
 	// got no line of their own.
 	Suppressed uint64 `json:"suppressed,omitempty"`
