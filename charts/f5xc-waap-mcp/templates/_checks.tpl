@@ -1,0 +1,55 @@
+{{/* Refuses values that values.schema.json cannot judge one at a time. Every problem is reported at once. */}}
+{{- define "mcp.checks" -}}
+{{- $v := .Values -}}
+{{- $collector := $v.splunk.collector -}}
+{{- $forwarder := $v.splunk.forwarder -}}
+{{- $installed := lookup "apps/v1" "StatefulSet" .Release.Namespace (include "mcp.name" .) -}}
+{{- $user := include "mcp.user" . | int -}}
+{{- $owner := dig "spec" "template" "spec" "securityContext" "runAsUser" $user $installed | int -}}
+
+{{- $checks := dict
+  "tenant is required: the XC tenant's short name"
+    (not $v.tenant)
+  "allowedNamespaces is required: the XC namespaces that the server may use, as in --set 'allowedNamespaces={prod,shared}'"
+    (not $v.allowedNamespaces)
+  "host is required: the DNS name that clients connect to"
+    (not $v.host)
+  "tls.secretName is required: a kubernetes.io/tls Secret for host"
+    (not $v.tls.secretName)
+  "writes with several replicas need valkey.url: without it a plan made on one replica is unknown to the others, and locks do not hold"
+    (and $v.writes.enabled (gt (int $v.replicas) 1) (not $v.valkey.url))
+  "valkey.passwordSecret needs valkey.url"
+    (and $v.valkey.passwordSecret.name (not $v.valkey.url))
+  "valkey.url must hold no password: put it in valkey.passwordSecret"
+    (regexMatch "://[^/@]*:[^/@]*@" $v.valkey.url)
+  "httpRoute needs httpRoute.parentRefs"
+    (and $v.httpRoute.enabled (not $v.httpRoute.parentRefs))
+  "enable splunk.collector or splunk.forwarder, not both: every line would arrive twice"
+    (and $collector.enabled $forwarder.enabled)
+  "splunk.collector needs endpoint and tokenSecret.name"
+    (and $collector.enabled (not (and $collector.endpoint $collector.tokenSecret.name)))
+  "splunk.collector.useCABundle needs caBundle.configMapName"
+    (and $collector.useCABundle (not $v.caBundle.configMapName))
+  "splunk.forwarder needs acceptLicense: true, which accepts Splunk's licence and General Terms; read them first"
+    (and $forwarder.enabled (not $forwarder.acceptLicense))
+  "splunk.forwarder needs passwordSecret.name"
+    (and $forwarder.enabled (not $forwarder.passwordSecret.name))
+  "splunk.forwarder needs exactly one of outputsAppSecret.name and indexers"
+    (and $forwarder.enabled (eq (empty $forwarder.outputsAppSecret.name) (empty $forwarder.indexers)))
+  "splunk.forwarder runs only as 41812: leave runAsUser unset"
+    (and $forwarder.enabled (ne $user 41812))
+  (printf "the volumes' files belong to user %d, and user %d could not keep them private: set runAsUser to %d, or move to new volumes as docs/SPLUNK.md describes" $owner $user $owner)
+    (and $v.persistence.enabled (ne $owner $user))
+-}}
+
+{{- $owned := merge (include "mcp.settings" . | fromYaml) (include "mcp.secretSettings" . | fromYaml) -}}
+{{- range $name, $_ := $v.settings -}}
+  {{- $_ := set $checks (printf "settings.%s is set by the chart: use the value for it in values.yaml" $name) (hasKey $owned $name) -}}
+{{- end -}}
+
+{{- $problems := list -}}
+{{- range $problem, $found := $checks -}}
+  {{- if $found }}{{ $problems = append $problems $problem }}{{ end -}}
+{{- end -}}
+{{- if $problems }}{{ fail (print "\n- " (join "\n- " $problems)) }}{{ end -}}
+{{- end }}

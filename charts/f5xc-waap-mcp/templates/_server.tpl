@@ -1,0 +1,75 @@
+{{/* Every setting that the chart decides. An empty one is left out of the pod. */}}
+{{- define "mcp.settings" -}}
+F5XC_TENANT: {{ .Values.tenant | quote }}
+F5XC_ALLOWED_NAMESPACES: {{ join "," .Values.allowedNamespaces | quote }}
+F5XC_API_URL: {{ .Values.apiURL | quote }}
+F5XC_MCP_TOPICS: {{ join "," .Values.topics | quote }}
+F5XC_MCP_MODE: {{ ternary "write" "read" .Values.writes.enabled }}
+F5XC_MCP_ENABLE_WRITES: {{ .Values.writes.enabled | quote }}
+F5XC_MCP_PLAN_TTL_S: {{ .Values.writes.planTTLSeconds | int | quote }}
+F5XC_MCP_WRITE_KILL_SWITCH: /etc/f5xc-waap-mcp/kill-switch/engaged
+F5XC_MCP_TRANSPORT: streamable-http
+F5XC_MCP_BIND_HOST: 127.0.0.1
+F5XC_MCP_BIND_PORT: "8765"
+F5XC_MCP_ALLOW_NON_LOOPBACK_BIND: "false"
+F5XC_MCP_ALLOWED_HOSTS: {{ include "mcp.hosts" . | fromJsonArray | join "," | quote }}
+F5XC_MCP_ALLOWED_ORIGINS: {{ join "," .Values.allowedOrigins | quote }}
+F5XC_MCP_HTTPS_PROXY: {{ .Values.httpsProxy | quote }}
+F5XC_MCP_CA_BUNDLE: {{ if .Values.caBundle.configMapName }}/etc/f5xc-waap-mcp/ca/ca.crt{{ end }}
+F5XC_MCP_VALKEY_URL: {{ .Values.valkey.url | quote }}
+F5XC_MCP_ROLLBACK_DIR: {{ if not .Values.valkey.url }}/data/rollback{{ end }}
+F5XC_MCP_AUDIT_LOG: /data/audit/audit.log
+F5XC_MCP_AUDIT_ECHO: {{ not (or .Values.splunk.collector.enabled .Values.splunk.forwarder.enabled) | quote }}
+F5XC_MCP_OTLP_ENDPOINT: {{ .Values.otlp.endpoint | quote }}
+{{- end }}
+
+{{- define "mcp.secretSettings" -}}
+F5XC_MCP_VALKEY_PASSWORD: {{ toJson .Values.valkey.passwordSecret }}
+F5XC_MCP_OTLP_HEADERS: {{ toJson .Values.otlp.headersSecret }}
+{{- end }}
+
+{{- define "mcp.server" -}}
+name: server
+{{- with .Values.image }}
+image: "{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}"
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+env:
+  {{- range $name, $value := merge (include "mcp.settings" . | fromYaml) .Values.settings }}
+  {{- /* toJson keeps a large number out of exponent notation. */}}
+  {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
+  {{- if and $text (ne $text "null") }}
+  - {name: {{ $name }}, value: {{ quote $text }}}
+  {{- end }}
+  {{- end }}
+  {{- range $name, $secret := include "mcp.secretSettings" . | fromYaml }}
+  {{- if $secret.name }}
+  - {name: {{ $name }}, valueFrom: {secretKeyRef: {{ toJson $secret }}}}
+  {{- end }}
+  {{- end }}
+  - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
+# The server listens on loopback only, so the kubelet asks through Envoy.
+startupProbe:
+  httpGet: {path: /healthz, port: 9090}
+  periodSeconds: 1
+  failureThreshold: 60
+livenessProbe:
+  httpGet: {path: /healthz, port: 9090}
+  timeoutSeconds: 5
+  failureThreshold: 6
+readinessProbe:
+  httpGet: {path: /readyz, port: 9090}
+  periodSeconds: 5
+  timeoutSeconds: 3
+lifecycle:
+  # Keeps serving until the pod has left the Service's endpoints.
+  preStop: {sleep: {seconds: 5}}
+resources: {{ toJson .Values.resources }}
+{{ include "mcp.containerSecurity" dict }}
+volumeMounts:
+  - {name: data, mountPath: /data}
+  - {name: kill-switch, mountPath: /etc/f5xc-waap-mcp/kill-switch, readOnly: true}
+  {{- if .Values.caBundle.configMapName }}
+  - {name: ca, mountPath: /etc/f5xc-waap-mcp/ca, readOnly: true}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,180 @@
+# Required, with tls.secretName below.
+
+# The XC tenant's short name: acme, for acme.console.ves.volterra.io.
+tenant: ""
+# The XC namespaces that the server may show and change.
+allowedNamespaces: []
+# The DNS name that clients connect to.
+host: ""
+
+tls:
+  # A kubernetes.io/tls Secret for `host`. Envoy reloads it when it changes.
+  secretName: ""
+  certManager:
+    # Has cert-manager fill that Secret. Example: {kind: ClusterIssuer, name: corporate}
+    issuerRef: {}
+
+# The server
+
+# Other names that clients use. Any other Host header is refused.
+extraHosts: []
+# Origins of browser-based clients.
+allowedOrigins: []
+# Example: [all, -dns]
+topics: [all]
+
+writes:
+  enabled: false
+  # How long a plan waits for its confirmation. The proxy's timeouts follow it.
+  planTTLSeconds: 300
+
+# Another base URL for the XC API, such as a staging environment's.
+apiURL: ""
+# A forward proxy for requests to XC.
+httpsProxy: ""
+# Extra certificate authorities, trusted for XC and Valkey.
+caBundle:
+  configMapName: ""
+  key: ca.crt
+
+# Any F5XC_MCP_* setting that has no value of its own here. Example: {F5XC_MCP_LOG_LEVEL: debug}
+settings: {}
+
+# More than one, with writes enabled, needs Valkey.
+replicas: 1
+valkey:
+  # Example: valkeys://valkey.example.com:6379
+  url: ""
+  passwordSecret: {name: "", key: password}
+
+otlp:
+  # Where traces go, over OTLP/HTTP.
+  endpoint: ""
+  headersSecret: {name: "", key: headers}
+
+# A released chart names the released image. In a checkout, name the one you built.
+image:
+  repository: f5xc-waap-mcp
+  # The chart's appVersion when empty.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+# One volume for each pod, with its audit log and revert records. Without it they end with the pod.
+persistence:
+  enabled: true
+  size: 5Gi
+  storageClassName: ""
+
+# The proxy
+
+envoy:
+  # Version 1.34 or later.
+  image: docker.io/envoyproxy/envoy:distroless-v1.39.1
+  # debug and trace are refused: they print request headers, and so tokens.
+  logLevel: warning
+  # How many proxies in front of the pod append to X-Forwarded-For.
+  # When null: 1 with ingress or httpRoute enabled, otherwise 0.
+  trustedHops: null
+  # Listen on IPv6 as well as IPv4.
+  ipv6: false
+  # HTTP requests to one pod.
+  rateLimit:
+    client: {perSecond: 10, burst: 50}
+    total: {perSecond: 500, burst: 1000}
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 256Mi}
+
+# Audit shipping. With neither sidecar, audit lines are copied to the pod's log.
+
+splunk:
+  index: f5xc_waap_mcp
+
+  # The Splunk OpenTelemetry Collector, over the HTTP Event Collector.
+  collector:
+    enabled: false
+    image: quay.io/signalfx/splunk-otel-collector:0.158.0
+    # Example: https://splunk.example.com:8088/services/collector
+    endpoint: ""
+    tokenSecret: {name: "", key: token}
+    # Trust caBundle for the endpoint, in place of the public authorities.
+    useCABundle: false
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+      limits: {memory: 512Mi}
+
+  # The Universal Forwarder. The whole pod then runs as its user, 41812.
+  forwarder:
+    enabled: false
+    image: docker.io/splunk/universalforwarder:10.4.0
+    # Accepts Splunk's licence and General Terms on your behalf.
+    acceptLicense: false
+    # A password for the forwarder's own administrator.
+    passwordSecret: {name: "", key: password}
+    # Where to send. Either an app that holds outputs.conf and its certificates,
+    # such as Splunk Cloud's credentials package...
+    outputsAppSecret: {name: "", key: splunkclouduf.spl}
+    # ...or a list of host:port, without TLS.
+    indexers: []
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 1Gi}
+
+# The network
+
+service:
+  type: ClusterIP
+  port: 443
+  annotations: {}
+
+ingress:
+  enabled: false
+  className: ""
+  # Added to the chart's own, which are for ingress-nginx.
+  annotations: {}
+
+httpRoute:
+  enabled: false
+  parentRefs: []
+  # A ConfigMap whose ca.crt signed the pod's certificate. The public authorities when empty.
+  caConfigMapName: ""
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may call /mcp. Anyone when empty.
+  clients: []
+  # Peers that may read probes and metrics. Anyone when empty.
+  scrapers:
+    - namespaceSelector: {}
+  # Added to DNS, port 443 and the ports of the addresses given above.
+  extraEgress: []
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# The pod
+
+# The user and group of every container. When null: 65532, or 41812 with the forwarder.
+# Files on an existing volume keep their owner, so choose it before the first install.
+runAsUser: null
+podDisruptionBudget:
+  enabled: true
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+
+test:
+  # For `helm test`. It needs sh and curl.
+  image: docker.io/curlimages/curl:8.16.0

@@ -1,0 +1,6 @@
+# Behind a Gateway (Gateway API 1.4 or later), which checks the pod's certificate against a private authority.
+httpRoute:
+  enabled: true
+  parentRefs:
+    - {namespace: gateways, name: internal, sectionName: https}
+  caConfigMapName: corporate-ca
