@@ -1,0 +1,166 @@
+package chart_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	bootstrapv3 "github.com/envoyproxy/go-control-plane/envoy/config/bootstrap/v3"
+	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/local_ratelimit/v3"
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
+	managerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/resource_monitors/downstream_connections/v3"
+	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
+	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/upstreams/http/v3"
+	discoveryv3 "github.com/envoyproxy/go-control-plane/envoy/service/discovery/v3"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"sigs.k8s.io/yaml"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/deploy/test/harness"
+)
+
+func TestEveryEnvoyConfigurationIsValid(t *testing.T) {
+	for name, args := range variants(t) {
+		t.Run(name, func(t *testing.T) { envoyOf(t, args...) })
+	}
+}
+
+func TestValidationCatchesMistakes(t *testing.T) {
+	for _, c := range []struct{ right, wrong string }{
+		{"use_remote_address", "use_remote_adress"},
+		{"stat_prefix: mcp", `stat_prefix: ""`},
+		{"normalize_path: true", "stat_prefix: twice"},
+		{"request_timeout: 30s", "request_timeout: 1m"},
+		{"port_value: 8443", "port_value: 99999"},
+		{"v3.Router", "v3.Rooter"},
+		{"cluster: server", "cluster: missing"},
+		{"- name: certificate", "- name: missing"},
+	} {
+		files := harness.Render(t).Files(t)
+		files["envoy.yaml"] = strings.Replace(files["envoy.yaml"], c.right, c.wrong, 1)
+		if _, err := parseEnvoy(files); err == nil {
+			t.Errorf("%q in place of %q passed", c.wrong, c.right)
+		}
+	}
+}
+
+func TestEnvoyOutwaitsAConfirmation(t *testing.T) {
+	config := envoyOf(t, "--set=writes.planTTLSeconds=1800")
+	if idle := all[*managerv3.HttpConnectionManager](config)[0].GetStreamIdleTimeout().AsDuration(); idle <= 1800*time.Second {
+		t.Errorf("an idle stream ends after %v, before its plan does", idle)
+	}
+	// Unset is 15 seconds.
+	if timeout := all[*routev3.RouteAction](config)[0].GetTimeout(); timeout == nil || timeout.AsDuration() != 0 {
+		t.Errorf("the route's timeout is %v, want an explicit 0s", timeout)
+	}
+}
+
+func TestEnvoyTrustsOnlyTheProxiesInFrontOfIt(t *testing.T) {
+	for set, want := range map[string]uint32{
+		"service.type=LoadBalancer":                0,
+		"ingress.enabled=true":                     1,
+		"ingress.enabled=true,envoy.trustedHops=0": 0,
+	} {
+		manager := all[*managerv3.HttpConnectionManager](envoyOf(t, "--set", set))[0]
+		if !manager.GetUseRemoteAddress().GetValue() || manager.GetXffNumTrustedHops() != want {
+			t.Errorf("%s: use_remote_address is %v with %d hops, want true with %d", set, manager.GetUseRemoteAddress(), manager.GetXffNumTrustedHops(), want)
+		}
+	}
+}
+
+func TestEnvoyCannotShowAToken(t *testing.T) {
+	config := envoyOf(t)
+	if admin := all[*bootstrapv3.Admin](config)[0].GetAddress().GetSocketAddress().GetAddress(); admin != "127.0.0.1" {
+		t.Errorf("the admin interface listens on %s", admin)
+	}
+	fields := all[*streamv3.StdoutAccessLog](config)[0].GetLogFormat().GetJsonFormat().GetFields()
+	if len(fields) == 0 {
+		t.Error("the access log has the default format, which shows the path and query")
+	}
+	for name, field := range fields {
+		format := field.GetStringValue()
+		if format != "%REQ(:METHOD)%" && (strings.Contains(format, "(") || strings.Contains(format, "PATH")) {
+			t.Errorf("the access log's %s is %s, which the client chooses", name, format)
+		}
+	}
+}
+
+// envoyConfig is every message of Envoy's configuration. Lists keep their order, so the HTTPS listener's come first.
+type envoyConfig []proto.Message
+
+func all[M proto.Message](config envoyConfig) []M {
+	var found []M
+	for _, message := range config {
+		if m, ok := message.(M); ok {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+func envoyOf(t *testing.T, args ...string) envoyConfig {
+	t.Helper()
+	config, err := parseEnvoy(harness.Render(t, args...).Files(t))
+	harness.Check(t, err)
+	return config
+}
+
+// parseEnvoy checks the files against Envoy's schema, and that what they refer to by name exists.
+func parseEnvoy(files map[string]string) (envoyConfig, error) {
+	bootstrap, bootstrapErr := validate(files["envoy.yaml"], &bootstrapv3.Bootstrap{})
+	sds, sdsErr := validate(files["sds.yaml"], &discoveryv3.DiscoveryResponse{})
+	err := errors.Join(bootstrapErr, sdsErr)
+	for _, route := range all[*routev3.RouteAction](bootstrap) {
+		err = errors.Join(err, defined[*clusterv3.Cluster](bootstrap, route.GetCluster()))
+	}
+	for _, secret := range all[*tlsv3.SdsSecretConfig](bootstrap) {
+		err = errors.Join(err, defined[*tlsv3.Secret](sds, secret.GetName()))
+	}
+	return bootstrap, err
+}
+
+type named interface {
+	proto.Message
+	GetName() string
+}
+
+func defined[M named](config envoyConfig, name string) error {
+	if !slices.ContainsFunc(all[M](config), func(m M) bool { return m.GetName() == name }) {
+		return fmt.Errorf("no %T is called %q", *new(M), name)
+	}
+	return nil
+}
+
+// validate visits every message itself, because a message's own validation stops at each typed_config.
+func validate(text string, root proto.Message) (envoyConfig, error) {
+	strict, err := yaml.YAMLToJSONStrict([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	if err := protojson.Unmarshal(strict, root); err != nil {
+		return nil, err
+	}
+	var config envoyConfig
+	err = protorange.Range(root.ProtoReflect(), func(path protopath.Values) error {
+		message, ok := path.Index(-1).Value.Interface().(protoreflect.Message)
+		if !ok {
+			return nil
+		}
+		config = append(config, message.Interface())
+		if m, ok := message.Interface().(interface{ ValidateAll() error }); ok {
+			return m.ValidateAll()
+		}
+		return nil
+	})
+	return config, err
+}
