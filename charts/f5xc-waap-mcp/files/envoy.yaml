@@ -72,19 +72,24 @@ static_resources:
                             cluster: server
                             timeout: 0s
                             rate_limits: [{actions: [{remote_address: {}}]}]
+                          # Set on the route: requests for other paths have no address bucket, and would drain the shared one.
+                          typed_per_filter_config:
+                            envoy.filters.http.local_ratelimit:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+                              stat_prefix: mcp
+                              filter_enabled: {default_value: {numerator: 100}}
+                              filter_enforced: {default_value: {numerator: 100}}
+                              token_bucket: {max_tokens: {{ int $limit.total.burst }}, tokens_per_fill: {{ int $limit.total.perSecond }}, fill_interval: 1s}
+                              # An entry without a value makes one bucket for each address.
+                              descriptors:
+                                - entries: [{key: remote_address}]
+                                  token_bucket: {max_tokens: {{ int $limit.client.burst }}, tokens_per_fill: {{ int $limit.client.perSecond }}, fill_interval: 1s}
+                              max_dynamic_descriptors: 10000
                 http_filters:
                   - name: envoy.filters.http.local_ratelimit
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
                       stat_prefix: mcp
-                      filter_enabled: {default_value: {numerator: 100}}
-                      filter_enforced: {default_value: {numerator: 100}}
-                      token_bucket: {max_tokens: {{ int $limit.total.burst }}, tokens_per_fill: {{ int $limit.total.perSecond }}, fill_interval: 1s}
-                      # An entry without a value makes one bucket for each address.
-                      descriptors:
-                        - entries: [{key: remote_address}]
-                          token_bucket: {max_tokens: {{ int $limit.client.burst }}, tokens_per_fill: {{ int $limit.client.perSecond }}, fill_interval: 1s}
-                      max_dynamic_descriptors: 10000
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

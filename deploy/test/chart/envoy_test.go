@@ -12,7 +12,7 @@ import (
 	clusterv3 "github.com/envoyproxy/go-control-plane/envoy/config/cluster/v3"
 	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	streamv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/access_loggers/stream/v3"
-	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/local_ratelimit/v3"
+	limitv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/local_ratelimit/v3"
 	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/router/v3"
 	managerv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/network/http_connection_manager/v3"
 	_ "github.com/envoyproxy/go-control-plane/envoy/extensions/resource_monitors/downstream_connections/v3"
@@ -75,6 +75,27 @@ func TestEnvoyTrustsOnlyTheProxiesInFrontOfIt(t *testing.T) {
 		if !manager.GetUseRemoteAddress().GetValue() || manager.GetXffNumTrustedHops() != want {
 			t.Errorf("%s: use_remote_address is %v with %d hops, want true with %d", set, manager.GetUseRemoteAddress(), manager.GetXffNumTrustedHops(), want)
 		}
+	}
+}
+
+func TestOneCallerCannotDrainTheSharedRateLimit(t *testing.T) {
+	config := envoyOf(t, "--set=envoy.rateLimit.client.burst=7")
+	route := all[*routev3.Route](config)[0]
+	if limits := route.GetRoute().GetRateLimits(); len(limits) != 1 || limits[0].GetActions()[0].GetRemoteAddress() == nil {
+		t.Errorf("the route's rate limits are %v, want one by address", limits)
+	}
+	var limit limitv3.LocalRateLimit
+	harness.Check(t, route.GetTypedPerFilterConfig()["envoy.filters.http.local_ratelimit"].UnmarshalTo(&limit))
+	// Unset, the filter counts and refuses nothing.
+	if limit.GetFilterEnabled().GetDefaultValue().GetNumerator() != 100 || limit.GetFilterEnforced().GetDefaultValue().GetNumerator() != 100 {
+		t.Errorf("the limit is not enforced on every request: %v", &limit)
+	}
+	if burst := limit.GetDescriptors()[0].GetTokenBucket().GetMaxTokens(); burst != 7 {
+		t.Errorf("an address may send %d requests at once, want 7", burst)
+	}
+	shared := slices.DeleteFunc(all[*limitv3.LocalRateLimit](config), func(l *limitv3.LocalRateLimit) bool { return l.GetTokenBucket() == nil })
+	if len(shared) != 1 {
+		t.Errorf("%d filters have a shared bucket, want only the route's", len(shared))
 	}
 }
 
