@@ -42,6 +42,10 @@
     (and $v.persistence.enabled (ne $owner $user))
 -}}
 
+{{- range include "mcp.hosts" . | fromJsonArray -}}
+  {{- $_ := set $checks (printf "the host %q must be a DNS name in lower case, with no scheme, port or path" .) (not (regexMatch "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$" .)) -}}
+{{- end -}}
+
 {{- $owned := merge (include "mcp.settings" . | fromYaml) (include "mcp.secretSettings" . | fromYaml) -}}
 {{- range $name, $_ := $v.settings -}}
   {{- $_ := set $checks (printf "settings.%s is set by the chart: use the value for it in values.yaml" $name) (hasKey $owned $name) -}}

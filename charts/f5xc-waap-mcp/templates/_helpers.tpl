@@ -28,7 +28,7 @@ app.kubernetes.io/name: {{ include "mcp.name" . }}-test
 {{- end }}
 
 {{- define "mcp.hosts" -}}
-{{- prepend .Values.extraHosts .Values.host | toJson -}}
+{{- prepend .Values.extraHosts .Values.host | compact | uniq | toJson -}}
 {{- end }}
 
 {{/* The audit file is 0600, so a shipper can read it only as the server's user, and the forwarder's is fixed. */}}
