@@ -13,7 +13,3 @@ updates:
     cooldown: {default-days: 14}
     groups:
       actions: {patterns: ["*"]}
-  - package-ecosystem: docker
-    directory: /
-    schedule: {interval: weekly}
-    cooldown: {default-days: 14}
