@@ -65,6 +65,10 @@ linters:
       - path: _test\.go$
         linters: [gosec]
         text: ^G(101|204|30[1246]|404|70\d)
+      # The deployment tests are told their surroundings, run programs, and share files with containers.
+      - path: ^deploy/test/
+        linters: [forbidigo, gosec]
+        text: ^(use of `os\.Getenv`|G(204|30[246]|702))
 
 formatters:
   enable:

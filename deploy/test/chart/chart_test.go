@@ -23,8 +23,10 @@ func variants(t *testing.T) map[string][]string {
 		"ipv6 load balancer": {"--set=envoy.ipv6=true,service.type=LoadBalancer,envoy.trustedHops=2"},
 		"large numbers":      {"--set-json", `{"writes":{"planTTLSeconds":3000000},"envoy":{"rateLimit":{"total":{"burst":5000000}}}}`},
 		"bare":               {"--set=persistence.enabled=false,networkPolicy.enabled=false,podDisruptionBudget.enabled=false"},
-		"own indexers": {acceptLicense, "--set=splunk.forwarder.enabled=true,splunk.forwarder.passwordSecret.name=s",
-			"--set=splunk.forwarder.indexers={a.example.com:9997,b.example.com:9998}"},
+		"own indexers": {
+			acceptLicense, "--set=splunk.forwarder.enabled=true,splunk.forwarder.passwordSecret.name=s",
+			"--set=splunk.forwarder.indexers={a.example.com:9997,b.example.com:9998}",
+		},
 	}
 	for _, path := range examples {
 		all[filepath.Base(path)] = []string{"--values", path, acceptLicense}

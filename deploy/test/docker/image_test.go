@@ -95,7 +95,7 @@ func build(t *testing.T) {
 	}
 	provider, err := testcontainers.NewDockerProvider()
 	harness.Check(t, err)
-	defer provider.Close()
+	defer func() { harness.Check(t, provider.Close()) }()
 	repository, tag, _ := strings.Cut(image, ":")
 	_, err = provider.BuildImage(t.Context(), &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{
 		Context: harness.Root, Repo: repository, Tag: tag, BuildArgs: bases, KeepImage: true, BuildLogWriter: t.Output(),

@@ -41,7 +41,7 @@ func Env(t *testing.T, name string) string {
 // Try runs a command and returns its output. The error holds its standard error.
 func Try(name string, args ...string) (string, error) {
 	var stderr bytes.Buffer
-	command := exec.Command(name, args...) //nolint:noctx // Clean-ups run commands after the test's context has ended.
+	command := exec.Command(name, args...) // No context: clean-ups run commands after the test's has ended.
 	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
