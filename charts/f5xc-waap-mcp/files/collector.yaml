@@ -27,7 +27,8 @@ exporters:
     token: ${env:SPLUNK_HEC_TOKEN}
     index: {{ .Values.splunk.index | quote }}
     source: f5xc-waap-mcp
-    sourcetype: _json
+    # Not _json, which turns off extraction at search time and leaves it to a forwarder.
+    sourcetype: f5xc:waap:mcp
     {{- if .Values.splunk.collector.useCABundle }}
     tls: {ca_file: /etc/ca/ca.crt}
     {{- end }}

@@ -24,7 +24,9 @@ func TestForwarderSidecarIsConfiguredLikeTheApp(t *testing.T) {
 		t.Fatalf("got %v, want inputs and props", files)
 	}
 	for _, f := range files {
-		if app := appFile(t, f.Key); !reflect.DeepEqual(f.Value.Content, app) {
+		app := appFile(t, f.Key)
+		delete(app, "f5xc:waap:mcp") // The collector's sourcetype.
+		if !reflect.DeepEqual(f.Value.Content, app) {
 			t.Errorf("%s.conf is %v in the chart and %v in the app", f.Key, f.Value.Content, app)
 		}
 	}
@@ -37,8 +39,11 @@ func TestCollectorFeedsTheAppsSearches(t *testing.T) {
 	}](t, harness.Render(t, "--values", harness.Example("splunk-collector")).Files(t)["collector.yaml"])
 
 	hec := config.Exporters["splunk_hec"]
-	if sent, searched := "index="+hec.Index+" sourcetype="+hec.Sourcetype, appFile(t, "macros")["f5xc_audit"]["definition"]; sent != searched {
-		t.Errorf("the collector sends to %q and the app searches %q", sent, searched)
+	if searched := appFile(t, "macros")["f5xc_audit"]["definition"]; !strings.HasPrefix(searched, "index="+hec.Index+" ") {
+		t.Errorf("the collector sends to the index %s and the app searches %q", hec.Index, searched)
+	}
+	if appFile(t, "props")[hec.Sourcetype]["KV_MODE"] != "json" {
+		t.Errorf("the app extracts no fields from the collector's sourcetype, %s", hec.Sourcetype)
 	}
 	pattern := config.Receivers["file_log"].Include[0]
 	if appFile(t, "inputs")["monitor://"+pattern] == nil {
