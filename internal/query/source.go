@@ -1,0 +1,138 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+// A Source is one of XC's logs, and what it can be asked.
+type Source struct {
+	Name string
+
+	search, scroll, aggregate catalog.Op
+	// nests says that a group's clients can be counted.
+	nests  bool
+	fields []field
+}
+
+// A Log is a Source whose records decode to R.
+type Log[R any] struct {
+	*Source
+	decode func(record) R
+}
+
+// A field is a name that callers use, and the names that XC has for it.
+type field struct {
+	name string
+	// key is its name in a query and group its name in an aggregation, if any.
+	key, group string
+	// pattern turns a value as typed into the one that XC stores. Nil keeps it.
+	pattern func(string) (pattern, error)
+}
+
+// XC's user is in no list but the audit log's: it can hold a cookie, which a
+// filter would give away one character at a time.
+var client = []field{
+	{"load_balancer", "vh_name", "VH_NAME", virtualHost},
+	{"src_ip", "src_ip", "SRC_IP", addresses},
+	{"country", "country", "COUNTRY", country},
+	{"asn", "asn", "ASN", autonomousSystem},
+}
+
+var request = slices.Concat(client, []field{
+	{"request_id", "req_id", "", requestID},
+	{"method", "method", "METHOD", upper},
+	{"user_agent", "user_agent", "", nil},
+	{"tls_fingerprint", "tls_fingerprint", "TLS_FINGERPRINT", lower},
+})
+
+// The logs.
+var (
+	Events = Log[Event]{&Source{
+		Name: "security events", nests: true,
+		search: catalog.SecurityEvents, scroll: catalog.SecurityEventsScroll, aggregate: catalog.SecurityEventsAggregation,
+		fields: slices.Concat(request, []field{
+			{"domain", "domain", "DOMAIN", lower},
+			{"path", "req_path", "URI", urlPath},
+			{"status", "rsp_code", "RESP_CODE", status},
+			{"type", "sec_event_type", "SEC_EVENT_TYPE", eventType},
+			{"action", "action", "ACTION", action},
+			{"recommended_action", "recommended_action", "", action},
+			{"firewall", "app_firewall_name", "", lower},
+			{"signature_id", "signatures.id", "SIGNATURE_ID", signatureID},
+			{"signature", "", "SIGNATURE", nil},
+			{"attack_type", "attack_types.name", "ATTACK_TYPE", constant("ATTACK_TYPE_")},
+			{"violation", "violations.name", "VIOLATION", constant("VIOL_")},
+			{"threat_campaign", "threat_campaigns.name", "THREAT_CAMPAIGN_NAME", nil},
+			{"bot", "bot_info.name", "BOT_NAME", nil},
+			{"policy", "policy_hits.policy_hits.policy", "SERVICE_POLICY", lower},
+		}),
+	}, record.event}
+
+	AccessLogs = Log[Access]{&Source{
+		Name:   "access logs",
+		search: catalog.AccessLogs, scroll: catalog.AccessLogsScroll, aggregate: catalog.AccessLogsAggregation,
+		fields: slices.Concat(request, []field{
+			{"domain", "authority", "AUTHORITY", lower},
+			{"path", "req_path", "REQ_PATH", urlPath},
+			{"status", "rsp_code", "RSP_CODE", status},
+			{"status_class", "rsp_code_class", "RSP_CODE_CLASS", lower},
+			{"details", "rsp_code_details", "RSP_CODE_DETAILS", nil},
+			{"waf_action", "waf_action", "", action},
+			{"origin", "dst", "DST", nil},
+			{"tls_version", "tls_version", "TLS_VERSION", nil},
+		}),
+	}, record.access}
+
+	Incidents = Log[Incident]{&Source{
+		Name: "security incidents", search: catalog.Incidents, scroll: catalog.IncidentsScroll, fields: client,
+	}, record.incident}
+
+	SuspiciousUsers = Log[Suspect]{&Source{
+		Name: "suspicious users", search: catalog.SuspiciousUsers, scroll: catalog.SuspiciousUsersScroll,
+		fields: slices.Concat(client, []field{{"threat_level", "threat_level", "", oneOf("Low", "Medium", "High")}}),
+	}, record.suspect}
+
+	AuditLogs = Log[Audit]{&Source{
+		Name: "audit logs", search: catalog.AuditLogs, scroll: catalog.AuditLogsScroll,
+		fields: []field{{"user", "user", "", nil}, {"method", "method", "", upper}, {"path", "req_path", "", nil}, {"status", "rsp_code", "", status}},
+	}, record.audit}
+
+	AlertHistory = Log[Alert]{&Source{
+		Name: "alerts", search: catalog.AlertsHistory, scroll: catalog.AlertsHistoryScroll,
+		fields: []field{{"name", "alertname", "", nil}, {"severity", "severity", "", lower}, {"group", "group", "", nil}, {"identifier", "identifier", "", nil}},
+	}, record.alert}
+)
+
+// Filterable returns the fields that a filter may name.
+func (s *Source) Filterable() []string { return s.names(filterable) }
+
+// Groupable returns the fields that a count may be grouped by.
+func (s *Source) Groupable() []string { return s.names(groupable) }
+
+func filterable(f field) bool { return f.key != "" }
+func groupable(f field) bool  { return f.group != "" }
+
+func (s *Source) names(usable func(field) bool) []string {
+	fields := slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !usable(f) })
+	return prose.Each(fields, func(f field) string { return f.name })
+}
+
+// field finds one by our name or by XC's. The list is closed because XC answers
+// an unknown key with no hits and no error.
+func (s *Source) field(name, verb string, usable func(field) bool) (field, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if name == "ip" || name == "client_ip" {
+		name = "src_ip"
+	}
+	for _, f := range s.fields {
+		if usable(f) && name != "" && (name == f.name || name == f.key || strings.EqualFold(name, f.group)) {
+			return f, nil
+		}
+	}
+	return field{}, fault.Invalid("%s cannot be %s by %.40q", s.Name, verb, name).Then("use one of %s", strings.Join(s.names(usable), ", "))
+}

@@ -1,0 +1,59 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+)
+
+// How long XC keeps its logs by default.
+const (
+	eventRetention  = 30 * query.Day
+	accessRetention = 7 * query.Day
+)
+
+// note records what a log search could not read.
+func (e *Env) note(coverage query.Coverage) {
+	for _, gap := range coverage.Gaps {
+		e.Missed(gap.Namespace, gap.What, gap.Err)
+	}
+}
+
+// search returns the newest records of a scope, and notes its gaps.
+func search[R any](ctx context.Context, env *Env, log query.Log[R], scope query.Scope, limit int) (query.Found[R], error) {
+	found, err := log.Search(ctx, env.XC, scope, limit)
+	env.note(found.Coverage)
+	return found, err
+}
+
+// count counts the records of a scope, and notes its gaps.
+func (e *Env) count(ctx context.Context, source *query.Source, scope query.Scope, by query.Breakdown) (query.Counts, error) {
+	counts, err := source.Count(ctx, e.XC, scope, by)
+	e.note(counts.Coverage)
+	return counts, err
+}
+
+// findRequest returns the security events, at least one, of the request whose
+// support ID is in text. It says not_found only if it looked everywhere.
+func (e *Env) findRequest(ctx context.Context, namespace Word, text string) ([]query.Event, error) {
+	id, err := query.RequestID(text)
+	if err != nil {
+		return nil, err
+	}
+	scope := query.Scope{Namespaces: e.namespaces(namespace), Window: e.recent(eventRetention)}
+	found, err := query.Events.Lookup(ctx, e.XC, scope, id)
+	e.note(found.Coverage)
+	if err != nil || len(found.Records) > 0 {
+		return found.Records, err
+	}
+	for _, gap := range found.Gaps {
+		if cause := fault.From(gap.Err); cause.Code != fault.NotFound {
+			return nil, fault.New(cause.Code, "request %s is in no security event that could be read, but the search of %s was incomplete: %s", id, gap.Namespace, cause.What).
+				Then("%s", cause.Next).Because(cause)
+		}
+	}
+	return nil, fault.New(fault.NotFound, "no security event in %s from %s has the ID %s", prose.List(scope.Namespaces), scope.Window, id).
+		Then("events take up to two minutes to appear; otherwise filter query_access_logs by request_id, or use investigate_client with the person's address")
+}
