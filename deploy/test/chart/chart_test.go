@@ -3,6 +3,7 @@ package chart_test
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ func variants(t *testing.T) map[string][]string {
 	}
 	all := map[string][]string{
 		"ipv6 load balancer": {"--set=envoy.ipv6=true,service.type=LoadBalancer,envoy.trustedHops=2"},
-		"large numbers":      {"--set-json", `{"writes":{"planTTLSeconds":3000000},"envoy":{"rateLimit":{"total":{"burst":5000000}}}}`},
+		"large numbers":      {"--set-json", `{"envoy":{"rateLimit":{"total":{"burst":5000000}}}}`},
 		"bare":               {"--set=persistence.enabled=false,networkPolicy.enabled=false,podDisruptionBudget.enabled=false"},
 		"own indexers": {
 			acceptLicense, "--set=splunk.forwarder.enabled=true,splunk.forwarder.passwordSecret.name=s",
@@ -74,6 +75,7 @@ func TestRefusals(t *testing.T) {
 		{"a password in the Valkey URL", "must hold no password", []string{"--set=valkey.url=valkeys://:p@valkey"}},
 		{"a Valkey password without Valkey", "needs valkey.url", []string{"--set=valkey.passwordSecret.name=s"}},
 		{"an Envoy log that shows headers", "/envoy/logLevel", []string{"--set=envoy.logLevel=debug"}},
+		{"a plan that outlives the server's limit", "/writes/planTTLSeconds", []string{"--set=writes.planTTLSeconds=3601"}},
 		{"a misspelt value", "enabeld", []string{"--set=writes.enabeld=true"}},
 		{"a URL for a host", "no scheme, port or path", []string{"--set=host=https://mcp.example.com/mcp"}},
 		{"a host that Kubernetes would refuse", `"MCP.internal" must be a DNS name in lower case`, []string{"--set=extraHosts={MCP.internal}"}},
@@ -112,6 +114,20 @@ func TestSettingsReachTheServerAsTyped(t *testing.T) {
 	} {
 		if env := spec.Containers[0].Env; !slices.Contains(env, want) {
 			t.Errorf("%v is not in %v", want, env)
+		}
+	}
+}
+
+// The server refuses to start on a name that it does not know.
+func TestTheServerKnowsEverySettingThatTheChartMakes(t *testing.T) {
+	known := harness.Run(t, "go", "-C", harness.Root, "doc", "./internal/config", "Settings")
+	names := regexp.MustCompile(`(?m)^F5XC_\w+`).FindAllString(harness.Run(t, "cat", harness.Chart+"/templates/_server.tpl"), -1)
+	if len(names) == 0 {
+		t.Fatal("found no settings in the chart")
+	}
+	for _, name := range names {
+		if !strings.Contains(known, `"`+name+`"`) {
+			t.Errorf("the server has no setting %s", name)
 		}
 	}
 }
