@@ -21,15 +21,6 @@ const (
 	Move   Op = "move"
 )
 
-// A Step goes down to a member of an object, or to the named rule of a list.
-type Step struct {
-	Key  string `json:"key"`
-	Rule bool   `json:"rule,omitempty"`
-}
-
-// A Path leads from the root of a document to a value.
-type Path []Step
-
 // A Change is one member or list item that differs. It is part of the stored
 // format of revert records.
 type Change struct {
@@ -95,15 +86,14 @@ func items(path Path, before, after []any) []Change {
 	named := uniquelyNamed(before) && uniquelyNamed(after)
 	from, to := identify(before, named), identify(after, named)
 	slot := func(ids []string, i int) *Slot {
-		padded := slices.Concat([]string{""}, ids, []string{""})
-		return &Slot{Index: i, Named: named, Prev: padded[i], ID: padded[i+1], Next: padded[i+2]}
+		return &Slot{Index: i, Named: named, Prev: idAt(ids, i-1), ID: ids[i], Next: idAt(ids, i+1)}
 	}
-	origins := pair(from, to)
+	origins, kept := pair(from, to)
 	steady := longestRise(origins)
 
 	var changes []Change
 	for i := range before {
-		if !slices.Contains(origins, i) {
+		if !kept[i] {
 			changes = append(changes, Change{Op: Remove, Path: path, Old: before[i], From: slot(from, i)})
 		}
 	}
@@ -122,20 +112,29 @@ func items(path Path, before, after []any) []Change {
 	return changes
 }
 
-// pair returns, for each new item, its index in the old list or -1.
-func pair(from, to []string) []int {
+func idAt(ids []string, i int) string {
+	if i < 0 || i >= len(ids) {
+		return ""
+	}
+	return ids[i]
+}
+
+// pair returns, for each new item, its index in the old list or -1, and for each
+// old item whether it is still there.
+func pair(from, to []string) (origins []int, kept []bool) {
 	unclaimed := map[string][]int{}
 	for i, id := range from {
 		unclaimed[id] = append(unclaimed[id], i)
 	}
-	origins := make([]int, len(to))
+	origins, kept = make([]int, len(to)), make([]bool, len(from))
 	for j, id := range to {
 		origins[j] = -1
 		if queue := unclaimed[id]; len(queue) > 0 {
 			origins[j], unclaimed[id] = queue[0], queue[1:]
+			kept[queue[0]] = true
 		}
 	}
-	return origins
+	return origins, kept
 }
 
 // longestRise marks the most items that kept their order; the others moved.
@@ -206,47 +205,4 @@ func Invert(changes []Change) []Change {
 		inverse[i] = Change{Op: opposite[c.Op], Path: c.Path, Old: c.New, New: c.Old, From: c.To, To: c.From}
 	}
 	return inverse
-}
-
-func (p Path) to(step Step) Path { return append(slices.Clip(p), step) }
-
-// Under reports whether p starts with the given members.
-func (p Path) Under(keys ...string) bool {
-	return len(p) >= len(keys) && slices.EqualFunc(p[:len(keys)], keys, func(s Step, key string) bool { return s == Step{Key: key} })
-}
-
-// Find returns the value at p.
-func (p Path) Find(tree any) (value any, found bool) {
-	for _, step := range p {
-		if step.Rule {
-			list, _ := tree.([]any)
-			i := slices.IndexFunc(list, func(item any) bool { return object.RuleName(item) == step.Key })
-			if i < 0 {
-				return nil, false
-			}
-			tree = list[i]
-		} else {
-			doc, _ := tree.(object.Doc)
-			if tree, found = doc[step.Key]; !found {
-				return nil, false
-			}
-		}
-	}
-	return tree, true
-}
-
-// parent returns the object that holds the member at p, or nil, and its key.
-func (p Path) parent(doc object.Doc) (object.Doc, string) {
-	value, _ := p[:len(p)-1].Find(doc)
-	parent, _ := value.(object.Doc)
-	return parent, p[len(p)-1].Key
-}
-
-// Keys returns the key of every step.
-func (p Path) Keys() []string {
-	keys := make([]string, len(p))
-	for i, step := range p {
-		keys[i] = step.Key
-	}
-	return keys
 }

@@ -40,12 +40,19 @@ func settleItem(c Change, list []any) (item any, took bool) {
 	return list[i], (c.Op == Move || covers(list[i], c.New)) && inOrder(list, i, c.To)
 }
 
-// locate finds an item by its name or, if it has none, by its value.
+// locate finds an item by its name or, if it has none, by its value. Only the
+// item in the slot itself may say more than value: elsewhere, that is another
+// item, such as an older and narrower exclusion of the same signature.
 func locate(list []any, slot *Slot, value any, match func(got, want any) bool) int {
 	if slot.Named || value == nil {
 		return slices.Index(identify(list, slot.Named), slot.ID)
 	}
-	return slices.IndexFunc(list, func(item any) bool { return match(item, value) })
+	if i := slot.Index; i < len(list) && match(list[i], value) {
+		if id := identify(list[i:i+1], false)[0]; id != slot.Prev && id != slot.Next {
+			return i
+		}
+	}
+	return slices.IndexFunc(list, func(item any) bool { return same(item, value) })
 }
 
 // inOrder reports whether named rule i stands between those of its neighbours

@@ -65,7 +65,8 @@ func (u undoer) member(parent object.Doc, key string, c Change) error {
 
 func (u undoer) items(list []any, changes []Change) ([]any, error) {
 	var arrivals []Change
-	for _, c := range changes {
+	// Last first, so that taking one item out does not shift the next.
+	for _, c := range slices.Backward(changes) {
 		if c.From != nil {
 			i := locate(list, c.From, c.Old, u.match)
 			if i < 0 || c.Op == Remove && !u.match(list[i], c.Old) {
@@ -76,8 +77,6 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 		}
 		if c.Op == Move {
 			c.New = c.Old
-		} else if c.Op == Add && locate(list, c.To, c.New, same) >= 0 {
-			return nil, moved(c)
 		}
 		if c.To != nil {
 			arrivals = append(arrivals, c)
@@ -85,6 +84,9 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 	}
 	slices.SortFunc(arrivals, byDestination)
 	for _, c := range arrivals {
+		if c.Op == Add && locate(list, c.To, c.New, same) >= 0 {
+			return nil, moved(c)
+		}
 		at := formerPlace(list, c.To)
 		if list = slices.Insert(list, at, object.Clone(c.New)); !inOrder(list, at, c.To) {
 			return nil, fmt.Errorf("the former neighbours of %s have changed places", c.place())
