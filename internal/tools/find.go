@@ -49,6 +49,22 @@ func (e *Env) findLoadBalancer(ctx context.Context, in LoadBalancerArgs) (xc.Obj
 	return e.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return fit(lb, host) < best }))
 }
 
+// loadBalancerAs finds a load balancer and fills a view of its spec.
+func (e *Env) loadBalancerAs(ctx context.Context, in LoadBalancerArgs, view any) (xc.Object, error) {
+	lb, err := e.findLoadBalancer(ctx, in)
+	if err != nil {
+		return lb, err
+	}
+	return lb, lb.Decode(view)
+}
+
+// withSpecs returns every object of a kind, in the namespace or in all that are allowed.
+func (e *Env) withSpecs(ctx context.Context, kind catalog.Kind, namespace Word) ([]xc.Object, error) {
+	return gather(ctx, e, namespace, "the "+string(kind)+" list", func(namespace string) ([]xc.Object, error) {
+		return e.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Specs: true})
+	})
+}
+
 func hostname(text string) (string, error) {
 	if !strings.Contains(text, "://") {
 		text = "https://" + text

@@ -65,10 +65,10 @@ func getObject(ctx context.Context, env *Env, in getArgs) (any, error) {
 		page, err := paginate(env, referrers.Refs, Paging{Cursor: in.Cursor}, object.Ref.String)
 		return &referrersView{page, referrers.Hidden}, err
 	}
-	return describe(o, wantsSpec, in.Path)
+	return describe(o, wantsSpec, in.Path, env.Gaps())
 }
 
-func describe(o xc.Object, wantsSpec bool, path string) (objectView, error) {
+func describe(o xc.Object, wantsSpec bool, path string, gaps []Gap) (objectView, error) {
 	v := objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
 	spec, err := o.Spec()
 	if err != nil {
@@ -83,13 +83,14 @@ func describe(o xc.Object, wantsSpec bool, path string) (objectView, error) {
 		}
 		return v, nil
 	}
-	part, err := descend(spec, path)
-	if err != nil {
+	steps := pathSteps(path)
+	part, err := descend(spec, steps)
+	if err != nil && !couldBeSet(o.Kind, spec, steps) {
 		return v, err
 	}
 	if v.Spec = part; part == nil {
-		v.Hint = "This member is null."
-	} else if !fits(v) {
+		v.Hint = "This member is not set."
+	} else if !fits([]any{v, gaps}) {
 		v.Spec, v.Summary = nil, outline(part)
 		v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
 	}
@@ -126,13 +127,33 @@ func size(v any) string {
 	return fmt.Sprintf("<%d bytes>", len(object.Encode(v)))
 }
 
-// descend follows a path as findings and plans write it: members by name, and
-// list items by index, by range or by rule name.
-func descend(spec object.Doc, path string) (any, error) {
+// pathSteps splits a path as findings and plans write it.
+func pathSteps(path string) []string {
 	steps := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`./[]" `, r) })
 	if len(steps) > 0 && steps[0] == "spec" {
-		steps = steps[1:]
+		return steps[1:]
 	}
+	return steps
+}
+
+// couldBeSet reports whether steps lead to a member that the schema knows. XC leaves
+// out what was not chosen, and that absence is the evidence for many a finding.
+func couldBeSet(kind catalog.Kind, spec object.Doc, steps []string) bool {
+	schema := kind.Schema()
+	for i, step := range steps {
+		if !schema.IsList() {
+			schema = schema.Member(step)
+		} else if _, err := descend(spec, steps[:i+1]); err == nil {
+			schema = schema.Item()
+		} else {
+			return false
+		}
+	}
+	return schema != nil
+}
+
+// descend follows members by name, and list items by index, by range or by rule name.
+func descend(spec object.Doc, steps []string) (any, error) {
 	var v any = spec
 	for _, step := range steps {
 		next, found, hint := any(nil), false, "the path ends before it"

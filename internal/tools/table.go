@@ -36,15 +36,23 @@ func All() []Tool {
 			},
 		),
 		topic(catalog.LoadBalancing,
-			// (plain reads)
-			// (plain reads, end)
+			Read("get_lb_dns_info", "DNS info",
+				"Where a load balancer's DNS should point, and the records its automatic certificate needs.",
+				getDNSInfo),
+			Read("get_lb_performance", "Performance",
+				"A load balancer's requests, errors and latency over time (default 1h).",
+				getPerformance),
+			Read("list_certificate_expiry", "Certificate expiry",
+				"Automatic, uploaded and inline certificates and their load balancers, soonest expiry first.",
+				listCertificates),
 
 			// (diagnose_errors)
 			// (diagnose_errors, end)
 		),
 		topic(catalog.WAF,
-			// (plain reads)
-			// (plain reads, end)
+			Read("get_waf_signatures_version", "Signature releases",
+				"The latest WAF signature releases, and those staged on a load balancer.",
+				getSignaturesVersion),
 
 			// (log reads)
 			// (log reads, end)
@@ -53,31 +61,36 @@ func All() []Tool {
 			// (plans, end)
 		),
 		topic(catalog.Policies,
-			// (plain reads)
-			// (plain reads, end)
+			Read("get_active_service_policies", "Active policies",
+				"The service policies in force for a namespace or a load balancer, in order.",
+				getActivePolicies),
 
 			// (plans)
 			// (plans, end)
 		),
 		topic(catalog.DDoS,
-			// (plain reads)
-			// (plain reads, end)
+			Read("get_lb_dos_mitigation_rules", "DoS rules",
+				"Whom a load balancer's automatic and manual DDoS rules block.",
+				getDoSRules),
 		),
 		topic(catalog.APISecurity,
-			// (plain reads)
-			// (plain reads, end)
+			Read("list_api_endpoints", "API endpoints",
+				"A load balancer's discovered and shadow API endpoints, riskiest first.",
+				listEndpoints),
 		),
-		topic(catalog.Observability,
-			// (alerts)
-			// (alerts, end)
-		),
-		topic(catalog.EventsLogs,
-			// (log reads)
-			// (log reads, end)
-		),
+		topic(catalog.Observability),// (alerts)
+		// (alerts, end)
+
+		topic(catalog.EventsLogs),// (log reads)
+		// (log reads, end)
+
 		topic(catalog.Posture,
-			// (posture)
-			// (posture, end)
+			Read("get_lb_security_posture", "Security posture",
+				"Whether one load balancer's WAF blocks, and each weakness in its configuration, with evidence and a fix.",
+				getPosture),
+			Read("audit_namespace_security", "Audit a namespace",
+				"Find unprotected or weak load balancers: WAF state and findings for each, worst first.",
+				auditNamespace),
 		),
 	)
 }

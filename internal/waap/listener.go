@@ -1,15 +1,6 @@
 package waap
 
-import (
-	"cmp"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
-)
+import "slices"
 
 // Listener is how clients reach an HTTP, TCP or CDN load balancer: the part of
 // its spec about TLS and certificates.
@@ -104,87 +95,4 @@ func (l Listener) Params() (TLSParams, string) {
 	default:
 		return TLSParams{Level: tls.Level}, path
 	}
-}
-
-// Where a certificate comes from.
-const (
-	Automatic = "automatic"
-	Uploaded  = "uploaded"
-	Inline    = "inline"
-)
-
-// A ServedCertificate is one that a load balancer presents.
-type ServedCertificate struct {
-	Source, Path string
-	// Ref names the object that has the validity of an uploaded certificate.
-	Ref Reference
-	Validity
-}
-
-// Validity says whom a certificate is for, and until when.
-type Validity struct {
-	Subject string `json:"subject,omitempty"`
-	Issuer  string `json:"issuer,omitempty"`
-	// Expires is zero if XC does not say.
-	Expires time.Time `json:"expires,omitzero"`
-	// State is XC's word for how far an automatic certificate has got.
-	State string `json:"state,omitempty"`
-}
-
-// Certificates returns those that the listener presents.
-func (l Listener) Certificates() []ServedCertificate {
-	params, path := l.Params()
-	if l.AutoHTTPS != nil || l.AutoTCP != nil {
-		auto := l.AutoCert
-		return []ServedCertificate{{Source: Automatic, Path: path, Validity: Validity{
-			auto.Subject, auto.Issuer, cmp.Or(auto.Expires.Time, earliest(l.Expirations)), cmp.Or(l.CertState, auto.State),
-		}}}
-	}
-	var served []ServedCertificate
-	for i, ref := range params.Uploaded {
-		served = append(served, ServedCertificate{Source: Uploaded, Path: fmt.Sprintf("%s.certificates[%d]", path, i), Ref: ref})
-	}
-	for i, inline := range params.Inline {
-		validity := inline.Validity()
-		validity.Expires = cmp.Or(validity.Expires, earliest(l.Expirations))
-		served = append(served, ServedCertificate{Source: Inline, Path: fmt.Sprintf("%s.tls_certificates[%d]", path, i), Validity: validity})
-	}
-	return served
-}
-
-func earliest(times []Time) time.Time {
-	var first time.Time
-	for _, t := range times {
-		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
-			first = t.Time
-		}
-	}
-	return first
-}
-
-// Certificate is the spec of a certificate, or one inline in a load balancer.
-// It leaves out the key.
-type Certificate struct {
-	URL   string `json:"certificate_url"`
-	Infos []struct {
-		Name    string `json:"common_name"`
-		Issuer  string `json:"issuer"`
-		Expires Time   `json:"expiry"`
-	} `json:"infos"`
-	HTTPUsers []Reference `json:"http_loadbalancers"`
-	TCPUsers  []Reference `json:"tcp_loadbalancers"`
-}
-
-// Validity describes the leaf, as XC does or else as the certificate itself does.
-func (c Certificate) Validity() Validity {
-	if len(c.Infos) > 0 && !c.Infos[0].Expires.IsZero() {
-		return Validity{Subject: "CN=" + c.Infos[0].Name, Issuer: c.Infos[0].Issuer, Expires: c.Infos[0].Expires.Time}
-	}
-	text, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(c.URL, "string:///")) // what is not PEM has no validity
-	if block, _ := pem.Decode(text); block != nil {
-		if leaf, err := x509.ParseCertificate(block.Bytes); err == nil {
-			return Validity{Subject: leaf.Subject.String(), Issuer: leaf.Issuer.String(), Expires: leaf.NotAfter}
-		}
-	}
-	return Validity{}
 }

@@ -27,6 +27,14 @@ type PolicyChoice struct {
 // InheritsPolicies reports whether the namespace's active policies apply.
 func (c PolicyChoice) InheritsPolicies() bool { return c.OwnPolicies == nil && c.NoPolicies == nil }
 
+// Own returns the policies that the load balancer lists itself.
+func (c PolicyChoice) Own() []Reference {
+	if c.OwnPolicies == nil {
+		return nil
+	}
+	return c.OwnPolicies.Policies
+}
+
 // ServicePolicy is the spec of a service_policy. It sets one of its first six members.
 type ServicePolicy struct {
 	AllowAll  *Marker     `json:"allow_all_requests"`

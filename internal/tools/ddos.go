@@ -1,0 +1,114 @@
+package tools
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+type dosArgs struct {
+	LoadBalancerArgs
+	Cursor string `json:"cursor,omitempty"`
+}
+
+type dosRules struct {
+	LoadBalancer string `json:"load_balancer"`
+	Page[dosRule]
+}
+
+type dosRule struct {
+	Name string `json:"name"`
+	// Source is automatic or manual.
+	Source  string    `json:"source"`
+	Active  bool      `json:"active"`
+	Created waap.Time `json:"created,omitzero"`
+	dosMatch
+	// Inverted means that the rule blocks every address but these.
+	Inverted bool `json:"all_but_these_prefixes,omitempty"`
+}
+
+// dosMatch is named as XC names it in an automatic rule.
+type dosMatch struct {
+	Expires      waap.Time             `json:"expiration_timestamp,omitzero"`
+	Prefixes     query.Few[string]     `json:"ip_prefixes,omitempty"`
+	ASNumbers    query.Few[uint32]     `json:"as_numbers,omitempty"`
+	Countries    query.Few[string]     `json:"countries,omitempty"`
+	Fingerprints query.Few[string]     `json:"tls_fingerprints,omitempty"`
+	Paths        query.Few[query.Text] `json:"paths,omitempty"`
+}
+
+// manualDoSRule is an entry of a load balancer's ddos_mitigation_rules.
+type manualDoSRule struct {
+	waap.Rule
+	Addresses struct {
+		Prefixes []string `json:"ip_prefixes"`
+		Invert   bool     `json:"invert_match"`
+	} `json:"ip_prefix_list"`
+	Clients struct {
+		AS struct {
+			Numbers []uint32 `json:"as_numbers"`
+		} `json:"asn_list"`
+		Countries []string           `json:"country_list"`
+		JA3       fingerprintMatcher `json:"tls_fingerprint_matcher"`
+		JA4       fingerprintMatcher `json:"ja4_tls_fingerprint_matcher"`
+	} `json:"ddos_client_source"`
+}
+
+type fingerprintMatcher struct {
+	Classes []string `json:"classes"`
+	Values  []string `json:"exact_values"`
+}
+
+func (r manualDoSRule) listed(now time.Time) dosRule {
+	c := r.Clients
+	return dosRule{Name: r.Name(), Source: "manual", Active: r.Live(now), Inverted: r.Addresses.Invert, dosMatch: dosMatch{
+		Expires: r.Expires, Prefixes: r.Addresses.Prefixes, ASNumbers: c.AS.Numbers, Countries: c.Countries,
+		Fingerprints: slices.Concat(c.JA3.Classes, c.JA3.Values, c.JA4.Values),
+	}}
+}
+
+func getDoSRules(ctx context.Context, env *Env, in dosArgs) (dosRules, error) {
+	var spec struct {
+		Rules []manualDoSRule `json:"ddos_mitigation_rules"`
+	}
+	lb, err := env.loadBalancerAs(ctx, in.LoadBalancerArgs, &spec)
+	if err != nil {
+		return dosRules{}, err
+	}
+	rules, err := env.automaticDoSRules(ctx, lb)
+	if err != nil && len(spec.Rules) == 0 {
+		return dosRules{}, err
+	} else if err != nil {
+		env.Missed(lb.Namespace, "the automatic rules", err)
+	}
+	for _, rule := range spec.Rules {
+		rules = append(rules, rule.listed(env.Now))
+	}
+	page, err := paginate(env, rules, Paging{Cursor: in.Cursor}, func(r dosRule) string { return r.Source + " " + r.Name })
+	return dosRules{lb.ID(), page}, err
+}
+
+func (e *Env) automaticDoSRules(ctx context.Context, lb xc.Object) ([]dosRule, error) {
+	var reply struct {
+		Rules []struct {
+			Name    string    `json:"name"`
+			Created waap.Time `json:"creation_timestamp"`
+			Item    dosMatch  `json:"item"`
+		} `json:"dos_automitigation_rules"`
+	}
+	q := xc.Query{Op: catalog.DoSMitigationRules, Namespace: lb.Namespace, Name: lb.Name, About: "the DoS mitigation rules of " + lb.ID()}
+	if err := e.XC.Query(ctx, q, &reply); err != nil {
+		return nil, err
+	}
+	var rules []dosRule
+	for _, r := range reply.Rules {
+		active := waap.Rule{Expires: r.Item.Expires}.Live(e.Now)
+		rules = append(rules, dosRule{Name: r.Name, Source: "automatic", Active: active, Created: r.Created, dosMatch: r.Item})
+	}
+	return rules, nil
+}

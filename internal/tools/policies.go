@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// activePolicies returns a namespace's active service policies, in their order.
+func (e *Env) activePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
+	var reply struct {
+		Policies []waap.Reference `json:"service_policies"`
+	}
+	err := e.XC.Query(ctx, xc.Query{Op: catalog.ActiveServicePolicies, Namespace: namespace, About: "the active service policies of " + namespace}, &reply)
+	return resolveAll(reply.Policies, catalog.ServicePolicy, namespace), err
+}
+
+func resolveAll(links []waap.Reference, kind catalog.Kind, from string) []object.Ref {
+	refs := make([]object.Ref, len(links))
+	for i, link := range links {
+		refs[i] = link.Resolve(kind, from)
+	}
+	return refs
+}
+
+type activePoliciesArgs struct {
+	Namespace    Word   `json:"namespace,omitempty"`
+	LoadBalancer string `json:"load_balancer,omitempty"`
+	Cursor       string `json:"cursor,omitempty"`
+}
+
+type activePoliciesView struct {
+	LoadBalancer string `json:"load_balancer,omitempty"`
+	// ChosenBy is namespace or load_balancer.
+	ChosenBy string `json:"chosen_by"`
+	Page[activePolicy]
+	Note string `json:"note"`
+}
+
+type activePolicy struct {
+	// ActiveIn is the namespace whose traffic meets the policy.
+	ActiveIn  string `json:"active_in"`
+	Order     int    `json:"order"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Status is ok, disabled, not_found or unknown.
+	Status      string `json:"status"`
+	Description string `json:"description,omitempty"`
+	Type        string `json:"type,omitempty"`
+	Rules       int    `json:"rules,omitempty"`
+	Otherwise   string `json:"otherwise,omitempty"`
+}
+
+func getActivePolicies(ctx context.Context, env *Env, in activePoliciesArgs) (activePoliciesView, error) {
+	view := activePoliciesView{ChosenBy: "namespace", Note: "The first rule that matches decides. Where there are policies, a request that none decides is denied; with none, all pass."}
+	read := env.activePolicies
+	if in.LoadBalancer != "" {
+		var choice waap.PolicyChoice
+		lb, err := env.loadBalancerAs(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace}, &choice)
+		if err != nil {
+			return view, err
+		}
+		view.LoadBalancer, in.Namespace = lb.ID(), Word(lb.Namespace)
+		if !choice.InheritsPolicies() {
+			view.ChosenBy = "load_balancer"
+			read = func(context.Context, string) ([]object.Ref, error) {
+				return resolveAll(choice.Own(), catalog.ServicePolicy, lb.Namespace), nil
+			}
+		}
+	}
+	items, err := gather(ctx, env, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
+		refs, err := read(ctx, namespace)
+		var policies []activePolicy
+		for i, r := range fanout.Map(refs, func(ref object.Ref) (xc.Object, error) { return env.XC.Get(ctx, ref) }) {
+			policy := activePolicy{ActiveIn: namespace, Order: i + 1, Namespace: r.Item.Namespace, Name: r.Item.Name}
+			policy.describe(env, r.Value, r.Err)
+			policies = append(policies, policy)
+		}
+		return policies, err
+	})
+	if err != nil {
+		return view, err
+	}
+	view.Page, err = paginate(env, items, Paging{Cursor: in.Cursor}, func(p activePolicy) string { return p.ActiveIn + " " + p.Namespace + "/" + p.Name })
+	return view, err
+}
+
+func (p *activePolicy) describe(env *Env, o xc.Object, err error) {
+	var spec waap.ServicePolicy
+	if err == nil {
+		err = o.Decode(&spec)
+	}
+	switch {
+	case fault.Is(err, fault.NotFound):
+		p.Status = "not_found"
+	case err != nil:
+		p.Status = "unknown"
+		env.Missed(p.Namespace, "service policy "+p.Name, err)
+	case o.Disabled:
+		p.Status = "disabled"
+	default:
+		p.Status, p.Description, p.Type, p.Otherwise = "ok", o.Description, spec.Form(), spec.Otherwise(env.Now)
+		p.Rules = len(spec.RuleList.Rules) + len(spec.Legacy.Rules)
+	}
+}

@@ -1,0 +1,153 @@
+package tools
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// snapshot reads what the load balancers refer to: one List for each kind and
+// namespace, in a few rounds side by side. A list that fails is a gap.
+func (e *Env) snapshot(ctx context.Context, loadBalancers []xc.Object) *posture.Snapshot {
+	snapshot := posture.NewSnapshot(e.Now, forPosture(loadBalancers))
+	for needs := snapshot.Needs(); len(needs) > 0; needs = snapshot.Needs() {
+		for _, r := range fanout.Map(needs, func(need posture.Need) ([]xc.Object, error) { return e.supply(ctx, need) }) {
+			snapshot.Add(r.Item, forPosture(r.Value), r.Err)
+			if r.Err != nil {
+				e.Missed(r.Item.Namespace, "the "+string(r.Item.Kind)+" list", r.Err)
+			}
+		}
+	}
+	return snapshot
+}
+
+func (e *Env) supply(ctx context.Context, need posture.Need) ([]xc.Object, error) {
+	if need.Kind != posture.ActivePolicies {
+		return e.XC.List(ctx, xc.Selection{Kind: need.Kind, Namespace: need.Namespace, Specs: need.Specs})
+	}
+	refs, err := e.activePolicies(ctx, need.Namespace)
+	policies := make([]xc.Object, len(refs))
+	for i, ref := range refs {
+		policies[i].Ref = ref
+	}
+	return policies, err
+}
+
+func forPosture(objects []xc.Object) []posture.Object {
+	converted := make([]posture.Object, len(objects))
+	for i, o := range objects {
+		converted[i] = posture.Object{Ref: o.Ref, Disabled: o.Disabled, Decode: o.Decode}
+	}
+	return converted
+}
+
+func getPosture(ctx context.Context, env *Env, in LoadBalancerArgs) (posture.Report, error) {
+	lb, err := env.findLoadBalancer(ctx, in)
+	if err != nil {
+		return posture.Report{}, err
+	}
+	snapshot := env.snapshot(ctx, []xc.Object{lb})
+	var report posture.Report
+	for _, perCheck := range []int{16, 8, 4, 2, 1} {
+		if report = snapshot.Assess(perCheck)[0]; fits([]any{report, env.Gaps()}) {
+			break
+		}
+	}
+	return report, nil
+}
+
+type auditArgs struct {
+	Namespace Word `json:"namespace,omitempty" jsonschema:"Default: all allowed"`
+	Finding   Word `json:"finding,omitempty" jsonschema:"Only those with this finding id"`
+	Paging
+}
+
+type namespaceAudit struct {
+	WAF map[posture.Mode]int `json:"waf"`
+	Page[auditedLoadBalancer]
+	// Findings are on the first page only.
+	Findings []findingTally `json:"findings,omitempty"`
+}
+
+type auditedLoadBalancer struct {
+	Namespace string       `json:"namespace"`
+	Name      string       `json:"name"`
+	Domain    string       `json:"domain,omitempty"`
+	Idle      string       `json:"idle,omitempty"`
+	WAF       posture.Mode `json:"waf"`
+	// Findings are the ids of all but the low ones, which are only counted.
+	Findings []string `json:"findings"`
+	Low      int      `json:"low_findings"`
+}
+
+type findingTally struct {
+	ID            string           `json:"id"`
+	Severity      posture.Severity `json:"severity"`
+	LoadBalancers int              `json:"load_balancers"`
+	Fix           string           `json:"fix"`
+}
+
+func auditNamespace(ctx context.Context, env *Env, in auditArgs) (namespaceAudit, error) {
+	wanted := string(in.Finding)
+	if wanted != "" && !slices.ContainsFunc(posture.Checks(), func(c posture.Check) bool { return c.ID == wanted }) {
+		return namespaceAudit{}, fault.Invalid("finding %.40q is not the id of a check", wanted).Then("call again without it, and take an id from findings")
+	}
+	loadBalancers, err := env.withSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
+	if err != nil {
+		return namespaceAudit{}, err
+	}
+	reports := slices.DeleteFunc(env.snapshot(ctx, loadBalancers).Assess(1), func(r posture.Report) bool {
+		return wanted != "" && !slices.ContainsFunc(r.Findings, func(f posture.Finding) bool { return f.ID == wanted })
+	})
+	audit := namespaceAudit{WAF: map[posture.Mode]int{}}
+	for _, mode := range posture.Modes() {
+		audit.WAF[mode] = 0
+	}
+	items := make([]auditedLoadBalancer, len(reports))
+	for i, r := range reports {
+		audit.WAF[r.WAF]++
+		items[i] = audited(r)
+	}
+	if in.Cursor == "" {
+		audit.Findings = tallyFindings(reports)
+	}
+	audit.Page, err = paginate(env, items, in.Paging, func(lb auditedLoadBalancer) string { return lb.Namespace + "/" + lb.Name })
+	return audit, err
+}
+
+func audited(r posture.Report) auditedLoadBalancer {
+	item := auditedLoadBalancer{Namespace: r.Namespace, Name: r.Name, Idle: r.Idle, WAF: r.WAF, Findings: []string{}}
+	if len(r.Domains) > 0 {
+		item.Domain = r.Domains[0]
+	}
+	for _, f := range r.Findings {
+		if f.Severity == posture.Low {
+			item.Low++
+		} else {
+			item.Findings = append(item.Findings, f.ID)
+		}
+	}
+	return item
+}
+
+// tallyFindings takes reports with at most one finding from each check.
+func tallyFindings(reports []posture.Report) []findingTally {
+	counts := map[string]int{}
+	for _, r := range reports {
+		for _, f := range r.Findings {
+			counts[f.ID]++
+		}
+	}
+	var tallies []findingTally
+	for _, c := range posture.Checks() {
+		if counts[c.ID] > 0 {
+			tallies = append(tallies, findingTally{c.ID, c.Severity, counts[c.ID], c.Fix})
+		}
+	}
+	return tallies
+}
