@@ -1,63 +1,70 @@
 package sanitize
 
 import (
-	"net/netip"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
 // A look is a way in which a secret shows in free text. The pattern runs only
-// on text that holds one of the hints, which keeps ordinary strings cheap.
+// on text that holds one of the hints, in any case, which keeps ordinary strings
+// cheap. All of a match is masked but its first and second groups.
 type look struct {
 	hints   []string
 	pattern *regexp.Regexp
-	masked  string
 }
 
 var looks = []look{
 	// PEM, even if it was cut short.
-	{[]string{"-----BEGIN"}, regexp.MustCompile(`(?s)-----BEGIN.*?(-----END[A-Z0-9 ]*-----|$)`), secret.Mask},
+	{[]string{"-----begin"}, regexp.MustCompile(`(?s)-----BEGIN.*?(?:-----END[A-Z0-9 ]*-----|$)`)},
 	// "-----BEGIN" in base64, at each of its three alignments.
 	{
-		[]string{"LS1CRUdJT", "LS0tQkVHSU", "tLUJFR0lO"},
-		regexp.MustCompile(`[\w+/-]*(LS1CRUdJT|LS0tQkVHSU|tLUJFR0lO)[\w+/=\r\n-]*`), secret.Mask,
+		[]string{"ls1crudjt", "ls0tqkvhsu", "tlujfr0lo"},
+		regexp.MustCompile(`[\w+/-]*(?:LS1CRUdJT|LS0tQkVHSU|tLUJFR0lO)[\w+/=\r\n-]*`),
 	},
 	// A JSON web token.
-	{[]string{"eyJ"}, regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]+(\.[\w-]*)*`), secret.Mask},
+	{[]string{"eyj"}, regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]+(?:\.[\w-]*)*`)},
 	// A password in a URL.
-	{[]string{"@"}, regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+@`), "${1}" + secret.Mask + "@"},
+	{[]string{"@"}, regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
 	// A credential header, to the end of its line.
+	{[]string{"cookie", "authorization"}, regexp.MustCompile(`(?i)((?:cookie|authorization)\\?["']?:[ \t]*)[^\r\n]+`)},
+	// An authorization scheme and what follows it, unless that is a plain word.
 	{
-		[]string{"ookie", "OOKIE", "uthorization", "UTHORIZATION"},
-		regexp.MustCompile(`(?i)((?:cookie|authorization)"?:[ \t]*)[^\r\n]+`), "${1}" + secret.Mask,
+		[]string{"bearer ", "apitoken "},
+		regexp.MustCompile(`\b((?i:bearer|apitoken) +)(?:[a-z]{20}|[a-z]*[A-Z\d_~+/=-]|[a-z]+\.\w)[\w.~+/=-]*`),
 	},
-	// An authorization scheme and what follows it.
-	{
-		[]string{"earer ", "APIToken "},
-		regexp.MustCompile(`\b([Bb]earer|APIToken) +[\w.~+/=-]{8,}`), "${1} " + secret.Mask,
-	},
+	// XC's name for a client, as a query or a summary quotes it. See [User].
+	{[]string{"cookie-", "header-"}, regexp.MustCompile(`\b((?:Cookie|Header)-[^\s"-]+-)[^\s"]*\d[^\s"]*`)},
 }
 
 var (
-	// assignment finds name=, name%3D, "name": and Header-Name:, but not a word
-	// before a colon in a sentence.
-	assignment = regexp.MustCompile(`([\w.\[\]-]+)(?:=|%3[dD]|\\?": *)|\b((?:[A-Z]\w*|x|api)(?:-\w+)+|(?i:passw(?:or)?d)): *`)
+	// assignment finds the name before a value. A word before a colon is not one,
+	// nor is namespace/name: that is how error messages start.
+	assignment = regexp.MustCompile(strings.Join([]string{
+		`(?:%[[:xdigit:]]{2})?([\w.\[\]-]+)(?:=|%3[dD]|\\?["']: *)`,            // name=, name%3D, "name":
+		`(?:^|[^\w/-])((?:[A-Z]\w*|x)(?:-\w+)+|(?i:api-key|passw(?:or)?d)): *`, // Header-Name:
+		`(?:\n|\\n)([\w-]+): *`, // any header of a raw request
+		`<(\w+)>`,
+	}, "|"))
 	// assigned is the value after it, quoted or bare.
-	assigned = regexp.MustCompile(`^(?:\\?"[^"]*"?|'[^']*'?|[^\s&;"']+)`)
+	assigned = regexp.MustCompile(`^(?:"(?:\\.|[^"\\])*"?|\\"[^"]*"?|'[^']*'?|(?:(?i:basic|bearer|token) )?[^\s&;"']+)`)
+	// switches are values that keep no secret, as in advice about a setting.
+	switches = regexp.MustCompile(`^(?:true|false|null)\W*$`)
 )
 
 // Secrets masks whatever looks like a credential in s.
 func Secrets(s string) string {
+	lower := strings.ToLower(s)
+	has := func(hint string) bool { return strings.Contains(lower, hint) }
 	for _, l := range looks {
-		if slices.ContainsFunc(l.hints, func(hint string) bool { return strings.Contains(s, hint) }) {
-			s = l.pattern.ReplaceAllString(s, l.masked)
+		if slices.ContainsFunc(l.hints, has) {
+			s = l.pattern.ReplaceAllString(s, "${1}"+secret.Mask+"${2}")
 		}
 	}
-	if strings.ContainsAny(s, "=:%") && mayNameCredential(s) {
+	if strings.ContainsAny(s, "=:%<") && (slices.ContainsFunc(credentialParts, has) || slices.ContainsFunc(credentialWords, has)) {
 		s = maskAssignments(s)
 	}
 	return s
@@ -66,60 +73,21 @@ func Secrets(s string) string {
 func maskAssignments(s string) string {
 	var b strings.Builder
 	for {
-		m := assignment.FindStringSubmatch(s)
+		m := assignment.FindStringSubmatchIndex(s)
 		if m == nil {
 			return b.String() + s
 		}
-		end := strings.Index(s, m[0]) + len(m[0])
-		b.WriteString(s[:end])
-		s = s[end:]
-		if value := assigned.FindString(s); value != "" && Credential(m[1]+m[2]) {
+		name := ""
+		for group := range slices.Chunk(m[2:], 2) {
+			name = cmp.Or(name, s[max(0, group[0]):max(0, group[1])])
+		}
+		b.WriteString(s[:m[1]])
+		if s = s[m[1]:]; !Credential(name) {
+			continue
+		}
+		if value := assigned.FindString(s); value != "" && !switches.MatchString(value) {
 			b.WriteString(secret.Mask)
 			s = s[len(value):]
 		}
 	}
-}
-
-var (
-	// credentialParts give a name away wherever they stand in it.
-	credentialParts = []string{
-		"passw", "passphrase", "secret", "token", "apikey", "accesskey", "privatekey", "sess",
-		"cookie", "authorization", "credential", "csrf", "xsrf", "jwt", "saml",
-	}
-	// credentialWords do so only as whole words: "author" and "keyword" are fine.
-	credentialWords = []string{"auth", "key", "otp", "pass", "pin", "pwd", "sid", "sig", "signature", "code", "ticket"}
-	// harmlessNames are XC's own, which the words above would catch.
-	harmlessNames = []string{"rsp_code", "rsp_code_class", "rsp_code_details", "signature_id", "status_code", "response_code"}
-)
-
-func mayNameCredential(s string) bool {
-	s = strings.ToLower(s)
-	in := func(part string) bool { return strings.Contains(s, part) }
-	return slices.ContainsFunc(credentialParts, in) || slices.ContainsFunc(credentialWords, in)
-}
-
-// Credential reports whether a header, cookie or parameter of this name is
-// likely to hold one.
-func Credential(name string) bool {
-	lower := strings.ToLower(name)
-	if slices.Contains(harmlessNames, lower) {
-		return false
-	}
-	words := strings.FieldsFunc(lower, func(r rune) bool { return !unicode.IsLetter(r) })
-	return slices.ContainsFunc(credentialParts, func(part string) bool { return strings.Contains(lower, part) }) ||
-		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(credentialWords, word) })
-}
-
-// User masks the value inside XC's name for a client, which reads
-// "IP-192.0.2.1" or "Cookie-<name>-<value>". A name may hold dashes itself, so
-// only its first part is known not to be the value.
-func User(user string) string {
-	parts := strings.SplitN(user, "-", 3)
-	if len(parts) == 3 && slices.Contains([]string{"IP", "Cookie", "Header"}, parts[0]) {
-		return parts[0] + "-" + parts[1] + "-" + secret.Mask
-	}
-	if _, err := netip.ParseAddr(strings.TrimPrefix(user, "IP-")); err == nil || user == "" {
-		return user
-	}
-	return secret.Mask
 }
