@@ -10,6 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
 // The most that a person is asked to review at once.
@@ -34,7 +35,16 @@ func Writable(ref object.Ref) error {
 	return nil
 }
 
-func checkTarget(p *Plan, _ Draft) error { return Writable(p.Target) }
+func checkTarget(p *Plan, _ Draft) error {
+	if err := Writable(p.Target); err != nil || p.Op() != "" {
+		return err
+	}
+	verb := "changed"
+	if p.Creates {
+		verb = "created"
+	}
+	return fault.New(fault.KindNotWritable, "objects of kind %s cannot be %s", p.Target.Kind, verb).Then("use the XC console")
+}
 
 func checkChanged(p *Plan, _ Draft) error {
 	if len(p.Changes) == 0 {
@@ -56,7 +66,8 @@ func checkSecrets(p *Plan, d Draft) error {
 	for _, c := range p.Changes {
 		for _, leaf := range c.Leaves() {
 			text, _ := leaf.Value.(string)
-			touched = touched || sanitize.Secrets(text) != text
+			// A mask was copied from a result, and would stand in for the real value.
+			touched = touched || sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask)
 		}
 	}
 	if touched {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
@@ -30,7 +31,7 @@ func (p *Plan) Dialog(host string) string {
 		diff.ASCII("Request: "+p.Op().Method()+" "+p.Path()),
 	)
 	if p.Reverts != "" {
-		lines = append(lines, "Reverts: "+p.Reverts)
+		lines = append(lines, diff.ASCII("Reverts: "+p.Reverts))
 	}
 	for _, warning := range p.Warnings {
 		lines = append(lines, paragraph("Warning", warning)...)
@@ -44,11 +45,25 @@ func (p *Plan) Dialog(host string) string {
 	return strings.Join(lines, "\n")
 }
 
+var (
+	// phrase ends with a quotation. Masking goes phrase by phrase, or a quoted path
+	// that opens like a key or a cookie would hide the rest of a warning.
+	phrase = regexp.MustCompile(`(?s).*?[^\\]"[,.;)]? |.+`)
+	// heading starts one of the dialog's own lines.
+	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Risk|Host|Target|Request|Reverts|Warning|Impact|SHA-256|complete\)):`)
+	// defuse keeps prose from posing as such a line once newlines are collapsed.
+	defuse = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
+)
+
 // paragraph wraps prose. Its later lines start with a bar, so that no quoted
 // text in it can pass for a line of the diff.
 func paragraph(label, text string) []string {
 	lines := []string{label + ":"}
-	for word := range strings.FieldsSeq(diff.ASCII(sanitize.Secrets(text))) {
+	masked := phrase.ReplaceAllStringFunc(text, func(s string) string {
+		words := strings.TrimRight(s, " ")
+		return sanitize.Secrets(words) + s[len(words):]
+	})
+	for word := range strings.FieldsSeq(heading.ReplaceAllStringFunc(diff.ASCII(masked), defuse.Replace)) {
 		if len(lines[len(lines)-1])+1+len(word) > dialogWidth {
 			lines = append(lines, " |")
 		}

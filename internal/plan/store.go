@@ -2,9 +2,11 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 )
 
@@ -25,6 +27,25 @@ type Record struct {
 	UID     string        `json:"uid"`
 	Creates bool          `json:"creates,omitempty"`
 	Changes []diff.Change `json:"changes"`
+}
+
+// DecodeRecord opens a stored record. One of another version is refused: what
+// this build made of it could revert the wrong thing.
+func DecodeRecord(data []byte) (*Record, error) {
+	var head struct {
+		Version int `json:"format_version"`
+	}
+	var r Record
+	err := errors.Join(object.Decode(data, &head), object.Decode(data, &r))
+	switch {
+	case head.Version > RecordVersion:
+		return nil, fault.New(fault.RollbackUnavailable, "the revert record has format version %d, and this server reads version %d", head.Version, RecordVersion).
+			Then("use the newer server that wrote it, or undo the change in the XC console")
+	case err != nil || r.Version != RecordVersion:
+		return nil, fault.New(fault.RollbackUnavailable, "the revert record is damaged").
+			Then("undo the change in the XC console; the audit trail has its diff").Because(err)
+	}
+	return &r, nil
 }
 
 // Records keeps revert records.

@@ -1,0 +1,155 @@
+package plan_test
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/store"
+)
+
+// open returns a store with one high-risk plan, and the right answer to it.
+func open(t *testing.T) (plan.Store, *plan.Plan, plan.Answer) {
+	t.Helper()
+	s, p := store.NewMemory(), mustPlan(t, modeChange(t, "the WAF stops blocking"))
+	if err := s.Add(t.Context(), p); err != nil {
+		t.Fatal(err)
+	}
+	return s, p, plan.Answer{Nonce: p.Nonce, Action: "accept", ObjectName: "shop", HashPrefix: p.BodySHA256[:8]}
+}
+
+func recorded(plan.Outcome) error { return nil }
+
+func redeems(t *testing.T, a plan.Approval) bool {
+	t.Helper()
+	_, body, err := a.Redeem(modeChange(t).Base)
+	return err == nil && body != nil
+}
+
+func TestOnlyTheRightAnswerApproves(t *testing.T) {
+	type answer = plan.Answer
+	for _, tt := range []struct {
+		name string
+		edit func(*answer)
+		want plan.Outcome
+		says string
+	}{
+		{"right", func(*answer) {}, plan.Approved, ""},
+		{"spaces and capitals", func(a *answer) { a.ObjectName, a.HashPrefix = " Shop\n", strings.ToUpper(a.HashPrefix) }, plan.Approved, ""},
+		{"declined", func(a *answer) { a.Action = "decline" }, plan.Declined, "may not have been shown"},
+		{"cancelled", func(a *answer) { a.Action = "cancel" }, plan.Cancelled, "Cursor"},
+		{"an unknown action", func(a *answer) { a.Action = "banana" }, plan.WrongAnswer, "did not match"},
+		{"a hook's empty accept", func(a *answer) { a.ObjectName, a.HashPrefix = "", "" }, plan.WrongAnswer, "empty"},
+		{"another name", func(a *answer) { a.ObjectName = "shop2" }, plan.WrongAnswer, "did not match"},
+		{"no hash", func(a *answer) { a.HashPrefix = "" }, plan.WrongAnswer, "did not match"},
+		{"a short hash", func(a *answer) { a.HashPrefix = a.HashPrefix[:7] }, plan.WrongAnswer, "did not match"},
+		{"silence", func(a *answer) { a.Action = "" }, plan.Unanswered, "no answer"},
+		{"late", func(*answer) { time.Sleep(ttl + time.Second) }, plan.Unanswered, "expired"},
+		{"nobody asked", func(a *answer) { a.Nonce = "" }, plan.Unsolicited, "had not asked"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, p, a := open(t)
+				tt.edit(&a)
+				var got plan.Outcome
+				approval, err := plan.Confirm(t.Context(), s, p, a, func(o plan.Outcome) error { got = o; return nil })
+				approved := tt.want == plan.Approved
+				if got != tt.want || redeems(t, approval) != approved || (err == nil) != approved {
+					t.Fatalf("got %s, %v", got, err)
+				}
+				if !approved && (codeOf(err) != fault.ConfirmationRequired || !strings.Contains(err.Error(), tt.says) || strings.Contains(err.Error(), p.BodySHA256[:8])) {
+					t.Errorf("the error is %v", err)
+				}
+				if _, err := plan.Load(t.Context(), s, p.ID, ann); (err == nil) != (tt.want == plan.Unsolicited) {
+					t.Errorf("only an answer to the question spends the plan, but loading it gave %v", err)
+				}
+			})
+		})
+	}
+}
+
+func TestStandardRiskNeedsNoHash(t *testing.T) {
+	s, p, a := open(t)
+	p.Reasons, a.HashPrefix = nil, ""
+	if _, err := plan.Confirm(t.Context(), s, p, a, recorded); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnApprovalThatCannotBeRecordedIsNone(t *testing.T) {
+	s, p, a := open(t)
+	full := errors.New("disk full")
+	approval, err := plan.Confirm(t.Context(), s, p, a, func(plan.Outcome) error { return full })
+	if !errors.Is(err, full) || redeems(t, approval) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRacingAnswersAndCopiesReleaseOneRequest(t *testing.T) {
+	s, p, a := open(t)
+	var requests atomic.Int32
+	var wg sync.WaitGroup
+	for range 20 {
+		wg.Go(func() {
+			approval, err := plan.Confirm(t.Context(), s, p, a, recorded)
+			if err != nil && codeOf(err) != fault.PlanUnknownOrExpired {
+				t.Error(err)
+			}
+			for range 20 {
+				wg.Go(func() {
+					if redeems(t, approval) {
+						requests.Add(1)
+					}
+				})
+			}
+		})
+	}
+	if wg.Wait(); requests.Load() != 1 {
+		t.Errorf("%d requests were released", requests.Load())
+	}
+}
+
+func TestAnApprovalIsOnlyForTheObjectAsShown(t *testing.T) {
+	if _, _, err := (plan.Approval{}).Redeem(object.Form{}); codeOf(err) != fault.ConfirmationRequired {
+		t.Errorf("the zero value gave %v", err)
+	}
+	s, p, a := open(t)
+	approval, _ := plan.Confirm(t.Context(), s, p, a, recorded)
+	moved := modeChange(t).Base
+	moved.Version = "8"
+	if _, body, err := approval.Redeem(moved); codeOf(err) != fault.PlanStale || body != nil || redeems(t, approval) {
+		t.Errorf("got %s, %v", body, err)
+	}
+}
+
+func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
+	s, p, _ := open(t)
+	odd := *p
+	odd.ID = "../" + p.ID
+	if err := s.Add(t.Context(), &odd); err != nil {
+		t.Fatal(err)
+	}
+	for _, tt := range []struct {
+		id   string
+		user identity.User
+		want fault.Code
+	}{
+		{p.ID, ann, ""},
+		{p.ID, identity.User{Tenant: ann.Tenant, UUID: "bob"}, fault.PlanUserMismatch},
+		{p.ID, identity.User{Tenant: "other", UUID: ann.UUID}, fault.PlanUserMismatch},
+		{"plan_" + strings.Repeat("a", 26), ann, fault.PlanUnknownOrExpired},
+		{odd.ID, ann, fault.PlanUnknownOrExpired},
+	} {
+		if _, err := plan.Load(t.Context(), s, tt.id, tt.user); codeOf(err) != tt.want {
+			t.Errorf("%+v gave %v", tt, err)
+		}
+	}
+}
