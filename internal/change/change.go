@@ -62,7 +62,7 @@ type Proposal struct {
 	RiskReasons []string     `json:"risk_reasons"`
 	Warnings    []string     `json:"warnings"`
 	Changes     []diff.View  `json:"changes"`
-	Impact      *plan.Impact `json:"impact,omitempty"`
+	Impact      *plan.Impact `json:"impact"`
 	Reverts     string       `json:"reverts,omitempty"`
 	Expires     time.Time    `json:"expires"`
 	Next        string       `json:"next"`

@@ -29,6 +29,12 @@ func All() []Tool {
 			Read("get_object", "Get an object",
 				"Read one configuration object: a summary (default), its spec with secrets masked, or what refers to it.",
 				getObject),
+			Plan(createObject, "Plan a new object",
+				"Plan creating an app_firewall, waf_exclusion_policy, service_policy, ip_prefix_set, rate_limiter, rate_limiter_policy or healthcheck. It cannot be reverted.",
+				planCreate),
+			Plan(planRevert, "Plan a revert",
+				"Plan undoing an applied plan, keeping later changes.",
+				planRevertChange),
 			Tool{
 				Name: ApplyPlan, Title: "Apply a plan", Arguments: reflect.TypeFor[PlanArgs](),
 				Description: "Apply a plan made by a plan_* tool. The server shows the person the whole diff and they must type a confirmation; " +
@@ -57,16 +63,33 @@ func All() []Tool {
 			// (log reads)
 			// (log reads, end)
 
-			// (plans)
-			// (plans, end)
+			Plan("plan_set_lb_waf", "Plan attaching a WAF",
+				"Plan attaching an app_firewall to a load balancer, or turning its WAF off.",
+				planLoadBalancerWAF),
+			Plan("plan_set_waf_mode", "Plan a WAF mode",
+				"Plan switching a firewall to blocking or monitoring, with the effect on recent traffic.",
+				planWAFMode),
+			Plan("plan_add_waf_exclusion_rule", "Plan an exclusion",
+				"Fix a false positive: plan a WAF exclusion from a support ID alone (narrowest), or from load_balancer and rule. It is placed in first-match order, with what it would let through.",
+				planAddExclusion),
+			Plan("plan_remove_waf_exclusion_rule", "Plan removing an exclusion",
+				"Plan removing a WAF exclusion rule from a load balancer or its exclusion policy.",
+				planRemoveExclusion),
 		),
 		topic(catalog.Policies,
 			Read("get_active_service_policies", "Active policies",
 				"The service policies in force for a namespace or a load balancer, in order.",
 				getActivePolicies),
 
-			// (plans)
-			// (plans, end)
+			Plan("plan_update_ip_prefix_set", "Plan a prefix set change",
+				"Plan adding or removing entries of an ip_prefix_set. For a temporary block use plan_block_client.",
+				planPrefixSet),
+			Plan("plan_block_client", "Plan blocking a client",
+				"Plan blocking an address, prefix or AS on one load balancer for a limited time, with the traffic it would hit.",
+				planBlockClient),
+			Plan("plan_unblock_client", "Plan unblocking a client",
+				"Plan removing a rule from a load balancer's blocked_clients.",
+				planUnblockClient),
 		),
 		topic(catalog.DDoS,
 			Read("get_lb_dos_mitigation_rules", "DoS rules",

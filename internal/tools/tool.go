@@ -10,6 +10,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 )
 
@@ -50,11 +51,15 @@ func Read[In, Out any](name, title, description string, handler func(context.Con
 }
 
 // Plan declares a tool that drafts a change.
-func Plan[In any](name, title, description string, handler func(context.Context, *Env, In) (plan.Draft, error)) Tool {
+func Plan[In any](name, title, description string, handler func(context.Context, *Env, In) (*edit.Draft, error)) Tool {
 	return Tool{
 		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
 		Plan: func(ctx context.Context, env *Env, raw json.RawMessage) (plan.Draft, error) {
-			return call(ctx, env, raw, handler)
+			d, err := call(ctx, env, raw, handler)
+			if err != nil {
+				return plan.Draft{}, err
+			}
+			return d.Draft, nil
 		},
 	}
 }

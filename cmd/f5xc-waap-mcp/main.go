@@ -1,0 +1,22 @@
+// Command f5xc-waap-mcp is an MCP server for F5 Distributed Cloud WAAP.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+)
+
+func main() {
+	// A client that closes stdout must not kill an apply before it is audited.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	process := cli.Process{Args: os.Args[1:], Settings: config.FromEnvironment(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	status := process.Run(ctx)
+	stop()
+	os.Exit(status)
+}

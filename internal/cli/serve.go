@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/server"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+func (p Process) serve(ctx context.Context) error {
+	c, err := p.Settings.Parse()
+	if err != nil {
+		return misuse{err}
+	}
+	return p.run(ctx, c, server.Options{Version: Version(), Tools: tools.Enabled(c), Transport: xc.NewTransport(c), Stderr: p.Stderr})
+}
+
+func (p Process) serveDemo(ctx context.Context) error {
+	c, options, err := demo.Setup(p.Settings, Version(), p.Stderr)
+	if err != nil {
+		return misuse{err}
+	}
+	notice := "Serving a simulated tenant. Settings that name a tenant, a token, a file to write or another server are ignored."
+	if c.HTTP {
+		notice += fmt.Sprintf("\nSend the header %s: %s", server.TokenHeader, sim.Token)
+	}
+	_, _ = fmt.Fprintf(p.Stderr, "%s\nA support ID to try: %s\n", notice, sim.FalsePositiveID)
+	return p.run(ctx, c, options)
+}
+
+func (p Process) run(ctx context.Context, c config.Config, options server.Options) (err error) {
+	s, err := server.Open(ctx, c, options)
+	if err != nil {
+		return misuse{err}
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	if !c.HTTP {
+		return s.ServeStream(ctx, p.Stdin, p.Stdout)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.BindAddress)
+	if err != nil {
+		return fmt.Errorf("F5XC_MCP_BIND_HOST and F5XC_MCP_BIND_PORT: %w", err)
+	}
+	return s.Serve(ctx, listener)
+}

@@ -1,0 +1,32 @@
+// Package demo runs the real server on the simulated tenant, and gives a tour of it.
+package demo
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/server"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+)
+
+// Setup returns a server's settings for the sample company, with writes on. It
+// drops whatever in s could reach a real tenant or mix with a real server's
+// records, and keeps the rest, such as the transport.
+func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, server.Options, error) {
+	s.Tenant, _, _ = strings.Cut(sim.Host, ".")
+	s.APIURL, s.Namespaces = "https://"+sim.Host, strings.Join(sim.SampleNamespaces(), ",")
+	s.Mode, s.EnableWrites = "write", "true"
+	s.Token, s.Proxy, s.CABundle, s.ValkeyURL, s.ValkeyPassword = "", "", "", "", ""
+	s.OTLPEndpoint, s.OTLPHeaders, s.AuditLog, s.RollbackDir = "", "", "", ""
+	if !strings.EqualFold(strings.TrimSpace(s.Transport), "streamable-http") {
+		s.Token = sim.Token
+	}
+	c, err := s.Parse()
+
+	tenant := sim.Sample(time.Now())
+	tenant.Set(sim.Options{NoRecording: true})
+	return c, server.Options{Version: version, Tools: tools.Enabled(c), Transport: tenant.Transport(), Stderr: stderr, Simulated: true}, err
+}

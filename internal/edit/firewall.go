@@ -1,0 +1,37 @@
+package edit
+
+import (
+	"fmt"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+// AttachFirewall makes firewall the load balancer's WAF. A reference that already
+// points to it stays, with whatever XC added to it.
+func (d *Draft) AttachFirewall(firewall object.Ref, tenant string) {
+	reference := object.At[object.Doc](d.spec(), "app_firewall")
+	namespace := object.At[string](reference, "namespace")
+	if reference["name"] != firewall.Name || namespace != firewall.Namespace && (namespace != "" || firewall.Namespace != d.Base.Namespace) {
+		if reference == nil {
+			reference = object.Doc{}
+		}
+		reference["name"], reference["namespace"], reference["tenant"] = firewall.Name, firewall.Namespace, tenant
+		delete(reference, "uid")
+	}
+	choose(d.Base.Kind.Schema(), d.spec(), "app_firewall", reference)
+}
+
+// WarnOfRouteFirewalls names the routes that a load balancer's own WAF does not reach.
+func (d *Draft) WarnOfRouteFirewalls() {
+	var routes []string
+	for i, route := range object.At[[]any](d.spec(), "routes") {
+		options := object.At[object.Doc](route, "simple_route", "advanced_options")
+		if options["disable_waf"] != nil || options["app_firewall"] != nil {
+			routes = append(routes, fmt.Sprintf("routes[%d]", i))
+		}
+	}
+	if len(routes) > 0 {
+		d.Warn("This does not change %s, where the WAF is off or is another one.", prose.List(routes))
+	}
+}

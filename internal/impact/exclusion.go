@@ -1,0 +1,84 @@
+package impact
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// An Exclusion is a new rule in the list of a load balancer or of a policy.
+type Exclusion struct {
+	In            object.Ref
+	Rule          waap.Exclusion
+	Before, After []waap.Exclusion
+	// Only, if set, is the one path that the rule was made for.
+	Only string
+}
+
+// Exclusion is the impact of a new rule. XC has no exact path, so for a rule made
+// for one it also returns the risk, if any, that requests on others now pass.
+func (r Replay) Exclusion(ctx context.Context, x Exclusion) (impact *plan.Impact, risk string) {
+	scope := r.through(ctx, x.In).Where(signatureFilter(x.Rule.Effect)...)
+	freed := func(e query.Event) bool { return e.Stops() && r.passes(e, x.After) && !r.passes(e, x.Before) }
+	t, err := r.wafEvents(ctx, scope, freed)
+	impact = r.report(t, err, "Of what the WAF stopped, or would have, this lets through %s.")
+	if x.Only == "" {
+		return impact, ""
+	}
+	delete(t.paths, query.Text(x.Only))
+	if err == nil && len(t.paths) == 0 && !t.complete() {
+		t, err = r.wafEvents(ctx, scope.Where(query.Filter{Field: "path", Op: query.Ne, Value: x.Only}), freed)
+		delete(t.paths, query.Text(x.Only))
+	}
+	const maxPaths = 3
+	paths := slices.Sorted(maps.Keys(t.paths))
+	switch {
+	case len(paths) > 0:
+		examples := prose.Each(paths[:min(len(paths), maxPaths)], func(path query.Text) string { return fmt.Sprintf("%.80q", path.String()) })
+		risk = fmt.Sprintf("Requests that were stopped on %s would now pass too, such as %s.", prose.Count(len(paths), "longer path"), prose.List(examples))
+	case err != nil || !t.complete():
+		risk = "The logs could not be read whole, so requests that were stopped on longer paths may now pass too."
+	}
+	return impact, risk
+}
+
+// passes reports whether the list's first match excludes all that e tripped.
+func (r Replay) passes(e query.Event, list []waap.Exclusion) bool {
+	effect := waap.FirstMatch(list, RequestOf(e), r.Window.End)
+	if effect.Skip != nil {
+		return true
+	}
+	// An attack type excludes its signatures, wherever its context says.
+	e.Signatures = slices.DeleteFunc(slices.Clone(e.Signatures), func(f query.Finding) bool {
+		return slices.ContainsFunc(effect.Control.AttackTypes, func(d waap.Detection) bool { return d.AttackType == f.AttackType })
+	})
+	if len(effect.Control.AttackTypes) > 0 && len(e.Causes())+len(e.ThreatCampaigns) == 0 {
+		return true
+	}
+	tripped, err := query.Control(e)
+	return err == nil && effect.Includes(waap.Effect{Control: tripped})
+}
+
+// RequestOf returns the request that raised e, as exclusions see it.
+func RequestOf(e query.Event) waap.Request {
+	return waap.Request{Domain: waap.Hostname(e.Domain), Path: string(e.Path), Method: e.Method}
+}
+
+// signatureFilter keeps the sample to the events that effect could change, if it
+// names nothing but a few signatures.
+func signatureFilter(effect waap.Effect) []query.Filter {
+	const maxIDs = 20
+	signatures := effect.Control.Signatures
+	if effect.Skip != nil || len(signatures) < len(effect.Control.All()) || len(signatures) > maxIDs ||
+		slices.ContainsFunc(signatures, func(d waap.Detection) bool { return d.SignatureID == 0 }) {
+		return nil
+	}
+	return []query.Filter{query.AnyOf("signature_id", prose.Each(signatures, func(d waap.Detection) string { return fmt.Sprint(d.SignatureID) })...)}
+}

@@ -1,0 +1,50 @@
+package impact
+
+import (
+	"context"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// Mode is the impact of putting a firewall in blocking mode, or of taking it out.
+func (r Replay) Mode(ctx context.Context, firewall object.Ref, blocking bool) *plan.Impact {
+	return r.enforcement(ctx, r.through(ctx, firewall), firewall.Name, blocking)
+}
+
+// Attachment is the impact of replacing a load balancer's firewall. Either may be nil.
+func (r Replay) Attachment(ctx context.Context, lb object.Ref, former, next *waap.Reference) *plan.Impact {
+	if former == nil {
+		return r.unavailable("the load balancer has no WAF, so nothing has recorded what one would stop")
+	}
+	var spec waap.Firewall
+	if next != nil {
+		o, err := r.XC.Get(ctx, next.Resolve(catalog.AppFirewall, lb.Namespace))
+		if err == nil {
+			err = o.Decode(&spec)
+		}
+		if err != nil {
+			return r.unavailable("the new firewall could not be read (" + string(fault.From(err).Code) + ")")
+		}
+	}
+	impact := r.enforcement(ctx, r.on(lb), former.Name, spec.Blocks())
+	if spec.Blocks() && impact.Requests != nil {
+		impact.Summary += " That is by the present firewall's detection; the new one's may differ."
+	}
+	return impact
+}
+
+func (r Replay) enforcement(ctx context.Context, scope query.Scope, firewall string, blocking bool) *plan.Impact {
+	action, outcome, finding := query.Eq, query.Blocked, "Of what was blocked, %s would have passed."
+	if blocking {
+		action, outcome, finding = query.Ne, query.WouldBlock, "Of what passed, blocking would have stopped %s."
+	}
+	t, err := r.wafEvents(ctx, scope.Where(query.Filter{Field: "action", Op: action, Value: "block"}), func(e query.Event) bool {
+		return e.Outcome == outcome && (e.Firewall == firewall || e.Firewall == "") // a route may have another
+	})
+	return r.report(t, err, finding)
+}

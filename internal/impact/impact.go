@@ -1,0 +1,136 @@
+// Package impact replays recent traffic against a change. It never fails a plan:
+// what it cannot read, it calls unavailable.
+package impact
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+const (
+	// Lookback is as far as XC keeps access logs.
+	Lookback = 7 * query.Day
+	// sample is the most records that XC gives at once.
+	sample = 500
+)
+
+// A Replay looks at one stretch of traffic.
+type Replay struct {
+	XC     *xc.Reader
+	Window query.Window
+}
+
+// A tally is the requests that a change would have treated differently.
+type tally struct {
+	requests      int64
+	clients       map[string]bool
+	loadBalancers map[string]bool
+	// paths counts the requests by path.
+	paths map[query.Text]int
+	// examined and matching are records. partial says that some could not be read.
+	examined, matching int
+	partial, weighted  bool
+}
+
+func (t tally) complete() bool { return t.examined >= t.matching && !t.partial }
+
+// tallyOf searches a log and adds up the weight of each record, 0 for one that
+// the change leaves alone. It leaves the plan half of its remaining time.
+func tallyOf[R any](ctx context.Context, r Replay, log query.Log[R], scope query.Scope, weigh func(R) (query.Request, int)) (tally, error) {
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	found, err := log.Search(ctx, r.XC, scope, sample)
+	t := tally{
+		clients: map[string]bool{}, loadBalancers: map[string]bool{}, paths: map[query.Text]int{},
+		examined: len(found.Records), matching: found.Total, partial: len(found.Gaps) > 0,
+	}
+	for _, record := range found.Records {
+		if request, weight := weigh(record); weight > 0 {
+			t.requests += int64(weight)
+			t.clients[request.IP], t.loadBalancers[request.LoadBalancer] = true, true
+			t.paths[request.Path] += weight
+			t.weighted = t.weighted || weight > 1
+		}
+	}
+	return t, err
+}
+
+func (r Replay) wafEvents(ctx context.Context, scope query.Scope, affected func(query.Event) bool) (tally, error) {
+	return tallyOf(ctx, r, query.Events, scope.Where(query.Is("type", query.TypeWAF)), func(e query.Event) (query.Request, int) {
+		if affected(e) {
+			return e.Request, 1
+		}
+		return e.Request, 0
+	})
+}
+
+// on is the traffic of one load balancer.
+func (r Replay) on(lb object.Ref) query.Scope {
+	return query.Scope{Namespaces: []string{lb.Namespace}, Window: r.Window}.Where(query.Is("load_balancer", lb.Name))
+}
+
+// through is the traffic of the load balancers that use an object, or of its whole
+// namespace if they are not certain.
+func (r Replay) through(ctx context.Context, used object.Ref) query.Scope {
+	if used.Kind == catalog.HTTPLoadBalancer {
+		return r.on(used)
+	}
+	const maxNames = 20
+	scope := query.Scope{Namespaces: []string{used.Namespace}, Window: r.Window}
+	users, err := r.XC.Referrers(ctx, used)
+	certain := err == nil && !slices.ContainsFunc(users.Refs, func(user object.Ref) bool { return user.Kind != catalog.HTTPLoadBalancer })
+	for _, user := range users.Refs {
+		if !slices.Contains(scope.Namespaces, user.Namespace) {
+			scope.Namespaces = append(scope.Namespaces, user.Namespace)
+		}
+	}
+	if certain && 0 < len(users.Refs) && len(users.Refs) <= maxNames {
+		return scope.Where(query.AnyOf("load_balancer", prose.Each(users.Refs, func(user object.Ref) string { return user.Name })...))
+	}
+	return scope
+}
+
+// report words a tally. finding has a place for "3 requests from 2 clients on shop".
+func (r Replay) report(t tally, err error, finding string) *plan.Impact {
+	if err != nil {
+		return r.unavailable("the logs could not be read (" + string(fault.From(err).Code) + ")")
+	}
+	loadBalancers := slices.Sorted(maps.Keys(t.loadBalancers))
+	who := "no request"
+	if t.requests > 0 {
+		who = fmt.Sprintf("%s from %s on %s", prose.Count(t.requests, "request"), prose.Count(len(t.clients), "client"), prose.List(loadBalancers))
+	}
+	sampling := "all " + prose.Count(t.examined, "record")
+	if t.examined < t.matching {
+		sampling = fmt.Sprintf("the newest %d of %d records, so there may be more", t.examined, t.matching)
+	}
+	if t.partial {
+		sampling = prose.Count(t.examined, "record") + ", and part of the logs could not be read, so there may be more"
+	}
+	if t.weighted {
+		sampling += ", scaled up by XC's sampling rate"
+	}
+	return &plan.Impact{
+		Status: "measured", Summary: fmt.Sprintf(finding, who) + " From " + sampling + ", " + r.Window.String() + ".",
+		Start: r.Window.Start, End: r.Window.End, Sampling: sampling,
+		Requests: new(t.requests), Clients: new(int64(len(t.clients))), LoadBalancers: loadBalancers,
+	}
+}
+
+func (r Replay) unavailable(why string) *plan.Impact {
+	return &plan.Impact{Status: "unavailable", Summary: "Unavailable: " + why + ".", Start: r.Window.Start, End: r.Window.End}
+}

@@ -1,0 +1,85 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+type createArgs struct {
+	Kind        Word              `json:"kind"`
+	Namespace   Word              `json:"namespace"`
+	Name        Word              `json:"name"`
+	Spec        object.Doc        `json:"spec" jsonschema:"XC's shape, as get_object shows it"`
+	Description string            `json:"description,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+}
+
+func planCreate(ctx context.Context, env *Env, in createArgs) (*edit.Draft, error) {
+	kind, err := env.kind(in.Kind)
+	if err != nil {
+		return nil, err
+	}
+	if !kind.Creatable() {
+		creatable := slices.DeleteFunc(catalog.Kinds(), func(k catalog.Kind) bool { return !k.Creatable() })
+		return nil, fault.New(fault.KindNotWritable, "objects of kind %s cannot be created", kind).
+			Then("those that can are %s", prose.List(prose.Each(creatable, func(k catalog.Kind) string { return string(k) })))
+	}
+	ref := object.Ref{Kind: kind, Namespace: string(in.Namespace), Name: string(in.Name)}
+	d := edit.Start(object.Form{Ref: ref}, env.Now)
+	if err := cmp.Or(plan.Writable(ref), env.XC.Permit(ref.Namespace), d.Create(in.Spec, in.Description, in.Labels, env.width())); err != nil {
+		return nil, err
+	}
+	switch _, err := env.XC.Get(ctx, ref); {
+	case err == nil:
+		return nil, fault.New(fault.Conflict, "%s already exists", ref).Then("choose another name; an object is never replaced whole")
+	case !fault.Is(err, fault.NotFound):
+		return nil, err
+	}
+	return d, env.XC.Verify(ctx, ref.Namespace)
+}
+
+func planRevertChange(ctx context.Context, env *Env, in PlanArgs) (*edit.Draft, error) {
+	record, err := env.revertRecord(ctx, string(in.PlanID))
+	if err != nil {
+		return nil, err
+	}
+	d, err := env.draft(ctx, record.Target)
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		return nil, err
+	}
+	if err := d.Revert(record); err != nil {
+		return nil, err
+	}
+	if record.Owner != env.User.Key() {
+		d.Escalate("It reverts a change that another user made: %s.", record.User)
+	}
+	if record.Pending {
+		d.Escalate("The change was sent and never read back, so what it did is not certain.")
+	}
+	return d, env.measureEnforcement(ctx, d)
+}
+
+func (e *Env) revertRecord(ctx context.Context, id string) (record *plan.Record, err error) {
+	if plan.ValidID(id) {
+		record, err = e.Record(ctx, id)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case record == nil || record.Tenant != e.User.Tenant || !e.XC.Allows(record.Target.Namespace):
+		return nil, fault.New(fault.RollbackUnavailable, "there is no record of an applied plan with this id").
+			Then("check the id; without F5XC_MCP_ROLLBACK_DIR or Valkey, records end with the process")
+	case record.Creates:
+		return nil, fault.New(fault.RollbackUnavailable, "that plan created %s, and this server never deletes an object", record.Target).
+			Then("delete it in the XC console")
+	}
+	return record, nil
+}

@@ -1,0 +1,213 @@
+package tools
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/impact"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+const maxExclusionTTL = 3650 * query.Day
+
+type addExclusionArgs struct {
+	RequestID    string     `json:"request_id,omitempty" jsonschema:"Support ID of the request to let through; enough alone"`
+	LoadBalancer string     `json:"load_balancer,omitempty"`
+	Namespace    Word       `json:"namespace,omitempty"`
+	Rule         object.Doc `json:"rule,omitempty" jsonschema:"XC's shape: {exact_value, path_prefix, methods, app_firewall_detection_control: {exclude_signature_contexts: [{signature_id, context, context_name}]}}"`
+	TTL          string     `json:"ttl,omitempty" jsonschema:"Such as 30d; default: permanent"`
+}
+
+// An exclusionOrder is a rule and the load balancer that it is for.
+type exclusionOrder struct {
+	lb   xc.Object
+	rule edit.Rule
+	// fixing is the request that the rule was made from, if any.
+	fixing *waap.Request
+}
+
+func planAddExclusion(ctx context.Context, env *Env, in addExclusionArgs) (*edit.Draft, error) {
+	expires, err := env.expiry(in.TTL, maxExclusionTTL)
+	if err != nil {
+		return nil, err
+	}
+	var order exclusionOrder
+	switch {
+	case in.RequestID != "" && in.Rule == nil:
+		order, err = env.orderFromRequest(ctx, in, expires)
+	case in.RequestID == "" && in.Rule != nil && in.LoadBalancer != "":
+		if order.rule, err = edit.NewRule(in.Rule, expires, env.Now); err == nil {
+			order.lb, err = env.certain(env.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace}))
+		}
+	default:
+		err = fault.Invalid("either request_id, or load_balancer and rule, is needed").Then("request_id alone gives the narrowest rule")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return env.addExclusion(ctx, order)
+}
+
+// orderFromRequest trusts nothing in the event, which whoever sent the request wrote.
+func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
+	events, err := e.findRequest(ctx, in.Namespace, in.RequestID)
+	if err != nil {
+		return order, err
+	}
+	tripped, err := query.Control(events...)
+	if err != nil {
+		return order, err
+	}
+	event := events[slices.IndexFunc(events, func(e query.Event) bool { return e.Type == query.TypeWAF })]
+	request := impact.RequestOf(event)
+	// A client can choose its own request id, and so file an attack under a customer's.
+	if slices.ContainsFunc(events, func(other query.Event) bool {
+		return other.Type == query.TypeWAF && (impact.RequestOf(other) != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
+	}) {
+		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
+	}
+	if order.lb, err = e.certain(e.findByName(ctx, catalog.HTTPLoadBalancer, Word(event.Namespace), Word(event.LoadBalancer))); err != nil {
+		return order, err
+	}
+	if in.LoadBalancer != "" {
+		named, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, Word(order.lb.Namespace)})
+		if err != nil || named.Ref != order.lb.Ref {
+			return order, fault.Invalid("the request went to %s, which is not the load_balancer given", order.lb.Ref).Then("leave load_balancer out")
+		}
+	}
+	if fit(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" {
+		return order, fault.Invalid("the event lacks a method or a path, or its domain is not one that %s serves", order.lb.Ref).
+			Then("give load_balancer and rule instead")
+	}
+	order.fixing = &request
+	order.rule, err = edit.RuleFor(request, tripped, "For request "+event.ID+".", expires, e.Now)
+	return order, err
+}
+
+func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Draft, error) {
+	var lb waap.LoadBalancer
+	if err := order.lb.Decode(&lb); err != nil {
+		return nil, err
+	}
+	home, warnings, err := edit.HomeFor(order.lb.Ref, lb, order.rule.Scope, order.fixing)
+	if err != nil {
+		return nil, err
+	}
+	d, err := e.draftExclusions(ctx, home)
+	if err != nil {
+		return nil, err
+	}
+	x := impact.Exclusion{In: home.Ref, Rule: order.rule.Exclusion}
+	if order.fixing != nil {
+		x.Only = order.fixing.Path
+		d.Warn("XC has no exact path: the rule covers %q and every longer path that starts with it.", x.Only)
+	} else if domain := order.rule.Domain; domain != "" && waap.Fit(lb.Domains, domain) == 0 {
+		d.Warn("%s does not serve %q, so the rule does nothing there.", order.lb.Ref, domain)
+	}
+	d.Warnings = append(d.Warnings, warnings...)
+	if err := d.AddExclusion(home.List, order.rule, order.fixing); err != nil {
+		return nil, err
+	}
+	if x.Before, x.After, err = edit.Views[[]waap.Exclusion](d, home.List...); err != nil {
+		return nil, err
+	}
+	var risk string
+	if d.Impact, risk = e.replay().Exclusion(ctx, x); risk != "" {
+		d.Escalate("%s", risk)
+	}
+	return d, nil
+}
+
+// draftExclusions names all who share a policy: its rules apply to each of them.
+func (e *Env) draftExclusions(ctx context.Context, home edit.Home) (*edit.Draft, error) {
+	d, err := e.draft(ctx, home.Ref)
+	if err != nil {
+		return nil, err
+	}
+	if home.Kind != catalog.WAFExclusionPolicy {
+		return d, d.KeepsPolicy(home.List)
+	}
+	users, err := e.XC.Referrers(ctx, home.Ref)
+	if err != nil {
+		d.Escalate("Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
+		return d, nil
+	}
+	names := prose.Each(users.Refs, object.Ref.String)
+	if users.Hidden > 0 {
+		names = append(names, prose.Count(users.Hidden, "object")+" outside the allowed namespaces")
+	}
+	d.Warn("This changes the exclusion policy %s, which is used by %s.", home.ID(), strings.Join(names, ", "))
+	return d, nil
+}
+
+type ruleArgs struct {
+	LoadBalancerArgs
+	RuleName Word `json:"rule_name"`
+}
+
+func planRemoveExclusion(ctx context.Context, env *Env, in ruleArgs) (*edit.Draft, error) {
+	o, err := env.certain(env.findLoadBalancer(ctx, in.LoadBalancerArgs))
+	if err != nil {
+		return nil, err
+	}
+	home, err := env.homeOf(ctx, o, string(in.RuleName))
+	if err != nil {
+		return nil, err
+	}
+	d, err := env.draftExclusions(ctx, home)
+	if err != nil {
+		return nil, err
+	}
+	return d, d.RemoveExclusion(home.List, string(in.RuleName))
+}
+
+// homeOf returns the one list of a load balancer's that has the named rule.
+func (e *Env) homeOf(ctx context.Context, o xc.Object, name string) (edit.Home, error) {
+	var lb waap.LoadBalancer
+	if err := o.Decode(&lb); err != nil {
+		return edit.Home{}, err
+	}
+	rulesOf := func(home edit.Home) ([]waap.Exclusion, error) {
+		switch {
+		case slices.Equal(home.List, edit.InlineExclusions):
+			return lb.Exclusion.Inline.Rules, nil
+		case home.Ref == o.Ref:
+			return lb.OlderExclusions, nil
+		}
+		var policy waap.ExclusionPolicy
+		found, err := e.XC.Get(ctx, home.Ref)
+		if err == nil {
+			err = found.Decode(&policy)
+		}
+		return policy.Rules, err
+	}
+	var homes []edit.Home
+	var names []string
+	for _, r := range fanout.Map(edit.Homes(o.Ref, lb), rulesOf) {
+		if r.Err != nil && !fault.Is(r.Err, fault.NotFound) {
+			return edit.Home{}, r.Err // it may have a rule of the same name
+		}
+		own := prose.Each(r.Value, waap.Exclusion.Name)
+		if names = append(names, own...); slices.Contains(own, name) {
+			homes = append(homes, r.Item)
+		}
+	}
+	switch len(homes) {
+	case 0:
+		return edit.Home{}, edit.NoSuchRule(o.Ref, name, names)
+	case 1:
+		return homes[0], nil
+	}
+	places := prose.Each(homes, func(h edit.Home) string { return h.List.String() + " of " + h.Ref.String() })
+	return edit.Home{}, fault.New(fault.Conflict, "there is a rule named %q in %s", name, prose.List(places)).Then("remove the right one in the XC console")
+}

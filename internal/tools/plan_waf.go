@@ -1,0 +1,95 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+type modeArgs struct {
+	Name      Word `json:"name" jsonschema:"The app_firewall"`
+	Namespace Word `json:"namespace,omitempty"`
+	Mode      Word `json:"mode" enum:"blocking monitoring"`
+}
+
+func planWAFMode(ctx context.Context, env *Env, in modeArgs) (*edit.Draft, error) {
+	d, err := env.draftNamed(ctx, catalog.AppFirewall, in.Namespace, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	d.Choose(string(in.Mode))
+	return d, env.measureEnforcement(ctx, d)
+}
+
+type attachArgs struct {
+	LoadBalancerArgs
+	Firewall          Word `json:"app_firewall,omitempty"`
+	FirewallNamespace Word `json:"app_firewall_namespace,omitempty" jsonschema:"Default: the load balancer's, then shared"`
+	Disable           bool `json:"disable,omitempty" jsonschema:"Turn the WAF off instead"`
+}
+
+func planLoadBalancerWAF(ctx context.Context, env *Env, in attachArgs) (*edit.Draft, error) {
+	if in.Disable == (in.Firewall != "") {
+		return nil, fault.Invalid("exactly one of app_firewall and disable: true is needed").Then("name the firewall to attach; the WAF is never turned off by omission")
+	}
+	d, err := env.draftLoadBalancer(ctx, in.LoadBalancerArgs)
+	if err != nil {
+		return nil, err
+	}
+	if in.Disable {
+		d.Choose("disable_waf")
+	} else {
+		firewall, err := env.firewallFor(ctx, d.Base.Ref, in)
+		if err != nil {
+			return nil, err
+		}
+		d.AttachFirewall(firewall, env.User.Tenant)
+	}
+	d.WarnOfRouteFirewalls()
+	return d, env.measureEnforcement(ctx, d)
+}
+
+// firewallFor returns the firewall to attach. XC may accept a reference to
+// nothing, so one that is known not to exist is refused. One that cannot be read
+// is left to the risk assessment.
+func (e *Env) firewallFor(ctx context.Context, lb object.Ref, in attachArgs) (object.Ref, error) {
+	const shared = "shared"
+	namespace, name := string(in.FirewallNamespace), string(in.Firewall)
+	if prefix, rest, ok := strings.Cut(name, "/"); ok && cmp.Or(namespace, prefix) == prefix {
+		namespace, name = prefix, rest
+	}
+	if err := edit.CheckName(name); err != nil {
+		return object.Ref{}, err
+	}
+	ref := object.Ref{Kind: catalog.AppFirewall, Namespace: cmp.Or(namespace, lb.Namespace), Name: name}
+	_, err := e.XC.Get(ctx, ref)
+	if fault.Is(err, fault.NotFound) && namespace == "" {
+		inShared := object.Ref{Kind: ref.Kind, Namespace: shared, Name: name}
+		if _, err := e.XC.Get(ctx, inShared); err == nil {
+			return inShared, nil
+		}
+	}
+	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.NamespaceForbidden) && ref.Namespace != shared {
+		return ref, err
+	}
+	return ref, nil
+}
+
+// measureEnforcement adds the impact of a draft that changes a firewall's mode,
+// or a load balancer's firewall.
+func (e *Env) measureEnforcement(ctx context.Context, d *edit.Draft) error {
+	if was, is := object.At[any](d.Base.Doc, "spec", "blocking"), object.At[any](d.After, "spec", "blocking"); (was == nil) != (is == nil) {
+		d.Impact = e.replay().Mode(ctx, d.Base.Ref, is != nil)
+	}
+	former, next, err := edit.Views[*waap.Reference](d, "app_firewall")
+	if err == nil && (former == nil != (next == nil) || former != nil && *former != *next) {
+		d.Impact = e.replay().Attachment(ctx, d.Base.Ref, former, next)
+	}
+	return err
+}
