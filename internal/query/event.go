@@ -14,6 +14,7 @@ const (
 	typeMaliciousUser = "malicious_user"
 	typeSuffix        = "_sec_event"
 	block             = "block"
+	maxMatch          = 140
 )
 
 // An Outcome is what became of a request.
@@ -113,7 +114,7 @@ func (r record) finding() Finding {
 	// The match is an excerpt of the request. One from a header, a cookie or a body
 	// can begin in the middle of a secret, where nothing would give it away.
 	if part, name := f.place(); part == "url" || part == "uri" || part == "parameter" && name != "" && !sanitize.Credential(name) {
-		f.Match = r.text("matching_info")
+		f.Match = sanitize.Text(r.raw("matching_info"), maxMatch)
 	}
 	return f
 }
@@ -131,6 +132,15 @@ func (f Finding) Enabled() bool { return f.State == "" || strings.EqualFold(f.St
 // Causes returns the signatures and violations that count towards blocking.
 func (e Event) Causes() []Finding {
 	return slices.DeleteFunc(slices.Concat(e.Signatures, e.Violations), func(f Finding) bool { return !f.Enabled() })
+}
+
+// Alike returns the filters for events of the same kind on the same path.
+func (e Event) Alike() []Filter {
+	filters := []Filter{Like("load_balancer", e.virtualHost), Like("path", string(e.Path)), Like("type", e.Type+typeSuffix)}
+	if causes := e.Causes(); len(causes) > 0 && causes[0].ID != "" {
+		filters = append(filters, Like("signature_id", causes[0].ID))
+	}
+	return filters
 }
 
 // Stops reports whether the event blocked its request, or would have.

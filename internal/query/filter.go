@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -56,6 +57,12 @@ func AnyOf(field string, values ...string) Filter {
 // Like is [Is] for a value out of a record, which is never refused. Where the
 // value cannot be written in a query, the filter matches a little more.
 func Like(field, value string) Filter { return Filter{field, like, value} }
+
+// LoadBalancer returns the one HTTP load balancer that the filter asks for, if any.
+func (f Filter) LoadBalancer() (string, bool) {
+	name := loadBalancer(strings.ToLower(f.Value))
+	return name, (f.Field == "load_balancer" || f.Field == "vh_name") && cmp.Or(spellings[f.Op], f.Op) == Eq && !strings.HasPrefix(name, generated)
+}
 
 // Query returns the XC query for the records that pass every filter.
 func (s *Source) Query(filters []Filter) (string, error) {

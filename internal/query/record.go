@@ -15,7 +15,7 @@ import (
 const (
 	// maxText and maxFew keep any one record well inside a result.
 	maxText = 200
-	maxFew  = 12
+	maxFew  = 10
 )
 
 // Text is a string that is kept exactly, and cut short only in JSON.
@@ -98,14 +98,6 @@ func each[T any](r record, key string, decode func(record) T) []T {
 }
 
 func (r record) name() string { return r.text("name") }
-
-// namespace returns the one that the record is about. An alert has it among its labels.
-func (r record) namespace() string {
-	if namespace := r.child("labels").text("namespace"); namespace != "" {
-		return namespace
-	}
-	return r.text("namespace")
-}
 
 // suffixed returns the member whose name ends in suffix.
 func (r record) suffixed(suffix string) string {

@@ -23,12 +23,14 @@ type Sighting struct {
 	AS string `json:"asn,omitempty"`
 	// User is set only when it says more than the address.
 	User string `json:"user,omitempty"`
+
+	virtualHost string
 }
 
 func (r record) sighting() Sighting {
 	s := Sighting{
-		Time: r.when(), Namespace: r.namespace(), LoadBalancer: loadBalancer(r.text("vh_name")),
-		IP: r.text("src_ip"), Country: r.text("country"), AS: r.text("asn"),
+		Time: r.when(), Namespace: r.text("namespace"), LoadBalancer: loadBalancer(r.text("vh_name")),
+		IP: r.text("src_ip"), Country: r.text("country"), AS: r.text("asn"), virtualHost: r.raw("vh_name"),
 	}
 	if user := r.raw("user", "user_id"); user != "IP-"+s.IP {
 		s.User = Text(sanitize.User(user)).String()
@@ -65,6 +67,11 @@ type Request struct {
 	Status    int       `json:"status,omitempty"`
 	UserAgent string    `json:"user_agent,omitempty"`
 	Policies  Few[Rule] `json:"policies,omitempty"`
+}
+
+// Scope returns the narrowest scope of an exclusion that holds the request.
+func (r Request) Scope() waap.Scope {
+	return waap.Scope{Domain: waap.Hostname(r.Domain), PathPrefix: string(r.Path), Methods: []string{r.Method}}
 }
 
 // A Rule is a service policy's decision on a request.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -68,11 +69,14 @@ func (p part) body() body {
 	return body{p.namespace, p.query, p.Start.Format(time.RFC3339Nano), p.End.Format(time.RFC3339Nano)}
 }
 
-func (r record) belongsTo(namespace string) bool {
-	if r.namespace() == "" {
-		r["namespace"] = namespace
+// file marks the record as one of the namespace in which it was found. It refuses
+// another namespace's, which may not be allowed, among those of system.
+func (r record) file(namespace string) bool {
+	if namespace == system && cmp.Or(r.child("labels").raw("namespace"), r.raw("namespace")) != system {
+		return false
 	}
-	return namespace != system || r.namespace() == system
+	r["namespace"] = namespace
+	return true
 }
 
 // An answer is XC's to one part.

@@ -49,10 +49,27 @@ func (l Log[R]) Lookup(ctx context.Context, reader *xc.Reader, scope Scope, requ
 	return l.find(ctx, scope.Where(Is("request_id", requestID)), search{reader: reader, limit: limit, requestID: requestID})
 }
 
+// Oldest returns the first record of a scope, if it has any.
+func (l Log[R]) Oldest(ctx context.Context, reader *xc.Reader, scope Scope) (Found[R], error) {
+	s := search{Source: l.Source, reader: reader, ascending: true}
+	batches, coverage, err := survey[[]hit]{source: l.Source, reader: reader, ask: func(p part, _ int) (answer[[]hit], error) {
+		reply, err := s.first(ctx, p, 1)
+		b := s.batch(p)
+		b.add(reply)
+		return answer[[]hit]{value: b.hits, total: int(reply.Total)}, err
+	}}.run(ctx, scope)
+	found := Found[R]{Coverage: coverage}
+	if hits := slices.Concat(batches...); len(hits) > 0 {
+		found.Records = []R{l.decode(slices.MaxFunc(hits, hit.compare).record)}
+	}
+	return found, err
+}
+
 type search struct {
 	*Source
-	reader *xc.Reader
-	limit  int
+	reader    *xc.Reader
+	limit     int
+	ascending bool
 	// from, if set, is the first place that is wanted.
 	from *place
 	// requestID, if set, is checked here too: XC does not publish it as a key.
@@ -63,6 +80,8 @@ type hit struct {
 	place
 	record record
 }
+
+func (h hit) compare(other hit) int { return h.place.compare(other.place) }
 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
 	s.Source = l.Source
@@ -77,7 +96,7 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 		},
 	}.run(ctx, scope)
 	hits := slices.Concat(batches...)
-	slices.SortFunc(hits, func(a, b hit) int { return a.compare(b.place) })
+	slices.SortFunc(hits, hit.compare)
 	found := Found[R]{Coverage: coverage, cursor: cursor{Window: scope.Window, Total: coverage.Total, Question: l.question(scope)}}
 	for i, h := range hits[:min(len(hits), s.limit+1)] {
 		if found.places = append(found.places, h.place); i < s.limit {
@@ -94,7 +113,7 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 	if err != nil {
 		return answer[[]hit]{}, err
 	}
-	b := batch{search: s, namespace: p.namespace, copies: map[uint64]uint64{}}
+	b := s.batch(p)
 	a := answer[[]hit]{total: int(reply.Total)}
 	miss := func(what string, err error) { a.gaps = append(a.gaps, Gap{p.namespace, what, err}) }
 	for b.add(reply); !b.full() && b.seen < a.total; b.add(reply) {
@@ -122,6 +141,10 @@ type batch struct {
 	copies                    map[uint64]uint64
 }
 
+func (s search) batch(p part) *batch {
+	return &batch{search: s, namespace: p.namespace, copies: map[uint64]uint64{}}
+}
+
 func (b *batch) add(reply searchReply) {
 	for _, text := range reply.records() {
 		b.seen++
@@ -130,7 +153,7 @@ func (b *batch) add(reply searchReply) {
 			b.unreadable++
 			continue
 		}
-		if !r.belongsTo(b.namespace) || b.requestID != "" && r.raw("req_id") != b.requestID {
+		if !r.file(b.namespace) || b.requestID != "" && r.raw("req_id") != b.requestID {
 			b.foreign++
 			continue
 		}
@@ -198,13 +221,16 @@ func (s *Source) request(op catalog.Op, p part, body any) xc.Query {
 }
 
 func (s search) first(ctx context.Context, p part, size int) (searchReply, error) {
-	b := p.body()
+	b, order := p.body(), "DESCENDING"
+	if s.ascending {
+		order = "ASCENDING"
+	}
 	q := s.request(s.search, p, struct {
 		body
 		Limit  int    `json:"limit"`
 		Sort   string `json:"sort"`
 		Scroll bool   `json:"scroll"`
-	}{b, size, "DESCENDING", size > 1})
+	}{b, size, order, size > 1})
 	if s.search == catalog.AlertsHistory {
 		q.Body, q.Params = nil, url.Values{"filter": {b.Query}, "start_time": {b.Start}, "end_time": {b.End}}
 	}

@@ -56,7 +56,7 @@ type Audit struct {
 }
 
 func (r record) audit() Audit {
-	return Audit{r.when(), r.namespace(), r.text("user"), r.text("method"), r.text("req_path"), int(r.number("rsp_code")), r.suffixed("user_message")}
+	return Audit{r.when(), r.text("namespace"), r.text("user"), r.text("method"), r.text("req_path"), int(r.number("rsp_code")), r.suffixed("user_message")}
 }
 
 // An Alert is one that is current, or an entry of their history.
@@ -78,7 +78,7 @@ func (r record) alert() Alert {
 	text := func(parent, key string) string { return cmp.Or(r.child(parent).text(key), r.text(key)) }
 	a := Alert{
 		Name: text("labels", "alertname"), Severity: text("labels", "severity"), State: cmp.Or(r.child("status").text("state"), r.text("status")),
-		Namespace: r.namespace(), Group: text("labels", "group"), Identifier: text("labels", "identifier"),
+		Namespace: r.text("namespace"), Group: text("labels", "group"), Identifier: text("labels", "identifier"),
 		Summary: text("annotations", "summary"), Description: text("annotations", "description"), Started: r.time("startsAt", "time", "@timestamp"),
 	}
 	if a.State == "resolved" { // until then, endsAt is only when the alert would lapse
@@ -110,7 +110,7 @@ func Alerts(ctx context.Context, reader *xc.Reader, namespace string, filters []
 	}
 	var alerts []Alert
 	for _, r := range records {
-		if r.belongsTo(namespace) {
+		if r != nil && r.file(namespace) {
 			alerts = append(alerts, r.alert())
 		}
 	}

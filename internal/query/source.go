@@ -3,6 +3,7 @@ package query
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -12,6 +13,8 @@ import (
 // A Source is one of XC's logs, and what it can be asked.
 type Source struct {
 	Name string
+	// Retention is how long XC keeps it by default, or 0 if that is not known.
+	Retention time.Duration
 
 	search, scroll, aggregate catalog.Op
 	// nests says that a group's clients can be counted.
@@ -28,7 +31,7 @@ type Log[R any] struct {
 // A field is a name that callers use, and the names that XC has for it.
 type field struct {
 	name string
-	// key is its name in a query and group its name in an aggregation, if any.
+	// key is its name in a query, and group its name in an aggregation if it has one.
 	key, group string
 	// pattern turns a value as typed into the one that XC stores. Nil keeps it.
 	pattern func(string) (pattern, error)
@@ -53,7 +56,7 @@ var request = slices.Concat(client, []field{
 // The logs.
 var (
 	Events = Log[Event]{&Source{
-		Name: "security events", nests: true,
+		Name: "security events", Retention: 30 * Day, nests: true,
 		search: catalog.SecurityEvents, scroll: catalog.SecurityEventsScroll, aggregate: catalog.SecurityEventsAggregation,
 		fields: slices.Concat(request, []field{
 			{"domain", "domain", "DOMAIN", lower},
@@ -64,7 +67,6 @@ var (
 			{"recommended_action", "recommended_action", "", action},
 			{"firewall", "app_firewall_name", "", lower},
 			{"signature_id", "signatures.id", "SIGNATURE_ID", signatureID},
-			{"signature", "", "SIGNATURE", nil},
 			{"attack_type", "attack_types.name", "ATTACK_TYPE", constant("ATTACK_TYPE_")},
 			{"violation", "violations.name", "VIOLATION", constant("VIOL_")},
 			{"threat_campaign", "threat_campaigns.name", "THREAT_CAMPAIGN_NAME", nil},
@@ -74,7 +76,7 @@ var (
 	}, record.event}
 
 	AccessLogs = Log[Access]{&Source{
-		Name:   "access logs",
+		Name: "access logs", Retention: 7 * Day,
 		search: catalog.AccessLogs, scroll: catalog.AccessLogsScroll, aggregate: catalog.AccessLogsAggregation,
 		fields: slices.Concat(request, []field{
 			{"domain", "authority", "AUTHORITY", lower},
@@ -111,11 +113,9 @@ var (
 // Filterable returns the fields that a filter may name.
 func (s *Source) Filterable() []string { return s.names(filterable) }
 
-// Groupable returns the fields that a count may be grouped by.
-func (s *Source) Groupable() []string { return s.names(groupable) }
+func groupable(f field) bool { return f.group != "" }
 
-func filterable(f field) bool { return f.key != "" }
-func groupable(f field) bool  { return f.group != "" }
+func filterable(field) bool { return true }
 
 func (s *Source) names(usable func(field) bool) []string {
 	fields := slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !usable(f) })

@@ -13,6 +13,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
+// generated starts the names that XC makes up, those of virtual hosts among them.
+const generated = "ves-io-"
+
 // These turn a value as typed into the one that XC stores. They refuse what no
 // record could hold, since XC would answer it with no hits.
 
@@ -34,8 +37,12 @@ var (
 	country = shaped(`(?:country_)?([a-z]{2}|private|unknown)`, "a two-letter code such as US",
 		func(code string) pattern { return literal(strings.ToUpper(code)) })
 	signatureID = shaped(`(\d{9})`, "nine digits", literal)
-	virtualHost = shaped(`(?:`+waap.VirtualHostPrefix+`)?([a-z0-9-]+)`, "a name (a hostname goes in the load_balancer argument)",
-		func(name string) pattern { return literal(waap.VirtualHostPrefix + strings.ToLower(name)) })
+	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname goes in the load_balancer argument)", func(name string) pattern {
+		if name = strings.ToLower(name); strings.HasPrefix(name, generated) {
+			return literal(name)
+		}
+		return literal(waap.VirtualHostPrefix + name)
+	})
 	// XC writes one as NAME(64500).
 	autonomousSystem = shaped(`(?:asn? *|.*\()?(\d{1,10})\)?`, "a number such as AS64500",
 		func(number string) pattern { return expression(".*[(]" + number + "[)]") })

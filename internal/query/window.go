@@ -60,6 +60,16 @@ func ParseWindow(start, end string, now time.Time, usual, longest time.Duration)
 // Length returns how long the window is.
 func (w Window) Length() time.Duration { return w.End.Sub(w.Start) }
 
+// Step returns a round length that divides the window into at most n periods.
+func (w Window) Step(n int) time.Duration {
+	for _, step := range []time.Duration{time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour} {
+		if w.Length() <= time.Duration(n)*step {
+			return step
+		}
+	}
+	return (w.Length()/time.Duration(n) + Day - 1).Truncate(Day)
+}
+
 func (w Window) String() string { return Stamp(w.Start) + " to " + Stamp(w.End) }
 
 // Stamp writes a time as XC takes it.

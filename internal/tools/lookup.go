@@ -8,11 +8,37 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 )
 
-// How long XC keeps its logs by default.
 const (
-	eventRetention  = 30 * query.Day
-	accessRetention = 7 * query.Day
+	week = 7 * query.Day
+	// oneBatch is a sample that XC returns in one reply, and deepSample one that
+	// takes a few.
+	oneBatch, deepSample = 400, 2000
 )
+
+func isNotFound(err error) bool { return fault.Is(err, fault.NotFound) }
+
+// tolerate turns the failure of a read that an answer can do without into a gap.
+func (e *Env) tolerate(namespace, what string, err error) {
+	if err != nil {
+		e.Missed(namespace, what, err)
+	}
+}
+
+// noteSample records the matching records that were too many to read.
+func (e *Env) noteSample(namespace, what string, read, total int) {
+	if read < total {
+		e.Missed(namespace, what, fault.New(fault.ResponseTooLarge, "only the newest %d of %d were read", read, total).Then("ask about a shorter window"))
+	}
+}
+
+// shorten drops items from the end of a list inside result, until that fits beside
+// the gaps. It keeps the first.
+func shorten[T any](env *Env, result any, list *[]T) {
+	gaps := env.Gaps()
+	for len(*list) > 1 && !fits([]any{result, gaps[:min(len(gaps), maxGaps)]}) {
+		*list = (*list)[:len(*list)*3/4]
+	}
+}
 
 // note records what a log search could not read.
 func (e *Env) note(coverage query.Coverage) {
@@ -42,7 +68,7 @@ func (e *Env) findRequest(ctx context.Context, namespace Word, text string) ([]q
 	if err != nil {
 		return nil, err
 	}
-	scope := query.Scope{Namespaces: e.namespaces(namespace), Window: e.recent(eventRetention)}
+	scope := query.Scope{Namespaces: e.namespaces(namespace), Window: e.recent(query.Events.Retention)}
 	found, err := query.Events.Lookup(ctx, e.XC, scope, id)
 	e.note(found.Coverage)
 	if err != nil || len(found.Records) > 0 {
@@ -55,5 +81,5 @@ func (e *Env) findRequest(ctx context.Context, namespace Word, text string) ([]q
 		}
 	}
 	return nil, fault.New(fault.NotFound, "no security event in %s from %s has the ID %s", prose.List(scope.Namespaces), scope.Window, id).
-		Then("events take up to two minutes to appear; otherwise filter query_access_logs by request_id, or use investigate_client with the person's address")
+		Then("events take up to two minutes to appear; otherwise check the ID, or use investigate_client with the person's address")
 }

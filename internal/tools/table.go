@@ -3,8 +3,10 @@ package tools
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 )
 
 // PlanArgs name a plan.
@@ -52,16 +54,24 @@ func All() []Tool {
 				"Automatic, uploaded and inline certificates and their load balancers, soonest expiry first.",
 				listCertificates),
 
-			// (diagnose_errors)
-			// (diagnose_errors, end)
+			Read("diagnose_errors", "Diagnose errors",
+				"Why a site answers 4xx or 5xx: each cause, XC's side or the origin's, since when, the setting to check, and the changes just before. Default: last 24h.",
+				diagnoseErrors),
 		),
 		topic(catalog.WAF,
 			Read("get_waf_signatures_version", "Signature releases",
 				"The latest WAF signature releases, and those staged on a load balancer.",
 				getSignaturesVersion),
 
-			// (log reads)
-			// (log reads, end)
+			Read("get_waf_rule_hits", "WAF rule hits",
+				"The WAF signatures, violations and attack types that fire most. Default: last 24h.",
+				getRuleHits),
+			Read("suggest_waf_exclusion_rule", "Suggest an exclusion",
+				"XC's suggested exclusion for a request that tripped the WAF. Changes nothing.",
+				suggestExclusion),
+			Read("assess_blocking_readiness", "Assess blocking readiness",
+				"Can a firewall go from monitoring to blocking? A verdict, all that uses it, and likely false positives apart from attacks. Default: last 7d.",
+				assessReadiness),
 
 			Plan("plan_set_lb_waf", "Plan attaching a WAF",
 				"Plan attaching an app_firewall to a load balancer, or turning its WAF off.",
@@ -101,12 +111,43 @@ func All() []Tool {
 				"A load balancer's discovered and shadow API endpoints, riskiest first.",
 				listEndpoints),
 		),
-		topic(catalog.Observability),// (alerts)
-		// (alerts, end)
-
-		topic(catalog.EventsLogs),// (log reads)
-		// (log reads, end)
-
+		topic(catalog.Observability,
+			Read("list_alerts", "List alerts",
+				"Current alerts, gravest first."+fields(query.AlertHistory.Source),
+				listAlerts),
+			Read("query_alerts_history", "Alert history",
+				"Alerts that fired or resolved. Default: last 24h. Fields as in list_alerts.",
+				queryAlertsHistory),
+		),
+		topic(catalog.EventsLogs,
+			Read("explain_request", "Explain a request",
+				"Why was this request blocked? Searches 30 days for a support ID and gives the engine, the rule or signatures, whether others trip the same, and the next call.",
+				explainRequest),
+			Read("investigate_client", "Investigate a client",
+				"One IP address across load balancers: what it tried, what was blocked or got through, and the trusted or blocked rules that match it. Default: last 7d.",
+				investigateClient),
+			Read("query_security_events", "Search security events",
+				"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(query.Events.Source),
+				searchLog(query.Events, query.Day)),
+			Read("aggregate_security_events", "Count security events",
+				"Top values, distinct clients or a timeline of security events. Default: last 24h. Fields as in query_security_events.",
+				aggregateLog(query.Events.Source, query.Day)),
+			Read("query_security_incidents", "Search incidents",
+				"Attacks that XC pieced together from events. Default: last 24h."+fields(query.Incidents.Source),
+				searchLog(query.Incidents, query.Day)),
+			Read("query_suspicious_users", "Search suspicious users",
+				"Clients that XC scores as malicious. Default: last 24h."+fields(query.SuspiciousUsers.Source),
+				searchLog(query.SuspiciousUsers, query.Day)),
+			Read("query_access_logs", "Search access logs",
+				"Sampled requests, newest first. Default: last 1h. status may be a class (5xx)."+fields(query.AccessLogs.Source),
+				searchLog(query.AccessLogs, time.Hour)),
+			Read("aggregate_access_logs", "Count access logs",
+				"Top values, distinct clients or a timeline of sampled requests. Default: last 1h. Fields as in query_access_logs.",
+				aggregateLog(query.AccessLogs.Source, time.Hour)),
+			Read("query_audit_logs", "Search audit logs",
+				"Who called XC's API; method PUT, POST or DELETE for changes. Default: last 24h."+fields(query.AuditLogs.Source),
+				queryAuditLogs),
+		),
 		topic(catalog.Posture,
 			Read("get_lb_security_posture", "Security posture",
 				"Whether one load balancer's WAF blocks, and each weakness in its configuration, with evidence and a fix.",

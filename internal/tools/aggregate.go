@@ -1,0 +1,140 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+)
+
+const (
+	usualGroups  = 20
+	usualPeriods = 48
+	maxPeriods   = 300
+	mergedCaveat = "several searches were merged, so numbers of clients are lower bounds"
+)
+
+type aggregateArgs struct {
+	Traffic
+	Filters
+	GroupBy loose `json:"group_by,omitempty" jsonschema:"One field, or time"`
+	Step    Word  `json:"step,omitempty" jsonschema:"5m, 1d: adds a timeline"`
+	Limit   int   `json:"limit,omitempty"`
+}
+
+func (in aggregateArgs) breakdown(window query.Window) (query.Breakdown, error) {
+	var b query.Breakdown
+	if in.GroupBy == "time" {
+		b.Step = window.Step(usualPeriods)
+	} else if in.GroupBy != "" {
+		b.By = []string{string(in.GroupBy)}
+	}
+	if in.Step != "" {
+		b.Step, _ = query.ParseDuration(string(in.Step))
+		if b.Step < time.Second || window.Length()/b.Step > maxPeriods {
+			return b, fault.Invalid("step must be a duration that divides the window into at most %d periods", maxPeriods).Then("try %v", window.Step(usualPeriods))
+		}
+	}
+	return b, nil
+}
+
+type aggregation struct {
+	basis
+	// Total counts records, and Items are the commonest values among them.
+	Total    int            `json:"total"`
+	Clients  int            `json:"clients"`
+	Items    []query.Group  `json:"items"`
+	Step     string         `json:"step,omitempty"`
+	Timeline []query.Period `json:"timeline,omitempty"`
+}
+
+// aggregateLog returns the handler that counts in a log.
+func aggregateLog(source *query.Source, usual time.Duration) func(context.Context, *Env, aggregateArgs) (*aggregation, error) {
+	return func(ctx context.Context, env *Env, in aggregateArgs) (*aggregation, error) {
+		if in.Limit < 0 || in.Limit > query.MaxGroups {
+			return nil, fault.Invalid("limit must be from 1 to %d", query.MaxGroups).Then("add filters to see rarer values")
+		}
+		scope, err := env.scope(ctx, in.Traffic, usual, in.list()...)
+		if err != nil {
+			return nil, err
+		}
+		by, err := in.breakdown(scope.Window)
+		if err != nil {
+			return nil, err
+		}
+		counts, err := env.count(ctx, source, scope, by)
+		if err == nil && counts.Total == 0 {
+			err = env.doubtEmpty(ctx, in.Namespace, in.list())
+		}
+		out := &aggregation{basis: env.basis(scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []query.Group{}, Timeline: counts.Timeline}
+		if by.Step > 0 {
+			out.Step = by.Step.String()
+		}
+		out.caveat(counts.Merged, mergedCaveat)
+		for _, groups := range counts.Groups {
+			out.Items = groups[:min(len(groups), cmp.Or(in.Limit, usualGroups))]
+			shorten(env, out, &out.Items)
+			out.caveat(len(out.Items) < len(groups) || len(groups) >= query.MaxGroups, "only the %d commonest values are listed", len(out.Items))
+		}
+		return out, err
+	}
+}
+
+type ruleHitsArgs struct {
+	Traffic
+	Paging
+}
+
+type signatureHits struct {
+	ID      query.Text `json:"signature_id"`
+	Name    string     `json:"name,omitempty"`
+	Count   int        `json:"count"`
+	Clients int        `json:"clients"`
+}
+
+type ruleHits struct {
+	basis
+	Events      int                    `json:"waf_events"`
+	Actions     query.Few[query.Group] `json:"actions"`
+	AttackTypes query.Few[query.Group] `json:"attack_types"`
+	Violations  query.Few[query.Group] `json:"violations"`
+	Page[signatureHits]
+}
+
+// getRuleHits counts events: XC's own rule_hits metric is not known to hold data.
+func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, error) {
+	scope, err := env.scope(ctx, in.Traffic, query.Day, query.Is("type", query.TypeWAF))
+	if err != nil {
+		return ruleHits{}, err
+	}
+	var counts query.Counts
+	names := map[query.Text]string{}
+	err = fanout.All(func() (err error) {
+		counts, err = env.count(ctx, query.Events.Source, scope, query.Breakdown{By: []string{"signature_id", "action", "attack_type", "violation"}})
+		return err
+	}, func() error {
+		recent, _ := query.Events.Search(ctx, env.XC, scope, oneBatch) // the counts are whole without names
+		for _, e := range recent.Records {
+			for _, s := range e.Signatures {
+				names[query.Text(s.ID)] = s.Name
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return ruleHits{}, err
+	}
+	var hits []signatureHits
+	for _, g := range counts.Groups["signature_id"] {
+		hits = append(hits, signatureHits{g.Value, names[g.Value], g.Count, g.Clients})
+	}
+	page, err := paginate(env, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
+	out := ruleHits{env.basis(scope.Window, counts.Query, query.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
+	out.caveat(len(hits) > 0, "counts include signatures that were suppressed or staged, and did not block")
+	out.caveat(len(hits) >= query.MaxGroups, "XC counts only the %d commonest signatures", query.MaxGroups)
+	out.caveat(counts.Merged, mergedCaveat)
+	return out, err
+}

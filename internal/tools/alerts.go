@@ -1,0 +1,51 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+)
+
+type alertsArgs struct {
+	Namespace Word `json:"namespace,omitempty"`
+	Filters
+	Paging
+}
+
+func alertKey(a query.Alert) string {
+	return fmt.Sprint(a.Namespace, a.Name, a.Identifier, a.State, a.Started)
+}
+
+func listAlerts(ctx context.Context, env *Env, in alertsArgs) (Page[query.Alert], error) {
+	alerts, err := gather(ctx, env, in.Namespace, "alerts", func(namespace string) ([]query.Alert, error) {
+		return query.Alerts(ctx, env.XC, namespace, in.list())
+	})
+	if err != nil {
+		return Page[query.Alert]{}, err
+	}
+	gravity := func(a query.Alert) int { return slices.Index([]string{"minor", "major", "critical"}, a.Severity) }
+	slices.SortFunc(alerts, func(a, b query.Alert) int {
+		return cmp.Or(gravity(b)-gravity(a), b.Started.Compare(a.Started), cmp.Compare(alertKey(a), alertKey(b)))
+	})
+	return paginate(env, alerts, in.Paging, alertKey)
+}
+
+// queryAlertsHistory reads the window whole. An entry need not show the time under
+// which XC files it, so a cursor cannot rest on that.
+func queryAlertsHistory(ctx context.Context, env *Env, in historyArgs) (records[query.Alert], error) {
+	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.Window}, query.Day, in.list()...)
+	if err != nil {
+		return records[query.Alert]{}, err
+	}
+	found, err := search(ctx, env, query.AlertHistory, scope, deepSample)
+	if err != nil {
+		return records[query.Alert]{}, err
+	}
+	env.noteSample("", "alerts", len(found.Records), found.Total)
+	page, err := paginate(env, found.Records, in.Paging, alertKey)
+	page.Total = found.Total
+	return records[query.Alert]{env.basis(scope.Window, found.Query), page}, err
+}

@@ -1,0 +1,119 @@
+package tools
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+type clientArgs struct {
+	IP        string `json:"ip"`
+	Namespace Word   `json:"namespace,omitempty"`
+	Window
+}
+
+type matchingRule struct {
+	LoadBalancer string    `json:"load_balancer"`
+	List         string    `json:"list"`
+	Name         string    `json:"rule_name"`
+	Client       string    `json:"client"`
+	Actions      []string  `json:"actions,omitempty"`
+	Expires      waap.Time `json:"expires,omitzero"`
+	Live         bool      `json:"live"`
+}
+
+type clientReport struct {
+	IP      netip.Addr `json:"ip"`
+	Country string     `json:"country,omitempty"`
+	AS      string     `json:"asn,omitempty"`
+	// Hostile is the sign of attack, if there is one.
+	Hostile string `json:"sign_of_attack,omitempty"`
+	basis
+	Events     int              `json:"security_events"`
+	AccessLogs int              `json:"access_log_records"`
+	Rules      []matchingRule   `json:"matching_rules"`
+	Profiles   []triage.Profile `json:"load_balancers"`
+}
+
+func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientReport, error) {
+	addr, err := query.ParseAddr(in.IP)
+	if err != nil {
+		return nil, err
+	}
+	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.Window}, week, query.Is("src_ip", addr.String()))
+	if err != nil {
+		return nil, err
+	}
+	var events query.Found[query.Event]
+	var logs query.Found[query.Access]
+	var lbs []xc.Object
+	err = fanout.All(func() (err error) {
+		events, err = search(ctx, env, query.Events, scope, deepSample)
+		return err
+	}, func() (err error) {
+		logs, err = search(ctx, env, query.AccessLogs, scope, deepSample)
+		env.tolerate(string(in.Namespace), "access logs, and so what got through", err)
+		return nil
+	}, func() error {
+		lbs, _ = gather(ctx, env, in.Namespace, "blocked and trusted clients", func(namespace string) ([]xc.Object, error) {
+			return env.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
+		})
+		return nil // gather has noted the gaps
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var seen query.Sighting
+	if len(events.Records) > 0 {
+		seen = events.Records[0].Sighting
+	} else if len(logs.Records) > 0 {
+		seen = logs.Records[0].Sighting
+	}
+	out := &clientReport{
+		IP: addr, Country: seen.Country, AS: seen.AS, Hostile: triage.Weigh(events.Records).Hostile(addr.String()),
+		basis:  env.basis(scope.Window, events.Query, query.Events.Source, query.AccessLogs.Source),
+		Events: events.Total, AccessLogs: logs.Total, Rules: []matchingRule{}, Profiles: triage.Profiles(events.Records, logs.Records),
+	}
+	out.caveat(events.Sampled() || logs.Sampled(), "load_balancers rests on the newest %d records of each log", deepSample)
+	out.matchRules(env, lbs, seen.ASNumber())
+	out.fit(env)
+	return out, nil
+}
+
+func (r *clientReport) matchRules(env *Env, lbs []xc.Object, as uint32) {
+	undecided := 0
+	for _, lb := range lbs {
+		var spec waap.LoadBalancer
+		if err := lb.Decode(&spec); err != nil {
+			env.Missed(lb.Namespace, "the client rules of "+lb.Name, err)
+		}
+		check := func(list string, rules []waap.ClientRule) {
+			for _, rule := range rules {
+				if matches, known := triage.Matches(rule, r.IP, as); matches {
+					r.Rules = append(r.Rules, matchingRule{lb.ID(), list, rule.Name(), rule.Client(), rule.Actions, rule.Expires, rule.Live(env.Now)})
+				} else if !known && rule.Live(env.Now) {
+					undecided++
+				}
+			}
+		}
+		check("trusted_clients", spec.TrustedClients)
+		check("blocked_clients", spec.BlockedClients)
+	}
+	r.caveat(true, "matching_rules has trusted and blocked clients only, not service policies")
+	r.caveat(undecided > 0, "it leaves out %d that match by header, user or an AS that no record gave", undecided)
+}
+
+func (r *clientReport) fit(env *Env) {
+	const maxRules = 40
+	rules, profiles := len(r.Rules), len(r.Profiles)
+	r.Rules = r.Rules[:min(rules, maxRules)]
+	shorten(env, r, &r.Profiles)
+	r.caveat(len(r.Rules) < rules || len(r.Profiles) < profiles, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
+}

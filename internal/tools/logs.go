@@ -1,0 +1,165 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+)
+
+// A loose string may arrive as a number or a list, as a status or several do.
+type loose string
+
+// UnmarshalJSON joins a list with commas.
+func (l *loose) UnmarshalJSON(data []byte) error {
+	var value any
+	_ = object.Decode(data, &value) // the decoder has checked its syntax
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	for _, item := range items {
+		switch item.(type) {
+		case string, json.Number:
+		default:
+			return json.Unmarshal(data, (*string)(l)) // null, or else the usual error
+		}
+	}
+	*l = loose(strings.Join(prose.Each(items, func(item any) string { return fmt.Sprint(item) }), ","))
+	return nil
+}
+
+type filter struct {
+	Field Word  `json:"field"`
+	Op    Word  `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex"`
+	Value loose `json:"value"`
+}
+
+// Filters are the arguments that choose log records. All must hold.
+type Filters struct {
+	Filters []filter `json:"filters,omitempty"`
+}
+
+func (in Filters) list() []query.Filter {
+	filters := make([]query.Filter, len(in.Filters))
+	for i, f := range in.Filters {
+		filters[i] = query.Filter{Field: string(f.Field), Op: query.Op(f.Op), Value: string(f.Value)}
+	}
+	return filters
+}
+
+// fields ends the description of a tool that takes filters.
+func fields(source *query.Source) string {
+	return " Fields: " + strings.Join(source.Filterable(), " ")
+}
+
+// Traffic is the arguments that say whose requests to look at, and when.
+type Traffic struct {
+	Namespace    Word   `json:"namespace,omitempty"`
+	LoadBalancer string `json:"load_balancer,omitempty"`
+	Window
+}
+
+// scope resolves the load balancer, since XC would answer a misspelt one with no hits.
+func (e *Env) scope(ctx context.Context, in Traffic, usual time.Duration, filters ...query.Filter) (query.Scope, error) {
+	window, err := e.window(in.Window, usual)
+	scope := query.Scope{Namespaces: e.namespaces(in.Namespace), Window: window, Filters: filters}
+	if err != nil || in.LoadBalancer == "" {
+		return scope, err
+	}
+	lb, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace})
+	scope.Namespaces = []string{lb.Namespace}
+	return scope.Where(query.Is("load_balancer", lb.Name)), err
+}
+
+// doubtEmpty finds out whether a scope has no records because a filter names a
+// load balancer that does not exist.
+func (e *Env) doubtEmpty(ctx context.Context, namespace Word, filters []query.Filter) error {
+	for _, f := range filters {
+		if name, ok := f.LoadBalancer(); ok {
+			if _, err := e.findLoadBalancer(ctx, LoadBalancerArgs{name, namespace}); isNotFound(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// A basis is what a log answer rests on.
+type basis struct {
+	Window query.Window `json:"window"`
+	Query  string       `json:"query"`
+	// Caveats are sampling, and whatever else makes a number less than it seems.
+	Caveats []string `json:"caveats,omitempty"`
+}
+
+func (b *basis) caveat(applies bool, format string, args ...any) {
+	if applies {
+		b.Caveats = append(b.Caveats, fmt.Sprintf(format, args...))
+	}
+}
+
+func (e *Env) basis(window query.Window, sent string, sources ...*query.Source) basis {
+	b := basis{Window: window, Query: sent}
+	for _, source := range sources {
+		b.caveat(source == query.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, and a rare request may have none")
+		b.caveat(source.Retention > 0 && window.Start.Before(e.Now.Add(-source.Retention)),
+			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/query.Day)
+	}
+	return b
+}
+
+type searchArgs struct {
+	Traffic
+	Filters
+	Paging
+}
+
+type records[R any] struct {
+	basis
+	Page[R]
+}
+
+// searchLog returns the handler that pages through a log.
+func searchLog[R any](log query.Log[R], usual time.Duration) func(context.Context, *Env, searchArgs) (records[R], error) {
+	return func(ctx context.Context, env *Env, in searchArgs) (records[R], error) {
+		size, err := in.size(env.Limits.MaxEvents)
+		if err != nil {
+			return records[R]{}, err
+		}
+		if in.Cursor != "" {
+			in.Window = Window{} // the cursor has its own
+		}
+		scope, err := env.scope(ctx, in.Traffic, usual, in.list()...)
+		if err != nil {
+			return records[R]{}, err
+		}
+		var found query.Found[R]
+		if in.Cursor == "" {
+			found, err = log.Search(ctx, env.XC, scope, size)
+		} else {
+			found, err = log.Resume(ctx, env.XC, scope, size, in.Cursor, env.Limits.MaxWindow)
+		}
+		if env.note(found.Coverage); err == nil && found.Total == 0 {
+			err = env.doubtEmpty(ctx, in.Namespace, in.list())
+		}
+		return records[R]{env.basis(found.Window(), found.Query, log.Source), newPage(found.Records, found.Total, found.Cursor)}, err
+	}
+}
+
+// historyArgs are searchArgs for a log that is not about traffic.
+type historyArgs struct {
+	Namespace Word `json:"namespace,omitempty"`
+	Window
+	Filters
+	Paging
+}
+
+func queryAuditLogs(ctx context.Context, env *Env, in historyArgs) (records[query.Audit], error) {
+	return searchLog(query.AuditLogs, query.Day)(ctx, env, searchArgs{Traffic{Namespace: in.Namespace, Window: in.Window}, in.Filters, in.Paging})
+}

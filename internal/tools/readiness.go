@@ -1,0 +1,178 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+type readinessArgs struct {
+	Name Word `json:"name,omitempty" jsonschema:"The firewall; or give load_balancer"`
+	Traffic
+}
+
+type assessedUser struct {
+	firewallUser
+	AccessLogs int `json:"access_log_records"`
+	Stopped    int `json:"would_block"`
+}
+
+type assessment struct {
+	Firewall string `json:"firewall"`
+	Blocking bool   `json:"already_blocking"`
+	triage.Readiness
+	Stopped int            `json:"would_block"`
+	Users   []assessedUser `json:"used_by"`
+	basis
+}
+
+func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessment, error) {
+	window, err := env.window(in.Window, week)
+	if err != nil {
+		return nil, err
+	}
+	firewall, err := env.firewallToAssess(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	var spec waap.Firewall
+	if err := firewall.Decode(&spec); err != nil {
+		return nil, err
+	}
+	users, err := env.firewallUsers(ctx, firewall.Ref)
+	if err != nil {
+		return nil, err
+	}
+
+	out := &assessment{Firewall: firewall.ID(), Blocking: spec.Blocks()}
+	var stopped []query.Event
+	var queries []string
+	err = fanout.All(func() (err error) {
+		stopped, queries, err = env.stoppedBy(ctx, users, window)
+		return err
+	}, func() error {
+		out.Users = env.trafficOf(ctx, users, window)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	out.basis = env.basis(window, strings.Join(queries, " "), query.Events.Source, query.AccessLogs.Source)
+	trial := triage.Trial{Stopped: env.stillStopped(ctx, users, stopped), Users: len(users), Unread: len(env.Gaps()) > 0}
+	out.caveat(len(trial.Stopped) < len(stopped), "%s left out, which today's exclusions let through", prose.Count(len(stopped)-len(trial.Stopped), "request"))
+	out.judge(users, trial)
+	out.fit(env)
+	return out, nil
+}
+
+func (e *Env) firewallToAssess(ctx context.Context, in readinessArgs) (xc.Object, error) {
+	if (in.Name == "") == (in.LoadBalancer == "") {
+		return xc.Object{}, fault.Invalid("give either name or load_balancer").Then("name is a firewall's; see list_objects for kind app_firewall")
+	}
+	if in.Name != "" {
+		return e.findByName(ctx, catalog.AppFirewall, in.Namespace, in.Name)
+	}
+	lb, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace})
+	if err != nil {
+		return xc.Object{}, err
+	}
+	var spec waap.LoadBalancer
+	if err := lb.Decode(&spec); err != nil {
+		return xc.Object{}, err
+	}
+	if spec.Firewall == nil {
+		return xc.Object{}, fault.Invalid("%s has no firewall of its own, so nothing has been monitoring it", lb.Ref).
+			Then("attach one in monitoring mode first, or give the name of a firewall that one of its routes uses")
+	}
+	e.Target = spec.Firewall.Resolve(catalog.AppFirewall, lb.Namespace)
+	return e.XC.Get(ctx, e.Target)
+}
+
+// trafficOf counts each user's access log records.
+func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window query.Window) []assessedUser {
+	assessed := make([]assessedUser, len(users))
+	for i, u := range users {
+		assessed[i].firewallUser = u
+	}
+	for _, r := range fanout.Map(scopesOf(users, window), func(scope query.Scope) (query.Counts, error) {
+		return e.count(ctx, query.AccessLogs.Source, scope, query.Breakdown{By: []string{"load_balancer"}})
+	}) {
+		namespace := r.Item.Namespaces[0]
+		e.tolerate(namespace, "access logs", r.Err)
+		for _, g := range r.Value.Groups["load_balancer"] {
+			if i := userOf(users, namespace, string(g.Value)); i >= 0 {
+				assessed[i].AccessLogs = g.Count
+			}
+		}
+	}
+	return assessed
+}
+
+// stillStopped leaves out the requests that an exclusion has since let through,
+// or fixing a false positive would not change the verdict for a week.
+func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []query.Event) []query.Event {
+	policies := map[object.Ref][]waap.Exclusion{}
+	return slices.DeleteFunc(slices.Clone(stopped), func(event query.Event) bool {
+		u := users[userOf(users, event.Namespace, event.LoadBalancer)]
+		if slices.ContainsFunc(u.spec.Routes, func(r waap.Route) bool {
+			return r.Custom != nil || r.Simple != nil && r.Simple.Options.ExclusionPolicy != nil
+		}) {
+			return false // a route may have other exclusions
+		}
+		rules := slices.Concat(u.spec.Exclusion.Inline.Rules, u.spec.OlderExclusions)
+		if shared := u.spec.Exclusion.Policy; shared != nil {
+			ref := shared.Resolve(catalog.WAFExclusionPolicy, u.Namespace)
+			if _, read := policies[ref]; !read {
+				var policy waap.ExclusionPolicy
+				if o, err := e.XC.Get(ctx, ref); err == nil {
+					_ = o.Decode(&policy) // a policy that cannot be read excuses nothing
+				}
+				policies[ref] = policy.Rules
+			}
+			rules = policies[ref]
+		}
+		return triage.Excused(event, rules, e.Now)
+	})
+}
+
+func (a *assessment) judge(users []firewallUser, trial triage.Trial) {
+	for _, event := range trial.Stopped {
+		a.Users[userOf(users, event.Namespace, event.LoadBalancer)].Stopped++
+	}
+	var idle []string
+	for _, u := range a.Users {
+		trial.Requests += max(u.AccessLogs, u.Stopped)
+		if u.AccessLogs+u.Stopped == 0 {
+			idle = append(idle, u.Name)
+		}
+	}
+	a.Readiness, a.Stopped = triage.Assess(trial), len(trial.Stopped)
+	if len(idle) > 0 && trial.Requests > 0 {
+		a.Reasons = append(a.Reasons, fmt.Sprintf("no traffic was seen on %s, so the verdict says nothing about it", prose.List(idle)))
+	}
+}
+
+func (a *assessment) fit(env *Env) {
+	const maxUsers, maxGroups = 40, 15
+	users, groups := len(a.Users), len(a.FalsePositives)+len(a.Unclear)+len(a.Attacks)
+	slices.SortStableFunc(a.Users, func(x, y assessedUser) int { return y.Stopped - x.Stopped })
+	a.Users, a.Attacks, a.Unclear = a.Users[:min(users, maxUsers)], a.Attacks[:min(len(a.Attacks), maxGroups)], a.Unclear[:min(len(a.Unclear), maxGroups)]
+	a.FalsePositives = a.FalsePositives[:min(len(a.FalsePositives), 2*maxGroups)]
+	for _, list := range []*[]triage.Group{&a.Attacks, &a.Unclear, &a.FalsePositives} {
+		shorten(env, a, list)
+	}
+	shorten(env, a, &a.Users)
+	a.caveat(len(a.Users) < users, "used_by lists %d of %d load balancers", len(a.Users), users)
+	a.caveat(len(a.FalsePositives)+len(a.Unclear)+len(a.Attacks) < groups, "only the largest groups are listed; reasons counts them all")
+}
