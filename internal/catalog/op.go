@@ -16,9 +16,8 @@ type Op string
 // The operations besides those of a Kind. The generator reads this list, so to
 // add one, add its line and run cmd/gencatalog.
 const (
-	Whoami         Op = "user.CustomAPI.Get"
-	ListNamespaces Op = "namespace.API.List"
-	GetNamespace   Op = "namespace.API.Get"
+	Whoami       Op = "user.CustomAPI.Get"
+	GetNamespace Op = "namespace.API.Get"
 
 	SecurityEvents            Op = "AppSecurityMonitoringAPI.SecurityEventsQuery"
 	SecurityEventsScroll      Op = "AppSecurityMonitoringAPI.SecurityEventsScrollQuery"

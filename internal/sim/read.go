@@ -143,14 +143,6 @@ func namespaceObject(name string) *object {
 	}
 }
 
-func (t *Tenant) listNamespaces(c call) (Doc, error) {
-	var items []Doc
-	for _, name := range slices.Sorted(maps.Keys(t.namespaces)) {
-		items = append(items, namespaceObject(name).listItem(c.params.Has("report_fields")))
-	}
-	return Doc{"items": items, "errors": []any{}}, nil
-}
-
 func (t *Tenant) getNamespace(c call) (Doc, error) {
 	if t.namespaces[c.namespace] == nil {
 		return nil, refuse(http.StatusNotFound, "ves.io.schema.namespace.Object: %s does not exist in namespace ", c.namespace)

@@ -34,7 +34,6 @@ func TestOnlyTheNamespaceItselfSaysThatItIsMissing(t *testing.T) {
 	equal(t, "list", c.ok(firewall.List(), "nowhere", ""), `{"items": [], "errors": []}`)
 	found(t, c.ok(catalog.SecurityEvents, "nowhere", `{}`), "total_hits", "0")
 	found(t, c.want(http.StatusNotFound, catalog.GetNamespace, "nowhere", ""), "code", "5")
-	found(t, c.ok(catalog.ListNamespaces, "", ""), "items.name", "shared system")
 
 	c.AddNamespace("nowhere")
 	found(t, c.ok(catalog.GetNamespace, "nowhere", ""), "metadata.name", "nowhere")

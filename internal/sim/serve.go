@@ -33,7 +33,6 @@ func (t *Tenant) ServeHTTP(w http.ResponseWriter, r *http.Request) { t.mux.Serve
 func (t *Tenant) routes() *http.ServeMux {
 	handlers := map[catalog.Op]handler{
 		catalog.Whoami:                    t.whoami,
-		catalog.ListNamespaces:            t.listNamespaces,
 		catalog.GetNamespace:              t.getNamespace,
 		catalog.SecurityEvents:            t.search(Events),
 		catalog.SecurityEventsScroll:      t.scroll(Events),
