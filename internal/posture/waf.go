@@ -152,7 +152,7 @@ func (s *subject) shortfall(g guard) []string {
 func routesWithWeakerWAF(s *subject) (found []spot) {
 	for _, g := range s.routes {
 		if ways := s.shortfall(g); len(ways) > 0 {
-			found = append(found, spotf(g.at, "%s uses %s: %.400s", g.who, g.ref, strings.Join(ways, "; ")))
+			found = append(found, spotf(g.at, "%s uses %s (%.400s)", g.who, g.ref, strings.Join(ways, "; ")))
 		}
 	}
 	return found
@@ -173,7 +173,7 @@ func weakenedDetection(s *subject) (found []spot) {
 		if g.read() && !seen[g.ref] {
 			seen[g.ref] = true
 			for _, w := range g.spec.WeakerThan(waap.Firewall{}) {
-				found = append(found, spotf(Evidence{g.ref, w.Path}, "%s: %.400s", g.ref, w.What))
+				found = append(found, spotf(Evidence{g.ref, w.Path}, "%s is weaker than the default (%.400s)", g.ref, w.What))
 			}
 		}
 	}

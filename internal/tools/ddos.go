@@ -11,6 +11,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
+// maxDoSPrefixes is generous because no other tool shows those of an automatic rule.
+const maxDoSPrefixes = 256
+
 type dosArgs struct {
 	LoadBalancerArgs
 	Cursor string `json:"cursor,omitempty"`
@@ -28,6 +31,7 @@ type dosRule struct {
 	Active  bool      `json:"active"`
 	Created waap.Time `json:"created,omitzero"`
 	dosMatch
+	MorePrefixes int `json:"more_ip_prefixes,omitempty"`
 	// Inverted means that the rule blocks every address but these.
 	Inverted bool `json:"all_but_these_prefixes,omitempty"`
 }
@@ -35,7 +39,7 @@ type dosRule struct {
 // dosMatch is named as XC names it in an automatic rule.
 type dosMatch struct {
 	Expires      waap.Time             `json:"expiration_timestamp,omitzero"`
-	Prefixes     query.Few[string]     `json:"ip_prefixes,omitempty"`
+	Prefixes     []string              `json:"ip_prefixes,omitempty"`
 	ASNumbers    query.Few[uint32]     `json:"as_numbers,omitempty"`
 	Countries    query.Few[string]     `json:"countries,omitempty"`
 	Fingerprints query.Few[string]     `json:"tls_fingerprints,omitempty"`
@@ -88,6 +92,10 @@ func getDoSRules(ctx context.Context, env *Env, in dosArgs) (dosRules, error) {
 	}
 	for _, rule := range spec.Rules {
 		rules = append(rules, rule.listed(env.Now))
+	}
+	for i, rule := range rules {
+		shown := min(len(rule.Prefixes), maxDoSPrefixes)
+		rules[i].Prefixes, rules[i].MorePrefixes = rule.Prefixes[:shown], len(rule.Prefixes)-shown
 	}
 	page, err := paginate(env, rules, Paging{Cursor: in.Cursor}, func(r dosRule) string { return r.Source + " " + r.Name })
 	return dosRules{lb.ID(), page}, err

@@ -31,14 +31,26 @@ func (e *Env) findLoadBalancer(ctx context.Context, in LoadBalancerArgs) (xc.Obj
 	if namespace, name, ok := strings.Cut(text, "/"); ok && !strings.ContainsAny(text, ".:") && (in.Namespace == "" || in.Namespace == Word(namespace)) {
 		in.Namespace, text = Word(namespace), name
 	}
-	if !strings.ContainsAny(text, ".:/") {
-		return e.findByName(ctx, catalog.HTTPLoadBalancer, in.Namespace, Word(strings.TrimPrefix(text, waap.VirtualHostPrefix)))
+	if strings.ContainsAny(text, ".:/") {
+		return e.findByHost(ctx, in.Namespace, text)
 	}
+	lb, err := e.findByName(ctx, catalog.HTTPLoadBalancer, in.Namespace, Word(strings.TrimPrefix(text, waap.VirtualHostPrefix)))
+	if fault.Is(err, fault.NotFound) {
+		// Inside a company, a hostname may have no dot.
+		if lb, err := e.findByHost(ctx, in.Namespace, text); err == nil {
+			return lb, nil
+		}
+	}
+	return lb, err
+}
+
+// findByHost prefers an exact domain to a wildcard, and a longer wildcard to a shorter.
+func (e *Env) findByHost(ctx context.Context, namespace Word, text string) (xc.Object, error) {
 	host, err := hostname(text)
 	if err != nil {
 		return xc.Object{}, err
 	}
-	found, err := e.find(ctx, catalog.HTTPLoadBalancer, in.Namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
+	found, err := e.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
 		all, err := e.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
 		return slices.DeleteFunc(all, func(lb xc.Object) bool { return fit(lb, host) == 0 }), err
 	})
@@ -97,7 +109,7 @@ func (e *Env) findByName(ctx context.Context, kind catalog.Kind, namespace, name
 		namespace, name = Word(prefix), Word(rest)
 	}
 	found, err := e.find(ctx, kind, namespace, "named "+string(name), func(namespace string) ([]xc.Object, error) {
-		o, err := e.XC.Get(ctx, object.Ref{Kind: kind, Namespace: namespace, Name: string(name)})
+		o, err := e.XC.Get(ctx, object.Ref{Kind: kind, Namespace: namespace, Name: strings.TrimSuffix(string(name), ".")})
 		if fault.Is(err, fault.NotFound) {
 			return nil, nil
 		} else if err != nil {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -53,7 +54,12 @@ func getObject(ctx context.Context, env *Env, in getArgs) (any, error) {
 		return nil, fault.New(fault.SensitiveKind, "the spec of a %s holds keys or credentials, and is never shown", kind).
 			Then("use the summary view, or list_certificate_expiry for certificates")
 	}
-	o, err := env.findByName(ctx, kind, namespace, in.Name)
+	var o xc.Object
+	if kind == catalog.HTTPLoadBalancer {
+		o, err = env.findLoadBalancer(ctx, LoadBalancerArgs{string(in.Name), namespace})
+	} else {
+		o, err = env.findByName(ctx, kind, namespace, in.Name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +87,13 @@ func describe(o xc.Object, wantsSpec bool, path string, gaps []Gap) (objectView,
 		} else {
 			v.Summary = outline(spec)
 		}
+		if !fits([]any{v, gaps}) {
+			v.Annotations, v.Hint = nil, "Its annotations are too large to show."
+		}
 		return v, nil
 	}
-	steps := pathSteps(path)
-	part, err := descend(spec, steps)
-	if err != nil && !couldBeSet(o.Kind, spec, steps) {
+	part, err := descend(o.Kind, spec, path)
+	if err != nil {
 		return v, err
 	}
 	if v.Spec = part; part == nil {
@@ -127,39 +135,22 @@ func size(v any) string {
 	return fmt.Sprintf("<%d bytes>", len(object.Encode(v)))
 }
 
-// pathSteps splits a path as findings and plans write it.
-func pathSteps(path string) []string {
+// descend follows a path as findings and plans write it: members by name, and
+// list items by index, by range or by rule name.
+func descend(kind catalog.Kind, spec object.Doc, path string) (any, error) {
 	steps := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`./[]" `, r) })
 	if len(steps) > 0 && steps[0] == "spec" {
-		return steps[1:]
+		steps = steps[1:]
 	}
-	return steps
-}
-
-// couldBeSet reports whether steps lead to a member that the schema knows. XC leaves
-// out what was not chosen, and that absence is the evidence for many a finding.
-func couldBeSet(kind catalog.Kind, spec object.Doc, steps []string) bool {
-	schema := kind.Schema()
-	for i, step := range steps {
-		if !schema.IsList() {
-			schema = schema.Member(step)
-		} else if _, err := descend(spec, steps[:i+1]); err == nil {
-			schema = schema.Item()
-		} else {
-			return false
-		}
-	}
-	return schema != nil
-}
-
-// descend follows members by name, and list items by index, by range or by rule name.
-func descend(spec object.Doc, steps []string) (any, error) {
 	var v any = spec
-	for _, step := range steps {
+	for i, step := range steps {
 		next, found, hint := any(nil), false, "the path ends before it"
 		switch v := v.(type) {
+		case nil:
+			found = inSchema(kind, steps[:i+1])
 		case object.Doc:
 			next, found = v[step]
+			found = found || inSchema(kind, steps[:i+1])
 			hint = "the members there are " + strings.Join(slices.Sorted(maps.Keys(v)), ", ")
 		case []any:
 			next, found = pick(v, step)
@@ -171,6 +162,16 @@ func descend(spec object.Doc, steps []string) (any, error) {
 		v = next
 	}
 	return v, nil
+}
+
+// inSchema tells a member that is not set from a misspelt one. XC leaves out what
+// was not chosen, and that absence is the evidence for many findings.
+func inSchema(kind catalog.Kind, steps []string) bool {
+	schema := kind.Schema()
+	for _, step := range steps {
+		schema = cmp.Or(schema.Item(), schema.Member(step))
+	}
+	return schema != nil
 }
 
 func pick(list []any, step string) (any, bool) {

@@ -56,8 +56,11 @@ type activePolicy struct {
 	Otherwise   string `json:"otherwise,omitempty"`
 }
 
+const policyOrder = "The first rule that matches decides. With no policy, every request passes. " +
+	"A request that none decides is denied under a load balancer's own list, and probably under a namespace's."
+
 func getActivePolicies(ctx context.Context, env *Env, in activePoliciesArgs) (activePoliciesView, error) {
-	view := activePoliciesView{ChosenBy: "namespace", Note: "The first rule that matches decides. Where there are policies, a request that none decides is denied; with none, all pass."}
+	view := activePoliciesView{ChosenBy: "namespace", Note: policyOrder}
 	read := env.activePolicies
 	if in.LoadBalancer != "" {
 		var choice waap.PolicyChoice
