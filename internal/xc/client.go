@@ -133,6 +133,10 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request) (dat
 	if err != nil {
 		return nil, err
 	}
+	if req.op.Writes() {
+		// With it, net/http would send the body again after an HTTP/2 stream is reset.
+		httpReq.GetBody = nil
+	}
 	httpReq.Header.Set("Authorization", "APIToken "+token.Reveal())
 	httpReq.Header.Set("Accept", "application/json")
 	httpReq.Header.Set("User-Agent", c.userAgent)
@@ -149,7 +153,7 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request) (dat
 	data, err = io.ReadAll(io.LimitReader(resp.Body, c.config.MaxResponseBytes+1))
 	switch {
 	case resp.StatusCode != http.StatusOK:
-		return nil, newRefusal(resp, data, token).explain(req)
+		return nil, newRefusal(resp, data[:min(len(data), maxRefusalBytes)], token).explain(req)
 	case err != nil && ctx.Err() != nil:
 		return nil, unreachable(ctx, req, err)
 	case err != nil:
@@ -179,5 +183,5 @@ func retryAfter(header http.Header) time.Duration {
 		return time.Until(at)
 	}
 	seconds, _ := strconv.ParseUint(value, 10, 16)
-	return time.Duration(seconds) * time.Second //nolint:gosec // 16 bits
+	return time.Duration(seconds) * time.Second
 }

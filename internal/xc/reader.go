@@ -93,5 +93,5 @@ func (r *Reader) Verify(ctx context.Context, namespace string) error {
 		}
 		return err
 	}))
-	return check.(func() error)() //nolint:errcheck // the map holds nothing else
+	return check.(func() error)()
 }

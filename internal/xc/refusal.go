@@ -10,12 +10,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
-const maxCause = 400
+const (
+	maxRefusalBytes = 64 << 10
+	maxCause        = 400
+)
 
 // A Refusal is a reply other than 200. It is the cause of the error that reports it.
 type Refusal struct {
@@ -23,6 +27,8 @@ type Refusal struct {
 	// Message is XC's reason, made readable and safe to show.
 	Message    string
 	retryAfter time.Duration
+	// html is the mark of a proxy or the console, and not of the API.
+	html bool
 }
 
 func (r *Refusal) Error() string {
@@ -45,28 +51,33 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token) *Refusal {
 		Message string
 		Details []struct{ Details, Value string }
 	}
+	// An echoed token is masked before any cutting, which could leave half of it.
+	hide := strings.NewReplacer(token.Reveal(), secret.Mask).Replace
 	switch {
 	case json.Unmarshal(body, &status) == nil || status.Message != "":
 	case looksLikeHTML(body):
 		status.Message = "an HTML page"
 	default:
-		status.Message = sentence.FindString(string(body))
+		status.Message = sentence.FindString(hide(string(body)))
 	}
-	message := status.Message
+	message := hide(status.Message)
 	for _, d := range status.Details {
-		if detail := serverClock.ReplaceAllString(sentence.FindString(cmp.Or(d.Details, d.Value)), ""); detail != "" {
+		if detail := serverClock.ReplaceAllString(sentence.FindString(hide(cmp.Or(d.Details, d.Value))), ""); detail != "" {
 			message += "; " + detail
 		}
 	}
 	if message != "" {
-		message = "(" + sanitize.Text(strings.ReplaceAll(message, token.Reveal(), secret.Mask), maxCause) + ")"
+		message = "(" + sanitize.Text(message, maxCause) + ")"
 	}
-	return &Refusal{Status: resp.StatusCode, Message: message, retryAfter: retryAfter(resp.Header)}
+	return &Refusal{Status: resp.StatusCode, Message: message, retryAfter: retryAfter(resp.Header), html: looksLikeHTML(body)}
 }
 
 func (r *Refusal) explain(req request) error {
 	code, next := fault.UpstreamError, "check the arguments"
 	switch {
+	case r.Status == http.StatusNotFound && (r.html || req.op == catalog.Whoami):
+		// The API was not reached, so nothing is known about what exists.
+		next = "check F5XC_TENANT, F5XC_API_URL and any proxy"
 	case r.Status == http.StatusNotFound:
 		return fault.New(fault.NotFound, "%s does not exist", req.about).
 			Then("check the spelling with list_objects or list_namespaces").Because(r)
