@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -58,7 +59,8 @@ func OpenFile(options FileOptions) (*File, error) {
 		lock:   lock, echo: options.Echo,
 	}
 	// A volume's fsGroup widens the modes of old files at every mount.
-	backups := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + "-"
+	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	backups := regexp.MustCompile("^" + regexp.QuoteMeta(stem) + `-\d{4}-\d\d-\d\dT`)
 	if err := errors.Join(disk.MakePrivate(filepath.Dir(path), backups), f.reopen()); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}

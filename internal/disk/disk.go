@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"strings"
 )
 
 // Sync waits until the file at path, and its name, are on disk.
@@ -24,11 +24,11 @@ func Replace(path string, data []byte) error {
 	return errors.Join(os.Rename(draft, path), syncDir(filepath.Dir(path)))
 }
 
-// MakePrivate sets the files in dir whose names start with prefix to mode 0600.
-func MakePrivate(dir, prefix string) error {
+// MakePrivate sets the files in dir whose names match to mode 0600.
+func MakePrivate(dir string, names *regexp.Regexp) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.Type().IsRegular() && strings.HasPrefix(entry.Name(), prefix) {
+		if entry.Type().IsRegular() && names.MatchString(entry.Name()) {
 			err = errors.Join(err, os.Chmod(filepath.Join(dir, entry.Name()), 0o600))
 		}
 	}

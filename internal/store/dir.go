@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/disk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
@@ -19,18 +20,24 @@ type dirStore struct {
 	dir string
 }
 
+var recordFile = regexp.MustCompile(`^plan_\w+\.json`)
+
 // WithDir returns inner with a copy of its revert records in dir.
 func WithDir(inner plan.Store, dir string) (plan.Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	err := os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
-	return dirStore{inner, dir}, errors.Join(err, disk.MakePrivate(dir, "plan_"))
+	return dirStore{inner, dir}, errors.Join(err, disk.MakePrivate(dir, recordFile))
 }
 
 func (d dirStore) path(planID string) string { return filepath.Join(d.dir, planID+".json") }
 
 func (d dirStore) Record(ctx context.Context, planID string) (*plan.Record, error) {
+	// The id comes from the caller, and must not lead to another file.
+	if !plan.ValidID(planID) {
+		return nil, nil
+	}
 	data, err := os.ReadFile(d.path(planID))
 	if errors.Is(err, fs.ErrNotExist) {
 		return d.Store.Record(ctx, planID)
@@ -38,7 +45,7 @@ func (d dirStore) Record(ctx context.Context, planID string) (*plan.Record, erro
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	return decode[plan.Record](data)
+	return plan.DecodeRecord(data)
 }
 
 func (d dirStore) PutRecord(ctx context.Context, r *plan.Record) error {

@@ -32,12 +32,12 @@ func unavailable(cause error) error {
 		Then("nothing was written; try again later, or ask the server's operator").Because(cause)
 }
 
-// decode returns nil for no data.
-func decode[T any](data []byte) (value *T, err error) {
+// decodePlan returns nil for no data.
+func decodePlan(data []byte) (p *plan.Plan, err error) {
 	if data != nil {
-		err = object.Decode(data, &value)
+		err = object.Decode(data, &p)
 	}
-	return value, unavailable(err)
+	return p, unavailable(err)
 }
 
 // Memory is the store of a single process. It keeps what it is given encoded, as
@@ -88,7 +88,7 @@ func (m *Memory) Plan(_ context.Context, id string) (*plan.Plan, error) {
 	if time.Now().After(open.expires) {
 		open.data = nil
 	}
-	return decode[plan.Plan](open.data)
+	return decodePlan(open.data)
 }
 
 // Spend implements [plan.Store].
@@ -111,12 +111,12 @@ func (m *Memory) Lock(ctx context.Context, ref object.Ref, _ time.Duration) (fun
 		}
 		m.mu.Unlock()
 		if !held {
-			return func() {
+			return sync.OnceFunc(func() {
 				m.mu.Lock()
 				defer m.mu.Unlock()
 				delete(m.locks, ref)
 				close(released)
-			}, nil
+			}), nil
 		}
 		select {
 		case <-released:
@@ -132,8 +132,11 @@ func busy(ref object.Ref) error {
 
 // Record implements [plan.Records].
 func (m *Memory) Record(_ context.Context, planID string) (*plan.Record, error) {
-	data, _ := m.records.Peek(planID)
-	return decode[plan.Record](data)
+	data, ok := m.records.Peek(planID)
+	if !ok {
+		return nil, nil
+	}
+	return plan.DecodeRecord(data)
 }
 
 // PutRecord implements [plan.Records].

@@ -90,12 +90,16 @@ func (v *Valkey) run(ctx context.Context, script string, keys []string, args ...
 	return v.client.Do(ctx, cmd.Build())
 }
 
-func load[T any](result valkey.ValkeyResult) (*T, error) {
+// load returns nil if there is no such value.
+func load[T any](result valkey.ValkeyResult, decode func([]byte) (*T, error)) (*T, error) {
 	data, err := result.AsBytes()
-	if err != nil && !valkey.IsValkeyNil(err) {
+	switch {
+	case valkey.IsValkeyNil(err):
+		return nil, nil
+	case err != nil:
 		return nil, unavailable(err)
 	}
-	return decode[T](data)
+	return decode(data)
 }
 
 func planKeys(p *plan.Plan) []string { return []string{"plan:" + p.ID, "plans:" + p.Owner} }
@@ -118,7 +122,7 @@ func (v *Valkey) Add(ctx context.Context, p *plan.Plan) error {
 
 // Plan implements [plan.Store].
 func (v *Valkey) Plan(ctx context.Context, id string) (*plan.Plan, error) {
-	return load[plan.Plan](v.run(ctx, `return redis.call('GET', KEYS[1])`, []string{"plan:" + id}))
+	return load(v.run(ctx, `return redis.call('GET', KEYS[1])`, []string{"plan:" + id}), decodePlan)
 }
 
 // Spend implements [plan.Store].
@@ -155,7 +159,7 @@ var recordKeys = []string{"records", "records:order"}
 
 // Record implements [plan.Records].
 func (v *Valkey) Record(ctx context.Context, planID string) (*plan.Record, error) {
-	return load[plan.Record](v.run(ctx, `return redis.call('HGET', KEYS[1], ARGV[1])`, recordKeys, planID))
+	return load(v.run(ctx, `return redis.call('HGET', KEYS[1], ARGV[1])`, recordKeys, planID), plan.DecodeRecord)
 }
 
 // PutRecord implements [plan.Records].
