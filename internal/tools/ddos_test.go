@@ -1,0 +1,32 @@
+package tools_test
+
+import (
+	"testing"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+const dosTool = "get_lb_dos_mitigation_rules"
+
+func TestDoSRulesAreAutomaticAndManual(t *testing.T) {
+	s := company(t)
+	holds(t, s.OK(dosTool, onLB("api")), "items", "[]", "incomplete", "")
+	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"ddos_mitigation_rules":[
+		{"metadata":{"name":"lapsed"},"expiration_timestamp":`+daysAhead(-1)+`,"ddos_client_source":{"asn_list":{"as_numbers":[64500]}}},
+		{"metadata":{"name":"siege"},"ip_prefix_list":{"ip_prefixes":["192.0.2.0/24"],"invert_match":true}}]}`)
+	holds(t, s.OK(dosTool, onLB("shop")), "items.#.source", `["automatic","manual","manual"]`, "items.#.active", "[true,false,true]",
+		"items.0.ip_prefixes", `["203.0.113.192/28"]`, "items.1.as_numbers", "[64500]", "items.2.all_but_these_prefixes", "true")
+
+	deny(s, catalog.DoSMitigationRules, "")
+	holds(t, s.OK(dosTool, onLB("shop")), "total", "2", "incomplete.0.what", "the automatic rules")
+	s.Fail(dosTool, onLB("api"), fault.UpstreamForbidden)
+}
+
+func TestDoSRulesAgainstABotnetFit(t *testing.T) {
+	s := company(t)
+	s.Tenant.Inject(sim.Fault{Op: catalog.DoSMitigationRules, Body: `{"dos_automitigation_rules":` +
+		repeated(20, `{"name":"rule-#","item":{"ip_prefixes":`+repeated(3000, `"2001:db8:#::/48"`)+`}}`) + `}`})
+	holds(t, everyItem(t, s, dosTool, onLB("shop"))[19], "name", "rule-19", "ip_prefixes.#", "256", "more_ip_prefixes", "2744")
+}

@@ -1,0 +1,89 @@
+package tools_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/spectest"
+)
+
+func partOf(name, path string) servertest.Args {
+	return servertest.Args{"kind": "http_loadbalancer", "name": name, "path": path}
+}
+
+func TestGetObjectFollowsAPath(t *testing.T) {
+	s := company(t)
+	for path, want := range map[string]string{
+		"domains[1]": "www.example.com", "spec.domains.1": "www.example.com", "/domains/0": "shop.example.com",
+		"domains[1:9]": `["www.example.com"]`, `blocked_clients["card-testing"].ip_prefix`: "203.0.113.48/29",
+		"https_auto_cert.no_mtls": "{}",
+	} {
+		holds(t, s.OK("get_object", partOf("shop", path)), "spec", want)
+	}
+	for _, path := range []string{"bot_defense", "https.tls_cert_params.certificates"} {
+		holds(t, s.OK("get_object", partOf("shop", path)), "spec", "", "hint", "This member is not set.")
+	}
+	for _, path := range []string{"bot_defence", "bot_defense.typo", "domains[2]", "domains[-1]", "domains[0].more", "blocked_clients.nobody"} {
+		s.Fail("get_object", partOf("shop", path), fault.NotFound)
+	}
+}
+
+func TestAPathDoesNotGetBehindAMask(t *testing.T) {
+	s := company(t)
+	const key = "https.tls_parameters.tls_certificates[0].private_key"
+	holds(t, s.OK("get_object", partOf("legacy", key)), "spec", secret.Mask)
+	s.Fail("get_object", partOf("legacy", key+".clear_secret_info.url"), fault.NotFound)
+	s.Fail("get_object", servertest.Args{"kind": "certificate", "name": "api-cert", "path": "private_key"}, fault.SensitiveKind)
+}
+
+func TestALargeObjectIsReadInParts(t *testing.T) {
+	s := vacant(t)
+	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "big", `{"routes":`+repeated(256, `{"simple_route":{"path":{"prefix":"/#/`+strings.Repeat("x", 200)+`"}}}`)+`}`)
+	s.Tenant.Edit(catalog.HTTPLoadBalancer, "prod", "big", func(form sim.Doc) {
+		notes := sim.Doc{}
+		for i := range 40 {
+			notes[fmt.Sprint("note-", i)] = strings.Repeat("n", 1024)
+		}
+		form["metadata"] = sim.Doc{"annotations": notes}
+	})
+	holds(t, s.OK("get_object", partOf("big", "")), "summary.routes", "<256 items>", "hint", "Its annotations are too large to show.")
+	holds(t, s.OK("get_object", partOf("big", "spec")), "spec", "", "summary.routes", "<256 items>")
+	holds(t, s.OK("get_object", partOf("big", "routes[250:300]")), "spec.#", "6")
+}
+
+func TestReferrersOutsideTheAllowListAreOnlyCounted(t *testing.T) {
+	s := company(t)
+	holds(t, s.OK("get_object", servertest.Args{"kind": "app_firewall", "name": "baseline-waf", "view": "Referrers"}),
+		"items.#.name", `["portal"]`, "outside_allowed_namespaces", "1")
+	holds(t, s.OK("get_object", servertest.Args{"kind": "app_firewall", "name": "unused-waf", "view": "referrers"}), "items", "[]")
+}
+
+func TestEveryRealObjectCanBeRead(t *testing.T) {
+	s := vacant(t)
+	for _, kind := range []catalog.Kind{
+		catalog.AppFirewall, catalog.Certificate, catalog.Healthcheck, catalog.HTTPLoadBalancer,
+		catalog.IPPrefixSet, catalog.OriginPool, catalog.RateLimiter, catalog.ServicePolicy,
+	} {
+		for file, document := range spectest.Real(t, string(kind)+"/*.json") {
+			if err := s.Tenant.Load(kind, "prod", "real", document); err != nil {
+				t.Fatal(err)
+			}
+			holds(t, s.OK("list_objects", servertest.Args{"kind": kind}), "items.#.name", `["real"]`)
+			for _, view := range []string{"summary", "spec"} {
+				if view == "spec" && kind.Sensitive() {
+					continue
+				}
+				got := s.OK("get_object", servertest.Args{"kind": kind, "name": "real", "view": view})
+				if !got.Get(view).Exists() || strings.Contains(got.Raw, "LS0tLS1CRUdJT") {
+					t.Errorf("%s of %s is missing, or shows PEM: %s", view, file, got.Raw)
+				}
+			}
+		}
+	}
+}

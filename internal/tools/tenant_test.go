@@ -1,0 +1,102 @@
+package tools_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+// company serves the sample company.
+func company(t *testing.T, options ...servertest.Option) *servertest.Server {
+	t.Helper()
+	return servertest.New(t, sim.Sample(time.Now()), options...)
+}
+
+// vacant serves a tenant whose allowed namespaces exist and hold nothing.
+func vacant(t testing.TB, options ...servertest.Option) *servertest.Server {
+	t.Helper()
+	tenant := sim.New()
+	tenant.AddNamespace(sim.SampleNamespaces()...)
+	return servertest.New(t, tenant, options...)
+}
+
+// deny makes XC answer 403. An empty op or namespace matches any.
+func deny(s *servertest.Server, op catalog.Op, namespace string) {
+	s.Tenant.Inject(sim.Fault{Op: op, Namespace: namespace, Status: http.StatusForbidden})
+}
+
+func onLB(name string) servertest.Args { return servertest.Args{"load_balancer": name} }
+
+// holds checks pairs of a gjson path and its text, which is empty where it is absent.
+func holds(t *testing.T, result gjson.Result, pairs ...string) {
+	t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		if got := result.Get(pairs[i]).String(); got != pairs[i+1] {
+			t.Errorf("%s = %s, want %s\nin %.1500s", pairs[i], got, pairs[i+1], result.Raw)
+		}
+	}
+}
+
+func mentions(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in %.1500s", part, text)
+		}
+	}
+}
+
+// everyItem follows next_cursor to the end, and fails if the pages do not add up to total.
+func everyItem(t *testing.T, s *servertest.Server, tool string, args servertest.Args) []gjson.Result {
+	t.Helper()
+	var items []gjson.Result
+	for {
+		page := s.OK(tool, args)
+		items = append(items, page.Get("items").Array()...)
+		if args["cursor"] = page.Get("next_cursor").Str; args["cursor"] == "" {
+			holds(t, page, "total", fmt.Sprint(len(items)))
+			return items
+		}
+	}
+}
+
+// repeated returns a JSON list of n items, in which # stands for the index.
+func repeated(n int, item string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = strings.ReplaceAll(item, "#", fmt.Sprint(i))
+	}
+	return "[" + strings.Join(items, ",") + "]"
+}
+
+// daysAhead is a JSON timestamp an hour past that many days from now.
+func daysAhead(days int) string {
+	return `"` + time.Now().Add(time.Duration(24*days+1)*time.Hour).UTC().Format(time.RFC3339) + `"`
+}
+
+// fleet adds load balancers of about 10 kB to prod, named lb-0000 and up.
+func fleet(tenant *sim.Tenant, n int) {
+	tenant.Put(catalog.AppFirewall, "shared", "base", `{"blocking":{}}`)
+	tenant.Put(catalog.OriginPool, "prod", "pool", `{}`)
+	routes := repeated(24, `{"simple_route":{"http_method":"ANY","path":{"prefix":"/section-#/"},"headers":[],"auto_host_rewrite":{},
+		"origin_pools":[{"pool":{"tenant":"acme-corp-abcdefgh","namespace":"prod","name":"pool"},"weight":1,"priority":1,"endpoint_subsets":{}}],
+		"advanced_options":{"inherited_waf":{},"inherited_waf_exclusion":{},"timeout":30000}}}`)
+	rules := repeated(8, `{"metadata":{"name":"rule-#"},"any_domain":{},"path_prefix":"/form-#/","app_firewall_detection_control":
+		{"exclude_signature_contexts":[{"signature_id":200002147,"context":"CONTEXT_PARAMETER","context_name":"q"}]}}`)
+	for i := range n {
+		waf := `"app_firewall":{"namespace":"shared","name":"base"}`
+		if i%10 == 9 {
+			waf = `"disable_waf":{}`
+		}
+		tenant.Put(catalog.HTTPLoadBalancer, "prod", fmt.Sprintf("lb-%04d", i), fmt.Sprintf(
+			`{"domains":["site-%d.example.com"],"http":{},%s,"routes":%s,"waf_exclusion":{"waf_exclusion_inline_rules":{"rules":%s}}}`, i, waf, routes, rules))
+	}
+}
