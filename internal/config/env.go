@@ -98,9 +98,9 @@ func nearest(name string, names []string) string {
 	name = strings.ToUpper(name)
 	distance := func(known string) int {
 		// Compare what follows the prefixes, which are easily mixed up, and count
-		// a name that was only cut short as close.
+		// a name that only lacks some words as close.
 		a, b := bare(name), bare(known)
-		if strings.Contains(b, a) {
+		if strings.Contains("_"+b+"_", "_"+a+"_") {
 			return 0
 		}
 		return levenshtein.ComputeDistance(a, b)

@@ -55,8 +55,10 @@ func authority(value string) string {
 	if _, rest, ok := strings.Cut(value, "://"); ok {
 		value = rest
 	}
-	host, _, _ := strings.Cut(value, "/")
-	return host
+	if end := strings.IndexAny(value, "/?#"); end >= 0 {
+		return value[:end]
+	}
+	return value
 }
 
 // url returns nil if the setting is empty or bad.
@@ -158,6 +160,10 @@ func (p *parser) listener(c *Config) {
 	}
 	if !c.Token.Empty() {
 		p.refuse(&p.Token, "must not be set over HTTP, where each caller sends X-F5XC-API-Token")
+	}
+	if _, _, err := net.SplitHostPort(host); err == nil {
+		p.refuse(&p.BindHost, "must be an address alone; the port goes in F5XC_MCP_BIND_PORT")
+		return
 	}
 	if !Loopback(host) && !exposed {
 		p.refuse(&p.BindHost, "is not loopback, which needs F5XC_MCP_ALLOW_NON_LOOPBACK_BIND=true and TLS in front of the server")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,8 +54,8 @@ func (s Settings) Parse() (Config, error) {
 		},
 
 		PlanTTL:        p.seconds(&s.PlanTTL, 300, 1, hour),
-		KillSwitch:     strings.TrimSpace(s.KillSwitch),
-		RollbackDir:    strings.TrimSpace(s.RollbackDir),
+		KillSwitch:     p.path(&s.KillSwitch),
+		RollbackDir:    p.path(&s.RollbackDir),
 		ValkeyURL:      p.valkeyURL(),
 		ValkeyPassword: secret.New(s.ValkeyPassword),
 
@@ -146,13 +147,13 @@ func (p *parser) namespaces() []string {
 func (p *parser) topics() []catalog.Topic {
 	all := catalog.Topics()
 	var on, off []catalog.Topic
-	for _, item := range list(p.Topics) {
+	for i, item := range list(p.Topics) {
 		name, excluded := strings.CutPrefix(item, "-")
 		switch topic := catalog.Topic(strings.TrimSpace(name)); {
 		case item == "all":
 			on = append(on, all...)
 		case !slices.Contains(all, topic):
-			p.refuse(&p.Topics, "unknown topic %.20q; the topics are %s, or all", name, strings.Trim(fmt.Sprint(all), "[]"))
+			p.refuse(&p.Topics, "%s is not a topic; the topics are %s, or all", describe(name, i), strings.Trim(fmt.Sprint(all), "[]"))
 		case excluded && topic == catalog.Core:
 			p.refuse(&p.Topics, "core is always on")
 		case excluded:
@@ -166,11 +167,31 @@ func (p *parser) topics() []catalog.Topic {
 	})
 }
 
+// describe quotes item i of a list if it is a word, and so not a misplaced secret.
+func describe(item string, i int) string {
+	if word.MatchString(item) {
+		return strconv.Quote(item)
+	}
+	return fmt.Sprintf("item %d", i+1)
+}
+
+var word = regexp.MustCompile(`^[a-z_ -]{1,20}$`)
+
 func (p *parser) auditLog() string {
 	if keyword(p.AuditLog) == "stderr" {
 		return ""
 	}
-	return strings.TrimSpace(p.AuditLog)
+	return p.path(&p.AuditLog)
+}
+
+// path refuses what only a shell would expand. An MCP client passes it on as it
+// stands, and the kill switch would then watch a file that nobody will make.
+func (p *parser) path(setting *string) string {
+	value := strings.TrimSpace(*setting)
+	if strings.HasPrefix(value, "~") || strings.HasPrefix(value, "$") || strings.Contains(value, "${") {
+		p.refuse(setting, "holds an unexpanded ~ or $; give the full path")
+	}
+	return value
 }
 
 func keyword(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
