@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 )
 
 const maxUsers = 10_000
@@ -98,6 +99,11 @@ func (k *Keeper) draw(ctx context.Context, name string, perMinute int) time.Dura
 func (k *Keeper) looping(user, tool string, arguments []byte) bool {
 	if k.limits.Loop == 0 {
 		return false
+	}
+	// A model that repeats itself may not order or space its arguments alike.
+	var tree any
+	if object.Decode(arguments, &tree) == nil {
+		arguments = object.Encode(tree)
 	}
 	call := sha256.Sum256(append([]byte(tool+" "), arguments...))
 	k.mu.Lock()
