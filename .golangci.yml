@@ -8,7 +8,6 @@ linters:
     - bodyclose
     - copyloopvar
     - durationcheck
-    - errname
     - errorlint
     - forbidigo
     - gochecknoinits

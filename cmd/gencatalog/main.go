@@ -37,7 +37,7 @@ func run(source string, check bool) error {
 		return err
 	}
 	if !check {
-		return os.WriteFile(catalogFile, fresh, 0o644)
+		return os.WriteFile(catalogFile, fresh, 0o644) //nolint:gosec // a source file
 	}
 	current, err := os.ReadFile(catalogFile)
 	if err == nil && !bytes.Equal(current, fresh) {

@@ -150,7 +150,7 @@ func TestUndoRestoresAnyRuleListAndKeepsALaterRule(t *testing.T) {
 		some := func() string {
 			var words []string
 			for _, i := range g.Perm(6)[:g.IntN(7)] {
-				words = append(words, string(rune('a'+i))+pick(g, []string{"", ":1", ":2"}))
+				words = append(words, "abcdef"[i:i+1]+pick(g, []string{"", ":1", ":2"}))
 			}
 			return strings.Join(words, " ")
 		}

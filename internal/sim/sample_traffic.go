@@ -33,15 +33,31 @@ type site struct {
 }
 
 var (
-	shop = site{"prod", Visit{LoadBalancer: "shop", SampleRate: 0.1}, 48,
-		[]string{"GET /", "GET /products", "GET /products/42", "GET /search", "POST /cart", "GET /checkout", "GET /static/app.js"}}
-	api = site{"prod", Visit{LoadBalancer: "api", Monitoring: true, SampleRate: 0.1}, 36,
-		[]string{"GET /v1/orders", "POST /v1/orders", "GET /v1/users/17", "GET /v1/notes", "POST /v1/login"}}
-	portal = site{"prod", Visit{LoadBalancer: "portal", Firewall: "baseline-waf"}, 24,
-		[]string{"GET /", "GET /dashboard", "GET /reports", "POST /uploads/invoice"}}
+	shop = site{
+		"prod",
+		Visit{LoadBalancer: "shop", SampleRate: 0.1},
+		48,
+		[]string{"GET /", "GET /products", "GET /products/42", "GET /search", "POST /cart", "GET /checkout", "GET /static/app.js"},
+	}
+	api = site{
+		"prod",
+		Visit{LoadBalancer: "api", Monitoring: true, SampleRate: 0.1},
+		36,
+		[]string{"GET /v1/orders", "POST /v1/orders", "GET /v1/users/17", "GET /v1/notes", "POST /v1/login"},
+	}
+	portal = site{
+		"prod",
+		Visit{LoadBalancer: "portal", Firewall: "baseline-waf"},
+		24,
+		[]string{"GET /", "GET /dashboard", "GET /reports", "POST /uploads/invoice"},
+	}
 	legacy  = site{"prod", Visit{LoadBalancer: "legacy"}, 8, []string{"GET /", "GET /catalog.php"}}
-	preview = site{"staging", Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", Firewall: "staging-waf", Monitoring: true, SampleRate: 0.1}, 24,
-		[]string{"GET /", "GET /products", "POST /cart"}}
+	preview = site{
+		"staging",
+		Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", Firewall: "staging-waf", Monitoring: true, SampleRate: 0.1},
+		24,
+		[]string{"GET /", "GET /products", "POST /cart"},
+	}
 	ledger = site{"finance", Visit{LoadBalancer: "ledger", Firewall: "baseline-waf"}, 4, []string{"GET /", "GET /invoices"}}
 )
 

@@ -62,7 +62,7 @@ var files = sync.OnceValues(func() (map[string]func() (*document, error), error)
 })
 
 func readDocument(name string) (*document, error) {
-	text, err := os.ReadFile(name)
+	text, err := os.ReadFile(name) //nolint:gosec // a file of the shared folder
 	if err != nil {
 		return nil, err
 	}

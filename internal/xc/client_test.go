@@ -199,7 +199,7 @@ func TestOverARealConnection(t *testing.T) {
 		t.Error(err)
 	}
 	expect(t, answer(reply(404, `{}`)), fault.UpstreamError, "F5XC_API_URL")
-	expect(t, answer(http.RedirectHandler("/elsewhere", 307).ServeHTTP), fault.UpstreamError, "redirects are not followed")
+	expect(t, answer(http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP), fault.UpstreamError, "redirects are not followed")
 	expect(t, answer(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "{}")

@@ -82,7 +82,7 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 	for name, handle := range map[string]http.HandlerFunc{
 		"429":                         reply(429, ""),
 		"503":                         reply(503, ""),
-		"a redirect":                  http.RedirectHandler("/elsewhere", 307).ServeHTTP,
+		"a redirect":                  http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP,
 		"a reused connection is lost": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
 		var writes atomic.Int32

@@ -71,7 +71,7 @@ func open(source string) (fs.FS, error) {
 	if info, err := os.Stat(source); err == nil && info.IsDir() {
 		return os.DirFS(source), nil
 	}
-	archive, err := os.ReadFile(source)
+	archive, err := os.ReadFile(source) //nolint:gosec // the developer names the file
 	if err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func parseSchema(text []byte) (*schema, error) {
 			continue
 		}
 		var members []string // a JSON array inside a string
-		if err := json.Unmarshal([]byte(fmt.Sprint(value)), &members); err != nil {
+		if err := json.Unmarshal(fmt.Append(nil, value), &members); err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
 		s.oneOf[group] = members
