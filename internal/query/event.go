@@ -81,7 +81,7 @@ func (r record) event() Event {
 		Rating:   int(r.number("violation_rating")), Risk: r.text("req_risk"),
 		Signatures: each(r, "signatures", record.finding), Violations: each(r, "violations", record.finding),
 		ThreatCampaigns: each(r, "threat_campaigns", record.name), Bot: r.bot(),
-		ThreatLevel: r.text("threat_level"), Summary: cmp.Or(r.text("summary_msg"), r.child("app_firewall_info").text("description")),
+		ThreatLevel: r.text("threat_level"), Summary: cmp.Or(r.remark("summary_msg"), r.child("app_firewall_info").text("description")),
 	}
 	switch {
 	case e.Action == block:

@@ -38,6 +38,12 @@ func (r record) sighting() Sighting {
 	return s
 }
 
+// remark returns a sentence of XC's about a client, which may name it by its cookie.
+func (r record) remark(key string) string {
+	user := r.raw("user", "user_id")
+	return Text(strings.ReplaceAll(r.raw(key), user, sanitize.User(user))).String()
+}
+
 func loadBalancer(virtualHost string) string {
 	return strings.TrimPrefix(virtualHost, waap.VirtualHostPrefix)
 }

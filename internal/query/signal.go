@@ -23,7 +23,7 @@ type Incident struct {
 }
 
 func (r record) incident() Incident {
-	return Incident{r.sighting(), r.text("incident_id"), r.text("incident_type"), r.text("intent"), r.text("last_status"), r.text("description")}
+	return Incident{r.sighting(), r.text("incident_id"), r.text("incident_type"), r.text("intent"), r.text("last_status"), r.remark("description")}
 }
 
 // A Suspect is XC's periodic judgement of one client.
@@ -39,7 +39,7 @@ type Suspect struct {
 
 func (r record) suspect() Suspect {
 	return Suspect{
-		r.sighting(), r.text("suspicion_log_type"), r.text("threat_level"), r.number("suspicion_score"), r.text("summary_msg"),
+		r.sighting(), r.text("suspicion_log_type"), r.text("threat_level"), r.number("suspicion_score"), r.remark("summary_msg"),
 		int(r.number("req_count")), int(r.number("waf_sec_event_count")),
 	}
 }

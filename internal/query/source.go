@@ -79,7 +79,8 @@ var (
 		Name: "access logs", Retention: 7 * Day,
 		search: catalog.AccessLogs, scroll: catalog.AccessLogsScroll, aggregate: catalog.AccessLogsAggregation,
 		fields: slices.Concat(request, []field{
-			{"domain", "authority", "AUTHORITY", lower},
+			{"domain", "original_authority", "", lower},
+			{"authority", "authority", "AUTHORITY", lower}, // which may have been rewritten for the origin
 			{"path", "req_path", "REQ_PATH", urlPath},
 			{"status", "rsp_code", "RSP_CODE", status},
 			{"status_class", "rsp_code_class", "RSP_CODE_CLASS", lower},

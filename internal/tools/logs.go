@@ -40,14 +40,14 @@ type filter struct {
 	Value loose `json:"value"`
 }
 
-// Filters are the arguments that choose log records. All must hold.
+// Filters are the arguments that choose log records, which must pass all of them.
 type Filters struct {
-	Filters []filter `json:"filters,omitempty"`
+	All []filter `json:"filters,omitempty"`
 }
 
 func (in Filters) list() []query.Filter {
-	filters := make([]query.Filter, len(in.Filters))
-	for i, f := range in.Filters {
+	filters := make([]query.Filter, len(in.All))
+	for i, f := range in.All {
 		filters[i] = query.Filter{Field: string(f.Field), Op: query.Op(f.Op), Value: string(f.Value)}
 	}
 	return filters
