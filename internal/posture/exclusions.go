@@ -51,7 +51,7 @@ func newReview(list Evidence, rules []waap.Exclusion, now time.Time) *review {
 			r.expired = append(r.expired, spotf(at, "exclusion %q expired on %s", rule.Name(), day(rule.Expires.Time)))
 		case !rule.Live(now):
 		case first >= 0:
-			r.shadowed = append(r.shadowed, spotf(at, "exclusion %q never applies, because %q matches its requests first", rule.Name(), rules[first].Name()))
+			r.shadowed = append(r.shadowed, spotf(at, "exclusion %q does not apply, because %q matches its requests first", rule.Name(), rules[first].Name()))
 		case rule.Skip != nil:
 			r.skips = append(r.skips, skip{spotf(at, "exclusion %q %s", rule.Name(), prose.List(breadth)), rule.Scope})
 		case len(breadth) > 0:

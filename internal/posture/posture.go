@@ -37,6 +37,8 @@ const (
 	Low      Severity = "low"
 )
 
+var severities = []Severity{Critical, High, Medium, Low}
+
 // Evidence is a place in an object's spec, named as get_object takes it.
 type Evidence struct {
 	object.Ref
@@ -90,7 +92,7 @@ func (s *subject) report(perCheck int) Report {
 	if s.spec.Firewall != nil {
 		r.Firewall = s.firewall.ref.ID()
 	}
-	if s.Disabled {
+	if s.disabled {
 		r.Idle = "disabled"
 	} else if s.spec.NotAdvertised != nil {
 		r.Idle = "not_advertised"
@@ -120,7 +122,7 @@ func worstFirst(a, b Report) int {
 	); order != 0 {
 		return order
 	}
-	for _, severity := range []Severity{Critical, High, Medium, Low} {
+	for _, severity := range severities {
 		if order := cmp.Compare(b.count(severity), a.count(severity)); order != 0 {
 			return order
 		}

@@ -53,8 +53,11 @@ type list struct {
 	err error
 }
 
+// A loadBalancer keeps its view and not its Object, so that the JSON of thousands
+// can be freed.
 type loadBalancer struct {
-	Object
+	object.Ref
+	disabled bool
 	spec struct {
 		waap.LoadBalancer
 		waap.Listener
@@ -69,7 +72,7 @@ type loadBalancer struct {
 func NewSnapshot(now time.Time, loadBalancers []Object) *Snapshot {
 	s := &Snapshot{now: now, lists: map[Need]list{}, needs: map[Need]bool{}, views: map[object.Ref]any{}, reviews: map[Evidence]*review{}}
 	for _, o := range loadBalancers {
-		lb := &loadBalancer{Object: o}
+		lb := &loadBalancer{Ref: o.Ref, disabled: o.Disabled}
 		lb.err = o.Decode(&lb.spec)
 		s.loadBalancers = append(s.loadBalancers, lb)
 	}
@@ -102,6 +105,8 @@ var (
 	errMissing  = errors.New("does not exist")
 	errDisabled = errors.New("is disabled")
 )
+
+func isBroken(err error) bool { return errors.Is(err, errMissing) || errors.Is(err, errDisabled) }
 
 func (s *Snapshot) list(need Need) list {
 	l, ok := s.lists[need]

@@ -1,7 +1,6 @@
 package posture
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
@@ -76,7 +75,7 @@ func (s *subject) exists(from Evidence, kind catalog.Kind, ref *waap.Reference) 
 
 func (s *subject) note(from Evidence, to object.Ref, err error, unread *[]spot) {
 	switch {
-	case errors.Is(err, errMissing), errors.Is(err, errDisabled):
+	case isBroken(err):
 		s.broken = append(s.broken, spotf(from, "%s %v", to, err))
 	case err != nil:
 		*unread = append(*unread, unreadable(from, to, err))

@@ -75,7 +75,10 @@ func (s *subject) resolveSimpleRoute(at Evidence, route *waap.SimpleRoute) {
 }
 
 func (s *subject) resolveCustomRoute(from Evidence, ref object.Ref) {
-	custom, _ := follow[waap.RouteObject](s, from, ref, &s.wafUnread)
+	custom, err := follow[waap.RouteObject](s, from, ref, &s.wafUnread)
+	if err != nil && !isBroken(err) {
+		s.routes = append(s.routes, guard{mode: Unknown})
+	}
 	for i, route := range custom.Routes {
 		at, who := Evidence{ref, item("routes", i)}, "the custom route "+ref.ID()
 		if route.WAF.Disable != nil {
@@ -99,7 +102,7 @@ func (s *subject) mode() Mode {
 	switch {
 	case blocks && (monitors || s.anyGuard(None) || len(bypasses(s)) > 0):
 		return Partial
-	case s.anyGuard(Unknown) || len(s.wafUnread) > 0:
+	case s.anyGuard(Unknown), blocks && len(s.wafUnread) > 0:
 		return Unknown
 	case blocks:
 		return Blocking
@@ -160,7 +163,7 @@ func routesWithWeakerWAF(s *subject) (found []spot) {
 
 func routesWithOtherWAF(s *subject) (found []spot) {
 	for _, g := range s.routes {
-		if g.mode != None && g.ref != s.firewall.ref && len(s.shortfall(g)) == 0 {
+		if g.read() && g.ref != s.firewall.ref && len(s.shortfall(g)) == 0 {
 			found = append(found, spotf(g.at, "%s uses %s", g.who, g.ref))
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-
-	"github.com/tidwall/gjson"
 )
 
 // hardened passes every check.
@@ -105,7 +105,7 @@ func wafCases() []checkCase {
 		{"route that detects less", route(firewall("weak")), posture.Blocking, "route-waf-weaker waf-detection-weakened waf-detection-weakened"},
 		{"route with an equal firewall", route(firewall("twin")), posture.Blocking, "route-waf-replaced"},
 		{"only a route blocks", `"app_firewall":null,` + route(firewall("blocks")), posture.Partial, "waf-none route-waf-replaced"},
-		{"route's firewall out of bounds", route(`"app_firewall":{"namespace":"finance","name":"base"}`), posture.Unknown, "waf-unknown route-waf-replaced"},
+		{"route's firewall out of bounds", route(`"app_firewall":{"namespace":"finance","name":"base"}`), posture.Unknown, "waf-unknown"},
 		{"route's exclusion policy skips", route(`"waf_exclusion_policy":{"name":"skips"}`), posture.Partial, "waf-bypassed"},
 		{"custom route without WAF", custom(`"name":"open"`), posture.Partial, "route-waf-disabled"},
 		{"custom route that monitors", custom(`"name":"watched"`), posture.Partial, "route-waf-weaker"},
@@ -144,6 +144,10 @@ func ruleCases() []checkCase {
 		{"disabled catch-all skip", inline(skip + `,"metadata":{"disable":true}`), posture.Blocking, ""},
 		{"skip for another site", inline(`"exact_value":"b.example.com",` + skip), posture.Blocking, ""},
 		{"skip for one path", inline(`"path_prefix":"/hook",` + skip), posture.Blocking, "exclusion-skips-waf"},
+		{
+			"no exclusion could make it block", `"app_firewall":{"name":"silent"},"waf_exclusion":{"waf_exclusion_policy":{"namespace":"finance","name":"x"}}`,
+			posture.Monitoring, "waf-monitoring waf-unknown",
+		},
 		{"exclusion policy out of bounds", `"waf_exclusion":{"waf_exclusion_policy":{"namespace":"finance","name":"x"}}`, posture.Unknown, "waf-unknown"},
 
 		{"trusted scanner", trusted(`"ip_prefix":"192.0.2.1/32","actions":["SKIP_PROCESSING_WAF"]`), posture.Blocking, "trusted-client-skips-waf"},

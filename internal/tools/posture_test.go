@@ -174,3 +174,17 @@ func TestRequestsDoNotGrowWithTheFleet(t *testing.T) {
 		t.Errorf("20 took %q\n2,000 took %q", audits[0], audits[1])
 	}
 }
+
+// BenchmarkAudit includes the simulated tenant, which runs in the same process.
+func BenchmarkAudit(b *testing.B) {
+	for _, n := range []int{200, 2000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			s := vacant(b)
+			fleet(s.Tenant, n)
+			s.OK(auditTool, nil)
+			for b.Loop() {
+				s.OK(auditTool, nil)
+			}
+		})
+	}
+}
