@@ -143,36 +143,32 @@ func (s survey[T]) namespace(ctx context.Context, whole part) (answer[[]T], erro
 	return all, err
 }
 
-// inParts asks newest first, and stops after a failure: it may be a rate limit.
+// inParts asks newest first and stops at the first failure, which may be a rate
+// limit. So what goes unsearched is one stretch, at the window's start.
 func (s survey[T]) inParts(whole part, longest time.Duration) answer[[]T] {
 	var all answer[[]T]
-	miss := func(w Window, err error) {
-		all.gaps = append(all.gaps, Gap{whole.namespace, s.source.Name + " from " + w.String(), err})
+	stop := func(err error) answer[[]T] {
+		if whole.Length() > 0 {
+			all.gaps = append(all.gaps, Gap{whole.namespace, s.source.Name + " from " + whole.String(), err})
+		}
+		return all
 	}
 	parts := whole.split(longest)
-	var failure error
-	for width := 1; len(parts) > 0 && failure == nil; width = partsAtOnce {
+	for width := 1; len(parts) > 0; width = partsAtOnce {
 		wave, newer := parts[:min(width, len(parts))], all.total
-		parts, whole.End = parts[len(wave):], wave[len(wave)-1].Start
+		parts = parts[len(wave):]
 		for _, r := range fanout.Map(wave, func(p part) (answer[T], error) { return s.ask(p, newer) }) {
 			if r.Err != nil {
-				failure = r.Err
-				miss(r.Item.Window, r.Err)
-				continue
+				return stop(r.Err)
 			}
 			all.value, all.total, all.gaps = append(all.value, r.Value.value), all.total+r.Value.total, append(all.gaps, r.Value.gaps...)
+			whole.End = r.Item.Start
 		}
 		if s.untilFound && all.total > 0 {
 			return all
 		}
 	}
-	if failure == nil {
-		failure = fault.New(fault.UpstreamError, "XC searches at most %v at once", longest).Then("ask again for the older time")
-	}
-	if whole.Length() > 0 {
-		miss(whole.Window, failure)
-	}
-	return all
+	return stop(fault.New(fault.UpstreamError, "XC searches at most %v at once", longest).Then("ask again for the older time"))
 }
 
 // split returns the newest parts of p, newest first. XC includes both ends of a

@@ -52,6 +52,7 @@ func explainRequest(ctx context.Context, env *Env, in requestArgs) (*explanation
 		around = slices.Concat(alike.Value.Records, own.Value.Records)
 	}
 	out := &explanation{Explanation: triage.Explain(e, around), basis: env.basis(window, alike.Value.Query), Events: events}
+	out.caveat(around == nil, "whether other clients trip the same is unknown")
 	out.caveat(alike.Value.Sampled(), "other_clients counts only the newest %d of %d events", len(alike.Value.Records), alike.Value.Total)
 	shorten(env, out, &out.Events)
 	out.caveat(len(out.Events) < len(events), "the request raised %d events", len(events))

@@ -1,0 +1,40 @@
+package tools_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+func TestDiagnosisNamesTheCauseAndTheChangeBeforeIt(t *testing.T) {
+	s := company(t)
+	args := servertest.Args{"load_balancer": "portal.example.com"}
+	holds(t, s.OK("diagnose_errors", args),
+		"5xx", "45", "items.0.[status,side,cause]", `[503,"origin","XC could not connect to the origin"]`,
+		"items.0.changes_just_before.#.[user,path]", `[["platform@example.com","/api/config/namespaces/prod/origin_pools/portal-pool"]]`,
+	)
+
+	deny(s, catalog.AuditLogs, "")
+	holds(t, s.OK("diagnose_errors", args), "items.0.status", "503", "incomplete.#.what", `["configuration changes"]`)
+}
+
+func TestDiagnosisFindsTheStartOfAFloodOfErrors(t *testing.T) {
+	tenant := quietShop()
+	began := time.Now().UTC().Add(-5 * time.Hour).Truncate(time.Second)
+	tenant.AddRecords(sim.AccessLogs, "prod", visits(600, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
+		v.Time, v.Status, v.Details = began.Add(time.Duration(i)*time.Second), 503, "no_healthy_upstream"
+	})...)
+	tenant.AddRecords(sim.AccessLogs, "prod", visits(700, sim.Visit.AccessLog, func(_ int, v *sim.Visit) { v.Status = 404 })...)
+	holds(t, servertest.New(t, tenant).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"}),
+		"items.#.[status,records]", "[[503,600],[404,700]]", "items.0.since", began.Format(time.RFC3339),
+	)
+}
+
+func TestNoTrafficIsNotACleanBillOfHealth(t *testing.T) {
+	got := servertest.New(t, quietShop()).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"})
+	holds(t, got, "items", "[]")
+	mentions(t, got.Get("caveats").Raw, "no traffic at all")
+}

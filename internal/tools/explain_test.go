@@ -1,0 +1,112 @@
+package tools_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+func supportID(text string) servertest.Args { return servertest.Args{"request_id": text} }
+
+func TestExplainRequest(t *testing.T) {
+	s := company(t)
+	for id, c := range map[string]struct{ facts, summary, next string }{
+		sim.FalsePositiveID: {`["blocked","WAF shop-waf","likely_false_positive",25]`, "signature 200002147 in parameter (street) and signature 200002476 in parameter (street).", "suggest_waf_exclusion_rule"},
+		sim.WouldBlockID:    {`["would_block","WAF api-waf","likely_false_positive",30]`, "was not blocked", "suggest_waf_exclusion_rule"},
+		sim.AttackID:        {`["blocked","WAF shop-waf","likely_attack",2]`, "from 203.0.113.66 on load balancer prod/shop", "do not add an exclusion"},
+		sim.PolicyBlockID:   {`["blocked","service policy",2]`, "policy deny-bad-actors", "get_object"},
+	} {
+		got := s.OK("explain_request", supportID("The requested URL was rejected.\nYour support ID is: "+strings.ToUpper(id)+"\n[Go Back]"))
+		holds(t, got, "[outcome,engine,judgement,other_clients]", c.facts, "events.0.request_id", id, "incomplete", "")
+		mentions(t, got.Get("summary").Str, c.summary)
+		mentions(t, got.Get("next").Str, c.next)
+	}
+}
+
+func TestExplainRequestFindsAnOldEventInASplitWindow(t *testing.T) {
+	tenant := quietShop()
+	tenant.Set(sim.Options{MaxWindow: 24 * time.Hour})
+	old := sim.Visit{ID: visitID(1), Time: time.Now().AddDate(0, 0, -29), Path: `/a"b`, Signatures: []sim.Signature{{ID: "200000001"}}}
+	reported := old.WAFEvent()
+	reported["sec_event_type"], reported["action"], reported["recommended_action"] = "api_sec_event", "allow", ""
+	tenant.AddRecords(sim.Events, "prod", old.WAFEvent(), reported)
+	holds(t, servertest.New(t, tenant).OK("explain_request", supportID(old.ID)),
+		"outcome", "blocked", "events.#", "2", "other_clients", "0", "incomplete", "")
+}
+
+func TestExplainRequestFallsBackOnTheAccessLog(t *testing.T) {
+	tenant := quietShop()
+	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{ID: visitID(1), Status: 503, Details: "no_healthy_upstream"}.AccessLog())
+	holds(t, servertest.New(t, tenant).OK("explain_request", supportID(visitID(1))),
+		"outcome", "allowed", "why", "no origin server passes its health check", "next", "diagnose_errors with load_balancer prod/shop",
+	)
+}
+
+func TestARequestIsNotFoundOnlyIfEverythingWasSearched(t *testing.T) {
+	for _, tool := range []string{"explain_request", "suggest_waf_exclusion_rule"} {
+		s := company(t)
+		mentions(t, s.Fail(tool, supportID(visitID(1)), fault.NotFound), "prod, staging and shared", "two minutes")
+		s.Fail(tool, supportID("1234"), fault.InvalidArgument)
+
+		s.Tenant.Inject(sim.Fault{Namespace: "staging", Status: http.StatusForbidden})
+		mentions(t, s.Fail(tool, supportID(visitID(1)), fault.UpstreamForbidden), "staging was incomplete")
+		holds(t, s.OK(tool, supportID(sim.FalsePositiveID)), "incomplete.#.namespace", `["staging"]`)
+	}
+}
+
+func TestOtherClientsAreUnknownWhenTheyCannotBeRead(t *testing.T) {
+	s := company(t)
+	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "prod", Skip: 1, Status: http.StatusInternalServerError})
+	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "outcome", "blocked", "other_clients", "", "judgement", "", "incomplete.#", "2")
+}
+
+func TestExplainRequestTakesFewRoundTrips(t *testing.T) {
+	const roundTrip, most = 200 * time.Millisecond, 5
+	tenant, namespaces := sim.Sample(time.Now()), []string{"prod"}
+	for i := range 9 {
+		namespaces = append(namespaces, fmt.Sprint("team-", i))
+	}
+	tenant.AddNamespace(namespaces...)
+	// Requests that overlap share a round, so a slow machine adds none of its own.
+	var mu sync.Mutex
+	var rounds int
+	var roundEnds time.Time
+	tenant.Inject(sim.Fault{Delay: roundTrip, Before: func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Now().After(roundEnds) {
+			rounds, roundEnds = rounds+1, time.Now().Add(roundTrip)
+		}
+	}})
+	servertest.New(t, tenant, servertest.Namespaces(namespaces...)).OK("explain_request", supportID(sim.FalsePositiveID))
+	mu.Lock()
+	defer mu.Unlock()
+	if t.Log(rounds, "round trips"); rounds > most {
+		t.Errorf("that is more than %d", most)
+	}
+}
+
+func TestSuggestionIsAskedForEnabledSignaturesAndChecked(t *testing.T) {
+	s := company(t)
+	holds(t, s.OK("suggest_waf_exclusion_rule", supportID(sim.FalsePositiveID)),
+		"load_balancer", "prod/shop", "rule.path_prefix", "/checkout/address", "warnings", "", "already_exists", "false",
+		"rule.app_firewall_detection_control.exclude_signature_contexts.#.signature_id", "[200002147,200002476]",
+	)
+	mentions(t, s.Fail("suggest_waf_exclusion_rule", supportID(sim.PolicyBlockID), fault.InvalidArgument), "would not help")
+
+	remove := s.Tenant.Inject(sim.Fault{Op: catalog.SuggestWAFExclusion, Body: `{"waf_exclusion_rule":{"any_domain":{}},"found_existing_rule":{}}`})
+	got := s.OK("suggest_waf_exclusion_rule", supportID(sim.FalsePositiveID))
+	mentions(t, got.Raw, "applies to every domain", "does not cover", `"already_exists":true`)
+	remove()
+	s.Tenant.Inject(sim.Fault{Op: catalog.SuggestWAFExclusion, Body: `{}`})
+	s.Fail("suggest_waf_exclusion_rule", supportID(sim.FalsePositiveID), fault.UpstreamError)
+	s.NoWrites()
+}

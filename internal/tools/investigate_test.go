@@ -1,0 +1,42 @@
+package tools_test
+
+import (
+	"testing"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+func TestInvestigationSaysWhereAnAttackerGotThrough(t *testing.T) {
+	s := company(t)
+	got := s.OK("investigate_client", servertest.Args{"ip": "IP-203.0.113[.]66"})
+	holds(t, got,
+		"ip", sim.AttackerIP, "country", "NL", "sign_of_attack", "this client tripped 6 different sets of detections", "matching_rules", "[]",
+		"load_balancers.#.[load_balancer,blocked,would_block,got_through]", `[["api",0,6,6],["legacy",0,0,6],["shop",13,0,0],["portal",6,0,0]]`,
+		"load_balancers.1.reached.0.what", "GET /.env",
+	)
+	s.Fail("investigate_client", servertest.Args{"ip": "203.0.113.0/24"}, fault.InvalidArgument)
+
+	deny(s, catalog.AccessLogs, "")
+	mentions(t, s.OK("investigate_client", servertest.Args{"ip": sim.AttackerIP}).Get("incomplete").Raw, "what got through")
+}
+
+func TestInvestigationListsTheRulesThatMatch(t *testing.T) {
+	tenant := quietShop()
+	tenant.Put(catalog.HTTPLoadBalancer, "staging", "quiet", `{"domains":["quiet.example.com"],
+		"trusted_clients":[{"metadata":{"name":"office"},"ip_prefix":"198.51.100.0/24","actions":["SKIP_PROCESSING_WAF"]}],
+		"blocked_clients":[
+			{"metadata":{"name":"lapsed"},"ip_prefix":"198.51.100.7/32","expiration_timestamp":"2020-01-01T00:00:00Z"},
+			{"metadata":{"name":"network"},"as_number":64496},
+			{"metadata":{"name":"neighbour"},"ip_prefix":"198.51.100.8/32"},
+			{"metadata":{"name":"session"},"user_identifier":"Cookie-sid-abc"}]}`)
+	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{SampleRate: 0.1}.AccessLog())
+	got := servertest.New(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"})
+	holds(t, got,
+		"matching_rules.#.[list,rule_name,live]", `[["trusted_clients","office",true],["blocked_clients","lapsed",false],["blocked_clients","network",true]]`,
+		"load_balancers.0.got_through", "10", "sign_of_attack", "",
+	)
+	mentions(t, got.Get("caveats").Raw, "leaves out 1 ")
+}

@@ -1,0 +1,113 @@
+package tools_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+const assess = "assess_blocking_readiness"
+
+// customers returns the events of n clients that a monitoring firewall would block in one place.
+func customers(n int, loadBalancer, firewall string) []sim.Doc {
+	return visits(n, sim.Visit.WAFEvent, func(i int, v *sim.Visit) {
+		v.LoadBalancer, v.Firewall, v.Monitoring, v.ClientIP = loadBalancer, firewall, true, fmt.Sprint("192.0.2.", i)
+		v.Signatures = []sim.Signature{{ID: "200000001"}}
+	})
+}
+
+func TestReadinessPartsFalsePositivesFromAttacks(t *testing.T) {
+	s := company(t)
+	holds(t, s.OK(assess, servertest.Args{"load_balancer": "api.example.com"}),
+		"firewall", "prod/api-waf", "verdict", "not_ready", "would_block", "79", "likely_attacks.#", "6", "used_by.#.load_balancer", `["api"]`,
+		"likely_false_positives.#.[path,detection,clients]", `[["/v1/notes","signature 200001475",31]]`,
+	)
+
+	s.Change("plan_add_waf_exclusion_rule", supportID(sim.WouldBlockID))
+	got := s.OK(assess, servertest.Args{"name": "api-waf"})
+	holds(t, got, "verdict", "ready", "would_block", "18", "likely_false_positives", "[]")
+	mentions(t, got.Get("caveats").Raw, "61 requests left out")
+}
+
+func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
+	tenant := quietShop()
+	tenant.Put(catalog.WAFExclusionPolicy, "prod", "fixes", `{"waf_exclusion_rules":[{"metadata":{"name":"a"},
+		"app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":200000001}]}}]}`)
+	tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"app_firewall":{"name":"shop-waf"},"waf_exclusion":{"waf_exclusion_policy":{"name":"fixes"}}}`)
+	tenant.AddRecords(sim.Events, "prod", customers(9, "shop", "shop-waf")...)
+	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{}.AccessLog())
+	holds(t, servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "ready", "would_block", "0")
+}
+
+func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
+	s := company(t)
+	verdict := func(firewall, want, because string) {
+		t.Helper()
+		got := s.OK(assess, servertest.Args{"name": firewall})
+		holds(t, got, "verdict", want)
+		mentions(t, got.Raw, because)
+	}
+	verdict("staging-waf", "ready", "no likely false positive among 168")
+	verdict("unused-waf", "insufficient_data", "no load balancer uses")
+	verdict("baseline-waf", "insufficient_data", "1 referrer of app_firewall shared/baseline-waf")
+	for _, op := range []catalog.Op{catalog.AccessLogsAggregation, catalog.HTTPLoadBalancer.List()} {
+		remove := s.Tenant.Inject(sim.Fault{Op: op, Status: http.StatusForbidden})
+		verdict("staging-waf", "insufficient_data", "upstream_forbidden")
+		remove()
+	}
+	s.Tenant.Set(sim.Options{MaxWindow: time.Hour})
+	verdict("staging-waf", "insufficient_data", "at most 1h")
+	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Status: http.StatusForbidden})
+	s.Fail(assess, servertest.Args{"name": "staging-waf"}, fault.UpstreamForbidden)
+
+	s = servertest.New(t, quietShop())
+	verdict("shop-waf", "insufficient_data", "no traffic")
+	s.Tenant.AddRecords(sim.Events, "prod", visits(2001, sim.Visit.WAFEvent, func(_ int, v *sim.Visit) { v.Monitoring = true })...)
+	verdict("shop-waf", "insufficient_data", "only the newest 2000 of 2001")
+}
+
+func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
+	const shared = `{"name":"common","namespace":"shared"}`
+	tenant := quietShop()
+	tenant.Put(catalog.AppFirewall, "shared", "common", `{}`)
+	tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"app_firewall":{"name":"shop-waf"},
+		"routes":[{"simple_route":{"path":{"prefix":"/api/"},"advanced_options":{"app_firewall":`+shared+`}}}]}`)
+	tenant.Put(catalog.Route, "shared", "custom", `{"routes":[{"waf_type":{"app_firewall":{"app_firewall":[`+shared+`]}}}]}`)
+	tenant.Put(catalog.HTTPLoadBalancer, "staging", "blog", `{"routes":[{"custom_route_object":{"route_ref":{"name":"custom","namespace":"shared"}}}]}`)
+	tenant.AddRecords(sim.Events, "prod", customers(9, "shop", "shop-waf")...)
+	tenant.AddRecords(sim.Events, "staging", customers(6, "blog", "common")...)
+	s := servertest.New(t, tenant)
+	holds(t, s.OK(assess, servertest.Args{"name": "common"}),
+		"verdict", "not_ready", "incomplete", "",
+		"used_by.#.[load_balancer,as_default,routes,would_block]", `[["blog",false,["routes[0] route custom"],6],["shop",false,["routes[0] /api/"],0]]`,
+	)
+
+	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "staging", Status: http.StatusForbidden})
+	holds(t, s.OK(assess, servertest.Args{"name": "common"}), "verdict", "insufficient_data", "incomplete.#.namespace", `["staging"]`)
+}
+
+func TestReadinessOfAFirewallWithManyUsersFits(t *testing.T) {
+	tenant := quietShop()
+	for i := range 300 {
+		tenant.Put(catalog.HTTPLoadBalancer, "prod", fmt.Sprint("site-", i), `{"app_firewall":{"name":"shop-waf"}}`)
+	}
+	tenant.AddRecords(sim.Events, "prod", customers(6, "site-299", "shop-waf")...)
+	tenant.AddRecords(sim.Events, "prod", customers(9, "stranger", "shop-waf")...)
+	got := servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"})
+	holds(t, got, "verdict", "not_ready", "would_block", "6", "used_by.0.load_balancer", "site-299")
+	mentions(t, got.Get("caveats").Raw, "of 301 load balancers")
+}
+
+func TestReadinessNeedsOneFirewall(t *testing.T) {
+	s := company(t)
+	s.Fail(assess, nil, fault.InvalidArgument)
+	s.Fail(assess, servertest.Args{"name": "api-waf", "load_balancer": "shop"}, fault.InvalidArgument)
+	mentions(t, s.Fail(assess, servertest.Args{"load_balancer": "legacy"}, fault.InvalidArgument), "has no firewall")
+	s.Fail(assess, servertest.Args{"name": "nope"}, fault.NotFound)
+}

@@ -1,0 +1,133 @@
+package triage
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
+
+// trip is a request that signature 2000000nn would have blocked.
+func trip(client, signature, rating int, path string) query.Event {
+	e := query.Event{Type: query.TypeWAF, Outcome: query.WouldBlock, Rating: rating}
+	e.IP, e.Domain, e.Method, e.Path = fmt.Sprint("192.0.2.", client), "shop.example.com", "POST", query.Text(path)
+	e.Signatures = []query.Finding{{ID: fmt.Sprint(200000000 + signature), Context: "parameter (q)"}}
+	return e
+}
+
+func times(n int, event func(i int) query.Event) []query.Event {
+	events := make([]query.Event, n)
+	for i := range events {
+		events[i] = event(i)
+	}
+	return events
+}
+
+func TestJudgementAndVerdict(t *testing.T) {
+	for name, c := range map[string]struct {
+		events    []query.Event
+		judgement Judgement
+		verdict   Verdict
+	}{
+		"many clients in one place":        {times(5, func(i int) query.Event { return trip(i, 1, 4, "/a") }), FalsePositive, NotReady},
+		"a few that the WAF doubts":        {times(3, func(i int) query.Event { return trip(i, 1, 3, "/a") }), FalsePositive, NotReady},
+		"one input on paths with ids":      {times(5, func(i int) query.Event { return trip(i, 1, 3, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
+		"many clients that may be bots":    {times(9, func(i int) query.Event { return trip(i, 1, 5, "/a") }), Unclear, NotReady},
+		"one partner that keeps coming":    {times(10, func(int) query.Event { return trip(1, 1, 3, "/a") }), Unclear, NotReady},
+		"one doubtful request":             {times(1, func(int) query.Event { return trip(1, 1, 3, "/a") }), Unclear, Ready},
+		"one insistent attacker":           {times(50, func(int) query.Event { return trip(1, 1, 5, "/a") }), Attack, Ready},
+		"scanners that share their tricks": {times(30, func(i int) query.Event { return trip(i/3, 1+i%3, 3, "/a") }), Attack, Ready},
+		"a campaign from many clients": {times(9, func(i int) query.Event {
+			e := trip(i, 1, 3, "/a")
+			e.ThreatCampaigns = []string{"Log4Shell"}
+			return e
+		}), Attack, Ready},
+	} {
+		for _, g := range Weigh(c.events).Groups() {
+			if g.Judgement != c.judgement {
+				t.Errorf("%s: got %s (%s), want %s", name, g.Judgement, g.Why, c.judgement)
+			}
+		}
+		if r := Assess(Trial{Stopped: c.events, Users: 1, Requests: 1000}); r.Verdict != c.verdict {
+			t.Errorf("%s: got %s %q, want %s", name, r.Verdict, r.Reasons, c.verdict)
+		}
+	}
+}
+
+func TestReadyNeedsEvidence(t *testing.T) {
+	for _, trial := range []Trial{{}, {Users: 1}, {Users: 1, Requests: 1000, Unread: true}} {
+		if r := Assess(trial); r.Verdict != InsufficientData || len(r.Reasons) != 1 {
+			t.Errorf("%+v: got %s %q", trial, r.Verdict, r.Reasons)
+		}
+	}
+}
+
+func TestAnAttackCannotHideBehindAFalsePositive(t *testing.T) {
+	attack := trip(99, 1, 5, "/a")
+	attack.Signatures = append(attack.Signatures, query.Finding{ID: "200000002", Context: "parameter (q)"})
+	x := Explain(attack, times(20, func(i int) query.Event { return trip(i, 1, 3, "/a") }))
+	if x.Judgement != Attack || *x.OtherClients != 0 || !strings.Contains(x.Next, "do not add an exclusion") {
+		t.Errorf("got %+v", x)
+	}
+}
+
+func TestOnlyTheFirstLiveExclusionExcuses(t *testing.T) {
+	rule := func(scope waap.Scope, signature uint32) waap.Exclusion {
+		return waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: waap.Control{Signatures: []waap.Detection{{SignatureID: 200000000 + signature}}}}}
+	}
+	fix, other := rule(waap.Scope{PathPrefix: "/a"}, 1), rule(waap.Scope{}, 2)
+	expired := fix
+	expired.Expires.Time = now.Add(-time.Hour)
+	for name, c := range map[string]struct {
+		rules []waap.Exclusion
+		want  bool
+	}{
+		"first":                {[]waap.Exclusion{fix, other}, true},
+		"shadowed":             {[]waap.Exclusion{other, fix}, false},
+		"expired":              {[]waap.Exclusion{expired}, false},
+		"after another path's": {[]waap.Exclusion{rule(waap.Scope{PathPrefix: "/b"}, 2), fix}, true},
+		"after an expression":  {[]waap.Exclusion{rule(waap.Scope{PathRegex: "/[ab]"}, 2), fix}, false},
+	} {
+		if got := Excused(trip(1, 1, 3, "/a"), c.rules, now); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestCausesOfErrors(t *testing.T) {
+	for details, want := range map[string]string{
+		"via_upstream":        "origin: the origin itself",
+		"no_healthy_upstream": "origin: no origin server passes",
+		"upstream_reset_before_response_started{remote_connection_failure,delayed_connect_error:_111}": "origin: XC could not connect",
+		"upstream_reset_before_response_started{connection failure,TLS error: WRONG_VERSION_NUMBER}":   "origin: the TLS handshake",
+		"upstream_reset_before_response_started{connection_termination}":                               "origin: the origin closed",
+		"upstream_reset_before_response_started{overflow}":                                             "xc: the circuit breaker",
+		"upstream_response_timeout": "origin: the origin did not answer",
+		"route_not_found":           "xc: no domain or route",
+		"ext_authz_denied":          "xc: a service policy",
+		"something_new":             "unknown: ",
+		"":                          "unknown: ",
+	} {
+		if r := causeOf(query.Access{Details: details}); !strings.HasPrefix(r.Side+": "+r.Cause, want) {
+			t.Errorf("%q: got %+v, want %s", details, r, want)
+		}
+	}
+}
+
+func TestChangesBeforeAFailureAreWritesThatSucceeded(t *testing.T) {
+	call := func(before time.Duration, path string, status int) query.Audit {
+		return query.Audit{Time: now.Add(-before), Path: "/api/" + path, Status: status}
+	}
+	const pool = "config/namespaces/prod/origin_pools/a"
+	change := call(time.Minute, pool, 200)
+	log := []query.Audit{call(-time.Minute, pool, 200), call(0, "data/namespaces/prod/access_logs", 200), call(0, pool, 409), change, call(3*time.Hour, pool, 200)}
+	if got := (Failure{Since: now}).ChangesBefore(log); !slices.Equal(got, []query.Audit{change}) {
+		t.Errorf("got %+v", got)
+	}
+}
