@@ -111,6 +111,19 @@ func TestTextShowsTheInvisibleAndSaysWhatItCut(t *testing.T) {
 	}
 }
 
+func TestOnlyTheStartOfAHugeTextIsSearchedOrShown(t *testing.T) {
+	const n = 1 << 20
+	if got := sanitize.Text(strings.Repeat("x", n)+"&token=hunter2", 4); got != "xxxx...[1048586 more characters]" {
+		t.Errorf("got %q", got)
+	}
+	// The masked key brings the cut into view, and the cut takes the @ off the password.
+	const limit, url = 100, " redis://a:hunter2"
+	key := "token=" + strings.Repeat("x", limit+16<<10-len("token="+url))
+	if got := sanitize.Text(key+url+"@host", limit); strings.Contains(got, "hunter2") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestJSONCleansNamesAndValuesInOrder(t *testing.T) {
 	got := sanitize.JSON(json.RawMessage(`{"z\u200b":["token=hunter2","\"\\"],"a":9007199254740993}`), 100)
 	if want := `{"z<U+200B>":["token=[masked]","\"\\"],"a":9007199254740993}`; string(got) != want {

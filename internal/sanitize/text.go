@@ -15,17 +15,29 @@ import (
 // MaxText is the most bytes that any one string of a result may have.
 const MaxText = 2000
 
+const (
+	// lookahead is how far past its limit a string is searched for secrets, so that
+	// megabytes from a caller cost no more time than this.
+	lookahead = 16 << 10
+	// frayed is the end of that stretch, where the cut may have spoilt a look.
+	frayed = 2 << 10
+)
+
 // Text masks the secrets in s, makes its invisible characters visible and cuts
 // it to about limit bytes, saying so.
 func Text(s string, limit int) string {
-	s = Secrets(s)
-	if len(s) <= limit && !strings.ContainsFunc(s, invisible) {
+	unseen := 0
+	if len(s)-lookahead > limit {
+		masked := Secrets(s[:limit+lookahead])
+		safe := max(0, len(masked)-frayed)
+		s, unseen = masked[:safe], utf8.RuneCountInString(masked[safe:])+utf8.RuneCountInString(s[limit+lookahead:])
+	} else if s = Secrets(s); len(s) <= limit && !strings.ContainsFunc(s, invisible) {
 		return s
 	}
 	var b strings.Builder
 	for i, r := range s {
 		if b.Len() >= limit {
-			fmt.Fprintf(&b, "...[%d more characters]", utf8.RuneCountInString(s[i:]))
+			unseen += utf8.RuneCountInString(s[i:])
 			break
 		}
 		if invisible(r) {
@@ -33,6 +45,9 @@ func Text(s string, limit int) string {
 		} else {
 			b.WriteRune(r)
 		}
+	}
+	if unseen > 0 {
+		fmt.Fprintf(&b, "...[%d more characters]", unseen)
 	}
 	return b.String()
 }
