@@ -140,6 +140,20 @@ func TestAFloodExhaustsOnlyTheBudgetForUnknownTokens(t *testing.T) {
 	})
 }
 
+func TestARevokedTokenIsUnknownAgain(t *testing.T) {
+	withTenant(t, func(x *tenant) {
+		x.expect("ann", "", 1)
+		time.Sleep(cacheTTL)
+		x.failing = fault.Unauthenticated
+		x.expect("ann", fault.Unauthenticated, 2)
+		time.Sleep(time.Minute)
+		for i := range int32(3) {
+			x.expect(fmt.Sprint("made-up-", i), fault.Unauthenticated, 3+i)
+		}
+		x.expect("ann", fault.AuthRateLimited, 5)
+	})
+}
+
 func TestAMalformedTokenNeverReachesXC(t *testing.T) {
 	withTenant(t, func(x *tenant) {
 		for _, token := range []string{"", "APIToken ann", "ann\r\nHost:x", "anné", strings.Repeat("ann", 400)} {

@@ -81,6 +81,9 @@ func TestWhileValkeyIsDownWritesStopAndQuotasAreLocal(t *testing.T) {
 	if !works(t, early) || !works(t, late) {
 		t.Error("a replica did not reconnect")
 	}
+	if _, err := late.Draw(t.Context(), "ann", 1); err == nil {
+		t.Error("reads would each have waited for the Valkey that was down")
+	}
 }
 
 func TestThePasswordIsUsedAndNeverShown(t *testing.T) {

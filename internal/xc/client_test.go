@@ -175,7 +175,17 @@ func TestASilentTenantTimesOut(t *testing.T) {
 		s := &stub{handle: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }}
 		_, err := s.reader().Get(context.Background(), shop)
 		expect(t, err, fault.UpstreamTimeout, "in time")
+		_, err = send(t, xc.NewClient(settings(), s, "test"), approve(t, "prod"))
+		expect(t, err, fault.UpstreamTimeout, "in time")
 	})
+}
+
+func TestOnlyTheStartOfAHugeRefusalIsSearched(t *testing.T) {
+	c := settings()
+	c.MaxResponseBytes = 1 << 20
+	s := &stub{handle: reply(500, strings.Repeat("\x00", 1<<19)+"A sentence far too late")}
+	_, err := xc.NewClient(c, s, "test").Whoami(t.Context(), token)
+	expect(t, err, fault.UpstreamError, "XC answered 500 for whoami")
 }
 
 func TestOverARealConnection(t *testing.T) {
@@ -204,6 +214,14 @@ func TestOverARealConnection(t *testing.T) {
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "{}")
 	}), fault.ResponseInvalid, "cut short")
+	start := time.Now()
+	expect(t, answer(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, strings.Repeat(" ", 1<<16))
+		<-r.Context().Done() // a reply without end
+	}), fault.ResponseTooLarge, "4096 bytes")
+	if time.Since(start) >= c.Timeout {
+		t.Error("the reply was read past the limit")
+	}
 	c.Roots = nil
 	expect(t, whoami(c), fault.UpstreamUnreachable, "F5XC_MCP_CA_BUNDLE")
 }

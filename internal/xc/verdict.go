@@ -13,5 +13,5 @@ func (r *Refusal) Final() bool {
 // Overtaken reports whether a write was refused because its object had been
 // changed, deleted or created since it was read.
 func (r *Refusal) Overtaken() bool {
-	return slices.Contains([]int{http.StatusConflict, http.StatusPreconditionFailed, http.StatusNotFound}, r.Status)
+	return !r.html && slices.Contains([]int{http.StatusConflict, http.StatusPreconditionFailed, http.StatusNotFound}, r.Status)
 }

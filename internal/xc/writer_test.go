@@ -2,6 +2,7 @@ package xc_test
 
 import (
 	"crypto/tls"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -99,6 +100,27 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 		}
 		if sent, err := send(t, c, approve(t, "prod")); !sent || err == nil || writes.Load() != 1 {
 			t.Errorf("%s: %d writes, sent = %v, %v", name, writes.Load(), sent, err)
+		}
+	}
+}
+
+func TestARefusalSaysWhatBecameOfTheWrite(t *testing.T) {
+	for _, tt := range []struct {
+		status           int
+		body             string
+		final, overtaken bool
+	}{
+		{400, "{}", true, false},
+		{404, "{}", true, true},
+		{404, "<html>", true, false},
+		{409, "{}", true, true},
+		{307, "", false, false},
+		{408, "", false, false},
+		{500, "{}", false, false},
+	} {
+		_, err := send(t, xc.NewClient(settings(), &stub{handle: reply(tt.status, tt.body)}, "test"), approve(t, "prod"))
+		if r, ok := errors.AsType[*xc.Refusal](err); !ok || r.Final() != tt.final || r.Overtaken() != tt.overtaken {
+			t.Errorf("%+v gave %v", tt, err)
 		}
 	}
 }
