@@ -13,7 +13,7 @@ start_kubernetes() {
 
   start_docker
   export TEST_IMAGE=localhost/f5xc-waap-mcp:test
-  docker build --quiet --tag "$TEST_IMAGE" \
+  docker build --quiet --tag "$TEST_IMAGE" --build-arg VERSION=v0.0.0-test \
     --build-arg "BUILD_IMAGE=$TEST_BUILD_IMAGE" --build-arg "RUNTIME_IMAGE=$TEST_RUNTIME_IMAGE" .
 
   start_control_plane

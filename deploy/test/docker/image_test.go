@@ -20,13 +20,15 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/deploy/test/harness"
 )
 
-const image = "localhost/f5xc-waap-mcp:test"
+// The Kubernetes sandbox builds with the same version, and so finds the layers cached.
+const image, version = "localhost/f5xc-waap-mcp:test", "v0.0.0-test"
 
 func TestImage(t *testing.T) {
 	build(t)
 	t.Run("writes with an explicit bind", writesWithExplicitBind)
 	t.Run("writes through a proxy in its network namespace", writesThroughProxy)
 	t.Run("refuses a public bind that was not allowed", refusesPublicBind)
+	t.Run("knows its version", knowsVersion)
 }
 
 func writesWithExplicitBind(t *testing.T) {
@@ -50,8 +52,8 @@ func writesWithExplicitBind(t *testing.T) {
 		t.Errorf("exit status after SIGTERM is %d, want 0", code)
 	}
 	header, log := copyFile(t, server, "/data/audit.log")
-	if header.Mode != 0o600 || header.Uid != 65532 {
-		t.Errorf("the audit file has mode %o and owner %d, want 600 and 65532", header.Mode, header.Uid)
+	if mode := header.FileInfo().Mode(); mode != 0o600 || header.Uid != 65532 {
+		t.Errorf("the audit file has mode %o and owner %d, want 600 and 65532", mode, header.Uid)
 	}
 	harness.WantAudited(t, log, plan)
 }
@@ -85,12 +87,20 @@ func refusesPublicBind(t *testing.T) {
 	}
 }
 
+// The linker ignores an -X that names no variable.
+func knowsVersion(t *testing.T) {
+	server := run(t, image, hardened("none"), testcontainers.WithCmd("version"), testcontainers.WithWaitStrategy(wait.ForExit()))
+	if said := logs(t, server); !strings.Contains(said, version) {
+		t.Errorf("the image says %q, want %s", said, version)
+	}
+}
+
 func build(t *testing.T) {
 	t.Helper()
-	bases := map[string]*string{}
+	arguments := map[string]*string{"VERSION": new(version)}
 	for _, name := range []string{"BUILD_IMAGE", "RUNTIME_IMAGE"} {
 		if base := os.Getenv("TEST_" + name); base != "" {
-			bases[name] = &base
+			arguments[name] = &base
 		}
 	}
 	provider, err := testcontainers.NewDockerProvider()
@@ -98,7 +108,7 @@ func build(t *testing.T) {
 	defer func() { harness.Check(t, provider.Close()) }()
 	repository, tag, _ := strings.Cut(image, ":")
 	_, err = provider.BuildImage(t.Context(), &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{
-		Context: harness.Root, Repo: repository, Tag: tag, BuildArgs: bases, KeepImage: true, BuildLogWriter: t.Output(),
+		Context: harness.Root, Repo: repository, Tag: tag, BuildArgs: arguments, KeepImage: true, BuildLogWriter: t.Output(),
 	}})
 	harness.Check(t, err)
 }
