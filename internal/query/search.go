@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// maxBatch is the most that XC returns at once, and maxDepth about as far as it scrolls.
-	maxBatch = 500
-	maxDepth = 10_000
+	// maxBatch is the most that XC returns at once. minBatch and maxScrolls bound
+	// the requests that a flood of records in one second can cost.
+	minBatch, maxBatch = 100, 500
+	maxScrolls         = 40
 	// slack usually reaches past the records that share a page's last instant.
 	slack = 20
 )
@@ -109,7 +110,7 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 // read returns the newest records of a part: more than the limit, if there are,
 // and all that share the last one's instant, whose order XC does not promise.
 func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
-	reply, err := s.first(ctx, p, min(s.limit+slack, maxBatch))
+	reply, err := s.first(ctx, p, min(max(s.limit+slack, minBatch), maxBatch))
 	if err != nil {
 		return answer[[]hit]{}, err
 	}
@@ -117,7 +118,7 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 	a := answer[[]hit]{total: int(reply.Total)}
 	miss := func(what string, err error) { a.gaps = append(a.gaps, Gap{p.namespace, what, err}) }
 	for b.add(reply); !b.full() && b.seen < a.total; b.add(reply) {
-		if reply, err = s.next(ctx, p, reply, b.seen); err != nil {
+		if reply, err = b.next(ctx, p, reply); err != nil {
 			if len(b.hits) > 0 {
 				p.End = b.hits[len(b.hits)-1].Time
 			}
@@ -135,10 +136,10 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 // A batch collects the records of one part.
 type batch struct {
 	search
-	namespace                 string
-	hits                      []hit
-	seen, unreadable, foreign int
-	copies                    map[uint64]uint64
+	namespace                          string
+	hits                               []hit
+	scrolls, seen, unreadable, foreign int
+	copies                             map[uint64]uint64
 }
 
 func (s search) batch(p part) *batch {
@@ -240,11 +241,11 @@ func (s search) first(ctx context.Context, p part, size int) (searchReply, error
 }
 
 // next scrolls on. An id lasts two minutes, so it never outlives the call.
-func (s search) next(ctx context.Context, p part, last searchReply, seen int) (searchReply, error) {
-	if last.ScrollID == "" || len(last.records()) == 0 || seen >= maxDepth {
-		return searchReply{}, fault.New(fault.UpstreamError, "XC stopped after %s", prose.Count(seen, "record")).Then("ask for a shorter window or add filters")
+func (b *batch) next(ctx context.Context, p part, last searchReply) (searchReply, error) {
+	if b.scrolls++; last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {
+		return searchReply{}, fault.New(fault.UpstreamError, "XC stopped after %s", prose.Count(b.seen, "record")).Then("ask for a shorter window or add filters")
 	}
 	var reply searchReply
-	err := s.reader.Query(ctx, s.request(s.scroll, p, map[string]string{"namespace": p.namespace, "scroll_id": last.ScrollID}), &reply)
+	err := b.reader.Query(ctx, b.request(b.scroll, p, map[string]string{"namespace": p.namespace, "scroll_id": last.ScrollID}), &reply)
 	return reply, err
 }

@@ -54,6 +54,8 @@ func TestARequestIsNotFoundOnlyIfEverythingWasSearched(t *testing.T) {
 	for _, tool := range []string{"explain_request", "suggest_waf_exclusion_rule"} {
 		s := company(t)
 		mentions(t, s.Fail(tool, supportID(visitID(1)), fault.NotFound), "prod, staging and shared", "two minutes")
+		misspelt := company(t, servertest.Namespaces("prdo", "staging"))
+		mentions(t, misspelt.Fail(tool, supportID(sim.AttackID), fault.NotFound), "namespace prdo does not exist")
 		s.Fail(tool, supportID("1234"), fault.InvalidArgument)
 
 		s.Tenant.Inject(sim.Fault{Namespace: "staging", Status: http.StatusForbidden})

@@ -238,6 +238,13 @@ func TestUnreadableRecordsAreReported(t *testing.T) {
 	mentions(t, got.Get("incomplete").Raw, "2 records could not be read", "XC stopped after 3 records")
 }
 
+func TestALookupSurvivesXCIgnoringItsFilter(t *testing.T) {
+	tenant := quietShop()
+	tenant.Inject(sim.Fault{Body: `{"events":["{\"req_id\":\"another\"}"],"total_hits":"99999","scroll_id":"more"}`, Namespace: "prod"})
+	s := servertest.New(t, tenant, servertest.Namespaces("prod"))
+	mentions(t, s.Fail("explain_request", supportID(visitID(1)), fault.UpstreamError), "XC stopped after 41 records")
+}
+
 func TestSystemDoesNotShowTheWholeTenant(t *testing.T) {
 	tenant := sim.Sample(time.Now())
 	tenant.AddRecords(sim.AuditLogs, "system", sim.Doc{"user": "admin@example.com"})

@@ -62,7 +62,7 @@ func (e *Env) count(ctx context.Context, source *query.Source, scope query.Scope
 }
 
 // findRequest returns the security events, at least one, of the request whose
-// support ID is in text. It says not_found only if it looked everywhere.
+// support ID is in text. If it finds none, its error names what it could not read.
 func (e *Env) findRequest(ctx context.Context, namespace Word, text string) ([]query.Event, error) {
 	id, err := query.RequestID(text)
 	if err != nil {
@@ -74,11 +74,11 @@ func (e *Env) findRequest(ctx context.Context, namespace Word, text string) ([]q
 	if err != nil || len(found.Records) > 0 {
 		return found.Records, err
 	}
-	for _, gap := range found.Gaps {
-		if cause := fault.From(gap.Err); cause.Code != fault.NotFound {
-			return nil, fault.New(cause.Code, "request %s is in no security event that could be read, but the search of %s was incomplete: %s", id, gap.Namespace, cause.What).
-				Then("%s", cause.Next).Because(cause)
-		}
+	if len(found.Gaps) > 0 {
+		gap := found.Gaps[0]
+		cause := fault.From(gap.Err)
+		return nil, fault.New(cause.Code, "request %s is in no security event that could be read, but the search of %s was incomplete: %s", id, gap.Namespace, cause.What).
+			Then("%s", cause.Next).Because(cause)
 	}
 	return nil, fault.New(fault.NotFound, "no security event in %s from %s has the ID %s", prose.List(scope.Namespaces), scope.Window, id).
 		Then("events take up to two minutes to appear; otherwise check the ID, or use investigate_client with the person's address")
