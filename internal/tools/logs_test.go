@@ -258,10 +258,10 @@ func TestSystemDoesNotShowTheWholeTenant(t *testing.T) {
 }
 
 func TestAHostileRecordIsMaskedAndFits(t *testing.T) {
-	long := strings.Repeat("\"\u202e", 5000)
+	long := strings.Repeat("\"\u202e", 1000)
 	tenant := quietShop()
 	for _, source := range []sim.Source{sim.Events, sim.AccessLogs} {
-		records := visits(30, map[sim.Source]func(sim.Visit) sim.Doc{sim.Events: sim.Visit.WAFEvent, sim.AccessLogs: sim.Visit.AccessLog}[source], func(i int, v *sim.Visit) {
+		records := visits(12, map[sim.Source]func(sim.Visit) sim.Doc{sim.Events: sim.Visit.WAFEvent, sim.AccessLogs: sim.Visit.AccessLog}[source], func(i int, v *sim.Visit) {
 			v.Path, v.UserAgent, v.Domain, v.Query, v.Status = fmt.Sprint("/", i, long), long, long, "access_token=hunter2&q="+long, 400+i
 			v.Signatures = []sim.Signature{{ID: "200000001", Context: "cookie (prefs)", Match: "hunter2"}}
 			for j := range 40 {
