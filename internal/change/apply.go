@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/audit"
@@ -52,6 +53,9 @@ func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(c
 
 	w := write{Engine: e, caller: c, plan: p}
 	result, err := w.run(ctx, approval)
+	if result == notSent || result == rejected {
+		err = unwritten(err)
+	}
 	line := c.line(audit.PlanApplied, p)
 	line.Outcome, line.Method, line.Path = string(result), p.Op().Method(), p.Path()
 	line.BodySHA256 = p.BodySHA256
@@ -106,8 +110,12 @@ func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 
 // unwritten adds to err that nothing was written.
 func unwritten(err error) error {
+	const nothing = "nothing was written"
 	failure := fault.From(err)
-	return failure.Then("nothing was written and the plan is spent; %s", failure.Next)
+	if strings.HasPrefix(failure.Next, nothing) {
+		return failure
+	}
+	return failure.Then("%s and the plan is spent; %s", nothing, failure.Next)
 }
 
 // A write is one approved plan on its way to XC.
@@ -160,7 +168,7 @@ func (w *write) send(ctx context.Context, approval plan.Approval, current object
 	case refusal != nil && refusal.Overtaken():
 		return rejected, plan.Stale("%s changed just before the request arrived", w.plan.Target).Because(err)
 	case refusal != nil && refusal.Final():
-		return rejected, unwritten(err)
+		return rejected, err
 	}
 	return w.verify(ctx, current, err)
 }

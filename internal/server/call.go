@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -103,6 +104,11 @@ func attributed(line audit.Line, user identity.User) audit.Line {
 }
 
 func (s *Server) run(ctx context.Context, c *call) (any, error) {
+	// From an argument, the token would go on to errors, plans and the audit trail.
+	const shortestToken = 16 // anything shorter could be there by chance
+	if token := c.token.Reveal(); len(token) >= shortestToken && bytes.Contains(c.req.Params.Arguments, []byte(token)) {
+		return nil, fault.Invalid("the arguments hold your API token").Then("leave it out, and replace it: the model has seen it")
+	}
 	if c.tool.Name == tools.ApplyPlan {
 		return s.applyPlan(ctx, c)
 	}
@@ -160,22 +166,13 @@ func (s *Server) refusal(c *call, err error) *mcp.CallToolResult {
 		if failure.Code == fault.NotFound {
 			log = s.log.Debug
 		}
-		log("a call failed", "request_id", c.Line.RequestID, "tool", c.tool.Name, "code", failure.Code, "cause", c.scrub(failure.Cause, maxCause))
+		log("a call failed", "request_id", c.Line.RequestID, "tool", c.tool.Name, "code", failure.Code, "cause", sanitize.Text(failure.Cause.Error(), maxCause))
 	}
-	text := c.scrub(failure, sanitize.MaxText)
+	text := sanitize.Text(failure.Error(), sanitize.MaxText)
 	if s.options.Simulated {
 		text += " (simulated tenant)"
 	}
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-}
-
-// scrub also masks the caller's own token, which may have been pasted into an argument.
-func (c *call) scrub(err error, limit int) string {
-	text := err.Error()
-	if !c.token.Empty() {
-		text = strings.ReplaceAll(text, c.token.Reveal(), secret.Mask)
-	}
-	return sanitize.Text(text, limit)
 }
 
 func (s *Server) startSpan(ctx context.Context, req *mcp.CallToolRequest, tool tools.Tool) (context.Context, trace.Span) {

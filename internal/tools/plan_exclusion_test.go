@@ -1,0 +1,315 @@
+package tools_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+const (
+	addExclusion    = "plan_add_waf_exclusion_rule"
+	removeExclusion = "plan_remove_waf_exclusion_rule"
+	inlineRules     = "waf_exclusion.waf_exclusion_inline_rules.rules"
+	signatureIDs    = "app_firewall_detection_control.exclude_signature_contexts.#.signature_id"
+)
+
+// narrow is a standard-risk rule for prod/web.
+func narrow(name, path string, ids ...int) sim.Doc {
+	var signatures []any
+	for _, id := range ids {
+		signatures = append(signatures, sim.Doc{"signature_id": id, "context": "CONTEXT_PARAMETER", "context_name": "q"})
+	}
+	return sim.Doc{
+		"metadata": sim.Doc{"name": name}, "exact_value": "web.example.com", "path_prefix": path,
+		"app_firewall_detection_control": sim.Doc{"exclude_signature_contexts": signatures},
+	}
+}
+
+// patched returns rule with the members of a JSON object; null removes one.
+func patched(rule sim.Doc, members string) sim.Doc {
+	rule = maps.Clone(rule)
+	if err := json.Unmarshal([]byte("{"+members+"}"), &rule); err != nil {
+		panic(err)
+	}
+	maps.DeleteFunc(rule, func(_ string, v any) bool { return v == nil })
+	return rule
+}
+
+func listOf(rules ...sim.Doc) string { return string(object.Encode(rules)) }
+
+func inline(rules ...sim.Doc) string {
+	return `"waf_exclusion": {"waf_exclusion_inline_rules": {"rules": ` + listOf(rules...) + `}}`
+}
+
+func (b bench) putPolicy(name string, rules ...sim.Doc) {
+	b.Tenant.Put(catalog.WAFExclusionPolicy, "prod", name, `{"waf_exclusion_rules": `+listOf(rules...)+`}`)
+}
+
+// blockedAt logs a request that signature 200000009 blocked, and returns its support ID.
+func (b bench) blockedAt(path string, edits ...func(*sim.Visit)) servertest.Args {
+	visit := sim.Visit{LoadBalancer: "web", Path: path, Signatures: []sim.Signature{{ID: "200000009", Context: "parameter (q)"}}}
+	for _, edit := range edits {
+		edit(&visit)
+	}
+	event := visit.WAFEvent()
+	b.Tenant.AddRecords(sim.Events, "prod", event)
+	return servertest.Args{"request_id": event["req_id"]}
+}
+
+func TestWhichExclusionsAreHighRisk(t *testing.T) {
+	b := newBench(t, "")
+	control := func(list, entry string) string {
+		return `"app_firewall_detection_control": {"` + list + `": [` + entry + `]}`
+	}
+	for members, reason := range map[string]string{
+		``:                                      "",
+		`"methods": ["post"]`:                   "",
+		`"exact_value": null`:                   "every domain",
+		`"exact_value": null, "any_domain": {}`: "every domain",
+		`"exact_value": null, "suffix_value": "example.com"`: `every domain under "example.com"`,
+		`"exact_value": null, "suffix_value": "co.uk"`:       "public suffix",
+		`"exact_value": "*.example.com"`:                     "wildcard in its domain",
+		`"path_prefix": null`:                                "every path",
+		`"path_prefix": "/"`:                                 "every path",
+		`"path_prefix": null, "path_regex": "^/a$"`:          "regular expression",
+		`"app_firewall_detection_control": null, "waf_skip_processing": {}`:                                                    "whole WAF off",
+		control("exclude_signature_contexts", `{"signature_id": "200000001", "context": "CONTEXT_URL"}`):                       "",
+		control("exclude_signature_contexts", `{"signature_id": 0, "context": "CONTEXT_URL"}`):                                 "every signature",
+		control("exclude_signature_contexts", `{"context": "CONTEXT_URL"}`):                                                    "every signature",
+		control("exclude_signature_contexts", `{"signature_id": 200000001, "context": "CONTEXT_HEADER", "context_name": "x*"}`): "wildcard in a context name",
+		control("exclude_attack_type_contexts", `{"exclude_attack_type": "ATTACK_TYPE_SQL_INJECTION"}`):                        "attack types",
+		control("exclude_violation_contexts", `{"exclude_violation": "VIOL_JSON_MALFORMED"}`):                                  "violations",
+		control("exclude_bot_name_contexts", `{"bot_name": "curl"}`):                                                           "bots",
+	} {
+		b.risk(b.OK(addExclusion, onWeb("rule", patched(narrow("new", "/a", 200000001), members))), reason)
+	}
+	five := []int{200000001, 200000002, 200000003, 200000004, 200000005}
+	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", five...))), "")
+
+	// What counts is the rule as it will stand.
+	b.putWeb(inline(narrow("old", "/a", five...)))
+	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", 200000006))), "more than 5 signatures")
+	b.NoWrites()
+}
+
+func TestBadExclusionsAreRefusedAtPlanTime(t *testing.T) {
+	b := newBench(t, inline(narrow("taken", "/other", 200000001)))
+	for members, cause := range map[string]string{
+		`"path_prefx": "/a"`:                     "path_prefx",
+		`"any_path": {}`:                         "any_path",
+		`"methods": ["FETCH"]`:                   "FETCH",
+		`"methods": "GET"`:                       "methods",
+		`"metadata": {"name": "Not A Name"}`:     "name",
+		`"app_firewall_detection_control": null`: "excludes nothing",
+		`"expiration_timestamp": "2020-01-01T00:00:00Z"`: "expired",
+		`"expiration_timestamp": "tomorrow"`:             "expiration_timestamp",
+	} {
+		b.says(b.Fail(addExclusion, onWeb("rule", patched(narrow("new", "/a", 200000001), members)), fault.InvalidArgument), cause)
+	}
+	b.Fail(addExclusion, onWeb(), fault.InvalidArgument)
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000001), "ttl", "soon"), fault.InvalidArgument)
+	b.Fail(addExclusion, onWeb("rule", narrow("taken", "/a", 200000001)), fault.Conflict)
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/other/deeper", 200000001)), fault.NoChange)
+	many := make([]int, 30)
+	for i := range many {
+		many[i] = 200000001 + i
+	}
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", many...)), fault.DiffTooLarge)
+	b.NoWrites()
+}
+
+func TestAnExclusionIsPlacedForFirstMatch(t *testing.T) {
+	soon := after(time.Hour)
+	expiring := func(rule sim.Doc, at string) sim.Doc { return patched(rule, `"expiration_timestamp": "`+at+`"`) }
+	for _, c := range []struct {
+		name        string
+		held        []sim.Doc
+		want, warns string
+	}{
+		{"the same scope", []sim.Doc{narrow("old", "/a/b", 200000001)}, `[["old",[200000001,200000009],null]]`, "added to it"},
+		{
+			"a covering rule",
+			[]sim.Doc{narrow("x", "/x", 200000002), narrow("old", "/a", 200000001)},
+			`[["x",[200000002],null],["new",[200000001,200000009],null],["old",[200000001],null]]`, "just before it",
+		},
+		{
+			"a covering rule that expires",
+			[]sim.Doc{expiring(narrow("old", "/a/b", 200000001), soon)},
+			`[["new",[200000001,200000009],"` + soon + `"],["old",[200000001],"` + soon + `"]]`, "expires with",
+		},
+		{"a partial overlap", []sim.Doc{narrow("old", "/a/b/c", 200000001)}, `[["old",[200000001],null],["new",[200000009],null]]`, `earlier "old"`},
+		{
+			"a regex",
+			[]sim.Doc{patched(narrow("old", "", 200000001), `"path_prefix": null, "path_regex": "^/z"`)},
+			`[["old",[200000001],null],["new",[200000009],null]]`, `earlier "old"`,
+		},
+		{
+			"an expired rule",
+			[]sim.Doc{expiring(narrow("old", "/a", 200000001), "2020-01-01T00:00:00Z")},
+			`[["old",[200000001],"2020-01-01T00:00:00Z"],["new",[200000009],null]]`, "expired or disabled",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			b := newBench(t, inline(c.held...))
+			b.has(b.Change(addExclusion, onWeb("rule", narrow("new", "/a/b", 200000009))).Get("warnings"), c.warns)
+			var rows []string
+			for _, rule := range b.web().Get(inlineRules).Array() {
+				expiry, _ := json.Marshal(rule.Get("expiration_timestamp").Value())
+				rows = append(rows, fmt.Sprintf("[%s,%s,%s]", rule.Get("metadata.name").Raw, rule.Get(signatureIDs), expiry))
+			}
+			b.is(gjson.Parse("["+strings.Join(rows, ",")+"]"), c.want)
+		})
+	}
+}
+
+func TestAnExclusionGoesWhereTheRulesAre(t *testing.T) {
+	old := narrow("old", "/other", 200000001)
+	older, policy := `"waf_exclusion_rules": `+listOf(old), `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`
+	route := func(members string) string {
+		return `"routes": [{"simple_route": {` + members + `, "advanced_options": {"waf_exclusion_policy": {"name": "common"}}}}]`
+	}
+	for _, c := range []struct{ name, members, changes, warns string }{
+		{"none yet", ``, "web spec.waf_exclusion", ""},
+		{"inline", inline(old), `web spec.` + inlineRules + `["new"]`, ""},
+		{"the older list", older, `web spec.waf_exclusion_rules["new"]`, ""},
+		{"a policy", policy, `common spec.waf_exclusion_rules["new"]`, "http_loadbalancer prod/second, http_loadbalancer prod/web"},
+		{"a route's policy", route(`"path": {"prefix": "/a"}`), `common spec.waf_exclusion_rules["new"]`, "prod/second"},
+		{"another route's policy", route(`"path": {"prefix": "/z"}`), "web spec.waf_exclusion", ""},
+		{"a deeper route's policy", route(`"path": {"prefix": "/a/b/c"}`), "web spec.waf_exclusion", "routes[0] (waf_exclusion_policy prod/common)"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			b := newBench(t, c.members)
+			b.putPolicy("common", old)
+			b.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "second", "{"+policy+"}")
+			untouched := b.web().Get("[routes,waf_exclusion.waf_exclusion_policy]").Raw
+			planned := b.Change(addExclusion, onWeb("rule", narrow("new", "/a/b", 200000009)))
+			if got := planned.Get("name").Str + " " + planned.Get("changes.0.path").Str; got != c.changes || planned.Get("changes.#").Int() != 1 {
+				t.Errorf("got %s, want only %s", planned.Get("changes"), c.changes)
+			}
+			b.has(planned.Get("warnings"), c.warns)
+			b.is(b.web().Get("[routes,waf_exclusion.waf_exclusion_policy]"), untouched)
+			b.Change(removeExclusion, onWeb("rule_name", "new"))
+		})
+	}
+
+	b := newBench(t, inline(old)+","+older)
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.Conflict)
+	b.Fail(removeExclusion, onWeb("rule_name", "old"), fault.Conflict)
+	b.putWeb(`"waf_exclusion": {"waf_exclusion_policy": {"name": "common", "namespace": "shared"}}`)
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.NamespaceProtected)
+	b.putWeb(route(`"path": {"prefix": "/a"}, "headers": [{"name": "x-beta", "presence": true}]`))
+	b.says(b.Fail(addExclusion, b.blockedAt("/a"), fault.Conflict), "routes[0]")
+	b.NoWrites()
+}
+
+func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
+	b := newBench(t, "")
+	b.Tenant.Inject(sim.Fault{Op: catalog.HTTPLoadBalancer.Get(), Skip: 1, Times: 2, Before: func() {
+		if !b.web().Get("waf_exclusion").Exists() {
+			b.putWeb(`"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
+		}
+	}})
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.Conflict)
+}
+
+func TestAnExclusionFromASupportID(t *testing.T) {
+	b := sampleBench(t)
+	planned := b.Change(addExclusion, servertest.Args{"request_id": "Your support ID is: " + strings.ToUpper(sim.FalsePositiveID) + " [Go Back]", "ttl": "30d"})
+	b.risk(planned, "")
+	b.has(planned.Get("warnings"), "every longer path")
+	b.is(planned.Get("impact.[requests,clients]"), "[41,26]")
+	rule := b.stored(catalog.HTTPLoadBalancer, "shop").Get(inlineRules + "|@reverse|0")
+	b.is(rule.Get("[exact_value,path_prefix,methods,app_firewall_detection_control.exclude_signature_contexts.#.[signature_id,context,context_name]]"),
+		`["shop.example.com","/checkout/address",["POST"],[[200002147,"CONTEXT_PARAMETER","street"],[200002476,"CONTEXT_PARAMETER","street"]]]`)
+	if left := time.Until(rule.Get("expiration_timestamp").Time()); left.Round(time.Hour) != 30*24*time.Hour {
+		t.Errorf("it expires in %s", left)
+	}
+	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID}, fault.NoChange)
+	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID, "load_balancer": "api"}, fault.InvalidArgument)
+	b.Fail(addExclusion, servertest.Args{"request_id": sim.PolicyBlockID}, fault.InvalidArgument)
+	b.Fail(addExclusion, servertest.Args{"request_id": "00000000-0000-4000-8000-000000000000"}, fault.NotFound)
+}
+
+func TestAnEventIsTheAttackersText(t *testing.T) {
+	b := newBench(t, "")
+	for _, context := range []string{"parameter (*)", "parameter ()", "somewhere new"} {
+		b.Fail(addExclusion, b.blockedAt("/"+strings.Fields(context)[1], func(v *sim.Visit) { v.Signatures[0].Context = context }), fault.InvalidArgument)
+	}
+	b.Fail(addExclusion, b.blockedAt("/host", func(v *sim.Visit) { v.Domain = "other.example.net" }), fault.InvalidArgument)
+	b.Fail(addExclusion, b.blockedAt("/"+strings.Repeat("x", 280)), fault.InvalidArgument)
+	b.risk(b.OK(addExclusion, b.blockedAt("/")), "every path")
+	b.risk(b.OK(addExclusion, b.blockedAt("/a/..")), "every path")
+
+	customer := b.blockedAt("/form")
+	b.blockedAt("/form", func(v *sim.Visit) { v.ID, v.ClientIP = customer["request_id"].(string), "203.0.113.9" })
+	b.Fail(addExclusion, customer, fault.Conflict)
+	b.NoWrites()
+
+	b.Change(addExclusion, b.blockedAt("/x`*_.*$(a)"))
+	b.is(b.web().Get(inlineRules+".0.path_prefix"), "/x`*_.*$(a)")
+	b.says(b.Dialogs()[0], `"/x\u0060*_.*$(a)"`)
+}
+
+func TestARuleFromARequestAnswersForLongerPaths(t *testing.T) {
+	b := newBench(t, "")
+	request := b.blockedAt("/api")
+	b.blockedAt("/api/other-signature", func(v *sim.Visit) { v.Signatures = append(v.Signatures, sim.Signature{ID: "200000001", Context: "url"}) })
+	b.blockedAt("/api/other-method", func(v *sim.Visit) { v.Method = "PUT" })
+	planned := b.OK(addExclusion, request)
+	b.risk(planned, "")
+	b.is(planned.Get("impact.requests"), "1")
+
+	// It is found even under more events than one search returns.
+	b.blockedAt("/api-admin", func(v *sim.Visit) { v.Time = time.Now().Add(-time.Hour) })
+	b.risk(b.OK(addExclusion, request), `"/api-admin"`)
+	for i := range 510 {
+		b.blockedAt("/api", func(v *sim.Visit) { v.Query = fmt.Sprint("n=", i) })
+	}
+	b.risk(b.OK(addExclusion, request), `"/api-admin"`)
+
+	request["namespace"] = "prod"
+	b.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Skip: 1, Status: 500})
+	planned = b.OK(addExclusion, request)
+	b.risk(planned, "could not be read whole")
+	b.is(planned.Get("impact.status"), "unavailable")
+}
+
+func TestARequestThatAnEarlierRuleKeepsIsAConflict(t *testing.T) {
+	regex := func(pattern string) string {
+		return inline(patched(narrow("first", "", 200000001), `"path_prefix": null, "path_regex": "`+pattern+`"`))
+	}
+	b := newBench(t, regex("^/files/.*[.]pdf$"))
+	b.says(b.Fail(addExclusion, b.blockedAt("/files/a.pdf"), fault.Conflict), `"first"`, "still be blocked")
+	b.has(b.OK(addExclusion, b.blockedAt("/files/a.txt")).Get("warnings"), `"first"`)
+	b.NoWrites()
+}
+
+func TestRemovingAnExclusion(t *testing.T) {
+	skip := patched(narrow("skip", "/a"), `"app_firewall_detection_control": null, "waf_skip_processing": {}`)
+	b := newBench(t, inline(narrow("copy", "/a/b/c", 200000001, 200000002), narrow("mine", "/a/b", 200000001), skip, narrow("apart", "/z", 200000003)))
+	planned := b.OK(removeExclusion, onWeb("rule_name", "mine"))
+	b.risk(planned, `"skip" takes over`)
+	b.has(planned.Get("warnings"), `later "skip"`, `stay in "copy"`)
+
+	planned = b.OK(removeExclusion, onWeb("rule_name", "copy"))
+	b.risk(planned, "")
+	b.has(planned.Get("warnings"), `later "mine"`)
+	b.is(b.OK(removeExclusion, onWeb("rule_name", "apart")).Get("warnings"), "[]")
+	b.says(b.Fail(removeExclusion, onWeb("rule_name", "typo"), fault.NotFound), "copy, mine, skip and apart")
+
+	b.putPolicy("common", skip)
+	b.putWeb(`"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
+	b.says(b.Fail(removeExclusion, onWeb("rule_name", "skip"), fault.Conflict), "last rule")
+	b.NoWrites()
+}

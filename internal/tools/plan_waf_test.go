@@ -1,0 +1,113 @@
+package tools_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+func sampleBench(t *testing.T) bench {
+	t.Helper()
+	return bench{servertest.New(t, sim.Sample(time.Now())), t}
+}
+
+func TestPlanWAFMode(t *testing.T) {
+	b := newBench(t, "")
+	mode := func(mode string) servertest.Args { return servertest.Args{"name": "web-waf", "mode": mode} }
+	b.Fail("plan_set_waf_mode", mode("blocking"), fault.NoChange)
+	b.Fail("plan_set_waf_mode", mode("off"), fault.InvalidArgument)
+	b.NoWrites()
+	b.risk(b.Change("plan_set_waf_mode", mode(" Monitoring ")), "only monitor")
+	b.is(b.stored(catalog.AppFirewall, "web-waf"), `{"monitoring":{}}`)
+
+	b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"use_loadbalancer_setting": {}}`)
+	b.risk(b.Change("plan_set_waf_mode", mode("blocking")), "")
+	b.is(b.stored(catalog.AppFirewall, "web-waf"), `{"blocking":{}}`)
+}
+
+func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
+	b := newBench(t, "")
+	b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"monitoring": {}}`)
+	hit := func(ip, firewall string, monitoring bool, state string) sim.Doc {
+		return sim.Visit{LoadBalancer: "web", ClientIP: ip, Firewall: firewall, Monitoring: monitoring, Signatures: []sim.Signature{{ID: "200000001", State: state}}}.WAFEvent()
+	}
+	b.Tenant.AddRecords(sim.Events, "prod",
+		hit("192.0.2.1", "web-waf", true, ""), hit("192.0.2.1", "web-waf", true, ""), hit("192.0.2.2", "web-waf", true, ""),
+		hit("192.0.2.3", "web-waf", true, "AutoSuppressed"), hit("192.0.2.4", "a-routes-waf", true, ""), hit("192.0.2.5", "web-waf", false, ""))
+	const figures = "impact.[status,requests,clients,load_balancers]"
+	toBlocking := servertest.Args{"name": "web-waf", "mode": "blocking"}
+
+	mend := b.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Status: 403})
+	b.is(b.OK("plan_set_waf_mode", toBlocking).Get(figures), `["unavailable"]`)
+	mend()
+
+	planned := b.Change("plan_set_waf_mode", toBlocking)
+	b.is(planned.Get(figures), `["measured",3,2,["web"]]`)
+	b.says(b.Dialogs()[0], "Impact: Of what passed, blocking would have stopped 3 requests from 2")
+	b.is(b.OK("plan_revert", servertest.PlanID(planned)).Get(figures), `["measured",1,1,["web"]]`)
+	b.is(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get(figures), `["measured",1,1,["web"]]`)
+
+	b.Tenant.Put(catalog.AppFirewall, "prod", "next", `{"blocking": {}}`)
+	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get(figures), `["measured",3,2,["web"]]`)
+
+	for range 600 {
+		b.Tenant.AddRecords(sim.Events, "prod", hit("192.0.2.6", "web-waf", false, ""))
+	}
+	b.has(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get("impact.sampling"), "500 of 601")
+}
+
+func TestAttachingAFirewall(t *testing.T) {
+	b := newBench(t, "")
+	for spec, reason := range map[string]string{
+		`{"blocking": {}}`:   "",
+		`{"monitoring": {}}`: "only monitors",
+		`{}`:                 "only monitors",
+		`{"blocking": {}, "detection_settings": {"disable_threat_campaigns": {}}}`:                                                          "threat campaigns off",
+		`{"blocking": {}, "detection_settings": {"signature_selection_setting": {"only_high_accuracy_signatures": {}}}}`:                    "fewer signatures",
+		`{"blocking": {}, "detection_settings": {"violation_settings": {"disabled_violation_types": ["VIOL_EVASION_DIRECTORY_TRAVERSALS"]}}}`: "violations off",
+		`{"blocking": {}, "bot_protection_setting": {"malicious_bot_action": "REPORT"}}`:                                                    "malicious bots",
+	} {
+		b.Tenant.Put(catalog.AppFirewall, "prod", "next", spec)
+		b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")), reason)
+	}
+	b.risk(b.OK("plan_set_lb_waf", onWeb("disable", true)), "no WAF")
+
+	b.Tenant.Put(catalog.AppFirewall, "shared", "base", `{"blocking": {}}`)
+	mend := b.Tenant.Inject(sim.Fault{Op: catalog.AppFirewall.Get(), Namespace: "prod", Status: 403})
+	b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "shared/base")), "may detect less")
+	b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")), "cannot be read")
+	mend()
+
+	b.Fail("plan_set_lb_waf", onWeb(), fault.InvalidArgument)
+	b.Fail("plan_set_lb_waf", onWeb("app_firewall", "next", "disable", true), fault.InvalidArgument)
+	b.Fail("plan_set_lb_waf", onWeb("app_firewall", "typo"), fault.NotFound)
+	b.Fail("plan_set_lb_waf", onWeb("app_firewall", "base", "app_firewall_namespace", "finance"), fault.NamespaceForbidden)
+	b.NoWrites()
+
+	b.Change("plan_set_lb_waf", onWeb("app_firewall", "base"))
+	b.is(b.web().Get("app_firewall.[namespace,name]"), `["shared","base"]`)
+}
+
+func TestAFirewallInSharedThatMayNotBeReadIsHighRisk(t *testing.T) {
+	b := newBench(t, "", servertest.Namespaces("prod"))
+	b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "base", "app_firewall_namespace", "shared")), "namespace_forbidden")
+}
+
+func TestAttachingWhatIsAttachedIsNoChange(t *testing.T) {
+	b := newBench(t, "")
+	for _, reference := range []string{`{"name": "web-waf"}`, `{"kind": "app_firewall", "name": "web-waf", "namespace": "prod", "tenant": "` + sim.TenantID + `"}`} {
+		b.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "web", `{"app_firewall": `+reference+`}`)
+		b.Fail("plan_set_lb_waf", onWeb("app_firewall", "web-waf"), fault.NoChange)
+	}
+	b.NoWrites()
+}
+
+func TestAttachingSaysWhatItDoesNotReach(t *testing.T) {
+	b := sampleBench(t)
+	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "portal", "app_firewall": "shop-waf"}).Get("warnings"), "routes[0]")
+	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "legacy", "app_firewall": "shop-waf"}).Get("impact"), "unavailable", "has no WAF")
+}
