@@ -18,8 +18,9 @@ const (
 // verify decides what became of a request that XC accepted or, if sendErr is
 // set, that it may or may not have. Only the object itself can say.
 func (w *write) verify(ctx context.Context, before object.Form, sendErr error) (outcome, error) {
-	after, settled, err := w.readBack(ctx)
-	if settled != nil {
+	after, err := w.readBack(ctx)
+	settled, mismatch := diff.Settle(w.plan.Changes, after.Doc)
+	if after.Exists() && mismatch == nil {
 		w.complete(ctx, settled)
 		return applied, nil
 	}
@@ -34,23 +35,23 @@ func (w *write) verify(ctx context.Context, before object.Form, sendErr error) (
 			Then("%s; if the change is there, plan_revert can undo it", look).Because(err)
 	case len(diff.Compute(before.Doc, after.Doc)) == 0:
 		return notApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("check it with get_object, then plan again")
+	case !after.Exists():
+		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has been deleted since", sent, target).Then("see query_audit_logs for who did that")
 	case sendErr != nil:
-		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but not as planned", sent, target).Then("%s", look)
+		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
 	default:
-		return notApplied, fault.New(fault.NotApplied, "%s, and %s has changed, but not as planned", sent, target).Then("%s", look)
+		return notApplied, fault.New(fault.NotApplied, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
 	}
 }
 
-// readBack returns the object and, if it shows the change, the change as XC keeps it.
-func (w *write) readBack(ctx context.Context) (after object.Form, settled []diff.Change, err error) {
+func (w *write) readBack(ctx context.Context) (object.Form, error) {
 	ctx, cancel := context.WithTimeout(ctx, w.config.Timeout)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
-		if after, err = read(ctx, w.caller, w.plan); err == nil && after.Exists() {
-			settled, _ = diff.Settle(w.plan.Changes, after.Doc)
-		}
-		if settled != nil || attempt == readBacks || ctx.Err() != nil {
-			return after, settled, err
+		after, err := read(ctx, w.caller, w.plan)
+		_, mismatch := diff.Settle(w.plan.Changes, after.Doc)
+		if after.Exists() && mismatch == nil || attempt == readBacks || ctx.Err() != nil {
+			return after, err
 		}
 		time.Sleep(readBackPause)
 	}

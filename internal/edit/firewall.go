@@ -1,24 +1,28 @@
 package edit
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
-// AttachFirewall makes firewall the load balancer's WAF. A reference that already
-// points to it stays, with whatever XC added to it.
+// AttachFirewall makes firewall the load balancer's WAF. In a reference that is
+// there already, it changes only what points elsewhere.
 func (d *Draft) AttachFirewall(firewall object.Ref, tenant string) {
 	reference := object.At[object.Doc](d.spec(), "app_firewall")
-	namespace := object.At[string](reference, "namespace")
-	if reference["name"] != firewall.Name || namespace != firewall.Namespace && (namespace != "" || firewall.Namespace != d.Base.Namespace) {
-		if reference == nil {
-			reference = object.Doc{}
-		}
-		reference["name"], reference["namespace"], reference["tenant"] = firewall.Name, firewall.Namespace, tenant
-		delete(reference, "uid")
+	if reference == nil {
+		reference = object.Doc{"namespace": firewall.Namespace, "tenant": tenant}
 	}
+	point := func(member, value, implied string) {
+		if cmp.Or(object.At[string](reference, member), implied) != value {
+			reference[member] = value
+		}
+	}
+	point("name", firewall.Name, "")
+	point("namespace", firewall.Namespace, d.Base.Namespace)
+	point("tenant", tenant, tenant)
 	choose(d.Base.Kind.Schema(), d.spec(), "app_firewall", reference)
 }
 

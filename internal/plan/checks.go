@@ -154,6 +154,9 @@ func checkSize(p *Plan, _ Draft) error {
 			}
 		}
 	}
+	if p.Reverts != "" {
+		return nil // its plan fitted; the defaults that XC has added must not strand it
+	}
 	if leaves > maxLeaves {
 		return tooLarge("the change has %d values, and a person is asked to review at most %d", leaves, maxLeaves)
 	}

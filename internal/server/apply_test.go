@@ -294,11 +294,7 @@ func TestShutdownLetsAnApplyFinish(t *testing.T) {
 func TestShutdownEndsAnOpenDialog(t *testing.T) {
 	for _, pairing := range []servertest.Pairing{servertest.StdioOlder, servertest.HTTPOlder} {
 		s := start(t, servertest.Over(pairing))
-		s.Seat(func(ctx context.Context, _ *mcp.ElicitParams) *mcp.ElicitResult {
-			go s.Stop()
-			<-ctx.Done()
-			return &mcp.ElicitResult{Action: "cancel"}
-		})
+		s.Seat(approveAfter(s.Stop))
 		wantIn(t, s.Fail("apply_plan", servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking)), fault.ConfirmationRequired), "no answer")
 		wantAudit(t, s, "plan_confirmation", "outcome", "unanswered")
 		s.NoWrites()

@@ -38,7 +38,7 @@ type call struct {
 // call is the pipeline: identity, quota, the tool, sanitising, and then the audit
 // line, which refusals and panics reach too.
 func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest, tool tools.Tool) *mcp.CallToolResult {
-	defer s.calls.enter()()
+	defer s.calls.enter(ctx)()
 	started := time.Now()
 	ctx, span := s.startSpan(ctx, req, tool)
 	c := &call{req: req, tool: tool}

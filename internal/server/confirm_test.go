@@ -45,9 +45,11 @@ func TestEveryRealLoadBalancerGetsExactlyTheHashedBytes(t *testing.T) {
 				t.Fatal(err)
 			}
 			delete(object.At[object.Doc](want, "spec"), "disable_waf")
-			for member, value := range map[string]string{"name": "strict", "namespace": "prod", "tenant": sim.TenantID} {
-				object.Set(want, value, "spec", "app_firewall", member)
+			if object.At[any](want, "spec", "app_firewall") == nil {
+				object.Set(want, sim.TenantID, "spec", "app_firewall", "tenant")
 			}
+			object.Set(want, "prod", "spec", "app_firewall", "namespace")
+			object.Set(want, "strict", "spec", "app_firewall", "name")
 			want["resource_version"] = object.At[string](got, "resource_version")
 			if diff := cmp.Diff(want, got); diff != "" || got["resource_version"] == "" {
 				t.Errorf("%s: the request has more than the change in it, or no version:\n%s", file, diff)

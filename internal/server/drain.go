@@ -8,7 +8,7 @@ import (
 // A drain lets the calls in flight finish when the server stops.
 type drain struct {
 	// stopping ends open dialogs, whose answers could no longer arrive.
-	stopping context.Context //nolint:containedctx // the server's own lifetime
+	stopping context.Context
 	cancel   context.CancelFunc
 	// Each call holds a read lock. Unlike a WaitGroup, it may be taken during a wait.
 	inFlight *sync.RWMutex
@@ -19,10 +19,11 @@ func newDrain() drain {
 	return drain{stopping: stopping, cancel: cancel, inFlight: new(sync.RWMutex)}
 }
 
-// enter counts a call until leave is called.
-func (d drain) enter() (leave func()) {
+// enter counts a call until leave is called and its result has been sent, which
+// is when the SDK ends ctx.
+func (d drain) enter(ctx context.Context) (leave func()) {
 	d.inFlight.RLock()
-	return d.inFlight.RUnlock
+	return func() { context.AfterFunc(ctx, d.inFlight.RUnlock) }
 }
 
 // stop returns when the calls in flight have.

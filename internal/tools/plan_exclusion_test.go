@@ -79,7 +79,6 @@ func TestWhichExclusionsAreHighRisk(t *testing.T) {
 		`"exact_value": null, "any_domain": {}`: "every domain",
 		`"exact_value": null, "suffix_value": "example.com"`: `every domain under "example.com"`,
 		`"exact_value": null, "suffix_value": "co.uk"`:       "public suffix",
-		`"exact_value": "*.example.com"`:                     "wildcard in its domain",
 		`"path_prefix": null`:                                "every path",
 		`"path_prefix": "/"`:                                 "every path",
 		`"path_prefix": null, "path_regex": "^/a$"`:          "regular expression",
@@ -107,6 +106,7 @@ func TestBadExclusionsAreRefusedAtPlanTime(t *testing.T) {
 	b := newBench(t, inline(narrow("taken", "/other", 200000001)))
 	for members, cause := range map[string]string{
 		`"path_prefx": "/a"`:                     "path_prefx",
+		`"exact_value": "*.example.com"`: "wildcard",
 		`"any_path": {}`:                         "any_path",
 		`"methods": ["FETCH"]`:                   "FETCH",
 		`"methods": "GET"`:                       "methods",

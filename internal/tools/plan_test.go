@@ -113,6 +113,9 @@ func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
 		if err := b.Tenant.Load(catalog.HTTPLoadBalancer, "prod", "web", capture); err != nil {
 			t.Fatal(err)
 		}
+		if b.web().Get("app_firewall").Exists() { // a request body may lack what XC adds to a reference
+			b.Tenant.Edit(catalog.HTTPLoadBalancer, "prod", "web", func(form sim.Doc) { object.Set(form, sim.TenantID, "spec", "app_firewall", "tenant") })
+		}
 		for _, w := range writes {
 			if w.first != nil {
 				w.first()
