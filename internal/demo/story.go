@@ -8,64 +8,93 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 )
 
+type arguments = map[string]string
+
+// story is a morning's work: audit, explain a block, fix it, and think again.
 func (t *tour) story(ctx context.Context) error {
 	t.say("A real MCP client drives the real server, on a simulated tenant.\nNothing leaves this process.")
-	t.say("\n3. Plan the fix. A plan changes nothing.")
-	exclusion, err := t.plan(ctx, "plan_add_waf_exclusion_rule", map[string]string{"request_id": sim.FalsePositiveID, "ttl": "30d"})
-	if err != nil {
-		return err
-	}
-	t.say("\n4. Apply it. The server, not the model, asks you. (An empty answer declines.)")
-	applied, err := t.apply(ctx, exclusion)
-	if applied {
-		t.say("\n5. Take it back. A revert is a plan like any other.")
-		var revert string
-		if revert, err = t.plan(ctx, "plan_revert", map[string]string{"plan_id": exclusion}); err == nil {
-			_, err = t.apply(ctx, revert)
+	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.showTrail} {
+		if err := chapter(ctx); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
-	}
-	t.say("\nThe audit trail: one JSON line for each of these, ready for Splunk.")
-	if err := t.showTrail(); err != nil {
-		return err
 	}
 	t.say("\nTo try it from your own assistant, have it start: f5xc-waap-mcp demo --serve")
 	return nil
 }
 
-func (t *tour) plan(ctx context.Context, tool string, args map[string]string) (id string, err error) {
-	var p change.Proposal
-	if err := t.call(ctx, tool, args, &p); err != nil {
-		return "", err
-	}
-	t.say("  %s, %s risk, for %s", p.PlanID, p.Risk, p.Ref)
-	return p.PlanID, nil
-}
-
-// showTrail lists every line, and gives the first write's in full.
-func (t *tour) showTrail() error {
-	whole := ""
-	for text := range strings.Lines(t.trail.String()) {
-		var line audit.Line
-		if err := json.Unmarshal([]byte(text), &line); err != nil {
-			return err
-		}
-		t.say("%s", strings.TrimRight(fmtLine(line), " "))
-		if line.Event == audit.PlanApplied && whole == "" {
-			whole = text
+func (t *tour) review(ctx context.Context) error {
+	t.say("\n# Which load balancers are unprotected?")
+	var all struct {
+		Items []struct {
+			Namespace, Name, WAF string
+			Findings             []string
 		}
 	}
-	if whole != "" {
-		t.say("\n%s", strings.TrimSpace(whole))
+	if err := t.call(ctx, "audit_namespace_security", arguments{}, &all); err != nil {
+		return err
 	}
+	for _, lb := range all.Items {
+		t.say("  %-16s WAF %-11s %s", lb.Namespace+"/"+lb.Name, lb.WAF, strings.Join(lb.Findings, ", "))
+	}
+	var report posture.Report
+	if err := t.call(ctx, "get_lb_security_posture", arguments{"load_balancer": "portal.example.com"}, &report); err != nil {
+		return err
+	}
+	worst := report.Findings[0]
+	t.paragraph("Finding %s (%s): %s. Evidence: %s. Fix: %s", worst.ID, worst.Severity, worst.What, worst.Evidence.Path, worst.Fix)
 	return nil
 }
 
-func fmtLine(l audit.Line) string {
-	return fmt.Sprintf("  %2d %-17s %-18s %-27s %s", l.Seq, l.Event, l.Email, l.Tool, l.Status+l.Outcome)
+func (t *tour) explain(ctx context.Context) error {
+	t.say("\n# A customer was blocked, and sends the support ID.")
+	var x triage.Explanation
+	if err := t.call(ctx, "explain_request", arguments{"request_id": sim.FalsePositiveID}, &x); err != nil {
+		return err
+	}
+	t.paragraph("%s", x.Summary)
+	t.paragraph("Judgement: %s (%s).", x.Judgement, x.Why)
+	return nil
+}
+
+func (t *tour) fix(ctx context.Context) error {
+	t.say("\n# Plan the fix, then apply it. The server asks you; an empty answer declines.")
+	id, applied, err := t.change(ctx, "plan_add_waf_exclusion_rule", arguments{"request_id": sim.FalsePositiveID, "ttl": "30d"})
+	if applied {
+		t.say("\n# Take it back. A revert is a plan like any other.")
+		_, _, err = t.change(ctx, "plan_revert", arguments{"plan_id": id})
+	}
+	return err
+}
+
+func (t *tour) change(ctx context.Context, tool string, args arguments) (id string, applied bool, err error) {
+	var p change.Proposal
+	if err := t.call(ctx, tool, args, &p); err != nil {
+		return "", false, err
+	}
+	t.paragraph("A %s-risk plan for %s. Nothing has changed yet.", p.Risk, p.Ref)
+	applied, err = t.apply(ctx, p.PlanID)
+	return p.PlanID, applied, err
+}
+
+// showTrail lists every line, and gives the last about a plan in full.
+func (t *tour) showTrail(context.Context) error {
+	t.say("\n# The audit trail has one JSON line for each of these.")
+	whole := ""
+	for text := range strings.Lines(t.trail.String()) {
+		var l audit.Line
+		if err := json.Unmarshal([]byte(text), &l); err != nil {
+			return err
+		}
+		t.say("%s", strings.TrimRight(fmt.Sprintf("  %2d %-17s %-18s %-27s %s", l.Seq, l.Event, l.Email, l.Tool, l.Status+l.Outcome), " "))
+		if l.Outcome != "" {
+			whole = text
+		}
+	}
+	t.say("\n%s", strings.TrimSpace(whole))
+	return nil
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/server"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
@@ -62,13 +64,18 @@ func (t *tour) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(t.out, format+"\n", args...) // a reader who has gone needs no more
 }
 
+// paragraph indents and wraps prose.
+func (t *tour) paragraph(format string, args ...any) {
+	t.say("%s", strings.Join(prose.Wrap(fmt.Sprintf(format, args...), " ", " ", 78), "\n"))
+}
+
 // A refusal is a tool error.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
 // call shows a tool call, makes it and decodes its result.
-func (t *tour) call(ctx context.Context, tool string, args map[string]string, into any) error {
+func (t *tour) call(ctx context.Context, tool string, args arguments, into any) error {
 	shown, _ := json.Marshal(args) // strings always marshal
 	t.say("> %s %s", tool, shown)
 	result, err := t.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
@@ -88,9 +95,9 @@ func (t *tour) apply(ctx context.Context, planID string) (bool, error) {
 		Status string `json:"status"`
 		Hash   string `json:"body_sha256"`
 	}
-	err := t.call(ctx, tools.ApplyPlan, map[string]string{"plan_id": planID}, &receipt)
+	err := t.call(ctx, tools.ApplyPlan, arguments{"plan_id": planID}, &receipt)
 	if refused, ok := errors.AsType[refusal](err); ok && strings.HasPrefix(string(refused), string(fault.ConfirmationRequired)) {
-		t.say("  %s", refused)
+		t.paragraph("%s", refused)
 		return false, nil
 	}
 	if err == nil {
@@ -143,7 +150,7 @@ func (t *tour) readLine(ctx context.Context) string {
 // scriptedAnswer reads the dialog as a person would.
 func scriptedAnswer(dialog, field string) string {
 	if field == "hash_prefix" {
-		return dialog[strings.LastIndex(dialog, " ")+1:][:8]
+		return dialog[strings.LastIndex(dialog, " ")+1:][:plan.HashPrefixLength]
 	}
 	_, target, _ := strings.Cut(dialog, "\nTarget: ")
 	target, _, _ = strings.Cut(target, "\n")

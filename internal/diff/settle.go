@@ -86,7 +86,9 @@ func covers(got, want any) bool {
 	case object.Doc:
 		got, ok := got.(object.Doc)
 		for key, member := range want {
-			ok = ok && (member == nil || covers(got[key], member))
+			// XC prints the kind in some references and not in others.
+			derived := key == "kind" && want["name"] != nil && got[key] == nil
+			ok = ok && (member == nil || derived || covers(got[key], member))
 		}
 		return ok
 	case []any:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
 )
 
@@ -58,16 +59,9 @@ var (
 // paragraph wraps prose. Its later lines start with a bar, so that no quoted
 // text in it can pass for a line of the diff.
 func paragraph(label, text string) []string {
-	lines := []string{label + ":"}
 	masked := phrase.ReplaceAllStringFunc(text, func(s string) string {
 		words := strings.TrimRight(s, " ")
 		return sanitize.Secrets(words) + s[len(words):]
 	})
-	for word := range strings.FieldsSeq(heading.ReplaceAllStringFunc(diff.ASCII(masked), defuse.Replace)) {
-		if len(lines[len(lines)-1])+1+len(word) > dialogWidth {
-			lines = append(lines, " |")
-		}
-		lines[len(lines)-1] += " " + word
-	}
-	return lines
+	return prose.Wrap(heading.ReplaceAllStringFunc(diff.ASCII(masked), defuse.Replace), label+":", " |", dialogWidth)
 }

@@ -36,3 +36,16 @@ func Count[N int | int64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// Wrap breaks text between words. Its first line starts with first and a space,
+// and the others with rest and a space.
+func Wrap(text, first, rest string, width int) []string {
+	lines := []string{first}
+	for word := range strings.FieldsSeq(text) {
+		if len(lines[len(lines)-1])+1+len(word) > width {
+			lines = append(lines, rest)
+		}
+		lines[len(lines)-1] += " " + word
+	}
+	return lines
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/tidwall/gjson"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
@@ -108,13 +109,14 @@ func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
 		{tool: "plan_add_waf_exclusion_rule", args: exclude, member: "waf_exclusion"},
 		{tool: "plan_remove_waf_exclusion_rule", args: onWeb("rule_name", "mine"), member: "waf_exclusion", first: func() { b.Change("plan_add_waf_exclusion_rule", exclude) }},
 	}
+	// Some captures are request bodies, whose reference XC had yet to rewrite.
+	filledInByXC := cmpopts.IgnoreMapEntries(func(key string, value any) bool {
+		return key == "kind" && value == "app_firewall" || key == "tenant" && value == sim.TenantID
+	})
 	form := func() sim.Doc { return b.Tenant.Form(catalog.HTTPLoadBalancer, "prod", "web") }
 	for file, capture := range spectest.Real(t, "http_loadbalancer/*.json") {
 		if err := b.Tenant.Load(catalog.HTTPLoadBalancer, "prod", "web", capture); err != nil {
 			t.Fatal(err)
-		}
-		if b.web().Get("app_firewall").Exists() { // a request body may lack what XC adds to a reference
-			b.Tenant.Edit(catalog.HTTPLoadBalancer, "prod", "web", func(form sim.Doc) { object.Set(form, sim.TenantID, "spec", "app_firewall", "tenant") })
 		}
 		for _, w := range writes {
 			if w.first != nil {
@@ -138,7 +140,7 @@ func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
 				t.Errorf("%s: %s changed more than %s:\n%s", file, w.tool, w.member, diff)
 			}
 			b.Change("plan_revert", servertest.PlanID(planned))
-			if diff := cmp.Diff(before, form()); diff != "" {
+			if diff := cmp.Diff(before, form(), filledInByXC); diff != "" {
 				t.Errorf("%s: reverting %s left:\n%s", file, w.tool, diff)
 			}
 		}
