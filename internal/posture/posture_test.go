@@ -55,7 +55,9 @@ func TestChecksAreDistinctAndGravestFirst(t *testing.T) {
 		}
 		seen[c.ID] = true
 	}
-	if !slices.IsSortedFunc(checks, func(a, b Check) int { return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity) }) {
+	if !slices.IsSortedFunc(checks, func(a, b Check) int {
+		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
+	}) {
 		t.Error("findings would not come gravest first")
 	}
 }

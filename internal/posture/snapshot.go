@@ -58,7 +58,7 @@ type list struct {
 type loadBalancer struct {
 	object.Ref
 	disabled bool
-	spec struct {
+	spec     struct {
 		waap.LoadBalancer
 		waap.Listener
 		waap.Protections

@@ -41,7 +41,7 @@ type listedCertificate struct {
 	Hidden   int               `json:"used_outside_allowed_namespaces,omitempty"`
 }
 
-func (c *listedCertificate) key() string { return c.Ref.String() + " " + c.Path }
+func (c *listedCertificate) key() string { return c.String() + " " + c.Path }
 
 // certificateIndex collects certificates by key, each with all its users.
 type certificateIndex struct {

@@ -15,7 +15,7 @@ func TestALoadBalancerIsFoundAsPeopleNameIt(t *testing.T) {
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "pinned", `{"domains":["Pinned.staging.example.com:8443","intranet","xn--bcher-kva.example.com"]}`)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "catch-all", `{"domains":["*.example.com"]}`)
 	for text, want := range map[string]string{
-		" Shop ": "prod/shop", "prod/shop": "prod/shop", "ves-io-http-loadbalancer-shop": "prod/shop",
+		"Shop": "prod/shop", "prod/shop": "prod/shop", "ves-io-http-loadbalancer-shop": "prod/shop",
 		"WWW.example.com.": "prod/shop", "shop.example.com:443": "prod/shop", "shop.example.com/cart": "prod/shop",
 		"https://me@shop.example.com/%zz?q=<script>": "prod/shop",
 		"pr-7.staging.example.com":                   "staging/preview", "*.staging.example.com": "staging/preview",
@@ -24,6 +24,7 @@ func TestALoadBalancerIsFoundAsPeopleNameIt(t *testing.T) {
 	} {
 		holds(t, s.OK(dnsTool, onLB(text)), "load_balancer", want)
 	}
+	holds(t, s.OK(dnsTool, onLB(" shop\n")), "load_balancer", "prod/shop")
 	for text, code := range map[string]fault.Code{
 		"example.org": fault.NotFound, "nothing": fault.NotFound, "finance/ledger": fault.NamespaceForbidden,
 		"my shop": fault.InvalidArgument, "https://": fault.InvalidArgument, " ": fault.InvalidArgument,

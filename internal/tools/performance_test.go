@@ -18,7 +18,7 @@ func TestPerformanceCountsTheWindowAndTheLoadBalancerOnly(t *testing.T) {
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{}`)
 	mentions(t, s.OK(performanceTool, onLB("shop")).Raw, `"steps":[]`, "no metrics")
 
-	ago := func(minutes time.Duration) time.Time { return time.Now().Add(-minutes * time.Minute) }
+	ago := func(minutes int) time.Time { return time.Now().Add(time.Duration(-minutes) * time.Minute) }
 	for _, visit := range []sim.Visit{
 		{Time: ago(2), Duration: 100 * time.Millisecond, SampleRate: 0.125},
 		{Time: ago(32), Duration: 600 * time.Millisecond, Status: 503},

@@ -61,36 +61,38 @@ const policyOrder = "The first rule that matches decides. With no policy, every 
 
 func getActivePolicies(ctx context.Context, env *Env, in activePoliciesArgs) (activePoliciesView, error) {
 	view := activePoliciesView{ChosenBy: "namespace", Note: policyOrder}
-	read := env.activePolicies
+	var choice waap.PolicyChoice
 	if in.LoadBalancer != "" {
-		var choice waap.PolicyChoice
 		lb, err := env.loadBalancerAs(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace}, &choice)
 		if err != nil {
 			return view, err
 		}
 		view.LoadBalancer, in.Namespace = lb.ID(), Word(lb.Namespace)
-		if !choice.InheritsPolicies() {
-			view.ChosenBy = "load_balancer"
-			read = func(context.Context, string) ([]object.Ref, error) {
-				return resolveAll(choice.Own(), catalog.ServicePolicy, lb.Namespace), nil
-			}
-		}
+	}
+	if !choice.InheritsPolicies() {
+		view.ChosenBy = "load_balancer"
 	}
 	items, err := gather(ctx, env, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
-		refs, err := read(ctx, namespace)
-		var policies []activePolicy
-		for i, r := range fanout.Map(refs, func(ref object.Ref) (xc.Object, error) { return env.XC.Get(ctx, ref) }) {
-			policy := activePolicy{ActiveIn: namespace, Order: i + 1, Namespace: r.Item.Namespace, Name: r.Item.Name}
-			policy.describe(env, r.Value, r.Err)
-			policies = append(policies, policy)
+		if !choice.InheritsPolicies() {
+			return env.describePolicies(ctx, namespace, resolveAll(choice.Own(), catalog.ServicePolicy, namespace)), nil
 		}
-		return policies, err
+		refs, err := env.activePolicies(ctx, namespace)
+		return env.describePolicies(ctx, namespace, refs), err
 	})
 	if err != nil {
 		return view, err
 	}
 	view.Page, err = paginate(env, items, Paging{Cursor: in.Cursor}, func(p activePolicy) string { return p.ActiveIn + " " + p.Namespace + "/" + p.Name })
 	return view, err
+}
+
+func (e *Env) describePolicies(ctx context.Context, activeIn string, refs []object.Ref) []activePolicy {
+	policies := make([]activePolicy, len(refs))
+	for i, r := range fanout.Map(refs, func(ref object.Ref) (xc.Object, error) { return e.XC.Get(ctx, ref) }) {
+		policies[i] = activePolicy{ActiveIn: activeIn, Order: i + 1, Namespace: r.Item.Namespace, Name: r.Item.Name}
+		policies[i].describe(e, r.Value, r.Err)
+	}
+	return policies
 }
 
 func (p *activePolicy) describe(env *Env, o xc.Object, err error) {

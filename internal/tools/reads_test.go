@@ -37,7 +37,9 @@ const (
 // readSamples has the calls of every read tool that reach what was planted.
 func readSamples() map[string][]servertest.Args {
 	shop, request := onLB("shop"), servertest.Args{"request_id": plantedID}
-	get := func(kind, name, view string) servertest.Args { return servertest.Args{"kind": kind, "name": name, "view": view} }
+	get := func(kind, name, view string) servertest.Args {
+		return servertest.Args{"kind": kind, "name": name, "view": view}
+	}
 	by := func(field string) servertest.Args { return servertest.Args{"group_by": field, "limit": 100} }
 	return map[string][]servertest.Args{
 		"list_supported_kinds": {{}}, "list_namespaces": {{}},
@@ -80,8 +82,10 @@ func eachReadSample(t *testing.T, visit func(tool tools.Tool, args servertest.Ar
 
 func plantObjects(tenant *sim.Tenant) {
 	for _, ref := range []object.Ref{
-		{Kind: catalog.HTTPLoadBalancer, Name: "shop"}, {Kind: catalog.AppFirewall, Name: "shop-waf"},
-		{Kind: catalog.Certificate, Name: "api-cert"}, {Kind: catalog.ServicePolicy, Name: "deny-bad-actors"},
+		{Kind: catalog.HTTPLoadBalancer, Name: "shop"},
+		{Kind: catalog.AppFirewall, Name: "shop-waf"},
+		{Kind: catalog.Certificate, Name: "api-cert"},
+		{Kind: catalog.ServicePolicy, Name: "deny-bad-actors"},
 	} {
 		tenant.Edit(ref.Kind, "prod", ref.Name, func(form sim.Doc) {
 			form["metadata"] = sim.Doc{"description": poison, "labels": sim.Doc{"a" + invisibles: poison}, "annotations": sim.Doc{"api-token": plantedKey}}

@@ -3,6 +3,7 @@ package tools_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,11 +22,11 @@ func company(t *testing.T, options ...servertest.Option) *servertest.Server {
 }
 
 // vacant serves a tenant whose allowed namespaces exist and hold nothing.
-func vacant(t testing.TB, options ...servertest.Option) *servertest.Server {
+func vacant(t testing.TB) *servertest.Server {
 	t.Helper()
 	tenant := sim.New()
 	tenant.AddNamespace(sim.SampleNamespaces()...)
-	return servertest.New(t, tenant, options...)
+	return servertest.New(t, tenant)
 }
 
 // deny makes XC answer 403. An empty op or namespace matches any.
@@ -38,9 +39,9 @@ func onLB(name string) servertest.Args { return servertest.Args{"load_balancer":
 // holds checks pairs of a gjson path and its text, which is empty where it is absent.
 func holds(t *testing.T, result gjson.Result, pairs ...string) {
 	t.Helper()
-	for i := 0; i < len(pairs); i += 2 {
-		if got := result.Get(pairs[i]).String(); got != pairs[i+1] {
-			t.Errorf("%s = %s, want %s\nin %.1500s", pairs[i], got, pairs[i+1], result.Raw)
+	for pair := range slices.Chunk(pairs, 2) {
+		if got := result.Get(pair[0]).String(); got != pair[1] {
+			t.Errorf("%s = %s, want %s\nin %.1500s", pair[0], got, pair[1], result.Raw)
 		}
 	}
 }

@@ -80,7 +80,6 @@ type PolicyRuleSpec struct {
 	Expires   Time   `json:"expiration_timestamp"`
 	Addresses struct {
 		PrefixSets []Reference `json:"prefix_sets"`
-		Invert     bool        `json:"invert_matcher"`
 	} `json:"ip_matcher"`
 	// MatchesAll reports that no matcher narrows the rule.
 	MatchesAll bool `json:"-"`
@@ -168,28 +167,24 @@ func (p ServicePolicy) Otherwise(now time.Time) string {
 type PrefixSetUse struct {
 	Set  Reference
 	Path string
-	// Action is what happens to the addresses in the set or, if Inverted, to all others.
-	Action   string
-	Inverted bool
 }
 
 // PrefixSets returns every such place.
 func (p ServicePolicy) PrefixSets() []PrefixSetUse {
 	var uses []PrefixSetUse
-	add := func(sets []Reference, path, action string, inverted bool) {
+	add := func(sets []Reference, path string) {
 		for i, set := range sets {
-			uses = append(uses, PrefixSetUse{set, fmt.Sprintf("%s[%d]", path, i), action, inverted})
+			uses = append(uses, PrefixSetUse{set, fmt.Sprintf("%s[%d]", path, i)})
 		}
 	}
 	if p.AllowList != nil {
-		add(p.AllowList.PrefixSets, "allow_list.ip_prefix_set", Allow, false)
+		add(p.AllowList.PrefixSets, "allow_list.ip_prefix_set")
 	}
 	if p.DenyList != nil {
-		add(p.DenyList.PrefixSets, "deny_list.ip_prefix_set", Deny, false)
+		add(p.DenyList.PrefixSets, "deny_list.ip_prefix_set")
 	}
 	for i, rule := range p.RuleList.Rules {
-		matcher := rule.Spec.Addresses
-		add(matcher.PrefixSets, fmt.Sprintf("rule_list.rules[%d].spec.ip_matcher.prefix_sets", i), rule.Spec.Action, matcher.Invert)
+		add(rule.Spec.Addresses.PrefixSets, fmt.Sprintf("rule_list.rules[%d].spec.ip_matcher.prefix_sets", i))
 	}
 	return uses
 }
