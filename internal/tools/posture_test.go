@@ -139,7 +139,7 @@ func TestAuditTellsEmptyFromUnread(t *testing.T) {
 
 func TestAuditPagesThroughEveryLoadBalancerOnce(t *testing.T) {
 	s := vacant(t)
-	fleet(s.Tenant, 200)
+	fleet(s.Tenant, 200, 1)
 	seen := map[string]bool{}
 	for i, item := range everyItem(t, s, auditTool, servertest.Args{}) {
 		seen[item.Get("name").Str] = true
@@ -156,7 +156,7 @@ func TestRequestsDoNotGrowWithTheFleet(t *testing.T) {
 	var audits [][]string
 	for _, n := range []int{20, 2000} {
 		s := vacant(t)
-		fleet(s.Tenant, n)
+		fleet(s.Tenant, n, 1)
 		sent := func() []string {
 			defer s.Tenant.ResetRequests()
 			return slices.Sorted(slices.Values(prose.Each(s.Tenant.Requests(), func(r sim.Request) string { return r.URL })))
@@ -175,12 +175,12 @@ func TestRequestsDoNotGrowWithTheFleet(t *testing.T) {
 	}
 }
 
-// BenchmarkAudit includes the simulated tenant, which runs in the same process.
+// BenchmarkAudit reads load balancers of 10 kB. Its time includes that of the simulated tenant.
 func BenchmarkAudit(b *testing.B) {
 	for _, n := range []int{200, 2000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			s := vacant(b)
-			fleet(s.Tenant, n)
+			fleet(s.Tenant, n, 8)
 			s.OK(auditTool, nil)
 			for b.Loop() {
 				s.OK(auditTool, nil)

@@ -83,14 +83,15 @@ func daysAhead(days int) string {
 	return `"` + time.Now().Add(time.Duration(24*days+1)*time.Hour).UTC().Format(time.RFC3339) + `"`
 }
 
-// fleet adds load balancers of about 10 kB to prod, named lb-0000 and up.
-func fleet(tenant *sim.Tenant, n int) {
+// fleet adds n load balancers to prod, named lb-0000 and up. Each has about 1,250
+// bytes for each unit of size.
+func fleet(tenant *sim.Tenant, n, size int) {
 	tenant.Put(catalog.AppFirewall, "shared", "base", `{"blocking":{}}`)
 	tenant.Put(catalog.OriginPool, "prod", "pool", `{}`)
-	routes := repeated(24, `{"simple_route":{"http_method":"ANY","path":{"prefix":"/section-#/"},"headers":[],"auto_host_rewrite":{},
+	routes := repeated(3*size, `{"simple_route":{"http_method":"ANY","path":{"prefix":"/section-#/"},"headers":[],"auto_host_rewrite":{},
 		"origin_pools":[{"pool":{"tenant":"acme-corp-abcdefgh","namespace":"prod","name":"pool"},"weight":1,"priority":1,"endpoint_subsets":{}}],
 		"advanced_options":{"inherited_waf":{},"inherited_waf_exclusion":{},"timeout":30000}}}`)
-	rules := repeated(8, `{"metadata":{"name":"rule-#"},"any_domain":{},"path_prefix":"/form-#/","app_firewall_detection_control":
+	rules := repeated(size, `{"metadata":{"name":"rule-#"},"any_domain":{},"path_prefix":"/form-#/","app_firewall_detection_control":
 		{"exclude_signature_contexts":[{"signature_id":200002147,"context":"CONTEXT_PARAMETER","context_name":"q"}]}}`)
 	for i := range n {
 		waf := `"app_firewall":{"namespace":"shared","name":"base"}`
