@@ -44,6 +44,9 @@ func (a *assessment) attachment(ctx context.Context) {
 		for _, weakness := range attached.WeakerThan(former) {
 			a.because("Firewall %s detects less than %s: %s.", ref.ID(), formerRef.ID(), weakness.What)
 		}
+		if attached.MayMaskLessThan(former) {
+			a.because("Firewall %s may log sensitive values that %s masks.", ref.ID(), formerRef.ID())
+		}
 	}
 }
 

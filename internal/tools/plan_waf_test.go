@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -110,4 +111,31 @@ func TestAttachingSaysWhatItDoesNotReach(t *testing.T) {
 	b := sampleBench(t)
 	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "portal", "app_firewall": "shop-waf"}).Get("warnings"), "routes[0]")
 	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "legacy", "app_firewall": "shop-waf"}).Get("impact"), "unavailable", "has no WAF")
+}
+
+func TestAFirewallThatIsWeakerOnlyByDegreeIsHighRisk(t *testing.T) {
+	const (
+		staged  = `"detection_settings": {"stage_new_signatures": {"staging_period": %d}}`
+		codes   = `"allowed_response_codes": {"response_code": [200, %d]}`
+		masked  = `"custom_anonymization": {"anonymization_config": [{"cookie": {"cookie_name": %q}}]}`
+		usual   = `"default_anonymization": {}`
+		twoBots = `"bot_protection_setting": {"malicious_bot_action": "IGNORE"}, "detection_settings": {"bot_protection_setting": {"malicious_bot_action": "BLOCK"}}`
+	)
+	b := newBench(t, "")
+	for _, c := range []struct{ former, next, reason string }{
+		{fmt.Sprintf(staged, 1), fmt.Sprintf(staged, 20), "staged for longer"},
+		{fmt.Sprintf(staged, 20), fmt.Sprintf(staged, 1), ""},
+		{fmt.Sprintf(codes, 302), fmt.Sprintf(codes, 500), "response codes pass [500]"},
+		{fmt.Sprintf(codes, 302), fmt.Sprintf(codes, 302), ""},
+		{usual, twoBots, "malicious bots"},
+		{twoBots, twoBots, ""},
+		{usual, `"disable_anonymization": {}`, "sensitive values"},
+		{fmt.Sprintf(masked, "cart"), usual, "sensitive values"},
+		{fmt.Sprintf(masked, "cart"), fmt.Sprintf(masked, "cart"), ""},
+		{`"disable_anonymization": {}`, usual, ""},
+	} {
+		b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"blocking": {}, `+c.former+`}`)
+		b.Tenant.Put(catalog.AppFirewall, "prod", "next", `{"blocking": {}, `+c.next+`}`)
+		b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")), c.reason)
+	}
 }

@@ -3,6 +3,7 @@ package waap
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -23,15 +24,24 @@ type Firewall struct {
 		} `json:"violation_settings"`
 		NoSuppression     *Marker      `json:"disable_suppression"`
 		NoThreatCampaigns *Marker      `json:"disable_threat_campaigns"`
-		StageNew          *Marker      `json:"stage_new_signatures"`
-		StageUpdated      *Marker      `json:"stage_new_and_updated_signatures"`
+		StageNew          *Staging     `json:"stage_new_signatures"`
+		StageUpdated      *Staging     `json:"stage_new_and_updated_signatures"`
 		Bots              *BotSettings `json:"bot_protection_setting"`
 	} `json:"detection_settings"`
 	Bots *BotSettings `json:"bot_protection_setting"`
 	AI   *struct {
 		Medium *Marker `json:"mitigate_high_medium_risk_action"`
 	} `json:"enable_ai_enhancements"`
-	AllowedCodes *Marker `json:"allowed_response_codes"`
+	AllowedCodes *struct {
+		Codes []int `json:"response_code"`
+	} `json:"allowed_response_codes"`
+	NoMasking     *Marker `json:"disable_anonymization"`
+	CustomMasking any     `json:"custom_anonymization"`
+}
+
+// Staging is how long a recent signature only reports.
+type Staging struct {
+	Days int `json:"staging_period"`
 }
 
 // BotSettings are BLOCK, REPORT or IGNORE for each class of bot.
@@ -70,15 +80,25 @@ func (f Firewall) WeakerThan(other Firewall) []Weakness {
 	note(mine.NoThreatCampaigns != nil && theirs.NoThreatCampaigns == nil, "detection_settings.disable_threat_campaigns", "threat campaigns off")
 	note(mine.NoSuppression == nil && theirs.NoSuppression != nil, "detection_settings", "signatures suppressed automatically")
 	note(f.staging() > other.staging(), "detection_settings", "recent signatures are staged, and do not block")
-	note(!f.bots().blocksMalicious() && other.bots().blocksMalicious(), "bot_protection_setting", "malicious bots are not blocked")
-	note(!f.bots().blocksSuspicious() && other.bots().blocksSuspicious(), "bot_protection_setting", "suspicious bots are not blocked")
+	note(other.staging() > 0 && f.stagingDays() > other.stagingDays(), "detection_settings", "recent signatures are staged for longer")
+	note(f.passesBots(other, BotSettings.blocksMalicious), "bot_protection_setting", "malicious bots are not blocked")
+	note(f.passesBots(other, BotSettings.blocksSuspicious), "bot_protection_setting", "suspicious bots are not blocked")
 	note(f.ai() < other.ai(), "enable_ai_enhancements", "less AI risk mitigation")
 	note(f.AllowedCodes == nil && other.AllowedCodes != nil, "allow_all_response_codes", "all response codes pass")
+	if f.AllowedCodes != nil && other.AllowedCodes != nil {
+		codes := missingFrom(other.AllowedCodes.Codes, f.AllowedCodes.Codes)
+		note(len(codes) > 0, "allowed_response_codes", "more response codes pass %v", codes)
+	}
 	return found
 }
 
-func missingFrom(list, items []string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(list, item) })
+// MayMaskLessThan reports whether f may log a value that other masks.
+func (f Firewall) MayMaskLessThan(other Firewall) bool {
+	return other.NoMasking == nil && (f.NoMasking != nil || !reflect.DeepEqual(f.CustomMasking, other.CustomMasking))
+}
+
+func missingFrom[T comparable](list, items []T) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return slices.Contains(list, item) })
 }
 
 // level returns how many steps up a scale of two a setting stands.
@@ -100,10 +120,23 @@ func (f Firewall) staging() int {
 	return level(f.Detection.StageNew != nil, f.Detection.StageUpdated != nil)
 }
 
+func (f Firewall) stagingDays() int {
+	return cmp.Or(f.Detection.StageUpdated, f.Detection.StageNew, &Staging{}).Days
+}
+
 func (f Firewall) ai() int { return level(f.AI != nil, f.AI != nil && f.AI.Medium != nil) }
 
-func (f Firewall) bots() BotSettings {
-	return *cmp.Or(f.Detection.Bots, f.Bots, &BotSettings{Malicious: "BLOCK", Suspicious: "REPORT"})
+// bots returns the settings that may apply. A spec has two places for them, and F5
+// does not say which wins.
+func (f Firewall) bots() []BotSettings {
+	defaults := &BotSettings{Malicious: "BLOCK", Suspicious: "REPORT"}
+	return []BotSettings{*cmp.Or(f.Detection.Bots, f.Bots, defaults), *cmp.Or(f.Bots, f.Detection.Bots, defaults)}
+}
+
+// passesBots reports whether f may pass a class of bot that other may block.
+func (f Firewall) passesBots(other Firewall, blocks func(BotSettings) bool) bool {
+	mine, theirs := f.bots(), other.bots()
+	return !slices.Equal(mine, theirs) && slices.ContainsFunc(theirs, blocks) && slices.ContainsFunc(mine, func(b BotSettings) bool { return !blocks(b) })
 }
 
 // An omitted action is the enum's zero value, which is BLOCK.
