@@ -124,6 +124,8 @@ type write struct {
 	caller Caller
 	plan   *plan.Plan
 	record plan.Record
+	// mayLand is set when XC's own answer never came, so that it could still be at work.
+	mayLand bool
 }
 
 func (w *write) run(ctx context.Context, approval plan.Approval) (outcome, error) {
@@ -145,7 +147,7 @@ func (w *write) run(ctx context.Context, approval plan.Approval) (outcome, error
 		Target: p.Target, UID: current.UID, Creates: p.Creates, Changes: p.Changes,
 	}
 	result, err := w.send(ctx, approval, current)
-	if result != applied && result != unknown {
+	if result != applied && result != unknown && !w.mayLand {
 		// A record that stays is pending, and reverting it finds nothing to undo.
 		_ = w.store.DeleteRecord(ctx, p.ID)
 	}
@@ -170,6 +172,7 @@ func (w *write) send(ctx context.Context, approval plan.Approval, current object
 	case refusal != nil && refusal.Final():
 		return rejected, err
 	}
+	w.mayLand = err != nil && (refusal == nil || fault.Is(err, fault.UpstreamTimeout))
 	return w.verify(ctx, current, err)
 }
 

@@ -34,7 +34,11 @@ func (w *write) verify(ctx context.Context, before object.Form, sendErr error) (
 		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s could not be read back (%s)", sent, target, fault.From(err).Code).
 			Then("%s; if the change is there, plan_revert can undo it", look).Because(err)
 	case len(diff.Compute(before.Doc, after.Doc)) == 0:
-		return notApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("check it with get_object, then plan again")
+		next := "check it with get_object, then plan again"
+		if w.mayLand {
+			next = "XC could still finish it, so read the object in a minute; if the change is there, plan_revert can undo it"
+		}
+		return notApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("%s", next)
 	case !after.Exists():
 		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has been deleted since", sent, target).Then("see query_audit_logs for who did that")
 	case sendErr != nil:

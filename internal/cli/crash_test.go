@@ -32,7 +32,7 @@ func TestASignalAtEachStepOfAnApply(t *testing.T) {
 	}{
 		{"before asking", syscall.SIGKILL, sim.Fault{Op: get}, "plan_created", "rollback_unavailable", false},
 		{"after the answer", syscall.SIGKILL, sim.Fault{Op: get, Skip: 2}, approved, "rollback_unavailable", false},
-		{"as a request is lost", syscall.SIGKILL, sim.Fault{Op: put, Drop: true}, approved, "revert_conflict", false},
+		{"as a request is lost", syscall.SIGKILL, sim.Fault{Op: put, Drop: true}, approved, "never seen to take", false},
 		{"as a request takes", syscall.SIGKILL, sim.Fault{Op: put, Drop: true, Apply: true}, approved, "never read back", true},
 		{"during the read-back", syscall.SIGKILL, sim.Fault{Op: get, Skip: 4}, approved, "never read back", true},
 		{"asked to stop", syscall.SIGTERM, sim.Fault{Op: put, Delay: 300 * time.Millisecond}, "plan_applied", "only monitor", true},
@@ -43,7 +43,9 @@ func TestASignalAtEachStepOfAnApply(t *testing.T) {
 			tenant.Put(catalog.AppFirewall, "prod", "waf", `{"monitoring": {}}`)
 			env := append(reach(t, tenant), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true",
 				"F5XC_MCP_AUDIT_LOG="+filepath.Join(dir, "audit.log"), "F5XC_MCP_ROLLBACK_DIR="+filepath.Join(dir, "records"))
-			blocking := func() bool { return object.At[any](tenant.Form(catalog.AppFirewall, "prod", "waf"), "spec", "blocking") != nil }
+			blocking := func() bool {
+				return object.At[any](tenant.Form(catalog.AppFirewall, "prod", "waf"), "spec", "blocking") != nil
+			}
 
 			cmd := command(t, env)
 			session := connect(t, cmd)

@@ -82,7 +82,7 @@ func (t *tour) call(ctx context.Context, tool string, args arguments, into any) 
 	if err != nil {
 		return err
 	}
-	text := result.Content[0].(*mcp.TextContent).Text //nolint:errcheck // the server sends nothing else
+	text := result.Content[0].(*mcp.TextContent).Text // the server sends nothing else
 	if result.IsError {
 		return refusal(text)
 	}

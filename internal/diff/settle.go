@@ -86,8 +86,9 @@ func covers(got, want any) bool {
 	case object.Doc:
 		got, ok := got.(object.Doc)
 		for key, member := range want {
-			// XC prints the kind in some references and not in others.
-			derived := key == "kind" && want["name"] != nil && got[key] == nil
+			// XC completes a reference, and prints the kind in only some.
+			derived := want["name"] != nil && slices.Contains([]string{"kind", "namespace", "tenant"}, key) &&
+				(member == "" || key == "kind" && got[key] == nil)
 			ok = ok && (member == nil || derived || covers(got[key], member))
 		}
 		return ok

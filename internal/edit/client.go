@@ -78,14 +78,9 @@ func (d *Draft) Block(c Client, expires time.Time, reason string) error {
 			return fault.New(fault.NoChange, "rule %q of %s already blocks %s for at least that long", r.Name(), d.Base.Ref, c).Then("there is nothing to apply")
 		}
 	}
-	trusted, err := view[[]waap.ClientRule](d, "trusted_clients")
-	if err != nil {
+	if err := d.warnOfTrust(c); err != nil {
 		return err
 	}
-	if both := d.overlapping(trusted, c); len(both) > 0 {
-		d.Warn("%s also matches the trusted client rule %s, and F5 does not say which list wins.", c, quoted(both))
-	}
-
 	metadata := object.Doc{"name": d.freshName(BlockedClients, "block-"+c.String())}
 	if reason != "" {
 		metadata["description"] = reason
@@ -100,6 +95,14 @@ func (d *Draft) Block(c Client, expires time.Time, reason string) error {
 		rule["ipv6_prefix"] = c.Prefix.String()
 	}
 	return d.insert(BlockedClients, len(blocked), rule)
+}
+
+func (d *Draft) warnOfTrust(c Client) error {
+	trusted, err := view[[]waap.ClientRule](d, "trusted_clients")
+	if both := d.overlapping(trusted, c); len(both) > 0 {
+		d.Warn("%s also matches the trusted client rule %s, and F5 does not say which list wins.", c, quoted(both))
+	}
+	return err
 }
 
 // Unblock removes one rule of the blocked clients.

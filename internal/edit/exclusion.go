@@ -3,7 +3,6 @@ package edit
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 var (
 	InlineExclusions = List{"waf_exclusion", "waf_exclusion_inline_rules", "rules"}
 	PlainExclusions  = List{"waf_exclusion_rules"}
+	ExclusionLists   = []List{InlineExclusions, PlainExclusions}
 )
 
 // KeepsPolicy refuses to edit the inline rules of a load balancer that has gained
@@ -42,6 +42,7 @@ func (d *Draft) AddExclusion(l List, r Rule, fixing *waap.Request) error {
 	if err := d.checkEarlier(rules[:at], r, fixing); err != nil {
 		return err
 	}
+	d.warnOfReach(r)
 	if at == len(rules) {
 		return d.place(l, at, r)
 	}
@@ -58,6 +59,16 @@ func (d *Draft) AddExclusion(l List, r Rule, fixing *waap.Request) error {
 	return d.place(l, at, r)
 }
 
+// warnOfReach points out where a rule means more, or less, than it seems to.
+func (d *Draft) warnOfReach(r Rule) {
+	if strings.ContainsAny(r.PathPrefix, "*?") {
+		d.Warn("A path prefix is literal: * is no wildcard in it, and a path has no query.")
+	}
+	if slices.ContainsFunc(r.Control.All(), waap.Detection.Unplaced) {
+		d.Warn("An entry with no context applies to the whole request, and one with no context_name to every parameter, header or cookie.")
+	}
+}
+
 func (d *Draft) alreadyExcluded(by waap.Exclusion) error {
 	until := ""
 	if !by.Expires.IsZero() {
@@ -70,14 +81,18 @@ func (d *Draft) alreadyExcluded(by waap.Exclusion) error {
 func (d *Draft) checkEarlier(earlier []waap.Exclusion, r Rule, fixing *waap.Request) error {
 	var live, dormant []waap.Exclusion
 	for _, e := range earlier {
+		var may, certain bool
+		if fixing != nil {
+			may, certain = e.Match(*fixing)
+		}
 		switch {
 		case !e.Overlaps(r.Scope):
 		case !e.Live(d.now):
 			dormant = append(dormant, e)
-		case fixing == nil || !e.MayMatch(*fixing):
-			live = append(live, e)
-		case e.Includes(r.Effect):
+		case certain && e.Includes(r.Effect):
 			return d.alreadyExcluded(e)
+		case !may || e.Includes(r.Effect):
+			live = append(live, e)
 		default:
 			return fault.New(fault.Conflict, "the earlier rule %q takes this request first and does not exclude all that it tripped, so it would still be blocked", e.Name()).
 				Then("give a rule with the same scope and expiry as that one, which adds to it, or remove it")
@@ -148,21 +163,34 @@ func (d *Draft) RemoveExclusion(l List, name string) error {
 		return fault.New(fault.Conflict, "%q is the last rule of %s, and XC does not take an empty policy", name, d.Base.Ref).
 			Then("this server never detaches a policy: do that in the XC console")
 	}
-	d.explainLoss(before, name)
+	d.explainOrder(before, slices.DeleteFunc(slices.Clone(before), func(e waap.Exclusion) bool { return e.Name() == name }))
 	return nil
 }
 
-// explainLoss says what is left of a rule's effect once it is gone from list.
-func (d *Draft) explainLoss(list []waap.Exclusion, name string) {
-	if heirs := waap.Heirs(list, name, d.now); len(heirs) > 0 {
-		d.Warn("The later %s takes over requests of %q.", quoted(heirs), name)
+// explainOrder says what first match makes of rules that go, shrink or come back.
+func (d *Draft) explainOrder(before, after []waap.Exclusion) {
+	for _, old := range waap.OnlyIn(before, after) {
+		lost := old.Control
+		if i := position(after, old.Name()); i >= 0 {
+			lost = lost.Without(after[i].Control)
+		} else if heirs := waap.Heirs(before, old.Name(), d.now); len(heirs) > 0 {
+			d.Warn("The later %s takes over requests of %q.", quoted(heirs), old.Name())
+		}
+		copies := slices.DeleteFunc(slices.Clone(before[:position(before, old.Name())]), func(e waap.Exclusion) bool {
+			return !e.Live(d.now) || !old.Covers(e.Scope) || len(lost.Without(e.Control).All()) == len(lost.All())
+		})
+		if len(copies) > 0 {
+			d.Warn("Copies of the exclusions of %q stay in %s.", old.Name(), quoted(copies))
+		}
 	}
-	i := slices.IndexFunc(list, func(e waap.Exclusion) bool { return e.Name() == name })
-	lost := list[i]
-	copies := slices.DeleteFunc(slices.Clone(list[:i]), func(e waap.Exclusion) bool {
-		return !e.Live(d.now) || !lost.Covers(e.Scope) || reflect.DeepEqual(lost.Control.Without(e.Control), lost.Control.Without(waap.Control{}))
-	})
-	if len(copies) > 0 {
-		d.Warn("Copies of the exclusions of %q stay in %s.", name, quoted(copies))
+	for _, back := range waap.OnlyIn(after, before) {
+		hidden := slices.DeleteFunc(waap.Heirs(after, back.Name(), d.now), func(e waap.Exclusion) bool { return back.Includes(e.Effect) })
+		if len(hidden) > 0 && position(before, back.Name()) < 0 {
+			d.Warn("Rule %q returns before %s, and the requests that it takes from there lose those exclusions.", back.Name(), quoted(hidden))
+		}
 	}
+}
+
+func position(list []waap.Exclusion, name string) int {
+	return slices.IndexFunc(list, func(e waap.Exclusion) bool { return e.Name() == name })
 }

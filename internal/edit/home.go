@@ -18,6 +18,17 @@ type Home struct {
 	List List
 }
 
+// In returns the rules of a list that is in lb itself.
+func (h Home) In(lb waap.LoadBalancer) []waap.Exclusion {
+	switch {
+	case h.Kind != catalog.HTTPLoadBalancer:
+		return nil
+	case slices.Equal(h.List, InlineExclusions):
+		return lb.Exclusion.Inline.Rules
+	}
+	return lb.OlderExclusions
+}
+
 func policyHome(lb object.Ref, policy *waap.Reference) Home {
 	return Home{policy.Resolve(catalog.WAFExclusionPolicy, lb.Namespace), PlainExclusions}
 }

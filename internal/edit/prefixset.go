@@ -2,6 +2,7 @@ package edit
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -82,12 +83,12 @@ func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Widt
 	return nil
 }
 
+// listed is one address or prefix of several that were pasted together.
+var listed = regexp.MustCompile(`[^\s,;/]*\s*/\s*[^\s,;]*|[^\s,;]+`)
+
 // parseAll returns the distinct prefixes in items, and a complaint for each bad one.
 func parseAll(items []string, parse func(string) (netip.Prefix, error)) (prefixes []netip.Prefix, bad []string) {
-	for text := range strings.FieldsFuncSeq(strings.Join(items, ","), func(r rune) bool { return r == ',' || r == '\n' }) {
-		if text = strings.TrimSpace(text); text == "" {
-			continue
-		}
+	for _, text := range listed.FindAllString(strings.Join(items, ","), -1) {
 		if prefix, err := parse(text); err != nil {
 			bad = append(bad, err.Error())
 		} else if !slices.Contains(prefixes, prefix) {

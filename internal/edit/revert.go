@@ -1,59 +1,79 @@
 package edit
 
 import (
-	"slices"
+	"cmp"
+	"net/netip"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 // Revert takes a recorded change back out, and keeps all that happened since.
 func (d *Draft) Revert(record *plan.Record) error {
-	conflict := func(why string) error {
-		return fault.New(fault.RevertConflict, "the change to %s cannot be undone: %s", d.Base.Ref, why).
-			Then("it may have been reverted already; look at the object, and plan what is needed")
-	}
 	if !d.Base.Exists() || d.Base.UID != record.UID {
-		return conflict("that object has been deleted since")
+		return d.conflict("that object has been deleted since")
 	}
-	held := entries(d.spec())
-	var lists [][]waap.Exclusion
-	for _, l := range []List{InlineExclusions, PlainExclusions} {
-		list, err := view[[]waap.Exclusion](d, l...)
+	after, err := diff.Undo(d.Base.Doc, record.Changes, !record.Pending)
+	switch {
+	case err != nil && record.Pending:
+		return fault.New(fault.RollbackUnavailable, "that change was never seen to take, and %s does not show it now", d.Base.Ref).
+			Then("there is nothing to undo")
+	case err != nil:
+		return d.conflict(err.Error())
+	}
+	d.After, d.Reverts = after, record.PlanID
+	if d.Base.Kind == catalog.IPPrefixSet {
+		return d.reconcilePrefixes()
+	}
+	for _, l := range ExclusionLists {
+		before, after, err := Views[[]waap.Exclusion](d, l...)
 		if err != nil {
 			return err
 		}
-		lists = append(lists, list)
+		d.explainOrder(before, after)
 	}
+	blocks, err := Gained[waap.ClientRule](d, BlockedClients)
+	for _, r := range blocks {
+		err = cmp.Or(err, d.warnOfTrust(ClientOf(r)))
+	}
+	return err
+}
 
-	after, err := diff.Undo(d.Base.Doc, record.Changes, !record.Pending)
-	if err != nil {
-		return conflict(err.Error())
-	}
-	d.After, d.Reverts = after, record.PlanID
+// Gained returns the rules that the draft adds to a list, or changes in it.
+func Gained[R interface{ Name() string }](d *Draft, l List) ([]R, error) {
+	before, after, err := Views[[]R](d, l...)
+	return waap.OnlyIn(after, before), err
+}
 
-	for _, list := range lists {
-		for _, e := range list {
-			if d.index(InlineExclusions, e.Name()) < 0 && d.index(PlainExclusions, e.Name()) < 0 {
-				d.explainLoss(list, e.Name())
-			}
-		}
-	}
-	if d.Base.Kind == catalog.IPPrefixSet {
-		// XC may have copied an added entry into the set's other member.
-		left := entries(d.spec())
-		for _, prefix := range held {
-			if count(left, prefix) < count(held, prefix) {
-				d.removePrefix(prefix)
-			}
+func (d *Draft) conflict(why string) error {
+	return fault.New(fault.RevertConflict, "the change to %s cannot be undone: %s", d.Base.Ref, why).
+		Then("it may have been reverted already; look at the object, and plan what is needed")
+}
+
+// reconcilePrefixes goes by prefix, where the diff goes by entry: XC may have copied
+// one into the set's other member, and a person may have put one back.
+func (d *Draft) reconcilePrefixes() error {
+	held, left := entries(object.At[object.Doc](d.Base.Doc, "spec")), entries(d.spec())
+	for _, prefix := range held {
+		switch was, is := count(held, prefix), count(left, prefix); {
+		case is > was:
+			return d.conflict(prefix.String() + " is in the set again")
+		case is < was:
+			d.removePrefix(prefix)
 		}
 	}
 	return nil
 }
 
-func count[T comparable](list []T, item T) int {
-	return len(list) - len(slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item }))
+func count(list []netip.Prefix, prefix netip.Prefix) (n int) {
+	for _, other := range list {
+		if other == prefix {
+			n++
+		}
+	}
+	return n
 }

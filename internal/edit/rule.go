@@ -46,7 +46,7 @@ func NewRule(given object.Doc, expires, now time.Time) (Rule, error) {
 	}
 	switch {
 	case err != nil:
-		return r, fault.Invalid("rule: %v", err).Then("correct it, or give request_id instead")
+		return r, fault.Invalid("rule: %v", err).Then("give load_balancer and a rule that XC's schema allows")
 	case r.Skip == nil && len(r.Control.All()) == 0:
 		return r, fault.Invalid("the rule excludes nothing, and would only hide later rules").Then("list signatures in %s.exclude_signature_contexts", controlMember)
 	case !r.Live(now):

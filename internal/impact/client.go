@@ -21,7 +21,7 @@ func (r Replay) Block(ctx context.Context, lb object.Ref, prefix netip.Prefix, a
 	case prefix.Addr().Is4(): // a query cannot express an IPv6 prefix
 		scope = scope.Where(query.Is("src_ip", prefix.String()))
 	}
-	t, err := tallyOf(ctx, r, query.AccessLogs, scope, func(a query.Access) (query.Request, int) {
+	t, err := tallyOf(ctx, r, query.AccessLogs, scope, func(_ context.Context, a query.Access) (query.Request, int) {
 		if a.Blocked() || !prefix.Contains(a.Addr()) && (as == 0 || a.ASNumber() != as) {
 			return a.Request, 0
 		}

@@ -25,8 +25,16 @@ type Exclusion struct {
 // Exclusion is the impact of a new rule. XC has no exact path, so for a rule made
 // for one it also returns the risk, if any, that requests on others now pass.
 func (r Replay) Exclusion(ctx context.Context, x Exclusion) (impact *plan.Impact, risk string) {
-	scope := r.through(ctx, x.In).Where(signatureFilter(x.Rule.Effect)...)
-	freed := func(e query.Event) bool { return e.Stops() && r.passes(e, x.After) && !r.passes(e, x.Before) }
+	scope, _ := r.through(ctx, x.In)
+	scope = scope.Where(signatureFilter(x.Rule.Effect)...)
+	freed := func(ctx context.Context, e query.Event) bool {
+		was, certainly := waap.FirstMatch(x.Before, e.Asked(), r.Window.End)
+		if will, _ := waap.FirstMatch(x.After, e.Asked(), r.Window.End); !e.Stops() || !e.ExcusedBy(will) || certainly && e.ExcusedBy(was) {
+			return false
+		}
+		home, _, certain := r.home(ctx, e)
+		return !certain || home.Ref == x.In // a route may send it to another list
+	}
 	t, err := r.wafEvents(ctx, scope, freed)
 	impact = r.report(t, err, "Of what the WAF stopped, or would have, this lets through %s.")
 	if x.Only == "" {
@@ -47,28 +55,6 @@ func (r Replay) Exclusion(ctx context.Context, x Exclusion) (impact *plan.Impact
 		risk = "The logs could not be read whole, so requests that were stopped on longer paths may now pass too."
 	}
 	return impact, risk
-}
-
-// passes reports whether the list's first match excludes all that e tripped.
-func (r Replay) passes(e query.Event, list []waap.Exclusion) bool {
-	effect := waap.FirstMatch(list, RequestOf(e), r.Window.End)
-	if effect.Skip != nil {
-		return true
-	}
-	// An attack type excludes its signatures, wherever its context says.
-	e.Signatures = slices.DeleteFunc(slices.Clone(e.Signatures), func(f query.Finding) bool {
-		return slices.ContainsFunc(effect.Control.AttackTypes, func(d waap.Detection) bool { return d.AttackType == f.AttackType })
-	})
-	if len(effect.Control.AttackTypes) > 0 && len(e.Causes())+len(e.ThreatCampaigns) == 0 {
-		return true
-	}
-	tripped, err := query.Control(e)
-	return err == nil && effect.Includes(waap.Effect{Control: tripped})
-}
-
-// RequestOf returns the request that raised e, as exclusions see it.
-func RequestOf(e query.Event) waap.Request {
-	return waap.Request{Domain: waap.Hostname(e.Domain), Path: string(e.Path), Method: e.Method}
 }
 
 // signatureFilter keeps the sample to the events that effect could change, if it

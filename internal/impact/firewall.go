@@ -7,13 +7,19 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 // Mode is the impact of putting a firewall in blocking mode, or of taking it out.
 func (r Replay) Mode(ctx context.Context, firewall object.Ref, blocking bool) *plan.Impact {
-	return r.enforcement(ctx, r.through(ctx, firewall), firewall.Name, blocking)
+	scope, users := r.through(ctx, firewall)
+	impact := r.enforcement(ctx, scope, firewall.Name, blocking)
+	if len(users) > len(impact.LoadBalancers) {
+		impact.Summary += " The firewall serves " + prose.List(users) + "."
+	}
+	return impact
 }
 
 // Attachment is the impact of replacing a load balancer's firewall. Either may be nil.
@@ -23,16 +29,19 @@ func (r Replay) Attachment(ctx context.Context, lb object.Ref, former, next *waa
 	}
 	var spec waap.Firewall
 	if next != nil {
-		o, err := r.XC.Get(ctx, next.Resolve(catalog.AppFirewall, lb.Namespace))
-		if err == nil {
-			err = o.Decode(&spec)
-		}
-		if err != nil {
+		var err error
+		if spec, err = get[waap.Firewall](ctx, r.XC, next.Resolve(catalog.AppFirewall, lb.Namespace)); err != nil {
 			return r.unavailable("the new firewall could not be read (" + string(fault.From(err).Code) + ")")
 		}
 	}
-	impact := r.enforcement(ctx, r.on(lb), former.Name, spec.Blocks())
-	if spec.Blocks() && impact.Requests != nil {
+	if !spec.Blocks() {
+		return r.enforcement(ctx, r.on(lb), former.Name, false)
+	}
+	if present, _ := get[waap.Firewall](ctx, r.XC, former.Resolve(catalog.AppFirewall, lb.Namespace)); present.Blocks() {
+		return r.unavailable("both firewalls block, and the logs cannot show how their detection differs")
+	}
+	impact := r.enforcement(ctx, r.on(lb), former.Name, true)
+	if impact.Requests != nil {
 		impact.Summary += " That is by the present firewall's detection; the new one's may differ."
 	}
 	return impact
@@ -43,8 +52,9 @@ func (r Replay) enforcement(ctx context.Context, scope query.Scope, firewall str
 	if blocking {
 		action, outcome, finding = query.Ne, query.WouldBlock, "Of what passed, blocking would have stopped %s."
 	}
-	t, err := r.wafEvents(ctx, scope.Where(query.Filter{Field: "action", Op: action, Value: "block"}), func(e query.Event) bool {
-		return e.Outcome == outcome && (e.Firewall == firewall || e.Firewall == "") // a route may have another
+	t, err := r.wafEvents(ctx, scope.Where(query.Filter{Field: "action", Op: action, Value: "block"}), func(ctx context.Context, e query.Event) bool {
+		ours := e.Firewall == firewall || e.Firewall == "" // a route may have another
+		return e.Outcome == outcome && ours && !r.Excuses(ctx, e, r.Window.End)
 	})
 	return r.report(t, err, finding)
 }

@@ -29,6 +29,7 @@ const (
 type Replay struct {
 	XC     *xc.Reader
 	Window query.Window
+	*Rulebook
 }
 
 // A tally is the requests that a change would have treated differently.
@@ -47,7 +48,7 @@ func (t tally) complete() bool { return t.examined >= t.matching && !t.partial }
 
 // tallyOf searches a log and adds up the weight of each record, 0 for one that
 // the change leaves alone. It leaves the plan half of its remaining time.
-func tallyOf[R any](ctx context.Context, r Replay, log query.Log[R], scope query.Scope, weigh func(R) (query.Request, int)) (tally, error) {
+func tallyOf[R any](ctx context.Context, r Replay, log query.Log[R], scope query.Scope, weigh func(context.Context, R) (query.Request, int)) (tally, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
@@ -58,8 +59,10 @@ func tallyOf[R any](ctx context.Context, r Replay, log query.Log[R], scope query
 		clients: map[string]bool{}, loadBalancers: map[string]bool{}, paths: map[query.Text]int{},
 		examined: len(found.Records), matching: found.Total, partial: len(found.Gaps) > 0,
 	}
+	counted := map[string]bool{} // a request can raise several events
 	for _, record := range found.Records {
-		if request, weight := weigh(record); weight > 0 {
+		if request, weight := weigh(ctx, record); weight > 0 && !counted[request.ID] {
+			counted[request.ID] = request.ID != ""
 			t.requests += int64(weight)
 			t.clients[request.IP], t.loadBalancers[request.LoadBalancer] = true, true
 			t.paths[request.Path] += weight
@@ -69,9 +72,9 @@ func tallyOf[R any](ctx context.Context, r Replay, log query.Log[R], scope query
 	return t, err
 }
 
-func (r Replay) wafEvents(ctx context.Context, scope query.Scope, affected func(query.Event) bool) (tally, error) {
-	return tallyOf(ctx, r, query.Events, scope.Where(query.Is("type", query.TypeWAF)), func(e query.Event) (query.Request, int) {
-		if affected(e) {
+func (r Replay) wafEvents(ctx context.Context, scope query.Scope, affected func(context.Context, query.Event) bool) (tally, error) {
+	return tallyOf(ctx, r, query.Events, scope.Where(query.Is("type", query.TypeWAF)), func(ctx context.Context, e query.Event) (query.Request, int) {
+		if affected(ctx, e) {
 			return e.Request, 1
 		}
 		return e.Request, 0
@@ -83,25 +86,28 @@ func (r Replay) on(lb object.Ref) query.Scope {
 	return query.Scope{Namespaces: []string{lb.Namespace}, Window: r.Window}.Where(query.Is("load_balancer", lb.Name))
 }
 
-// through is the traffic of the load balancers that use an object, or of its whole
-// namespace if they are not certain.
-func (r Replay) through(ctx context.Context, used object.Ref) query.Scope {
+// through is the traffic of the load balancers that use an object, with their names,
+// or else that of its whole namespace.
+func (r Replay) through(ctx context.Context, used object.Ref) (query.Scope, []string) {
 	if used.Kind == catalog.HTTPLoadBalancer {
-		return r.on(used)
+		return r.on(used), []string{used.Name}
 	}
-	const maxNames = 20
+	const maxNames = 15 // always fit in one filter
 	scope := query.Scope{Namespaces: []string{used.Namespace}, Window: r.Window}
 	users, err := r.XC.Referrers(ctx, used)
-	certain := err == nil && !slices.ContainsFunc(users.Refs, func(user object.Ref) bool { return user.Kind != catalog.HTTPLoadBalancer })
+	var names []string
 	for _, user := range users.Refs {
+		if user.Kind == catalog.HTTPLoadBalancer {
+			names = append(names, user.Name)
+		}
 		if !slices.Contains(scope.Namespaces, user.Namespace) {
 			scope.Namespaces = append(scope.Namespaces, user.Namespace)
 		}
 	}
-	if certain && 0 < len(users.Refs) && len(users.Refs) <= maxNames {
-		return scope.Where(query.AnyOf("load_balancer", prose.Each(users.Refs, func(user object.Ref) string { return user.Name })...))
+	if err == nil && len(names) == len(users.Refs) && 0 < len(names) && len(names) <= maxNames {
+		scope = scope.Where(query.AnyOf("load_balancer", names...))
 	}
-	return scope
+	return scope, names
 }
 
 // report words a tally. finding has a place for "3 requests from 2 clients on shop".

@@ -61,18 +61,21 @@ func checkSecrets(p *Plan, d Draft) error {
 		return fault.New(fault.SecretFieldRefused, "XC returned %s without the secret at %s, and sending that back could erase it", p.Target, path).
 			Then("make this change in the XC console")
 	}
-	masked := diff.Compute(maskedParts(p, d.Base.Doc), maskedParts(p, d.After))
-	touched := !bytes.Equal(object.Encode(diff.Views(masked)), object.Encode(diff.Views(p.Changes)))
-	for _, c := range p.Changes {
-		for _, leaf := range c.Leaves() {
-			text, _ := leaf.Value.(string)
-			// A mask was copied from a result, and would stand in for the real value.
-			touched = touched || sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask)
-		}
+	masked := diff.Views(diff.Compute(maskedParts(p, d.Base.Doc), maskedParts(p, d.After)))
+	refusal := func(path any) error {
+		return fault.New(fault.SecretFieldRefused, "the change to %s touches something that looks like a secret, in %s", p.Target, path).
+			Then("leave that value out if you gave it, or else make this change in the XC console")
 	}
-	if touched {
-		return fault.New(fault.SecretFieldRefused, "the change to %s adds, alters or removes something that looks like a secret", p.Target).
-			Then("leave that value out, or make this change in the XC console")
+	for i, view := range diff.Views(p.Changes) {
+		if len(masked) != len(p.Changes) || !bytes.Equal(object.Encode(masked[i]), object.Encode(view)) {
+			return refusal(p.Changes[i].Path)
+		}
+		for _, leaf := range p.Changes[i].Leaves() {
+			// A mask was copied from a result, and would stand in for the real value.
+			if text, _ := leaf.Value.(string); sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask) {
+				return refusal(p.Changes[i].Path.String() + leaf.Path)
+			}
+		}
 	}
 	return nil
 }
@@ -137,9 +140,11 @@ func schemaAt(kind catalog.Kind, path diff.Path) *catalog.Schema {
 }
 
 // checkSize refuses what could not be shown whole: a diff is never shortened.
-func checkSize(p *Plan, _ Draft) error {
+func checkSize(p *Plan, d Draft) error {
 	tooLarge := func(format string, args ...any) error {
-		return fault.New(fault.DiffTooLarge, format, args...).Then("split it into smaller changes, or use the XC console")
+		// The warnings say why a small request grew, as by a copy of another rule.
+		next := append([]string{"split it into smaller changes, or use the XC console."}, d.Warnings...)
+		return fault.New(fault.DiffTooLarge, format, args...).Then("%s", strings.Join(next, " "))
 	}
 	leaves := 0
 	for _, c := range p.Changes {

@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
@@ -22,12 +23,12 @@ func (a *assessment) attachment(ctx context.Context) {
 		return
 	}
 	ref := after.Resolve(catalog.AppFirewall, a.target.Namespace)
-	attached, disabled, err := a.firewall(ctx, ref)
+	attached, err := a.firewall(ctx, ref)
 	switch {
 	case err != nil:
 		a.because("Firewall %s cannot be read (%s), so what it stops is unknown.", ref.ID(), why(err))
 		return
-	case disabled:
+	case attached.disabled:
 		a.because("Firewall %s is disabled.", ref.ID())
 	case !attached.Blocks():
 		a.because("Firewall %s only monitors: attacks will be logged and let through.", ref.ID())
@@ -36,24 +37,33 @@ func (a *assessment) attachment(ctx context.Context) {
 		return
 	}
 	formerRef := before.Resolve(catalog.AppFirewall, a.target.Namespace)
-	switch former, _, err := a.firewall(ctx, formerRef); {
+	switch former, err := a.firewall(ctx, formerRef); {
 	case fault.Is(err, fault.NotFound): // it protected nothing
 	case err != nil:
 		a.because("The present firewall, %s, cannot be read (%s), so the new one may detect less.", formerRef.ID(), why(err))
 	default:
-		for _, weakness := range attached.WeakerThan(former) {
+		for _, weakness := range attached.WeakerThan(former.Firewall) {
 			a.because("Firewall %s detects less than %s: %s.", ref.ID(), formerRef.ID(), weakness.What)
 		}
-		if attached.MayMaskLessThan(former) {
+		for _, setting := range waap.Unweighed(attached.raw, former.raw) {
+			a.because("Firewall %s differs from %s in %q, and may detect less.", ref.ID(), formerRef.ID(), setting)
+		}
+		if attached.MayMaskLessThan(former.Firewall) {
 			a.because("Firewall %s may log sensitive values that %s masks.", ref.ID(), formerRef.ID())
 		}
 	}
 }
 
-func (a *assessment) firewall(ctx context.Context, ref object.Ref) (spec waap.Firewall, disabled bool, err error) {
+type firewall struct {
+	waap.Firewall
+	raw      object.Doc
+	disabled bool
+}
+
+func (a *assessment) firewall(ctx context.Context, ref object.Ref) (f firewall, err error) {
 	o, err := a.reader.Get(ctx, ref)
 	if err == nil {
-		err = o.Decode(&spec)
+		f.disabled, err = o.Disabled, cmp.Or(o.Decode(&f.Firewall), o.Decode(&f.raw))
 	}
-	return spec, o.Disabled, err
+	return f, err
 }

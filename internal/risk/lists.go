@@ -2,19 +2,21 @@ package risk
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 func (a *assessment) blockedClients(context.Context) {
 	before, after := views[[]waap.ClientRule](a, "blocked_clients")
-	for _, r := range onlyIn(before, after) {
-		a.because("It unblocks %s (rule %q).", r.Client(), r.Name())
+	for _, r := range waap.OnlyIn(before, after) {
+		if r.Live(time.Now()) {
+			a.because("It unblocks %s (rule %q).", r.Client(), r.Name())
+		}
 	}
-	for _, r := range onlyIn(after, before) {
+	for _, r := range waap.OnlyIn(after, before) {
 		if r.ASNumber != 0 {
 			a.because("It blocks a whole network, %s, and every customer in it.", r.Client())
 		}
@@ -25,14 +27,14 @@ func (a *assessment) exclusions(context.Context) {
 	if before, after := views[waap.Reference](a, "waf_exclusion", "waf_exclusion_policy"); before != after {
 		a.because("It attaches or detaches an exclusion policy.")
 	}
-	for _, path := range [][]string{{"waf_exclusion", "waf_exclusion_inline_rules", "rules"}, {"waf_exclusion_rules"}} {
+	for _, path := range edit.ExclusionLists {
 		before, after := views[[]waap.Exclusion](a, path...)
-		for _, r := range onlyIn(after, before) {
+		for _, r := range waap.OnlyIn(after, before) {
 			for _, breadth := range r.Breadth() {
 				a.because("Exclusion %q %s.", r.Name(), breadth)
 			}
 		}
-		for _, r := range onlyIn(before, after) {
+		for _, r := range waap.OnlyIn(before, after) {
 			if !slices.ContainsFunc(after, func(kept waap.Exclusion) bool { return kept.Name() == r.Name() }) {
 				a.takeover(r, before)
 			}
@@ -47,16 +49,4 @@ func (a *assessment) takeover(removed waap.Exclusion, list []waap.Exclusion) {
 			a.because("Without %q, the later rule %q takes over its requests, and excludes more.", removed.Name(), heir.Name())
 		}
 	}
-}
-
-// onlyIn returns the rules of list that other lacks, or has in another form.
-func onlyIn[R interface{ Name() string }](list, other []R) []R {
-	byName := make(map[string]R, len(other))
-	for _, r := range other {
-		byName[r.Name()] = r
-	}
-	return slices.DeleteFunc(slices.Clone(list), func(r R) bool {
-		twin, ok := byName[r.Name()]
-		return ok && reflect.DeepEqual(r, twin)
-	})
 }

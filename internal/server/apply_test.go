@@ -120,15 +120,26 @@ func TestTheReadBackDecides(t *testing.T) {
 				t.Errorf("the request was sent %d times", n)
 			}
 			wantAudit(t, s, "plan_applied", "outcome", c.outcome)
-			switch {
-			case c.revertRisk != "":
+			if c.revertRisk != "" {
 				wantIn(t, s.OK("plan_revert", id).Get("risk_reasons").Raw, c.revertRisk)
-			case c.outcome == "unknown":
-				s.Fail("plan_revert", id, fault.RevertConflict)
-			default:
+			} else {
 				s.Fail("plan_revert", id, fault.RollbackUnavailable)
 			}
 		})
+	}
+}
+
+func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
+	for status, kept := range map[int]bool{http.StatusGatewayTimeout: true, http.StatusInternalServerError: false} {
+		s := start(t)
+		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
+		s.Tenant.Inject(sim.Fault{Op: replaceWAF, Status: status})
+		s.Fail("apply_plan", id, fault.NotApplied)
+		s.Fail("plan_revert", id, fault.RollbackUnavailable)
+		s.Tenant.Put(catalog.AppFirewall, "prod", "waf", `{"blocking": {}}`)
+		if text, failed := s.Call("plan_revert", id); failed == kept {
+			t.Errorf("after a %d: %s", status, text)
+		}
 	}
 }
 
@@ -197,7 +208,9 @@ func TestACallThatCannotBeAuditedFails(t *testing.T) {
 
 func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
 	dir := t.TempDir()
-	s := start(t, func(s *setup) { s.AuditLog, s.RollbackDir = filepath.Join(dir, "audit.log"), filepath.Join(dir, "records") })
+	s := start(t, func(s *setup) {
+		s.AuditLog, s.RollbackDir = filepath.Join(dir, "audit.log"), filepath.Join(dir, "records")
+	})
 	planned := s.OK("plan_set_waf_mode", toBlocking)
 	s.Tenant.Inject(sim.Fault{Op: replaceWAF, Before: func() {
 		wantAudit(t, s, "plan_confirmation", "body_sha256", servertest.Hash(s.Dialogs()[0]))

@@ -91,7 +91,7 @@ func (g *gate) serveAs(user identity.User, w http.ResponseWriter, r *http.Reques
 
 // userOf returns the user whom the gate admitted.
 func userOf(extra *mcp.RequestExtra) identity.User {
-	return extra.TokenInfo.Extra["user"].(identity.User) //nolint:errcheck // without the gate, fail rather than serve nobody
+	return extra.TokenInfo.Extra["user"].(identity.User) // without the gate, fail rather than serve nobody
 }
 
 func statusOf(err error) int {

@@ -49,7 +49,7 @@ func (e *Env) certain(found xc.Object, err error) (xc.Object, error) {
 }
 
 func (e *Env) replay() impact.Replay {
-	return impact.Replay{XC: e.XC, Window: e.recent(impact.Lookback)}
+	return impact.Replay{XC: e.XC, Window: e.recent(impact.Lookback), Rulebook: impact.NewRulebook(e.XC)}
 }
 
 func (e *Env) width() edit.Width { return edit.Width(e.Limits.MinIPv4PrefixLen) }

@@ -8,9 +8,11 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/impact"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 type createArgs struct {
@@ -64,7 +66,25 @@ func planRevertChange(ctx context.Context, env *Env, in PlanArgs) (*edit.Draft, 
 	if record.Pending {
 		d.Escalate("The change was sent and never read back, so what it did is not certain.")
 	}
-	return d, env.measureEnforcement(ctx, d)
+	env.nameSharers(ctx, d)
+	return d, cmp.Or(env.measureEnforcement(ctx, d), env.measureReturns(ctx, d))
+}
+
+// measureReturns adds the impact of a block or an exclusion that a revert brings back.
+func (e *Env) measureReturns(ctx context.Context, d *edit.Draft) error {
+	blocks, err := edit.Gained[waap.ClientRule](d, edit.BlockedClients)
+	for _, r := range blocks {
+		if client := edit.ClientOf(r); client != (edit.Client{}) {
+			d.Impact = e.replay().Block(ctx, d.Base.Ref, client.Prefix, client.AS)
+		}
+	}
+	for _, l := range edit.ExclusionLists {
+		before, after, viewErr := edit.Views[[]waap.Exclusion](d, l...)
+		if err = cmp.Or(err, viewErr); len(after) > len(before) {
+			d.Impact, _ = e.replay().Exclusion(ctx, impact.Exclusion{In: d.Base.Ref, Rule: waap.OnlyIn(after, before)[0], Before: before, After: after})
+		}
+	}
+	return err
 }
 
 func (e *Env) revertRecord(ctx context.Context, id string) (record *plan.Record, err error) {

@@ -29,7 +29,7 @@ var creatable = []struct {
 		catalog.HTTPLoadBalancer, `{"waf_exclusion": {"waf_exclusion_policy": {"name": "new", "namespace": "prod"}}}`,
 	},
 	{
-		catalog.ServicePolicy, `{"deny_list": {"prefix_list": {"prefixes": ["192.0.2.1"]}, "default_action_next_policy": {}}}`,
+		catalog.ServicePolicy, `{"deny_list": {"prefix_list": {"prefixes": ["192.0.2.1"]}, "ip_prefix_set": [{"name": "set", "tenant": ""}], "default_action_next_policy": {}}}`,
 		catalog.HTTPLoadBalancer, `{"active_service_policies": {"policies": [{"name": "new"}]}}`,
 	},
 	{catalog.IPPrefixSet, `{"ipv4_prefixes": [{"ipv4_prefix": " 192.0.2.1"}]}`, catalog.ServicePolicy, `{"allow_list": {"ip_prefix_set": [{"name": "new"}]}}`},
@@ -115,7 +115,9 @@ func TestBadCreationsAreRefused(t *testing.T) {
 
 func TestARevertKeepsLaterChanges(t *testing.T) {
 	b := newBench(t, inline(narrow("a", "/a", 200000001), narrow("b", "/b", 200000001), narrow("c", "/c", 200000001)))
-	names := func() string { return b.web().Get("[" + inlineRules + ".#.metadata.name,blocked_clients.#.ip_prefix]").Raw }
+	names := func() string {
+		return b.web().Get("[" + inlineRules + ".#.metadata.name,blocked_clients.#.ip_prefix]").Raw
+	}
 	removal := b.Change(removeExclusion, onWeb("rule_name", "b"))
 	first := b.Change("plan_block_client", blockFor("192.0.2.1", "1h"))
 	b.Change("plan_block_client", blockFor("192.0.2.2", "1h"))
@@ -129,6 +131,28 @@ func TestARevertKeepsLaterChanges(t *testing.T) {
 	b.Fail("plan_revert", servertest.PlanID(first), fault.RevertConflict)
 	b.Change("plan_revert", servertest.PlanID(revert))
 	b.says(names(), `["192.0.2.1/32","192.0.2.2/32"]`)
+}
+
+func TestARevertDisclosesWhatAPlanWould(t *testing.T) {
+	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
+	b.putPolicy("common", narrow("a", "/a", 200000009), narrow("z", "/z", 200000001))
+	b.blockedAt("/a")
+	removal := b.Change(removeExclusion, onWeb("rule_name", "a"))
+	b.Change(addExclusion, onWeb("rule", narrow("b", "/a", 200000002)))
+	revert := b.OK("plan_revert", servertest.PlanID(removal))
+	b.has(revert.Get("warnings"), `"a" returns before "b"`, "used by http_loadbalancer prod/web")
+	b.is(revert.Get("impact.requests"), "1")
+
+	merge := b.Change(addExclusion, onWeb("rule", narrow("more", "/z", 200000003)))
+	b.Change(addExclusion, onWeb("rule", narrow("copy", "/z/y", 200000004)))
+	b.has(b.OK("plan_revert", servertest.PlanID(merge)).Get("warnings"), `stay in "copy"`)
+}
+
+func TestARevertDoesNotRepeatAPrefix(t *testing.T) {
+	b := sampleBench(t)
+	removal := b.Change(updateSet, setChange("office-ips", nil, []string{"192.0.2.16/29"}))
+	b.Change(updateSet, setChange("office-ips", []string{"192.0.2.16/29"}, nil))
+	b.Fail("plan_revert", servertest.PlanID(removal), fault.RevertConflict)
 }
 
 func TestARevertRefusesWhatHasMoved(t *testing.T) {

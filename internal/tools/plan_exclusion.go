@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +36,7 @@ type exclusionOrder struct {
 	rule edit.Rule
 	// fixing is the request that the rule was made from, if any.
 	fixing *waap.Request
+	about  string
 }
 
 func planAddExclusion(ctx context.Context, env *Env, in addExclusionArgs) (*edit.Draft, error) {
@@ -69,10 +72,10 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 		return order, err
 	}
 	event := events[slices.IndexFunc(events, func(e query.Event) bool { return e.Type == query.TypeWAF })]
-	request := impact.RequestOf(event)
+	request := event.Asked()
 	// A client can choose its own request id, and so file an attack under a customer's.
 	if slices.ContainsFunc(events, func(other query.Event) bool {
-		return other.Type == query.TypeWAF && (impact.RequestOf(other) != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
+		return other.Type == query.TypeWAF && (other.Asked() != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
 	}) {
 		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
 	}
@@ -85,13 +88,25 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 			return order, fault.Invalid("the request went to %s, which is not the load_balancer given", order.lb.Ref).Then("leave load_balancer out")
 		}
 	}
-	if fit(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" {
+	if fit(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" || request.Method == "ANY" {
 		return order, fault.Invalid("the event lacks a method or a path, or its domain is not one that %s serves", order.lb.Ref).
 			Then("give load_balancer and rule instead")
 	}
-	order.fixing = &request
+	order.fixing, order.about = &request, introduce(event)
 	order.rule, err = edit.RuleFor(request, tripped, "For request "+event.ID+".", expires, e.Now)
 	return order, err
+}
+
+// introduce tells the person what they are letting through, which a signature's
+// number does not: an attacker can send in a support ID as well as a customer.
+func introduce(e query.Event) string {
+	const attackRating = 4
+	names := prose.Each(e.Causes(), func(f query.Finding) string { return fmt.Sprintf("%.60q", cmp.Or(f.Name, f.Label())) })
+	text := fmt.Sprintf("The request came from %s and tripped %s.", e.IP, cmp.Or(prose.List(slices.Compact(names)), "bot detection"))
+	if e.Rating >= attackRating {
+		text += fmt.Sprintf(" The WAF rated it %d of 5, most likely a real attack: see explain_request first.", e.Rating)
+	}
+	return text
 }
 
 func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Draft, error) {
@@ -110,6 +125,7 @@ func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Dra
 	x := impact.Exclusion{In: home.Ref, Rule: order.rule.Exclusion}
 	if order.fixing != nil {
 		x.Only = order.fixing.Path
+		d.Warn("%s", order.about)
 		d.Warn("XC has no exact path: the rule covers %q and every longer path that starts with it.", x.Only)
 	} else if domain := order.rule.Domain; domain != "" && waap.Fit(lb.Domains, domain) == 0 {
 		d.Warn("%s does not serve %q, so the rule does nothing there.", order.lb.Ref, domain)
@@ -121,33 +137,39 @@ func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Dra
 	if x.Before, x.After, err = edit.Views[[]waap.Exclusion](d, home.List...); err != nil {
 		return nil, err
 	}
+	replay := e.replay()
+	replay.Know(order.lb.Namespace, order.lb.Name, &lb)
 	var risk string
-	if d.Impact, risk = e.replay().Exclusion(ctx, x); risk != "" {
+	if d.Impact, risk = replay.Exclusion(ctx, x); risk != "" {
 		d.Escalate("%s", risk)
 	}
 	return d, nil
 }
 
-// draftExclusions names all who share a policy: its rules apply to each of them.
 func (e *Env) draftExclusions(ctx context.Context, home edit.Home) (*edit.Draft, error) {
 	d, err := e.draft(ctx, home.Ref)
 	if err != nil {
 		return nil, err
 	}
-	if home.Kind != catalog.WAFExclusionPolicy {
-		return d, d.KeepsPolicy(home.List)
+	e.nameSharers(ctx, d)
+	return d, d.KeepsPolicy(home.List)
+}
+
+// nameSharers says who uses a policy that is being changed: its rules apply to each.
+func (e *Env) nameSharers(ctx context.Context, d *edit.Draft) {
+	if d.Base.Kind != catalog.WAFExclusionPolicy {
+		return
 	}
-	users, err := e.XC.Referrers(ctx, home.Ref)
+	users, err := e.XC.Referrers(ctx, d.Base.Ref)
 	if err != nil {
 		d.Escalate("Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
-		return d, nil
+		return
 	}
 	names := prose.Each(users.Refs, object.Ref.String)
 	if users.Hidden > 0 {
 		names = append(names, prose.Count(users.Hidden, "object")+" outside the allowed namespaces")
 	}
-	d.Warn("This changes the exclusion policy %s, which is used by %s.", home.ID(), strings.Join(names, ", "))
-	return d, nil
+	d.Warn("This changes the exclusion policy %s, which is used by %s.", d.Base.ID(), cmp.Or(strings.Join(names, ", "), "nothing"))
 }
 
 type ruleArgs struct {
@@ -178,11 +200,8 @@ func (e *Env) homeOf(ctx context.Context, o xc.Object, name string) (edit.Home, 
 		return edit.Home{}, err
 	}
 	rulesOf := func(home edit.Home) ([]waap.Exclusion, error) {
-		switch {
-		case slices.Equal(home.List, edit.InlineExclusions):
-			return lb.Exclusion.Inline.Rules, nil
-		case home.Ref == o.Ref:
-			return lb.OlderExclusions, nil
+		if home.Ref == o.Ref {
+			return home.In(lb), nil
 		}
 		var policy waap.ExclusionPolicy
 		found, err := e.XC.Get(ctx, home.Ref)
@@ -208,6 +227,6 @@ func (e *Env) homeOf(ctx context.Context, o xc.Object, name string) (edit.Home, 
 	case 1:
 		return homes[0], nil
 	}
-	places := prose.Each(homes, func(h edit.Home) string { return h.List.String() + " of " + h.Ref.String() })
+	places := prose.Each(homes, func(h edit.Home) string { return h.List.String() + " of " + h.String() })
 	return edit.Home{}, fault.New(fault.Conflict, "there is a rule named %q in %s", name, prose.List(places)).Then("remove the right one in the XC console")
 }

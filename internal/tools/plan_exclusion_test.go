@@ -77,19 +77,19 @@ func TestWhichExclusionsAreHighRisk(t *testing.T) {
 		`"methods": ["post"]`:                   "",
 		`"exact_value": null`:                   "every domain",
 		`"exact_value": null, "any_domain": {}`: "every domain",
-		`"exact_value": null, "suffix_value": "example.com"`: `every domain under "example.com"`,
-		`"exact_value": null, "suffix_value": "co.uk"`:       "public suffix",
-		`"path_prefix": null`:                                "every path",
-		`"path_prefix": "/"`:                                 "every path",
-		`"path_prefix": null, "path_regex": "^/a$"`:          "regular expression",
-		`"app_firewall_detection_control": null, "waf_skip_processing": {}`:                                                    "whole WAF off",
-		control("exclude_signature_contexts", `{"signature_id": "200000001", "context": "CONTEXT_URL"}`):                       "",
-		control("exclude_signature_contexts", `{"signature_id": 0, "context": "CONTEXT_URL"}`):                                 "every signature",
-		control("exclude_signature_contexts", `{"context": "CONTEXT_URL"}`):                                                    "every signature",
+		`"exact_value": null, "suffix_value": "example.com"`:                `every domain under "example.com"`,
+		`"exact_value": null, "suffix_value": "co.uk"`:                      "public suffix",
+		`"path_prefix": null`:                                               "every path",
+		`"path_prefix": "/"`:                                                "every path",
+		`"path_prefix": null, "path_regex": "^/a$"`:                         "regular expression",
+		`"app_firewall_detection_control": null, "waf_skip_processing": {}`: "whole WAF off",
+		control("exclude_signature_contexts", `{"signature_id": "200000001", "context": "CONTEXT_URL"}`):                        "",
+		control("exclude_signature_contexts", `{"signature_id": 0, "context": "CONTEXT_URL"}`):                                  "every signature",
+		control("exclude_signature_contexts", `{"context": "CONTEXT_URL"}`):                                                     "every signature",
 		control("exclude_signature_contexts", `{"signature_id": 200000001, "context": "CONTEXT_HEADER", "context_name": "x*"}`): "wildcard in a context name",
-		control("exclude_attack_type_contexts", `{"exclude_attack_type": "ATTACK_TYPE_SQL_INJECTION"}`):                        "attack types",
-		control("exclude_violation_contexts", `{"exclude_violation": "VIOL_JSON_MALFORMED"}`):                                  "violations",
-		control("exclude_bot_name_contexts", `{"bot_name": "curl"}`):                                                           "bots",
+		control("exclude_attack_type_contexts", `{"exclude_attack_type": "ATTACK_TYPE_SQL_INJECTION"}`):                         "attack types",
+		control("exclude_violation_contexts", `{"exclude_violation": "VIOL_JSON_MALFORMED"}`):                                   "violations",
+		control("exclude_bot_name_contexts", `{"bot_name": "curl"}`):                                                            "bots",
 	} {
 		b.risk(b.OK(addExclusion, onWeb("rule", patched(narrow("new", "/a", 200000001), members))), reason)
 	}
@@ -105,13 +105,13 @@ func TestWhichExclusionsAreHighRisk(t *testing.T) {
 func TestBadExclusionsAreRefusedAtPlanTime(t *testing.T) {
 	b := newBench(t, inline(narrow("taken", "/other", 200000001)))
 	for members, cause := range map[string]string{
-		`"path_prefx": "/a"`:                     "path_prefx",
-		`"exact_value": "*.example.com"`: "wildcard",
-		`"any_path": {}`:                         "any_path",
-		`"methods": ["FETCH"]`:                   "FETCH",
-		`"methods": "GET"`:                       "methods",
-		`"metadata": {"name": "Not A Name"}`:     "name",
-		`"app_firewall_detection_control": null`: "excludes nothing",
+		`"path_prefx": "/a"`:                             "path_prefx",
+		`"exact_value": "*.example.com"`:                 "wildcard",
+		`"any_path": {}`:                                 "any_path",
+		`"methods": ["FETCH"]`:                           "FETCH",
+		`"methods": "GET"`:                               "methods",
+		`"metadata": {"name": "Not A Name"}`:             "name",
+		`"app_firewall_detection_control": null`:         "excludes nothing",
 		`"expiration_timestamp": "2020-01-01T00:00:00Z"`: "expired",
 		`"expiration_timestamp": "tomorrow"`:             "expiration_timestamp",
 	} {
@@ -235,6 +235,7 @@ func TestAnExclusionFromASupportID(t *testing.T) {
 	if left := time.Until(rule.Get("expiration_timestamp").Time()); left.Round(time.Hour) != 30*24*time.Hour {
 		t.Errorf("it expires in %s", left)
 	}
+	b.has(b.OK(addExclusion, servertest.Args{"request_id": sim.AttackID}).Get("warnings"), sim.AttackerIP, "UNION SELECT", "most likely a real attack")
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID}, fault.NoChange)
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID, "load_balancer": "api"}, fault.InvalidArgument)
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.PolicyBlockID}, fault.InvalidArgument)
@@ -248,6 +249,7 @@ func TestAnEventIsTheAttackersText(t *testing.T) {
 	}
 	b.Fail(addExclusion, b.blockedAt("/host", func(v *sim.Visit) { v.Domain = "other.example.net" }), fault.InvalidArgument)
 	b.Fail(addExclusion, b.blockedAt("/"+strings.Repeat("x", 280)), fault.InvalidArgument)
+	b.Fail(addExclusion, b.blockedAt("/method", func(v *sim.Visit) { v.Method = "ANY" }), fault.InvalidArgument)
 	b.risk(b.OK(addExclusion, b.blockedAt("/")), "every path")
 	b.risk(b.OK(addExclusion, b.blockedAt("/a/..")), "every path")
 
@@ -264,7 +266,9 @@ func TestAnEventIsTheAttackersText(t *testing.T) {
 func TestARuleFromARequestAnswersForLongerPaths(t *testing.T) {
 	b := newBench(t, "")
 	request := b.blockedAt("/api")
-	b.blockedAt("/api/other-signature", func(v *sim.Visit) { v.Signatures = append(v.Signatures, sim.Signature{ID: "200000001", Context: "url"}) })
+	b.blockedAt("/api/other-signature", func(v *sim.Visit) {
+		v.Signatures = append(v.Signatures, sim.Signature{ID: "200000001", Context: "url"})
+	})
 	b.blockedAt("/api/other-method", func(v *sim.Visit) { v.Method = "PUT" })
 	planned := b.OK(addExclusion, request)
 	b.risk(planned, "")
@@ -292,7 +296,39 @@ func TestARequestThatAnEarlierRuleKeepsIsAConflict(t *testing.T) {
 	b := newBench(t, regex("^/files/.*[.]pdf$"))
 	b.says(b.Fail(addExclusion, b.blockedAt("/files/a.pdf"), fault.Conflict), `"first"`, "still be blocked")
 	b.has(b.OK(addExclusion, b.blockedAt("/files/a.txt")).Get("warnings"), `"first"`)
+
+	// It may not match at all, so it is no proof that the request already passes.
+	b.putWeb(inline(patched(narrow("first", "", 200000009), `"path_prefix": null, "path_regex": "/login"`)))
+	b.has(b.OK(addExclusion, b.blockedAt("/app/login/x")).Get("warnings"), `"first"`)
+	b.Fail(addExclusion, b.blockedAt("/login"), fault.NoChange)
 	b.NoWrites()
+}
+
+func TestExclusionImpactFollowsContextsAndRoutes(t *testing.T) {
+	b := newBench(t, `"routes": [{"simple_route": {"path": {"prefix": "/a/admin"}, "advanced_options": {"waf_exclusion_policy": {"name": "admin"}}}}]`)
+	id := b.blockedAt("/a")["request_id"].(string)
+	b.blockedAt("/a", func(v *sim.Visit) { v.ID = id }) // its second event
+	b.blockedAt("/a/admin/x")
+	const signature, attack = `"exclude_signature_contexts": [{"signature_id": 200000009`, `"exclude_attack_type_contexts": [{"exclude_attack_type": "ATTACK_TYPE_SQL_INJECTION"`
+	for entry, want := range map[string]string{
+		signature + `, "context": "CONTEXT_PARAMETER", "context_name": "q"`:  "1",
+		signature + `, "context": "CONTEXT_PARAMETER", "context_name": "*"`:  "1",
+		signature + `, "context": "CONTEXT_PARAMETER", "context_name": "q*"`: "1",
+		signature + `, "context": "CONTEXT_PARAMETER", "context_name": "*z"`: "0",
+		signature + `, "context": "CONTEXT_COOKIE", "context_name": "q"`:     "0",
+		signature: "1",
+		attack + `, "context": "CONTEXT_COOKIE", "context_name": "z"`: "0",
+		attack: "1",
+	} {
+		planned := b.OK(addExclusion, onWeb("rule", patched(narrow("new", "/a"), `"app_firewall_detection_control": {`+entry+`}]}`)))
+		if got := planned.Get("impact.requests").String(); got != want {
+			t.Errorf("%s lets %s through, want %s", entry, got, want)
+		}
+		if warned := strings.Contains(planned.Get("warnings").Raw, "no context"); warned == strings.Contains(entry, "context_name") {
+			t.Errorf("%s: %s", entry, planned.Get("warnings"))
+		}
+	}
+	b.has(b.OK(addExclusion, onWeb("rule", narrow("new", "/api/*", 200000001))).Get("warnings"), "no wildcard")
 }
 
 func TestRemovingAnExclusion(t *testing.T) {

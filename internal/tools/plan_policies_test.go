@@ -93,6 +93,10 @@ func TestUnblockingIsHighRisk(t *testing.T) {
 	b.risk(planned, "unblocks 192.0.2.1/32")
 	b.has(planned.Get("warnings"), `stays blocked by "range"`)
 	b.is(b.web().Get("blocked_clients.#.metadata.name"), `["range"]`)
+	b.has(b.OK("plan_revert", servertest.PlanID(planned)).Get("impact.summary"), "the block would have hit")
+
+	b.putWeb(`"blocked_clients": [{"metadata": {"name": "over"}, "ip_prefix": "192.0.2.1/32", "expiration_timestamp": "` + after(-time.Hour) + `"}]`)
+	b.risk(b.OK("plan_unblock_client", onWeb("rule_name", "over")), "")
 }
 
 const updateSet = "plan_update_ip_prefix_set"
@@ -103,7 +107,7 @@ func setChange(name string, add, remove []string) servertest.Args {
 
 func TestUpdatingAPrefixSet(t *testing.T) {
 	b := sampleBench(t)
-	change := setChange("office-ips", []string{" 198.51.100.1", "198.51.100.1/32", "2001:DB8::/48, 192.0.2.0/28", ""}, []string{"192.0.2.16/29"})
+	change := setChange("office-ips", []string{" 198.51.100.1", "198.51.100.1/32", "2001:DB8::/48, 192.0.2.0 / 28 198.51.100.1", ""}, []string{"192.0.2.16/29"})
 	change["comment"] = "Branch"
 	planned := b.Change(updateSet, change)
 	b.risk(planned, `service_policy prod/admin-from-office uses it in a rule with action ALLOW`)

@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,8 +84,8 @@ func (b bench) risk(planned gjson.Result, reason string) {
 // onWeb returns arguments about prod/web: names and values in turn.
 func onWeb(pairs ...any) servertest.Args {
 	args := servertest.Args{"namespace": "prod", "load_balancer": "web"}
-	for i := 0; i < len(pairs); i += 2 {
-		args[pairs[i].(string)] = pairs[i+1]
+	for pair := range slices.Chunk(pairs, 2) {
+		args[pair[0].(string)] = pair[1]
 	}
 	return args
 }

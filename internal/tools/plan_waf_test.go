@@ -53,6 +53,8 @@ func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
 	b.is(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get(figures), `["measured",1,1,["web"]]`)
 
 	b.Tenant.Put(catalog.AppFirewall, "prod", "next", `{"blocking": {}}`)
+	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get(figures), `["unavailable"]`)
+	b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"monitoring": {}}`)
 	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get(figures), `["measured",3,2,["web"]]`)
 
 	for range 600 {
@@ -61,16 +63,27 @@ func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
 	b.has(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get("impact.sampling"), "500 of 601")
 }
 
+func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
+	b := sampleBench(t)
+	toBlocking := servertest.Args{"name": "api-waf", "mode": "blocking"}
+	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "79")
+	b.Change(addExclusion, servertest.Args{"request_id": sim.WouldBlockID})
+	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "18")
+
+	quiet := newBench(t, "")
+	quiet.has(quiet.OK("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}).Get("impact.summary"), "no request", "serves web")
+}
+
 func TestAttachingAFirewall(t *testing.T) {
 	b := newBench(t, "")
 	for spec, reason := range map[string]string{
 		`{"blocking": {}}`:   "",
 		`{"monitoring": {}}`: "only monitors",
 		`{}`:                 "only monitors",
-		`{"blocking": {}, "detection_settings": {"disable_threat_campaigns": {}}}`:                                                          "threat campaigns off",
-		`{"blocking": {}, "detection_settings": {"signature_selection_setting": {"only_high_accuracy_signatures": {}}}}`:                    "fewer signatures",
+		`{"blocking": {}, "detection_settings": {"disable_threat_campaigns": {}}}`:                                                            "threat campaigns off",
+		`{"blocking": {}, "detection_settings": {"signature_selection_setting": {"only_high_accuracy_signatures": {}}}}`:                      "fewer signatures",
 		`{"blocking": {}, "detection_settings": {"violation_settings": {"disabled_violation_types": ["VIOL_EVASION_DIRECTORY_TRAVERSALS"]}}}`: "violations off",
-		`{"blocking": {}, "bot_protection_setting": {"malicious_bot_action": "REPORT"}}`:                                                    "malicious bots",
+		`{"blocking": {}, "bot_protection_setting": {"malicious_bot_action": "REPORT"}}`:                                                      "malicious bots",
 	} {
 		b.Tenant.Put(catalog.AppFirewall, "prod", "next", spec)
 		b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")), reason)
@@ -129,6 +142,10 @@ func TestAFirewallThatIsWeakerOnlyByDegreeIsHighRisk(t *testing.T) {
 		{fmt.Sprintf(codes, 302), fmt.Sprintf(codes, 302), ""},
 		{usual, twoBots, "malicious bots"},
 		{twoBots, twoBots, ""},
+		{usual, `"bot_protection_setting": {"suspicious_bot_action": "IGNORE"}`, "bots are ignored"},
+		{`"ai_risk_based_blocking": {}`, usual, `in "ai_risk_based_blocking"`},
+		{usual, `"detection_settings": {"next_years_setting": {}}`, `in "next_years_setting"`},
+		{usual, `"blocking_page": {"response_code": "Forbidden"}, "unset": null`, ""},
 		{usual, `"disable_anonymization": {}`, "sensitive values"},
 		{fmt.Sprintf(masked, "cart"), usual, "sensitive values"},
 		{fmt.Sprintf(masked, "cart"), fmt.Sprintf(masked, "cart"), ""},

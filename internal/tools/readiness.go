@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/impact"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
@@ -119,31 +119,13 @@ func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window query.
 	return assessed
 }
 
-// stillStopped leaves out the requests that an exclusion has since let through,
-// or fixing a false positive would not change the verdict for a week.
+// stillStopped leaves out the requests that an exclusion has since let through.
 func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []query.Event) []query.Event {
-	policies := map[object.Ref][]waap.Exclusion{}
-	return slices.DeleteFunc(slices.Clone(stopped), func(event query.Event) bool {
-		u := users[userOf(users, event.Namespace, event.LoadBalancer)]
-		if slices.ContainsFunc(u.spec.Routes, func(r waap.Route) bool {
-			return r.Custom != nil || r.Simple != nil && r.Simple.Options.ExclusionPolicy != nil
-		}) {
-			return false // a route may have other exclusions
-		}
-		rules := slices.Concat(u.spec.Exclusion.Inline.Rules, u.spec.OlderExclusions)
-		if shared := u.spec.Exclusion.Policy; shared != nil {
-			ref := shared.Resolve(catalog.WAFExclusionPolicy, u.Namespace)
-			if _, read := policies[ref]; !read {
-				var policy waap.ExclusionPolicy
-				if o, err := e.XC.Get(ctx, ref); err == nil {
-					_ = o.Decode(&policy) // a policy that cannot be read excuses nothing
-				}
-				policies[ref] = policy.Rules
-			}
-			rules = policies[ref]
-		}
-		return triage.Excused(event, rules, e.Now)
-	})
+	rules := impact.NewRulebook(e.XC)
+	for i, u := range users {
+		rules.Know(u.Namespace, u.Name, &users[i].spec)
+	}
+	return slices.DeleteFunc(slices.Clone(stopped), func(event query.Event) bool { return rules.Excuses(ctx, event, e.Now) })
 }
 
 func (a *assessment) judge(users []firewallUser, trial triage.Trial) {

@@ -3,11 +3,9 @@ package triage
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 const (
@@ -36,18 +34,6 @@ type Trial struct {
 	Users, Requests int
 	// Unread says that some referrer, time or event was not seen.
 	Unread bool
-}
-
-// Excused reports whether the exclusions certainly let the event's request through.
-// Only the first that matches applies.
-func Excused(e query.Event, rules []waap.Exclusion, now time.Time) bool {
-	scope := e.Scope()
-	i := slices.IndexFunc(rules, func(r waap.Exclusion) bool { return r.Live(now) && r.Overlaps(scope) })
-	if i < 0 || !rules[i].Covers(scope) {
-		return false
-	}
-	control, err := query.Control(e)
-	return rules[i].Skip != nil || err == nil && rules[i].Includes(waap.Effect{Control: control})
 }
 
 // Readiness is a verdict and all that it rests on.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
@@ -74,29 +73,6 @@ func TestAnAttackCannotHideBehindAFalsePositive(t *testing.T) {
 	x := Explain(attack, times(20, func(i int) query.Event { return trip(i, 1, 3, "/a") }))
 	if x.Judgement != Attack || *x.OtherClients != 0 || !strings.Contains(x.Next, "do not add an exclusion") {
 		t.Errorf("got %+v", x)
-	}
-}
-
-func TestOnlyTheFirstLiveExclusionExcuses(t *testing.T) {
-	rule := func(scope waap.Scope, signature uint32) waap.Exclusion {
-		return waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: waap.Control{Signatures: []waap.Detection{{SignatureID: 200000000 + signature}}}}}
-	}
-	fix, other := rule(waap.Scope{PathPrefix: "/a"}, 1), rule(waap.Scope{}, 2)
-	expired := fix
-	expired.Expires.Time = now.Add(-time.Hour)
-	for name, c := range map[string]struct {
-		rules []waap.Exclusion
-		want  bool
-	}{
-		"first":                {[]waap.Exclusion{fix, other}, true},
-		"shadowed":             {[]waap.Exclusion{other, fix}, false},
-		"expired":              {[]waap.Exclusion{expired}, false},
-		"after another path's": {[]waap.Exclusion{rule(waap.Scope{PathPrefix: "/b"}, 2), fix}, true},
-		"after an expression":  {[]waap.Exclusion{rule(waap.Scope{PathRegex: "/[ab]"}, 2), fix}, false},
-	} {
-		if got := Excused(trip(1, 1, 3, "/a"), c.rules, now); got != c.want {
-			t.Errorf("%s: got %t", name, got)
-		}
 	}
 }
 

@@ -53,11 +53,34 @@ type Detection struct {
 
 // Includes reports whether excluding d also excludes other, of the same list.
 func (d Detection) Includes(other Detection) bool {
-	context := cmp.Or(d.Context, AnyContext)
 	return (d.SignatureID == 0 || d.SignatureID == other.SignatureID) &&
 		d.Violation == other.Violation && d.AttackType == other.AttackType && d.Bot == other.Bot &&
-		(context == AnyContext || context == other.Context) &&
-		(d.ContextName == "" || d.ContextName == other.ContextName)
+		d.Reaches(other.Context, other.ContextName)
+}
+
+// Reaches reports whether d applies to the named part of a request.
+func (d Detection) Reaches(context, name string) bool {
+	if own := cmp.Or(d.Context, AnyContext); own != AnyContext && own != context {
+		return false
+	}
+	stem, anyStart := strings.CutPrefix(d.ContextName, "*")
+	stem, anyEnd := strings.CutSuffix(stem, "*")
+	switch {
+	case stem == "" || anyStart && anyEnd:
+		return strings.Contains(name, stem)
+	case anyStart:
+		return strings.HasSuffix(name, stem)
+	case anyEnd:
+		return strings.HasPrefix(name, stem)
+	}
+	return name == stem
+}
+
+// Unplaced reports whether d applies to more than one part of a request for want
+// of a context or a name.
+func (d Detection) Unplaced() bool {
+	named := slices.Contains([]string{"CONTEXT_PARAMETER", "CONTEXT_HEADER", "CONTEXT_COOKIE"}, d.Context)
+	return d.Bot == "" && (cmp.Or(d.Context, AnyContext) == AnyContext || named && d.ContextName == "")
 }
 
 func (d Detection) String() string {

@@ -3,8 +3,12 @@ package waap
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 )
 
 // Firewall is the spec of an app_firewall.
@@ -83,6 +87,7 @@ func (f Firewall) WeakerThan(other Firewall) []Weakness {
 	note(other.staging() > 0 && f.stagingDays() > other.stagingDays(), "detection_settings", "recent signatures are staged for longer")
 	note(f.passesBots(other, BotSettings.blocksMalicious), "bot_protection_setting", "malicious bots are not blocked")
 	note(f.passesBots(other, BotSettings.blocksSuspicious), "bot_protection_setting", "suspicious bots are not blocked")
+	note(f.passesBots(other, BotSettings.reports), "bot_protection_setting", "malicious or suspicious bots are ignored")
 	note(f.ai() < other.ai(), "enable_ai_enhancements", "less AI risk mitigation")
 	note(f.AllowedCodes == nil && other.AllowedCodes != nil, "allow_all_response_codes", "all response codes pass")
 	if f.AllowedCodes != nil && other.AllowedCodes != nil {
@@ -142,3 +147,29 @@ func (f Firewall) passesBots(other Firewall, blocks func(BotSettings) bool) bool
 // An omitted action is the enum's zero value, which is BLOCK.
 func (b BotSettings) blocksMalicious() bool  { return cmp.Or(b.Malicious, "BLOCK") == "BLOCK" }
 func (b BotSettings) blocksSuspicious() bool { return cmp.Or(b.Suspicious, "BLOCK") == "BLOCK" }
+
+func (b BotSettings) reports() bool { return b.Malicious != "IGNORE" && b.Suspicious != "IGNORE" }
+
+// weighed are the settings that the comparisons understand, and those that only
+// say what a blocked client sees.
+var weighed = strings.Fields(`blocking monitoring use_loadbalancer_setting default_detection_settings detection_settings
+	signature_selection_setting default_violation_settings violation_settings violations_view enable_suppression disable_suppression
+	enable_threat_campaigns disable_threat_campaigns disable_staging stage_new_signatures stage_new_and_updated_signatures
+	default_bot_setting bot_protection_setting disable_ai_enhancements enable_ai_enhancements allow_all_response_codes
+	allowed_response_codes default_anonymization custom_anonymization disable_anonymization use_default_blocking_page blocking_page`)
+
+// Unweighed returns the settings in which two firewalls' specs differ, and of which
+// nothing here can say which is the stronger.
+func Unweighed(a, b object.Doc) []string {
+	var names []string
+	for _, path := range [][]string{nil, {"detection_settings"}} {
+		a, b := object.At[object.Doc](a, path...), object.At[object.Doc](b, path...)
+		for _, name := range slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b))) {
+			if !slices.Contains(weighed, name) && !reflect.DeepEqual(a[name], b[name]) && (!object.Unset(a[name]) || !object.Unset(b[name])) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

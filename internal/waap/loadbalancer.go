@@ -86,6 +86,5 @@ func Hostname(domain string) string {
 	return strings.TrimSuffix(strings.ToLower(domain), ".")
 }
 
-// VirtualHostPrefix, followed by a load balancer's name, is what logs and
-// metrics call it.
+// VirtualHostPrefix comes before a load balancer's name in logs and metrics.
 const VirtualHostPrefix = "ves-io-http-loadbalancer-"

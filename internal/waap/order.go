@@ -1,6 +1,7 @@
 package waap
 
 import (
+	"reflect"
 	"slices"
 	"time"
 )
@@ -23,4 +24,16 @@ func Heirs(list []Exclusion, name string, now time.Time) []Exclusion {
 		}
 	}
 	return heirs
+}
+
+// OnlyIn returns the rules of list that other lacks, or has in another form.
+func OnlyIn[R interface{ Name() string }](list, other []R) []R {
+	byName := make(map[string]R, len(other))
+	for _, r := range other {
+		byName[r.Name()] = r
+	}
+	return slices.DeleteFunc(slices.Clone(list), func(r R) bool {
+		twin, ok := byName[r.Name()]
+		return ok && reflect.DeepEqual(r, twin)
+	})
 }

@@ -10,27 +10,36 @@ import (
 // A Request is the parts of one by which routes and exclusions choose.
 type Request struct{ Domain, Path, Method string }
 
-// MayMatch reports whether the request may be in scope. F5 does not say whether
-// a regular expression must match the whole path, so any part will do.
-func (s Scope) MayMatch(r Request) bool {
-	regex := s.PathRegex
+// Match reports whether the request may be in scope, and whether it certainly is.
+// F5 does not say whether a regular expression must match the whole path.
+func (s Scope) Match(r Request) (may, certain bool) {
+	pattern := s.PathRegex
 	s.PathRegex = ""
-	return s.Covers(Scope{Domain: r.Domain, PathPrefix: r.Path, Methods: []string{r.Method}}) && (regex == "" || mayMatch(regex, r.Path))
+	if !s.Covers(Scope{Domain: r.Domain, PathPrefix: r.Path, Methods: []string{r.Method}}) {
+		return false, false
+	}
+	if pattern == "" {
+		return true, true
+	}
+	part, err := regexp.MatchString(pattern, r.Path)
+	return part || err != nil, part && matchesWhole(pattern, r.Path)
 }
 
-func mayMatch(regex, path string) bool {
-	matched, err := regexp.MatchString(regex, path)
+// matchesWhole is true for a pattern that cannot be compiled, which may.
+func matchesWhole(pattern, path string) bool {
+	matched, err := regexp.MatchString("^(?:"+pattern+")$", path)
 	return matched || err != nil
 }
 
-// FirstMatch returns the effect that list has on a request.
-func FirstMatch(list []Exclusion, r Request, now time.Time) Effect {
+// FirstMatch returns the effect of the first rule that may match a request, and
+// whether it certainly does.
+func FirstMatch(list []Exclusion, r Request, now time.Time) (effect Effect, certain bool) {
 	for _, e := range list {
-		if e.Live(now) && e.MayMatch(r) {
-			return e.Effect
+		if may, certain := e.Match(r); may && e.Live(now) {
+			return e.Effect, certain
 		}
 	}
-	return Effect{}
+	return Effect{}, true
 }
 
 func (r *SimpleRoute) anyMethod() bool { return r.Method == "" || r.Method == "ANY" }
@@ -38,7 +47,7 @@ func (r *SimpleRoute) anyMethod() bool { return r.Method == "" || r.Method == "A
 func (r *SimpleRoute) matchesPath(path string) bool {
 	switch {
 	case r.Path.Regex != "":
-		return mayMatch("^(?:"+r.Path.Regex+")$", path) // a route's must match whole, as in Envoy
+		return matchesWhole(r.Path.Regex, path) // as in Envoy
 	case r.Path.Exact != "":
 		return path == r.Path.Exact
 	}
