@@ -27,12 +27,13 @@ const refusalsPerSecond, refusalBurst = 1, 20
 type gate struct {
 	*Server
 	next       http.Handler
+	open       openRequests
 	lines      *rate.Limiter
 	suppressed atomic.Uint64
 }
 
 func newGate(s *Server, next http.Handler) *gate {
-	return &gate{Server: s, next: next, lines: rate.NewLimiter(refusalsPerSecond, refusalBurst)}
+	return &gate{Server: s, next: next, open: openRequests{byUser: map[string]int{}}, lines: rate.NewLimiter(refusalsPerSecond, refusalBurst)}
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,6 +47,11 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, statusOf(err), user, err)
 		return
 	}
+	if !g.open.enter(user.Key()) {
+		g.refuse(w, http.StatusTooManyRequests, user, errTooManyRequests)
+		return
+	}
+	defer g.open.leave(user.Key())
 	reply := &statusWriter{ResponseWriter: w}
 	g.serveAs(user, reply, r)
 	// What the SDK refuses never reaches the pipeline.

@@ -18,6 +18,8 @@ const (
 	// TokenHeader carries each caller's own XC API token.
 	TokenHeader = "X-F5XC-API-Token" //nolint:gosec // a header's name
 
+	versionHeader = "Mcp-Protocol-Version"
+
 	maxMessageBytes = 1 << 20
 	maxHeaderBytes  = 64 << 10
 	// sessionTimeout ends an older-protocol session that has made no request.
@@ -30,8 +32,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Handler:           s.routes(),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
+		// It frees a connection whose client never reads, and outlasts the longest
+		// call: an apply whose dialog is answered as its plan expires.
+		WriteTimeout: s.config.PlanTTL + change.MaxApplyTime(s.config) + time.Minute,
 		// Longer than a proxy keeps a connection, so that the proxy closes first.
 		IdleTimeout:    2 * time.Hour,
+		ConnState:      limitWaiting(),
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
@@ -77,10 +83,10 @@ func (s *Server) eras() http.Handler {
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &options)
 	}
 	modern := handler(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, PropagateRequestCancellation: true})
-	older := handler(mcp.StreamableHTTPOptions{SessionTimeout: sessionTimeout})
+	older := limitBatches(handler(mcp.StreamableHTTPOptions{SessionTimeout: sessionTimeout}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case r.Header.Get("Mcp-Protocol-Version") >= modernProtocol:
+		case r.Header.Get(versionHeader) >= modernProtocol:
 			modern.ServeHTTP(w, r)
 		case r.Method == http.MethodGet:
 			// The server never speaks first, so it offers no standing stream.
