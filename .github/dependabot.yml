@@ -13,3 +13,9 @@ updates:
     cooldown: {default-days: 14}
     groups:
       actions: {patterns: ["*"]}
+  - package-ecosystem: npm
+    directory: /.ci/clients
+    schedule: {interval: weekly}
+    cooldown: {default-days: 14}
+    groups:
+      clients: {patterns: ["*"]}

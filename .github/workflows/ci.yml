@@ -28,6 +28,10 @@ jobs:
       - run: go test -race ./...
         env: {REQUIRE_VALKEY: "1"}
       - run: .ci/run dependencies
+      - name: Check with outside clients, on the Node.js 24 that the runner has cached
+        run: |
+          node=("$RUNNER_TOOL_CACHE"/node/24.*/x64/bin)
+          PATH=${node[0]}:$PATH .ci/run clients
 
   lint:
     runs-on: ubuntu-24.04
