@@ -111,9 +111,9 @@ func (r record) finding() Finding {
 	if field := r.raw("field"); field != "" {
 		f.Context = Text(r.raw("property") + " (" + field + ")") // as API validation has it
 	}
-	// The match is an excerpt of the request. One from a header, a cookie or a body
-	// can begin in the middle of a secret, where nothing would give it away.
-	if part, name := f.place(); part == "url" || part == "uri" || part == "parameter" && name != "" && !sanitize.Credential(name) {
+	// The match is an excerpt of the request. Outside a parameter it can begin in the
+	// middle of a secret, and even a URL's runs on into the headers.
+	if part, name := f.place(); part == "parameter" && name != "" && !sanitize.Credential(name) {
 		f.Match = sanitize.Text(r.raw("matching_info"), maxMatch)
 	}
 	return f

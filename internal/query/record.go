@@ -64,6 +64,9 @@ func (r record) raw(keys ...string) string {
 // text is raw, made safe to show.
 func (r record) text(keys ...string) string { return Text(r.raw(keys...)).String() }
 
+// query is text for a member that may hold a query string.
+func (r record) query(key string) string { return Text(sanitize.Query(r.raw(key))).String() }
+
 func (r record) number(key string) float64 {
 	n, err := strconv.ParseFloat(r.raw(key), 64)
 	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {

@@ -139,7 +139,7 @@ func TestNoFindingWidensAnExclusion(t *testing.T) {
 
 func TestAMatchIsShownOnlyWhereItCannotBePartOfASecret(t *testing.T) {
 	for context, shown := range map[string]bool{
-		"parameter (q)": true, "URL": true,
+		"parameter (q)": true, "URL": false, "parameter (passcode)": false,
 		"parameter (password)": false, "cookie (prefs)": false, "header (x-custom)": false, "body": false, "request": false, "": false,
 	} {
 		if f := (record{"context": context, "matching_info": "excerpt"}).finding(); (f.Match != "") != shown {

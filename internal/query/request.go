@@ -94,7 +94,7 @@ type Rule struct {
 func (r record) request() Request {
 	return Request{
 		Sighting: r.sighting(), ID: r.text("req_id"), Method: r.text("method"),
-		Domain: r.text("domain", "original_authority", "authority"), Path: Text(r.raw("req_path")), Params: r.text("req_params"),
+		Domain: r.text("domain", "original_authority", "authority"), Path: Text(r.raw("req_path")), Params: r.query("req_params"),
 		Status: int(r.number("rsp_code")), UserAgent: r.text("user_agent"),
 		Policies: each(r.child("policy_hits"), "policy_hits", record.rule),
 	}

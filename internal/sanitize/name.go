@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	"net/netip"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,12 +14,14 @@ var (
 	// credentialParts give a name away wherever they stand in it.
 	credentialParts = []string{
 		"passw", "passphrase", "secret", "token", "apikey", "accesskey", "privatekey", "sess",
-		"cookie", "authorization", "credential", "csrf", "xsrf", "jwt", "saml",
+		"cookie", "authorization", "credential", "csrf", "xsrf", "jwt", "saml", "oauth", "hmac", "passcode", "authcode", "pwd", "pswd",
 	}
 	// credentialWords do so only as whole words: "author" and "keyword" are fine.
-	credentialWords = []string{"auth", "key", "otp", "pass", "pin", "pwd", "sid", "sig", "signature", "code", "ticket"}
-	// harmless are the parts of names that those two lists would catch wrongly.
-	harmless = regexp.MustCompile(`(?i)(?:rsp|resp|response|status|error|country|zip|postal|cost)[_-]?code|signature_(?:id|name|state|context|accuracy)|assess`)
+	credentialWords = []string{"auth", "key", "otp", "totp", "mfa", "pass", "pw", "psw", "pin", "cvv", "cvc", "sid", "sig", "signature", "code", "ticket"}
+	// credentialEnding is such a word run together with the one before, as in "newpass".
+	credentialEnding = regexp.MustCompile(`(?:pass|pw|sid|otp)(?:[^a-z]|$)`)
+	// harmless are the parts of names that those would catch wrongly.
+	harmless = regexp.MustCompile(`(?i)(?:rsp|resp|response|status|error|country|zip|postal|cost)[_-]?code|signature_(?:id|name|state|context|accuracy)|assess|bypass`)
 	// word splits snake_case, dashed-names and camelCase.
 	word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 )
@@ -28,8 +31,25 @@ var (
 func Credential(name string) bool {
 	name = harmless.ReplaceAllString(name, " ")
 	lower := strings.ToLower(name)
-	return slices.ContainsFunc(credentialParts, func(part string) bool { return strings.Contains(lower, part) }) ||
+	return credentialEnding.MatchString(lower) || slices.ContainsFunc(credentialParts, func(part string) bool { return strings.Contains(lower, part) }) ||
 		slices.ContainsFunc(word.FindAllString(name, -1), func(w string) bool { return slices.Contains(credentialWords, strings.ToLower(w)) })
+}
+
+// Query masks a query string. A secret there runs to the next &, whatever it
+// holds, which [Secrets] cannot assume of free text.
+func Query(query string) string {
+	const most = 100 // bounds the work; the rest is treated as one parameter
+	params := strings.SplitN(query, "&", most)
+	for i, param := range params {
+		name, value, _ := strings.Cut(param, "=")
+		if plain, _ := url.QueryUnescape(name); value != "" && Credential(name+" "+plain) {
+			param = name + "=" + secret.Mask
+		}
+		if before, _, masked := strings.Cut(Secrets(param), secret.Mask); masked {
+			params[i] = before + secret.Mask
+		}
+	}
+	return strings.Join(params, "&")
 }
 
 // User masks the value inside XC's name for a client, which reads

@@ -25,7 +25,13 @@ var (
 		"http_header", "request_headers_to_add", "request_cookies_to_add", "response_cookies_to_add", "cookie_matchers",
 	}
 	// freeMaps have keys that the tenant chooses.
-	freeMaps = []string{"headers", "labels", "annotations"}
+	freeMaps = []string{"labels", "annotations"}
+	// plainHeaders are the only request headers whose values are shown.
+	plainHeaders = []string{
+		"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection", "content-encoding",
+		"content-length", "content-type", "forwarded", "host", "origin", "pragma", "range", "referer", "transfer-encoding", "upgrade",
+		"user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-real-ip", "x-requested-with",
+	}
 )
 
 // Object masks, in place, the secrets of a document that holds an object's
@@ -71,8 +77,27 @@ func maskMembers(v any, parent string, opaque bool) {
 				v[key] = secret.Mask
 			case isText && key == "user_identifier":
 				v[key] = User(text)
+			case key == "headers":
+				maskHeaders(member, opaque)
 			default:
 				maskMembers(member, key, opaque || slices.Contains(opaqueMembers, key))
+			}
+		}
+	}
+}
+
+// maskHeaders takes a map of headers to send, or a list of those to match.
+func maskHeaders(headers any, opaque bool) {
+	hidden := func(name string) bool { return opaque || !slices.Contains(plainHeaders, strings.ToLower(name)) }
+	switch headers := headers.(type) {
+	case []any:
+		for _, header := range headers {
+			maskMembers(header, "", hidden(object.At[string](header, "name")))
+		}
+	case object.Doc:
+		for name, value := range headers {
+			if hidden(name) && !object.Unset(value) {
+				headers[name] = secret.Mask
 			}
 		}
 	}

@@ -42,9 +42,10 @@ func TestObjectMasksWhatItsNeighboursGiveAway(t *testing.T) {
 		`{"request_headers_to_add":[{"name":"X-From-Proxy","value":"hunter2"}]}`,
 		`{"response_headers_to_add":[{"name":"Set-Cookie","value":"hunter2"},{"name":"X-Frame-Options","value":"DENY"}]}`,
 		`{"query_params":[{"item":"hunter2","key":"apikey"},{"item":"shown","key":"page"}]}`,
-		`{"trusted_clients":[{"http_header":{"headers":[{"exact":"hunter2","name":"X-Monitor"}]}}]}`,
+		`{"trusted_clients":[{"http_header":{"headers":[{"exact":"hunter2","name":"User-Agent"}]}}]}`,
 		`{"blocked_clients":[{"user_identifier":"Cookie-id-hunter2"},{"user_identifier":"IP-192.0.2.1"}]}`,
-		`{"http_health_check":{"headers":{"Accept":"shown","X-Api-Key":"hunter2"}}}`,
+		`{"http_health_check":{"headers":{"Accept":"shown","X-Origin-Verify":"hunter2"}}}`,
+		`{"headers":[{"item":"hunter2","name":"X-Origin-Verify"},{"item":{"exact_values":["shown"]},"name":"Host"},{"check_present":{},"name":"X-Beta"}]}`,
 	} {
 		d := doc(t, text)
 		sanitize.Object(catalog.HTTPLoadBalancer, object.Doc{"spec": d})
@@ -79,7 +80,7 @@ func TestASecretWithoutItsContentIsFound(t *testing.T) {
 func TestRealObjectsLoseTheirSecretsAndNothingElse(t *testing.T) {
 	leak := regexp.MustCompile(`LS0tLS1CRUdJT|_secret_info|"cleartext":"[^\[]`)
 	masked := regexp.MustCompile(`"(\w+)":"[^"]*\[masked\]`)
-	expected := regexp.MustCompile(`^(private_key|certificate_url|cleartext|value)$`)
+	expected := regexp.MustCompile(`^(private_key|certificate_url|cleartext|value|exact|regex|item)$`)
 	for name, data := range spectest.Real(t, "*/*.json") {
 		kind := catalog.Kind(path.Dir(name))
 		if kind.Topic() == "" {
