@@ -39,7 +39,7 @@ var checks = []Check{
 	{"certificate-expired", Critical, "A certificate has expired", "Replace the certificate.", certificatesThatAre(waap.Expired)},
 
 	{"waf-monitoring", High, "The app firewall does not block", "Run assess_blocking_readiness, then switch to blocking (plan_set_waf_mode).", wafMonitors},
-	{wafUnknown, High, "A firewall, custom route or exclusion policy could not be read", "Try again, or get read access to it.", func(s *subject) []spot { return s.wafUnread }},
+	{wafUnknown, High, "A firewall, or a route or policy that may turn it off, could not be read", "Try again, or get read access to it.", func(s *subject) []spot { return s.wafUnread }},
 	{"route-waf-disabled", High, "A route or a custom route object turns the WAF off", "Let the route inherit the WAF, and exclude only the signatures that misfire.", routesWithoutWAF},
 	{"route-waf-weaker", High, "A route has a firewall that monitors, or detects less than the load balancer's", "Let the route inherit the WAF, or strengthen its firewall.", routesWithWeakerWAF},
 	{"exclusion-skips-waf", High, "An exclusion turns the whole WAF off for some paths", "Exclude only the signatures that misfire.", func(s *subject) []spot { return s.skippingExclusions(false) }},

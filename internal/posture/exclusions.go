@@ -1,6 +1,7 @@
 package posture
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -79,12 +80,22 @@ func reviewed(part func(*review) []spot) func(*subject) []spot {
 func (s *subject) skippingExclusions(catchAll bool) (found []spot) {
 	for _, r := range s.exclusions {
 		for _, skip := range r.skips {
-			if s.serves(skip.scope) && skip.scope.AnyPath() == catchAll {
+			if s.serves(skip.scope) && (skip.scope.AnyPath() || everyPath(skip.scope.PathRegex)) == catchAll {
 				found = append(found, skip.spot)
 			}
 		}
 	}
 	return found
+}
+
+// everyPath reports whether a regular expression matches paths that have nothing
+// in common. That is a guess, good for a finding and not for placing a rule.
+func everyPath(expression string) bool {
+	if expression == "" {
+		return false
+	}
+	re, err := regexp.Compile(expression)
+	return err == nil && re.MatchString("/0") && re.MatchString("/login") && re.MatchString("/Zq-7/x_y/w.php")
 }
 
 func (s *subject) serves(scope waap.Scope) bool {

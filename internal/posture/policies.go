@@ -1,6 +1,8 @@
 package posture
 
 import (
+	"slices"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
@@ -44,7 +46,7 @@ func (s *subject) activePolicies() list {
 }
 
 func (s *subject) addPolicy(from Evidence, ref object.Ref) {
-	spec, err := follow[waap.ServicePolicy](s, from, ref, &s.unread)
+	spec, err := followPolicy[waap.ServicePolicy](s, from, ref)
 	if err != nil {
 		return
 	}
@@ -56,7 +58,7 @@ func (s *subject) addPolicy(from Evidence, ref object.Ref) {
 	}
 	for i, link := range spec.Legacy.Rules {
 		to := link.Resolve(catalog.ServicePolicyRule, ref.Namespace)
-		rule, _ := follow[waap.PolicyRuleSpec](s, Evidence{ref, item("legacy_rule_list.rules", i)}, to, &s.unread)
+		rule, _ := followPolicy[waap.PolicyRuleSpec](s, Evidence{ref, item("legacy_rule_list.rules", i)}, to)
 		if (waap.PolicyRule{Spec: rule}).Live(s.now) && relaxes(rule) {
 			p.relaxing = append(p.relaxing, policyRule{Evidence{to, "waf_action"}, to.Name, rule})
 		}
@@ -65,6 +67,23 @@ func (s *subject) addPolicy(from Evidence, ref object.Ref) {
 		s.exists(Evidence{ref, use.Path}, catalog.IPPrefixSet, &use.Set)
 	}
 	s.policies = append(s.policies, p)
+}
+
+// followPolicy is follow for a policy or rule in force, which may skip the WAF. One
+// in a namespace that is not allowed leaves the mode unknown, as a firewall there
+// does, unless it is one of F5's own, such as ves-io-allow-all.
+func followPolicy[T any](s *subject, from Evidence, to object.Ref) (T, error) {
+	spec, err := view[T](s.Snapshot, to)
+	unread := &s.unread
+	if fault.Is(err, fault.NamespaceForbidden) && to.Namespace != "ves-io-shared" {
+		unread = &s.wafUnread
+	}
+	s.note(from, to, err, unread)
+	return spec, err
+}
+
+func matchesAll(rule waap.PolicyRuleSpec) bool {
+	return rule.MatchesAll || rule.PathOnly && !rule.Path.Inverted && slices.ContainsFunc(rule.Path.Regexes, everyPath)
 }
 
 func relaxes(rule waap.PolicyRuleSpec) bool {
@@ -80,7 +99,7 @@ func (s *subject) skippingPolicyRules(catchAll bool) (found []spot) {
 			if rule.spec.WAF.Skip == nil {
 				effect = "turns some WAF detections off"
 			}
-			if (rule.spec.WAF.Skip != nil && rule.spec.MatchesAll) == catchAll {
+			if (rule.spec.WAF.Skip != nil && matchesAll(rule.spec)) == catchAll {
 				found = append(found, spotf(rule.at, "rule %q of %s %s", rule.name, p.ref, effect))
 			}
 		}

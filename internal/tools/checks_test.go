@@ -60,6 +60,7 @@ func checkedTenant(t *testing.T) *servertest.Server {
 			"skip-some":  rule(`"action":"ALLOW","path":{"prefix_values":["/hook"]},` + skip),
 			"skip-past":  rule(`"action":"ALLOW","expiration_timestamp":` + daysAhead(-1) + `,` + skip),
 			"skip-deny":  rule(skip),
+			"skip-regex": rule(`"action":"ALLOW","path":{"regex_values":["(.*)"]},` + skip),
 		},
 	} {
 		for name, spec := range specs {
@@ -143,6 +144,8 @@ func ruleCases() []checkCase {
 		{"expired catch-all skip", inline(skip + past), posture.Blocking, "exclusion-expired"},
 		{"disabled catch-all skip", inline(skip + `,"metadata":{"disable":true}`), posture.Blocking, ""},
 		{"skip for another site", inline(`"exact_value":"b.example.com",` + skip), posture.Blocking, ""},
+		{"catch-all skip by expression", inline(`"path_regex":"^/(.+)$",` + skip), posture.Partial, "waf-bypassed"},
+		{"skip for some paths by expression", inline(`"path_regex":".*[.]php",` + skip), posture.Blocking, "exclusion-skips-waf"},
 		{"skip for one path", inline(`"path_prefix":"/hook",` + skip), posture.Blocking, "exclusion-skips-waf"},
 		{
 			"no exclusion could make it block", `"app_firewall":{"name":"silent"},"waf_exclusion":{"waf_exclusion_policy":{"namespace":"finance","name":"x"}}`,
@@ -165,7 +168,9 @@ func ruleCases() []checkCase {
 		{"policy behind allow-all", policies("allow", "next"), posture.Blocking, "service-policy-unreachable"},
 		{"policies in a useful order", policies("next", "one-server", "allow"), posture.Blocking, ""},
 		{"policy's prefix set is gone", policies("lost-set"), posture.Blocking, "reference-broken"},
-		{"policy out of bounds", `"active_service_policies":{"policies":[{"namespace":"finance","name":"x"}]}`, posture.Blocking, "not-checked"},
+		{"policy out of bounds", `"active_service_policies":{"policies":[{"namespace":"finance","name":"x"}]}`, posture.Unknown, "waf-unknown"},
+		{"F5's own policy", `"active_service_policies":{"policies":[{"namespace":"ves-io-shared","name":"ves-io-allow-all"}]}`, posture.Blocking, "not-checked"},
+		{"policy skips for any path", policies("skip-regex"), posture.Partial, "waf-bypassed"},
 		{"no policies", `"no_service_policies":{}`, posture.Blocking, "service-policy-none"},
 	}
 }

@@ -81,8 +81,13 @@ type PolicyRuleSpec struct {
 	Addresses struct {
 		PrefixSets []Reference `json:"prefix_sets"`
 	} `json:"ip_matcher"`
-	// MatchesAll reports that no matcher narrows the rule.
-	MatchesAll bool `json:"-"`
+	Path struct {
+		Regexes  []string `json:"regex_values"`
+		Inverted bool     `json:"invert_matcher"`
+	} `json:"path"`
+	// MatchesAll reports that no matcher narrows the rule, and PathOnly that none
+	// but its path does.
+	MatchesAll, PathOnly bool `json:"-"`
 }
 
 // notMatchers say what a rule does. Any other member with content, known or not,
@@ -105,6 +110,8 @@ func (s *PolicyRuleSpec) UnmarshalJSON(data []byte) error {
 	}
 	type plain PolicyRuleSpec
 	*s = PolicyRuleSpec{Action: Deny, MatchesAll: hollow(members)}
+	delete(members, "path")
+	s.PathOnly = hollow(members)
 	return object.Decode(data, (*plain)(s))
 }
 
