@@ -18,20 +18,26 @@ type cursor struct {
 	Window   Window
 	Total    int
 	Question uint32
-	From     place
+	// Missed has a bit for each namespace of which the first page lacked something.
+	Missed uint32
+	From   place
 }
 
 // packed is a cursor as it travels, short enough for a model to copy.
 type packed struct {
-	Start, End, Total, Question uint32
-	Nanos                       int64
-	Sum                         uint64
+	Start, End, Total, Question, Missed uint32
+	Nanos                               int64
+	Sum                                 uint64
 }
 
 // question identifies all that a cursor must be used with.
 func (s *Source) question(scope Scope) uint32 {
 	query, _ := s.Query(scope.Filters)                                                 // the search reports a bad filter
 	return uint32(digest(slices.Concat([]string{s.Name, query}, scope.Namespaces)...)) //nolint:gosec // a part of a hash
+}
+
+func bitOf(scope Scope, gap Gap) uint32 {
+	return 1 << (slices.Index(scope.Namespaces, gap.Namespace) % 32)
 }
 
 // Window returns the time that was searched, which a cursor decides.
@@ -44,7 +50,7 @@ func (f Found[R]) Cursor(n int) string {
 		return ""
 	}
 	c, from := f.cursor, f.places[n]
-	p := packed{uint32(c.Window.Start.Unix()), uint32(c.Window.End.Unix()), uint32(c.Total), c.Question, 0, from.Sum} //nolint:gosec // good until 2106
+	p := packed{uint32(c.Window.Start.Unix()), uint32(c.Window.End.Unix()), uint32(c.Total), c.Question, c.Missed, 0, from.Sum} //nolint:gosec // good until 2106
 	if !from.Time.IsZero() {
 		p.Nanos = from.Time.UnixNano()
 	}
@@ -56,7 +62,7 @@ func parseCursor(text string) (cursor, bool) {
 	var p packed
 	data, _ := base64.RawURLEncoding.DecodeString(text)
 	n, err := binary.Decode(data, binary.BigEndian, &p)
-	c := cursor{Window{time.Unix(int64(p.Start), 0).UTC(), time.Unix(int64(p.End), 0).UTC()}, int(p.Total), p.Question, place{Sum: p.Sum}}
+	c := cursor{Window{time.Unix(int64(p.Start), 0).UTC(), time.Unix(int64(p.End), 0).UTC()}, int(p.Total), p.Question, p.Missed, place{Sum: p.Sum}}
 	if p.Nanos != 0 {
 		c.From.Time = time.Unix(0, p.Nanos).UTC()
 	}
@@ -75,6 +81,13 @@ func (l Log[R]) Resume(ctx context.Context, reader *xc.Reader, scope Scope, limi
 		scope.Window.End = end
 	}
 	found, err := l.find(ctx, scope, search{reader: reader, limit: limit, from: &c.From})
+	for _, gap := range found.Gaps {
+		// The next cursor would lie past records that the total promised.
+		if cause := fault.From(gap.Err); c.Missed&bitOf(scope, gap) == 0 && cause.Code != fault.ResponseInvalid {
+			return Found[R]{}, fault.New(cause.Code, "this page would lack the %s in %s: %s", gap.What, gap.Namespace, cause.What).
+				Then("call again with the same cursor, or start again without it").Because(cause)
+		}
+	}
 	found.cursor, found.Total = c, c.Total
 	return found, err
 }

@@ -96,7 +96,11 @@ func (f Finding) Label() string {
 	return f.Name
 }
 
-func violations() []string {
+func violations() []string { return excludable("exclude_violation_contexts", "exclude_violation") }
+
+func attackTypes() []string { return excludable("exclude_attack_type_contexts", "exclude_attack_type") }
+
+func excludable(list, member string) []string {
 	return catalog.WAFExclusionPolicy.Schema().Member("waf_exclusion_rules").Item().
-		Member("app_firewall_detection_control").Member("exclude_violation_contexts").Item().Member("exclude_violation").Enum()
+		Member("app_firewall_detection_control").Member(list).Item().Member(member).Enum()
 }

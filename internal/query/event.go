@@ -25,7 +25,11 @@ const (
 	Blocked Outcome = "blocked"
 	// WouldBlock is a request that got through because the firewall only monitors.
 	WouldBlock Outcome = "would_block"
-	Allowed    Outcome = "allowed"
+	// MayBlock is one that got through, where XC does not say what blocking would do.
+	MayBlock Outcome = "may_block"
+	// Refused is one that XC answered itself, such as for a rate limit or a missing route.
+	Refused Outcome = "refused"
+	Allowed Outcome = "allowed"
 )
 
 // An Event is one security event. A request can raise several.
@@ -83,11 +87,13 @@ func (r record) event() Event {
 		ThreatCampaigns: each(r, "threat_campaigns", record.name), Bot: r.bot(),
 		ThreatLevel: r.text("threat_level"), Summary: cmp.Or(r.remark("summary_msg"), r.child("app_firewall_info").text("description")),
 	}
-	switch {
+	switch advice := r.raw("recommended_action", "calculated_action"); {
 	case e.Action == block:
 		e.Outcome = Blocked
-	case strings.EqualFold(r.raw("recommended_action", "calculated_action"), block):
+	case strings.EqualFold(advice, block):
 		e.Outcome = WouldBlock
+	case advice == "" && e.Type == TypeWAF && e.detects() && !strings.EqualFold(r.raw("enforcement_mode"), "blocking"):
+		e.Outcome = MayBlock
 	case e.Action != "":
 		e.Outcome = Allowed
 	}
@@ -134,14 +140,30 @@ func (e Event) Causes() []Finding {
 	return slices.DeleteFunc(slices.Concat(e.Signatures, e.Violations), func(f Finding) bool { return !f.Enabled() })
 }
 
-// Alike returns the filters for events of the same kind on the same path.
-func (e Event) Alike() []Filter {
-	filters := []Filter{Like("load_balancer", e.virtualHost), Like("path", string(e.Path)), Like("type", e.Type+typeSuffix)}
-	if causes := e.Causes(); len(causes) > 0 && causes[0].ID != "" {
-		filters = append(filters, Like("signature_id", causes[0].ID))
+// detects reports whether the event holds anything that a WAF blocks by default.
+func (e Event) detects() bool {
+	return len(e.Causes()) > 0 || len(e.ThreatCampaigns) > 0 || e.Bot.Malicious()
+}
+
+// Alike returns the filters for events of the same kind: those on the same path and,
+// if it has signatures, those that trip any of them on the load balancer.
+func (e Event) Alike() [][]Filter {
+	lb, kind := Like("load_balancer", e.virtualHost), Like("type", e.Type+typeSuffix)
+	alike := [][]Filter{{lb, Like("path", string(e.Path)), kind}}
+	var ids []string
+	for _, f := range e.Causes() {
+		if _, err := signatureID(f.ID); err == nil && len(ids) < maxAlternatives {
+			ids = appendNew(ids, f.ID)
+		}
 	}
-	return filters
+	if ids != nil {
+		alike = append(alike, []Filter{lb, AnyOf("signature_id", ids...)})
+	}
+	return alike
 }
 
 // Stops reports whether the event blocked its request, or would have.
 func (e Event) Stops() bool { return e.Outcome == Blocked || e.Outcome == WouldBlock }
+
+// MayStop is [Event.Stops], or that XC does not say.
+func (e Event) MayStop() bool { return e.Stops() || e.Outcome == MayBlock }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
 const (
@@ -58,10 +58,22 @@ func AnyOf(field string, values ...string) Filter {
 // value cannot be written in a query, the filter matches a little more.
 func Like(field, value string) Filter { return Filter{field, like, value} }
 
-// LoadBalancer returns the one HTTP load balancer that the filter asks for, if any.
-func (f Filter) LoadBalancer() (string, bool) {
-	name := loadBalancer(strings.ToLower(f.Value))
-	return name, (f.Field == "load_balancer" || f.Field == "vh_name") && cmp.Or(spellings[f.Op], f.Op) == Eq && !strings.HasPrefix(name, generated)
+// StartsWith returns the filter for a field that has one of these beginnings.
+func StartsWith(field string, beginnings ...string) Filter {
+	return Filter{field, Regex, strings.Join(prose.Each(beginnings, func(b string) string { return quote(b) + ".*" }), "|")}
+}
+
+// LoadBalancers returns the HTTP load balancers that the filter asks for by name.
+func (f Filter) LoadBalancers() (names []string) {
+	if op := cmp.Or(spellings[f.Op], f.Op); f.Field != "load_balancer" && f.Field != "vh_name" || op != Eq && op != In {
+		return nil
+	}
+	for value := range strings.SplitSeq(strings.ToLower(f.Value), ",") {
+		if name := loadBalancer(strings.TrimSpace(value)); name != "" && !strings.HasPrefix(name, generated) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Query returns the XC query for the records that pass every filter.
@@ -84,6 +96,23 @@ func (s *Source) Query(filters []Filter) (string, error) {
 	return "{" + strings.Join(matchers, ", ") + "}", nil
 }
 
+// recheck returns the test of whether a record that XC returned passes the filters'
+// expressions. XC does not say that one must match a whole value, and if it need
+// not, a search for 10.1.2.0/24 also finds 110.1.2.3.
+func (s *Source) recheck(filters []Filter) func(record) bool {
+	var tests []func(record) bool
+	for _, filter := range filters {
+		f, _ := s.field(filter.Field, "filtered", filterable) // the search reports a bad filter
+		p, negated, _ := f.compare(filter.Op, filter.Value)
+		if whole, err := regexp.Compile("^(?s:" + p.text + ")$"); err == nil && p.regex && !negated {
+			tests = append(tests, func(r record) bool { return r.raw(f.key) == "" || whole.MatchString(r.raw(f.key)) })
+		}
+	}
+	return func(r record) bool {
+		return !slices.ContainsFunc(tests, func(passes func(record) bool) bool { return !passes(r) })
+	}
+}
+
 func (f field) compare(op Op, value string) (p pattern, negated bool, err error) {
 	if op == like {
 		return approximate(value), false, nil
@@ -102,18 +131,17 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 	}
 	switch op {
 	case Eq, Ne:
-		p, err = f.stored(value)
+		if p, err = f.stored(value); err != nil && strings.Contains(value, ",") {
+			p, err = f.anyOf(strings.Split(value, ","))
+		}
 	case In, NotIn:
 		p, err = f.anyOf(strings.Split(value, ","))
 	case Prefix:
-		p = expression(quote(f.beginning(value)) + ".*")
+		p = expression(f.beginning(strings.TrimRight(value, "*")) + ".*")
 	case Contains:
-		p = expression(".*" + quote(value) + ".*")
+		p = expression(".*" + f.part(strings.Trim(value, "*")) + ".*")
 	case Regex, NotRegex:
-		if _, bad := regexp.Compile(value); bad != nil {
-			err = errors.New("is not a valid regular expression")
-		}
-		p = expression(value)
+		p, err = f.whole(value)
 	default:
 		err = errors.New("has an op other than eq, ne, in, not_in, prefix, contains, regex and not_regex")
 	}
@@ -121,19 +149,63 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 }
 
 func (f field) stored(value string) (pattern, error) {
-	if f.pattern == nil {
+	switch {
+	case value != "*" && strings.Trim(value, "*") != value:
+		return pattern{}, errors.New("has a *, which is no wildcard (use op prefix or contains)")
+	case f.pattern == nil:
 		return literal(value), nil
 	}
 	return f.pattern(value)
 }
 
-// beginning returns the start of a value as XC stores it, if a part of one can
-// be converted.
+// converted returns a value as XC stores it, if it is a whole one of a field that has a form.
+func (f field) converted(value string) (string, bool) {
+	p, err := f.stored(value)
+	return p.text, err == nil && !p.regex && f.pattern != nil
+}
+
+// beginning returns the expression for the start of a value.
 func (f field) beginning(value string) string {
-	if p, err := f.stored(value); err == nil && !p.regex {
-		return p.text
+	if text, ok := f.converted(value); ok {
+		return quote(text)
 	}
-	return value
+	return f.afterLead(loosely(value))
+}
+
+// part returns the expression for a piece of a value, or for a whole one that XC
+// stores under another name.
+func (f field) part(value string) string {
+	if text, ok := f.converted(value); ok && !strings.Contains(strings.ToLower(text), strings.ToLower(value)) {
+		return quote(text)
+	}
+	return loosely(value)
+}
+
+func (f field) afterLead(expression string) string {
+	if lead := leads[f.name]; lead != "" {
+		return "(" + lead + ")?(" + expression + ")"
+	}
+	return expression
+}
+
+var class = regexp.MustCompile(`\[[^\]]*\]`)
+
+// whole returns a caller's expression as one for a whole value, without the anchors
+// that XC may take for characters.
+func (f field) whole(value string) (pattern, error) {
+	value, starts := strings.CutPrefix(value, "^")
+	value, ends := strings.CutSuffix(value, "$")
+	switch _, err := regexp.Compile(value); {
+	case err != nil:
+		return pattern{}, errors.New("is not a valid regular expression")
+	case strings.ContainsAny(class.ReplaceAllString(value, ""), "^$"):
+		return pattern{}, errors.New("has a ^ or $ inside it (an expression matches the whole value, so write .* for the rest)")
+	case starts && !ends:
+		value = "(" + value + ").*"
+	case ends && !starts:
+		value = ".*(" + value + ")"
+	}
+	return expression(f.afterLead(value)), nil
 }
 
 func (f field) anyOf(values []string) (pattern, error) {
@@ -159,66 +231,4 @@ func (f field) anyOf(values []string) (pattern, error) {
 		return last, nil
 	}
 	return expression(strings.Join(alternatives, "|")), nil
-}
-
-// unsafe reports whether r could end a value early. XC does not say how to escape
-// one, so none is ever sent.
-func unsafe(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsPrint(r) }
-
-// A pattern is the right-hand side of a matcher.
-type pattern struct {
-	text  string
-	regex bool
-}
-
-func literal(text string) pattern    { return pattern{text, false} }
-func expression(text string) pattern { return pattern{text, true} }
-
-func approximate(value string) pattern {
-	switch {
-	case len(value) > maxValueBytes:
-		return expression(quote(value[:maxValueBytes/4]) + ".*")
-	case strings.ContainsFunc(value, unsafe):
-		return expression(quote(value))
-	}
-	return literal(value)
-}
-
-func (p pattern) expression() string {
-	if p.regex {
-		return p.text
-	}
-	return quote(p.text)
-}
-
-func (p pattern) matcher(key string, negated bool) string {
-	operator := "="
-	switch {
-	case p.regex && negated:
-		operator = "!~"
-	case p.regex:
-		operator = "=~"
-	case negated:
-		operator = "!="
-	}
-	return key + operator + `"` + p.text + `"`
-}
-
-// quote returns an expression for text that has no backslash, and means the same
-// in RE2 and in Lucene, either of which XC may use.
-func quote(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case r == utf8.RuneError:
-			b.WriteString(".?")
-		case unsafe(r) || strings.ContainsRune("[]^", r):
-			b.WriteByte('.')
-		case strings.ContainsRune(".+*?()|{}$#@&<>~", r):
-			b.WriteString("[" + string(r) + "]")
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }

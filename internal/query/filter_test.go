@@ -25,7 +25,17 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 		{"asn", Eq, "AMAZON-02(16509)"}:                   `asn=~".*[(]16509[)]"`,
 		{"method", "!=", "post"}:                          `method!="POST"`,
 		{"path", Eq, "https://shop.example.com/A?b=1"}:    `req_path="/A"`,
-		{"path", Contains, "a.b(c)"}:                      `req_path=~".*a[.]b[(]c[)].*"`,
+		{"path", Contains, "a.b(c)"}:                      `req_path=~".*[aA][.][bB][(][cC][)].*"`,
+		{"path", Prefix, "/cart/*"}:                       `req_path=~"/cart/.*"`,
+		{"method", Eq, "get,POST"}:                        `method=~"GET|POST"`,
+		{"attack_type", Eq, "xss"}:                        `attack_types.name="ATTACK_TYPE_CROSS_SITE_SCRIPTING"`,
+		{"attack_type", Eq, "attack_type_new"}:            `attack_types.name="ATTACK_TYPE_NEW"`,
+		{"attack_type", Prefix, "sql"}:                    `attack_types.name=~"(ATTACK_TYPE_)?([sS][qQ][lL]).*"`,
+		{"action", Contains, "Blocked"}:                   `action=~".*block.*"`,
+		{"firewall", Eq, "prod/api-waf"}:                  `app_firewall_name="api-waf"`,
+		{"domain", Eq, "https://Shop.example.com/a"}:      `domain="shop.example.com"`,
+		{"load_balancer", Regex, "^(shop|api)$"}:          `vh_name=~"(ves-io-http-loadbalancer-)?((shop|api))"`,
+		{"src_ip", Regex, "^203[.]0"}:                     `src_ip=~"(203[.]0).*"`,
 		{"path", "=~", "/v[12]/.*"}:                       `req_path=~"/v[12]/.*"`,
 		{"status", In, "5XX,404"}:                         `rsp_code=~"5..|404"`,
 		{"type", Eq, "WAF_SEC_EVENT"}:                     `sec_event_type="waf_sec_event"`,
@@ -52,6 +62,9 @@ func TestFiltersThatWouldSilentlyMatchNothingAreRefused(t *testing.T) {
 		{"src_ip", Eq, "192.0.2.256"}:               "an address",
 		{"load_balancer", Eq, "shop.example.com"}:   "load_balancer argument",
 		{"path", Eq, "login"}:                       "starts with /",
+		{"path", Eq, "/cart/*"}:                     "op prefix",
+		{"path", Regex, "^/a|^/b"}:                  "whole value",
+		{"attack_type", Eq, "injection"}:            "op contains",
 		{"path", "gt", "/"}:                         "op other than",
 		{"path", Regex, "("}:                        "not a valid regular expression",
 		{"path", In, " , "}:                         "no value",
@@ -117,7 +130,8 @@ func FuzzQuery(f *testing.F) {
 			return
 		}
 		m := matcher.FindStringSubmatch(got)
-		if field, _ := Events.field(name, "", filterable); m == nil || m[1] != field.key {
+		field, _ := Events.field(name, "", filterable)
+		if m == nil || m[1] != field.key {
 			t.Fatalf("the value broke out: %s", got)
 		}
 		if !strings.HasSuffix(m[2], "~") {
@@ -127,7 +141,7 @@ func FuzzQuery(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%s: %v", got, err)
 		}
-		if (Op(op) == like || Op(op) == Contains) && !re.MatchString(value) {
+		if (Op(op) == like || Op(op) == Contains && field.pattern == nil) && !re.MatchString(value) {
 			t.Fatalf("%s does not match %q", got, value)
 		}
 	})

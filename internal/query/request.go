@@ -116,6 +116,7 @@ type Access struct {
 	Details   string  `json:"details,omitempty"`
 	Flags     string  `json:"response_flags,omitempty"`
 	WAFAction string  `json:"waf_action,omitempty"`
+	HasEvent  bool    `json:"has_security_event,omitempty"`
 	Origin    string  `json:"origin,omitempty"`
 	Millis    float64 `json:"duration_ms,omitempty"`
 	// SampleRate 0.1 means that the record stands for ten requests.
@@ -126,7 +127,8 @@ func (r record) access() Access {
 	seconds := cmp.Or(r.number("total_duration_seconds"), r.number("time_to_last_downstream_tx_byte"))
 	return Access{
 		Request: r.request(), Details: r.text("rsp_code_details"), Flags: r.text("response_flags"), WAFAction: r.text("waf_action"),
-		Origin: r.text("dst"), Millis: math.Round(min(max(seconds, 0), Day.Seconds())*1e4) / 10, SampleRate: r.number("sample_rate"),
+		HasEvent: r["has_sec_event"] == true || r.raw("has_sec_event") == "true" || r.raw("waf_action") == "report",
+		Origin:   r.text("dst"), Millis: math.Round(min(max(seconds, 0), Day.Seconds())*1e4) / 10, SampleRate: r.number("sample_rate"),
 	}
 }
 

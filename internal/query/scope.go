@@ -96,7 +96,8 @@ type survey[T any] struct {
 	untilFound bool
 }
 
-// run returns the answers for all that could be read. It fails only if nothing could.
+// run returns the answers for all that could be read. It fails only if nothing
+// could, and the coverage then still says why for each namespace.
 func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) {
 	query, err := s.source.Query(scope.Filters)
 	if err != nil {
@@ -115,7 +116,7 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 		coverage.Gaps = append(coverage.Gaps, r.Value.gaps...)
 	}
 	if len(values) == 0 && len(coverage.Gaps) > 0 {
-		return nil, Coverage{}, coverage.Gaps[0].Err
+		return nil, coverage, coverage.Gaps[0].Err
 	}
 	return values, coverage, nil
 }

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"net/url"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
@@ -29,6 +30,9 @@ const (
 type Found[R any] struct {
 	Records []R
 	Coverage
+	// Strays is how many records XC returned that do not pass the filters. They are
+	// left out, but Total may count others like them.
+	Strays int
 
 	// places has one for each record, and one more if a record follows.
 	places []place
@@ -42,12 +46,6 @@ func (f Found[R]) Sampled() bool { return f.Total > len(f.Records) }
 // only if nothing could be read; what else could not is in the Gaps.
 func (l Log[R]) Search(ctx context.Context, reader *xc.Reader, scope Scope, limit int) (Found[R], error) {
 	return l.find(ctx, scope, search{reader: reader, limit: limit})
-}
-
-// Lookup returns the records of one request, from the scope of all that it may be in.
-func (l Log[R]) Lookup(ctx context.Context, reader *xc.Reader, scope Scope, requestID string) (Found[R], error) {
-	const limit = 20 // each engine raises one event at most
-	return l.find(ctx, scope.Where(Is("request_id", requestID)), search{reader: reader, limit: limit, requestID: requestID})
 }
 
 // Oldest returns the first record of a scope, if it has any.
@@ -75,6 +73,9 @@ type search struct {
 	from *place
 	// requestID, if set, is checked here too: XC does not publish it as a key.
 	requestID string
+	// passes, if set, checks each record again, and strays counts those that fail.
+	passes func(record) bool
+	strays *atomic.Int64
 }
 
 type hit struct {
@@ -85,7 +86,7 @@ type hit struct {
 func (h hit) compare(other hit) int { return h.place.compare(other.place) }
 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
-	s.Source = l.Source
+	s.Source, s.passes, s.strays = l.Source, l.recheck(scope.Filters), new(atomic.Int64)
 	batches, coverage, err := survey[[]hit]{
 		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
 		ask: func(p part, newer int) (answer[[]hit], error) {
@@ -98,7 +99,11 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 	}.run(ctx, scope)
 	hits := slices.Concat(batches...)
 	slices.SortFunc(hits, hit.compare)
-	found := Found[R]{Coverage: coverage, cursor: cursor{Window: scope.Window, Total: coverage.Total, Question: l.question(scope)}}
+	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load())}
+	found.cursor = cursor{Window: scope.Window, Total: coverage.Total, Question: l.question(scope)}
+	for _, gap := range coverage.Gaps {
+		found.cursor.Missed |= bitOf(scope, gap)
+	}
 	for i, h := range hits[:min(len(hits), s.limit+1)] {
 		if found.places = append(found.places, h.place); i < s.limit {
 			found.Records = append(found.Records, l.decode(h.record))
@@ -156,6 +161,11 @@ func (b *batch) add(reply searchReply) {
 		}
 		if !r.file(b.namespace) || b.requestID != "" && r.raw("req_id") != b.requestID {
 			b.foreign++
+			continue
+		}
+		if b.passes != nil && !b.passes(r) {
+			b.foreign++
+			b.strays.Add(1)
 			continue
 		}
 		sum := digest(b.namespace, text)

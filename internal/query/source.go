@@ -48,9 +48,9 @@ var client = []field{
 
 var request = slices.Concat(client, []field{
 	{"request_id", "req_id", "", requestID},
-	{"method", "method", "METHOD", upper},
+	{"method", "method", "METHOD", method},
 	{"user_agent", "user_agent", "", nil},
-	{"tls_fingerprint", "tls_fingerprint", "TLS_FINGERPRINT", lower},
+	{"tls_fingerprint", "tls_fingerprint", "TLS_FINGERPRINT", keyword},
 })
 
 // The logs.
@@ -59,19 +59,19 @@ var (
 		Name: "security events", Retention: 30 * Day, nests: true,
 		search: catalog.SecurityEvents, scroll: catalog.SecurityEventsScroll, aggregate: catalog.SecurityEventsAggregation,
 		fields: slices.Concat(request, []field{
-			{"domain", "domain", "DOMAIN", lower},
+			{"domain", "domain", "DOMAIN", domain},
 			{"path", "req_path", "URI", urlPath},
 			{"status", "rsp_code", "RESP_CODE", status},
 			{"type", "sec_event_type", "SEC_EVENT_TYPE", eventType},
 			{"action", "action", "ACTION", action},
 			{"recommended_action", "recommended_action", "", action},
-			{"firewall", "app_firewall_name", "", lower},
+			{"firewall", "app_firewall_name", "", objectName},
 			{"signature_id", "signatures.id", "SIGNATURE_ID", signatureID},
-			{"attack_type", "attack_types.name", "ATTACK_TYPE", constant("ATTACK_TYPE_")},
-			{"violation", "violations.name", "VIOLATION", constant("VIOL_")},
+			{"attack_type", "attack_types.name", "ATTACK_TYPE", constant(attackPrefix, attackTypes)},
+			{"violation", "violations.name", "VIOLATION", constant(violationPrefix, violations)},
 			{"threat_campaign", "threat_campaigns.name", "THREAT_CAMPAIGN_NAME", nil},
 			{"bot", "bot_info.name", "BOT_NAME", nil},
-			{"policy", "policy_hits.policy_hits.policy", "SERVICE_POLICY", lower},
+			{"policy", "policy_hits.policy_hits.policy", "SERVICE_POLICY", objectName},
 		}),
 	}, record.event}
 
@@ -79,15 +79,15 @@ var (
 		Name: "access logs", Retention: 7 * Day,
 		search: catalog.AccessLogs, scroll: catalog.AccessLogsScroll, aggregate: catalog.AccessLogsAggregation,
 		fields: slices.Concat(request, []field{
-			{"domain", "original_authority", "", lower},
-			{"authority", "authority", "AUTHORITY", lower}, // which may have been rewritten for the origin
+			{"domain", "original_authority", "", domain},
+			{"authority", "authority", "AUTHORITY", domain}, // which may have been rewritten for the origin
 			{"path", "req_path", "REQ_PATH", urlPath},
 			{"status", "rsp_code", "RSP_CODE", status},
-			{"status_class", "rsp_code_class", "RSP_CODE_CLASS", lower},
+			{"status_class", "rsp_code_class", "RSP_CODE_CLASS", statusClass},
 			{"details", "rsp_code_details", "RSP_CODE_DETAILS", nil},
 			{"waf_action", "waf_action", "", action},
 			{"origin", "dst", "DST", nil},
-			{"tls_version", "tls_version", "TLS_VERSION", nil},
+			{"tls_version", "tls_version", "TLS_VERSION", tlsVersion},
 		}),
 	}, record.access}
 
@@ -102,17 +102,22 @@ var (
 
 	AuditLogs = Log[Audit]{&Source{
 		Name: "audit logs", search: catalog.AuditLogs, scroll: catalog.AuditLogsScroll,
-		fields: []field{{"user", "user", "", nil}, {"method", "method", "", upper}, {"path", "req_path", "", nil}, {"status", "rsp_code", "", status}},
+		fields: []field{{"user", "user", "", nil}, {"method", "method", "", method}, {"path", "req_path", "", nil}, {"status", "rsp_code", "", status}},
 	}, record.audit}
 
 	AlertHistory = Log[Alert]{&Source{
 		Name: "alerts", search: catalog.AlertsHistory, scroll: catalog.AlertsHistoryScroll,
-		fields: []field{{"name", "alertname", "", nil}, {"severity", "severity", "", lower}, {"group", "group", "", nil}, {"identifier", "identifier", "", nil}},
+		fields: []field{{"name", "alertname", "", nil}, {"severity", "severity", "", keyword}, {"group", "group", "", nil}, {"identifier", "identifier", "", nil}},
 	}, record.alert}
 )
 
 // Filterable returns the fields that a filter may name.
 func (s *Source) Filterable() []string { return s.names(filterable) }
+
+// Ungroupable returns those of them that XC cannot count by.
+func (s *Source) Ungroupable() []string {
+	return s.names(func(f field) bool { return !groupable(f) })
+}
 
 func groupable(f field) bool { return f.group != "" }
 

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -16,11 +17,16 @@ import (
 // generated starts the names that XC makes up, those of virtual hosts among them.
 const generated = "ves-io-"
 
+const attackPrefix, violationPrefix = "ATTACK_TYPE_", "VIOL_"
+
+// leads are what XC stores before the part of a field's value that people know.
+var leads = map[string]string{"load_balancer": waap.VirtualHostPrefix, "attack_type": attackPrefix, "violation": violationPrefix}
+
 // These turn a value as typed into the one that XC stores. They refuse what no
 // record could hold, since XC would answer it with no hits.
 
-func upper(value string) (pattern, error) { return literal(strings.ToUpper(value)), nil }
-func lower(value string) (pattern, error) { return literal(strings.ToLower(value)), nil }
+func upper(value string) pattern { return literal(strings.ToUpper(value)) }
+func lower(value string) pattern { return literal(strings.ToLower(value)) }
 
 // shaped returns the conversion that puts the first group of shape into a template.
 func shaped(shape, want string, build func(string) pattern) func(string) (pattern, error) {
@@ -35,7 +41,18 @@ func shaped(shape, want string, build func(string) pattern) func(string) (patter
 
 var (
 	country = shaped(`(?:country_)?([a-z]{2}|private|unknown)`, "a two-letter code such as US",
-		func(code string) pattern { return literal(strings.ToUpper(code)) })
+		func(code string) pattern { return literal(strings.Replace(strings.ToUpper(code), "UK", "GB", 1)) })
+	method      = shaped(`([a-z_-]+)`, "a method such as POST", upper)
+	keyword     = shaped(`([\w-]+)`, "one word", lower)
+	objectName  = shaped(`(?:[a-z0-9-]+/)?([a-z0-9.-]+)`, "an object's name", lower)
+	domain      = shaped(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", lower)
+	statusClass = shaped(`([1-5])(?:xx)?`, "a class such as 5xx (one code goes in status)", func(digit string) pattern { return literal(digit + "xx") })
+	tlsVersion  = shaped(`(?:tls *v?)?1[._]([0-3])`, "a version such as 1.3", func(minor string) pattern {
+		if minor == "0" {
+			return expression("TLSv1|TLSv1_0")
+		}
+		return literal("TLSv1_" + minor)
+	})
 	signatureID = shaped(`(\d{9})`, "nine digits", literal)
 	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname goes in the load_balancer argument)", func(name string) pattern {
 		if name = strings.ToLower(name); strings.HasPrefix(name, generated) {
@@ -74,12 +91,22 @@ func eventType(value string) (pattern, error) {
 	return literal(p.text + typeSuffix), err
 }
 
+// abbreviations are the everyday names of attack types.
+var abbreviations = map[string]string{
+	"XSS": "CROSS_SITE_SCRIPTING", "SQLI": "SQL_INJECTION", "RCE": "COMMAND_EXECUTION", "RFI": "REMOTE_FILE_INCLUDE", "DOS": "DENIAL_OF_SERVICE",
+}
+
 // constant returns the conversion to one of XC's enums: "sql injection" becomes
-// ATTACK_TYPE_SQL_INJECTION.
-func constant(prefix string) func(string) (pattern, error) {
+// ATTACK_TYPE_SQL_INJECTION. Events hold values that the enum lacks, so one that is
+// written out in full is believed.
+func constant(prefix string, enum func() []string) func(string) (pattern, error) {
 	return func(value string) (pattern, error) {
-		value = strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(value))
-		return literal(prefix + strings.TrimPrefix(value, prefix)), nil
+		name, full := strings.CutPrefix(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(value)), prefix)
+		name = prefix + cmp.Or(abbreviations[name], name)
+		if strings.Contains(name, ",") || !full && !slices.Contains(enum(), name) {
+			return pattern{}, fmt.Errorf("needs a whole name that starts with %s (for a part of one, use op contains)", prefix)
+		}
+		return literal(name), nil
 	}
 }
 

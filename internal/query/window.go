@@ -84,10 +84,15 @@ var (
 	epoch   = regexp.MustCompile(`^\d{10}(\d{3})?$`)
 	ago     = regexp.MustCompile(`^(?:now *- *|-|last |past )?(.+?)(?: ago)?$`)
 	term    = regexp.MustCompile(`^(\d{1,7}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?) *`)
-	units   = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": Day, "w": 7 * Day}
+	// months is how some write a month, and others a minute.
+	months = regexp.MustCompile(`^\D*[\d.]+ *M\b`)
+	units  = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": Day, "w": 7 * Day}
 )
 
 func parseTime(name, text string, now, absent time.Time) (time.Time, error) {
+	if months.MatchString(text) {
+		return time.Time{}, fault.Invalid("%s %.40q could mean minutes or months", name, text).Then("write 15m for minutes, or 30d for a month")
+	}
 	text = strings.ToLower(strings.TrimSpace(text))
 	switch {
 	case text == "":
@@ -123,9 +128,12 @@ func parseInstant(text string) (time.Time, bool) {
 	return t.UTC(), err == nil
 }
 
-// ParseDuration reads 90s, 1h30m, 7d, "2 weeks" and the like.
+// ParseDuration reads 90s, 1h30m, 7d, "2 weeks" and the like. It refuses 3M.
 func ParseDuration(text string) (time.Duration, bool) {
 	const century = 36_500 * Day // longer than any limit, and short of overflow
+	if months.MatchString(text) {
+		return 0, false
+	}
 	text = strings.ToLower(strings.TrimSpace(text))
 	var total float64
 	for rest := text; rest != ""; {

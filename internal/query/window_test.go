@@ -45,6 +45,7 @@ func TestBadWindowsNameTheirCause(t *testing.T) {
 		{"2026-02-30", "", "is not a time"},
 		{"15", "", "is not a time"},
 		{"1mo", "", "is not a time"},
+		{"now-1M", "", "minutes or months"},
 		{"1h", "2h", "is not before end"},
 		{"2026-03-11", "", "not in the past"},
 		{"31d", "", "longer than 720 hours"},

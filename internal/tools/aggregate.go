@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -20,20 +21,20 @@ const (
 type aggregateArgs struct {
 	Traffic
 	Filters
-	GroupBy loose `json:"group_by,omitempty" jsonschema:"One field, or time"`
-	Step    Word  `json:"step,omitempty" jsonschema:"5m, 1d: adds a timeline"`
-	Limit   int   `json:"limit,omitempty"`
+	GroupBy loose  `json:"group_by,omitempty" jsonschema:"One field, or time"`
+	Step    string `json:"step,omitempty" jsonschema:"5m, 1d: adds a timeline"`
+	Limit   int    `json:"limit,omitempty"`
 }
 
 func (in aggregateArgs) breakdown(window query.Window) (query.Breakdown, error) {
 	var b query.Breakdown
-	if in.GroupBy == "time" {
+	if strings.EqualFold(string(in.GroupBy), "time") {
 		b.Step = window.Step(usualPeriods)
 	} else if in.GroupBy != "" {
 		b.By = []string{string(in.GroupBy)}
 	}
 	if in.Step != "" {
-		b.Step, _ = query.ParseDuration(string(in.Step))
+		b.Step, _ = query.ParseDuration(in.Step)
 		if b.Step < time.Second || window.Length()/b.Step > maxPeriods {
 			return b, fault.Invalid("step must be a duration that divides the window into at most %d periods", maxPeriods).Then("try %v", window.Step(usualPeriods))
 		}
@@ -106,6 +107,7 @@ type ruleHits struct {
 
 // getRuleHits counts events: XC's own rule_hits metric is not known to hold data.
 func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, error) {
+	in.Window = in.resumed(in.Window)
 	scope, err := env.scope(ctx, in.Traffic, query.Day, query.Is("type", query.TypeWAF))
 	if err != nil {
 		return ruleHits{}, err
@@ -131,7 +133,7 @@ func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, erro
 	for _, g := range counts.Groups["signature_id"] {
 		hits = append(hits, signatureHits{g.Value, names[g.Value], g.Count, g.Clients})
 	}
-	page, err := paginate(env, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
+	page, err := paginateIn(env, scope, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
 	out := ruleHits{env.basis(scope.Window, counts.Query, query.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
 	out.caveat(len(hits) > 0, "counts include signatures that were suppressed or staged, and did not block")
 	out.caveat(len(hits) >= query.MaxGroups, "XC counts only the %d commonest signatures", query.MaxGroups)

@@ -37,6 +37,8 @@ func TestEveryFieldIsGroupedAsXCAllowsOrRefused(t *testing.T) {
 			}
 		}
 		s.Fail(tool, servertest.Args{"group_by": "user"}, fault.InvalidArgument)
+		mentions(t, s.OK(tool, servertest.Args{"group_by": "Time"}).Raw, "timeline")
+		s.Fail(tool, servertest.Args{"step": "1M"}, fault.InvalidArgument)
 		s.Fail(tool, servertest.Args{"step": "1s"}, fault.InvalidArgument)
 		s.Fail(tool, servertest.Args{"step": "often"}, fault.InvalidArgument)
 	}

@@ -36,7 +36,7 @@ func listAlerts(ctx context.Context, env *Env, in alertsArgs) (Page[query.Alert]
 // queryAlertsHistory reads the window whole. An entry need not show the time under
 // which XC files it, so a cursor cannot rest on that.
 func queryAlertsHistory(ctx context.Context, env *Env, in historyArgs) (records[query.Alert], error) {
-	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.Window}, query.Day, in.list()...)
+	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.resumed(in.Window)}, query.Day, in.list()...)
 	if err != nil {
 		return records[query.Alert]{}, err
 	}
@@ -45,7 +45,7 @@ func queryAlertsHistory(ctx context.Context, env *Env, in historyArgs) (records[
 		return records[query.Alert]{}, err
 	}
 	env.noteSample("", "alerts", len(found.Records), found.Total)
-	page, err := paginate(env, found.Records, in.Paging, alertKey)
+	page, err := paginateIn(env, scope, found.Records, in.Paging, alertKey)
 	page.Total = found.Total
 	return records[query.Alert]{env.basis(scope.Window, found.Query), page}, err
 }

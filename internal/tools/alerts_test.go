@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -40,4 +41,13 @@ func TestAlertHistoryIsReadPastXCsFirstPage(t *testing.T) {
 	if len(seen) != 600 {
 		t.Errorf("got %d alerts, want 600", len(seen))
 	}
+}
+
+func TestAlertHistorysCursorKeepsItsWindowAndItsQuestion(t *testing.T) {
+	tenant, started := quietShop(), time.Now().AddDate(0, 0, -3).UTC().Format(time.RFC3339)
+	tenant.AddRecords(sim.AlertHistory, "prod", sim.Doc{"alertname": "a", "startsAt": started}, sim.Doc{"alertname": "b", "startsAt": started})
+	s := servertest.New(t, tenant)
+	cursor := s.OK("query_alerts_history", servertest.Args{"start": "7d", "limit": 1}).Get("next_cursor").Str
+	holds(t, s.OK("query_alerts_history", servertest.Args{"cursor": cursor}), "total", "2", "items.#", "1")
+	s.Fail("query_alerts_history", servertest.Args{"cursor": cursor, "namespace": "prod"}, fault.InvalidArgument)
 }

@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -11,23 +13,29 @@ import (
 )
 
 const (
+	// maxFailures bounds a page, each of whose causes costs a search of the audit log.
 	maxFailures = 12
 	// maxRecounted is how many causes get a request of their own when there are
 	// too many errors to read.
 	maxRecounted = 6
 )
 
-type diagnosis struct {
-	basis
-	Records      int              `json:"access_log_records"`
-	ServerErrors int              `json:"5xx"`
-	ClientErrors int              `json:"4xx"`
-	Total        int              `json:"total"`
-	Failures     []triage.Failure `json:"items"`
+type diagnoseArgs struct {
+	Traffic
+	Paging
 }
 
-func diagnoseErrors(ctx context.Context, env *Env, in Traffic) (*diagnosis, error) {
-	scope, err := env.scope(ctx, in, query.Day)
+type diagnosis struct {
+	basis
+	Records      int `json:"access_log_records"`
+	ServerErrors int `json:"5xx"`
+	ClientErrors int `json:"4xx"`
+	Page[triage.Failure]
+}
+
+func diagnoseErrors(ctx context.Context, env *Env, in diagnoseArgs) (*diagnosis, error) {
+	in.Window, in.Limit = in.resumed(in.Window), min(cmp.Or(in.Limit, maxFailures), maxFailures, env.Limits.MaxItems)
+	scope, err := env.scope(ctx, in.Traffic, query.Day)
 	if err != nil {
 		return nil, err
 	}
@@ -47,46 +55,71 @@ func diagnoseErrors(ctx context.Context, env *Env, in Traffic) (*diagnosis, erro
 	if err != nil {
 		return nil, err
 	}
-	failures := triage.Failures(slices.Concat(server.Records, client.Records))
-	out := &diagnosis{
-		env.basis(scope.Window, server.Query+" "+client.Query, query.AccessLogs.Source),
-		all.Total, server.Total, client.Total, len(failures), failures[:min(len(failures), maxFailures)],
+	page, err := paginateIn(env, scope, triage.Failures(slices.Concat(server.Records, client.Records)), in.Paging, func(f triage.Failure) string {
+		return fmt.Sprint(f.Namespace, f.LoadBalancer, f.Status, f.Details, f.Cause)
+	})
+	if err != nil {
+		return nil, err
 	}
+	out := &diagnosis{env.basis(scope.Window, server.Query+" "+client.Query, query.AccessLogs.Source), all.Total, server.Total, client.Total, page}
 	out.caveat(all.Total == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
-	out.caveat(len(failures) > 0, "since is the first error in the window: if it is near the start, try a longer one")
+	out.caveat(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
 	if server.Sampled() || client.Sampled() {
 		out.caveat(true, "causes come from the newest %d errors of each class; records and since cover the whole window for the first %d", oneBatch, maxRecounted)
-		env.recount(ctx, scope.Window, out.Failures[:min(len(failures), maxRecounted)])
+		env.eachFailure(out.Items[:min(len(out.Items), maxRecounted)], "when the errors began", func(f *triage.Failure) error { return env.recount(ctx, scope.Window, f) })
 	}
-	env.addChanges(ctx, out.Failures)
-	shorten(env, out, &out.Failures)
+	env.eachFailure(out.Items, "configuration changes", func(f *triage.Failure) error { return env.blame(ctx, f) })
 	return out, nil
 }
 
-// recount asks XC how many errors each failure has, and when the first was.
-func (e *Env) recount(ctx context.Context, window query.Window, failures []triage.Failure) {
-	for i, r := range fanout.Map(failures, func(f triage.Failure) (query.Found[query.Access], error) {
-		found, err := query.AccessLogs.Oldest(ctx, e.XC, query.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []query.Filter{
-			query.Is("load_balancer", f.LoadBalancer), query.Is("status", strconv.Itoa(f.Status)), query.Like("details", f.Details),
-		}})
-		e.note(found.Coverage)
-		return found, err
+// eachFailure completes failures side by side. What cannot be read is a gap.
+func (e *Env) eachFailure(failures []triage.Failure, what string, complete func(*triage.Failure) error) {
+	for i, r := range fanout.Map(failures, func(f triage.Failure) (triage.Failure, error) {
+		err := complete(&f)
+		return f, err
 	}) {
-		e.tolerate(r.Item.Namespace, "when the errors of "+r.Item.LoadBalancer+" began", r.Err)
-		if len(r.Value.Records) > 0 {
-			failures[i].Records, failures[i].Since = r.Value.Total, r.Value.Records[0].Time
-		}
+		e.tolerate(r.Item.Namespace, what, r.Err)
+		failures[i] = r.Value
 	}
 }
 
-// addChanges gives each failure the configuration changes just before it.
-func (e *Env) addChanges(ctx context.Context, failures []triage.Failure) {
-	for i, r := range fanout.Map(failures, func(f triage.Failure) ([]query.Audit, error) {
-		scope := query.Scope{Namespaces: []string{f.Namespace}, Window: query.Last(triage.Lead, f.Since)}
-		found, err := search(ctx, e, query.AuditLogs, scope.Where(query.AnyOf("method", "PUT", "POST", "DELETE")), oneBatch)
-		return f.ChangesBefore(found.Records), err
-	}) {
-		e.tolerate(r.Item.Namespace, "configuration changes", r.Err)
-		failures[i].Changes = r.Value
+// recount asks XC how many errors a failure has, and when they began.
+func (e *Env) recount(ctx context.Context, window query.Window, f *triage.Failure) error {
+	scope := query.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []query.Filter{
+		query.Is("load_balancer", f.LoadBalancer), query.Is("status", strconv.Itoa(f.Status)), query.Like("details", f.Details),
+	}}
+	step := window.Step(maxPeriods)
+	counts, err := e.count(ctx, query.AccessLogs.Source, scope, query.Breakdown{Step: step})
+	if len(counts.Timeline) == 0 {
+		return err
 	}
+	f.Records = counts.Total
+	if start := triage.Burst(counts.Timeline, step)[0].Start; start.After(window.Start) {
+		scope.Window.Start = start
+	}
+	found, err := query.AccessLogs.Oldest(ctx, e.XC, scope)
+	if e.note(found.Coverage, err); len(found.Records) > 0 {
+		first := found.Records[0].Time
+		if earliest := counts.Timeline[0].Start; earliest.Add(step).Before(first) {
+			first = earliest // to within a step
+		}
+		f.Date(first, found.Records[0].Time)
+	}
+	return err
+}
+
+// blame gives a failure the configuration changes just before it, in its own
+// namespace and in shared, whose objects it may use.
+func (e *Env) blame(ctx context.Context, f *triage.Failure) error {
+	scope := query.Scope{Namespaces: []string{f.Namespace}, Window: query.Last(triage.Lead, f.Since), Filters: []query.Filter{
+		query.AnyOf("method", "PUT", "POST", "DELETE"),
+		{Field: "path", Op: query.NotRegex, Value: ".*/data/namespaces/.*|.*/suggestion"}, // searches and metrics are POSTs too
+	}}
+	if f.Namespace != "shared" && e.XC.Allows("shared") {
+		scope.Namespaces = append(scope.Namespaces, "shared")
+	}
+	found, err := search(ctx, e, query.AuditLogs, scope, oneBatch)
+	e.noteSample(f.Namespace, "configuration changes", len(found.Records), found.Total)
+	f.Blame(found.Records)
+	return err
 }

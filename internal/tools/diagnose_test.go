@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -31,6 +32,41 @@ func TestDiagnosisFindsTheStartOfAFloodOfErrors(t *testing.T) {
 	holds(t, servertest.New(t, tenant).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"}),
 		"items.#.[status,records]", "[[503,600],[404,700]]", "items.0.since", began.Format(time.RFC3339),
 	)
+}
+
+func TestNeitherAStrayErrorNorABusyAuditLogHidesTheChange(t *testing.T) {
+	for _, errors := range []int{100, 600} {
+		tenant, began := quietShop(), time.Now().UTC().Add(-time.Hour).Truncate(time.Second)
+		tenant.AddRecords(sim.AccessLogs, "prod", visits(errors, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
+			if v.Time, v.Status = began.Add(time.Duration(i-1)*time.Second), 503; i == 0 {
+				v.Time = began.Add(-15 * time.Hour)
+			}
+		})...)
+		call := func(before time.Duration, method, path string) sim.Doc {
+			return sim.Doc{"time": began.Add(-before).Format(time.RFC3339), "method": method, "req_path": path, "rsp_code": "200"}
+		}
+		tenant.AddRecords(sim.AuditLogs, "shared", call(time.Hour, "PUT", "/api/config/namespaces/shared/healthchecks/a"))
+		for range 450 {
+			tenant.AddRecords(sim.AuditLogs, "prod", call(time.Minute, "POST", "/api/data/namespaces/prod/graph/service"))
+		}
+		got := servertest.New(t, tenant).OK("diagnose_errors", onLB("shop"))
+		holds(t, got, "items.0.since", began.Format(time.RFC3339), "items.0.changes_just_before.#.namespace", `["shared"]`, "incomplete", "")
+		if !got.Get("items.0.first_seen").Exists() {
+			t.Errorf("the stray error is not dated: %s", got.Raw)
+		}
+	}
+}
+
+func TestEveryCauseIsReachedAndNeitherClassHidesTheOther(t *testing.T) {
+	tenant := quietShop()
+	tenant.AddRecords(sim.AccessLogs, "prod", visits(50, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
+		if v.Status = 403; i < 20 {
+			v.Status, v.LoadBalancer = 503, fmt.Sprint("site-", i)
+		}
+	})...)
+	if causes := everyItem(t, servertest.New(t, tenant), "diagnose_errors", servertest.Args{}); len(causes) != 21 || causes[1].Get("status").Int() != 403 {
+		t.Errorf("got %v", causes)
+	}
 }
 
 func TestNoTrafficIsNotACleanBillOfHealth(t *testing.T) {

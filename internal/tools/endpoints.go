@@ -75,7 +75,7 @@ func (e learntEndpoint) listed() endpoint {
 }
 
 func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList, error) {
-	window, err := env.window(in.Window, query.Day)
+	window, err := env.window(in.resumed(in.Window), query.Day)
 	if err != nil {
 		return endpointList{}, err
 	}
@@ -104,7 +104,7 @@ func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
 	})
 	list := endpointList{LoadBalancer: lb.ID(), Window: window, Updated: reply.Updated, Note: blindSpot(spec)}
-	list.Page, err = paginate(env, items, in.Paging, endpoint.key)
+	list.Page, err = paginateIn(env, query.Scope{Window: window}, items, in.Paging, endpoint.key)
 	return list, err
 }
 

@@ -28,49 +28,59 @@ type explanation struct {
 }
 
 func explainRequest(ctx context.Context, env *Env, in requestArgs) (*explanation, error) {
-	events, err := env.findRequest(ctx, in.Namespace, in.RequestID)
-	if isNotFound(err) {
-		return explainAccess(ctx, env, in, err)
-	} else if err != nil {
+	h, err := env.hunt(in.Namespace, in.RequestID)
+	if err != nil {
 		return nil, err
 	}
-	e := triage.Decisive(events)
-	env.Target = loadBalancerOf(e.Sighting)
-
-	window := env.recent(max(week, env.Now.Sub(e.Time)+query.Day).Truncate(query.Day))
-	there := query.Scope{Namespaces: []string{e.Namespace}, Window: window, Filters: e.Alike()}
-	theirs := query.Scope{Namespaces: there.Namespaces, Window: window, Filters: []query.Filter{query.Like("src_ip", e.IP)}}
-	results := fanout.Map([]query.Scope{there, theirs}, func(scope query.Scope) (query.Found[query.Event], error) {
-		return search(ctx, env, query.Events, scope, oneBatch)
-	})
-	alike, own := results[0], results[1]
-	env.tolerate(e.Namespace, "the other clients on that path", alike.Err)
-	env.tolerate(e.Namespace, "the client's other events", own.Err)
-
-	var around []query.Event
-	if len(alike.Value.Records) > 0 && own.Err == nil {
-		around = slices.Concat(alike.Value.Records, own.Value.Records)
+	if events := lookIn(ctx, h, query.Events).Records; len(events) > 0 {
+		return env.explainEvents(ctx, events), nil
 	}
-	out := &explanation{Explanation: triage.Explain(e, around), basis: env.basis(window, alike.Value.Query), Events: events}
-	out.caveat(around == nil, "whether other clients trip the same is unknown")
-	out.caveat(alike.Value.Sampled(), "other_clients counts only the newest %d of %d events", len(alike.Value.Records), alike.Value.Total)
-	shorten(env, out, &out.Events)
-	out.caveat(len(out.Events) < len(events), "the request raised %d events", len(events))
-	return out, nil
-}
-
-// explainAccess looks for a request that raised no event. XC's error pages show
-// an ID too.
-func explainAccess(ctx context.Context, env *Env, in requestArgs, noEvent error) (*explanation, error) {
-	id, _ := query.RequestID(in.RequestID) // findRequest has accepted it
-	scope := query.Scope{Namespaces: env.namespaces(in.Namespace), Window: env.recent(query.AccessLogs.Retention)}
-	found, _ := query.AccessLogs.Lookup(ctx, env.XC, scope, id) // noEvent claims nothing about this log
+	// XC's error pages show an ID too, and an event can be late or unreadable.
+	found := lookIn(ctx, h, query.AccessLogs)
 	if len(found.Records) == 0 {
-		return nil, noEvent
+		return nil, h.failure(ctx)
 	}
 	a := found.Records[0]
 	env.Target = loadBalancerOf(a.Sighting)
-	return &explanation{Explanation: triage.ExplainAccess(a), basis: env.basis(scope.Window, found.Query), AccessLog: &a}, nil
+	return &explanation{Explanation: triage.ExplainAccess(a), basis: env.basis(found.Window(), found.Query), AccessLog: &a}, nil
+}
+
+func (e *Env) explainEvents(ctx context.Context, events []query.Event) *explanation {
+	event := triage.Decisive(events)
+	e.Target = loadBalancerOf(event.Sighting)
+
+	window := e.recent(max(week, e.Now.Sub(event.Time)+query.Day).Truncate(query.Day))
+	results := fanout.Map(append(event.Alike(), []query.Filter{query.Like("src_ip", event.IP)}), func(filters []query.Filter) (query.Found[query.Event], error) {
+		return search(ctx, e, query.Events, query.Scope{Namespaces: []string{event.Namespace}, Window: window, Filters: filters}, oneBatch)
+	})
+	there := results[0].Value
+	var around []query.Event
+	known := len(there.Records) > 0
+	for _, r := range results {
+		e.tolerate(event.Namespace, "similar events, and the client's others", r.Err)
+		around, known = append(around, r.Value.Records...), known && r.Err == nil
+	}
+	if !known {
+		around = nil
+	}
+	out := &explanation{Explanation: triage.Explain(event, around), basis: e.basis(window, there.Query), Events: events}
+	out.Next = triage.Next(event, out.Judgement, e.howToExclude())
+	out.caveat(!known, "whether other clients trip the same is unknown")
+	out.caveat(there.Sampled(), "other_clients may be too low: only the newest %d of %d events on the path were read", len(there.Records), there.Total)
+	shorten(e, out, &out.Events)
+	out.caveat(len(out.Events) < len(events), "the request raised %d events", len(events))
+	return out
+}
+
+// howToExclude names only a tool that is registered.
+func (e *Env) howToExclude() string {
+	switch {
+	case !slices.Contains(e.Topics, catalog.WAF):
+		return "add an exclusion in the XC console"
+	case e.Writes:
+		return "plan_add_waf_exclusion_rule with this request_id"
+	}
+	return "suggest_waf_exclusion_rule with this request_id"
 }
 
 func loadBalancerOf(s query.Sighting) object.Ref {

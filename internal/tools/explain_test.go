@@ -19,8 +19,8 @@ func supportID(text string) servertest.Args { return servertest.Args{"request_id
 func TestExplainRequest(t *testing.T) {
 	s := company(t)
 	for id, c := range map[string]struct{ facts, summary, next string }{
-		sim.FalsePositiveID: {`["blocked","WAF shop-waf","likely_false_positive",25]`, "signature 200002147 in parameter (street) and signature 200002476 in parameter (street).", "suggest_waf_exclusion_rule"},
-		sim.WouldBlockID:    {`["would_block","WAF api-waf","likely_false_positive",30]`, "was not blocked", "suggest_waf_exclusion_rule"},
+		sim.FalsePositiveID: {`["blocked","WAF shop-waf","likely_false_positive",25]`, "signature 200002147 in parameter (street) and signature 200002476 in parameter (street).", "plan_add_waf_exclusion_rule"},
+		sim.WouldBlockID:    {`["would_block","WAF api-waf","likely_false_positive",30]`, "was not blocked", "plan_add_waf_exclusion_rule"},
 		sim.AttackID:        {`["blocked","WAF shop-waf","likely_attack",2]`, "from 203.0.113.66 on load balancer prod/shop", "do not add an exclusion"},
 		sim.PolicyBlockID:   {`["blocked","service policy",2]`, "policy deny-bad-actors", "get_object"},
 	} {
@@ -64,10 +64,48 @@ func TestARequestIsNotFoundOnlyIfEverythingWasSearched(t *testing.T) {
 	}
 }
 
+func TestExplainRequestSaysWhatItCouldNotLookAt(t *testing.T) {
+	tenant := quietShop()
+	fresh := sim.Visit{ID: visitID(1), Monitoring: true, Signatures: []sim.Signature{{ID: "200000001"}}}
+	tenant.AddRecords(sim.AccessLogs, "prod", fresh.AccessLog(), sim.Visit{ID: visitID(2), Status: 429, Details: "request_rate_limited"}.AccessLog())
+	s := servertest.New(t, tenant)
+	holds(t, s.OK("explain_request", supportID(fresh.ID)), "outcome", "may_block")
+
+	remove := tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "staging", Status: http.StatusForbidden})
+	holds(t, s.OK("explain_request", supportID(visitID(2))), "outcome", "refused", "incomplete.#.namespace", `["staging"]`)
+	remove()
+	deny(s, catalog.AccessLogs, "")
+	mentions(t, s.Fail("explain_request", supportID(visitID(2)), fault.UpstreamForbidden), "unknown", "access logs")
+}
+
+func TestATenantThatCannotSearchByIDDoesNotSayNotFound(t *testing.T) {
+	tenant := quietShop()
+	tenant.AddRecords(sim.Events, "prod", sim.Visit{ID: visitID(1)}.WAFEvent())
+	// The second search is the only one that has no filter on req_id.
+	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Times: 1, Body: `{"total_hits":"0"}`})
+	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Skip: 1, Body: `{"total_hits":"0"}`})
+	s := servertest.New(t, tenant, servertest.Namespaces("prod"))
+	mentions(t, s.Fail("explain_request", supportID(visitID(1)), fault.UpstreamError), "unknown", "by their ID")
+}
+
+func TestEachSignatureOfARequestIsJudgedByAllWhoTripIt(t *testing.T) {
+	both := []sim.Signature{{ID: "200000001", Context: "parameter (q)"}, {ID: "200000002", Context: "parameter (q)"}}
+	for path, others := range map[string]string{"/search": "10", "/orders/#": "0"} {
+		tenant := quietShop()
+		tenant.AddRecords(sim.Events, "prod", visits(21, sim.Visit.WAFEvent, func(i int, v *sim.Visit) {
+			v.Path, v.ClientIP = strings.ReplaceAll(path, "#", fmt.Sprint(i)), fmt.Sprint("192.0.2.", i)
+			if v.Signatures = both; i > 0 {
+				v.Signatures = both[i%2:][:1]
+			}
+		})...)
+		holds(t, servertest.New(t, tenant).OK("explain_request", supportID(visitID(0))), "other_clients", others, "judgement", "likely_false_positive")
+	}
+}
+
 func TestOtherClientsAreUnknownWhenTheyCannotBeRead(t *testing.T) {
 	s := company(t)
 	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "prod", Skip: 1, Status: http.StatusInternalServerError})
-	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "outcome", "blocked", "other_clients", "", "judgement", "", "incomplete.#", "2")
+	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "outcome", "blocked", "other_clients", "", "judgement", "", "incomplete.#", "1")
 }
 
 func TestExplainRequestTakesFewRoundTrips(t *testing.T) {

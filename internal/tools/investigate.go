@@ -61,10 +61,8 @@ func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientRep
 		env.tolerate(string(in.Namespace), "access logs, and so what got through", err)
 		return nil
 	}, func() error {
-		lbs, _ = gather(ctx, env, in.Namespace, "blocked and trusted clients", func(namespace string) ([]xc.Object, error) {
-			return env.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
-		})
-		return nil // gather has noted the gaps
+		lbs, _ = env.withSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
+		return nil // it has noted the gaps
 	})
 	if err != nil {
 		return nil, err

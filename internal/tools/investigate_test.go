@@ -40,3 +40,11 @@ func TestInvestigationListsTheRulesThatMatch(t *testing.T) {
 	)
 	mentions(t, got.Get("caveats").Raw, "leaves out 1 ")
 }
+
+func TestWhatXCRefusedDidNotGetThrough(t *testing.T) {
+	details := []string{"via_upstream", "request_rate_limited", "jwt_authn_access_denied", "csrf_origin_mismatch", "route_not_found"}
+	tenant := quietShop()
+	tenant.AddRecords(sim.AccessLogs, "prod", visits(len(details), sim.Visit.AccessLog, func(i int, v *sim.Visit) { v.Status, v.Details = 404, details[i] })...)
+	holds(t, servertest.New(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"}),
+		"load_balancers.0.[refused,got_through,reached]", `[4,1,[{"what":"GET /","status":404,"count":1}]]`)
+}

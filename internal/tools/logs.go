@@ -36,7 +36,7 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 
 type filter struct {
 	Field Word  `json:"field"`
-	Op    Word  `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex"`
+	Op    Word  `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex (whole value)"`
 	Value loose `json:"value"`
 }
 
@@ -56,6 +56,11 @@ func (in Filters) list() []query.Filter {
 // fields ends the description of a tool that takes filters.
 func fields(source *query.Source) string {
 	return " Fields: " + strings.Join(source.Filterable(), " ")
+}
+
+// fieldsAsIn is fields for a tool that counts what another lists.
+func fieldsAsIn(tool string, source *query.Source) string {
+	return " Fields as in " + tool + "; no group_by on " + strings.Join(source.Ungroupable(), " ")
 }
 
 // Traffic is the arguments that say whose requests to look at, and when.
@@ -81,7 +86,7 @@ func (e *Env) scope(ctx context.Context, in Traffic, usual time.Duration, filter
 // load balancer that does not exist.
 func (e *Env) doubtEmpty(ctx context.Context, namespace Word, filters []query.Filter) error {
 	for _, f := range filters {
-		if name, ok := f.LoadBalancer(); ok {
+		for _, name := range f.LoadBalancers() {
 			if _, err := e.findLoadBalancer(ctx, LoadBalancerArgs{name, namespace}); isNotFound(err) {
 				return err
 			}
@@ -145,10 +150,12 @@ func searchLog[R any](log query.Log[R], usual time.Duration) func(context.Contex
 		} else {
 			found, err = log.Resume(ctx, env.XC, scope, size, in.Cursor, env.Limits.MaxWindow)
 		}
-		if env.note(found.Coverage); err == nil && found.Total == 0 {
+		if env.note(found.Coverage, err); err == nil && found.Total == 0 {
 			err = env.doubtEmpty(ctx, in.Namespace, in.list())
 		}
-		return records[R]{env.basis(found.Window(), found.Query, log.Source), newPage(found.Records, found.Total, found.Cursor)}, err
+		out := records[R]{env.basis(found.Window(), found.Query, log.Source), newPage(found.Records, found.Total, found.Cursor)}
+		out.caveat(found.Strays > 0, "XC matches the filters more loosely than asked: %s left out, and total may count more", prose.Count(found.Strays, "record"))
+		return out, err
 	}
 }
 

@@ -103,12 +103,15 @@ func TestSearchesFilterByEachSourcesOwnKeys(t *testing.T) {
 		{"query_security_events", "request_id", "", sim.WouldBlockID, "items.0.outcome", "would_block"},
 		{"query_security_events", "request_id", "", sim.AttackID, "items.0.[outcome,status]", `["blocked",200]`},
 		{"query_access_logs", "status", "", "5xx", "total", "45"},
+		{"query_access_logs", "status_class", "", "5", "total", "45"},
+		{"query_access_logs", "tls_version", "", "TLS 1.3", "items.#", "1"},
+		{"query_access_logs", "user_agent", "contains", "mozilla", "items.#", "1"},
 		{"query_access_logs", "domain", "", "Legacy.example.com", "items.0.load_balancer", "legacy"},
 		{"query_security_incidents", "load_balancer", "", "api", "items.#.intent", `["Injection"]`},
 		{"query_suspicious_users", "threat_level", "", "high", "items.#.suspicion_score", "[1]"},
 		{"query_audit_logs", "user", "", "oncall@example.com", "items.#.message", `["ves.io.schema.http_loadbalancer.API.Replace of http_loadbalancer succeeded"]`},
 	} {
-		got := s.OK(c.tool, servertest.Args{"start": "7d", "filters": filtered(c.field, c.op, c.value)})
+		got := s.OK(c.tool, servertest.Args{"start": "7d", "limit": 1, "filters": filtered(c.field, c.op, c.value)})
 		holds(t, got, c.path, c.want)
 	}
 }
@@ -120,6 +123,7 @@ func TestALoadBalancerIsResolvedBeforeItsLogsAreCalledEmpty(t *testing.T) {
 	for _, tool := range []string{"query_security_events", "aggregate_security_events"} {
 		s.Fail(tool, servertest.Args{"load_balancer": "shpo"}, fault.NotFound)
 		s.Fail(tool, servertest.Args{"filters": filtered("load_balancer", "", "shpo")}, fault.NotFound)
+		s.Fail(tool, servertest.Args{"filters": filtered("load_balancer", "in", "legacy, protal")}, fault.NotFound)
 		holds(t, s.OK(tool, servertest.Args{"filters": filtered("load_balancer", "", "legacy")}), "total", "0", "items", "[]")
 	}
 }
@@ -132,6 +136,7 @@ func TestBadLogArgumentsReachNoLog(t *testing.T) {
 		{"filters": filtered("path", "", servertest.Args{"a": 1})},
 		{"filters": filtered("path", "", nil)},
 		{"start": "31d"},
+		{"start": "1M"},
 		{"limit": 101},
 		{"cursor": "abc"},
 	} {
@@ -202,6 +207,26 @@ func TestACursorBelongsToItsQuestion(t *testing.T) {
 	holds(t, s.OK("query_security_events", servertest.Args{"limit": 2, "cursor": cursor}), "items.#", "2", "incomplete", "")
 	s.Fail("query_access_logs", servertest.Args{"cursor": cursor}, fault.InvalidArgument)
 	s.Fail("query_security_events", servertest.Args{"cursor": cursor, "filters": filtered("action", "", "block")}, fault.InvalidArgument)
+}
+
+func TestAPageDoesNotPassOverANamespaceThatFailsMeanwhile(t *testing.T) {
+	const tool = "query_security_events"
+	s := company(t)
+	next := func() servertest.Args {
+		return servertest.Args{"cursor": s.OK(tool, servertest.Args{"limit": 1}).Get("next_cursor").Str}
+	}
+	args := next()
+	s.Tenant.Inject(sim.Fault{Namespace: "staging", Status: http.StatusInternalServerError})
+	mentions(t, s.Fail(tool, args, fault.UpstreamError), "same cursor")
+	holds(t, s.OK(tool, next()), "incomplete.#.namespace", `["staging"]`)
+}
+
+func TestRecordsThatAnExpressionMatchesOnlyInPartAreLeftOut(t *testing.T) {
+	tenant := quietShop()
+	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Body: `{"events":["{\"src_ip\":\"10.1.2.3\"}","{\"src_ip\":\"110.1.2.3\"}"],"total_hits":"2"}`})
+	got := servertest.New(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod", "filters": filtered("src_ip", "", "10.1.2.0/24")})
+	holds(t, got, "items.#.src_ip", `["10.1.2.3"]`, "total", "1")
+	mentions(t, got.Get("caveats").Raw, "1 record left out")
 }
 
 func TestAWindowThatXCRefusesIsSplitNewestFirst(t *testing.T) {

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
@@ -40,9 +41,16 @@ func shorten[T any](env *Env, result any, list *[]T) {
 	}
 }
 
-// note records what a log search could not read.
-func (e *Env) note(coverage query.Coverage) {
-	for _, gap := range coverage.Gaps {
+// note records what a log search could not read. One that failed as a whole is for
+// its caller to name.
+func (e *Env) note(coverage query.Coverage, err error) {
+	if err == nil {
+		e.noteGaps(coverage.Gaps)
+	}
+}
+
+func (e *Env) noteGaps(gaps []query.Gap) {
+	for _, gap := range gaps {
 		e.Missed(gap.Namespace, gap.What, gap.Err)
 	}
 }
@@ -50,36 +58,71 @@ func (e *Env) note(coverage query.Coverage) {
 // search returns the newest records of a scope, and notes its gaps.
 func search[R any](ctx context.Context, env *Env, log query.Log[R], scope query.Scope, limit int) (query.Found[R], error) {
 	found, err := log.Search(ctx, env.XC, scope, limit)
-	env.note(found.Coverage)
+	env.note(found.Coverage, err)
 	return found, err
 }
 
 // count counts the records of a scope, and notes its gaps.
 func (e *Env) count(ctx context.Context, source *query.Source, scope query.Scope, by query.Breakdown) (query.Counts, error) {
 	counts, err := source.Count(ctx, e.XC, scope, by)
-	e.note(counts.Coverage)
+	e.note(counts.Coverage, err)
 	return counts, err
+}
+
+// A hunt is the search for one request, through one log after another.
+type hunt struct {
+	*Env
+	id         string
+	namespaces []string
+	searched   []*query.Source
+	gaps       []query.Gap
+}
+
+// hunt starts the search for the request whose support ID is in text.
+func (e *Env) hunt(namespace Word, text string) (*hunt, error) {
+	id, err := query.RequestID(text)
+	return &hunt{Env: e, id: id, namespaces: e.namespaces(namespace)}, err
+}
+
+func (h *hunt) scope(source *query.Source) query.Scope {
+	return query.Scope{Namespaces: h.namespaces, Window: h.recent(source.Retention)}
+}
+
+func lookIn[R any](ctx context.Context, h *hunt, log query.Log[R]) query.Found[R] {
+	found, _ := log.Lookup(ctx, h.XC, h.scope(log.Source), h.id) // a failure is in the gaps
+	h.searched, h.gaps = append(h.searched, log.Source), append(h.gaps, found.Gaps...)
+	h.noteGaps(found.Gaps)
+	return found
+}
+
+// failure says why nothing was found. It is not_found only if every log was read,
+// and can be searched by ID.
+func (h *hunt) failure(ctx context.Context) error {
+	if len(h.gaps) == 0 {
+		for _, r := range fanout.Map(h.searched, func(s *query.Source) ([]query.Gap, error) { return s.DoubtLookup(ctx, h.XC, h.scope(s)), nil }) {
+			h.gaps = append(h.gaps, r.Value...)
+		}
+	}
+	if len(h.gaps) > 0 {
+		gap := h.gaps[0]
+		cause := fault.From(gap.Err)
+		return fault.New(cause.Code, "whether request %s exists is unknown, since the search of the %s in %s was incomplete: %s", h.id, gap.What, gap.Namespace, cause.What).
+			Then("%s", cause.Next).Because(cause)
+	}
+	logs := prose.Each(h.searched, func(s *query.Source) string { return "the " + s.Name + " from " + h.scope(s).Window.String() })
+	return fault.New(fault.NotFound, "no request in %s has the ID %s, among %s", prose.List(h.namespaces), h.id, prose.List(logs)).
+		Then("events take up to two minutes to appear; otherwise check the ID, or use investigate_client with the person's address")
 }
 
 // findRequest returns the security events, at least one, of the request whose
 // support ID is in text. If it finds none, its error names what it could not read.
 func (e *Env) findRequest(ctx context.Context, namespace Word, text string) ([]query.Event, error) {
-	id, err := query.RequestID(text)
+	h, err := e.hunt(namespace, text)
 	if err != nil {
 		return nil, err
 	}
-	scope := query.Scope{Namespaces: e.namespaces(namespace), Window: e.recent(query.Events.Retention)}
-	found, err := query.Events.Lookup(ctx, e.XC, scope, id)
-	e.note(found.Coverage)
-	if err != nil || len(found.Records) > 0 {
-		return found.Records, err
+	if events := lookIn(ctx, h, query.Events).Records; len(events) > 0 {
+		return events, nil
 	}
-	if len(found.Gaps) > 0 {
-		gap := found.Gaps[0]
-		cause := fault.From(gap.Err)
-		return nil, fault.New(cause.Code, "request %s is in no security event that could be read, but the search of %s was incomplete: %s", id, gap.Namespace, cause.What).
-			Then("%s", cause.Next).Because(cause)
-	}
-	return nil, fault.New(fault.NotFound, "no security event in %s from %s has the ID %s", prose.List(scope.Namespaces), scope.Window, id).
-		Then("events take up to two minutes to appear; otherwise check the ID, or use investigate_client with the person's address")
+	return nil, h.failure(ctx)
 }

@@ -72,6 +72,7 @@ func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessme
 	trial := triage.Trial{Stopped: env.stillStopped(ctx, users, stopped), Users: len(users), Unread: len(env.Gaps()) > 0}
 	out.caveat(len(trial.Stopped) < len(stopped), "%s left out, which today's exclusions let through", prose.Count(len(stopped)-len(trial.Stopped), "request"))
 	out.judge(users, trial)
+	out.noteChanges(firewall)
 	out.fit(env)
 	return out, nil
 }
@@ -99,26 +100,6 @@ func (e *Env) firewallToAssess(ctx context.Context, in readinessArgs) (xc.Object
 	return e.XC.Get(ctx, e.Target)
 }
 
-// trafficOf counts each user's access log records.
-func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window query.Window) []assessedUser {
-	assessed := make([]assessedUser, len(users))
-	for i, u := range users {
-		assessed[i].firewallUser = u
-	}
-	for _, r := range fanout.Map(scopesOf(users, window), func(scope query.Scope) (query.Counts, error) {
-		return e.count(ctx, query.AccessLogs.Source, scope, query.Breakdown{By: []string{"load_balancer"}})
-	}) {
-		namespace := r.Item.Namespaces[0]
-		e.tolerate(namespace, "access logs", r.Err)
-		for _, g := range r.Value.Groups["load_balancer"] {
-			if i := userOf(users, namespace, string(g.Value)); i >= 0 {
-				assessed[i].AccessLogs = g.Count
-			}
-		}
-	}
-	return assessed
-}
-
 // stillStopped leaves out the requests that an exclusion has since let through.
 func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []query.Event) []query.Event {
 	rules := impact.NewRulebook(e.XC)
@@ -130,7 +111,10 @@ func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []
 
 func (a *assessment) judge(users []firewallUser, trial triage.Trial) {
 	for _, event := range trial.Stopped {
-		a.Users[userOf(users, event.Namespace, event.LoadBalancer)].Stopped++
+		if event.Stops() {
+			a.Users[userOf(users, event.Namespace, event.LoadBalancer)].Stopped++
+			a.Stopped++
+		}
 	}
 	var idle []string
 	for _, u := range a.Users {
@@ -139,10 +123,25 @@ func (a *assessment) judge(users []firewallUser, trial triage.Trial) {
 			idle = append(idle, u.Name)
 		}
 	}
-	a.Readiness, a.Stopped = triage.Assess(trial), len(trial.Stopped)
+	a.Readiness = triage.Assess(trial)
 	if len(idle) > 0 && trial.Requests > 0 {
-		a.Reasons = append(a.Reasons, fmt.Sprintf("no traffic was seen on %s, so the verdict says nothing about it", prose.List(idle)))
+		a.Reasons = append(a.Reasons, fmt.Sprintf("no traffic is known to have met the firewall on %s, so the verdict says nothing about it", prose.List(idle)))
 	}
+}
+
+// noteChanges warns that traffic may be older than the configuration. XC keeps only
+// the time of the last change, which may have been to anything, so this is no veto.
+func (a *assessment) noteChanges(firewall xc.Object) {
+	var changed []string
+	if lastChange(firewall).After(a.Window.Start) {
+		changed = append(changed, "the firewall at "+query.Stamp(lastChange(firewall)))
+	}
+	for _, u := range a.Users {
+		if u.changed.After(a.Window.Start) {
+			changed = append(changed, u.Name+" at "+query.Stamp(u.changed))
+		}
+	}
+	a.caveat(len(changed) > 0, "created or changed since the window began: %s. Earlier traffic may not have met the firewall as it is now; if so, give a later start", prose.List(changed))
 }
 
 func (a *assessment) fit(env *Env) {

@@ -22,6 +22,50 @@ func customers(n int, loadBalancer, firewall string) []sim.Doc {
 	})
 }
 
+func traffic(path string) []sim.Doc {
+	return visits(20, sim.Visit.AccessLog, func(_ int, v *sim.Visit) { v.Path = path })
+}
+
+func TestOnlyTrafficThatMetTheFirewallCounts(t *testing.T) {
+	const ours = `"app_firewall":{"name":"shop-waf"}`
+	route := func(prefix, option string) string {
+		return `"routes":[{"simple_route":{"path":{"prefix":"` + prefix + `"},"advanced_options":{` + option + `}}}]`
+	}
+	for spec, want := range map[string]string{
+		route("/admin", ours):                           `["insufficient_data",0]`,
+		route("/cart", ours):                            `["ready",20]`,
+		ours + "," + route("/", `"disable_waf":{}`):     `["insufficient_data",0]`,
+		ours + "," + route("/cart", `"disable_waf":{}`): `["ready",20]`,
+	} {
+		tenant := quietShop()
+		tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", "{"+spec+"}")
+		tenant.AddRecords(sim.AccessLogs, "prod", append(traffic("/"), traffic("/cart/1")...)...)
+		holds(t, servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "[verdict,used_by.0.access_log_records]", want)
+	}
+}
+
+func TestAChangeInsideTheWindowIsACaveat(t *testing.T) {
+	s := servertest.New(t, quietShop())
+	s.Tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
+	s.Change("plan_create_object", servertest.Args{"kind": "app_firewall", "namespace": "prod", "name": "new", "spec": sim.Doc{"monitoring": sim.Doc{}}})
+	s.Change("plan_set_lb_waf", servertest.Args{"load_balancer": "shop", "app_firewall": "new"})
+	got := s.OK(assess, onLB("shop"))
+	holds(t, got, "verdict", "ready")
+	mentions(t, got.Get("caveats").Raw, "since the window began: the firewall at", " and shop at")
+}
+
+func TestEventsWithoutARecommendationAreNotHarmless(t *testing.T) {
+	tenant, events := quietShop(), customers(9, "shop", "shop-waf")
+	for _, e := range events {
+		e["recommended_action"] = ""
+	}
+	tenant.AddRecords(sim.Events, "prod", events...)
+	tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
+	s := servertest.New(t, tenant)
+	holds(t, s.OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "insufficient_data", "would_block", "0", "likely_false_positives.0.clients", "9")
+	holds(t, s.OK("explain_request", supportID(visitID(0))), "outcome", "may_block")
+}
+
 func TestReadinessPartsFalsePositivesFromAttacks(t *testing.T) {
 	s := company(t)
 	holds(t, s.OK(assess, servertest.Args{"load_balancer": "api.example.com"}),
@@ -41,7 +85,7 @@ func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
 		"app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":200000001}]}}]}`)
 	tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"app_firewall":{"name":"shop-waf"},"waf_exclusion":{"waf_exclusion_policy":{"name":"fixes"}}}`)
 	tenant.AddRecords(sim.Events, "prod", customers(9, "shop", "shop-waf")...)
-	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{}.AccessLog())
+	tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
 	holds(t, servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "ready", "would_block", "0")
 }
 

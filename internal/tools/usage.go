@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -29,7 +30,9 @@ type firewallUser struct {
 	Default bool              `json:"as_default"`
 	Routes  query.Few[string] `json:"routes,omitempty"`
 
-	spec waap.LoadBalancer
+	spec     waap.LoadBalancer
+	firewall object.Ref
+	changed  time.Time
 	// others are the names of its other firewalls.
 	others []string
 }
@@ -85,7 +88,7 @@ func (e *Env) noteHidden(ref object.Ref, referrers xc.Referrers) {
 
 // usage says how lb uses a firewall, given the route objects that refer to it.
 func usage(lb xc.Object, firewall object.Ref, routes []object.Ref) (firewallUser, error) {
-	u := firewallUser{Namespace: lb.Namespace, Name: lb.Name}
+	u := firewallUser{Namespace: lb.Namespace, Name: lb.Name, firewall: firewall, changed: lastChange(lb)}
 	err := lb.Decode(&u.spec)
 	chosen := func(r *waap.Reference) bool {
 		if r != nil && r.Name != firewall.Name {
@@ -129,8 +132,8 @@ func userOf(users []firewallUser, namespace, name string) int {
 	return slices.IndexFunc(users, func(u firewallUser) bool { return u.Namespace == namespace && u.Name == name })
 }
 
-// stoppedBy returns the requests of a window that the users' firewall blocked or
-// would have, and the queries sent. It fails only if no namespace could be read.
+// stoppedBy returns the requests of a window that the users' firewall blocked, would
+// have or may have, and the queries sent. It fails only if no namespace could be read.
 func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window query.Window) (stopped []query.Event, queries []string, err error) {
 	for _, r := range fanout.Map(scopesOf(users, window), func(scope query.Scope) (query.Found[query.Event], error) { return e.wafEvents(ctx, scope) }) {
 		if r.Err != nil {
@@ -141,7 +144,7 @@ func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window query.
 		queries = append(queries, r.Value.Query)
 		for _, event := range r.Value.Records {
 			// An event counts unless it is plainly another firewall's.
-			if i := userOf(users, event.Namespace, event.LoadBalancer); event.Stops() && i >= 0 && !slices.Contains(users[i].others, event.Firewall) {
+			if i := userOf(users, event.Namespace, event.LoadBalancer); event.MayStop() && i >= 0 && !slices.Contains(users[i].others, event.Firewall) {
 				stopped = append(stopped, event)
 			}
 		}
@@ -155,7 +158,8 @@ func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window query.
 func (e *Env) wafEvents(ctx context.Context, scope query.Scope) (query.Found[query.Event], error) {
 	scope = scope.Where(query.Is("type", query.TypeWAF))
 	found, err := search(ctx, e, query.Events, scope, deepSample)
-	if found.Sampled() {
+	undecided := slices.ContainsFunc(found.Records, func(event query.Event) bool { return event.Outcome == query.MayBlock })
+	if found.Sampled() && !undecided {
 		// XC may not know this key, and would then say that nothing was to be
 		// blocked. So its answer is believed only if it has hits.
 		if fewer, _ := search(ctx, e, query.Events, scope.Where(query.Is("recommended_action", "block")), deepSample); fewer.Total > 0 {

@@ -62,3 +62,6 @@ func causeOf(a query.Access) Reason {
 	}
 	return Reason{Side: "unknown", Cause: "this server does not know what these details mean"}
 }
+
+// refused reports whether XC answered in the origin's place.
+func refused(a query.Access) bool { return causeOf(a).Side == "xc" }

@@ -23,26 +23,30 @@ type Profile struct {
 	// Blocked and WouldBlock count requests by their security events.
 	Blocked    int `json:"blocked"`
 	WouldBlock int `json:"would_block"`
+	// Refused counts those that XC answered itself, as for a rate limit, a bad token or a missing route.
+	Refused int `json:"refused,omitempty"`
 	// GotThrough includes WouldBlock, and is estimated from sampled access logs.
 	GotThrough int     `json:"got_through"`
 	Tried      []Tally `json:"tried,omitempty"`
 	Reached    []Tally `json:"reached,omitempty"`
 
-	tried, reached map[string]int
+	tried, reached map[Tally]int
 }
 
 // A Tally is a value and how often it was seen.
 type Tally struct {
-	What  query.Text `json:"what"`
-	Count int        `json:"count"`
+	What   query.Text `json:"what"`
+	Status int        `json:"status,omitempty"`
+	Count  int        `json:"count"`
 }
 
-func commonest(counts map[string]int) []Tally {
+// commonest takes the count of each tally, which has none yet.
+func commonest(counts map[Tally]int) []Tally {
 	var tallies []Tally
-	for what, n := range counts {
-		tallies = append(tallies, Tally{query.Text(what), n})
+	for t, n := range counts {
+		tallies = append(tallies, Tally{t.What, t.Status, n})
 	}
-	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.What, b.What)) })
+	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.What, b.What), a.Status-b.Status) })
 	return tallies[:min(len(tallies), maxTallied)]
 }
 
@@ -51,7 +55,7 @@ type profiles map[[2]string]*Profile
 func (ps profiles) at(s query.Sighting) *Profile {
 	key := [2]string{s.Namespace, s.LoadBalancer}
 	if ps[key] == nil {
-		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[string]int{}, reached: map[string]int{}}
+		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[Tally]int{}, reached: map[Tally]int{}}
 	}
 	p := ps[key]
 	p.FirstSeen, p.LastSeen = widen(p.FirstSeen, p.LastSeen, s.Time)
@@ -70,7 +74,7 @@ func widen(first, last, t time.Time) (time.Time, time.Time) {
 
 func (p *Profile) pass(r query.Request, requests int) {
 	p.GotThrough += requests
-	p.reached[r.Method+" "+string(r.Path)] += requests
+	p.reached[Tally{What: query.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
 }
 
 // Profiles sorts one client's records by load balancer, with the most worrying
@@ -83,28 +87,35 @@ func Profiles(events []query.Event, logs []query.Access) []Profile {
 			key := cmp.Or(e.ID, e.Time.String())
 			requests[key] = append(requests[key], e)
 			for _, place := range Places(e) {
-				p.tried[place.label()]++
+				p.tried[Tally{What: query.Text(place.label())}]++
 			}
 		}
 	}
-	for _, raised := range requests {
-		e := Decisive(raised)
-		p := all.at(e.Sighting)
-		if e.Outcome == query.Blocked {
-			p.Blocked++
-			continue
-		}
-		if p.pass(e.Request, 1); e.Outcome == query.WouldBlock {
-			p.WouldBlock++
-		}
-	}
+	turnedAway := set{}
 	for _, a := range logs {
 		switch p := all.at(a.Sighting); {
 		case requests[a.ID] != nil:
+			turnedAway[a.ID] = refused(a)
 		case a.Blocked():
 			p.Blocked += a.Requests()
+		case refused(a):
+			p.Refused += a.Requests()
 		default:
 			p.pass(a.Request, a.Requests())
+		}
+	}
+	for id, raised := range requests {
+		e := Decisive(raised)
+		switch p := all.at(e.Sighting); {
+		case e.Outcome == query.Blocked:
+			p.Blocked++
+		case turnedAway[id]:
+			p.Refused++
+		case e.Outcome == query.WouldBlock:
+			p.WouldBlock++
+			fallthrough
+		default:
+			p.pass(e.Request, 1)
 		}
 	}
 	return all.sorted()

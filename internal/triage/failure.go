@@ -3,7 +3,6 @@ package triage
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
@@ -24,16 +23,19 @@ type Failure struct {
 	Details      string `json:"details"`
 	Reason
 	Records int `json:"records"`
-	// Since is the first in the window, so the failure may be older.
-	Since    time.Time     `json:"since"`
-	LastSeen time.Time     `json:"last_seen"`
-	Paths    []Tally       `json:"paths"`
-	Example  string        `json:"example_request_id,omitempty"`
-	Changes  []query.Audit `json:"changes_just_before,omitempty"`
+	// Since is when its largest burst began, and FirstSeen any earlier error of the window.
+	Since     time.Time     `json:"since"`
+	FirstSeen time.Time     `json:"first_seen,omitzero"`
+	LastSeen  time.Time     `json:"last_seen"`
+	Paths     []Tally       `json:"paths"`
+	Example   string        `json:"example_request_id,omitempty"`
+	Changes   []query.Audit `json:"changes_just_before,omitempty"`
+	// MoreChanges counts the earlier ones that are not listed.
+	MoreChanges int `json:"more_changes,omitempty"`
 }
 
-// Failures groups the records of errors by cause: server errors first, and then
-// the commonest.
+// Failures groups the records of errors by cause: the commonest server error,
+// the commonest client error, and so on in turns, so that neither class hides the other.
 func Failures(logs []query.Access) []Failure {
 	type key struct {
 		namespace, loadBalancer, details string
@@ -48,27 +50,67 @@ func Failures(logs []query.Access) []Failure {
 	failures := make([]Failure, 0, len(groups))
 	for k, group := range groups {
 		f := Failure{Namespace: k.namespace, LoadBalancer: k.loadBalancer, Status: k.status, Details: k.details, Reason: k.Reason, Records: len(group), Example: group[0].ID}
-		paths := map[string]int{}
-		for _, a := range group {
-			f.Since, f.LastSeen = widen(f.Since, f.LastSeen, a.Time)
-			paths[string(a.Path)]++
+		paths, moments := map[Tally]int{}, make([]query.Period, len(group))
+		for i, a := range group {
+			paths[Tally{What: a.Path}]++
+			moments[i] = query.Period{Start: a.Time, Count: 1}
 		}
+		slices.SortFunc(moments, func(a, b query.Period) int { return a.Start.Compare(b.Start) })
+		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
+		f.LastSeen = moments[len(moments)-1].Start
 		f.Paths = commonest(paths)[:min(len(paths), maxPaths)]
 		failures = append(failures, f)
 	}
 	slices.SortFunc(failures, func(a, b Failure) int {
 		return cmp.Or(b.Status/100-a.Status/100, b.Records-a.Records, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
 	})
-	return failures
+	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerError })
+	for i, f := range failures[len(server):] {
+		server = slices.Insert(server, min(2*i+1, len(server)), f)
+	}
+	return server
 }
 
-// ChangesBefore picks, from an audit log of calls other than GET, the last changes
-// that took effect before a failure began.
-func (f Failure) ChangesBefore(log []query.Audit) []query.Audit {
+// Date records when the first error was, and when the burst began.
+func (f *Failure) Date(first, burst time.Time) {
+	if f.Since, f.FirstSeen = burst, (time.Time{}); first.Before(burst) {
+		f.FirstSeen = first
+	}
+}
+
+// Burst returns the run of a timeline, which is oldest first and not empty, that
+// holds most errors. A stray error does not date an outage: a silence ends a run if
+// it outweighs the errors before it, at a quarter of the average rate.
+func Burst(timeline []query.Period, step time.Duration) []query.Period {
+	const share = 0.25
+	total := 0
+	for _, p := range timeline {
+		total += p.Count
+	}
+	span := timeline[len(timeline)-1].Start.Sub(timeline[0].Start) + step
+	rate := share * float64(total) / float64(max(span, 1))
+	var best []query.Period
+	from, weight, most := 0, 0.0, 0.0
+	for i, p := range timeline {
+		if weight -= rate * float64(max(0, p.Start.Sub(timeline[max(0, i-1)].Start)-step)); weight < 0 {
+			from, weight = i, 0
+		}
+		if weight += float64(p.Count); weight >= most {
+			best, most = timeline[from:i+1], weight
+		}
+	}
+	if len(best) == len(timeline) {
+		return best
+	}
+	return Burst(best, step) // without the far strays, nearer ones stand out
+}
+
+// Blame picks, from an audit log of writes, the last changes that took effect
+// before the failure began.
+func (f *Failure) Blame(log []query.Audit) {
 	changes := slices.DeleteFunc(slices.Clone(log), func(a query.Audit) bool {
-		// Log searches and suggestions are POSTs too.
-		read := strings.Contains(a.Path, "/data/namespaces/") || strings.HasSuffix(a.Path, "/suggestion")
-		return read || a.Status >= firstError || a.Namespace != f.Namespace || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-Lead))
+		return a.Status >= firstError || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-Lead))
 	})
-	return changes[:min(len(changes), maxChanges)]
+	f.Changes = changes[:min(len(changes), maxChanges)]
+	f.MoreChanges = len(changes) - len(f.Changes)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -35,59 +34,6 @@ const (
 	Unclear       Judgement = "unclear"
 )
 
-// A Place is one detection on one path.
-type Place struct {
-	Namespace    string     `json:"namespace"`
-	LoadBalancer string     `json:"load_balancer"`
-	Path         query.Text `json:"path"`
-	// Detection is a signature, a violation, a threat campaign, a bot or a policy.
-	Detection string     `json:"detection"`
-	Name      string     `json:"name,omitempty"`
-	Context   query.Text `json:"context,omitempty"`
-}
-
-func (p Place) key() string {
-	return strings.Join([]string{p.Namespace, p.LoadBalancer, string(p.Path), p.Detection, string(p.Context)}, "\x00")
-}
-
-// anyPath is the same detection in the same input, all over the load balancer.
-func (p Place) anyPath() Place {
-	p.Path = ""
-	return p
-}
-
-// Places returns what the event was raised for, which is at least one thing.
-func Places(e query.Event) []Place {
-	var places []Place
-	add := func(detection, name string, context query.Text) {
-		if p := (Place{e.Namespace, e.LoadBalancer, e.Path, detection, name, context}); !slices.Contains(places, p) {
-			places = append(places, p)
-		}
-	}
-	for _, f := range e.Causes() {
-		if f.ID == "" {
-			add(f.Label(), "", f.Context)
-		} else {
-			add(f.Label(), f.Name, f.Context)
-		}
-	}
-	for _, campaign := range e.ThreatCampaigns {
-		add("threat campaign", campaign, "")
-	}
-	for _, rule := range e.Policies {
-		if strings.Contains(rule.Result, "deny") {
-			add("policy "+rule.Policy, rule.Rule, "")
-		}
-	}
-	if e.Bot.Malicious() {
-		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type), "")
-	}
-	if places == nil {
-		add(cmp.Or(e.Name, e.Type, "unknown"), e.Summary, "")
-	}
-	return places
-}
-
 // A Group is the requests that tripped in one place.
 type Group struct {
 	Place
@@ -98,15 +44,19 @@ type Group struct {
 	Why       string    `json:"why"`
 	// Example is the ID of a request, from an ordinary client if there is one.
 	Example string `json:"example_request_id,omitempty"`
+
+	// stopped says that XC blocked one of the requests, or says that it would have.
+	stopped bool
 }
 
 // Evidence is a set of events, arranged for judging.
 type Evidence struct {
 	places map[Place][]query.Event
-	// doubted has the clients of low-rated events, by [Place.anyPath].
-	doubted map[Place]set
-	// tricks has each client's different sets of detections.
-	tricks map[string]set
+	// clients has those of each [Place.anyPath], and spread those among them that may
+	// all be using one feature.
+	clients, spread map[Place]set
+	// tricks has each client's different sets of detections, and targets where it aimed them.
+	tricks, targets map[string]set
 	// known has the clients that F5 recognised as a campaign or a malicious bot.
 	known set
 }
@@ -122,7 +72,7 @@ func add[K comparable](sets map[K]set, key K, member string) {
 
 // Weigh arranges events, which come newest first. One that is given twice counts once.
 func Weigh(events []query.Event) Evidence {
-	ev := Evidence{map[Place][]query.Event{}, map[Place]set{}, map[string]set{}, set{}}
+	ev := Evidence{map[Place][]query.Event{}, map[Place]set{}, map[Place]set{}, map[string]set{}, map[string]set{}, set{}}
 	seen := set{}
 	for _, e := range events {
 		key := fmt.Sprint(e.ID, e.Type, e.Time, e.IP)
@@ -130,19 +80,39 @@ func Weigh(events []query.Event) Evidence {
 			continue
 		}
 		seen[key] = true
-		places := Places(e)
-		for _, p := range places {
+		for _, p := range Places(e) {
 			ev.places[p] = append(ev.places[p], e)
-			if e.Rating <= doubtfulRating {
-				add(ev.doubted, p.anyPath(), e.IP)
+			add(ev.clients, p.anyPath(), e.IP)
+			if e.Rating <= doubtfulRating || e.Rating < certainRating && !p.inURL() {
+				add(ev.spread, p.anyPath(), e.IP)
 			}
-		}
-		if e.Type == query.TypeWAF && e.Stops() {
-			add(ev.tricks, e.IP, prose.List(slices.Sorted(slices.Values(prose.Each(places, func(p Place) string { return p.Detection })))))
 		}
 		ev.known[e.IP] = ev.known[e.IP] || len(e.ThreatCampaigns) > 0 || e.Bot.Malicious()
 	}
+	for _, e := range events {
+		if e.Type == query.TypeWAF && e.MayStop() {
+			ev.charge(e)
+		}
+	}
 	return ev
+}
+
+// charge holds an event against its client. A busy editor trips many signatures
+// too, but in the same few inputs as other editors, and with low ratings.
+func (ev Evidence) charge(e query.Event) {
+	places := Places(e)
+	common := !slices.ContainsFunc(places, func(p Place) bool { return len(ev.clients[p.anyPath()]) < severalClients })
+	doubtful := e.Rating <= doubtfulRating
+	if common && doubtful {
+		return
+	}
+	trick := prose.List(slices.Sorted(slices.Values(prose.Each(places, func(p Place) string { return p.Detection }))))
+	target := trick
+	if doubtful || common && e.Rating < certainRating {
+		target = places[0].input()
+	}
+	add(ev.tricks, e.IP, trick)
+	add(ev.targets, e.IP, target)
 }
 
 // Hostile says why a client looks like an attacker, or gives "".
@@ -150,7 +120,7 @@ func (ev Evidence) Hostile(ip string) string {
 	switch {
 	case ev.known[ip]:
 		return "F5 recognised this client as a threat campaign or a malicious bot"
-	case len(ev.tricks[ip]) >= manyTricks:
+	case min(len(ev.tricks[ip]), len(ev.targets[ip])) >= manyTricks:
 		return fmt.Sprintf("this client tripped %d different sets of detections", len(ev.tricks[ip]))
 	}
 	return ""
@@ -176,7 +146,7 @@ func (ev Evidence) Group(p Place) Group {
 	g := Group{Place: p, Requests: len(ev.places[p])}
 	clients, ordinary, rating := set{}, set{}, certainRating
 	for _, e := range slices.Backward(ev.places[p]) {
-		clients[e.IP], g.LastSeen = true, e.Time
+		clients[e.IP], g.LastSeen, g.stopped = true, e.Time, g.stopped || e.Stops()
 		if ev.Hostile(e.IP) == "" {
 			ordinary[e.IP], rating, g.Example = true, min(rating, e.Rating), e.ID
 		} else if len(ordinary) == 0 {
@@ -184,7 +154,7 @@ func (ev Evidence) Group(p Place) Group {
 		}
 	}
 	g.Clients = len(clients)
-	g.Judgement, g.Why = judge(len(ordinary), ev.ordinary(ev.doubted[p.anyPath()]), rating)
+	g.Judgement, g.Why = judge(len(ordinary), ev.ordinary(ev.spread[p.anyPath()]), rating)
 	return g
 }
 
@@ -211,7 +181,7 @@ func judge(here, anyPath, rating int) (Judgement, string) {
 		return Unclear, who + " with no other sign of attack, but the WAF rates every request 5 of 5: a botnet looks like this too"
 	case here >= manyClients, here >= severalClients && doubtful:
 		return FalsePositive, who + " with no other sign of attack, all in one place"
-	case anyPath >= manyClients && doubtful:
+	case anyPath >= manyClients && rating < certainRating:
 		return FalsePositive, "many clients with no other sign of attack trip this in the same input on other paths"
 	case doubtful:
 		return Unclear, "only " + who + ", and the WAF does not rate it as a clear attack"

@@ -16,7 +16,7 @@ const maxNamed = 4
 // Decisive returns the event, of one request's, that says most about its fate.
 func Decisive(events []query.Event) query.Event {
 	rank := func(e query.Event) int {
-		return slices.Index([]query.Outcome{query.Allowed, query.WouldBlock, query.Blocked}, e.Outcome)
+		return slices.Index([]query.Outcome{query.Allowed, query.MayBlock, query.WouldBlock, query.Blocked}, e.Outcome)
 	}
 	return slices.MaxFunc(events, func(a, b query.Event) int { return rank(a) - rank(b) })
 }
@@ -33,40 +33,47 @@ type Explanation struct {
 	Next         string    `json:"next"`
 }
 
-// Explain describes a request by its decisive event. around holds the events on
-// its path and those of its client; nil means that they could not be read.
+// Explain describes a request by its decisive event, and leaves the advice to [Next].
+// around holds the events that are [query.Event.Alike] and those of its client; nil
+// means that they could not be read.
 func Explain(e query.Event, around []query.Event) Explanation {
 	x := Explanation{Summary: summarize(e), Outcome: cmp.Or(e.Outcome, "unknown"), Engine: engine(e)}
 	if around != nil {
 		evidence := Weigh(append([]query.Event{e}, around...))
-		// A request is no more innocent than the rarest thing that it tripped.
-		var rarest Group
-		for i, p := range Places(e) {
-			if g := evidence.Group(p); i == 0 || g.Clients < rarest.Clients {
-				rarest = g
-			}
+		// A request is no more innocent than the worst, and then the rarest, thing that it tripped.
+		var groups []Group
+		for _, p := range Places(e) {
+			groups = append(groups, evidence.Group(p))
 		}
-		x.OtherClients = new(max(0, rarest.Clients-1))
+		innocence := func(g Group) int { return slices.Index([]Judgement{Attack, Unclear, FalsePositive}, g.Judgement) }
+		worst := slices.MinFunc(groups, func(a, b Group) int { return cmp.Or(innocence(a)-innocence(b), a.Clients-b.Clients) })
+		x.OtherClients = new(max(0, worst.Clients-1))
 		if why := evidence.Hostile(e.IP); why != "" {
 			x.Judgement, x.Why = Attack, why
-		} else if e.Type == query.TypeWAF && e.Stops() {
-			x.Judgement, x.Why = rarest.Judgement, rarest.Why
+		} else if e.Type == query.TypeWAF && e.MayStop() {
+			x.Judgement, x.Why = worst.Judgement, worst.Why
 		}
 	}
-	x.Next = next(e, x.Judgement)
 	return x
 }
 
 // ExplainAccess describes a request that only the access log knows.
 func ExplainAccess(a query.Access) Explanation {
-	x := Explanation{Outcome: query.Allowed, Next: "nothing: no security feature acted on it"}
-	x.Summary = fmt.Sprintf("%s raised no security event, and was answered with %d.", describe(a.Request), a.Status)
-	if a.Blocked() {
-		x.Outcome, x.Next = query.Blocked, "try again in two minutes, when its event may have arrived"
-		x.Summary = describe(a.Request) + " was blocked, says the access log, but no security event says why."
-	} else if a.Status >= firstError {
+	const wait = "try again in two minutes, when its event may have arrived"
+	x := Explanation{Outcome: query.Allowed, Next: "nothing: no security feature is known to have acted on it"}
+	fate := fmt.Sprintf("was answered with %d, and the access log shows no security event", a.Status)
+	if a.Status >= firstError {
 		x.Why, x.Next = causeOf(a).Cause, "diagnose_errors with load_balancer "+a.Namespace+"/"+a.LoadBalancer
 	}
+	switch {
+	case a.Blocked():
+		x.Outcome, x.Next, fate = query.Blocked, wait, "was blocked, says the access log, but the security event that says why was not found"
+	case refused(a):
+		x.Outcome, fate = query.Refused, fmt.Sprintf("was answered with %d by XC itself", a.Status)
+	case a.HasEvent:
+		x.Outcome, x.Next, fate = query.MayBlock, wait, "was not blocked, but raised a security event that was not found"
+	}
+	x.Summary = describe(a.Request) + " " + fate + "."
 	return x
 }
 
@@ -76,6 +83,9 @@ func describe(r query.Request) string {
 
 func summarize(e query.Event) string {
 	what := prose.Each(Places(e), func(p Place) string {
+		if p.Detection == unnamed(e) {
+			return cmp.Or(p.Name, "the event names no rule or signature")
+		}
 		if p.Context == "" {
 			return p.Detection
 		}
@@ -87,6 +97,7 @@ func summarize(e query.Event) string {
 	fate := map[query.Outcome]string{
 		query.Blocked: "was blocked by", query.Allowed: "was not blocked, only reported by",
 		query.WouldBlock: "was not blocked, but in blocking mode it would have been, by",
+		query.MayBlock:   "was not blocked, and XC does not say whether in blocking mode it would have been, by",
 	}[e.Outcome]
 	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(fate, "was reported by"), engine(e), prose.List(what))
 }
@@ -107,12 +118,13 @@ func engine(e query.Event) string {
 	case generated(e, "ip-reputation"):
 		return "IP reputation"
 	}
-	return cmp.Or(map[string]string{"svc_policy": "service policy", "api": "API protection", "bot_defense": "bot defense"}[e.Type], e.Name, e.Type)
+	return cmp.Or(map[string]string{"svc_policy": "service policy", "l7_policy": "an L7 policy", "api": "API protection", "bot_defense": "bot defense"}[e.Type], e.Name, e.Type)
 }
 
-func next(e query.Event, j Judgement) string {
+// Next returns the sensible next call. exclude is the one that makes an exclusion.
+func Next(e query.Event, j Judgement, exclude string) string {
 	investigate := "investigate_client with ip " + e.IP
-	if !e.Stops() {
+	if !e.MayStop() {
 		return "nothing needs unblocking; for this client's other requests, " + investigate
 	}
 	if e.Type != query.TypeWAF {
@@ -127,7 +139,7 @@ func next(e query.Event, j Judgement) string {
 		return investigate + "; do not add an exclusion"
 	}
 	if j == FalsePositive {
-		return "if the person agrees that it is legitimate, suggest_waf_exclusion_rule with this request_id"
+		return "if the person agrees that it is legitimate, " + exclude
 	}
 	return investigate + ", before any exclusion"
 }

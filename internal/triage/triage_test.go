@@ -20,6 +20,11 @@ func trip(client, signature, rating int, path string) query.Event {
 	return e
 }
 
+func in(context string, e query.Event) query.Event {
+	e.Signatures[0].Context = query.Text(context)
+	return e
+}
+
 func times(n int, event func(i int) query.Event) []query.Event {
 	events := make([]query.Event, n)
 	for i := range events {
@@ -41,7 +46,13 @@ func TestJudgementAndVerdict(t *testing.T) {
 		"one partner that keeps coming":    {times(10, func(int) query.Event { return trip(1, 1, 3, "/a") }), Unclear, NotReady},
 		"one doubtful request":             {times(1, func(int) query.Event { return trip(1, 1, 3, "/a") }), Unclear, Ready},
 		"one insistent attacker":           {times(50, func(int) query.Event { return trip(1, 1, 5, "/a") }), Attack, Ready},
-		"scanners that share their tricks": {times(30, func(i int) query.Event { return trip(i/3, 1+i%3, 3, "/a") }), Attack, Ready},
+		"the same, rated 4":                {times(5, func(i int) query.Event { return trip(i, 1, 4, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
+		"editors with three signatures":    {times(30, func(i int) query.Event { return trip(i/3, 1+i%3, 2, "/a") }), FalsePositive, NotReady},
+		"the same editors, rated 4":        {times(30, func(i int) query.Event { return trip(i/3, 1+i%3, 4, "/a") }), FalsePositive, NotReady},
+		"editors in three inputs":          {times(30, func(i int) query.Event { return in(fmt.Sprint("parameter (", i%3, ")"), trip(i/3, 1+i%3, 2, "/a")) }), FalsePositive, NotReady},
+		"scanners that share their tricks": {times(30, func(i int) query.Event { return trip(i/3, 1+i%3, 5, "/a") }), Attack, Ready},
+		"scanners of well-known files":     {times(30, func(i int) query.Event { return in("url", trip(i/3, 1+i%3, 4, fmt.Sprint("/", i%3))) }), Attack, Ready},
+		"one probe on many paths":          {times(30, func(i int) query.Event { return in("url", trip(i, 1, 4, fmt.Sprint("/", i))) }), Attack, Ready},
 		"a campaign from many clients": {times(9, func(i int) query.Event {
 			e := trip(i, 1, 3, "/a")
 			e.ThreatCampaigns = []string{"Log4Shell"}
@@ -60,7 +71,7 @@ func TestJudgementAndVerdict(t *testing.T) {
 }
 
 func TestReadyNeedsEvidence(t *testing.T) {
-	for _, trial := range []Trial{{}, {Users: 1}, {Users: 1, Requests: 1000, Unread: true}} {
+	for _, trial := range []Trial{{}, {Users: 1}, {Users: 1, Requests: 1}, {Users: 1, Requests: 1000, Unread: true}} {
 		if r := Assess(trial); r.Verdict != InsufficientData || len(r.Reasons) != 1 {
 			t.Errorf("%+v: got %s %q", trial, r.Verdict, r.Reasons)
 		}
@@ -71,7 +82,7 @@ func TestAnAttackCannotHideBehindAFalsePositive(t *testing.T) {
 	attack := trip(99, 1, 5, "/a")
 	attack.Signatures = append(attack.Signatures, query.Finding{ID: "200000002", Context: "parameter (q)"})
 	x := Explain(attack, times(20, func(i int) query.Event { return trip(i, 1, 3, "/a") }))
-	if x.Judgement != Attack || *x.OtherClients != 0 || !strings.Contains(x.Next, "do not add an exclusion") {
+	if x.Judgement != Attack || *x.OtherClients != 0 || !strings.Contains(Next(attack, x.Judgement, ""), "do not add an exclusion") {
 		t.Errorf("got %+v", x)
 	}
 }
@@ -102,8 +113,28 @@ func TestChangesBeforeAFailureAreWritesThatSucceeded(t *testing.T) {
 	}
 	const pool = "config/namespaces/prod/origin_pools/a"
 	change := call(time.Minute, pool, 200)
-	log := []query.Audit{call(-time.Minute, pool, 200), call(0, "data/namespaces/prod/access_logs", 200), call(0, pool, 409), change, call(3*time.Hour, pool, 200)}
-	if got := (Failure{Since: now}).ChangesBefore(log); !slices.Equal(got, []query.Audit{change}) {
-		t.Errorf("got %+v", got)
+	log := []query.Audit{call(-time.Minute, pool, 200), call(0, pool, 409), change, call(3*time.Hour, pool, 200)}
+	f := Failure{Since: now}
+	if f.Blame(log); !slices.Equal(f.Changes, []query.Audit{change}) {
+		t.Errorf("got %+v", f.Changes)
+	}
+}
+
+func TestABurstLeavesOutStraysAndKeepsASteadyTrickle(t *testing.T) {
+	for name, c := range map[string]struct {
+		minutes []int
+		want    int
+	}{
+		"one":                 {[]int{7}, 7},
+		"a trickle":           {[]int{0, 60, 150, 200, 310, 360}, 0},
+		"strays on each side": {[]int{0, 850, 900, 900, 901, 901, 901, 902, 902, 902, 903, 903, 903, 904, 904, 905, 1400}, 900},
+	} {
+		var timeline []query.Period
+		for _, m := range c.minutes {
+			timeline = append(timeline, query.Period{Start: now.Add(time.Duration(m) * time.Minute), Count: 1})
+		}
+		if got := Burst(timeline, 0)[0].Start.Sub(now); got != time.Duration(c.want)*time.Minute {
+			t.Errorf("%s: it began after %v", name, got)
+		}
 	}
 }
