@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime/debug"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
@@ -13,6 +14,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
+
+// GCPercent is the garbage collector's target unless GOGC is set. The MCP library
+// allocates some 400 kB for each call, so Go's default would collect every few calls.
+const GCPercent = 400
 
 func (p Process) serve(ctx context.Context) error {
 	c, err := p.Settings.Parse()
@@ -36,6 +41,9 @@ func (p Process) serveDemo(ctx context.Context) error {
 }
 
 func (p Process) run(ctx context.Context, c config.Config, options server.Options) (err error) {
+	if !p.Settings.HasGOGC() {
+		debug.SetGCPercent(GCPercent)
+	}
 	s, err := server.Open(ctx, c, options)
 	if err != nil {
 		return misuse{err}

@@ -59,7 +59,11 @@ type Settings struct {
 
 	// strays are complaints about variables that are not settings.
 	strays []error
+	gogc   bool
 }
+
+// HasGOGC reports whether the operator has tuned Go's garbage collector.
+func (s Settings) HasGOGC() bool { return s.gogc }
 
 // Names returns the name of every setting.
 func Names() []string {
@@ -78,7 +82,7 @@ var serviceLink = regexp.MustCompile(`^\w+_(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)
 // FromEnvironment reads the settings. It also unsets every OTEL_* variable,
 // which OpenTelemetry would obey over what it is told.
 func FromEnvironment() Settings {
-	var s Settings
+	s := Settings{gogc: os.Getenv("GOGC") != ""}
 	s.strays = append(s.strays, envconfig.Process("", &s))
 	names := Names()
 	for _, entry := range os.Environ() {
