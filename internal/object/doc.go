@@ -4,67 +4,55 @@
 package object
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"unicode/utf8"
 )
 
 // A Doc is a JSON object. Its values are Docs, []any, strings, json.Numbers,
 // bools and nil.
 type Doc = map[string]any
 
-// Decode unmarshals data without passing numbers through floats.
-func Decode(data []byte, into any) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	if err := dec.Decode(into); err != nil {
-		return err
-	}
-	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
-		return errors.New("more text follows the JSON value")
-	}
-	return nil
-}
-
-// Encode marshals v compactly, with the members of maps sorted. A value that
-// cannot be marshalled is a bug.
-func Encode(v any) []byte {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		panic(fmt.Errorf("encoding %T: %w", v, err))
-	}
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
-}
-
-// Convert copies from into a value of another shape by way of JSON: a typed
-// view out of a tree, or the reverse.
-func Convert(from, into any) error { return Decode(Encode(from), into) }
-
 // Clone returns a deep copy of a tree.
 func Clone[T any](tree T) T {
-	clone, _ := cloneValue(tree).(T)
+	clone, _ := rebuild(tree, func(leaf any) any { return leaf }).(T)
 	return clone
 }
 
-func cloneValue(v any) any {
+// Normalize returns a copy of doc as it would come back from JSON, whatever Go
+// values it was built from.
+func Normalize(doc Doc) Doc {
+	return At[Doc](rebuild(doc, func(leaf any) any {
+		switch v := leaf.(type) {
+		case nil, bool, json.Number:
+			return leaf
+		case string:
+			if utf8.ValidString(v) {
+				return leaf
+			}
+		}
+		var decoded any
+		_ = Convert(leaf, &decoded) // any JSON fits
+		return decoded
+	}))
+}
+
+// rebuild copies a tree, passing its leaves through convert.
+func rebuild(v any, convert func(leaf any) any) any {
 	switch v := v.(type) {
 	case Doc:
 		clone := make(Doc, len(v))
 		for key, member := range v {
-			clone[key] = cloneValue(member)
+			clone[key] = rebuild(member, convert)
 		}
 		return clone
 	case []any:
 		clone := make([]any, len(v))
 		for i, item := range v {
-			clone[i] = cloneValue(item)
+			clone[i] = rebuild(item, convert)
 		}
 		return clone
 	}
-	return v
+	return convert(v)
 }
 
 // At follows member names down a tree. It returns the zero T where the path

@@ -71,11 +71,7 @@ type Plan struct {
 func New(d Draft, owner identity.User, ttl time.Duration) (*Plan, error) {
 	// The hash is of the draft as a store gives it back, whatever Go values the
 	// tool built it from. Otherwise no replay would ever match.
-	var after object.Doc
-	if err := object.Convert(object.Clone(d.After), &after); err != nil {
-		return nil, err
-	}
-	d.After = after
+	d.After = object.Normalize(d.After)
 	p := &Plan{
 		ID: "plan_" + strings.ToLower(rand.Text()), Owner: owner.Key(), Expires: time.Now().Add(ttl), Nonce: rand.Text(),
 		Target: d.Base.Ref, Creates: !d.Base.Exists(), Changes: diff.Compute(d.Base.Doc, d.After),

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -22,6 +21,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 )
@@ -102,7 +102,7 @@ func (c *Client) read(ctx context.Context, token secret.Token, req request, into
 }
 
 func decodeReply(req request, data []byte, into any) error {
-	err := json.Unmarshal(data, into)
+	err := object.Decode(data, into)
 	if err == nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return nil
 	}

@@ -2,7 +2,6 @@ package xc
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -12,13 +11,6 @@ import (
 
 // f5Tenant owns the objects that F5 provides.
 const f5Tenant = "ves-io"
-
-// tree is a document that keeps its numbers as they were written.
-type tree struct{ object.Doc }
-
-var _ json.Unmarshaler = (*tree)(nil)
-
-func (t *tree) UnmarshalJSON(data []byte) error { return object.Decode(data, &t.Doc) }
 
 // Form reads an object in order to change it, and refuses one that must not be.
 //
@@ -30,8 +22,8 @@ func (r *Reader) Form(ctx context.Context, ref object.Ref) (object.Form, error) 
 	}
 	// The version that counts stands beside replace_form; the one inside is empty.
 	var replace struct {
-		Version string `json:"resource_version"`
-		Form    tree   `json:"replace_form"`
+		Version string     `json:"resource_version"`
+		Form    object.Doc `json:"replace_form"`
 	}
 	var read struct {
 		Version string         `json:"resource_version"`
@@ -41,7 +33,7 @@ func (r *Reader) Form(ctx context.Context, ref object.Ref) (object.Form, error) 
 		func() error { return r.get(ctx, ref, "FOR_REPLACE", &replace) },
 		func() error { return r.get(ctx, ref, "READ", &read) },
 	)
-	meta, spec := object.At[object.Doc](replace.Form.Doc, "metadata"), object.At[object.Doc](replace.Form.Doc, "spec")
+	meta, spec := object.At[object.Doc](replace.Form, "metadata"), object.At[object.Doc](replace.Form, "spec")
 	switch {
 	case err != nil:
 	case meta["name"] != ref.Name || spec == nil:

@@ -1,0 +1,92 @@
+package object
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// dialect is that of encoding/json with UseNumber, spoken by its successor, which
+// reads a reply in one pass and a fraction of the time.
+var dialect = jsonv2.JoinOptions(
+	jsonv1.DefaultOptionsV1(),
+	jsonv1.ReportErrorsWithLegacySemantics(false), // they cost a second pass
+	jsontext.EscapeForHTML(false),
+	jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n json.Number) error {
+		return enc.WriteValue([]byte(cmp.Or(n, "0")))
+	})),
+	jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
+		jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) }),
+		jsonv2.UnmarshalFromFunc(func(dec *jsontext.Decoder, v *any) (err error) {
+			*v, err = readTree(dec)
+			return err
+		}),
+	)),
+)
+
+// Decode unmarshals one JSON value without passing numbers through floats.
+func Decode(data []byte, into any) error { return jsonv2.Unmarshal(data, into, dialect) }
+
+// Encode marshals v compactly, with the members of maps sorted. A value that
+// cannot be marshalled is a bug.
+func Encode(v any) []byte {
+	data, err := jsonv2.Marshal(v, dialect)
+	if err != nil {
+		panic(fmt.Errorf("encoding %T: %w", v, err))
+	}
+	return data
+}
+
+// Convert copies from into a value of another shape by way of JSON: a typed
+// view out of a tree, or the reverse.
+func Convert(from, into any) error { return Decode(Encode(from), into) }
+
+// readTree leaves the syntax, and the limit on nesting, to dec.
+func readTree(dec *jsontext.Decoder) (any, error) {
+	token, err := dec.ReadToken()
+	switch token.Kind() {
+	case '{':
+		return readDoc(dec)
+	case '[':
+		return readList(dec)
+	case '"':
+		return token.String(), nil
+	case '0':
+		return json.Number(token.String()), nil
+	case 't', 'f':
+		return token.Bool(), nil
+	default:
+		return nil, err
+	}
+}
+
+func readDoc(dec *jsontext.Decoder) (Doc, error) {
+	doc := Doc{}
+	for {
+		token, err := dec.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return doc, err
+		}
+		name := token.String()
+		if doc[name], err = readTree(dec); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func readList(dec *jsontext.Decoder) ([]any, error) {
+	list := []any{}
+	for dec.PeekKind() != ']' {
+		item, err := readTree(dec)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	_, err := dec.ReadToken()
+	return list, err
+}
