@@ -1,8 +1,7 @@
 package sanitize
 
 import (
-	"bytes"
-	"encoding/json"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 )
@@ -10,10 +9,10 @@ import (
 // JSON marshals v and passes every string in it, member names too, through
 // [Text]. Members keep their order.
 func JSON(v any, limit int) []byte {
-	rest := object.Encode(v)
+	rest := string(object.Encode(v))
 	out := make([]byte, 0, len(rest))
 	for {
-		open := bytes.IndexByte(rest, '"')
+		open := strings.IndexByte(rest, '"')
 		if open < 0 {
 			return append(out, rest...)
 		}
@@ -21,19 +20,25 @@ func JSON(v any, limit int) []byte {
 		literal := stringLiteral(rest[open:])
 		rest = rest[open+len(literal):]
 
-		text := string(literal[1 : len(literal)-1])
-		if bytes.IndexByte(literal, '\\') >= 0 {
-			_ = json.Unmarshal(literal, &text) // Encode wrote it
-		}
+		text := unquote(literal)
 		if clean := Text(text, limit); clean != text {
-			literal = object.Encode(clean)
+			literal = string(object.Encode(clean))
 		}
 		out = append(out, literal...)
 	}
 }
 
+func unquote(literal string) string {
+	if !strings.Contains(literal, `\`) {
+		return literal[1 : len(literal)-1]
+	}
+	var text string
+	_ = object.Decode([]byte(literal), &text) // Encode wrote it
+	return text
+}
+
 // stringLiteral returns the JSON string that data starts with, quotes included.
-func stringLiteral(data []byte) []byte {
+func stringLiteral(data string) string {
 	end := 1
 	for ; data[end] != '"'; end++ {
 		if data[end] == '\\' {

@@ -179,3 +179,14 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func FuzzTextMasksAllThatSecretsDoes(f *testing.F) {
+	for _, seed := range []string{"api_key", "token-hunter2", "cookie-id-4f1d9c", "-----begin", "eyjhbgcioijiuzi1nij9.e30.abc", "pw=hunter2", "eyJhbGciOiJIUzI1NiJ9.e30.abc"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if sanitize.Secrets(text) != text && sanitize.Text(text, sanitize.MaxText) == text {
+			t.Errorf("%q was passed over", text)
+		}
+	})
+}

@@ -26,6 +26,9 @@ const (
 // Text masks the secrets in s, makes its invisible characters visible and cuts
 // it to about limit bytes, saying so.
 func Text(s string, limit int) string {
+	if len(s) <= limit && plainWord(s) {
+		return s
+	}
 	unseen := 0
 	if len(s)-lookahead > limit {
 		masked := Secrets(s[:limit+lookahead])
@@ -50,6 +53,17 @@ func Text(s string, limit int) string {
 		fmt.Fprintf(&b, "...[%d more characters]", unseen)
 	}
 	return b.String()
+}
+
+// plainWord holds for member names, object names and hostnames, which are most of
+// a result. Every look of a secret has a capital, a space or other punctuation.
+func plainWord(s string) bool {
+	for _, c := range []byte(s) {
+		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' && c != '-' && c != '.' {
+			return false
+		}
+	}
+	return true
 }
 
 // invisible covers what can carry instructions that the model reads and the
