@@ -71,11 +71,11 @@ func getObject(ctx context.Context, env *Env, in getArgs) (any, error) {
 		page, err := paginate(env, referrers.Refs, Paging{Cursor: in.Cursor}, object.Ref.String)
 		return &referrersView{page, referrers.Hidden}, err
 	}
-	return describe(o, wantsSpec, in.Path, env.Gaps())
+	return describe(o, wantsSpec, in.Path)
 }
 
-func describe(o xc.Object, wantsSpec bool, path string, gaps []Gap) (objectView, error) {
-	v := objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
+func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
+	v := &objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
 	spec, err := o.Spec()
 	if err != nil {
 		return v, err
@@ -87,9 +87,6 @@ func describe(o xc.Object, wantsSpec bool, path string, gaps []Gap) (objectView,
 		} else {
 			v.Summary = outline(spec)
 		}
-		if !fits([]any{v, gaps}) {
-			v.Annotations, v.Hint = nil, "Its annotations are too large to show."
-		}
 		return v, nil
 	}
 	part, err := descend(o.Kind, spec, path)
@@ -98,11 +95,17 @@ func describe(o xc.Object, wantsSpec bool, path string, gaps []Gap) (objectView,
 	}
 	if v.Spec = part; part == nil {
 		v.Hint = "This member is not set."
-	} else if !fits([]any{v, gaps}) {
-		v.Spec, v.Summary = nil, outline(part)
-		v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
 	}
 	return v, nil
+}
+
+func (v *objectView) abridge() {
+	if v.Spec == nil {
+		v.Annotations, v.Hint = nil, "Its annotations are too large to show."
+		return
+	}
+	v.Spec, v.Summary = nil, outline(v.Spec)
+	v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
 }
 
 func withoutUnset(doc object.Doc) object.Doc {

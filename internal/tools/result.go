@@ -47,6 +47,10 @@ func Encode(result any, gaps []Gap, simulated bool) ([]byte, error) {
 		return slices.Concat(bytes.TrimSuffix(own, []byte("}")), []byte(","), tail[1:])
 	}
 	text := encode()
+	if whole, ok := result.(abridger); ok && len(text) > MaxResultBytes {
+		whole.abridge()
+		text = encode()
+	}
 	if page, ok := result.(pager); ok && len(text) > MaxResultBytes && page.length() > 1 {
 		fitting := sort.Search(page.length()-1, func(n int) bool {
 			page.keep(n + 1)
@@ -60,6 +64,9 @@ func Encode(result any, gaps []Gap, simulated bool) ([]byte, error) {
 	}
 	return text, nil
 }
+
+// An abridger is a result that has a shorter form, for when it does not fit.
+type abridger interface{ abridge() }
 
 // fits reports whether v leaves room for the envelope.
 func fits(v any) bool {
