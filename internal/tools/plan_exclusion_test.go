@@ -223,6 +223,13 @@ func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.Conflict)
 }
 
+func TestAPolicyWhoseUsersAreUnknownIsHighRisk(t *testing.T) {
+	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
+	b.putPolicy("common", narrow("old", "/other", 200000001))
+	b.Tenant.Inject(sim.Fault{Op: catalog.WAFExclusionPolicy.Get(), Skip: 2, Status: 403}) // after the two reads of its form
+	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", 200000009))), "Who else uses")
+}
+
 func TestAnExclusionFromASupportID(t *testing.T) {
 	b := sampleBench(t)
 	planned := b.Change(addExclusion, servertest.Args{"request_id": "Your support ID is: " + strings.ToUpper(sim.FalsePositiveID) + " [Go Back]", "ttl": "30d"})

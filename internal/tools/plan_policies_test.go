@@ -122,6 +122,12 @@ func TestUpdatingAPrefixSet(t *testing.T) {
 		`[["203.0.113.128/28","203.0.113.192/26"],["203.0.113.128/28","203.0.113.192/26"]]`)
 }
 
+func TestASetThatNothingUsesIsStillHighRisk(t *testing.T) {
+	b := newBench(t, "")
+	b.Tenant.Put(catalog.IPPrefixSet, "prod", "set", `{"ipv4_prefixes": []}`)
+	b.risk(b.OK(updateSet, setChange("set", []string{"192.0.2.1"}, nil)), "can be an allow-list")
+}
+
 func TestBadPrefixesAreRefusedByItem(t *testing.T) {
 	b := sampleBench(t)
 	b.says(b.Fail(updateSet, setChange("office-ips", []string{"198.51.100.1", "198.51.100.9/24", "10.0.0.0/8", "office"}, []string{"198.51.100.1"}), fault.InvalidArgument),

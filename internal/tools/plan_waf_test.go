@@ -7,6 +7,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
@@ -84,10 +85,13 @@ func TestAttachingAFirewall(t *testing.T) {
 		`{"blocking": {}, "detection_settings": {"signature_selection_setting": {"only_high_accuracy_signatures": {}}}}`:                      "fewer signatures",
 		`{"blocking": {}, "detection_settings": {"violation_settings": {"disabled_violation_types": ["VIOL_EVASION_DIRECTORY_TRAVERSALS"]}}}`: "violations off",
 		`{"blocking": {}, "bot_protection_setting": {"malicious_bot_action": "REPORT"}}`:                                                      "malicious bots",
+		`{"blocking": {}, "detection_settings": {"a_later_setting": {}}}`:                                                                     "a_later_setting",
 	} {
 		b.Tenant.Put(catalog.AppFirewall, "prod", "next", spec)
 		b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")), reason)
 	}
+	b.Tenant.Edit(catalog.AppFirewall, "prod", "next", func(form sim.Doc) { object.Set(form, true, "metadata", "disable") })
+	b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")), "is disabled")
 	b.risk(b.OK("plan_set_lb_waf", onWeb("disable", true)), "no WAF")
 
 	b.Tenant.Put(catalog.AppFirewall, "shared", "base", `{"blocking": {}}`)
