@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+const (
+	pageFile    = "docs/THREAT_MODEL.md"
+	tablesStart = "<!-- Written by go run ./cmd/guardcheck -doc, from here to the next comment. -->\n"
+	tablesEnd   = "<!-- End of the written tables. -->\n"
+)
+
+func writePage(path string, threats []threat) error {
+	page, err := os.ReadFile(path) //nolint:gosec // a page of the manual
+	if err != nil {
+		return err
+	}
+	fresh, err := withTables(string(page), threats)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(fresh), 0o644) //nolint:gosec // the same page
+}
+
+// withTables returns page with one table for each threat between its markers.
+func withTables(page string, threats []threat) (string, error) {
+	before, rest, _ := strings.Cut(page, tablesStart)
+	_, after, ok := strings.Cut(rest, tablesEnd)
+	if !ok {
+		return "", fmt.Errorf("%s lacks the lines %q and %q", pageFile, tablesStart, tablesEnd)
+	}
+	var b strings.Builder
+	for _, t := range threats {
+		fmt.Fprintf(&b, "\n### %s\n\nReplay: `go run ./cmd/guardcheck %s`\n\n| Guard | What holds | Test |\n|---|---|---|\n", t.title, t.name)
+		for _, g := range t.guards {
+			fmt.Fprintf(&b, "| [`%s`](../internal/%s) | %s | `%s.%s` |\n", g.name, g.file, g.promise, g.pkg, g.test)
+		}
+	}
+	return before + tablesStart + b.String() + "\n" + tablesEnd + after, nil
+}
