@@ -209,3 +209,18 @@ func TestTheLargestPlanCanBeReverted(t *testing.T) {
 	b.Change("plan_revert", servertest.PlanID(b.Change(updateSet, setChange("set", addresses[:80], nil))))
 	b.is(b.stored(catalog.IPPrefixSet, "set"), `{"ipv4_prefixes":[]}`)
 }
+
+func TestAnObjectMayBeCreatedWithOrdinaryHeadersOnly(t *testing.T) {
+	s := company(t)
+	check := func(header string) servertest.Args {
+		spec := servertest.Args{
+			"timeout": 3, "interval": 15, "healthy_threshold": 3, "unhealthy_threshold": 1,
+			"http_health_check": servertest.Args{"path": "/", "headers": servertest.Args{header: "shop.example.com"}},
+		}
+		return servertest.Args{"kind": "healthcheck", "namespace": "prod", "name": "new", "spec": spec}
+	}
+	for _, header := range []string{"Host", "User-Agent", "Accept", "Content-Type", "Referer", "Origin", "X-Forwarded-For"} {
+		mentions(t, s.OK("plan_create_object", check(header)).Raw, "shop.example.com")
+	}
+	s.Fail("plan_create_object", check("X-Origin-Verify"), fault.SecretFieldRefused)
+}

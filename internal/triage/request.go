@@ -84,7 +84,7 @@ func describe(r query.Request) string {
 func summarize(e query.Event) string {
 	what := prose.Each(Places(e), func(p Place) string {
 		if p.Detection == unnamed(e) {
-			return cmp.Or(p.Name, "the event names no rule or signature")
+			return cmp.Or(strings.TrimSuffix(p.Name, "."), "the event names no rule or signature")
 		}
 		if p.Context == "" {
 			return p.Detection
