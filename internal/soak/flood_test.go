@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,17 +14,23 @@ import (
 
 const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"flood","version":"1"}}}`
 
+// burstSize requests go at once, so that on a slow machine too a flood outruns the
+// budget for unknown tokens.
+const burstSize = 32
+
 // A flood asks for sessions and never comes back to them.
 type flood struct {
 	t         *testing.T
 	url       string
 	token     func() string
 	transport http.Transport
-	statuses  map[int]int
+
+	mu       sync.Mutex
+	statuses map[int]int
 }
 
 func newFlood(t *testing.T, url string, token func() string) *flood {
-	return &flood{t: t, url: url, token: token, statuses: map[int]int{}}
+	return &flood{t: t, url: url, token: token, transport: http.Transport{MaxIdleConnsPerHost: burstSize}, statuses: map[int]int{}}
 }
 
 func madeUpToken() string { return "made-up-" + rand.Text() }
@@ -31,7 +38,7 @@ func madeUpToken() string { return "made-up-" + rand.Text() }
 // until floods until the server has answered n times with status.
 func (f *flood) until(status, n int) {
 	for tries := 0; f.statuses[status] < n && !f.t.Failed(); tries++ {
-		if f.once(); tries > 100*users {
+		if f.burst(); tries > users {
 			f.t.Errorf("a flood got %v, and too few of %d", f.statuses, status)
 		}
 	}
@@ -39,8 +46,17 @@ func (f *flood) until(status, n int) {
 
 func (f *flood) during(ctx context.Context, pause time.Duration) {
 	for tick := time.Tick(pause); ctx.Err() == nil; <-tick {
-		f.once()
+		f.burst()
 	}
+	f.transport.CloseIdleConnections()
+}
+
+func (f *flood) burst() {
+	var requests sync.WaitGroup
+	for range burstSize {
+		requests.Go(f.once)
+	}
+	requests.Wait()
 }
 
 func (f *flood) once() {
@@ -54,5 +70,7 @@ func (f *flood) once() {
 		return
 	}
 	drain(resp)
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.statuses[resp.StatusCode]++
 }

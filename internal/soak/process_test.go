@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"runtime/metrics"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,12 +18,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 )
 
-const asServer = "SOAK_AS_SERVER"
+const asServer = "as-server"
 
 // TestMain lets the test binary be the server too. In a process of its own the
 // server is measured alone, and under -race it is checked for races.
 func TestMain(m *testing.M) {
-	if os.Getenv(asServer) == "" {
+	if !slices.Contains(os.Args, asServer) {
 		os.Exit(m.Run())
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -36,14 +37,17 @@ func TestMain(m *testing.M) {
 }
 
 // A footprint is what the server holds. Mapped is all that it has from the system.
-type footprint struct{ Heap, Mapped, Goroutines int }
+type footprint struct {
+	Heap, Mapped uint64
+	Goroutines   int
+}
 
 func measure() footprint {
 	runtime.GC()
 	runtime.GC() // a pool is emptied by the second
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"}}
 	metrics.Read(samples)
-	return footprint{int(samples[0].Value.Uint64()), int(samples[1].Value.Uint64()), runtime.NumGoroutine()}
+	return footprint{samples[0].Value.Uint64(), samples[1].Value.Uint64(), runtime.NumGoroutine()}
 }
 
 // A process is the running server.
@@ -56,8 +60,8 @@ type process struct {
 // startServer runs the server until the test ends, and expects a clean exit.
 func startServer(t *testing.T, env ...string) *process {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = append(env, asServer+"=1", "F5XC_MCP_TRANSPORT=streamable-http", "F5XC_MCP_BIND_PORT=0")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], asServer)
+	cmd.Env = append([]string{"F5XC_MCP_TRANSPORT=streamable-http", "F5XC_MCP_BIND_PORT=0"}, env...)
 	stdin, err := cmd.StdinPipe()
 	must(t, err)
 	stdout, err := cmd.StdoutPipe()

@@ -1,6 +1,6 @@
 // Package soak_test holds the server to its promises under a load that lasts:
 //
-//	go test ./internal/soak -v -soak 10m -timeout 15m
+//	go test ./internal/soak -v -soak 10m -timeout 20m
 package soak_test
 
 import (
@@ -33,8 +33,8 @@ const (
 	// However slow the machine, the load lasts for the calls that fill an audit file.
 	minCalls = 3300
 
-	// The heap may gain heapSlack, and the revert record or unanswered plan that the
-	// server keeps for each write until it has 10,000.
+	// The heap may gain heapSlack, and for each write its revert record, of which
+	// the server keeps 10,000.
 	heapSlack, heapPerWrite = 2 << 20, 1 << 10
 	goroutineSlack          = 10
 )
@@ -61,7 +61,7 @@ func TestTheServerStaysSteady(t *testing.T) {
 		s.round(each)
 		now, sum := s.rest(&warm), s.total()
 		t.Logf("round %d: %+v, %+v", n, sum, now)
-		if now.Goroutines > warm.Goroutines+goroutineSlack || now.Heap > warm.Heap+heapSlack+heapPerWrite*int(sum.confirmed-before.confirmed) {
+		if now.Goroutines > warm.Goroutines+goroutineSlack || now.Heap > warm.Heap+heapSlack+heapPerWrite*(sum.confirmed-before.confirmed) {
 			t.Errorf("the server grew from %+v to %+v", warm, now)
 		}
 	}
@@ -72,8 +72,11 @@ func TestTheServerStaysSteady(t *testing.T) {
 	if sent := s.tenant.writes.Load(); sum.applied == 0 || sent < sum.applied || sent > sum.confirmed {
 		t.Errorf("the tenant received %d writes for %+v", sent, sum)
 	}
-	if sum.failed == 0 || s.strangers.statuses[http.StatusOK] > 0 {
-		t.Error("no call met a fault, or a made-up token was let in")
+	if sum.failed == 0 || s.strangers.statuses[http.StatusTooManyRequests] == 0 {
+		t.Error("the load was too gentle: no call met a fault, or the budget for unknown tokens never ran out")
+	}
+	if s.strangers.statuses[http.StatusOK] > 0 {
+		t.Error("a made-up token was let in")
 	}
 	s.checkTrail(trail)
 }
@@ -104,6 +107,7 @@ func start(t *testing.T, trail string) *soak {
 	s.litterer, s.strangers = newFlood(t, s.server.url, func() string { return token }), newFlood(t, s.server.url, madeUpToken)
 	s.litterer.until(http.StatusOK, 50)
 	s.strangers.until(http.StatusTooManyRequests, 1)
+	clear(s.strangers.statuses)
 	s.tenant.stormy.Store(true)
 	return s
 }
@@ -112,8 +116,8 @@ func start(t *testing.T, trail string) *soak {
 func (s *soak) round(d time.Duration) {
 	ctx, stop := context.WithCancel(s.t.Context())
 	var floods, working sync.WaitGroup
-	floods.Go(func() { s.strangers.during(ctx, 5*time.Millisecond) })
-	floods.Go(func() { s.litterer.during(ctx, 20*time.Millisecond) })
+	floods.Go(func() { s.strangers.during(ctx, 150*time.Millisecond) })
+	floods.Go(func() { s.litterer.during(ctx, 600*time.Millisecond) })
 	end, jobs := time.Now().Add(d), make(chan struct{}, maxJobsAtOnce)
 	for _, u := range s.users {
 		working.Go(func() {
@@ -153,7 +157,7 @@ func (s *soak) rest(warm *footprint) footprint {
 	return last
 }
 
-type tally struct{ calls, failed, confirmed, applied int64 }
+type tally struct{ calls, failed, confirmed, applied uint64 }
 
 func (s *soak) total() (sum tally) {
 	for _, u := range s.users {
@@ -169,7 +173,7 @@ func (s *soak) total() (sum tally) {
 func (s *soak) checkTrail(dir string) {
 	files, err := filepath.Glob(filepath.Join(dir, "audit*.log")) // backups sort by age, before the live file
 	must(s.t, err)
-	seq, calls := int64(0), map[string]int64{}
+	seq, calls := int64(0), map[string]uint64{}
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		must(s.t, err)

@@ -34,7 +34,7 @@ type tenant struct {
 	front  *httptest.Server
 	stormy atomic.Bool
 
-	requests, spoiled, writes atomic.Int64
+	requests, spoiled, writes atomic.Uint64
 }
 
 func startTenant(t *testing.T) *tenant {

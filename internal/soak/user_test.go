@@ -1,6 +1,7 @@
 package soak_test
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"math/rand/v2"
@@ -38,7 +39,7 @@ type user struct {
 	session     *mcp.ClientSession
 
 	// calls counts the tools/call requests that the server accepted.
-	calls, failed, confirmed, applied atomic.Int64
+	calls, failed, confirmed, applied atomic.Uint64
 }
 
 func (u *user) connect(url, protocol string) (err error) {
@@ -63,7 +64,7 @@ func (u *user) RoundTrip(r *http.Request) (*http.Response, error) {
 	for {
 		attempt := r.Clone(r.Context())
 		attempt.Header.Set(server.TokenHeader, u.token)
-		attempt.Body = io.NopCloser(strings.NewReader(string(message)))
+		attempt.Body = io.NopCloser(bytes.NewReader(message))
 		resp, err := u.transport.RoundTrip(attempt)
 		if err != nil {
 			return nil, err
