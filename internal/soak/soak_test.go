@@ -55,13 +55,17 @@ func TestTheServerStaysSteady(t *testing.T) {
 	each := *length / time.Duration(rounds)
 
 	s.round(each)
-	warm, before := s.rest(nil), s.total()
+	warm, before := s.rest(func(footprint) bool { return true }), s.total()
 	t.Logf("warm: %+v, %+v", before, warm)
 	for n := 2; (n <= rounds || s.total().calls < minCalls) && !t.Failed(); n++ {
 		s.round(each)
-		now, sum := s.rest(&warm), s.total()
+		sum := s.total()
+		flat := func(f footprint) bool {
+			return f.Goroutines <= warm.Goroutines+goroutineSlack && f.Heap <= warm.Heap+heapSlack+heapPerWrite*(sum.confirmed-before.confirmed)
+		}
+		now := s.rest(flat)
 		t.Logf("round %d: %+v, %+v", n, sum, now)
-		if now.Goroutines > warm.Goroutines+goroutineSlack || now.Heap > warm.Heap+heapSlack+heapPerWrite*(sum.confirmed-before.confirmed) {
+		if !flat(now) {
 			t.Errorf("the server grew from %+v to %+v", warm, now)
 		}
 	}
@@ -140,8 +144,8 @@ func (s *soak) round(d time.Duration) {
 }
 
 // rest hangs up every connection, keeping the sessions, and measures the server
-// once its goroutines are back at warm's or, without warm, have stopped falling.
-func (s *soak) rest(warm *footprint) footprint {
+// once its goroutines have stopped falling. It gets 20 s to send its spans and be flat.
+func (s *soak) rest(flat func(footprint) bool) footprint {
 	for _, u := range s.users {
 		u.transport.CloseIdleConnections()
 	}
@@ -150,7 +154,7 @@ func (s *soak) rest(warm *footprint) footprint {
 		time.Sleep(200 * time.Millisecond)
 		previous := last
 		last = s.server.footprint(s.t)
-		if last.Goroutines >= previous.Goroutines && (warm == nil || last.Goroutines <= warm.Goroutines+goroutineSlack) {
+		if last.Goroutines >= previous.Goroutines && flat(last) {
 			break
 		}
 	}
