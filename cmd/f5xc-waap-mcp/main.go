@@ -14,7 +14,11 @@ import (
 func main() {
 	// A client that closes stdout must not kill an apply before it is audited.
 	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		stops = append(stops, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stops...)
 	process := cli.Process{Args: os.Args[1:], Settings: config.FromEnvironment(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	status := process.Run(ctx)
 	stop()

@@ -124,7 +124,7 @@ type write struct {
 	caller Caller
 	plan   *plan.Plan
 	record plan.Record
-	// mayLand is set when XC's own answer never came, so that it could still be at work.
+	// mayLand is set when no answer came, or only a gateway's: XC could still be at work.
 	mayLand bool
 }
 
@@ -172,7 +172,8 @@ func (w *write) send(ctx context.Context, approval plan.Approval, current object
 	case refusal != nil && refusal.Final():
 		return rejected, err
 	}
-	w.mayLand = err != nil && (refusal == nil || fault.Is(err, fault.UpstreamTimeout))
+	const internalError = 500
+	w.mayLand = err != nil && (refusal == nil || refusal.Status != internalError)
 	return w.verify(ctx, current, err)
 }
 

@@ -125,7 +125,18 @@ func TestBadSettingsAreAllReportedAtOnce(t *testing.T) {
 	if strings.Contains(out, "private") {
 		t.Errorf("a value was echoed:\n%s", out)
 	}
-	run(t, command(t, append(reach(t, sim.New()), "F5XC_MCP_AUDIT_LOG="+t.TempDir())), 2, "F5XC_MCP_AUDIT_LOG: ")
+	shared := t.TempDir()
+	if err := os.Chmod(shared, os.ModeSticky|0o777); err != nil {
+		t.Fatal(err)
+	}
+	env = append(reach(t, sim.New()), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true")
+	for _, bad := range []string{
+		"F5XC_MCP_AUDIT_LOG=" + shared, "F5XC_MCP_ROLLBACK_DIR=" + shared,
+		"F5XC_MCP_WRITE_KILL_SWITCH=stop", "F5XC_MCP_WRITE_KILL_SWITCH=/home/$USER/stop", `F5XC_MCP_WRITE_KILL_SWITCH="/run/stop"`,
+	} {
+		name, _, _ := strings.Cut(bad, "=")
+		run(t, command(t, append(env, bad)), 2, name+": ")
+	}
 }
 
 func TestStdioEndsWithItsInput(t *testing.T) {
@@ -134,6 +145,16 @@ func TestStdioEndsWithItsInput(t *testing.T) {
 	if out, err := cmd.Output(); err != nil || len(out) > 0 {
 		t.Errorf("with no input: %v, and on stdout %q", err, out)
 	}
+
+	// A version that initialize cannot agree on, and a call that takes a while.
+	cmd = command(t, env)
+	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2027-01-01","capabilities":{},"clientInfo":{"name":"pipe"}}}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"list_namespaces"}}
+`)
+	if out := run(t, cmd, 0, `"protocolVersion":"2025-11-25"`, `"id":2`, "not_found"); strings.Contains(out, "resultType") {
+		t.Errorf("an older session got a modern result:\n%s", out)
+	}
+
 	cmd = command(t, env)
 	cmd.Stdin = strings.NewReader("not JSON\n")
 	run(t, cmd, 1, "f5xc-waap-mcp: ")

@@ -153,8 +153,8 @@ func (p *parser) listener(c *Config) {
 	if !c.HTTP {
 		if c.Token.Empty() {
 			p.refuse(&p.Token, "required over stdio: your own XC API token")
-		} else if strings.HasPrefix(c.Token.Reveal(), "${") {
-			p.refuse(&p.Token, "holds an unexpanded ${...}; export the variable before starting the MCP client")
+		} else if strings.HasPrefix(c.Token.Reveal(), "$") {
+			p.refuse(&p.Token, "holds an unexpanded $variable; export the variable before starting the MCP client")
 		}
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -188,8 +189,10 @@ func (p *parser) auditLog() string {
 // stands, and the kill switch would then watch a file that nobody will make.
 func (p *parser) path(setting *string) string {
 	value := strings.TrimSpace(*setting)
-	if strings.HasPrefix(value, "~") || strings.HasPrefix(value, "$") || strings.Contains(value, "${") {
-		p.refuse(setting, "holds an unexpanded ~ or $; give the full path")
+	if strings.HasPrefix(value, "~") || strings.ContainsAny(value, `$"`) || strings.HasPrefix(value, "'") {
+		p.refuse(setting, "holds quotes, or an unexpanded ~ or $; give the full path")
+	} else if setting == &p.KillSwitch && value != "" && !filepath.IsAbs(value) {
+		p.refuse(setting, "must be a full path, since an MCP client may start the server anywhere")
 	}
 	return value
 }

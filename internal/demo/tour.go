@@ -57,7 +57,11 @@ func Tour(ctx context.Context, version string, in io.Reader, out io.Writer) (err
 	if t.session, err = client.Connect(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, nil); err != nil {
 		return err
 	}
-	return t.story(ctx)
+	if err := t.story(ctx); ctx.Err() == nil {
+		return err
+	}
+	t.say("") // the person has had enough
+	return nil
 }
 
 func (t *tour) say(format string, args ...any) {

@@ -77,7 +77,7 @@ func (r *Resolver) Resolve(ctx context.Context, token secret.Token) (User, error
 	if known && time.Since(seen.at) < r.options.CacheTTL {
 		return seen.user, seen.user.Admit(r.options.AllowService)
 	}
-	result, err, _ := r.flights.Do(string(key[:]), func() (any, error) {
+	flight := r.flights.DoChan(string(key[:]), func() (any, error) {
 		if !known && !r.unknown.Allow() {
 			return User{}, fault.New(fault.AuthRateLimited, "too many unknown tokens were tried on this server").
 				Then("try again in a minute")
@@ -85,11 +85,16 @@ func (r *Resolver) Resolve(ctx context.Context, token secret.Token) (User, error
 		// Others may be waiting for this answer, so one caller's leaving must not end it.
 		return r.check(context.WithoutCancel(ctx), token, key)
 	})
-	user, _ := result.(User)
-	if err != nil {
-		return user, err
+	select {
+	case <-ctx.Done():
+		return User{}, ctx.Err()
+	case result := <-flight:
+		user, _ := result.Val.(User)
+		if result.Err != nil {
+			return user, result.Err
+		}
+		return user, user.Admit(r.options.AllowService)
 	}
-	return user, user.Admit(r.options.AllowService)
 }
 
 func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (User, error) {

@@ -56,7 +56,7 @@ func (o Outcome) Refusal() error {
 type Answer struct {
 	Nonce string
 	// Action is the client's word: accept, decline or cancel. It is empty if no
-	// answer came.
+	// answer came, and [UnsupportedClient] if the client said that it has no forms.
 	Action     string
 	ObjectName string
 	HashPrefix string
@@ -76,6 +76,8 @@ func (p *Plan) judge(answer Answer) Outcome {
 		return Declined
 	case answer.Action == "cancel":
 		return Cancelled
+	case answer.Action == string(UnsupportedClient):
+		return UnsupportedClient
 	case answer.Action != "accept",
 		!typed(answer.ObjectName, p.Target.Name),
 		p.HighRisk() && !typed(answer.HashPrefix, p.BodySHA256[:HashPrefixLength]):
@@ -85,7 +87,7 @@ func (p *Plan) judge(answer Answer) Outcome {
 }
 
 var errUnknown = fault.New(fault.PlanUnknownOrExpired, "there is no open plan with this id: it expired, was already answered, or never existed").
-	Then("nothing was written; plan again")
+	Then("this call wrote nothing; plan again")
 
 // Load returns the open plan with the given id, if it is user's.
 func Load(ctx context.Context, store Store, id string, user identity.User) (*Plan, error) {
@@ -97,11 +99,26 @@ func Load(ctx context.Context, store Store, id string, user identity.User) (*Pla
 	case err != nil:
 		return nil, err
 	case p == nil:
-		return nil, errUnknown
+		return nil, explainAbsence(ctx, store, id, user)
 	case p.Owner != user.Key():
 		return nil, fault.New(fault.PlanUserMismatch, "the plan was made by another user").Then("nothing was written; make your own plan")
 	}
 	return p, nil
+}
+
+// explainAbsence keeps a client that lost its reply from being told that nothing
+// was written.
+func explainAbsence(ctx context.Context, store Store, id string, user identity.User) error {
+	record, _ := store.Record(ctx, id) // without it, there is nothing more to say
+	if record == nil || record.Owner != user.Key() {
+		return errUnknown
+	}
+	what := "applied"
+	if record.Pending {
+		what = "sent, and not seen to take,"
+	}
+	return fault.New(fault.PlanUnknownOrExpired, "this plan was already %s at %s", what, record.Time.Format(time.RFC3339)).
+		Then("it was not sent again; read the object with get_object")
 }
 
 // Confirm spends a loaded plan on its owner's answer. It gives the outcome to

@@ -130,7 +130,7 @@ func TestTheReadBackDecides(t *testing.T) {
 }
 
 func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
-	for status, kept := range map[int]bool{http.StatusGatewayTimeout: true, http.StatusInternalServerError: false} {
+	for status, kept := range map[int]bool{http.StatusGatewayTimeout: true, http.StatusBadGateway: true, http.StatusInternalServerError: false} {
 		s := start(t)
 		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
 		s.Tenant.Inject(sim.Fault{Op: replaceWAF, Status: status})

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -19,12 +20,16 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
+
+// toolName is what the audit trail may repeat of a name that is not registered.
+var toolName = regexp.MustCompile(`^[a-z_]{1,64}$`)
 
 // A call is one tools/call on its way through the pipeline.
 type call struct {
@@ -42,7 +47,7 @@ func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest, tool tools.
 	started := time.Now()
 	ctx, span := s.startSpan(ctx, req, tool)
 	c := &call{req: req, tool: tool}
-	c.Line = audit.Line{RequestID: strings.ToLower(rand.Text()), Tool: fmt.Sprintf("%.64s", req.Params.Name)}
+	c.Line = audit.Line{RequestID: strings.ToLower(rand.Text()), Tool: cmp.Or(toolName.FindString(req.Params.Name), tool.Name)}
 	if traced := span.SpanContext(); traced.HasTraceID() {
 		c.Line.TraceID = traced.TraceID().String()
 	}
@@ -80,7 +85,7 @@ func (s *Server) answer(ctx context.Context, c *call) (_ *mcp.CallToolResult, er
 	if q, ok := value.(question); ok {
 		return q.result(), nil
 	}
-	text, err := tools.Encode(value, c.env.Gaps(), s.options.Simulated)
+	text, err := tools.Encode(value, c.env.Incomplete(), s.options.Simulated)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
 }
 
@@ -104,9 +109,7 @@ func attributed(line audit.Line, user identity.User) audit.Line {
 }
 
 func (s *Server) run(ctx context.Context, c *call) (any, error) {
-	// From an argument, the token would go on to errors, plans and the audit trail.
-	const shortestToken = 16 // anything shorter could be there by chance
-	if token := c.token.Reveal(); len(token) >= shortestToken && bytes.Contains(c.req.Params.Arguments, []byte(token)) {
+	if holds(c.req.Params.Arguments, c.token) {
 		return nil, fault.Invalid("the arguments hold your API token").Then("leave it out, and replace it: the model has seen it")
 	}
 	if c.tool.Name == tools.ApplyPlan {
@@ -130,10 +133,26 @@ func (s *Server) run(ctx context.Context, c *call) (any, error) {
 	return proposal, err
 }
 
+// holds reports whether the token is in an argument, from where it would go on to
+// errors, plans and the audit trail.
+func holds(arguments []byte, token secret.Token) bool {
+	const shortest = 16 // anything shorter could be there by chance
+	var tree any
+	if bytes.ContainsRune(arguments, '\\') && json.Unmarshal(arguments, &tree) == nil {
+		arguments = object.Encode(tree) // without needless escapes
+	}
+	return len(token.Reveal()) >= shortest && bytes.Contains(arguments, []byte(token.Reveal()))
+}
+
 // withDeadline bounds a call's reads. By default that is 50 s, so that what was
 // read is returned before the usual client gives up, at 60.
 func (s *Server) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, s.config.Timeout*5/2)
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout*5/2)
+	forget := context.AfterFunc(s.calls.reads, cancel)
+	return ctx, func() {
+		forget()
+		cancel()
+	}
 }
 
 // record audits and counts a call that ended with err, and returns the error that

@@ -148,6 +148,7 @@ func TestBadRepliesGetAClearError(t *testing.T) {
 	}{
 		{sim.Fault{Body: "<html>Sign in</html>"}, fault.ResponseInvalid},
 		{sim.Fault{Body: `{"spec": {"bloc`}, fault.ResponseInvalid},
+		{sim.Fault{Body: `{"error": "blocked by the gateway"}`}, fault.ResponseInvalid},
 		{sim.Fault{Truncate: true}, fault.ResponseInvalid},
 		{sim.Fault{Body: `{"spec": "` + strings.Repeat("x", 5000) + `"}`}, fault.ResponseTooLarge},
 		{sim.Fault{Drop: true}, fault.UpstreamUnreachable},
@@ -197,6 +198,20 @@ func TestStdioCallsBelongToANamedUser(t *testing.T) {
 	}
 }
 
+func TestAnOutageDoesNotLockTheOneTokenOut(t *testing.T) {
+	s := start(t, func(s *setup) { s.AuthRate = "1" })
+	s.Tenant.Inject(sim.Fault{Op: catalog.Whoami, Status: http.StatusInternalServerError, Times: 2})
+	s.Fail("get_object", getWAF, fault.UpstreamError)
+	s.Fail("get_object", getWAF, fault.UpstreamError)
+	s.OK("get_object", getWAF)
+}
+
+func TestAnEmptyAnswerFromADoubtfulNamespaceSaysSo(t *testing.T) {
+	s := start(t, servertest.Namespaces("prdo"))
+	s.Tenant.Inject(sim.Fault{Op: catalog.GetNamespace, Status: http.StatusForbidden})
+	wantIn(t, s.OK("list_objects", args{"kind": "app_firewall"}).Get("incomplete").Raw, "prdo", "whether the namespace exists")
+}
+
 func TestARevokedTokenIsNoticedAtOnce(t *testing.T) {
 	s := start(t)
 	s.OK("get_object", getWAF)
@@ -210,6 +225,8 @@ func TestTheTokenGoesNowhereButToXC(t *testing.T) {
 	pasted := maps.Clone(getWAF)
 	pasted["name"] = sim.Token
 	seen := s.Fail("get_object", pasted, fault.InvalidArgument)
+	seen += s.Fail("get_object", json.RawMessage(`{"kind": "app_firewall", "name": "`+strings.Replace(sim.Token, "-", `\u002d`, 1)+`"}`), fault.InvalidArgument)
+	_, _ = s.Session.CallTool(t.Context(), &mcp.CallToolParams{Name: sim.Token})
 	s.Tenant.Inject(sim.Fault{Status: http.StatusBadRequest, Body: `{"message": "Cannot read ` + sim.Token + `"}`})
 	seen += s.Fail("get_object", getWAF, fault.UpstreamError)
 	if seen += s.Stderr(); strings.Contains(seen, sim.Token) {

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -15,6 +17,8 @@ const (
 	// modernProtocol is the first version in which a server asks by returning its
 	// question, and the client calls again with the answer.
 	modernProtocol = "2026-07-28"
+	// lastOlderProtocol is the newest that begins with initialize.
+	lastOlderProtocol = "2025-11-25"
 
 	questionKey = "confirm"
 	nameField   = "object_name"
@@ -103,10 +107,13 @@ func (q question) result() *mcp.CallToolResult {
 func (s *Server) elicit(ctx context.Context, session *mcp.ServerSession, q question) plan.Answer {
 	ctx, cancel := context.WithDeadline(ctx, q.plan.Expires)
 	defer cancel()
-	defer context.AfterFunc(s.calls.stopping, cancel)()
+	defer context.AfterFunc(s.calls.dialogs, cancel)()
 	reply, err := session.Elicit(ctx, q.form())
 	if err != nil && ctx.Err() != nil {
 		return plan.Answer{Nonce: q.plan.Nonce}
+	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
+		return plan.Answer{Nonce: q.plan.Nonce, Action: string(plan.UnsupportedClient)}
 	}
 	return answerOf(q.plan.Nonce, reply)
 }

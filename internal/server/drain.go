@@ -7,16 +7,19 @@ import (
 
 // A drain lets the calls in flight finish when the server stops.
 type drain struct {
-	// stopping ends open dialogs, whose answers could no longer arrive.
-	stopping context.Context
-	cancel   context.CancelFunc
+	// These end the dialogs whose answers could no longer arrive, and the reads whose
+	// caller no longer waits. Nothing ends an apply.
+	dialogs, reads       context.Context
+	endDialogs, endReads context.CancelFunc
 	// Each call holds a read lock. Unlike a WaitGroup, it may be taken during a wait.
 	inFlight *sync.RWMutex
 }
 
 func newDrain() drain {
-	stopping, cancel := context.WithCancel(context.Background())
-	return drain{stopping: stopping, cancel: cancel, inFlight: new(sync.RWMutex)}
+	d := drain{inFlight: new(sync.RWMutex)}
+	d.reads, d.endReads = context.WithCancel(context.Background())
+	d.dialogs, d.endDialogs = context.WithCancel(d.reads)
+	return d
 }
 
 // enter counts a call until leave is called and its result has been sent, which
@@ -26,9 +29,8 @@ func (d drain) enter(ctx context.Context) (leave func()) {
 	return func() { context.AfterFunc(ctx, d.inFlight.RUnlock) }
 }
 
-// stop returns when the calls in flight have.
-func (d drain) stop() {
-	d.cancel()
+// wait returns when the calls in flight have.
+func (d drain) wait() {
 	d.inFlight.Lock()
 	defer d.inFlight.Unlock()
 }

@@ -26,14 +26,18 @@ const refusalsPerSecond, refusalBurst = 1, 20
 // A gate admits only named XC users, before any MCP state exists.
 type gate struct {
 	*Server
-	next       http.Handler
-	open       openRequests
-	lines      *rate.Limiter
-	suppressed atomic.Uint64
+	next http.Handler
+	open openRequests
+	// Two budgets, so that a flood without tokens cannot hide what a user tried.
+	anonymous, named *rate.Limiter
+	suppressed       atomic.Uint64
 }
 
 func newGate(s *Server, next http.Handler) *gate {
-	return &gate{Server: s, next: next, open: openRequests{byUser: map[string]int{}}, lines: rate.NewLimiter(refusalsPerSecond, refusalBurst)}
+	return &gate{
+		Server: s, next: next, open: openRequests{byUser: map[string]int{}},
+		anonymous: rate.NewLimiter(refusalsPerSecond, refusalBurst), named: rate.NewLimiter(refusalsPerSecond, refusalBurst),
+	}
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -127,7 +131,11 @@ func (g *gate) refuse(w http.ResponseWriter, status int, user identity.User, err
 
 func (g *gate) record(status int, user identity.User, code fault.Code) {
 	g.metrics.Refusal(code)
-	if !g.lines.Allow() {
+	lines := g.named
+	if user == (identity.User{}) {
+		lines = g.anonymous
+	}
+	if !lines.Allow() {
 		g.suppressed.Add(1)
 		return
 	}

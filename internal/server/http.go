@@ -50,11 +50,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	s.calls.cancel()
+	s.log.Info("stopping", "cause", context.Cause(ctx))
+	s.calls.endDialogs()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), change.MaxApplyTime(s.config))
 	defer cancel()
 	err = errors.Join(err, server.Shutdown(grace))
-	s.calls.stop() // an apply outlives the request of a client that left
+	s.calls.wait() // an apply outlives the request of a client that left
 	for session := range s.mcp.Sessions() {
 		_ = session.Close() // its client is gone
 	}

@@ -144,7 +144,9 @@ func TestAFloodOfTokensLocksNobodyOut(t *testing.T) {
 	if statuses[http.StatusTooManyRequests] < 190 || len(s.Tenant.Requests()) > 15 || len(s.Audit("auth_refused")) > 50 {
 		t.Errorf("statuses %v, %d requests to XC, %d audit lines", statuses, len(s.Tenant.Requests()), len(s.Audit("auth_refused")))
 	}
-	s.OK("get_object", getWAF) // its token is checked again, outside the budget
+	post(t, s, sim.Token, "not JSON")
+	wantIn(t, s.Stderr(), `"email":"secops@example.com"`) // the flood hides no user's refusal
+	s.OK("get_object", getWAF)                            // its token is checked again, outside the budget
 }
 
 func TestAbandonedSessionsPushOutOnlyTheirOwnKind(t *testing.T) {

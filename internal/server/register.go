@@ -70,6 +70,10 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			}
 		}()
 		s.sessions.use(req)
+		if hello, ok := req.GetParams().(*mcp.InitializeParams); ok && hello != nil {
+			// The SDK agrees on an older version, yet goes by the one that was asked for.
+			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
+		}
 		if call, ok := req.(*mcp.CallToolRequest); ok && !slices.ContainsFunc(s.options.Tools, func(t tools.Tool) bool { return t.Name == call.Params.Name }) {
 			// MCP wants a protocol error, which next gives. The attempt is still audited.
 			s.call(ctx, call, unknownTool)

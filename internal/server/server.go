@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"slices"
 
@@ -66,6 +67,9 @@ func Open(ctx context.Context, c config.Config, options Options) (*Server, error
 		log:     slog.New(slog.NewTextHandler(options.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
 		xc:      xc.NewClient(c, options.Transport, telemetry.Service+"/"+options.Version),
 		metrics: telemetry.NewMetrics(), calls: newDrain(),
+	}
+	if !c.HTTP {
+		c.Identity.UnknownPerMinute = math.MaxInt32 // there is one token, and no flood to hold off
 	}
 	s.users = identity.NewResolver(s.xc.Whoami, c.Identity)
 	if err := errors.Join(s.openAudit(), s.openState(), s.openTracer(ctx)); err != nil {
@@ -138,22 +142,4 @@ func (s *Server) openTracer(ctx context.Context) error {
 	}
 	s.tracer, s.closers = tracer, append(s.closers, flush)
 	return nil
-}
-
-// ServeStream serves one client, as over stdio, until it leaves or ctx ends. An
-// apply in flight finishes first.
-func (s *Server) ServeStream(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
-	session, err := s.mcp.Connect(context.WithoutCancel(ctx), &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: maxMessageBytes}, nil)
-	if err != nil {
-		return err
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- session.Wait() }()
-	select {
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-		s.calls.stop()
-		return session.Close()
-	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,9 @@ var recordFile = regexp.MustCompile(`^plan_\w+\.json`)
 func WithDir(inner plan.Store, dir string) (plan.Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(dir); err == nil && info.Mode()&fs.ModeSticky != 0 {
+		return nil, fmt.Errorf("%s is shared with other users, and cannot be made private; name a folder inside it", dir)
 	}
 	err := os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
 	return dirStore{inner, dir}, errors.Join(err, disk.MakePrivate(dir, recordFile))

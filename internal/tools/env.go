@@ -59,6 +59,18 @@ func (e *Env) Gaps() []Gap {
 	return slices.Clone(e.gaps)
 }
 
+// Incomplete returns the gaps, and the namespaces that gave an empty answer and
+// could not be shown to exist.
+func (e *Env) Incomplete() []Gap {
+	gaps := e.Gaps()
+	if e.XC != nil {
+		for _, namespace := range e.XC.Unverified() {
+			gaps = append(gaps, Gap{namespace, "whether the namespace exists", "upstream_forbidden: your role cannot describe it, and XC answers for a misspelt one as for an empty one"})
+		}
+	}
+	return gaps
+}
+
 // namespaces returns the one that was asked for, or else all that are allowed.
 func (e *Env) namespaces(namespace Word) []string {
 	if namespace == "" {

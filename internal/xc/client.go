@@ -103,7 +103,7 @@ func (c *Client) read(ctx context.Context, token secret.Token, req request, into
 
 func decodeReply(req request, data []byte, into any) error {
 	err := object.Decode(data, into)
-	if err == nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+	if err == nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && !isComplaint(data) {
 		return nil
 	}
 	what := "not the JSON that was expected, or cut short"
@@ -112,6 +112,14 @@ func decodeReply(req request, data []byte, into any) error {
 	}
 	return fault.New(fault.ResponseInvalid, "XC's reply for %s is %s", req.about, what).
 		Then("try again; if it persists, check the tenant's address and any proxy").Because(err)
+}
+
+// isComplaint recognises the short error that a gateway sends with status 200,
+// which would decode as an empty list.
+func isComplaint(data []byte) bool {
+	const short = 1 << 10
+	var reply struct{ Error, Message any }
+	return len(data) < short && object.Decode(data, &reply) == nil && (!object.Unset(reply.Error) || !object.Unset(reply.Message))
 }
 
 // send makes one request. It uses the transport directly, so that no redirect

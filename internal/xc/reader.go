@@ -20,6 +20,8 @@ type Reader struct {
 	token  secret.Token
 	// verified maps a namespace to the func() error that says whether it exists.
 	verified sync.Map
+	// unverified holds the namespaces that XC would not describe.
+	unverified sync.Map
 }
 
 // Reader returns a Reader that sends token with every request.
@@ -89,9 +91,18 @@ func (r *Reader) Verify(ctx context.Context, namespace string) error {
 	check, _ := r.verified.LoadOrStore(namespace, sync.OnceValue(func() error {
 		_, err := r.Namespace(ctx, namespace)
 		if fault.Is(err, fault.UpstreamForbidden) {
+			r.unverified.Store(namespace, true)
 			return nil // a role that is granted inside a namespace and cannot describe it
 		}
 		return err
 	}))
 	return check.(func() error)()
+}
+
+// Unverified returns the namespaces that [Reader.Verify] had to take on trust.
+func (r *Reader) Unverified() []string {
+	return slices.DeleteFunc(r.Namespaces(), func(namespace string) bool {
+		_, trusted := r.unverified.Load(namespace)
+		return !trusted
+	})
 }
