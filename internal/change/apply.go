@@ -159,7 +159,7 @@ func (w *write) send(ctx context.Context, approval plan.Approval, current object
 		return notSent, err
 	}
 	// Last, so that it also stops a write that was waiting for the lock.
-	if err := w.switchedOff(); err != nil {
+	if err := w.checkSwitch(); err != nil {
 		return notSent, err
 	}
 	sent, err := w.writer.Send(ctx, w.caller.XC, approval, current)

@@ -93,7 +93,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, drafter func(context.Con
 		return nil, err // and nobody learns the plan's id
 	}
 	next := "Nothing has changed yet. Tell the person the risk, warnings and impact, then call apply_plan, which asks them to confirm."
-	if e.switchedOff() != nil {
+	if e.SwitchedOff() {
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}
 	return &Proposal{
@@ -119,7 +119,7 @@ func (e *Engine) Plan(ctx context.Context, c Caller, id string) (*plan.Plan, err
 // Dialog returns the question to put to the person, if the plan can still be
 // applied. Asking does not spend the plan.
 func (e *Engine) Dialog(ctx context.Context, c Caller, p *plan.Plan, clientCanAsk bool) (string, error) {
-	if err := e.switchedOff(); err != nil {
+	if err := e.checkSwitch(); err != nil {
 		return "", err
 	}
 	if !clientCanAsk {
@@ -134,8 +134,11 @@ func (e *Engine) Dialog(ctx context.Context, c Caller, p *plan.Plan, clientCanAs
 	return p.Dialog(e.config.BaseURL.Host), nil
 }
 
-// switchedOff fails closed: a switch that cannot be checked is on.
-func (e *Engine) switchedOff() error {
+// SwitchedOff reports whether the kill switch is on.
+func (e *Engine) SwitchedOff() bool { return e.checkSwitch() != nil }
+
+// checkSwitch fails closed: a switch that cannot be checked is on.
+func (e *Engine) checkSwitch() error {
 	if e.config.KillSwitch == "" {
 		return nil
 	}

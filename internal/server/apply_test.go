@@ -145,7 +145,8 @@ func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
 
 func TestTheKillSwitchStopsEveryWrite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "dir", "stop")
-	s := start(t, func(s *setup) { s.KillSwitch = path })
+	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.KillSwitch = path })
+	wantIn(t, do(t, http.MethodGet, s.URL+"/metrics", "").body, "f5xc_mcp_writes_disabled 0")
 	during, before := s.OK("plan_set_waf_mode", toBlocking), s.OK("plan_set_waf_mode", toBlocking)
 	s.Seat(approveAfter(func() {
 		if err := os.MkdirAll(path, 0o700); err != nil {
@@ -156,6 +157,7 @@ func TestTheKillSwitchStopsEveryWrite(t *testing.T) {
 	s.Fail("plan_revert", servertest.PlanID(during), fault.RollbackUnavailable)
 	s.Fail("apply_plan", servertest.PlanID(before), fault.WritesDisabled)
 	wantIn(t, s.OK("plan_set_waf_mode", toBlocking).Get("next").Str, "kill switch")
+	wantIn(t, do(t, http.MethodGet, s.URL+"/metrics", "").body, "f5xc_mcp_writes_disabled 1")
 
 	// Under a plain file, the switch cannot be checked.
 	dir := filepath.Dir(path)

@@ -12,6 +12,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
+const namespace = "f5xc_mcp"
+
 // Metrics counts calls and refusals for Prometheus.
 type Metrics struct {
 	calls     *prometheus.CounterVec
@@ -21,7 +23,6 @@ type Metrics struct {
 
 // NewMetrics returns counters at zero.
 func NewMetrics() *Metrics {
-	const namespace = "f5xc_mcp"
 	return &Metrics{
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Namespace: namespace, Name: "tool_calls_total", Help: "Tool calls, by tool and by error code or ok.",
@@ -46,8 +47,17 @@ func (m *Metrics) Call(tool string, code fault.Code, took time.Duration) {
 func (m *Metrics) Refusal(code fault.Code) { m.refusals.WithLabelValues(string(code)).Inc() }
 
 // Handler serves the metrics, with those of the Go runtime and the process.
-func (m *Metrics) Handler() http.Handler {
+// switchedOff says whether the write kill switch is on.
+func (m *Metrics) Handler(switchedOff func() bool) http.Handler {
 	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "writes_disabled", Help: "1 while the write kill switch is on.",
+	}, func() float64 {
+		if switchedOff() {
+			return 1
+		}
+		return 0
+	}))
 	registry.MustRegister(m.calls, m.durations, m.refusals,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})

@@ -90,7 +90,7 @@ func TestMetricsCountByToolAndCode(t *testing.T) {
 	m.Call("get_object", "", time.Second)
 	m.Call("get_object", fault.NotFound, time.Second)
 	m.Refusal(fault.Unauthenticated)
-	m.Handler().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	m.Handler(func() bool { return false }).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for _, want := range []string{
 		`f5xc_mcp_tool_calls_total{code="ok",tool="get_object"} 1`,
 		`f5xc_mcp_tool_calls_total{code="not_found",tool="get_object"} 1`,
