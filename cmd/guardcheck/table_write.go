@@ -14,6 +14,11 @@ var writeThreats = []threat{
 			"plan/confirm.go", `if p.Asked(answer)`, `if true`,
 		},
 		{
+			"swapped-plan", "An answer fits only the request that was shown, even if the store is tampered with",
+			"plan", "TestAnAnswerDoesNotFitASwappedPlan",
+			"plan/confirm.go", `p.Nonce, p.Target, p.Creates, p.BodySHA256`, `p.Nonce`,
+		},
+		{
 			"owner", "Only its owner can open a plan",
 			"plan", "TestAPlanOpensOnlyForItsOwner",
 			"plan/confirm.go", `p.Owner != user.Key()`, `false`,
@@ -51,7 +56,7 @@ var writeThreats = []threat{
 		{
 			"kill-switch", "The kill switch stops a write whose dialog was already open",
 			"server", "TestTheKillSwitchStopsEveryWrite",
-			"change/apply.go", `w.switchedOff()`, `error(nil)`,
+			"change/apply.go", `w.checkSwitch()`, `error(nil)`,
 		},
 		{
 			"kill-switch-doubt", "A switch that cannot be checked is on",

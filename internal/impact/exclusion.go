@@ -29,7 +29,7 @@ func (r Replay) Exclusion(ctx context.Context, x Exclusion) (impact *plan.Impact
 	scope = scope.Where(signatureFilter(x.Rule.Effect)...)
 	freed := func(ctx context.Context, e query.Event) bool {
 		was, certainly := waap.FirstMatch(x.Before, e.Asked(), r.Window.End)
-		if will, _ := waap.FirstMatch(x.After, e.Asked(), r.Window.End); !e.Stops() || !e.ExcusedBy(will) || certainly && e.ExcusedBy(was) {
+		if will, _ := waap.FirstMatch(x.After, e.Asked(), r.Window.End); !e.MayStop() || !e.ExcusedBy(will) || certainly && e.ExcusedBy(was) {
 			return false
 		}
 		home, _, certain := r.home(ctx, e)

@@ -48,13 +48,19 @@ func (r Replay) Attachment(ctx context.Context, lb object.Ref, former, next *waa
 }
 
 func (r Replay) enforcement(ctx context.Context, scope query.Scope, firewall string, blocking bool) *plan.Impact {
-	action, outcome, finding := query.Eq, query.Blocked, "Of what was blocked, %s would have passed."
+	action, finding := query.Eq, "Of what was blocked, %s would have passed."
 	if blocking {
-		action, outcome, finding = query.Ne, query.WouldBlock, "Of what passed, blocking would have stopped %s."
+		action, finding = query.Ne, "Of what passed, blocking would have stopped %s."
 	}
+	guessed := false
 	t, err := r.wafEvents(ctx, scope.Where(query.Filter{Field: "action", Op: action, Value: "block"}), func(ctx context.Context, e query.Event) bool {
 		ours := e.Firewall == firewall || e.Firewall == "" // a route may have another
-		return e.Outcome == outcome && ours && !r.Excuses(ctx, e, r.Window.End)
+		affected := ours && e.MayStop() && blocking != (e.Outcome == query.Blocked) && !r.Excuses(ctx, e, r.Window.End)
+		guessed = guessed || affected && e.Outcome == query.MayBlock
+		return affected
 	})
+	if guessed {
+		finding += " That counts detections for which XC recorded no recommended action."
+	}
 	return r.report(t, err, finding)
 }

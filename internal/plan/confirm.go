@@ -62,9 +62,16 @@ type Answer struct {
 	HashPrefix string
 }
 
+// Challenge goes out with the question and must come back as the answer's Nonce. It
+// covers the request, so a plan that is swapped in a shared store while its dialog
+// is open gets no answer.
+func (p *Plan) Challenge() string {
+	return object.Digest(object.Encode([]any{p.Nonce, p.Target, p.Creates, p.BodySHA256}))
+}
+
 // Asked reports whether answer replies to a question that this server put.
 func (p *Plan) Asked(answer Answer) bool {
-	return subtle.ConstantTimeCompare([]byte(answer.Nonce), []byte(p.Nonce)) == 1
+	return subtle.ConstantTimeCompare([]byte(answer.Nonce), []byte(p.Challenge())) == 1
 }
 
 func (p *Plan) judge(answer Answer) Outcome {

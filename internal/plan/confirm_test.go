@@ -23,7 +23,7 @@ func open(t *testing.T) (plan.Store, *plan.Plan, plan.Answer) {
 	if err := s.Add(t.Context(), p); err != nil {
 		t.Fatal(err)
 	}
-	return s, p, plan.Answer{Nonce: p.Nonce, Action: "accept", ObjectName: "shop", HashPrefix: p.BodySHA256[:8]}
+	return s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop", HashPrefix: p.BodySHA256[:8]}
 }
 
 func recorded(plan.Outcome) error { return nil }
@@ -151,5 +151,15 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 		if _, err := plan.Load(t.Context(), s, tt.id, tt.user); codeOf(err) != tt.want {
 			t.Errorf("%+v gave %v", tt, err)
 		}
+	}
+}
+
+func TestAnAnswerDoesNotFitASwappedPlan(t *testing.T) {
+	shown := plan.Plan{Nonce: "same", BodySHA256: "shown"}
+	answer := plan.Answer{Nonce: shown.Challenge()}
+	otherBody, otherTarget := shown, shown
+	otherBody.BodySHA256, otherTarget.Target.Namespace = "swapped", "swapped"
+	if !shown.Asked(answer) || otherBody.Asked(answer) || otherTarget.Asked(answer) {
+		t.Error("the answer is not tied to the request that was shown")
 	}
 }

@@ -50,7 +50,7 @@ type Plan struct {
 	ID      string    `json:"id"`
 	Owner   string    `json:"owner"`
 	Expires time.Time `json:"expires"`
-	// Nonce is revealed only with the question, and must come back with the answer.
+	// Nonce is never revealed. It makes the plan's [Plan.Challenge] unguessable.
 	Nonce string `json:"nonce"`
 
 	Target      object.Ref    `json:"target"`

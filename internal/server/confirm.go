@@ -99,7 +99,7 @@ func (q question) form() *mcp.ElicitParams {
 
 // result puts the question to a modern client.
 func (q question) result() *mcp.CallToolResult {
-	return &mcp.CallToolResult{RequestState: q.plan.Nonce, InputRequests: mcp.InputRequestMap{questionKey: q.form()}}
+	return &mcp.CallToolResult{RequestState: q.plan.Challenge(), InputRequests: mcp.InputRequestMap{questionKey: q.form()}}
 }
 
 // elicit puts the question to an older client, and waits no longer than the plan
@@ -110,12 +110,12 @@ func (s *Server) elicit(ctx context.Context, session *mcp.ServerSession, q quest
 	defer context.AfterFunc(s.calls.dialogs, cancel)()
 	reply, err := session.Elicit(ctx, q.form())
 	if err != nil && ctx.Err() != nil {
-		return plan.Answer{Nonce: q.plan.Nonce}
+		return plan.Answer{Nonce: q.plan.Challenge()}
 	}
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
-		return plan.Answer{Nonce: q.plan.Nonce, Action: string(plan.UnsupportedClient)}
+		return plan.Answer{Nonce: q.plan.Challenge(), Action: string(plan.UnsupportedClient)}
 	}
-	return answerOf(q.plan.Nonce, reply)
+	return answerOf(q.plan.Challenge(), reply)
 }
 
 // answerIn returns the answer that a call carries, solicited or not.

@@ -72,7 +72,12 @@ func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
 	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "18")
 
 	quiet := newBench(t, "")
-	quiet.has(quiet.OK("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}).Get("impact.summary"), "no request", "serves web")
+	quiet.has(quiet.Change("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}).Get("impact.summary"), "no request", "serves web")
+
+	event := sim.Visit{LoadBalancer: "web", Monitoring: true, Signatures: []sim.Signature{{ID: "200000001"}}}.WAFEvent()
+	event["recommended_action"] = ""
+	quiet.Tenant.AddRecords(sim.Events, "prod", event)
+	quiet.has(quiet.OK("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "blocking"}).Get("impact.summary"), "1 request", "no recommended action")
 }
 
 func TestAttachingAFirewall(t *testing.T) {

@@ -34,7 +34,7 @@ func approve(t *testing.T, namespace string) plan.Approval {
 	if err := s.Add(t.Context(), p); err != nil {
 		t.Fatal(err)
 	}
-	approval, err := plan.Confirm(t.Context(), s, p, plan.Answer{Nonce: p.Nonce, Action: "accept", ObjectName: "shop"}, func(plan.Outcome) error { return nil })
+	approval, err := plan.Confirm(t.Context(), s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}, func(plan.Outcome) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
