@@ -121,11 +121,30 @@ func outline(v any) any {
 		return size(v)
 	}
 	for key, member := range withoutUnset(doc) {
-		if len(object.Encode(member)) > small {
+		if weight(member) > small {
 			doc[key] = size(member)
 		}
 	}
 	return doc
+}
+
+// weight is the length of a tree's JSON, give or take its escapes.
+func weight(v any) (n int) {
+	switch v := v.(type) {
+	case object.Doc:
+		for key, member := range v {
+			n += len(key) + len(`"":,`) + weight(member)
+		}
+	case []any:
+		for _, item := range v {
+			n += len(",") + weight(item)
+		}
+	case string:
+		n = len(v)
+	default:
+		return len(fmt.Sprint(v))
+	}
+	return n + len("{}")
 }
 
 func size(v any) string {
