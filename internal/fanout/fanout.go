@@ -22,24 +22,31 @@ type Result[T, R any] struct {
 // Map calls fn for every item and returns the results in the items' order.
 func Map[T, R any](items []T, fn func(T) (R, error)) []Result[T, R] {
 	results := make([]Result[T, R], len(items))
+	if len(items) == 1 {
+		results[0].fill(items[0], fn) // the usual case needs no goroutine
+		return results
+	}
 	var g errgroup.Group
 	g.SetLimit(width)
 	for i, item := range items {
-		r := &results[i]
-		r.Item = item
 		g.Go(func() error {
-			// The pipeline's recover does not reach this goroutine.
-			defer func() {
-				if p := recover(); p != nil {
-					r.Err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-				}
-			}()
-			r.Value, r.Err = fn(item)
+			results[i].fill(item, fn)
 			return nil
 		})
 	}
 	_ = g.Wait() // the errors are in the results
 	return results
+}
+
+func (r *Result[T, R]) fill(item T, fn func(T) (R, error)) {
+	// The pipeline's recover does not reach other goroutines.
+	defer func() {
+		if p := recover(); p != nil {
+			r.Err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	r.Item = item
+	r.Value, r.Err = fn(item)
 }
 
 // All runs every step and returns the error of the first that failed.
