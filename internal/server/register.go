@@ -2,12 +2,14 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
@@ -43,7 +45,9 @@ func describe(tool tools.Tool) *mcp.Tool {
 	if tool.Name == tools.ApplyPlan {
 		annotations.ReadOnlyHint, annotations.DestructiveHint = false, new(true)
 	}
-	return &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Description, InputSchema: tool.Schema(), Annotations: annotations}
+	// The SDK marshals the schema again in every call, to look for header annotations.
+	schema := json.RawMessage(object.Encode(tool.Schema()))
+	return &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Description, InputSchema: schema, Annotations: annotations}
 }
 
 func (s *Server) addPrompt(p tools.Prompt) {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -63,14 +64,22 @@ type argument struct {
 	required bool
 }
 
+// knownArguments maps a struct type to its []argument.
+var knownArguments sync.Map
+
 func arguments(t reflect.Type) []argument {
-	var args []argument
+	known, _ := knownArguments.Load(t)
+	args, ok := known.([]argument)
+	if ok {
+		return args
+	}
 	for _, field := range reflect.VisibleFields(t) {
 		if !field.Anonymous && field.IsExported() {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 			args = append(args, argument{field, name, options == ""})
 		}
 	}
+	knownArguments.Store(t, args)
 	return args
 }
 

@@ -59,7 +59,9 @@ type Query struct {
 }
 
 // objectName keeps a name from being more than one segment of a path.
-var objectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,252}$`)
+var objectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+
+const maxNameBytes = 253
 
 // Query performs a read and decodes the reply. The catalog, not the method,
 // says what a read is: log searches are POSTs.
@@ -67,7 +69,7 @@ func (r *Reader) Query(ctx context.Context, q Query, into any) error {
 	if err := r.Permit(q.Namespace); err != nil {
 		return err
 	}
-	if strings.Contains(q.Op.Template(), "{name}") && !objectName.MatchString(q.Name) {
+	if strings.Contains(q.Op.Template(), "{name}") && (len(q.Name) > maxNameBytes || !objectName.MatchString(q.Name)) {
 		return fault.Invalid("%.64q is not an XC name, which has only lower-case letters, digits and dashes", q.Name).
 			Then("find the name with list_objects")
 	}
