@@ -1,0 +1,80 @@
+// Command bench measures the server beside a floor, a bare go-sdk server, and
+// prints the table of docs/PERFORMANCE.md. It builds both, so run it from the
+// repository. It reads their CPU time and memory from /proc, so it needs Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A group measures some rows of the table.
+type group struct {
+	name    string
+	measure func(*lab, context.Context) ([]row, error)
+}
+
+var groups = []group{
+	{"start", (*lab).start},
+	{"get", (*lab).get},
+	{"audit", (*lab).audit},
+	{"plan", (*lab).plan},
+	{"explain", (*lab).explain},
+}
+
+func main() {
+	var all []string
+	for _, g := range groups {
+		all = append(all, g.name)
+	}
+	rows := flag.String("rows", strings.Join(all, ","), "the `groups` of rows to measure")
+	rounds := flag.Int("rounds", 5, "how many times to take each measure")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, strings.Fields(strings.ToLower(strings.ReplaceAll(*rows, ",", " "))), *rounds, os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, names []string, rounds int, stdout io.Writer) (err error) {
+	var chosen []group
+	for _, name := range names {
+		i := slices.IndexFunc(groups, func(g group) bool { return g.name == name })
+		if i < 0 {
+			return fmt.Errorf("-rows has no group %q; -help lists them", name)
+		}
+		chosen = append(chosen, groups[i])
+	}
+	if rounds < 1 {
+		return errors.New("-rounds must be at least 1")
+	}
+	l, err := openLab(ctx, rounds)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.close()) }()
+
+	fmt.Fprint(stdout, tableHead)
+	for _, g := range chosen {
+		rows, err := g.measure(l, ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", g.name, err)
+		}
+		for _, r := range rows {
+			fmt.Fprintln(stdout, r)
+		}
+	}
+	return nil
+}
