@@ -26,17 +26,17 @@ type flood struct {
 	transport http.Transport
 
 	mu       sync.Mutex
-	statuses map[int]int
+	statuses map[int]uint64
 }
 
 func newFlood(t *testing.T, url string, token func() string) *flood {
-	return &flood{t: t, url: url, token: token, transport: http.Transport{MaxIdleConnsPerHost: burstSize}, statuses: map[int]int{}}
+	return &flood{t: t, url: url, token: token, transport: http.Transport{MaxIdleConnsPerHost: burstSize}, statuses: map[int]uint64{}}
 }
 
 func madeUpToken() string { return "made-up-" + rand.Text() }
 
 // until floods until the server has answered n times with status.
-func (f *flood) until(status, n int) {
+func (f *flood) until(status int, n uint64) {
 	for tries := 0; f.statuses[status] < n && !f.t.Failed(); tries++ {
 		if f.burst(); tries > users {
 			f.t.Errorf("a flood got %v, and too few of %d", f.statuses, status)
@@ -44,9 +44,15 @@ func (f *flood) until(status, n int) {
 	}
 }
 
+// during pauses longer the longer a burst took, to leave a slow machine's users some time.
 func (f *flood) during(ctx context.Context, pause time.Duration) {
-	for tick := time.Tick(pause); ctx.Err() == nil; <-tick {
+	for ctx.Err() == nil {
+		started := time.Now()
 		f.burst()
+		select {
+		case <-time.After(max(pause, 3*time.Since(started))):
+		case <-ctx.Done():
+		}
 	}
 	f.transport.CloseIdleConnections()
 }

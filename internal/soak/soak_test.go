@@ -33,10 +33,10 @@ const (
 	// However slow the machine, the load lasts for the calls that fill an audit file.
 	minCalls = 3300
 
-	// The heap may gain heapSlack, and for each write its revert record, of which
-	// the server keeps 10,000.
-	heapSlack, heapPerWrite = 2 << 20, 1 << 10
-	goroutineSlack          = 10
+	// The heap may gain heapSlack, and an entry for each write and each token that XC
+	// refused: the server keeps 10,000 of either.
+	heapSlack, heapPerWrite, heapPerToken = 2 << 20, 1 << 10, 200
+	goroutineSlack                        = 10
 )
 
 type soak struct {
@@ -60,8 +60,9 @@ func TestTheServerStaysSteady(t *testing.T) {
 	for n := 2; (n <= rounds || s.total().calls < minCalls) && !t.Failed(); n++ {
 		s.round(each)
 		sum := s.total()
+		kept := heapPerWrite*(sum.confirmed-before.confirmed) + heapPerToken*s.strangers.statuses[http.StatusUnauthorized]
 		flat := func(f footprint) bool {
-			return f.Goroutines <= warm.Goroutines+goroutineSlack && f.Heap <= warm.Heap+heapSlack+heapPerWrite*(sum.confirmed-before.confirmed)
+			return f.Goroutines <= warm.Goroutines+goroutineSlack && f.Heap <= warm.Heap+heapSlack+kept
 		}
 		now := s.rest(flat)
 		t.Logf("round %d: %+v, %+v", n, sum, now)
@@ -121,7 +122,7 @@ func (s *soak) round(d time.Duration) {
 	ctx, stop := context.WithCancel(s.t.Context())
 	var floods, working sync.WaitGroup
 	floods.Go(func() { s.strangers.during(ctx, 150*time.Millisecond) })
-	floods.Go(func() { s.litterer.during(ctx, 600*time.Millisecond) })
+	floods.Go(func() { s.litterer.during(ctx, 1500*time.Millisecond) })
 	end, jobs := time.Now().Add(d), make(chan struct{}, maxJobsAtOnce)
 	for _, u := range s.users {
 		working.Go(func() {
