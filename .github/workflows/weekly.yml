@@ -41,6 +41,39 @@ jobs:
           ignore-unfixed: true
           exit-code: "1"
 
+  chart-images:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    outputs:
+      images: ${{ steps.list.outputs.images }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {persist-credentials: false}
+      - name: List the chart's third-party images
+        id: list
+        run: |
+          images=$(sed -n 's/^ *image: //p' charts/f5xc-waap-mcp/values.yaml | jq -Rnc '[inputs]')
+          echo "images=$images" >>"$GITHUB_OUTPUT"
+
+  # Envoy sees every token, and a shipper every audit line.
+  third-party-image:
+    needs: chart-images
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        image: ${{ fromJSON(needs.chart-images.outputs.images) }}
+    steps:
+      - uses: aquasecurity/trivy-action@ed142fd0673e97e23eac54620cfb913e5ce36c25 # v0.36.0
+        with:
+          version: v0.70.0
+          image-ref: ${{ matrix.image }}
+          scanners: vuln
+          severity: HIGH,CRITICAL
+          ignore-unfixed: true
+          exit-code: "1"
+
   guards:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
