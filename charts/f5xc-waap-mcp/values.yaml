@@ -30,7 +30,7 @@ writes:
 
 # Another base URL for the XC API, such as a staging environment's.
 apiURL: ""
-# A forward proxy for requests to XC.
+# A forward proxy for requests to XC. No URL here may hold a password.
 httpsProxy: ""
 # Extra certificate authorities, trusted for XC and Valkey.
 caBundle:
@@ -43,7 +43,7 @@ settings: {}
 # More than one, with writes enabled, needs Valkey.
 replicas: 1
 valkey:
-  # Example: valkeys://valkey.example.com:6379
+  # One primary: neither cluster mode nor Sentinel. Example: valkeys://valkey.example.com:6379
   url: ""
   passwordSecret: {name: "", key: password}
 
@@ -57,6 +57,7 @@ image:
   repository: f5xc-waap-mcp
   # The chart's appVersion when empty.
   tag: ""
+  # Wins over the tag, and a released chart sets it: empty it to choose an image by tag.
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -68,6 +69,7 @@ resources:
 # One volume for each pod, with its audit log and revert records. Without it they end with the pod.
 persistence:
   enabled: true
+  # Fixed at the first install. To grow a volume, patch its claim.
   size: 5Gi
   storageClassName: ""
 
@@ -79,7 +81,8 @@ envoy:
   # debug and trace are refused: they print request headers, and so tokens.
   logLevel: warning
   # How many proxies in front of the pod append to X-Forwarded-For.
-  # When null: 1 with ingress or httpRoute enabled, otherwise 0.
+  # When null: 1 with ingress or httpRoute enabled, otherwise 0. That 1 needs
+  # networkPolicy.clients and a ClusterIP Service, so that nobody can go around the proxy.
   trustedHops: null
   # Listen on IPv6 as well as IPv4.
   ipv6: false
@@ -105,6 +108,8 @@ splunk:
     tokenSecret: {name: "", key: token}
     # Trust caBundle for the endpoint, in place of the public authorities.
     useCABundle: false
+    # Raise it by one to send every line on the volumes again, as after Splunk refused the token.
+    replay: 0
     resources:
       requests: {cpu: 50m, memory: 128Mi}
       limits: {memory: 512Mi}

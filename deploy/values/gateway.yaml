@@ -4,3 +4,8 @@ httpRoute:
   parentRefs:
     - {namespace: gateways, name: internal, sectionName: https}
   caConfigMapName: corporate-ca
+networkPolicy:
+  # The namespace of the gateway's proxy pods, which may not be that of the Gateway object.
+  clients:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: gateways}

@@ -23,7 +23,7 @@ receivers:
 
 exporters:
   splunk_hec:
-    endpoint: {{ .Values.splunk.collector.endpoint | quote }}
+    endpoint: {{ .Values.splunk.collector.endpoint | trim | quote }}
     token: ${env:SPLUNK_HEC_TOKEN}
     index: {{ .Values.splunk.index | quote }}
     source: f5xc-waap-mcp
@@ -34,7 +34,8 @@ exporters:
     {{- end }}
     # An audit line waits on disk for as long as Splunk is away.
     retry_on_failure: {enabled: true, max_elapsed_time: 0s}
-    sending_queue: {enabled: true, storage: file_storage}
+    # 256 MiB. Once it is full the receiver waits, and lines stay in their files.
+    sending_queue: {enabled: true, storage: file_storage, sizer: bytes, queue_size: 268435456}
 
 service:
   extensions: [file_storage]

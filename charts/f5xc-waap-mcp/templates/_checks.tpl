@@ -3,6 +3,7 @@
 {{- $v := .Values -}}
 {{- $collector := $v.splunk.collector -}}
 {{- $forwarder := $v.splunk.forwarder -}}
+{{- $fenced := and $v.networkPolicy.enabled $v.networkPolicy.clients (eq $v.service.type "ClusterIP") -}}
 {{- $installed := lookup "apps/v1" "StatefulSet" .Release.Namespace (include "mcp.name" .) -}}
 {{- $user := include "mcp.user" . | int -}}
 {{- $owner := dig "spec" "template" "spec" "securityContext" "runAsUser" $user $installed | int -}}
@@ -11,23 +12,23 @@
   "tenant is required: the XC tenant's short name"
     (not $v.tenant)
   "allowedNamespaces is required: the XC namespaces that the server may use, as in --set 'allowedNamespaces={prod,shared}'"
-    (not $v.allowedNamespaces)
+    (not (include "mcp.keywords" $v.allowedNamespaces | fromJsonArray))
   "host is required: the DNS name that clients connect to"
     (not $v.host)
   "tls.secretName is required: a kubernetes.io/tls Secret for host"
     (not $v.tls.secretName)
   "writes with several replicas need valkey.url: without it a plan made on one replica is unknown to the others, and locks do not hold"
-    (and $v.writes.enabled (gt (int $v.replicas) 1) (not $v.valkey.url))
+    (and $v.writes.enabled (gt (int $v.replicas) 1) (not (trim $v.valkey.url)))
   "valkey.passwordSecret needs valkey.url"
-    (and $v.valkey.passwordSecret.name (not $v.valkey.url))
-  "valkey.url must hold no password: put it in valkey.passwordSecret"
-    (regexMatch "://[^/@]*:[^/@]*@" $v.valkey.url)
+    (and $v.valkey.passwordSecret.name (not (trim $v.valkey.url)))
+  "a caller who goes around the ingress or gateway could forge X-Forwarded-For and choose a rate limit: name the proxy in networkPolicy.clients and keep service.type ClusterIP, or set envoy.trustedHops yourself"
+    (and (or $v.ingress.enabled $v.httpRoute.enabled) (not $fenced) (kindIs "invalid" $v.envoy.trustedHops))
   "httpRoute needs httpRoute.parentRefs"
     (and $v.httpRoute.enabled (not $v.httpRoute.parentRefs))
   "enable splunk.collector or splunk.forwarder, not both: every line would arrive twice"
     (and $collector.enabled $forwarder.enabled)
   "splunk.collector needs endpoint and tokenSecret.name"
-    (and $collector.enabled (not (and $collector.endpoint $collector.tokenSecret.name)))
+    (and $collector.enabled (not (and (trim $collector.endpoint) $collector.tokenSecret.name)))
   "splunk.collector.useCABundle needs caBundle.configMapName"
     (and $collector.useCABundle (not $v.caBundle.configMapName))
   "splunk.forwarder needs acceptLicense: true, which accepts Splunk's licence and General Terms; read them first"
@@ -47,9 +48,8 @@
 {{- end -}}
 
 {{- $owned := merge (include "mcp.settings" . | fromYaml) (include "mcp.secretSettings" . | fromYaml) -}}
-{{- range $name, $_ := $v.settings -}}
-  {{- $_ := set $checks (printf "settings.%s is set by the chart: use the value for it in values.yaml" $name) (hasKey $owned $name) -}}
-{{- end -}}
+{{- $server := dict "checks" $checks "values" $v "owned" $owned "accepted" (.Files.Get "files/accepted.yaml" | fromYaml) -}}
+{{- range list "mcp.checkNames" "mcp.checkURLs" "mcp.checkSettings" }}{{ include . $server }}{{ end -}}
 
 {{- $problems := list -}}
 {{- range $problem, $found := $checks -}}

@@ -36,9 +36,19 @@ app.kubernetes.io/name: {{ include "mcp.name" . }}-test
 {{- .Values.runAsUser | default (ternary 41812 65532 .Values.splunk.forwarder.enabled) | int -}}
 {{- end }}
 
+{{/* A setting as the server gets it. toJson keeps a large number out of exponent notation. */}}
+{{- define "mcp.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else if not (kindIs "invalid" .) }}{{ toJson . }}{{ end -}}
+{{- end }}
+
+{{/* The longest that the server lets an apply take. */}}
+{{- define "mcp.applySeconds" -}}
+{{- get .Values.settings "F5XC_MCP_TIMEOUT_S" | include "mcp.text" | trim | atoi | default 20 | mul 4 | add 10 -}}
+{{- end }}
+
 {{/* A stream is silent for as long as a person reads a plan, and then while it is applied. */}}
 {{- define "mcp.idleSeconds" -}}
-{{- add .Values.writes.planTTLSeconds 300 -}}
+{{- add .Values.writes.planTTLSeconds (include "mcp.applySeconds" .) 60 -}}
 {{- end }}
 
 {{- define "mcp.podSecurity" -}}
@@ -71,8 +81,9 @@ securityContext:
 {{- range .Values.splunk.forwarder.indexers }}{{ $urls = append $urls (print "splunk://" .) }}{{ end -}}
 {{- $usual := dict "http" 80 "https" 443 "redis" 6379 "rediss" 6379 "valkey" 6379 "valkeys" 6379 -}}
 {{- $ports := list 443 -}}
-{{- range compact $urls -}}
-  {{- $url := urlParse . -}}
+{{- range $urls -}}
+  {{- if not (trim .) }}{{ continue }}{{ end -}}
+  {{- $url := urlParse (trim .) -}}
   {{- $ports = append $ports (regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (get $usual $url.scheme) | int) -}}
 {{- end -}}
 {{- if .Values.splunk.forwarder.outputsAppSecret.name }}{{ $ports = append $ports 9997 }}{{ end -}}

@@ -17,7 +17,7 @@ F5XC_MCP_ALLOWED_ORIGINS: {{ join "," .Values.allowedOrigins | quote }}
 F5XC_MCP_HTTPS_PROXY: {{ .Values.httpsProxy | quote }}
 F5XC_MCP_CA_BUNDLE: {{ if .Values.caBundle.configMapName }}/etc/f5xc-waap-mcp/ca/ca.crt{{ end }}
 F5XC_MCP_VALKEY_URL: {{ .Values.valkey.url | quote }}
-F5XC_MCP_ROLLBACK_DIR: {{ if not .Values.valkey.url }}/data/rollback{{ end }}
+F5XC_MCP_ROLLBACK_DIR: {{ if not (trim .Values.valkey.url) }}/data/rollback{{ end }}
 F5XC_MCP_AUDIT_LOG: /data/audit/audit.log
 F5XC_MCP_AUDIT_ECHO: {{ not (or .Values.splunk.collector.enabled .Values.splunk.forwarder.enabled) | quote }}
 F5XC_MCP_OTLP_ENDPOINT: {{ .Values.otlp.endpoint | quote }}
@@ -36,10 +36,8 @@ imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 env:
   {{- range $name, $value := merge (include "mcp.settings" . | fromYaml) .Values.settings }}
-  {{- /* toJson keeps a large number out of exponent notation. */}}
-  {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
-  {{- if and $text (ne $text "null") }}
-  - {name: {{ $name }}, value: {{ quote $text }}}
+  {{- with include "mcp.text" $value }}
+  - {name: {{ $name }}, value: {{ quote . }}}
   {{- end }}
   {{- end }}
   {{- range $name, $secret := include "mcp.secretSettings" . | fromYaml }}

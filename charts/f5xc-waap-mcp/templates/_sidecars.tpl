@@ -39,7 +39,10 @@ volumeMounts:
 name: collector
 image: {{ $collector.image | quote }}
 restartPolicy: Always
-args: [--config=/etc/collector/collector.yaml]
+args:
+  - --config=/etc/collector/collector.yaml
+  # Otherwise the position moves past lines that are still only in memory.
+  - --feature-gates=stanza.synchronousLogEmitter
 env:
   - {name: SPLUNK_HEC_TOKEN, valueFrom: {secretKeyRef: {{ toJson $collector.tokenSecret }}}}
   - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -47,7 +50,7 @@ resources: {{ toJson $collector.resources }}
 {{ include "mcp.containerSecurity" dict }}
 volumeMounts:
   - {{ include "mcp.auditMount" . }}
-  - {name: data, subPath: collector, mountPath: /var/lib/collector}
+  - {name: data, subPath: collector-{{ int $collector.replay }}, mountPath: /var/lib/collector}
   - {name: config, mountPath: /etc/collector, readOnly: true}
   {{- if $collector.useCABundle }}
   - {name: ca, mountPath: /etc/ca, readOnly: true}

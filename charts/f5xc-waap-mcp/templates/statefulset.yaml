@@ -23,8 +23,8 @@ spec:
     spec:
       serviceAccountName: {{ include "mcp.name" . }}
       {{- include "mcp.podSecurity" . | nindent 6 }}
-      # The server waits up to 90 s for applies in flight.
-      terminationGracePeriodSeconds: 120
+      # The server waits for applies in flight. The rest is for the preStop hook and the sidecars.
+      terminationGracePeriodSeconds: {{ include "mcp.applySeconds" . | add 30 }}
       {{- range $field, $value := pick .Values "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
       {{- if $value }}
       {{ $field }}: {{ toJson $value }}

@@ -1,9 +1,8 @@
-// Package chart_test checks what the chart renders. It needs helm, and no cluster.
+// Package chart_test checks what the chart renders. It needs helm and Go, and no cluster.
 package chart_test
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +62,7 @@ func TestEveryMissingValueIsNamedAtOnce(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	forwarder, collector := "--values="+harness.Example("splunk-forwarder"), "--values="+harness.Example("splunk-collector")
+	ingress, gateway := "--values="+harness.Example("ingress"), "--values="+harness.Example("gateway")
 	for _, c := range []struct {
 		name, want string
 		args       []string
@@ -80,6 +80,14 @@ func TestRefusals(t *testing.T) {
 		{"a URL for a host", "no scheme, port or path", []string{"--set=host=https://mcp.example.com/mcp"}},
 		{"a host that Kubernetes would refuse", `"MCP.internal" must be a DNS name in lower case`, []string{"--set=extraHosts={MCP.internal}"}},
 		{"a route without a gateway", "needs httpRoute.parentRefs", []string{"--set=httpRoute.enabled=true"}},
+		{"an ingress that any pod can go around", "set envoy.trustedHops", []string{"--set=ingress.enabled=true"}},
+		{"an ingress beside a load balancer", "set envoy.trustedHops", []string{ingress, "--set=service.type=LoadBalancer"}},
+		{"a gateway beside a node port", "set envoy.trustedHops", []string{gateway, "--set=service.type=NodePort"}},
+		{"a gateway without the policy", "set envoy.trustedHops", []string{gateway, "--set=networkPolicy.enabled=false"}},
+		{"a misspelt setting", "F5XC_MCP_LOGLEVEL is not one of", []string{"--set=settings.F5XC_MCP_LOGLEVEL=debug"}},
+		{"blank namespaces", "allowedNamespaces is required", []string{"--set=allowedNamespaces={ }"}},
+		{"a Valkey database by name", "valkey.url must be", []string{"--set=valkey.url=valkeys://valkey/plans"}},
+		{"a blank Valkey URL for writing replicas", "need valkey.url", []string{"--set=writes.enabled=true,replicas=2,valkey.url= "}},
 		{"a licence nobody accepted", "needs acceptLicense", []string{forwarder}},
 		{"a forwarder under another user", "only as 41812", []string{forwarder, acceptLicense, "--set=runAsUser=1000"}},
 		{"a forwarder without a password", "needs passwordSecret.name", []string{forwarder, acceptLicense, "--set=splunk.forwarder.passwordSecret.name="}},
@@ -89,15 +97,58 @@ func TestRefusals(t *testing.T) {
 		{"two shippers", "not both", []string{forwarder, acceptLicense, collector}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := harness.Try("helm", append([]string{"template", harness.Chart}, harness.Values(c.args...)...)...)
-			if err == nil {
-				t.Fatal("the chart rendered")
-			}
-			// The first line of the error repeats the arguments.
-			if _, said, _ := strings.Cut(err.Error(), "\n"); !strings.Contains(said, c.want) {
-				t.Errorf("got %s, want %q", said, c.want)
+			if said := refusal(c.args...); !strings.Contains(said, c.want) {
+				t.Errorf("got %q, want %q", said, c.want)
 			}
 		})
+	}
+}
+
+// refusal returns what Helm says against the minimal example with more arguments, or nothing if it renders.
+func refusal(args ...string) string {
+	_, err := harness.Try("helm", append([]string{"template", harness.Chart}, harness.Values(args...)...)...)
+	if err == nil {
+		return ""
+	}
+	_, said, _ := strings.Cut(err.Error(), "\n") // The first line repeats the arguments.
+	return said
+}
+
+func TestAPasswordInAURLIsRefusedAndNotRepeated(t *testing.T) {
+	for value, scheme := range map[string]string{
+		"apiURL": "https", "httpsProxy": "http", "otlp.endpoint": "https", "splunk.collector.endpoint": "https", "valkey.url": "valkeys",
+	} {
+		for _, password := range []string{"hunter2", "hunter2/#@"} {
+			said := refusal("--set-literal", value+"="+scheme+"://u:"+password+"@host")
+			if !strings.Contains(said, "- "+value+" must") || strings.Contains(said, "hunter2") {
+				t.Errorf("%s with the password %s: got %q", value, password, said)
+			}
+		}
+	}
+}
+
+// The documented command finds the StatefulSet by its label, and adds a suffix to its name.
+func TestTheKillSwitchIsNamedAfterTheStatefulSet(t *testing.T) {
+	for _, release := range []string{harness.Name, "mcp", strings.Repeat("a", 53)} {
+		set := harness.Run(t, "helm", append([]string{"template", release, harness.Chart, "--show-only=templates/statefulset.yaml"}, harness.Values()...)...)
+		metadata := harness.Decode[struct {
+			Metadata struct {
+				Name   string
+				Labels map[string]string
+			}
+		}](t, set).Metadata
+		if metadata.Labels["app.kubernetes.io/name"] != "f5xc-waap-mcp" || !strings.Contains(set, "{name: "+metadata.Name+"-kill-switch,") {
+			t.Errorf("the command would miss the release %s:\n%s", release, set)
+		}
+	}
+}
+
+func TestAStoppingPodOutwaitsAnApply(t *testing.T) {
+	for timeout, want := range map[string]int{"": 120, "300": 1240, "060": 280} {
+		spec := podOf(t, harness.Render(t, "--set=settings.F5XC_MCP_TIMEOUT_S= "+timeout))
+		if got := spec.TerminationGracePeriodSeconds; got != want {
+			t.Errorf("with a timeout of %q the pod has %d seconds to stop, want %d", timeout, got, want)
+		}
 	}
 }
 
@@ -118,23 +169,9 @@ func TestSettingsReachTheServerAsTyped(t *testing.T) {
 	}
 }
 
-// The server refuses to start on a name that it does not know.
-func TestTheServerKnowsEverySettingThatTheChartMakes(t *testing.T) {
-	known := harness.Run(t, "go", "-C", harness.Root, "doc", "./internal/config", "Settings")
-	names := regexp.MustCompile(`(?m)^F5XC_\w+`).FindAllString(harness.Run(t, "cat", harness.Chart+"/templates/_server.tpl"), -1)
-	if len(names) == 0 {
-		t.Fatal("found no settings in the chart")
-	}
-	for _, name := range names {
-		if !strings.Contains(known, `"`+name+`"`) {
-			t.Errorf("the server has no setting %s", name)
-		}
-	}
-}
-
 func TestEgressIsOpenToWhatTheValuesName(t *testing.T) {
 	manifest := harness.Render(t, "--values", harness.Example("splunk-collector"),
-		"--set=valkey.url=valkeys://valkey/2,httpsProxy=http://proxy:3128,otlp.endpoint=http://[::1]/v1/traces")
+		"--set=valkey.url=valkeys://valkey/2,httpsProxy= HTTP://proxy:3128 ,otlp.endpoint=http://[::1]/v1/traces")
 	type rule struct{ Ports []struct{ Port int } }
 	var got []int
 	for _, r := range harness.Decode[struct{ Spec struct{ Egress []rule } }](t, manifest["NetworkPolicy"]).Spec.Egress {
@@ -164,10 +201,13 @@ func TestOptionalObjectsAppearOnlyWhenAskedFor(t *testing.T) {
 }
 
 type podSpec struct {
-	AutomountServiceAccountToken *bool
-	InitContainers, Containers   []struct {
+	AutomountServiceAccountToken  *bool
+	TerminationGracePeriodSeconds int
+	InitContainers, Containers    []struct {
 		Name            string
+		Args            []string
 		Env             []variable
+		VolumeMounts    []struct{ MountPath, SubPath string }
 		SecurityContext struct{ ReadOnlyRootFilesystem bool }
 	}
 }

@@ -55,9 +55,9 @@ func TestValidationCatchesMistakes(t *testing.T) {
 }
 
 func TestEnvoyOutwaitsAConfirmation(t *testing.T) {
-	config := envoyOf(t, "--set=writes.planTTLSeconds=1800")
-	if idle := all[*managerv3.HttpConnectionManager](config)[0].GetStreamIdleTimeout().AsDuration(); idle <= 1800*time.Second {
-		t.Errorf("an idle stream ends after %v, before its plan does", idle)
+	config := envoyOf(t, "--set=writes.planTTLSeconds=1800,settings.F5XC_MCP_TIMEOUT_S=300")
+	if idle := all[*managerv3.HttpConnectionManager](config)[0].GetStreamIdleTimeout().AsDuration(); idle <= (1800+4*300+10)*time.Second {
+		t.Errorf("an idle stream ends after %v, before a plan confirmed at the last moment is applied", idle)
 	}
 	// Unset is 15 seconds.
 	if timeout := all[*routev3.RouteAction](config)[0].GetTimeout(); timeout == nil || timeout.AsDuration() != 0 {
@@ -67,9 +67,10 @@ func TestEnvoyOutwaitsAConfirmation(t *testing.T) {
 
 func TestEnvoyTrustsOnlyTheProxiesInFrontOfIt(t *testing.T) {
 	for set, want := range map[string]uint32{
-		"service.type=LoadBalancer":                0,
-		"ingress.enabled=true":                     1,
-		"ingress.enabled=true,envoy.trustedHops=0": 0,
+		"service.type=LoadBalancer": 0,
+		"ingress.enabled=true,networkPolicy.clients[0].ipBlock.cidr=10.0.0.0/8": 1,
+		"ingress.enabled=true,service.type=LoadBalancer,envoy.trustedHops=1":    1,
+		"ingress.enabled=true,envoy.trustedHops=0":                              0,
 	} {
 		manager := all[*managerv3.HttpConnectionManager](envoyOf(t, "--set", set))[0]
 		if !manager.GetUseRemoteAddress().GetValue() || manager.GetXffNumTrustedHops() != want {

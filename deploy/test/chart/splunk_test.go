@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,6 +56,40 @@ func TestCollectorFeedsTheAppsSearches(t *testing.T) {
 		if got, _ := filepath.Match(filepath.Base(pattern), name); got != want {
 			t.Errorf("%s is shipped: %t, want %t", name, got, want)
 		}
+	}
+}
+
+func TestCollectorMovesOnOnlyOnceALineIsOnDisk(t *testing.T) {
+	manifest := harness.Render(t, "--values", harness.Example("splunk-collector"))
+	if args := podOf(t, manifest).InitContainers[0].Args; !slices.Contains(args, "--feature-gates=stanza.synchronousLogEmitter") {
+		t.Errorf("with %v, lines wait in memory", args)
+	}
+	type queue struct {
+		Storage, Sizer string
+		Size           int `json:"queue_size"`
+	}
+	got := harness.Decode[struct {
+		Exporters map[string]struct {
+			Queue queue `json:"sending_queue"`
+		}
+	}](t, manifest.Files(t)["collector.yaml"]).Exporters["splunk_hec"].Queue
+	if want := (queue{"file_storage", "bytes", 256 << 20}); got != want {
+		t.Errorf("the queue is %v, want %v", got, want)
+	}
+}
+
+func TestAReplayStartsFromAFreshPosition(t *testing.T) {
+	folder := func(replay string) string {
+		spec := podOf(t, harness.Render(t, "--values", harness.Example("splunk-collector"), "--set=splunk.collector.replay="+replay))
+		for _, mount := range spec.InitContainers[0].VolumeMounts {
+			if mount.MountPath == "/var/lib/collector" {
+				return mount.SubPath
+			}
+		}
+		return ""
+	}
+	if before, after := folder("0"), folder("1"); before == after {
+		t.Errorf("the position stays in %q", before)
 	}
 }
 

@@ -90,13 +90,14 @@ func TestKillSwitchStopsWritesWithoutARestart(t *testing.T) {
 	user := release.Service(t).Connect(t, harness.Modern)
 	plan := user.PlanBlocking(t)
 
-	release.Kubectl(t, "create", "configmap", harness.Name+"-kill-switch", "--from-literal=engaged=true")
+	name := release.Kubectl(t, "get", "statefulset", "-l", "app.kubernetes.io/name=f5xc-waap-mcp", "-o", "jsonpath={.items[*].metadata.name}")
+	release.Kubectl(t, "create", "configmap", name+"-kill-switch", "--from-literal=engaged=true")
 	debug(t, release, "until [ -e /proc/1/root/etc/f5xc-waap-mcp/kill-switch/engaged ]; do sleep 1; done")
 	harness.Check(t, release.Install(t, values...))
 	harness.WantRefusal(t, user.Apply(t, plan), "writes_disabled")
 	release.Tenant.WantMode(t, "monitoring")
 
-	release.Kubectl(t, "delete", "configmap", harness.Name+"-kill-switch")
+	release.Kubectl(t, "delete", "configmap", name+"-kill-switch")
 	harness.Eventually(t, func() error { return user.Apply(t, plan) })
 	release.Tenant.WantMode(t, "blocking")
 	wantNoRestart(t, release)
