@@ -17,7 +17,8 @@ import (
 
 // GCPercent is the garbage collector's target unless GOGC is set. The MCP library
 // allocates some 400 kB for each call, so Go's default would collect every few calls.
-const GCPercent = 400
+// Much more would take an audit of 2,000 load balancers past 256 MiB.
+const GCPercent = 250
 
 func (p Process) serve(ctx context.Context) error {
 	c, err := p.Settings.Parse()
