@@ -4,7 +4,7 @@ package main
 var accessThreats = []threat{
 	{"identity", "Someone without a name calls the server", []guard{
 		{
-			"token-first", "No token, or a refused one, gets 401 before any MCP state exists",
+			"token-first", "Without a token that XC accepts, a request gets 401 and opens no session",
 			"server", "TestOnlyNamedUsersGetASession",
 			"server/gate.go", `g.refuse(w, statusOf(err), user, err)`, `g.serveAs(user, w, r)`,
 		},
@@ -83,7 +83,7 @@ var accessThreats = []threat{
 			"tools/env.go", `!slices.Contains(e.Topics, kind.Topic())`, `false`,
 		},
 		{
-			"protected-namespace", "`system`, `shared` and `ves-io-shared` are never written",
+			"protected-namespace", "No plan can target `system`, `shared` or `ves-io-shared`",
 			"plan", "TestProtectedNamespacesAreNeverPlanned",
 			"plan/checks.go", `ref.Protected()`, `false`,
 		},

@@ -18,7 +18,7 @@ const (
 	None       Mode = "none"
 	Monitoring Mode = "monitoring"
 	Unknown    Mode = "unknown"
-	// Partial means that a route or a catch-all skip leaves some traffic unblocked.
+	// Partial means that some requests escape it, by a route or by a skip for every path.
 	Partial  Mode = "partial"
 	Blocking Mode = "blocking"
 )

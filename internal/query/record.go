@@ -42,8 +42,8 @@ func (f Few[T]) MarshalJSON() ([]byte, error) {
 	return object.Encode(items), nil
 }
 
-// A record is a log record as XC sent it. No schema describes one: any member may
-// be missing, a number may be a string, and an empty list may be {}.
+// A record is a log record as XC sent it. No schema describes one, so its readers
+// expect absent members, quoted numbers, and {} in place of [].
 type record object.Doc
 
 // raw returns the first of the members that has a value.

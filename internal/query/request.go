@@ -119,7 +119,7 @@ type Access struct {
 	HasEvent  bool    `json:"has_security_event,omitempty"`
 	Origin    string  `json:"origin,omitempty"`
 	Millis    float64 `json:"duration_ms,omitempty"`
-	// SampleRate 0.1 means that the record stands for ten requests.
+	// SampleRate is the share of requests that XC logged.
 	SampleRate float64 `json:"sample_rate,omitempty"`
 }
 

@@ -1,8 +1,8 @@
 // Package sanitize prepares whatever leaves the server: it masks secrets, by
 // schema and by look, makes invisible characters visible, and bounds text.
 //
-// It is for output only. A plan starts from the raw object, or a mask would be
-// written back to the tenant.
+// It is for output only. Masking an object that is to be sent
+// would overwrite its secrets.
 package sanitize
 
 import (

@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// selector is a Kubernetes-style label selector, such as `env in (a, b), tier=web`.
+// selector is a Kubernetes-style label selector, such as `team=web, stage notin (dev, test)`.
 type selector []requirement
 
 type requirement struct {

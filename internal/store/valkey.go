@@ -50,6 +50,9 @@ func NewValkey(options ValkeyOptions) (*Valkey, error) {
 	if err != nil {
 		return nil, errors.New("its database number or query is not valid") // the library's error may quote the password
 	}
+	if option.Sentinel.MasterSet != "" {
+		return nil, errors.New("it must name one primary, since Sentinel is not supported")
+	}
 	option.Password = cmp.Or(options.Password.Reveal(), option.Password)
 	if option.TLSConfig != nil {
 		option.TLSConfig.RootCAs, option.TLSConfig.InsecureSkipVerify = options.Roots, false
