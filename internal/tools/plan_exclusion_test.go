@@ -224,8 +224,8 @@ func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 }
 
 func TestAPolicyWhoseUsersAreUnknownIsHighRisk(t *testing.T) {
-	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
-	b.putPolicy("common", narrow("old", "/other", 200000001))
+	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "pooled"}}`)
+	b.putPolicy("pooled", narrow("old", "/other", 200000001))
 	b.Tenant.Inject(sim.Fault{Op: catalog.WAFExclusionPolicy.Get(), Skip: 2, Status: 403}) // after the two reads of its form
 	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", 200000009))), "Who else uses")
 }
