@@ -58,7 +58,7 @@ func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
 
 // build makes static, stripped binaries, as a release has.
 func (l *lab) build(ctx context.Context) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", l.dir, module+"/cmd/f5xc-waap-mcp", module+"/cmd/bench/floor")
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", l.dir, module+"/cmd/f5xc-waap-mcp", module+"/cmd/bench/floor") //nolint:gosec // a directory of its own
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
@@ -80,7 +80,7 @@ func (l *lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(reply.Code)
-	_, _ = w.Write(reply.Body.Bytes()) // a failure shows in the call
+	_, _ = w.Write(reply.Body.Bytes()) //nolint:gosec // JSON, and for no browser
 }
 
 // A sample is the measures of one process, by name.
