@@ -3,6 +3,7 @@ package internal_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,6 +74,17 @@ func TestEverySettingAndErrorCodeIsDocumented(t *testing.T) {
 	for _, name := range names {
 		if !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("%s is not documented", name)
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, page := range append(pages, "../README.md") {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(read(t, page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
 		}
 	}
 }

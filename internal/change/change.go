@@ -3,6 +3,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -68,6 +69,8 @@ type Proposal struct {
 	Next        string       `json:"next"`
 }
 
+var notMeasured = &plan.Impact{Status: "not_measured", Summary: "Recent traffic is not replayed for this kind of change."}
+
 // Propose makes a plan of the draft that drafter returns.
 func (e *Engine) Propose(ctx context.Context, c Caller, drafter func(context.Context) (plan.Draft, error)) (_ *Proposal, err error) {
 	ctx, span := telemetry.Start(ctx, "plan")
@@ -97,7 +100,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, drafter func(context.Con
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}
 	return &Proposal{
-		PlanID: p.ID, Ref: p.Target, Risk: p.Risk(), Changes: line.Changes, Impact: p.Impact, Reverts: p.Reverts,
+		PlanID: p.ID, Ref: p.Target, Risk: p.Risk(), Changes: line.Changes, Impact: cmp.Or(p.Impact, notMeasured), Reverts: p.Reverts,
 		RiskReasons: append([]string{}, p.Reasons...), Warnings: append([]string{}, p.Warnings...),
 		Expires: p.Expires.UTC().Truncate(time.Second), Next: next,
 	}, nil

@@ -74,9 +74,13 @@ func (d *Draft) Block(c Client, expires time.Time, reason string) error {
 		return err
 	}
 	for _, r := range d.overlapping(blocked, c) {
-		if ClientOf(r).covers(c) && outlasts(r.Expires.Time, expires) {
+		if !ClientOf(r).covers(c) {
+			continue
+		}
+		if outlasts(r.Expires.Time, expires) {
 			return fault.New(fault.NoChange, "rule %q of %s already blocks %s for at least that long", r.Name(), d.Base.Ref, c).Then("there is nothing to apply")
 		}
+		d.Warn("Rule %q already blocks %s until %s; this adds a longer one beside it.", r.Name(), c, stamp(r.Expires.Time))
 	}
 	if err := d.warnOfTrust(c); err != nil {
 		return err
@@ -105,11 +109,17 @@ func (d *Draft) warnOfTrust(c Client) error {
 	return err
 }
 
-// Unblock removes one rule of the blocked clients.
+// Unblock removes one rule of the blocked clients: the named one, or the only one
+// for exactly that client.
 func (d *Draft) Unblock(name string) error {
 	blocked, err := view[[]waap.ClientRule](d, BlockedClients...)
 	if err != nil {
 		return err
+	}
+	if c, err := ParseClient(name, 0); err == nil && d.index(BlockedClients, name) < 0 {
+		if own := slices.DeleteFunc(slices.Clone(blocked), func(r waap.ClientRule) bool { return ClientOf(r) != c }); len(own) == 1 {
+			name = own[0].Name()
+		}
 	}
 	i := d.index(BlockedClients, name)
 	if err := d.remove(BlockedClients, name); err != nil {

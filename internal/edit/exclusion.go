@@ -163,6 +163,9 @@ func (d *Draft) RemoveExclusion(l List, name string) error {
 		return fault.New(fault.Conflict, "%q is the last rule of %s, and XC does not take an empty policy", name, d.Base.Ref).
 			Then("this server never detaches a policy: do that in the XC console")
 	}
+	if before[position(before, name)].Live(d.now) {
+		d.Warn("Requests that %q let through can be blocked again.", name)
+	}
 	d.explainOrder(before, slices.DeleteFunc(slices.Clone(before), func(e waap.Exclusion) bool { return e.Name() == name }))
 	return nil
 }

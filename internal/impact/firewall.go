@@ -2,6 +2,8 @@ package impact
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -9,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -52,15 +55,16 @@ func (r Replay) enforcement(ctx context.Context, scope query.Scope, firewall str
 	if blocking {
 		action, finding = query.Ne, "Of what passed, blocking would have stopped %s."
 	}
-	guessed := false
 	t, err := r.wafEvents(ctx, scope.Where(query.Filter{Field: "action", Op: action, Value: "block"}), func(ctx context.Context, e query.Event) bool {
 		ours := e.Firewall == firewall || e.Firewall == "" // a route may have another
-		affected := ours && e.MayStop() && blocking != (e.Outcome == query.Blocked) && !r.Excuses(ctx, e, r.Window.End)
-		guessed = guessed || affected && e.Outcome == query.MayBlock
-		return affected
+		return ours && e.MayStop() && blocking != (e.Outcome == query.Blocked) && !r.Excuses(ctx, e, r.Window.End)
 	})
-	if guessed {
+	if slices.ContainsFunc(t.events, func(e query.Event) bool { return e.Outcome == query.MayBlock }) {
 		finding += " That counts detections for which XC recorded no recommended action."
+	}
+	if doubts := triage.Assess(triage.Trial{Stopped: t.events}).FalsePositives; blocking && len(doubts) > 0 {
+		finding += fmt.Sprintf(" CUSTOMERS MAY BE AMONG THEM: %s, the first with %s; see assess_blocking_readiness.",
+			prose.Count(len(doubts), "likely false positive"), prose.Count(doubts[0].Clients, "client"))
 	}
 	return r.report(t, err, finding)
 }

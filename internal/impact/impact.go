@@ -39,6 +39,8 @@ type tally struct {
 	loadBalancers map[string]bool
 	// paths counts the requests by path.
 	paths map[query.Text]int
+	// events are those counted, if the log is that of security events.
+	events []query.Event
 	// examined and matching are records. partial says that some could not be read.
 	examined, matching int
 	partial, weighted  bool
@@ -73,12 +75,16 @@ func tallyOf[R any](ctx context.Context, r Replay, log query.Log[R], scope query
 }
 
 func (r Replay) wafEvents(ctx context.Context, scope query.Scope, affected func(context.Context, query.Event) bool) (tally, error) {
-	return tallyOf(ctx, r, query.Events, scope.Where(query.Is("type", query.TypeWAF)), func(ctx context.Context, e query.Event) (query.Request, int) {
-		if affected(ctx, e) {
-			return e.Request, 1
+	var events []query.Event
+	t, err := tallyOf(ctx, r, query.Events, scope.Where(query.Is("type", query.TypeWAF)), func(ctx context.Context, e query.Event) (query.Request, int) {
+		if !affected(ctx, e) {
+			return e.Request, 0
 		}
-		return e.Request, 0
+		events = append(events, e)
+		return e.Request, 1
 	})
+	t.events = events
+	return t, err
 }
 
 // on is the traffic of one load balancer.

@@ -32,7 +32,7 @@ type Draft struct {
 
 // Impact is what the change would have done to recent traffic.
 type Impact struct {
-	// Status is "measured" or "unavailable".
+	// Status is measured, unavailable or not_measured.
 	Status string `json:"status"`
 	// Summary is the whole finding in a sentence or two, window and sampling
 	// included. It is what the dialog shows.

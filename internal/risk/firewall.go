@@ -31,7 +31,7 @@ func (a *assessment) attachment(ctx context.Context) {
 	case attached.disabled:
 		a.because("Firewall %s is disabled.", ref.ID())
 	case !attached.Blocks():
-		a.because("Firewall %s only monitors: attacks will be logged and let through.", ref.ID())
+		a.because("Firewall %s only monitors: it will log attacks, and stop none.", ref.ID())
 	}
 	if before == nil {
 		return

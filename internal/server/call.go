@@ -119,7 +119,7 @@ func (s *Server) run(ctx context.Context, c *call) (any, error) {
 	defer cancel()
 	c.env = tools.Env{
 		XC: c.XC, User: c.User, Now: time.Now().UTC(), Record: s.store.Record,
-		Limits: s.config.Limits, Topics: s.config.Topics, Writes: s.config.Writes(),
+		Limits: s.config.Limits, Topics: s.config.Topics, Tools: s.options.Tools,
 	}
 	if c.tool.Read != nil {
 		return c.tool.Read(ctx, &c.env, c.req.Params.Arguments)

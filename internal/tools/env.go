@@ -23,8 +23,8 @@ type Env struct {
 	Now    time.Time
 	Limits config.Limits
 	Topics []catalog.Topic
-	// Writes reports whether the plan tools exist.
-	Writes bool
+	// Tools are those that are registered, and so may be recommended.
+	Tools []Tool
 	// Record returns the revert record of a plan, or nil.
 	Record func(ctx context.Context, planID string) (*plan.Record, error)
 	// Target is what the call is about, for the audit trail.
@@ -70,6 +70,8 @@ func (e *Env) Incomplete() []Gap {
 	}
 	return gaps
 }
+
+func (e *Env) offers(tool string) bool { return has(e.Tools, tool) }
 
 // namespaces returns the one that was asked for, or else all that are allowed.
 func (e *Env) namespaces(namespace Word) []string {

@@ -77,7 +77,7 @@ func (e *Env) howToExclude() string {
 	switch {
 	case !slices.Contains(e.Topics, catalog.WAF):
 		return "add an exclusion in the XC console"
-	case e.Writes:
+	case e.offers("plan_add_waf_exclusion_rule"):
 		return "plan_add_waf_exclusion_rule with this request_id"
 	}
 	return "suggest_waf_exclusion_rule with this request_id"
@@ -121,7 +121,7 @@ func suggestExclusion(ctx context.Context, env *Env, in requestArgs) (suggestion
 		out.Warnings = append(out.Warnings, "the rule does not cover all that this request tripped")
 	}
 	out.Next = "nothing was changed; a person can add this rule in the XC console"
-	if env.Writes {
+	if env.offers("plan_add_waf_exclusion_rule") {
 		out.Next = "nothing was changed; plan_add_waf_exclusion_rule with this request_id makes such a rule and puts it where it takes effect"
 	}
 	return out, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -39,6 +40,7 @@ type clientReport struct {
 	AccessLogs int              `json:"access_log_records"`
 	Rules      []matchingRule   `json:"matching_rules"`
 	Profiles   []triage.Profile `json:"load_balancers"`
+	Next       string           `json:"next,omitempty"`
 }
 
 func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientReport, error) {
@@ -81,8 +83,21 @@ func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientRep
 	}
 	out.caveat(events.Sampled() || logs.Sampled(), "load_balancers rests on the newest %d records of each log", deepSample)
 	out.matchRules(env, lbs, seen.ASNumber())
+	out.advise(env)
 	out.fit(env)
 	return out, nil
+}
+
+func (r *clientReport) advise(env *Env) {
+	var open []string
+	for _, p := range r.Profiles {
+		if p.GotThrough > 0 {
+			open = append(open, p.Namespace+"/"+p.LoadBalancer)
+		}
+	}
+	if len(open) > 0 && r.Hostile != "" && env.offers("plan_block_client") {
+		r.Next = "it got through on " + prose.List(open) + ": to stop it, plan_block_client on each"
+	}
 }
 
 func (r *clientReport) matchRules(env *Env, lbs []xc.Object, as uint32) {

@@ -23,7 +23,7 @@ func listSupportedKinds(_ context.Context, env *Env, _ struct{}) (Page[kindInfo]
 	var kinds []kindInfo
 	for _, k := range catalog.Kinds() {
 		if slices.Contains(env.Topics, k.Topic()) {
-			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), env.Writes && k.Creatable()})
+			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), env.offers(createObject) && k.Creatable()})
 		}
 	}
 	return newPage(kinds, len(kinds), func(int) string { return "" }), nil

@@ -348,7 +348,7 @@ func TestRemovingAnExclusion(t *testing.T) {
 	planned = b.OK(removeExclusion, onWeb("rule_name", "copy"))
 	b.risk(planned, "")
 	b.has(planned.Get("warnings"), `later "mine"`)
-	b.is(b.OK(removeExclusion, onWeb("rule_name", "apart")).Get("warnings"), "[]")
+	b.is(b.OK(removeExclusion, onWeb("rule_name", "apart")).Get("warnings"), `["Requests that \"apart\" let through can be blocked again."]`)
 	b.says(b.Fail(removeExclusion, onWeb("rule_name", "typo"), fault.NotFound), "copy, mine, skip and apart")
 
 	b.putPolicy("common", skip)

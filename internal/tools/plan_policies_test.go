@@ -36,7 +36,9 @@ func TestBlockingAClient(t *testing.T) {
 		}
 	}
 	b.Fail("plan_block_client", blockFor("198.51.100.7", "10m"), fault.NoChange)
-	b.is(b.OK("plan_block_client", blockFor("192.0.2.1", "2d")).Get("changes.0.new.metadata.name"), "block-192-0-2-1-2")
+	b.has(b.OK("plan_block_client", blockFor("192.0.2.1", "2d")), `"name":"block-192-0-2-1-2"`, "already blocks 192.0.2.1 until")
+	b.has(b.OK("plan_unblock_client", onWeb("rule_name", "192.0.2.1")), `blocked_clients["block-192-0-2-1"]`, `"status":"not_measured"`)
+	b.Fail("plan_unblock_client", onWeb("rule_name", "198.51.100.7"), fault.NotFound) // only a wider rule has it
 }
 
 func TestBadBlocksAreRefused(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 type modeArgs struct {
-	Name      Word `json:"name" jsonschema:"The app_firewall"`
+	Name      Word `json:"name" jsonschema:"The app_firewall, not the load balancer"`
 	Namespace Word `json:"namespace,omitempty"`
 	Mode      Word `json:"mode" enum:"blocking monitoring"`
 }

@@ -68,8 +68,10 @@ func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
 	b := sampleBench(t)
 	toBlocking := servertest.Args{"name": "api-waf", "mode": "blocking"}
 	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "79")
+	b.has(b.OK("plan_set_waf_mode", toBlocking).Get("impact.summary"), "1 likely false positive, the first with 31 clients")
 	b.Change(addExclusion, servertest.Args{"request_id": sim.WouldBlockID})
-	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "18")
+	b.has(b.OK("plan_set_waf_mode", toBlocking).Get("impact.summary"), "stopped 18 requests from 3 clients on api. From")
+	b.has(b.OK("assess_blocking_readiness", servertest.Args{"load_balancer": "api"}).Get("next"), "plan_set_waf_mode with name prod/api-waf")
 
 	quiet := newBench(t, "")
 	quiet.has(quiet.Change("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}).Get("impact.summary"), "no request", "serves web")

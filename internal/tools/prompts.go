@@ -2,7 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
@@ -14,7 +13,7 @@ type step struct{ tool, advice string }
 func offered(steps []step, enabled []Tool) []string {
 	var lines []string
 	for _, s := range steps {
-		if slices.ContainsFunc(enabled, func(t Tool) bool { return t.Name == s.tool }) {
+		if has(enabled, s.tool) {
 			lines = append(lines, s.tool+": "+s.advice)
 		}
 	}
@@ -30,6 +29,7 @@ func Instructions(enabled []Tool) string {
 	return rules + "\n- " + strings.Join(offered([]step{
 		{"explain_request", "why a request was blocked, from its support ID."},
 		{"investigate_client", "what one address did."},
+		{"plan_block_client", "stop that address for a while, on each load balancer where it got through."},
 		{"audit_namespace_security", "which load balancers are unprotected or weak."},
 		{"assess_blocking_readiness", "whether a firewall can go from monitoring to blocking."},
 		{"diagnose_errors", "why a site answers 4xx or 5xx."},

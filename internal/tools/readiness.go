@@ -34,6 +34,7 @@ type assessment struct {
 	triage.Readiness
 	Stopped int            `json:"would_block"`
 	Users   []assessedUser `json:"used_by"`
+	Next    string         `json:"next,omitempty"`
 	basis
 }
 
@@ -73,6 +74,9 @@ func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessme
 	out.caveat(len(trial.Stopped) < len(stopped), "%s left out, which today's exclusions let through", prose.Count(len(stopped)-len(trial.Stopped), "request"))
 	out.judge(users, trial)
 	out.noteChanges(firewall)
+	if out.Verdict == triage.Ready && !out.Blocking && !firewall.Protected() && env.offers("plan_set_waf_mode") {
+		out.Next = "plan_set_waf_mode with name " + firewall.ID() + " and mode blocking"
+	}
 	out.fit(env)
 	return out, nil
 }

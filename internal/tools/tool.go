@@ -74,6 +74,10 @@ func call[In, Out any](ctx context.Context, env *Env, raw json.RawMessage, handl
 	return handler(ctx, env, in)
 }
 
+func has(tools []Tool, name string) bool {
+	return slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == name })
+}
+
 func topic(name catalog.Topic, tools ...Tool) []Tool {
 	for i := range tools {
 		tools[i].Topic = name
