@@ -2,6 +2,8 @@ module github.com/f5xc-waap-mcp/f5xc-waap-mcp
 
 go 1.26.0
 
+toolchain go1.26.8
+
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/go-json-experiment/json v1.27.2

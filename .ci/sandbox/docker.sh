@@ -9,7 +9,7 @@ start_docker() {
 
   export TEST_BUILD_IMAGE=localhost/golang:standin TEST_RUNTIME_IMAGE=localhost/static:standin
   export TEST_ENVOY_IMAGE=localhost/proxy:standin TEST_SHELL_IMAGE=localhost/shell:standin
-  standin "$TEST_BUILD_IMAGE" add_toolchain 'ENV PATH=/go/bin:/usr/bin HOME=/tmp GOPROXY=file:///modules'
+  standin "$TEST_BUILD_IMAGE" add_toolchain 'ENV GOGC=400 GOFLAGS=-gcflags=all=-dwarf=false PATH=/go/bin:/usr/bin HOME=/tmp GOPROXY=file:///modules'
   standin "$TEST_RUNTIME_IMAGE" true 'USER 65532'
   standin "$TEST_ENVOY_IMAGE" 'add_program proxy' 'ENTRYPOINT ["/proxy"]'
   standin "$TEST_SHELL_IMAGE" add_shell 'ENTRYPOINT ["/pause"]'

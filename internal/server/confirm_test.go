@@ -20,6 +20,7 @@ import (
 )
 
 func TestEveryRealLoadBalancerGetsExactlyTheHashedBytes(t *testing.T) {
+	servertest.Bulky(t)
 	captures := spectest.Real(t, "http_loadbalancer/*.json")
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))

@@ -51,6 +51,14 @@ func EachPairing(t *testing.T, test func(*testing.T, Pairing)) {
 	}
 }
 
+// Bulky skips, under -short, a test that repeats one path over much data.
+func Bulky(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too much data for -short")
+	}
+}
+
 // Setup is what an [Option] may change. It starts with writes on, the sample
 // company's namespaces, and no quota that a test would meet by accident.
 type Setup struct {

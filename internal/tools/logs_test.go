@@ -162,6 +162,7 @@ func TestEveryLogToolThatFiltersSaysSoInItsSchema(t *testing.T) {
 }
 
 func TestCursorsReturnEveryRecordOnce(t *testing.T) {
+	servertest.Bulky(t)
 	for name, c := range map[string]struct {
 		gap, longest time.Duration
 	}{
@@ -283,6 +284,7 @@ func TestSystemDoesNotShowTheWholeTenant(t *testing.T) {
 }
 
 func TestAHostileRecordIsMaskedAndFits(t *testing.T) {
+	servertest.Bulky(t)
 	long := strings.Repeat("\"\u202e", 1000)
 	tenant := quietShop()
 	for _, source := range []sim.Source{sim.Events, sim.AccessLogs} {

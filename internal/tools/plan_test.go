@@ -93,6 +93,7 @@ func onWeb(pairs ...any) servertest.Args {
 func after(d time.Duration) string { return time.Now().Add(d).UTC().Format(time.RFC3339) }
 
 func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
+	servertest.Bulky(t)
 	b := newBench(t, "")
 	exclude := onWeb("rule", narrow("mine", "/login", 200000001))
 	block := onWeb("client", "192.0.2.1", "ttl", "1h")

@@ -153,6 +153,7 @@ func TestAuditPagesThroughEveryLoadBalancerOnce(t *testing.T) {
 }
 
 func TestRequestsDoNotGrowWithTheFleet(t *testing.T) {
+	servertest.Bulky(t)
 	var audits [][]string
 	for _, n := range []int{20, 2000} {
 		s := vacant(t)

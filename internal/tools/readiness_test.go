@@ -90,6 +90,7 @@ func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
 }
 
 func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
+	servertest.Bulky(t)
 	s := company(t)
 	verdict := func(firewall, want, because string) {
 		t.Helper()

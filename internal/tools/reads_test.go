@@ -172,6 +172,7 @@ func staysWithin(t *testing.T, s *servertest.Server, allowed ...string) {
 
 // The client itself fails any result that is over the size limit.
 func TestNoReadWritesStraysOrLeaks(t *testing.T) {
+	servertest.Bulky(t)
 	s := company(t, servertest.Namespaces("prod", "staging"))
 	s.Tenant.Set(sim.Options{ListsIncludeShared: true})
 	plantObjects(s.Tenant)
