@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -215,11 +216,9 @@ func TestAnExclusionGoesWhereTheRulesAre(t *testing.T) {
 
 func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 	b := newBench(t, "")
-	b.Tenant.Inject(sim.Fault{Op: catalog.HTTPLoadBalancer.Get(), Skip: 1, Times: 2, Before: func() {
-		if !b.web().Get("waf_exclusion").Exists() {
-			b.putWeb(`"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
-		}
-	}})
+	// Once, or the form's two reads could see different versions, which is a conflict too.
+	attach := sync.OnceFunc(func() { b.putWeb(`"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`) })
+	b.Tenant.Inject(sim.Fault{Op: catalog.HTTPLoadBalancer.Get(), Skip: 1, Before: attach})
 	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.Conflict)
 }
 
