@@ -60,7 +60,7 @@ func probe(ctx context.Context, reader *xc.Reader, namespace string) []string {
 		return []string{namespace, "no", "-", "-"}
 	}
 	_, lists := reader.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	policies := reader.Query(ctx, xc.Query{Op: catalog.ActiveServicePolicies, Namespace: namespace}, &struct{}{})
+	_, policies := reader.ActivePolicies(ctx, namespace)
 	return []string{namespace, verdict(exists, "unknown"), verdict(lists, "no"), verdict(policies, "no")}
 }
 

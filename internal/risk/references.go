@@ -91,14 +91,11 @@ func (a *assessment) creation(ctx context.Context) {
 }
 
 func (a *assessment) activePolicy(ctx context.Context) {
-	var active struct {
-		Policies []waap.Reference `json:"service_policies"`
-	}
-	err := a.reader.Query(ctx, xc.Query{Op: catalog.ActiveServicePolicies, Namespace: a.target.Namespace, About: "the active service policies"}, &active)
+	active, err := a.reader.ActivePolicies(ctx, a.target.Namespace)
 	if err != nil {
 		a.because("The namespace's active service policies cannot be read (%s), and may name this one.", why(err))
 	}
-	if slices.ContainsFunc(active.Policies, func(r waap.Reference) bool { return r.Resolve(a.target.Kind, a.target.Namespace) == a.target }) {
+	if slices.Contains(active, a.target) {
 		a.because("The namespace's active service policies already name this one, so it takes effect at once.")
 	}
 }

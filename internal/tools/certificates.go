@@ -125,7 +125,7 @@ func (x certificateIndex) addUploaded(o xc.Object) {
 	}
 	c.Validity = spec.Validity()
 	for _, user := range slices.Concat(
-		resolveAll(spec.HTTPUsers, catalog.HTTPLoadBalancer, o.Namespace), resolveAll(spec.TCPUsers, catalog.TCPLoadBalancer, o.Namespace),
+		waap.ResolveAll(spec.HTTPUsers, catalog.HTTPLoadBalancer, o.Namespace), waap.ResolveAll(spec.TCPUsers, catalog.TCPLoadBalancer, o.Namespace),
 	) {
 		if x.env.XC.Allows(user.Namespace) {
 			c.UsedBy = append(c.UsedBy, user.String())

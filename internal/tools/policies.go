@@ -11,23 +11,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
-// activePolicies returns a namespace's active service policies, in their order.
-func (e *Env) activePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
-	var reply struct {
-		Policies []waap.Reference `json:"service_policies"`
-	}
-	err := e.XC.Query(ctx, xc.Query{Op: catalog.ActiveServicePolicies, Namespace: namespace, About: "the active service policies of " + namespace}, &reply)
-	return resolveAll(reply.Policies, catalog.ServicePolicy, namespace), err
-}
-
-func resolveAll(links []waap.Reference, kind catalog.Kind, from string) []object.Ref {
-	refs := make([]object.Ref, len(links))
-	for i, link := range links {
-		refs[i] = link.Resolve(kind, from)
-	}
-	return refs
-}
-
 type activePoliciesArgs struct {
 	Namespace    Word   `json:"namespace,omitempty"`
 	LoadBalancer string `json:"load_balancer,omitempty"`
@@ -74,9 +57,9 @@ func getActivePolicies(ctx context.Context, env *Env, in activePoliciesArgs) (ac
 	}
 	items, err := gather(ctx, env, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
 		if !choice.InheritsPolicies() {
-			return env.describePolicies(ctx, namespace, resolveAll(choice.Own(), catalog.ServicePolicy, namespace)), nil
+			return env.describePolicies(ctx, namespace, waap.ResolveAll(choice.Own(), catalog.ServicePolicy, namespace)), nil
 		}
-		refs, err := env.activePolicies(ctx, namespace)
+		refs, err := env.XC.ActivePolicies(ctx, namespace)
 		return env.describePolicies(ctx, namespace, refs), err
 	})
 	if err != nil {

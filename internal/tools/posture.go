@@ -30,7 +30,7 @@ func (e *Env) supply(ctx context.Context, need posture.Need) ([]xc.Object, error
 	if need.Kind != posture.ActivePolicies {
 		return e.XC.List(ctx, xc.Selection{Kind: need.Kind, Namespace: need.Namespace, Specs: need.Specs})
 	}
-	refs, err := e.activePolicies(ctx, need.Namespace)
+	refs, err := e.XC.ActivePolicies(ctx, need.Namespace)
 	policies := make([]xc.Object, len(refs))
 	for i, ref := range refs {
 		policies[i].Ref = ref

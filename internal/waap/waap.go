@@ -25,6 +25,15 @@ func (r Reference) Resolve(kind catalog.Kind, from string) object.Ref {
 	return object.Ref{Kind: kind, Namespace: cmp.Or(r.Namespace, from), Name: r.Name}
 }
 
+// ResolveAll returns the objects that links point to from the given namespace.
+func ResolveAll(links []Reference, kind catalog.Kind, from string) []object.Ref {
+	refs := make([]object.Ref, len(links))
+	for i, link := range links {
+		refs[i] = link.Resolve(kind, from)
+	}
+	return refs
+}
+
 // A Time is a timestamp that is zero when XC prints null, or anything else that
 // is not one.
 type Time struct{ time.Time }

@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 // An Object is a configuration object as read. Its spec comes out only masked,
@@ -162,4 +163,13 @@ func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
 		return objects, fault.New(fault.UpstreamError, "XC left %d objects out of %s", len(reply.Errors), q.About).Then("look for them in the XC console")
 	}
 	return objects, nil
+}
+
+// ActivePolicies returns a namespace's active service policies, in their order.
+func (r *Reader) ActivePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
+	var reply struct {
+		Policies []waap.Reference `json:"service_policies"`
+	}
+	err := r.Query(ctx, Query{Op: catalog.ActiveServicePolicies, Namespace: namespace, About: "the active service policies of " + namespace}, &reply)
+	return waap.ResolveAll(reply.Policies, catalog.ServicePolicy, namespace), err
 }
