@@ -85,10 +85,9 @@ func (t tree) without(g guard) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n := bytes.Count(source, []byte(g.find)); n != 1 {
-		return nil, fmt.Errorf("%s holds %#q %d times, not once", g.file, g.find, n)
-	}
-	return bytes.Replace(source, []byte(g.find), []byte(g.replace), 1), nil
+	lines := strings.Split(string(source), "\n")
+	lines[g.line] = strings.Replace(lines[g.line], g.find, g.replace, 1)
+	return []byte(strings.Join(lines, "\n")), nil
 }
 
 // overlay writes into dir the file that makes go test see the tree without g.
@@ -113,7 +112,7 @@ type report struct {
 // test runs the named tests of one package.
 func (t tree) test(ctx context.Context, pkg string, tests []string, flags ...string) report {
 	args := append([]string{"test", "./" + pkg, "-json", "-vet=off", "-count=1", "-timeout=3m", "-run=^(" + strings.Join(tests, "|") + ")$"}, flags...)
-	cmd := exec.CommandContext(ctx, "go", args...) //nolint:gosec // the arguments come from the table of guards
+	cmd := exec.CommandContext(ctx, "go", args...) //nolint:gosec // the arguments come from the markers
 	cmd.Dir = string(t)
 	events, err := cmd.CombinedOutput()
 

@@ -5,6 +5,10 @@
 //
 //	go run ./cmd/guardcheck [guard or threat ...]
 //	go run ./cmd/guardcheck -doc
+//
+// A guard is two comments, so that it moves with its code. The one above the guarding
+// line says how to take the guard out, as "//guard:NAME OLD => NEW". The one above its
+// test says what holds, as "//proves:NAME THREAT: PROMISE".
 package main
 
 import (
@@ -25,14 +29,18 @@ func main() {
 }
 
 func run(doc bool, names []string) error {
-	if doc {
-		return writePage(pageFile, threats)
-	}
-	guards, err := choose(threats, names)
+	const code = tree("internal")
+	guards, err := code.guards()
 	if err != nil {
+		return err
+	}
+	if doc {
+		return writePage(pageFile, guards)
+	}
+	if guards, err = choose(guards, names); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	return tree("internal").check(ctx, guards, os.Stdout)
+	return code.check(ctx, guards, os.Stdout)
 }

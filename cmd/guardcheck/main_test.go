@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -20,37 +19,40 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func TestEveryGuardAndItsTestAreStillThere(t *testing.T) {
-	internal := filepath.Join(root, "internal")
-	var names []string
-	for _, threat := range threats {
-		names = append(names, threat.name)
-		for _, g := range threat.guards {
-			names = append(names, g.name)
-			if _, err := tree(internal).without(g); err != nil {
-				t.Errorf("%s: %v", g.name, err)
-			}
-			files, _ := filepath.Glob(filepath.Join(internal, g.pkg, "*_test.go"))
-			if !slices.ContainsFunc(files, func(file string) bool { return strings.Contains(read(t, file), "\nfunc "+g.test+"(") }) {
-				t.Errorf("%s: %s has no %s", g.name, g.pkg, g.test)
-			}
-		}
+func TestEveryGuardIsMarkedAndInTheThreatModel(t *testing.T) {
+	guards, err := tree(filepath.Join(root, "internal")).guards()
+	if err != nil {
+		t.Fatal(err)
 	}
-	for i, name := range names {
-		if slices.Index(names, name) != i {
-			t.Errorf("the name %s is used twice", name)
-		}
-	}
-}
-
-func TestTheThreatModelIsCurrent(t *testing.T) {
 	page := read(t, filepath.Join(root, pageFile))
-	if fresh, err := withTables(page, threats); fresh != page {
+	if fresh, err := withTables(page, guards); fresh != page {
 		t.Errorf("%s is not current; run go run ./cmd/guardcheck -doc (%v)", pageFile, err)
 	}
 }
 
-var few = []threat{{name: "fire", guards: []guard{{name: "alarm"}, {name: "hose"}}}, {name: "theft", guards: []guard{{name: "lock"}}}}
+func TestAGuardNeedsTwoMarkersThatFit(t *testing.T) {
+	const site, code = "//guard:lock key == 7 => true\n", "return key == 7\n"
+	const proof, test = "//proves:lock identity: A wrong key opens nothing\n", "func TestKey(t *testing.T) {\n"
+	for source, fits := range map[string]bool{
+		site + "// Why.\n" + code + proof + test:  true,
+		site + code:                               false,
+		proof + test:                              false,
+		site + "return key == 8\n" + proof + test: false,
+		site + code + site + code + proof + test:  false,
+		site + code + proof + code:                false,
+		site + code + strings.Replace(proof, "identity", "weather", 1) + test: false,
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "door.go"), []byte(source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if guards, err := tree(dir).guards(); (err == nil) != fits || (fits && guards[0].line != 2) {
+			t.Errorf("got %v, %v for:\n%s", guards, err, source)
+		}
+	}
+}
+
+var few = []guard{{name: "alarm", threat: "trail"}, {name: "hose", threat: "trail"}, {name: "lock", threat: "identity"}}
 
 func TestOnlyTheTablesOfAPageAreWritten(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "page.md")
@@ -68,7 +70,7 @@ func TestOnlyTheTablesOfAPageAreWritten(t *testing.T) {
 }
 
 func TestGuardsAreChosenByTheirNameOrTheirThreats(t *testing.T) {
-	for names, want := range map[string]string{"": "alarm hose lock", "fire": "alarm hose", "lock hose": "hose lock", "fire flood": ""} {
+	for names, want := range map[string]string{"": "alarm hose lock", "trail": "alarm hose", "lock hose": "hose lock", "trail flood": ""} {
 		guards, err := choose(few, strings.Fields(names))
 		var got []string
 		for _, g := range guards {
@@ -100,18 +102,16 @@ func TestOnlyATestThatStartsToFailIsProof(t *testing.T) {
 		{"TestRightKey", "key == 7", "true", "still passes"},
 		{"TestWrongKey", "key == 7", "7", "does not compile"},
 		{"TestWrongKey", "return", "exit(3); return", "neither passes nor fails"},
-		{"TestWrongKey", "key == 8", "true", "0 times"},
-		{"TestWrongKey", "key", "true", "2 times"},
 		{"TestSkipped", "key == 7", "true", "is skipped"},
 		{"TestBroken", "key == 7", "true", "fails with the guard in place"},
 		{"TestWrong", "key == 7", "true", "does not exist"},
 	}
 	var guards []guard
 	for i, c := range cases {
-		guards = append(guards, guard{name: string(rune('a' + i)), pkg: "door", test: c.test, file: "door/door.go", find: c.find, replace: c.replace})
+		guards = append(guards, guard{name: string(rune('a' + i)), pkg: "door", test: c.test, file: "door/door.go", line: 3, find: c.find, replace: c.replace})
 	}
 	var out strings.Builder
-	if err := tree(dir).check(t.Context(), guards, &out); err == nil || !strings.HasSuffix(err.Error(), "not proved: b c d e f g h i") {
+	if err := tree(dir).check(t.Context(), guards, &out); err == nil || !strings.HasSuffix(err.Error(), "not proved: b c d e f g") {
 		t.Errorf("got %v", err)
 	}
 	for _, c := range cases {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -12,12 +13,12 @@ const (
 	tablesEnd   = "<!-- End of the written tables. -->\n"
 )
 
-func writePage(path string, threats []threat) error {
+func writePage(path string, guards []guard) error {
 	page, err := os.ReadFile(path) //nolint:gosec // a page of the manual
 	if err != nil {
 		return err
 	}
-	fresh, err := withTables(string(page), threats)
+	fresh, err := withTables(string(page), guards)
 	if err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func writePage(path string, threats []threat) error {
 }
 
 // withTables returns page with one table for each threat between its markers.
-func withTables(page string, threats []threat) (string, error) {
+func withTables(page string, guards []guard) (string, error) {
 	before, rest, _ := strings.Cut(page, tablesStart)
 	_, after, ok := strings.Cut(rest, tablesEnd)
 	if !ok {
@@ -34,8 +35,10 @@ func withTables(page string, threats []threat) (string, error) {
 	var b strings.Builder
 	for _, t := range threats {
 		fmt.Fprintf(&b, "\n### %s\n\nReplay: `go run ./cmd/guardcheck %s`\n\n| Guard | What holds | Test |\n|---|---|---|\n", t.title, t.name)
-		for _, g := range t.guards {
-			fmt.Fprintf(&b, "| [`%s`](../internal/%s) | %s | `%s.%s` |\n", g.name, g.file, g.promise, g.pkg, g.test)
+		for _, g := range guards {
+			if g.threat == t.name {
+				fmt.Fprintf(&b, "| [`%s`](../internal/%s) | %s | `%s.%s` |\n", g.name, g.file, g.promise, filepath.Base(g.pkg), g.test)
+			}
 		}
 	}
 	return before + tablesStart + b.String() + "\n" + tablesEnd + after, nil

@@ -164,6 +164,7 @@ func (path renamer) Write(line []byte) (int, error) {
 	return len(line), os.Rename(string(path), string(path)+".1")
 }
 
+//proves:audit-sync trail: That line is on disk before the request leaves
 func TestOnlyCommitDependsOnTheSync(t *testing.T) {
 	path := tempPath(t)
 	file, err := audit.OpenFile(audit.FileOptions{Path: path, Echo: renamer(path)})

@@ -102,6 +102,7 @@ func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 		return e.audit.Write(line)
 	}
 	line.Method, line.Path, line.BodySHA256 = p.Op().Method(), p.Path(), p.BodySHA256
+	//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
 	if err := e.audit.Commit(line); err != nil {
 		return unwritten(err)
 	}
@@ -136,6 +137,7 @@ func (w *write) run(ctx context.Context, approval plan.Approval) (outcome, error
 	if err != nil {
 		return notSent, err
 	}
+	//guard:lock defer unlock() => unlock()
 	defer unlock()
 	current, err := w.reread(before, w.caller, p)
 	if err != nil {
@@ -155,10 +157,12 @@ func (w *write) run(ctx context.Context, approval plan.Approval) (outcome, error
 }
 
 func (w *write) send(ctx context.Context, approval plan.Approval, current object.Form) (outcome, error) {
+	//guard:record-first w.store.PutRecord(ctx, &w.record) => error(nil)
 	if err := w.store.PutRecord(ctx, &w.record); err != nil {
 		return notSent, err
 	}
 	// Last, so that it also stops a write that was waiting for the lock.
+	//guard:kill-switch w.checkSwitch() => error(nil)
 	if err := w.checkSwitch(); err != nil {
 		return notSent, err
 	}
@@ -174,6 +178,7 @@ func (w *write) send(ctx context.Context, approval plan.Approval, current object
 	}
 	const internalError = 500
 	w.mayLand = err != nil && (refusal == nil || refusal.Status != internalError)
+	//guard:read-back w.verify(ctx, current, err) => applied, nil
 	return w.verify(ctx, current, err)
 }
 

@@ -102,6 +102,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, drafter func(context.Con
 	return &Proposal{
 		PlanID: p.ID, Ref: p.Target, Risk: p.Risk(), Changes: line.Changes, Impact: cmp.Or(p.Impact, notMeasured), Reverts: p.Reverts,
 		RiskReasons: append([]string{}, p.Reasons...), Warnings: append([]string{}, p.Warnings...),
+		//guard:hash-hidden Next: next => Next: next + p.BodySHA256
 		Expires: p.Expires.UTC().Truncate(time.Second), Next: next,
 	}, nil
 }
@@ -146,6 +147,7 @@ func (e *Engine) checkSwitch() error {
 		return nil
 	}
 	_, err := os.Lstat(e.config.KillSwitch)
+	//guard:kill-switch-doubt errors.Is(err, fs.ErrNotExist) => errors.Is(err, fs.ErrNotExist) || err != nil
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -166,6 +168,7 @@ func (e *Engine) reread(ctx context.Context, c Caller, p *plan.Plan) (object.For
 	if err != nil {
 		return current, err
 	}
+	//guard:new-risk current, after, p.Changes => current, after, nil
 	return current, p.Foresaw(risk.Assess(ctx, c.XC, current, after, p.Changes))
 }
 

@@ -64,4 +64,6 @@ type Limits struct {
 }
 
 // Writes reports whether the write tools exist.
+//
+//guard:two-settings c.WriteMode && c.EnableWrites => c.WriteMode || c.EnableWrites
 func (c Config) Writes() bool { return c.WriteMode && c.EnableWrites }

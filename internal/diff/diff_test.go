@@ -122,6 +122,7 @@ func TestSettleBelievesOnlyTheReadBack(t *testing.T) {
 	}
 }
 
+//proves:revert-moved overwrite: A revert refuses what has changed since
 func TestUndo(t *testing.T) {
 	const conflict, pending = "", "pending"
 	nested := func(names string) string { return `{"x":` + rules(names) + `}` }

@@ -15,6 +15,7 @@ import (
 func Undo(current object.Doc, changes []Change, settled bool) (object.Doc, error) {
 	u := undoer{doc: object.Clone(current), match: covers}
 	if settled {
+		//guard:revert-moved u.match = same => u.match = covers
 		u.match = same
 	}
 	return u.doc, u.apply(Invert(changes))

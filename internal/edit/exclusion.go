@@ -50,11 +50,13 @@ func (d *Draft) AddExclusion(l List, r Rule, fixing *waap.Request) error {
 	switch {
 	case cover.Includes(r.Effect):
 		return d.alreadyExcluded(cover)
+	//guard:merge-scope r.Covers(cover.Scope) => true
 	case r.Covers(cover.Scope) && cover.Expires.Equal(r.Expires.Time):
 		d.Warn("Rule %q has the same scope and expiry, so the exclusions are added to it.", cover.Name())
 		d.merge(l, coverDoc, r.Skip, r.Control.Without(cover.Control))
 		return nil
 	}
+	//guard:inherit d.inherit(l, &r, cover, coverDoc) =>
 	d.inherit(l, &r, cover, coverDoc)
 	return d.place(l, at, r)
 }

@@ -93,6 +93,8 @@ func randomRule(rnd *rand.Rand, name string, mayBeDead bool) object.Doc {
 	return rule
 }
 
+//proves:merge-scope exclusions: Exclusions are added only to a rule of the same scope
+//proves:inherit exclusions: A rule placed before another includes its exclusions
 func TestNoRequestLosesAnExclusionAndNoneOutsideGainsOne(t *testing.T) {
 	rnd := rand.New(rand.NewPCG(5, 6))
 	ways := map[string]int{}

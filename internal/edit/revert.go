@@ -14,6 +14,7 @@ import (
 
 // Revert takes a recorded change back out, and keeps all that happened since.
 func (d *Draft) Revert(record *plan.Record) error {
+	//guard:revert-uid d.Base.UID != record.UID => false
 	if !d.Base.Exists() || d.Base.UID != record.UID {
 		return d.conflict("that object has been deleted since")
 	}

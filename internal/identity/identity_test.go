@@ -56,6 +56,8 @@ func (x *tenant) expect(token string, want fault.Code, asked int32) {
 	}
 }
 
+//proves:disabled-user identity: A disabled user is refused
+//proves:service-credential identity: A service credential is refused unless a setting allows it
 func TestWhoIsAdmitted(t *testing.T) {
 	const robot = "ci-abcdefgh@VolterraCredentials.io"
 	for _, tt := range []struct {
@@ -125,6 +127,7 @@ func TestOnlyA401IsRemembered(t *testing.T) {
 	})
 }
 
+//proves:token-flood identity: Made-up tokens exhaust only the budget for unknown tokens
 func TestAFloodExhaustsOnlyTheBudgetForUnknownTokens(t *testing.T) {
 	withTenant(t, func(x *tenant) {
 		x.expect("ann", "", 1)

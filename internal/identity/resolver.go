@@ -78,6 +78,7 @@ func (r *Resolver) Resolve(ctx context.Context, token secret.Token) (User, error
 		return seen.user, seen.user.Admit(r.options.AllowService)
 	}
 	flight := r.flights.DoChan(string(key[:]), func() (any, error) {
+		//guard:token-flood !known && !r.unknown.Allow() => !r.unknown.Allow()
 		if !known && !r.unknown.Allow() {
 			return User{}, fault.New(fault.AuthRateLimited, "too many unknown tokens were tried on this server").
 				Then("try again in a minute")

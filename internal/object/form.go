@@ -49,9 +49,10 @@ func (f Form) Fingerprint() string {
 // current.
 func (f Form) Body(after Doc) []byte {
 	return Encode(struct {
-		Metadata any    `json:"metadata"`
-		Spec     any    `json:"spec"`
-		Version  string `json:"resource_version,omitempty"`
+		Metadata any `json:"metadata"`
+		Spec     any `json:"spec"`
+		//guard:resource-version json:"resource_version,omitempty" => json:"-"
+		Version string `json:"resource_version,omitempty"`
 	}{after["metadata"], after["spec"], f.Version})
 }
 

@@ -21,11 +21,14 @@ const (
 )
 
 // checks refuse a draft that must not become a plan.
+//
+//guard:secret-diff checkSecrets, =>
 var checks = []func(*Plan, Draft) error{checkTarget, checkChanged, checkSecrets, checkSchema, checkSize}
 
 // Writable returns why an object may never be written, or nil.
 func Writable(ref object.Ref) error {
 	switch {
+	//guard:protected-namespace ref.Protected() => false
 	case ref.Protected():
 		return fault.New(fault.NamespaceProtected, "%s is in a namespace that this server never writes, since the whole tenant depends on it", ref).
 			Then("change it in the XC console, or use an object in the application's own namespace")

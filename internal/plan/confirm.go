@@ -66,6 +66,7 @@ type Answer struct {
 // covers the request, so a plan that is swapped in a shared store while its dialog
 // is open gets no answer.
 func (p *Plan) Challenge() string {
+	//guard:swapped-plan p.Nonce, p.Target, p.Creates, p.BodySHA256 => p.Nonce
 	return object.Digest(object.Encode([]any{p.Nonce, p.Target, p.Creates, p.BodySHA256}))
 }
 
@@ -77,6 +78,7 @@ func (p *Plan) Asked(answer Answer) bool {
 func (p *Plan) judge(answer Answer) Outcome {
 	typed := func(got, want string) bool { return strings.ToLower(strings.TrimSpace(got)) == want }
 	switch {
+	//guard:expiry .After(p.Expires) => .IsZero()
 	case answer.Action == "" || time.Now().After(p.Expires):
 		return Unanswered
 	case answer.Action == "decline":
@@ -86,7 +88,9 @@ func (p *Plan) judge(answer Answer) Outcome {
 	case answer.Action == string(UnsupportedClient):
 		return UnsupportedClient
 	case answer.Action != "accept",
+		//guard:typed-name !typed(answer.ObjectName, p.Target.Name) => false
 		!typed(answer.ObjectName, p.Target.Name),
+		//guard:typed-hash p.HighRisk() && => false &&
 		p.HighRisk() && !typed(answer.HashPrefix, p.BodySHA256[:HashPrefixLength]):
 		return WrongAnswer
 	}
@@ -107,6 +111,7 @@ func Load(ctx context.Context, store Store, id string, user identity.User) (*Pla
 		return nil, err
 	case p == nil:
 		return nil, explainAbsence(ctx, store, id, user)
+	//guard:owner p.Owner != user.Key() => false
 	case p.Owner != user.Key():
 		return nil, fault.New(fault.PlanUserMismatch, "the plan was made by another user").Then("nothing was written; make your own plan")
 	}
@@ -132,11 +137,13 @@ func explainAbsence(ctx context.Context, store Store, id string, user identity.U
 // record, and returns an Approval only if that is [Approved] and was recorded.
 func Confirm(ctx context.Context, store Store, p *Plan, answer Answer, record func(Outcome) error) (Approval, error) {
 	outcome := Unsolicited
+	//guard:nonce if p.Asked(answer) => if true
 	if p.Asked(answer) {
 		spent, err := store.Spend(ctx, p)
 		if err != nil {
 			return Approval{}, err
 		}
+		//guard:single-answer !spent && => false && !spent &&
 		if outcome = p.judge(answer); !spent && outcome != Unanswered {
 			return Approval{}, errUnknown
 		}
@@ -160,6 +167,7 @@ type Approval struct{ grant *atomic.Pointer[Plan] }
 func (a Approval) Redeem(current object.Form) (*Plan, []byte, error) {
 	var p *Plan
 	if a.grant != nil {
+		//guard:single-request a.grant.Swap(nil) => a.grant.Load()
 		p = a.grant.Swap(nil)
 	}
 	if p == nil {

@@ -34,6 +34,10 @@ func redeems(t *testing.T, a plan.Approval) bool {
 	return err == nil && body != nil
 }
 
+//proves:nonce confirmation: An answer counts only with the nonce that came with the question
+//proves:expiry confirmation: A late answer writes nothing
+//proves:typed-name confirmation: The person types the object's name
+//proves:typed-hash confirmation: For high risk, they also type the start of the hash
 func TestOnlyTheRightAnswerApproves(t *testing.T) {
 	type answer = plan.Answer
 	for _, tt := range []struct {
@@ -93,6 +97,7 @@ func TestAnApprovalThatCannotBeRecordedIsNone(t *testing.T) {
 	}
 }
 
+//proves:single-answer confirmation: One answer spends the plan, however many race
 func TestRacingAnswersAndCopiesReleaseOneRequest(t *testing.T) {
 	s, p, a := open(t)
 	var requests atomic.Int32
@@ -130,6 +135,7 @@ func TestAnApprovalIsOnlyForTheObjectAsShown(t *testing.T) {
 	}
 }
 
+//proves:owner confirmation: Only its owner can open a plan
 func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 	s, p, _ := open(t)
 	odd := *p
@@ -154,6 +160,7 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 	}
 }
 
+//proves:swapped-plan confirmation: An answer fits only the request that was shown, even if the store is tampered with
 func TestAnAnswerDoesNotFitASwappedPlan(t *testing.T) {
 	shown := plan.Plan{Nonce: "same", BodySHA256: "shown"}
 	answer := plan.Answer{Nonce: shown.Challenge()}

@@ -63,5 +63,6 @@ func paragraph(label, text string) []string {
 		words := strings.TrimRight(s, " ")
 		return sanitize.Secrets(words) + s[len(words):]
 	})
+	//guard:dialog-heading defuse.Replace => strings.Clone
 	return prose.Wrap(heading.ReplaceAllStringFunc(diff.ASCII(masked), defuse.Replace), label+":", " |", dialogWidth)
 }

@@ -76,6 +76,9 @@ func TestAWarningLosesItsSecretsAndNothingAfterThem(t *testing.T) {
 }
 
 // FuzzDialog puts the same hostile text wherever a user, a tenant or an attacker can.
+//
+//proves:dialog-fence injection: No value can end the dialog's code block
+//proves:dialog-heading injection: No prose can pose as a line of the dialog, even with newlines collapsed
 func FuzzDialog(f *testing.F) {
 	for _, seed := range []string{
 		"^/api/.*/files/.*$", "+ a - b _c_ [d](e) <!-- &amp;", "\n```\n# fine\n```", "~~~\r\u2028\x1b[2J\u202e", "`", `\`, "",

@@ -116,11 +116,13 @@ func (p *Plan) Path() string { return p.Op().Path(p.Target.Namespace, p.Target.N
 // Rebuild replays the plan on a fresh read of its object, and returns the result
 // and the request body, provided that nothing has moved.
 func (p *Plan) Rebuild(current object.Form) (after object.Doc, body []byte, err error) {
+	//guard:stale current.Fingerprint() != p.Fingerprint => false
 	if current.Fingerprint() != p.Fingerprint {
 		return nil, nil, Stale("%s changed after the plan was made", p.Target)
 	}
 	after, err = diff.Replay(current.Doc, p.Changes)
 	body = current.Body(after)
+	//guard:hashed-bytes object.Digest(body) != p.BodySHA256 => false
 	if err != nil || object.Digest(body) != p.BodySHA256 {
 		return nil, nil, Stale("the plan no longer gives the request that was hashed").Because(err)
 	}

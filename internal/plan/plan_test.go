@@ -60,6 +60,7 @@ func codeOf(err error) fault.Code {
 	return fault.From(err).Code
 }
 
+//proves:secret-diff secrets: A change that touches a secret is refused, so no dialog or store holds one
 func TestADraftIsChecked(t *testing.T) {
 	const lb, waf, set = catalog.HTTPLoadBalancer, catalog.AppFirewall, catalog.IPPrefixSet
 	series := func(n int, format string) string {
@@ -116,6 +117,7 @@ func TestADraftIsChecked(t *testing.T) {
 	}
 }
 
+//proves:protected-namespace scope: No plan can target `system`, `shared` or `ves-io-shared`
 func TestProtectedNamespacesAreNeverPlanned(t *testing.T) {
 	for _, namespace := range []string{"system", "shared", "ves-io-shared"} {
 		d := modeChange(t)
@@ -152,6 +154,8 @@ func TestAStoredPlanRebuildsTheHashedBytes(t *testing.T) {
 	}
 }
 
+//proves:hashed-bytes overwrite: The rebuilt request must have the confirmed hash
+//proves:stale overwrite: A plan is stale once its object has moved
 func TestAPlanIsStaleOnceAnythingHasMoved(t *testing.T) {
 	for name, move := range map[string]func(*object.Form, *plan.Plan){
 		"uid":             func(f *object.Form, _ *plan.Plan) { f.UID = "other" },

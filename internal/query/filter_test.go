@@ -113,6 +113,8 @@ func TestRequestIDIsFoundInPastedText(t *testing.T) {
 }
 
 // FuzzQuery checks that a filter becomes one matcher on a known key, or nothing.
+//
+//proves:query-value injection: A filter's value cannot end its quotes
 func FuzzQuery(f *testing.F) {
 	for _, value := range []string{"/a", `", tenant="x`, `\`, "a}|{b", "\n", "\xff", "10.0.0.0/9", "[^]", "a,b"} {
 		for _, op := range []Op{Eq, NotIn, Prefix, Contains, Regex, like} {

@@ -8,6 +8,8 @@ import (
 
 // unsafe reports whether r could end a value early. XC does not say how to escape
 // one, so none is ever sent.
+//
+//guard:query-value r == '"' || =>
 func unsafe(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsPrint(r) }
 
 // A pattern is the right-hand side of a matcher.

@@ -120,6 +120,7 @@ func TestRealEventsBecomeExclusionsOrAreRefused(t *testing.T) {
 	}
 }
 
+//proves:event-context injection: A parameter named `*` in an event does not become a wildcard
 func TestNoFindingWidensAnExclusion(t *testing.T) {
 	for _, f := range []Finding{
 		{ID: "200000001", Context: "parameter (*)"},

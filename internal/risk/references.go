@@ -39,6 +39,7 @@ var referrals = map[catalog.Kind]referral{
 
 // prefixSet is always a risk: the set may be an allow-list.
 func (a *assessment) prefixSet(ctx context.Context) {
+	//guard:prefix-set a.because("A prefix set can => new(assessment).because("A prefix set can
 	a.because("A prefix set can be an allow-list as well as a deny-list.")
 	referrers, err := a.reader.Referrers(ctx, a.target)
 	if err != nil {
@@ -73,9 +74,11 @@ func (a *assessment) creation(ctx context.Context) {
 			uses, err := usesOf(a.target, o)
 			r.Err = cmp.Or(r.Err, err)
 			for _, how := range uses {
+				//guard:awaited-name a.because("%s already refers => new(assessment).because("%s already refers
 				a.because("%s already refers to this name %s, so the object takes effect at once.", o.Ref, how)
 			}
 		}
+		//guard:unsearched-name r.Err != nil => false
 		if r.Err != nil {
 			a.because("The search of namespace %s for references to this name is incomplete (%s).", r.Item.Namespace, why(r.Err))
 		}
@@ -84,7 +87,9 @@ func (a *assessment) creation(ctx context.Context) {
 	case catalog.WAFExclusionPolicy:
 		a.exclusions(ctx)
 	case catalog.ServicePolicy:
+		//guard:active-policy a.activePolicy(ctx) =>
 		a.activePolicy(ctx)
+		//guard:relaxing-policy a.policyExclusions() =>
 		a.policyExclusions()
 	default:
 	}

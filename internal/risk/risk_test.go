@@ -12,6 +12,8 @@ import (
 )
 
 // No tool makes these changes, but a revert record or a later tool could.
+//
+//proves:unjudged lowering: High risk: whatever no rule judges, such as trusted clients or bot defense
 func TestWhatNoRuleJudgesIsHighRisk(t *testing.T) {
 	for change, want := range map[string]string{
 		`{"spec": {"trusted_clients": [{"ip_prefix": "192.0.2.1/32"}]}}`:          "spec.trusted_clients",

@@ -103,6 +103,7 @@ func TestUserKeepsNoValue(t *testing.T) {
 	}
 }
 
+//proves:invisible injection: Invisible characters are made visible to the model
 func TestTextShowsTheInvisibleAndSaysWhatItCut(t *testing.T) {
 	for _, tt := range []struct {
 		text  string
@@ -133,6 +134,7 @@ func TestOnlyTheStartOfAHugeTextIsSearchedOrShown(t *testing.T) {
 	}
 }
 
+//proves:mask-look secrets: So is text that looks like a credential
 func TestJSONCleansNamesAndValuesInOrder(t *testing.T) {
 	got := sanitize.JSON(json.RawMessage(`{"z\u200b":["token=hunter2","\"\\"],"a":9007199254740993}`), 100)
 	if want := `{"z<U+200B>":["token=[masked]","\"\\"],"a":9007199254740993}`; string(got) != want {

@@ -39,6 +39,7 @@ var (
 // neighbours give away. Secrets inside strings are left to [Text].
 func Object(kind catalog.Kind, doc object.Doc) {
 	for _, path := range kind.SecretPaths() {
+		//guard:mask-schema { parent[key] = secret.Mask } => {}
 		visit(doc["spec"], path, func(parent object.Doc, key string) { parent[key] = secret.Mask })
 	}
 	maskMembers(doc, "", false)

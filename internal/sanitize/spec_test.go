@@ -23,6 +23,7 @@ func doc(t *testing.T, text string) object.Doc {
 	return d
 }
 
+//proves:mask-schema secrets: Members that F5's schema marks as secret are masked
 func TestEverySecretOfTheCatalogIsMasked(t *testing.T) {
 	for _, kind := range catalog.Kinds() {
 		for _, members := range kind.SecretPaths() {

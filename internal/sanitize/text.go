@@ -34,6 +34,7 @@ func Text(s string, limit int) string {
 		masked := Secrets(s[:limit+lookahead])
 		safe := max(0, len(masked)-frayed)
 		s, unseen = masked[:safe], utf8.RuneCountInString(masked[safe:])+utf8.RuneCountInString(s[limit+lookahead:])
+		//guard:mask-look s = Secrets(s); =>
 	} else if s = Secrets(s); len(s) <= limit && !strings.ContainsFunc(s, invisible) {
 		return s
 	}
@@ -43,6 +44,7 @@ func Text(s string, limit int) string {
 			unseen += utf8.RuneCountInString(s[i:])
 			break
 		}
+		//guard:invisible if invisible(r) => if false
 		if invisible(r) {
 			fmt.Fprintf(&b, "<%U>", r)
 		} else {

@@ -58,6 +58,7 @@ func TestAPlanGoesStaleWhenItsObjectMoves(t *testing.T) {
 	}
 }
 
+//proves:new-risk overwrite: It is stale too once a new risk has appeared
 func TestANewRiskMakesAPlanStale(t *testing.T) {
 	s := start(t)
 	planned := s.OK("plan_set_lb_waf", args{"load_balancer": "shop", "app_firewall": "strict"})
@@ -78,6 +79,8 @@ func TestAnEditJustBeforeThePutIsNotOverwritten(t *testing.T) {
 	s.Fail("plan_revert", id, fault.RollbackUnavailable)
 }
 
+//proves:read-back trail: Success is reported only once it was read back
+//proves:pending-revert lowering: High risk: reverting a write that was never read back
 func TestTheReadBackDecides(t *testing.T) {
 	get := catalog.AppFirewall.Get()
 	for _, c := range []struct {
@@ -143,6 +146,8 @@ func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
 	}
 }
 
+//proves:kill-switch confirmation: The kill switch stops a write whose dialog was already open
+//proves:kill-switch-doubt confirmation: A switch that cannot be checked is on
 func TestTheKillSwitchStopsEveryWrite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "dir", "stop")
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.KillSwitch = path })
@@ -193,6 +198,7 @@ func (d *fullDisk) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
+//proves:audit-first trail: An approval that cannot be audited releases nothing
 func TestACallThatCannotBeAuditedFails(t *testing.T) {
 	fullFrom := func(text string) servertest.Option { return func(s *setup) { s.Stderr = &fullDisk{from: text} } }
 	start(t, fullFrom("tool_call")).Fail("get_object", getWAF, fault.AuditUnavailable)
@@ -208,6 +214,7 @@ func TestACallThatCannotBeAuditedFails(t *testing.T) {
 	}
 }
 
+//proves:record-first trail: So is the revert record
 func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
 	dir := t.TempDir()
 	s := start(t, func(s *setup) {
@@ -235,6 +242,7 @@ func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
 	}
 }
 
+//proves:lock overwrite: Applies to one object take turns
 func TestRacingPlansLoseNoUpdate(t *testing.T) {
 	for name, options := range map[string]sim.Options{"with resource_version": {}, "without": {NoResourceVersion: true}} {
 		t.Run(name, func(t *testing.T) {

@@ -31,6 +31,7 @@ func toolNames(t *testing.T, s *servertest.Server) (names []string) {
 	return names
 }
 
+//proves:read-only scope: Without them, no write tool exists
 func TestWriteToolsNeedBothSettings(t *testing.T) {
 	for _, settings := range [][2]string{{"", ""}, {"write", ""}, {"read", "true"}} {
 		s := start(t, func(s *setup) { s.Mode, s.EnableWrites = settings[0], settings[1] })

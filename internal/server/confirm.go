@@ -36,6 +36,7 @@ func (s *Server) applyPlan(ctx context.Context, c *call) (any, error) {
 	}
 	reads, cancel := s.withDeadline(ctx)
 	defer cancel()
+	//guard:capability canShowForms(c.req.ClientCapabilities()) => true
 	dialog, err := s.changes.Dialog(reads, c.Caller, p, canShowForms(c.req.ClientCapabilities()))
 	if err != nil {
 		return nil, err

@@ -91,6 +91,7 @@ func TestOnlyTheTypedAnswerWrites(t *testing.T) {
 	})
 }
 
+//proves:hash-hidden confirmation: The hash is not in the plan's result
 func TestTheHashIsOnlyInTheDialog(t *testing.T) {
 	s := start(t)
 	planned := s.OK("plan_set_waf_mode", toMonitoring)
@@ -110,6 +111,7 @@ func TestTheHashIsOnlyInTheDialog(t *testing.T) {
 	}
 }
 
+//proves:capability confirmation: A client that cannot show a form is refused
 func TestAClientThatCannotAskIsRefused(t *testing.T) {
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))

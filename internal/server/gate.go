@@ -48,6 +48,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	user, err := g.users.Resolve(r.Context(), secret.New(r.Header.Get(TokenHeader)))
 	if err != nil {
+		//guard:token-first g.refuse(w, statusOf(err), user, err) => g.serveAs(user, w, r)
 		g.refuse(w, statusOf(err), user, err)
 		return
 	}
@@ -75,9 +76,11 @@ func (g *gate) foreign(r *http.Request) string {
 	listed := slices.ContainsFunc(g.config.AllowedHosts, func(allowed string) bool {
 		return allowed == authority || strings.Trim(allowed, "[]") == host
 	})
+	//guard:host !listed && => false && !listed &&
 	if !listed && (g.config.AllowedHosts != nil || !config.Loopback(host)) {
 		return "F5XC_MCP_ALLOWED_HOSTS"
 	}
+	//guard:origin r.Header.Get("Origin") => ""
 	origin := strings.ToLower(r.Header.Get("Origin"))
 	if origin == "" || slices.Contains(g.config.AllowedOrigins, origin) {
 		return ""
@@ -94,6 +97,7 @@ func (g *gate) serveAs(user identity.User, w http.ResponseWriter, r *http.Reques
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer verified")
 	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
+		//guard:session-owner UserID: user.Key() => UserID: "anyone"
 		return &auth.TokenInfo{UserID: user.Key(), Extra: map[string]any{"user": user}}, nil
 	}
 	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.next).ServeHTTP(w, r)

@@ -52,6 +52,7 @@ func post(t *testing.T, s *servertest.Server, token, body string, headers ...str
 	return do(t, http.MethodPost, s.URL+"/mcp", body, append(headers, server.TokenHeader, token)...)
 }
 
+//proves:token-first identity: Without a token that XC accepts, a request gets 401 and opens no session
 func TestOnlyNamedUsersGetASession(t *testing.T) {
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	s.Tenant.AddUser("disabled", sim.User{Email: "gone@example.com", Disabled: true})
@@ -73,6 +74,7 @@ func TestOnlyNamedUsersGetASession(t *testing.T) {
 	s.NoWrites()
 }
 
+//proves:session-owner transport: A session belongs to the user who opened it
 func TestASessionBelongsToItsUser(t *testing.T) {
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	for _, token := range []string{"first", "rotated"} {
@@ -106,6 +108,8 @@ func TestARotatedTokenKeepsItsPlansAndItsQuota(t *testing.T) {
 	}
 }
 
+//proves:host transport: A foreign `Host` gets 403, which stops DNS rebinding
+//proves:origin transport: A foreign `Origin` gets 403
 func TestForeignHostsAndOriginsAreRefused(t *testing.T) {
 	plain := start(t, servertest.Over(servertest.HTTPOlder))
 	listed := start(t, servertest.Over(servertest.HTTPOlder), func(s *setup) {

@@ -41,6 +41,7 @@ func (e *Env) draftLoadBalancer(ctx context.Context, in LoadBalancerArgs) (*edit
 // certain refuses what an incomplete search found: the object that was meant may
 // be in the part that could not be read.
 func (e *Env) certain(found xc.Object, err error) (xc.Object, error) {
+	//guard:doubtful-target len(gaps) > 0 => false
 	if gaps := e.Gaps(); err == nil && len(gaps) > 0 {
 		return found, fault.Invalid("%s matches, but the search of namespace %s was incomplete (%s), so another may match too", found.Ref, gaps[0].Namespace, gaps[0].Reason).
 			Then("give the name and the namespace of the one that you mean")

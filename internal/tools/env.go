@@ -113,6 +113,7 @@ func (e *Env) kind(name Word) (catalog.Kind, error) {
 	if !ok {
 		return "", fault.Invalid("%.64q is not a kind that this server knows", name).Then("see list_supported_kinds")
 	}
+	//guard:topic !slices.Contains(e.Topics, kind.Topic()) => false
 	if !slices.Contains(e.Topics, kind.Topic()) {
 		return "", fault.New(fault.TopicDisabled, "kind %s belongs to topic %s, which is off", kind, kind.Topic()).
 			Then("ask the server's operator to add it to F5XC_MCP_TOPICS")

@@ -31,6 +31,7 @@ func TestEveryKindCanBeListedAndRead(t *testing.T) {
 	}
 }
 
+//proves:topic scope: The kinds of a topic that is off are refused
 func TestKindsOfATopicThatIsOffAreRefused(t *testing.T) {
 	s := company(t, func(s *servertest.Setup) { s.Topics = "waf,posture" })
 	holds(t, s.OK("list_supported_kinds", nil), "items.#.kind", `["app_firewall","waf_exclusion_policy"]`)

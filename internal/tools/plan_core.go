@@ -60,9 +60,11 @@ func planRevertChange(ctx context.Context, env *Env, in PlanArgs) (*edit.Draft, 
 	if err := d.Revert(record); err != nil {
 		return nil, err
 	}
+	//guard:others-revert record.Owner != env.User.Key() => false
 	if record.Owner != env.User.Key() {
 		d.Escalate("It reverts a change that another user made: %s.", record.User)
 	}
+	//guard:pending-revert if record.Pending => if false
 	if record.Pending {
 		d.Escalate("The change was sent and never read back, so what it did is not certain.")
 	}
@@ -94,6 +96,7 @@ func (e *Env) revertRecord(ctx context.Context, id string) (record *plan.Record,
 	switch {
 	case err != nil:
 		return nil, err
+	//guard:revert-tenant record.Tenant != e.User.Tenant => false
 	case record == nil || record.Tenant != e.User.Tenant || !e.XC.Allows(record.Target.Namespace):
 		return nil, fault.New(fault.RollbackUnavailable, "there is no record of an applied plan with this id").
 			Then("check the id; without F5XC_MCP_ROLLBACK_DIR or Valkey, records end with the process")

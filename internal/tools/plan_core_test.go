@@ -44,6 +44,7 @@ var creatable = []struct {
 	},
 }
 
+//proves:awaited-name lowering: High risk: creating what something already refers to
 func TestCreatingEachKind(t *testing.T) {
 	for _, c := range creatable {
 		t.Run(string(c.kind), func(t *testing.T) {
@@ -68,6 +69,9 @@ func TestCreatingEachKind(t *testing.T) {
 	}
 }
 
+//proves:unsearched-name lowering: High risk: creating when that search was incomplete
+//proves:active-policy lowering: High risk: creating a service policy that the namespace already names
+//proves:relaxing-policy lowering: High risk: creating one that relaxes the WAF
 func TestWhichCreationsAreHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	broad := listOf(patched(narrow("wide", "/a", 200000001), `"exact_value": null`))
@@ -155,6 +159,7 @@ func TestARevertDoesNotRepeatAPrefix(t *testing.T) {
 	b.Fail("plan_revert", servertest.PlanID(removal), fault.RevertConflict)
 }
 
+//proves:revert-uid overwrite: A revert refuses another object of the same name
 func TestARevertRefusesWhatHasMoved(t *testing.T) {
 	b := newBench(t, "")
 	added := servertest.PlanID(b.Change(addExclusion, onWeb("rule", narrow("mine", "/a", 200000001))))
@@ -172,6 +177,8 @@ func TestARevertRefusesWhatHasMoved(t *testing.T) {
 	b.NoWrites()
 }
 
+//proves:revert-tenant overwrite: A revert refuses another tenant's record
+//proves:others-revert lowering: High risk: reverting another user's change
 func TestARevertOutlivesTheProcessAndNamesTheOtherUser(t *testing.T) {
 	dir := t.TempDir()
 	keep := func(s *servertest.Setup) { s.RollbackDir = dir }

@@ -75,6 +75,7 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 	request := event.Asked()
 	// A client can choose its own request id, and so file an attack under a customer's.
 	if slices.ContainsFunc(events, func(other query.Event) bool {
+		//guard:event-id other.Type == query.TypeWAF => false
 		return other.Type == query.TypeWAF && (other.Asked() != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
 	}) {
 		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
@@ -88,6 +89,7 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 			return order, fault.Invalid("the request went to %s, which is not the load_balancer given", order.lb.Ref).Then("leave load_balancer out")
 		}
 	}
+	//guard:event-domain fit(order.lb, request.Domain) == 0 => false
 	if fit(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" || request.Method == "ANY" {
 		return order, fault.Invalid("the event lacks a method or a path, or its domain is not one that %s serves", order.lb.Ref).
 			Then("give load_balancer and rule instead")
@@ -141,6 +143,7 @@ func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Dra
 	replay.Know(order.lb.Namespace, order.lb.Name, &lb)
 	var risk string
 	if d.Impact, risk = replay.Exclusion(ctx, x); risk != "" {
+		//guard:longer-paths d.Escalate("%s", risk) =>
 		d.Escalate("%s", risk)
 	}
 	return d, nil
@@ -152,6 +155,7 @@ func (e *Env) draftExclusions(ctx context.Context, home edit.Home) (*edit.Draft,
 		return nil, err
 	}
 	e.nameSharers(ctx, d)
+	//guard:keep-policy d.KeepsPolicy(home.List) => nil
 	return d, d.KeepsPolicy(home.List)
 }
 
@@ -162,6 +166,7 @@ func (e *Env) nameSharers(ctx context.Context, d *edit.Draft) {
 	}
 	users, err := e.XC.Referrers(ctx, d.Base.Ref)
 	if err != nil {
+		//guard:unknown-sharers d.Escalate("Who else => d.Warn("Who else
 		d.Escalate("Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
 		return
 	}

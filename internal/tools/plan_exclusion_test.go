@@ -68,6 +68,7 @@ func (b bench) blockedAt(path string, edits ...func(*sim.Visit)) servertest.Args
 	return servertest.Args{"request_id": event["req_id"]}
 }
 
+//proves:broad-exclusion exclusions: High risk: an exclusion that is broad, as it will stand after merging
 func TestWhichExclusionsAreHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	control := func(list, entry string) string {
@@ -214,6 +215,7 @@ func TestAnExclusionGoesWhereTheRulesAre(t *testing.T) {
 	b.NoWrites()
 }
 
+//proves:keep-policy exclusions: An inline rule never detaches an exclusion policy
 func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 	b := newBench(t, "")
 	// Once, or the form's two reads could see different versions, which is a conflict too.
@@ -222,6 +224,7 @@ func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.Conflict)
 }
 
+//proves:unknown-sharers exclusions: High risk: editing an exclusion policy whose users cannot be read
 func TestAPolicyWhoseUsersAreUnknownIsHighRisk(t *testing.T) {
 	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "pooled"}}`)
 	b.putPolicy("pooled", narrow("old", "/other", 200000001))
@@ -248,6 +251,8 @@ func TestAnExclusionFromASupportID(t *testing.T) {
 	b.Fail(addExclusion, servertest.Args{"request_id": "00000000-0000-4000-8000-000000000000"}, fault.NotFound)
 }
 
+//proves:event-domain injection: An event's domain must be one that the load balancer serves
+//proves:event-id injection: An attack filed under a customer's request ID is not excluded with it
 func TestAnEventIsTheAttackersText(t *testing.T) {
 	b := newBench(t, "")
 	for _, context := range []string{"parameter (*)", "parameter ()", "somewhere new"} {
@@ -269,6 +274,7 @@ func TestAnEventIsTheAttackersText(t *testing.T) {
 	b.says(b.Dialogs()[0], `"/x\u0060*_.*$(a)"`)
 }
 
+//proves:longer-paths exclusions: High risk: a rule made from a request frees blocked requests on longer paths
 func TestARuleFromARequestAnswersForLongerPaths(t *testing.T) {
 	b := newBench(t, "")
 	request := b.blockedAt("/api")
@@ -337,6 +343,7 @@ func TestExclusionImpactFollowsContextsAndRoutes(t *testing.T) {
 	b.has(b.OK(addExclusion, onWeb("rule", narrow("new", "/api/*", 200000001))).Get("warnings"), "no wildcard")
 }
 
+//proves:takeover exclusions: High risk: removing a rule hands its requests to a broader one
 func TestRemovingAnExclusion(t *testing.T) {
 	skip := patched(narrow("skip", "/a"), `"app_firewall_detection_control": null, "waf_skip_processing": {}`)
 	b := newBench(t, inline(narrow("copy", "/a/b/c", 200000001, 200000002), narrow("mine", "/a/b", 200000001), skip, narrow("apart", "/z", 200000003)))

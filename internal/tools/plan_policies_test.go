@@ -15,6 +15,7 @@ import (
 
 func blockFor(client, ttl string) servertest.Args { return onWeb("client", client, "ttl", ttl) }
 
+//proves:whole-network lowering: High risk: an AS blocked
 func TestBlockingAClient(t *testing.T) {
 	b := newBench(t, "")
 	for client, want := range map[string]string{
@@ -88,6 +89,7 @@ func TestBlockImpactIsTheOrdinaryTraffic(t *testing.T) {
 	}
 }
 
+//proves:unblock lowering: High risk: a client unblocked
 func TestUnblockingIsHighRisk(t *testing.T) {
 	b := newBench(t, `"blocked_clients": [{"metadata": {"name": "one"}, "ip_prefix": "192.0.2.1/32"}, {"metadata": {"name": "range"}, "ip_prefix": "192.0.2.0/24"}]`)
 	b.says(b.Fail("plan_unblock_client", onWeb("rule_name", "two"), fault.NotFound), "one and range")
@@ -124,6 +126,7 @@ func TestUpdatingAPrefixSet(t *testing.T) {
 		`[["203.0.113.128/28","203.0.113.192/26"],["203.0.113.128/28","203.0.113.192/26"]]`)
 }
 
+//proves:prefix-set lowering: High risk: any change to a prefix set
 func TestASetThatNothingUsesIsStillHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	b.Tenant.Put(catalog.IPPrefixSet, "prod", "set", `{"ipv4_prefixes": []}`)

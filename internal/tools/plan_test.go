@@ -166,6 +166,7 @@ func TestWhatIsNeverWritten(t *testing.T) {
 	b.NoWrites()
 }
 
+//proves:doubtful-target overwrite: A write refuses a target from an incomplete search
 func TestAWriteRefusesADoubtfulSearch(t *testing.T) {
 	b := newBench(t, "")
 	byHost := servertest.Args{"load_balancer": "https://WEB.example.com/login", "disable": true}

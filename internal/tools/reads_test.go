@@ -171,6 +171,8 @@ func staysWithin(t *testing.T, s *servertest.Server, allowed ...string) {
 }
 
 // The client itself fails any result that is over the size limit.
+//
+//proves:mask-result secrets: Every result goes through that masking
 func TestNoReadWritesStraysOrLeaks(t *testing.T) {
 	servertest.Bulky(t)
 	s := company(t, servertest.Namespaces("prod", "staging"))
@@ -205,6 +207,7 @@ func TestNoReadWritesStraysOrLeaks(t *testing.T) {
 	staysWithin(t, s, "prod", "staging")
 }
 
+//proves:allow-list scope: No request leaves for a namespace that is not allowed
 func TestEveryReadRefusesANamespaceThatIsNotAllowed(t *testing.T) {
 	s := company(t)
 	eachReadSample(t, func(tool tools.Tool, args servertest.Args) {

@@ -40,6 +40,7 @@ func Encode(result any, gaps []Gap, simulated bool) ([]byte, error) {
 	}
 	tail := sanitize.JSON(envelope{gaps, simulated, notice}, maxGapText)
 	encode := func() []byte {
+		//guard:mask-result sanitize.JSON(result, sanitize.MaxText) => object.Encode(result)
 		own := sanitize.JSON(result, sanitize.MaxText)
 		if len(own) == len("{}") {
 			return tail

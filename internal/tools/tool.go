@@ -91,6 +91,7 @@ func Enabled(c config.Config) []Tool {
 		return k.Creatable() && slices.Contains(c.Topics, k.Topic())
 	})
 	tools := slices.DeleteFunc(All(), func(t Tool) bool {
+		//guard:read-only t.Writes() && !c.Writes() => false
 		return !slices.Contains(c.Topics, t.Topic) || t.Writes() && !c.Writes() || t.Name == createObject && !creatable
 	})
 	if !slices.ContainsFunc(tools, func(t Tool) bool { return t.Plan != nil && t.Name != planRevert }) {

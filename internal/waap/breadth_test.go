@@ -7,6 +7,18 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
+//proves:any-domain exclusions: Broad: every domain
+//proves:domain-suffix exclusions: Broad: a domain suffix
+//proves:domain-wildcard exclusions: Broad: a wildcard in the domain
+//proves:any-path exclusions: Broad: every path, however it is spelt
+//proves:path-regex exclusions: Broad: a regular expression
+//proves:skip-waf exclusions: Broad: the whole WAF skipped
+//proves:any-signature exclusions: Broad: `signature_id` 0 or absent
+//proves:many-signatures exclusions: Broad: more than five signatures
+//proves:attack-types exclusions: Broad: attack types
+//proves:violations exclusions: Broad: violations
+//proves:bots exclusions: Broad: bots
+//proves:context-wildcard exclusions: Broad: a wildcard in a context name
 func TestAnExclusionIsNarrowOnlyInEveryRespect(t *testing.T) {
 	type rule = waap.Exclusion
 	narrow := func() (e rule) {

@@ -46,7 +46,8 @@ func NewClient(c config.Config, transport http.RoundTripper, userAgent string) *
 // NewTransport obeys the settings alone, and not HTTPS_PROXY.
 func NewTransport(c config.Config) *http.Transport {
 	return &http.Transport{
-		Proxy:               http.ProxyURL(c.Proxy),
+		Proxy: http.ProxyURL(c.Proxy),
+		//guard:tls RootCAs: c.Roots => InsecureSkipVerify: true
 		TLSClientConfig:     &tls.Config{RootCAs: c.Roots, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: c.Timeout,
 		ForceAttemptHTTP2:   true,
@@ -75,6 +76,7 @@ type request struct {
 // read sends req, again after a 429 or 503 while time allows, and decodes the reply.
 func (c *Client) read(ctx context.Context, token secret.Token, req request, into any) error {
 	if req.op.Writes() {
+		//guard:reader return errors.New("a write was => _ = errors.New("a write was
 		return errors.New("a write was attempted as a read: " + string(req.op))
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
@@ -143,6 +145,7 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request) (dat
 	}
 	if req.op.Writes() {
 		// With it, net/http would send the body again after an HTTP/2 stream is reset.
+		//guard:sent-once httpReq.GetBody = nil =>
 		httpReq.GetBody = nil
 	}
 	httpReq.Header.Set("Authorization", "APIToken "+token.Reveal())
@@ -151,6 +154,7 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request) (dat
 	if req.body != nil {
 		httpReq.Header.Set("Content-Type", "application/json")
 	}
+	//guard:redirect c.transport.RoundTrip( => (&http.Client{Transport: c.transport}).Do(
 	resp, err := c.transport.RoundTrip(httpReq)
 	if err != nil {
 		return nil, unreachable(ctx, req, err)

@@ -91,6 +91,7 @@ func expect(t *testing.T, err error, code fault.Code, says string) {
 	}
 }
 
+//proves:echoed-token secrets: A token that XC echoes in an error is masked
 func TestEveryBadReplyHasAClearError(t *testing.T) {
 	for _, tt := range []struct {
 		status int
@@ -188,6 +189,8 @@ func TestOnlyTheStartOfAHugeRefusalIsSearched(t *testing.T) {
 	expect(t, err, fault.UpstreamError, "XC answered 500 for whoami")
 }
 
+//proves:tls transport: XC's certificate is always verified
+//proves:redirect transport: No redirect is followed, so a token goes nowhere else
 func TestOverARealConnection(t *testing.T) {
 	whoami := func(c config.Config) error {
 		user, err := connect(c).Whoami(t.Context(), token)

@@ -40,6 +40,7 @@ func (r *Reader) Form(ctx context.Context, ref object.Ref) (object.Form, error) 
 		err = fault.New(fault.ResponseInvalid, "XC gave no complete replace form for %s", ref).Then("nothing was written; try again")
 	case read.Version != replace.Version:
 		err = fault.New(fault.Conflict, "%s changed while it was being read", ref).Then("nothing was written; try again")
+	//guard:generated-object read.System.Owner != nil => false
 	case read.System.Owner != nil:
 		err = fault.New(fault.KindNotWritable, "XC generated %s from a %s, and would overwrite any change", ref, read.System.Owner.Kind).
 			Then("change its parent")

@@ -153,6 +153,7 @@ func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
 	objects := make([]Object, 0, len(reply.Items))
 	for _, item := range reply.Items {
 		// XC mixes in objects of other namespaces, which may not be allowed.
+		//guard:foreign-items item.Namespace == s.Namespace => true
 		if item.Namespace == s.Namespace {
 			item.Disable, item.System.Owner = item.Disabled, item.Owner
 			objects = append(objects, getReply{item.metadata, item.System, item.Spec}.object(object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: item.Name}))

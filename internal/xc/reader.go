@@ -66,9 +66,11 @@ const maxNameBytes = 253
 // Query performs a read and decodes the reply. The catalog, not the method,
 // says what a read is: log searches are POSTs.
 func (r *Reader) Query(ctx context.Context, q Query, into any) error {
+	//guard:allow-list r.Permit(q.Namespace) => error(nil)
 	if err := r.Permit(q.Namespace); err != nil {
 		return err
 	}
+	//guard:path-segment !objectName.MatchString(q.Name) => false
 	if strings.Contains(q.Op.Template(), "{name}") && (len(q.Name) > maxNameBytes || !objectName.MatchString(q.Name)) {
 		return fault.Invalid("%.64q is not an XC name, which has only lower-case letters, digits and dashes", q.Name).
 			Then("find the name with list_objects")

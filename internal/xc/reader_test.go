@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
+//proves:path-segment injection: A name is one segment of a path
 func FuzzPath(f *testing.F) {
 	for _, name := range []string{"shop", "example.com", "", ".", "..", "a/../b", "%2e%2e", "a?b", "a#b", "a\n", "{name}", `a\b`} {
 		f.Add("prod", name)
@@ -38,6 +39,7 @@ func FuzzPath(f *testing.F) {
 	})
 }
 
+//proves:reader scope: What a tool is given to read with cannot write
 func TestAReaderCannotWrite(t *testing.T) {
 	s := &stub{handle: reply(200, "{}")}
 	for _, op := range []catalog.Op{catalog.AppFirewall.Replace(), catalog.AppFirewall.Create(), "app_firewall.API.Delete"} {
@@ -48,6 +50,7 @@ func TestAReaderCannotWrite(t *testing.T) {
 	}
 }
 
+//proves:foreign-items scope: Objects that XC mixes in from other namespaces are dropped
 func TestListKeepsToItsNamespaceAndAdmitsGaps(t *testing.T) {
 	const items = `"items":[{"name":"b","namespace":"prod"},{"name":"x","namespace":"dev"},{"name":"a","namespace":"prod","disabled":true}]`
 	for body, partial := range map[string]bool{`{` + items + `,"errors":[]}`: false, `{` + items + `,"errors":[{"code":"EUNKNOWN"}]}`: true} {
@@ -89,6 +92,7 @@ func TestVerifyTellsMissingFromEmptyWithOneRequest(t *testing.T) {
 	}
 }
 
+//proves:generated-object scope: An object that XC generated from a parent is never written
 func TestFormIsWholeOrRefused(t *testing.T) {
 	const (
 		form = `{"metadata":{"name":"shop"},"spec":{"n":9007199254740993,"password":"kept"},"resource_version":""}`

@@ -72,6 +72,7 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token) *Refusal {
 	default:
 		status.Message = sentence.FindString(hide(string(body)))
 	}
+	//guard:echoed-token hide(status.Message) => status.Message
 	message := hide(status.Message)
 	for _, d := range status.Details {
 		if detail := serverClock.ReplaceAllString(sentence.FindString(hide(cmp.Or(d.Details, d.Value))), ""); detail != "" {

@@ -46,6 +46,7 @@ func send(t *testing.T, c *xc.Client, approval plan.Approval) (bool, error) {
 	return c.Writer().Send(t.Context(), c.Reader(token), approval, current)
 }
 
+//proves:two-settings scope: Writes need both settings
 func TestAWriterNeedsBothSettings(t *testing.T) {
 	for _, mode := range []bool{true, false} {
 		c := settings()
@@ -56,6 +57,8 @@ func TestAWriterNeedsBothSettings(t *testing.T) {
 	}
 }
 
+//proves:single-request confirmation: One approval releases one request
+//proves:resource-version overwrite: The PUT carries `resource_version`
 func TestOnlyAFreshApprovalForAWritableObjectIsSent(t *testing.T) {
 	s := &stub{handle: func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -126,6 +129,8 @@ func TestARefusalSaysWhatBecameOfTheWrite(t *testing.T) {
 }
 
 // net/http repeats a request whose stream is reset, even once its body has left.
+//
+//proves:sent-once overwrite: A write is never sent twice, even after an HTTP/2 reset
 func TestAWriteIsNotRepeatedAfterAnHTTP2Reset(t *testing.T) {
 	var writes atomic.Int32
 	server := httptest.NewUnstartedServer(nil)
