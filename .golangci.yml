@@ -53,7 +53,7 @@ linters:
         linters: [forbidigo]
         text: use of `(os|envconfig)\.
       # These read the REQUIRE_* switches that turn a skipped test into a failure.
-      - path: ^internal/(spectest|valkeytest)/
+      - path: ^internal/testkit/(spectest|valkeytest)/
         linters: [forbidigo]
         text: use of `os\.Getenv`
       # A test may hand its environment to a program that it starts.

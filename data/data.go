@@ -1,5 +1,5 @@
 // Package data embeds catalog.json, the facts about XC's API that
-// cmd/gencatalog takes from F5's OpenAPI files, and defines that file's format.
+// internal/dev/gencatalog takes from F5's OpenAPI files, and defines that file's format.
 package data
 
 import _ "embed"

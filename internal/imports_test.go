@@ -12,55 +12,44 @@ import (
 
 const module = "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/"
 
-// order lists every package. Each imports only from those above it.
-var order = []string{
-	// Values and pure logic.
-	"fault",
-	"secret",
-	"fanout",
-	"prose",
-	"disk",
-	"catalog",
-	"catalog/gen",
-	"sim", // above all of the client: it follows the published API, not our reading of it
-	"object",
-	"sanitize",
-	"identity",
-	"quota",
-	"config",
-	"diff",
-	"audit",
-	"plan",
-	"store",
-	"waap",
-	"edit",
-	"posture",
-	// What reaches a tenant.
-	"telemetry",
-	"xc",
-	"query",
-	"triage",
-	"impact",
-	"risk",
-	"tools", // above change, so that no handler can apply a plan
-	"change",
-	"server",
-	"demo",
-	"cli",
-	// Test support, which nothing in the binary can therefore import.
-	"spectest",
-	"valkeytest",
-	"servertest",
+// layers place every package. One imports only from its own layer and those before
+// it. A name that ends in a slash stands for every package below it.
+var layers = [][]string{
+	{"fault", "secret", "fanout", "prose", "disk"},
+	{"xc/catalog"},
+	{"sim", "sim/"}, // before all of the client: it follows the published API, not our reading of it
+	{"xc/object", "xc/sanitize", "waap", "waap/"},
+	{"config", "telemetry", "access/", "plan", "plan/"},
+	{"xc", "xc/logs"},
+	{"tenant", "tenant/"},
+	{"analysis/"},
+	{"change/"},
+	{"tool", "tools"}, // before change, so that no handler can apply a plan
+	{"change"},
+	{"service"},
+	{"mcpserver", "web", "demo", "cli", "cli/"},
+	{"testkit/", "dev/"}, // last, so that nothing in the binary can import them
 }
 
 // reserved gives the only packages that may import a path, or those below it.
 var reserved = map[string][]string{
-	"github.com/modelcontextprotocol/go-sdk": {"server", "demo", "servertest"},
-	"net/http":                               {"xc", "telemetry", "sim", "server", "servertest"},
-	"os/exec":                                {"valkeytest"},
-	"testing":                                {"spectest", "valkeytest", "servertest"},
-	module + "sim":                           {"demo", "cli", "servertest"},
-	module + "store":                         {"server"},
+	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "demo", "testkit/", "dev/"},
+	"net/http":                               {"xc", "telemetry", "sim", "service", "mcpserver", "web", "testkit/", "dev/"},
+	"os/exec":                                {"testkit/", "dev/"},
+	"testing":                                {"testkit/"},
+	module + "sim":                           {"sim", "sim/", "demo", "cli", "testkit/", "dev/"},
+	module + "plan/store":                    {"service", "mcpserver"},
+}
+
+// among reports whether a package is one of names.
+func among(names []string, pkg string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return name == pkg || (strings.HasSuffix(name, "/") && strings.HasPrefix(pkg, name))
+	})
+}
+
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return among(layer, pkg) })
 }
 
 // imports returns what each package imports, its tests aside.
@@ -87,22 +76,16 @@ func imports(t *testing.T) map[string][]string {
 	return all
 }
 
-func TestPackagesImportOnlyFromAbove(t *testing.T) {
-	all := imports(t)
-	for i, name := range order {
-		paths, exists := all[name]
-		if !exists {
-			t.Errorf("there is no package %s", name)
+func TestPackagesImportOnlyFromTheirLayerOrAnEarlierOne(t *testing.T) {
+	for name, paths := range imports(t) {
+		if layerOf(name) < 0 {
+			t.Errorf("%s needs a place in layers", name)
 		}
 		for _, path := range paths {
-			if other, ours := strings.CutPrefix(path, module); ours && !slices.Contains(order[:i], other) {
-				t.Errorf("%s imports %s, which is not above it", name, other)
+			if other, ours := strings.CutPrefix(path, module); ours && layerOf(other) > layerOf(name) {
+				t.Errorf("%s imports %s, which is in a later layer", name, other)
 			}
 		}
-		delete(all, name)
-	}
-	for name := range all {
-		t.Errorf("%s needs a line in order", name)
 	}
 }
 
@@ -110,7 +93,7 @@ func TestReservedImportsStayWhereTheyBelong(t *testing.T) {
 	for name, paths := range imports(t) {
 		for _, path := range paths {
 			for root, allowed := range reserved {
-				if strings.HasPrefix(path+"/", root+"/") && !slices.Contains(allowed, name) {
+				if strings.HasPrefix(path+"/", root+"/") && !among(allowed, name) {
 					t.Errorf("%s imports %s, which is only for %v", name, path, allowed)
 				}
 			}

@@ -83,7 +83,7 @@ jobs:
       - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
         with: {go-version-file: go.mod}
       - run: sudo apt-get update && sudo apt-get install -y valkey-server
-      - run: go run ./cmd/guardcheck
+      - run: go run ./internal/dev/guardcheck
 
   splunk:
     # Splunk's licence and General Terms are for the repository's owner to accept.

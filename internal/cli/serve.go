@@ -9,7 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/server"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -25,7 +25,7 @@ func (p Process) serve(ctx context.Context) error {
 	if err != nil {
 		return misuse{err}
 	}
-	return p.run(ctx, c, server.Options{Version: Version(), Tools: tools.Enabled(c), Transport: xc.NewTransport(c), Stderr: p.Stderr})
+	return p.run(ctx, c, mcpserver.Options{Version: Version(), Tools: tools.Enabled(c), Transport: xc.NewTransport(c), Stderr: p.Stderr})
 }
 
 func (p Process) serveDemo(ctx context.Context) error {
@@ -35,17 +35,17 @@ func (p Process) serveDemo(ctx context.Context) error {
 	}
 	notice := "Serving a simulated tenant. Settings that name a tenant, a token, a file to write or another server are ignored."
 	if c.HTTP {
-		notice += fmt.Sprintf("\nSend the header %s: %s", server.TokenHeader, sim.Token)
+		notice += fmt.Sprintf("\nSend the header %s: %s", mcpserver.TokenHeader, sim.Token)
 	}
 	_, _ = fmt.Fprintf(p.Stderr, "%s\nA support ID to try: %s\n", notice, sim.FalsePositiveID)
 	return p.run(ctx, c, options)
 }
 
-func (p Process) run(ctx context.Context, c config.Config, options server.Options) (err error) {
+func (p Process) run(ctx context.Context, c config.Config, options mcpserver.Options) (err error) {
 	if !p.Settings.HasGOGC() {
 		debug.SetGCPercent(GCPercent)
 	}
-	s, err := server.Open(ctx, c, options)
+	s, err := mcpserver.Open(ctx, c, options)
 	if err != nil {
 		return misuse{err}
 	}

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/quota"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // Parse checks the settings and fills in the defaults. Its error has one line

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 )
 
 type arguments = map[string]string

@@ -16,9 +16,9 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/server"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
@@ -43,7 +43,7 @@ func Tour(ctx context.Context, version string, in io.Reader, out io.Writer) (err
 	if err != nil {
 		return err
 	}
-	s, err := server.Open(ctx, c, options)
+	s, err := mcpserver.Open(ctx, c, options)
 	if err != nil {
 		return err
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/yuin/goldmark"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // RecordVersion is the version of the stored form of a [Record].

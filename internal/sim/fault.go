@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // Fault makes the tenant misbehave on the requests that it matches.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // Request is one request that the tenant received.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // longAgo is when the objects that Put and Load store were created.

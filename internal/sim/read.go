@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 func (t *Tenant) list(kind catalog.Kind) handler {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 func TestTokensNameTheirUsers(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // target returns what doc, found at path in the spec of a, refers to.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 func (w *week) ago(age time.Duration) string { return timestamp(w.now.Add(-age)) }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 var pastWeek = fmt.Sprintf(`"start_time": "%d", "end_time": "%d"`, time.Now().Add(-7*day).Unix(), time.Now().Add(day).Unix())

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 const maxRequestBytes = 16 << 20

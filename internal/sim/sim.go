@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // The tenant's names. Host is in a reserved domain and never resolves.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // maxAuditRecords bounds what an endless run of writes can leave behind.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const (
@@ -26,15 +26,15 @@ type aggregateArgs struct {
 	Limit   int    `json:"limit,omitempty"`
 }
 
-func (in aggregateArgs) breakdown(window query.Window) (query.Breakdown, error) {
-	var b query.Breakdown
+func (in aggregateArgs) breakdown(window logs.Window) (logs.Breakdown, error) {
+	var b logs.Breakdown
 	if strings.EqualFold(string(in.GroupBy), "time") {
 		b.Step = window.Step(usualPeriods)
 	} else if in.GroupBy != "" {
 		b.By = []string{string(in.GroupBy)}
 	}
 	if in.Step != "" {
-		b.Step, _ = query.ParseDuration(in.Step)
+		b.Step, _ = logs.ParseDuration(in.Step)
 		if b.Step < time.Second || window.Length()/b.Step > maxPeriods {
 			return b, fault.Invalid("step must be a duration that divides the window into at most %d periods", maxPeriods).Then("try %v", window.Step(usualPeriods))
 		}
@@ -45,18 +45,18 @@ func (in aggregateArgs) breakdown(window query.Window) (query.Breakdown, error) 
 type aggregation struct {
 	basis
 	// Total counts records, and Items are the commonest values among them.
-	Total    int            `json:"total"`
-	Clients  int            `json:"clients"`
-	Items    []query.Group  `json:"items"`
-	Step     string         `json:"step,omitempty"`
-	Timeline []query.Period `json:"timeline,omitempty"`
+	Total    int           `json:"total"`
+	Clients  int           `json:"clients"`
+	Items    []logs.Group  `json:"items"`
+	Step     string        `json:"step,omitempty"`
+	Timeline []logs.Period `json:"timeline,omitempty"`
 }
 
 // aggregateLog returns the handler that counts in a log.
-func aggregateLog(source *query.Source, usual time.Duration) func(context.Context, *Env, aggregateArgs) (*aggregation, error) {
+func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context, *Env, aggregateArgs) (*aggregation, error) {
 	return func(ctx context.Context, env *Env, in aggregateArgs) (*aggregation, error) {
-		if in.Limit < 0 || in.Limit > query.MaxGroups {
-			return nil, fault.Invalid("limit must be from 1 to %d", query.MaxGroups).Then("add filters to see rarer values")
+		if in.Limit < 0 || in.Limit > logs.MaxGroups {
+			return nil, fault.Invalid("limit must be from 1 to %d", logs.MaxGroups).Then("add filters to see rarer values")
 		}
 		scope, err := env.scope(ctx, in.Traffic, usual, in.list()...)
 		if err != nil {
@@ -70,7 +70,7 @@ func aggregateLog(source *query.Source, usual time.Duration) func(context.Contex
 		if err == nil && counts.Total == 0 {
 			err = env.doubtEmpty(ctx, in.Namespace, in.list())
 		}
-		out := &aggregation{basis: env.basis(scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []query.Group{}, Timeline: counts.Timeline}
+		out := &aggregation{basis: env.basis(scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline}
 		if by.Step > 0 {
 			out.Step = by.Step.String()
 		}
@@ -78,7 +78,7 @@ func aggregateLog(source *query.Source, usual time.Duration) func(context.Contex
 		for _, groups := range counts.Groups {
 			out.Items = groups[:min(len(groups), cmp.Or(in.Limit, usualGroups))]
 			shorten(env, out, &out.Items)
-			out.caveat(len(out.Items) < len(groups) || len(groups) >= query.MaxGroups, "only the %d commonest values are listed", len(out.Items))
+			out.caveat(len(out.Items) < len(groups) || len(groups) >= logs.MaxGroups, "only the %d commonest values are listed", len(out.Items))
 		}
 		return out, err
 	}
@@ -90,38 +90,38 @@ type ruleHitsArgs struct {
 }
 
 type signatureHits struct {
-	ID      query.Text `json:"signature_id"`
-	Name    string     `json:"name,omitempty"`
-	Count   int        `json:"count"`
-	Clients int        `json:"clients"`
+	ID      logs.Text `json:"signature_id"`
+	Name    string    `json:"name,omitempty"`
+	Count   int       `json:"count"`
+	Clients int       `json:"clients"`
 }
 
 type ruleHits struct {
 	basis
-	Events      int                    `json:"waf_events"`
-	Actions     query.Few[query.Group] `json:"actions"`
-	AttackTypes query.Few[query.Group] `json:"attack_types"`
-	Violations  query.Few[query.Group] `json:"violations"`
+	Events      int                  `json:"waf_events"`
+	Actions     logs.Few[logs.Group] `json:"actions"`
+	AttackTypes logs.Few[logs.Group] `json:"attack_types"`
+	Violations  logs.Few[logs.Group] `json:"violations"`
 	Page[signatureHits]
 }
 
 // getRuleHits counts events: XC's own rule_hits metric is not known to hold data.
 func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, error) {
 	in.Window = in.resumed(in.Window)
-	scope, err := env.scope(ctx, in.Traffic, query.Day, query.Is("type", query.TypeWAF))
+	scope, err := env.scope(ctx, in.Traffic, logs.Day, logs.Is("type", logs.TypeWAF))
 	if err != nil {
 		return ruleHits{}, err
 	}
-	var counts query.Counts
-	names := map[query.Text]string{}
+	var counts logs.Counts
+	names := map[logs.Text]string{}
 	err = fanout.All(func() (err error) {
-		counts, err = env.count(ctx, query.Events.Source, scope, query.Breakdown{By: []string{"signature_id", "action", "attack_type", "violation"}})
+		counts, err = env.count(ctx, logs.Events.Source, scope, logs.Breakdown{By: []string{"signature_id", "action", "attack_type", "violation"}})
 		return err
 	}, func() error {
-		recent, _ := query.Events.Search(ctx, env.XC, scope, oneBatch) // the counts are whole without names
+		recent, _ := logs.Events.Search(ctx, env.XC, scope, oneBatch) // the counts are whole without names
 		for _, e := range recent.Records {
 			for _, s := range e.Signatures {
-				names[query.Text(s.ID)] = s.Name
+				names[logs.Text(s.ID)] = s.Name
 			}
 		}
 		return nil
@@ -134,9 +134,9 @@ func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, erro
 		hits = append(hits, signatureHits{g.Value, names[g.Value], g.Count, g.Clients})
 	}
 	page, err := paginateIn(env, scope, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
-	out := ruleHits{env.basis(scope.Window, counts.Query, query.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
+	out := ruleHits{env.basis(scope.Window, counts.Query, logs.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
 	out.caveat(len(hits) > 0, "counts include signatures that were suppressed or staged, and did not block")
-	out.caveat(len(hits) >= query.MaxGroups, "XC counts only the %d commonest signatures", query.MaxGroups)
+	out.caveat(len(hits) >= logs.MaxGroups, "XC counts only the %d commonest signatures", logs.MaxGroups)
 	out.caveat(counts.Merged, mergedCaveat)
 	return out, err
 }

@@ -3,11 +3,11 @@ package tools_test
 import (
 	"testing"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 func TestAggregationGivesTopValuesAndATimeline(t *testing.T) {
@@ -30,7 +30,7 @@ func TestAggregationGivesTopValuesAndATimeline(t *testing.T) {
 
 func TestEveryFieldIsGroupedAsXCAllowsOrRefused(t *testing.T) {
 	s := company(t)
-	for tool, source := range map[string]*query.Source{"aggregate_security_events": query.Events.Source, "aggregate_access_logs": query.AccessLogs.Source} {
+	for tool, source := range map[string]*logs.Source{"aggregate_security_events": logs.Events.Source, "aggregate_access_logs": logs.AccessLogs.Source} {
 		for _, field := range source.Filterable() {
 			if text, failed := s.Call(tool, servertest.Args{"group_by": field}); failed {
 				mentions(t, text, "invalid_argument", "cannot be grouped by", "use one of")

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 type alertsArgs struct {
@@ -15,19 +15,19 @@ type alertsArgs struct {
 	Paging
 }
 
-func alertKey(a query.Alert) string {
+func alertKey(a logs.Alert) string {
 	return fmt.Sprint(a.Namespace, a.Name, a.Identifier, a.State, a.Started)
 }
 
-func listAlerts(ctx context.Context, env *Env, in alertsArgs) (Page[query.Alert], error) {
-	alerts, err := gather(ctx, env, in.Namespace, "alerts", func(namespace string) ([]query.Alert, error) {
-		return query.Alerts(ctx, env.XC, namespace, in.list())
+func listAlerts(ctx context.Context, env *Env, in alertsArgs) (Page[logs.Alert], error) {
+	alerts, err := gather(ctx, env, in.Namespace, "alerts", func(namespace string) ([]logs.Alert, error) {
+		return logs.Alerts(ctx, env.XC, namespace, in.list())
 	})
 	if err != nil {
-		return Page[query.Alert]{}, err
+		return Page[logs.Alert]{}, err
 	}
-	gravity := func(a query.Alert) int { return slices.Index([]string{"minor", "major", "critical"}, a.Severity) }
-	slices.SortFunc(alerts, func(a, b query.Alert) int {
+	gravity := func(a logs.Alert) int { return slices.Index([]string{"minor", "major", "critical"}, a.Severity) }
+	slices.SortFunc(alerts, func(a, b logs.Alert) int {
 		return cmp.Or(gravity(b)-gravity(a), b.Started.Compare(a.Started), cmp.Compare(alertKey(a), alertKey(b)))
 	})
 	return paginate(env, alerts, in.Paging, alertKey)
@@ -35,17 +35,17 @@ func listAlerts(ctx context.Context, env *Env, in alertsArgs) (Page[query.Alert]
 
 // queryAlertsHistory reads the window whole. An entry need not show the time under
 // which XC files it, so a cursor cannot rest on that.
-func queryAlertsHistory(ctx context.Context, env *Env, in historyArgs) (records[query.Alert], error) {
-	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.resumed(in.Window)}, query.Day, in.list()...)
+func queryAlertsHistory(ctx context.Context, env *Env, in historyArgs) (records[logs.Alert], error) {
+	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.resumed(in.Window)}, logs.Day, in.list()...)
 	if err != nil {
-		return records[query.Alert]{}, err
+		return records[logs.Alert]{}, err
 	}
-	found, err := search(ctx, env, query.AlertHistory, scope, deepSample)
+	found, err := search(ctx, env, logs.AlertHistory, scope, deepSample)
 	if err != nil {
-		return records[query.Alert]{}, err
+		return records[logs.Alert]{}, err
 	}
 	env.noteSample("", "alerts", len(found.Records), found.Total)
 	page, err := paginateIn(env, scope, found.Records, in.Paging, alertKey)
 	page.Total = found.Total
-	return records[query.Alert]{env.basis(scope.Window, found.Query), page}, err
+	return records[logs.Alert]{env.basis(scope.Window, found.Query), page}, err
 }

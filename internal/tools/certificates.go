@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // served is the part of any kind of load balancer that says what it serves, and how.
@@ -36,9 +36,9 @@ type listedCertificate struct {
 	object.Ref
 	Path string `json:"path,omitempty"`
 	waap.Validity
-	DaysLeft *int              `json:"days_left,omitempty"`
-	UsedBy   query.Few[string] `json:"used_by"`
-	Hidden   int               `json:"used_outside_allowed_namespaces,omitempty"`
+	DaysLeft *int             `json:"days_left,omitempty"`
+	UsedBy   logs.Few[string] `json:"used_by"`
+	Hidden   int              `json:"used_outside_allowed_namespaces,omitempty"`
 }
 
 func (c *listedCertificate) key() string { return c.String() + " " + c.Path }

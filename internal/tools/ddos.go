@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 // maxDoSPrefixes is generous because no other tool shows those of an automatic rule.
@@ -38,12 +38,12 @@ type dosRule struct {
 
 // dosMatch is named as XC names it in an automatic rule.
 type dosMatch struct {
-	Expires      waap.Time             `json:"expiration_timestamp,omitzero"`
-	Prefixes     []string              `json:"ip_prefixes,omitempty"`
-	ASNumbers    query.Few[uint32]     `json:"as_numbers,omitempty"`
-	Countries    query.Few[string]     `json:"countries,omitempty"`
-	Fingerprints query.Few[string]     `json:"tls_fingerprints,omitempty"`
-	Paths        query.Few[query.Text] `json:"paths,omitempty"`
+	Expires      waap.Time           `json:"expiration_timestamp,omitzero"`
+	Prefixes     []string            `json:"ip_prefixes,omitempty"`
+	ASNumbers    logs.Few[uint32]    `json:"as_numbers,omitempty"`
+	Countries    logs.Few[string]    `json:"countries,omitempty"`
+	Fingerprints logs.Few[string]    `json:"tls_fingerprints,omitempty"`
+	Paths        logs.Few[logs.Text] `json:"paths,omitempty"`
 }
 
 // manualDoSRule is an entry of a load balancer's ddos_mitigation_rules.

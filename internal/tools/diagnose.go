@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const (
@@ -35,21 +35,21 @@ type diagnosis struct {
 
 func diagnoseErrors(ctx context.Context, env *Env, in diagnoseArgs) (*diagnosis, error) {
 	in.Window, in.Limit = in.resumed(in.Window), min(cmp.Or(in.Limit, maxFailures), maxFailures, env.Limits.MaxItems)
-	scope, err := env.scope(ctx, in.Traffic, query.Day)
+	scope, err := env.scope(ctx, in.Traffic, logs.Day)
 	if err != nil {
 		return nil, err
 	}
-	var all query.Counts
+	var all logs.Counts
 	// Each class has its own sample, or a scanner's 404s would hide an outage.
-	var server, client query.Found[query.Access]
+	var server, client logs.Found[logs.Access]
 	err = fanout.All(func() (err error) {
-		all, err = env.count(ctx, query.AccessLogs.Source, scope, query.Breakdown{})
+		all, err = env.count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{})
 		return err
 	}, func() (err error) {
-		server, err = search(ctx, env, query.AccessLogs, scope.Where(query.Is("status", "5xx")), oneBatch)
+		server, err = search(ctx, env, logs.AccessLogs, scope.Where(logs.Is("status", "5xx")), oneBatch)
 		return err
 	}, func() (err error) {
-		client, err = search(ctx, env, query.AccessLogs, scope.Where(query.Is("status", "4xx")), oneBatch)
+		client, err = search(ctx, env, logs.AccessLogs, scope.Where(logs.Is("status", "4xx")), oneBatch)
 		return err
 	})
 	if err != nil {
@@ -61,7 +61,7 @@ func diagnoseErrors(ctx context.Context, env *Env, in diagnoseArgs) (*diagnosis,
 	if err != nil {
 		return nil, err
 	}
-	out := &diagnosis{env.basis(scope.Window, server.Query+" "+client.Query, query.AccessLogs.Source), all.Total, server.Total, client.Total, page}
+	out := &diagnosis{env.basis(scope.Window, server.Query+" "+client.Query, logs.AccessLogs.Source), all.Total, server.Total, client.Total, page}
 	out.caveat(all.Total == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
 	out.caveat(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
 	if server.Sampled() || client.Sampled() {
@@ -84,12 +84,12 @@ func (e *Env) eachFailure(failures []triage.Failure, what string, complete func(
 }
 
 // recount asks XC how many errors a failure has, and when they began.
-func (e *Env) recount(ctx context.Context, window query.Window, f *triage.Failure) error {
-	scope := query.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []query.Filter{
-		query.Is("load_balancer", f.LoadBalancer), query.Is("status", strconv.Itoa(f.Status)), query.Like("details", f.Details),
+func (e *Env) recount(ctx context.Context, window logs.Window, f *triage.Failure) error {
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []logs.Filter{
+		logs.Is("load_balancer", f.LoadBalancer), logs.Is("status", strconv.Itoa(f.Status)), logs.Like("details", f.Details),
 	}}
 	step := window.Step(maxPeriods)
-	counts, err := e.count(ctx, query.AccessLogs.Source, scope, query.Breakdown{Step: step})
+	counts, err := e.count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: step})
 	if len(counts.Timeline) == 0 {
 		return err
 	}
@@ -97,7 +97,7 @@ func (e *Env) recount(ctx context.Context, window query.Window, f *triage.Failur
 	if start := triage.Burst(counts.Timeline, step)[0].Start; start.After(window.Start) {
 		scope.Window.Start = start
 	}
-	found, err := query.AccessLogs.Oldest(ctx, e.XC, scope)
+	found, err := logs.AccessLogs.Oldest(ctx, e.XC, scope)
 	if e.note(found.Coverage, err); len(found.Records) > 0 {
 		first := found.Records[0].Time
 		if earliest := counts.Timeline[0].Start; earliest.Add(step).Before(first) {
@@ -111,14 +111,14 @@ func (e *Env) recount(ctx context.Context, window query.Window, f *triage.Failur
 // blame gives a failure the configuration changes just before it, in its own
 // namespace and in shared, whose objects it may use.
 func (e *Env) blame(ctx context.Context, f *triage.Failure) error {
-	scope := query.Scope{Namespaces: []string{f.Namespace}, Window: query.Last(triage.Lead, f.Since), Filters: []query.Filter{
-		query.AnyOf("method", "PUT", "POST", "DELETE"),
-		{Field: "path", Op: query.NotRegex, Value: ".*/data/namespaces/.*|.*/suggestion"}, // searches and metrics are POSTs too
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(triage.Lead, f.Since), Filters: []logs.Filter{
+		logs.AnyOf("method", "PUT", "POST", "DELETE"),
+		{Field: "path", Op: logs.NotRegex, Value: ".*/data/namespaces/.*|.*/suggestion"}, // searches and metrics are POSTs too
 	}}
 	if f.Namespace != "shared" && e.XC.Allows("shared") {
 		scope.Namespaces = append(scope.Namespaces, "shared")
 	}
-	found, err := search(ctx, e, query.AuditLogs, scope, oneBatch)
+	found, err := search(ctx, e, logs.AuditLogs, scope, oneBatch)
 	e.noteSample(f.Namespace, "configuration changes", len(found.Records), found.Total)
 	f.Blame(found.Records)
 	return err

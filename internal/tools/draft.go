@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/impact"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // draft reads an object in order to change it.
@@ -60,9 +60,9 @@ func (e *Env) expiry(ttl string, longest time.Duration) (time.Time, error) {
 	if ttl == "" {
 		return time.Time{}, nil
 	}
-	length, ok := query.ParseDuration(ttl)
+	length, ok := logs.ParseDuration(ttl)
 	if !ok || length < time.Minute || length > longest {
-		return time.Time{}, fault.Invalid("ttl %.40q is not a duration from 1m to %dd", ttl, longest/query.Day).Then("write it as 1h or 30d")
+		return time.Time{}, fault.Invalid("ttl %.40q is not a duration from 1m to %dd", ttl, longest/logs.Day).Then("write it as 1h or 30d")
 	}
 	return e.Now.Add(length).Truncate(time.Second), nil
 }

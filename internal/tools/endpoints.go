@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const categoryPrefix = "APIEP_CATEGORY_"
@@ -27,23 +27,23 @@ type endpointArgs struct {
 type endpointList struct {
 	LoadBalancer string `json:"load_balancer"`
 	// Window is that of the counts. It does not choose the endpoints.
-	Window  query.Window `json:"window"`
-	Updated string       `json:"last_update,omitempty"`
-	Note    string       `json:"note,omitempty"`
+	Window  logs.Window `json:"window"`
+	Updated string      `json:"last_update,omitempty"`
+	Note    string      `json:"note,omitempty"`
 	Page[endpoint]
 }
 
 type endpoint struct {
-	Method         string            `json:"method"`
-	Path           query.Text        `json:"path"`
-	Domains        query.Few[string] `json:"domains,omitempty"`
-	Categories     []string          `json:"categories"`
-	Authentication string            `json:"authentication,omitempty"`
-	Risk           string            `json:"risk,omitempty"`
-	Score          float64           `json:"risk_score"`
-	Sensitive      query.Few[string] `json:"sensitive_data,omitempty"`
-	Requests       json.Number       `json:"requests,omitempty"`
-	Events         json.Number       `json:"security_events,omitempty"`
+	Method         string           `json:"method"`
+	Path           logs.Text        `json:"path"`
+	Domains        logs.Few[string] `json:"domains,omitempty"`
+	Categories     []string         `json:"categories"`
+	Authentication string           `json:"authentication,omitempty"`
+	Risk           string           `json:"risk,omitempty"`
+	Score          float64          `json:"risk_score"`
+	Sensitive      logs.Few[string] `json:"sensitive_data,omitempty"`
+	Requests       json.Number      `json:"requests,omitempty"`
+	Events         json.Number      `json:"security_events,omitempty"`
 }
 
 func (e endpoint) key() string { return fmt.Sprint(string(e.Path), " ", e.Method, e.Domains) }
@@ -51,11 +51,11 @@ func (e endpoint) key() string { return fmt.Sprint(string(e.Path), " ", e.Method
 // learntEndpoint is an endpoint as XC gives it. It leaves out dyn_examples, which
 // holds values from real requests.
 type learntEndpoint struct {
-	Method         string     `json:"method"`
-	Path           query.Text `json:"collapsed_url"`
-	Domains        []string   `json:"domains"`
-	Categories     []string   `json:"category"`
-	Authentication string     `json:"authentication_state"`
+	Method         string    `json:"method"`
+	Path           logs.Text `json:"collapsed_url"`
+	Domains        []string  `json:"domains"`
+	Categories     []string  `json:"category"`
+	Authentication string    `json:"authentication_state"`
 	Risk           struct {
 		Score    float64 `json:"score"`
 		Severity string  `json:"severity"`
@@ -75,7 +75,7 @@ func (e learntEndpoint) listed() endpoint {
 }
 
 func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList, error) {
-	window, err := env.window(in.resumed(in.Window), query.Day)
+	window, err := env.window(in.resumed(in.Window), logs.Day)
 	if err != nil {
 		return endpointList{}, err
 	}
@@ -85,7 +85,7 @@ func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList
 		return endpointList{}, err
 	}
 	q := virtualHostQuery(catalog.APIEndpoints, lb, "the API endpoints")
-	q.Params = url.Values{"start_time": {query.Stamp(window.Start)}, "end_time": {query.Stamp(window.End)}}
+	q.Params = url.Values{"start_time": {logs.Stamp(window.Start)}, "end_time": {logs.Stamp(window.End)}}
 	if in.Category != "" {
 		q.Params.Set("apiep_category", categoryPrefix+strings.ToUpper(string(in.Category)))
 	}
@@ -104,7 +104,7 @@ func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
 	})
 	list := endpointList{LoadBalancer: lb.ID(), Window: window, Updated: reply.Updated, Note: blindSpot(spec)}
-	list.Page, err = paginateIn(env, query.Scope{Window: window}, items, in.Paging, endpoint.key)
+	list.Page, err = paginateIn(env, logs.Scope{Window: window}, items, in.Paging, endpoint.key)
 	return list, err
 }
 

@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type requestArgs struct {
@@ -23,8 +23,8 @@ type explanation struct {
 	triage.Explanation
 	// basis is that of other_clients.
 	basis
-	Events    []query.Event `json:"events,omitempty"`
-	AccessLog *query.Access `json:"access_log,omitempty"`
+	Events    []logs.Event `json:"events,omitempty"`
+	AccessLog *logs.Access `json:"access_log,omitempty"`
 }
 
 func explainRequest(ctx context.Context, env *Env, in requestArgs) (*explanation, error) {
@@ -32,11 +32,11 @@ func explainRequest(ctx context.Context, env *Env, in requestArgs) (*explanation
 	if err != nil {
 		return nil, err
 	}
-	if events := lookIn(ctx, h, query.Events).Records; len(events) > 0 {
+	if events := lookIn(ctx, h, logs.Events).Records; len(events) > 0 {
 		return env.explainEvents(ctx, events), nil
 	}
 	// XC's error pages show an ID too, and an event can be late or unreadable.
-	found := lookIn(ctx, h, query.AccessLogs)
+	found := lookIn(ctx, h, logs.AccessLogs)
 	if len(found.Records) == 0 {
 		return nil, h.failure(ctx)
 	}
@@ -45,16 +45,16 @@ func explainRequest(ctx context.Context, env *Env, in requestArgs) (*explanation
 	return &explanation{Explanation: triage.ExplainAccess(a), basis: env.basis(found.Window(), found.Query), AccessLog: &a}, nil
 }
 
-func (e *Env) explainEvents(ctx context.Context, events []query.Event) *explanation {
+func (e *Env) explainEvents(ctx context.Context, events []logs.Event) *explanation {
 	event := triage.Decisive(events)
 	e.Target = loadBalancerOf(event.Sighting)
 
-	window := e.recent(max(week, e.Now.Sub(event.Time)+query.Day).Truncate(query.Day))
-	results := fanout.Map(append(event.Alike(), []query.Filter{query.Like("src_ip", event.IP)}), func(filters []query.Filter) (query.Found[query.Event], error) {
-		return search(ctx, e, query.Events, query.Scope{Namespaces: []string{event.Namespace}, Window: window, Filters: filters}, oneBatch)
+	window := e.recent(max(week, e.Now.Sub(event.Time)+logs.Day).Truncate(logs.Day))
+	results := fanout.Map(append(event.Alike(), []logs.Filter{logs.Like("src_ip", event.IP)}), func(filters []logs.Filter) (logs.Found[logs.Event], error) {
+		return search(ctx, e, logs.Events, logs.Scope{Namespaces: []string{event.Namespace}, Window: window, Filters: filters}, oneBatch)
 	})
 	there := results[0].Value
-	var around []query.Event
+	var around []logs.Event
 	known := len(there.Records) > 0
 	for _, r := range results {
 		e.tolerate(event.Namespace, "similar events, and the client's others", r.Err)
@@ -83,7 +83,7 @@ func (e *Env) howToExclude() string {
 	return "suggest_waf_exclusion_rule with this request_id"
 }
 
-func loadBalancerOf(s query.Sighting) object.Ref {
+func loadBalancerOf(s logs.Sighting) object.Ref {
 	return object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: s.Namespace, Name: s.LoadBalancer}
 }
 
@@ -103,7 +103,7 @@ func suggestExclusion(ctx context.Context, env *Env, in requestArgs) (suggestion
 	if err != nil {
 		return suggestion{}, err
 	}
-	control, err := query.Control(events...)
+	control, err := logs.Control(events...)
 	if err != nil {
 		return suggestion{}, err
 	}
@@ -127,7 +127,7 @@ func suggestExclusion(ctx context.Context, env *Env, in requestArgs) (suggestion
 	return out, nil
 }
 
-func (e *Env) askSuggestion(ctx context.Context, event query.Event, control waap.Control) (suggestion, error) {
+func (e *Env) askSuggestion(ctx context.Context, event logs.Event, control waap.Control) (suggestion, error) {
 	lb, scope := loadBalancerOf(event.Sighting), event.Scope()
 	var reply struct {
 		Rule   *waap.Exclusion `json:"waf_exclusion_rule"`

@@ -4,13 +4,13 @@ import (
 	"context"
 	"net/netip"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 type clientArgs struct {
@@ -44,22 +44,22 @@ type clientReport struct {
 }
 
 func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientReport, error) {
-	addr, err := query.ParseAddr(in.IP)
+	addr, err := logs.ParseAddr(in.IP)
 	if err != nil {
 		return nil, err
 	}
-	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.Window}, week, query.Is("src_ip", addr.String()))
+	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.Window}, week, logs.Is("src_ip", addr.String()))
 	if err != nil {
 		return nil, err
 	}
-	var events query.Found[query.Event]
-	var logs query.Found[query.Access]
+	var events logs.Found[logs.Event]
+	var served logs.Found[logs.Access]
 	var lbs []xc.Object
 	err = fanout.All(func() (err error) {
-		events, err = search(ctx, env, query.Events, scope, deepSample)
+		events, err = search(ctx, env, logs.Events, scope, deepSample)
 		return err
 	}, func() (err error) {
-		logs, err = search(ctx, env, query.AccessLogs, scope, deepSample)
+		served, err = search(ctx, env, logs.AccessLogs, scope, deepSample)
 		env.tolerate(string(in.Namespace), "access logs, and so what got through", err)
 		return nil
 	}, func() error {
@@ -70,18 +70,18 @@ func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientRep
 		return nil, err
 	}
 
-	var seen query.Sighting
+	var seen logs.Sighting
 	if len(events.Records) > 0 {
 		seen = events.Records[0].Sighting
-	} else if len(logs.Records) > 0 {
-		seen = logs.Records[0].Sighting
+	} else if len(served.Records) > 0 {
+		seen = served.Records[0].Sighting
 	}
 	out := &clientReport{
 		IP: addr, Country: seen.Country, AS: seen.AS, Hostile: triage.Weigh(events.Records).Hostile(addr.String()),
-		basis:  env.basis(scope.Window, events.Query, query.Events.Source, query.AccessLogs.Source),
-		Events: events.Total, AccessLogs: logs.Total, Rules: []matchingRule{}, Profiles: triage.Profiles(events.Records, logs.Records),
+		basis:  env.basis(scope.Window, events.Query, logs.Events.Source, logs.AccessLogs.Source),
+		Events: events.Total, AccessLogs: served.Total, Rules: []matchingRule{}, Profiles: triage.Profiles(events.Records, served.Records),
 	}
-	out.caveat(events.Sampled() || logs.Sampled(), "load_balancers rests on the newest %d records of each log", deepSample)
+	out.caveat(events.Sampled() || served.Sampled(), "load_balancers rests on the newest %d records of each log", deepSample)
 	out.matchRules(env, lbs, seen.ASNumber())
 	out.advise(env)
 	out.fit(env)

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A loose string may arrive as a number or a list, as a status or several do.
@@ -45,21 +45,21 @@ type Filters struct {
 	All []filter `json:"filters,omitempty"`
 }
 
-func (in Filters) list() []query.Filter {
-	filters := make([]query.Filter, len(in.All))
+func (in Filters) list() []logs.Filter {
+	filters := make([]logs.Filter, len(in.All))
 	for i, f := range in.All {
-		filters[i] = query.Filter{Field: string(f.Field), Op: query.Op(f.Op), Value: string(f.Value)}
+		filters[i] = logs.Filter{Field: string(f.Field), Op: logs.Op(f.Op), Value: string(f.Value)}
 	}
 	return filters
 }
 
 // fields ends the description of a tool that takes filters.
-func fields(source *query.Source) string {
+func fields(source *logs.Source) string {
 	return " Fields: " + strings.Join(source.Filterable(), " ")
 }
 
 // fieldsAsIn is fields for a tool that counts what another lists.
-func fieldsAsIn(tool string, source *query.Source) string {
+func fieldsAsIn(tool string, source *logs.Source) string {
 	return " Fields as in " + tool + "; no group_by on " + strings.Join(source.Ungroupable(), " ")
 }
 
@@ -71,20 +71,20 @@ type Traffic struct {
 }
 
 // scope resolves the load balancer, since XC would answer a misspelt one with no hits.
-func (e *Env) scope(ctx context.Context, in Traffic, usual time.Duration, filters ...query.Filter) (query.Scope, error) {
+func (e *Env) scope(ctx context.Context, in Traffic, usual time.Duration, filters ...logs.Filter) (logs.Scope, error) {
 	window, err := e.window(in.Window, usual)
-	scope := query.Scope{Namespaces: e.namespaces(in.Namespace), Window: window, Filters: filters}
+	scope := logs.Scope{Namespaces: e.namespaces(in.Namespace), Window: window, Filters: filters}
 	if err != nil || in.LoadBalancer == "" {
 		return scope, err
 	}
 	lb, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace})
 	scope.Namespaces = []string{lb.Namespace}
-	return scope.Where(query.Is("load_balancer", lb.Name)), err
+	return scope.Where(logs.Is("load_balancer", lb.Name)), err
 }
 
 // doubtEmpty finds out whether a scope has no records because a filter names a
 // load balancer that does not exist.
-func (e *Env) doubtEmpty(ctx context.Context, namespace Word, filters []query.Filter) error {
+func (e *Env) doubtEmpty(ctx context.Context, namespace Word, filters []logs.Filter) error {
 	for _, f := range filters {
 		for _, name := range f.LoadBalancers() {
 			if _, err := e.findLoadBalancer(ctx, LoadBalancerArgs{name, namespace}); isNotFound(err) {
@@ -97,8 +97,8 @@ func (e *Env) doubtEmpty(ctx context.Context, namespace Word, filters []query.Fi
 
 // A basis is what a log answer rests on.
 type basis struct {
-	Window query.Window `json:"window"`
-	Query  string       `json:"query"`
+	Window logs.Window `json:"window"`
+	Query  string      `json:"query"`
 	// Caveats are sampling, and whatever else makes a number less than it seems.
 	Caveats []string `json:"caveats,omitempty"`
 }
@@ -109,12 +109,12 @@ func (b *basis) caveat(applies bool, format string, args ...any) {
 	}
 }
 
-func (e *Env) basis(window query.Window, sent string, sources ...*query.Source) basis {
+func (e *Env) basis(window logs.Window, sent string, sources ...*logs.Source) basis {
 	b := basis{Window: window, Query: sent}
 	for _, source := range sources {
-		b.caveat(source == query.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, and a rare request may have none")
+		b.caveat(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, and a rare request may have none")
 		b.caveat(source.Retention > 0 && window.Start.Before(e.Now.Add(-source.Retention)),
-			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/query.Day)
+			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/logs.Day)
 	}
 	return b
 }
@@ -131,7 +131,7 @@ type records[R any] struct {
 }
 
 // searchLog returns the handler that pages through a log.
-func searchLog[R any](log query.Log[R], usual time.Duration) func(context.Context, *Env, searchArgs) (records[R], error) {
+func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context, *Env, searchArgs) (records[R], error) {
 	return func(ctx context.Context, env *Env, in searchArgs) (records[R], error) {
 		size, err := in.size(env.Limits.MaxEvents)
 		if err != nil {
@@ -144,7 +144,7 @@ func searchLog[R any](log query.Log[R], usual time.Duration) func(context.Contex
 		if err != nil {
 			return records[R]{}, err
 		}
-		var found query.Found[R]
+		var found logs.Found[R]
 		if in.Cursor == "" {
 			found, err = log.Search(ctx, env.XC, scope, size)
 		} else {
@@ -167,6 +167,6 @@ type historyArgs struct {
 	Paging
 }
 
-func queryAuditLogs(ctx context.Context, env *Env, in historyArgs) (records[query.Audit], error) {
-	return searchLog(query.AuditLogs, query.Day)(ctx, env, searchArgs{Traffic{Namespace: in.Namespace, Window: in.Window}, in.Filters, in.Paging})
+func queryAuditLogs(ctx context.Context, env *Env, in historyArgs) (records[logs.Audit], error) {
+	return searchLog(logs.AuditLogs, logs.Day)(ctx, env, searchArgs{Traffic{Namespace: in.Namespace, Window: in.Window}, in.Filters, in.Paging})
 }

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -48,7 +48,7 @@ type performanceArgs struct {
 
 type performance struct {
 	LoadBalancer string            `json:"load_balancer"`
-	Window       query.Window      `json:"window"`
+	Window       logs.Window       `json:"window"`
 	Step         string            `json:"step"`
 	Overall      figures           `json:"overall,omitempty"`
 	Steps        []performanceStep `json:"steps"`
@@ -98,10 +98,10 @@ func getPerformance(ctx context.Context, env *Env, in performanceArgs) (performa
 
 func roundUp(d, unit time.Duration) time.Duration { return (d + unit - 1).Truncate(unit) }
 
-func (e *Env) metrics(ctx context.Context, lb object.Ref, window query.Window, step string) ([]metricSeries, error) {
+func (e *Env) metrics(ctx context.Context, lb object.Ref, window logs.Window, step string) ([]metricSeries, error) {
 	host := waap.VirtualHostPrefix + lb.Name
 	body := object.Doc{
-		"namespace": lb.Namespace, "start_time": query.Stamp(window.Start), "end_time": query.Stamp(window.End), "step": step, "range": step,
+		"namespace": lb.Namespace, "start_time": logs.Stamp(window.Start), "end_time": logs.Stamp(window.End), "step": step, "range": step,
 		"group_by": []string{"VHOST"}, "label_filter": []object.Doc{{"label": "LABEL_VHOST", "op": "EQ", "value": host}},
 	}
 	types := slices.Concat(slices.Sorted(maps.Keys(rateMetrics)), slices.Sorted(maps.Keys(latencyMetrics)))
@@ -130,7 +130,7 @@ func (e *Env) metrics(ctx context.Context, lb object.Ref, window query.Window, s
 	return series, err
 }
 
-func performanceByStep(series []metricSeries, window query.Window, step time.Duration) []performanceStep {
+func performanceByStep(series []metricSeries, window logs.Window, step time.Duration) []performanceStep {
 	byTime := map[int64]figures{}
 	for _, s := range series {
 		name, scale := latencyMetrics[s.Type], 1.0

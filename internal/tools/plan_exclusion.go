@@ -8,19 +8,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/impact"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-const maxExclusionTTL = 3650 * query.Day
+const maxExclusionTTL = 3650 * logs.Day
 
 type addExclusionArgs struct {
 	RequestID    string     `json:"request_id,omitempty" jsonschema:"Support ID of the request to let through; enough alone"`
@@ -67,16 +67,16 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 	if err != nil {
 		return order, err
 	}
-	tripped, err := query.Control(events...)
+	tripped, err := logs.Control(events...)
 	if err != nil {
 		return order, err
 	}
-	event := events[slices.IndexFunc(events, func(e query.Event) bool { return e.Type == query.TypeWAF })]
+	event := events[slices.IndexFunc(events, func(e logs.Event) bool { return e.Type == logs.TypeWAF })]
 	request := event.Asked()
 	// A client can choose its own request id, and so file an attack under a customer's.
-	if slices.ContainsFunc(events, func(other query.Event) bool {
-		//guard:event-id other.Type == query.TypeWAF => false
-		return other.Type == query.TypeWAF && (other.Asked() != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
+	if slices.ContainsFunc(events, func(other logs.Event) bool {
+		//guard:event-id other.Type == logs.TypeWAF => false
+		return other.Type == logs.TypeWAF && (other.Asked() != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
 	}) {
 		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
 	}
@@ -101,9 +101,9 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 
 // introduce tells the person what they are letting through, which a signature's
 // number does not: an attacker can send in a support ID as well as a customer.
-func introduce(e query.Event) string {
+func introduce(e logs.Event) string {
 	const attackRating = 4
-	names := prose.Each(e.Causes(), func(f query.Finding) string { return fmt.Sprintf("%.60q", cmp.Or(f.Name, f.Label())) })
+	names := prose.Each(e.Causes(), func(f logs.Finding) string { return fmt.Sprintf("%.60q", cmp.Or(f.Name, f.Label())) })
 	text := fmt.Sprintf("The request came from %s and tripped %s.", e.IP, cmp.Or(prose.List(slices.Compact(names)), "bot detection"))
 	if e.Rating >= attackRating {
 		text += fmt.Sprintf(" The WAF rated it %d of 5, most likely a real attack: see explain_request first.", e.Rating)

@@ -3,13 +3,13 @@ package tools
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/edit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 // maxBlockTTL is XC's own limit.
-const maxBlockTTL = 365 * query.Day
+const maxBlockTTL = 365 * logs.Day
 
 type blockArgs struct {
 	LoadBalancerArgs

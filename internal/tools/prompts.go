@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // A step is advice about one tool, and is left out where that tool is off.

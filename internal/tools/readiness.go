@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/impact"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 type readinessArgs struct {
@@ -57,7 +57,7 @@ func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessme
 	}
 
 	out := &assessment{Firewall: firewall.ID(), Blocking: spec.Blocks()}
-	var stopped []query.Event
+	var stopped []logs.Event
 	var queries []string
 	err = fanout.All(func() (err error) {
 		stopped, queries, err = env.stoppedBy(ctx, users, window)
@@ -69,7 +69,7 @@ func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessme
 	if err != nil {
 		return nil, err
 	}
-	out.basis = env.basis(window, strings.Join(queries, " "), query.Events.Source, query.AccessLogs.Source)
+	out.basis = env.basis(window, strings.Join(queries, " "), logs.Events.Source, logs.AccessLogs.Source)
 	trial := triage.Trial{Stopped: env.stillStopped(ctx, users, stopped), Users: len(users), Unread: len(env.Gaps()) > 0}
 	out.caveat(len(trial.Stopped) < len(stopped), "%s left out, which today's exclusions let through", prose.Count(len(stopped)-len(trial.Stopped), "request"))
 	out.judge(users, trial)
@@ -105,12 +105,12 @@ func (e *Env) firewallToAssess(ctx context.Context, in readinessArgs) (xc.Object
 }
 
 // stillStopped leaves out the requests that an exclusion has since let through.
-func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []query.Event) []query.Event {
+func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []logs.Event) []logs.Event {
 	rules := impact.NewRulebook(e.XC)
 	for i, u := range users {
 		rules.Know(u.Namespace, u.Name, &users[i].spec)
 	}
-	return slices.DeleteFunc(slices.Clone(stopped), func(event query.Event) bool { return rules.Excuses(ctx, event, e.Now) })
+	return slices.DeleteFunc(slices.Clone(stopped), func(event logs.Event) bool { return rules.Excuses(ctx, event, e.Now) })
 }
 
 func (a *assessment) judge(users []firewallUser, trial triage.Trial) {
@@ -138,11 +138,11 @@ func (a *assessment) judge(users []firewallUser, trial triage.Trial) {
 func (a *assessment) noteChanges(firewall xc.Object) {
 	var changed []string
 	if lastChange(firewall).After(a.Window.Start) {
-		changed = append(changed, "the firewall at "+query.Stamp(lastChange(firewall)))
+		changed = append(changed, "the firewall at "+logs.Stamp(lastChange(firewall)))
 	}
 	for _, u := range a.Users {
 		if u.changed.After(a.Window.Start) {
-			changed = append(changed, u.Name+" at "+query.Stamp(u.changed))
+			changed = append(changed, u.Name+" at "+logs.Stamp(u.changed))
 		}
 	}
 	a.caveat(len(changed) > 0, "created or changed since the window began: %s. Earlier traffic may not have met the firewall as it is now; if so, give a later start", prose.List(changed))

@@ -9,8 +9,8 @@ import (
 	"sort"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const maxReleases = 5
@@ -35,8 +35,8 @@ type signatureRelease struct {
 }
 
 type signatureSet struct {
-	Count int               `json:"count"`
-	IDs   query.Few[string] `json:"ids,omitempty"`
+	Count int              `json:"count"`
+	IDs   logs.Few[string] `json:"ids,omitempty"`
 }
 
 func newSignatureSet(ids []string) signatureSet { return signatureSet{len(ids), ids} }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 // PlanArgs name a plan.
@@ -113,7 +113,7 @@ func All() []Tool {
 		),
 		topic(catalog.Observability,
 			Read("list_alerts", "List alerts",
-				"Current alerts, gravest first."+fields(query.AlertHistory.Source),
+				"Current alerts, gravest first."+fields(logs.AlertHistory.Source),
 				listAlerts),
 			Read("query_alerts_history", "Alert history",
 				"Alerts that fired or resolved. Default: last 24h. Fields as in list_alerts.",
@@ -127,25 +127,25 @@ func All() []Tool {
 				"One IP address across load balancers: what it tried, what was blocked or got through, and the trusted or blocked rules that match it. Default: last 7d.",
 				investigateClient),
 			Read("query_security_events", "Search security events",
-				"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(query.Events.Source),
-				searchLog(query.Events, query.Day)),
+				"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(logs.Events.Source),
+				searchLog(logs.Events, logs.Day)),
 			Read("aggregate_security_events", "Count security events",
-				"Top values, distinct clients or a timeline of security events. Default: last 24h."+fieldsAsIn("query_security_events", query.Events.Source),
-				aggregateLog(query.Events.Source, query.Day)),
+				"Top values, distinct clients or a timeline of security events. Default: last 24h."+fieldsAsIn("query_security_events", logs.Events.Source),
+				aggregateLog(logs.Events.Source, logs.Day)),
 			Read("query_security_incidents", "Search incidents",
-				"Attacks that XC pieced together from events. Default: last 24h."+fields(query.Incidents.Source),
-				searchLog(query.Incidents, query.Day)),
+				"Attacks that XC pieced together from events. Default: last 24h."+fields(logs.Incidents.Source),
+				searchLog(logs.Incidents, logs.Day)),
 			Read("query_suspicious_users", "Search suspicious users",
-				"Clients that XC scores as malicious. Default: last 24h."+fields(query.SuspiciousUsers.Source),
-				searchLog(query.SuspiciousUsers, query.Day)),
+				"Clients that XC scores as malicious. Default: last 24h."+fields(logs.SuspiciousUsers.Source),
+				searchLog(logs.SuspiciousUsers, logs.Day)),
 			Read("query_access_logs", "Search access logs",
-				"Sampled requests, newest first. Default: last 1h. status may be a class (5xx)."+fields(query.AccessLogs.Source),
-				searchLog(query.AccessLogs, time.Hour)),
+				"Sampled requests, newest first. Default: last 1h. status may be a class (5xx)."+fields(logs.AccessLogs.Source),
+				searchLog(logs.AccessLogs, time.Hour)),
 			Read("aggregate_access_logs", "Count access logs",
-				"Top values, distinct clients or a timeline of sampled requests. Default: last 1h."+fieldsAsIn("query_access_logs", query.AccessLogs.Source),
-				aggregateLog(query.AccessLogs.Source, time.Hour)),
+				"Top values, distinct clients or a timeline of sampled requests. Default: last 1h."+fieldsAsIn("query_access_logs", logs.AccessLogs.Source),
+				aggregateLog(logs.AccessLogs.Source, time.Hour)),
 			Read("query_audit_logs", "Search audit logs",
-				"Who called XC's API; method PUT, POST or DELETE for changes. Default: last 24h."+fields(query.AuditLogs.Source),
+				"Who called XC's API; method PUT, POST or DELETE for changes. Default: last 24h."+fields(logs.AuditLogs.Source),
 				queryAuditLogs),
 		),
 		topic(catalog.Posture,

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 // maxRouted is how many load balancers get a search of their own, because routes
@@ -23,14 +23,14 @@ func lastChange(o xc.Object) time.Time {
 }
 
 // trafficOf counts, for each user, the access log records that met the firewall.
-func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window query.Window) []assessedUser {
+func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window logs.Window) []assessedUser {
 	assessed := make([]assessedUser, len(users))
 	for i, u := range users {
 		assessed[i].firewallUser = u
 	}
 	var routed []*assessedUser
-	for _, r := range fanout.Map(scopesOf(users, window), func(scope query.Scope) (query.Counts, error) {
-		return e.count(ctx, query.AccessLogs.Source, scope, query.Breakdown{By: []string{"load_balancer"}})
+	for _, r := range fanout.Map(scopesOf(users, window), func(scope logs.Scope) (logs.Counts, error) {
+		return e.count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
 	}) {
 		namespace := r.Item.Namespaces[0]
 		e.tolerate(namespace, "access logs", r.Err)
@@ -53,8 +53,8 @@ func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window query.
 }
 
 // routedTraffic estimates how many records met the firewall, by routing the newest.
-func (e *Env) routedTraffic(ctx context.Context, u firewallUser, window query.Window) (int, error) {
-	scope := query.Scope{Namespaces: []string{u.Namespace}, Window: window}.Where(query.Is("load_balancer", u.Name))
+func (e *Env) routedTraffic(ctx context.Context, u firewallUser, window logs.Window) (int, error) {
+	scope := logs.Scope{Namespaces: []string{u.Namespace}, Window: window}.Where(logs.Is("load_balancer", u.Name))
 	var paths []string
 	for _, route := range u.simpleRoutes() {
 		if u.chooses(route) {
@@ -62,9 +62,9 @@ func (e *Env) routedTraffic(ctx context.Context, u firewallUser, window query.Wi
 		}
 	}
 	if !u.Default && len(paths) > 0 && len(paths) <= maxNamedInQuery {
-		scope = scope.Where(query.StartsWith("path", paths...)) // or a quiet route would not be in the sample
+		scope = scope.Where(logs.StartsWith("path", paths...)) // or a quiet route would not be in the sample
 	}
-	found, err := search(ctx, e, query.AccessLogs, scope, oneBatch)
+	found, err := search(ctx, e, logs.AccessLogs, scope, oneBatch)
 	met := 0
 	for _, a := range found.Records {
 		if u.sends(waap.Request{Path: string(a.Path), Method: a.Method}) {

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // maxNamedInQuery is as many load balancers as always fit in one filter.
@@ -27,8 +27,8 @@ type firewallUser struct {
 	Name      string `json:"load_balancer"`
 	// Default says that it is the load balancer's own firewall, and Routes names
 	// the routes that choose it themselves.
-	Default bool              `json:"as_default"`
-	Routes  query.Few[string] `json:"routes,omitempty"`
+	Default bool             `json:"as_default"`
+	Routes  logs.Few[string] `json:"routes,omitempty"`
 
 	spec     waap.LoadBalancer
 	firewall object.Ref
@@ -101,7 +101,7 @@ func usage(lb xc.Object, firewall object.Ref, routes []object.Ref) (firewallUser
 		switch simple := route.Simple; {
 		case route.Disabled != nil:
 		case simple != nil && chosen(simple.Options.Firewall):
-			u.Routes = append(u.Routes, fmt.Sprintf("routes[%d] %s", i, query.Text(cmp.Or(simple.Path.Prefix, simple.Path.Exact, simple.Path.Regex))))
+			u.Routes = append(u.Routes, fmt.Sprintf("routes[%d] %s", i, logs.Text(cmp.Or(simple.Path.Prefix, simple.Path.Exact, simple.Path.Regex))))
 		case route.Custom != nil && slices.Contains(routes, route.Custom.Ref.Resolve(catalog.Route, lb.Namespace)):
 			u.Routes = append(u.Routes, fmt.Sprintf("routes[%d] route %s", i, route.Custom.Ref.Name))
 		}
@@ -111,16 +111,16 @@ func usage(lb xc.Object, firewall object.Ref, routes []object.Ref) (firewallUser
 
 // scopesOf returns one scope for each namespace that has users. One with many is
 // not filtered, so its records need [userOf].
-func scopesOf(users []firewallUser, window query.Window) []query.Scope {
-	var scopes []query.Scope
+func scopesOf(users []firewallUser, window logs.Window) []logs.Scope {
+	var scopes []logs.Scope
 	for rest := users; len(rest) > 0; {
 		n := slices.IndexFunc(rest, func(u firewallUser) bool { return u.Namespace != rest[0].Namespace })
 		if n < 0 {
 			n = len(rest)
 		}
-		scope := query.Scope{Namespaces: []string{rest[0].Namespace}, Window: window}
+		scope := logs.Scope{Namespaces: []string{rest[0].Namespace}, Window: window}
 		if n <= maxNamedInQuery {
-			scope = scope.Where(query.AnyOf("load_balancer", prose.Each(rest[:n], func(u firewallUser) string { return u.Name })...))
+			scope = scope.Where(logs.AnyOf("load_balancer", prose.Each(rest[:n], func(u firewallUser) string { return u.Name })...))
 		}
 		scopes, rest = append(scopes, scope), rest[n:]
 	}
@@ -134,8 +134,8 @@ func userOf(users []firewallUser, namespace, name string) int {
 
 // stoppedBy returns the requests of a window that the users' firewall blocked, would
 // have or may have, and the queries sent. It fails only if no namespace could be read.
-func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window query.Window) (stopped []query.Event, queries []string, err error) {
-	for _, r := range fanout.Map(scopesOf(users, window), func(scope query.Scope) (query.Found[query.Event], error) { return e.wafEvents(ctx, scope) }) {
+func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window logs.Window) (stopped []logs.Event, queries []string, err error) {
+	for _, r := range fanout.Map(scopesOf(users, window), func(scope logs.Scope) (logs.Found[logs.Event], error) { return e.wafEvents(ctx, scope) }) {
 		if r.Err != nil {
 			e.Missed(r.Item.Namespaces[0], "security events", r.Err)
 			err = r.Err
@@ -155,14 +155,14 @@ func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window query.
 	return stopped, queries, err
 }
 
-func (e *Env) wafEvents(ctx context.Context, scope query.Scope) (query.Found[query.Event], error) {
-	scope = scope.Where(query.Is("type", query.TypeWAF))
-	found, err := search(ctx, e, query.Events, scope, deepSample)
-	undecided := slices.ContainsFunc(found.Records, func(event query.Event) bool { return event.Outcome == query.MayBlock })
+func (e *Env) wafEvents(ctx context.Context, scope logs.Scope) (logs.Found[logs.Event], error) {
+	scope = scope.Where(logs.Is("type", logs.TypeWAF))
+	found, err := search(ctx, e, logs.Events, scope, deepSample)
+	undecided := slices.ContainsFunc(found.Records, func(event logs.Event) bool { return event.Outcome == logs.MayBlock })
 	if found.Sampled() && !undecided {
 		// XC may not know this key, and would then say that nothing was to be
 		// blocked. So its answer is believed only if it has hits.
-		if fewer, _ := search(ctx, e, query.Events, scope.Where(query.Is("recommended_action", "block")), deepSample); fewer.Total > 0 {
+		if fewer, _ := search(ctx, e, logs.Events, scope.Where(logs.Is("recommended_action", "block")), deepSample); fewer.Total > 0 {
 			found = fewer
 		}
 	}

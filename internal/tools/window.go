@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/query"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // Window is the arguments of a tool that looks at a stretch of time.
@@ -17,18 +17,18 @@ type Window struct {
 }
 
 // window returns the time that the arguments name, or else the last usual.
-func (e *Env) window(in Window, usual time.Duration) (query.Window, error) {
-	return query.ParseWindow(in.Start, in.End, e.Now, usual, e.Limits.MaxWindow)
+func (e *Env) window(in Window, usual time.Duration) (logs.Window, error) {
+	return logs.ParseWindow(in.Start, in.End, e.Now, usual, e.Limits.MaxWindow)
 }
 
 // recent returns the window of that length that ends now, or the longest allowed.
-func (e *Env) recent(length time.Duration) query.Window {
-	return query.Last(min(length, e.Limits.MaxWindow), e.Now)
+func (e *Env) recent(length time.Duration) logs.Window {
+	return logs.Last(min(length, e.Limits.MaxWindow), e.Now)
 }
 
 // paginateIn is [paginate] for a list that was drawn from a scope. Its cursor also
 // holds the window, for [Paging.resumed], and is good for that scope only.
-func paginateIn[T any](env *Env, scope query.Scope, all []T, paging Paging, key func(T) string) (Page[T], error) {
+func paginateIn[T any](env *Env, scope logs.Scope, all []T, paging Paging, key func(T) string) (Page[T], error) {
 	question := object.Digest(fmt.Append(nil, scope.Namespaces, scope.Filters))[:6]
 	stem := fmt.Sprintf("%d.%d.%s.", scope.Window.Start.Unix(), scope.Window.End.Unix(), question)
 	rest, ours := strings.CutPrefix(paging.Cursor, stem)

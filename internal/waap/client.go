@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // A ClientRule is an entry of blocked_clients or trusted_clients. Only the list

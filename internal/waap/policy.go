@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // What a service policy does with a request.

@@ -3,8 +3,8 @@ package xc
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A Writer sends approved plans. It takes no path and no body, and cannot delete.

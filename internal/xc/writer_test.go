@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/net/http2"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/store"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 var current = object.Form{Ref: shop, Version: "7", Doc: object.Doc{"spec": object.Doc{}}}

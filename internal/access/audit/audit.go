@@ -1,0 +1,110 @@
+// Package audit writes the trail of who did what, one JSON object a line.
+package audit
+
+import (
+	"crypto/rand"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// SchemaVersion is the version of the line format.
+const SchemaVersion = 1
+
+// An Event is the kind of a line.
+type Event string
+
+// The events.
+const (
+	ServerStarted    Event = "server_started"
+	AuthRefused      Event = "auth_refused"
+	ToolCall         Event = "tool_call"
+	PlanCreated      Event = "plan_created"
+	PlanConfirmation Event = "plan_confirmation"
+	PlanApplied      Event = "plan_applied"
+)
+
+// A Line is one record. The log fills in its time and sequence.
+type Line struct {
+	Time          string `json:"ts"`
+	Event         Event  `json:"event"`
+	SchemaVersion int    `json:"schema_version"`
+	Instance      string `json:"instance"`
+	Seq           uint64 `json:"seq"`
+
+	RequestID string `json:"request_id,omitempty"`
+	TraceID   string `json:"trace_id,omitempty"`
+	PlanID    string `json:"plan_id,omitempty"`
+	User      string `json:"user,omitempty"`
+	Email     string `json:"email,omitempty"`
+	UserUUID  string `json:"user_uuid,omitempty"`
+	Tool      string `json:"tool,omitempty"`
+	object.Ref
+	Status     string     `json:"status,omitempty"`
+	ErrorCode  fault.Code `json:"error_code,omitempty"`
+	DurationMS int64      `json:"duration_ms,omitempty"`
+
+	Outcome     string      `json:"outcome,omitempty"`
+	Risk        string      `json:"risk,omitempty"`
+	RiskReasons []string    `json:"risk_reasons,omitempty"`
+	Reverts     string      `json:"reverts,omitempty"`
+	Method      string      `json:"method,omitempty"`
+	Path        string      `json:"path,omitempty"`
+	BodySHA256  string      `json:"body_sha256,omitempty"`
+	Changes     []diff.View `json:"changes,omitempty"`
+
+	HTTPStatus int `json:"http_status,omitempty"`
+	// Suppressed counts the refusals since the previous auth_refused line that
+	// got no line of their own.
+	Suppressed uint64 `json:"suppressed,omitempty"`
+
+	Version string `json:"version,omitempty"`
+	Host    string `json:"host,omitempty"`
+	Mode    string `json:"mode,omitempty"`
+}
+
+// A Log numbers lines and writes each with one Write.
+type Log struct {
+	instance string
+
+	mu  sync.Mutex
+	seq uint64
+	out io.Writer
+}
+
+// New returns a Log that writes to out.
+func New(out io.Writer) *Log {
+	return &Log{out: out, instance: strings.ToLower(rand.Text()[:12])}
+}
+
+// Write appends line.
+func (l *Log) Write(line Line) error { return l.write(line, false) }
+
+// Commit appends line and, if the log is a [File], waits until it is on disk.
+//
+//guard:audit-sync l.write(line, true) => l.write(line, false)
+func (l *Log) Commit(line Line) error { return l.write(line, true) }
+
+func (l *Log) write(line Line, durable bool) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seq++ // also when the write fails, so that the loss shows as a gap
+	line.Time = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	line.SchemaVersion, line.Instance, line.Seq = SchemaVersion, l.instance, l.seq
+
+	_, err := l.out.Write(append(sanitize.JSON(line, sanitize.MaxText), '\n'))
+	if file, ok := l.out.(*File); ok && durable && err == nil {
+		err = file.sync()
+	}
+	if err != nil {
+		return fault.New(fault.AuditUnavailable, "the audit trail cannot be written").
+			Then("ask the server's operator to check its disk").Because(err)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package quota keeps a runaway assistant from spending the tenant's API budget.
+package quota
+
+import (
+	"context"
+	"crypto/sha256"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+const maxUsers = 10_000
+
+// Limits are the settings of a [Keeper].
+type Limits struct {
+	PerUser, Global int // calls a minute
+	// Loop is how many identical calls in a row pass within a minute; 0 is any number.
+	Loop int
+}
+
+// Buckets are token buckets that hold a minute's worth of calls each.
+type Buckets interface {
+	// Draw takes one call from the named bucket, or says how long to wait for one.
+	Draw(ctx context.Context, name string, perMinute int) (wait time.Duration, err error)
+}
+
+// A Keeper admits or refuses tool calls.
+type Keeper struct {
+	limits Limits
+	shared Buckets
+
+	mu      sync.Mutex
+	buckets *simplelru.LRU[string, *rate.Limiter]
+	runs    *simplelru.LRU[string, run]
+}
+
+// A run is one user's latest identical calls.
+type run struct {
+	call  [sha256.Size]byte
+	since time.Time
+	count int
+}
+
+// NewKeeper counts calls in shared, or in this process if shared is nil or fails.
+func NewKeeper(limits Limits, shared Buckets) *Keeper {
+	buckets, _ := simplelru.NewLRU[string, *rate.Limiter](maxUsers, nil) // fails only for a size below 1
+	runs, _ := simplelru.NewLRU[string, run](maxUsers, nil)
+	return &Keeper{limits: limits, shared: shared, buckets: buckets, runs: runs}
+}
+
+// Admit charges one call to user. The user's own budget comes first, so that
+// one caller who is over it cannot drain everybody's.
+func (k *Keeper) Admit(ctx context.Context, user, tool string, arguments []byte) error {
+	if k.looping(user, tool, arguments) {
+		return fault.New(fault.LoopDetected, "%s was called more than %d times in a row with the same arguments", tool, k.limits.Loop).
+			Then("use the earlier answer, change the arguments or wait a minute")
+	}
+	if wait := k.draw(ctx, "user/"+user, k.limits.PerUser); wait > 0 {
+		return exceeded("you have used your", k.limits.PerUser, wait)
+	}
+	if wait := k.draw(ctx, "global", k.limits.Global); wait > 0 {
+		return exceeded("all users together have used the server's", k.limits.Global, wait)
+	}
+	return nil
+}
+
+func exceeded(whose string, limit int, wait time.Duration) error {
+	return fault.New(fault.RateLimited, "%s %d calls a minute", whose, limit).Then("try again in %.0f s", math.Ceil(wait.Seconds()))
+}
+
+func (k *Keeper) draw(ctx context.Context, name string, perMinute int) time.Duration {
+	if k.shared != nil {
+		if wait, err := k.shared.Draw(ctx, name, perMinute); err == nil {
+			return wait
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	bucket, ok := k.buckets.Get(name)
+	if !ok {
+		bucket = rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
+		k.buckets.Add(name, bucket)
+	}
+	now := time.Now()
+	reservation := bucket.ReserveN(now, 1)
+	wait := reservation.DelayFrom(now)
+	if wait > 0 {
+		reservation.CancelAt(now)
+	}
+	return wait
+}
+
+func (k *Keeper) looping(user, tool string, arguments []byte) bool {
+	if k.limits.Loop == 0 {
+		return false
+	}
+	// A model that repeats itself may not order or space its arguments alike.
+	var tree any
+	if object.Decode(arguments, &tree) == nil {
+		arguments = object.Encode(tree)
+	}
+	call := sha256.Sum256(append([]byte(tool+" "), arguments...))
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	latest, _ := k.runs.Get(user)
+	if latest.call != call || time.Since(latest.since) >= time.Minute {
+		latest = run{call: call, since: time.Now()}
+	}
+	latest.count++
+	k.runs.Add(user, latest)
+	return latest.count > k.limits.Loop
+}

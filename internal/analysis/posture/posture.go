@@ -1,0 +1,140 @@
+// Package posture judges how well HTTP load balancers are protected. It works on
+// a [Snapshot] and reads nothing itself. What the snapshot could not supply is
+// reported as unknown, and never as a pass.
+package posture
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Mode says what the WAF does to a load balancer's traffic.
+type Mode string
+
+// The modes.
+const (
+	None       Mode = "none"
+	Monitoring Mode = "monitoring"
+	Unknown    Mode = "unknown"
+	// Partial means that some requests escape it, by a route or by a skip for every path.
+	Partial  Mode = "partial"
+	Blocking Mode = "blocking"
+)
+
+// Modes returns every mode, worst first.
+func Modes() []Mode { return []Mode{None, Monitoring, Unknown, Partial, Blocking} }
+
+// Severity says how soon a finding deserves attention.
+type Severity string
+
+// The severities.
+const (
+	Critical Severity = "critical"
+	High     Severity = "high"
+	Medium   Severity = "medium"
+	Low      Severity = "low"
+)
+
+var severities = []Severity{Critical, High, Medium, Low}
+
+// Evidence is a place in an object's spec, named as get_object takes it.
+type Evidence struct {
+	object.Ref
+	Path string `json:"path"`
+}
+
+func (e Evidence) below(path string) Evidence { return Evidence{e.Ref, e.Path + "." + path} }
+
+// A Finding is one place where a check failed, or could not be made.
+type Finding struct {
+	ID       string   `json:"id"`
+	Severity Severity `json:"severity"`
+	// Status is fail or unknown.
+	Status   string   `json:"status"`
+	What     string   `json:"what"`
+	Evidence Evidence `json:"evidence"`
+	Fix      string   `json:"fix"`
+}
+
+// A Report is the posture of one load balancer.
+type Report struct {
+	Namespace string   `json:"namespace"`
+	Name      string   `json:"name"`
+	Domains   []string `json:"domains"`
+	// Idle is disabled or not_advertised for one that serves no traffic.
+	Idle     string `json:"idle,omitempty"`
+	WAF      Mode   `json:"waf"`
+	Firewall string `json:"app_firewall,omitempty"`
+	// Findings are in the order of [Checks].
+	Findings []Finding `json:"findings"`
+	// Omitted counts, for each check, the findings that there was no room for.
+	Omitted map[string]int `json:"omitted_findings,omitempty"`
+}
+
+// Assess reports on every load balancer, worst first, with at most perCheck
+// findings from each check. Call it once the snapshot needs nothing more.
+func (s *Snapshot) Assess(perCheck int) []Report {
+	reports := make([]Report, len(s.loadBalancers))
+	for i, lb := range s.loadBalancers {
+		reports[i] = s.resolve(lb).report(perCheck)
+	}
+	slices.SortFunc(reports, worstFirst)
+	return reports
+}
+
+func (s *subject) report(perCheck int) Report {
+	r := Report{
+		Namespace: s.Namespace, Name: s.Name, Domains: append([]string{}, s.spec.Domains...),
+		WAF: s.mode(), Findings: []Finding{}, Omitted: map[string]int{},
+	}
+	if s.spec.Firewall != nil {
+		r.Firewall = s.firewall.ref.ID()
+	}
+	if s.disabled {
+		r.Idle = "disabled"
+	} else if s.spec.NotAdvertised != nil {
+		r.Idle = "not_advertised"
+	}
+	for _, check := range checks {
+		if s.err != nil && check.ID != wafUnknown {
+			continue // an empty view would fail every check for the wrong reason
+		}
+		spots := check.find(s)
+		for _, spot := range spots[:min(len(spots), perCheck)] {
+			r.Findings = append(r.Findings, Finding{check.ID, check.Severity, check.status(), spot.what, spot.at, cmp.Or(spot.fix, check.Fix)})
+		}
+		if len(spots) > perCheck {
+			r.Omitted[check.ID] = len(spots) - perCheck
+		}
+	}
+	return r
+}
+
+// worstFirst puts the load balancers that serve traffic first, by WAF mode and then
+// by their gravest findings.
+func worstFirst(a, b Report) int {
+	modes := Modes()
+	if order := cmp.Or(
+		cmp.Compare(min(len(a.Idle), 1), min(len(b.Idle), 1)),
+		cmp.Compare(slices.Index(modes, a.WAF), slices.Index(modes, b.WAF)),
+	); order != 0 {
+		return order
+	}
+	for _, severity := range severities {
+		if order := cmp.Compare(b.count(severity), a.count(severity)); order != 0 {
+			return order
+		}
+	}
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+func (r Report) count(severity Severity) (n int) {
+	for i := range r.Findings {
+		if r.Findings[i].Severity == severity {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,70 @@
+package posture
+
+import (
+	"cmp"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// A certificate is one that the load balancer presents, and that could be read.
+type certificate struct {
+	at   Evidence
+	name string
+	waap.ServedCertificate
+}
+
+func (s *subject) resolveCertificates() {
+	for _, served := range s.spec.Certificates() {
+		c := certificate{s.at(served.Path), "the " + served.Source + " certificate", served}
+		if served.Source == waap.Uploaded {
+			to := served.Ref.Resolve(catalog.Certificate, s.Namespace)
+			spec, err := follow[waap.Certificate](s, c.at, to, &s.unread)
+			if err != nil {
+				continue
+			}
+			c.name, c.Validity = to.String(), spec.Validity()
+		}
+		if c.Condition(s.now) == waap.UnknownExpiry {
+			s.unread = append(s.unread, spotf(c.at, "XC does not say when %s expires", c.name))
+		}
+		s.certificates = append(s.certificates, c)
+	}
+}
+
+// certificatesThatAre makes a check for one of the conditions of a certificate.
+func certificatesThatAre(condition waap.Condition) func(*subject) []spot {
+	return func(s *subject) (found []spot) {
+		for _, c := range s.certificates {
+			if c.Condition(s.now) != condition {
+				continue
+			}
+			if condition == waap.NotIssued || c.Expires.IsZero() {
+				found = append(found, spotf(c.at, "%s is in state %s", c.name, c.State))
+			} else {
+				found = append(found, spotf(c.at, "%s is valid until %s", c.name, day(c.Expires)))
+			}
+		}
+		return found
+	}
+}
+
+func plainHTTP(s *subject) []spot {
+	return s.when(s.spec.Plain != nil, "http", "the load balancer serves HTTP without TLS")
+}
+
+func oldTLS(s *subject) []spot {
+	params, path := s.spec.Params()
+	level := params.Level
+	return s.when(level.AllowsOldVersions(), path+".tls_config", "clients may use "+cmp.Or(level.Custom.MinVersion, "TLSv1_0"))
+}
+
+func noRedirect(s *subject) []spot {
+	tls, path := s.spec.TLS()
+	return s.when(tls != nil && !tls.Redirect, path+".http_redirect", "HTTP is not redirected to HTTPS")
+}
+
+func noHSTS(s *subject) []spot {
+	tls, path := s.spec.TLS()
+	return s.when(tls != nil && !tls.HSTS, path+".add_hsts", "XC adds no Strict-Transport-Security header")
+}

@@ -1,0 +1,116 @@
+package triage
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	// Lead is how long before a failure a change still counts as just before it.
+	Lead       = 2 * time.Hour
+	maxChanges = 3
+	maxPaths   = 3
+)
+
+// A Failure is the errors of one load balancer that share a cause.
+type Failure struct {
+	Namespace    string `json:"namespace"`
+	LoadBalancer string `json:"load_balancer"`
+	Status       int    `json:"status"`
+	Details      string `json:"details"`
+	Reason
+	Records int `json:"records"`
+	// Since is when its largest burst began, and FirstSeen any earlier error of the window.
+	Since     time.Time    `json:"since"`
+	FirstSeen time.Time    `json:"first_seen,omitzero"`
+	LastSeen  time.Time    `json:"last_seen"`
+	Paths     []Tally      `json:"paths"`
+	Example   string       `json:"example_request_id,omitempty"`
+	Changes   []logs.Audit `json:"changes_just_before,omitempty"`
+	// MoreChanges counts the earlier ones that are not listed.
+	MoreChanges int `json:"more_changes,omitempty"`
+}
+
+// Failures groups the records of errors by cause: the commonest server error,
+// the commonest client error, and so on in turns, so that neither class hides the other.
+func Failures(records []logs.Access) []Failure {
+	type key struct {
+		namespace, loadBalancer, details string
+		status                           int
+		Reason
+	}
+	groups := map[key][]logs.Access{}
+	for _, a := range records {
+		k := key{a.Namespace, a.LoadBalancer, a.Details, a.Status, causeOf(a)}
+		groups[k] = append(groups[k], a)
+	}
+	failures := make([]Failure, 0, len(groups))
+	for k, group := range groups {
+		f := Failure{Namespace: k.namespace, LoadBalancer: k.loadBalancer, Status: k.status, Details: k.details, Reason: k.Reason, Records: len(group), Example: group[0].ID}
+		paths, moments := map[Tally]int{}, make([]logs.Period, len(group))
+		for i, a := range group {
+			paths[Tally{What: a.Path}]++
+			moments[i] = logs.Period{Start: a.Time, Count: 1}
+		}
+		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
+		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
+		f.LastSeen = moments[len(moments)-1].Start
+		f.Paths = commonest(paths)[:min(len(paths), maxPaths)]
+		failures = append(failures, f)
+	}
+	slices.SortFunc(failures, func(a, b Failure) int {
+		return cmp.Or(b.Status/100-a.Status/100, b.Records-a.Records, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
+	})
+	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerError })
+	for i, f := range failures[len(server):] {
+		server = slices.Insert(server, min(2*i+1, len(server)), f)
+	}
+	return server
+}
+
+// Date records when the first error was, and when the burst began.
+func (f *Failure) Date(first, burst time.Time) {
+	if f.Since, f.FirstSeen = burst, (time.Time{}); first.Before(burst) {
+		f.FirstSeen = first
+	}
+}
+
+// Burst returns the run of a timeline, which is oldest first and not empty, that
+// holds most errors. A stray error does not date an outage: a silence ends a run if
+// it outweighs the errors before it, at a quarter of the average rate.
+func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
+	const share = 0.25
+	total := 0
+	for _, p := range timeline {
+		total += p.Count
+	}
+	span := timeline[len(timeline)-1].Start.Sub(timeline[0].Start) + step
+	rate := share * float64(total) / float64(max(span, 1))
+	var best []logs.Period
+	from, weight, most := 0, 0.0, 0.0
+	for i, p := range timeline {
+		if weight -= rate * float64(max(0, p.Start.Sub(timeline[max(0, i-1)].Start)-step)); weight < 0 {
+			from, weight = i, 0
+		}
+		if weight += float64(p.Count); weight >= most {
+			best, most = timeline[from:i+1], weight
+		}
+	}
+	if len(best) == len(timeline) {
+		return best
+	}
+	return Burst(best, step) // without the far strays, nearer ones stand out
+}
+
+// Blame picks, from an audit log of writes, the last changes that took effect
+// before the failure began.
+func (f *Failure) Blame(log []logs.Audit) {
+	changes := slices.DeleteFunc(slices.Clone(log), func(a logs.Audit) bool {
+		return a.Status >= firstError || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-Lead))
+	})
+	f.Changes = changes[:min(len(changes), maxChanges)]
+	f.MoreChanges = len(changes) - len(f.Changes)
+}

@@ -1,0 +1,88 @@
+package edit
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+const maxDescriptionBytes = 1200
+
+var (
+	// objectName is a DNS-1035 label, as XC requires.
+	objectName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	// prefixMembers hold a prefix, or a list of them, in the kinds that can be created.
+	prefixMembers = []string{"ipv4_prefix", "ipv6_prefix", "ipv6_prefixes", "ip_prefixes", "prefix", "prefixes"}
+)
+
+// CheckName refuses what cannot be an object's name.
+func CheckName(name string) error {
+	if !objectName.MatchString(name) {
+		return fault.Invalid("%.80q is not an XC name", name).Then("use up to 63 letters, digits and dashes, starting with a letter")
+	}
+	return nil
+}
+
+// Create fills the draft of an object that does not exist yet.
+func (d *Draft) Create(spec object.Doc, description string, labels map[string]string, width Width) error {
+	ref := d.Base.Ref
+	switch err := CheckName(ref.Name); {
+	case err != nil:
+		return err
+	case strings.HasPrefix(ref.Name, "ves-io-"):
+		return fault.Invalid("names that start with ves-io- are XC's own").Then("choose another")
+	case len(description) > maxDescriptionBytes:
+		return fault.Invalid("the description is over %d bytes", maxDescriptionBytes).Then("shorten it")
+	}
+	metadata := object.Doc{"name": ref.Name, "namespace": ref.Namespace}
+	if description != "" {
+		metadata["description"] = description
+	}
+	if len(labels) > 0 {
+		metadata["labels"] = docOf(labels)
+	}
+	var bad []string
+	d.After = object.Doc{"metadata": metadata, "spec": canonical(object.Clone(spec), "", width, &bad)}
+	if len(bad) > 0 {
+		slices.Sort(bad)
+		return fault.Invalid("%s", prose.List(bad)).Then("correct each of them; nothing was planned")
+	}
+	switch {
+	case ref.Kind == catalog.AppFirewall && spec["blocking"] == nil:
+		d.Warn("Without \"blocking\": {}, the firewall only monitors.")
+	case ref.Kind == catalog.WAFExclusionPolicy:
+		for _, rule := range d.items(PlainExclusions) {
+			tidy(object.At[object.Doc](rule))
+		}
+	}
+	return nil
+}
+
+// canonical rewrites every prefix under member as XC wants it, and complains of
+// those that may not be written.
+func canonical(v any, member string, width Width, bad *[]string) any {
+	switch v := v.(type) {
+	case object.Doc:
+		for key, child := range v {
+			v[key] = canonical(child, key, width, bad)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = canonical(item, member, width, bad)
+		}
+	case string:
+		if slices.Contains(prefixMembers, member) {
+			prefix, err := width.Parse(v)
+			if err != nil {
+				*bad = append(*bad, err.Error())
+			}
+			return prefix.String()
+		}
+	}
+	return v
+}

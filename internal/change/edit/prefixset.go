@@ -1,0 +1,142 @@
+package edit
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A family is where a prefix set keeps one version of IP: as objects in its
+// current member, and as bare strings in an older one. XC can show an entry in both.
+type family struct{ current, field, older string }
+
+var (
+	ipv4 = family{"ipv4_prefixes", "ipv4_prefix", "prefix"}
+	ipv6 = family{"ipv6_prefixes", "ipv6_prefix", "ipv6_prefix"}
+)
+
+func familyOf(prefix netip.Prefix) family {
+	if prefix.Addr().Is6() {
+		return ipv6
+	}
+	return ipv4
+}
+
+func (f family) parse(entry any) netip.Prefix {
+	prefix, _ := parsePrefix(object.At[string](entry) + object.At[string](entry, f.field)) // the zero Prefix matches nothing
+	return prefix
+}
+
+func entries(spec object.Doc) []netip.Prefix {
+	var all []netip.Prefix
+	for _, f := range []family{ipv4, ipv6} {
+		for _, entry := range slices.Concat(object.At[[]any](spec, f.current), object.At[[]any](spec, f.older)) {
+			all = append(all, f.parse(entry))
+		}
+	}
+	return all
+}
+
+// UpdatePrefixSet adds and removes entries. Others, and their descriptions, stay.
+func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Width) error {
+	held := entries(d.spec())
+	adding, bad := parseAll(add, width.Parse)
+	// What is already there may be removed, however wide or odd.
+	removing, alsoBad := parseAll(remove, func(text string) (netip.Prefix, error) {
+		if prefix, err := parsePrefix(text); err == nil && slices.Contains(held, prefix) {
+			return prefix, nil
+		}
+		return width.Parse(text)
+	})
+	for _, prefix := range adding {
+		if slices.Contains(removing, prefix) {
+			bad = append(bad, prefix.String()+" is in both add and remove")
+		}
+	}
+	if bad = append(bad, alsoBad...); len(bad) > 0 {
+		return fault.Invalid("%s", prose.List(bad)).Then("correct each of them; nothing was planned")
+	}
+	if len(adding)+len(removing) == 0 {
+		return fault.Invalid("add and remove are both empty").Then("give the addresses or prefixes to change")
+	}
+
+	present := func(prefix netip.Prefix) bool { return slices.Contains(held, prefix) }
+	for _, prefix := range adding {
+		if present(prefix) {
+			d.Warn("%s is already in the set.", prefix)
+		} else {
+			d.addPrefix(prefix, comment)
+		}
+	}
+	for _, prefix := range removing {
+		d.removePrefix(prefix)
+	}
+	d.explainRemovals(removing, present)
+	if !slices.ContainsFunc(removing, present) && !slices.ContainsFunc(adding, func(p netip.Prefix) bool { return !present(p) }) {
+		return fault.New(fault.NoChange, "%s", strings.TrimSuffix(strings.Join(d.Warnings, " "), ".")).Then("there is nothing to apply")
+	}
+	return nil
+}
+
+// listed is one address or prefix of several that were pasted together.
+var listed = regexp.MustCompile(`[^\s,;/]*\s*/\s*[^\s,;]*|[^\s,;]+`)
+
+// parseAll returns the distinct prefixes in items, and a complaint for each bad one.
+func parseAll(items []string, parse func(string) (netip.Prefix, error)) (prefixes []netip.Prefix, bad []string) {
+	for _, text := range listed.FindAllString(strings.Join(items, ","), -1) {
+		if prefix, err := parse(text); err != nil {
+			bad = append(bad, err.Error())
+		} else if !slices.Contains(prefixes, prefix) {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	return prefixes, bad
+}
+
+// addPrefix writes to each member that is in use, since nobody knows which one XC obeys.
+func (d *Draft) addPrefix(prefix netip.Prefix, comment string) {
+	f, spec := familyOf(prefix), d.spec()
+	current, older := object.At[[]any](spec, f.current), object.At[[]any](spec, f.older)
+	if len(older) > 0 {
+		spec[f.older] = append(older, prefix.String())
+	}
+	if len(current) == 0 && len(older) > 0 {
+		if comment != "" {
+			d.Warn("%s goes into the older list %q, which cannot keep the comment.", prefix, f.older)
+		}
+		return
+	}
+	entry := object.Doc{f.field: prefix.String()}
+	if comment != "" {
+		entry["description"] = comment
+	}
+	spec[f.current] = append(current, entry)
+}
+
+func (d *Draft) removePrefix(prefix netip.Prefix) {
+	f, spec := familyOf(prefix), d.spec()
+	for _, member := range []string{f.current, f.older} {
+		if list, ok := spec[member].([]any); ok {
+			spec[member] = slices.DeleteFunc(list, func(entry any) bool { return f.parse(entry) == prefix })
+		}
+	}
+}
+
+func (d *Draft) explainRemovals(removed []netip.Prefix, wasPresent func(netip.Prefix) bool) {
+	left := entries(d.spec())
+	for _, prefix := range removed {
+		if !wasPresent(prefix) {
+			d.Warn("%s is not an entry of the set.", prefix)
+		}
+		if i := slices.IndexFunc(left, func(entry netip.Prefix) bool { return contains(entry, prefix) }); i >= 0 {
+			d.Warn("%s is still inside the entry %s.", prefix, left[i])
+		} else if i := slices.IndexFunc(left, prefix.Overlaps); i >= 0 {
+			d.Warn("Part of %s stays in the set, as the entry %s.", prefix, left[i])
+		}
+	}
+}

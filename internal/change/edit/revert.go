@@ -1,0 +1,80 @@
+package edit
+
+import (
+	"cmp"
+	"net/netip"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// Revert takes a recorded change back out, and keeps all that happened since.
+func (d *Draft) Revert(record *plan.Record) error {
+	//guard:revert-uid d.Base.UID != record.UID => false
+	if !d.Base.Exists() || d.Base.UID != record.UID {
+		return d.conflict("that object has been deleted since")
+	}
+	after, err := diff.Undo(d.Base.Doc, record.Changes, !record.Pending)
+	switch {
+	case err != nil && record.Pending:
+		return fault.New(fault.RollbackUnavailable, "that change was never seen to take, and %s does not show it now", d.Base.Ref).
+			Then("there is nothing to undo")
+	case err != nil:
+		return d.conflict(err.Error())
+	}
+	d.After, d.Reverts = after, record.PlanID
+	if d.Base.Kind == catalog.IPPrefixSet {
+		return d.reconcilePrefixes()
+	}
+	for _, l := range ExclusionLists {
+		before, after, err := Views[[]waap.Exclusion](d, l...)
+		if err != nil {
+			return err
+		}
+		d.explainOrder(before, after)
+	}
+	blocks, err := Gained[waap.ClientRule](d, BlockedClients)
+	for _, r := range blocks {
+		err = cmp.Or(err, d.warnOfTrust(ClientOf(r)))
+	}
+	return err
+}
+
+// Gained returns the rules that the draft adds to a list, or changes in it.
+func Gained[R interface{ Name() string }](d *Draft, l List) ([]R, error) {
+	before, after, err := Views[[]R](d, l...)
+	return waap.OnlyIn(after, before), err
+}
+
+func (d *Draft) conflict(why string) error {
+	return fault.New(fault.RevertConflict, "the change to %s cannot be undone: %s", d.Base.Ref, why).
+		Then("it may have been reverted already; look at the object, and plan what is needed")
+}
+
+// reconcilePrefixes goes by prefix, where the diff goes by entry: XC may have copied
+// one into the set's other member, and a person may have put one back.
+func (d *Draft) reconcilePrefixes() error {
+	held, left := entries(object.At[object.Doc](d.Base.Doc, "spec")), entries(d.spec())
+	for _, prefix := range held {
+		switch was, is := count(held, prefix), count(left, prefix); {
+		case is > was:
+			return d.conflict(prefix.String() + " is in the set again")
+		case is < was:
+			d.removePrefix(prefix)
+		}
+	}
+	return nil
+}
+
+func count(list []netip.Prefix, prefix netip.Prefix) (n int) {
+	for _, other := range list {
+		if other == prefix {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+const module = "github.com/f5xc-waap-mcp/f5xc-waap-mcp"
+
+// A lab is the two programs, and the tenant that they reach over TLS on loopback.
+type lab struct {
+	rounds int
+	dir    string
+	tenant *sim.Tenant
+	front  *httptest.Server
+	// replies maps the URL of a GET to its *httptest.ResponseRecorder.
+	replies sync.Map
+	// latency is the time.Duration for which the tenant holds every request.
+	latency atomic.Int64
+}
+
+func openLab(ctx context.Context, rounds int) (*lab, error) {
+	dir, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return nil, err
+	}
+	l := &lab{rounds: rounds, dir: dir, tenant: sim.Sample(time.Now())}
+	l.tenant.Set(sim.Options{NoRecording: true})
+	l.front = httptest.NewUnstartedServer(l)
+	l.front.EnableHTTP2 = true
+	l.front.StartTLS()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.front.Certificate().Raw})
+	if err := errors.Join(os.WriteFile(l.path("ca.pem"), certificate, 0o600), l.build(ctx)); err != nil {
+		return nil, errors.Join(err, l.close())
+	}
+	return l, nil
+}
+
+func (l *lab) close() error {
+	l.front.Close()
+	return os.RemoveAll(l.dir)
+}
+
+func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
+
+// build makes static, stripped binaries, as a release has.
+func (l *lab) build(ctx context.Context) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", l.dir, module+"/cmd/f5xc-waap-mcp", module+"/internal/dev/bench/floor") //nolint:gosec // a directory of its own
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// ServeHTTP answers a GET as the tenant did the first time. The tenant shares the
+// cores, and its work on both sides of a ratio would flatter the server.
+func (l *lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	time.Sleep(time.Duration(l.latency.Load()))
+	known, _ := l.replies.Load(r.RequestURI)
+	reply, ok := known.(*httptest.ResponseRecorder)
+	if !ok {
+		reply = httptest.NewRecorder()
+		if l.tenant.ServeHTTP(reply, r); r.Method == http.MethodGet {
+			l.replies.Store(r.RequestURI, reply)
+		}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(reply.Code)
+	_, _ = w.Write(reply.Body.Bytes()) //nolint:gosec // JSON, and for no browser
+}
+
+// A sample is the measures of one process, by name.
+type sample map[string]float64
+
+// samples are the measures of one side over all rounds, by name.
+type samples map[string]series
+
+// compare measures the sides in turn, in one order and then in the other.
+func compare(ctx context.Context, rounds int, measure func(context.Context, side) (sample, error), sides ...side) ([]samples, error) {
+	results, order := make([]samples, len(sides)), make([]int, len(sides))
+	for i := range sides {
+		results[i], order[i] = samples{}, i
+	}
+	for range rounds {
+		for _, i := range order {
+			taken, err := measure(ctx, sides[i])
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", filepath.Base(sides[i].program), err)
+			}
+			for name, value := range taken {
+				results[i][name] = append(results[i][name], value)
+			}
+		}
+		slices.Reverse(order)
+	}
+	return results, nil
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+func TestTheChosenRowsAreMeasured(t *testing.T) {
+	if runtime.GOOS != "linux" || testing.Short() {
+		t.Skip("it builds the server, and reads /proc")
+	}
+	var table strings.Builder
+	if err := run(t.Context(), []string{"start", "explain"}, 1, &table); err != nil {
+		t.Fatal(err)
+	}
+	rows := strings.Split(strings.TrimSpace(strings.TrimPrefix(table.String(), tableHead)), "\n")
+	if len(rows) != 4 || !strings.HasSuffix(rows[2], "| at most 32000 bytes | met |") || !strings.Contains(rows[3], "explain_request") {
+		t.Errorf("the table is\n%s", &table)
+	}
+}
+
+func TestARowIsJudgedByItsMedianRound(t *testing.T) {
+	floor, server := series{1000, 2000, 1000}, series{700, 1000, 900}
+	const figures = "| calls | 1000 (1000–2000) | 900 (700–1000) | 0.70 (0.50–0.90) | "
+	for want, target := range map[string]target{
+		"at least 0.75 x | **missed** |": atLeast(0.75, "x"), "at least 0.7 x | met |": atLeast(0.7, "x"),
+		"at most 0.6 x | **missed** |": atMost(0.6, "x"), "at most 0.7 x | met |": atMost(0.7, "x"),
+	} {
+		if got := (row{"calls", floor, server, server.over(floor), target}).String(); got != figures+want {
+			t.Errorf("got %s, want it to end in %s", got, want)
+		}
+	}
+}
+
+func TestOnlyAWholeAnswerIsTimed(t *testing.T) {
+	for _, reply := range []string{`{"error":{}}`, `{"text":"shop","isError":true}`, `{"text":"{\"shop\":1,\"incomplete\":[]}"}`} {
+		if (side{want: "shop"}).check([]byte(reply)) == nil {
+			t.Errorf("%s was accepted", reply)
+		}
+	}
+}
+
+func TestAnAuditedLoadBalancerHasTenKilobytes(t *testing.T) {
+	l := &lab{tenant: sim.New()}
+	l.fill("fleet-200", 1, auditedRules, auditedRules)
+	if size := len(object.Encode(l.tenant.Form(catalog.HTTPLoadBalancer, "fleet-200", "lb-0")["spec"])); size < 10_000 || size > 11_500 {
+		t.Errorf("it has %d bytes", size)
+	}
+}

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+const (
+	modern, older = "2026-07-28", "2025-11-25"
+	mebibyte      = 1 << 20
+)
+
+// A side is the floor or the server, and the call to measure in it.
+type side struct {
+	program   string
+	args, env []string
+
+	tool      string
+	arguments object.Doc
+	// want is in every reply that did the whole job.
+	want string
+	// calls is how many to time in one process.
+	calls int
+}
+
+// floor gets a path from the tenant.
+func (l *lab) floor(calls int, path, want string) side {
+	return side{
+		program: l.path("floor"), env: []string{fmt.Sprint("GOGC=", cli.GCPercent)},
+		args: []string{"-tenant", l.front.URL, "-ca", l.path("ca.pem"), "-token", sim.Token, "-tools", fmt.Sprint(len(tools.All()))},
+		tool: "get_0", arguments: object.Doc{"path": path}, want: want, calls: calls,
+	}
+}
+
+// server has every tool, and no quota that a benchmark would meet.
+func (l *lab) server(calls int, tool string, arguments object.Doc, want string, namespaces ...string) side {
+	return side{program: l.path("f5xc-waap-mcp"), tool: tool, arguments: arguments, want: want, calls: calls, env: []string{
+		"F5XC_TENANT=acme-corp", "F5XC_API_URL=" + l.front.URL, "F5XC_MCP_CA_BUNDLE=" + l.path("ca.pem"), "F5XC_API_TOKEN=" + sim.Token,
+		"F5XC_ALLOWED_NAMESPACES=" + strings.Join(namespaces, ","), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true",
+		"F5XC_MCP_RATE_PER_MINUTE=100000000", "F5XC_MCP_GLOBAL_RATE_PER_MINUTE=100000000", "F5XC_MCP_LOOP_THRESHOLD=0",
+	}}
+}
+
+// check refuses to time a call that failed or left something out.
+func (s side) check(reply []byte) error {
+	has := func(text string) bool { return bytes.Contains(reply, []byte(text)) }
+	if !has(s.want) || has(`"isError":true`) || has(`\"incomplete\"`) {
+		return fmt.Errorf("%s answered %.500s", s.tool, reply)
+	}
+	return nil
+}
+
+// A process is a running side. It is spoken to in raw JSON-RPC, so that a client
+// library adds nothing to either side's time.
+type process struct {
+	side
+	proc    procfs.Proc
+	started time.Time
+	stdin   io.Writer
+	stdout  *bufio.Reader
+}
+
+// run measures a new process, and ends it.
+func (s side) run(ctx context.Context, measure func(*process) (sample, error)) (taken sample, err error) {
+	cmd := exec.CommandContext(ctx, s.program, s.args...) //nolint:gosec // built a moment ago
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stderr = s.env, &stderr
+	stdin, errIn := cmd.StdinPipe()
+	stdout, errOut := cmd.StdoutPipe()
+	p := &process{side: s, started: time.Now(), stdin: stdin, stdout: bufio.NewReaderSize(stdout, mebibyte)}
+	if err := errors.Join(errIn, errOut, cmd.Start()); err != nil {
+		return nil, err
+	}
+	if p.proc, err = procfs.NewProc(cmd.Process.Pid); err == nil {
+		taken, err = measure(p)
+	}
+	_, _ = cmd.Process.Kill(), cmd.Wait() // it has nothing to save
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%.2000s", err, &stderr)
+	}
+	return taken, nil
+}
+
+func request(id int, method string, params object.Doc) []byte {
+	return append(object.Encode(object.Doc{"jsonrpc": "2.0", "id": id, "method": method, "params": params}), '\n')
+}
+
+var (
+	initialize = request(0, "initialize", object.Doc{
+		"protocolVersion": older, "capabilities": object.Doc{}, "clientInfo": object.Doc{"name": "bench", "version": "1"},
+	})
+	initialized = []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n")
+)
+
+func (p *process) ask(request []byte) ([]byte, error) {
+	if _, err := p.stdin.Write(request); err != nil {
+		return nil, err
+	}
+	return p.stdout.ReadBytes('\n')
+}
+
+// overStdio is run with a session open.
+func (s side) overStdio(ctx context.Context, measure func(*process) (sample, error)) (sample, error) {
+	return s.run(ctx, func(p *process) (sample, error) {
+		if _, err := p.ask(initialize); err != nil {
+			return nil, err
+		}
+		if _, err := p.stdin.Write(initialized); err != nil {
+			return nil, err
+		}
+		return measure(p)
+	})
+}
+
+// call makes the side's call over stdio, one time after another.
+func (p *process) call(times int) error {
+	for id := range times {
+		reply, err := p.ask(request(1+id, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments}))
+		if err != nil {
+			return err
+		}
+		if err := p.check(reply); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cost returns the milliseconds of wall time, and of the process's own CPU time,
+// that each of the side's calls took, and the most MiB that it has had resident.
+func (p *process) cost(call func(times int) error) (sample, error) {
+	before, errBefore := p.proc.Stat()
+	started := time.Now()
+	err := call(p.calls)
+	wall := time.Since(started)
+	after, errAfter := p.proc.Stat()
+	status, errStatus := p.proc.NewStatus()
+	each := 1000 / float64(p.calls)
+	return sample{
+		"wall": wall.Seconds() * each, "cpu": (after.CPUTime() - before.CPUTime()) * each, "peak": float64(status.VmHWM) / mebibyte,
+	}, errors.Join(err, errBefore, errAfter, errStatus)
+}
+
+// warmCost is cost after a tenth as many calls that do not count.
+func (p *process) warmCost(call func(times int) error) (sample, error) {
+	if err := call(max(1, p.calls/10)); err != nil {
+		return nil, err
+	}
+	return p.cost(call)
+}

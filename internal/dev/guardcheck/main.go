@@ -1,0 +1,46 @@
+// Command guardcheck proves that the tests notice when a security guard is lost. It
+// takes each guard out in turn, through go test -overlay so that the tree is never
+// modified, and fails unless the guard's test then does. Run it from the repository
+// root:
+//
+//	go run ./internal/dev/guardcheck [guard or threat ...]
+//	go run ./internal/dev/guardcheck -doc
+//
+// A guard is two comments, so that it moves with its code. The one above the guarding
+// line says how to take the guard out, as "//guard:NAME OLD => NEW". The one above its
+// test says what holds, as "//proves:NAME THREAT: PROMISE".
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+)
+
+func main() {
+	doc := flag.Bool("doc", false, "run no test, and write the tables of "+pageFile)
+	flag.Parse()
+	if err := run(*doc, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "guardcheck:", err)
+		os.Exit(1)
+	}
+}
+
+func run(doc bool, names []string) error {
+	const code = tree("internal")
+	guards, err := code.guards()
+	if err != nil {
+		return err
+	}
+	if doc {
+		return writePage(pageFile, guards)
+	}
+	if guards, err = choose(guards, names); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	return code.check(ctx, guards, os.Stdout)
+}

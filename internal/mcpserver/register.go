@@ -1,0 +1,87 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// register builds the one MCP server that all sessions share.
+func (s *Server) register() {
+	enabled := s.options.Tools
+	instructions := tools.Instructions(enabled)
+	if s.options.Simulated {
+		instructions = "This tenant is SIMULATED, for trying the server out. " + instructions
+	}
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: telemetry.Service, Title: "F5 XC WAAP", Version: s.options.Version}, &mcp.ServerOptions{
+		Instructions: instructions,
+		// The lists never change, so no client needs to hold a stream open.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
+	})
+	s.mcp.AddReceivingMiddleware(s.receive)
+	for _, tool := range enabled {
+		s.mcp.AddTool(describe(tool), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return s.call(ctx, req, tool), nil
+		})
+	}
+	for _, prompt := range tools.Prompts() {
+		if prompt.Usable(enabled) {
+			s.addPrompt(prompt)
+		}
+	}
+}
+
+func describe(tool tools.Tool) *mcp.Tool {
+	// Planning changes nothing at XC. All that a tool can reach is the one tenant.
+	annotations := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: tool.Read != nil, OpenWorldHint: new(false)}
+	if tool.Name == tools.ApplyPlan {
+		annotations.ReadOnlyHint, annotations.DestructiveHint = false, new(true)
+	}
+	// The SDK marshals the schema again in every call, to look for header annotations.
+	schema := json.RawMessage(object.Encode(tool.Schema()))
+	return &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Description, InputSchema: schema, Annotations: annotations}
+}
+
+func (s *Server) addPrompt(p tools.Prompt) {
+	s.mcp.AddPrompt(&mcp.Prompt{
+		Name: p.Name, Title: p.Title, Description: p.Description,
+		Arguments: []*mcp.PromptArgument{{Name: p.Argument, Description: p.ArgumentHelp, Required: p.Required}},
+	}, func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		argument := req.Params.Arguments[p.Argument]
+		if p.Required && strings.TrimSpace(argument) == "" {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: p.Argument + " is required"}
+		}
+		message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: p.Text(argument, s.options.Tools)}}
+		return &mcp.GetPromptResult{Description: p.Description, Messages: []*mcp.PromptMessage{message}}, nil
+	})
+}
+
+// receive sees every request before the SDK dispatches it.
+func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+		defer func() {
+			if p := recover(); p != nil {
+				s.log.Error("a request failed", "method", method, "cause", panicked(p))
+				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
+			}
+		}()
+		s.sessions.use(req)
+		if hello, ok := req.GetParams().(*mcp.InitializeParams); ok && hello != nil {
+			// The SDK agrees on an older version, yet goes by the one that was asked for.
+			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
+		}
+		if call, ok := req.(*mcp.CallToolRequest); ok && !slices.ContainsFunc(s.options.Tools, func(t tools.Tool) bool { return t.Name == call.Params.Name }) {
+			// MCP wants a protocol error, which next gives. The attempt is still audited.
+			s.call(ctx, call, unknownTool)
+		}
+		return next(ctx, method, req)
+	}
+}

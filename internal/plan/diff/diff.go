@@ -1,0 +1,208 @@
+// Package diff says exactly how one document differs from another, in a form
+// that can be shown, replayed and turned round.
+package diff
+
+import (
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// An Op is the kind of a change.
+type Op string
+
+// The ops.
+const (
+	Add    Op = "add"
+	Remove Op = "remove"
+	Modify Op = "change"
+	Move   Op = "move"
+)
+
+// A Change is one member or list item that differs. It is part of the stored
+// format of revert records.
+type Change struct {
+	Op Op `json:"op"`
+	// Path leads to the member, or to the list that holds the item.
+	Path Path `json:"path"`
+	Old  any  `json:"old,omitempty"`
+	New  any  `json:"new,omitempty"`
+	// From and To are an item's places in the old list and the new.
+	From *Slot `json:"from,omitempty"`
+	To   *Slot `json:"to,omitempty"`
+}
+
+// A Slot is a place in a list. Items are known by their names if all have one,
+// and otherwise by a hash, so that a neighbour's secrets are not stored.
+type Slot struct {
+	Index int    `json:"index"`
+	Named bool   `json:"named,omitempty"`
+	ID    string `json:"id"`
+	Prev  string `json:"prev,omitempty"`
+	Next  string `json:"next,omitempty"`
+}
+
+// IsItem reports whether c adds, removes or moves a list item.
+func (c Change) IsItem() bool { return c.From != nil || c.To != nil }
+
+// Compute returns the changes that turn before into after.
+func Compute(before, after object.Doc) []Change { return members(nil, before, after) }
+
+func compare(path Path, before, after any) []Change {
+	switch b := before.(type) {
+	case object.Doc:
+		if a, ok := after.(object.Doc); ok {
+			return members(path, b, a)
+		}
+	case []any:
+		if a, ok := after.([]any); ok {
+			return items(path, b, a)
+		}
+	}
+	return []Change{{Op: Modify, Path: path, Old: before, New: after}}
+}
+
+// members lists removals first, so that a switched choice reads old, then new.
+func members(path Path, before, after object.Doc) []Change {
+	var changes []Change
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		if _, kept := after[key]; !kept {
+			changes = append(changes, Change{Op: Remove, Path: path.to(Step{Key: key}), Old: before[key]})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(after)) {
+		if old, had := before[key]; !had {
+			changes = append(changes, Change{Op: Add, Path: path.to(Step{Key: key}), New: after[key]})
+		} else if !equal(old, after[key]) {
+			changes = append(changes, compare(path.to(Step{Key: key}), old, after[key])...)
+		}
+	}
+	return changes
+}
+
+func items(path Path, before, after []any) []Change {
+	named := uniquelyNamed(before) && uniquelyNamed(after)
+	from, to := identify(before, named), identify(after, named)
+	slot := func(ids []string, i int) *Slot {
+		return &Slot{Index: i, Named: named, Prev: idAt(ids, i-1), ID: ids[i], Next: idAt(ids, i+1)}
+	}
+	origins, kept := pair(from, to)
+	steady := longestRise(origins)
+
+	var changes []Change
+	for i := range before {
+		if !kept[i] {
+			changes = append(changes, Change{Op: Remove, Path: path, Old: before[i], From: slot(from, i)})
+		}
+	}
+	for j, i := range origins {
+		if i < 0 {
+			changes = append(changes, Change{Op: Add, Path: path, New: after[j], To: slot(to, j)})
+			continue
+		}
+		if !steady[j] {
+			changes = append(changes, Change{Op: Move, Path: path, From: slot(from, i), To: slot(to, j)})
+		}
+		if named && !equal(before[i], after[j]) {
+			changes = append(changes, compare(path.to(Step{Key: to[j], Rule: true}), before[i], after[j])...)
+		}
+	}
+	return changes
+}
+
+func idAt(ids []string, i int) string {
+	if i < 0 || i >= len(ids) {
+		return ""
+	}
+	return ids[i]
+}
+
+// pair returns, for each new item, its index in the old list or -1, and for each
+// old item whether it is still there.
+func pair(from, to []string) (origins []int, kept []bool) {
+	unclaimed := map[string][]int{}
+	for i, id := range from {
+		unclaimed[id] = append(unclaimed[id], i)
+	}
+	origins, kept = make([]int, len(to)), make([]bool, len(from))
+	for j, id := range to {
+		origins[j] = -1
+		if queue := unclaimed[id]; len(queue) > 0 {
+			origins[j], unclaimed[id] = queue[0], queue[1:]
+			kept[queue[0]] = true
+		}
+	}
+	return origins, kept
+}
+
+// longestRise marks the most items that kept their order; the others moved.
+func longestRise(origins []int) []bool {
+	var tails []int // tails[n] ends the best rise of n+1 items
+	prev := make([]int, len(origins))
+	for j, origin := range origins {
+		if origin < 0 {
+			continue
+		}
+		n := sort.Search(len(tails), func(n int) bool { return origins[tails[n]] > origin })
+		if prev[j] = -1; n > 0 {
+			prev[j] = tails[n-1]
+		}
+		tails = slices.Replace(tails, n, min(n+1, len(tails)), j)
+	}
+	steady := make([]bool, len(origins))
+	if len(tails) > 0 {
+		for j := tails[len(tails)-1]; j >= 0; j = prev[j] {
+			steady[j] = true
+		}
+	}
+	return steady
+}
+
+func uniquelyNamed(list []any) bool {
+	seen := map[string]bool{"": true}
+	for _, item := range list {
+		name := object.RuleName(item)
+		if seen[name] {
+			return false
+		}
+		seen[name] = true
+	}
+	return true
+}
+
+func identify(list []any, named bool) []string {
+	ids := make([]string, len(list))
+	for i, item := range list {
+		if named {
+			ids[i] = object.RuleName(item)
+		} else {
+			ids[i] = object.Digest(object.Encode(item))
+		}
+	}
+	return ids
+}
+
+// equal is reflect.DeepEqual for trees, without its allocations.
+func equal(a, b any) bool {
+	switch a := a.(type) {
+	case object.Doc:
+		b, ok := b.(object.Doc)
+		return ok && maps.EqualFunc(a, b, equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, equal)
+	}
+	return a == b
+}
+
+// Invert returns the changes that lead back.
+func Invert(changes []Change) []Change {
+	opposite := map[Op]Op{Add: Remove, Remove: Add, Modify: Modify, Move: Move}
+	inverse := make([]Change, len(changes))
+	for i, c := range changes {
+		inverse[i] = Change{Op: opposite[c.Op], Path: c.Path, Old: c.New, New: c.Old, From: c.To, To: c.From}
+	}
+	return inverse
+}

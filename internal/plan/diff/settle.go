@@ -1,0 +1,112 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// Settle checks that every change shows in stored, the object as read back. It
+// returns the changes with their new values as XC keeps them, defaults filled in.
+func Settle(changes []Change, stored object.Doc) ([]Change, error) {
+	settled := slices.Clone(changes)
+	for i, c := range changes {
+		value, _ := c.Path.Find(stored)
+		took := covers(value, c.New)
+		if c.IsItem() {
+			list, _ := value.([]any)
+			value, took = settleItem(c, list)
+		}
+		if !took {
+			return nil, fmt.Errorf("%s is not as planned", c.place())
+		}
+		if c.New != nil {
+			settled[i].New = value
+		}
+	}
+	return settled, nil
+}
+
+func settleItem(c Change, list []any) (item any, took bool) {
+	if c.Op == Remove {
+		return nil, locate(list, c.From, c.Old, same) < 0
+	}
+	i := locate(list, c.To, c.New, covers)
+	if i < 0 {
+		return nil, false
+	}
+	return list[i], (c.Op == Move || covers(list[i], c.New)) && inOrder(list, i, c.To)
+}
+
+// locate finds an item by its name or, if it has none, by its value. Only the
+// item in the slot itself may say more than value: elsewhere, that is another
+// item, such as an older and narrower exclusion of the same signature.
+func locate(list []any, slot *Slot, value any, match func(got, want any) bool) int {
+	if slot.Named || value == nil {
+		return slices.Index(identify(list, slot.Named), slot.ID)
+	}
+	if i := slot.Index; i < len(list) && match(list[i], value) {
+		if id := identify(list[i:i+1], false)[0]; id != slot.Prev && id != slot.Next {
+			return i
+		}
+	}
+	return slices.IndexFunc(list, func(item any) bool { return same(item, value) })
+}
+
+// inOrder reports whether named rule i stands between those of its neighbours
+// that are still there. Rules apply first match only, so their order is meaning.
+func inOrder(list []any, i int, slot *Slot) bool {
+	if !slot.Named {
+		return true
+	}
+	prev, next := neighbours(list, slot)
+	return prev < i && (next < 0 || i < next)
+}
+
+func neighbours(list []any, slot *Slot) (prev, next int) {
+	ids := identify(list, slot.Named)
+	index := func(id string) int {
+		if id == "" {
+			return -1
+		}
+		return slices.Index(ids, id)
+	}
+	return index(slot.Prev), index(slot.Next)
+}
+
+// covers reports whether got says all that want says. It may say more, since XC
+// fills in defaults, and it may leave out what is unset.
+func covers(got, want any) bool {
+	if object.Unset(want) {
+		return object.Unset(got)
+	}
+	switch want := want.(type) {
+	case object.Doc:
+		got, ok := got.(object.Doc)
+		for key, member := range want {
+			// XC completes a reference, and prints the kind in only some.
+			derived := want["name"] != nil && slices.Contains([]string{"kind", "namespace", "tenant"}, key) &&
+				(member == "" || key == "kind" && got[key] == nil)
+			ok = ok && (member == nil || derived || covers(got[key], member))
+		}
+		return ok
+	case []any:
+		got, _ := got.([]any)
+		return slices.EqualFunc(got, want, covers)
+	case string:
+		got, _ := got.(string)
+		return got == want || sameInstant(got, want)
+	}
+	return got == want
+}
+
+// same reports whether a and b differ only in how they spell "unset".
+func same(a, b any) bool { return covers(a, b) && covers(b, a) }
+
+func sameInstant(a, b string) bool {
+	ta, errA := time.Parse(time.RFC3339, a)
+	tb, errB := time.Parse(time.RFC3339, b)
+	return errA == nil && errB == nil && ta.Equal(tb)
+}

@@ -1,0 +1,152 @@
+// Package store keeps plans, revert records and locks: in this process, in a
+// directory, or in Valkey for all replicas. None of them holds a secret.
+package store
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+const (
+	maxPlansPerUser = 100
+	maxPlans        = 10_000
+	maxRecords      = 10_000
+)
+
+var errTooManyPlans = fault.New(fault.RateLimited, "too many plans are open; a user may have %d", maxPlansPerUser).
+	Then("apply some, or wait until they expire")
+
+func unavailable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fault.New(fault.StateUnavailable, "the store of plans and revert records cannot be used").
+		Then("nothing was written; try again later, or ask the server's operator").Because(cause)
+}
+
+// decodePlan returns nil for no data.
+func decodePlan(data []byte) (p *plan.Plan, err error) {
+	if data != nil {
+		err = object.Decode(data, &p)
+	}
+	return p, unavailable(err)
+}
+
+// Memory is the store of a single process. It keeps what it is given encoded, as
+// Valkey does, so that nobody can alter a plan after it was shown.
+type Memory struct {
+	records *lru.Cache[string, []byte]
+
+	mu    sync.Mutex
+	plans map[string]openPlan
+	locks map[object.Ref]chan struct{}
+}
+
+type openPlan struct {
+	owner   string
+	expires time.Time
+	data    []byte
+}
+
+// NewMemory returns an empty store.
+func NewMemory() *Memory {
+	records, _ := lru.New[string, []byte](maxRecords) // fails only for a size below 1
+	return &Memory{records: records, plans: map[string]openPlan{}, locks: map[object.Ref]chan struct{}{}}
+}
+
+// Add implements [plan.Store].
+func (m *Memory) Add(_ context.Context, p *plan.Plan) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now, owned := time.Now(), 0
+	maps.DeleteFunc(m.plans, func(_ string, open openPlan) bool { return now.After(open.expires) })
+	for _, open := range m.plans {
+		if open.owner == p.Owner {
+			owned++
+		}
+	}
+	if owned >= maxPlansPerUser || len(m.plans) >= maxPlans {
+		return errTooManyPlans
+	}
+	m.plans[p.ID] = openPlan{p.Owner, p.Expires, object.Encode(p)}
+	return nil
+}
+
+// Plan implements [plan.Store].
+func (m *Memory) Plan(_ context.Context, id string) (*plan.Plan, error) {
+	m.mu.Lock()
+	open := m.plans[id]
+	m.mu.Unlock()
+	if time.Now().After(open.expires) {
+		open.data = nil
+	}
+	return decodePlan(open.data)
+}
+
+// Spend implements [plan.Store].
+func (m *Memory) Spend(_ context.Context, p *plan.Plan) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_, open := m.plans[p.ID]
+	delete(m.plans, p.ID)
+	return open, nil
+}
+
+// Lock implements [plan.Store]. It needs no lease: a holder dies with the store.
+func (m *Memory) Lock(ctx context.Context, ref object.Ref, _ time.Duration) (func(), error) {
+	for {
+		m.mu.Lock()
+		released, held := m.locks[ref]
+		if !held {
+			released = make(chan struct{})
+			m.locks[ref] = released
+		}
+		m.mu.Unlock()
+		if !held {
+			return sync.OnceFunc(func() {
+				m.mu.Lock()
+				defer m.mu.Unlock()
+				delete(m.locks, ref)
+				close(released)
+			}), nil
+		}
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return nil, busy(ref)
+		}
+	}
+}
+
+func busy(ref object.Ref) error {
+	return fault.New(fault.Conflict, "another change to %s is still being applied", ref).Then("nothing was written; plan again")
+}
+
+// Record implements [plan.Records].
+func (m *Memory) Record(_ context.Context, planID string) (*plan.Record, error) {
+	data, ok := m.records.Peek(planID)
+	if !ok {
+		return nil, nil
+	}
+	return plan.DecodeRecord(data)
+}
+
+// PutRecord implements [plan.Records].
+func (m *Memory) PutRecord(_ context.Context, r *plan.Record) error {
+	m.records.Add(r.PlanID, object.Encode(r))
+	return nil
+}
+
+// DeleteRecord implements [plan.Records].
+func (m *Memory) DeleteRecord(_ context.Context, planID string) error {
+	m.records.Remove(planID)
+	return nil
+}

@@ -1,0 +1,204 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/valkey-io/valkey-go"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+const (
+	valkeyTimeout = 2 * time.Second
+	// quotaPause is how long quotas stay local after a failure, so that reads do
+	// not each wait for a Valkey that is down.
+	quotaPause = 5 * time.Second
+	lockPoll   = 25 * time.Millisecond
+)
+
+// ValkeyOptions are the settings of a [Valkey].
+type ValkeyOptions struct {
+	URL, Password secret.Token
+	Roots         *x509.CertPool
+	// Scope keeps apart the tenants that share one Valkey.
+	Scope string
+	Log   *slog.Logger
+}
+
+// Valkey is the store, and the quota buckets, that replicas share.
+type Valkey struct {
+	client valkey.Client
+	prefix string
+	log    *slog.Logger
+	// pausedUntil is in Unix nanoseconds.
+	pausedUntil atomic.Int64
+}
+
+// NewValkey returns a store even if Valkey is down, since reads go on without it.
+func NewValkey(options ValkeyOptions) (*Valkey, error) {
+	option, err := valkey.ParseURL(options.URL.Reveal())
+	if err != nil {
+		return nil, errors.New("its database number or query is not valid") // the library's error may quote the password
+	}
+	if option.Sentinel.MasterSet != "" {
+		return nil, errors.New("it must name one primary, since Sentinel is not supported")
+	}
+	option.Password = cmp.Or(options.Password.Reveal(), option.Password)
+	if option.TLSConfig != nil {
+		option.TLSConfig.RootCAs, option.TLSConfig.InsecureSkipVerify = options.Roots, false
+	}
+	option.Dialer.Timeout = valkeyTimeout
+	option.ForceSingleClient, option.DisableCache, option.DisableRetry = true, true, true
+	option.PipelineMultiplex = -1 // one connection
+	client, err := valkey.NewClient(option)
+	if client == nil {
+		return nil, err
+	}
+	if err != nil {
+		options.Log.Warn("Valkey cannot be reached; writes are refused until it can", "error", err)
+	}
+	return &Valkey{client: client, prefix: "f5xc-waap-mcp:" + options.Scope + ":", log: options.Log}, nil
+}
+
+// Close closes the connection.
+func (v *Valkey) Close() error {
+	v.client.Close()
+	return nil
+}
+
+// run runs a script, which makes each operation one atomic step. Scripts take
+// the time from Valkey, so that the replicas' clocks need not agree.
+func (v *Valkey) run(ctx context.Context, script string, keys []string, args ...any) valkey.ValkeyResult {
+	ctx, cancel := context.WithTimeout(ctx, valkeyTimeout)
+	defer cancel()
+	const clock = "local t = redis.call('TIME'); local now = t[1] * 1000 + t[2] / 1000\n"
+	var words []string
+	for _, key := range keys {
+		words = append(words, v.prefix+key)
+	}
+	cmd := v.client.B().Eval().Script(clock + script).Numkeys(int64(len(keys))).Key(words...).Arg()
+	for _, arg := range args {
+		cmd = cmd.Arg(fmt.Sprint(arg))
+	}
+	return v.client.Do(ctx, cmd.Build())
+}
+
+// load returns nil if there is no such value.
+func load[T any](result valkey.ValkeyResult, decode func([]byte) (*T, error)) (*T, error) {
+	data, err := result.AsBytes()
+	switch {
+	case valkey.IsValkeyNil(err):
+		return nil, nil
+	case err != nil:
+		return nil, unavailable(err)
+	}
+	return decode(data)
+}
+
+func planKeys(p *plan.Plan) []string { return []string{"plan:" + p.ID, "plans:" + p.Owner} }
+
+// Add implements [plan.Store].
+func (v *Valkey) Add(ctx context.Context, p *plan.Plan) error {
+	added, err := v.run(ctx, `
+		redis.call('ZREMRANGEBYSCORE', KEYS[2], 0, now)
+		if redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[3]) then return 0 end
+		redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+		redis.call('ZADD', KEYS[2], now + ARGV[2], KEYS[1])
+		redis.call('PEXPIRE', KEYS[2], math.max(ARGV[2], redis.call('PTTL', KEYS[2])))
+		return 1`,
+		planKeys(p), string(object.Encode(p)), max(1, time.Until(p.Expires).Milliseconds()), maxPlansPerUser).AsBool()
+	if err == nil && !added {
+		return errTooManyPlans
+	}
+	return unavailable(err)
+}
+
+// Plan implements [plan.Store].
+func (v *Valkey) Plan(ctx context.Context, id string) (*plan.Plan, error) {
+	return load(v.run(ctx, `return redis.call('GET', KEYS[1])`, []string{"plan:" + id}), decodePlan)
+}
+
+// Spend implements [plan.Store].
+func (v *Valkey) Spend(ctx context.Context, p *plan.Plan) (bool, error) {
+	spent, err := v.run(ctx, `redis.call('ZREM', KEYS[2], KEYS[1]); return redis.call('DEL', KEYS[1])`, planKeys(p)).AsBool()
+	return spent, unavailable(err)
+}
+
+// Lock implements [plan.Store].
+func (v *Valkey) Lock(ctx context.Context, ref object.Ref, lease time.Duration) (func(), error) {
+	keys, holder := []string{"lock:" + ref.String()}, rand.Text()
+	// Not cancelled, or a lock could be taken without its holder knowing.
+	steady := context.WithoutCancel(ctx)
+	for {
+		err := v.run(steady, `return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])`, keys, holder, lease.Milliseconds()).Error()
+		if err == nil {
+			return func() {
+				// If this fails, the lease runs out.
+				v.run(steady, `if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end`, keys, holder)
+			}, nil
+		}
+		if !valkey.IsValkeyNil(err) {
+			return nil, unavailable(err)
+		}
+		select {
+		case <-time.After(lockPoll):
+		case <-ctx.Done():
+			return nil, busy(ref)
+		}
+	}
+}
+
+var recordKeys = []string{"records", "records:order"}
+
+// Record implements [plan.Records].
+func (v *Valkey) Record(ctx context.Context, planID string) (*plan.Record, error) {
+	return load(v.run(ctx, `return redis.call('HGET', KEYS[1], ARGV[1])`, recordKeys, planID), plan.DecodeRecord)
+}
+
+// PutRecord implements [plan.Records].
+func (v *Valkey) PutRecord(ctx context.Context, r *plan.Record) error {
+	return unavailable(v.run(ctx, `
+		redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+		redis.call('ZADD', KEYS[2], now, ARGV[1])
+		if redis.call('ZCARD', KEYS[2]) > tonumber(ARGV[3]) then
+			redis.call('HDEL', KEYS[1], redis.call('ZPOPMIN', KEYS[2])[1])
+		end
+		return 1`,
+		recordKeys, r.PlanID, string(object.Encode(r)), maxRecords).Error())
+}
+
+// DeleteRecord implements [plan.Records].
+func (v *Valkey) DeleteRecord(ctx context.Context, planID string) error {
+	return unavailable(v.run(ctx, `redis.call('ZREM', KEYS[2], ARGV[1]); return redis.call('HDEL', KEYS[1], ARGV[1])`, recordKeys, planID).Error())
+}
+
+var errPaused = errors.New("quotas are local for now")
+
+// Draw implements quota.Buckets. A key holds the time at which its bucket will
+// be full again.
+func (v *Valkey) Draw(ctx context.Context, name string, perMinute int) (time.Duration, error) {
+	if time.Now().UnixNano() < v.pausedUntil.Load() {
+		return 0, errPaused
+	}
+	wait, err := v.run(context.WithoutCancel(ctx), `
+		local debt = math.max(0, (redis.call('GET', KEYS[1]) or 0) - now) + 60000 / ARGV[1]
+		if debt > 60000.5 then return math.ceil(debt - 60000) end
+		redis.call('SET', KEYS[1], string.format('%.3f', now + debt), 'PX', 61000)
+		return 0`,
+		[]string{"quota:" + name}, perMinute).AsInt64()
+	if err != nil {
+		v.pausedUntil.Store(time.Now().Add(quotaPause).UnixNano())
+		v.log.Warn("Valkey cannot be reached; quotas are counted on this replica alone", "error", err)
+	}
+	return time.Duration(wait) * time.Millisecond, err
+}

@@ -1,0 +1,129 @@
+package store_test
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
+)
+
+func at(url string) store.ValkeyOptions {
+	return store.ValkeyOptions{URL: secret.New(url), Scope: "acme", Log: slog.New(slog.DiscardHandler)}
+}
+
+func connect(t *testing.T, options store.ValkeyOptions) *store.Valkey {
+	t.Helper()
+	v, err := store.NewValkey(options)
+	must(t, err)
+	t.Cleanup(func() { must(t, v.Close()) })
+	return v
+}
+
+func works(t *testing.T, v *store.Valkey) bool {
+	t.Helper()
+	return v.Add(t.Context(), newPlan("ann", time.Minute)) == nil
+}
+
+func TestReplicasShareQuotasAndTenantsDoNot(t *testing.T) {
+	options := at(valkeytest.Start(t).URL)
+	a, b := connect(t, options), connect(t, options)
+	options.Scope = "other"
+	for i, tt := range []struct {
+		v       *store.Valkey
+		name    string
+		refused bool
+	}{{a, "ann", false}, {b, "ann", false}, {a, "ann", true}, {b, "ann", true}, {a, "bob", false}, {connect(t, options), "ann", false}} {
+		// A refusal costs nothing, so the wait never passes one call's 30 s.
+		if wait, err := tt.v.Draw(t.Context(), tt.name, 2); err != nil || (wait > 0) != tt.refused || wait > 30*time.Second+time.Millisecond {
+			t.Errorf("call %d: wait %v, %v", i, wait, err)
+		}
+	}
+}
+
+func TestTheLockOfADeadHolderRunsOut(t *testing.T) {
+	v := connect(t, at(valkeytest.Start(t).URL))
+	for range 2 {
+		_, err := v.Lock(t.Context(), shop, 20*time.Millisecond)
+		must(t, err)
+	}
+}
+
+func TestWhileValkeyIsDownWritesStopAndQuotasAreLocal(t *testing.T) {
+	server := valkeytest.Start(t)
+	early := connect(t, at(server.URL))
+	server.Stop()
+	late := connect(t, at(server.URL))
+	for _, v := range []*store.Valkey{early, late} {
+		ctx, p := t.Context(), newPlan("ann", time.Minute)
+		_, load := v.Plan(ctx, p.ID)
+		_, spend := v.Spend(ctx, p)
+		_, lock := v.Lock(ctx, shop, time.Minute)
+		_, record := v.Record(ctx, p.ID)
+		for _, err := range []error{v.Add(ctx, p), load, spend, lock, record, v.PutRecord(ctx, newRecord()), v.DeleteRecord(ctx, p.ID)} {
+			expect(t, err, fault.StateUnavailable)
+		}
+		keeper := quota.NewKeeper(quota.Limits{PerUser: 1, Global: 9}, v)
+		must(t, keeper.Admit(ctx, "ann", "tool", nil))
+		expect(t, keeper.Admit(ctx, "ann", "tool", nil), fault.RateLimited)
+	}
+	server.Restart()
+	if !works(t, early) || !works(t, late) {
+		t.Error("a replica did not reconnect")
+	}
+	if _, err := late.Draw(t.Context(), "ann", 1); err == nil {
+		t.Error("reads would each have waited for the Valkey that was down")
+	}
+}
+
+func TestThePasswordIsUsedAndNeverShown(t *testing.T) {
+	url := valkeytest.Start(t, "--requirepass", "hunter2").URL
+	var log strings.Builder
+	for _, tt := range []struct {
+		inURL, apart string
+		works        bool
+	}{{":hunter2@", "", true}, {"", "hunter2", true}, {":hunter3@", "hunter2", true}, {":hunter3@", "", false}, {"", "", false}} {
+		options := at(strings.Replace(url, "//", "//"+tt.inURL, 1))
+		options.Password, options.Log = secret.New(tt.apart), slog.New(slog.NewTextHandler(&log, nil))
+		if works(t, connect(t, options)) != tt.works {
+			t.Errorf("%+v is wrong", tt)
+		}
+	}
+	_, err := store.NewValkey(at(strings.Replace(url, "//", "//:hunter2@", 1) + "/%zz"))
+	if err == nil || strings.Contains(err.Error()+log.String(), "hunter") {
+		t.Errorf("got %v, and the log %s", err, &log)
+	}
+}
+
+func TestTLSNeedsATrustedCertificate(t *testing.T) {
+	source := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
+	source.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	file := func(kind string, der []byte) string {
+		path := filepath.Join(t.TempDir(), "file.pem")
+		must(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+		return path
+	}
+	url := valkeytest.StartTLS(t, file("CERTIFICATE", source.Certificate().Raw), file("PRIVATE KEY", key)).URL
+
+	if works(t, connect(t, at(url))) || works(t, connect(t, at(url+"?skip_verify=true"))) {
+		t.Error("an unknown certificate was trusted")
+	}
+	options := at(url)
+	options.Roots = x509.NewCertPool()
+	options.Roots.AddCert(source.Certificate())
+	if !works(t, connect(t, options)) {
+		t.Error("the extra CA was not trusted")
+	}
+}

@@ -1,0 +1,246 @@
+// Package servertest runs the real server against a simulated tenant, and drives
+// it with a real MCP client. When a test ends, every request that the tenant
+// received is checked against F5's OpenAPI files.
+package servertest
+
+import (
+	"bytes"
+	"context"
+	"crypto/x509"
+	"io"
+	"net"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// A Pairing is a transport and a protocol era.
+type Pairing struct {
+	Name     string
+	HTTP     bool
+	Protocol string
+}
+
+// The pairings.
+var (
+	StdioModern = Pairing{"stdio-modern", false, "2026-07-28"}
+	StdioOlder  = Pairing{"stdio-older", false, "2025-11-25"}
+	HTTPModern  = Pairing{"http-modern", true, "2026-07-28"}
+	HTTPOlder   = Pairing{"http-older", true, "2025-11-25"}
+)
+
+// EachPairing runs test in all four, side by side.
+func EachPairing(t *testing.T, test func(*testing.T, Pairing)) {
+	t.Helper()
+	for _, pairing := range []Pairing{StdioModern, StdioOlder, HTTPModern, HTTPOlder} {
+		t.Run(pairing.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, pairing)
+		})
+	}
+}
+
+// Bulky skips, under -short, a test that repeats one path over much data.
+func Bulky(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too much data for -short")
+	}
+}
+
+// Setup is what an [Option] may change. It starts with writes on, the sample
+// company's namespaces, and no quota that a test would meet by accident.
+type Setup struct {
+	config.Settings
+	Pairing Pairing
+	// Extra tools are registered beside those that the settings enable.
+	Extra []tools.Tool
+	// Stderr, if set, sees the server's log and audit trail first, and may fail.
+	Stderr io.Writer
+}
+
+// An Option changes the setup.
+type Option func(*Setup)
+
+// Over chooses the pairing; the default is [StdioModern].
+func Over(pairing Pairing) Option { return func(s *Setup) { s.Pairing = pairing } }
+
+// Namespaces sets F5XC_ALLOWED_NAMESPACES.
+func Namespaces(names ...string) Option {
+	return func(s *Setup) { s.Namespaces = strings.Join(names, ",") }
+}
+
+// A Server is a running server. Its own Client is connected as [sim.Token].
+type Server struct {
+	*Client
+	Tenant *sim.Tenant
+	// URL is the base of /mcp and the probes, over HTTP.
+	URL string
+	// Stop shuts the server down as a signal would, and waits for it.
+	Stop func()
+
+	t      testing.TB
+	setup  Setup
+	server *mcpserver.Server
+	stderr lockedBuffer
+	// serve runs a transport until Stop.
+	serve func(func(context.Context) error)
+}
+
+// New starts a server that reaches tenant over TLS on loopback.
+func New(t testing.TB, tenant *sim.Tenant, options ...Option) *Server {
+	t.Helper()
+	s := &Server{Tenant: tenant, t: t, setup: Setup{Pairing: StdioModern, Settings: config.Settings{
+		Tenant: "acme-corp", Namespaces: strings.Join(sim.SampleNamespaces(), ","), Token: sim.Token,
+		Mode: "write", EnableWrites: "true", Rate: "1000000", GlobalRate: "1000000", LoopThreshold: "0",
+	}}}
+	for _, option := range options {
+		option(&s.setup)
+	}
+	t.Cleanup(s.checkRequests)
+	s.open(s.configure())
+	if s.setup.Pairing.HTTP {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		must(t, err)
+		s.URL = "http://" + listener.Addr().String()
+		s.serve(func(ctx context.Context) error { return s.server.Serve(ctx, listener) })
+	}
+	s.Client = s.Connect(sim.Token)
+	return s
+}
+
+// fronts holds one TLS server for each tenant, so that replicas share its address.
+var fronts sync.Map
+
+func (s *Server) configure() config.Config {
+	front := httptest.NewUnstartedServer(s.Tenant)
+	if running, shared := fronts.LoadOrStore(s.Tenant, front); shared {
+		must(s.t, front.Listener.Close())
+		front, _ = running.(*httptest.Server)
+	} else {
+		front.EnableHTTP2 = true
+		front.StartTLS()
+		s.t.Cleanup(func() {
+			fronts.Delete(s.Tenant)
+			front.CloseClientConnections()
+			front.Close()
+		})
+	}
+	settings := s.setup.Settings
+	settings.APIURL = front.URL
+	if s.setup.Pairing.HTTP {
+		settings.Transport, settings.Token = "streamable-http", ""
+	}
+	c, err := settings.Parse()
+	must(s.t, err)
+	c.Roots = x509.NewCertPool()
+	c.Roots.AddCert(front.Certificate())
+	return c
+}
+
+func (s *Server) open(c config.Config) {
+	var stderr io.Writer = &s.stderr
+	if s.setup.Stderr != nil {
+		stderr = io.MultiWriter(s.setup.Stderr, stderr)
+	}
+	transport := xc.NewTransport(c)
+	var err error
+	s.server, err = mcpserver.Open(s.t.Context(), c, mcpserver.Options{
+		Version: "test", Tools: append(tools.Enabled(c), s.setup.Extra...), Transport: transport, Stderr: stderr,
+	})
+	must(s.t, err)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	s.serve = func(serve func(context.Context) error) {
+		running.Go(func() {
+			if err := serve(ctx); err != nil {
+				s.t.Logf("serving: %v", err)
+			}
+		})
+	}
+	s.Stop = sync.OnceFunc(func() {
+		cancel()
+		running.Wait()
+		transport.CloseIdleConnections()
+		if err := s.server.Close(); err != nil {
+			s.t.Errorf("closing the server: %v", err)
+		}
+	})
+	s.t.Cleanup(s.Stop)
+}
+
+func (s *Server) checkRequests() {
+	for _, r := range s.Tenant.Requests() {
+		if err := spectest.CheckReplace(r.Method, r.URL, r.Body, r.Before); err != nil {
+			s.t.Errorf("%s %s departs from the published API: %v", r.Method, r.URL, err)
+		}
+	}
+	if s.t.Failed() && strings.Contains(s.Stderr(), "internal_error") {
+		s.t.Logf("the server's log:\n%s", s.Stderr())
+	}
+}
+
+// Stderr returns all that the server has logged.
+func (s *Server) Stderr() string { return s.stderr.String() }
+
+// Audit returns the audit lines of one event, or of all if event is empty.
+func (s *Server) Audit(event string) []gjson.Result {
+	s.t.Helper()
+	text := s.Stderr()
+	if s.setup.AuditLog != "" {
+		data, err := os.ReadFile(s.setup.AuditLog)
+		must(s.t, err)
+		text = string(data)
+	}
+	var lines []gjson.Result
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "{") && (event == "" || gjson.Get(line, "event").Str == event) {
+			lines = append(lines, gjson.Parse(line))
+		}
+	}
+	return lines
+}
+
+// NoWrites fails the test if the tenant has received one.
+func (s *Server) NoWrites() {
+	s.t.Helper()
+	for _, w := range s.Tenant.Writes() {
+		s.t.Errorf("the tenant received a write: %s %s", w.Method, w.URL)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+type lockedBuffer struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.String()
+}

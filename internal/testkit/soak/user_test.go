@@ -1,0 +1,168 @@
+package soak_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+var userName = regexp.MustCompile(`user-\d+`)
+
+// stormErrors are all that a misbehaving tenant excuses.
+var stormErrors = []fault.Code{
+	fault.UpstreamRateLimited, fault.UpstreamTimeout, fault.UpstreamUnreachable, fault.ResponseInvalid,
+	fault.NotApplied, fault.OutcomeUnknown, fault.PlanStale, fault.NoChange,
+}
+
+// A user is one person, with their own token, connection and MCP session.
+type user struct {
+	t           *testing.T
+	tenant      *tenant
+	name, token string
+	transport   http.Transport
+	session     *mcp.ClientSession
+
+	// calls counts the tools/call requests that the server accepted.
+	calls, failed, confirmed, applied atomic.Uint64
+}
+
+func (u *user) connect(url, protocol string) (err error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: "soak"}, &mcp.ClientOptions{ElicitationHandler: u.confirm})
+	transport := &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: u}, DisableStandaloneSSE: true}
+	if u.session, err = client.Connect(u.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol}); err != nil {
+		return err
+	}
+	if got := u.session.InitializeResult().ProtocolVersion; got != protocol {
+		u.t.Errorf("%s speaks %s, not %s", u.name, got, protocol)
+	}
+	return nil
+}
+
+// RoundTrip sends again what was refused because the tenant failed whoami. Any
+// other refusal is a lockout.
+func (u *user) RoundTrip(r *http.Request) (*http.Response, error) {
+	var message []byte
+	if r.Body != nil {
+		message, _ = io.ReadAll(r.Body) // it is in memory
+	}
+	for {
+		attempt := r.Clone(r.Context())
+		attempt.Header.Set(mcpserver.TokenHeader, u.token)
+		attempt.Body = io.NopCloser(bytes.NewReader(message))
+		resp, err := u.transport.RoundTrip(attempt)
+		if err != nil {
+			return nil, err
+		}
+		if resp.StatusCode < http.StatusBadRequest {
+			if gjson.GetBytes(message, "method").Str == "tools/call" {
+				u.calls.Add(1)
+			}
+			return resp, nil
+		}
+		if refusal := drain(resp); !excused(refusal) {
+			u.t.Errorf("%s was locked out: %s, %s", u.name, resp.Status, refusal)
+			return resp, nil
+		}
+	}
+}
+
+func excused(text string) bool {
+	code, _, _ := strings.Cut(text, ":")
+	return slices.Contains(stormErrors, fault.Code(code))
+}
+
+func drain(resp *http.Response) string {
+	defer resp.Body.Close()
+	text, _ := io.ReadAll(resp.Body) // what is cut short matches nothing
+	return string(text)
+}
+
+// act does one job, and reports whether it succeeded.
+func (u *user) act() (ok bool) {
+	switch n := rand.N(100); {
+	case n < 4:
+		return u.switchMode()
+	case n < 10:
+		_, ok = u.call("get_lb_security_posture", servertest.Args{"load_balancer": "shop.example.com"})
+	case n < 13:
+		_, ok = u.call("query_security_events", servertest.Args{"namespace": "prod", "start": "3h", "limit": 5})
+	case n < 25:
+		_, ok = u.call("list_objects", servertest.Args{"kind": "http_loadbalancer", "namespace": "prod"})
+	default:
+		var text string
+		text, ok = u.call("get_object", servertest.Args{"kind": "app_firewall", "namespace": namespace, "name": mine, "view": "spec"})
+		if ok && !strings.Contains(text, u.name) {
+			u.t.Errorf("%s did not get their own firewall: %s", u.name, text)
+		}
+	}
+	return ok
+}
+
+func (u *user) switchMode() bool {
+	mode := map[string]string{"blocking": "monitoring", "monitoring": "blocking"}[u.mode()]
+	planned, ok := u.call("plan_set_waf_mode", servertest.Args{"namespace": namespace, "name": u.name, "mode": mode})
+	if !ok {
+		return false
+	}
+	if _, ok = u.call("apply_plan", servertest.PlanID(gjson.Parse(planned))); !ok {
+		return false
+	}
+	u.applied.Add(1)
+	if u.mode() != mode {
+		u.t.Errorf("%s was told of a change to %s that the tenant does not have", u.name, mode)
+	}
+	return true
+}
+
+func (u *user) mode() string {
+	if object.At[any](u.tenant.Form(catalog.AppFirewall, namespace, u.name), "spec", "blocking") != nil {
+		return "blocking"
+	}
+	return "monitoring"
+}
+
+func (u *user) confirm(ctx context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+	u.see(req.Params.Message)
+	u.confirmed.Add(1)
+	return servertest.Approve(ctx, req.Params), nil
+}
+
+func (u *user) call(tool string, args servertest.Args) (text string, ok bool) {
+	result, err := u.session.CallTool(u.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
+	if err != nil {
+		u.t.Errorf("%s, %s: %v", u.name, tool, err)
+		return "", false
+	}
+	text = servertest.Text(result)
+	u.see(text)
+	if result.IsError {
+		u.failed.Add(1)
+		if !excused(text) {
+			u.t.Errorf("%s, %s: %s", u.name, tool, text)
+		}
+	}
+	return text, !result.IsError
+}
+
+// see fails the test if text was meant for someone else.
+func (u *user) see(text string) {
+	if slices.ContainsFunc(userName.FindAllString(text, -1), func(name string) bool { return name != u.name }) {
+		u.t.Errorf("%s was shown: %s", u.name, text)
+	}
+}

@@ -1,0 +1,177 @@
+package logs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// MaxGroups is the most values that XC gives for one field.
+const MaxGroups = 100
+
+// A Breakdown says how to divide a count.
+type Breakdown struct {
+	// By names fields, each of which gets its own groups.
+	By []string
+	// Step, unless zero, is the length of each period of a timeline.
+	Step time.Duration
+}
+
+// Counts are XC's own, over every record of a scope.
+type Counts struct {
+	Coverage
+	// Clients is how many addresses the records come from.
+	Clients int
+	// Groups has each field's commonest values, largest first.
+	Groups   map[string][]Group
+	Timeline []Period
+	// Merged says that records came from several namespaces or parts of the window.
+	// A client may be in more than one, so numbers of clients are then lower bounds.
+	Merged bool
+}
+
+// A Group is the records that share a value.
+type Group struct {
+	Value Text `json:"value"`
+	Count int  `json:"count"`
+	// Clients is known only for security events.
+	Clients int `json:"clients,omitempty"`
+}
+
+// A Period is one step of a timeline. One without records is left out.
+type Period struct {
+	Start time.Time `json:"start"`
+	Count int       `json:"count"`
+}
+
+// aggs are aggregations by name: asked with their arguments, and answered with
+// their buckets. The OpenAPI files leave their shape out.
+type aggs map[string]anyAgg
+
+type anyAgg struct {
+	Field       *agg `json:"field_aggregation,omitempty"`
+	Date        *agg `json:"date_aggregation,omitempty"`
+	Cardinality *agg `json:"cardinality_aggregation,omitempty"`
+}
+
+type agg struct {
+	Field string `json:"field,omitempty"`
+	TopK  int    `json:"topk,omitempty"`
+	Step  string `json:"step,omitempty"`
+	Sub   aggs   `json:"sub_aggs,omitempty"`
+
+	Count   count `json:"count,omitempty"`
+	Buckets []struct {
+		Key    string `json:"key"`
+		Millis count  `json:"time"`
+		Count  count  `json:"count"`
+		Sub    aggs   `json:"sub_aggs"`
+	} `json:"buckets,omitempty"`
+}
+
+const clientsAgg, timelineAgg = "clients", "timeline"
+
+func (a aggs) clients() int { return int(cmp.Or(a[clientsAgg].Cardinality, &agg{}).Count) }
+
+func (s *Source) aggs(b Breakdown) (aggs, error) {
+	clients := aggs{clientsAgg: {Cardinality: &agg{Field: "SRC_IP"}}}
+	all := maps.Clone(clients)
+	if !s.nests {
+		clients = nil
+	}
+	for _, name := range b.By {
+		f, err := s.field(name, "grouped", groupable)
+		if err != nil {
+			return nil, err
+		}
+		all[f.name] = anyAgg{Field: &agg{Field: f.group, TopK: MaxGroups, Sub: clients}}
+	}
+	if b.Step > 0 {
+		all[timelineAgg] = anyAgg{Date: &agg{Step: fmt.Sprintf("%.0fs", b.Step.Seconds())}} // XC refuses days
+	}
+	return all, nil
+}
+
+// Count counts the security events or access logs of a scope. It fails only if
+// nothing could be read.
+func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdown) (Counts, error) {
+	asked, err := s.aggs(b)
+	if err != nil {
+		return Counts{}, err
+	}
+	replies, coverage, err := survey[aggs]{source: s, reader: reader, ask: func(p part, _ int) (answer[aggs], error) {
+		var reply struct {
+			Aggs  aggs  `json:"aggs"`
+			Total count `json:"total_hits"`
+		}
+		q := s.request(s.aggregate, p, struct {
+			body
+			Aggs aggs `json:"aggs"`
+		}{p.body(), asked})
+		err := reader.Query(ctx, q, &reply)
+		if err == nil && reply.Total > 0 && len(reply.Aggs) == 0 {
+			err = fault.New(fault.ResponseInvalid, "XC counted %s and did not group them", q.About).Then("search the records instead")
+		}
+		return answer[aggs]{value: reply.Aggs, total: int(reply.Total)}, err
+	}}.run(ctx, scope)
+
+	replies = slices.DeleteFunc(replies, func(a aggs) bool { return coverage.Total == 0 || len(a) == 0 })
+	counts := Counts{Coverage: coverage, Groups: map[string][]Group{}, Timeline: mergeTimelines(replies)}
+	for _, reply := range replies {
+		counts.Merged = counts.Merged || counts.Clients > 0 && reply.clients() > 0
+		counts.Clients = max(counts.Clients, reply.clients())
+	}
+	for name, a := range asked {
+		if a.Field != nil {
+			counts.Groups[name] = mergeGroups(replies, name)
+		}
+	}
+	return counts, err
+}
+
+func mergeGroups(replies []aggs, name string) []Group {
+	byValue := map[string]Group{}
+	for _, reply := range replies {
+		for _, b := range cmp.Or(reply[name].Field, &agg{}).Buckets {
+			g := byValue[b.Key]
+			byValue[b.Key] = Group{friendly(name, b.Key), g.Count + int(b.Count), max(g.Clients, b.Sub.clients())}
+		}
+	}
+	groups := slices.AppendSeq([]Group{}, maps.Values(byValue))
+	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+	return groups
+}
+
+// friendly returns a field's value as records show it.
+func friendly(field, value string) Text {
+	switch field {
+	case "load_balancer":
+		value = loadBalancer(value)
+	case "type":
+		value = strings.TrimSuffix(value, typeSuffix)
+	}
+	return Text(value)
+}
+
+func mergeTimelines(replies []aggs) []Period {
+	byStart := map[count]int{}
+	for _, reply := range replies {
+		for _, b := range cmp.Or(reply[timelineAgg].Date, &agg{}).Buckets {
+			if b.Count > 0 {
+				byStart[b.Millis] += int(b.Count)
+			}
+		}
+	}
+	var periods []Period
+	for _, start := range slices.Sorted(maps.Keys(byStart)) {
+		periods = append(periods, Period{time.UnixMilli(int64(start)).UTC(), byStart[start]})
+	}
+	return periods
+}

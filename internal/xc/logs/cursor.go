@@ -1,0 +1,93 @@
+package logs
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// A cursor names a record by its time and content, so that it does not expire,
+// and records that arrive late move nothing. It keeps the first page's window,
+// since "1h" is another hour by the time of the second.
+type cursor struct {
+	Window   Window
+	Total    int
+	Question uint32
+	// Missed has a bit for each namespace of which the first page lacked something.
+	Missed uint32
+	From   place
+}
+
+// packed is a cursor as it travels, short enough for a model to copy.
+type packed struct {
+	Start, End, Total, Question, Missed uint32
+	Nanos                               int64
+	Sum                                 uint64
+}
+
+// question identifies all that a cursor must be used with.
+func (s *Source) question(scope Scope) uint32 {
+	query, _ := s.Query(scope.Filters)                                                 // the search reports a bad filter
+	return uint32(digest(slices.Concat([]string{s.Name, query}, scope.Namespaces)...)) //nolint:gosec // a part of a hash
+}
+
+func bitOf(scope Scope, gap Gap) uint32 {
+	return 1 << (slices.Index(scope.Namespaces, gap.Namespace) % 32)
+}
+
+// Window returns the time that was searched, which a cursor decides.
+func (f Found[R]) Window() Window { return f.cursor.Window }
+
+// Cursor returns the one that goes on after the first n records, or "" if
+// nothing follows them.
+func (f Found[R]) Cursor(n int) string {
+	if n >= len(f.places) {
+		return ""
+	}
+	c, from := f.cursor, f.places[n]
+	p := packed{uint32(c.Window.Start.Unix()), uint32(c.Window.End.Unix()), uint32(c.Total), c.Question, c.Missed, 0, from.Sum} //nolint:gosec // good until 2106
+	if !from.Time.IsZero() {
+		p.Nanos = from.Time.UnixNano()
+	}
+	data, _ := binary.Append(nil, binary.BigEndian, p) // its size is fixed
+	return base64.RawURLEncoding.EncodeToString(data)
+}
+
+func parseCursor(text string) (cursor, bool) {
+	var p packed
+	data, _ := base64.RawURLEncoding.DecodeString(text)
+	n, err := binary.Decode(data, binary.BigEndian, &p)
+	c := cursor{Window{time.Unix(int64(p.Start), 0).UTC(), time.Unix(int64(p.End), 0).UTC()}, int(p.Total), p.Question, p.Missed, place{Sum: p.Sum}}
+	if p.Nanos != 0 {
+		c.From.Time = time.Unix(0, p.Nanos).UTC()
+	}
+	return c, err == nil && n == len(data)
+}
+
+// Resume is [Log.Search] from a cursor on, in the cursor's window.
+func (l Log[R]) Resume(ctx context.Context, reader *xc.Reader, scope Scope, limit int, text string, longest time.Duration) (Found[R], error) {
+	c, ok := parseCursor(text)
+	if !ok || c.Question != l.question(scope) || c.Window.Length() <= 0 || c.Window.Length() > longest {
+		return Found[R]{}, fault.Invalid("cursor is not one that this tool gave for these arguments").
+			Then("pass next_cursor unchanged with the same namespace and filters, or start again without it")
+	}
+	scope.Window = c.Window
+	if end := c.From.Time.Truncate(time.Second).Add(time.Second); end.After(c.Window.Start) && end.Before(c.Window.End) {
+		scope.Window.End = end
+	}
+	found, err := l.find(ctx, scope, search{reader: reader, limit: limit, from: &c.From})
+	for _, gap := range found.Gaps {
+		// The next cursor would lie past records that the total promised.
+		if cause := fault.From(gap.Err); c.Missed&bitOf(scope, gap) == 0 && cause.Code != fault.ResponseInvalid {
+			return Found[R]{}, fault.New(cause.Code, "this page would lack the %s in %s: %s", gap.What, gap.Namespace, cause.What).
+				Then("call again with the same cursor, or start again without it").Because(cause)
+		}
+	}
+	found.cursor, found.Total = c, c.Total
+	return found, err
+}

@@ -1,0 +1,169 @@
+package logs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+const (
+	// TypeWAF is the type of the events that an app firewall raises.
+	TypeWAF           = "waf"
+	typeMaliciousUser = "malicious_user"
+	typeSuffix        = "_sec_event"
+	block             = "block"
+	maxMatch          = 140
+)
+
+// An Outcome is what became of a request.
+type Outcome string
+
+// The outcomes. An event that is not about one request has none.
+const (
+	Blocked Outcome = "blocked"
+	// WouldBlock is a request that got through because the firewall only monitors.
+	WouldBlock Outcome = "would_block"
+	// MayBlock is one that got through, where XC does not say what blocking would do.
+	MayBlock Outcome = "may_block"
+	// Refused is one that XC answered itself, such as for a rate limit or a missing route.
+	Refused Outcome = "refused"
+	Allowed Outcome = "allowed"
+)
+
+// An Event is one security event. A request can raise several.
+type Event struct {
+	Request
+	// Type is waf, svc_policy, api, bot_defense, malicious_user or l7_policy.
+	Type    string  `json:"type,omitempty"`
+	Name    string  `json:"name,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	Action  string  `json:"action,omitempty"`
+
+	Firewall string `json:"firewall,omitempty"`
+	// Rating is the WAF's own judgement: 4 and 5 are most likely attacks.
+	Rating          int          `json:"violation_rating,omitempty"`
+	Risk            string       `json:"risk,omitempty"`
+	Signatures      Few[Finding] `json:"signatures,omitempty"`
+	Violations      Few[Finding] `json:"violations,omitempty"`
+	ThreatCampaigns Few[string]  `json:"threat_campaigns,omitempty"`
+	Bot             Bot          `json:"bot,omitzero"`
+
+	ThreatLevel string `json:"threat_level,omitempty"`
+	Summary     string `json:"summary,omitempty"`
+}
+
+// A Finding is a signature or a violation that a request tripped.
+type Finding struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Context is where, such as "parameter (q)".
+	Context    Text   `json:"context,omitempty"`
+	AttackType string `json:"attack_type,omitempty"`
+	Accuracy   string `json:"accuracy,omitempty"`
+	State      string `json:"state,omitempty"`
+	Match      string `json:"match,omitempty"`
+}
+
+// A Bot is what XC took the client to be.
+type Bot struct {
+	Class string `json:"class,omitempty"`
+	Name  string `json:"name,omitempty"`
+	Type  string `json:"type,omitempty"`
+}
+
+// Malicious bots are blocked by default, whatever they ask for.
+func (b Bot) Malicious() bool { return b.Class == "malicious" }
+
+func (r record) event() Event {
+	e := Event{
+		Request: r.request(), Type: strings.TrimSuffix(strings.ToLower(r.text("sec_event_type")), typeSuffix), Name: r.text("sec_event_name"),
+		// Before there was an action, waf_action or waf_mode held it.
+		Action:   strings.ToLower(r.text("action", "waf_action", "waf_mode")),
+		Firewall: cmp.Or(r.text("app_firewall_name"), r.child("app_firewall_info").name()),
+		Rating:   int(r.number("violation_rating")), Risk: r.text("req_risk"),
+		Signatures: each(r, "signatures", record.finding), Violations: each(r, "violations", record.finding),
+		ThreatCampaigns: each(r, "threat_campaigns", record.name), Bot: r.bot(),
+		ThreatLevel: r.text("threat_level"), Summary: cmp.Or(r.remark("summary_msg"), r.child("app_firewall_info").text("description")),
+	}
+	switch advice := r.raw("recommended_action", "calculated_action"); {
+	case e.Action == block:
+		e.Outcome = Blocked
+	case strings.EqualFold(advice, block):
+		e.Outcome = WouldBlock
+	case advice == "" && e.Type == TypeWAF && e.detects() && !strings.EqualFold(r.raw("enforcement_mode"), "blocking"):
+		e.Outcome = MayBlock
+	case e.Action != "":
+		e.Outcome = Allowed
+	}
+	return e
+}
+
+func (r record) bot() Bot {
+	info, defense := r.child("bot_info"), r.child("bot_defense")
+	return Bot{
+		Class: strings.ToLower(cmp.Or(info.text("classification"), r.text("bot_classification"), defense.text("insight"))),
+		Name:  cmp.Or(info.name(), r.text("bot_name")),
+		Type:  cmp.Or(info.text("type"), r.text("bot_type"), defense.text("automation_type")),
+	}
+}
+
+func (r record) finding() Finding {
+	f := Finding{
+		ID: r.text("id"), Name: r.text("name", "description"), Context: Text(r.raw("context")),
+		AttackType: r.text("attack_type"), Accuracy: strings.TrimSuffix(r.text("accuracy"), "_accuracy"), State: r.text("state"),
+	}
+	if field := r.raw("field"); field != "" {
+		f.Context = Text(r.raw("property") + " (" + field + ")") // as API validation has it
+	}
+	// The match is an excerpt of the request. Outside a parameter it can begin in the
+	// middle of a secret, and even a URL's runs on into the headers.
+	if part, name := f.place(); part == "parameter" && name != "" && !sanitize.Credential(name) {
+		f.Match = sanitize.Text(r.raw("matching_info"), maxMatch)
+	}
+	return f
+}
+
+// place takes the context apart: "Parameter (q)" is parameter and q.
+func (f Finding) place() (part, name string) {
+	part, name, _ = strings.Cut(string(f.Context), "(")
+	return strings.ToLower(strings.TrimSpace(part)), strings.TrimSuffix(name, ")")
+}
+
+// Enabled reports whether the finding counts towards blocking. One that F5 has
+// suppressed or staged does not.
+func (f Finding) Enabled() bool { return f.State == "" || strings.EqualFold(f.State, "enabled") }
+
+// Causes returns the signatures and violations that count towards blocking.
+func (e Event) Causes() []Finding {
+	return slices.DeleteFunc(slices.Concat(e.Signatures, e.Violations), func(f Finding) bool { return !f.Enabled() })
+}
+
+// detects reports whether the event holds anything that a WAF blocks by default.
+func (e Event) detects() bool {
+	return len(e.Causes()) > 0 || len(e.ThreatCampaigns) > 0 || e.Bot.Malicious()
+}
+
+// Alike returns the filters for events of the same kind: those on the same path and,
+// if it has signatures, those that trip any of them on the load balancer.
+func (e Event) Alike() [][]Filter {
+	lb, kind := Like("load_balancer", e.virtualHost), Like("type", e.Type+typeSuffix)
+	alike := [][]Filter{{lb, Like("path", string(e.Path)), kind}}
+	var ids []string
+	for _, f := range e.Causes() {
+		if _, err := signatureID(f.ID); err == nil && len(ids) < maxAlternatives {
+			ids = appendNew(ids, f.ID)
+		}
+	}
+	if ids != nil {
+		alike = append(alike, []Filter{lb, AnyOf("signature_id", ids...)})
+	}
+	return alike
+}
+
+// Stops reports whether the event blocked its request, or would have.
+func (e Event) Stops() bool { return e.Outcome == Blocked || e.Outcome == WouldBlock }
+
+// MayStop is [Event.Stops], or that XC does not say.
+func (e Event) MayStop() bool { return e.Stops() || e.Outcome == MayBlock }

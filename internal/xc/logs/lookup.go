@@ -1,0 +1,40 @@
+package logs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// lookupLimit is enough for one request: each engine raises one event at most.
+const lookupLimit = 20
+
+// Lookup returns the records of one request, from the scope of all that it may be
+// in. Before saying that there are none, see [Source.DoubtLookup].
+func (l Log[R]) Lookup(ctx context.Context, reader *xc.Reader, scope Scope, requestID string) (Found[R], error) {
+	return l.find(ctx, scope.Where(Is("request_id", requestID)), search{reader: reader, limit: lookupLimit, requestID: requestID})
+}
+
+// DoubtLookup returns where a lookup that found nothing proves nothing. XC does not
+// publish req_id as a key, and answers an unknown key with no hits, so this looks up
+// a record that is known to exist.
+func (s *Source) DoubtLookup(ctx context.Context, reader *xc.Reader, scope Scope) []Gap {
+	control := search{Source: s, reader: reader}
+	_, coverage, _ := survey[struct{}]{source: s, reader: reader, untilFound: true, ask: func(p part, _ int) (answer[struct{}], error) {
+		reply, err := control.first(ctx, p, lookupLimit)
+		b := control.batch(p)
+		b.add(reply)
+		i := slices.IndexFunc(b.hits, func(h hit) bool { return h.record.raw("req_id") != "" })
+		if i < 0 {
+			return answer[struct{}]{}, err
+		}
+		p.query, _ = s.Query([]Filter{Like("request_id", b.hits[i].record.raw("req_id"))}) // Like is never refused
+		if reply, err = control.first(ctx, p, 1); err == nil && reply.Total == 0 {
+			err = fault.New(fault.UpstreamError, "XC does not find %s by their ID", s.Name).Then("use investigate_client with the person's address")
+		}
+		return answer[struct{}]{total: 1}, err
+	}}.run(ctx, scope)
+	return coverage.Gaps
+}

@@ -1,0 +1,145 @@
+package logs
+
+import (
+	"cmp"
+	"math"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// A Sighting says when and where a client was seen.
+type Sighting struct {
+	Time         time.Time `json:"time,omitzero"`
+	Namespace    string    `json:"namespace,omitempty"`
+	LoadBalancer string    `json:"load_balancer,omitempty"`
+	IP           string    `json:"src_ip,omitempty"`
+	Country      string    `json:"country,omitempty"`
+	// AS reads NAME(64500).
+	AS string `json:"asn,omitempty"`
+	// User is set only when it says more than the address.
+	User string `json:"user,omitempty"`
+
+	virtualHost string
+}
+
+func (r record) sighting() Sighting {
+	s := Sighting{
+		Time: r.when(), Namespace: r.text("namespace"), LoadBalancer: loadBalancer(r.text("vh_name")),
+		IP: r.text("src_ip"), Country: r.text("country"), AS: r.text("asn"), virtualHost: r.raw("vh_name"),
+	}
+	if user := r.raw("user", "user_id"); user != "IP-"+s.IP {
+		s.User = Text(sanitize.User(user)).String()
+	}
+	return s
+}
+
+// remark returns a sentence of XC's about a client, which may name it by its cookie.
+func (r record) remark(key string) string {
+	user := r.raw("user", "user_id")
+	return Text(strings.ReplaceAll(r.raw(key), user, sanitize.User(user))).String()
+}
+
+func loadBalancer(virtualHost string) string {
+	return strings.TrimPrefix(virtualHost, waap.VirtualHostPrefix)
+}
+
+// Addr returns the client's address, which is invalid if the record has none.
+func (s Sighting) Addr() netip.Addr {
+	addr, _ := netip.ParseAddr(s.IP)
+	return addr.Unmap()
+}
+
+// ASNumber returns the client's autonomous system, or 0.
+func (s Sighting) ASNumber() uint32 {
+	n, _ := strconv.ParseUint(strings.TrimSuffix(s.AS[strings.LastIndex(s.AS, "(")+1:], ")"), 10, 32)
+	return uint32(n)
+}
+
+// A Request is what security events and access logs share. Headers and bodies
+// are left out: they hold credentials that no rule would recognise.
+type Request struct {
+	Sighting
+	ID     string `json:"request_id,omitempty"`
+	Method string `json:"method,omitempty"`
+	Domain string `json:"domain,omitempty"`
+	Path   Text   `json:"path,omitempty"`
+	Params string `json:"params,omitempty"`
+	// Status does not say whether a request was blocked: a block page is a 200.
+	Status    int       `json:"status,omitempty"`
+	UserAgent string    `json:"user_agent,omitempty"`
+	Policies  Few[Rule] `json:"policies,omitempty"`
+}
+
+// Scope returns the narrowest scope of an exclusion that holds the request.
+func (r Request) Scope() waap.Scope {
+	return waap.Scope{Domain: waap.Hostname(r.Domain), PathPrefix: string(r.Path), Methods: []string{r.Method}}
+}
+
+// A Rule is a service policy's decision on a request.
+type Rule struct {
+	Result           string `json:"result,omitempty"`
+	Namespace        string `json:"namespace,omitempty"`
+	Policy           string `json:"policy,omitempty"`
+	Rule             string `json:"rule,omitempty"`
+	ThreatCategories string `json:"ip_threat_categories,omitempty"`
+	RateLimiter      string `json:"rate_limiter_action,omitempty"`
+	Mitigation       string `json:"malicious_user_action,omitempty"`
+}
+
+func (r record) request() Request {
+	return Request{
+		Sighting: r.sighting(), ID: r.text("req_id"), Method: r.text("method"),
+		Domain: r.text("domain", "original_authority", "authority"), Path: Text(r.raw("req_path")), Params: r.query("req_params"),
+		Status: int(r.number("rsp_code")), UserAgent: r.text("user_agent"),
+		Policies: each(r.child("policy_hits"), "policy_hits", record.rule),
+	}
+}
+
+func (r record) rule() Rule {
+	// These are XC's own words, of which a dozen rules must not fill a result.
+	word := func(key string) string { return sanitize.Text(r.raw(key), maxText/5) }
+	return Rule{
+		word("result"), word("policy_namespace"), r.text("policy"), r.text("policy_rule"),
+		word("ip_threat_categories"), word("rate_limiter_action"), word("malicious_user_mitigate_action"),
+	}
+}
+
+// An Access is one record of the access log.
+type Access struct {
+	Request
+	// Details is rsp_code_details, which says who answered and why.
+	Details   string  `json:"details,omitempty"`
+	Flags     string  `json:"response_flags,omitempty"`
+	WAFAction string  `json:"waf_action,omitempty"`
+	HasEvent  bool    `json:"has_security_event,omitempty"`
+	Origin    string  `json:"origin,omitempty"`
+	Millis    float64 `json:"duration_ms,omitempty"`
+	// SampleRate is the share of requests that XC logged.
+	SampleRate float64 `json:"sample_rate,omitempty"`
+}
+
+func (r record) access() Access {
+	seconds := cmp.Or(r.number("total_duration_seconds"), r.number("time_to_last_downstream_tx_byte"))
+	return Access{
+		Request: r.request(), Details: r.text("rsp_code_details"), Flags: r.text("response_flags"), WAFAction: r.text("waf_action"),
+		HasEvent: r["has_sec_event"] == true || r.raw("has_sec_event") == "true" || r.raw("waf_action") == "report",
+		Origin:   r.text("dst"), Millis: math.Round(min(max(seconds, 0), Day.Seconds())*1e4) / 10, SampleRate: r.number("sample_rate"),
+	}
+}
+
+// Requests returns how many requests the record stands for.
+func (a Access) Requests() int {
+	const rarest = 1e-6
+	if a.SampleRate < rarest || a.SampleRate > 1 {
+		return 1
+	}
+	return int(math.Round(1 / a.SampleRate))
+}
+
+// Blocked reports whether the WAF or a policy stopped the request.
+func (a Access) Blocked() bool { return a.WAFAction == block || a.Details == "ext_authz_denied" }

@@ -1,0 +1,261 @@
+package logs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"hash/fnv"
+	"net/url"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+const (
+	// maxBatch is the most that XC returns at once. minBatch and maxScrolls bound
+	// the requests that a flood of records in one second can cost.
+	minBatch, maxBatch = 100, 500
+	maxScrolls         = 40
+	// slack usually reaches past the records that share a page's last instant.
+	slack = 20
+)
+
+// Found is the newest records of a scope.
+type Found[R any] struct {
+	Records []R
+	Coverage
+	// Strays is how many records XC returned that do not pass the filters. They are
+	// left out, but Total may count others like them.
+	Strays int
+
+	// places has one for each record, and one more if a record follows.
+	places []place
+	cursor cursor
+}
+
+// Sampled reports whether more records match than were fetched.
+func (f Found[R]) Sampled() bool { return f.Total > len(f.Records) }
+
+// Search returns the newest records of a scope, at most limit of them. It fails
+// only if nothing could be read; what else could not is in the Gaps.
+func (l Log[R]) Search(ctx context.Context, reader *xc.Reader, scope Scope, limit int) (Found[R], error) {
+	return l.find(ctx, scope, search{reader: reader, limit: limit})
+}
+
+// Oldest returns the first record of a scope, if it has any.
+func (l Log[R]) Oldest(ctx context.Context, reader *xc.Reader, scope Scope) (Found[R], error) {
+	s := search{Source: l.Source, reader: reader, ascending: true}
+	batches, coverage, err := survey[[]hit]{source: l.Source, reader: reader, ask: func(p part, _ int) (answer[[]hit], error) {
+		reply, err := s.first(ctx, p, 1)
+		b := s.batch(p)
+		b.add(reply)
+		return answer[[]hit]{value: b.hits, total: int(reply.Total)}, err
+	}}.run(ctx, scope)
+	found := Found[R]{Coverage: coverage}
+	if hits := slices.Concat(batches...); len(hits) > 0 {
+		found.Records = []R{l.decode(slices.MaxFunc(hits, hit.compare).record)}
+	}
+	return found, err
+}
+
+type search struct {
+	*Source
+	reader    *xc.Reader
+	limit     int
+	ascending bool
+	// from, if set, is the first place that is wanted.
+	from *place
+	// requestID, if set, is checked here too: XC does not publish it as a key.
+	requestID string
+	// passes, if set, checks each record again, and strays counts those that fail.
+	passes func(record) bool
+	strays *atomic.Int64
+}
+
+type hit struct {
+	place
+	record record
+}
+
+func (h hit) compare(other hit) int { return h.place.compare(other.place) }
+
+func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
+	s.Source, s.passes, s.strays = l.Source, l.recheck(scope.Filters), new(atomic.Int64)
+	batches, coverage, err := survey[[]hit]{
+		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
+		ask: func(p part, newer int) (answer[[]hit], error) {
+			if s.from == nil && newer > s.limit {
+				first, err := s.first(ctx, p, 1) // only to be counted
+				return answer[[]hit]{total: int(first.Total)}, err
+			}
+			return s.read(ctx, p)
+		},
+	}.run(ctx, scope)
+	hits := slices.Concat(batches...)
+	slices.SortFunc(hits, hit.compare)
+	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load())}
+	found.cursor = cursor{Window: scope.Window, Total: coverage.Total, Question: l.question(scope)}
+	for _, gap := range coverage.Gaps {
+		found.cursor.Missed |= bitOf(scope, gap)
+	}
+	for i, h := range hits[:min(len(hits), s.limit+1)] {
+		if found.places = append(found.places, h.place); i < s.limit {
+			found.Records = append(found.Records, l.decode(h.record))
+		}
+	}
+	return found, err
+}
+
+// read returns the newest records of a part: more than the limit, if there are,
+// and all that share the last one's instant, whose order XC does not promise.
+func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
+	reply, err := s.first(ctx, p, min(max(s.limit+slack, minBatch), maxBatch))
+	if err != nil {
+		return answer[[]hit]{}, err
+	}
+	b := s.batch(p)
+	a := answer[[]hit]{total: int(reply.Total)}
+	miss := func(what string, err error) { a.gaps = append(a.gaps, Gap{p.namespace, what, err}) }
+	for b.add(reply); !b.full() && b.seen < a.total; b.add(reply) {
+		if reply, err = b.next(ctx, p, reply); err != nil {
+			if len(b.hits) > 0 {
+				p.End = b.hits[len(b.hits)-1].Time
+			}
+			miss(s.Name+" from "+p.String(), err)
+			break
+		}
+	}
+	if b.unreadable > 0 {
+		miss(s.Name, fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console"))
+	}
+	a.value, a.total = b.hits, max(a.total, b.seen)-b.foreign
+	return a, nil
+}
+
+// A batch collects the records of one part.
+type batch struct {
+	search
+	namespace                          string
+	hits                               []hit
+	scrolls, seen, unreadable, foreign int
+	copies                             map[uint64]uint64
+}
+
+func (s search) batch(p part) *batch {
+	return &batch{search: s, namespace: p.namespace, copies: map[uint64]uint64{}}
+}
+
+func (b *batch) add(reply searchReply) {
+	for _, text := range reply.records() {
+		b.seen++
+		var r record
+		if object.Decode([]byte(text), &r) != nil || r == nil {
+			b.unreadable++
+			continue
+		}
+		if !r.file(b.namespace) || b.requestID != "" && r.raw("req_id") != b.requestID {
+			b.foreign++
+			continue
+		}
+		if b.passes != nil && !b.passes(r) {
+			b.foreign++
+			b.strays.Add(1)
+			continue
+		}
+		sum := digest(b.namespace, text)
+		at := place{r.when(), sum + b.copies[sum]}
+		b.copies[sum]++
+		if b.from == nil || b.from.compare(at) <= 0 {
+			b.hits = append(b.hits, hit{at, r})
+		}
+	}
+}
+
+func (b *batch) full() bool {
+	return len(b.hits) > b.limit && b.hits[len(b.hits)-1].Time.Before(b.hits[b.limit].Time)
+}
+
+// A place is a record's position: newest first, and then by its content.
+type place struct {
+	Time time.Time
+	Sum  uint64
+}
+
+func (p place) compare(other place) int {
+	return cmp.Or(other.Time.Compare(p.Time), cmp.Compare(p.Sum, other.Sum))
+}
+
+func digest(texts ...string) uint64 {
+	h := fnv.New64a()
+	for _, text := range texts {
+		_, _ = h.Write(append([]byte(text), 0)) // a hash does not fail
+	}
+	return h.Sum64()
+}
+
+// A count is a number that XC sends as a string.
+type count int
+
+func (c *count) UnmarshalJSON(data []byte) error {
+	var number json.Number
+	err := json.Unmarshal(data, &number)
+	n, _ := number.Int64() // null counts nothing
+	*c = count(n)
+	if string(data) == `""` {
+		return nil
+	}
+	return err
+}
+
+// searchReply has each source's name for its records.
+type searchReply struct {
+	Events    []string `json:"events"`
+	Incidents []string `json:"incidents"`
+	Logs      []string `json:"logs"`
+	Alerts    []string `json:"alerts"`
+	Total     count    `json:"total_hits"`
+	ScrollID  string   `json:"scroll_id"`
+}
+
+func (r searchReply) records() []string {
+	return slices.Concat(r.Events, r.Incidents, r.Logs, r.Alerts)
+}
+
+func (s *Source) request(op catalog.Op, p part, body any) xc.Query {
+	return xc.Query{Op: op, Namespace: p.namespace, Body: body, About: "the " + s.Name + " of " + p.namespace}
+}
+
+func (s search) first(ctx context.Context, p part, size int) (searchReply, error) {
+	b, order := p.body(), "DESCENDING"
+	if s.ascending {
+		order = "ASCENDING"
+	}
+	q := s.request(s.search, p, struct {
+		body
+		Limit  int    `json:"limit"`
+		Sort   string `json:"sort"`
+		Scroll bool   `json:"scroll"`
+	}{b, size, order, size > 1})
+	if s.search == catalog.AlertsHistory {
+		q.Body, q.Params = nil, url.Values{"filter": {b.Query}, "start_time": {b.Start}, "end_time": {b.End}}
+	}
+	var reply searchReply
+	err := s.reader.Query(ctx, q, &reply)
+	return reply, err
+}
+
+// next scrolls on. An id lasts two minutes, so it never outlives the call.
+func (b *batch) next(ctx context.Context, p part, last searchReply) (searchReply, error) {
+	if b.scrolls++; last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {
+		return searchReply{}, fault.New(fault.UpstreamError, "XC stopped after %s", prose.Count(b.seen, "record")).Then("ask for a shorter window or add filters")
+	}
+	var reply searchReply
+	err := b.reader.Query(ctx, b.request(b.scroll, p, map[string]string{"namespace": p.namespace, "scroll_id": last.ScrollID}), &reply)
+	return reply, err
+}

@@ -1,0 +1,193 @@
+package logs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// generated starts the names that XC makes up, those of virtual hosts among them.
+const generated = "ves-io-"
+
+const attackPrefix, violationPrefix = "ATTACK_TYPE_", "VIOL_"
+
+// leads are what XC stores before the part of a field's value that people know.
+var leads = map[string]string{"load_balancer": waap.VirtualHostPrefix, "attack_type": attackPrefix, "violation": violationPrefix}
+
+// These turn a value as typed into the one that XC stores. They refuse what no
+// record could hold, since XC would answer it with no hits.
+
+func upper(value string) pattern { return literal(strings.ToUpper(value)) }
+func lower(value string) pattern { return literal(strings.ToLower(value)) }
+
+// shaped returns the conversion that puts the first group of shape into a template.
+func shaped(shape, want string, build func(string) pattern) func(string) (pattern, error) {
+	re := regexp.MustCompile(`(?i)^(?:` + shape + `)$`)
+	return func(value string) (pattern, error) {
+		if m := re.FindStringSubmatch(value); m != nil {
+			return build(m[1]), nil
+		}
+		return pattern{}, errors.New("needs " + want)
+	}
+}
+
+var (
+	country = shaped(`(?:country_)?([a-z]{2}|private|unknown)`, "a two-letter code such as US",
+		func(code string) pattern { return literal(strings.Replace(strings.ToUpper(code), "UK", "GB", 1)) })
+	method      = shaped(`([a-z_-]+)`, "a method such as POST", upper)
+	keyword     = shaped(`([\w-]+)`, "one word", lower)
+	objectName  = shaped(`(?:[a-z0-9-]+/)?([a-z0-9.-]+)`, "an object's name", lower)
+	domain      = shaped(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", lower)
+	statusClass = shaped(`([1-5])(?:xx)?`, "a class such as 5xx (one code goes in status)", func(digit string) pattern { return literal(digit + "xx") })
+	tlsVersion  = shaped(`(?:tls *v?)?1[._]([0-3])`, "a version such as 1.3", func(minor string) pattern {
+		if minor == "0" {
+			return expression("TLSv1|TLSv1_0")
+		}
+		return literal("TLSv1_" + minor)
+	})
+	signatureID = shaped(`(\d{9})`, "nine digits", literal)
+	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname goes in the load_balancer argument)", func(name string) pattern {
+		if name = strings.ToLower(name); strings.HasPrefix(name, generated) {
+			return literal(name)
+		}
+		return literal(waap.VirtualHostPrefix + name)
+	})
+	// XC writes one as NAME(64500).
+	autonomousSystem = shaped(`(?:asn? *|.*\()?(\d{1,10})\)?`, "a number such as AS64500",
+		func(number string) pattern { return expression(".*[(]" + number + "[)]") })
+	status = shaped(`(0|[1-5](?:\d\d|xx))`, "a code such as 404, or a class such as 5xx", func(code string) pattern {
+		if class, ok := strings.CutSuffix(strings.ToLower(code), "xx"); ok {
+			return expression(class + "..")
+		}
+		return literal(code)
+	})
+	// A path is stored without its host and its query.
+	urlPath = shaped(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", literal)
+)
+
+func oneOf(words ...string) func(string) (pattern, error) {
+	return func(value string) (pattern, error) {
+		if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, value) }); i >= 0 {
+			return literal(words[i]), nil
+		}
+		return pattern{}, fmt.Errorf("needs one of %s", strings.Join(words, ", "))
+	}
+}
+
+func action(value string) (pattern, error) {
+	return oneOf("block", "allow", "report")(strings.TrimSuffix(strings.ToLower(value), "ed"))
+}
+
+func eventType(value string) (pattern, error) {
+	p, err := oneOf(TypeWAF, "svc_policy", "api", "bot_defense", typeMaliciousUser, "l7_policy")(strings.TrimSuffix(strings.ToLower(value), typeSuffix))
+	return literal(p.text + typeSuffix), err
+}
+
+// abbreviations are the everyday names of attack types.
+var abbreviations = map[string]string{
+	"XSS": "CROSS_SITE_SCRIPTING", "SQLI": "SQL_INJECTION", "RCE": "COMMAND_EXECUTION", "RFI": "REMOTE_FILE_INCLUDE", "DOS": "DENIAL_OF_SERVICE",
+}
+
+// constant returns the conversion to one of XC's enums: "sql injection" becomes
+// ATTACK_TYPE_SQL_INJECTION. Events hold values that the enum lacks, so one that is
+// written out in full is believed.
+func constant(prefix string, enum func() []string) func(string) (pattern, error) {
+	return func(value string) (pattern, error) {
+		name, full := strings.CutPrefix(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(value)), prefix)
+		name = prefix + cmp.Or(abbreviations[name], name)
+		if strings.Contains(name, ",") || !full && !slices.Contains(enum(), name) {
+			return pattern{}, fmt.Errorf("needs a whole name that starts with %s (for a part of one, use op contains)", prefix)
+		}
+		return literal(name), nil
+	}
+}
+
+func addresses(value string) (pattern, error) {
+	if addr, err := ParseAddr(value); err == nil {
+		return literal(addr.String()), nil
+	}
+	prefix, err := netip.ParsePrefix(value)
+	switch {
+	case prefix.IsSingleIP():
+		return literal(prefix.Addr().String()), nil
+	case err != nil || !prefix.Addr().Is4():
+		return pattern{}, errors.New("needs an address or an IPv4 prefix")
+	}
+	var octets []string
+	for i, first := range prefix.Masked().Addr().As4() {
+		free := min(8, max(0, 8*(i+1)-prefix.Bits()))
+		octets = append(octets, octet(int(first), 1<<free))
+	}
+	return expression(strings.Join(octets, "[.]")), nil
+}
+
+// octet returns an expression for count numbers from first on.
+func octet(first, count int) string {
+	switch count {
+	case 1:
+		return strconv.Itoa(first)
+	case 256:
+		return "[0-9]+"
+	}
+	numbers := make([]string, count)
+	for i := range numbers {
+		numbers[i] = strconv.Itoa(first + i)
+	}
+	return "(" + strings.Join(numbers, "|") + ")"
+}
+
+// ParseAddr reads a client's address as logs and reports write it: bare, with a
+// port, as XC's IP-192.0.2.1, or defanged as 192.0.2[.]1.
+func ParseAddr(text string) (netip.Addr, error) {
+	text = strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(text), "ip-"), "[.]", ".")
+	if both, err := netip.ParseAddrPort(text); err == nil {
+		text = both.Addr().String()
+	} else if prefix, _ := netip.ParsePrefix(text); prefix.IsSingleIP() {
+		text = prefix.Addr().String()
+	}
+	addr, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	if err != nil {
+		return addr, fault.Invalid("%.60q is not one IP address", text).Then("for a prefix, filter query_security_events by src_ip")
+	}
+	return addr.Unmap().WithZone(""), nil
+}
+
+var (
+	// uuid allows for the dashes and line breaks that a mail program puts in.
+	uuid   = regexp.MustCompile(`\b[0-9a-f]{8}(?:\s*\p{Pd}\s*[0-9a-f]{4}){3}\s*\p{Pd}\s*[0-9a-f]{12}\b`)
+	dashes = regexp.MustCompile(`\s*\p{Pd}\s*`)
+)
+
+// RequestID returns the support ID in text, which may be a whole block page.
+func RequestID(text string) (string, error) {
+	text = strings.ToLower(text)
+	if _, rest, _ := strings.Cut(text, "support id"); uuid.MatchString(rest) && !strings.Contains(rest, "support id") {
+		text = uuid.FindString(rest)
+	}
+	var ids []string
+	for _, id := range uuid.FindAllString(text, -1) {
+		if id = dashes.ReplaceAllString(id, "-"); !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) != 1 {
+		return "", fault.Invalid("request_id holds %d support IDs, not one", len(ids)).Then("give one whole ID, such as 7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4")
+	}
+	return ids[0], nil
+}
+
+func requestID(value string) (pattern, error) {
+	id, err := RequestID(value)
+	if err != nil {
+		return pattern{}, errors.New("needs one whole support ID")
+	}
+	return literal(id), nil
+}

@@ -1,0 +1,59 @@
+package logs
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+var noon = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
+
+func TestSpellingsOfOneTimeGiveOneWindow(t *testing.T) {
+	for _, start := range []string{
+		"36h", "1d12h", " 36H ", "1.5d", "-36h", "now-36h", "36 hours ago", "last 36 hours", "2160min",
+		"2026-03-09", "2026/3/9", "2026-03-09T00:00:00Z", "2026-03-09t00:00:00.250z", "2026-03-09 00:00", "2026-03-09 00:00:00 UTC",
+		"2026-03-09T07:00:00+07:00", "2026-03-09T07:00+0700", "2026-03-08 19:00:00 -05", "2026-03-09 00:00:00 +0000 UTC", "1773014400", "1773014400000",
+	} {
+		w, err := ParseWindow(start, "", noon, time.Hour, 30*Day)
+		if got, want := w.String(), "2026-03-09T00:00:00Z to 2026-03-10T12:00:00Z"; err != nil || got != want {
+			t.Errorf("start %q: got %s, %v; want %s", start, got, err, want)
+		}
+	}
+}
+
+func TestWindowEnds(t *testing.T) {
+	for _, c := range []struct{ start, end, want string }{
+		{"", "", "2026-03-10T11:00:00Z to 2026-03-10T12:00:00Z"},
+		{"", "2h", "2026-03-10T09:00:00Z to 2026-03-10T10:00:00Z"},
+		{"30d", "now", "2026-02-08T12:00:00Z to 2026-03-10T12:00:00Z"},
+		{"2026-03-01", "2026-03-01", "2026-03-01T00:00:00Z to 2026-03-02T00:00:00Z"},
+		{"2026-03-10", "2026-03-10", "2026-03-10T00:00:00Z to 2026-03-10T12:00:00Z"},
+		{"1h", "2027-01-01", "2026-03-10T11:00:00Z to 2026-03-10T12:00:00Z"},
+	} {
+		if w, err := ParseWindow(c.start, c.end, noon, time.Hour, 30*Day); err != nil || w.String() != c.want {
+			t.Errorf("%q to %q: got %s, %v; want %s", c.start, c.end, w, err, c.want)
+		}
+	}
+}
+
+func TestBadWindowsNameTheirCause(t *testing.T) {
+	for _, c := range []struct{ start, end, want string }{
+		{"soon", "", `start "soon" is not a time`},
+		{"", "03/04/2026", `end "03/04/2026" is not a time`},
+		{"2026-02-30", "", "is not a time"},
+		{"15", "", "is not a time"},
+		{"1mo", "", "is not a time"},
+		{"now-1M", "", "minutes or months"},
+		{"1h", "2h", "is not before end"},
+		{"2026-03-11", "", "not in the past"},
+		{"31d", "", "longer than 720 hours"},
+		{"9999999w", "", "longer than 720 hours"},
+	} {
+		_, err := ParseWindow(c.start, c.end, noon, time.Hour, 30*Day)
+		if !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q to %q: got %v, want %q", c.start, c.end, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package object
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// A Ref names an object.
+type Ref struct {
+	Kind      catalog.Kind `json:"kind,omitempty"`
+	Namespace string       `json:"namespace,omitempty"`
+	Name      string       `json:"name,omitempty"`
+}
+
+// ID is "namespace/name".
+func (r Ref) ID() string { return r.Namespace + "/" + r.Name }
+
+func (r Ref) String() string { return string(r.Kind) + " " + r.ID() }
+
+// Protected reports whether the object lives in a namespace that is never
+// written, because the whole tenant depends on it.
+func (r Ref) Protected() bool {
+	return slices.Contains([]string{"system", "shared", "ves-io-shared"}, r.Namespace)
+}
+
+// A Form is an object as a Replace must send it back, secrets included. It is
+// never shown, logged or stored.
+type Form struct {
+	Ref
+	UID string
+	// Version is XC's resource_version, if it gave one.
+	Version string
+	// Doc holds metadata and spec. It is nil if the object does not exist.
+	Doc Doc
+}
+
+// Exists is false for the form that a creation starts from.
+func (f Form) Exists() bool { return f.Doc != nil }
+
+// Fingerprint changes whenever anything that a Replace overwrites has moved.
+func (f Form) Fingerprint() string {
+	return Digest(Encode([]any{f.UID, f.Version, f.Doc}))
+}
+
+// Body is the request that turns f into after, provided that f is still
+// current.
+func (f Form) Body(after Doc) []byte {
+	return Encode(struct {
+		Metadata any `json:"metadata"`
+		Spec     any `json:"spec"`
+		//guard:resource-version json:"resource_version,omitempty" => json:"-"
+		Version string `json:"resource_version,omitempty"`
+	}{after["metadata"], after["spec"], f.Version})
+}
+
+// Digest is the SHA-256 of data, in hex.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,140 @@
+package sanitize
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+var (
+	// secretMembers are masked wherever they stand, so that a secret in a member
+	// that F5 hides, or added after the catalog was made, is masked too.
+	secretMembers = []string{
+		"blindfold_secret_info", "blindfold_secret_info_internal", "clear_secret_info", "vault_secret_info",
+		"wingman_secret_info", "cleartext", "password", "token", "api_key", "private_key", "secret_value",
+	}
+	// valueMembers hold the value of a named header, cookie or parameter, or what
+	// it must match.
+	valueMembers = []string{"value", "exact", "regex", "item"}
+	// opaqueMembers hold headers and cookies whose values are masked under any
+	// name: a proxy's shared secret can be called anything.
+	opaqueMembers = []string{
+		"http_header", "request_headers_to_add", "request_cookies_to_add", "response_cookies_to_add", "cookie_matchers",
+	}
+	// freeMaps have keys that the tenant chooses.
+	freeMaps = []string{"labels", "annotations"}
+	// plainHeaders are the only request headers whose values are shown.
+	plainHeaders = []string{
+		"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection", "content-encoding",
+		"content-length", "content-type", "forwarded", "host", "origin", "pragma", "range", "referer", "transfer-encoding", "upgrade",
+		"user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-real-ip", "x-requested-with",
+	}
+)
+
+// Object masks, in place, the secrets of a document that holds an object's
+// metadata and spec: those that the schema marks, and those that a member's
+// neighbours give away. Secrets inside strings are left to [Text].
+func Object(kind catalog.Kind, doc object.Doc) {
+	for _, path := range kind.SecretPaths() {
+		//guard:mask-schema { parent[key] = secret.Mask } => {}
+		visit(doc["spec"], path, func(parent object.Doc, key string) { parent[key] = secret.Mask })
+	}
+	maskMembers(doc, "", false)
+}
+
+// visit calls fn for every member at path that is set, passing through lists.
+func visit(v any, path []string, fn func(parent object.Doc, key string)) {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			visit(item, path, fn)
+		}
+	case object.Doc:
+		if len(path) > 1 {
+			visit(v[path[0]], path[1:], fn)
+		} else if !object.Unset(v[path[0]]) {
+			fn(v, path[0])
+		}
+	}
+}
+
+func maskMembers(v any, parent string, opaque bool) {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			maskMembers(item, parent, opaque)
+		}
+	case object.Doc:
+		for key, member := range v {
+			text, isText := member.(string)
+			switch {
+			case object.Unset(member):
+			case slices.Contains(secretMembers, key),
+				slices.Contains(valueMembers, key) && (opaque || namesCredential(v)),
+				isText && slices.Contains(freeMaps, parent) && Credential(key):
+				v[key] = secret.Mask
+			case isText && key == "user_identifier":
+				v[key] = User(text)
+			case key == "headers":
+				maskHeaders(member, opaque)
+			default:
+				maskMembers(member, key, opaque || slices.Contains(opaqueMembers, key))
+			}
+		}
+	}
+}
+
+// maskHeaders takes a map of headers to send, or a list of those to match.
+func maskHeaders(headers any, opaque bool) {
+	hidden := func(name string) bool { return opaque || !slices.Contains(plainHeaders, strings.ToLower(name)) }
+	switch headers := headers.(type) {
+	case []any:
+		for _, header := range headers {
+			maskMembers(header, "", hidden(object.At[string](header, "name")))
+		}
+	case object.Doc:
+		for name, value := range headers {
+			if hidden(name) && !object.Unset(value) {
+				headers[name] = secret.Mask
+			}
+		}
+	}
+}
+
+func namesCredential(doc object.Doc) bool {
+	return Credential(object.At[string](doc, "name") + " " + object.At[string](doc, "key"))
+}
+
+// StrippedSecret returns the path of a secret in spec that XC returned without
+// its content, or "". Sending that back could erase it.
+func StrippedSecret(kind catalog.Kind, spec object.Doc) string {
+	stripped := ""
+	for _, path := range kind.SecretPaths() {
+		visit(spec, path, func(parent object.Doc, key string) {
+			if !holdsSecret(parent[key]) {
+				stripped = "spec." + strings.Join(path, ".")
+			}
+		})
+	}
+	return stripped
+}
+
+func holdsSecret(node any) bool {
+	return object.At[string](node, "blindfold_secret_info", "location") != "" ||
+		object.At[string](node, "clear_secret_info", "url") != "" ||
+		object.At[string](node, "vault_secret_info", "location") != "" ||
+		object.At[string](node, "wingman_secret_info", "name") != ""
+}
+
+// Labels masks, in place, the labels or annotations that are named like credentials.
+func Labels(labels map[string]string) map[string]string {
+	for key := range labels {
+		if Credential(key) {
+			labels[key] = secret.Mask
+		}
+	}
+	return labels
+}
