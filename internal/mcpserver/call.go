@@ -23,6 +23,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -35,19 +37,19 @@ var toolName = regexp.MustCompile(`^[a-z_]{1,64}$`)
 type call struct {
 	change.Caller
 	req   *mcp.CallToolRequest
-	tool  tools.Tool
+	tool  tool.Tool
 	token secret.Token
-	env   tools.Env
+	env   tool.Call
 }
 
 // call is the pipeline: identity, quota, the tool, sanitising, and then the audit
 // line, which refusals and panics reach too.
-func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest, tool tools.Tool) *mcp.CallToolResult {
+func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest, t tool.Tool) *mcp.CallToolResult {
 	defer s.calls.enter(ctx)()
 	started := time.Now()
-	ctx, span := s.startSpan(ctx, req, tool)
-	c := &call{req: req, tool: tool}
-	c.Line = audit.Line{RequestID: strings.ToLower(rand.Text()), Tool: cmp.Or(toolName.FindString(req.Params.Name), tool.Name)}
+	ctx, span := s.startSpan(ctx, req, t)
+	c := &call{req: req, tool: t, env: tool.Call{View: new(tenant.View)}}
+	c.Line = audit.Line{RequestID: strings.ToLower(rand.Text()), Tool: cmp.Or(toolName.FindString(req.Params.Name), t.Name)}
 	if traced := span.SpanContext(); traced.HasTraceID() {
 		c.Line.TraceID = traced.TraceID().String()
 	}
@@ -85,7 +87,7 @@ func (s *Server) answer(ctx context.Context, c *call) (_ *mcp.CallToolResult, er
 	if q, ok := value.(question); ok {
 		return q.result(), nil
 	}
-	text, err := tools.Encode(value, c.env.Incomplete(), s.options.Simulated)
+	text, err := tool.Encode(value, c.env.Incomplete(), s.options.Simulated)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
 }
 
@@ -117,9 +119,9 @@ func (s *Server) run(ctx context.Context, c *call) (any, error) {
 	}
 	ctx, cancel := s.withDeadline(ctx)
 	defer cancel()
-	c.env = tools.Env{
-		XC: c.XC, User: c.User, Now: time.Now().UTC(), Record: s.store.Record,
-		Limits: s.config.Limits, Topics: s.config.Topics, Tools: s.options.Tools,
+	c.env = tool.Call{
+		View: &tenant.View{XC: c.XC, Now: time.Now().UTC(), Limits: s.config.Limits},
+		User: c.User, Record: s.store.Record, Topics: s.config.Topics, Tools: s.options.Tools,
 	}
 	if c.tool.Read != nil {
 		return c.tool.Read(ctx, &c.env, c.req.Params.Arguments)
@@ -194,17 +196,17 @@ func (s *Server) refusal(c *call, err error) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
-func (s *Server) startSpan(ctx context.Context, req *mcp.CallToolRequest, tool tools.Tool) (context.Context, trace.Span) {
+func (s *Server) startSpan(ctx context.Context, req *mcp.CallToolRequest, t tool.Tool) (context.Context, trace.Span) {
 	parent, _ := req.Params.Meta["traceparent"].(string)
 	transport := "pipe"
 	if req.Extra != nil {
 		parent, transport = cmp.Or(parent, req.Extra.Header.Get("Traceparent")), "tcp"
 	}
-	return s.tracer.Start(telemetry.Continue(ctx, parent), "tools/call "+tool.Name, trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(
+	return s.tracer.Start(telemetry.Continue(ctx, parent), "tools/call "+t.Name, trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(
 		attribute.String("mcp.method.name", "tools/call"),
 		attribute.String("mcp.protocol.version", req.ProtocolVersion()),
 		attribute.String("gen_ai.operation.name", "execute_tool"),
-		attribute.String("gen_ai.tool.name", tool.Name),
+		attribute.String("gen_ai.tool.name", t.Name),
 		attribute.String("network.transport", transport),
 	))
 }
@@ -213,6 +215,6 @@ func panicked(p any) error { return fmt.Errorf("panic: %v\n%s", p, debug.Stack()
 
 // unknownTool stands for any name that is not registered, so that a caller cannot
 // make up labels for spans and metrics.
-var unknownTool = tools.Tool{Name: "unknown", Read: func(context.Context, *tools.Env, json.RawMessage) (any, error) {
+var unknownTool = tool.Tool{Name: "unknown", Read: func(context.Context, *tool.Call, json.RawMessage) (any, error) {
 	return nil, fault.Invalid("there is no such tool")
 }}

@@ -16,6 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -130,7 +131,7 @@ func TestBadArgumentsGetAClearError(t *testing.T) {
 func TestAPanicCostsOneCall(t *testing.T) {
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing), func(s *setup) {
-			s.Extra = append(s.Extra, tools.Read("faulty", "", "", func(context.Context, *tools.Env, struct{}) (struct{}, error) { panic("private detail") }))
+			s.Extra = append(s.Extra, tool.Read("faulty", "", "", func(context.Context, *tool.Call, struct{}) (struct{}, error) { panic("private detail") }))
 		})
 		if text := s.Fail("faulty", nil, fault.Internal); strings.Contains(text, "private detail") {
 			t.Errorf("the model was shown the panic: %s", text)

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
@@ -49,7 +50,7 @@ func (s *Server) applyPlan(ctx context.Context, c *call) (any, error) {
 }
 
 func (s *Server) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
-	in, err := tools.Decode[tools.PlanArgs](c.req.Params.Arguments)
+	in, err := tool.Decode[tools.PlanArgs](c.req.Params.Arguments)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -27,9 +28,9 @@ func (s *Server) register() {
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
 	})
 	s.mcp.AddReceivingMiddleware(s.receive)
-	for _, tool := range enabled {
-		s.mcp.AddTool(describe(tool), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return s.call(ctx, req, tool), nil
+	for _, t := range enabled {
+		s.mcp.AddTool(describe(t), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return s.call(ctx, req, t), nil
 		})
 	}
 	for _, prompt := range tools.Prompts() {
@@ -39,15 +40,15 @@ func (s *Server) register() {
 	}
 }
 
-func describe(tool tools.Tool) *mcp.Tool {
+func describe(t tool.Tool) *mcp.Tool {
 	// Planning changes nothing at XC. All that a tool can reach is the one tenant.
-	annotations := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: tool.Read != nil, OpenWorldHint: new(false)}
-	if tool.Name == tools.ApplyPlan {
+	annotations := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: t.Read != nil, OpenWorldHint: new(false)}
+	if t.Name == tools.ApplyPlan {
 		annotations.ReadOnlyHint, annotations.DestructiveHint = false, new(true)
 	}
 	// The SDK marshals the schema again in every call, to look for header annotations.
-	schema := json.RawMessage(object.Encode(tool.Schema()))
-	return &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Description, InputSchema: schema, Annotations: annotations}
+	schema := json.RawMessage(object.Encode(t.Schema()))
+	return &mcp.Tool{Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: schema, Annotations: annotations}
 }
 
 func (s *Server) addPrompt(p tools.Prompt) {
@@ -78,7 +79,7 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			// The SDK agrees on an older version, yet goes by the one that was asked for.
 			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
 		}
-		if call, ok := req.(*mcp.CallToolRequest); ok && !slices.ContainsFunc(s.options.Tools, func(t tools.Tool) bool { return t.Name == call.Params.Name }) {
+		if call, ok := req.(*mcp.CallToolRequest); ok && !slices.ContainsFunc(s.options.Tools, func(t tool.Tool) bool { return t.Name == call.Params.Name }) {
 			// MCP wants a protocol error, which next gives. The attempt is still audited.
 			s.call(ctx, call, unknownTool)
 		}

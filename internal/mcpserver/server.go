@@ -23,14 +23,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
 // Options are what a [Server] needs besides its settings.
 type Options struct {
 	Version string
-	Tools   []tools.Tool
+	Tools   []tool.Tool
 	// Transport carries the requests to XC.
 	Transport http.RoundTripper
 	// Stderr gets the log, and the audit trail unless that has a file.

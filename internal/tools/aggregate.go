@@ -8,6 +8,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -53,12 +55,12 @@ type aggregation struct {
 }
 
 // aggregateLog returns the handler that counts in a log.
-func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context, *Env, aggregateArgs) (*aggregation, error) {
-	return func(ctx context.Context, env *Env, in aggregateArgs) (*aggregation, error) {
+func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context, *tool.Call, aggregateArgs) (*aggregation, error) {
+	return func(ctx context.Context, call *tool.Call, in aggregateArgs) (*aggregation, error) {
 		if in.Limit < 0 || in.Limit > logs.MaxGroups {
 			return nil, fault.Invalid("limit must be from 1 to %d", logs.MaxGroups).Then("add filters to see rarer values")
 		}
-		scope, err := env.scope(ctx, in.Traffic, usual, in.list()...)
+		scope, err := trafficScope(ctx, call, in.Traffic, usual, in.list()...)
 		if err != nil {
 			return nil, err
 		}
@@ -66,18 +68,18 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 		if err != nil {
 			return nil, err
 		}
-		counts, err := env.count(ctx, source, scope, by)
+		counts, err := call.Count(ctx, source, scope, by)
 		if err == nil && counts.Total == 0 {
-			err = env.doubtEmpty(ctx, in.Namespace, in.list())
+			err = doubtEmpty(ctx, call, in.Namespace, in.list())
 		}
-		out := &aggregation{basis: env.basis(scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline}
+		out := &aggregation{basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline}
 		if by.Step > 0 {
 			out.Step = by.Step.String()
 		}
 		out.caveat(counts.Merged, mergedCaveat)
 		for _, groups := range counts.Groups {
 			out.Items = groups[:min(len(groups), cmp.Or(in.Limit, usualGroups))]
-			shorten(env, out, &out.Items)
+			tool.Shorten(call, out, &out.Items)
 			out.caveat(len(out.Items) < len(groups) || len(groups) >= logs.MaxGroups, "only the %d commonest values are listed", len(out.Items))
 		}
 		return out, err
@@ -86,7 +88,7 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 
 type ruleHitsArgs struct {
 	Traffic
-	Paging
+	tool.Paging
 }
 
 type signatureHits struct {
@@ -102,23 +104,23 @@ type ruleHits struct {
 	Actions     logs.Few[logs.Group] `json:"actions"`
 	AttackTypes logs.Few[logs.Group] `json:"attack_types"`
 	Violations  logs.Few[logs.Group] `json:"violations"`
-	Page[signatureHits]
+	tool.Page[signatureHits]
 }
 
 // getRuleHits counts events: XC's own rule_hits metric is not known to hold data.
-func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, error) {
-	in.Window = in.resumed(in.Window)
-	scope, err := env.scope(ctx, in.Traffic, logs.Day, logs.Is("type", logs.TypeWAF))
+func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHits, error) {
+	in.Window = in.Resumed(in.Window)
+	scope, err := trafficScope(ctx, call, in.Traffic, logs.Day, logs.Is("type", logs.TypeWAF))
 	if err != nil {
 		return ruleHits{}, err
 	}
 	var counts logs.Counts
 	names := map[logs.Text]string{}
 	err = fanout.All(func() (err error) {
-		counts, err = env.count(ctx, logs.Events.Source, scope, logs.Breakdown{By: []string{"signature_id", "action", "attack_type", "violation"}})
+		counts, err = call.Count(ctx, logs.Events.Source, scope, logs.Breakdown{By: []string{"signature_id", "action", "attack_type", "violation"}})
 		return err
 	}, func() error {
-		recent, _ := logs.Events.Search(ctx, env.XC, scope, oneBatch) // the counts are whole without names
+		recent, _ := logs.Events.Search(ctx, call.XC, scope, tenant.OneBatch) // the counts are whole without names
 		for _, e := range recent.Records {
 			for _, s := range e.Signatures {
 				names[logs.Text(s.ID)] = s.Name
@@ -133,8 +135,8 @@ func getRuleHits(ctx context.Context, env *Env, in ruleHitsArgs) (ruleHits, erro
 	for _, g := range counts.Groups["signature_id"] {
 		hits = append(hits, signatureHits{g.Value, names[g.Value], g.Count, g.Clients})
 	}
-	page, err := paginateIn(env, scope, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
-	out := ruleHits{env.basis(scope.Window, counts.Query, logs.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
+	page, err := tool.PaginateIn(call, scope, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
+	out := ruleHits{newBasis(call, scope.Window, counts.Query, logs.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
 	out.caveat(len(hits) > 0, "counts include signatures that were suppressed or staged, and did not block")
 	out.caveat(len(hits) >= logs.MaxGroups, "XC counts only the %d commonest signatures", logs.MaxGroups)
 	out.caveat(counts.Merged, mergedCaveat)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -24,9 +25,9 @@ type served struct {
 }
 
 type certificateArgs struct {
-	Namespace Word `json:"namespace,omitempty"`
-	Within    int  `json:"within_days,omitempty"`
-	Paging
+	Namespace string `json:"namespace,omitempty" case:"lower"`
+	Within    int    `json:"within_days,omitempty"`
+	tool.Paging
 }
 
 type listedCertificate struct {
@@ -45,21 +46,21 @@ func (c *listedCertificate) key() string { return c.String() + " " + c.Path }
 
 // certificateIndex collects certificates by key, each with all its users.
 type certificateIndex struct {
-	env   *Env
+	call  *tool.Call
 	byKey map[string]*listedCertificate
 }
 
-func listCertificates(ctx context.Context, env *Env, in certificateArgs) (Page[*listedCertificate], error) {
+func listCertificates(ctx context.Context, call *tool.Call, in certificateArgs) (tool.Page[*listedCertificate], error) {
 	if in.Within < 0 {
-		return Page[*listedCertificate]{}, fault.Invalid("within_days cannot be negative").Then("expired certificates are always listed")
+		return tool.Page[*listedCertificate]{}, fault.Invalid("within_days cannot be negative").Then("expired certificates are always listed")
 	}
-	index := certificateIndex{env, map[string]*listedCertificate{}}
+	index := certificateIndex{call, map[string]*listedCertificate{}}
 	if err := index.read(ctx, in.Namespace); err != nil {
-		return Page[*listedCertificate]{}, err
+		return tool.Page[*listedCertificate]{}, err
 	}
 	var items []*listedCertificate
 	for _, c := range index.byKey {
-		c.finish(env.Now)
+		c.finish(call.Now)
 		// One whose expiry is not known may be the soonest of all.
 		if in.Within == 0 || c.DaysLeft == nil || *c.DaysLeft <= in.Within {
 			items = append(items, c)
@@ -68,7 +69,7 @@ func listCertificates(ctx context.Context, env *Env, in certificateArgs) (Page[*
 	slices.SortFunc(items, func(a, b *listedCertificate) int {
 		return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.key(), b.key()))
 	})
-	return paginate(env, items, in.Paging, (*listedCertificate).key)
+	return tool.Paginate(call, items, in.Paging, (*listedCertificate).key)
 }
 
 func (c *listedCertificate) finish(now time.Time) {
@@ -81,9 +82,9 @@ func (c *listedCertificate) finish(now time.Time) {
 }
 
 // read fails only if no kind could be read in any namespace.
-func (x certificateIndex) read(ctx context.Context, namespace Word) error {
+func (x certificateIndex) read(ctx context.Context, namespace string) error {
 	kinds := []catalog.Kind{catalog.Certificate, catalog.HTTPLoadBalancer, catalog.TCPLoadBalancer, catalog.CDNLoadBalancer}
-	results := fanout.Map(kinds, func(kind catalog.Kind) ([]xc.Object, error) { return x.env.withSpecs(ctx, kind, namespace) })
+	results := fanout.Map(kinds, func(kind catalog.Kind) ([]xc.Object, error) { return x.call.ListSpecs(ctx, kind, namespace) })
 	if !slices.ContainsFunc(results, func(r fanout.Result[catalog.Kind, []xc.Object]) bool { return r.Err == nil }) {
 		return results[0].Err
 	}
@@ -96,12 +97,12 @@ func (x certificateIndex) read(ctx context.Context, namespace Word) error {
 			x.addServed(lb, unlisted)
 		}
 	}
-	for _, r := range fanout.Map(slices.Collect(maps.Keys(unlisted)), func(ref object.Ref) (xc.Object, error) { return x.env.XC.Get(ctx, ref) }) {
+	for _, r := range fanout.Map(slices.Collect(maps.Keys(unlisted)), func(ref object.Ref) (xc.Object, error) { return x.call.Get(ctx, ref) }) {
 		switch {
 		case fault.Is(r.Err, fault.NotFound):
 			x.entry(waap.Uploaded, r.Item, "").Status = waap.Condition(fault.NotFound)
 		case r.Err != nil:
-			x.env.Missed(r.Item.Namespace, "certificate "+r.Item.Name, r.Err)
+			x.call.Missed(r.Item.Namespace, "certificate "+r.Item.Name, r.Err)
 		default:
 			x.addUploaded(r.Value)
 		}
@@ -121,13 +122,13 @@ func (x certificateIndex) addUploaded(o xc.Object) {
 	c := x.entry(waap.Uploaded, o.Ref, "")
 	var spec waap.Certificate
 	if err := o.Decode(&spec); err != nil {
-		x.env.Missed(o.Namespace, "certificate "+o.Name, err)
+		x.call.Missed(o.Namespace, "certificate "+o.Name, err)
 	}
 	c.Validity = spec.Validity()
 	for _, user := range slices.Concat(
 		waap.ResolveAll(spec.HTTPUsers, catalog.HTTPLoadBalancer, o.Namespace), waap.ResolveAll(spec.TCPUsers, catalog.TCPLoadBalancer, o.Namespace),
 	) {
-		if x.env.XC.Allows(user.Namespace) {
+		if x.call.XC.Allows(user.Namespace) {
 			c.UsedBy = append(c.UsedBy, user.String())
 		} else {
 			c.Hidden++
@@ -139,7 +140,7 @@ func (x certificateIndex) addUploaded(o xc.Object) {
 func (x certificateIndex) addServed(lb xc.Object, unlisted map[object.Ref]bool) {
 	var spec served
 	if err := lb.Decode(&spec); err != nil {
-		x.env.Missed(lb.Namespace, "the certificates of "+lb.Name, err)
+		x.call.Missed(lb.Namespace, "the certificates of "+lb.Name, err)
 	}
 	for _, cert := range spec.Certificates() {
 		var c *listedCertificate

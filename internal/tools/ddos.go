@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -21,7 +22,7 @@ type dosArgs struct {
 
 type dosRules struct {
 	LoadBalancer string `json:"load_balancer"`
-	Page[dosRule]
+	tool.Page[dosRule]
 }
 
 type dosRule struct {
@@ -76,32 +77,32 @@ func (r manualDoSRule) listed(now time.Time) dosRule {
 	}}
 }
 
-func getDoSRules(ctx context.Context, env *Env, in dosArgs) (dosRules, error) {
+func getDoSRules(ctx context.Context, call *tool.Call, in dosArgs) (dosRules, error) {
 	var spec struct {
 		Rules []manualDoSRule `json:"ddos_mitigation_rules"`
 	}
-	lb, err := env.loadBalancerAs(ctx, in.LoadBalancerArgs, &spec)
+	lb, err := call.DecodeLoadBalancer(ctx, in.Namespace, in.LoadBalancer, &spec)
 	if err != nil {
 		return dosRules{}, err
 	}
-	rules, err := env.automaticDoSRules(ctx, lb)
+	rules, err := automaticDoSRules(ctx, call, lb)
 	if err != nil && len(spec.Rules) == 0 {
 		return dosRules{}, err
 	} else if err != nil {
-		env.Missed(lb.Namespace, "the automatic rules", err)
+		call.Missed(lb.Namespace, "the automatic rules", err)
 	}
 	for _, rule := range spec.Rules {
-		rules = append(rules, rule.listed(env.Now))
+		rules = append(rules, rule.listed(call.Now))
 	}
 	for i, rule := range rules {
 		shown := min(len(rule.Prefixes), maxDoSPrefixes)
 		rules[i].Prefixes, rules[i].MorePrefixes = rule.Prefixes[:shown], len(rule.Prefixes)-shown
 	}
-	page, err := paginate(env, rules, Paging{Cursor: in.Cursor}, func(r dosRule) string { return r.Source + " " + r.Name })
+	page, err := tool.Paginate(call, rules, tool.Paging{Cursor: in.Cursor}, func(r dosRule) string { return r.Source + " " + r.Name })
 	return dosRules{lb.ID(), page}, err
 }
 
-func (e *Env) automaticDoSRules(ctx context.Context, lb xc.Object) ([]dosRule, error) {
+func automaticDoSRules(ctx context.Context, call *tool.Call, lb xc.Object) ([]dosRule, error) {
 	var reply struct {
 		Rules []struct {
 			Name    string    `json:"name"`
@@ -110,12 +111,12 @@ func (e *Env) automaticDoSRules(ctx context.Context, lb xc.Object) ([]dosRule, e
 		} `json:"dos_automitigation_rules"`
 	}
 	q := xc.Query{Op: catalog.DoSMitigationRules, Namespace: lb.Namespace, Name: lb.Name, About: "the DoS mitigation rules of " + lb.ID()}
-	if err := e.XC.Query(ctx, q, &reply); err != nil {
+	if err := call.XC.Query(ctx, q, &reply); err != nil {
 		return nil, err
 	}
 	var rules []dosRule
 	for _, r := range reply.Rules {
-		active := waap.Rule{Expires: r.Item.Expires}.Live(e.Now)
+		active := waap.Rule{Expires: r.Item.Expires}.Live(call.Now)
 		rules = append(rules, dosRule{Name: r.Name, Source: "automatic", Active: active, Created: r.Created, dosMatch: r.Item})
 	}
 	return rules, nil

@@ -9,6 +9,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -22,7 +24,7 @@ const (
 
 type diagnoseArgs struct {
 	Traffic
-	Paging
+	tool.Paging
 }
 
 type diagnosis struct {
@@ -30,12 +32,12 @@ type diagnosis struct {
 	Records      int `json:"access_log_records"`
 	ServerErrors int `json:"5xx"`
 	ClientErrors int `json:"4xx"`
-	Page[triage.Failure]
+	tool.Page[triage.Failure]
 }
 
-func diagnoseErrors(ctx context.Context, env *Env, in diagnoseArgs) (*diagnosis, error) {
-	in.Window, in.Limit = in.resumed(in.Window), min(cmp.Or(in.Limit, maxFailures), maxFailures, env.Limits.MaxItems)
-	scope, err := env.scope(ctx, in.Traffic, logs.Day)
+func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*diagnosis, error) {
+	in.Window, in.Limit = in.Resumed(in.Window), min(cmp.Or(in.Limit, maxFailures), maxFailures, call.Limits.MaxItems)
+	scope, err := trafficScope(ctx, call, in.Traffic, logs.Day)
 	if err != nil {
 		return nil, err
 	}
@@ -43,53 +45,53 @@ func diagnoseErrors(ctx context.Context, env *Env, in diagnoseArgs) (*diagnosis,
 	// Each class has its own sample, or a scanner's 404s would hide an outage.
 	var server, client logs.Found[logs.Access]
 	err = fanout.All(func() (err error) {
-		all, err = env.count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{})
+		all, err = call.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{})
 		return err
 	}, func() (err error) {
-		server, err = search(ctx, env, logs.AccessLogs, scope.Where(logs.Is("status", "5xx")), oneBatch)
+		server, err = tenant.Search(ctx, call.View, logs.AccessLogs, scope.Where(logs.Is("status", "5xx")), tenant.OneBatch)
 		return err
 	}, func() (err error) {
-		client, err = search(ctx, env, logs.AccessLogs, scope.Where(logs.Is("status", "4xx")), oneBatch)
+		client, err = tenant.Search(ctx, call.View, logs.AccessLogs, scope.Where(logs.Is("status", "4xx")), tenant.OneBatch)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	page, err := paginateIn(env, scope, triage.Failures(slices.Concat(server.Records, client.Records)), in.Paging, func(f triage.Failure) string {
+	page, err := tool.PaginateIn(call, scope, triage.Failures(slices.Concat(server.Records, client.Records)), in.Paging, func(f triage.Failure) string {
 		return fmt.Sprint(f.Namespace, f.LoadBalancer, f.Status, f.Details, f.Cause)
 	})
 	if err != nil {
 		return nil, err
 	}
-	out := &diagnosis{env.basis(scope.Window, server.Query+" "+client.Query, logs.AccessLogs.Source), all.Total, server.Total, client.Total, page}
+	out := &diagnosis{newBasis(call, scope.Window, server.Query+" "+client.Query, logs.AccessLogs.Source), all.Total, server.Total, client.Total, page}
 	out.caveat(all.Total == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
 	out.caveat(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
 	if server.Sampled() || client.Sampled() {
-		out.caveat(true, "causes come from the newest %d errors of each class; records and since cover the whole window for the first %d", oneBatch, maxRecounted)
-		env.eachFailure(out.Items[:min(len(out.Items), maxRecounted)], "when the errors began", func(f *triage.Failure) error { return env.recount(ctx, scope.Window, f) })
+		out.caveat(true, "causes come from the newest %d errors of each class; records and since cover the whole window for the first %d", tenant.OneBatch, maxRecounted)
+		eachFailure(call, out.Items[:min(len(out.Items), maxRecounted)], "when the errors began", func(f *triage.Failure) error { return recount(ctx, call, scope.Window, f) })
 	}
-	env.eachFailure(out.Items, "configuration changes", func(f *triage.Failure) error { return env.blame(ctx, f) })
+	eachFailure(call, out.Items, "configuration changes", func(f *triage.Failure) error { return blame(ctx, call, f) })
 	return out, nil
 }
 
 // eachFailure completes failures side by side. What cannot be read is a gap.
-func (e *Env) eachFailure(failures []triage.Failure, what string, complete func(*triage.Failure) error) {
+func eachFailure(call *tool.Call, failures []triage.Failure, what string, complete func(*triage.Failure) error) {
 	for i, r := range fanout.Map(failures, func(f triage.Failure) (triage.Failure, error) {
 		err := complete(&f)
 		return f, err
 	}) {
-		e.tolerate(r.Item.Namespace, what, r.Err)
+		call.Tolerate(r.Item.Namespace, what, r.Err)
 		failures[i] = r.Value
 	}
 }
 
 // recount asks XC how many errors a failure has, and when they began.
-func (e *Env) recount(ctx context.Context, window logs.Window, f *triage.Failure) error {
+func recount(ctx context.Context, call *tool.Call, window logs.Window, f *triage.Failure) error {
 	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []logs.Filter{
 		logs.Is("load_balancer", f.LoadBalancer), logs.Is("status", strconv.Itoa(f.Status)), logs.Like("details", f.Details),
 	}}
 	step := window.Step(maxPeriods)
-	counts, err := e.count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: step})
+	counts, err := call.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: step})
 	if len(counts.Timeline) == 0 {
 		return err
 	}
@@ -97,8 +99,8 @@ func (e *Env) recount(ctx context.Context, window logs.Window, f *triage.Failure
 	if start := triage.Burst(counts.Timeline, step)[0].Start; start.After(window.Start) {
 		scope.Window.Start = start
 	}
-	found, err := logs.AccessLogs.Oldest(ctx, e.XC, scope)
-	if e.note(found.Coverage, err); len(found.Records) > 0 {
+	found, err := logs.AccessLogs.Oldest(ctx, call.XC, scope)
+	if call.NoteCoverage(found.Coverage, err); len(found.Records) > 0 {
 		first := found.Records[0].Time
 		if earliest := counts.Timeline[0].Start; earliest.Add(step).Before(first) {
 			first = earliest // to within a step
@@ -110,16 +112,16 @@ func (e *Env) recount(ctx context.Context, window logs.Window, f *triage.Failure
 
 // blame gives a failure the configuration changes just before it, in its own
 // namespace and in shared, whose objects it may use.
-func (e *Env) blame(ctx context.Context, f *triage.Failure) error {
+func blame(ctx context.Context, call *tool.Call, f *triage.Failure) error {
 	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(triage.Lead, f.Since), Filters: []logs.Filter{
 		logs.AnyOf("method", "PUT", "POST", "DELETE"),
 		{Field: "path", Op: logs.NotRegex, Value: ".*/data/namespaces/.*|.*/suggestion"}, // searches and metrics are POSTs too
 	}}
-	if f.Namespace != "shared" && e.XC.Allows("shared") {
+	if f.Namespace != "shared" && call.XC.Allows("shared") {
 		scope.Namespaces = append(scope.Namespaces, "shared")
 	}
-	found, err := search(ctx, e, logs.AuditLogs, scope, oneBatch)
-	e.noteSample(f.Namespace, "configuration changes", len(found.Records), found.Total)
+	found, err := tenant.Search(ctx, call.View, logs.AuditLogs, scope, tenant.OneBatch)
+	call.NoteSample(f.Namespace, "configuration changes", len(found.Records), found.Total)
 	f.Blame(found.Records)
 	return err
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -20,9 +21,9 @@ type dnsInfo struct {
 	Note      string           `json:"note"`
 }
 
-func getDNSInfo(ctx context.Context, env *Env, in LoadBalancerArgs) (dnsInfo, error) {
+func getDNSInfo(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (dnsInfo, error) {
 	var spec served
-	lb, err := env.loadBalancerAs(ctx, in, &spec)
+	lb, err := call.DecodeLoadBalancer(ctx, in.Namespace, in.LoadBalancer, &spec)
 	if err != nil {
 		return dnsInfo{}, err
 	}
@@ -34,7 +35,7 @@ func getDNSInfo(ctx context.Context, env *Env, in LoadBalancerArgs) (dnsInfo, er
 			} `json:"dns_info"`
 		} `json:"dns_info"`
 	}
-	err = env.XC.Query(ctx, xc.Query{Op: catalog.DNSInfo, Namespace: lb.Namespace, Name: lb.Name, About: "the DNS information of " + lb.ID()}, &reply)
+	err = call.XC.Query(ctx, xc.Query{Op: catalog.DNSInfo, Namespace: lb.Namespace, Name: lb.Name, About: "the DNS information of " + lb.ID()}, &reply)
 	info := dnsInfo{
 		LoadBalancer: lb.ID(), Domains: spec.Domains, State: spec.State, CNAME: reply.Info.Host, Addresses: []string{},
 		Records: spec.AutoCert.Records, CertState: spec.CertState,

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -19,9 +20,9 @@ const categoryPrefix = "APIEP_CATEGORY_"
 
 type endpointArgs struct {
 	LoadBalancerArgs
-	Category Word `json:"category,omitempty" enum:"discovered shadow inventory"`
-	Window
-	Paging
+	Category string `json:"category,omitempty" enum:"discovered shadow inventory"`
+	tool.Window
+	tool.Paging
 }
 
 type endpointList struct {
@@ -30,7 +31,7 @@ type endpointList struct {
 	Window  logs.Window `json:"window"`
 	Updated string      `json:"last_update,omitempty"`
 	Note    string      `json:"note,omitempty"`
-	Page[endpoint]
+	tool.Page[endpoint]
 }
 
 type endpoint struct {
@@ -74,26 +75,26 @@ func (e learntEndpoint) listed() endpoint {
 	}
 }
 
-func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList, error) {
-	window, err := env.window(in.resumed(in.Window), logs.Day)
+func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpointList, error) {
+	window, err := call.Window(in.Resumed(in.Window), logs.Day)
 	if err != nil {
 		return endpointList{}, err
 	}
 	var spec waap.Protections
-	lb, err := env.loadBalancerAs(ctx, in.LoadBalancerArgs, &spec)
+	lb, err := call.DecodeLoadBalancer(ctx, in.Namespace, in.LoadBalancer, &spec)
 	if err != nil {
 		return endpointList{}, err
 	}
 	q := virtualHostQuery(catalog.APIEndpoints, lb, "the API endpoints")
 	q.Params = url.Values{"start_time": {logs.Stamp(window.Start)}, "end_time": {logs.Stamp(window.End)}}
 	if in.Category != "" {
-		q.Params.Set("apiep_category", categoryPrefix+strings.ToUpper(string(in.Category)))
+		q.Params.Set("apiep_category", categoryPrefix+strings.ToUpper(in.Category))
 	}
 	var reply struct {
 		Endpoints []learntEndpoint `json:"apiep_list"`
 		Updated   string           `json:"last_update"`
 	}
-	if err := env.XC.Query(ctx, q, &reply); err != nil {
+	if err := call.XC.Query(ctx, q, &reply); err != nil {
 		return endpointList{}, err
 	}
 	items := make([]endpoint, len(reply.Endpoints))
@@ -104,7 +105,7 @@ func listEndpoints(ctx context.Context, env *Env, in endpointArgs) (endpointList
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
 	})
 	list := endpointList{LoadBalancer: lb.ID(), Window: window, Updated: reply.Updated, Note: blindSpot(spec)}
-	list.Page, err = paginateIn(env, logs.Scope{Window: window}, items, in.Paging, endpoint.key)
+	list.Page, err = tool.PaginateIn(call, logs.Scope{Window: window}, items, in.Paging, endpoint.key)
 	return list, err
 }
 

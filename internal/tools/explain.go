@@ -7,6 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -16,7 +18,7 @@ import (
 
 type requestArgs struct {
 	RequestID string `json:"request_id" jsonschema:"The support ID, or block page text"`
-	Namespace Word   `json:"namespace,omitempty"`
+	Namespace string `json:"namespace,omitempty" case:"lower"`
 }
 
 type explanation struct {
@@ -27,57 +29,57 @@ type explanation struct {
 	AccessLog *logs.Access `json:"access_log,omitempty"`
 }
 
-func explainRequest(ctx context.Context, env *Env, in requestArgs) (*explanation, error) {
-	h, err := env.hunt(in.Namespace, in.RequestID)
+func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*explanation, error) {
+	search, err := call.SearchRequest(in.Namespace, in.RequestID)
 	if err != nil {
 		return nil, err
 	}
-	if events := lookIn(ctx, h, logs.Events).Records; len(events) > 0 {
-		return env.explainEvents(ctx, events), nil
+	if events := tenant.LookIn(ctx, search, logs.Events).Records; len(events) > 0 {
+		return explainEvents(ctx, call, events), nil
 	}
 	// XC's error pages show an ID too, and an event can be late or unreadable.
-	found := lookIn(ctx, h, logs.AccessLogs)
+	found := tenant.LookIn(ctx, search, logs.AccessLogs)
 	if len(found.Records) == 0 {
-		return nil, h.failure(ctx)
+		return nil, search.NotFound(ctx)
 	}
 	a := found.Records[0]
-	env.Target = loadBalancerOf(a.Sighting)
-	return &explanation{Explanation: triage.ExplainAccess(a), basis: env.basis(found.Window(), found.Query), AccessLog: &a}, nil
+	call.Target = loadBalancerOf(a.Sighting)
+	return &explanation{Explanation: triage.ExplainAccess(a), basis: newBasis(call, found.Window(), found.Query), AccessLog: &a}, nil
 }
 
-func (e *Env) explainEvents(ctx context.Context, events []logs.Event) *explanation {
+func explainEvents(ctx context.Context, call *tool.Call, events []logs.Event) *explanation {
 	event := triage.Decisive(events)
-	e.Target = loadBalancerOf(event.Sighting)
+	call.Target = loadBalancerOf(event.Sighting)
 
-	window := e.recent(max(week, e.Now.Sub(event.Time)+logs.Day).Truncate(logs.Day))
+	window := call.Recent(max(week, call.Now.Sub(event.Time)+logs.Day).Truncate(logs.Day))
 	results := fanout.Map(append(event.Alike(), []logs.Filter{logs.Like("src_ip", event.IP)}), func(filters []logs.Filter) (logs.Found[logs.Event], error) {
-		return search(ctx, e, logs.Events, logs.Scope{Namespaces: []string{event.Namespace}, Window: window, Filters: filters}, oneBatch)
+		return tenant.Search(ctx, call.View, logs.Events, logs.Scope{Namespaces: []string{event.Namespace}, Window: window, Filters: filters}, tenant.OneBatch)
 	})
 	there := results[0].Value
 	var around []logs.Event
 	known := len(there.Records) > 0
 	for _, r := range results {
-		e.tolerate(event.Namespace, "similar events, and the client's others", r.Err)
+		call.Tolerate(event.Namespace, "similar events, and the client's others", r.Err)
 		around, known = append(around, r.Value.Records...), known && r.Err == nil
 	}
 	if !known {
 		around = nil
 	}
-	out := &explanation{Explanation: triage.Explain(event, around), basis: e.basis(window, there.Query), Events: events}
-	out.Next = triage.Next(event, out.Judgement, e.howToExclude())
+	out := &explanation{Explanation: triage.Explain(event, around), basis: newBasis(call, window, there.Query), Events: events}
+	out.Next = triage.Next(event, out.Judgement, howToExclude(call))
 	out.caveat(!known, "whether other clients trip the same is unknown")
 	out.caveat(there.Sampled(), "other_clients may be too low: only the newest %d of %d events on the path were read", len(there.Records), there.Total)
-	shorten(e, out, &out.Events)
+	tool.Shorten(call, out, &out.Events)
 	out.caveat(len(out.Events) < len(events), "the request raised %d events", len(events))
 	return out
 }
 
 // howToExclude names only a tool that is registered.
-func (e *Env) howToExclude() string {
+func howToExclude(call *tool.Call) string {
 	switch {
-	case !slices.Contains(e.Topics, catalog.WAF):
+	case !slices.Contains(call.Topics, catalog.WAF):
 		return "add an exclusion in the XC console"
-	case e.offers("plan_add_waf_exclusion_rule"):
+	case call.Offers("plan_add_waf_exclusion_rule"):
 		return "plan_add_waf_exclusion_rule with this request_id"
 	}
 	return "suggest_waf_exclusion_rule with this request_id"
@@ -98,8 +100,8 @@ type suggestion struct {
 	Next     string          `json:"next"`
 }
 
-func suggestExclusion(ctx context.Context, env *Env, in requestArgs) (suggestion, error) {
-	events, err := env.findRequest(ctx, in.Namespace, in.RequestID)
+func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (suggestion, error) {
+	events, err := call.FindRequest(ctx, in.Namespace, in.RequestID)
 	if err != nil {
 		return suggestion{}, err
 	}
@@ -108,8 +110,8 @@ func suggestExclusion(ctx context.Context, env *Env, in requestArgs) (suggestion
 		return suggestion{}, err
 	}
 	e := triage.Decisive(events)
-	env.Target = loadBalancerOf(e.Sighting)
-	out, err := env.askSuggestion(ctx, e, control)
+	call.Target = loadBalancerOf(e.Sighting)
+	out, err := askSuggestion(ctx, call, e, control)
 	if err != nil {
 		return suggestion{}, err
 	}
@@ -121,20 +123,20 @@ func suggestExclusion(ctx context.Context, env *Env, in requestArgs) (suggestion
 		out.Warnings = append(out.Warnings, "the rule does not cover all that this request tripped")
 	}
 	out.Next = "nothing was changed; a person can add this rule in the XC console"
-	if env.offers("plan_add_waf_exclusion_rule") {
+	if call.Offers("plan_add_waf_exclusion_rule") {
 		out.Next = "nothing was changed; plan_add_waf_exclusion_rule with this request_id makes such a rule and puts it where it takes effect"
 	}
 	return out, nil
 }
 
-func (e *Env) askSuggestion(ctx context.Context, event logs.Event, control waap.Control) (suggestion, error) {
+func askSuggestion(ctx context.Context, call *tool.Call, event logs.Event, control waap.Control) (suggestion, error) {
 	lb, scope := loadBalancerOf(event.Sighting), event.Scope()
 	var reply struct {
 		Rule   *waap.Exclusion `json:"waf_exclusion_rule"`
 		Policy *waap.Reference `json:"waf_exclusion_policy"`
 		Exists *waap.Marker    `json:"found_existing_rule"`
 	}
-	err := e.XC.Query(ctx, xc.Query{Op: catalog.SuggestWAFExclusion, Namespace: lb.Namespace, Name: lb.Name, About: lb.String(), Body: object.Doc{
+	err := call.XC.Query(ctx, xc.Query{Op: catalog.SuggestWAFExclusion, Namespace: lb.Namespace, Name: lb.Name, About: lb.String(), Body: object.Doc{
 		"namespace": lb.Namespace, "name": lb.Name, "domain": scope.Domain, "req_path": scope.PathPrefix,
 		"api_endpoint":               object.Doc{"collapsed_url": scope.PathPrefix, "method": event.Method},
 		"exclude_signature_contexts": control.Signatures, "exclude_violation_contexts": control.Violations, "exclude_bot_names": control.Bots,

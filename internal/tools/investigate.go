@@ -7,6 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -15,8 +17,8 @@ import (
 
 type clientArgs struct {
 	IP        string `json:"ip"`
-	Namespace Word   `json:"namespace,omitempty"`
-	Window
+	Namespace string `json:"namespace,omitempty" case:"lower"`
+	tool.Window
 }
 
 type matchingRule struct {
@@ -43,12 +45,12 @@ type clientReport struct {
 	Next       string           `json:"next,omitempty"`
 }
 
-func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientReport, error) {
+func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*clientReport, error) {
 	addr, err := logs.ParseAddr(in.IP)
 	if err != nil {
 		return nil, err
 	}
-	scope, err := env.scope(ctx, Traffic{Namespace: in.Namespace, Window: in.Window}, week, logs.Is("src_ip", addr.String()))
+	scope, err := trafficScope(ctx, call, Traffic{Namespace: in.Namespace, Window: in.Window}, week, logs.Is("src_ip", addr.String()))
 	if err != nil {
 		return nil, err
 	}
@@ -56,14 +58,14 @@ func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientRep
 	var served logs.Found[logs.Access]
 	var lbs []xc.Object
 	err = fanout.All(func() (err error) {
-		events, err = search(ctx, env, logs.Events, scope, deepSample)
+		events, err = tenant.Search(ctx, call.View, logs.Events, scope, tenant.DeepSample)
 		return err
 	}, func() (err error) {
-		served, err = search(ctx, env, logs.AccessLogs, scope, deepSample)
-		env.tolerate(string(in.Namespace), "access logs, and so what got through", err)
+		served, err = tenant.Search(ctx, call.View, logs.AccessLogs, scope, tenant.DeepSample)
+		call.Tolerate(in.Namespace, "access logs, and so what got through", err)
 		return nil
 	}, func() error {
-		lbs, _ = env.withSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
+		lbs, _ = call.ListSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
 		return nil // it has noted the gaps
 	})
 	if err != nil {
@@ -78,40 +80,40 @@ func investigateClient(ctx context.Context, env *Env, in clientArgs) (*clientRep
 	}
 	out := &clientReport{
 		IP: addr, Country: seen.Country, AS: seen.AS, Hostile: triage.Weigh(events.Records).Hostile(addr.String()),
-		basis:  env.basis(scope.Window, events.Query, logs.Events.Source, logs.AccessLogs.Source),
+		basis:  newBasis(call, scope.Window, events.Query, logs.Events.Source, logs.AccessLogs.Source),
 		Events: events.Total, AccessLogs: served.Total, Rules: []matchingRule{}, Profiles: triage.Profiles(events.Records, served.Records),
 	}
-	out.caveat(events.Sampled() || served.Sampled(), "load_balancers rests on the newest %d records of each log", deepSample)
-	out.matchRules(env, lbs, seen.ASNumber())
-	out.advise(env)
-	out.fit(env)
+	out.caveat(events.Sampled() || served.Sampled(), "load_balancers rests on the newest %d records of each log", tenant.DeepSample)
+	out.matchRules(call, lbs, seen.ASNumber())
+	out.advise(call)
+	out.shorten(call)
 	return out, nil
 }
 
-func (r *clientReport) advise(env *Env) {
+func (r *clientReport) advise(call *tool.Call) {
 	var open []string
 	for _, p := range r.Profiles {
 		if p.GotThrough > 0 {
 			open = append(open, p.Namespace+"/"+p.LoadBalancer)
 		}
 	}
-	if len(open) > 0 && r.Hostile != "" && env.offers("plan_block_client") {
+	if len(open) > 0 && r.Hostile != "" && call.Offers("plan_block_client") {
 		r.Next = "it got through on " + prose.List(open) + ": to stop it, plan_block_client on each"
 	}
 }
 
-func (r *clientReport) matchRules(env *Env, lbs []xc.Object, as uint32) {
+func (r *clientReport) matchRules(call *tool.Call, lbs []xc.Object, as uint32) {
 	undecided := 0
 	for _, lb := range lbs {
 		var spec waap.LoadBalancer
 		if err := lb.Decode(&spec); err != nil {
-			env.Missed(lb.Namespace, "the client rules of "+lb.Name, err)
+			call.Missed(lb.Namespace, "the client rules of "+lb.Name, err)
 		}
 		check := func(list string, rules []waap.ClientRule) {
 			for _, rule := range rules {
 				if matches, known := triage.Matches(rule, r.IP, as); matches {
-					r.Rules = append(r.Rules, matchingRule{lb.ID(), list, rule.Name(), rule.Client(), rule.Actions, rule.Expires, rule.Live(env.Now)})
-				} else if !known && rule.Live(env.Now) {
+					r.Rules = append(r.Rules, matchingRule{lb.ID(), list, rule.Name(), rule.Client(), rule.Actions, rule.Expires, rule.Live(call.Now)})
+				} else if !known && rule.Live(call.Now) {
 					undecided++
 				}
 			}
@@ -123,10 +125,10 @@ func (r *clientReport) matchRules(env *Env, lbs []xc.Object, as uint32) {
 	r.caveat(undecided > 0, "it leaves out %d that match by header, user or an AS that no record gave", undecided)
 }
 
-func (r *clientReport) fit(env *Env) {
+func (r *clientReport) shorten(call *tool.Call) {
 	const maxRules = 40
 	rules, profiles := len(r.Rules), len(r.Profiles)
 	r.Rules = r.Rules[:min(rules, maxRules)]
-	shorten(env, r, &r.Profiles)
+	tool.Shorten(call, r, &r.Profiles)
 	r.caveat(len(r.Rules) < rules || len(r.Profiles) < profiles, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
 }

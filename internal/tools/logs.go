@@ -7,10 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
+
+const week = 7 * logs.Day
 
 // A loose string may arrive as a number or a list, as a status or several do.
 type loose string
@@ -35,9 +39,9 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 }
 
 type filter struct {
-	Field Word  `json:"field"`
-	Op    Word  `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex (whole value)"`
-	Value loose `json:"value"`
+	Field string `json:"field" case:"lower"`
+	Op    string `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex (whole value)" case:"lower"`
+	Value loose  `json:"value"`
 }
 
 // Filters are the arguments that choose log records, which must pass all of them.
@@ -48,7 +52,7 @@ type Filters struct {
 func (in Filters) list() []logs.Filter {
 	filters := make([]logs.Filter, len(in.All))
 	for i, f := range in.All {
-		filters[i] = logs.Filter{Field: string(f.Field), Op: logs.Op(f.Op), Value: string(f.Value)}
+		filters[i] = logs.Filter{Field: f.Field, Op: logs.Op(f.Op), Value: string(f.Value)}
 	}
 	return filters
 }
@@ -65,29 +69,29 @@ func fieldsAsIn(tool string, source *logs.Source) string {
 
 // Traffic is the arguments that say whose requests to look at, and when.
 type Traffic struct {
-	Namespace    Word   `json:"namespace,omitempty"`
+	Namespace    string `json:"namespace,omitempty" case:"lower"`
 	LoadBalancer string `json:"load_balancer,omitempty"`
-	Window
+	tool.Window
 }
 
-// scope resolves the load balancer, since XC would answer a misspelt one with no hits.
-func (e *Env) scope(ctx context.Context, in Traffic, usual time.Duration, filters ...logs.Filter) (logs.Scope, error) {
-	window, err := e.window(in.Window, usual)
-	scope := logs.Scope{Namespaces: e.namespaces(in.Namespace), Window: window, Filters: filters}
+// trafficScope resolves the load balancer, since XC would answer a misspelt one with no hits.
+func trafficScope(ctx context.Context, call *tool.Call, in Traffic, usual time.Duration, filters ...logs.Filter) (logs.Scope, error) {
+	window, err := call.Window(in.Window, usual)
+	scope := logs.Scope{Namespaces: call.Namespaces(in.Namespace), Window: window, Filters: filters}
 	if err != nil || in.LoadBalancer == "" {
 		return scope, err
 	}
-	lb, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace})
+	lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	scope.Namespaces = []string{lb.Namespace}
 	return scope.Where(logs.Is("load_balancer", lb.Name)), err
 }
 
 // doubtEmpty finds out whether a scope has no records because a filter names a
 // load balancer that does not exist.
-func (e *Env) doubtEmpty(ctx context.Context, namespace Word, filters []logs.Filter) error {
+func doubtEmpty(ctx context.Context, call *tool.Call, namespace string, filters []logs.Filter) error {
 	for _, f := range filters {
 		for _, name := range f.LoadBalancers() {
-			if _, err := e.findLoadBalancer(ctx, LoadBalancerArgs{name, namespace}); isNotFound(err) {
+			if _, err := call.FindLoadBalancer(ctx, namespace, name); fault.Is(err, fault.NotFound) {
 				return err
 			}
 		}
@@ -109,11 +113,11 @@ func (b *basis) caveat(applies bool, format string, args ...any) {
 	}
 }
 
-func (e *Env) basis(window logs.Window, sent string, sources ...*logs.Source) basis {
+func newBasis(call *tool.Call, window logs.Window, sent string, sources ...*logs.Source) basis {
 	b := basis{Window: window, Query: sent}
 	for _, source := range sources {
 		b.caveat(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, and a rare request may have none")
-		b.caveat(source.Retention > 0 && window.Start.Before(e.Now.Add(-source.Retention)),
+		b.caveat(source.Retention > 0 && window.Start.Before(call.Now.Add(-source.Retention)),
 			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/logs.Day)
 	}
 	return b
@@ -122,38 +126,38 @@ func (e *Env) basis(window logs.Window, sent string, sources ...*logs.Source) ba
 type searchArgs struct {
 	Traffic
 	Filters
-	Paging
+	tool.Paging
 }
 
 type records[R any] struct {
 	basis
-	Page[R]
+	tool.Page[R]
 }
 
 // searchLog returns the handler that pages through a log.
-func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context, *Env, searchArgs) (records[R], error) {
-	return func(ctx context.Context, env *Env, in searchArgs) (records[R], error) {
-		size, err := in.size(env.Limits.MaxEvents)
+func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context, *tool.Call, searchArgs) (records[R], error) {
+	return func(ctx context.Context, call *tool.Call, in searchArgs) (records[R], error) {
+		size, err := in.Size(call.Limits.MaxEvents)
 		if err != nil {
 			return records[R]{}, err
 		}
 		if in.Cursor != "" {
-			in.Window = Window{} // the cursor has its own
+			in.Window = tool.Window{} // the cursor has its own
 		}
-		scope, err := env.scope(ctx, in.Traffic, usual, in.list()...)
+		scope, err := trafficScope(ctx, call, in.Traffic, usual, in.list()...)
 		if err != nil {
 			return records[R]{}, err
 		}
 		var found logs.Found[R]
 		if in.Cursor == "" {
-			found, err = log.Search(ctx, env.XC, scope, size)
+			found, err = log.Search(ctx, call.XC, scope, size)
 		} else {
-			found, err = log.Resume(ctx, env.XC, scope, size, in.Cursor, env.Limits.MaxWindow)
+			found, err = log.Resume(ctx, call.XC, scope, size, in.Cursor, call.Limits.MaxWindow)
 		}
-		if env.note(found.Coverage, err); err == nil && found.Total == 0 {
-			err = env.doubtEmpty(ctx, in.Namespace, in.list())
+		if call.NoteCoverage(found.Coverage, err); err == nil && found.Total == 0 {
+			err = doubtEmpty(ctx, call, in.Namespace, in.list())
 		}
-		out := records[R]{env.basis(found.Window(), found.Query, log.Source), newPage(found.Records, found.Total, found.Cursor)}
+		out := records[R]{newBasis(call, found.Window(), found.Query, log.Source), tool.NewPage(found.Records, found.Total, found.Cursor)}
 		out.caveat(found.Strays > 0, "XC matches the filters more loosely than asked: %s left out, and total may count more", prose.Count(found.Strays, "record"))
 		return out, err
 	}
@@ -161,12 +165,12 @@ func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context
 
 // historyArgs are searchArgs for a log that is not about traffic.
 type historyArgs struct {
-	Namespace Word `json:"namespace,omitempty"`
-	Window
+	Namespace string `json:"namespace,omitempty" case:"lower"`
+	tool.Window
 	Filters
-	Paging
+	tool.Paging
 }
 
-func queryAuditLogs(ctx context.Context, env *Env, in historyArgs) (records[logs.Audit], error) {
-	return searchLog(logs.AuditLogs, logs.Day)(ctx, env, searchArgs{Traffic{Namespace: in.Namespace, Window: in.Window}, in.Filters, in.Paging})
+func queryAuditLogs(ctx context.Context, call *tool.Call, in historyArgs) (records[logs.Audit], error) {
+	return searchLog(logs.AuditLogs, logs.Day)(ctx, call, searchArgs{Traffic{Namespace: in.Namespace, Window: in.Window}, in.Filters, in.Paging})
 }

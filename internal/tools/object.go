@@ -11,16 +11,17 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type getArgs struct {
-	Kind      Word   `json:"kind"`
-	Namespace Word   `json:"namespace,omitempty"`
-	Name      Word   `json:"name"`
-	View      Word   `json:"view,omitempty" enum:"summary spec referrers"`
+	Kind      string `json:"kind" case:"lower"`
+	Namespace string `json:"namespace,omitempty" case:"lower"`
+	Name      string `json:"name" case:"lower"`
+	View      string `json:"view,omitempty" enum:"summary spec referrers"`
 	Path      string `json:"path,omitempty" jsonschema:"One part of the spec, such as routes[2]"`
 	Cursor    string `json:"cursor,omitempty"`
 }
@@ -40,12 +41,12 @@ type objectView struct {
 }
 
 type referrersView struct {
-	Page[object.Ref]
+	tool.Page[object.Ref]
 	Hidden int `json:"outside_allowed_namespaces"`
 }
 
-func getObject(ctx context.Context, env *Env, in getArgs) (any, error) {
-	kind, namespace, err := env.locate(in.Kind, in.Namespace)
+func getObject(ctx context.Context, call *tool.Call, in getArgs) (any, error) {
+	kind, namespace, err := locate(call, in.Kind, in.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -56,19 +57,19 @@ func getObject(ctx context.Context, env *Env, in getArgs) (any, error) {
 	}
 	var o xc.Object
 	if kind == catalog.HTTPLoadBalancer {
-		o, err = env.findLoadBalancer(ctx, LoadBalancerArgs{string(in.Name), namespace})
+		o, err = call.FindLoadBalancer(ctx, namespace, in.Name)
 	} else {
-		o, err = env.findByName(ctx, kind, namespace, in.Name)
+		o, err = call.FindByName(ctx, kind, namespace, in.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if in.View == "referrers" {
-		referrers, err := env.XC.Referrers(ctx, o.Ref)
+		referrers, err := call.Referrers(ctx, o.Ref)
 		if err != nil {
 			return nil, err
 		}
-		page, err := paginate(env, referrers.Refs, Paging{Cursor: in.Cursor}, object.Ref.String)
+		page, err := tool.Paginate(call, referrers.Refs, tool.Paging{Cursor: in.Cursor}, object.Ref.String)
 		return &referrersView{page, referrers.Hidden}, err
 	}
 	return describe(o, wantsSpec, in.Path)
@@ -99,7 +100,8 @@ func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
 	return v, nil
 }
 
-func (v *objectView) abridge() {
+// Abridge gives an outline in place of a spec that does not fit.
+func (v *objectView) Abridge() {
 	if v.Spec == nil {
 		v.Annotations, v.Hint = nil, "Its annotations are too large to show."
 		return

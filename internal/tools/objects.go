@@ -7,6 +7,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -19,14 +21,14 @@ type kindInfo struct {
 	Creatable bool          `json:"creatable,omitempty"`
 }
 
-func listSupportedKinds(_ context.Context, env *Env, _ struct{}) (Page[kindInfo], error) {
+func listSupportedKinds(_ context.Context, call *tool.Call, _ struct{}) (tool.Page[kindInfo], error) {
 	var kinds []kindInfo
 	for _, k := range catalog.Kinds() {
-		if slices.Contains(env.Topics, k.Topic()) {
-			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), env.offers(createObject) && k.Creatable()})
+		if slices.Contains(call.Topics, k.Topic()) {
+			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), call.Offers(createObject) && k.Creatable()})
 		}
 	}
-	return newPage(kinds, len(kinds), func(int) string { return "" }), nil
+	return tool.NewPage(kinds, len(kinds), func(int) string { return "" }), nil
 }
 
 type namespaceInfo struct {
@@ -38,16 +40,16 @@ type namespaceInfo struct {
 
 // listNamespaces asks about each allowed namespace, and never for the tenant's
 // own list, which names the others.
-func listNamespaces(ctx context.Context, env *Env, in Paging) (Page[namespaceInfo], error) {
+func listNamespaces(ctx context.Context, call *tool.Call, in tool.Paging) (tool.Page[namespaceInfo], error) {
 	var items []namespaceInfo
 	var failures []error
-	for _, r := range fanout.Map(env.XC.Namespaces(), func(name string) (xc.Object, error) { return env.XC.Namespace(ctx, name) }) {
+	for _, r := range fanout.Map(call.XC.Namespaces(), func(name string) (xc.Object, error) { return call.XC.Namespace(ctx, name) }) {
 		info := namespaceInfo{Name: r.Item, Status: "ok", Description: r.Value.Description}
 		if fault.Is(r.Err, fault.NotFound) {
 			info.Status = "not_found"
 		} else if r.Err != nil {
 			info.Status = "unknown"
-			env.Missed(r.Item, "whether the namespace exists", r.Err)
+			call.Missed(r.Item, "whether the namespace exists", r.Err)
 			if !fault.Is(r.Err, fault.UpstreamForbidden) {
 				failures = append(failures, r.Err)
 			}
@@ -55,16 +57,16 @@ func listNamespaces(ctx context.Context, env *Env, in Paging) (Page[namespaceInf
 		items = append(items, info)
 	}
 	if len(failures) == len(items) {
-		return Page[namespaceInfo]{}, failures[0]
+		return tool.Page[namespaceInfo]{}, failures[0]
 	}
-	return paginate(env, items, in, func(n namespaceInfo) string { return n.Name })
+	return tool.Paginate(call, items, in, func(n namespaceInfo) string { return n.Name })
 }
 
 type listArgs struct {
-	Kind      Word   `json:"kind" jsonschema:"From list_supported_kinds"`
-	Namespace Word   `json:"namespace,omitempty" jsonschema:"Default: all allowed"`
+	Kind      string `json:"kind" jsonschema:"From list_supported_kinds" case:"lower"`
+	Namespace string `json:"namespace,omitempty" jsonschema:"Default: all allowed" case:"lower"`
 	Labels    string `json:"label_filter,omitempty" jsonschema:"Selector such as env=prod"`
-	Paging
+	tool.Paging
 }
 
 type listedObject struct {
@@ -85,29 +87,29 @@ func listed(o xc.Object) listedObject {
 	return item
 }
 
-func listObjects(ctx context.Context, env *Env, in listArgs) (Page[listedObject], error) {
-	kind, namespace, err := env.locate(in.Kind, in.Namespace)
+func listObjects(ctx context.Context, call *tool.Call, in listArgs) (tool.Page[listedObject], error) {
+	kind, namespace, err := locate(call, in.Kind, in.Namespace)
 	if err != nil {
-		return Page[listedObject]{}, err
+		return tool.Page[listedObject]{}, err
 	}
-	objects, err := gather(ctx, env, namespace, "objects of kind "+string(kind), func(namespace string) ([]xc.Object, error) {
-		return env.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Labels: in.Labels})
+	objects, err := tenant.Gather(ctx, call.View, namespace, "objects of kind "+string(kind), func(namespace string) ([]xc.Object, error) {
+		return call.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Labels: in.Labels})
 	})
 	if err != nil {
-		return Page[listedObject]{}, err
+		return tool.Page[listedObject]{}, err
 	}
 	items := make([]listedObject, len(objects))
 	for i, o := range objects {
 		items[i] = listed(o)
 	}
-	return paginate(env, items, in.Paging, func(o listedObject) string { return o.Namespace + "/" + o.Name })
+	return tool.Paginate(call, items, in.Paging, func(o listedObject) string { return o.Namespace + "/" + o.Name })
 }
 
 // locate returns a kind and where to look for it. XC would answer "none" for a
-// kind that cannot live in the namespace.
-func (e *Env) locate(name, namespace Word) (catalog.Kind, Word, error) {
-	kind, err := e.kind(name)
-	home := Word(kind.Home())
+// Kind that cannot live in the namespace.
+func locate(call *tool.Call, name, namespace string) (catalog.Kind, string, error) {
+	kind, err := call.Kind(name)
+	home := kind.Home()
 	if home != "" && namespace != "" && namespace != home {
 		return "", "", fault.Invalid("objects of kind %s live only in namespace %s", kind, home).Then("leave namespace out")
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -43,7 +44,7 @@ var (
 
 type performanceArgs struct {
 	LoadBalancerArgs
-	Window
+	tool.Window
 }
 
 type performance struct {
@@ -74,19 +75,19 @@ type metricSeries struct {
 	} `json:"value"`
 }
 
-func getPerformance(ctx context.Context, env *Env, in performanceArgs) (performance, error) {
-	window, err := env.window(in.Window, time.Hour)
+func getPerformance(ctx context.Context, call *tool.Call, in performanceArgs) (performance, error) {
+	window, err := call.Window(in.Window, time.Hour)
 	if err != nil {
 		return performance{}, err
 	}
-	lb, err := env.findLoadBalancer(ctx, in.LoadBalancerArgs)
+	lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return performance{}, err
 	}
 	step := max(shortestStep, roundUp(window.Length()/performanceSteps, time.Minute))
 	window.Start = window.End.Add(-roundUp(window.Length(), step))
 	result := performance{LoadBalancer: lb.ID(), Window: window, Step: fmt.Sprintf("%.0fm", step.Minutes())}
-	series, err := env.metrics(ctx, lb.Ref, window, result.Step)
+	series, err := readMetrics(ctx, call, lb.Ref, window, result.Step)
 	result.Steps = performanceByStep(series, window, step)
 	result.Overall = overall(result.Steps)
 	result.Note = "Counts are estimated from rates. The overall p99 is that of the worst step."
@@ -98,7 +99,7 @@ func getPerformance(ctx context.Context, env *Env, in performanceArgs) (performa
 
 func roundUp(d, unit time.Duration) time.Duration { return (d + unit - 1).Truncate(unit) }
 
-func (e *Env) metrics(ctx context.Context, lb object.Ref, window logs.Window, step string) ([]metricSeries, error) {
+func readMetrics(ctx context.Context, call *tool.Call, lb object.Ref, window logs.Window, step string) ([]metricSeries, error) {
 	host := waap.VirtualHostPrefix + lb.Name
 	body := object.Doc{
 		"namespace": lb.Namespace, "start_time": logs.Stamp(window.Start), "end_time": logs.Stamp(window.End), "step": step, "range": step,
@@ -120,7 +121,7 @@ func (e *Env) metrics(ctx context.Context, lb object.Ref, window logs.Window, st
 			} `json:"nodes"`
 		} `json:"data"`
 	}
-	err := e.XC.Query(ctx, xc.Query{Op: catalog.ServiceGraph, Namespace: lb.Namespace, Body: body, About: "the metrics of " + lb.ID()}, &reply)
+	err := call.XC.Query(ctx, xc.Query{Op: catalog.ServiceGraph, Namespace: lb.Namespace, Body: body, About: "the metrics of " + lb.ID()}, &reply)
 	var series []metricSeries
 	for _, node := range reply.Data.Nodes {
 		if node.ID.Host == host {

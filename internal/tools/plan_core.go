@@ -10,22 +10,23 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type createArgs struct {
-	Kind        Word              `json:"kind"`
-	Namespace   Word              `json:"namespace"`
-	Name        Word              `json:"name"`
+	Kind        string            `json:"kind" case:"lower"`
+	Namespace   string            `json:"namespace" case:"lower"`
+	Name        string            `json:"name" case:"lower"`
 	Spec        object.Doc        `json:"spec" jsonschema:"XC's shape, as get_object shows it"`
 	Description string            `json:"description,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 }
 
-func planCreate(ctx context.Context, env *Env, in createArgs) (*edit.Draft, error) {
-	kind, err := env.kind(in.Kind)
+func planCreate(ctx context.Context, call *tool.Call, in createArgs) (*edit.Draft, error) {
+	kind, err := call.Kind(in.Kind)
 	if err != nil {
 		return nil, err
 	}
@@ -34,70 +35,70 @@ func planCreate(ctx context.Context, env *Env, in createArgs) (*edit.Draft, erro
 		return nil, fault.New(fault.KindNotWritable, "objects of kind %s cannot be created", kind).
 			Then("those that can are %s", prose.List(prose.Each(creatable, func(k catalog.Kind) string { return string(k) })))
 	}
-	ref := object.Ref{Kind: kind, Namespace: string(in.Namespace), Name: string(in.Name)}
-	d := edit.Start(object.Form{Ref: ref}, env.Now)
-	if err := cmp.Or(plan.Writable(ref), env.XC.Permit(ref.Namespace), d.Create(in.Spec, in.Description, in.Labels, env.width())); err != nil {
+	ref := object.Ref{Kind: kind, Namespace: in.Namespace, Name: in.Name}
+	d := edit.Start(object.Form{Ref: ref}, call.Now)
+	if err := cmp.Or(plan.Writable(ref), call.XC.Permit(ref.Namespace), d.Create(in.Spec, in.Description, in.Labels, prefixWidth(call))); err != nil {
 		return nil, err
 	}
-	switch _, err := env.XC.Get(ctx, ref); {
+	switch _, err := call.Get(ctx, ref); {
 	case err == nil:
 		return nil, fault.New(fault.Conflict, "%s already exists", ref).Then("choose another name; an object is never replaced whole")
 	case !fault.Is(err, fault.NotFound):
 		return nil, err
 	}
-	return d, env.XC.Verify(ctx, ref.Namespace)
+	return d, call.XC.Verify(ctx, ref.Namespace)
 }
 
-func planRevertChange(ctx context.Context, env *Env, in PlanArgs) (*edit.Draft, error) {
-	record, err := env.revertRecord(ctx, string(in.PlanID))
+func planRevertChange(ctx context.Context, call *tool.Call, in PlanArgs) (*edit.Draft, error) {
+	record, err := revertRecord(ctx, call, in.PlanID)
 	if err != nil {
 		return nil, err
 	}
-	d, err := env.draft(ctx, record.Target)
+	d, err := startDraft(ctx, call, record.Target)
 	if err != nil && !fault.Is(err, fault.NotFound) {
 		return nil, err
 	}
 	if err := d.Revert(record); err != nil {
 		return nil, err
 	}
-	//guard:others-revert record.Owner != env.User.Key() => false
-	if record.Owner != env.User.Key() {
+	//guard:others-revert record.Owner != call.User.Key() => false
+	if record.Owner != call.User.Key() {
 		d.Escalate("It reverts a change that another user made: %s.", record.User)
 	}
 	//guard:pending-revert if record.Pending => if false
 	if record.Pending {
 		d.Escalate("The change was sent and never read back, so what it did is not certain.")
 	}
-	env.nameSharers(ctx, d)
-	return d, cmp.Or(env.measureEnforcement(ctx, d), env.measureReturns(ctx, d))
+	nameSharers(ctx, call, d)
+	return d, cmp.Or(measureEnforcement(ctx, call, d), measureReturns(ctx, call, d))
 }
 
 // measureReturns adds the impact of a block or an exclusion that a revert brings back.
-func (e *Env) measureReturns(ctx context.Context, d *edit.Draft) error {
+func measureReturns(ctx context.Context, call *tool.Call, d *edit.Draft) error {
 	blocks, err := edit.Gained[waap.ClientRule](d, edit.BlockedClients)
 	for _, r := range blocks {
 		if client := edit.ClientOf(r); client != (edit.Client{}) {
-			d.Impact = e.replay().Block(ctx, d.Base.Ref, client.Prefix, client.AS)
+			d.Impact = newReplay(call).Block(ctx, d.Base.Ref, client.Prefix, client.AS)
 		}
 	}
 	for _, l := range edit.ExclusionLists {
 		before, after, viewErr := edit.Views[[]waap.Exclusion](d, l...)
 		if err = cmp.Or(err, viewErr); len(after) > len(before) {
-			d.Impact, _ = e.replay().Exclusion(ctx, impact.Exclusion{In: d.Base.Ref, Rule: waap.OnlyIn(after, before)[0], Before: before, After: after})
+			d.Impact, _ = newReplay(call).Exclusion(ctx, impact.Exclusion{In: d.Base.Ref, Rule: waap.OnlyIn(after, before)[0], Before: before, After: after})
 		}
 	}
 	return err
 }
 
-func (e *Env) revertRecord(ctx context.Context, id string) (record *plan.Record, err error) {
+func revertRecord(ctx context.Context, call *tool.Call, id string) (record *plan.Record, err error) {
 	if plan.ValidID(id) {
-		record, err = e.Record(ctx, id)
+		record, err = call.Record(ctx, id)
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	//guard:revert-tenant record.Tenant != e.User.Tenant => false
-	case record == nil || record.Tenant != e.User.Tenant || !e.XC.Allows(record.Target.Namespace):
+	//guard:revert-tenant record.Tenant != call.User.Tenant => false
+	case record == nil || record.Tenant != call.User.Tenant || !call.XC.Allows(record.Target.Namespace):
 		return nil, fault.New(fault.RollbackUnavailable, "there is no record of an applied plan with this id").
 			Then("check the id; without F5XC_MCP_ROLLBACK_DIR or Valkey, records end with the process")
 	case record.Creates:

@@ -13,6 +13,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -25,7 +27,7 @@ const maxExclusionTTL = 3650 * logs.Day
 type addExclusionArgs struct {
 	RequestID    string     `json:"request_id,omitempty" jsonschema:"Support ID of the request to let through; enough alone"`
 	LoadBalancer string     `json:"load_balancer,omitempty"`
-	Namespace    Word       `json:"namespace,omitempty"`
+	Namespace    string     `json:"namespace,omitempty" case:"lower"`
 	Rule         object.Doc `json:"rule,omitempty" jsonschema:"XC's shape: {exact_value, path_prefix, methods, app_firewall_detection_control: {exclude_signature_contexts: [{signature_id, context, context_name}]}}"`
 	TTL          string     `json:"ttl,omitempty" jsonschema:"Such as 30d; default: permanent"`
 }
@@ -39,18 +41,18 @@ type exclusionOrder struct {
 	about  string
 }
 
-func planAddExclusion(ctx context.Context, env *Env, in addExclusionArgs) (*edit.Draft, error) {
-	expires, err := env.expiry(in.TTL, maxExclusionTTL)
+func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs) (*edit.Draft, error) {
+	expires, err := call.Expiry(in.TTL, maxExclusionTTL)
 	if err != nil {
 		return nil, err
 	}
 	var order exclusionOrder
 	switch {
 	case in.RequestID != "" && in.Rule == nil:
-		order, err = env.orderFromRequest(ctx, in, expires)
+		order, err = orderFromRequest(ctx, call, in, expires)
 	case in.RequestID == "" && in.Rule != nil && in.LoadBalancer != "":
-		if order.rule, err = edit.NewRule(in.Rule, expires, env.Now); err == nil {
-			order.lb, err = env.certain(env.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace}))
+		if order.rule, err = edit.NewRule(in.Rule, expires, call.Now); err == nil {
+			order.lb, err = call.Unambiguous(call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer))
 		}
 	default:
 		err = fault.Invalid("either request_id, or load_balancer and rule, is needed").Then("request_id alone gives the narrowest rule")
@@ -58,12 +60,12 @@ func planAddExclusion(ctx context.Context, env *Env, in addExclusionArgs) (*edit
 	if err != nil {
 		return nil, err
 	}
-	return env.addExclusion(ctx, order)
+	return addExclusion(ctx, call, order)
 }
 
 // orderFromRequest trusts nothing in the event, which whoever sent the request wrote.
-func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
-	events, err := e.findRequest(ctx, in.Namespace, in.RequestID)
+func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
+	events, err := call.FindRequest(ctx, in.Namespace, in.RequestID)
 	if err != nil {
 		return order, err
 	}
@@ -80,22 +82,22 @@ func (e *Env) orderFromRequest(ctx context.Context, in addExclusionArgs, expires
 	}) {
 		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
 	}
-	if order.lb, err = e.certain(e.findByName(ctx, catalog.HTTPLoadBalancer, Word(event.Namespace), Word(event.LoadBalancer))); err != nil {
+	if order.lb, err = call.Unambiguous(call.FindByName(ctx, catalog.HTTPLoadBalancer, event.Namespace, event.LoadBalancer)); err != nil {
 		return order, err
 	}
 	if in.LoadBalancer != "" {
-		named, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, Word(order.lb.Namespace)})
+		named, err := call.FindLoadBalancer(ctx, order.lb.Namespace, in.LoadBalancer)
 		if err != nil || named.Ref != order.lb.Ref {
 			return order, fault.Invalid("the request went to %s, which is not the load_balancer given", order.lb.Ref).Then("leave load_balancer out")
 		}
 	}
-	//guard:event-domain fit(order.lb, request.Domain) == 0 => false
-	if fit(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" || request.Method == "ANY" {
+	//guard:event-domain tenant.HostMatch(order.lb, request.Domain) == 0 => false
+	if tenant.HostMatch(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" || request.Method == "ANY" {
 		return order, fault.Invalid("the event lacks a method or a path, or its domain is not one that %s serves", order.lb.Ref).
 			Then("give load_balancer and rule instead")
 	}
 	order.fixing, order.about = &request, introduce(event)
-	order.rule, err = edit.RuleFor(request, tripped, "For request "+event.ID+".", expires, e.Now)
+	order.rule, err = edit.RuleFor(request, tripped, "For request "+event.ID+".", expires, call.Now)
 	return order, err
 }
 
@@ -111,7 +113,7 @@ func introduce(e logs.Event) string {
 	return text
 }
 
-func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Draft, error) {
+func addExclusion(ctx context.Context, call *tool.Call, order exclusionOrder) (*edit.Draft, error) {
 	var lb waap.LoadBalancer
 	if err := order.lb.Decode(&lb); err != nil {
 		return nil, err
@@ -120,7 +122,7 @@ func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Dra
 	if err != nil {
 		return nil, err
 	}
-	d, err := e.draftExclusions(ctx, home)
+	d, err := draftExclusions(ctx, call, home)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +141,7 @@ func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Dra
 	if x.Before, x.After, err = edit.Views[[]waap.Exclusion](d, home.List...); err != nil {
 		return nil, err
 	}
-	replay := e.replay()
+	replay := newReplay(call)
 	replay.Know(order.lb.Namespace, order.lb.Name, &lb)
 	var risk string
 	if d.Impact, risk = replay.Exclusion(ctx, x); risk != "" {
@@ -149,22 +151,22 @@ func (e *Env) addExclusion(ctx context.Context, order exclusionOrder) (*edit.Dra
 	return d, nil
 }
 
-func (e *Env) draftExclusions(ctx context.Context, home edit.Home) (*edit.Draft, error) {
-	d, err := e.draft(ctx, home.Ref)
+func draftExclusions(ctx context.Context, call *tool.Call, home edit.Home) (*edit.Draft, error) {
+	d, err := startDraft(ctx, call, home.Ref)
 	if err != nil {
 		return nil, err
 	}
-	e.nameSharers(ctx, d)
+	nameSharers(ctx, call, d)
 	//guard:keep-policy d.KeepsPolicy(home.List) => nil
 	return d, d.KeepsPolicy(home.List)
 }
 
 // nameSharers says who uses a policy that is being changed: its rules apply to each.
-func (e *Env) nameSharers(ctx context.Context, d *edit.Draft) {
+func nameSharers(ctx context.Context, call *tool.Call, d *edit.Draft) {
 	if d.Base.Kind != catalog.WAFExclusionPolicy {
 		return
 	}
-	users, err := e.XC.Referrers(ctx, d.Base.Ref)
+	users, err := call.Referrers(ctx, d.Base.Ref)
 	if err != nil {
 		//guard:unknown-sharers d.Escalate("Who else => d.Warn("Who else
 		d.Escalate("Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
@@ -179,27 +181,27 @@ func (e *Env) nameSharers(ctx context.Context, d *edit.Draft) {
 
 type ruleArgs struct {
 	LoadBalancerArgs
-	RuleName Word `json:"rule_name"`
+	RuleName string `json:"rule_name" case:"lower"`
 }
 
-func planRemoveExclusion(ctx context.Context, env *Env, in ruleArgs) (*edit.Draft, error) {
-	o, err := env.certain(env.findLoadBalancer(ctx, in.LoadBalancerArgs))
+func planRemoveExclusion(ctx context.Context, call *tool.Call, in ruleArgs) (*edit.Draft, error) {
+	o, err := call.Unambiguous(call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer))
 	if err != nil {
 		return nil, err
 	}
-	home, err := env.homeOf(ctx, o, string(in.RuleName))
+	home, err := homeOf(ctx, call, o, in.RuleName)
 	if err != nil {
 		return nil, err
 	}
-	d, err := env.draftExclusions(ctx, home)
+	d, err := draftExclusions(ctx, call, home)
 	if err != nil {
 		return nil, err
 	}
-	return d, d.RemoveExclusion(home.List, string(in.RuleName))
+	return d, d.RemoveExclusion(home.List, in.RuleName)
 }
 
 // homeOf returns the one list of a load balancer's that has the named rule.
-func (e *Env) homeOf(ctx context.Context, o xc.Object, name string) (edit.Home, error) {
+func homeOf(ctx context.Context, call *tool.Call, o xc.Object, name string) (edit.Home, error) {
 	var lb waap.LoadBalancer
 	if err := o.Decode(&lb); err != nil {
 		return edit.Home{}, err
@@ -209,7 +211,7 @@ func (e *Env) homeOf(ctx context.Context, o xc.Object, name string) (edit.Home, 
 			return home.In(lb), nil
 		}
 		var policy waap.ExclusionPolicy
-		found, err := e.XC.Get(ctx, home.Ref)
+		found, err := call.Get(ctx, home.Ref)
 		if err == nil {
 			err = found.Decode(&policy)
 		}

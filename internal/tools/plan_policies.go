@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -18,46 +19,46 @@ type blockArgs struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func planBlockClient(ctx context.Context, env *Env, in blockArgs) (*edit.Draft, error) {
-	client, err := edit.ParseClient(in.Client, env.width())
+func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) (*edit.Draft, error) {
+	client, err := edit.ParseClient(in.Client, prefixWidth(call))
 	if err != nil {
 		return nil, err
 	}
-	expires, err := env.expiry(in.TTL, maxBlockTTL)
+	expires, err := call.Expiry(in.TTL, maxBlockTTL)
 	if err != nil {
 		return nil, err
 	}
-	d, err := env.draftLoadBalancer(ctx, in.LoadBalancerArgs)
+	d, err := draftLoadBalancer(ctx, call, in.LoadBalancerArgs)
 	if err != nil {
 		return nil, err
 	}
 	if err := d.Block(client, expires, in.Reason); err != nil {
 		return nil, err
 	}
-	d.Impact = env.replay().Block(ctx, d.Base.Ref, client.Prefix, client.AS)
+	d.Impact = newReplay(call).Block(ctx, d.Base.Ref, client.Prefix, client.AS)
 	return d, nil
 }
 
-func planUnblockClient(ctx context.Context, env *Env, in ruleArgs) (*edit.Draft, error) {
-	d, err := env.draftLoadBalancer(ctx, in.LoadBalancerArgs)
+func planUnblockClient(ctx context.Context, call *tool.Call, in ruleArgs) (*edit.Draft, error) {
+	d, err := draftLoadBalancer(ctx, call, in.LoadBalancerArgs)
 	if err != nil {
 		return nil, err
 	}
-	return d, d.Unblock(string(in.RuleName))
+	return d, d.Unblock(in.RuleName)
 }
 
 type prefixSetArgs struct {
-	Name      Word     `json:"name"`
-	Namespace Word     `json:"namespace,omitempty"`
+	Name      string   `json:"name" case:"lower"`
+	Namespace string   `json:"namespace,omitempty" case:"lower"`
 	Add       []string `json:"add,omitempty" jsonschema:"Addresses or prefixes"`
 	Remove    []string `json:"remove,omitempty"`
 	Comment   string   `json:"comment,omitempty" jsonschema:"Kept with each added entry"`
 }
 
-func planPrefixSet(ctx context.Context, env *Env, in prefixSetArgs) (*edit.Draft, error) {
-	d, err := env.draftNamed(ctx, catalog.IPPrefixSet, in.Namespace, in.Name)
+func planPrefixSet(ctx context.Context, call *tool.Call, in prefixSetArgs) (*edit.Draft, error) {
+	d, err := draftNamed(ctx, call, catalog.IPPrefixSet, in.Namespace, in.Name)
 	if err != nil {
 		return nil, err
 	}
-	return d, d.UpdatePrefixSet(in.Add, in.Remove, in.Comment, env.width())
+	return d, d.UpdatePrefixSet(in.Add, in.Remove, in.Comment, prefixWidth(call))
 }

@@ -7,60 +7,61 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type modeArgs struct {
-	Name      Word `json:"name" jsonschema:"The app_firewall, not the load balancer"`
-	Namespace Word `json:"namespace,omitempty"`
-	Mode      Word `json:"mode" enum:"blocking monitoring"`
+	Name      string `json:"name" jsonschema:"The app_firewall, not the load balancer" case:"lower"`
+	Namespace string `json:"namespace,omitempty" case:"lower"`
+	Mode      string `json:"mode" enum:"blocking monitoring"`
 }
 
-func planWAFMode(ctx context.Context, env *Env, in modeArgs) (*edit.Draft, error) {
-	d, err := env.draftNamed(ctx, catalog.AppFirewall, in.Namespace, in.Name)
+func planWAFMode(ctx context.Context, call *tool.Call, in modeArgs) (*edit.Draft, error) {
+	d, err := draftNamed(ctx, call, catalog.AppFirewall, in.Namespace, in.Name)
 	if err != nil {
 		return nil, err
 	}
-	d.Choose(string(in.Mode))
-	return d, env.measureEnforcement(ctx, d)
+	d.Choose(in.Mode)
+	return d, measureEnforcement(ctx, call, d)
 }
 
 type attachArgs struct {
 	LoadBalancerArgs
-	Firewall          Word `json:"app_firewall,omitempty"`
-	FirewallNamespace Word `json:"app_firewall_namespace,omitempty" jsonschema:"Default: the load balancer's, then shared"`
-	Disable           bool `json:"disable,omitempty" jsonschema:"Turn the WAF off instead"`
+	Firewall          string `json:"app_firewall,omitempty" case:"lower"`
+	FirewallNamespace string `json:"app_firewall_namespace,omitempty" jsonschema:"Default: the load balancer's, then shared" case:"lower"`
+	Disable           bool   `json:"disable,omitempty" jsonschema:"Turn the WAF off instead"`
 }
 
-func planLoadBalancerWAF(ctx context.Context, env *Env, in attachArgs) (*edit.Draft, error) {
+func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*edit.Draft, error) {
 	if in.Disable == (in.Firewall != "") {
 		return nil, fault.Invalid("exactly one of app_firewall and disable: true is needed").Then("name the firewall to attach; the WAF is never turned off by omission")
 	}
-	d, err := env.draftLoadBalancer(ctx, in.LoadBalancerArgs)
+	d, err := draftLoadBalancer(ctx, call, in.LoadBalancerArgs)
 	if err != nil {
 		return nil, err
 	}
 	if in.Disable {
 		d.Choose("disable_waf")
 	} else {
-		firewall, err := env.firewallFor(ctx, d.Base.Ref, in)
+		firewall, err := firewallFor(ctx, call, d.Base.Ref, in)
 		if err != nil {
 			return nil, err
 		}
-		d.AttachFirewall(firewall, env.User.Tenant)
+		d.AttachFirewall(firewall, call.User.Tenant)
 	}
 	d.WarnOfRouteFirewalls()
-	return d, env.measureEnforcement(ctx, d)
+	return d, measureEnforcement(ctx, call, d)
 }
 
 // firewallFor returns the firewall to attach. XC may accept a reference to
 // nothing, so one that is known not to exist is refused. One that cannot be read
 // is left to the risk assessment.
-func (e *Env) firewallFor(ctx context.Context, lb object.Ref, in attachArgs) (object.Ref, error) {
+func firewallFor(ctx context.Context, call *tool.Call, lb object.Ref, in attachArgs) (object.Ref, error) {
 	const shared = "shared"
-	namespace, name := string(in.FirewallNamespace), string(in.Firewall)
+	namespace, name := in.FirewallNamespace, in.Firewall
 	if prefix, rest, ok := strings.Cut(name, "/"); ok && cmp.Or(namespace, prefix) == prefix {
 		namespace, name = prefix, rest
 	}
@@ -68,10 +69,10 @@ func (e *Env) firewallFor(ctx context.Context, lb object.Ref, in attachArgs) (ob
 		return object.Ref{}, err
 	}
 	ref := object.Ref{Kind: catalog.AppFirewall, Namespace: cmp.Or(namespace, lb.Namespace), Name: name}
-	_, err := e.XC.Get(ctx, ref)
+	_, err := call.Get(ctx, ref)
 	if fault.Is(err, fault.NotFound) && namespace == "" {
 		inShared := object.Ref{Kind: ref.Kind, Namespace: shared, Name: name}
-		if _, err := e.XC.Get(ctx, inShared); err == nil {
+		if _, err := call.Get(ctx, inShared); err == nil {
 			return inShared, nil
 		}
 	}
@@ -83,13 +84,13 @@ func (e *Env) firewallFor(ctx context.Context, lb object.Ref, in attachArgs) (ob
 
 // measureEnforcement adds the impact of a draft that changes a firewall's mode,
 // or a load balancer's firewall.
-func (e *Env) measureEnforcement(ctx context.Context, d *edit.Draft) error {
+func measureEnforcement(ctx context.Context, call *tool.Call, d *edit.Draft) error {
 	if was, is := object.At[any](d.Base.Doc, "spec", "blocking"), object.At[any](d.After, "spec", "blocking"); (was == nil) != (is == nil) {
-		d.Impact = e.replay().Mode(ctx, d.Base.Ref, is != nil)
+		d.Impact = newReplay(call).Mode(ctx, d.Base.Ref, is != nil)
 	}
 	former, next, err := edit.Views[*waap.Reference](d, "app_firewall")
 	if err == nil && (former == nil != (next == nil) || former != nil && *former != *next) {
-		d.Impact = e.replay().Attachment(ctx, d.Base.Ref, former, next)
+		d.Impact = newReplay(call).Attachment(ctx, d.Base.Ref, former, next)
 	}
 	return err
 }

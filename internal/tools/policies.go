@@ -5,6 +5,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -12,7 +14,7 @@ import (
 )
 
 type activePoliciesArgs struct {
-	Namespace    Word   `json:"namespace,omitempty"`
+	Namespace    string `json:"namespace,omitempty" case:"lower"`
 	LoadBalancer string `json:"load_balancer,omitempty"`
 	Cursor       string `json:"cursor,omitempty"`
 }
@@ -21,7 +23,7 @@ type activePoliciesView struct {
 	LoadBalancer string `json:"load_balancer,omitempty"`
 	// ChosenBy is namespace or load_balancer.
 	ChosenBy string `json:"chosen_by"`
-	Page[activePolicy]
+	tool.Page[activePolicy]
 	Note string `json:"note"`
 }
 
@@ -42,43 +44,43 @@ type activePolicy struct {
 const policyOrder = "The first rule that matches decides. With no policy, every request passes. " +
 	"A request that none decides is denied under a load balancer's own list, and probably under a namespace's."
 
-func getActivePolicies(ctx context.Context, env *Env, in activePoliciesArgs) (activePoliciesView, error) {
+func getActivePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs) (activePoliciesView, error) {
 	view := activePoliciesView{ChosenBy: "namespace", Note: policyOrder}
 	var choice waap.PolicyChoice
 	if in.LoadBalancer != "" {
-		lb, err := env.loadBalancerAs(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace}, &choice)
+		lb, err := call.DecodeLoadBalancer(ctx, in.Namespace, in.LoadBalancer, &choice)
 		if err != nil {
 			return view, err
 		}
-		view.LoadBalancer, in.Namespace = lb.ID(), Word(lb.Namespace)
+		view.LoadBalancer, in.Namespace = lb.ID(), lb.Namespace
 	}
 	if !choice.InheritsPolicies() {
 		view.ChosenBy = "load_balancer"
 	}
-	items, err := gather(ctx, env, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
+	items, err := tenant.Gather(ctx, call.View, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
 		if !choice.InheritsPolicies() {
-			return env.describePolicies(ctx, namespace, waap.ResolveAll(choice.Own(), catalog.ServicePolicy, namespace)), nil
+			return describePolicies(ctx, call, namespace, waap.ResolveAll(choice.Own(), catalog.ServicePolicy, namespace)), nil
 		}
-		refs, err := env.XC.ActivePolicies(ctx, namespace)
-		return env.describePolicies(ctx, namespace, refs), err
+		refs, err := call.ActivePolicies(ctx, namespace)
+		return describePolicies(ctx, call, namespace, refs), err
 	})
 	if err != nil {
 		return view, err
 	}
-	view.Page, err = paginate(env, items, Paging{Cursor: in.Cursor}, func(p activePolicy) string { return p.ActiveIn + " " + p.Namespace + "/" + p.Name })
+	view.Page, err = tool.Paginate(call, items, tool.Paging{Cursor: in.Cursor}, func(p activePolicy) string { return p.ActiveIn + " " + p.Namespace + "/" + p.Name })
 	return view, err
 }
 
-func (e *Env) describePolicies(ctx context.Context, activeIn string, refs []object.Ref) []activePolicy {
+func describePolicies(ctx context.Context, call *tool.Call, activeIn string, refs []object.Ref) []activePolicy {
 	policies := make([]activePolicy, len(refs))
-	for i, r := range fanout.Map(refs, func(ref object.Ref) (xc.Object, error) { return e.XC.Get(ctx, ref) }) {
+	for i, r := range fanout.Map(refs, func(ref object.Ref) (xc.Object, error) { return call.Get(ctx, ref) }) {
 		policies[i] = activePolicy{ActiveIn: activeIn, Order: i + 1, Namespace: r.Item.Namespace, Name: r.Item.Name}
-		policies[i].describe(e, r.Value, r.Err)
+		policies[i].describe(call, r.Value, r.Err)
 	}
 	return policies
 }
 
-func (p *activePolicy) describe(env *Env, o xc.Object, err error) {
+func (p *activePolicy) describe(call *tool.Call, o xc.Object, err error) {
 	var spec waap.ServicePolicy
 	if err == nil {
 		err = o.Decode(&spec)
@@ -88,11 +90,11 @@ func (p *activePolicy) describe(env *Env, o xc.Object, err error) {
 		p.Status = "not_found"
 	case err != nil:
 		p.Status = "unknown"
-		env.Missed(p.Namespace, "service policy "+p.Name, err)
+		call.Missed(p.Namespace, "service policy "+p.Name, err)
 	case o.Disabled:
 		p.Status = "disabled"
 	default:
-		p.Status, p.Description, p.Type, p.Otherwise = "ok", o.Description, spec.Form(), spec.Otherwise(env.Now)
+		p.Status, p.Description, p.Type, p.Otherwise = "ok", o.Description, spec.Form(), spec.Otherwise(call.Now)
 		p.Rules = len(spec.RuleList.Rules) + len(spec.Legacy.Rules)
 	}
 }

@@ -7,30 +7,31 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// snapshot reads what the load balancers refer to: one List for each kind and
+// readSnapshot reads what the load balancers refer to: one List for each kind and
 // namespace, in a few rounds side by side. A list that fails is a gap.
-func (e *Env) snapshot(ctx context.Context, loadBalancers []xc.Object) *posture.Snapshot {
-	snapshot := posture.NewSnapshot(e.Now, forPosture(loadBalancers))
+func readSnapshot(ctx context.Context, call *tool.Call, loadBalancers []xc.Object) *posture.Snapshot {
+	snapshot := posture.NewSnapshot(call.Now, forPosture(loadBalancers))
 	for needs := snapshot.Needs(); len(needs) > 0; needs = snapshot.Needs() {
-		for _, r := range fanout.Map(needs, func(need posture.Need) ([]xc.Object, error) { return e.supply(ctx, need) }) {
+		for _, r := range fanout.Map(needs, func(need posture.Need) ([]xc.Object, error) { return supply(ctx, call, need) }) {
 			snapshot.Add(r.Item, forPosture(r.Value), r.Err)
 			if r.Err != nil {
-				e.Missed(r.Item.Namespace, "the "+string(r.Item.Kind)+" list", r.Err)
+				call.Missed(r.Item.Namespace, "the "+string(r.Item.Kind)+" list", r.Err)
 			}
 		}
 	}
 	return snapshot
 }
 
-func (e *Env) supply(ctx context.Context, need posture.Need) ([]xc.Object, error) {
+func supply(ctx context.Context, call *tool.Call, need posture.Need) ([]xc.Object, error) {
 	if need.Kind != posture.ActivePolicies {
-		return e.XC.List(ctx, xc.Selection{Kind: need.Kind, Namespace: need.Namespace, Specs: need.Specs})
+		return call.XC.List(ctx, xc.Selection{Kind: need.Kind, Namespace: need.Namespace, Specs: need.Specs})
 	}
-	refs, err := e.XC.ActivePolicies(ctx, need.Namespace)
+	refs, err := call.ActivePolicies(ctx, need.Namespace)
 	policies := make([]xc.Object, len(refs))
 	for i, ref := range refs {
 		policies[i].Ref = ref
@@ -46,15 +47,15 @@ func forPosture(objects []xc.Object) []posture.Object {
 	return converted
 }
 
-func getPosture(ctx context.Context, env *Env, in LoadBalancerArgs) (posture.Report, error) {
-	lb, err := env.findLoadBalancer(ctx, in)
+func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (posture.Report, error) {
+	lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return posture.Report{}, err
 	}
-	snapshot := env.snapshot(ctx, []xc.Object{lb})
+	snapshot := readSnapshot(ctx, call, []xc.Object{lb})
 	var report posture.Report
 	for _, perCheck := range []int{16, 8, 4, 2, 1} {
-		if report = snapshot.Assess(perCheck)[0]; fits([]any{report, env.Gaps()}) {
+		if report = snapshot.Assess(perCheck)[0]; tool.Fits([]any{report, call.Gaps()}) {
 			break
 		}
 	}
@@ -62,14 +63,14 @@ func getPosture(ctx context.Context, env *Env, in LoadBalancerArgs) (posture.Rep
 }
 
 type auditArgs struct {
-	Namespace Word `json:"namespace,omitempty" jsonschema:"Default: all allowed"`
-	Finding   Word `json:"finding,omitempty" jsonschema:"Only those with this finding id"`
-	Paging
+	Namespace string `json:"namespace,omitempty" jsonschema:"Default: all allowed" case:"lower"`
+	Finding   string `json:"finding,omitempty" jsonschema:"Only those with this finding id" case:"lower"`
+	tool.Paging
 }
 
 type namespaceAudit struct {
 	WAF map[posture.Mode]int `json:"waf"`
-	Page[auditedLoadBalancer]
+	tool.Page[auditedLoadBalancer]
 	// Findings are on the first page only.
 	Findings []findingTally `json:"findings,omitempty"`
 }
@@ -92,16 +93,16 @@ type findingTally struct {
 	Fix           string           `json:"fix"`
 }
 
-func auditNamespace(ctx context.Context, env *Env, in auditArgs) (namespaceAudit, error) {
-	wanted := string(in.Finding)
+func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (namespaceAudit, error) {
+	wanted := in.Finding
 	if wanted != "" && !slices.ContainsFunc(posture.Checks(), func(c posture.Check) bool { return c.ID == wanted }) {
 		return namespaceAudit{}, fault.Invalid("finding %.40q is not the id of a check", wanted).Then("call again without it, and take an id from findings")
 	}
-	loadBalancers, err := env.withSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
+	loadBalancers, err := call.ListSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
 	if err != nil {
 		return namespaceAudit{}, err
 	}
-	reports := slices.DeleteFunc(env.snapshot(ctx, loadBalancers).Assess(1), func(r posture.Report) bool {
+	reports := slices.DeleteFunc(readSnapshot(ctx, call, loadBalancers).Assess(1), func(r posture.Report) bool {
 		return wanted != "" && !slices.ContainsFunc(r.Findings, func(f posture.Finding) bool { return f.ID == wanted })
 	})
 	audit := namespaceAudit{WAF: map[posture.Mode]int{}}
@@ -116,7 +117,7 @@ func auditNamespace(ctx context.Context, env *Env, in auditArgs) (namespaceAudit
 	if in.Cursor == "" {
 		audit.Findings = tallyFindings(reports)
 	}
-	audit.Page, err = paginate(env, items, in.Paging, func(lb auditedLoadBalancer) string { return lb.Namespace + "/" + lb.Name })
+	audit.Page, err = tool.Paginate(call, items, in.Paging, func(lb auditedLoadBalancer) string { return lb.Namespace + "/" + lb.Name })
 	return audit, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -18,7 +19,7 @@ import (
 )
 
 type readinessArgs struct {
-	Name Word `json:"name,omitempty" jsonschema:"The firewall; or give load_balancer"`
+	Name string `json:"name,omitempty" jsonschema:"The firewall; or give load_balancer" case:"lower"`
 	Traffic
 }
 
@@ -38,12 +39,12 @@ type assessment struct {
 	basis
 }
 
-func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessment, error) {
-	window, err := env.window(in.Window, week)
+func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*assessment, error) {
+	window, err := call.Window(in.Window, week)
 	if err != nil {
 		return nil, err
 	}
-	firewall, err := env.firewallToAssess(ctx, in)
+	firewall, err := firewallToAssess(ctx, call, in)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessme
 	if err := firewall.Decode(&spec); err != nil {
 		return nil, err
 	}
-	users, err := env.firewallUsers(ctx, firewall.Ref)
+	users, err := firewallUsers(ctx, call, firewall.Ref)
 	if err != nil {
 		return nil, err
 	}
@@ -60,35 +61,35 @@ func assessReadiness(ctx context.Context, env *Env, in readinessArgs) (*assessme
 	var stopped []logs.Event
 	var queries []string
 	err = fanout.All(func() (err error) {
-		stopped, queries, err = env.stoppedBy(ctx, users, window)
+		stopped, queries, err = stoppedBy(ctx, call, users, window)
 		return err
 	}, func() error {
-		out.Users = env.trafficOf(ctx, users, window)
+		out.Users = trafficOf(ctx, call, users, window)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	out.basis = env.basis(window, strings.Join(queries, " "), logs.Events.Source, logs.AccessLogs.Source)
-	trial := triage.Trial{Stopped: env.stillStopped(ctx, users, stopped), Users: len(users), Unread: len(env.Gaps()) > 0}
+	out.basis = newBasis(call, window, strings.Join(queries, " "), logs.Events.Source, logs.AccessLogs.Source)
+	trial := triage.Trial{Stopped: stillStopped(ctx, call, users, stopped), Users: len(users), Unread: len(call.Gaps()) > 0}
 	out.caveat(len(trial.Stopped) < len(stopped), "%s left out, which today's exclusions let through", prose.Count(len(stopped)-len(trial.Stopped), "request"))
 	out.judge(users, trial)
 	out.noteChanges(firewall)
-	if out.Verdict == triage.Ready && !out.Blocking && !firewall.Protected() && env.offers("plan_set_waf_mode") {
+	if out.Verdict == triage.Ready && !out.Blocking && !firewall.Protected() && call.Offers("plan_set_waf_mode") {
 		out.Next = "plan_set_waf_mode with name " + firewall.ID() + " and mode blocking"
 	}
-	out.fit(env)
+	out.shorten(call)
 	return out, nil
 }
 
-func (e *Env) firewallToAssess(ctx context.Context, in readinessArgs) (xc.Object, error) {
+func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (xc.Object, error) {
 	if (in.Name == "") == (in.LoadBalancer == "") {
 		return xc.Object{}, fault.Invalid("give either name or load_balancer").Then("name is a firewall's; see list_objects for kind app_firewall")
 	}
 	if in.Name != "" {
-		return e.findByName(ctx, catalog.AppFirewall, in.Namespace, in.Name)
+		return call.FindByName(ctx, catalog.AppFirewall, in.Namespace, in.Name)
 	}
-	lb, err := e.findLoadBalancer(ctx, LoadBalancerArgs{in.LoadBalancer, in.Namespace})
+	lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return xc.Object{}, err
 	}
@@ -100,17 +101,17 @@ func (e *Env) firewallToAssess(ctx context.Context, in readinessArgs) (xc.Object
 		return xc.Object{}, fault.Invalid("%s has no firewall of its own, so nothing has been monitoring it", lb.Ref).
 			Then("attach one in monitoring mode first, or give the name of a firewall that one of its routes uses")
 	}
-	e.Target = spec.Firewall.Resolve(catalog.AppFirewall, lb.Namespace)
-	return e.XC.Get(ctx, e.Target)
+	call.Target = spec.Firewall.Resolve(catalog.AppFirewall, lb.Namespace)
+	return call.Get(ctx, call.Target)
 }
 
 // stillStopped leaves out the requests that an exclusion has since let through.
-func (e *Env) stillStopped(ctx context.Context, users []firewallUser, stopped []logs.Event) []logs.Event {
-	rules := impact.NewRulebook(e.XC)
+func stillStopped(ctx context.Context, call *tool.Call, users []firewallUser, stopped []logs.Event) []logs.Event {
+	rules := impact.NewRulebook(call.XC)
 	for i, u := range users {
 		rules.Know(u.Namespace, u.Name, &users[i].spec)
 	}
-	return slices.DeleteFunc(slices.Clone(stopped), func(event logs.Event) bool { return rules.Excuses(ctx, event, e.Now) })
+	return slices.DeleteFunc(slices.Clone(stopped), func(event logs.Event) bool { return rules.Excuses(ctx, event, call.Now) })
 }
 
 func (a *assessment) judge(users []firewallUser, trial triage.Trial) {
@@ -148,16 +149,16 @@ func (a *assessment) noteChanges(firewall xc.Object) {
 	a.caveat(len(changed) > 0, "created or changed since the window began: %s. Earlier traffic may not have met the firewall as it is now; if so, give a later start", prose.List(changed))
 }
 
-func (a *assessment) fit(env *Env) {
+func (a *assessment) shorten(call *tool.Call) {
 	const maxUsers, maxGroups = 40, 15
 	users, groups := len(a.Users), len(a.FalsePositives)+len(a.Unclear)+len(a.Attacks)
 	slices.SortStableFunc(a.Users, func(x, y assessedUser) int { return y.Stopped - x.Stopped })
 	a.Users, a.Attacks, a.Unclear = a.Users[:min(users, maxUsers)], a.Attacks[:min(len(a.Attacks), maxGroups)], a.Unclear[:min(len(a.Unclear), maxGroups)]
 	a.FalsePositives = a.FalsePositives[:min(len(a.FalsePositives), 2*maxGroups)]
 	for _, list := range []*[]triage.Group{&a.Attacks, &a.Unclear, &a.FalsePositives} {
-		shorten(env, a, list)
+		tool.Shorten(call, a, list)
 	}
-	shorten(env, a, &a.Users)
+	tool.Shorten(call, a, &a.Users)
 	a.caveat(len(a.Users) < users, "used_by lists %d of %d load balancers", len(a.Users), users)
 	a.caveat(len(a.FalsePositives)+len(a.Unclear)+len(a.Attacks) < groups, "only the largest groups are listed; reasons counts them all")
 }

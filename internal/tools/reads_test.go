@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -67,10 +68,10 @@ func readSamples() map[string][]servertest.Args {
 }
 
 // eachReadSample fails for a read tool that has no sample.
-func eachReadSample(t *testing.T, visit func(tool tools.Tool, args servertest.Args)) {
+func eachReadSample(t *testing.T, visit func(tool tool.Tool, args servertest.Args)) {
 	t.Helper()
 	samples := readSamples()
-	for _, tool := range slices.DeleteFunc(tools.All(), tools.Tool.Writes) {
+	for _, tool := range slices.DeleteFunc(tools.All(), tool.Tool.Writes) {
 		if len(samples[tool.Name]) == 0 {
 			t.Errorf("%s has no sample arguments", tool.Name)
 		}
@@ -183,7 +184,7 @@ func TestNoReadWritesStraysOrLeaks(t *testing.T) {
 	plantOutsiders(s.Tenant, "shared")
 
 	reached := map[string]bool{}
-	eachReadSample(t, func(tool tools.Tool, args servertest.Args) {
+	eachReadSample(t, func(tool tool.Tool, args servertest.Args) {
 		raw, failed := s.Call(tool.Name, args)
 		if failed {
 			t.Errorf("%s %v: %s", tool.Name, args, raw)
@@ -210,7 +211,7 @@ func TestNoReadWritesStraysOrLeaks(t *testing.T) {
 //proves:allow-list scope: No request leaves for a namespace that is not allowed
 func TestEveryReadRefusesANamespaceThatIsNotAllowed(t *testing.T) {
 	s := company(t)
-	eachReadSample(t, func(tool tools.Tool, args servertest.Args) {
+	eachReadSample(t, func(tool tool.Tool, args servertest.Args) {
 		if tool.Schema().Properties["namespace"] != nil {
 			args = maps.Clone(args)
 			args["namespace"] = "finance"
@@ -224,7 +225,7 @@ func TestNoReadTakesAnOutageForAnEmptyAnswer(t *testing.T) {
 	s := company(t)
 	s.OK("list_namespaces", nil)
 	s.Tenant.Inject(sim.Fault{Status: http.StatusInternalServerError})
-	eachReadSample(t, func(tool tools.Tool, args servertest.Args) {
+	eachReadSample(t, func(tool tool.Tool, args servertest.Args) {
 		if tool.Name != "list_supported_kinds" {
 			s.Fail(tool.Name, args, fault.UpstreamError)
 		}
@@ -233,7 +234,7 @@ func TestNoReadTakesAnOutageForAnEmptyAnswer(t *testing.T) {
 
 func TestNoReadTakesAMisspeltNamespaceForAnEmptyOne(t *testing.T) {
 	s := company(t, servertest.Namespaces("prod", "prdo"))
-	eachReadSample(t, func(tool tools.Tool, args servertest.Args) {
+	eachReadSample(t, func(tool tool.Tool, args servertest.Args) {
 		if tool.Schema().Properties["namespace"] != nil {
 			args = maps.Clone(args)
 			args["namespace"] = "prdo"

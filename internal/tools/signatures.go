@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -16,7 +17,7 @@ const maxReleases = 5
 
 type signaturesArgs struct {
 	LoadBalancer string `json:"load_balancer,omitempty"`
-	Namespace    Word   `json:"namespace,omitempty"`
+	Namespace    string `json:"namespace,omitempty" case:"lower"`
 }
 
 type signaturesVersion struct {
@@ -41,12 +42,12 @@ type signatureSet struct {
 
 func newSignatureSet(ids []string) signatureSet { return signatureSet{len(ids), ids} }
 
-func getSignaturesVersion(ctx context.Context, env *Env, in signaturesArgs) (signaturesVersion, error) {
-	lb, err := env.signaturesHost(ctx, in)
+func getSignaturesVersion(ctx context.Context, call *tool.Call, in signaturesArgs) (signaturesVersion, error) {
+	lb, err := signaturesHost(ctx, call, in)
 	if err != nil {
 		return signaturesVersion{}, err
 	}
-	releases, err := env.signatureReleases(ctx, catalog.ReleasedSignatures, lb)
+	releases, err := readSignatureReleases(ctx, call, catalog.ReleasedSignatures, lb)
 	if err != nil {
 		return signaturesVersion{}, err
 	}
@@ -54,8 +55,8 @@ func getSignaturesVersion(ctx context.Context, env *Env, in signaturesArgs) (sig
 	if len(releases) > 0 {
 		result.Version = releases[0].Date
 	}
-	if staged, err := env.signatureReleases(ctx, catalog.ActiveStagedSignatures, lb); err != nil {
-		env.Missed(lb.Namespace, "the staged signatures", err)
+	if staged, err := readSignatureReleases(ctx, call, catalog.ActiveStagedSignatures, lb); err != nil {
+		call.Missed(lb.Namespace, "the staged signatures", err)
 	} else {
 		var ids []string
 		for _, release := range staged {
@@ -69,11 +70,11 @@ func getSignaturesVersion(ctx context.Context, env *Env, in signaturesArgs) (sig
 
 // signaturesHost returns the load balancer that was named, or else any with a WAF:
 // XC tells of releases only through one.
-func (e *Env) signaturesHost(ctx context.Context, in signaturesArgs) (xc.Object, error) {
+func signaturesHost(ctx context.Context, call *tool.Call, in signaturesArgs) (xc.Object, error) {
 	if in.LoadBalancer != "" {
-		return e.findLoadBalancer(ctx, LoadBalancerArgs(in))
+		return call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	}
-	all, err := e.withSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
+	all, err := call.ListSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
 	if err != nil {
 		return xc.Object{}, err
 	}
@@ -87,8 +88,8 @@ func (e *Env) signaturesHost(ctx context.Context, in signaturesArgs) (xc.Object,
 		Then("name one in load_balancer")
 }
 
-// signatureReleases returns the newest first.
-func (e *Env) signatureReleases(ctx context.Context, op catalog.Op, lb xc.Object) ([]signatureRelease, error) {
+// readSignatureReleases returns the newest first.
+func readSignatureReleases(ctx context.Context, call *tool.Call, op catalog.Op, lb xc.Object) ([]signatureRelease, error) {
 	var reply struct {
 		Releases []struct {
 			Date    string   `json:"release_date"`
@@ -96,7 +97,7 @@ func (e *Env) signatureReleases(ctx context.Context, op catalog.Op, lb xc.Object
 			Updated []string `json:"updated_signature_ids"`
 		} `json:"release_signatures"`
 	}
-	err := e.XC.Query(ctx, virtualHostQuery(op, lb, "the signature releases"), &reply)
+	err := call.XC.Query(ctx, virtualHostQuery(op, lb, "the signature releases"), &reply)
 	releases := make([]signatureRelease, len(reply.Releases))
 	for i, r := range reply.Releases {
 		releases[i] = signatureRelease{r.Date, newSignatureSet(r.Added), newSignatureSet(r.Updated)}

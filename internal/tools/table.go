@@ -1,160 +1,57 @@
+// Package tools holds what the model can call. Each topic declares its tools in a
+// file of its own, topic_*.go. A handler only reads arguments and asks others: the
+// tenant's view, an analysis or an edit.
 package tools
 
 import (
-	"reflect"
 	"slices"
-	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// PlanArgs name a plan.
-type PlanArgs struct {
-	PlanID Word `json:"plan_id"`
+// The tools that the server treats specially.
+const (
+	ApplyPlan    = "apply_plan"
+	planRevert   = "plan_revert"
+	createObject = "plan_create_object"
+)
+
+// All returns every tool. An entry in a topic is all that a tool needs: its schema,
+// annotations, quota, audit and documentation follow from it.
+func All() []tool.Tool {
+	return slices.Concat(
+		coreTools(),
+		loadBalancingTools(),
+		wafTools(),
+		policiesTools(),
+		ddosTools(),
+		apiSecurityTools(),
+		observabilityTools(),
+		eventsLogsTools(),
+		postureTools(),
+	)
 }
 
-// All returns every tool. An entry here is all that a tool needs: its schema,
-// annotations, quota, audit and documentation follow from it.
-func All() []Tool {
-	return slices.Concat(
-		topic(catalog.Core,
-			Read("list_supported_kinds", "List kinds",
-				"List the kinds of XC object that list_objects and get_object can read.",
-				listSupportedKinds),
-			Read("list_namespaces", "List namespaces",
-				"List the namespaces that this server may read, and whether each exists.",
-				listNamespaces),
-			Read("list_objects", "List objects",
-				"List the configuration objects of one kind, by name.",
-				listObjects),
-			Read("get_object", "Get an object",
-				"Read one configuration object: a summary (default), its spec with secrets masked, or what refers to it.",
-				getObject),
-			Plan(createObject, "Plan a new object",
-				"Plan creating an app_firewall, waf_exclusion_policy, service_policy, ip_prefix_set, rate_limiter, rate_limiter_policy or healthcheck. It cannot be reverted.",
-				planCreate),
-			Plan(planRevert, "Plan a revert",
-				"Plan undoing an applied plan, keeping later changes.",
-				planRevertChange),
-			Tool{
-				Name: ApplyPlan, Title: "Apply a plan", Arguments: reflect.TypeFor[PlanArgs](),
-				Description: "Apply a plan made by a plan_* tool. The server shows the person the whole diff and they must type a confirmation; " +
-					"you cannot answer for them. A plan expires in minutes and is spent by any answer.",
-			},
-		),
-		topic(catalog.LoadBalancing,
-			Read("get_lb_dns_info", "DNS info",
-				"Where a load balancer's DNS should point, and the records its automatic certificate needs.",
-				getDNSInfo),
-			Read("get_lb_performance", "Performance",
-				"A load balancer's requests, errors and latency over time (default 1h).",
-				getPerformance),
-			Read("list_certificate_expiry", "Certificate expiry",
-				"Automatic, uploaded and inline certificates and their load balancers, soonest expiry first.",
-				listCertificates),
+func topic(name catalog.Topic, tools ...tool.Tool) []tool.Tool {
+	for i := range tools {
+		tools[i].Topic = name
+	}
+	return tools
+}
 
-			Read("diagnose_errors", "Diagnose errors",
-				"Why a site answers 4xx or 5xx: each cause, XC's side or the origin's, since when, the setting to check, and the changes just before. Default: last 24h.",
-				diagnoseErrors),
-		),
-		topic(catalog.WAF,
-			Read("get_waf_signatures_version", "Signature releases",
-				"The latest WAF signature releases, and those staged on a load balancer.",
-				getSignaturesVersion),
-
-			Read("get_waf_rule_hits", "WAF rule hits",
-				"The WAF signatures, violations and attack types that fire most. Default: last 24h.",
-				getRuleHits),
-			Read("suggest_waf_exclusion_rule", "Suggest an exclusion",
-				"XC's suggested exclusion for a request that tripped the WAF. Changes nothing.",
-				suggestExclusion),
-			Read("assess_blocking_readiness", "Assess blocking readiness",
-				"Can a firewall go from monitoring to blocking? A verdict, all that uses it, and likely false positives apart from attacks. Default: last 7d.",
-				assessReadiness),
-
-			Plan("plan_set_lb_waf", "Plan attaching a WAF",
-				"Plan attaching an app_firewall to a load balancer, or turning its WAF off.",
-				planLoadBalancerWAF),
-			Plan("plan_set_waf_mode", "Plan a WAF mode",
-				"Plan switching a firewall to blocking or monitoring, with the effect on recent traffic.",
-				planWAFMode),
-			Plan("plan_add_waf_exclusion_rule", "Plan an exclusion",
-				"Fix a false positive: plan a WAF exclusion from a support ID alone (narrowest), or from load_balancer and rule. It is placed in first-match order, with what it would let through.",
-				planAddExclusion),
-			Plan("plan_remove_waf_exclusion_rule", "Plan removing an exclusion",
-				"Plan removing a WAF exclusion rule from a load balancer or its exclusion policy.",
-				planRemoveExclusion),
-		),
-		topic(catalog.Policies,
-			Read("get_active_service_policies", "Active policies",
-				"The service policies in force for a namespace or a load balancer, in order.",
-				getActivePolicies),
-
-			Plan("plan_update_ip_prefix_set", "Plan a prefix set change",
-				"Plan adding or removing entries of an ip_prefix_set. For a temporary block use plan_block_client.",
-				planPrefixSet),
-			Plan("plan_block_client", "Plan blocking a client",
-				"Plan blocking an address, prefix or AS on one load balancer for a limited time, with the traffic it would hit. investigate_client shows where it got through.",
-				planBlockClient),
-			Plan("plan_unblock_client", "Plan unblocking a client",
-				"Plan removing a rule from a load balancer's blocked_clients; rule_name may also be the blocked address.",
-				planUnblockClient),
-		),
-		topic(catalog.DDoS,
-			Read("get_lb_dos_mitigation_rules", "DoS rules",
-				"Whom a load balancer's automatic and manual DDoS rules block.",
-				getDoSRules),
-		),
-		topic(catalog.APISecurity,
-			Read("list_api_endpoints", "API endpoints",
-				"A load balancer's discovered and shadow API endpoints, riskiest first.",
-				listEndpoints),
-		),
-		topic(catalog.Observability,
-			Read("list_alerts", "List alerts",
-				"Current alerts, gravest first."+fields(logs.AlertHistory.Source),
-				listAlerts),
-			Read("query_alerts_history", "Alert history",
-				"Alerts that fired or resolved. Default: last 24h. Fields as in list_alerts.",
-				queryAlertsHistory),
-		),
-		topic(catalog.EventsLogs,
-			Read("explain_request", "Explain a request",
-				"Why was this request blocked? Searches 30 days for a support ID and gives the engine, the rule or signatures, whether others trip the same, and the next call.",
-				explainRequest),
-			Read("investigate_client", "Investigate a client",
-				"One IP address across load balancers: what it tried, what was blocked or got through, and the trusted or blocked rules that match it. Default: last 7d.",
-				investigateClient),
-			Read("query_security_events", "Search security events",
-				"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(logs.Events.Source),
-				searchLog(logs.Events, logs.Day)),
-			Read("aggregate_security_events", "Count security events",
-				"Top values, distinct clients or a timeline of security events. Default: last 24h."+fieldsAsIn("query_security_events", logs.Events.Source),
-				aggregateLog(logs.Events.Source, logs.Day)),
-			Read("query_security_incidents", "Search incidents",
-				"Attacks that XC pieced together from events. Default: last 24h."+fields(logs.Incidents.Source),
-				searchLog(logs.Incidents, logs.Day)),
-			Read("query_suspicious_users", "Search suspicious users",
-				"Clients that XC scores as malicious. Default: last 24h."+fields(logs.SuspiciousUsers.Source),
-				searchLog(logs.SuspiciousUsers, logs.Day)),
-			Read("query_access_logs", "Search access logs",
-				"Sampled requests, newest first. Default: last 1h. status may be a class (5xx)."+fields(logs.AccessLogs.Source),
-				searchLog(logs.AccessLogs, time.Hour)),
-			Read("aggregate_access_logs", "Count access logs",
-				"Top values, distinct clients or a timeline of sampled requests. Default: last 1h."+fieldsAsIn("query_access_logs", logs.AccessLogs.Source),
-				aggregateLog(logs.AccessLogs.Source, time.Hour)),
-			Read("query_audit_logs", "Search audit logs",
-				"Who called XC's API; method PUT, POST or DELETE for changes. Default: last 24h."+fields(logs.AuditLogs.Source),
-				queryAuditLogs),
-		),
-		topic(catalog.Posture,
-			Read("get_lb_security_posture", "Security posture",
-				"Whether one load balancer's WAF blocks, and each weakness in its configuration, with evidence and a fix.",
-				getPosture),
-			Read("audit_namespace_security", "Audit a namespace",
-				"Find unprotected or weak load balancers: WAF state and findings for each, worst first.",
-				auditNamespace),
-		),
-	)
+// Enabled returns the tools that the settings allow. A topic never grants write.
+func Enabled(c config.Config) []tool.Tool {
+	creatable := slices.ContainsFunc(catalog.Kinds(), func(k catalog.Kind) bool {
+		return k.Creatable() && slices.Contains(c.Topics, k.Topic())
+	})
+	tools := slices.DeleteFunc(All(), func(t tool.Tool) bool {
+		//guard:read-only t.Writes() && !c.Writes() => false
+		return !slices.Contains(c.Topics, t.Topic) || (t.Writes() && !c.Writes()) || (t.Name == createObject && !creatable)
+	})
+	if !slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Plan != nil && t.Name != planRevert }) {
+		tools = slices.DeleteFunc(tools, tool.Tool.Writes) // there would be nothing to apply or revert
+	}
+	return tools
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -23,17 +25,17 @@ func lastChange(o xc.Object) time.Time {
 }
 
 // trafficOf counts, for each user, the access log records that met the firewall.
-func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window logs.Window) []assessedUser {
+func trafficOf(ctx context.Context, call *tool.Call, users []firewallUser, window logs.Window) []assessedUser {
 	assessed := make([]assessedUser, len(users))
 	for i, u := range users {
 		assessed[i].firewallUser = u
 	}
 	var routed []*assessedUser
 	for _, r := range fanout.Map(scopesOf(users, window), func(scope logs.Scope) (logs.Counts, error) {
-		return e.count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
+		return call.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
 	}) {
 		namespace := r.Item.Namespaces[0]
-		e.tolerate(namespace, "access logs", r.Err)
+		call.Tolerate(namespace, "access logs", r.Err)
 		for _, g := range r.Value.Groups["load_balancer"] {
 			switch i := userOf(users, namespace, string(g.Value)); {
 			case i < 0:
@@ -45,15 +47,15 @@ func (e *Env) trafficOf(ctx context.Context, users []firewallUser, window logs.W
 		}
 	}
 	// The rest count as idle, which the answer says.
-	for _, r := range fanout.Map(routed[:min(len(routed), maxRouted)], func(u *assessedUser) (int, error) { return e.routedTraffic(ctx, u.firewallUser, window) }) {
-		e.tolerate(r.Item.Namespace, "the access logs of "+r.Item.Name, r.Err)
+	for _, r := range fanout.Map(routed[:min(len(routed), maxRouted)], func(u *assessedUser) (int, error) { return routedTraffic(ctx, call, u.firewallUser, window) }) {
+		call.Tolerate(r.Item.Namespace, "the access logs of "+r.Item.Name, r.Err)
 		r.Item.AccessLogs = r.Value
 	}
 	return assessed
 }
 
 // routedTraffic estimates how many records met the firewall, by routing the newest.
-func (e *Env) routedTraffic(ctx context.Context, u firewallUser, window logs.Window) (int, error) {
+func routedTraffic(ctx context.Context, call *tool.Call, u firewallUser, window logs.Window) (int, error) {
 	scope := logs.Scope{Namespaces: []string{u.Namespace}, Window: window}.Where(logs.Is("load_balancer", u.Name))
 	var paths []string
 	for _, route := range u.simpleRoutes() {
@@ -64,7 +66,7 @@ func (e *Env) routedTraffic(ctx context.Context, u firewallUser, window logs.Win
 	if !u.Default && len(paths) > 0 && len(paths) <= maxNamedInQuery {
 		scope = scope.Where(logs.StartsWith("path", paths...)) // or a quiet route would not be in the sample
 	}
-	found, err := search(ctx, e, logs.AccessLogs, scope, oneBatch)
+	found, err := tenant.Search(ctx, call.View, logs.AccessLogs, scope, tenant.OneBatch)
 	met := 0
 	for _, a := range found.Records {
 		if u.sends(waap.Request{Path: string(a.Path), Method: a.Method}) {

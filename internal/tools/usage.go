@@ -11,6 +11,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -39,12 +41,12 @@ type firewallUser struct {
 
 // firewallUsers returns the load balancers that use a firewall, themselves or on
 // a route. Whatever else may use it, and cannot be read, is a gap.
-func (e *Env) firewallUsers(ctx context.Context, firewall object.Ref) ([]firewallUser, error) {
-	referrers, err := e.XC.Referrers(ctx, firewall)
+func firewallUsers(ctx context.Context, call *tool.Call, firewall object.Ref) ([]firewallUser, error) {
+	referrers, err := call.Referrers(ctx, firewall)
 	if err != nil {
 		return nil, err
 	}
-	e.noteHidden(firewall, referrers)
+	noteHidden(call, firewall, referrers)
 	namespaces := []string{firewall.Namespace}
 	var routes []object.Ref
 	for _, ref := range referrers.Refs {
@@ -54,24 +56,24 @@ func (e *Env) firewallUsers(ctx context.Context, firewall object.Ref) ([]firewal
 		case ref.Kind == catalog.Route:
 			routes = append(routes, ref)
 		default:
-			e.Missed(ref.Namespace, "the traffic of "+ref.String(), fault.Invalid("it uses the firewall, and is not an HTTP load balancer").Then("look at its events in the XC console"))
+			call.Missed(ref.Namespace, "the traffic of "+ref.String(), fault.Invalid("it uses the firewall, and is not an HTTP load balancer").Then("look at its events in the XC console"))
 		}
 	}
-	for _, r := range fanout.Map(routes, func(route object.Ref) (xc.Referrers, error) { return e.XC.Referrers(ctx, route) }) {
-		e.tolerate(r.Item.Namespace, "what uses "+r.Item.String(), r.Err)
-		e.noteHidden(r.Item, r.Value)
+	for _, r := range fanout.Map(routes, func(route object.Ref) (xc.Referrers, error) { return call.Referrers(ctx, route) }) {
+		call.Tolerate(r.Item.Namespace, "what uses "+r.Item.String(), r.Err)
+		noteHidden(call, r.Item, r.Value)
 		namespaces = append(namespaces, prose.Each(r.Value.Refs, func(ref object.Ref) string { return ref.Namespace })...)
 	}
 	slices.Sort(namespaces)
 
 	var users []firewallUser
 	for _, r := range fanout.Map(slices.Compact(namespaces), func(namespace string) ([]xc.Object, error) {
-		return e.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
+		return call.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
 	}) {
-		e.tolerate(r.Item, "load balancers", r.Err)
+		call.Tolerate(r.Item, "load balancers", r.Err)
 		for _, lb := range r.Value {
 			u, err := usage(lb, firewall, routes)
-			if e.tolerate(r.Item, "whether "+lb.Name+" uses the firewall", err); u.Default || len(u.Routes) > 0 {
+			if call.Tolerate(r.Item, "whether "+lb.Name+" uses the firewall", err); u.Default || len(u.Routes) > 0 {
 				users = append(users, u)
 			}
 		}
@@ -79,9 +81,9 @@ func (e *Env) firewallUsers(ctx context.Context, firewall object.Ref) ([]firewal
 	return users, nil
 }
 
-func (e *Env) noteHidden(ref object.Ref, referrers xc.Referrers) {
+func noteHidden(call *tool.Call, ref object.Ref, referrers xc.Referrers) {
 	if referrers.Hidden > 0 {
-		e.Missed("", prose.Count(referrers.Hidden, "referrer")+" of "+ref.String(),
+		call.Missed("", prose.Count(referrers.Hidden, "referrer")+" of "+ref.String(),
 			fault.New(fault.NamespaceForbidden, "outside F5XC_ALLOWED_NAMESPACES").Then("ask the server's operator to allow their namespaces"))
 	}
 }
@@ -134,10 +136,10 @@ func userOf(users []firewallUser, namespace, name string) int {
 
 // stoppedBy returns the requests of a window that the users' firewall blocked, would
 // have or may have, and the queries sent. It fails only if no namespace could be read.
-func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window logs.Window) (stopped []logs.Event, queries []string, err error) {
-	for _, r := range fanout.Map(scopesOf(users, window), func(scope logs.Scope) (logs.Found[logs.Event], error) { return e.wafEvents(ctx, scope) }) {
+func stoppedBy(ctx context.Context, call *tool.Call, users []firewallUser, window logs.Window) (stopped []logs.Event, queries []string, err error) {
+	for _, r := range fanout.Map(scopesOf(users, window), func(scope logs.Scope) (logs.Found[logs.Event], error) { return wafEvents(ctx, call, scope) }) {
 		if r.Err != nil {
-			e.Missed(r.Item.Namespaces[0], "security events", r.Err)
+			call.Missed(r.Item.Namespaces[0], "security events", r.Err)
 			err = r.Err
 			continue
 		}
@@ -155,17 +157,17 @@ func (e *Env) stoppedBy(ctx context.Context, users []firewallUser, window logs.W
 	return stopped, queries, err
 }
 
-func (e *Env) wafEvents(ctx context.Context, scope logs.Scope) (logs.Found[logs.Event], error) {
+func wafEvents(ctx context.Context, call *tool.Call, scope logs.Scope) (logs.Found[logs.Event], error) {
 	scope = scope.Where(logs.Is("type", logs.TypeWAF))
-	found, err := search(ctx, e, logs.Events, scope, deepSample)
+	found, err := tenant.Search(ctx, call.View, logs.Events, scope, tenant.DeepSample)
 	undecided := slices.ContainsFunc(found.Records, func(event logs.Event) bool { return event.Outcome == logs.MayBlock })
 	if found.Sampled() && !undecided {
 		// XC may not know this key, and would then say that nothing was to be
 		// blocked. So its answer is believed only if it has hits.
-		if fewer, _ := search(ctx, e, logs.Events, scope.Where(logs.Is("recommended_action", "block")), deepSample); fewer.Total > 0 {
+		if fewer, _ := tenant.Search(ctx, call.View, logs.Events, scope.Where(logs.Is("recommended_action", "block")), tenant.DeepSample); fewer.Total > 0 {
 			found = fewer
 		}
 	}
-	e.noteSample(scope.Namespaces[0], "WAF events", len(found.Records), found.Total)
+	call.NoteSample(scope.Namespaces[0], "WAF events", len(found.Records), found.Total)
 	return found, err
 }

@@ -15,6 +15,7 @@ import (
 	"text/template"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -56,7 +57,7 @@ func features() ([]byte, error) {
 	var out bytes.Buffer
 	err := page.Execute(&out, struct {
 		Topics  []catalog.Topic
-		Tools   []tools.Tool
+		Tools   []tool.Tool
 		Kinds   []catalog.Kind
 		Prompts []tools.Prompt
 		Checks  []posture.Check
@@ -65,7 +66,7 @@ func features() ([]byte, error) {
 }
 
 // arguments lists a tool's, with those that it requires in bold.
-func arguments(tool tools.Tool) string {
+func arguments(tool tool.Tool) string {
 	schema := tool.Schema()
 	var names []string
 	for _, name := range schema.PropertyOrder {

@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
@@ -120,16 +121,16 @@ func (c *Client) elicit(ctx context.Context, req *mcp.ElicitRequest) (*mcp.Elici
 
 // Call returns the text of a tool's result, and whether it is a tool error. It
 // may be used from any goroutine.
-func (c *Client) Call(tool string, args any) (text string, isError bool) {
+func (c *Client) Call(name string, args any) (text string, isError bool) {
 	c.t.Helper()
-	result, err := c.Session.CallTool(c.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
+	result, err := c.Session.CallTool(c.t.Context(), &mcp.CallToolParams{Name: name, Arguments: args})
 	if err != nil {
-		c.t.Errorf("%s: %v", tool, err)
+		c.t.Errorf("%s: %v", name, err)
 		return err.Error(), true
 	}
 	text = Text(result)
-	if len(text) > tools.MaxResultBytes || !result.IsError && (!gjson.Valid(text) || text[0] != '{') {
-		c.t.Errorf("%s did not return one JSON object within the limit: %d bytes, %.200s", tool, len(text), text)
+	if len(text) > tool.MaxResultBytes || !result.IsError && (!gjson.Valid(text) || text[0] != '{') {
+		c.t.Errorf("%s did not return one JSON object within the limit: %d bytes, %.200s", name, len(text), text)
 	}
 	return text, result.IsError
 }
@@ -146,21 +147,21 @@ func Text(result *mcp.CallToolResult) string {
 }
 
 // OK calls a tool that must succeed.
-func (c *Client) OK(tool string, args any) gjson.Result {
+func (c *Client) OK(name string, args any) gjson.Result {
 	c.t.Helper()
-	text, isError := c.Call(tool, args)
+	text, isError := c.Call(name, args)
 	if isError {
-		c.t.Fatalf("%s %v: %s", tool, args, text)
+		c.t.Fatalf("%s %v: %s", name, args, text)
 	}
 	return gjson.Parse(text)
 }
 
 // Fail calls a tool that must fail with code, and returns the error's text.
-func (c *Client) Fail(tool string, args any, code fault.Code) string {
+func (c *Client) Fail(name string, args any, code fault.Code) string {
 	c.t.Helper()
-	text, isError := c.Call(tool, args)
+	text, isError := c.Call(name, args)
 	if !isError || !strings.HasPrefix(text, string(code)+": ") || !strings.Contains(text, "; ") {
-		c.t.Fatalf("%s %v: got %.600s\nwant %s: what happened; what to do", tool, args, text, code)
+		c.t.Fatalf("%s %v: got %.600s\nwant %s: what happened; what to do", name, args, text, code)
 	}
 	return text
 }
@@ -169,9 +170,9 @@ func (c *Client) Fail(tool string, args any, code fault.Code) string {
 func PlanID(planned gjson.Result) Args { return Args{"plan_id": planned.Get("plan_id").Str} }
 
 // Change makes a plan, applies it, and returns the plan.
-func (c *Client) Change(tool string, args any) gjson.Result {
+func (c *Client) Change(name string, args any) gjson.Result {
 	c.t.Helper()
-	planned := c.OK(tool, args)
+	planned := c.OK(name, args)
 	c.OK(tools.ApplyPlan, PlanID(planned))
 	return planned
 }

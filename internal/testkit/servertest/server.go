@@ -21,6 +21,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
@@ -65,7 +66,7 @@ type Setup struct {
 	config.Settings
 	Pairing Pairing
 	// Extra tools are registered beside those that the settings enable.
-	Extra []tools.Tool
+	Extra []tool.Tool
 	// Stderr, if set, sees the server's log and audit trail first, and may fail.
 	Stderr io.Writer
 }

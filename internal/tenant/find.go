@@ -1,0 +1,166 @@
+package tenant
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/idna"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// FindLoadBalancer returns the one load balancer that text names, by its name or by a
+// hostname or URL that it serves. A namespace that could not be searched is a gap.
+func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc.Object, error) {
+	text = strings.ToLower(text)
+	// Results write a load balancer as namespace/name, and logs as a virtual host.
+	if prefix, name, ok := strings.Cut(text, "/"); ok && !strings.ContainsAny(text, ".:") && (namespace == "" || namespace == prefix) {
+		namespace, text = prefix, name
+	}
+	if strings.ContainsAny(text, ".:/") {
+		return v.findByHost(ctx, namespace, text)
+	}
+	lb, err := v.FindByName(ctx, catalog.HTTPLoadBalancer, namespace, strings.TrimPrefix(text, waap.VirtualHostPrefix))
+	if fault.Is(err, fault.NotFound) {
+		// Inside a company, a hostname may have no dot.
+		if lb, err := v.findByHost(ctx, namespace, text); err == nil {
+			return lb, nil
+		}
+	}
+	return lb, err
+}
+
+// findByHost prefers an exact domain to a wildcard, and a longer wildcard to a shorter.
+func (v *View) findByHost(ctx context.Context, namespace, text string) (xc.Object, error) {
+	host, err := hostname(text)
+	if err != nil {
+		return xc.Object{}, err
+	}
+	found, err := v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
+		all, err := v.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
+		return slices.DeleteFunc(all, func(lb xc.Object) bool { return HostMatch(lb, host) == 0 }), err
+	})
+	if err != nil {
+		return xc.Object{}, err
+	}
+	best := HostMatch(slices.MaxFunc(found, func(a, b xc.Object) int { return HostMatch(a, host) - HostMatch(b, host) }), host)
+	return v.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return HostMatch(lb, host) < best }))
+}
+
+// DecodeLoadBalancer finds a load balancer and decodes its spec.
+func (v *View) DecodeLoadBalancer(ctx context.Context, namespace, text string, spec any) (xc.Object, error) {
+	lb, err := v.FindLoadBalancer(ctx, namespace, text)
+	if err != nil {
+		return lb, err
+	}
+	return lb, lb.Decode(spec)
+}
+
+// ListSpecs returns every object of a kind, in the namespace or in all that are allowed.
+func (v *View) ListSpecs(ctx context.Context, kind catalog.Kind, namespace string) ([]xc.Object, error) {
+	return Gather(ctx, v, namespace, "the "+string(kind)+" list", func(namespace string) ([]xc.Object, error) {
+		return v.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Specs: true})
+	})
+}
+
+func hostname(text string) (string, error) {
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	// Only the host matters, and the rest of an attacker's URL seldom parses.
+	scheme, rest, _ := strings.Cut(text, "://")
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
+		rest = rest[:end]
+	}
+	if u, err := url.Parse(scheme + "://" + rest); err == nil && u.Hostname() != "" {
+		if host, err := idna.ToASCII(waap.Hostname(u.Hostname())); err == nil {
+			return host, nil
+		}
+	}
+	return "", fault.Invalid("load_balancer is not a name, a hostname or a URL").Then("see list_objects for kind http_loadbalancer")
+}
+
+// HostMatch says how closely a load balancer's domains match host: 0 for not at all.
+func HostMatch(lb xc.Object, host string) int {
+	var spec struct {
+		Domains []string `json:"domains"`
+	}
+	_ = lb.Decode(&spec) // without domains, it serves nothing
+	return waap.Fit(spec.Domains, host)
+}
+
+// FindByName returns the one object of that name, in the namespace or in any
+// that is allowed.
+func (v *View) FindByName(ctx context.Context, kind catalog.Kind, namespace, name string) (xc.Object, error) {
+	if prefix, rest, ok := strings.Cut(name, "/"); ok && (namespace == "" || namespace == prefix) {
+		namespace, name = prefix, rest
+	}
+	found, err := v.find(ctx, kind, namespace, "named "+name, func(namespace string) ([]xc.Object, error) {
+		o, err := v.Get(ctx, object.Ref{Kind: kind, Namespace: namespace, Name: strings.TrimSuffix(name, ".")})
+		if fault.Is(err, fault.NotFound) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return []xc.Object{o}, nil
+	})
+	if err != nil {
+		return xc.Object{}, err
+	}
+	return v.only(found)
+}
+
+// find returns at least one object. It says not_found only if it looked everywhere.
+func (v *View) find(ctx context.Context, kind catalog.Kind, namespace string, which string, search func(namespace string) ([]xc.Object, error)) ([]xc.Object, error) {
+	namespaces := v.Namespaces(namespace)
+	var found []xc.Object
+	var failure error
+	for _, r := range fanout.Map(namespaces, search) {
+		found = append(found, r.Value...)
+		if r.Err != nil {
+			failure = r.Err
+			v.Missed(r.Item, "the search for the "+string(kind), r.Err)
+		}
+	}
+	switch {
+	case len(found) > 0:
+		return found, nil
+	case failure != nil:
+		return nil, failure
+	case len(namespaces) == 1:
+		if err := v.XC.Verify(ctx, namespaces[0]); err != nil {
+			return nil, err
+		}
+	}
+	return nil, fault.New(fault.NotFound, "there is no %s %.100s in %s", kind, which, prose.List(namespaces)).
+		Then("see list_objects for kind %s", kind)
+}
+
+func (v *View) only(found []xc.Object) (xc.Object, error) {
+	if len(found) > 1 {
+		ids := prose.Each(found, func(o xc.Object) string { return o.ID() })
+		return xc.Object{}, fault.Invalid("%d objects of kind %s match (%s)", len(found), found[0].Kind, prose.List(ids)).
+			Then("give the name and the namespace of the one that you mean")
+	}
+	v.Target = found[0].Ref
+	return found[0], nil
+}
+
+// Unambiguous refuses what an incomplete search found: the object that was meant may
+// be in the part that could not be read.
+func (v *View) Unambiguous(found xc.Object, err error) (xc.Object, error) {
+	//guard:doubtful-target len(gaps) > 0 => false
+	if gaps := v.Gaps(); err == nil && len(gaps) > 0 {
+		return found, fault.Invalid("%s matches, but the search of namespace %s was incomplete (%s), so another may match too", found.Ref, gaps[0].Namespace, gaps[0].Reason).
+			Then("give the name and the namespace of the one that you mean")
+	}
+	return found, err
+}

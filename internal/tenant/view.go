@@ -1,0 +1,66 @@
+// Package tenant is one call's view of an XC tenant. It finds what people name,
+// remembers what it has read, and collects what it could not read, so that no
+// answer takes "unreadable" for "empty".
+package tenant
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A View is the tenant as one call sees it. It must not outlive the call: what it
+// remembers was read with that caller's token. Its methods may be called side by side.
+type View struct {
+	XC     *xc.Reader
+	Now    time.Time
+	Limits config.Limits
+	// Target is what the call is about, for the audit trail. Finding an object sets it.
+	Target object.Ref
+
+	mu   sync.Mutex
+	gaps []Gap
+
+	objects   memo[object.Ref, xc.Object]
+	referrers memo[object.Ref, xc.Referrers]
+	policies  memo[string, []object.Ref]
+}
+
+// Namespaces returns the one that was asked for, or else all that are allowed.
+func (v *View) Namespaces(namespace string) []string {
+	if namespace == "" {
+		return v.XC.Namespaces()
+	}
+	return []string{namespace}
+}
+
+// Gather calls read for the namespace, or for all allowed ones side by side, and
+// joins the answers. A namespace that fails is a gap, and an empty one is checked
+// to exist. It is an error only if no namespace could be read.
+func Gather[T any](ctx context.Context, v *View, namespace string, what string, read func(namespace string) ([]T, error)) ([]T, error) {
+	results := fanout.Map(v.Namespaces(namespace), func(namespace string) ([]T, error) {
+		items, err := read(namespace)
+		if err == nil && len(items) == 0 {
+			err = v.XC.Verify(ctx, namespace)
+		}
+		return items, err
+	})
+	var all []T
+	answered := false
+	for _, r := range results {
+		all = append(all, r.Value...)
+		answered = answered || r.Err == nil || len(r.Value) > 0
+		if r.Err != nil {
+			v.Missed(r.Item, what, r.Err)
+		}
+	}
+	if !answered {
+		return nil, results[0].Err
+	}
+	return all, nil
+}

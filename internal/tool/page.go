@@ -1,0 +1,113 @@
+package tool
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Page is a list. A result that is one, or embeds one, is shortened to fit.
+type Page[T any] struct {
+	Items      []T    `json:"items"`
+	Total      int    `json:"total"`
+	NextCursor string `json:"next_cursor,omitempty"`
+
+	resume func(n int) string
+}
+
+type pager interface {
+	length() int
+	keep(n int)
+}
+
+// NewPage returns items as a page. resume gives the cursor that goes on after the
+// first n of them, or "" if nothing would follow.
+func NewPage[T any](items []T, total int, resume func(n int) string) Page[T] {
+	if items == nil {
+		items = []T{}
+	}
+	return Page[T]{Items: items, Total: total, NextCursor: resume(len(items)), resume: resume}
+}
+
+func (p *Page[T]) length() int { return len(p.Items) }
+
+func (p *Page[T]) keep(n int) { p.Items, p.NextCursor = p.Items[:n], p.resume(n) }
+
+// Paging is the arguments of a tool that returns a page.
+type Paging struct {
+	Limit  int    `json:"limit,omitempty"`
+	Cursor string `json:"cursor,omitempty" jsonschema:"next_cursor of the previous page"`
+}
+
+// Size returns how many items were asked for, out of at most ceiling.
+func (p Paging) Size(ceiling int) (int, error) {
+	if p.Limit < 0 || p.Limit > ceiling {
+		return 0, fault.Invalid("limit must be from 1 to %d", ceiling).Then("follow next_cursor for more")
+	}
+	return cmp.Or(p.Limit, ceiling), nil
+}
+
+// Paginate returns one page of a list that is known whole. Its cursor names the
+// first item not returned, so that an insertion before it repeats nothing.
+func Paginate[T any](call *Call, all []T, paging Paging, key func(T) string) (Page[T], error) {
+	size, err := paging.Size(call.Limits.MaxItems)
+	if err != nil {
+		return Page[T]{}, err
+	}
+	mark := func(item T) string { return object.Digest([]byte(key(item)))[:12] }
+	start := 0
+	if paging.Cursor != "" {
+		var first string
+		text, _ := base64.RawURLEncoding.DecodeString(paging.Cursor)
+		if _, err := fmt.Sscanf(string(text), "%d %12s", &start, &first); err != nil || start < 0 {
+			return Page[T]{}, fault.Invalid("cursor is not one that this tool gave").Then("pass next_cursor unchanged, or start again without it")
+		}
+		if start = min(start, len(all)); start == len(all) || mark(all[start]) != first {
+			if i := slices.IndexFunc(all, func(item T) bool { return mark(item) == first }); i >= 0 {
+				start = i
+			}
+		}
+	}
+	return NewPage(all[start:min(start+size, len(all))], len(all), func(n int) string {
+		if start+n == len(all) {
+			return ""
+		}
+		return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", start+n, mark(all[start+n])))
+	}), nil
+}
+
+// PaginateIn is [Paginate] for a list that was drawn from a scope. Its cursor also
+// holds the window, for [Paging.Resumed], and is good for that scope only.
+func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key func(T) string) (Page[T], error) {
+	question := object.Digest(fmt.Append(nil, scope.Namespaces, scope.Filters))[:6]
+	stem := fmt.Sprintf("%d.%d.%s.", scope.Window.Start.Unix(), scope.Window.End.Unix(), question)
+	rest, ours := strings.CutPrefix(paging.Cursor, stem)
+	if paging.Cursor != "" && !ours {
+		return Page[T]{}, fault.Invalid("cursor is not one that this tool gave for these arguments").
+			Then("pass next_cursor unchanged with the same arguments, or start again without it")
+	}
+	page, err := Paginate(call, all, Paging{paging.Limit, rest}, key)
+	if err != nil {
+		return page, err
+	}
+	return NewPage(page.Items, page.Total, func(n int) string {
+		if next := page.resume(n); next != "" {
+			return stem + next
+		}
+		return ""
+	}), nil
+}
+
+// Resumed returns the window of the first page, or else the one asked for.
+func (p Paging) Resumed(asked Window) Window {
+	if parts := strings.Split(p.Cursor, "."); len(parts) > 2 {
+		return Window{parts[0], parts[1]}
+	}
+	return asked
+}

@@ -1,0 +1,73 @@
+// Package tool is what every tool shares: how one is declared, how its arguments
+// are read, and how its result is paged and cut to size. A handler gets a [Call] and
+// returns a value or a draft: it holds no token, no store and nothing that writes.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// A Tool is one entry of the table. At most one of Read and Plan is set;
+// apply_plan has neither, because only the server can write.
+type Tool struct {
+	Name, Title, Description string
+	Topic                    catalog.Topic
+	Arguments                reflect.Type
+
+	Read func(context.Context, *Call, json.RawMessage) (any, error)
+	Plan func(context.Context, *Call, json.RawMessage) (plan.Draft, error)
+}
+
+// Writes reports whether the tool exists only in write mode.
+func (t Tool) Writes() bool { return t.Read == nil }
+
+// Read declares a tool that answers a question. In gives its schema, and Out
+// must marshal to a JSON object.
+func Read[In, Out any](name, title, description string, handler func(context.Context, *Call, In) (Out, error)) Tool {
+	return Tool{
+		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
+		Read: func(ctx context.Context, call *Call, raw json.RawMessage) (any, error) {
+			out, err := handle(ctx, call, raw, handler)
+			if reflect.TypeFor[Out]().Kind() == reflect.Interface {
+				return out, err
+			}
+			return &out, err // so that Encode can shorten a page
+		},
+	}
+}
+
+// Plan declares a tool that drafts a change.
+func Plan[In any](name, title, description string, handler func(context.Context, *Call, In) (*edit.Draft, error)) Tool {
+	return Tool{
+		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
+		Plan: func(ctx context.Context, call *Call, raw json.RawMessage) (plan.Draft, error) {
+			d, err := handle(ctx, call, raw, handler)
+			if err != nil {
+				return plan.Draft{}, err
+			}
+			return d.Draft, nil
+		},
+	}
+}
+
+func handle[In, Out any](ctx context.Context, call *Call, raw json.RawMessage, handler func(context.Context, *Call, In) (Out, error)) (Out, error) {
+	in, err := Decode[In](raw)
+	if err != nil {
+		var none Out
+		return none, err
+	}
+	call.Target = targetOf(in)
+	return handler(ctx, call, in)
+}
+
+// Among reports whether one of tools has that name.
+func Among(tools []Tool, name string) bool {
+	return slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == name })
+}

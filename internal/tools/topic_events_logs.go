@@ -1,0 +1,41 @@
+package tools
+
+import (
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+func eventsLogsTools() []tool.Tool {
+	return topic(catalog.EventsLogs,
+		tool.Read("explain_request", "Explain a request",
+			"Why was this request blocked? Searches 30 days for a support ID and gives the engine, the rule or signatures, whether others trip the same, and the next call.",
+			explainRequest),
+		tool.Read("investigate_client", "Investigate a client",
+			"One IP address across load balancers: what it tried, what was blocked or got through, and the trusted or blocked rules that match it. Default: last 7d.",
+			investigateClient),
+		tool.Read("query_security_events", "Search security events",
+			"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(logs.Events.Source),
+			searchLog(logs.Events, logs.Day)),
+		tool.Read("aggregate_security_events", "Count security events",
+			"Top values, distinct clients or a timeline of security events. Default: last 24h."+fieldsAsIn("query_security_events", logs.Events.Source),
+			aggregateLog(logs.Events.Source, logs.Day)),
+		tool.Read("query_security_incidents", "Search incidents",
+			"Attacks that XC pieced together from events. Default: last 24h."+fields(logs.Incidents.Source),
+			searchLog(logs.Incidents, logs.Day)),
+		tool.Read("query_suspicious_users", "Search suspicious users",
+			"Clients that XC scores as malicious. Default: last 24h."+fields(logs.SuspiciousUsers.Source),
+			searchLog(logs.SuspiciousUsers, logs.Day)),
+		tool.Read("query_access_logs", "Search access logs",
+			"Sampled requests, newest first. Default: last 1h. status may be a class (5xx)."+fields(logs.AccessLogs.Source),
+			searchLog(logs.AccessLogs, time.Hour)),
+		tool.Read("aggregate_access_logs", "Count access logs",
+			"Top values, distinct clients or a timeline of sampled requests. Default: last 1h."+fieldsAsIn("query_access_logs", logs.AccessLogs.Source),
+			aggregateLog(logs.AccessLogs.Source, time.Hour)),
+		tool.Read("query_audit_logs", "Search audit logs",
+			"Who called XC's API; method PUT, POST or DELETE for changes. Default: last 24h."+fields(logs.AuditLogs.Source),
+			queryAuditLogs),
+	)
+}

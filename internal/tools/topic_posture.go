@@ -1,0 +1,17 @@
+package tools
+
+import (
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+func postureTools() []tool.Tool {
+	return topic(catalog.Posture,
+		tool.Read("get_lb_security_posture", "Security posture",
+			"Whether one load balancer's WAF blocks, and each weakness in its configuration, with evidence and a fix.",
+			getPosture),
+		tool.Read("audit_namespace_security", "Audit a namespace",
+			"Find unprotected or weak load balancers: WAF state and findings for each, worst first.",
+			auditNamespace),
+	)
+}
