@@ -29,6 +29,8 @@ type Config struct {
 	BindAddress    string
 	AllowedHosts   []string
 	AllowedOrigins []string
+	// AddressHeader is where a proxy in front puts the caller's address, or empty.
+	AddressHeader string
 
 	// Roots is nil for the system's certificate authorities alone.
 	Roots            *x509.CertPool

@@ -30,6 +30,7 @@ type Settings struct {
 	AllowNonLoopback  string `envconfig:"F5XC_MCP_ALLOW_NON_LOOPBACK_BIND"`
 	AllowedHosts      string `envconfig:"F5XC_MCP_ALLOWED_HOSTS"`
 	AllowedOrigins    string `envconfig:"F5XC_MCP_ALLOWED_ORIGINS"`
+	AddressHeader     string `envconfig:"F5XC_MCP_CLIENT_ADDRESS_HEADER"`
 	CABundle          string `envconfig:"F5XC_MCP_CA_BUNDLE"`
 	Proxy             string `envconfig:"F5XC_MCP_HTTPS_PROXY"`
 	Timeout           string `envconfig:"F5XC_MCP_TIMEOUT_S"`

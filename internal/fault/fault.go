@@ -48,6 +48,8 @@ const (
 	RevertConflict       Code = "revert_conflict"
 	AuditUnavailable     Code = "audit_unavailable"
 	StateUnavailable     Code = "state_unavailable"
+	Cancelled            Code = "cancelled"
+	ServerStopped        Code = "server_stopped"
 	Internal             Code = "internal_error"
 )
 
