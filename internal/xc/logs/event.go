@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 const (
@@ -14,8 +12,10 @@ const (
 	typeMaliciousUser = "malicious_user"
 	typeSuffix        = "_sec_event"
 	block             = "block"
-	maxMatch          = 140
 )
+
+// eventTypes are the values of sec_event_type, without their common ending.
+var eventTypes = []string{TypeWAF, "svc_policy", "api", "bot_defense", typeMaliciousUser, "l7_policy", "dos", "ddos", "js_challenge", "captcha_challenge"}
 
 // An Outcome is what became of a request.
 type Outcome string
@@ -35,7 +35,7 @@ const (
 // An Event is one security event. A request can raise several.
 type Event struct {
 	Request
-	// Type is waf, svc_policy, api, bot_defense, malicious_user or l7_policy.
+	// Type is one of [eventTypes].
 	Type    string  `json:"type,omitempty"`
 	Name    string  `json:"name,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
@@ -49,21 +49,11 @@ type Event struct {
 	Violations      Few[Finding] `json:"violations,omitempty"`
 	ThreatCampaigns Few[string]  `json:"threat_campaigns,omitempty"`
 	Bot             Bot          `json:"bot,omitzero"`
+	// ThreatMesh says that F5 had seen the address attack other tenants.
+	ThreatMesh bool `json:"threat_mesh,omitempty"`
 
 	ThreatLevel string `json:"threat_level,omitempty"`
 	Summary     string `json:"summary,omitempty"`
-}
-
-// A Finding is a signature or a violation that a request tripped.
-type Finding struct {
-	ID   string `json:"id,omitempty"`
-	Name string `json:"name,omitempty"`
-	// Context is where, such as "parameter (q)".
-	Context    Text   `json:"context,omitempty"`
-	AttackType string `json:"attack_type,omitempty"`
-	Accuracy   string `json:"accuracy,omitempty"`
-	State      string `json:"state,omitempty"`
-	Match      string `json:"match,omitempty"`
 }
 
 // A Bot is what XC took the client to be.
@@ -87,12 +77,15 @@ func (r record) event() Event {
 		ThreatCampaigns: each(r, "threat_campaigns", record.name), Bot: r.bot(),
 		ThreatLevel: r.text("threat_level"), Summary: cmp.Or(r.remark("summary_msg"), r.child("app_firewall_info").text("description")),
 	}
-	switch advice := r.raw("recommended_action", "calculated_action"); {
-	case e.Action == block:
+	e.ThreatMesh = strings.EqualFold(e.Name, "Threat Mesh") || len(r.child("threat_mesh_details")) > 0
+	advice, mode := r.raw("recommended_action", "calculated_action"), r.raw("enforcement_mode")
+	_, denied := e.Denial()
+	switch {
+	case e.Action == block, e.Action == "" && denied:
 		e.Outcome = Blocked
 	case strings.EqualFold(advice, block):
 		e.Outcome = WouldBlock
-	case advice == "" && e.Type == TypeWAF && e.detects() && !strings.EqualFold(r.raw("enforcement_mode"), "blocking"):
+	case advice == "" && e.Type == TypeWAF && e.detects() && !strings.EqualFold(mode, "blocking"):
 		e.Outcome = MayBlock
 	case e.Action != "":
 		e.Outcome = Allowed
@@ -109,32 +102,6 @@ func (r record) bot() Bot {
 	}
 }
 
-func (r record) finding() Finding {
-	f := Finding{
-		ID: r.text("id"), Name: r.text("name", "description"), Context: Text(r.raw("context")),
-		AttackType: r.text("attack_type"), Accuracy: strings.TrimSuffix(r.text("accuracy"), "_accuracy"), State: r.text("state"),
-	}
-	if field := r.raw("field"); field != "" {
-		f.Context = Text(r.raw("property") + " (" + field + ")") // as API validation has it
-	}
-	// The match is an excerpt of the request. Outside a parameter it can begin in the
-	// middle of a secret, and even a URL's runs on into the headers.
-	if part, name := f.place(); part == "parameter" && name != "" && !sanitize.Credential(name) {
-		f.Match = sanitize.Text(r.raw("matching_info"), maxMatch)
-	}
-	return f
-}
-
-// place takes the context apart: "Parameter (q)" is parameter and q.
-func (f Finding) place() (part, name string) {
-	part, name, _ = strings.Cut(string(f.Context), "(")
-	return strings.ToLower(strings.TrimSpace(part)), strings.TrimSuffix(name, ")")
-}
-
-// Enabled reports whether the finding counts towards blocking. One that F5 has
-// suppressed or staged does not.
-func (f Finding) Enabled() bool { return f.State == "" || strings.EqualFold(f.State, "enabled") }
-
 // Causes returns the signatures and violations that count towards blocking.
 func (e Event) Causes() []Finding {
 	return slices.DeleteFunc(slices.Concat(e.Signatures, e.Violations), func(f Finding) bool { return !f.Enabled() })
@@ -149,7 +116,7 @@ func (e Event) detects() bool {
 // if it has signatures, those that trip any of them on the load balancer.
 func (e Event) Alike() [][]Filter {
 	lb, kind := Like("load_balancer", e.virtualHost), Like("type", e.Type+typeSuffix)
-	alike := [][]Filter{{lb, Like("path", string(e.Path)), kind}}
+	alike := [][]Filter{{lb, e.SamePath(), kind}}
 	var ids []string
 	for _, f := range e.Causes() {
 		if _, err := signatureID(f.ID); err == nil && len(ids) < maxAlternatives {

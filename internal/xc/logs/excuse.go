@@ -10,7 +10,7 @@ import (
 
 // Asked returns the request as routes and exclusions see it.
 func (r Request) Asked() waap.Request {
-	return waap.Request{Domain: waap.Hostname(r.Domain), Path: string(r.Path), Method: r.Method}
+	return waap.Request{Domain: waap.Hostname(r.Domain), Path: r.RawPath(), Method: r.Method}
 }
 
 // ExcusedBy reports whether an exclusion's effect turns off all that the event tripped.

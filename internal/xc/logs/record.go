@@ -24,7 +24,7 @@ type Text string
 // MarshalText masks and bounds the text.
 func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-func (t Text) String() string { return sanitize.Text(string(t), maxText) }
+func (t Text) String() string { return sanitize.Text(sanitize.Paths(string(t)), maxText) }
 
 // Few is a list that is kept whole, and cut short only in JSON, where its last
 // item then counts the rest.
@@ -64,8 +64,8 @@ func (r record) raw(keys ...string) string {
 // text is raw, made safe to show.
 func (r record) text(keys ...string) string { return Text(r.raw(keys...)).String() }
 
-// query is text for a member that may hold a query string.
-func (r record) query(key string) string { return Text(sanitize.Query(r.raw(key))).String() }
+// path returns a member that holds a path, without its tokens or the values of its query.
+func (r record) path(key string) string { return sanitize.Path(r.raw(key)) }
 
 func (r record) number(key string) float64 {
 	n, err := strconv.ParseFloat(r.raw(key), 64)

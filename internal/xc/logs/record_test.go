@@ -47,7 +47,7 @@ func TestRealEventsDecode(t *testing.T) {
 		"bot-defense-datadog":            "bot_defense|allowed|2024|demo-shop-fe|211619|/product/LS4PSXUNUM||malicious|0",
 		"l7-policy-2022":                 "l7_policy|blocked|2022|demo-echo-lb|16509|/503|||0",
 		"malicious-user-2022":            "malicious_user||2022|demo-echo-lb|16509||||0",
-		"malicious-user-mitigation-2026": "||1||0||||1",
+		"malicious-user-mitigation-2026": "|blocked|1||0||||1",
 		"svc-policy-ip-reputation-2026":  "svc_policy|blocked|1||0||||1",
 		"waf-2022:1":                     "waf|allowed|2022|demo-echo-lb|16509|/||suspicious|0",
 		"waf-2022:2":                     "waf|blocked|2022|demo-echo-lb|16509|/|signature 200000091, signature 200000097, signature 200000098 and signature 200001475|suspicious|0",
@@ -57,7 +57,7 @@ func TestRealEventsDecode(t *testing.T) {
 		"waf-block-datadog":              "waf|blocked|2024|demo-shop-fe|211619|/../../../../etc/shadow|signature 200007029 and VIOL_EVASION_DIRECTORY_TRAVERSALS||0",
 		"waf-report-datadog":             "waf|allowed|2024|team-c-loadbalancer|0|/||suspicious|0",
 		"waf-risk-score-2026":            "waf|blocked|1||0|/plugins/buddypress-component-stats/lib/dompdf/dompdf.php|signature 200022013 and VIOL_HTTP_PROTOCOL_NULL_IN_REQUEST|suspicious|0",
-		"waf-threat-campaign-2025":       "waf|blocked|2025|arcadia-re-ce|0|/api/2.0/services/usermgmt/password/test|signature 200001862 and signature 200004472|suspicious|0",
+		"waf-threat-campaign-2025":       "waf|blocked|2025|arcadia-re-ce|27888|/api/2.0/services/usermgmt/password/test|signature 200001862 and signature 200004472|suspicious|0",
 	}
 	for name, r := range realEvents(t) {
 		e := r.event()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -25,14 +26,17 @@ type Sighting struct {
 	User string `json:"user,omitempty"`
 
 	virtualHost string
+	asNumber    string
+	user        sealed[string]
 }
 
 func (r record) sighting() Sighting {
 	s := Sighting{
 		Time: r.when(), Namespace: r.text("namespace"), LoadBalancer: loadBalancer(r.text("vh_name")),
-		IP: r.text("src_ip"), Country: r.text("country"), AS: r.text("asn"), virtualHost: r.raw("vh_name"),
+		asNumber: r.raw("as_number"), IP: r.text("src_ip"), Country: r.text("country"), AS: r.text("asn"), virtualHost: r.raw("vh_name"),
 	}
-	if user := r.raw("user", "user_id"); user != "IP-"+s.IP {
+	user := r.raw("user", "user_id")
+	if s.user = seal(user); user != "IP-"+s.IP {
 		s.User = Text(sanitize.User(user)).String()
 	}
 	return s
@@ -41,7 +45,12 @@ func (r record) sighting() Sighting {
 // remark returns a sentence of XC's about a client, which may name it by its cookie.
 func (r record) remark(key string) string {
 	user := r.raw("user", "user_id")
-	return Text(strings.ReplaceAll(r.raw(key), user, sanitize.User(user))).String()
+	shown := sanitize.User(user)
+	text := strings.ReplaceAll(r.raw(key), user, shown)
+	if name, masked := strings.CutSuffix(shown, secret.Mask); masked {
+		text = without(text, strings.TrimPrefix(user, name))
+	}
+	return Text(text).String()
 }
 
 func loadBalancer(virtualHost string) string {
@@ -56,12 +65,13 @@ func (s Sighting) Addr() netip.Addr {
 
 // ASNumber returns the client's autonomous system, or 0.
 func (s Sighting) ASNumber() uint32 {
-	n, _ := strconv.ParseUint(strings.TrimSuffix(s.AS[strings.LastIndex(s.AS, "(")+1:], ")"), 10, 32)
+	n, _ := strconv.ParseUint(cmp.Or(s.asNumber, strings.TrimSuffix(s.AS[strings.LastIndex(s.AS, "(")+1:], ")")), 10, 32)
 	return uint32(n)
 }
 
-// A Request is what security events and access logs share. Headers and bodies
-// are left out: they hold credentials that no rule would recognise.
+// A Request is what security events and access logs share. Its fields are safe to
+// show: Path has no token and Params no value. What the visitor really sent is
+// behind the methods whose names start with Raw.
 type Request struct {
 	Sighting
 	ID     string `json:"request_id,omitempty"`
@@ -73,6 +83,8 @@ type Request struct {
 	Status    int       `json:"status,omitempty"`
 	UserAgent string    `json:"user_agent,omitempty"`
 	Policies  Few[Rule] `json:"policies,omitempty"`
+
+	sent sealed[sent]
 }
 
 // Scope returns the narrowest scope of an exclusion that holds the request.
@@ -80,32 +92,13 @@ func (r Request) Scope() waap.Scope {
 	return waap.Scope{Domain: waap.Hostname(r.Domain), PathPrefix: string(r.Path), Methods: []string{r.Method}}
 }
 
-// A Rule is a service policy's decision on a request.
-type Rule struct {
-	Result           string `json:"result,omitempty"`
-	Namespace        string `json:"namespace,omitempty"`
-	Policy           string `json:"policy,omitempty"`
-	Rule             string `json:"rule,omitempty"`
-	ThreatCategories string `json:"ip_threat_categories,omitempty"`
-	RateLimiter      string `json:"rate_limiter_action,omitempty"`
-	Mitigation       string `json:"malicious_user_action,omitempty"`
-}
-
 func (r record) request() Request {
 	return Request{
 		Sighting: r.sighting(), ID: r.text("req_id"), Method: r.text("method"),
-		Domain: r.text("domain", "original_authority", "authority"), Path: Text(r.raw("req_path")), Params: r.query("req_params"),
+		Domain: r.text("domain", "original_authority", "authority"), Path: Text(r.path("req_path")),
+		Params: sanitize.Text(sanitize.Names(r.raw("req_params")), maxText),
 		Status: int(r.number("rsp_code")), UserAgent: r.text("user_agent"),
-		Policies: each(r.child("policy_hits"), "policy_hits", record.rule),
-	}
-}
-
-func (r record) rule() Rule {
-	// These are XC's own words, of which a dozen rules must not fill a result.
-	word := func(key string) string { return sanitize.Text(r.raw(key), maxText/5) }
-	return Rule{
-		word("result"), word("policy_namespace"), r.text("policy"), r.text("policy_rule"),
-		word("ip_threat_categories"), word("rate_limiter_action"), word("malicious_user_mitigate_action"),
+		Policies: each(r.child("policy_hits"), "policy_hits", record.rule), sent: seal(r.sent()),
 	}
 }
 

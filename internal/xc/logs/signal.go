@@ -56,7 +56,7 @@ type Audit struct {
 }
 
 func (r record) audit() Audit {
-	return Audit{r.when(), r.text("namespace"), r.text("user"), r.text("method"), r.query("req_path"), int(r.number("rsp_code")), r.suffixed("user_message")}
+	return Audit{r.when(), r.text("namespace"), r.text("user"), r.text("method"), Text(r.path("req_path")).String(), int(r.number("rsp_code")), r.suffixed("user_message")}
 }
 
 // An Alert is one that is current, or an entry of their history.

@@ -87,7 +87,7 @@ func action(value string) (pattern, error) {
 }
 
 func eventType(value string) (pattern, error) {
-	p, err := oneOf(TypeWAF, "svc_policy", "api", "bot_defense", typeMaliciousUser, "l7_policy")(strings.TrimSuffix(strings.ToLower(value), typeSuffix))
+	p, err := oneOf(eventTypes...)(strings.TrimSuffix(strings.ToLower(value), typeSuffix))
 	return literal(p.text + typeSuffix), err
 }
 

@@ -2,7 +2,6 @@ package sanitize
 
 import (
 	"net/netip"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,23 +32,6 @@ func Credential(name string) bool {
 	lower := strings.ToLower(name)
 	return credentialEnding.MatchString(lower) || slices.ContainsFunc(credentialParts, func(part string) bool { return strings.Contains(lower, part) }) ||
 		slices.ContainsFunc(word.FindAllString(name, -1), func(w string) bool { return slices.Contains(credentialWords, strings.ToLower(w)) })
-}
-
-// Query masks a query string. A secret there runs to the next &, whatever it
-// holds, which [Secrets] cannot assume of free text.
-func Query(query string) string {
-	const most = 100 // bounds the work; the rest is treated as one parameter
-	params := strings.SplitN(query, "&", most)
-	for i, param := range params {
-		name, value, _ := strings.Cut(param, "=")
-		if plain, _ := url.QueryUnescape(name); value != "" && Credential(name+" "+plain) {
-			param = name + "=" + secret.Mask
-		}
-		if before, _, masked := strings.Cut(Secrets(param), secret.Mask); masked {
-			params[i] = before + secret.Mask
-		}
-	}
-	return strings.Join(params, "&")
 }
 
 // User masks the value inside XC's name for a client, which reads

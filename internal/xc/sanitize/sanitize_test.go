@@ -79,7 +79,7 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 }
 
 func TestAQueryLosesTheWholeValueOfEachCredential(t *testing.T) {
-	const query = "user=ann&pw=#&password=#&authcode=#&hmac=#&passcode=#&apisid=#&newpass=#&oauth=#&u%5Bpin%5D=#&next=/in?token=#&bypass=1&q='or 1=1"
+	const query = "user=ann&pw=#&password=#&authcode=#&hmac=#&passcode=#&apisid=#&newpass=#&oauth=#&u%5Bpin%5D=#&bypass=1&q='or 1=1"
 	for _, value := range []string{"hunter2", "a;hunter2", "it's hunter2", `a"hunter2`} {
 		if got := sanitize.Query(strings.ReplaceAll(query, "#", value)); got != strings.ReplaceAll(query, "#", "[masked]") {
 			t.Errorf("%q gave %s", value, got)

@@ -1,0 +1,114 @@
+package logs
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// sealed holds what a visitor sent where no encoder or logger reaches it. Under
+// any verb, fmt prints a pointer to a pointer as an address.
+type sealed[T any] struct{ value **T }
+
+func seal[T any](value T) sealed[T] { return sealed[T]{new(&value)} }
+
+func (s sealed[T]) open() (value T) {
+	if s.value != nil {
+		value = **s.value
+	}
+	return value
+}
+
+// sent is a request as XC logged it.
+type sent struct {
+	path, query, userAgent, ja3, ja4 string
+	// headers is a JSON object, or a string that holds one.
+	headers any
+}
+
+func (r record) sent() sent {
+	return sent{
+		path: r.raw("req_path"), query: r.raw("req_params"), userAgent: r.raw("user_agent"),
+		ja3: r.raw("tls_fingerprint"), ja4: r.raw("ja4_tls_fingerprint"), headers: r["req_headers"],
+	}
+}
+
+// The Raw methods are for the server's own judgement. What they return must not
+// reach a result, a plan, an error or a log.
+
+// RawPath returns the path with its tokens.
+func (r Request) RawPath() string { return cmp.Or(r.sent.open().path, string(r.Path)) }
+
+// RawQuery returns the query string with its values.
+func (r Request) RawQuery() string { return r.sent.open().query }
+
+// RawUserAgent returns the whole User-Agent header.
+func (r Request) RawUserAgent() string { return cmp.Or(r.sent.open().userAgent, r.UserAgent) }
+
+// RawUser returns XC's name for the client, which may hold a cookie's value.
+func (s Sighting) RawUser() string { return s.user.open() }
+
+// RawHeaders returns the request's headers, or nil if the record has none, as
+// access logs do not. Complete says that a header that is not among them was not sent.
+func (r Request) RawHeaders() (headers http.Header, complete bool) {
+	logged := r.sent.open().headers
+	if text, ok := logged.(string); ok && object.Decode([]byte(text), &logged) != nil {
+		return nil, false
+	}
+	members, _ := logged.(object.Doc)
+	if len(members) == 0 {
+		return nil, false
+	}
+	headers, complete = http.Header{}, true
+	for name, value := range members {
+		text, ok := value.(string)
+		if complete = complete && ok; ok {
+			headers.Add(name, text)
+		}
+	}
+	return headers, complete && headers.Get("X-Volterra-Truncated-Hdr") != "true"
+}
+
+// JA3 returns the client's TLS fingerprint, or "".
+func (r Request) JA3() string { return r.sent.open().ja3 }
+
+// JA4 returns the client's JA4 TLS fingerprint, or "".
+func (r Request) JA4() string { return r.sent.open().ja4 }
+
+// SamePath returns the filter for the requests to this path, with any token in it.
+// A query is shown with its result, so it must not hold the token.
+func (r Request) SamePath() Filter {
+	parts := strings.Split(string(r.Path), secret.Mask)
+	if same := strings.Join(prose.Each(parts, quote), "[^/]*"); len(parts) > 1 && len(same) <= maxValueBytes {
+		return Filter{"path", Regex, same}
+	}
+	return Like("path", string(r.Path))
+}
+
+// showValues puts the visitor's values in the fields, for an operator who asked for them.
+func (r *Request) showValues() { r.Params = sanitize.Text(sanitize.Query(r.RawQuery()), maxText) }
+
+func (e *Event) showValues() {
+	e.Request.showValues()
+	for _, findings := range [][]Finding{e.Signatures, e.Violations} {
+		for i := range findings {
+			findings[i].showValue()
+		}
+	}
+}
+
+// Decode reads one record as XC sends it, with visitors' values hidden.
+func (l Log[R]) Decode(doc object.Doc) R { return l.decode(doc) }
+
+// without masks a value wherever one of XC's sentences repeats it.
+func without(sentence, value string) string {
+	if value == "" {
+		return sentence
+	}
+	return strings.ReplaceAll(sentence, value, secret.Mask)
+}

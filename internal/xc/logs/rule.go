@@ -1,0 +1,68 @@
+package logs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// A Rule is one of a record's policy_hits: XC's own decision on the request.
+type Rule struct {
+	Result           string `json:"result,omitempty"`
+	Namespace        string `json:"namespace,omitempty"`
+	Policy           string `json:"policy,omitempty"`
+	Rule             string `json:"rule,omitempty"`
+	ThreatCategories string `json:"ip_threat_categories,omitempty"`
+	RateLimiter      string `json:"rate_limiter_action,omitempty"`
+	Mitigation       string `json:"malicious_user_action,omitempty"`
+}
+
+func (r record) rule() Rule {
+	// These are XC's own words, of which a dozen rules must not fill a result.
+	word := func(key string) string { return sanitize.Text(r.raw(key), maxText/5) }
+	return Rule{
+		word("result"), word("policy_namespace"), r.text("policy"), r.text("policy_rule"),
+		word("ip_threat_categories"), word("rate_limiter_action"), word("malicious_user_mitigate_action"),
+	}
+}
+
+// A Decision is what a [Rule] says became of its request.
+type Decision int
+
+// The decisions. From PolicyDenied on they stop the request, and a later one is the
+// better explanation.
+const (
+	Undecided Decision = iota
+	PolicyAllowed
+	PolicyDenied
+	// RateLimited and UserBlocked rest on XC's counters and scores. The policy
+	// that is named beside UserBlocked has nothing to do with it.
+	RateLimited
+	UserBlocked
+)
+
+// Decision reads the rule's result, which says allow even where a malicious user was blocked.
+func (r Rule) Decision() Decision {
+	switch result := strings.ToLower(r.Result); {
+	case strings.Contains(r.Mitigation, "BLOCK"):
+		return UserBlocked
+	case result == "rate_limiter_drop", strings.EqualFold(r.RateLimiter, "fail"):
+		return RateLimited
+	case strings.HasSuffix(result, "deny"):
+		return PolicyDenied
+	case strings.HasSuffix(result, "allow"):
+		return PolicyAllowed
+	}
+	return Undecided
+}
+
+// Denial returns the rule that stopped the request, if one did.
+func (r Request) Denial() (Rule, bool) {
+	if len(r.Policies) == 0 {
+		return Rule{}, false
+	}
+	rule := slices.MaxFunc(r.Policies, func(a, b Rule) int { return cmp.Compare(a.Decision(), b.Decision()) })
+	return rule, rule.Decision() >= PolicyDenied
+}

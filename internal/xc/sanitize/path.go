@@ -1,0 +1,132 @@
+package sanitize
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+)
+
+// A SegmentKind says what a segment of a path stands for.
+type SegmentKind int
+
+const (
+	// Literal is a part of the site's own layout, such as "orders" or "v2".
+	Literal SegmentKind = iota
+	// ID names one of many things, and may be shown: "1042", "LS4PSXUNUM".
+	ID
+	// Token may let its holder in or name a person, so it is never shown or copied:
+	// a long random string, a UUID, a card number, an e-mail address, or a segment
+	// that carries a parameter, such as "cart;jsessionid=Z".
+	Token
+)
+
+// A Segment is what stands between two slashes.
+type Segment struct {
+	Text string
+	Kind SegmentKind
+}
+
+var (
+	// announcesToken matches the segments after which even a short code is a token.
+	announcesToken = regexp.MustCompile(`(?i)reset|verif|confirm|activat|invit|unsubscribe|magic|recover`)
+	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
+	// parameter finds where a segment's first value starts, however it is encoded.
+	parameter = regexp.MustCompile(`(?i)=|%(?:25)*3d`)
+	// pathInText finds a path or a web address in a sentence. One that follows a
+	// word, as in namespace/name, is not a path.
+	pathInText = regexp.MustCompile(`(^|[\s"'(=^|]|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
+	// ownAPI matches XC's own addresses, whose segments are names of objects.
+	ownAPI = regexp.MustCompile(`^/api/(?:config|data|web|ml)/(?:\w+/)?namespaces/`)
+)
+
+// Segments splits a path at every slash, and says what each part stands for.
+// Joining their texts with slashes gives the path back.
+func Segments(path string) []Segment {
+	var segments []Segment
+	previous := ""
+	for text := range strings.SplitSeq(path, "/") {
+		segments = append(segments, Segment{text, kindOf(text, previous)})
+		previous = text
+	}
+	return segments
+}
+
+func kindOf(segment, previous string) SegmentKind {
+	const shortestCode = 6
+	plain := unescape(segment)
+	if parameter.MatchString(segment) || email.MatchString(plain) || random(plain) {
+		return Token
+	}
+	kind := Literal
+	if identifier(plain) {
+		kind = ID
+	}
+	couldBeCode := len(plain) >= shortestCode && (kind == ID || unreadable(plain) >= shortestCode)
+	if couldBeCode && (Credential(previous) || announcesToken.MatchString(previous)) {
+		return Token
+	}
+	return kind
+}
+
+// unescape undoes percent-encoding, also where it was applied more than once.
+func unescape(s string) string {
+	for range maxNesting {
+		plain, err := url.PathUnescape(s)
+		if err != nil || plain == s {
+			break
+		}
+		s = plain
+	}
+	return s
+}
+
+// Path masks the tokens of a path, and the values of a query that follows it.
+func Path(path string) string {
+	path, query, hasQuery := strings.Cut(path, "?")
+	path = maskTokens(path)
+	if hasQuery {
+		path += "?" + Names(query)
+	}
+	return path
+}
+
+func maskTokens(path string) string {
+	if ownAPI.MatchString(path) {
+		return path
+	}
+	var shown []string
+	previous := ""
+	for _, s := range Segments(path) {
+		text := s.Text
+		if s.Kind == Token {
+			text = secret.Mask
+			if at := parameter.FindStringIndex(s.Text); at != nil && namesParameter(s.Text[:at[0]], s.Text[at[1]:], previous) {
+				text = s.Text[:at[1]] + secret.Mask
+			}
+		}
+		shown, previous = append(shown, text), s.Text
+	}
+	return strings.Join(shown, "/")
+}
+
+// namesParameter tells "cart;jsessionid=Z" from a token that ends in base64's padding.
+func namesParameter(before, after, previous string) bool {
+	return strings.Trim(unescape(after), "=") != "" && kindOf(before, previous) != Token
+}
+
+// Paths masks the tokens of every path in a sentence.
+func Paths(text string) string {
+	if !strings.Contains(text, "/") {
+		return text
+	}
+	return pathInText.ReplaceAllStringFunc(text, func(found string) string {
+		m := pathInText.FindStringSubmatch(found)
+		path, query, hasQuery := strings.Cut(m[2], "?")
+		if hasQuery {
+			query = "?" + query
+		}
+		return m[1] + maskTokens(path) + query
+	})
+}

@@ -1,0 +1,84 @@
+package sanitize
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	// piece is a run of letters and digits, and chunk a word or a number within one.
+	piece = regexp.MustCompile(`[A-Za-z\d]+`)
+	chunk = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
+
+	uuidOrHex  = regexp.MustCompile(`(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{16}`)
+	longNumber = regexp.MustCompile(`\d{13}|\d{4}(?:[ +-]\d{4}){3}|\d{4}[ +-]\d{6}[ +-]\d{5}`)
+	// numbered is a number, alone or behind a short label: 1042, ord_1042, INV-2031.
+	numbered   = regexp.MustCompile(`^(?:\d[\d-]*|[A-Za-z]{1,8}[_-]?\d{3,})(?:\.[a-z]{2,5})?$`)
+	consonants = regexp.MustCompile(`(?i)[b-df-hj-np-tv-xz]{6}`)
+)
+
+// random reports whether s holds more chance than anyone could guess.
+func random(s string) bool {
+	const shortest, leastUnreadable = 16, 12
+	if len(s) < leastUnreadable {
+		return false
+	}
+	return longNumber.MatchString(s) || uuidOrHex.MatchString(s) || (len(s) >= shortest && unreadable(s) >= leastUnreadable)
+}
+
+// identifier reports whether s is a number or a short code.
+func identifier(s string) bool {
+	const shortestCode = 6
+	return strings.ContainsFunc(s, unicode.IsDigit) && (numbered.MatchString(s) || unreadable(s) >= shortestCode)
+}
+
+// unreadable counts the letters and digits of s that are no part of a word or a number.
+func unreadable(s string) int {
+	n := 0
+	for _, p := range piece.FindAllString(s, -1) {
+		if !readable(p) {
+			n += len(p)
+		}
+	}
+	return n
+}
+
+// readable reports whether a piece is made of words, like getUserById or oauth2callback.
+func readable(p string) bool {
+	const (
+		// meanChunk is the least mean length of words that were written to be read.
+		meanChunk = 3
+		// From this many letters on, their kinds tell a language from chance.
+		enoughLetters = 12
+	)
+	chunks := chunk.FindAllString(p, -1)
+	numbers, letters, vowels, common := 0, 0, 0, 0
+	for _, c := range chunks {
+		if unicode.IsDigit(rune(c[0])) {
+			numbers++
+		} else if len(c) >= enoughLetters && consonants.MatchString(c) {
+			return false
+		}
+	}
+	for _, r := range strings.ToLower(p) {
+		letters += count(unicode.IsLetter(r))
+		vowels += count(strings.ContainsRune("aeiouy", r))
+		common += count(strings.ContainsRune("etaoinsrlcdupm", r))
+	}
+	switch {
+	case numbers > 1, len(chunks) > 2 && len(p) < meanChunk*len(chunks):
+		return false
+	case letters >= enoughLetters:
+		return 5*vowels >= letters && 3*common >= 2*letters
+	}
+	mixedCapitals := p == strings.ToUpper(p) // as in LS4PSXUNUM
+	return len(chunks) <= 2 || (4*vowels >= letters && !mixedCapitals)
+}
+
+func count(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
