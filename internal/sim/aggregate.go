@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -33,7 +34,13 @@ type grouping struct {
 // aggregator computes the response entry of a valid aggregation.
 type aggregator func([]*record) Doc
 
-func aggregate(source Source, aggs map[string]aggregation, hits []*record) (Doc, error) {
+// schema is what aggregations are compiled against.
+type schema struct {
+	Source
+	minStep time.Duration
+}
+
+func aggregate(source schema, aggs map[string]aggregation, hits []*record) (Doc, error) {
 	run, err := compileAll(source, aggs)
 	if err != nil {
 		return nil, err
@@ -41,7 +48,7 @@ func aggregate(source Source, aggs map[string]aggregation, hits []*record) (Doc,
 	return run(hits), nil
 }
 
-func compileAll(source Source, aggs map[string]aggregation) (aggregator, error) {
+func compileAll(source schema, aggs map[string]aggregation) (aggregator, error) {
 	compiled := map[string]aggregator{}
 	for name, a := range aggs {
 		run, err := a.compile(source)
@@ -59,7 +66,7 @@ func compileAll(source Source, aggs map[string]aggregation) (aggregator, error) 
 	}, nil
 }
 
-func (a aggregation) compile(source Source) (aggregator, error) {
+func (a aggregation) compile(source schema) (aggregator, error) {
 	switch {
 	case a.Field != nil:
 		return a.Field.byField(source)
@@ -67,7 +74,7 @@ func (a aggregation) compile(source Source) (aggregator, error) {
 		return a.MultiField.byFields(source)
 	case a.Date != nil:
 		return a.Date.byDate(source)
-	case a.Cardinality != nil && source != AuditLogs:
+	case a.Cardinality != nil && source.Source != AuditLogs:
 		key, err := source.key(a.Cardinality.Field)
 		return func(hits []*record) Doc {
 			return Doc{"cardinality_aggregation": Doc{"count": strconv.Itoa(len(groupBy(hits, key)))}}
@@ -77,7 +84,7 @@ func (a aggregation) compile(source Source) (aggregator, error) {
 }
 
 // subAggs compiles the nested aggregations, of which XC takes only one type at each place.
-func (g *grouping) subAggs(source Source, allowed func(aggregation) bool) (aggregator, error) {
+func (g *grouping) subAggs(source schema, allowed func(aggregation) bool) (aggregator, error) {
 	for name, sub := range g.SubAggs {
 		if !allowed(sub) {
 			return nil, fmt.Errorf("sub_aggs %s: this type cannot be nested here", name)
@@ -93,7 +100,7 @@ func (g *grouping) checkTopK() error {
 	return nil
 }
 
-func (g *grouping) byField(source Source) (aggregator, error) {
+func (g *grouping) byField(source schema) (aggregator, error) {
 	key, keyErr := source.key(g.Field)
 	sub, subErr := g.subAggs(source, func(a aggregation) bool { return a.Cardinality != nil })
 	return func(hits []*record) Doc {
@@ -105,7 +112,7 @@ func (g *grouping) byField(source Source) (aggregator, error) {
 	}, errors.Join(keyErr, subErr, g.checkTopK())
 }
 
-func (g *grouping) byFields(source Source) (aggregator, error) {
+func (g *grouping) byFields(source schema) (aggregator, error) {
 	keys, err := source.combination(g.Field)
 	return func(hits []*record) Doc {
 		groups, buckets := groupBy(hits, keys...), []Doc{}
@@ -117,8 +124,9 @@ func (g *grouping) byFields(source Source) (aggregator, error) {
 }
 
 // byDate counts from multiples of the step since the epoch, and leaves out empty buckets.
-func (g *grouping) byDate(source Source) (aggregator, error) {
+func (g *grouping) byDate(source schema) (aggregator, error) {
 	step, stepErr := parseStep(g.Step)
+	step = max(step, source.minStep)
 	sub, subErr := g.subAggs(source, func(a aggregation) bool { return a.Field != nil })
 	return func(hits []*record) Doc {
 		groups, buckets := map[int64][]*record{}, []Doc{}
@@ -131,7 +139,7 @@ func (g *grouping) byDate(source Source) (aggregator, error) {
 				"time": strconv.FormatInt(start, 10), "count": strconv.Itoa(len(groups[start])), "sub_aggs": sub(groups[start]),
 			})
 		}
-		return Doc{"date_aggregation": Doc{"step": g.Step, "buckets": buckets}}
+		return Doc{"date_aggregation": Doc{"step": stepText(g.Step, step), "buckets": buckets}}
 	}, errors.Join(stepErr, subErr)
 }
 

@@ -1,17 +1,22 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"time"
 )
 
+// resourceExhausted is the gRPC code of both a rate limit and a full quota.
+const resourceExhausted = 8
+
 // refusal is an error as XC's gRPC gateway reports it.
 type refusal struct {
 	status  int
 	message string
 	detail  string
+	code    int // the gRPC code, if it is not the one that goes with the status
 }
 
 func (r *refusal) Error() string { return r.message }
@@ -37,7 +42,7 @@ func (r *refusal) reply() reply {
 			"value":    fmt.Sprintf("\n%c%s\x12:%s", len(r.detail)%128, r.detail, time.Now().UTC()),
 		})
 	}
-	return reply{r.status, encode(Doc{"code": grpcCode(r.status), "details": details, "message": r.message})}
+	return reply{r.status, encode(Doc{"code": cmp.Or(r.code, grpcCode(r.status)), "details": details, "message": r.message})}
 }
 
 func grpcCode(status int) int {
@@ -53,7 +58,7 @@ func grpcCode(status int) int {
 	case http.StatusForbidden:
 		return 7
 	case http.StatusTooManyRequests:
-		return 8
+		return resourceExhausted
 	case http.StatusServiceUnavailable:
 		return 14
 	case http.StatusUnauthorized:

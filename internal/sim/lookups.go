@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -108,6 +109,11 @@ func (t *Tenant) apiEndpoints(c call) (Doc, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, given := range c.params["apiep_category"] {
+		if c.params["apiep_category"][i], err = t.endpointCategory(given); err != nil {
+			return nil, err
+		}
+	}
 	selected := func(endpoint Doc, key, param string) bool {
 		return !c.params.Has(param) || slices.ContainsFunc(values(endpoint, key), func(v string) bool { return slices.Contains(c.params[param], v) })
 	}
@@ -118,6 +124,17 @@ func (t *Tenant) apiEndpoints(c call) (Doc, error) {
 		}
 	}
 	return Doc{"apiep_list": endpoints, "last_update": timestamp(time.Now().Truncate(time.Hour))}, nil
+}
+
+// endpointCategory returns the name of a category given by name or by number.
+func (t *Tenant) endpointCategory(given string) (string, error) {
+	for number, name := range []string{"DISCOVERED", "SWAGGER", "INVENTORY", "SHADOW", "DEPRECATED", "NON_API", "DISCOVERY_POLICY"} {
+		name = "APIEP_CATEGORY_" + name
+		if given == strconv.Itoa(number) || (given == name && !t.options.NumericQueryEnums) {
+			return name, nil
+		}
+	}
+	return "", fmt.Errorf("strconv.ParseInt: parsing %q: invalid syntax", given)
 }
 
 // signatureReleases has one release a week, the oldest first and the newest within the last seven days.

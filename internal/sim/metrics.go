@@ -30,7 +30,7 @@ type sampler struct {
 // measure reduces the records of a span of time to a number.
 type measure func(records []*record, span time.Duration) float64
 
-func (tl timeline) sampler() (sampler, error) {
+func (tl timeline) sampler(o Options) (sampler, error) {
 	w, err := tl.window()
 	if err != nil {
 		return sampler{}, err
@@ -40,10 +40,27 @@ func (tl timeline) sampler() (sampler, error) {
 	if err := errors.Join(stepErr, reachErr); err != nil {
 		return sampler{}, err
 	}
+	step = max(step, o.MinStep)
+	if o.PointsOnGrid {
+		w.start, w.end = onGrid(w.start, step), onGrid(w.end, step)
+	}
 	if w.end.Sub(w.start)/step > maxPoints {
 		return sampler{}, fmt.Errorf("exceeded maximum resolution of %d points", maxPoints)
 	}
 	return sampler{w, step, reach}, nil
+}
+
+// onGrid rounds t down to a multiple of step since the epoch.
+func onGrid(t time.Time, step time.Duration) time.Time {
+	return time.UnixMilli(t.UnixMilli() / step.Milliseconds() * step.Milliseconds())
+}
+
+// stepText is how a response gives the step that was used: as it was asked for, unless it is another.
+func stepText(asked string, used time.Duration) string {
+	if step, _ := parseInterval(asked); step == used {
+		return asked
+	}
+	return fmt.Sprintf("%ds", used/time.Second)
 }
 
 // parseInterval is parseStep with days, which metrics accept and logs do not.
@@ -137,7 +154,7 @@ func (t *Tenant) firewallMetrics(c call) (Doc, error) {
 	if err := decode(c.Body, &req); err != nil {
 		return nil, err
 	}
-	s, samplerErr := req.sampler()
+	s, samplerErr := req.sampler(t.options)
 	q, queryErr := parseQuery(req.Filter)
 	if err := errors.Join(samplerErr, queryErr); err != nil {
 		return nil, err
@@ -164,7 +181,7 @@ func (t *Tenant) firewallMetrics(c call) (Doc, error) {
 		}
 		data = append(data, Doc{"type": field, "unit": "UNIT_COUNT", "data": series})
 	}
-	return Doc{"data": data, "step": cmp.Or(req.Step, s.step.String())}, nil
+	return Doc{"data": data, "step": stepText(req.Step, s.step)}, nil
 }
 
 func graphMetric(name string) (unit string, m measure) {
@@ -202,7 +219,7 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 	if err := decode(c.Body, &req); err != nil {
 		return nil, err
 	}
-	s, err := req.sampler()
+	s, err := req.sampler(t.options)
 	if err != nil {
 		return nil, err
 	}
@@ -221,6 +238,9 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 		downstream := []Doc{}
 		for _, name := range values(req.Fields, "node.metric.downstream") {
 			if unit, m := graphMetric(name); m != nil {
+				if unit == "UNIT_SECONDS" && t.options.MislabelledLatencies {
+					unit = "UNIT_MILLISECONDS"
+				}
 				downstream = append(downstream, Doc{"type": name, "unit": unit, "value": Doc{"raw": s.points(groups[vh], m)}})
 			}
 		}
@@ -229,5 +249,5 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 			"data": Doc{"metric": Doc{"downstream": downstream, "upstream": []any{}}},
 		})
 	}
-	return Doc{"data": Doc{"nodes": nodes, "edges": []any{}}, "step": cmp.Or(req.Step, s.step.String())}, nil
+	return Doc{"data": Doc{"nodes": nodes, "edges": []any{}}, "step": stepText(req.Step, s.step)}, nil
 }

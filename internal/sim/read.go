@@ -27,7 +27,7 @@ func (t *Tenant) list(kind catalog.Kind) handler {
 			objects := t.in(ns).objects[kind]
 			for _, name := range slices.Sorted(maps.Keys(objects)) {
 				if o := objects[name]; wanted.matches(at[Doc](o.metadata, "labels")) {
-					items = append(items, o.listItem(c.params.Has("report_fields")))
+					items = append(items, o.listItem(c.params.Has("report_fields") && !t.options.ListsWithoutSpecs))
 				}
 			}
 		}

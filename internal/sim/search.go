@@ -14,6 +14,8 @@ const (
 	maxLimit   = 500
 	scrollLife = 2 * time.Minute
 	maxScrolls = 1024
+
+	auditRetention = 30 * day
 )
 
 type searchRequest struct {
@@ -74,7 +76,10 @@ func (t *Tenant) hits(source Source, namespace string, req searchRequest) ([]*re
 		}
 	}
 	hits := q.filter(t.records(source, namespace), w)
-	aggs, err := aggregate(source, req.Aggs, hits)
+	if source == AuditLogs {
+		hits = slices.DeleteFunc(hits, func(r *record) bool { return time.Since(r.time) > auditRetention })
+	}
+	aggs, err := aggregate(schema{source, t.options.MinStep}, req.Aggs, hits)
 	return hits, aggs, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -90,8 +91,16 @@ func (t *Tenant) serve(op catalog.Op, h handler) http.HandlerFunc {
 			c.Token = token
 		}
 		t.record(c)
-		t.faults.take(op, c.namespace).play(r.Context(), w, func() reply { return t.answer(c, h) })
+		script := t.faults.take(op, c.namespace)
+		script.Delay += t.latency()
+		script.play(r.Context(), w, func() reply { return t.answer(c, h) })
 	}
+}
+
+func (t *Tenant) latency() time.Duration {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.options.Latency
 }
 
 func (t *Tenant) answer(c call, h handler) reply {

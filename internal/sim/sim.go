@@ -51,6 +51,15 @@ type Options struct {
 	ListsIncludeShared      bool          // a List also returns the objects of shared
 	ListErrors              []string      // messages in the errors of every List of objects
 	NoRecording             bool          // Requests and Writes stop growing
+	Latency                 time.Duration // every request waits this long
+
+	ListsWithoutSpecs    bool          // a List ignores report_fields
+	QuotaFullStatus      int           // every Create is answered with code 8 under this status: 429, or 200
+	NoBotDefense         bool          // the add-on is missing: a firewall's custom bot actions are stored as the default
+	NumericQueryEnums    bool          // the category of API endpoints parses only as a number
+	MinStep              time.Duration // metrics and date aggregations come with at least this step
+	PointsOnGrid         bool          // the points of a metric sit on multiples of its step
+	MislabelledLatencies bool          // latencies, which are in seconds, say UNIT_MILLISECONDS
 }
 
 // User is what whoami says about a token. Empty fields stay empty, except that

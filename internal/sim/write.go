@@ -30,9 +30,16 @@ func (t *Tenant) create(kind catalog.Kind) handler {
 		case t.namespaces[a.namespace] == nil:
 			return nil, refuse(http.StatusNotFound, "Namespace %s not found under Tenant: %s", a.namespace, TenantID)
 		case !objectName().MatchString(a.name):
-			return nil, &refusal{http.StatusBadRequest, fmt.Sprintf("Invalid create %s request", kind), "Does not satisfy DNS-1035 label requirements"}
+			return nil, &refusal{
+				status: http.StatusBadRequest, message: fmt.Sprintf("Invalid create %s request", kind), detail: "Does not satisfy DNS-1035 label requirements",
+			}
 		case t.lookup(a) != nil:
 			return nil, refuse(http.StatusConflict, "Object already exists")
+		case t.options.QuotaFullStatus != 0:
+			return nil, &refusal{
+				status: t.options.QuotaFullStatus, code: resourceExhausted,
+				message: fmt.Sprintf("Object kind %s has exhausted limits(%d)", kind, len(t.in(a.namespace).objects[kind])),
+			}
 		}
 		spec, err := t.admit(a, form, nil)
 		if err != nil {
@@ -88,7 +95,30 @@ func (t *Tenant) admit(a address, form, old Doc) (Doc, error) {
 			return nil, fmt.Errorf("origin_pool %s/%s does not exist", to.namespace, to.name)
 		}
 	}
-	return spec, nil
+	if a.kind == catalog.AppFirewall && t.options.NoBotDefense {
+		resetBotActions(spec)
+		resetBotActions(at[Doc](spec, "detection_settings"))
+	}
+	return spec, checkDenials(spec)
+}
+
+func resetBotActions(settings Doc) {
+	if settings["bot_protection_setting"] != nil {
+		delete(settings, "bot_protection_setting")
+		settings["default_bot_setting"] = Doc{}
+	}
+}
+
+// checkDenials refuses a policy rule that both denies a request and relaxes the WAF for it.
+func checkDenials(spec Doc) error {
+	for _, rule := range at[[]any](spec, "rule_list", "rules") {
+		action := at[Doc](rule, "spec", "waf_action")
+		relaxes := action["waf_skip_processing"] != nil || action["app_firewall_detection_control"] != nil
+		if relaxes && cmp.Or(at[string](rule, "spec", "action"), "DENY") == "DENY" {
+			return fmt.Errorf("rule %s: WAF action cannot be configured for a rule with action DENY", at[string](rule, "metadata", "name"))
+		}
+	}
+	return nil
 }
 
 // audited adds each write that reaches h, refused or not, to the audit log.
