@@ -24,6 +24,7 @@ COPY --from=build /out/f5xc-waap-mcp /f5xc-waap-mcp
 # A named volume mounted here inherits the owner, so the server can write to it.
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
-ENV F5XC_MCP_TRANSPORT=streamable-http
+ENV F5XC_MCP_TRANSPORT=streamable-http F5XC_MCP_STATE_DIR=/data
+VOLUME /data
 EXPOSE 8765
 ENTRYPOINT ["/f5xc-waap-mcp"]

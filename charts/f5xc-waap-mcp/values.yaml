@@ -66,7 +66,7 @@ resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
 
-# One volume for each pod, with its audit log and revert records. Without it they end with the pod.
+# One volume for each pod, with its audit log and revert records. Writes need it.
 persistence:
   enabled: true
   # Fixed at the first install. To grow a volume, patch its claim.

@@ -129,13 +129,13 @@ func TestBadSettingsAreAllReportedAtOnce(t *testing.T) {
 	if err := os.Chmod(shared, os.ModeSticky|0o777); err != nil {
 		t.Fatal(err)
 	}
-	env = append(reach(t, sim.New()), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true")
+	env = append(reach(t, sim.New()), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true", "F5XC_MCP_STATE_DIR="+t.TempDir())
 	for _, bad := range []string{
 		"F5XC_MCP_AUDIT_LOG=" + shared, "F5XC_MCP_ROLLBACK_DIR=" + shared,
 		"F5XC_MCP_WRITE_KILL_SWITCH=stop", "F5XC_MCP_WRITE_KILL_SWITCH=/home/$USER/stop", `F5XC_MCP_WRITE_KILL_SWITCH="/run/stop"`,
 	} {
 		name, _, _ := strings.Cut(bad, "=")
-		run(t, command(t, append(env, bad)), 2, name+": ")
+		run(t, command(t, append(env, bad)), 2, name)
 	}
 }
 

@@ -22,6 +22,8 @@ type Config struct {
 	// Token is set only for stdio.
 	Token  secret.Token
 	Topics []catalog.Topic
+	// ShowValues lets log records show what a site's visitors entered.
+	ShowValues bool
 	// WriteMode and EnableWrites must both be set for anything to be written.
 	WriteMode, EnableWrites bool
 
@@ -41,6 +43,10 @@ type Config struct {
 	Limits   Limits
 	Quota    quota.Limits
 	Identity identity.Options
+
+	// StateDir is empty if it is not set and the user has no home. In write mode,
+	// AuditLog and RollbackDir default to places inside it.
+	StateDir string
 
 	PlanTTL        time.Duration
 	KillSwitch     string

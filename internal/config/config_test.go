@@ -31,12 +31,15 @@ const (
 func parse(t *testing.T, variables string) (config.Config, error) {
 	t.Helper()
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "F5XC_") || name == "MCPGODEBUG" {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "F5") || name == "MCPGODEBUG" {
 			t.Setenv(name, "") // to be restored
 			if err := os.Unsetenv(name); err != nil {
 				t.Fatal(err)
 			}
 		}
+	}
+	for _, name := range []string{"HOME", "XDG_STATE_HOME", "LOCALAPPDATA"} {
+		t.Setenv(name, t.TempDir())
 	}
 	for entry := range strings.SplitSeq(minimal+"|"+variables, "|") {
 		if name, value, ok := strings.Cut(entry, "="); ok {
@@ -48,12 +51,13 @@ func parse(t *testing.T, variables string) (config.Config, error) {
 
 func TestDefaultsAreSafeWhateverElseIsInTheEnvironment(t *testing.T) {
 	c, err := parse(t, "MODE=write|ENABLE_WRITES=true|API_TOKEN=x|HTTPS_PROXY=http://127.0.0.1:1|OTEL_EXPORTER_OTLP_HEADERS=a=b|F5XC_P12_FILE=x|"+
+		"F5XC_NAMESPACE=x|F5XC_API_KEY=x|F5XC_TOKEN=x|F5XC_URL=x|F5XC_TENANT_ID=x|F5XC_CA_BUNDLE=x|F5XC_LOG_LEVEL=x|F5XC_TIMEOUT=x|F5XC_API_TOKEN2=x|F5XC_PORT=1|"+
 		"F5XC_MCP_PORT=tcp://127.0.0.1:443|F5XC_MCP_SERVICE_HOST=127.0.0.1|F5XC_MCP_PORT_443_TCP_PROTO=tcp|F5XC_MCP_TIMEOUT_S=")
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := config.Config{
-		BaseURL: c.BaseURL, Namespaces: []string{"prod"}, Token: c.Token, Topics: catalog.Topics(), BindAddress: "127.0.0.1:8765",
+		BaseURL: c.BaseURL, Namespaces: []string{"prod"}, Token: c.Token, StateDir: c.StateDir, Topics: catalog.Topics(), BindAddress: "127.0.0.1:8765",
 		Timeout: 20 * time.Second, MaxResponseBytes: 64 << 20, PlanTTL: 5 * time.Minute, AuditMaxSizeMB: 100, LogLevel: slog.LevelInfo,
 		Limits:   config.Limits{MaxItems: 200, MaxEvents: 100, MaxWindow: 720 * time.Hour, MinIPv4PrefixLen: 16},
 		Quota:    quota.Limits{PerUser: 60, Global: 300, Loop: 5},
@@ -92,6 +96,8 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 		{"F5XC_MCP_MODE=WRITE |F5XC_MCP_ENABLE_WRITES=True", writes, "true"},
 		{"F5XC_MCP_MODE=write", writes, "false"},
 		{"F5XC_MCP_ENABLE_WRITES=true", writes, "false"},
+		{"F5XC_API_TOKEN=|F5XC_MCP_TRANSPORT=HTTP", func(c c) any { return c.HTTP }, "true"},
+		{"F5XC_MCP_SHOW_VALUES=Yes", func(c c) any { return c.ShowValues }, "true"},
 		{"F5XC_MCP_TIMEOUT_S= 010", func(c c) any { return c.Timeout }, "10s"},
 		{"F5XC_MCP_RATE_PER_MINUTE=1000000000|F5XC_MCP_LOOP_THRESHOLD=0", func(c c) any { return c.Quota }, "{1000000000 300 0}"},
 		{"F5XC_MCP_AUDIT_LOG=Stderr", func(c c) any { return c.AuditLog }, ""},
@@ -109,6 +115,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+//proves:near-miss confirmation: A misspelt kill switch stops start-up
 func TestABadSettingIsNamedAndNotEchoed(t *testing.T) {
 	// The last variable of each case is the one that must be named.
 	for variables, says := range map[string]string{
@@ -144,6 +151,20 @@ func TestABadSettingIsNamedAndNotEchoed(t *testing.T) {
 		"F5XC_MCP_PORT=9000":         "did you mean F5XC_MCP_BIND_PORT?",
 		"F5XC_MCP_KILL_SWITCH=/stop": "did you mean F5XC_MCP_WRITE_KILL_SWITCH?",
 		"F5XC_MCP_TOKEN=hunter2":     "did you mean F5XC_API_TOKEN?",
+
+		"F5XC_WRITE_KILL_SWITCH=/stop":    "did you mean F5XC_MCP_WRITE_KILL_SWITCH?",
+		"F5XC_KILLSWITCH=/stop":           "did you mean F5XC_MCP_WRITE_KILL_SWITCH?",
+		"F5XC_MPC_WRITE_KILL_SWICH=/stop": "did you mean F5XC_MCP_WRITE_KILL_SWITCH?",
+		"F5XC_AUDIT_LOG=/audit.log":       "did you mean F5XC_MCP_AUDIT_LOG?",
+		"F5_XC_MCP_AUDITLOG=/audit.log":   "did you mean F5XC_MCP_AUDIT_LOG?",
+		"F5XC_TOPICS=waf":                 "did you mean F5XC_MCP_TOPICS?",
+
+		"F5XC_MCP_STATE_DIR=state":                      "full path",
+		"F5XC_API_TOKEN_FILE=/token":                    "only one",
+		"F5XC_API_TOKEN=|F5XC_API_TOKEN_FILE=hunter2":   "readable",
+		"F5XC_API_TOKEN=|F5XC_API_TOKEN_FILE=config.go": "token alone",
+		"F5XC_API_TOKEN=|F5XC_API_TOKEN_FILE=~/token":   "full path",
+		overHTTP + "F5XC_API_TOKEN_FILE=/token":         "must not be set",
 	} {
 		name, _, _ := strings.Cut(variables[strings.LastIndex(variables, "|")+1:], "=")
 		_, err := parse(t, variables)
@@ -188,5 +209,40 @@ func TestTheCABundleIsTrusted(t *testing.T) {
 	}
 	if err != nil {
 		t.Error(err)
+	}
+}
+
+func TestATokenFileAsPeopleSaveIt(t *testing.T) {
+	for name, content := range map[string]string{
+		"by echo":       "a+b=\n",
+		"by Notepad":    "\xef\xbb\xbfa+b= \r\n\r\n",
+		"by PowerShell": "\xff\xfea\x00+\x00b\x00=\x00\r\x00\n\x00",
+	} {
+		path := filepath.Join(t.TempDir(), "my token.txt")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if c, err := parse(t, "F5XC_API_TOKEN=|F5XC_API_TOKEN_FILE="+path); err != nil || c.Token.Reveal() != "a+b=" {
+			t.Errorf("saved %s: got %q, %v", name, c.Token.Reveal(), err)
+		}
+	}
+}
+
+//proves:records-on-disk trail: Write mode keeps its audit file and revert records on disk, with no setting
+//proves:nowhere-durable trail: With nowhere to keep them, it does not start
+func TestWriteModeAlwaysHasAnAuditFileAndRecordsOnDisk(t *testing.T) {
+	const writes = "F5XC_MCP_MODE=write|F5XC_MCP_ENABLE_WRITES=true|"
+	for _, variables := range []string{writes, writes + "F5XC_MCP_AUDIT_LOG=stderr", writes + "F5XC_MCP_VALKEY_URL=valkey://127.0.0.1:1"} {
+		c, err := parse(t, variables)
+		if err != nil || c.AuditLog != filepath.Join(c.StateDir, "audit", "audit.log") || !c.AuditEcho || c.RollbackDir != filepath.Join(c.StateDir, "rollback") {
+			t.Errorf("%q gave %+v, %v", variables, c, err)
+		}
+	}
+	const homeless = writes + "HOME=|XDG_STATE_HOME=|LOCALAPPDATA=|"
+	if _, err := parse(t, homeless); !strings.HasPrefix(fmt.Sprint(err), "F5XC_MCP_STATE_DIR: required") {
+		t.Errorf("with nowhere to write: %v", err)
+	}
+	if c, err := parse(t, homeless+"F5XC_MCP_AUDIT_LOG=a.log|F5XC_MCP_ROLLBACK_DIR=r"); err != nil || c.AuditLog != "a.log" || c.AuditEcho || c.RollbackDir != "r" {
+		t.Errorf("with places of their own: %+v, %v", c, err)
 	}
 }

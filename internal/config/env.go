@@ -2,14 +2,11 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"reflect"
-	"regexp"
-	"slices"
+	"runtime"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/kelseyhightower/envconfig"
 )
 
@@ -21,9 +18,11 @@ type Settings struct {
 	APIURL            string `envconfig:"F5XC_API_URL"`
 	Namespaces        string `envconfig:"F5XC_ALLOWED_NAMESPACES"`
 	Token             string `envconfig:"F5XC_API_TOKEN"`
+	TokenFile         string `envconfig:"F5XC_API_TOKEN_FILE"`
 	Mode              string `envconfig:"F5XC_MCP_MODE"`
 	EnableWrites      string `envconfig:"F5XC_MCP_ENABLE_WRITES"`
 	Topics            string `envconfig:"F5XC_MCP_TOPICS"`
+	ShowValues        string `envconfig:"F5XC_MCP_SHOW_VALUES"`
 	Transport         string `envconfig:"F5XC_MCP_TRANSPORT"`
 	BindHost          string `envconfig:"F5XC_MCP_BIND_HOST"`
 	BindPort          string `envconfig:"F5XC_MCP_BIND_PORT"`
@@ -47,6 +46,7 @@ type Settings struct {
 	PlanTTL           string `envconfig:"F5XC_MCP_PLAN_TTL_S"`
 	MinIPv4PrefixLen  string `envconfig:"F5XC_MCP_MIN_IPV4_PREFIX_LEN"`
 	KillSwitch        string `envconfig:"F5XC_MCP_WRITE_KILL_SWITCH"`
+	StateDir          string `envconfig:"F5XC_MCP_STATE_DIR"`
 	RollbackDir       string `envconfig:"F5XC_MCP_ROLLBACK_DIR"`
 	ValkeyURL         string `envconfig:"F5XC_MCP_VALKEY_URL"`
 	ValkeyPassword    string `envconfig:"F5XC_MCP_VALKEY_PASSWORD"`
@@ -61,7 +61,12 @@ type Settings struct {
 	// strays are complaints about variables that are not settings.
 	strays []error
 	gogc   bool
+	// userStateDir comes only from the environment, so settings made in code never reach it.
+	userStateDir string
 }
+
+// OverHTTP reports whether the settings ask for the HTTP transport.
+func (s Settings) OverHTTP() bool { return strings.HasSuffix(keyword(s.Transport), "http") }
 
 // HasGOGC reports whether the operator has tuned Go's garbage collector.
 func (s Settings) HasGOGC() bool { return s.gogc }
@@ -77,40 +82,20 @@ func Names() []string {
 	return names
 }
 
-// serviceLink matches what Kubernetes injects for a Service named f5xc-mcp.
-var serviceLink = regexp.MustCompile(`^\w+_(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)=|^\w+_PORT=(tcp|udp)://`)
-
 // FromEnvironment reads the settings. It also unsets every OTEL_* variable,
 // which OpenTelemetry would obey over what it is told.
 func FromEnvironment() Settings {
-	s := Settings{gogc: os.Getenv("GOGC") != ""}
+	s := Settings{gogc: os.Getenv("GOGC") != "", userStateDir: userStateDir(runtime.GOOS, os.Getenv)}
 	s.strays = append(s.strays, envconfig.Process("", &s))
-	names := Names()
 	for _, entry := range os.Environ() {
 		switch name, value, _ := strings.Cut(entry, "="); {
 		case strings.HasPrefix(name, "OTEL_"):
 			s.strays = append(s.strays, os.Unsetenv(name))
 		case name == "MCPGODEBUG" && value != "":
 			s.strays = append(s.strays, errors.New("MCPGODEBUG: it changes how the MCP library behaves; unset it"))
-		case strings.HasPrefix(name, "F5XC_MCP_") && !slices.Contains(names, name) && !serviceLink.MatchString(entry):
-			s.strays = append(s.strays, fmt.Errorf("%s: no such setting; did you mean %s?", name, nearest(name, names)))
+		default:
+			s.strays = append(s.strays, checkStray(name, value))
 		}
 	}
 	return s
 }
-
-func nearest(name string, names []string) string {
-	name = strings.ToUpper(name)
-	distance := func(known string) int {
-		// Compare what follows the prefixes, which are easily mixed up, and count
-		// a name that only lacks some words as close.
-		a, b := bare(name), bare(known)
-		if strings.Contains("_"+b+"_", "_"+a+"_") {
-			return 0
-		}
-		return levenshtein.ComputeDistance(a, b)
-	}
-	return slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
-}
-
-func bare(name string) string { return strings.TrimPrefix(strings.TrimPrefix(name, "F5XC_"), "MCP_") }

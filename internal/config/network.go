@@ -154,15 +154,7 @@ func (p *parser) listener(c *Config) {
 	exposed := p.flag(&p.AllowNonLoopback)
 
 	if !c.HTTP {
-		if c.Token.Empty() {
-			p.refuse(&p.Token, "required over stdio: your own XC API token")
-		} else if strings.HasPrefix(c.Token.Reveal(), "$") {
-			p.refuse(&p.Token, "holds an unexpanded $variable; export the variable before starting the MCP client")
-		}
 		return
-	}
-	if !c.Token.Empty() {
-		p.refuse(&p.Token, "must not be set over HTTP, where each caller sends X-F5XC-API-Token")
 	}
 	if _, _, err := net.SplitHostPort(host); err == nil {
 		p.refuse(&p.BindHost, "must be an address alone; the port goes in F5XC_MCP_BIND_PORT")

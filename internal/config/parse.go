@@ -26,11 +26,12 @@ func (s Settings) Parse() (Config, error) {
 	c := Config{
 		BaseURL:      p.baseURL(),
 		Namespaces:   p.namespaces(),
-		Token:        secret.New(s.Token),
+		Token:        p.token(s.OverHTTP()),
 		Topics:       p.topics(),
+		ShowValues:   p.flag(&s.ShowValues),
 		WriteMode:    p.choice(&s.Mode, "read", "write") == "write",
 		EnableWrites: p.flag(&s.EnableWrites),
-		HTTP:         p.choice(&s.Transport, "stdio", "streamable-http") != "stdio",
+		HTTP:         p.choice(&s.Transport, "stdio", "streamable-http", "http") != "stdio",
 
 		Roots:            p.roots(),
 		Proxy:            p.url(&s.Proxy, "http", "https"),
@@ -70,6 +71,7 @@ func (s Settings) Parse() (Config, error) {
 	}
 	_ = c.LogLevel.UnmarshalText([]byte(p.choice(&s.LogLevel, "info", "debug", "warn", "error"))) // slog knows all four
 	p.listener(&c)
+	p.state(&c)
 	return c, errors.Join(p.problems...)
 }
 
@@ -191,7 +193,10 @@ func (p *parser) path(setting *string) string {
 	value := strings.TrimSpace(*setting)
 	if strings.HasPrefix(value, "~") || strings.ContainsAny(value, `$"`) || strings.HasPrefix(value, "'") {
 		p.refuse(setting, "holds quotes, or an unexpanded ~ or $; give the full path")
-	} else if setting == &p.KillSwitch && value != "" && !filepath.IsAbs(value) {
+		return ""
+	}
+	mustBeFull := setting == &p.KillSwitch || setting == &p.StateDir
+	if mustBeFull && value != "" && !filepath.IsAbs(value) {
 		p.refuse(setting, "must be a full path, since an MCP client may start the server anywhere")
 	}
 	return value

@@ -18,13 +18,15 @@ import (
 func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, mcpserver.Options, error) {
 	s.Tenant, _, _ = strings.Cut(sim.Host, ".")
 	s.APIURL, s.Namespaces = "https://"+sim.Host, strings.Join(sim.SampleNamespaces(), ",")
-	s.Mode, s.EnableWrites = "write", "true"
-	s.Token, s.Proxy, s.CABundle, s.ValkeyURL, s.ValkeyPassword = "", "", "", "", ""
+	s.Mode, s.EnableWrites = "", ""
+	s.TokenFile, s.Token, s.Proxy, s.CABundle, s.ValkeyURL, s.ValkeyPassword = "", "", "", "", "", ""
 	s.OTLPEndpoint, s.OTLPHeaders, s.AuditLog, s.RollbackDir = "", "", "", ""
-	if !strings.EqualFold(strings.TrimSpace(s.Transport), "streamable-http") {
+	if !s.OverHTTP() {
 		s.Token = sim.Token
 	}
 	c, err := s.Parse()
+	// Only now, or it would be given an audit file and records in the state folder.
+	c.WriteMode, c.EnableWrites, c.StateDir = true, true, ""
 
 	tenant := sim.Sample(time.Now())
 	tenant.Set(sim.Options{NoRecording: true})

@@ -14,14 +14,26 @@ func Sync(path string) error {
 	return errors.Join(flush(path, os.O_WRONLY), syncDir(filepath.Dir(path)))
 }
 
-// Replace writes a private file so that a crash leaves the old content or the
-// new, never a part.
+// Replace writes a private file, and its folder if that is missing, so that a
+// crash leaves the old content or the new, never a part.
 func Replace(path string, data []byte) error {
-	draft := path + ".tmp"
-	if err := errors.Join(os.WriteFile(draft, data, 0o600), flush(draft, os.O_WRONLY)); err != nil {
-		return errors.Join(err, os.Remove(draft))
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
 	}
-	return errors.Join(os.Rename(draft, path), syncDir(filepath.Dir(path)))
+	// A name of its own, since another process may be replacing the same file.
+	draft, err := os.CreateTemp(dir, filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(data)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return syncDir(dir)
 }
 
 // MakePrivate sets the files in dir whose names match to mode 0600.

@@ -1,6 +1,7 @@
 package mcpserver_test
 
 import (
+	"cmp"
 	"bytes"
 	"context"
 	"fmt"
@@ -233,7 +234,8 @@ func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
 
 	// Without a record, there is no write.
 	planned = s.OK("plan_set_waf_mode", toMonitoring)
-	if err := os.RemoveAll(filepath.Join(dir, "records")); err != nil {
+	records := filepath.Join(dir, "records")
+	if err := cmp.Or(os.RemoveAll(records), os.WriteFile(records, nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	s.Fail("apply_plan", servertest.PlanID(planned), fault.StateUnavailable)

@@ -17,4 +17,5 @@ settings:
   F5XC_MCP_MAX_RESPONSE_BYTES: {least: 1024, most: 1073741824}
   F5XC_MCP_MIN_IPV4_PREFIX_LEN: {least: 1, most: 32}
   F5XC_MCP_RATE_PER_MINUTE: {least: 1}
+  F5XC_MCP_SHOW_VALUES: {words: ["true", "false", "1", "0", "yes", "no", "on", "off"]}
   F5XC_MCP_TIMEOUT_S: {least: 1, most: 300}

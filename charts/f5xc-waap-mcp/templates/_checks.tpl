@@ -19,6 +19,8 @@
     (not $v.tls.secretName)
   "writes with several replicas need valkey.url: without it a plan made on one replica is unknown to the others, and locks do not hold"
     (and $v.writes.enabled (gt (int $v.replicas) 1) (not (trim $v.valkey.url)))
+  "writes need persistence.enabled: without a volume the audit file and the revert records would end with the pod"
+    (and $v.writes.enabled (not $v.persistence.enabled))
   "valkey.passwordSecret needs valkey.url"
     (and $v.valkey.passwordSecret.name (not (trim $v.valkey.url)))
   "a caller who goes around the ingress or gateway could forge X-Forwarded-For and choose a rate limit: name the proxy in networkPolicy.clients and keep service.type ClusterIP, or set envoy.trustedHops yourself"

@@ -17,7 +17,8 @@ F5XC_MCP_ALLOWED_ORIGINS: {{ join "," .Values.allowedOrigins | quote }}
 F5XC_MCP_HTTPS_PROXY: {{ .Values.httpsProxy | quote }}
 F5XC_MCP_CA_BUNDLE: {{ if .Values.caBundle.configMapName }}/etc/f5xc-waap-mcp/ca/ca.crt{{ end }}
 F5XC_MCP_VALKEY_URL: {{ .Values.valkey.url | quote }}
-F5XC_MCP_ROLLBACK_DIR: {{ if not (trim .Values.valkey.url) }}/data/rollback{{ end }}
+F5XC_MCP_STATE_DIR: /data
+F5XC_MCP_ROLLBACK_DIR: /data/rollback
 F5XC_MCP_AUDIT_LOG: /data/audit/audit.log
 F5XC_MCP_AUDIT_ECHO: {{ not (or .Values.splunk.collector.enabled .Values.splunk.forwarder.enabled) | quote }}
 F5XC_MCP_OTLP_ENDPOINT: {{ .Values.otlp.endpoint | quote }}

@@ -68,6 +68,7 @@ func TestRefusals(t *testing.T) {
 		args       []string
 	}{
 		{"writing replicas without Valkey", "need valkey.url", []string{"--set=writes.enabled=true,replicas=2"}},
+		{"writes with nowhere durable", "writes need persistence.enabled", []string{"--set=writes.enabled=true,persistence.enabled=false"}},
 		{"writes turned on around that check", "settings.F5XC_MCP_ENABLE_WRITES is set by the chart", []string{"--set=settings.F5XC_MCP_ENABLE_WRITES=true"}},
 		{"an XC token", "F5XC_API_TOKEN", []string{"--set=settings.F5XC_API_TOKEN=t"}},
 		{"a public bind", "settings.F5XC_MCP_BIND_HOST is set by the chart", []string{"--set=settings.F5XC_MCP_BIND_HOST=0.0.0.0"}},

@@ -60,7 +60,7 @@ func TestTheChartRefusesWhatTheServerDoesAndNoMore(t *testing.T) {
 func compareNames(t *testing.T, chart accepted) {
 	want := regexp.MustCompile(`F5XC_\w+`).FindAllString(harness.Run(t, "go", "-C", harness.Root, "doc", "./internal/config", "Settings"), -1)
 	got := regexp.MustCompile(`(?m)^F5XC_\w+`).FindAllString(harness.Run(t, "cat", harness.Chart+"/templates/_server.tpl"), -1)
-	got = append(slices.AppendSeq(got, maps.Keys(chart.Settings)), "F5XC_API_TOKEN")
+	got = append(slices.AppendSeq(got, maps.Keys(chart.Settings)), "F5XC_API_TOKEN", "F5XC_API_TOKEN_FILE")
 	slices.Sort(got)
 	slices.Sort(want)
 	if !slices.Equal(got, want) {

@@ -28,6 +28,7 @@ func TestImage(t *testing.T) {
 	t.Run("writes with an explicit bind", writesWithExplicitBind)
 	t.Run("writes through a proxy in its network namespace", writesThroughProxy)
 	t.Run("refuses a public bind that was not allowed", refusesPublicBind)
+	t.Run("refuses to write with nowhere to keep its records", refusesWithoutState)
 	t.Run("knows its version", knowsVersion)
 }
 
@@ -37,8 +38,6 @@ func writesWithExplicitBind(t *testing.T) {
 	server := runServer(t, tenant, map[string]string{
 		"F5XC_MCP_BIND_HOST":               "0.0.0.0",
 		"F5XC_MCP_ALLOW_NON_LOOPBACK_BIND": "true",
-		"F5XC_MCP_AUDIT_LOG":               "/data/audit.log",
-		"F5XC_MCP_ROLLBACK_DIR":            "/data/rollback",
 	}, testcontainers.WithMounts(testcontainers.VolumeMount(volume, "/data")))
 
 	user := harness.Plain(address(t, server, "8765")).Connect(t, harness.Modern)
@@ -51,17 +50,20 @@ func writesWithExplicitBind(t *testing.T) {
 	if code := exitCode(t, server); code != 0 {
 		t.Errorf("exit status after SIGTERM is %d, want 0", code)
 	}
-	header, log := copyFile(t, server, "/data/audit.log")
+	header, log := copyFile(t, server, "/data/audit/audit.log")
 	if mode := header.FileInfo().Mode(); mode != 0o600 || header.Uid != 65532 {
 		t.Errorf("the audit file has mode %o and owner %d, want 600 and 65532", mode, header.Uid)
 	}
 	harness.WantAudited(t, log, plan)
+	if _, record := copyFile(t, server, "/data/rollback/"+string(plan)+".json"); !strings.Contains(record, string(plan)) {
+		t.Errorf("the revert record is %q", record)
+	}
 }
 
 func writesThroughProxy(t *testing.T) {
 	tenant, certificate := harness.StartTenant(t), harness.NewCertificate(t)
-	// A user that the image has never heard of, with nowhere at all to write.
-	server := runServer(t, tenant, nil, testcontainers.WithConfigModifier(func(c *container.Config) { c.User = "12345:12345" }))
+	// With a read-only root and no mount, the image's own volume takes the records.
+	server := runServer(t, tenant, nil)
 	run(t, envoyImage(t),
 		testcontainers.WithCmd("--config-path", "/etc/envoy/envoy.yaml", "--disable-hot-restart"),
 		hardened("container:"+server.GetContainerID(),
@@ -84,6 +86,15 @@ func refusesPublicBind(t *testing.T) {
 		testcontainers.WithEnv(map[string]string{"F5XC_TENANT": "acme", "F5XC_ALLOWED_NAMESPACES": "prod", "F5XC_MCP_BIND_HOST": "0.0.0.0"}))
 	if code, said := exitCode(t, server), logs(t, server); code != 2 || !strings.Contains(said, "F5XC_MCP_ALLOW_NON_LOOPBACK_BIND") {
 		t.Errorf("exit status %d, want 2 and the missing setting's name:\n%s", code, said)
+	}
+}
+
+func refusesWithoutState(t *testing.T) {
+	// A user that the image has never heard of cannot write to /data.
+	server := runServer(t, harness.StartTenant(t), nil, testcontainers.WithWaitStrategy(wait.ForExit()),
+		testcontainers.WithConfigModifier(func(c *container.Config) { c.User = "12345:12345" }))
+	if code, said := exitCode(t, server), logs(t, server); code != 2 || !strings.Contains(said, "/data/") {
+		t.Errorf("exit status %d, and it said: %s", code, said)
 	}
 }
 

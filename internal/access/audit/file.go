@@ -47,9 +47,6 @@ func OpenFile(options FileOptions) (*File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", options.Path)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
 	path, lock, err := claim(path)
 	if err != nil {
 		return nil, err
@@ -68,6 +65,9 @@ func OpenFile(options FileOptions) (*File, error) {
 }
 
 func claim(wanted string) (string, *flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(wanted), 0o700); err != nil {
+		return "", nil, err
+	}
 	ext := filepath.Ext(wanted)
 	path := wanted
 	for n := 2; n <= maxSiblings+1; n++ {
@@ -101,6 +101,9 @@ func (f *File) Write(line []byte) (int, error) {
 // which it does not do for a file that it creates.
 func (f *File) reopen() (err error) {
 	_ = f.logger.Close() // it drops the handle either way
+	if err := f.reclaim(); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(f.logger.Filename, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -124,6 +127,20 @@ func (f *File) reopen() (err error) {
 		f.opened = info
 	}
 	return err
+}
+
+// reclaim makes the folder and the claim again if someone has removed them.
+func (f *File) reclaim() error {
+	if _, err := os.Stat(f.lock.Path()); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	path, lock, err := claim(f.logger.Filename)
+	if err != nil {
+		return err
+	}
+	_ = f.lock.Unlock() // it locks a file that is gone
+	f.logger, f.lock = &lumberjack.Logger{Filename: path, MaxSize: f.logger.MaxSize, MaxBackups: f.logger.MaxBackups}, lock
+	return nil
 }
 
 func (f *File) sync() error { return disk.Sync(f.logger.Filename) }

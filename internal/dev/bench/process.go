@@ -52,6 +52,7 @@ func (l *lab) server(calls int, tool string, arguments object.Doc, want string, 
 		"F5XC_TENANT=acme-corp", "F5XC_API_URL=" + l.front.URL, "F5XC_MCP_CA_BUNDLE=" + l.path("ca.pem"), "F5XC_API_TOKEN=" + sim.Token,
 		"F5XC_ALLOWED_NAMESPACES=" + strings.Join(namespaces, ","), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true",
 		"F5XC_MCP_RATE_PER_MINUTE=100000000", "F5XC_MCP_GLOBAL_RATE_PER_MINUTE=100000000", "F5XC_MCP_LOOP_THRESHOLD=0",
+		"F5XC_MCP_STATE_DIR=" + l.path("state"),
 	}}
 }
 

@@ -45,5 +45,6 @@ func TestARecordThatCannotBeWrittenIsAnError(t *testing.T) {
 	dir := t.TempDir()
 	s := withDir(t, dir)
 	must(t, os.Remove(dir))
+	must(t, os.WriteFile(dir, nil, 0o600)) // a file in the way
 	expect(t, s.PutRecord(t.Context(), newRecord()), fault.StateUnavailable)
 }

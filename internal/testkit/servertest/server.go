@@ -104,7 +104,7 @@ func New(t testing.TB, tenant *sim.Tenant, options ...Option) *Server {
 	t.Helper()
 	s := &Server{Tenant: tenant, t: t, setup: Setup{Pairing: StdioModern, Settings: config.Settings{
 		Tenant: "acme-corp", Namespaces: strings.Join(sim.SampleNamespaces(), ","), Token: sim.Token,
-		Mode: "write", EnableWrites: "true", Rate: "1000000", GlobalRate: "1000000", LoopThreshold: "0",
+		Mode: "write", EnableWrites: "true", Rate: "1000000", GlobalRate: "1000000", LoopThreshold: "0", StateDir: t.TempDir(),
 	}}}
 	for _, option := range options {
 		option(&s.setup)
@@ -145,6 +145,9 @@ func (s *Server) configure() config.Config {
 	}
 	c, err := settings.Parse()
 	must(s.t, err)
+	if s.setup.Stderr != nil && s.setup.AuditLog == "" {
+		c.AuditLog = "" // so that the trail fails when Stderr does
+	}
 	c.Roots = x509.NewCertPool()
 	c.Roots.AddCert(front.Certificate())
 	return c

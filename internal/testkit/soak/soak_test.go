@@ -91,7 +91,7 @@ func start(t *testing.T, trail string) *soak {
 	t.Helper()
 	s := &soak{t: t, tenant: startTenant(t)}
 	s.server = startServer(t, append(s.tenant.settings(),
-		"F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true", "F5XC_MCP_TIMEOUT_S=2",
+		"F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true", "F5XC_MCP_TIMEOUT_S=2", "F5XC_MCP_STATE_DIR="+t.TempDir(),
 		"F5XC_MCP_AUDIT_LOG="+filepath.Join(trail, "audit.log"), "F5XC_MCP_AUDIT_MAX_SIZE_MB=1",
 		"F5XC_MCP_RATE_PER_MINUTE=1000", "F5XC_MCP_GLOBAL_RATE_PER_MINUTE=1000000", "F5XC_MCP_LOOP_THRESHOLD=1000",
 		// Tokens are checked again and again, while the flood has spent the budget for unknown ones.

@@ -1,0 +1,43 @@
+package config
+
+import (
+	"cmp"
+	"path/filepath"
+)
+
+// userStateDir returns where an operating system's convention puts this program's
+// state, or "" if the environment names no home.
+func userStateDir(goos string, getenv func(string) string) string {
+	base, below := getenv("HOME"), ".local/state"
+	switch xdg := getenv("XDG_STATE_HOME"); {
+	case goos == "windows":
+		base, below = getenv("LOCALAPPDATA"), ""
+	case goos == "darwin":
+		below = "Library/Application Support"
+	case filepath.IsAbs(xdg):
+		base, below = xdg, ""
+	}
+	if base == "" {
+		return ""
+	}
+	return filepath.Join(base, below, "f5xc-waap-mcp")
+}
+
+// state gives write mode an audit file and a folder of revert records, wherever
+// their own settings name no place.
+func (p *parser) state(c *Config) {
+	c.StateDir = cmp.Or(p.path(&p.StateDir), p.userStateDir)
+	if !c.Writes() || (c.AuditLog != "" && c.RollbackDir != "") {
+		return
+	}
+	//guard:nowhere-durable c.StateDir == "" => false
+	if c.StateDir == "" {
+		p.refuse(&p.StateDir, "required in write mode when the user has no home folder: where to keep the audit file and the revert records")
+		return
+	}
+	if c.AuditLog == "" {
+		c.AuditLog, c.AuditEcho = filepath.Join(c.StateDir, "audit", "audit.log"), true
+	}
+	//guard:records-on-disk filepath.Join(c.StateDir, "rollback") => ""
+	c.RollbackDir = cmp.Or(c.RollbackDir, filepath.Join(c.StateDir, "rollback"))
+}

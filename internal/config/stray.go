@@ -1,0 +1,62 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+var (
+	// serviceLink matches what Kubernetes injects for a Service named f5xc-mcp.
+	serviceLink = regexp.MustCompile(`^\w+_(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)=|^\w+_PORT=(tcp|udp)://`)
+	// prefix is the start of a setting's name, in the ways that it is mistyped.
+	prefix = regexp.MustCompile(`^F5_?XC_*(WAAP_)?(MCP|MPC)?_*`)
+	// generic names are what any other tool for XC would call its own settings.
+	generic = []string{"F5XC_CA_BUNDLE", "F5XC_HTTP_PROXY", "F5XC_HTTPS_PROXY", "F5XC_LOG_LEVEL", "F5XC_TIMEOUT"}
+)
+
+// checkStray refuses a variable that was meant as a setting and is none: ignoring
+// it could leave a kill switch or an audit file unset. Other tools' names pass.
+func checkStray(name, value string) error {
+	upper := strings.ToUpper(name)
+	if !prefix.MatchString(upper) || slices.Contains(Names(), name) || serviceLink.MatchString(name+"="+value) {
+		return nil
+	}
+	meant := nearest(upper)
+	ours := strings.HasPrefix(name, "F5XC_MCP_")
+	// Whoever has also set the real one knows its name.
+	ignored := value != "" && os.Getenv(meant) == ""
+	//guard:near-miss (ignored && nearMiss(upper, meant)) => (ignored && false)
+	if ours || (ignored && nearMiss(upper, meant)) {
+		return fmt.Errorf("%s: no such setting; did you mean %s?", name, meant)
+	}
+	return nil
+}
+
+func nearMiss(name, setting string) bool {
+	typed, known := strings.ReplaceAll(bare(name), "_", ""), strings.ReplaceAll(bare(setting), "_", "")
+	typos := min(2, len(known)/7)
+	return !slices.Contains(generic, name) && (levenshtein.ComputeDistance(typed, known) <= typos || strings.Contains(typed, "KILLSWITCH"))
+}
+
+func nearest(name string) string {
+	distance := func(known string) int {
+		// Compare what follows the prefixes, which are easily mixed up, and count
+		// a name that only lacks some words as close.
+		switch a, b := bare(name), bare(known); {
+		case a == b:
+			return -1
+		case strings.Contains("_"+b+"_", "_"+a+"_"):
+			return 0
+		default:
+			return levenshtein.ComputeDistance(a, b)
+		}
+	}
+	return slices.MinFunc(Names(), func(a, b string) int { return distance(a) - distance(b) })
+}
+
+func bare(name string) string { return prefix.ReplaceAllString(name, "") }
