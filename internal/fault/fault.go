@@ -29,6 +29,7 @@ const (
 	Conflict             Code = "conflict"
 	UpstreamForbidden    Code = "upstream_forbidden"
 	UpstreamRateLimited  Code = "upstream_rate_limited"
+	UpstreamQuotaFull    Code = "upstream_quota_full"
 	UpstreamTimeout      Code = "upstream_timeout"
 	UpstreamUnreachable  Code = "upstream_unreachable"
 	UpstreamError        Code = "upstream_error"
@@ -102,8 +103,11 @@ func From(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		return New(UpstreamTimeout, "the call was cancelled or ran out of time").Then("try again, or ask for less").Because(err)
+	if errors.Is(err, context.Canceled) {
+		return New(Cancelled, "the call was cancelled").Then("call again if the answer is still wanted").Because(err)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return New(UpstreamTimeout, "the call ran out of time").Then("try again, or ask for less").Because(err)
 	}
 	return New(Internal, "the server failed while handling this call").Then("its log has the cause; please report it").Because(err)
 }

@@ -5,13 +5,11 @@ package xc
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -29,6 +27,8 @@ import (
 const (
 	maxAttempts = 4
 	firstPause  = 200 * time.Millisecond
+	// shortReply is more than any error that comes with status 200 has.
+	shortReply = 4 << 10
 )
 
 // A Client reaches one tenant. It holds no token.
@@ -36,25 +36,14 @@ type Client struct {
 	config    config.Config
 	transport http.RoundTripper
 	userAgent string
+	waits     *waits
+	budget    *budget
+	kept      *kept
 }
 
 // NewClient returns a client that sends its requests through transport.
 func NewClient(c config.Config, transport http.RoundTripper, userAgent string) *Client {
-	return &Client{config: c, transport: transport, userAgent: userAgent}
-}
-
-// NewTransport obeys the settings alone, and not HTTPS_PROXY.
-func NewTransport(c config.Config) *http.Transport {
-	return &http.Transport{
-		Proxy: http.ProxyURL(c.Proxy),
-		//guard:tls RootCAs: c.Roots => InsecureSkipVerify: true
-		TLSClientConfig:     &tls.Config{RootCAs: c.Roots, MinVersion: tls.VersionTLS12},
-		TLSHandshakeTimeout: c.Timeout,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     time.Minute,
-	}
+	return &Client{config: c, transport: transport, userAgent: userAgent, waits: newWaits(), budget: newBudget(), kept: new(kept)}
 }
 
 // Whoami asks XC who holds token.
@@ -73,60 +62,77 @@ type request struct {
 	about string
 }
 
-// read sends req, again after a 429 or 503 while time allows, and decodes the reply.
+// read sends req and decodes the whole reply, all within one timeout.
 func (c *Client) read(ctx context.Context, token secret.Token, req request, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	return c.retry(ctx, token, req, func(body io.Reader) error {
+		data, err := io.ReadAll(io.LimitReader(body, c.config.MaxResponseBytes+1))
+		switch {
+		case err != nil:
+			return cutShort(ctx, req, err)
+		case int64(len(data)) > c.config.MaxResponseBytes:
+			return c.tooLarge(req)
+		}
+		if err := object.Decode(data, into); err != nil {
+			return unexpected(req, err)
+		}
+		return nil
+	})
+}
+
+// retry sends a read, and sends it again while time allows if XC was busy or an
+// old connection turned out to be dead. consume is called at most once.
+func (c *Client) retry(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) error {
 	if req.op.Writes() {
 		//guard:reader return errors.New("a write was => _ = errors.New("a write was
 		return errors.New("a write was attempted as a read: " + string(req.op))
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-	deadline, _ := ctx.Deadline()
-	for attempt := 1; ; attempt++ {
-		data, err := c.send(ctx, token, req)
-		if err == nil {
-			return decodeReply(req, data, into)
+	deadline := time.Now().Add(c.config.Timeout)
+	if sooner, ok := ctx.Deadline(); ok && sooner.Before(deadline) {
+		deadline = sooner
+	}
+	var failure error
+	var pause time.Duration
+	for attempt := range maxAttempts {
+		if asked := c.waits.left(token, req.op); asked != nil && asked.Wait > pause {
+			pause, failure = asked.Wait, asked.explain(req)
 		}
-		refusal, ok := errors.AsType[*Refusal](err)
-		if !ok || !refusal.transient() || attempt == maxAttempts {
-			return err
+		if pause > 0 {
+			if time.Until(deadline) < pause+2*firstPause {
+				return failure
+			}
+			select {
+			case <-time.After(pause + rand.N(firstPause/2)): //nolint:gosec // jitter
+			case <-ctx.Done():
+				return unreachable(ctx, req, failure)
+			}
 		}
-		pause := max(refusal.retryAfter, firstPause<<(attempt-1)) + rand.N(firstPause/2) //nolint:gosec // jitter
-		if time.Until(deadline) < pause+firstPause {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return err
+		consumed := false
+		failure = c.send(ctx, token, req, func(body io.Reader) error {
+			consumed = true
+			return consume(body)
+		})
+		refusal, refused := errors.AsType[*Refusal](failure)
+		switch {
+		case consumed:
+			return failure
+		case refused && refusal.transient():
+			c.waits.note(token, req.op, refusal)
+			pause = firstPause << attempt
+		case errors.Is(failure, errOldConnection):
+			pause = 0
+		default:
+			return failure
 		}
 	}
-}
-
-func decodeReply(req request, data []byte, into any) error {
-	err := object.Decode(data, into)
-	if err == nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && !isComplaint(data) {
-		return nil
-	}
-	what := "not the JSON that was expected, or cut short"
-	if looksLikeHTML(data) {
-		what = "an HTML page, not JSON"
-	}
-	return fault.New(fault.ResponseInvalid, "XC's reply for %s is %s", req.about, what).
-		Then("try again; if it persists, check the tenant's address and any proxy").Because(err)
-}
-
-// isComplaint recognises the short error that a gateway sends with status 200,
-// which would decode as an empty list.
-func isComplaint(data []byte) bool {
-	const short = 1 << 10
-	var reply struct{ Error, Message any }
-	return len(data) < short && object.Decode(data, &reply) == nil && (!object.Unset(reply.Error) || !object.Unset(reply.Message))
+	return failure
 }
 
 // send makes one request. It uses the transport directly, so that no redirect
-// is followed and the token goes nowhere else.
-func (c *Client) send(ctx context.Context, token secret.Token, req request) (data []byte, err error) {
+// is followed and the token goes nowhere else. consume gets the body of a reply
+// that is not a refusal and, for a read, starts as a JSON object.
+func (c *Client) send(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) (err error) {
 	method := req.op.Method()
 	ctx, span := telemetry.Start(ctx, method+" "+req.op.Template(), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("http.request.method", method),
@@ -141,7 +147,7 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request) (dat
 	}
 	httpReq, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(req.body))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if req.op.Writes() {
 		// With it, net/http would send the body again after an HTTP/2 stream is reset.
@@ -154,46 +160,63 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request) (dat
 	if req.body != nil {
 		httpReq.Header.Set("Content-Type", "application/json")
 	}
-	//guard:redirect c.transport.RoundTrip( => (&http.Client{Transport: c.transport}).Do(
-	resp, err := c.transport.RoundTrip(httpReq)
+	resp, err := c.roundTrip(httpReq)
 	if err != nil {
-		return nil, unreachable(ctx, req, err)
+		return unreachable(ctx, req, err)
 	}
 	defer resp.Body.Close()
 	span.SetAttributes(attribute.Int("http.response.status_code", resp.StatusCode))
 
-	data, err = io.ReadAll(io.LimitReader(resp.Body, c.config.MaxResponseBytes+1))
+	if resp.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes)) // the status says enough
+		return newRefusal(resp, body, token, req.op).explain(req)
+	}
+	head, err := io.ReadAll(io.LimitReader(resp.Body, shortReply))
 	switch {
-	case resp.StatusCode != http.StatusOK:
-		return nil, newRefusal(resp, data[:min(len(data), maxRefusalBytes)], token).explain(req)
-	case err != nil && ctx.Err() != nil:
-		return nil, unreachable(ctx, req, err)
 	case err != nil:
-		return nil, fault.New(fault.ResponseInvalid, "XC's reply for %s was cut short", req.about).Then("try again").Because(err)
-	case int64(len(data)) > c.config.MaxResponseBytes:
-		return nil, fault.New(fault.ResponseTooLarge, "XC's reply for %s is over %d bytes", req.about, c.config.MaxResponseBytes).
-			Then("ask for less, or raise F5XC_MCP_MAX_RESPONSE_BYTES")
+		return cutShort(ctx, req, err)
+	case isComplaint(head):
+		refusal := newRefusal(resp, head, token, req.op)
+		if refusal.quotaFull {
+			return refusal.explain(req)
+		}
+		if !req.op.Writes() {
+			return unexpected(req, nil)
+		}
+	case req.op.Writes(): // only reading the object back says what became of it
+	case looksLikeHTML(head):
+		return fault.New(fault.ResponseInvalid, "XC's reply for %s is an HTML page, not JSON", req.about).Then(checkAddress)
+	case !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")):
+		return unexpected(req, nil)
 	}
-	return data, nil
+	return consume(io.MultiReader(bytes.NewReader(head), resp.Body))
 }
 
-func unreachable(ctx context.Context, req request, err error) error {
+// isComplaint recognises the short error that a gateway sends with status 200,
+// which would decode as an empty list.
+func isComplaint(head []byte) bool {
+	var reply struct{ Error, Message, Code any }
+	if len(head) >= shortReply || object.Decode(head, &reply) != nil {
+		return false
+	}
+	return !object.Unset(reply.Error) || !object.Unset(reply.Message) || !object.Unset(reply.Code)
+}
+
+const checkAddress = "try again; if it persists, check the tenant's address and any proxy"
+
+func unexpected(req request, cause error) error {
+	return fault.New(fault.ResponseInvalid, "XC's reply for %s is not the JSON that was expected, or cut short", req.about).
+		Then(checkAddress).Because(cause)
+}
+
+func cutShort(ctx context.Context, req request, cause error) error {
 	if ctx.Err() != nil {
-		return fault.New(fault.UpstreamTimeout, "XC did not answer in time for %s", req.about).Then("try again, or ask for less").Because(err)
+		return unreachable(ctx, req, cause)
 	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fault.New(fault.UpstreamUnreachable, "XC's TLS certificate is not trusted").
-			Then("behind a proxy that inspects TLS, set F5XC_MCP_CA_BUNDLE").Because(err)
-	}
-	return fault.New(fault.UpstreamUnreachable, "the connection to XC failed for %s", req.about).
-		Then("try again; if it persists, check F5XC_TENANT, the network and F5XC_MCP_HTTPS_PROXY").Because(err)
+	return fault.New(fault.ResponseInvalid, "XC's reply for %s was cut short", req.about).Then("try again").Because(cause)
 }
 
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if at, err := http.ParseTime(value); err == nil {
-		return time.Until(at)
-	}
-	seconds, _ := strconv.ParseUint(value, 10, 16)
-	return time.Duration(seconds) * time.Second
+func (c *Client) tooLarge(req request) error {
+	return fault.New(fault.ResponseTooLarge, "XC's reply for %s is over %d bytes", req.about, c.config.MaxResponseBytes).
+		Then("ask for less, or raise F5XC_MCP_MAX_RESPONSE_BYTES")
 }

@@ -219,7 +219,7 @@ func TestOverARealConnection(t *testing.T) {
 	}), fault.ResponseInvalid, "cut short")
 	start := time.Now()
 	expect(t, answer(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, strings.Repeat(" ", 1<<16))
+		fmt.Fprint(w, "{"+strings.Repeat(" ", 1<<16))
 		<-r.Context().Done() // a reply without end
 	}), fault.ResponseTooLarge, "4096 bytes")
 	if time.Since(start) >= c.Timeout {

@@ -35,10 +35,14 @@ type Object struct {
 func (o Object) Decode(view any) error {
 	err := object.Decode(o.spec, view)
 	if err != nil || string(o.spec) == "null" {
-		return fault.New(fault.ResponseInvalid, "the spec of %s is missing or has a shape that this server does not know", o.Ref).
-			Then("look at it in the XC console").Because(err)
+		return o.badSpec(err)
 	}
 	return nil
+}
+
+func (o Object) badSpec(cause error) error {
+	return fault.New(fault.ResponseInvalid, "the spec of %s is missing or has a shape that this server does not know", o.Ref).
+		Then("look at it in the XC console").Because(cause)
 }
 
 // Spec returns the spec with its secrets masked.
@@ -112,58 +116,6 @@ func (r *Reader) Referrers(ctx context.Context, ref object.Ref) (Referrers, erro
 	visible := slices.DeleteFunc(reply.Refs, func(ref object.Ref) bool { return !r.Allows(ref.Namespace) })
 	slices.SortFunc(visible, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	return Referrers{Refs: visible, Hidden: total - len(visible)}, err
-}
-
-// A Selection says which objects to list.
-type Selection struct {
-	Kind      catalog.Kind
-	Namespace string
-	// Labels is a Kubernetes-style selector.
-	Labels string
-	// Specs asks for every object's spec in the same request.
-	Specs bool
-}
-
-// List returns the objects of one namespace, by name, in one request. If XC left
-// some out, it returns the rest together with an error. An empty answer may mean
-// that the namespace does not exist: see [Reader.Verify].
-func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
-	q := Query{Op: s.Kind.List(), Namespace: s.Namespace, Params: url.Values{}, About: "the " + string(s.Kind) + " list of " + s.Namespace}
-	if s.Specs {
-		q.Params.Set("report_fields", "")
-	}
-	if s.Labels != "" {
-		q.Params.Set("label_filter", s.Labels)
-	}
-	var reply struct {
-		Items []struct {
-			metadata
-			Name      string          `json:"name"`
-			Namespace string          `json:"namespace"`
-			Disabled  bool            `json:"disabled"`
-			Owner     *object.Ref     `json:"owner_view"`
-			System    systemMetadata  `json:"system_metadata"`
-			Spec      json.RawMessage `json:"get_spec"`
-		} `json:"items"`
-		Errors []struct{} `json:"errors"`
-	}
-	if err := r.Query(ctx, q, &reply); err != nil {
-		return nil, err
-	}
-	objects := make([]Object, 0, len(reply.Items))
-	for _, item := range reply.Items {
-		// XC mixes in objects of other namespaces, which may not be allowed.
-		//guard:foreign-items item.Namespace == s.Namespace => true
-		if item.Namespace == s.Namespace {
-			item.Disable, item.System.Owner = item.Disabled, item.Owner
-			objects = append(objects, getReply{item.metadata, item.System, item.Spec}.object(object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: item.Name}))
-		}
-	}
-	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
-	if len(reply.Errors) > 0 {
-		return objects, fault.New(fault.UpstreamError, "XC left %d objects out of %s", len(reply.Errors), q.About).Then("look for them in the XC console")
-	}
-	return objects, nil
 }
 
 // ActivePolicies returns a namespace's active service policies, in their order.

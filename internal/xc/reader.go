@@ -66,20 +66,29 @@ const maxNameBytes = 253
 // Query performs a read and decodes the reply. The catalog, not the method,
 // says what a read is: log searches are POSTs.
 func (r *Reader) Query(ctx context.Context, q Query, into any) error {
+	req, err := r.request(q)
+	if err != nil {
+		return err
+	}
+	return r.client.read(ctx, r.token, req, into)
+}
+
+// request is the only way from a Query to the wire.
+func (r *Reader) request(q Query) (request, error) {
 	//guard:allow-list r.Permit(q.Namespace) => error(nil)
 	if err := r.Permit(q.Namespace); err != nil {
-		return err
+		return request{}, err
 	}
 	//guard:path-segment !objectName.MatchString(q.Name) => false
 	if strings.Contains(q.Op.Template(), "{name}") && (len(q.Name) > maxNameBytes || !objectName.MatchString(q.Name)) {
-		return fault.Invalid("%.64q is not an XC name, which has only lower-case letters, digits and dashes", q.Name).
+		return request{}, fault.Invalid("%.64q is not an XC name, which has only lower-case letters, digits and dashes", q.Name).
 			Then("find the name with list_objects")
 	}
 	req := request{op: q.Op, namespace: q.Namespace, name: q.Name, query: q.Params, about: q.About}
 	if q.Body != nil {
 		req.body = object.Encode(q.Body)
 	}
-	return r.client.read(ctx, r.token, req, into)
+	return req, nil
 }
 
 // Namespace describes an allowed namespace.

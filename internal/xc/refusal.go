@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -22,12 +24,15 @@ const (
 	maxCause        = 400
 )
 
-// A Refusal is a reply other than 200. It is the cause of the error that reports it.
+// A Refusal is a reply other than 200, or one that says a quota is full. It is the cause of the error that reports it.
 type Refusal struct {
 	Status int
 	// Message is XC's reason, made readable and safe to show.
-	Message    string
-	retryAfter time.Duration
+	Message string
+	// Wait is how long XC asked to be left alone, if it said.
+	Wait time.Duration
+	// quotaFull says that the tenant may have no more of something. Waiting does not help.
+	quotaFull bool
 	// html is the mark of a proxy or the console, and not of the API.
 	html bool
 }
@@ -38,7 +43,8 @@ func (r *Refusal) Error() string {
 
 // Final reports whether the refusal of a write shows that XC did not perform it.
 func (r *Refusal) Final() bool {
-	return r.Status >= http.StatusBadRequest && r.Status < http.StatusInternalServerError && r.Status != http.StatusRequestTimeout
+	clientError := r.Status >= http.StatusBadRequest && r.Status < http.StatusInternalServerError
+	return r.quotaFull || (clientError && r.Status != http.StatusRequestTimeout)
 }
 
 // Overtaken reports whether a write was refused because its object had been
@@ -48,18 +54,27 @@ func (r *Refusal) Overtaken() bool {
 }
 
 func (r *Refusal) transient() bool {
-	return r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable
+	busy := r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable
+	return busy && !r.quotaFull
 }
 
+// resourceExhausted is the gRPC code of a full quota, and may be that of a rate limit too.
+const resourceExhausted = 8
+
 var (
-	// sentence finds the text inside a detail that is really a protobuf message.
+	// sentence finds the text in a body that is not JSON.
 	sentence = regexp.MustCompile(`[A-Z][ -~]{15,}`)
-	// serverClock ends such a detail, after one length byte.
-	serverClock = regexp.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:.*`)
+	// printable finds the strings of a protobuf message that was sent as text.
+	printable = regexp.MustCompile(`[^\pC\x{FFFD}]+`)
+	// serverClock ends such a message, after one length byte.
+	serverClock = regexp.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:[\d:.]+ \+0000 UTC.*`)
+	aboutRate   = regexp.MustCompile(`(?i)\brate[ -]limit(s|ed|ing)?\b|too many requests`)
+	aboutQuota  = regexp.MustCompile(`(?i)quota|exhausted limit`)
 )
 
-func newRefusal(resp *http.Response, body []byte, token secret.Token) *Refusal {
+func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog.Op) *Refusal {
 	var status struct {
+		Code    int
 		Message string
 		Details []struct{ Details, Value string }
 	}
@@ -75,19 +90,46 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token) *Refusal {
 	//guard:echoed-token hide(status.Message) => status.Message
 	message := hide(status.Message)
 	for _, d := range status.Details {
-		if detail := serverClock.ReplaceAllString(sentence.FindString(hide(cmp.Or(d.Details, d.Value))), ""); detail != "" {
+		if detail := cmp.Or(hide(d.Details), protobufText(d.Value, hide)); detail != "" {
 			message += "; " + detail
 		}
 	}
-	if message != "" {
-		message = "(" + sanitize.Text(message, maxCause) + ")"
+	r := &Refusal{Status: resp.StatusCode, Wait: retryAfter(resp.Header), html: looksLikeHTML(body)}
+	if status.Code == resourceExhausted && r.Status < http.StatusInternalServerError && !aboutRate.MatchString(message) {
+		// Only a write can run into a limit on objects without XC saying so.
+		r.quotaFull = aboutQuota.MatchString(message) || (op.Writes() && r.Wait == 0)
 	}
-	return &Refusal{Status: resp.StatusCode, Message: message, retryAfter: retryAfter(resp.Header), html: looksLikeHTML(body)}
+	if message != "" {
+		r.Message = "(" + sanitize.Text(message, maxCause) + ")"
+	}
+	return r
+}
+
+// protobufText returns the longest string in a protobuf message. The byte before a
+// string is its length, which from 32 to 126 looks like a part of it.
+func protobufText(message string, hide func(string) string) string {
+	var longest string
+	for _, run := range printable.FindAllString(message, -1) {
+		hasLength := int(run[0]) == len(serverClock.ReplaceAllString(run[1:], ""))
+		text := serverClock.ReplaceAllString(hide(run), "")
+		if hasLength && strings.HasPrefix(text, run[:1]) {
+			text = text[1:]
+		} else {
+			text = strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && r != '[' })
+		}
+		if len(text) > len(longest) {
+			longest = text
+		}
+	}
+	return longest
 }
 
 func (r *Refusal) explain(req request) error {
 	code, next := fault.UpstreamError, "check the arguments"
 	switch {
+	case r.quotaFull:
+		return fault.New(fault.UpstreamQuotaFull, "%s", strings.TrimSpace("the tenant's quota has no room for "+req.about+" "+r.Message)).
+			Then("waiting does not help: delete what is unused in the XC console, or ask F5 to raise the quota").Because(r)
 	case r.Status == http.StatusNotFound && (r.html || req.op == catalog.Whoami):
 		// The API was not reached, so nothing is known about what exists.
 		next = "check F5XC_TENANT, F5XC_API_URL and any proxy"
@@ -101,15 +143,24 @@ func (r *Refusal) explain(req request) error {
 	case r.Status == http.StatusConflict:
 		code, next = fault.Conflict, "read the object again"
 	case r.Status == http.StatusTooManyRequests:
-		code, next = fault.UpstreamRateLimited, "wait a minute before trying again"
+		code, next = fault.UpstreamRateLimited, r.patience()
 	case r.Status == http.StatusGatewayTimeout:
 		code, next = fault.UpstreamTimeout, "try again, or ask for less"
+	case r.Status == http.StatusServiceUnavailable && r.Wait > 0:
+		next = r.patience()
 	case r.Status >= http.StatusInternalServerError:
 		next = "try again later"
 	case r.Status < http.StatusBadRequest:
 		next = "redirects are not followed, so check F5XC_TENANT and F5XC_API_URL"
 	}
 	return fault.New(code, "%v for %s", r, req.about).Then("%s", next).Because(r)
+}
+
+func (r *Refusal) patience() string {
+	if r.Wait <= 0 {
+		return "wait a minute before trying again"
+	}
+	return fmt.Sprintf("wait %.0f s, as XC asks, before trying again", math.Ceil(r.Wait.Seconds()))
 }
 
 func looksLikeHTML(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) }

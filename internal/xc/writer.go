@@ -2,6 +2,7 @@ package xc
 
 import (
 	"context"
+	"io"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -34,8 +35,8 @@ func (w *Writer) Send(ctx context.Context, as *Reader, approval plan.Approval, c
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.client.config.Timeout)
 	defer cancel()
-	_, err = w.client.send(ctx, as.token, request{
+	err = w.client.send(ctx, as.token, request{
 		op: p.Op(), namespace: p.Target.Namespace, name: p.Target.Name, body: body, about: p.Target.String(),
-	})
+	}, func(io.Reader) error { return nil })
 	return true, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,14 @@ var dialect = jsonv2.JoinOptions(
 
 // Decode unmarshals one JSON value without passing numbers through floats.
 func Decode(data []byte, into any) error { return jsonv2.Unmarshal(data, into, dialect) }
+
+// NewDecoder returns a decoder for JSON that is too large to hold at once.
+func NewDecoder(r io.Reader) *jsontext.Decoder { return jsontext.NewDecoder(r, dialect) }
+
+// DecodeNext is [Decode] for the next value of dec.
+func DecodeNext(dec *jsontext.Decoder, into any) error {
+	return jsonv2.UnmarshalDecode(dec, into, dialect)
+}
 
 // Encode marshals v compactly, with the members of maps sorted. A value that
 // cannot be marshalled is a bug.

@@ -1,0 +1,134 @@
+package xc
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/url"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Selection says which objects to list.
+type Selection struct {
+	Kind      catalog.Kind
+	Namespace string
+	// Labels is a Kubernetes-style selector.
+	Labels string
+	// Specs asks for every object's spec in the same request.
+	Specs bool
+}
+
+func (s Selection) query() Query {
+	q := Query{Op: s.Kind.List(), Namespace: s.Namespace, Params: url.Values{}, About: "the " + string(s.Kind) + " list of " + s.Namespace}
+	if s.Specs {
+		q.Params.Set("report_fields", "")
+	}
+	if s.Labels != "" {
+		q.Params.Set("label_filter", s.Labels)
+	}
+	return q
+}
+
+type listItem struct {
+	metadata
+	Name      string          `json:"name"`
+	Namespace string          `json:"namespace"`
+	Disabled  bool            `json:"disabled"`
+	Owner     *object.Ref     `json:"owner_view"`
+	System    systemMetadata  `json:"system_metadata"`
+	Spec      json.RawMessage `json:"get_spec"`
+}
+
+func (item listItem) object(s Selection) Object {
+	item.Disable, item.System.Owner = item.Disabled, item.Owner
+	return getReply{item.metadata, item.System, item.Spec}.object(object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: item.Name})
+}
+
+func (o Object) lacksSpec() bool {
+	// Other kinds can be all defaults, but a load balancer has domains.
+	hollow := o.Kind == catalog.HTTPLoadBalancer && string(o.spec) == "{}"
+	return len(o.spec) == 0 || string(o.spec) == "null" || hollow
+}
+
+// Each calls visit for the objects of one namespace as they arrive, one at a time and
+// in no order, so a list of any length takes little memory. It may first wait for
+// other lists to end. visit may read more, with the context that it gets.
+//
+// After an error, visit may have seen some of the objects. If it saw none, the
+// namespace may not exist: see [Reader.Verify].
+func (r *Reader) Each(ctx context.Context, s Selection, visit func(context.Context, Object) error) error {
+	req, err := r.request(s.query())
+	if err != nil {
+		return err
+	}
+	return r.client.budget.within(ctx, r.client.budget.lists, func(ctx context.Context) error {
+		var bare []object.Ref
+		leftOut, err := r.client.stream(ctx, r.token, req, func(item listItem) error {
+			// XC mixes in objects of other namespaces, which may not be allowed.
+			//guard:foreign-items item.Namespace != s.Namespace => false
+			if item.Namespace != s.Namespace {
+				return nil
+			}
+			o := item.object(s)
+			if s.Specs && o.lacksSpec() {
+				bare = append(bare, o.Ref)
+				return nil
+			}
+			return visit(ctx, o)
+		})
+		if err == nil {
+			err = r.getEach(ctx, bare, visit)
+		}
+		if err == nil && leftOut > 0 {
+			err = fault.New(fault.UpstreamError, "XC left %d objects out of %s", leftOut, req.about).Then("look for them in the XC console")
+		}
+		return err
+	})
+}
+
+// getEach reads the objects that XC listed without the specs that were asked for.
+func (r *Reader) getEach(ctx context.Context, refs []object.Ref, visit func(context.Context, Object) error) error {
+	const atOnce = 16
+	for batch := range slices.Chunk(refs, atOnce) {
+		var failure error
+		for _, got := range fanout.Map(batch, func(ref object.Ref) (Object, error) { return r.Get(ctx, ref) }) {
+			switch {
+			case fault.Is(got.Err, fault.NotFound): // deleted since it was listed
+			case got.Err != nil:
+				failure = got.Err
+			case got.Value.lacksSpec():
+				failure = got.Value.badSpec(nil)
+			default:
+				if err := visit(ctx, got.Value); err != nil {
+					return err
+				}
+			}
+		}
+		if failure != nil {
+			return failure
+		}
+	}
+	return nil
+}
+
+// List returns what [Reader.Each] visits, by name, and some of it beside an error.
+// Since it holds them all, the limit on the size of a reply is for their sum.
+func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
+	const besidesSpec = 256 // bytes, roughly
+	var objects []Object
+	room := r.client.config.MaxResponseBytes
+	err := r.Each(ctx, s, func(_ context.Context, o Object) error {
+		if room -= int64(besidesSpec + len(o.Description) + len(o.spec)); room < 0 {
+			return r.client.tooLarge(request{about: s.query().About})
+		}
+		objects = append(objects, o)
+		return nil
+	})
+	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
+	return objects, err
+}

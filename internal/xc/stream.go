@@ -1,0 +1,124 @@
+package xc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+var errItemTooLarge = errors.New("an item is over the limit")
+
+// stream passes the items of a list to visit, and counts those that XC says it left
+// out. The limits on time and size are for each silence and each item, since a whole
+// list can be of any length. The call's own deadline still ends it.
+func (c *Client) stream(ctx context.Context, token secret.Token, req request, visit func(listItem) error) (leftOut int, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(c.config.Timeout, func() { cancel(context.DeadlineExceeded) })
+	defer watchdog.Stop()
+
+	err = c.retry(ctx, token, req, func(body io.Reader) error {
+		watchdog.Stop()
+		source := &pacedReader{body: body, watchdog: watchdog, patience: c.config.Timeout, limit: c.config.MaxResponseBytes}
+		dec := object.NewDecoder(source)
+		var stopped error
+		err := eachMember(dec, func(name string) error {
+			switch name {
+			case "items":
+				return eachElement(dec, func() error {
+					var item listItem
+					if err := object.DecodeNext(dec, &item); err != nil {
+						return err
+					}
+					source.limit = dec.InputOffset() + c.config.MaxResponseBytes
+					if stopped = visit(item); stopped != nil {
+						return stopped
+					}
+					return ctx.Err()
+				})
+			case "errors":
+				return eachElement(dec, func() error {
+					leftOut++
+					return dec.SkipValue()
+				})
+			}
+			return dec.SkipValue()
+		})
+		switch {
+		case err == nil || stopped != nil:
+			return stopped
+		case errors.Is(err, errItemTooLarge):
+			return c.tooLarge(req)
+		case ctx.Err() != nil:
+			return unreachable(ctx, req, err)
+		}
+		return unexpected(req, err)
+	})
+	return leftOut, err
+}
+
+// A pacedReader runs the watchdog only while it waits for XC, and reads no further than limit.
+type pacedReader struct {
+	body        io.Reader
+	watchdog    *time.Timer
+	patience    time.Duration
+	read, limit int64
+}
+
+func (r *pacedReader) Read(p []byte) (int, error) {
+	if r.read > r.limit {
+		return 0, errItemTooLarge
+	}
+	r.watchdog.Reset(r.patience)
+	defer r.watchdog.Stop()
+	n, err := r.body.Read(p[:min(int64(len(p)), r.limit+1-r.read)])
+	r.read += int64(n)
+	return n, err
+}
+
+// eachMember reads the one object that is all of dec's input. read must consume the member's value.
+func eachMember(dec *jsontext.Decoder, read func(name string) error) error {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for {
+		name, err := dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		if name.Kind() == '}' {
+			break
+		}
+		if err := read(name.String()); err != nil {
+			return err
+		}
+	}
+	if _, err := dec.ReadToken(); err != io.EOF { //nolint:errorlint // only a bare EOF is the end
+		return errors.Join(errors.New("the reply goes on after its end"), err)
+	}
+	return nil
+}
+
+// eachElement reads an array, or null. read must consume the element.
+func eachElement(dec *jsontext.Decoder, read func() error) error {
+	start, err := dec.ReadToken()
+	if err != nil || start.Kind() == 'n' {
+		return err
+	}
+	if start.Kind() != '[' {
+		return errors.New("a list is not an array")
+	}
+	for dec.PeekKind() != ']' {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	_, err = dec.ReadToken()
+	return err
+}
