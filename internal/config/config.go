@@ -35,8 +35,10 @@ type Config struct {
 	AddressHeader string
 
 	// Roots is nil for the system's certificate authorities alone.
-	Roots            *x509.CertPool
+	Roots *x509.CertPool
+	// Proxy holds no credentials. ProxyLogin is "user:password", or empty.
 	Proxy            *url.URL
+	ProxyLogin       secret.Token
 	Timeout          time.Duration
 	MaxResponseBytes int64
 

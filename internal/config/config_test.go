@@ -138,7 +138,8 @@ func TestABadSettingIsNamedAndNotEchoed(t *testing.T) {
 
 		"F5XC_API_URL=https://other.console.ves.volterra.io.": "another tenant",
 		"F5XC_API_URL=https://other.staging.volterra.us/api":  "another tenant",
-		"F5XC_MCP_HTTPS_PROXY=http://ann:hunter2@example.com": "credentials",
+		"F5XC_MCP_HTTPS_PROXY=ann:hunter2@example.com":        "http://",
+		"F5XC_API_URL=https://ann:hunter2@example.com":        "credentials",
 		"F5XC_MCP_VALKEY_URL=redis://:hunter2/x@example.com":  "redis://",
 		"F5XC_MCP_OTLP_HEADERS=Authorization: Bearer hunter2": "name=value",
 

@@ -78,6 +78,21 @@ func (p *parser) url(setting *string, schemes ...string) *url.URL {
 	return nil
 }
 
+// proxy takes the login out before the URL is parsed: a password is often pasted
+// unescaped, and a part of it would then be read, and printed, as the host.
+func (p *parser) proxy() (*url.URL, secret.Token) {
+	var login string
+	scheme, rest, _ := strings.Cut(p.Proxy, "://")
+	//guard:proxy-login at >= 0 => false
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		login, p.Proxy = rest[:at], scheme+"://"+rest[at+1:]
+	}
+	if unescaped, err := url.PathUnescape(login); err == nil {
+		login = unescaped
+	}
+	return p.url(&p.Proxy, "http", "https"), secret.New(login)
+}
+
 func (p *parser) valkeyURL() secret.Token {
 	if u := p.url(&p.ValkeyURL, "redis", "rediss", "valkey", "valkeys"); u != nil {
 		return secret.New(u.String())

@@ -34,7 +34,6 @@ func (s Settings) Parse() (Config, error) {
 		HTTP:         p.choice(&s.Transport, "stdio", "streamable-http", "http") != "stdio",
 
 		Roots:            p.roots(),
-		Proxy:            p.url(&s.Proxy, "http", "https"),
 		Timeout:          p.seconds(&s.Timeout, 20, 1, 300),
 		MaxResponseBytes: int64(p.number(&s.MaxResponseBytes, 64<<20, 1<<10, 1<<30)),
 
@@ -70,6 +69,7 @@ func (s Settings) Parse() (Config, error) {
 		OTLPHeaders:  p.otlpHeaders(),
 	}
 	_ = c.LogLevel.UnmarshalText([]byte(p.choice(&s.LogLevel, "info", "debug", "warn", "error"))) // slog knows all four
+	c.Proxy, c.ProxyLogin = p.proxy()
 	p.listener(&c)
 	p.state(&c)
 	return c, errors.Join(p.problems...)

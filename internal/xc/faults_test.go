@@ -2,11 +2,14 @@ package xc_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -189,4 +192,33 @@ func TestADetailOfAnyLengthLosesItsLengthByteAndNothingElse(t *testing.T) {
 			expect(t, err, fault.UpstreamError, "(bad; "+text+")")
 		}
 	}
+}
+
+func TestAProxyGetsItsPasswordAndNoErrorDoes(t *testing.T) {
+	c := serve(t, httptest.NewUnstartedServer(reply(200, "{}")))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("ann:hunter2:#@")) {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		far, err := new(net.Dialer).DialContext(r.Context(), "tcp", c.BaseURL.Host)
+		near, _, hijackErr := http.NewResponseController(w).Hijack()
+		if err := errors.Join(err, hijackErr); err != nil {
+			t.Error(err)
+			return
+		}
+		defer near.Close()
+		defer far.Close()
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(far, near) }()
+		_, _ = io.Copy(near, far)
+	}))
+	defer proxy.Close()
+	c.Proxy, c.ProxyLogin = &url.URL{Scheme: "http", Host: proxy.Listener.Addr().String()}, secret.New("ann:hunter2:#@")
+	if _, err := connect(c).Whoami(t.Context(), token); err != nil {
+		t.Error(err)
+	}
+	c.ProxyLogin = secret.New("ann:hunter2")
+	_, err := connect(c).Whoami(t.Context(), token)
+	expect(t, err, fault.UpstreamUnreachable, "user and password")
 }

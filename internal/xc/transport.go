@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,7 +27,7 @@ func NewTransport(c config.Config) *http.Transport {
 	// find that out, and leave the request half of its time for a new one.
 	silence := min(max(c.Timeout/4, time.Second), 5*time.Second)
 	return &http.Transport{
-		Proxy: http.ProxyURL(c.Proxy),
+		Proxy: http.ProxyURL(proxyWithLogin(c)),
 		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
 			if resp.StatusCode == http.StatusProxyAuthRequired {
 				return errProxyLogin
@@ -41,6 +42,16 @@ func NewTransport(c config.Config) *http.Transport {
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     time.Minute,
 	}
+}
+
+func proxyWithLogin(c config.Config) *url.URL {
+	if c.Proxy == nil || c.ProxyLogin.Empty() {
+		return c.Proxy
+	}
+	user, password, _ := strings.Cut(c.ProxyLogin.Reveal(), ":")
+	proxy := *c.Proxy
+	proxy.User = url.UserPassword(user, password)
+	return &proxy
 }
 
 // roundTrip marks the failure of a connection that was not new with errOldConnection.

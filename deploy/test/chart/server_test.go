@@ -104,7 +104,7 @@ func compareValues(t *testing.T, binary server) {
 		{"topics[0]", "F5XC_MCP_TOPICS", []string{" WAF ,core", "All,- dns", "wfa", "-core", "-all"}},
 		{"allowedOrigins[0]", "F5XC_MCP_ALLOWED_ORIGINS", []string{" HTTPS://App.example.com:8443/page", "http://[::1]", "app.example.com", "https://*.example.com", "https://u:p@app"}},
 		{"apiURL", "F5XC_API_URL", []string{" HTTPS://Acme.staging.volterra.us/api ", "https://other.console.ves.volterra.io.:443/api", "http://xc.example.com", "https:///api"}},
-		{"httpsProxy", "F5XC_MCP_HTTPS_PROXY", []string{" ", "http://proxy:3128/", "proxy:3128", "socks5://proxy", "http://u@proxy", "http://proxy:port"}},
+		{"httpsProxy", "F5XC_MCP_HTTPS_PROXY", []string{" ", "http://proxy:3128/", "proxy:3128", "socks5://proxy", "http://proxy:port"}},
 		{"otlp.endpoint", "F5XC_MCP_OTLP_ENDPOINT", []string{"http://[::1]:4318/a%20b@c", "grpc://otel", "http://otel/100%"}},
 		{"valkey.url", "F5XC_MCP_VALKEY_URL", []string{" Rediss://user@valkey:6380/2?dial_timeout=1s ", "valkey:6379", "valkey://a:1,b:2:c"}},
 	} {
