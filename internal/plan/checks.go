@@ -95,7 +95,11 @@ func maskedParts(p *Plan, doc object.Doc) object.Doc {
 			object.Set(parts, object.Clone(value), top.Keys()...)
 		}
 	}
-	sanitize.Object(p.Target.Kind, parts)
+	if p.Creates {
+		sanitize.Typed(p.Target.Kind, parts)
+	} else {
+		sanitize.Object(p.Target.Kind, parts)
+	}
 	return parts
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -20,6 +21,8 @@ type Profile struct {
 	LoadBalancer string    `json:"load_balancer"`
 	FirstSeen    time.Time `json:"first_seen,omitzero"`
 	LastSeen     time.Time `json:"last_seen,omitzero"`
+	// ThreatLevel is the highest that XC's malicious user detection gave the client.
+	ThreatLevel string `json:"threat_level,omitempty"`
 	// Blocked and WouldBlock count requests by their security events.
 	Blocked    int `json:"blocked"`
 	WouldBlock int `json:"would_block"`
@@ -72,6 +75,11 @@ func widen(first, last, t time.Time) (time.Time, time.Time) {
 	return first, last
 }
 
+// threat ranks XC's threat levels.
+func threat(level string) int {
+	return slices.Index([]string{"low", "medium", "high"}, strings.ToLower(level))
+}
+
 func (p *Profile) pass(r logs.Request, requests int) {
 	p.GotThrough += requests
 	p.reached[Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
@@ -83,7 +91,11 @@ func Profiles(events []logs.Event, records []logs.Access) []Profile {
 	all := profiles{}
 	requests := map[string][]logs.Event{}
 	for _, e := range events {
-		if p := all.at(e.Sighting); e.Outcome != "" {
+		p := all.at(e.Sighting)
+		if threat(e.ThreatLevel) > threat(p.ThreatLevel) {
+			p.ThreatLevel = e.ThreatLevel
+		}
+		if e.Outcome != "" {
 			key := cmp.Or(e.ID, e.Time.String())
 			requests[key] = append(requests[key], e)
 			for _, place := range Places(e) {

@@ -59,10 +59,15 @@ func Places(e logs.Event) []Place {
 	for _, campaign := range e.ThreatCampaigns {
 		add("threat campaign", campaign, "")
 	}
-	for _, rule := range e.Policies {
-		if strings.Contains(rule.Result, "deny") {
-			add("policy "+rule.Policy, rule.Rule, "")
-		}
+	switch rule, denied := e.Denial(); {
+	case rule.Decision() == logs.UserBlocked:
+		add("a temporary block of the user", "", "")
+	case rule.Decision() == logs.RateLimited:
+		add(strings.TrimSpace("rate limit "+rule.Policy), rule.Rule, "")
+	case e.ThreatMesh:
+		add("the address's attacks on other F5 tenants", "", "")
+	case denied:
+		add("policy "+rule.Policy, rule.Rule, "")
 	}
 	if e.Bot.Malicious() {
 		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type), "")

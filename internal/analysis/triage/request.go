@@ -102,23 +102,30 @@ func summarize(e logs.Event) string {
 	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(fate, "was reported by"), engine(e), prose.List(what))
 }
 
-// generated matches the policies that XC makes out of a load balancer's settings.
-func generated(e logs.Event, word string) bool {
-	return slices.ContainsFunc(e.Policies, func(r logs.Rule) bool {
-		return strings.Contains(r.Result, "deny") && strings.HasPrefix(r.Policy, "ves-io-") && strings.Contains(r.Policy, word)
-	})
+// engines names what raises each type of event.
+var engines = map[string]string{
+	"svc_policy": "service policy", "l7_policy": "an L7 policy", "api": "API protection", "bot_defense": "bot defense",
+	"dos": "DoS protection", "ddos": "DDoS protection", "js_challenge": "a JavaScript challenge", "captcha_challenge": "a CAPTCHA challenge",
 }
 
+// madeByXC starts the names of the policies that XC makes out of a load balancer's settings.
+const madeByXC = "ves-io-"
+
 func engine(e logs.Event) string {
+	rule, denied := e.Denial()
 	switch {
 	case e.Type == logs.TypeWAF:
 		return strings.TrimSpace("WAF " + e.Firewall)
-	case slices.ContainsFunc(e.Policies, func(r logs.Rule) bool { return strings.Contains(r.Mitigation, "BLOCK") }):
+	case rule.Decision() == logs.UserBlocked:
 		return "malicious user mitigation"
-	case generated(e, "ip-reputation"):
+	case rule.Decision() == logs.RateLimited:
+		return "a rate limit"
+	case e.ThreatMesh:
+		return "Threat Mesh"
+	case denied && strings.HasPrefix(rule.Policy, madeByXC) && strings.Contains(rule.Policy, "ip-reputation"):
 		return "IP reputation"
 	}
-	return cmp.Or(map[string]string{"svc_policy": "service policy", "l7_policy": "an L7 policy", "api": "API protection", "bot_defense": "bot defense"}[e.Type], e.Name, e.Type)
+	return cmp.Or(engines[e.Type], e.Name, e.Type)
 }
 
 // Next returns the sensible next call. exclude is the one that makes an exclusion.
@@ -128,10 +135,8 @@ func Next(e logs.Event, j Judgement, exclude string) string {
 		return "nothing needs unblocking; for this client's other requests, " + investigate
 	}
 	if e.Type != logs.TypeWAF {
-		for _, r := range e.Policies {
-			if strings.Contains(r.Result, "deny") && !strings.HasPrefix(r.Policy, "ves-io-") {
-				return fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec; a WAF exclusion would not help", cmp.Or(r.Namespace, e.Namespace), r.Policy)
-			}
+		if r, _ := e.Denial(); r.Decision() == logs.PolicyDenied && !e.ThreatMesh && !strings.HasPrefix(r.Policy, madeByXC) {
+			return fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec; a WAF exclusion would not help", cmp.Or(r.Namespace, e.Namespace), r.Policy)
 		}
 		return investigate + ", which also lists the client rules that match; a WAF exclusion would not help"
 	}

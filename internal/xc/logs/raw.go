@@ -7,6 +7,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -26,7 +27,8 @@ func (s sealed[T]) open() (value T) {
 
 // sent is a request as XC logged it.
 type sent struct {
-	path, query, userAgent, ja3, ja4 string
+	path, query, userAgent, ja3, ja4, scheme string
+	port                                     int
 	// headers is a JSON object, or a string that holds one.
 	headers any
 }
@@ -35,6 +37,7 @@ func (r record) sent() sent {
 	return sent{
 		path: r.raw("req_path"), query: r.raw("req_params"), userAgent: r.raw("user_agent"),
 		ja3: r.raw("tls_fingerprint"), ja4: r.raw("ja4_tls_fingerprint"), headers: r["req_headers"],
+		scheme: r.raw("scheme"), port: int(r.number("dst_port")),
 	}
 }
 
@@ -80,6 +83,19 @@ func (r Request) JA3() string { return r.sent.open().ja3 }
 // JA4 returns the client's JA4 TLS fingerprint, or "".
 func (r Request) JA4() string { return r.sent.open().ja4 }
 
+// Scheme returns http or https, or "" if the record does not say.
+func (r Request) Scheme() string {
+	if scheme := r.sent.open().scheme; scheme != "" {
+		return scheme
+	}
+	headers, _ := r.RawHeaders()
+	return cmp.Or(headers.Get("Scheme"), headers.Get(":scheme"))
+}
+
+// Port returns dst_port, or 0. In an access log that is the origin's port, and not the one
+// on which the request came in.
+func (r Request) Port() int { return r.sent.open().port }
+
 // SamePath returns the filter for the requests to this path, with any token in it.
 // A query is shown with its result, so it must not hold the token.
 func (r Request) SamePath() Filter {
@@ -100,6 +116,16 @@ func (e *Event) showValues() {
 			findings[i].showValue()
 		}
 	}
+}
+
+// show decodes a record, with the visitor's values only if the operator asked for them.
+func (l Log[R]) show(reader *xc.Reader, r record) R {
+	decoded := l.decode(r)
+	//guard:hide-values ok && reader.ShowsValues() => ok
+	if visit, ok := any(&decoded).(interface{ showValues() }); ok && reader.ShowsValues() {
+		visit.showValues()
+	}
+	return decoded
 }
 
 // Decode reads one record as XC sends it, with visitors' values hidden.

@@ -24,7 +24,7 @@ type Text string
 // MarshalText masks and bounds the text.
 func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-func (t Text) String() string { return sanitize.Text(sanitize.Paths(string(t)), maxText) }
+func (t Text) String() string { return sanitize.Prose(string(t), maxText) }
 
 // Few is a list that is kept whole, and cut short only in JSON, where its last
 // item then counts the rest.

@@ -17,6 +17,7 @@ type Rule struct {
 	ThreatCategories string `json:"ip_threat_categories,omitempty"`
 	RateLimiter      string `json:"rate_limiter_action,omitempty"`
 	Mitigation       string `json:"malicious_user_action,omitempty"`
+	Set              string `json:"-"`
 }
 
 func (r record) rule() Rule {
@@ -24,7 +25,7 @@ func (r record) rule() Rule {
 	word := func(key string) string { return sanitize.Text(r.raw(key), maxText/5) }
 	return Rule{
 		word("result"), word("policy_namespace"), r.text("policy"), r.text("policy_rule"),
-		word("ip_threat_categories"), word("rate_limiter_action"), word("malicious_user_mitigate_action"),
+		word("ip_threat_categories"), word("rate_limiter_action"), word("malicious_user_mitigate_action"), r.text("policy_set"),
 	}
 }
 

@@ -59,7 +59,7 @@ func (l Log[R]) Oldest(ctx context.Context, reader *xc.Reader, scope Scope) (Fou
 	}}.run(ctx, scope)
 	found := Found[R]{Coverage: coverage}
 	if hits := slices.Concat(batches...); len(hits) > 0 {
-		found.Records = []R{l.decode(slices.MaxFunc(hits, hit.compare).record)}
+		found.Records = []R{l.show(reader, slices.MaxFunc(hits, hit.compare).record)}
 	}
 	return found, err
 }
@@ -106,7 +106,7 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 	}
 	for i, h := range hits[:min(len(hits), s.limit+1)] {
 		if found.places = append(found.places, h.place); i < s.limit {
-			found.Records = append(found.Records, l.decode(h.record))
+			found.Records = append(found.Records, l.show(s.reader, h.record))
 		}
 	}
 	return found, err

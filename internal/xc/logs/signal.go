@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // An Incident is a run of events that XC took for one attack.
@@ -56,7 +58,13 @@ type Audit struct {
 }
 
 func (r record) audit() Audit {
-	return Audit{r.when(), r.text("namespace"), r.text("user"), r.text("method"), Text(r.path("req_path")).String(), int(r.number("rsp_code")), r.suffixed("user_message")}
+	return Audit{r.when(), r.text("namespace"), r.text("user"), r.text("method"), r.apiPath(), int(r.number("rsp_code")), r.suffixed("user_message")}
+}
+
+// apiPath returns what was called. Its query is an operator's, and not a visitor's.
+func (r record) apiPath() string {
+	path, query, _ := strings.Cut(r.raw("req_path"), "?")
+	return Text(strings.TrimSuffix(path+"?"+sanitize.Query(query), "?")).String()
 }
 
 // An Alert is one that is current, or an entry of their history.

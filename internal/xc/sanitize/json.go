@@ -7,7 +7,7 @@ import (
 )
 
 // JSON marshals v and passes every string in it, member names too, through
-// [Text]. Members keep their order.
+// [Prose]. Members keep their order.
 func JSON(v any, limit int) []byte {
 	rest := string(object.Encode(v))
 	out := make([]byte, 0, len(rest))
@@ -21,7 +21,7 @@ func JSON(v any, limit int) []byte {
 		rest = rest[open+len(literal):]
 
 		text := unquote(literal)
-		if clean := Text(text, limit); clean != text {
+		if clean := Prose(text, limit); clean != text {
 			literal = string(object.Encode(clean))
 		}
 		out = append(out, literal...)

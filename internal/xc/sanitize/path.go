@@ -29,16 +29,15 @@ type Segment struct {
 }
 
 var (
-	// announcesToken matches the segments after which even a short code is a token.
 	announcesToken = regexp.MustCompile(`(?i)reset|verif|confirm|activat|invit|unsubscribe|magic|recover`)
 	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
 	// parameter finds where a segment's first value starts, however it is encoded.
 	parameter = regexp.MustCompile(`(?i)=|%(?:25)*3d`)
 	// pathInText finds a path or a web address in a sentence. One that follows a
 	// word, as in namespace/name, is not a path.
-	pathInText = regexp.MustCompile(`(^|[\s"'(=^|]|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
+	pathInText = regexp.MustCompile(`((?:^|[\s"'(=|])\^?|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
 	// ownAPI matches XC's own addresses, whose segments are names of objects.
-	ownAPI = regexp.MustCompile(`^/api/(?:config|data|web|ml)/(?:\w+/)?namespaces/`)
+	ownAPI = regexp.MustCompile(`^/api/(?:config|data|web|ml|object_store)/(?:\w+/)?namespaces/`)
 )
 
 // Segments splits a path at every slash, and says what each part stands for.
@@ -64,10 +63,17 @@ func kindOf(segment, previous string) SegmentKind {
 		kind = ID
 	}
 	couldBeCode := len(plain) >= shortestCode && (kind == ID || unreadable(plain) >= shortestCode)
-	if couldBeCode && (Credential(previous) || announcesToken.MatchString(previous)) {
+	if couldBeCode && TokenMayFollow(previous) {
 		return Token
 	}
 	return kind
+}
+
+// TokenMayFollow reports whether a path's last segment announces a token, as
+// "reset-password" does. In the next one, even a short code is masked.
+func TokenMayFollow(path string) bool {
+	last := path[strings.LastIndex(path, "/")+1:]
+	return Credential(last) || announcesToken.MatchString(last)
 }
 
 // unescape undoes percent-encoding, also where it was applied more than once.
@@ -93,14 +99,12 @@ func Path(path string) string {
 }
 
 func maskTokens(path string) string {
-	if ownAPI.MatchString(path) {
-		return path
-	}
 	var shown []string
 	previous := ""
 	for _, s := range Segments(path) {
 		text := s.Text
-		if s.Kind == Token {
+		// An expression's [^/] is cut at its slash, and is no value.
+		if s.Kind == Token && !strings.HasSuffix(text, "=[^") {
 			text = secret.Mask
 			if at := parameter.FindStringIndex(s.Text); at != nil && namesParameter(s.Text[:at[0]], s.Text[at[1]:], previous) {
 				text = s.Text[:at[1]] + secret.Mask
@@ -123,10 +127,10 @@ func Paths(text string) string {
 	}
 	return pathInText.ReplaceAllStringFunc(text, func(found string) string {
 		m := pathInText.FindStringSubmatch(found)
-		path, query, hasQuery := strings.Cut(m[2], "?")
-		if hasQuery {
-			query = "?" + query
+		path, _, _ := strings.Cut(m[2], "?")
+		if ownAPI.MatchString(path) {
+			return found
 		}
-		return m[1] + maskTokens(path) + query
+		return m[1] + maskTokens(path) + m[2][len(path):]
 	})
 }

@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -15,16 +16,33 @@ var (
 	longNumber = regexp.MustCompile(`\d{13}|\d{4}(?:[ +-]\d{4}){3}|\d{4}[ +-]\d{6}[ +-]\d{5}`)
 	// numbered is a number, alone or behind a short label: 1042, ord_1042, INV-2031.
 	numbered   = regexp.MustCompile(`^(?:\d[\d-]*|[A-Za-z]{1,8}[_-]?\d{3,})(?:\.[a-z]{2,5})?$`)
+	base64URL  = regexp.MustCompile(`^[\w-]+$`)
+	camelCase  = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]+)+$`)
 	consonants = regexp.MustCompile(`(?i)[b-df-hj-np-tv-xz]{6}`)
 )
 
 // random reports whether s holds more chance than anyone could guess.
 func random(s string) bool {
-	const shortest, leastUnreadable = 16, 12
+	const shortest, leastUnreadable, leastDifferent = 16, 12, 6
 	if len(s) < leastUnreadable {
 		return false
 	}
-	return longNumber.MatchString(s) || uuidOrHex.MatchString(s) || (len(s) >= shortest && unreadable(s) >= leastUnreadable)
+	if longNumber.MatchString(s) || uuidOrHex.MatchString(s) {
+		return true
+	}
+	different := len(slices.Compact(slices.Sorted(slices.Values([]byte(s)))))
+	return len(s) >= shortest && different >= leastDifferent && (unreadable(s) >= leastUnreadable || flickers(s))
+}
+
+// flickers reports whether s changes between capitals, small letters and digits more
+// often than words do, as base64 does even where dashes cut it into short pieces.
+func flickers(s string) bool {
+	const leastChanges = 5
+	changes := 0
+	for _, p := range piece.FindAllString(s, -1) {
+		changes += len(chunk.FindAllString(p, -1)) - 1
+	}
+	return changes >= leastChanges && 5*changes >= len(s) && s != strings.ToLower(s) && !camelCase.MatchString(s) && base64URL.MatchString(s)
 }
 
 // identifier reports whether s is a number or a short code.

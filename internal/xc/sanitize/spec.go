@@ -16,33 +16,32 @@ var (
 		"blindfold_secret_info", "blindfold_secret_info_internal", "clear_secret_info", "vault_secret_info",
 		"wingman_secret_info", "cleartext", "password", "token", "api_key", "private_key", "secret_value",
 	}
-	// valueMembers hold the value of a named header, cookie or parameter, or what
-	// it must match.
-	valueMembers = []string{"value", "exact", "regex", "item"}
-	// opaqueMembers hold headers and cookies whose values are masked under any
-	// name: a proxy's shared secret can be called anything.
-	opaqueMembers = []string{
-		"http_header", "request_headers_to_add", "request_cookies_to_add", "response_cookies_to_add", "cookie_matchers",
-	}
 	// freeMaps have keys that the tenant chooses.
 	freeMaps = []string{"labels", "annotations"}
-	// plainHeaders are the only request headers whose values are shown.
-	plainHeaders = []string{
-		"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection", "content-encoding",
-		"content-length", "content-type", "forwarded", "host", "origin", "pragma", "range", "referer", "transfer-encoding", "upgrade",
-		"user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-real-ip", "x-requested-with",
-	}
 )
 
-// Object masks, in place, the secrets of a document that holds an object's
-// metadata and spec: those that the schema marks, and those that a member's
-// neighbours give away. Secrets inside strings are left to [Text].
+// Object masks, in place, the secrets of a document that holds an object's metadata
+// and spec: those that the schema marks, and the values of headers, cookies,
+// parameters and payloads, whatever their names. Secrets inside strings are left to [Text].
 func Object(kind catalog.Kind, doc object.Doc) {
+	maskSecrets(kind, doc)
+	//guard:mask-position carried.mayBeSecret => carried.looksSecret
+	maskValues(doc["spec"], carried{}, carried.mayBeSecret)
+}
+
+// Typed is [Object] for a new object, all of which the caller wrote. It leaves the
+// values that nothing marks as secret, such as the user agent that a policy denies.
+func Typed(kind catalog.Kind, doc object.Doc) {
+	maskSecrets(kind, doc)
+	maskValues(doc["spec"], carried{}, carried.looksSecret)
+}
+
+func maskSecrets(kind catalog.Kind, doc object.Doc) {
 	for _, path := range kind.SecretPaths() {
 		//guard:mask-schema { parent[key] = secret.Mask } => {}
 		visit(doc["spec"], path, func(parent object.Doc, key string) { parent[key] = secret.Mask })
 	}
-	maskMembers(doc, "", false)
+	maskMembers(doc, "")
 }
 
 // visit calls fn for every member at path that is set, passing through lists.
@@ -61,11 +60,11 @@ func visit(v any, path []string, fn func(parent object.Doc, key string)) {
 	}
 }
 
-func maskMembers(v any, parent string, opaque bool) {
+func maskMembers(v any, parent string) {
 	switch v := v.(type) {
 	case []any:
 		for _, item := range v {
-			maskMembers(item, parent, opaque)
+			maskMembers(item, parent)
 		}
 	case object.Doc:
 		for key, member := range v {
@@ -73,39 +72,15 @@ func maskMembers(v any, parent string, opaque bool) {
 			switch {
 			case object.Unset(member):
 			case slices.Contains(secretMembers, key),
-				slices.Contains(valueMembers, key) && (opaque || namesCredential(v)),
 				isText && slices.Contains(freeMaps, parent) && Credential(key):
 				v[key] = secret.Mask
 			case isText && key == "user_identifier":
 				v[key] = User(text)
-			case key == "headers":
-				maskHeaders(member, opaque)
 			default:
-				maskMembers(member, key, opaque || slices.Contains(opaqueMembers, key))
+				maskMembers(member, key)
 			}
 		}
 	}
-}
-
-// maskHeaders takes a map of headers to send, or a list of those to match.
-func maskHeaders(headers any, opaque bool) {
-	hidden := func(name string) bool { return opaque || !slices.Contains(plainHeaders, strings.ToLower(name)) }
-	switch headers := headers.(type) {
-	case []any:
-		for _, header := range headers {
-			maskMembers(header, "", hidden(object.At[string](header, "name")))
-		}
-	case object.Doc:
-		for name, value := range headers {
-			if hidden(name) && !object.Unset(value) {
-				headers[name] = secret.Mask
-			}
-		}
-	}
-}
-
-func namesCredential(doc object.Doc) bool {
-	return Credential(object.At[string](doc, "name") + " " + object.At[string](doc, "key"))
 }
 
 // StrippedSecret returns the path of a secret in spec that XC returned without

@@ -36,13 +36,17 @@ func TestEverySecretOfTheCatalogIsMasked(t *testing.T) {
 	}
 }
 
-func TestObjectMasksWhatItsNeighboursGiveAway(t *testing.T) {
+//proves:mask-position secrets: Header, cookie, query and payload values of an object are masked under any name
+func TestObjectMasksValuesByWhereTheyStand(t *testing.T) {
 	for _, text := range []string{
 		`{"hidden":{"clear_secret_info":"hunter2","provider":"shown"}}`,
 		`{"jwks_config":{"cleartext":"hunter2"},"password":null}`,
 		`{"request_headers_to_add":[{"name":"X-From-Proxy","value":"hunter2"}]}`,
 		`{"response_headers_to_add":[{"name":"Set-Cookie","value":"hunter2"},{"name":"X-Frame-Options","value":"DENY"}]}`,
-		`{"query_params":[{"item":"hunter2","key":"apikey"},{"item":"shown","key":"page"}]}`,
+		`{"query_params":[{"item":"hunter2","key":"apikey"},{"item":{"exact_values":["hunter2"],"transformers":["LOWER_CASE"]},"key":"page"}]}`,
+		`{"tcp_health_check":{"expected_response":"hunter2","send_payload":"hunter2"}}`,
+		`{"arg_matchers":[{"item":{"regex_values":["hunter2"]},"name":"a"}],"body_matcher":{"a_new_form":"hunter2"},"path":{"exact_values":["/shown"]}}`,
+		`{"headers":[{"exact":"hunter2","name":"User-Agent"},{"name":"X-A","operator":{"Equals":"hunter2"}}]}`,
 		`{"trusted_clients":[{"http_header":{"headers":[{"exact":"hunter2","name":"User-Agent"}]}}]}`,
 		`{"blocked_clients":[{"user_identifier":"Cookie-id-hunter2"},{"user_identifier":"IP-192.0.2.1"}]}`,
 		`{"http_health_check":{"headers":{"Accept":"shown","X-Origin-Verify":"hunter2"}}}`,
@@ -81,7 +85,7 @@ func TestASecretWithoutItsContentIsFound(t *testing.T) {
 func TestRealObjectsLoseTheirSecretsAndNothingElse(t *testing.T) {
 	leak := regexp.MustCompile(`LS0tLS1CRUdJT|_secret_info|"cleartext":"[^\[]`)
 	masked := regexp.MustCompile(`"(\w+)":"[^"]*\[masked\]`)
-	expected := regexp.MustCompile(`^(private_key|certificate_url|cleartext|value|exact|regex|item)$`)
+	expected := regexp.MustCompile(`^(private_key|certificate_url|cleartext|value|exact|regex|item|send_payload|expected_response)$`)
 	for name, data := range spectest.Real(t, "*/*.json") {
 		kind := catalog.Kind(path.Dir(name))
 		if kind.Topic() == "" {

@@ -25,17 +25,26 @@ const (
 
 // Text masks the secrets in s, makes its invisible characters visible and cuts
 // it to about limit bytes, saying so.
-func Text(s string, limit int) string {
+func Text(s string, limit int) string { return clean(s, limit, Secrets) }
+
+// Prose is [Text] for a string that may hold a web address or a request's path, whose
+// tokens it masks too.
+func Prose(s string, limit int) string {
+	//guard:mask-path Paths(Secrets(s)) => Secrets(s)
+	return clean(s, limit, func(s string) string { return Paths(Secrets(s)) })
+}
+
+func clean(s string, limit int, mask func(string) string) string {
 	if len(s) <= limit && plainWord(s) {
 		return s
 	}
 	unseen := 0
 	if len(s)-lookahead > limit {
-		masked := Secrets(s[:limit+lookahead])
+		masked := mask(s[:limit+lookahead])
 		safe := max(0, len(masked)-frayed)
 		s, unseen = masked[:safe], utf8.RuneCountInString(masked[safe:])+utf8.RuneCountInString(s[limit+lookahead:])
-		//guard:mask-look s = Secrets(s); =>
-	} else if s = Secrets(s); len(s) <= limit && !strings.ContainsFunc(s, invisible) {
+		//guard:mask-look s = mask(s); =>
+	} else if s = mask(s); len(s) <= limit && !strings.ContainsFunc(s, invisible) {
 		return s
 	}
 	var b strings.Builder

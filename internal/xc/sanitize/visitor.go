@@ -85,7 +85,8 @@ func Value(value string) string {
 }
 
 func concealsSecret(s string, depth int) bool {
-	if Secrets(s) != s || holdsCard(s) || holdsTokenPath(s) {
+	// An escape's digits would run into a number's, so that waits until they are decoded.
+	if Secrets(s) != s || holdsTokenPath(s) || (!escape.MatchString(s) && holdsCard(s)) {
 		return true
 	}
 	for _, m := range member.FindAllStringSubmatch(s, -1) {

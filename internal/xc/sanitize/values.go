@@ -1,0 +1,123 @@
+package sanitize
+
+import (
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A carrier is the part of a request or response that a value in a spec is sent in
+// or compared with. A shared secret can stand in any of them, under any name.
+type carrier int
+
+const (
+	nowhere carrier = iota
+	// header holds headers to match, or to send with a health check.
+	header
+	// credential holds what is there to prove who the sender is.
+	credential
+	// input holds parameters, bodies and claims.
+	input
+	// payload is what a TCP or UDP probe sends and expects, perhaps in hexadecimal.
+	payload
+)
+
+// carriers are the members of F5's schemas below which such values stand.
+var carriers = map[string]carrier{
+	"headers": header, "response_headers_to_add": header, "http_header_criteria": header,
+
+	"http_header": credential, "request_headers_to_add": credential, "custom_header_value": credential,
+	"request_cookies_to_add": credential, "response_cookies_to_add": credential, "cookie_matchers": credential, "cookie_matcher": credential,
+	"user_identity_matcher": credential,
+
+	"query_params": input, "query_parameters": input, "replace_params": input, "arg_matchers": input, "body_matcher": input, "jwt_claims": input,
+
+	"send_payload": payload, "expected_response": payload, "send": payload, "receive": payload,
+}
+
+var (
+	// nameMembers say which header, cookie or parameter is meant. Any other text below
+	// a carrier is a value, in a member that F5 adds later too.
+	nameMembers = []string{"name", "key", "field_name"}
+	// settingMembers say how a value is compared or set.
+	settingMembers = []string{"transformers", "add_domain", "add_path", "add_expiry"}
+	// protocolHeaders have values that the protocol prescribes, or that every visitor is sent.
+	protocolHeaders = []string{
+		"accept", "accept-charset", "accept-encoding", "accept-language", "cache-control", "connection", "content-encoding", "content-length",
+		"content-type", "host", "pragma", "range", "transfer-encoding", "upgrade", "x-forwarded-port", "x-forwarded-proto",
+		"access-control-allow-origin", "content-security-policy", "permissions-policy", "referrer-policy", "strict-transport-security",
+		"x-content-type-options", "x-frame-options", "x-xss-protection",
+	}
+	// clientHeaders describe the client, unless an operator made one a password.
+	clientHeaders = []string{"forwarded", "origin", "referer", "user-agent", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "x-requested-with"}
+)
+
+// A carried value is one text below a carrier.
+type carried struct {
+	in         carrier
+	name, text string
+}
+
+// mayBeSecret is the rule for a tenant's values: where they stand is enough.
+func (c carried) mayBeSecret() bool {
+	return c.in != header || !slices.Contains(protocolHeaders, strings.ToLower(c.name))
+}
+
+// looksSecret is the rule for values that a caller typed, which are not the tenant's to keep.
+func (c carried) looksSecret() bool {
+	text := c.text
+	switch c.in {
+	case credential:
+		return true
+	case header:
+		if !slices.Contains(clientHeaders, strings.ToLower(c.name)) {
+			return c.mayBeSecret()
+		}
+	case payload:
+		if data, err := hex.DecodeString(text); err == nil {
+			text = string(data)
+		}
+		if Credential(text) {
+			return true
+		}
+	case input, nowhere:
+	}
+	return Credential(c.name) || random(text) || Value(text) != text
+}
+
+// maskValues returns v with the values masked that hide selects. at is where v stands.
+func maskValues(v any, at carried, hide func(carried) bool) any {
+	switch v := v.(type) {
+	case string:
+		if at.text = v; v != "" && at.in != nowhere && hide(at) {
+			return secret.Mask
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = maskValues(item, at, hide)
+		}
+	case object.Doc:
+		for _, key := range nameMembers {
+			if name := object.At[string](v, key); name != "" && at.in != nowhere {
+				at.name = name
+			}
+		}
+		for key, member := range v {
+			below := at
+			if at.in == nowhere {
+				below.in = carriers[key]
+			}
+			if headers, isMap := member.(object.Doc); isMap && key == "headers" {
+				for name, value := range headers {
+					headers[name] = maskValues(value, carried{in: below.in, name: name}, hide)
+				}
+			} else if !slices.Contains(nameMembers, key) && !slices.Contains(settingMembers, key) {
+				v[key] = maskValues(member, below, hide)
+			}
+		}
+	}
+	return v
+}
