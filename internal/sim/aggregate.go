@@ -155,13 +155,32 @@ const keySeparator = "\x00"
 
 // groupBy files each record, in order, under every combination of its values for keys.
 func groupBy(records []*record, keys ...string) map[string][]*record {
+	switch {
+	case len(records) == 0:
+		return nil
+	case len(keys) == 0:
+		return map[string][]*record{"": records}
+	}
 	groups := map[string][]*record{}
+	distinct := column(keys[0], func(found []string) []string {
+		slices.Sort(found)
+		return slices.Compact(found)
+	})
 	for _, r := range records {
-		for _, joined := range combinations(r.doc, keys) {
-			groups[joined] = append(groups[joined], r)
+		for _, value := range distinct(r) {
+			groups[value] = append(groups[value], r)
 		}
 	}
-	return groups
+	if len(keys) == 1 {
+		return groups
+	}
+	nested := map[string][]*record{}
+	for head, group := range groups {
+		for tail, members := range groupBy(group, keys[1:]...) {
+			nested[head+keySeparator+tail] = members
+		}
+	}
+	return nested
 }
 
 // labelled takes apart the name that groupBy gave to a group.
@@ -171,23 +190,4 @@ func labelled(labels []string, joined string) Doc {
 		doc[labels[i]] = value
 	}
 	return doc
-}
-
-func combinations(doc Doc, keys []string) []string {
-	if len(keys) == 0 {
-		return []string{""}
-	}
-	heads := values(doc, keys[0])
-	slices.Sort(heads)
-	heads = slices.Compact(heads)
-	if len(keys) == 1 {
-		return heads
-	}
-	var all []string
-	for _, tail := range combinations(doc, keys[1:]) {
-		for _, head := range heads {
-			all = append(all, head+keySeparator+tail)
-		}
-	}
-	return all
 }

@@ -165,8 +165,7 @@ func (t *Tenant) stagedSignatures(c call) (Doc, error) {
 	staged := []Doc{}
 	ref, _ := lb.target([]string{"app_firewall"}, at[Doc](lb.spec, "app_firewall"))
 	if firewall := t.lookup(ref); firewall != nil {
-		detection := at[Doc](firewall.spec, "detection_settings")
-		if detection["stage_new_signatures"] != nil || detection["stage_new_and_updated_signatures"] != nil {
+		if stages(at[Doc](firewall.spec, "detection_settings")) {
 			releases := signatureReleases()
 			staged = releases[len(releases)-1:]
 		}

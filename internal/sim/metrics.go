@@ -83,9 +83,14 @@ func (s sampler) points(log []*record, m measure) []Doc {
 	return points
 }
 
-func number(doc Doc, key string) float64 {
-	n, _ := strconv.ParseFloat(fmt.Sprint(doc[key]), 64) // what is missing counts as 0
+// number reads a JSON number, or a string that holds one. What is missing counts as 0.
+func number(v any) float64 {
+	n, _ := strconv.ParseFloat(fmt.Sprint(v), 64)
 	return n
+}
+
+func numbers(key string) func(*record) float64 {
+	return column(key, func(found []string) float64 { return number(strings.Join(found, "")) })
 }
 
 // count measures the requests that the records matching filter stand for.
@@ -93,10 +98,9 @@ func count(filter string) measure {
 	q, err := parseQuery(filter)
 	must(err)
 	return func(records []*record, _ time.Duration) (total float64) {
-		for _, r := range records {
-			if q.matches(r.doc) {
-				total += 1 / cmp.Or(number(r.doc, "sample_rate"), 1)
-			}
+		sampleRate := numbers("sample_rate")
+		for _, r := range q.keep(records) {
+			total += 1 / cmp.Or(sampleRate(r), 1)
 		}
 		return total
 	}
@@ -109,8 +113,9 @@ func rate(filter string) measure {
 
 func mean(key string) measure {
 	return func(records []*record, _ time.Duration) (average float64) {
+		value := numbers(key)
 		for _, r := range records {
-			average += number(r.doc, key) / float64(len(records))
+			average += value(r) / float64(len(records))
 		}
 		return average
 	}
@@ -121,9 +126,9 @@ func percentile(p int) measure {
 		if len(records) == 0 {
 			return 0
 		}
-		durations := make([]float64, len(records))
+		durations, duration := make([]float64, len(records)), numbers("total_duration_seconds")
 		for i, r := range records {
-			durations[i] = number(r.doc, "total_duration_seconds")
+			durations[i] = duration(r)
 		}
 		slices.Sort(durations)
 		return durations[len(durations)*p/100]

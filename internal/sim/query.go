@@ -67,35 +67,36 @@ func acceptor(quoted string, isRegex bool) (func(string) bool, error) {
 }
 
 // valuesIn also looks among the labels, where an alert keeps its keys.
-func (m matcher) valuesIn(doc Doc) []string {
-	if found := values(doc, m.key); found != nil {
+func valuesIn(doc Doc, key string) []string {
+	if found := values(doc, key); found != nil {
 		return found
 	}
-	return values(doc["labels"], m.key)
+	return values(doc["labels"], key)
+}
+
+func (m matcher) holds(found []string) bool {
+	return slices.ContainsFunc(found, m.accepts) != m.negated
 }
 
 func (q query) matches(doc Doc) bool {
-	for _, m := range q {
-		if slices.ContainsFunc(m.valuesIn(doc), m.accepts) == m.negated {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(q, func(m matcher) bool { return !m.holds(valuesIn(doc, m.key)) })
 }
 
 // filter returns the matching records of log within w, in a new slice. A key
 // that no record has matches nothing, even when negated, and is no error.
 func (q query) filter(log []*record, w window) []*record {
 	for _, m := range q {
-		if !slices.ContainsFunc(log, func(r *record) bool { return m.valuesIn(r.doc) != nil }) {
+		if m.negated && !slices.ContainsFunc(log, column(m.key, func(found []string) bool { return found != nil })) {
 			return nil
 		}
 	}
-	var hits []*record
-	for _, r := range w.slice(log) {
-		if q.matches(r.doc) {
-			hits = append(hits, r)
-		}
+	return q.keep(w.slice(log))
+}
+
+func (q query) keep(records []*record) []*record {
+	hits := slices.Clone(records)
+	for _, m := range q {
+		hits = slices.DeleteFunc(hits, column(m.key, func(found []string) bool { return !m.holds(found) }))
 	}
 	return hits
 }

@@ -18,6 +18,8 @@ const (
 	AccessLogs      Source = "access logs"
 	AuditLogs       Source = "audit logs"
 	AlertHistory    Source = "alert history"
+
+	ruleHits Source = "rule hits" // what the counters of service policies are made from; never sampled
 )
 
 // member names the list in which a response carries the source's records.
@@ -34,13 +36,35 @@ func (s Source) member() string {
 	}
 }
 
+// record is one entry of a log. Copies share their body, which is what makes a million affordable.
 type record struct {
-	time time.Time
-	doc  Doc
-	text func() string
+	time   time.Time
+	serial int // orders the records of one time
+	body   *body
+	own    *variation // nil unless it is a copy
 }
 
-func oldestFirst(a, b *record) int { return a.time.Compare(b.time) }
+// body is built when it is first read, since most tests read few of a tenant's logs.
+type body struct{ doc func() Doc }
+
+func newRecord(namespace string, when time.Time, build func() Doc) *record {
+	return &record{time: when.Truncate(time.Millisecond), body: &body{sync.OnceValue(func() Doc {
+		doc := build()
+		doc["namespace"] = cmp.Or(at[string](doc, "namespace"), namespace)
+		doc["tenant"] = cmp.Or(at[string](doc, "tenant"), TenantID)
+		return doc
+	})}}
+}
+
+func (r *record) text() string {
+	doc := r.body.doc()
+	if r.own != nil {
+		doc = r.varied()
+	}
+	return string(encode(doc))
+}
+
+func oldestFirst(a, b *record) int { return cmp.Or(a.time.Compare(b.time), a.serial-b.serial) }
 
 // AddRecords adds records to a log, and creates the namespace. A record is
 // filed under its time, @timestamp or startsAt, or else a minute ago. It gets a
@@ -54,30 +78,44 @@ func (t *Tenant) AddRecords(source Source, namespace string, records ...Doc) {
 
 // addRecords keeps docs themselves, whose lists must be []any.
 func (t *Tenant) addRecords(source Source, namespace string, docs ...Doc) {
-	ns := t.ensure(namespace)
-	log := ns.records[source]
-	for _, doc := range docs {
-		doc["namespace"] = cmp.Or(at[string](doc, "namespace"), namespace)
-		doc["tenant"] = cmp.Or(at[string](doc, "tenant"), TenantID)
-		when, err := time.Parse(time.RFC3339, cmp.Or(at[string](doc, "time"), at[string](doc, "@timestamp"), at[string](doc, "startsAt")))
-		if err != nil {
-			when = time.Now().Add(-time.Minute)
-		}
-		log = append(log, &record{when, doc, sync.OnceValue(func() string { return string(encode(doc)) })})
+	records := make([]*record, len(docs))
+	for i, doc := range docs {
+		records[i] = newRecord(namespace, timeOf(doc), func() Doc { return doc })
 	}
-	slices.SortStableFunc(log, oldestFirst)
-	ns.records[source] = log
+	t.file(source, namespace, records)
 }
+
+func timeOf(doc Doc) time.Time {
+	when, err := time.Parse(time.RFC3339, cmp.Or(at[string](doc, "time"), at[string](doc, "@timestamp"), at[string](doc, "startsAt")))
+	if err != nil {
+		return time.Now().Add(-time.Minute)
+	}
+	return when
+}
+
+func (t *Tenant) file(source Source, namespace string, records []*record) {
+	for _, r := range records {
+		t.filed++
+		r.serial = t.filed
+	}
+	ns := t.ensure(namespace)
+	ns.records[source] = append(ns.records[source], records...)
+	slices.SortFunc(ns.records[source], oldestFirst)
+}
+
+// everyNamespace stands for the whole tenant in a search. No path can name it.
+const everyNamespace = ""
 
 // records returns a log, oldest first. The audit log of system covers the tenant.
 func (t *Tenant) records(source Source, namespace string) []*record {
-	if source != AuditLogs || namespace != "system" {
+	wholeTenant := namespace == everyNamespace || (source == AuditLogs && namespace == "system")
+	if !wholeTenant {
 		return t.in(namespace).records[source]
 	}
 	var all []*record
 	for _, ns := range t.namespaces {
 		all = append(all, ns.records[source]...)
 	}
-	slices.SortFunc(all, func(a, b *record) int { return cmp.Or(oldestFirst(a, b), cmp.Compare(a.text(), b.text())) })
+	slices.SortFunc(all, oldestFirst)
 	return all
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ type week struct {
 	now     time.Time
 	rand    *rand.Rand
 	records map[logID][]Doc
+	visits  map[string][]Visit // by namespace
 }
 
 type logID struct {
@@ -41,28 +43,28 @@ var (
 	}
 	api = site{
 		"prod",
-		Visit{LoadBalancer: "api", Monitoring: true, SampleRate: 0.1},
+		Visit{LoadBalancer: "api", SampleRate: 0.1},
 		36,
 		[]string{"GET /v1/orders", "POST /v1/orders", "GET /v1/users/17", "GET /v1/notes", "POST /v1/login"},
 	}
 	portal = site{
 		"prod",
-		Visit{LoadBalancer: "portal", Firewall: "baseline-waf"},
+		Visit{LoadBalancer: "portal"},
 		24,
 		[]string{"GET /", "GET /dashboard", "GET /reports", "POST /uploads/invoice"},
 	}
 	legacy  = site{"prod", Visit{LoadBalancer: "legacy"}, 8, []string{"GET /", "GET /catalog.php"}}
 	preview = site{
 		"staging",
-		Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", Firewall: "staging-waf", Monitoring: true, SampleRate: 0.1},
+		Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", SampleRate: 0.1},
 		24,
 		[]string{"GET /", "GET /products", "POST /cart"},
 	}
-	ledger = site{"finance", Visit{LoadBalancer: "ledger", Firewall: "baseline-waf"}, 4, []string{"GET /", "GET /invoices"}}
+	ledger = site{"finance", Visit{LoadBalancer: "ledger"}, 4, []string{"GET /", "GET /invoices"}}
 )
 
 func newWeek(now time.Time) *week {
-	return &week{now, rand.New(rand.NewPCG(1, 2)), map[logID][]Doc{}} //nolint:gosec // the week must be the same on every run
+	return &week{now, rand.New(rand.NewPCG(1, 2)), map[logID][]Doc{}, map[string][]Visit{}} //nolint:gosec // the week must be the same on every run
 }
 
 func (w *week) tell(t *Tenant) {
@@ -77,6 +79,9 @@ func (w *week) tell(t *Tenant) {
 	w.changes()
 	w.alerts(t)
 	w.discoveries(t)
+	for _, namespace := range slices.Sorted(maps.Keys(w.visits)) {
+		t.Send(namespace, w.visits[namespace]...)
+	}
 	for id, docs := range w.records {
 		t.addRecords(id.source, id.namespace, docs...)
 	}
@@ -103,6 +108,7 @@ func (w *week) visit(s site, age time.Duration, clientIP, request string) Visit 
 	v.Country, v.ASN = []string{"US", "DE", "GB", "FR", "IE"}[last%5], 64496+last%4
 	if strings.HasPrefix(clientIP, "203.0.113.") {
 		v.Country, v.ASN, v.UserAgent = "NL", 64510, "python-requests/2.32.3"
+		v.JA4 = "t13d1812h1_9b7e5d1c3f0a_1e2a42d68c0f"
 	}
 	return v
 }
@@ -120,17 +126,16 @@ func (w *week) ordinaryTraffic(s site) {
 		case i%40 == 39:
 			v.Method, v.Path, v.Status = http.MethodGet, "/favicon.ico", http.StatusNotFound
 		}
-		w.add(AccessLogs, s.namespace, v.AccessLog())
+		w.send(s, v)
 	}
 }
 
-// trip logs a visit that the WAF had something to say about, and returns its event.
-func (w *week) trip(s site, v Visit, signatures ...Signature) Doc {
-	v.Signatures, v.SampleRate = signatures, 1
-	event := v.WAFEvent()
-	w.add(Events, s.namespace, event)
-	w.add(AccessLogs, s.namespace, v.AccessLog())
-	return event
+func (w *week) send(s site, v Visit) { w.visits[s.namespace] = append(w.visits[s.namespace], v) }
+
+// trip sends a visit in which a firewall would find the signatures.
+func (w *week) trip(s site, v Visit, rating int, signatures ...Signature) {
+	v.Signatures, v.Rating, v.SampleRate = signatures, rating, 1
+	w.send(s, v)
 }
 
 func (w *week) falsePositives() {
@@ -142,10 +147,10 @@ func (w *week) falsePositives() {
 	}
 	v := w.visit(shop, 2*time.Hour, "198.51.100.10", "POST /checkout/address")
 	v.ID = FalsePositiveID
-	w.trip(shop, v, apostrophe...)["violation_rating"] = "3"
+	w.trip(shop, v, 3, apostrophe...)
 	for i := range 40 {
 		v := w.visit(shop, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(11+i%25), "POST /checkout/address")
-		w.trip(shop, v, apostrophe...)["violation_rating"] = "3"
+		w.trip(shop, v, 3, apostrophe...)
 	}
 
 	markup := Signature{
@@ -154,10 +159,10 @@ func (w *week) falsePositives() {
 	}
 	v = w.visit(api, 90*time.Minute, "198.51.100.100", "POST /v1/notes")
 	v.ID = WouldBlockID
-	w.trip(api, v, markup)["violation_rating"] = "3"
+	w.trip(api, v, 3, markup)
 	for i := range 60 {
 		v := w.visit(api, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(101+i%30), "POST /v1/notes")
-		w.trip(api, v, markup)["violation_rating"] = "3"
+		w.trip(api, v, 3, markup)
 	}
 }
 
@@ -181,19 +186,17 @@ func repertoire() []attack {
 func (w *week) attacks() {
 	launch := func(s site, v Visit, a attack) {
 		a.signature.Match = a.request
-		event := w.trip(s, v, a.signature)
-		event["violation_rating"], event["req_risk"] = "5", "high"
-		event["bot_info"] = Doc{"classification": "suspicious", "name": "python-requests", "type": "HTTP Library"}
+		v.Bot = Bot{Class: "suspicious", Name: "python-requests", Type: "HTTP Library"}
+		w.trip(s, v, 5, a.signature)
 	}
 	attacks := repertoire()
 	v := w.visit(shop, 45*time.Minute, AttackerIP, attacks[0].request)
 	v.ID = AttackID
 	launch(shop, v, attacks[0])
 	for _, a := range attacks {
-		for _, s := range []site{shop, shop, api, portal} {
+		for _, s := range []site{shop, shop, api, portal, legacy} {
 			launch(s, w.visit(s, w.sometime(outageAge, 9*time.Hour), AttackerIP, a.request), a)
 		}
-		w.add(AccessLogs, legacy.namespace, w.visit(legacy, w.sometime(outageAge, 9*time.Hour), AttackerIP, a.request).AccessLog())
 	}
 	for i := range 36 { // scanners come back to the same few tricks all week
 		s, a := []site{shop, api, portal}[i%3], attacks[i/3%len(attacks)]
@@ -209,17 +212,8 @@ func (w *week) otherEngines() {
 		if i == 0 {
 			v.ID, v.Time = PolicyBlockID, w.now.Add(-70*time.Minute)
 		}
-		v.Status, v.Details, v.SampleRate = http.StatusForbidden, "ext_authz_denied", 1
-		denial := Doc{"rsp_code_details": v.Details, "policy_hits": Doc{"policy_hits": []any{Doc{
-			"result": "deny", "policy": "deny-bad-actors", "policy_rule": "ves-io-service-policy-deny-bad-actors-deny-list", "policy_namespace": "prod",
-		}}}}
-		event := v.withDefaults().event("svc_policy_sec_event", "L7 Policy Violation", denial)
-		event["action"] = "block"
-		w.add(Events, shop.namespace, event)
-		log := v.AccessLog()
-		maps.Copy(log, denial)
-		log["has_sec_event"] = true
-		w.add(AccessLogs, shop.namespace, log)
+		v.SampleRate = 1
+		w.send(shop, v)
 	}
 	for range 5 {
 		v := w.visit(api, w.sometime(time.Hour, 6*day), w.customer(), "GET /v1/orders").withDefaults()
@@ -235,8 +229,7 @@ func (w *week) outage() {
 	for age := outageAge - time.Minute; age > time.Minute; age -= 4 * time.Minute {
 		v := w.visit(portal, age, w.customer(), portal.requests[w.rand.IntN(len(portal.requests))])
 		v.Status, v.Details = http.StatusServiceUnavailable, "upstream_reset_before_response_started{connection_failure}"
-		log := v.AccessLog()
-		log["response_flags"] = "UF"
-		w.add(AccessLogs, portal.namespace, log)
+		v.Flags = "UF"
+		w.send(portal, v)
 	}
 }

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	maxLimit   = 500
-	scrollLife = 2 * time.Minute
-	maxScrolls = 1024
+	maxLimit       = 500
+	scrollLife     = 2 * time.Minute
+	maxScrolls     = 1024
+	maxScrollDepth = 10_000 // a scroll ends here in silence, whatever total_hits says
 
 	auditRetention = 30 * day
 )
@@ -98,7 +99,8 @@ func (t *Tenant) firstPage(source Source, namespace string, req searchRequest) (
 	default:
 		return nil, fmt.Errorf("unknown value %q for enum ves.io.schema.SortOrder", req.Sort)
 	}
-	page := t.page(cursor{source: source, namespace: namespace, rest: hits, total: len(hits), limit: cmp.Or(req.Limit, maxLimit)}, req.Scroll)
+	reachable := slices.Clone(hits[:min(len(hits), maxScrollDepth)])
+	page := t.page(cursor{source: source, namespace: namespace, rest: reachable, total: len(hits), limit: cmp.Or(req.Limit, maxLimit)}, req.Scroll)
 	page["aggs"] = aggs
 	return page, nil
 }

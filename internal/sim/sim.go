@@ -31,16 +31,19 @@ const (
 
 // Tenant is one simulated tenant. It is safe for concurrent use.
 type Tenant struct {
-	mux     *http.ServeMux
-	journal journal
-	faults  faults
-	scrolls scrolls
+	mux      *http.ServeMux
+	journal  journal
+	faults   faults
+	scrolls  scrolls
+	patterns sync.Map // compiled regexes, by their text
 
 	mu         sync.RWMutex
 	options    Options
 	users      map[string]User
 	namespaces map[string]*namespace
 	serial     int // source of uids and resource versions
+	filed      int // records
+	uneventful int // visits that were open to sampling
 }
 
 // Options choose among the behaviours that tenants differ in, or might.
@@ -60,6 +63,9 @@ type Options struct {
 	MinStep              time.Duration // metrics and date aggregations come with at least this step
 	PointsOnGrid         bool          // the points of a metric sit on multiples of its step
 	MislabelledLatencies bool          // latencies, which are in seconds, say UNIT_MILLISECONDS
+
+	SampleEvery int         // Send logs one in so many of the visits that raise no event
+	Assume      Assumptions // for Decide and Send
 }
 
 // User is what whoami says about a token. Empty fields stay empty, except that

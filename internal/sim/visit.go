@@ -5,34 +5,56 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// Visit is one client request, from which records in XC's shape are made.
-// Every field has a default.
+// Visit is one client request, complete: what it lacks here, it did not send.
+// Every field has a default. Tenant.Send decides it and logs it; WAFEvent and
+// AccessLog make a record of it with no regard to any configuration.
 type Visit struct {
 	Time         time.Time // a minute ago
 	ID           string    // the support ID; derived from the other fields
-	LoadBalancer string    // shop
+	LoadBalancer string    // shop; for Decide and Send, the one that serves Domain if that is set
 	Domain       string    // <LoadBalancer>.example.com
+	Port         int       // 443, or 80 without TLS
 	Method       string    // GET
-	Path         string    // /
+	Path         string    // as sent; /
 	Query        string
-	ClientIP     string // 198.51.100.7
-	Country      string // US
-	ASN          int    // 64496
-	UserAgent    string // a browser's
+	Headers      http.Header         // besides, or in place of, Host, User-Agent, Cookie, X-Forwarded-For and X-Request-Id
+	Body         string              // arg_matchers read it as a form
+	Claims       map[string][]string // of its JWT
+	ClientIP     string              // 198.51.100.7
+	User         string              // IP-<ClientIP>
+	Country      string              // US
+	ASN          int                 // 64496
+	UserAgent    string              // a browser's
+	JA3, JA4     string              // a browser's
 
+	// What F5's own data says about it.
+	Labels           map[string]string // for client_selector, besides the country
+	ThreatCategories []string          // such as BOTNETS
+	TLSClasses       []string
+	APIGroups        []string
+	InThreatMesh     bool
+	Malicious        bool // the user's threat level is high
+	Signatures       []Signature
+	Violations       []Violation
+	Bot              Bot
+	Rating           int // violation_rating; 4
+
+	// The origin's answer.
 	Status     int           // 200, which is also the status of the WAF's block page
 	Details    string        // rsp_code_details; via_upstream
+	Flags      string        // response_flags
 	Duration   time.Duration // 40 ms
-	SampleRate float64       // of the access log; 1
+	SampleRate float64       // of the access log, where 0.1 stands for ten requests; 1
 
+	// For WAFEvent and AccessLog only.
 	Firewall   string // <LoadBalancer>-waf
 	Monitoring bool   // the firewall only reports what it would block
-	Signatures []Signature
 }
 
 // Signature is one attack signature that a Visit trips.
@@ -42,8 +64,35 @@ type Signature struct {
 	Context    string // such as "parameter (q)"; url
 	AttackType string // ATTACK_TYPE_SQL_INJECTION
 	Accuracy   string // high_accuracy
-	State      string // Enabled; AutoSuppressed does not block
+	State      string // Enabled
 	Match      string // the text that tripped it
+	New        bool   // a firewall that stages signatures stages this one
+}
+
+func (s Signature) withDefaults() Signature {
+	s.Name, s.AttackType = cmp.Or(s.Name, "Signature "+s.ID), cmp.Or(s.AttackType, "ATTACK_TYPE_SQL_INJECTION")
+	s.Context, s.Accuracy, s.State = cmp.Or(s.Context, "url"), cmp.Or(s.Accuracy, "high_accuracy"), cmp.Or(s.State, Enabled)
+	return s
+}
+
+// Violation is one violation that a Visit commits.
+type Violation struct {
+	Name       string // such as VIOL_JSON_MALFORMED
+	Context    string // request
+	AttackType string // ATTACK_TYPE_ABUSE_OF_FUNCTIONALITY
+	State      string // Enabled
+}
+
+func (v Violation) withDefaults() Violation {
+	v.Context, v.State = cmp.Or(v.Context, "request"), cmp.Or(v.State, Enabled)
+	v.AttackType = cmp.Or(v.AttackType, "ATTACK_TYPE_ABUSE_OF_FUNCTIONALITY")
+	return v
+}
+
+// Bot is the bot that the WAF takes a client for.
+type Bot struct {
+	Class      string // malicious, suspicious or good
+	Name, Type string
 }
 
 func (v Visit) withDefaults() Visit {
@@ -58,26 +107,23 @@ func (v Visit) withDefaults() Visit {
 	v.UserAgent = cmp.Or(v.UserAgent, "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36")
 	v.Status, v.Details = cmp.Or(v.Status, http.StatusOK), cmp.Or(v.Details, "via_upstream")
 	v.Duration, v.SampleRate = cmp.Or(v.Duration, 40*time.Millisecond), cmp.Or(v.SampleRate, 1)
+	v.JA3, v.JA4 = cmp.Or(v.JA3, "5d1c3f0a9b7e42d68c0f1e2a3b4c5d6e"), cmp.Or(v.JA4, "t13d1516h2_5d1c3f0a9b7e_42d68c0f1e2a")
+	v.User, v.Rating = cmp.Or(v.User, "IP-"+v.ClientIP), cmp.Or(v.Rating, 4)
 	if v.ID == "" {
 		v.ID = uuid(v.Time.UnixNano(), v.Domain, v.Method, v.Path, v.Query, v.ClientIP)
 	}
 	return v
 }
 
-// actions returns what the WAF recommends and what it does. Signatures that are
-// all suppressed or staged are reported; a visit without any is judged on its mode alone.
-func (v Visit) actions() (recommended, taken string) {
-	enabled := len(v.Signatures) == 0
-	for _, s := range v.Signatures {
-		enabled = enabled || cmp.Or(s.State, "Enabled") == "Enabled"
+func (v Visit) headers() http.Header {
+	all := http.Header{
+		"Host": {v.Domain}, "User-Agent": {v.UserAgent}, "X-Forwarded-For": {v.ClientIP}, "X-Request-Id": {v.ID},
+		"Cookie": {"session=" + SessionCookie},
 	}
-	switch {
-	case !enabled:
-		return "report", "allow"
-	case v.Monitoring:
-		return "block", "allow"
+	for name, sent := range v.Headers {
+		all[http.CanonicalHeaderKey(name)] = sent
 	}
-	return "block", "block"
+	return all
 }
 
 // record returns the fields that security events and access logs share, and own.
@@ -93,10 +139,10 @@ func (v Visit) record(own Doc) Doc {
 		"domain": v.Domain, "authority": v.Domain, "sni": v.Domain, "method": v.Method, "http_version": "HTTP/1.1",
 		"req_path": v.Path, "original_path": strings.TrimSuffix(v.Path+"?"+v.Query, "?"), "req_params": v.Query, "req_size": "642",
 		"rsp_code": strconv.Itoa(v.Status), "rsp_code_class": strconv.Itoa(v.Status/100) + "xx", "rsp_size": "0",
-		"src_ip": v.ClientIP, "x_forwarded_for": v.ClientIP, "user": "IP-" + v.ClientIP, "country": v.Country, "city": "UNKNOWN",
+		"src_ip": v.ClientIP, "x_forwarded_for": v.ClientIP, "user": v.User, "country": v.Country, "city": "UNKNOWN",
 		"asn": "EXAMPLE-NET(" + strconv.Itoa(v.ASN) + ")", "as_number": strconv.Itoa(v.ASN), "as_org": "example net",
 		"user_agent": v.UserAgent, "browser_type": browser, "device_type": device, "api_endpoint": "UNKNOWN",
-		"tls_fingerprint": "5d1c3f0a9b7e42d68c0f1e2a3b4c5d6e", "src": "N:public", "site": "fr4-fra", "src_site": "fr4-fra",
+		"tls_fingerprint": v.JA3, "ja4_tls_fingerprint": v.JA4, "src": "N:public", "site": "fr4-fra", "src_site": "fr4-fra",
 	})
 	maps.Copy(doc, own)
 	return doc
@@ -106,55 +152,104 @@ func (v Visit) record(own Doc) Doc {
 func (v Visit) event(eventType, name string, own Doc) Doc {
 	doc := v.record(own)
 	doc["sec_event_type"], doc["sec_event_name"] = eventType, name
-	doc["req_headers"] = string(encode(map[string]string{
-		"Host": v.Domain, "Method": v.Method, "User-Agent": v.UserAgent, "X-Forwarded-For": v.ClientIP, "X-Request-Id": v.ID,
-		"Cookie": "session=" + SessionCookie,
-	}))
+	headers := map[string]string{"Method": v.Method}
+	for name, sent := range v.headers() {
+		if len(sent) > 0 {
+			headers[name] = strings.Join(sent, ",")
+		}
+	}
+	doc["req_headers"] = string(encode(headers))
 	return doc
 }
 
 // SessionCookie is the value of the cookie in every security event made from a Visit.
 const SessionCookie = "simulated-session-4f1d9c0b7a"
 
-// WAFEvent returns the visit as a record for Events. Members may be added or changed freely.
+// inspection takes the visit's detections as they are given.
+func (v Visit) inspection() Inspection {
+	found := Inspection{Mode: Blocking, Firewall: v.Firewall}
+	if v.Monitoring {
+		found.Mode = Monitoring
+	}
+	for _, s := range v.Signatures {
+		found.Signatures = append(found.Signatures, s.withDefaults())
+	}
+	for _, violation := range v.Violations {
+		found.Violations = append(found.Violations, violation.withDefaults())
+	}
+	return found
+}
+
+// WAFEvent returns the visit as a record for Events. One without signatures or
+// violations is judged on its mode alone. Members may be added or changed freely.
 func (v Visit) WAFEvent() Doc {
 	v = v.withDefaults()
-	signatures, attackTypes, seen := []any{}, []any{}, map[string]bool{}
-	for _, s := range v.Signatures {
-		s.Name, s.AttackType = cmp.Or(s.Name, "Signature "+s.ID), cmp.Or(s.AttackType, "ATTACK_TYPE_SQL_INJECTION")
-		signatures = append(signatures, Doc{
-			"id": s.ID, "name": s.Name, "id_name": s.ID + ", " + s.Name, "attack_type": s.AttackType, "risk": "High",
-			"context": cmp.Or(s.Context, "url"), "accuracy": cmp.Or(s.Accuracy, "high_accuracy"), "state": cmp.Or(s.State, "Enabled"),
-			"matching_info": fmt.Sprintf("Matched %d characters on offset 0 against value: '%s'. ", len(s.Match), s.Match),
-		})
-		if !seen[s.AttackType] {
-			seen[s.AttackType] = true
-			attackTypes = append(attackTypes, Doc{"name": s.AttackType})
+	found := v.inspection()
+	if !found.raisesEvent() {
+		found.BotAction = "BLOCK"
+	}
+	return v.wafEvent(found)
+}
+
+func (v Visit) wafEvent(found Inspection) Doc {
+	signatures, violations, attackTypes, seen := []any{}, []any{}, []any{}, map[string]bool{}
+	note := func(attackType string) {
+		if !seen[attackType] {
+			seen[attackType] = true
+			attackTypes = append(attackTypes, Doc{"name": attackType})
 		}
 	}
-	enforcement, mode := "Blocking", "block"
-	if v.Monitoring {
-		enforcement, mode = "Monitoring", "monitor"
+	for _, s := range found.Signatures {
+		note(s.AttackType)
+		signatures = append(signatures, Doc{
+			"id": s.ID, "name": s.Name, "id_name": s.ID + ", " + s.Name, "attack_type": s.AttackType, "risk": "High",
+			"context": s.Context, "accuracy": s.Accuracy, "state": s.State,
+			"matching_info": fmt.Sprintf("Matched %d characters on offset 0 against value: '%s'. ", len(s.Match), s.Match),
+		})
 	}
-	recommended, taken := v.actions()
-	return v.event("waf_sec_event", "WAF", Doc{
-		"action": taken, "recommended_action": recommended, "enforcement_mode": enforcement, "waf_mode": mode,
-		"app_firewall_name": v.Firewall, "violation_rating": "4", "no_active_detections": false,
-		"signatures": signatures, "attack_types": attackTypes, "violations": []any{}, "threat_campaigns": []any{},
-	})
+	for _, f := range found.Violations {
+		note(f.AttackType)
+		violations = append(violations, Doc{"name": f.Name, "context": f.Context, "attack_type": f.AttackType, "state": f.State, "matching_info": ""})
+	}
+	own := Doc{
+		"action": "allow", "recommended_action": "report", "enforcement_mode": "Monitoring", "waf_mode": "monitor",
+		"app_firewall_name": path.Base(found.Firewall), "violation_rating": strconv.Itoa(v.Rating), "no_active_detections": false,
+		"signatures": signatures, "attack_types": attackTypes, "violations": violations, "threat_campaigns": []any{},
+	}
+	if found.Mode == Blocking {
+		own["enforcement_mode"], own["waf_mode"] = "Blocking", "block"
+	}
+	if found.WouldBlock() {
+		own["recommended_action"] = "block"
+	}
+	if found.Blocks() {
+		own["action"] = "block"
+	}
+	if v.Rating == 5 {
+		own["req_risk"] = "high"
+	}
+	if v.Bot.Class != "" {
+		own["bot_info"] = Doc{"classification": v.Bot.Class, "name": v.Bot.Name, "type": v.Bot.Type}
+	}
+	return v.event("waf_sec_event", "WAF", own)
 }
 
 // AccessLog returns the visit as a record for AccessLogs. Members may be added or changed freely.
 func (v Visit) AccessLog() Doc {
 	v = v.withDefaults()
+	found := v.inspection()
+	return v.accessLog(found.Blocks(), found.raisesEvent())
+}
+
+func (v Visit) accessLog(wafBlocks, hasEvent bool) Doc {
 	action := "allow"
-	if len(v.Signatures) > 0 {
-		_, action = v.actions()
+	if wafBlocks {
+		action = "block"
 	}
 	seconds := v.Duration.Seconds()
 	return v.record(Doc{
-		"waf_action": action, "has_sec_event": len(v.Signatures) > 0, "sample_rate": v.SampleRate,
-		"rsp_code_details": v.Details, "response_flags": "", "rsp_size": "5120", "req_headers": "null",
+		"waf_action": action, "has_sec_event": hasEvent, "sample_rate": v.SampleRate,
+		"rsp_code_details": v.Details, "response_flags": v.Flags, "rsp_size": "5120", "req_headers": "null",
 		"original_authority": v.Domain, "scheme": "https", "tls_version": "TLSv1_3", "vh_type": "HTTP-LOAD-BALANCER",
 		"dst": "S:" + v.LoadBalancer + ".origin.example.com", "dst_instance": "192.0.2.250", "dst_site": "fr4-fra",
 		"policy_hits": Doc{"policy_hits": []any{}}, "rtt_upstream_seconds": "0.008000",

@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+)
+
+// Copy is how one copy of a record differs from it. An empty field does not.
+type Copy struct {
+	Time           time.Time
+	ClientIP, Path string
+}
+
+// variation is what a copy holds of its own.
+type variation struct{ id, clientIP, path string }
+
+// AddCopies adds n copies of a request's record to a log, at about 150 bytes
+// each where AddRecords and Send take thousands. Each has its own req_id, made
+// from the template's and i, so that copies of one visit in two logs match up.
+func (t *Tenant) AddCopies(source Source, namespace string, template Doc, n int, vary func(i int) Copy) {
+	template = clone(template)
+	original := newRecord(namespace, timeOf(template), func() Doc { return template })
+	idPrefix := uuid(template["req_id"])[:24]
+	records := make([]*record, n)
+	for i := range records {
+		c := vary(i)
+		records[i] = &record{
+			time: cmp.Or(c.Time, original.time).Truncate(time.Millisecond), body: original.body,
+			own: &variation{
+				id:       fmt.Sprintf("%s%012x", idPrefix, i),
+				clientIP: cmp.Or(c.ClientIP, at[string](template, "src_ip")), path: cmp.Or(c.Path, at[string](template, "req_path")),
+			},
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.file(source, namespace, records)
+}
+
+// varying gives, for each key in which copies differ, a copy's value.
+var varying = map[string]func(*record) string{
+	"time":            func(r *record) string { return timestamp(r.time) },
+	"@timestamp":      func(r *record) string { return timestamp(r.time) },
+	"req_id":          func(r *record) string { return r.own.id },
+	"src_ip":          func(r *record) string { return r.own.clientIP },
+	"x_forwarded_for": func(r *record) string { return r.own.clientIP },
+	"req_path":        func(r *record) string { return r.own.path },
+	"user":            func(r *record) string { return r.replaced("user", "src_ip", r.own.clientIP) },
+	"req_headers":     func(r *record) string { return r.replaced("req_headers", "src_ip", r.own.clientIP) },
+	"original_path":   func(r *record) string { return r.replaced("original_path", "req_path", r.own.path) },
+}
+
+// replaced returns the template's value of key, with own in place of its value of part.
+func (r *record) replaced(key, part, own string) string {
+	template := r.body.doc()
+	return strings.Replace(at[string](template, key), at[string](template, part), own, 1)
+}
+
+func (r *record) varied() Doc {
+	doc := maps.Clone(r.body.doc())
+	for key, value := range varying {
+		doc[key] = value(r)
+	}
+	return doc
+}
+
+// column returns a function that gives f of a record's values for key. It works
+// that out once for all the copies that share them, and is not safe for concurrent use.
+func column[T any](key string, f func(found []string) T) func(*record) T {
+	own, shared := varying[key], map[*body]T{}
+	return func(r *record) T {
+		switch {
+		case r.own == nil:
+			return f(valuesIn(r.body.doc(), key))
+		case own != nil:
+			return f([]string{own(r)})
+		}
+		result, known := shared[r.body]
+		if !known {
+			result = f(valuesIn(r.body.doc(), key))
+			shared[r.body] = result
+		}
+		return result
+	}
+}

@@ -1,0 +1,61 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// route is what the chosen route says about the WAF.
+type route struct {
+	index      int
+	owner      *object // whose references these are
+	firewall   any     // a reference; nil inherits the load balancer's
+	exclusions any     // likewise
+	wafOff     bool
+}
+
+// route returns the first that matches.
+func (x *exchange) route() route {
+	for i, entry := range at[[]any](x.lb.spec, "routes") {
+		if has(entry, "route_state_disabled") {
+			continue
+		}
+		for _, kind := range []string{"simple_route", "redirect_route", "direct_response_route"} {
+			if r := at[Doc](entry, kind); r != nil && x.fitsRoute(r) {
+				options := at[Doc](r, "advanced_options")
+				return route{i, x.lb, options["app_firewall"], options["waf_exclusion_policy"], has(options, "disable_waf")}
+			}
+		}
+		custom := x.follow(x.lb, catalog.Route, at[any](entry, "custom_route_object", "route_ref"))
+		if custom == nil {
+			continue
+		}
+		for _, r := range at[[]any](custom.spec, "routes") {
+			if slices.ContainsFunc(at[[]any](r, "match"), x.fitsRoute) {
+				chosen := route{i, custom, nil, at[any](r, "waf_exclusion_policy"), has(r, "waf_type", "disable_waf")}
+				if refs := at[[]any](r, "waf_type", "app_firewall", "app_firewall"); len(refs) > 0 {
+					chosen.firewall = refs[0]
+				}
+				return chosen
+			}
+		}
+	}
+	return route{index: -1}
+}
+
+func (x *exchange) fitsRoute(match any) bool {
+	exact, regex := at[string](match, "path", "path"), at[string](match, "path", "regex")
+	ports := cmp.Or(strings.Join(values(match, "incoming_port.port"), ""), at[string](match, "incoming_port", "port_ranges"))
+	// Only a route object matches on query_params. A simple route's, which is no list, rewrites.
+	lacksParameter := slices.ContainsFunc(at[[]any](match, "query_params"), func(m any) bool {
+		return !x.fitsSimply(m, parameters(x.Query)[at[string](m, "key")], true)
+	})
+	return strings.HasPrefix(x.encoded, at[string](match, "path", "prefix")) &&
+		(exact == "" || exact == x.encoded) &&
+		(regex == "" || x.fitsRegex(regex, x.encoded, true)) &&
+		(ports == "" || x.onPort(strings.Split(ports, ","))) &&
+		x.hasMethod(values(match, "http_method")) && x.hasHeaders(at[[]any](match, "headers"), true) && !lacksParameter
+}
