@@ -143,9 +143,7 @@ func (o outcome) accessLog() Doc {
 func (o outcome) securityEvent() Doc {
 	v, own := o.answered()
 	if !o.denied() {
-		doc := v.wafEvent(o.decision.WAF)
-		maps.Copy(doc, own)
-		return doc
+		return v.wafEvent(o.decision.WAF) // real ones name no policy
 	}
 	own["action"] = "block"
 	switch o.decision.Denials[0].Control {
