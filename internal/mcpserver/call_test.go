@@ -116,7 +116,7 @@ func TestGuidanceMentionsOnlyRegisteredTools(t *testing.T) {
 func TestBadArgumentsGetAClearError(t *testing.T) {
 	s := start(t)
 	for _, tool := range toolNames(t, s) {
-		for _, raw := range []string{`[]`, `"text"`, `{"no_such_argument": 1}`, `{"namespace": 7}`, strings.Repeat(`{"a":`, 40) + "1" + strings.Repeat("}", 40)} {
+		for _, raw := range []string{`[]`, `"text"`, `{"no_such_argument": 1}`, `{"namespace": {"a": 7}}`, strings.Repeat(`{"a":`, 40) + "1" + strings.Repeat("}", 40)} {
 			s.Fail(tool, json.RawMessage(raw), fault.InvalidArgument)
 		}
 		if text, failed := s.Call(tool, json.RawMessage("null")); failed && !strings.HasPrefix(text, "invalid_argument: ") {

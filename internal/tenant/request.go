@@ -21,6 +21,7 @@ type RequestSearch struct {
 // SearchRequest starts the search for the request whose support ID is in text.
 func (v *View) SearchRequest(namespace, text string) (*RequestSearch, error) {
 	id, err := logs.RequestID(text)
+	v.Subject = id
 	return &RequestSearch{view: v, id: id, namespaces: v.Namespaces(namespace)}, err
 }
 

@@ -22,6 +22,8 @@ type View struct {
 	Limits config.Limits
 	// Target is what the call is about, for the audit trail. Finding an object sets it.
 	Target object.Ref
+	// Subject is likewise an address or a support ID, once parsed: never a caller's raw text.
+	Subject string
 
 	mu   sync.Mutex
 	gaps []Gap

@@ -3,11 +3,13 @@ package tool
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -22,6 +24,8 @@ type Call struct {
 	Tools []Tool
 	// Record returns the revert record of a plan, or nil.
 	Record func(ctx context.Context, planID string) (*plan.Record, error)
+	// Whole asks for all of the result, and not only what fits a model.
+	Whole bool
 }
 
 // Offers reports whether a tool is registered. A result must name no other.
@@ -30,6 +34,10 @@ func (c *Call) Offers(tool string) bool { return Among(c.Tools, tool) }
 // Kind returns the kind that name spells, if its topic is on.
 func (c *Call) Kind(name string) (catalog.Kind, error) {
 	kind, ok := catalog.ParseKind(name)
+	if alike := catalog.Resembling(name); !ok && len(alike) > 0 {
+		return "", fault.Invalid("%.64q is only a part of a kind's name", name).
+			Then("use one of %s", strings.Join(prose.Each(alike, func(k catalog.Kind) string { return string(k) }), ", "))
+	}
 	if !ok {
 		return "", fault.Invalid("%.64q is not a kind that this server knows", name).Then("see list_supported_kinds")
 	}
@@ -41,14 +49,19 @@ func (c *Call) Kind(name string) (catalog.Kind, error) {
 	return kind, nil
 }
 
-// Expiry returns when a rule with this ttl ends, or zero for no ttl.
+// Expiry returns when a rule with this ttl ends, or zero for no ttl. A ttl is a
+// duration, a date or a time.
 func (c *Call) Expiry(ttl string, longest time.Duration) (time.Time, error) {
 	if ttl == "" {
 		return time.Time{}, nil
 	}
-	length, ok := logs.ParseDuration(ttl)
-	if !ok || length < time.Minute || length > longest {
-		return time.Time{}, fault.Invalid("ttl %.40q is not a duration from 1m to %dd", ttl, longest/logs.Day).Then("write it as 1h or 30d")
+	end, err := logs.ParseExpiry("ttl", ttl, c.Now)
+	if err != nil {
+		return time.Time{}, err
 	}
-	return c.Now.Add(length).Truncate(time.Second), nil
+	if length := end.Sub(c.Now); length < time.Minute || length > longest {
+		return time.Time{}, fault.Invalid("ttl %.40q does not end from 1m to %dd after now, which is %s", ttl, longest/logs.Day, logs.Stamp(c.Now)).
+			Then("write it as 1h, 30d or a later date")
+	}
+	return end.Truncate(time.Second), nil
 }

@@ -60,6 +60,9 @@ func Paginate[T any](call *Call, all []T, paging Paging, key func(T) string) (Pa
 	if err != nil {
 		return Page[T]{}, err
 	}
+	if call.Whole {
+		size = cmp.Or(paging.Limit, len(all))
+	}
 	mark := func(item T) string { return object.Digest([]byte(key(item)))[:12] }
 	start := 0
 	if paging.Cursor != "" {

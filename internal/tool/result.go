@@ -3,6 +3,7 @@ package tool
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sort"
@@ -30,6 +31,26 @@ type envelope struct {
 	Notice     string       `json:"notice"`
 }
 
+// Encode returns the call's result as one sanitised JSON object: all of it if the
+// call is [Call.Whole], and otherwise as the function [Encode] cuts it.
+func (c *Call) Encode(result any, simulated bool) ([]byte, error) {
+	if !c.Whole {
+		return Encode(result, c.Incomplete(), simulated)
+	}
+	return enclose(json.RawMessage(object.EncodeWhole(result)), envelope{c.Incomplete(), simulated, notice}), nil
+}
+
+// enclose returns one object with the members of both.
+func enclose(result any, e envelope) []byte {
+	//guard:mask-result sanitize.JSON(result, sanitize.MaxText) => object.Encode(result)
+	own := sanitize.JSON(result, sanitize.MaxText)
+	tail := sanitize.JSON(e, maxGapText)
+	if len(own) == len("{}") {
+		return tail
+	}
+	return slices.Concat(bytes.TrimSuffix(own, []byte("}")), []byte(","), tail[1:])
+}
+
 // Encode turns a result into the text that the model gets: one sanitised JSON
 // object that fits. A page gives up its last items to its cursor; nothing is
 // ever cut in the middle.
@@ -38,15 +59,7 @@ func Encode(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
 	if len(gaps) > maxGaps {
 		gaps = append(gaps[:maxGaps:maxGaps], tenant.Gap{What: fmt.Sprintf("%d more", len(gaps)-maxGaps), Reason: "ask about one namespace at a time"})
 	}
-	tail := sanitize.JSON(envelope{gaps, simulated, notice}, maxGapText)
-	encode := func() []byte {
-		//guard:mask-result sanitize.JSON(result, sanitize.MaxText) => object.Encode(result)
-		own := sanitize.JSON(result, sanitize.MaxText)
-		if len(own) == len("{}") {
-			return tail
-		}
-		return slices.Concat(bytes.TrimSuffix(own, []byte("}")), []byte(","), tail[1:])
-	}
+	encode := func() []byte { return enclose(result, envelope{gaps, simulated, notice}) }
 	text := encode()
 	if whole, ok := result.(abridger); ok && len(text) > MaxResultBytes {
 		whole.Abridge()
@@ -77,11 +90,25 @@ func Fits(v any) bool {
 	return len(object.Encode(v)) <= room/worstGrowth || len(sanitize.JSON(v, sanitize.MaxText)) <= room
 }
 
-// Shorten drops items from the end of a list inside result, until that fits beside
-// the gaps. It keeps the first.
+// Fits reports whether a result can be given whole, beside the call's gaps.
+func (c *Call) Fits(result any) bool {
+	gaps := c.Gaps()
+	return c.Whole || Fits([]any{result, gaps[:min(len(gaps), maxGaps)]})
+}
+
+// Shorten drops items from the end of a list inside result, until that fits. It
+// keeps the first.
 func Shorten[T any](call *Call, result any, list *[]T) {
-	gaps := call.Gaps()
-	for len(*list) > 1 && !Fits([]any{result, gaps[:min(len(gaps), maxGaps)]}) {
+	for len(*list) > 1 && !call.Fits(result) {
 		*list = (*list)[:len(*list)*3/4]
 	}
+}
+
+// First returns as much of a list as is worth a model's reading: n items, unless the
+// call is for the whole result.
+func First[S ~[]T, T any](call *Call, list S, n int) S {
+	if call.Whole {
+		return list
+	}
+	return list[:min(len(list), n)]
 }

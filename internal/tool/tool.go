@@ -12,6 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A Tool is one entry of the table. At most one of Read and Plan is set;
@@ -70,4 +71,16 @@ func handle[In, Out any](ctx context.Context, call *Call, raw json.RawMessage, h
 // Among reports whether one of tools has that name.
 func Among(tools []Tool, name string) bool {
 	return slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == name })
+}
+
+// targetOf returns the object that the arguments name, for the audit trail.
+func targetOf(in any) object.Ref {
+	field := func(name string) string {
+		if v := reflect.ValueOf(in).FieldByName(name); v.Kind() == reflect.String {
+			return v.String()
+		}
+		return ""
+	}
+	kind, _ := catalog.ParseKind(field("Kind"))
+	return object.Ref{Kind: kind, Namespace: field("Namespace"), Name: field("Name")}
 }

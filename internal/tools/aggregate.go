@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -23,17 +22,17 @@ const (
 type aggregateArgs struct {
 	Traffic
 	Filters
-	GroupBy loose  `json:"group_by,omitempty" jsonschema:"One field, or time"`
+	GroupBy string `json:"group_by,omitempty" jsonschema:"One field, or time"`
 	Step    string `json:"step,omitempty" jsonschema:"5m, 1d: adds a timeline"`
 	Limit   int    `json:"limit,omitempty"`
 }
 
 func (in aggregateArgs) breakdown(window logs.Window) (logs.Breakdown, error) {
 	var b logs.Breakdown
-	if strings.EqualFold(string(in.GroupBy), "time") {
+	if strings.EqualFold(in.GroupBy, "time") {
 		b.Step = window.Step(usualPeriods)
 	} else if in.GroupBy != "" {
-		b.By = []string{string(in.GroupBy)}
+		b.By = []string{in.GroupBy}
 	}
 	if in.Step != "" {
 		b.Step, _ = logs.ParseDuration(in.Step)
@@ -74,11 +73,14 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 		}
 		out := &aggregation{basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline}
 		if by.Step > 0 {
-			out.Step = by.Step.String()
+			out.Step = counts.Step.String()
 		}
 		out.caveat(counts.Merged, mergedCaveat)
 		for _, groups := range counts.Groups {
-			out.Items = groups[:min(len(groups), cmp.Or(in.Limit, usualGroups))]
+			out.Items = tool.First(call, groups, usualGroups)
+			if in.Limit > 0 {
+				out.Items = groups[:min(len(groups), in.Limit)]
+			}
 			tool.Shorten(call, out, &out.Items)
 			out.caveat(len(out.Items) < len(groups) || len(groups) >= logs.MaxGroups, "only the %d commonest values are listed", len(out.Items))
 		}

@@ -50,6 +50,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	if err != nil {
 		return nil, err
 	}
+	call.Subject = addr.String()
 	scope, err := trafficScope(ctx, call, Traffic{Namespace: in.Namespace, Window: in.Window}, week, logs.Is("src_ip", addr.String()))
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -11,37 +10,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const week = 7 * logs.Day
 
-// A loose string may arrive as a number or a list, as a status or several do.
-type loose string
-
-// UnmarshalJSON joins a list with commas.
-func (l *loose) UnmarshalJSON(data []byte) error {
-	var value any
-	_ = object.Decode(data, &value) // the decoder has checked its syntax
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	}
-	for _, item := range items {
-		switch item.(type) {
-		case string, json.Number:
-		default:
-			return json.Unmarshal(data, (*string)(l)) // null, or else the usual error
-		}
-	}
-	*l = loose(strings.Join(prose.Each(items, func(item any) string { return fmt.Sprint(item) }), ","))
-	return nil
-}
-
 type filter struct {
-	Field string `json:"field" case:"lower"`
-	Op    string `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex (whole value)" case:"lower"`
-	Value loose  `json:"value"`
+	Field string    `json:"field" case:"lower"`
+	Op    string    `json:"op,omitempty" jsonschema:"eq (default), ne, in (a,b), not_in, prefix, contains, regex (whole value)" case:"lower"`
+	Value tool.List `json:"value"`
 }
 
 // Filters are the arguments that choose log records, which must pass all of them.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -21,10 +23,19 @@ type kindInfo struct {
 	Creatable bool          `json:"creatable,omitempty"`
 }
 
-func listSupportedKinds(_ context.Context, call *tool.Call, _ struct{}) (tool.Page[kindInfo], error) {
+type kindsArgs struct {
+	Topic string `json:"topic,omitempty" case:"lower"`
+}
+
+func listSupportedKinds(_ context.Context, call *tool.Call, in kindsArgs) (tool.Page[kindInfo], error) {
+	wanted := catalog.Topic(in.Topic)
+	if wanted != "" && !slices.Contains(call.Topics, wanted) {
+		return tool.Page[kindInfo]{}, fault.Invalid("%.40q is not a topic that is on", wanted).
+			Then("leave it out, or use one of %s", strings.Join(prose.Each(call.Topics, func(t catalog.Topic) string { return string(t) }), ", "))
+	}
 	var kinds []kindInfo
 	for _, k := range catalog.Kinds() {
-		if slices.Contains(call.Topics, k.Topic()) {
+		if slices.Contains(call.Topics, k.Topic()) && cmp.Or(wanted, k.Topic()) == k.Topic() {
 			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), call.Offers(createObject) && k.Creatable()})
 		}
 	}

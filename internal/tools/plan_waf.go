@@ -14,18 +14,46 @@ import (
 )
 
 type modeArgs struct {
-	Name      string `json:"name" jsonschema:"The app_firewall, not the load balancer" case:"lower"`
-	Namespace string `json:"namespace,omitempty" case:"lower"`
-	Mode      string `json:"mode" enum:"blocking monitoring"`
+	Name         string `json:"name,omitempty" jsonschema:"The app_firewall; or give load_balancer" case:"lower"`
+	LoadBalancer string `json:"load_balancer,omitempty"`
+	Namespace    string `json:"namespace,omitempty" case:"lower"`
+	Mode         string `json:"mode" enum:"blocking monitoring"`
 }
 
 func planWAFMode(ctx context.Context, call *tool.Call, in modeArgs) (*edit.Draft, error) {
-	d, err := draftNamed(ctx, call, catalog.AppFirewall, in.Namespace, in.Name)
+	d, err := draftFirewall(ctx, call, in)
 	if err != nil {
 		return nil, err
 	}
 	d.Choose(in.Mode)
 	return d, measureEnforcement(ctx, call, d)
+}
+
+// draftFirewall starts on the firewall that is named, or else on the load balancer's own.
+func draftFirewall(ctx context.Context, call *tool.Call, in modeArgs) (*edit.Draft, error) {
+	if in.LoadBalancer == "" {
+		if in.Name == "" {
+			return nil, fault.Invalid("name or load_balancer is required").Then("name is a firewall's; see list_objects for kind app_firewall")
+		}
+		return draftNamed(ctx, call, catalog.AppFirewall, in.Namespace, in.Name)
+	}
+	var spec struct {
+		Firewall *waap.Reference `json:"app_firewall"`
+	}
+	lb, err := call.Unambiguous(call.DecodeLoadBalancer(ctx, in.Namespace, in.LoadBalancer, &spec))
+	if err != nil {
+		return nil, err
+	}
+	if spec.Firewall == nil {
+		return nil, fault.Invalid("%s has no firewall of its own", lb.Ref).Then("attach one with plan_set_lb_waf, or name one that a route uses and leave load_balancer out")
+	}
+	firewall := spec.Firewall.Resolve(catalog.AppFirewall, lb.Namespace)
+	if in.Name != "" && in.Name != firewall.Name && in.Name != firewall.ID() {
+		return nil, fault.Invalid("%s uses %s, which is not the one named", lb.Ref, firewall).Then("give only name or only load_balancer")
+	}
+	d, err := startDraft(ctx, call, firewall)
+	d.Warn("The mode belongs to the firewall %s: it changes wherever that is used, and not on a route of %s that has another.", firewall.ID(), lb.ID())
+	return d, err
 }
 
 type attachArgs struct {

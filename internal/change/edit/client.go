@@ -24,12 +24,13 @@ type Client struct {
 	AS     uint32
 }
 
-var asNumber = regexp.MustCompile(`^(?i:asn?) *(\d{1,9})$`)
+// asNumber is AS64500, or NAME(64500) as results print it. The name cannot hide an address or a list.
+var asNumber = regexp.MustCompile(`^(?i:asn? *(\d{1,9})|\pL[^,:()]*(?:, *(?:inc|llc|ltd)\.?)? *\((\d{1,9})\))$`)
 
 // ParseClient reads an address, a prefix or AS64500.
 func ParseClient(text string, width Width) (Client, error) {
 	if m := asNumber.FindStringSubmatch(text); m != nil {
-		if n, _ := strconv.ParseUint(m[1], 10, 32); n > 0 {
+		if n, _ := strconv.ParseUint(m[1]+m[2], 10, 32); n > 0 {
 			return Client{AS: uint32(n)}, nil
 		}
 	}

@@ -38,7 +38,7 @@ func TestKindTraits(t *testing.T) {
 		"creatable": {kindsWhere(Kind.Creatable), creatable},
 		"writable":  {kindsWhere(Kind.Writable), append([]Kind{HTTPLoadBalancer}, creatable...)},
 		"sensitive": {kindsWhere(Kind.Sensitive), []Kind{Certificate, "api_crawler", "api_testing", "alert_receiver", "global_log_receiver"}},
-		"in system": {kindsWhere(func(k Kind) bool { return k.Home() == "system" }), []Kind{"dns_zone"}},
+		"in system": {kindsWhere(func(k Kind) bool { return k.Home() == "system" }), []Kind{"network_firewall", "dns_zone", "dns_load_balancer", "dns_lb_pool", "dns_lb_health_check"}},
 	} {
 		if !slices.Equal(c.got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, c.got, c.want)

@@ -83,14 +83,14 @@ var kinds = []kindInfo{
 	{"sensitive_data_policy", APISecurity, 0},
 	{"data_type", APISecurity, 0},
 
-	{"network_firewall", NetworkSecurity, 0},
+	{"network_firewall", NetworkSecurity, systemOnly},
 	{"enhanced_firewall_policy", NetworkSecurity, 0},
 	{"fast_acl", NetworkSecurity, 0},
 
 	{"dns_zone", DNS, systemOnly},
-	{"dns_load_balancer", DNS, 0},
-	{"dns_lb_pool", DNS, 0},
-	{"dns_lb_health_check", DNS, 0},
+	{"dns_load_balancer", DNS, systemOnly},
+	{"dns_lb_pool", DNS, systemOnly},
+	{"dns_lb_health_check", DNS, systemOnly},
 	{"geo_location_set", DNS, 0},
 
 	{"alert_policy", Observability, 0},
@@ -107,8 +107,15 @@ func Kinds() []Kind {
 	return all
 }
 
+// everydayNames are what people call some kinds, by their stems.
+var everydayNames = map[string]Kind{
+	"httpslb": HTTPLoadBalancer, "cert": Certificate,
+	"waf": AppFirewall, "wafpolicy": AppFirewall, "applicationfirewall": AppFirewall, "webapplicationfirewall": AppFirewall,
+	"exclusionpolicy": WAFExclusionPolicy, "prefixset": IPPrefixSet,
+}
+
 // ParseKind finds the kind that s spells. It forgives letter case, separators,
-// plurals and "lb" for "load balancer".
+// plurals, "lb" for "load balancer", and everyday names such as "waf".
 func ParseKind(s string) (Kind, bool) {
 	if k := Kind(s); k.Topic() != "" {
 		return k, true
@@ -119,7 +126,13 @@ func ParseKind(s string) (Kind, bool) {
 			return info.kind, true
 		}
 	}
-	return "", false
+	kind, ok := everydayNames[want]
+	return kind, ok
+}
+
+// Resembling returns the kinds whose names hold s, as several hold "load balancer".
+func Resembling(s string) []Kind {
+	return slices.DeleteFunc(Kinds(), func(k Kind) bool { return stem(s) == "" || !strings.Contains(stem(string(k)), stem(s)) })
 }
 
 // stem reduces all the spellings of a kind to one.

@@ -32,6 +32,8 @@ type Counts struct {
 	// Groups has each field's commonest values, largest first.
 	Groups   map[string][]Group
 	Timeline []Period
+	// Step is the length of the timeline's periods, which XC may make longer than was asked.
+	Step time.Duration
 	// Merged says that records came from several namespaces or parts of the window.
 	// A client may be in more than one, so numbers of clients are then lower bounds.
 	Merged bool
@@ -80,6 +82,8 @@ const clientsAgg, timelineAgg = "clients", "timeline"
 
 func (a aggs) clients() int { return int(cmp.Or(a[clientsAgg].Cardinality, &agg{}).Count) }
 
+func (a aggs) timeline() *agg { return cmp.Or(a[timelineAgg].Date, &agg{}) }
+
 func (s *Source) aggs(b Breakdown) (aggs, error) {
 	clients := aggs{clientsAgg: {Cardinality: &agg{Field: "SRC_IP"}}}
 	all := maps.Clone(clients)
@@ -123,11 +127,14 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 	}}.run(ctx, scope)
 
 	replies = slices.DeleteFunc(replies, func(a aggs) bool { return coverage.Total == 0 || len(a) == 0 })
-	counts := Counts{Coverage: coverage, Groups: map[string][]Group{}, Timeline: mergeTimelines(replies)}
+	counts := Counts{Coverage: coverage, Groups: map[string][]Group{}, Step: b.Step}
 	for _, reply := range replies {
-		counts.Merged = counts.Merged || counts.Clients > 0 && reply.clients() > 0
+		step, _ := ParseDuration(reply.timeline().Step)
+		counts.Step = max(counts.Step, step)
+		counts.Merged = counts.Merged || (counts.Clients > 0 && reply.clients() > 0)
 		counts.Clients = max(counts.Clients, reply.clients())
 	}
+	counts.Timeline = mergeTimelines(replies, counts.Step)
 	for name, a := range asked {
 		if a.Field != nil {
 			counts.Groups[name] = mergeGroups(replies, name)
@@ -160,10 +167,15 @@ func friendly(field, value string) Text {
 	return Text(value)
 }
 
-func mergeTimelines(replies []aggs) []Period {
+// mergeTimelines puts the buckets of every reply, whose steps may differ, on one grid.
+func mergeTimelines(replies []aggs, step time.Duration) []Period {
 	byStart := map[count]int{}
 	for _, reply := range replies {
-		for _, b := range cmp.Or(reply[timelineAgg].Date, &agg{}).Buckets {
+		own, _ := ParseDuration(reply.timeline().Step)
+		for _, b := range reply.timeline().Buckets {
+			if own > 0 && own < step {
+				b.Millis -= b.Millis % count(step.Milliseconds())
+			}
 			if b.Count > 0 {
 				byStart[b.Millis] += int(b.Count)
 			}

@@ -36,7 +36,16 @@ const (
 )
 
 // spellings are the other names of an Op, XC's among them.
-var spellings = map[Op]Op{"": Eq, "=": Eq, "==": Eq, "!=": Ne, "neq": Ne, "=~": Regex, "!~": NotRegex}
+var spellings = map[Op]Op{
+	"": Eq, "=": Eq, "==": Eq, "equals": Eq, "is": Eq, "!=": Ne, "neq": Ne, "not_equals": Ne,
+	"not in": NotIn, "starts_with": Prefix, "=~": Regex, "!~": NotRegex,
+}
+
+// plain returns the Op that op spells.
+func (op Op) plain() Op {
+	op = Op(strings.ToLower(string(op)))
+	return cmp.Or(spellings[op], op)
+}
 
 // A Filter is one condition on a record.
 type Filter struct {
@@ -65,7 +74,7 @@ func StartsWith(field string, beginnings ...string) Filter {
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.
 func (f Filter) LoadBalancers() (names []string) {
-	if op := cmp.Or(spellings[f.Op], f.Op); f.Field != "load_balancer" && f.Field != "vh_name" || op != Eq && op != In {
+	if op := f.Op.plain(); (f.Field != "load_balancer" && f.Field != "vh_name") || (op != Eq && op != In) {
 		return nil
 	}
 	for value := range strings.SplitSeq(strings.ToLower(f.Value), ",") {
@@ -81,10 +90,17 @@ func (s *Source) Query(filters []Filter) (string, error) {
 	if len(filters) > maxFilters {
 		return "", fault.Invalid("there are more than %d filters", maxFilters).Then("join values of one field with op in")
 	}
+	filters, err := s.inXCTerms(filters)
+	if err != nil {
+		return "", err
+	}
 	matchers := make([]string, len(filters))
 	for i, filter := range filters {
 		f, err := s.field(filter.Field, "filtered", filterable)
 		if err != nil {
+			return "", err
+		}
+		if err := filter.checkLiteral(f.name); err != nil {
 			return "", err
 		}
 		p, negated, err := f.compare(filter.Op, filter.Value)
@@ -117,17 +133,14 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 	if op == like {
 		return approximate(value), false, nil
 	}
-	op, value = Op(strings.ToLower(string(op))), strings.TrimSpace(value)
-	if known, ok := spellings[op]; ok {
-		op = known
-	}
+	op, value = op.plain(), strings.TrimSpace(value)
 	switch {
 	case value == "":
 		return p, false, errors.New("has no value")
 	case len(value) > maxValueBytes:
 		return p, false, errors.New("has a value of over 1024 bytes")
 	case strings.ContainsFunc(value, unsafe):
-		return p, false, errors.New("has a quote, a backslash or an invisible character, which XC cannot be sent (with op regex, write [.] for a dot and . for any of these)")
+		return p, false, errors.New("has a quote, a backslash or an invisible character, which XC cannot be sent (write [.] for a dot and . for any of these)")
 	}
 	switch op {
 	case Eq, Ne:

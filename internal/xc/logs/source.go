@@ -51,6 +51,7 @@ var request = slices.Concat(client, []field{
 	{"method", "method", "METHOD", method},
 	{"user_agent", "user_agent", "", nil},
 	{"tls_fingerprint", "tls_fingerprint", "TLS_FINGERPRINT", keyword},
+	{"ja4", "ja4_tls_fingerprint", "JA4_TLS_FINGERPRINT", keyword},
 })
 
 // The logs.
@@ -63,14 +64,17 @@ var (
 			{"path", "req_path", "URI", urlPath},
 			{"status", "rsp_code", "RESP_CODE", status},
 			{"type", "sec_event_type", "SEC_EVENT_TYPE", eventType},
+			{"name", "sec_event_name", "SEC_EVENT_NAME", nil},
 			{"action", "action", "ACTION", action},
 			{"recommended_action", "recommended_action", "", action},
 			{"firewall", "app_firewall_name", "", objectName},
 			{"signature_id", "signatures.id", "SIGNATURE_ID", signatureID},
 			{"attack_type", "attack_types.name", "ATTACK_TYPE", constant(attackPrefix, attackTypes)},
 			{"violation", "violations.name", "VIOLATION", constant(violationPrefix, violations)},
+			{"violation_rating", "violation_rating", "VIOLATION_RATING", rating},
 			{"threat_campaign", "threat_campaigns.name", "THREAT_CAMPAIGN_NAME", nil},
 			{"bot", "bot_info.name", "BOT_NAME", nil},
+			{"bot_class", "bot_info.classification", "BOT_CLASSIFICATION", keyword},
 			{"policy", "policy_hits.policy_hits.policy", "SERVICE_POLICY", objectName},
 		}),
 	}, record.event}
@@ -101,7 +105,7 @@ var (
 	}, record.suspect}
 
 	AuditLogs = Log[Audit]{&Source{
-		Name: "audit logs", search: catalog.AuditLogs, scroll: catalog.AuditLogsScroll,
+		Name: "audit logs", Retention: 30 * Day, search: catalog.AuditLogs, scroll: catalog.AuditLogsScroll,
 		fields: []field{{"user", "user", "", nil}, {"method", "method", "", method}, {"path", "req_path", "", nil}, {"status", "rsp_code", "", status}},
 	}, record.audit}
 
@@ -132,13 +136,10 @@ func (s *Source) names(usable func(field) bool) []string {
 // an unknown key with no hits and no error.
 func (s *Source) field(name, verb string, usable func(field) bool) (field, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	if name == "ip" || name == "client_ip" {
-		name = "src_ip"
-	}
 	for _, f := range s.fields {
-		if usable(f) && name != "" && (name == f.name || name == f.key || strings.EqualFold(name, f.group)) {
+		if usable(f) && name != "" && (name == f.name || aliases[name] == f.name || name == f.key || strings.EqualFold(name, f.group)) {
 			return f, nil
 		}
 	}
-	return field{}, fault.Invalid("%s cannot be %s by %.40q", s.Name, verb, name).Then("use one of %s", strings.Join(s.names(usable), ", "))
+	return field{}, fault.Invalid("%s cannot be %s by %.40q", s.Name, verb, name).Then("%s", s.insteadOf(name, usable))
 }

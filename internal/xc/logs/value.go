@@ -42,10 +42,16 @@ func shaped(shape, want string, build func(string) pattern) func(string) (patter
 var (
 	country = shaped(`(?:country_)?([a-z]{2}|private|unknown)`, "a two-letter code such as US",
 		func(code string) pattern { return literal(strings.Replace(strings.ToUpper(code), "UK", "GB", 1)) })
-	method      = shaped(`([a-z_-]+)`, "a method such as POST", upper)
-	keyword     = shaped(`([\w-]+)`, "one word", lower)
-	objectName  = shaped(`(?:[a-z0-9-]+/)?([a-z0-9.-]+)`, "an object's name", lower)
-	domain      = shaped(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", lower)
+	method     = shaped(`([a-z_-]+)`, "a method such as POST", upper)
+	keyword    = shaped(`([\w-]+)`, "one word", lower)
+	objectName = shaped(`(?:[a-z0-9-]+/)?([a-z0-9.-]+)`, "an object's name", lower)
+	// A log has the host as the client wrote it, which is nearly always in lower case.
+	hostname = shaped(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", func(host string) pattern {
+		if usual := strings.ToLower(host); usual != host {
+			return expression(quote(usual) + "|" + quote(host))
+		}
+		return literal(host)
+	})
 	statusClass = shaped(`([1-5])(?:xx)?`, "a class such as 5xx (one code goes in status)", func(digit string) pattern { return literal(digit + "xx") })
 	tlsVersion  = shaped(`(?:tls *v?)?1[._]([0-3])`, "a version such as 1.3", func(minor string) pattern {
 		if minor == "0" {
@@ -53,15 +59,16 @@ var (
 		}
 		return literal("TLSv1_" + minor)
 	})
+	rating      = shaped(`([0-5])`, "a number from 0 to 5 (for several, use op in)", literal)
 	signatureID = shaped(`(\d{9})`, "nine digits", literal)
-	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname goes in the load_balancer argument)", func(name string) pattern {
+	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname, or a name with its namespace, goes in the load_balancer argument)", func(name string) pattern {
 		if name = strings.ToLower(name); strings.HasPrefix(name, generated) {
 			return literal(name)
 		}
 		return literal(waap.VirtualHostPrefix + name)
 	})
 	// XC writes one as NAME(64500).
-	autonomousSystem = shaped(`(?:asn? *|.*\()?(\d{1,10})\)?`, "a number such as AS64500",
+	autonomousSystem = shaped(`(?:asn? *|[^(]*(?:\([^)]*[^\d)][^)]*\)[^(]*)*\()?(\d{1,10})\)?`, "a number such as AS64500",
 		func(number string) pattern { return expression(".*[(]" + number + "[)]") })
 	status = shaped(`(0|[1-5](?:\d\d|xx))`, "a code such as 404, or a class such as 5xx", func(code string) pattern {
 		if class, ok := strings.CutSuffix(strings.ToLower(code), "xx"); ok {
@@ -73,6 +80,8 @@ var (
 	urlPath = shaped(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", literal)
 )
 
+func domain(value string) (pattern, error) { return hostname(Refang(value)) }
+
 func oneOf(words ...string) func(string) (pattern, error) {
 	return func(value string) (pattern, error) {
 		if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, value) }); i >= 0 {
@@ -83,6 +92,9 @@ func oneOf(words ...string) func(string) (pattern, error) {
 }
 
 func action(value string) (pattern, error) {
+	if strings.EqualFold(value, string(WouldBlock)) {
+		return pattern{}, errors.New("has an outcome for its value (use field outcome)")
+	}
 	return oneOf("block", "allow", "report")(strings.TrimSuffix(strings.ToLower(value), "ed"))
 }
 
@@ -114,7 +126,7 @@ func addresses(value string) (pattern, error) {
 	if addr, err := ParseAddr(value); err == nil {
 		return literal(addr.String()), nil
 	}
-	prefix, err := netip.ParsePrefix(value)
+	prefix, err := netip.ParsePrefix(Refang(value))
 	switch {
 	case prefix.IsSingleIP():
 		return literal(prefix.Addr().String()), nil
@@ -147,7 +159,7 @@ func octet(first, count int) string {
 // ParseAddr reads a client's address as logs and reports write it: bare, with a
 // port, as XC's IP-192.0.2.1, or defanged as 192.0.2[.]1.
 func ParseAddr(text string) (netip.Addr, error) {
-	text = strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(text), "ip-"), "[.]", ".")
+	text = Refang(strings.TrimPrefix(strings.ToLower(text), "ip-"))
 	if both, err := netip.ParseAddrPort(text); err == nil {
 		text = both.Addr().String()
 	} else if prefix, _ := netip.ParsePrefix(text); prefix.IsSingleIP() {

@@ -4,8 +4,7 @@
 package logs
 
 import (
-	"regexp"
-	"strconv"
+	"cmp"
 	"strings"
 	"time"
 
@@ -31,21 +30,29 @@ func Last(length time.Duration, now time.Time) Window {
 // now, and without a start it has the usual length.
 func ParseWindow(start, end string, now time.Time, usual, longest time.Duration) (Window, error) {
 	now = ceil(now)
-	to, err := parseTime("end", end, now, now)
+	to, err := timeReader{argument: "end", now: now}.read(cmp.Or(strings.TrimSpace(end), "now"))
 	if err != nil {
 		return Window{}, err
+	}
+	var from moment
+	hasStart := strings.TrimSpace(start) != ""
+	if hasStart {
+		if from, err = (timeReader{argument: "start", now: now}).read(start); err != nil {
+			return Window{}, err
+		}
+	}
+	// "From Monday to Monday" is that day, and "until today" takes in today.
+	_, named := namedDays[strings.ToLower(strings.TrimSpace(end))]
+	if to.wholeDay && (named || to.Equal(from.Time)) {
+		to.Time = to.Add(Day)
 	}
 	if to.After(now) {
-		to = now
+		to.Time = now
 	}
-	from, err := parseTime("start", start, now, to.Add(-min(usual, longest)))
-	if err != nil {
-		return Window{}, err
+	if !hasStart {
+		from.Time = to.Add(-min(usual, longest))
 	}
-	w := Window{from.Truncate(time.Second), ceil(to)}
-	if start == end && date.MatchString(start) {
-		w.End = w.Start.Add(min(Day, now.Sub(w.Start))) // "from Monday to Monday" is that day
-	}
+	w := Window{from.Truncate(time.Second), ceil(to.Time)}
 	switch {
 	case !w.Start.Before(now):
 		return Window{}, fault.Invalid("start is not in the past: it is now %s", Stamp(now)).Then("give an earlier start; times without a zone are UTC")
@@ -76,74 +83,3 @@ func (w Window) String() string { return Stamp(w.Start) + " to " + Stamp(w.End) 
 func Stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func ceil(t time.Time) time.Time { return t.UTC().Add(time.Second - 1).Truncate(time.Second) }
-
-var (
-	date = regexp.MustCompile(`^\d{4}[-/]\d\d?[-/]\d\d?$`)
-	// instant is RFC 3339 with its separators loosened and its tail optional.
-	instant = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ] *(\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)?)? *(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?(?: utc)?$`)
-	epoch   = regexp.MustCompile(`^\d{10}(\d{3})?$`)
-	ago     = regexp.MustCompile(`^(?:now *- *|-|last |past )?(.+?)(?: ago)?$`)
-	term    = regexp.MustCompile(`^(\d{1,7}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?) *`)
-	// months is how some write a month, and others a minute.
-	months = regexp.MustCompile(`^\D*[\d.]+ *M\b`)
-	units  = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": Day, "w": 7 * Day}
-)
-
-func parseTime(name, text string, now, absent time.Time) (time.Time, error) {
-	if months.MatchString(text) {
-		return time.Time{}, fault.Invalid("%s %.40q could mean minutes or months", name, text).Then("write 15m for minutes, or 30d for a month")
-	}
-	text = strings.ToLower(strings.TrimSpace(text))
-	switch {
-	case text == "":
-		return absent, nil
-	case text == "now":
-		return now, nil
-	case epoch.MatchString(text):
-		seconds, _ := strconv.ParseInt(text[:10], 10, 64)
-		return time.Unix(seconds, 0).UTC(), nil
-	}
-	if t, ok := parseInstant(text); ok {
-		return t, nil
-	}
-	if m := ago.FindStringSubmatch(text); m != nil {
-		if d, ok := ParseDuration(m[1]); ok {
-			return now.Add(-d), nil
-		}
-	}
-	return time.Time{}, fault.Invalid("%s %.40q is not a time", name, text).Then("write 15m, 7d, 2026-01-31 or 2026-01-31T09:00:00Z")
-}
-
-func parseInstant(text string) (time.Time, bool) {
-	m := instant.FindStringSubmatch(text)
-	if m == nil {
-		return time.Time{}, false
-	}
-	for i, absent := range map[int]string{4: "00:00", 5: ":00", 6: "+00", 7: "00"} {
-		if m[i] == "" {
-			m[i] = absent
-		}
-	}
-	t, err := time.Parse("2006-1-2 15:04:05-0700", strings.Join(m[1:4], "-")+" "+strings.Join(m[4:], ""))
-	return t.UTC(), err == nil
-}
-
-// ParseDuration reads 90s, 1h30m, 7d, "2 weeks" and the like. It refuses 3M.
-func ParseDuration(text string) (time.Duration, bool) {
-	const century = 36_500 * Day // longer than any limit, and short of overflow
-	if months.MatchString(text) {
-		return 0, false
-	}
-	text = strings.ToLower(strings.TrimSpace(text))
-	var total float64
-	for rest := text; rest != ""; {
-		m := term.FindStringSubmatch(rest)
-		if m == nil {
-			return 0, false
-		}
-		n, _ := strconv.ParseFloat(m[1], 64)
-		total += n * float64(units[strings.Join(m[2:], "")])
-		rest = rest[len(m[0]):]
-	}
-	return time.Duration(min(total, float64(century))), text != ""
-}

@@ -15,6 +15,8 @@ func TestSpellingsOfOneTimeGiveOneWindow(t *testing.T) {
 		"36h", "1d12h", " 36H ", "1.5d", "-36h", "now-36h", "36 hours ago", "last 36 hours", "2160min",
 		"2026-03-09", "2026/3/9", "2026-03-09T00:00:00Z", "2026-03-09t00:00:00.250z", "2026-03-09 00:00", "2026-03-09 00:00:00 UTC",
 		"2026-03-09T07:00:00+07:00", "2026-03-09T07:00+0700", "2026-03-08 19:00:00 -05", "2026-03-09 00:00:00 +0000 UTC", "1773014400", "1773014400000",
+		"yesterday", " Yesterday 00:00 ", "since yesterday", "monday", "last Monday", "Mar 9, 2026", "9th March 2026", "March 9", "9-Mar-2026", "20260309", "2026.03.09",
+		"Mon, 09 Mar 2026 00:00:00 GMT", "09/Mar/2026:01:00:00 +0100", "March 9 at 12am", "P1DT12H", "1 day and 12 hours ago",
 	} {
 		w, err := ParseWindow(start, "", noon, time.Hour, 30*Day)
 		if got, want := w.String(), "2026-03-09T00:00:00Z to 2026-03-10T12:00:00Z"; err != nil || got != want {
@@ -30,6 +32,12 @@ func TestWindowEnds(t *testing.T) {
 		{"30d", "now", "2026-02-08T12:00:00Z to 2026-03-10T12:00:00Z"},
 		{"2026-03-01", "2026-03-01", "2026-03-01T00:00:00Z to 2026-03-02T00:00:00Z"},
 		{"2026-03-10", "2026-03-10", "2026-03-10T00:00:00Z to 2026-03-10T12:00:00Z"},
+		{"today", "", "2026-03-10T00:00:00Z to 2026-03-10T12:00:00Z"},
+		{"yesterday", "yesterday", "2026-03-09T00:00:00Z to 2026-03-10T00:00:00Z"},
+		{"yesterday", "today", "2026-03-09T00:00:00Z to 2026-03-10T12:00:00Z"},
+		{"28/02/2026", "02/28/2026", "2026-02-28T00:00:00Z to 2026-03-01T00:00:00Z"},
+		{"2:30 PM", "09:15", "2026-03-09T14:30:00Z to 2026-03-10T09:15:00Z"},
+		{"the last hour", "PT15M", "2026-03-10T11:00:00Z to 2026-03-10T11:45:00Z"},
 		{"1h", "2027-01-01", "2026-03-10T11:00:00Z to 2026-03-10T12:00:00Z"},
 	} {
 		if w, err := ParseWindow(c.start, c.end, noon, time.Hour, 30*Day); err != nil || w.String() != c.want {
@@ -41,7 +49,9 @@ func TestWindowEnds(t *testing.T) {
 func TestBadWindowsNameTheirCause(t *testing.T) {
 	for _, c := range []struct{ start, end, want string }{
 		{"soon", "", `start "soon" is not a time`},
-		{"", "03/04/2026", `end "03/04/2026" is not a time`},
+		{"", "03/04/2026", `end "03/04/2026" could mean 2026-04-03 or 2026-03-04`},
+		{"2026-03-09 09:00 EST", "", "is not a time"},
+		{"utc", "", "is not a time"},
 		{"2026-02-30", "", "is not a time"},
 		{"15", "", "is not a time"},
 		{"1mo", "", "is not a time"},
@@ -54,6 +64,26 @@ func TestBadWindowsNameTheirCause(t *testing.T) {
 		_, err := ParseWindow(c.start, c.end, noon, time.Hour, 30*Day)
 		if !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q to %q: got %v, want %q", c.start, c.end, err, c.want)
+		}
+	}
+}
+
+func TestAnExpiryIsADurationADateOrATime(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"2026-03-10T13:00:00Z": {"1h", "for an hour", "in 60 minutes", "PT1H", "+1h", "13:00", "until 1pm", "2026-03-10T14:00+01:00"},
+		"2026-03-11T00:00:00Z": {"today", "tomorrow", "2026-03-11", "until Wednesday", "March 11"},
+		"2026-03-11T09:00:00Z": {"9:00", "tomorrow 9am"},
+		"2027-03-09T00:00:00Z": {"9 March"},
+	} {
+		for _, text := range texts {
+			if got, err := ParseExpiry("ttl", text, noon); err != nil || Stamp(got) != want {
+				t.Errorf("%q: got %s, %v; want %s", text, Stamp(got), err, want)
+			}
+		}
+	}
+	for _, text := range []string{"3M", "3600", "forever", "-1h", "1h ago", "04/05/2026"} {
+		if got, err := ParseExpiry("ttl", text, noon); !fault.Is(err, fault.InvalidArgument) {
+			t.Errorf("%q: got %s, %v", text, got, err)
 		}
 	}
 }

@@ -33,6 +33,7 @@ func amendments() []amendment {
 		emptyList  = list(opaque, data.Rules{Max: new(int64(0))})
 		exclusions = list(&data.Node{Ref: "policy.SimpleWafExclusionRule"}, data.Rules{Max: new(int64(256)), UniqueNames: true})
 		prefixes   = data.Rules{Max: new(int64(1024)), Unique: true}
+		ipv6Few    = data.Rules{Max: new(int64(128)), Unique: true}
 		ipv6Entry  = &data.Node{Type: data.Object, Required: []string{"ipv6_prefix"}, Members: map[string]*data.Node{
 			"ipv6_prefix": text("ipv6_prefix"),
 			"description": {Type: data.String, Rules: data.Rules{MaxBytes: 64}},
@@ -44,6 +45,8 @@ func amendments() []amendment {
 		{prefixSet, hidden("ipv6_prefixes", list(ipv6Entry, prefixes))},
 		{prefixSet, hidden("prefix", list(text("ipv4_prefix"), prefixes))},
 		{prefixSet, hidden("ipv6_prefix", list(text("ipv6_prefix"), prefixes))},
+		{"policy.PrefixMatchList", hidden("ipv6_prefixes", list(text("ipv6_prefix"), ipv6Few))},
+		{"views.PrefixStringListType", hidden("ipv6_prefixes", list(text("ipv6_prefix"), ipv6Few))},
 		{policy, hidden("algo", &data.Node{Type: data.String, Enum: []string{"FIRST_MATCH", "DENY_OVERRIDES", "ALLOW_OVERRIDES"}})},
 		{"MessageMetaType", hidden("disable", &data.Node{Type: data.Boolean})},
 

@@ -1,0 +1,22 @@
+package tool
+
+import (
+	"strings"
+)
+
+// A List is a string argument that may hold several values, with commas between them.
+// A JSON list is taken for one too.
+type List string
+
+// Items returns the values in order, trimmed, and each once. A line break
+// separates them as a comma does.
+func (l List) Items() []string {
+	var items []string
+	seen := map[string]bool{"": true}
+	for item := range strings.FieldsFuncSeq(string(l), func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); !seen[item] {
+			items, seen[item] = append(items, item), true
+		}
+	}
+	return items
+}

@@ -1,0 +1,89 @@
+package tool
+
+import (
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// An argument is a field of a tool's argument struct. Its tags say the rest:
+//
+//	json        its name; without omitempty it is required
+//	jsonschema  its description
+//	enum        its values, with spaces between them
+//	case        "lower" forgives capitals, as an enum does: XC's names have none
+type argument struct {
+	reflect.StructField
+	name     string
+	required bool
+}
+
+// knownArguments maps a struct type to its []argument.
+var knownArguments sync.Map
+
+func arguments(t reflect.Type) []argument {
+	known, _ := knownArguments.Load(t)
+	args, ok := known.([]argument)
+	if ok {
+		return args
+	}
+	for _, field := range reflect.VisibleFields(t) {
+		if !field.Anonymous && field.IsExported() {
+			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+			args = append(args, argument{field, name, options == ""})
+		}
+	}
+	knownArguments.Store(t, args)
+	return args
+}
+
+func (a argument) enum() []string { return strings.Fields(a.Tag.Get("enum")) }
+
+// asText is the one member that the schema of a free-form object names. OpenAI's and
+// Gemini's APIs refuse an object without properties, and a model that is held to the
+// schema can still say anything through this one.
+const asText = "json"
+
+// Schema describes the tool's arguments, in the part of JSON Schema that every model's
+// API takes: one type for each value, and no additionalProperties.
+func (t Tool) Schema() *jsonschema.Schema { return schemaOf(t.Arguments) }
+
+func schemaOf(t reflect.Type) *jsonschema.Schema {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Pointer:
+		return schemaOf(t.Elem())
+	case t.Kind() == reflect.String:
+		return &jsonschema.Schema{Type: "string"}
+	case t.Kind() == reflect.Bool:
+		return &jsonschema.Schema{Type: "boolean"}
+	case zero.CanInt(), zero.CanUint():
+		return &jsonschema.Schema{Type: "integer"}
+	case t.Kind() == reflect.Slice:
+		return &jsonschema.Schema{Type: "array", Items: schemaOf(t.Elem())}
+	case t.Kind() == reflect.Map:
+		return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{
+			asText: {Type: "string", Description: "Or the whole object as text"},
+		}}
+	case t.Kind() == reflect.Struct:
+		return schemaOfStruct(t)
+	}
+	panic("an argument cannot be of type " + t.String())
+}
+
+func schemaOfStruct(t reflect.Type) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
+	for _, arg := range arguments(t) {
+		property := schemaOf(arg.Type)
+		property.Description = arg.Tag.Get("jsonschema")
+		for _, value := range arg.enum() {
+			property.Enum = append(property.Enum, value)
+		}
+		schema.Properties[arg.name], schema.PropertyOrder = property, append(schema.PropertyOrder, arg.name)
+		if arg.required {
+			schema.Required = append(schema.Required, arg.name)
+		}
+	}
+	return schema
+}

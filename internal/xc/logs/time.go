@@ -1,0 +1,192 @@
+package logs
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+var (
+	epoch = regexp.MustCompile(`^\d{10}(\d{3})?$`)
+	// dayAndClock takes a time apart into its day, its time of day and its offset.
+	dayAndClock = regexp.MustCompile(`^(.*?)(?:(?:^|t|[ ,:]+)(?:at )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?|\d\d? ?[ap]m)` +
+		` *(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?)?(?: *(?:z|utc|gmt))?$`)
+	daySeparators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
+	leadWeekday   = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
+	backwards     = regexp.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
+	forwards      = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|next) )?(.+)$`)
+
+	clockLayouts = []string{"15:04:05", "15:04", "3:04:05pm", "3:04pm", "3pm"}
+	dayLayouts   = []string{"2006 1 2", "20060102", "2 1 2006", "1 2 2006", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006"}
+	namedDays    = map[string]time.Duration{"yesterday": -Day, "today": 0, "tomorrow": Day}
+)
+
+// A timeReader reads times as people write them. One without a zone is in UTC.
+type timeReader struct {
+	// argument names the text in errors.
+	argument string
+	now      time.Time
+	// ahead makes 2h, 14:00 and monday mean the future, and not the past.
+	ahead bool
+}
+
+// A moment is a time, or the start of a day that was given without one.
+type moment struct {
+	time.Time
+	wholeDay bool
+}
+
+// ParseExpiry reads when something is to end: after a duration, or at a date or time.
+// A date means its start, unless that has passed.
+func ParseExpiry(argument, text string, now time.Time) (time.Time, error) {
+	m, err := timeReader{argument, now.UTC(), true}.read(text)
+	if m.wholeDay && !m.After(now) {
+		return m.Add(Day), err
+	}
+	return m.Time, err
+}
+
+func (r timeReader) read(typed string) (moment, error) {
+	typed = strings.TrimSpace(typed)
+	if months.MatchString(typed) && !isoDuration.MatchString(strings.ToLower(typed)) {
+		return moment{}, fault.Invalid("%s %.40q could mean minutes or months", r.argument, typed).Then("write 15m for minutes, or 30d for a month")
+	}
+	lead, sign := backwards, time.Duration(-1)
+	if r.ahead {
+		lead, sign = forwards, 1
+	}
+	text := lead.ReplaceAllString(strings.Join(strings.Fields(strings.ToLower(typed)), " "), "$1")
+	if length, ok := ParseDuration(text); ok || text == "now" {
+		return moment{Time: r.now.Add(sign * length)}, nil
+	}
+	if epoch.MatchString(text) {
+		seconds, _ := strconv.ParseInt(text[:10], 10, 64)
+		return moment{Time: time.Unix(seconds, 0).UTC()}, nil
+	}
+	switch readings := r.readings(text); len(readings) {
+	case 0:
+		return moment{}, fault.Invalid("%s %.40q is not a time", r.argument, typed).Then("write 15m, 7d, 2026-01-31 or 2026-01-31T09:00:00Z")
+	case 1:
+		return readings[0], nil
+	default:
+		return moment{}, fault.Invalid("%s %.40q could mean %s or %s", r.argument, typed, readings[0].Format(time.DateOnly), readings[1].Format(time.DateOnly)).
+			Then("write the one that you mean in that way")
+	}
+}
+
+// readings returns each moment that a day, a time of day or both could mean.
+func (r timeReader) readings(text string) []moment {
+	parts := dayAndClock.FindStringSubmatch(text)
+	if parts == nil || parts[1]+parts[2] == "" {
+		return nil
+	}
+	day, clock := parts[1], strings.ReplaceAll(parts[2], " ", "")
+	sinceMidnight, ok := timeOfDay(cmp.Or(clock, "0:00"), cmp.Or(parts[3], "+00")+cmp.Or(parts[4], "00"))
+	if !ok {
+		return nil
+	}
+	if day == "" {
+		return []moment{{Time: r.nearest(r.now.Truncate(Day).Add(sinceMidnight), Day)}}
+	}
+	var moments []moment
+	for _, start := range r.days(day) {
+		moments = append(moments, moment{start.Add(sinceMidnight), clock == ""})
+	}
+	return moments
+}
+
+// timeOfDay returns how long after midnight in UTC a clock with that offset shows this.
+func timeOfDay(clock, offset string) (time.Duration, bool) {
+	for _, layout := range clockLayouts {
+		if t, err := time.Parse(time.DateOnly+" "+layout+"-0700", "1970-01-01 "+clock+offset); err == nil {
+			return t.Sub(time.Unix(0, 0)), true
+		}
+	}
+	return 0, false
+}
+
+// nearest moves t by whole periods, to the last such time up to now or the first after it.
+func (r timeReader) nearest(t time.Time, period time.Duration) time.Time {
+	t = r.now.Add(-(r.now.Sub(t)%period + period) % period)
+	if r.ahead {
+		return t.Add(period)
+	}
+	return t
+}
+
+// days returns the start of each day that text could mean: two for 03/04/2026.
+func (r timeReader) days(text string) []time.Time {
+	today := r.now.Truncate(Day)
+	if shift, ok := namedDays[text]; ok {
+		return []time.Time{today.Add(shift)}
+	}
+	for day := today; day.Before(today.Add(week)); day = day.Add(Day) {
+		if strings.EqualFold(day.Weekday().String(), text) {
+			return []time.Time{r.nearest(day, week)}
+		}
+	}
+	text = leadWeekday.ReplaceAllString(strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 ")), "")
+	if days := datesOf(text); len(days) > 0 || !strings.ContainsFunc(text, unicode.IsLetter) {
+		return days
+	}
+	// A named month needs no year.
+	days := datesOf(text + today.Format(" 2006"))
+	for i, day := range days {
+		switch {
+		case r.ahead && day.Before(today):
+			days[i] = day.AddDate(1, 0, 0)
+		case !r.ahead && day.After(today.AddDate(0, 1, 0)): // any sooner is a day to come, as an end may be
+			days[i] = day.AddDate(-1, 0, 0)
+		}
+	}
+	return days
+}
+
+func datesOf(text string) (days []time.Time) {
+	for _, layout := range dayLayouts {
+		if day, err := time.Parse(layout, text); err == nil && !slices.ContainsFunc(days, day.Equal) {
+			days = append(days, day)
+		}
+	}
+	return days
+}
+
+const week = 7 * Day
+
+var (
+	term = regexp.MustCompile(`^(\d{1,7}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?|(y)(?:ears?)?),? *(?:and )?`)
+	// single is "an hour", and the hour of "last hour".
+	single = regexp.MustCompile(`^(?:an? |one )?(minute|hour|day|week|year)$`)
+	// isoDuration leaves out months, whose letter is that of minutes.
+	isoDuration = regexp.MustCompile(`^p((?:\d+[wd])*)(?:t((?:\d+[hms])+))?$`)
+	// months is how some write a month, and others a minute.
+	months = regexp.MustCompile(`^\D*[\d.]+ *M\b`)
+	units  = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": Day, "w": week, "y": 365 * Day}
+)
+
+// ParseDuration reads 90s, 1h30m, 7d, "2 weeks", "an hour", PT15M and the like. It refuses 3M.
+func ParseDuration(typed string) (time.Duration, bool) {
+	const century = 36_500 * Day // longer than any limit, and short of overflow
+	text := strings.ToLower(strings.TrimSpace(typed))
+	if months.MatchString(typed) && !isoDuration.MatchString(text) {
+		return 0, false
+	}
+	text = single.ReplaceAllString(isoDuration.ReplaceAllString(text, "$1$2"), "1 $1")
+	var total float64
+	for rest := text; rest != ""; {
+		m := term.FindStringSubmatch(rest)
+		if m == nil {
+			return 0, false
+		}
+		n, _ := strconv.ParseFloat(m[1], 64)
+		total += n * float64(units[strings.Join(m[2:], "")])
+		rest = rest[len(m[0]):]
+	}
+	return time.Duration(min(total, float64(century))), text != ""
+}
