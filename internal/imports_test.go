@@ -38,8 +38,15 @@ var reserved = map[string][]string{
 	"os/exec":                                {"testkit/", "dev/"},
 	"testing":                                {"testkit/"},
 	module + "sim":                           {"sim", "sim/", "demo", "cli", "testkit/", "dev/"},
-	module + "plan/store":                    {"service", "mcpserver"},
+	module + "plan/store":                    {"service"},
 }
+
+// doors are the front ends, and behindService is all that reaches a tenant or decides
+// who may.
+var (
+	doors         = []string{"mcpserver", "web", "demo", "cli", "cli/"}
+	behindService = []string{"xc", "tenant", "tenant/", "plan/store", "access/quota"}
+)
 
 // among reports whether a package is one of names.
 func among(names []string, pkg string) bool {
@@ -96,6 +103,16 @@ func TestReservedImportsStayWhereTheyBelong(t *testing.T) {
 				if strings.HasPrefix(path+"/", root+"/") && !among(allowed, name) {
 					t.Errorf("%s imports %s, which is only for %v", name, path, allowed)
 				}
+			}
+		}
+	}
+}
+
+func TestFrontEndsReachATenantOnlyThroughTheService(t *testing.T) {
+	for name, paths := range imports(t) {
+		for _, path := range paths {
+			if other, ours := strings.CutPrefix(path, module); ours && among(doors, name) && among(behindService, other) {
+				t.Errorf("%s imports %s, and so could go around the service", name, other)
 			}
 		}
 	}

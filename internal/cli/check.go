@@ -5,28 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // check shows what a token can do before an assistant depends on it. Only the
 // lack of an identity is a failure: a role may well be meant to see less.
-func (p Process) check(ctx context.Context) error {
+func (p Process) check(ctx context.Context) (err error) {
 	p.Settings.Transport = "" // it needs a token of its own, whatever the server does
 	c, err := p.Settings.Parse()
 	if err != nil {
 		return misuse{err}
 	}
-	client := xc.NewClient(c, xc.NewTransport(c), telemetry.Service+"/"+Version())
-	user, err := identity.NewResolver(client.Whoami, c.Identity).Resolve(ctx, c.Token)
+	c.LogLevel = slog.LevelError // a failure is printed with its cause
+	svc, err := service.Open(ctx, c, service.Options{Version: Version(), Stderr: p.Stderr})
+	if err != nil {
+		return misuse{err}
+	}
+	defer func() { err = errors.Join(err, svc.Close()) }()
+	checkup, err := svc.Check(ctx, svc.Local())
+	user := checkup.User
 
 	out := tabwriter.NewWriter(p.Stdout, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) {
@@ -47,38 +51,31 @@ func (p Process) check(ctx context.Context) error {
 	row("identity", user.Key())
 	row()
 	row("namespace", "exists", "list load balancers", "read active policies")
-	reader := client.Reader(c.Token)
-	for _, r := range fanout.Map(c.Namespaces, func(namespace string) ([]string, error) { return probe(ctx, reader, namespace), nil }) {
-		row(r.Value...)
+	for _, access := range checkup.Namespaces {
+		if access.Describe == fault.NotFound {
+			row(access.Namespace, "no", "-", "-")
+		} else {
+			row(access.Namespace, verdict(access.Describe, "unknown"), verdict(access.LoadBalancers, "no"), verdict(access.ActivePolicies, "no"))
+		}
 	}
 	return out.Flush()
 }
 
-func probe(ctx context.Context, reader *xc.Reader, namespace string) []string {
-	_, exists := reader.Namespace(ctx, namespace)
-	if fault.Is(exists, fault.NotFound) {
-		return []string{namespace, "no", "-", "-"}
-	}
-	_, lists := reader.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	_, policies := reader.ActivePolicies(ctx, namespace)
-	return []string{namespace, verdict(exists, "unknown"), verdict(lists, "no"), verdict(policies, "no")}
-}
-
-func verdict(err error, forbidden string) string {
-	switch {
-	case err == nil:
+func verdict(failure fault.Code, forbidden string) string {
+	switch failure {
+	case "":
 		return "yes"
-	case fault.Is(err, fault.UpstreamForbidden):
+	case fault.UpstreamForbidden:
 		return forbidden + " (403)"
 	}
-	return "unknown (" + string(fault.From(err).Code) + ")"
+	return "unknown (" + string(failure) + ")"
 }
 
 // explained adds the cause, which the person at the terminal needs and the model
 // never gets.
 func explained(err error) error {
 	text := err.Error()
-	if cause := errors.Unwrap(err); cause != nil {
+	if cause := fault.From(err).Cause; cause != nil {
 		text += " (" + cause.Error() + ")"
 	}
 	return errors.New(sanitize.Text(text, sanitize.MaxText))

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
@@ -58,6 +59,7 @@ type misuse struct{ error }
 
 // Run runs the program until it is done or ctx ends, and returns its exit status.
 func (p Process) Run(ctx context.Context) int {
+	p.Stderr = audit.NewConsole(p.Stderr)
 	err := p.dispatch(ctx)
 	if err == nil {
 		return 0

@@ -157,7 +157,7 @@ func TestStdioEndsWithItsInput(t *testing.T) {
 
 	cmd = command(t, env)
 	cmd.Stdin = strings.NewReader("not JSON\n")
-	run(t, cmd, 1, "f5xc-waap-mcp: ")
+	run(t, cmd, 0, `"code":-32700`)
 }
 
 func TestCheck(t *testing.T) {

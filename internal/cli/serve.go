@@ -10,9 +10,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
 // GCPercent is the garbage collector's target unless GOGC is set. The MCP library
@@ -25,7 +24,7 @@ func (p Process) serve(ctx context.Context) error {
 	if err != nil {
 		return misuse{err}
 	}
-	return p.run(ctx, c, mcpserver.Options{Version: Version(), Tools: tools.Enabled(c), Transport: xc.NewTransport(c), Stderr: p.Stderr})
+	return p.run(ctx, c, service.Options{Version: Version(), Stderr: p.Stderr})
 }
 
 func (p Process) serveDemo(ctx context.Context) error {
@@ -41,15 +40,19 @@ func (p Process) serveDemo(ctx context.Context) error {
 	return p.run(ctx, c, options)
 }
 
-func (p Process) run(ctx context.Context, c config.Config, options mcpserver.Options) (err error) {
+func (p Process) run(ctx context.Context, c config.Config, options service.Options) (err error) {
 	if !p.Settings.HasGOGC() {
 		debug.SetGCPercent(GCPercent)
 	}
-	s, err := mcpserver.Open(ctx, c, options)
+	svc, err := service.Open(ctx, c, options)
 	if err != nil {
 		return misuse{err}
 	}
-	defer func() { err = errors.Join(err, s.Close()) }()
+	defer func() { err = errors.Join(err, svc.Close()) }()
+	if err := svc.Start(); err != nil {
+		return misuse{err}
+	}
+	s := mcpserver.New(svc)
 	if !c.HTTP {
 		return s.ServeStream(ctx, p.Stdin, p.Stdout)
 	}

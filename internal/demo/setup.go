@@ -7,15 +7,14 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
 // Setup returns a server's settings for the sample company, with writes on. It
 // drops whatever in s could reach a real tenant or mix with a real server's
 // records, and keeps the rest, such as the transport.
-func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, mcpserver.Options, error) {
+func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, service.Options, error) {
 	s.Tenant, _, _ = strings.Cut(sim.Host, ".")
 	s.APIURL, s.Namespaces = "https://"+sim.Host, strings.Join(sim.SampleNamespaces(), ",")
 	s.Mode, s.EnableWrites = "", ""
@@ -30,5 +29,5 @@ func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, 
 
 	tenant := sim.Sample(time.Now())
 	tenant.Set(sim.Options{NoRecording: true})
-	return c, mcpserver.Options{Version: version, Tools: tools.Enabled(c), Transport: tenant.Transport(), Stderr: stderr, Simulated: true}, err
+	return c, service.Options{Version: version, Transport: tenant.Transport(), Stderr: stderr, Simulated: true}, err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
@@ -43,15 +44,19 @@ func Tour(ctx context.Context, version string, in io.Reader, out io.Writer) (err
 	if err != nil {
 		return err
 	}
-	s, err := mcpserver.Open(ctx, c, options)
+	svc, err := service.Open(ctx, c, options)
 	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, svc.Close()) }()
+	if err := svc.Start(); err != nil {
 		return err
 	}
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
-	go func() { served <- s.ServeStream(ctx, serverIn, serverOut) }()
-	defer func() { err = errors.Join(err, clientOut.Close(), <-served, s.Close()) }()
+	go func() { served <- mcpserver.New(svc).ServeStream(ctx, serverIn, serverOut) }()
+	defer func() { err = errors.Join(err, clientOut.Close(), <-served) }()
 
 	client := mcp.NewClient(&mcp.Implementation{Name: "demo", Version: version}, &mcp.ClientOptions{ElicitationHandler: t.confirm})
 	if t.session, err = client.Connect(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, nil); err != nil {

@@ -1,8 +1,8 @@
 package mcpserver_test
 
 import (
-	"cmp"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -320,7 +320,7 @@ func TestShutdownEndsAnOpenDialog(t *testing.T) {
 	for _, pairing := range []servertest.Pairing{servertest.StdioOlder, servertest.HTTPOlder} {
 		s := start(t, servertest.Over(pairing))
 		s.Seat(approveAfter(s.Stop))
-		wantIn(t, s.Fail("apply_plan", servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking)), fault.ConfirmationRequired), "no answer")
+		wantIn(t, s.Fail("apply_plan", servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking)), fault.ConfirmationRequired), "the server stopped", "nothing was written")
 		wantAudit(t, s, "plan_confirmation", "outcome", "unanswered")
 		s.NoWrites()
 	}

@@ -1,111 +1,126 @@
 package mcpserver
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io"
 	"net/http"
-	"net/url"
-	"slices"
+	"net/netip"
 	"strings"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/time/rate"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
-
-// Refusals are audited at this rate at most, so that a flood cannot fill the disk.
-const refusalsPerSecond, refusalBurst = 1, 20
 
 // A gate admits only named XC users, before any MCP state exists.
 type gate struct {
-	*Server
-	next http.Handler
-	open openRequests
-	// Two budgets, so that a flood without tokens cannot hide what a user tried.
-	anonymous, named *rate.Limiter
-	suppressed       atomic.Uint64
-}
-
-func newGate(s *Server, next http.Handler) *gate {
-	return &gate{
-		Server: s, next: next, open: openRequests{byUser: map[string]int{}},
-		anonymous: rate.NewLimiter(refusalsPerSecond, refusalBurst), named: rate.NewLimiter(refusalsPerSecond, refusalBurst),
-	}
+	service *service.Service
+	// handler chooses the SDK's handler for a request whose body has been read.
+	handler func(r *http.Request, body []byte) http.Handler
+	open    openRequests
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if setting := g.foreign(r); setting != "" {
+	settings := g.service.Config()
+	caller := service.Remote(secret.New(r.Header.Get(TokenHeader)), addressOf(r, settings.AddressHeader))
+	if reason, setting := foreign(settings, r); reason != "" {
 		err := fault.New(fault.Unauthenticated, "the request's Host or Origin is not accepted").Then("the server's operator can add it to %s", setting)
-		g.refuse(w, http.StatusForbidden, identity.User{}, err)
+		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: http.StatusForbidden, Reason: reason})
 		return
 	}
-	user, err := g.users.Resolve(r.Context(), secret.New(r.Header.Get(TokenHeader)))
+	if answered := allowBrowser(w, r); answered {
+		return
+	}
+	caller, err := g.service.Identify(r.Context(), caller)
+	//guard:token-first err != nil => err != nil && r.Header.Get(TokenHeader) != ""
 	if err != nil {
-		//guard:token-first g.refuse(w, statusOf(err), user, err) => g.serveAs(user, w, r)
-		g.refuse(w, statusOf(err), user, err)
+		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: statusOf(err)})
 		return
 	}
-	if !g.open.enter(user.Key()) {
-		g.refuse(w, http.StatusTooManyRequests, user, errTooManyRequests)
+	user := caller.User().Key()
+	if !g.open.enter(user) {
+		g.refuse(w, service.Refusal{Caller: caller, Err: errTooManyRequests, HTTPStatus: http.StatusTooManyRequests})
 		return
 	}
-	defer g.open.leave(user.Key())
-	reply := &statusWriter{ResponseWriter: w}
-	g.serveAs(user, reply, r)
-	// What the SDK refuses never reaches the pipeline.
-	switch reply.status {
-	case http.StatusForbidden: // another user's session
-		g.record(reply.status, user, fault.Unauthenticated)
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
-		g.record(reply.status, user, fault.InvalidArgument)
+	defer g.open.leave(user)
+	body, status, err := readBody(w, r)
+	if err != nil {
+		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: status})
+		return
 	}
+	g.serve(caller, w, r, body)
 }
 
-// foreign guards against DNS rebinding and against scripts on other sites. It
-// returns the setting that refuses r, or "".
-func (g *gate) foreign(r *http.Request) string {
-	authority := strings.ToLower(r.Host)
-	host := (&url.URL{Host: authority}).Hostname()
-	listed := slices.ContainsFunc(g.config.AllowedHosts, func(allowed string) bool {
-		return allowed == authority || strings.Trim(allowed, "[]") == host
-	})
-	//guard:host !listed && => false && !listed &&
-	if !listed && (g.config.AllowedHosts != nil || !config.Loopback(host)) {
-		return "F5XC_MCP_ALLOWED_HOSTS"
+// addressOf believes a header only if the operator has named it, and then only its last
+// item: the proxy added that one, and the caller may have made up the others.
+func addressOf(r *http.Request, header string) netip.Addr {
+	//guard:address-header r.Header.Values(header) => r.Header.Values("X-Forwarded-For")
+	items := strings.Join(r.Header.Values(header), ",")
+	last := strings.TrimSpace(items[strings.LastIndexByte(items, ',')+1:])
+	if address, err := netip.ParseAddr(last); err == nil {
+		return address.Unmap().WithZone("")
 	}
-	//guard:origin r.Header.Get("Origin") => ""
-	origin := strings.ToLower(r.Header.Get("Origin"))
-	if origin == "" || slices.Contains(g.config.AllowedOrigins, origin) {
-		return ""
+	peer, err := netip.ParseAddrPort(last)
+	if err != nil {
+		peer, _ = netip.ParseAddrPort(r.RemoteAddr) // the listener is TCP
 	}
-	if u, err := url.Parse(origin); err != nil || g.config.AllowedOrigins != nil || !config.Loopback(u.Hostname()) {
-		return "F5XC_MCP_ALLOWED_ORIGINS"
-	}
-	return ""
+	return peer.Addr().Unmap().WithZone("")
 }
 
-// serveAs binds the request, and any session that it opens, to user. The SDK
+func readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, err error) {
+	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessageBytes))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		return nil, http.StatusRequestEntityTooLarge, fault.Invalid("the request is over %d bytes", maxMessageBytes).Then("send less")
+	}
+	if err != nil {
+		return nil, http.StatusBadRequest, fault.Invalid("the request's body did not arrive whole").Then("send it again")
+	}
+	if body = trim(body); batchTooLong(body) {
+		return nil, http.StatusRequestEntityTooLarge, fault.Invalid("a batch may hold %d messages", maxBatch).Then("send them one by one")
+	}
+	return body, 0, nil
+}
+
+// serve binds the request, and any session that it opens, to its caller. The SDK
 // does that only for a bearer token, so it gets a placeholder.
-func (g *gate) serveAs(user identity.User, w http.ResponseWriter, r *http.Request) {
+func (g *gate) serve(caller service.Caller, w http.ResponseWriter, r *http.Request, body []byte) {
+	from := &arrival{caller: caller, network: "tcp", listening: context.Background()}
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer verified")
-	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
-		//guard:session-owner UserID: user.Key() => UserID: "anyone"
-		return &auth.TokenInfo{UserID: user.Key(), Extra: map[string]any{"user": user}}, nil
-	}
-	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.next).ServeHTTP(w, r)
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) { return from.tokenInfo(), nil }
+	reply := &statusWriter{ResponseWriter: w, status: http.StatusOK}
+	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.handler(r, body)).ServeHTTP(reply, r)
+	g.auditTurnedAway(r.Context(), from, body, reply.status)
 }
 
-// userOf returns the user whom the gate admitted.
-func userOf(extra *mcp.RequestExtra) identity.User {
-	return extra.TokenInfo.Extra["user"].(identity.User) // without the gate, fail rather than serve nobody
+// auditTurnedAway audits what the SDK answered by itself.
+func (g *gate) auditTurnedAway(ctx context.Context, from *arrival, body []byte, status int) {
+	if status == http.StatusForbidden {
+		err := fault.New(fault.Unauthenticated, "the session is another user's")
+		_ = g.service.Refuse(service.Refusal{Caller: from.caller, Err: err, HTTPStatus: status, Reason: "foreign_session"})
+		return
+	}
+	served := int(from.calls.Load())
+	allServed := served == 1 && body[0] != '['
+	mayStillRun := ctx.Err() != nil // its client left without waiting
+	if allServed || mayStillRun || (status != http.StatusOK && status != http.StatusBadRequest) {
+		return
+	}
+	calls := parseFrame(body).calls()
+	for _, m := range calls[min(served, len(calls)):] {
+		if served > 0 {
+			m = message{} // which of a batch it was is not known
+		}
+		g.service.Reject(ctx, from.request(m.tool()))
+	}
+	if len(calls) == 0 && status == http.StatusBadRequest {
+		_ = g.service.Refuse(service.Refusal{Caller: from.caller, Err: fault.Invalid("the request is malformed"), HTTPStatus: status})
+	}
 }
 
 func statusOf(err error) int {
@@ -121,32 +136,14 @@ func statusOf(err error) int {
 	}
 }
 
-func (g *gate) refuse(w http.ResponseWriter, status int, user identity.User, err error) {
-	failure := fault.From(err)
-	g.record(status, user, failure.Code)
-	switch status {
+func (g *gate) refuse(w http.ResponseWriter, refusal service.Refusal) {
+	switch refusal.HTTPStatus {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", TokenHeader)
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "60")
 	}
-	http.Error(w, sanitize.Text(failure.Error(), sanitize.MaxText), status)
-}
-
-func (g *gate) record(status int, user identity.User, code fault.Code) {
-	g.metrics.Refusal(code)
-	lines := g.named
-	if user == (identity.User{}) {
-		lines = g.anonymous
-	}
-	if !lines.Allow() {
-		g.suppressed.Add(1)
-		return
-	}
-	line := audit.Line{Event: audit.AuthRefused, Status: "error", ErrorCode: code, HTTPStatus: status, Suppressed: g.suppressed.Swap(0)}
-	if err := g.audit.Write(attributed(line, user)); err != nil {
-		g.log.Error("a refusal could not be audited", "cause", fault.From(err).Cause)
-	}
+	http.Error(w, g.service.Refuse(refusal).Error(), refusal.HTTPStatus)
 }
 
 type statusWriter struct {

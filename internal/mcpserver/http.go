@@ -1,17 +1,16 @@
 package mcpserver
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 )
 
 const (
@@ -20,10 +19,12 @@ const (
 
 	versionHeader = "Mcp-Protocol-Version"
 
-	maxMessageBytes = 1 << 20
-	maxHeaderBytes  = 64 << 10
+	maxHeaderBytes = 64 << 10
 	// sessionTimeout ends an older-protocol session that has made no request.
 	sessionTimeout = time.Hour
+	// readGrace is how long a stop waits for the reads in flight, so that a rolling
+	// update fails few of them.
+	readGrace = 10 * time.Second
 )
 
 // Serve answers HTTP on listener until ctx ends. An apply in flight finishes first.
@@ -32,9 +33,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Handler:           s.routes(),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
-		// It frees a connection whose client never reads, and outlasts the longest
-		// call: an apply whose dialog is answered as its plan expires.
-		WriteTimeout: s.config.PlanTTL + change.MaxApplyTime(s.config) + time.Minute,
+		// It frees a connection whose client never reads.
+		WriteTimeout: s.service.MaxCallTime() + time.Minute,
 		// Longer than a proxy keeps a connection, so that the proxy closes first.
 		IdleTimeout:    2 * time.Hour,
 		ConnState:      limitWaiting(),
@@ -51,50 +51,73 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 	s.log.Info("stopping", "cause", context.Cause(ctx))
-	s.calls.endDialogs()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), change.MaxApplyTime(s.config))
-	defer cancel()
-	err = errors.Join(err, server.Shutdown(grace))
-	s.calls.wait() // an apply outlives the request of a client that left
-	for session := range s.mcp.Sessions() {
-		_ = session.Close() // its client is gone
-	}
+	s.shutDown(server)
 	return err
 }
 
+// shutDown waits for the calls, and not for the connections: one whose client has
+// stalled is cut.
+func (s *Server) shutDown(server *http.Server) {
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	var closing sync.WaitGroup
+	closing.Go(func() {
+		if server.Shutdown(patience) != nil {
+			_ = server.Close() // the listener is closed already
+		}
+	})
+	s.service.Stop(readGrace)
+	defer time.AfterFunc(lastWords, giveUp).Stop()
+	closing.Wait()
+	for session := range s.mcp.Sessions() {
+		_ = session.Close() // its client is gone
+	}
+}
+
 func (s *Server) routes() http.Handler {
-	// Readiness does not depend on XC or Valkey: when they are down, an error that
-	// says so serves callers better than a pod that has left its Service.
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", ok)
-	mux.HandleFunc("GET /readyz", ok)
-	mux.Handle("GET /metrics", s.metrics.Handler(s.changes.SwitchedOff))
-	endpoint := newGate(s, s.eras())
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if err := s.service.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		ok(w, r)
+	})
+	mux.Handle("GET /metrics", s.service.Metrics())
+	endpoint := &gate{service: s.service, handler: s.handlers(), open: openRequests{byUser: map[string]int{}}}
 	mux.Handle("/mcp", endpoint)
 	mux.Handle("/mcp/{$}", endpoint)
 	return mux
 }
 
-// eras serves both protocol eras on one URL, which no one handler of the SDK does.
-func (s *Server) eras() http.Handler {
+// handlers serves every version of the protocol on one URL, which no one handler of
+// the SDK does.
+func (s *Server) handlers() func(*http.Request, []byte) http.Handler {
 	handler := func(options mcp.StreamableHTTPOptions) http.Handler {
-		options.MaxRequestBodyBytes = maxMessageBytes
 		options.DisableLocalhostProtection = true // the gate checks Host, and a sidecar's is not loopback
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &options)
 	}
-	modern := handler(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, PropagateRequestCancellation: true})
-	older := limitBatches(handler(mcp.StreamableHTTPOptions{SessionTimeout: sessionTimeout}))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.Header.Get(versionHeader) >= modernProtocol:
-			modern.ServeHTTP(w, r)
+	plain := handler(mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, JSONResponse: true})
+	streamed := handler(mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
+	older := handler(mcp.StreamableHTTPOptions{SessionTimeout: sessionTimeout})
+	return func(r *http.Request, body []byte) http.Handler {
+		switch modern := r.Header.Get(versionHeader) >= modernProtocol; {
+		case modern && bytes.Contains(body, []byte(`"progressToken"`)):
+			return streamed // a plain JSON reply has no room for progress
+		case modern:
+			return plain
 		case r.Method == http.MethodGet:
-			// The server never speaks first, so it offers no standing stream.
-			w.Header().Set("Allow", "POST, DELETE")
-			http.Error(w, "this is an MCP endpoint; use an MCP client", http.StatusMethodNotAllowed)
+			return http.HandlerFunc(noStandingStream)
 		default:
-			older.ServeHTTP(w, r)
+			return older
 		}
-	})
+	}
+}
+
+// noStandingStream answers a GET: the server never speaks first.
+func noStandingStream(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Allow", "POST, DELETE")
+	http.Error(w, "this is an MCP endpoint; use an MCP client", http.StatusMethodNotAllowed)
 }

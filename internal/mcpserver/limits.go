@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -16,9 +15,6 @@ import (
 const (
 	maxWaitingConnections = 2048
 	maxRequestsPerUser    = 128
-	maxBatch              = 16
-	// unbatchedProtocol is the first version without batches, which the SDK then refuses.
-	unbatchedProtocol = "2025-06-18"
 )
 
 // limitWaiting returns a ConnState hook that bounds the connections which are idle or
@@ -71,20 +67,12 @@ func (o *openRequests) leave(user string) {
 	}
 }
 
-// limitBatches keeps one body from starting thousands of requests at once, such as
+// batchTooLong keeps one body from starting thousands of requests at once, such as
 // tools/list, which costs no quota and has a large answer.
-func limitBatches(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get(versionHeader) < unbatchedProtocol {
-			// A body that is too long or broken fails again for the SDK, which says why.
-			body, _ := io.ReadAll(io.LimitReader(r.Body, maxMessageBytes))
-			var batch []json.RawMessage
-			if _ = json.NewDecoder(bytes.NewReader(body)).Decode(&batch); len(batch) > maxBatch {
-				http.Error(w, fault.Invalid("a batch may hold %d messages", maxBatch).Then("send them one by one").Error(), http.StatusRequestEntityTooLarge)
-				return
-			}
-			r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
-		}
-		next.ServeHTTP(w, r)
-	})
+func batchTooLong(body []byte) bool {
+	var batch []json.RawMessage
+	if bytes.HasPrefix(body, []byte("[")) {
+		_ = json.NewDecoder(bytes.NewReader(body)).Decode(&batch) // a broken one fails again for the SDK, which says why
+	}
+	return len(batch) > maxBatch
 }

@@ -3,7 +3,7 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
-	"slices"
+	"runtime/debug"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -17,12 +17,12 @@ import (
 
 // register builds the one MCP server that all sessions share.
 func (s *Server) register() {
-	enabled := s.options.Tools
+	enabled := s.service.Tools()
 	instructions := tools.Instructions(enabled)
-	if s.options.Simulated {
+	if s.service.Simulated() {
 		instructions = "This tenant is SIMULATED, for trying the server out. " + instructions
 	}
-	s.mcp = mcp.NewServer(&mcp.Implementation{Name: telemetry.Service, Title: "F5 XC WAAP", Version: s.options.Version}, &mcp.ServerOptions{
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: telemetry.Service, Title: "F5 XC WAAP", Version: s.service.Version()}, &mcp.ServerOptions{
 		Instructions: instructions,
 		// The lists never change, so no client needs to hold a stream open.
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},
@@ -30,7 +30,7 @@ func (s *Server) register() {
 	s.mcp.AddReceivingMiddleware(s.receive)
 	for _, t := range enabled {
 		s.mcp.AddTool(describe(t), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return s.call(ctx, req, t), nil
+			return s.call(ctx, req), nil
 		})
 	}
 	for _, prompt := range tools.Prompts() {
@@ -60,7 +60,7 @@ func (s *Server) addPrompt(p tools.Prompt) {
 		if p.Required && strings.TrimSpace(argument) == "" {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: p.Argument + " is required"}
 		}
-		message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: p.Text(argument, s.options.Tools)}}
+		message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: p.Text(argument, s.service.Tools())}}
 		return &mcp.GetPromptResult{Description: p.Description, Messages: []*mcp.PromptMessage{message}}, nil
 	})
 }
@@ -70,7 +70,7 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
 		defer func() {
 			if p := recover(); p != nil {
-				s.log.Error("a request failed", "method", method, "cause", panicked(p))
+				s.log.Error("a request failed", "method", method, "panic", p, "stack", string(debug.Stack()))
 				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
 			}
 		}()
@@ -79,9 +79,9 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			// The SDK agrees on an older version, yet goes by the one that was asked for.
 			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
 		}
-		if call, ok := req.(*mcp.CallToolRequest); ok && !slices.ContainsFunc(s.options.Tools, func(t tool.Tool) bool { return t.Name == call.Params.Name }) {
+		if call, ok := req.(*mcp.CallToolRequest); ok && !tool.Among(s.service.Tools(), call.Params.Name) {
 			// MCP wants a protocol error, which next gives. The attempt is still audited.
-			s.call(ctx, call, unknownTool)
+			s.call(ctx, call)
 		}
 		return next(ctx, method, req)
 	}

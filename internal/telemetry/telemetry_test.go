@@ -86,11 +86,11 @@ func TestWithoutAnEndpointNothingIsRecorded(t *testing.T) {
 }
 
 func TestMetricsCountByToolAndCode(t *testing.T) {
-	m, w := telemetry.NewMetrics(), httptest.NewRecorder()
+	m, w := telemetry.NewMetrics("test", "read", telemetry.Health{}), httptest.NewRecorder()
 	m.Call("get_object", "", time.Second)
 	m.Call("get_object", fault.NotFound, time.Second)
 	m.Refusal(fault.Unauthenticated)
-	m.Handler(func() bool { return false }).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	m.Handler().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for _, want := range []string{
 		`f5xc_mcp_tool_calls_total{code="ok",tool="get_object"} 1`,
 		`f5xc_mcp_tool_calls_total{code="not_found",tool="get_object"} 1`,

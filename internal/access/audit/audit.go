@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -23,6 +24,9 @@ type Event string
 // The events.
 const (
 	ServerStarted    Event = "server_started"
+	ServerStopped    Event = "server_stopped"
+	KillSwitch       Event = "kill_switch"
+	AuditResumed     Event = "audit_resumed"
 	AuthRefused      Event = "auth_refused"
 	ToolCall         Event = "tool_call"
 	PlanCreated      Event = "plan_created"
@@ -46,9 +50,11 @@ type Line struct {
 	UserUUID  string `json:"user_uuid,omitempty"`
 	Tool      string `json:"tool,omitempty"`
 	object.Ref
+	// Subject is what a call is about when that is no object: an address or a support ID.
+	Subject    string     `json:"subject,omitempty"`
 	Status     string     `json:"status,omitempty"`
 	ErrorCode  fault.Code `json:"error_code,omitempty"`
-	DurationMS int64      `json:"duration_ms,omitempty"`
+	DurationMS *int64     `json:"duration_ms,omitempty"`
 
 	Outcome     string      `json:"outcome,omitempty"`
 	Risk        string      `json:"risk,omitempty"`
@@ -59,7 +65,12 @@ type Line struct {
 	BodySHA256  string      `json:"body_sha256,omitempty"`
 	Changes     []diff.View `json:"changes,omitempty"`
 
-	HTTPStatus int `json:"http_status,omitempty"`
+	// Client is the calling program's own account of itself.
+	Client        string `json:"client,omitempty"`
+	ClientAddress string `json:"client_address,omitempty"`
+	// Refusal tells apart the causes that share an error code.
+	Refusal    string `json:"refusal,omitempty"`
+	HTTPStatus int    `json:"http_status,omitempty"`
 	// Suppressed counts the refusals since the previous auth_refused line that
 	// got no line of their own.
 	Suppressed uint64 `json:"suppressed,omitempty"`
@@ -67,11 +78,14 @@ type Line struct {
 	Version string `json:"version,omitempty"`
 	Host    string `json:"host,omitempty"`
 	Mode    string `json:"mode,omitempty"`
+	Engaged *bool  `json:"engaged,omitempty"`
 }
 
 // A Log numbers lines and writes each with one Write.
 type Log struct {
 	instance string
+	observer func(Line, error)
+	failing  atomic.Bool
 
 	mu  sync.Mutex
 	seq uint64
@@ -81,6 +95,19 @@ type Log struct {
 // New returns a Log that writes to out.
 func New(out io.Writer) *Log {
 	return &Log{out: out, instance: strings.ToLower(rand.Text()[:12])}
+}
+
+// Observe has observer told of each line, and of why it was lost. It must be called
+// before the first.
+func (l *Log) Observe(observer func(Line, error)) { l.observer = observer }
+
+// Resume returns nil if lines can be written. After a loss it finds out by writing
+// one, since a server that is not ready gets no call that would.
+func (l *Log) Resume() error {
+	if !l.failing.Load() {
+		return nil
+	}
+	return l.Write(Line{Event: AuditResumed})
 }
 
 // Write appends line.
@@ -101,6 +128,10 @@ func (l *Log) write(line Line, durable bool) error {
 	_, err := l.out.Write(append(sanitize.JSON(line, sanitize.MaxText), '\n'))
 	if file, ok := l.out.(*File); ok && durable && err == nil {
 		err = file.sync()
+	}
+	l.failing.Store(err != nil)
+	if l.observer != nil {
+		l.observer(line, err)
 	}
 	if err != nil {
 		return fault.New(fault.AuditUnavailable, "the audit trail cannot be written").

@@ -3,6 +3,7 @@ package identity_test
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ type tenant struct {
 	*identity.Resolver
 	t       *testing.T
 	user    identity.User
+	sender  netip.Addr
 	failing fault.Code
 	asked   atomic.Int32
 }
@@ -29,7 +31,7 @@ type tenant struct {
 func withTenant(t *testing.T, test func(*tenant)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		x := &tenant{t: t, user: identity.User{Tenant: "acme", UUID: "ann"}}
+		x := &tenant{t: t, sender: netip.MustParseAddr("192.0.2.1"), user: identity.User{Tenant: "acme", UUID: "ann"}}
 		x.Resolver = identity.NewResolver(x.whoami, identity.Options{CacheTTL: cacheTTL, UnknownPerMinute: 3})
 		test(x)
 	})
@@ -50,7 +52,7 @@ func (x *tenant) whoami(ctx context.Context, token secret.Token) (identity.User,
 // expect resolves token, and checks the result and how often XC has been asked.
 func (x *tenant) expect(token string, want fault.Code, asked int32) {
 	x.t.Helper()
-	user, err := x.Resolve(x.t.Context(), secret.New(token))
+	user, err := x.Resolve(x.t.Context(), secret.New(token), x.sender)
 	if want == "" && (err != nil || user != x.user) || want != "" && !fault.Is(err, want) || x.asked.Load() != asked {
 		x.t.Errorf("%.20q gave %+v, %v after %d checks; want %q after %d", token, user, err, x.asked.Load(), want, asked)
 	}
@@ -170,7 +172,7 @@ func TestCallersShareOneCheckThatNoneCanCancel(t *testing.T) {
 		gone, cancel := context.WithCancel(x.t.Context())
 		cancel()
 		var wg sync.WaitGroup
-		wg.Go(func() { _, _ = x.Resolve(gone, secret.New("ann")) })
+		wg.Go(func() { _, _ = x.Resolve(gone, secret.New("ann"), x.sender) })
 		synctest.Wait()
 		for range 10 {
 			wg.Go(func() { x.expect("ann", "", 1) })

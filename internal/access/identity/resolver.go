@@ -3,28 +3,25 @@ package identity
 import (
 	"context"
 	"crypto/sha256"
-	"strings"
+	"net/netip"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
-	"golang.org/x/time/rate"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
 const (
-	cacheSize      = 10_000
-	refusalTTL     = time.Minute
-	maxTokenLength = 1024
+	cacheSize  = 10_000
+	refusalTTL = time.Minute
 )
 
 // Options are the settings of a [Resolver].
 type Options struct {
 	CacheTTL time.Duration
-	// UnknownPerMinute bounds the checks of tokens that were never valid, for all
-	// callers together.
+	// UnknownPerMinute bounds the tokens that XC refuses, for each sender.
 	UnknownPerMinute int
 	AllowService     bool
 }
@@ -36,7 +33,7 @@ type Whoami func(context.Context, secret.Token) (User, error)
 type Resolver struct {
 	whoami  Whoami
 	options Options
-	unknown *rate.Limiter
+	budgets *budgets
 	flights singleflight.Group
 	// Two caches, so that a flood of made-up tokens cannot evict a real user.
 	known   *lru.Cache[digest, sighting]
@@ -56,49 +53,76 @@ func NewResolver(whoami Whoami, options Options) *Resolver {
 	refused, _ := lru.New[digest, time.Time](cacheSize)
 	return &Resolver{
 		whoami: whoami, options: options, known: known, refused: refused,
-		unknown: rate.NewLimiter(rate.Limit(options.UnknownPerMinute)/60, options.UnknownPerMinute),
+		budgets: newBudgets(options.UnknownPerMinute),
 	}
 }
 
-var errRefused = fault.New(fault.Unauthenticated, "XC refused the API token").
-	Then("create a new one in the XC console, under Administration > Credentials")
-
-// Resolve returns the user of token. A user who is known but not admitted is
-// returned beside the error, for the audit trail.
-func (r *Resolver) Resolve(ctx context.Context, token secret.Token) (User, error) {
+// Resolve returns the user of a token that came from sender, which is the zero
+// address for the process's own. A user who is known but not admitted is returned
+// beside the error, for the audit trail.
+func (r *Resolver) Resolve(ctx context.Context, token secret.Token, sender netip.Addr) (User, error) {
 	if err := wellFormed(token.Reveal()); err != nil {
 		return User{}, err
 	}
 	key := sha256.Sum256([]byte(token.Reveal()))
+	answer, ok := r.recall(key)
+	if !ok {
+		answer = r.ask(ctx, token, key, sender)
+	}
+	if answer.err != nil {
+		return User{}, answer.err
+	}
+	return answer.user, answer.user.Admit(r.options.AllowService)
+}
+
+// An answer is what XC said of a token.
+type answer struct {
+	user User
+	err  error
+}
+
+func (r *Resolver) recall(key digest) (answer, bool) {
 	if at, ok := r.refused.Peek(key); ok && time.Since(at) < refusalTTL {
-		return User{}, errRefused
+		return answer{err: errRefused}, true
 	}
-	seen, known := r.known.Get(key)
-	if known && time.Since(seen.at) < r.options.CacheTTL {
-		return seen.user, seen.user.Admit(r.options.AllowService)
-	}
-	flight := r.flights.DoChan(string(key[:]), func() (any, error) {
-		//guard:token-flood !known && !r.unknown.Allow() => !r.unknown.Allow()
-		if !known && !r.unknown.Allow() {
-			return User{}, fault.New(fault.AuthRateLimited, "too many unknown tokens were tried on this server").
-				Then("try again in a minute")
+	seen, ok := r.known.Get(key)
+	return answer{user: seen.user}, ok && time.Since(seen.at) < r.options.CacheTTL
+}
+
+func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, sender netip.Addr) answer {
+	leave := func(bool) {}
+	//guard:token-flood sender.IsValid() && !r.known.Contains(key) => sender.IsValid()
+	if sender.IsValid() && !r.known.Contains(key) {
+		var err error
+		if leave, err = r.budgets.enter(ctx, sender); err != nil {
+			return answer{err: err}
 		}
-		// Others may be waiting for this answer, so one caller's leaving must not end it.
-		return r.check(context.WithoutCancel(ctx), token, key)
-	})
+	}
+	// Others may be waiting for this answer, so one caller's leaving must not end it.
+	// Nor does it spare them the charge.
+	answered := make(chan answer, 1)
+	go func() {
+		refused := false
+		shared, _, _ := r.flights.Do(string(key[:]), func() (any, error) {
+			a, ok := r.recall(key) // it may have come while this caller waited its turn
+			if !ok {
+				a, refused = r.check(context.WithoutCancel(ctx), token, key)
+			}
+			return a, nil
+		})
+		leave(refused)
+		answered <- shared.(answer)
+	}()
 	select {
 	case <-ctx.Done():
-		return User{}, ctx.Err()
-	case result := <-flight:
-		user, _ := result.Val.(User)
-		if result.Err != nil {
-			return user, result.Err
-		}
-		return user, user.Admit(r.options.AllowService)
+		return answer{err: ctx.Err()}
+	case a := <-answered:
+		return a
 	}
 }
 
-func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (User, error) {
+// check asks XC. A failure to get its answer is no refusal.
+func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_ answer, refused bool) {
 	user, err := r.whoami(ctx, token)
 	switch {
 	case err == nil:
@@ -106,12 +130,11 @@ func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (U
 	case fault.Is(err, fault.Unauthenticated):
 		r.known.Remove(key)
 		r.refused.Add(key, time.Now())
-		err = errRefused
+		return answer{err: errRefused}, true
 	case fault.Is(err, fault.UpstreamForbidden):
-		err = fault.New(fault.IdentityUnavailable, "XC would not say whose token this is (403)").
-			Then("give the user a role that may call whoami")
+		return answer{err: errForbidden}, true
 	}
-	return user, err
+	return answer{user, err}, false
 }
 
 // Doubt makes the next call with token ask XC again, as when XC has just
@@ -121,15 +144,4 @@ func (r *Resolver) Doubt(token secret.Token) {
 	if r.known.Contains(key) {
 		r.known.Add(key, sighting{})
 	}
-}
-
-func wellFormed(token string) error {
-	if token == "" {
-		return fault.New(fault.Unauthenticated, "no API token was sent").Then("send yours in the X-F5XC-API-Token header")
-	}
-	if len(token) > maxTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return fault.New(fault.Unauthenticated, "the API token is too long, or holds spaces or unusual characters").
-			Then("give the token alone, with no scheme before it")
-	}
-	return nil
 }

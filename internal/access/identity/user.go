@@ -34,11 +34,10 @@ func (u User) Admit(allowService bool) error {
 			Then("run `f5xc-waap-mcp check` to see what whoami returns")
 	//guard:disabled-user case u.Disabled: => case false:
 	case u.Disabled:
-		return fault.New(fault.Unauthenticated, "the XC user is disabled").Then("ask a tenant administrator")
+		return errDisabled
 	//guard:service-credential u.service() && !allowService => false
 	case u.service() && !allowService:
-		return fault.New(fault.Unauthenticated, "the token is a service credential, which names no person").
-			Then("use a personal API token, or set F5XC_MCP_ALLOW_SERVICE_CREDENTIALS")
+		return errService
 	}
 	return nil
 }

@@ -100,19 +100,38 @@ func (k *Keeper) looping(user, tool string, arguments []byte) bool {
 	if k.limits.Loop == 0 {
 		return false
 	}
-	// A model that repeats itself may not order or space its arguments alike.
-	var tree any
-	if object.Decode(arguments, &tree) == nil {
-		arguments = object.Encode(tree)
-	}
-	call := sha256.Sum256(append([]byte(tool+" "), arguments...))
+	call := fingerprint(tool, arguments)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	latest, _ := k.runs.Get(user)
 	if latest.call != call || time.Since(latest.since) >= time.Minute {
 		latest = run{call: call, since: time.Now()}
 	}
+	if latest.count == k.limits.Loop {
+		return true
+	}
 	latest.count++
 	k.runs.Add(user, latest)
-	return latest.count > k.limits.Loop
+	return false
+}
+
+// Forgive keeps a call that failed through no fault of its own from counting as a
+// repetition. It still cost its share of the budgets.
+func (k *Keeper) Forgive(user, tool string, arguments []byte) {
+	call := fingerprint(tool, arguments)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if latest, _ := k.runs.Get(user); latest.call == call && latest.count > 0 {
+		latest.count--
+		k.runs.Add(user, latest)
+	}
+}
+
+// fingerprint is the same however a model orders and spaces its arguments.
+func fingerprint(tool string, arguments []byte) [sha256.Size]byte {
+	var tree any
+	if object.Decode(arguments, &tree) == nil {
+		arguments = object.Encode(tree)
+	}
+	return sha256.Sum256(append([]byte(tool+" "), arguments...))
 }

@@ -19,11 +19,10 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
 // A Pairing is a transport and a protocol era.
@@ -86,6 +85,8 @@ func Namespaces(names ...string) Option {
 type Server struct {
 	*Client
 	Tenant *sim.Tenant
+	// Service is what lies behind MCP, for a test that plays another door.
+	Service *service.Service
 	// URL is the base of /mcp and the probes, over HTTP.
 	URL string
 	// Stop shuts the server down as a signal would, and waits for it.
@@ -146,7 +147,7 @@ func (s *Server) configure() config.Config {
 	c, err := settings.Parse()
 	must(s.t, err)
 	if s.setup.Stderr != nil && s.setup.AuditLog == "" {
-		c.AuditLog = "" // so that the trail fails when Stderr does
+		c.AuditLog, c.StateDir = "", "" // so that the trail fails when Stderr does
 	}
 	c.Roots = x509.NewCertPool()
 	c.Roots.AddCert(front.Certificate())
@@ -158,12 +159,11 @@ func (s *Server) open(c config.Config) {
 	if s.setup.Stderr != nil {
 		stderr = io.MultiWriter(s.setup.Stderr, stderr)
 	}
-	transport := xc.NewTransport(c)
 	var err error
-	s.server, err = mcpserver.Open(s.t.Context(), c, mcpserver.Options{
-		Version: "test", Tools: append(tools.Enabled(c), s.setup.Extra...), Transport: transport, Stderr: stderr,
-	})
+	s.Service, err = service.Open(s.t.Context(), c, service.Options{Version: "test", Extra: s.setup.Extra, Stderr: stderr})
 	must(s.t, err)
+	must(s.t, s.Service.Start())
+	s.server = mcpserver.New(s.Service)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -177,8 +177,7 @@ func (s *Server) open(c config.Config) {
 	s.Stop = sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
-		transport.CloseIdleConnections()
-		if err := s.server.Close(); err != nil {
+		if err := s.Service.Close(); err != nil {
 			s.t.Errorf("closing the server: %v", err)
 		}
 	})

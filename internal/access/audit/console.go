@@ -1,0 +1,85 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+	"time"
+)
+
+// patience is how long a [Console] waits for its reader.
+const patience = 2 * time.Second
+
+// ErrStalled is what a [Console] fails with while nobody reads it.
+var ErrStalled = errors.New("nobody is reading stderr")
+
+// A Console is stderr, made safe against a host that never reads it. A write that the
+// pipe does not take fails, where it would hang the server and outlast any signal.
+type Console struct {
+	out io.Writer
+
+	mu sync.Mutex
+	// pending gets the end of the write that is under way, or is nil.
+	pending chan error
+}
+
+// NewConsole returns a Console that writes to out.
+func NewConsole(out io.Writer) *Console { return &Console{out: out} }
+
+// Write waits for the reader once. From then on it fails at once, until the reader has
+// taken what was left waiting.
+func (c *Console) Write(text []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pending != nil && len(c.pending) == 0 {
+		return 0, ErrStalled
+	}
+	pending, own := make(chan error, 1), bytes.Clone(text)
+	c.pending = pending
+	go func() {
+		_, err := c.out.Write(own)
+		pending <- err
+	}()
+	select {
+	case err := <-pending:
+		if c.pending = nil; err != nil {
+			return 0, err
+		}
+		return len(text), nil
+	case <-time.After(patience):
+		return 0, ErrStalled
+	}
+}
+
+// An Overflow keeps in a file the lines that stderr does not take. It is for a trail
+// that has no file otherwise, so it makes one only then. A [Log] serialises the calls
+// to it.
+type Overflow struct {
+	Stderr  io.Writer
+	Options FileOptions
+
+	file *File
+}
+
+func (o *Overflow) Write(line []byte) (int, error) {
+	n, err := o.Stderr.Write(line)
+	if err == nil {
+		return n, nil
+	}
+	if o.file == nil {
+		var openErr error
+		if o.file, openErr = OpenFile(o.Options); openErr != nil {
+			return 0, errors.Join(err, openErr)
+		}
+	}
+	return o.file.Write(line)
+}
+
+// Close closes the file, if there is one.
+func (o *Overflow) Close() error {
+	if o.file == nil {
+		return nil
+	}
+	return o.file.Close()
+}

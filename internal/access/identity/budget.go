@@ -1,0 +1,97 @@
+package identity
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// ceilingSenders is how many senders it takes to spend the budget of all.
+	ceilingSenders = 10
+	// checksAtOnce is how many new tokens of one sender XC is asked about at a time.
+	// The rest wait, so that a burst cannot get past before its refusals are counted.
+	checksAtOnce = 8
+)
+
+// budgets keep a flood of made-up tokens from XC. Only a token that XC refuses spends
+// them, so neither a restart nor an outage locks anybody out.
+type budgets struct {
+	perMinute float64
+	all       *budget
+	senders   *lru.Cache[netip.Prefix, *budget]
+}
+
+type budget struct {
+	refusals *rate.Limiter
+	checks   chan struct{}
+	spent    error
+}
+
+func newBudgets(perMinute int) *budgets {
+	const plenty = 1e8 // so that ten times as much is still an int
+	b := &budgets{perMinute: min(float64(perMinute), plenty)}
+	b.all = newBudget(ceilingSenders*b.perMinute, ceilingSenders*checksAtOnce, errCeiling)
+	b.senders, _ = lru.New[netip.Prefix, *budget](cacheSize) // fails only for a size below 1
+	return b
+}
+
+func newBudget(perMinute float64, atOnce int, spent error) *budget {
+	return &budget{rate.NewLimiter(rate.Limit(perMinute/60), int(perMinute)), make(chan struct{}, atOnce), spent}
+}
+
+// enter waits for a turn to check one token. The sender's budget comes first, so that
+// one who is over it cannot drain everybody's.
+func (b *budgets) enter(ctx context.Context, sender netip.Addr) (leave func(refused bool), err error) {
+	own := b.of(sender)
+	if err := own.enter(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.all.enter(ctx); err != nil {
+		own.leave(false)
+		return nil, err
+	}
+	return func(refused bool) {
+		b.all.leave(refused)
+		own.leave(refused)
+	}, nil
+}
+
+// of takes an IPv6 network for one sender, since its owner has all of its addresses.
+func (b *budgets) of(sender netip.Addr) *budget {
+	const networkBits = 64
+	sender = sender.Unmap()
+	network, _ := sender.Prefix(min(sender.BitLen(), networkBits)) // the length fits
+	//guard:sender-budget b.senders.Get(network) => b.all, true
+	if known, ok := b.senders.Get(network); ok {
+		return known
+	}
+	fresh := newBudget(b.perMinute, checksAtOnce, errSenderBudget)
+	if raced, ok, _ := b.senders.PeekOrAdd(network, fresh); ok {
+		return raced
+	}
+	return fresh
+}
+
+func (b *budget) enter(ctx context.Context) error {
+	select {
+	case b.checks <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if b.refusals.Tokens() < 1 {
+		b.leave(false)
+		return b.spent
+	}
+	return nil
+}
+
+func (b *budget) leave(refused bool) {
+	if refused {
+		b.refusals.ReserveN(time.Now(), 1) // into debt, if checks side by side overdrew it
+	}
+	<-b.checks
+}

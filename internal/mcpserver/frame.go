@@ -1,0 +1,167 @@
+package mcpserver
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// A frame is one line of stdio, or one HTTP body. Reading one never fails: what is
+// wrong with a message is that message's own.
+type frame struct {
+	messages []message
+	// batch is whether the answers go back as one array.
+	batch bool
+}
+
+// calls returns the messages that ask for a tool.
+func (f frame) calls() []message {
+	return slices.DeleteFunc(slices.Clone(f.messages), func(m message) bool { return m.method != callMethod })
+}
+
+// A message is either decoded, or has a problem.
+type message struct {
+	decoded jsonrpc.Message
+	problem *jsonrpc.Error
+	// Of a request, these are as much as could be made out.
+	id     jsonrpc.ID
+	method string
+	params json.RawMessage
+}
+
+// tool returns the name that a tools/call asks for, if it has one.
+func (m message) tool() string {
+	var params struct{ Name string }
+	_ = json.Unmarshal(m.params, &params)
+	return params.Name
+}
+
+// readFrame reads a line. The last one may come together with the error.
+func readFrame(in *bufio.Reader) (frame, error) {
+	const tailBytes = 256
+	var head, tail []byte
+	for {
+		part, err := in.ReadSlice('\n')
+		if len(head) <= maxMessageBytes {
+			head = append(head, bytes.TrimSuffix(part, []byte("\n"))...)
+		}
+		tail = append(tail, part[max(0, len(part)-tailBytes):]...)
+		tail = tail[max(0, len(tail)-tailBytes):]
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case len(head) > maxMessageBytes:
+			return frame{messages: []message{tooLong(head, tail)}}, err
+		default:
+			return parseFrame(head), err
+		}
+	}
+}
+
+// trim drops the white space and the byte order mark that shells and editors add.
+func trim(text []byte) []byte { return bytes.Trim(text, " \t\r\n\ufeff") }
+
+func parseFrame(text []byte) frame {
+	if text = trim(text); len(text) == 0 {
+		return frame{}
+	}
+	var items []json.RawMessage
+	if text[0] != '[' || json.Unmarshal(text, &items) != nil {
+		return frame{messages: parseMessage(nil, text)}
+	}
+	if len(items) == 0 || len(items) > maxBatch {
+		return frame{messages: []message{{problem: invalid("a batch must hold from 1 to %d messages", maxBatch)}}}
+	}
+	f := frame{batch: true}
+	for _, item := range items {
+		f.messages = parseMessage(f.messages, item)
+	}
+	return f
+}
+
+// parseMessage appends the message in text to messages.
+func parseMessage(messages []message, text []byte) []message {
+	if !json.Valid(text) {
+		m, _ := salvage(text)
+		m.problem = &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the message is not JSON; send one JSON-RPC message on each line"}
+		return append(messages, m)
+	}
+	decoded, err := jsonrpc.DecodeMessage(text)
+	if request, ok := decoded.(*jsonrpc.Request); ok {
+		return append(messages, message{decoded: request, id: request.ID, method: request.Method, params: request.Params})
+	}
+	m, isReply := salvage(text)
+	switch {
+	case isReply && err == nil:
+		return append(messages, message{decoded: decoded})
+	case isReply:
+		return messages // or two programs could trade errors for ever
+	}
+	m.problem = invalid(`the message is not a JSON-RPC request; it needs "jsonrpc":"2.0", a method, and an id that is a string or a number`)
+	return append(messages, m)
+}
+
+// salvage reads the members of a broken message as far as they go, so that its error
+// can reach the call that waits for it.
+func salvage(text []byte) (m message, isReply bool) {
+	members := json.NewDecoder(bytes.NewReader(text))
+	if open, _ := members.Token(); open != json.Delim('{') {
+		return m, false
+	}
+	for members.More() {
+		var value json.RawMessage
+		name, err := members.Token()
+		if err != nil || members.Decode(&value) != nil {
+			break
+		}
+		switch name {
+		case "id":
+			m.id = parseID(value)
+		case "method":
+			_ = json.Unmarshal(value, &m.method)
+		case "params":
+			m.params = value
+		case "result", "error":
+			isReply = true
+		}
+	}
+	if isReply && m.method == "" {
+		return message{}, true // its id is one of ours
+	}
+	return m, false
+}
+
+func parseID(text []byte) jsonrpc.ID {
+	var value any
+	_ = json.Unmarshal(text, &value)
+	id, _ := jsonrpc.MakeID(value) // none, if it is neither a string nor a number
+	return id
+}
+
+// lastID finds the id where some clients put it, after the parameters.
+var lastID = regexp.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
+
+func tooLong(head, tail []byte) message {
+	m, _ := salvage(trim(head))
+	if found := lastID.FindSubmatch(tail); found != nil && m.method != "" {
+		m.id = parseID(found[1])
+	}
+	m.problem = invalid("the message is over %d bytes; send less", maxMessageBytes)
+	return m
+}
+
+func invalid(format string, args ...any) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+}
+
+// encodeProblem writes an id that is not known as null, as JSON-RPC wants. The SDK
+// would leave it out.
+func encodeProblem(id jsonrpc.ID, problem *jsonrpc.Error) []byte {
+	text, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id.Raw(), "error": problem}) // strings and numbers
+	return text
+}

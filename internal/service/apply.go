@@ -1,0 +1,110 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+)
+
+// A Confirmation is how a door reaches the person. With the zero value nobody can
+// be asked, and nothing is applied.
+type Confirmation struct {
+	// Answer is one that came with the call, solicited or not.
+	Answer *plan.Answer
+	// CanAsk is whether the person can be shown a [Question] at all.
+	CanAsk bool
+	// Ask puts the question and waits until ctx ends at most. Without it the
+	// question is the call's result.
+	Ask func(context.Context, *Question) plan.Answer
+}
+
+// A Question asks the person to confirm one plan.
+type Question struct {
+	// Dialog has the complete diff.
+	Dialog string
+	// Challenge must come back as the answer's Nonce.
+	Challenge string
+	// ObjectName is what the person types, and for a HighRisk plan the start of the
+	// hash too.
+	ObjectName string
+	HighRisk   bool
+}
+
+// MaxCallTime is the longest that a call can take: an apply whose dialog is answered
+// as its plan expires.
+func (s *Service) MaxCallTime() time.Duration {
+	return s.config.PlanTTL + change.MaxApplyTime(s.config)
+}
+
+// applyPlan asks the person to confirm a plan, or acts on their answer.
+func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
+	p, err := s.planOf(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if answer := c.Confirmation.Answer; answer != nil {
+		return s.changes.Apply(ctx, c.author, p, func(context.Context) plan.Answer { return *answer })
+	}
+	dialog, err := reading(ctx, s.readTime(), func(ctx context.Context) (string, error) {
+		//guard:capability c.Confirmation.CanAsk => true
+		return s.changes.Dialog(ctx, c.author, p, c.Confirmation.CanAsk)
+	})
+	if err != nil {
+		return nil, err
+	}
+	q := &Question{Dialog: dialog, Challenge: p.Challenge(), ObjectName: p.Target.Name, HighRisk: p.HighRisk()}
+	if c.Confirmation.Ask == nil {
+		return q, nil
+	}
+	return s.askAndApply(ctx, c, p, q)
+}
+
+var errStoppedInDialog = fault.New(fault.ConfirmationRequired, "the server stopped before the confirmation was answered").
+	Then("nothing was written and the plan is spent; plan again once the server is back")
+
+// askAndApply waits for the answer no longer than the plan lives, or the server.
+func (s *Service) askAndApply(ctx context.Context, c *call, p *plan.Plan, q *Question) (*change.Receipt, error) {
+	cutShort := false
+	receipt, err := s.changes.Apply(ctx, c.author, p, func(ctx context.Context) plan.Answer {
+		ctx, cancel := context.WithDeadline(ctx, p.Expires)
+		defer cancel()
+		defer context.AfterFunc(s.calls.stopping, cancel)()
+		answer := c.Confirmation.Ask(ctx, q)
+		cutShort = answer.Action == "" && s.calls.stopping.Err() != nil
+		return answer
+	})
+	if cutShort && fault.Is(err, fault.ConfirmationRequired) {
+		err = errStoppedInDialog
+	}
+	return receipt, err
+}
+
+func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
+	in, err := tool.Decode[tools.PlanArgs](c.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	if plan.ValidID(in.PlanID) {
+		c.author.Line.PlanID = in.PlanID
+	}
+	p, err := s.changes.Plan(ctx, c.author, in.PlanID)
+	if err == nil {
+		c.env.Target = p.Target
+	}
+	return p, err
+}
+
+// answersQuestion reports whether the call is the second round of a confirmation,
+// which is free: a person's answer must not be lost to a quota.
+func (s *Service) answersQuestion(ctx context.Context, c *call) bool {
+	if c.Confirmation.Answer == nil || c.tool.Name != tools.ApplyPlan {
+		return false
+	}
+	p, err := s.planOf(ctx, c)
+	return err == nil && p.Asked(*c.Confirmation.Answer)
+}

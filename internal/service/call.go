@@ -1,0 +1,216 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Request is one call of a tool. A door that shows how far it is passes a context
+// from progress.Listen.
+type Request struct {
+	Caller    Caller
+	Tool      string
+	Arguments json.RawMessage
+	// Confirmation is how apply_plan reaches the person.
+	Confirmation Confirmation
+
+	// Client is what the calling program says that it is, for the audit trail.
+	Client string
+	// Traceparent is the caller's span, and Attributes are the door's part of ours.
+	Traceparent string
+	Attributes  []attribute.KeyValue
+}
+
+// A Result holds one of its two members.
+type Result struct {
+	// JSON is the tool's answer, sanitised: one object, which decodes into the type
+	// that the tool returns.
+	JSON json.RawMessage
+	// Question is for the person. Their answer comes with the next call.
+	Question *Question
+}
+
+// A call is a request on its way through the pipeline.
+type call struct {
+	Request
+	tool tool.Tool
+	// author is the caller as the engine knows them. Its Line starts each audit line.
+	author change.Caller
+	env    *tool.Call
+}
+
+// Call runs a tool. Its error is a [*Failure].
+func (s *Service) Call(ctx context.Context, req Request) (Result, error) {
+	return s.call(ctx, &call{Request: req, tool: s.find(req.Tool)})
+}
+
+// Reject audits and charges a call that its door could not read.
+func (s *Service) Reject(ctx context.Context, req Request) {
+	unreadable := failing(s.find(req.Tool).Name, "the request is malformed, too long, or came before its session began")
+	_, _ = s.call(ctx, &call{Request: req, tool: unreadable}) // the door has an error of its own to give
+}
+
+// find gives all unknown tools one name, so that a caller cannot make up labels for
+// spans and metrics.
+func (s *Service) find(name string) tool.Tool {
+	if i := slices.IndexFunc(s.tools, func(t tool.Tool) bool { return t.Name == name }); i >= 0 {
+		return s.tools[i]
+	}
+	return failing("unknown", "there is no such tool")
+}
+
+func failing(name, why string) tool.Tool {
+	return tool.Tool{Name: name, Read: func(context.Context, *tool.Call, json.RawMessage) (any, error) {
+		return nil, fault.Invalid("%s", why).Then("see the list of tools")
+	}}
+}
+
+// call is the pipeline: identity, quota, the tool, sanitising, and then the audit
+// line, which refusals and panics reach too.
+func (s *Service) call(ctx context.Context, c *call) (Result, error) {
+	ctx, leave := s.calls.enter(ctx)
+	defer leave()
+	started := time.Now()
+	ctx, span := s.tracer.Start(telemetry.Continue(ctx, c.Traceparent), "tools/call "+c.tool.Name,
+		trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(c.Attributes...), trace.WithAttributes(
+			attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", c.tool.Name),
+		))
+	c.env, c.author.Line = &tool.Call{View: new(tenant.View)}, firstLine(c, span)
+
+	result, err := s.answer(ctx, c)
+	err = s.record(c, result, err, time.Since(started))
+	telemetry.End(span, err)
+	if err != nil {
+		return Result{}, s.failure(c, err)
+	}
+	return result, nil
+}
+
+func (s *Service) answer(ctx context.Context, c *call) (_ Result, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	if err := s.identify(ctx, c); err != nil {
+		return Result{}, err
+	}
+	if !s.answersQuestion(ctx, c) {
+		defer func() {
+			if worthRetrying(err) {
+				s.quota.Forgive(c.author.User.Key(), c.tool.Name, c.Arguments)
+			}
+		}()
+		if err := s.quota.Admit(ctx, c.author.User.Key(), c.tool.Name, c.Arguments); err != nil {
+			return Result{}, err
+		}
+	}
+	value, err := s.run(ctx, c)
+	if fault.Is(err, fault.Unauthenticated) {
+		s.users.Doubt(c.Caller.token)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	if q, ok := value.(*Question); ok {
+		return Result{Question: q}, nil
+	}
+	text, err := tool.Encode(value, c.env.Incomplete(), s.options.Simulated)
+	return Result{JSON: text}, err
+}
+
+func (s *Service) identify(ctx context.Context, c *call) (err error) {
+	c.Caller, err = s.Identify(ctx, c.Caller)
+	c.author.User, c.author.XC = c.Caller.user, s.xc.Reader(c.Caller.token)
+	c.author.Line = c.Caller.sign(c.author.Line)
+	if ctx.Err() != nil {
+		return interruption(ctx)
+	}
+	c.author.Line.Refusal = identity.Reason(err)
+	return err
+}
+
+// worthRetrying reports whether the same call could be answered next time, so that
+// making it again is no loop.
+func worthRetrying(err error) bool {
+	return err != nil && slices.Contains([]fault.Code{
+		fault.RateLimited, fault.Cancelled, fault.StateUnavailable, fault.ResponseInvalid,
+		fault.UpstreamRateLimited, fault.UpstreamTimeout, fault.UpstreamUnreachable, fault.UpstreamError,
+	}, fault.From(err).Code)
+}
+
+func (s *Service) run(ctx context.Context, c *call) (any, error) {
+	if holds(c.Arguments, c.Caller.token) {
+		return nil, fault.Invalid("the arguments hold your API token").Then("leave it out, and replace it: the model has seen it")
+	}
+	if c.tool.Name == tools.ApplyPlan && c.tool.Writes() {
+		return s.applyPlan(ctx, c)
+	}
+	c.env = &tool.Call{
+		View: &tenant.View{XC: c.author.XC, Now: time.Now().UTC(), Limits: s.config.Limits},
+		User: c.author.User, Record: s.store.Record, Topics: s.config.Topics, Tools: s.tools,
+	}
+	return reading(ctx, s.readTime(), func(ctx context.Context) (any, error) {
+		if c.tool.Read != nil {
+			return c.tool.Read(ctx, c.env, c.Arguments)
+		}
+		return s.propose(ctx, c)
+	})
+}
+
+func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error) {
+	proposal, err := s.changes.Propose(ctx, c.author, func(ctx context.Context) (plan.Draft, error) {
+		return c.tool.Plan(ctx, c.env, c.Arguments)
+	})
+	if err == nil {
+		c.author.Line.PlanID, c.env.Target = proposal.PlanID, proposal.Ref
+	}
+	return proposal, err
+}
+
+// readTime bounds a call's reads. By default that is 50 s, so that what was read is
+// returned before the usual client gives up, at 60.
+func (s *Service) readTime() time.Duration { return s.config.Timeout * 5 / 2 }
+
+// reading runs a part of a call that writes nothing to XC. If it is interrupted, what
+// it returns is dropped: that would blame XC for whatever was left unread.
+func reading[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) (T, error) {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	value, err := read(limited)
+	if ctx.Err() != nil {
+		var none T
+		return none, interruption(ctx)
+	}
+	return value, err
+}
+
+// holds reports whether the token is in text, from where it would go on to errors,
+// plans and the audit trail.
+func holds(text []byte, token secret.Token) bool {
+	const shortest = 16 // anything shorter could be there by chance
+	var tree any
+	if bytes.ContainsRune(text, '\\') && json.Unmarshal(text, &tree) == nil {
+		text = object.Encode(tree) // without needless escapes
+	}
+	return len(token.Reveal()) >= shortest && bytes.Contains(text, []byte(token.Reveal()))
+}

@@ -1,0 +1,108 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+)
+
+// switchPoll is how soon the audit trail learns of the kill switch. A write does not
+// wait for that: it checks the switch itself.
+const switchPoll = time.Second
+
+// Start makes the service a server's, and not one command's: from now until Close,
+// the audit trail also has its start, its stop and each turn of the kill switch.
+func (s *Service) Start() error {
+	started := audit.Line{Event: audit.ServerStarted, Version: s.options.Version, Host: s.config.BaseURL.Host, Mode: s.mode()}
+	if err := s.audit.Write(started); err != nil {
+		return fmt.Errorf("F5XC_MCP_AUDIT_LOG, or else F5XC_MCP_STATE_DIR: %w", errors.Unwrap(err))
+	}
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		s.watchSwitch()
+	}()
+	s.closers = append(s.closers, func() error {
+		<-watched
+		s.note(audit.Line{Event: audit.ServerStopped})
+		return nil
+	})
+	return nil
+}
+
+func (s *Service) mode() string {
+	if s.config.Writes() {
+		return "write"
+	}
+	return "read"
+}
+
+func (s *Service) watchSwitch() {
+	if s.config.KillSwitch == "" || !s.config.Writes() {
+		return
+	}
+	for engaged, last := false, false; ; {
+		if now := s.changes.SwitchedOff(); now != engaged {
+			engaged = now
+			s.note(audit.Line{Event: audit.KillSwitch, Engaged: &now})
+		}
+		if last {
+			return
+		}
+		select {
+		case <-time.After(switchPoll):
+		case <-s.calls.stopping.Done():
+			last = true
+		}
+	}
+}
+
+// Ready returns why calls would fail on this server though not on another, or nil.
+// So it asks neither XC nor Valkey: when they are down, an error that says so serves
+// callers better than a Service that no pod is left in.
+func (s *Service) Ready() error {
+	if s.calls.stopping.Err() != nil {
+		return errors.New("the server is stopping")
+	}
+	if s.audit.Resume() != nil {
+		return errors.New("the audit trail cannot be written")
+	}
+	return nil
+}
+
+// Metrics serves Prometheus.
+func (s *Service) Metrics() http.Handler { return s.metrics.Handler() }
+
+func (s *Service) openMetrics() {
+	health := telemetry.Health{
+		WritesDisabled: func() bool { return s.changes.SwitchedOff() },
+		AuditUp:        func() bool { return s.audit.Resume() == nil },
+	}
+	if !s.config.ValkeyURL.Empty() {
+		health.ValkeyUp = func() bool {
+			_, err := s.store.Plan(context.Background(), "none") // open plans are only in Valkey
+			return err == nil
+		}
+	}
+	s.metrics = telemetry.NewMetrics(s.options.Version, s.mode(), health)
+}
+
+// count takes the metrics of writes from the audit trail, so that the two agree.
+func (s *Service) count(line audit.Line, err error) {
+	if err != nil {
+		s.metrics.AuditFailure()
+	}
+	switch line.Event {
+	case audit.PlanCreated:
+		s.metrics.Plan(line.Risk)
+	case audit.PlanConfirmation:
+		s.metrics.Confirmation(line.Outcome)
+	case audit.PlanApplied:
+		s.metrics.Write(line.Outcome, line.Risk)
+	}
+}

@@ -1,0 +1,99 @@
+package service
+
+import (
+	"cmp"
+	"sync"
+
+	"golang.org/x/time/rate"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+// Refusals are audited at this rate at most, so that a flood cannot fill the disk.
+const refusalsPerSecond, refusalBurst = 1, 20
+
+// A Refusal is a request that a door turned away before it was a call.
+type Refusal struct {
+	Caller     Caller
+	Err        error
+	HTTPStatus int
+	// Reason is the audit trail's word for why, unless Err came from [Service.Identify].
+	Reason string
+}
+
+// Refuse audits and counts a refusal, and returns what its caller may be told.
+func (s *Service) Refuse(r Refusal) *Failure {
+	f := newFailure(r.Err)
+	s.metrics.Refusal(f.fault.Code)
+	line := r.Caller.sign(audit.Line{
+		Event: audit.AuthRefused, Status: "error", ErrorCode: f.fault.Code,
+		HTTPStatus: r.HTTPStatus, Refusal: cmp.Or(r.Reason, identity.Reason(r.Err)),
+	})
+	lines := s.refusals.named
+	if r.Caller.user == (identity.User{}) {
+		lines = s.refusals.anonymous
+	}
+	if line, ok := lines.pass(line); ok {
+		s.note(line)
+	}
+	return f
+}
+
+// flushRefusals accounts for the refusals that no later line will count.
+func (s *Service) flushRefusals() {
+	for _, lines := range []*throttle{s.refusals.named, s.refusals.anonymous} {
+		if line, ok := lines.flush(); ok {
+			s.note(line)
+		}
+	}
+}
+
+// note writes a line that no caller waits for.
+func (s *Service) note(line audit.Line) {
+	if err := s.audit.Write(line); err != nil {
+		s.log.Error("an event could not be audited", "event", line.Event, "cause", fault.From(err).Cause)
+	}
+}
+
+// refusals has two budgets, so that a flood without tokens cannot hide what a user tried.
+type refusals struct{ anonymous, named *throttle }
+
+func newRefusals() refusals {
+	return refusals{
+		anonymous: &throttle{budget: rate.NewLimiter(refusalsPerSecond, refusalBurst)},
+		named:     &throttle{budget: rate.NewLimiter(refusalsPerSecond, refusalBurst)},
+	}
+}
+
+// A throttle lets some lines pass, each with the count of those held back before it.
+type throttle struct {
+	budget *rate.Limiter
+
+	mu     sync.Mutex
+	held   uint64
+	latest audit.Line
+}
+
+func (t *throttle) pass(line audit.Line) (audit.Line, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.budget.Allow() {
+		t.held, t.latest = t.held+1, line
+		return line, false
+	}
+	line.Suppressed, t.held = t.held, 0
+	return line, true
+}
+
+// flush lets the latest line that was held back pass after all.
+func (t *throttle) flush() (audit.Line, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.held == 0 {
+		return audit.Line{}, false
+	}
+	t.latest.Suppressed, t.held = t.held-1, 0
+	return t.latest, true
+}
