@@ -26,6 +26,7 @@ var groups = []group{
 	{"start", (*lab).start},
 	{"get", (*lab).get},
 	{"audit", (*lab).audit},
+	{"memory", (*lab).memory},
 	{"plan", (*lab).plan},
 	{"explain", (*lab).explain},
 }

@@ -31,6 +31,9 @@ func (s series) per(n float64) series { return s.over(slices.Repeat(series{n}, l
 
 // String gives the median and, if the rounds differ, their range.
 func (s series) String() string {
+	if len(s) == 0 {
+		return ""
+	}
 	low, high := figure(slices.Min(s)), figure(slices.Max(s))
 	if low == high {
 		return low

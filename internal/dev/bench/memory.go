@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// memory measures the calls that read whole namespaces, with no GOMEMLIMIT.
+func (l *lab) memory(ctx context.Context) ([]row, error) {
+	const audit, atOnce = "audit_namespace_security", 20
+	l.fillWithCopies(ctx, "many", 2000)
+	l.fillWithCopies(ctx, "most", 20_000)
+	of, err := compare(ctx, l.rounds, together,
+		l.server(atOnce, audit, object.Doc{}, `\"total\":2000,`, "many"),
+		l.server(atOnce, "get_object", object.Doc{"kind": "http_loadbalancer", "name": "lb-1999.example.com"}, "lb-1999", "many"),
+		l.server(1, audit, object.Doc{}, `\"total\":20000,`, "most"),
+	)
+	if err != nil {
+		return nil, err
+	}
+	var rows []row
+	for i, measure := range []string{
+		"Peak memory, 20 audits at once of 2,000 load balancers of 10 kB, MiB",
+		"The same for 20 hostname look-ups",
+		"The same for one audit of 20,000 in one namespace",
+	} {
+		rows = append(rows, row{measure, nil, of[i]["peak"], of[i]["peak"], atMost(256, "MiB")})
+	}
+	return rows, nil
+}
+
+// together sends all of a side's calls before it reads an answer.
+func together(ctx context.Context, s side) (sample, error) {
+	return s.overStdio(ctx, func(p *process) (sample, error) {
+		return p.cost(func(times int) error {
+			for id := range times {
+				if _, err := p.stdin.Write(request(1+id, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments})); err != nil {
+					return err
+				}
+			}
+			for range times {
+				reply, err := p.stdout.ReadBytes('\n')
+				if err != nil {
+					return err
+				}
+				if err := p.check(reply); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// fillWithCopies makes a namespace whose list has n renamed copies of one load
+// balancer. As objects of the tenant, they would take gigabytes.
+func (l *lab) fillWithCopies(ctx context.Context, namespace string, n int) {
+	l.fill(namespace, 1, auditedRules, auditedRules)
+	uri := catalog.HTTPLoadBalancer.List().Path(namespace, "") + "?report_fields="
+	ask := httptest.NewRequestWithContext(ctx, http.MethodGet, uri, nil)
+	ask.Header.Set("Authorization", "APIToken "+sim.Token)
+	one, all := httptest.NewRecorder(), httptest.NewRecorder()
+	l.tenant.ServeHTTP(one, ask)
+	item := []byte(gjson.GetBytes(one.Body.Bytes(), "items.0").Raw)
+
+	all.Body.Grow(n * (len(item) + 100))
+	all.Body.WriteString(`{"errors":[],"items":[`)
+	for i := range n {
+		if i > 0 {
+			all.Body.WriteByte(',')
+		}
+		all.Body.Write(bytes.ReplaceAll(item, []byte("lb-0"), fmt.Append(nil, "lb-", i)))
+	}
+	all.Body.WriteString("]}")
+	l.replies.Store(uri, all)
+}
