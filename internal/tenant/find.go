@@ -45,14 +45,34 @@ func (v *View) findByHost(ctx context.Context, namespace, text string) (xc.Objec
 		return xc.Object{}, err
 	}
 	found, err := v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
-		all, err := v.XC.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true})
-		return slices.DeleteFunc(all, func(lb xc.Object) bool { return HostMatch(lb, host) == 0 }), err
+		return v.bestHosts(ctx, namespace, host)
 	})
 	if err != nil {
 		return xc.Object{}, err
 	}
 	best := HostMatch(slices.MaxFunc(found, func(a, b xc.Object) int { return HostMatch(a, host) - HostMatch(b, host) }), host)
-	return v.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return HostMatch(lb, host) < best }))
+	lb, err := v.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return HostMatch(lb, host) < best }))
+	if err != nil {
+		return lb, err
+	}
+	return v.remember(lb)
+}
+
+// bestHosts returns the load balancers of a namespace that match host best. It asks XC
+// every time: a write must go to the one that serves the host now.
+func (v *View) bestHosts(ctx context.Context, namespace, host string) (found []xc.Object, err error) {
+	best := 1
+	err = v.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
+		switch match := HostMatch(lb, host); {
+		case match > best:
+			found, best = []xc.Object{lb}, match
+		case match == best:
+			found = append(found, lb)
+		}
+		return nil
+	})
+	slices.SortFunc(found, func(a, b xc.Object) int { return strings.Compare(a.Name, b.Name) })
+	return found, err
 }
 
 // DecodeLoadBalancer finds a load balancer and decodes its spec.

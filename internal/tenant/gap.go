@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
@@ -13,23 +14,50 @@ type Gap struct {
 	Reason    string `json:"reason"`
 }
 
-// Missed notes a gap. The result lists it in "incomplete", whatever the handler
-// returns.
-func (v *View) Missed(namespace, what string, err error) {
-	gap := Gap{namespace, what, fault.From(err).Error()}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !slices.Contains(v.gaps, gap) {
-		v.gaps = append(v.gaps, gap)
+func newGap(namespace, what string, err error) Gap {
+	return Gap{namespace, what, fault.From(err).Error()}
+}
+
+// A gapList holds each gap once, in the order in which they were met.
+type gapList struct {
+	mu   sync.Mutex
+	gaps []Gap
+	seen map[Gap]bool
+}
+
+func (l *gapList) note(gaps ...Gap) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.seen == nil {
+		l.seen = map[Gap]bool{}
+	}
+	for _, gap := range gaps {
+		if !l.seen[gap] {
+			l.gaps, l.seen[gap] = append(l.gaps, gap), true
+		}
 	}
 }
 
-// Gaps returns what has been missed so far.
-func (v *View) Gaps() []Gap {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return slices.Clone(v.gaps)
+func (l *gapList) miss(namespace, what string, err error) {
+	if err != nil {
+		l.note(newGap(namespace, what, err))
+	}
 }
+
+func (l *gapList) all() []Gap {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.gaps)
+}
+
+func (v *View) note(gaps ...Gap) { v.actual().gaps.note(gaps...) }
+
+// Missed notes a gap. The result lists it in "incomplete", whatever the handler
+// returns.
+func (v *View) Missed(namespace, what string, err error) { v.note(newGap(namespace, what, err)) }
+
+// Gaps returns what has been missed so far.
+func (v *View) Gaps() []Gap { return v.actual().gaps.all() }
 
 // Incomplete returns the gaps, and the namespaces that gave an empty answer and
 // could not be shown to exist.

@@ -30,15 +30,26 @@ func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
 
 // Get returns an object. The call reads it only once, so all its parts see the same one.
 func (v *View) Get(ctx context.Context, ref object.Ref) (xc.Object, error) {
-	return v.objects.get(ref, func() (xc.Object, error) { return v.XC.Get(ctx, ref) })
+	if draft, ok := v.drafts[ref]; ok {
+		return draft, nil
+	}
+	return v.actual().objects.get(ref, func() (xc.Object, error) { return v.XC.Get(ctx, ref) })
+}
+
+// remember spares Get the read of an object that a list gave.
+func (v *View) remember(o xc.Object) (xc.Object, error) {
+	if _, drafted := v.drafts[o.Ref]; drafted {
+		return o, nil
+	}
+	return v.actual().objects.get(o.Ref, func() (xc.Object, error) { return o, nil })
 }
 
 // Referrers returns what refers to an object, read once. Do not change the list.
 func (v *View) Referrers(ctx context.Context, ref object.Ref) (xc.Referrers, error) {
-	return v.referrers.get(ref, func() (xc.Referrers, error) { return v.XC.Referrers(ctx, ref) })
+	return v.actual().referrers.get(ref, func() (xc.Referrers, error) { return v.XC.Referrers(ctx, ref) })
 }
 
 // ActivePolicies returns a namespace's service policies in order, read once. Do not change the list.
 func (v *View) ActivePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
-	return v.policies.get(namespace, func() ([]object.Ref, error) { return v.XC.ActivePolicies(ctx, namespace) })
+	return v.actual().policies.get(namespace, func() ([]object.Ref, error) { return v.XC.ActivePolicies(ctx, namespace) })
 }

@@ -5,7 +5,6 @@ package tenant
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
@@ -25,9 +24,11 @@ type View struct {
 	// Subject is likewise an address or a support ID, once parsed: never a caller's raw text.
 	Subject string
 
-	mu   sync.Mutex
-	gaps []Gap
+	// base and drafts are set in a View made by With, which leaves the rest to base.
+	base   *View
+	drafts map[object.Ref]xc.Object
 
+	gaps      gapList
 	objects   memo[object.Ref, xc.Object]
 	referrers memo[object.Ref, xc.Referrers]
 	policies  memo[string, []object.Ref]

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -82,6 +83,20 @@ func (g getReply) object(ref object.Ref) Object {
 		Owner: g.System.Owner, Created: g.System.Created, Modified: g.System.Modified, Creator: g.System.Creator,
 		spec: g.Spec,
 	}
+}
+
+// Drafted returns the object that XC would hold once form had been written, at that time.
+func Drafted(form object.Form, at time.Time) Object {
+	var reply getReply
+	_ = object.Convert(form.Doc, &reply) // without a spec, it does not decode
+	reply.System.Modified = at.UTC().Format(time.RFC3339Nano)
+	return reply.object(form.Ref)
+}
+
+// Changed returns when the object was last written, or the zero time if XC does not say.
+func (o Object) Changed() time.Time {
+	at, _ := time.Parse(time.RFC3339, cmp.Or(o.Modified, o.Created))
+	return at
 }
 
 // get reads one object in a response format, each of which fills only its own members.
