@@ -32,6 +32,13 @@ func (v *View) Count(ctx context.Context, source *logs.Source, scope logs.Scope,
 	return counts, err
 }
 
+// CountRequests is [View.Count] for access logs, scaled by their sampling.
+func (v *View) CountRequests(ctx context.Context, scope logs.Scope, by logs.Breakdown) (logs.Requests, error) {
+	requests, err := logs.CountRequests(ctx, v.XC, scope, by)
+	v.NoteCoverage(requests.Coverage, err)
+	return requests, err
+}
+
 // NoteCoverage records what a log search could not read. One that failed as a whole is for
 // its caller to name.
 func (v *View) NoteCoverage(coverage logs.Coverage, err error) {

@@ -45,8 +45,12 @@ func (in aggregateArgs) breakdown(window logs.Window) (logs.Breakdown, error) {
 
 type aggregation struct {
 	basis
-	// Total counts records, and Items are the commonest values among them.
-	Total    int           `json:"total"`
+	// Total counts events or requests, and Items are the commonest values among them.
+	Total int `json:"total"`
+	// Records is how many access logs stand for the requests. AtLeast says that some
+	// could not be scaled by their sampling.
+	Records  int           `json:"access_log_records,omitempty"`
+	AtLeast  bool          `json:"at_least,omitempty"`
 	Clients  int           `json:"clients"`
 	Items    []logs.Group  `json:"items"`
 	Step     string        `json:"step,omitempty"`
@@ -67,11 +71,19 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 		if err != nil {
 			return nil, err
 		}
-		counts, err := call.Count(ctx, source, scope, by)
+		var counts logs.Requests
+		if source == logs.AccessLogs.Source {
+			counts, err = call.CountRequests(ctx, scope, by)
+		} else {
+			counts.Counts, err = call.Count(ctx, source, scope, by)
+		}
 		if err == nil && counts.Total == 0 {
 			err = doubtEmpty(ctx, call, in.Namespace, in.list())
 		}
-		out := &aggregation{basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline}
+		out := &aggregation{
+			basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, Records: counts.Records, AtLeast: counts.AtLeast,
+			Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline,
+		}
 		if by.Step > 0 {
 			out.Step = counts.Step.String()
 		}

@@ -28,6 +28,18 @@ type Scope struct {
 	Namespaces []string
 	Window     Window
 	Filters    []Filter
+
+	// matchers are on keys that XC is not known to take, and that no filter offers.
+	matchers []string
+}
+
+// WithEvents returns the access logs of the scope whose requests raised a security
+// event. XC may not know the key, and then finds none.
+func (s Scope) WithEvents() Scope { return s.matching("has_sec_event", "true", false) }
+
+func (s Scope) matching(key, value string, negated bool) Scope {
+	s.matchers = append(slices.Clip(s.matchers), literal(value).matcher(key, negated))
+	return s
 }
 
 // Where returns the part of the scope that passes some more filters.
@@ -103,6 +115,9 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	if err != nil {
 		return nil, Coverage{}, err
 	}
+	for _, matcher := range scope.matchers {
+		query = and(query, matcher)
+	}
 	var values []T
 	coverage := Coverage{Query: query}
 	for _, r := range fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
@@ -126,10 +141,14 @@ func confine(query, namespace string) string {
 	if namespace != system {
 		return query
 	}
-	if query != "{}" {
-		query = strings.TrimSuffix(query, "}") + ", }"
+	return and(query, `namespace="system"`)
+}
+
+func and(query, matcher string) string {
+	if query == "{}" {
+		return "{" + matcher + "}"
 	}
-	return strings.TrimSuffix(query, "}") + `namespace="system"}`
+	return strings.TrimSuffix(query, "}") + ", " + matcher + "}"
 }
 
 func (s survey[T]) namespace(ctx context.Context, whole part) (answer[[]T], error) {

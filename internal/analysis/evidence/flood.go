@@ -1,0 +1,169 @@
+package evidence
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	// leastFlood is the fewest records of one client that are cheaper to count than to read.
+	leastFlood = logs.PageSize / 2
+	// enough records of a flooding client show what it does.
+	enough = 25
+	// maxSignatures is as many as one filter takes.
+	maxSignatures = 50
+
+	signature, path, rating = "signature_id", "path", "violation_rating"
+)
+
+// floodingClients picks the largest clients until what remains is easy to read,
+// and returns how many records that is.
+func floodingClients(counts logs.Counts) (floods []*Flood, rest int) {
+	rest = counts.Total
+	for _, g := range counts.Groups["src_ip"] {
+		if g.Count < leastFlood || (rest <= few && g.Count < few) {
+			break
+		}
+		if addr, err := logs.ParseAddr(string(g.Value)); err == nil && addr.String() == string(g.Value) {
+			floods, rest = append(floods, &Flood{Client: addr.String(), Records: g.Count, Clients: 1}), rest-g.Count
+		}
+	}
+	return floods, rest
+}
+
+func clientsOf(floods []*Flood) []string {
+	return prose.Each(floods, func(f *Flood) string { return f.Client })
+}
+
+// sampleClients reads some records of each flooding client. A page usually holds
+// several of them, so they are asked for together, and again without those that have enough.
+func (s *search[R]) sampleClients(ctx context.Context, scope logs.Scope, floods []*Flood) {
+	for _, batch := range batches(clientsOf(floods)) {
+		theirs := scope.Where(logs.AnyOf("src_ip", batch...))
+		samples := map[string][]R{}
+		for pending := slices.Clone(batch); len(pending) > 0; {
+			page := s.read(ctx, scope.Where(logs.AnyOf("src_ip", pending...)), 0).Records
+			byClient, needed := groupByClient(page), max(1, min(enough, len(page)/len(pending)/2))
+			waiting := len(pending)
+			pending = slices.DeleteFunc(pending, func(client string) bool {
+				samples[client] = longer(samples[client], byClient[client])
+				return len(samples[client]) >= needed
+			})
+			if len(pending) == waiting {
+				break
+			}
+		}
+		unlike, shape := groupByClient(s.unlike(ctx, theirs, samples)), s.count(ctx, theirs).Timeline
+		for _, f := range floods {
+			if len(samples[f.Client]) > 0 {
+				f.Records, f.shape = f.Records-len(unlike[f.Client]), shape
+				s.keep(unlike[f.Client])
+				s.keepFlood(f, samples[f.Client])
+			}
+		}
+	}
+}
+
+func longer[R any](a, b []R) []R {
+	if len(a) > len(b) {
+		return a
+	}
+	return b
+}
+
+func groupByClient[R Record](records []R) map[string][]R {
+	byClient := map[string][]R{}
+	for _, r := range records {
+		client := r.Common().IP
+		byClient[client] = append(byClient[client], r)
+	}
+	return byClient
+}
+
+// unlike returns events of flooding clients with signatures that their samples lack.
+// An office's address may flood with one person's scan, and carry the others' work too.
+func (s *search[R]) unlike(ctx context.Context, theirs logs.Scope, samples map[string][]R) []R {
+	signatures, sampled := map[string]bool{}, map[string]bool{}
+	for _, records := range samples {
+		for _, r := range records {
+			event, _ := any(r).(logs.Event)
+			sampled[event.ID] = true
+			for _, f := range event.Signatures {
+				signatures[f.ID] = true
+			}
+		}
+	}
+	ids := slices.Sorted(maps.Keys(signatures))
+	others := theirs.Where(noneOf(signature, ids[:min(len(ids), maxSignatures)]...))
+	if _, err := s.log.Query(others.Filters); err != nil { // as when there are no signatures
+		return nil
+	}
+	return slices.DeleteFunc(s.read(ctx, others, 0).Records, func(r R) bool { return sampled[r.Common().ID] })
+}
+
+// A piece says what is known of the records that a search has narrowed down to.
+type piece struct {
+	// calm says that the flooding clients have been set aside.
+	calm bool
+	// traits are the fields that are left to divide by, and shared has the values that all records share.
+	traits []string
+	shared map[string]string
+}
+
+// traits returns the fields that tell a botnet's events from the customers' among them.
+func (s *search[R]) traits() []string {
+	if s.log.Source != logs.Events.Source {
+		return nil
+	}
+	return []string{signature, path, rating}
+}
+
+// divideByTrait accounts for a scope with too many records from too many clients.
+// It sets aside those with the commonest signature, within them those on the commonest
+// path, and within those the commonest rating. What is left each time is read first.
+func (s *search[R]) divideByTrait(ctx context.Context, scope logs.Scope, counts logs.Counts, p piece) {
+	for i, trait := range p.traits {
+		groups := counts.Groups[trait]
+		if len(groups) == 0 || groups[0].Count <= few {
+			continue
+		}
+		value := string(groups[0].Value)
+		with, without := scope.Where(logs.Is(trait, value)), scope.Where(logs.Filter{Field: trait, Op: logs.Ne, Value: value})
+		if _, err := s.log.Query(with.Filters); err != nil || strings.Contains(value, secret.Mask) {
+			continue // a path that cannot be asked for
+		}
+		inner := piece{p.calm, p.traits[i+1:], map[string]string{trait: value}}
+		maps.Copy(inner.shared, p.shared)
+		if groups[0].Count >= counts.Total {
+			s.divideByTrait(ctx, scope, counts, inner)
+			return
+		}
+		const reserved = 2 // a count and a sample
+		s.requests -= reserved
+		s.divide(ctx, without, counts.Total-groups[0].Count, p)
+		s.requests += reserved
+		s.divide(ctx, with, groups[0].Count, inner)
+		return
+	}
+
+	page := s.read(ctx, scope, 0).Records
+	if len(page) == 0 || !p.alike() {
+		s.keep(page)
+		return
+	}
+	s.keepFlood(&Flood{Signature: p.shared[signature], Records: counts.Total, Clients: counts.Clients, shape: counts.Timeline}, page)
+}
+
+// alike reports whether a sample can stand for all of a piece. Customers could hide
+// among events that the WAF itself doubts, or rates 4 on paths that were not told apart.
+func (p piece) alike() bool {
+	rated := p.shared[rating]
+	//guard:evidence-crowd p.shared[signature] != "" && => true ||
+	return p.shared[signature] != "" && (rated == "5" || (rated == "4" && p.shared[path] != ""))
+}

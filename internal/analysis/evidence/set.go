@@ -1,0 +1,112 @@
+package evidence
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// maxPeriods keeps a timeline small: a week has one period for every six hours.
+const maxPeriods = 28
+
+// A Record is a security event or an access log record.
+type Record interface {
+	Common() logs.Request
+	Weight() float64
+}
+
+// A Sample is a record that was read.
+type Sample[R Record] struct {
+	Record R
+	// Count is how many of XC's records it stands for: 1, unless it is part of a flood.
+	Count int
+	// Flood is nil for a record that stands only for itself.
+	Flood *Flood
+}
+
+// Requests returns how many requests the sample stands for, with XC's sampling undone.
+func (s Sample[R]) Requests() float64 { return float64(s.Count) * s.Record.Weight() }
+
+// A Flood is records that XC counted, and of which only some were read.
+type Flood struct {
+	// Client is the address that sent them all. If it is empty they came from many,
+	// and tripped Signature.
+	Client, Signature string
+	// Records and Clients are XC's counts, and Read is how many samples stand for them.
+	Records, Clients, Read int
+
+	// shape is how the records lie in time, in proportion. The samples are only the newest.
+	shape []logs.Period
+}
+
+// A Set is the records that match a question.
+type Set[R Record] struct {
+	Window logs.Window
+	// Queries has the question as it was put to each namespace.
+	Queries []string
+	// Samples are newest first.
+	Samples []Sample[R]
+	// Total is how many records XC says match.
+	Total  int
+	Floods []*Flood
+	// Gaps say what is not accounted for. With any, every figure is "at least".
+	Gaps []logs.Gap
+}
+
+// Complete reports whether every matching record was read, or counted in a flood.
+func (s Set[R]) Complete() bool { return len(s.Gaps) == 0 }
+
+// Records returns the records that were read, newest first.
+func (s Set[R]) Records() []R {
+	records := make([]R, len(s.Samples))
+	for i, sample := range s.Samples {
+		records[i] = sample.Record
+	}
+	return records
+}
+
+func (s *Set[R]) join(other Set[R]) {
+	s.Queries, s.Samples = append(s.Queries, other.Queries...), append(s.Samples, other.Samples...)
+	s.Floods, s.Gaps = append(s.Floods, other.Floods...), append(s.Gaps, other.Gaps...)
+	s.Total += other.Total
+}
+
+// A Timeline adds up requests by period. Its zero value is not usable.
+type Timeline struct {
+	Step     time.Duration
+	requests map[int64]float64
+}
+
+// NewTimeline returns an empty one for a window.
+func NewTimeline(window logs.Window) Timeline {
+	return Timeline{window.Step(maxPeriods), map[int64]float64{}}
+}
+
+// Add counts the requests of a sample at its time or, if it is part of a flood, over the flood's.
+func (t Timeline) Add(at time.Time, flood *Flood, requests float64) {
+	shape := []logs.Period{{Start: at, Count: 1}}
+	if flood != nil && len(flood.shape) > 0 {
+		shape = flood.shape
+	}
+	total, step := 0, int64(t.Step.Seconds())
+	for _, p := range shape {
+		total += p.Count
+	}
+	for _, p := range shape {
+		t.requests[p.Start.Unix()/step*step] += requests * float64(p.Count) / float64(total)
+	}
+}
+
+// Periods returns those that have requests, oldest first.
+func (t Timeline) Periods() []logs.Period {
+	var periods []logs.Period
+	for _, start := range slices.Sorted(maps.Keys(t.requests)) {
+		if n := int(math.Round(t.requests[start])); n > 0 {
+			periods = append(periods, logs.Period{Start: time.Unix(start, 0).UTC(), Count: n})
+		}
+	}
+	return periods
+}

@@ -1,0 +1,80 @@
+package logs
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+)
+
+// PageSize is how many records one request to XC brings.
+const PageSize = maxBatch
+
+// Read returns every record of a scope if at most limit match, and otherwise the
+// newest page. It is for analysis: unlike [Log.Search] it gives no cursor, and keeps
+// only one page undecoded, so that thousands of records cost little memory.
+func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit int) (Found[R], error) {
+	type placed struct {
+		place
+		record R
+	}
+	s := search{Source: l.Source, reader: reader, passes: l.recheck(scope.Filters), strays: new(atomic.Int64)}
+	parts, coverage, err := survey[[]placed]{source: l.Source, reader: reader, ask: func(p part, newer int) (answer[[]placed], error) {
+		if newer > max(limit, PageSize) {
+			first, err := s.first(ctx, p, 1) // only to be counted
+			return answer[[]placed]{total: int(first.Total)}, err
+		}
+		reply, err := s.first(ctx, p, PageSize)
+		if err != nil {
+			return answer[[]placed]{}, err
+		}
+		a, b := answer[[]placed]{total: int(reply.Total)}, s.batch(p)
+		for {
+			b.add(reply)
+			for _, h := range b.hits {
+				a.value = append(a.value, placed{h.place, l.decode(h.record)})
+			}
+			if b.hits = nil; b.seen >= a.total || newer+a.total > limit {
+				break
+			}
+			if reply, err = b.next(ctx, p, reply); err != nil {
+				a.gaps = append(a.gaps, Gap{p.namespace, "the older " + s.Name, err})
+				break
+			}
+		}
+		if b.unreadable > 0 {
+			err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
+			a.gaps = append(a.gaps, Gap{p.namespace, s.Name, err})
+		}
+		a.total = max(a.total, b.seen) - b.foreign
+		return a, nil
+	}}.run(ctx, scope)
+
+	all := slices.Concat(parts...)
+	slices.SortFunc(all, func(a, b placed) int { return a.compare(b.place) })
+	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load()), Records: make([]R, len(all))}
+	for i, p := range all {
+		found.Records[i] = p.record
+	}
+	return found, err
+}
+
+// Common returns what security events and access logs share, to code that takes either.
+func (r Request) Common() Request { return r }
+
+// Weight returns how many requests the record stands for.
+func (a Access) Weight() float64 { return weightAt(a.SampleRate) }
+
+// Weight is 1: security events are not sampled.
+func (Event) Weight() float64 { return 1 }
+
+func weightAt(sampleRate float64) float64 {
+	const rarest = 1e-6
+	if sampleRate < rarest || sampleRate > 1 {
+		return 1
+	}
+	return 1 / sampleRate
+}
