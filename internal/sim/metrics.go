@@ -213,13 +213,19 @@ func graphMetric(name string) (unit string, m measure) {
 	return "", nil
 }
 
+type labelFilter struct{ Label, Op, Value string }
+
+func (f labelFilter) on(key string) matcher {
+	return matcher{key, func(value string) bool { return value == f.Value }, f.Op == "NEQ"}
+}
+
 // serviceGraph gives a node for each virtual host that had traffic, or one for all.
 func (t *Tenant) serviceGraph(c call) (Doc, error) {
 	var req struct {
 		timeline
-		Fields  Doc                                 `json:"field_selector"`
-		GroupBy []string                            `json:"group_by"`
-		Filters []struct{ Label, Op, Value string } `json:"label_filter"`
+		Fields  Doc           `json:"field_selector"`
+		GroupBy []string      `json:"group_by"`
+		Filters []labelFilter `json:"label_filter"`
 	}
 	if err := decode(c.Body, &req); err != nil {
 		return nil, err
@@ -231,7 +237,7 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 	var q query
 	for _, f := range req.Filters {
 		if f.Label == "LABEL_VHOST" {
-			q = append(q, matcher{"vh_name", func(vh string) bool { return vh == f.Value }, f.Op == "NEQ"})
+			q = append(q, f.on("vh_name"))
 		}
 	}
 	var groupKeys []string

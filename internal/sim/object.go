@@ -185,7 +185,7 @@ func (t *Tenant) Form(kind catalog.Kind, namespace, name string) Doc {
 }
 
 // Edit plays a change made in the console: it stores the form as edit leaves it,
-// unchecked, under a new resource_version. edit must not call the tenant.
+// unchecked, under a new resource_version, and leaves no audit record. edit must not call the tenant.
 func (t *Tenant) Edit(kind catalog.Kind, namespace, name string, edit func(form Doc)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -81,6 +81,7 @@ func fieldsOf(v any) []string {
 func TestEveryOperationAnswersInThePublishedShape(t *testing.T) {
 	files := publishedFiles(t)
 	c := connect(t, Sample(time.Now()))
+	c.Send("prod", Visit{LoadBalancer: "portal", Signatures: []Signature{{ID: "200104904", New: true}}})
 	type request struct{ target, body string }
 	search := request{"prod", `{"limit": 1, "scroll": true, ` + pastWeek + `}`}
 	requests := map[catalog.Op]request{
@@ -89,6 +90,7 @@ func TestEveryOperationAnswersInThePublishedShape(t *testing.T) {
 		catalog.ServiceGraph:           {"prod", `{"range": "1d", "field_selector": {"node": {"metric": {"downstream": ["HTTP_APP_LATENCY"]}}}}`},
 		catalog.ReleasedSignatures:     {"prod/" + virtualHostPrefix + "shop", ""},
 		catalog.ActiveStagedSignatures: {"prod/" + virtualHostPrefix + "portal", ""},
+		catalog.StagedSignatureHits:    {"prod/" + virtualHostPrefix + "portal", search.body},
 		catalog.APIEndpoints:           {"prod/" + virtualHostPrefix + "api", ""},
 	}
 	for range maxLimit {

@@ -103,13 +103,9 @@ func (t *Tenant) file(source Source, namespace string, records []*record) {
 	slices.SortFunc(ns.records[source], oldestFirst)
 }
 
-// everyNamespace stands for the whole tenant in a search. No path can name it.
-const everyNamespace = ""
-
 // records returns a log, oldest first. The audit log of system covers the tenant.
 func (t *Tenant) records(source Source, namespace string) []*record {
-	wholeTenant := namespace == everyNamespace || (source == AuditLogs && namespace == "system")
-	if !wholeTenant {
+	if source != AuditLogs || namespace != "system" {
 		return t.in(namespace).records[source]
 	}
 	var all []*record

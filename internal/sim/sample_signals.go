@@ -2,7 +2,6 @@ package sim
 
 import (
 	"maps"
-	"net/http"
 	"strings"
 	"time"
 
@@ -44,9 +43,10 @@ func (w *week) suspicions() {
 	}))
 }
 
-func (w *week) changes() {
+// changes dates the last write of some objects, which left them as they are now.
+func (w *week) changes(t *Tenant) {
 	replaced := func(age time.Duration, user string, kind catalog.Kind, namespace, name string) {
-		w.add(AuditLogs, namespace, auditEntry{w.now.Add(-age), user, kind, "Replace", http.MethodPut, kind.Get().Path(namespace, name), http.StatusOK}.doc())
+		t.EditAs(user, w.now.Add(-age), kind, namespace, name, func(Doc) {})
 	}
 	replaced(5*day, "secops@example.com", catalog.AppFirewall, "prod", "api-waf")
 	replaced(4*day, "platform@example.com", catalog.HTTPLoadBalancer, "staging", "preview")

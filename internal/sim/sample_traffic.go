@@ -76,7 +76,7 @@ func (w *week) tell(t *Tenant) {
 	w.otherEngines()
 	w.outage()
 	w.suspicions()
-	w.changes()
+	w.changes(t)
 	w.alerts(t)
 	w.discoveries(t)
 	for _, namespace := range slices.Sorted(maps.Keys(w.visits)) {

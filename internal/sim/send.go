@@ -63,15 +63,12 @@ func (e *edge) log(o outcome) {
 	add := func(source Source, build func() Doc) {
 		e.logs[source] = append(e.logs[source], newRecord(e.namespace, o.Time, build))
 	}
-	hits := append([]Hit{o.decision.Policy}, o.decision.Trials...)
-	if o.hit() != o.decision.Policy {
-		hits = []Hit{o.hit()}
-	}
 	weight := o.SampleRate
-	for _, hit := range hits {
+	for _, hit := range o.counted() {
 		add(ruleHits, func() Doc {
 			doc := hit.doc()
-			doc["vh_name"], doc["site"], doc["sample_rate"] = virtualHostPrefix+o.LoadBalancer, "fr4-fra", weight
+			doc["action"], doc["virtual_host"], doc["site"], doc["sample_rate"] = hit.Result, virtualHostPrefix+o.LoadBalancer, "fr4-fra", weight
+			doc["policy_set"] = virtualHostPrefix + string(hit.Control) + "-" + o.LoadBalancer
 			return doc
 		})
 	}
@@ -101,6 +98,19 @@ func (o outcome) hit() Hit {
 		return o.decision.Denials[0]
 	}
 	return o.decision.Policy
+}
+
+// counted returns the hits on the request's way, which ends at the first denial.
+func (o outcome) counted() []Hit {
+	var hits []Hit
+	named := o.hit()
+	if !slices.Contains([]Control{DDoSRules, BlockedClients, IPReputation, ThreatMesh}, named.Control) {
+		hits = append(slices.Clone(o.decision.Trials), o.decision.Policy)
+	}
+	if named != o.decision.Policy {
+		hits = append(hits, named)
+	}
+	return hits
 }
 
 func (h Hit) doc() Doc {

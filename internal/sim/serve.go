@@ -54,6 +54,8 @@ func (t *Tenant) routes() *http.ServeMux {
 		catalog.ServiceGraph:              t.serviceGraph,
 		catalog.ReleasedSignatures:        t.releasedSignatures,
 		catalog.ActiveStagedSignatures:    t.stagedSignatures,
+		catalog.StagedSignatureHits:       t.stagedSignatureHits,
+		catalog.PolicyHits:                t.policyHits,
 		catalog.DNSInfo:                   t.dnsInfo,
 		catalog.DoSMitigationRules:        t.dosMitigationRules,
 		catalog.ActiveServicePolicies:     t.activeServicePolicies,

@@ -7,15 +7,11 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
-
-// maxAuditRecords bounds what an endless run of writes can leave behind.
-const maxAuditRecords = 2000
 
 var objectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`) })
 
@@ -119,44 +115,4 @@ func checkDenials(spec Doc) error {
 		}
 	}
 	return nil
-}
-
-// audited adds each write that reaches h, refused or not, to the audit log.
-func (t *Tenant) audited(kind catalog.Kind, verb string, h handler) handler {
-	return func(c call) (Doc, error) {
-		doc, err := h(c)
-		if ns := t.namespaces[c.namespace]; ns != nil {
-			entry := auditEntry{time.Now(), c.user.login(), kind, verb, c.Method, c.URL, http.StatusOK}
-			if err != nil {
-				entry.status = refusalOf(err).status
-			}
-			t.addRecords(AuditLogs, c.namespace, entry.doc())
-			log := ns.records[AuditLogs]
-			ns.records[AuditLogs] = log[max(len(log)-maxAuditRecords, 0):]
-		}
-		return doc, err
-	}
-}
-
-func (u User) login() string { return cmp.Or(u.Email, u.Name) }
-
-type auditEntry struct {
-	time               time.Time
-	user               string
-	kind               catalog.Kind
-	verb, method, path string
-	status             int
-}
-
-func (e auditEntry) doc() Doc {
-	outcome := "succeeded"
-	if e.status != http.StatusOK {
-		outcome = "failed"
-	}
-	rpc := fmt.Sprintf("ves.io.schema.%s.API.%s", e.kind, e.verb)
-	return Doc{
-		"time": timestamp(e.time), "@timestamp": timestamp(e.time), "user": e.user, "peer_CN": "prism",
-		"method": e.method, "req_path": e.path, "rsp_code": strconv.Itoa(e.status), "scheme": "https", "authority": Host,
-		rpc + ".user_message": fmt.Sprintf("%s of %s %s", rpc, e.kind, outcome),
-	}
 }

@@ -39,6 +39,8 @@ const (
 	ServiceGraph           Op = "graph.service.CustomAPI.Query"
 	ReleasedSignatures     Op = "WafSignatureChangelogCustomApi.GetReleasedSignatures"
 	ActiveStagedSignatures Op = "WafSignatureChangelogCustomApi.GetActiveStagedSignatures"
+	StagedSignatureHits    Op = "SignatureCustomApi.GetStagedSignatures"
+	PolicyHits             Op = "service_policy.CustomDataAPI.ServicePolicyHits"
 	DNSInfo                Op = "http_loadbalancer.CustomAPI.GetDnsInfo"
 	DoSMitigationRules     Op = "http_loadbalancer.CustomAPI.GetDoSAutoMitigationRules"
 	ActiveServicePolicies  Op = "NamespaceCustomAPI.GetActiveServicePolicies"

@@ -82,8 +82,9 @@ func describe(op catalog.Op, e endpoint) (data.Op, error) {
 // access marks as a write whatever is not known to be a read. XC uses POST for
 // log searches and suggestions, but also for changes and cascading deletes.
 func access(e endpoint) data.Access {
-	isQuery := strings.HasPrefix(e.path, "/api/data/") || strings.HasSuffix(e.path, "/suggestion")
-	if e.method == "GET" || e.method == "POST" && isQuery {
+	isQuery := strings.HasPrefix(e.path, "/api/data/") || strings.HasSuffix(e.path, "/suggestion") ||
+		strings.HasSuffix(e.RPC, ".GetStagedSignatures")
+	if e.method == "GET" || (e.method == "POST" && isQuery) {
 		return data.Read
 	}
 	return data.Write
