@@ -17,7 +17,7 @@ type Copy struct {
 // variation is what a copy holds of its own.
 type variation struct{ id, clientIP, path string }
 
-// AddCopies adds n copies of a request's record to a log, at about 150 bytes
+// AddCopies adds n copies of a request's record to a log, at about 180 bytes
 // each where AddRecords and Send take thousands. Each has its own req_id, made
 // from the template's and i, so that copies of one visit in two logs match up.
 func (t *Tenant) AddCopies(source Source, namespace string, template Doc, n int, vary func(i int) Copy) {
