@@ -64,7 +64,9 @@ func TestASignalAtEachStepOfAnApply(t *testing.T) {
 			}
 
 			trail, _ := os.ReadFile(filepath.Join(dir, "audit.log"))
-			lines := slices.DeleteFunc(gjson.GetBytes(trail, "..#.@this").Array(), func(l gjson.Result) bool { return l.Get("event").Str == "tool_call" })
+			lines := slices.DeleteFunc(gjson.GetBytes(trail, "..#.@this").Array(), func(l gjson.Result) bool {
+				return l.Get("event").Str == "tool_call" || l.Get("event").Str == "server_stopped"
+			})
 			last := lines[len(lines)-1]
 			if last.Get("event").Str != c.last {
 				t.Errorf("the trail ends with %s, want %s", last, c.last)

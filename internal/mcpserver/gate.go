@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -137,13 +139,14 @@ func statusOf(err error) int {
 }
 
 func (g *gate) refuse(w http.ResponseWriter, refusal service.Refusal) {
+	failure := g.service.Refuse(refusal)
 	switch refusal.HTTPStatus {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", TokenHeader)
 	case http.StatusTooManyRequests:
-		w.Header().Set("Retry-After", "60")
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(failure.RetryAfter().Seconds()))))
 	}
-	http.Error(w, g.service.Refuse(refusal).Error(), refusal.HTTPStatus)
+	http.Error(w, failure.Error(), refusal.HTTPStatus)
 }
 
 type statusWriter struct {

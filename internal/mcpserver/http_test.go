@@ -23,6 +23,7 @@ const (
 type reply struct {
 	status        int
 	body, session string
+	header        http.Header
 }
 
 // do makes a request by hand. headers are names and values in turn.
@@ -44,7 +45,7 @@ func do(t *testing.T, method, url, body string, headers ...string) reply {
 	}
 	defer resp.Body.Close()
 	text, _ := io.ReadAll(resp.Body)
-	return reply{resp.StatusCode, string(text), resp.Header.Get("Mcp-Session-Id")}
+	return reply{resp.StatusCode, string(text), resp.Header.Get("Mcp-Session-Id"), resp.Header}
 }
 
 func post(t *testing.T, s *servertest.Server, token, body string, headers ...string) reply {

@@ -30,6 +30,8 @@ type Request struct {
 	Caller    Caller
 	Tool      string
 	Arguments json.RawMessage
+	// Whole asks for all of the result, and not only what fits a model.
+	Whole bool
 	// Confirmation is how apply_plan reaches the person.
 	Confirmation Confirmation
 
@@ -134,7 +136,7 @@ func (s *Service) answer(ctx context.Context, c *call) (_ Result, err error) {
 	if q, ok := value.(*Question); ok {
 		return Result{Question: q}, nil
 	}
-	text, err := tool.Encode(value, c.env.Incomplete(), s.options.Simulated)
+	text, err := c.env.Encode(value, s.options.Simulated)
 	return Result{JSON: text}, err
 }
 
@@ -167,7 +169,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 	}
 	c.env = &tool.Call{
 		View: &tenant.View{XC: c.author.XC, Now: time.Now().UTC(), Limits: s.config.Limits},
-		User: c.author.User, Record: s.store.Record, Topics: s.config.Topics, Tools: s.tools,
+		User: c.author.User, Record: s.store.Record, Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
 	}
 	return reading(ctx, s.readTime(), func(ctx context.Context) (any, error) {
 		if c.tool.Read != nil {

@@ -30,7 +30,7 @@ type Access struct {
 
 // Check tries some reads in each allowed namespace, as one call named check.
 func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
-	c := &call{Request: Request{Caller: caller}, tool: tool.Read("check", "", "", checkNamespaces)}
+	c := &call{Request: Request{Caller: caller, Whole: true}, tool: tool.Read("check", "", "", checkNamespaces)}
 	result, err := s.call(ctx, c)
 	checkup := Checkup{User: c.Caller.user}
 	if err == nil {

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -36,7 +38,8 @@ func firstLine(c *call, span trace.Span) audit.Line {
 // the caller gets: a call that cannot be audited fails.
 func (s *Service) record(c *call, result Result, err error, took time.Duration) error {
 	line := c.author.Line
-	line.Event, line.Ref, line.Status, line.DurationMS = audit.ToolCall, c.env.Target, "ok", new(took.Milliseconds())
+	line.Event, line.Status, line.DurationMS = audit.ToolCall, "ok", new(took.Milliseconds())
+	line.Ref, line.Subject = c.env.Target, c.env.Subject
 	asking := result.Question != nil
 	if asking {
 		line.Status = "input_required"
@@ -62,6 +65,15 @@ type Failure struct {
 func (f *Failure) Error() string { return f.text }
 
 func (f *Failure) Unwrap() error { return f.fault }
+
+// RetryAfter is how long XC asked to be left alone, or else the minute in which our
+// own budgets refill.
+func (f *Failure) RetryAfter() time.Duration {
+	if refusal, ok := errors.AsType[*xc.Refusal](f); ok && refusal.Wait > 0 {
+		return refusal.Wait
+	}
+	return time.Minute
+}
 
 func newFailure(err error) *Failure {
 	e := fault.From(err)

@@ -129,8 +129,8 @@ func TestOnlyA401IsRemembered(t *testing.T) {
 	})
 }
 
-//proves:token-flood identity: Made-up tokens exhaust only the budget for unknown tokens
-func TestAFloodExhaustsOnlyTheBudgetForUnknownTokens(t *testing.T) {
+//proves:token-flood identity: Made-up tokens lock out no token that was valid before
+func TestAFloodLocksOutNoKnownToken(t *testing.T) {
 	withTenant(t, func(x *tenant) {
 		x.expect("ann", "", 1)
 		time.Sleep(cacheTTL)
