@@ -11,6 +11,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // MaxGroups is the most values that XC gives for one field.
@@ -144,11 +145,12 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 }
 
 func mergeGroups(replies []aggs, name string) []Group {
-	byValue := map[string]Group{}
+	byValue := map[Text]Group{}
 	for _, reply := range replies {
 		for _, b := range cmp.Or(reply[name].Field, &agg{}).Buckets {
-			g := byValue[b.Key]
-			byValue[b.Key] = Group{friendly(name, b.Key), g.Count + int(b.Count), max(g.Clients, b.Sub.clients())}
+			value := friendly(name, b.Key)
+			g := byValue[value]
+			byValue[value] = Group{value, g.Count + int(b.Count), max(g.Clients, b.Sub.clients())}
 		}
 	}
 	groups := slices.AppendSeq([]Group{}, maps.Values(byValue))
@@ -161,6 +163,8 @@ func friendly(field, value string) Text {
 	switch field {
 	case "load_balancer":
 		value = loadBalancer(value)
+	case "path":
+		value = sanitize.Path(value)
 	case "type":
 		value = strings.TrimSuffix(value, typeSuffix)
 	}

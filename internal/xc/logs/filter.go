@@ -31,8 +31,12 @@ const (
 	Regex    Op = "regex"
 	NotRegex Op = "not_regex"
 
+	// These two are not UTF-8, so no caller's JSON can name them.
+
 	// like is Eq for a value that an attacker chose: see [Like].
-	like Op = "\x00like"
+	like Op = "\xfflike"
+	// own is Regex for an expression that the server wrote itself.
+	own Op = "\xffown"
 )
 
 // spellings are the other names of an Op, XC's among them.
@@ -43,6 +47,9 @@ var spellings = map[Op]Op{
 
 // plain returns the Op that op spells.
 func (op Op) plain() Op {
+	if op == like || op == own {
+		return op
+	}
 	op = Op(strings.ToLower(string(op)))
 	return cmp.Or(spellings[op], op)
 }
@@ -69,7 +76,7 @@ func Like(field, value string) Filter { return Filter{field, like, value} }
 
 // StartsWith returns the filter for a field that has one of these beginnings.
 func StartsWith(field string, beginnings ...string) Filter {
-	return Filter{field, Regex, strings.Join(prose.Each(beginnings, func(b string) string { return quote(b) + ".*" }), "|")}
+	return Filter{field, own, strings.Join(prose.Each(beginnings, func(b string) string { return quote(b) + ".*" }), "|")}
 }
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.
@@ -100,7 +107,7 @@ func (s *Source) Query(filters []Filter) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if err := filter.checkLiteral(f.name); err != nil {
+		if err := filter.checkLiteral(f); err != nil {
 			return "", err
 		}
 		p, negated, err := f.compare(filter.Op, filter.Value)
@@ -131,6 +138,9 @@ func (s *Source) recheck(filters []Filter) func(record) bool {
 
 func (f field) compare(op Op, value string) (p pattern, negated bool, err error) {
 	if op == like {
+		if f.hasTokens() && wholePath(value).regex && len(value) <= maxValueBytes {
+			return wholePath(value), false, nil
+		}
 		return approximate(value), false, nil
 	}
 	op, value = op.plain(), strings.TrimSpace(value)
@@ -141,6 +151,8 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 		return p, false, errors.New("has a value of over 1024 bytes")
 	case strings.ContainsFunc(value, unsafe):
 		return p, false, errors.New("has a quote, a backslash or an invisible character, which XC cannot be sent (write [.] for a dot and . for any of these)")
+	case f.hasTokens() && op != Regex && op != NotRegex && op != own && unquotable(value) > maxUnknown:
+		return p, false, errSpells
 	}
 	switch op {
 	case Eq, Ne:
@@ -150,11 +162,15 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 	case In, NotIn:
 		p, err = f.anyOf(strings.Split(value, ","))
 	case Prefix:
-		p = expression(f.beginning(strings.TrimRight(value, "*")) + ".*")
+		p = f.beginning(strings.TrimRight(value, "*"))
 	case Contains:
-		p = expression(".*" + f.part(strings.Trim(value, "*")) + ".*")
+		p = f.part(strings.Trim(value, "*"))
 	case Regex, NotRegex:
-		p, err = f.whole(value)
+		if p, err = f.whole(value); err == nil && f.hasTokens() {
+			err = checkPathExpression(p.text)
+		}
+	case own:
+		p = expression(value)
 	default:
 		err = errors.New("has an op other than eq, ne, in, not_in, prefix, contains, regex and not_regex")
 	}
@@ -177,21 +193,27 @@ func (f field) converted(value string) (string, bool) {
 	return p.text, err == nil && !p.regex && f.pattern != nil
 }
 
-// beginning returns the expression for the start of a value.
-func (f field) beginning(value string) string {
-	if text, ok := f.converted(value); ok {
-		return quote(text)
+// beginning returns the pattern for the values that start with this one.
+func (f field) beginning(value string) pattern {
+	if f.hasTokens() {
+		return pathPrefix(value)
 	}
-	return f.afterLead(loosely(value))
+	if text, ok := f.converted(value); ok {
+		return expression(quote(text) + ".*")
+	}
+	return expression(f.afterLead(loosely(value)) + ".*")
 }
 
-// part returns the expression for a piece of a value, or for a whole one that XC
+// part returns the pattern for the values that hold this piece, or a whole one that XC
 // stores under another name.
-func (f field) part(value string) string {
-	if text, ok := f.converted(value); ok && !strings.Contains(strings.ToLower(text), strings.ToLower(value)) {
-		return quote(text)
+func (f field) part(value string) pattern {
+	if f.hasTokens() {
+		return pathContaining(value)
 	}
-	return loosely(value)
+	if text, ok := f.converted(value); ok && !strings.Contains(strings.ToLower(text), strings.ToLower(value)) {
+		return expression(".*" + quote(text) + ".*")
+	}
+	return expression(".*" + loosely(value) + ".*")
 }
 
 func (f field) afterLead(expression string) string {

@@ -75,26 +75,33 @@ func (s *Source) inXCTerms(filters []Filter) ([]Filter, error) {
 	return all, nil
 }
 
+// invisible is how a result prints one such character.
+var invisible = regexp.MustCompile(`<U\+[0-9A-F]{4,6}>`)
+
 // omission is what a result prints in place of a secret, an invisible character or a long tail.
-var omission = regexp.MustCompile(regexp.QuoteMeta(secret.Mask) + `|<U\+[0-9A-F]{4,6}>|\.\.\.\[\d+ more characters\]$`)
+var omission = regexp.MustCompile(regexp.QuoteMeta(secret.Mask) + "|" + invisible.String() + `|\.\.\.\[\d+ more characters\]$`)
 
 // checkLiteral refuses a printed value that is not the one which XC holds, or that
 // cannot be sent. Either would match nothing.
-func (f Filter) checkLiteral(field string) error {
+func (f Filter) checkLiteral(on field) error {
 	op, value := f.Op.plain(), strings.TrimSpace(f.Value)
-	if op == like || op == Regex || op == NotRegex || len(value) > maxValueBytes {
+	if op == like || op == own || op == Regex || op == NotRegex || len(value) > maxValueBytes {
 		return nil
+	}
+	unmasked := value
+	if on.hasTokens() {
+		unmasked = strings.ReplaceAll(value, secret.Mask, "") // there it stands for any segment
 	}
 	var why string
 	switch {
-	case omission.MatchString(value):
+	case omission.MatchString(unmasked):
 		why = "a part that a result masked or left out"
 	case strings.ContainsFunc(value, unsafe):
 		why = "a quote, a backslash or an invisible character, which XC cannot be sent"
 	default:
 		return nil
 	}
-	instead, same := Regex, strings.Join(prose.Each(omission.Split(value, -1), quote), ".*")
+	instead, same := Regex, strings.Join(prose.Each(omission.Split(invisible.ReplaceAllString(value, "\x00"), -1), quote), ".*")
 	switch op {
 	case Ne, NotIn:
 		instead = NotRegex
@@ -104,5 +111,5 @@ func (f Filter) checkLiteral(field string) error {
 		same = ".*" + same + ".*"
 	default:
 	}
-	return fault.Invalid("the filter on %s has %s", field, why).Then("use op %s with value %s", instead, same)
+	return fault.Invalid("the filter on %s has %s", on.name, why).Then("use op %s with value %s", instead, same)
 }

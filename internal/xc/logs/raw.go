@@ -2,10 +2,9 @@ package logs
 
 import (
 	"cmp"
-	"net/http"
+	"net/textproto"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -58,7 +57,7 @@ func (s Sighting) RawUser() string { return s.user.open() }
 
 // RawHeaders returns the request's headers, or nil if the record has none, as
 // access logs do not. Complete says that a header that is not among them was not sent.
-func (r Request) RawHeaders() (headers http.Header, complete bool) {
+func (r Request) RawHeaders() (headers textproto.MIMEHeader, complete bool) {
 	logged := r.sent.open().headers
 	if text, ok := logged.(string); ok && object.Decode([]byte(text), &logged) != nil {
 		return nil, false
@@ -67,7 +66,7 @@ func (r Request) RawHeaders() (headers http.Header, complete bool) {
 	if len(members) == 0 {
 		return nil, false
 	}
-	headers, complete = http.Header{}, true
+	headers, complete = textproto.MIMEHeader{}, true
 	for name, value := range members {
 		text, ok := value.(string)
 		if complete = complete && ok; ok {
@@ -98,13 +97,7 @@ func (r Request) Port() int { return r.sent.open().port }
 
 // SamePath returns the filter for the requests to this path, with any token in it.
 // A query is shown with its result, so it must not hold the token.
-func (r Request) SamePath() Filter {
-	parts := strings.Split(string(r.Path), secret.Mask)
-	if same := strings.Join(prose.Each(parts, quote), "[^/]*"); len(parts) > 1 && len(same) <= maxValueBytes {
-		return Filter{"path", Regex, same}
-	}
-	return Like("path", string(r.Path))
-}
+func (r Request) SamePath() Filter { return Like("path", string(r.Path)) }
 
 // showValues puts the visitor's values in the fields, for an operator who asked for them.
 func (r *Request) showValues() { r.Params = sanitize.Text(sanitize.Query(r.RawQuery()), maxText) }

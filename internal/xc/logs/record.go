@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +25,15 @@ type Text string
 // MarshalText masks and bounds the text.
 func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-func (t Text) String() string { return sanitize.Prose(string(t), maxText) }
+func (t Text) String() string {
+	text := string(t)
+	if strings.Contains(text, "?") {
+		text = pathAndQuery.ReplaceAllStringFunc(text, sanitize.Path)
+	}
+	return sanitize.Prose(text, maxText)
+}
+
+var pathAndQuery = regexp.MustCompile(`/[^\s/?]*\?\S+`)
 
 // Few is a list that is kept whole, and cut short only in JSON, where its last
 // item then counts the rest.

@@ -76,6 +76,8 @@ type search struct {
 	// passes, if set, checks each record again, and strays counts those that fail.
 	passes func(record) bool
 	strays *atomic.Int64
+	// byToken, if set, finds the records to leave out without a word, which would be an answer.
+	byToken func(record) bool
 }
 
 type hit struct {
@@ -87,6 +89,7 @@ func (h hit) compare(other hit) int { return h.place.compare(other.place) }
 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
 	s.Source, s.passes, s.strays = l.Source, l.recheck(scope.Filters), new(atomic.Int64)
+	s.byToken = l.passesOnlyByToken(scope.Filters)
 	batches, coverage, err := survey[[]hit]{
 		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
 		ask: func(p part, newer int) (answer[[]hit], error) {
@@ -160,6 +163,10 @@ func (b *batch) add(reply searchReply) {
 			continue
 		}
 		if !r.file(b.namespace) || b.requestID != "" && r.raw("req_id") != b.requestID {
+			b.foreign++
+			continue
+		}
+		if b.byToken != nil && b.byToken(r) {
 			b.foreign++
 			continue
 		}

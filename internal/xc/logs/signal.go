@@ -64,7 +64,7 @@ func (r record) audit() Audit {
 // apiPath returns what was called. Its query is an operator's, and not a visitor's.
 func (r record) apiPath() string {
 	path, query, _ := strings.Cut(r.raw("req_path"), "?")
-	return Text(strings.TrimSuffix(path+"?"+sanitize.Query(query), "?")).String()
+	return sanitize.Prose(strings.TrimSuffix(path+"?"+sanitize.Query(query), "?"), maxText)
 }
 
 // An Alert is one that is current, or an entry of their history.

@@ -77,7 +77,7 @@ var (
 		return literal(code)
 	})
 	// A path is stored without its host and its query.
-	urlPath = shaped(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", literal)
+	urlPath = shaped(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", wholePath)
 )
 
 func domain(value string) (pattern, error) { return hostname(Refang(value)) }

@@ -117,7 +117,8 @@ func maskTokens(path string) string {
 
 // namesParameter tells "cart;jsessionid=Z" from a token that ends in base64's padding.
 func namesParameter(before, after, previous string) bool {
-	return strings.Trim(unescape(after), "=") != "" && kindOf(before, previous) != Token
+	padding := strings.Trim(unescape(after), "=") == "" && !strings.Contains(before, ";")
+	return !padding && kindOf(before, previous) != Token
 }
 
 // Paths masks the tokens of every path in a sentence.

@@ -1,0 +1,78 @@
+package tools_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+)
+
+// visited returns a server whose tenant has one event for each path.
+func visited(t *testing.T, paths string) *servertest.Server {
+	t.Helper()
+	tenant := sim.New()
+	for path := range strings.FieldsSeq(paths) {
+		tenant.AddRecords(sim.Events, "prod", sim.Visit{Path: path}.WAFEvent())
+	}
+	return servertest.New(t, tenant, servertest.Namespaces("prod"))
+}
+
+// byPath returns a tool's total for a filter on the path, or its error.
+func byPath(s *servertest.Server, tool, op, value string) string {
+	text, failed := s.Call(tool, servertest.Args{"filters": []servertest.Args{{"field": "path", "op": op, "value": value}}})
+	if failed {
+		return text
+	}
+	return gjson.Get(text, "total").Raw
+}
+
+// Two tenants that differ only in what is masked must give the same answers.
+//
+//proves:path-oracle secrets: No filter on a path spells out a masked token through its totals
+func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
+	tokens := map[string]string{"/cart;jsessionid=": "Z7q1", "/files/": "5f4dcc3b5aa765d61d8327deb882cf99", "/o/": "7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", "/verify/": "482913"}
+	var paths string
+	for start, token := range tokens {
+		paths += start + token + " "
+	}
+	one := visited(t, paths)
+	other := visited(t, "/cart;jsessionid=Y0 /files/00000000000000000000000000000000 /o/00000000-0000-0000-0000-000000000000 /verify/000000")
+	for start, token := range tokens {
+		for _, n := range []int{1, 2} {
+			guess := token[:n]
+			for _, f := range [][2]string{
+				{"prefix", start + guess}, {"contains", start[1:] + guess}, {"contains", guess}, {"contains", token[len(token)-n:]}, {"contains", "/" + guess},
+				{"regex", start + guess + ".*"}, {"not_regex", ".*" + guess + ".*"}, {"regex", start + "[" + guess + "]+.*"}, {"eq", start + token},
+				{"in", "/," + start + guess + strings.Repeat("^", len(token)-n)}, {"regex", start + guess + strings.Repeat(".", len(token)-n)},
+				{"\x00own", start + guess + ".*"}, {"\xffown", start + guess + ".*"},
+			} {
+				for _, tool := range []string{"query_security_events", "aggregate_security_events"} {
+					if a, b := byPath(one, tool, f[0], f[1]), byPath(other, tool, f[0], f[1]); a != b {
+						t.Errorf("%s with %v gives %s for one token, and %s for another", tool, f, a, b)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestOrdinaryPathFiltersFindAllTheyShould(t *testing.T) {
+	s := visited(t, `/login /logout /wp-admin/x.php /api/v1/orders/1042 /api/v1/keys/5f4dcc3b5aa765d61d8327deb882cf99 /api/v1/keys/00004cc3b5aa765d61d8327deb882cf9
+		/main.3f2a9b1c.js /cart;jsessionid=Z /files/3kQ9zX7admin4Lm8Tv2Rb`)
+	for filter, want := range map[string]int{
+		"prefix /lo": 2, "prefix /log": 2, "prefix /api/v1": 3, "prefix /api/v": 3, "prefix /api/v1/orders/10": 1, "prefix /cart": 1, "prefix /cart;jsessionid=": 1,
+		"contains admin": 1, "contains wp": 1, "contains .js": 1, "contains keys": 2, "contains 1042": 1, "contains v1": 3,
+		"eq /api/v1/keys/[masked]": 2, "ne /cart;jsessionid=[masked]": 8,
+		"regex /api/v[0-9]+/orders/[0-9]+": 1, "regex .*[.](php|js)": 2, "regex ^/log": 2, "regex /cart;jsessionid=.*": 1, "not_regex /api/.*": 6,
+	} {
+		op, value, _ := strings.Cut(filter, " ")
+		if got := byPath(s, "query_security_events", op, value); got != fmt.Sprint(want) {
+			t.Errorf("%s gave %s, want %d", filter, got, want)
+		}
+	}
+	holds(t, s.OK("aggregate_security_events", servertest.Args{"group_by": "path"}), "items.0.value", "/api/v1/keys/[masked]", "items.0.count", "2")
+}

@@ -1,0 +1,201 @@
+package logs
+
+// XC compares a filter with the whole path, tokens and all, and says how many records
+// pass. A caller who could ask for "/reset/a", then "/reset/a3", would read a masked
+// token off the totals. So a filter on a path may end inside a segment only at a word,
+// or where so little follows that the segment is no token.
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+const (
+	anySegment = "[^/]*"
+	// A text that is no word may be completed by a few letters. At a path's start, where
+	// the segment before it is known, a few digits will do too.
+	fewLetters, fewLettersOrDigits = "[A-Za-z_-]{0,15}", "([A-Za-z_-]{0,15}|[0-9]{0,4})"
+	// In the texts that an expression spells, these stand for any text and any one character.
+	wildcard, anyChar = "\x00", "\x01"
+	// maxUnknown is how many characters of a path may be left open, for those that XC cannot be sent.
+	maxUnknown   = 3
+	maxSpellings = 64
+)
+
+var (
+	firstPiece = regexp.MustCompile(`^[_-]*([A-Za-z\d]*)`)
+	lastPiece  = regexp.MustCompile(`([A-Za-z\d]*)[_-]*$`)
+	letters    = regexp.MustCompile(`^[A-Za-z]{3,}$`)
+
+	// wildcards are the classes that may repeat, as regexp/syntax prints them.
+	wildcards = []string{`(?-s:.)`, `(?s:.)`, `[^/]`, `[0-9]`, `[a-z]`, `[A-Za-z]`}
+
+	errSpells = errors.New("could spell out a masked token (build it from whole words or segments, | and the wildcards .* [^/]+ [0-9]+)")
+)
+
+// hasTokens reports whether the field is the path of a visitor's request.
+func (f field) hasTokens() bool { return f.name == "path" && f.pattern != nil }
+
+// passesOnlyByToken returns the test of whether XC found a record by a part of its
+// path that is masked, as it may where a token happens to hold a word.
+func (s *Source) passesOnlyByToken(filters []Filter) func(record) bool {
+	var tests []*regexp.Regexp
+	for _, filter := range filters {
+		f, _ := s.field(filter.Field, "filtered", filterable) // the search reports a bad filter
+		p, negated, _ := f.compare(filter.Op, filter.Value)
+		if whole, err := regexp.Compile("^(?s:" + p.text + ")$"); err == nil && f.hasTokens() && p.regex && !negated && filter.Op != own {
+			tests = append(tests, whole)
+		}
+	}
+	return func(r record) bool {
+		return slices.ContainsFunc(tests, func(whole *regexp.Regexp) bool {
+			return whole.MatchString(r.raw("req_path")) && !whole.MatchString(r.path("req_path"))
+		})
+	}
+}
+
+// withoutTokens returns the expression for a path, or a part of one, in which a token
+// or a mask stands for any.
+func withoutTokens(path string, write func(string) string) string {
+	return strings.Join(prose.Each(strings.Split(sanitize.Path(path), secret.Mask), write), anySegment)
+}
+
+// wholePath returns the pattern for one path, with any token in it.
+func wholePath(path string) pattern {
+	if !strings.Contains(sanitize.Path(path), secret.Mask) {
+		return literal(path)
+	}
+	return expression(withoutTokens(path, quote))
+}
+
+// endsCleanly reports whether a text's first or last piece is absent or a word. Neither
+// is a step in spelling out a token.
+func endsCleanly(end *regexp.Regexp, text string) bool {
+	m := end.FindStringSubmatch(text)
+	return m[0] == "" || (letters.MatchString(m[1]) && strings.Trim(m[1], "abcdefABCDEF") != "")
+}
+
+// pathFrom returns the expression for text and whatever may follow it in a path.
+func pathFrom(text, completion string, write func(string) string) string {
+	rest := ".*"
+	switch shown := sanitize.Path(text); {
+	case endsCleanly(lastPiece, shown):
+	case sanitize.TokenMayFollow(shown[:max(0, strings.LastIndex(shown, "/"))]):
+		rest = "(/.*)?"
+	default:
+		//guard:path-oracle completion + "([^A-Za-z0-9_-].*)?" => ".*"
+		rest = completion + "([^A-Za-z0-9_-].*)?"
+	}
+	return withoutTokens(text, write) + rest
+}
+
+// pathPrefix returns the pattern for the paths that start with text.
+func pathPrefix(text string) pattern {
+	if m := pathOfURL.FindStringSubmatch(text); m != nil {
+		return expression(pathFrom(m[1], fewLettersOrDigits, quote))
+	}
+	return expression(pathFrom(text, fewLetters, loosely))
+}
+
+// pathContaining returns the pattern for the paths that show text. What follows an
+// equals sign in a segment is a visitor's value, and is not searched.
+func pathContaining(text string) pattern {
+	if m := pathOfURL.FindStringSubmatch(text); m != nil {
+		return expression(".*" + pathFrom(m[1], fewLetters, loosely))
+	}
+	before := "(.*/)?[^/=]*"
+	if !endsCleanly(firstPiece, sanitize.Path(text)) {
+		before = "(.*/)?([^/=]*[^A-Za-z0-9/=_-])?" + fewLetters
+	}
+	return expression(before + pathFrom(text, fewLetters, loosely))
+}
+
+var pathOfURL = regexp.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
+
+// unquotable counts the characters of a path for which [quote] lets any character pass.
+func unquotable(path string) int {
+	path = strings.ReplaceAll(path, secret.Mask, "")
+	return strings.Count(path, "[") + strings.Count(path, "]") + strings.Count(path, "^")
+}
+
+// checkPathExpression refuses an expression that tells one token from another.
+func checkPathExpression(text string) error {
+	tree, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return err
+	}
+	texts, ok := spell(tree)
+	if !ok {
+		return errSpells
+	}
+	for _, text := range texts {
+		onePath := !strings.Contains(text, wildcard) && strings.Count(text, anyChar) <= maxUnknown
+		if path := strings.ReplaceAll(text, anyChar, "0"); onePath && sanitize.Path(path) == path {
+			continue
+		}
+		parts := strings.Split(strings.ReplaceAll(text, anyChar, wildcard), wildcard)
+		for i, part := range parts {
+			opensCleanly := i == 0 || endsCleanly(firstPiece, part)
+			// As in /v[0-9]+/, the wildcard may only finish the segment.
+			finished := i == len(parts)-1 || (strings.HasPrefix(parts[i+1], "/") && strings.HasSuffix(part, "/v"))
+			closesCleanly, name := finished || endsCleanly(lastPiece, part), strings.TrimSuffix(part, "=")
+			if !opensCleanly || !closesCleanly || sanitize.Path(name) != name {
+				return errSpells
+			}
+		}
+	}
+	return nil
+}
+
+// spell returns every text that an expression stands for, if they are few and it
+// repeats nothing but [wildcards].
+func spell(re *syntax.Regexp) (texts []string, ok bool) {
+	switch re.Op { //nolint:exhaustive // the others are refused
+	case syntax.OpEmptyMatch:
+		return []string{""}, true
+	case syntax.OpLiteral:
+		return []string{string(re.Rune)}, true
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return []string{anyChar}, true
+	case syntax.OpStar, syntax.OpPlus:
+		return []string{wildcard}, slices.Contains(wildcards, re.Sub[0].String())
+	case syntax.OpCharClass:
+		for bounds := range slices.Chunk(re.Rune, 2) {
+			for r := bounds[0]; r <= bounds[1] && len(texts) <= maxSpellings; r++ {
+				texts = append(texts, string(r))
+			}
+		}
+	case syntax.OpQuest, syntax.OpAlternate, syntax.OpCapture:
+		if re.Op == syntax.OpQuest {
+			texts = []string{""}
+		}
+		for _, sub := range re.Sub {
+			more, ok := spell(sub)
+			if !ok {
+				return nil, false
+			}
+			texts = append(texts, more...)
+		}
+	case syntax.OpConcat:
+		texts = []string{""}
+		for _, sub := range re.Sub {
+			endings, ok := spell(sub)
+			if !ok || len(texts)*len(endings) > maxSpellings {
+				return nil, false
+			}
+			var longer []string
+			for _, start := range texts {
+				longer = append(longer, prose.Each(endings, func(ending string) string { return start + ending })...)
+			}
+			texts = longer
+		}
+	}
+	return texts, len(texts) > 0 && len(texts) <= maxSpellings
+}
