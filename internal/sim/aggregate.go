@@ -162,7 +162,8 @@ func groupBy(records []*record, keys ...string) map[string][]*record {
 		return map[string][]*record{"": records}
 	}
 	groups := map[string][]*record{}
-	distinct := column(keys[0], func(found []string) []string {
+	key, rest := keys[0], keys[1:]
+	distinct := column(key, func(found []string) []string {
 		slices.Sort(found)
 		return slices.Compact(found)
 	})
@@ -171,12 +172,12 @@ func groupBy(records []*record, keys ...string) map[string][]*record {
 			groups[value] = append(groups[value], r)
 		}
 	}
-	if len(keys) == 1 {
+	if len(rest) == 0 {
 		return groups
 	}
 	nested := map[string][]*record{}
 	for head, group := range groups {
-		for tail, members := range groupBy(group, keys[1:]...) {
+		for tail, members := range groupBy(group, rest...) {
 			nested[head+keySeparator+tail] = members
 		}
 	}

@@ -3,6 +3,9 @@
 // total, unknown members vanish in silence, and most mistakes in a query get an
 // empty 200. It keeps its state in memory and opens no connection.
 //
+// It also has a data plane. Decide says what the stored configuration does to a
+// Visit, Send logs the outcome as XC would, and AddCopies fills a log in bulk.
+//
 // The methods that arrange a tenant panic on input that is not JSON or on an
 // object that does not exist, since both are mistakes in the calling program.
 package sim
