@@ -110,6 +110,8 @@ type Certificate struct {
 	TCPUsers  []Reference `json:"tcp_loadbalancers"`
 }
 
+func (c *Certificate) compile(*compiler) any { return c.Validity() }
+
 // Validity describes the leaf, as XC does or else as the certificate itself does.
 func (c Certificate) Validity() Validity {
 	if len(c.Infos) > 0 && !c.Infos[0].Expires.IsZero() {

@@ -124,3 +124,38 @@ func (c Control) Without(other Control) Control {
 func (e Effect) Includes(other Effect) bool {
 	return e.Skip != nil || other.Skip == nil && len(other.Control.Without(e.Control).All()) == 0
 }
+
+func (e Effect) relaxes() bool {
+	c := e.Control
+	return e.Skip != nil || len(c.Signatures)+len(c.Violations)+len(c.AttackTypes)+len(c.Bots) > 0
+}
+
+// Blinds reports whether the effect skips the WAF, or excludes every signature in
+// every part of a request, which leaves as good as nothing inspected.
+func (e Effect) Blinds() bool {
+	return e.Skip != nil || slices.ContainsFunc(e.Control.Signatures, func(d Detection) bool {
+		return d.SignatureID == 0 && cmp.Or(d.Context, AnyContext) == AnyContext && strings.Trim(d.ContextName, "*") == ""
+	})
+}
+
+// An ExclusionList is a load balancer's own exclusions, or those of a policy.
+type ExclusionList struct {
+	At    Place
+	Rules []Exclusion
+
+	compiled []*rule[action]
+}
+
+func (p *ExclusionPolicy) compile(c *compiler) any {
+	return c.exclusions("waf_exclusion_rules", p.Rules)
+}
+
+func (c *compiler) exclusions(path string, rules []Exclusion) *ExclusionList {
+	list := &ExclusionList{At: c.place(path, ""), Rules: rules}
+	for i, e := range rules {
+		if !e.Metadata.Disable {
+			list.compiled = append(list.compiled, &rule[action]{e.conditions(), e.Expires.Time, c.place(item(path, i), e.Name()), action{waf: e.Effect}})
+		}
+	}
+	return list
+}

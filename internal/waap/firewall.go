@@ -26,6 +26,12 @@ type Firewall struct {
 		Violations struct {
 			Disabled []string `json:"disabled_violation_types"`
 		} `json:"violation_settings"`
+		// Checks is what XC enforces. Violations is the older way to turn some off.
+		Checks []struct {
+			Name    string `json:"name"`
+			Enabled bool   `json:"enabled"`
+			Default string `json:"enabled_by_default"`
+		} `json:"violations_view"`
 		NoSuppression     *Marker      `json:"disable_suppression"`
 		NoThreatCampaigns *Marker      `json:"disable_threat_campaigns"`
 		StageNew          *Staging     `json:"stage_new_signatures"`
@@ -52,10 +58,13 @@ type Staging struct {
 type BotSettings struct {
 	Malicious  string `json:"malicious_bot_action"`
 	Suspicious string `json:"suspicious_bot_action"`
+	Good       string `json:"good_bot_action"`
 }
 
 // Blocks reports whether the firewall is in blocking mode.
 func (f Firewall) Blocks() bool { return f.Blocking != nil }
+
+func (f *Firewall) compile(*compiler) any { return f }
 
 // A Weakness is one way in which a firewall stops less than another.
 type Weakness struct {
@@ -76,11 +85,11 @@ func (f Firewall) WeakerThan(other Firewall) []Weakness {
 	const signatures = "detection_settings.signature_selection_setting"
 	mine, theirs := f.Detection, other.Detection
 	attacks := missingFrom(theirs.Signatures.AttackTypes.Disabled, mine.Signatures.AttackTypes.Disabled)
-	violations := missingFrom(theirs.Violations.Disabled, mine.Violations.Disabled)
+	violations, violationsAt := f.violationsOffBeyond(other)
 
 	note(f.accuracies() < other.accuracies(), signatures, "fewer signatures, by accuracy")
 	note(len(attacks) > 0, signatures+".attack_type_settings", "attack types off %q", attacks)
-	note(len(violations) > 0, "detection_settings.violation_settings", "violations off %q", violations)
+	note(len(violations) > 0, violationsAt, "violations off %q", violations)
 	note(mine.NoThreatCampaigns != nil && theirs.NoThreatCampaigns == nil, "detection_settings.disable_threat_campaigns", "threat campaigns off")
 	note(mine.NoSuppression == nil && theirs.NoSuppression != nil, "detection_settings", "signatures suppressed automatically")
 	note(f.staging() > other.staging(), "detection_settings", "recent signatures are staged, and do not block")
@@ -95,6 +104,45 @@ func (f Firewall) WeakerThan(other Firewall) []Weakness {
 		note(len(codes) > 0, "allowed_response_codes", "more response codes pass %v", codes)
 	}
 	return found
+}
+
+// checks reports whether the firewall looks for a violation, and whether it says so
+// itself rather than leaving it to F5's default.
+func (f Firewall) checks(violation string) (on, stated bool) {
+	for _, check := range f.Detection.Checks {
+		if check.Name == violation {
+			return check.Enabled, true
+		}
+	}
+	off := slices.Contains(f.Detection.Violations.Disabled, violation)
+	return !off, off
+}
+
+// violationsOffBeyond returns the violations that other looks for and f does not, and
+// the setting that turns them off. F5 leaves some off by default, and says so beside each.
+func (f Firewall) violationsOffBeyond(other Firewall) (names []string, path string) {
+	path = "detection_settings.violation_settings"
+	if len(f.Detection.Checks) > 0 {
+		path = "detection_settings.violations_view"
+	}
+	candidates := slices.Clone(f.Detection.Violations.Disabled)
+	offByDefault := map[string]bool{}
+	for _, check := range slices.Concat(f.Detection.Checks, other.Detection.Checks) {
+		candidates = append(candidates, check.Name)
+		if strings.EqualFold(check.Default, "no") || strings.EqualFold(check.Default, "false") {
+			offByDefault[check.Name] = true
+		}
+	}
+	looksFor := func(f Firewall, name string) bool {
+		on, stated := f.checks(name)
+		return on && (stated || !offByDefault[name])
+	}
+	for _, name := range candidates {
+		if looksFor(other, name) && !looksFor(f, name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, path
 }
 
 // MayMaskLessThan reports whether f may log a value that other masks.
@@ -134,7 +182,7 @@ func (f Firewall) ai() int { return level(f.AI != nil, f.AI != nil && f.AI.Mediu
 // bots returns the settings that may apply. A spec has two places for them, and F5
 // does not say which wins.
 func (f Firewall) bots() []BotSettings {
-	defaults := &BotSettings{Malicious: "BLOCK", Suspicious: "REPORT"}
+	defaults := &BotSettings{Malicious: "BLOCK", Suspicious: "REPORT", Good: "REPORT"}
 	return []BotSettings{*cmp.Or(f.Detection.Bots, f.Bots, defaults), *cmp.Or(f.Bots, f.Detection.Bots, defaults)}
 }
 

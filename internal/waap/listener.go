@@ -36,6 +36,7 @@ type DNSRecord struct {
 type TLS struct {
 	Redirect bool       `json:"http_redirect"`
 	HSTS     bool       `json:"add_hsts"`
+	RawPaths *Marker    `json:"disable_path_normalize"`
 	Level    TLSLevel   `json:"tls_config"`
 	Uploaded *TLSParams `json:"tls_cert_params"`
 	Inline   *TLSParams `json:"tls_parameters"`

@@ -25,41 +25,6 @@ type LoadBalancer struct {
 	TrustedClients []ClientRule `json:"trusted_clients"`
 }
 
-// A Route is one entry of a load balancer's routes, which apply first match only.
-type Route struct {
-	Disabled *Marker      `json:"route_state_disabled"`
-	Simple   *SimpleRoute `json:"simple_route"`
-	Custom   *struct {
-		Ref Reference `json:"route_ref"`
-	} `json:"custom_route_object"`
-}
-
-// A SimpleRoute sends requests to an origin, and may override the WAF.
-type SimpleRoute struct {
-	Method string `json:"http_method"`
-	Path   struct {
-		Prefix string `json:"prefix"`
-		Exact  string `json:"path"`
-		Regex  string `json:"regex"`
-	} `json:"path"`
-	Headers []struct{} `json:"headers"`
-	Port    struct {
-		Number int    `json:"port"`
-		Ranges string `json:"port_ranges"`
-	} `json:"incoming_port"`
-	Pools   []WeightedPool `json:"origin_pools"`
-	Options struct {
-		Firewall        *Reference `json:"app_firewall"`
-		DisableWAF      *Marker    `json:"disable_waf"`
-		ExclusionPolicy *Reference `json:"waf_exclusion_policy"`
-	} `json:"advanced_options"`
-}
-
-// Conditional reports whether the route also depends on headers or the port.
-func (r *SimpleRoute) Conditional() bool {
-	return len(r.Headers) > 0 || r.Port.Number != 0 || r.Port.Ranges != ""
-}
-
 // Fit says how closely one of domains matches host: 0 for not at all, more for a
 // longer wildcard, and most for the exact name.
 func Fit(domains []string, host string) int {
@@ -80,8 +45,10 @@ func Fit(domains []string, host string) int {
 
 // Hostname returns a domain in lower case, without its port or final dot.
 func Hostname(domain string) string {
-	if host, _, err := net.SplitHostPort(domain); err == nil {
-		domain = host
+	if strings.Contains(domain, ":") {
+		if host, _, err := net.SplitHostPort(domain); err == nil {
+			domain = host
+		}
 	}
 	return strings.TrimSuffix(strings.ToLower(domain), ".")
 }

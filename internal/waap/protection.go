@@ -1,28 +1,33 @@
 package waap
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Protections is the part of a load balancer's spec that protects besides the WAF.
 // A nil member is off.
 type Protections struct {
-	BotDefense         *Marker `json:"bot_defense"`
-	BotDefenseAdvanced *Marker `json:"bot_defense_advanced"`
-	IPReputation       *Marker `json:"enable_ip_reputation"`
-	ClientSideDefense  *Marker `json:"client_side_defense"`
+	BotDefense         *Marker  `json:"bot_defense"`
+	BotDefenseAdvanced *Marker  `json:"bot_defense_advanced"`
+	IPReputation       *Threats `json:"enable_ip_reputation"`
+	ClientSideDefense  *Marker  `json:"client_side_defense"`
 	ClientIPHeaders    *struct {
 		Names []string `json:"client_ip_headers"`
 	} `json:"enable_trust_client_ip_headers"`
 
-	RateLimit struct {
-		Limiter *Marker `json:"rate_limiter"`
-		Own     struct {
-			Policies []Reference `json:"policies"`
-		} `json:"policies"`
-	} `json:"rate_limit"`
-	APIRateLimit struct {
-		Endpoints []Marker `json:"api_endpoint_rules"`
-		Servers   []Marker `json:"server_url_rules"`
-	} `json:"api_rate_limit"`
+	RateLimit    RateLimit    `json:"rate_limit"`
+	APIRateLimit APIRateLimit `json:"api_rate_limit"`
+
+	ThreatMesh  *Marker `json:"enable_threat_mesh"`
+	Malware     *Marker `json:"malware_protection_settings"`
+	JSChallenge *Marker `json:"js_challenge"`
+	Captcha     *Marker `json:"captcha_challenge"`
+	JWT         struct {
+		Action struct {
+			Block *Marker `json:"block"`
+		} `json:"action"`
+	} `json:"jwt_validation"`
 
 	UserDetection   *Marker    `json:"enable_malicious_user_detection"`
 	Challenge       *Challenge `json:"enable_challenge"`
@@ -90,4 +95,48 @@ func (p Protections) DetectsUsers() bool {
 // DiscoversAPIs reports whether the load balancer itself turns API discovery on.
 func (p Protections) DiscoversAPIs() bool {
 	return p.APIDiscovery != nil || p.SingleApp.APIDiscovery != nil
+}
+
+// A screen is a stage that is turned on or off as a whole, and that judges a request by
+// data or checks that only XC has.
+type screen struct {
+	stage Stage
+	at    Place
+	// stops is the part of the judgement that can be repeated here, if any.
+	stops condition
+}
+
+func (p Protections) screens(c *compiler) []screen {
+	var list []screen
+	add := func(on bool, stage Stage, path string, stops condition) {
+		if on && !slices.ContainsFunc(list, func(s screen) bool { return s.stage == stage }) {
+			list = append(list, screen{stage, c.place(path, ""), stops})
+		}
+	}
+	if p.IPReputation != nil {
+		add(true, IPReputation, "enable_ip_reputation", p.IPReputation.condition())
+	}
+	add(p.ThreatMesh != nil, ThreatMesh, "enable_threat_mesh", nil)
+	add(p.API != nil && p.API.Blocks(), APIValidation, "api_specification", nil)
+	add(p.JWT.Action.Block != nil, JWTValidation, "jwt_validation", nil)
+	add(p.Challenge != nil, MaliciousUsers, "enable_challenge", nil)
+	add(p.PolicyChallenge != nil, MaliciousUsers, "policy_based_challenge", nil)
+	add(p.PolicyChallenge != nil, Challenges, "policy_based_challenge", nil)
+	add(p.JSChallenge != nil, Challenges, "js_challenge", nil)
+	add(p.Captcha != nil, Challenges, "captcha_challenge", nil)
+	add(p.BotDefense != nil, BotDefense, "bot_defense", nil)
+	add(p.BotDefenseAdvanced != nil, BotDefense, "bot_defense_advanced", nil)
+	add(p.Malware != nil, Malware, "malware_protection_settings", nil)
+	return list
+}
+
+func (s screen) decide(q *query) Step {
+	step := Step{Stage: s.stage, Result: MayBlock, At: s.at}
+	switch {
+	case s.stops != nil && s.stops(q).certain():
+		step.Result = resultOf(s.stops(q))
+	case slices.Contains(q.FlaggedBy, s.stage):
+		step.Result = Denies
+	}
+	return step
 }

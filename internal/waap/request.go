@@ -1,85 +1,170 @@
 package waap
 
 import (
+	"net/netip"
+	"net/url"
+	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
 
-// A Request is the parts of one by which routes and exclusions choose.
-type Request struct{ Domain, Path, Method string }
+// A Request is what is known of one. A member left at its zero value is a fact that
+// is lacking, and a rule that turns on it has an unknown result.
+type Request struct {
+	Domain string
+	// Path and Query are as sent, before decoding.
+	Path   string
+	Method string
+	Query  string
+	// Scheme is http or https. A request by http has no TLS fingerprint.
+	Scheme string
+	Port   int
+	// Headers have their names in lower case.
+	Headers map[string][]string
 
-// Match reports whether the request may be in scope, and whether it certainly is.
-// F5 does not say whether a regular expression must match the whole path.
-func (s Scope) Match(r Request) (may, certain bool) {
-	pattern := s.PathRegex
-	s.PathRegex = ""
-	if !s.Covers(Scope{Domain: r.Domain, PathPrefix: r.Path, Methods: []string{r.Method}}) {
-		return false, false
-	}
-	if pattern == "" {
-		return true, true
-	}
-	part, err := regexp.MatchString(pattern, r.Path)
-	return part || err != nil, part && matchesWhole(pattern, r.Path)
+	IP  netip.Addr
+	ASN uint32
+	// Country is a code of two capital letters.
+	Country  string
+	JA3, JA4 string
+	// User is XC's name for the client, where the site identifies users by more than
+	// their address.
+	User string
+
+	// Complete holds the facts of which the request says all there is to say, so
+	// that what it leaves out is absent: any of [FactQuery], [FactHeaders] and
+	// [FactBody] (it has none).
+	Complete Facts
+
+	// The rest only F5's data can supply, by way of a logged request.
+
+	// Threats are the reputation categories of the address.
+	Threats []string
+	// FlaggedBy are the stages that stopped it on a score or a check of their own.
+	FlaggedBy []Stage
+	// Inspection is nil if no firewall is known to have looked at it.
+	Inspection *Inspection
 }
 
-// matchesWhole is true for a pattern that cannot be compiled, which may.
-func matchesWhole(pattern, path string) bool {
-	matched, err := regexp.MatchString("^(?:"+pattern+")$", path)
-	return matched || err != nil
+// A query is a request that is being decided, in the forms that matchers compare.
+type query struct {
+	Request
+	site *Site
+	at   time.Time
+	// from holds the client's address. It is a single one except in a survey.
+	from netip.Prefix
+	// encodedPath is normalised, and decodedPath also decoded.
+	encodedPath, decodedPath string
+	// reputable supposes that the client is on none of F5's lists.
+	reputable bool
+
+	parameters, cookies map[string][]string
 }
 
-// FirstMatch returns the effect of the first rule that may match a request, and
-// whether it certainly does.
-func FirstMatch(list []Exclusion, r Request, now time.Time) (effect Effect, certain bool) {
-	for _, e := range list {
-		if may, certain := e.Match(r); may && e.Live(now) {
-			return e.Effect, certain
+func (s *Site) newQuery(r Request, at time.Time) *query {
+	r.Domain, r.IP = Hostname(r.Domain), r.IP.Unmap().WithZone("")
+	q := &query{Request: r, site: s, at: at, from: netip.PrefixFrom(r.IP, r.IP.BitLen()), encodedPath: r.Path}
+	if tls, _ := s.Spec.TLS(); tls == nil || tls.RawPaths == nil {
+		q.encodedPath = normalizePath(r.Path)
+	}
+	q.decodedPath = unescape(q.encodedPath)
+	return q
+}
+
+// escapedUnreserved matches the escapes of letters, digits and - . _ ~.
+var escapedUnreserved = regexp.MustCompile(`(?i)%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)`)
+
+// normalizePath follows RFC 3986, and merges doubled slashes.
+func normalizePath(p string) string {
+	if strings.Contains(p, "%") {
+		p = escapedUnreserved.ReplaceAllStringFunc(p, unescape)
+	}
+	if !strings.Contains(p, "//") && !strings.Contains(p, "/.") {
+		return p
+	}
+	clean := path.Clean(p)
+	folder := strings.HasSuffix(p, "/") || strings.HasSuffix(p, "/.") || strings.HasSuffix(p, "/..")
+	if folder && clean != "/" {
+		return clean + "/"
+	}
+	return clean
+}
+
+// unescape leaves text that is not validly escaped as it is.
+func unescape(text string) string {
+	if decoded, err := url.PathUnescape(text); err == nil {
+		return decoded
+	}
+	return text
+}
+
+// oneDomain is false in a survey of a wildcard domain.
+func (q *query) oneDomain() bool { return q.Domain != "" && !strings.Contains(q.Domain, "*") }
+
+// A source returns the values that a request has under a name, or else the fact that
+// it takes to know them.
+type source func(q *query, name string) (values []string, missing Facts)
+
+func (q *query) header(name string) ([]string, Facts) {
+	name = strings.ToLower(name)
+	if values, ok := q.Headers[name]; ok {
+		return values, 0
+	}
+	if (name == "host" || name == ":authority") && q.oneDomain() {
+		return []string{q.Domain}, 0
+	}
+	return nil, FactHeaders &^ q.Complete
+}
+
+func (q *query) parameter(name string) ([]string, Facts) {
+	if q.parameters == nil {
+		q.parameters = pairs(q.Query, "&", func(text string) string { return unescape(strings.ReplaceAll(text, "+", " ")) })
+	}
+	return q.parameters[name], FactQuery &^ q.Complete
+}
+
+func (q *query) cookie(name string) ([]string, Facts) {
+	lines, missing := q.header("cookie")
+	if q.cookies == nil {
+		q.cookies = pairs(strings.Join(lines, ";"), ";", strings.TrimSpace)
+	}
+	return q.cookies[name], missing
+}
+
+// argument is a member of the body.
+func (q *query) argument(string) ([]string, Facts) { return nil, FactBody &^ q.Complete }
+
+// claim is certain only of a request with no token: XC alone can say if one is valid.
+func (q *query) claim(string) ([]string, Facts) {
+	tokens, missing := q.header("authorization")
+	if len(tokens) > 0 {
+		missing = FactClaims
+	}
+	return nil, missing
+}
+
+// pairs splits a list of name=value. Unlike net/url, it drops none that is malformed.
+func pairs(list, separator string, decode func(string) string) map[string][]string {
+	found := map[string][]string{}
+	for pair := range strings.SplitSeq(list, separator) {
+		if name, value, _ := strings.Cut(pair, "="); name != "" {
+			name = decode(name)
+			found[name] = append(found[name], decode(value))
 		}
 	}
-	return Effect{}, true
+	return found
 }
 
-func (r *SimpleRoute) anyMethod() bool { return r.Method == "" || r.Method == "ANY" }
-
-func (r *SimpleRoute) matchesPath(path string) bool {
+// user returns XC's name for the client, or else the fact that it takes to know it.
+func (q *query) user() (string, Facts) {
 	switch {
-	case r.Path.Regex != "":
-		return matchesWhole(r.Path.Regex, path) // as in Envoy
-	case r.Path.Exact != "":
-		return path == r.Path.Exact
+	case q.site.Spec.UserIdentification == nil && q.IP.IsValid():
+		return "IP-" + q.IP.String(), 0
+	case q.site.Spec.UserIdentification == nil:
+		return "", FactIP
+	case q.User == "":
+		return "", FactUser
 	}
-	return strings.HasPrefix(path, r.Path.Prefix)
-}
-
-// MayMatch reports whether the route takes the request, if its conditions hold.
-func (r *SimpleRoute) MayMatch(request Request) bool {
-	return (r.anyMethod() || r.Method == request.Method) && r.matchesPath(request.Path)
-}
-
-// Takes reports whether the route certainly matches the scope's shortest path,
-// by every method in scope.
-func (r *SimpleRoute) Takes(s Scope) bool {
-	methods := r.anyMethod() || slices.Equal(s.Methods, []string{r.Method})
-	return methods && !r.Conditional() && r.matchesPath(s.stem())
-}
-
-// Touches reports whether the route may match any request in scope.
-func (r *SimpleRoute) Touches(s Scope) bool {
-	methods := r.anyMethod() || s.AnyMethod() || slices.Contains(s.Methods, r.Method)
-	return methods && (r.Path.Regex != "" || r.matchesPath(s.stem()) || strings.HasPrefix(r.Path.Prefix+r.Path.Exact, s.stem()))
-}
-
-// stem is what every path in scope starts with, as far as is known.
-func (s Scope) stem() string {
-	stem := s.PathPrefix
-	if regex, err := regexp.Compile(strings.TrimPrefix(s.PathRegex, "^")); err == nil && s.PathRegex != "" {
-		stem, _ = regex.LiteralPrefix()
-	}
-	if !strings.HasPrefix(stem, "/") {
-		return "/"
-	}
-	return stem
+	return q.User, 0
 }

@@ -24,7 +24,7 @@ func TestOnlyTheFirstLiveMatchApplies(t *testing.T) {
 		"after one for a part":      {[]Exclusion{other(Scope{PathRegex: "/x"}), fix}, false, false},
 		"after one that is not RE2": {[]Exclusion{other(Scope{PathRegex: "(?!x)"}), fix}, false, false},
 	} {
-		effect, certain := FirstMatch(c.rules, Request{"example.com", "/a/x", "GET"}, now)
+		effect, certain := FirstMatch(c.rules, Request{Domain: "example.com", Path: "/a/x", Method: "GET"}, now)
 		if fixed := effect.Skip != nil; fixed != c.fixed || certain != c.certain {
 			t.Errorf("%s: fixed %v, certain %v", name, fixed, certain)
 		}

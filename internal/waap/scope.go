@@ -60,3 +60,34 @@ func (s Scope) coversPath(other Scope) bool {
 	}
 	return s.AnyPath() || strings.HasPrefix(other.PathPrefix, s.PathPrefix)
 }
+
+func (s Scope) conditions() conditions {
+	var path PathMatcher
+	if s.PathRegex != "" {
+		path.Regexes = []string{s.PathRegex}
+	} else if s.PathPrefix != "" {
+		path.Prefixes = []string{s.PathPrefix}
+	}
+	return present(Methods{Methods: s.Methods}.condition(), path.condition(), s.domainCondition())
+}
+
+func (s Scope) domainCondition() condition {
+	if s.AnyDomain() {
+		return nil
+	}
+	host := s.host()
+	subdomains := "." + host
+	return func(q *query) truth {
+		switch {
+		case q.Domain == "":
+			return unknown(FactDomain)
+		case strings.Contains(host, "*"): // F5 does not say whether this is a wildcard
+			return either(no, known(Fit([]string{host}, q.Domain) > 0), FactUndocumented)
+		case q.Domain == host, s.Suffix != "" && strings.HasSuffix(q.Domain, subdomains):
+			return yes
+		case !q.oneDomain() && Fit([]string{q.Domain}, host) > 0:
+			return unknown(FactDomain)
+		}
+		return no
+	}
+}

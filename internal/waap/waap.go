@@ -1,5 +1,12 @@
-// Package waap has typed views of the XC objects that the server reasons about.
-// A view is for reading: a change is made to the raw object, which knows more.
+// Package waap is the one model of how XC decides a request. It is pure: it reads
+// nothing, and its answers are right or unknown, never a guess.
+//
+// [Compile] turns each object into a [Part], once. [NewSite] links a load balancer's
+// part to those that it refers to. [Site.Decide] then says what every control does with
+// a [Request], and [Site.Survey] what the same rules do with all requests.
+//
+// The typed views of specs are for reading: a change is made to the raw object, which
+// knows more.
 package waap
 
 import (

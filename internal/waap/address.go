@@ -1,0 +1,139 @@
+package waap
+
+import (
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// addresses is a list of prefixes, compiled.
+type addresses struct {
+	set *netipx.IPSet
+	// malformed says that an entry could not be read, and may hold any address.
+	malformed bool
+}
+
+func newAddresses(lists ...[]string) *addresses {
+	var a addresses
+	var builder netipx.IPSetBuilder
+	for _, text := range slices.Concat(lists...) {
+		if prefix, err := netip.ParsePrefix(text); err == nil {
+			builder.AddPrefix(prefix.Masked())
+		} else if addr, err := netip.ParseAddr(text); err == nil {
+			builder.Add(addr)
+		} else if text != "" {
+			a.malformed = true
+		}
+	}
+	a.set, _ = builder.IPSet() // it was given only valid prefixes
+	return &a
+}
+
+func (a *addresses) hold(q *query) truth {
+	switch {
+	case q.IP.IsValid():
+		if a.set.Contains(q.IP) {
+			return yes
+		}
+	case !q.from.IsValid():
+		if len(a.set.Ranges()) > 0 {
+			return unknown(FactIP)
+		}
+	case a.set.ContainsPrefix(q.from):
+		return yes
+	case a.set.OverlapsPrefix(q.from):
+		return unknown(FactIP)
+	}
+	if a.malformed {
+		return unknown(FactUndocumented)
+	}
+	return no
+}
+
+// fromPrefixes matches a client in any of the lists.
+func fromPrefixes(lists ...[]string) condition {
+	if !slices.ContainsFunc(slices.Concat(lists...), func(text string) bool { return text != "" }) {
+		return nil
+	}
+	return newAddresses(lists...).hold
+}
+
+// A PrefixList is a matcher that lists its prefixes itself.
+type PrefixList struct {
+	IPv4 []string `json:"ip_prefixes"`
+	// IPv6 is hidden from F5's documents, and in force.
+	IPv6   []string `json:"ipv6_prefixes"`
+	Invert bool     `json:"invert_match"`
+}
+
+func (l PrefixList) condition() condition { return fromPrefixes(l.IPv4, l.IPv6).inverted(l.Invert) }
+
+// Prefixes is the plainer list of source lists and rate limits.
+type Prefixes struct {
+	IPv4 []string `json:"prefixes"`
+	IPv6 []string `json:"ipv6_prefixes"`
+}
+
+func (l Prefixes) condition() condition { return fromPrefixes(l.IPv4, l.IPv6) }
+
+// prefixSet is the spec of an ip_prefix_set, which has two forms for each family.
+type prefixSet struct {
+	IPv4 []struct {
+		Prefix string `json:"ipv4_prefix"`
+	} `json:"ipv4_prefixes"`
+	IPv6 []struct {
+		Prefix string `json:"ipv6_prefix"`
+	} `json:"ipv6_prefixes"`
+	OlderIPv4 []string `json:"prefix"`
+	OlderIPv6 []string `json:"ipv6_prefix"`
+}
+
+func (s *prefixSet) compile(*compiler) any {
+	all := slices.Concat(s.OlderIPv4, s.OlderIPv6)
+	for _, entry := range s.IPv4 {
+		all = append(all, entry.Prefix)
+	}
+	for _, entry := range s.IPv6 {
+		all = append(all, entry.Prefix)
+	}
+	return condition(newAddresses(all).hold)
+}
+
+// ASNumbers is a matcher of autonomous systems, and the spec of a bgp_asn_set.
+type ASNumbers struct {
+	Numbers []uint32 `json:"as_numbers"`
+}
+
+func (a ASNumbers) condition() condition {
+	return oneOf(a.Numbers, FactASN, func(q *query) uint32 { return q.ASN })
+}
+
+func (a *ASNumbers) compile(*compiler) any {
+	if len(a.Numbers) == 0 {
+		return condition(func(*query) truth { return no })
+	}
+	return a.condition()
+}
+
+// inSets matches a client in any of the sets of prefixes or of autonomous systems
+// that the list at a path refers to.
+func (c *compiler) inSets(path string, kind catalog.Kind, sets []Reference) condition {
+	if len(sets) == 0 {
+		return nil
+	}
+	keys := make([]key, len(sets))
+	for i, set := range sets {
+		keys[i] = c.refer(item(path, i), kind, set)
+	}
+	return func(q *query) truth {
+		return some(keys, func(k key) truth {
+			if holds, err := compiled[condition](q.site, k); err == nil {
+				return holds(q)
+			}
+			return unknown(FactObject)
+		})
+	}
+}

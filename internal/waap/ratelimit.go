@@ -1,0 +1,266 @@
+package waap
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// A Limit is a rate that XC holds each user to.
+type Limit struct {
+	// At is the setting or rule that counts the requests. Each has counters of its own.
+	At       Place
+	Requests int
+	Per      time.Duration
+	// Burst multiplies Requests for a short while.
+	Burst int
+	// TokenBucket is the stricter of XC's two algorithms; the other is a leaky bucket.
+	TokenBucket bool
+	// Lockout is how long an offender is refused altogether.
+	Lockout time.Duration
+	// ByAddress says that a user is an address. Otherwise a user_identification says.
+	ByAddress bool
+}
+
+// A Rate is how an object writes a limit.
+type Rate struct {
+	Total int `json:"total_number"`
+	// Threshold is the total of an API rule.
+	Threshold   int        `json:"threshold"`
+	Unit        string     `json:"unit"`
+	Periods     int        `json:"period_multiplier"`
+	Burst       int        `json:"burst_multiplier"`
+	TokenBucket *Marker    `json:"token_bucket"`
+	Users       *Reference `json:"ref_user_id"`
+	Lockout     struct {
+		Seconds duration `json:"seconds"`
+		Minutes duration `json:"minutes"`
+		Hours   duration `json:"hours"`
+	} `json:"action_block"`
+}
+
+type duration struct {
+	Count int `json:"duration"`
+}
+
+var rateUnits = map[string]time.Duration{"": time.Second, "SECOND": time.Second, "MINUTE": time.Minute, "HOUR": time.Hour, "DAY": 24 * time.Hour}
+
+func (r Rate) limit(at Place, byAddress bool) *Limit {
+	lockout := r.Lockout.Seconds.Count + 60*r.Lockout.Minutes.Count + 3600*r.Lockout.Hours.Count
+	return &Limit{
+		At: at, Requests: cmp.Or(r.Total, r.Threshold), Per: rateUnits[r.Unit] * time.Duration(max(r.Periods, 1)), Burst: max(r.Burst, 1),
+		TokenBucket: r.TokenBucket != nil, Lockout: time.Duration(lockout) * time.Second, ByAddress: byAddress && r.Users == nil,
+	}
+}
+
+// Exempt lists the addresses that no limit applies to.
+type Exempt struct {
+	Prefixes Prefixes `json:"ip_allowed_list"`
+	Sets     struct {
+		Sets []Reference `json:"rate_limiter_allowed_prefixes"`
+	} `json:"custom_ip_allowed_list"`
+}
+
+func (e Exempt) rules(c *compiler, path string) []*rule[metering] {
+	sets := c.inSets(path+".custom_ip_allowed_list.rate_limiter_allowed_prefixes", catalog.IPPrefixSet, e.Sets.Sets)
+	if listed := present(e.Prefixes.condition(), sets); len(listed) > 0 {
+		return []*rule[metering]{{when: conditions{listed.any}, at: c.place(path, "")}}
+	}
+	return nil
+}
+
+// RateLimit is a limit for the whole load balancer, and the policies that vary it.
+type RateLimit struct {
+	Exempt
+	Limiter *Rate `json:"rate_limiter"`
+	Own     struct {
+		Policies []Reference `json:"policies"`
+	} `json:"policies"`
+}
+
+// APIRateLimit has limits for endpoints and for base paths. One of each may apply.
+type APIRateLimit struct {
+	Exempt
+	Endpoints []APIRate `json:"api_endpoint_rules"`
+	Servers   []APIRate `json:"server_url_rules"`
+	Bypass    struct {
+		Rules []struct {
+			APIScope
+			Only struct {
+				Path    string   `json:"path"`
+				Methods []string `json:"methods"`
+			} `json:"api_endpoint"`
+			Groups *Marker `json:"api_groups"`
+		} `json:"bypass_rate_limiting_rules"`
+	} `json:"bypass_rate_limiting_rules"`
+}
+
+// An APIRate is one rule of an [APIRateLimit].
+type APIRate struct {
+	APIScope
+	Inline  *Rate      `json:"inline_rate_limiter"`
+	Limiter *Reference `json:"ref_rate_limiter"`
+}
+
+// A metering is what a rule does about the rate. The zero one exempts a request.
+type metering struct {
+	rate *Rate
+	// limiter is a rate_limiter that has the rate.
+	limiter key
+	// policy is a rate_limiter_policy whose rules stand here.
+	policy key
+	// standard defers to the load balancer's own rate.
+	standard bool
+}
+
+// rateLimits are lists of rules. The first match in each applies.
+type rateLimits [][]*rule[metering]
+
+func (p Protections) rateLimits(c *compiler) (lists rateLimits) {
+	if whole := p.RateLimit; whole.Limiter != nil || len(whole.Own.Policies) > 0 {
+		rules := whole.rules(c, "rate_limit")
+		for i, ref := range whole.Own.Policies {
+			path := item("rate_limit.policies.policies", i)
+			rules = append(rules, &rule[metering]{at: c.place(path, ""), then: metering{policy: c.refer(path, catalog.RateLimiterPolicy, ref)}})
+		}
+		lists = append(lists, append(rules, &rule[metering]{at: c.place("rate_limit.rate_limiter", ""), then: metering{rate: whole.Limiter}}))
+	}
+	api := p.APIRateLimit
+	exempt := api.rules(c, "api_rate_limit")
+	for i, bypass := range api.Bypass.Rules {
+		path := item("api_rate_limit.bypass_rate_limiting_rules.bypass_rate_limiting_rules", i)
+		bypass.Endpoint, bypass.Method.Methods = bypass.Only.Path, bypass.Only.Methods
+		when := bypass.conditions(c, path)
+		if bypass.Groups != nil {
+			when = append(when, lacking(FactAPIGroup))
+		}
+		exempt = append(exempt, &rule[metering]{when: when, at: c.place(path, "")})
+	}
+	add := func(path string, list []APIRate) {
+		rules := slices.Clone(exempt)
+		for i, r := range list {
+			path := item(path, i)
+			then := metering{rate: r.Inline, limiter: c.referIfSet(path+".ref_rate_limiter", catalog.RateLimiter, r.Limiter)}
+			rules = append(rules, &rule[metering]{when: r.conditions(c, path), at: c.place(path, ""), then: then})
+		}
+		if len(list) > 0 {
+			lists = append(lists, rules)
+		}
+	}
+	add("api_rate_limit.api_endpoint_rules", api.Endpoints)
+	add("api_rate_limit.server_url_rules", api.Servers)
+	return lists
+}
+
+// rateLimiter is the spec of a rate_limiter.
+type rateLimiter struct {
+	Rates []Rate      `json:"limits"`
+	Users []Reference `json:"user_identification"`
+}
+
+func (l *rateLimiter) compile(*compiler) any { return l }
+
+// rateLimiterPolicy is the spec of a rate_limiter_policy.
+type rateLimiterPolicy struct {
+	Servers
+	Rules []struct {
+		Rule
+		Spec struct {
+			Matchers
+			Countries struct {
+				Codes  []string `json:"country_codes"`
+				Invert bool     `json:"invert_match"`
+			} `json:"country_list"`
+			Apply  *Marker    `json:"apply_rate_limiter"`
+			Custom *Reference `json:"custom_rate_limiter"`
+		} `json:"spec"`
+	} `json:"rules"`
+}
+
+func (p *rateLimiterPolicy) compile(c *compiler) any {
+	var rules []*rule[metering]
+	for i, r := range p.Rules {
+		if r.Metadata.Disable {
+			continue
+		}
+		path, spec := item("rules", i), &r.Spec
+		when := slices.Concat(p.conditions(), spec.conditions(c, path+".spec"), present(fromCountries(spec.Countries.Codes).inverted(spec.Countries.Invert)))
+		then := metering{standard: spec.Apply != nil, limiter: c.referIfSet(path+".spec.custom_rate_limiter", catalog.RateLimiter, spec.Custom)}
+		rules = append(rules, &rule[metering]{when: when, at: c.place(path, r.Name()), then: then})
+	}
+	return rules
+}
+
+// linkLimits puts the rules of each rate limiter policy in its place, and gives every
+// rule its limits.
+func (s *Site) linkLimits() (lists [][]*rule[limited]) {
+	for _, own := range s.own.limits {
+		var list []*rule[limited]
+		for _, r := range own {
+			rules, err := []*rule[metering]{r}, error(nil)
+			if r.then.policy != (key{}) {
+				rules, err = compiled[[]*rule[metering]](s, r.then.policy)
+			}
+			if err != nil && !Gone(err) {
+				list = append(list, &rule[limited]{when: conditions{lacking(FactObject)}, at: r.at, then: limited{unread: true}})
+			}
+			for _, r := range rules {
+				list = append(list, &rule[limited]{when: r.when, at: r.at, then: s.limitsOf(r)})
+			}
+		}
+		lists = append(lists, list)
+	}
+	return lists
+}
+
+// limited is the limits that count the requests of a rule.
+type limited struct {
+	limits []*Limit
+	unread bool
+}
+
+func (s *Site) limitsOf(r *rule[metering]) (l limited) {
+	rate, at := r.then.rate, r.at
+	if r.then.standard {
+		rate, at = s.Spec.RateLimit.Limiter, Place{Ref: s.Ref, Path: "rate_limit.rate_limiter"}
+	}
+	byAddress := s.Spec.UserIdentification == nil
+	if rate != nil {
+		return limited{limits: []*Limit{rate.limit(at, byAddress)}}
+	}
+	if r.then.limiter == (key{}) {
+		return l
+	}
+	limiter, err := compiled[*rateLimiter](s, r.then.limiter)
+	if err != nil {
+		return limited{unread: true}
+	}
+	for _, rate := range limiter.Rates {
+		l.limits = append(l.limits, rate.limit(at, byAddress && len(limiter.Users) == 0))
+	}
+	return l
+}
+
+// meter returns the step for the rate limits, and those that certainly count a request.
+func (s *Site) meter(q *query) (step Step, limits []*Limit) {
+	step = Step{Stage: RateLimits, Result: Passes}
+	for _, rules := range s.limits {
+		c := firstMatch(rules, q)
+		counted, at := c.holds(func(l *limited) truth {
+			if l.unread {
+				return unknown(FactObject)
+			}
+			return known(len(l.limits) > 0)
+		})
+		if counted == no {
+			continue
+		}
+		step.Result, step.At, step.Needs = MayBlock, cmp.Or(step.At, at), step.Needs|c.needs|counted.needs()
+		if c.needs == 0 {
+			limits = append(limits, c.options[0].then.limits...)
+		}
+	}
+	return step, limits
+}
