@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -78,7 +79,7 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 	// A client can choose its own request id, and so file an attack under a customer's.
 	if slices.ContainsFunc(events, func(other logs.Event) bool {
 		//guard:event-id other.Type == logs.TypeWAF => false
-		return other.Type == logs.TypeWAF && (other.Asked() != request || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
+		return other.Type == logs.TypeWAF && (!reflect.DeepEqual(other.Asked(), request) || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
 	}) {
 		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
 	}

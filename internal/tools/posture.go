@@ -1,50 +1,80 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// readSnapshot reads what the load balancers refer to: one List for each kind and
+// readSites reads what the load balancers refer to: one List for each kind and
 // namespace, in a few rounds side by side. A list that fails is a gap.
-func readSnapshot(ctx context.Context, call *tool.Call, loadBalancers []xc.Object) *posture.Snapshot {
-	snapshot := posture.NewSnapshot(call.Now, forPosture(loadBalancers))
-	for needs := snapshot.Needs(); len(needs) > 0; needs = snapshot.Needs() {
-		for _, r := range fanout.Map(needs, func(need posture.Need) ([]xc.Object, error) { return supply(ctx, call, need) }) {
-			snapshot.Add(r.Item, forPosture(r.Value), r.Err)
-			if r.Err != nil {
+func readSites(ctx context.Context, call *tool.Call, loadBalancers []xc.Object) []*waap.Site {
+	parts, failed := map[object.Ref]*waap.Part{}, map[object.Ref]error{}
+	lookup := func(ref object.Ref) *waap.Part {
+		err, listed := failed[object.Ref{Kind: ref.Kind, Namespace: ref.Namespace}]
+		switch {
+		case !listed || parts[ref] != nil:
+			return parts[ref]
+		case err == nil && strings.HasPrefix(ref.Name, "ves-io-"):
+			err = fault.New(fault.NotFound, "it is not in the tenant's list, and may be one of F5's own").Then("look at it in the XC console")
+		}
+		return waap.Absent(ref, cmp.Or(err, waap.ErrMissing))
+	}
+	balancers := compileAll(loadBalancers)
+	for {
+		var sites []*waap.Site
+		var lists []object.Ref
+		for _, lb := range balancers {
+			site := waap.NewSite(lb, lookup)
+			sites = append(sites, site)
+			for _, ref := range site.Needs() {
+				if ref.Name = ""; !slices.Contains(lists, ref) {
+					lists = append(lists, ref)
+				}
+			}
+		}
+		if len(lists) == 0 {
+			return sites
+		}
+		for _, r := range fanout.Map(lists, func(list object.Ref) ([]*waap.Part, error) { return supply(ctx, call, list) }) {
+			if failed[r.Item] = r.Err; r.Err != nil {
 				call.Missed(r.Item.Namespace, "the "+string(r.Item.Kind)+" list", r.Err)
+			}
+			for _, part := range r.Value {
+				parts[part.Ref] = part
 			}
 		}
 	}
-	return snapshot
 }
 
-func supply(ctx context.Context, call *tool.Call, need posture.Need) ([]xc.Object, error) {
-	if need.Kind != posture.ActivePolicies {
-		return call.XC.List(ctx, xc.Selection{Kind: need.Kind, Namespace: need.Namespace, Specs: need.Specs})
+func supply(ctx context.Context, call *tool.Call, list object.Ref) ([]*waap.Part, error) {
+	if list.Kind != waap.ActivePolicies {
+		objects, err := call.XC.List(ctx, xc.Selection{Kind: list.Kind, Namespace: list.Namespace, Specs: waap.NeedsSpec(list.Kind)})
+		return compileAll(objects), err
 	}
-	refs, err := call.ActivePolicies(ctx, need.Namespace)
-	policies := make([]xc.Object, len(refs))
-	for i, ref := range refs {
-		policies[i].Ref = ref
+	refs, err := call.ActivePolicies(ctx, list.Namespace)
+	if err != nil {
+		return nil, err
 	}
-	return policies, err
+	return []*waap.Part{waap.ActiveList(list.Namespace, refs)}, nil
 }
 
-func forPosture(objects []xc.Object) []posture.Object {
-	converted := make([]posture.Object, len(objects))
+func compileAll(objects []xc.Object) []*waap.Part {
+	parts := make([]*waap.Part, len(objects))
 	for i, o := range objects {
-		converted[i] = posture.Object{Ref: o.Ref, Disabled: o.Disabled, Decode: o.Decode}
+		parts[i] = waap.Compile(waap.Object{Ref: o.Ref, Labels: o.Labels, Disabled: o.Disabled, Decode: o.Decode})
 	}
-	return converted
+	return parts
 }
 
 func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (posture.Report, error) {
@@ -52,10 +82,10 @@ func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (post
 	if err != nil {
 		return posture.Report{}, err
 	}
-	snapshot := readSnapshot(ctx, call, []xc.Object{lb})
+	site := readSites(ctx, call, []xc.Object{lb})[0]
 	var report posture.Report
 	for _, perCheck := range []int{16, 8, 4, 2, 1} {
-		if report = snapshot.Assess(perCheck)[0]; tool.Fits([]any{report, call.Gaps()}) {
+		if report = posture.Assess(site, call.Now, perCheck); tool.Fits([]any{report, call.Gaps()}) {
 			break
 		}
 	}
@@ -102,7 +132,12 @@ func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (namespa
 	if err != nil {
 		return namespaceAudit{}, err
 	}
-	reports := slices.DeleteFunc(readSnapshot(ctx, call, loadBalancers).Assess(1), func(r posture.Report) bool {
+	var reports []posture.Report
+	for _, site := range readSites(ctx, call, loadBalancers) {
+		reports = append(reports, posture.Assess(site, call.Now, 1))
+	}
+	slices.SortFunc(reports, posture.WorstFirst)
+	reports = slices.DeleteFunc(reports, func(r posture.Report) bool {
 		return wanted != "" && !slices.ContainsFunc(r.Findings, func(f posture.Finding) bool { return f.ID == wanted })
 	})
 	audit := namespaceAudit{WAF: map[posture.Mode]int{}}

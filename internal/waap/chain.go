@@ -142,6 +142,12 @@ type walk struct {
 	reached []bool
 }
 
+// mayMatch reports whether a rule that relaxes later stages may apply on the way.
+func (w walk) mayMatch(r *rule[action]) bool {
+	has := func(c choice[action]) bool { return slices.Contains(c.options, r) }
+	return has(w.ends) || slices.ContainsFunc(w.passed, has)
+}
+
 func (c *chain) walk(q *query) walk {
 	w := walk{reached: make([]bool, len(c.policies)+1)}
 	w.reached[0] = true

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // ExclusionPolicy is the spec of a waf_exclusion_policy.
@@ -144,6 +145,8 @@ type ExclusionList struct {
 	Rules []Exclusion
 
 	compiled []*rule[action]
+	noted    sync.Once
+	notes    []ExclusionNote
 }
 
 func (p *ExclusionPolicy) compile(c *compiler) any {

@@ -7,6 +7,7 @@ import (
 
 	"go4.org/netipx"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -16,17 +17,25 @@ type Lane struct {
 	Route  Place
 	// Paths is the route's path as it was written, if it has just one.
 	Paths string
-	// Inherits says that the route leaves the firewall to the load balancer.
-	Inherits bool
-	// Firewall, ChosenAt and Mode are as in [WAF], before any rule skips it.
-	Firewall object.Ref
-	ChosenAt Place
-	Mode     WAFMode
+	// WAF has the route's firewall and its mode, before any rule skips it.
+	WAF
 	// SkippedBy has the rules that between them take every request in the lane past
 	// the firewall. It is empty if some request may be inspected.
 	SkippedBy []Place
-	// Bypassed has the rules that do so for every request that no earlier rule singles out.
-	Bypassed []Place
+}
+
+// Outcome is the firewall's mode, unless every request skips it.
+func (l Lane) Outcome() WAFMode {
+	if len(l.SkippedBy) > 0 && l.Mode != WAFNone {
+		return WAFSkipped
+	}
+	return l.Mode
+}
+
+// OwnWAF returns the load balancer's own firewall, which its routes may replace.
+func (s *Site) OwnWAF() WAF {
+	_, w := s.firewallOn(&destination{unread: s.Err != nil})
+	return w
 }
 
 // Survey says what the WAF does with the site's requests as a whole. It asks the rules
@@ -34,7 +43,7 @@ type Lane struct {
 // A route that no request can reach has no lane.
 func (s *Site) Survey(at time.Time) []Lane {
 	if s.Err != nil {
-		return []Lane{{Mode: WAFUnknown}}
+		return []Lane{{WAF: s.OwnWAF()}}
 	}
 	domains := s.Spec.Domains
 	if len(domains) == 0 {
@@ -44,18 +53,14 @@ func (s *Site) Survey(at time.Time) []Lane {
 	for _, domain := range domains {
 		q := s.newQuery(Request{Domain: domain}, at)
 		// Routes that treat the WAF alike need to be asked only once.
-		alike := map[destination]Lane{}
+		skippedBy := map[destination][]Place{}
 		for _, route := range firstMatch(s.routes, q).options {
-			kind := destination{exclusions: route.then.exclusions, noPolicies: route.then.noPolicies, unread: route.then.unread}
-			lane, asked := alike[kind]
-			if !asked {
-				lane.SkippedBy, lane.Bypassed = s.skippedFor(q, route, everyIPv4), s.bypasses(q, route)
-				alike[kind] = lane
+			alike := destination{exclusions: route.then.exclusions, noPolicies: route.then.noPolicies, unread: route.then.unread}
+			if _, asked := skippedBy[alike]; !asked {
+				skippedBy[alike] = s.skippedFor(q, route, everyIPv4)
 			}
 			_, w := s.firewallOn(&route.then)
-			lane.Domain, lane.Route, lane.Paths, lane.Inherits = domain, route.at, route.then.paths, w.ChosenAt == s.own.inherited.firewallAt
-			lane.Firewall, lane.ChosenAt, lane.Mode = w.Firewall, w.ChosenAt, w.Mode
-			lanes = append(lanes, lane)
+			lanes = append(lanes, Lane{domain, route.at, route.then.paths, w, skippedBy[alike]})
 		}
 	}
 	return lanes
@@ -97,13 +102,46 @@ func (s *Site) skippedFor(q *query, route *rule[destination], from netip.Prefix)
 	return slices.Compact(rules)
 }
 
-func (s *Site) bypasses(q *query, route *rule[destination]) (rules []Place) {
-	for _, c := range s.reliefsOn(q, route, everyIPv4) {
-		if n := len(c.options); n > 0 && c.options[n-1] != nil && c.options[n-1].then.waf.Blinds() {
-			rules = append(rules, c.options[n-1].at)
+// unrelatedPaths have nothing in common.
+var unrelatedPaths = []string{"/0", "/login", "/Zq-7/x_y/w.php"}
+
+// seemsCatchAll reports whether matchers hold for paths that have nothing in common,
+// whatever else a request has. That is good for a finding, and not for a decision.
+func (list conditions) seemsCatchAll(q query) bool {
+	return !slices.ContainsFunc(unrelatedPaths, func(path string) bool {
+		q.Path, q.encodedPath, q.decodedPath = path, path, path
+		match := list.all(&q)
+		return match != yes && match != unknown(FactAnchoring)
+	})
+}
+
+// An ExclusionNote is what holds of an exclusion at any time, and on any site.
+type ExclusionNote struct {
+	At Place
+	// Breadth is [Exclusion.Breadth] in one phrase.
+	Breadth string
+	// EveryPath says that it seems to match every path.
+	EveryPath bool
+	// CoveredBy are the earlier rules that match all its requests, while they live.
+	CoveredBy []*Exclusion
+}
+
+// Notes returns one for each rule. They are made once, however many sites share the list.
+func (l *ExclusionList) Notes() []ExclusionNote {
+	l.noted.Do(func() {
+		l.notes = make([]ExclusionNote, len(l.Rules))
+		for i, e := range l.Rules {
+			note := ExclusionNote{At: Place{l.At.Ref, item(l.At.Path, i), e.Name()}, Breadth: prose.List(e.Breadth())}
+			note.EveryPath = e.Blinds() && Scope{PathPrefix: e.PathPrefix, PathRegex: e.PathRegex}.conditions().seemsCatchAll(query{})
+			for j := range i {
+				if l.Rules[j].Covers(e.Scope) {
+					note.CoveredBy = append(note.CoveredBy, &l.Rules[j])
+				}
+			}
+			l.notes[i] = note
 		}
-	}
-	return rules
+	})
+	return l.notes
 }
 
 // A PolicyInForce is one of the service policies that a site's requests go through.
@@ -121,6 +159,8 @@ type PolicyInForce struct {
 type RelaxingRule struct {
 	At Place
 	Effect
+	// CatchAll says that requests reach it, and that it seems to match them all.
+	CatchAll bool
 }
 
 // Policies returns the service policies in force, in their order. The error is that of
@@ -131,19 +171,22 @@ func (s *Site) Policies(at time.Time) ([]PolicyInForce, error) {
 			return nil, err
 		}
 	}
-	reached := s.policies.walk(s.newQuery(Request{}, at)).reached
+	anyRequest := s.newQuery(Request{}, at)
+	w := s.policies.walk(anyRequest)
 	list := make([]PolicyInForce, len(s.policies.policies))
 	var lastReached object.Ref
 	for i, p := range s.policies.policies {
 		list[i] = PolicyInForce{Link: p.Link, Spec: p.spec}
-		if reached[i] {
+		if w.reached[i] {
 			lastReached = p.To
 		} else {
 			list[i].Behind = lastReached
 		}
 		for _, r := range p.rules {
-			if r.at.Rule != "" && r.live(at) && r.then.verb != Deny && r.then.waf.relaxes() {
-				list[i].Relaxing = append(list[i].Relaxing, RelaxingRule{r.at, r.then.waf})
+			standIn := r.at == Place{Ref: r.at.Ref} // for an object that could not be read
+			if !standIn && r.live(at) && r.then.verb != Deny && r.then.waf.relaxes() {
+				catchAll := w.mayMatch(r) && r.when.seemsCatchAll(*anyRequest)
+				list[i].Relaxing = append(list[i].Relaxing, RelaxingRule{r.at, r.then.waf, catchAll})
 			}
 		}
 	}

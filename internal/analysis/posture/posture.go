@@ -1,12 +1,14 @@
 // Package posture judges how well HTTP load balancers are protected. It works on
-// a [Snapshot] and reads nothing itself. What the snapshot could not supply is
+// a [waap.Site] and reads nothing itself. What could not be read for the site is
 // reported as unknown, and never as a pass.
 package posture
 
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -15,6 +17,7 @@ type Mode string
 
 // The modes.
 const (
+	// None means that no request is inspected: there is no firewall, or all skip it.
 	None       Mode = "none"
 	Monitoring Mode = "monitoring"
 	Unknown    Mode = "unknown"
@@ -45,8 +48,6 @@ type Evidence struct {
 	Path string `json:"path"`
 }
 
-func (e Evidence) below(path string) Evidence { return Evidence{e.Ref, e.Path + "." + path} }
-
 // A Finding is one place where a check failed, or could not be made.
 type Finding struct {
 	ID       string   `json:"id"`
@@ -73,48 +74,39 @@ type Report struct {
 	Omitted map[string]int `json:"omitted_findings,omitempty"`
 }
 
-// Assess reports on every load balancer, worst first, with at most perCheck
-// findings from each check. Call it once the snapshot needs nothing more.
-func (s *Snapshot) Assess(perCheck int) []Report {
-	reports := make([]Report, len(s.loadBalancers))
-	for i, lb := range s.loadBalancers {
-		reports[i] = s.resolve(lb).report(perCheck)
-	}
-	slices.SortFunc(reports, worstFirst)
-	return reports
-}
-
-func (s *subject) report(perCheck int) Report {
+// Assess reports on a site, with at most perCheck findings from each check.
+func Assess(site *waap.Site, now time.Time, perCheck int) Report {
+	s := newSubject(site, now)
 	r := Report{
-		Namespace: s.Namespace, Name: s.Name, Domains: append([]string{}, s.spec.Domains...),
+		Namespace: s.Namespace, Name: s.Name, Domains: append([]string{}, s.Spec.Domains...),
 		WAF: s.mode(), Findings: []Finding{}, Omitted: map[string]int{},
 	}
-	if s.spec.Firewall != nil {
+	if s.Spec.Firewall != nil {
 		r.Firewall = s.firewall.ref.ID()
 	}
-	if s.disabled {
+	if s.Disabled {
 		r.Idle = "disabled"
-	} else if s.spec.NotAdvertised != nil {
+	} else if s.Spec.NotAdvertised != nil {
 		r.Idle = "not_advertised"
 	}
 	for _, check := range checks {
-		if s.err != nil && check.ID != wafUnknown {
+		if s.Err != nil && check.ID != wafUnknown {
 			continue // an empty view would fail every check for the wrong reason
 		}
-		spots := check.find(s)
-		for _, spot := range spots[:min(len(spots), perCheck)] {
-			r.Findings = append(r.Findings, Finding{check.ID, check.Severity, check.status(), spot.what, spot.at, cmp.Or(spot.fix, check.Fix)})
+		flaws := check.find(s)
+		for _, flaw := range flaws[:min(len(flaws), perCheck)] {
+			r.Findings = append(r.Findings, Finding{check.ID, check.Severity, check.status(), flaw.what(), flaw.at, cmp.Or(flaw.fix, check.Fix)})
 		}
-		if len(spots) > perCheck {
-			r.Omitted[check.ID] = len(spots) - perCheck
+		if len(flaws) > perCheck {
+			r.Omitted[check.ID] = len(flaws) - perCheck
 		}
 	}
 	return r
 }
 
-// worstFirst puts the load balancers that serve traffic first, by WAF mode and then
+// WorstFirst puts the load balancers that serve traffic first, by WAF mode and then
 // by their gravest findings.
-func worstFirst(a, b Report) int {
+func WorstFirst(a, b Report) int {
 	modes := Modes()
 	if order := cmp.Or(
 		cmp.Compare(min(len(a.Idle), 1), min(len(b.Idle), 1)),

@@ -14,57 +14,57 @@ type certificate struct {
 	waap.ServedCertificate
 }
 
-func (s *subject) resolveCertificates() {
-	for _, served := range s.spec.Certificates() {
+func (s *subject) findCertificates() {
+	for _, served := range s.Spec.Certificates() {
 		c := certificate{s.at(served.Path), "the " + served.Source + " certificate", served}
 		if served.Source == waap.Uploaded {
 			to := served.Ref.Resolve(catalog.Certificate, s.Namespace)
-			spec, err := follow[waap.Certificate](s, c.at, to, &s.unread)
+			validity, err := s.Certificate(to)
 			if err != nil {
 				continue
 			}
-			c.name, c.Validity = to.String(), spec.Validity()
+			c.name, c.Validity = to.String(), validity
 		}
 		if c.Condition(s.now) == waap.UnknownExpiry {
-			s.unread = append(s.unread, spotf(c.at, "XC does not say when %s expires", c.name))
+			s.unread = append(s.unread, flawAt(c.at, "XC does not say when %s expires", c.name))
 		}
 		s.certificates = append(s.certificates, c)
 	}
 }
 
 // certificatesThatAre makes a check for one of the conditions of a certificate.
-func certificatesThatAre(condition waap.Condition) func(*subject) []spot {
-	return func(s *subject) (found []spot) {
+func certificatesThatAre(condition waap.Condition) func(*subject) []flaw {
+	return func(s *subject) (found []flaw) {
 		for _, c := range s.certificates {
 			if c.Condition(s.now) != condition {
 				continue
 			}
 			if condition == waap.NotIssued || c.Expires.IsZero() {
-				found = append(found, spotf(c.at, "%s is in state %s", c.name, c.State))
+				found = append(found, flawAt(c.at, "%s is in state %s", c.name, c.State))
 			} else {
-				found = append(found, spotf(c.at, "%s is valid until %s", c.name, day(c.Expires)))
+				found = append(found, flawAt(c.at, "%s is valid until %s", c.name, day(c.Expires)))
 			}
 		}
 		return found
 	}
 }
 
-func plainHTTP(s *subject) []spot {
-	return s.when(s.spec.Plain != nil, "http", "the load balancer serves HTTP without TLS")
+func plainHTTP(s *subject) []flaw {
+	return s.when(s.Spec.Plain != nil, "http", "the load balancer serves HTTP without TLS")
 }
 
-func oldTLS(s *subject) []spot {
-	params, path := s.spec.Params()
+func oldTLS(s *subject) []flaw {
+	params, path := s.Spec.Params()
 	level := params.Level
 	return s.when(level.AllowsOldVersions(), path+".tls_config", "clients may use "+cmp.Or(level.Custom.MinVersion, "TLSv1_0"))
 }
 
-func noRedirect(s *subject) []spot {
-	tls, path := s.spec.TLS()
+func noRedirect(s *subject) []flaw {
+	tls, path := s.Spec.TLS()
 	return s.when(tls != nil && !tls.Redirect, path+".http_redirect", "HTTP is not redirected to HTTPS")
 }
 
-func noHSTS(s *subject) []spot {
-	tls, path := s.spec.TLS()
+func noHSTS(s *subject) []flaw {
+	tls, path := s.Spec.TLS()
 	return s.when(tls != nil && !tls.HSTS, path+".add_hsts", "XC adds no Strict-Transport-Security header")
 }
