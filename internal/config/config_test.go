@@ -61,7 +61,7 @@ func TestDefaultsAreSafeWhateverElseIsInTheEnvironment(t *testing.T) {
 		Timeout: 20 * time.Second, MaxResponseBytes: 64 << 20, PlanTTL: 5 * time.Minute, AuditMaxSizeMB: 100, LogLevel: slog.LevelInfo,
 		Limits:   config.Limits{MaxItems: 200, MaxEvents: 100, MaxWindow: 720 * time.Hour, MinIPv4PrefixLen: 16},
 		Quota:    quota.Limits{PerUser: 60, Global: 300, Loop: 5},
-		Identity: identity.Options{CacheTTL: 5 * time.Minute, UnknownPerMinute: 30},
+		Identity: identity.Options{CacheTTL: 5 * time.Minute, RefusedPerMinute: 30},
 	}
 	if diff := cmp.Diff(fmt.Sprintf("%+v", want), fmt.Sprintf("%+v", c)); diff != "" {
 		t.Error(diff)

@@ -163,7 +163,7 @@ func (p *parser) listener(c *Config) {
 		}
 		c.AllowedOrigins = append(c.AllowedOrigins, scheme+"://"+authority(item))
 	}
-	if c.AddressHeader = strings.TrimSpace(p.AddressHeader); c.AddressHeader != "" && !httpguts.ValidHeaderFieldName(c.AddressHeader) {
+	if c.AddressHeader = strings.TrimSpace(p.AddressHeader); c.AddressHeader != "" && !label.MatchString(keyword(c.AddressHeader)) {
 		p.refuse(&p.AddressHeader, "must be the name of one header, such as X-Forwarded-For")
 	}
 	exposed := p.flag(&p.AllowNonLoopback)

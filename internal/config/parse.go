@@ -50,7 +50,7 @@ func (s Settings) Parse() (Config, error) {
 		},
 		Identity: identity.Options{
 			CacheTTL:         p.seconds(&s.IdentityCacheTTL, 300, 0, day),
-			UnknownPerMinute: p.number(&s.AuthRate, 30, 1, unbounded),
+			RefusedPerMinute: p.number(&s.AuthRate, 30, 1, unbounded),
 			AllowService:     p.flag(&s.AllowServiceCreds),
 		},
 

@@ -72,6 +72,10 @@ static_resources:
                             cluster: server
                             timeout: 0s
                             rate_limits: [{actions: [{remote_address: {}}]}]
+                          # The server believes this header, so a client's own is replaced.
+                          request_headers_to_add:
+                            - header: {key: X-F5XC-Client-Address, value: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"}
+                              append_action: OVERWRITE_IF_EXISTS_OR_ADD
                           # Set on the route: requests for other paths have no address bucket, and would drain the shared one.
                           typed_per_filter_config:
                             envoy.filters.http.local_ratelimit:

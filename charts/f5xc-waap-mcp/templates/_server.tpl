@@ -14,6 +14,7 @@ F5XC_MCP_BIND_PORT: "8765"
 F5XC_MCP_ALLOW_NON_LOOPBACK_BIND: "false"
 F5XC_MCP_ALLOWED_HOSTS: {{ include "mcp.hosts" . | fromJsonArray | join "," | quote }}
 F5XC_MCP_ALLOWED_ORIGINS: {{ join "," .Values.allowedOrigins | quote }}
+F5XC_MCP_CLIENT_ADDRESS_HEADER: X-F5XC-Client-Address
 F5XC_MCP_HTTPS_PROXY: {{ .Values.httpsProxy | quote }}
 F5XC_MCP_CA_BUNDLE: {{ if .Values.caBundle.configMapName }}/etc/f5xc-waap-mcp/ca/ca.crt{{ end }}
 F5XC_MCP_VALKEY_URL: {{ .Values.valkey.url | quote }}

@@ -79,6 +79,17 @@ func TestEnvoyTrustsOnlyTheProxiesInFrontOfIt(t *testing.T) {
 	}
 }
 
+func TestEnvoyReplacesTheHeaderThatTheServerBelieves(t *testing.T) {
+	added := all[*routev3.Route](envoyOf(t))[0].GetRequestHeadersToAdd()
+	if len(added) != 1 || added[0].GetAppendAction().String() != "OVERWRITE_IF_EXISTS_OR_ADD" || added[0].GetHeader().GetValue() != "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%" {
+		t.Fatalf("the route adds %v, want the caller's address in place of any that was sent", added)
+	}
+	setting := "F5XC_MCP_CLIENT_ADDRESS_HEADER: " + added[0].GetHeader().GetKey() + "\n"
+	if !strings.Contains(harness.Run(t, "cat", harness.Chart+"/templates/_server.tpl"), setting) {
+		t.Errorf("the server is not given %s", setting)
+	}
+}
+
 func TestOneCallerCannotDrainTheSharedRateLimit(t *testing.T) {
 	config := envoyOf(t, "--set=envoy.rateLimit.client.burst=7")
 	route := all[*routev3.Route](config)[0]

@@ -32,7 +32,7 @@ func withTenant(t *testing.T, test func(*tenant)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		x := &tenant{t: t, sender: netip.MustParseAddr("192.0.2.1"), user: identity.User{Tenant: "acme", UUID: "ann"}}
-		x.Resolver = identity.NewResolver(x.whoami, identity.Options{CacheTTL: cacheTTL, UnknownPerMinute: 3})
+		x.Resolver = identity.NewResolver(x.whoami, identity.Options{CacheTTL: cacheTTL, RefusedPerMinute: 3})
 		test(x)
 	})
 }

@@ -21,8 +21,8 @@ const (
 // Options are the settings of a [Resolver].
 type Options struct {
 	CacheTTL time.Duration
-	// UnknownPerMinute bounds the tokens that XC refuses, for each sender.
-	UnknownPerMinute int
+	// RefusedPerMinute bounds the tokens that XC refuses, for each sender.
+	RefusedPerMinute int
 	AllowService     bool
 }
 
@@ -53,7 +53,7 @@ func NewResolver(whoami Whoami, options Options) *Resolver {
 	refused, _ := lru.New[digest, time.Time](cacheSize)
 	return &Resolver{
 		whoami: whoami, options: options, known: known, refused: refused,
-		budgets: newBudgets(options.UnknownPerMinute),
+		budgets: newBudgets(options.RefusedPerMinute),
 	}
 }
 

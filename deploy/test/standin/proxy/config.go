@@ -35,6 +35,7 @@ type connectionManager struct {
 			Routes []struct {
 				Match struct{ Path string }
 				Route struct{ Cluster string }
+				Added []struct{ Header struct{ Key, Value string } } `json:"request_headers_to_add"`
 			}
 		} `json:"virtual_hosts"`
 	} `json:"route_config"`

@@ -10,9 +10,11 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -43,7 +45,13 @@ func serve(l listener, upstreams map[string]http.Handler) error {
 	chain := l.Chains[0]
 	routes := http.NewServeMux()
 	for _, r := range chain.Filters[0].Config.Routing.Hosts[0].Routes {
-		routes.Handle(r.Match.Path, upstreams[r.Route.Cluster])
+		routes.HandleFunc(r.Match.Path, func(w http.ResponseWriter, req *http.Request) {
+			peer, _, _ := net.SplitHostPort(req.RemoteAddr)
+			for _, added := range r.Added {
+				req.Header.Set(added.Header.Key, strings.ReplaceAll(added.Header.Value, "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%", peer))
+			}
+			upstreams[r.Route.Cluster].ServeHTTP(w, req)
+		})
 	}
 	server := &http.Server{Addr: l.Address.String(), Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	secrets := chain.Transport.Config.TLS.Secrets
