@@ -32,6 +32,7 @@ type View struct {
 	objects   memo[object.Ref, xc.Object]
 	referrers memo[object.Ref, xc.Referrers]
 	policies  memo[string, []object.Ref]
+	compiled  compiled
 }
 
 // Namespaces returns the one that was asked for, or else all that are allowed.
