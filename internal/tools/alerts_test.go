@@ -29,6 +29,8 @@ func TestAlertHistoryIsReadPastXCsFirstPage(t *testing.T) {
 	s := company(t)
 	holds(t, s.OK("query_alerts_history", servertest.Args{"filters": filtered("name", "contains", "Waf")}), "items.#.state", `["resolved"]`)
 
+	mentions(t, s.OK("query_alerts_history", servertest.Args{"namespace": "staging"}).Raw, `"items":[]`, "notifications that XC sent")
+
 	s.Tenant.AddRecords(sim.AlertHistory, "staging", visits(600, func(v sim.Visit) sim.Doc { return sim.Doc{"alertname": v.ID} }, func(int, *sim.Visit) {})...)
 	seen := map[string]bool{}
 	for args := (servertest.Args{"namespace": "staging"}); args["cursor"] != ""; {

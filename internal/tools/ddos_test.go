@@ -30,3 +30,13 @@ func TestDoSRulesAgainstABotnetFit(t *testing.T) {
 		repeated(20, `{"name":"rule-#","item":{"ip_prefixes":`+repeated(3000, `"2001:db8:#::/48"`)+`}}`) + `}`})
 	holds(t, everyItem(t, s, dosTool, onLB("shop"))[19], "name", "rule-19", "ip_prefixes.#", "256", "more_ip_prefixes", "2744")
 }
+
+func TestDoSRulesHaveIPv6AndEndAfterTheirTTL(t *testing.T) {
+	s := company(t)
+	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"ddos_mitigation_rules":[{"metadata":{"name":"v6"},"ip_prefix_list":{"ipv6_prefixes":["2001:db8:2::/48"]}}]}`)
+	s.Tenant.Inject(sim.Fault{Op: catalog.DoSMitigationRules, Body: `{"dos_automitigation_rules":[
+		{"name":"lapsed","creation_timestamp":"2026-01-01T10:00:00Z","item":{"expiration_ttl":600,"ipv6_prefixes":["2001:db8:1::/48"]}},
+		{"name":"undated","item":{"expiration_ttl":600}}]}`})
+	holds(t, s.OK(dosTool, onLB("shop")), "items.#.active", "[false,true,true]", "items.0.expiration_timestamp", "2026-01-01T10:10:00Z",
+		"items.1.expiration_ttl", "600", "items.#.ip_prefixes", `[["2001:db8:1::/48"],["2001:db8:2::/48"]]`)
+}

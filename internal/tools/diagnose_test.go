@@ -74,3 +74,13 @@ func TestNoTrafficIsNotACleanBillOfHealth(t *testing.T) {
 	holds(t, got, "items", "[]")
 	mentions(t, got.Get("caveats").Raw, "no traffic at all")
 }
+
+func TestCausesAreRankedByRequestsAndNotByRecords(t *testing.T) {
+	tenant := quietShop()
+	tenant.AddRecords(sim.AccessLogs, "prod", visits(15, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
+		if v.Status = 502; i < 2 {
+			v.Status, v.SampleRate = 503, 0.1
+		}
+	})...)
+	holds(t, servertest.New(t, tenant).OK("diagnose_errors", onLB("shop")), "5xx", "33", "items.#.[status,requests,records]", "[[503,20,2],[502,13,13]]")
+}

@@ -20,6 +20,7 @@ func TestEndpointsComeRiskiestFirstWithoutExamples(t *testing.T) {
 	if strings.Contains(all.Raw, "customer@example.com") {
 		t.Errorf("a value from a real request got out: %s", all.Raw)
 	}
+	s.Tenant.Set(sim.Options{NumericQueryEnums: true})
 	holds(t, s.OK(endpointsTool, servertest.Args{"load_balancer": "api", "category": "Shadow"}), "items.#.path", `["/internal/export","/v0/orders"]`)
 	s.Fail(endpointsTool, servertest.Args{"load_balancer": "api", "category": "zombie"}, fault.InvalidArgument)
 

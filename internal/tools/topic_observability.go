@@ -12,7 +12,7 @@ func observabilityTools() []tool.Tool {
 			"Current alerts, gravest first."+fields(logs.AlertHistory.Source),
 			listAlerts),
 		tool.Read("query_alerts_history", "Alert history",
-			"Alerts that fired or resolved. Default: last 24h. Fields as in list_alerts.",
+			"Alert notifications sent; not every alert sends one. Default: last 24h. Fields as in list_alerts.",
 			queryAlertsHistory),
 	)
 }

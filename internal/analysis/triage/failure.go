@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -22,7 +23,9 @@ type Failure struct {
 	Status       int    `json:"status"`
 	Details      string `json:"details"`
 	Reason
-	Records int `json:"records"`
+	// Requests is how many the Records stand for, since access logs are sampled.
+	Requests int `json:"requests"`
+	Records  int `json:"records"`
 	// Since is when its largest burst began, and FirstSeen any earlier error of the window.
 	Since     time.Time    `json:"since"`
 	FirstSeen time.Time    `json:"first_seen,omitzero"`
@@ -51,18 +54,20 @@ func Failures(records []logs.Access) []Failure {
 	for k, group := range groups {
 		f := Failure{Namespace: k.namespace, LoadBalancer: k.loadBalancer, Status: k.status, Details: k.details, Reason: k.Reason, Records: len(group), Example: group[0].ID}
 		paths, moments := map[Tally]int{}, make([]logs.Period, len(group))
+		var requests float64
 		for i, a := range group {
-			paths[Tally{What: a.Path}]++
+			requests += a.Weight()
+			paths[Tally{What: a.Path}] += int(math.Round(a.Weight()))
 			moments[i] = logs.Period{Start: a.Time, Count: 1}
 		}
 		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
 		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
-		f.LastSeen = moments[len(moments)-1].Start
+		f.LastSeen, f.Requests = moments[len(moments)-1].Start, int(math.Round(requests))
 		f.Paths = commonest(paths)[:min(len(paths), maxPaths)]
 		failures = append(failures, f)
 	}
 	slices.SortFunc(failures, func(a, b Failure) int {
-		return cmp.Or(b.Status/100-a.Status/100, b.Records-a.Records, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
+		return cmp.Or(b.Status/100-a.Status/100, b.Requests-a.Requests, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
 	})
 	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerError })
 	for i, f := range failures[len(server):] {

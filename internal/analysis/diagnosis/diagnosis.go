@@ -1,0 +1,128 @@
+// Package diagnosis finds out why a site answers 4xx or 5xx: each cause, since when,
+// and the changes to the configuration just before.
+package diagnosis
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	// MaxRecounted is how many causes get a request of their own when there are too
+	// many errors to read.
+	MaxRecounted = 6
+	// burstPeriods is how finely a window is divided to find where a burst began.
+	burstPeriods = 300
+)
+
+// Errors are the 4xx and 5xx answers of a scope.
+type Errors struct {
+	Records int `json:"access_log_records"`
+	// The rest count the requests that the records stand for.
+	Requests     int `json:"requests"`
+	ServerErrors int `json:"5xx"`
+	ClientErrors int `json:"4xx"`
+	// AtLeast says that some records had no sampling rate that could be had, and count once.
+	AtLeast bool `json:"at_least,omitempty"`
+
+	// Failures are their causes, which [Errors.Trace] completes.
+	Failures []triage.Failure `json:"-"`
+	Query    string           `json:"-"`
+	// Sampled says that there were too many to read, so that causes come from the newest.
+	Sampled bool `json:"-"`
+
+	window logs.Window
+}
+
+// Find groups the errors of a scope by cause.
+func Find(ctx context.Context, view *tenant.View, scope logs.Scope) (Errors, error) {
+	var all logs.Requests
+	// Each class has its own sample, or a scanner's 404s would hide an outage.
+	var server, client logs.Found[logs.Access]
+	err := fanout.All(func() (err error) {
+		all, err = view.CountRequests(ctx, scope, logs.Breakdown{By: []string{"status"}})
+		return err
+	}, func() (err error) {
+		server, err = tenant.Search(ctx, view, logs.AccessLogs, scope.Where(logs.Is("status", "5xx")), tenant.OneBatch)
+		return err
+	}, func() (err error) {
+		client, err = tenant.Search(ctx, view, logs.AccessLogs, scope.Where(logs.Is("status", "4xx")), tenant.OneBatch)
+		return err
+	})
+	byClass := map[string]int{}
+	for _, g := range all.Groups["status"] {
+		byClass[fmt.Sprintf("%.1s", g.Value)] += g.Count
+	}
+	return Errors{
+		Records: all.Records, Requests: all.Total, ServerErrors: byClass["5"], ClientErrors: byClass["4"], AtLeast: all.AtLeast,
+		Failures: triage.Failures(slices.Concat(server.Records, client.Records)),
+		Query:    server.Query + " " + client.Query, Sampled: server.Sampled() || client.Sampled(), window: scope.Window,
+	}, err
+}
+
+// Trace gives some of the failures their beginning and the changes before it. Each costs
+// a search of the audit log, so it is for those that will be shown.
+func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []triage.Failure) {
+	if e.Sampled {
+		eachFailure(view, failures[:min(len(failures), MaxRecounted)], "when the errors began", func(f *triage.Failure) error { return recount(ctx, view, e.window, f) })
+	}
+	eachFailure(view, failures, "configuration changes", func(f *triage.Failure) error { return blame(ctx, view, f) })
+}
+
+// eachFailure completes failures side by side. What cannot be read is a gap.
+func eachFailure(view *tenant.View, failures []triage.Failure, what string, complete func(*triage.Failure) error) {
+	for i, r := range fanout.Map(failures, func(f triage.Failure) (triage.Failure, error) {
+		err := complete(&f)
+		return f, err
+	}) {
+		view.Tolerate(r.Item.Namespace, what, r.Err)
+		failures[i] = r.Value
+	}
+}
+
+// recount asks XC how many errors a failure has, and when they began.
+func recount(ctx context.Context, view *tenant.View, window logs.Window, f *triage.Failure) error {
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []logs.Filter{
+		logs.Is("load_balancer", f.LoadBalancer), logs.Is("status", strconv.Itoa(f.Status)), logs.Like("details", f.Details),
+	}}
+	counts, err := view.CountRequests(ctx, scope, logs.Breakdown{Step: window.Step(burstPeriods)})
+	if len(counts.Timeline) == 0 {
+		return err
+	}
+	f.Records, f.Requests = counts.Records, counts.Total
+	if start := triage.Burst(counts.Timeline, counts.Step)[0].Start; start.After(window.Start) {
+		scope.Window.Start = start
+	}
+	found, err := logs.AccessLogs.Oldest(ctx, view.XC, scope)
+	if view.NoteCoverage(found.Coverage, err); len(found.Records) > 0 {
+		first := found.Records[0].Time
+		if earliest := counts.Timeline[0].Start; earliest.Add(counts.Step).Before(first) {
+			first = earliest // to within a step
+		}
+		f.Date(first, found.Records[0].Time)
+	}
+	return err
+}
+
+// blame gives a failure the configuration changes just before it, in its own
+// namespace and in shared, whose objects it may use.
+func blame(ctx context.Context, view *tenant.View, f *triage.Failure) error {
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(triage.Lead, f.Since), Filters: []logs.Filter{
+		logs.AnyOf("method", "PUT", "POST", "DELETE"),
+		{Field: "path", Op: logs.NotRegex, Value: ".*/data/namespaces/.*|.*/suggestion"}, // searches and metrics are POSTs too
+	}}
+	if f.Namespace != "shared" && view.XC.Allows("shared") {
+		scope.Namespaces = append(scope.Namespaces, "shared")
+	}
+	found, err := tenant.Search(ctx, view, logs.AuditLogs, scope, tenant.OneBatch)
+	view.NoteSample(f.Namespace, "configuration changes", len(found.Records), found.Total)
+	f.Blame(found.Records)
+	return err
+}

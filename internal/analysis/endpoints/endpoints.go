@@ -1,0 +1,83 @@
+// Package endpoints lists a load balancer's API endpoints, riskiest first, and says
+// why some that exist may be missing. It shows no value from a real request.
+package endpoints
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// A Report is a load balancer's endpoints.
+type Report struct {
+	LoadBalancer string `json:"load_balancer"`
+	// Window is that of the counts. It does not choose the endpoints.
+	Window    logs.Window `json:"window"`
+	Updated   string      `json:"last_update,omitempty"`
+	Note      string      `json:"note,omitempty"`
+	Endpoints []Endpoint  `json:"-"`
+}
+
+// An Endpoint is a method and a path.
+type Endpoint struct {
+	Method         string           `json:"method"`
+	Path           logs.Text        `json:"path"`
+	Domains        logs.Few[string] `json:"domains,omitempty"`
+	Categories     []string         `json:"categories"`
+	Authentication string           `json:"authentication,omitempty"`
+	Risk           string           `json:"risk,omitempty"`
+	Score          float64          `json:"risk_score"`
+	Sensitive      logs.Few[string] `json:"sensitive_data,omitempty"`
+	Requests       json.Number      `json:"requests,omitempty"`
+	Events         json.Number      `json:"security_events,omitempty"`
+}
+
+// Key tells an endpoint from the others of its load balancer.
+func (e Endpoint) Key() string { return fmt.Sprint(string(e.Path), " ", e.Method, e.Domains) }
+
+func newEndpoint(e xc.APIEndpoint) Endpoint {
+	word := func(enum, prefix string) string { return strings.ToLower(strings.TrimPrefix(enum, prefix)) }
+	return Endpoint{
+		Method: e.Method, Path: logs.Text(e.Path), Domains: e.Domains, Sensitive: e.Sensitive, Requests: e.Requests, Events: e.Events,
+		Categories:     prose.Each(e.Categories, func(c string) string { return word(c, "APIEP_CATEGORY_") }),
+		Authentication: word(e.Authentication, "AUTH_STATE_"), Risk: word(e.Risk.Severity, "APIEP_SEC_RISK_"), Score: e.Risk.Score,
+	}
+}
+
+// List returns the endpoints of one category, such as shadow, or of any if that is empty.
+func List(ctx context.Context, reader *xc.Reader, lb xc.Object, category string, window logs.Window) (Report, error) {
+	var spec waap.Protections
+	if err := lb.Decode(&spec); err != nil {
+		return Report{}, err
+	}
+	all, updated, err := reader.APIEndpoints(ctx, lb.Ref, window.Start, window.End)
+	report := Report{LoadBalancer: lb.ID(), Window: window, Updated: updated, Note: blindSpot(spec)}
+	for _, each := range all {
+		if e := newEndpoint(each); category == "" || slices.Contains(e.Categories, category) {
+			report.Endpoints = append(report.Endpoints, e)
+		}
+	}
+	slices.SortFunc(report.Endpoints, func(a, b Endpoint) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
+	})
+	return report, err
+}
+
+// blindSpot says why endpoints that exist may not be listed.
+func blindSpot(spec waap.Protections) string {
+	switch {
+	case !spec.DiscoversAPIs() && spec.MultiApp == nil:
+		return "API discovery is off on this load balancer, so XC learns no endpoints from its traffic."
+	case spec.API == nil:
+		return "No API definition is attached, so XC cannot tell which endpoints are shadow ones."
+	}
+	return ""
+}
