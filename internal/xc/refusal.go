@@ -100,7 +100,7 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog
 		r.quotaFull = aboutQuota.MatchString(message) || (op.Writes() && r.Wait == 0)
 	}
 	if message != "" {
-		r.Message = "(" + sanitize.Text(message, maxCause) + ")"
+		r.Message = "(" + sanitize.Prose(message, maxCause) + ")"
 	}
 	return r
 }

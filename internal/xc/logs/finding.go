@@ -94,8 +94,9 @@ func (f Finding) match(show func(string) string) string {
 	x := f.excerpt.open()
 	// A cookie is a credential, and in a body nothing says whose value matched.
 	named := (part == "parameter" || part == "header") && name != ""
+	inURL := part == "url" || part == "uri"
 	secretInput := sanitize.Credential(name) || sanitize.Name(name) != name
-	if secretInput || !(named || part == "url" || part == "uri") {
+	if secretInput || (!named && !inURL) {
 		return ""
 	}
 	if part != "parameter" {
@@ -104,6 +105,10 @@ func (f Finding) match(show func(string) string) string {
 			return ""
 		}
 		return "«" + sanitize.Text(x.matched, maxMatched) + "»"
+	}
+	// A match that takes in the name, or a violation of the whole value, points at no characters.
+	if strings.HasPrefix(x.matched, name+"=") || (f.ID == "" && x.matched == f.RawValue()) {
+		x = excerpt{before: x.whole()}
 	}
 	label := ""
 	if rest, ok := strings.CutPrefix(x.before, name+"="); ok {

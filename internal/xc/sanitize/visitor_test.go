@@ -37,8 +37,14 @@ func TestNearlyEveryRandomTokenIsFound(t *testing.T) {
 		alphabet           string
 		length, mostMissed int
 	}{
-		{digits + "abcdef", 16, 0}, {digits + lower + upper, 20, 2}, {digits + lower + upper + "-_", 22, 10}, {digits + lower + upper + "-_", 32, 0},
-		{digits + lower, 24, 2}, {digits + upper, 26, 2}, {lower + upper, 24, 2}, {lower, 32, 40},
+		{digits + "abcdef", 16, 0},
+		{digits + lower + upper, 20, 2},
+		{digits + lower + upper + "-_", 22, 10},
+		{digits + lower + upper + "-_", 32, 0},
+		{digits + lower, 24, 2},
+		{digits + upper, 26, 2},
+		{lower + upper, 24, 2},
+		{lower, 32, 40},
 	} {
 		missed := 0
 		for range tries {
