@@ -20,8 +20,9 @@ type timeline struct {
 	Range string `json:"range"`
 }
 
-// sampler has a point at the start of its window and after each step. Every
-// point looks back over reach, so the first describes time before the window.
+// sampler has a point at each multiple of its step, so the last can be up to a
+// step before the end that was asked for. Every point looks back over reach,
+// so the first describes time before the window.
 type sampler struct {
 	window
 	step, reach time.Duration
@@ -41,9 +42,7 @@ func (tl timeline) sampler(o Options) (sampler, error) {
 		return sampler{}, err
 	}
 	step = max(step, o.MinStep)
-	if o.PointsOnGrid {
-		w.start, w.end = onGrid(w.start, step), onGrid(w.end, step)
-	}
+	w.start, w.end = onGrid(w.start, step), onGrid(w.end, step)
 	if w.end.Sub(w.start)/step > maxPoints {
 		return sampler{}, fmt.Errorf("exceeded maximum resolution of %d points", maxPoints)
 	}

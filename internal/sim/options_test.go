@@ -46,7 +46,7 @@ func TestListsWithoutSpecsAndEnumsAsNumbers(t *testing.T) {
 
 func TestAStepMayBeLargerThanWasAskedFor(t *testing.T) {
 	c := threeEvents(t)
-	c.Set(Options{MinStep: 2 * time.Hour, PointsOnGrid: true})
+	c.Set(Options{MinStep: 2 * time.Hour})
 	dates := c.ok(catalog.SecurityEvents, "prod", `{`+thatDay+`, "aggs": {"x": {"date_aggregation": {"step": "10m"}}}}`)
 	found(t, dates, "aggs.x.date_aggregation.step", "7200s")
 	found(t, dates, "aggs.x.date_aggregation.buckets.count", "2 1")

@@ -64,7 +64,6 @@ type Options struct {
 	NoBotDefense         bool          // the add-on is missing: a firewall's custom bot actions are stored as the default
 	NumericQueryEnums    bool          // the category of API endpoints parses only as a number
 	MinStep              time.Duration // metrics and date aggregations come with at least this step
-	PointsOnGrid         bool          // the points of a metric sit on multiples of its step
 	MislabelledLatencies bool          // latencies, which are in seconds, say UNIT_MILLISECONDS
 
 	SampleEvery int         // Send logs one in so many of the visits that raise no event

@@ -56,7 +56,7 @@ func TestAMetricWithoutANumberIsNotZero(t *testing.T) {
 // The oracle is the list of visits: those inside the reported window are its requests.
 func TestPerformanceCountsEachRequestOnceWhateverStepXCChooses(t *testing.T) {
 	random, now := rand.New(rand.NewPCG(9, 4)), time.Now()
-	for _, options := range []sim.Options{{}, {PointsOnGrid: true}, {MinStep: 30 * time.Minute}, {MinStep: 2 * time.Hour, PointsOnGrid: true}} {
+	for _, options := range []sim.Options{{}, {MinStep: 30 * time.Minute}, {MinStep: 2 * time.Hour}} {
 		options.MislabelledLatencies = true
 		tenant := quietShop()
 		tenant.Set(options)
