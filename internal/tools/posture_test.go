@@ -53,7 +53,7 @@ func TestAFirewallThatCannotBeReadIsUnknown(t *testing.T) {
 func TestUnreadActivePoliciesAreNotReportedAsNone(t *testing.T) {
 	s := company(t)
 	deny(s, catalog.ActiveServicePolicies, "")
-	holds(t, s.OK(postureTool, onLB("preview")), `findings.#(id=="not-checked").status`, "unknown", `findings.#(id=="service-policy-none")`, "")
+	holds(t, s.OK(postureTool, onLB("preview")), `findings.#(id=="waf-unknown").status`, "unknown", `findings.#(id=="service-policy-none")`, "")
 }
 
 func TestPostureOfTheLargestLoadBalancerFits(t *testing.T) {

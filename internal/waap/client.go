@@ -74,7 +74,7 @@ func (r ClientRule) conditions() conditions {
 	}
 	list := present(fromPrefixes([]string{r.IPv4Prefix, r.IPv6Prefix}), system, user)
 	if r.Header != nil {
-		list = append(list, headerConditions(r.Header.All)...)
+		list = append(list, valueConditions(r.Header.All, (*query).header, (*pattern).matches)...)
 	}
 	if len(list) == 0 {
 		return conditions{lacking(FactUndocumented)}

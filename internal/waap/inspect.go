@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -99,23 +100,44 @@ func (b BotSettings) blocks(class string) truth {
 	return known(b.Good == "BLOCK")
 }
 
-// Excludes reports whether the effect turns a hit off.
-func (e Effect) Excludes(h Hit) bool {
-	in := func(list []Detection, names func(Detection) bool) bool {
-		return slices.ContainsFunc(list, func(d Detection) bool { return names(d) && d.Reaches(h.Context, h.ContextName) })
+// excludes reports whether the effect turns a hit off.
+func (e Effect) excludes(h Hit) truth {
+	in := func(list []Detection, names func(Detection) bool) truth {
+		return some(list, func(d Detection) truth {
+			if !names(d) {
+				return no
+			}
+			return d.covers(h)
+		})
 	}
-	switch c := e.Control; {
+	c := e.Control
+	switch {
 	case e.Skip != nil:
-		return true
+		return yes
 	case h.BotClass != "":
-		return h.Bot != "" && slices.ContainsFunc(c.Bots, func(d Detection) bool { return d.Bot == h.Bot })
-	case h.SignatureID != 0 && in(c.Signatures, func(d Detection) bool { return d.SignatureID == 0 || d.SignatureID == h.SignatureID }):
-		return true
-	case h.Violation != "" && in(c.Violations, func(d Detection) bool { return d.Violation == h.Violation }):
-		return true
-	default:
-		return h.AttackType != "" && in(c.AttackTypes, func(d Detection) bool { return d.AttackType == h.AttackType })
+		return known(h.Bot != "" && slices.ContainsFunc(c.Bots, func(d Detection) bool { return d.Bot == h.Bot }))
 	}
+	bySignature := in(c.Signatures, func(d Detection) bool {
+		return h.SignatureID != 0 && (d.SignatureID == 0 || d.SignatureID == h.SignatureID)
+	})
+	byViolation := in(c.Violations, func(d Detection) bool { return h.Violation != "" && d.Violation == h.Violation })
+	byAttackType := in(c.AttackTypes, func(d Detection) bool { return h.AttackType != "" && d.AttackType == h.AttackType })
+	return bySignature.or(byViolation).or(byAttackType)
+}
+
+// covers reports whether an entry of an exclusion reaches the place of a hit. F5 does
+// not say whether a name counts in a context that has none, or whether a header's has
+// a case.
+func (d Detection) covers(h Hit) truth {
+	strict := d.Reaches(h.Context, h.ContextName)
+	switch d.Context {
+	case "CONTEXT_PARAMETER", "CONTEXT_COOKIE":
+	case "CONTEXT_HEADER":
+		d.ContextName, h.ContextName = strings.ToLower(d.ContextName), strings.ToLower(h.ContextName)
+	default:
+		d.ContextName = ""
+	}
+	return either(known(strict), known(d.Reaches(h.Context, h.ContextName)), FactUndocumented)
 }
 
 // A WAFMode says what the WAF does with a request.
@@ -232,7 +254,7 @@ func wouldBlock(f *Firewall, found *Inspection, eased reliefs) truth {
 		if blocks == no {
 			return no
 		}
-		excluded, _ := eased.any(func(a *action) truth { return known(a.waf.Excludes(h)) })
+		excluded, _ := eased.any(func(a *action) truth { return a.waf.excludes(h) })
 		return blocks.and(excluded.not())
 	}
 	if found == nil || found.Partial {

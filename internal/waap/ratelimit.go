@@ -80,7 +80,7 @@ type RateLimit struct {
 	} `json:"policies"`
 }
 
-// APIRateLimit has limits for endpoints and for base paths. One of each may apply.
+// APIRateLimit has limits for endpoints and for base paths.
 type APIRateLimit struct {
 	Exempt
 	Endpoints []APIRate `json:"api_endpoint_rules"`
@@ -256,6 +256,9 @@ func (s *Site) meter(q *query) (step Step, limits []*Limit) {
 		})
 		if counted == no {
 			continue
+		}
+		if step.Result == MayBlock { // F5 does not say whether a base path's limit adds to an endpoint's
+			c.needs |= FactUndocumented
 		}
 		step.Result, step.At, step.Needs = MayBlock, cmp.Or(step.At, at), step.Needs|c.needs|counted.needs()
 		if c.needs == 0 {

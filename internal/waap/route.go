@@ -50,7 +50,8 @@ func (m *RouteMatch) conditions() conditions {
 		ports.Ranges = strings.Split(m.Port.Ranges, ",")
 	}
 	method := Methods{Methods: []string{cmp.Or(m.Method, "ANY")}}
-	return append(present(method.condition(), m.pathCondition(), ports.condition()), headerConditions(m.Headers)...)
+	headers := valueConditions(m.Headers, (*query).header, (*pattern).matchesWhole)
+	return append(present(method.condition(), m.pathCondition(), ports.condition()), headers...)
 }
 
 func (m *RouteMatch) pathCondition() condition {
@@ -82,15 +83,14 @@ type HeaderMatch struct {
 	Invert   bool    `json:"invert_match"`
 }
 
-func headerConditions(list []HeaderMatch) conditions { return valueConditions(list, (*query).header) }
-
-func valueConditions(list []HeaderMatch, from source) conditions {
+// valueConditions takes the way in which a regular expression is anchored.
+func valueConditions(list []HeaderMatch, from source, matches func(*pattern, string) truth) conditions {
 	compiled := make(conditions, len(list))
 	for i, m := range list {
 		regex := newPattern(m.Regex)
 		fits := func(value string) truth {
 			if m.Regex != "" {
-				return regex.matchesWhole(value)
+				return matches(regex, value)
 			}
 			return known(m.Exact == nil || *m.Exact == value)
 		}
@@ -255,7 +255,7 @@ func (o *RouteObject) compile(c *compiler) any {
 
 		var alternatives conditions
 		for _, m := range route.Match {
-			alternatives = append(alternatives, append(m.conditions(), valueConditions(m.Query, (*query).parameter)...).all)
+			alternatives = append(alternatives, append(m.conditions(), valueConditions(m.Query, (*query).parameter, (*pattern).matchesWhole)...).all)
 		}
 		if len(alternatives) == 0 { // F5 does not say whether it then takes all requests or none
 			alternatives = conditions{lacking(FactUndocumented)}

@@ -1,6 +1,7 @@
 package waap
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -175,6 +176,20 @@ type Link struct {
 	To   object.Ref
 	// Err says why the object has no content, if it has none.
 	Err error
+}
+
+// InDoubt reports whether a decision may be unknown for want of the link's object. A
+// route, an exclusion policy or a rate limiter policy that is gone simply has no rules,
+// and a policy or a firewall that is disabled does nothing.
+func (l Link) InDoubt() bool {
+	switch l.To.Kind {
+	case catalog.Route, catalog.WAFExclusionPolicy, catalog.RateLimiterPolicy:
+		return l.Err != nil && !Gone(l.Err)
+	case catalog.AppFirewall, catalog.ServicePolicy, catalog.ServicePolicyRule:
+		return l.Err != nil && !errors.Is(l.Err, ErrDisabled)
+	default:
+		return l.Err != nil && Decides(l.To.Kind)
+	}
 }
 
 // Links returns them all. Those of a route that is switched off are not followed.

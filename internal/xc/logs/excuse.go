@@ -39,3 +39,10 @@ func (f Finding) excludedBy(c waap.Control) bool {
 		in(c.Violations, func(d waap.Detection) bool { return d.Violation == f.Name }) ||
 		in(c.AttackTypes, func(d waap.Detection) bool { return d.AttackType == f.AttackType })
 }
+
+// RawContext returns where the finding is, in the words of an exclusion. Like
+// [Request.RawPath], it is for the server's own judgement.
+func (f Finding) RawContext() waap.Detection {
+	part, name := f.place()
+	return waap.Detection{Context: "CONTEXT_" + strings.ToUpper(part), ContextName: name}
+}

@@ -1,0 +1,166 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	// settling is how long a change may take to reach all of XC's edge.
+	settling = 5 * time.Minute
+	// maxShown bounds the disagreements that are kept for each stage.
+	maxShown = 3
+)
+
+// An Agreement grades the model against the decisions that XC itself recorded in
+// policy_hits. The zero Agreement has compared nothing.
+type Agreement struct {
+	// Compared is the sum of Agreed, Unknown and the records that disagree.
+	Compared int `json:"compared"`
+	Agreed   int `json:"agreed"`
+	Unknown  int `json:"unknown"`
+	// Disagreements has the first few for each stage.
+	Disagreements []Disagreement `json:"disagreements,omitempty"`
+}
+
+// A Disagreement is a request that XC decided otherwise than the model does.
+type Disagreement struct {
+	RequestID    string      `json:"request_id,omitempty"`
+	LoadBalancer string      `json:"load_balancer"`
+	Stage        waap.Stage  `json:"control"`
+	Model        waap.Result `json:"model"`
+	ModelAt      waap.Place  `json:"model_at,omitzero"`
+	XC           logs.Rule   `json:"xc"`
+}
+
+// Disagreed counts the records that XC decided otherwise.
+func (a Agreement) Disagreed() int { return a.Compared - a.Agreed - a.Unknown }
+
+// DisagreesOn reports whether the model was wrong about any of the stages.
+func (a Agreement) DisagreesOn(stages ...waap.Stage) bool {
+	return slices.ContainsFunc(a.Disagreements, func(d Disagreement) bool { return slices.Contains(stages, d.Stage) })
+}
+
+// Check compares one record with what the site, as it is now, does with its request. It
+// passes over a record that holds no decision, or that an earlier configuration decided.
+func (a *Agreement) Check(site *waap.Site, record logs.Request) {
+	rule, _ := record.Denial()
+	if rule.Decision() == logs.Undecided || record.Time.Before(site.LastChange().Add(settling)) {
+		return
+	}
+	a.Compared++
+	switch step, outcome := compare(site.Decide(FromRecord(record), record.Time), rule); outcome {
+	case agrees:
+		a.Agreed++
+	case cannotTell:
+		a.Unknown++
+	case disagrees:
+		a.note(Disagreement{record.ID, site.ID(), step.Stage, step.Result, step.At, rule})
+	}
+}
+
+func (a *Agreement) note(d Disagreement) {
+	shown := 0
+	for _, earlier := range a.Disagreements {
+		if earlier.Stage == d.Stage {
+			shown++
+		}
+	}
+	if shown < maxShown {
+		a.Disagreements = append(a.Disagreements, d)
+	}
+}
+
+type comparison int
+
+const (
+	agrees comparison = iota
+	cannotTell
+	disagrees
+)
+
+// recorded are the stages whose denials XC puts in policy_hits, and that the model decides.
+var recorded = []waap.Stage{waap.DDoSRules, waap.BlockedClients, waap.IPReputation, waap.ServicePolicies, waap.APIRules}
+
+// features are words in the names of the policies that XC generates for a stage.
+var features = []struct {
+	word  string
+	stage waap.Stage
+}{
+	{"ip-reputation", waap.IPReputation}, {"api-protection", waap.APIRules}, {"oas-validation", waap.APIValidation},
+	{"blocked-clients", waap.BlockedClients}, {"threat-mesh", waap.ThreatMesh},
+}
+
+// compare returns the step that bears on XC's decision.
+func compare(d waap.Decision, rule logs.Rule) (waap.Step, comparison) {
+	feature, generated := strings.CutPrefix(rule.Policy, waap.VirtualHostPrefix)
+	switch decision := rule.Decision(); {
+	case decision == logs.PolicyAllowed:
+		return comparePass(d, rule, generated)
+	case decision == logs.UserBlocked:
+		return compareDenial(d.Step(waap.MaliciousUsers))
+	case decision == logs.RateLimited:
+		return compareDenial(d.Step(waap.RateLimits))
+	case !generated:
+		return comparePolicies(d.Step(waap.ServicePolicies), waap.Denies, rule)
+	}
+	for _, f := range features {
+		if strings.HasPrefix(feature, f.word) {
+			return compareDenial(d.Step(f.stage))
+		}
+	}
+	// F5 does not list these names, and some stand for mitigations that XC starts by itself.
+	for _, stage := range []waap.Stage{waap.DDoSRules, waap.BlockedClients} {
+		if step := d.Step(stage); step.Result == waap.Denies {
+			return step, agrees
+		}
+	}
+	return waap.Step{}, cannotTell
+}
+
+func compareDenial(step waap.Step) (waap.Step, comparison) {
+	switch step.Result {
+	case waap.Denies:
+		return step, agrees
+	case waap.Undecided, waap.MayBlock:
+		return step, cannotTell
+	default:
+		return step, disagrees
+	}
+}
+
+func comparePass(d waap.Decision, rule logs.Rule, generated bool) (waap.Step, comparison) {
+	outcome := agrees
+	for _, stage := range recorded {
+		step := d.Step(stage)
+		if step.Result == waap.Denies {
+			return step, disagrees
+		}
+		if step.Result == waap.Undecided {
+			outcome = cannotTell
+		}
+	}
+	if step := d.Step(waap.ServicePolicies); outcome == agrees && !generated && step.Result == waap.Passes {
+		return comparePolicies(step, waap.Passes, rule)
+	}
+	return waap.Step{}, outcome
+}
+
+// comparePolicies also wants the same policy and rule, where both sides name them.
+func comparePolicies(step waap.Step, want waap.Result, rule logs.Rule) (waap.Step, comparison) {
+	if step.Result == waap.Undecided || step.Result == waap.MayBlock {
+		return step, cannotTell
+	}
+	named := step.Needs == 0 && rule.Policy != "" && !strings.HasPrefix(strings.ToLower(rule.Result), "default")
+	otherPolicy := step.IsDefault() || (step.At.Kind == catalog.ServicePolicy && step.At.Name != rule.Policy)
+	otherRule := rule.Rule != "" && !strings.HasSuffix(rule.Rule, step.At.Rule)
+	if step.Result != want || (named && (otherPolicy || otherRule)) {
+		return step, disagrees
+	}
+	return step, agrees
+}

@@ -1,0 +1,162 @@
+package trace
+
+import (
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// maxHeaders is more than any real request has.
+const maxHeaders = 100
+
+// A Described request is one that a person gives in words. What it leaves out is not
+// known, except that the headers, if it has any, are all of them.
+type Described struct {
+	URL     string   `json:"url,omitempty"`
+	Method  string   `json:"method,omitempty" jsonschema:"Default GET"`
+	IP      string   `json:"ip,omitempty"`
+	Country string   `json:"country,omitempty" jsonschema:"Two letters"`
+	ASN     string   `json:"asn,omitempty"`
+	JA4     string   `json:"ja4,omitempty"`
+	Headers []string `json:"headers,omitempty" jsonschema:"All that it has, each Name: value"`
+}
+
+// Request reads the description. Its errors repeat no value that may be a secret.
+func (d Described) Request() (waap.Request, error) {
+	r, err := parseURL(d.URL)
+	if err != nil {
+		return r, err
+	}
+	r.Method = "GET"
+	if r, err = d.Over(r); err == nil && (r.Method == "GET" || r.Method == "HEAD") {
+		r.Complete |= waap.FactBody
+	}
+	return r, err
+}
+
+// urlParts does not use net/url for the path, which would refuse or rewrite the very
+// paths that people want to trace.
+var urlParts = regexp.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
+
+var usualPorts = map[string]int{"http": 80, "https": 443}
+
+func parseURL(text string) (waap.Request, error) {
+	m := urlParts.FindStringSubmatch(strings.TrimSpace(text))
+	r := waap.Request{Scheme: strings.ToLower(m[1]), Path: m[3], Query: m[4], Complete: waap.FactQuery}
+	authority, err := url.Parse("//" + m[2])
+	if err != nil || authority.Hostname() == "" || strings.Contains(m[2], "*") || (r.Scheme != "" && usualPorts[r.Scheme] == 0) {
+		return r, fault.Invalid("url must have one host name, and be http or https").Then("write it like https://shop.example.com/login")
+	}
+	r.Domain, r.Port = waap.Hostname(authority.Hostname()), usualPorts[r.Scheme]
+	if port := authority.Port(); port != "" {
+		if r.Port, err = strconv.Atoi(port); err != nil || r.Port < 1 || r.Port > 65535 {
+			return r, fault.Invalid("the port in url must be from 1 to 65535").Then("correct it, or leave it out")
+		}
+	}
+	if r.Path == "" {
+		r.Path = "/"
+	}
+	return r, nil
+}
+
+var (
+	methodForm  = regexp.MustCompile(`^[A-Z][A-Z-]{0,19}$`)
+	countryForm = regexp.MustCompile(`^(?:COUNTRY[_:])?([A-Z]{2})$`)
+	// asnForm takes 64500, AS64500, and NAME(64500) as results print it.
+	asnForm    = regexp.MustCompile(`^(?:(?:ASN?)? ?(\d+)|.*\((\d+)\))$`)
+	headerForm = regexp.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
+)
+
+// Over puts what the description says, apart from its URL, over what is known of a request.
+func (d Described) Over(r waap.Request) (waap.Request, error) {
+	upper := func(text string) string { return strings.ToUpper(strings.TrimSpace(text)) }
+	if method := upper(d.Method); method != "" {
+		if !methodForm.MatchString(method) || method == "ANY" {
+			return r, fault.Invalid("method %.40q is not one HTTP method", d.Method).Then("use one such as GET or POST")
+		}
+		r.Method = method
+	}
+	if ip := strings.TrimSpace(d.IP); ip != "" {
+		addr, ok := parseAddress(ip)
+		if !ok {
+			return r, fault.Invalid("ip %.60q is not one address", ip).Then("use one such as 192.0.2.10")
+		}
+		if addr != r.IP { // what was known of the client was of another
+			r.IP, r.ASN, r.Country, r.User, r.Threats, r.FlaggedBy = addr, 0, "", "", nil, nil
+		}
+	}
+	if country := upper(d.Country); country != "" {
+		m := countryForm.FindStringSubmatch(country)
+		if m == nil || m[1] == "UK" {
+			return r, fault.Invalid("country %.40q is not an ISO code of two letters", d.Country).Then("use one such as NL or GB")
+		}
+		r.Country = m[1]
+	}
+	if asn := upper(d.ASN); asn != "" {
+		n, err := strconv.ParseUint(asnForm.ReplaceAllString(asn, "$1$2"), 10, 32)
+		if err != nil || n == 0 {
+			return r, fault.Invalid("asn %.40q is not the number of an autonomous system", d.ASN).Then("use one such as 64500")
+		}
+		r.ASN = uint32(n)
+	}
+	if ja4 := strings.TrimSpace(d.JA4); ja4 != "" {
+		r.JA4 = strings.TrimPrefix(strings.ToLower(ja4), "ja4:")
+	}
+	if len(d.Headers) == 0 {
+		return r, nil
+	}
+	var err error
+	r.Headers, err = parseHeaders(d.Headers)
+	r.Complete |= waap.FactHeaders
+	return r, err
+}
+
+// parseAddress also takes an address as a rule writes it, like 192.0.2.10/32.
+func parseAddress(text string) (netip.Addr, bool) {
+	if prefix, err := netip.ParsePrefix(text); err == nil && prefix.IsSingleIP() {
+		return prefix.Addr().Unmap(), true
+	}
+	addr, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	return addr.Unmap(), err == nil
+}
+
+func parseHeaders(lines []string) (map[string][]string, error) {
+	if len(lines) > maxHeaders {
+		return nil, fault.Invalid("headers has %d entries, and the most is %d", len(lines), maxHeaders).Then("give fewer")
+	}
+	headers := map[string][]string{}
+	for i, line := range lines {
+		m := headerForm.FindStringSubmatch(strings.TrimSpace(line))
+		if m == nil {
+			return nil, fault.Invalid("entry %d of headers is not one header", i+1).Then("write each like X-Api-Version: 2")
+		}
+		name := strings.ToLower(m[1])
+		headers[name] = append(headers[name], strings.TrimSpace(m[2]))
+	}
+	return headers, nil
+}
+
+// AsSeenBy returns a described request with the address that a site gives its client. One
+// that trusts a header for it takes it from there, and what was said of the sender no
+// longer counts. A logged request has that address already.
+func AsSeenBy(site *waap.Site, r waap.Request) waap.Request {
+	if site.Spec.ClientIPHeaders == nil {
+		return r
+	}
+	names := site.Spec.ClientIPHeaders.Names
+	i := slices.IndexFunc(names, func(name string) bool { return len(r.Headers[strings.ToLower(name)]) > 0 })
+	if i < 0 {
+		return r
+	}
+	// Of a list of addresses, F5 does not say which counts.
+	if addr, _ := parseAddress(strings.Join(r.Headers[strings.ToLower(names[i])], ",")); addr != r.IP {
+		r.IP, r.ASN, r.Country = addr, 0, ""
+	}
+	return r
+}

@@ -1,0 +1,243 @@
+// Package trace puts the model's decision on one request into words. It also holds the
+// only ways in which a request reaches the model: from a log record, or from a person's
+// description. And it grades the model against the decisions that XC recorded.
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// A Trace is what a site's configuration does with one request. It holds no value of a
+// header, cookie or parameter, whether the request's or a rule's.
+type Trace struct {
+	LoadBalancer string `json:"load_balancer"`
+	// Request is the method, host and path.
+	Request string       `json:"request"`
+	Verdict waap.Verdict `json:"verdict"`
+	// DecidedBy is the first step that denies.
+	DecidedBy *Step        `json:"decided_by,omitempty"`
+	WAF       waap.WAFMode `json:"waf"`
+	// Needs is what it takes to settle the verdict or the WAF, if either is unknown.
+	Needs []string `json:"needs,omitempty"`
+	Steps []Step   `json:"steps"`
+}
+
+// A Step is what one control does with the request.
+type Step struct {
+	Control waap.Stage  `json:"control"`
+	Result  waap.Result `json:"result"`
+	Why     string      `json:"why"`
+	At      waap.Place  `json:"at,omitzero"`
+	Needs   []string    `json:"needs,omitempty"`
+}
+
+// The steps that come before any stage.
+const (
+	loadBalancerStep waap.Stage = "load_balancer"
+	routeStep        waap.Stage = "route"
+)
+
+// Of traces a request through a site at a given time.
+func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
+	d := site.Decide(r, at)
+	t := Trace{
+		LoadBalancer: site.ID(), Verdict: d.Verdict, WAF: d.WAF.Mode,
+		Request: sanitize.Text(r.Method+" "+waap.Hostname(r.Domain)+sanitize.Path(r.Path), maxRequest),
+	}
+	if site.Disabled {
+		t.Verdict = waap.Blocked
+		t.Steps = append(t.Steps, Step{Control: loadBalancerStep, Result: waap.Denies, Why: "the load balancer is disabled, and serves nothing"})
+	} else if site.Spec.NotAdvertised != nil {
+		t.Steps = append(t.Steps, Step{Control: loadBalancerStep, Result: waap.Passes, Why: "the load balancer is not advertised, so no client reaches it directly"})
+	}
+	t.Steps = append(t.Steps, describeRoute(d.Route))
+	for _, step := range d.Steps {
+		t.Steps = append(t.Steps, describe(step, d, r))
+	}
+	if i := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Result == waap.Denies }); i >= 0 {
+		t.DecidedBy = new(t.Steps[i])
+	}
+	var missing waap.Facts
+	if t.Verdict == waap.Unknown {
+		missing = d.Needs()
+	}
+	if t.WAF == waap.WAFUnknown {
+		missing |= d.WAF.Needs
+	}
+	t.Needs = (missing &^ waap.FactObject).Names()
+	if missing&waap.FactObject != 0 {
+		t.Needs = append(t.Needs, lackingObjects(site)...)
+	}
+	return t
+}
+
+const (
+	maxRequest = 400
+	maxObjects = 10
+)
+
+// lackingObjects names the objects without which a decision may be unknown, and says why.
+func lackingObjects(site *waap.Site) []string {
+	var names []string
+	for _, link := range append(site.Links(), waap.Link{To: site.Ref, Err: site.Err}) {
+		if name := lack(link); name != "" && !slices.Contains(names, name) && len(names) < maxObjects {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func lack(link waap.Link) string {
+	what := link.To.String()
+	if link.To.Kind == waap.ActivePolicies {
+		what = "the active service policies of " + link.To.Namespace
+	}
+	switch {
+	case !link.InDoubt():
+		return ""
+	case waap.Gone(link.Err), errors.Is(link.Err, waap.ErrNotRead):
+		return fmt.Sprintf("%s, which %v", what, link.Err)
+	}
+	return fmt.Sprintf("%s, which could not be read (%s)", what, fault.From(link.Err).Code)
+}
+
+var routeKinds = map[waap.RouteKind]string{
+	waap.DefaultRoute:   "no route matches, so it goes to the default origin pools",
+	waap.ToOrigin:       "this route sends it to its origin",
+	waap.Redirect:       "this route answers with a redirect, so it reaches no origin",
+	waap.DirectResponse: "this route answers it directly, so it reaches no origin",
+}
+
+func describeRoute(route waap.RouteTaken) Step {
+	if route.Needs != 0 {
+		return Step{routeStep, waap.Undecided, "this route or a later one takes it", route.At, route.Needs.Names()}
+	}
+	return Step{routeStep, waap.Passes, routeKinds[route.Kind], route.At, nil}
+}
+
+func describe(s waap.Step, d waap.Decision, r waap.Request) Step {
+	step := Step{Control: s.Stage, Result: s.Result, At: s.At}
+	if s.Result == waap.Undecided || s.Result == waap.MayBlock {
+		step.Needs = s.Needs.Names()
+	}
+	switch {
+	case s.Stage == waap.AppFirewall:
+		step.Why = describeWAF(s, d.WAF, r.Inspection)
+	case s.Result == waap.Skipped:
+		step.Why = name(s.At) + " turns it off for this request"
+	case s.Stage == waap.RateLimits:
+		step.Why = describeLimits(s, d.Limits)
+	case s.Result == waap.MayBlock && s.Needs != 0:
+		step.Why = "it passes unless F5 lists the client, in which case " + name(s.At) + " may apply"
+	case s.Result == waap.MayBlock:
+		step.Why = "it is on, and only XC has what it judges by"
+	case s.Result == waap.Undecided:
+		step.Why = "it is not known whether " + name(s.At) + " applies"
+	default:
+		step.Why = describeRule(s)
+	}
+	return step
+}
+
+func describeRule(s waap.Step) string {
+	verb := "allows"
+	if s.Result == waap.Denies {
+		verb = "denies"
+	}
+	var why string
+	switch {
+	case s.At == waap.Place{}:
+		return "no rule matches"
+	case s.IsDefault() && s.Result == waap.Passes:
+		return "no service policy is in force"
+	case s.IsDefault():
+		why = "no policy allows it, and what none decides is denied"
+	default:
+		why = name(s.At) + " " + verb + " it"
+	}
+	if s.Needs != 0 {
+		why += ", unless an earlier rule does the same"
+	}
+	return why
+}
+
+// name calls a rule by its name, and anything else by where it is.
+func name(at waap.Place) string {
+	var what string
+	switch {
+	case at.Rule != "":
+		what = fmt.Sprintf("rule %.100q", at.Rule)
+	case at.Path != "":
+		what = at.Path
+	default:
+		return at.String()
+	}
+	if at.Kind == catalog.HTTPLoadBalancer {
+		return what
+	}
+	return what + " of " + at.String()
+}
+
+func describeLimits(s waap.Step, limits []*waap.Limit) string {
+	switch {
+	case s.Result == waap.Passes:
+		return "no limit counts it"
+	case len(limits) == 0:
+		return "a limit may count it"
+	}
+	return "it counts towards " + prose.List(prose.Each(limits, func(l *waap.Limit) string {
+		return fmt.Sprintf("%s in %s", prose.Count(l.Requests, "request"), prose.Count(int(l.Per.Seconds()), "second"))
+	})) + " for each user"
+}
+
+func describeWAF(s waap.Step, w waap.WAF, found *waap.Inspection) string {
+	firewall := "the firewall"
+	if w.Firewall.Name != "" {
+		firewall = w.Firewall.String()
+	}
+	var why string
+	switch {
+	case w.Mode == waap.WAFNone && w.Firewall.Name != "":
+		return firewall + " is disabled"
+	case w.Mode == waap.WAFNone && w.ChosenAt.Path == "app_firewall":
+		return "no firewall is attached"
+	case w.Mode == waap.WAFNone:
+		return "the route turns the WAF off"
+	case w.Mode == waap.WAFSkipped && s.Result == waap.Skipped:
+		return name(w.SkippedBy) + " takes it past " + firewall
+	case w.Mode == waap.WAFSkipped:
+		why = name(w.SkippedBy) + " excludes every signature of " + firewall + ", which leaves only violations, bots and campaigns"
+	case w.Mode == waap.WAFUnknown && w.SkippedBy != waap.Place{}:
+		why = name(w.SkippedBy) + " may take it past " + firewall
+	case w.Mode == waap.WAFUnknown:
+		why = "it is not known which firewall it meets, or in which mode"
+	default:
+		why = fmt.Sprintf("%s inspects it in %s mode", firewall, w.Mode)
+	}
+	if w.Exclusion != (waap.Place{}) && w.Exclusion != w.SkippedBy {
+		applies := " applies"
+		if w.Needs != 0 {
+			applies = " may apply"
+		}
+		why += "; exclusion " + name(w.Exclusion) + applies
+	}
+	if found != nil {
+		why += findings[w.WouldBlock]
+	}
+	return why
+}
+
+var findings = map[waap.Result]string{
+	waap.Denies:    "; what was found in it is blocked in blocking mode",
+	waap.Passes:    "; nothing that was found in it counts towards blocking",
+	waap.Undecided: "; it is not known whether what was found in it counts",
+}
