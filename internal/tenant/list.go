@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -33,7 +35,11 @@ func Collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(xc.O
 	return collect(ctx, v, s, func(_ context.Context, o xc.Object) (T, bool) { return keep(o) })
 }
 
-func collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(context.Context, xc.Object) (T, bool)) ([]T, error) {
+// A keeper returns what is to be kept of an object, if anything. It may read more, with ctx.
+type keeper[T any] = func(ctx context.Context, o xc.Object) (T, bool)
+
+func collect[T any](ctx context.Context, v *View, s xc.Selection, keep keeper[T]) ([]T, error) {
+	keep = reporting(ctx, s.Kind, keep)
 	lists, err := Gather(ctx, v, s.Namespace, "the "+string(s.Kind)+" list", func(namespace string) ([][]T, error) {
 		one := s
 		one.Namespace = namespace
@@ -46,8 +52,17 @@ func collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(cont
 	return slices.Concat(lists...), err
 }
 
+// reporting makes each call of keep a step of progress.
+func reporting[T any](ctx context.Context, kind catalog.Kind, keep keeper[T]) keeper[T] {
+	step := progress.Start(ctx, "reading objects of kind "+string(kind), 0)
+	return func(ctx context.Context, o xc.Object) (T, bool) {
+		defer step()
+		return keep(ctx, o)
+	}
+}
+
 // keepOf reads one namespace. It returns what was kept, by name, even beside an error.
-func keepOf[T any](ctx context.Context, v *View, s xc.Selection, keep func(context.Context, xc.Object) (T, bool)) (kept []T, seen int, err error) {
+func keepOf[T any](ctx context.Context, v *View, s xc.Selection, keep keeper[T]) (kept []T, seen int, err error) {
 	type named struct {
 		name  string
 		value T

@@ -3,7 +3,6 @@ package tenant
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -49,9 +48,7 @@ func (v *View) site(ctx context.Context, ref object.Ref, wanted func(catalog.Kin
 func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*waap.Site) (T, bool)) (kept []T, err error) {
 	err = v.XC.Survey(ctx, func(ctx context.Context) error {
 		r := resolver{view: v, wanted: everyKind, compiled: new(compiled), byList: true}
-		step := progress.Start(ctx, "reading load balancers", 0)
 		kept, err = collect(ctx, v, loadBalancers(namespace), func(ctx context.Context, lb xc.Object) (T, bool) {
-			defer step()
 			return keep(r.siteOf(ctx, compile(lb)))
 		})
 		return err

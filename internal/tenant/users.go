@@ -183,6 +183,7 @@ func (s *userSearch) walk(ctx context.Context) (sites []*waap.Site) {
 		}
 		return site, uses && count.Add(1) <= maxUsers
 	}
+	keep = reporting(ctx, catalog.HTTPLoadBalancer, keep)
 	// A shared object's own namespace need not be allowed, and holds no load balancer.
 	namespaces := slices.DeleteFunc(slices.Sorted(maps.Keys(s.namespaces)), func(namespace string) bool { return !s.view.XC.Allows(namespace) })
 	for _, got := range fanout.Map(namespaces, func(namespace string) ([]*waap.Site, error) {

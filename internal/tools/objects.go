@@ -103,15 +103,12 @@ func listObjects(ctx context.Context, call *tool.Call, in listArgs) (tool.Page[l
 	if err != nil {
 		return tool.Page[listedObject]{}, err
 	}
-	objects, err := tenant.Gather(ctx, call.View, namespace, "objects of kind "+string(kind), func(namespace string) ([]xc.Object, error) {
-		return call.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Labels: in.Labels})
+	wanted := xc.Selection{Kind: kind, Namespace: namespace, Labels: in.Labels}
+	items, err := tenant.Paged(call.View, in.Cursor, []any{"objects", wanted}, func() ([]listedObject, error) {
+		return tenant.Collect(ctx, call.View, wanted, func(o xc.Object) (listedObject, bool) { return listed(o), true })
 	})
 	if err != nil {
 		return tool.Page[listedObject]{}, err
-	}
-	items := make([]listedObject, len(objects))
-	for i, o := range objects {
-		items[i] = listed(o)
 	}
 	return tool.Paginate(call, items, in.Paging, func(o listedObject) string { return o.Namespace + "/" + o.Name })
 }

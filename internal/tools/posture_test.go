@@ -35,9 +35,9 @@ func TestAFirewallThatCannotBeReadIsUnknown(t *testing.T) {
 		holds(t, s.OK(postureTool, onLB("portal")), "waf", "unknown", "incomplete.#.namespace", `["shared"]`,
 			"findings.0.id", "waf-unknown", "findings.0.status", "unknown", "findings.0.fix", "Add shared to F5XC_ALLOWED_NAMESPACES.")
 	})
-	t.Run("list refused", func(t *testing.T) {
+	t.Run("read refused", func(t *testing.T) {
 		s := company(t)
-		deny(s, catalog.AppFirewall.List(), "prod")
+		deny(s, catalog.AppFirewall.Get(), "prod")
 		report := s.OK(postureTool, onLB("shop"))
 		holds(t, report, "waf", "unknown", `findings.#(id=="reference-broken")`, "")
 		mentions(t, report.Get("findings.0.what").Str, "prod/shop-waf", "upstream_forbidden")
@@ -46,7 +46,7 @@ func TestAFirewallThatCannotBeReadIsUnknown(t *testing.T) {
 		s := company(t)
 		s.Tenant.Delete(catalog.AppFirewall, "prod", "shop-waf")
 		s.Tenant.Set(sim.Options{ListErrors: []string{"cannot convert"}})
-		holds(t, s.OK(postureTool, onLB("shop")), "findings.0.id", "waf-unknown", `findings.#(id=="reference-broken")`, "")
+		holds(t, s.OK(auditTool, nil), `items.#(name=="shop").waf`, "unknown", `findings.#(id=="reference-broken")`, "")
 	})
 }
 

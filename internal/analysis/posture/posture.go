@@ -5,7 +5,6 @@ package posture
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -102,31 +101,4 @@ func Assess(site *waap.Site, now time.Time, perCheck int) Report {
 		}
 	}
 	return r
-}
-
-// WorstFirst puts the load balancers that serve traffic first, by WAF mode and then
-// by their gravest findings.
-func WorstFirst(a, b Report) int {
-	modes := Modes()
-	if order := cmp.Or(
-		cmp.Compare(min(len(a.Idle), 1), min(len(b.Idle), 1)),
-		cmp.Compare(slices.Index(modes, a.WAF), slices.Index(modes, b.WAF)),
-	); order != 0 {
-		return order
-	}
-	for _, severity := range severities {
-		if order := cmp.Compare(b.count(severity), a.count(severity)); order != 0 {
-			return order
-		}
-	}
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
-
-func (r Report) count(severity Severity) (n int) {
-	for i := range r.Findings {
-		if r.Findings[i].Severity == severity {
-			n++
-		}
-	}
-	return n
 }

@@ -1,0 +1,101 @@
+package posture
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// A Summary is the posture of one load balancer among thousands, and holds on to
+// nothing of its Site.
+type Summary struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Domain    string `json:"domain,omitempty"`
+	Idle      string `json:"idle,omitempty"`
+	WAF       Mode   `json:"waf"`
+	// Findings are the ids of all but the low ones, which are only counted.
+	Findings []string `json:"findings"`
+	Low      int      `json:"low_findings"`
+
+	// failed holds the place in checks of every finding.
+	failed []int
+	// bySeverity counts them, gravest first.
+	bySeverity []int
+}
+
+// Summarize names the checks that a site fails.
+func Summarize(site *waap.Site, now time.Time) Summary {
+	r := Assess(site, now, 1)
+	s := Summary{Namespace: r.Namespace, Name: r.Name, Idle: r.Idle, WAF: r.WAF, Findings: []string{}, failed: make([]int, len(r.Findings))}
+	s.bySeverity = make([]int, len(severities))
+	if len(r.Domains) > 0 {
+		s.Domain = r.Domains[0]
+	}
+	for i, f := range r.Findings {
+		s.failed[i] = slices.IndexFunc(checks, func(c Check) bool { return c.ID == f.ID })
+		s.bySeverity[slices.Index(severities, f.Severity)]++
+		if f.Severity == Low {
+			s.Low++
+		} else {
+			s.Findings = append(s.Findings, f.ID)
+		}
+	}
+	return s
+}
+
+// Has reports whether the load balancer has the finding with that id.
+func (s Summary) Has(id string) bool {
+	return slices.ContainsFunc(s.failed, func(i int) bool { return checks[i].ID == id })
+}
+
+// WorstFirst puts the load balancers that serve traffic first, by WAF mode and then
+// by their gravest findings.
+func WorstFirst(a, b Summary) int {
+	modes := Modes()
+	return cmp.Or(
+		cmp.Compare(min(len(a.Idle), 1), min(len(b.Idle), 1)),
+		cmp.Compare(slices.Index(modes, a.WAF), slices.Index(modes, b.WAF)),
+		slices.Compare(b.bySeverity, a.bySeverity),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
+	)
+}
+
+// CountModes counts the load balancers in each mode, also where there are none.
+func CountModes(all []Summary) map[Mode]int {
+	counts := map[Mode]int{}
+	for _, mode := range Modes() {
+		counts[mode] = 0
+	}
+	for _, s := range all {
+		counts[s.WAF]++
+	}
+	return counts
+}
+
+// A Tally says how many load balancers have one finding.
+type Tally struct {
+	ID            string   `json:"id"`
+	Severity      Severity `json:"severity"`
+	LoadBalancers int      `json:"load_balancers"`
+	Fix           string   `json:"fix"`
+}
+
+// CountFindings tallies the findings that occur, gravest first.
+func CountFindings(all []Summary) []Tally {
+	counts := make([]int, len(checks))
+	for _, s := range all {
+		for _, i := range s.failed {
+			counts[i]++
+		}
+	}
+	var tallies []Tally
+	for i, c := range checks {
+		if counts[i] > 0 {
+			tallies = append(tallies, Tally{c.ID, c.Severity, counts[i], c.Fix})
+		}
+	}
+	return tallies
+}
