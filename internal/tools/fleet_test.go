@@ -24,7 +24,7 @@ func listsOfLoadBalancers(s *servertest.Server) (n int) {
 }
 
 func TestANextPageIsNotReadAgainButAFirstOneIs(t *testing.T) {
-	for tool, args := range map[string]servertest.Args{auditTool: {}, "list_objects": {"kind": "http_loadbalancer"}} {
+	for tool, args := range map[string]servertest.Args{auditTool: {}, "list_certificate_expiry": {}, "list_objects": {"kind": "http_loadbalancer"}} {
 		s := company(t)
 		deny(s, catalog.HTTPLoadBalancer.List(), "staging")
 		args["limit"] = 1

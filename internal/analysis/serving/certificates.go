@@ -55,7 +55,15 @@ type certificateIndex struct {
 // Certificates returns those of the namespace, or of all that are allowed, soonest expiry
 // first. One whose expiry is not known may be the soonest of all. It fails only if no
 // kind could be read in any namespace.
-func Certificates(ctx context.Context, view *tenant.View, namespace string) ([]*Certificate, error) {
+func Certificates(ctx context.Context, view *tenant.View, namespace string) (all []*Certificate, err error) {
+	err = view.XC.Survey(ctx, func(ctx context.Context) error {
+		all, err = certificates(ctx, view, namespace)
+		return err
+	})
+	return all, err
+}
+
+func certificates(ctx context.Context, view *tenant.View, namespace string) ([]*Certificate, error) {
 	x := &certificateIndex{view: view, byKey: map[string]*Certificate{}, unlisted: map[object.Ref]bool{}}
 	errUploaded := x.addAll(ctx, catalog.Certificate, namespace, x.addUploaded)
 	results := fanout.Map([]catalog.Kind{catalog.HTTPLoadBalancer, catalog.TCPLoadBalancer, catalog.CDNLoadBalancer}, func(kind catalog.Kind) (bool, error) {
