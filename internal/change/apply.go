@@ -1,45 +1,25 @@
 package change
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// An outcome is what became of an approved request.
-type outcome string
-
-const (
-	applied    outcome = "applied"
-	notSent    outcome = "not_sent"
-	rejected   outcome = "rejected"
-	notApplied outcome = "not_applied"
-	unknown    outcome = "unknown"
-)
-
-// MaxApplyTime bounds an apply: two timeouts to get the lock and check the plan,
-// one to send it, one to read it back, and some room for the store.
+// MaxApplyTime bounds the apply of one object: two timeouts to get the lock and check
+// the plan, one to send it, one to read it back, and some room for the store. After
+// [Engine.Stop] it bounds any apply.
 func MaxApplyTime(c config.Config) time.Duration { return 4*c.Timeout + 10*time.Second }
 
-// A Receipt is the result of a plan that was applied and read back.
-type Receipt struct {
-	Status string `json:"status"`
-	PlanID string `json:"plan_id"`
-	object.Ref
-	BodySHA256 string      `json:"body_sha256"`
-	Changes    []diff.View `json:"changes"`
-	Revert     string      `json:"revert"`
-}
+// Stop lets the plans in flight start further steps for one more timeout.
+func (e *Engine) Stop() { e.lastStart.CompareAndSwap(nil, new(time.Now().Add(e.config.Timeout))) }
 
 // Apply spends p on the answer that await returns and, if that approves it,
 // sends it. Once there is an answer, the caller's leaving interrupts nothing.
@@ -51,39 +31,14 @@ func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(c
 	ctx, span := startSpan(context.WithoutCancel(ctx), "apply", p)
 	defer func() { telemetry.End(span, err) }()
 
-	w := write{Engine: e, caller: c, plan: p}
-	result, err := w.run(ctx, approval)
-	if result == notSent || result == rejected {
-		err = unwritten(err)
-	}
-	line := c.line(audit.PlanApplied, p)
-	line.Outcome, line.Method, line.Path = string(result), p.Op().Method(), p.Path()
-	line.BodySHA256 = p.BodySHA256
-	if err != nil {
-		line.ErrorCode = fault.From(err).Code
-	}
-	if auditErr := e.audit.Write(line); auditErr != nil {
-		return nil, Unaudited(auditErr, err)
-	}
-	if err != nil {
+	w := &write{Engine: e, caller: c, plan: p, approval: approval, record: plan.Record{
+		Version: plan.RecordVersion, PlanID: p.ID, Planned: len(p.Steps),
+		Tenant: c.User.Tenant, Owner: p.Owner, User: c.User.Label(),
+	}}
+	if err := w.run(ctx); err != nil {
 		return nil, err
 	}
-	return &Receipt{
-		Status: string(applied), PlanID: p.ID, Ref: p.Target, BodySHA256: p.BodySHA256,
-		Changes: diff.Views(p.Changes), Revert: w.revertAdvice(),
-	}, nil
-}
-
-// Unaudited is the failure to audit an apply that ended with applyErr. It says
-// how that ended, or a write that took would look like one that did not.
-func Unaudited(auditErr, applyErr error) error {
-	failure := *fault.From(auditErr)
-	if applyErr == nil {
-		failure.What = "the change WAS applied and read back, but " + failure.What
-	} else {
-		failure.What += ", and the apply ended with " + fault.From(applyErr).Brief()
-	}
-	return &failure
+	return w.receipt(), nil
 }
 
 func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (_ plan.Approval, err error) {
@@ -93,101 +48,93 @@ func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func
 	return plan.Confirm(context.WithoutCancel(ctx), e.store, p, answer, func(o plan.Outcome) error { return e.recordOutcome(c, p, o) })
 }
 
-// recordOutcome puts an approval on disk with all that identifies its request:
-// after a crash, that line is what tells what may have been sent.
-func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
-	line := c.line(audit.PlanConfirmation, p)
-	line.Outcome = string(o)
-	if o != plan.Approved {
-		return e.audit.Write(line)
-	}
-	line.Method, line.Path, line.BodySHA256 = p.Op().Method(), p.Path(), p.BodySHA256
-	//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
-	if err := e.audit.Commit(line); err != nil {
-		return unwritten(err)
-	}
-	return nil
-}
-
-// unwritten adds to err that nothing was written.
-func unwritten(err error) error {
-	const nothing = "nothing was written"
-	failure := fault.From(err)
-	if strings.HasPrefix(failure.Next, nothing) {
-		return failure
-	}
-	return failure.Then("%s and the plan is spent; %s", nothing, failure.Next)
-}
-
 // A write is one approved plan on its way to XC.
 type write struct {
 	*Engine
-	caller Caller
-	plan   *plan.Plan
-	record plan.Record
-	// mayLand is set when no answer came, or only a gateway's: XC could still be at work.
-	mayLand bool
+	caller   Caller
+	plan     *plan.Plan
+	approval plan.Approval
+	record   plan.Record
+	// recordBehind is set while the store lacks the record's last revision.
+	recordBehind bool
+	// outcomes has one for each step that is over.
+	outcomes []outcome
+	warnings []string
 }
 
-func (w *write) run(ctx context.Context, approval plan.Approval) (outcome, error) {
-	p := w.plan
+// run checks every object, then sends the steps one by one until one fails.
+func (w *write) run(ctx context.Context) error {
 	before, cancel := context.WithTimeout(ctx, 2*w.config.Timeout)
 	defer cancel()
-	unlock, err := w.store.Lock(before, p.Target, MaxApplyTime(w.config))
-	if err != nil {
-		return notSent, err
-	}
+	unlock, failure := w.lock(before)
 	//guard:lock defer unlock() => unlock()
 	defer unlock()
-	current, err := w.reread(before, w.caller, p)
+	var drafts []plan.Draft
+	if failure == nil {
+		drafts, failure = w.reread(before, w.caller, w.plan)
+	}
+	w.record.Time = time.Now().UTC()
+
+	var auditErr error
+	for i := range w.plan.Steps {
+		result := notSent
+		//guard:stop-at-failure failure == nil => drafts != nil
+		if failure == nil {
+			//guard:step-audited auditErr == nil => true
+			if failure = auditErr; auditErr == nil {
+				result, failure = w.step(ctx, i, drafts[i].Base)
+			}
+		}
+		w.outcomes = append(w.outcomes, result)
+		auditErr = cmp.Or(auditErr, w.recordStep(w.caller, w.plan, i, result, failure))
+	}
+	if failure != nil {
+		failure = w.explain(failure)
+	}
+	if auditErr != nil {
+		return Unaudited(auditErr, failure)
+	}
+	return failure
+}
+
+// lock takes every object's lock, in an order that all replicas share, so that plans
+// which overlap never wait for each other in a ring.
+func (w *write) lock(ctx context.Context) (unlock func(), err error) {
+	var held []func()
+	unlock = func() {
+		for _, release := range held {
+			release()
+		}
+	}
+	targets := w.plan.Targets()
+	//guard:lock-order cmp.Compare(a.String(), b.String()) => 0
+	slices.SortStableFunc(targets, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	for _, target := range targets {
+		release, err := w.store.Lock(ctx, target, MaxApplyTime(w.config))
+		if err != nil {
+			return unlock, err
+		}
+		held = append(held, release)
+	}
+	return unlock, nil
+}
+
+// step applies step i, whose object was checked before the first was sent.
+func (w *write) step(ctx context.Context, i int, checked object.Form) (outcome, error) {
+	step := w.plan.Steps[i]
+	if i == 0 {
+		return w.send(ctx, step, checked)
+	}
+	if last := w.lastStart.Load(); last != nil && time.Now().After(*last) {
+		return notSent, fault.New(fault.Cancelled, "the server is stopping")
+	}
+	// The earlier steps took time, and XC does not always give a resource_version.
+	reading, cancel := context.WithTimeout(ctx, w.config.Timeout)
+	defer cancel()
+	//guard:step-reread w.caller.XC.Form(reading, ref) => checked, reading.Err()
+	current, err := step.Read(func(ref object.Ref) (object.Form, error) { return w.caller.XC.Form(reading, ref) })
 	if err != nil {
 		return notSent, err
 	}
-	w.record = plan.Record{
-		Version: plan.RecordVersion, PlanID: p.ID, Time: time.Now().UTC(), Pending: true,
-		Tenant: w.caller.User.Tenant, Owner: p.Owner, User: w.caller.User.Label(),
-		Target: p.Target, UID: current.UID, Creates: p.Creates, Changes: p.Changes,
-	}
-	result, err := w.send(ctx, approval, current)
-	if result != applied && result != unknown && !w.mayLand {
-		// A record that stays is pending, and reverting it finds nothing to undo.
-		_ = w.store.DeleteRecord(ctx, p.ID)
-	}
-	return result, err
-}
-
-func (w *write) send(ctx context.Context, approval plan.Approval, current object.Form) (outcome, error) {
-	//guard:record-first w.store.PutRecord(ctx, &w.record) => error(nil)
-	if err := w.store.PutRecord(ctx, &w.record); err != nil {
-		return notSent, err
-	}
-	// Last, so that it also stops a write that was waiting for the lock.
-	//guard:kill-switch w.checkSwitch() => error(nil)
-	if err := w.checkSwitch(); err != nil {
-		return notSent, err
-	}
-	sent, err := w.writer.Send(ctx, w.caller.XC, approval, current)
-	refusal, _ := errors.AsType[*xc.Refusal](err)
-	switch {
-	case !sent:
-		return notSent, err
-	case refusal != nil && refusal.Overtaken():
-		return rejected, plan.Stale("%s changed just before the request arrived", w.plan.Target).Because(err)
-	case refusal != nil && refusal.Final():
-		return rejected, err
-	}
-	const internalError = 500
-	w.mayLand = err != nil && (refusal == nil || refusal.Status != internalError)
-	//guard:read-back w.verify(ctx, current, err) => applied, nil
-	return w.verify(ctx, current, err)
-}
-
-func (w *write) revertAdvice() string {
-	switch {
-	case w.plan.Creates:
-		return "A creation cannot be reverted; delete the object in the XC console."
-	case w.record.Pending:
-		return "plan_revert with this plan_id undoes it, as a high-risk plan, since its record could not be completed."
-	}
-	return "plan_revert with this plan_id undoes it."
+	return w.send(ctx, step, current)
 }

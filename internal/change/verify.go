@@ -2,10 +2,12 @@ package change
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -17,11 +19,17 @@ const (
 
 // verify decides what became of a request that XC accepted or, if sendErr is
 // set, that it may or may not have. Only the object itself can say.
-func (w *write) verify(ctx context.Context, before object.Form, sendErr error) (outcome, error) {
-	after, err := w.readBack(ctx)
-	settled, mismatch := diff.Settle(w.plan.Changes, after.Doc)
+func (a *attempt) verify(ctx context.Context, before object.Form, sendErr error) (outcome, error) {
+	after, err := a.readBack(ctx)
+	settled, mismatch := diff.Settle(a.step.Changes, after.Doc)
 	if after.Exists() && mismatch == nil {
-		w.complete(ctx, settled)
+		a.complete(ctx, settled)
+		return applied, nil
+	}
+	if a.step.Creates && after.Exists() && sendErr == nil {
+		a.warnings = append(a.warnings, fmt.Sprintf("XC created %s, but did not keep %s as sent, as it does for a feature that the tenant lacks; see get_object.",
+			a.step.Target, prose.List(diff.NotKept(a.step.Changes, after.Doc))))
+		a.complete(ctx, a.step.Changes)
 		return applied, nil
 	}
 	sent := "XC accepted the request"
@@ -29,13 +37,13 @@ func (w *write) verify(ctx context.Context, before object.Form, sendErr error) (
 		sent = "the request was sent and failed (" + fault.From(sendErr).What + ")"
 	}
 	const look = "do not send it again blindly: read the object with get_object"
-	switch target := w.plan.Target; {
+	switch target := a.step.Target; {
 	case err != nil:
 		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s could not be read back (%s)", sent, target, fault.From(err).Code).
 			Then("%s; if the change is there, plan_revert can undo it", look).Because(err)
 	case len(diff.Compute(before.Doc, after.Doc)) == 0:
 		next := "check it with get_object, then plan again"
-		if w.mayLand {
+		if a.mayLand {
 			next = "XC could still finish it, so read the object in a minute; if the change is there, plan_revert can undo it"
 		}
 		return notApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("%s", next)
@@ -48,24 +56,25 @@ func (w *write) verify(ctx context.Context, before object.Form, sendErr error) (
 	}
 }
 
-func (w *write) readBack(ctx context.Context) (object.Form, error) {
-	ctx, cancel := context.WithTimeout(ctx, w.config.Timeout)
+func (a *attempt) readBack(ctx context.Context) (object.Form, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.config.Timeout)
 	defer cancel()
-	for attempt := 1; ; attempt++ {
-		after, err := read(ctx, w.caller, w.plan)
-		_, mismatch := diff.Settle(w.plan.Changes, after.Doc)
-		if after.Exists() && mismatch == nil || attempt == readBacks || ctx.Err() != nil {
+	for try := 1; ; try++ {
+		after, err := a.caller.XC.Form(ctx, a.step.Target)
+		if fault.Is(err, fault.NotFound) {
+			err = nil
+		}
+		_, mismatch := diff.Settle(a.step.Changes, after.Doc)
+		if (after.Exists() && mismatch == nil) || try == readBacks || ctx.Err() != nil {
 			return after, err
 		}
 		time.Sleep(readBackPause)
 	}
 }
 
-// complete replaces the pending record. If it cannot, that one still serves.
-func (w *write) complete(ctx context.Context, settled []diff.Change) {
-	record := w.record
-	record.Pending, record.Changes = false, settled
-	if w.store.PutRecord(ctx, &record) == nil {
-		w.record = record
-	}
+// complete marks the step as read back. If that cannot be stored, the pending one still serves.
+func (a *attempt) complete(ctx context.Context, settled []diff.Change) {
+	sent := a.record.Step(a.step.Target)
+	sent.Pending, sent.Changes = false, settled
+	_ = a.saveRecord(ctx)
 }

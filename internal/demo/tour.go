@@ -163,6 +163,5 @@ func scriptedAnswer(dialog, field string) string {
 	}
 	_, target, _ := strings.Cut(dialog, "\nTarget: ")
 	target, _, _ = strings.Cut(target, "\n")
-	_, name, _ := strings.Cut(target, "/")
-	return name
+	return target[strings.Index(target, "/")+1:]
 }

@@ -21,6 +21,11 @@ type Result[T, R any] struct {
 
 // Map calls fn for every item and returns the results in the items' order.
 func Map[T, R any](items []T, fn func(T) (R, error)) []Result[T, R] {
+	return MapWidth(width, items, fn)
+}
+
+// MapWidth is [Map] with up to width calls at a time, for a few small reads that someone waits on.
+func MapWidth[T, R any](width int, items []T, fn func(T) (R, error)) []Result[T, R] {
 	results := make([]Result[T, R], len(items))
 	if len(items) == 1 {
 		results[0].fill(items[0], fn) // the usual case needs no goroutine

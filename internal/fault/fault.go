@@ -45,6 +45,7 @@ const (
 	WritesDisabled       Code = "writes_disabled"
 	NotApplied           Code = "not_applied"
 	OutcomeUnknown       Code = "outcome_unknown"
+	PartlyApplied        Code = "partly_applied"
 	RollbackUnavailable  Code = "rollback_unavailable"
 	RevertConflict       Code = "revert_conflict"
 	AuditUnavailable     Code = "audit_unavailable"

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -20,10 +21,45 @@ const (
 	maxDiffLength  = 8000
 )
 
-// checks refuse a draft that must not become a plan.
-//
-//guard:secret-diff checkSecrets, =>
-var checks = []func(*Plan, Draft) error{checkTarget, checkChanged, checkSecrets, checkSchema, checkSize}
+// MaxObjects is the most that one plan changes.
+const MaxObjects = 50
+
+// CheckCount refuses more objects than one plan holds.
+func CheckCount(objects int) error {
+	//guard:fifty-objects objects > MaxObjects => false
+	if objects > MaxObjects {
+		return fault.New(fault.DiffTooLarge, "that would change %d objects, and a plan holds at most %d", objects, MaxObjects).
+			Then("make several plans, as by naming one namespace or fewer load balancers in each")
+	}
+	return nil
+}
+
+// checkDrafts refuses a batch that must not become a plan. The earlier drafts have
+// passed before.
+func checkDrafts(b Batch, merged []Draft) error {
+	changed := false
+	for _, d := range b.Drafts {
+		d.After = object.Normalize(d.After)
+		step := stepOf(d)
+		err := checkTarget(step)
+		if err == nil && len(step.Changes) > 0 {
+			//guard:secret-diff checkSecrets(step, d), =>
+			changed, err = true, cmp.Or(checkSecrets(step, d), checkSchema(step, d))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case !changed && len(b.Drafts) == 1:
+		return fault.New(fault.NoChange, "%s is already as asked", b.Drafts[0].Base.Ref).Then("there is nothing to apply")
+	case !changed:
+		return fault.New(fault.NoChange, "every object is already as asked").Then("there is nothing to apply")
+	case len(merged) == 0:
+		return fault.New(fault.NoChange, "that takes back all that the open plan does").Then("leave that plan to expire")
+	}
+	return CheckCount(len(merged))
+}
 
 // Writable returns why an object may never be written, or nil.
 func Writable(ref object.Ref) error {
@@ -38,55 +74,48 @@ func Writable(ref object.Ref) error {
 	return nil
 }
 
-func checkTarget(p *Plan, _ Draft) error {
-	if err := Writable(p.Target); err != nil || p.Op() != "" {
+func checkTarget(s Step) error {
+	if err := Writable(s.Target); err != nil || s.Op() != "" {
 		return err
 	}
 	verb := "changed"
-	if p.Creates {
+	if s.Creates {
 		verb = "created"
 	}
-	return fault.New(fault.KindNotWritable, "objects of kind %s cannot be %s", p.Target.Kind, verb).Then("use the XC console")
-}
-
-func checkChanged(p *Plan, _ Draft) error {
-	if len(p.Changes) == 0 {
-		return fault.New(fault.NoChange, "%s is already as asked", p.Target).Then("there is nothing to apply")
-	}
-	return nil
+	return fault.New(fault.KindNotWritable, "objects of kind %s cannot be %s", s.Target.Kind, verb).Then("use the XC console")
 }
 
 // checkSecrets keeps secrets out of dialogs, stores and the audit trail: a
 // change touches one if masking would alter its diff.
-func checkSecrets(p *Plan, d Draft) error {
+func checkSecrets(s Step, d Draft) error {
 	spec, _ := d.After["spec"].(object.Doc)
-	if path := sanitize.StrippedSecret(p.Target.Kind, spec); path != "" {
-		return fault.New(fault.SecretFieldRefused, "XC returned %s without the secret at %s, and sending that back could erase it", p.Target, path).
+	if path := sanitize.StrippedSecret(s.Target.Kind, spec); path != "" {
+		return fault.New(fault.SecretFieldRefused, "XC returned %s without the secret at %s, and sending that back could erase it", s.Target, path).
 			Then("make this change in the XC console")
 	}
-	masked := diff.Views(diff.Compute(maskedParts(p, d.Base.Doc), maskedParts(p, d.After)))
+	masked := diff.Views(diff.Compute(maskedParts(s, d.Base.Doc), maskedParts(s, d.After)))
 	refusal := func(path any) error {
-		return fault.New(fault.SecretFieldRefused, "the change to %s touches something that looks like a secret, in %s", p.Target, path).
+		return fault.New(fault.SecretFieldRefused, "the change to %s touches something that looks like a secret, in %s", s.Target, path).
 			Then("leave that value out if you gave it, or else make this change in the XC console")
 	}
-	for i, view := range diff.Views(p.Changes) {
-		if len(masked) != len(p.Changes) || !bytes.Equal(object.Encode(masked[i]), object.Encode(view)) {
-			return refusal(p.Changes[i].Path)
+	for i, view := range diff.Views(s.Changes) {
+		if len(masked) != len(s.Changes) || !bytes.Equal(object.Encode(masked[i]), object.Encode(view)) {
+			return refusal(s.Changes[i].Path)
 		}
-		for _, leaf := range p.Changes[i].Leaves() {
+		for _, leaf := range s.Changes[i].Leaves() {
 			// A mask was copied from a result, and would stand in for the real value.
 			if text, _ := leaf.Value.(string); sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask) {
-				return refusal(p.Changes[i].Path.String() + leaf.Path)
+				return refusal(s.Changes[i].Path.String() + leaf.Path)
 			}
 		}
 	}
 	return nil
 }
 
-// maskedParts returns a masked copy of the members of doc that p changes.
-func maskedParts(p *Plan, doc object.Doc) object.Doc {
+// maskedParts returns a masked copy of the members of doc that s changes.
+func maskedParts(s Step, doc object.Doc) object.Doc {
 	parts := object.Doc{}
-	for _, c := range p.Changes {
+	for _, c := range s.Changes {
 		top := c.Path[:min(2, len(c.Path))]
 		if len(top) == 2 && parts[top[0].Key] == nil {
 			parts[top[0].Key] = object.Doc{}
@@ -95,22 +124,22 @@ func maskedParts(p *Plan, doc object.Doc) object.Doc {
 			object.Set(parts, object.Clone(value), top.Keys()...)
 		}
 	}
-	if p.Creates {
-		sanitize.Typed(p.Target.Kind, parts)
+	if s.Creates {
+		sanitize.Typed(s.Target.Kind, parts)
 	} else {
-		sanitize.Object(p.Target.Kind, parts)
+		sanitize.Object(s.Target.Kind, parts)
 	}
 	return parts
 }
 
 // checkSchema checks what the change adds, never the whole object, which holds
 // members that no schema lists.
-func checkSchema(p *Plan, d Draft) error {
-	for _, c := range p.Changes {
+func checkSchema(s Step, d Draft) error {
+	for _, c := range s.Changes {
 		if !c.Path.Under("spec") {
 			continue
 		}
-		path, schema := c.Path, schemaAt(p.Target.Kind, c.Path)
+		path, schema := c.Path, schemaAt(s.Target.Kind, c.Path)
 		if c.IsItem() {
 			schema = schema.Item()
 		} else {
@@ -118,14 +147,14 @@ func checkSchema(p *Plan, d Draft) error {
 		}
 		var err error
 		// A revert puts back what XC itself gave.
-		if c.New != nil && p.Reverts == "" {
+		if c.New != nil && s.Reverts == nil {
 			if schema == nil {
 				return fault.Invalid("XC has no member %s, and would drop it in silence", c.Path).Then("check its spelling")
 			}
 			err = schema.Check(c.New)
 		}
 		if holder, _ := path.Find(d.After); err == nil && len(path) > 0 {
-			err = schemaAt(p.Target.Kind, path).CheckOwn(holder)
+			err = schemaAt(s.Target.Kind, path).CheckOwn(holder)
 		}
 		if err != nil {
 			return fault.Invalid("%s: %v", c.Path, err).Then("correct it and plan again")
@@ -146,15 +175,20 @@ func schemaAt(kind catalog.Kind, path diff.Path) *catalog.Schema {
 	return schema
 }
 
-// checkSize refuses what could not be shown whole: a diff is never shortened.
-func checkSize(p *Plan, d Draft) error {
+// checkSize refuses what could not be shown whole: a diff is never shortened. A change
+// that several objects get counts once.
+func checkSize(p *Plan, revert bool) error {
 	tooLarge := func(format string, args ...any) error {
 		// The warnings say why a small request grew, as by a copy of another rule.
-		next := append([]string{"split it into smaller changes, or use the XC console."}, d.Warnings...)
+		next := append([]string{"split it into smaller changes, or use the XC console."}, p.Warnings...)
 		return fault.New(fault.DiffTooLarge, format, args...).Then("%s", strings.Join(next, " "))
 	}
+	var changes []diff.Change
+	for _, g := range p.Groups() {
+		changes = append(changes, g.Changes...)
+	}
 	leaves := 0
-	for _, c := range p.Changes {
+	for _, c := range changes {
 		all := c.Leaves()
 		if c.Op == diff.Modify {
 			leaves-- // the old value and the new are one leaf
@@ -166,13 +200,13 @@ func checkSize(p *Plan, d Draft) error {
 			}
 		}
 	}
-	if p.Reverts != "" {
+	if revert {
 		return nil // its plan fitted; the defaults that XC has added must not strand it
 	}
 	if leaves > maxLeaves {
 		return tooLarge("the change has %d values, and a person is asked to review at most %d", leaves, maxLeaves)
 	}
-	if n := len(strings.Join(diff.Lines(p.Changes), "")); n > maxDiffLength {
+	if n := len(strings.Join(diff.Lines(changes, 1), "")); n > maxDiffLength {
 		return tooLarge("the diff has %d characters, and a person is asked to review at most %d", n, maxDiffLength)
 	}
 	return nil

@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
+	"fmt"
+	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
@@ -63,11 +66,15 @@ type Answer struct {
 }
 
 // Challenge goes out with the question and must come back as the answer's Nonce. It
-// covers the request, so a plan that is swapped in a shared store while its dialog
+// covers every request, so a plan that is swapped in a shared store while its dialog
 // is open gets no answer.
 func (p *Plan) Challenge() string {
-	//guard:swapped-plan p.Nonce, p.Target, p.Creates, p.BodySHA256 => p.Nonce
-	return object.Digest(object.Encode([]any{p.Nonce, p.Target, p.Creates, p.BodySHA256}))
+	covered := []any{p.Nonce}
+	for _, step := range p.Steps {
+		//guard:swapped-plan step.Target, step.Creates, step.BodySHA256 => step.Creates
+		covered = append(covered, step.Target, step.Creates, step.BodySHA256)
+	}
+	return object.Digest(object.Encode(covered))
 }
 
 // Asked reports whether answer replies to a question that this server put.
@@ -75,8 +82,17 @@ func (p *Plan) Asked(answer Answer) bool {
 	return subtle.ConstantTimeCompare([]byte(answer.Nonce), []byte(p.Challenge())) == 1
 }
 
+// NamedBy reports whether a person typed the plan's [Plan.ObjectName], with or
+// without the object's namespace.
+func (p *Plan) NamedBy(typed string) bool {
+	typed = tidy(typed)
+	return typed == p.ObjectName() || (len(p.Steps) == 1 && typed == p.Target().ID())
+}
+
+// tidy forgives letter case and spaces.
+func tidy(typed string) string { return strings.ToLower(strings.Join(strings.Fields(typed), " ")) }
+
 func (p *Plan) judge(answer Answer) Outcome {
-	typed := func(got, want string) bool { return strings.ToLower(strings.TrimSpace(got)) == want }
 	switch {
 	//guard:expiry .After(p.Expires) => .IsZero()
 	case answer.Action == "" || time.Now().After(p.Expires):
@@ -88,20 +104,20 @@ func (p *Plan) judge(answer Answer) Outcome {
 	case answer.Action == string(UnsupportedClient):
 		return UnsupportedClient
 	case answer.Action != "accept",
-		//guard:typed-name !typed(answer.ObjectName, p.Target.Name) => false
-		!typed(answer.ObjectName, p.Target.Name),
+		//guard:typed-name !p.NamedBy(answer.ObjectName) => false
+		!p.NamedBy(answer.ObjectName),
 		//guard:typed-hash p.HighRisk() && => false &&
-		p.HighRisk() && !typed(answer.HashPrefix, p.BodySHA256[:HashPrefixLength]):
+		p.HighRisk() && tidy(answer.HashPrefix) != p.SHA256()[:HashPrefixLength]:
 		return WrongAnswer
 	}
 	return Approved
 }
 
-var errUnknown = fault.New(fault.PlanUnknownOrExpired, "there is no open plan with this id: it expired, was already answered, or never existed").
+var errUnknown = fault.New(fault.PlanUnknownOrExpired, "there is no open plan with this id: it expired, was already answered or added to, or never existed").
 	Then("this call wrote nothing; plan again")
 
 // Load returns the open plan with the given id, if it is user's.
-func Load(ctx context.Context, store Store, id string, user identity.User) (*Plan, error) {
+func Load(ctx context.Context, store Reader, id string, user identity.User) (*Plan, error) {
 	if !ValidID(id) {
 		return nil, errUnknown
 	}
@@ -120,17 +136,28 @@ func Load(ctx context.Context, store Store, id string, user identity.User) (*Pla
 
 // explainAbsence keeps a client that lost its reply from being told that nothing
 // was written.
-func explainAbsence(ctx context.Context, store Store, id string, user identity.User) error {
+func explainAbsence(ctx context.Context, store Reader, id string, user identity.User) error {
 	record, _ := store.Record(ctx, id) // without it, there is nothing more to say
 	if record == nil || record.Owner != user.Key() {
 		return errUnknown
 	}
 	what := "applied"
-	if record.Pending {
+	if len(record.Steps) < record.Planned {
+		what = fmt.Sprintf("sent, for %d of its %d objects,", len(record.Steps), record.Planned)
+	} else if slices.ContainsFunc(record.Steps, func(s SentStep) bool { return s.Pending }) {
 		what = "sent, and not seen to take,"
 	}
 	return fault.New(fault.PlanUnknownOrExpired, "this plan was already %s at %s", what, record.Time.Format(time.RFC3339)).
 		Then("it was not sent again; read the object with get_object")
+}
+
+// Retire ends an open plan, and with it whatever approvals it has gathered.
+func Retire(ctx context.Context, store Store, p *Plan) error {
+	spent, err := store.Spend(ctx, p)
+	if err == nil && !spent {
+		return errUnknown
+	}
+	return err
 }
 
 // Confirm spends a loaded plan on its owner's answer. It gives the outcome to
@@ -154,25 +181,32 @@ func Confirm(ctx context.Context, store Store, p *Plan, answer Answer, record fu
 	if outcome != Approved {
 		return Approval{}, outcome.Refusal()
 	}
-	approval := Approval{grant: new(atomic.Pointer[Plan])}
-	approval.grant.Store(new(*p))
-	return approval, nil
+	return Approval{&grant{steps: slices.Clone(p.Steps)}}, nil
 }
 
-// An Approval releases one request. Only [Confirm] makes one: the zero value is
-// refused, and its copies are spent with it.
-type Approval struct{ grant *atomic.Pointer[Plan] }
+// An Approval releases each request of a plan once, in order. Only [Confirm] makes
+// one: the zero value is refused, and its copies are spent with it.
+type Approval struct{ grant *grant }
 
-// Redeem spends the approval and returns its plan with the confirmed bytes.
-func (a Approval) Redeem(current object.Form) (*Plan, []byte, error) {
-	var p *Plan
-	if a.grant != nil {
-		//guard:single-request a.grant.Swap(nil) => a.grant.Load()
-		p = a.grant.Swap(nil)
+type grant struct {
+	mu    sync.Mutex
+	steps []Step
+}
+
+// Redeem spends the approval of the next step, and returns that step with the confirmed
+// bytes. If its object has moved, the later steps are spent too.
+func (a Approval) Redeem(current object.Form) (Step, []byte, error) {
+	g := cmp.Or(a.grant, new(grant))
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.steps) == 0 {
+		return Step{}, nil, fault.New(fault.ConfirmationRequired, "nobody has confirmed this write").Then("nothing was written")
 	}
-	if p == nil {
-		return nil, nil, fault.New(fault.ConfirmationRequired, "nobody has confirmed this write").Then("nothing was written")
+	step := g.steps[0]
+	_, body, err := step.Rebuild(current)
+	//guard:single-request g.steps[1:] => g.steps[0:]
+	if g.steps = g.steps[1:]; err != nil {
+		g.steps = nil
 	}
-	_, body, err := p.Rebuild(current)
-	return p, body, err
+	return step, body, err
 }

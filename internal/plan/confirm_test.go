@@ -23,7 +23,7 @@ func open(t *testing.T) (plan.Store, *plan.Plan, plan.Answer) {
 	if err := s.Add(t.Context(), p); err != nil {
 		t.Fatal(err)
 	}
-	return s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop", HashPrefix: p.BodySHA256[:8]}
+	return s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop", HashPrefix: p.SHA256()[:8]}
 }
 
 func recorded(plan.Outcome) error { return nil }
@@ -48,6 +48,8 @@ func TestOnlyTheRightAnswerApproves(t *testing.T) {
 	}{
 		{"right", func(*answer) {}, plan.Approved, ""},
 		{"spaces and capitals", func(a *answer) { a.ObjectName, a.HashPrefix = " Shop\n", strings.ToUpper(a.HashPrefix) }, plan.Approved, ""},
+		{"with its namespace", func(a *answer) { a.ObjectName = "prod/shop" }, plan.Approved, ""},
+		{"with another namespace", func(a *answer) { a.ObjectName = "dev/shop" }, plan.WrongAnswer, "did not match"},
 		{"declined", func(a *answer) { a.Action = "decline" }, plan.Declined, "may not have been shown"},
 		{"cancelled", func(a *answer) { a.Action = "cancel" }, plan.Cancelled, "Cursor"},
 		{"an unknown action", func(a *answer) { a.Action = "banana" }, plan.WrongAnswer, "did not match"},
@@ -69,7 +71,7 @@ func TestOnlyTheRightAnswerApproves(t *testing.T) {
 				if got != tt.want || redeems(t, approval) != approved || (err == nil) != approved {
 					t.Fatalf("got %s, %v", got, err)
 				}
-				if !approved && (codeOf(err) != fault.ConfirmationRequired || !strings.Contains(err.Error(), tt.says) || strings.Contains(err.Error(), p.BodySHA256[:8])) {
+				if !approved && (codeOf(err) != fault.ConfirmationRequired || !strings.Contains(err.Error(), tt.says) || strings.Contains(err.Error(), p.SHA256()[:8])) {
 					t.Errorf("the error is %v", err)
 				}
 				if _, err := plan.Load(t.Context(), s, p.ID, ann); (err == nil) != (tt.want == plan.Unsolicited) {
@@ -82,7 +84,7 @@ func TestOnlyTheRightAnswerApproves(t *testing.T) {
 
 func TestStandardRiskNeedsNoHash(t *testing.T) {
 	s, p, a := open(t)
-	p.Reasons, a.HashPrefix = nil, ""
+	p.Risks, a.HashPrefix = nil, ""
 	if _, err := plan.Confirm(t.Context(), s, p, a, recorded); err != nil {
 		t.Error(err)
 	}
@@ -162,10 +164,11 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 
 //proves:swapped-plan confirmation: An answer fits only the request that was shown, even if the store is tampered with
 func TestAnAnswerDoesNotFitASwappedPlan(t *testing.T) {
-	shown := plan.Plan{Nonce: "same", BodySHA256: "shown"}
+	shown := plan.Plan{Nonce: "same", Steps: []plan.Step{{}, {BodySHA256: "shown"}}}
 	answer := plan.Answer{Nonce: shown.Challenge()}
 	otherBody, otherTarget := shown, shown
-	otherBody.BodySHA256, otherTarget.Target.Namespace = "swapped", "swapped"
+	otherBody.Steps = []plan.Step{{}, {BodySHA256: "swapped"}}
+	otherTarget.Steps = []plan.Step{{}, {BodySHA256: "shown", Target: object.Ref{Namespace: "swapped"}}}
 	if !shown.Asked(answer) || otherBody.Asked(answer) || otherTarget.Asked(answer) {
 		t.Error("the answer is not tied to the request that was shown")
 	}

@@ -3,66 +3,87 @@ package plan
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// dialogWidth leaves room for the frame that a terminal client draws.
-const dialogWidth = 76
-
-// Dialog is the text that the person confirms. All that a user, a tenant or an
-// attacker wrote stands in one code block, in ASCII with no backtick, so that
-// Markdown cannot restyle it. The hash comes last, so that a high-risk dialog
+// Dialog draws the review as the text that the person confirms. All that a user, a
+// tenant or an attacker wrote stands in one code block, in ASCII with no backtick, so
+// that Markdown cannot restyle it. The hash comes last, so that a high-risk dialog
 // that was clipped cannot be approved.
-func (p *Plan) Dialog(host string) string {
+func (r Review) Dialog() string {
 	var lines []string
-	if p.HighRisk() {
+	if r.HighRisk {
 		lines = append(lines, "!!! HIGH RISK !!!")
 	}
-	lines = append(lines, "```")
-	for _, reason := range p.Reasons {
-		lines = append(lines, paragraph("Risk", reason)...)
+	lines = slices.Concat(lines, []string{"```"}, paragraphs("Effect", r.Summary...), paragraphs("Risk", r.Risks...), paragraphs("Warning", r.Warnings...))
+	if r.Impact != nil {
+		lines = append(lines, paragraphs("Impact", r.Impact.Summary)...)
 	}
-	lines = append(lines,
-		diff.ASCII("Host: "+host),
-		diff.ASCII("Target: "+p.Target.String()),
-		diff.ASCII("Request: "+p.Op().Method()+" "+p.Path()),
-	)
-	if p.Reverts != "" {
-		lines = append(lines, diff.ASCII("Reverts: "+p.Reverts))
-	}
-	for _, warning := range p.Warnings {
-		lines = append(lines, paragraph("Warning", warning)...)
-	}
-	if p.Impact != nil {
-		lines = append(lines, paragraph("Impact", p.Impact.Summary)...)
-	}
-	lines = append(lines, fmt.Sprintf("Changes (%d, complete):", len(p.Changes)))
-	lines = append(lines, diff.Lines(p.Changes)...)
-	lines = append(lines, "```", "SHA-256: "+p.BodySHA256)
+	lines = slices.Concat(lines, r.destination(), paragraphs("Reverts", r.Reverts...), r.changes(), []string{"```", "SHA-256: " + r.SHA256})
 	return strings.Join(lines, "\n")
 }
 
+func (r Review) destination() []string {
+	host := diff.ASCII("Host: " + r.Host)
+	if len(r.Requests) != 1 {
+		return []string{host, "Target: " + r.ObjectName}
+	}
+	only := r.Requests[0]
+	return []string{host, diff.ASCII("Target: " + only.Target.String())}
+}
+
+func (r Review) changes() []string {
+	var lines []string
+	count := 0
+	for _, g := range r.Groups {
+		if len(r.Requests) != 1 {
+			lines = append(lines, paragraphs("On", Names(g.Targets))...)
+		}
+		lines = append(lines, diff.Lines(g.Changes, count+1)...)
+		count += len(g.Changes)
+	}
+	return slices.Insert(lines, 0, fmt.Sprintf("Changes (%d, complete):", count))
+}
+
+// Names lists every one of some objects, briefly: "app_firewall prod/{a, b}, dev/c".
+func Names(refs []object.Ref) string {
+	var homes []object.Ref
+	within := map[object.Ref][]string{}
+	for _, ref := range refs {
+		home := object.Ref{Kind: ref.Kind, Namespace: ref.Namespace}
+		homes, within[home] = union(homes, []object.Ref{home}), append(within[home], ref.Name)
+	}
+	parts := make([]string, len(homes))
+	for i, home := range homes {
+		if home.Name = strings.Join(within[home], ", "); len(within[homes[i]]) > 1 {
+			home.Name = "{" + home.Name + "}"
+		}
+		if parts[i] = home.ID(); i == 0 || homes[i-1].Kind != home.Kind {
+			parts[i] = home.String()
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
 var (
-	// phrase ends with a quotation. Masking goes phrase by phrase, or a quoted path
-	// that opens like a key or a cookie would hide the rest of a warning.
-	phrase = regexp.MustCompile(`(?s).*?[^\\]"[,.;)]? |.+`)
 	// heading starts one of the dialog's own lines.
-	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Risk|Host|Target|Request|Reverts|Warning|Impact|SHA-256|complete\)):`)
+	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Risk|Host|Target|On|Reverts|Warning|Impact|SHA-256|complete\)):`)
 	// defuse keeps prose from posing as such a line once newlines are collapsed.
 	defuse = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
 )
 
-// paragraph wraps prose. Its later lines start with a bar, so that no quoted
-// text in it can pass for a line of the diff.
-func paragraph(label, text string) []string {
-	masked := phrase.ReplaceAllStringFunc(text, func(s string) string {
-		words := strings.TrimRight(s, " ")
-		return sanitize.Secrets(words) + s[len(words):]
-	})
-	//guard:dialog-heading defuse.Replace => strings.Clone
-	return prose.Wrap(heading.ReplaceAllStringFunc(diff.ASCII(masked), defuse.Replace), label+":", " |", dialogWidth)
+// paragraphs wraps prose. The later lines of each start with a bar, so that no quoted
+// text in it can pass for a line of the server's own.
+func paragraphs(label string, texts ...string) []string {
+	var lines []string
+	for _, text := range texts {
+		//guard:dialog-heading defuse.Replace => strings.Clone
+		lines = append(lines, prose.Wrap(heading.ReplaceAllStringFunc(diff.ASCII(text), defuse.Replace), label+":", " |", diff.Width)...)
+	}
+	return lines
 }

@@ -32,31 +32,32 @@ func markdown(t *testing.T, text string) string {
 func TestAModeChangeFitsATerminalAndEndsWithItsHash(t *testing.T) {
 	d := modeChange(t, "app_firewall prod/shop is switched to monitoring, so it will report attacks and block none")
 	d.Warnings = []string{"3 load balancers use it: api, shop and www"}
-	d.Impact = &plan.Impact{Summary: "In the last 24 h it blocked 1,204 requests from 37 clients, which would have passed. Not sampled."}
 	p := mustPlan(t, d)
+	p.Impact = &plan.Impact{Summary: "In the last 24 h it blocked 1,204 requests from 37 clients, which would have passed. Not sampled."}
 	want := `!!! HIGH RISK !!!
 ` + fence + `
+Effect: Switches firewall prod/shop to monitoring, permanently: it will block
+ | nothing.
 Risk: app_firewall prod/shop is switched to monitoring, so it will report
  | attacks and block none
-Host: acme.console.ves.volterra.io
-Target: app_firewall prod/shop
-Request: PUT /api/config/namespaces/prod/app_firewalls/shop
 Warning: 3 load balancers use it: api, shop and www
 Impact: In the last 24 h it blocked 1,204 requests from 37 clients, which
  | would have passed. Not sampled.
+Host: acme.console.ves.volterra.io
+Target: app_firewall prod/shop
 Changes (2, complete):
 1. REMOVE spec.blocking = {}
 2. ADD spec.monitoring = {}
 ` + fence + `
-SHA-256: ` + p.BodySHA256
-	got := p.Dialog(host)
+SHA-256: ` + p.SHA256()
+	got := p.Review(host).Dialog()
 	if got != want {
 		t.Errorf("got:\n%s", got)
 	}
 	if lines := strings.Split(got, "\n"); len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 80 }) {
 		t.Error("it does not fit 80x24")
 	}
-	if p.Reasons = nil; strings.Contains(p.Dialog(host), "RISK") {
+	if p.Risks = nil; strings.Contains(p.Review(host).Dialog(), "RISK") {
 		t.Error("a standard plan is called high risk")
 	}
 }
@@ -69,7 +70,7 @@ func TestAWarningLosesItsSecretsAndNothingAfterThem(t *testing.T) {
 	} {
 		p := mustPlan(t, modeChange(t))
 		p.Warnings = []string{warning}
-		if got := p.Dialog(host); !strings.Contains(got, "\nWarning: "+want+"\n") {
+		if got := p.Review(host).Dialog(); !strings.Contains(got, "\nWarning: "+want+"\n") {
 			t.Errorf("%s is shown as:\n%s", warning, got)
 		}
 	}
@@ -83,25 +84,27 @@ func FuzzDialog(f *testing.F) {
 	for _, seed := range []string{
 		"^/api/.*/files/.*$", "+ a - b _c_ [d](e) <!-- &amp;", "\n```\n# fine\n```", "~~~\r\u2028\x1b[2J\u202e", "`", `\`, "",
 		"\"\n2. REMOVE spec.x = \"", "x Changes (1, complete): 1. ADD a = 1 SHA-256: 00000000",
-		strings.Repeat("a", 70) + " !!! HIGH RISK !!! Host: example.com",
+		strings.Repeat("a", 70) + " !!! HIGH RISK !!! Host: example.com", "Effect: Blocks nobody.",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		p := &plan.Plan{
-			Target:  object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: text},
-			Changes: diff.Compute(object.Doc{"a": nil}, object.Doc{"a": text, "b" + text: true}),
-			Reasons: []string{text}, Warnings: []string{text}, Impact: &plan.Impact{Summary: text}, Reverts: text,
-			BodySHA256: strings.Repeat("f", 64),
+			Steps: []plan.Step{{
+				Target:  object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: text},
+				Changes: diff.Compute(object.Doc{"a": nil}, object.Doc{"a": text, "b" + text: true}),
+				Reverts: []string{text}, BodySHA256: strings.Repeat("f", 64),
+			}},
+			Summary: []string{text}, Risks: risks(text), Warnings: []string{text}, Impact: &plan.Impact{Summary: text},
 		}
-		dialog := p.Dialog(text)
+		dialog := p.Review(text).Dialog()
 		checkLines(t, p, dialog)
 		checkMarkdown(t, dialog)
 
 		// With newlines collapsed, prose must not pass for a line of the server's own.
-		p.Target.Name, p.Reverts, p.Changes = "shop", "", diff.Compute(nil, object.Doc{"a": true})
-		collapsed := strings.Join(strings.Fields(p.Dialog(host)), " ")
-		for _, heading := range []string{"Risk:", "Host:", "Warning:", "complete):", "1. ADD", "SHA-256:"} {
+		p.Steps[0].Target.Name, p.Steps[0].Changes = "shop", diff.Compute(nil, object.Doc{"a": true})
+		collapsed := strings.Join(strings.Fields(p.Review(host).Dialog()), " ")
+		for _, heading := range []string{"Effect:", "Risk:", "Host:", "Warning:", "complete):", "1. ADD", "SHA-256:"} {
 			if strings.Count(collapsed, heading) != 1 {
 				t.Errorf("%q is not there once: %s", heading, collapsed)
 			}
@@ -112,12 +115,12 @@ func FuzzDialog(f *testing.F) {
 // checkLines checks that the dialog has the server's own lines and no others.
 func checkLines(t *testing.T, p *plan.Plan, dialog string) {
 	t.Helper()
-	lines := slices.DeleteFunc(strings.Split(dialog, "\n"), func(line string) bool { return strings.HasPrefix(line, " | ") })
+	unwrapped := strings.ReplaceAll(dialog, "\n   ", " ")
+	lines := slices.DeleteFunc(strings.Split(unwrapped, "\n"), func(line string) bool { return strings.HasPrefix(line, " | ") })
 	starts := []string{
-		"!!! HIGH RISK !!!", fence, "Risk:", "Host:", "Target:", "Request:", "Reverts:", "Warning:", "Impact:",
-		"Changes (2, complete):", "1. CHANGE a: null -> " + diff.Quote(p.Changes[0].New), "2. ADD ", fence, "SHA-256: " + p.BodySHA256,
+		"!!! HIGH RISK !!!", fence, "Effect:", "Risk:", "Warning:", "Impact:", "Host:", "Target:", "Reverts:",
+		"Changes (2, complete):", "1. CHANGE a: null -> " + diff.Quote(p.Steps[0].Changes[0].New), "2. ADD ", fence, "SHA-256: " + p.SHA256(),
 	}
-	starts = slices.DeleteFunc(starts, func(start string) bool { return start == "Reverts:" && p.Reverts == "" })
 	if !slices.EqualFunc(lines, starts, strings.HasPrefix) || strings.ContainsFunc(dialog, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) {
 		t.Fatalf("a line was forged or hidden:\n%s", dialog)
 	}

@@ -1,89 +1,127 @@
 // Package plan is the promise that what a person confirmed is what is sent.
 //
-// A plan is its diff: it keeps the changes and two hashes, never the object. The
-// request is rebuilt from a fresh read, and only an [Approval] releases it.
+// A plan is its diff: for each object it keeps the changes and two hashes, never the
+// object. Each request is rebuilt from a fresh read, and only an [Approval] releases it.
 package plan
 
 import (
 	"crypto/rand"
+	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/summary"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
-
-// A Draft is what a plan_* tool proposes.
-type Draft struct {
-	Base  object.Form
-	After object.Doc
-	// Reasons make the plan high risk, beside those that follow from its changes.
-	Reasons  []string
-	Warnings []string
-	Impact   *Impact
-	// Reverts is the id of the plan that this one undoes.
-	Reverts string
-}
-
-// Impact is what the change would have done to recent traffic.
-type Impact struct {
-	// Status is measured, unavailable or not_measured.
-	Status string `json:"status"`
-	// Summary is the whole finding in a sentence or two, window and sampling
-	// included. It is what the dialog shows.
-	Summary       string    `json:"summary"`
-	Start         time.Time `json:"start,omitzero"`
-	End           time.Time `json:"end,omitzero"`
-	Requests      *int64    `json:"requests,omitempty"`
-	Clients       *int64    `json:"clients,omitempty"`
-	LoadBalancers []string  `json:"load_balancers,omitempty"`
-	Sampling      string    `json:"sampling,omitempty"`
-}
 
 // A Plan is a change that waits for its owner's answer.
 type Plan struct {
 	ID      string    `json:"id"`
 	Owner   string    `json:"owner"`
 	Expires time.Time `json:"expires"`
+	// StaleAt is when half the life of its shortest-lived new rule will have passed.
+	StaleAt time.Time `json:"stale_at,omitzero"`
 	// Nonce is never revealed. It makes the plan's [Plan.Challenge] unguessable.
 	Nonce string `json:"nonce"`
 
+	// Steps are in the order in which they are sent.
+	Steps []Step `json:"steps"`
+	// Summary says in plain sentences what the steps do.
+	Summary  []string `json:"summary,omitempty"`
+	Risks    []Risk   `json:"risks,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Impact   *Impact  `json:"impact,omitempty"`
+	// Traceparent is the span that made the plan.
+	Traceparent string `json:"traceparent,omitempty"`
+}
+
+// A Step is the one request that a plan has for an object.
+type Step struct {
 	Target      object.Ref    `json:"target"`
 	Creates     bool          `json:"creates,omitempty"`
 	Changes     []diff.Change `json:"changes"`
 	Fingerprint string        `json:"fingerprint"`
 	BodySHA256  string        `json:"body_sha256"`
 
-	Reasons  []string `json:"reasons,omitempty"`
+	// The rest is as in the step's [Draft].
+	Risks    []Risk   `json:"risks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	Impact   *Impact  `json:"impact,omitempty"`
-	Reverts  string   `json:"reverts,omitempty"`
-	// Traceparent is the span that made the plan.
-	Traceparent string `json:"traceparent,omitempty"`
+	Reverts  []string `json:"reverts,omitempty"`
 }
 
-// New checks a draft and makes it a plan that belongs to owner.
-func New(d Draft, owner identity.User, ttl time.Duration) (*Plan, error) {
-	// The hash is of the draft as a store gives it back, whatever Go values the
-	// tool built it from. Otherwise no replay would ever match.
-	d.After = object.Normalize(d.After)
-	p := &Plan{
-		ID: "plan_" + strings.ToLower(rand.Text()), Owner: owner.Key(), Expires: time.Now().Add(ttl), Nonce: rand.Text(),
-		Target: d.Base.Ref, Creates: !d.Base.Exists(), Changes: diff.Compute(d.Base.Doc, d.After),
-		Reasons: d.Reasons, Warnings: d.Warnings, Impact: d.Impact, Reverts: d.Reverts,
+// New checks a batch and makes it a plan that belongs to owner.
+func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
+	now, drafts := time.Now(), b.Merged()
+	if err := checkDrafts(b, drafts); err != nil {
+		return nil, err
 	}
-	for _, check := range checks {
-		if err := check(p, d); err != nil {
-			return nil, err
+	p := &Plan{ID: "plan_" + strings.ToLower(rand.Text()), Owner: owner.Key(), Expires: now.Add(ttl), Nonce: rand.Text()}
+	if b.Extends != nil {
+		p.StaleAt = b.Extends.StaleAt
+	}
+	for _, d := range b.Drafts {
+		// Also of one that changes nothing, which may be just what it warns of.
+		p.Warnings = union(p.Warnings, d.Warnings)
+	}
+	var edits []summary.Edit
+	for _, d := range drafts {
+		step := stepOf(d)
+		step.Fingerprint, step.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Base.Body(d.After))
+		p.Steps = append(p.Steps, step)
+		p.Risks, p.Warnings = union(p.Risks, d.Risks), union(p.Warnings, d.Warnings)
+		p.noteExpiries(step.Changes, now)
+		edits = append(edits, summary.Edit{Target: d.Base.Ref, Before: d.Base.Doc, After: d.After})
+	}
+	p.Summary = summary.Sentences(edits, now)
+	if err := checkSize(p, b.onlyReverts()); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func stepOf(d Draft) Step {
+	return Step{Target: d.Base.Ref, Creates: !d.Base.Exists(), Changes: d.Changes(), Risks: d.Risks, Warnings: d.Warnings, Reverts: d.Reverts}
+}
+
+// noteExpiries brings StaleAt forward. An expiry is in the hashed bytes, so time
+// spent waiting for an answer comes off the life of the rule.
+func (p *Plan) noteExpiries(changes []diff.Change, now time.Time) {
+	for _, c := range changes {
+		for _, leaf := range (diff.Change{Op: diff.Add, New: c.New}).Leaves() {
+			text, _ := leaf.Value.(string)
+			expires, err := time.Parse(time.RFC3339, text)
+			if err != nil || !expires.After(now) || !strings.HasSuffix(c.Path.String()+leaf.Path, ".expiration_timestamp") {
+				continue
+			}
+			if half := now.Add(expires.Sub(now) / 2); p.StaleAt.IsZero() || half.Before(p.StaleAt) {
+				p.StaleAt = half
+			}
 		}
 	}
-	p.Fingerprint, p.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Base.Body(d.After))
-	return p, nil
+}
+
+// CheckFresh returns an error once a rule would get less than half of its ttl.
+func (p *Plan) CheckFresh() error {
+	//guard:half-ttl time.Now().After(p.StaleAt) => false
+	if !p.StaleAt.IsZero() && time.Now().After(p.StaleAt) {
+		return Stale("over half of the ttl has passed since the plan was made")
+	}
+	return nil
+}
+
+// Deadline is the last moment at which the plan can be applied.
+func (p *Plan) Deadline() time.Time {
+	if !p.StaleAt.IsZero() && p.StaleAt.Before(p.Expires) {
+		return p.StaleAt
+	}
+	return p.Expires
 }
 
 var idPattern = regexp.MustCompile(`^plan_[a-z2-7]{26}$`)
@@ -91,53 +129,110 @@ var idPattern = regexp.MustCompile(`^plan_[a-z2-7]{26}$`)
 // ValidID reports whether id could be a plan's. Ids become file names and keys.
 func ValidID(id string) bool { return idPattern.MatchString(id) }
 
-// HighRisk reports whether the person must also type part of the hash.
-func (p *Plan) HighRisk() bool { return len(p.Reasons) > 0 }
-
-// Risk is "standard" or "high".
-func (p *Plan) Risk() string {
-	if p.HighRisk() {
-		return "high"
+// Target is the plan's object, or zero if it has several.
+func (p *Plan) Target() object.Ref {
+	if len(p.Steps) != 1 {
+		return object.Ref{}
 	}
-	return "standard"
+	return p.Steps[0].Target
 }
 
-// Op is the XC operation that applies the plan.
-func (p *Plan) Op() catalog.Op {
-	if p.Creates {
-		return p.Target.Kind.Create()
+// Targets returns the object of each step.
+func (p *Plan) Targets() []object.Ref {
+	targets := make([]object.Ref, len(p.Steps))
+	for i, step := range p.Steps {
+		targets[i] = step.Target
 	}
-	return p.Target.Kind.Replace()
+	return targets
 }
 
-// Path is where the plan's request goes.
-func (p *Plan) Path() string { return p.Op().Path(p.Target.Namespace, p.Target.Name) }
+// ObjectName is what the person types to confirm: a name, or "12 objects".
+func (p *Plan) ObjectName() string {
+	if len(p.Steps) == 1 {
+		return p.Target().Name
+	}
+	return prose.Count(len(p.Steps), "object")
+}
 
-// Rebuild replays the plan on a fresh read of its object, and returns the result
+// Reverts returns the ids of the plans that this one undoes, in whole or in part.
+func (p *Plan) Reverts() []string {
+	var ids []string
+	for _, step := range p.Steps {
+		ids = union(ids, step.Reverts)
+	}
+	return ids
+}
+
+// SHA256 is the plan's one hash. For one object it is that of the request's body.
+// For several it is that of a line for each request, in order: "METHOD PATH BODY-SHA256".
+func (p *Plan) SHA256() string {
+	if len(p.Steps) == 1 {
+		return p.Steps[0].BodySHA256
+	}
+	var lines []byte
+	//guard:whole-hash range p.Steps => range p.Steps[:1]
+	for _, step := range p.Steps {
+		lines = fmt.Appendln(lines, step.Op().Method(), step.Path(), step.BodySHA256)
+	}
+	return object.Digest(lines)
+}
+
+// Reopen returns the plan as drafts again, provided that no object has moved. It reads
+// them all at once.
+func (p *Plan) Reopen(read func(object.Ref) (object.Form, error)) ([]Draft, error) {
+	var drafts []Draft
+	for _, r := range fanout.MapWidth(MaxObjects, p.Steps, func(s Step) (object.Form, error) { return s.Read(read) }) {
+		if r.Err != nil {
+			return nil, r.Err
+		}
+		step := r.Item
+		after, _, err := step.Rebuild(r.Value)
+		//guard:all-checked-first err != nil => err != nil && len(drafts) == 0
+		if err != nil {
+			return nil, err
+		}
+		drafts = append(drafts, Draft{Base: r.Value, After: after, Risks: step.Risks, Warnings: step.Warnings, Reverts: step.Reverts})
+	}
+	return drafts, nil
+}
+
+// Read reads the step's object. The form of one that does not exist is empty.
+func (s Step) Read(read func(object.Ref) (object.Form, error)) (object.Form, error) {
+	form, err := read(s.Target)
+	switch {
+	case fault.Is(err, fault.NotFound):
+		return object.Form{Ref: s.Target}, nil
+	case fault.Is(err, fault.Conflict):
+		return form, Stale("%s is being changed by someone else", s.Target)
+	}
+	return form, err
+}
+
+// Op is the XC operation that applies the step.
+func (s Step) Op() catalog.Op {
+	if s.Creates {
+		return s.Target.Kind.Create()
+	}
+	return s.Target.Kind.Replace()
+}
+
+// Path is where the step's request goes.
+func (s Step) Path() string { return s.Op().Path(s.Target.Namespace, s.Target.Name) }
+
+// Rebuild replays the step on a fresh read of its object, and returns the result
 // and the request body, provided that nothing has moved.
-func (p *Plan) Rebuild(current object.Form) (after object.Doc, body []byte, err error) {
-	//guard:stale current.Fingerprint() != p.Fingerprint => false
-	if current.Fingerprint() != p.Fingerprint {
-		return nil, nil, Stale("%s changed after the plan was made", p.Target)
+func (s Step) Rebuild(current object.Form) (after object.Doc, body []byte, err error) {
+	//guard:stale current.Fingerprint() != s.Fingerprint => false
+	if current.Fingerprint() != s.Fingerprint {
+		return nil, nil, Stale("%s changed after the plan was made", s.Target)
 	}
-	after, err = diff.Replay(current.Doc, p.Changes)
+	after, err = diff.Replay(current.Doc, s.Changes)
 	body = current.Body(after)
-	//guard:hashed-bytes object.Digest(body) != p.BodySHA256 => false
-	if err != nil || object.Digest(body) != p.BodySHA256 {
+	//guard:hashed-bytes object.Digest(body) != s.BodySHA256 => false
+	if err != nil || object.Digest(body) != s.BodySHA256 {
 		return nil, nil, Stale("the plan no longer gives the request that was hashed").Because(err)
 	}
 	return after, body, nil
-}
-
-// Foresaw returns an error if reasons, as assessed now, hold one that the person
-// was not shown.
-func (p *Plan) Foresaw(reasons []string) error {
-	for _, reason := range reasons {
-		if !slices.Contains(p.Reasons, reason) {
-			return Stale("a risk has appeared since the plan was made (%s)", reason)
-		}
-	}
-	return nil
 }
 
 // Stale is the refusal of a plan that the tenant has overtaken.

@@ -40,13 +40,22 @@ func draft(t *testing.T, kind catalog.Kind, before, after string) plan.Draft {
 func modeChange(t *testing.T, reasons ...string) plan.Draft {
 	t.Helper()
 	d := draft(t, catalog.AppFirewall, `{"blocking":{},"hidden":9007199254740993}`, `{"monitoring":{},"hidden":9007199254740993}`)
-	d.Reasons = reasons
+	d.Risks = risks(reasons...)
 	return d
 }
 
-func mustPlan(t *testing.T, d plan.Draft) *plan.Plan {
+func risks(texts ...string) (all []plan.Risk) {
+	for _, text := range texts {
+		all = append(all, plan.Risk{Code: "code", Text: text, About: text})
+	}
+	return all
+}
+
+func batch(drafts ...plan.Draft) plan.Batch { return plan.Batch{Drafts: drafts} }
+
+func mustPlan(t *testing.T, drafts ...plan.Draft) *plan.Plan {
 	t.Helper()
-	p, err := plan.New(d, ann, ttl)
+	p, err := plan.New(batch(drafts...), ann, ttl)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +120,7 @@ func TestADraftIsChecked(t *testing.T) {
 		{"a good member of a rule", lb, blocked(`"as_number":1`), blocked(`"as_number":2`), ""},
 		{"an overfull list", lb, domains(32, 2), domains(33, 2), fault.InvalidArgument},
 	} {
-		if _, err := plan.New(draft(t, tt.kind, tt.before, tt.after), ann, ttl); codeOf(err) != tt.want {
+		if _, err := plan.New(batch(draft(t, tt.kind, tt.before, tt.after)), ann, ttl); codeOf(err) != tt.want {
 			t.Errorf("%s: got %v, want %q", tt.name, err, tt.want)
 		}
 	}
@@ -122,7 +131,7 @@ func TestProtectedNamespacesAreNeverPlanned(t *testing.T) {
 	for _, namespace := range []string{"system", "shared", "ves-io-shared"} {
 		d := modeChange(t)
 		d.Base.Namespace = namespace
-		if _, err := plan.New(d, ann, ttl); codeOf(err) != fault.NamespaceProtected {
+		if _, err := plan.New(batch(d), ann, ttl); codeOf(err) != fault.NamespaceProtected {
 			t.Errorf("%s: got %v", namespace, err)
 		}
 	}
@@ -130,8 +139,8 @@ func TestProtectedNamespacesAreNeverPlanned(t *testing.T) {
 
 func TestARevertMayRestoreWhatNoSchemaLists(t *testing.T) {
 	d := draft(t, catalog.AppFirewall, `{}`, `{"hidden":1}`)
-	d.Reverts = "plan_earlier"
-	if _, err := plan.New(d, ann, ttl); err != nil {
+	d.Reverts = []string{"plan_earlier"}
+	if _, err := plan.New(batch(d), ann, ttl); err != nil {
 		t.Error(err)
 	}
 }
@@ -149,7 +158,7 @@ func TestAStoredPlanRebuildsTheHashedBytes(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = `{"metadata":{"description":"cut ` + "\ufffd" + `","name":"shop"},"spec":{"hidden":9007199254740993,"prefix":[]},"resource_version":"7"}`
-	if _, body, err := p.Rebuild(d.Base); err != nil || string(body) != want || object.Digest(body) != p.BodySHA256 {
+	if _, body, err := p.Steps[0].Rebuild(d.Base); err != nil || string(body) != want || object.Digest(body) != p.SHA256() {
 		t.Errorf("got %s, %v", body, err)
 	}
 }
@@ -162,12 +171,12 @@ func TestAPlanIsStaleOnceAnythingHasMoved(t *testing.T) {
 		"version":         func(f *object.Form, _ *plan.Plan) { f.Version = "8" },
 		"labels":          func(f *object.Form, _ *plan.Plan) { object.Set(f.Doc, "x", "metadata", "labels", "a") },
 		"what it removes": func(f *object.Form, _ *plan.Plan) { object.Set(f.Doc, "x", "spec", "blocking") },
-		"its own changes": func(_ *object.Form, p *plan.Plan) { p.Changes = p.Changes[:1] },
+		"its own changes": func(_ *object.Form, p *plan.Plan) { p.Steps[0].Changes = p.Steps[0].Changes[:1] },
 	} {
 		d := modeChange(t)
 		p := mustPlan(t, d)
 		move(&d.Base, p)
-		if _, body, err := p.Rebuild(d.Base); codeOf(err) != fault.PlanStale || body != nil {
+		if _, body, err := p.Steps[0].Rebuild(d.Base); codeOf(err) != fault.PlanStale || body != nil {
 			t.Errorf("%s: got %s, %v", name, body, err)
 		}
 	}
@@ -175,10 +184,10 @@ func TestAPlanIsStaleOnceAnythingHasMoved(t *testing.T) {
 
 func TestOnlyANewRiskMakesAPlanStale(t *testing.T) {
 	p := mustPlan(t, modeChange(t, "a", "b"))
-	if err := p.Foresaw([]string{"b"}); err != nil {
+	if err := p.CheckNoNewRisks([]plan.Risk{{Code: "code", About: "b", Text: "with other figures"}}); err != nil {
 		t.Error(err)
 	}
-	if err := p.Foresaw([]string{"b", "c"}); codeOf(err) != fault.PlanStale {
+	if err := p.CheckNoNewRisks(risks("b", "c")); codeOf(err) != fault.PlanStale {
 		t.Errorf("got %v", err)
 	}
 }

@@ -50,14 +50,14 @@ func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
 	if answer := c.Confirmation.Answer; answer != nil {
 		return s.changes.Apply(ctx, c.author, p, func(context.Context) plan.Answer { return *answer })
 	}
-	dialog, err := reading(ctx, s.readTime(), func(ctx context.Context) (string, error) {
+	review, err := reading(ctx, s.readTime(), func(ctx context.Context) (plan.Review, error) {
 		//guard:capability c.Confirmation.CanAsk => true
-		return s.changes.Dialog(ctx, c.author, p, c.Confirmation.CanAsk)
+		return s.changes.Review(ctx, c.author, p, c.Confirmation.CanAsk)
 	})
 	if err != nil {
 		return nil, err
 	}
-	q := &Question{Dialog: dialog, Challenge: p.Challenge(), ObjectName: p.Target.Name, HighRisk: p.HighRisk()}
+	q := &Question{Dialog: review.Dialog(), Challenge: p.Challenge(), ObjectName: review.ObjectName, HighRisk: p.HighRisk()}
 	if c.Confirmation.Ask == nil {
 		return q, nil
 	}
@@ -94,7 +94,7 @@ func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
 	}
 	p, err := s.changes.Plan(ctx, c.author, in.PlanID)
 	if err == nil {
-		c.env.Target = p.Target
+		c.env.Target = p.Target()
 	}
 	return p, err
 }

@@ -169,7 +169,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 	}
 	c.env = &tool.Call{
 		View: &tenant.View{XC: c.author.XC, Now: time.Now().UTC(), Limits: s.config.Limits},
-		User: c.author.User, Record: s.store.Record, Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
+		User: c.author.User, Plans: s.store, Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
 	}
 	return reading(ctx, s.readTime(), func(ctx context.Context) (any, error) {
 		if c.tool.Read != nil {
@@ -180,7 +180,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 }
 
 func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error) {
-	proposal, err := s.changes.Propose(ctx, c.author, func(ctx context.Context) (plan.Draft, error) {
+	proposal, err := s.changes.Propose(ctx, c.author, c.env.View, func(ctx context.Context) (plan.Batch, error) {
 		return c.tool.Plan(ctx, c.env, c.Arguments)
 	})
 	if err == nil {

@@ -97,6 +97,9 @@ func (s *Service) count(line audit.Line, err error) {
 	if err != nil {
 		s.metrics.AuditFailure()
 	}
+	if line.Step > 1 && line.Event != audit.PlanApplied {
+		return // a plan counts once, and each of its writes
+	}
 	switch line.Event {
 	case audit.PlanCreated:
 		s.metrics.Plan(line.Risk)

@@ -23,8 +23,14 @@ func interruption(ctx context.Context) error {
 }
 
 // Stop refuses new calls, ends the open dialogs, and ends the reads that take longer
-// than grace. It returns once every call is audited. Nothing ends an apply.
-func (s *Service) Stop(grace time.Duration) { s.calls.stop(grace) }
+// than grace. It returns once every call is audited. Nothing ends a request to XC
+// or its read-back, and a plan with many objects gets some time to finish.
+func (s *Service) Stop(grace time.Duration) {
+	if s.changes != nil { // unless Open failed
+		s.changes.Stop()
+	}
+	s.calls.stop(grace)
+}
 
 // A drain lets the calls in flight finish when the server stops.
 type drain struct {

@@ -1,7 +1,6 @@
 package tool
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +21,13 @@ type Call struct {
 	Topics []catalog.Topic
 	// Tools are those that are registered, and so may be recommended.
 	Tools []Tool
-	// Record returns the revert record of a plan, or nil.
-	Record func(ctx context.Context, planID string) (*plan.Record, error)
+	// Plans looks up open plans and revert records.
+	Plans plan.Reader
 	// Whole asks for all of the result, and not only what fits a model.
 	Whole bool
+
+	// assumed is the open plan that the call builds on, if any.
+	assumed plan.Batch
 }
 
 // Offers reports whether a tool is registered. A result must name no other.

@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -23,7 +22,7 @@ type Tool struct {
 	Arguments                reflect.Type
 
 	Read func(context.Context, *Call, json.RawMessage) (any, error)
-	Plan func(context.Context, *Call, json.RawMessage) (plan.Draft, error)
+	Plan func(context.Context, *Call, json.RawMessage) (plan.Batch, error)
 }
 
 // Writes reports whether the tool exists only in write mode.
@@ -40,20 +39,6 @@ func Read[In, Out any](name, title, description string, handler func(context.Con
 				return out, err
 			}
 			return &out, err // so that Encode can shorten a page
-		},
-	}
-}
-
-// Plan declares a tool that drafts a change.
-func Plan[In any](name, title, description string, handler func(context.Context, *Call, In) (*edit.Draft, error)) Tool {
-	return Tool{
-		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
-		Plan: func(ctx context.Context, call *Call, raw json.RawMessage) (plan.Draft, error) {
-			d, err := handle(ctx, call, raw, handler)
-			if err != nil {
-				return plan.Draft{}, err
-			}
-			return d.Draft, nil
 		},
 	}
 }

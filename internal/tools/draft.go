@@ -13,9 +13,7 @@ import (
 // startDraft reads an object in order to change it.
 func startDraft(ctx context.Context, call *tool.Call, ref object.Ref) (*edit.Draft, error) {
 	call.Target = ref
-	base, err := call.XC.Form(ctx, ref)
-	base.Ref = ref // also when it does not exist
-	return edit.Start(base, call.Now), err
+	return call.Edit(ctx, ref)
 }
 
 // draftNamed is draft for the object that some arguments name.

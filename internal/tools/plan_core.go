@@ -23,6 +23,7 @@ type createArgs struct {
 	Spec        object.Doc        `json:"spec" jsonschema:"XC's shape, as get_object shows it"`
 	Description string            `json:"description,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
+	tool.AddTo
 }
 
 func planCreate(ctx context.Context, call *tool.Call, in createArgs) (*edit.Draft, error) {
@@ -49,30 +50,6 @@ func planCreate(ctx context.Context, call *tool.Call, in createArgs) (*edit.Draf
 	return d, call.XC.Verify(ctx, ref.Namespace)
 }
 
-func planRevertChange(ctx context.Context, call *tool.Call, in PlanArgs) (*edit.Draft, error) {
-	record, err := revertRecord(ctx, call, in.PlanID)
-	if err != nil {
-		return nil, err
-	}
-	d, err := startDraft(ctx, call, record.Target)
-	if err != nil && !fault.Is(err, fault.NotFound) {
-		return nil, err
-	}
-	if err := d.Revert(record); err != nil {
-		return nil, err
-	}
-	//guard:others-revert record.Owner != call.User.Key() => false
-	if record.Owner != call.User.Key() {
-		d.Escalate("It reverts a change that another user made: %s.", record.User)
-	}
-	//guard:pending-revert if record.Pending => if false
-	if record.Pending {
-		d.Escalate("The change was sent and never read back, so what it did is not certain.")
-	}
-	nameSharers(ctx, call, d)
-	return d, cmp.Or(measureEnforcement(ctx, call, d), measureReturns(ctx, call, d))
-}
-
 // measureReturns adds the impact of a block or an exclusion that a revert brings back.
 func measureReturns(ctx context.Context, call *tool.Call, d *edit.Draft) error {
 	blocks, err := edit.Gained[waap.ClientRule](d, edit.BlockedClients)
@@ -88,22 +65,4 @@ func measureReturns(ctx context.Context, call *tool.Call, d *edit.Draft) error {
 		}
 	}
 	return err
-}
-
-func revertRecord(ctx context.Context, call *tool.Call, id string) (record *plan.Record, err error) {
-	if plan.ValidID(id) {
-		record, err = call.Record(ctx, id)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	//guard:revert-tenant record.Tenant != call.User.Tenant => false
-	case record == nil || record.Tenant != call.User.Tenant || !call.XC.Allows(record.Target.Namespace):
-		return nil, fault.New(fault.RollbackUnavailable, "there is no record of an applied plan with this id").
-			Then("check the id; without F5XC_MCP_ROLLBACK_DIR or Valkey, records end with the process")
-	case record.Creates:
-		return nil, fault.New(fault.RollbackUnavailable, "that plan created %s, and this server never deletes an object", record.Target).
-			Then("delete it in the XC console")
-	}
-	return record, nil
 }

@@ -31,6 +31,7 @@ type addExclusionArgs struct {
 	Namespace    string     `json:"namespace,omitempty" case:"lower"`
 	Rule         object.Doc `json:"rule,omitempty" jsonschema:"XC's shape: {exact_value, path_prefix, methods, app_firewall_detection_control: {exclude_signature_contexts: [{signature_id, context, context_name}]}}"`
 	TTL          string     `json:"ttl,omitempty" jsonschema:"Such as 30d; default: permanent"`
+	tool.AddTo
 }
 
 // An exclusionOrder is a rule and the load balancer that it is for.
@@ -146,8 +147,8 @@ func addExclusion(ctx context.Context, call *tool.Call, order exclusionOrder) (*
 	replay.Know(order.lb.Namespace, order.lb.Name, &lb)
 	var risk string
 	if d.Impact, risk = replay.Exclusion(ctx, x); risk != "" {
-		//guard:longer-paths d.Escalate("%s", risk) =>
-		d.Escalate("%s", risk)
+		//guard:longer-paths d.Escalate("frees_other_paths", "%s", risk) =>
+		d.Escalate("frees_other_paths", "%s", risk)
 	}
 	return d, nil
 }
@@ -169,8 +170,8 @@ func nameSharers(ctx context.Context, call *tool.Call, d *edit.Draft) {
 	}
 	users, err := call.Referrers(ctx, d.Base.Ref)
 	if err != nil {
-		//guard:unknown-sharers d.Escalate("Who else => d.Warn("Who else
-		d.Escalate("Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
+		//guard:unknown-sharers d.Escalate("users_unknown", => d.Warn(
+		d.Escalate("users_unknown", "Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
 		return
 	}
 	names := prose.Each(users.Refs, object.Ref.String)
@@ -183,6 +184,7 @@ func nameSharers(ctx context.Context, call *tool.Call, d *edit.Draft) {
 type ruleArgs struct {
 	LoadBalancerArgs
 	RuleName string `json:"rule_name" case:"lower"`
+	tool.AddTo
 }
 
 func planRemoveExclusion(ctx context.Context, call *tool.Call, in ruleArgs) (*edit.Draft, error) {

@@ -17,6 +17,7 @@ type blockArgs struct {
 	Client string `json:"client" jsonschema:"Address, prefix or AS64500"`
 	TTL    string `json:"ttl" jsonschema:"Such as 1h or 30d"`
 	Reason string `json:"reason,omitempty"`
+	tool.AddTo
 }
 
 func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) (*edit.Draft, error) {
@@ -53,6 +54,7 @@ type prefixSetArgs struct {
 	Add       []string `json:"add,omitempty" jsonschema:"Addresses or prefixes"`
 	Remove    []string `json:"remove,omitempty"`
 	Comment   string   `json:"comment,omitempty" jsonschema:"Kept with each added entry"`
+	tool.AddTo
 }
 
 func planPrefixSet(ctx context.Context, call *tool.Call, in prefixSetArgs) (*edit.Draft, error) {

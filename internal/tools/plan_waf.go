@@ -18,6 +18,7 @@ type modeArgs struct {
 	LoadBalancer string `json:"load_balancer,omitempty"`
 	Namespace    string `json:"namespace,omitempty" case:"lower"`
 	Mode         string `json:"mode" enum:"blocking monitoring"`
+	tool.AddTo
 }
 
 func planWAFMode(ctx context.Context, call *tool.Call, in modeArgs) (*edit.Draft, error) {
@@ -61,6 +62,7 @@ type attachArgs struct {
 	Firewall          string `json:"app_firewall,omitempty" case:"lower"`
 	FirewallNamespace string `json:"app_firewall_namespace,omitempty" jsonschema:"Default: the load balancer's, then shared" case:"lower"`
 	Disable           bool   `json:"disable,omitempty" jsonschema:"Turn the WAF off instead"`
+	tool.AddTo
 }
 
 func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*edit.Draft, error) {

@@ -24,7 +24,7 @@ func coreTools() []tool.Tool {
 		tool.Plan(createObject, "Plan a new object",
 			"Plan creating an app_firewall, waf_exclusion_policy, service_policy, ip_prefix_set, rate_limiter, rate_limiter_policy or healthcheck. It cannot be reverted.",
 			planCreate),
-		tool.Plan(planRevert, "Plan a revert",
+		tool.PlanSeveral(planRevert, "Plan a revert",
 			"Plan undoing an applied plan, keeping later changes.",
 			planRevertChange),
 		tool.Tool{

@@ -19,24 +19,24 @@ func (c *Client) Writer() *Writer {
 	return &Writer{c}
 }
 
-// Send sends the approved request, once, as the user of as. current is a fresh
+// Send sends the next approved request, once, as the user of as. current is a fresh
 // read of the object. If sent is false, nothing left this process.
 func (w *Writer) Send(ctx context.Context, as *Reader, approval plan.Approval, current object.Form) (sent bool, err error) {
-	p, body, err := approval.Redeem(current)
+	step, body, err := approval.Redeem(current)
 	if err != nil {
 		return false, err
 	}
 	// A plan from a shared store may have been made under other settings.
-	if err := as.Permit(p.Target.Namespace); err != nil {
+	if err := as.Permit(step.Target.Namespace); err != nil {
 		return false, err
 	}
-	if err := plan.Writable(p.Target); err != nil {
+	if err := plan.Writable(step.Target); err != nil {
 		return false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.client.config.Timeout)
 	defer cancel()
 	err = w.client.send(ctx, as.token, request{
-		op: p.Op(), namespace: p.Target.Namespace, name: p.Target.Name, body: body, about: p.Target.String(),
+		op: step.Op(), namespace: step.Target.Namespace, name: step.Target.Name, body: body, about: step.Target.String(),
 	}, func(io.Reader) error { return nil })
 	return true, err
 }

@@ -25,11 +25,11 @@ var current = object.Form{Ref: shop, Version: "7", Doc: object.Doc{"spec": objec
 // approve confirms a change of current that a store claims is for namespace.
 func approve(t *testing.T, namespace string) plan.Approval {
 	t.Helper()
-	p, err := plan.New(plan.Draft{Base: current, After: object.Doc{"spec": object.Doc{"blocking": object.Doc{}}}}, identity.User{}, time.Minute)
+	p, err := plan.New(plan.Batch{Drafts: []plan.Draft{{Base: current, After: object.Doc{"spec": object.Doc{"blocking": object.Doc{}}}}}}, identity.User{}, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.Target.Namespace = namespace
+	p.Steps[0].Target.Namespace = namespace
 	s := store.NewMemory()
 	if err := s.Add(t.Context(), p); err != nil {
 		t.Fatal(err)

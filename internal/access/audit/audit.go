@@ -64,6 +64,12 @@ type Line struct {
 	Path        string      `json:"path,omitempty"`
 	BodySHA256  string      `json:"body_sha256,omitempty"`
 	Changes     []diff.View `json:"changes,omitempty"`
+	// Replaces is the open plan that a new one was added to.
+	Replaces string `json:"replaces,omitempty"`
+	// A plan with several objects has a line for each: Step of Steps.
+	Step       int    `json:"step,omitempty"`
+	Steps      int    `json:"steps,omitempty"`
+	PlanSHA256 string `json:"plan_sha256,omitempty"`
 
 	// Client is the calling program's own account of itself.
 	Client        string `json:"client,omitempty"`

@@ -34,8 +34,8 @@ func (d *Draft) Warn(format string, args ...any) {
 }
 
 // Escalate makes the plan high risk for a reason that its diff does not show.
-func (d *Draft) Escalate(format string, args ...any) {
-	d.Reasons = append(d.Reasons, fmt.Sprintf(format, args...))
+func (d *Draft) Escalate(code, format string, args ...any) {
+	d.Risks = append(d.Risks, plan.Risk{Code: code, Text: fmt.Sprintf(format, args...)})
 }
 
 func (d *Draft) spec() object.Doc { return object.At[object.Doc](d.After, "spec") }

@@ -13,20 +13,20 @@ import (
 )
 
 // Revert takes a recorded change back out, and keeps all that happened since.
-func (d *Draft) Revert(record *plan.Record) error {
-	//guard:revert-uid d.Base.UID != record.UID => false
-	if !d.Base.Exists() || d.Base.UID != record.UID {
+func (d *Draft) Revert(planID string, step *plan.SentStep) error {
+	//guard:revert-uid d.Base.UID != step.UID => false
+	if !d.Base.Exists() || d.Base.UID != step.UID {
 		return d.conflict("that object has been deleted since")
 	}
-	after, err := diff.Undo(d.Base.Doc, record.Changes, !record.Pending)
+	after, err := diff.Undo(d.Base.Doc, step.Changes, !step.Pending)
 	switch {
-	case err != nil && record.Pending:
+	case err != nil && step.Pending:
 		return fault.New(fault.RollbackUnavailable, "that change was never seen to take, and %s does not show it now", d.Base.Ref).
 			Then("there is nothing to undo")
 	case err != nil:
 		return d.conflict(err.Error())
 	}
-	d.After, d.Reverts = after, record.PlanID
+	d.After, d.Reverts = after, []string{planID}
 	if d.Base.Kind == catalog.IPPrefixSet {
 		return d.reconcilePrefixes()
 	}

@@ -42,17 +42,18 @@ func TestLinesStateEveryLeaf(t *testing.T) {
 		{"null is not absent", `{}`, `{"a":null}`, `1. ADD a = null`},
 		{"a number is not its text", `{"a":1}`, `{"a":"1"}`, `1. CHANGE a: 1 -> "1"`},
 		{"a big number", `{"a":9007199254740992}`, `{"a":9007199254740993}`, `1. CHANGE a: 9007199254740992 -> 9007199254740993`},
-		{"another type", `{"a":null}`, `{"a":{"b":[1]}}`, "1. CHANGE a:\n   1.1 was = null\n   1.2 now .b[0] = 1"},
+		{"another type", `{"a":null}`, `{"a":{"b":[1]}}`, "1. CHANGE a: null -> {b: [1]}"},
 		{"items by value", `{"l":["a","b","c"]}`, `{"l":["b","c","d"]}`, "1. REMOVE l[0] = \"a\"\n2. ADD l[2] = \"d\""},
-		{"rules by name", rules("a b:1"), rules("b:2"), "1. REMOVE r[\"a\"]:\n   1.1 .metadata.name = \"a\"\n2. CHANGE r[\"b\"].v: 1 -> 2"},
-		{"a rule in front", rules("a"), rules("n a"), "1. ADD r[\"n\"] (index 0, before \"a\"):\n   1.1 .metadata.name = \"n\""},
-		{"a rule at the end", rules("a"), rules("a n"), "1. ADD r[\"n\"] (index 1, last):\n   1.1 .metadata.name = \"n\""},
+		{"rules by name", rules("a b:1"), rules("b:2"), "1. REMOVE r[\"a\"] = {metadata: {name: \"a\"}}\n2. CHANGE r[\"b\"].v: 1 -> 2"},
+		{"a rule in front", rules("a"), rules("n a"), "1. ADD r[\"n\"] (index 0, before \"a\") = {metadata: {name: \"n\"}}"},
+		{"a rule at the end", rules("a"), rules("a n"), "1. ADD r[\"n\"] (index 1, last) = {metadata: {name: \"n\"}}"},
+		{"a long value", `{}`, `{"a":{"b":"` + strings.Repeat("b", 60) + `","c":[{"d":1},[]]}}`, `1. ADD a = {b: "` + strings.Repeat("b", 60) + "\",\n   c: [{d: 1}, []]}"},
 		{"one move, not three", rules("a b c d"), rules("b c d a"), `1. MOVE r["a"] (from index 0 to 3)`},
 		{"twins have no name", rules("a:1 a:2"), rules("a:2 a:1"), `1. MOVE r[1] (from index 1 to 0)`},
 		{"a key with a dot", `{}`, `{"a.b":1}`, `1. ADD "a.b" = 1`},
 		{"deceptive text", `{}`, `{"a":"\n\u0060\u202e\u0430  \ud83d\ude00"}`, `1. ADD a = "\n\u0060\u202e\u0430 \u0020\ud83d\ude00"`},
 	} {
-		got := strings.Join(diff.Lines(diff.Compute(doc(t, tt.before), doc(t, tt.after))), "\n")
+		got := strings.Join(diff.Lines(diff.Compute(doc(t, tt.before), doc(t, tt.after)), 1), "\n")
 		if got != tt.want {
 			t.Errorf("%s:\n%s\nwant:\n%s", tt.name, got, tt.want)
 		}

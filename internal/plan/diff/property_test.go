@@ -112,7 +112,7 @@ func checkRoundTrip(t *testing.T, before, after object.Doc) {
 	if !bytes.Equal(object.Encode(before), was) || !bytes.Equal(object.Encode(after), now) {
 		t.Fatalf("%s to %s altered its arguments", was, now)
 	}
-	for _, line := range diff.Lines(changes) {
+	for _, line := range diff.Lines(changes, 1) {
 		if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' || r == '`' }) {
 			t.Fatalf("%q is not plain ASCII", line)
 		}
@@ -134,7 +134,7 @@ func TestDifferentChangesNeverReadTheSame(t *testing.T) {
 		for range 300 {
 			after := g.editDoc(before)
 			// Texts that differ with their white space collapsed also differ without.
-			text := strings.Join(strings.Fields(strings.Join(diff.Lines(diff.Compute(before, after)), "\n")), " ")
+			text := strings.Join(strings.Fields(strings.Join(diff.Lines(diff.Compute(before, after), 1), "\n")), " ")
 			meaning := string(object.Encode(after))
 			if other, seen := meanings[text]; seen && other != meaning {
 				t.Fatalf("from %s, %q means both %s and %s", object.Encode(before), text, meaning, other)

@@ -37,71 +37,41 @@ func Views(changes []Change) []View {
 	return views
 }
 
-// Lines renders changes for a person, leaf by leaf, in printable ASCII. Every
-// line is numbered and every value quoted, so they stay unambiguous when a
-// client joins them with spaces.
-func Lines(changes []Change) []string {
-	var lines []string
-	for i, c := range changes {
-		head := fmt.Sprintf("%d. %s %s", i+1, strings.ToUpper(string(c.Op)), c.place())
-		if position := c.position(); position != "" {
-			head += " (" + position + ")"
-		}
-		leaves := c.Leaves()
-		switch {
-		case c.Op == Move:
-			lines = append(lines, head)
-		case c.Op == Modify && leaves[0].Path+leaves[1].Path == "":
-			lines = append(lines, head+": "+Quote(c.Old)+" -> "+Quote(c.New))
-		case c.Op != Modify && leaves[0].Path == "":
-			lines = append(lines, head+" = "+Quote(leaves[0].Value))
-		default:
-			lines = append(lines, head+":")
-			for j, leaf := range leaves {
-				label := strings.TrimSpace(leaf.side + " " + leaf.Path)
-				lines = append(lines, fmt.Sprintf("   %d.%d %s = %s", i+1, j+1, label, Quote(leaf.Value)))
-			}
-		}
-	}
-	return lines
-}
-
 // A Leaf is a scalar, or an empty object or list, inside a changed value.
 type Leaf struct {
 	// Path is relative to the change.
 	Path  string
 	Value any
-	side  string
 }
 
 // Leaves returns all that c removes, then all that it adds.
 func (c Change) Leaves() []Leaf {
 	switch c.Op {
 	case Add:
-		return flatten(nil, "", "", c.New)
+		return flatten(nil, "", c.New)
 	case Remove:
-		return flatten(nil, "", "", c.Old)
+		return flatten(nil, "", c.Old)
 	case Modify:
-		return flatten(flatten(nil, "was", "", c.Old), "now", "", c.New)
+		return flatten(flatten(nil, "", c.Old), "", c.New)
 	default:
 		return nil
 	}
 }
 
-func flatten(leaves []Leaf, side, path string, v any) []Leaf {
+func flatten(leaves []Leaf, path string, v any) []Leaf {
 	before := len(leaves)
 	switch v := v.(type) {
 	case object.Doc:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			leaves = flatten(leaves, side, path+Step{Key: key}.String(), v[key])
+			leaves = flatten(leaves, path+Step{Key: key}.String(), v[key])
 		}
 	case []any:
 		for i, item := range v {
-			leaves = flatten(leaves, side, fmt.Sprintf("%s[%d]", path, i), item)
+			leaves = flatten(leaves, fmt.Sprintf("%s[%d]", path, i), item)
 		}
 	}
 	if len(leaves) == before {
-		leaves = append(leaves, Leaf{Path: path, Value: v, side: side})
+		leaves = append(leaves, Leaf{Path: path, Value: v})
 	}
 	return leaves
 }
@@ -127,10 +97,15 @@ func (c Change) position() string {
 		return fmt.Sprintf("from index %d to %d", c.From.Index, c.To.Index)
 	case c.To == nil || !c.To.Named:
 		return ""
-	case c.To.Next == "":
-		return fmt.Sprintf("index %d, last", c.To.Index)
 	}
-	return fmt.Sprintf("index %d, before %s", c.To.Index, Quote(c.To.Next))
+	place := "last"
+	if c.To.Next != "" {
+		place = "before " + Quote(c.To.Next)
+	}
+	if c.To.Index == unnumbered {
+		return place
+	}
+	return fmt.Sprintf("index %d, %s", c.To.Index, place)
 }
 
 func (p Path) String() string {

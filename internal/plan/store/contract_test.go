@@ -29,11 +29,11 @@ var (
 func newID() string { return "plan_" + strings.ToLower(rand.Text()) }
 
 func newPlan(owner string, ttl time.Duration) *plan.Plan {
-	return &plan.Plan{ID: newID(), Owner: owner, Expires: time.Now().Add(ttl), Target: shop, Changes: changes}
+	return &plan.Plan{ID: newID(), Owner: owner, Expires: time.Now().Add(ttl), Steps: []plan.Step{{Target: shop, Changes: changes}}}
 }
 
 func newRecord() *plan.Record {
-	return &plan.Record{Version: plan.RecordVersion, PlanID: newID(), Pending: true, Target: shop, Changes: changes}
+	return &plan.Record{Version: plan.RecordVersion, PlanID: newID(), Time: time.Now().UTC(), Steps: []plan.SentStep{{Pending: true, Target: shop, Changes: changes}}}
 }
 
 func must(t *testing.T, err error) {
@@ -73,6 +73,10 @@ func TestContract(t *testing.T) {
 			d := withDir(t, t.TempDir())
 			return d, d
 		},
+		"valkey and dirs": func(t *testing.T) (a, b plan.Store) {
+			url := valkeytest.Start(t).URL
+			return replica(t, url, t.TempDir()), replica(t, url, t.TempDir())
+		},
 		"valkey": func(t *testing.T) (a, b plan.Store) {
 			options := at(valkeytest.Start(t).URL)
 			return connect(t, options), connect(t, options)
@@ -86,6 +90,7 @@ func TestContract(t *testing.T) {
 		"a lock has one holder":   lockHasOneHolder,
 		"a lock is waited for":    lockIsWaitedFor,
 		"a record is kept":        recordIsKept,
+		"records are listed":      recordsAreListed,
 	}
 	for kind, open := range stores {
 		for name, clause := range clauses {
@@ -192,21 +197,37 @@ func lockIsWaitedFor(t *testing.T, a, b plan.Store) {
 
 func recordIsKept(t *testing.T, a, b plan.Store) {
 	r := newRecord()
-	for _, r.Pending = range []bool{true, false} {
+	for _, r.Steps[0].Pending = range []bool{true, false} {
+		r.Revision++
 		must(t, a.PutRecord(t.Context(), r))
 		if got, err := b.Record(t.Context(), r.PlanID); err != nil || !cmp.Equal(got, r) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}
+	r.Revision++
 	r.Version++
 	must(t, a.PutRecord(t.Context(), r))
 	_, err := b.Record(t.Context(), r.PlanID)
 	expect(t, err, fault.RollbackUnavailable)
 
 	must(t, a.DeleteRecord(t.Context(), r.PlanID))
-	must(t, a.DeleteRecord(t.Context(), r.PlanID))
+	must(t, b.DeleteRecord(t.Context(), r.PlanID))
 	if got, err := b.Record(t.Context(), r.PlanID); got != nil || err != nil {
 		t.Errorf("a deleted record gave %+v, %v", got, err)
+	}
+}
+
+func recordsAreListed(t *testing.T, a, b plan.Store) {
+	now := time.Now().UTC()
+	var ids []string
+	for _, age := range []time.Duration{time.Hour, 48 * time.Hour, time.Minute} {
+		r := newRecord()
+		r.Time, ids = now.Add(-age), append(ids, r.PlanID)
+		must(t, a.PutRecord(t.Context(), r))
+	}
+	got, err := b.RecordsSince(t.Context(), now.Add(-24*time.Hour))
+	if err != nil || len(got) != 2 || got[0].PlanID != ids[2] || got[1].PlanID != ids[0] {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

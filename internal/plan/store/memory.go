@@ -3,12 +3,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -18,7 +17,6 @@ import (
 const (
 	maxPlansPerUser = 100
 	maxPlans        = 10_000
-	maxRecords      = 10_000
 )
 
 var errTooManyPlans = fault.New(fault.RateLimited, "too many plans are open; a user may have %d", maxPlansPerUser).
@@ -43,11 +41,10 @@ func decodePlan(data []byte) (p *plan.Plan, err error) {
 // Memory is the store of a single process. It keeps what it is given encoded, as
 // Valkey does, so that nobody can alter a plan after it was shown.
 type Memory struct {
-	records *lru.Cache[string, []byte]
-
-	mu    sync.Mutex
-	plans map[string]openPlan
-	locks map[object.Ref]chan struct{}
+	mu      sync.Mutex
+	records map[string][]byte
+	plans   map[string]openPlan
+	locks   map[object.Ref]chan struct{}
 }
 
 type openPlan struct {
@@ -58,8 +55,7 @@ type openPlan struct {
 
 // NewMemory returns an empty store.
 func NewMemory() *Memory {
-	records, _ := lru.New[string, []byte](maxRecords) // fails only for a size below 1
-	return &Memory{records: records, plans: map[string]openPlan{}, locks: map[object.Ref]chan struct{}{}}
+	return &Memory{records: map[string][]byte{}, plans: map[string]openPlan{}, locks: map[object.Ref]chan struct{}{}}
 }
 
 // Add implements [plan.Store].
@@ -130,23 +126,42 @@ func busy(ref object.Ref) error {
 	return fault.New(fault.Conflict, "another change to %s is still being applied", ref).Then("nothing was written; plan again")
 }
 
-// Record implements [plan.Records].
+// Record implements [plan.Reader].
 func (m *Memory) Record(_ context.Context, planID string) (*plan.Record, error) {
-	data, ok := m.records.Peek(planID)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	data, ok := m.records[planID]
 	if !ok {
 		return nil, nil
 	}
 	return plan.DecodeRecord(data)
 }
 
-// PutRecord implements [plan.Records].
+// RecordsSince implements [plan.Reader].
+func (m *Memory) RecordsSince(_ context.Context, since time.Time) (records []*plan.Record, failure error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, data := range m.records {
+		r, err := plan.DecodeRecord(data)
+		if failure = cmp.Or(failure, err); r != nil {
+			records = append(records, r)
+		}
+	}
+	return newestFirst(records, since), failure
+}
+
+// PutRecord implements [plan.Store].
 func (m *Memory) PutRecord(_ context.Context, r *plan.Record) error {
-	m.records.Add(r.PlanID, object.Encode(r))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.records[r.PlanID] = object.Encode(r)
 	return nil
 }
 
-// DeleteRecord implements [plan.Records].
+// DeleteRecord implements [plan.Store].
 func (m *Memory) DeleteRecord(_ context.Context, planID string) error {
-	m.records.Remove(planID)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.records, planID)
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,11 @@ type Valkey struct {
 	log    *slog.Logger
 	// pausedUntil is in Unix nanoseconds.
 	pausedUntil atomic.Int64
+
+	// open ends with Close, and with it the work in the background.
+	open       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
 
 // NewValkey returns a store even if Valkey is down, since reads go on without it.
@@ -67,11 +73,14 @@ func NewValkey(options ValkeyOptions) (*Valkey, error) {
 	if err != nil {
 		options.Log.Warn("Valkey cannot be reached; writes are refused until it can", "error", err)
 	}
-	return &Valkey{client: client, prefix: "f5xc-waap-mcp:" + options.Scope + ":", log: options.Log}, nil
+	open, stop := context.WithCancel(context.Background())
+	return &Valkey{open: open, stop: stop, client: client, prefix: "f5xc-waap-mcp:" + options.Scope + ":", log: options.Log}, nil
 }
 
 // Close closes the connection.
 func (v *Valkey) Close() error {
+	v.stop()
+	v.background.Wait()
 	v.client.Close()
 	return nil
 }
@@ -142,10 +151,7 @@ func (v *Valkey) Lock(ctx context.Context, ref object.Ref, lease time.Duration) 
 	for {
 		err := v.run(steady, `return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])`, keys, holder, lease.Milliseconds()).Error()
 		if err == nil {
-			return func() {
-				// If this fails, the lease runs out.
-				v.run(steady, `if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end`, keys, holder)
-			}, nil
+			return v.hold(steady, keys, holder, lease), nil
 		}
 		if !valkey.IsValkeyNil(err) {
 			return nil, unavailable(err)
@@ -158,28 +164,24 @@ func (v *Valkey) Lock(ctx context.Context, ref object.Ref, lease time.Duration) 
 	}
 }
 
-var recordKeys = []string{"records", "records:order"}
-
-// Record implements [plan.Records].
-func (v *Valkey) Record(ctx context.Context, planID string) (*plan.Record, error) {
-	return load(v.run(ctx, `return redis.call('HGET', KEYS[1], ARGV[1])`, recordKeys, planID), plan.DecodeRecord)
-}
-
-// PutRecord implements [plan.Records].
-func (v *Valkey) PutRecord(ctx context.Context, r *plan.Record) error {
-	return unavailable(v.run(ctx, `
-		redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-		redis.call('ZADD', KEYS[2], now, ARGV[1])
-		if redis.call('ZCARD', KEYS[2]) > tonumber(ARGV[3]) then
-			redis.call('HDEL', KEYS[1], redis.call('ZPOPMIN', KEYS[2])[1])
-		end
-		return 1`,
-		recordKeys, r.PlanID, string(object.Encode(r)), maxRecords).Error())
-}
-
-// DeleteRecord implements [plan.Records].
-func (v *Valkey) DeleteRecord(ctx context.Context, planID string) error {
-	return unavailable(v.run(ctx, `redis.call('ZREM', KEYS[2], ARGV[1]); return redis.call('HDEL', KEYS[1], ARGV[1])`, recordKeys, planID).Error())
+// hold renews a lock's lease until it is released, since many steps can outlast one.
+func (v *Valkey) hold(ctx context.Context, keys []string, holder string, lease time.Duration) (unlock func()) {
+	const ours = `if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end `
+	held, release := context.WithCancel(v.open)
+	go func() {
+		for tick := time.Tick(lease / 3); ; {
+			select {
+			case <-tick:
+				v.run(ctx, ours+`redis.call('PEXPIRE', KEYS[1], ARGV[2])`, keys, holder, lease.Milliseconds())
+			case <-held.Done():
+				return
+			}
+		}
+	}()
+	return func() {
+		release()
+		v.run(ctx, ours+`redis.call('DEL', KEYS[1])`, keys, holder) // if this fails, the lease runs out
+	}
 }
 
 var errPaused = errors.New("quotas are local for now")

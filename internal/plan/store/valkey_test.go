@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"log/slog"
@@ -11,8 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
@@ -51,11 +55,72 @@ func TestReplicasShareQuotasAndTenantsDoNot(t *testing.T) {
 	}
 }
 
-func TestTheLockOfADeadHolderRunsOut(t *testing.T) {
-	v := connect(t, at(valkeytest.Start(t).URL))
-	for range 2 {
-		_, err := v.Lock(t.Context(), shop, 20*time.Millisecond)
-		must(t, err)
+func TestALockOutlastsItsLeaseUntilItsHolderDies(t *testing.T) {
+	const lease = 600 * time.Millisecond
+	options := at(valkeytest.Start(t).URL)
+	holder, other := connect(t, options), connect(t, options)
+	_, err := holder.Lock(t.Context(), shop, lease)
+	must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), lease*3/2)
+	defer cancel()
+	_, err = other.Lock(ctx, shop, lease)
+	expect(t, err, fault.Conflict)
+
+	must(t, holder.Close())
+	_, err = other.Lock(t.Context(), shop, lease)
+	must(t, err)
+}
+
+func replica(t *testing.T, url, dir string) plan.Store {
+	t.Helper()
+	s, err := store.WithDir(connect(t, at(url)), dir)
+	must(t, err)
+	return s
+}
+
+//proves:valkey-restored trail: A Valkey that restarts empty loses no record
+func TestEveryReplicaHasEveryRecordAfterValkeyRestartsEmpty(t *testing.T) {
+	server := valkeytest.Start(t)
+	// As a release that kept records in Valkey alone left it.
+	older, dir := newRecord(), t.TempDir()
+	must(t, connect(t, at(server.URL)).PutRecord(t.Context(), older))
+	a, b := replica(t, server.URL, dir), replica(t, server.URL, t.TempDir())
+	eventually(t, "it is on the volume", func() bool {
+		got, _ := withDir(t, dir).Record(t.Context(), older.PlanID)
+		return got != nil
+	})
+
+	own, revised := newRecord(), newRecord()
+	must(t, a.PutRecord(t.Context(), own))
+	must(t, a.PutRecord(t.Context(), revised))
+	revised.Revision++
+	must(t, b.PutRecord(t.Context(), revised))
+	server.Stop()
+	server.Restart()
+	for _, s := range []plan.Store{a, b} {
+		for _, want := range []*plan.Record{older, own, revised} {
+			eventually(t, "the last revision is back", func() bool {
+				got, _ := s.Record(t.Context(), want.PlanID)
+				return cmp.Equal(got, want)
+			})
+		}
+	}
+}
+
+func TestNoRecordIsDroppedForRoom(t *testing.T) {
+	for _, s := range []plan.Store{store.NewMemory(), connect(t, at(valkeytest.Start(t).URL))} {
+		first := newRecord()
+		must(t, s.PutRecord(t.Context(), first))
+		race(s, s, func(s plan.Store) {
+			for range 505 { // by each of 20
+				if err := s.PutRecord(t.Context(), newRecord()); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		if got, err := s.Record(t.Context(), first.PlanID); got == nil {
+			t.Errorf("%T: the oldest is gone: %v", s, err)
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ type Args = map[string]any
 type Person func(ctx context.Context, form *mcp.ElicitParams) *mcp.ElicitResult
 
 var (
-	dialogTarget = regexp.MustCompile(`(?m)^Target: \S+ \S+/(\S+)$`)
+	dialogTarget = regexp.MustCompile(`(?m)^Target: (?:\S+ \S+/)?(\S+|\d+ objects)$`)
 	dialogHash   = regexp.MustCompile(`SHA-256: ([0-9a-f]{64})$`)
 )
 

@@ -1,0 +1,114 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Proposal is what the model sees of a plan. It lacks the hash, so that the
+// model cannot dictate the answer to a high-risk dialog.
+type Proposal struct {
+	PlanID      string   `json:"plan_id"`
+	Summary     []string `json:"summary"`
+	Risk        string   `json:"risk"`
+	RiskReasons []string `json:"risk_reasons"`
+	RiskCodes   []string `json:"risk_codes"`
+	Warnings    []string `json:"warnings"`
+	Contents
+	Impact  *plan.Impact `json:"impact"`
+	Reverts string       `json:"reverts,omitempty"`
+	// Replaces is the plan that this one was added to, which has ended.
+	Replaces string    `json:"replaces,omitempty"`
+	Expires  time.Time `json:"expires"`
+	Next     string    `json:"next"`
+}
+
+// Contents are a plan's one object and its changes, or else the count and the groups.
+type Contents struct {
+	object.Ref
+	Changes []diff.View `json:"changes,omitempty"`
+	Objects int         `json:"objects,omitempty"`
+	Groups  []Group     `json:"groups,omitempty"`
+}
+
+// A Group is some changes that each of its targets gets.
+type Group struct {
+	Kind    catalog.Kind `json:"kind"`
+	Targets []string     `json:"targets"`
+	Changes []diff.View  `json:"changes"`
+}
+
+func contentsOf(p *plan.Plan) Contents {
+	if len(p.Steps) == 1 {
+		return Contents{Ref: p.Target(), Changes: diff.Views(p.Steps[0].Changes)}
+	}
+	contents := Contents{Objects: len(p.Steps)}
+	for _, g := range p.Groups() {
+		contents.Groups = append(contents.Groups, Group{g.Targets[0].Kind, prose.Each(g.Targets, object.Ref.ID), diff.Views(g.Changes)})
+	}
+	return contents
+}
+
+var notMeasured = &plan.Impact{Status: "not_measured", Summary: "Recent traffic is not replayed for this kind of change."}
+
+// Propose makes a plan of what drafter returns. view is the tenant as it is.
+func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, drafter func(context.Context) (plan.Batch, error)) (_ *Proposal, err error) {
+	ctx, span := telemetry.Start(ctx, "plan")
+	defer func() { telemetry.End(span, err) }()
+
+	batch, err := drafter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.New(batch, c.User, e.config.PlanTTL)
+	if err != nil {
+		return nil, err
+	}
+	p.Note(e.assess(ctx, c, view, batch.Merged()))
+	p.Traceparent = telemetry.Traceparent(ctx)
+	span.SetAttributes(attributes(p)...)
+	if err := ctx.Err(); errors.Is(err, context.Canceled) {
+		return nil, err // nobody would learn the new id, so the old one must last
+	}
+
+	steady, replaces := context.WithoutCancel(ctx), ""
+	if batch.Extends != nil {
+		replaces = batch.Extends.ID
+		//guard:old-id-ends plan.Retire(steady, e.store, batch.Extends) => error(nil)
+		if err := plan.Retire(steady, e.store, batch.Extends); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.store.Add(steady, p); err != nil {
+		return nil, err
+	}
+	if err := e.recordCreation(c, p, replaces); err != nil {
+		return nil, err // and nobody learns the plan's id
+	}
+	return e.proposal(p, replaces), nil
+}
+
+func (e *Engine) proposal(p *plan.Plan, replaces string) *Proposal {
+	next := "Nothing has changed yet. Tell the person the risk, warnings and impact, then call apply_plan, which asks them to confirm."
+	if e.SwitchedOff() {
+		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
+	}
+	return &Proposal{
+		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Impact: cmp.Or(p.Impact, notMeasured),
+		Risk: p.Risk(), RiskReasons: p.Reasons(), RiskCodes: p.RiskCodes(), Warnings: append([]string{}, p.Warnings...),
+		Reverts: strings.Join(p.Reverts(), ","), Replaces: replaces,
+		//guard:hash-hidden Next: next => Next: next + p.SHA256()
+		Expires: p.Deadline().UTC().Truncate(time.Second), Next: next,
+	}
+}

@@ -1,0 +1,89 @@
+package change
+
+import (
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+)
+
+// line starts the audit line of an event for step i. Each event of a plan has a line
+// for each object, so that a search for an object finds all that was done to it.
+func (c Caller) line(event audit.Event, p *plan.Plan, i int) audit.Line {
+	line, step := c.Line, p.Steps[i]
+	line.Event, line.PlanID, line.Ref = event, p.ID, step.Target
+	line.Risk, line.RiskReasons, line.Reverts = p.Risk(), p.Reasons(), strings.Join(step.Reverts, ",")
+	if len(p.Steps) > 1 {
+		line.Step, line.Steps = i+1, len(p.Steps)
+	}
+	return line
+}
+
+// requestLine is a line with all that identifies the step's request.
+func (c Caller) requestLine(event audit.Event, p *plan.Plan, i int, outcome string) audit.Line {
+	line, step := c.line(event, p, i), p.Steps[i]
+	line.Outcome, line.Method, line.Path, line.BodySHA256 = outcome, step.Op().Method(), step.Path(), step.BodySHA256
+	if len(p.Steps) > 1 {
+		line.PlanSHA256 = p.SHA256()
+	}
+	return line
+}
+
+func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
+	for i, step := range p.Steps {
+		line := c.line(audit.PlanCreated, p, i)
+		line.Changes, line.Replaces = diff.Views(step.Changes), replaces
+		if err := e.audit.Write(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordOutcome puts an approval on disk with all that identifies its requests:
+// after a crash, those lines tell what may have been sent.
+func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
+	for i := range p.Steps {
+		if o != plan.Approved {
+			line := c.line(audit.PlanConfirmation, p, i)
+			line.Outcome = string(o)
+			if err := e.audit.Write(line); err != nil {
+				return err
+			}
+			continue
+		}
+		line := c.requestLine(audit.PlanConfirmation, p, i, string(o))
+		//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
+		if err := e.audit.Commit(line); err != nil {
+			return unwritten(err)
+		}
+	}
+	return nil
+}
+
+// recordStep puts a step's outcome on disk before the next one starts, so that a crash
+// leaves at most one in doubt.
+func (e *Engine) recordStep(c Caller, p *plan.Plan, i int, result outcome, err error) error {
+	line := c.requestLine(audit.PlanApplied, p, i, string(result))
+	if err != nil {
+		line.ErrorCode = fault.From(err).Code
+	}
+	if result == applied && i < len(p.Steps)-1 {
+		return e.audit.Commit(line)
+	}
+	return e.audit.Write(line)
+}
+
+// Unaudited is the failure to audit an apply that ended with applyErr. It says
+// how that ended, or a write that took would look like one that did not.
+func Unaudited(auditErr, applyErr error) error {
+	failure := *fault.From(auditErr)
+	if applyErr == nil {
+		failure.What = "the change WAS applied and read back, but " + failure.What
+	} else {
+		failure.What += ", and the apply ended with " + fault.From(applyErr).Brief()
+	}
+	return &failure
+}

@@ -1,0 +1,31 @@
+package diff
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// NotKept names the members that changes set and that stored holds otherwise.
+func NotKept(changes []Change, stored object.Doc) []string {
+	var names []string
+	var look func(path Path, got, want any)
+	look = func(path Path, got, want any) {
+		members, _ := want.(object.Doc)
+		switch {
+		case want == nil || covers(got, want):
+		case len(members) == 0 || got == nil:
+			names = append(names, path.String())
+		default:
+			for _, key := range slices.Sorted(maps.Keys(members)) {
+				look(path.to(Step{Key: key}), object.At[any](got, key), members[key])
+			}
+		}
+	}
+	for _, c := range changes {
+		got, _ := c.Path.Find(stored)
+		look(c.Path, got, c.New)
+	}
+	return names
+}

@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Draft is what a plan_* tool proposes for one object.
+type Draft struct {
+	Base  object.Form
+	After object.Doc
+	// Risks are those that only the drafter knows of, since no diff shows them.
+	Risks    []Risk
+	Warnings []string
+	Impact   *Impact
+	// Reverts holds the ids of the plans whose change to this object it undoes.
+	Reverts []string
+}
+
+// Changes returns what the draft does to its object.
+func (d Draft) Changes() []diff.Change { return diff.Compute(d.Base.Doc, object.Normalize(d.After)) }
+
+// Result is the object as the draft would leave it.
+func (d Draft) Result() object.Form {
+	form := d.Base
+	form.Doc = object.Normalize(d.After)
+	return form
+}
+
+// Results returns the [Draft.Result] of each draft.
+func Results(drafts []Draft) []object.Form {
+	forms := make([]object.Form, len(drafts))
+	for i, d := range drafts {
+		forms[i] = d.Result()
+	}
+	return forms
+}
+
+// A Batch is all that is to become one plan.
+type Batch struct {
+	// Drafts are this call's own. One may start from the result of another.
+	Drafts []Draft
+	// Extends is the open plan that they are added to, if any.
+	Extends *Plan
+	// Earlier is that plan as drafts again: see [Plan.Reopen].
+	Earlier []Draft
+}
+
+// Merged returns one draft for each object that ends up changed, in the order in
+// which their requests are sent.
+func (b Batch) Merged() []Draft {
+	var merged []Draft
+	for _, d := range slices.Concat(b.Earlier, b.Drafts) {
+		i := slices.IndexFunc(merged, func(m Draft) bool { return m.Base.Ref == d.Base.Ref })
+		if i < 0 {
+			i, merged = len(merged), append(merged, Draft{Base: d.Base, Impact: d.Impact})
+		}
+		m := &merged[i]
+		// The hash is of the draft as a store gives it back, whatever Go values the
+		// tool built it from. Otherwise no replay would ever match.
+		m.After = object.Normalize(d.After)
+		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
+	}
+	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
+	if !b.onlyReverts() {
+		arrange(merged)
+	}
+	return merged
+}
+
+// onlyReverts reports whether the batch undoes one plan and does nothing else.
+func (b Batch) onlyReverts() bool {
+	return b.Extends == nil && !slices.ContainsFunc(b.Drafts, func(d Draft) bool { return d.Reverts == nil })
+}
+
+// union appends to list the items that it lacks.
+func union[T comparable](list, items []T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+// A Risk is one reason why a plan is high risk.
+type Risk struct {
+	// Code is stable, for programs.
+	Code string `json:"code"`
+	// Text is a sentence for the person who confirms.
+	Text string `json:"text"`
+	// About tells apart risks of one code, as by the object or rule concerned. It holds
+	// no figure, which could differ between a plan and its apply.
+	About string `json:"about,omitempty"`
+}
+
+// An Assessment is what the tenant and its traffic say about a whole plan.
+type Assessment struct {
+	Impact   *Impact
+	Risks    []Risk
+	Warnings []string
+}
+
+// Note adds an assessment to what the plan's drafts said.
+func (p *Plan) Note(a Assessment) {
+	p.Impact, p.Risks, p.Warnings = a.Impact, union(p.Risks, a.Risks), union(p.Warnings, a.Warnings)
+}
+
+// HighRisk reports whether the person must also type part of the hash.
+func (p *Plan) HighRisk() bool { return len(p.Risks) > 0 }
+
+// Risk is "standard" or "high".
+func (p *Plan) Risk() string {
+	if p.HighRisk() {
+		return "high"
+	}
+	return "standard"
+}
+
+// Reasons returns the text of each risk, once.
+func (p *Plan) Reasons() []string {
+	return union([]string{}, prose.Each(p.Risks, func(r Risk) string { return r.Text }))
+}
+
+// RiskCodes returns the code of each risk, once.
+func (p *Plan) RiskCodes() []string {
+	return union([]string{}, prose.Each(p.Risks, func(r Risk) string { return r.Code }))
+}
+
+// CheckNoNewRisks returns an error if risks, as assessed now, hold one that the
+// person was not shown. Their wording may have changed.
+func (p *Plan) CheckNoNewRisks(risks []Risk) error {
+	for _, risk := range risks {
+		if !slices.ContainsFunc(p.Risks, func(shown Risk) bool { return shown.Code == risk.Code && shown.About == risk.About }) {
+			return Stale("a risk has appeared since the plan was made (%s)", risk.Text)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// AddTo is embedded in the arguments of every tool that drafts. Its handler need not
+// look at it: the tenant that it sees is already as the open plan would leave it.
+type AddTo struct {
+	OpenPlan string `json:"add_to,omitempty" jsonschema:"An open plan_id to extend" case:"lower"`
+}
+
+func (a AddTo) openPlan() string { return a.OpenPlan }
+
+type planArguments interface{ openPlan() string }
+
+// Plan declares a tool that drafts a change to one object.
+func Plan[In planArguments](name, title, description string, handler func(context.Context, *Call, In) (*edit.Draft, error)) Tool {
+	return PlanSeveral(name, title, description, func(ctx context.Context, call *Call, in In) ([]*edit.Draft, error) {
+		d, err := handler(ctx, call, in)
+		return []*edit.Draft{d}, err
+	})
+}
+
+// PlanSeveral declares a tool that drafts changes to several objects, one draft for
+// each. A draft that changes nothing is left out of the plan, but for its warnings.
+func PlanSeveral[In planArguments](name, title, description string, handler func(context.Context, *Call, In) ([]*edit.Draft, error)) Tool {
+	return Tool{
+		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
+		Plan: func(ctx context.Context, call *Call, raw json.RawMessage) (plan.Batch, error) {
+			drafts, err := handle(ctx, call, raw, func(ctx context.Context, call *Call, in In) ([]*edit.Draft, error) {
+				if err := call.Assume(ctx, in.openPlan()); err != nil {
+					return nil, err
+				}
+				return handler(ctx, call, in)
+			})
+			if err != nil {
+				return plan.Batch{}, err
+			}
+			batch := call.assumed
+			for _, d := range drafts {
+				batch.Drafts = append(batch.Drafts, d.Draft)
+			}
+			return batch, nil
+		},
+	}
+}
+
+// Assume makes the rest of the call see the tenant as one of the user's open plans
+// would leave it. With no id it does nothing.
+func (c *Call) Assume(ctx context.Context, planID string) error {
+	if planID == "" {
+		return nil
+	}
+	p, err := plan.Load(ctx, c.Plans, planID, c.User)
+	if err != nil {
+		return err
+	}
+	drafts, err := p.Reopen(func(ref object.Ref) (object.Form, error) { return c.XC.Form(ctx, ref) })
+	if err != nil {
+		return err
+	}
+	c.assumed = plan.Batch{Extends: p, Earlier: drafts}
+	c.View = c.With(plan.Results(drafts)...)
+	return p.CheckFresh()
+}
+
+// Edit starts a draft of an object. Even with an error, the draft names its object.
+func (c *Call) Edit(ctx context.Context, ref object.Ref) (*edit.Draft, error) {
+	earlier := c.assumed.Earlier
+	//guard:draft-on-top i >= 0 => false
+	if i := slices.IndexFunc(earlier, func(d plan.Draft) bool { return d.Base.Ref == ref }); i >= 0 {
+		return edit.Start(earlier[i].Result(), c.Now), nil
+	}
+	base, err := c.XC.Form(ctx, ref)
+	base.Ref = ref
+	return edit.Start(base, c.Now), err
+}
+
+// EditEach starts a draft of each of some distinct objects, all in one round trip. Its
+// error is for more than a plan holds; each result has its own.
+func (c *Call) EditEach(ctx context.Context, refs []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error) {
+	if err := plan.CheckCount(len(refs)); err != nil {
+		return nil, err
+	}
+	return fanout.MapWidth(plan.MaxObjects, refs, func(ref object.Ref) (*edit.Draft, error) { return c.Edit(ctx, ref) }), nil
+}
