@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	inputName   = regexp.MustCompile(`^[\pL\d_.\[\]$:/@ -]{1,128}$`)
+	inputName   = regexp.MustCompile(`^[\pL\d_.\[\]$:/@*+ -]{1,128}$`)
 	leadingWord = regexp.MustCompile(`^[_.]*(?:[A-Z]?[a-z]{2,})+[_.\[]`)
 	// escape is one character as a URL or a JSON string writes it.
 	escape    = regexp.MustCompile(`%[[:xdigit:]]{2}|[%\\]u[[:xdigit:]]{4}|\\["\\/]`)
