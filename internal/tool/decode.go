@@ -227,7 +227,7 @@ func (a argument) readMap(v reflect.Value, given any) error {
 	if !ok {
 		return a.mustBe("an object")
 	}
-	if reflect.TypeOf(doc).AssignableTo(v.Type()) {
+	if reflect.TypeFor[object.Doc]().AssignableTo(v.Type()) {
 		v.Set(reflect.ValueOf(doc))
 		return nil
 	}

@@ -32,10 +32,10 @@ type envelope struct {
 }
 
 // Encode returns the call's result as one sanitised JSON object: all of it if the
-// call is [Call.Whole], and otherwise as the function [Encode] cuts it.
+// call is [Call.Whole], and otherwise what fits a model.
 func (c *Call) Encode(result any, simulated bool) ([]byte, error) {
 	if !c.Whole {
-		return Encode(result, c.Incomplete(), simulated)
+		return encodeToFit(result, c.Incomplete(), simulated)
 	}
 	return enclose(json.RawMessage(object.EncodeWhole(result)), envelope{c.Incomplete(), simulated, notice}), nil
 }
@@ -51,10 +51,9 @@ func enclose(result any, e envelope) []byte {
 	return slices.Concat(bytes.TrimSuffix(own, []byte("}")), []byte(","), tail[1:])
 }
 
-// Encode turns a result into the text that the model gets: one sanitised JSON
-// object that fits. A page gives up its last items to its cursor; nothing is
-// ever cut in the middle.
-func Encode(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
+// encodeToFit has a page give up its last items to its cursor. Nothing is ever cut in
+// the middle.
+func encodeToFit(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
 	slices.SortStableFunc(gaps, func(a, b tenant.Gap) int { return cmp.Compare(a.Namespace, b.Namespace) })
 	if len(gaps) > maxGaps {
 		gaps = append(gaps[:maxGaps:maxGaps], tenant.Gap{What: fmt.Sprintf("%d more", len(gaps)-maxGaps), Reason: "ask about one namespace at a time"})
@@ -82,8 +81,8 @@ func Encode(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
 // An abridger is a result that has a shorter form, for when it does not fit.
 type abridger interface{ Abridge() }
 
-// Fits reports whether v leaves room for the envelope.
-func Fits(v any) bool {
+// leavesRoom reports whether v leaves room for the envelope.
+func leavesRoom(v any) bool {
 	// Sanitising can only multiply a string's length by so much.
 	const worstGrowth = 8
 	room := MaxResultBytes - envelopeBytes
@@ -93,7 +92,7 @@ func Fits(v any) bool {
 // Fits reports whether a result can be given whole, beside the call's gaps.
 func (c *Call) Fits(result any) bool {
 	gaps := c.Gaps()
-	return c.Whole || Fits([]any{result, gaps[:min(len(gaps), maxGaps)]})
+	return c.Whole || leavesRoom([]any{result, gaps[:min(len(gaps), maxGaps)]})
 }
 
 // Shorten drops items from the end of a list inside result, until that fits. It

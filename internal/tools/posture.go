@@ -22,7 +22,7 @@ func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (post
 	}
 	var report posture.Report
 	for _, perCheck := range []int{16, 8, 4, 2, 1} {
-		if report = posture.Assess(site, call.Now, perCheck); tool.Fits([]any{report, call.Gaps()}) {
+		if report = posture.Assess(site, call.Now, perCheck); call.Fits(report) {
 			break
 		}
 	}

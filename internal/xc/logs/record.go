@@ -39,6 +39,9 @@ var pathAndQuery = regexp.MustCompile(`/[^\s/?]*\?\S+`)
 // item then counts the rest.
 type Few[T any] []T
 
+// Whole returns every item, for [object.EncodeWhole].
+func (f Few[T]) Whole() any { return []T(f) }
+
 // MarshalJSON bounds the list.
 func (f Few[T]) MarshalJSON() ([]byte, error) {
 	items := make([]any, 0, maxFew+1)

@@ -57,13 +57,16 @@ func (r timeReader) read(typed string) (moment, error) {
 	if months.MatchString(typed) && !isoDuration.MatchString(strings.ToLower(typed)) {
 		return moment{}, fault.Invalid("%s %.40q could mean minutes or months", r.argument, typed).Then("write 15m for minutes, or 30d for a month")
 	}
-	lead, sign := backwards, time.Duration(-1)
+	lead := backwards
 	if r.ahead {
-		lead, sign = forwards, 1
+		lead = forwards
 	}
 	text := lead.ReplaceAllString(strings.Join(strings.Fields(strings.ToLower(typed)), " "), "$1")
 	if length, ok := ParseDuration(text); ok || text == "now" {
-		return moment{Time: r.now.Add(sign * length)}, nil
+		if !r.ahead {
+			length = -length
+		}
+		return moment{Time: r.now.Add(length)}, nil
 	}
 	if epoch.MatchString(text) {
 		seconds, _ := strconv.ParseInt(text[:10], 10, 64)

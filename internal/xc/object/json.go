@@ -42,8 +42,10 @@ func DecodeNext(dec *jsontext.Decoder, into any) error {
 
 // Encode marshals v compactly, with the members of maps sorted. A value that
 // cannot be marshalled is a bug.
-func Encode(v any) []byte {
-	data, err := jsonv2.Marshal(v, dialect)
+func Encode(v any) []byte { return encode(v, dialect) }
+
+func encode(v any, options ...jsonv2.Options) []byte {
+	data, err := jsonv2.Marshal(v, options...)
 	if err != nil {
 		panic(fmt.Errorf("encoding %T: %w", v, err))
 	}

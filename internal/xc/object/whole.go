@@ -1,8 +1,6 @@
 package object
 
 import (
-	"fmt"
-
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -17,9 +15,5 @@ type Abridged interface {
 func EncodeWhole(v any) []byte {
 	usual, _ := jsonv2.GetOption(dialect, jsonv2.WithMarshalers)
 	whole := jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, a Abridged) error { return jsonv2.MarshalEncode(enc, a.Whole()) })
-	data, err := jsonv2.Marshal(v, dialect, jsonv2.WithMarshalers(jsonv2.JoinMarshalers(whole, usual)))
-	if err != nil {
-		panic(fmt.Errorf("encoding %T: %w", v, err))
-	}
-	return data
+	return encode(v, dialect, jsonv2.WithMarshalers(jsonv2.JoinMarshalers(whole, usual)))
 }
