@@ -46,7 +46,7 @@ func (v *View) site(ctx context.Context, ref object.Ref, wanted func(catalog.Kin
 // each namespace, however many load balancers there are, and may first wait for other
 // calls that do the same. The rest is as for [Collect].
 func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*waap.Site) (T, bool)) (kept []T, err error) {
-	err = v.XC.Survey(ctx, func(ctx context.Context) error {
+	err = v.XC.Survey(ctx, func() error {
 		r := resolver{view: v, wanted: everyKind, compiled: new(compiled), byList: true}
 		kept, err = collect(ctx, v, loadBalancers(namespace), func(ctx context.Context, lb xc.Object) (T, bool) {
 			return keep(r.siteOf(ctx, compile(lb)))

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// maxUsers is how many Sites one call may hold.
-	maxUsers = 2000
+	// maxUsers is how many Sites one call may hold. With more than fewUsers, it counts
+	// as a survey until it ends.
+	maxUsers, fewUsers = 2000, 100
 	// maxBetween is how many routes and policies are asked for their referrers, one request each.
 	maxBetween = 64
 )
@@ -36,8 +37,14 @@ func (u Users) Complete() bool { return len(u.Gaps) == 0 }
 
 // SitesUsing returns the Sites that a change of an object would touch: through their own
 // members, custom routes, policies or their namespace's active policies. The object may
-// be a load balancer, or not exist yet. Its gaps are also the View's.
+// be a load balancer, or not exist yet. Its gaps are also the View's. A View searches
+// once for each object, so do not change the lists.
 func (v *View) SitesUsing(ctx context.Context, ref object.Ref) Users {
+	users, _ := v.users.get(ref, func() (Users, error) { return v.searchUsers(ctx, ref), nil })
+	return users
+}
+
+func (v *View) searchUsers(ctx context.Context, ref object.Ref) Users {
 	s := &userSearch{view: v, target: ref, between: map[object.Ref]bool{ref: true}, namespaces: map[string]bool{ref.Namespace: true}}
 	var sites []*waap.Site
 	if ref.Kind == catalog.HTTPLoadBalancer {
@@ -48,8 +55,10 @@ func (v *View) SitesUsing(ctx context.Context, ref object.Ref) Users {
 	} else {
 		s.followReferrers(ctx)
 		s.followActivePolicies(ctx)
-		s.miss("", "what uses "+ref.String(), v.XC.Survey(ctx, func(ctx context.Context) error {
-			sites = s.walk(ctx)
+		s.miss("", "what uses "+ref.String(), v.XC.Survey(ctx, func() error {
+			if sites = s.walk(ctx); len(sites) > fewUsers {
+				v.XC.Linger(ctx)
+			}
 			return nil
 		}))
 	}

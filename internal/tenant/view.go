@@ -33,6 +33,8 @@ type View struct {
 	referrers memo[object.Ref, xc.Referrers]
 	policies  memo[string, []object.Ref]
 	compiled  compiled
+	// users depend on the drafts, so each View has its own.
+	users memo[object.Ref, Users]
 }
 
 // Namespaces returns the one that was asked for, or else all that are allowed.

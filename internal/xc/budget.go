@@ -2,6 +2,7 @@ package xc
 
 import (
 	"context"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -20,37 +21,103 @@ const (
 // A budget bounds the memory that reading whole namespaces takes, by making calls
 // wait. They are served in the order in which they came.
 //
-// It cannot deadlock. A survey is entered before a list and never after one, and
-// work that is inside either, as its context shows, does not wait for it again.
+// It cannot deadlock: a call takes at most one place among the surveys, and work
+// inside an open list, as its context shows, waits for no place of either kind.
 type budget struct{ surveys, lists *semaphore.Weighted }
 
 func newBudget() *budget {
 	return &budget{surveys: semaphore.NewWeighted(maxSurveys), lists: semaphore.NewWeighted(maxLists)}
 }
 
-// inside is the key of a context whose work holds a place in a queue.
-type inside struct{ queue *semaphore.Weighted }
+// insideList marks the context of work that holds a place among the open lists.
+type insideList struct{}
 
-// within runs work once it has a place in queue.
-func (b *budget) within(ctx context.Context, queue *semaphore.Weighted, work func(context.Context) error) error {
-	if ctx.Value(inside{queue}) != nil || ctx.Value(inside{b.lists}) != nil {
+// list runs work once it has a place among the open lists.
+func (b *budget) list(ctx context.Context, work func(context.Context) error) error {
+	if ctx.Value(insideList{}) != nil {
 		return work(ctx)
 	}
-	// With a place free, an expired context fails on the wire, which says it better.
-	if !queue.TryAcquire(1) {
-		if err := queue.Acquire(ctx, 1); cancelled(ctx) && err != nil {
-			return cancellation(ctx)
-		} else if err != nil {
-			return fault.New(fault.RateLimited, "the call ran out of time while it waited for others that read whole namespaces").
-				Then("try again in a minute, or name one load balancer and its namespace").Because(err)
-		}
+	if err := await(ctx, b.lists); err != nil {
+		return err
 	}
-	defer queue.Release(1)
-	return work(context.WithValue(ctx, inside{queue}, true))
+	defer b.lists.Release(1)
+	return work(context.WithValue(ctx, insideList{}, true))
 }
 
-// Survey runs work that holds something for every object of a namespace, once
-// few enough others are doing so. work must read with the context that it gets.
-func (r *Reader) Survey(ctx context.Context, work func(context.Context) error) error {
-	return r.client.budget.within(ctx, r.client.budget.surveys, work)
+func await(ctx context.Context, queue *semaphore.Weighted) error {
+	// With a place free, an expired context fails on the wire, which says it better.
+	if queue.TryAcquire(1) {
+		return nil
+	}
+	switch err := queue.Acquire(ctx, 1); {
+	case err == nil:
+		return nil
+	case cancelled(ctx):
+		return cancellation(ctx)
+	default:
+		return fault.New(fault.RateLimited, "the call ran out of time while it waited for others that read whole namespaces").
+			Then("try again in a minute, or name one load balancer and its namespace").Because(err)
+	}
+}
+
+// A place is one call's among the surveys. It is given up when nothing needs it.
+type place struct {
+	queue *semaphore.Weighted
+	// door lets one part of the call at a time wait in the queue.
+	door  *semaphore.Weighted
+	needs atomic.Int32
+}
+
+func (b *budget) newPlace() *place { return &place{queue: b.surveys, door: semaphore.NewWeighted(1)} }
+
+func (p *place) take(ctx context.Context) error {
+	if err := await(ctx, p.door); err != nil {
+		return err
+	}
+	defer p.door.Release(1)
+	if p.share() {
+		return nil
+	}
+	err := await(ctx, p.queue)
+	if err == nil {
+		p.needs.Store(1)
+	}
+	return err
+}
+
+// share adds a need of the place, if the call has it.
+func (p *place) share() bool {
+	for n := p.needs.Load(); n > 0; n = p.needs.Load() {
+		if p.needs.CompareAndSwap(n, n+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *place) leave() {
+	if p.needs.Add(-1) == 0 {
+		p.queue.Release(1)
+	}
+}
+
+// Survey runs work that holds something for every object of a namespace, once few
+// enough other calls are doing so.
+func (r *Reader) Survey(ctx context.Context, work func() error) error {
+	if ctx.Value(insideList{}) != nil {
+		return work()
+	}
+	if err := r.place.take(ctx); err != nil {
+		return err
+	}
+	defer r.place.leave()
+	return work()
+}
+
+// Linger, within a [Reader.Survey], keeps the call's place until ctx ends. It is for
+// work whose result is itself large.
+func (r *Reader) Linger(ctx context.Context) {
+	if r.place.share() {
+		context.AfterFunc(ctx, r.place.leave)
+	}
 }

@@ -66,7 +66,7 @@ func (r *Reader) Each(ctx context.Context, s Selection, visit func(context.Conte
 	if err != nil {
 		return err
 	}
-	return r.client.budget.within(ctx, r.client.budget.lists, func(ctx context.Context) error {
+	return r.client.budget.list(ctx, func(ctx context.Context) error {
 		var bare []object.Ref
 		leftOut, err := r.client.stream(ctx, r.token, req, func(item listItem) error {
 			// XC mixes in objects of other namespaces, which may not be allowed.

@@ -139,7 +139,7 @@ func TestListsWaitTheirTurnAndMayListInsideIt(t *testing.T) {
 					started <- i
 					open.Add(1)
 					<-release
-					return reader.Survey(ctx, func(ctx context.Context) error { return reader.Each(ctx, firewalls, ignore) })
+					return reader.Survey(ctx, func() error { return reader.Each(ctx, firewalls, ignore) })
 				})
 				if err != nil {
 					t.Error(err)
@@ -165,6 +165,36 @@ func TestListsWaitTheirTurnAndMayListInsideIt(t *testing.T) {
 		if all.Wait(); !slices.IsSorted(order) {
 			t.Errorf("they were served in the order %v", order)
 		}
+	})
+}
+
+func TestACallTakesOnePlaceAmongTheSurveysAndMayKeepIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := xc.NewClient(settings(), nil, "test")
+		start := time.Now()
+		var all sync.WaitGroup
+		for i := range 12 {
+			reader := client.Reader(token)
+			call, end := context.WithCancel(t.Context())
+			t.Cleanup(end)
+			for range 3 {
+				all.Go(func() {
+					defer end()
+					err := reader.Survey(call, func() error {
+						reader.Linger(call)
+						if got, want := time.Since(start), time.Duration(i/4)*time.Second; got != want {
+							t.Errorf("call %d began after %v, not %v", i, got, want)
+						}
+						return nil
+					})
+					if time.Sleep(time.Second); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			synctest.Wait()
+		}
+		all.Wait()
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 type Reader struct {
 	client *Client
 	token  secret.Token
+	place  *place
 	// verified maps a namespace to the func() error that says whether it exists.
 	verified sync.Map
 	// unverified holds the namespaces that XC would not describe.
@@ -25,7 +26,9 @@ type Reader struct {
 }
 
 // Reader returns a Reader that sends token with every request.
-func (c *Client) Reader(token secret.Token) *Reader { return &Reader{client: c, token: token} }
+func (c *Client) Reader(token secret.Token) *Reader {
+	return &Reader{client: c, token: token, place: c.budget.newPlace()}
+}
 
 // Namespaces returns the allowed namespaces.
 func (r *Reader) Namespaces() []string { return slices.Clone(r.client.config.Namespaces) }
