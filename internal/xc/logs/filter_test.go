@@ -23,6 +23,7 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 		{"country", NotIn, "us"}:                          `country!="US"`,
 		{"asn", Eq, "AS64500"}:                            `asn=~".*[(]64500[)]"`,
 		{"asn", Eq, "AMAZON-02(16509)"}:                   `asn=~".*[(]16509[)]"`,
+		{"asn", Eq, "PRIVATE"}:                            `asn="PRIVATE"`,
 		{"method", "!=", "post"}:                          `method!="POST"`,
 		{"path", Eq, "https://shop.example.com/A?b=1"}:    `req_path="/A"`,
 		{"path", Contains, "a.b(c)"}:                      `req_path=~"(.*/)?([^/=]*[^A-Za-z0-9/=_-])?[A-Za-z_-]{0,15}[aA][.][bB][(][cC][)].*"`,

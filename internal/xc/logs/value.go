@@ -67,9 +67,13 @@ var (
 		}
 		return literal(waap.VirtualHostPrefix + name)
 	})
-	// XC writes one as NAME(64500).
-	autonomousSystem = shaped(`(?:asn? *|[^(]*(?:\([^)]*[^\d)][^)]*\)[^(]*)*\()?(\d{1,10})\)?`, "a number such as AS64500",
-		func(number string) pattern { return expression(".*[(]" + number + "[)]") })
+	// XC writes one as NAME(64500), and PRIVATE for a private address.
+	autonomousSystem = shaped(`(?:asn? *|[^(]*(?:\([^)]*[^\d)][^)]*\)[^(]*)*\()?(\d{1,10}|private)\)?`, "a number such as AS64500", func(number string) pattern {
+		if strings.EqualFold(number, "private") {
+			return upper(number)
+		}
+		return expression(".*[(]" + number + "[)]")
+	})
 	status = shaped(`(0|[1-5](?:\d\d|xx))`, "a code such as 404, or a class such as 5xx", func(code string) pattern {
 		if class, ok := strings.CutSuffix(strings.ToLower(code), "xx"); ok {
 			return expression(class + "..")
