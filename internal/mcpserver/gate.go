@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 
@@ -24,9 +25,13 @@ type gate struct {
 	// handler chooses the SDK's handler for a request whose body has been read.
 	handler func(r *http.Request, body []byte) http.Handler
 	open    openRequests
+	// Each request holds a read lock. Unlike a WaitGroup, it may be taken during a wait.
+	serving sync.RWMutex
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.serving.RLock()
+	defer g.serving.RUnlock()
 	settings := g.service.Config()
 	caller := service.Remote(secret.New(r.Header.Get(TokenHeader)), addressOf(r, settings.AddressHeader))
 	if reason, setting := foreign(settings, r); reason != "" {
@@ -55,6 +60,12 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	g.serve(caller, w, r, body)
+}
+
+// wait returns once the requests in flight have been answered and audited.
+func (g *gate) wait() {
+	g.serving.Lock()
+	defer g.serving.Unlock()
 }
 
 // addressOf believes a header only if the operator has named it, and then only its last

@@ -113,4 +113,5 @@ func TestAStalledClientCannotHoldUpAStop(t *testing.T) {
 	if s.Stop(); time.Since(started) > 20*time.Second {
 		t.Errorf("the stop took %v", time.Since(started))
 	}
+	wantAudit(t, s, "", "event", "server_started", "auth_refused", "server_stopped")
 }

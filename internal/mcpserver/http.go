@@ -29,8 +29,9 @@ const (
 
 // Serve answers HTTP on listener until ctx ends. An apply in flight finishes first.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	endpoint := &gate{service: s.service, handler: s.handlers(), open: openRequests{byUser: map[string]int{}}}
 	server := &http.Server{
-		Handler:           s.routes(),
+		Handler:           s.routes(endpoint),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		// It frees a connection whose client never reads.
@@ -52,6 +53,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	s.log.Info("stopping", "cause", context.Cause(ctx))
 	s.shutDown(server)
+	endpoint.wait()
+	for session := range s.mcp.Sessions() {
+		_ = session.Close() // its client is gone
+	}
 	return err
 }
 
@@ -69,12 +74,9 @@ func (s *Server) shutDown(server *http.Server) {
 	s.service.Stop(readGrace)
 	defer time.AfterFunc(lastWords, giveUp).Stop()
 	closing.Wait()
-	for session := range s.mcp.Sessions() {
-		_ = session.Close() // its client is gone
-	}
 }
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes(endpoint *gate) http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", ok)
@@ -86,7 +88,6 @@ func (s *Server) routes() http.Handler {
 		ok(w, r)
 	})
 	mux.Handle("GET /metrics", s.service.Metrics())
-	endpoint := &gate{service: s.service, handler: s.handlers(), open: openRequests{byUser: map[string]int{}}}
 	mux.Handle("/mcp", endpoint)
 	mux.Handle("/mcp/{$}", endpoint)
 	return mux

@@ -158,10 +158,12 @@ func (s *stream) owe(d debt) bool {
 	if _, inUse := s.owed[d.id]; inUse {
 		return false
 	}
-	if d.method != "subscriptions/listen" { // whose answer comes only when it is cancelled
-		s.owed[d.id] = d
+	if d.method == "subscriptions/listen" {
+		d.reply = nil // nothing waits for it: its answer comes only when it is cancelled
+	} else {
 		d.reply.missing++
 	}
+	s.owed[d.id] = d
 	return true
 }
 

@@ -135,7 +135,7 @@ func FuzzStdio(f *testing.F) {
 		"", "hello", "{}", "[]", "[[]]", "\ufeff" + ping + " ", `{"id":`, "\x00\xff\n\r", initialize + "\n" + listWAFs + "\n" + listWAFs,
 		initialize + "\n[" + notice + "," + ping + "," + ping + ",null]", `{"jsonrpc":"2.0","id":1,"result":{}}`,
 		`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":[]}}`, `{"jsonrpc":"2.0","id":1e99,"method":""}`,
-		`{"jsonrpc":"2.0","id":3,"method":"subscriptions/listen","params":{}}`,
+		`{"jsonrpc":"2.0","id":7,"method":"subscriptions/listen","params":{}}` + "\n" + ping,
 	} {
 		f.Add(seed)
 	}
