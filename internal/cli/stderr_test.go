@@ -22,7 +22,7 @@ func TestAHostThatNeverReadsStderrLosesNoCallAndNoLine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unread.Close()
+	t.Cleanup(func() { _ = unread.Close() })
 	cmd := command(t, append(reach(t, sim.New()), "F5XC_MCP_STATE_DIR="+state,
 		"F5XC_MCP_RATE_PER_MINUTE=9999", "F5XC_MCP_GLOBAL_RATE_PER_MINUTE=9999", "F5XC_MCP_LOOP_THRESHOLD=0"))
 	cmd.Stderr = stderr

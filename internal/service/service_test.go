@@ -110,6 +110,7 @@ func TestAnInterruptedCallDoesNotBlameXC(t *testing.T) {
 	s := start(t)
 	req := request(s, "get_object", getWAF)
 	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	mend := s.Tenant.Inject(sim.Fault{Op: catalog.AppFirewall.Get(), Delay: time.Minute, Before: cancel})
 	expect(ctx, t, s, req, fault.Cancelled)
 	mend()

@@ -45,7 +45,7 @@ type drain struct {
 func newDrain() *drain {
 	d := new(drain)
 	d.stopping, d.beginStop = context.WithCancel(context.Background())
-	d.overdue, d.endGrace = context.WithCancel(context.Background())
+	d.overdue, d.endGrace = context.WithCancel(context.Background()) //nolint:gosec // a stop calls it
 	return d
 }
 
