@@ -84,13 +84,6 @@ func (v *View) DecodeLoadBalancer(ctx context.Context, namespace, text string, s
 	return lb, lb.Decode(spec)
 }
 
-// ListSpecs returns every object of a kind, in the namespace or in all that are allowed.
-func (v *View) ListSpecs(ctx context.Context, kind catalog.Kind, namespace string) ([]xc.Object, error) {
-	return Gather(ctx, v, namespace, "the "+string(kind)+" list", func(namespace string) ([]xc.Object, error) {
-		return v.XC.List(ctx, xc.Selection{Kind: kind, Namespace: namespace, Specs: true})
-	})
-}
-
 func hostname(text string) (string, error) {
 	if !strings.Contains(text, "://") {
 		text = "https://" + text

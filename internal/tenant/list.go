@@ -30,7 +30,8 @@ func (v *View) Each(ctx context.Context, s xc.Selection, visit func(context.Cont
 
 // Collect returns what keep makes of the selected objects, by namespace and name, and
 // holds nothing else of them. With no namespace it reads all that are allowed, and calls
-// keep for them side by side. Gaps and errors are as for [Gather].
+// keep for them side by side. keep runs while the list is open, so it must not read the
+// tenant. Gaps and errors are as for [Gather].
 func Collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(xc.Object) (T, bool)) ([]T, error) {
 	return collect(ctx, v, s, func(_ context.Context, o xc.Object) (T, bool) { return keep(o) })
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"net/netip"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -57,7 +58,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	}
 	var events logs.Found[logs.Event]
 	var served logs.Found[logs.Access]
-	var lbs []xc.Object
+	var lbs []clientRules
 	err = fanout.All(func() (err error) {
 		events, err = tenant.Search(ctx, call.View, logs.Events, scope, tenant.DeepSample)
 		return err
@@ -66,7 +67,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 		call.Tolerate(in.Namespace, "access logs, and so what got through", err)
 		return nil
 	}, func() error {
-		lbs, _ = call.ListSpecs(ctx, catalog.HTTPLoadBalancer, in.Namespace)
+		lbs, _ = readClientRules(ctx, call, in.Namespace, addr)
 		return nil // it has noted the gaps
 	})
 	if err != nil {
@@ -103,24 +104,40 @@ func (r *clientReport) advise(call *tool.Call) {
 	}
 }
 
-func (r *clientReport) matchRules(call *tool.Call, lbs []xc.Object, as uint32) {
+// clientRules are those of one load balancer that may be about an address.
+type clientRules struct {
+	id               string
+	trusted, blocked []waap.ClientRule
+}
+
+func readClientRules(ctx context.Context, call *tool.Call, namespace string, addr netip.Addr) ([]clientRules, error) {
+	aboutOthers := func(rule waap.ClientRule) bool {
+		matches, known := triage.Matches(rule, addr, 0)
+		return known && !matches
+	}
+	all := xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}
+	return tenant.Collect(ctx, call.View, all, func(lb xc.Object) (clientRules, bool) {
+		var spec waap.LoadBalancer
+		call.Tolerate(lb.Namespace, "the client rules of "+lb.Name, lb.Decode(&spec))
+		rules := clientRules{lb.ID(), slices.Clone(slices.DeleteFunc(spec.TrustedClients, aboutOthers)), slices.Clone(slices.DeleteFunc(spec.BlockedClients, aboutOthers))}
+		return rules, len(rules.trusted)+len(rules.blocked) > 0
+	})
+}
+
+func (r *clientReport) matchRules(call *tool.Call, lbs []clientRules, as uint32) {
 	undecided := 0
 	for _, lb := range lbs {
-		var spec waap.LoadBalancer
-		if err := lb.Decode(&spec); err != nil {
-			call.Missed(lb.Namespace, "the client rules of "+lb.Name, err)
-		}
 		check := func(list string, rules []waap.ClientRule) {
 			for _, rule := range rules {
 				if matches, known := triage.Matches(rule, r.IP, as); matches {
-					r.Rules = append(r.Rules, matchingRule{lb.ID(), list, rule.Name(), rule.Client(), rule.Actions, rule.Expires, rule.Live(call.Now)})
+					r.Rules = append(r.Rules, matchingRule{lb.id, list, rule.Name(), rule.Client(), rule.Actions, rule.Expires, rule.Live(call.Now)})
 				} else if !known && rule.Live(call.Now) {
 					undecided++
 				}
 			}
 		}
-		check("trusted_clients", spec.TrustedClients)
-		check("blocked_clients", spec.BlockedClients)
+		check("trusted_clients", lb.trusted)
+		check("blocked_clients", lb.blocked)
 	}
 	r.caveat(true, "matching_rules has trusted and blocked clients only, not service policies")
 	r.caveat(undecided > 0, "it leaves out %d that match by header, user or an AS that no record gave", undecided)
