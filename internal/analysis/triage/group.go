@@ -15,13 +15,9 @@ import (
 )
 
 const (
-	// manyClients in one place are a pattern, and severalClients are if the WAF
-	// itself has doubts.
 	manyClients, severalClients = 5, 3
-	// manyTricks is more different detections than a customer trips by accident.
-	manyTricks = 3
-	// F5's violation ratings: up to 3 needs a look, and 5 is most likely an attack.
-	doubtfulRating, certainRating = 3, 5
+	manyTricks                  = 3
+	doubtfulRating              = 3
 )
 
 // A Judgement is a guess at who is behind some requests.
@@ -60,8 +56,6 @@ type Evidence struct {
 	// known has the clients that F5 recognised as a campaign or a malicious bot.
 	known set
 }
-
-type set map[string]bool
 
 func add[K comparable](sets map[K]set, key K, member string) {
 	if sets[key] == nil {

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// A Place is one detection on one path.
+// A Place is one detection in one input on one path. Paths that differ by an ID are one.
 type Place struct {
 	Namespace    string    `json:"namespace"`
 	LoadBalancer string    `json:"load_balancer"`
@@ -41,19 +43,56 @@ func (p Place) input() string {
 	return string(p.Context)
 }
 
+// A trip is a place with the value that tripped it, which is empty if XC quotes none.
+type trip struct {
+	Place
+	value string
+}
+
 // Places returns what the event was raised for, which is at least one thing.
 func Places(e logs.Event) []Place {
 	var places []Place
-	add := func(detection, name string, context logs.Text) {
-		if p := (Place{e.Namespace, e.LoadBalancer, e.Path, detection, name, context}); !slices.Contains(places, p) {
-			places = append(places, p)
+	for _, t := range tripsOf(e) {
+		places = append(places, t.Place)
+	}
+	return places
+}
+
+// pathPattern puts {id} for each segment that names one of many things.
+func pathPattern(path string) logs.Text {
+	return logs.Text(strings.Join(prose.Each(sanitize.Segments(path), func(s sanitize.Segment) string {
+		if s.Kind == sanitize.Literal {
+			return s.Text
+		}
+		return "{id}"
+	}), "/"))
+}
+
+// findingsOf returns those that count towards blocking or, where an exclusion has left none, all.
+func findingsOf(e logs.Event) []logs.Finding {
+	if causes := e.Causes(); len(causes) > 0 || e.Stops() {
+		return causes
+	}
+	return slices.Concat(e.Signatures, e.Violations)
+}
+
+func tripsOf(e logs.Event) []trip {
+	var trips []trip
+	path := pathPattern(e.RawPath())
+	addValue := func(detection, name string, context logs.Text, value string) {
+		p := Place{e.Namespace, e.LoadBalancer, path, detection, name, context}
+		if !slices.ContainsFunc(trips, func(t trip) bool { return t.Place == p }) {
+			trips = append(trips, trip{p, plain(value)})
 		}
 	}
-	for _, f := range e.Causes() {
+	add := func(detection, name string, context logs.Text) { addValue(detection, name, context, "") }
+	for _, f := range findingsOf(e) {
 		if f.ID == "" {
-			add(f.Label(), "", f.Context)
+			addValue(f.Label(), "", f.Context, f.RawValue())
+		} else if (Place{Context: f.Context}).inURL() {
+			addValue(f.Label(), f.Name, f.Context, cmp.Or(f.RawValue(), e.RawPath()))
 		} else {
-			add(f.Label(), f.Name, f.Context)
+			addValue(f.Label(), f.Name, f.Context, f.RawValue())
 		}
 	}
 	for _, campaign := range e.ThreatCampaigns {
@@ -72,10 +111,10 @@ func Places(e logs.Event) []Place {
 	if e.Bot.Malicious() {
 		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type), "")
 	}
-	if places == nil {
+	if trips == nil {
 		add(unnamed(e), e.Summary, "")
 	}
-	return places
+	return trips
 }
 
 // unnamed stands for the detection of an event that names none.

@@ -12,8 +12,8 @@ import (
 
 var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
 
-// trip is a request that signature 2000000nn would have blocked.
-func trip(client, signature, rating int, path string) logs.Event {
+// tripped is a request that signature 2000000nn would have blocked.
+func tripped(client, signature, rating int, path string) logs.Event {
 	e := logs.Event{Type: logs.TypeWAF, Outcome: logs.WouldBlock, Rating: rating}
 	e.IP, e.Domain, e.Method, e.Path = fmt.Sprint("192.0.2.", client), "shop.example.com", "POST", logs.Text(path)
 	e.Signatures = []logs.Finding{{ID: fmt.Sprint(200000000 + signature), Context: "parameter (q)"}}
@@ -39,22 +39,22 @@ func TestJudgementAndVerdict(t *testing.T) {
 		judgement Judgement
 		verdict   Verdict
 	}{
-		"many clients in one place":        {times(5, func(i int) logs.Event { return trip(i, 1, 4, "/a") }), FalsePositive, NotReady},
-		"a few that the WAF doubts":        {times(3, func(i int) logs.Event { return trip(i, 1, 3, "/a") }), FalsePositive, NotReady},
-		"one input on paths with ids":      {times(5, func(i int) logs.Event { return trip(i, 1, 3, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
-		"many clients that may be bots":    {times(9, func(i int) logs.Event { return trip(i, 1, 5, "/a") }), Unclear, NotReady},
-		"one partner that keeps coming":    {times(10, func(int) logs.Event { return trip(1, 1, 3, "/a") }), Unclear, NotReady},
-		"one doubtful request":             {times(1, func(int) logs.Event { return trip(1, 1, 3, "/a") }), Unclear, Ready},
-		"one insistent attacker":           {times(50, func(int) logs.Event { return trip(1, 1, 5, "/a") }), Attack, Ready},
-		"the same, rated 4":                {times(5, func(i int) logs.Event { return trip(i, 1, 4, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
-		"editors with three signatures":    {times(30, func(i int) logs.Event { return trip(i/3, 1+i%3, 2, "/a") }), FalsePositive, NotReady},
-		"the same editors, rated 4":        {times(30, func(i int) logs.Event { return trip(i/3, 1+i%3, 4, "/a") }), FalsePositive, NotReady},
-		"editors in three inputs":          {times(30, func(i int) logs.Event { return in(fmt.Sprint("parameter (", i%3, ")"), trip(i/3, 1+i%3, 2, "/a")) }), FalsePositive, NotReady},
-		"scanners that share their tricks": {times(30, func(i int) logs.Event { return trip(i/3, 1+i%3, 5, "/a") }), Attack, Ready},
-		"scanners of well-known files":     {times(30, func(i int) logs.Event { return in("url", trip(i/3, 1+i%3, 4, fmt.Sprint("/", i%3))) }), Attack, Ready},
-		"one probe on many paths":          {times(30, func(i int) logs.Event { return in("url", trip(i, 1, 4, fmt.Sprint("/", i))) }), Attack, Ready},
+		"many clients in one place":        {times(5, func(i int) logs.Event { return tripped(i, 1, 4, "/a") }), FalsePositive, NotReady},
+		"a few that the WAF doubts":        {times(3, func(i int) logs.Event { return tripped(i, 1, 3, "/a") }), FalsePositive, NotReady},
+		"one input on paths with ids":      {times(5, func(i int) logs.Event { return tripped(i, 1, 3, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
+		"many clients that may be bots":    {times(9, func(i int) logs.Event { return tripped(i, 1, 5, "/a") }), Unclear, NotReady},
+		"one partner that keeps coming":    {times(10, func(int) logs.Event { return tripped(1, 1, 3, "/a") }), Unclear, NotReady},
+		"one doubtful request":             {times(1, func(int) logs.Event { return tripped(1, 1, 3, "/a") }), Unclear, Ready},
+		"one insistent attacker":           {times(50, func(int) logs.Event { return tripped(1, 1, 5, "/a") }), Attack, Ready},
+		"the same, rated 4":                {times(5, func(i int) logs.Event { return tripped(i, 1, 4, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
+		"editors with three signatures":    {times(30, func(i int) logs.Event { return tripped(i/3, 1+i%3, 2, "/a") }), FalsePositive, NotReady},
+		"the same editors, rated 4":        {times(30, func(i int) logs.Event { return tripped(i/3, 1+i%3, 4, "/a") }), FalsePositive, NotReady},
+		"editors in three inputs":          {times(30, func(i int) logs.Event { return in(fmt.Sprint("parameter (", i%3, ")"), tripped(i/3, 1+i%3, 2, "/a")) }), FalsePositive, NotReady},
+		"scanners that share their tricks": {times(30, func(i int) logs.Event { return tripped(i/3, 1+i%3, 5, "/a") }), Attack, Ready},
+		"scanners of well-known files":     {times(30, func(i int) logs.Event { return in("url", tripped(i/3, 1+i%3, 4, fmt.Sprint("/", i%3))) }), Attack, Ready},
+		"one probe on many paths":          {times(30, func(i int) logs.Event { return in("url", tripped(i, 1, 4, fmt.Sprint("/", i))) }), Attack, Ready},
 		"a campaign from many clients": {times(9, func(i int) logs.Event {
-			e := trip(i, 1, 3, "/a")
+			e := tripped(i, 1, 3, "/a")
 			e.ThreatCampaigns = []string{"Log4Shell"}
 			return e
 		}), Attack, Ready},
@@ -79,9 +79,9 @@ func TestReadyNeedsEvidence(t *testing.T) {
 }
 
 func TestAnAttackCannotHideBehindAFalsePositive(t *testing.T) {
-	attack := trip(99, 1, 5, "/a")
+	attack := tripped(99, 1, 5, "/a")
 	attack.Signatures = append(attack.Signatures, logs.Finding{ID: "200000002", Context: "parameter (q)"})
-	x := Explain(attack, times(20, func(i int) logs.Event { return trip(i, 1, 3, "/a") }))
+	x := Explain(attack, times(20, func(i int) logs.Event { return tripped(i, 1, 3, "/a") }))
 	if x.Judgement != Attack || *x.OtherClients != 0 || !strings.Contains(Next(attack, x.Judgement, ""), "do not add an exclusion") {
 		t.Errorf("got %+v", x)
 	}
