@@ -3,6 +3,7 @@ package diff
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,15 +52,18 @@ func (w *wrapper) word(text string) {
 	w.lines[len(w.lines)-1] += " " + text
 }
 
-// path starts on the present line, and breaks a long path after the name of a rule.
+// pathPart is a member or an index of a rendered path.
+var pathPart = regexp.MustCompile(`\.?(\w+|"(\\.|[^"\\])*")|\[(\d+|"(\\.|[^"\\])*")\]|.`)
+
+// path starts on the present line, and is broken only between its parts.
 func (w *wrapper) path(text string) {
-	head, tail, broken := strings.Cut(text, `"].`)
-	if !broken || len(w.lines[0])+1+len(text) <= Width {
-		w.lines[0] += " " + text
-		return
+	w.lines[0] += " "
+	for i, part := range pathPart.FindAllString(text, -1) {
+		if i > 0 && len(w.lines[len(w.lines)-1])+len(part) >= Width {
+			w.lines = append(w.lines, indent+" ")
+		}
+		w.lines[len(w.lines)-1] += part
 	}
-	w.lines[0] += " " + head + `"]`
-	w.word("." + tail)
 }
 
 // value writes v between a prefix and a suffix that stay with its first and last word.
@@ -81,8 +85,11 @@ func (w *wrapper) value(prefix string, v any, suffix string) {
 	w.word(prefix + Quote(v) + suffix)
 }
 
+// members writes the plain ones first, which say most of what a rule is about.
 func (w *wrapper) members(prefix string, doc object.Doc, suffix string) {
-	for i, key := range slices.Sorted(maps.Keys(doc)) {
+	keys := slices.Sorted(maps.Keys(doc))
+	plain := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return nested(doc[key]) })
+	for i, key := range append(plain, slices.DeleteFunc(keys, func(key string) bool { return !nested(doc[key]) })...) {
 		label := opening(i, prefix+"{") + strings.TrimPrefix(Step{Key: key}.String(), ".") + ":"
 		if nested(doc[key]) {
 			w.word(label)

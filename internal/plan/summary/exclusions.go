@@ -14,14 +14,14 @@ import (
 const control = "app_firewall_detection_control"
 
 func (t *telling) exclusions(before, after object.Doc) {
-	exclude := func(rule any, what []string) {
+	exclude := func(rule any, what []detection) {
 		for _, one := range what {
-			t.say("Makes the WAF ignore", one, "for "+scope(rule)+" in", t.lifetime(rule))
+			t.say("Makes the WAF ignore", one.what, one.where+"for "+scope(rule)+" in", t.lifetime(rule))
 		}
 	}
-	restore := func(rule any, what []string) {
+	restore := func(rule any, what []detection) {
 		for _, one := range what {
-			t.say("Removes the exclusion of", one, "for "+scope(rule)+" from", "")
+			t.say("Removes the exclusion of", one.what, one.where+"for "+scope(rule)+" from", "")
 		}
 	}
 	list := ruleList{
@@ -40,38 +40,40 @@ func (t *telling) exclusions(before, after object.Doc) {
 	}
 }
 
-func orNothing(what []string) []string {
+func orNothing(what []detection) []detection {
 	if len(what) == 0 {
-		return []string{"nothing"}
+		return []detection{{what: "nothing"}}
 	}
 	return what
 }
 
-func without(list, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(item string) bool { return slices.Contains(others, item) })
+func without[T comparable](list, others []T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return slices.Contains(others, item) })
 }
 
-// ignored returns each thing that an exclusion turns off.
-func ignored(rule any) []string {
+// A detection is one thing that an exclusion turns off. where is empty, or ends with a space.
+type detection struct{ what, where string }
+
+func ignored(rule any) []detection {
 	if object.At[any](rule, "waf_skip_processing") != nil {
-		return []string{"EVERYTHING"}
+		return []detection{{what: "EVERYTHING"}}
 	}
-	var all []string
-	for _, list := range [][3]string{
-		{"exclude_signature_contexts", "signature_id", "signature"}, {"exclude_violation_contexts", "exclude_violation", "violation"},
-		{"exclude_attack_type_contexts", "exclude_attack_type", "attack type"}, {"exclude_bot_name_contexts", "bot_name", "bot"},
+	var all []detection
+	for _, list := range []struct{ member, key, noun string }{
+		{"exclude_signature_contexts", "signature_id", "signature"},
+		{"exclude_violation_contexts", "exclude_violation", "violation"},
+		{"exclude_attack_type_contexts", "exclude_attack_type", "attack type"},
 	} {
-		member, key, noun := list[0], list[1], list[2]
-		for _, entry := range object.At[[]any](rule, control, member) {
-			what := "EVERY " + noun
-			if id := object.At[any](entry, key); noun == "bot" {
-				all = append(all, "bot "+diff.Quote(id))
-				continue
-			} else if names := texts(id); len(names) > 0 {
-				what = noun + " " + names[0]
+		for _, entry := range object.At[[]any](rule, control, list.member) {
+			what := "EVERY " + list.noun
+			if names := texts(object.At[any](entry, list.key)); len(names) > 0 {
+				what = list.noun + " " + names[0]
 			}
-			all = append(all, what+" "+part(entry))
+			all = append(all, detection{what, part(entry) + " "})
 		}
+	}
+	for _, entry := range object.At[[]any](rule, control, "exclude_bot_name_contexts") {
+		all = append(all, detection{what: "bot " + diff.Quote(object.At[string](entry, "bot_name"))})
 	}
 	return all
 }

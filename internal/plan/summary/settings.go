@@ -94,7 +94,7 @@ func (t *telling) rateLimits(before, after object.Doc) {
 	case is != "":
 		t.say("Limits each client to", is, "on all of", exempt(after["rate_limit"])+forGood)
 	case after["rate_limit"] == nil:
-		t.say("Removes the rate limit", cmp.Or(was, "policies"), "from", "")
+		t.say("Removes the rate limit of", cmp.Or(was, "its policies"), "from", "")
 	default:
 		return
 	}
@@ -104,7 +104,7 @@ func (t *telling) rateLimits(before, after object.Doc) {
 		added: func(rule any) {
 			t.say("Limits each client to", ruleRate(rule), "for "+scope(rule)+" in", exempt(apiIs)+forGood)
 		},
-		removed: func(rule any) { t.say("Removes the rate limit", ruleRate(rule), "for "+scope(rule)+" from", "") },
+		removed: func(rule any) { t.say("Removes the rate limit of", ruleRate(rule), "for "+scope(rule)+" from", "") },
 	}
 	for _, member := range []string{"api_endpoint_rules", "server_url_rules"} {
 		t.rules(list, takeList(apiWas, member), takeList(apiIs, member))
@@ -118,7 +118,7 @@ func (t *telling) rateLimits(before, after object.Doc) {
 }
 
 func ruleRate(rule any) string {
-	return cmp.Or(rate(object.At[any](rule, "inline_rate_limiter")), "that of rate limiter "+diff.Quote(object.At[string](rule, "ref_rate_limiter", "name")))
+	return cmp.Or(rate(object.At[any](rule, "inline_rate_limiter")), "the rate in limiter "+diff.Quote(object.At[string](rule, "ref_rate_limiter", "name")))
 }
 
 // rate gives "100 requests per minute", or "" for no limiter.

@@ -114,7 +114,7 @@ var topics = []topic{
 func describe(edit Edit, now time.Time) []clause {
 	t := &telling{Edit: edit, now: now}
 	if edit.Before == nil {
-		t.say("Creates", "", "", "; it does nothing until something uses it, and only the XC console can delete it")
+		t.say("Creates", "", "", "; it acts only where something refers to it, and only the XC console can delete it")
 		return t.clauses
 	}
 	before, after := object.Clone(edit.Before), object.Clone(edit.After)

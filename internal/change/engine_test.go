@@ -1,0 +1,145 @@
+package change_test
+
+import (
+	"context"
+	"io"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A bench is an engine with no network, so that a test can run on a fake clock.
+type bench struct {
+	*change.Engine
+	plan.Store
+	t      *testing.T
+	tenant *sim.Tenant
+	config config.Config
+	caller change.Caller
+	locked []string
+}
+
+func newBench(t *testing.T, sites int) *bench {
+	t.Helper()
+	c, err := config.Settings{
+		Tenant: "acme-corp", APIURL: "https://" + sim.Host, Namespaces: "prod", Token: sim.Token,
+		Mode: "write", EnableWrites: "true", PlanTTL: "3600", StateDir: t.TempDir(),
+	}.Parse()
+	must(t, err)
+	b := &bench{Store: store.NewMemory(), t: t, tenant: fleet(sites), config: c}
+	client := xc.NewClient(c, b.tenant.Transport(), "test")
+	b.Engine, b.caller = change.NewEngine(c, lockSpy{b.Store, &b.locked}, client.Writer(), audit.New(io.Discard)), change.Caller{XC: client.Reader(c.Token)}
+	return b
+}
+
+type lockSpy struct {
+	plan.Store
+	locked *[]string
+}
+
+func (s lockSpy) Lock(ctx context.Context, ref object.Ref, lease time.Duration) (func(), error) {
+	*s.locked = append(*s.locked, ref.Name)
+	return s.Store.Lock(ctx, ref, lease)
+}
+
+func (b *bench) planBlock(sites []int) *plan.Plan {
+	b.t.Helper()
+	call := &tool.Call{View: &tenant.View{XC: b.caller.XC, Now: time.Now().UTC(), Limits: b.config.Limits}, Plans: b.Store}
+	proposal, err := b.Propose(b.t.Context(), b.caller, call.View, func(ctx context.Context) (plan.Batch, error) {
+		return blockSites.Plan(ctx, call, object.Encode(args{"sites": sites, "client": attacker}))
+	})
+	must(b.t, err)
+	p, err := b.Engine.Plan(b.t.Context(), b.caller, proposal.PlanID)
+	must(b.t, err)
+	return p
+}
+
+func (b *bench) apply(p *plan.Plan) error {
+	_, err := b.Apply(b.t.Context(), b.caller, p, func(context.Context) plan.Answer {
+		return plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: p.ObjectName(), HashPrefix: p.SHA256()[:plan.HashPrefixLength]}
+	})
+	return err
+}
+
+func TestABlockOnFiftyLoadBalancersIsPlannedWithinTenRoundTrips(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const roundTrip = 100 * time.Millisecond
+		b := newBench(t, 50)
+		b.tenant.Set(sim.Options{Latency: roundTrip})
+		started := time.Now()
+		p := b.planBlock(upTo(50))
+		planned := time.Now()
+		_, err := b.Review(t.Context(), b.caller, p, true)
+		must(t, err)
+		planning, checking := int(planned.Sub(started)/roundTrip), int(time.Since(planned)/roundTrip)
+		if t.Logf("%d round trips to plan, %d to check", planning, checking); planning == 0 || planning > 10 || checking > 10 {
+			t.Fail()
+		}
+	})
+}
+
+//proves:lock-order overwrite: Locks are taken in one order, so overlapping plans cannot deadlock
+func TestLocksAreTakenInOneOrder(t *testing.T) {
+	b := newBench(t, 3)
+	must(t, b.apply(b.planBlock([]int{2, 0, 1})))
+	if !slices.Equal(b.locked, []string{siteName(0), siteName(1), siteName(2)}) {
+		t.Errorf("locked %v", b.locked)
+	}
+}
+
+//proves:half-ttl overwrite: A plan is stale once half of its shortest ttl has passed
+func TestAPlanIsStaleAtHalfItsShortestTTL(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, 2)
+		inTime, late := b.planBlock([]int{0}), b.planBlock([]int{1})
+		time.Sleep(29 * time.Minute)
+		must(t, b.apply(inTime))
+		time.Sleep(2 * time.Minute)
+		if err := b.apply(late); !fault.Is(err, fault.PlanStale) {
+			t.Errorf("got %v", err)
+		}
+		wantBlocking(t, b.tenant, 2, 0)
+	})
+}
+
+func TestARequestThatTimesOutAtAnyStepIsKeptForItsRevert(t *testing.T) {
+	for i := range 10 {
+		synctest.Test(t, func(t *testing.T) {
+			b := newBench(t, 10)
+			p := b.planBlock(upTo(10))
+			b.tenant.Inject(sim.Fault{Op: lb.Replace(), Skip: i, Delay: time.Hour})
+			err := b.apply(p)
+			record, _ := b.Record(t.Context(), p.ID)
+			if !fault.Is(err, fault.PartlyApplied) || len(record.Steps) != i+1 || slices.IndexFunc(record.Steps, func(s plan.SentStep) bool { return s.Pending }) != i {
+				t.Errorf("step %d: %v, and the record is %+v", i, err, record)
+			}
+			wantBlocking(t, b.tenant, 10, upTo(i)...)
+		})
+	}
+}
+
+func TestAStoppingServerEndsALongApplyInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, 20)
+		p := b.planBlock(upTo(20))
+		b.tenant.Inject(sim.Fault{Op: lb.Replace(), Delay: 9 * time.Second, Before: b.Stop})
+		started := time.Now()
+		if err := b.apply(p); !fault.Is(err, fault.PartlyApplied) || time.Since(started) > change.MaxApplyTime(b.config) {
+			t.Errorf("got %v after %v", err, time.Since(started))
+		}
+		wantBlocking(t, b.tenant, 20, 0, 1, 2)
+	})
+}
