@@ -149,7 +149,7 @@ func (r *resolver) fromList(ctx context.Context, ref object.Ref) *reading {
 }
 
 func missing(ref object.Ref) *reading {
-	err := error(waap.ErrMissing)
+	err := waap.ErrMissing
 	if strings.HasPrefix(ref.Name, "ves-io-") {
 		err = fault.New(fault.NotFound, "it is not in the tenant's list, and may be one of F5's own").Then("look at it in the XC console")
 	}

@@ -49,10 +49,9 @@ func at(kind catalog.Kind, id string) object.Ref {
 	return object.Ref{Kind: kind, Namespace: namespace, Name: name}
 }
 
-func (c company) put(kind catalog.Kind, id, spec string) object.Ref {
+func (c company) put(kind catalog.Kind, id, spec string) {
 	ref := at(kind, id)
 	c.Put(kind, ref.Namespace, ref.Name, spec)
-	return ref
 }
 
 func draft(t *testing.T, ref object.Ref, spec string) object.Form {

@@ -114,8 +114,8 @@ func (r *Reader) Survey(ctx context.Context, work func() error) error {
 	return work()
 }
 
-// Linger, within a [Reader.Survey], keeps the call's place until ctx ends. It is for
-// work whose result is itself large.
+// Linger keeps the call's place among the surveys until ctx ends. It is for work
+// within a [Reader.Survey] whose result is itself large.
 func (r *Reader) Linger(ctx context.Context) {
 	if r.place.share() {
 		context.AfterFunc(ctx, r.place.leave)

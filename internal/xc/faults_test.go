@@ -207,8 +207,7 @@ func TestAProxyGetsItsPasswordAndNoErrorDoes(t *testing.T) {
 			t.Error(err)
 			return
 		}
-		defer near.Close()
-		defer far.Close()
+		defer func() { _, _ = near.Close(), far.Close() }()
 		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() { _, _ = io.Copy(far, near) }()
 		_, _ = io.Copy(near, far)

@@ -88,12 +88,13 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog
 		status.Message = sentence.FindString(hide(string(body)))
 	}
 	//guard:echoed-token hide(status.Message) => status.Message
-	message := hide(status.Message)
+	parts := []string{hide(status.Message)}
 	for _, d := range status.Details {
 		if detail := cmp.Or(hide(d.Details), protobufText(d.Value, hide)); detail != "" {
-			message += "; " + detail
+			parts = append(parts, detail)
 		}
 	}
+	message := strings.Join(parts, "; ")
 	r := &Refusal{Status: resp.StatusCode, Wait: retryAfter(resp.Header), html: looksLikeHTML(body)}
 	if status.Code == resourceExhausted && r.Status < http.StatusInternalServerError && !aboutRate.MatchString(message) {
 		// Only a write can run into a limit on objects without XC saying so.
