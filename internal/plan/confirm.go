@@ -125,7 +125,7 @@ func Load(ctx context.Context, store Reader, id string, user identity.User) (*Pl
 	switch {
 	case err != nil:
 		return nil, err
-	case p == nil:
+	case p == nil || len(p.Steps) == 0: // a shared store can hold anything, and no step would pass for success
 		return nil, explainAbsence(ctx, store, id, user)
 	//guard:owner p.Owner != user.Key() => false
 	case p.Owner != user.Key():

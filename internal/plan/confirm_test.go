@@ -145,6 +145,10 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 	if err := s.Add(t.Context(), &odd); err != nil {
 		t.Fatal(err)
 	}
+	empty := &plan.Plan{ID: "plan_" + strings.Repeat("b", 26), Owner: p.Owner, Expires: p.Expires}
+	if err := s.Add(t.Context(), empty); err != nil {
+		t.Fatal(err)
+	}
 	for _, tt := range []struct {
 		id   string
 		user identity.User
@@ -154,6 +158,7 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 		{p.ID, identity.User{Tenant: ann.Tenant, UUID: "bob"}, fault.PlanUserMismatch},
 		{p.ID, identity.User{Tenant: "other", UUID: ann.UUID}, fault.PlanUserMismatch},
 		{"plan_" + strings.Repeat("a", 26), ann, fault.PlanUnknownOrExpired},
+		{empty.ID, ann, fault.PlanUnknownOrExpired},
 		{odd.ID, ann, fault.PlanUnknownOrExpired},
 	} {
 		if _, err := plan.Load(t.Context(), s, tt.id, tt.user); codeOf(err) != tt.want {

@@ -43,7 +43,7 @@ func TestSearchesFindWhatTheSidecarsShip(t *testing.T) {
 			if found := search(t, "refusals"); !strings.Contains(found, "auth_refused") {
 				t.Errorf("the request without a token is not among the refusals:\n%s", found)
 			}
-			for _, name := range []string{"unknown outcomes", "gaps in the log"} {
+			for _, name := range []string{"partly applied", "unknown outcomes", "gaps in the log"} {
 				if found := search(t, name); found != "" {
 					t.Errorf("want no %s, got:\n%s", name, found)
 				}
