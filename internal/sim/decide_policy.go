@@ -99,13 +99,14 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 		return only("default-action", "DENY")
 	}
 	rules := slices.Clone(at[[]any](policy.spec, "rule_list", "rules"))
+	owners := slices.Repeat([]*object{policy}, len(rules)) // whose namespace a rule's references start from
 	for _, o := range x.followAll(policy, "service_policy_rule", at[any](policy.spec, "legacy_rule_list", "rules")) {
-		rules = append(rules, Doc{"metadata": o.metadata, "spec": o.spec})
+		rules, owners = append(rules, Doc{"metadata": o.metadata, "spec": o.spec}), append(owners, o)
 	}
 	var first, rest []policyRule
-	for _, raw := range rules {
+	for i, raw := range rules {
 		switch rule := (policyRule{nameOf(raw), at[Doc](raw, "spec")}); {
-		case !x.live(raw) || !x.allHold(policy, rule.spec):
+		case !x.live(raw) || !x.allHold(owners[i], rule.spec):
 		case at[string](policy.spec, "algo") == rule.action()+"_OVERRIDES":
 			first = append(first, rule)
 		default:

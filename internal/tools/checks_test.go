@@ -37,7 +37,9 @@ func checkedTenant(t *testing.T) *servertest.Server {
 	for kind, specs := range map[catalog.Kind]map[string]string{
 		catalog.AppFirewall: {
 			"blocks": `{"blocking":{}}`, "twin": `{"blocking":{}}`, "off": `{"blocking":{}}`, "silent": `{}`, "odd": `{"blocking":7}`,
-			"weak": `{"blocking":{},"detection_settings":{"signature_selection_setting":{"only_high_accuracy_signatures":{}},"disable_threat_campaigns":{}}}`,
+			"lax":   `{"blocking":{},"detection_settings":{"violations_view":[{"name":"VIOL_METHOD","enabled":false,"enabled_by_default":"Yes"}]}}`,
+			"usual": `{"blocking":{},"detection_settings":{"violations_view":[{"name":"VIOL_METHOD","enabled":true},{"name":"VIOL_FILETYPE","enabled_by_default":"No"}]}}`,
+			"weak":  `{"blocking":{},"detection_settings":{"signature_selection_setting":{"only_high_accuracy_signatures":{}},"disable_threat_campaigns":{}}}`,
 		},
 		catalog.OriginPool: {"pool": `{}`},
 		catalog.Certificate: {
@@ -59,6 +61,7 @@ func checkedTenant(t *testing.T) *servertest.Server {
 			"skip-all":   rule(`"action":"ALLOW","any_ip":{},"label_matcher":{"keys":[]},"path":{"prefix_values":["/"]},` + skip),
 			"skip-some":  rule(`"action":"ALLOW","path":{"prefix_values":["/hook"]},` + skip),
 			"skip-past":  rule(`"action":"ALLOW","expiration_timestamp":` + daysAhead(-1) + `,` + skip),
+			"logs":       rule(`"action":"DENY","log_rule_evaluation":true`),
 			"skip-deny":  rule(skip),
 			"skip-regex": rule(`"action":"ALLOW","path":{"regex_values":["(.*)"]},` + skip),
 		},
@@ -119,6 +122,9 @@ func ruleCases() []checkCase {
 	const (
 		narrow = `"exact_value":"a.example.com","path_prefix":"/a","app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":200000001}]}`
 		skip   = `"waf_skip_processing":{}`
+
+		skipsWAF       = `"actions":["SKIP_PROCESSING_WAF"]`
+		everySignature = `"app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":0}]}`
 	)
 	rules := func(bodies ...string) string {
 		return "[" + strings.Join(prose.Each(bodies, func(body string) string { return `{"metadata":{"name":"r"},` + body + `}` }), ",") + "]"
@@ -158,6 +164,23 @@ func ruleCases() []checkCase {
 		{"trusted header", trusted(`"http_header":{},"actions":["SKIP_PROCESSING_BOT"]`), posture.Blocking, "trusted-client-broad"},
 		{"trusted IPv6 /24", trusted(`"ipv6_prefix":"2001:d00::/24","actions":["SKIP_PROCESSING_BOT"]`), posture.Blocking, "trusted-client-broad"},
 		{"everyone is trusted", trusted(`"ip_prefix":"0.0.0.0/0"`), posture.Partial, "waf-bypassed trusted-client-broad"},
+		{"everyone skips the WAF", trusted(`"ip_prefix":"0.0.0.0/0",` + skipsWAF), posture.None, "waf-bypassed trusted-client-broad"},
+		{
+			"everyone skips it, in halves", `"trusted_clients":` + rules(`"ip_prefix":"0.0.0.0/1",`+skipsWAF, `"ip_prefix":"128.0.0.0/1",`+skipsWAF),
+			posture.None, "waf-bypassed waf-bypassed trusted-client-broad trusted-client-broad",
+		},
+		{
+			"three quarters skip it", `"trusted_clients":` + rules(`"ip_prefix":"0.0.0.0/1",`+skipsWAF, `"ip_prefix":"192.0.0.0/2",`+skipsWAF),
+			posture.Blocking, "trusted-client-broad trusted-client-broad trusted-client-skips-waf trusted-client-skips-waf",
+		},
+		{"every signature is excluded everywhere", inline(everySignature), posture.None, "waf-bypassed"},
+		{"every signature is excluded on one path", inline(`"path_prefix":"/a",` + everySignature), posture.Blocking, "exclusion-broad"},
+		{"all but one path is skipped", inline(narrow, skip), posture.Partial, "waf-bypassed"},
+		{"one domain of two is skipped", `"domains":["a.example.com","b.example.com"],` + inline(`"exact_value":"b.example.com",`+skip), posture.Partial, "waf-bypassed"},
+		{"a catch-all route has no WAF", `"routes":[{"simple_route":{"path":{"prefix":"/"},"advanced_options":{"disable_waf":{}}}}]`, posture.None, "route-waf-disabled"},
+		{"a catch-all rule only logs", policies("logs", "allow"), posture.Blocking, ""},
+		{"violations are off in the view", `"app_firewall":{"name":"lax"}`, posture.Blocking, "waf-detection-weakened"},
+		{"violations that F5 leaves off", `"app_firewall":{"name":"usual"}`, posture.Blocking, ""},
 		{"everyone was trusted", trusted(`"ip_prefix":"0.0.0.0/0"` + past), posture.Blocking, "client-rule-expired"},
 		{"address from a header", `"enable_trust_client_ip_headers":{"client_ip_headers":["X-Real-IP"]}`, posture.Blocking, "client-ip-header-trusted"},
 

@@ -9,7 +9,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -39,36 +38,53 @@ type activePolicy struct {
 	Type        string `json:"type,omitempty"`
 	Rules       int    `json:"rules,omitempty"`
 	Otherwise   string `json:"otherwise,omitempty"`
+	// Behind is the policy that leaves none of a load balancer's requests for this one.
+	Behind string `json:"unreachable_behind,omitempty"`
 }
 
 const policyOrder = "The first rule that matches decides. With no policy, every request passes. " +
-	"A request that none decides is denied under a load balancer's own list, and probably under a namespace's."
+	"With any, a request that none decides is denied. trace_request follows one request through them."
 
 func getActivePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs) (activePoliciesView, error) {
 	view := activePoliciesView{ChosenBy: "namespace", Note: policyOrder}
-	var choice waap.PolicyChoice
+	var items []activePolicy
+	var err error
 	if in.LoadBalancer != "" {
-		lb, err := call.DecodeLoadBalancer(ctx, in.Namespace, in.LoadBalancer, &choice)
-		if err != nil {
-			return view, err
-		}
-		view.LoadBalancer, in.Namespace = lb.ID(), lb.Namespace
+		items, err = sitePolicies(ctx, call, in, &view)
+	} else {
+		items, err = tenant.Gather(ctx, call.View, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
+			refs, err := call.ActivePolicies(ctx, namespace)
+			return describePolicies(ctx, call, namespace, refs), err
+		})
 	}
-	if !choice.InheritsPolicies() {
-		view.ChosenBy = "load_balancer"
-	}
-	items, err := tenant.Gather(ctx, call.View, in.Namespace, "the active service policies", func(namespace string) ([]activePolicy, error) {
-		if !choice.InheritsPolicies() {
-			return describePolicies(ctx, call, namespace, waap.ResolveAll(choice.Own(), catalog.ServicePolicy, namespace)), nil
-		}
-		refs, err := call.ActivePolicies(ctx, namespace)
-		return describePolicies(ctx, call, namespace, refs), err
-	})
 	if err != nil {
 		return view, err
 	}
 	view.Page, err = tool.Paginate(call, items, tool.Paging{Cursor: in.Cursor}, func(p activePolicy) string { return p.ActiveIn + " " + p.Namespace + "/" + p.Name })
 	return view, err
+}
+
+// sitePolicies returns those of one load balancer, and says in the view whose they are.
+func sitePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs, view *activePoliciesView) ([]activePolicy, error) {
+	site, err := call.FindSite(ctx, in.Namespace, in.LoadBalancer)
+	if err != nil {
+		return nil, err
+	}
+	if view.LoadBalancer = site.ID(); !site.Spec.InheritsPolicies() {
+		view.ChosenBy = "load_balancer"
+	}
+	inForce, err := site.Policies(call.Now)
+	refs := make([]object.Ref, len(inForce))
+	for i, p := range inForce {
+		refs[i] = p.To
+	}
+	policies := describePolicies(ctx, call, site.Namespace, refs)
+	for i, p := range inForce {
+		if p.Behind.Name != "" {
+			policies[i].Behind = p.Behind.ID()
+		}
+	}
+	return policies, err
 }
 
 func describePolicies(ctx context.Context, call *tool.Call, activeIn string, refs []object.Ref) []activePolicy {

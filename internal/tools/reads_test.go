@@ -61,6 +61,7 @@ func readSamples() map[string][]servertest.Args {
 
 		"explain_request":            {request, {"request_id": sim.FalsePositiveID}},
 		"suggest_waf_exclusion_rule": {{"request_id": sim.FalsePositiveID}},
+		"trace_request":              {{"url": "https://shop.example.com/"}, {"request_id": sim.AttackID}, request},
 		"investigate_client":         {{"ip": plantedIP}, {"ip": sim.AttackerIP}},
 		"assess_blocking_readiness":  {{"name": "shop-waf"}, {"name": "api-waf"}},
 		"diagnose_errors":            {shop},

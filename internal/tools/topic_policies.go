@@ -10,6 +10,9 @@ func policiesTools() []tool.Tool {
 		tool.Read("get_active_service_policies", "Active policies",
 			"The service policies in force for a namespace or a load balancer, in order.",
 			getActivePolicies),
+		tool.Read("trace_request", "Trace a request",
+			"What today's configuration does with one request, described or logged: blocked, allowed or unknown, by which rule, and which WAF it meets.",
+			traceRequest),
 
 		tool.Plan("plan_update_ip_prefix_set", "Plan a prefix set change",
 			"Plan adding or removing entries of an ip_prefix_set. For a temporary block use plan_block_client.",

@@ -175,7 +175,7 @@ func (c *chain) walkRules(q *query, i int, w *walk) bool {
 		if match == no {
 			continue
 		}
-		ends := !r.then.logOnly && (r.then.verb == Allow || r.then.verb == Deny || r.then.verb == nextPolicySet)
+		ends := !r.then.logOnly && (r.then.verb == Allow || r.then.verb == Deny)
 		if !ends && r.then.relaxes() {
 			w.passed = append(w.passed, choice[action]{[]*rule[action]{r, nil}, match.needs() | FactUndocumented})
 		}
@@ -183,11 +183,14 @@ func (c *chain) walkRules(q *query, i int, w *walk) bool {
 			continue
 		}
 		w.ends.needs |= match.needs()
-		if ends {
+		switch next := c.jump(i, &r.then); {
+		case ends:
 			w.ends.add(r, match)
-		} else if next := c.jump(i, &r.then); next > i {
+		case r.then.verb == nextPolicySet:
+			w.ends.add(&rule[action]{at: r.at, then: action{verb: Allow}}, match)
+		case next > i:
 			w.reached[next] = true
-		} else {
+		default:
 			w.ends.options = append(w.ends.options, anything(r.at, false)...)
 			w.ends.needs |= FactUndocumented
 		}

@@ -59,10 +59,13 @@ func (f *Firewall) blocksFor(h Hit, tolerated bool) truth {
 	case h.BotClass != "":
 		both := f.bots()
 		return either(both[0].blocks(h.BotClass), both[1].blocks(h.BotClass), FactUndocumented)
-	case !f.detects(h):
-		return no
 	}
-	switch h.State {
+	return f.detects(h).and(f.enforces(h.State, tolerated))
+}
+
+// enforces reports whether a signature or violation in some state counts.
+func (f *Firewall) enforces(state HitState, tolerated bool) truth {
+	switch state {
 	case Counted:
 		return known(!tolerated)
 	case Excluded:
@@ -77,13 +80,22 @@ func (f *Firewall) blocksFor(h Hit, tolerated bool) truth {
 }
 
 // detects reports whether the firewall looks for a signature or a violation at all.
-func (f *Firewall) detects(h Hit) bool {
-	if h.Violation != "" {
+func (f *Firewall) detects(h Hit) truth {
+	chosen := f.Detection.Signatures
+	switch {
+	case h.Violation != "":
 		on, _ := f.checks(h.Violation)
-		return on
+		return known(on)
+	case slices.Contains(chosen.AttackTypes.Disabled, h.AttackType):
+		return no
+	case h.Accuracy == "medium":
+		return known(chosen.OnlyHigh == nil)
+	case h.Accuracy != "low", chosen.DownToLow != nil:
+		return yes
+	case chosen.OnlyHigh != nil, chosen.DownToMedium != nil:
+		return no
 	}
-	return slices.Index([]string{"high", "medium", "low"}, h.Accuracy) <= f.accuracies() &&
-		!slices.Contains(f.Detection.Signatures.AttackTypes.Disabled, h.AttackType)
+	return unknown(FactUndocumented) // F5's files do not say how far down its default goes
 }
 
 func (b BotSettings) blocks(class string) truth {

@@ -41,6 +41,10 @@ type Matchers struct {
 
 // conditions compiles the matchers at a path, the cheapest first.
 func (m *Matchers) conditions(c *compiler, path string) conditions {
+	headers := slices.Clone(m.Headers)
+	for i := range headers {
+		headers[i].Name = strings.ToLower(headers[i].Name)
+	}
 	return present(slices.Concat(
 		[]condition{
 			m.Method.condition(), m.ASNs.condition(), m.Prefixes.condition(), m.Port.condition(), m.JA3.ja3(), m.JA4.ja4(),
@@ -49,7 +53,7 @@ func (m *Matchers) conditions(c *compiler, path string) conditions {
 			c.inSets(below(path, "asn_matcher.asn_sets"), ASNSet, m.ASNSets.Sets),
 			m.Domain.of((*query).domain), m.User.of((*query).user), m.Body.of((*query).body),
 		},
-		named(m.Headers, (*query).header), named(m.Query, (*query).parameter), named(m.Cookies, (*query).cookie),
+		named(headers, (*query).header), named(m.Query, (*query).parameter), named(m.Cookies, (*query).cookie),
 		named(m.Args, (*query).argument), named(m.Claims, (*query).claim),
 	)...)
 }

@@ -106,8 +106,8 @@ func (q *query) oneDomain() bool { return q.Domain != "" && !strings.Contains(q.
 // it takes to know them.
 type source func(q *query, name string) (values []string, missing Facts)
 
+// header takes a name in lower case.
 func (q *query) header(name string) ([]string, Facts) {
-	name = strings.ToLower(name)
 	if values, ok := q.Headers[name]; ok {
 		return values, 0
 	}

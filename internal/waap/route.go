@@ -87,7 +87,7 @@ type HeaderMatch struct {
 func valueConditions(list []HeaderMatch, from source, matches func(*pattern, string) truth) conditions {
 	compiled := make(conditions, len(list))
 	for i, m := range list {
-		regex := newPattern(m.Regex)
+		name, regex := strings.ToLower(m.Name)+m.Key, newPattern(m.Regex)
 		fits := func(value string) truth {
 			if m.Regex != "" {
 				return matches(regex, value)
@@ -95,7 +95,7 @@ func valueConditions(list []HeaderMatch, from source, matches func(*pattern, str
 			return known(m.Exact == nil || *m.Exact == value)
 		}
 		compiled[i] = condition(func(q *query) truth {
-			switch values, missing := from(q, m.Name+m.Key); {
+			switch values, missing := from(q, name); {
 			case missing != 0:
 				return unknown(missing)
 			case m.Presence != nil && !*m.Presence && m.Exact == nil && m.Regex == "":

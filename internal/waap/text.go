@@ -153,15 +153,29 @@ func (t Texts) compile() func(string) truth {
 				return unknown(FactUndocumented)
 			}
 		}
-		if slices.Contains(t.Exact, text) || hasAny(text, t.Prefixes, strings.HasPrefix) || hasAny(text, t.Suffixes, strings.HasSuffix) {
+		if t.fitsLiterally(text) {
 			return yes
 		}
-		return some(regexes, func(p *pattern) truth { return p.matches(text) })
+		result := no
+		for _, p := range regexes {
+			result = result.or(p.matches(text))
+		}
+		return result
 	}
 }
 
-func hasAny(text string, parts []string, has func(text, part string) bool) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return has(text, part) })
+func (t *Texts) fitsLiterally(text string) bool {
+	for _, prefix := range t.Prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	for _, suffix := range t.Suffixes {
+		if strings.HasSuffix(text, suffix) {
+			return true
+		}
+	}
+	return slices.Contains(t.Exact, text)
 }
 
 // everyPath reports whether, as a matcher of paths, it plainly holds them all.

@@ -1,12 +1,15 @@
 package edit
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -55,10 +58,29 @@ func (d *Draft) Create(spec object.Doc, description string, labels map[string]st
 	switch {
 	case ref.Kind == catalog.AppFirewall && spec["blocking"] == nil:
 		d.Warn("Without \"blocking\": {}, the firewall only monitors.")
+	case ref.Kind == catalog.ServicePolicy:
+		return checkPolicy(spec)
 	case ref.Kind == catalog.WAFExclusionPolicy:
 		for _, rule := range d.items(PlainExclusions) {
 			tidy(object.At[object.Doc](rule))
 		}
+	}
+	return nil
+}
+
+// checkPolicy refuses the rules that XC would, and that its schema lets through.
+func checkPolicy(spec object.Doc) error {
+	var bad []string
+	for i, rule := range object.At[[]any](spec, "rule_list", "rules") {
+		denies := cmp.Or(object.At[string](rule, "spec", "action"), waap.Deny) == waap.Deny
+		relief := object.At[object.Doc](rule, "spec", "waf_action")
+		if denies && (relief["waf_skip_processing"] != nil || relief["app_firewall_detection_control"] != nil) {
+			bad = append(bad, fmt.Sprintf("rule_list.rules[%d]", i))
+		}
+	}
+	if len(bad) > 0 {
+		return fault.Invalid("XC refuses DENY, which is also the action when none is given, with any waf_action but none: see %s", prose.List(bad)).
+			Then(`use "waf_action": {"none": {}} to deny, or "action": "ALLOW" to relax the WAF; nothing was planned`)
 	}
 	return nil
 }

@@ -29,6 +29,7 @@ var groups = []group{
 	{"memory", (*lab).memory},
 	{"plan", (*lab).plan},
 	{"explain", (*lab).explain},
+	{"decide", (*lab).decide},
 }
 
 func main() {

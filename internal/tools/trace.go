@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+type traceArgs struct {
+	trace.Described
+	RequestID    string `json:"request_id,omitempty" jsonschema:"In place of url: a logged request"`
+	Namespace    string `json:"namespace,omitempty" case:"lower"`
+	LoadBalancer string `json:"load_balancer,omitempty" jsonschema:"Only if several serve the host"`
+	PlanID       string `json:"plan_id,omitempty" jsonschema:"As if this open plan were applied"`
+}
+
+type traced struct {
+	trace.Trace
+	// LoggedAt is when a logged request was sent. The trace is of today's configuration.
+	LoggedAt time.Time `json:"logged_at,omitzero"`
+	// Agreement is there if XC's own decision on a logged request can be compared.
+	Agreement trace.Agreement `json:"agreement,omitzero"`
+}
+
+func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, error) {
+	if (in.URL == "") == (in.RequestID == "") {
+		return traced{}, fault.Invalid("give either url or request_id").Then("url traces a request that you describe, and request_id one that XC logged")
+	}
+	if err := call.Assume(ctx, in.PlanID); err != nil {
+		return traced{}, err
+	}
+	if in.RequestID != "" {
+		return traceLogged(ctx, call, in)
+	}
+	request, err := in.Request()
+	if err != nil {
+		return traced{}, err
+	}
+	which := in.LoadBalancer
+	if which == "" {
+		which = "https://" + request.Domain // so that a host with no dot is not taken for a name
+	}
+	site, err := call.FindSite(ctx, in.Namespace, which)
+	if err != nil {
+		return traced{}, err
+	}
+	call.Target = site.Ref
+	if site.Err == nil && waap.Fit(site.Spec.Domains, request.Domain) == 0 {
+		return traced{}, fault.Invalid("%s does not serve %.100q", site.Ref, request.Domain).Then("leave load_balancer out")
+	}
+	return traced{Trace: trace.Of(site, trace.AsSeenBy(site, request), call.Now)}, nil
+}
+
+func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, error) {
+	records, request, err := findLogged(ctx, call, in.Namespace, in.RequestID)
+	if err != nil {
+		return traced{}, err
+	}
+	if request, err = in.Over(request); err != nil {
+		return traced{}, err
+	}
+	call.Target = loadBalancerOf(records[0].Sighting)
+	site, err := call.Site(ctx, call.Target)
+	if err != nil {
+		return traced{}, err
+	}
+	out := traced{Trace: trace.Of(site, request, call.Now), LoggedAt: records[0].Time}
+	if in.PlanID == "" {
+		for _, record := range records {
+			out.Agreement.Check(site, record)
+		}
+	}
+	return out, nil
+}
+
+// findLogged returns the records of one request, from its events or else its access log.
+func findLogged(ctx context.Context, call *tool.Call, namespace, id string) (records []logs.Request, request waap.Request, err error) {
+	search, err := call.SearchRequest(namespace, id)
+	if err != nil {
+		return nil, request, err
+	}
+	if events := tenant.LookIn(ctx, search, logs.Events).Records; len(events) > 0 {
+		request = trace.FromEvents(events...)
+		for _, e := range events {
+			records = append(records, e.Request)
+		}
+	} else {
+		for _, a := range tenant.LookIn(ctx, search, logs.AccessLogs).Records {
+			records, request = append(records, a.Request), trace.FromAccess(a)
+		}
+	}
+	if len(records) == 0 {
+		return nil, request, search.NotFound(ctx)
+	}
+	// A client can choose its own request ID, and so file an attack under a customer's.
+	first := records[0]
+	if slices.ContainsFunc(records, func(r logs.Request) bool {
+		return r.IP != first.IP || r.RawPath() != first.RawPath() || r.Method != first.Method || loadBalancerOf(r.Sighting) != loadBalancerOf(first.Sighting)
+	}) {
+		return nil, request, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and trace the one that you mean by url")
+	}
+	return records, request, nil
+}
