@@ -31,7 +31,7 @@ type attempt struct {
 // send sends a step, and leaves it in the record unless it is known not to have taken.
 func (w *write) send(ctx context.Context, step plan.Step, current object.Form) (outcome, error) {
 	earlier := w.record.Steps
-	w.record.Steps = append(earlier, plan.SentStep{Pending: true, Target: step.Target, UID: current.UID, Creates: step.Creates, Changes: step.Changes})
+	w.record.Steps = append(w.record.Steps, plan.SentStep{Pending: true, Target: step.Target, UID: current.UID, Creates: step.Creates, Changes: step.Changes})
 	a := attempt{write: w, step: step}
 	result, err := a.send(ctx, current)
 	if result == applied || result == unknown || a.mayLand {

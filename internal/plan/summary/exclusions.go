@@ -35,8 +35,13 @@ func (t *telling) exclusions(before, after object.Doc) {
 			return len(gained)+len(lost) > 0 && scope(was) == scope(is) && t.lifetime(was) == t.lifetime(is)
 		},
 	}
-	for _, path := range [][]string{{"waf_exclusion_rules"}, {"waf_exclusion", "waf_exclusion_inline_rules", "rules"}} {
-		t.rules(list, takeList(before, path...), takeList(after, path...))
+	for _, find := range []func(object.Doc) []any{
+		func(spec object.Doc) []any { return takeList(spec, "waf_exclusion_rules") },
+		func(spec object.Doc) []any {
+			return takeList(spec, "waf_exclusion", "waf_exclusion_inline_rules", "rules")
+		},
+	} {
+		t.rules(list, find(before), find(after))
 	}
 }
 

@@ -91,8 +91,9 @@ func (t *telling) rateLimits(before, after object.Doc) {
 	was, is := rate(object.At[any](before, "rate_limit", "rate_limiter")), rate(object.At[any](after, "rate_limit", "rate_limiter"))
 	switch {
 	case !differ(before["rate_limit"], after["rate_limit"]):
-	case is != "":
+	case is != "" && (is != was || exempt(before["rate_limit"]) != exempt(after["rate_limit"])):
 		t.say("Limits each client to", is, "on all of", exempt(after["rate_limit"])+forGood)
+		t.unexplained(limitDetails(before), limitDetails(after))
 	case after["rate_limit"] == nil:
 		t.say("Removes the rate limit of", cmp.Or(was, "its policies"), "from", "")
 	default:
@@ -115,6 +116,13 @@ func (t *telling) rateLimits(before, after object.Doc) {
 			take(spec, "api_rate_limit")
 		}
 	}
+}
+
+// limitDetails returns what a site's limit does besides counting: a lockout, and policies.
+func limitDetails(spec object.Doc) object.Doc {
+	return object.Doc{"spec": object.Doc{"rate_limit": object.Doc{
+		"lockout": object.At[any](spec, "rate_limit", "rate_limiter", "action_block"), "policies": object.At[any](spec, "rate_limit", "policies"),
+	}}}
 }
 
 func ruleRate(rule any) string {

@@ -157,14 +157,15 @@ func take(doc object.Doc, members ...string) object.Doc {
 }
 
 // takeList moves a list out of doc, and with it the objects that held nothing else.
-func takeList(doc object.Doc, path ...string) []any {
-	list, isList := doc[path[0]].([]any)
-	inner, isDoc := doc[path[0]].(object.Doc)
-	if len(path) > 1 && isDoc {
-		list = takeList(inner, path[1:]...)
+func takeList(doc object.Doc, member string, below ...string) []any {
+	list, emptied := doc[member].([]any)
+	if len(below) > 0 {
+		inner, isDoc := doc[member].(object.Doc)
+		list = takeList(inner, below[0], below[1:]...)
+		emptied = isDoc && len(inner) == 0
 	}
-	if (len(path) == 1 && isList) || (len(path) > 1 && isDoc && len(inner) == 0) {
-		delete(doc, path[0])
+	if emptied {
+		delete(doc, member)
 	}
 	return list
 }

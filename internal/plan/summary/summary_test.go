@@ -85,6 +85,11 @@ func TestEachKindOfChangeHasItsSentence(t *testing.T) {
 			lb, siteWide, login,
 			`Removes the rate limit of 100 requests per 5 minutes from LB. Limits each client to 10 requests per minute for POST "/login" on any domain in LB, permanently.`,
 		},
+		{lb, siteWide, strings.Replace(siteWide, `"unit"`, `"burst_multiplier":9,"unit"`, 1), "Changes spec.rate_limit of LB" + unsaid},
+		{
+			lb, ``, `"rate_limit":{"rate_limiter":{"total_number":5,"action_block":{"hours":{"duration":48}}}}`,
+			"Limits each client to 5 requests per second on all of LB, permanently. Changes spec.rate_limit of LB" + unsaid,
+		},
 		{lb, login, strings.Replace(login, `"no_ip_allowed_list":{}`, `"ip_allowed_list":{"prefixes":["0.0.0.0/0"]}`, 1), "Changes spec.api_rate_limit of LB" + unsaid},
 		{
 			lb, `"service_policies_from_namespace":{}`, `"active_service_policies":{"policies":[{"name":"geo"},{"name":"allow","namespace":"shared"}]}`,
