@@ -20,7 +20,6 @@ func (j *Judge) rule(r *request) Ruling {
 	if why := cmp.Or(r.attack, c.implicates(r)); why != "" {
 		return Ruling{Attack, why}
 	}
-	//guard:judge-doubt why != "" => false
 	if why := j.doubt(r, c); why != "" {
 		return Ruling{Unclear, why}
 	}
