@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -120,11 +121,11 @@ func (m PathMatcher) condition() condition {
 	if m.empty() {
 		return condition(nil).inverted(m.Invert)
 	}
-	fits := m.compile()
+	fits, everyPath := m.compile(), sync.OnceValue(m.everyPath)
 	return func(q *query) truth {
 		var match truth
 		switch {
-		case q.Path == "" && m.everyPath():
+		case q.Path == "" && everyPath():
 			match = yes
 		case q.Path == "":
 			match = unknown(FactPath)

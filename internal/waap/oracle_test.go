@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -71,7 +72,7 @@ func (w *world) site() *waap.Site { return waap.NewSite(w.part(shop), w.part) }
 func requestOf(v sim.Visit) waap.Request {
 	r := waap.Request{
 		Domain: v.Domain, Path: v.Path, Method: v.Method, Query: v.Query, Scheme: "https", Port: v.Port, Headers: map[string][]string{},
-		IP: netip.MustParseAddr(v.ClientIP), ASN: uint32(v.ASN), Country: v.Country, JA3: v.JA3, JA4: v.JA4,
+		IP: netip.MustParseAddr(v.ClientIP), ASN: uint32(v.ASN & math.MaxInt32), Country: v.Country, JA3: v.JA3, JA4: v.JA4,
 		Complete: waap.FactQuery | waap.FactHeaders, Threats: v.ThreatCategories, Inspection: &waap.Inspection{},
 	}
 	if v.Body == "" {

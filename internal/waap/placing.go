@@ -8,24 +8,9 @@ import (
 )
 
 // Match reports whether the request may be in scope, and whether it certainly is.
-// F5 does not say whether a regular expression must match the whole path.
 func (s Scope) Match(r Request) (may, certain bool) {
-	pattern := s.PathRegex
-	s.PathRegex = ""
-	if !s.Covers(Scope{Domain: r.Domain, PathPrefix: r.Path, Methods: []string{r.Method}}) {
-		return false, false
-	}
-	if pattern == "" {
-		return true, true
-	}
-	part, err := regexp.MatchString(pattern, r.Path)
-	return part || err != nil, part && matchesWhole(pattern, r.Path)
-}
-
-// matchesWhole is true for a pattern that cannot be compiled, which may.
-func matchesWhole(pattern, path string) bool {
-	matched, err := regexp.MatchString("^(?:"+pattern+")$", path)
-	return matched || err != nil
+	match := s.conditions().all(onNoSite(r, time.Time{}))
+	return match != no, match == yes
 }
 
 // FirstMatch returns the effect of the first rule that may match a request, and
@@ -42,18 +27,12 @@ func FirstMatch(list []Exclusion, r Request, now time.Time) (effect Effect, cert
 func (r *SimpleRoute) anyMethod() bool { return r.Method == "" || r.Method == "ANY" }
 
 func (r *SimpleRoute) matchesPath(path string) bool {
-	switch {
-	case r.Path.Regex != "":
-		return matchesWhole(r.Path.Regex, path) // as in Envoy
-	case r.Path.Exact != "":
-		return path == r.Path.Exact
-	}
-	return strings.HasPrefix(path, r.Path.Prefix)
+	return present(r.pathCondition()).all(onNoSite(Request{Path: path}, time.Time{})) != no
 }
 
-// MayMatch reports whether the route takes the request, if its conditions hold.
+// MayMatch reports whether the route takes the request, or may for all that is known of it.
 func (r *SimpleRoute) MayMatch(request Request) bool {
-	return (r.anyMethod() || r.Method == request.Method) && r.matchesPath(request.Path)
+	return r.conditions().all(onNoSite(request, time.Time{})) != no
 }
 
 // Takes reports whether the route certainly matches the scope's shortest path,

@@ -285,7 +285,7 @@ func (p ServicePolicy) Otherwise(now time.Time) string {
 	if len(compiled.legacy) > 0 {
 		return ""
 	}
-	anyRequest := (&Site{Part: &Part{}, Spec: &Spec{}}).newQuery(Request{}, now)
+	anyRequest := onNoSite(Request{}, now)
 	for _, r := range compiled.rules {
 		if !r.then.logOnly && r.matches(anyRequest) == yes {
 			return r.then.verb

@@ -277,8 +277,11 @@ func (d dice) tenant() *world {
 		stem string
 		spec func() string
 	}{
-		{catalog.AppFirewall, "waf", d.firewall}, {catalog.Route, "route", d.routeObject},
-		{catalog.ServicePolicy, "policy", d.policy}, {catalog.ServicePolicyRule, "rule", d.policyRule}, {catalog.RateLimiterPolicy, "limits", limits},
+		{catalog.AppFirewall, "waf", d.firewall},
+		{catalog.Route, "route", d.routeObject},
+		{catalog.ServicePolicy, "policy", d.policy},
+		{catalog.ServicePolicyRule, "rule", d.policyRule},
+		{catalog.RateLimiterPolicy, "limits", limits},
 		{catalog.WAFExclusionPolicy, "exclusions", func() string { return `"waf_exclusion_rules":` + d.exclusions() }},
 		{catalog.RateLimiter, "limiter", func() string { return `"limits":[{` + d.rate("total_number") + `}]` }},
 		{"bgp_asn_set", "asns", func() string { return fmt.Sprintf(`"as_numbers":[%d]`, 64500+d.IntN(3)) }},

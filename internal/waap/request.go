@@ -72,6 +72,11 @@ func (s *Site) newQuery(r Request, at time.Time) *query {
 	return q
 }
 
+// onNoSite is a query for a rule that is looked at by itself.
+func onNoSite(r Request, at time.Time) *query {
+	return (&Site{Part: &Part{}, Spec: &Spec{}}).newQuery(r, at)
+}
+
 // escapedUnreserved matches the escapes of letters, digits and - . _ ~.
 var escapedUnreserved = regexp.MustCompile(`(?i)%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)`)
 

@@ -92,8 +92,11 @@ var features = []struct {
 	word  string
 	stage waap.Stage
 }{
-	{"ip-reputation", waap.IPReputation}, {"api-protection", waap.APIRules}, {"oas-validation", waap.APIValidation},
-	{"blocked-clients", waap.BlockedClients}, {"threat-mesh", waap.ThreatMesh},
+	{"ip-reputation", waap.IPReputation},
+	{"api-protection", waap.APIRules},
+	{"oas-validation", waap.APIValidation},
+	{"blocked-clients", waap.BlockedClients},
+	{"threat-mesh", waap.ThreatMesh},
 }
 
 // compare returns the step that bears on XC's decision.

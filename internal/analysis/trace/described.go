@@ -15,6 +15,9 @@ import (
 // maxHeaders is more than any real request has.
 const maxHeaders = 100
 
+// withoutBody are the methods whose requests are taken to have none.
+var withoutBody = []string{"GET", "HEAD"}
+
 // A Described request is one that a person gives in words. What it leaves out is not
 // known, except that the headers, if it has any, are all of them.
 type Described struct {
@@ -34,7 +37,7 @@ func (d Described) Request() (waap.Request, error) {
 		return r, err
 	}
 	r.Method = "GET"
-	if r, err = d.Over(r); err == nil && (r.Method == "GET" || r.Method == "HEAD") {
+	if r, err = d.Over(r); err == nil && slices.Contains(withoutBody, r.Method) {
 		r.Complete |= waap.FactBody
 	}
 	return r, err

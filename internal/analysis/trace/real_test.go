@@ -96,7 +96,9 @@ func TestEveryRealPolicyIsTraced(t *testing.T) {
 		"positive-security.json":    {{Described{URL: home}, "allowed"}}, // both rules that may come first allow
 		"parameter-inspection.json": {{Described{URL: home + "v1/login", Method: "POST"}, "blocked"}},
 		"mtls-header-check.json": {
-			{Described{URL: home}, "unknown headers"}, {certificate("CN=sam@example.com"), "allowed"}, {certificate("CN=sam@example.org"), "blocked"},
+			{Described{URL: home}, "unknown headers"},
+			{certificate("CN=sam@example.com"), "allowed"},
+			{certificate("CN=sam@example.org"), "blocked"},
 			{certificate("Hash=1;CN=sam@example.com"), "unknown regex_anchoring"},
 		},
 	}
