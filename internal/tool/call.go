@@ -43,7 +43,7 @@ func (c *Call) Kind(name string) (catalog.Kind, error) {
 	if !ok {
 		return "", fault.Invalid("%.64q is not a kind that this server knows", name).Then("see list_supported_kinds")
 	}
-	//guard:topic !slices.Contains(c.Topics, kind.Topic()) => false
+	//guard:topic !slices.Contains => false && !slices.Contains
 	if !slices.Contains(c.Topics, kind.Topic()) {
 		return "", fault.New(fault.TopicDisabled, "kind %s belongs to topic %s, which is off", kind, kind.Topic()).
 			Then("ask the server's operator to add it to F5XC_MCP_TOPICS")
