@@ -77,7 +77,7 @@ func amendments() []amendment {
 		{policy, required("rule_list")},
 
 		// Marked as required, though XC does without them.
-		{"app_firewall.DetectionSetting", optional("violations_view")}, // only for display
+		{"app_firewall.DetectionSetting", optional("violations_view")}, // XC then uses its defaults
 		{client, optional("actions")},                                  // a blocked client has none
 		{signature, optional("signature_id")},                          // absent means 0
 
