@@ -181,13 +181,13 @@ func (p *Plan) SHA256() string {
 // them all at once.
 func (p *Plan) Reopen(read func(object.Ref) (object.Form, error)) ([]Draft, error) {
 	var drafts []Draft
+	//guard:all-checked-first p.Steps, => p.Steps[:1],
 	for _, r := range fanout.MapWidth(MaxObjects, p.Steps, func(s Step) (object.Form, error) { return s.Read(read) }) {
 		if r.Err != nil {
 			return nil, r.Err
 		}
 		step := r.Item
 		after, _, err := step.Rebuild(r.Value)
-		//guard:all-checked-first err != nil => err != nil && len(drafts) == 0
 		if err != nil {
 			return nil, err
 		}
