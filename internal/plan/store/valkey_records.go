@@ -91,8 +91,8 @@ func (v *Valkey) mirror(files folder) {
 // exchange gives each side the records that only the other has.
 func (v *Valkey) exchange(files folder) error {
 	own, ownErr := files.writtenSince(time.Time{})
+	//guard:valkey-restored range own => range own[:0]
 	for _, r := range own {
-		//guard:valkey-restored v.PutRecord(v.open, r) => error(nil)
 		if err := v.PutRecord(v.open, r); err != nil {
 			return err
 		}
