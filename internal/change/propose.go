@@ -1,7 +1,6 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -60,8 +59,6 @@ func contentsOf(p *plan.Plan) Contents {
 	return contents
 }
 
-var notMeasured = &plan.Impact{Status: "not_measured", Summary: "Recent traffic is not replayed for this kind of change."}
-
 // Propose makes a plan of what drafter returns. view is the tenant as it is.
 func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, drafter func(context.Context) (plan.Batch, error)) (_ *Proposal, err error) {
 	ctx, span := telemetry.Start(ctx, "plan")
@@ -105,7 +102,7 @@ func (e *Engine) proposal(p *plan.Plan, replaces string) *Proposal {
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}
 	return &Proposal{
-		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Impact: cmp.Or(p.Impact, notMeasured),
+		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Impact: p.Impact,
 		Risk: p.Risk(), RiskReasons: p.Reasons(), RiskCodes: p.RiskCodes(), Warnings: append([]string{}, p.Warnings...),
 		Reverts: strings.Join(p.Reverts(), ","), Replaces: replaces,
 		//guard:hash-hidden Next: next => Next: next + p.SHA256()

@@ -2,17 +2,82 @@ package plan
 
 import "time"
 
+// The statuses of an [Impact].
+const (
+	// Measured means that every matching record, on every user of the objects, was accounted for.
+	Measured = "measured"
+	// Partial means that the figures are "at least".
+	Partial = "partial"
+	// Unavailable means that there were no logs to replay.
+	Unavailable = "unavailable"
+	// NotMeasured means that no log could show what this kind of change does.
+	NotMeasured = "not_measured"
+)
+
 // Impact is what the change would have done to recent traffic.
 type Impact struct {
-	// Status is measured, unavailable or not_measured.
 	Status string `json:"status"`
 	// Summary is the whole finding in a sentence or two, window and sampling
 	// included. It is what the dialog shows.
-	Summary       string    `json:"summary"`
-	Start         time.Time `json:"start,omitzero"`
-	End           time.Time `json:"end,omitzero"`
-	Requests      *int64    `json:"requests,omitempty"`
-	Clients       *int64    `json:"clients,omitempty"`
-	LoadBalancers []string  `json:"load_balancers,omitempty"`
-	Sampling      string    `json:"sampling,omitempty"`
+	Summary string    `json:"summary"`
+	Start   time.Time `json:"start,omitzero"`
+	End     time.Time `json:"end,omitzero"`
+	// Requests, Clients and LoadBalancers are those treated differently, in either direction.
+	Requests      *int64   `json:"requests,omitempty"`
+	Clients       *int64   `json:"clients,omitempty"`
+	LoadBalancers []string `json:"load_balancers,omitempty"`
+	Sampling      string   `json:"sampling,omitempty"`
+
+	// Stopped are the requests that pass today and would not, and Freed the reverse.
+	Stopped Flips `json:"stopped,omitzero"`
+	Freed   Flips `json:"freed,omitzero"`
+	// Unknown counts the requests that may flip, where a record does not hold enough to tell.
+	Unknown int64 `json:"unknown_requests,omitempty"`
+	// Missing says what keeps the impact from being measured.
+	Missing   []string  `json:"missing,omitempty"`
+	Timeline  Timeline  `json:"timeline,omitzero"`
+	Agreement Agreement `json:"agreement,omitzero"`
+}
+
+// Flips are the requests whose fate changes in one direction.
+type Flips struct {
+	Requests int64 `json:"requests"`
+	Clients  int64 `json:"clients"`
+	// Ordinary counts clients, and Attacks the requests that were judged one.
+	Ordinary int64 `json:"ordinary_clients"`
+	Attacks  int64 `json:"attack_requests"`
+	// Top has the largest ordinary clients, and then the largest others.
+	Top []FlippedClient `json:"top_clients,omitempty"`
+}
+
+// A FlippedClient is one address among some [Flips].
+type FlippedClient struct {
+	IP       string `json:"ip"`
+	Requests int64  `json:"requests"`
+	Ordinary bool   `json:"ordinary,omitempty"`
+	Attacker bool   `json:"attacker,omitempty"`
+}
+
+// A Timeline has the requests that flip in each period of the window, from Start on.
+type Timeline struct {
+	Start       time.Time `json:"start"`
+	StepSeconds int       `json:"step_seconds"`
+	Stopped     []int     `json:"stopped,omitempty"`
+	Freed       []int     `json:"freed,omitempty"`
+}
+
+// Agreement is how often the model, on today's configuration, decided as XC's records say that XC did.
+type Agreement struct {
+	Compared int `json:"compared"`
+	Agreed   int `json:"agreed"`
+	Unknown  int `json:"unknown"`
+	// Disagreements has the first few of the rest.
+	Disagreements []Disagreement `json:"disagreements,omitempty"`
+}
+
+// A Disagreement is a request on which the model was wrong about a control.
+type Disagreement struct {
+	RequestID    string `json:"request_id,omitempty"`
+	LoadBalancer string `json:"load_balancer"`
+	Control      string `json:"control"`
 }

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -31,10 +30,6 @@ func draftLoadBalancer(ctx context.Context, call *tool.Call, in LoadBalancerArgs
 		return nil, err
 	}
 	return startDraft(ctx, call, o.Ref)
-}
-
-func newReplay(call *tool.Call) impact.Replay {
-	return impact.Replay{XC: call.XC, Window: call.Recent(impact.Lookback), Rulebook: impact.NewRulebook(call.XC)}
 }
 
 func prefixWidth(call *tool.Call) edit.Width { return edit.Width(call.Limits.MinIPv4PrefixLen) }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -48,21 +46,4 @@ func planCreate(ctx context.Context, call *tool.Call, in createArgs) (*edit.Draf
 		return nil, err
 	}
 	return d, call.XC.Verify(ctx, ref.Namespace)
-}
-
-// measureReturns adds the impact of a block or an exclusion that a revert brings back.
-func measureReturns(ctx context.Context, call *tool.Call, d *edit.Draft) error {
-	blocks, err := edit.Gained[waap.ClientRule](d, edit.BlockedClients)
-	for _, r := range blocks {
-		if client := edit.ClientOf(r); client != (edit.Client{}) {
-			d.Impact = newReplay(call).Block(ctx, d.Base.Ref, client.Prefix, client.AS)
-		}
-	}
-	for _, l := range edit.ExclusionLists {
-		before, after, viewErr := edit.Views[[]waap.Exclusion](d, l...)
-		if err = cmp.Or(err, viewErr); len(after) > len(before) {
-			d.Impact, _ = newReplay(call).Exclusion(ctx, impact.Exclusion{In: d.Base.Ref, Rule: waap.OnlyIn(after, before)[0], Before: before, After: after})
-		}
-	}
-	return err
 }

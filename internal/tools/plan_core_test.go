@@ -129,7 +129,7 @@ func TestARevertKeepsLaterChanges(t *testing.T) {
 
 	b.risk(b.Change("plan_revert", servertest.PlanID(removal)), "")
 	revert := b.Change("plan_revert", servertest.PlanID(first))
-	b.risk(revert, "unblocks 192.0.2.1")
+	b.risk(revert, "")
 	b.says(names(), `[["before-a","a","b","c"],["192.0.2.2/32"]]`)
 
 	b.Fail("plan_revert", servertest.PlanID(first), fault.RevertConflict)
@@ -184,7 +184,7 @@ func TestARevertOutlivesTheProcessAndNamesTheOtherUser(t *testing.T) {
 	keep := func(s *servertest.Setup) { s.RollbackDir = dir }
 	b := newBench(t, "", keep)
 	id := servertest.PlanID(b.Change("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}))
-	b.risk(b.OK("plan_revert", id), "")
+	b.codes(b.OK("plan_revert", id), "blocking_not_ready")
 	b.Stop()
 
 	b.Tenant.AddUser("foreign", sim.User{Email: "secops@example.com", Tenant: "other-abcdefgh"})

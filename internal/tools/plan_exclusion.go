@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -128,29 +127,15 @@ func addExclusion(ctx context.Context, call *tool.Call, order exclusionOrder) (*
 	if err != nil {
 		return nil, err
 	}
-	x := impact.Exclusion{In: home.Ref, Rule: order.rule.Exclusion}
 	if order.fixing != nil {
-		x.Only = order.fixing.Path
+		d.ForPath = order.fixing.Path
 		d.Warn("%s", order.about)
-		d.Warn("XC has no exact path: the rule covers %q and every longer path that starts with it.", x.Only)
+		d.Warn("XC has no exact path: the rule covers %q and every longer path that starts with it.", d.ForPath)
 	} else if domain := order.rule.Domain; domain != "" && waap.Fit(lb.Domains, domain) == 0 {
 		d.Warn("%s does not serve %q, so the rule does nothing there.", order.lb.Ref, domain)
 	}
 	d.Warnings = append(d.Warnings, warnings...)
-	if err := d.AddExclusion(home.List, order.rule, order.fixing); err != nil {
-		return nil, err
-	}
-	if x.Before, x.After, err = edit.Views[[]waap.Exclusion](d, home.List...); err != nil {
-		return nil, err
-	}
-	replay := newReplay(call)
-	replay.Know(order.lb.Namespace, order.lb.Name, &lb)
-	var risk string
-	if d.Impact, risk = replay.Exclusion(ctx, x); risk != "" {
-		//guard:longer-paths d.Escalate("frees_other_paths", "%s", risk) =>
-		d.Escalate("frees_other_paths", "%s", risk)
-	}
-	return d, nil
+	return d, d.AddExclusion(home.List, order.rule, order.fixing)
 }
 
 func draftExclusions(ctx context.Context, call *tool.Call, home edit.Home) (*edit.Draft, error) {

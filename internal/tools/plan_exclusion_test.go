@@ -277,8 +277,9 @@ func TestAnEventIsTheAttackersText(t *testing.T) {
 //proves:longer-paths exclusions: High risk: a rule made from a request frees blocked requests on longer paths
 func TestARuleFromARequestAnswersForLongerPaths(t *testing.T) {
 	b := newBench(t, "")
-	request := b.blockedAt("/api")
+	request := b.blockedAt("/api", func(v *sim.Visit) { v.Rating = 2 })
 	b.blockedAt("/api/other-signature", func(v *sim.Visit) {
+		v.ClientIP = "192.0.2.9"
 		v.Signatures = append(v.Signatures, sim.Signature{ID: "200000001", Context: "url"})
 	})
 	b.blockedAt("/api/other-method", func(v *sim.Visit) { v.Method = "PUT" })
@@ -297,7 +298,7 @@ func TestARuleFromARequestAnswersForLongerPaths(t *testing.T) {
 	request["namespace"] = "prod"
 	b.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Skip: 1, Status: 500})
 	planned = b.OK(addExclusion, request)
-	b.risk(planned, "could not be read whole")
+	b.risk(planned, "its impact is unavailable")
 	b.is(planned.Get("impact.status"), "unavailable")
 }
 

@@ -33,11 +33,7 @@ func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) (*edit.
 	if err != nil {
 		return nil, err
 	}
-	if err := d.Block(client, expires, in.Reason); err != nil {
-		return nil, err
-	}
-	d.Impact = newReplay(call).Block(ctx, d.Base.Ref, client.Prefix, client.AS)
-	return d, nil
+	return d, d.Block(client, expires, in.Reason)
 }
 
 func planUnblockClient(ctx context.Context, call *tool.Call, in ruleArgs) (*edit.Draft, error) {

@@ -38,7 +38,7 @@ func TestBlockingAClient(t *testing.T) {
 	}
 	b.Fail("plan_block_client", blockFor("198.51.100.7", "10m"), fault.NoChange)
 	b.has(b.OK("plan_block_client", blockFor("192.0.2.1", "2d")), `"name":"block-192-0-2-1-2"`, "already blocks 192.0.2.1 until")
-	b.has(b.OK("plan_unblock_client", onWeb("rule_name", "192.0.2.1")), `blocked_clients["block-192-0-2-1"]`, `"status":"not_measured"`)
+	b.has(b.OK("plan_unblock_client", onWeb("rule_name", "192.0.2.1")), `blocked_clients["block-192-0-2-1"]`, `"status":"measured"`)
 	b.Fail("plan_unblock_client", onWeb("rule_name", "198.51.100.7"), fault.NotFound) // only a wider rule has it
 }
 
@@ -97,7 +97,7 @@ func TestUnblockingIsHighRisk(t *testing.T) {
 	b.risk(planned, "unblocks 192.0.2.1/32")
 	b.has(planned.Get("warnings"), `stays blocked by "range"`)
 	b.is(b.web().Get("blocked_clients.#.metadata.name"), `["range"]`)
-	b.has(b.OK("plan_revert", servertest.PlanID(planned)).Get("impact.summary"), "the block would have hit")
+	b.has(b.OK("plan_revert", servertest.PlanID(planned)).Get("impact.summary"), "no request on web")
 
 	b.putWeb(`"blocked_clients": [{"metadata": {"name": "over"}, "ip_prefix": "192.0.2.1/32", "expiration_timestamp": "` + after(-time.Hour) + `"}]`)
 	b.risk(b.OK("plan_unblock_client", onWeb("rule_name", "over")), "")

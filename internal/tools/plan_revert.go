@@ -111,10 +111,7 @@ func (r reversal) undo(ctx context.Context, d *edit.Draft, readErr error) error 
 		d.Escalate("reverts_unverified", "The change was sent and never read back, so what it did is not certain.")
 	}
 	nameSharers(ctx, r.call, d)
-	if len(r.record.Steps) > 1 {
-		return nil
-	}
-	return cmp.Or(measureEnforcement(ctx, r.call, d), measureReturns(ctx, r.call, d))
+	return nil
 }
 
 // checkNotReverted refuses a step that was undone before: if its change is there

@@ -27,7 +27,7 @@ func planWAFMode(ctx context.Context, call *tool.Call, in modeArgs) (*edit.Draft
 		return nil, err
 	}
 	d.Choose(in.Mode)
-	return d, measureEnforcement(ctx, call, d)
+	return d, nil
 }
 
 // draftFirewall starts on the firewall that is named, or else on the load balancer's own.
@@ -83,7 +83,7 @@ func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*
 		d.AttachFirewall(firewall, call.User.Tenant)
 	}
 	d.WarnOfRouteFirewalls()
-	return d, measureEnforcement(ctx, call, d)
+	return d, nil
 }
 
 // firewallFor returns the firewall to attach. XC may accept a reference to
@@ -110,17 +110,4 @@ func firewallFor(ctx context.Context, call *tool.Call, lb object.Ref, in attachA
 		return ref, err
 	}
 	return ref, nil
-}
-
-// measureEnforcement adds the impact of a draft that changes a firewall's mode,
-// or a load balancer's firewall.
-func measureEnforcement(ctx context.Context, call *tool.Call, d *edit.Draft) error {
-	if was, is := object.At[any](d.Base.Doc, "spec", "blocking"), object.At[any](d.After, "spec", "blocking"); (was == nil) != (is == nil) {
-		d.Impact = newReplay(call).Mode(ctx, d.Base.Ref, is != nil)
-	}
-	former, next, err := edit.Views[*waap.Reference](d, "app_firewall")
-	if err == nil && (former == nil != (next == nil) || former != nil && *former != *next) {
-		d.Impact = newReplay(call).Attachment(ctx, d.Base.Ref, former, next)
-	}
-	return err
 }

@@ -28,7 +28,7 @@ func TestPlanWAFMode(t *testing.T) {
 	b.is(b.stored(catalog.AppFirewall, "web-waf"), `{"monitoring":{}}`)
 
 	b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"use_loadbalancer_setting": {}}`)
-	b.risk(b.Change("plan_set_waf_mode", mode("blocking")), "")
+	b.codes(b.Change("plan_set_waf_mode", mode("blocking")), "blocking_not_ready")
 	b.is(b.stored(catalog.AppFirewall, "web-waf"), `{"blocking":{}}`)
 }
 
@@ -40,7 +40,7 @@ func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
 	}
 	b.Tenant.AddRecords(sim.Events, "prod",
 		hit("192.0.2.1", "web-waf", true, ""), hit("192.0.2.1", "web-waf", true, ""), hit("192.0.2.2", "web-waf", true, ""),
-		hit("192.0.2.3", "web-waf", true, "AutoSuppressed"), hit("192.0.2.4", "a-routes-waf", true, ""), hit("192.0.2.5", "web-waf", false, ""))
+		hit("192.0.2.3", "web-waf", true, "AutoSuppressed"))
 	const figures = "impact.[status,requests,clients,load_balancers]"
 	toBlocking := servertest.Args{"name": "web-waf", "mode": "blocking"}
 
@@ -50,37 +50,39 @@ func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
 
 	planned := b.Change("plan_set_waf_mode", toBlocking)
 	b.is(planned.Get(figures), `["measured",3,2,["web"]]`)
-	b.says(b.Dialogs()[0], "Impact: Of what passed, blocking would have stopped 3 requests from 2")
-	b.is(b.OK("plan_revert", servertest.PlanID(planned)).Get(figures), `["measured",1,1,["web"]]`)
-	b.is(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get(figures), `["measured",1,1,["web"]]`)
+	b.says(b.Dialogs()[0], "Impact: It would have stopped 3 requests from 2 clients on web")
+	b.is(b.OK("plan_revert", servertest.PlanID(planned)).Get("impact.[status,freed.requests,stopped]"), `["measured",3]`)
+	b.is(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get(figures), `["measured",3,2,["web"]]`)
 
 	b.Tenant.Put(catalog.AppFirewall, "prod", "next", `{"blocking": {}}`)
-	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get(figures), `["unavailable"]`)
+	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get(figures), `["measured",0,0]`)
+	b.Tenant.Put(catalog.AppFirewall, "prod", "stricter", `{"blocking": {}, "detection_settings": {"disable_suppression": {}}}`)
+	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "stricter")).Get(figures), `["partial",1,1,["web"]]`)
 	b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"monitoring": {}}`)
 	b.is(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get(figures), `["measured",3,2,["web"]]`)
 
 	for range 600 {
 		b.Tenant.AddRecords(sim.Events, "prod", hit("192.0.2.6", "web-waf", false, ""))
 	}
-	b.has(b.OK("plan_set_lb_waf", onWeb("disable", true)).Get("impact.sampling"), "500 of 601")
+	b.has(b.OK("plan_set_lb_waf", onWeb("app_firewall", "next")).Get("impact.[requests,sampling]"), "603", "all 604 records")
 }
 
 func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
 	b := sampleBench(t)
 	toBlocking := servertest.Args{"name": "api-waf", "mode": "blocking"}
 	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "79")
-	b.has(b.OK("plan_set_waf_mode", toBlocking).Get("impact.summary"), "1 likely false positive, the first with 31 clients")
+	b.has(b.OK("plan_set_waf_mode", toBlocking).Get("impact.summary"), "from 34 clients", "18 requests judged an attack")
 	b.Change(addExclusion, servertest.Args{"request_id": sim.WouldBlockID})
-	b.has(b.OK("plan_set_waf_mode", toBlocking).Get("impact.summary"), "stopped 18 requests from 3 clients on api. From")
+	b.has(b.OK("plan_set_waf_mode", toBlocking).Get("impact.summary"), "stopped 18 requests from 3 clients on api:")
 	b.has(b.OK("assess_blocking_readiness", servertest.Args{"load_balancer": "api"}).Get("next"), "plan_set_waf_mode with name prod/api-waf")
 
 	quiet := newBench(t, "")
-	quiet.has(quiet.Change("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}).Get("impact.summary"), "no request", "serves web")
+	quiet.has(quiet.Change("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}).Get("impact.summary"), "no request on web")
 
 	event := sim.Visit{LoadBalancer: "web", Monitoring: true, Signatures: []sim.Signature{{ID: "200000001"}}}.WAFEvent()
 	event["recommended_action"] = ""
 	quiet.Tenant.AddRecords(sim.Events, "prod", event)
-	quiet.has(quiet.OK("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "blocking"}).Get("impact.summary"), "1 request", "no recommended action")
+	quiet.has(quiet.OK("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "blocking"}).Get("impact.summary"), "stopped 1 request")
 }
 
 //proves:waf-off lowering: High risk: the WAF turned off
@@ -157,7 +159,7 @@ func TestAFirewallThatIsWeakerOnlyByDegreeIsHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	for _, c := range []struct{ former, next, reason string }{
 		{fmt.Sprintf(staged, 1), fmt.Sprintf(staged, 20), "staged for longer"},
-		{fmt.Sprintf(staged, 20), fmt.Sprintf(staged, 1), ""},
+		{fmt.Sprintf(staged, 20), fmt.Sprintf(staged, 1), "It could stop ordinary clients, and"},
 		{fmt.Sprintf(codes, 302), fmt.Sprintf(codes, 500), "response codes pass [500]"},
 		{fmt.Sprintf(codes, 302), fmt.Sprintf(codes, 302), ""},
 		{usual, twoBots, "malicious bots"},

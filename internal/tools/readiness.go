@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/impact"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -16,6 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type readinessArgs struct {
@@ -71,7 +72,7 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 		return nil, err
 	}
 	out.basis = newBasis(call, window, strings.Join(queries, " "), logs.Events.Source, logs.AccessLogs.Source)
-	trial := triage.Trial{Stopped: stillStopped(ctx, call, users, stopped), Users: len(users), Unread: len(call.Gaps()) > 0}
+	trial := triage.Trial{Stopped: stillStopped(ctx, call, stopped), Users: len(users), Unread: len(call.Gaps()) > 0}
 	out.caveat(len(trial.Stopped) < len(stopped), "%s left out, which today's exclusions let through", prose.Count(len(stopped)-len(trial.Stopped), "request"))
 	out.judge(users, trial)
 	out.noteChanges(firewall)
@@ -106,12 +107,11 @@ func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (x
 }
 
 // stillStopped leaves out the requests that an exclusion has since let through.
-func stillStopped(ctx context.Context, call *tool.Call, users []firewallUser, stopped []logs.Event) []logs.Event {
-	rules := impact.NewRulebook(call.XC)
-	for i, u := range users {
-		rules.Know(u.Namespace, u.Name, &users[i].spec)
-	}
-	return slices.DeleteFunc(slices.Clone(stopped), func(event logs.Event) bool { return rules.Excuses(ctx, event, call.Now) })
+func stillStopped(ctx context.Context, call *tool.Call, stopped []logs.Event) []logs.Event {
+	return slices.DeleteFunc(slices.Clone(stopped), func(event logs.Event) bool {
+		site, err := call.Site(ctx, object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: event.Namespace, Name: event.LoadBalancer})
+		return err == nil && site.Decide(trace.FromEvents(event), call.Now).WAF.WouldBlock == waap.Passes
+	})
 }
 
 func (a *assessment) judge(users []firewallUser, trial triage.Trial) {

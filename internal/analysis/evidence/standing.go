@@ -47,6 +47,11 @@ func Served() []logs.Filter {
 	return []logs.Filter{logs.Is("details", "via_upstream"), {Field: "status", Op: logs.Regex, Value: "[123].."}}
 }
 
+// IsServed reports whether a record is one that makes its client ordinary.
+func IsServed(a logs.Access) bool {
+	return a.Details == "via_upstream" && a.Status/100 >= 1 && a.Status/100 <= 3 && !a.HasEvent && !a.Blocked()
+}
+
 // Standings asks XC about some clients of some traffic. It takes a few counts and
 // reads no record, so it suits the busiest site. Beyond a site's largest clients it
 // asks about some two hundred, so put first those that matter most.

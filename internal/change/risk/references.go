@@ -39,23 +39,23 @@ var referrals = map[catalog.Kind]referral{
 
 // prefixSet is always a risk: the set may be an allow-list.
 func (a *assessment) prefixSet(ctx context.Context) {
-	//guard:prefix-set a.because("A prefix set can => new(assessment).because("A prefix set can
-	a.because("A prefix set can be an allow-list as well as a deny-list.")
-	referrers, err := a.reader.Referrers(ctx, a.target)
+	//guard:prefix-set a.because(ChangesPrefixSet, "A prefix set can => new(assessment).because(ChangesPrefixSet, "A prefix set can
+	a.because(ChangesPrefixSet, "A prefix set can be an allow-list as well as a deny-list.")
+	referrers, err := a.View.Referrers(ctx, a.target)
 	if err != nil {
-		a.because("What uses the set cannot be read (%s).", why(err))
+		a.because(Unreadable, "What uses the set cannot be read (%s).", why(err))
 	}
 	if referrers.Hidden > 0 {
-		a.because("Objects outside the allowed namespaces use the set: %d.", referrers.Hidden)
+		a.because(ChangesPrefixSet, "Objects outside the allowed namespaces use the set: %d.", referrers.Hidden)
 	}
-	known := slices.DeleteFunc(referrers.Refs, func(ref object.Ref) bool { return ref.Kind.Topic() == "" })
-	for _, r := range fanout.Map(known, func(ref object.Ref) (xc.Object, error) { return a.reader.Get(ctx, ref) }) {
+	known := slices.DeleteFunc(slices.Clone(referrers.Refs), func(ref object.Ref) bool { return ref.Kind.Topic() == "" })
+	for _, r := range fanout.Map(known, func(ref object.Ref) (xc.Object, error) { return a.View.Get(ctx, ref) }) {
 		uses, err := usesOf(a.target, r.Value)
 		if err = cmp.Or(r.Err, err); err != nil {
 			uses = []string{fmt.Sprintf("in a way that cannot be read (%s)", why(err))}
 		}
 		for _, how := range uses {
-			a.because("%s uses it %s.", r.Item, how)
+			a.because(ChangesPrefixSet, "%s uses it %s.", r.Item, how)
 		}
 	}
 }
@@ -64,23 +64,19 @@ func (a *assessment) prefixSet(ctx context.Context) {
 // knows the referrers only of what exists, so every possible one is listed.
 func (a *assessment) creation(ctx context.Context) {
 	var searches []xc.Selection
-	for _, namespace := range a.reader.Namespaces() {
+	for _, namespace := range a.View.XC.Namespaces() {
 		for _, kind := range referrals[a.target.Kind].from {
 			searches = append(searches, xc.Selection{Kind: kind, Namespace: namespace, Specs: true})
 		}
 	}
-	for _, r := range fanout.Map(searches, func(s xc.Selection) ([]xc.Object, error) { return a.reader.List(ctx, s) }) {
-		for _, o := range r.Value {
-			uses, err := usesOf(a.target, o)
-			r.Err = cmp.Or(r.Err, err)
-			for _, how := range uses {
-				//guard:awaited-name a.because("%s already refers => new(assessment).because("%s already refers
-				a.because("%s already refers to this name %s, so the object takes effect at once.", o.Ref, how)
-			}
+	for _, r := range fanout.Map(searches, func(s xc.Selection) ([]use, error) { return a.usesIn(ctx, s) }) {
+		for _, u := range r.Value {
+			//guard:awaited-name a.because(TakesEffectAtOnce => new(assessment).because(TakesEffectAtOnce
+			a.because(TakesEffectAtOnce, "%s already refers to this name %s, so the object takes effect at once.", u.by, u.how)
 		}
 		//guard:unsearched-name r.Err != nil => false
 		if r.Err != nil {
-			a.because("The search of namespace %s for references to this name is incomplete (%s).", r.Item.Namespace, why(r.Err))
+			a.because(Unreadable, "The search of namespace %s for references to this name is incomplete (%s).", r.Item.Namespace, why(r.Err))
 		}
 	}
 	switch a.target.Kind {
@@ -95,13 +91,33 @@ func (a *assessment) creation(ctx context.Context) {
 	}
 }
 
+// A use is one reference to the target.
+type use struct {
+	by  object.Ref
+	how string
+}
+
+// usesIn returns all that it found, even beside an error.
+func (a *assessment) usesIn(ctx context.Context, s xc.Selection) (found []use, err error) {
+	var undecoded error
+	err = a.View.Each(ctx, s, func(_ context.Context, o xc.Object) error {
+		uses, err := usesOf(a.target, o)
+		undecoded = cmp.Or(undecoded, err)
+		for _, how := range uses {
+			found = append(found, use{o.Ref, how})
+		}
+		return nil
+	})
+	return found, cmp.Or(err, undecoded)
+}
+
 func (a *assessment) activePolicy(ctx context.Context) {
-	active, err := a.reader.ActivePolicies(ctx, a.target.Namespace)
+	active, err := a.View.ActivePolicies(ctx, a.target.Namespace)
 	if err != nil {
-		a.because("The namespace's active service policies cannot be read (%s), and may name this one.", why(err))
+		a.because(Unreadable, "The namespace's active service policies cannot be read (%s), and may name this one.", why(err))
 	}
 	if slices.Contains(active, a.target) {
-		a.because("The namespace's active service policies already name this one, so it takes effect at once.")
+		a.because(TakesEffectAtOnce, "The namespace's active service policies already name this one, so it takes effect at once.")
 	}
 }
 
@@ -111,7 +127,7 @@ func (a *assessment) policyExclusions() {
 	for _, r := range object.At[[]any](a.after, "spec", "rule_list", "rules") {
 		action := object.At[object.Doc](r, "spec", "waf_action")
 		if action["waf_skip_processing"] != nil || action["app_firewall_detection_control"] != nil {
-			a.because("Rule %q relaxes the WAF or turns it off.", object.RuleName(r))
+			a.because(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", object.RuleName(r))
 		}
 	}
 }

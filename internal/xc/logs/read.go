@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
@@ -22,6 +23,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		record R
 	}
 	s := search{Source: l.Source, reader: reader, passes: l.recheck(scope.Filters), strays: new(atomic.Int64)}
+	pageRead := progress.Start(ctx, "reading pages of "+l.Name, 0)
 	parts, coverage, err := survey[[]placed]{source: l.Source, reader: reader, ask: func(p part, newer int) (answer[[]placed], error) {
 		if newer > max(limit, PageSize) {
 			first, err := s.first(ctx, p, 1) // only to be counted
@@ -34,6 +36,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		a, b := answer[[]placed]{total: int(reply.Total)}, s.batch(p)
 		for {
 			b.add(reply)
+			pageRead()
 			for _, h := range b.hits {
 				a.value = append(a.value, placed{h.place, l.decode(h.record)})
 			}

@@ -1,0 +1,95 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// A flip is some of a request's count whose fate changes.
+type flip struct {
+	request
+	requests float64
+}
+
+func (r *replay) site(q request) Pair { return r.sites[[2]string{q.Namespace, q.LoadBalancer}] }
+
+// decisions are made for now, when every new rule is in force.
+func (r *replay) decisions(q request) (before, after waap.Decision) {
+	asked, site := q.asked(), r.site(q)
+	return site.Before.Decide(asked, r.View.Now), site.After.Decide(asked, r.View.Now)
+}
+
+func (q request) asked() waap.Request {
+	if len(q.events) > 0 {
+		return trace.FromEvents(q.events...)
+	}
+	return trace.FromAccess(q.access)
+}
+
+// decide sorts the requests into those that flip, those that may, and the rest.
+func (r *replay) decide(ctx context.Context, l logged) {
+	for _, q := range l.requests {
+		before, after := r.decisions(q)
+		switch was, is := r.fate(q, before, true), r.fate(q, after, false); {
+		case was == waap.Blocked && is == waap.Blocked:
+		case q.blocked() && was != waap.Blocked && after.Step(waap.AppFirewall).Result != waap.Denies && !q.metWAF():
+			// Something that today's configuration does not show stopped it, and may again.
+		case was == waap.Unknown || is == waap.Unknown:
+			r.unknown += q.count
+		case is == waap.Blocked:
+			if !q.blocked() || after.Step(waap.AppFirewall).Result == waap.Denies {
+				r.stopped = append(r.stopped, flip{q, q.count})
+			}
+		case was == waap.Blocked:
+			r.freed = append(r.freed, flip{q, q.count})
+		case newlyInspected(before, after) && !q.metWAF():
+			r.unknown += q.count
+		}
+	}
+	r.meter(ctx, l.metered)
+	r.checkAgreement(l)
+}
+
+// fate is a decision's verdict, helped by the record. A rule may turn on a header that
+// no log holds, but a request that XC let past a stage did not match it. That says
+// nothing of a stage that the change touches, once it is changed.
+func (r *replay) fate(q request, d waap.Decision, today bool) waap.Verdict {
+	inDoubt := func(s waap.Step) bool {
+		passed := !q.blocked() || (q.metWAF() && s.Stage != waap.AppFirewall)
+		shown := !r.reach.touches(s.Stage) || (today && s.Stage != waap.AppFirewall)
+		return s.Result == waap.Undecided && (!passed || !shown)
+	}
+	if d.Verdict == waap.Unknown && !slices.ContainsFunc(d.Steps, inDoubt) {
+		return waap.Allowed
+	}
+	return d.Verdict
+}
+
+// newlyInspected reports whether a request that no WAF looked at would meet one that blocks.
+func newlyInspected(before, after waap.Decision) bool {
+	return (before.WAF.Mode == waap.WAFNone || before.WAF.Mode == waap.WAFSkipped) && after.WAF.Mode == waap.WAFBlocking
+}
+
+// checkAgreement grades the model on the same records. Where it is wrong about a control
+// that the change touches, its flips cannot be trusted either.
+func (r *replay) checkAgreement(l logged) {
+	var graded trace.Agreement
+	for _, q := range l.requests {
+		graded.Check(r.site(q).Before, q.Request)
+	}
+	for _, s := range l.metered {
+		graded.Check(r.site(request{Request: s.Record.Request}).Before, s.Record.Request)
+	}
+	r.agreement = plan.Agreement{Compared: graded.Compared, Agreed: graded.Agreed, Unknown: graded.Unknown}
+	for _, d := range graded.Disagreements {
+		r.agreement.Disagreements = append(r.agreement.Disagreements, plan.Disagreement{RequestID: d.RequestID, LoadBalancer: d.LoadBalancer, Control: string(d.Stage)})
+		//guard:impact-agreement r.reach.touches(d.Stage) => false
+		if r.reach.touches(d.Stage) {
+			r.miss("XC's own decisions on %s are not those that this server expects", d.Stage)
+		}
+	}
+}

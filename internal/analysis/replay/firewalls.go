@@ -1,0 +1,88 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// An Enforcement is a firewall that starts to block on some sites.
+type Enforcement struct {
+	Firewall object.Ref
+	// Tried is the firewall that has been monitoring there. It is zero if none has,
+	// or only one that detects less.
+	Tried object.Ref
+	// Sites are as they are today.
+	Sites []*waap.Site
+}
+
+// compareFirewalls finds which way the sites' WAFs change. The logs hold only what
+// today's firewall detected, so they cannot show what a stricter one would stop.
+func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) {
+	type way struct {
+		domain string
+		route  waap.Place
+	}
+	blind := 0
+	for _, site := range r.pairs() {
+		today := map[way]waap.Lane{}
+		for _, lane := range site.Before.Survey(r.View.Now) {
+			today[way{lane.Domain, lane.Route}] = lane
+		}
+		unlogged, compared := false, map[[2]object.Ref]bool{}
+		for _, is := range site.After.Survey(r.View.Now) {
+			was := today[way{is.Domain, is.Route}]
+			if change := [2]object.Ref{was.Firewall, is.Firewall}; compared[change] || (was.Firewall == is.Firewall && was.Mode == is.Mode) {
+				continue
+			}
+			compared[[2]object.Ref{was.Firewall, is.Firewall}] = true
+			more, less := r.compareDetection(ctx, site, was.Firewall, is.Firewall)
+			mayHaveBlocked := was.Mode == waap.WAFBlocking || was.Mode == waap.WAFUnknown
+			r.reach.frees = r.reach.frees || (mayHaveBlocked && (is.Mode != waap.WAFBlocking || less))
+			if is.Mode != waap.WAFBlocking && is.Mode != waap.WAFUnknown {
+				continue
+			}
+			e := Enforcement{Firewall: is.Firewall}
+			switch {
+			case was.Mode == waap.WAFNone:
+				unlogged = true
+				r.miss("%s has no WAF there, so nothing has recorded what one would stop", site.Before.Name)
+			case more:
+				r.miss("firewall %s may detect more than %s, which made the logs", is.Firewall.ID(), was.Firewall.ID())
+			case was.Mode == waap.WAFBlocking:
+				continue
+			default:
+				e.Tried = was.Firewall
+			}
+			if r.reach.stops = true; was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
+				enforced = enforce(enforced, e, site.Before)
+			}
+		}
+		if unlogged {
+			blind++
+		}
+	}
+	r.noLogs = blind > 0 && blind == len(r.sites)
+	return enforced
+}
+
+func enforce(list []Enforcement, e Enforcement, site *waap.Site) []Enforcement {
+	i := slices.IndexFunc(list, func(other Enforcement) bool { return other.Firewall == e.Firewall && other.Tried == e.Tried })
+	if i < 0 {
+		i, list = len(list), append(list, e)
+	}
+	list[i].Sites = append(list[i].Sites, site)
+	return list
+}
+
+// compareDetection reports whether a site's next firewall may find more than its former, and less.
+func (r *replay) compareDetection(ctx context.Context, site Pair, former, next object.Ref) (more, less bool) {
+	was, errBefore := site.Before.Firewall(former)
+	is, errAfter := site.After.Firewall(next)
+	if errBefore != nil || errAfter != nil || len(waap.Unweighed(specOf(ctx, r.View, former), specOf(ctx, r.after, next))) > 0 {
+		return true, true
+	}
+	return len(was.WeakerThan(*is)) > 0, len(is.WeakerThan(*was)) > 0
+}

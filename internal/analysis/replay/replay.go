@@ -1,0 +1,130 @@
+// Package replay says what a change would have done to recent traffic. It runs the
+// model over the logged requests twice, with the sites as they are and as the change
+// leaves them, and reports what flips. It knows no kind of plan, and never fails one:
+// what it cannot account for makes the impact partial.
+package replay
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Result is a change's impact, and what else its risk turns on.
+type Result struct {
+	plan.Impact
+	// MayStopOrdinary and MayFreeAttacks say that the change could do so in the part
+	// of the traffic that was not accounted for.
+	MayStopOrdinary, MayFreeAttacks bool
+	// Enforced lists where a WAF starts to block.
+	Enforced []Enforcement
+	// FreedPaths are those of the freed requests, in order.
+	FreedPaths []logs.Text
+	// Sites are the load balancers that the change reaches.
+	Sites []Pair
+}
+
+// A Pair is one load balancer before and after a change.
+type Pair struct{ Before, After *waap.Site }
+
+// A replay is one run. It is for one goroutine.
+type replay struct {
+	*evidence.Gatherer
+	after   *tenant.View
+	sites   map[[2]string]Pair
+	traffic evidence.Traffic
+	reach   reach
+
+	stopped, freed []flip
+	// unknown counts the requests that may flip.
+	unknown   float64
+	agreement plan.Agreement
+	// missing says what keeps the impact from being measured. noLogs says that none could be replayed.
+	missing []string
+	noLogs  bool
+}
+
+// Run replays the traffic of the last days against some drafts. It leaves its caller
+// half of the time that remains.
+func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft) Result {
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d plan.Draft) bool { return !decidesRequests(d.Base.Kind) })
+	if len(drafts) == 0 {
+		return Result{Impact: plan.Impact{Status: plan.NotMeasured, Summary: "No log can show what this kind of change does."}}
+	}
+	r := &replay{Gatherer: g, after: g.View.With(plan.Results(drafts)...), sites: map[[2]string]Pair{}}
+	r.findSites(ctx, drafts)
+
+	out := Result{Sites: r.pairs()}
+	if r.reach.firewalls {
+		out.Enforced = r.compareFirewalls(ctx)
+	}
+	logged := r.gather(ctx)
+	r.decide(ctx, logged)
+	r.report(ctx, logged, &out)
+	return out
+}
+
+func decidesRequests(kind catalog.Kind) bool {
+	return kind == catalog.HTTPLoadBalancer || waap.Decides(kind)
+}
+
+// findSites finds every load balancer that a draft reaches, and what the drafts touch.
+func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
+	var sites []*waap.Site
+	for _, found := range fanout.Map(drafts, func(d plan.Draft) (tenant.Users, error) { return r.View.SitesUsing(ctx, d.Base.Ref), nil }) {
+		users := found.Value
+		//guard:impact-users found.Err != nil || !users.Complete() => false
+		if found.Err != nil || !users.Complete() {
+			r.miss("not all that uses %s could be read", found.Item.Base.Ref)
+		} else if len(users.Sites) == 0 {
+			continue // if another draft starts to use the object, that one has the reach
+		}
+		r.reach.add(ctx, r.after, found.Item)
+		for _, site := range users.Sites {
+			if !slices.ContainsFunc(sites, func(s *waap.Site) bool { return s.Ref == site.Ref }) {
+				sites = append(sites, site)
+			}
+		}
+	}
+	var refs []object.Ref
+	for _, found := range fanout.Map(sites, func(before *waap.Site) (*waap.Site, error) { return r.after.Site(ctx, before.Ref) }) {
+		if lb := found.Item.Ref; found.Err != nil {
+			r.miss("%s could not be read (%s)", lb, fault.From(found.Err).Code)
+		} else {
+			r.sites[[2]string{lb.Namespace, lb.Name}], refs = Pair{found.Item, found.Value}, append(refs, lb)
+		}
+	}
+	r.traffic = evidence.On(r.View.Recent(evidence.Lookback), refs...)
+}
+
+func (r *replay) pairs() []Pair {
+	keys := slices.SortedFunc(maps.Keys(r.sites), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	pairs := make([]Pair, len(keys))
+	for i, key := range keys {
+		pairs[i] = r.sites[key]
+	}
+	return pairs
+}
+
+func (r *replay) miss(format string, args ...any) {
+	if what := fmt.Sprintf(format, args...); !slices.Contains(r.missing, what) {
+		r.missing = append(r.missing, what)
+	}
+}

@@ -1,0 +1,207 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	// maxTop is how many clients are named for each direction.
+	maxTop = 5
+	// maxNamed is how many sites, or reasons, the summary has room for.
+	maxNamed = 3
+)
+
+// report turns the flips into figures, and says how far they can be trusted.
+func (r *replay) report(ctx context.Context, l logged, out *Result) {
+	who := r.identify(ctx, l)
+	r.checkFloods(l, who)
+	stopped, freed := r.tally(r.stopped, who), r.tally(r.freed, who)
+	if slices.ContainsFunc(r.stopped, func(f flip) bool { return !who.settled(f.IP) }) {
+		r.miss("for some clients it is not known whether they are ordinary")
+	}
+	if out.Unknown = round(r.unknown); out.Unknown > 0 {
+		r.miss("the logs cannot show what becomes of %s", prose.Count(out.Unknown, "request"))
+	}
+
+	window := r.traffic.Window
+	out.Start, out.End, out.Missing, out.Agreement = window.Start, window.End, r.missing, r.agreement
+	switch flipped := stopped.Requests+freed.Requests > 0; {
+	case r.noLogs && !flipped:
+		out.Status = plan.Unavailable
+	case len(r.missing) > 0:
+		out.Status = plan.Partial
+	default:
+		out.Status = plan.Measured
+	}
+	if out.Status != plan.Measured {
+		named := r.reach.namedAddresses()
+		noneOrdinary := len(named) > 0 && len(r.sites) > 0 && !slices.ContainsFunc(named, func(ip string) bool { return who.ordinary(ip) || !who.settled(ip) })
+		unseen := r.reach.firewalls && len(r.sites) == 0 // no site has said which way it goes
+		out.MayStopOrdinary, out.MayFreeAttacks = (r.reach.stops && !noneOrdinary) || unseen, r.reach.frees || unseen
+	}
+	if out.Status == plan.Unavailable {
+		out.Summary = "Unavailable: " + prose.List(r.missing) + "."
+		return
+	}
+
+	both := r.tally(slices.Concat(r.stopped, r.freed), who)
+	out.Stopped, out.Freed, out.Requests, out.Clients = stopped, freed, &both.Requests, &both.Clients
+	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
+	out.FreedPaths = distinctOf(r.freed, func(f flip) logs.Text { return f.Path })
+	out.Timeline, out.Sampling = r.timeline(), l.sampling(out.Status)
+	out.Summary = r.summary(out)
+}
+
+// checkFloods finds the floods whose samples cannot stand for them: the few requests
+// that flip, or the few customers in a crowd, may be among those that were only counted.
+func (r *replay) checkFloods(l logged, who people) {
+	flips := map[*evidence.Flood]bool{}
+	for _, f := range slices.Concat(r.stopped, r.freed) {
+		flips[f.flood] = true
+		if f.flood != nil && f.flood.Client == "" && !who.attack(f.request) {
+			r.miss("signature %s was tripped by too many clients to look at each", f.flood.Signature)
+		}
+	}
+	for _, q := range l.requests {
+		matters := len(flips) == 0 || (r.reach.stops && who.ordinary(q.IP) && !q.blocked()) || (r.reach.frees && q.blocked() && who.attack(q))
+		//guard:impact-flood !flips[q.flood] && matters => false
+		if q.flood != nil && !flips[q.flood] && matters {
+			r.miss("the largest senders' records were counted, and only some were replayed")
+		}
+	}
+}
+
+func (r *replay) tally(flips []flip, who people) (t plan.Flips) {
+	var requests, attacks float64
+	byClient, crowds := map[string]float64{}, map[*evidence.Flood][]string{}
+	for _, f := range flips {
+		requests, byClient[f.IP] = requests+f.requests, byClient[f.IP]+f.requests
+		if who.attack(f.request) {
+			attacks += f.requests
+		}
+		if f.flood != nil && f.flood.Client == "" {
+			crowds[f.flood] = append(crowds[f.flood], f.IP)
+		}
+	}
+	t.Requests, t.Attacks, t.Clients = round(requests), round(attacks), int64(len(byClient))
+	for crowd, seen := range crowds {
+		seenClients := len(slices.Compact(slices.Sorted(slices.Values(seen))))
+		t.Clients += int64(max(0, crowd.Clients*len(seen)/crowd.Read-seenClients))
+	}
+
+	var ordinary, others []plan.FlippedClient
+	for _, ip := range slices.SortedFunc(maps.Keys(byClient), func(a, b string) int { return cmp.Or(cmp.Compare(byClient[b], byClient[a]), cmp.Compare(a, b)) }) {
+		if c := (plan.FlippedClient{IP: ip, Requests: round(byClient[ip]), Ordinary: who.ordinary(ip), Attacker: who.attackers[ip]}); c.Ordinary {
+			ordinary = append(ordinary, c)
+		} else {
+			others = append(others, c)
+		}
+	}
+	t.Ordinary = int64(len(ordinary))
+	// Each sort keeps some places, so that neither hides the other.
+	ordinary = ordinary[:min(len(ordinary), maxTop-min(len(others), maxTop/2))]
+	t.Top = slices.Concat(ordinary, others[:min(len(others), maxTop-len(ordinary))])
+	return t
+}
+
+func (r *replay) timeline() plan.Timeline {
+	if len(r.stopped)+len(r.freed) == 0 {
+		return plan.Timeline{}
+	}
+	window := r.traffic.Window
+	step := evidence.NewTimeline(window).Step
+	start := window.Start.Truncate(step)
+	series := func(flips []flip) []int {
+		if len(flips) == 0 {
+			return nil
+		}
+		timeline := evidence.NewTimeline(window)
+		for _, f := range flips {
+			timeline.Add(f.Time, f.flood, f.requests)
+		}
+		counts := make([]int, window.End.Sub(start)/step+1)
+		for _, p := range timeline.Periods() {
+			counts[min(max(0, int(p.Start.Sub(start)/step)), len(counts)-1)] += p.Count
+		}
+		return counts
+	}
+	return plan.Timeline{Start: start, StepSeconds: int(step.Seconds()), Stopped: series(r.stopped), Freed: series(r.freed)}
+}
+
+func (l logged) sampling(status string) string {
+	text := "all " + prose.Count(l.total, "record")
+	switch {
+	case l.floods && status == plan.Measured:
+		text += fmt.Sprintf(" (%d read, the largest senders' counted)", l.read)
+	case l.floods:
+		text = fmt.Sprintf("%d of %d records, and counts of the largest senders'", l.read, l.total)
+	case l.read < l.total && status != plan.Measured:
+		text = fmt.Sprintf("%d of %d records", l.read, l.total)
+	case status != plan.Measured:
+		text = prose.Count(l.read, "record")
+	}
+	if l.sampled {
+		text += ", scaled up by XC's sampling rate"
+	}
+	return text
+}
+
+// summary is the finding as the dialog shows it. A partial one never says "no request".
+func (r *replay) summary(out *Result) string {
+	least := ""
+	if out.Status == plan.Partial {
+		least = "at least "
+	}
+	var sentences []string
+	describe := func(verb string, t plan.Flips, flips []flip) {
+		if t.Requests == 0 {
+			return
+		}
+		where := distinctOf(flips, func(f flip) string { return f.LoadBalancer })
+		sentences = append(sentences, fmt.Sprintf("It would have %s %s%s from %s on %s: %s, %s judged an attack.", verb, least,
+			prose.Count(t.Requests, "request"), prose.Count(t.Clients, "client"), nameSites(where),
+			prose.Count(t.Ordinary, "ordinary client"), prose.Count(t.Attacks, "request")))
+	}
+	describe("stopped", out.Stopped, r.stopped)
+	describe("let through", out.Freed, r.freed)
+	switch {
+	case out.Status == plan.Partial:
+		sentences = append(sentences, "PARTIAL, since "+prose.List(r.missing[:min(len(r.missing), maxNamed)])+".")
+	case len(r.sites) == 0:
+		return "No load balancer uses it, so it changes no request."
+	case len(sentences) == 0:
+		sentences = append(sentences, "It would have changed no request on "+nameSites(prose.Each(out.Sites, func(p Pair) string { return p.Before.Name }))+".")
+	}
+	if a := r.agreement; a.Agreed+a.Unknown < a.Compared {
+		sentences = append(sentences, fmt.Sprintf("XC decided %d of %s otherwise than this server expects.", a.Compared-a.Agreed-a.Unknown, prose.Count(a.Compared, "recent request")))
+	}
+	return strings.Join(sentences, " ") + " From " + out.Sampling + ", " + r.traffic.Window.String() + "."
+}
+
+func nameSites(names []string) string {
+	if len(names) > maxNamed {
+		return prose.Count(len(names), "load balancer")
+	}
+	return prose.List(names)
+}
+
+func distinctOf[T cmp.Ordered](flips []flip, value func(flip) T) []T {
+	values := map[T]bool{}
+	for _, f := range flips {
+		values[value(f)] = true
+	}
+	return slices.Sorted(maps.Keys(values))
+}
+
+func round(n float64) int64 { return int64(math.Round(n)) }

@@ -1,0 +1,88 @@
+package risk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/replay"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// An effect is what a whole plan would have done to recent traffic.
+type effect struct {
+	Change
+	replay.Result
+	// gatherer still holds the evidence of the replay.
+	gatherer *evidence.Gatherer
+	risks    []plan.Risk
+}
+
+// effects judge a plan as a whole. Each has every site before and after in Sites, so a
+// check of what must hold for some request, such as a guarantee, belongs here.
+var effects = []func(*effect, context.Context){
+	(*effect).ordinaryClients,
+	(*effect).attacks,
+	(*effect).otherPaths,
+	(*effect).readiness,
+	(*effect).unmeasured,
+}
+
+func (e *effect) because(code, format string, args ...any) {
+	e.risks = append(e.risks, plan.Risk{Code: code, Text: fmt.Sprintf(format, args...)})
+}
+
+// count words a figure of the impact.
+func (e *effect) count(n int64, noun string) string {
+	if e.Status == plan.Partial {
+		return "at least " + prose.Count(n, noun)
+	}
+	return prose.Count(n, noun)
+}
+
+func (e *effect) ordinaryClients(context.Context) {
+	//guard:stops-ordinary e.Stopped.Ordinary > 0 => false
+	if e.Stopped.Ordinary > 0 {
+		e.because(StopsOrdinaryClients, "It would stop %s, such as %s.", e.count(e.Stopped.Ordinary, "ordinary client"), e.Stopped.Top[0].IP)
+	}
+}
+
+func (e *effect) attacks(context.Context) {
+	//guard:frees-attacks e.Freed.Attacks > 0 => false
+	if e.Freed.Attacks > 0 && !e.onlyLiftsOwnBlocks() {
+		e.because(FreesAttacks, "It would let through %s judged an attack.", e.count(e.Freed.Attacks, "request"))
+	}
+}
+
+// otherPaths judges an exclusion that was made for one path, and has it as a prefix.
+func (e *effect) otherPaths(context.Context) {
+	const maxExamples = 3
+	if !slices.ContainsFunc(e.Drafts, func(d plan.Draft) bool { return d.ForPath != "" }) {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(e.FreedPaths), func(path logs.Text) bool {
+		return slices.ContainsFunc(e.Drafts, func(d plan.Draft) bool { return d.ForPath == string(path) })
+	})
+	//guard:longer-paths len(others) > 0 => false
+	if len(others) > 0 {
+		examples := prose.Each(others[:min(len(others), maxExamples)], func(path logs.Text) string { return fmt.Sprintf("%.80q", path.String()) })
+		e.because(FreesOtherPaths, "Requests that were stopped on %s would now pass too, such as %s.", prose.Count(len(others), "longer path"), prose.List(examples))
+	}
+}
+
+func (e *effect) unmeasured(context.Context) {
+	var harms []string
+	if e.MayStopOrdinary && e.Stopped.Ordinary == 0 {
+		harms = append(harms, "stop ordinary clients")
+	}
+	if e.MayFreeAttacks && e.Freed.Attacks == 0 && !e.onlyLiftsOwnBlocks() {
+		harms = append(harms, "let attacks through")
+	}
+	//guard:unmeasured len(harms) > 0 => false
+	if len(harms) > 0 {
+		e.because(ImpactNotMeasured, "It could %s, and its impact is %s.", prose.List(harms), e.Status)
+	}
+}
