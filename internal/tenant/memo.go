@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -21,7 +22,7 @@ func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
 	}
 	once, ok := m.reads[key]
 	if !ok {
-		once = sync.OnceValues(read)
+		once = fanout.Once(read)
 		m.reads[key] = once
 	}
 	m.mu.Unlock()

@@ -92,7 +92,7 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 			return order, fault.Invalid("the request went to %s, which is not the load_balancer given", order.lb.Ref).Then("leave load_balancer out")
 		}
 	}
-	//guard:event-domain tenant.HostMatch(order.lb, request.Domain) == 0 => false
+	//guard:event-domain request.Domain) == 0 => request.Domain) < 0
 	if tenant.HostMatch(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" || request.Method == "ANY" {
 		return order, fault.Invalid("the event lacks a method or a path, or its domain is not one that %s serves", order.lb.Ref).
 			Then("give load_balancer and rule instead")

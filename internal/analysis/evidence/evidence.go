@@ -94,7 +94,7 @@ type Gatherer struct {
 func NewGatherer(view *tenant.View) *Gatherer { return &Gatherer{View: view} }
 
 func remember[T any](g *Gatherer, question string, ask func() (T, error)) (T, error) {
-	once, _ := g.answers.LoadOrStore(question, sync.OnceValues(ask))
+	once, _ := g.answers.LoadOrStore(question, fanout.Once(ask))
 	return once.(func() (T, error))()
 }
 

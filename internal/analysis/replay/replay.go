@@ -88,7 +88,7 @@ func decidesRequests(kind catalog.Kind) bool {
 // findSites finds every load balancer that a draft reaches, and what the drafts touch.
 func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 	var sites []*waap.Site
-	for _, found := range fanout.Map(drafts, func(d plan.Draft) (tenant.Users, error) { return r.View.SitesUsing(ctx, d.Base.Ref), nil }) {
+	for _, found := range fanout.MapWidth(plan.MaxObjects, drafts, func(d plan.Draft) (tenant.Users, error) { return r.View.SitesUsing(ctx, d.Base.Ref), nil }) {
 		users := found.Value
 		//guard:impact-users found.Err != nil || !users.Complete() => false
 		if found.Err != nil || !users.Complete() {

@@ -1,0 +1,18 @@
+package fanout
+
+// Once returns a function that calls fn the first time, and gives every caller that
+// result. A panic becomes its error. Unlike with sync.OnceValues, the others wait on a
+// channel, so that a test's fake clock runs on while they do.
+func Once[R any](fn func() (R, error)) func() (R, error) {
+	var result Result[struct{}, R]
+	first, done := make(chan struct{}, 1), make(chan struct{})
+	return func() (R, error) {
+		select {
+		case first <- struct{}{}:
+			result.fill(struct{}{}, func(struct{}) (R, error) { return fn() })
+			close(done)
+		case <-done:
+		}
+		return result.Value, result.Err
+	}
+}
