@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -19,7 +20,7 @@ type Reader struct {
 	client *Client
 	token  secret.Token
 	place  *place
-	// verified maps a namespace to the func() error that says whether it exists.
+	// verified maps a namespace to the read that says whether it exists.
 	verified sync.Map
 	// unverified holds the namespaces that XC would not describe.
 	unverified sync.Map
@@ -104,15 +105,16 @@ func (r *Reader) Namespace(ctx context.Context, name string) (Object, error) {
 // Verify tells an empty answer from a namespace that does not exist, which XC
 // answers in the same way. Call it before saying that nothing was found.
 func (r *Reader) Verify(ctx context.Context, namespace string) error {
-	check, _ := r.verified.LoadOrStore(namespace, sync.OnceValue(func() error {
-		_, err := r.Namespace(ctx, namespace)
+	check, _ := r.verified.LoadOrStore(namespace, fanout.Once(func() (Object, error) {
+		o, err := r.Namespace(ctx, namespace)
 		if fault.Is(err, fault.UpstreamForbidden) {
 			r.unverified.Store(namespace, true)
-			return nil // a role that is granted inside a namespace and cannot describe it
+			return o, nil // a role that is granted inside a namespace and cannot describe it
 		}
-		return err
+		return o, err
 	}))
-	return check.(func() error)()
+	_, err := check.(func() (Object, error))()
+	return err
 }
 
 // Unverified returns the namespaces that [Reader.Verify] had to take on trust.
