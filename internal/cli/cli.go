@@ -1,49 +1,33 @@
-// Package cli is the command line: serve, check, demo and version.
+// Package cli is the command line, with a file for each command. Results go to stdout
+// and all else to stderr. The exit status is 0, 1 for a failure, or 2 for bad usage
+// or settings.
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
+	"regexp"
 	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 )
 
-const usage = `An MCP server for F5 Distributed Cloud (XC) WAAP.
-
-Usage:
-  f5xc-waap-mcp                serve MCP, over stdio or at /mcp
-  f5xc-waap-mcp check          show who the token is and what it can read
-  f5xc-waap-mcp demo           take a short tour of a simulated tenant
-  f5xc-waap-mcp demo --serve   serve MCP on the simulated tenant, writes on
-  f5xc-waap-mcp version
+const about = `An MCP server for F5 Distributed Cloud (XC) WAAP. With no command, it serves.
 
 Settings are environment variables. These are required:
-  F5XC_TENANT                  your console's short name, or its URL
-  F5XC_ALLOWED_NAMESPACES      the namespaces that may be read, such as prod,shared
-  F5XC_API_TOKEN               your own API token (stdio only)
+  F5XC_TENANT               your console's short name, or its URL
+  F5XC_ALLOWED_NAMESPACES   the namespaces that may be read, such as prod,shared
+  F5XC_API_TOKEN            your own API token (not for serving over HTTP)
 
 It is read-only unless F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true.
-docs/CONFIGURATION.md lists every setting.
-`
-
-// version is set by the linker in a release.
-var version string
-
-// Version is the release, or else the module version that Go recorded.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(version, info.Main.Version)
-	}
-	return version
-}
+docs/CONFIGURATION.md lists every setting.`
 
 // A Process is what the program is given.
 type Process struct {
@@ -52,6 +36,9 @@ type Process struct {
 	Stdin    io.ReadCloser
 	Stdout   io.WriteCloser
 	Stderr   io.Writer
+
+	// terminal says that a person is watching stderr.
+	terminal bool
 }
 
 // A misuse is a mistake in the arguments or the settings.
@@ -59,8 +46,8 @@ type misuse struct{ error }
 
 // Run runs the program until it is done or ctx ends, and returns its exit status.
 func (p Process) Run(ctx context.Context) int {
-	p.Stderr = audit.NewConsole(p.Stderr)
-	err := p.dispatch(ctx)
+	p.terminal, p.Stderr = isTerminal(p.Stderr), audit.NewConsole(p.Stderr)
+	err := p.execute(ctx)
 	if err == nil {
 		return 0
 	}
@@ -73,23 +60,62 @@ func (p Process) Run(ctx context.Context) int {
 	return 1
 }
 
-func (p Process) dispatch(ctx context.Context) (err error) {
-	switch strings.Join(p.Args, " ") {
-	case "":
-		return p.serve(ctx)
-	case "check":
-		return p.check(ctx)
-	case "demo":
-		return demo.Tour(ctx, Version(), p.Stdin, p.Stdout)
-	case "demo --serve", "demo -serve":
-		return p.serveDemo(ctx)
-	case "version", "--version", "-version":
-		_, err = fmt.Fprintln(p.Stdout, telemetry.Service, Version())
-	case "help", "--help", "-help", "-h", "check --help", "check -h", "demo --help", "demo -h":
-		_, err = io.WriteString(p.Stdout, usage)
-	default:
-		// The arguments are not quoted back, since a token may be among them.
-		err = misuse{errors.New("unknown command or flag; settings are F5XC_* variables, and --help lists the commands")}
+// rootCommand sets none of cobra's templates: text/template would keep the linker
+// from dropping unused methods, and the program would grow by more than half.
+func (p Process) rootCommand() *cobra.Command {
+	var showVersion bool
+	root := &cobra.Command{
+		Use: telemetry.Service, Long: about, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if showVersion {
+				return p.printVersion()
+			}
+			return p.serve(cmd.Context())
+		},
+	}
+	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
+	root.AddCommand(
+		p.serveCommand(),
+		p.checkCommand(),
+		p.demoCommand(),
+		p.versionCommand(),
+	)
+	return root
+}
+
+func (p Process) execute(ctx context.Context) error {
+	root, understood := p.rootCommand(), false
+	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	root.SetArgs(withLongFlags(p.Args))
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !understood {
+		return badUsage(cmd, err)
 	}
 	return err
+}
+
+var oneDashFlag = regexp.MustCompile(`^-[a-z]{2}`)
+
+// withLongFlags reads -help as --help, as Go's own programs do.
+func withLongFlags(args []string) []string {
+	long := make([]string, len(args))
+	for i, arg := range args {
+		long[i] = oneDashFlag.ReplaceAllString(arg, "-$0")
+	}
+	return long
+}
+
+// badUsage says what is wrong without quoting the arguments, as cobra would, since a
+// token may be among them.
+func badUsage(cmd *cobra.Command, err error) error {
+	problem := "unknown command, flag or argument, or one is missing; settings are F5XC_* variables"
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		problem = fmt.Sprintf("--%s cannot take that value: %s", invalid.GetFlag().Name, invalid.GetFlag().Usage)
+	}
+	if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		problem = fmt.Sprintf("--%s needs a value: %s", missing.GetFlag().Name, missing.GetFlag().Usage)
+	}
+	return misuse{fmt.Errorf("%s\nsee %s --help", problem, cmd.CommandPath())}
 }

@@ -7,11 +7,11 @@ import (
 	"net"
 	"runtime/debug"
 
+	"github.com/spf13/cobra"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/demo"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
 // GCPercent is the garbage collector's target unless GOGC is set. The MCP library
@@ -19,28 +19,24 @@ import (
 // Much more would take an audit of 2,000 load balancers past 256 MiB.
 const GCPercent = 250
 
+func (p Process) serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Serve MCP, over stdio or at /mcp; the same as no command",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return p.serve(cmd.Context()) },
+	}
+}
+
 func (p Process) serve(ctx context.Context) error {
 	c, err := p.Settings.Parse()
 	if err != nil {
 		return misuse{err}
 	}
-	return p.run(ctx, c, service.Options{Version: Version(), Stderr: p.Stderr})
+	return p.serveMCP(ctx, c, service.Options{Version: Version(), Stderr: p.Stderr})
 }
 
-func (p Process) serveDemo(ctx context.Context) error {
-	c, options, err := demo.Setup(p.Settings, Version(), p.Stderr)
-	if err != nil {
-		return misuse{err}
-	}
-	notice := "Serving a simulated tenant. Settings that name a tenant, a token, a file to write or another server are ignored."
-	if c.HTTP {
-		notice += fmt.Sprintf("\nSend the header %s: %s", mcpserver.TokenHeader, sim.Token)
-	}
-	_, _ = fmt.Fprintf(p.Stderr, "%s\nA support ID to try: %s\n", notice, sim.FalsePositiveID)
-	return p.run(ctx, c, options)
-}
-
-func (p Process) run(ctx context.Context, c config.Config, options service.Options) (err error) {
+func (p Process) serveMCP(ctx context.Context, c config.Config, options service.Options) (err error) {
 	if !p.Settings.HasGOGC() {
 		debug.SetGCPercent(GCPercent)
 	}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
+)
+
+// redraw is how often progress is drawn. Quicker work shows none.
+const redraw = 200 * time.Millisecond
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// A progressLine is the last line of a terminal, drawn over and over.
+type progressLine struct {
+	terminal io.Writer
+	// latest is what has not been drawn yet.
+	latest atomic.Pointer[progress.Update]
+
+	mu    sync.Mutex
+	width int // of what is showing
+}
+
+// follow draws the progress of the work that is given the context, until stop.
+func (l *progressLine) follow(ctx context.Context) (_ context.Context, stop func()) {
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for tick := time.Tick(redraw); ; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+				l.draw()
+			}
+		}
+	})
+	return progress.Listen(ctx, func(u progress.Update) { l.latest.Store(&u) }), func() {
+		close(done)
+		drawing.Wait()
+		l.replace("")
+	}
+}
+
+func (l *progressLine) draw() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if update := l.latest.Swap(nil); update != nil {
+		l.replace(update.String())
+	}
+}
+
+// replace uses no escape sequence, so it works on any terminal.
+func (l *progressLine) replace(text string) {
+	if l.width > 0 || text != "" {
+		_, _ = io.WriteString(l.terminal, "\r"+strings.Repeat(" ", l.width)+"\r"+text) // nothing depends on it
+	}
+	l.width = len(text)
+}
+
+// erasedBy returns a writer to out that first takes the line away.
+func (l *progressLine) erasedBy(out io.Writer) io.Writer { return erasingWriter{l, out} }
+
+type erasingWriter struct {
+	line *progressLine
+	out  io.Writer
+}
+
+func (w erasingWriter) Write(text []byte) (int, error) {
+	w.line.mu.Lock()
+	defer w.line.mu.Unlock()
+	w.line.latest.Store(nil)
+	w.line.replace("")
+	return w.out.Write(text)
+}
