@@ -14,8 +14,8 @@ import (
 const (
 	// leastFlood is the fewest records of one client that are cheaper to count than to read.
 	leastFlood = logs.PageSize / 2
-	// enough records of a flooding client show what it does.
-	enough = 25
+	// enough records of a flooding client show what it does, and no more than plenty are kept.
+	enough, plenty = 25, 100
 	// maxSignatures is as many as one filter takes.
 	maxSignatures = 50
 
@@ -52,7 +52,7 @@ func (s *search[R]) sampleClients(ctx context.Context, scope logs.Scope, floods 
 			byClient, needed := groupByClient(page), max(1, min(enough, len(page)/len(pending)/2))
 			waiting := len(pending)
 			pending = slices.DeleteFunc(pending, func(client string) bool {
-				samples[client] = longer(samples[client], byClient[client])
+				samples[client] = longer(samples[client], thin(byClient[client], plenty))
 				return len(samples[client]) >= needed
 			})
 			if len(pending) == waiting {
@@ -68,6 +68,15 @@ func (s *search[R]) sampleClients(ctx context.Context, scope logs.Scope, floods 
 			}
 		}
 	}
+}
+
+// thin returns at most n records, evenly spread.
+func thin[R any](records []R, n int) []R {
+	kept := make([]R, min(n, len(records)))
+	for i := range kept {
+		kept[i] = records[i*len(records)/len(kept)]
+	}
+	return kept
 }
 
 func longer[R any](a, b []R) []R {

@@ -3,7 +3,6 @@ package replay
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -15,7 +14,19 @@ func changedMembers(was, is object.Doc) []string {
 	return slices.DeleteFunc(slices.Compact(members), func(member string) bool { return !differ(was[member], is[member]) })
 }
 
-func differ(a, b any) bool { return !reflect.DeepEqual(a, b) }
+// differ compares two JSON trees.
+func differ(a, b any) bool {
+	same := func(a, b any) bool { return !differ(a, b) }
+	switch a := a.(type) {
+	case object.Doc:
+		b, ok := b.(object.Doc)
+		return !ok || !maps.EqualFunc(a, b, same)
+	case []any:
+		b, ok := b.([]any)
+		return !ok || !slices.EqualFunc(a, b, same)
+	}
+	return a != b
+}
 
 // changedItems compares two lists. moved says that the items in both changed their order.
 func changedItems(was, is any) (gone, added []any, moved bool) {

@@ -8,12 +8,17 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// maxPaced is how many flooding clients are worth a request each, to learn their pace.
-const maxPaced = 16
+const (
+	// maxPaced is how many flooding clients are worth a request each, to learn their pace.
+	maxPaced = 16
+	// leastRecords is how many sampled records it must take to reach a limit.
+	leastRecords = 5
+)
 
 // A counter is what one limit counts for one user.
 type counter struct {
@@ -57,6 +62,11 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 		}
 		b := bucket{limit: c.limit}
 		for _, q := range requests {
+			// One record that stands for much of a limit says little about a burst.
+			if q.count > 1 && q.count*leastRecords > float64(c.limit.Requests) {
+				r.miss("the access logs are sampled too thinly to show bursts of %s", prose.Count(c.limit.Requests, "request"))
+				q.count = 1
+			}
 			if refused := b.pour(q.Time, q.count, 0); refused > 0 {
 				r.stopped = append(r.stopped, flip{q, refused})
 			}

@@ -176,6 +176,17 @@ func TestALimitFindsThePaceOfAFloodThatItCannotRead(t *testing.T) {
 	}
 }
 
+func TestOneSampledRecordIsNoBurst(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "", "web")
+	w.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "web", SampleRate: 0.01}.AccessLog())
+	for perMinute, want := range map[int]string{60: plan.Partial, 1000: plan.Measured} {
+		if impact, _ := w.assess(limit(perMinute)); impact.Status != want || impact.Stopped.Requests != 0 {
+			t.Errorf("%d a minute: %+v", perMinute, impact)
+		}
+	}
+}
+
 func TestTheLogsOfFiftySitesCostNoMoreRequestsThanThoseOfTwo(t *testing.T) {
 	t.Parallel()
 	asked := map[int]int{}

@@ -30,6 +30,8 @@ type lab struct {
 	replies sync.Map
 	// latency is the time.Duration for which the tenant holds every request.
 	latency atomic.Int64
+	// requests counts those that have reached the tenant.
+	requests atomic.Int64
 }
 
 func openLab(ctx context.Context, rounds int) (*lab, error) {
@@ -69,6 +71,7 @@ func (l *lab) build(ctx context.Context) error {
 // ServeHTTP answers a GET as the tenant did the first time. The tenant shares the
 // cores, and its work on both sides of a ratio would flatter the server.
 func (l *lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	l.requests.Add(1)
 	time.Sleep(time.Duration(l.latency.Load()))
 	known, _ := l.replies.Load(r.RequestURI)
 	reply, ok := known.(*httptest.ResponseRecorder)

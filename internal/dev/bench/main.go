@@ -28,6 +28,7 @@ var groups = []group{
 	{"audit", (*lab).audit},
 	{"memory", (*lab).memory},
 	{"plan", (*lab).plan},
+	{"evidence", (*lab).evidence},
 	{"explain", (*lab).explain},
 	{"decide", (*lab).decide},
 }

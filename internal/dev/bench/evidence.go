@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// evidence measures a plan to go to blocking, whose impact and readiness must find 30
+// customers behind a flood.
+func (l *lab) evidence(ctx context.Context) ([]row, error) {
+	toBlocking := func(namespace string, events int) side {
+		l.flood(namespace, events)
+		want := fmt.Sprintf(`\"requests\":%d,\"clients\":40,\"ordinary_clients\":30,`, events)
+		return l.server(1, "plan_set_waf_mode", object.Doc{"name": "waf", "mode": "blocking"}, want, namespace)
+	}
+	of, err := compare(ctx, l.rounds, func(ctx context.Context, s side) (sample, error) {
+		before := l.requests.Load()
+		taken, err := cold(ctx, s)
+		if err == nil {
+			taken["requests"] = float64(l.requests.Load() - before)
+		}
+		return taken, err
+	}, toBlocking("flooded", 100_000), toBlocking("drowned", 1_000_000))
+	if err != nil {
+		return nil, err
+	}
+	few, many := of[0], of[1]
+	return []row{
+		{"Impact and readiness, 100,000 events, 99% from ten attackers, requests to XC", nil, few["requests"], few["requests"], atMost(40, "requests")},
+		{"Peak memory then, MiB", nil, few["peak"], few["peak"], atMost(128, "MiB")},
+		{"The same with ten times the events, requests to XC", nil, many["requests"], many["requests"].over(few["requests"]), atMost(3, "times as many")},
+	}, nil
+}
+
+// flood makes a site whose firewall monitors, and whose events are 99% from ten attackers
+// who come one after another, and all newer than the customers'.
+func (l *lab) flood(namespace string, events int) {
+	const attackers, customers, apart = 10, 30, 100 * time.Millisecond
+	l.fill(namespace, 1, 0, 0)
+	l.tenant.Put(catalog.AppFirewall, namespace, "waf", `{"monitoring":{}}`)
+	visit := func(path string, rating int, signature sim.Signature) sim.Doc {
+		return sim.Visit{LoadBalancer: "lb-0", Firewall: "waf", Monitoring: true, Path: path, Rating: rating, Signatures: []sim.Signature{signature}}.WAFEvent()
+	}
+	now, attacks := time.Now().Add(-time.Minute), events/100*99
+	l.tenant.AddCopies(sim.Events, namespace, visit("/login", 5, sim.Signature{ID: "200002147", Context: "parameter (user)"}), attacks, func(i int) sim.Copy {
+		return sim.Copy{Time: now.Add(-time.Duration(i) * apart), ClientIP: fmt.Sprint("203.0.113.", 1+i*attackers/attacks)}
+	})
+	customer := func(i int) sim.Copy {
+		return sim.Copy{Time: now.Add(-time.Duration(attacks+i) * apart), ClientIP: fmt.Sprint("198.51.100.", 1+i%customers)}
+	}
+	l.tenant.AddCopies(sim.Events, namespace, visit("/notes", 2, sim.Signature{ID: "200000098", Context: "parameter (text)"}), events-attacks, customer)
+	l.tenant.AddCopies(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: "lb-0"}.AccessLog(), 10*customers, customer)
+}
