@@ -14,8 +14,6 @@ type Draft struct {
 	// Risks are those that only the drafter knows of, since no diff shows them.
 	Risks    []Risk
 	Warnings []string
-	// ForPath is the one path that a new exclusion was made for, where its rule covers more.
-	ForPath string
 	// Reverts holds the ids of the plans whose change to this object it undoes.
 	Reverts []string
 }
@@ -56,7 +54,7 @@ func (b Batch) Merged() []Draft {
 	for _, d := range slices.Concat(b.Earlier, b.Drafts) {
 		i := slices.IndexFunc(merged, func(m Draft) bool { return m.Base.Ref == d.Base.Ref })
 		if i < 0 {
-			i, merged = len(merged), append(merged, Draft{Base: d.Base, ForPath: d.ForPath})
+			i, merged = len(merged), append(merged, Draft{Base: d.Base})
 		}
 		m := &merged[i]
 		// The hash is of the draft as a store gives it back, whatever Go values the

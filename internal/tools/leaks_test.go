@@ -186,9 +186,8 @@ var argumentValues = map[string][]any{
 	"mode": {"blocking"}, "rule_name": {"old", "by-user"}, "add": {[]string{"192.0.2.77"}}, "ttl": {"1h"}, "app_firewall": {"spare-waf"},
 
 	"plan_create_object.kind": {"app_firewall"}, "plan_create_object.name": {"new"}, "plan_create_object.namespace": {"prod"},
-	"plan_create_object.spec": {sim.Doc{"blocking": sim.Doc{}}},
-	// An exclusion still copies the path of its request.
-	"plan_add_waf_exclusion_rule.request_id": {plainPathID},
+	"plan_create_object.spec":                {sim.Doc{"blocking": sim.Doc{}}},
+	"plan_add_waf_exclusion_rule.request_id": {plainPathID, tokenPathID}, "widen": {true},
 }
 
 // callsOf returns every combination of values for a tool's required arguments, alone

@@ -130,7 +130,7 @@ func TestARevertKeepsLaterChanges(t *testing.T) {
 	b.risk(b.Change("plan_revert", servertest.PlanID(removal)), "")
 	revert := b.Change("plan_revert", servertest.PlanID(first))
 	b.risk(revert, "")
-	b.says(names(), `[["before-a","a","b","c"],["192.0.2.2/32"]]`)
+	b.says(names(), `[["mcp-joint-1","a","b","c","before-a"],["192.0.2.2/32"]]`)
 
 	b.Fail("plan_revert", servertest.PlanID(first), fault.RevertConflict)
 	b.Change("plan_revert", servertest.PlanID(revert))
@@ -144,12 +144,11 @@ func TestARevertDisclosesWhatAPlanWould(t *testing.T) {
 	removal := b.Change(removeExclusion, onWeb("rule_name", "a"))
 	b.Change(addExclusion, onWeb("rule", narrow("b", "/a", 200000002)))
 	revert := b.OK("plan_revert", servertest.PlanID(removal))
-	b.has(revert.Get("warnings"), `"a" returns before "b"`, "used by http_loadbalancer prod/web")
+	b.has(revert.Get("warnings"), "used by http_loadbalancer prod/web")
 	b.is(revert.Get("impact.requests"), "1")
 
-	merge := b.Change(addExclusion, onWeb("rule", narrow("more", "/z", 200000003)))
-	b.Change(addExclusion, onWeb("rule", narrow("copy", "/z/y", 200000004)))
-	b.has(b.OK("plan_revert", servertest.PlanID(merge)).Get("warnings"), `stay in "copy"`)
+	b.putPolicy("common", narrow("console", "/a", 200000002), narrow("z", "/z", 200000001))
+	b.has(b.OK("plan_revert", servertest.PlanID(removal)).Get("warnings"), `"a" returns before "console"`)
 }
 
 func TestARevertDoesNotRepeatAPrefix(t *testing.T) {
@@ -163,7 +162,7 @@ func TestARevertDoesNotRepeatAPrefix(t *testing.T) {
 func TestARevertRefusesWhatHasMoved(t *testing.T) {
 	b := newBench(t, "")
 	added := servertest.PlanID(b.Change(addExclusion, onWeb("rule", narrow("mine", "/a", 200000001))))
-	b.Change(addExclusion, onWeb("rule", narrow("more", "/a", 200000002)))
+	b.putWeb(inline(narrow("mine", "/a", 200000001, 200000002)))
 	mode := servertest.PlanID(b.Change("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "monitoring"}))
 	unapplied := servertest.PlanID(b.OK("plan_set_lb_waf", onWeb("disable", true)))
 	b.Tenant.ResetRequests()

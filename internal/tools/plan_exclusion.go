@@ -9,40 +9,41 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/recurrence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 const maxExclusionTTL = 3650 * logs.Day
 
 type addExclusionArgs struct {
 	RequestID    string     `json:"request_id,omitempty" jsonschema:"Support ID of the request to let through; enough alone"`
+	Widen        bool       `json:"widen,omitempty" jsonschema:"Also cover the same false positive at other IDs, paths and domains"`
 	LoadBalancer string     `json:"load_balancer,omitempty"`
 	Namespace    string     `json:"namespace,omitempty" case:"lower"`
 	Rule         object.Doc `json:"rule,omitempty" jsonschema:"XC's shape: {exact_value, path_prefix, methods, app_firewall_detection_control: {exclude_signature_contexts: [{signature_id, context, context_name}]}}"`
 	TTL          string     `json:"ttl,omitempty" jsonschema:"Such as 30d; default: permanent"`
+	Reason       string     `json:"reason,omitempty"`
 	tool.AddTo
 }
 
-// An exclusionOrder is a rule and the load balancer that it is for.
+// An exclusionOrder is some rules and the site that they are for.
 type exclusionOrder struct {
-	lb   xc.Object
-	rule edit.Rule
-	// fixing is the request that the rule was made from, if any.
-	fixing *waap.Request
-	about  string
+	site     *waap.Site
+	rules    []edit.Rule
+	warnings []string
 }
 
-func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs) (*edit.Draft, error) {
+func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs) ([]*edit.Draft, error) {
 	expires, err := call.Expiry(in.TTL, maxExclusionTTL)
 	if err != nil {
 		return nil, err
@@ -51,17 +52,73 @@ func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs)
 	switch {
 	case in.RequestID != "" && in.Rule == nil:
 		order, err = orderFromRequest(ctx, call, in, expires)
+	case in.RequestID == "" && in.Widen:
+		err = fault.Invalid("widen needs a request_id").Then("give one, or leave widen out")
 	case in.RequestID == "" && in.Rule != nil && in.LoadBalancer != "":
-		if order.rule, err = edit.NewRule(in.Rule, expires, call.Now); err == nil {
-			order.lb, err = call.Unambiguous(call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer))
-		}
+		order, err = orderFromRule(ctx, call, in, expires)
 	default:
 		err = fault.Invalid("either request_id, or load_balancer and rule, is needed").Then("request_id alone gives the narrowest rule")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return addExclusion(ctx, call, order)
+	drafts := exclusionDrafts{call: call, site: order.site}
+	if err := drafts.addAll(ctx, order.rules); err != nil {
+		return nil, err
+	}
+	drafts.all[0].Warnings = append(order.warnings, drafts.all[0].Warnings...)
+	return drafts.all, nil
+}
+
+func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
+	rule, err := edit.NewRule(in.Rule, in.Reason, expires, call.Now)
+	if err != nil {
+		return order, err
+	}
+	if order.site, err = siteToChange(ctx, call, in.Namespace, in.LoadBalancer); err != nil {
+		return order, err
+	}
+	if rule.Domain != "" && waap.Fit(order.site.Spec.Domains, rule.Domain) == 0 {
+		order.warnings = []string{fmt.Sprintf("%s does not serve %q, so the rule does nothing there.", order.site.Ref, rule.Domain)}
+	}
+	order.rules = []edit.Rule{rule}
+	//guard:rule-oracle checkNoOracle(ctx, call, order.site, rule.Scope) => nil
+	return order, checkNoOracle(ctx, call, order.site, rule.Scope)
+}
+
+func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) (*waap.Site, error) {
+	lb, err := call.Unambiguous(call.FindLoadBalancer(ctx, namespace, text))
+	if err != nil {
+		return nil, err
+	}
+	return call.Site(ctx, lb.Ref)
+}
+
+// checkNoOracle refuses paths that take some of the tokens in a place and not others: the
+// plan's impact would spell a masked one out. The answer never depends on a token itself.
+func checkNoOracle(ctx context.Context, call *tool.Call, site *waap.Site, scope waap.Scope) error {
+	if !logs.MaySpellToken(scope) {
+		return nil
+	}
+	refusal := fault.Invalid("the rule's path tells one masked token from another, so its impact could spell one out").
+		Then("end it at a slash or a whole word, or put [^/]+ for the whole segment")
+	if folder := strings.LastIndex(scope.PathPrefix, "/"); folder > 0 && sanitize.TokenMayFollow(scope.PathPrefix[:folder]) {
+		return refusal
+	}
+	events, err := evidence.NewGatherer(call.View).WAFEvents(ctx, evidence.On(call.Recent(evidence.Lookback), site.Ref))
+	if err != nil {
+		return err
+	}
+	paths, seen := waap.Scope{PathPrefix: scope.PathPrefix, PathRegex: scope.PathRegex}, map[logs.Text]bool{}
+	for _, e := range events.Records() {
+		if !seen[e.Path] && strings.Contains(string(e.Path), secret.Mask) {
+			anyToken := waap.Scope{PathRegex: edit.PathPattern(site.NormalPath(string(e.Path)), false)}
+			if seen[e.Path] = true; paths.Overlaps(anyToken) && !paths.Covers(anyToken) {
+				return refusal
+			}
+		}
+	}
+	return nil
 }
 
 // orderFromRequest trusts nothing in the event, which whoever sent the request wrote.
@@ -83,23 +140,70 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 	}) {
 		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
 	}
-	if order.lb, err = call.Unambiguous(call.FindByName(ctx, catalog.HTTPLoadBalancer, event.Namespace, event.LoadBalancer)); err != nil {
+	if order.site, err = siteOfEvent(ctx, call, event, in.LoadBalancer); err != nil {
 		return order, err
 	}
-	if in.LoadBalancer != "" {
-		named, err := call.FindLoadBalancer(ctx, order.lb.Namespace, in.LoadBalancer)
-		if err != nil || named.Ref != order.lb.Ref {
-			return order, fault.Invalid("the request went to %s, which is not the load_balancer given", order.lb.Ref).Then("leave load_balancer out")
-		}
-	}
-	//guard:event-domain request.Domain) == 0 => request.Domain) < 0
-	if tenant.HostMatch(order.lb, request.Domain) == 0 || strings.Contains(request.Domain, "*") || !strings.HasPrefix(request.Path, "/") || request.Method == "" || request.Method == "ANY" {
-		return order, fault.Invalid("the event lacks a method or a path, or its domain is not one that %s serves", order.lb.Ref).
+	scopes := []waap.Scope{edit.ScopeOf(order.site, request)}
+	if !recurrence.Nameable(order.site, request) || !order.site.InScope(scopes[0], request) {
+		return order, fault.Invalid("the event lacks a method or a path that a rule can name, or its domain is not one that %s serves", order.site.Ref).
 			Then("give load_balancer and rule instead")
 	}
-	order.fixing, order.about = &request, introduce(event)
-	order.rule, err = edit.RuleFor(request, tripped, "For request "+event.ID+".", expires, call.Now)
-	return order, err
+
+	traffic := evidence.On(call.Recent(evidence.Lookback), order.site.Ref)
+	others, err := recurrence.Find(ctx, evidence.NewGatherer(call.View), traffic, order.site, tripped, scopes[0])
+	if in.Widen {
+		if err != nil {
+			return order, err
+		}
+		scopes = edit.ScopesOf(order.site, append([]waap.Request{request}, others.Samples...))
+	}
+	order.warnings = append([]string{introduce(event)}, whatStaysBlocked(others, err, in.Widen)...)
+	reason := strings.TrimSuffix(strings.TrimSpace(in.Reason), ".")
+	if reason == "" {
+		reason = "For request " + event.ID
+	}
+	for _, scope := range scopes {
+		rule, err := edit.RuleFor(scope, tripped, reason, expires, call.Now)
+		if err != nil {
+			return order, err
+		}
+		order.rules = append(order.rules, rule)
+	}
+	return order, nil
+}
+
+func siteOfEvent(ctx context.Context, call *tool.Call, event logs.Event, given string) (*waap.Site, error) {
+	lb, err := call.Unambiguous(call.FindByName(ctx, catalog.HTTPLoadBalancer, event.Namespace, event.LoadBalancer))
+	if err != nil {
+		return nil, err
+	}
+	if given != "" {
+		if named, err := call.FindLoadBalancer(ctx, lb.Namespace, given); err != nil || named.Ref != lb.Ref {
+			return nil, fault.Invalid("the request went to %s, which is not the load_balancer given", lb.Ref).Then("leave load_balancer out")
+		}
+	}
+	return call.Site(ctx, lb.Ref)
+}
+
+func whatStaysBlocked(others recurrence.Others, err error, widened bool) (texts []string) {
+	count := func(requests float64) string {
+		if others.Complete {
+			return prose.Count(int(requests), "other request")
+		}
+		return "at least " + prose.Count(int(requests), "other request")
+	}
+	switch {
+	case err != nil:
+		return []string{fmt.Sprintf("The logs could not be read (%s), so the same false positive may stay blocked elsewhere.", fault.From(err).Code)}
+	case others.Requests > 0 && !widened:
+		texts = append(texts, fmt.Sprintf("The same false positive stays blocked in %s of the last week, on other paths, methods or domains; widen: true covers that too.", count(others.Requests)))
+	case !others.Complete:
+		texts = append(texts, "The logs could not be read whole, so the same false positive may stay blocked elsewhere.")
+	}
+	if others.Attacks > 0 && widened {
+		texts = append(texts, fmt.Sprintf("It is not widened for %s judged to be attacks.", count(others.Attacks)))
+	}
+	return texts
 }
 
 // introduce tells the person what they are letting through, which a signature's
@@ -114,114 +218,18 @@ func introduce(e logs.Event) string {
 	return text
 }
 
-func addExclusion(ctx context.Context, call *tool.Call, order exclusionOrder) (*edit.Draft, error) {
-	var lb waap.LoadBalancer
-	if err := order.lb.Decode(&lb); err != nil {
-		return nil, err
-	}
-	home, warnings, err := edit.HomeFor(order.lb.Ref, lb, order.rule.Scope, order.fixing)
-	if err != nil {
-		return nil, err
-	}
-	d, err := draftExclusions(ctx, call, home)
-	if err != nil {
-		return nil, err
-	}
-	if order.fixing != nil {
-		d.ForPath = order.fixing.Path
-		d.Warn("%s", order.about)
-		d.Warn("XC has no exact path: the rule covers %q and every longer path that starts with it.", d.ForPath)
-	} else if domain := order.rule.Domain; domain != "" && waap.Fit(lb.Domains, domain) == 0 {
-		d.Warn("%s does not serve %q, so the rule does nothing there.", order.lb.Ref, domain)
-	}
-	d.Warnings = append(d.Warnings, warnings...)
-	return d, d.AddExclusion(home.List, order.rule, order.fixing)
-}
-
-func draftExclusions(ctx context.Context, call *tool.Call, home edit.Home) (*edit.Draft, error) {
-	d, err := startDraft(ctx, call, home.Ref)
-	if err != nil {
-		return nil, err
-	}
-	nameSharers(ctx, call, d)
-	//guard:keep-policy d.KeepsPolicy(home.List) => nil
-	return d, d.KeepsPolicy(home.List)
-}
-
-// nameSharers says who uses a policy that is being changed: its rules apply to each.
-func nameSharers(ctx context.Context, call *tool.Call, d *edit.Draft) {
-	if d.Base.Kind != catalog.WAFExclusionPolicy {
-		return
-	}
-	users, err := call.Referrers(ctx, d.Base.Ref)
-	if err != nil {
-		//guard:unknown-sharers d.Escalate("users_unknown", => d.Warn(
-		d.Escalate("users_unknown", "Who else uses the exclusion policy cannot be read (%s).", fault.From(err).Code)
-		return
-	}
-	names := prose.Each(users.Refs, object.Ref.String)
-	if users.Hidden > 0 {
-		names = append(names, prose.Count(users.Hidden, "object")+" outside the allowed namespaces")
-	}
-	d.Warn("This changes the exclusion policy %s, which is used by %s.", d.Base.ID(), cmp.Or(strings.Join(names, ", "), "nothing"))
-}
-
 type ruleArgs struct {
 	LoadBalancerArgs
 	RuleName string `json:"rule_name" case:"lower"`
 	tool.AddTo
 }
 
-func planRemoveExclusion(ctx context.Context, call *tool.Call, in ruleArgs) (*edit.Draft, error) {
-	o, err := call.Unambiguous(call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer))
+func planRemoveExclusion(ctx context.Context, call *tool.Call, in ruleArgs) ([]*edit.Draft, error) {
+	site, err := siteToChange(ctx, call, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return nil, err
 	}
-	home, err := homeOf(ctx, call, o, in.RuleName)
-	if err != nil {
-		return nil, err
-	}
-	d, err := draftExclusions(ctx, call, home)
-	if err != nil {
-		return nil, err
-	}
-	return d, d.RemoveExclusion(home.List, in.RuleName)
-}
-
-// homeOf returns the one list of a load balancer's that has the named rule.
-func homeOf(ctx context.Context, call *tool.Call, o xc.Object, name string) (edit.Home, error) {
-	var lb waap.LoadBalancer
-	if err := o.Decode(&lb); err != nil {
-		return edit.Home{}, err
-	}
-	rulesOf := func(home edit.Home) ([]waap.Exclusion, error) {
-		if home.Ref == o.Ref {
-			return home.In(lb), nil
-		}
-		var policy waap.ExclusionPolicy
-		found, err := call.Get(ctx, home.Ref)
-		if err == nil {
-			err = found.Decode(&policy)
-		}
-		return policy.Rules, err
-	}
-	var homes []edit.Home
-	var names []string
-	for _, r := range fanout.Map(edit.Homes(o.Ref, lb), rulesOf) {
-		if r.Err != nil && !fault.Is(r.Err, fault.NotFound) {
-			return edit.Home{}, r.Err // it may have a rule of the same name
-		}
-		own := prose.Each(r.Value, waap.Exclusion.Name)
-		if names = append(names, own...); slices.Contains(own, name) {
-			homes = append(homes, r.Item)
-		}
-	}
-	switch len(homes) {
-	case 0:
-		return edit.Home{}, edit.NoSuchRule(o.Ref, name, names)
-	case 1:
-		return homes[0], nil
-	}
-	places := prose.Each(homes, func(h edit.Home) string { return h.List.String() + " of " + h.String() })
-	return edit.Home{}, fault.New(fault.Conflict, "there is a rule named %q in %s", name, prose.List(places)).Then("remove the right one in the XC console")
+	drafts := exclusionDrafts{call: call, site: site}
+	err = drafts.remove(ctx, in.RuleName)
+	return drafts.all, err
 }

@@ -79,12 +79,13 @@ func TestWhichExclusionsAreHighRisk(t *testing.T) {
 		`"methods": ["post"]`:                   "",
 		`"exact_value": null`:                   "every domain",
 		`"exact_value": null, "any_domain": {}`: "every domain",
-		`"exact_value": null, "suffix_value": "example.com"`:                `every domain under "example.com"`,
-		`"exact_value": null, "suffix_value": "co.uk"`:                      "public suffix",
-		`"path_prefix": null`:                                               "every path",
-		`"path_prefix": "/"`:                                                "every path",
-		`"path_prefix": null, "path_regex": "^/a$"`:                         "regular expression",
-		`"app_firewall_detection_control": null, "waf_skip_processing": {}`: "whole WAF off",
+		`"exact_value": null, "suffix_value": "example.com"`:                                                                    `every domain under "example.com"`,
+		`"exact_value": null, "suffix_value": "co.uk"`:                                                                          "public suffix",
+		`"path_prefix": null`:                                                                                                   "every path",
+		`"path_prefix": "/"`:                                                                                                    "every path",
+		`"path_prefix": null, "path_regex": "^/a$"`:                                                                             "",
+		`"path_prefix": null, "path_regex": "^/a.$"`:                                                                            "regular expression",
+		`"app_firewall_detection_control": null, "waf_skip_processing": {}`:                                                     "whole WAF off",
 		control("exclude_signature_contexts", `{"signature_id": "200000001", "context": "CONTEXT_URL"}`):                        "",
 		control("exclude_signature_contexts", `{"signature_id": 0, "context": "CONTEXT_URL"}`):                                  "every signature",
 		control("exclude_signature_contexts", `{"context": "CONTEXT_URL"}`):                                                     "every signature",
@@ -139,27 +140,26 @@ func TestAnExclusionIsPlacedForFirstMatch(t *testing.T) {
 		held        []sim.Doc
 		want, warns string
 	}{
-		{"the same scope", []sim.Doc{narrow("old", "/a/b", 200000001)}, `[["old",[200000001,200000009],null]]`, "added to it"},
+		{"the same scope", []sim.Doc{narrow("old", "/a/b", 200000001)}, `[["mcp-joint-1",[200000001,200000009],null],["old",[200000001],null],["new",[200000009],null]]`, "joint rule"},
 		{
 			"a covering rule",
 			[]sim.Doc{narrow("x", "/x", 200000002), narrow("old", "/a", 200000001)},
-			`[["x",[200000002],null],["new",[200000001,200000009],null],["old",[200000001],null]]`, "just before it",
+			`[["x",[200000002],null],["mcp-joint-1",[200000001,200000009],null],["old",[200000001],null],["new",[200000009],null]]`, `shares with "old"`,
 		},
 		{
 			"a covering rule that expires",
 			[]sim.Doc{expiring(narrow("old", "/a/b", 200000001), soon)},
-			`[["new",[200000001,200000009],"` + soon + `"],["old",[200000001],"` + soon + `"]]`, "expires with",
+			`[["mcp-joint-1",[200000001,200000009],"` + soon + `"],["old",[200000001],"` + soon + `"],["new",[200000009],null]]`, "while both last",
 		},
-		{"a partial overlap", []sim.Doc{narrow("old", "/a/b/c", 200000001)}, `[["old",[200000001],null],["new",[200000009],null]]`, `earlier "old"`},
 		{
 			"a regex",
 			[]sim.Doc{patched(narrow("old", "", 200000001), `"path_prefix": null, "path_regex": "^/z"`)},
-			`[["old",[200000001],null],["new",[200000009],null]]`, `earlier "old"`,
+			`[["old",[200000001],null],["new",[200000009],null]]`, "",
 		},
 		{
 			"an expired rule",
 			[]sim.Doc{expiring(narrow("old", "/a", 200000001), "2020-01-01T00:00:00Z")},
-			`[["old",[200000001],"2020-01-01T00:00:00Z"],["new",[200000009],null]]`, "expired or disabled",
+			`[["new",[200000009],null],["old",[200000001],"2020-01-01T00:00:00Z"]]`, "",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -185,10 +185,9 @@ func TestAnExclusionGoesWhereTheRulesAre(t *testing.T) {
 		{"none yet", ``, "web spec.waf_exclusion", ""},
 		{"inline", inline(old), `web spec.` + inlineRules + `["new"]`, ""},
 		{"the older list", older, `web spec.waf_exclusion_rules["new"]`, ""},
-		{"a policy", policy, `common spec.waf_exclusion_rules["new"]`, "http_loadbalancer prod/second, http_loadbalancer prod/web"},
-		{"a route's policy", route(`"path": {"prefix": "/a"}`), `common spec.waf_exclusion_rules["new"]`, "prod/second"},
+		{"a policy", policy, `common spec.waf_exclusion_rules["new"]`, "prod/{second, web}"},
+		{"a route's policy", route(`"path": {"prefix": "/a"}`), `common spec.waf_exclusion_rules["new"]`, "prod/{second, web}"},
 		{"another route's policy", route(`"path": {"prefix": "/z"}`), "web spec.waf_exclusion", ""},
-		{"a deeper route's policy", route(`"path": {"prefix": "/a/b/c"}`), "web spec.waf_exclusion", "routes[0] (waf_exclusion_policy prod/common)"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			b := newBench(t, c.members)
@@ -206,12 +205,14 @@ func TestAnExclusionGoesWhereTheRulesAre(t *testing.T) {
 	}
 
 	b := newBench(t, inline(old)+","+older)
-	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.Conflict)
+	b.Fail(addExclusion, onWeb("rule", narrow("new", "/other", 200000009)), fault.Conflict)
 	b.Fail(removeExclusion, onWeb("rule_name", "old"), fault.Conflict)
+	b.Tenant.Put(catalog.WAFExclusionPolicy, "shared", "common", `{"waf_exclusion_rules": `+listOf(old)+`}`)
 	b.putWeb(`"waf_exclusion": {"waf_exclusion_policy": {"name": "common", "namespace": "shared"}}`)
 	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", 200000009)), fault.NamespaceProtected)
 	b.putWeb(route(`"path": {"prefix": "/a"}, "headers": [{"name": "x-beta", "presence": true}]`))
-	b.says(b.Fail(addExclusion, b.blockedAt("/a"), fault.Conflict), "routes[0]")
+	b.putPolicy("common", old)
+	b.is(b.OK(addExclusion, b.blockedAt("/a")).Get("objects"), "2") // it may take either route
 	b.NoWrites()
 }
 
@@ -228,7 +229,7 @@ func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 func TestAPolicyWhoseUsersAreUnknownIsHighRisk(t *testing.T) {
 	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "pooled"}}`)
 	b.putPolicy("pooled", narrow("old", "/other", 200000001))
-	b.Tenant.Inject(sim.Fault{Op: catalog.WAFExclusionPolicy.Get(), Skip: 2, Status: 403}) // after the two reads of its form
+	b.Tenant.Put(catalog.HTTPLoadBalancer, "finance", "hidden", `{"waf_exclusion": {"waf_exclusion_policy": {"name": "pooled", "namespace": "prod"}}}`)
 	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", 200000009))), "Who else uses")
 }
 
@@ -236,16 +237,15 @@ func TestAnExclusionFromASupportID(t *testing.T) {
 	b := sampleBench(t)
 	planned := b.Change(addExclusion, servertest.Args{"request_id": "Your support ID is: " + strings.ToUpper(sim.FalsePositiveID) + " [Go Back]", "ttl": "30d"})
 	b.risk(planned, "")
-	b.has(planned.Get("warnings"), "every longer path")
 	b.is(planned.Get("impact.[requests,clients]"), "[41,26]")
 	rule := b.stored(catalog.HTTPLoadBalancer, "shop").Get(inlineRules + "|@reverse|0")
-	b.is(rule.Get("[exact_value,path_prefix,methods,app_firewall_detection_control.exclude_signature_contexts.#.[signature_id,context,context_name]]"),
-		`["shop.example.com","/checkout/address",["POST"],[[200002147,"CONTEXT_PARAMETER","street"],[200002476,"CONTEXT_PARAMETER","street"]]]`)
+	b.is(rule.Get("[exact_value,path_regex,methods,app_firewall_detection_control.exclude_signature_contexts.#.[signature_id,context,context_name]]"),
+		`["shop.example.com","^/checkout/address$",["POST"],[[200002147,"CONTEXT_PARAMETER","street"],[200002476,"CONTEXT_PARAMETER","street"]]]`)
 	if left := time.Until(rule.Get("expiration_timestamp").Time()); left.Round(time.Hour) != 30*24*time.Hour {
 		t.Errorf("it expires in %s", left)
 	}
 	b.has(b.OK(addExclusion, servertest.Args{"request_id": sim.AttackID}).Get("warnings"), sim.AttackerIP, "UNION SELECT", "most likely a real attack")
-	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID}, fault.NoChange)
+	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID, "ttl": "7d"}, fault.NoChange)
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID, "load_balancer": "api"}, fault.InvalidArgument)
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.PolicyBlockID}, fault.InvalidArgument)
 	b.Fail(addExclusion, servertest.Args{"request_id": "00000000-0000-4000-8000-000000000000"}, fault.NotFound)
@@ -261,8 +261,6 @@ func TestAnEventIsTheAttackersText(t *testing.T) {
 	b.Fail(addExclusion, b.blockedAt("/host", func(v *sim.Visit) { v.Domain = "other.example.net" }), fault.InvalidArgument)
 	b.Fail(addExclusion, b.blockedAt("/"+strings.Repeat("x", 280)), fault.InvalidArgument)
 	b.Fail(addExclusion, b.blockedAt("/method", func(v *sim.Visit) { v.Method = "ANY" }), fault.InvalidArgument)
-	b.risk(b.OK(addExclusion, b.blockedAt("/")), "every path")
-	b.risk(b.OK(addExclusion, b.blockedAt("/a/..")), "every path")
 
 	customer := b.blockedAt("/form")
 	b.blockedAt("/form", func(v *sim.Visit) { v.ID, v.ClientIP = customer["request_id"].(string), "203.0.113.9" })
@@ -270,51 +268,18 @@ func TestAnEventIsTheAttackersText(t *testing.T) {
 	b.NoWrites()
 
 	b.Change(addExclusion, b.blockedAt("/x`*_.*$(a)"))
-	b.is(b.web().Get(inlineRules+".0.path_prefix"), "/x`*_.*$(a)")
+	b.is(b.web().Get(inlineRules+".0.path_regex"), "^/x`"+`\*_\.\*\$\(a\)$`)
 	b.says(b.Dialogs()[0], `"/x\u0060*_.*$(a)"`)
 }
 
-//proves:longer-paths exclusions: High risk: a rule made from a request frees blocked requests on longer paths
-func TestARuleFromARequestAnswersForLongerPaths(t *testing.T) {
+func TestAnExclusionIsPlannedThoughTheLogsFail(t *testing.T) {
 	b := newBench(t, "")
-	request := b.blockedAt("/api", func(v *sim.Visit) { v.Rating = 2 })
-	b.blockedAt("/api/other-signature", func(v *sim.Visit) {
-		v.ClientIP = "192.0.2.9"
-		v.Signatures = append(v.Signatures, sim.Signature{ID: "200000001", Context: "url"})
-	})
-	b.blockedAt("/api/other-method", func(v *sim.Visit) { v.Method = "PUT" })
-	planned := b.OK(addExclusion, request)
-	b.risk(planned, "")
-	b.is(planned.Get("impact.requests"), "1")
-
-	// It is found even under more events than one search returns.
-	b.blockedAt("/api-admin", func(v *sim.Visit) { v.Time = time.Now().Add(-time.Hour) })
-	b.risk(b.OK(addExclusion, request), `"/api-admin"`)
-	for i := range 510 {
-		b.blockedAt("/api", func(v *sim.Visit) { v.Query = fmt.Sprint("n=", i) })
-	}
-	b.risk(b.OK(addExclusion, request), `"/api-admin"`)
-
+	request := b.blockedAt("/api")
 	request["namespace"] = "prod"
 	b.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Skip: 1, Status: 500})
-	planned = b.OK(addExclusion, request)
+	planned := b.OK(addExclusion, request)
 	b.risk(planned, "its impact is unavailable")
-	b.is(planned.Get("impact.status"), "unavailable")
-}
-
-func TestARequestThatAnEarlierRuleKeepsIsAConflict(t *testing.T) {
-	regex := func(pattern string) string {
-		return inline(patched(narrow("first", "", 200000001), `"path_prefix": null, "path_regex": "`+pattern+`"`))
-	}
-	b := newBench(t, regex("^/files/.*[.]pdf$"))
-	b.says(b.Fail(addExclusion, b.blockedAt("/files/a.pdf"), fault.Conflict), `"first"`, "still be blocked")
-	b.has(b.OK(addExclusion, b.blockedAt("/files/a.txt")).Get("warnings"), `"first"`)
-
-	// It may not match at all, so it is no proof that the request already passes.
-	b.putWeb(inline(patched(narrow("first", "", 200000009), `"path_prefix": null, "path_regex": "/login"`)))
-	b.has(b.OK(addExclusion, b.blockedAt("/app/login/x")).Get("warnings"), `"first"`)
-	b.Fail(addExclusion, b.blockedAt("/login"), fault.NoChange)
-	b.NoWrites()
+	b.has(planned.Get("warnings"), "may stay blocked elsewhere")
 }
 
 func TestExclusionImpactFollowsContextsAndRoutes(t *testing.T) {
@@ -322,6 +287,7 @@ func TestExclusionImpactFollowsContextsAndRoutes(t *testing.T) {
 	id := b.blockedAt("/a")["request_id"].(string)
 	b.blockedAt("/a", func(v *sim.Visit) { v.ID = id }) // its second event
 	b.blockedAt("/a/admin/x")
+	b.putPolicy("admin", narrow("already", "/a/admin", 200000009))
 	const signature, attack = `"exclude_signature_contexts": [{"signature_id": 200000009`, `"exclude_attack_type_contexts": [{"exclude_attack_type": "ATTACK_TYPE_SQL_INJECTION"`
 	for entry, want := range map[string]string{
 		signature + `, "context": "CONTEXT_PARAMETER", "context_name": "q"`:  "1",
@@ -350,7 +316,7 @@ func TestRemovingAnExclusion(t *testing.T) {
 	b := newBench(t, inline(narrow("copy", "/a/b/c", 200000001, 200000002), narrow("mine", "/a/b", 200000001), skip, narrow("apart", "/z", 200000003)))
 	planned := b.OK(removeExclusion, onWeb("rule_name", "mine"))
 	b.risk(planned, `"skip" takes over`)
-	b.has(planned.Get("warnings"), `later "skip"`, `stay in "copy"`)
+	b.has(planned.Get("warnings"), `later "skip"`)
 
 	planned = b.OK(removeExclusion, onWeb("rule_name", "copy"))
 	b.risk(planned, "")

@@ -27,10 +27,10 @@ func wafTools() []tool.Tool {
 		tool.Plan("plan_set_waf_mode", "Plan a WAF mode",
 			"Plan switching a firewall to blocking or monitoring, with the effect on recent traffic.",
 			planWAFMode),
-		tool.Plan("plan_add_waf_exclusion_rule", "Plan an exclusion",
-			"Fix a false positive: plan a WAF exclusion from a support ID alone (narrowest), or from load_balancer and rule. It is placed in first-match order, with what it would let through.",
+		tool.PlanSeveral("plan_add_waf_exclusion_rule", "Plan an exclusion",
+			"Fix a false positive: plan a WAF exclusion from a support ID alone (narrowest), or from load_balancer and rule. Says what it would let through.",
 			planAddExclusion),
-		tool.Plan("plan_remove_waf_exclusion_rule", "Plan removing an exclusion",
+		tool.PlanSeveral("plan_remove_waf_exclusion_rule", "Plan removing an exclusion",
 			"Plan removing a WAF exclusion rule from a load balancer or its exclusion policy.",
 			planRemoveExclusion),
 	)

@@ -23,6 +23,7 @@ func (e Exclusion) Breadth() []string {
 	}
 	suffix, _ := publicsuffix.PublicSuffix(e.host())
 	everything := e.AnyPath() || e.PathPrefix != "" && path.Clean("/"+e.PathPrefix) == "/"
+	_, onePath := e.OnePath()
 	signatures := e.Control.Signatures
 
 	//guard:any-domain e.AnyDomain() => false
@@ -35,7 +36,7 @@ func (e Exclusion) Breadth() []string {
 	//guard:any-path note(everything => note(false
 	note(everything, "applies to every path")
 	//guard:path-regex e.PathRegex != "" => false
-	note(!everything && e.PathRegex != "", "matches paths by a regular expression")
+	note(!everything && !onePath && e.PathRegex != "", "matches paths by a regular expression")
 	//guard:skip-waf e.Skip != nil => false
 	note(e.Skip != nil, "turns the whole WAF off")
 	//guard:any-signature d.SignatureID == 0 => false

@@ -2,6 +2,7 @@ package waap
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -150,6 +151,8 @@ type destination struct {
 	kind RouteKind
 	// paths is the route's path as it was written, if it has just one.
 	paths string
+	// matches holds the alternatives by which the route takes a request.
+	matches *[]*RouteMatch
 	// firewallAt is zero where the route inherits the firewall, and firewall is where
 	// it has none.
 	firewallAt Place
@@ -180,7 +183,7 @@ func undocumentedOn(routes choice[destination]) truth {
 func (c *compiler) routes(list []Route) []*rule[destination] {
 	var rules []*rule[destination]
 	add := func(path string, m *RouteMatch, d destination) {
-		d.paths = m.paths()
+		d.paths, d.matches = m.paths(), &[]*RouteMatch{m}
 		rules = append(rules, &rule[destination]{when: m.conditions(), at: c.place(path, ""), then: d})
 	}
 	for i, route := range list {
@@ -254,11 +257,16 @@ func (o *RouteObject) compile(c *compiler) any {
 		d.exclusions = c.referIfSet(path+".waf_exclusion_policy", catalog.WAFExclusionPolicy, route.ExclusionPolicy)
 
 		var alternatives conditions
+		d.matches = new([]*RouteMatch)
 		for _, m := range route.Match {
+			whole := m.RouteMatch
+			whole.Headers = slices.Concat(m.Headers, m.Query) // either makes it conditional
+			*d.matches = append(*d.matches, &whole)
 			alternatives = append(alternatives, append(m.conditions(), valueConditions(m.Query, (*query).parameter, (*pattern).matchesWhole)...).all)
 		}
 		if len(alternatives) == 0 { // F5 does not say whether it then takes all requests or none
 			alternatives = conditions{lacking(FactUndocumented)}
+			*d.matches = []*RouteMatch{{Headers: make([]HeaderMatch, 1)}}
 		}
 		rules[i] = &rule[destination]{when: conditions{alternatives.any}, at: c.place(path, ""), then: d}
 	}

@@ -26,21 +26,88 @@ func (s Scope) AnyPath() bool {
 // AnyMethod reports whether the scope names no method.
 func (s Scope) AnyMethod() bool { return len(s.Methods) == 0 || slices.Contains(s.Methods, "ANY") }
 
-// Covers reports whether every request in other is certainly in s.
-func (s Scope) Covers(other Scope) bool {
-	methods := s.AnyMethod() || !other.AnyMethod() &&
-		!slices.ContainsFunc(other.Methods, func(m string) bool { return !slices.Contains(s.Methods, m) })
-	return methods && s.coversDomain(other) && s.coversPath(other)
+// OnePath returns the path of a scope whose expression matches only that one.
+func (s Scope) OnePath() (path string, ok bool) {
+	paths := s.paths()
+	return paths.start, paths.exact
 }
 
-// Overlaps reports whether a request may be in both scopes. What cannot be
-// compared, such as a regular expression, may.
+// TurnsOnAnchoring reports whether the scope's paths depend on whether XC's regular
+// expressions must match a whole path, which F5 does not say.
+func (s Scope) TurnsOnAnchoring() bool {
+	paths := s.paths()
+	return paths.regex != "" && relate(paths.expression(true), paths.expression(false)).onlySecond
+}
+
+func (s Scope) paths() pathSet {
+	switch {
+	case s.AnyPath():
+		return pathSet{}
+	case s.PathRegex != "":
+		return regexPaths(s.PathRegex)
+	}
+	return pathSet{start: s.PathPrefix}
+}
+
+// Covers reports whether every request in other is certainly in s.
+func (s Scope) Covers(other Scope) bool {
+	return s.coversMethods(other) && s.coversDomain(other) && !s.paths().relation(other.paths()).onlySecond
+}
+
+// plainlyCovers is [Scope.Covers] without running any expression, for when there are
+// many pairs to compare.
+func (s Scope) plainlyCovers(other Scope) bool {
+	return s.coversMethods(other) && s.coversDomain(other) && !s.paths().plainRelation(other.paths()).onlySecond
+}
+
+// Overlaps reports whether a request may be in both scopes.
 func (s Scope) Overlaps(other Scope) bool {
-	methods := s.AnyMethod() || other.AnyMethod() ||
-		slices.ContainsFunc(other.Methods, func(m string) bool { return slices.Contains(s.Methods, m) })
-	domains := s.coversDomain(other) || other.coversDomain(s) || strings.Contains(s.host()+other.host(), "*")
-	paths := s.coversPath(other) || other.coversPath(s) || s.PathRegex != "" || other.PathRegex != ""
-	return methods && domains && paths
+	_, shared := s.intersect(other)
+	return shared != no
+}
+
+// intersect returns the requests that are in both scopes, and whether there are any.
+// That is unknown where no one scope can name them, and the result then holds more.
+func (s Scope) intersect(other Scope) (Scope, truth) {
+	both, shared := other, yes
+	switch {
+	case s.coversMethods(other):
+	case other.AnyMethod():
+		both.Methods = s.Methods
+	default:
+		both.Methods = slices.DeleteFunc(slices.Clone(s.Methods), func(m string) bool { return !slices.Contains(other.Methods, m) })
+		shared = known(len(both.Methods) > 0)
+	}
+	switch {
+	case s.coversDomain(other):
+	case other.coversDomain(s):
+		both.Domain, both.Suffix = s.Domain, s.Suffix
+	case s.mayBeWildcardFor(other), other.mayBeWildcardFor(s):
+		shared = shared.and(unknown(FactUndocumented))
+	default:
+		shared = no
+	}
+	if shared == no {
+		return Scope{}, no
+	}
+	switch paths := s.paths().relation(other.paths()); {
+	case !paths.both:
+		return Scope{}, no
+	case !paths.onlySecond:
+	case !paths.onlyFirst:
+		both.PathPrefix, both.PathRegex = s.PathPrefix, s.PathRegex
+	default:
+		shared = shared.and(unknown(FactAnchoring))
+	}
+	return both, shared
+}
+
+func (s Scope) mayBeWildcardFor(other Scope) bool {
+	return strings.Contains(s.host(), "*") && (other.Domain == "" || Fit([]string{s.host()}, other.host()) > 0)
+}
+
+func (s Scope) coversMethods(other Scope) bool {
+	return s.AnyMethod() || (!other.AnyMethod() && !slices.ContainsFunc(other.Methods, func(m string) bool { return !slices.Contains(s.Methods, m) }))
 }
 
 func (s Scope) host() string {
@@ -52,13 +119,6 @@ func (s Scope) coversDomain(other Scope) bool {
 		return strings.HasSuffix("."+other.host(), "."+s.host())
 	}
 	return s.AnyDomain() || other.Domain != "" && s.host() == other.host()
-}
-
-func (s Scope) coversPath(other Scope) bool {
-	if s.PathRegex != "" {
-		return s.AnyPath() || s.PathRegex == other.PathRegex
-	}
-	return s.AnyPath() || strings.HasPrefix(other.PathPrefix, s.PathPrefix)
 }
 
 func (s Scope) conditions() conditions {

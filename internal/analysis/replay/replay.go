@@ -18,7 +18,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -30,8 +29,6 @@ type Result struct {
 	MayStopOrdinary, MayFreeAttacks bool
 	// Enforced lists where a WAF starts to block.
 	Enforced []Enforcement
-	// FreedPaths are those of the freed requests, in order.
-	FreedPaths []logs.Text
 	// Sites are the load balancers that the change reaches.
 	Sites []Pair
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const (
@@ -58,7 +57,6 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 	both := r.tally(slices.Concat(r.stopped, r.freed), who)
 	out.Stopped, out.Freed, out.Requests, out.Clients = stopped, freed, &both.Requests, &both.Clients
 	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
-	out.FreedPaths = distinctOf(r.freed, func(f flip) logs.Text { return f.Path })
 	out.Timeline, out.Sampling = r.timeline(), l.sampling(out.Status)
 	out.Summary = r.summary(out)
 }

@@ -91,18 +91,23 @@ func (d *Draft) index(l List, name string) int {
 	return slices.IndexFunc(d.items(l), func(item any) bool { return object.RuleName(item) == name })
 }
 
-// insert refuses a list that is full, and warns of one that nearly is.
 func (d *Draft) insert(l List, at int, rule object.Doc) error {
+	return d.setItems(l, slices.Insert(slices.Clone(d.items(l)), at, any(rule)))
+}
+
+// setItems refuses to let a list grow past its room, and warns of one that nearly does.
+func (d *Draft) setItems(l List, items []any) error {
 	const nearlyFull = 0.9
-	items, room := d.items(l), d.schema(l).MaxItems()
+	held, room := len(d.items(l)), d.schema(l).MaxItems()
 	const advice = "expired rules keep their slots until they are removed"
 	switch {
-	case room > 0 && len(items) >= room:
-		return fault.New(fault.Conflict, "%s of %s is full, with %d rules", l, d.Base.Ref, len(items)).Then("remove some first: %s", advice)
-	case room > 0 && float64(len(items)+1) >= nearlyFull*float64(room):
-		d.Warn("The list is nearly full, with %d of %d rules; %s.", len(items)+1, room, advice)
+	case room == 0 || len(items) <= held:
+	case len(items) > room:
+		return fault.New(fault.Conflict, "%s of %s is full, with %d rules", l, d.Base.Ref, held).Then("remove some first: %s", advice)
+	case float64(len(items)) >= nearlyFull*float64(room):
+		d.Warn("The list is nearly full, with %d of %d rules; %s.", len(items), room, advice)
 	}
-	object.Set(d.spec(), slices.Insert(items, at, any(rule)), l...)
+	object.Set(d.spec(), items, l...)
 	return nil
 }
 
@@ -128,11 +133,15 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // freshName makes a valid rule name of text that no rule of the list has.
 func (d *Draft) freshName(l List, text string) string {
+	return unusedName(text, func(name string) bool { return d.index(l, name) >= 0 })
+}
+
+func unusedName(text string, taken func(string) bool) string {
 	const room = 56 // of 63, leaving some for a number
 	stem := notInName.ReplaceAllString(strings.ToLower(text), "-")
 	stem = strings.TrimRight(stem[:min(len(stem), room)], "-")
 	name := stem
-	for n := 2; d.index(l, name) >= 0; n++ {
+	for n := 2; taken(name); n++ {
 		name = fmt.Sprintf("%s-%d", stem, n)
 	}
 	return name

@@ -2,195 +2,319 @@ package edit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// The lists of exclusions. A load balancer's older list has the name of a policy's.
-var (
-	InlineExclusions = List{"waf_exclusion", "waf_exclusion_inline_rules", "rules"}
-	PlainExclusions  = List{"waf_exclusion_rules"}
-	ExclusionLists   = []List{InlineExclusions, PlainExclusions}
-)
+// A DraftList is a list of exclusions in an object that is being edited.
+type DraftList struct {
+	*Draft
+	List List
+}
 
-// KeepsPolicy refuses to edit the inline rules of a load balancer that has gained
-// a policy since its list was chosen: writing them would detach it.
-func (d *Draft) KeepsPolicy(l List) error {
-	if slices.Equal(l, InlineExclusions) && object.At[any](d.spec(), "waf_exclusion", "waf_exclusion_policy") != nil {
-		return fault.New(fault.Conflict, "%s changed while it was being read", d.Base.Ref).Then("plan again")
+// Exclude gives r's requests its exclusions, for as long as it lives, in each of some
+// lists and under one name. No other request, and no other exclusion, changes.
+func Exclude(r Rule, lists ...DraftList) error {
+	taken := func(name string) bool {
+		return slices.ContainsFunc(lists, func(l DraftList) bool { return l.index(l.List, name) >= 0 })
+	}
+	if r.stem != "" {
+		r.Metadata.Name = unusedName(r.stem, taken)
+	}
+	// A list that does all this already gets the rule too: its own may be removed.
+	arranged, gains := make([][]waap.Exclusion, len(lists)), false
+	var standing []waap.Exclusion
+	for i, l := range lists {
+		before, err := view[[]waap.Exclusion](l.Draft, l.List...)
+		//guard:keep-policy l.KeepsPolicy(l.List) => nil
+		if err := cmp.Or(err, l.KeepsPolicy(l.List)); err != nil {
+			return err
+		}
+		after, gained, err := waap.AddExclusion(before, r.Exclusion, l.now)
+		if err != nil {
+			return l.refusal(err)
+		}
+		arranged[i], gains = after, gains || gained
+		standing = append(standing, slices.DeleteFunc(waap.OwnRules(before), func(e waap.Exclusion) bool {
+			return gains || !e.Live(l.now) || !e.Overlaps(r.Scope)
+		})...)
+	}
+	switch {
+	case !gains:
+		return fault.New(fault.NoChange, "all of this is already excluded, for at least as long, by %s", quoted(standing)).Then("there is nothing to apply")
+	case taken(r.Name()):
+		return fault.New(fault.Conflict, "there already is a rule named %q", r.Name()).Then("choose another name, or leave it out")
+	}
+	for i, l := range lists {
+		l.Warnings = append(l.Warnings, r.warnings...)
+		l.explainJoints(arranged[i], r)
+		doc := object.Clone(r.doc)
+		object.Set(doc, r.Name(), "metadata", "name")
+		if err := l.store(l.List, arranged[i], append(slices.Clip(l.items(l.List)), doc)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// AddExclusion places r so that no request loses an exclusion and none outside
-// its scope gains one: only the first rule that matches a request applies.
-// fixing, if set, is a request that must then pass.
-func (d *Draft) AddExclusion(l List, r Rule, fixing *waap.Request) error {
-	rules, err := view[[]waap.Exclusion](d, l...)
-	if err != nil {
-		return err
-	}
-	at := slices.IndexFunc(rules, func(e waap.Exclusion) bool { return e.Live(d.now) && e.Covers(r.Scope) })
-	if at < 0 {
-		at = len(rules)
-	}
-	if err := d.checkEarlier(rules[:at], r, fixing); err != nil {
-		return err
-	}
-	d.warnOfReach(r)
-	if at == len(rules) {
-		return d.place(l, at, r)
-	}
-	cover, coverDoc := rules[at], object.At[object.Doc](d.items(l)[at])
-	switch {
-	case cover.Includes(r.Effect):
-		return d.alreadyExcluded(cover)
-	//guard:merge-scope r.Covers(cover.Scope) => true
-	case r.Covers(cover.Scope) && cover.Expires.Equal(r.Expires.Time):
-		d.Warn("Rule %q has the same scope and expiry, so the exclusions are added to it.", cover.Name())
-		d.merge(l, coverDoc, r.Skip, r.Control.Without(cover.Control))
-		return nil
-	}
-	//guard:inherit d.inherit(l, &r, cover, coverDoc) =>
-	d.inherit(l, &r, cover, coverDoc)
-	return d.place(l, at, r)
-}
-
-// warnOfReach points out where a rule means more, or less, than it seems to.
-func (d *Draft) warnOfReach(r Rule) {
-	if strings.ContainsAny(r.PathPrefix, "*?") {
-		d.Warn("A path prefix is literal: * is no wildcard in it, and a path has no query.")
-	}
-	if slices.ContainsFunc(r.Control.All(), waap.Detection.Unplaced) {
-		d.Warn("An entry with no context applies to the whole request, and one with no context_name to every parameter, header or cookie.")
-	}
-}
-
-func (d *Draft) alreadyExcluded(by waap.Exclusion) error {
-	until := ""
-	if !by.Expires.IsZero() {
-		until = ", until " + stamp(by.Expires.Time)
-	}
-	return fault.New(fault.NoChange, "rule %q of %s already excludes all of this%s", by.Name(), d.Base.Ref, until).Then("there is nothing to apply")
-}
-
-// checkEarlier looks at the rules that will stand before r, and keep their requests.
-func (d *Draft) checkEarlier(earlier []waap.Exclusion, r Rule, fixing *waap.Request) error {
-	var live, dormant []waap.Exclusion
-	for _, e := range earlier {
-		var may, certain bool
-		if fixing != nil {
-			may, certain = e.Match(*fixing)
-		}
-		switch {
-		case !e.Overlaps(r.Scope):
-		case !e.Live(d.now):
+// explainJoints says why a list gains more than the rule that was asked for.
+func (d *Draft) explainJoints(list []waap.Exclusion, r Rule) {
+	var joined, dormant []waap.Exclusion
+	joints := slices.DeleteFunc(slices.Clone(list), func(j waap.Exclusion) bool { return !j.Joins(r.Name()) })
+	for _, e := range list[:position(list, r.Name())] {
+		if slices.ContainsFunc(joints, func(j waap.Exclusion) bool { return j.Joins(e.Name()) }) {
+			joined = append(joined, e)
+		} else if !e.Live(d.now) && e.Overlaps(r.Scope) {
 			dormant = append(dormant, e)
-		case certain && e.Includes(r.Effect):
-			return d.alreadyExcluded(e)
-		case !may || e.Includes(r.Effect):
-			live = append(live, e)
-		default:
-			return fault.New(fault.Conflict, "the earlier rule %q takes this request first and does not exclude all that it tripped, so it would still be blocked", e.Name()).
-				Then("give a rule with the same scope and expiry as that one, which adds to it, or remove it")
 		}
 	}
-	if len(live) > 0 {
-		d.Warn("Requests that match the earlier %s stay there, and do not get the new exclusions.", quoted(live))
+	if len(joined) > 0 {
+		d.Warn("Only the first matching rule applies, so the requests that the new one shares with %s get a joint rule, which excludes what both do while both last.", quoted(joined))
 	}
 	if len(dormant) > 0 {
 		d.Warn("The earlier %s overlaps, and is expired or disabled. F5 does not say that such a rule is passed over: if the change has no effect, remove it.", quoted(dormant))
 	}
+}
+
+// refusal adds the way out to an error in arranging a list.
+func (d *Draft) refusal(err error) error {
+	failure := fault.New(fault.Conflict, "in %s, %v", d.Base.Ref, err)
+	if _, edited := errors.AsType[*waap.EditedJointError](err); edited {
+		return failure.Then("remove that joint rule first, if what it excludes can go")
+	}
+	return failure.Then("give paths that lie wholly inside or outside the other rule's, or anchor its expression with ^ and $, or remove it")
+}
+
+// store makes a list hold some rules. Each is the one of its name among docs, as XC gave it,
+// unless it is a joint rule that is new or has changed.
+func (d *Draft) store(l List, rules []waap.Exclusion, docs []any) error {
+	present, err := view[[]waap.Exclusion](d, l...)
+	if err != nil {
+		return err
+	}
+	names := prose.Each(present, waap.Exclusion.Name)
+	if slices.Sort(names); len(slices.Compact(names)) < len(present) {
+		return fault.New(fault.Conflict, "two rules in %s of %s have the same name", l, d.Base.Ref).Then("rename one in the XC console")
+	}
+	byName := map[string]object.Doc{}
+	for _, doc := range docs {
+		byName[object.RuleName(doc)] = object.At[object.Doc](doc)
+	}
+	items := make([]any, len(rules))
+	for i, e := range rules {
+		doc := byName[e.Name()]
+		if at := position(present, e.Name()); e.IsJoint() && (at < 0 || !reflect.DeepEqual(e, present[at])) {
+			if err := d.checkCopied(e, byName); err != nil {
+				return err
+			}
+			for n := 1; at < 0 && (n == 1 || byName[e.Name()] != nil); n++ {
+				e.Metadata.Name = fmt.Sprint(waap.JointName, "-", n)
+			}
+			doc = jointDoc(e, doc)
+			byName[e.Name()] = doc
+		}
+		items[i] = doc
+	}
+	return d.setItems(l, items)
+}
+
+// checkCopied refuses to repeat a rule of which a part would be lost.
+func (d *Draft) checkCopied(joint waap.Exclusion, rules map[string]object.Doc) error {
+	for _, name := range slices.Sorted(maps.Keys(rules)) {
+		if !joint.Joins(name) {
+			continue
+		}
+		if member := unknownMember(ruleSchema(), rules[name]); member != "" {
+			return fault.New(fault.Conflict, "the overlapping rule %q of %s has the member %.64q, which this server does not know and so cannot repeat", name, d.Base.Ref, member).
+				Then("make this change in the XC console")
+		}
+	}
 	return nil
 }
 
-// merge widens the effect of the rule in doc.
-func (d *Draft) merge(l List, doc object.Doc, skip *waap.Marker, more waap.Control) {
-	if skip != nil {
-		choose(d.schema(l).Item(), doc, skipMember, object.Doc{})
+// unknownMember returns one that is set in value, and that the schema lacks.
+func unknownMember(schema *catalog.Schema, value any) (unknown string) {
+	for _, item := range object.At[[]any](value) {
+		unknown = cmp.Or(unknown, unknownMember(schema.Item(), item))
+	}
+	for name, member := range object.At[object.Doc](value) {
+		switch {
+		case object.Unset(member), name == "metadata":
+		case schema.Member(name) == nil:
+			return name
+		default:
+			unknown = cmp.Or(unknown, unknownMember(schema.Member(name), member))
+		}
+	}
+	return unknown
+}
+
+// jointDoc writes a joint rule, over the one of the same scope that it replaces, if any.
+func jointDoc(joint waap.Exclusion, replaced object.Doc) object.Doc {
+	if replaced == nil {
+		doc := docOf(joint)
+		if !joint.Expires.IsZero() {
+			doc[expiryMember] = stamp(joint.Expires.Time)
+		}
+		spellOut(doc, joint.Scope)
+		return doc
+	}
+	doc := object.Clone(replaced)
+	object.Set(doc, joint.Metadata.Description, "metadata", "description")
+	setEffect(doc, joint.Effect)
+	return doc
+}
+
+// setEffect keeps the entries that stay as XC gave them, so that the diff shows the rest.
+func setEffect(rule object.Doc, effect waap.Effect) {
+	if effect.Skip != nil {
+		choose(ruleSchema(), rule, skipMember, object.Doc{})
 		return
 	}
-	for member, added := range docOf(more) {
-		object.Set(doc, append(object.At[[]any](doc, controlMember, member), object.At[[]any](added)...), controlMember, member)
-	}
-}
-
-// inherit prepares r to go just before cover, whose requests it will take.
-func (d *Draft) inherit(l List, r *Rule, cover waap.Exclusion, coverDoc object.Doc) {
-	if r.Skip == nil {
-		// Raw, so that a member which this server does not know fails the plan's
-		// checks and is not lost.
-		copied := object.Clone(object.At[object.Doc](coverDoc, controlMember))
-		for member, value := range copied {
-			if object.Unset(value) {
-				delete(copied, member)
+	control, wanted := object.Doc{}, docOf(effect.Control)
+	maps.Copy(control, object.At[object.Doc](rule, controlMember))
+	for _, member := range ruleSchema().Member(controlMember).Members() {
+		had, entries := object.At[[]any](control, member), object.At[[]any](wanted, member)
+		for i, entry := range entries {
+			if at := slices.IndexFunc(had, func(old any) bool { return detectionOf(old) == detectionOf(entry) }); at >= 0 {
+				entries[i] = had[at]
 			}
 		}
-		r.doc[controlMember] = copied
-		d.merge(l, r.doc, nil, r.Control.Without(cover.Control))
+		if len(had)+len(entries) > 0 {
+			control[member] = append([]any{}, entries...)
+		}
 	}
-	note := fmt.Sprintf("Includes the exclusions of %s.", cover.Name())
-	object.Set(r.doc, strings.TrimSpace(r.Metadata.Description+" "+note), "metadata", "description")
-	d.Warn("Rule %q covers the same requests, so the new rule goes just before it and includes its exclusions.", cover.Name())
-	if !outlasts(cover.Expires.Time, r.Expires.Time) {
-		r.doc[expiryMember] = stamp(cover.Expires.Time)
-		d.Warn("The new rule expires with %q, at %s, or the copied exclusions would outlive it.", cover.Name(), stamp(cover.Expires.Time))
-	}
+	choose(ruleSchema(), rule, controlMember, control)
 }
 
-func (d *Draft) place(l List, at int, r Rule) error {
-	if !r.named {
-		object.Set(r.doc, d.freshName(l, "exclude-"+cmp.Or(strings.Trim(r.PathPrefix, "/"), r.Domain)), "metadata", "name")
-	} else if d.index(l, r.Name()) >= 0 {
-		return fault.New(fault.Conflict, "%s already has a rule named %q", d.Base.Ref, r.Name()).Then("choose another name, or leave it out")
-	}
-	return d.insert(l, at, r.doc)
+func detectionOf(entry any) (d waap.Detection) {
+	_ = object.Convert(entry, &d) // its list has been decoded before
+	return d
 }
 
-// RemoveExclusion removes one rule of a list.
+// RemoveExclusion removes one rule of a list, and its copies.
 func (d *Draft) RemoveExclusion(l List, name string) error {
 	before, err := view[[]waap.Exclusion](d, l...)
 	if err != nil {
 		return err
 	}
+	i := position(before, name)
+	if i >= 0 && before[i].IsJoint() && before[i].Live(d.now) && before[i].Faithful(before) {
+		parts := slices.DeleteFunc(slices.Clone(before), func(e waap.Exclusion) bool { return !before[i].Joins(e.Name()) })
+		return fault.New(fault.Conflict, "%q only lets %s apply together", name, quoted(parts)).Then("remove one of those, and it goes too")
+	}
+	docs := slices.Clone(d.items(l))
 	if err := d.remove(l, name); err != nil {
 		return err
 	}
-	if err := d.schema(l).CheckOwn(d.items(l)); err != nil {
-		return fault.New(fault.Conflict, "%q is the last rule of %s, and XC does not take an empty policy", name, d.Base.Ref).
+	if before[i].IsJoint() {
+		d.explainRemoval(before, before[i])
+		return d.checkNotEmpty(l)
+	}
+	return d.rejoin(l, before, docs)
+}
+
+// rejoin brings a list's joint rules into line, once its own rules have been changed.
+// before and docs are the list as it was.
+func (d *Draft) rejoin(l List, before []waap.Exclusion, docs []any) error {
+	if err := d.dropOlderCopies(l, before); err != nil {
+		return err
+	}
+	edited, err := view[[]waap.Exclusion](d, l...)
+	if err != nil {
+		return err
+	}
+	own := waap.OwnRules(edited)
+	after, err := waap.Rejoin(before, own, d.now)
+	if err != nil {
+		return d.refusal(err)
+	}
+	for _, old := range waap.OwnRules(before) {
+		if position(own, old.Name()) < 0 {
+			d.explainRemoval(before, old)
+		}
+	}
+	d.explainReturns(before, after)
+	if len(after) > 0 {
+		docs = append(slices.Clip(docs), d.items(l)...)
+		object.Set(d.spec(), docs[:len(before)], l...)
+		err = d.store(l, after, docs)
+	} else if len(edited) > 0 {
+		object.Set(d.spec(), []any{}, l...)
+	}
+	return cmp.Or(err, d.checkNotEmpty(l))
+}
+
+func (d *Draft) checkNotEmpty(l List) error {
+	if d.schema(l).CheckOwn(d.items(l)) != nil && len(d.items(l)) == 0 {
+		return fault.New(fault.Conflict, "that takes the last rule of %s, and XC does not take an empty policy", d.Base.Ref).
 			Then("this server never detaches a policy: do that in the XC console")
 	}
-	if before[position(before, name)].Live(d.now) {
-		d.Warn("Requests that %q let through can be blocked again.", name)
-	}
-	d.explainOrder(before, slices.DeleteFunc(slices.Clone(before), func(e waap.Exclusion) bool { return e.Name() == name }))
 	return nil
 }
 
-// explainOrder says what first match makes of rules that go, shrink or come back.
-func (d *Draft) explainOrder(before, after []waap.Exclusion) {
-	for _, old := range waap.OnlyIn(before, after) {
-		lost := old.Control
-		if i := position(after, old.Name()); i >= 0 {
-			lost = lost.Without(after[i].Control)
-		} else if heirs := waap.Heirs(before, old.Name(), d.now); len(heirs) > 0 {
-			d.Warn("The later %s takes over requests of %q.", quoted(heirs), old.Name())
+// dropOlderCopies takes what a rule has lost out of the rules into which the first
+// release copied it, as their descriptions say.
+func (d *Draft) dropOlderCopies(l List, before []waap.Exclusion) error {
+	note := func(source waap.Exclusion) string {
+		return fmt.Sprintf("Includes the exclusions of %s.", source.Name())
+	}
+	rules, err := view[[]waap.Exclusion](d, l...)
+	if err != nil {
+		return err
+	}
+	for _, source := range slices.Backward(before) { // a copy stands before its source
+		var kept waap.Control
+		stays := position(rules, source.Name())
+		if stays >= 0 {
+			kept = rules[stays].Control
+		} else if i := slices.IndexFunc(rules, func(e waap.Exclusion) bool { return strings.HasSuffix(source.Metadata.Description, note(e)) }); i >= 0 {
+			kept = rules[i].Control // what it had copied itself
 		}
-		copies := slices.DeleteFunc(slices.Clone(before[:position(before, old.Name())]), func(e waap.Exclusion) bool {
-			return !e.Live(d.now) || !old.Covers(e.Scope) || len(lost.Without(e.Control).All()) == len(lost.All())
-		})
-		if len(copies) > 0 {
-			d.Warn("Copies of the exclusions of %q stay in %s.", old.Name(), quoted(copies))
+		lost := source.Control.Without(kept)
+		if len(lost.All()) == 0 {
+			continue
+		}
+		for i, e := range rules {
+			if e.Skip == nil && strings.HasSuffix(e.Metadata.Description, note(source)) {
+				rules[i].Control = e.Control.Without(lost)
+				doc := object.Clone(object.At[object.Doc](d.items(l)[i]))
+				setEffect(doc, rules[i].Effect)
+				d.items(l)[i] = doc
+			}
 		}
 	}
-	for _, back := range waap.OnlyIn(after, before) {
-		hidden := slices.DeleteFunc(waap.Heirs(after, back.Name(), d.now), func(e waap.Exclusion) bool { return back.Includes(e.Effect) })
-		if len(hidden) > 0 && position(before, back.Name()) < 0 {
+	return nil
+}
+
+func (d *Draft) explainRemoval(list []waap.Exclusion, removed waap.Exclusion) {
+	if !removed.Live(d.now) {
+		return
+	}
+	d.Warn("Requests that %q let through can be blocked again.", removed.Name())
+	if next := waap.Successors(list, removed.Name(), d.now); len(next) > 0 {
+		d.Warn("The later %s takes over requests of %q.", quoted(next), removed.Name())
+	}
+}
+
+// explainReturns names the rules that one which comes back hides again.
+func (d *Draft) explainReturns(before, after []waap.Exclusion) {
+	for _, back := range waap.OwnRules(after) {
+		if position(before, back.Name()) >= 0 {
+			continue
+		}
+		hidden := slices.DeleteFunc(waap.Successors(after, back.Name(), d.now), func(e waap.Exclusion) bool { return back.Includes(e.Effect) })
+		if len(hidden) > 0 {
 			d.Warn("Rule %q returns before %s, and the requests that it takes from there lose those exclusions.", back.Name(), quoted(hidden))
 		}
 	}

@@ -18,7 +18,12 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	if !d.Base.Exists() || d.Base.UID != step.UID {
 		return d.conflict("that object has been deleted since")
 	}
-	after, err := diff.Undo(d.Base.Doc, step.Changes, !step.Pending)
+	current, changes := withoutJoints(d.Base.Doc, step.Changes)
+	onlyJoints := len(changes) == 0
+	if onlyJoints {
+		current, changes = d.Base.Doc, step.Changes
+	}
+	after, err := diff.Undo(current, changes, !step.Pending)
 	switch {
 	case err != nil && step.Pending:
 		return fault.New(fault.RollbackUnavailable, "that change was never seen to take, and %s does not show it now", d.Base.Ref).
@@ -30,12 +35,12 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	if d.Base.Kind == catalog.IPPrefixSet {
 		return d.reconcilePrefixes()
 	}
-	for _, l := range ExclusionLists {
-		before, after, err := Views[[]waap.Exclusion](d, l...)
-		if err != nil {
-			return err
-		}
-		d.explainOrder(before, after)
+	if onlyJoints {
+		return nil
+	}
+	if err := d.rejoinAll(); err != nil {
+		failure := fault.From(err)
+		return fault.New(fault.RevertConflict, "the change cannot be undone: %s", failure.What).Then("%s", failure.Next)
 	}
 	blocks, err := Gained[waap.ClientRule](d, BlockedClients)
 	for _, r := range blocks {

@@ -1,15 +1,20 @@
 package edit
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 const (
@@ -22,15 +27,20 @@ const (
 type Rule struct {
 	waap.Exclusion
 	doc object.Doc
-	// named is false for a rule whose name is only a suggestion.
-	named bool
+	// stem is set for a rule that may take any unused name which starts with it.
+	stem     string
+	warnings []string
 }
 
-// NewRule checks an exclusion in XC's own shape. expires may be zero.
-func NewRule(given object.Doc, expires, now time.Time) (Rule, error) {
-	r := Rule{doc: object.Clone(given), named: object.RuleName(given) != ""}
+func ruleSchema() *catalog.Schema {
+	return catalog.WAFExclusionPolicy.Schema().Member("waf_exclusion_rules").Item()
+}
+
+// NewRule checks an exclusion in XC's own shape. reason and expires may be zero.
+func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, error) {
+	r, named := Rule{doc: object.Clone(given)}, object.RuleName(given) != ""
 	tidy(r.doc)
-	if !r.named {
+	if !named {
 		object.Set(r.doc, "exclusion", "metadata", "name")
 	}
 	if !expires.IsZero() {
@@ -39,8 +49,10 @@ func NewRule(given object.Doc, expires, now time.Time) (Rule, error) {
 		}
 		r.doc[expiryMember] = stamp(expires)
 	}
-	schema := catalog.WAFExclusionPolicy.Schema().Member("waf_exclusion_rules").Item()
-	err := schema.Check(r.doc)
+	if err := cmp.Or(r.describe(reason), r.dropTokens()); err != nil {
+		return r, err
+	}
+	err := ruleSchema().Check(r.doc)
 	if err == nil {
 		err = object.Convert(r.doc, &r.Exclusion)
 	}
@@ -51,15 +63,78 @@ func NewRule(given object.Doc, expires, now time.Time) (Rule, error) {
 		return r, fault.Invalid("the rule excludes nothing, and would only hide later rules").Then("list signatures in %s.exclude_signature_contexts", controlMember)
 	case !r.Live(now):
 		return r, fault.Invalid("the rule is disabled, or has already expired").Then("give one that would apply")
+	case isJointName(r.Name()):
+		return r, fault.Invalid("names that start with %s are kept for joint rules", waap.JointName).Then("choose another name, or leave it out")
 	}
-	// XC's defaults are the widest choices, so the diff spells them out.
-	if r.AnyDomain() {
-		choose(schema, r.doc, "any_domain", object.Doc{})
-	}
-	if r.PathPrefix+r.PathRegex == "" {
-		choose(schema, r.doc, "any_path", object.Doc{})
+	spellOut(r.doc, r.Scope)
+	r.warnOfReach()
+	if !named {
+		r.stem = "exclude-" + cmp.Or(strings.Trim(characterClass.ReplaceAllString(r.PathPrefix+r.PathRegex, ""), "^/$.*+"), r.Domain)
 	}
 	return r, nil
+}
+
+// spellOut writes XC's defaults, which are the widest choices, so that the diff shows them.
+func spellOut(rule object.Doc, scope waap.Scope) {
+	if scope.AnyDomain() {
+		choose(ruleSchema(), rule, "any_domain", object.Doc{})
+	}
+	if scope.PathPrefix+scope.PathRegex == "" {
+		choose(ruleSchema(), rule, "any_path", object.Doc{})
+	}
+}
+
+func (r *Rule) describe(reason string) error {
+	own := strings.TrimSuffix(object.At[string](r.doc, "metadata", "description"), waap.AddsNote)
+	var sentences []string
+	for _, text := range []string{reason, own, waap.AddsNote} {
+		if text = strings.Join(strings.Fields(sanitize.Paths(text)), " "); text != "" {
+			// A mask in a plan is refused, as one that was copied from a result.
+			sentences = append(sentences, strings.TrimSuffix(strings.ReplaceAll(text, secret.Mask, "*"), ".")+".")
+		}
+	}
+	description := strings.Join(sentences, " ")
+	if over := utf8.RuneCountInString(description) - waap.MaxDescription; over > 0 {
+		return fault.Invalid("the reason is too long for a rule's description").Then("shorten it by %d characters", over)
+	}
+	object.Set(r.doc, description, "metadata", "description")
+	return nil
+}
+
+func (r *Rule) dropTokens() error {
+	given := waap.Scope{PathPrefix: object.At[string](r.doc, "path_prefix"), PathRegex: object.At[string](r.doc, "path_regex")}
+	scope, err := WithoutTokens(given)
+	if err == nil && scope.PathRegex != given.PathRegex {
+		if given.PathRegex == "" {
+			delete(r.doc, "path_prefix")
+		}
+		r.doc["path_regex"] = scope.PathRegex
+		r.warnings = append(r.warnings, "A token is never copied into a rule, so the path has a pattern in its place, which any other token fits too.")
+	}
+	return err
+}
+
+// warnOfReach points out where a rule means more, or less, than it seems to.
+func (r *Rule) warnOfReach() {
+	if strings.ContainsAny(r.PathPrefix, "*?") {
+		r.warnings = append(r.warnings, "A path prefix is literal: * is no wildcard in it, and a path has no query.")
+	}
+	if r.TurnsOnAnchoring() {
+		r.warnings = append(r.warnings, "F5 does not say whether an expression must match the whole path: without ^ and $, this one may match any path that contains it.")
+	}
+	if slices.ContainsFunc(r.Control.All(), waap.Detection.Unplaced) {
+		r.warnings = append(r.warnings, "An entry with no context applies to the whole request, and one with no context_name to every parameter, header or cookie.")
+	}
+}
+
+var characterClass = regexp.MustCompile(`\[[^]]*]`)
+
+// on returns the rule for one of its domains.
+func (r Rule) on(domain string) Rule {
+	r.doc, r.Domain, r.Suffix, r.stem = object.Clone(r.doc), domain, "", cmp.Or(r.stem, r.Name())
+	choose(ruleSchema(), r.doc, "exact_value", domain)
+	r.warnings = append(slices.Clip(r.warnings), "Other load balancers use the same policy, so this one gets a rule for each of its own domains.")
+	return r
 }
 
 var digits = regexp.MustCompile(`^[1-9]\d*$`)
@@ -84,15 +159,9 @@ func tidy(rule object.Doc) {
 	}
 }
 
-// RuleFor returns the narrowest rule that lets a request through. XC has no exact
-// path, so it covers every longer one too.
-func RuleFor(request waap.Request, tripped waap.Control, description string, expires, now time.Time) (Rule, error) {
-	e := waap.Exclusion{
-		Scope:  waap.Scope{Domain: request.Domain, PathPrefix: request.Path, Methods: []string{request.Method}},
-		Effect: waap.Effect{Control: tripped},
-	}
-	e.Metadata.Description = description
-	return NewRule(docOf(e), expires, now)
+// RuleFor returns the rule that lets requests which tripped something through.
+func RuleFor(scope waap.Scope, tripped waap.Control, reason string, expires, now time.Time) (Rule, error) {
+	return NewRule(docOf(waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: tripped}}), reason, expires, now)
 }
 
 func docOf(v any) (doc object.Doc) {

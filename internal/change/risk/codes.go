@@ -25,7 +25,6 @@ const (
 	// These follow from recent traffic.
 	StopsOrdinaryClients = "stops_ordinary_clients"
 	FreesAttacks         = "frees_attacks"
-	FreesOtherPaths      = "frees_other_paths"
 	BlockingNotReady     = "blocking_not_ready"
 	ImpactNotMeasured    = "impact_not_measured"
 )

@@ -3,13 +3,11 @@ package risk
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/replay"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 // An effect is what a whole plan would have done to recent traffic.
@@ -26,7 +24,6 @@ type effect struct {
 var effects = []func(*effect, context.Context){
 	(*effect).ordinaryClients,
 	(*effect).attacks,
-	(*effect).otherPaths,
 	(*effect).readiness,
 	(*effect).unmeasured,
 }
@@ -54,22 +51,6 @@ func (e *effect) attacks(context.Context) {
 	//guard:frees-attacks e.Freed.Attacks > 0 => false
 	if e.Freed.Attacks > 0 && !e.onlyLiftsOwnBlocks() {
 		e.because(FreesAttacks, "It would let through %s judged an attack.", e.count(e.Freed.Attacks, "request"))
-	}
-}
-
-// otherPaths judges an exclusion that was made for one path, and has it as a prefix.
-func (e *effect) otherPaths(context.Context) {
-	const maxExamples = 3
-	if !slices.ContainsFunc(e.Drafts, func(d plan.Draft) bool { return d.ForPath != "" }) {
-		return
-	}
-	others := slices.DeleteFunc(slices.Clone(e.FreedPaths), func(path logs.Text) bool {
-		return slices.ContainsFunc(e.Drafts, func(d plan.Draft) bool { return d.ForPath == string(path) })
-	})
-	//guard:longer-paths len(others) > 0 => false
-	if len(others) > 0 {
-		examples := prose.Each(others[:min(len(others), maxExamples)], func(path logs.Text) string { return fmt.Sprintf("%.80q", path.String()) })
-		e.because(FreesOtherPaths, "Requests that were stopped on %s would now pass too, such as %s.", prose.Count(len(others), "longer path"), prose.List(examples))
 	}
 }
 

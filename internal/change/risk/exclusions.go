@@ -30,10 +30,10 @@ func (a *assessment) exclusions(context.Context) {
 
 // takeover judges the removal of a rule, whose requests fall to later ones.
 func (a *assessment) takeover(removed waap.Exclusion, list []waap.Exclusion) {
-	for _, heir := range waap.Heirs(list, removed.Name(), a.View.Now) {
-		//guard:takeover !removed.Includes(heir.Effect) => false
-		if !removed.Includes(heir.Effect) {
-			a.because(RuleTakesOver, "Without %q, the later rule %q takes over its requests, and excludes more.", removed.Name(), heir.Name())
+	for _, next := range waap.Successors(list, removed.Name(), a.View.Now) {
+		//guard:takeover !removed.Includes(next.Effect) => false
+		if !removed.Includes(next.Effect) {
+			a.because(RuleTakesOver, "Without %q, the later rule %q takes over its requests, and excludes more.", removed.Name(), next.Name())
 		}
 	}
 }

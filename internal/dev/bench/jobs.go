@@ -47,13 +47,13 @@ func (l *lab) audit(ctx context.Context) ([]row, error) {
 // but decoding and encoding the load balancer.
 func (l *lab) plan(ctx context.Context) ([]row, error) {
 	const namespace, size, calls, recodes = "large", 256, 30, 100
-	l.fill(namespace, 1, size, size)
+	l.fill(namespace, 1, size, size-2)
 	bare := l.floor(1, getPath(namespace, "lb-0"), "content")
 	bare.arguments["recode"] = recodes
 
-	// The list is full, so the plan adds to its last rule, after comparing all the others.
+	// The plan fills the list, with its rule and one that joins it to the last, after comparing all the others.
 	rule := object.Doc{
-		"exact_value": "lb-0.example.com", "path_prefix": fmt.Sprintf("/app-%d/form", size-1), "methods": []string{"POST"},
+		"exact_value": "lb-0.example.com", "path_prefix": fmt.Sprintf("/app-%d/form", size-3), "methods": []string{"POST"},
 		"app_firewall_detection_control": object.Doc{"exclude_signature_contexts": []object.Doc{{"signature_id": 200002476, "context": "CONTEXT_BODY"}}},
 	}
 	sides := []side{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -41,8 +42,29 @@ func (t *telling) exclusions(before, after object.Doc) {
 			return takeList(spec, "waf_exclusion", "waf_exclusion_inline_rules", "rules")
 		},
 	} {
-		t.rules(list, find(before), find(after))
+		was, is := find(before), find(after)
+		ownWas, jointsWas := splitJoints(was)
+		ownIs, jointsIs := splitJoints(is)
+		if !differ(ownWas, ownIs) {
+			t.rules(list, was, is)
+			continue
+		}
+		// What a joint rule excludes is said of the rules that it repeats.
+		if t.rules(list, ownWas, ownIs); differ(jointsWas, jointsIs) {
+			t.say("Updates", "the joint rules", "in", ", so that exclusions which overlap all apply")
+		}
 	}
+}
+
+func splitJoints(rules []any) (own, joints []any) {
+	for _, rule := range rules {
+		if strings.HasPrefix(object.RuleName(rule), waap.JointName) {
+			joints = append(joints, rule)
+		} else {
+			own = append(own, rule)
+		}
+	}
+	return own, joints
 }
 
 func orNothing(what []detection) []detection {

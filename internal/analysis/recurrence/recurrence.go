@@ -1,0 +1,83 @@
+// Package recurrence finds where else on a site a false positive occurs. It never
+// takes a request that is judged an attack for one.
+package recurrence
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// Others is the requests that the same exclusions would let through, outside a scope.
+type Others struct {
+	// Samples hold visitors' own paths, which must not reach a result.
+	Samples  []waap.Request
+	Requests float64
+	// Attacks counts those that are left out.
+	Attacks float64
+	// Complete is false if the figures are "at least".
+	Complete bool
+}
+
+// Find returns the requests of some traffic that the site's WAF still stops, or would
+// if it blocked, for nothing but what one request tripped.
+func Find(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, site *waap.Site, tripped waap.Control, outside waap.Scope) (Others, error) {
+	set, err := g.WAFEvents(ctx, t, signatureFilter(tripped)...)
+	if err != nil {
+		return Others{}, err
+	}
+	var alike []evidence.Sample[logs.Event]
+	var events []logs.Event
+	for _, s := range set.Samples {
+		own, err := logs.Control(s.Record)
+		if err != nil || len(own.Without(tripped).All()) > 0 {
+			continue
+		}
+		request := trace.FromEvents(s.Record)
+		if Nameable(site, request) && !site.InScope(outside, request) && site.Decide(request, g.View.Now).WAF.WouldBlock != waap.Passes {
+			alike, events = append(alike, s), append(events, s.Record)
+		}
+	}
+	others := Others{Complete: set.Complete()}
+	if len(alike) == 0 {
+		return others, nil
+	}
+	judge, err := triage.Gather(ctx, g, t, events...)
+	if err != nil {
+		return Others{}, err
+	}
+	for _, s := range alike {
+		//guard:widen-attacks judge.Request(s.Record).Judgement == triage.Attack => false && judge != nil
+		if judge.Request(s.Record).Judgement == triage.Attack {
+			others.Attacks += s.Requests()
+		} else {
+			others.Samples, others.Requests = append(others.Samples, s.Record.Asked()), others.Requests+s.Requests()
+		}
+	}
+	return others, nil
+}
+
+// Nameable reports whether a rule can name a logged request's domain, method and path
+// without taking in more. Whoever sent the request chose them.
+func Nameable(site *waap.Site, r waap.Request) bool {
+	domain := waap.Hostname(r.Domain)
+	//guard:event-domain waap.Fit(site.Spec.Domains, domain) > 0 => true
+	served := waap.Fit(site.Spec.Domains, domain) > 0 && !strings.Contains(domain, "*")
+	return served && strings.HasPrefix(r.Path, "/") && r.Method != "" && r.Method != "ANY"
+}
+
+// signatureFilter keeps the search to the events that could be alike.
+func signatureFilter(tripped waap.Control) []logs.Filter {
+	const maxIDs = 20
+	if len(tripped.Signatures) < len(tripped.All()) || len(tripped.Signatures) > maxIDs {
+		return nil
+	}
+	return []logs.Filter{logs.AnyOf("signature_id", prose.Each(tripped.Signatures, func(d waap.Detection) string { return fmt.Sprint(d.SignatureID) })...)}
+}

@@ -1,0 +1,130 @@
+package edit
+
+import (
+	"net/url"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+const anySegment, anyValue, anyNumber = "[^/]+", "[^/]*", "[0-9]+"
+
+var number = regexp.MustCompile(`^\d+$`)
+
+// PathPattern returns the anchored path_regex for a path as it was sent. A token is never
+// copied, and any may stand in its place. With anyID, so may any ID.
+func PathPattern(path string, anyID bool) string {
+	return "^" + pattern(path, anyID, func(text string) string {
+		if decoded, err := url.PathUnescape(text); err == nil {
+			return decoded
+		}
+		return text
+	}) + "$"
+}
+
+func pattern(path string, anyID bool, decode func(string) string) string {
+	// What follows a question mark in a path is no query, and is masked like the rest.
+	path = strings.ReplaceAll(path, "?", "%3F")
+	//guard:token-pattern sanitize.Path(path) => path
+	shown := strings.Split(sanitize.Path(path), "/")
+	var parts []string
+	for i, s := range sanitize.Segments(path) {
+		name, _, masked := strings.Cut(shown[i], secret.Mask)
+		// A slash that was sent as %2F is one when an exclusion sees it.
+		more := strings.Repeat("/"+anyValue, strings.Count(decode(s.Text), "/"))
+		switch {
+		case masked && name == "":
+			parts = append(parts, anySegment+more)
+		case masked:
+			// With its equals sign, the pattern would itself look like a secret value.
+			parts = append(parts, regexp.QuoteMeta(strings.TrimSuffix(decode(name), "="))+anySegment+more)
+		case anyID && s.Kind == sanitize.ID && number.MatchString(s.Text):
+			parts = append(parts, anyNumber)
+		case anyID && s.Kind == sanitize.ID:
+			parts = append(parts, anySegment+more)
+		default:
+			parts = append(parts, regexp.QuoteMeta(decode(s.Text)))
+		}
+	}
+	return strings.Join(parts, "/")
+}
+
+func holdsToken(path string) bool {
+	return strings.Contains(sanitize.Path(strings.ReplaceAll(path, "?", "%3F")), secret.Mask)
+}
+
+// WithoutTokens returns a scope in whose path each token, or the mask that a result shows
+// for one, has become a pattern.
+func WithoutTokens(scope waap.Scope) (waap.Scope, error) {
+	asWritten := func(text string) string { return strings.ReplaceAll(text, "%3F", "?") }
+	path, exact := scope.OnePath()
+	switch {
+	case exact && holdsToken(path):
+		scope.PathRegex = "^" + pattern(path, false, asWritten) + "$"
+	case holdsToken(scope.PathPrefix):
+		scope.PathPrefix, scope.PathRegex = "", "^"+pattern(scope.PathPrefix, false, asWritten)+".*$"
+	case strings.Contains(scope.PathRegex, secret.Mask):
+		scope.PathRegex = strings.ReplaceAll(scope.PathRegex, secret.Mask, anySegment)
+		return WithoutTokens(scope)
+	default:
+		if tree, err := syntax.Parse(scope.PathRegex, syntax.Perl); err == nil && spellsToken(tree) {
+			return scope, fault.Invalid("the rule's path_regex holds what looks like a token").Then("put %s in its place", anySegment)
+		}
+	}
+	return scope, nil
+}
+
+func spellsToken(re *syntax.Regexp) bool {
+	text := string(re.Rune)
+	if re.Flags&syntax.FoldCase != 0 {
+		text = strings.ToLower(text)
+	}
+	// A name that ends in = may be followed by a pattern for its value.
+	return (re.Op == syntax.OpLiteral && holdsToken(strings.TrimSuffix(text, "="))) || slices.ContainsFunc(re.Sub, spellsToken)
+}
+
+// ScopeOf returns the scope of just one request to a site.
+func ScopeOf(site *waap.Site, r waap.Request) waap.Scope {
+	return waap.Scope{Domain: r.Domain, PathRegex: PathPattern(site.NormalPath(r.Path), false), Methods: []string{r.Method}}
+}
+
+// ScopesOf returns few scopes that hold some requests to a site. Paths that differ only
+// by an ID become one pattern.
+func ScopesOf(site *waap.Site, requests []waap.Request) []waap.Scope {
+	// With more rules than this a diff is too long to review, so they share expressions.
+	const maxSeparate, maxExpression = 5, 256
+	type place struct{ domain, pattern, method string }
+	var scopes []waap.Scope
+	index := map[place]int{}
+	for _, r := range requests {
+		one, at := ScopeOf(site, r), place{r.Domain, PathPattern(site.NormalPath(r.Path), true), r.Method}
+		if i, seen := index[at]; !seen {
+			index[at], scopes = len(scopes), append(scopes, one)
+		} else if scopes[i].PathRegex != one.PathRegex {
+			scopes[i].PathRegex = at.pattern
+		}
+	}
+	if len(scopes) <= maxSeparate {
+		return scopes
+	}
+	choices := func(s waap.Scope) string { return s.PathRegex[1 : len(s.PathRegex)-1] }
+	var merged []waap.Scope
+	for _, s := range scopes {
+		i := slices.IndexFunc(merged, func(m waap.Scope) bool {
+			return m.Domain == s.Domain && slices.Equal(m.Methods, s.Methods) && len(m.PathRegex)+len("|"+choices(s)) <= maxExpression
+		})
+		if i < 0 {
+			s.PathRegex = "^(" + choices(s) + ")$"
+			merged = append(merged, s)
+		} else {
+			merged[i].PathRegex = strings.TrimSuffix(merged[i].PathRegex, ")$") + "|" + choices(s) + ")$"
+		}
+	}
+	return merged
+}

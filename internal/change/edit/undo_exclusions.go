@@ -1,0 +1,117 @@
+package edit
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// Joint rules come and go with every exclusion nearby, so a record's are out of date.
+// A revert undoes the rest, and then works them out afresh.
+
+// withoutJoints returns an object and a record's changes to it as if joint rules did not
+// exist. It returns no changes if all were to joint rules.
+func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []diff.Change) {
+	places := jointPlaces(current, changes)
+	var own []diff.Change
+	for _, c := range changes {
+		if !c.Path.Under("spec", InlineExclusions[0]) && !c.Path.Under("spec", PlainExclusions[0]) {
+			own = append(own, c)
+			continue
+		}
+		inJoint := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.Rule && isJointName(step.Key) })
+		isJoint := slices.ContainsFunc([]*diff.Slot{c.From, c.To}, func(slot *diff.Slot) bool { return slot != nil && isJointName(slot.ID) })
+		if inJoint || isJoint || c.Op == diff.Move { // a rule only ever moves past joint ones
+			continue
+		}
+		c.Old, c.New = dropJoints(object.Clone(c.Old)), dropJoints(object.Clone(c.New))
+		if c.From != nil {
+			c.From = places.skip(*c.From)
+		}
+		own = append(own, c)
+	}
+	current = object.Clone(current)
+	for _, l := range ExclusionLists {
+		if items := object.At[[]any](current["spec"], l...); len(items) > 0 {
+			object.Set(object.At[object.Doc](current["spec"]), dropJoints(items), l...)
+		}
+	}
+	return current, own
+}
+
+func isJointName(name string) bool { return strings.HasPrefix(name, waap.JointName) }
+
+func dropJoints(tree any) any {
+	switch tree := tree.(type) {
+	case object.Doc:
+		for name, member := range tree {
+			tree[name] = dropJoints(member)
+		}
+	case []any:
+		return slices.DeleteFunc(tree, func(item any) bool { return isJointName(object.RuleName(item)) })
+	}
+	return tree
+}
+
+// neighbours holds the rules on either side of each joint rule.
+type neighbours map[string]diff.Slot
+
+// jointPlaces goes by the record where that says, and else by the object as it is.
+func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
+	places := neighbours{}
+	for _, l := range ExclusionLists {
+		names := []string{""}
+		for _, item := range object.At[[]any](current["spec"], l...) {
+			names = append(names, object.RuleName(item))
+		}
+		names = append(names, "")
+		for i := 1; i < len(names)-1; i++ {
+			places[names[i]] = diff.Slot{Prev: names[i-1], Next: names[i+1]}
+		}
+	}
+	for _, c := range changes {
+		if c.From != nil {
+			places[c.From.ID] = *c.From
+		}
+	}
+	return places
+}
+
+// skip returns a slot whose neighbours are the nearest that are not joint rules.
+func (n neighbours) skip(slot diff.Slot) *diff.Slot {
+	for range len(n) {
+		if joint, known := n[slot.Prev]; known && isJointName(slot.Prev) {
+			slot.Prev, slot.Index = joint.Prev, max(0, slot.Index-1)
+		}
+		if joint, known := n[slot.Next]; known && isJointName(slot.Next) {
+			slot.Next = joint.Next
+		}
+	}
+	if slot.Next == slot.ID { // the joint rule has since moved ahead of it
+		slot.Next = ""
+	}
+	return &slot
+}
+
+// rejoinAll completes an undoing that was made [withoutJoints].
+func (d *Draft) rejoinAll() error {
+	for _, l := range ExclusionLists {
+		before, after, err := Views[[]waap.Exclusion](d, l...)
+		docs := object.Clone(object.At[[]any](d.Base.Doc["spec"], l...))
+		switch {
+		case err != nil, len(before)+len(after) == 0:
+		case reflect.DeepEqual(waap.OwnRules(before), after):
+			object.Set(d.spec(), docs, l...)
+		default:
+			err = d.rejoin(l, before, docs)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
