@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
@@ -52,7 +52,7 @@ func (t *tour) review(ctx context.Context) error {
 
 func (t *tour) explain(ctx context.Context) error {
 	t.say("\n# A customer was blocked, and sends the support ID.")
-	var x triage.Explanation
+	var x explain.Explanation
 	if err := t.call(ctx, "explain_request", arguments{"request_id": sim.FalsePositiveID}, &x); err != nil {
 		return err
 	}

@@ -75,6 +75,7 @@ func (w *week) tell(t *Tenant) {
 	w.attacks()
 	w.otherEngines()
 	w.outage()
+	w.browsing()
 	w.suspicions()
 	w.changes(t)
 	w.alerts(t)
@@ -150,7 +151,7 @@ func (w *week) falsePositives() {
 	w.trip(shop, v, 3, apostrophe...)
 	for i := range 40 {
 		v := w.visit(shop, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(11+i%25), "POST /checkout/address")
-		w.trip(shop, v, 3, apostrophe...)
+		w.trip(shop, v, 3, typed(apostrophe, "12", 13+i%25)...)
 	}
 
 	markup := Signature{
@@ -162,7 +163,26 @@ func (w *week) falsePositives() {
 	w.trip(api, v, 3, markup)
 	for i := range 60 {
 		v := w.visit(api, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(101+i%30), "POST /v1/notes")
-		w.trip(api, v, 3, markup)
+		w.trip(api, v, 3, typed([]Signature{markup}, "88", 89+i)...)
+	}
+}
+
+// typed returns the signatures as another customer trips them, with a number of their own.
+func typed(signatures []Signature, number string, own int) []Signature {
+	signatures = slices.Clone(signatures)
+	for i := range signatures {
+		signatures[i].Match = strings.Replace(signatures[i].Match, number, strconv.Itoa(own), 1)
+	}
+	return signatures
+}
+
+// browsing gives each customer with a false positive one ordinary request.
+func (w *week) browsing() {
+	for i := range 26 {
+		w.send(shop, w.visit(shop, time.Duration(3+5*i)*time.Hour, "198.51.100."+strconv.Itoa(10+i), "GET /checkout"))
+	}
+	for i := range 31 {
+		w.send(api, w.visit(api, time.Duration(3+4*i)*time.Hour, "198.51.100."+strconv.Itoa(100+i), "GET /v1/notes"))
 	}
 }
 

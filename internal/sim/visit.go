@@ -43,7 +43,8 @@ type Visit struct {
 	Signatures       []Signature
 	Violations       []Violation
 	Bot              Bot
-	Rating           int // violation_rating; 4
+	Campaigns        []string // the threat campaigns named in its event, if it raises one
+	Rating           int      // violation_rating; 4
 
 	// The origin's answer.
 	Status     int           // 200, which is also the status of the WAF's block page
@@ -224,6 +225,9 @@ func (v Visit) wafEvent(found Inspection) Doc {
 	}
 	if found.Blocks() {
 		own["action"] = "block"
+	}
+	for _, name := range v.Campaigns {
+		own["threat_campaigns"] = append(at[[]any](own, "threat_campaigns"), Doc{"name": name, "state": Enabled})
 	}
 	if v.Rating == 5 {
 		own["req_risk"] = "high"

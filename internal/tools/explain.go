@@ -2,12 +2,12 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -22,11 +22,10 @@ type requestArgs struct {
 }
 
 type explanation struct {
-	triage.Explanation
-	// basis is that of other_clients.
+	*explain.Explanation
+	Next string `json:"next"`
+	// basis is that of other_clients and the judgement.
 	basis
-	Events    []logs.Event `json:"events,omitempty"`
-	AccessLog *logs.Access `json:"access_log,omitempty"`
 }
 
 func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*explanation, error) {
@@ -34,44 +33,46 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 	if err != nil {
 		return nil, err
 	}
-	if events := tenant.LookIn(ctx, search, logs.Events).Records; len(events) > 0 {
-		return explainEvents(ctx, call, events), nil
+	x, err := explain.Request(ctx, call.View, search)
+	if err != nil {
+		return nil, err
 	}
-	// XC's error pages show an ID too, and an event can be late or unreadable.
-	found := tenant.LookIn(ctx, search, logs.AccessLogs)
-	if len(found.Records) == 0 {
-		return nil, search.NotFound(ctx)
-	}
-	a := found.Records[0]
-	call.Target = loadBalancerOf(a.Sighting)
-	return &explanation{Explanation: triage.ExplainAccess(a), basis: newBasis(call, found.Window(), found.Query), AccessLog: &a}, nil
+	call.Target = x.Request.LoadBalancerRef()
+	out, events := &explanation{x, nextAfter(call, x), newBasis(call, x.Window, x.Query)}, len(x.Events)
+	tool.Shorten(call, out, &x.Events)
+	out.caveat(len(x.Events) < events, "the request raised %d events", events)
+	return out, nil
 }
 
-func explainEvents(ctx context.Context, call *tool.Call, events []logs.Event) *explanation {
-	event := triage.Decisive(events)
-	call.Target = loadBalancerOf(event.Sighting)
-
-	window := call.Recent(max(week, call.Now.Sub(event.Time)+logs.Day).Truncate(logs.Day))
-	results := fanout.Map(append(event.Alike(), []logs.Filter{logs.Like("src_ip", event.IP)}), func(filters []logs.Filter) (logs.Found[logs.Event], error) {
-		return tenant.Search(ctx, call.View, logs.Events, logs.Scope{Namespaces: []string{event.Namespace}, Window: window, Filters: filters}, tenant.OneBatch)
-	})
-	there := results[0].Value
-	var around []logs.Event
-	known := len(there.Records) > 0
-	for _, r := range results {
-		call.Tolerate(event.Namespace, "similar events, and the client's others", r.Err)
-		around, known = append(around, r.Value.Records...), known && r.Err == nil
+// nextAfter puts advice into the words of the tools.
+func nextAfter(call *tool.Call, x *explain.Explanation) string {
+	investigate, site := "investigate_client with ip "+x.Request.IP, call.Target.ID()
+	switch x.Advice {
+	case explain.Wait:
+		return "try again in two minutes, when its event may have arrived"
+	case explain.Diagnose:
+		return "diagnose_errors with load_balancer " + site
+	case explain.Protect:
+		return "the WAF would not stop this today, even in blocking mode: see today.why, and the security posture of " + site
+	case explain.NotStopped:
+		return "nothing needs unblocking; for this client's other requests, " + investigate
+	case explain.AlreadyPasses:
+		return "nothing: today's configuration lets it through"
+	case explain.AlreadyBlocked:
+		return "nothing, unless that is wrong: today it is denied before the WAF has a say, see today.why"
+	case explain.ReadPolicy:
+		return fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec; a WAF exclusion would not help", x.Policy.Namespace, x.Policy.Name)
+	case explain.NotTheWAF:
+		return investigate + ", which also lists the rules that match; a WAF exclusion would not help"
+	case explain.DoNotExclude:
+		return investigate + "; do not add an exclusion"
+	case explain.Exclude:
+		return "if the person agrees that it is legitimate, " + howToExclude(call)
+	case explain.Investigate:
+		return investigate + ", before any exclusion"
+	default:
+		return "nothing: no security feature is known to have acted on it"
 	}
-	if !known {
-		around = nil
-	}
-	out := &explanation{Explanation: triage.Explain(event, around), basis: newBasis(call, window, there.Query), Events: events}
-	out.Next = triage.Next(event, out.Judgement, howToExclude(call))
-	out.caveat(!known, "whether other clients trip the same is unknown")
-	out.caveat(there.Sampled(), "other_clients may be too low: only the newest %d of %d events on the path were read", len(there.Records), there.Total)
-	tool.Shorten(call, out, &out.Events)
-	out.caveat(len(out.Events) < len(events), "the request raised %d events", len(events))
-	return out
 }
 
 // howToExclude names only a tool that is registered.
@@ -83,10 +84,6 @@ func howToExclude(call *tool.Call) string {
 		return "plan_add_waf_exclusion_rule with this request_id"
 	}
 	return "suggest_waf_exclusion_rule with this request_id"
-}
-
-func loadBalancerOf(s logs.Sighting) object.Ref {
-	return object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: s.Namespace, Name: s.LoadBalancer}
 }
 
 type suggestion struct {
@@ -110,7 +107,7 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 		return suggestion{}, err
 	}
 	e := triage.Decisive(events)
-	call.Target = loadBalancerOf(e.Sighting)
+	call.Target = e.LoadBalancerRef()
 	out, err := askSuggestion(ctx, call, e, control)
 	if err != nil {
 		return suggestion{}, err
@@ -130,7 +127,7 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 }
 
 func askSuggestion(ctx context.Context, call *tool.Call, event logs.Event, control waap.Control) (suggestion, error) {
-	lb, scope := loadBalancerOf(event.Sighting), event.Scope()
+	lb, scope := event.LoadBalancerRef(), event.Scope()
 	var reply struct {
 		Rule   *waap.Exclusion `json:"waf_exclusion_rule"`
 		Policy *waap.Reference `json:"waf_exclusion_policy"`

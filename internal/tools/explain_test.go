@@ -89,16 +89,15 @@ func TestATenantThatCannotSearchByIDDoesNotSayNotFound(t *testing.T) {
 }
 
 func TestEachSignatureOfARequestIsJudgedByAllWhoTripIt(t *testing.T) {
-	both := []sim.Signature{{ID: "200000001", Context: "parameter (q)"}, {ID: "200000002", Context: "parameter (q)"}}
-	for path, others := range map[string]string{"/search": "10", "/orders/#": "0"} {
+	for _, path := range []string{"/search", "/orders/#"} {
 		tenant := quietShop()
-		tenant.AddRecords(sim.Events, "prod", visits(21, sim.Visit.WAFEvent, func(i int, v *sim.Visit) {
-			v.Path, v.ClientIP = strings.ReplaceAll(path, "#", fmt.Sprint(i)), fmt.Sprint("192.0.2.", i)
-			if v.Signatures = both; i > 0 {
-				v.Signatures = both[i%2:][:1]
+		sendCustomers(tenant, 21, func(i int, v *sim.Visit) {
+			v.Path, v.Signatures = strings.ReplaceAll(path, "#", fmt.Sprint(i)), append(v.Signatures, v.Signatures[0])
+			if v.Signatures[1].ID = "200000002"; i > 0 {
+				v.Signatures = v.Signatures[i%2:][:1]
 			}
-		})...)
-		holds(t, servertest.New(t, tenant).OK("explain_request", supportID(visitID(0))), "other_clients", others, "judgement", "likely_false_positive")
+		})
+		holds(t, servertest.New(t, tenant).OK("explain_request", supportID(visitID(0))), "other_clients", "10", "judgement", "likely_false_positive")
 	}
 }
 

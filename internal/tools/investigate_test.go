@@ -31,7 +31,7 @@ func TestInvestigationListsTheRulesThatMatch(t *testing.T) {
 			{"metadata":{"name":"lapsed"},"ip_prefix":"198.51.100.7/32","expiration_timestamp":"2020-01-01T00:00:00Z"},
 			{"metadata":{"name":"network"},"as_number":64496},
 			{"metadata":{"name":"neighbour"},"ip_prefix":"198.51.100.8/32"},
-			{"metadata":{"name":"session"},"user_identifier":"Cookie-sid-abc"}]}`)
+			{"metadata":{"name":"session"},"http_header":{"headers":[{"name":"x-session","exact":"abc"}]}}]}`)
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{SampleRate: 0.1}.AccessLog())
 	got := servertest.New(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"})
 	holds(t, got,

@@ -22,8 +22,9 @@ func customers(n int, loadBalancer, firewall string) []sim.Doc {
 	})
 }
 
+// traffic is 20 ordinary requests to the shop, over more than two days.
 func traffic(path string) []sim.Doc {
-	return visits(20, sim.Visit.AccessLog, func(_ int, v *sim.Visit) { v.Path = path })
+	return visits(20, sim.Visit.AccessLog, func(i int, v *sim.Visit) { v.Path, v.Time = path, hoursAgo(1+3*i) })
 }
 
 func TestOnlyTrafficThatMetTheFirewallCounts(t *testing.T) {
@@ -44,16 +45,6 @@ func TestOnlyTrafficThatMetTheFirewallCounts(t *testing.T) {
 	}
 }
 
-func TestAChangeInsideTheWindowIsACaveat(t *testing.T) {
-	s := servertest.New(t, quietShop())
-	s.Tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
-	s.Change("plan_create_object", servertest.Args{"kind": "app_firewall", "namespace": "prod", "name": "new", "spec": sim.Doc{"monitoring": sim.Doc{}}})
-	s.Change("plan_set_lb_waf", servertest.Args{"load_balancer": "shop", "app_firewall": "new"})
-	got := s.OK(assess, onLB("shop"))
-	holds(t, got, "verdict", "ready")
-	mentions(t, got.Get("caveats").Raw, "since the window began: the firewall at", " and shop at")
-}
-
 func TestEventsWithoutARecommendationAreNotHarmless(t *testing.T) {
 	tenant, events := quietShop(), customers(9, "shop", "shop-waf")
 	for _, e := range events {
@@ -62,7 +53,7 @@ func TestEventsWithoutARecommendationAreNotHarmless(t *testing.T) {
 	tenant.AddRecords(sim.Events, "prod", events...)
 	tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
 	s := servertest.New(t, tenant)
-	holds(t, s.OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "insufficient_data", "would_block", "0", "likely_false_positives.0.clients", "9")
+	holds(t, s.OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "not_ready", "would_block", "9", "unclear.0.clients", "9")
 	holds(t, s.OK("explain_request", supportID(visitID(0))), "outcome", "may_block")
 }
 
@@ -75,8 +66,7 @@ func TestReadinessPartsFalsePositivesFromAttacks(t *testing.T) {
 
 	s.Change("plan_add_waf_exclusion_rule", supportID(sim.WouldBlockID))
 	got := s.OK(assess, servertest.Args{"name": "api-waf"})
-	holds(t, got, "verdict", "ready", "would_block", "18", "likely_false_positives", "[]")
-	mentions(t, got.Get("caveats").Raw, "61 requests left out")
+	holds(t, got, "verdict", "ready", "would_block", "18", "likely_false_positives", "[]", "now_let_through", "61")
 }
 
 func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
@@ -98,7 +88,7 @@ func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
 		holds(t, got, "verdict", want)
 		mentions(t, got.Raw, because)
 	}
-	verdict("staging-waf", "ready", "no likely false positive among 168")
+	verdict("staging-waf", "ready", "would block none of it")
 	verdict("unused-waf", "insufficient_data", "no load balancer uses")
 	verdict("baseline-waf", "insufficient_data", "1 referrer of app_firewall shared/baseline-waf")
 	for _, op := range []catalog.Op{catalog.AccessLogsAggregation, catalog.HTTPLoadBalancer.List()} {
@@ -113,8 +103,6 @@ func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
 
 	s = servertest.New(t, quietShop())
 	verdict("shop-waf", "insufficient_data", "no traffic")
-	s.Tenant.AddRecords(sim.Events, "prod", visits(2001, sim.Visit.WAFEvent, func(_ int, v *sim.Visit) { v.Monitoring = true })...)
-	verdict("shop-waf", "insufficient_data", "only the newest 2000 of 2001")
 }
 
 func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
@@ -130,7 +118,7 @@ func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
 	s := servertest.New(t, tenant)
 	holds(t, s.OK(assess, servertest.Args{"name": "common"}),
 		"verdict", "not_ready", "incomplete", "",
-		"used_by.#.[load_balancer,as_default,routes,would_block]", `[["blog",false,["routes[0] route custom"],6],["shop",false,["routes[0] /api/"],0]]`,
+		"used_by.#.[load_balancer,as_default,routes,would_block]", `[["blog",false,["route shared/custom routes[0]"],6],["shop",false,["routes[0] /api/"],0]]`,
 	)
 
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "staging", Status: http.StatusForbidden})

@@ -11,10 +11,10 @@ import (
 func eventsLogsTools() []tool.Tool {
 	return topic(catalog.EventsLogs,
 		tool.Read("explain_request", "Explain a request",
-			"Why was this request blocked? Searches 30 days for a support ID and gives the engine, the rule or signatures, whether others trip the same, and the next call.",
+			"Why was this request blocked, or not? Searches 30 days for a support ID and gives the rule or signatures, attack or false positive, what would happen today, and the next call.",
 			explainRequest),
 		tool.Read("investigate_client", "Investigate a client",
-			"One IP address across load balancers: what it tried, what was blocked or got through, and the trusted or blocked rules that match it. Default: last 7d.",
+			"One IP address across load balancers: what it tried, what was blocked or got through, and every rule that names it. Default: last 7d.",
 			investigateClient),
 		tool.Read("query_security_events", "Search security events",
 			"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(logs.Events.Source),

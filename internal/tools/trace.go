@@ -66,7 +66,7 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if request, err = in.Over(request); err != nil {
 		return traced{}, err
 	}
-	call.Target = loadBalancerOf(records[0].Sighting)
+	call.Target = records[0].LoadBalancerRef()
 	site, err := call.Site(ctx, call.Target)
 	if err != nil {
 		return traced{}, err
@@ -102,7 +102,7 @@ func findLogged(ctx context.Context, call *tool.Call, namespace, id string) (rec
 	// A client can choose its own request ID, and so file an attack under a customer's.
 	first := records[0]
 	if slices.ContainsFunc(records, func(r logs.Request) bool {
-		return r.IP != first.IP || r.RawPath() != first.RawPath() || r.Method != first.Method || loadBalancerOf(r.Sighting) != loadBalancerOf(first.Sighting)
+		return r.IP != first.IP || r.RawPath() != first.RawPath() || r.Method != first.Method || r.LoadBalancerRef() != first.LoadBalancerRef()
 	}) {
 		return nil, request, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and trace the one that you mean by url")
 	}

@@ -17,7 +17,7 @@ type people struct {
 	standings map[string]evidence.Standing
 	// attackers has the clients of which any request is judged an attack.
 	attackers map[string]bool
-	isAttack  func(logs.Event) bool
+	judge     *triage.Judge
 }
 
 func (p people) ordinary(client string) bool {
@@ -31,7 +31,9 @@ func (p people) settled(client string) bool {
 // attack judges a request by what the WAF found in it, or, if it never got that far, by its sender.
 func (p people) attack(q request) bool {
 	if q.metWAF() {
-		return slices.ContainsFunc(q.events, p.isAttack)
+		return slices.ContainsFunc(q.events, func(e logs.Event) bool {
+			return e.Type == logs.TypeWAF && p.judge.Request(e).Judgement == triage.Attack
+		})
 	}
 	return q.blocked() && p.attackers[q.IP] && !p.ordinary(q.IP)
 }
@@ -59,12 +61,9 @@ func (r *replay) identify(ctx context.Context, l logged) people {
 		}
 		return err // the touched events are then judged among themselves
 	})
-	events = slices.DeleteFunc(append(events, around.Records()...), func(e logs.Event) bool { return e.Type != logs.TypeWAF })
-	p.isAttack = attacksAmong(events)
-	for _, e := range events {
-		if _, matters := p.standings[e.IP]; matters && !p.attackers[e.IP] {
-			p.attackers[e.IP] = p.isAttack(e)
-		}
+	p.judge = triage.New(around.Samples, p.standings, events...)
+	for _, client := range clients {
+		p.attackers[client] = p.judge.Attacked(client)
 	}
 	return p
 }
@@ -103,21 +102,4 @@ func (r *replay) clientsThatMatter(l logged) (clients []string, served map[strin
 	return slices.SortedFunc(maps.Keys(rating), func(a, b string) int {
 		return cmp.Or(min(served[a], 1)-min(served[b], 1), rating[a]-rating[b], cmp.Compare(a, b))
 	}), served
-}
-
-// attacksAmong returns the test of whether one of some events is an attack.
-func attacksAmong(events []logs.Event) func(logs.Event) bool {
-	const certain = 5
-	weighed, judged := triage.Weigh(events), map[triage.Place]triage.Judgement{}
-	return func(e logs.Event) bool {
-		if e.Type != logs.TypeWAF || !e.MayStop() {
-			return false
-		}
-		return e.Rating >= certain || weighed.Hostile(e.IP) != "" || slices.ContainsFunc(triage.Places(e), func(p triage.Place) bool {
-			if judged[p] == "" {
-				judged[p] = weighed.Group(p).Judgement
-			}
-			return judged[p] == triage.Attack
-		})
-	}
 }

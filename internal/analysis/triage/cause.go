@@ -45,7 +45,8 @@ var reasons = []struct {
 	{"downstream_ http1. http2. missing_host", Reason{"client", "the client hung up, or sent a request that is not valid HTTP", ""}},
 }
 
-func causeOf(a logs.Access) Reason {
+// CauseOf says who answered a request with an error, and why.
+func CauseOf(a logs.Access) Reason {
 	details := strings.ReplaceAll(strings.ToLower(a.Details), " ", "_")
 	switch {
 	case a.WAFAction == "block":
@@ -63,5 +64,5 @@ func causeOf(a logs.Access) Reason {
 	return Reason{Side: "unknown", Cause: "this server does not know what these details mean"}
 }
 
-// refused reports whether XC answered in the origin's place.
-func refused(a logs.Access) bool { return causeOf(a).Side == "xc" }
+// Refused reports whether XC answered in the origin's place.
+func Refused(a logs.Access) bool { return CauseOf(a).Side == "xc" }

@@ -15,6 +15,7 @@ var exploitText = regexp.MustCompile(strings.Join([]string{
 	// SQL
 	`union(\s|/\*.*?\*/)+(all\s+)?select`, `\b(or|and)\s+['"]?\w+['"]?\s*=\s*['"]?\w+['"]?\s*(--|#|$)`, `['")]\s*(--|#)\s*-?$`,
 	`\b(sleep|benchmark|extractvalue|updatexml|load_file)\(`, `waitfor\s+delay`, `information_schema`, `xp_cmdshell`, `;\s*drop\s+table`,
+	`^\d+'(\s*$|\s+(and|or|order)\b)`, `/\*(\*/|!)`, `\b(user|version|database)\(\)`, `\(case\s+when`, `'\|\|'`,
 	// scripts
 	`\b(alert|prompt|confirm|eval)\s*[(\x60]`, `\bon(error|load|focus|toggle|mouseover)\s*=`, `document\.(cookie|domain)`, `javascript:\S`,
 	// files

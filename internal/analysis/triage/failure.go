@@ -47,7 +47,7 @@ func Failures(records []logs.Access) []Failure {
 	}
 	groups := map[key][]logs.Access{}
 	for _, a := range records {
-		k := key{a.Namespace, a.LoadBalancer, a.Details, a.Status, causeOf(a)}
+		k := key{a.Namespace, a.LoadBalancer, a.Details, a.Status, CauseOf(a)}
 		groups[k] = append(groups[k], a)
 	}
 	failures := make([]Failure, 0, len(groups))
@@ -63,7 +63,7 @@ func Failures(records []logs.Access) []Failure {
 		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
 		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
 		f.LastSeen, f.Requests = moments[len(moments)-1].Start, int(math.Round(requests))
-		f.Paths = commonest(paths)[:min(len(paths), maxPaths)]
+		f.Paths = Commonest(paths)[:min(len(paths), maxPaths)]
 		failures = append(failures, f)
 	}
 	slices.SortFunc(failures, func(a, b Failure) int {

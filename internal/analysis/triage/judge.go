@@ -26,9 +26,9 @@ type Judge struct {
 	standings map[string]evidence.Standing
 	requests  []*request
 	clients   map[clientKey]*client
-	// everyone has all who trip in each place, and in each [Place.anyPath]. customers
-	// has only the requests that nothing speaks against, from clients that were served.
-	everyone, customers map[Place]*crowd
+	// everyone has all who trip in each place, and in each [Place.anyPath]. harmless has
+	// only the requests that nothing speaks against, and customers those from served clients.
+	everyone, harmless, customers map[Place]*crowd
 	// senders has the clients that sent each value to each place.
 	senders map[trip]*crowd
 	// attackers has the evidence against each address that sent an attack.
@@ -37,8 +37,9 @@ type Judge struct {
 
 // New returns a judge of some events, of which it heeds the firewalls'. A client with no
 // standing is neither ordinary nor a stranger, so fewer rulings are then definite.
-func New(samples []evidence.Sample[logs.Event], standings map[string]evidence.Standing) *Judge {
-	j := &Judge{standings: standings}
+// Subjects are events that will be asked about, in case the samples lack them.
+func New(samples []evidence.Sample[logs.Event], standings map[string]evidence.Standing, subjects ...logs.Event) *Judge {
+	j, samples := &Judge{standings: standings}, withSubjects(samples, subjects)
 	exploits := map[string]bool{}
 	for i := range samples {
 		if s := &samples[i]; s.Record.Type == logs.TypeWAF {
@@ -50,13 +51,13 @@ func New(samples []evidence.Sample[logs.Event], standings map[string]evidence.St
 }
 
 // Gather reads all that the firewalls of some traffic detected, and what the access logs
-// say of the clients. Subjects are events that will be asked about, in case a flood hides them.
+// say of the clients. Subjects are as for [New].
 func Gather(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, subjects ...logs.Event) (*Judge, error) {
 	set, err := g.WAFEvents(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	j := New(withSubjects(set.Samples, subjects), map[string]evidence.Standing{})
+	j := New(set.Samples, map[string]evidence.Standing{}, subjects...)
 	j.Events = set
 
 	// One round settles a few hundred clients, and most sites need no more.
@@ -88,7 +89,7 @@ func withSubjects(samples []evidence.Sample[logs.Event], subjects []logs.Event) 
 	}
 	samples = slices.Clip(samples)
 	for _, e := range subjects {
-		if !read[e.ID] {
+		if e.Type == logs.TypeWAF && (read.add(e.ID) || e.ID == "") {
 			samples = append(samples, evidence.Sample[logs.Event]{Record: e, Count: 1})
 		}
 	}
@@ -111,14 +112,13 @@ func (j *Judge) clientsInDoubt(first []string, matters func(*request) bool) []st
 // weigh works out all that rulings rest on. Each pass needs the one before it whole.
 func (j *Judge) weigh() {
 	j.clients, j.attackers = map[clientKey]*client{}, map[string]string{}
-	j.everyone, j.customers, j.senders = map[Place]*crowd{}, map[Place]*crowd{}, map[trip]*crowd{}
+	j.everyone, j.harmless, j.customers, j.senders = map[Place]*crowd{}, map[Place]*crowd{}, map[Place]*crowd{}, map[trip]*crowd{}
 	for _, r := range j.requests {
 		c := j.clientOf(r)
 		j.clients[r.clientKey()] = c
 		c.note(r)
+		joinPlaces(j.everyone, r, c)
 		for _, t := range r.trips {
-			join(j.everyone, t.Place, r, t.value, c)
-			join(j.everyone, t.anyPath(), r, t.value, c)
 			if t.value != "" {
 				join(j.senders, t, r, t.value, c)
 			}
@@ -138,9 +138,9 @@ func (j *Judge) weigh() {
 	}
 	for _, r := range j.requests {
 		if c := j.clientOf(r); r.attack == "" && j.doubt(r, c) == "" {
-			for _, t := range r.trips {
-				join(j.customers, t.Place, r, t.value, c)
-				join(j.customers, t.anyPath(), r, t.value, c)
+			joinPlaces(j.harmless, r, c)
+			if c.Served > 0 {
+				joinPlaces(j.customers, r, c)
 			}
 		}
 	}

@@ -112,10 +112,18 @@ func tripsOf(e logs.Event) []trip {
 		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type), "")
 	}
 	if trips == nil {
-		add(unnamed(e), e.Summary, "")
+		add(Unnamed(e), e.Summary, "")
 	}
 	return trips
 }
 
-// unnamed stands for the detection of an event that names none.
-func unnamed(e logs.Event) string { return cmp.Or(e.Name, e.Type, "unknown") }
+// Unnamed stands for the detection of an event that names none.
+func Unnamed(e logs.Event) string { return cmp.Or(e.Name, e.Type, "unknown") }
+
+// Label names the detection.
+func (p Place) Label() string {
+	if p.Name == "" {
+		return p.Detection
+	}
+	return p.Detection + ": " + p.Name
+}

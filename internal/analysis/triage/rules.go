@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
@@ -20,8 +21,15 @@ func (j *Judge) rule(r *request) Ruling {
 	if why := cmp.Or(r.attack, c.implicates(r)); why != "" {
 		return Ruling{Attack, why}
 	}
+	//guard:judge-doubt why != "" => false
 	if why := j.doubt(r, c); why != "" {
 		return Ruling{Unclear, why}
+	}
+	switch {
+	case c.stranger():
+		return Ruling{Unclear, "the access logs show no ordinary traffic from the client, though sampling may hide it"}
+	case c.Served == 0:
+		return Ruling{Unclear, "it is not known whether the client has ordinary traffic"}
 	}
 	var why string
 	for _, t := range r.trips { // an attack must not hide behind a false positive
@@ -59,6 +67,7 @@ func (j *Judge) signOfAttack(r *request, c *client) string {
 	sign(r.exploit, "it holds text that exploits use")
 	sign(r.notFound(), "the origin has no such page")
 	sign(botnet, fmt.Sprintf("%d clients sent the very same value", len(copies.clients)))
+	sign(!botnet && j.everyone[r.trips[0].Place].isSiege(), "many strangers send exploits to the same place")
 
 	// A partner's webhook is a stranger too, and its text may look like anything.
 	mayBePartner := c.keepsToOneInput() && !botnet && !r.notFound()
@@ -78,7 +87,7 @@ func (j *Judge) mayBeMisrated(r *request, c *client) bool {
 	}
 	for _, t := range r.trips {
 		peers := j.everyone[t.anyPath()]
-		if !c.isRegular() && (c.Served == 0 || peers.servedAndRatedCertain() < several) {
+		if !c.isRegular() && (c.Served == 0 || !peers.isMisrated()) {
 			return false
 		}
 	}
@@ -110,7 +119,7 @@ func (j *Judge) copies(r *request) *crowd {
 	return most
 }
 
-// doubt returns what keeps a request from being a false positive, whoever else trips there, or "".
+// doubt returns what keeps a request from being a false positive, or "".
 func (j *Judge) doubt(r *request, c *client) string {
 	switch {
 	case r.Rating >= probableRating || r.ratedCertain():
@@ -121,12 +130,10 @@ func (j *Judge) doubt(r *request, c *client) string {
 		return "the origin has no such page, but nothing else shows an attack"
 	case len(c.attackAgents) > 0 && (!c.Carries || c.attackAgents[r.UserAgent]):
 		return "its address also sent attacks, but may be shared"
+	case slices.ContainsFunc(r.trips, func(t trip) bool { return j.everyone[t.Place].isHostile() }):
+		return "most of the served clients there send text that exploits use"
 	case j.sentByAll(r):
 		return "most clients there send the very same value, as a botnet does, or the site's own code"
-	case !c.Known && c.Served == 0:
-		return "it is not known whether the client has ordinary traffic"
-	case c.Served == 0:
-		return "the access logs show no ordinary traffic from the client"
 	}
 	return ""
 }
@@ -152,6 +159,10 @@ func (j *Judge) signOfCustomers(t trip, c *client) string {
 	}{{t.Place, "there"}, {t.anyPath(), "in that input, on several paths"}} {
 		peers := j.customers[scope.place]
 		if peers == nil || len(peers.clients) < several {
+			continue
+		}
+		// Of any botnet, a few share an address with a customer or load a page first.
+		if len(peers.clients) < many && 4*len(peers.clients) < len(j.harmless[scope.place].clients) {
 			continue
 		}
 		who := fmt.Sprintf("%d ordinary clients in %s trip it %s, with low ratings", len(peers.clients), prose.Count(peers.networks(), "network"), scope.where)

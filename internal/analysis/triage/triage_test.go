@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -11,81 +10,6 @@ import (
 )
 
 var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
-
-// tripped is a request that signature 2000000nn would have blocked.
-func tripped(client, signature, rating int, path string) logs.Event {
-	e := logs.Event{Type: logs.TypeWAF, Outcome: logs.WouldBlock, Rating: rating}
-	e.IP, e.Domain, e.Method, e.Path = fmt.Sprint("192.0.2.", client), "shop.example.com", "POST", logs.Text(path)
-	e.Signatures = []logs.Finding{{ID: fmt.Sprint(200000000 + signature), Context: "parameter (q)"}}
-	return e
-}
-
-func in(context string, e logs.Event) logs.Event {
-	e.Signatures[0].Context = logs.Text(context)
-	return e
-}
-
-func times(n int, event func(i int) logs.Event) []logs.Event {
-	events := make([]logs.Event, n)
-	for i := range events {
-		events[i] = event(i)
-	}
-	return events
-}
-
-func TestJudgementAndVerdict(t *testing.T) {
-	for name, c := range map[string]struct {
-		events    []logs.Event
-		judgement Judgement
-		verdict   Verdict
-	}{
-		"many clients in one place":        {times(5, func(i int) logs.Event { return tripped(i, 1, 4, "/a") }), FalsePositive, NotReady},
-		"a few that the WAF doubts":        {times(3, func(i int) logs.Event { return tripped(i, 1, 3, "/a") }), FalsePositive, NotReady},
-		"one input on paths with ids":      {times(5, func(i int) logs.Event { return tripped(i, 1, 3, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
-		"many clients that may be bots":    {times(9, func(i int) logs.Event { return tripped(i, 1, 5, "/a") }), Unclear, NotReady},
-		"one partner that keeps coming":    {times(10, func(int) logs.Event { return tripped(1, 1, 3, "/a") }), Unclear, NotReady},
-		"one doubtful request":             {times(1, func(int) logs.Event { return tripped(1, 1, 3, "/a") }), Unclear, Ready},
-		"one insistent attacker":           {times(50, func(int) logs.Event { return tripped(1, 1, 5, "/a") }), Attack, Ready},
-		"the same, rated 4":                {times(5, func(i int) logs.Event { return tripped(i, 1, 4, fmt.Sprint("/orders/", i)) }), FalsePositive, NotReady},
-		"editors with three signatures":    {times(30, func(i int) logs.Event { return tripped(i/3, 1+i%3, 2, "/a") }), FalsePositive, NotReady},
-		"the same editors, rated 4":        {times(30, func(i int) logs.Event { return tripped(i/3, 1+i%3, 4, "/a") }), FalsePositive, NotReady},
-		"editors in three inputs":          {times(30, func(i int) logs.Event { return in(fmt.Sprint("parameter (", i%3, ")"), tripped(i/3, 1+i%3, 2, "/a")) }), FalsePositive, NotReady},
-		"scanners that share their tricks": {times(30, func(i int) logs.Event { return tripped(i/3, 1+i%3, 5, "/a") }), Attack, Ready},
-		"scanners of well-known files":     {times(30, func(i int) logs.Event { return in("url", tripped(i/3, 1+i%3, 4, fmt.Sprint("/", i%3))) }), Attack, Ready},
-		"one probe on many paths":          {times(30, func(i int) logs.Event { return in("url", tripped(i, 1, 4, fmt.Sprint("/", i))) }), Attack, Ready},
-		"a campaign from many clients": {times(9, func(i int) logs.Event {
-			e := tripped(i, 1, 3, "/a")
-			e.ThreatCampaigns = []string{"Log4Shell"}
-			return e
-		}), Attack, Ready},
-	} {
-		for _, g := range Weigh(c.events).Groups() {
-			if g.Judgement != c.judgement {
-				t.Errorf("%s: got %s (%s), want %s", name, g.Judgement, g.Why, c.judgement)
-			}
-		}
-		if r := Assess(Trial{Stopped: c.events, Users: 1, Requests: 1000}); r.Verdict != c.verdict {
-			t.Errorf("%s: got %s %q, want %s", name, r.Verdict, r.Reasons, c.verdict)
-		}
-	}
-}
-
-func TestReadyNeedsEvidence(t *testing.T) {
-	for _, trial := range []Trial{{}, {Users: 1}, {Users: 1, Requests: 1}, {Users: 1, Requests: 1000, Unread: true}} {
-		if r := Assess(trial); r.Verdict != InsufficientData || len(r.Reasons) != 1 {
-			t.Errorf("%+v: got %s %q", trial, r.Verdict, r.Reasons)
-		}
-	}
-}
-
-func TestAnAttackCannotHideBehindAFalsePositive(t *testing.T) {
-	attack := tripped(99, 1, 5, "/a")
-	attack.Signatures = append(attack.Signatures, logs.Finding{ID: "200000002", Context: "parameter (q)"})
-	x := Explain(attack, times(20, func(i int) logs.Event { return tripped(i, 1, 3, "/a") }))
-	if x.Judgement != Attack || *x.OtherClients != 0 || !strings.Contains(Next(attack, x.Judgement, ""), "do not add an exclusion") {
-		t.Errorf("got %+v", x)
-	}
-}
 
 func TestCausesOfErrors(t *testing.T) {
 	for details, want := range map[string]string{
@@ -101,7 +25,7 @@ func TestCausesOfErrors(t *testing.T) {
 		"something_new":             "unknown: ",
 		"":                          "unknown: ",
 	} {
-		if r := causeOf(logs.Access{Details: details}); !strings.HasPrefix(r.Side+": "+r.Cause, want) {
+		if r := CauseOf(logs.Access{Details: details}); !strings.HasPrefix(r.Side+": "+r.Cause, want) {
 			t.Errorf("%q: got %+v, want %s", details, r, want)
 		}
 	}

@@ -144,11 +144,14 @@ type crowd struct {
 	strangers, wereServed int
 	// misrated are the served clients that sent something harmless to look at, which the WAF was sure of.
 	misrated set
+	// exploiters sent the text of an exploit, and servedExploiters counts those that were served.
+	exploiters       set
+	servedExploiters int
 }
 
 func join[K comparable](crowds map[K]*crowd, key K, r *request, value string, c *client) {
 	if crowds[key] == nil {
-		crowds[key] = &crowd{clients: set{}, values: set{}, systems: set{}, subnets: set{}, misrated: set{}}
+		crowds[key] = &crowd{clients: set{}, values: set{}, systems: set{}, subnets: set{}, misrated: set{}, exploiters: set{}}
 	}
 	all := crowds[key]
 	if value != "" {
@@ -156,6 +159,9 @@ func join[K comparable](crowds map[K]*crowd, key K, r *request, value string, c 
 	}
 	if c.Served > 0 && r.ratedCertain() && !r.exploit {
 		all.misrated[r.IP] = true
+	}
+	if r.exploit && all.exploiters.add(r.IP) && c.Served > 0 {
+		all.servedExploiters++
 	}
 	if !all.clients.add(r.IP) {
 		return
@@ -165,6 +171,13 @@ func join[K comparable](crowds map[K]*crowd, key K, r *request, value string, c 
 		all.strangers++
 	} else if c.Served > 0 {
 		all.wereServed++
+	}
+}
+
+func joinPlaces(crowds map[Place]*crowd, r *request, c *client) {
+	for _, t := range r.trips {
+		join(crowds, t.Place, r, t.value, c)
+		join(crowds, t.anyPath(), r, t.value, c)
 	}
 }
 
@@ -186,11 +199,18 @@ func (c *crowd) served() int {
 	return c.wereServed
 }
 
-func (c *crowd) servedAndRatedCertain() int {
-	if c == nil {
-		return 0
-	}
-	return len(c.misrated)
+// isMisrated reports whether the WAF is sure of what several served clients harmlessly send.
+func (c *crowd) isMisrated() bool { return c != nil && len(c.misrated) >= several && !c.isHostile() }
+
+// isHostile reports whether most of those that were served send exploits, as a botnet does
+// that loads a page first. The others then probably send ones that are not recognised.
+func (c *crowd) isHostile() bool {
+	return c != nil && c.servedExploiters >= several && 2*c.servedExploiters > c.wereServed
+}
+
+// isSiege reports whether it is many strangers, of which most send exploits.
+func (c *crowd) isSiege() bool {
+	return c != nil && len(c.clients) >= many && c.mostlyStrangers() && 2*len(c.exploiters) > len(c.clients)
 }
 
 // mostlyStrangers allows for a few that share an address with a customer.

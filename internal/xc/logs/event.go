@@ -112,22 +112,8 @@ func (e Event) detects() bool {
 	return len(e.Causes()) > 0 || len(e.ThreatCampaigns) > 0 || e.Bot.Malicious()
 }
 
-// Alike returns the filters for events of the same kind: those on the same path and,
-// if it has signatures, those that trip any of them on the load balancer.
-func (e Event) Alike() [][]Filter {
-	lb, kind := Like("load_balancer", e.virtualHost), Like("type", e.Type+typeSuffix)
-	alike := [][]Filter{{lb, e.SamePath(), kind}}
-	var ids []string
-	for _, f := range e.Causes() {
-		if _, err := signatureID(f.ID); err == nil && len(ids) < maxAlternatives {
-			ids = appendNew(ids, f.ID)
-		}
-	}
-	if ids != nil {
-		alike = append(alike, []Filter{lb, AnyOf("signature_id", ids...)})
-	}
-	return alike
-}
+// Alike returns the filters for events of the same type on the same path.
+func (e Event) Alike() []Filter { return []Filter{e.SamePath(), Like("type", e.Type+typeSuffix)} }
 
 // Stops reports whether the event blocked its request, or would have.
 func (e Event) Stops() bool { return e.Outcome == Blocked || e.Outcome == WouldBlock }

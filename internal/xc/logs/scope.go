@@ -120,9 +120,11 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	}
 	var values []T
 	coverage := Coverage{Query: query}
-	for _, r := range fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
-		return s.namespace(ctx, part{namespace, confine(query, namespace), scope.Window})
-	}) {
+	results := fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
+		return s.namespace(part{namespace, confine(query, namespace), scope.Window})
+	})
+	s.verifyEmpty(ctx, results)
+	for _, r := range results {
 		if r.Err != nil {
 			r.Value = answer[[]T]{gaps: []Gap{{r.Item, s.source.Name, r.Err}}}
 		}
@@ -151,14 +153,27 @@ func and(query, matcher string) string {
 	return strings.TrimSuffix(query, "}") + ", " + matcher + "}"
 }
 
-func (s survey[T]) namespace(ctx context.Context, whole part) (answer[[]T], error) {
+// verifyEmpty fails each empty answer whose namespace does not exist. Once the one record
+// that was sought is found, the other namespaces do not matter.
+func (s survey[T]) verifyEmpty(ctx context.Context, results []fanout.Result[string, answer[[]T]]) {
+	var empty []int
+	for i, r := range results {
+		if r.Err == nil && r.Value.total == 0 {
+			empty = append(empty, i)
+		} else if r.Err == nil && s.untilFound {
+			return
+		}
+	}
+	for _, r := range fanout.Map(empty, func(i int) (struct{}, error) { return struct{}{}, s.reader.Verify(ctx, results[i].Item) }) {
+		results[r.Item].Err = r.Err
+	}
+}
+
+func (s survey[T]) namespace(whole part) (answer[[]T], error) {
 	first, err := s.ask(whole, 0)
 	all := answer[[]T]{[]T{first.value}, first.total, first.gaps}
 	if longest, ok := tooLong(err, whole.Window); ok {
 		all, err = s.inParts(whole, longest), nil
-	}
-	if err == nil && all.total == 0 {
-		err = s.reader.Verify(ctx, whole.namespace)
 	}
 	return all, err
 }

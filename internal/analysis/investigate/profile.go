@@ -1,19 +1,16 @@
-package triage
+package investigate
 
 import (
 	"cmp"
 	"maps"
-	"net/netip"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
-
-// maxTallied is how many of the commonest values a profile lists.
-const maxTallied = 8
 
 // A Profile is what one client did on one load balancer.
 type Profile struct {
@@ -29,28 +26,15 @@ type Profile struct {
 	// Refused counts those that XC answered itself, as for a rate limit, a bad token or a missing route.
 	Refused int `json:"refused,omitempty"`
 	// GotThrough includes WouldBlock, and is estimated from sampled access logs.
-	GotThrough int     `json:"got_through"`
-	Tried      []Tally `json:"tried,omitempty"`
-	Reached    []Tally `json:"reached,omitempty"`
+	GotThrough int `json:"got_through"`
+	// BlockedNow says that today's configuration blocks the client, or all that it got through.
+	BlockedNow bool           `json:"blocked_now,omitempty"`
+	Tried      []triage.Tally `json:"tried,omitempty"`
+	Reached    []triage.Tally `json:"reached,omitempty"`
 
-	tried, reached map[Tally]int
-}
-
-// A Tally is a value and how often it was seen.
-type Tally struct {
-	What   logs.Text `json:"what"`
-	Status int       `json:"status,omitempty"`
-	Count  int       `json:"count"`
-}
-
-// commonest takes the count of each tally, which has none yet.
-func commonest(counts map[Tally]int) []Tally {
-	var tallies []Tally
-	for t, n := range counts {
-		tallies = append(tallies, Tally{t.What, t.Status, n})
-	}
-	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.What, b.What), a.Status-b.Status) })
-	return tallies[:min(len(tallies), maxTallied)]
+	tried, reached map[triage.Tally]int
+	// passed are the records that got through.
+	passed []logs.Request
 }
 
 type profiles map[[2]string]*Profile
@@ -58,21 +42,11 @@ type profiles map[[2]string]*Profile
 func (ps profiles) at(s logs.Sighting) *Profile {
 	key := [2]string{s.Namespace, s.LoadBalancer}
 	if ps[key] == nil {
-		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[Tally]int{}, reached: map[Tally]int{}}
+		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[triage.Tally]int{}, reached: map[triage.Tally]int{}}
 	}
 	p := ps[key]
-	p.FirstSeen, p.LastSeen = widen(p.FirstSeen, p.LastSeen, s.Time)
+	p.FirstSeen, p.LastSeen = triage.Widen(p.FirstSeen, p.LastSeen, s.Time)
 	return p
-}
-
-func widen(first, last, t time.Time) (time.Time, time.Time) {
-	if first.IsZero() || t.Before(first) {
-		first = t
-	}
-	if t.After(last) {
-		last = t
-	}
-	return first, last
 }
 
 // threat ranks XC's threat levels.
@@ -81,13 +55,13 @@ func threat(level string) int {
 }
 
 func (p *Profile) pass(r logs.Request, requests int) {
-	p.GotThrough += requests
-	p.reached[Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
+	p.GotThrough, p.passed = p.GotThrough+requests, append(p.passed, r)
+	p.reached[triage.Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
 }
 
-// Profiles sorts one client's records by load balancer, with the most worrying
+// profilesOf sorts one client's records by load balancer, with the most worrying
 // first. A request that is in both logs counts once.
-func Profiles(events []logs.Event, records []logs.Access) []Profile {
+func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 	all := profiles{}
 	requests := map[string][]logs.Event{}
 	for _, e := range events {
@@ -98,26 +72,29 @@ func Profiles(events []logs.Event, records []logs.Access) []Profile {
 		if e.Outcome != "" {
 			key := cmp.Or(e.ID, e.Time.String())
 			requests[key] = append(requests[key], e)
-			for _, place := range Places(e) {
-				p.tried[Tally{What: logs.Text(place.label())}]++
+			for _, place := range triage.Places(e) {
+				p.tried[triage.Tally{What: logs.Text(place.Label())}]++
 			}
 		}
 	}
-	turnedAway := set{}
+	turnedAway := map[string]bool{}
+	owed := 0.0 // rounding each record on its own would add up
 	for _, a := range records {
+		n := int(math.Round(owed + a.Weight()))
+		owed += a.Weight() - float64(n)
 		switch p := all.at(a.Sighting); {
 		case requests[a.ID] != nil:
-			turnedAway[a.ID] = refused(a)
+			turnedAway[a.ID] = triage.Refused(a)
 		case a.Blocked():
-			p.Blocked += a.Requests()
-		case refused(a):
-			p.Refused += a.Requests()
+			p.Blocked += n
+		case triage.Refused(a):
+			p.Refused += n
 		default:
-			p.pass(a.Request, a.Requests())
+			p.pass(a.Request, n)
 		}
 	}
 	for id, raised := range requests {
-		e := Decisive(raised)
+		e := triage.Decisive(raised)
 		switch p := all.at(e.Sighting); {
 		case e.Outcome == logs.Blocked:
 			p.Blocked++
@@ -133,17 +110,10 @@ func Profiles(events []logs.Event, records []logs.Access) []Profile {
 	return all.sorted()
 }
 
-func (p Place) label() string {
-	if p.Name == "" {
-		return p.Detection
-	}
-	return p.Detection + ": " + p.Name
-}
-
 func (ps profiles) sorted() []Profile {
 	list := make([]Profile, 0, len(ps))
 	for p := range maps.Values(ps) {
-		p.Tried, p.Reached = commonest(p.tried), commonest(p.reached)
+		p.Tried, p.Reached = triage.Commonest(p.tried), triage.Commonest(p.reached)
 		list = append(list, *p)
 	}
 	slices.SortFunc(list, func(a, b Profile) int {
@@ -151,14 +121,4 @@ func (ps profiles) sorted() []Profile {
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LoadBalancer, b.LoadBalancer))
 	})
 	return list
-}
-
-// Matches reports whether a client rule names the address or its autonomous
-// system, and whether that could be told: as is 0 when no record gave it.
-func Matches(rule waap.ClientRule, addr netip.Addr, as uint32) (matches, known bool) {
-	if prefix, ok := rule.Prefix(); ok {
-		return prefix.Contains(addr), true
-	}
-	known = rule.ASNumber != 0 && as != 0
-	return known && rule.ASNumber == as, known
 }

@@ -1,10 +1,9 @@
-package triage_test
+package explain
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -31,19 +30,9 @@ func TestEachKindOfBlockNamesItsOwnEngine(t *testing.T) {
 		`"sec_event_type":"ddos_sec_event","action":"block"`:                                                           "DDoS protection",
 	} {
 		e := decoded(t, "{"+members+"}")
-		got := triage.Explain(e, nil).Summary + triage.Next(e, "", "")
+		got := summarize(e)
 		if !strings.Contains(got, "was blocked by "+want) || strings.Contains(got, "unrelated") {
 			t.Errorf("%s:\n got %s\nwant %s", members, got, want)
 		}
-	}
-}
-
-func TestAProfileHasTheClientsHighestThreatLevel(t *testing.T) {
-	var events []logs.Event
-	for _, level := range []string{"Low", "High", "Medium"} {
-		events = append(events, decoded(t, `{"sec_event_type":"malicious_user_sec_event","threat_level":"`+level+`"}`))
-	}
-	if got := triage.Profiles(events, nil); len(got) != 1 || got[0].ThreatLevel != "High" || got[0].GotThrough != 0 {
-		t.Errorf("got %+v", got)
 	}
 }

@@ -1,0 +1,269 @@
+// Package explain says what happened to one logged request and why, whether the same would
+// happen today, and what is left to do. It never advises what is already in force.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// An Explanation is all that is known of one request.
+type Explanation struct {
+	Summary string       `json:"summary"`
+	Outcome logs.Outcome `json:"outcome"`
+	Engine  string       `json:"engine,omitempty"`
+	// PassedBecause is what the WAF did with a request that was not stopped.
+	PassedBecause string `json:"passed_because,omitempty"`
+	// OtherClients tripped the same thing in the same place. It is nil if unknown.
+	OtherClients *int `json:"other_clients,omitempty"`
+	triage.Ruling
+	// Today is nil if the load balancer cannot be read.
+	Today     *Today       `json:"today,omitempty"`
+	Events    []logs.Event `json:"events,omitempty"`
+	AccessLog *logs.Access `json:"access_log,omitempty"`
+
+	Advice Advice `json:"-"`
+	// Request is the logged one, and Policy the service policy that [ReadPolicy] is about.
+	Request logs.Request `json:"-"`
+	Policy  object.Ref   `json:"-"`
+	// Window and Query are what OtherClients and the judgement rest on.
+	Window logs.Window `json:"-"`
+	Query  string      `json:"-"`
+}
+
+// Today is what the present configuration does with the same request.
+type Today struct {
+	Verdict waap.Verdict `json:"verdict"`
+	WAF     waap.WAFMode `json:"waf"`
+	Why     string       `json:"why"`
+	Needs   []string     `json:"needs,omitempty"`
+	// Temporary says that the WAF lets it through only until a rule expires.
+	Temporary bool `json:"passes_until_a_rule_expires,omitempty"`
+
+	decision waap.Decision
+	// wafWhy is the WAF's own step, and unchanged says that it was the same for the request itself.
+	wafWhy    string
+	unchanged bool
+}
+
+// Advice is the sensible next step.
+type Advice int
+
+// The advice.
+const (
+	// Nothing acted on the request, and nothing is amiss.
+	Nothing Advice = iota
+	// Wait for its security event.
+	Wait
+	Diagnose
+	// Protect the site or route, on which no WAF inspects the request.
+	Protect
+	// NotStopped is for a request that was only reported.
+	NotStopped
+	AlreadyPasses
+	AlreadyBlocked
+	ReadPolicy
+	// NotTheWAF is for a block that no exclusion lifts.
+	NotTheWAF
+	DoNotExclude
+	Exclude
+	// Investigate before any exclusion.
+	Investigate
+)
+
+// Request explains the request that a search is for.
+func Request(ctx context.Context, view *tenant.View, search *tenant.RequestSearch) (*Explanation, error) {
+	if events := tenant.LookIn(ctx, search, logs.Events).Records; len(events) > 0 {
+		return ofEvents(ctx, view, events), nil
+	}
+	// XC's error pages show an ID too, and an event can be late or unreadable.
+	found := tenant.LookIn(ctx, search, logs.AccessLogs)
+	if len(found.Records) == 0 {
+		return nil, search.NotFound(ctx)
+	}
+	x := ofAccess(ctx, view, found.Records[0])
+	x.Window, x.Query = found.Window(), found.Query
+	return x, nil
+}
+
+func today(ctx context.Context, view *tenant.View, logged logs.Request, r waap.Request) *Today {
+	lb := logged.LoadBalancerRef()
+	site, err := view.Site(ctx, lb)
+	if err != nil {
+		view.Missed(lb.Namespace, "what "+lb.Name+" does with the request today", err)
+		return nil
+	}
+	traced := trace.Of(site, r, view.Now)
+	t := &Today{Verdict: traced.Verdict, WAF: traced.WAF, Needs: traced.Needs, decision: site.Decide(r, view.Now)}
+	for _, step := range traced.Steps {
+		if step.Control == waap.AppFirewall {
+			t.wafWhy = step.Why
+		}
+	}
+	t.Why = t.wafWhy
+	if i := slices.IndexFunc(traced.Steps, func(s trace.Step) bool { return s.Result == waap.Undecided }); traced.DecidedBy != nil {
+		t.Why = fmt.Sprintf("%s: %s", traced.DecidedBy.Control, traced.DecidedBy.Why)
+	} else if i >= 0 && t.Verdict == waap.Unknown {
+		t.Why = fmt.Sprintf("%s: %s", traced.Steps[i].Control, traced.Steps[i].Why)
+	}
+	t.unchanged = site.LastChange().Before(logged.Time) && site.Decide(r, logged.Time).WAF == t.decision.WAF
+	for _, at := range site.Future(view.Now) {
+		t.Temporary = t.Temporary || (t.wafPasses() && site.Decide(r, at).WAF.WouldBlock == waap.Denies)
+	}
+	return t
+}
+
+// wafPasses reports whether the WAF would let the request through even in blocking mode.
+func (t *Today) wafPasses() bool { return t != nil && t.decision.WAF.WouldBlock == waap.Passes }
+
+// deniedBy returns the step, other than the WAF, that denies the request.
+func (t *Today) deniedBy() (waap.Step, bool) {
+	if t == nil {
+		return waap.Step{}, false
+	}
+	step, denied := t.decision.DecidedBy()
+	return step, denied && step.Stage != waap.AppFirewall
+}
+
+func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Explanation {
+	e := triage.Decisive(events)
+	x := &Explanation{
+		Summary: summarize(e), Outcome: cmp.Or(e.Outcome, "unknown"), Engine: engine(e), PassedBecause: whyReported(e), Events: events,
+		Request: e.Request, Window: view.Recent(max(evidence.Lookback, view.Now.Sub(e.Time)+logs.Day).Truncate(logs.Day)),
+	}
+	err := fanout.All(func() error {
+		return x.compare(ctx, evidence.NewGatherer(view), e)
+	}, func() error {
+		x.Today = today(ctx, view, e.Request, trace.FromEvents(events...))
+		return nil
+	}, func() error {
+		// This and the next each save a round trip later, where any error is met again.
+		_ = view.XC.Verify(ctx, e.Namespace)
+		return nil
+	}, func() error {
+		readInheritedPolicies(ctx, view, e.Namespace)
+		return nil
+	})
+	view.Tolerate(e.Namespace, "similar events", err)
+	x.Advice = x.advise(e)
+	return x
+}
+
+// readInheritedPolicies has the view remember those that most sites will turn out to use.
+func readInheritedPolicies(ctx context.Context, view *tenant.View, namespace string) {
+	const maxPolicies = 8
+	if policies, _ := view.ActivePolicies(ctx, namespace); len(policies) <= maxPolicies {
+		fanout.Map(policies, func(ref object.Ref) (xc.Object, error) { return view.Get(ctx, ref) })
+	}
+}
+
+// compare sets the request among the others of its site.
+func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.Event) error {
+	traffic := evidence.On(x.Window, e.LoadBalancerRef())
+	if e.Type == logs.TypeWAF {
+		judge, err := triage.Gather(ctx, g, traffic, e)
+		if err == nil {
+			x.Ruling, x.OtherClients, x.Query = judge.Request(e), new(judge.OtherClients(e)), judge.Events.Queries[0]
+		}
+		return err
+	}
+	alike, err := g.Events(ctx, traffic, e.Alike()...)
+	if err != nil {
+		return err
+	}
+	place, others := triage.Places(e)[0], map[string]bool{}
+	for _, s := range alike.Samples {
+		if s.Record.IP != e.IP && slices.Contains(triage.Places(s.Record), place) {
+			others[s.Record.IP] = true
+		}
+	}
+	x.OtherClients, x.Query = new(len(others)), alike.Queries[0]
+	return nil
+}
+
+func (x *Explanation) advise(e logs.Event) Advice {
+	step, denied := x.Today.deniedBy()
+	if missed := x.Judgement == triage.Attack && x.Today.wafPasses(); !e.MayStop() && !missed {
+		return NotStopped
+	}
+	if e.Type != logs.TypeWAF {
+		rule, _ := e.Denial()
+		// A rate limit or a score is XC's alone, so the model's pass says nothing of those.
+		byRule := rule.Decision() == logs.PolicyDenied && !e.ThreatMesh
+		switch {
+		case denied && step.At.Kind == catalog.ServicePolicy:
+			x.Policy = step.At.Ref
+			return ReadPolicy
+		case byRule && x.Today != nil && x.Today.Verdict == waap.Allowed && !x.Today.unchanged:
+			return AlreadyPasses
+		}
+		return NotTheWAF
+	}
+	_, noExclusion := logs.Control(e)
+	switch {
+	case denied:
+		return AlreadyBlocked
+	case x.Today.wafPasses() && x.Judgement == triage.Attack:
+		return Protect
+	case x.Today.wafPasses():
+		return AlreadyPasses
+	case noExclusion != nil, x.Judgement == triage.Attack:
+		return DoNotExclude
+	case x.Judgement == triage.FalsePositive:
+		return Exclude
+	}
+	return Investigate
+}
+
+// ofAccess explains a request that only the access log knows.
+func ofAccess(ctx context.Context, view *tenant.View, a logs.Access) *Explanation {
+	const firstError = 400
+	x := &Explanation{Outcome: logs.Allowed, AccessLog: &a, Request: a.Request, Today: today(ctx, view, a.Request, trace.FromAccess(a))}
+	fate := fmt.Sprintf("was answered with %d, and the access log shows no security event", a.Status)
+	if a.Status >= firstError {
+		x.Why, x.Advice = triage.CauseOf(a).Cause, Diagnose
+	}
+	switch {
+	case a.Blocked():
+		x.Outcome, x.Advice, fate = logs.Blocked, Wait, "was blocked, says the access log, but the security event that says why was not found"
+	case triage.Refused(a):
+		x.Outcome, fate = logs.Refused, fmt.Sprintf("was answered with %d by XC itself", a.Status)
+	case a.HasEvent:
+		x.Outcome, x.Advice, fate = logs.MayBlock, Wait, "was not blocked, but raised a security event that was not found"
+	case x.Today != nil:
+		x.PassedBecause = x.Today.whyUnnoticed()
+		if _, denied := x.Today.deniedBy(); denied {
+			x.Advice = AlreadyBlocked
+		} else if x.Today.uninspected() && a.Status < 500 {
+			x.Advice = Protect
+		}
+	}
+	x.Summary = describe(a.Request) + " " + fate + "."
+	return x
+}
+
+func (t *Today) uninspected() bool { return t.WAF == waap.WAFNone || t.WAF == waap.WAFSkipped }
+
+// whyUnnoticed says why a request raised no event.
+func (t *Today) whyUnnoticed() string {
+	switch {
+	case !t.unchanged:
+		return "no WAF reported it; the configuration has changed since, so whether one inspected it is unknown"
+	case t.uninspected(), t.WAF == waap.WAFUnknown:
+		return t.wafWhy
+	}
+	return t.wafWhy + ", and it found nothing"
+}

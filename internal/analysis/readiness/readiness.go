@@ -1,0 +1,226 @@
+// Package readiness says whether a firewall can go from monitoring to blocking. It says
+// ready only on positive evidence: the firewall, as now set, has inspected ordinary traffic
+// for a day, and all that it would block is shown to be an attack.
+package readiness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Verdict says whether a firewall can go to blocking.
+type Verdict string
+
+// The verdicts.
+const (
+	Ready            Verdict = "ready"
+	NotReady         Verdict = "not_ready"
+	InsufficientData Verdict = "insufficient_data"
+)
+
+// Readiness is a verdict and all that it rests on.
+type Readiness struct {
+	Firewall string   `json:"firewall"`
+	Blocking bool     `json:"already_blocking"`
+	Verdict  Verdict  `json:"verdict"`
+	Reasons  []string `json:"reasons"`
+	// WouldBlock counts the requests that it stops in blocking mode, now or once temporary
+	// rules have expired. Excluded counts those that it once would have, and no longer does.
+	WouldBlock     int            `json:"would_block"`
+	Excluded       int            `json:"now_let_through,omitempty"`
+	FalsePositives []triage.Group `json:"likely_false_positives"`
+	Unclear        []triage.Group `json:"unclear"`
+	// Strays are unclear too, but too few and too alone to stand in the way.
+	Strays  []triage.Group `json:"strays,omitempty"`
+	Attacks []triage.Group `json:"likely_attacks"`
+	// Uses has those that would block most first.
+	Uses []*Use `json:"used_by"`
+	// Query is what XC was asked for events.
+	Query string `json:"-"`
+}
+
+// A Use is a load balancer that sends requests through the firewall.
+type Use struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"load_balancer"`
+	// Default says that it is the load balancer's own firewall, and Routes names
+	// the routes that choose it themselves.
+	Default bool             `json:"as_default"`
+	Routes  logs.Few[string] `json:"routes,omitempty"`
+	// Records estimates the ordinary records of the access log that met the firewall.
+	Records int `json:"access_log_records"`
+	// Hours is how long the firewall, as now set, is known to have inspected them.
+	Hours      int `json:"hours_inspected"`
+	WouldBlock int `json:"would_block"`
+
+	site   *waap.Site
+	lanes  []waap.Lane
+	future []time.Time
+	// sightings are when it logged events of this firewall, and replaced when it last
+	// logged another's for a request that this one gets today.
+	sightings []time.Time
+	replaced  time.Time
+	// excusing are the exclusions that some event is known to match.
+	excusing map[waap.Place]bool
+	// lack says why its traffic shows too little, if it has any.
+	lack string
+}
+
+// An assessment is the work on one firewall.
+type assessment struct {
+	Readiness
+	view     *tenant.View
+	firewall object.Ref
+	window   logs.Window
+	judge    *triage.Judge
+	uses     map[[2]string]*Use
+	// stopped are the events of requests that it would block, or may.
+	stopped []evidence.Sample[logs.Event]
+	// temporary counts those of them that pass for now.
+	temporary int
+}
+
+// Assess judges a firewall on every load balancer that uses it. It fails only if the
+// firewall, or every namespace's events, cannot be read.
+func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, window logs.Window) (*Readiness, error) {
+	return AssessOn(ctx, g, firewall, g.View.SitesUsing(ctx, firewall), window)
+}
+
+// AssessOn is [Assess] for some of the firewall's users.
+func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window) (*Readiness, error) {
+	o, err := g.View.Get(ctx, firewall)
+	if err != nil {
+		return nil, err
+	}
+	var spec waap.Firewall
+	if err := o.Decode(&spec); err != nil {
+		return nil, err
+	}
+	a := &assessment{view: g.View, firewall: firewall, window: window, uses: map[[2]string]*Use{}}
+	a.Readiness = Readiness{
+		Firewall: firewall.ID(), Blocking: spec.Blocks() && !o.Disabled, Verdict: Ready,
+		FalsePositives: []triage.Group{}, Unclear: []triage.Group{}, Attacks: []triage.Group{}, Uses: []*Use{},
+	}
+	var sites []object.Ref
+	for _, site := range users.Sites {
+		u := a.newUse(site)
+		a.Uses, a.uses[[2]string{u.Namespace, u.Name}], sites = append(a.Uses, u), u, append(sites, site.Ref)
+	}
+	if o.Disabled {
+		a.find(true, InsufficientData, "the firewall is disabled, so it inspects nothing")
+		return &a.Readiness, nil
+	}
+
+	traffic := evidence.On(window, sites...)
+	var served map[*Use]int
+	var allCounted bool
+	err = fanout.All(func() (err error) {
+		a.judge, err = triage.Gather(ctx, g, traffic)
+		return err
+	}, func() error {
+		served, allCounted = a.countServed(ctx, traffic)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.Query = strings.Join(a.judge.Events.Queries, " ")
+	a.replay()
+	a.sortOut()
+	allRead := a.weighTraffic(ctx, served)
+	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
+	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
+	return &a.Readiness, nil
+}
+
+func (a *assessment) newUse(site *waap.Site) *Use {
+	own := site.OwnWAF()
+	u := &Use{
+		Namespace: site.Namespace, Name: site.Name, Default: own.Firewall == a.firewall,
+		site: site, future: site.Future(a.view.Now), excusing: map[waap.Place]bool{},
+	}
+	for _, lane := range site.Survey(a.view.Now) {
+		if lane.Firewall != a.firewall {
+			continue
+		}
+		u.lanes = append(u.lanes, lane)
+		route := strings.TrimSpace(lane.Route.Path + " " + logs.Text(lane.Paths).String())
+		if lane.Route.Ref != site.Ref {
+			route = lane.Route.Ref.String() + " " + route
+		}
+		if lane.ChosenAt != own.ChosenAt && !slices.Contains(u.Routes, route) {
+			u.Routes = append(u.Routes, route)
+		}
+	}
+	return u
+}
+
+// find adds a reason if it is found. The first that is not for [Ready] decides.
+func (a *assessment) find(found bool, verdict Verdict, format string, args ...any) {
+	if !found {
+		return
+	}
+	a.Reasons = append(a.Reasons, fmt.Sprintf(format, args...))
+	if a.Verdict == Ready {
+		a.Verdict = verdict
+	}
+}
+
+func (a *assessment) conclude(complete bool) {
+	a.find(len(a.FalsePositives) > 0, NotReady, "%s would block customers: explain each example_request_id, and exclude those that are legitimate",
+		prose.Count(len(a.FalsePositives), "likely false positive"))
+	//guard:ready-unclear len(a.Unclear) > 0 => false
+	a.find(len(a.Unclear) > 0, NotReady, "%s of requests would be blocked and could not be shown to be attacks: decide whether they are legitimate",
+		prose.Count(len(a.Unclear), "unclear group"))
+	a.find(a.temporary > 0 && a.Verdict == NotReady, NotReady, "%s counted here pass for now, until a temporary rule expires", prose.Count(a.temporary, "request"))
+	a.find(!complete, InsufficientData, "not everything could be read: see incomplete")
+	a.find(complete && len(a.Uses) == 0, InsufficientData, "no load balancer uses this firewall, so it has seen no traffic")
+
+	const maxNamed = 5
+	var idle, lacks []string
+	records := 0
+	for _, u := range a.Uses {
+		records += u.Records
+		if u.lack != "" {
+			lacks = append(lacks, "on "+u.Name+", "+u.lack)
+		} else if u.Records == 0 {
+			idle = append(idle, u.Name+u.whyIdle())
+		}
+	}
+	for _, lack := range lacks[:min(len(lacks), maxNamed)] {
+		a.find(true, InsufficientData, "%s", lack)
+	}
+	a.find(len(lacks) > maxNamed, InsufficientData, "%d more load balancers show too little", len(lacks)-maxNamed)
+	if len(idle) > maxNamed {
+		idle = append(idle[:maxNamed], fmt.Sprintf("%d more", len(idle)-maxNamed))
+	}
+	tried := slices.ContainsFunc(a.Uses, func(u *Use) bool { return u.Hours >= trialHours })
+	a.find(records > 0 && records < leastTraffic, InsufficientData, "only %s met it in the window", prose.Count(records, "ordinary request"))
+	//guard:ready-tried !tried && => false &&
+	a.find(!tried && a.Verdict == Ready, InsufficientData, "it is not known to have inspected ordinary traffic for %d hours", trialHours)
+	a.find(a.Verdict == Ready, Ready, "it has inspected ordinary traffic for at least %d hours (%s), and would block none of it", trialHours, prose.Count(records, "logged request"))
+	a.find(a.Verdict == Ready && records < littleTraffic, Ready, "there was little traffic, so parts of the site may not have been used")
+	a.find(complete && len(idle) > 0, Ready, "no traffic is known to have met it on %s", prose.List(idle))
+	a.find(len(a.Strays) > 0, Ready, "%s of stray requests could not be judged: see strays", prose.Count(len(a.Strays), "group"))
+	a.find(len(a.Attacks) > 0, Ready, "blocking stops %s of likely attacks", prose.Count(len(a.Attacks), "group"))
+}
+
+// whyIdle names the rule that takes every request past the firewall, if one does.
+func (u *Use) whyIdle() string {
+	if len(u.lanes) == 0 || slices.ContainsFunc(u.lanes, func(l waap.Lane) bool { return l.Outcome() != waap.WAFSkipped }) {
+		return ""
+	}
+	return fmt.Sprintf(" (every request skips it, by %s)", u.lanes[0].SkippedBy[0].Path)
+}

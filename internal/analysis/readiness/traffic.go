@@ -1,0 +1,160 @@
+package readiness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	trialHours = 24
+	trial      = trialHours * time.Hour
+	// Fewer than leastTraffic requests prove nothing, and fewer than littleTraffic
+	// have not exercised a site.
+	leastTraffic, littleTraffic = 10, 100
+)
+
+// countServed returns how many served records each use has, if it has any.
+func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (served map[*Use]int, complete bool) {
+	served, complete = map[*Use]int{}, true
+	for _, r := range fanout.Map(t.Scopes(evidence.Served()...), func(scope logs.Scope) (logs.Counts, error) {
+		return a.view.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
+	}) {
+		namespace, groups, err := r.Item.Namespaces[0], r.Value.Groups["load_balancer"], r.Err
+		for _, g := range groups {
+			if u := a.uses[[2]string{namespace, string(g.Value)}]; u != nil {
+				served[u] = g.Count
+			}
+		}
+		unlisted := slices.ContainsFunc(a.Uses, func(u *Use) bool { return u.Namespace == namespace && served[u] == 0 })
+		if len(groups) >= logs.MaxGroups && unlisted {
+			err = fault.New(fault.ResponseTooLarge, "XC counts only the %d busiest load balancers", logs.MaxGroups).Then("look at the others in the XC console")
+		}
+		a.view.Tolerate(namespace, "access logs", err)
+		complete = complete && err == nil && len(r.Value.Gaps) == 0
+	}
+	return served, complete
+}
+
+// weighTraffic finds out for how long the firewall has inspected each use's ordinary traffic.
+func (a *assessment) weighTraffic(ctx context.Context, served map[*Use]int) (complete bool) {
+	busy := slices.DeleteFunc(slices.Clone(a.Uses), func(u *Use) bool { return served[u] == 0 })
+	writes := a.readWrites(ctx, busy)
+	complete = true
+	for _, r := range fanout.Map(busy, func(u *Use) (bool, error) { return a.weigh(ctx, u, writes) }) {
+		a.view.Tolerate(r.Item.Namespace, "the access logs of "+r.Item.Name, r.Err)
+		complete = complete && r.Value
+	}
+	return complete
+}
+
+// seen is what some pages of a site's access log show.
+type seen struct {
+	// first and last are of the ordinary records that met the firewall.
+	first, last time.Time
+	// unknown says that the model cannot tell whether some did.
+	unknown bool
+	// hiddenBy is a temporary rule behind which the firewall has not shown what it would block.
+	hiddenBy waap.Place
+}
+
+func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (complete bool, err error) {
+	var s seen
+	scope := logs.Scope{Namespaces: []string{u.Namespace}, Window: a.window, Filters: append(evidence.Served(), u.filters()...)}
+	if u.Records, complete, err = a.look(ctx, u, scope, &s); err != nil {
+		return false, err
+	}
+	// The newest page of a busy site covers only minutes.
+	since, inspected := a.clock(u, writes)
+	dayBefore := a.window.End.Add(-trial)
+	if scope.Window = (logs.Window{Start: since, End: dayBefore}); since.Before(dayBefore) && (s.first.IsZero() || s.first.After(dayBefore)) {
+		older, allRead, err := a.look(ctx, u, scope, &s)
+		if err != nil {
+			return false, err
+		}
+		u.Records, complete = max(u.Records, older), complete && allRead
+	}
+	// Traffic must have begun a day ago, and must not all be one visit.
+	if !s.first.IsZero() {
+		u.Hours = int(min(inspected, a.window.End.Sub(s.first), 2*s.last.Sub(s.first)).Hours())
+	}
+	switch {
+	case s.hiddenBy != waap.Place{}:
+		u.lack = fmt.Sprintf("the logs do not show what it will block once temporary rule %.100q has expired", s.hiddenBy.Rule)
+	case u.Records == 0 && s.unknown:
+		u.lack = "it is not known whether requests meet the firewall"
+	//guard:ready-clock inspected < trial => false
+	case u.Records > 0 && inspected < trial:
+		u.lack = fmt.Sprintf("it is known to have inspected, as now set, for only %d of the %d hours needed", int(inspected.Hours()), trialHours)
+	case u.Records >= leastTraffic && u.Hours < trialHours:
+		u.lack = fmt.Sprintf("the ordinary traffic that it inspected covers less than %d hours", trialHours)
+	}
+	return complete, nil
+}
+
+// filters select the site's records, or just those of the firewall's routes: a quiet
+// route would not be in a page of them all.
+func (u *Use) filters() []logs.Filter {
+	const maxPaths = 15
+	filters := []logs.Filter{logs.Is("load_balancer", u.Name)}
+	var paths []string
+	for _, lane := range u.lanes {
+		if !strings.HasPrefix(lane.Paths, "/") || strings.ContainsAny(lane.Paths, `.*+?()[]{}|$\"`) {
+			return filters
+		}
+		paths = append(paths, lane.Paths)
+	}
+	slices.Sort(paths)
+	if paths = slices.Compact(paths); len(paths) > 0 && len(paths) <= maxPaths {
+		filters = append(filters, logs.StartsWith("path", paths...))
+	}
+	return filters
+}
+
+// look reads the newest page of a scope, and estimates its ordinary records that met the firewall.
+func (a *assessment) look(ctx context.Context, u *Use, scope logs.Scope, s *seen) (records int, complete bool, err error) {
+	found, err := tenant.Search(ctx, a.view, logs.AccessLogs, scope, tenant.OneBatch)
+	for _, record := range found.Records {
+		if record.HasEvent || (a.judge.Attacked(record.IP) && !a.judge.Ordinary(record.IP)) {
+			continue
+		}
+		request := trace.FromAccess(record)
+		today, later := u.site.Decide(request, a.view.Now).WAF, u.site.Decide(request, u.future[len(u.future)-1]).WAF
+		switch {
+		case a.meets(u, today):
+			records++
+			s.first, s.last = triage.Widen(s.first, s.last, record.Time)
+			if today.Exclusion != later.Exclusion && !u.excusing[today.Exclusion] {
+				s.hiddenBy = today.Exclusion
+			}
+		case a.meets(u, later):
+			s.hiddenBy = today.SkippedBy
+		case today.Mode == waap.WAFUnknown:
+			s.unknown = true
+		}
+	}
+	return found.Total * records / max(1, len(found.Records)), len(found.Gaps) == 0, err
+}
+
+// notLogged are the facts that access logs lack. A rule that turns on them picks out a
+// few requests, such as a tester's with a secret header, and so is taken not to match.
+const notLogged = waap.FactHeaders | waap.FactQuery | waap.FactBody | waap.FactUser | waap.FactClaims | waap.FactReputation
+
+// meets reports whether an ordinary request is inspected by the firewall.
+func (a *assessment) meets(u *Use, w waap.WAF) bool {
+	if w.Mode == waap.WAFUnknown {
+		return w.Needs&^notLogged == 0 && (w.Firewall == a.firewall || (w.Firewall.Name == "" && u.Default))
+	}
+	return w.Firewall == a.firewall && (w.Mode == waap.WAFMonitoring || w.Mode == waap.WAFBlocking)
+}
