@@ -3,6 +3,7 @@ package change
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,12 +23,17 @@ func MaxApplyTime(c config.Config) time.Duration { return 4*c.Timeout + 10*time.
 func (e *Engine) Stop() { e.lastStart.CompareAndSwap(nil, new(time.Now().Add(e.config.Timeout))) }
 
 // Apply spends p on the answer that await returns and, if that approves it,
-// sends it. Once there is an answer, the caller's leaving interrupts nothing.
-func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (_ *Receipt, err error) {
+// sends it. Once there is an answer, the caller's leaving interrupts nothing. If p
+// needs an approval on the page, it stays open and the error is [plan.ErrWaiting].
+func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (*Receipt, error) {
 	approval, err := e.confirm(ctx, c, p, await)
 	if err != nil {
 		return nil, err
 	}
+	return e.write(ctx, c, p, approval)
+}
+
+func (e *Engine) write(ctx context.Context, c Caller, p *plan.Plan, approval plan.Approval) (_ *Receipt, err error) {
 	ctx, span := startSpan(context.WithoutCancel(ctx), "apply", p)
 	defer func() { telemetry.End(span, err) }()
 
@@ -43,9 +49,15 @@ func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(c
 
 func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (_ plan.Approval, err error) {
 	ctx, span := startSpan(ctx, "confirm", p)
-	defer func() { telemetry.End(span, err) }()
+	defer func() {
+		if errors.Is(err, plan.ErrWaiting) {
+			span.End()
+		} else {
+			telemetry.End(span, err)
+		}
+	}()
 	answer := await(ctx)
-	return plan.Confirm(context.WithoutCancel(ctx), e.store, p, answer, func(o plan.Outcome) error { return e.recordOutcome(c, p, o) })
+	return e.desk.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, func(o plan.Outcome) error { return e.recordOutcome(c, p, o) })
 }
 
 // A write is one approved plan on its way to XC.

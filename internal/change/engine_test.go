@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -41,7 +42,8 @@ func newBench(t *testing.T, sites int) *bench {
 	must(t, err)
 	b := &bench{Store: store.NewMemory(), t: t, tenant: fleet(sites), config: c}
 	client := xc.NewClient(c, b.tenant.Transport(), "test")
-	b.Engine, b.caller = change.NewEngine(c, lockSpy{b.Store, &b.locked}, client.Writer(), audit.New(io.Discard)), change.Caller{XC: client.Reader(c.Token)}
+	desk := plan.Desk{Store: lockSpy{b.Store, &b.locked}, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
+	b.Engine, b.caller = change.NewEngine(c, desk, client.Writer(), audit.New(io.Discard)), change.Caller{XC: client.Reader(c.Token)}
 	return b
 }
 

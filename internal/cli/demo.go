@@ -12,12 +12,15 @@ import (
 )
 
 func (p Process) demoCommand() *cobra.Command {
-	var serve bool
+	var serve, web bool
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Take a short tour of a simulated tenant; demo --serve serves it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if web {
+				return demo.Web(cmd.Context(), Version(), p.Stdout)
+			}
 			if serve {
 				return p.serveDemo(cmd.Context())
 			}
@@ -25,6 +28,8 @@ func (p Process) demoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&serve, "serve", false, "serve MCP on the simulated tenant, writes on")
+	cmd.Flags().BoolVar(&web, "web", false, "try the approval page, as a requester and as a second person")
+	cmd.MarkFlagsMutuallyExclusive("serve", "web")
 	return cmd
 }
 

@@ -19,7 +19,7 @@ type session struct {
 
 // inSession runs a command, and shows its progress at a terminal.
 func (p Process) inSession(ctx context.Context, command func(context.Context, session) error) (err error) {
-	p.Settings.Transport = "" // it needs a token of its own, whatever the server does
+	p.Settings.Transport, p.Settings.SecondApproval = "", "" // it needs a token of its own, whatever the server does
 	c, err := p.Settings.Parse()
 	if err != nil {
 		return misuse{err}

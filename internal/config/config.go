@@ -56,6 +56,12 @@ type Config struct {
 	ValkeyURL      secret.Token
 	ValkeyPassword secret.Token
 
+	// PublicURL is the origin of the approval page over HTTP, or nil if there is none.
+	PublicURL *url.URL
+	// SecondApproval is "off", "high" or "all". Approvers is nil if it is off.
+	SecondApproval string
+	Approvers      []string
+
 	AuditLog        string
 	AuditMaxSizeMB  int
 	AuditMaxBackups int

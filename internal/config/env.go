@@ -46,6 +46,9 @@ type Settings struct {
 	PlanTTL           string `envconfig:"F5XC_MCP_PLAN_TTL_S"`
 	MinIPv4PrefixLen  string `envconfig:"F5XC_MCP_MIN_IPV4_PREFIX_LEN"`
 	KillSwitch        string `envconfig:"F5XC_MCP_WRITE_KILL_SWITCH"`
+	PublicURL         string `envconfig:"F5XC_MCP_PUBLIC_URL"`
+	SecondApproval    string `envconfig:"F5XC_MCP_SECOND_APPROVAL"`
+	Approvers         string `envconfig:"F5XC_MCP_APPROVERS"`
 	StateDir          string `envconfig:"F5XC_MCP_STATE_DIR"`
 	RollbackDir       string `envconfig:"F5XC_MCP_ROLLBACK_DIR"`
 	ValkeyURL         string `envconfig:"F5XC_MCP_VALKEY_URL"`

@@ -72,6 +72,7 @@ func (s Settings) Parse() (Config, error) {
 	c.Proxy, c.ProxyLogin = p.proxy()
 	p.listener(&c)
 	p.state(&c)
+	p.approval(&c)
 	return c, errors.Join(p.problems...)
 }
 

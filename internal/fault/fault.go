@@ -42,6 +42,8 @@ const (
 	PlanUserMismatch     Code = "plan_user_mismatch"
 	PlanStale            Code = "plan_stale"
 	ConfirmationRequired Code = "confirmation_required"
+	ApprovalPending      Code = "approval_pending"
+	ApprovalRefused      Code = "approval_refused"
 	WritesDisabled       Code = "writes_disabled"
 	NotApplied           Code = "not_applied"
 	OutcomeUnknown       Code = "outcome_unknown"

@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -31,7 +32,8 @@ func confirmation(req *mcp.CallToolRequest) (c service.Confirmation) {
 	if req.Params.Name != tools.ApplyPlan {
 		return c
 	}
-	c.CanAsk = canShowForms(req.ClientCapabilities())
+	client := req.ClientCapabilities()
+	c.CanAsk, c.CanOpen = canShowForms(client), client != nil && client.Elicitation != nil && client.Elicitation.URL != nil
 	if req.Params.RequestState != "" || len(req.Params.InputResponses) > 0 {
 		reply, _ := req.Params.InputResponses[questionKey].(*mcp.ElicitResult)
 		c.Answer = new(answerOf(req.Params.RequestState, reply))
@@ -47,6 +49,9 @@ func canShowForms(client *mcp.ClientCapabilities) bool {
 }
 
 func form(q *service.Question) *mcp.ElicitParams {
+	if q.Link != "" {
+		return &mcp.ElicitParams{Mode: "url", Message: q.Dialog, URL: q.Link}
+	}
 	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	ask := func(field, title, description string) {
 		schema.Properties[field] = &jsonschema.Schema{Type: "string", Title: title, Description: description}
@@ -69,7 +74,11 @@ func elicit(ctx context.Context, req *mcp.CallToolRequest, q *service.Question) 
 	// Sending the question does not heed ctx, and blocks if the client reads nothing.
 	answered := make(chan plan.Answer, 1)
 	go func() {
-		reply, err := req.Session.Elicit(ctx, form(q))
+		question := form(q)
+		if q.Link != "" {
+			question.ElicitationID = rand.Text() // only the older protocol has one
+		}
+		reply, err := req.Session.Elicit(ctx, question)
 		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
 			answered <- plan.Answer{Nonce: q.Challenge, Action: string(plan.UnsupportedClient)}
 		} else if err == nil || ctx.Err() == nil {

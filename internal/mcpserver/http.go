@@ -7,15 +7,18 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
 const (
 	// TokenHeader carries each caller's own XC API token.
-	TokenHeader = "X-F5XC-API-Token" //nolint:gosec // a header's name
+	TokenHeader = service.TokenHeader
 
 	versionHeader = "Mcp-Protocol-Version"
 
@@ -90,6 +93,9 @@ func (s *Server) routes(endpoint *gate) http.Handler {
 	mux.Handle("GET /metrics", s.service.Metrics())
 	mux.Handle("/mcp", endpoint)
 	mux.Handle("/mcp/{$}", endpoint)
+	page := s.page.Handler(func(r *http.Request) netip.Addr { return addressOf(r, s.service.Config().AddressHeader) })
+	mux.Handle(service.PagePath, page)
+	mux.Handle(service.PagePath+"/", page)
 	return mux
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/web"
 )
 
 const (
@@ -24,12 +25,13 @@ type Server struct {
 	service  *service.Service
 	log      *slog.Logger
 	mcp      *mcp.Server
+	page     *web.Page
 	sessions sessions
 }
 
-// New returns a Server that is not yet listening.
+// New returns a Server that is not yet listening, with the approval page beside it.
 func New(svc *service.Service) *Server {
-	s := &Server{service: svc, log: svc.Log()}
+	s := &Server{service: svc, log: svc.Log(), page: web.New(svc)}
 	s.register()
 	return s
 }

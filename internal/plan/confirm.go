@@ -30,13 +30,17 @@ const (
 	Unanswered        Outcome = "unanswered"
 	Unsolicited       Outcome = "unsolicited"
 	UnsupportedClient Outcome = "unsupported_client"
+	// Seconding is a yes in the form, after which the plan waits for a second person.
+	Seconding Outcome = "awaiting_second"
+	// Refused is a no on the page.
+	Refused Outcome = "refused"
 )
 
 // Refusal explains an outcome other than [Approved].
 func (o Outcome) Refusal() error {
 	const (
 		again   = "nothing was written and the plan is spent; if the person still wants the change, plan again"
-		clients = "Claude Code in a terminal, VS Code Copilot and Cursor can show the confirmation form"
+		clients = "Claude Code in a terminal, VS Code Copilot and Cursor can show the confirmation form; with any other client, the person can run `f5xc-waap-mcp passkey add` and approve in a browser"
 	)
 	refusal := func(what, next string) error {
 		return fault.New(fault.ConfirmationRequired, "%s", what).Then("%s", next)
@@ -184,8 +188,8 @@ func Confirm(ctx context.Context, store Store, p *Plan, answer Answer, record fu
 	return Approval{&grant{steps: slices.Clone(p.Steps)}}, nil
 }
 
-// An Approval releases each request of a plan once, in order. Only [Confirm] makes
-// one: the zero value is refused, and its copies are spent with it.
+// An Approval releases each request of a plan once, in order. Only [Confirm] and
+// [Desk.Release] make one: the zero value is refused, and its copies are spent with it.
 type Approval struct{ grant *grant }
 
 type grant struct {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
@@ -16,16 +17,18 @@ import (
 type Confirmation struct {
 	// Answer is one that came with the call, solicited or not.
 	Answer *plan.Answer
-	// CanAsk is whether the person can be shown a [Question] at all.
-	CanAsk bool
+	// CanAsk is whether the person can be shown a form, and CanOpen a link.
+	CanAsk, CanOpen bool
 	// Ask puts the question and waits until ctx ends at most. Without it the
 	// question is the call's result.
 	Ask func(context.Context, *Question) plan.Answer
 }
 
-// A Question asks the person to confirm one plan.
+// A Question asks the person to confirm one plan, or to open the page that does.
 type Question struct {
-	// Dialog has the complete diff.
+	// Link is empty for a form. Accepting one approves nothing.
+	Link string
+	// Dialog has a form's complete diff.
 	Dialog string
 	// Challenge must come back as the answer's Nonce.
 	Challenge string
@@ -36,9 +39,9 @@ type Question struct {
 }
 
 // MaxCallTime is the longest that a call can take: an apply whose dialog is answered
-// as its plan expires.
+// as its plan expires, and which then waits for the page.
 func (s *Service) MaxCallTime() time.Duration {
-	return s.config.PlanTTL + change.MaxApplyTime(s.config)
+	return s.config.PlanTTL + s.config.Timeout + change.MaxApplyTime(s.config)
 }
 
 // applyPlan asks the person to confirm a plan, or acts on their answer.
@@ -47,6 +50,19 @@ func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	standing, err := s.changes.Standing(ctx, c.author, p)
+	if err != nil {
+		return nil, err
+	}
+	if standing.NeedsForm() {
+		if result, err := s.applyByForm(ctx, c, p); !errors.Is(err, plan.ErrWaiting) {
+			return result, err
+		}
+	}
+	return s.applyByPage(ctx, c, p)
+}
+
+func (s *Service) applyByForm(ctx context.Context, c *call, p *plan.Plan) (any, error) {
 	if answer := c.Confirmation.Answer; answer != nil {
 		return s.changes.Apply(ctx, c.author, p, func(context.Context) plan.Answer { return *answer })
 	}
@@ -67,14 +83,18 @@ func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
 var errStoppedInDialog = fault.New(fault.ConfirmationRequired, "the server stopped before the confirmation was answered").
 	Then("nothing was written and the plan is spent; plan again once the server is back")
 
-// askAndApply waits for the answer no longer than the plan lives, or the server.
+// ask waits for the answer no longer than a plan usually lives, or this one, or the server.
+func (s *Service) ask(ctx context.Context, c *call, p *plan.Plan, q *Question) plan.Answer {
+	ctx, cancel := context.WithTimeout(ctx, min(time.Until(p.Expires), s.config.PlanTTL))
+	defer cancel()
+	defer context.AfterFunc(s.calls.stopping, cancel)()
+	return c.Confirmation.Ask(ctx, q)
+}
+
 func (s *Service) askAndApply(ctx context.Context, c *call, p *plan.Plan, q *Question) (*change.Receipt, error) {
 	cutShort := false
 	receipt, err := s.changes.Apply(ctx, c.author, p, func(ctx context.Context) plan.Answer {
-		ctx, cancel := context.WithDeadline(ctx, p.Expires)
-		defer cancel()
-		defer context.AfterFunc(s.calls.stopping, cancel)()
-		answer := c.Confirmation.Ask(ctx, q)
+		answer := s.ask(ctx, c, p, q)
 		cutShort = answer.Action == "" && s.calls.stopping.Err() != nil
 		return answer
 	})
@@ -85,7 +105,10 @@ func (s *Service) askAndApply(ctx context.Context, c *call, p *plan.Plan, q *Que
 }
 
 func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
-	in, err := tool.Decode[tools.PlanArgs](c.Arguments)
+	in, err := tool.Decode[tools.ApplyArgs](c.Arguments)
+	if err == nil {
+		c.reason, err = oneLine("reason", in.Reason, MaxReason)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -58,6 +58,8 @@ type call struct {
 	// author is the caller as the engine knows them. Its Line starts each audit line.
 	author change.Caller
 	env    *tool.Call
+	// reason is why the assistant wants a plan applied.
+	reason string
 }
 
 // Call runs a tool. Its error is a [*Failure].
@@ -155,7 +157,7 @@ func (s *Service) identify(ctx context.Context, c *call) (err error) {
 // making it again is no loop.
 func worthRetrying(err error) bool {
 	return err != nil && slices.Contains([]fault.Code{
-		fault.RateLimited, fault.Cancelled, fault.StateUnavailable, fault.ResponseInvalid,
+		fault.RateLimited, fault.Cancelled, fault.StateUnavailable, fault.ResponseInvalid, fault.ApprovalPending,
 		fault.UpstreamRateLimited, fault.UpstreamTimeout, fault.UpstreamUnreachable, fault.UpstreamError,
 	}, fault.From(err).Code)
 }

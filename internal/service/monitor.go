@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
@@ -22,13 +23,11 @@ func (s *Service) Start() error {
 	if err := s.audit.Write(started); err != nil {
 		return fmt.Errorf("F5XC_MCP_AUDIT_LOG, or else F5XC_MCP_STATE_DIR: %w", errors.Unwrap(err))
 	}
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		s.watchSwitch()
-	}()
+	var watching sync.WaitGroup
+	watching.Go(s.watchSwitch)
+	watching.Go(s.watchPasskeys)
 	s.closers = append(s.closers, func() error {
-		<-watched
+		watching.Wait()
 		s.note(audit.Line{Event: audit.ServerStopped})
 		return nil
 	})

@@ -52,7 +52,10 @@ type Service struct {
 	users   *identity.Resolver
 	quota   *quota.Keeper
 	store   plan.Store
+	desk    plan.Desk
 	changes *change.Engine
+	// page is nil until a door attaches one.
+	page    Page
 	audit   *audit.Log
 	tracer  trace.Tracer
 	metrics *telemetry.Metrics
@@ -75,7 +78,7 @@ func Open(ctx context.Context, c config.Config, options Options) (*Service, erro
 		return nil, errors.Join(err, s.Close())
 	}
 	s.audit.Observe(s.count)
-	s.changes = change.NewEngine(c, s.store, s.xc.Writer(), s.audit)
+	s.changes = change.NewEngine(c, s.desk, s.xc.Writer(), s.audit)
 	if !c.Writes() && (c.WriteMode || c.EnableWrites) {
 		s.log.Warn("running read-only: writes need both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true")
 	}
@@ -115,7 +118,7 @@ func (s *Service) openClient() {
 	}
 	measured := s.metrics.Measure(transport)
 	s.xc = xc.NewClient(s.config, measured, telemetry.Service+"/"+s.options.Version)
-	s.users = identity.NewResolver(s.xc.Whoami, s.config.Identity)
+	s.users = identity.NewResolver(s.whoami, s.config.Identity)
 	s.closers = append(s.closers, func() error {
 		measured.CloseIdleConnections()
 		return nil
@@ -147,9 +150,10 @@ func (s *Service) openAudit() error {
 func (s *Service) openState() (err error) {
 	c := s.config
 	var shared quota.Buckets
+	var valkey *store.Valkey
 	s.store = store.NewMemory()
 	if !c.ValkeyURL.Empty() {
-		valkey, err := store.NewValkey(store.ValkeyOptions{URL: c.ValkeyURL, Password: c.ValkeyPassword, Roots: c.Roots, Scope: c.BaseURL.Host, Log: s.log})
+		valkey, err = store.NewValkey(store.ValkeyOptions{URL: c.ValkeyURL, Password: c.ValkeyPassword, Roots: c.Roots, Scope: c.BaseURL.Host, Log: s.log})
 		if err != nil {
 			return fmt.Errorf("F5XC_MCP_VALKEY_URL: %w", err)
 		}
@@ -161,6 +165,7 @@ func (s *Service) openState() (err error) {
 			return fmt.Errorf("F5XC_MCP_ROLLBACK_DIR, or else F5XC_MCP_STATE_DIR: %w", err)
 		}
 	}
+	s.openDesk(valkey)
 	return nil
 }
 

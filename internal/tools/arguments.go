@@ -6,6 +6,12 @@ type LoadBalancerArgs struct {
 	Namespace    string `json:"namespace,omitempty" case:"lower"`
 }
 
+// ApplyArgs are those of apply_plan.
+type ApplyArgs struct {
+	PlanArgs
+	Reason string `json:"reason,omitempty" jsonschema:"Why, for those who approve it"`
+}
+
 // PlanArgs name a plan.
 type PlanArgs struct {
 	PlanID string `json:"plan_id" case:"lower"`

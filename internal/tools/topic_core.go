@@ -28,9 +28,9 @@ func coreTools() []tool.Tool {
 			"Plan undoing an applied plan, keeping later changes.",
 			planRevertChange),
 		tool.Tool{
-			Name: ApplyPlan, Title: "Apply a plan", Arguments: reflect.TypeFor[PlanArgs](),
-			Description: "Apply a plan made by a plan_* tool. The server shows the person the whole diff and they must type a confirmation; " +
-				"you cannot answer for them. A plan expires in minutes and is spent by any answer.",
+			Name: ApplyPlan, Title: "Apply a plan", Arguments: reflect.TypeFor[ApplyArgs](),
+			Description: "Apply a plan made by a plan_* tool. The server shows the person the whole diff to confirm, in a form or at a link; " +
+				"you cannot answer for them. After approval_pending, show the link and call again. A plan expires in minutes.",
 		},
 	)
 }

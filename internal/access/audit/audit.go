@@ -32,6 +32,12 @@ const (
 	PlanCreated      Event = "plan_created"
 	PlanConfirmation Event = "plan_confirmation"
 	PlanApplied      Event = "plan_applied"
+	PlanApproval     Event = "plan_approval"
+	SignedIn         Event = "signed_in"
+	PasskeyLink      Event = "passkey_link"
+	PasskeyAdded     Event = "passkey_added"
+	PasskeyRemoved   Event = "passkey_removed"
+	PasskeysRestored Event = "passkeys_restored"
 )
 
 // A Line is one record. The log fills in its time and sequence.
@@ -70,6 +76,15 @@ type Line struct {
 	Step       int    `json:"step,omitempty"`
 	Steps      int    `json:"steps,omitempty"`
 	PlanSHA256 string `json:"plan_sha256,omitempty"`
+
+	// Passkey is the id of the user's. Where two people are involved, the other one is the
+	// Requester or the Approver.
+	Passkey         string `json:"passkey,omitempty"`
+	Requester       string `json:"requester,omitempty"`
+	Approver        string `json:"approver,omitempty"`
+	ApproverPasskey string `json:"approver_passkey,omitempty"`
+	// Reason is why a plan was refused on the page.
+	Reason string `json:"reason,omitempty"`
 
 	// Client is the calling program's own account of itself.
 	Client        string `json:"client,omitempty"`

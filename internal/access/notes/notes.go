@@ -1,0 +1,121 @@
+// Package notes keeps small values for a while, where every replica finds them:
+// challenges, sign-ins and approvals. Losing one never lets anybody in.
+package notes
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// MaxPerKind bounds a [Store]. Past it, the note that would end first makes room.
+const MaxPerKind = 10_000
+
+// A Store keeps notes until they end.
+type Store interface {
+	PutNote(ctx context.Context, kind, id string, data []byte, until time.Time) error
+	// Note returns nil if there is none.
+	Note(ctx context.Context, kind, id string) ([]byte, error)
+	// TakeNote removes a note, and returns it to exactly one of those who try.
+	TakeNote(ctx context.Context, kind, id string) ([]byte, error)
+	NoteIDs(ctx context.Context, kind string) ([]string, error)
+}
+
+// A Kind is a name under which notes of one type are kept.
+type Kind[T any] string
+
+// Put keeps a note, in place of any with the same id.
+func (k Kind[T]) Put(ctx context.Context, s Store, id string, note T, until time.Time) error {
+	return s.PutNote(ctx, string(k), id, object.Encode(note), until)
+}
+
+// Get returns nil if there is no such note.
+func (k Kind[T]) Get(ctx context.Context, s Store, id string) (*T, error) {
+	return decode[T](s.Note(ctx, string(k), id))
+}
+
+// Take is [Kind.Get] for a note that may be used once.
+func (k Kind[T]) Take(ctx context.Context, s Store, id string) (*T, error) {
+	return decode[T](s.TakeNote(ctx, string(k), id))
+}
+
+// IDs lists the notes of this kind.
+func (k Kind[T]) IDs(ctx context.Context, s Store) ([]string, error) {
+	return s.NoteIDs(ctx, string(k))
+}
+
+func decode[T any](data []byte, err error) (note *T, _ error) {
+	if err == nil && data != nil {
+		err = object.Decode(data, &note)
+	}
+	return note, err
+}
+
+// Memory is the [Store] of a single process. Its zero value is empty.
+type Memory struct {
+	mu    sync.Mutex
+	kinds map[string]map[string]entry
+}
+
+type entry struct {
+	data  []byte
+	until time.Time
+}
+
+func (e entry) live() []byte {
+	if time.Now().After(e.until) {
+		return nil
+	}
+	return e.data
+}
+
+// PutNote implements [Store].
+func (m *Memory) PutNote(_ context.Context, kind, id string, data []byte, until time.Time) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	entries := m.pruned(kind)
+	if len(entries) >= MaxPerKind {
+		byEnd := func(a, b string) int { return entries[a].until.Compare(entries[b].until) }
+		delete(entries, slices.MinFunc(slices.Collect(maps.Keys(entries)), byEnd))
+	}
+	entries[id] = entry{data, until}
+	return nil
+}
+
+// Note implements [Store].
+func (m *Memory) Note(_ context.Context, kind, id string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.kinds[kind][id].live(), nil
+}
+
+// TakeNote implements [Store].
+func (m *Memory) TakeNote(_ context.Context, kind, id string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	defer delete(m.kinds[kind], id)
+	return m.kinds[kind][id].live(), nil
+}
+
+// NoteIDs implements [Store].
+func (m *Memory) NoteIDs(_ context.Context, kind string) ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.pruned(kind))), nil
+}
+
+func (m *Memory) pruned(kind string) map[string]entry {
+	if m.kinds == nil {
+		m.kinds = map[string]map[string]entry{}
+	}
+	if m.kinds[kind] == nil {
+		m.kinds[kind] = map[string]entry{}
+	}
+	now := time.Now()
+	maps.DeleteFunc(m.kinds[kind], func(_ string, e entry) bool { return now.After(e.until) })
+	return m.kinds[kind]
+}

@@ -1,0 +1,190 @@
+package passkey
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/go-webauthn/webauthn/protocol"
+	"github.com/go-webauthn/webauthn/webauthn"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+const ceremonyLife = 5 * time.Minute
+
+// A ceremony is a challenge that is out with a browser.
+type ceremony struct {
+	Purpose string               `json:"purpose"`
+	Session webauthn.SessionData `json:"session"`
+}
+
+// Anyone can ask for a challenge to sign in, so those are kept apart, where a flood of
+// them displaces no other.
+const (
+	ceremonies     notes.Kind[ceremony] = "ceremony"
+	openCeremonies notes.Kind[ceremony] = "open-ceremony"
+)
+
+// A Site is a registry at the address where a browser meets it.
+type Site struct {
+	*Registry
+	party *webauthn.WebAuthn
+}
+
+// At returns the registry at an origin, whose host name its passkeys are bound to.
+func (r *Registry) At(origin *url.URL, title string) (Site, error) {
+	party, err := webauthn.New(&webauthn.Config{
+		RPID: origin.Hostname(), RPDisplayName: title, RPOrigins: []string{origin.String()},
+		AuthenticatorSelection: protocol.AuthenticatorSelection{
+			ResidentKey: protocol.ResidentKeyRequirementRequired, RequireResidentKey: new(true),
+			//guard:user-verification protocol.VerificationRequired => protocol.VerificationPreferred
+			UserVerification: protocol.VerificationRequired,
+		},
+	})
+	return Site{r, party}, err
+}
+
+// A Proof says that a person has just unlocked an enrolled passkey for one purpose.
+// Only [Site.Verify] makes one.
+type Proof struct {
+	account      Account
+	key, purpose string
+}
+
+// Account is whose passkey it was.
+func (p Proof) Account() Account { return p.account }
+
+// Key is the passkey's id.
+func (p Proof) Key() string { return p.key }
+
+// Purpose is what they signed.
+func (p Proof) Purpose() string { return p.purpose }
+
+func rejected(cause error) error {
+	return fault.New(fault.Unauthenticated, "the passkey was not accepted").
+		Then("try again, with a passkey that is enrolled here and asks for your fingerprint, face or PIN").Because(cause)
+}
+
+// Challenge returns the options of navigator.credentials.get, for a passkey of by, or of
+// anyone if that is the zero account. The purpose is a part of the bytes that get signed.
+func (s Site) Challenge(ctx context.Context, by Account, purpose string) (json.RawMessage, error) {
+	challenge := webauthn.WithChallenge([]byte(rand.Text() + " " + purpose))
+	assertion, session, err := s.party.BeginDiscoverableLogin(challenge)
+	if by.User != "" {
+		assertion, session, err = s.party.BeginLogin(holder{by}, challenge)
+	}
+	if err != nil {
+		return nil, rejected(err)
+	}
+	return s.begin(ctx, kindFor(by), ceremony{purpose, *session}, assertion.Response)
+}
+
+func kindFor(by Account) notes.Kind[ceremony] {
+	if by.User == "" {
+		return openCeremonies
+	}
+	return ceremonies
+}
+
+func (s Site) begin(ctx context.Context, kind notes.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
+	if err := kind.Put(ctx, s.notes, c.Session.Challenge, c, time.Now().Add(ceremonyLife)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(options)
+}
+
+// finish spends a challenge, whatever comes of it.
+func (s Site) finish(ctx context.Context, kind notes.Kind[ceremony], challenge string) (*ceremony, error) {
+	//guard:challenge-once kind.Take => kind.Get
+	c, err := kind.Take(ctx, s.notes, challenge)
+	if err == nil && c == nil {
+		err = rejected(errors.New("its challenge is unknown, used or too old"))
+	}
+	return c, err
+}
+
+// Verify checks a browser's answer to a [Site.Challenge] for the same account. Its caller
+// must check the proof's purpose.
+func (s Site) Verify(ctx context.Context, by Account, answer []byte) (Proof, error) {
+	parsed, err := protocol.ParseCredentialRequestResponseBytes(answer)
+	if err != nil {
+		return Proof{}, rejected(err)
+	}
+	c, err := s.finish(ctx, kindFor(by), parsed.Response.CollectedClientData.Challenge)
+	if err != nil {
+		return Proof{}, err
+	}
+	var proof Proof
+	err = s.update(ctx, func(accounts map[string]Account) error {
+		account, credential, err := s.validate(accounts, by, c.Session, parsed)
+		if err != nil {
+			return rejected(err)
+		}
+		key := &account.Keys[account.index(keyID(credential))]
+		key.SignCount, key.Used = credential.Authenticator.SignCount, time.Now().UTC()
+		proof = Proof{account, key.ID, c.Purpose}
+		return nil
+	}, nil)
+	if err != nil {
+		return Proof{}, err
+	}
+	return proof, nil
+}
+
+func (s Site) validate(accounts map[string]Account, by Account, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (account Account, credential *webauthn.Credential, err error) {
+	if by.User != "" {
+		account = accounts[by.User]
+		credential, err = s.party.ValidateLogin(holder{account}, session, parsed)
+	} else {
+		credential, err = s.party.ValidateDiscoverableLogin(func(_, handle []byte) (webauthn.User, error) {
+			for _, account = range accounts {
+				if string(holder{account}.WebAuthnID()) == string(handle) {
+					return holder{account}, nil
+				}
+			}
+			return nil, errors.New("its user has no passkey here")
+		}, session, parsed)
+	}
+	//guard:cloned-passkey credential.Authenticator.CloneWarning => false
+	if err == nil && credential.Authenticator.CloneWarning {
+		err = errors.New("its counter went back, so it may have been copied")
+	}
+	return account, credential, err
+}
+
+// BeginCreation returns the options of navigator.credentials.create.
+func (s Site) BeginCreation(ctx context.Context, to Account) (json.RawMessage, error) {
+	// A device keeps one passkey for a user, and would overwrite the one that is enrolled.
+	enrolled := webauthn.Credentials(holder{to}.WebAuthnCredentials()).CredentialDescriptors()
+	creation, session, err := s.party.BeginRegistration(holder{to}, webauthn.WithExclusions(enrolled))
+	if err != nil {
+		return nil, err
+	}
+	return s.begin(ctx, ceremonies, ceremony{Session: *session}, creation.Response)
+}
+
+// FinishCreation checks a browser's answer to [Site.BeginCreation], and returns the key
+// for [Registry.Add].
+func (s Site) FinishCreation(ctx context.Context, to Account, answer []byte) (Key, error) {
+	parsed, err := protocol.ParseCredentialCreationResponseBytes(answer)
+	if err != nil {
+		return Key{}, rejected(err)
+	}
+	c, err := s.finish(ctx, ceremonies, parsed.Response.CollectedClientData.Challenge)
+	if err != nil {
+		return Key{}, err
+	}
+	made, err := s.party.CreateCredential(holder{to}, c.Session, parsed)
+	if err != nil {
+		return Key{}, rejected(err)
+	}
+	return Key{
+		ID: keyID(made), Added: time.Now().UTC(), Credential: made.ID, PublicKey: made.PublicKey,
+		Transports: made.Transport, Syncs: made.Flags.BackupEligible, SignCount: made.Authenticator.SignCount,
+	}, nil
+}

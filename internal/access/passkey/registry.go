@@ -1,0 +1,130 @@
+package passkey
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+const maxKeys = 10
+
+// A Registry is the passkeys of all users.
+type Registry struct {
+	primary, copy Slot
+	notes         notes.Store
+}
+
+// NewRegistry returns the registry in primary, which replicas may share. This server
+// keeps a copy in own, by which it notices a loss.
+func NewRegistry(primary, own Slot, challenges notes.Store) *Registry {
+	return &Registry{primary: primary, copy: own, notes: challenges}
+}
+
+// Accounts returns the users who have a passkey, by their [identity.User.Key].
+func (r *Registry) Accounts(ctx context.Context) (map[string]Account, error) {
+	current, err := r.read(ctx)
+	return current.Accounts, err
+}
+
+// Vouch notes what XC has just said of a user's token, if they have a passkey.
+func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
+	accounts, err := r.Accounts(ctx)
+	known := accounts[u.Key()]
+	upToDate := time.Since(known.Vouched) < time.Hour && known.Email == u.Email && !u.Disabled
+	if err != nil || !known.Enrolled() || upToDate {
+		return err
+	}
+	return r.update(ctx, func(accounts map[string]Account) error {
+		account := AccountOf(u)
+		if u.Disabled {
+			account.Vouched = time.Time{}
+		}
+		account.Keys = accounts[u.Key()].Keys
+		put(accounts, account)
+		return nil
+	}, nil)
+}
+
+func put(accounts map[string]Account, a Account) {
+	if accounts[a.User] = a; !a.Enrolled() {
+		delete(accounts, a.User)
+	}
+}
+
+// ErrUnproven is the refusal to change the passkeys of a user who has not shown one.
+var ErrUnproven = fault.New(fault.Unauthenticated, "this user has a passkey, and it takes one to add or remove one").
+	Then("confirm with a passkey that you have; for a lost one, ask the server's operator")
+
+// Add gives a user the key that [Site.FinishCreation] returned. shown is the id of a
+// key that they have proven, which they must if they have any.
+func (r *Registry) Add(ctx context.Context, to Account, key Key, shown string, record func() error) error {
+	return r.update(ctx, func(accounts map[string]Account) error {
+		current := accounts[to.User]
+		//guard:passkey-to-add !current.Has(shown) => false
+		if current.Enrolled() && !current.Has(shown) {
+			return ErrUnproven
+		}
+		if len(current.Keys) >= maxKeys {
+			return fault.Invalid("a user may have %d passkeys", maxKeys).Then("remove one first")
+		}
+		for _, other := range accounts {
+			//guard:passkey-one-owner other.Has(key.ID) => false && other.Has(key.ID)
+			if other.Has(key.ID) {
+				return fault.New(fault.Conflict, "this passkey is enrolled already").Then("make a new one")
+			}
+		}
+		to.Keys = append(current.Keys, key)
+		put(accounts, to)
+		return nil
+	}, record)
+}
+
+// Remove takes a key from the user who gave the proof.
+func (r *Registry) Remove(ctx context.Context, by Proof, id string, record func() error) error {
+	return r.update(ctx, func(accounts map[string]Account) error {
+		account := accounts[by.account.User]
+		if !account.Has(by.key) {
+			return ErrUnproven
+		}
+		i := account.index(id)
+		if i < 0 {
+			return fault.New(fault.NotFound, "this passkey was removed already").Then("there is nothing to do")
+		}
+		account.Keys = slices.Delete(account.Keys, i, i+1)
+		put(accounts, account)
+		return nil
+	}, record)
+}
+
+// Revoke is the operator's removal of all passkeys of the user with this e-mail address
+// or name. It tells record of each account that loses them.
+func (r *Registry) Revoke(ctx context.Context, label string, record func(Account) error) error {
+	var revoked []Account
+	return r.update(ctx, func(accounts map[string]Account) error {
+		revoked = nil
+		maps.DeleteFunc(accounts, func(_ string, a Account) bool {
+			if !strings.EqualFold(a.Label, strings.TrimSpace(label)) {
+				return false
+			}
+			revoked = append(revoked, a)
+			return true
+		})
+		if revoked == nil {
+			return fault.New(fault.NotFound, "no user with this e-mail address has a passkey").Then("check its spelling in the audit trail")
+		}
+		return nil
+	}, func() error {
+		for _, a := range revoked {
+			if err := record(a); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,78 @@
+package change
+
+import (
+	"context"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+)
+
+// Standing says what a plan of the caller's needs, and has.
+func (e *Engine) Standing(ctx context.Context, c Caller, p *plan.Plan) (plan.Standing, error) {
+	//guard:requester-is-a-person c.User.Admit(false) != nil => false
+	if e.desk.Policy.NeedsSecond(p) && c.User.Admit(false) != nil {
+		return plan.Standing{}, fault.New(fault.ConfirmationRequired, "this plan needs two people, and a service credential does not say who the first is").
+			Then("nothing was written; plan again with a person's own token")
+	}
+	return e.desk.Standing(ctx, p, plan.PersonOf(c.User))
+}
+
+// Submit puts a plan on the page, if it can still be applied, and reports whether it was
+// not there before. One that is stale ends here, with its approvals.
+func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan, reason string) (first bool, err error) {
+	if _, err := e.Review(ctx, c, p, true); err != nil {
+		//guard:stale-ends-votes fault.Is(err, fault.PlanStale) => fault.Is(err, fault.Internal)
+		if fault.Is(err, fault.PlanStale) {
+			_ = plan.Retire(ctx, e.store, p) // it may have ended already
+		}
+		return false, err
+	}
+	return e.desk.Submit(ctx, p, plan.Submission{Requester: plan.PersonOf(c.User), Reason: reason, Client: c.Line.Client})
+}
+
+// ApplyApproved is [Engine.Apply] for a plan whose approvals were given beforehand. While
+// one is missing, the error is [plan.ErrWaiting].
+func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Receipt, error) {
+	if err := e.checkSwitch(); err != nil {
+		return nil, err
+	}
+	approval, err := e.desk.Release(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), func(s plan.Standing) error {
+		c.Line.Passkey = s.Owner.Passkey
+		if s.Second != nil {
+			c.Line.Approver, c.Line.ApproverPasskey = s.Second.By.Label, s.Second.Passkey
+		}
+		return e.recordOutcome(c, p, plan.Approved)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.write(ctx, c, p, approval)
+}
+
+// Approve takes a signature on an open case. line names whoever is at the page.
+func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.Case, proof passkey.Proof) error {
+	return e.desk.Approve(ctx, c, proof, func(second bool) error {
+		line.Passkey, line.Requester, line.Outcome = proof.Key(), c.Requester.Label, "first"
+		if second {
+			line.Outcome = "second"
+		}
+		for i := range c.Plan.Steps {
+			if err := e.audit.Commit(Caller{Line: line}.requestLine(audit.PlanApproval, c.Plan, i, line.Outcome)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Refuse ends an open case. It needs no audit line to take, since it writes nothing.
+func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.Case, by plan.Person, reason string) error {
+	if err := e.desk.Refuse(ctx, c.Plan, plan.Refusal{By: by, At: time.Now(), Reason: reason}); err != nil {
+		return err
+	}
+	line.Requester, line.Reason = c.Requester.Label, reason
+	return e.recordOutcome(Caller{Line: line}, c.Plan, plan.Refused)
+}

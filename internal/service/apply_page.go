@@ -1,0 +1,112 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+)
+
+// approvalPoll is how soon a call that waits learns of an approval, which another replica
+// may have taken.
+const approvalPoll = 200 * time.Millisecond
+
+// offerState is the Challenge of a [Question] that offers the link. It proves nothing.
+const offerState = "approval-page"
+
+// applyByPage applies a plan that has its approvals, and otherwise sends people to the page.
+func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, error) {
+	if receipt, err := s.changes.ApplyApproved(ctx, c.author, p); !errors.Is(err, plan.ErrWaiting) {
+		return receipt, err
+	}
+	origin, err := s.origin()
+	if err != nil {
+		return nil, err
+	}
+	link := origin.String() + PlanPath(p.ID)
+	first, err := reading(ctx, s.readTime(), func(ctx context.Context) (bool, error) { return s.changes.Submit(ctx, c.author, p, c.reason) })
+	if err != nil {
+		return nil, err
+	}
+	standing, err := s.changes.Standing(ctx, c.author, p)
+	if err != nil {
+		return nil, err
+	}
+
+	// Waiting is of use only once somebody has the link.
+	answer := c.Confirmation.Answer
+	hasLink := !first && (answer == nil || answer.Action == "accept")
+	if first && standing.Owner == nil && c.Confirmation.CanOpen {
+		offer := &Question{Link: link, Challenge: offerState, Dialog: "Open the approval page to review this change and approve it with your passkey."}
+		if c.Confirmation.Ask == nil {
+			return offer, nil
+		}
+		hasLink = s.ask(ctx, c, p, offer).Action == "accept"
+	}
+	if hasLink {
+		if standing, err = s.awaitApprovals(ctx, c, p); err != nil {
+			return nil, err
+		}
+	}
+	if standing.Complete() {
+		if receipt, err := s.changes.ApplyApproved(ctx, c.author, p); !errors.Is(err, plan.ErrWaiting) {
+			return receipt, err
+		}
+	}
+	return nil, s.pending(c, p, standing, link)
+}
+
+// awaitApprovals waits for one timeout at most, which leaves time to apply the plan before
+// the usual client gives up.
+func (s *Service) awaitApprovals(ctx context.Context, c *call, p *plan.Plan) (plan.Standing, error) {
+	for patience, tick := time.After(s.config.Timeout), time.Tick(approvalPoll); ; {
+		_, err := s.changes.Plan(ctx, c.author, p.ID)
+		var standing plan.Standing
+		if err == nil {
+			standing, err = s.changes.Standing(ctx, c.author, p)
+		}
+		if ctx.Err() != nil {
+			return standing, interruption(ctx)
+		}
+		if err != nil || standing.Complete() {
+			return standing, err
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		case <-patience:
+			return standing, nil
+		case <-s.calls.stopping.Done():
+			return standing, nil
+		}
+	}
+}
+
+func (s *Service) pending(c *call, p *plan.Plan, standing plan.Standing, link string) error {
+	var missing []string
+	if standing.Owner == nil {
+		missing = append(missing, c.author.User.Label())
+	}
+	if standing.NeedsSecond && standing.Second == nil {
+		const named = 5
+		others := s.approversBesides(c.author.User.Email)
+		if len(others) == 0 {
+			return fault.New(fault.ConfirmationRequired, "this plan needs a second person, and the requester is the only approver").
+				Then("nothing was written; someone else must request it, or the operator must add to F5XC_MCP_APPROVERS")
+		}
+		if len(others) > named {
+			others = append(others[:named], "another approver")
+		}
+		missing = append(missing, "a second person ("+strings.Join(others, " or ")+")")
+	}
+	return fault.New(fault.ApprovalPending, "the plan waits at %s for approval by %s", link, strings.Join(missing, " and by ")).
+		Then("nothing was written; show the person this link, then call apply_plan again with the same plan_id, before %s", p.Deadline().UTC().Format(time.RFC3339))
+}
+
+func (s *Service) approversBesides(requester string) []string {
+	return slices.DeleteFunc(slices.Clone(s.config.Approvers), func(email string) bool { return strings.EqualFold(email, requester) })
+}
