@@ -73,7 +73,7 @@ func (r *replay) checkFloods(l logged, who people) {
 	}
 	for _, q := range l.requests {
 		matters := len(flips) == 0 || (r.reach.stops && who.ordinary(q.IP) && !q.blocked()) || (r.reach.frees && q.blocked() && who.attack(q))
-		//guard:impact-flood !flips[q.flood] && matters => false
+		//guard:impact-flood q.flood != nil => false
 		if q.flood != nil && !flips[q.flood] && matters {
 			r.miss("the largest senders' records were counted, and only some were replayed")
 		}

@@ -80,7 +80,7 @@ func (a *assessment) blocksPrefixes(blocked ...netip.Prefix) {
 
 func (a *assessment) trustedClients(context.Context) {
 	before, after := views[[]waap.ClientRule](a, "trusted_clients")
-	//guard:trust waap.OnlyIn(after, before) => waap.OnlyIn(before, before[:0:0])[:0]
+	//guard:trust OnlyIn(after, before) => OnlyIn(after, before)[:0]
 	for _, r := range waap.OnlyIn(after, before) {
 		a.because(TrustsClient, "It trusts %s, whose requests then skip some protection.", r.Client())
 	}
