@@ -48,6 +48,7 @@ func (w *week) changes(t *Tenant) {
 	replaced := func(age time.Duration, user string, kind catalog.Kind, namespace, name string) {
 		t.EditAs(user, w.now.Add(-age), kind, namespace, name, func(Doc) {})
 	}
+	w.earlierVersions(t)
 	replaced(5*day, "secops@example.com", catalog.AppFirewall, "prod", "api-waf")
 	replaced(4*day, "platform@example.com", catalog.HTTPLoadBalancer, "staging", "preview")
 	replaced(3*day, "platform@example.com", catalog.HTTPLoadBalancer, "finance", "ledger")

@@ -49,7 +49,12 @@ func (v *View) Namespaces(namespace string) []string {
 // joins the answers. A namespace that fails is a gap, and an empty one is checked
 // to exist. It is an error only if no namespace could be read.
 func Gather[T any](ctx context.Context, v *View, namespace string, what string, read func(namespace string) ([]T, error)) ([]T, error) {
-	results := fanout.Map(v.Namespaces(namespace), func(namespace string) ([]T, error) {
+	return GatherIn(ctx, v, v.Namespaces(namespace), what, read)
+}
+
+// GatherIn is [Gather] for one or more namespaces of the caller's choice.
+func GatherIn[T any](ctx context.Context, v *View, namespaces []string, what string, read func(namespace string) ([]T, error)) ([]T, error) {
+	results := fanout.Map(namespaces, func(namespace string) ([]T, error) {
 		items, err := read(namespace)
 		if err == nil && len(items) == 0 {
 			err = v.XC.Verify(ctx, namespace)

@@ -64,6 +64,7 @@ func readSamples() map[string][]servertest.Args {
 		"trace_request":              {{"url": "https://shop.example.com/"}, {"request_id": sim.AttackID}, request},
 		"investigate_client":         {{"ip": plantedIP}, {"ip": sim.AttackerIP}},
 		"assess_blocking_readiness":  {{"name": "shop-waf"}, {"name": "api-waf"}},
+		changesTool:                  {{}, shop},
 		"diagnose_errors":            {shop},
 	}
 }
@@ -134,6 +135,10 @@ func plantRecords(tenant *sim.Tenant, namespace, label string, n int) {
 		}
 		tenant.AddRecords(sim.AccessLogs, namespace, access)
 		tenant.AddRecords(sim.AuditLogs, namespace, sim.Doc{"method": "PUT", "user": text, "req_path": visit.Path, "req_body": plantedKey, "rsp_body": plantedKey})
+		tenant.AddRecords(sim.AuditLogs, namespace, sim.Doc{
+			"method": "PUT", "user": text, "req_path": catalog.HTTPLoadBalancer.Get().Path(namespace, "shop"),
+			"req_body": sim.Doc{"spec": sim.Doc{"domains": []string{fmt.Sprint(label, i, poison)}, "password": fmt.Sprint(plantedKey, i)}},
+		})
 		tenant.AddRecords(sim.AlertHistory, namespace, alert)
 		alerts = append(alerts, alert)
 	}

@@ -16,6 +16,9 @@ func eventsLogsTools() []tool.Tool {
 		tool.Read("investigate_client", "Investigate a client",
 			"One IP address across load balancers: what it tried, what was blocked or got through, and every rule that names it. Default: last 7d.",
 			investigateClient),
+		tool.Read("what_changed", "What changed",
+			"Who changed a load balancer or what it uses, or else anything: fields before and after, and the plan_id to revert. Default: last 7d.",
+			whatChanged),
 		tool.Read("query_security_events", "Search security events",
 			"WAF, policy, bot and API events, newest first. Default: last 24h. Only action block means blocked. src_ip may be an IPv4 prefix."+fields(logs.Events.Source),
 			searchLog(logs.Events, logs.Day)),
@@ -35,7 +38,7 @@ func eventsLogsTools() []tool.Tool {
 			"Top values, distinct clients or a timeline of sampled requests. Default: last 1h."+fieldsAsIn("query_access_logs", logs.AccessLogs.Source),
 			aggregateLog(logs.AccessLogs.Source, time.Hour)),
 		tool.Read("query_audit_logs", "Search audit logs",
-			"Who called XC's API; method PUT, POST or DELETE for changes. Default: last 24h."+fields(logs.AuditLogs.Source),
+			"Raw calls to XC's API, reads too. Default: last 24h."+fields(logs.AuditLogs.Source),
 			queryAuditLogs),
 	)
 }

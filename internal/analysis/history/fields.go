@@ -1,0 +1,86 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// difference compares two requests' bodies. They are masked only afterwards, so that a
+// secret that was replaced shows as a change.
+func difference(kind catalog.Kind, before, after object.Doc) []diff.View {
+	return masked(kind, diff.Compute(meaning(before), meaning(after)))
+}
+
+// meaning returns a body without what the console, Terraform and this server write differently.
+func meaning(body object.Doc) object.Doc {
+	doc := object.At[object.Doc](withoutUnset(body))
+	metadata := object.Doc{}
+	for key, member := range object.At[object.Doc](doc, "metadata") {
+		if empty, ok := member.(object.Doc); key != "name" && key != "namespace" && (!ok || len(empty) > 0) {
+			metadata[key] = member
+		}
+	}
+	doc["metadata"] = metadata
+	return doc
+}
+
+// withoutUnset returns a copy of a tree without the members that say nothing: those that
+// are unset, and the tenant and kind that XC fills into a reference.
+func withoutUnset(tree any) any {
+	switch tree := tree.(type) {
+	case []any:
+		items := make([]any, len(tree))
+		for i, item := range tree {
+			items[i] = withoutUnset(item)
+		}
+		return items
+	case object.Doc:
+		doc := object.Doc{}
+		for key, member := range tree {
+			if filledIn := tree["name"] != nil && (key == "tenant" || key == "kind"); !filledIn && !object.Unset(member) {
+				doc[key] = withoutUnset(member)
+			}
+		}
+		return doc
+	}
+	return tree
+}
+
+// masked returns changes for reading, rule by rule, or nil if there are none.
+func masked(kind catalog.Kind, changes []diff.Change) []diff.View {
+	if len(changes) == 0 {
+		return nil
+	}
+	changes = slices.Clone(diff.Itemize(changes))
+	for i, c := range changes {
+		//guard:history-mask maskAt(kind, c, c.Old), maskAt(kind, c, c.New) => c.Old, c.New
+		changes[i].Old, changes[i].New = maskAt(kind, c, c.Old), maskAt(kind, c, c.New)
+	}
+	return diff.Views(changes)
+}
+
+// maskAt masks a value of a change. What is secret turns on where it stands, so the value
+// is put there in a document of its own. Masking passes through lists, which that can do without.
+func maskAt(kind catalog.Kind, c diff.Change, value any) any {
+	var keys []string
+	for _, step := range c.Path {
+		if !step.Rule {
+			keys = append(keys, step.Key)
+		}
+	}
+	if len(keys) == 0 {
+		return secret.Mask
+	}
+	doc := object.Doc{}
+	object.Set(doc, withoutUnset(value), keys...)
+	sanitize.Object(kind, doc)
+	if parent := object.At[object.Doc](doc, keys[:len(keys)-1]...); parent != nil {
+		return parent[keys[len(keys)-1]]
+	}
+	return secret.Mask // it is a part of a secret
+}

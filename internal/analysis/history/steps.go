@@ -1,0 +1,131 @@
+package history
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// longestApply is more than the last request of a plan can follow its first.
+const longestApply = 15 * time.Minute
+
+// A step is what one of the server's own plans did to one object.
+type step struct {
+	plan.SentStep
+	record              *plan.Record
+	reverts, revertedBy string
+}
+
+// readSteps returns the steps that were sent to the subject in the window, oldest first.
+// The store has those of every user and tenant, so each is shown only to one who can read its object.
+func readSteps(ctx context.Context, view *tenant.View, s subject, q Question) []step {
+	records, err := q.Plans.RecordsSince(ctx, q.Window.Start)
+	view.Tolerate("", "the records of this server's own plans", err)
+	//guard:history-tenant r.Tenant != q.Tenant => false
+	records = slices.DeleteFunc(slices.Clone(records), func(r *plan.Record) bool { return r.Tenant != q.Tenant })
+	steps := slices.DeleteFunc(stepsOf(records), func(st step) bool { return !s.has(st.Target) || !within(q.Window, st.record.Time) })
+
+	var readable []step
+	for _, r := range fanout.Map(steps, func(st step) (struct{}, error) {
+		_, err := view.Get(ctx, st.Target)
+		return struct{}{}, unlessMissing(err)
+	}) {
+		//guard:history-own-token r.Err == nil => true
+		if r.Err == nil {
+			readable = append(readable, r.Item)
+		} else if failure := fault.From(r.Err); failure.Code != fault.UpstreamForbidden {
+			// The error names the object, which the user may have no right to know of.
+			view.Missed(r.Item.Target.Namespace, "some of this server's own changes", fault.New(failure.Code, "an object could not be read").Then("try again"))
+		}
+	}
+	return readable
+}
+
+// unlessMissing drops the error that XC gives only to a user who may read the object.
+func unlessMissing(err error) error {
+	if fault.Is(err, fault.NotFound) {
+		return nil
+	}
+	return err
+}
+
+// stepsOf takes records that are newest first, and ties each step to the one that undid it.
+func stepsOf(records []*plan.Record) []step {
+	type key struct {
+		planID string
+		target object.Ref
+	}
+	byID := map[string]*plan.Record{}
+	for _, r := range records {
+		byID[r.PlanID] = r
+	}
+	var steps []step
+	undoes := map[key]string{}
+	for _, r := range slices.Backward(records) {
+		for _, sent := range r.Steps {
+			s := step{SentStep: sent, record: r, reverts: undoes[key{r.PlanID, sent.Target}]}
+			for _, id := range sent.RevertedBy {
+				if undoing := byID[id].Step(sent.Target); undoing != nil && !undoing.Pending {
+					s.revertedBy, undoes[key{id, sent.Target}] = id, r.PlanID
+				}
+			}
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
+func (s step) verb() logs.Verb {
+	if s.Creates {
+		return logs.Created
+	}
+	return logs.Replaced
+}
+
+func (s step) change() Change {
+	c := Change{
+		Time: s.record.Time, User: s.record.User, Verb: s.verb(), Ref: s.Target,
+		PlanID: s.record.PlanID, Reverts: s.reverts, RevertedBy: s.revertedBy,
+	}
+	if !s.Creates {
+		c.Fields = masked(s.Target.Kind, s.Changes)
+	}
+	if s.Pending {
+		c.Note = neverReadBack
+	}
+	return c
+}
+
+// madeEntry reports whether an entry of the audit log can be that of the step's request.
+func (s step) madeEntry(e entry) bool {
+	sameObject := e.Target == s.Target || (e.Target.Name == "" && e.Target.Kind == s.Target.Kind && e.Target.Namespace == s.Target.Namespace)
+	after := e.Time.Sub(s.record.Time)
+	if !sameObject || e.Verb != s.verb() || after < -skew || after > longestApply {
+		return false
+	}
+	body := e.RawBody()
+	if body == nil || s.Creates {
+		return strings.EqualFold(e.User, s.record.User)
+	}
+	// XC may have another name for a service credential, but the body tells.
+	_, err := diff.Settle(sent(s.Changes), body)
+	return err == nil
+}
+
+// sent returns changes without the defaults that XC filled in, which no request held.
+func sent(changes []diff.Change) []diff.Change {
+	changes = slices.Clone(changes)
+	for i := range changes {
+		changes[i].New = withoutUnset(changes[i].New)
+	}
+	return changes
+}

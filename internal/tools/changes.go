@@ -1,0 +1,81 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/history"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+type changesArgs struct {
+	LoadBalancer string `json:"load_balancer,omitempty"`
+	Namespace    string `json:"namespace,omitempty" case:"lower"`
+	tool.Window
+	Cursor string `json:"cursor,omitempty"`
+}
+
+type changeList struct {
+	Summary string      `json:"summary"`
+	Window  logs.Window `json:"window"`
+	tool.Page[listedChange]
+}
+
+type listedChange struct {
+	history.Change
+	MoreFields int        `json:"more_fields,omitempty"`
+	Next       *tool.Next `json:"next,omitempty"`
+}
+
+func whatChanged(ctx context.Context, call *tool.Call, in changesArgs) (out changeList, err error) {
+	paging := tool.Paging{Cursor: in.Cursor}
+	q := history.Question{Namespace: in.Namespace, Tenant: call.User.Tenant, Topics: call.Topics, Plans: call.Plans}
+	if q.Window, err = call.Window(paging.Resumed(in.Window), 7*logs.Day); err != nil {
+		return out, err
+	}
+	if in.LoadBalancer != "" {
+		lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
+		if err != nil {
+			return out, err
+		}
+		q.Site = lb.Ref
+	}
+	changes, err := history.Changes(ctx, call.View, q)
+	if err != nil {
+		return out, err
+	}
+	listed := make([]listedChange, len(changes))
+	for i, c := range changes {
+		listed[i] = listChange(call, q, c)
+	}
+	out = changeList{Summary: history.Summary(q, changes, len(call.Incomplete()) == 0), Window: q.Window}
+	scope := logs.Scope{Namespaces: []string{in.Namespace, q.Site.ID()}, Window: q.Window}
+	out.Page, err = tool.PaginateIn(call, scope, listed, paging, func(c listedChange) string { return fmt.Sprint(c.Time, c.Ref, c.PlanID) })
+	return out, err
+}
+
+// listChange cuts a change to what is worth a model's reading, and says what to do about it.
+func listChange(call *tool.Call, q history.Question, c history.Change) listedChange {
+	const maxFields, maxValueBytes = 12, 700
+	out := listedChange{Change: c}
+	out.Fields = slices.Clone(tool.First(call, c.Fields, maxFields))
+	out.MoreFields = len(c.Fields) - len(out.Fields)
+	for i := range out.Fields {
+		for _, value := range []*json.RawMessage{&out.Fields[i].Old, &out.Fields[i].New} {
+			if len(*value) > maxValueBytes && !call.Whole {
+				*value = object.Encode(fmt.Sprintf("[%d bytes]", len(*value)))
+			}
+		}
+	}
+	switch unexplained := c.Fields == nil && c.Verb != logs.Deleted; {
+	case c.Revertible():
+		out.Next = call.Next(planRevert, "to undo the plan", map[string]any{"plan_id": c.PlanID})
+	case unexplained && c.Name != "" && q.Shows(c.Kind):
+		out.Next = call.Next("get_object", "", map[string]any{"kind": c.Kind, "namespace": c.Namespace, "name": c.Name, "view": "spec"})
+	}
+	return out
+}

@@ -1,0 +1,149 @@
+package logs
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Verb says what a write did to its object.
+type Verb string
+
+// The verbs.
+const (
+	Created  Verb = "created"
+	Replaced Verb = "changed"
+	Deleted  Verb = "deleted"
+)
+
+// A Write is a request that changed a configuration object, as the audit log has it.
+type Write struct {
+	Time time.Time
+	User string
+	Verb Verb
+	// Target has no name if the record of a creation has no body.
+	Target object.Ref
+
+	// body is JSON, which takes far less memory than a tree.
+	body sealed[[]byte]
+}
+
+// RawBody returns the object as it was sent, secrets and all, or nil if the record lacks it.
+func (w Write) RawBody() (body object.Doc) {
+	_ = object.Decode(w.body.open(), &body) // it is nothing, or what was encoded here
+	return body
+}
+
+// A WriteSearch selects writes that succeeded, to the kinds that the server knows.
+type WriteSearch struct {
+	Namespace string
+	Window    Window
+	// Near, unless empty, spares reading the writes to other objects. Some may still come.
+	Near []object.Ref
+	// Bodies asks for [Write.RawBody].
+	Bodies bool
+}
+
+// Read is [Log.Read] for writes. Total counts the records that were not read as writes.
+func (s WriteSearch) Read(ctx context.Context, reader *xc.Reader, limit int) (Found[Write], error) {
+	scope := Scope{Namespaces: []string{s.Namespace}, Window: s.Window}.
+		Where(AnyOf("method", "PUT", "POST", "DELETE"), Filter{"path", own, s.paths()})
+	found, err := Log[Write]{AuditLogs.Source, s.decode}.Read(ctx, reader, scope, limit)
+	read := len(found.Records)
+	// The record's own path says where the object is, and that may not be allowed.
+	//guard:write-namespace w.Target.Namespace != s.Namespace => w.Verb == ""
+	found.Records = slices.DeleteFunc(found.Records, func(w Write) bool { return w.Target.Namespace != s.Namespace })
+	found.Total -= read - len(found.Records)
+	return found, err
+}
+
+// paths returns an expression for the paths of collections and of their objects. It
+// leaves out the searches, inventories and suggestions, which are POSTs too.
+func (s WriteSearch) paths() string {
+	const before, after = ".*/config/(dns/)?namespaces/[^/]+/(", ")([?].*)?"
+	var near []string
+	for _, ref := range s.Near {
+		if ref.Namespace == s.Namespace {
+			near = appendNew(near, "[a-z0-9_]+s/"+quote(cmp.Or(ref.Name, "-")))
+		}
+	}
+	if named := before + "[a-z0-9_]+s|" + strings.Join(near, "|") + after; len(near) > 0 && len(named) <= maxValueBytes {
+		return named
+	}
+	return before + "[a-z0-9_]+s(/[^/]+)?" + after
+}
+
+// collections has the kind that each last segment of a list's path stands for.
+var collections = sync.OnceValue(func() map[string]catalog.Kind {
+	kinds := map[string]catalog.Kind{}
+	for _, kind := range catalog.Kinds() {
+		path := kind.List().Template()
+		kinds[path[strings.LastIndex(path, "/")+1:]] = kind
+	}
+	return kinds
+})
+
+// decode returns the zero Write for a request that is none, or that failed.
+func (s WriteSearch) decode(r record) Write {
+	const firstError = 400
+	if r.number("rsp_code") >= firstError || (r.number("rsp_code") == 0 && strings.Contains(strings.ToLower(r.suffixed("user_message")), "fail")) {
+		return Write{}
+	}
+	path, _, _ := strings.Cut(r.raw("req_path"), "?")
+	_, path, _ = strings.Cut(path, "/namespaces/")
+	namespace, path, _ := strings.Cut(path, "/")
+	collection, name, _ := strings.Cut(path, "/")
+	w := Write{Time: r.when(), User: r.text("user"), Target: object.Ref{Kind: collections()[collection], Namespace: namespace, Name: name}}
+	switch method := strings.ToUpper(r.raw("method")); {
+	case method == "POST" && path == string(waap.ActivePolicies):
+		w.Verb, w.Target = Replaced, waap.ActiveListOf(namespace)
+	case w.Target.Kind == "" || strings.Contains(name, "/") || (method == "POST") != (name == ""):
+		return Write{}
+	case method == "DELETE":
+		w.Verb = Deleted
+		return w
+	case method == "POST":
+		w.Verb = Created
+	default:
+		w.Verb = Replaced
+	}
+	if !s.Bodies && w.Verb != Created {
+		return w
+	}
+	body := r.body()
+	if w.Verb == Created {
+		w.Target.Name = Text(object.At[string](body, "metadata", "name")).String()
+	}
+	if s.Bodies && body != nil {
+		w.body = seal(object.Encode(body))
+	}
+	return w
+}
+
+// body finds the object that was sent by its shape, since XC does not publish the key. The
+// record of a creation may also hold the reply, which is less like later requests.
+func (r record) body() (found object.Doc) {
+	for _, key := range slices.Sorted(maps.Keys(r)) {
+		doc, _ := r[key].(object.Doc)
+		if text, ok := r[key].(string); ok && strings.HasPrefix(strings.TrimSpace(text), "{") && object.Decode([]byte(text), &doc) != nil {
+			continue // XC may cut a long one short
+		}
+		switch {
+		case doc["service_policies"] != nil:
+			return object.Doc{"service_policies": doc["service_policies"]}
+		case object.At[object.Doc](doc, "spec") == nil:
+		case found == nil || doc["system_metadata"] == nil:
+			found = object.Doc{"metadata": doc["metadata"], "spec": doc["spec"]}
+		}
+	}
+	return found
+}
