@@ -179,7 +179,7 @@ func TestAnApprovalDoesNotPassToThePlanThatReplacesIt(t *testing.T) {
 	l := shared(t, sample())
 	person, id := l.enrol(sim.Token), l.submit(l.routine("probing"))
 	person.Approve(id)
-	larger := l.OK("plan_block_client", args{"load_balancer": "shop.example.com", "ip": "203.0.113.78", "ttl": "1d", "add_to": id})
+	larger := l.OK("plan_block_client", args{"load_balancer": "shop.example.com", "client": "203.0.113.78", "ttl": "1d", "add_to": id})
 	l.unapplied(id, fault.PlanUnknownOrExpired)
 	l.unapplied(larger.Get("plan_id").Str, fault.ApprovalPending)
 	contains(t, person.Read(id), `data-screen="ended"`)

@@ -72,7 +72,7 @@ func (l lab) risky() string {
 
 func (l lab) routine(reason string) string {
 	l.t.Helper()
-	return l.planned("standard", l.OK("plan_block_client", args{"load_balancer": "shop.example.com", "ip": "203.0.113.77", "ttl": "1d", "reason": reason}))
+	return l.planned("standard", l.OK("plan_block_client", args{"load_balancer": "shop.example.com", "client": "203.0.113.77", "ttl": "1d", "reason": reason}))
 }
 
 func (l lab) planned(risk string, proposal gjson.Result) string {
