@@ -5,12 +5,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// The widest prefixes that are taken for one organisation's addresses.
-const (
-	widestIPv4 = 16
-	widestIPv6 = 32
-)
-
 // trusted returns a flaw for each live trusted client that is wanted.
 func (s *subject) trusted(what string, wanted func(waap.ClientRule, waap.Place) bool) (found []flaw) {
 	for i, rule := range s.Spec.TrustedClients {
@@ -33,12 +27,7 @@ func (s *subject) skippingClients(catchAll bool) []flaw {
 }
 
 func broadlyTrusted(s *subject) []flaw {
-	return s.trusted("can be matched by strangers", func(rule waap.ClientRule, _ waap.Place) bool {
-		if prefix, ok := rule.Prefix(); ok {
-			return prefix.Bits() < widestIPv4 || (prefix.Addr().Is6() && prefix.Bits() < widestIPv6)
-		}
-		return rule.ASNumber != 0 || rule.Header != nil
-	})
+	return s.trusted("can be matched by strangers", func(rule waap.ClientRule, _ waap.Place) bool { return rule.MatchesStrangers() })
 }
 
 func expiredClients(s *subject) (found []flaw) {

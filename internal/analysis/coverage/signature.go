@@ -1,0 +1,148 @@
+package coverage
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// MaxSignatures is the most that one check is about.
+const MaxSignatures = 20
+
+// A Signature is one that was asked about. XC has no list of them, so all but its id
+// comes from events and releases, and is empty where those do not show it.
+type Signature struct {
+	ID         string `json:"id"`
+	Name       string `json:"name,omitempty"`
+	Accuracy   string `json:"accuracy,omitempty"`
+	AttackType string `json:"attack_type,omitempty"`
+	Released   string `json:"released,omitempty"`
+	// Events counts those that were read, and NotBlocked those of them that got through.
+	Events     int `json:"events_at_least"`
+	NotBlocked int `json:"not_blocked,omitempty"`
+}
+
+func (s Signature) exists() bool { return s.Events > 0 || s.Released != "" }
+
+func (s Signature) hit() waap.Hit {
+	id, _ := strconv.ParseUint(s.ID, 10, 32)
+	return waap.Hit{Detection: waap.Detection{SignatureID: uint32(id), AttackType: s.AttackType}, Accuracy: s.Accuracy}
+}
+
+var (
+	signatureID = regexp.MustCompile(`\b2\d{8}\b`)
+	cve         = regexp.MustCompile(`\bcve ?(\d{4}) (\d{4,})\b`)
+	separators  = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+// words leaves out case and punctuation, in which people and F5 differ.
+func words(text string) string {
+	return strings.TrimSpace(separators.ReplaceAllString(strings.ToLower(text), " "))
+}
+
+// A question is the ids that were asked about, and the text to look for in names.
+type question struct{ ids, texts []string }
+
+// parse takes the ids and CVEs out of each item, which may be a pasted line or link.
+// An item with neither is text.
+func parse(items []string) (q question, err error) {
+	const shortest, longest = 3, 300
+	for _, item := range items {
+		text := words(item)
+		ids, cves := signatureID.FindAllString(text, -1), cve.FindAllStringSubmatch(text, -1)
+		q.ids = append(q.ids, ids...)
+		for _, m := range cves {
+			q.texts = append(q.texts, "CVE-"+m[1]+"-"+m[2])
+		}
+		switch {
+		case len(ids)+len(cves) > 0:
+		case strings.Trim(text, "0123456789") == "" || len(text) < shortest || len(item) > longest:
+			return q, fault.Invalid("%.40q is neither a signature id nor text of %d to %d characters", item, shortest, longest).
+				Then("an id has nine digits and starts with 2")
+		default:
+			q.texts = append(q.texts, item)
+		}
+	}
+	q.ids, q.texts = slices.Compact(slices.Sorted(slices.Values(q.ids))), slices.Compact(slices.Sorted(slices.Values(q.texts)))
+	if n := len(q.ids) + len(q.texts); n == 0 || n > MaxSignatures {
+		return q, fault.Invalid("signatures must hold from 1 to %d ids or texts", MaxSignatures)
+	}
+	return q, nil
+}
+
+// identify returns the signatures that a question is about, and the texts that name none.
+func (q question) identify(ctx context.Context, view *tenant.View, window logs.Window) (found []Signature, unmatched []string, err error) {
+	var filters []logs.Filter
+	if len(q.texts) == 0 {
+		filters = append(filters, logs.AnyOf("signature_id", q.ids...))
+	}
+	// A signature is the same everywhere, so any namespace may tell of it.
+	events, err := evidence.NewGatherer(view).WAFEvents(ctx, evidence.In(window, view.Namespaces("")...), filters...)
+	view.Tolerate("", "security events, which describe signatures", err)
+	seen := describe(events.Records())
+	asked := map[string]Signature{}
+	for _, id := range q.ids {
+		asked[id] = cmp.Or(seen[id], Signature{ID: id})
+	}
+	for _, text := range q.texts {
+		// A word may be the start of one, but CVE-2021-4422 is not CVE-2021-44228.
+		wanted, matched := " "+words(text), false
+		if cve.MatchString(wanted) {
+			wanted += " "
+		}
+		for id, s := range seen {
+			if strings.Contains(" "+words(s.Name)+" ", wanted) {
+				asked[id], matched = s, true
+			}
+		}
+		if !matched {
+			unmatched = append(unmatched, text)
+		}
+	}
+	if len(asked) > MaxSignatures {
+		return nil, nil, fault.Invalid("that matches %d signatures, and at most %d can be checked", len(asked), MaxSignatures).Then("give more of the name, or ids")
+	}
+	return slices.SortedFunc(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), unmatched, nil
+}
+
+// describe returns the signatures of some events, by id, as the newest has them.
+func describe(events []logs.Event) map[string]Signature {
+	seen := map[string]Signature{}
+	for _, e := range events {
+		for i, f := range e.Signatures {
+			if f.ID == "" || slices.ContainsFunc(e.Signatures[:i], func(earlier logs.Finding) bool { return earlier.ID == f.ID }) {
+				continue
+			}
+			s := cmp.Or(seen[f.ID], Signature{ID: f.ID, Name: f.Name, Accuracy: f.Accuracy, AttackType: f.AttackType})
+			if s.Events++; e.Outcome != logs.Blocked {
+				s.NotBlocked++
+			}
+			seen[f.ID] = s
+		}
+	}
+	return seen
+}
+
+// date notes the latest release of each signature. XC tells of those only through a load balancer.
+func date(ctx context.Context, view *tenant.View, through object.Ref, signatures []Signature) {
+	releases, err := view.XC.ReleasedSignatures(ctx, through)
+	view.Tolerate(through.Namespace, "the signature releases", err)
+	for _, r := range releases {
+		for i, s := range signatures {
+			if slices.Contains(r.Added, s.ID) || slices.Contains(r.Updated, s.ID) {
+				signatures[i].Released = max(s.Released, r.Date)
+			}
+		}
+	}
+}

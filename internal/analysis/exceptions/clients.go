@@ -1,0 +1,128 @@
+package exceptions
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// maxSearches bounds the searches for one kind of client in one namespace.
+const maxSearches = 4
+
+// A search is for the requests of some rules' clients.
+type search struct {
+	field    string
+	values   []string
+	subjects []*subject
+}
+
+// take adds a rule to the search, if its client still fits the filter.
+func (s *search) take(rule *subject, field, value string) bool {
+	values := s.values
+	if !slices.Contains(values, value) {
+		values = append(slices.Clip(values), value)
+	}
+	if field != s.field || !fits(logs.AnyOf(field, values...)) {
+		return false
+	}
+	s.values, s.subjects = values, append(s.subjects, rule)
+	return true
+}
+
+// searchKey returns how the logs are searched for a rule's client, if they can be.
+func searchKey(rule *waap.ClientRule) (field, value string, ok bool) {
+	prefix, byAddress := rule.Prefix()
+	switch {
+	case byAddress && prefix.IsSingleIP():
+		field, value = "src_ip", prefix.Addr().String()
+	case byAddress:
+		field, value = "src_ip", prefix.Masked().String()
+	case rule.ASNumber != 0:
+		field, value = "asn", strconv.Itoa(int(rule.ASNumber))
+	}
+	return field, value, field != "" && fits(logs.AnyOf(field, value))
+}
+
+// clients looks for the requests of trusted clients, or of blocked ones.
+func (in inquiry) clients(ctx context.Context, subjects []*subject) (tallies, error) {
+	all := tallies{}
+	var searches []*search
+	for _, s := range subjects {
+		field, value, ok := searchKey(s.Client)
+		switch {
+		case !ok:
+			all[s] = tally{doubt: "the logs cannot be searched for this client"}
+		case slices.ContainsFunc(searches, func(open *search) bool { return open.take(s, field, value) }):
+		case len(searches) < maxSearches:
+			searches = append(searches, &search{field, []string{value}, []*subject{s}})
+		default:
+			all[s] = tally{doubt: "there are too many clients to search for at once; review its load balancer alone"}
+		}
+	}
+	for _, found := range fanout.Map(searches, func(s *search) (tallies, error) { return in.search(ctx, s) }) {
+		if found.Err != nil {
+			return all, found.Err
+		}
+		for s, t := range found.Value {
+			all[s] = t
+		}
+	}
+	return all, in.doubtSampling(ctx, all)
+}
+
+// search reads the access logs and, for blocked clients, the events: a denial raises
+// one, and those are not sampled.
+func (in inquiry) search(ctx context.Context, s *search) (tallies, error) {
+	traffic, filter := in.traffic(s.subjects), logs.AnyOf(s.field, s.values...)
+	records, err := in.AccessLogs(ctx, traffic, filter)
+	if err != nil {
+		return nil, err
+	}
+	all := count(in, s.subjects, records, trace.FromAccess, func(logs.Access) {})
+	if s.subjects[0].Kind == waap.TrustedClient {
+		return all, nil
+	}
+	events, err := in.Events(ctx, traffic, filter)
+	if err != nil {
+		return all, err
+	}
+	for rule, t := range count(in, s.subjects, events, fromEvent, func(logs.Event) {}) {
+		inBoth := min(t.requests, all[rule].requests)
+		t.add(all[rule])
+		t.requests -= inBoth
+		all[rule] = t
+	}
+	return all, nil
+}
+
+// doubtSampling casts doubt on the trusted clients that were not seen, unless their
+// sites log every request: they raise no event.
+func (in inquiry) doubtSampling(ctx context.Context, all tallies) error {
+	var unseen []*subject
+	for s, t := range all {
+		if s.Kind == waap.TrustedClient && t == (tally{}) {
+			unseen = append(unseen, s)
+		}
+	}
+	if len(unseen) == 0 {
+		return nil
+	}
+	scope, bySite := in.traffic(unseen).Scopes()[0], logs.Breakdown{By: []string{"load_balancer"}}
+	requests, err := in.View.CountRequests(ctx, scope, bySite)
+	if err != nil {
+		return err
+	}
+	logged := requests.Groups["load_balancer"]
+	for _, s := range unseen {
+		var t tally
+		t.doubtIf(requests.AtLeast || len(requests.Gaps) > 0 || requests.Total > requests.Records, "none was logged, but access logs are sampled")
+		t.doubtIf(!slices.ContainsFunc(logged, func(g logs.Group) bool { return string(g.Value) == s.At.Name }), "no request at all was counted on its load balancer")
+		all[s] = t
+	}
+	return nil
+}

@@ -1,0 +1,246 @@
+package exceptions
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A UseState says whether any request in the window needed a rule.
+type UseState string
+
+// The states.
+const (
+	Used       UseState = "used"
+	NotUsed    UseState = "unused"
+	UseUnknown UseState = "unknown"
+)
+
+// Use is what the logs say of a rule.
+type Use struct {
+	State    UseState  `json:"state"`
+	Requests int       `json:"requests_at_least,omitempty"`
+	Last     time.Time `json:"last,omitzero"`
+	// Why says what keeps the state from being known.
+	Why string `json:"why,omitempty"`
+}
+
+// A tally is what one log shows of one rule.
+type tally struct {
+	requests float64
+	last     time.Time
+	// doubt says why finding no request would prove nothing.
+	doubt string
+}
+
+func (t *tally) doubtIf(doubtful bool, why string) {
+	if doubtful {
+		t.doubt = cmp.Or(t.doubt, why)
+	}
+}
+
+func (t *tally) add(other tally) {
+	t.requests, t.doubt = t.requests+other.requests, cmp.Or(t.doubt, other.doubt)
+	if other.last.After(t.last) {
+		t.last = other.last
+	}
+}
+
+// An inquiry asks the logs of one namespace about the rules of its sites, in a number
+// of requests that does not depend on how many there are.
+type inquiry struct {
+	*evidence.Gatherer
+	namespace string
+	window    logs.Window
+}
+
+// tallies are an inquiry's answers.
+type tallies map[*subject]tally
+
+func findUse(ctx context.Context, view *tenant.View, window logs.Window, subjects []*subject) {
+	type question struct {
+		namespace string
+		kind      waap.ExceptionKind
+	}
+	asked := map[question][]*subject{}
+	for _, s := range subjects {
+		for _, namespace := range slices.Compact(prose.Each(s.sites, func(site *waap.Site) string { return site.Namespace })) {
+			q := question{namespace, s.Kind}
+			asked[q] = append(asked[q], s)
+		}
+	}
+	gatherer, total := evidence.NewGatherer(view), tallies{}
+	for _, answer := range fanout.Map(slices.Collect(maps.Keys(asked)), func(q question) (tallies, error) {
+		in := inquiry{gatherer, q.namespace, window}
+		switch q.kind {
+		case waap.ExclusionRule:
+			return in.exclusions(ctx, asked[q])
+		case waap.PolicyRelief:
+			return in.policyRules(ctx, asked[q])
+		default:
+			return in.clients(ctx, asked[q])
+		}
+	}) {
+		view.Tolerate(answer.Item.namespace, "the use of each "+string(answer.Item.kind), answer.Err)
+		for _, s := range asked[answer.Item] {
+			t := total[s]
+			t.add(answer.Value[s])
+			t.doubtIf(answer.Err != nil, "its logs could not be read")
+			total[s] = t
+		}
+	}
+	for s, t := range total {
+		kept := logs.Events.Retention
+		if s.Kind == waap.TrustedClient {
+			kept = logs.AccessLogs.Retention
+		}
+		t.doubtIf(view.Now.Sub(window.Start) > kept+time.Hour, "XC keeps its logs for less than the window")
+		t.doubtIf(!s.allSites, "load balancers that were not reviewed may share it")
+		switch {
+		case t.requests > 0:
+			s.use = Use{State: Used, Requests: int(math.Round(t.requests)), Last: t.last}
+		case t.doubt != "":
+			s.use = Use{State: UseUnknown, Why: t.doubt}
+		default:
+			s.use = Use{State: NotUsed}
+		}
+	}
+}
+
+// traffic returns that of the namespace's sites that have any of the rules.
+func (in inquiry) traffic(subjects []*subject) evidence.Traffic {
+	var refs []object.Ref
+	for _, s := range subjects {
+		for _, site := range s.sites {
+			if site.Namespace == in.namespace {
+				refs = append(refs, site.Ref)
+			}
+		}
+	}
+	return evidence.On(in.window, refs...)
+}
+
+// count asks the model which of some records needed each rule, and calls seen for those that did.
+func count[R evidence.Record](in inquiry, subjects []*subject, set evidence.Set[R], request func(R) waap.Request, seen func(R)) tallies {
+	type logged struct {
+		evidence.Sample[R]
+		request waap.Request
+	}
+	bySite := map[string][]logged{}
+	for _, s := range set.Samples {
+		site := in.namespace + "/" + s.Record.Common().LoadBalancer
+		bySite[site] = append(bySite[site], logged{s, request(s.Record)})
+	}
+	all := tallies{}
+	for _, s := range subjects {
+		var t tally
+		t.doubtIf(!set.Complete(), "not all records could be read")
+		t.doubtIf(slices.ContainsFunc(set.Floods, s.mayHideIn), "there are too many records to read each one")
+		for _, site := range s.sites {
+			for _, l := range bySite[site.ID()] {
+				may, certain := site.Needed(s.Exception, l.request, in.View.Now)
+				t.doubtIf(may, "a record does not hold enough to tell whether it applied")
+				if certain {
+					t.add(tally{requests: l.Record.Weight(), last: l.Record.Common().Time})
+					seen(l.Record)
+				}
+			}
+		}
+		all[s] = t
+	}
+	return all
+}
+
+// mayHideIn reports whether a request that needed the rule may be among a flood's unread records.
+func (s *subject) mayHideIn(flood *evidence.Flood) bool {
+	addr, err := logs.ParseAddr(flood.Client)
+	if s.Client == nil || err != nil {
+		return true
+	}
+	prefix, byAddress := s.Client.Prefix()
+	return !byAddress || prefix.Contains(addr)
+}
+
+func fromEvent(e logs.Event) waap.Request { return trace.FromEvents(e) }
+
+// exclusions looks for the detections that each turns off, in whatever state they were
+// logged: one that works is not blocked. F5 does not say that a request whose detections
+// are all excluded raises an event, so silence counts only where one is seen to.
+func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies, error) {
+	events, err := in.WAFEvents(ctx, in.traffic(subjects), bySignature(subjects)...)
+	if err != nil {
+		return nil, err
+	}
+	logsExcluded := false
+	all := count(in, subjects, events, fromEvent, func(e logs.Event) { logsExcluded = logsExcluded || onlyExcluded(e) })
+	for s, t := range all {
+		t.doubtIf(s.Effect.Skip != nil, "requests that skip the WAF raise no event")
+		t.doubtIf(len(s.Effect.Control.Bots) > 0, "an excluded bot may raise no event")
+		t.doubtIf(!logsExcluded, "no event shows that XC logs what an exclusion lets through")
+		all[s] = t
+	}
+	return all, nil
+}
+
+// onlyExcluded reports whether an event was raised for nothing but what an exclusion turned off.
+func onlyExcluded(e logs.Event) bool {
+	hits := fromEvent(e).Inspection.Hits
+	return len(hits) > 0 && !slices.ContainsFunc(hits, func(h waap.Hit) bool { return h.State != waap.Excluded })
+}
+
+// bySignature returns a filter for the events that some exclusions can bear on, if one fits.
+func bySignature(subjects []*subject) []logs.Filter {
+	var ids []string
+	for _, s := range subjects {
+		for _, d := range s.Effect.Control.All() {
+			ids = append(ids, strconv.Itoa(int(d.SignatureID)))
+		}
+	}
+	slices.Sort(ids)
+	if filter := logs.AnyOf("signature_id", slices.Compact(ids)...); len(ids) > 0 && fits(filter) {
+		return []logs.Filter{filter}
+	}
+	return nil // one of them names no signature, or they are too many
+}
+
+func fits(filter logs.Filter) bool {
+	_, err := logs.Events.Query([]logs.Filter{filter})
+	return err == nil
+}
+
+// policyRules reads XC's counters. F5 does not say how they name a rule, so one that has
+// no counter is unused only if another rule of its policy has one.
+func (in inquiry) policyRules(ctx context.Context, subjects []*subject) (tallies, error) {
+	counters, err := in.View.XC.PolicyHits(ctx, in.namespace, in.window.Start, in.window.End)
+	all := tallies{}
+	for _, s := range subjects {
+		var t tally
+		prefix, understood := "ves-io-service-policy-"+s.At.Name+"-", false
+		for _, c := range counters {
+			if c.Policy != s.At.Name {
+				continue
+			}
+			if c.Rule == s.Name() || c.Rule == prefix+s.Name() {
+				t.requests += float64(c.Hits)
+			}
+			understood = understood || strings.HasPrefix(c.Rule, prefix)
+		}
+		t.doubtIf(!understood, "XC's counters name no rule of its policy")
+		all[s] = t
+	}
+	return all, err
+}

@@ -1,0 +1,92 @@
+package waap
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// A Cover is what one lane's firewall does with a signature.
+type Cover struct {
+	Lane
+	// Detects is whether the firewall looks for it: [Denies] if so, [Passes] or [Undecided].
+	Detects Result
+	// Stages says that the firewall only reports recent signatures. XC says which they are.
+	Stages bool
+	// ExcludedBy are the rules that turn it off for some requests, and Everywhere says
+	// that they do for all. A trusted client counts only if strangers can match it.
+	ExcludedBy []Place
+	Everywhere bool
+	// MayBeExcludedBy are those that could not be read, or that turn on its attack type
+	// where that is not known.
+	MayBeExcludedBy []Place
+}
+
+// Cover says, for each lane of [Site.Survey], what becomes of a signature. Its accuracy
+// and attack type are empty where they are not known.
+func (s *Site) Cover(signature Hit, at time.Time) []Cover {
+	var covers []Cover
+	for _, lane := range s.Survey(at) {
+		c := Cover{Lane: lane, Detects: Undecided}
+		route := slices.IndexFunc(s.routes, func(r *rule[destination]) bool { return r.at == lane.Route })
+		if firewall, err := s.Firewall(lane.Firewall); err == nil && route >= 0 {
+			c.Detects, c.Stages = resultOf(firewall.mayDetect(signature)), firewall.staging() > 0
+			s.findExclusions(&c, signature, s.reliefsOn(s.newQuery(Request{Domain: lane.Domain}, at), s.routes[route], netip.Prefix{}))
+		}
+		covers = append(covers, c)
+	}
+	return covers
+}
+
+// mayDetect is [Firewall.detects] for a signature of which not all is known.
+func (f *Firewall) mayDetect(h Hit) truth {
+	detects := f.detects(h)
+	if h.Accuracy == "" {
+		h.Accuracy = "low"
+		detects = either(detects, f.detects(h), FactDetections)
+	}
+	if h.AttackType == "" && len(f.Detection.Signatures.AttackTypes.Disabled) > 0 {
+		detects = detects.and(unknown(FactDetections))
+	}
+	return detects
+}
+
+// names reports whether the effect turns a signature off in any part of a request.
+func (e Effect) names(signature Hit) truth {
+	byID := slices.ContainsFunc(e.Control.Signatures, func(d Detection) bool { return d.SignatureID == 0 || d.SignatureID == signature.SignatureID })
+	return known(e.Skip != nil || byID).or(some(e.Control.AttackTypes, func(d Detection) truth {
+		if signature.AttackType == "" {
+			return unknown(FactDetections)
+		}
+		return known(d.AttackType == signature.AttackType)
+	}))
+}
+
+func (s *Site) findExclusions(c *Cover, signature Hit, eased reliefs) {
+	everywhere, _ := eased.any(func(a *action) truth { return a.waf.excludes(signature) })
+	c.Everywhere = everywhere == yes
+	for _, chosen := range eased {
+		for _, r := range chosen.options {
+			if r == nil || s.trustsFew(r.at) {
+				continue
+			}
+			switch named := r.then.waf.names(signature); {
+			case named == no:
+			case named == yes && !r.standsIn():
+				c.ExcludedBy = append(c.ExcludedBy, r.at)
+			default:
+				c.MayBeExcludedBy = append(c.MayBeExcludedBy, r.at)
+			}
+		}
+	}
+}
+
+// trustsFew reports whether a place is that of a trusted client that no stranger can match.
+func (s *Site) trustsFew(at Place) bool {
+	for i, client := range s.Spec.TrustedClients {
+		if at == (Place{s.Ref, item("trusted_clients", i), client.Name()}) {
+			return !client.MatchesStrangers()
+		}
+	}
+	return false
+}
