@@ -334,3 +334,22 @@ func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
 		}
 	}
 }
+
+func TestGoingToBlockingIsStandardOnceOnlyAttacksWouldBeStopped(t *testing.T) {
+	t.Parallel()
+	b := monitoredBench(t)
+	long := time.Now().Add(-5 * 24 * time.Hour)
+	b.Tenant.EditAs("someone", long, catalog.AppFirewall, "prod", "web-waf", func(sim.Doc) {})
+	b.Tenant.EditAs("someone", long, catalog.HTTPLoadBalancer, "prod", "web", func(sim.Doc) {})
+	var visits []sim.Visit
+	for i := range 200 {
+		v := browsing(nthClient(i % 50))
+		v.Time = time.Now().Add(-time.Duration(i+1) * 20 * time.Minute)
+		visits = append(visits, v)
+	}
+	b.Tenant.Send("prod", visits...)
+	b.flood(sim.Events, monitored(injecting("")).WAFEvent(), 5000, "203.0.113.66", "203.0.113.67")
+	planned := b.OK("plan_set_waf_mode", webToBlocking)
+	b.is(planned.Get("impact.[status,requests,stopped.ordinary_clients,stopped.attack_requests]"), `["measured",5000,0,5000]`)
+	b.codes(planned)
+}
