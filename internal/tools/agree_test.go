@@ -43,7 +43,7 @@ func randomShop(r *rand.Rand, tenant *sim.Tenant) string {
 func TestToolsNeverDisagree(t *testing.T) {
 	for seed := range uint64(25) {
 		r, tenant := rand.New(rand.NewPCG(seed, 1)), busyShop()
-		sent := sendTrips(tenant, 0, 4, func(i int, v *sim.Visit) { v.Path = []string{"/search", "/api/search"}[(i+int(seed))%2] })
+		sent := sendTrips(tenant, 4, func(_ int, v *sim.Visit) { v.Path = []string{"/search", "/api/search"}[r.IntN(2)] })
 		members := randomShop(r, tenant)
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Log(members)

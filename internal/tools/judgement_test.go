@@ -14,11 +14,11 @@ import (
 func hoursAgo(n int) time.Time { return time.Now().Add(-time.Duration(n) * time.Hour) }
 
 // sendTrips sends n requests that trip one signature in the shop's search, each from
-// another network and with another value. They have the IDs from first on.
-func sendTrips(tenant *sim.Tenant, first, n int, edit func(i int, v *sim.Visit)) (sent []sim.Visit) {
+// another network and with another value.
+func sendTrips(tenant *sim.Tenant, n int, edit func(i int, v *sim.Visit)) (sent []sim.Visit) {
 	for i := range n {
 		v := sim.Visit{
-			ID: visitID(first + i), Time: hoursAgo(2 + i%40), ClientIP: fmt.Sprintf("198.%d.%d.1", 18+first/1000, i%250), Path: "/search", Rating: 3,
+			ID: visitID(i), Time: hoursAgo(2 + i%40), ClientIP: fmt.Sprintf("198.18.%d.1", i%250), Path: "/search", Rating: 3,
 			Signatures: []sim.Signature{{ID: "200000001", Context: "parameter (q)", Match: fmt.Sprintf("men's size %d or more", i)}},
 		}
 		if edit != nil {
@@ -32,7 +32,7 @@ func sendTrips(tenant *sim.Tenant, first, n int, edit func(i int, v *sim.Visit))
 
 // sendCustomers is sendTrips from clients that have ordinary traffic too.
 func sendCustomers(tenant *sim.Tenant, n int, edit func(i int, v *sim.Visit)) {
-	for _, v := range sendTrips(tenant, 0, n, edit) {
+	for _, v := range sendTrips(tenant, n, edit) {
 		tenant.Send("prod", sim.Visit{Time: v.Time.Add(-time.Minute), ClientIP: v.ClientIP})
 	}
 }
@@ -66,10 +66,11 @@ func saying(text string, rating int) func(int, *sim.Visit) {
 	return func(_ int, v *sim.Visit) { v.Signatures[0].Match, v.Rating = text, rating }
 }
 
+//proves:judge-doubt exclusions: An attack is not called a false positive
 func TestAnAttackIsNeverAFalsePositive(t *testing.T) {
 	for name, send := range map[string]func(*sim.Tenant){
-		"forty send one injection":      func(tenant *sim.Tenant) { sendTrips(tenant, 0, 40, saying("admin' or 1=1--", 4)) },
-		"thirty send one JNDI string":   func(tenant *sim.Tenant) { sendTrips(tenant, 0, 30, saying("${jndi:ldap://x.example/a}", 3)) },
+		"forty send one injection":      func(tenant *sim.Tenant) { sendTrips(tenant, 40, saying("admin' or 1=1--", 4)) },
+		"thirty send one JNDI string":   func(tenant *sim.Tenant) { sendTrips(tenant, 30, saying("${jndi:ldap://x.example/a}", 3)) },
 		"the same, after browsing":      func(tenant *sim.Tenant) { sendCustomers(tenant, 30, saying("${jndi:ldap://x.example/a}", 3)) },
 		"one value that looks harmless": func(tenant *sim.Tenant) { sendCustomers(tenant, 30, saying("it's new", 2)) },
 		"one rated 5 among six customers": func(tenant *sim.Tenant) {
@@ -78,6 +79,9 @@ func TestAnAttackIsNeverAFalsePositive(t *testing.T) {
 					v.Rating = 5
 				}
 			})
+		},
+		"one rated 4 among six customers": func(tenant *sim.Tenant) {
+			sendCustomers(tenant, 7, func(i int, v *sim.Visit) { v.Rating = max(3, 4-i) })
 		},
 		"an attack beside a false positive": func(tenant *sim.Tenant) {
 			sendCustomers(tenant, 20, func(i int, v *sim.Visit) {
@@ -116,7 +120,7 @@ func TestAFloodDoesNotChangeTheJudgementOfCustomers(t *testing.T) {
 func TestWhatStandsInTheWayOfReady(t *testing.T) {
 	onePartner := func(path string, rating int) func(*sim.Tenant) {
 		return func(tenant *sim.Tenant) {
-			sendTrips(tenant, 0, 300, func(i int, v *sim.Visit) {
+			sendTrips(tenant, 300, func(i int, v *sim.Visit) {
 				v.ClientIP, v.Path, v.Rating = "198.51.100.20", strings.Replace(path, "#", fmt.Sprint(1000+i), 1), rating
 			})
 		}
@@ -129,7 +133,7 @@ func TestWhatStandsInTheWayOfReady(t *testing.T) {
 	}
 	stray := func(n int) func(*sim.Tenant) {
 		return func(tenant *sim.Tenant) {
-			sendTrips(tenant, 0, n, func(_ int, v *sim.Visit) { v.ClientIP = "198.51.100.20" })
+			sendTrips(tenant, n, func(_ int, v *sim.Visit) { v.ClientIP = "198.51.100.20" })
 		}
 	}
 	for name, c := range map[string]struct {
@@ -137,12 +141,12 @@ func TestWhatStandsInTheWayOfReady(t *testing.T) {
 		verdict, says string
 	}{
 		"nothing":                 {func(*sim.Tenant) {}, "ready", "would block none"},
-		"attacks":                 {func(tenant *sim.Tenant) { sendTrips(tenant, 0, 9, saying("1 or 1=1", 5)) }, "ready", "1 group of likely attacks"},
+		"attacks":                 {func(tenant *sim.Tenant) { sendTrips(tenant, 9, saying("1 or 1=1", 5)) }, "ready", "1 group of likely attacks"},
 		"a partner's webhook":     {onePartner("/hooks/pay", 4), "not_ready", `"requests":300`},
 		"low ratings on many IDs": {onePartner("/orders/#/note", 2), "not_ready", `"path":"/orders/{id}/note"`},
 		"a stray client":          {stray(3), "ready", `"strays":[{`},
 		"one that keeps coming":   {stray(4), "not_ready", "1 unclear group"},
-		"two strangers there":     {func(tenant *sim.Tenant) { sendTrips(tenant, 0, 2, nil) }, "not_ready", "1 unclear group"},
+		"two strangers there":     {func(tenant *sim.Tenant) { sendTrips(tenant, 2, nil) }, "not_ready", "1 unclear group"},
 		"one who was served":      {func(tenant *sim.Tenant) { sendCustomers(tenant, 1, nil) }, "not_ready", "1 unclear group"},
 		"a lasting fix":           {fixed(exclusion(excludeFirst)), "ready", `"now_let_through":6`},
 		"a fix for ten minutes":   {fixed(exclusion(excludeFirst + inTenMinutes())), "not_ready", "until a temporary rule expires"},
@@ -245,7 +249,7 @@ func TestExplainRequestSaysWhyARequestPassed(t *testing.T) {
 	} {
 		tenant := quietShop()
 		putShop(tenant, members)
-		sendTrips(tenant, 0, 1, saying("1 or 1=1", 5))
+		sendTrips(tenant, 1, saying("1 or 1=1", 5))
 		got := servertest.New(t, tenant).OK("explain_request", supportID(visitID(0)))
 		holds(t, got, "today.verdict", "allowed")
 		if mentions(t, got.Get("passed_because").Str, why); strings.HasPrefix(got.Get("next").Str, "nothing") {

@@ -165,7 +165,7 @@ func blocks(site *waap.Site, request waap.Request, view *tenant.View) bool {
 
 func describe(site *waap.Site, found waap.RuleForClient, view *tenant.View) Rule {
 	rule := Rule{
-		LoadBalancer: site.ID(), List: found.At.Ref.String(), Name: found.At.Rule, Does: strings.ToLower(found.Does),
+		LoadBalancer: site.ID(), List: found.At.String(), Name: found.At.Rule, Does: strings.ToLower(found.Does),
 		SomeRequests: found.SomeRequests, Expires: waap.Time{Time: found.Expires}, Live: found.Expires.IsZero() || found.Expires.After(view.Now),
 	}
 	if found.At.Ref != site.Ref {

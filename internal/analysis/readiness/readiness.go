@@ -158,7 +158,7 @@ func (a *assessment) newUse(site *waap.Site) *Use {
 		u.lanes = append(u.lanes, lane)
 		route := strings.TrimSpace(lane.Route.Path + " " + logs.Text(lane.Paths).String())
 		if lane.Route.Ref != site.Ref {
-			route = lane.Route.Ref.String() + " " + route
+			route = lane.Route.String() + " " + route
 		}
 		if lane.ChosenAt != own.ChosenAt && !slices.Contains(u.Routes, route) {
 			u.Routes = append(u.Routes, route)
@@ -208,7 +208,7 @@ func (a *assessment) conclude(complete bool) {
 	}
 	tried := slices.ContainsFunc(a.Uses, func(u *Use) bool { return u.Hours >= trialHours })
 	a.find(records > 0 && records < leastTraffic, InsufficientData, "only %s met it in the window", prose.Count(records, "ordinary request"))
-	//guard:ready-tried !tried && => false &&
+	//guard:ready-tried !tried && => !tried && false &&
 	a.find(!tried && a.Verdict == Ready, InsufficientData, "it is not known to have inspected ordinary traffic for %d hours", trialHours)
 	a.find(a.Verdict == Ready, Ready, "it has inspected ordinary traffic for at least %d hours (%s), and would block none of it", trialHours, prose.Count(records, "logged request"))
 	a.find(a.Verdict == Ready && records < littleTraffic, Ready, "there was little traffic, so parts of the site may not have been used")

@@ -93,7 +93,6 @@ func gradeAll(t *testing.T, list []scenario) {
 	}
 }
 
-//proves:judge-doubt exclusions: An attack is not called a false positive
 func TestScenariosForTuning(t *testing.T) {
 	t.Parallel()
 	gradeAll(t, slices.DeleteFunc(scenarios(scenarioFile), scenario.inThird))

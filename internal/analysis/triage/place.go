@@ -85,34 +85,34 @@ func tripsOf(e logs.Event) []trip {
 			trips = append(trips, trip{p, plain(value)})
 		}
 	}
-	add := func(detection, name string, context logs.Text) { addValue(detection, name, context, "") }
+	add := func(detection, name string) { addValue(detection, name, "", "") }
 	for _, f := range findingsOf(e) {
+		name, value := f.Name, f.RawValue()
 		if f.ID == "" {
-			addValue(f.Label(), "", f.Context, f.RawValue())
+			name = "" // a violation's label is its name
 		} else if (Place{Context: f.Context}).inURL() {
-			addValue(f.Label(), f.Name, f.Context, cmp.Or(f.RawValue(), e.RawPath()))
-		} else {
-			addValue(f.Label(), f.Name, f.Context, f.RawValue())
+			value = cmp.Or(value, e.RawPath())
 		}
+		addValue(f.Label(), name, f.Context, value)
 	}
 	for _, campaign := range e.ThreatCampaigns {
-		add("threat campaign", campaign, "")
+		add("threat campaign", campaign)
 	}
 	switch rule, denied := e.Denial(); {
 	case rule.Decision() == logs.UserBlocked:
-		add("a temporary block of the user", "", "")
+		add("a temporary block of the user", "")
 	case rule.Decision() == logs.RateLimited:
-		add(strings.TrimSpace("rate limit "+rule.Policy), rule.Rule, "")
+		add(strings.TrimSpace("rate limit "+rule.Policy), rule.Rule)
 	case e.ThreatMesh:
-		add("the address's attacks on other F5 tenants", "", "")
+		add("the address's attacks on other F5 tenants", "")
 	case denied:
-		add("policy "+rule.Policy, rule.Rule, "")
+		add("policy "+rule.Policy, rule.Rule)
 	}
 	if e.Bot.Malicious() {
-		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type), "")
+		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type))
 	}
 	if trips == nil {
-		add(Unnamed(e), e.Summary, "")
+		add(Unnamed(e), e.Summary)
 	}
 	return trips
 }
