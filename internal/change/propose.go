@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/probe"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -72,7 +73,10 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	if err != nil {
 		return nil, err
 	}
-	p.Note(e.assess(ctx, c, view, batch.Merged()))
+	drafts := batch.Merged()
+	p.Note(e.assess(ctx, c, view, drafts))
+	p.Summary = append(p.Summary, unused(ctx, view, drafts, p.RiskCodes())...)
+	p.Verify = probe.For(ctx, view, drafts, e.config.Topics)
 	p.Traceparent = telemetry.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
 	if err := ctx.Err(); errors.Is(err, context.Canceled) {

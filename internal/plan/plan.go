@@ -38,8 +38,18 @@ type Plan struct {
 	Risks    []Risk   `json:"risks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Impact   *Impact  `json:"impact,omitempty"`
+	// Verify is how to see its effect, once it is applied.
+	Verify *Call `json:"verify,omitempty"`
 	// Traceparent is the span that made the plan.
 	Traceparent string `json:"traceparent,omitempty"`
+}
+
+// A Call is a call of a read tool, ready to make.
+type Call struct {
+	Tool      string            `json:"tool"`
+	Arguments map[string]string `json:"arguments"`
+	// Expect says what its result will show.
+	Expect string `json:"expect"`
 }
 
 // A Step is the one request that a plan has for an object.

@@ -1,47 +1,118 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// maxBlockTTL is XC's own limit.
-const maxBlockTTL = 365 * logs.Day
-
-type blockArgs struct {
-	LoadBalancerArgs
-	Client string `json:"client" jsonschema:"Address, prefix or AS64500"`
-	TTL    string `json:"ttl" jsonschema:"Such as 1h or 30d"`
-	Reason string `json:"reason,omitempty"`
+type rateLimitArgs struct {
+	LoadBalancer tool.List `json:"load_balancer" jsonschema:"One or several"`
+	Limit        int       `json:"limit" jsonschema:"Requests for each client"`
+	Per          string    `json:"per" jsonschema:"second, minute or hour"`
+	Path         string    `json:"path,omitempty" jsonschema:"Such as /login or /api/*. Default: the whole site"`
+	Method       tool.List `json:"method,omitempty"`
+	Exempt       tool.List `json:"exempt,omitempty" jsonschema:"Addresses or prefixes"`
+	Namespace    string    `json:"namespace,omitempty" case:"lower"`
+	Reason       string    `json:"reason,omitempty"`
 	tool.AddTo
 }
 
-func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) (*edit.Draft, error) {
-	client, err := edit.ParseClient(in.Client, prefixWidth(call))
+func planSetRateLimit(ctx context.Context, call *tool.Call, in rateLimitArgs) ([]*edit.Draft, error) {
+	limit, badLimit := edit.ParseRateLimit(in.Limit, in.Per, in.Path, in.Method.Items(), in.Exempt.Items(), prefixWidth(call))
+	drafts, err := draftListed(ctx, call, in.Namespace, in.LoadBalancer, badLimit)
 	if err != nil {
 		return nil, err
 	}
-	expires, err := call.Expiry(in.TTL, maxBlockTTL)
-	if err != nil {
-		return nil, err
+	var failures []error
+	for _, d := range drafts {
+		failures = append(failures, d.SetRateLimit(limit))
 	}
-	d, err := draftLoadBalancer(ctx, call, in.LoadBalancerArgs)
-	if err != nil {
-		return nil, err
-	}
-	return d, d.Block(client, expires, in.Reason)
+	return drafts, fault.Join(failures...)
 }
 
-func planUnblockClient(ctx context.Context, call *tool.Call, in ruleArgs) (*edit.Draft, error) {
-	d, err := draftLoadBalancer(ctx, call, in.LoadBalancerArgs)
+type policyArgs struct {
+	LoadBalancer    tool.List `json:"load_balancer" jsonschema:"One or several"`
+	Name            string    `json:"name" case:"lower"`
+	PolicyNamespace string    `json:"policy_namespace,omitempty" case:"lower"`
+	Position        string    `json:"position,omitempty" jsonschema:"first (default), last or a number" case:"lower"`
+	Detach          bool      `json:"detach,omitempty"`
+	Namespace       string    `json:"namespace,omitempty" case:"lower"`
+	Reason          string    `json:"reason,omitempty"`
+	tool.AddTo
+}
+
+func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*edit.Draft, error) {
+	if namespace, name, ok := strings.Cut(in.Name, "/"); ok && cmp.Or(in.PolicyNamespace, namespace) == namespace {
+		in.PolicyNamespace, in.Name = namespace, name
+	}
+	position, badPosition := edit.ParsePosition(in.Position)
+	if in.Detach && in.Position != "" {
+		badPosition = fault.Invalid("a policy that is detached has no position").Then("give either position or detach")
+	}
+	drafts, err := draftListed(ctx, call, in.Namespace, in.LoadBalancer, edit.CheckName(in.Name), badPosition)
 	if err != nil {
 		return nil, err
 	}
-	return d, d.Unblock(in.RuleName)
+	var failures []error
+	for _, d := range drafts {
+		if err := in.draft(ctx, call, d, position); fault.Is(err, fault.NoChange) && len(drafts) > 1 {
+			*d = *edit.Start(d.Base, call.Now)
+			d.Warn("%s.", fault.From(err).What)
+		} else {
+			failures = append(failures, err)
+		}
+	}
+	if err := fault.Join(failures...); err != nil {
+		return nil, err
+	}
+	return drafts, withEachResult(ctx, call, drafts, (*edit.Draft).WarnOfPolicyOrder)
+}
+
+func (in policyArgs) draft(ctx context.Context, call *tool.Call, d *edit.Draft, position int) error {
+	choice, _, err := edit.Views[waap.PolicyChoice](d)
+	var inherited []object.Ref
+	if err == nil && choice.InheritsPolicies() {
+		inherited, err = call.ActivePolicies(ctx, d.Base.Namespace)
+	}
+	if err != nil {
+		return err
+	}
+	if in.Detach {
+		return d.DetachPolicy(in.PolicyNamespace, in.Name, inherited, call.User.Tenant)
+	}
+	policy, err := policyFor(ctx, call, d.Base.Namespace, in.PolicyNamespace, in.Name)
+	if err != nil {
+		return err
+	}
+	return d.AttachPolicy(policy, position, inherited, call.User.Tenant)
+}
+
+// policyFor finds a service policy that a load balancer in home can use.
+func policyFor(ctx context.Context, call *tool.Call, home, namespace, name string) (object.Ref, error) {
+	ref := object.Ref{Kind: catalog.ServicePolicy, Namespace: cmp.Or(namespace, "shared"), Name: name}
+	if waap.IsBuiltInPolicy(name) && ref.Protected() {
+		return ref, nil
+	}
+	if ref.Namespace != home && ref.Namespace != "shared" {
+		return ref, fault.Invalid("a load balancer in %s cannot use a policy of %.64q", home, namespace).Then("use one of its own namespace, or of shared")
+	}
+	ref.Namespace = cmp.Or(namespace, home)
+	_, err := call.Get(ctx, ref)
+	if namespace == "" && fault.Is(err, fault.NotFound) && call.XC.Allows("shared") {
+		shared := object.Ref{Kind: ref.Kind, Namespace: "shared", Name: name}
+		if _, failure := call.Get(ctx, shared); !fault.Is(failure, fault.NotFound) {
+			return shared, failure
+		}
+	}
+	return ref, err
 }
 
 type prefixSetArgs struct {

@@ -27,16 +27,17 @@ type counter struct {
 }
 
 // meter finds the requests that the new rate limits would have refused, and those
-// that a limit refused which is now gone.
+// that a limit refused which is now gone or higher.
 func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Access]) {
 	counted := map[counter][]request{}
 	for _, s := range slices.Backward(samples) {
 		q := request{Request: s.Record.Request, access: s.Record, count: s.Requests(), flood: s.Flood}
 		before, after := r.decisions(q)
-		if rule, _ := q.Denial(); rule.Decision() == logs.RateLimited && len(before.Limits) > 0 && len(after.Limits) == 0 {
+		limited := q.limited() && len(before.Limits) > 0 && after.Verdict != waap.Blocked
+		if limited && len(after.Limits) == 0 {
 			r.freed = append(r.freed, flip{q, q.count})
 		}
-		if q.blocked() || after.Verdict == waap.Blocked {
+		if q.blocked() && !limited || after.Verdict == waap.Blocked {
 			continue
 		}
 		if after.Step(waap.RateLimits).Needs != 0 {
@@ -57,7 +58,9 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 	var flooding []counter
 	for c, requests := range counted {
 		if slices.ContainsFunc(requests, func(q request) bool { return q.flood != nil }) {
-			flooding = append(flooding, c)
+			if flooding = append(flooding, c); slices.ContainsFunc(requests, request.limited) {
+				r.miss("what the present limit refuses of the largest clients cannot be told from what the new one would")
+			}
 			continue
 		}
 		b := bucket{limit: c.limit}
@@ -67,12 +70,21 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 				r.miss("the access logs are sampled too thinly to show bursts of %s", prose.Count(c.limit.Requests, "request"))
 				q.count = 1
 			}
-			if refused := b.pour(q.Time, q.count, 0); refused > 0 {
+			switch refused := b.pour(q.Time, q.count, 0); {
+			case q.limited() && refused < q.count:
+				r.freed = append(r.freed, flip{q, q.count - refused})
+			case !q.limited() && refused > 0:
 				r.stopped = append(r.stopped, flip{q, refused})
 			}
 		}
 	}
 	r.meterFloods(ctx, flooding, counted)
+}
+
+// limited reports whether a rate limit refused the request at the time.
+func (q request) limited() bool {
+	rule, _ := q.Denial()
+	return rule.Decision() == logs.RateLimited
 }
 
 func sameRate(a, b waap.Limit) bool {

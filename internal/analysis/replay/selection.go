@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -47,29 +45,17 @@ func (s *selection) addPrefixes(texts ...string) {
 		case prefix.Addr().Is4() || prefix.IsSingleIP():
 			s.add(byAddress, prefix.Masked().String())
 		default:
-			s.add(byIPv6, leadingGroups(prefix))
+			s.add(byIPv6, logs.LeadingGroups(prefix))
 		}
 	}
 }
 
-// leadingGroups returns the text that every address of an IPv6 prefix starts with.
-func leadingGroups(prefix netip.Prefix) (text string) {
-	bytes := prefix.Addr().As16()
-	for i := range prefix.Bits() / 16 {
-		group := int(bytes[2*i])<<8 | int(bytes[2*i+1])
-		if group == 0 {
-			break // it may be left out
-		}
-		text += fmt.Sprintf("%x:", group)
-	}
-	return text
-}
-
-// queries returns the filters of as few searches as find the selection.
+// queries returns the filters of as few searches as find the selection. Those that hold all
+// of a client's records come first: a flood is counted in the first search that meets it.
 func (s selection) queries(log *logs.Source) [][]logs.Filter {
 	const maxQueries = 8
 	var queries [][]logs.Filter
-	for _, field := range slices.Sorted(maps.Keys(s.values)) {
+	for _, field := range []string{byAddress, byIPv6, byNetwork, byCountry, byJA4, byPath} {
 		filter := func(values []string) []logs.Filter {
 			switch field {
 			case byPath:

@@ -25,6 +25,7 @@ func (a *assessment) policies(ctx context.Context) {
 		a.because(Unreadable, "The service policies in force cannot be read (%s).", why(err))
 		return
 	}
+	a.defaultDeny(ctx)
 	reached := func(list []waap.PolicyInForce, policy object.Ref) bool {
 		return slices.ContainsFunc(list, func(p waap.PolicyInForce) bool { return p.To == policy && p.Behind == (object.Ref{}) })
 	}
@@ -47,7 +48,19 @@ func (a *assessment) policies(ctx context.Context) {
 	}
 }
 
-// rateLimits accepts a first limit, a lower total, and rules for an API behind the present ones.
+// DeniesByDefault is the code for a site on which XC's default deny starts to decide.
+const DeniesByDefault = "denies_by_default"
+
+// defaultDeny does not wait for the replay: a quiet site would be shut without a sign in its logs.
+func (a *assessment) defaultDeny(ctx context.Context) {
+	denies := func(site *waap.Site, err error) bool { return err == nil && site.MayDenyByDefault(a.View.Now) }
+	//guard:default-deny denies(a.then.Site(ctx, a.target)) && => false &&
+	if denies(a.then.Site(ctx, a.target)) && !denies(a.View.Site(ctx, a.target)) {
+		a.because(DeniesByDefault, "From then on, XC's default deny refuses every request that no service policy allows. Attaching ves-io-allow-all last would allow those.")
+	}
+}
+
+// rateLimits accepts a first limit, a lower total or threshold, and rules for an API behind the present ones.
 func (a *assessment) rateLimits(context.Context) {
 	for _, member := range []string{"rate_limit", "api_rate_limit"} {
 		before, after := views[object.Doc](a, member)
@@ -58,7 +71,13 @@ func (a *assessment) rateLimits(context.Context) {
 			object.Set(after, object.At[any](before, "rate_limiter", "total_number"), "rate_limiter", "total_number")
 		}
 		for _, list := range []string{"api_endpoint_rules", "server_url_rules"} {
-			if was, is := object.At[[]any](before, list), object.At[[]any](after, list); len(is) > len(was) {
+			was, is := object.At[[]any](before, list), object.At[[]any](after, list)
+			for i := range min(len(was), len(is)) {
+				if old, next := threshold(was[i]), threshold(is[i]); 0 < next && next < old {
+					object.Set(object.At[object.Doc](is[i]), object.At[any](was[i], "inline_rate_limiter", "threshold"), "inline_rate_limiter", "threshold")
+				}
+			}
+			if len(is) > len(was) {
 				if before[list], after[list] = was, is[:len(was)]; len(was) == 0 {
 					before[list] = after[list]
 				}
@@ -69,4 +88,11 @@ func (a *assessment) rateLimits(context.Context) {
 			a.because(LoosensRateLimit, "It removes or rewrites the present %s, which may then let more through.", member)
 		}
 	}
+}
+
+// threshold is 0 for a rule that has no rate of its own.
+func threshold(rule any) int {
+	var rate waap.Rate
+	_ = object.Convert(object.At[any](rule, "inline_rate_limiter"), &rate) // then it is not seen to be lower
+	return rate.Threshold
 }

@@ -81,13 +81,28 @@ func span(d time.Duration) string {
 func (t *telling) clients(before, after object.Doc) {
 	block := func(rule any) { t.say("Blocks", whom(rule), "on", t.lifetime(rule)) }
 	unblock := func(rule any) { t.say("Removes the block of", whom(rule), "from", "") }
-	t.rules(ruleList{noun: "block", added: block, removed: unblock}, takeList(before, "blocked_clients"), takeList(after, "blocked_clients"))
-	t.rules(ruleList{noun: "DDoS rule", added: block, removed: unblock}, takeList(before, "ddos_mitigation_rules"), takeList(after, "ddos_mitigation_rules"))
+	t.rules(ruleList{noun: "block", added: block, removed: unblock, changed: t.retimed("Blocks")}, takeList(before, "blocked_clients"), takeList(after, "blocked_clients"))
+	t.rules(ruleList{noun: "DDoS rule", added: block, removed: unblock, changed: t.retimed("Blocks")}, takeList(before, "ddos_mitigation_rules"), takeList(after, "ddos_mitigation_rules"))
 	t.rules(ruleList{
 		noun:    "trusted client",
+		changed: t.retimed("Trusts"),
 		added:   func(rule any) { t.say("Lets", whom(rule), "skip "+skipped(rule)+" on", t.lifetime(rule)) },
 		removed: func(rule any) { t.say("Stops trusting", whom(rule), "on", "") },
 	}, takeList(before, "trusted_clients"), takeList(after, "trusted_clients"))
+}
+
+// retimed explains a rule for the same clients that ends at another time. Its other
+// changes, if it has any, are left to be owned up to.
+func (t *telling) retimed(verb string) func(was, is any) bool {
+	return func(was, is any) bool {
+		if whom(was) != whom(is) || expiry(was).Equal(expiry(is)) {
+			return false
+		}
+		t.say(verb, whom(is), "on", t.lifetime(is)+", in place of the present term")
+		return !slices.ContainsFunc(diff.Compute(object.At[object.Doc](was), object.At[object.Doc](is)), func(c diff.Change) bool {
+			return !object.Unset(c.New) && !c.Path.Under("expiration_timestamp") && !c.Path.Under("metadata", "description") || c.Path.Under("metadata", "disable") && c.Old == true
+		})
+	}
 }
 
 // whom says whose requests a client rule or a DDoS rule matches.

@@ -1,0 +1,117 @@
+package edit
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+var ownPolicies = List{"active_service_policies", "policies"}
+
+// ParsePosition reads a place in a list: from 1, first or last. It is 0 if there is none.
+func ParsePosition(text string) (int, error) {
+	if place, named := map[string]int{"": 0, "first": 1, "last": lastPosition}[text]; named {
+		return place, nil
+	}
+	place, err := strconv.Atoi(text)
+	if err != nil || place < 1 {
+		return 0, fault.Invalid("position %.40q is not a place in the list", text).Then("write it as first, last or a number from 1")
+	}
+	return place, nil
+}
+
+const lastPosition = -1
+
+// policiesInForce returns the load balancer's service policies. If those are its
+// namespace's, inherited, it gets them as a list of its own.
+func (d *Draft) policiesInForce(inherited []object.Ref, tenant string) ([]object.Ref, error) {
+	choice, err := view[waap.PolicyChoice](d)
+	if err != nil || choice.OwnPolicies != nil {
+		return waap.ResolveAll(choice.Own(), catalog.ServicePolicy, d.Base.Namespace), err
+	}
+	if choice.InheritsPolicies() {
+		d.Warn("The load balancer gets a list of its own, and no longer follows changes to its namespace's active policies.")
+	} else {
+		inherited = nil
+	}
+	var references []any
+	//guard:keep-policies range inherited => range inherited[:0]
+	for _, policy := range inherited {
+		references = append(references, referenceTo(policy, tenant))
+	}
+	choose(d.Base.Kind.Schema(), d.spec(), ownPolicies[0], object.Doc{ownPolicies[1]: references})
+	return inherited, nil
+}
+
+// referenceTo knows that F5's own objects belong to its tenant, and not to the user's.
+func referenceTo(to object.Ref, tenant string) object.Doc {
+	if strings.HasPrefix(to.Name, "ves-io-") && to.Protected() {
+		tenant = "ves-io"
+	}
+	return object.Doc{"name": to.Name, "namespace": to.Namespace, "tenant": tenant}
+}
+
+// AttachPolicy puts a service policy among those in force, or moves it: by default to
+// the front, where no other can keep requests from it.
+func (d *Draft) AttachPolicy(policy object.Ref, place int, inherited []object.Ref, tenant string) error {
+	inForce, err := d.policiesInForce(inherited, tenant)
+	if err != nil {
+		return err
+	}
+	var reference any = referenceTo(policy, tenant)
+	was := slices.Index(inForce, policy)
+	if was >= 0 {
+		reference = d.items(ownPolicies)[was]
+		object.Set(d.spec(), slices.Delete(d.items(ownPolicies), was, was+1), ownPolicies...)
+	}
+	at, others := max(0, place-1), len(d.items(ownPolicies))
+	if place == lastPosition {
+		at = others
+	}
+	switch {
+	case at > others:
+		return fault.Invalid("position %d is past the end of the list, which has %s", place, prose.Count(others, "other")).Then("use 1 to %d", others+1)
+	case was >= 0 && (place == 0 || at == was):
+		return fault.New(fault.NoChange, "%s is in force on %s already, at position %d", policy, d.Base.ID(), was+1).Then("give another position to move it")
+	}
+	return d.insertItem(ownPolicies, at, reference, "detach one first, and plan this with add_to")
+}
+
+// DetachPolicy takes a service policy out of those in force. Without the last one there
+// are none: the namespace's would bring in others.
+func (d *Draft) DetachPolicy(namespace, name string, inherited []object.Ref, tenant string) error {
+	inForce, err := d.policiesInForce(inherited, tenant)
+	if err != nil {
+		return err
+	}
+	named := func(p object.Ref) bool { return p.Name == name && (namespace == "" || p.Namespace == namespace) }
+	switch i := slices.IndexFunc(inForce, named); {
+	case i < 0:
+		return fault.New(fault.NotFound, "no service policy named %.64q is in force on %s", name, d.Base.ID()).
+			Then("those in force are: %s", cmp.Or(prose.List(prose.Each(inForce, object.Ref.ID)), "none"))
+	case slices.ContainsFunc(inForce[i+1:], named):
+		return fault.Invalid("two service policies named %s are in force on %s", name, d.Base.ID()).Then("give policy_namespace")
+	case len(inForce) == 1:
+		d.Choose("no_service_policies")
+	default:
+		object.Set(d.spec(), slices.Delete(d.items(ownPolicies), i, i+1), ownPolicies...)
+	}
+	return nil
+}
+
+// WarnOfPolicyOrder says which policies of a site, as the draft leaves it, no request reaches.
+func (d *Draft) WarnOfPolicyOrder(site *waap.Site) {
+	inForce, _ := site.Policies(d.now) // what cannot be read is a risk
+	for _, p := range inForce {
+		if p.Behind != (object.Ref{}) {
+			d.Warn("No request reaches %s, because %s decides them all first.", p.To.ID(), p.Behind.ID())
+		}
+	}
+}

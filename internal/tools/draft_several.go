@@ -1,0 +1,88 @@
+package tools
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// findLoadBalancers returns the load balancers that a list names, each once. Its error
+// names every one that it cannot find.
+func findLoadBalancers(ctx context.Context, call *tool.Call, namespace string, list tool.List) ([]object.Ref, error) {
+	items := list.Items()
+	if list != "" && len(items) == 0 {
+		return nil, errNoLoadBalancer
+	}
+	if len(items) > 1 && strings.Count(string(list), "://") == 1 && strings.Contains(items[0], "?") {
+		items = items[:1] // the commas are in one URL's query
+	}
+	if err := plan.CheckCount(len(items)); err != nil {
+		return nil, err
+	}
+	var refs []object.Ref
+	var failures []error
+	for _, r := range fanout.MapWidth(plan.MaxObjects, items, func(text string) (xc.Object, error) {
+		view := call.With() // finding sets a view's Target, so each has its own
+		return view.Unambiguous(view.FindLoadBalancer(ctx, namespace, text))
+	}) {
+		if failures = append(failures, r.Err); r.Err == nil && !slices.Contains(refs, r.Value.Ref) {
+			refs = append(refs, r.Value.Ref)
+		}
+	}
+	if len(refs) == 1 {
+		call.Target = refs[0]
+	}
+	return refs, fault.Join(failures...)
+}
+
+var errNoLoadBalancer = fault.Invalid("load_balancer names none").Then("give a name, a hostname or a URL")
+
+// draftListed starts a draft of each load balancer of a list, unless it or the other
+// arguments are bad.
+func draftListed(ctx context.Context, call *tool.Call, namespace string, list tool.List, bad ...error) ([]*edit.Draft, error) {
+	refs, err := findLoadBalancers(ctx, call, namespace, list)
+	if list == "" {
+		err = errNoLoadBalancer
+	}
+	if err := fault.Join(append(bad, err)...); err != nil {
+		return nil, err
+	}
+	return draftEach(ctx, call, refs)
+}
+
+// draftEach starts a draft of every one of some objects, or of none.
+func draftEach(ctx context.Context, call *tool.Call, refs []object.Ref) (drafts []*edit.Draft, err error) {
+	started, err := startEach(ctx, call, refs)
+	failures := []error{err}
+	for _, s := range started {
+		drafts, failures = append(drafts, s.Value), append(failures, s.Err)
+	}
+	return drafts, fault.Join(failures...)
+}
+
+func startEach(ctx context.Context, call *tool.Call, refs []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error) {
+	if len(refs) == 1 {
+		call.Target = refs[0]
+	}
+	return call.EditEach(ctx, refs)
+}
+
+// withEachResult calls visit with each draft of a load balancer, and the site as it would leave it.
+func withEachResult(ctx context.Context, call *tool.Call, drafts []*edit.Draft, visit func(*edit.Draft, *waap.Site)) error {
+	for _, r := range fanout.MapWidth(plan.MaxObjects, drafts, func(d *edit.Draft) (*waap.Site, error) { return call.With(d.Result()).Site(ctx, d.Base.Ref) }) {
+		if r.Err != nil {
+			return r.Err
+		}
+		visit(r.Item, r.Value)
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// maxClientTTL is XC's own limit.
+const maxClientTTL = 365 * logs.Day
+
+type blockArgs struct {
+	Client       tool.List `json:"client" jsonschema:"Addresses, prefixes, AS64500, country:NL or ja4:..., with commas"`
+	TTL          string    `json:"ttl" jsonschema:"Such as 1h, 30d or a date"`
+	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"One or several. Default: all that saw any of them in 24h"`
+	Namespace    string    `json:"namespace,omitempty" case:"lower"`
+	Reason       string    `json:"reason,omitempty"`
+	tool.AddTo
+}
+
+func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) ([]*edit.Draft, error) {
+	clients, badClients := edit.ParseClients(in.Client.Items(), prefixWidth(call))
+	expires, badTTL := clientExpiry(call, in.TTL)
+	targets, badTargets := findLoadBalancers(ctx, call, in.Namespace, in.LoadBalancer)
+	err := fault.Join(badClients, badTTL, badTargets)
+	if err != nil {
+		return nil, err
+	}
+	var drafts []*edit.Draft
+	if in.LoadBalancer == "" {
+		drafts, err = draftWhereSeen(ctx, call, in.Namespace, clients)
+	} else {
+		drafts, err = draftEach(ctx, call, targets)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return drafts, addForEach(drafts, clients, "blocked", func(d *edit.Draft, c edit.Client) (string, error) { return d.Block(c, expires, in.Reason) })
+}
+
+func clientExpiry(call *tool.Call, ttl string) (time.Time, error) {
+	if ttl == "" {
+		return time.Time{}, fault.Invalid("ttl is required").Then("write it as 1h, 30d or a later date")
+	}
+	return call.Expiry(ttl, maxClientTTL)
+}
+
+// addForEach gives each draft a rule for each client. add returns the name of a rule that
+// makes a new one needless, and state says what such a rule does.
+func addForEach(drafts []*edit.Draft, clients []edit.Client, state string, add func(*edit.Draft, edit.Client) (string, error)) error {
+	var failures []error
+	var needless []string
+	added := false
+	for _, c := range clients {
+		var where, rules []string
+		for _, d := range drafts {
+			rule, err := add(d, c)
+			if failures = append(failures, err); rule == "" {
+				added = true
+			} else {
+				where, rules = append(where, d.Base.ID()), append(rules, strconv.Quote(rule))
+			}
+		}
+		if slices.Sort(rules); len(where) > 0 {
+			needless = append(needless, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", c, state, fewOf(where), fewOf(slices.Compact(rules))))
+		}
+	}
+	if !added {
+		return fault.New(fault.NoChange, "%s", strings.Join(needless, "; ")).
+			Then("there is nothing to apply; to end it sooner, call plan_remove_rules, and then this again with add_to")
+	}
+	for _, text := range needless {
+		drafts[0].Warn("%s, which stays as it is.", text)
+	}
+	return fault.Join(failures...)
+}
+
+// fewOf keeps a warning about a fleet short.
+func fewOf(names []string) string {
+	const named = 3
+	if len(names) > named+1 {
+		names = append(names[:named:named], fmt.Sprintf("%d more", len(names)-named))
+	}
+	return prose.List(names)
+}
+
+// draftWhereSeen starts a draft of each load balancer that any of the clients reached
+// in the last day. It leaves out, and names, those that are gone or never written.
+func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clients []edit.Client) ([]*edit.Draft, error) {
+	sought := evidence.Sought{Values: map[string][]string{}}
+	for _, c := range clients {
+		switch {
+		case c.AS != 0:
+			sought.Values["asn"] = append(sought.Values["asn"], fmt.Sprint(c.AS))
+		case c.Country != "":
+			sought.Values["country"] = append(sought.Values["country"], c.Country)
+		case c.JA4 != "":
+			sought.Values["ja4"] = append(sought.Values["ja4"], c.JA4)
+		default:
+			sought.Prefixes = append(sought.Prefixes, c.Prefix)
+		}
+	}
+	window := call.Recent(logs.Day)
+	seen, err := evidence.SeenOn(ctx, call.View, namespace, window, sought)
+	if err != nil {
+		return nil, err
+	}
+	started, err := startEach(ctx, call, seen)
+	if err != nil {
+		return nil, err
+	}
+	var drafts []*edit.Draft
+	var left []string
+	for _, s := range started {
+		switch {
+		case s.Err == nil:
+			drafts = append(drafts, s.Value)
+		case fault.Is(s.Err, fault.NotFound), fault.Is(s.Err, fault.NamespaceProtected), fault.Is(s.Err, fault.KindNotWritable):
+			left = append(left, s.Item.ID())
+		default:
+			return nil, s.Err
+		}
+	}
+	who := prose.List(prose.Each(clients, edit.Client.String))
+	switch {
+	case len(seen) == 0:
+		return nil, fault.New(fault.NotFound, "no load balancer in %s logged a request of %s from %s", prose.List(call.Namespaces(namespace)), who, window).
+			Then("check the client, or name the load balancers in load_balancer")
+	case len(drafts) == 0:
+		return nil, fault.New(fault.NotFound, "only %s saw %s, and none is an HTTP load balancer that can be changed here", fewOf(left), who).
+			Then("name the load balancers in load_balancer, or use the XC console")
+	case len(left) > 0:
+		drafts[0].Warn("It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
+	}
+	return drafts, nil
+}
+
+type trustArgs struct {
+	Client       tool.List `json:"client" jsonschema:"Addresses, prefixes or AS64500, with commas"`
+	TTL          string    `json:"ttl" jsonschema:"Such as 8h or a date"`
+	LoadBalancer tool.List `json:"load_balancer" jsonschema:"One or several"`
+	Skip         tool.List `json:"skip,omitempty" jsonschema:"waf (default), bot, mum, ip_reputation, ddos..."`
+	Namespace    string    `json:"namespace,omitempty" case:"lower"`
+	Reason       string    `json:"reason,omitempty"`
+	tool.AddTo
+}
+
+func planTrustClient(ctx context.Context, call *tool.Call, in trustArgs) ([]*edit.Draft, error) {
+	clients, badClients := edit.ParseClients(in.Client.Items(), prefixWidth(call))
+	actions, badSkips := edit.ParseSkips(in.Skip.Items())
+	expires, badTTL := clientExpiry(call, in.TTL)
+	bad := []error{badClients, badSkips, badTTL}
+	for _, c := range clients {
+		if c.NeedsDDoSRule() {
+			bad = append(bad, fault.Invalid("XC cannot trust %s", c).Then("trust addresses, prefixes or a network"))
+		}
+	}
+	drafts, err := draftListed(ctx, call, in.Namespace, in.LoadBalancer, bad...)
+	if err != nil {
+		return nil, err
+	}
+	err = addForEach(drafts, clients, "trusted", func(d *edit.Draft, c edit.Client) (string, error) { return d.Trust(c, actions, expires, in.Reason) })
+	if err != nil {
+		return nil, err
+	}
+	return drafts, withEachResult(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) {
+		for _, c := range clients {
+			d.WarnOfOtherControls(site, c)
+		}
+	})
+}
