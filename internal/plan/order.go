@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -29,6 +30,9 @@ const (
 func (d Draft) stages() (first, last stage) {
 	first, last = unknownLast, unknownFirst
 	for _, c := range diff.Itemize(d.Changes()) {
+		if removesExpired(c) {
+			continue
+		}
 		s, known := d.stageOf(c)
 		if !known {
 			return unknownFirst, unknownLast
@@ -36,6 +40,12 @@ func (d Draft) stages() (first, last stage) {
 		first, last = min(first, s), max(last, s)
 	}
 	return first, last
+}
+
+// removesExpired reports whether a change takes out a rule that decides nothing any more.
+func removesExpired(c diff.Change) bool {
+	expires, err := time.Parse(time.RFC3339, object.At[string](c.Old, "expiration_timestamp"))
+	return c.Op == diff.Remove && c.IsItem() && err == nil && expires.Before(time.Now())
 }
 
 func (d Draft) stageOf(c diff.Change) (_ stage, known bool) {

@@ -53,7 +53,7 @@ func (b bench) apply(planned gjson.Result) gjson.Result {
 	return shown
 }
 
-func (b bench) revert(planned gjson.Result) gjson.Result {
+func (b bench) undo(planned gjson.Result) gjson.Result {
 	b.t.Helper()
 	return b.apply(b.OK("plan_revert", servertest.PlanID(planned)))
 }
@@ -93,7 +93,7 @@ func TestTwoAddressesAreBlockedWhereverSeenAndLiftedInOnePlanEach(t *testing.T) 
 	if n := len(b.Dialogs()); n != 2 {
 		t.Errorf("%d dialogs", n)
 	}
-	b.is(b.revert(lifted).Get("verdict"), "blocked")
+	b.is(b.undo(lifted).Get("verdict"), "blocked")
 	b.stops(true, attacks...)
 }
 
@@ -161,8 +161,8 @@ func TestBlockingACountryAndAFingerprint(t *testing.T) {
 	lifted := b.Change(removeTool, onWeb("rules", "country:nl"))
 	b.stops(false, hit[0])
 	b.stops(true, hit[1])
-	b.revert(lifted)
-	b.revert(planned)
+	b.undo(lifted)
+	b.undo(planned)
 	b.stops(false, hit...)
 }
 
@@ -200,7 +200,7 @@ func TestTrustingAClient(t *testing.T) {
 	b.stops(true, sim.Visit{ClientIP: "192.0.2.9"}, sim.Visit{ClientIP: "192.0.2.1", Path: "/admin"}, sim.Visit{Signatures: injection})
 	b.Fail(trustTool, onWeb("client", "192.0.2.1", "ttl", "1h"), fault.NoChange)
 	b.has(b.OK(trustTool, onWeb("client", "192.0.2.1", "ttl", "1h", "skip", "WAF, bot defense")).Get("summary"), "the WAF and bot defense")
-	b.is(b.revert(planned).Get("waf"), "blocking")
+	b.is(b.undo(planned).Get("waf"), "blocking")
 	b.stops(true, probe)
 }
 
@@ -235,7 +235,7 @@ func TestARateLimitForASite(t *testing.T) {
 	raised := b.OK(limitTool, onWeb("limit", 100, "per", "hour"))
 	b.risk(raised, "rewrites the present rate_limit")
 	b.is(raised.Get("impact.freed.requests"), "7")
-	b.revert(planned)
+	b.undo(planned)
 	b.is(b.web().Get("{rate_limit,disable_rate_limit}"), `{"disable_rate_limit":{}}`)
 }
 
@@ -252,7 +252,7 @@ func TestOneKindOfLimitIsReplacedOnlyWhenAsked(t *testing.T) {
 		t.Errorf("%d and %d refused", post, get)
 	}
 	b.says(b.Fail(limitTool, onWeb("limit", 5, "per", "minute"), fault.Conflict), "rules api_rate_limit")
-	b.revert(planned)
+	b.undo(planned)
 	b.is(b.web().Get("[rate_limit.rate_limiter.total_number,api_rate_limit]"), "[100]")
 }
 
@@ -278,13 +278,13 @@ func TestRateLimitsForPaths(t *testing.T) {
 	refuses(5, "PUT", "/users/me")
 	refuses(20, "GET", "/users/me")
 	refuses(90, "GET", "/api/v1")
-	b.revert(lower)
+	b.undo(lower)
 	refuses(50, "GET", "/users/me")
 	b.has(b.Change(removeTool, onWeb("rules", "put /users/me")).Get("warnings"), `"/users/{id}" stays`)
 	refuses(50, "PUT", "/users/me")
 	removed := b.Change(removeTool, onWeb("rules", "/users/{id}, /api/*"))
 	refuses(0, "GET", "/api/v1")
-	b.revert(removed)
+	b.undo(removed)
 	refuses(90, "GET", "/api/v1")
 
 	b.putWeb(`"api_rate_limit": {"api_endpoint_rules": ` + repeated(20, `{"api_endpoint_path": "/p#", "inline_rate_limiter": {"threshold": 1}}`) + `}`)
@@ -315,8 +315,8 @@ func TestAttachingAPolicyKeepsThoseInForce(t *testing.T) {
 	detached := b.Change(policyTool, onWeb("name", "prod/new", "detach", true))
 	b.risk(detached, "prod/new will no longer decide")
 	b.stops(false, newly)
-	b.revert(detached)
-	b.revert(planned)
+	b.undo(detached)
+	b.undo(planned)
 	b.is(b.web().Get("{active_service_policies,service_policies_from_namespace}"), `{"service_policies_from_namespace":{}}`)
 	b.Change(policyTool, onWeb("name", "base", "detach", true))
 	b.stops(false, already)
@@ -386,7 +386,7 @@ func TestRemovingRules(t *testing.T) {
 	removed := b.Change(removeTool, onWeb("rules", "trusted:192.0.2.1, G"))
 	b.stops(true, attack, sim.Visit{ClientIP: "192.0.2.1"})
 	b.is(b.web().Get("trusted_clients.#"), "0")
-	b.revert(removed)
+	b.undo(removed)
 	b.stops(false, attack)
 }
 
@@ -434,8 +434,8 @@ func TestEveryIncidentWriteAndItsRevertIsValid(t *testing.T) {
 			if rest() == before {
 				t.Errorf("%s changed nothing", w.tool)
 			}
-			b.revert(b.Change(map[bool]string{true: policyTool, false: removeTool}[w.tool == policyTool], w.undo))
-			if b.revert(planned); rest() != before {
+			b.undo(b.Change(map[bool]string{true: policyTool, false: removeTool}[w.tool == policyTool], w.undo))
+			if b.undo(planned); rest() != before {
 				t.Errorf("reverting %s left\n%s\nof\n%s", w.tool, rest(), before)
 			}
 		}

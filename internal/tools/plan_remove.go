@@ -35,7 +35,7 @@ func planRemoveRules(ctx context.Context, call *tool.Call, in removeArgs) ([]*ed
 	case in.Expired && in.LoadBalancer == "":
 		return nil, fault.Invalid("expired needs load_balancer").Then("name one or several")
 	}
-	all, where, err := removable(ctx, call, in.Namespace, in.LoadBalancer)
+	all, where, err := removable(ctx, call, in.Namespace, in.LoadBalancer, items)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,8 @@ func planUnblockClient(ctx context.Context, call *tool.Call, in ruleArgs) ([]*ed
 }
 
 // removable returns the rules of some load balancers, or else every load balancer's rules
-// about clients, and says whose they are. It fails unless it has them all.
-func removable(ctx context.Context, call *tool.Call, namespace string, list tool.List) (all []edit.Entry, where string, err error) {
+// about clients, and says whose they are. It fails if one that the items name may be missing.
+func removable(ctx context.Context, call *tool.Call, namespace string, list tool.List, items []string) (all []edit.Entry, where string, err error) {
 	if list == "" {
 		all, err = everyClientRule(ctx, call, namespace)
 		return all, "any load balancer's blocked and trusted clients", err
@@ -77,7 +77,10 @@ func removable(ctx context.Context, call *tool.Call, namespace string, list tool
 		} else if r.Value.Err != nil {
 			return nil, "", r.Value.Err
 		}
-		all = append(all, edit.Entries(r.Value)...)
+		entries, err := edit.Entries(r.Value, items)
+		if all = append(all, entries...); err != nil {
+			return nil, "", err
+		}
 	}
 	return all, fewOf(prose.Each(refs, object.Ref.ID)), nil
 }

@@ -131,16 +131,16 @@ func (d *Draft) SetRateLimit(l RateLimit) error {
 	if was.Burst > 1 {
 		d.Warn("The present burst multiplier stays, so a client may briefly send %d times the limit.", was.Burst)
 	}
-	object.Set(limit, number(l.requests), "rate_limiter", "total_number")
+	object.Set(limit, jsonNumber(l.requests), "rate_limiter", "total_number")
 	object.Set(limit, l.unit, "rate_limiter", "unit")
-	object.Set(limit, number(max(1, was.Burst)), "rate_limiter", "burst_multiplier")
+	object.Set(limit, jsonNumber(max(1, was.Burst)), "rate_limiter", "burst_multiplier")
 	if was.Total == 0 || max(1, was.Periods) != l.periods {
-		object.Set(limit, number(l.periods), "rate_limiter", "period_multiplier")
+		object.Set(limit, jsonNumber(l.periods), "rate_limiter", "period_multiplier")
 	}
 	return nil
 }
 
-func number(n int) json.Number { return json.Number(strconv.Itoa(n)) }
+func jsonNumber(n int) json.Number { return json.Number(strconv.Itoa(n)) }
 
 // exempt adds to the addresses that a kind of limit leaves alone.
 func (d *Draft) exempt(kind string, prefixes []string) error {
@@ -183,7 +183,7 @@ func (d *Draft) limitPath(l RateLimit, present waap.APIRateLimit) error {
 	} else if len(l.methods) > 0 {
 		rule["api_endpoint_method"] = object.Doc{"methods": l.methods}
 	}
-	limiter := object.Doc{"threshold": number(l.requests), "unit": l.unit, "use_http_lb_user_id": object.Doc{}}
+	limiter := object.Doc{"threshold": jsonNumber(l.requests), "unit": l.unit, "use_http_lb_user_id": object.Doc{}}
 	at := len(rules)
 	for i, r := range rules {
 		switch covers := r.Covers(scope); {

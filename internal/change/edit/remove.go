@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,15 +72,33 @@ func RateEntries(lb object.Ref, spec *waap.Spec) (entries []Entry) {
 	return entries
 }
 
-// Entries returns every rule of a site that can be removed.
-func Entries(site *waap.Site) []Entry {
+// Entries returns every rule of a site that can be removed. It fails where one of the
+// items may name an exclusion, and it is not certain which.
+func Entries(site *waap.Site, items []string) ([]Entry, error) {
 	entries := slices.Concat(ClientEntries(site.Ref, site.Spec), RateEntries(site.Ref, site.Spec))
-	for _, list := range site.ExclusionLists() {
-		for _, r := range list.Rules {
-			entries = append(entries, Entry{Rule: r.Rule, Sort: Excluding, In: list.At.Ref, List: strings.Split(list.At.Path, ".")})
+	for _, item := range items {
+		sort, name := splitSort(item)
+		if name = strings.ToLower(name); cmp.Or(sort, Excluding) == Excluding && CheckName(name) == nil {
+			if _, err := ListsWith(site, name); err != nil && !fault.Is(err, fault.NotFound) {
+				return nil, err
+			}
 		}
 	}
-	return entries
+	for _, list := range site.ExclusionLists() {
+		for _, r := range list.Rules {
+			entries = append(entries, Entry{Rule: r.Rule, Sort: Excluding, In: list.At.Ref, List: ListAt(list.At)})
+		}
+	}
+	return entries, nil
+}
+
+// splitSort takes the sort, if there is one, off the front of an item.
+func splitSort(item string) (Sort, string) {
+	label, rest, _ := strings.Cut(item, ":")
+	if sort := Sort(strings.ToLower(label)); rest != "" && slices.Contains([]Sort{Blocking, Trusting, Excluding, Limiting}, sort) {
+		return sort, strings.TrimSpace(rest)
+	}
+	return "", item
 }
 
 // Same reports whether both are one rule.
@@ -110,11 +129,8 @@ func Select(all []Entry, items []string, where string, now time.Time) ([]Entry, 
 }
 
 func entriesNamed(all []Entry, item, where string, now time.Time) ([]Entry, error) {
-	if label, rest, ok := strings.Cut(item, ":"); ok {
-		if sort := Sort(strings.ToLower(label)); slices.Contains([]Sort{Blocking, Trusting, Excluding, Limiting}, sort) {
-			all, item = slices.DeleteFunc(slices.Clone(all), func(e Entry) bool { return e.Sort != sort }), strings.TrimSpace(rest)
-		}
-	}
+	sort, item := splitSort(item)
+	all = slices.DeleteFunc(slices.Clone(all), func(e Entry) bool { return sort != "" && e.Sort != sort })
 	client, _ := ParseClient(item, 0) // then it is a name
 	var named []Entry
 	var names, wider, meanings []string

@@ -15,6 +15,7 @@ const (
 	BlocksPrivateRange = "blocks_private_range"
 	TrustsClient       = "trusts_client"
 	LoosensRateLimit   = "loosens_rate_limit"
+	DeniesByDefault    = "denies_by_default"
 	DetachesPolicy     = "detaches_policy"
 	PolicyRelaxesWAF   = "policy_relaxes_waf"
 	ChangesPrefixSet   = "changes_prefix_set"

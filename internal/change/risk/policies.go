@@ -48,9 +48,6 @@ func (a *assessment) policies(ctx context.Context) {
 	}
 }
 
-// DeniesByDefault is the code for a site on which XC's default deny starts to decide.
-const DeniesByDefault = "denies_by_default"
-
 // defaultDeny does not wait for the replay: a quiet site would be shut without a sign in its logs.
 func (a *assessment) defaultDeny(ctx context.Context) {
 	denies := func(site *waap.Site, err error) bool { return err == nil && site.MayDenyByDefault(a.View.Now) }

@@ -143,7 +143,7 @@ func TestImpactAndRiskOfEveryKindOfRule(t *testing.T) {
 		"a partner's trust ended":  {trust(poller), `"trusted_clients": []`, "partial 0 0 60", "impact_not_measured"},
 		"an unused trust ended":    {trust(pentester), `"trusted_clients": []`, "measured 0 0 0", ""},
 		"a narrow policy":          {policies("allow"), policies("no-kp", "allow"), "measured 1 0 0", ""},
-		"the default deny":         {"", policies("no-kp"), "measured 71 0 0", "stops_ordinary_clients"},
+		"the default deny":         {"", policies("no-kp"), "measured 71 0 0", "denies_by_default stops_ordinary_clients"},
 		"a policy detached":        {policies("no-nl", "allow"), policies("allow"), "measured 0 10 0", "detaches_policy"},
 		"a policy hidden":          {policies("no-nl", "allow"), policies("allow", "no-nl"), "measured 0 10 0", "detaches_policy"},
 		"a policy on a header":     {policies("allow"), policies("header", "allow"), "partial 0 0 71", "impact_not_measured"},

@@ -67,7 +67,8 @@ func TestEachKindOfChangeHasItsSentence(t *testing.T) {
 		{lb, ``, blocked(address + `,"expiration_timestamp":"2020-01-01T00:00:00Z"`), "Blocks 203.0.113.66 on LB, in a rule that has already expired."},
 		{lb, blocked(address), blocked(), "Removes the block of 203.0.113.66 from LB."},
 		{lb, blocked(address + `,"expiration_timestamp":"2020-01-01T00:00:00Z"`), ``, `Removes the expired block "a" from LB.`},
-		{lb, blocked(address + anHour), blocked(address), `Changes the block "a" of LB` + unsaid},
+		{lb, blocked(address + anHour), blocked(address), "Blocks 203.0.113.66 on LB, permanently, in place of the present term."},
+		{lb, blocked(address), blocked(`"ip_prefix":"203.0.113.0/24"`), `Changes the block "a" of LB` + unsaid},
 		{
 			lb, ``, rules("trusted_clients", address+anHour+`,"actions":["SKIP_PROCESSING_WAF","SKIP_PROCESSING_BOT"]`),
 			"Lets 203.0.113.66 skip the WAF and bot defense on LB, for 1 hour, until 19:04 UTC.",

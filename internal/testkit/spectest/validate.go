@@ -122,6 +122,7 @@ var hiddenMembers = []hiddenMember{
 	{".L7DDoSProtectionSettings", "mitigation_none", anyObject, "mitigation_block"},
 	{".app_firewall.SpecType", "use_loadbalancer_setting", anyObject, "blocking"},
 	{".ip_prefix_set.SpecType", "ipv6_prefixes", listOf(ipv6Entry), ""},
+	{".views.PrefixStringListType", "ipv6_prefixes", listOf(text), ""},
 	{".ip_prefix_set.SpecType", "prefix", listOf(text), ""},
 	{".ip_prefix_set.SpecType", "ipv6_prefix", listOf(text), ""},
 	{".service_policy.SpecType", "algo", text, ""},
