@@ -77,6 +77,9 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	p.Note(e.assess(ctx, c, view, drafts))
 	p.Summary = append(p.Summary, unused(ctx, view, drafts, p.RiskCodes())...)
 	p.Verify = probe.For(ctx, view, drafts, e.config.Topics)
+	if e.desk.Policy.NeedsSecond(p) {
+		p.Expires = time.Now().Add(plan.SecondApprovalLife)
+	}
 	p.Traceparent = telemetry.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
 	if err := ctx.Err(); errors.Is(err, context.Canceled) {
