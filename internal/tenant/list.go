@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -33,18 +34,24 @@ func (v *View) Each(ctx context.Context, s xc.Selection, visit func(context.Cont
 // keep for them side by side. keep runs while the list is open, so it must not read the
 // tenant. Gaps and errors are as for [Gather].
 func Collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(xc.Object) (T, bool)) ([]T, error) {
-	return collect(ctx, v, s, func(_ context.Context, o xc.Object) (T, bool) { return keep(o) })
+	return collect(ctx, v, s, keeper[xc.Object, T]{1, func(_ context.Context, o xc.Object) xc.Object { return o }, keep})
 }
 
-// A keeper returns what is to be kept of an object, if anything. It may read more, with ctx.
-type keeper[T any] = func(ctx context.Context, o xc.Object) (T, bool)
+// A keeper says what is to be kept of each object of a list.
+type keeper[Whole, T any] struct {
+	// atOnce is how many objects are completed side by side, so that their waits overlap.
+	atOnce int
+	// complete may read more, with ctx.
+	complete func(ctx context.Context, o xc.Object) Whole
+	keep     func(Whole) (T, bool)
+}
 
-func collect[T any](ctx context.Context, v *View, s xc.Selection, keep keeper[T]) ([]T, error) {
-	keep = reporting(ctx, s.Kind, keep)
+func collect[Whole, T any](ctx context.Context, v *View, s xc.Selection, k keeper[Whole, T]) ([]T, error) {
+	k = k.reporting(ctx, s.Kind)
 	lists, err := Gather(ctx, v, s.Namespace, "the "+string(s.Kind)+" list", func(namespace string) ([][]T, error) {
 		one := s
 		one.Namespace = namespace
-		kept, seen, err := keepOf(ctx, v, one, keep)
+		kept, seen, err := k.read(ctx, v, one)
 		if seen == 0 {
 			return nil, err
 		}
@@ -53,29 +60,46 @@ func collect[T any](ctx context.Context, v *View, s xc.Selection, keep keeper[T]
 	return slices.Concat(lists...), err
 }
 
-// reporting makes each call of keep a step of progress.
-func reporting[T any](ctx context.Context, kind catalog.Kind, keep keeper[T]) keeper[T] {
-	step := progress.Start(ctx, "reading objects of kind "+string(kind), 0)
-	return func(ctx context.Context, o xc.Object) (T, bool) {
+// reporting makes each object a step of progress.
+func (k keeper[Whole, T]) reporting(ctx context.Context, kind catalog.Kind) keeper[Whole, T] {
+	keep, step := k.keep, progress.Start(ctx, "reading objects of kind "+string(kind), 0)
+	k.keep = func(whole Whole) (T, bool) {
 		defer step()
-		return keep(ctx, o)
+		return keep(whole)
 	}
+	return k
 }
 
-// keepOf reads one namespace. It returns what was kept, by name, even beside an error.
-func keepOf[T any](ctx context.Context, v *View, s xc.Selection, keep keeper[T]) (kept []T, seen int, err error) {
+// read reads one namespace. It returns what was kept, by name, even beside an error.
+func (k keeper[Whole, T]) read(ctx context.Context, v *View, s xc.Selection) (kept []T, seen int, err error) {
 	type named struct {
 		name  string
 		value T
 	}
 	var all []named
-	err = v.Each(ctx, s, func(ctx context.Context, o xc.Object) error {
-		seen++
-		if value, ok := keep(ctx, o); ok {
-			all = append(all, named{o.Name, value})
+	var batch []xc.Object
+	// The last batch still counts as work inside the list: others may be waiting for its reads.
+	var inList context.Context
+	flush := func() error {
+		defer func() { batch = nil }()
+		for _, r := range fanout.Map(batch, func(o xc.Object) (Whole, error) { return k.complete(inList, o), nil }) {
+			if r.Err != nil {
+				return r.Err
+			}
+			if value, ok := k.keep(r.Value); ok {
+				all = append(all, named{r.Item.Name, value})
+			}
 		}
 		return nil
+	}
+	err = v.Each(ctx, s, func(ctx context.Context, o xc.Object) error {
+		seen++
+		if inList, batch = ctx, append(batch, o); len(batch) < k.atOnce { //nolint:fatcontext // it is kept, not derived
+			return nil
+		}
+		return flush()
 	})
+	err = cmp.Or(err, flush())
 	slices.SortFunc(all, func(a, b named) int { return cmp.Compare(a.name, b.name) })
 	kept = make([]T, len(all))
 	for i := range all {

@@ -41,6 +41,9 @@ func (v *View) site(ctx context.Context, ref object.Ref, wanted func(catalog.Kin
 	return r.siteOf(ctx, r.compile(lb)), nil
 }
 
+// sitesAtOnce lets load balancers that use different kinds of object wait for their lists together.
+const sitesAtOnce = 8
+
 // MapSites returns what keep makes of each whole Site of the namespace, or of all that
 // are allowed, and holds no Site itself. It makes one request for each kind of object in
 // each namespace, however many load balancers there are, and may first wait for other
@@ -48,9 +51,8 @@ func (v *View) site(ctx context.Context, ref object.Ref, wanted func(catalog.Kin
 func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*waap.Site) (T, bool)) (kept []T, err error) {
 	err = v.XC.Survey(ctx, func() error {
 		r := resolver{view: v, wanted: everyKind, compiled: new(compiled), byList: true}
-		kept, err = collect(ctx, v, loadBalancers(namespace), func(ctx context.Context, lb xc.Object) (T, bool) {
-			return keep(r.siteOf(ctx, compile(lb)))
-		})
+		resolve := func(ctx context.Context, lb xc.Object) *waap.Site { return r.siteOf(ctx, compile(lb)) }
+		kept, err = collect(ctx, v, loadBalancers(namespace), keeper[*waap.Site, T]{sitesAtOnce, resolve, keep})
 		return err
 	})
 	return kept, err

@@ -176,7 +176,7 @@ func (s *userSearch) walk(ctx context.Context) (sites []*waap.Site) {
 	wanted := func(kind catalog.Kind) bool { return waap.Decides(kind) || kind == s.target.Kind }
 	r := resolver{view: s.view, wanted: wanted, compiled: new(compiled), byList: true}
 	var count atomic.Int64
-	keep := func(ctx context.Context, lb xc.Object) (*waap.Site, bool) {
+	resolve := func(ctx context.Context, lb xc.Object) *waap.Site {
 		site, unread := r.resolve(ctx, compile(lb))
 		if site.Err != nil {
 			s.miss(lb.Namespace, "whether "+lb.Name+" uses "+s.target.String(), site.Err)
@@ -190,13 +190,15 @@ func (s *userSearch) walk(ctx context.Context) (sites []*waap.Site) {
 				s.note(u.gap)
 			}
 		}
-		return site, uses && count.Add(1) <= maxUsers
+		return site
 	}
-	keep = reporting(ctx, catalog.HTTPLoadBalancer, keep)
+	users := keeper[*waap.Site, *waap.Site]{sitesAtOnce, resolve, func(site *waap.Site) (*waap.Site, bool) {
+		return site, site.Uses(s.target) && count.Add(1) <= maxUsers
+	}}.reporting(ctx, catalog.HTTPLoadBalancer)
 	// A shared object's own namespace need not be allowed, and holds no load balancer.
 	namespaces := slices.DeleteFunc(slices.Sorted(maps.Keys(s.namespaces)), func(namespace string) bool { return !s.view.XC.Allows(namespace) })
 	for _, got := range fanout.Map(namespaces, func(namespace string) ([]*waap.Site, error) {
-		sites, _, err := keepOf(ctx, s.view, loadBalancers(namespace), keep)
+		sites, _, err := users.read(ctx, s.view, loadBalancers(namespace))
 		return sites, err
 	}) {
 		s.miss(got.Item, "load balancers", got.Err)
