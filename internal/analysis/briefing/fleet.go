@@ -1,0 +1,96 @@
+package briefing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/exceptions"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// notice is how long before it expires a rule is listed: enough to cover a weekend.
+const notice = 3 * logs.Day
+
+// A fleet is what is kept of all the load balancers.
+type fleet struct {
+	modes    map[posture.Mode]int
+	findings []Finding
+}
+
+// walk visits every site once, and has it decide its suspects.
+func (b *briefer) walk(ctx context.Context, all suspects) (fleet, error) {
+	type visit struct {
+		posture  posture.Summary
+		expiring []Finding
+	}
+	now := b.view.Now
+	visits, err := tenant.MapSites(ctx, b.view, b.namespace, func(site *waap.Site) (visit, bool) {
+		b.view.Tolerate(site.Namespace, site.String(), site.Err)
+		for _, s := range all[site.Ref] {
+			s.decide(site, now)
+		}
+		v := visit{posture: posture.Summarize(site, now)}
+		if v.posture.Idle == "" {
+			v.expiring = slices.Concat(certificates(site, now), expiringRules(site, now))
+		}
+		return v, true
+	})
+	if err != nil {
+		return fleet{}, err
+	}
+	var f fleet
+	postures, seen := make([]posture.Summary, len(visits)), map[string]bool{}
+	for i, v := range visits {
+		postures[i] = v.posture
+		for _, finding := range v.expiring {
+			if !seen[finding.What] { // sites share certificates and policies
+				f.findings, seen[finding.What] = append(f.findings, finding), true
+			}
+		}
+	}
+	f.modes = posture.CountModes(postures)
+	return f, nil
+}
+
+// soonestFirst is the weight of something that expires.
+func soonestFirst(expires, now time.Time) int { return int(now.Sub(expires).Minutes()) }
+
+func certificates(site *waap.Site, now time.Time) (findings []Finding) {
+	for _, served := range site.Spec.Certificates() {
+		name, validity := fmt.Sprintf("The %s certificate of %s", served.Source, site.ID()), served.Validity
+		if served.Source == waap.Uploaded {
+			ref := served.Ref.Resolve(catalog.Certificate, site.Namespace)
+			name = "The certificate " + ref.ID()
+			validity, _ = site.Certificate(ref) // one that cannot be read is a gap of the site
+		}
+		f := Finding{Severity: posture.High, Kind: Certificate, About: site.Ref, weight: soonestFirst(validity.Expires, now)}
+		switch validity.Condition(now) {
+		case waap.Expired:
+			f.What = name + " has expired."
+		case waap.NotIssued:
+			f.What = fmt.Sprintf("%s is not issued: its state is %s.", name, validity.State)
+		case waap.Expiring:
+			f.Severity, f.What = posture.Medium, fmt.Sprintf("%s expires at %s.", name, logs.Stamp(validity.Expires))
+		case waap.Valid, waap.UnknownExpiry:
+			continue
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func expiringRules(site *waap.Site, now time.Time) (findings []Finding) {
+	for _, rule := range exceptions.Expiring(site, now, notice) {
+		findings = append(findings, Finding{
+			Severity: posture.Low, Kind: ExpiringRule, About: site.Ref, weight: soonestFirst(rule.Expires, now),
+			What: fmt.Sprintf("The rule %s of %s expires at %s. It %s.", rule.At.Rule, rule.At.Ref, logs.Stamp(rule.Expires), rule.Does),
+		})
+	}
+	return findings
+}

@@ -1,0 +1,29 @@
+package logs
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+// privateFiles hold a site's secrets or source, or its host's. No visitor has a use for them.
+var privateFiles = []string{
+	"/.env", "/.git", "/.svn", "/.aws", "/.ssh", "/.htpasswd", "/.npmrc", "/wp-config.php",
+	"/etc/passwd", "/etc/shadow", "/proc/self", "/actuator/env", "/actuator/heapdump",
+}
+
+// privatePath takes in /.env.bak and /.git/config, and not /.github.
+func privatePath() string {
+	return ".*(" + strings.Join(prose.Each(privateFiles, quote), "|") + ")([^a-zA-Z].*)?"
+}
+
+var isPrivatePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?s:" + privatePath() + ")$") })
+
+// ForPrivateFiles returns the filter for the requests that ask for a well-known file of
+// secrets. Where no firewall looks, that is the plainest trace that an attacker leaves.
+func ForPrivateFiles() Filter { return Filter{"path", own, privatePath()} }
+
+// AsksForPrivateFile reports whether the request passes [ForPrivateFiles].
+func (r Request) AsksForPrivateFile() bool { return isPrivatePath().MatchString(r.RawPath()) }
