@@ -28,6 +28,11 @@ writes:
   # How long a plan waits for its confirmation. The proxy's timeouts follow it.
   planTTLSeconds: 300
 
+# Your guarantees file, in a ConfigMap of your own. An edit needs no restart. While it is missing, plans are refused.
+guarantees:
+  configMapName: ""
+  key: guarantees.yaml
+
 # Another base URL for the XC API, such as a staging environment's.
 apiURL: ""
 # A forward proxy for requests to XC. No URL here may hold a password.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -25,8 +26,16 @@ func (e *Engine) recheck(ctx context.Context, c Caller, before *tenant.View, dra
 	return append(orderRisks(ctx, before, drafts), risk.Recheck(ctx, e.riskOf(ctx, c, before, drafts))...)
 }
 
+// CheckGuarantees fails while there are guarantees that cannot be read. No plan is made
+// or applied then.
+func (e *Engine) CheckGuarantees() error {
+	//guard:guarantees-unreadable e.config.Guarantees => ""
+	_, err := guarantee.File(e.config.Guarantees).Load()
+	return err
+}
+
 func (e *Engine) riskOf(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) risk.Change {
-	return risk.Change{View: before, Drafts: drafts, Own: sync.OnceValue(func() []*plan.Record {
+	return risk.Change{View: before, Drafts: drafts, Guarantees: guarantee.File(e.config.Guarantees), Own: sync.OnceValue(func() []*plan.Record {
 		// A block lasts a year at most. One whose record cannot be read is someone else's.
 		records, _ := e.store.RecordsSince(ctx, before.Now.AddDate(-1, 0, -1))
 		//guard:own-records r.Owner != c.User.Key() => false

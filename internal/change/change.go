@@ -98,6 +98,9 @@ func (e *Engine) checkSwitch() error {
 
 // reread returns the plan's objects, provided that none has moved, nor has the risk.
 func (e *Engine) reread(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draft, error) {
+	if err := e.CheckGuarantees(); err != nil {
+		return nil, err
+	}
 	drafts, err := p.Reopen(func(ref object.Ref) (object.Form, error) { return c.XC.Form(ctx, ref) })
 	if err != nil {
 		return nil, err

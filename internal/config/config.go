@@ -24,6 +24,8 @@ type Config struct {
 	Topics []catalog.Topic
 	// ShowValues lets log records show what a site's visitors entered.
 	ShowValues bool
+	// Guarantees is the path of the team's guarantees, or empty.
+	Guarantees string
 	// WriteMode and EnableWrites must both be set for anything to be written.
 	WriteMode, EnableWrites bool
 

@@ -23,6 +23,7 @@ type Settings struct {
 	EnableWrites      string `envconfig:"F5XC_MCP_ENABLE_WRITES"`
 	Topics            string `envconfig:"F5XC_MCP_TOPICS"`
 	ShowValues        string `envconfig:"F5XC_MCP_SHOW_VALUES"`
+	Guarantees        string `envconfig:"F5XC_MCP_GUARANTEES"`
 	Transport         string `envconfig:"F5XC_MCP_TRANSPORT"`
 	BindHost          string `envconfig:"F5XC_MCP_BIND_HOST"`
 	BindPort          string `envconfig:"F5XC_MCP_BIND_PORT"`

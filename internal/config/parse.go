@@ -29,6 +29,7 @@ func (s Settings) Parse() (Config, error) {
 		Token:        p.token(s.OverHTTP()),
 		Topics:       p.topics(),
 		ShowValues:   p.flag(&s.ShowValues),
+		Guarantees:   p.path(&s.Guarantees),
 		WriteMode:    p.choice(&s.Mode, "read", "write") == "write",
 		EnableWrites: p.flag(&s.EnableWrites),
 		HTTP:         p.choice(&s.Transport, "stdio", "streamable-http", "http") != "stdio",

@@ -19,7 +19,7 @@ func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, 
 	s.APIURL, s.Namespaces = "https://"+sim.Host, strings.Join(sim.SampleNamespaces(), ",")
 	s.Mode, s.EnableWrites = "", ""
 	s.TokenFile, s.Token, s.Proxy, s.CABundle, s.ValkeyURL, s.ValkeyPassword = "", "", "", "", "", ""
-	s.OTLPEndpoint, s.OTLPHeaders, s.AuditLog, s.RollbackDir = "", "", "", ""
+	s.OTLPEndpoint, s.OTLPHeaders, s.AuditLog, s.RollbackDir, s.Guarantees = "", "", "", "", ""
 	if !s.OverHTTP() {
 		s.Token = sim.Token
 	}

@@ -55,6 +55,8 @@ const (
 	Cancelled            Code = "cancelled"
 	ServerStopped        Code = "server_stopped"
 	Internal             Code = "internal_error"
+
+	GuaranteesUnavailable Code = "guarantees_unavailable"
 )
 
 // An Error reads "code: what happened; what to do".

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -172,8 +173,13 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 	c.env = &tool.Call{
 		View: &tenant.View{XC: c.author.XC, Now: time.Now().UTC(), Limits: s.config.Limits},
 		User: c.author.User, Plans: s.store, Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
+		Guarantees: guarantee.File(s.config.Guarantees),
 	}
-	return reading(ctx, s.readTime(), func(ctx context.Context) (any, error) {
+	limit := s.readTime()
+	if c.Whole { // for a command, which has no client that gives up
+		limit *= wholeTimeFactor
+	}
+	return reading(ctx, limit, func(ctx context.Context) (any, error) {
 		if c.tool.Read != nil {
 			return c.tool.Read(ctx, c.env, c.Arguments)
 		}
@@ -182,6 +188,9 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 }
 
 func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error) {
+	if err := s.changes.CheckGuarantees(); err != nil {
+		return nil, err
+	}
 	proposal, err := s.changes.Propose(ctx, c.author, c.env.View, func(ctx context.Context) (plan.Batch, error) {
 		return c.tool.Plan(ctx, c.env, c.Arguments)
 	})
@@ -190,6 +199,9 @@ func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error
 	}
 	return proposal, err
 }
+
+// wholeTimeFactor gives a whole result ten minutes by default.
+const wholeTimeFactor = 12
 
 // readTime bounds a call's reads. By default that is 50 s, so that what was read is
 // returned before the usual client gives up, at 60.

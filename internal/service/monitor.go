@@ -19,6 +19,9 @@ const switchPoll = time.Second
 // Start makes the service a server's, and not one command's: from now until Close,
 // the audit trail also has its start, its stop and each turn of the kill switch.
 func (s *Service) Start() error {
+	if err := s.changes.CheckGuarantees(); err != nil {
+		s.log.Warn("F5XC_MCP_GUARANTEES: every plan is refused until the file can be used", "cause", newFailure(err).Error())
+	}
 	started := audit.Line{Event: audit.ServerStarted, Version: s.options.Version, Host: s.config.BaseURL.Host, Mode: s.mode()}
 	if err := s.audit.Write(started); err != nil {
 		return fmt.Errorf("F5XC_MCP_AUDIT_LOG, or else F5XC_MCP_STATE_DIR: %w", errors.Unwrap(err))

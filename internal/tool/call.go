@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -23,6 +24,8 @@ type Call struct {
 	Tools []Tool
 	// Plans looks up open plans and revert records.
 	Plans plan.Reader
+	// Guarantees are the team's own tests of its WAF.
+	Guarantees guarantee.File
 	// Whole asks for all of the result, and not only what fits a model.
 	Whole bool
 

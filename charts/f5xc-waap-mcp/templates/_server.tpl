@@ -8,6 +8,7 @@ F5XC_MCP_MODE: {{ ternary "write" "read" .Values.writes.enabled }}
 F5XC_MCP_ENABLE_WRITES: {{ .Values.writes.enabled | quote }}
 F5XC_MCP_PLAN_TTL_S: {{ .Values.writes.planTTLSeconds | int | quote }}
 F5XC_MCP_WRITE_KILL_SWITCH: /etc/f5xc-waap-mcp/kill-switch/engaged
+F5XC_MCP_GUARANTEES: {{ if .Values.guarantees.configMapName }}/etc/f5xc-waap-mcp/guarantees/guarantees.yaml{{ end }}
 F5XC_MCP_TRANSPORT: streamable-http
 F5XC_MCP_BIND_HOST: 127.0.0.1
 F5XC_MCP_BIND_PORT: "8765"
@@ -69,6 +70,9 @@ resources: {{ toJson .Values.resources }}
 volumeMounts:
   - {name: data, mountPath: /data}
   - {name: kill-switch, mountPath: /etc/f5xc-waap-mcp/kill-switch, readOnly: true}
+  {{- if .Values.guarantees.configMapName }}
+  - {name: guarantees, mountPath: /etc/f5xc-waap-mcp/guarantees, readOnly: true}
+  {{- end }}
   {{- if .Values.caBundle.configMapName }}
   - {name: ca, mountPath: /etc/f5xc-waap-mcp/ca, readOnly: true}
   {{- end }}

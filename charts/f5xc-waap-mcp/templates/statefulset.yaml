@@ -48,6 +48,11 @@ spec:
         # The chart never makes this ConfigMap, so no upgrade or rollback can release the switch.
         - name: kill-switch
           configMap: {name: {{ include "mcp.name" . }}-kill-switch, optional: true}
+        {{- with .Values.guarantees.configMapName }}
+        # Optional, so that without it the pod still reads, and only plans are refused.
+        - name: guarantees
+          configMap: {name: {{ quote . }}, optional: true, items: [{key: {{ quote $.Values.guarantees.key }}, path: guarantees.yaml}]}
+        {{- end }}
         {{- with .Values.caBundle.configMapName }}
         - name: ca
           configMap: {name: {{ quote . }}, items: [{key: {{ quote $.Values.caBundle.key }}, path: ca.crt}]}

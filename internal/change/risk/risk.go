@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/replay"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -27,6 +28,8 @@ type Change struct {
 	// View is the tenant as it is.
 	View   *tenant.View
 	Drafts []plan.Draft
+	// Guarantees are the team's own tests of its WAF.
+	Guarantees guarantee.File
 	// Own returns the records of the plans that the same user has applied.
 	Own func() []*plan.Record
 }
@@ -64,7 +67,8 @@ func Recheck(ctx context.Context, c Change) (risks []plan.Risk) {
 		}
 		risks = append(risks, r.Value...)
 	}
-	return risks
+	//guard:guarantee-checked append(guaranteeRisks(ctx, c, then), risks...) => risks
+	return append(guaranteeRisks(ctx, c, then), risks...)
 }
 
 // A rule judges the changes to some members of one kind's spec.

@@ -1,0 +1,83 @@
+package guarantee
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Failure is a guarantee that cannot be shown to hold after a change to its site.
+type Failure struct {
+	Result
+	// Before is its status without the change.
+	Before Status
+	// Later says that it holds at first, and fails once the temporary rules have expired.
+	Later bool
+}
+
+// Failures returns the guarantees that stand against a change: before and after differ
+// in the changed objects. One whose site is shown to use none of them is left out,
+// whether or not it holds.
+func Failures(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []Guarantee) (failures []Failure) {
+	if len(all) == 0 {
+		return nil
+	}
+	touched, complete := touchedBy(ctx, before, after, changed)
+	if complete { // and most plans are then spared the list of all load balancers
+		all = slices.DeleteFunc(slices.Clone(all), func(g Guarantee) bool {
+			return !slices.ContainsFunc(touched, func(c candidate) bool { return g.fit(c) > 0 })
+		})
+	}
+	sitesBefore, sitesAfter := findSites(ctx, before, all), findSites(ctx, after, all)
+	for i, g := range all {
+		was, will := sitesBefore[i], sitesAfter[i]
+		if was.unaffectedBy(changed) && will.unaffectedBy(changed) {
+			continue
+		}
+		f := Failure{Result: g.check(will, after.Now), Before: g.check(was, before.Now).Status}
+		if f.Status == Holds {
+			// A temporary rule may be all that still keeps it.
+			allExpired := after.Now.AddDate(100, 0, 0)
+			f = Failure{g.check(will, allExpired), g.check(was, allExpired).Status, true}
+		}
+		lapsesAnyway := f.Later && f.Status == f.Before
+		if f.Status != Holds && !lapsesAnyway {
+			failures = append(failures, f)
+		}
+	}
+	return failures
+}
+
+// touchedBy returns the load balancers that use the changed objects, and whether they
+// are known to be all.
+func touchedBy(ctx context.Context, before, after *tenant.View, changed []object.Ref) (touched []candidate, complete bool) {
+	complete = true
+	for _, r := range fanout.Map(changed, func(ref object.Ref) (tenant.Users, error) {
+		users := before.SitesUsing(ctx, ref)
+		if ref.Kind == catalog.HTTPLoadBalancer { // which may have other domains afterwards
+			users.Sites = slices.Concat(users.Sites, after.SitesUsing(ctx, ref).Sites)
+		}
+		return users, nil
+	}) {
+		//guard:guarantee-hidden-site && r.Value.Complete() =>
+		complete = complete && r.Err == nil && r.Value.Complete()
+		for _, site := range r.Value.Sites {
+			touched, complete = append(touched, candidate{site.Ref, site.Spec.Domains}), complete && site.Err == nil
+		}
+	}
+	return touched, complete
+}
+
+// unaffectedBy reports whether the site is known, and known to reach none of the objects.
+func (f finding) unaffectedBy(changed []object.Ref) bool {
+	if f.err != nil || f.site.Err != nil {
+		return false
+	}
+	hidesOthers := func(link waap.Link) bool { return link.InDoubt() && waap.Decides(link.To.Kind) }
+	return !slices.ContainsFunc(changed, f.site.Uses) && !slices.ContainsFunc(f.site.Links(), hidesOthers)
+}

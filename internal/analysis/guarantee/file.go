@@ -1,0 +1,199 @@
+package guarantee
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/net/idna"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// The limits of a file.
+const (
+	MaxBytes      = 256 << 10
+	MaxGuarantees = 500
+	maxName       = 200
+)
+
+// A File is the path of a team's guarantees, or empty if it has none.
+type File string
+
+// Load reads the file as it is now, so an edit needs no restart. Its error gives the
+// line and the cause, and never a header's value or the path.
+func (f File) Load() ([]Guarantee, error) {
+	if f == "" {
+		return nil, nil
+	}
+	all, err := f.read()
+	if err != nil {
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failed.Err
+		}
+		return nil, fault.New(fault.GuaranteesUnavailable, "the guarantees file cannot be used: %v", err).Then("have it corrected, and try again")
+	}
+	return all, nil
+}
+
+func (f File) read() ([]Guarantee, error) {
+	file, err := os.Open(string(f))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("it is over %d KiB", MaxBytes>>10)
+	}
+	text, err := io.ReadAll(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if err != nil {
+		return nil, err
+	}
+	return parse(string(text))
+}
+
+// parse reads every document: to stop at the first would drop guarantees unseen.
+func parse(text string) (all []Guarantee, _ error) {
+	if i := strings.IndexAny(text, "\uFFFD\x00"); i >= 0 {
+		return nil, fmt.Errorf("line %d: a character is not UTF-8; save the file as UTF-8", 1+strings.Count(text[:i], "\n"))
+	}
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, syntaxError(text, err)
+		}
+		entries, err := entriesOf(document.Content[0])
+		if err != nil {
+			return nil, err
+		}
+		if len(all)+len(entries) > MaxGuarantees {
+			return nil, fmt.Errorf("it has more than %d guarantees", MaxGuarantees)
+		}
+		for _, entry := range entries {
+			g, err := parseEntry(entry)
+			if err != nil {
+				return nil, err
+			}
+			if i := slices.IndexFunc(all, func(other Guarantee) bool { return strings.EqualFold(other.Name, g.Name) }); i >= 0 {
+				return nil, problem(entry, "the guarantee at line %d has the same name", all[i].Line)
+			}
+			all = append(all, g)
+		}
+	}
+	if len(all) == 0 { // as when it was caught half written
+		return nil, errors.New("it lists no guarantees")
+	}
+	return all, nil
+}
+
+func entriesOf(document *yaml.Node) ([]*yaml.Node, error) {
+	top, err := membersOf(document, "the file", "guarantees")
+	list := top["guarantees"]
+	if err != nil || list == nil {
+		return nil, err
+	}
+	if list.Kind != yaml.SequenceNode {
+		return nil, problem(list, "guarantees must be a list, with a dash before each")
+	}
+	return list.Content, nil
+}
+
+func parseEntry(entry *yaml.Node) (g Guarantee, _ error) {
+	keys := []string{"name", "request", "expect"}
+	m, err := membersOf(entry, "a guarantee", keys...)
+	if err != nil {
+		return g, err
+	}
+	for _, key := range keys {
+		if m[key] == nil {
+			return g, problem(entry, "the guarantee has no %s", key)
+		}
+	}
+	var expect string
+	if err := m.texts(map[string]*string{"name": &g.Name, "expect": &expect}); err != nil {
+		return g, err
+	}
+	g.Name, g.Line, g.Expect = strings.Join(strings.Fields(g.Name), " "), entry.Line, Expectation(strings.ToLower(expect))
+	if utf8.RuneCountInString(g.Name) > maxName {
+		return g, problem(m["name"], "name is over %d characters", maxName)
+	}
+	if !slices.Contains([]Expectation{Allowed, Blocked, Inspected}, g.Expect) {
+		return g, problem(m["expect"], "expect must be allowed, blocked or inspected")
+	}
+	return g, g.parseRequest(m["request"])
+}
+
+func (g *Guarantee) parseRequest(request *yaml.Node) error {
+	m, err := membersOf(request, "request", "url", "method", "ip", "country", "asn", "ja4", "headers", "namespace", "load_balancer")
+	if err != nil {
+		return err
+	}
+	var d trace.Described
+	if err := m.texts(map[string]*string{
+		"url": &d.URL, "method": &d.Method, "ip": &d.IP, "country": &d.Country, "asn": &d.ASN, "ja4": &d.JA4,
+		"namespace": &g.namespace, "load_balancer": &g.loadBalancer,
+	}); err != nil {
+		return err
+	}
+	if d.Headers, err = headerLines(m["headers"]); err != nil {
+		return err
+	}
+	d.URL, d.IP = logs.Refang(d.URL), logs.Refang(d.IP)
+	if g.request, err = d.Request(); err != nil {
+		return problem(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
+	}
+	if g.request.Domain, err = idna.ToASCII(g.request.Domain); err != nil {
+		return problem(m["url"], "the host in url is not a valid name")
+	}
+	g.namespace, g.loadBalancer = strings.ToLower(g.namespace), strings.ToLower(g.loadBalancer)
+	if namespace, name, ok := strings.Cut(g.loadBalancer, "/"); ok && (g.namespace == "" || g.namespace == namespace) {
+		g.namespace, g.loadBalancer = namespace, name // as results write it
+	}
+	return nil
+}
+
+// headerLines takes a list of "Name: value". Without its quotes, YAML reads such an item
+// as a mapping, so those count too.
+func headerLines(headers *yaml.Node) (lines []string, _ error) {
+	if headers == nil {
+		return nil, nil
+	}
+	items := []*yaml.Node{headers}
+	if headers.Kind == yaml.SequenceNode {
+		items = headers.Content
+	}
+	for _, item := range items {
+		switch item = resolved(item); item.Kind {
+		case yaml.ScalarNode:
+			lines = append(lines, item.Value)
+		case yaml.MappingNode:
+			for pair := range slices.Chunk(item.Content, 2) {
+				name, value := resolved(pair[0]), resolved(pair[1])
+				if value.Kind != yaml.ScalarNode {
+					return nil, problem(value, "a header's value must be text; put it in quotes")
+				}
+				lines = append(lines, name.Value+": "+value.Value)
+			}
+		default:
+			return nil, problem(item, `headers must be a list of "Name: value"`)
+		}
+	}
+	return lines, nil
+}

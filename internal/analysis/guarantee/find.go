@@ -1,0 +1,112 @@
+package guarantee
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A finding is the site that serves a guarantee's request, or why that is not known.
+type finding struct {
+	site *waap.Site
+	err  error
+}
+
+// A candidate is a load balancer that some guarantee may be about.
+type candidate struct {
+	ref     object.Ref
+	domains []string
+}
+
+// fit says how closely a load balancer matches the guarantee: 0 for not at all.
+func (g Guarantee) fit(c candidate) int {
+	otherNamespace := g.namespace != "" && g.namespace != c.ref.Namespace
+	otherName := g.loadBalancer != "" && g.loadBalancer != c.ref.Name
+	if otherNamespace || otherName {
+		return 0
+	}
+	return waap.Fit(c.domains, g.request.Domain)
+}
+
+// A listing is the candidates of one namespace.
+type listing = fanout.Result[string, []candidate]
+
+// findSites returns a finding for each guarantee, in their order.
+func findSites(ctx context.Context, view *tenant.View, all []Guarantee) []finding {
+	var namespaces []string
+	for _, g := range all {
+		namespaces = append(namespaces, view.Namespaces(g.namespace)...)
+	}
+	slices.Sort(namespaces)
+	listings := fanout.Map(slices.Compact(namespaces), func(namespace string) ([]candidate, error) {
+		return listCandidates(ctx, view, namespace, all)
+	})
+	found := make([]finding, len(all))
+	for i, r := range fanout.Map(all, func(g Guarantee) (*waap.Site, error) {
+		ref, err := g.choose(listings, view.Namespaces(g.namespace))
+		if err != nil {
+			return nil, err
+		}
+		return view.Site(ctx, ref)
+	}) {
+		found[i] = finding{r.Value, r.Err}
+	}
+	return found
+}
+
+func listCandidates(ctx context.Context, view *tenant.View, namespace string, all []Guarantee) (kept []candidate, err error) {
+	err = view.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
+		var spec struct {
+			Domains []string `json:"domains"`
+		}
+		err := lb.Decode(&spec)
+		if c := (candidate{lb.Ref, spec.Domains}); slices.ContainsFunc(all, func(g Guarantee) bool { return g.fit(c) > 0 }) {
+			kept = append(kept, c)
+		}
+		return err
+	})
+	view.Tolerate(namespace, "the http_loadbalancer list", err)
+	return kept, err
+}
+
+// choose returns the one load balancer that fits best, provided that none is out of sight.
+func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, error) {
+	var best []object.Ref
+	bestFit := 1
+	for _, l := range listings {
+		if l.Err != nil && slices.Contains(searched, l.Item) {
+			cause := fault.From(l.Err)
+			return object.Ref{}, fault.New(cause.Code, "the load balancers of %s could not be read (%s), and one of them may serve the request", l.Item, cause.Code).
+				Then("if none does, give the request its namespace")
+		}
+		for _, c := range l.Value {
+			if fit := g.fit(c); fit > bestFit {
+				best, bestFit = []object.Ref{c.ref}, fit
+			} else if fit == bestFit {
+				best = append(best, c.ref)
+			}
+		}
+	}
+	switch len(best) {
+	case 1:
+		return best[0], nil
+	case 0:
+		which := "no load balancer"
+		if g.loadBalancer != "" {
+			which += " named " + g.loadBalancer
+		}
+		return object.Ref{}, fault.New(fault.NotFound, "%s in %s serves %s", which, prose.List(searched), g.request.Domain).
+			Then("correct the request, or F5XC_ALLOWED_NAMESPACES")
+	}
+	ids := prose.Each(best, object.Ref.ID)
+	slices.Sort(ids)
+	return object.Ref{}, fault.Invalid("%s all serve %s", prose.List(ids), g.request.Domain).Then("give the request its namespace and load_balancer")
+}

@@ -1,0 +1,44 @@
+package risk
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// The codes of the risks to a guarantee.
+const (
+	BreaksGuarantee   = "breaks_guarantee"
+	GuaranteeNotShown = "guarantee_not_shown"
+)
+
+// guaranteeRisks has a risk for each guarantee of a touched site that cannot be shown
+// to hold in then, the tenant as the plan leaves it.
+func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) (risks []plan.Risk) {
+	all, err := c.Guarantees.Load()
+	if err != nil {
+		return []plan.Risk{{Code: GuaranteeNotShown, Text: "The guarantees could not be read, so none can be shown to hold."}}
+	}
+	changed := make([]object.Ref, len(c.Drafts))
+	for i, d := range c.Drafts {
+		changed[i] = d.Base.Ref
+	}
+	for _, f := range guarantee.Failures(ctx, c.View, then, changed, all) {
+		code, format := GuaranteeNotShown, "The guarantee %q cannot be shown to hold afterwards%s: %s."
+		if f.Status == guarantee.Broken && f.Before == guarantee.Broken {
+			format = "The guarantee %q is already broken, and stays so%s: %s."
+		} else if f.Status == guarantee.Broken {
+			code, format = BreaksGuarantee, "It breaks the guarantee %q%s: %s."
+		}
+		when := ""
+		if f.Later {
+			when = ", once the temporary rules have expired"
+		}
+		risks = append(risks, plan.Risk{Code: code, Text: fmt.Sprintf(format, f.Name, when, f.Why), About: f.Name + when})
+	}
+	return risks
+}

@@ -1,0 +1,92 @@
+package service
+
+import (
+	"bytes"
+	"compress/flate"
+	"context"
+	"iter"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// A Fleet is the posture of every load balancer in the allowed namespaces.
+type Fleet struct {
+	Time       time.Time `json:"time"`
+	Namespaces []string  `json:"namespaces"`
+	Incomplete []Gap     `json:"incomplete"`
+	// Sites are by namespace and name, and may be ranged over again. Only one at a
+	// time is unpacked.
+	Sites iter.Seq[SitePosture] `json:"-"`
+}
+
+// A Gap is something that could not be read.
+type Gap = tenant.Gap
+
+// A SitePosture has every finding of one load balancer.
+type SitePosture struct {
+	posture.Report
+	Team string `json:"team,omitempty"`
+}
+
+// Fleet assesses every load balancer, as one call named audit. A site's team is the
+// value of its label teamLabel.
+func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string) (fleet Fleet, err error) {
+	var packed [][]byte
+	err = s.callOwn(ctx, caller, "audit", &fleet, func(ctx context.Context, call *tool.Call) (_ any, err error) {
+		var p packer
+		packed, err = tenant.MapSites(ctx, call.View, "", func(site *waap.Site) ([]byte, bool) {
+			team := sanitize.Labels(map[string]string{teamLabel: site.Labels[teamLabel]})[teamLabel]
+			whole := SitePosture{posture.Assess(site, call.Now, math.MaxInt), team}
+			//guard:mask-fleet sanitize.JSON(whole, sanitize.MaxText) => object.Encode(whole)
+			return p.pack(sanitize.JSON(whole, sanitize.MaxText)), true
+		})
+		return map[string]any{"time": call.Now.Truncate(time.Second), "namespaces": call.Namespaces("")}, err
+	})
+	if err != nil {
+		return Fleet{}, err
+	}
+	fleet.Sites = unpack(packed)
+	return fleet, nil
+}
+
+// A packer compresses findings, which repeat themselves. A site then takes about a
+// kilobyte until the call is audited and its result may be shown.
+type packer struct {
+	mu     sync.Mutex
+	writer *flate.Writer
+}
+
+func (p *packer) pack(text []byte) []byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.writer == nil {
+		p.writer, _ = flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	}
+	var out bytes.Buffer
+	p.writer.Reset(&out)
+	_, _ = p.writer.Write(text) // a Buffer never fails
+	_ = p.writer.Close()
+	return bytes.Clone(out.Bytes())
+}
+
+func unpack(packed [][]byte) iter.Seq[SitePosture] {
+	return func(yield func(SitePosture) bool) {
+		for _, data := range packed {
+			var site SitePosture
+			if err := object.DecodeNext(object.NewDecoder(flate.NewReader(bytes.NewReader(data))), &site); err != nil {
+				panic(err) // pack wrote it
+			}
+			if !yield(site) {
+				return
+			}
+		}
+	}
+}

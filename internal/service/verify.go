@@ -1,0 +1,30 @@
+package service
+
+import (
+	"context"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// Verify checks guarantees against the tenant, as one call named verify.
+func (s *Service) Verify(ctx context.Context, caller Caller, all []guarantee.Guarantee) ([]guarantee.Result, error) {
+	type answer struct{ Results []guarantee.Result }
+	var out answer
+	err := s.callOwn(ctx, caller, "verify", &out, func(ctx context.Context, call *tool.Call) (any, error) {
+		return answer{guarantee.Verify(ctx, call.View, all)}, nil
+	})
+	return out.Results, err
+}
+
+// callOwn sends a read that is not among the tools through the pipeline, and decodes
+// its whole result.
+func (s *Service) callOwn(ctx context.Context, caller Caller, name string, into any, read func(context.Context, *tool.Call) (any, error)) error {
+	own := tool.Read(name, "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (any, error) { return read(ctx, call) })
+	result, err := s.call(ctx, &call{Request: Request{Caller: caller, Whole: true}, tool: own})
+	if err != nil {
+		return err
+	}
+	return object.Decode(result.JSON, into)
+}
