@@ -77,6 +77,9 @@ func (p Process) rootCommand() *cobra.Command {
 	root.AddCommand(
 		p.serveCommand(),
 		p.checkCommand(),
+		p.runCommand(),
+		p.auditCommand(),
+		p.verifyCommand(),
 		p.passkeyCommand(),
 		p.demoCommand(),
 		p.versionCommand(),

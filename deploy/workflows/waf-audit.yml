@@ -1,0 +1,74 @@
+# A sample GitHub workflow that checks your WAF every morning. Copy it to .github/workflows
+# in a private repository: its reports say where you are exposed. docs/COMMANDS.md has the steps.
+name: WAF audit
+
+on:
+  schedule:
+    - cron: "17 6 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  F5XC_TENANT: acme
+  F5XC_ALLOWED_NAMESPACES: prod,shared
+  # For a service credential with a read-only role. Remove it if the token is a person's.
+  F5XC_MCP_ALLOW_SERVICE_CREDENTIALS: "true"
+
+jobs:
+  audit:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      actions: read
+      contents: read
+      security-events: write
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {persist-credentials: false}
+
+      - name: Install
+        id: install
+        env:
+          GH_TOKEN: ${{ github.token }}
+          # The owner/name from which you take releases, and a version without its v.
+          RELEASES: ${{ vars.F5XC_MCP_RELEASES }}
+          VERSION: ${{ vars.F5XC_MCP_VERSION }}
+        working-directory: ${{ runner.temp }}
+        run: |
+          name=f5xc-waap-mcp_${VERSION:?}_linux_amd64
+          gh release download "v$VERSION" --repo "${RELEASES:?}" --pattern "$name.tar.gz" --pattern checksums.txt
+          sha256sum --check --ignore-missing checksums.txt
+          tar -xzf "$name.tar.gz"
+          echo "$PWD/$name" >>"$GITHUB_PATH"
+
+      - name: Fail on a new high or critical finding
+        env:
+          F5XC_API_TOKEN: ${{ secrets.F5XC_API_TOKEN }}
+        run: f5xc-waap-mcp audit --fail-on high --baseline waf-baseline.json
+
+      - name: Fail unless the guarantees hold
+        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+        env:
+          F5XC_API_TOKEN: ${{ secrets.F5XC_API_TOKEN }}
+        run: f5xc-waap-mcp verify guarantees.yaml
+
+      # This fails on an incomplete audit, whose upload would close the alerts of what was not read.
+      - name: Write the reports
+        id: reports
+        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+        env:
+          F5XC_API_TOKEN: ${{ secrets.F5XC_API_TOKEN }}
+        run: |
+          f5xc-waap-mcp audit --format html >posture.html
+          f5xc-waap-mcp audit --format sarif >posture.sarif
+
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+        with: {name: waf-posture, path: posture.html, retention-days: 30}
+
+      # Needs code scanning on the repository.
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() && steps.reports.outcome == 'success' }}
+        with: {sarif_file: posture.sarif, category: waf}

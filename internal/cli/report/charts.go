@@ -1,0 +1,133 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+)
+
+var modeWords = map[posture.Mode]struct{ label, meaning, sentence string }{
+	posture.Blocking:   {"Blocking", "attacks are stopped", ""},
+	posture.Partial:    {"Partial", "some requests escape it", "On %s, some requests escape it."},
+	posture.Unknown:    {"Unknown", "it could not be read", "On %s, it could not be read."},
+	posture.Monitoring: {"Monitoring", "attacks are only logged", "On %s, it only logs them."},
+	posture.None:       {"No WAF", "nothing is inspected", "On %s, nothing is inspected."},
+}
+
+func bestFirst() []posture.Mode {
+	modes := posture.Modes()
+	slices.Reverse(modes)
+	return modes
+}
+
+// donut draws arcs on a circle whose length is 100.
+func donut(t *tally) g.Node {
+	var arcs, key g.Group
+	drawn := 0.0
+	for _, mode := range bestFirst() {
+		n, words := t.WAF[mode], modeWords[mode]
+		length := 100 * float64(n) / float64(t.LoadBalancers)
+		arcs = append(arcs, g.If(n > 0, g.El("circle", h.Class(string(mode)), g.Attr("r", "16"), g.Attr("pathLength", "100"),
+			g.Attr("stroke-dasharray", fmt.Sprintf("%.2f 100", length)), g.Attr("stroke-dashoffset", fmt.Sprintf("%.2f", -drawn)))))
+		key = append(key, g.If(n > 0 || mode != posture.Unknown, h.Tr(
+			h.Td(swatch(mode), h.Div(h.Class("note meaning"), g.Text(words.meaning))), figureCell(n),
+		)))
+		drawn += length
+	}
+	share := percent(t.WAF[posture.Blocking], t.LoadBalancers)
+	return h.Div(h.Class("donut"),
+		g.El("svg", g.Attr("viewBox", "-20 -20 40 40"), h.Role("img"), h.Aria("label", share+" blocking"),
+			g.El("g", g.Attr("transform", "rotate(-90)"), arcs),
+			g.El("text", h.Class("share"), g.Attr("y", "1.5"), g.Text(share)), g.El("text", g.Attr("y", "6.5"), g.Text("blocking")),
+		),
+		h.Table(h.Class("plain"), key),
+	)
+}
+
+func coverageBar(t *tally) g.Node {
+	var parts g.Group
+	var words []string
+	for _, mode := range bestFirst() {
+		if n := t.WAF[mode]; n > 0 {
+			words = append(words, modeWords[mode].label+": "+number(n))
+			parts = append(parts, h.Span(h.Class(string(mode)), h.Style(fmt.Sprint("flex:", n))))
+		}
+	}
+	return h.Div(h.Class("bar"), h.Role("img"), h.Title(strings.Join(words, ", ")), parts)
+}
+
+func coverageKey() g.Node { return h.P(h.Class("key"), g.Map(bestFirst(), swatch)) }
+
+func swatch(mode posture.Mode) g.Node {
+	return h.Span(h.Class("swatch "+string(mode)), g.Text(modeWords[mode].label))
+}
+
+// meter is a bar for n out of all. The figure stands beside it.
+func meter(class string, n, all int) g.Node {
+	return h.Div(h.Class("bar"), g.If(n > 0, h.Span(h.Class(class), h.Style(fmt.Sprintf("width:%.1f%%", 100*float64(n)/float64(all))))))
+}
+
+func badge(class, text string) g.Node { return h.Span(h.Class("badge "+class), g.Text(text)) }
+
+func modeBadge(mode posture.Mode) g.Node { return badge(string(mode), modeWords[mode].label) }
+
+// table aligns a column whose title starts with # as figures.
+func table(titles []string, rows g.Node) g.Node {
+	return h.Div(h.Class("scroll"), h.Table(h.THead(h.Tr(g.Map(titles, func(title string) g.Node {
+		title, isFigure := strings.CutPrefix(title, "#")
+		return h.Th(g.If(isFigure, h.Class("figure")), g.Text(title))
+	}))), h.TBody(rows)))
+}
+
+func figureCell(n int) g.Node { return h.Td(h.Class("figure"), g.Text(number(n))) }
+
+func severityCells(counts []int) (cells g.Group) {
+	for i, n := range counts {
+		class := string(Severities[i])
+		if n == 0 {
+			class = "zero"
+		}
+		cells = append(cells, h.Td(h.Class("figure "+class), g.Text(number(n))))
+	}
+	return cells
+}
+
+// percent is 100% only for all, and 0% only for none.
+func percent(n, all int) string {
+	if n > 0 && 100*n < all {
+		return "<1%"
+	}
+	return strconv.Itoa(100*n/all) + "%"
+}
+
+func number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// capital starts a sentence, unless its first word is an identifier such as app_firewall.
+func capital(s string) string {
+	word, _, _ := strings.Cut(s, " ")
+	first, size := utf8.DecodeRuneInString(s)
+	if size == 0 || strings.ContainsAny(word, "_/.") {
+		return s
+	}
+	return string(unicode.ToUpper(first)) + s[size:]
+}

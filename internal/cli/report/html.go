@@ -1,0 +1,213 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	_ "embed"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+//go:embed page.css
+var styles string
+
+// How many rows a list shows before the rest is folded away.
+const (
+	maxGroups = 12
+	maxWorst  = 10
+)
+
+// html is one page that loads nothing and runs nothing, so it can be mailed or printed.
+func (r *Report) html(w *bufio.Writer) error {
+	return h.Doctype(h.HTML(h.Lang("en"),
+		h.Head(
+			h.Meta(h.Charset("utf-8")),
+			h.Meta(g.Attr("http-equiv", "Content-Security-Policy"), h.Content("default-src 'none'; style-src 'unsafe-inline'")),
+			h.Meta(h.Name("viewport"), h.Content("width=device-width, initial-scale=1")),
+			h.TitleEl(g.Text("WAF posture of "+r.Tenant)),
+			h.StyleEl(g.Raw(styles)),
+		),
+		h.Body(h.Main(
+			r.heading(), r.warning(),
+			g.Iff(len(r.rows) > 0, func() g.Node {
+				return g.Group{
+					h.Div(h.Class("pair"), section("WAF coverage", "Load balancers, by what the WAF does", donut(r.total)), r.severities()),
+					r.priorities(), r.worst(),
+					section("By namespace", "Gravest findings first", groupTable("Namespace", r.byNamespace)),
+					r.teams(), r.inventory(),
+				}
+			}),
+			h.Footer(g.Textf("Made by f5xc-waap-mcp %s from the configuration, not from traffic. The CSV and JSON reports have every finding.", r.Version)),
+		)),
+	)).Render(w)
+}
+
+func section(title, note string, content ...g.Node) g.Node {
+	return h.Section(h.H2(g.Text(title)), h.P(h.Class("note"), g.Text(note)), g.Group(content))
+}
+
+func (r *Report) heading() g.Node {
+	all, blocking := r.total.LoadBalancers, r.total.WAF[posture.Blocking]
+	which := count(all, "load balancer")
+	if len(r.Incomplete) > 0 {
+		which = "the " + which + " that could be read"
+	}
+	headline := fmt.Sprintf("A WAF blocks attacks on %s of %s.", number(blocking), which)
+	if all == 0 {
+		headline = "No load balancer was found."
+	}
+	var rest []string
+	for _, mode := range posture.Modes() {
+		if n := r.total.WAF[mode]; n > 0 && mode != posture.Blocking {
+			rest = append(rest, fmt.Sprintf(modeWords[mode].sentence, number(n)))
+		}
+	}
+	return h.Header(
+		h.P(h.Class("kicker"), g.Textf("WAF posture · %s · %s", r.Tenant, r.Time.UTC().Format("2 January 2006, 15:04 UTC"))),
+		h.H1(g.Text(headline)),
+		h.P(h.Class("lead"), g.Text(strings.Join(rest, " "))),
+		h.P(h.Class("note"), g.Text("Namespaces covered: "+prose.List(r.Namespaces))),
+	)
+}
+
+func (r *Report) warning() g.Node {
+	return g.If(!r.complete(), h.Aside(h.Role("alert"),
+		h.Strong(g.Text("This report is incomplete, so things may be worse than it shows.")), bullets(r.doubts()),
+	))
+}
+
+func bullets(sentences []string) g.Node {
+	return h.Ul(g.Map(sentences, func(s string) g.Node { return h.Li(g.Text(capital(s))) }))
+}
+
+func (r *Report) severities() g.Node {
+	affected := make([]int, len(Severities))
+	for _, row := range r.rows {
+		for i, n := range row.counts {
+			affected[i] += min(n, 1)
+		}
+	}
+	var rows g.Group
+	for i, severity := range Severities {
+		findings := count(r.total.Findings[severity], "finding")
+		if r.Baseline != nil {
+			findings += ", " + number(r.total.New[severity]) + " new"
+		}
+		rows = append(rows, h.Tr(
+			h.Td(badge(string(severity), capital(string(severity)))), h.Td(h.Class("wide"), meter(string(severity), affected[i], len(r.rows))),
+			figureCell(affected[i]), h.Td(h.Class("note nowrap"), g.Text(findings)),
+		))
+	}
+	return section("Findings", "Load balancers with a finding of each severity", h.Table(h.Class("plain"), rows))
+}
+
+func (r *Report) priorities() g.Node {
+	checks := slices.DeleteFunc(posture.Checks(), func(c posture.Check) bool { return r.failing[c.ID] == 0 })
+	slices.SortStableFunc(checks, func(a, b posture.Check) int {
+		return cmp.Or(slices.Index(Severities, a.Severity)-slices.Index(Severities, b.Severity), r.failing[b.ID]-r.failing[a.ID])
+	})
+	urgent := len(slices.DeleteFunc(slices.Clone(checks), func(c posture.Check) bool { return c.Severity != posture.Critical && c.Severity != posture.High }))
+	return section("What to fix first", "Critical and high findings, by how many load balancers have them",
+		g.If(urgent == 0, h.P(g.Text("No finding is critical or high."))),
+		folded(checks, urgent, "medium and low", func(checks []posture.Check) g.Node {
+			return table([]string{"Severity", "Problem and remedy", "", "#Load balancers"}, g.Map(checks, func(c posture.Check) g.Node {
+				return h.Tr(
+					h.Td(badge(string(c.Severity), capital(string(c.Severity)))),
+					h.Td(g.Text(c.Finds), h.Div(h.Class("note"), g.Text(c.Fix+" "), h.Code(g.Text(c.ID)))),
+					h.Td(h.Class("chart"), meter(string(c.Severity), r.failing[c.ID], len(r.rows))), figureCell(r.failing[c.ID]),
+				)
+			}))
+		}),
+	)
+}
+
+// folded draws the first few items, and the others behind a click.
+func folded[T any](items []T, few int, others string, draw func([]T) g.Node) g.Node {
+	shown, rest := items[:min(few, len(items))], items[min(few, len(items)):]
+	return g.Group{
+		g.If(len(shown) > 0, draw(shown)),
+		g.If(len(rest) > 0, h.Details(h.Summary(g.Textf("%s more: %s", number(len(rest)), others)), draw(rest))),
+	}
+}
+
+func (r *Report) worst() g.Node {
+	needy := slices.DeleteFunc(slices.Clone(r.rows), func(row siteRow) bool { return len(row.gravest) == 0 || row.idle != "" })
+	if len(needy) == 0 {
+		return nil
+	}
+	note := "Those that serve traffic and have more than low findings"
+	if len(needy) > maxWorst {
+		needy, note = needy[:maxWorst], fmt.Sprintf("The worst %d of the %s that serve traffic and have more than low findings", maxWorst, number(len(needy)))
+	}
+	return section("Most exposed", note, table([]string{"Load balancer", "Team", "WAF", "Gravest findings"}, g.Map(needy, func(row siteRow) g.Node {
+		return h.Tr(
+			h.Td(h.Class("name"), h.Strong(g.Text(row.namespace+"/"+row.name)), h.Div(h.Class("note"), g.Text(row.domain))),
+			h.Td(g.Text(row.team)), h.Td(modeBadge(row.waf)), h.Td(bullets(row.gravest)),
+		)
+	})))
+}
+
+func (r *Report) teams() g.Node {
+	if unlabelled := r.byTeam[""]; unlabelled != nil && len(r.byTeam) == 1 {
+		return section("By team", fmt.Sprintf("No load balancer has the label %q. Set it in XC, or name another with --team-label.", r.TeamLabel))
+	}
+	return section("By team", fmt.Sprintf("From each load balancer's label %q; gravest findings first", r.TeamLabel), groupTable("Team", r.byTeam))
+}
+
+var severityColumns = []string{"#Critical", "#High", "#Medium", "#Low"}
+
+func groupTable(title string, all groups) g.Node {
+	names := slices.SortedFunc(maps.Keys(all), func(a, b string) int {
+		return cmp.Or(slices.Compare(all[b].counts(), all[a].counts()), cmp.Compare(a, b))
+	})
+	return g.Group{
+		folded(names, maxGroups, "with fewer grave findings", func(names []string) g.Node {
+			return table(slices.Concat([]string{title, "#Load balancers", "WAF coverage", "#Blocking"}, severityColumns), g.Map(names, func(name string) g.Node {
+				t := all[name]
+				return h.Tr(
+					h.Td(h.Class("name"), g.If(name == "", h.Em(g.Text("No label"))), h.Strong(g.Text(name))), figureCell(t.LoadBalancers),
+					h.Td(h.Class("chart long"), coverageBar(t)), h.Td(h.Class("figure"), g.Text(percent(t.WAF[posture.Blocking], t.LoadBalancers))),
+					severityCells(t.counts()),
+				)
+			}))
+		}),
+		coverageKey(),
+	}
+}
+
+// inventory draws each row only as it is written.
+func (r *Report) inventory() g.Node {
+	const fewSites = 30
+	return section("Every load balancer", "By namespace, worst first", g.Map(slices.Sorted(maps.Keys(r.byNamespace)), func(namespace string) g.Node {
+		return h.Details(g.If(len(r.rows) <= fewSites, g.Attr("open")),
+			h.Summary(h.Strong(g.Text(namespace)), g.Text(" · "+count(r.byNamespace[namespace].LoadBalancers, "load balancer"))),
+			table(slices.Concat([]string{"Load balancer", "Domain", "Team", "WAF"}, severityColumns), g.NodeFunc(func(w io.Writer) error {
+				for _, row := range r.rows {
+					if row.namespace != namespace {
+						continue
+					}
+					if err := row.draw().Render(w); err != nil {
+						return err
+					}
+				}
+				return nil
+			})),
+		)
+	}))
+}
+
+func (row siteRow) draw() g.Node {
+	return h.Tr(
+		h.Td(h.Class("name"), g.Text(row.name), g.If(row.idle != "", h.Em(g.Text(" "+strings.ReplaceAll(row.idle, "_", " "))))),
+		h.Td(h.Class("name"), g.Text(row.domain)), h.Td(g.Text(row.team)), h.Td(modeBadge(row.waf)), severityCells(row.counts),
+	)
+}

@@ -1,0 +1,150 @@
+// Package report turns the posture of a fleet into a verdict for a pipeline, and into
+// a table, JSON, CSV, SARIF or a page for a manager. Every format says what could not
+// be read. Findings are written as they are unpacked, and never all held at once.
+package report
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+)
+
+// Severities are all of them, gravest first.
+var Severities = []posture.Severity{posture.Critical, posture.High, posture.Medium, posture.Low}
+
+// A Format is a way to write a report.
+type Format string
+
+// Formats are all of them. The first is the default.
+var Formats = []Format{"table", "json", "csv", "sarif", "html"}
+
+// A writer may leave its write errors to the Flush that follows it.
+var writers = map[Format]func(*Report, *bufio.Writer) error{
+	"table": (*Report).table, "json": (*Report).json, "csv": (*Report).csv, "sarif": (*Report).sarif, "html": (*Report).html,
+}
+
+// A Source is what a report is made from.
+type Source struct {
+	service.Fleet
+	// Tenant is its host name, and Version the program's.
+	Tenant, Version string
+	TeamLabel       string
+	// Baseline is nil if there is none.
+	Baseline Baseline
+}
+
+// A Report is a fleet's findings, counted.
+type Report struct {
+	Source
+	overview
+}
+
+// New counts the findings.
+func New(source Source) *Report {
+	r := &Report{Source: source}
+	r.overview = r.survey()
+	return r
+}
+
+// Write writes all of the report.
+func (r *Report) Write(out io.Writer, format Format) error {
+	w := bufio.NewWriter(out)
+	if err := writers[format](r, w); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// Gate returns why a pipeline should fail, or nil. With no severity, only what was
+// unreadable fails it.
+func (r *Report) Gate(failOn posture.Severity) error {
+	var reasons []error
+	failing := 0
+	for _, severity := range Severities[:slices.Index(Severities, failOn)+1] {
+		failing += r.total.New[severity]
+	}
+	if failing > 0 {
+		noun := "finding"
+		if r.Baseline != nil {
+			noun = "new finding"
+		}
+		reasons = append(reasons, fmt.Errorf("%s at or above %s", prose.Count(failing, noun), failOn))
+	}
+	//guard:gate-unreadable !r.complete() => false
+	if !r.complete() {
+		reasons = append(reasons, errors.New("the audit is incomplete: "+strings.Join(r.doubts(), "\n")))
+	}
+	return errors.Join(reasons...)
+}
+
+func (r *Report) complete() bool { return len(r.Incomplete) == 0 && r.total.Unknown == 0 }
+
+// doubts words what could not be read, briefly.
+func (r *Report) doubts() (doubts []string) {
+	const maxGaps = 10
+	for _, gap := range r.Incomplete[:min(len(r.Incomplete), maxGaps)] {
+		doubts = append(doubts, describe(gap))
+	}
+	if more := len(r.Incomplete) - maxGaps; more > 0 {
+		doubts = append(doubts, prose.Count(more, "more read")+" failed")
+	}
+	if r.total.Unknown > 0 {
+		doubts = append(doubts, prose.Count(r.total.Unknown, "check")+" could not be made (status unknown)")
+	}
+	return doubts
+}
+
+func describe(gap service.Gap) string {
+	if gap.Namespace != "" {
+		gap.What += " in " + gap.Namespace
+	}
+	return "could not read " + gap.What + " (" + gap.Reason + ")"
+}
+
+// A finding stands on its own, as a row.
+type finding struct {
+	Namespace    string `json:"namespace"`
+	LoadBalancer string `json:"load_balancer"`
+	Team         string `json:"team,omitempty"`
+	posture.Finding
+	InBaseline bool `json:"in_baseline,omitzero"`
+
+	// twins counts the earlier findings that have the same identity.
+	twins int
+}
+
+func (f finding) site() string { return f.Namespace + "/" + f.LoadBalancer }
+
+func (f finding) unknown() bool { return f.Status == "unknown" }
+
+func (r *Report) findingsOf(site service.SitePosture) []finding {
+	findings, seen := make([]finding, len(site.Findings)), map[identity]int{}
+	for i, found := range site.Findings {
+		f := finding{Namespace: site.Namespace, LoadBalancer: site.Name, Team: site.Team, Finding: found}
+		id := f.identity()
+		f.twins, f.InBaseline = seen[id], seen[id] < r.Baseline[id]
+		findings[i], seen[id] = f, seen[id]+1
+	}
+	return findings
+}
+
+// findings are by namespace, load balancer and then severity, so that two runs can be compared.
+func (r *Report) findings() iter.Seq[finding] {
+	return func(yield func(finding) bool) {
+		for site := range r.Sites {
+			for _, f := range r.findingsOf(site) {
+				if !yield(f) {
+					return
+				}
+			}
+		}
+	}
+}
