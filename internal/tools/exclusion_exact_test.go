@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
@@ -30,9 +32,9 @@ func (b bench) passes(signature int, later time.Duration, paths ...string) {
 	}
 }
 
-func (b bench) revert(planned interface{ String() string }) {
+func (b bench) revert(planned gjson.Result) {
 	b.t.Helper()
-	b.Change("plan_revert", servertest.Args{"plan_id": planned.String()})
+	b.Change("plan_revert", servertest.PlanID(planned))
 }
 
 func byCustomer(n int) func(*sim.Visit) {
@@ -74,7 +76,7 @@ func TestAPlanCountsWhatStaysBlockedAndWidenCoversIt(t *testing.T) {
 	b.has(planned.Get("warnings"), "not widened for 1 other request")
 	b.passes(sigTripped, 0, "/orders/1000/notes", "/orders/77/notes", "/profile", "!/orders/x/notes", "!/orders/1000/notes/x", "!/admin", "!/search")
 	b.Fail(addExclusion, request, fault.NoChange)
-	b.revert(planned.Get("plan_id"))
+	b.revert(planned)
 	b.passes(sigTripped, 0, "!/orders/1000/notes", "!/profile")
 	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", sigA), "widen", true), fault.InvalidArgument)
 }
@@ -135,7 +137,7 @@ func TestARevertLeavesALaterExclusionStanding(t *testing.T) {
 	b.passes(sigB, 0, "/form")
 	b.is(b.web().Get(inlineRules+".#.metadata.name"), `["b"]`)
 
-	b.revert(undone.Get("plan_id"))
+	b.revert(undone)
 	b.passes(sigA, 0, "/form")
 	b.passes(sigB, 0, "/form")
 }
@@ -150,11 +152,23 @@ func TestTheFirstReleasesCopiesGoWithTheirSource(t *testing.T) {
 	planned := b.Change(removeExclusion, onWeb("rule_name", "outer"))
 	b.passes(sigA, 0, "!/a", "!/a/b", "!/a/b/c")
 	b.passes(sigB, 0, "/a/b", "/a/b/c")
-	b.revert(planned.Get("plan_id"))
+	b.revert(planned)
 	b.Change(removeExclusion, onWeb("rule_name", "middle"))
 	b.passes(sigA, 0, "/a/b", "/a/b/c")
 	b.passes(sigB, 0, "!/a/b", "!/a/b/c")
 	b.passes(sigTripped, 0, "/a/b/c")
+}
+
+func TestExclusionsAddedToOnePlanAreRevertedTogether(t *testing.T) {
+	b := newBench(t, "")
+	open := b.OK(addExclusion, onWeb("rule", narrow("a", "/form", sigA)))
+	both := b.Change(addExclusion, onWeb("rule", narrow("b", "/form/long", sigB), "add_to", open.Get("plan_id").Str))
+	b.Change(addExclusion, onWeb("rule", narrow("c", "/form", sigTripped)))
+	blocked := b.Change("plan_block_client", blockFor("192.0.2.1", "1h"))
+	b.is(b.Change("plan_revert", servertest.PlanID(blocked)).Get("changes.#"), "1")
+	b.passes(sigA, 0, "/form/long")
+	b.revert(both)
+	b.is(b.web().Get(inlineRules+".#.metadata.name"), `["c"]`)
 }
 
 func TestManyExclusionsOnOnePathShareOneJointRule(t *testing.T) {
@@ -180,7 +194,7 @@ func TestAJointRuleEditedInTheConsoleIsNotDroppedUnasked(t *testing.T) {
 	})
 	b.says(b.Fail("plan_revert", servertest.PlanID(planned), fault.RevertConflict), "mcp-joint-1", "remove that joint rule")
 	b.Change(removeExclusion, onWeb("rule_name", "mcp-joint-1"))
-	b.revert(planned.Get("plan_id"))
+	b.revert(planned)
 	b.is(b.web().Get(inlineRules+".#.metadata.name"), `["old"]`)
 }
 
@@ -221,6 +235,7 @@ func TestATokenBecomesAPattern(t *testing.T) {
 		return onWeb("rule", patched(narrow("", "", sigTripped), `"metadata": null, "path_prefix": null, "`+member+`": "`+value+`"`), "reason", "See /reset-password/"+resetToken)
 	}
 	seen := b.OK("suggest_waf_exclusion_rule", request).Raw
+	b.says(seen, `"path_regex":"^/reset-password/[^/]+`)
 	for _, args := range []servertest.Args{
 		request, written("path_prefix", "/reset-password/"+resetToken), written("path_prefix", "/reset-password/[masked]"), written("path_regex", "^/reset-password/"+resetToken+"$"),
 	} {
@@ -228,21 +243,24 @@ func TestATokenBecomesAPattern(t *testing.T) {
 		b.risk(planned, "regular expression")
 		b.passes(sigTripped, 0, "/reset-password/"+resetToken, "/reset-password/another", "!/reset-password", "!/x/reset-password/another")
 		seen += planned.Raw + b.web().Raw
-		b.revert(planned.Get("plan_id"))
+		b.revert(planned)
 	}
 	seen += b.Fail(addExclusion, written("path_regex", "^/reset-password/"+resetToken+"/?$"), fault.InvalidArgument)
 	b.Change(addExclusion, b.blockedAt("/cart;jsessionid="+resetToken))
 	b.is(b.web().Get(inlineRules+".0.path_regex"), "^/cart;jsessionid[^/]+$")
+	b.putWeb(inline(narrow("console", "/hooks/"+resetToken, sigA)))
+	seen += b.Fail(addExclusion, onWeb("rule", narrow("new", "/hooks/", sigB)), fault.SecretFieldRefused)
 	if seen += strings.Join(b.Dialogs(), "") + b.Stderr(); strings.Contains(seen, resetToken[:12]) {
 		t.Errorf("the token is in %s", seen)
 	}
 }
 
 //proves:rule-oracle secrets: A plan's impact cannot spell out a masked token
+//proves:trace-oracle secrets: Tracing a logged request against a plan cannot spell out a masked token
 func TestAWrittenPathCannotSpellOutAToken(t *testing.T) {
 	b := newBench(t, "")
 	b.blockedAt("/reset-password/" + resetToken)
-	b.blockedAt("/files/" + resetToken)
+	logged := b.blockedAt("/files/" + resetToken)
 	for _, shape := range []string{
 		`"path_prefix": "/reset-password/%s"`, `"path_prefix": "/files/%s"`,
 		`"path_prefix": null, "path_regex": "^/files/%s.*$"`, `"path_prefix": null, "path_regex": "^/files/[%s].{31}$"`, `"path_prefix": null, "path_regex": "/%s"`,
@@ -255,5 +273,8 @@ func TestAWrittenPathCannotSpellOutAToken(t *testing.T) {
 		}
 	}
 	b.is(b.OK(addExclusion, onWeb("rule", narrow("new", "/files/", sigTripped))).Get("impact.requests"), "1")
-	b.OK(addExclusion, onWeb("rule", narrow("new", "/api/v1", sigTripped)))
+	planned := b.OK(addExclusion, onWeb("rule", narrow("new", "/api/v1", sigTripped)))
+	b.OK("trace_request", logged)
+	logged["plan_id"] = planned.Get("plan_id").Str
+	b.says(b.Fail("trace_request", logged, fault.InvalidArgument), "masked token")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -110,6 +111,9 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 	call.Target = e.LoadBalancerRef()
 	out, err := askSuggestion(ctx, call, e, control)
 	if err != nil {
+		return suggestion{}, err
+	}
+	if out.Rule.Scope, err = edit.WithoutTokens(out.Rule.Scope); err != nil {
 		return suggestion{}, err
 	}
 	// F5 does not say what its rules look like, so this one is checked like any input.

@@ -127,8 +127,3 @@ func (s *Site) NormalPath(sent string) string {
 func (s *Site) InScope(scope Scope, r Request) bool {
 	return scope.conditions().all(s.newQuery(r, time.Time{})) == yes
 }
-
-// MayMatch reports whether the route takes the request, or may for all that is known of it.
-func (r *SimpleRoute) MayMatch(request Request) bool {
-	return r.conditions().all(onNoSite(request, time.Time{})) != no
-}

@@ -128,8 +128,12 @@ func (d *Draft) store(l List, rules []waap.Exclusion, docs []any) error {
 	return d.setItems(l, items)
 }
 
-// checkCopied refuses to repeat a rule of which a part would be lost.
+// checkCopied refuses to repeat a rule of which a part would be lost, or a token copied.
 func (d *Draft) checkCopied(joint waap.Exclusion, rules map[string]object.Doc) error {
+	if clean, err := WithoutTokens(joint.Scope); err != nil || clean.PathRegex != joint.PathRegex {
+		return fault.New(fault.SecretFieldRefused, "a rule of %s that overlaps this one has a token in its path, which a joint rule would copy", d.Base.Ref).
+			Then("put [^/]+ in the token's place in the XC console, or give paths that leave that rule's out")
+	}
 	for _, name := range slices.Sorted(maps.Keys(rules)) {
 		if !joint.Joins(name) {
 			continue
