@@ -38,7 +38,8 @@ type story struct {
 	bench
 	*rand.Rand
 	start time.Time
-	twin  *sim.Tenant
+	// baseline is what passes on the twin, for each probe under each anchoring.
+	baseline []int
 
 	layout string
 	// held has the first rules of each list, and gone is one of them that has been removed.
@@ -141,21 +142,35 @@ func (s *story) check(also ...sim.Doc) {
 	for _, rule := range s.asked {
 		grants = append(grants, granted(rule))
 	}
-	for _, anchored := range []bool{false, true} {
-		for _, tenant := range []*sim.Tenant{s.Tenant, s.twin} {
-			tenant.Set(sim.Options{Assume: sim.Assumptions{AnchoredRegex: anchored}})
+	n := 0
+	s.probe(s.Tenant, func(v sim.Visit, got int) {
+		want := s.baseline[n]
+		n++
+		for _, grant := range grants {
+			want |= grant(v)
 		}
+		if s.tally["verdicts"]++; got != want {
+			s.t.Fatalf("%s %s%s after %s: signatures %05b pass, want %05b\n%s %s\n%s\nnow %s\n%s\n%s", v.Method, v.Domain, v.Path, v.Time.Sub(s.start), got, want,
+				s.layout, object.Encode(s.held), strings.Join(s.log, "\n"), s.web(), s.stored(catalog.WAFExclusionPolicy, "common"), s.stored(catalog.WAFExclusionPolicy, "routed"))
+		}
+	})
+}
+
+func (s *story) probe(tenant *sim.Tenant, each func(v sim.Visit, passing int)) {
+	for _, anchored := range []bool{false, true} {
+		tenant.Set(sim.Options{Assume: sim.Assumptions{AnchoredRegex: anchored}})
 		for _, v := range s.probes() {
-			want := passing(s.twin, v)
-			for _, grant := range grants {
-				want |= grant(v)
-			}
-			if s.tally["verdicts"]++; passing(s.Tenant, v) != want {
-				s.t.Fatalf("%s %s%s after %s: signatures %05b pass, want %05b\n%s %s\n%s\nnow %s\n%s\n%s", v.Method, v.Domain, v.Path, v.Time.Sub(s.start), passing(s.Tenant, v), want,
-					s.layout, object.Encode(s.held), strings.Join(s.log, "\n"), s.web(), s.stored(catalog.WAFExclusionPolicy, "common"), s.stored(catalog.WAFExclusionPolicy, "routed"))
-			}
+			each(v, passing(tenant, v))
 		}
 	}
+}
+
+// setGone measures the baseline without one of the first rules, or with all.
+func (s *story) setGone(name string) {
+	twin := sim.New()
+	s.gone, s.baseline = name, nil
+	s.build(twin)
+	s.probe(twin, func(_ sim.Visit, passing int) { s.baseline = append(s.baseline, passing) })
 }
 
 func (s *story) probes() (visits []sim.Visit) {
@@ -223,9 +238,8 @@ func (s *story) play() {
 		if own := s.held["own"]; s.gone == "" && len(own) > 0 && s.layout != "policy" && s.layout != "custom" && s.IntN(5) == 0 {
 			name := object.RuleName(oneOf(s.Rand, own...))
 			if planned, refused := s.try("removals", removeExclusion, onWeb("rule_name", name)); refused == "" {
-				setGone := func(name string) { s.gone = name; s.build(s.twin) }
-				applied = append(applied, undoing{planned, func() { setGone("") }})
-				setGone(name)
+				applied = append(applied, undoing{planned, func() { s.setGone("") }})
+				s.setGone(name)
 				s.check()
 			}
 		}
@@ -243,12 +257,15 @@ func (s *story) play() {
 //proves:copies-go exclusions: A revert or a removal takes an exclusion's copies too
 //proves:shared-policy exclusions: An exclusion for one load balancer does not reach others through a shared policy
 func TestExclusionsAndTheirRevertsDoExactlyWhatWasAsked(t *testing.T) {
-	tally := map[string]int{}
-	for seed := range *exclusionSequences {
+	tallies := make([]map[string]int, *exclusionSequences)
+	t.Cleanup(func() { checkRefusals(t, tallies) })
+	for seed := range tallies {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			tallies[seed] = map[string]int{}
 			s := &story{
-				bench: newBench(t, ""), Rand: rand.New(rand.NewPCG(uint64(seed), 11)), start: time.Now().UTC().Truncate(time.Second), twin: sim.New(),
-				layout: []string{"inline", "policy", "routes", "older", "custom"}[seed%5], held: map[string][]sim.Doc{}, asked: map[string]sim.Doc{}, tally: tally,
+				bench: newBench(t, ""), Rand: rand.New(rand.NewPCG(uint64(seed), 11)), start: time.Now().UTC().Truncate(time.Second),
+				layout: []string{"inline", "policy", "routes", "older", "custom"}[seed%5], held: map[string][]sim.Doc{}, asked: map[string]sim.Doc{}, tally: tallies[seed],
 			}
 			for least, list := range []string{"own", "common", "routed"} {
 				s.held[list] = []sim.Doc{}
@@ -257,9 +274,19 @@ func TestExclusionsAndTheirRevertsDoExactlyWhatWasAsked(t *testing.T) {
 				}
 			}
 			s.build(s.Tenant)
-			s.build(s.twin)
+			s.setGone("")
 			s.play()
 		})
+	}
+}
+
+func checkRefusals(t *testing.T, tallies []map[string]int) {
+	t.Helper()
+	tally := map[string]int{}
+	for _, one := range tallies {
+		for what, n := range one {
+			tally[what] += n
+		}
 	}
 	t.Log(tally)
 	const luck = 10 // a few sequences may meet several rules that nothing can join
