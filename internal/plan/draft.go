@@ -16,15 +16,25 @@ type Draft struct {
 	Warnings []string
 	// Reverts holds the ids of the plans whose change to this object it undoes.
 	Reverts []string
+
+	// changes is set by [Batch.Merged], whose drafts are final, and are asked for it many times.
+	changes []diff.Change
 }
 
 // Changes returns what the draft does to its object.
-func (d Draft) Changes() []diff.Change { return diff.Compute(d.Base.Doc, object.Normalize(d.After)) }
+func (d Draft) Changes() []diff.Change {
+	if d.changes != nil {
+		return slices.Clone(d.changes)
+	}
+	return diff.Compute(d.Base.Doc, object.Normalize(d.After))
+}
 
 // Result is the object as the draft would leave it.
 func (d Draft) Result() object.Form {
 	form := d.Base
-	form.Doc = object.Normalize(d.After)
+	if form.Doc = d.After; d.changes == nil {
+		form.Doc = object.Normalize(d.After)
+	}
 	return form
 }
 
@@ -48,7 +58,7 @@ type Batch struct {
 }
 
 // Merged returns one draft for each object that ends up changed, in the order in
-// which their requests are sent.
+// which their requests are sent. Do not edit them.
 func (b Batch) Merged() []Draft {
 	var merged []Draft
 	for _, d := range slices.Concat(b.Earlier, b.Drafts) {
@@ -62,7 +72,10 @@ func (b Batch) Merged() []Draft {
 		m.After = object.Normalize(d.After)
 		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
 	}
-	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
+	for i, m := range merged {
+		merged[i].changes = diff.Compute(m.Base.Doc, m.After)
+	}
+	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.changes) == 0 })
 	if !b.onlyReverts() {
 		arrange(merged)
 	}
