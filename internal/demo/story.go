@@ -10,15 +10,16 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
 type arguments = map[string]string
 
-// story is a morning's work: audit, explain a block, fix it, and think again.
+// story is a morning's work: audit, explain a block, fix it, think again, and stop an attacker.
 func (t *tour) story(ctx context.Context) error {
 	t.say("A real MCP client drives the real server, on a simulated tenant.\nNothing leaves this process.")
-	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.showTrail} {
+	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.block, t.showTrail} {
 		if err := chapter(ctx); err != nil {
 			return err
 		}
@@ -71,12 +72,22 @@ func (t *tour) fix(ctx context.Context) error {
 	return err
 }
 
+func (t *tour) block(ctx context.Context) error {
+	t.say("\n# Block an attacker for an hour, wherever it was seen: one plan, one confirmation.")
+	_, _, err := t.change(ctx, "plan_block_client", arguments{"client": sim.AttackerIP, "ttl": "1h"})
+	return err
+}
+
 func (t *tour) change(ctx context.Context, tool string, args arguments) (id string, applied bool, err error) {
 	var p change.Proposal
 	if err := t.call(ctx, tool, args, &p); err != nil {
 		return "", false, err
 	}
-	t.paragraph("A %s-risk plan for %s. Nothing has changed yet.", p.Risk, p.Ref)
+	target := p.Ref.String()
+	if p.Objects > 0 {
+		target = prose.Count(p.Objects, "object")
+	}
+	t.paragraph("A %s-risk plan for %s. Nothing has changed yet.", p.Risk, target)
 	applied, err = t.apply(ctx, p.PlanID)
 	return p.PlanID, applied, err
 }

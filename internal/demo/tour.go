@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/term"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
@@ -100,17 +101,14 @@ func (t *tour) call(ctx context.Context, tool string, args arguments, into any) 
 
 // apply reports whether the person confirmed the plan.
 func (t *tour) apply(ctx context.Context, planID string) (bool, error) {
-	var receipt struct {
-		Status string `json:"status"`
-		Hash   string `json:"body_sha256"`
-	}
+	var receipt change.Receipt
 	err := t.call(ctx, tools.ApplyPlan, arguments{"plan_id": planID}, &receipt)
 	if refused, ok := errors.AsType[refusal](err); ok && strings.HasPrefix(string(refused), string(fault.ConfirmationRequired)) {
 		t.paragraph("%s", refused)
 		return false, nil
 	}
 	if err == nil {
-		t.say("  %s, and read back. The body sent has SHA-256\n  %s", receipt.Status, receipt.Hash)
+		t.say("  %s, and read back. What was sent has SHA-256\n  %s", receipt.Status, receipt.BodySHA256+receipt.PlanSHA256)
 	}
 	return err == nil, err
 }

@@ -3,6 +3,7 @@ package tools_test
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
@@ -329,7 +331,7 @@ func TestAttachingShowsWhatTheDefaultDenyWouldCatch(t *testing.T) {
 	b.risk(b.OK(policyTool, onWeb("name", "new")), "default deny")
 	b.Tenant.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: "203.0.113.1"}, sim.Visit{LoadBalancer: "web"}, sim.Visit{LoadBalancer: "web", Path: "/cart"})
 	planned := b.OK(policyTool, onWeb("name", "new"))
-	b.has(planned, "ves-io-allow-all")
+	b.has(planned, "default deny catches 2 of them", "ves-io-allow-all")
 
 	b.Tenant.Put(catalog.ServicePolicy, "shared", "ves-io-allow-all", `{"allow_all_requests": {}}`)
 	planned = b.Change(policyTool, onWeb("name", "ves-io-allow-all", "position", "last", "add_to", planned.Get("plan_id").Str))
@@ -409,7 +411,7 @@ func TestEveryIncidentWriteAndItsRevertIsValid(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, limit := range []string{"rate_limit", "api_rate_limit"} {
-			if b.web().Get(limit).IsObject() {
+			if b.web().Get(limit+".[rate_limiter,api_endpoint_rules.0,server_url_rules.0]").Raw != "[]" {
 				b.Change(removeTool, onWeb("rules", limit))
 			}
 		}
@@ -424,19 +426,22 @@ func TestEveryIncidentWriteAndItsRevertIsValid(t *testing.T) {
 			{limitTool, onWeb("limit", 5, "per", "hour", "path", "/api/*"), onWeb("rules", "/api/*")},
 			{policyTool, onWeb("name", "mine"), onWeb("name", "mine", "detach", true)},
 		} {
-			rest := func() string {
+			rest := func() object.Doc {
 				spec := object.At[object.Doc](b.Tenant.Form(catalog.HTTPLoadBalancer, "prod", "web"), "spec")
 				delete(spec, "app_firewall") // XC completes a reference when it is first written
-				return string(object.Encode(spec))
+				if spec["rate_limit"] == nil && spec["api_rate_limit"] == nil {
+					spec["disable_rate_limit"] = object.Doc{} // XC's default, which it fills in once a limit has gone
+				}
+				return spec
 			}
 			before := rest()
 			planned := b.Change(w.tool, w.args)
-			if rest() == before {
+			if len(diff.Compute(before, rest())) == 0 {
 				t.Errorf("%s changed nothing", w.tool)
 			}
 			b.undo(b.Change(map[bool]string{true: policyTool, false: removeTool}[w.tool == policyTool], w.undo))
-			if b.undo(planned); rest() != before {
-				t.Errorf("reverting %s left\n%s\nof\n%s", w.tool, rest(), before)
+			if b.undo(planned); !reflect.DeepEqual(before, rest()) {
+				t.Errorf("reverting %s %v left %s", w.tool, w.args, object.Encode(diff.Views(diff.Compute(before, rest()))))
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
 const (
@@ -172,6 +173,9 @@ func (r *replay) summary(out *Result) string {
 			prose.Count(t.Ordinary, "ordinary client"), prose.Count(t.Attacks, "request")))
 	}
 	describe("stopped", out.Stopped, r.stopped)
+	if n := r.deniedByDefault(); n > 0 {
+		sentences = append(sentences, fmt.Sprintf("XC's default deny catches %s%d of them, which no service policy allows.", least, n))
+	}
 	describe("let through", out.Freed, r.freed)
 	switch {
 	case out.Status == plan.Partial:
@@ -185,6 +189,19 @@ func (r *replay) summary(out *Result) string {
 		sentences = append(sentences, fmt.Sprintf("XC decided %d of %s otherwise than this server expects.", a.Compared-a.Agreed-a.Unknown, prose.Count(a.Compared, "recent request")))
 	}
 	return strings.Join(sentences, " ") + " From " + out.Sampling + ", " + r.traffic.Window.String() + "."
+}
+
+func (r *replay) deniedByDefault() int64 {
+	if !r.reach.touches(waap.ServicePolicies) {
+		return 0
+	}
+	var requests float64
+	for _, f := range r.stopped {
+		if step, _ := r.site(f.request).After.Decide(f.asked(), r.View.Now).DecidedBy(); step.IsDefault() {
+			requests += f.requests
+		}
+	}
+	return round(requests)
 }
 
 func nameSites(names []string) string {

@@ -29,6 +29,7 @@ var groups = []group{
 	{"memory", (*lab).memory},
 	{"plan", (*lab).plan},
 	{"evidence", (*lab).evidence},
+	{"block", (*lab).block},
 	{"explain", (*lab).explain},
 	{"decide", (*lab).decide},
 }

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// block measures a process's first call, which also connects and asks whoami.
+func (l *lab) block(ctx context.Context) ([]row, error) {
+	const namespace, sites, latency = "incident", 50, 100 * time.Millisecond
+	l.fill(namespace, sites, 1, 1)
+	for i := range sites {
+		l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: fmt.Sprint("lb-", i), ClientIP: sim.AttackerIP}.AccessLog())
+	}
+	l.latency.Store(int64(latency))
+	defer l.latency.Store(0)
+
+	block := l.server(1, "plan_block_client", object.Doc{"client": sim.AttackerIP, "ttl": "1h"}, fmt.Sprintf(`\"objects\":%d,`, sites), namespace)
+	of, err := compare(ctx, l.rounds, cold, l.floor(1, getPath(namespace, "lb-0"), "lb-0"), block)
+	if err != nil {
+		return nil, err
+	}
+	floor, server := of[0]["wall"], of[1]["wall"]
+	const measure = "`plan_block_client` wherever seen, 50 load balancers, XC answering in 100 ms, ms"
+	return []row{{measure, floor, server, server.per(float64(latency.Milliseconds())), atMost(10, "round trips")}}, nil
+}
