@@ -1,0 +1,59 @@
+package chart_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	routev3 "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/deploy/test/harness"
+)
+
+func TestThePageIsExposedOnlyWhenItHasAnAddress(t *testing.T) {
+	for _, example := range []string{"ingress", "gateway"} {
+		front, kind := []string{"--values", harness.Example(example)}, map[string]string{"ingress": "Ingress", "gateway": "HTTPRoute"}[example]
+		without, with := harness.Render(t, front...), harness.Render(t, append(front, "--values", harness.Example("approval"))...)
+		for _, kind := range []string{kind, "ConfigMap"} {
+			if strings.Contains(string(without[kind]), "/approve") || !strings.Contains(string(with[kind]), "/approve") {
+				t.Errorf("the %s does not follow approval.publicURL", kind)
+			}
+		}
+	}
+}
+
+func TestThePageIsGuardedAsTheEndpointIs(t *testing.T) {
+	args := []string{"--values", harness.Example("approval")}
+	routes := all[*routev3.Route](envoyOf(t, args...))
+	endpoint, page := routes[0], routes[1]
+	if page.GetMatch().GetPathSeparatedPrefix() != "/approve" || len(page.GetTypedPerFilterConfig()) != 1 ||
+		!proto.Equal(page.GetRoute(), endpoint.GetRoute()) || !proto.Equal(page.GetRequestHeadersToAdd()[0], endpoint.GetRequestHeadersToAdd()[0]) {
+		t.Errorf("the page's route is %v", page)
+	}
+	env := podOf(t, harness.Render(t, args...)).Containers[0].Env
+	for _, want := range []variable{
+		{"F5XC_MCP_PUBLIC_URL", "https://mcp.example.com"}, {"F5XC_MCP_SECOND_APPROVAL", "high"}, {"F5XC_MCP_APPROVERS", "lead@example.com,oncall@example.com"},
+	} {
+		if !slices.Contains(env, want) {
+			t.Errorf("%v is not in %v", want, env)
+		}
+	}
+}
+
+func TestApprovalValuesThatCannotWorkAreRefused(t *testing.T) {
+	for set, want := range map[string]string{
+		"approval.publicURL=":                              "approval.second needs",
+		"approval.approvers=null":                          "approval.second needs",
+		"approval.approvers={lead}":                        "approval.approvers must list",
+		"approval.publicURL=http://mcp.example.com":        "approval.publicURL must be",
+		"approval.publicURL=https://other.example.com":     "approval.publicURL must be",
+		"approval.publicURL=https://mcp.example.com/team":  "approval.publicURL must be",
+		"host=192.0.2.1,approval.publicURL=192.0.2.1:8443": "approval.publicURL must be",
+	} {
+		_, err := harness.Try("helm", append([]string{"template", harness.Name, harness.Chart}, harness.Values("--values", harness.Example("approval"), "--set", set)...)...)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", set, err, want)
+		}
+	}
+}
