@@ -32,6 +32,8 @@ jobs:
         run: |
           node=("$RUNNER_TOOL_CACHE"/node/24.*/x64/bin)
           PATH=${node[0]}:$PATH .ci/run clients
+      - name: Drive the approval page in the runner's Chrome
+        run: go -C deploy/test test ./browser -args -chromium google-chrome
 
   lint:
     runs-on: ubuntu-24.04

@@ -28,6 +28,15 @@ writes:
   # How long a plan waits for its confirmation. The proxy's timeouts follow it.
   planTTLSeconds: 300
 
+# The page at which people approve writes with a passkey: see docs/APPROVAL.md.
+approval:
+  # How browsers reach `host`, such as https://mcp.example.com. Without it there is no page.
+  publicURL: ""
+  # Which plans a second person must approve: off, high or all.
+  second: "off"
+  # The XC e-mail addresses of those who may.
+  approvers: []
+
 # Your guarantees file, in a ConfigMap of your own. An edit needs no restart. While it is missing, plans are refused.
 guarantees:
   configMapName: ""

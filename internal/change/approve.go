@@ -55,16 +55,8 @@ func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Re
 // Approve takes a signature on an open case. line names whoever is at the page.
 func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.Case, proof passkey.Proof) error {
 	return e.desk.Approve(ctx, c, proof, func(second bool) error {
-		line.Passkey, line.Requester, line.Outcome = proof.Key(), c.Requester.Label, "first"
-		if second {
-			line.Outcome = "second"
-		}
-		for i := range c.Plan.Steps {
-			if err := e.audit.Commit(Caller{Line: line}.requestLine(audit.PlanApproval, c.Plan, i, line.Outcome)); err != nil {
-				return err
-			}
-		}
-		return nil
+		line.Passkey, line.Requester = proof.Key(), c.Requester.Label
+		return e.recordVote(Caller{Line: line}, c.Plan, second)
 	})
 }
 

@@ -45,6 +45,9 @@ func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
 // recordOutcome puts an approval on disk with all that identifies its requests:
 // after a crash, those lines tell what may have been sent.
 func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
+	if o == plan.Seconding {
+		return e.recordVote(c, p, false)
+	}
 	for i := range p.Steps {
 		if o != plan.Approved {
 			line := c.line(audit.PlanConfirmation, p, i)
@@ -58,6 +61,20 @@ func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 		//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
 		if err := e.audit.Commit(line); err != nil {
 			return unwritten(err)
+		}
+	}
+	return nil
+}
+
+// recordVote puts on disk one person's approval of a plan that stays open.
+func (e *Engine) recordVote(c Caller, p *plan.Plan, second bool) error {
+	role := "first"
+	if second {
+		role = "second"
+	}
+	for i := range p.Steps {
+		if err := e.audit.Commit(c.requestLine(audit.PlanApproval, p, i, role)); err != nil {
+			return err
 		}
 	}
 	return nil

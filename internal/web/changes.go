@@ -20,19 +20,25 @@ func changeGroup(group plan.Group) g.Node {
 
 func change(c diff.Change) g.Node {
 	view := diff.Views([]diff.Change{c})[0]
+	label := "" // XC makes a choice with an empty member, whose name says it all
+	if !c.IsItem() && len(c.Path) > 0 && !c.Path[len(c.Path)-1].Rule {
+		label = member(c.Path[len(c.Path)-1].Key)
+	}
 	return h.Div(h.Class("change"),
 		h.Div(h.Class("place"), h.B(g.Text(strings.TrimSuffix(sentence(string(c.Op)), "."))), g.Text(" "), h.Code(untrusted(view.Path)),
 			g.If(view.Position != "", h.Span(h.Class("quiet"), untrusted(" ("+view.Position+")")))),
-		g.If(view.Old != nil, valueLines(h.Del, c.Old)),
-		g.If(view.New != nil, valueLines(h.Ins, c.New)),
+		g.If(view.Old != nil, valueLines(h.Del, label, c.Old)),
+		g.If(view.New != nil, valueLines(h.Ins, label, c.New)),
 	)
 }
 
-func valueLines(tag func(...g.Node) g.Node, value any) g.Node {
-	return tag(g.Map(outline(nil, 0, "", value), func(l line) g.Node {
+func valueLines(tag func(...g.Node) g.Node, label string, value any) g.Node {
+	return tag(g.Map(outline(nil, 0, label, value), func(l line) g.Node {
 		return h.Div(h.Span(h.Class("indent"), g.Text(strings.Repeat("  ", l.depth))), h.Span(untrusted(l.text)))
 	}))
 }
+
+func member(key string) string { return strings.TrimPrefix(diff.Step{Key: key}.String(), ".") + ":" }
 
 type line struct {
 	depth int
@@ -51,7 +57,7 @@ func outline(lines []line, depth int, label string, value any) []line {
 		lines, depth = append(lines, line{depth, label}), depth+1
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc)) {
-		lines = outline(lines, depth, strings.TrimPrefix(diff.Step{Key: key}.String(), ".")+":", doc[key])
+		lines = outline(lines, depth, member(key), doc[key])
 	}
 	for i, item := range list {
 		lines = outline(lines, depth, "["+strconv.Itoa(i)+"]", item)

@@ -2,8 +2,8 @@ package web
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	g "maragu.dev/gomponents"
@@ -21,8 +21,27 @@ func impact(i *plan.Impact) g.Node {
 	return h.Section(h.Class("card"), title,
 		h.Div(h.Class("figures"), flips("stopped", "newly stopped", i.Stopped, i.Status), flips("freed", "newly let through", i.Freed, i.Status)),
 		chart(i.Timeline),
-		h.P(untrusted(i.Summary)),
+		h.P(g.If(i.Stopped.Requests+i.Freed.Requests > 0, h.Class("quiet")), withMoments(i.Summary)),
 	)
+}
+
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
+
+// withMoments shows the times in a sentence as the rest of the page does.
+func withMoments(text string) g.Node {
+	var nodes g.Group
+	stamps := timestamp.FindAllString(text, -1)
+	for i, words := range timestamp.Split(text, -1) {
+		if nodes = append(nodes, untrusted(words)); i == len(stamps) {
+			break
+		}
+		if t, err := time.Parse(time.RFC3339, stamps[i]); err == nil {
+			nodes = append(nodes, moment(t))
+		} else {
+			nodes = append(nodes, untrusted(stamps[i]))
+		}
+	}
+	return nodes
 }
 
 func flips(class, fate string, f plan.Flips, status string) g.Node {
@@ -30,14 +49,14 @@ func flips(class, fate string, f plan.Flips, status string) g.Node {
 	if status != plan.Measured {
 		count = "At least " + count
 	}
-	about := []string{"From " + prose.Count(f.Clients, "client")}
+	about := prose.Count(f.Clients, "client")
 	if f.Ordinary > 0 {
-		about = append(about, prose.Count(f.Ordinary, "ordinary client"))
+		about += fmt.Sprintf(", %d of them ordinary", f.Ordinary)
 	}
 	if f.Attacks > 0 {
-		about = append(about, prose.Count(f.Attacks, "attack request"))
+		about += "; " + prose.Count(f.Attacks, "request") + " judged an attack"
 	}
-	return g.If(f.Requests > 0, h.Div(h.Class(class), h.Strong(g.Text(count)), g.Text(" "+fate), h.Span(h.Class("quiet by"), g.Text(strings.Join(about, " · ")))))
+	return g.If(f.Requests > 0, h.Div(h.Class(class), h.Strong(g.Text(count)), g.Text(" "+fate), h.Span(h.Class("quiet by"), g.Text(about))))
 }
 
 // chart has a bar for each period, with the requests that would be let through on top of

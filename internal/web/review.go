@@ -57,18 +57,17 @@ func review(c service.CaseView) g.Node {
 		h.Article(
 			g.If(r.HighRisk, h.Section(h.Class("notice bad"), h.H2(g.Text("Why this is high risk")), bullets("reasons", r.Risks))),
 			g.If(len(r.Warnings) > 0, h.Section(h.Class("notice warn"), h.H2(g.Text("Warnings")), bullets("reasons", r.Warnings))),
-			request(c.Submission),
 			impact(r.Impact),
 			h.Section(h.Class("card"), h.H2(g.Text("The complete change")), g.Map(r.Groups, changeGroup), destination(r)),
 		),
-		h.Aside(h.Class("card decision"), decision(c)),
+		h.Aside(request(c.Submission), h.Section(h.Class("card"), decision(c))),
 	)
 }
 
 func request(s plan.Submission) g.Node {
 	why := quiet(g.Text("No reason was given."))
 	if s.Reason != "" {
-		why = g.Group{h.BlockQuote(g.Text(s.Reason)), quiet(g.Text("These are the assistant's words. The server has not checked them."))}
+		why = g.Group{h.BlockQuote(g.Text(s.Reason)), quiet(g.Text("In the assistant's words, unchecked."))}
 	}
 	return h.Section(h.Class("card"), h.H2(g.Text("Who asked, and why")),
 		h.P(h.Strong(untrusted(s.Requester.Label)), g.Text(", "), moment(s.At), g.If(s.Client != "", g.Group{g.Text(", through "), untrusted(s.Client)})), why)
@@ -106,7 +105,7 @@ func decision(c service.CaseView) g.Node {
 			}),
 			primary("Approve with passkey"))),
 		h.Details(h.Class("refuse"), h.Summary(g.Text("Refuse…")), action("refuse", hidden("plan", c.ID),
-			h.Label(h.For("reason"), g.Text("Why? The assistant is told.")),
+			h.Label(h.For("reason"), g.Text("Your reason, for the assistant")),
 			h.Textarea(h.ID("reason"), h.Name("reason"), h.Rows("3"), h.MaxLength(strconv.Itoa(service.MaxReason))),
 			h.Button(h.Class("danger"), g.Text("Refuse and end this plan")))),
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func (s screen) document(simulated bool) g.Node {
 		h.Body(h.Data("screen", s.name), g.If(s.state != nil, h.Data("state", s.digest())),
 			h.Header(h.Class("bar"),
 				h.A(h.Class("brand"), h.Href(base), h.Img(h.Src(base+"/assets/icon.svg"), h.Alt("")), g.Text("XC WAAP approvals")),
-				g.If(simulated, pill("plain", "Simulated tenant")),
+				g.If(simulated, pill("plain", "Simulated")),
 				g.If(s.viewer.Label != "", h.Div(h.Class("viewer"),
 					h.Span(untrusted(s.viewer.Label)), action("sign-out", h.Button(h.Class("link"), g.Text("Sign out"))))),
 			),
@@ -112,7 +113,15 @@ func signInScreen() screen {
 
 func failureScreen(err error) screen {
 	failure := fault.From(err)
-	s := small("failure", "The page cannot be shown", notice("bad", g.Text(sentence(failure.What))), h.P(g.Text(sentence(strings.ReplaceAll(failure.Next, "`", "")))))
+	var advice g.Group
+	for i, part := range strings.Split(sentence(failure.Next), "`") {
+		if i%2 == 0 {
+			advice = append(advice, g.Text(part))
+		} else {
+			advice = append(advice, h.Code(g.Text(part)))
+		}
+	}
+	s := small("failure", "The page cannot be shown", notice("bad", g.Text(sentence(failure.What))), h.P(advice))
 	s.state = failure.Code
 	return s
 }
@@ -122,7 +131,8 @@ func errandScreen(e service.ErrandView) screen {
 	switch {
 	case e.Remove != nil:
 		return small("remove", "Remove a passkey",
-			h.P(g.Text("This takes "), h.Strong(g.Text(strings.TrimSpace(e.Remove.Name+" "+e.Remove.ID))), g.Text(", added "), moment(e.Remove.Added), g.Text(", from "), user, g.Text(".")),
+			h.P(h.Strong(g.Text(cmp.Or(e.Remove.Name, "This passkey"))), g.Text(" will no longer work for "), user, g.Text(".")),
+			quiet(h.Code(untrusted(e.Remove.ID)), g.Text(", added "), moment(e.Remove.Added)),
 			g.If(e.Keys == 1, notice("warn", g.Text("It is your last one. Without it you confirm changes in your assistant's form again, and cannot approve for others."))),
 			action("prove", primary("Confirm with a passkey")))
 	case e.MustProve:

@@ -26,7 +26,8 @@ func TestARequesterAnswersTheFormOnceAndASecondPersonApproves(t *testing.T) {
 		if len(l.Dialogs()) != 1 {
 			t.Errorf("the requester saw %d forms", len(l.Dialogs()))
 		}
-		contains(t, l.Audit("plan_approval")[0].Raw, `"email":"`+oncall, `"requester":"`+secops, `"outcome":"second"`)
+		contains(t, l.Audit("plan_approval")[0].Raw, `"email":"`+secops, `"outcome":"first"`)
+		contains(t, l.Audit("plan_approval")[1].Raw, `"email":"`+oncall, `"requester":"`+secops, `"outcome":"second"`)
 		contains(t, l.Audit("plan_applied")[0].Raw, `"email":"`+secops, `"approver":"`+oncall)
 		l.OK(tools.ApplyPlan, args{"plan_id": l.routine("by form alone")})
 	}

@@ -66,8 +66,9 @@ static_resources:
                     - name: mcp
                       domains: ["*"]
                       routes:
-                        - name: mcp
-                          match: {path: /mcp}
+                        {{- range $route := ternary (list "mcp" "approve") (list "mcp") (ne (trim .Values.approval.publicURL) "") }}
+                        - name: {{ $route }}
+                          match: { {{- ternary "path" "path_separated_prefix" (eq $route "mcp") }}: /{{ $route }}}
                           route:
                             cluster: server
                             timeout: 0s
@@ -80,7 +81,7 @@ static_resources:
                           typed_per_filter_config:
                             envoy.filters.http.local_ratelimit:
                               "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
-                              stat_prefix: mcp
+                              stat_prefix: {{ $route }}
                               filter_enabled: {default_value: {numerator: 100}}
                               filter_enforced: {default_value: {numerator: 100}}
                               token_bucket: {max_tokens: {{ int $limit.total.burst }}, tokens_per_fill: {{ int $limit.total.perSecond }}, fill_interval: 1s}
@@ -89,6 +90,7 @@ static_resources:
                                 - entries: [{key: remote_address}]
                                   token_bucket: {max_tokens: {{ int $limit.client.burst }}, tokens_per_fill: {{ int $limit.client.perSecond }}, fill_interval: 1s}
                               max_dynamic_descriptors: 10000
+                        {{- end }}
                 http_filters:
                   - name: envoy.filters.http.local_ratelimit
                     typed_config:

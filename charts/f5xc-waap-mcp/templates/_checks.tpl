@@ -51,7 +51,7 @@
 
 {{- $owned := merge (include "mcp.settings" . | fromYaml) (include "mcp.secretSettings" . | fromYaml) -}}
 {{- $server := dict "checks" $checks "values" $v "owned" $owned "accepted" (.Files.Get "files/accepted.yaml" | fromYaml) -}}
-{{- range list "mcp.checkNames" "mcp.checkURLs" "mcp.checkSettings" }}{{ include . $server }}{{ end -}}
+{{- range list "mcp.checkNames" "mcp.checkURLs" "mcp.checkSettings" "mcp.checkApproval" }}{{ include . $server }}{{ end -}}
 
 {{- $problems := list -}}
 {{- range $problem, $found := $checks -}}

@@ -9,6 +9,9 @@ F5XC_MCP_ENABLE_WRITES: {{ .Values.writes.enabled | quote }}
 F5XC_MCP_PLAN_TTL_S: {{ .Values.writes.planTTLSeconds | int | quote }}
 F5XC_MCP_WRITE_KILL_SWITCH: /etc/f5xc-waap-mcp/kill-switch/engaged
 F5XC_MCP_GUARANTEES: {{ if .Values.guarantees.configMapName }}/etc/f5xc-waap-mcp/guarantees/guarantees.yaml{{ end }}
+F5XC_MCP_PUBLIC_URL: {{ .Values.approval.publicURL | quote }}
+F5XC_MCP_SECOND_APPROVAL: {{ .Values.approval.second | default "off" | quote }}
+F5XC_MCP_APPROVERS: {{ join "," .Values.approval.approvers | quote }}
 F5XC_MCP_TRANSPORT: streamable-http
 F5XC_MCP_BIND_HOST: 127.0.0.1
 F5XC_MCP_BIND_PORT: "8765"

@@ -7,7 +7,11 @@ spec:
   parentRefs: {{ toJson .Values.httpRoute.parentRefs }}
   hostnames: {{ include "mcp.hosts" . }}
   rules:
-    - matches: [{path: {type: Exact, value: /mcp}}]
+    - matches:
+        - path: {type: Exact, value: /mcp}
+        {{- if trim .Values.approval.publicURL }}
+        - path: {type: PathPrefix, value: /approve}
+        {{- end }}
       # No limit: a response stays open while a person confirms.
       timeouts: {request: 0s}
       backendRefs: [{name: {{ include "mcp.name" . }}, port: {{ .Values.service.port }}}]

@@ -26,5 +26,10 @@ spec:
           - path: /mcp
             pathType: Exact
             backend: {service: {name: {{ include "mcp.name" $ }}, port: {name: https}}}
+          {{- if trim $.Values.approval.publicURL }}
+          - path: /approve
+            pathType: Prefix
+            backend: {service: {name: {{ include "mcp.name" $ }}, port: {name: https}}}
+          {{- end }}
     {{- end }}
 {{- end }}

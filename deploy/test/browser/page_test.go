@@ -169,8 +169,9 @@ func (l lab) eachClient(t *testing.T, transport func(*testing.T) mcp.Transport, 
 			err = a.change(t, after, hasLinks, func(link string) {
 				last := people[len(people)-1].in(t)
 				last.review(link)
-				last.refuse("Not during the sale")
-				last.look("refused")
+				if last.refuse("Not during the sale"); i == 0 {
+					last.look("refused")
+				}
 			})
 			if harness.WantRefusal(t, err, "approval_refused"); !strings.Contains(err.Error(), "Not during the sale") {
 				t.Errorf("the assistant is told %v", err)
@@ -179,12 +180,11 @@ func (l lab) eachClient(t *testing.T, transport func(*testing.T) mcp.Transport, 
 				for n, person := range people {
 					person = person.in(t)
 					person.review(link)
-					person.look("review-" + after)
 					l.tenant.WantMode(t, before)
 					person.approve()
 					if n < len(people)-1 {
 						person.see("Waiting for others", "review")
-					} else if person.see(" sent ", "review", "applied") == "review" && !hasLinks {
+					} else if person.see(" sent ", "review", "applied") == "review" && kind.elicitation == nil {
 						person.look("approved")
 					}
 				}
@@ -197,11 +197,7 @@ func (l lab) eachClient(t *testing.T, transport func(*testing.T) mcp.Transport, 
 // change plans a mode, has people decide at the link, and returns how apply_plan ends.
 func (a assistant) change(t *testing.T, mode string, hasLinks bool, decide func(link string)) error {
 	t.Helper()
-	text, err := a.Call(t, "plan_set_waf_mode", map[string]any{"namespace": "prod", "name": "api-waf", "mode": mode})
-	harness.Check(t, err)
-	plan := harness.Decode[struct {
-		ID harness.Plan `json:"plan_id"`
-	}](t, text).ID
+	plan := planned(t, a.Client, "plan_set_waf_mode", map[string]any{"namespace": "prod", "name": "api-waf", "mode": mode})
 
 	ended := make(chan error, 1)
 	go func() {
@@ -250,6 +246,43 @@ func (l lab) stdio(t *testing.T) {
 	remove.await("now has 0 passkeys")
 }
 
+// largerPlan shows a plan with two objects, the kill switch, and the plan's end when it is added to.
+func largerPlan(t *testing.T, transport mcp.Transport, person *tab, killSwitch string) {
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "browser-test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
+	harness.Check(t, err)
+	defer session.Close()
+	client := harness.Client{ClientSession: session}
+	var plan harness.Plan
+	block := func(site, address string) {
+		arguments := map[string]any{"namespace": "prod", "load_balancer": site, "client": address, "ttl": "1d", "reason": "<b>Probing</b> for admin pages"}
+		if plan != "" {
+			arguments["add_to"] = plan
+		}
+		plan = planned(t, client, "plan_block_client", arguments)
+	}
+	block("shop", "203.0.113.66")
+	block("api", "203.0.113.66")
+	err = client.Apply(t, plan)
+	harness.WantRefusal(t, err, "approval_pending")
+	person.review(linkPattern.FindString(err.Error()))
+	harness.Check(t, os.WriteFile(killSwitch, nil, 0o600))
+	person.see("kill switch is on", "review")
+	person.see("<b>Probing</b>", "review")
+	person.look("larger")
+	block("shop", "203.0.113.67")
+	person.see("no longer open", "ended")
+	person.look("ended")
+}
+
+func planned(t *testing.T, client harness.Client, tool string, arguments map[string]any) harness.Plan {
+	t.Helper()
+	text, err := client.Call(t, tool, arguments)
+	harness.Check(t, err)
+	return harness.Decode[struct {
+		ID harness.Plan `json:"plan_id"`
+	}](t, text).ID
+}
+
 type withToken struct{}
 
 func (withToken) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -263,7 +296,7 @@ func (l lab) http(t *testing.T) {
 	harness.Check(t, err)
 	public, stateDir := "http://localhost:"+port, t.TempDir()
 	settings := l.settings(stateDir, "F5XC_MCP_TRANSPORT=streamable-http", "F5XC_MCP_BIND_PORT="+port, "F5XC_MCP_PUBLIC_URL="+public,
-		"F5XC_MCP_SECOND_APPROVAL=all", "F5XC_MCP_APPROVERS=oncall@example.com")
+		"F5XC_MCP_WRITE_KILL_SWITCH="+filepath.Join(stateDir, "off"), "F5XC_MCP_SECOND_APPROVAL=all", "F5XC_MCP_APPROVERS=oncall@example.com")
 	server := l.start(t, settings)
 	server.await("serving MCP")
 	go func() {
@@ -277,11 +310,13 @@ func (l lab) http(t *testing.T) {
 		people = append(people, person)
 	}
 
-	l.eachClient(t, func(*testing.T) mcp.Transport {
+	transport := func(*testing.T) mcp.Transport {
 		return &mcp.StreamableClientTransport{Endpoint: public + "/mcp", HTTPClient: &http.Client{Transport: withToken{}}}
-	}, people...)
+	}
+	l.eachClient(t, transport, people...)
 
 	requester, approver := people[0], people[1]
+	largerPlan(t, transport(t), approver, filepath.Join(stateDir, "off"))
 	approver.open(public + "/approve")
 	approver.see("Applied in the last seven days", "overview")
 	approver.press("details summary")

@@ -86,7 +86,8 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (p *tab) open(link string) {
 	p.t.Helper()
-	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.body.dataset.screen = "left"; void (location.href = %q)`, link)))
+	_ = chromedp.Do(p.ctx, chromedp.Navigate("about:blank")) // The page may be reloading itself.
+	p.do(chromedp.Navigate("about:blank"), chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`void setTimeout(() => location.href = %q)`, link)))
 }
 
 // see waits for a screen with this text on it, across any reloads, and returns its name.

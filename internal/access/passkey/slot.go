@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -29,7 +30,7 @@ type File string
 // Load implements [Slot].
 func (f File) Load(context.Context) ([]byte, error) {
 	data, err := os.ReadFile(string(f))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) { // as when the home is /dev/null
 		return nil, nil
 	}
 	return data, err

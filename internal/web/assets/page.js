@@ -3,7 +3,7 @@
 
 const toBytes = (text) => Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
 const toText = (bytes) => btoa(String.fromCharCode(...new Uint8Array(bytes))).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-const sentence = (clause) => (clause ? clause[0].toUpperCase() + clause.slice(1).replaceAll("`", "") + ". " : "");
+const sentence = (clause) => (clause ? clause[0].toUpperCase() + clause.slice(1).replaceAll("`", '"') + ". " : "");
 
 async function post(path, body) {
   const response = await fetch("/approve/" + path, { method: "POST", body: JSON.stringify(body) }).catch(() => {
@@ -32,6 +32,8 @@ const explanations = {
   InvalidStateError: "This device already holds one of your passkeys. Choose another device, or a security key.",
 };
 let busy = false;
+addEventListener("beforeunload", () => (busy = true)); // or a reload could overtake a click on a link
+addEventListener("pageshow", () => (busy = false));
 
 async function send(form) {
   const action = form.dataset.action;

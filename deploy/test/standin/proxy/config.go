@@ -33,7 +33,10 @@ type connectionManager struct {
 	Routing struct {
 		Hosts []struct {
 			Routes []struct {
-				Match struct{ Path string }
+				Match struct {
+					Path   string
+					Prefix string `json:"path_separated_prefix"`
+				}
 				Route struct{ Cluster string }
 				Added []struct{ Header struct{ Key, Value string } } `json:"request_headers_to_add"`
 			}

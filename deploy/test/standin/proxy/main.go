@@ -45,13 +45,17 @@ func serve(l listener, upstreams map[string]http.Handler) error {
 	chain := l.Chains[0]
 	routes := http.NewServeMux()
 	for _, r := range chain.Filters[0].Config.Routing.Hosts[0].Routes {
-		routes.HandleFunc(r.Match.Path, func(w http.ResponseWriter, req *http.Request) {
+		forward := func(w http.ResponseWriter, req *http.Request) {
 			peer, _, _ := net.SplitHostPort(req.RemoteAddr)
 			for _, added := range r.Added {
 				req.Header.Set(added.Header.Key, strings.ReplaceAll(added.Header.Value, "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%", peer))
 			}
 			upstreams[r.Route.Cluster].ServeHTTP(w, req)
-		})
+		}
+		routes.HandleFunc(r.Match.Path+r.Match.Prefix, forward)
+		if r.Match.Prefix != "" {
+			routes.HandleFunc(r.Match.Prefix+"/", forward)
+		}
 	}
 	server := &http.Server{Addr: l.Address.String(), Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	secrets := chain.Transport.Config.TLS.Secrets
