@@ -106,7 +106,7 @@ func (d *Draft) SetRateLimit(l RateLimit) error {
 	if l.path != "" {
 		kind, other = other, kind
 	}
-	//guard:other-limit slices.ContainsFunc(RateEntries(d.Base.Ref, &spec), isOther) => slices.ContainsFunc(nil, isOther)
+	//guard:other-limit e.List[0] == other => false
 	if isOther := func(e Entry) bool { return e.List[0] == other }; slices.ContainsFunc(RateEntries(d.Base.Ref, &spec), isOther) {
 		return fault.New(fault.Conflict, "%s has a %s, which this would remove: XC limits either a whole load balancer or its paths", d.Base.Ref, other).
 			Then("to replace it, call plan_remove_rules with rules %s, and then this again with add_to", other)
