@@ -80,6 +80,9 @@ func (w *week) tell(t *Tenant) {
 	w.changes(t)
 	w.alerts(t)
 	w.discoveries(t)
+	w.newSignature()
+	w.workingExclusion()
+	w.flood(t)
 	for _, namespace := range slices.Sorted(maps.Keys(w.visits)) {
 		t.Send(namespace, w.visits[namespace]...)
 	}

@@ -10,5 +10,8 @@ func ddosTools() []tool.Tool {
 		tool.Read("get_lb_dos_mitigation_rules", "DoS rules",
 			"Whom a load balancer's automatic and manual DDoS rules block.",
 			getDoSRules),
+		tool.Read("analyze_traffic_spike", "Analyze a traffic spike",
+			"A flood or DDoS on a site: onset, size, who sends it, what already stops it, and the narrowest block or limit. Default: last 6h.",
+			analyzeSpike),
 	)
 }

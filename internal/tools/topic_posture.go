@@ -13,5 +13,8 @@ func postureTools() []tool.Tool {
 		tool.Read("audit_namespace_security", "Audit a namespace",
 			"Find unprotected or weak load balancers: WAF state and findings for each, worst first.",
 			auditNamespace),
+		tool.Read("review_exceptions", "Review exceptions",
+			"Clean up exclusions, trusted and blocked clients and WAF-relaxing policy rules: expired, permanent, broad, shadowed or unused, and the call that removes each. Default: last 7d.",
+			reviewExceptions),
 	)
 }

@@ -10,6 +10,9 @@ func wafTools() []tool.Tool {
 		tool.Read("get_waf_signatures_version", "Signature releases",
 			"The latest WAF signature releases, and those staged on a load balancer.",
 			getSignaturesVersion),
+		tool.Read("check_signature_coverage", "Check signature coverage",
+			"Are we protected against a CVE or signature? For each site: enforced, staged, excluded, monitoring, none or unknown.",
+			checkCoverage),
 
 		tool.Read("get_waf_rule_hits", "WAF rule hits",
 			"The WAF signatures, violations and attack types that fire most. Default: last 24h.",

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // An ExceptionKind says which list an [Exception] is in.
@@ -33,6 +34,8 @@ type Exception struct {
 	Effect Effect
 	// Client is set for a trusted or a blocked client.
 	Client *ClientRule
+	// Sole says that it is the only rule of an exclusion policy, which XC does not let be empty.
+	Sole bool
 
 	// The rest is set only while the rule is live.
 
@@ -65,6 +68,7 @@ func (l *ExclusionList) exceptions(at time.Time) []Exception {
 	for i, note := range l.Notes() {
 		rule, e := l.Rules[i], &all[i]
 		*e = Exception{Kind: ExclusionRule, At: note.At, Rule: rule.Rule, Effect: rule.Effect, Does: rule.phrase() + " for " + rule.requests()}
+		e.Sole = len(l.Rules) == 1 && l.At.Kind == catalog.WAFExclusionPolicy
 		if !rule.Live(at) {
 			continue
 		}

@@ -2,6 +2,7 @@ package xc
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -18,15 +19,23 @@ type RuleHits struct {
 }
 
 // PolicyHits returns the counters of the rules that a namespace's requests matched.
-// They may take in up to an hour before start.
+// They cover whole steps, and so a little more than from start to end.
 func (r *Reader) PolicyHits(ctx context.Context, namespace string, start, end time.Time) ([]RuleHits, error) {
-	// A point covers the step before it, so the last must not fall short of the end.
-	hours := math.Ceil(end.Sub(start).Hours())
+	counters, step, err := r.policyHits(ctx, namespace, start, end, time.Hour)
+	if step > time.Hour { // XC chose a longer one, so its last point fell short of the end
+		counters, _, err = r.policyHits(ctx, namespace, start, end, step)
+	}
+	return counters, err
+}
+
+// policyHits asks for one step beyond the end, since a point covers the step before it.
+func (r *Reader) policyHits(ctx context.Context, namespace string, start, end time.Time, step time.Duration) ([]RuleHits, time.Duration, error) {
 	body := object.Doc{
-		"namespace": namespace, "start_time": stamp(end.Add(-time.Duration(max(hours-1, 1)) * time.Hour)), "end_time": stamp(end),
-		"step": "1h", "group_by": []string{"POLICY", "POLICY_RULE"},
+		"namespace": namespace, "start_time": stamp(start), "end_time": stamp(end.Add(step)),
+		"step": fmt.Sprintf("%.0fm", step.Minutes()), "group_by": []string{"POLICY", "POLICY_RULE"},
 	}
 	var reply struct {
+		Step string `json:"step"`
 		Series []struct {
 			ID struct {
 				Policy string `json:"policy"`
@@ -38,7 +47,7 @@ func (r *Reader) PolicyHits(ctx context.Context, namespace string, start, end ti
 		} `json:"data"`
 	}
 	if err := r.Query(ctx, Query{Op: catalog.PolicyHits, Namespace: namespace, Body: body, About: "the policy hits of " + namespace}, &reply); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	counters := make([]RuleHits, len(reply.Series))
 	for i, series := range reply.Series {
@@ -50,5 +59,5 @@ func (r *Reader) PolicyHits(ctx context.Context, namespace string, start, end ti
 		}
 		counters[i] = RuleHits{series.ID.Policy, series.ID.Rule, int(math.Ceil(sum))}
 	}
-	return counters, nil
+	return counters, parseInterval(reply.Step), nil
 }

@@ -76,7 +76,7 @@ func parse(items []string) (q question, err error) {
 	}
 	q.ids, q.texts = slices.Compact(slices.Sorted(slices.Values(q.ids))), slices.Compact(slices.Sorted(slices.Values(q.texts)))
 	if n := len(q.ids) + len(q.texts); n == 0 || n > MaxSignatures {
-		return q, fault.Invalid("signatures must hold from 1 to %d ids or texts", MaxSignatures)
+		return q, fault.Invalid("signatures must hold from 1 to %d ids or texts", MaxSignatures).Then("put commas between them")
 	}
 	return q, nil
 }

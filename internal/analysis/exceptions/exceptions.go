@@ -46,6 +46,8 @@ type Exception struct {
 	Breadth       string           `json:"breadth,omitempty"`
 	ShadowedBy    string           `json:"shadowed_by,omitempty"`
 	Wakes         logs.Few[string] `json:"removing_it_wakes,omitempty"`
+	// ByHand says how to remove a rule that no plan can.
+	ByHand string `json:"remove_in_console,omitempty"`
 	// Use is zero for a rule that does not apply at all.
 	Use Use `json:"use,omitzero"`
 }
@@ -170,6 +172,12 @@ func merge(sites []*waap.Site, now time.Time, wholeNamespaces bool) []*subject {
 func (s *subject) judge(now time.Time) Exception {
 	e := describe(s.sites[0], s.Exception)
 	e.LoadBalancers, e.Use = prose.Each(s.sites, (*waap.Site).ID), s.use
+	switch {
+	case s.Sole:
+		e.ByHand = "detach its policy, which cannot be left empty"
+	case s.Kind == waap.PolicyRelief:
+		e.ByHand = "edit its policy; its requests then meet the later rules, or the default deny"
+	}
 	found := map[Finding]bool{
 		Broad: s.Breadth != "", Expired: s.Expired(now), Shadowed: s.ShadowedBy != "", Unused: s.use.State == NotUsed,
 		Disabled: s.Metadata.Disable, Permanent: s.Live(now) && s.Expires.IsZero(),

@@ -132,12 +132,9 @@ func (a *analysis) limit(ctx context.Context, s *Spike) Measure {
 		return Measure{}
 	}
 	m.Limit = max(leastLimit, headroom*fastest)
-	for _, old := range a.site.Decide(waap.Request{}, a.View.Now).Limits {
-		if perMinute(old.Requests, old.Per) <= float64(m.Limit) {
-			return Measure{}
-		}
-	}
-	if m.Limit > mostLimit {
+	inForce := a.site.Decide(waap.Request{}, a.View.Now).Limits
+	lowers := len(inForce) == 1 && perMinute(inForce[0].Requests, inForce[0].Per) > float64(m.Limit)
+	if m.Limit > mostLimit || (spec.LimitsRate() && !lowers) {
 		return Measure{}
 	}
 	allowed, refused := float64(m.Limit)*(s.Until.Sub(s.Onset).Minutes()+1), -float64(offPath)

@@ -28,8 +28,10 @@ type Verdict string
 const (
 	Ongoing Verdict = "ongoing"
 	Over    Verdict = "over"
-	NoSpike Verdict = "none"
-	Unknown Verdict = "unknown"
+	// Outlasts is a spike that was still on at the end of a window in the past.
+	Outlasts Verdict = "outlasts_window"
+	NoSpike  Verdict = "none"
+	Unknown  Verdict = "unknown"
 )
 
 // A Report is about the largest spike in a window.
@@ -38,7 +40,7 @@ type Report struct {
 	Verdict      Verdict     `json:"spike"`
 	LoadBalancer string      `json:"load_balancer"`
 	Window       logs.Window `json:"window"`
-	// Baseline is the rate of the busier hours of the day before the window.
+	// Baseline is the rate of the busier hours of the days before the window.
 	Baseline float64 `json:"baseline_per_minute"`
 	Peak     float64 `json:"peak_per_minute"`
 	// AtLeast says that some records could not be counted or scaled.
@@ -48,13 +50,15 @@ type Report struct {
 
 // A Spike is a run of periods far above the baseline.
 type Spike struct {
-	Onset    time.Time `json:"onset"`
-	Until    time.Time `json:"until"`
-	Requests int       `json:"requests"`
-	Clients  int       `json:"clients"`
+	Onset time.Time `json:"onset"`
+	// BeganEarlier says that Onset is only the start of the window.
+	BeganEarlier bool      `json:"began_before_window,omitempty"`
+	Until        time.Time `json:"until"`
+	Requests     int       `json:"requests"`
+	Clients      int       `json:"clients"`
 	// Others are windows that hold smaller spikes.
 	Others logs.Few[logs.Window] `json:"other_spikes,omitempty"`
-	// Who has the largest sources of each kind, by their rise over the day before.
+	// Who has the largest sources of each kind, by their rise over the days before.
 	Who map[string]Sources `json:"who"`
 	// Stopped counts the requests that XC denied, limited or blocked.
 	Stopped int `json:"already_stopped"`
@@ -69,35 +73,37 @@ type Spike struct {
 type analysis struct {
 	*evidence.Gatherer
 	site *waap.Site
-	// usual counts the day before the window, and during the spike.
+	// usual counts the days before the window, and during the spike.
 	usual, during logs.Requests
-	dayBefore     logs.Window
+	before        logs.Window
 	span          logs.Window
 	baseline      float64
 }
 
 // Analyze reports on one load balancer.
 func Analyze(ctx context.Context, view *tenant.View, lb xc.Object, window logs.Window) (Report, error) {
-	a := &analysis{Gatherer: evidence.NewGatherer(view), dayBefore: logs.Last(logs.Day, window.Start)}
+	a := &analysis{Gatherer: evidence.NewGatherer(view), before: daysBefore(view, window.Start)}
 	report := Report{LoadBalancer: lb.ID(), Window: window}
 	var err error
 	if a.site, err = view.Site(ctx, lb.Ref); err != nil {
 		return report, err
 	}
 	var whole logs.Requests
-	step := window.Step(maxPeriods)
 	err = fanout.All(func() (err error) {
-		whole, err = view.CountRequests(ctx, a.scope(window), logs.Breakdown{Step: step})
+		whole, err = view.CountRequests(ctx, a.scope(window), logs.Breakdown{Step: window.Step(maxPeriods)})
 		return err
 	}, func() (err error) {
-		a.usual, err = view.CountRequests(ctx, a.scope(a.dayBefore), logs.Breakdown{By: dimensions, Step: min(max(step, 5*time.Minute), time.Hour)})
-		view.Tolerate(lb.Namespace, "the access logs of the day before", err)
+		a.usual, err = view.CountRequests(ctx, a.scope(a.before), logs.Breakdown{By: dimensions, Step: time.Hour})
+		view.Tolerate(lb.Namespace, "the access logs of the days before", err)
 		return nil
 	})
 	if err != nil {
 		return report, err
 	}
-	if a.baseline = baseline(a.usual.Counts, a.dayBefore, upperQuartile); a.usual.Total == 0 {
+	if len(a.usual.Timeline) > 0 { // a new site was not quiet before it existed
+		a.before = clip(a.before, logs.Window{Start: a.usual.Timeline[0].Start, End: a.before.End})
+	}
+	if a.baseline = baseline(a.usual.Counts, a.before, upperQuartile); a.usual.Total == 0 {
 		a.baseline = baseline(whole.Counts, window, lowerQuartile) // its own quieter part is all there is
 	}
 	report.Baseline, report.Peak, report.AtLeast = tenths(a.baseline), tenths(peak(whole.Counts)), partial(whole)
@@ -117,6 +123,11 @@ func (a *analysis) scope(window logs.Window, filters ...logs.Filter) logs.Scope 
 	return evidence.On(window, a.site.Ref).Scopes(filters...)[0]
 }
 
+// daysBefore returns the time before t for which XC keeps access logs, and at least a day.
+func daysBefore(view *tenant.View, t time.Time) logs.Window {
+	return logs.Last(max(logs.Day, t.Sub(view.Recent(evidence.Lookback).Start)), t)
+}
+
 func partial(r logs.Requests) bool { return r.AtLeast || len(r.Gaps) > 0 }
 
 func tenths(n float64) float64 { return math.Round(n*10) / 10 }
@@ -129,9 +140,9 @@ func (a *analysis) quiet(whole logs.Requests, r Report) (Verdict, string) {
 	case whole.Total == 0:
 		return Unknown, fmt.Sprintf("Unknown: XC has no access log of %s from %s.", r.LoadBalancer, r.Window)
 	case a.usual.Total == 0:
-		return Unknown, fmt.Sprintf("Unknown: traffic is level, at up to %g requests a minute, but the day before has no logs to compare it with.", r.Peak)
+		return Unknown, fmt.Sprintf("Unknown: traffic is level, at up to %g requests a minute, but the days before have no logs to compare it with.", r.Peak)
 	}
-	return NoSpike, fmt.Sprintf("No spike on %s from %s: at most %g requests a minute, against %g in the busier hours of the day before.",
+	return NoSpike, fmt.Sprintf("No spike on %s from %s: at most %g requests a minute, against %g in the busier hours of the days before.",
 		r.LoadBalancer, r.Window, r.Peak, r.Baseline)
 }
 
@@ -169,10 +180,17 @@ func (a *analysis) describe(ctx context.Context, lb xc.Object, runs []run, r *Re
 	s.Measures = a.measures(ctx, s)
 	r.Spike, r.Verdict = s, Over
 	r.Peak, r.AtLeast = max(r.Peak, tenths(peak(a.during.Counts))), r.AtLeast || partial(a.during)
-	if r.Window.End.Sub(s.Until) <= logDelay {
+	switch {
+	case a.View.Now.Sub(s.Until) <= logDelay:
 		r.Verdict = Ongoing
+	case r.Window.End.Sub(s.Until) < a.during.Step:
+		r.Verdict = Outlasts
 	}
-	r.Summary = r.size() + " " + a.recommend(s)
+	advice := a.recommend(s)
+	if s.BeganEarlier = s.Onset.Sub(r.Window.Start) < a.during.Step; s.BeganEarlier {
+		s.Recommended, advice = nil, "It was already on when the window began, so its own clients may pass for ordinary: ask again with an earlier start."
+	}
+	r.Summary = r.size() + " " + advice
 	return nil
 }
 
@@ -188,7 +206,7 @@ func refused(details []logs.Group) (n int) {
 
 func (r Report) size() string {
 	when, atLeast := "to "+logs.Stamp(r.Until), ""
-	if r.Verdict == Ongoing {
+	if r.Verdict != Over {
 		when = "to the end of the window"
 	}
 	if r.AtLeast {

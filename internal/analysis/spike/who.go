@@ -45,19 +45,17 @@ type Source struct {
 	stranger bool
 }
 
-// above returns how many of the spike's requests go beyond as many in the day before would make usual.
-func (a *analysis) above(requests, dayBefore int) float64 {
-	// A flood in the day before is not usual either.
-	usualShare := min(1, a.baseline*logs.Day.Minutes()/float64(max(1, a.usual.Total)))
-	return max(0, float64(requests)-float64(dayBefore)*usualShare*a.span.Length().Hours()/logs.Day.Hours())
+// above returns how many of a source's requests are more than usual, given how many it sent in the days before.
+func (a *analysis) above(requests, before int) float64 {
+	// A flood in those days is not usual either.
+	usualShare := min(1, a.baseline*a.before.Length().Minutes()/float64(max(1, a.usual.Total)))
+	return max(0, float64(requests)-float64(before)*usualShare*a.span.Length().Hours()/a.before.Length().Hours())
 }
 
 func (a *analysis) wholeRise() float64 { return a.above(a.during.Total, a.usual.Total) }
 
-// earlier returns the time before the spike for which XC keeps access logs, and at least a day.
-func (a *analysis) earlier() logs.Window {
-	return logs.Last(max(logs.Day, a.span.Start.Sub(a.View.Recent(evidence.Lookback).Start)), a.span.Start)
-}
+// earlier returns the days before the spike.
+func (a *analysis) earlier() logs.Window { return daysBefore(a.View, a.span.Start) }
 
 func (a *analysis) who(ctx context.Context, rules []mitigation.Rule) map[string]Sources {
 	who := map[string]Sources{}

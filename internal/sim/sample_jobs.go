@@ -1,0 +1,42 @@
+package sim
+
+import (
+	"strconv"
+	"time"
+)
+
+const (
+	// FloodPath is what four addresses of one network, with a browser's fingerprint, have
+	// been asking preview for during the last twenty minutes.
+	FloodPath = "/search"
+	// NewCVE is in the name of a signature of the latest release, which portal stages.
+	NewCVE = "CVE-2099-10001"
+)
+
+// flood is logged at one request in fifty.
+func (w *week) flood(t *Tenant) {
+	const records, length = 120, 20 * time.Minute
+	v := w.visit(preview, length, "198.51.100.200", "GET "+FloodPath)
+	v.Country, v.ASN, v.SampleRate = "US", 64511, 0.02
+	t.AddCopies(AccessLogs, preview.namespace, v.AccessLog(), records, func(i int) Copy {
+		return Copy{Time: v.Time.Add(time.Duration(i) * length / records), ClientIP: "198.51.100." + strconv.Itoa(200+i%4)}
+	})
+}
+
+// newSignature has a scanner try what F5 has only just released a signature for.
+func (w *week) newSignature() {
+	w.trip(portal, w.visit(portal, 4*day, "203.0.113.20", "GET /reports?template=${exec:id}"), 5, Signature{
+		ID: "200104904", Name: "Template engine code execution (" + NewCVE + ")", Context: "parameter (template)",
+		AttackType: "ATTACK_TYPE_COMMAND_EXECUTION", Match: "template=${exec:id}", New: true,
+	})
+}
+
+// workingExclusion has partners use the portal's report-filter, which lets them through.
+func (w *week) workingExclusion() {
+	for i := range 3 {
+		w.trip(portal, w.visit(portal, time.Duration(3+i)*day, "192.0.2."+strconv.Itoa(40+i), "POST /reports/run"), 2, Signature{
+			ID: "200002147", Name: "SQL-INJ expressions like \"or 1=1\" (3)", Context: "parameter (filter)", Accuracy: "medium_accuracy",
+			Match: "filter=region=" + strconv.Itoa(i) + " or paid=1",
+		})
+	}
+}
