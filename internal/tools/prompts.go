@@ -34,6 +34,7 @@ func Instructions(enabled []tool.Tool) string {
 		{"audit_namespace_security", "which load balancers are unprotected or weak."},
 		{"assess_blocking_readiness", "whether a firewall can go from monitoring to blocking."},
 		{"diagnose_errors", "why a site answers 4xx or 5xx."},
+		{"analyze_traffic_spike", "a flood, and how to stop it."},
 		{"list_objects", "configuration of any kind."},
 		{ApplyPlan, "a plan_* tool changes nothing and returns a plan. Tell the person its risk, warnings and impact, then apply it: " +
 			"the server asks them to confirm the diff. Never answer for them, and do not plan again after a refusal unless they ask."},

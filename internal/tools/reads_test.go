@@ -53,6 +53,8 @@ func readSamples() map[string][]servertest.Args {
 		dnsTool: {shop}, performanceTool: {shop}, certificatesTool: {{}}, signaturesTool: {{}}, dosTool: {shop}, endpointsTool: {shop},
 		policiesTool: {{}, shop}, postureTool: {shop, onLB("portal")}, auditTool: {{}},
 
+		spikeTool: {shop, onLB("preview")}, exceptionsTool: {{}, shop}, coverageTool: {covering(sim.NewCVE), covering("200002147")},
+
 		"list_alerts": {{}}, "query_alerts_history": {{}}, "query_audit_logs": {{}},
 		"query_security_events": {{}}, "query_security_incidents": {{}}, "query_suspicious_users": {{}}, "query_access_logs": {{}},
 		"aggregate_security_events": {by("path"), by("domain")},
