@@ -62,7 +62,7 @@ func TestSampleTellsItsStory(t *testing.T) {
 	}
 
 	found(t, events(`{req_id="`+FalsePositiveID+`"}`), "signatures.state", "Enabled Enabled AutoSuppressed")
-	same := events(`{signatures.id="200002147"}`)
+	same := events(`{signatures.id="200002147", domain="shop.example.com"}`)
 	equal(t, "paths and clients", []any{distinct(same, "req_path"), len(distinct(same, "src_ip"))}, `[["/checkout/address"], 26]`)
 
 	attacker := c.lastWeek(catalog.AccessLogs, "logs", "prod", `{src_ip="`+AttackerIP+`", waf_action="allow"}`)

@@ -183,13 +183,14 @@ var argumentValues = map[string][]any{
 	"load_balancer": {"planted"}, "ip": {plantedIP}, "client": {plantedIP}, "url": {"http://planted.example.com/beta", "http://planted.example.com/api"},
 	"request_id": {plainPathID, tokenPathID}, "group_by": {"path", "domain"}, "view": {"spec", "referrers"},
 	"kind": {"http_loadbalancer", "service_policy", "healthcheck", "route"}, "name": {"planted", "planted-waf", "spare-waf"},
-	"mode": {"blocking"}, "rule_name": {"old", "by-user"}, "add": {[]string{"192.0.2.77"}}, "ttl": {"1h"}, "app_firewall": {"spare-waf"},
+	"signatures": {"200002147", "sql"},
+	"mode":       {"blocking"}, "rule_name": {"old", "by-user"}, "add": {[]string{"192.0.2.77"}}, "ttl": {"1h"}, "app_firewall": {"spare-waf"},
 
 	"plan_create_object.kind": {"app_firewall"}, "plan_create_object.name": {"new"}, "plan_create_object.namespace": {"prod"},
 	"plan_create_object.spec":                {sim.Doc{"blocking": sim.Doc{}}},
 	"plan_add_waf_exclusion_rule.request_id": {plainPathID, tokenPathID}, "widen": {true},
 
-	"plan_set_rate_limit.limit": {5}, "per": {"minute"}, "rules": {"by-user"}, "plan_attach_service_policy.name": {"planted"}, "detach": {true},
+	"plan_set_rate_limit.limit": {5}, "per": {"minute"}, "rules": {"old", "by-user"}, "plan_attach_service_policy.name": {"planted"}, "detach": {true},
 }
 
 // callsOf returns every combination of values for a tool's required arguments, alone

@@ -96,7 +96,7 @@ func TestSearchesFilterByEachSourcesOwnKeys(t *testing.T) {
 		value           any
 		path, want      string
 	}{
-		{"query_security_events", "signature_id", "", 200002147, "total", "41"},
+		{"query_security_events", "signature_id", "", 200002147, "total", "44"},
 		{"query_security_events", "src_ip", "", "203.0.113.128/30", "total", "12"},
 		{"query_security_events", "type", "in", []string{"api", "svc_policy"}, "total", "17"},
 		{"query_security_events", "policy", "", "deny-bad-actors", "total", "12"},

@@ -89,6 +89,9 @@ func (q question) identify(ctx context.Context, view *tenant.View, window logs.W
 	}
 	// A signature is the same everywhere, so any namespace may tell of it.
 	events, err := evidence.NewGatherer(view).WAFEvents(ctx, evidence.In(window, view.Namespaces("")...), filters...)
+	if err != nil && len(q.ids) == 0 {
+		return nil, nil, err
+	}
 	view.Tolerate("", "security events, which describe signatures", err)
 	seen := describe(events.Records())
 	asked := map[string]Signature{}
