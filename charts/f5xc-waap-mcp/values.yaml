@@ -46,6 +46,8 @@ guarantees:
 apiURL: ""
 # A forward proxy for requests to XC. No URL here may hold a password.
 httpsProxy: ""
+# The proxy's user:password, with no newline at the end.
+httpsProxyLoginSecret: {name: "", key: login}
 # Extra certificate authorities, trusted for XC and Valkey.
 caBundle:
   configMapName: ""
@@ -59,6 +61,7 @@ replicas: 1
 valkey:
   # One primary: neither cluster mode nor Sentinel. Example: valkeys://valkey.example.com:6379
   url: ""
+  # Writes need it: whoever can write to Valkey can alter what a revert restores.
   passwordSecret: {name: "", key: password}
 
 otlp:
@@ -75,7 +78,11 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+global:
+  # Replaces the registry of every image. Example: mirror.example.com/cache
+  imageRegistry: ""
 
+# GOMEMLIMIT is 90% of the memory limit, unless extraEnv sets it.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
@@ -86,6 +93,8 @@ persistence:
   # Fixed at the first install. To grow a volume, patch its claim.
   size: 5Gi
   storageClassName: ""
+  # A claim of your own, for one replica. Choose it before the first install.
+  existingClaim: ""
 
 # The proxy
 
@@ -151,11 +160,13 @@ service:
   type: ClusterIP
   port: 443
   annotations: {}
+  # With type LoadBalancer, the CIDRs that may connect. Anyone when empty.
+  loadBalancerSourceRanges: []
 
 ingress:
   enabled: false
   className: ""
-  # Added to the chart's own, which are for ingress-nginx.
+  # Added to the chart's own, which only ingress-nginx reads.
   annotations: {}
 
 httpRoute:
@@ -174,12 +185,40 @@ networkPolicy:
   # Added to DNS, port 443 and the ports of the addresses given above.
   extraEgress: []
 
+# Monitoring
+
 serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+# The rules in files/alerts.yaml, for this release. They need serviceMonitor.
+prometheusRule:
+  enabled: false
+  labels: {}
+# files/dashboard.json, in a ConfigMap that Grafana's sidecar finds by these labels.
+grafanaDashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# Names
+
+# The name of every object. Choose it before the first install: volumes and the kill switch go by it.
+fullnameOverride: ""
+# For every object and pod.
+commonLabels: {}
 
 # The pod
+
+# The pod gets no token for it.
+serviceAccount:
+  create: true
+  # The name of the other objects when empty, or without create, the namespace's default.
+  name: ""
+  annotations: {}
+# For the server's container. F5XC_* names, and mounts in /data or /etc/f5xc-waap-mcp, are refused.
+extraEnv: []
+extraVolumeMounts: []
+extraVolumes: []
 
 # The user and group of every container. When null: 65532, or 41812 with the forwarder.
 # Files on an existing volume keep their owner, so choose it before the first install.

@@ -40,6 +40,10 @@ exporters:
 service:
   extensions: [file_storage]
   telemetry:
-    metrics: {level: none}
+    # The alerts on shipping read these. The options keep their names the same in every version.
+    metrics:
+      level: basic
+      readers:
+        - pull: {exporter: {prometheus: {host: 0.0.0.0, port: 8888, without_type_suffix: true, without_units: true}}}
   pipelines:
     logs: {receivers: [file_log], exporters: [splunk_hec]}

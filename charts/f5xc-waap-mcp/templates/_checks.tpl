@@ -19,6 +19,16 @@
     (not $v.tls.secretName)
   "writes with several replicas need valkey.url: without it a plan made on one replica is unknown to the others, and locks do not hold"
     (and $v.writes.enabled (gt (int $v.replicas) 1) (not (trim $v.valkey.url)))
+  "writes with Valkey need valkey.passwordSecret.name: without a password, anyone who reaches Valkey can alter what a revert restores"
+    (and $v.writes.enabled (trim $v.valkey.url) (not $v.valkey.passwordSecret.name))
+  "persistence.existingClaim needs persistence.enabled and at most one replica: each pod keeps an audit trail of its own"
+    (and $v.persistence.existingClaim (or (not $v.persistence.enabled) (gt (int $v.replicas) 1)))
+  "httpsProxyLoginSecret needs httpsProxy"
+    (and $v.httpsProxyLoginSecret.name (not (trim $v.httpsProxy)))
+  "service.loadBalancerSourceRanges limits only a service.type of LoadBalancer: for the others, use networkPolicy.clients"
+    (and $v.service.loadBalancerSourceRanges (ne $v.service.type "LoadBalancer"))
+  "prometheusRule needs serviceMonitor.enabled: the rules select the job that it makes"
+    (and $v.prometheusRule.enabled (not $v.serviceMonitor.enabled))
   "writes need persistence.enabled: without a volume the audit file and the revert records would end with the pod"
     (and $v.writes.enabled (not $v.persistence.enabled))
   "valkey.passwordSecret needs valkey.url"
@@ -51,7 +61,7 @@
 
 {{- $owned := merge (include "mcp.settings" . | fromYaml) (include "mcp.secretSettings" . | fromYaml) -}}
 {{- $server := dict "checks" $checks "values" $v "owned" $owned "accepted" (.Files.Get "files/accepted.yaml" | fromYaml) -}}
-{{- range list "mcp.checkNames" "mcp.checkURLs" "mcp.checkSettings" "mcp.checkApproval" }}{{ include . $server }}{{ end -}}
+{{- range list "mcp.checkNames" "mcp.checkURLs" "mcp.checkSettings" "mcp.checkExtras" "mcp.checkApproval" }}{{ include . $server }}{{ end -}}
 
 {{- $problems := list -}}
 {{- range $problem, $found := $checks -}}

@@ -1,6 +1,20 @@
 {{/* Short enough for the suffixes of other names and of a StatefulSet's revision label. */}}
 {{- define "mcp.name" -}}
-{{- ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) | trunc 50 | trimSuffix "-" -}}
+{{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | trunc 50 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "mcp.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (ternary (include "mcp.name" .) "default" .Values.serviceAccount.create) | quote -}}
+{{- end }}
+
+{{/* Takes the context and an image. As in Docker, the first segment is a registry if it looks like a host. */}}
+{{- define "mcp.image" -}}
+{{- $image := last . -}}
+{{- with (first .).Values.global.imageRegistry -}}
+  {{- $image = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^([^/]*[.:][^/]*|localhost)/" $image "") -}}
+{{- end -}}
+{{- quote $image -}}
 {{- end }}
 
 {{- define "mcp.selector" -}}
@@ -16,10 +30,16 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
 
 {{- define "mcp.metadata" -}}
-name: {{ include "mcp.name" . }}
-namespace: {{ .Release.Namespace | quote }}
+{{- include "mcp.metadataWith" (list . "" dict) -}}
+{{- end }}
+
+{{/* Takes the context, a suffix for the name, and more labels. The chart's own labels win, since selectors use them. */}}
+{{- define "mcp.metadataWith" -}}
+{{- $context := first . -}}
+name: {{ include "mcp.name" $context }}{{ index . 1 }}
+namespace: {{ $context.Release.Namespace | quote }}
 labels:
-  {{- include "mcp.labels" . | nindent 2 }}
+  {{- merge (include "mcp.labels" $context | fromYaml) (last .) $context.Values.commonLabels | toYaml | nindent 2 }}
 {{- end }}
 
 {{/* The test pod's label. It lacks the selector's, or the Service would send it traffic. */}}

@@ -19,7 +19,7 @@ F5XC_MCP_ALLOW_NON_LOOPBACK_BIND: "false"
 F5XC_MCP_ALLOWED_HOSTS: {{ include "mcp.hosts" . | fromJsonArray | join "," | quote }}
 F5XC_MCP_ALLOWED_ORIGINS: {{ join "," .Values.allowedOrigins | quote }}
 F5XC_MCP_CLIENT_ADDRESS_HEADER: X-F5XC-Client-Address
-F5XC_MCP_HTTPS_PROXY: {{ .Values.httpsProxy | quote }}
+F5XC_MCP_HTTPS_PROXY: {{ .Values.httpsProxy | replace "://" (ternary "://" "://$(PROXY_LOGIN)@" (empty .Values.httpsProxyLoginSecret.name)) | quote }}
 F5XC_MCP_CA_BUNDLE: {{ if .Values.caBundle.configMapName }}/etc/f5xc-waap-mcp/ca/ca.crt{{ end }}
 F5XC_MCP_VALKEY_URL: {{ .Values.valkey.url | quote }}
 F5XC_MCP_STATE_DIR: /data
@@ -34,13 +34,25 @@ F5XC_MCP_VALKEY_PASSWORD: {{ toJson .Values.valkey.passwordSecret }}
 F5XC_MCP_OTLP_HEADERS: {{ toJson .Values.otlp.headersSecret }}
 {{- end }}
 
+{{/* 90% of the memory limit, in bytes. The rest is for what Go does not count, such as the program itself. */}}
+{{- define "mcp.goMemoryLimit" -}}
+{{- $limit := include "mcp.text" ((.Values.resources).limits).memory | trim -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- $unit := regexFind "[A-Za-z]*$" $limit -}}
+{{- with mulf (trimSuffix $unit $limit) (get $units $unit) 0.9 | int64 }}{{ . }}{{ end -}}
+{{- end }}
+
 {{- define "mcp.server" -}}
 name: server
 {{- with .Values.image }}
-image: "{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}"
+image: {{ printf "%s:%s@%s" .repository (.tag | default $.Chart.AppVersion) .digest | trimSuffix "@" | list $ | include "mcp.image" }}
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 env:
+  {{- if .Values.httpsProxyLoginSecret.name }}
+  # First, because the kubelet fills in only the variables above the one that names them.
+  - {name: PROXY_LOGIN, valueFrom: {secretKeyRef: {{ toJson .Values.httpsProxyLoginSecret }}}}
+  {{- end }}
   {{- range $name, $value := merge (include "mcp.settings" . | fromYaml) .Values.settings }}
   {{- with include "mcp.text" $value }}
   - {name: {{ $name }}, value: {{ quote . }}}
@@ -51,7 +63,14 @@ env:
   - {name: {{ $name }}, valueFrom: {secretKeyRef: {{ toJson $secret }}}}
   {{- end }}
   {{- end }}
-  - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
+  {{- $memory := include "mcp.goMemoryLimit" . }}
+  {{- range .Values.extraEnv }}
+  - {{ toJson . }}
+  {{- if eq .name "GOMEMLIMIT" }}{{ $memory = "" }}{{ end }}
+  {{- end }}
+  {{- with $memory }}
+  - {name: GOMEMLIMIT, value: {{ quote . }}}
+  {{- end }}
 # The server listens on loopback only, so the kubelet asks through Envoy.
 startupProbe:
   httpGet: {path: /healthz, port: 9090}
@@ -78,5 +97,8 @@ volumeMounts:
   {{- end }}
   {{- if .Values.caBundle.configMapName }}
   - {name: ca, mountPath: /etc/f5xc-waap-mcp/ca, readOnly: true}
+  {{- end }}
+  {{- range .Values.extraVolumeMounts }}
+  - {{ toJson . }}
   {{- end }}
 {{- end }}

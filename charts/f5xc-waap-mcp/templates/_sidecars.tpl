@@ -2,7 +2,7 @@
 
 {{- define "mcp.envoy" -}}
 name: envoy
-image: {{ .Values.envoy.image | quote }}
+image: {{ include "mcp.image" (list . .Values.envoy.image) }}
 restartPolicy: Always
 args:
   - --config-path
@@ -37,7 +37,7 @@ volumeMounts:
 {{- define "mcp.collector" -}}
 {{- $collector := .Values.splunk.collector -}}
 name: collector
-image: {{ $collector.image | quote }}
+image: {{ include "mcp.image" (list . $collector.image) }}
 restartPolicy: Always
 args:
   - --config=/etc/collector/collector.yaml
@@ -46,6 +46,8 @@ args:
 env:
   - {name: SPLUNK_HEC_TOKEN, valueFrom: {secretKeyRef: {{ toJson $collector.tokenSecret }}}}
   - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+ports:
+  - {name: collector, containerPort: 8888}
 resources: {{ toJson $collector.resources }}
 {{ include "mcp.containerSecurity" dict }}
 volumeMounts:
@@ -60,7 +62,7 @@ volumeMounts:
 {{- define "mcp.forwarder" -}}
 {{- $forwarder := .Values.splunk.forwarder -}}
 name: forwarder
-image: {{ $forwarder.image | quote }}
+image: {{ include "mcp.image" (list . $forwarder.image) }}
 restartPolicy: Always
 env:
   - {name: SPLUNK_START_ARGS, value: --accept-license}

@@ -17,7 +17,7 @@ spec:
             matchLabels:
               {{- include "mcp.testLabel" $ | nindent 14 }}
       {{- end }}
-    - ports: [{port: 9090}]
+    - ports: [{port: 9090}{{ if .Values.splunk.collector.enabled }}, {port: 8888}{{ end }}]
       {{- with .Values.networkPolicy.scrapers }}
       from: {{ toJson . }}
       {{- end }}

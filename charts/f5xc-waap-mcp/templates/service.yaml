@@ -11,6 +11,9 @@ spec:
   # Keeps the client's address, which rate limits and affinity depend on.
   externalTrafficPolicy: Local
   {{- end }}
+  {{- with .Values.service.loadBalancerSourceRanges }}
+  loadBalancerSourceRanges: {{ toJson . }}
+  {{- end }}
   # A session of a protocol before 2026-07-28 lives in one pod.
   sessionAffinity: ClientIP
   selector:
@@ -22,13 +25,13 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ include "mcp.name" . }}-pods
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "mcp.labels" . | nindent 4 }}
+  {{- include "mcp.metadataWith" (list . "-pods" dict) | nindent 2 }}
 spec:
   clusterIP: None
   selector:
     {{- include "mcp.selector" . | nindent 4 }}
   ports:
     - {name: operations, port: 9090}
+    {{- if .Values.splunk.collector.enabled }}
+    - {name: collector, port: 8888}
+    {{- end }}

@@ -2,14 +2,14 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "mcp.metadata" . | nindent 2 }}
-    {{- with .Values.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- include "mcp.metadataWith" (list . "" .Values.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:
       {{- include "mcp.selector" . | nindent 6 }}
   endpoints:
     - {port: operations, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    {{- if .Values.splunk.collector.enabled }}
+    - {port: collector, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    {{- end }}
 {{- end }}

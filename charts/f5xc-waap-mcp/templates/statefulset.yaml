@@ -13,7 +13,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "mcp.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "mcp.labels" . | fromYaml) .Values.podLabels .Values.commonLabels | toYaml | nindent 8 }}
       annotations:
         kubectl.kubernetes.io/default-container: server
         checksum/config: {{ include (print .Template.BasePath "/configmap.yaml") . | sha256sum }}
@@ -21,7 +21,7 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      serviceAccountName: {{ include "mcp.name" . }}
+      serviceAccountName: {{ include "mcp.serviceAccount" . }}
       {{- include "mcp.podSecurity" . | nindent 6 }}
       # The server waits for applies in flight. The rest is for the preStop hook and the sidecars.
       terminationGracePeriodSeconds: {{ include "mcp.applySeconds" . | add 30 }}
@@ -70,7 +70,14 @@ spec:
         - name: data
           emptyDir: {sizeLimit: {{ .Values.persistence.size }}}
         {{- end }}
-  {{- if .Values.persistence.enabled }}
+        {{- with .Values.persistence.existingClaim }}
+        - name: data
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
+  {{- if and .Values.persistence.enabled (not .Values.persistence.existingClaim) }}
   volumeClaimTemplates:
     - metadata:
         name: data

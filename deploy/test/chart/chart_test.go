@@ -189,8 +189,9 @@ func TestEgressIsOpenToWhatTheValuesName(t *testing.T) {
 func TestOptionalObjectsAppearOnlyWhenAskedFor(t *testing.T) {
 	defaults := harness.Render(t)
 	for example, kinds := range map[string][]string{
-		"ingress": {"Ingress", "Certificate", "ServiceMonitor"},
-		"gateway": {"HTTPRoute", "BackendTLSPolicy"},
+		"ingress":    {"Ingress", "Certificate"},
+		"monitoring": {"ServiceMonitor", "PrometheusRule"},
+		"gateway":    {"HTTPRoute", "BackendTLSPolicy"},
 	} {
 		manifest := harness.Render(t, "--values", harness.Example(example))
 		for _, kind := range kinds {

@@ -32,14 +32,24 @@ func Values(more ...string) []string {
 // Manifest is the objects that the chart rendered, as JSON, by kind. Of two Services it keeps the first, which callers use.
 type Manifest map[string]json.RawMessage
 
-// Render renders the minimal example with more of Helm's arguments.
-func Render(t *testing.T, more ...string) Manifest {
+// Objects renders the minimal example with more of Helm's arguments.
+func Objects(t *testing.T, more ...string) []json.RawMessage {
 	t.Helper()
 	out := Run(t, "helm", append([]string{"template", Name, Chart}, Values(more...)...)...)
-	manifest := Manifest{}
-	for _, document := range slices.Backward(strings.Split(out, "\n---\n")) {
+	var objects []json.RawMessage
+	for document := range strings.SplitSeq(out, "\n---\n") {
 		object, err := yaml.YAMLToJSONStrict([]byte(document))
 		Check(t, err)
+		objects = append(objects, object)
+	}
+	return objects
+}
+
+// Render is [Objects], by kind.
+func Render(t *testing.T, more ...string) Manifest {
+	t.Helper()
+	manifest := Manifest{}
+	for _, object := range slices.Backward(Objects(t, more...)) {
 		manifest[Decode[struct{ Kind string }](t, object).Kind] = object
 	}
 	return manifest

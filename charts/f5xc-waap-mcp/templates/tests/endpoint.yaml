@@ -4,7 +4,7 @@ metadata:
   name: {{ include "mcp.name" . }}-test
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- include "mcp.testLabel" . | nindent 4 }}
+    {{- merge (include "mcp.testLabel" . | fromYaml) .Values.commonLabels | toYaml | nindent 4 }}
   annotations:
     helm.sh/hook: test
 spec:
@@ -12,7 +12,7 @@ spec:
   {{- include "mcp.podSecurity" . | nindent 2 }}
   containers:
     - name: test
-      image: {{ .Values.test.image | quote }}
+      image: {{ include "mcp.image" (list . .Values.test.image) }}
       command: [sh, -ec]
       # Trusting only the Secret's certificate shows that it is the one served, and that it covers the host.
       args:
