@@ -10,7 +10,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
-RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -trimpath \
+RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -trimpath -tags grpcnotrace \
     -ldflags "-s -w -X github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli.version=${VERSION}" \
     -o /out/f5xc-waap-mcp ./cmd/f5xc-waap-mcp
 WORKDIR /out/data
@@ -18,7 +18,8 @@ WORKDIR /out/data
 FROM ${RUNTIME_IMAGE}
 LABEL org.opencontainers.image.title="f5xc-waap-mcp" \
       org.opencontainers.image.description="MCP server for F5 Distributed Cloud WAAP" \
-      org.opencontainers.image.licenses="MIT"
+      org.opencontainers.image.licenses="MIT" \
+      io.modelcontextprotocol.server.name="io.github.f5xc-waap-mcp/f5xc-waap-mcp"
 COPY LICENSE /usr/share/doc/f5xc-waap-mcp/LICENSE
 COPY --from=build /out/f5xc-waap-mcp /f5xc-waap-mcp
 # A named volume mounted here inherits the owner, so the server can write to it.

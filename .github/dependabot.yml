@@ -14,7 +14,7 @@ updates:
     groups:
       actions: {patterns: ["*"]}
   - package-ecosystem: npm
-    directory: /.ci/clients
+    directories: [/.ci/clients, /deploy/test/release]
     schedule: {interval: weekly}
     cooldown: {default-days: 14}
     groups:

@@ -81,6 +81,21 @@ jobs:
           done
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
+  shipping:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {persist-credentials: false}
+      - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
+        with: {go-version-file: go.mod}
+      - uses: azure/setup-helm@9bc31f4ebc9c6b171d7bfbaa5d006ae7abdb4310 # v5.0.1
+        with: {version: v4.2.0}
+      - uses: goreleaser/goreleaser-action@f06c13b6b1a9625abc9e6e439d9c05a8f2190e94 # v7.2.3
+        with: {version: v2.11.2, install-only: true}
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus valkey-server
+      - run: .ci/run monitoring release
+
   scan:
     uses: ./.github/workflows/scan.yml
     with:

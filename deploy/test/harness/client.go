@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -59,8 +60,19 @@ type Client struct{ *mcp.ClientSession }
 func (e Endpoint) Connect(t *testing.T, protocol string) Client {
 	t.Helper()
 	e.Await(t)
+	return connect(t, protocol, &mcp.StreamableClientTransport{Endpoint: e.url + "/mcp", HTTPClient: &http.Client{Transport: withToken{e.transport}}})
+}
+
+// Launch starts a server as a desktop client does, and connects to it over stdio.
+func Launch(t *testing.T, server *exec.Cmd) Client {
+	t.Helper()
+	server.Stderr = t.Output()
+	return connect(t, Modern, &mcp.CommandTransport{Command: server})
+}
+
+func connect(t *testing.T, protocol string, transport mcp.Transport) Client {
+	t.Helper()
 	client := mcp.NewClient(&mcp.Implementation{Name: "deploy-test", Version: "1"}, &mcp.ClientOptions{ElicitationHandler: confirm})
-	transport := &mcp.StreamableClientTransport{Endpoint: e.url + "/mcp", HTTPClient: &http.Client{Transport: withToken{e.transport}}}
 	session, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
 	Check(t, err)
 	t.Cleanup(func() { _ = session.Close() }) // The test may have ended the server.
