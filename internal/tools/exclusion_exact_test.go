@@ -171,6 +171,18 @@ func TestExclusionsAddedToOnePlanAreRevertedTogether(t *testing.T) {
 	b.is(b.web().Get(inlineRules+".#.metadata.name"), `["c"]`)
 }
 
+func TestAPartThatIsAlreadyExcludedOutlivesTheRuleThatCoversIt(t *testing.T) {
+	b := newBench(t, "")
+	uses := `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`
+	b.putPolicy("common", narrow("old", "/other", sigB))
+	b.putWeb(`"domains": ["web.example.com", "www.example.com"], ` + uses)
+	b.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "second", `{"domains": ["second.example.com"], `+uses+`}`)
+	first := b.Change(addExclusion, onWeb("rule", narrow("one-domain", "/a", sigA)))
+	b.Change(addExclusion, onWeb("rule", patched(narrow("both", "/a", sigA), `"exact_value": null`)))
+	b.revert(first)
+	b.passes(sigA, 0, "/a")
+}
+
 func TestManyExclusionsOnOnePathShareOneJointRule(t *testing.T) {
 	b := newBench(t, "")
 	name := func(n int) string { return fmt.Sprint(strings.Repeat("free-text-", 5), n) }

@@ -24,6 +24,9 @@ type DraftList struct {
 
 // Exclude gives r's requests its exclusions, for as long as it lives, in each of some
 // lists and under one name. No other request, and no other exclusion, changes.
+//
+// If no request gains, the error is no_change and the drafts have the rule all the same:
+// it may come with others that do gain, and must then outlive those that cover it now.
 func Exclude(r Rule, lists ...DraftList) error {
 	taken := func(name string) bool {
 		return slices.ContainsFunc(lists, func(l DraftList) bool { return l.index(l.List, name) >= 0 })
@@ -49,11 +52,12 @@ func Exclude(r Rule, lists ...DraftList) error {
 			return gains || !e.Live(l.now) || !e.Overlaps(r.Scope)
 		})...)
 	}
-	switch {
-	case !gains:
-		return fault.New(fault.NoChange, "all of this is already excluded, for at least as long, by %s", quoted(standing)).Then("there is nothing to apply")
-	case taken(r.Name()):
-		return fault.New(fault.Conflict, "there already is a rule named %q", r.Name()).Then("choose another name, or leave it out")
+	var unchanged error
+	if !gains {
+		unchanged = fault.New(fault.NoChange, "all of this is already excluded, for at least as long, by %s", quoted(standing)).Then("there is nothing to apply")
+	}
+	if taken(r.Name()) {
+		return cmp.Or(unchanged, error(fault.New(fault.Conflict, "there already is a rule named %q", r.Name()).Then("choose another name, or leave it out")))
 	}
 	for i, l := range lists {
 		l.Warnings = append(l.Warnings, r.warnings...)
@@ -64,7 +68,7 @@ func Exclude(r Rule, lists ...DraftList) error {
 			return err
 		}
 	}
-	return nil
+	return unchanged
 }
 
 // explainJoints says why a list gains more than the rule that was asked for.
