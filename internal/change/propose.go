@@ -65,6 +65,9 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	ctx, span := telemetry.Start(ctx, "plan")
 	defer func() { telemetry.End(span, err) }()
 
+	if err := e.CheckGuarantees(); err != nil {
+		return nil, err
+	}
 	batch, err := drafter(ctx)
 	if err != nil {
 		return nil, err

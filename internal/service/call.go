@@ -188,9 +188,6 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 }
 
 func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error) {
-	if err := s.changes.CheckGuarantees(); err != nil {
-		return nil, err
-	}
 	proposal, err := s.changes.Propose(ctx, c.author, c.env.View, func(ctx context.Context) (plan.Batch, error) {
 		return c.tool.Plan(ctx, c.env, c.Arguments)
 	})

@@ -64,7 +64,7 @@ func (f File) read() ([]Guarantee, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(string(text))
+	return parse(strings.ReplaceAll(string(text), "\u00A0", " ")) // as pasted from a web page
 }
 
 // parse reads every document: to stop at the first would drop guarantees unseen.

@@ -47,6 +47,7 @@ func TestAFileReadsTheSameHoweverItWasSavedOrTyped(t *testing.T) {
 		"headers as a map": edited(`["X-Key: private"]`, "{X-Key: private}"),
 		"as results write": edited("shop, namespace: prod", "prod/shop"),
 		"tabs after keys":  edited("expect: allowed", "expect:\tallowed\t"),
+		"no-break spaces":  edited(" ", "\u00A0"),
 		"a merge key":      edited("method: POST", "<<: {method: POST}"),
 		"a blank value":    edited("method:", "ja4: , method:"),
 		"a last separator": clean + "---\n",

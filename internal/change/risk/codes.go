@@ -22,6 +22,8 @@ const (
 	TakesEffectAtOnce  = "takes_effect_at_once"
 	Unreadable         = "unreadable"
 	UnjudgedChange     = "unjudged_change"
+	BreaksGuarantee    = "breaks_guarantee"
+	GuaranteeNotShown  = "guarantee_not_shown"
 
 	// These follow from recent traffic.
 	StopsOrdinaryClients = "stops_ordinary_clients"

@@ -19,8 +19,7 @@ type effect struct {
 	risks    []plan.Risk
 }
 
-// effects judge a plan as a whole. Each has every site before and after in Sites, so a
-// check of what must hold for some request, such as a guarantee, belongs here.
+// effects judge a plan as a whole. Each has every site before and after in Sites.
 var effects = []func(*effect, context.Context){
 	(*effect).ordinaryClients,
 	(*effect).attacks,

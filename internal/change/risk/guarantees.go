@@ -10,12 +10,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// The codes of the risks to a guarantee.
-const (
-	BreaksGuarantee   = "breaks_guarantee"
-	GuaranteeNotShown = "guarantee_not_shown"
-)
-
 // guaranteeRisks has a risk for each guarantee of a touched site that cannot be shown
 // to hold in then, the tenant as the plan leaves it.
 func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) (risks []plan.Risk) {

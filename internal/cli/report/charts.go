@@ -15,11 +15,11 @@ import (
 )
 
 var modeWords = map[posture.Mode]struct{ label, meaning, sentence string }{
-	posture.Blocking:   {"Blocking", "attacks are stopped", ""},
-	posture.Partial:    {"Partial", "some requests escape it", "On %s, some requests escape it."},
-	posture.Unknown:    {"Unknown", "it could not be read", "On %s, it could not be read."},
-	posture.Monitoring: {"Monitoring", "attacks are only logged", "On %s, it only logs them."},
-	posture.None:       {"No WAF", "nothing is inspected", "On %s, nothing is inspected."},
+	posture.Blocking:   {"Blocking", "it stops attacks", ""},
+	posture.Partial:    {"Partial", "some bypass it", "Some requests escape it on %s."},
+	posture.Unknown:    {"Unknown", "not readable", "It could not be read on %s."},
+	posture.Monitoring: {"Monitoring", "it only logs", "It only logs attacks on %s."},
+	posture.None:       {"No WAF", "no inspection", "There is none at work on %s."},
 }
 
 func bestFirst() []posture.Mode {

@@ -41,9 +41,9 @@ func (r *Report) html(w *bufio.Writer) error {
 			g.Iff(len(r.rows) > 0, func() g.Node {
 				return g.Group{
 					h.Div(h.Class("pair"), section("WAF coverage", "Load balancers, by what the WAF does", donut(r.total)), r.severities()),
-					r.priorities(), r.worst(),
+					r.priorities(),
 					section("By namespace", "Gravest findings first", groupTable("Namespace", r.byNamespace)),
-					r.teams(), r.inventory(),
+					r.teams(), r.worst(), r.inventory(),
 				}
 			}),
 			h.Footer(g.Textf("Made by f5xc-waap-mcp %s from the configuration, not from traffic. The CSV and JSON reports have every finding.", r.Version)),

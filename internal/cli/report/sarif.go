@@ -23,6 +23,14 @@ var sarifLevels = map[posture.Severity]struct{ level, score string }{
 	posture.Low:      {"note", "2.0"},
 }
 
+// A sarifLog stands in for [sarif.Report], whose Validate method would link text/template.
+// The linker could then drop no unused method, and the program would nearly double.
+type sarifLog struct {
+	Schema  string       `json:"$schema"`
+	Version string       `json:"version"`
+	Runs    []*sarif.Run `json:"runs"`
+}
+
 func (r *Report) sarif(w *bufio.Writer) error {
 	checks := posture.Checks()
 	driver := sarif.NewToolComponent().WithName(telemetry.Service).WithVersion(r.Version)
@@ -33,7 +41,8 @@ func (r *Report) sarif(w *bufio.Writer) error {
 	for _, gap := range r.Incomplete {
 		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel("error").WithMessage(sarif.NewTextMessage(describe(gap))))
 	}
-	log := sarif.NewReport().AddRun(sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver)).AddInvocation(invocation))
+	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver)).AddInvocation(invocation)
+	log := sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []*sarif.Run{run}}
 
 	var results stream[*sarif.Result] = func(yield func(*sarif.Result) bool) {
 		for f := range r.findings() {
