@@ -57,8 +57,9 @@ func withExclusions(rules ...string) string {
 	return `"waf_exclusion":{"waf_exclusion_inline_rules":{"rules":[` + strings.Join(rules, ",") + `]}}`
 }
 
-func tripping(site, path, signature string) sim.Visit {
-	return sim.Visit{LoadBalancer: site, Path: path, Signatures: []sim.Signature{{ID: signature}}}
+// tripping is a request to the site named a.
+func tripping(path, signature string) sim.Visit {
+	return sim.Visit{LoadBalancer: "a", Path: path, Signatures: []sim.Signature{{ID: signature}}}
 }
 
 func reviewed(result gjson.Result, rule string) gjson.Result {
@@ -88,7 +89,7 @@ func TestAnExclusionIsUnusedOnlyWhereItsUseWouldHaveBeenLogged(t *testing.T) {
 	s := emptyCompany(t)
 	addSite(s, "a", withExclusions(excluding("works", "/works", 200000001), excluding("idle", "/idle", 200000001),
 		`{"metadata":{"name":"skips"},"any_domain":{},"path_prefix":"/skips","waf_skip_processing":{}}`))
-	s.Tenant.Send("prod", tripping("a", "/elsewhere", "200000001"), tripping("a", "/idle", "200000002"), tripping("a", "/skips", "200000001"))
+	s.Tenant.Send("prod", tripping("/elsewhere", "200000001"), tripping("/idle", "200000002"), tripping("/skips", "200000001"))
 	states := func(args servertest.Args) string {
 		got := s.OK(exceptionsTool, args)
 		return fmt.Sprint(reviewed(got, "works").Get("use.state"), reviewed(got, "idle").Get("use.state"), reviewed(got, "skips").Get("use.state"))
@@ -100,10 +101,10 @@ func TestAnExclusionIsUnusedOnlyWhereItsUseWouldHaveBeenLogged(t *testing.T) {
 		}
 	}
 	want(servertest.Args{}, "unknown unknown unknown")
-	s.Tenant.Send("prod", tripping("a", "/works", "200000001"))
+	s.Tenant.Send("prod", tripping("/works", "200000001"))
 	want(servertest.Args{}, "used unused unknown")
 
-	s.Tenant.AddCopies(sim.Events, "prod", tripping("a", "/other", "200000001").WAFEvent(), 2500, func(int) sim.Copy { return sim.Copy{ClientIP: "203.0.113.9"} })
+	s.Tenant.AddCopies(sim.Events, "prod", tripping("/other", "200000001").WAFEvent(), 2500, func(int) sim.Copy { return sim.Copy{ClientIP: "203.0.113.9"} })
 	want(servertest.Args{}, "used unknown unknown")
 
 	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Status: http.StatusForbidden})
@@ -116,7 +117,7 @@ func TestARuleThatHidesAnotherIsNotTheOneToRemoveFirst(t *testing.T) {
 	soon := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
 	addSite(s, "a", withExclusions(excluding("works", "/works", 200000001), excluding("front", "/x/y", 200000001), excluding("wide", "/x", 0),
 		strings.Replace(excluding("brief", "/t", 200000001), "{", `{"expiration_timestamp":"`+soon+`",`, 1), excluding("waiting", "/t", 200000002)))
-	s.Tenant.Send("prod", tripping("a", "/works", "200000001"), tripping("a", "/x", "200000003"))
+	s.Tenant.Send("prod", tripping("/works", "200000001"), tripping("/x", "200000003"))
 	got := s.OK(exceptionsTool, servertest.Args{})
 	holds(t, reviewed(got, "front"), "use.state", "unused", "removing_it_wakes", `["wide"]`)
 	holds(t, reviewed(got, "waiting"), "shadowed_by", "", "use.state", "unused")
@@ -140,7 +141,7 @@ func TestASharedRuleIsJudgedOnAllThatShareIt(t *testing.T) {
 	addSite(s, "a", `"waf_exclusion":{"waf_exclusion_policy":{"name":"common"}}`)
 	addSite(s, "b", `"waf_exclusion":{"waf_exclusion_policy":{"name":"common"}}`)
 	addSite(s, "c", `"waf_exclusion":{"waf_exclusion_policy":{"namespace":"shared","name":"common"}}`)
-	s.Tenant.Send("prod", tripping("a", "/x", "200000001"))
+	s.Tenant.Send("prod", tripping("/x", "200000001"))
 	holds(t, s.OK(exceptionsTool, onLB("b")), "total", "1", "items.0.use.state", "used", "items.0.load_balancers", `["prod/b","prod/a"]`)
 	holds(t, reviewed(s.OK(exceptionsTool, servertest.Args{}), "shared"), "use.why", "load balancers that were not reviewed may share it")
 }

@@ -35,7 +35,7 @@ func (r *Reader) policyHits(ctx context.Context, namespace string, start, end ti
 		"step": fmt.Sprintf("%.0fm", step.Minutes()), "group_by": []string{"POLICY", "POLICY_RULE"},
 	}
 	var reply struct {
-		Step string `json:"step"`
+		Step   string `json:"step"`
 		Series []struct {
 			ID struct {
 				Policy string `json:"policy"`

@@ -2,6 +2,7 @@ package exceptions
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -68,9 +69,7 @@ func (in inquiry) clients(ctx context.Context, subjects []*subject) (tallies, er
 		if found.Err != nil {
 			return all, found.Err
 		}
-		for s, t := range found.Value {
-			all[s] = t
-		}
+		maps.Copy(all, found.Value)
 	}
 	return all, in.doubtSampling(ctx, all)
 }

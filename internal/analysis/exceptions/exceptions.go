@@ -142,7 +142,7 @@ func findOn(ctx context.Context, view *tenant.View, lb object.Ref) ([]*subject, 
 	for i, s := range own {
 		if j := slices.IndexFunc(neighbours, func(n *subject) bool { return n.At == s.At }); j >= 0 {
 			own[i] = neighbours[j]
-			own[i].sites = append(s.sites, slices.DeleteFunc(own[i].sites, func(n *waap.Site) bool { return n.Ref == lb })...)
+			own[i].sites = slices.Concat(s.sites, slices.DeleteFunc(own[i].sites, func(n *waap.Site) bool { return n.Ref == lb }))
 		}
 	}
 	return own, nil
