@@ -87,6 +87,8 @@ func decision(c service.CaseView) g.Node {
 		title, words = "Your decision", ""
 	} else if c.Standing.Complete() {
 		title, words = "Approved", "It is sent when the assistant next calls apply_plan. If the assistant has stopped waiting, tell it to go on."
+	} else if c.Mine {
+		words += " Nobody is notified, so send an approver this page's address."
 	}
 	second := "A second person"
 	if len(c.Approvers) > 0 {
