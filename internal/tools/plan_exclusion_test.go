@@ -216,7 +216,6 @@ func TestAnExclusionGoesWhereTheRulesAre(t *testing.T) {
 	b.NoWrites()
 }
 
-//proves:keep-policy exclusions: An inline rule never detaches an exclusion policy
 func TestAPolicyAttachedMeanwhileIsNotDetached(t *testing.T) {
 	b := newBench(t, "")
 	// Once, or the form's two reads could see different versions, which is a conflict too.
