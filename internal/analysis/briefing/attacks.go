@@ -65,8 +65,7 @@ func (b *briefer) suspects(ctx context.Context) suspects {
 		misses, err = reached(logs.ForPrivateFiles(), logs.Filter{Field: "status", Op: logs.Ne, Value: "2xx"})
 		return err
 	}, func() (err error) {
-		events, _ := b.gatherer.WAFEvents(ctx, b.traffic()) // the judge asks the same, and reports a failure
-		if attackers := b.attackersToFollow(events); len(attackers) > 0 {
+		if attackers := b.attackersToFollow(); len(attackers) > 0 {
 			followed, err = reached(logs.AnyOf("src_ip", attackers...))
 		}
 		return err
@@ -127,9 +126,13 @@ func onEverySite[R evidence.Record](ctx context.Context, b *briefer, gather gath
 }
 
 // attackersToFollow returns the busiest of the clients whose events alone show them to attack.
-func (b *briefer) attackersToFollow(events evidence.Set[logs.Event]) []string {
-	judge, counts := triage.New(events.Samples, nil), map[string]int{}
-	for _, s := range events.Samples {
+func (b *briefer) attackersToFollow() []string {
+	judge, err := b.firstLook()
+	if err != nil {
+		return nil // the full judgement fails alike, and says so
+	}
+	counts := map[string]int{}
+	for _, s := range judge.Events.Samples {
 		if s.Record.Addr().IsValid() && judge.Attacked(s.Record.IP) {
 			counts[s.Record.IP] += s.Count
 		}

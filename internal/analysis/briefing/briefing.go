@@ -11,7 +11,9 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -89,6 +91,8 @@ type briefer struct {
 	namespace string
 	// before is as long as window, and ends where that starts.
 	window, before logs.Window
+	// firstLook judges the window's events by themselves, which takes no further request.
+	firstLook func() (*triage.Judge, error)
 }
 
 func (b *briefer) traffic() evidence.Traffic {
@@ -97,10 +101,16 @@ func (b *briefer) traffic() evidence.Traffic {
 
 // Make reports on a namespace, or on all that are allowed. What it could not read is
 // among the view's gaps. It fails only if neither load balancers nor events can be read.
-func Make(ctx context.Context, view *tenant.View, namespace string, window logs.Window) (Briefing, error) {
-	b := &briefer{view, evidence.NewGatherer(view), namespace, window, periodBefore(window)}
+func Make(ctx context.Context, view *tenant.View, namespace string, window logs.Window, guarantees guarantee.File) (Briefing, error) {
+	b := &briefer{view: view, gatherer: evidence.NewGatherer(view), namespace: namespace, window: window, before: periodBefore(window)}
+	b.firstLook = fanout.Once(func() (*triage.Judge, error) {
+		events, err := b.gatherer.WAFEvents(ctx, b.traffic())
+		judge := triage.New(events.Samples, nil)
+		judge.Events = events
+		return judge, err
+	})
 	out := Briefing{Background: Background{Window: window}}
-	var attacks, failures, alerts, changes []Finding
+	var attacks, broken, failures, alerts, changes []Finding
 	err := fanout.All(func() (err error) {
 		attacks, out.WAF, err = b.sitesAndAttacks(ctx)
 		return err
@@ -109,6 +119,9 @@ func Make(ctx context.Context, view *tenant.View, namespace string, window logs.
 		return nil
 	}, func() error {
 		failures, out.Totals.ServerErrors = b.serverErrors(ctx)
+		return nil
+	}, func() error {
+		broken = b.guarantees(ctx, guarantees)
 		return nil
 	}, func() error {
 		alerts = b.alerts(ctx)
@@ -120,7 +133,7 @@ func Make(ctx context.Context, view *tenant.View, namespace string, window logs.
 	if err != nil {
 		return Briefing{}, err
 	}
-	out.Findings = slices.Concat(attacks, failures, alerts, changes)
+	out.Findings = slices.Concat(attacks, broken, failures, alerts, changes)
 	slices.SortFunc(out.Findings, worstFirst)
 	out.Summary = summarize(out.Findings, len(view.Incomplete()) == 0)
 	return out, nil

@@ -38,7 +38,7 @@ func brief(t *testing.T, perNamespace int) (requests, roundTrips int) {
 			t.Fatal(err)
 		}
 		view := &tenant.View{XC: xc.NewClient(c, company.Transport(), "test").Reader(c.Token), Now: time.Now(), Limits: c.Limits}
-		got, err := briefing.Make(t.Context(), view, "", view.Recent(logs.Day))
+		got, err := briefing.Make(t.Context(), view, "", view.Recent(logs.Day), "")
 		if err != nil || len(view.Incomplete()) > 0 || got.WAF["blocking"] < 7*perNamespace || len(got.Findings) < 7*perNamespace {
 			t.Fatal(err, view.Incomplete(), got.WAF, got.Summary)
 		}
@@ -48,10 +48,14 @@ func brief(t *testing.T, perNamespace int) (requests, roundTrips int) {
 }
 
 func TestRequestsDoNotGrowWithTheLoadBalancers(t *testing.T) {
+	perNamespace := 286
+	if testing.Short() {
+		perNamespace = 30
+	}
 	few, _ := brief(t, 1)
-	many, roundTrips := brief(t, 286)
+	many, roundTrips := brief(t, perNamespace)
 	t.Logf("%d requests in %d round trips", many, roundTrips)
 	if many != few || roundTrips > 8 {
-		t.Errorf("2,000 load balancers take %d requests in %d round trips, and 12 take %d", many, roundTrips, few)
+		t.Errorf("the large fleet takes %d requests in %d round trips, and the small one %d", many, roundTrips, few)
 	}
 }

@@ -1,6 +1,7 @@
 package briefing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // maxCompared is how many false positives get a count of the period before.
@@ -24,12 +26,19 @@ type verdicts struct {
 
 // judge returns a judge even beside an error: one that knows of no event.
 func (b *briefer) judge(ctx context.Context) (verdicts, error) {
-	judge, err := triage.Gather(ctx, b.gatherer, b.traffic())
+	var judge, ofWeek *triage.Judge
+	err := fanout.All(func() (err error) {
+		judge, err = triage.Gather(ctx, b.gatherer, b.traffic())
+		return err
+	}, func() error {
+		ofWeek = b.judgeWeek(ctx)
+		return nil
+	})
 	if err != nil {
 		return verdicts{judge: triage.New(nil, nil)}, err
 	}
 	stopped := slices.DeleteFunc(slices.Clone(judge.Events.Samples), func(s evidence.Sample[logs.Event]) bool { return !s.Record.Stops() })
-	list := falsePositives(judge.Groups(stopped), stopped)
+	list := falsePositives(cmp.Or(ofWeek, judge).Groups(stopped), stopped)
 	fanout.Map(list[:min(len(list), maxCompared)], func(fp *falsePositive) (struct{}, error) {
 		fp.before = b.countBefore(ctx, fp)
 		return struct{}{}, nil
@@ -39,6 +48,32 @@ func (b *briefer) judge(ctx context.Context) (verdicts, error) {
 		v.falsePositives = append(v.falsePositives, fp.finding())
 	}
 	return v, nil
+}
+
+// judgeWeek returns a judge of the week on the sites that may have stopped a customer, or
+// nil if the window's must do. One day seldom holds enough of them to tell, and a single
+// request is judged by its week too.
+func (b *briefer) judgeWeek(ctx context.Context) *triage.Judge {
+	first, err := b.firstLook()
+	week := logs.Last(min(evidence.Lookback, b.view.Limits.MaxWindow), b.window.End)
+	if err != nil || week.Length() <= b.window.Length() {
+		return nil
+	}
+	var sites []object.Ref
+	for _, s := range first.Events.Samples {
+		if s.Record.Stops() && !first.Attacked(s.Record.IP) {
+			sites = append(sites, s.Record.LoadBalancerRef())
+		}
+	}
+	if sites == nil {
+		return nil
+	}
+	// With a gatherer of its own, a busy week cannot use up the room for the window's records.
+	judge, err := triage.Gather(ctx, evidence.NewGatherer(b.view), evidence.On(week, sites...))
+	if b.view.Tolerate(b.namespace, "the security events of the week", err); err != nil || !judge.Events.Complete() {
+		return nil
+	}
+	return judge
 }
 
 // A falsePositive is the customers who trip a firewall in one input.

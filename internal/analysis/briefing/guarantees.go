@@ -1,0 +1,34 @@
+package briefing
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// guarantees gives a finding for each that cannot be shown to hold, as after an edit in the console.
+func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings []Finding) {
+	all, err := file.Load()
+	b.view.Tolerate("", "the guarantees", err)
+	if len(all) == 0 {
+		return nil
+	}
+	for _, r := range guarantee.Verify(ctx, b.view, all) {
+		f := Finding{Severity: posture.High, Kind: BrokenGuarantee, weight: -r.Line, What: fmt.Sprintf("The guarantee %q is broken: %s.", r.Name, r.Why)}
+		if namespace, name, found := strings.Cut(r.LoadBalancer, "/"); found {
+			f.About = object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: name}
+		}
+		if r.Status == guarantee.Unknown {
+			f.Severity, f.What = posture.Medium, fmt.Sprintf("It is not known whether the guarantee %q holds: %s.", r.Name, r.Why)
+		}
+		if elsewhere := b.namespace != "" && f.About.Name != "" && f.About.Namespace != b.namespace; r.Status != guarantee.Holds && !elsewhere {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
