@@ -178,7 +178,7 @@ func TestWhatChangedShowsNoFieldsOfASensitiveKind(t *testing.T) {
 func TestWhatChangedLeavesOutAWriteToAnotherNamespace(t *testing.T) {
 	s := company(t)
 	s.Tenant.AddRecords(sim.AuditLogs, "prod", sim.Doc{"method": "PUT", "req_path": "/api/config/namespaces/finance/http_loadbalancers/ledger"})
-	for _, name := range []string{changesTool} {
+	for _, name := range []string{changesTool, briefingTool} {
 		if got := s.OK(name, nil).Raw; strings.Contains(got, "ledger") {
 			t.Error(got)
 		}

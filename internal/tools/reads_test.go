@@ -66,6 +66,7 @@ func readSamples() map[string][]servertest.Args {
 		"trace_request":              {{"url": "https://shop.example.com/"}, {"request_id": sim.AttackID}, request},
 		"investigate_client":         {{"ip": plantedIP}, {"ip": sim.AttackerIP}},
 		"assess_blocking_readiness":  {{"name": "shop-waf"}, {"name": "api-waf"}},
+		briefingTool:                 {{}},
 		changesTool:                  {{}, shop},
 		"diagnose_errors":            {shop},
 	}

@@ -7,6 +7,9 @@ import (
 
 func postureTools() []tool.Tool {
 	return topic(catalog.Posture,
+		tool.Read("security_briefing", "Security briefing",
+			"What needs attention, worst first: attacks that got through, false positives, errors, alerts, changes, expiries. Default: last 24h.",
+			securityBriefing),
 		tool.Read("get_lb_security_posture", "Security posture",
 			"Whether one load balancer's WAF blocks, and each weakness in its configuration, with evidence and a fix.",
 			getPosture),

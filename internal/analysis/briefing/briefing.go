@@ -102,6 +102,9 @@ func (b *briefer) traffic() evidence.Traffic {
 // Make reports on a namespace, or on all that are allowed. What it could not read is
 // among the view's gaps. It fails only if neither load balancers nor events can be read.
 func Make(ctx context.Context, view *tenant.View, namespace string, window logs.Window, guarantees guarantee.File) (Briefing, error) {
+	if err := view.XC.Permit(view.Namespaces(namespace)[0]); err != nil {
+		return Briefing{}, err
+	}
 	b := &briefer{view: view, gatherer: evidence.NewGatherer(view), namespace: namespace, window: window, before: periodBefore(window)}
 	b.firstLook = fanout.Once(func() (*triage.Judge, error) {
 		events, err := b.gatherer.WAFEvents(ctx, b.traffic())

@@ -31,6 +31,8 @@ var groups = []group{
 	{"evidence", (*lab).evidence},
 	{"block", (*lab).block},
 	{"explain", (*lab).explain},
+	{"briefing", (*lab).briefing},
+	{"answers", (*lab).answers},
 	{"decide", (*lab).decide},
 }
 

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// briefing measures a process's first call, as a morning's is. XC is made slow enough that
+// the work on 20 MB of JSON counts for little beside the round trips.
+func (l *lab) briefing(ctx context.Context) ([]row, error) {
+	const latency = 500 * time.Millisecond
+	briefingOf := func(perNamespace int) side {
+		namespaces := []string{"prod", "shared"} // where the sample company's week happens
+		for i := range 8 {
+			namespaces = append(namespaces, fmt.Sprint("brief-", perNamespace, "-", i))
+			l.fillWithCopies(ctx, namespaces[len(namespaces)-1], perNamespace)
+		}
+		return l.server(1, "security_briefing", object.Doc{}, "attacker_on_unprotected_site", namespaces...)
+	}
+	counted := func(ctx context.Context, s side) (sample, error) {
+		before := l.requests.Load()
+		taken, err := cold(ctx, s)
+		if err == nil {
+			taken["requests"] = float64(l.requests.Load() - before)
+		}
+		return taken, err
+	}
+	large := briefingOf(250)
+	of, err := compare(ctx, l.rounds, counted, briefingOf(25), large)
+	if err != nil {
+		return nil, err
+	}
+	l.latency.Store(int64(latency))
+	defer l.latency.Store(0)
+	slow, err := compare(ctx, l.rounds, cold, large)
+	if err != nil {
+		return nil, err
+	}
+	few, many, wall := of[0], of[1], slow[0]["wall"]
+	return []row{
+		{"`security_briefing`, 2,000 load balancers of 10 kB in 10 namespaces, requests", nil, many["requests"], many["requests"].over(few["requests"]), atMost(1, "times those of 200")},
+		{"The same with XC answering in 500 ms, ms", nil, wall, wall.per(float64(latency.Milliseconds())), atMost(8, "round trips")},
+		{"Peak memory then, MiB", nil, many["peak"], many["peak"], atMost(256, "MiB")},
+	}, nil
+}
+
+// answers measures what each of the daily jobs gives a model to read, on the demo's tenant.
+func (l *lab) answers(ctx context.Context) (rows []row, err error) {
+	for _, job := range []struct {
+		tool      string
+		arguments object.Doc
+	}{
+		{"security_briefing", object.Doc{}},
+		{"what_changed", object.Doc{}},
+		{"analyze_traffic_spike", object.Doc{"load_balancer": "preview"}},
+		{"check_signature_coverage", object.Doc{"signatures": sim.NewCVE}},
+		{"review_exceptions", object.Doc{}},
+	} {
+		taken, err := l.server(1, job.tool, job.arguments, "notice", sim.SampleNamespaces()...).overStdio(ctx, answerSize)
+		if err != nil {
+			return nil, err
+		}
+		size := series{taken["bytes"]}
+		rows = append(rows, row{"`" + job.tool + "` on the demo's tenant, bytes", nil, size, size, atMost(8000, "bytes")})
+	}
+	return rows, nil
+}
+
+func answerSize(p *process) (sample, error) {
+	reply, err := p.ask(request(1, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments}))
+	if err != nil {
+		return nil, err
+	}
+	return sample{"bytes": float64(len(gjson.GetBytes(reply, "result.content.0.text").Str))}, p.check(reply)
+}
