@@ -1,15 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -19,25 +17,35 @@ type tree string
 
 // check writes a line for each guard to out, and fails unless all were proved.
 func (t tree) check(ctx context.Context, guards []guard, out io.Writer) error {
-	tests := map[string][]string{}
-	for _, g := range guards {
-		tests[g.pkg] = append(tests[g.pkg], g.test)
+	builds, err := t.builds(guards)
+	if err != nil {
+		return err
 	}
-	intact := map[string]report{}
+	scratch, err := os.MkdirTemp("", "guardcheck")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch) //nolint:errcheck // a temporary directory
+
+	// With no switch set, the first build is the tree as it is.
+	intact := t.newTester(builds[0], scratch)
 	var unproved []string
-	for _, g := range guards {
-		if _, ran := intact[g.pkg]; !ran {
-			intact[g.pkg] = t.test(ctx, g.pkg, tests[g.pkg])
+	for i, b := range builds {
+		mutants := intact
+		if i > 0 {
+			mutants = t.newTester(b, scratch)
 		}
-		started := time.Now()
-		switch err := t.prove(ctx, g, intact[g.pkg]); {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err != nil:
-			unproved = append(unproved, g.name)
-			fmt.Fprintf(out, "FAIL  %s: %v\n", g.name, err)
-		default:
-			fmt.Fprintf(out, "ok    %-24s %s.%s fails without it (%.1fs)\n", g.name, g.pkg, g.test, time.Since(started).Seconds())
+		for _, g := range b.guards {
+			started := time.Now()
+			switch err := prove(ctx, g, intact, mutants); {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case err != nil:
+				unproved = append(unproved, g.name)
+				fmt.Fprintf(out, "FAIL  %s: %v\n", g.name, err)
+			default:
+				fmt.Fprintf(out, "ok    %-24s %s.%s fails without it (%.1fs)\n", g.name, g.pkg, g.test, time.Since(started).Seconds())
+			}
 		}
 	}
 	if len(unproved) > 0 {
@@ -47,93 +55,90 @@ func (t tree) check(ctx context.Context, guards []guard, out io.Writer) error {
 	return nil
 }
 
-// prove accepts one thing only: a test that passed with the guard fails without it.
-func (t tree) prove(ctx context.Context, g guard, intact report) error {
-	switch intact.verdicts[g.test] {
-	case "pass":
-	case "skip":
+// prove accepts one thing only: a test that passes with the guard fails without it.
+func prove(ctx context.Context, g guard, intact, mutants *tester) error {
+	switch with := intact.run(ctx, trial{g.pkg, g.test, ""}); with.verdict {
+	case "PASS":
+	case "SKIP":
 		return fmt.Errorf("%s is skipped", g.test)
-	case "fail":
-		return fmt.Errorf("%s fails with the guard in place\n%s", g.test, intact.output)
+	case "FAIL":
+		return fmt.Errorf("%s fails with the guard in place\n%s", g.test, with.output)
 	default:
-		return fmt.Errorf("%s does not exist in %s, or did not run\n%s", g.test, g.pkg, intact.output)
+		return fmt.Errorf("%s of %s did not run\n%s", g.test, g.pkg, with.output)
 	}
-	scratch, err := os.MkdirTemp("", "guardcheck")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch) //nolint:errcheck // a temporary directory
-	overlay, err := t.overlay(g, scratch)
-	if err != nil {
-		return err
-	}
-	switch mutant := t.test(ctx, g.pkg, []string{g.test}, "-failfast", "-overlay="+overlay); {
-	case mutant.unbuilt:
-		return fmt.Errorf("the code does not compile without it, which proves nothing\n%s", mutant.output)
-	case mutant.verdicts[g.test] == "fail":
+	switch without := mutants.run(ctx, trial{g.pkg, g.test, g.name}); without.verdict {
+	case "FAIL":
 		return nil
-	case mutant.verdicts[g.test] == "pass":
+	case "PASS":
 		return fmt.Errorf("%s still passes without it", g.test)
 	default:
-		return fmt.Errorf("%s neither passes nor fails without it\n%s", g.test, mutant.output)
+		return fmt.Errorf("%s neither passes nor fails without it\n%s", g.test, without.output)
 	}
 }
 
-// without returns g's file with g taken out.
-func (t tree) without(g guard) ([]byte, error) {
-	source, err := os.ReadFile(filepath.Join(string(t), g.file))
-	if err != nil {
-		return nil, err
-	}
-	lines := strings.Split(string(source), "\n")
-	lines[g.line] = strings.Replace(lines[g.line], g.find, g.replace, 1)
-	return []byte(strings.Join(lines, "\n")), nil
+// A trial is one test, with the switch of one guard set or with none.
+type trial struct{ pkg, test, without string }
+
+// A report is how a trial went. The verdict is PASS, FAIL or SKIP, if its test ended.
+type report struct{ verdict, output string }
+
+// A tester runs the tests of one build. It compiles each package and runs each trial once.
+type tester struct {
+	tree     tree
+	build    build
+	scratch  string
+	programs map[string]program
+	reports  map[trial]report
 }
 
-// overlay writes into dir the file that makes go test see the tree without g.
-func (t tree) overlay(g guard, dir string) (string, error) {
-	mutant, err := t.without(g)
+// A program is a package's compiled tests, or why there are none.
+type program struct {
+	path string
+	err  error
+}
+
+func (t tree) newTester(b build, scratch string) *tester {
+	return &tester{tree: t, build: b, scratch: scratch, programs: map[string]program{}, reports: map[trial]report{}}
+}
+
+func (t *tester) run(ctx context.Context, trial trial) report {
+	if known, ok := t.reports[trial]; ok {
+		return known
+	}
+	p, ok := t.programs[trial.pkg]
+	if !ok {
+		p.path, p.err = t.compile(ctx, trial.pkg)
+		t.programs[trial.pkg] = p
+	}
+	if p.err != nil {
+		return report{output: p.err.Error()}
+	}
+	cmd := exec.CommandContext(ctx, p.path, "-test.v", "-test.failfast", "-test.timeout=3m", "-test.run=^"+trial.test+"$") //nolint:gosec // just compiled
+	cmd.Dir = filepath.Join(string(t.tree), trial.pkg)
+	cmd.Env = append(cmd.Environ(), switchVariable+"="+trial.without)
+	output, _ := cmd.CombinedOutput() // a failure is what is hoped for
+	r := report{output: string(output)}
+	if end := regexp.MustCompile(`(?m)^--- (\w+): ` + trial.test + ` \(`).FindStringSubmatch(r.output); end != nil {
+		r.verdict = end[1]
+	}
+	t.reports[trial] = r
+	return r
+}
+
+func (t *tester) compile(ctx context.Context, pkg string) (string, error) {
+	dir, err := os.MkdirTemp(t.scratch, "")
 	if err != nil {
 		return "", err
 	}
-	source, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	index, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{g.file: source}})
-	return overlay, errors.Join(err, os.WriteFile(source, mutant, 0o600), os.WriteFile(overlay, index, 0o600))
-}
-
-// A report is what one go test said.
-type report struct {
-	// verdicts has each test's last action: pass, fail or skip, if it ended.
-	verdicts map[string]string
-	unbuilt  bool
-	output   string
-}
-
-// test runs the named tests of one package.
-func (t tree) test(ctx context.Context, pkg string, tests []string, flags ...string) report {
-	args := append([]string{"test", "./" + pkg, "-json", "-vet=off", "-count=1", "-timeout=3m", "-run=^(" + strings.Join(tests, "|") + ")$"}, flags...)
-	cmd := exec.CommandContext(ctx, "go", args...) //nolint:gosec // the arguments come from the markers
-	cmd.Dir = string(t)
-	events, err := cmd.CombinedOutput()
-
-	r := report{verdicts: map[string]string{}}
-	var output strings.Builder
-	for line := range bytes.Lines(events) {
-		var event struct{ Action, Test, Output string }
-		switch {
-		case json.Unmarshal(line, &event) != nil:
-			output.Write(line)
-		case event.Action == "build-fail":
-			r.unbuilt = true
-		case event.Output == "":
-			r.verdicts[event.Test] = event.Action
-		case !strings.HasPrefix(event.Output, "=== "):
-			output.WriteString(event.Output)
-		}
-	}
+	overlay, err := t.build.overlay(dir)
 	if err != nil {
-		output.WriteString(err.Error())
+		return "", err
 	}
-	r.output = output.String()
-	return r
+	path := filepath.Join(dir, "tests.exe")
+	cmd := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay="+overlay, "-o", path, "./"+pkg) //nolint:gosec // a package of the tree
+	cmd.Dir = string(t.tree)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("a mutant does not compile, which proves nothing: %w\n%s", err, output)
+	}
+	return path, nil
 }

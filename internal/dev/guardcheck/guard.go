@@ -2,24 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"slices"
 )
 
-// A threat is one thing that must not happen.
-type threat struct{ name, title string }
-
-// threats are in the order of the manual.
-var threats = []threat{
-	{"identity", "Someone without a name calls the server"},
-	{"transport", "A web page, a neighbour or a false tenant gets in between"},
-	{"scope", "The model reaches past what the operator allowed"},
-	{"confirmation", "The model writes without a person"},
-	{"overwrite", "A write sends other bytes, or overwrites someone else's change"},
-	{"trail", "A write leaves no trace, or a false one"},
-	{"lowering", "Protection is lowered as if it were routine"},
-	{"exclusions", "An exclusion lets through more than was meant"},
-	{"injection", "An attacker's text changes a rule, a query or the dialog"},
-	{"secrets", "A secret leaves the server"},
+// threats are the things that must not happen, as docs/THREAT_MODEL.md describes them.
+var threats = []string{
+	"identity", "transport", "scope", "confirmation", "overwrite", "trail", "lowering", "exclusions", "injection", "secrets",
 }
 
 // A guard is a piece of code, and the test that fails without it. Paths start in
@@ -38,10 +27,21 @@ type guard struct {
 func choose(guards []guard, names []string) ([]guard, error) {
 	for _, name := range names {
 		if !slices.ContainsFunc(guards, func(g guard) bool { return g.name == name || g.threat == name }) {
-			return nil, fmt.Errorf("no guard or threat is called %q; %s lists them", name, pageFile)
+			return nil, fmt.Errorf("no guard or threat is called %q; -list gives them", name)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(guards), func(g guard) bool {
 		return len(names) > 0 && !slices.Contains(names, g.threat) && !slices.Contains(names, g.name)
 	}), nil
+}
+
+// describe prints each guard's promise, code and test, threat by threat.
+func describe(out io.Writer, guards []guard) {
+	for _, threat := range threats {
+		for _, g := range guards {
+			if g.threat == threat {
+				fmt.Fprintf(out, "%s/%s: %s\n\tinternal/%s:%d, proved by %s\n", threat, g.name, g.promise, g.file, g.line+1, g.test)
+			}
+		}
+	}
 }

@@ -3,8 +3,7 @@
 // modified, and fails unless the guard's test then does. Run it from the repository
 // root:
 //
-//	go run ./internal/dev/guardcheck [guard or threat ...]
-//	go run ./internal/dev/guardcheck -doc
+//	go run ./internal/dev/guardcheck [-list] [guard or threat ...]
 //
 // A guard is two comments, so that it moves with its code. The one above the guarding
 // line says how to take the guard out, as "//guard:NAME OLD => NEW". The one above its
@@ -20,25 +19,26 @@ import (
 )
 
 func main() {
-	doc := flag.Bool("doc", false, "run no test, and write the tables of "+pageFile)
+	list := flag.Bool("list", false, "run no test, and print what each guard promises")
 	flag.Parse()
-	if err := run(*doc, flag.Args()); err != nil {
+	if err := run(*list, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "guardcheck:", err)
 		os.Exit(1)
 	}
 }
 
-func run(doc bool, names []string) error {
+func run(list bool, names []string) error {
 	const code = tree("internal")
 	guards, err := code.guards()
 	if err != nil {
 		return err
 	}
-	if doc {
-		return writePage(pageFile, guards)
-	}
 	if guards, err = choose(guards, names); err != nil {
 		return err
+	}
+	if list {
+		describe(os.Stdout, guards)
+		return nil
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()

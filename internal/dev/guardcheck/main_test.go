@@ -19,14 +19,16 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func TestEveryGuardIsMarkedAndInTheThreatModel(t *testing.T) {
+func TestEveryThreatHasGuardsAndIsInTheThreatModel(t *testing.T) {
 	guards, err := tree(filepath.Join(root, "internal")).guards()
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := read(t, filepath.Join(root, pageFile))
-	if fresh, err := withTables(page, guards); fresh != page {
-		t.Errorf("%s is not current; run go run ./internal/dev/guardcheck -doc (%v)", pageFile, err)
+	page := read(t, filepath.Join(root, "docs", "THREAT_MODEL.md"))
+	for _, threat := range threats {
+		if _, err := choose(guards, []string{threat}); err != nil || !strings.Contains(page, "| `"+threat+"` |") {
+			t.Errorf("threat %s has no guard, or no row in the threat model", threat)
+		}
 	}
 }
 
@@ -54,21 +56,6 @@ func TestAGuardNeedsTwoMarkersThatFit(t *testing.T) {
 
 var few = []guard{{name: "alarm", threat: "trail"}, {name: "hose", threat: "trail"}, {name: "lock", threat: "identity"}}
 
-func TestOnlyTheTablesOfAPageAreWritten(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "page.md")
-	if err := os.WriteFile(path, []byte("before\n"+tablesStart+"stale\n"+tablesEnd+"after\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	err := writePage(path, few)
-	if page := read(t, path); err != nil || !strings.HasPrefix(page, "before\n") || !strings.HasSuffix(page, "after\n") ||
-		strings.Contains(page, "stale") || !strings.Contains(page, "`hose`") {
-		t.Errorf("%v:\n%s", err, page)
-	}
-	if _, err := withTables(tablesEnd, few); err == nil {
-		t.Error("a page without its first marker was accepted")
-	}
-}
-
 func TestGuardsAreChosenByTheirNameOrTheirThreats(t *testing.T) {
 	for names, want := range map[string]string{"": "alarm hose lock", "trail": "alarm hose", "lock hose": "hose lock", "trail flood": ""} {
 		guards, err := choose(few, strings.Fields(names))
@@ -84,7 +71,11 @@ func TestGuardsAreChosenByTheirNameOrTheirThreats(t *testing.T) {
 
 func TestOnlyATestThatStartsToFailIsProof(t *testing.T) {
 	dir := t.TempDir()
-	const source = "package door\nimport \"os\"\nvar exit = os.Exit\nfunc opens(key int) bool { return key == 7 }\n"
+	const source = `package door
+		import "os"
+		var exit, bolted = os.Exit, true
+		func opens(key int) (open bool) { open, turned := key == 7, true; return open && turned }
+		func slam(shut *bool) { *shut = true }`
 	if err := os.CopyFS(dir, fstest.MapFS{
 		"go.mod":       {Data: []byte("module house\n")},
 		"door/door.go": {Data: []byte(source)},
@@ -92,26 +83,33 @@ func TestOnlyATestThatStartsToFailIsProof(t *testing.T) {
 			import "testing"
 			func TestWrongKey(t *testing.T) { if opens(1) { t.Fail() } }
 			func TestRightKey(t *testing.T) { if !opens(7) { t.Fail() } }
+			func TestSlam(t *testing.T) { var shut bool; if slam(&shut); !shut { t.Fail() } }
+			func TestBolt(t *testing.T) { if !bolted { t.Fail() } }
 			func TestSkipped(t *testing.T) { t.Skip() }
 			func TestBroken(t *testing.T) { t.Fail() }`)},
 	}); err != nil {
 		t.Fatal(err)
 	}
-	cases := []struct{ test, find, replace, want string }{
-		{"TestWrongKey", "key == 7", "true", "door.TestWrongKey fails without it"},
-		{"TestRightKey", "key == 7", "true", "still passes"},
-		{"TestWrongKey", "key == 7", "7", "does not compile"},
-		{"TestWrongKey", "return", "exit(3); return", "neither passes nor fails"},
-		{"TestSkipped", "key == 7", "true", "is skipped"},
-		{"TestBroken", "key == 7", "true", "fails with the guard in place"},
-		{"TestWrong", "key == 7", "true", "does not exist"},
+	cases := []struct {
+		line                      int
+		test, find, replace, want string
+	}{
+		{3, "TestWrongKey", "key == 7", "true", "door.TestWrongKey fails without it"},
+		{4, "TestSlam", "*shut = true", "", "door.TestSlam fails without it"},
+		{2, "TestBolt", "true", "false", "door.TestBolt fails without it"},
+		{3, "TestRightKey", "key == 7", "true", "still passes"},
+		{3, "TestWrongKey", "return", "exit(3); return", "TestWrongKey neither passes nor fails"},
+		{3, "TestSkipped", "key == 7", "true", "is skipped"},
+		{3, "TestBroken", "key == 7", "true", "fails with the guard in place"},
+		{3, "TestWrong", "key == 7", "true", "did not run"},
+		{2, "TestBolt", "true", "7, 8", "does not compile"},
 	}
 	var guards []guard
 	for i, c := range cases {
-		guards = append(guards, guard{name: string(rune('a' + i)), pkg: "door", test: c.test, file: "door/door.go", line: 3, find: c.find, replace: c.replace})
+		guards = append(guards, guard{name: string(rune('a' + i)), pkg: "door", test: c.test, file: "door/door.go", line: c.line, find: c.find, replace: c.replace})
 	}
 	var out strings.Builder
-	if err := tree(dir).check(t.Context(), guards, &out); err == nil || !strings.HasSuffix(err.Error(), "not proved: b c d e f g") {
+	if err := tree(dir).check(t.Context(), guards, &out); err == nil || !strings.HasSuffix(err.Error(), "not proved: d e f g h i") {
 		t.Errorf("got %v", err)
 	}
 	for _, c := range cases {

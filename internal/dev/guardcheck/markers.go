@@ -56,7 +56,7 @@ func (m *markers) scan(file string, lines []string) {
 		case site != nil && m.named(site[1]).file == "" && strings.Count(lines[next], site[2]) == 1:
 			g := m.named(site[1])
 			g.file, g.line, g.find, g.replace = file, next, site[2], site[3]
-		case proof != nil && m.named(proof[1]).test == "" && test != nil && knownThreat(proof[2]):
+		case proof != nil && m.named(proof[1]).test == "" && test != nil && slices.Contains(threats, proof[2]):
 			g := m.named(proof[1])
 			g.threat, g.promise, g.pkg, g.test = proof[2], proof[3], path.Dir(file), test[1]
 		default:
@@ -75,8 +75,4 @@ func (m *markers) named(name string) *guard {
 
 func (m *markers) complain(format string, args ...any) {
 	m.problems = append(m.problems, fmt.Errorf(format, args...))
-}
-
-func knownThreat(name string) bool {
-	return slices.ContainsFunc(threats, func(t threat) bool { return t.name == name })
 }
