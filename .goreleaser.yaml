@@ -1,4 +1,4 @@
-# A release's files. .github/workflows/release.yml runs this, and docs/RELEASES.md describes the result.
+# A release's files. .github/workflows/release.yml runs this, and docs/DEPLOYMENT.md describes the result.
 version: 2
 project_name: f5xc-waap-mcp
 
@@ -19,7 +19,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post:
-        - packaging/check "{{ .Path }}"
+        - packaging/scanned "{{ .Path }}"
         - packaging/bundle "{{ .Path }}" {{ .Version }} {{ .Os }} {{ .Arch }}
   - <<: *build
     id: others
@@ -35,7 +35,7 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
-      - docs/*.md
+      - docs/*
       - {src: build/THIRD_PARTY_LICENSES, strip_parent: true}
       # What the manual links to.
       - charts/**/*

@@ -35,7 +35,7 @@ jobs:
         with: {version: v0.70.0, scan-type: rootfs, scan-ref: dist, severity: "HIGH,CRITICAL", ignore-unfixed: true, exit-code: "1"}
 
   # The only job that can push. It starts after every scan has passed, and runs no scanner.
-  # The build is reproducible, and packaging/check refuses a binary that differs from the scanned one.
+  # The build is reproducible, and packaging/scanned refuses a binary that differs from the scanned one.
   publish:
     needs: [ci, binaries]
     runs-on: ubuntu-24.04

@@ -18,6 +18,8 @@ import (
 const (
 	module = "github.com/f5xc-waap-mcp/f5xc-waap-mcp"
 	tag    = "v0.9.0"
+
+	sizeLimit = 25_000_000
 )
 
 func TestRelease(t *testing.T) {
@@ -28,6 +30,7 @@ func TestRelease(t *testing.T) {
 	version := harness.Decode[struct{ Version string }](t, read(t, repository, "dist/metadata.json")).Version
 	r := release{repository, version}
 
+	t.Run("size", r.size)
 	t.Run("archive", r.archive)
 	t.Run("bundle", r.bundle)
 	t.Run("go install", r.goInstall)
@@ -54,16 +57,23 @@ func (r release) file(folder, extension string) string {
 	return filepath.Join(r.dir, folder, "f5xc-waap-mcp_"+r.version+"_linux_amd64"+extension)
 }
 
+// A sudden growth by half means that the linker keeps every unused method, as it
+// does for text/template: look for ReflectMethod in the output of -ldflags=-dumpdep.
+func (r release) size(t *testing.T) {
+	info, err := os.Stat(filepath.Join(r.dir, "dist/linux-amd64_linux_amd64_v1/f5xc-waap-mcp"))
+	harness.Check(t, err)
+	t.Logf("the binary has %d bytes", info.Size())
+	if info.Size() >= sizeLimit {
+		t.Errorf("want fewer than %d", sizeLimit)
+	}
+}
+
 func (r release) archive(t *testing.T) {
 	dir := t.TempDir()
 	run(t, dir, nil, "tar", "-xf", r.file("dist", ".tar.gz"))
 	dir = filepath.Join(dir, filepath.Base(r.file("", "")))
 	program := filepath.Join(dir, "f5xc-waap-mcp")
 	tourAndWrite(t, program, "v"+r.version)
-
-	info, err := os.Stat(program)
-	harness.Check(t, err)
-	t.Logf("the binary has %d bytes", info.Size())
 
 	for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(read(t, dir, "README.md"), -1) {
 		if _, err := os.Stat(filepath.Join(dir, link[1])); err != nil {
@@ -165,17 +175,14 @@ func (r release) listings(t *testing.T) {
 }
 
 func (r release) gate(t *testing.T) {
-	dir := harness.Folder(t, map[string]string{"scanned": "a", "other": "b", "large": strings.Repeat("a", 25e6)})
+	dir := harness.Folder(t, map[string]string{"scanned": "a", "other": "b"})
 	sums := filepath.Join(dir, "sums")
-	harness.Check(t, os.WriteFile(sums, []byte(run(t, dir, nil, "sha256sum", "scanned", "large")), 0o600))
+	harness.Check(t, os.WriteFile(sums, []byte(run(t, dir, nil, "sha256sum", "scanned")), 0o600))
 	t.Setenv("SCANNED_SUMS", sums)
-	check := filepath.Join(r.dir, "packaging/check")
+	check := filepath.Join(r.dir, "packaging/scanned")
 	harness.Run(t, check, filepath.Join(dir, "scanned"))
-	for name, want := range map[string]string{"other": "not one of the binaries that were scanned", "large": "under 25 MB"} {
-		if _, err := harness.Try(check, filepath.Join(dir, name)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", name, err, want)
-		}
-	}
+	_, err := harness.Try(check, filepath.Join(dir, "other"))
+	wantIn(t, "the refusal", fmt.Sprint(err), "not one of the binaries that were scanned")
 }
 
 // tourAndWrite runs the demo, then confirms a write on its tenant and reads it back.
