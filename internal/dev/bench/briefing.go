@@ -11,8 +11,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// briefing measures a process's first call, as a morning's is. XC is made slow enough that
-// the work on 20 MB of JSON counts for little beside the round trips.
+// briefing measures a process's first call, as a morning's is. Its round trips are the time
+// that XC's latency adds, so that the work on 20 MB of JSON does not count as any.
 func (l *lab) briefing(ctx context.Context) ([]row, error) {
 	const latency = 500 * time.Millisecond
 	briefingOf := func(perNamespace int) side {
@@ -43,9 +43,13 @@ func (l *lab) briefing(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	few, many, wall := of[0], of[1], slow[0]["wall"]
+	trips := make(series, len(wall))
+	for i := range wall {
+		trips[i] = (wall[i] - many["wall"][i]) / float64(latency.Milliseconds())
+	}
 	return []row{
 		{"`security_briefing`, 2,000 load balancers of 10 kB in 10 namespaces, requests", nil, many["requests"], many["requests"].over(few["requests"]), atMost(1, "times those of 200")},
-		{"The same with XC answering in 500 ms, ms", nil, wall, wall.per(float64(latency.Milliseconds())), atMost(8, "round trips")},
+		{"The same with XC answering in 500 ms, ms", nil, wall, trips, atMost(8, "round trips")},
 		{"Peak memory then, MiB", nil, many["peak"], many["peak"], atMost(256, "MiB")},
 	}, nil
 }
