@@ -285,10 +285,12 @@ func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
 			visits = append(visits, v)
 		}
 		b.Tenant.Send("prod", visits...)
-		blocked := func() (all []bool) {
+		blocked := func() (all [][2]bool) {
 			for _, v := range visits {
 				v.Time = time.Now()
-				all = append(all, b.Tenant.Decide("prod", v).Blocked())
+				later := v
+				later.Time = v.Time.Add(2 * time.Hour) // when the blocks have expired
+				all = append(all, [2]bool{b.Tenant.Decide("prod", v).Blocked(), b.Tenant.Decide("prod", later).Blocked()})
 			}
 			return all
 		}
@@ -319,9 +321,13 @@ func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
 			applied = append(applied, planned)
 			var stopped, freed int64
 			for i, is := range blocked() {
-				if is && !before[i] {
+				when := 0
+				if is[0] == before[i][0] {
+					when = 1
+				}
+				if is[when] && !before[i][when] {
 					stopped++
-				} else if before[i] && !is {
+				} else if before[i][when] && !is[when] {
 					freed++
 				}
 			}

@@ -2,11 +2,13 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/readiness"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -34,7 +36,10 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 		return nil, err
 	}
 	call.Target = firewall
-	r, err := readiness.Assess(ctx, evidence.NewGatherer(call.View), firewall, window)
+	r, err := readiness.Assess(ctx, evidence.NewGatherer(call.View), firewall, window, func() []*plan.Record {
+		records, _ := call.Plans.RecordsSince(ctx, window.Start) // without them the clock only runs shorter
+		return slices.DeleteFunc(records, func(r *plan.Record) bool { return r.Owner != call.User.Key() || r.Tenant != call.User.Tenant })
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,26 @@ func (s *Site) RulesFor(sender Request, at time.Time) (found []RuleForClient, un
 	return found, undecided
 }
 
+// Expiries returns when each of the site's temporary rules that is live at a time ends.
+func (s *Site) Expiries(at time.Time) (ends []time.Time) {
+	lists := [][]*rule[action]{s.own.ddos, s.own.blocked, s.own.trusted}
+	for _, list := range s.ExclusionLists() {
+		lists = append(lists, list.compiled)
+	}
+	for _, p := range s.policies.policies {
+		lists = append(lists, p.rules)
+	}
+	for _, r := range slices.Concat(lists...) {
+		if r.expires.After(at) {
+			ends = append(ends, r.expires)
+		}
+	}
+	return ends
+}
+
+// Never is a time by which every temporary rule has expired: XC's years have four digits.
+var Never = time.Date(10_000, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // Future returns now, each later moment at which another exclusion may take over from one
 // that has expired, and last a time by which every temporary rule has.
 func (s *Site) Future(now time.Time) []time.Time {
@@ -59,6 +79,5 @@ func (s *Site) Future(now time.Time) []time.Time {
 		}
 	}
 	slices.SortFunc(moments, time.Time.Compare)
-	const never = 10_000 // years: XC's timestamps have four digits
-	return append(slices.CompactFunc(moments, time.Time.Equal), now.AddDate(never, 0, 0))
+	return append(slices.CompactFunc(moments, time.Time.Equal), Never)
 }

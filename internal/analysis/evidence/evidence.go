@@ -24,8 +24,8 @@ import (
 // Lookback is the usual window: as far back as XC keeps access logs.
 const Lookback = 7 * logs.Day
 
-// maxFilterBytes is what one regular expression in a query may take.
-const maxFilterBytes = 1000
+// maxFilterBytes and maxValues are what one filter may take.
+const maxFilterBytes, maxValues = 1000, 50
 
 // Traffic is the requests to some load balancers in a window.
 type Traffic struct {
@@ -106,21 +106,42 @@ func (g *Gatherer) WAFEvents(ctx context.Context, t Traffic, filters ...logs.Fil
 // Events returns the security events of some traffic that pass the filters. It fails
 // only if nothing could be read. Do not change the set.
 func (g *Gatherer) Events(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Event], error) {
-	return gather(ctx, g, logs.Events, t, filters)
+	return gather(ctx, g, logs.Events, t, filters, "")
 }
 
 // AccessLogs is [Gatherer.Events] for access logs. Those of a busy site cannot be
 // read whole, so the filters should say all that is known of the requests wanted.
 func (g *Gatherer) AccessLogs(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Access], error) {
-	return gather(ctx, g, logs.AccessLogs, t, filters)
+	return gather(ctx, g, logs.AccessLogs, t, filters, "")
 }
 
-func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traffic, filters []logs.Filter) (Set[R], error) {
-	return remember(g, fmt.Sprintf("%s %v %q", log.Name, t, filters), func() (Set[R], error) {
+// Unfold returns the [Gatherer.WAFEvents] of some traffic, with the floods of some clients
+// read one by one or, where they are too many, sampled for each signature and path.
+func (g *Gatherer) Unfold(ctx context.Context, t Traffic, clients []string) (Set[logs.Event], error) {
+	set, err := g.WAFEvents(ctx, t)
+	if err != nil {
+		return set, err
+	}
+	set.Samples = slices.DeleteFunc(slices.Clone(set.Samples), func(s Sample[logs.Event]) bool { return slices.Contains(clients, s.Record.IP) })
+	set.Floods = slices.DeleteFunc(slices.Clone(set.Floods), func(f *Flood) bool { return slices.Contains(clients, f.Client) })
+	for _, client := range clients { // one at a time, so that each sees what memory the others took
+		own, err := gather(ctx, g, logs.Events, t, []logs.Filter{logs.Is("type", logs.TypeWAF), logs.Is(sender, client)}, client)
+		if err != nil {
+			return set, err
+		}
+		set.Samples, set.Floods, set.Gaps = append(set.Samples, own.Samples...), append(set.Floods, own.Floods...), slices.Concat(set.Gaps, own.Gaps)
+	}
+	set.sort()
+	return set, nil
+}
+
+// gather takes the one client that the filters select, if its flood is to be looked into.
+func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traffic, filters []logs.Filter, client string) (Set[R], error) {
+	return remember(g, fmt.Sprintf("%s %v %q %s", log.Name, t, filters, client), func() (Set[R], error) {
 		all := Set[R]{Window: t.Window}
 		var failure error
 		results := fanout.Map(t.Scopes(filters...), func(scope logs.Scope) (Set[R], error) {
-			return (&search[R]{gatherer: g, log: log, requests: maxRequests}).run(ctx, scope)
+			return (&search[R]{gatherer: g, log: log, requests: maxRequests}).run(ctx, scope, client)
 		})
 		for _, r := range results {
 			if r.Err != nil {
@@ -139,14 +160,13 @@ func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traff
 			r := s.Record.Common()
 			return !t.Has(r.Namespace, r.LoadBalancer)
 		})
-		slices.SortStableFunc(all.Samples, func(a, b Sample[R]) int { return b.Record.Common().Time.Compare(a.Record.Common().Time) })
+		all.sort()
 		return all, nil
 	})
 }
 
 // batches splits addresses into lists that each fit one filter.
 func batches(addresses []string) [][]string {
-	const maxValues = 50
 	var all [][]string
 	size := maxFilterBytes
 	for _, address := range addresses {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -16,17 +17,15 @@ const (
 	leastFlood = logs.PageSize / 2
 	// enough records of a flooding client show what it does, and no more than plenty are kept.
 	enough, plenty = 25, 100
-	// maxSignatures is as many as one filter takes.
-	maxSignatures = 50
 
-	signature, path, rating = "signature_id", "path", "violation_rating"
+	sender, signature, path, rating = "src_ip", "signature_id", "path", "violation_rating"
 )
 
 // floodingClients picks the largest clients until what remains is easy to read,
 // and returns how many records that is.
 func floodingClients(counts logs.Counts) (floods []*Flood, rest int) {
 	rest = counts.Total
-	for _, g := range counts.Groups["src_ip"] {
+	for _, g := range counts.Groups[sender] {
 		if g.Count < leastFlood || (rest <= few && g.Count < few) {
 			break
 		}
@@ -59,10 +58,11 @@ func (s *search[R]) sampleClients(ctx context.Context, scope logs.Scope, floods 
 				break
 			}
 		}
-		unlike, shape := groupByClient(s.unlike(ctx, theirs, samples)), s.count(ctx, theirs).Timeline
+		counts := s.count(ctx, theirs, s.traits()...)
+		unlike := groupByClient(s.unlike(ctx, theirs, samples, counts))
 		for _, f := range floods {
 			if len(samples[f.Client]) > 0 {
-				f.Records, f.shape = f.Records-len(unlike[f.Client]), shape
+				f.Records, f.shape = f.Records-len(unlike[f.Client]), counts.Timeline
 				s.keep(unlike[f.Client])
 				s.keepFlood(f, samples[f.Client])
 			}
@@ -95,25 +95,33 @@ func groupByClient[R Record](records []R) map[string][]R {
 	return byClient
 }
 
-// unlike returns events of flooding clients with signatures that their samples lack.
-// An office's address may flood with one person's scan, and carry the others' work too.
-func (s *search[R]) unlike(ctx context.Context, theirs logs.Scope, samples map[string][]R) []R {
-	signatures, sampled := map[string]bool{}, map[string]bool{}
-	for _, records := range samples {
-		for _, r := range records {
-			event, _ := any(r).(logs.Event)
-			sampled[event.ID] = true
-			for _, f := range event.Signatures {
-				signatures[f.ID] = true
+// unlike returns events of flooding clients with a signature, path or rating that XC counts
+// and their samples lack. An office's address may flood with one person's scan, and carry
+// the others' work too.
+func (s *search[R]) unlike(ctx context.Context, theirs logs.Scope, samples map[string][]R, counts logs.Counts) (found []R) {
+	read, sampled := map[string]bool{}, map[string][]string{}
+	for _, r := range slices.Concat(slices.Collect(maps.Values(samples))...) {
+		event, _ := any(r).(logs.Event)
+		read[event.ID] = true
+		sampled[path], sampled[rating] = append(sampled[path], string(event.Path)), append(sampled[rating], strconv.Itoa(event.Rating))
+		for _, f := range event.Signatures {
+			sampled[signature] = append(sampled[signature], f.ID)
+		}
+	}
+	for _, trait := range s.traits() {
+		values := slices.Compact(slices.Sorted(slices.Values(sampled[trait])))
+		lacking := slices.ContainsFunc(counts.Groups[trait], func(g logs.Group) bool { return !slices.Contains(values, string(g.Value)) })
+		others := theirs.Where(noneOf(trait, values[:min(len(values), maxValues)]...))
+		if _, err := s.log.Query(others.Filters); err != nil || !lacking { // as for paths that cannot be asked for
+			continue
+		}
+		for _, r := range s.read(ctx, others, 0).Records {
+			if id := r.Common().ID; !read[id] {
+				read[id], found = true, append(found, r)
 			}
 		}
 	}
-	ids := slices.Sorted(maps.Keys(signatures))
-	others := theirs.Where(noneOf(signature, ids[:min(len(ids), maxSignatures)]...))
-	if _, err := s.log.Query(others.Filters); err != nil { // as when there are no signatures
-		return nil
-	}
-	return slices.DeleteFunc(s.read(ctx, others, 0).Records, func(r R) bool { return sampled[r.Common().ID] })
+	return found
 }
 
 // A piece says what is known of the records that a search has narrowed down to.
@@ -166,13 +174,16 @@ func (s *search[R]) divideByTrait(ctx context.Context, scope logs.Scope, counts 
 		s.keep(page)
 		return
 	}
-	s.keepFlood(&Flood{Signature: p.shared[signature], Records: counts.Total, Clients: counts.Clients, shape: counts.Timeline}, page)
+	s.keepFlood(&Flood{Client: p.shared[sender], Signature: p.shared[signature], Records: counts.Total, Clients: counts.Clients, shape: counts.Timeline}, page)
 }
 
 // alike reports whether a sample can stand for all of a piece. Customers could hide
 // among events that the WAF itself doubts, or rates 4 on paths that were not told apart.
 func (p piece) alike() bool {
-	rated := p.shared[rating]
+	rated, onePath := p.shared[rating], p.shared[path] != ""
+	if p.shared[sender] != "" {
+		return p.shared[signature] != "" && onePath
+	}
 	//guard:evidence-crowd p.shared[signature] != "" && => true ||
-	return p.shared[signature] != "" && (rated == "5" || (rated == "4" && p.shared[path] != ""))
+	return p.shared[signature] != "" && (rated == "5" || (rated == "4" && onePath))
 }

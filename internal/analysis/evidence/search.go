@@ -33,7 +33,7 @@ type search[R Record] struct {
 	accounted int
 }
 
-func (s *search[R]) run(ctx context.Context, scope logs.Scope) (Set[R], error) {
+func (s *search[R]) run(ctx context.Context, scope logs.Scope, client string) (Set[R], error) {
 	first, err := s.log.Read(ctx, s.gatherer.View.XC, scope, few)
 	if err != nil {
 		return s.set, err
@@ -41,7 +41,7 @@ func (s *search[R]) run(ctx context.Context, scope logs.Scope) (Set[R], error) {
 	s.requests--
 	s.set = Set[R]{Queries: []string{first.Query}, Total: first.Total, Gaps: first.Gaps}
 	if first.Total > few {
-		s.divide(ctx, scope, first.Total, piece{traits: s.traits()})
+		s.divide(ctx, scope, first.Total, piece{calm: client != "", traits: s.traits(), shared: map[string]string{sender: client}})
 	}
 	if len(s.set.Samples) == 0 {
 		s.keep(first.Records)

@@ -74,6 +74,10 @@ func (s *Set[R]) join(other Set[R]) {
 	s.Total += other.Total
 }
 
+func (s *Set[R]) sort() {
+	slices.SortStableFunc(s.Samples, func(a, b Sample[R]) int { return b.Record.Common().Time.Compare(a.Record.Common().Time) })
+}
+
 // A Timeline adds up requests by period. Its zero value is not usable.
 type Timeline struct {
 	Step     time.Duration

@@ -13,7 +13,12 @@ import (
 // difference compares two requests' bodies. They are masked only afterwards, so that a
 // secret that was replaced shows as a change.
 func difference(kind catalog.Kind, before, after object.Doc) []diff.View {
-	return masked(kind, diff.Compute(meaning(before), meaning(after)))
+	return masked(kind, Between(before, after))
+}
+
+// Between returns what differs in meaning between two requests' bodies, secrets and all.
+func Between(before, after object.Doc) []diff.Change {
+	return diff.Compute(meaning(before), meaning(after))
 }
 
 // meaning returns a body without what the console, Terraform and this server write differently.

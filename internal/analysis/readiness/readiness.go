@@ -84,6 +84,7 @@ type assessment struct {
 	view     *tenant.View
 	firewall object.Ref
 	window   logs.Window
+	own      Applied
 	judge    *triage.Judge
 	uses     map[[2]string]*Use
 	// stopped are the events of requests that it would block, or may.
@@ -94,12 +95,12 @@ type assessment struct {
 
 // Assess judges a firewall on every load balancer that uses it. It fails only if the
 // firewall, or every namespace's events, cannot be read.
-func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, window logs.Window) (*Readiness, error) {
-	return AssessOn(ctx, g, firewall, g.View.SitesUsing(ctx, firewall), window)
+func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, window logs.Window, own Applied) (*Readiness, error) {
+	return AssessOn(ctx, g, firewall, g.View.SitesUsing(ctx, firewall), window, own)
 }
 
 // AssessOn is [Assess] for some of the firewall's users.
-func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window) (*Readiness, error) {
+func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window, own Applied) (*Readiness, error) {
 	o, err := g.View.Get(ctx, firewall)
 	if err != nil {
 		return nil, err
@@ -108,11 +109,9 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	if err := o.Decode(&spec); err != nil {
 		return nil, err
 	}
-	a := &assessment{view: g.View, firewall: firewall, window: window, uses: map[[2]string]*Use{}}
-	a.Readiness = Readiness{
-		Firewall: firewall.ID(), Blocking: spec.Blocks() && !o.Disabled, Verdict: Ready,
-		FalsePositives: []triage.Group{}, Unclear: []triage.Group{}, Attacks: []triage.Group{}, Uses: []*Use{},
-	}
+	a := &assessment{view: g.View, firewall: firewall, window: window, own: own, uses: map[[2]string]*Use{}}
+	a.Readiness = Readiness{Firewall: firewall.ID(), Blocking: spec.Blocks() && !o.Disabled, Verdict: Ready, Uses: []*Use{}}
+	a.forgetEvents()
 	var sites []object.Ref
 	for _, site := range users.Sites {
 		u := a.newUse(site)
@@ -126,9 +125,8 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	traffic := evidence.On(window, sites...)
 	var served map[*Use]int
 	var allCounted bool
-	err = fanout.All(func() (err error) {
-		a.judge, err = triage.Gather(ctx, g, traffic)
-		return err
+	err = fanout.All(func() error {
+		return a.weighEvents(ctx, g, traffic)
 	}, func() error {
 		served, allCounted = a.countServed(ctx, traffic)
 		return nil
@@ -137,8 +135,6 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 		return nil, err
 	}
 	a.Query = strings.Join(a.judge.Events.Queries, " ")
-	a.replay()
-	a.sortOut()
 	allRead := a.weighTraffic(ctx, served)
 	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
 	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })

@@ -40,7 +40,7 @@ func (sc *score) grade(t *testing.T, s scenario) {
 	if err != nil || judge.Events.Total != len(played.good) {
 		t.Fatalf("%s: not every request raised an event: %v", s.name, err)
 	}
-	r, err := readiness.Assess(t.Context(), g, object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: "waf"}, window)
+	r, err := readiness.Assess(t.Context(), g, object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: "waf"}, window, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -13,6 +14,36 @@ import (
 
 // maxStray is how many unclear requests a stray client may have.
 const maxStray = 3
+
+// weighEvents finds what the firewall would stop. If nothing then stands in the way, it
+// looks into the floods in which something still could.
+func (a *assessment) weighEvents(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (err error) {
+	if a.judge, err = triage.Gather(ctx, g, t); err != nil {
+		return err
+	}
+	a.replay()
+	a.sortOut()
+	shared := a.judge.SharedFloods()
+	//guard:ready-flood len(shared) == 0 => true
+	if len(shared) == 0 || len(a.FalsePositives)+len(a.Unclear) > 0 {
+		return nil
+	}
+	if a.judge, err = triage.GatherUnfolded(ctx, g, t, shared); err != nil {
+		return err
+	}
+	a.forgetEvents()
+	a.replay()
+	a.sortOut()
+	return nil
+}
+
+func (a *assessment) forgetEvents() {
+	a.FalsePositives, a.Unclear, a.Attacks, a.Strays = []triage.Group{}, []triage.Group{}, []triage.Group{}, nil
+	a.stopped, a.WouldBlock, a.Excluded, a.temporary = nil, 0, 0, 0
+	for _, u := range a.Uses {
+		u.WouldBlock, u.sightings = 0, nil
+	}
+}
 
 // replay asks the model what the firewall would do with each logged request.
 func (a *assessment) replay() {

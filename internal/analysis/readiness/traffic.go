@@ -11,10 +11,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -25,25 +25,41 @@ const (
 	leastTraffic, littleTraffic = 10, 100
 )
 
-// countServed returns how many served records each use has, if it has any.
+// countServed returns how many served records each use has, if it has any. XC counts
+// only the busiest load balancers, so those that it leaves out are asked about by name.
 func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (served map[*Use]int, complete bool) {
+	const perFilter = 14 // of the longest names
 	served, complete = map[*Use]int{}, true
-	for _, r := range fanout.Map(t.Scopes(evidence.Served()...), func(scope logs.Scope) (logs.Counts, error) {
-		return a.view.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
-	}) {
-		namespace, groups, err := r.Item.Namespaces[0], r.Value.Groups["load_balancer"], r.Err
-		for _, g := range groups {
-			if u := a.uses[[2]string{namespace, string(g.Value)}]; u != nil {
-				served[u] = g.Count
+	count := func(scopes []logs.Scope) (crowded []string) {
+		for _, r := range fanout.Map(scopes, func(scope logs.Scope) (logs.Counts, error) {
+			return a.view.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
+		}) {
+			namespace, groups := r.Item.Namespaces[0], r.Value.Groups["load_balancer"]
+			for _, g := range groups {
+				if u := a.uses[[2]string{namespace, string(g.Value)}]; u != nil {
+					served[u] = g.Count
+				}
 			}
+			if len(groups) >= logs.MaxGroups {
+				crowded = append(crowded, namespace)
+			}
+			a.view.Tolerate(namespace, "access logs", r.Err)
+			complete = complete && r.Err == nil && len(r.Value.Gaps) == 0
 		}
-		unlisted := slices.ContainsFunc(a.Uses, func(u *Use) bool { return u.Namespace == namespace && served[u] == 0 })
-		if len(groups) >= logs.MaxGroups && unlisted {
-			err = fault.New(fault.ResponseTooLarge, "XC counts only the %d busiest load balancers", logs.MaxGroups).Then("look at the others in the XC console")
-		}
-		a.view.Tolerate(namespace, "access logs", err)
-		complete = complete && err == nil && len(r.Value.Gaps) == 0
+		return crowded
 	}
+	crowded := count(t.Scopes(evidence.Served()...))
+	var unlisted []object.Ref
+	for _, u := range a.Uses {
+		if served[u] == 0 && slices.Contains(crowded, u.Namespace) {
+			unlisted = append(unlisted, u.site.Ref)
+		}
+	}
+	var byName []logs.Scope
+	for some := range slices.Chunk(unlisted, perFilter) {
+		byName = append(byName, evidence.On(t.Window, some...).Scopes(evidence.Served()...)...)
+	}
+	count(byName)
 	return served, complete
 }
 
@@ -67,6 +83,8 @@ type seen struct {
 	unknown bool
 	// hiddenBy is a temporary rule behind which the firewall has not shown what it would block.
 	hiddenBy waap.Place
+	// skippedBy is one that has expired, and took requests past the firewall less than a day ago.
+	skippedBy waap.Place
 }
 
 func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (complete bool, err error) {
@@ -92,6 +110,8 @@ func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (comple
 	switch {
 	case s.hiddenBy != waap.Place{}:
 		u.lack = fmt.Sprintf("the logs do not show what it will block once temporary rule %.100q has expired", s.hiddenBy.Rule)
+	case s.skippedBy != waap.Place{}:
+		u.lack = fmt.Sprintf("rule %.100q took ordinary requests past it until less than %d hours ago", s.skippedBy.Rule, trialHours)
 	case u.Records == 0 && s.unknown:
 		u.lack = "it is not known whether requests meet the firewall"
 	//guard:ready-clock inspected < trial => false
@@ -137,6 +157,10 @@ func (a *assessment) look(ctx context.Context, u *Use, scope logs.Scope, s *seen
 			s.first, s.last = triage.Widen(s.first, s.last, record.Time)
 			if today.Exclusion != later.Exclusion && !u.excusing[today.Exclusion] {
 				s.hiddenBy = today.Exclusion
+			}
+			//guard:ready-skip-expired !a.meets(u, earlier) => false
+			if earlier := u.site.Decide(request, a.window.End.Add(-trial)).WAF; !a.meets(u, earlier) {
+				s.skippedBy = earlier.SkippedBy
 			}
 		case a.meets(u, later):
 			s.hiddenBy = today.SkippedBy

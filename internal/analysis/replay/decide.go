@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -17,10 +18,27 @@ type flip struct {
 
 func (r *replay) site(q request) Pair { return r.sites[[2]string{q.Namespace, q.LoadBalancer}] }
 
-// decisions are made for now, when every new rule is in force.
-func (r *replay) decisions(q request) (before, after waap.Decision) {
+func (r *replay) decisions(q request, at time.Time) (before, after waap.Decision) {
 	asked, site := q.asked(), r.site(q)
-	return site.Before.Decide(asked, r.View.Now), site.After.Decide(asked, r.View.Now)
+	return site.Before.Decide(asked, at), site.After.Decide(asked, at)
+}
+
+// moments returns when to compare the sites: now and, since a temporary rule can hide what
+// a change does, the last minute of each rule that comes or goes, and the end of them all.
+func (p Pair) moments(now time.Time) []time.Time {
+	before, after := p.Before.Expiries(now), p.After.Expiries(now)
+	moments := []time.Time{now}
+	if len(before)+len(after) == 0 {
+		return moments
+	}
+	for _, end := range slices.Concat(before, after) {
+		stays := slices.ContainsFunc(before, end.Equal) && slices.ContainsFunc(after, end.Equal)
+		if last := end.Add(-time.Minute); !stays && last.After(now) {
+			moments = append(moments, last)
+		}
+	}
+	slices.SortFunc(moments, time.Time.Compare)
+	return append(slices.CompactFunc(moments, time.Time.Equal), waap.Never)
 }
 
 func (q request) asked() waap.Request {
@@ -32,26 +50,46 @@ func (q request) asked() waap.Request {
 
 // decide sorts the requests into those that flip, those that may, and the rest.
 func (r *replay) decide(ctx context.Context, l logged) {
+	moments := map[Pair][]time.Time{}
+	for _, site := range r.sites {
+		moments[site] = site.moments(r.View.Now)
+	}
 	for _, q := range l.requests {
-		before, after := r.decisions(q)
-		switch was, is := r.fate(q, before, true), r.fate(q, after, false); {
-		case was == waap.Blocked && is == waap.Blocked:
-		case q.blocked() && was != waap.Blocked && after.Step(waap.AppFirewall).Result != waap.Denies && !q.metWAF():
-			// Something that today's configuration does not show stopped it, and may again.
-		case was == waap.Unknown || is == waap.Unknown:
-			r.unknown += q.count
-		case is == waap.Blocked:
-			if !q.blocked() || after.Step(waap.AppFirewall).Result == waap.Denies {
-				r.stopped = append(r.stopped, flip{q, q.count})
+		//guard:impact-whole-life range moments[r.site(q)] => range moments[r.site(q)][:1]
+		for _, at := range moments[r.site(q)] {
+			if r.noteFlip(q, at) {
+				break
 			}
-		case was == waap.Blocked:
-			r.freed = append(r.freed, flip{q, q.count})
-		case newlyInspected(before, after) && !q.metWAF():
-			r.unknown += q.count
 		}
 	}
 	r.meter(ctx, l.metered)
 	r.checkAgreement(l)
+}
+
+// noteFlip reports whether a request flips at a time, or may, and notes that.
+func (r *replay) noteFlip(q request, at time.Time) bool {
+	before, after := r.decisions(q, at)
+	was, is := r.fate(q, before, true), r.fate(q, after, false)
+	stoppedByWAF := after.Step(waap.AppFirewall).Result == waap.Denies
+	switch {
+	case was == waap.Blocked && is == waap.Blocked:
+		return false
+	case q.blocked() && was != waap.Blocked && !stoppedByWAF && !q.metWAF():
+		return false // something that today's configuration does not show stopped it, and may again
+	case was == waap.Unknown || is == waap.Unknown:
+		r.unknown += q.count
+	case is == waap.Blocked && q.blocked() && !stoppedByWAF:
+		return false
+	case is == waap.Blocked:
+		r.stopped = append(r.stopped, flip{q, q.count})
+	case was == waap.Blocked:
+		r.freed = append(r.freed, flip{q, q.count})
+	case newlyInspected(before, after) && !q.metWAF():
+		r.unknown += q.count
+	default:
+		return false
+	}
+	return true
 }
 
 // fate is a decision's verdict, helped by the record. A rule may turn on a header that

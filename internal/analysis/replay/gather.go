@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -20,6 +21,9 @@ type request struct {
 	count float64
 	flood *evidence.Flood
 }
+
+// weight is how many requests the record would stand for outside a flood.
+func (q request) weight() float64 { return q.access.Weight() }
 
 // blocked reports whether XC stopped the request at the time.
 func (q request) blocked() bool {
@@ -107,8 +111,41 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 			access = append(access, s.access.Samples)
 		}
 	}
+	access = append(access, r.missedByFilters(ctx, searches))
 	l.requests, l.metered = join(distinct(events), distinct(access)), distinct(metered)
 	return l
+}
+
+// missedByFilters returns records that a search by network or fingerprint should have found.
+// F5 does not document those keys, and XC answers one that it does not know with no
+// records. So where such a search is empty, the newest records of all must bear it out.
+func (r *replay) missedByFilters(ctx context.Context, searches []*search) (missed []evidence.Sample[logs.Access]) {
+	var empty []string
+	for _, s := range searches {
+		if s.source == logs.AccessLogs.Source && s.access.Total == 0 && len(s.filters) > 0 {
+			empty = append(empty, s.filters[0].Field)
+		}
+	}
+	sought := func(field, value string) bool {
+		return slices.Contains(empty, field) && slices.Contains(r.reach.requests.values[field], value)
+	}
+	if !slices.Contains(empty, byNetwork) && !slices.Contains(empty, byJA4) {
+		return nil
+	}
+	for _, page := range fanout.Map(r.traffic.Scopes(), func(scope logs.Scope) (logs.Found[logs.Access], error) {
+		return logs.AccessLogs.Read(ctx, r.View.XC, scope, 0)
+	}) {
+		if page.Err != nil {
+			r.miss("the %s could not be read (%s)", logs.AccessLogs.Name, fault.From(page.Err).Code)
+		}
+		for _, a := range page.Value.Records {
+			if r.traffic.Has(a.Namespace, a.LoadBalancer) && (sought(byNetwork, fmt.Sprint(a.ASNumber())) || sought(byJA4, a.JA4())) {
+				r.miss("XC's search for these clients found none, though its newest records have some")
+				missed = append(missed, evidence.Sample[logs.Access]{Record: a, Count: 1})
+			}
+		}
+	}
+	return missed
 }
 
 // distinct merges the answers to searches that may overlap, as those for an address

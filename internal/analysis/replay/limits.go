@@ -26,13 +26,21 @@ type counter struct {
 	user  string
 }
 
+// A sender is an address on one site.
+type sender struct{ namespace, loadBalancer, ip string }
+
+func (q request) sender() sender { return sender{q.Namespace, q.LoadBalancer, q.IP} }
+
 // meter finds the requests that the new rate limits would have refused, and those
 // that a limit refused which is now gone or higher.
 func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Access]) {
-	counted := map[counter][]request{}
+	counted, passed := map[counter][]request{}, map[sender]int{}
 	for _, s := range slices.Backward(samples) {
 		q := request{Request: s.Record.Request, access: s.Record, count: s.Requests(), flood: s.Flood}
-		before, after := r.decisions(q)
+		if !q.blocked() {
+			passed[q.sender()]++
+		}
+		before, after := r.decisions(q, r.View.Now)
 		limited := q.limited() && len(before.Limits) > 0 && after.Verdict != waap.Blocked
 		if limited && len(after.Limits) == 0 {
 			r.freed = append(r.freed, flip{q, q.count})
@@ -58,8 +66,13 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 	var flooding []counter
 	for c, requests := range counted {
 		if slices.ContainsFunc(requests, func(q request) bool { return q.flood != nil }) {
-			if flooding = append(flooding, c); slices.ContainsFunc(requests, request.limited) {
+			switch {
+			case slices.ContainsFunc(requests, request.limited):
 				r.miss("what the present limit refuses of the largest clients cannot be told from what the new one would")
+			case len(requests) != passed[requests[0].sender()]:
+				r.miss("the limit counts only some requests of the largest clients, which were too many to read")
+			default:
+				flooding = append(flooding, c)
 			}
 			continue
 		}
@@ -92,8 +105,8 @@ func sameRate(a, b waap.Limit) bool {
 	return a == b
 }
 
-// meterFloods has XC count the requests of flooding clients by the minute or more,
-// since their samples do not show their pace.
+// meterFloods has XC count, by the minute or more, the requests of flooding clients that
+// nothing blocked: their samples show neither their pace nor that share.
 func (r *replay) meterFloods(ctx context.Context, counters []counter, counted map[counter][]request) {
 	size := map[counter]float64{}
 	for _, c := range counters {
@@ -107,20 +120,25 @@ func (r *replay) meterFloods(ctx context.Context, counters []counter, counted ma
 	}
 	for _, done := range fanout.Map(counters[:min(len(counters), maxPaced)], func(c counter) (logs.Counts, error) {
 		q := counted[c][0]
-		scope := logs.Scope{Namespaces: []string{q.Namespace}, Window: r.traffic.Window}.Where(logs.Is("load_balancer", q.LoadBalancer), logs.Is("src_ip", q.IP))
+		scope := logs.Scope{Namespaces: []string{q.Namespace}, Window: r.traffic.Window}.Where(logs.Is("load_balancer", q.LoadBalancer), logs.Is("src_ip", q.IP),
+			logs.Filter{Field: "details", Op: logs.Ne, Value: "ext_authz_denied"}, logs.Filter{Field: "waf_action", Op: logs.Ne, Value: "block"})
 		if queries := r.reach.metered.queries(logs.AccessLogs.Source); len(queries) == 1 {
 			scope = scope.Where(queries[0]...)
 		}
 		return r.View.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: max(c.limit.Per, time.Minute)})
 	}) {
 		c, pace := done.Item, done.Value
-		if done.Err != nil || len(pace.Gaps) > 0 || pace.Step > c.limit.Per || !c.limit.ByAddress {
+		if done.Err != nil || len(pace.Gaps) > 0 || pace.Total == 0 || pace.Step > c.limit.Per || !c.limit.ByAddress {
 			r.miss("the bursts of the largest clients could not all be seen")
 		}
 		b, q := bucket{limit: c.limit}, counted[c][0]
 		q.flood = nil // each refusal has its own time
+		var weight float64
+		for _, sample := range counted[c] {
+			weight += sample.weight() / float64(len(counted[c]))
+		}
 		for _, p := range pace.Timeline {
-			if refused := b.pour(p.Start, size[c]*float64(p.Count)/float64(pace.Total), pace.Step); refused > 0 {
+			if refused := b.pour(p.Start, weight*float64(p.Count), pace.Step); refused > 0 {
 				q.Time = p.Start
 				r.stopped = append(r.stopped, flip{q, refused})
 			}

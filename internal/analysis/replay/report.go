@@ -26,12 +26,18 @@ const (
 func (r *replay) report(ctx context.Context, l logged, out *Result) {
 	who := r.identify(ctx, l)
 	r.checkFloods(l, who)
+	mixed := slices.Concat(countOnlyTheRead(r.stopped), countOnlyTheRead(r.freed))
 	stopped, freed := r.tally(r.stopped, who), r.tally(r.freed, who)
 	if slices.ContainsFunc(r.stopped, func(f flip) bool { return !who.settled(f.IP) }) {
 		r.miss("for some clients it is not known whether they are ordinary")
 	}
 	if out.Unknown = round(r.unknown); out.Unknown > 0 {
 		r.miss("the logs cannot show what becomes of %s", prose.Count(out.Unknown, "request"))
+	}
+
+	everyoneSeen := len(r.missing) == 0 // a flood's sender is known, whatever share of it flips
+	for _, f := range mixed {
+		r.miss("the %d records of %s do not all fare alike, and only %d were replayed", f.Records, cmp.Or(f.Client, "signature "+f.Signature), f.Read)
 	}
 
 	window := r.traffic.Window
@@ -48,7 +54,7 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 		named := r.reach.namedAddresses()
 		noneOrdinary := len(named) > 0 && len(r.sites) > 0 && !slices.ContainsFunc(named, func(ip string) bool { return who.ordinary(ip) || !who.settled(ip) })
 		unseen := r.reach.firewalls && len(r.sites) == 0 // no site has said which way it goes
-		out.MayStopOrdinary, out.MayFreeAttacks = (r.reach.stops && !noneOrdinary) || unseen, r.reach.frees || unseen
+		out.MayStopOrdinary, out.MayFreeAttacks = (r.reach.stops && !noneOrdinary && !everyoneSeen) || unseen, r.reach.frees || unseen
 	}
 	if out.Status == plan.Unavailable {
 		out.Summary = "Unavailable: " + prose.List(r.missing) + "."
@@ -79,6 +85,24 @@ func (r *replay) checkFloods(l logged, who people) {
 			r.miss("the largest senders' records were counted, and only some were replayed")
 		}
 	}
+}
+
+// countOnlyTheRead returns the floods of which some samples flip and others do not. Those
+// are a flood's newest records and no fair share, so each flip then stands only for itself.
+func countOnlyTheRead(flips []flip) (mixed []*evidence.Flood) {
+	flipped := map[*evidence.Flood]int{}
+	for _, f := range flips {
+		flipped[f.flood] += max(1, len(f.events))
+	}
+	for i, f := range flips {
+		if f.flood == nil || flipped[f.flood] >= f.flood.Read {
+			continue
+		}
+		if flips[i].requests, flips[i].flood = f.weight(), nil; !slices.Contains(mixed, f.flood) {
+			mixed = append(mixed, f.flood)
+		}
+	}
+	return mixed
 }
 
 func (r *replay) tally(flips []flip, who people) (t plan.Flips) {

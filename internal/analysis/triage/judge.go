@@ -57,6 +57,31 @@ func Gather(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, subje
 	if err != nil {
 		return nil, err
 	}
+	return judgeOf(ctx, g, t, set, subjects), nil
+}
+
+// SharedFloods returns the clients whose events were only sampled, and that are not shown
+// to be mere attackers. What a partner or an office seldom does may be in no sample.
+func (j *Judge) SharedFloods() (clients []string) {
+	for _, f := range j.Events.Floods {
+		mereAttacker := j.Attacked(f.Client) && !j.Ordinary(f.Client) && j.Standing(f.Client).Settled(true)
+		if f.Client != "" && !mereAttacker && !slices.Contains(clients, f.Client) {
+			clients = append(clients, f.Client)
+		}
+	}
+	return clients
+}
+
+// GatherUnfolded is [Gather] with all that some flooding clients did: see [evidence.Gatherer.Unfold].
+func GatherUnfolded(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, clients []string) (*Judge, error) {
+	set, err := g.Unfold(ctx, t, clients)
+	if err != nil {
+		return nil, err
+	}
+	return judgeOf(ctx, g, t, set, nil), nil
+}
+
+func judgeOf(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, set evidence.Set[logs.Event], subjects []logs.Event) *Judge {
 	j := New(set.Samples, map[string]evidence.Standing{}, subjects...)
 	j.Events = set
 
@@ -76,7 +101,7 @@ func Gather(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, subje
 		}
 		asked = j.clientsInDoubt(nil, func(r *request) bool { return r.attack == "" })
 	}
-	return j, nil
+	return j
 }
 
 func withSubjects(samples []evidence.Sample[logs.Event], subjects []logs.Event) []evidence.Sample[logs.Event] {

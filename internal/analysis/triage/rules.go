@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// several clients, values, networks or tricks are more than chance, and many are a pattern.
+	// several clients, values, networks or techniques are more than chance, and many are a pattern.
 	several, many = 3, 10
 	// F5's violation ratings: 4 is probably an attack, and 5 most likely one.
 	probableRating, certainRating = 4, 5

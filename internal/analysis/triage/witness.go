@@ -69,15 +69,15 @@ type client struct {
 
 	// The rest is of its suspect requests that use no shared feature: how many, and how
 	// many of them are blatant; their different sets of detections; and where they aimed.
-	suspects, blatant int
-	tricks, targets   set
+	suspects, blatant   int
+	techniques, targets set
 
 	// attackAgents has the user agents of its attacks.
 	attackAgents set
 }
 
 func newClient(s evidence.Standing) *client {
-	return &client{Standing: s, inputs: set{}, values: set{}, tricks: set{}, targets: set{}, attackAgents: set{}}
+	return &client{Standing: s, inputs: set{}, values: set{}, techniques: set{}, targets: set{}, attackAgents: set{}}
 }
 
 func (c *client) note(r *request) {
@@ -100,7 +100,7 @@ func (c *client) noteProbe(r *request) {
 	if r.blatant() {
 		c.blatant += r.count
 	}
-	c.tricks[strings.Join(prose.Each(r.trips, func(t trip) string { return t.Detection }), ",")] = true
+	c.techniques[strings.Join(prose.Each(r.trips, func(t trip) string { return t.Detection }), ",")] = true
 	c.targets[r.trips[0].input()] = true
 }
 
@@ -111,10 +111,10 @@ func (c *client) stranger() bool { return c.Known && c.Served == 0 }
 func (c *client) scans() string {
 	mostlyBlatant, allOver := 2*c.blatant > c.suspects, c.stranger() && len(c.targets) >= many
 	mayBePartner := c.isRegular() && len(c.targets) == 1
-	if len(c.tricks) < several || (!mostlyBlatant && !allOver) || mayBePartner {
+	if len(c.techniques) < several || (!mostlyBlatant && !allOver) || mayBePartner {
 		return ""
 	}
-	return fmt.Sprintf("this client tripped %d different sets of detections", len(c.tricks))
+	return fmt.Sprintf("this client tripped %d different sets of detections", len(c.techniques))
 }
 
 // keepsToOneInput reports whether the client trips again and again, always in one input.

@@ -169,9 +169,9 @@ func TestALimitFindsThePaceOfAFloodThatItCannotRead(t *testing.T) {
 	start := time.Now().Add(-time.Hour).Truncate(time.Minute)
 	w.AddCopies(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "web", ClientIP: attacker, Status: http.StatusUnauthorized}.AccessLog(), 6000,
 		func(i int) sim.Copy { return sim.Copy{Time: start.Add(time.Duration(i) * 100 * time.Millisecond)} })
-	// Of 600 requests in each of ten minutes, 100 pass. One sample stands for 60, and may be the blocked attack.
+	// Of 600 requests in each of ten minutes, 100 pass. The blocked attack may be among the samples, and changes nothing.
 	impact, codes := w.assess(limit(100))
-	if s := impact.Stopped; impact.Status != plan.Measured || s.Requests < 4900 || s.Requests > 5050 || s.Clients != 1 || s.Top[0].IP != attacker || codes != "" {
+	if s := impact.Stopped; impact.Status != plan.Measured || s.Requests != 5000 || s.Clients != 1 || s.Top[0].IP != attacker || codes != "" {
 		t.Errorf("%+v, %s", impact, codes)
 	}
 }
