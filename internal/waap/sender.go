@@ -3,7 +3,11 @@ package waap
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A RuleForClient is a rule that singles a client out by its address, network or country.
@@ -45,6 +49,13 @@ func (s *Site) RulesFor(sender Request, at time.Time) (found []RuleForClient, un
 	}
 	search(s.own.api, "", false)
 	return found, undecided
+}
+
+// LimitsBy reports whether a set of addresses has a say in whom the site's rate limits count.
+func (s *Site) LimitsBy(set object.Ref) bool {
+	return slices.ContainsFunc(s.Links(), func(l Link) bool {
+		return l.To == set && (l.From.Kind == catalog.RateLimiterPolicy || strings.Contains(l.From.Path, "rate_limit."))
+	})
 }
 
 // Expiries returns when each of the site's temporary rules that is live at a time ends.

@@ -53,8 +53,9 @@ func (r *reach) namedAddresses() (addresses []string) {
 	return slices.Compact(slices.Sorted(slices.Values(addresses)))
 }
 
-// add widens the reach by one draft. after is the tenant as the whole plan leaves it.
-func (r *reach) add(ctx context.Context, after *tenant.View, d plan.Draft) {
+// add widens the reach by one draft, of an object that some sites use. after is the tenant
+// as the whole plan leaves it.
+func (r *reach) add(ctx context.Context, after *tenant.View, d plan.Draft, users []*waap.Site) {
 	was, is := object.At[object.Doc](d.Base.Doc, "spec"), object.At[object.Doc](d.After, "spec")
 	if !d.Base.Exists() || differ(d.Base.Doc["metadata"], d.After["metadata"]) {
 		r.everything()
@@ -68,7 +69,11 @@ func (r *reach) add(ctx context.Context, after *tenant.View, d plan.Draft) {
 			r.touch(waap.AppFirewall) // which way it goes is for the sites to say
 		case kind == catalog.IPPrefixSet:
 			r.stops, r.frees, r.anyStage = true, true, true
-			r.requests.addPrefixes(prefixesIn(slices.Concat(gone, added))...)
+			prefixes := prefixesIn(slices.Concat(gone, added))
+			r.requests.addPrefixes(prefixes...)
+			if slices.ContainsFunc(users, func(s *waap.Site) bool { return s.LimitsBy(d.Base.Ref) }) {
+				r.metered.addPrefixes(prefixes...)
+			}
 		case member == "waf_exclusion_rules":
 			r.addExclusions(was[member], is[member])
 		case member == "waf_exclusion":

@@ -93,7 +93,7 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 		} else if len(users.Sites) == 0 {
 			continue // if another draft starts to use the object, that one has the reach
 		}
-		r.reach.add(ctx, r.after, found.Item)
+		r.reach.add(ctx, r.after, found.Item, users.Sites)
 		for _, site := range users.Sites {
 			if !slices.ContainsFunc(sites, func(s *waap.Site) bool { return s.Ref == site.Ref }) {
 				sites = append(sites, site)
@@ -106,6 +106,8 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 			r.miss("%s could not be read (%s)", lb, fault.From(found.Err).Code)
 		} else {
 			r.sites[[2]string{lb.Namespace, lb.Name}], refs = Pair{found.Item, found.Value}, append(refs, lb)
+			// The default deny catches the requests that no rule singles out.
+			r.reach.requests.all = r.reach.requests.all || found.Item.MayDenyByDefault(r.View.Now) != found.Value.MayDenyByDefault(r.View.Now)
 		}
 	}
 	r.traffic = evidence.On(r.View.Recent(evidence.Lookback), refs...)

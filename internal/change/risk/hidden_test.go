@@ -7,9 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 func until(d time.Duration) string {
@@ -96,5 +98,31 @@ func TestAnEmptySearchByNetworkMustBeBorneOut(t *testing.T) {
 		if got := fmt.Sprint(impact.Status, " ", impact.Stopped.Requests); got != want {
 			t.Errorf("AS%d: %s", network, impact.Summary)
 		}
+	}
+}
+
+func TestAPolicyForAnotherServerLeavesEveryRequestToTheDefaultDeny(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "", "web").visit()
+	w.Put(catalog.ServicePolicy, "prod", "theirs", `{"allow_all_requests": {}, "server_name": "other.example.com"}`)
+	if impact, _ := w.assess(policies("theirs")); impact.Stopped.Requests != 71 {
+		t.Error(impact.Summary)
+	}
+}
+
+func TestAnAddressThatLosesItsExemptionIsCountedByTheLimit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `"rate_limit": {"rate_limiter": {"total_number": 10, "unit": "MINUTE"},
+		"custom_ip_allowed_list": {"rate_limiter_allowed_prefixes": [{"name": "partners"}]}}`, "web")
+	w.Put(catalog.IPPrefixSet, "prod", "partners", `{"prefix": ["`+poller+`/32", "192.0.2.1/32"]}`)
+	c := w.visit().change("")
+	base, err := c.View.XC.Form(t.Context(), object.Ref{Kind: catalog.IPPrefixSet, Namespace: "prod", Name: "partners"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Drafts = []plan.Draft{{Base: base, After: object.Clone(base.Doc)}}
+	object.Set(c.Drafts[0].After, []any{"192.0.2.1/32"}, "spec", "prefix")
+	if impact := risk.Assess(t.Context(), c).Impact; impact.Stopped.Requests != 41 {
+		t.Error(impact.Summary)
 	}
 }
