@@ -215,7 +215,7 @@ func graphMetric(name string) (unit string, m measure) {
 type labelFilter struct{ Label, Op, Value string }
 
 func (f labelFilter) on(key string) matcher {
-	return matcher{key, func(value string) bool { return value == f.Value }, f.Op == "NEQ"}
+	return matcher{key: key, accepts: func(value string) bool { return value == f.Value }, negated: f.Op == "NEQ"}
 }
 
 // serviceGraph gives a node for each virtual host that had traffic, or one for all.

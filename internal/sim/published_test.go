@@ -86,6 +86,7 @@ func TestEveryOperationAnswersInThePublishedShape(t *testing.T) {
 	search := request{"prod", `{"limit": 1, "scroll": true, ` + pastWeek + `}`}
 	requests := map[catalog.Op]request{
 		catalog.AlertsHistory:          {"prod?start_time=0&end_time=9999999999", ""},
+		catalog.EvaluateAccess:         {"prod", `{"item_lists": [{"list_id": "a", "items": [{"method": "GET", "path": "/api/web/namespaces"}]}]}`},
 		catalog.FirewallMetrics:        {"prod", `{"range": "1d", "field_selector": ["TOTAL_REQUESTS"], "group_by": ["VIRTUAL_HOST"]}`},
 		catalog.ServiceGraph:           {"prod", `{"range": "1d", "field_selector": {"node": {"metric": {"downstream": ["HTTP_APP_LATENCY"]}}}}`},
 		catalog.ReleasedSignatures:     {"prod/" + virtualHostPrefix + "shop", ""},

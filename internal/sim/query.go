@@ -18,6 +18,9 @@ type matcher struct {
 	key     string
 	accepts func(string) bool
 	negated bool
+	// quoted is the value as it was written.
+	quoted  string
+	isRegex bool
 }
 
 var matcherSyntax = sync.OnceValue(func() *regexp.Regexp {
@@ -42,11 +45,12 @@ func parseQuery(text string) (query, error) {
 			return nil, fmt.Errorf("invalid query: cannot parse %q", rest)
 		}
 		rest = rest[len(m[0]):]
-		accepts, err := acceptor(m[3], strings.HasSuffix(m[2], "~"))
+		isRegex := strings.HasSuffix(m[2], "~")
+		accepts, err := acceptor(m[3], isRegex)
 		if err != nil {
 			return nil, fmt.Errorf("invalid query: value of %s: %w", m[1], err)
 		}
-		q = append(q, matcher{m[1], accepts, m[2][0] == '!'})
+		q = append(q, matcher{m[1], accepts, m[2][0] == '!', m[3], isRegex})
 	}
 	return q, nil
 }

@@ -100,7 +100,9 @@ func (t *Tenant) render(o *object, c call) (Doc, error) {
 	case "FOR_REPLACE":
 		out["replace_form"] = t.replaceForm(o)
 	case "REFERRING_OBJECTS":
-		out["referring_objects"] = t.referrers(o.address)
+		if !t.options.Quirks.NoReferrers {
+			out["referring_objects"] = t.referrers(o.address)
+		}
 	case "BROKEN_REFERENCES":
 		out["deleted_referred_objects"], out["disabled_referred_objects"] = t.brokenReferences(o)
 	}

@@ -2,10 +2,10 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -45,7 +45,7 @@ func (t *Tenant) aggregation(source Source) handler {
 			return nil, err
 		}
 		hits, aggs, err := t.hits(source, c.namespace, req)
-		return Doc{"aggs": aggs, "total_hits": strconv.Itoa(len(hits))}, err
+		return Doc{"aggs": aggs, "total_hits": t.options.Quirks.total(len(hits))}, err
 	}
 }
 
@@ -70,17 +70,21 @@ func (t *Tenant) hits(source Source, namespace string, req searchRequest) ([]*re
 		return nil, nil, err
 	}
 	if longest := t.options.MaxWindow; longest > 0 && w.end.Sub(w.start) > longest {
+		if t.options.Quirks.TerseLimit {
+			return nil, nil, errors.New("invalid time range")
+		}
 		return nil, nil, &refusal{
 			status:  http.StatusInternalServerError,
 			message: "There was a server error in processing request",
 			detail:  fmt.Sprintf("Query duration (end_time - start_time) cannot be > %gh", longest.Hours()),
 		}
 	}
-	hits := q.filter(t.records(source, namespace), w)
+	quirks := t.options.Quirks
+	hits := quirks.query(q).filter(t.records(source, namespace), quirks.window(w))
 	if source == AuditLogs {
 		hits = slices.DeleteFunc(hits, func(r *record) bool { return time.Since(r.time) > auditRetention })
 	}
-	aggs, err := aggregate(schema{source, t.options.MinStep}, req.Aggs, hits)
+	aggs, err := aggregate(schema{source, t.options.MinStep}, req.Aggs, quirks.aggregated(hits))
 	return hits, aggs, err
 }
 
@@ -92,7 +96,7 @@ func (t *Tenant) firstPage(source Source, namespace string, req searchRequest) (
 	if err != nil {
 		return nil, err
 	}
-	switch req.Sort {
+	switch cmp.Or(t.options.Quirks.Sort, req.Sort) {
 	case "", "DESCENDING":
 		slices.Reverse(hits)
 	case "ASCENDING":
@@ -117,6 +121,7 @@ func (t *Tenant) scroll(source Source) handler {
 		if !ok || cur.source != source || cur.namespace != c.namespace {
 			return nil, refuse(http.StatusNotFound, "No search context found for the scroll id")
 		}
+		cur.rest = cur.rest[min(t.options.Quirks.ScrollSkips, len(cur.rest)):]
 		return t.page(cur, true), nil
 	}
 }
@@ -126,13 +131,13 @@ func (t *Tenant) scroll(source Source) handler {
 func (t *Tenant) page(cur cursor, scroll bool) Doc {
 	texts := make([]string, min(cur.limit, len(cur.rest)))
 	for i := range texts {
-		texts[i] = cur.rest[i].text()
+		texts[i] = t.options.Quirks.text(cur.rest[i])
 	}
 	id := ""
 	if cur.rest = cur.rest[len(texts):]; scroll && len(texts) == cur.limit {
 		id = t.scrolls.suspend(cur)
 	}
-	return Doc{cur.source.member(): texts, "total_hits": strconv.Itoa(cur.total), "scroll_id": id}
+	return Doc{cur.source.member(): texts, "total_hits": t.options.Quirks.total(cur.total), "scroll_id": id}
 }
 
 // cursor is a search between two of its pages.

@@ -35,6 +35,7 @@ func (t *Tenant) routes() *http.ServeMux {
 	handlers := map[catalog.Op]handler{
 		catalog.Whoami:                    t.whoami,
 		catalog.GetNamespace:              t.getNamespace,
+		catalog.EvaluateAccess:            t.evaluateAccess,
 		catalog.SecurityEvents:            t.search(Events),
 		catalog.SecurityEventsScroll:      t.scroll(Events),
 		catalog.SecurityEventsAggregation: t.aggregation(Events),
@@ -124,6 +125,9 @@ func (t *Tenant) authenticated(c call, h handler) (Doc, error) {
 	user, ok := t.users[c.Token]
 	if !ok {
 		return nil, refuse(http.StatusUnauthorized, "Invalid credentials")
+	}
+	if user.ReadOnly && c.writes() {
+		return nil, refuse(http.StatusForbidden, "Forbidden")
 	}
 	c.user = user
 	return h(c)

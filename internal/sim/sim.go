@@ -68,6 +68,7 @@ type Options struct {
 
 	SampleEvery int         // Send logs one in so many of the visits that raise no event
 	Assume      Assumptions // for Decide and Send
+	Quirks      Quirks
 }
 
 // User is what whoami says about a token. Empty fields stay empty, except that
@@ -77,6 +78,8 @@ type User struct {
 	Type              string
 	Tenant            string
 	Disabled          bool
+	// ReadOnly is a role that may create and replace nothing.
+	ReadOnly bool
 }
 
 // namespace holds what lives in one. Objects and records are never modified

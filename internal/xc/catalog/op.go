@@ -16,8 +16,9 @@ type Op string
 // The operations besides those of a Kind. The generator reads this list, so to
 // add one, add its line and run internal/dev/gencatalog.
 const (
-	Whoami       Op = "user.CustomAPI.Get"
-	GetNamespace Op = "namespace.API.Get"
+	Whoami         Op = "user.CustomAPI.Get"
+	GetNamespace   Op = "namespace.API.Get"
+	EvaluateAccess Op = "namespace.CustomAPI.EvaluateAPIAccess"
 
 	SecurityEvents            Op = "AppSecurityMonitoringAPI.SecurityEventsQuery"
 	SecurityEventsScroll      Op = "AppSecurityMonitoringAPI.SecurityEventsScrollQuery"

@@ -104,6 +104,23 @@ func (s *Source) aggs(b Breakdown) (aggs, error) {
 	return all, nil
 }
 
+type aggsReply struct {
+	Aggs  aggs  `json:"aggs"`
+	Total count `json:"total_hits"`
+}
+
+func (s *Source) ask(ctx context.Context, reader *xc.Reader, p part, asked aggs) (reply aggsReply, err error) {
+	q := s.request(s.aggregate, p, struct {
+		body
+		Aggs aggs `json:"aggs"`
+	}{p.body(), asked})
+	err = reader.Query(ctx, q, &reply)
+	if err == nil && reply.Total > 0 && len(reply.Aggs) == 0 {
+		err = fault.New(fault.ResponseInvalid, "XC counted %s and did not group them", q.About).Then("search the records instead")
+	}
+	return reply, err
+}
+
 // Count counts the security events or access logs of a scope. It fails only if
 // nothing could be read.
 func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdown) (Counts, error) {
@@ -112,18 +129,7 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 		return Counts{}, err
 	}
 	replies, coverage, err := survey[aggs]{source: s, reader: reader, ask: func(p part, _ int) (answer[aggs], error) {
-		var reply struct {
-			Aggs  aggs  `json:"aggs"`
-			Total count `json:"total_hits"`
-		}
-		q := s.request(s.aggregate, p, struct {
-			body
-			Aggs aggs `json:"aggs"`
-		}{p.body(), asked})
-		err := reader.Query(ctx, q, &reply)
-		if err == nil && reply.Total > 0 && len(reply.Aggs) == 0 {
-			err = fault.New(fault.ResponseInvalid, "XC counted %s and did not group them", q.About).Then("search the records instead")
-		}
+		reply, err := s.ask(ctx, reader, p, asked)
 		return answer[aggs]{value: reply.Aggs, total: int(reply.Total)}, err
 	}}.run(ctx, scope)
 

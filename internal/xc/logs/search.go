@@ -262,7 +262,11 @@ func (b *batch) next(ctx context.Context, p part, last searchReply) (searchReply
 	if b.scrolls++; last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {
 		return searchReply{}, fault.New(fault.UpstreamError, "XC stopped after %s", prose.Count(b.seen, "record")).Then("ask for a shorter window or add filters")
 	}
+	return b.scrollOn(ctx, b.reader, p, last.ScrollID)
+}
+
+func (s *Source) scrollOn(ctx context.Context, reader *xc.Reader, p part, id string) (searchReply, error) {
 	var reply searchReply
-	err := b.reader.Query(ctx, b.request(b.scroll, p, map[string]string{"namespace": p.namespace, "scroll_id": last.ScrollID}), &reply)
+	err := reader.Query(ctx, s.request(s.scroll, p, map[string]string{"namespace": p.namespace, "scroll_id": id}), &reply)
 	return reply, err
 }

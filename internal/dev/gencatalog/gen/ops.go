@@ -83,7 +83,7 @@ func describe(op catalog.Op, e endpoint) (data.Op, error) {
 // log searches and suggestions, but also for changes and cascading deletes.
 func access(e endpoint) data.Access {
 	isQuery := strings.HasPrefix(e.path, "/api/data/") || strings.HasSuffix(e.path, "/suggestion") ||
-		strings.HasSuffix(e.RPC, ".GetStagedSignatures")
+		strings.HasSuffix(e.RPC, ".GetStagedSignatures") || strings.HasSuffix(e.RPC, ".EvaluateAPIAccess")
 	if e.method == "GET" || (e.method == "POST" && isQuery) {
 		return data.Read
 	}

@@ -1,0 +1,84 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Quirks each break one thing that is believed of XC, and that F5 does not promise.
+type Quirks struct {
+	UnknownKeys      []string // a filter on one of these finds nothing
+	IgnoredKeys      []string // a filter on one of these finds everything
+	NegationNeedsKey bool     // a negated filter drops the records that lack its key
+	UnanchoredRegex  bool     // an expression in a query may match a part of a value
+	LiteralRegex     bool     // an expression in a query is plain text
+	ExclusiveEnd     bool     // a window does not include its end
+	WholeSeconds     bool     // a window grows to whole seconds
+	Sort             string   // the order of every search, whatever it asks for
+	ScrollSkips      int      // records that are lost between two pages
+	MaxTotal         int      // total_hits stops here
+	MaxAggregated    int      // aggregations see only so many records
+	HiddenMembers    []string // records come without the members whose names end in one of these
+	TerseLimit       bool     // the refusal of a window over MaxWindow does not give the limit
+	NoReferrers      bool     // referring_objects stays empty
+}
+
+func (k Quirks) query(q query) query {
+	var bent query
+	for _, m := range q {
+		switch {
+		case slices.Contains(k.IgnoredKeys, m.key):
+			continue
+		case slices.Contains(k.UnknownKeys, m.key):
+			m.accepts, m.negated = func(string) bool { return false }, false
+		case m.isRegex && k.UnanchoredRegex:
+			m.accepts, _ = acceptor(`".*(`+m.quoted[1:len(m.quoted)-1]+`).*"`, true) // it has been parsed
+		case m.isRegex && k.LiteralRegex:
+			m.accepts, _ = acceptor(m.quoted, false)
+		}
+		if bent = append(bent, m); m.negated && k.NegationNeedsKey {
+			bent = append(bent, matcher{key: m.key, accepts: func(string) bool { return true }})
+		}
+	}
+	return bent
+}
+
+func (k Quirks) window(w window) window {
+	if k.WholeSeconds {
+		w = window{w.start.Truncate(time.Second), w.end.Truncate(time.Second).Add(time.Second - 1)}
+	}
+	if k.ExclusiveEnd {
+		w.end = w.end.Add(-1)
+	}
+	return w
+}
+
+func (k Quirks) total(n int) string { return strconv.Itoa(capped(n, k.MaxTotal)) }
+
+func (k Quirks) aggregated(hits []*record) []*record {
+	return hits[:capped(len(hits), k.MaxAggregated)]
+}
+
+func capped(n, limit int) int {
+	if limit == 0 {
+		return n
+	}
+	return min(n, limit)
+}
+
+func (k Quirks) text(r *record) string {
+	if len(k.HiddenMembers) == 0 {
+		return r.text()
+	}
+	var doc Doc
+	must(decode([]byte(r.text()), &doc))
+	walk(doc, nil, func(_ []string, part Doc) {
+		maps.DeleteFunc(part, func(member string, _ any) bool {
+			return slices.ContainsFunc(k.HiddenMembers, func(ending string) bool { return strings.HasSuffix(member, ending) })
+		})
+	})
+	return string(encode(doc))
+}
