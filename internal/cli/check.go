@@ -4,57 +4,61 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/checkup"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
 func (p Process) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check",
-		Short: "Show who the token is and what it can read",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return p.inSession(cmd.Context(), check) },
+		Short: "Try all that the enabled tools need, and say how to fix what is missing",
+		Long: `Tries all that the enabled tools need: the token, each namespace's objects and logs, your
+permission to write, the audit trail, the state folder, Valkey and the guarantees. It never
+writes to XC. Exits with 1 if something will not work.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return p.inSession(cmd.Context(), check) },
 	}
 }
 
-// check shows what a token can do before an assistant depends on it. Only the
-// lack of an identity is a failure: a role may well be meant to see less.
 func check(ctx context.Context, s session) error {
-	checkup, err := s.Check(ctx, s.Local())
-	user := checkup.User
-
+	found, err := s.Check(ctx, s.Local())
 	out := newTable(s.stdout)
 	out.row("host", s.Config().BaseURL.Host)
-	if user != (identity.User{}) {
+	if user := found.User; user != (identity.User{}) {
 		for _, field := range [][2]string{{"name", user.Name}, {"email", user.Email}, {"user_uuid", user.UUID}, {"type", user.Type}} {
 			out.row(field[0], cmp.Or(field[1], "(empty)"))
 		}
 	}
-	if err != nil {
-		return errors.Join(out.Flush(), explained(err))
+	if err == nil {
+		out.row("identity", found.User.Key())
 	}
-	out.row("identity", user.Key())
 	out.row()
-	out.row("namespace", "exists", "list load balancers", "read active policies")
-	for _, access := range checkup.Namespaces {
-		if access.Describe == fault.NotFound {
-			out.row(access.Namespace, "no", "-", "-")
-		} else {
-			out.row(access.Namespace, verdict(access.Describe, "unknown"), verdict(access.LoadBalancers, "no"), verdict(access.ActivePolicies, "no"))
+	count := map[checkup.Status]int{}
+	for _, f := range found.Findings {
+		count[f.Status]++
+		status := string(f.Status)
+		if f.Status == checkup.Failed {
+			status = strings.ToUpper(status)
+		}
+		out.paragraph(status, f.About, f.Text)
+		if f.Fix != "" {
+			out.paragraph("", "", "To fix: "+f.Fix)
 		}
 	}
-	return out.Flush()
-}
-
-func verdict(failure fault.Code, forbidden string) string {
-	switch failure {
-	case "":
-		return "yes"
-	case fault.UpstreamForbidden:
-		return forbidden + " (403)"
+	switch {
+	case err != nil:
+		err = explained(err)
+	case count[checkup.Failed] > 0:
+		err = fmt.Errorf("%s failed; docs/TROUBLESHOOTING.md has the roles, and the usual causes", prose.Count(count[checkup.Failed], "check"))
+	default:
+		out.row()
+		out.row("Ready, with " + prose.Count(count[checkup.Warning], "warning") + ". Next, probe shows whether XC behaves on this tenant as the server assumes.")
 	}
-	return "unknown (" + string(failure) + ")"
+	return errors.Join(out.Flush(), err)
 }

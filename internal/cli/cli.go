@@ -77,6 +77,7 @@ func (p Process) rootCommand() *cobra.Command {
 	root.AddCommand(
 		p.serveCommand(),
 		p.checkCommand(),
+		p.probeCommand(),
 		p.runCommand(),
 		p.auditCommand(),
 		p.verifyCommand(),

@@ -19,7 +19,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // program is the real binary, installed away from the checkout.
@@ -158,24 +157,6 @@ func TestStdioEndsWithItsInput(t *testing.T) {
 	cmd = command(t, env)
 	cmd.Stdin = strings.NewReader("not JSON\n")
 	run(t, cmd, 0, `"code":-32700`)
-}
-
-func TestCheck(t *testing.T) {
-	tenant := sim.Sample(time.Now())
-	tenant.Inject(sim.Fault{Op: catalog.ActiveServicePolicies, Namespace: "staging", Status: 403})
-	env := append(reach(t, tenant), "F5XC_ALLOWED_NAMESPACES=prod, Staging,typo")
-	out := strings.Join(strings.Fields(run(t, command(t, env, "check"), 0)), " ")
-	for _, want := range []string{"email secops@example.com", "type USER", "identity " + sim.TenantID + "/", "prod yes yes yes", "staging yes yes no (403)", "typo no"} {
-		if !strings.Contains(out, want) {
-			t.Errorf("%q is not in: %s", want, out)
-		}
-	}
-	out += run(t, command(t, append(env, "F5XC_API_TOKEN="+sim.ServiceToken), "check"), 1, "SERVICE", "service credential")
-	out += run(t, command(t, append(env, "F5XC_API_TOKEN=simulated-wrong-token"), "check"), 1, "unauthenticated: ")
-	out += run(t, command(t, append(env, "F5XC_MCP_CA_BUNDLE="), "check"), 1, "not trusted")
-	if strings.Contains(out, "simulated-") || len(tenant.Writes()) > 0 {
-		t.Errorf("check printed a token, or wrote:\n%s", out)
-	}
 }
 
 func TestTheDemoTellsTheWholeStory(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -19,4 +20,13 @@ func (t table) row(cells ...string) {
 		cells[i] = sanitize.Text(cell, sanitize.MaxText)
 	}
 	_, _ = fmt.Fprintln(t, strings.Join(cells, "\t")) // Flush reports a failure
+}
+
+// paragraph adds a row whose last cell wraps.
+func (t table) paragraph(first, second, text string) {
+	const width = 70
+	for _, line := range prose.Wrap(text, "", "  ", width) {
+		t.row(first, second, strings.TrimPrefix(line, " "))
+		first, second = "", ""
+	}
 }

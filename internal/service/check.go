@@ -2,62 +2,110 @@ package service
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/checkup"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Checkup is what a token can do.
+// A Checkup is what works, and what does not.
 type Checkup struct {
 	// User is as much as XC told, also of one who is not admitted.
-	User       identity.User `json:"-"`
-	Namespaces []Access      `json:"namespaces"`
+	User     identity.User `json:"-"`
+	Findings []checkup.Finding
 }
 
-// Access has the code of each read that failed in a namespace. After a Describe that
-// is not_found, the others are not tried.
-type Access struct {
-	Namespace      string     `json:"namespace"`
-	Describe       fault.Code `json:"describe,omitempty"`
-	LoadBalancers  fault.Code `json:"load_balancers,omitempty"`
-	ActivePolicies fault.Code `json:"active_policies,omitempty"`
-}
-
-// Check tries some reads in each allowed namespace, as one call named check.
+// Check tries all that the enabled tools need. It reads the tenant as one call named check,
+// and if that fails, still returns what it found of the server itself.
 func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
-	c := &call{Request: Request{Caller: caller, Whole: true}, tool: tool.Read("check", "", "", checkNamespaces)}
+	settings := checkup.Settings{Topics: s.config.Topics, Writes: slices.ContainsFunc(s.tools, tool.Tool.Writes)}
+	c := &call{Request: Request{Caller: caller, Whole: true}, tool: tool.Read("check", "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (Checkup, error) {
+		return Checkup{Findings: checkup.Tenant(ctx, call.View, settings)}, nil
+	})}
+	var ofTenant Checkup
 	result, err := s.call(ctx, c)
-	checkup := Checkup{User: c.Caller.user}
 	if err == nil {
-		err = json.Unmarshal(result.JSON, &checkup)
+		err = object.Decode(result.JSON, &ofTenant)
 	}
-	return checkup, err
+	return Checkup{c.Caller.user, slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), ofTenant.Findings)}, err
 }
 
-func checkNamespaces(ctx context.Context, call *tool.Call, _ struct{}) (checkup Checkup, _ error) {
-	for _, r := range fanout.Map(call.XC.Namespaces(), func(namespace string) (Access, error) { return tryReads(ctx, call.XC, namespace), nil }) {
-		checkup.Namespaces = append(checkup.Namespaces, r.Value)
+func (s *Service) checkMode() []checkup.Finding {
+	f := checkup.Finding{Status: checkup.OK, About: "mode", Text: "read-only"}
+	switch c := s.config; {
+	case c.Writes() && s.changes.SwitchedOff():
+		f.Status, f.Text, f.Fix = checkup.Failed, "write, but the kill switch refuses every write", "remove "+c.KillSwitch+" once writes may go on"
+	case c.Writes():
+		f.Text = "write"
+	case c.WriteMode || c.EnableWrites:
+		f.Status, f.Fix = checkup.Warning, "to write, set both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true"
 	}
-	return checkup, nil
+	f.Text += fmt.Sprintf("; %s in %s", prose.Count(len(s.tools), "tool"), prose.Count(len(s.config.Topics), "topic"))
+	return []checkup.Finding{f}
 }
 
-func tryReads(ctx context.Context, reader *xc.Reader, namespace string) Access {
-	access := Access{Namespace: namespace, Describe: codeOf(reader.Namespace(ctx, namespace))}
-	if access.Describe != fault.NotFound {
-		access.LoadBalancers = codeOf(reader.List(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace}))
-		access.ActivePolicies = codeOf(reader.ActivePolicies(ctx, namespace))
+func (s *Service) checkState(ctx context.Context) []checkup.Finding {
+	c := s.config
+	trail := "on stderr"
+	if c.AuditLog != "" {
+		trail = "in " + c.AuditLog
 	}
-	return access
+	findings := []checkup.Finding{tried("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
+	if !c.ValkeyURL.Empty() {
+		err := s.pingValkey(ctx)
+		if findings = append(findings, tried("Valkey", "answers", err, "start it, or correct F5XC_MCP_VALKEY_URL and its password")); err != nil {
+			return findings
+		}
+	}
+	if !c.Writes() {
+		return findings
+	}
+	_, err := s.desk.Passkeys.Accounts(ctx)
+	return append(findings,
+		tried("revert records", "in "+c.RollbackDir, writable(c.RollbackDir), "set F5XC_MCP_STATE_DIR, or F5XC_MCP_ROLLBACK_DIR, to a folder that can be written"),
+		tried("passkeys", "can be read", err, "correct F5XC_MCP_STATE_DIR, or restore the store as docs/APPROVAL.md says"),
+	)
 }
 
-func codeOf[T any](_ T, err error) fault.Code {
+func (s *Service) checkGuarantees() []checkup.Finding {
+	if s.config.Guarantees == "" {
+		return nil
+	}
+	all, err := guarantee.File(s.config.Guarantees).Load()
+	return []checkup.Finding{tried("guarantees", fmt.Sprintf("%d in %s; verify says whether they hold", len(all), s.config.Guarantees), err, "correct the file, or F5XC_MCP_GUARANTEES")}
+}
+
+func tried(about, success string, err error, fix string) checkup.Finding {
 	if err == nil {
-		return ""
+		return checkup.Finding{Status: checkup.OK, About: about, Text: success}
 	}
-	return fault.From(err).Code
+	text := err.Error()
+	if known, ok := errors.AsType[*fault.Error](err); ok {
+		if text = known.What; known.Cause != nil {
+			text += " (" + known.Cause.Error() + ")"
+		}
+	}
+	return checkup.Finding{Status: checkup.Failed, About: about, Text: text, Fix: fix}
+}
+
+func writable(dir string) error {
+	file, err := os.CreateTemp(dir, ".check")
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString("check")
+	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
+}
+
+func (s *Service) pingValkey(ctx context.Context) error {
+	_, err := s.store.Plan(ctx, "none") // open plans are only in Valkey
+	return err
 }

@@ -86,10 +86,7 @@ func (s *Service) openMetrics() {
 		AuditUp:        func() bool { return s.audit.Resume() == nil },
 	}
 	if !s.config.ValkeyURL.Empty() {
-		health.ValkeyUp = func() bool {
-			_, err := s.store.Plan(context.Background(), "none") // open plans are only in Valkey
-			return err == nil
-		}
+		health.ValkeyUp = func() bool { return s.pingValkey(context.Background()) == nil }
 	}
 	s.metrics = telemetry.NewMetrics(s.options.Version, s.mode(), health)
 }

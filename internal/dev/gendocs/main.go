@@ -1,5 +1,6 @@
 // Command gendocs writes docs/FEATURES.md from the tables of tools, prompts, kinds
-// and checks. Run it from the repository root:
+// and checks, and the tables of assumptions and permissions in two other pages.
+// Run it from the repository root:
 //
 //	go run ./internal/dev/gendocs [-check]
 package main
@@ -7,9 +8,11 @@ package main
 import (
 	"bytes"
 	_ "embed"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
@@ -20,22 +23,31 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-const featuresFile = "docs/FEATURES.md"
+// pages has the function that makes each page anew, from its path.
+var pages = map[string]func(path string) ([]byte, error){
+	"FEATURES.md":        func(string) ([]byte, error) { return features() },
+	"UNCERTAINTIES.md":   withSection(assumptions),
+	"TROUBLESHOOTING.md": withSection(permissions),
+}
 
 //go:embed features.tmpl
 var featuresTemplate string
 
 func main() {
-	check := flag.Bool("check", false, "write nothing, and fail if "+featuresFile+" is not current")
+	check := flag.Bool("check", false, "write nothing, and fail if a page is not current")
 	flag.Parse()
-	if err := run(featuresFile, *check); err != nil {
+	var err error
+	for name := range pages {
+		err = errors.Join(err, run(filepath.Join("docs", name), *check))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "gendocs:", err)
 		os.Exit(1)
 	}
 }
 
 func run(path string, check bool) error {
-	fresh, err := features()
+	fresh, err := pages[filepath.Base(path)](path)
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,11 @@ import (
 	"testing"
 )
 
-func TestTheFeaturesPageIsCurrent(t *testing.T) {
-	if err := run(filepath.Join("..", "..", "..", featuresFile), true); err != nil {
-		t.Fatal(err)
+func TestThePagesAreCurrent(t *testing.T) {
+	for name := range pages {
+		if err := run(filepath.Join("..", "..", "..", "docs", name), true); err != nil {
+			t.Error(err)
+		}
 	}
 }
 

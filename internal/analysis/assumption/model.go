@@ -1,0 +1,119 @@
+package assumption
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// decided returns the sampled requests of a site, each once.
+func (l *lab) decided(site *waap.Site) []logs.Request {
+	seen := map[string]bool{}
+	return those(l.requests(), func(r logs.Request) bool {
+		if r.LoadBalancerRef() != site.Ref || len(r.Policies) == 0 || (r.ID != "" && seen[r.ID]) {
+			return false
+		}
+		seen[r.ID] = true
+		return true
+	})
+}
+
+// model grades allowed and denied requests apart: one that allowed everything would agree on most.
+func model(_ context.Context, l *lab) []Result {
+	if len(l.sites) == 0 {
+		return []Result{l.noSite()}
+	}
+	var allowed, denied trace.Agreement
+	for _, site := range l.sites {
+		for _, r := range l.decided(site) {
+			if _, stopped := r.Denial(); stopped {
+				denied.Check(site, r)
+			} else {
+				allowed.Check(site, r)
+			}
+		}
+	}
+	return []Result{grade(allowed).of("allowed requests"), grade(denied).of("denied requests")}
+}
+
+func grade(a trace.Agreement) Result {
+	if a.Compared == a.Unknown {
+		return noData("no sampled record since its site's last change has a decision that the model can make")
+	}
+	r := settled(a.Disagreed() == 0, "of %d decisions, %d agree, %d differ and %d are unknown", a.Compared, a.Agreed, a.Disagreed(), a.Unknown)
+	stages := map[string]bool{}
+	for _, d := range a.Disagreements {
+		stages[string(d.Stage)] = true
+	}
+	if len(stages) > 0 {
+		r.Evidence += "; they differ on " + prose.List(slices.Sorted(maps.Keys(stages)))
+	}
+	return r
+}
+
+// ruleAnchoring decides each request under both readings, and counts those on which XC sides with one.
+func ruleAnchoring(ctx context.Context, l *lab) []Result {
+	if len(l.sites) == 0 {
+		return []Result{l.noSite()}
+	}
+	var whole, part int
+	for _, site := range l.sites {
+		asWhole, asPart := l.reading(ctx, site, "^(?:", ")$"), l.reading(ctx, site, "(?s:.*)(?:", ")(?s:.*)")
+		for _, r := range l.decided(site) {
+			var w, p trace.Agreement
+			w.Check(asWhole, r)
+			p.Check(asPart, r)
+			whole, part = whole+min(w.Agreed, p.Disagreed()), part+min(p.Agreed, w.Disagreed())
+		}
+	}
+	if whole+part == 0 {
+		return []Result{noData("it takes a logged request of which a policy's expression matches only a part")}
+	}
+	return []Result{settled(whole == 0 || part == 0, "XC matched the whole value in %s, and a part in %d", prose.Count(whole, "decision"), part)}
+}
+
+// reading returns the site with each expression of its service policies wrapped, so that it
+// has one meaning.
+func (l *lab) reading(ctx context.Context, site *waap.Site, before, after string) *waap.Site {
+	var parts []*waap.Part
+	for _, link := range site.Links() {
+		if link.Err != nil || (link.To.Kind != catalog.ServicePolicy && link.To.Kind != catalog.ServicePolicyRule) {
+			continue
+		}
+		o, err := l.Get(ctx, link.To)
+		var spec object.Doc
+		if err != nil || o.Decode(&spec) != nil {
+			continue // the site keeps the policy as it has it
+		}
+		wrapExpressions(spec, before, after)
+		decode := func(view any) error { return object.Convert(spec, view) }
+		parts = append(parts, waap.Compile(waap.Object{Ref: o.Ref, Labels: o.Labels, Disabled: o.Disabled, Changed: o.Changed(), Decode: decode}))
+	}
+	return site.With(parts...)
+}
+
+func wrapExpressions(v any, before, after string) {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			wrapExpressions(item, before, after)
+		}
+	case object.Doc:
+		expressions := object.At[[]any](v, "regex_values")
+		for i, item := range expressions {
+			if text, ok := item.(string); ok {
+				expressions[i] = before + text + after
+			}
+		}
+		for _, member := range v {
+			wrapExpressions(member, before, after)
+		}
+	}
+}

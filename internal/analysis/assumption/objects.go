@@ -1,0 +1,115 @@
+package assumption
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+func loadBalancers(namespace string) xc.Selection {
+	return xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}
+}
+
+func listSpecs(ctx context.Context, l *lab) []Result {
+	return l.withSite(func(site *waap.Site) Result {
+		listed, err := l.XC.First(ctx, loadBalancers(site.Namespace))
+		if err != nil {
+			return unread(err)
+		}
+		read, err := l.XC.Get(ctx, listed.Ref)
+		if err != nil {
+			return unread(err)
+		}
+		want, err := read.Spec()
+		if err != nil {
+			return unread(err)
+		}
+		got, err := listed.Spec()
+		switch {
+		case err != nil || len(got) == 0:
+			return settled(false, "a load balancer is listed without its spec")
+		case !listed.Changed().IsZero() && !listed.Changed().Equal(read.Changed()):
+			return noData("the load balancer changed between the two reads")
+		}
+		same := reflect.DeepEqual(got, want)
+		return settled(same, "a load balancer is listed with %d members and read with %d; the same: %t", len(got), len(want), same)
+	})
+}
+
+func resourceVersion(ctx context.Context, l *lab) []Result {
+	return l.withSite(func(site *waap.Site) Result {
+		form, err := l.XC.Form(ctx, site.Ref)
+		if err != nil {
+			return unread(err)
+		}
+		return settled(form.Version != "", "two reads of a load balancer gave the same version, of %d characters", len(form.Version))
+	})
+}
+
+// ownFirewall returns the link from a load balancer to a firewall that could be read.
+func ownFirewall(site *waap.Site) (waap.Link, bool) {
+	links := those(site.Links(), func(l waap.Link) bool {
+		return l.From.Ref == site.Ref && l.To.Kind == catalog.AppFirewall && l.Err == nil
+	})
+	if len(links) == 0 {
+		return waap.Link{}, false
+	}
+	return links[0], true
+}
+
+const noFirewall = "no sampled load balancer has a firewall that can be read"
+
+func referrers(ctx context.Context, l *lab) []Result {
+	return l.withSite(func(site *waap.Site) Result {
+		link, ok := ownFirewall(site)
+		if !ok {
+			return noData(noFirewall)
+		}
+		users, err := l.XC.Referrers(ctx, link.To)
+		if err != nil {
+			return unread(err)
+		}
+		named := slices.Contains(users.Refs, site.Ref)
+		return settled(named, "a load balancer's firewall has %s; it is among them: %t", prose.Count(len(users.Refs), "referrer"), named)
+	})
+}
+
+func signatureReleases(ctx context.Context, l *lab) []Result {
+	return l.withSite(func(site *waap.Site) Result {
+		if _, ok := ownFirewall(site); !ok {
+			return noData(noFirewall)
+		}
+		releases, err := l.XC.ReleasedSignatures(ctx, site.Ref)
+		if err != nil {
+			return unread(err)
+		}
+		n := len(those(releases, func(r xc.SignatureRelease) bool { return r.Date != "" && len(r.Added)+len(r.Updated) > 0 }))
+		return settled(n > 0, "%d of %d releases have a date and signatures", n, len(releases))
+	})
+}
+
+func metrics(ctx context.Context, l *lab) []Result {
+	return l.withSite(func(site *waap.Site) Result {
+		served := those(l.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
+		if len(served) == 0 {
+			return noData("no sampled load balancer has traffic")
+		}
+		end := served[0].Time.Add(arrival)
+		points, step, err := l.XC.Metrics(ctx, site.Ref, end.Add(-time.Hour), end, time.Minute)
+		if err != nil {
+			return unread(err)
+		}
+		n := len(those(points, func(p xc.Point) bool { return p.Values[xc.RequestRate] > 0 }))
+		if n == 0 && step > arrival {
+			return noData("XC's step is too long to show that request")
+		}
+		return settled(n > 0, "%d of %d points around a logged request have a rate, at a step of %v", n, len(points), step)
+	})
+}

@@ -1,0 +1,247 @@
+package assumption
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const noValue = "no sampled record has a value for it"
+
+func filterKeys(ctx context.Context, l *lab) []Result {
+	return l.inEach(everyLog, func(s sample) (results []Result) {
+		for _, key := range s.Source.Keys() {
+			results = append(results, filterKey(ctx, s, key.Name).of(key.Name))
+		}
+		return results
+	})
+}
+
+func filterKey(ctx context.Context, s sample, key string) Result {
+	value, want := s.commonest(key)
+	if want == 0 {
+		return noData(noValue)
+	}
+	q := inquiry{sample: s}
+	got := q.count(ctx, s.Where(key, "=", value))
+	// Where all records have the value, a filter that is ignored would find as many.
+	if got == want && want == len(s.records) {
+		others := q.count(ctx, s.Where(key, "!=", value))
+		return q.compare(ctx, settled(others == 0, "all %d records have one value; XC found them, and %d without it", want, others))
+	}
+	return q.compare(ctx, settled(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
+}
+
+func negativeFilters(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) []Result {
+		results := []Result{negate(ctx, s, "src_ip", "!=").of("!="), negate(ctx, s, "src_ip", "!~").of("!~")}
+		if s.Source != events {
+			return results
+		}
+		const key = "signatures.id"
+		lacking := noData("every sampled record has a signature")
+		if slices.ContainsFunc(s.records, func(r logs.Bare) bool { return !r.Has(key) }) {
+			lacking = negate(ctx, s, key, "!=")
+		}
+		return append(results, lacking.of("without the key"))
+	})
+}
+
+func negate(ctx context.Context, s sample, key, operator string) Result {
+	value, with := s.commonest(key)
+	if with == 0 || with == len(s.records) {
+		return noData("it takes records with a value and records without")
+	}
+	if operator == "!~" {
+		value = logs.Quote(value)
+	}
+	q, want := inquiry{sample: s}, len(s.records)-with
+	got := q.count(ctx, s.Where(key, operator, value))
+	return q.compare(ctx, settled(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
+}
+
+func querySyntax(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) []Result {
+		const key = "vh_name"
+		name, records := s.commonest(key)
+		before, after, ok := strings.Cut(name, "-")
+		if records == 0 || !ok {
+			return []Result{noData(noValue)}
+		}
+		q := inquiry{sample: s}
+		withDashAs := func(expression string) int {
+			return q.count(ctx, s.Where(key, "=~", logs.Quote(before)+expression+logs.Quote(after)))
+		}
+		plain, written, dot := q.count(ctx, s.Where(key, "=", name)), withDashAs("(none|[_-])"), withDashAs("[.]")
+		if plain == 0 {
+			return []Result{q.conclude(noData("a plain filter finds nothing either"))}
+		}
+		return []Result{q.conclude(settled(written >= plain && dot == 0, "a value found %d records, an expression for it %d, and one with [.] for its dash %d", plain, written, dot))}
+	})
+}
+
+func queryAnchoring(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) []Result {
+		const key = "vh_name"
+		name, records := s.commonest(key)
+		if records == 0 {
+			return []Result{noData(noValue)}
+		}
+		// No virtual host is named for a third of another's.
+		q, third := inquiry{sample: s}, len(name)/3
+		matching := func(expression string) int { return q.count(ctx, s.Where(key, "=~", expression)) }
+		start, end := logs.Quote(name[:third]), logs.Quote(name[third:])
+		if matching(start+".*") == 0 {
+			return []Result{q.conclude(noData("an expression for the whole value finds nothing either"))}
+		}
+		byStart, byEnd := matching(start), matching(end)
+		return []Result{q.conclude(settled(byStart+byEnd == 0, "the start of a value found %d records, and its end %d", byStart, byEnd))}
+	})
+}
+
+func windowEnds(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) []Result {
+		const tick, reach = time.Millisecond, 100 * time.Millisecond
+		i := slices.IndexFunc(s.records, func(r logs.Bare) bool { return !r.Time.IsZero() && r.Time.Equal(r.Time.Truncate(tick)) })
+		if i < 0 {
+			return []Result{noData("no sampled record is timed to the millisecond")}
+		}
+		q, record, crowded := inquiry{sample: s}, s.records[i], false
+		finds := func(from, to time.Duration) bool {
+			page := q.search(ctx, s.Between(record.Time.Add(from), record.Time.Add(to)), logs.PageSize)
+			crowded = crowded || page.Total > len(page.Records)
+			return slices.ContainsFunc(page.Records, func(r logs.Bare) bool { return r.Sum == record.Sum })
+		}
+		atStart, atEnd, outside := finds(0, reach), finds(-reach, 0), finds(tick, reach) || finds(-reach, -tick)
+		if crowded {
+			return []Result{q.conclude(noData("a tenth of a second holds more than a page"))}
+		}
+		return []Result{q.conclude(settled(atStart && atEnd && !outside, "a record is found at the start: %t; at the end: %t; a millisecond outside: %t", atStart, atEnd, outside))}
+	})
+}
+
+func longWindows(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) []Result {
+		w := l.longest(s.Source)
+		hours := w.Length().Hours()
+		switch page, err := s.Between(w.Start, w.End).Search(ctx, 1); {
+		case err == nil:
+			return []Result{settled(page.Total >= len(s.records), "%.0f hours hold %d records, and the end of them %d", hours, page.Total, len(s.records))}
+		case logs.TooLong(err, w):
+			return []Result{settled(true, "XC refused %.0f hours, and gave its limit", hours)}
+		case fault.Is(err, fault.UpstreamError) && s.whole.Window.Length() < w.Length():
+			return []Result{settled(false, "XC searched %.0f hours, and twice refused %.0f in other words", s.whole.Window.Length().Hours(), hours)}
+		default:
+			return []Result{unread(err)}
+		}
+	})
+}
+
+func order(ctx context.Context, l *lab) []Result {
+	return l.inEach([]*logs.Source{events, accessLogs, logs.AuditLogs.Source}, func(s sample) []Result {
+		page := slices.Clone(s.first.Records)
+		if slices.MinFunc(page, byTime).Time.Equal(slices.MaxFunc(page, byTime).Time) {
+			return []Result{noData("the sampled records all have one time")}
+		}
+		q, ascending := inquiry{sample: s}, s.whole
+		ascending.Ascending = true
+		slices.Reverse(page)
+		oldest := q.search(ctx, ascending, logs.PageSize).Records
+		down, up := slices.IsSortedFunc(page, byTime), len(oldest) > 0 && slices.IsSortedFunc(oldest, byTime)
+		return []Result{q.conclude(settled(down && up, "of %d records, newest first: %t; oldest first on request: %t", len(page), down, up))}
+	})
+}
+
+func paging(ctx context.Context, l *lab) []Result {
+	sized := those(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // which takes no page size
+	return l.inEach(sized, func(s sample) []Result {
+		const maxPages, leastSize = 4, 2
+		size := max(len(s.records)/(maxPages-1)+1, leastSize)
+		if len(s.records) <= size {
+			return []Result{noData("there are too few records for two pages")}
+		}
+		q := inquiry{sample: s}
+		page := q.search(ctx, s.Trial, size)
+		got, pages := page.Records, 1
+		if len(got) > size {
+			return []Result{noData("XC gave a longer page than was asked for")}
+		}
+		for ; q.failure == nil && len(got) < len(s.records) && page.ScrollID != "" && pages < maxPages; pages++ {
+			page, q.failure = s.Next(ctx, page)
+			got = append(got, page.Records...)
+		}
+		same := slices.Equal(sums(got), sums(s.records))
+		return []Result{q.compare(ctx, settled(same, "one page held %d records, and %d pages %d; the same ones: %t", len(s.records), pages, len(got), same))}
+	})
+}
+
+func sums(records []logs.Bare) (all []uint64) {
+	for _, r := range records {
+		all = append(all, r.Sum)
+	}
+	slices.Sort(all)
+	return all
+}
+
+func totals(ctx context.Context, l *lab) []Result {
+	const usualCap = 10_000 // Elasticsearch's
+	return l.inEach(requestLogs, func(s sample) []Result {
+		switch total := s.first.Total; {
+		case total > usualCap:
+			return []Result{settled(true, "XC counted %d records", total)}
+		case total < usualCap:
+			return []Result{noData("it takes more than 10,000 records")}
+		}
+		q := inquiry{sample: s}
+		parts := len(s.records) + q.count(ctx, s.Between(s.whole.Window.Start, s.Window.Start.Add(-time.Millisecond)))
+		if parts <= usualCap {
+			return []Result{q.conclude(noData("it takes more than 10,000 records"))}
+		}
+		return []Result{settled(false, "XC counted %d records in a window, and %d in its two parts", usualCap, parts)}
+	})
+}
+
+func aggregations(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) (results []Result) {
+		for _, key := range s.Source.Keys() {
+			if key.Group != "" {
+				results = append(results, aggregate(ctx, s, key)...)
+			}
+		}
+		return results
+	})
+}
+
+func aggregate(ctx context.Context, s sample, key logs.Key) []Result {
+	counts := s.countBy(key.Name)
+	if len(counts) == 0 {
+		return []Result{noData(noValue).of(key.Group)}
+	}
+	got, err := s.Aggregate(ctx, key)
+	q := inquiry{s, err}
+	// Only so many values come back, so each that did must be right, and the largest among them.
+	right, largest := 0, 0
+	for value, n := range got.ByValue {
+		if counts[value] == n {
+			right, largest = right+1, max(largest, n)
+		}
+	}
+	known := len(those(slices.Collect(maps.Keys(got.ByValue)), func(value string) bool { return counts[value] > 0 }))
+	holds := right == known && largest == slices.Max(slices.Collect(maps.Values(counts)))
+	results := []Result{q.compare(ctx, settled(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).of(key.Group)}
+	if key.Name != "src_ip" {
+		return results
+	}
+	const estimated = 0.05 // a cardinality is not exact
+	near := math.Abs(float64(got.Clients-len(counts))) <= estimated*float64(len(counts))
+	return append(results,
+		q.compare(ctx, settled(near, "the records have %d clients; XC counted %d", len(counts), got.Clients)).of("clients"),
+		q.compare(ctx, settled(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).of("timeline"),
+	)
+}

@@ -1,0 +1,223 @@
+// Package checkup tries, by reading only, all that the enabled topics need of a tenant, and
+// says what to do about whatever is missing.
+package checkup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+)
+
+// A Status says how much a finding matters.
+type Status string
+
+// The statuses. Only Failed means that an enabled tool will not work.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// A Finding is one thing that was tried.
+type Finding struct {
+	Status Status
+	// About is a namespace, or a part of the server.
+	About string
+	Text  string
+	// Fix is what to do, unless all is well.
+	Fix string
+}
+
+// Settings say what is enabled.
+type Settings struct {
+	Topics []catalog.Topic
+	Writes bool
+}
+
+func (s Settings) want(n Need) bool {
+	return slices.ContainsFunc(n.Topics, func(t catalog.Topic) bool { return slices.Contains(s.Topics, t) })
+}
+
+type run struct {
+	*tenant.View
+	Settings
+}
+
+// Tenant tries every allowed namespace.
+func Tenant(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
+	r := run{view, settings}
+	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (opening, error) { return r.open(ctx, namespace), nil })
+	// A tenant has an add-on or lacks it, so one namespace shows that: the first with a site.
+	main := slices.IndexFunc(opened, func(o fanout.Result[string, opening]) bool { return o.Value.site.Name != "" })
+	tried := progress.Start(ctx, "trying namespaces", len(opened))
+	for i, o := range opened {
+		if o.Err != nil {
+			o.Value = opening{findings: []Finding{fromError(Failed, o.Item, "cannot be tried", o.Err)}}
+		}
+		findings = append(findings, o.Value.findings...)
+		if o.Value.usable {
+			findings = slices.Concat(findings, r.reads(ctx, o.Value.place, i == max(main, 0)), r.references(ctx, o.Value.place), r.writes(ctx, o.Value.place))
+		}
+		tried()
+	}
+	if main < 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }) {
+		findings = append(findings, Finding{Warning, "namespaces", "none has an HTTP load balancer", "add those that have to F5XC_ALLOWED_NAMESPACES"})
+	}
+	return findings
+}
+
+// An opening is what the first reads of a namespace showed.
+type opening struct {
+	place
+	usable   bool
+	findings []Finding
+}
+
+func (r run) open(ctx context.Context, namespace string) opening {
+	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
+	_, described := r.XC.Namespace(ctx, namespace)
+	site, listed := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
+	o := opening{place: place{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
+	note := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
+	switch forbidden := fault.Is(described, fault.UpstreamForbidden); {
+	case fault.Is(described, fault.NotFound):
+		note(Failed, "does not exist", spelling)
+	case forbidden && fault.Is(listed, fault.UpstreamForbidden):
+		note(Failed, "is misspelt, or you have no role there (403)", spelling+". Or "+askFor(namespace, catalog.HTTPLoadBalancer.List()))
+	case forbidden:
+		o.usable = true
+		note(Warning, "cannot be described (403), so an empty answer from it is marked incomplete", askFor(namespace, catalog.GetNamespace))
+	case described != nil:
+		o.findings = []Finding{fromError(Failed, namespace, "cannot be read", described)}
+	default:
+		o.usable = true
+	}
+	return o
+}
+
+// needsOf leaves what is optional to the main namespace, and a kind that lives in one namespace to that.
+func (r run) needsOf(p place, main bool) []Need {
+	var needs []Need
+	for _, kind := range catalog.Kinds() {
+		if n := objects(kind); kind.Home() == p.namespace || (kind.Home() == "" && (main || !n.Optional)) {
+			needs = append(needs, n)
+		}
+	}
+	for _, n := range Needs() {
+		if (main || !n.Optional) && (p.site.Name != "" || !n.ofSite) {
+			needs = append(needs, n)
+		}
+	}
+	return slices.DeleteFunc(needs, func(n Need) bool { return !r.want(n) })
+}
+
+func (r run) reads(ctx context.Context, p place, main bool) (findings []Finding) {
+	var kinds int
+	var others []string
+	for _, tried := range fanout.Map(r.needsOf(p, main), func(n Need) (catalog.Op, error) { return n.try(ctx, p) }) {
+		switch n := tried.Item; {
+		case tried.Err != nil:
+			findings = append(findings, r.lacking(p, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
+		case n.ofKind:
+			kinds++
+		default:
+			others = append(others, n.What)
+		}
+	}
+	return append([]Finding{{Status: OK, About: p.namespace, Text: "can read " + strings.Join(append([]string{prose.Count(kinds, "kind") + " of object"}, others...), ", ")}}, findings...)
+}
+
+func (r run) lacking(p place, n Need, op catalog.Op, err error) Finding {
+	status := Failed
+	if n.Optional || (n.ofTraffic && p.site.Name == "") {
+		status = Warning
+	}
+	if !fault.Is(err, fault.UpstreamForbidden) && !fault.Is(err, fault.NotFound) {
+		return fromError(status, p.namespace, "cannot read "+n.What, err)
+	}
+	topics := slices.DeleteFunc(slices.Clone(n.Topics), func(t catalog.Topic) bool { return !slices.Contains(r.Topics, t) })
+	names := strings.Join(prose.Each(topics, func(t catalog.Topic) string { return string(t) }), ", ")
+	f := Finding{status, p.namespace, fmt.Sprintf("cannot read %s (403), for %s", n.What, names), askFor(p.namespace, op)}
+	switch {
+	case fault.Is(err, fault.NotFound):
+		f.Text, f.Fix = fmt.Sprintf("has no %s (404), for %s", n.What, names), "turn the feature on in XC, if you want it"
+	case n.Optional:
+		f.Fix = "the tenant may lack the add-on. If it has it, " + f.Fix
+	}
+	return f
+}
+
+// references finds the namespaces that sites depend on, and that are not allowed.
+func (r run) references(ctx context.Context, p place) (findings []Finding) {
+	if p.site.Name == "" || !r.want(Need{Topics: siteTopics}) {
+		return nil
+	}
+	// What cannot be read has a finding already.
+	outside, _ := tenant.MapSites(ctx, r.View, p.namespace, func(site *waap.Site) (namespaces []string, _ bool) {
+		for _, link := range site.Links() {
+			if waap.MayRelaxWAF(link) && !r.XC.Allows(link.To.Namespace) {
+				namespaces = append(namespaces, link.To.Namespace)
+			}
+		}
+		return namespaces, len(namespaces) > 0
+	})
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(outside...)))) {
+		findings = append(findings, Finding{
+			Warning, p.namespace, "has load balancers that use firewalls or policies in " + namespace + ", so verdicts on them are unknown",
+			"add " + namespace + " to F5XC_ALLOWED_NAMESPACES",
+		})
+	}
+	return findings
+}
+
+func (r run) writes(ctx context.Context, p place) (findings []Finding) {
+	replaces, creates := Writes(r.Topics)
+	if !r.Writes || len(replaces)+len(creates) == 0 {
+		return nil
+	}
+	allowed, err := r.XC.May(ctx, p.namespace, slices.Concat(replaces, creates))
+	if err != nil {
+		return []Finding{{Warning, p.namespace, "XC did not say whether you may write (" + string(fault.From(err).Code) + ")", "look at your roles in the XC console"}}
+	}
+	note := func(status Status, what string, ops []catalog.Op) {
+		if denied := slices.DeleteFunc(ops, func(op catalog.Op) bool { return allowed[op] }); len(denied) > 0 {
+			findings = append(findings, Finding{status, p.namespace, "your role may not " + what, askFor(p.namespace, denied...)})
+		}
+	}
+	status := Failed
+	if p.site.Name == "" {
+		status = Warning
+	}
+	note(status, "change objects, so XC would refuse plans", replaces)
+	note(Warning, "create objects", creates)
+	if len(findings) == 0 {
+		return []Finding{{Status: OK, About: p.namespace, Text: "may write, says XC; nothing was written"}}
+	}
+	return findings
+}
+
+func askFor(namespace string, ops ...catalog.Op) string {
+	role := "ves-io-monitor-role"
+	if ops[0].Writes() {
+		role = "ves-io-admin-role"
+	}
+	requests := prose.Each(ops, func(op catalog.Op) string { return op.Method() + " " + op.Path(namespace, "NAME") })
+	return fmt.Sprintf("ask an XC administrator for a role in %s, such as %s, that allows %s", namespace, role, strings.Join(requests, ", "))
+}
+
+func fromError(status Status, about, text string, err error) Finding {
+	cause := fault.From(err)
+	return Finding{status, about, fmt.Sprintf("%s: %s: %s", text, cause.Code, cause.What), cause.Next}
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/assumption"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+)
+
+func (p Process) probeCommand() *cobra.Command {
+	format := "table"
+	cmd := &cobra.Command{
+		Use:   "probe",
+		Short: "Find out, by reading, whether XC behaves on your tenant as this server assumes",
+		Long: `Settles each assumption about XC that reads can settle, as confirmed, refuted or no data.
+It writes nothing. Its output holds no name, address or value, so it can go into a bug report.
+Exits with 1 if an assumption is refuted.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return p.inSession(cmd.Context(), func(ctx context.Context, s session) error { return probe(ctx, s, format) })
+		},
+	}
+	choiceFlag(cmd, &format, "format", "the report's format", []string{"table", "json"})
+	return cmd
+}
+
+func probe(ctx context.Context, s session, format string) error {
+	results, err := s.Probe(ctx, s.Local())
+	if err != nil {
+		return explained(err)
+	}
+	write := writeProbeTable
+	if format == "json" {
+		write = writeProbeJSON
+	}
+	if err := write(s.stdout, results); err != nil {
+		return err
+	}
+	if n := len(withVerdict(results, assumption.Refuted)); n > 0 {
+		return fmt.Errorf("%s refuted; please report that, with the output of probe --format json", prose.Count(n, "case"))
+	}
+	return nil
+}
+
+func withVerdict(results []assumption.Result, verdict assumption.Verdict) []assumption.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(r assumption.Result) bool { return r.Verdict != verdict })
+}
+
+func writeProbeJSON(w io.Writer, results []assumption.Result) error {
+	out := json.NewEncoder(w)
+	out.SetIndent("", "  ")
+	return out.Encode(struct {
+		Version int                 `json:"version"`
+		Program string              `json:"program"`
+		Results []assumption.Result `json:"results"`
+	}{1, Version(), results})
+}
+
+func writeProbeTable(w io.Writer, results []assumption.Result) error {
+	out := newTable(w)
+	for _, a := range assumption.All() {
+		own := slices.DeleteFunc(slices.Clone(results), func(r assumption.Result) bool { return r.Assumption != a.ID })
+		confirmed, refuted := withVerdict(own, assumption.Confirmed), withVerdict(own, assumption.Refuted)
+		switch {
+		case len(refuted) > 0:
+			out.paragraph("REFUTED", a.ID, a.Claim)
+			writeCases(out, "Refuted", refuted)
+			out.paragraph("", "", "What follows: "+a.IfWrong)
+		case len(confirmed) == 0:
+			out.paragraph("no data", a.ID, a.Claim)
+		case len(own) == 1:
+			out.paragraph("confirmed", a.ID, a.Claim+": "+own[0].Evidence)
+		default:
+			out.paragraph("confirmed", a.ID, fmt.Sprintf("%s (%d of %d cases)", a.Claim, len(confirmed), len(own)))
+		}
+		writeCases(out, "No data", withVerdict(own, assumption.NoData))
+	}
+	out.row()
+	confirmed := len(withVerdict(results, assumption.Confirmed))
+	out.row(fmt.Sprintf("Of %d cases, %d confirmed, %d refuted and %d with no data.",
+		len(results), confirmed, len(withVerdict(results, assumption.Refuted)), len(withVerdict(results, assumption.NoData))))
+	if confirmed == 0 {
+		out.row("Run check, and allow a namespace whose load balancers have traffic.")
+	}
+	return out.Flush()
+}
+
+// writeCases names neighbours with the same evidence together.
+func writeCases(out table, verdict string, results []assumption.Result) {
+	for len(results) > 0 {
+		first := results[0]
+		var cases []string
+		for ; len(results) > 0 && results[0].Log == first.Log && results[0].Evidence == first.Evidence; results = results[1:] {
+			cases = append(cases, results[0].Case)
+		}
+		label := verdict
+		if names := strings.Join(cases, ", "); names != "" {
+			label += " for " + names
+		}
+		if first.Log != "" {
+			label += " in " + first.Log
+		}
+		out.paragraph("", "", label+": "+first.Evidence)
+	}
+}
