@@ -86,8 +86,21 @@ func (p *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (p *tab) open(link string) {
 	p.t.Helper()
-	_ = chromedp.Do(p.ctx, chromedp.Navigate("about:blank")) // The page may be reloading itself.
-	p.do(chromedp.Navigate("about:blank"), chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`void setTimeout(() => location.href = %q)`, link)))
+	// By way of a blank page, and until it takes: the page may be reloading itself.
+	for deadline := time.Now().Add(time.Minute); p.peek(`location.href == "about:blank" ? "blank" : (location.href = "about:blank")`) != "blank"; time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.t.Fatal("the tab does not leave its page")
+		}
+	}
+	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`void setTimeout(() => location.href = %q)`, link)))
+}
+
+// peek evaluates a script, and returns "" if the page went away beneath it.
+func (p *tab) peek(script string) string {
+	ctx, cancel := context.WithTimeout(p.ctx, 10*time.Second)
+	defer cancel()
+	text, _ := chromedp.Run(ctx, chromedp.Evaluate[string](script))
+	return text
 }
 
 // see waits for a screen with this text on it, across any reloads, and returns its name.
@@ -95,7 +108,7 @@ func (p *tab) see(text string, screens ...string) string {
 	p.t.Helper()
 	var got string
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		got, _ = chromedp.Run(p.ctx, chromedp.Evaluate[string](`document.readyState == "complete" ? document.body.dataset.screen + ": " + document.body.innerText : ""`))
+		got = p.peek(`document.readyState == "complete" ? document.body.dataset.screen + ": " + document.body.innerText : ""`)
 		for _, screen := range screens {
 			if strings.HasPrefix(got, screen+": ") && strings.Contains(got, text) {
 				return screen
