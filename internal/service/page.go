@@ -152,10 +152,7 @@ type session struct {
 	Passkey string `json:"passkey"`
 }
 
-const (
-	sessions  notes.Kind[session] = "session"
-	signingIn                     = "sign in"
-)
+const sessions notes.Kind[session] = "session"
 
 // noteID is the id of a note that a secret opens. The store never holds the secret.
 func noteID(code secret.Token) string { return object.Digest([]byte(code.Reveal())) }
@@ -190,7 +187,7 @@ func (s *Service) BeginSignIn(ctx context.Context, b Browser) (json.RawMessage, 
 		if err != nil {
 			return nil, err
 		}
-		return site.Challenge(ctx, passkey.Account{}, signingIn)
+		return site.Challenge(ctx, passkey.Account{}, "sign in")
 	})
 }
 

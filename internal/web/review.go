@@ -83,11 +83,12 @@ func destination(r *plan.Review) g.Node {
 
 func decision(c service.CaseView) g.Node {
 	title, words := "Waiting for others", "Nothing is written until everyone has approved."
-	if c.MayApprove {
+	switch {
+	case c.MayApprove:
 		title, words = "Your decision", ""
-	} else if c.Standing.Complete() {
+	case c.Standing.Complete():
 		title, words = "Approved", "It is sent when the assistant next calls apply_plan. If the assistant has stopped waiting, tell it to go on."
-	} else if c.Mine {
+	case c.Mine:
 		words += " Nobody is notified, so send an approver this page's address."
 	}
 	second := "A second person"
@@ -138,8 +139,10 @@ func endedScreen(c service.CaseView) screen {
 		more = h.Section(h.Class("card"), h.H2(g.Text("What was sent")), sentChanges(c.Record))
 	case c.Refusal != nil:
 		name, title, tone = "refused", "Refused", "bad"
-		account = g.Group{h.Strong(untrusted(c.Refusal.By.Label)), g.Text(" refused it, "), moment(c.Refusal.At), g.Text(". Nothing was written."),
-			g.If(c.Refusal.Reason != "", h.Q(g.Text(c.Refusal.Reason)))}
+		account = g.Group{
+			h.Strong(untrusted(c.Refusal.By.Label)), g.Text(" refused it, "), moment(c.Refusal.At), g.Text(". Nothing was written."),
+			g.If(c.Refusal.Reason != "", h.Q(g.Text(c.Refusal.Reason))),
+		}
 	default:
 		name, title, tone = "ended", "Ended", "plain"
 		account = g.Text("This plan is no longer open, and there is no record of a write. It ran out of time, was replaced, or failed its last checks. The assistant can say which, and plan again.")

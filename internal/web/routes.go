@@ -39,7 +39,7 @@ type done struct {
 func (p *Page) route() {
 	s := p.service
 	p.routes.HandleFunc("GET "+base+"/assets/{name}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("name"))
+		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("name")) //nolint:gosec // assets holds only what is embedded
 	})
 	p.show(base, p.plans)
 	p.show(base+"/{$}", p.plans)

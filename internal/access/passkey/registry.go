@@ -79,7 +79,7 @@ func (r *Registry) Add(ctx context.Context, to Account, key Key, shown string, r
 				return fault.New(fault.Conflict, "this passkey is enrolled already").Then("make a new one")
 			}
 		}
-		to.Keys = append(current.Keys, key)
+		to.Keys = append(slices.Clone(current.Keys), key)
 		put(accounts, to)
 		return nil
 	}, record)

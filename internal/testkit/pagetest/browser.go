@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -54,13 +55,11 @@ func (b *Browser) Do(method, path string, body []byte) Reply {
 	if method == http.MethodPost {
 		request.Header.Set("Origin", b.Origin)
 	}
-	for name, values := range b.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, b.Header)
 	for _, cookie := range b.cookies {
 		request.AddCookie(cookie)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := new(http.Transport).RoundTrip(request)
 	if err != nil {
 		b.t.Fatal(err)
 	}
