@@ -17,10 +17,9 @@ import (
 // members are those that every tenant's records should have. A bar parts the names that
 // the server takes for one.
 var members = map[*logs.Source]string{
-	events: `time|@timestamp req_id vh_name src_ip country asn method domain|authority req_path req_headers user_agent sec_event_type
-		action|waf_action|waf_mode`,
+	events: `time|@timestamp req_id vh_name src_ip country asn method domain|authority req_path user_agent sec_event_type action|waf_action|waf_mode`,
 	accessLogs: `time|@timestamp req_id vh_name src_ip country asn method domain|original_authority req_path rsp_code rsp_code_details
-		user_agent sample_rate has_sec_event total_duration_seconds|time_to_last_downstream_tx_byte`,
+		user_agent sample_rate total_duration_seconds|time_to_last_downstream_tx_byte`,
 	logs.Incidents.Source:       "time|@timestamp incident_id incident_type intent last_status",
 	logs.SuspiciousUsers.Source: "time|@timestamp src_ip threat_level suspicion_score",
 	logs.AuditLogs.Source:       "time|@timestamp user method req_path rsp_code",
@@ -29,10 +28,14 @@ var members = map[*logs.Source]string{
 
 // signatureMembers are those of an event in which a signature matched.
 const signatureMembers = `recommended_action|calculated_action enforcement_mode violation_rating app_firewall_name|app_firewall_info.name
-	signatures.id signatures.context signatures.state signatures.accuracy`
+	req_headers signatures.id signatures.context signatures.state signatures.accuracy`
 
 func recordFields(_ context.Context, l *lab) []Result {
 	return l.inEach(everyLog, func(s sample) []Result {
+		if s.Source == accessLogs { // XC may leave out what is false
+			blocked := those(s.records, func(r logs.Bare) bool { return r.Access().Blocked() })
+			return append(present(s.records, members[accessLogs]), present(blocked, "has_sec_event")...)
+		}
 		if s.Source != events {
 			return present(s.records, members[s.Source])
 		}
@@ -92,9 +95,12 @@ func virtualHosts(ctx context.Context, l *lab) []Result {
 }
 
 func eventsComplete(ctx context.Context, l *lab) []Result {
-	const most = 5
+	const most, near = 5, 10 * time.Second
 	return l.inEach([]*logs.Source{accessLogs}, func(s sample) []Result {
-		flagged := those(s.records, func(r logs.Bare) bool { return slices.Contains(r.RawValues("has_sec_event"), "true") })
+		flagged := those(s.records, func(r logs.Bare) bool {
+			// The two records of a slow request may be far apart.
+			return slices.Contains(r.RawValues("has_sec_event"), "true") && r.Access().Millis < float64(near.Milliseconds())/2
+		})
 		if len(flagged) == 0 {
 			return []Result{noData("no sampled request raised an event")}
 		}
@@ -103,7 +109,6 @@ func eventsComplete(ctx context.Context, l *lab) []Result {
 		var compared, found int
 		for _, r := range flagged[:min(len(flagged), most)] {
 			// Without a filter, so that this does not rest on a key.
-			const near = 10 * time.Second
 			page, id := q.search(ctx, t.Between(r.Time.Add(-near), r.Time.Add(near)), logs.PageSize), r.Access().ID
 			switch {
 			case id == "":
