@@ -76,3 +76,32 @@ func TestOrdinaryPathFiltersFindAllTheyShould(t *testing.T) {
 	}
 	holds(t, s.OK("aggregate_security_events", servertest.Args{"group_by": "path"}), "items.0.value", "/api/v1/keys/[masked]", "items.0.count", "2")
 }
+
+//proves:filters-see-the-shown secrets: A word inside a masked token or user agent changes no total
+func TestAWordInsideAMaskChangesNoAnswer(t *testing.T) {
+	serve := func(word string) *servertest.Server {
+		tenant := sim.New()
+		for _, v := range []sim.Visit{
+			{Path: "/files/3kQ9zX7" + word + "4Lm8Tv2Rb"}, {Path: "/u/" + word + "@example.com"}, {Path: "/", UserAgent: "App/1 token=" + word},
+			{Path: "/admin/5f4dcc3b5aa765d61d8327deb882cf99"}, {Path: "/", UserAgent: "admin-tool/2"},
+		} {
+			tenant.AddRecords(sim.Events, "prod", v.WAFEvent())
+			tenant.AddRecords(sim.AccessLogs, "prod", v.AccessLog())
+		}
+		return servertest.New(t, tenant, servertest.Namespaces("prod"))
+	}
+	one, other := serve("admin"), serve("xyzzy")
+	for filter, want := range map[string]int64{
+		"path contains admin": 1, "path regex .*admin.*": 1, "path not_regex .*admin.*": 4, "path prefix /u/adm": 0, "path not_regex /u/adm.*": 5,
+		"user_agent contains admin": 1, "user_agent contains =a": 0, "user_agent not_regex .*adm.*": 4,
+	} {
+		words := strings.Fields(filter)
+		in := servertest.Args{"filters": []servertest.Args{{"field": words[0], "op": words[1], "value": words[2]}}}
+		for _, tool := range []string{"query_security_events", "aggregate_security_events", "aggregate_access_logs"} {
+			a, b := one.OK(tool, in), other.OK(tool, in)
+			if a.Get("total").Int() != want || b.Get("total").Int() != want || a.Get("query").Str != b.Get("query").Str {
+				t.Errorf("%s with %s should find %d, and gives:\n%s\n%s", tool, filter, want, a, b)
+			}
+		}
+	}
+}

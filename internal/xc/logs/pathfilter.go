@@ -3,7 +3,8 @@ package logs
 // XC compares a filter with the whole path, tokens and all, and says how many records
 // pass. A caller who could ask for "/reset/a", then "/reset/a3", would read a masked
 // token off the totals. So a filter on a path may end inside a segment only at a word,
-// or where so little follows that the segment is no token.
+// or where so little follows that the segment is no token. For a token that happens to
+// hold a word, see [Source.blindQuery].
 
 import (
 	"errors"
@@ -42,24 +43,6 @@ var (
 
 // hasTokens reports whether the field is the path of a visitor's request.
 func (f field) hasTokens() bool { return f.name == "path" && f.pattern != nil }
-
-// passesOnlyByToken returns the test of whether XC found a record by a part of its
-// path that is masked, as it may where a token happens to hold a word.
-func (s *Source) passesOnlyByToken(filters []Filter) func(record) bool {
-	var tests []*regexp.Regexp
-	for _, filter := range filters {
-		f, _ := s.field(filter.Field, "filtered", filterable) // the search reports a bad filter
-		p, negated, _ := f.compare(filter.Op, filter.Value)
-		if whole, err := regexp.Compile("^(?s:" + p.text + ")$"); err == nil && f.hasTokens() && p.regex && !negated && filter.Op != own {
-			tests = append(tests, whole)
-		}
-	}
-	return func(r record) bool {
-		return slices.ContainsFunc(tests, func(whole *regexp.Regexp) bool {
-			return whole.MatchString(r.raw("req_path")) && !whole.MatchString(r.path("req_path"))
-		})
-	}
-}
 
 // withoutTokens returns the expression for a path, or a part of one, in which a token
 // or a mask stands for any.

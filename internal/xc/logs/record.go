@@ -25,12 +25,13 @@ type Text string
 // MarshalText masks and bounds the text.
 func (t Text) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-func (t Text) String() string {
-	text := string(t)
-	if strings.Contains(text, "?") {
-		text = pathAndQuery.ReplaceAllStringFunc(text, sanitize.Path)
+func (t Text) String() string { return sanitize.Prose(withoutQueries(string(t)), maxText) }
+
+func withoutQueries(text string) string {
+	if !strings.Contains(text, "?") {
+		return text
 	}
-	return sanitize.Prose(text, maxText)
+	return pathAndQuery.ReplaceAllStringFunc(text, sanitize.Path)
 }
 
 var pathAndQuery = regexp.MustCompile(`/[^\s/?]*\?\S+`)

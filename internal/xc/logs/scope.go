@@ -56,7 +56,7 @@ type Gap struct {
 
 // Coverage says what an answer rests on.
 type Coverage struct {
-	// Query is the one sent to XC.
+	// Query is what was asked, in XC's terms.
 	Query string
 	// Total is how many records match.
 	Total int
@@ -115,11 +115,10 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	if err != nil {
 		return nil, Coverage{}, err
 	}
-	for _, matcher := range scope.matchers {
-		query = and(query, matcher)
-	}
 	var values []T
-	coverage := Coverage{Query: query}
+	coverage := Coverage{Query: and(query, scope.matchers...)}
+	//guard:filters-see-the-shown s.source.blindQuery(ctx, s.reader, scope) => ""
+	query = cmp.Or(s.source.blindQuery(ctx, s.reader, scope), coverage.Query)
 	results := fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
 		return s.namespace(part{namespace, confine(query, namespace), scope.Window})
 	})
@@ -146,11 +145,11 @@ func confine(query, namespace string) string {
 	return and(query, `namespace="system"`)
 }
 
-func and(query, matcher string) string {
-	if query == "{}" {
-		return "{" + matcher + "}"
+func and(query string, matchers ...string) string {
+	if query != "{}" {
+		matchers = slices.Concat([]string{query[1 : len(query)-1]}, matchers)
 	}
-	return strings.TrimSuffix(query, "}") + ", " + matcher + "}"
+	return "{" + strings.Join(matchers, ", ") + "}"
 }
 
 // verifyEmpty fails each empty answer whose namespace does not exist. Once the one record

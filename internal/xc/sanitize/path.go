@@ -31,6 +31,7 @@ type Segment struct {
 var (
 	announcesToken = regexp.MustCompile(`(?i)reset|verif|confirm|activat|invit|unsubscribe|magic|recover`)
 	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
+	longWord       = regexp.MustCompile(`[a-z]{16}|[A-Z]{16}`)
 	// parameter finds where a segment's first value starts, however it is encoded.
 	parameter = regexp.MustCompile(`(?i)=|%(?:25)*3d`)
 	// pathInText finds a path or a web address in a sentence. One that follows a
@@ -62,7 +63,7 @@ func kindOf(segment, previous string) SegmentKind {
 	if identifier(plain) {
 		kind = ID
 	}
-	couldBeCode := len(plain) >= shortestCode && (kind == ID || unreadable(plain) >= shortestCode)
+	couldBeCode := len(plain) >= shortestCode && (kind == ID || unreadable(plain) >= shortestCode || longWord.MatchString(plain))
 	if couldBeCode && TokenMayFollow(previous) {
 		return Token
 	}

@@ -18,6 +18,7 @@ var (
 	numbered   = regexp.MustCompile(`^(?:\d[\d-]*|[A-Za-z]{1,8}[_-]?\d{3,})(?:\.[a-z]{2,5})?$`)
 	base64URL  = regexp.MustCompile(`^[\w-]+$`)
 	camelCase  = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]+)+$`)
+	oddLetter  = regexp.MustCompile(`(?i)[jqxz]`)
 	consonants = regexp.MustCompile(`(?i)[b-df-hj-np-tv-xz]{6}`)
 )
 
@@ -69,6 +70,8 @@ func readable(p string) bool {
 		meanChunk = 3
 		// From this many letters on, their kinds tell a language from chance.
 		enoughLetters = 12
+		// From this many on, a word that has two of the oddest letters is more likely chance.
+		manyLetters = 20
 	)
 	chunks := chunk.FindAllString(p, -1)
 	numbers, letters, vowels, common := 0, 0, 0, 0
@@ -76,6 +79,8 @@ func readable(p string) bool {
 		if unicode.IsDigit(rune(c[0])) {
 			numbers++
 		} else if len(c) >= enoughLetters && consonants.MatchString(c) {
+			return false
+		} else if len(c) >= manyLetters && len(oddLetter.FindAllString(c, 2)) == 2 {
 			return false
 		}
 	}

@@ -19,7 +19,7 @@ func TestSegmentsTellLayoutFromIDsAndTokens(t *testing.T) {
 			/SAMLAssertionConsumer /how-to-configure-ipv6-on-k8s-in-2026 /token/refresh /.well-known /XMLHttpRequest.js /${jndi:ldap:`,
 		sanitize.ID: `/1042 /LS4PSXUNUM /ord_1042 /INV-2031 /2026-01-31 /17.json /main.3f2a9b1c.js`,
 		sanitize.Token: `/5f4dcc3b5aa765d61d8327deb882cf99 /7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4 /4111111111111111 /4111-1111-1111-1111 /ann%40example.com
-			/cart;jsessionid=Z /cart%3Bsid%3DZ /verify/482913 /invite/xK9mQ2 /dGhpcyBpcyBhIHNlY3JldA== /sk_live_4eC39HqLyjWDarjtT1zdp7dc`,
+			/cart;jsessionid=Z /cart%3Bsid%3DZ /verify/482913 /invite/xK9mQ2 /reset/otanislerupmadec /dGhpcyBpcyBhIHNlY3JldA== /sk_live_4eC39HqLyjWDarjtT1zdp7dc`,
 	} {
 		for path := range strings.FieldsSeq(paths) {
 			if segments := sanitize.Segments(path); segments[len(segments)-1].Kind != kind {
@@ -44,7 +44,7 @@ func TestNearlyEveryRandomTokenIsFound(t *testing.T) {
 		{digits + lower, 24, 2},
 		{digits + upper, 26, 2},
 		{lower + upper, 24, 2},
-		{lower, 32, 40},
+		{lower, 32, 5},
 	} {
 		missed := 0
 		for range tries {
