@@ -83,7 +83,7 @@ func (w *write) run(ctx context.Context) error {
 	defer unlock()
 	var drafts []plan.Draft
 	if failure == nil {
-		drafts, failure = w.reread(before, w.caller, w.plan)
+		drafts, failure = w.check(before)
 	}
 	w.record.Time = time.Now().UTC()
 
@@ -131,6 +131,21 @@ func (w *write) lock(ctx context.Context) (unlock func(), err error) {
 	return unlock, nil
 }
 
+// check is the last look at every object and at the risks. Those take reads of their own,
+// so the first object is read once more unless XC itself will refuse to overwrite it.
+func (w *write) check(ctx context.Context) ([]plan.Draft, error) {
+	drafts, err := w.reread(ctx, w.caller, w.plan)
+	//guard:first-reread drafts[0].Base.Version == "" => false
+	if err == nil && drafts[0].Base.Exists() && drafts[0].Base.Version == "" {
+		drafts[0].Base, err = w.read(ctx, w.plan.Steps[0])
+	}
+	return drafts, err
+}
+
+func (w *write) read(ctx context.Context, step plan.Step) (object.Form, error) {
+	return step.Read(func(ref object.Ref) (object.Form, error) { return w.caller.XC.Form(ctx, ref) })
+}
+
 // step applies step i, whose object was checked before the first was sent.
 func (w *write) step(ctx context.Context, i int, checked object.Form) (outcome, error) {
 	step := w.plan.Steps[i]
@@ -143,8 +158,8 @@ func (w *write) step(ctx context.Context, i int, checked object.Form) (outcome, 
 	// The earlier steps took time, and XC does not always give a resource_version.
 	reading, cancel := context.WithTimeout(ctx, w.config.Timeout)
 	defer cancel()
-	//guard:step-reread w.caller.XC.Form(reading, ref) => checked, reading.Err()
-	current, err := step.Read(func(ref object.Ref) (object.Form, error) { return w.caller.XC.Form(reading, ref) })
+	//guard:step-reread w.read(reading, step) => checked, reading.Err()
+	current, err := w.read(reading, step)
 	if err != nil {
 		return notSent, err
 	}

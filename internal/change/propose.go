@@ -77,6 +77,9 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 		return nil, err
 	}
 	drafts := batch.Merged()
+	if err := checkNoOracle(ctx, view, drafts); err != nil {
+		return nil, err
+	}
 	p.Note(e.assess(ctx, c, view, drafts))
 	p.Summary = append(p.Summary, unused(ctx, view, drafts, p.RiskCodes())...)
 	p.Verify = probe.For(ctx, view, drafts, e.config.Topics)

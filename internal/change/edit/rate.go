@@ -66,6 +66,10 @@ func ParseRateLimit(requests int, per, path string, methods, exempt []string, wi
 	if path != "" && !pathForm.MatchString(l.path) {
 		refuse("write path as /login, /users/{id} or /api/*", "path must start with /, and have no query, no space and no * but at its end")
 	}
+	//guard:limit-oracle singlesOutToken(l.path) => false
+	if singlesOutToken(l.path) {
+		refuse("write {id} for the whole segment, or put a slash before the *", "path holds a token, or tells one masked token from another")
+	}
 	if path != "" && l.periods > 1 {
 		refuse("write per as second, minute or hour", "XC counts a path's requests over one unit of time, not %d", l.periods)
 	}
@@ -93,6 +97,12 @@ func ParseRateLimit(requests int, per, path string, methods, exempt []string, wi
 		}
 	}
 	return l, fault.Join(bad...)
+}
+
+// singlesOutToken reports whether a limit would copy a token, or its impact spell one out.
+func singlesOutToken(path string) bool {
+	base, below := strings.CutSuffix(path, "*")
+	return holdsToken(base) || (below && logs.MaySpellToken(waap.Scope{PathPrefix: base}))
 }
 
 // SetRateLimit sets a limit, in place of any for the very same requests. All else about
