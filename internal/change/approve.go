@@ -22,7 +22,7 @@ func (e *Engine) Standing(ctx context.Context, c Caller, p *plan.Plan) (plan.Sta
 
 // Submit puts a plan on the page, if it can still be applied, and reports whether it was
 // not there before. One that is stale ends here, with its approvals.
-func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan, reason string) (first bool, err error) {
+func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan) (first bool, err error) {
 	if _, err := e.Review(ctx, c, p, true); err != nil {
 		//guard:stale-ends-votes fault.Is(err, fault.PlanStale) => fault.Is(err, fault.Internal)
 		if fault.Is(err, fault.PlanStale) {
@@ -30,7 +30,7 @@ func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan, reason stri
 		}
 		return false, err
 	}
-	return e.desk.Submit(ctx, p, plan.Submission{Requester: plan.PersonOf(c.User), Reason: reason, Client: c.Line.Client})
+	return e.desk.Submit(ctx, p, plan.Submission{Requester: plan.PersonOf(c.User), Reason: c.Line.Reason, Client: c.Line.Client})
 }
 
 // ApplyApproved is [Engine.Apply] for a plan whose approvals were given beforehand. While

@@ -67,6 +67,9 @@ func (w *write) explain(failure error) error {
 		rest = "all " + prose.Count(len(targets)-stopped-1, "other object")
 	}
 	parts := []string{fmt.Sprintf("%d of %d objects were changed", stopped, len(targets))}
+	if w.outcomes[stopped] == unknown {
+		parts[0] = "at least " + parts[0]
+	}
 	if done != "" {
 		parts = append(parts, "applied: "+done)
 	}

@@ -34,7 +34,7 @@ func (c Caller) requestLine(event audit.Event, p *plan.Plan, i int, outcome stri
 func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
 	for i, step := range p.Steps {
 		line := c.line(audit.PlanCreated, p, i)
-		line.Changes, line.Replaces = diff.Views(step.Changes), replaces
+		line.Changes, line.Replaces, line.Reason = diff.Views(step.Changes), replaces, strings.Join(p.Why, "; ")
 		if err := e.audit.Write(line); err != nil {
 			return err
 		}

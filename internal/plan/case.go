@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
@@ -17,7 +18,7 @@ const caseMemory = time.Hour
 type Submission struct {
 	Requester Person    `json:"requester"`
 	At        time.Time `json:"at"`
-	// Reason and Client are as the assistant gave them.
+	// Reason and Client are as the assistant gave them. [Desk.Submit] adds the plan's own reasons.
 	Reason string `json:"reason,omitempty"`
 	Client string `json:"client,omitempty"`
 
@@ -55,6 +56,7 @@ func (d Desk) Submit(ctx context.Context, p *Plan, s Submission) (first bool, er
 		return false, err
 	}
 	s.At, s.Summary, s.NeedsSecond = time.Now(), p.Review("").Summary, d.Policy.NeedsSecond(p)
+	s.Reason = strings.Join(withReason(p.Why, s.Reason), "; ")
 	return true, submissions.Put(ctx, d.Notes, p.ID, s, p.Expires.Add(caseMemory))
 }
 

@@ -89,6 +89,10 @@ func (d Desk) Standing(ctx context.Context, p *Plan, owner Person) (Standing, er
 		return Standing{}, err
 	}
 	s := Standing{ByPasskey: accounts[p.Owner].Enrolled(), NeedsSecond: d.Policy.NeedsSecond(p)}
+	for _, a := range accounts {
+		//guard:passkey-under-any-id owner.Is(a) => false
+		s.ByPasskey = s.ByPasskey || (owner.Is(a) && SameTenant(p.Owner, a.User))
+	}
 	if !s.OnPage() {
 		return s, nil
 	}

@@ -51,6 +51,8 @@ func Results(drafts []Draft) []object.Form {
 type Batch struct {
 	// Drafts are this call's own. One may start from the result of another.
 	Drafts []Draft
+	// Reason is why the caller wants them, if they said.
+	Reason string
 	// Extends is the open plan that they are added to, if any.
 	Extends *Plan
 	// Earlier is that plan as drafts again: see [Plan.Reopen].

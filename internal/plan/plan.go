@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,8 @@ type Plan struct {
 	Risks    []Risk   `json:"risks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Impact   *Impact  `json:"impact,omitempty"`
+	// Why has the reasons that its owner's assistant gave. Nothing checks them.
+	Why []string `json:"why,omitempty"`
 	// Verify is how to see its effect, once it is applied.
 	Verify *Call `json:"verify,omitempty"`
 	// Traceparent is the span that made the plan.
@@ -74,8 +77,9 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 	}
 	p := &Plan{ID: "plan_" + strings.ToLower(rand.Text()), Owner: owner.Key(), Expires: now.Add(ttl), Nonce: rand.Text()}
 	if b.Extends != nil {
-		p.StaleAt = b.Extends.StaleAt
+		p.StaleAt, p.Why = b.Extends.StaleAt, b.Extends.Why
 	}
+	p.Why = withReason(p.Why, b.Reason)
 	for _, d := range b.Drafts {
 		// Also of one that changes nothing, which may be just what it warns of.
 		p.Warnings = union(p.Warnings, d.Warnings)
@@ -94,6 +98,13 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+func withReason(reasons []string, reason string) []string {
+	if reason == "" {
+		return reasons
+	}
+	return union(slices.Clip(reasons), []string{reason})
 }
 
 func stepOf(d Draft) Step {

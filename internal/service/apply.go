@@ -107,7 +107,7 @@ func (s *Service) askAndApply(ctx context.Context, c *call, p *plan.Plan, q *Que
 func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
 	in, err := tool.Decode[tools.ApplyArgs](c.Arguments)
 	if err == nil {
-		c.reason, err = oneLine("reason", in.Reason, MaxReason)
+		c.author.Line.Reason, err = oneLine("reason", in.Reason, MaxReason)
 	}
 	if err != nil {
 		return nil, err

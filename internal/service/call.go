@@ -59,8 +59,6 @@ type call struct {
 	// author is the caller as the engine knows them. Its Line starts each audit line.
 	author change.Caller
 	env    *tool.Call
-	// reason is why the assistant wants a plan applied.
-	reason string
 }
 
 // Call runs a tool. Its error is a [*Failure].
@@ -189,7 +187,11 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 
 func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error) {
 	proposal, err := s.changes.Propose(ctx, c.author, c.env.View, func(ctx context.Context) (plan.Batch, error) {
-		return c.tool.Plan(ctx, c.env, c.Arguments)
+		batch, err := c.tool.Plan(ctx, c.env, c.Arguments)
+		if err == nil {
+			batch.Reason, err = oneLine("reason", batch.Reason, MaxReason)
+		}
+		return batch, err
 	})
 	if err == nil {
 		c.author.Line.PlanID, c.env.Target = proposal.PlanID, proposal.Ref

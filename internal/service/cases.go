@@ -215,5 +215,5 @@ func oneLine(what, text string, limit int) (string, error) {
 	if text = strings.Join(strings.Fields(text), " "); utf8.RuneCountInString(text) > limit {
 		return "", fault.Invalid("%s is over %d characters", what, limit).Then("shorten it")
 	}
-	return sanitize.Text(text, sanitize.MaxText), nil
+	return sanitize.Prose(text, sanitize.MaxText), nil
 }

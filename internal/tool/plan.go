@@ -20,6 +20,14 @@ type AddTo struct {
 
 func (a AddTo) openPlan() string { return a.OpenPlan }
 
+// Why is embedded in the arguments of a tool that takes a reason. The plan keeps it for
+// the audit trail and for those who approve, whether or not its handler has a place for it.
+type Why struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+func (w Why) reason() string { return w.Reason }
+
 type planArguments interface{ openPlan() string }
 
 // Plan declares a tool that drafts a change to one object.
@@ -36,9 +44,13 @@ func PlanSeveral[In planArguments](name, title, description string, handler func
 	return Tool{
 		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
 		Plan: func(ctx context.Context, call *Call, raw json.RawMessage) (plan.Batch, error) {
+			var reason string
 			drafts, err := handle(ctx, call, raw, func(ctx context.Context, call *Call, in In) ([]*edit.Draft, error) {
 				if err := call.Assume(ctx, in.openPlan()); err != nil {
 					return nil, err
+				}
+				if why, ok := any(in).(interface{ reason() string }); ok {
+					reason = why.reason()
 				}
 				return handler(ctx, call, in)
 			})
@@ -46,6 +58,7 @@ func PlanSeveral[In planArguments](name, title, description string, handler func
 				return plan.Batch{}, err
 			}
 			batch := call.assumed
+			batch.Reason = reason
 			for _, d := range drafts {
 				batch.Drafts = append(batch.Drafts, d.Draft)
 			}

@@ -25,7 +25,7 @@ type blockArgs struct {
 	TTL          string    `json:"ttl" jsonschema:"Such as 1h, 30d or a date"`
 	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"One or several. Default: all that saw any of them in 24h"`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
-	Reason       string    `json:"reason,omitempty"`
+	tool.Why
 	tool.AddTo
 }
 
@@ -152,7 +152,7 @@ type trustArgs struct {
 	LoadBalancer tool.List `json:"load_balancer" jsonschema:"One or several"`
 	Skip         tool.List `json:"skip,omitempty" jsonschema:"waf (default), bot, mum, ip_reputation, ddos..."`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
-	Reason       string    `json:"reason,omitempty"`
+	tool.Why
 	tool.AddTo
 }
 

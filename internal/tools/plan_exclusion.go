@@ -32,7 +32,7 @@ type addExclusionArgs struct {
 	Namespace    string     `json:"namespace,omitempty" case:"lower"`
 	Rule         object.Doc `json:"rule,omitempty" jsonschema:"XC's shape: {exact_value, path_prefix, methods, app_firewall_detection_control: {exclude_signature_contexts: [{signature_id, context, context_name}]}}"`
 	TTL          string     `json:"ttl,omitempty" jsonschema:"Such as 30d; default: permanent"`
-	Reason       string     `json:"reason,omitempty"`
+	tool.Why
 	tool.AddTo
 }
 

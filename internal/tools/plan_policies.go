@@ -21,7 +21,7 @@ type rateLimitArgs struct {
 	Method       tool.List `json:"method,omitempty"`
 	Exempt       tool.List `json:"exempt,omitempty" jsonschema:"Addresses or prefixes"`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
-	Reason       string    `json:"reason,omitempty"`
+	tool.Why
 	tool.AddTo
 }
 
@@ -45,7 +45,7 @@ type policyArgs struct {
 	Position        string    `json:"position,omitempty" jsonschema:"first (default), last or a number" case:"lower"`
 	Detach          bool      `json:"detach,omitempty"`
 	Namespace       string    `json:"namespace,omitempty" case:"lower"`
-	Reason          string    `json:"reason,omitempty"`
+	tool.Why
 	tool.AddTo
 }
 

@@ -23,7 +23,7 @@ type removeArgs struct {
 	Expired      bool      `json:"expired,omitempty" jsonschema:"All expired rules"`
 	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"One or several. Default: wherever these clients are blocked or trusted"`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
-	Reason       string    `json:"reason,omitempty"`
+	tool.Why
 	tool.AddTo
 }
 

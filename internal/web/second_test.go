@@ -47,13 +47,53 @@ func TestAPlanForTwoLivesAnHour(t *testing.T) {
 func TestTheRequesterIsNeverTheSecondPerson(t *testing.T) {
 	t.Parallel()
 	l := shared(t, sample(), second("all", secops, oncall))
-	l.Tenant.AddUser("simulated-spare-token", sim.User{Email: "SecOps@example.com", UUID: "another"})
-	person, double, id := l.enrol(sim.Token), l.enrol("simulated-spare-token"), l.submit(l.risky())
-	ballot := person.Ballot(id)
-	person.OK(person.Use("approve", ballot))
-	person.OK(person.Use("approve", ballot))
-	refused(t, double.Use("approve", ballot), fault.PlanUserMismatch)
+	id := l.submit(l.risky())
+	ballot := l.enrol(sim.OtherToken).Ballot(id)
+	refused(t, l.enrol(l.spareToken()).Use("approve", ballot), fault.PlanUserMismatch)
 	l.unapplied(id, fault.ApprovalPending)
+
+	l = shared(t, sample(), second("all", secops, oncall))
+	person, id := l.enrol(sim.Token), l.submit(l.risky())
+	ballot = person.Ballot(id)
+	person.OK(person.Use("approve", ballot))
+	person.OK(person.Use("approve", ballot))
+	l.unapplied(id, fault.ApprovalPending)
+}
+
+// spareToken is secops's too, but XC gives another user id for it.
+func (l lab) spareToken() string {
+	const token = "simulated-spare-token"
+	l.Tenant.AddUser(token, sim.User{Email: "SecOps@example.com", UUID: "another"})
+	return token
+}
+
+//proves:passkey-under-any-id confirmation: A token for which XC gives another user id does not bring back the form
+//proves:one-account-each confirmation: Nor does it enrol a first passkey again
+func TestAPasskeyCoversEveryTokenOfItsUser(t *testing.T) {
+	t.Parallel()
+	l := shared(t, sample())
+	spare := l.spareToken()
+	l.enrol(spare)
+	l.unapplied(l.submit(l.risky()), fault.ApprovalPending)
+	again := l.browser()
+	again.OK(again.Open(l.link(sim.Token, service.KeyChange{})))
+	refused(t, again.Use("enrol", nil), fault.Conflict)
+}
+
+func TestEveryReasonReachesTheTrailAndThePage(t *testing.T) {
+	t.Parallel()
+	l := shared(t, sample())
+	person := l.enrol(sim.Token)
+	id := l.OK("plan_set_rate_limit", args{
+		"load_balancer": "shop.example.com", "limit": 90, "per": "minute", "add_to": l.routine("A scanner"),
+		"reason": "Floods\n/reset/5f4dcc3b5aa765d61d8327deb882cf99",
+	}).Get("plan_id").Str
+	l.Fail(tools.ApplyPlan, args{"plan_id": id, "reason": "INC-7"}, fault.ApprovalPending)
+	const reasons = "A scanner; Floods /reset/[masked]"
+	contains(t, l.Audit("plan_created")[1].Get("reason").Str, reasons)
+	contains(t, person.Read(id), reasons+"; INC-7")
+	calls := l.Audit("tool_call")
+	contains(t, calls[len(calls)-1].Get("reason").Str, "INC-7")
 }
 
 //proves:requester-is-a-person confirmation: A service credential, which hides who asks, cannot ask for a second approval

@@ -83,7 +83,7 @@ type Line struct {
 	Requester       string `json:"requester,omitempty"`
 	Approver        string `json:"approver,omitempty"`
 	ApproverPasskey string `json:"approver_passkey,omitempty"`
-	// Reason is why a plan was refused on the page.
+	// Reason is why the user wants a plan, or refused one, in their or their assistant's words.
 	Reason string `json:"reason,omitempty"`
 
 	// Client is the calling program's own account of itself.

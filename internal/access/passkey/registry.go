@@ -74,6 +74,11 @@ func (r *Registry) Add(ctx context.Context, to Account, key Key, shown string, r
 			return fault.Invalid("a user may have %d passkeys", maxKeys).Then("remove one first")
 		}
 		for _, other := range accounts {
+			//guard:one-account-each other.User != to.User => false
+			if other.User != to.User && to.Email != "" && strings.EqualFold(other.Email, to.Email) {
+				return fault.New(fault.Conflict, "%s has a passkey under another XC user id", to.Label).
+					Then("use the token with which it was enrolled, or ask the server's operator to revoke it")
+			}
 			//guard:passkey-one-owner other.Has(key.ID) => false && other.Has(key.ID)
 			if other.Has(key.ID) {
 				return fault.New(fault.Conflict, "this passkey is enrolled already").Then("make a new one")
