@@ -9,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -31,7 +32,7 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 	if err != nil {
 		return nil, err
 	}
-	firewall, err := firewallToAssess(ctx, call, in)
+	firewall, others, err := firewallToAssess(ctx, call, in)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +45,10 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 		return nil, err
 	}
 	out := &assessment{Readiness: r, basis: newBasis(call, window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
+	const maxOthers = 10
+	if len(others) > 0 {
+		r.Reasons = append(r.Reasons, "this verdict is not about the routes that have a firewall of their own: ask by name about "+prose.List(others[:min(len(others), maxOthers)]))
+	}
 	if r.Verdict == readiness.Ready && !r.Blocking && !firewall.Protected() && call.Offers("plan_set_waf_mode") {
 		out.Next = "plan_set_waf_mode with name " + firewall.ID() + " and mode blocking"
 	}
@@ -51,24 +56,29 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 	return out, nil
 }
 
-func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (object.Ref, error) {
+// firewallToAssess also returns the other firewalls that the routes of a load balancer use.
+func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (firewall object.Ref, others []string, err error) {
 	if (in.Name == "") == (in.LoadBalancer == "") {
-		return object.Ref{}, fault.Invalid("give either name or load_balancer").Then("name is a firewall's; see list_objects for kind app_firewall")
+		return firewall, nil, fault.Invalid("give either name or load_balancer").Then("name is a firewall's; see list_objects for kind app_firewall")
 	}
 	if in.Name != "" {
-		firewall, err := call.FindByName(ctx, catalog.AppFirewall, in.Namespace, in.Name)
-		return firewall.Ref, err
+		named, err := call.FindByName(ctx, catalog.AppFirewall, in.Namespace, in.Name)
+		return named.Ref, nil, err
 	}
 	site, err := call.FindSite(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
-		return object.Ref{}, err
+		return firewall, nil, err
 	}
-	firewall := site.OwnWAF().Firewall
-	if firewall.Name == "" {
-		return firewall, fault.Invalid("%s has no firewall of its own, so nothing has been monitoring it", site.Ref).
+	if firewall = site.OwnWAF().Firewall; firewall.Name == "" {
+		return firewall, nil, fault.Invalid("%s has no firewall of its own, so nothing has been monitoring it", site.Ref).
 			Then("attach one in monitoring mode first, or give the name of a firewall that one of its routes uses")
 	}
-	return firewall, nil
+	for _, lane := range site.Survey(call.Now) {
+		if id := lane.Firewall.ID(); lane.Firewall.Name != "" && lane.Firewall != firewall && !slices.Contains(others, id) {
+			others = append(others, id)
+		}
+	}
+	return firewall, others, nil
 }
 
 func (a *assessment) shorten(call *tool.Call) {

@@ -28,7 +28,7 @@ func (a *assessment) switches(site *waap.Site) []*waap.Part {
 // may have done so, and it was between any two such writes between which it logged an event.
 // Without the audit log, only the time between its events counts.
 func (a *assessment) clock(u *Use, log writeLog) (since time.Time, inspected time.Duration) {
-	start := slices.MaxFunc([]time.Time{a.window.Start, u.site.Find(a.firewall).Changed, u.replaced}, time.Time.Compare)
+	start := slices.MaxFunc([]time.Time{a.window.Start, log.lastTuned(u.site.Find(a.firewall), a.view.Now), u.replaced}, time.Time.Compare)
 	var writes []time.Time
 	all := true
 	for _, part := range a.switches(u.site) {

@@ -111,6 +111,25 @@ func TestOnlyAWriteThatMaySendNewRequestsToTheFirewallRestartsTheClock(t *testin
 	}
 }
 
+func TestTryingBlockingAndGoingBackDoesNotRestartTheClock(t *testing.T) {
+	t.Parallel()
+	monitoring, blocking := object.Doc{"monitoring": object.Doc{}}, object.Doc{"blocking": object.Doc{}}
+	stricter := object.Doc{"monitoring": object.Doc{}, "enable_ai_enhancements": object.Doc{}}
+	for want, last := range map[readiness.Verdict]object.Doc{readiness.Ready: monitoring, readiness.InsufficientData: stricter} {
+		s, target := newShop(attached), object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: "waf"}
+		for i, spec := range []object.Doc{blocking, last} {
+			when := hoursAgo(1).Add(time.Duration(i) * time.Second)
+			s.EditAs("ops@example.com", when, target.Kind, "prod", "waf", func(form sim.Doc) {
+				changes := diff.Compute(object.Doc{"spec": form["spec"]}, object.Doc{"spec": spec})
+				s.applied, form["spec"] = append(s.applied, &plan.Record{Time: when, Steps: []plan.SentStep{{Target: target, Changes: changes}}}), spec
+			})
+		}
+		if r := s.assess(t); r.Verdict != want {
+			t.Errorf("left as %v: %s, since %q", last, r.Verdict, r.Reasons)
+		}
+	}
+}
+
 //proves:ready-skip-expired lowering: A firewall is not ready on traffic that skipped it until lately
 func TestTrafficThatSkippedTheFirewallUntilLatelyWasNotInspected(t *testing.T) {
 	t.Parallel()

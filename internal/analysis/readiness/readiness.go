@@ -208,7 +208,7 @@ func (a *assessment) conclude(complete bool) {
 	a.find(!tried && a.Verdict == Ready, InsufficientData, "it is not known to have inspected ordinary traffic for %d hours", trialHours)
 	a.find(a.Verdict == Ready, Ready, "it has inspected ordinary traffic for at least %d hours (%s), and would block none of it", trialHours, prose.Count(records, "logged request"))
 	a.find(a.Verdict == Ready && records < littleTraffic, Ready, "there was little traffic, so parts of the site may not have been used")
-	a.find(complete && len(idle) > 0, Ready, "no traffic is known to have met it on %s", prose.List(idle))
+	a.find(complete && len(idle) > 0, Ready, "no ordinary traffic is known to have met it on %s", prose.List(idle))
 	a.find(len(a.Strays) > 0, Ready, "%s of stray requests could not be judged: see strays", prose.Count(len(a.Strays), "group"))
 	a.find(len(a.Attacks) > 0, Ready, "blocking stops %s of likely attacks", prose.Count(len(a.Attacks), "group"))
 }

@@ -79,9 +79,12 @@ func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
 	var parts []object.Ref
 	var namespaces []string
 	for _, u := range uses {
-		switches := a.switches(u.site)
-		if slices.ContainsFunc(switches, func(p *waap.Part) bool { return a.window.End.Sub(p.Changed) < trial }) {
-			for _, part := range switches {
+		written := a.switches(u.site)
+		if firewall := u.site.Find(a.firewall); firewall.Changed.After(a.window.Start) {
+			written = append(written, firewall)
+		}
+		if slices.ContainsFunc(written, func(p *waap.Part) bool { return a.window.End.Sub(p.Changed) < trial }) {
+			for _, part := range written {
 				parts, namespaces = append(parts, part.Ref), append(namespaces, part.Namespace)
 			}
 		}
@@ -130,14 +133,38 @@ func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool
 	return writes, read && (part.Changed.Sub(lastLogged).Abs() < auditLag || now.Sub(part.Changed) < auditLag)
 }
 
-// addOwnChanges gives each write that a plan made the changes that its record holds.
-// Where two writes are as near to one plan, either may be someone else's.
+// lastTuned returns when what a firewall detects may last have changed. Its mode has no say in that.
+func (log writeLog) lastTuned(firewall *waap.Part, now time.Time) (last time.Time) {
+	writes, all := log.of(firewall, now)
+	if !all {
+		return firewall.Changed
+	}
+	for _, w := range writes {
+		if len(w.changes) == 0 || slices.ContainsFunc(w.changes, func(c diff.Change) bool { return !under(c, "blocking", "monitoring") }) {
+			last = w.time
+		}
+	}
+	return last
+}
+
+// addOwnChanges gives a write that the audit log does not explain the changes of the plans
+// of that time, unless there are more writes than plans: one is then someone else's.
 func (log writeLog) addOwnChanges(target object.Ref, writes []write) {
-	for _, record := range log.own {
-		near := func(w write) bool { return w.time.Sub(record.Time).Abs() < skew }
-		step, i := record.Step(target), slices.IndexFunc(writes, near)
-		if step != nil && !step.Pending && !step.Creates && i >= 0 && !slices.ContainsFunc(writes[i+1:], near) {
-			writes[i].changes = step.Changes
+	for i, w := range writes {
+		var changes []diff.Change
+		unexplained := 0
+		for _, other := range writes {
+			if other.time.Sub(w.time).Abs() < 2*skew {
+				unexplained++
+			}
+		}
+		for _, record := range log.own {
+			if step := record.Step(target); step != nil && !step.Pending && !step.Creates && record.Time.Sub(w.time).Abs() < skew {
+				changes, unexplained = append(changes, step.Changes...), unexplained-1
+			}
+		}
+		if len(w.changes) == 0 && unexplained <= 0 {
+			writes[i].changes = changes
 		}
 	}
 }
