@@ -11,7 +11,9 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/recurrence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -41,6 +43,8 @@ type exclusionOrder struct {
 	site     *waap.Site
 	rules    []edit.Rule
 	warnings []string
+	// oldAttack says that the request is judged an attack, and is too old for the plan's replay.
+	oldAttack bool
 }
 
 func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs) ([]*edit.Draft, error) {
@@ -67,6 +71,9 @@ func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs)
 		return nil, err
 	}
 	drafts.all[0].Warnings = append(order.warnings, drafts.all[0].Warnings...)
+	if order.oldAttack {
+		drafts.all[0].Escalate(risk.FreesAttacks, "The request that it lets through is judged an attack.")
+	}
 	return drafts.all, nil
 }
 
@@ -150,6 +157,13 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 	}
 
 	traffic := evidence.On(call.Recent(evidence.Lookback), order.site.Ref)
+	if event.Time.Before(traffic.Window.Start) {
+		judge, err := triage.Gather(ctx, evidence.NewGatherer(call.View), evidence.On(call.Recent(call.Now.Sub(event.Time)+logs.Day), order.site.Ref), event)
+		if err != nil {
+			return order, err
+		}
+		order.oldAttack = judge.Request(event).Judgement == triage.Attack
+	}
 	others, err := recurrence.Find(ctx, evidence.NewGatherer(call.View), traffic, order.site, tripped, scopes[0])
 	if in.Widen {
 		if err != nil {
