@@ -81,6 +81,18 @@ func TestAPlanCountsWhatStaysBlockedAndWidenCoversIt(t *testing.T) {
 	b.Fail(addExclusion, onWeb("rule", narrow("new", "/a", sigA), "widen", true), fault.InvalidArgument)
 }
 
+//proves:widen-suspects exclusions: One suspect request does not make widening open another path
+func TestWideningDoesNotFollowASuspectRequestToANewPlace(t *testing.T) {
+	b := newBench(t, "")
+	ratedHigh := func(v *sim.Visit) { v.Rating = 4 }
+	b.blockedAt("/admin/sql", byCustomer(1), ratedHigh)
+	b.blockedAt("/orders/1001/notes", byCustomer(2), ratedHigh)
+	request := b.blockedAt("/orders/1002/notes", byCustomer(3))
+	request["widen"] = true
+	b.has(b.Change(addExclusion, request).Get("warnings"), "not widened for 1 other request")
+	b.passes(sigTripped, 0, "/orders/1001/notes", "!/admin/sql")
+}
+
 func TestWideningToManyPlacesStaysReviewable(t *testing.T) {
 	b := newBench(t, `"domains": ["web.example.com", "www.example.com"]`)
 	var paths []string

@@ -57,7 +57,12 @@ func nextAfter(call *tool.Call, x *explain.Explanation) string {
 		return "the WAF would not stop this today, even in blocking mode: see today.why, and the security posture of " + site
 	case explain.NotStopped:
 		return "nothing needs unblocking; for this client's other requests, " + investigate
+	case explain.BlockedNow:
+		return "it passed then, and would be blocked today: if that is wrong, what_changed with load_balancer " + site
 	case explain.AlreadyPasses:
+		if x.Today.Temporary {
+			return "nothing for now: a temporary rule lets it through, and it is stopped again when that expires"
+		}
 		return "nothing: today's configuration lets it through"
 	case explain.AlreadyBlocked:
 		return "nothing, unless that is wrong: today it is denied before the WAF has a say, see today.why"

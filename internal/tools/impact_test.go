@@ -285,12 +285,12 @@ func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
 			visits = append(visits, v)
 		}
 		b.Tenant.Send("prod", visits...)
-		blocked := func() (all [][2]bool) {
+		decided := func() (all [][2]sim.Decision) {
 			for _, v := range visits {
 				v.Time = time.Now()
 				later := v
 				later.Time = v.Time.Add(2 * time.Hour) // when the blocks have expired
-				all = append(all, [2]bool{b.Tenant.Decide("prod", v).Blocked(), b.Tenant.Decide("prod", later).Blocked()})
+				all = append(all, [2]sim.Decision{b.Tenant.Decide("prod", v), b.Tenant.Decide("prod", later)})
 			}
 			return all
 		}
@@ -316,19 +316,21 @@ func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
 			if refused {
 				continue // as for no change
 			}
-			planned, before := gjson.Parse(text), blocked()
+			planned, before := gjson.Parse(text), decided()
 			b.OK("apply_plan", servertest.PlanID(planned))
 			applied = append(applied, planned)
 			var stopped, freed int64
-			for i, is := range blocked() {
-				when := 0
-				if is[0] == before[i][0] {
-					when = 1
-				}
-				if is[when] && !before[i][when] {
-					stopped++
-				} else if before[i][when] && !is[when] {
-					freed++
+			for i, moments := range decided() {
+				for when, is := range moments {
+					was := before[i][when]
+					if is.Blocked() && !was.Blocked() {
+						stopped++
+						break
+					}
+					if excused := was.WAF.WouldBlock() && !is.WAF.WouldBlock(); !is.Blocked() && (was.Blocked() || excused) {
+						freed++
+						break
+					}
 				}
 			}
 			if impact := planned.Get("impact"); impact.Get("status").Str != "measured" || impact.Get("stopped.requests").Int() != stopped || impact.Get("freed.requests").Int() != freed {

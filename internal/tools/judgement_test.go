@@ -258,12 +258,39 @@ func TestExplainRequestSaysWhyARequestPassed(t *testing.T) {
 	}
 }
 
+func TestTheAdviceFollowsWhatHasChangedSince(t *testing.T) {
+	tenant := quietShop()
+	tenant.Put(catalog.AppFirewall, "prod", "shop-waf", `{"blocking":{}}`)
+	putShop(tenant, exclusion(excludeFirst))
+	sendTrips(tenant, 1, nil)
+	putShop(tenant, ownFirewall+`,"blocked_clients":[{"metadata":{"name":"b"},"ip_prefix":"203.0.113.9/32","expiration_timestamp":"`+hoursAgo(1).UTC().Format(time.RFC3339)+`"}]`)
+	tenant.Send("prod", sim.Visit{ID: visitID(1), Time: hoursAgo(2), ClientIP: "203.0.113.9"})
+	s := servertest.New(t, tenant)
+
+	onceExcluded := s.OK("explain_request", supportID(visitID(0)))
+	holds(t, onceExcluded, "outcome", "allowed", "today.verdict", "blocked")
+	mentions(t, onceExcluded.Get("next").Str, "would be blocked today")
+
+	onceBlocked := s.OK("explain_request", supportID(visitID(1)))
+	holds(t, onceBlocked, "outcome", "blocked", "today.verdict", "allowed", "next", "nothing: today's configuration lets it through")
+	mentions(t, onceBlocked.Get("today.why").Str, "no log shows what it would find")
+}
+
+func TestACustomerThatSamplingHidesIsSetAmongTheOthers(t *testing.T) {
+	tenant := busyShop()
+	sendCustomers(tenant, 12, nil)
+	sendTrips(tenant, 1, func(_ int, v *sim.Visit) { v.ID, v.ClientIP = visitID(99), "198.19.0.1" })
+	got := servertest.New(t, tenant).OK("explain_request", supportID(visitID(99)))
+	holds(t, got, "judgement", "unclear")
+	mentions(t, got.Get("why").Str, "sampling may hide it", "12 ordinary clients in 12 networks")
+}
+
 func TestNothingIsAdvisedThatIsInForce(t *testing.T) {
 	s := company(t)
 	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "today.verdict", "blocked")
 	s.Change("plan_add_waf_exclusion_rule", servertest.Args{"request_id": sim.FalsePositiveID, "ttl": "1d"})
 	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "outcome", "blocked", "today.verdict", "allowed",
-		"today.passes_until_a_rule_expires", "true", "next", "nothing: today's configuration lets it through")
+		"today.passes_until_a_rule_expires", "true", "next", "nothing for now: a temporary rule lets it through, and it is stopped again when that expires")
 
 	attacker := servertest.Args{"ip": sim.AttackerIP}
 	for _, open := range []string{"prod/api,prod/legacy", "prod/legacy"} {

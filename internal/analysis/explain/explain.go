@@ -75,6 +75,8 @@ const (
 	NotStopped
 	AlreadyPasses
 	AlreadyBlocked
+	// BlockedNow is for a request that the WAF let through, and no longer does.
+	BlockedNow
 	ReadPolicy
 	// NotTheWAF is for a block that no exclusion lifts.
 	NotTheWAF
@@ -119,7 +121,11 @@ func today(ctx context.Context, view *tenant.View, logged logs.Request, r waap.R
 	} else if i >= 0 && t.Verdict == waap.Unknown {
 		t.Why = fmt.Sprintf("%s: %s", traced.Steps[i].Control, traced.Steps[i].Why)
 	}
-	t.unchanged = site.LastChange().Before(logged.Time) && site.Decide(r, logged.Time).WAF == t.decision.WAF
+	then := site.Decide(r, logged.Time)
+	t.unchanged = site.LastChange().Before(logged.Time) && then.WAF == t.decision.WAF && then.Verdict == t.decision.Verdict
+	if _, denied := logged.Denial(); t.Verdict == waap.Allowed && t.decision.Step(waap.AppFirewall).Result == waap.MayBlock && (denied || !t.unchanged) {
+		t.Why += ", and may block it: no log shows what it would find"
+	}
 	for _, at := range site.Future(view.Now) {
 		t.Temporary = t.Temporary || (t.wafPasses() && site.Decide(r, at).WAF.WouldBlock == waap.Denies)
 	}
@@ -197,6 +203,12 @@ func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.
 func (x *Explanation) advise(e logs.Event) Advice {
 	step, denied := x.Today.deniedBy()
 	if missed := x.Judgement == triage.Attack && x.Today.wafPasses(); !e.MayStop() && !missed {
+		switch {
+		case denied:
+			return AlreadyBlocked
+		case x.Today != nil && x.Today.Verdict == waap.Blocked:
+			return BlockedNow
+		}
 		return NotStopped
 	}
 	if e.Type != logs.TypeWAF {

@@ -1,5 +1,5 @@
 // Package recurrence finds where else on a site a false positive occurs. It never
-// takes a request that is judged an attack for one.
+// takes a request that is judged an attack for one, nor follows a suspect one to a new place.
 package recurrence
 
 import (
@@ -20,7 +20,7 @@ type Others struct {
 	// Samples hold visitors' own paths, which must not reach a result.
 	Samples  []waap.Request
 	Requests float64
-	// Attacks counts those that are left out.
+	// Attacks counts those that are left out, since they are attacks or may be.
 	Attacks float64
 	// Complete is false if the figures are "at least".
 	Complete bool
@@ -35,13 +35,17 @@ func Find(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, site *w
 	}
 	var alike []evidence.Sample[logs.Event]
 	var events []logs.Event
+	// The person vouches for the places within the scope, at any ID.
+	vouched := map[triage.Place]bool{}
 	for _, s := range set.Samples {
 		own, err := logs.Control(s.Record)
 		if err != nil || len(own.Without(tripped).All()) > 0 {
 			continue
 		}
 		request := trace.FromEvents(s.Record)
-		if Nameable(site, request) && !site.InScope(outside, request) && site.Decide(request, g.View.Now).WAF.WouldBlock != waap.Passes {
+		if site.InScope(outside, request) {
+			vouched[triage.Places(s.Record)[0]] = true
+		} else if Nameable(site, request) && site.Decide(request, g.View.Now).WAF.WouldBlock != waap.Passes {
 			alike, events = append(alike, s), append(events, s.Record)
 		}
 	}
@@ -54,8 +58,10 @@ func Find(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, site *w
 		return Others{}, err
 	}
 	for _, s := range alike {
-		//guard:widen-attacks judge.Request(s.Record).Judgement == triage.Attack => false && judge != nil
-		if judge.Request(s.Record).Judgement == triage.Attack {
+		//guard:widen-suspects judge.Suspect(s.Record) => false
+		planted := judge.Suspect(s.Record) && !vouched[triage.Places(s.Record)[0]]
+		//guard:widen-attacks judge.Request(s.Record).Judgement == triage.Attack || planted => false && planted
+		if judge.Request(s.Record).Judgement == triage.Attack || planted {
 			others.Attacks += s.Requests()
 		} else {
 			others.Samples, others.Requests = append(others.Samples, s.Record.Asked()), others.Requests+s.Requests()

@@ -14,6 +14,8 @@ import (
 type flip struct {
 	request
 	requests float64
+	// monitored says that it passes today only because its firewall monitors.
+	monitored bool
 }
 
 func (r *replay) site(q request) Pair { return r.sites[[2]string{q.Namespace, q.LoadBalancer}] }
@@ -81,9 +83,12 @@ func (r *replay) noteFlip(q request, at time.Time) bool {
 	case is == waap.Blocked && q.blocked() && !stoppedByWAF:
 		return false
 	case is == waap.Blocked:
-		r.stopped = append(r.stopped, flip{q, q.count})
+		r.stopped = append(r.stopped, flip{request: q, requests: q.count})
 	case was == waap.Blocked:
-		r.freed = append(r.freed, flip{q, q.count})
+		r.freed = append(r.freed, flip{request: q, requests: q.count})
+	//guard:impact-monitored newlyExcused(before, after) => false
+	case newlyExcused(before, after):
+		r.freed = append(r.freed, flip{request: q, requests: q.count, monitored: true})
 	case newlyInspected(before, after) && !q.metWAF():
 		r.unknown += q.count
 	default:
@@ -110,6 +115,13 @@ func (r *replay) fate(q request, d waap.Decision, today bool) waap.Verdict {
 // newlyInspected reports whether a request that no WAF looked at would meet one that blocks.
 func newlyInspected(before, after waap.Decision) bool {
 	return (before.WAF.Mode == waap.WAFNone || before.WAF.Mode == waap.WAFSkipped) && after.WAF.Mode == waap.WAFBlocking
+}
+
+// newlyExcused reports whether a monitoring firewall would no longer stop a request in
+// blocking mode. Most exclusions are written then, and they outlast the trial.
+func newlyExcused(before, after waap.Decision) bool {
+	was, is := before.WAF, after.WAF
+	return was.Mode == waap.WAFMonitoring && was.Firewall == is.Firewall && was.WouldBlock == waap.Denies && is.WouldBlock == waap.Passes
 }
 
 // checkAgreement grades the model on the same records. Where it is wrong about a control

@@ -43,7 +43,7 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 		before, after := r.decisions(q, r.View.Now)
 		limited := q.limited() && len(before.Limits) > 0 && after.Verdict != waap.Blocked
 		if limited && len(after.Limits) == 0 {
-			r.freed = append(r.freed, flip{q, q.count})
+			r.freed = append(r.freed, flip{request: q, requests: q.count})
 		}
 		if q.blocked() && !limited || after.Verdict == waap.Blocked {
 			continue
@@ -85,9 +85,9 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 			}
 			switch refused := b.pour(q.Time, q.count, 0); {
 			case q.limited() && refused < q.count:
-				r.freed = append(r.freed, flip{q, q.count - refused})
+				r.freed = append(r.freed, flip{request: q, requests: q.count - refused})
 			case !q.limited() && refused > 0:
-				r.stopped = append(r.stopped, flip{q, refused})
+				r.stopped = append(r.stopped, flip{request: q, requests: refused})
 			}
 		}
 	}
@@ -140,7 +140,7 @@ func (r *replay) meterFloods(ctx context.Context, counters []counter, counted ma
 		for _, p := range pace.Timeline {
 			if refused := b.pour(p.Start, weight*float64(p.Count), pace.Step); refused > 0 {
 				q.Time = p.Start
-				r.stopped = append(r.stopped, flip{q, refused})
+				r.stopped = append(r.stopped, flip{request: q, requests: refused})
 			}
 		}
 	}

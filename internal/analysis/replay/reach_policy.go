@@ -63,24 +63,45 @@ func (s *selection) addPolicy(ctx context.Context, view *tenant.View, policy obj
 			}
 		}
 	}
-	for _, rule := range object.At[[]any](spec, "rule_list", "rules") {
+	rules := object.At[[]any](spec, "rule_list", "rules")
+	for i, rule := range rules {
 		otherwise = "default_action_next_policy"
 		matchers := object.At[object.Doc](rule, "spec")
 		sets, path := object.At[[]any](matchers, "ip_matcher", "prefix_sets"), object.At[object.Doc](matchers, "path")
 		starts := slices.Concat(texts(path, "prefix_values"), texts(path, "exact_values"))
 		plain := !slices.ContainsFunc([]string{"regex_values", "suffix_values", "transformers", "invert_matcher", "encoded_path_matcher"},
 			func(member string) bool { return hasContent(path[member]) })
+		methods := texts(matchers, "http_method", "methods")
 		switch { // all of a rule's matchers must hold, so any one will do
+		case i == len(rules)-1 && catchAll(rule) != "":
+			return catchAll(rule)
 		case s.addMatchers(matchers):
 		case len(sets) > 0 && !object.At[bool](matchers, "ip_matcher", "invert_matcher"):
 			addSets(sets)
 		case len(starts) > 0 && plain:
 			s.add(byPath, starts...)
+		case len(methods) > 0 && !slices.Contains(methods, "ANY") && !object.At[bool](matchers, "http_method", "invert_matcher"):
+			s.add(byMethod, methods...)
 		default:
 			s.all = true
 		}
 	}
 	return otherwise
+}
+
+// catchAll returns the default action that a rule amounts to, if all that it does is to
+// allow every request or to hand every one on.
+func catchAll(item any) (otherwise string) {
+	var rule waap.PolicyRule
+	if object.Convert(item, &rule) != nil || !rule.Live(waap.Never) || rule.Spec.WAF.Skip != nil {
+		return ""
+	}
+	for member, value := range object.At[object.Doc](item, "spec") {
+		if member != "action" && member != "challenge_action" && hasContent(value) {
+			return ""
+		}
+	}
+	return map[string]string{waap.Allow: "default_action_allow", waap.NextPolicy: "default_action_next_policy"}[rule.Spec.Action]
 }
 
 // specOf returns nil for an object that cannot be read.

@@ -201,6 +201,9 @@ func (r *replay) summary(out *Result) string {
 		sentences = append(sentences, fmt.Sprintf("XC's default deny catches %s%d of them, which no service policy allows.", least, n))
 	}
 	describe("let through", out.Freed, r.freed)
+	if n := r.monitored(); n > 0 {
+		sentences = append(sentences, fmt.Sprintf("For %s that holds once the firewall blocks: today it only monitors.", prose.Count(n, "request")))
+	}
 	switch {
 	case out.Status == plan.Partial:
 		sentences = append(sentences, "PARTIAL, since "+prose.List(r.missing[:min(len(r.missing), maxNamed)])+".")
@@ -222,6 +225,16 @@ func (r *replay) deniedByDefault() int64 {
 	var requests float64
 	for _, f := range r.stopped {
 		if step, _ := r.site(f.request).After.Decide(f.asked(), r.View.Now).DecidedBy(); step.IsDefault() {
+			requests += f.requests
+		}
+	}
+	return round(requests)
+}
+
+func (r *replay) monitored() int64 {
+	var requests float64
+	for _, f := range r.freed {
+		if f.monitored {
 			requests += f.requests
 		}
 	}

@@ -17,7 +17,7 @@ type selection struct {
 }
 
 const (
-	byAddress, byNetwork, byCountry, byJA4 = "src_ip", "asn", "country", "ja4"
+	byAddress, byNetwork, byCountry, byJA4, byMethod = "src_ip", "asn", "country", "ja4", "method"
 	// These two take the beginning of a value.
 	byPath, byIPv6 = "path", "ipv6"
 )
@@ -55,11 +55,11 @@ func (s *selection) addPrefixes(texts ...string) {
 func (s selection) queries(log *logs.Source) [][]logs.Filter {
 	const maxQueries = 8
 	var queries [][]logs.Filter
-	for _, field := range []string{byAddress, byIPv6, byNetwork, byCountry, byJA4, byPath} {
+	for _, field := range []string{byAddress, byIPv6, byNetwork, byCountry, byJA4, byMethod, byPath} {
 		filter := func(values []string) []logs.Filter {
 			switch field {
 			case byPath:
-				return []logs.Filter{logs.StartsWith("path", values...)}
+				return []logs.Filter{logs.PathsUnder(values...)}
 			case byIPv6:
 				return []logs.Filter{logs.StartsWith("src_ip", values...)}
 			}

@@ -185,6 +185,12 @@ func (j *Judge) Request(e logs.Event) Ruling {
 	return j.rule(r)
 }
 
+// Suspect reports whether a request, whatever the ruling, has a sign of an attack of its
+// own, or comes from an address that sent one and serves no one else.
+func (j *Judge) Suspect(e logs.Event) bool {
+	return newRequest(&e, 1, map[string]bool{}).suspect() || (j.Attacked(e.IP) && !j.Ordinary(e.IP))
+}
+
 // Attacked reports whether any request from an address is judged an attack.
 func (j *Judge) Attacked(ip string) bool { return j.attackers[ip] != "" }
 

@@ -27,7 +27,7 @@ func (j *Judge) rule(r *request) Ruling {
 	}
 	switch {
 	case c.stranger():
-		return Ruling{Unclear, "the access logs show no ordinary traffic from the client, though sampling may hide it"}
+		return Ruling{Unclear, "the access logs show no ordinary traffic from the client, though sampling may hide it" + j.company(r)}
 	case c.Served == 0:
 		return Ruling{Unclear, "it is not known whether the client has ordinary traffic"}
 	}
@@ -41,6 +41,20 @@ func (j *Judge) rule(r *request) Ruling {
 		return Ruling{Unclear, why + "; but not all events could be read"}
 	}
 	return Ruling{FalsePositive, why}
+}
+
+// company says what is known of the others in a request's place, for a person who has
+// nothing to go on about the client itself.
+func (j *Judge) company(r *request) string {
+	t := r.trips[0]
+	if why := j.signOfCustomers(t, j.clientOf(r)); why != "" {
+		return "; nothing speaks against it, and " + why
+	}
+	if peers := j.harmless[t.Place]; peers != nil && len(peers.clients) >= several {
+		return fmt.Sprintf("; nothing speaks against it, and %d clients in %s trip it there, with low ratings and %s",
+			len(peers.clients), prose.Count(peers.networks(), "network"), prose.Count(len(peers.values), "different value"))
+	}
+	return ""
 }
 
 // signOfAttack returns the evidence that a request is itself an attack, or "".

@@ -3,6 +3,7 @@ package logs
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,6 +79,27 @@ func Like(field, value string) Filter { return Filter{field, like, value} }
 func StartsWith(field string, beginnings ...string) Filter {
 	return Filter{field, own, strings.Join(prose.Each(beginnings, func(b string) string { return quote(b) + ".*" }), "|")}
 }
+
+// PathsUnder returns the filter for the paths that have one of these beginnings once they
+// are normalised and decoded. The logs hold a path as it was sent, so it also takes those
+// that are spelled in a roundabout way, whatever they come to.
+func PathsUnder(beginnings ...string) Filter {
+	const (
+		needlessEscape = "%(2[d-fD-F]|3[0-9]|[46][1-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE])"
+		dotSegment     = "/([.]|%2[eE]){1,2}/"
+	)
+	longest := 0
+	f := StartsWith("path", prose.Each(beginnings, func(b string) string {
+		b = neverEscaped.FindString(b)
+		longest = max(longest, len(b))
+		return b
+	})...)
+	f.Value += fmt.Sprintf("|.{0,%d}(//|%s).*|.*%s.*", longest, needlessEscape, dotSegment)
+	return f
+}
+
+// neverEscaped matches as much of a path's beginning as a browser sends as it is.
+var neverEscaped = regexp.MustCompile(`^[\w/.~-]{0,200}`)
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.
 func (f Filter) LoadBalancers() (names []string) {
