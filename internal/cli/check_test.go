@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -101,6 +102,23 @@ func TestCheckFailsWhatWillNotWork(t *testing.T) {
 	}
 	tenant.Inject(sim.Fault{Op: catalog.EvaluateAccess, Body: "{}"})
 	says(t, inWriteMode(t, env), 0, "check", "XC did not say whether you may write")
+}
+
+func TestCheckFailsAValkeyThatOnlyAnswersReads(t *testing.T) {
+	env := reach(t, sites(1))
+	says(t, inWriteMode(t, env, "F5XC_MCP_VALKEY_URL="+valkeytest.Start(t).URL), 0, "check", "ok Valkey")
+	says(t, inWriteMode(t, env, "F5XC_MCP_VALKEY_URL="+valkeytest.Start(t, "--maxmemory", "1").URL), 1, "check", "FAILED Valkey", "OOM")
+}
+
+func TestCheckPromisesNoWriteWhereTheServerMakesNone(t *testing.T) {
+	env := inWriteMode(t, reach(t, sim.Sample(time.Now())), "F5XC_ALLOWED_NAMESPACES=shared")
+	if out := says(t, env, 1, "check", "FAILED namespaces this server never writes"); strings.Contains(out, "may write") {
+		t.Error(out)
+	}
+}
+
+func TestAProbeThatSettlesNothingFails(t *testing.T) {
+	says(t, append(reach(t, sites(1)), "F5XC_ALLOWED_NAMESPACES=prdo"), 1, "probe", " 0 confirmed", "nothing could be settled")
 }
 
 func TestProbeReportsNothingOfTheTenantsOwn(t *testing.T) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -21,7 +22,7 @@ func (p Process) probeCommand() *cobra.Command {
 		Short: "Find out, by reading, whether XC behaves on your tenant as this server assumes",
 		Long: `Settles each assumption about XC that reads can settle, as confirmed, refuted or no data.
 It writes nothing. Its output holds no name, address or value, so it can go into a bug report.
-Exits with 1 if an assumption is refuted.`,
+Exits with 1 if an assumption is refuted, or if nothing could be settled.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return p.inSession(cmd.Context(), func(ctx context.Context, s session) error { return probe(ctx, s, format) })
@@ -45,6 +46,9 @@ func probe(ctx context.Context, s session, format string) error {
 	}
 	if n := len(withVerdict(results, assumption.Refuted)); n > 0 {
 		return fmt.Errorf("%s refuted; please report that, with the output of probe --format json", prose.Count(n, "case"))
+	}
+	if len(withVerdict(results, assumption.Confirmed)) == 0 {
+		return errors.New("nothing could be settled; run check, and allow a namespace whose load balancers have traffic")
 	}
 	return nil
 }
@@ -86,9 +90,6 @@ func writeProbeTable(w io.Writer, results []assumption.Result) error {
 	confirmed := len(withVerdict(results, assumption.Confirmed))
 	out.row(fmt.Sprintf("Of %d cases, %d confirmed, %d refuted and %d with no data.",
 		len(results), confirmed, len(withVerdict(results, assumption.Refuted)), len(withVerdict(results, assumption.NoData))))
-	if confirmed == 0 {
-		out.row("Run check, and allow a namespace whose load balancers have traffic.")
-	}
 	return out.Flush()
 }
 

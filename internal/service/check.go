@@ -2,10 +2,12 @@ package service
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/checkup"
@@ -61,7 +63,7 @@ func (s *Service) checkState(ctx context.Context) []checkup.Finding {
 	findings := []checkup.Finding{tried("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
 	if !c.ValkeyURL.Empty() {
 		err := s.pingValkey(ctx)
-		if findings = append(findings, tried("Valkey", "answers", err, "start it, or correct F5XC_MCP_VALKEY_URL and its password")); err != nil {
+		if findings = append(findings, tried("Valkey", "takes writes", err, "start it, give it memory, or correct F5XC_MCP_VALKEY_URL, which must name the primary, and its password")); err != nil {
 			return findings
 		}
 	}
@@ -105,7 +107,12 @@ func writable(dir string) error {
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
 }
 
+// pingValkey takes a lock that nobody else wants, since a Valkey that is full, or is a
+// replica, still answers reads.
 func (s *Service) pingValkey(ctx context.Context) error {
-	_, err := s.store.Plan(ctx, "none") // open plans are only in Valkey
+	unlock, err := s.store.Lock(ctx, object.Ref{Name: rand.Text()}, time.Minute)
+	if err == nil {
+		unlock()
+	}
 	return err
 }

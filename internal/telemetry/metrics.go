@@ -47,7 +47,7 @@ func NewMetrics(version, mode string, health Health) *Metrics {
 	m.gauge("build_info", "Always 1.", prometheus.Labels{"version": version, "mode": mode}, func() bool { return true })
 	m.gauge("writes_disabled", "1 while the write kill switch is on.", nil, health.WritesDisabled)
 	m.gauge("audit_up", "1 while the audit trail can be written.", nil, health.AuditUp)
-	m.gauge("valkey_up", "1 while Valkey answers.", nil, health.ValkeyUp)
+	m.gauge("valkey_up", "1 while Valkey takes writes.", nil, health.ValkeyUp)
 
 	// A series that begins at 1 shows no increase, and these must alert the first time.
 	m.auditFailures.WithLabelValues()

@@ -18,6 +18,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A Status says how much a finding matters.
@@ -75,8 +76,13 @@ func Tenant(ctx context.Context, view *tenant.View, settings Settings) (findings
 	if main < 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }) {
 		findings = append(findings, Finding{Warning, "namespaces", "none has an HTTP load balancer", "add those that have to F5XC_ALLOWED_NAMESPACES"})
 	}
+	if settings.Writes && !slices.ContainsFunc(view.XC.Namespaces(), func(namespace string) bool { return !neverWritten(namespace) }) {
+		findings = append(findings, Finding{Failed, "namespaces", "this server never writes in any of them", "add one of your own to F5XC_ALLOWED_NAMESPACES"})
+	}
 	return findings
 }
+
+func neverWritten(namespace string) bool { return object.Ref{Namespace: namespace}.Protected() }
 
 // An opening is what the first reads of a namespace showed.
 type opening struct {
@@ -184,7 +190,7 @@ func (r run) references(ctx context.Context, p place) (findings []Finding) {
 
 func (r run) writes(ctx context.Context, p place) (findings []Finding) {
 	replaces, creates := Writes(r.Topics)
-	if !r.Writes || len(replaces)+len(creates) == 0 {
+	if !r.Writes || len(replaces)+len(creates) == 0 || neverWritten(p.namespace) {
 		return nil
 	}
 	allowed, err := r.XC.May(ctx, p.namespace, slices.Concat(replaces, creates))
