@@ -36,9 +36,9 @@ func withSection(section func() string) func(path string) ([]byte, error) {
 
 func assumptions() string {
 	var table strings.Builder
-	table.WriteString("| Name | Assumed | If wrong |\n|---|---|---|\n")
+	table.WriteString("| Name | Assumed |\n|---|---|\n")
 	for _, a := range assumption.All() {
-		fmt.Fprintf(&table, "| `%s` | %s | %s |\n", a.ID, a.Claim, a.IfWrong)
+		fmt.Fprintf(&table, "| `%s` | %s |\n", a.ID, a.Claim)
 	}
 	return table.String()
 }
