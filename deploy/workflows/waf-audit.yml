@@ -21,7 +21,6 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
-      actions: read
       contents: read
       security-events: write
     steps:
@@ -69,6 +68,13 @@ jobs:
         with: {name: waf-posture, path: posture.html, retention-days: 30}
 
       # Needs code scanning on the repository.
-      - uses: github/codeql-action/upload-sarif@v4
+      - name: Upload the findings
         if: ${{ !cancelled() && steps.reports.outcome == 'success' }}
-        with: {sarif_file: posture.sarif, category: waf}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          CATEGORY: waf
+        run: |
+          jq -c '.runs[0].automationDetails.id = env.CATEGORY + "/"' posture.sarif >upload.sarif
+          gzip upload.sarif
+          base64 --wrap=0 upload.sarif.gz >upload.txt
+          gh api "repos/$GITHUB_REPOSITORY/code-scanning/sarifs" -f "commit_sha=$GITHUB_SHA" -f "ref=$GITHUB_REF" -F sarif=@upload.txt

@@ -32,7 +32,7 @@ Exits with 1 if a finding is at or above --fail-on, or if anything could not be 
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.inSession(cmd.Context(), o.audit) },
 	}
 	choiceFlag(cmd, &o.format, "format", "the report's format", report.Formats)
-	choiceFlag(cmd, &o.failOn, "fail-on", "the least severity that fails", report.Severities)
+	choiceFlag(cmd, &o.failOn, "fail-on", "the least severity that fails", posture.Severities)
 	cmd.Flags().StringVar(&o.baseline, "baseline", "", "an earlier JSON report, in this `file`, whose findings do not fail")
 	cmd.Flags().StringVar(&o.teamLabel, "team-label", "team", "the `label` that names a load balancer's team")
 	return cmd

@@ -10,20 +10,21 @@ import (
 
 // Quirks each break one thing that is believed of XC, and that F5 does not promise.
 type Quirks struct {
-	UnknownKeys      []string // a filter on one of these finds nothing
-	IgnoredKeys      []string // a filter on one of these finds everything
-	NegationNeedsKey bool     // a negated filter drops the records that lack its key
-	UnanchoredRegex  bool     // an expression in a query may match a part of a value
-	LiteralRegex     bool     // an expression in a query is plain text
-	ExclusiveEnd     bool     // a window does not include its end
-	WholeSeconds     bool     // a window grows to whole seconds
-	Sort             string   // the order of every search, whatever it asks for
-	ScrollSkips      int      // records that are lost between two pages
-	MaxTotal         int      // total_hits stops here
-	MaxAggregated    int      // aggregations see only so many records
-	HiddenMembers    []string // records come without the members whose names end in one of these
-	TerseLimit       bool     // the refusal of a window over MaxWindow does not give the limit
-	NoReferrers      bool     // referring_objects stays empty
+	UnknownKeys      []string      // a filter on one of these finds nothing
+	IgnoredKeys      []string      // a filter on one of these finds everything
+	NegationNeedsKey bool          // a negated filter drops the records that lack its key
+	UnanchoredRegex  bool          // an expression in a query may match a part of a value
+	LiteralRegex     bool          // an expression in a query is plain text
+	ExclusiveEnd     bool          // a window does not include its end
+	WholeSeconds     bool          // a window grows to whole seconds
+	Sort             string        // the order of every search, whatever it asks for
+	ScrollSkips      int           // records that are lost between two pages
+	MaxTotal         int           // total_hits stops here
+	MaxAggregated    int           // aggregations see only so many records
+	HiddenMembers    []string      // records come without the members whose names end in one of these
+	TerseLimit       bool          // the refusal of a window over MaxWindow does not give the limit
+	LongestSearched  time.Duration // a longer window is silently cut to its end
+	NoReferrers      bool          // referring_objects stays empty
 }
 
 func (k Quirks) query(q query) query {
@@ -47,6 +48,9 @@ func (k Quirks) query(q query) query {
 }
 
 func (k Quirks) window(w window) window {
+	if k.LongestSearched > 0 && w.end.Sub(w.start) > k.LongestSearched {
+		w.start = w.end.Add(-k.LongestSearched)
+	}
 	if k.WholeSeconds {
 		w = window{w.start.Truncate(time.Second), w.end.Truncate(time.Second).Add(time.Second - 1)}
 	}

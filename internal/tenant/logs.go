@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -44,6 +45,17 @@ func (v *View) CountRequests(ctx context.Context, scope logs.Scope, by logs.Brea
 func (v *View) NoteCoverage(coverage logs.Coverage, err error) {
 	if err == nil {
 		v.noteGaps(coverage.Gaps)
+	}
+}
+
+// NoteRetention records the logs that do not reach back over a window. XC answers for
+// the time that it has dropped as for a quiet one.
+func (v *View) NoteRetention(window logs.Window, sources ...*logs.Source) {
+	for _, source := range sources {
+		if !source.Keeps(window, v.Now) {
+			err := fault.Invalid("XC keeps them for %d days by default", source.Retention/logs.Day).Then("give a later start")
+			v.Missed("", "the older "+source.Name, err)
+		}
 	}
 }
 

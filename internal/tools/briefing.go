@@ -82,6 +82,8 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 		return call.Next("diagnose_errors", "", during(site))
 	case briefing.BrokenGuarantee:
 		return call.Next("what_changed", "", site)
+	case briefing.UnknownGuarantee:
+		return nil // it says what the file lacks, or what could not be read
 	case briefing.Certificate:
 		return call.Next("list_certificate_expiry", "", namespace)
 	case briefing.Alert:

@@ -82,7 +82,25 @@ func TestBlockedAttacksAndOrdinaryVisitsNeedNoAttention(t *testing.T) {
 	s := quietCompany(t)
 	s.Tenant.Send("prod", attackOn("guarded", sim.AttackerIP, time.Hour), attackOn("guarded", sim.AttackerIP, 30*time.Hour), attackOn("guarded", sim.AttackerIP, 31*time.Hour),
 		visitOf("guarded", sim.AttackerIP, "/", time.Hour), visitOf("bare", "192.0.2.1", "/.github/readme", time.Hour), visitOf("bare", "192.0.2.1", "/.env", 30*time.Hour))
-	hasMembers(t, s.OK(briefingTool, nil), "summary", `"Nothing needs attention in this window."`, "findings", "[]", "totals.waf_events_blocked", `{"now":1,"before":2}`)
+	hasMembers(t, s.OK(briefingTool, nil), "findings", "[]", "totals.waf_events_blocked", `{"now":1,"before":2}`)
+}
+
+func TestTheBriefingCallsQuietOnlyWhatAFirewallSees(t *testing.T) {
+	s := quietCompany(t)
+	s.Tenant.Send("prod", attackOn("bare", sim.AttackerIP, time.Hour))
+	mentions(t, s.OK(briefingTool, nil).Get("summary").Str, "most attacks on prod/bare would not")
+	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "bare", `{"domains":["bare.example.com"],"http":{"port":80},"do_not_advertise":{}}`)
+	hasMembers(t, s.OK(briefingTool, nil), "summary", `"Nothing needs attention in this window."`)
+}
+
+func TestWhatXCNoLongerKeepsWasNotQuiet(t *testing.T) {
+	s := quietCompany(t)
+	for name, args := range map[string]servertest.Args{briefingTool: {"start": "10d", "end": "9d"}, changesTool: {"start": "50d", "end": "40d"}} {
+		got := s.OK(name, args)
+		mentions(t, got.Get("summary").Str, "It is not known")
+		mentions(t, got.Get("incomplete").Raw, "XC keeps them for")
+	}
+	hasMembers(t, s.OK(changesTool, servertest.Args{"start": "30d"}), "incomplete", "")
 }
 
 func TestAFloodThatWasBlockedHidesNothingThatGotThrough(t *testing.T) {
@@ -177,6 +195,9 @@ func TestTheBriefingCatchesAConsoleEditThatBreaksAGuarantee(t *testing.T) {
 	broken := s.OK(briefingTool, nil).Get("findings.0")
 	mentions(t, broken.Get("what").Str, "the shop is inspected", "is broken")
 	mentions(t, makeNextCall(t, s.Client, broken.Get("next")).Get("summary").Str, "a@example.com")
+
+	save("guarantees: [{name: misspelt, request: {url: gaurded.example.com}, expect: allowed}]")
+	hasMembers(t, s.OK(briefingTool, nil), "findings.0.kind", `"guarantee_unknown"`, "findings.0.next", "")
 
 	save("guarantees: [")
 	mentions(t, s.OK(briefingTool, nil).Get("incomplete").Raw, "the guarantees")

@@ -94,6 +94,35 @@ func TestWhatChangedTakesNoReadOrRefusedWriteForAChange(t *testing.T) {
 	hasMembers(t, s.OK(changesTool, servertest.Args{"start": "1h"}), "summary", `"There was no change in this window."`, "items", "[]", "incomplete", "")
 }
 
+func TestWhatChangedTellsAFailureFromAPoolNamedFailover(t *testing.T) {
+	s := company(t)
+	for name, outcome := range map[string]string{"failover": "succeeded", "fail-open": "succeeded", "other": "Failed."} {
+		s.Tenant.AddRecords(sim.AuditLogs, "prod", sim.Doc{
+			"method": "PUT", "req_path": "/api/config/namespaces/prod/origin_pools/" + name, "user_message": "Replace of " + name + " " + outcome,
+		})
+	}
+	if got := s.OK(changesTool, servertest.Args{"start": "1h"}); got.Get("total").Int() != 2 || strings.Contains(got.Raw, "other") {
+		t.Error(got.Raw)
+	}
+}
+
+func TestWhatChangedComparesNoWritesAcrossOnesThatItMissed(t *testing.T) {
+	s := company(t)
+	for i, age := range []time.Duration{60 * time.Hour, 36 * time.Hour, time.Hour} {
+		consoleEdit(s, fmt.Sprint(i, "@example.com"), age, catalog.OriginPool, "prod/legacy-pool", "port", 9000+i)
+	}
+	s.Tenant.Set(sim.Options{MaxWindow: 24 * time.Hour})
+	args := servertest.Args{"load_balancer": "legacy", "start": "3d"}
+	hasMembers(t, s.OK(changesTool, args), "items.0.fields.0.old", "9001")
+	for skip := range 4 {
+		restore := s.Tenant.Inject(sim.Fault{Op: catalog.AuditLogs, Namespace: "prod", Skip: skip, Times: 1, Status: http.StatusForbidden})
+		if got := s.OK(changesTool, args); got.Get("items.0.user").Str == "2@example.com" && got.Get("items.0.fields.0.old").Int() == 9000 {
+			t.Error(got.Raw)
+		}
+		restore()
+	}
+}
+
 func TestWhatChangedFindsABodyByItsShape(t *testing.T) {
 	s := company(t)
 	const pools = "/api/config/namespaces/prod/origin_pools"
@@ -122,7 +151,11 @@ func TestANewChatFindsAPlanAndUndoesIt(t *testing.T) {
 	hasMembers(t, got, "total", "1", "items.0.plan_id", id, "items.0.user", `"secops@example.com"`, "items.0.fields.0.new.ip_prefix", `"203.0.113.66/32"`)
 	revert := makeNextCall(t, s.Client, got.Get("items.0.next"))
 	s.OK(tools.ApplyPlan, servertest.PlanID(revert))
-	hasMembers(t, s.OK(changesTool, onLB("legacy")),
+	got = s.OK(changesTool, onLB("legacy"))
+	if summary := got.Get("summary").Str; strings.Contains(summary, "Not reverted") {
+		t.Error(summary)
+	}
+	hasMembers(t, got, "items.0.next", "",
 		"total", "2", "items.0.reverts", id, "items.0.fields.0.op", `"remove"`, "items.1.reverted_by", revert.Get("plan_id").Raw, "items.1.next", "")
 }
 

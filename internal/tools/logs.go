@@ -93,7 +93,7 @@ func newBasis(call *tool.Call, window logs.Window, sent string, sources ...*logs
 	b := basis{Window: window, Query: sent}
 	for _, source := range sources {
 		b.caveat(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, which counts of requests allow for, and a rare request may have none")
-		b.caveat(source.Retention > 0 && window.Start.Before(call.Now.Add(-source.Retention)),
+		b.caveat(!source.Keeps(window, call.Now),
 			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/logs.Day)
 	}
 	return b

@@ -42,7 +42,7 @@ func company() *sim.Tenant {
 	t.Put(catalog.HTTPLoadBalancer, "zq", "zq-shop", `{"domains": ["zq.example.com"], "https_auto_cert": {}, "app_firewall": {"name": "zq-waf"},
 		"active_service_policies": {"policies": [{"name": "zq-policy"}]}}`)
 	t.EditAs("zq@example.com", ago(300), catalog.HTTPLoadBalancer, "zq", "zq-shop", func(sim.Doc) {})
-	t.Send("zq", visit(10, "/"), visit(11, "/zq-admin"), visit(12, "/zq-admin/users"), visit(13, "/zq"), attack(14, ""), attack(15, ""), attack(16, "AutoSuppressed"))
+	t.Send("zq", visit(10, "/"), visit(11, "/zq-admin"), visit(12, "/zq-admin/users"), visit(13, "/zq"), visit(4*24*60, "/"), attack(14, ""), attack(15, ""), attack(16, "AutoSuppressed"))
 	return t
 }
 
@@ -168,6 +168,7 @@ func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
 		{"long-windows", func(t *sim.Tenant) {
 			t.Set(sim.Options{MaxWindow: 24 * time.Hour, Quirks: sim.Quirks{TerseLimit: true}})
 		}},
+		{"long-windows", quirk(sim.Quirks{LongestSearched: 24 * time.Hour})},
 		{"order", quirk(sim.Quirks{Sort: "ASCENDING"})},
 		{"order", quirk(sim.Quirks{Sort: "DESCENDING"})},
 		{"paging", quirk(sim.Quirks{ScrollSkips: 1})},

@@ -14,6 +14,9 @@ import (
 
 const noValue = "no sampled record has a value for it"
 
+// usualCap is where Elasticsearch stops counting, unless it is told otherwise.
+const usualCap = 10_000
+
 func filterKeys(ctx context.Context, l *lab) []Result {
 	return l.inEach(everyLog, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
@@ -130,9 +133,9 @@ func longWindows(ctx context.Context, l *lab) []Result {
 	return l.inEach(requestLogs, func(s sample) []Result {
 		w := l.longest(s.Source)
 		hours := w.Length().Hours()
-		switch page, err := s.Between(w.Start, w.End).Search(ctx, 1); {
+		switch _, err := s.Between(w.Start, w.End).Search(ctx, 1); {
 		case err == nil:
-			return []Result{settled(page.Total >= len(s.records), "%.0f hours hold %d records, and the end of them %d", hours, page.Total, len(s.records))}
+			return []Result{searchedWhole(ctx, s, w)}
 		case logs.TooLong(err, w):
 			return []Result{settled(true, "XC refused %.0f hours, and gave its limit", hours)}
 		case fault.Is(err, fault.UpstreamError) && s.whole.Window.Length() < w.Length():
@@ -141,6 +144,18 @@ func longWindows(ctx context.Context, l *lab) []Result {
 			return []Result{unread(err)}
 		}
 	})
+}
+
+// searchedWhole tells a window that XC searched from one that it silently cut short.
+func searchedWhole(ctx context.Context, s sample, w logs.Window) Result {
+	q, middle := inquiry{sample: s}, w.Start.Add(w.Length()/2).Truncate(time.Second)
+	// The whole comes last, so that a late record refutes nothing.
+	older, newer := q.count(ctx, s.Between(w.Start, middle.Add(-time.Second))), q.count(ctx, s.Between(middle.Add(time.Second), w.End))
+	whole := q.count(ctx, s.Between(w.Start, w.End))
+	if older == 0 || newer == 0 || whole == usualCap {
+		return q.conclude(noData("it takes records in both halves of the window, and a count of them all"))
+	}
+	return q.conclude(settled(whole >= older+newer, "%.0f hours hold %d records, and their halves %d and %d", w.Length().Hours(), whole, older, newer))
 }
 
 func order(ctx context.Context, l *lab) []Result {
@@ -190,7 +205,6 @@ func sums(records []logs.Bare) (all []uint64) {
 }
 
 func totals(ctx context.Context, l *lab) []Result {
-	const usualCap = 10_000 // Elasticsearch's
 	return l.inEach(requestLogs, func(s sample) []Result {
 		switch total := s.first.Total; {
 		case total > usualCap:

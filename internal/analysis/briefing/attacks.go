@@ -22,9 +22,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// One filter takes this many values, of this many bytes in all.
-const maxFilterValues, maxFilterBytes = 50, 1000
-
 // A suspect is a request that reached an origin, and may be an attack.
 type suspect struct {
 	*logs.Request
@@ -109,10 +106,11 @@ func onEverySite[R evidence.Record](ctx context.Context, b *briefer, gather gath
 				flooded[s.Record.Common().LoadBalancer]++
 			}
 		}
+		elsewhere := logs.Filter{Field: "load_balancer", Op: logs.NotIn, Value: strings.Join(largestFirst(flooded), ",")}
 		switch {
 		case len(flooded) == 0:
 			return append(all, set.Samples...), err
-		case round == maxRounds || len(flooded) > maxFilterValues:
+		case round == maxRounds || !logs.AccessLogs.Takes(elsewhere):
 			b.view.Missed(b.namespace, "some attacks", fault.New(fault.ResponseTooLarge, "floods cover too many load balancers").Then("ask about one namespace or a shorter window"))
 			return append(all, set.Samples...), nil
 		}
@@ -121,7 +119,7 @@ func onEverySite[R evidence.Record](ctx context.Context, b *briefer, gather gath
 				all = append(all, s)
 			}
 		}
-		filters = append(slices.Clip(filters), logs.Filter{Field: "load_balancer", Op: logs.NotIn, Value: strings.Join(largestFirst(flooded), ",")})
+		filters = append(slices.Clip(filters), elsewhere)
 	}
 }
 
@@ -137,9 +135,13 @@ func (b *briefer) attackersToFollow() []string {
 			counts[s.Record.IP] += s.Count
 		}
 	}
-	followed := largestFirst(counts)[:min(len(counts), maxFilterValues)]
-	for len(strings.Join(followed, ",")) > maxFilterBytes {
-		followed = followed[:len(followed)-1]
+	var followed []string
+	for _, client := range largestFirst(counts) {
+		more := append(slices.Clip(followed), client)
+		if !logs.AccessLogs.Takes(logs.AnyOf("src_ip", more...)) {
+			break
+		}
+		followed = more
 	}
 	if len(followed) < len(counts) {
 		err := fault.New(fault.ResponseTooLarge, "only the busiest %d of %d were looked for", len(followed), len(counts)).Then("ask about one namespace or a shorter window")

@@ -26,22 +26,20 @@ type Kind string
 
 // The kinds.
 const (
-	Unprotected     Kind = "attacker_on_unprotected_site"
-	GotThrough      Kind = "attack_got_through"
-	BrokenGuarantee Kind = "guarantee"
-	ServerErrors    Kind = "server_errors"
-	FalsePositive   Kind = "false_positive"
-	Certificate     Kind = "certificate"
-	Alert           Kind = "alert"
-	ExpiringRule    Kind = "expiring_rule"
-	Changes         Kind = "changes"
+	Unprotected      Kind = "attacker_on_unprotected_site"
+	GotThrough       Kind = "attack_got_through"
+	BrokenGuarantee  Kind = "guarantee"
+	UnknownGuarantee Kind = "guarantee_unknown"
+	ServerErrors     Kind = "server_errors"
+	FalsePositive    Kind = "false_positive"
+	Certificate      Kind = "certificate"
+	Alert            Kind = "alert"
+	ExpiringRule     Kind = "expiring_rule"
+	Changes          Kind = "changes"
 )
 
-// Findings are ordered by severity, and then by kind.
-var (
-	severities = []posture.Severity{posture.Critical, posture.High, posture.Medium, posture.Low}
-	kinds      = []Kind{Unprotected, GotThrough, BrokenGuarantee, ServerErrors, FalsePositive, Certificate, Alert, ExpiringRule, Changes}
-)
+// kinds orders the findings of one severity.
+var kinds = []Kind{Unprotected, GotThrough, BrokenGuarantee, UnknownGuarantee, ServerErrors, FalsePositive, Certificate, Alert, ExpiringRule, Changes}
 
 // A Finding is one thing that needs attention.
 type Finding struct {
@@ -61,7 +59,7 @@ type Finding struct {
 
 func worstFirst(a, b Finding) int {
 	return cmp.Or(
-		slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),
+		slices.Index(posture.Severities, a.Severity)-slices.Index(posture.Severities, b.Severity),
 		slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind),
 		cmp.Compare(b.weight, a.weight), cmp.Compare(a.What, b.What),
 	)
@@ -112,10 +110,12 @@ func Make(ctx context.Context, view *tenant.View, namespace string, window logs.
 		judge.Events = events
 		return judge, err
 	})
+	view.NoteRetention(window, logs.Events.Source, logs.AccessLogs.Source, logs.AuditLogs.Source)
 	out := Briefing{Background: Background{Window: window}}
+	var sites fleet
 	var attacks, broken, failures, alerts, changes []Finding
 	err := fanout.All(func() (err error) {
-		attacks, out.WAF, err = b.sitesAndAttacks(ctx)
+		attacks, sites, err = b.sitesAndAttacks(ctx)
 		return err
 	}, func() error {
 		out.Totals.Blocked, out.Totals.NotBlocked = b.eventTotals(ctx)
@@ -136,15 +136,15 @@ func Make(ctx context.Context, view *tenant.View, namespace string, window logs.
 	if err != nil {
 		return Briefing{}, err
 	}
-	out.Findings = slices.Concat(attacks, broken, failures, alerts, changes)
+	out.Findings, out.WAF = slices.Concat(attacks, sites.findings, broken, failures, alerts, changes), sites.modes
 	slices.SortFunc(out.Findings, worstFirst)
-	out.Summary = summarize(out.Findings, len(view.Incomplete()) == 0)
+	out.Summary = summarize(out.Findings, sites.unwatched, len(view.Incomplete()) == 0)
 	return out, nil
 }
 
 // sitesAndAttacks reads the logs before the sites, so that each site can be asked about its
 // own suspects as it goes by. Meanwhile the events are judged.
-func (b *briefer) sitesAndAttacks(ctx context.Context) ([]Finding, map[posture.Mode]int, error) {
+func (b *briefer) sitesAndAttacks(ctx context.Context) ([]Finding, fleet, error) {
 	var suspects suspects
 	var fleet fleet
 	var verdicts verdicts
@@ -161,18 +161,21 @@ func (b *briefer) sitesAndAttacks(ctx context.Context) ([]Finding, map[posture.M
 		err = errSites
 	}
 	b.view.Tolerate(b.namespace, "security events", errEvents)
-	return slices.Concat(suspects.findings(verdicts.judge), verdicts.falsePositives, fleet.findings), fleet.modes, err
+	return slices.Concat(suspects.findings(verdicts.judge), verdicts.falsePositives), fleet, err
 }
 
-func summarize(findings []Finding, complete bool) string {
+func summarize(findings []Finding, unwatched []string, complete bool) string {
 	switch {
-	case len(findings) == 0 && complete:
-		return "Nothing needs attention in this window."
-	case len(findings) == 0:
+	case len(findings) > 0:
+	case !complete:
 		return "It is not known whether anything needs attention: nothing shows in what could be read."
+	case len(unwatched) > 0:
+		return fmt.Sprintf("Nothing shows in this window, but most attacks on %s would not: requests there escape the WAF.", few(unwatched))
+	default:
+		return "Nothing needs attention in this window."
 	}
 	var counts []string
-	for _, severity := range severities {
+	for _, severity := range posture.Severities {
 		if n := len(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Severity != severity })); n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", severity))
 		}

@@ -21,6 +21,8 @@ const notice = 3 * logs.Day
 type fleet struct {
 	modes    map[posture.Mode]int
 	findings []Finding
+	// unwatched are those that serve requests which no firewall sees.
+	unwatched []string
 }
 
 // walk visits every site once, and has it decide its suspects.
@@ -48,6 +50,9 @@ func (b *briefer) walk(ctx context.Context, all suspects) (fleet, error) {
 	postures, seen := make([]posture.Summary, len(visits)), map[string]bool{}
 	for i, v := range visits {
 		postures[i] = v.posture
+		if p := v.posture; p.Idle == "" && (p.WAF == posture.None || p.WAF == posture.Partial) {
+			f.unwatched = append(f.unwatched, p.Namespace+"/"+p.Name)
+		}
 		for _, finding := range v.expiring {
 			if !seen[finding.What] { // sites share certificates and policies
 				f.findings, seen[finding.What] = append(f.findings, finding), true

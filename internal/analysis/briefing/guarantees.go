@@ -24,7 +24,8 @@ func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings
 			f.About = object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: name}
 		}
 		if r.Status == guarantee.Unknown {
-			f.Severity, f.What = posture.Medium, fmt.Sprintf("It is not known whether the guarantee %q holds: %s.", r.Name, r.Why)
+			f.Severity, f.Kind = posture.Medium, UnknownGuarantee
+			f.What = fmt.Sprintf("It is not known whether the guarantee %q holds: %s.", r.Name, r.Why)
 		}
 		if elsewhere := b.namespace != "" && f.About.Name != "" && f.About.Namespace != b.namespace; r.Status != guarantee.Holds && !elsewhere {
 			findings = append(findings, f)

@@ -1,6 +1,7 @@
 package briefing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -62,7 +63,7 @@ func (b *briefer) changes(ctx context.Context) []Finding {
 	}
 	users, objects := map[string]int{}, map[string]int{}
 	for _, w := range writes {
-		users[w.User]++
+		users[cmp.Or(w.User, "someone unknown")]++
 		objects[w.Target.String()]++
 	}
 	return []Finding{{

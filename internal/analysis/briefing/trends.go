@@ -44,7 +44,7 @@ func periodBefore(window logs.Window) logs.Window {
 // retains reports whether a log reaches back over the period before. Where it does not,
 // everything would seem new.
 func (b *briefer) retains(source *logs.Source) bool {
-	return !b.before.Start.Before(b.view.Now.Add(-source.Retention))
+	return source.Keeps(b.before, b.view.Now)
 }
 
 // periods returns the window and, if the log still has it, the period before.
@@ -70,20 +70,20 @@ func (b *briefer) eventTotals(ctx context.Context) (blocked, notBlocked Trend) {
 		return b.view.Count(ctx, logs.Events.Source, scope, logs.Breakdown{By: []string{"action"}})
 	}) {
 		b.view.Tolerate(b.namespace, "security events", r.Err)
-		n := countOf(r.Value.Groups["action"], "block")
+		n, _ := countOf(r.Value.Groups["action"], "block")
 		stopped[i], passed[i] = known(n, r.Value.Coverage, r.Err), known(r.Value.Total-n, r.Value.Coverage, r.Err)
 	}
 	return Trend{Now: stopped[0], Before: stopped[1]}, Trend{Now: passed[0], Before: passed[1]}
 }
 
-// countOf returns a value's count. Where XC's list is full and lacks it, that is the most that it can be.
-func countOf(groups []logs.Group, value logs.Text) int {
+// countOf returns a value's count. Where XC's list is full and lacks it, that is only a bound.
+func countOf(groups []logs.Group, value logs.Text) (n int, bound string) {
 	if i := slices.IndexFunc(groups, func(g logs.Group) bool { return g.Value == value }); i >= 0 {
-		return groups[i].Count
+		return groups[i].Count, ""
 	} else if len(groups) >= logs.MaxGroups {
-		return groups[len(groups)-1].Count
+		return groups[len(groups)-1].Count, "at most "
 	}
-	return 0
+	return 0, ""
 }
 
 // errorCounts are the 5xx answers of a namespace, in the window and before. Either is nil if it is not known.
@@ -138,8 +138,11 @@ func (b *briefer) spikes(namespace string, now, before *logs.Requests) (findings
 			about = "at least"
 		}
 		if before != nil && len(before.Gaps) == 0 {
-			earlier = countOf(before.Groups["load_balancer"], site.Value)
-			f.Severity, against = posture.High, fmt.Sprintf("The period before had %d.", earlier)
+			var bound string
+			if earlier, bound = countOf(before.Groups["load_balancer"], site.Value); before.AtLeast {
+				bound = "at least "
+			}
+			f.Severity, against = posture.High, fmt.Sprintf("The period before had %s%d.", bound, earlier)
 		}
 		if site.Count >= max(leastErrors, spike*earlier) {
 			f.What = fmt.Sprintf("%s answered %s %d requests with 5xx. %s", f.About.ID(), about, site.Count, against)

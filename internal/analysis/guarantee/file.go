@@ -12,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
-	"golang.org/x/net/idna"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -158,9 +157,6 @@ func (g *Guarantee) parseRequest(request *yaml.Node) error {
 	d.URL, d.IP = logs.Refang(d.URL), logs.Refang(d.IP)
 	if g.request, err = d.Request(); err != nil {
 		return problem(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
-	}
-	if g.request.Domain, err = idna.ToASCII(g.request.Domain); err != nil {
-		return problem(m["url"], "the host in url is not a valid name")
 	}
 	g.namespace, g.loadBalancer = strings.ToLower(g.namespace), strings.ToLower(g.loadBalancer)
 	if namespace, name, ok := strings.Cut(g.loadBalancer, "/"); ok && (g.namespace == "" || g.namespace == namespace) {

@@ -50,9 +50,10 @@ type Change struct {
 	RevertedBy string `json:"reverted_by,omitempty"`
 }
 
-// Revertible reports whether the change is a plan's, and is still to be undone.
+// Revertible reports whether the change is a plan's, and is still to be undone. To undo
+// a revert would be to make its change again.
 func (c Change) Revertible() bool {
-	return c.PlanID != "" && c.RevertedBy == "" && c.Verb == logs.Replaced
+	return c.PlanID != "" && c.Reverts == "" && c.RevertedBy == "" && c.Verb == logs.Replaced
 }
 
 // The notes.
@@ -72,6 +73,7 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 	if err != nil {
 		return nil, err
 	}
+	view.NoteRetention(q.Window, logs.AuditLogs.Source)
 	var log []entry
 	var steps []step
 	err = fanout.All(func() (err error) {

@@ -38,13 +38,15 @@ func readLog(ctx context.Context, view *tenant.View, s subject, window logs.Wind
 		writes := slices.DeleteFunc(slices.Clone(found.Records), func(w logs.Write) bool { return !s.has(w.Target) })
 		last := map[object.Ref]logs.Write{}
 		// Across writes that were not read, one user's change would be put down to another.
-		if !found.Sampled() && len(found.Gaps) == 0 {
+		unbroken := len(found.Gaps) == 0
+		if unbroken && !found.Sampled() {
 			last = lastBefore(ctx, view, search, writes)
 		}
 		var entries []entry
 		for _, w := range slices.Backward(writes) {
-			entries = append(entries, entry{w, last[w.Target]})
-			last[w.Target] = w
+			if entries = append(entries, entry{w, last[w.Target]}); unbroken {
+				last[w.Target] = w
+			}
 		}
 		return entries, err
 	})
@@ -74,7 +76,12 @@ func lastBefore(ctx context.Context, view *tenant.View, search logs.WriteSearch,
 		return last
 	}
 	found, err := search.Read(ctx, view.XC, tenant.DeepSample)
-	view.Tolerate(search.Namespace, "the earlier values in the audit log", err)
+	if err == nil && len(found.Gaps) > 0 {
+		err = found.Gaps[0].Err
+	}
+	if view.Tolerate(search.Namespace, "the earlier values in the audit log", err); err != nil {
+		return last
+	}
 	for _, w := range slices.Backward(found.Records) {
 		last[w.Target] = w
 	}

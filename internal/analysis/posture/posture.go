@@ -39,7 +39,8 @@ const (
 	Low      Severity = "low"
 )
 
-var severities = []Severity{Critical, High, Medium, Low}
+// Severities are all of them, gravest first.
+var Severities = []Severity{Critical, High, Medium, Low}
 
 // Evidence is a place in an object's spec, named as get_object takes it.
 type Evidence struct {

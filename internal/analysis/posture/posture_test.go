@@ -14,7 +14,7 @@ func TestChecksAreDistinctAndGravestFirst(t *testing.T) {
 		seen[c.ID] = true
 	}
 	if !slices.IsSortedFunc(checks, func(a, b Check) int {
-		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
+		return slices.Index(Severities, a.Severity) - slices.Index(Severities, b.Severity)
 	}) {
 		t.Error("findings would not come gravest first")
 	}

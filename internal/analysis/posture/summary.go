@@ -30,13 +30,13 @@ type Summary struct {
 func Summarize(site *waap.Site, now time.Time) Summary {
 	r := Assess(site, now, 1)
 	s := Summary{Namespace: r.Namespace, Name: r.Name, Idle: r.Idle, WAF: r.WAF, Findings: []string{}, failed: make([]int, len(r.Findings))}
-	s.bySeverity = make([]int, len(severities))
+	s.bySeverity = make([]int, len(Severities))
 	if len(r.Domains) > 0 {
 		s.Domain = r.Domains[0]
 	}
 	for i, f := range r.Findings {
 		s.failed[i] = slices.IndexFunc(checks, func(c Check) bool { return c.ID == f.ID })
-		s.bySeverity[slices.Index(severities, f.Severity)]++
+		s.bySeverity[slices.Index(Severities, f.Severity)]++
 		if f.Severity == Low {
 			s.Low++
 		} else {

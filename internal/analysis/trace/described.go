@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/net/idna"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
@@ -56,7 +58,10 @@ func parseURL(text string) (waap.Request, error) {
 	if err != nil || authority.Hostname() == "" || strings.Contains(m[2], "*") || (r.Scheme != "" && usualPorts[r.Scheme] == 0) {
 		return r, fault.Invalid("url must have one host name, and be http or https").Then("write it like https://shop.example.com/login")
 	}
-	r.Domain, r.Port = waap.Hostname(authority.Hostname()), usualPorts[r.Scheme]
+	if r.Domain, err = idna.ToASCII(waap.Hostname(authority.Hostname())); err != nil {
+		return r, fault.Invalid("the host in url is not a valid name").Then("write it as the load balancer's domains have it")
+	}
+	r.Port = usualPorts[r.Scheme]
 	if port := authority.Port(); port != "" {
 		if r.Port, err = strconv.Atoi(port); err != nil || r.Port < 1 || r.Port > 65535 {
 			return r, fault.Invalid("the port in url must be from 1 to 65535").Then("correct it, or leave it out")

@@ -91,7 +91,7 @@ func figureCell(n int) g.Node { return h.Td(h.Class("figure"), g.Text(number(n))
 
 func severityCells(counts []int) (cells g.Group) {
 	for i, n := range counts {
-		class := string(Severities[i])
+		class := string(posture.Severities[i])
 		if n == 0 {
 			class = "zero"
 		}

@@ -62,8 +62,11 @@ func (r *Report) heading() g.Node {
 		which = "the " + which + " that could be read"
 	}
 	headline := fmt.Sprintf("A WAF blocks attacks on %s of %s.", number(blocking), which)
-	if all == 0 {
+	switch {
+	case all == 0 && r.complete():
 		headline = "No load balancer was found."
+	case all == 0:
+		headline = "No load balancer could be read."
 	}
 	var rest []string
 	for _, mode := range posture.Modes() {
@@ -90,14 +93,14 @@ func bullets(sentences []string) g.Node {
 }
 
 func (r *Report) severities() g.Node {
-	affected := make([]int, len(Severities))
+	affected := make([]int, len(posture.Severities))
 	for _, row := range r.rows {
 		for i, n := range row.counts {
 			affected[i] += min(n, 1)
 		}
 	}
 	var rows g.Group
-	for i, severity := range Severities {
+	for i, severity := range posture.Severities {
 		findings := count(r.total.Findings[severity], "finding")
 		if r.Baseline != nil {
 			findings += ", " + number(r.total.New[severity]) + " new"
@@ -113,7 +116,7 @@ func (r *Report) severities() g.Node {
 func (r *Report) priorities() g.Node {
 	checks := slices.DeleteFunc(posture.Checks(), func(c posture.Check) bool { return r.failing[c.ID] == 0 })
 	slices.SortStableFunc(checks, func(a, b posture.Check) int {
-		return cmp.Or(slices.Index(Severities, a.Severity)-slices.Index(Severities, b.Severity), r.failing[b.ID]-r.failing[a.ID])
+		return cmp.Or(slices.Index(posture.Severities, a.Severity)-slices.Index(posture.Severities, b.Severity), r.failing[b.ID]-r.failing[a.ID])
 	})
 	urgent := len(slices.DeleteFunc(slices.Clone(checks), func(c posture.Check) bool { return c.Severity != posture.Critical && c.Severity != posture.High }))
 	return section("What to fix first", "Critical and high findings, by how many load balancers have them",

@@ -20,7 +20,7 @@ type tally struct {
 
 func newTally() *tally {
 	t := &tally{WAF: posture.CountModes(nil), Findings: map[posture.Severity]int{}, New: map[posture.Severity]int{}}
-	for _, severity := range Severities {
+	for _, severity := range posture.Severities {
 		t.Findings[severity], t.New[severity] = 0, 0
 	}
 	return t
@@ -42,8 +42,8 @@ func (t *tally) add(mode posture.Mode, findings []finding) {
 
 // counts has the findings of each severity, gravest first.
 func (t *tally) counts() []int {
-	counts := make([]int, len(Severities))
-	for i, severity := range Severities {
+	counts := make([]int, len(posture.Severities))
+	for i, severity := range posture.Severities {
 		counts[i] = t.Findings[severity]
 	}
 	return counts
@@ -72,12 +72,12 @@ type siteRow struct {
 const maxGravest = 3
 
 func newSiteRow(site service.SitePosture, findings []finding) siteRow {
-	row := siteRow{namespace: site.Namespace, name: site.Name, team: site.Team, idle: site.Idle, waf: site.WAF, counts: make([]int, len(Severities))}
+	row := siteRow{namespace: site.Namespace, name: site.Name, team: site.Team, idle: site.Idle, waf: site.WAF, counts: make([]int, len(posture.Severities))}
 	if len(site.Domains) > 0 {
 		row.domain = site.Domains[0]
 	}
 	for _, f := range findings {
-		row.counts[slices.Index(Severities, f.Severity)]++
+		row.counts[slices.Index(posture.Severities, f.Severity)]++
 		if f.Severity != posture.Low && len(row.gravest) < maxGravest {
 			row.gravest = append(row.gravest, f.What)
 		}

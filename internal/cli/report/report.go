@@ -17,9 +17,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-// Severities are all of them, gravest first.
-var Severities = []posture.Severity{posture.Critical, posture.High, posture.Medium, posture.Low}
-
 // A Format is a way to write a report.
 type Format string
 
@@ -68,7 +65,7 @@ func (r *Report) Write(out io.Writer, format Format) error {
 func (r *Report) Gate(failOn posture.Severity) error {
 	var reasons []error
 	failing := 0
-	for _, severity := range Severities[:slices.Index(Severities, failOn)+1] {
+	for _, severity := range posture.Severities[:slices.Index(posture.Severities, failOn)+1] {
 		failing += r.total.New[severity]
 	}
 	if failing > 0 {

@@ -23,7 +23,7 @@ func (r *Report) table(w *bufio.Writer) error {
 	}
 	line("severity", "load balancer", "check", "finding")
 	var totals []string
-	for _, severity := range Severities {
+	for _, severity := range posture.Severities {
 		total := fmt.Sprint(r.total.Findings[severity], " ", severity)
 		if r.Baseline != nil {
 			total += fmt.Sprintf(" (%d new)", r.total.New[severity])

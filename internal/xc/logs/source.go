@@ -115,6 +115,18 @@ var (
 	}, record.alert}
 )
 
+// Keeps reports whether XC's default retention still reaches back to the start of a window.
+// It allows for a window of just that length, which was set a little while ago.
+func (s *Source) Keeps(w Window, now time.Time) bool {
+	return s.Retention == 0 || now.Sub(w.Start) <= s.Retention+time.Hour
+}
+
+// Takes reports whether a filter can be sent, which a list of too many values cannot.
+func (s *Source) Takes(filter Filter) bool {
+	_, err := s.Query([]Filter{filter})
+	return err == nil
+}
+
 // Filterable returns the fields that a filter may name.
 func (s *Source) Filterable() []string { return s.names(filterable) }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -92,10 +93,13 @@ var collections = sync.OnceValue(func() map[string]catalog.Kind {
 	return kinds
 })
 
+// saysFailed does not take the name of an object, such as failover or fail-open, for the word.
+var saysFailed = regexp.MustCompile(`(?i)(^|[^\w/.@-])fail(ed|ure|s)?($|[^\w@-])`)
+
 // decode returns the zero Write for a request that is none, or that failed.
 func (s WriteSearch) decode(r record) Write {
 	const firstError = 400
-	if r.number("rsp_code") >= firstError || (r.number("rsp_code") == 0 && strings.Contains(strings.ToLower(r.suffixed("user_message")), "fail")) {
+	if r.number("rsp_code") >= firstError || (r.number("rsp_code") == 0 && saysFailed.MatchString(r.suffixed("user_message"))) {
 		return Write{}
 	}
 	path, _, _ := strings.Cut(r.raw("req_path"), "?")
