@@ -26,6 +26,8 @@ type attempt struct {
 	step plan.Step
 	// mayLand is set when no answer came, or only a gateway's: XC could still be at work.
 	mayLand bool
+	// partly is set when the object shows some of the step's changes.
+	partly bool
 }
 
 // send sends a step, and leaves it in the record unless it is known not to have taken.
@@ -34,7 +36,7 @@ func (w *write) send(ctx context.Context, step plan.Step, current object.Form) (
 	w.record.Steps = append(w.record.Steps, plan.SentStep{Pending: true, Target: step.Target, UID: current.UID, Creates: step.Creates, Changes: step.Changes})
 	a := attempt{write: w, step: step}
 	result, err := a.send(ctx, current)
-	if result == applied || result == unknown || a.mayLand {
+	if result == applied || result == unknown || a.mayLand || a.partly {
 		return result, err
 	}
 	// If this fails the step stays pending, and reverting it finds nothing to undo.

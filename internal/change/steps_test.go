@@ -241,3 +241,24 @@ func TestOverlappingPlansOnThreeReplicasNeitherDeadlockNorLoseAnUpdate(t *testin
 		t.Errorf("%d writes, want 12", n)
 	}
 }
+
+func TestWhatXCKeptOfARequestCanBeReverted(t *testing.T) {
+	for _, site := range []int{0, 2} { // without a list, and with one
+		s := serve(t, fleet(3))
+		planned := s.OK("plan_block_client", args{"load_balancer": siteName(site), "client": attacker + ",203.0.113.67", "ttl": "1h"})
+		dropLast := func() {
+			s.Tenant.Edit(lb, "prod", siteName(site), func(form sim.Doc) {
+				rules := object.At[[]any](form, "spec", "blocked_clients")
+				object.Set(form, rules[:len(rules)-1], "spec", "blocked_clients")
+			})
+		}
+		s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Times: 1, Before: func() { s.Tenant.Inject(sim.Fault{Op: lb.Get(), Times: 1, Before: dropLast}) }})
+		wantIn(t, s.Fail("apply_plan", servertest.PlanID(planned), fault.NotApplied), "can undo the part")
+		wantBlocking(t, s.Tenant, 3, site)
+		wantIn(t, s.Change("plan_revert", servertest.PlanID(planned)).Raw, "reverts_unverified")
+		wantBlocking(t, s.Tenant, 3)
+		if others := blocking(s.Tenant, 3, "192.0.2.1"); !slices.Equal(others, []int{2}) {
+			t.Errorf("the older block is on %v", others)
+		}
+	}
+}

@@ -52,8 +52,23 @@ func (a *attempt) verify(ctx context.Context, before object.Form, sendErr error)
 	case sendErr != nil:
 		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
 	default:
-		return notApplied, fault.New(fault.NotApplied, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
+		next := look
+		if a.keepPart(ctx, after.Doc) {
+			next += "; plan_revert can undo the part that is there"
+		}
+		return notApplied, fault.New(fault.NotApplied, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", next)
 	}
+}
+
+// keepPart leaves in the record those of the step's changes that XC kept, and reports
+// whether there are any. The step stays pending, so its revert is high risk.
+func (a *attempt) keepPart(ctx context.Context, stored object.Doc) bool {
+	kept := diff.Kept(a.step.Changes, stored)
+	if a.partly = len(kept) > 0; a.partly {
+		a.record.Step(a.step.Target).Changes = kept
+		_ = a.saveRecord(ctx) // the audit trail has the diff too
+	}
+	return a.partly
 }
 
 func (a *attempt) readBack(ctx context.Context) (object.Form, error) {

@@ -58,7 +58,8 @@ func TestTopicsChooseTheWriteTools(t *testing.T) {
 	for topics, want := range map[string]string{
 		"posture,dns":    "",
 		"load_balancing": "apply_plan plan_create_object plan_revert",
-		"policies":       "apply_plan plan_block_client plan_create_object plan_revert plan_unblock_client plan_update_ip_prefix_set",
+		"policies": "apply_plan plan_attach_service_policy plan_block_client plan_create_object plan_remove_rules plan_revert " +
+			"plan_set_rate_limit plan_trust_client plan_unblock_client plan_update_ip_prefix_set",
 	} {
 		names := toolNames(t, start(t, func(s *setup) { s.Topics = topics }))
 		names = slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, "plan") })
@@ -88,9 +89,9 @@ func TestGuidanceMentionsOnlyRegisteredTools(t *testing.T) {
 		option  servertest.Option
 		prompts int
 	}{
-		"everything": {func(*setup) {}, 3},
-		"read-only":  {func(s *setup) { s.Mode = "read" }, 3},
-		"one topic":  {func(s *setup) { s.Topics = "posture" }, 1},
+		"everything": {func(*setup) {}, 5},
+		"read-only":  {func(s *setup) { s.Mode = "read" }, 5},
+		"one topic":  {func(s *setup) { s.Topics = "posture" }, 2},
 	} {
 		s := start(t, c.option)
 		texts := []string{s.Session.InitializeResult().Instructions}

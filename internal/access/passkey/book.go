@@ -81,6 +81,10 @@ func (r *Registry) read(ctx context.Context) (stored, error) {
 	if err != nil {
 		return stored{}, err
 	}
+	//guard:passkeys-remembered seen != nil => false
+	if seen := r.seen.Load(); seen != nil && known.raw == nil {
+		known.book = *seen
+	}
 	current, err := load(ctx, r.primary)
 	switch {
 	case err != nil:
@@ -98,6 +102,9 @@ func (r *Registry) read(ctx context.Context) (stored, error) {
 	case string(current.raw) != string(known.raw):
 		_, err = r.copy.Swap(ctx, known.raw, current.raw)
 	}
+	seen := current.book
+	seen.Accounts = nil
+	r.seen.Store(&seen)
 	return current, unavailable(err)
 }
 

@@ -123,3 +123,17 @@ func TestProcessesThatShareAFolderLoseNoChange(t *testing.T) {
 	all.Wait()
 	wantUsers(t, start(), 8)
 }
+
+//proves:passkeys-remembered confirmation: Removing the whole state folder under a running server does not bring back the form
+func TestALossOfTheCopyTooIsNoticedWhileTheServerRuns(t *testing.T) {
+	dir := t.TempDir()
+	start := func() *passkey.Registry {
+		return passkey.NewRegistry(passkey.File(filepath.Join(dir, "book")), passkey.File(filepath.Join(dir, "copy")), nil)
+	}
+	running := start()
+	must(t, enrol(t, running, "a"))
+	must(t, os.RemoveAll(dir))
+	wantClosed(t, running, start())
+	must(t, start().Restore(t.Context(), true, unrecorded))
+	wantUsers(t, running, 0)
+}

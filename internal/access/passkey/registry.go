@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
@@ -18,6 +19,9 @@ const maxKeys = 10
 type Registry struct {
 	primary, copy Slot
 	notes         notes.Store
+	// seen is the last book that was read, without its accounts. It tells of a loss that
+	// took the copy too.
+	seen atomic.Pointer[book]
 }
 
 // NewRegistry returns the registry in primary, which replicas may share. This server

@@ -29,3 +29,12 @@ func NotKept(changes []Change, stored object.Doc) []string {
 	}
 	return names
 }
+
+// Kept returns those of some changes that show in stored, rule by rule, as XC keeps them.
+func Kept(changes []Change, stored object.Doc) (kept []Change) {
+	for _, c := range Itemize(changes) {
+		settled, _ := Settle([]Change{c}, stored) // none, if it does not show
+		kept = append(kept, settled...)
+	}
+	return kept
+}
