@@ -23,7 +23,8 @@ const transports = {
   HTTP: async (t, sdk) => new sdk.HTTP(await serve(t), { requestInit: { headers } }),
 };
 
-const firewall = { namespace: "prod", name: "api-waf" };
+const firewall = { namespace: "prod", name: "shop-waf" };
+const attacker = { client: "203.0.113.66", ttl: "1h" };
 const hashIn = (form) => /SHA-256: ([0-9a-f]{64})$/.exec(form.message)[1];
 const typing = (content) => ({ action: "accept", content: { object_name: firewall.name, ...content } });
 
@@ -32,20 +33,26 @@ async function call(client, name, args) {
   return isError ? { error: content[0].text } : JSON.parse(content[0].text);
 }
 
-// setMode plans a mode and applies it, with person at the form. It returns what
-// they were shown, what apply_plan said and the mode that the tenant then has.
-async function setMode(client, sdk, mode, person) {
+// change makes a plan and applies it, with person at the form. It returns what they were
+// shown and what apply_plan said.
+async function change(client, sdk, tool, args, person) {
   const forms = [];
   client.setRequestHandler(sdk.elicit, ({ params }) => {
     forms.push(params);
     return person(params);
   });
-  const plan = await call(client, "plan_set_waf_mode", { ...firewall, mode });
+  const plan = await call(client, tool, args);
   assert.ifError(plan.error);
   const result = await call(client, "apply_plan", { plan_id: plan.plan_id });
   assert.equal(forms.length, 1, JSON.stringify(result));
+  return { form: forms[0], result };
+}
+
+// setMode is a change of the firewall's mode. It also returns the mode that the tenant then has.
+async function setMode(client, sdk, mode, person) {
+  const changed = await change(client, sdk, "plan_set_waf_mode", { ...firewall, mode }, person);
   const { spec } = await call(client, "get_object", { kind: "app_firewall", ...firewall, view: "spec" });
-  return { form: forms[0], result, stored: ["blocking", "monitoring"].find((member) => member in spec) };
+  return { ...changed, stored: ["blocking", "monitoring"].find((member) => member in spec) };
 }
 
 for (const { name, sdk, protocol, versionNegotiation } of clients) {
@@ -60,9 +67,9 @@ for (const { name, sdk, protocol, versionNegotiation } of clients) {
       await client.connect(transport);
       assert.equal(negotiated, protocol);
 
-      const standard = await setMode(client, sdk, "blocking", () => typing());
+      const standard = await change(client, sdk, "plan_block_client", attacker, () => typing({ object_name: "4 objects" }));
       assert.deepEqual(standard.form.requestedSchema.required, ["object_name"]);
-      assert.deepEqual([standard.result.status, standard.result.body_sha256, standard.stored], ["applied", hashIn(standard.form), "blocking"]);
+      assert.deepEqual([standard.result.status, standard.result.body_sha256], ["applied", hashIn(standard.form)]);
 
       for (const answer of [{ action: "decline" }, typing({ hash_prefix: "guessing" })]) {
         const refused = await setMode(client, sdk, "monitoring", () => answer);
