@@ -13,8 +13,6 @@ builds:
     targets: [linux_amd64]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    # gRPC's tracing imports html/template, with which the linker keeps every unused method.
-    tags: [grpcnotrace]
     ldflags: ["-s -w -X {{ .ModulePath }}/internal/cli.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:

@@ -10,7 +10,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
-RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -trimpath -tags grpcnotrace \
+RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -trimpath \
     -ldflags "-s -w -X github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli.version=${VERSION}" \
     -o /out/f5xc-waap-mcp ./cmd/f5xc-waap-mcp
 WORKDIR /out/data

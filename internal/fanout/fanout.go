@@ -3,6 +3,7 @@
 package fanout
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 
@@ -27,39 +28,46 @@ func Map[T, R any](items []T, fn func(T) (R, error)) []Result[T, R] {
 // MapWidth is [Map] with up to width calls at a time, for a few small reads that someone waits on.
 func MapWidth[T, R any](width int, items []T, fn func(T) (R, error)) []Result[T, R] {
 	results := make([]Result[T, R], len(items))
-	if len(items) == 1 {
-		results[0].fill(items[0], fn) // the usual case needs no goroutine
-		return results
+	errs := each(width, len(items), func(i int) (err error) {
+		results[i].Item = items[i]
+		results[i].Value, err = fn(items[i])
+		return err
+	})
+	for i, err := range errs {
+		results[i].Err = err
 	}
-	var g errgroup.Group
-	g.SetLimit(width)
-	for i, item := range items {
-		g.Go(func() error {
-			results[i].fill(item, fn)
-			return nil
-		})
-	}
-	_ = g.Wait() // the errors are in the results
 	return results
-}
-
-func (r *Result[T, R]) fill(item T, fn func(T) (R, error)) {
-	// The pipeline's recover does not reach other goroutines.
-	defer func() {
-		if p := recover(); p != nil {
-			r.Err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
-	r.Item = item
-	r.Value, r.Err = fn(item)
 }
 
 // All runs every step and returns the error of the first that failed.
 func All(steps ...func() error) error {
-	for _, r := range Map(steps, func(step func() error) (struct{}, error) { return struct{}{}, step() }) {
-		if r.Err != nil {
-			return r.Err
-		}
+	return cmp.Or(each(width, len(steps), func(i int) error { return steps[i]() })...)
+}
+
+// each calls fn for 0 to n-1. It is not generic, so the binary has it once.
+func each(width, n int, fn func(int) error) []error {
+	errs := make([]error, n)
+	call := func(i int) {
+		// The pipeline's recover does not reach other goroutines.
+		defer func() {
+			if p := recover(); p != nil {
+				errs[i] = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+			}
+		}()
+		errs[i] = fn(i)
 	}
-	return nil
+	if n == 1 {
+		call(0) // the usual case needs no goroutine
+		return errs
+	}
+	var g errgroup.Group
+	g.SetLimit(width)
+	for i := range n {
+		g.Go(func() error {
+			call(i)
+			return nil
+		})
+	}
+	_ = g.Wait() // the errors are in errs
+	return errs
 }

@@ -4,15 +4,19 @@ package fanout
 // result. A panic becomes its error. Unlike with sync.OnceValues, the others wait on a
 // channel, so that a test's fake clock runs on while they do.
 func Once[R any](fn func() (R, error)) func() (R, error) {
-	var result Result[struct{}, R]
+	var value R
+	var err error
 	first, done := make(chan struct{}, 1), make(chan struct{})
 	return func() (R, error) {
 		select {
 		case first <- struct{}{}:
-			result.fill(struct{}{}, func(struct{}) (R, error) { return fn() })
+			err = All(func() (err error) {
+				value, err = fn()
+				return err
+			})
 			close(done)
 		case <-done:
 		}
-		return result.Value, result.Err
+		return value, err
 	}
 }

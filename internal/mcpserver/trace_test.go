@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
@@ -27,7 +26,7 @@ type receiver struct {
 
 func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	body, _ := io.ReadAll(req.Body)
-	var export collector.ExportTraceServiceRequest
+	var export tracepb.TracesData
 	if req.URL.Path != "/v1/traces" || req.Header.Get("X-Team") != "waap" || proto.Unmarshal(body, &export) != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -108,7 +109,7 @@ func (s *Service) Overview(ctx context.Context, b Browser) (Overview, error) {
 				o.Waiting = append(o.Waiting, s.view(c, account))
 			}
 		}
-		slices.SortFunc(o.Waiting, func(a, b CaseView) int { return a.Review.Deadline.Compare(b.Review.Deadline) })
+		sorting.Sort(o.Waiting, func(a, b CaseView) int { return a.Review.Deadline.Compare(b.Review.Deadline) })
 
 		records, err := s.store.RecordsSince(ctx, time.Now().Add(-lately))
 		if err != nil { // one damaged record must not hide what is waiting

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 const (
@@ -145,7 +147,7 @@ func (g *grouping) byDate(source schema) (aggregator, error) {
 
 // top returns the values with the most records.
 func (g *grouping) top(groups map[string][]*record) []string {
-	ranked := slices.SortedFunc(maps.Keys(groups), func(a, b string) int {
+	ranked := sorting.Sorted(maps.Keys(groups), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(groups[b]), len(groups[a])), cmp.Compare(a, b))
 	})
 	return ranked[:min(len(ranked), cmp.Or(g.TopK, defaultTopK))]

@@ -2,9 +2,10 @@ package sim
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 // Source is one of the logs that a namespace keeps.
@@ -100,7 +101,7 @@ func (t *Tenant) file(source Source, namespace string, records []*record) {
 	}
 	ns := t.ensure(namespace)
 	ns.records[source] = append(ns.records[source], records...)
-	slices.SortFunc(ns.records[source], oldestFirst)
+	sorting.Sort(ns.records[source], oldestFirst)
 }
 
 // records returns a log, oldest first. The audit log of system covers the tenant.
@@ -112,6 +113,6 @@ func (t *Tenant) records(source Source, namespace string) []*record {
 	for _, ns := range t.namespaces {
 		all = append(all, ns.records[source]...)
 	}
-	slices.SortFunc(all, oldestFirst)
+	sorting.Sort(all, oldestFirst)
 	return all
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -60,7 +61,7 @@ func (a address) referencesIn(spec Doc) []address {
 			all = append(all, to)
 		}
 	})
-	slices.SortFunc(all, address.compare)
+	sorting.Sort(all, address.compare)
 	return slices.Compact(all)
 }
 
@@ -88,7 +89,7 @@ func (t *Tenant) referrers(to address) []Doc {
 			}
 		}
 	}
-	slices.SortFunc(from, address.compare)
+	sorting.Sort(from, address.compare)
 	refs := make([]Doc, len(from))
 	for i, a := range from {
 		refs[i] = t.reference(a)

@@ -2,14 +2,12 @@ package telemetry
 
 import (
 	"context"
-	"crypto/tls"
 	"log/slog"
-	"net/http"
 	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -27,20 +25,7 @@ func NewTracer(ctx context.Context, c config.Config, version string, log *slog.L
 	if c.OTLPEndpoint == nil {
 		return noop.Tracer{}, func() error { return nil }, nil
 	}
-	headers := map[string]string{}
-	for name, value := range c.OTLPHeaders {
-		headers[name] = value.Reveal()
-	}
-	exporter, err := otlptracehttp.New(ctx,
-		otlptracehttp.WithEndpointURL(c.OTLPEndpoint.String()),
-		otlptracehttp.WithHeaders(headers),
-		// The default client would obey HTTPS_PROXY and follow redirects.
-		otlptracehttp.WithHTTPClient(&http.Client{
-			Timeout:       10 * time.Second,
-			Transport:     &http.Transport{TLSClientConfig: &tls.Config{RootCAs: c.Roots, MinVersion: tls.VersionTLS12}},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}),
-	)
+	exporter, err := otlptrace.New(ctx, newCollector(c))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
@@ -46,7 +46,7 @@ func export(t *testing.T, handle http.HandlerFunc) {
 }
 
 func TestSpansContinueTheCallersTraceAndCarryOnlyCodes(t *testing.T) {
-	var got collector.ExportTraceServiceRequest
+	var got tracepb.TracesData
 	export(t, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if err := proto.Unmarshal(body, &got); err != nil || r.Header.Get("X-Key") != "k" || strings.Contains(string(body), "hunter2") {

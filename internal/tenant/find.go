@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -71,7 +72,7 @@ func (v *View) bestHosts(ctx context.Context, namespace, host string) (found []x
 		}
 		return nil
 	})
-	slices.SortFunc(found, func(a, b xc.Object) int { return strings.Compare(a.Name, b.Name) })
+	sorting.Sort(found, func(a, b xc.Object) int { return strings.Compare(a.Name, b.Name) })
 	return found, err
 }
 

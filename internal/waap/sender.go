@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -89,6 +90,6 @@ func (s *Site) Future(now time.Time) []time.Time {
 			}
 		}
 	}
-	slices.SortFunc(moments, time.Time.Compare)
+	sorting.Sort(moments, time.Time.Compare)
 	return append(slices.CompactFunc(moments, time.Time.Equal), Never)
 }

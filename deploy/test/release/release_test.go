@@ -145,7 +145,7 @@ func (r release) goInstall(t *testing.T) {
 	run(t, bin, []string{
 		"GOBIN=" + bin, "GOMODCACHE=" + t.TempDir(), "GOPROXY=file://" + cache + "/cache/download", "GOPRIVATE=" + module, "GOSUMDB=off",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + r.dir + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-	}, "go", "install", "-modcacherw", "-tags", "grpcnotrace", module+"/cmd/f5xc-waap-mcp@latest")
+	}, "go", "install", "-modcacherw", module+"/cmd/f5xc-waap-mcp@latest")
 	tourAndWrite(t, filepath.Join(bin, "f5xc-waap-mcp"), tag)
 }
 

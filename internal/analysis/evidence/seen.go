@@ -10,6 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -63,7 +64,7 @@ func SeenOn(ctx context.Context, view *tenant.View, namespace string, window log
 			seen = append(seen, object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: string(group.Value)})
 		}
 	}
-	slices.SortFunc(seen, func(a, b object.Ref) int { return strings.Compare(a.ID(), b.ID()) })
+	sorting.Sort(seen, func(a, b object.Ref) int { return strings.Compare(a.ID(), b.ID()) })
 	return slices.Compact(seen), nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -125,7 +126,7 @@ func (g *Gatherer) findCarriers(ctx context.Context, t Traffic, scope logs.Scope
 		}
 		standings[client] = s
 	}
-	slices.SortFunc(doubtful, func(a, b string) int { return standings[b].Served - standings[a].Served })
+	sorting.Sort(doubtful, func(a, b string) int { return standings[b].Served - standings[a].Served })
 	for _, r := range fanout.Map(doubtful[:min(len(doubtful), maxCarriers)], func(client string) (servedCounts, error) {
 		return g.countServed(ctx, scope.Where(logs.Is("src_ip", client)))
 	}) {

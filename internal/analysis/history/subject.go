@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -85,7 +86,7 @@ func (s subject) addHealthChecks(ctx context.Context, view *tenant.View) {
 }
 
 func (s subject) refs() []object.Ref {
-	return slices.SortedFunc(maps.Keys(s.objects), func(a, b object.Ref) int { return strings.Compare(a.String(), b.String()) })
+	return sorting.Sorted(maps.Keys(s.objects), func(a, b object.Ref) int { return strings.Compare(a.String(), b.String()) })
 }
 
 func (s subject) has(ref object.Ref) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -137,7 +138,7 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	a.Query = strings.Join(a.judge.Events.Queries, " ")
 	allRead := a.weighTraffic(ctx, served)
 	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
-	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
+	sorting.Stable(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
 	return &a.Readiness, nil
 }
 

@@ -60,7 +60,7 @@ func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
 
 // build makes static, stripped binaries, as a release has.
 func (l *lab) build(ctx context.Context) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", l.dir, module+"/cmd/f5xc-waap-mcp", module+"/internal/dev/bench/floor") //nolint:gosec // a directory of its own
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", l.dir, module+"/cmd/f5xc-waap-mcp", module+"/internal/dev/bench/floor") //nolint:gosec // a directory of its own
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -72,7 +73,7 @@ func rearrange(old []any, changes []Change) ([]any, bool) {
 			list = append(list, item)
 		}
 	}
-	slices.SortFunc(arrivals, byDestination)
+	sorting.Sort(arrivals, byDestination)
 	for _, c := range arrivals {
 		if c.To.Index > len(list) {
 			return nil, false

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -83,7 +84,7 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 			arrivals = append(arrivals, c)
 		}
 	}
-	slices.SortFunc(arrivals, byDestination)
+	sorting.Sort(arrivals, byDestination)
 	for _, c := range arrivals {
 		if c.Op == Add && locate(list, c.To, c.New, same) >= 0 {
 			return nil, moved(c)

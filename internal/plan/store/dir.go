@@ -15,6 +15,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/disk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -134,7 +135,7 @@ func (d dirStore) DeleteRecord(ctx context.Context, planID string) error {
 // newestFirst keeps the latest revision of each record that is not older than since.
 func newestFirst(records []*plan.Record, since time.Time) []*plan.Record {
 	records = slices.DeleteFunc(records, func(r *plan.Record) bool { return r.Time.Before(since) })
-	slices.SortStableFunc(records, func(a, b *plan.Record) int {
+	sorting.Stable(records, func(a, b *plan.Record) int {
 		return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.PlanID, b.PlanID), cmp.Compare(b.Revision, a.Revision))
 	})
 	return slices.CompactFunc(records, func(a, b *plan.Record) bool { return a.PlanID == b.PlanID })

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -160,7 +161,7 @@ func mergeGroups(replies []aggs, name string) []Group {
 		}
 	}
 	groups := slices.AppendSeq([]Group{}, maps.Values(byValue))
-	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+	sorting.Sort(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
 	return groups
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -153,7 +154,7 @@ func (w *weighing) requests() Requests {
 		for value, v := range values {
 			groups = append(groups, Group{Value: value, Count: v.records + round(v.unlogged)})
 		}
-		slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+		sorting.Sort(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
 		out.Groups[name] = groups[:min(len(groups), MaxGroups)]
 	}
 	return out

@@ -1,0 +1,133 @@
+package telemetry
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+)
+
+const (
+	protobuf = "application/x-protobuf"
+	// firstPause comes before a batch is sent again, and doubles each time.
+	firstPause = 2 * time.Second
+	maxReply   = 4 << 10
+)
+
+// A collector takes spans over OTLP/HTTP. OpenTelemetry's own client for that would
+// link all of gRPC into the binary.
+type collector struct {
+	url    string
+	header http.Header
+	// transport, unlike a client, follows no redirect, which would take the headers elsewhere.
+	transport http.RoundTripper
+}
+
+func newCollector(c config.Config) *collector {
+	header := http.Header{"User-Agent": {Service}}
+	for name, value := range c.OTLPHeaders {
+		header.Set(name, value.Reveal())
+	}
+	header.Set("Content-Type", protobuf)
+	endpoint := *c.OTLPEndpoint
+	endpoint.RawQuery = "" // settings go in headers, which are kept secret
+	return &collector{endpoint.String(), header, &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: c.Roots, MinVersion: tls.VersionTLS12},
+	}}
+}
+
+func (*collector) Start(context.Context) error { return nil }
+func (*collector) Stop(context.Context) error  { return nil }
+
+// A busyError may pass. The collector may have said after how long.
+type busyError struct {
+	error
+	after time.Duration
+}
+
+// UploadTraces sends one batch, again and again while the collector is busy or away,
+// until the batcher's deadline ends ctx.
+func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpans) error {
+	// On the wire, TracesData is the same as the service's request.
+	body, err := proto.Marshal(&tracepb.TracesData{ResourceSpans: spans})
+	if err != nil {
+		return err
+	}
+	for pause := firstPause; ; pause *= 2 {
+		err := c.post(ctx, body)
+		busy, ok := errors.AsType[busyError](err)
+		if !ok {
+			return err
+		}
+		select {
+		case <-time.After(max(busy.after, pause+rand.N(pause))): //nolint:gosec // it only spreads the replicas
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (c *collector) post(ctx context.Context, body []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header = c.header
+	resp, err := c.transport.RoundTrip(req)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return err
+	} else if err != nil {
+		return busyError{error: err}
+	}
+	defer resp.Body.Close()
+	reply, _ := io.ReadAll(io.LimitReader(resp.Body, maxReply)) // the status says what became of the batch
+
+	if resp.StatusCode/100 == 2 {
+		// A reply's first field is its partial success, whose own are a count and a reason.
+		partial := field(reply, 1)
+		rejected, _ := protowire.ConsumeVarint(field(partial, 1))
+		if reason := field(partial, 2); resp.Header.Get("Content-Type") == protobuf && (rejected > 0 || len(reason) > 0) {
+			return fmt.Errorf("the collector rejected %d spans: %q", rejected, reason)
+		}
+		return nil
+	}
+	err = fmt.Errorf("the collector answered %s: %q", resp.Status, reply)
+	switch resp.StatusCode {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 16) // without it, the pause is ours
+		return busyError{err, time.Duration(seconds) * time.Second}
+	}
+	return err
+}
+
+// field returns the value of one field of a protobuf message, or nil.
+func field(message []byte, want protowire.Number) []byte {
+	for {
+		number, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return nil
+		}
+		if number == want {
+			value := message[protowire.SizeTag(number):size]
+			if kind == protowire.BytesType {
+				value, _ = protowire.ConsumeBytes(value)
+			}
+			return value
+		}
+		message = message[size:]
+	}
+}
