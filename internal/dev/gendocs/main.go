@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -62,7 +63,8 @@ func run(path string, check bool) error {
 
 func features() ([]byte, error) {
 	page := template.Must(template.New("features").Funcs(template.FuncMap{
-		"cell": strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`).Replace,
+		"arguments": arguments,
+		"cell":      strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`).Replace,
 	}).Parse(featuresTemplate))
 	var out bytes.Buffer
 	err := page.Execute(&out, struct {
@@ -73,4 +75,18 @@ func features() ([]byte, error) {
 		Checks  []posture.Check
 	}{catalog.Topics(), tools.All(), catalog.Kinds(), tools.Prompts(), posture.Checks()})
 	return out.Bytes(), err
+}
+
+// arguments lists a tool's, with those that it requires in bold.
+func arguments(tool tool.Tool) string {
+	schema := tool.Schema()
+	var names []string
+	for _, name := range schema.PropertyOrder {
+		if slices.Contains(schema.Required, name) {
+			names = append(names, "**`"+name+"`**")
+		} else {
+			names = append(names, "`"+name+"`")
+		}
+	}
+	return strings.Join(names, " ")
 }
