@@ -13,6 +13,7 @@ ARG VERSION=dev
 RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -trimpath \
     -ldflags "-s -w -X github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli.version=${VERSION}" \
     -o /out/f5xc-waap-mcp ./cmd/f5xc-waap-mcp
+RUN CGO_ENABLED=0 go run -trimpath ./internal/dev/licences >/out/THIRD_PARTY_LICENSES
 WORKDIR /out/data
 
 FROM ${RUNTIME_IMAGE}
@@ -21,6 +22,7 @@ LABEL org.opencontainers.image.title="f5xc-waap-mcp" \
       org.opencontainers.image.licenses="MIT" \
       io.modelcontextprotocol.server.name="io.github.f5xc-waap-mcp/f5xc-waap-mcp"
 COPY LICENSE /usr/share/doc/f5xc-waap-mcp/LICENSE
+COPY --from=build /out/THIRD_PARTY_LICENSES /usr/share/doc/f5xc-waap-mcp/THIRD_PARTY_LICENSES
 COPY --from=build /out/f5xc-waap-mcp /f5xc-waap-mcp
 # A named volume mounted here inherits the owner, so the server can write to it.
 COPY --from=build --chown=65532:65532 /out/data /data

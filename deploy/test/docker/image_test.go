@@ -58,6 +58,9 @@ func writesWithExplicitBind(t *testing.T) {
 	if _, record := copyFile(t, server, "/data/rollback/"+string(plan)+".json"); !strings.Contains(record, string(plan)) {
 		t.Errorf("the revert record is %q", record)
 	}
+	if _, licences := copyFile(t, server, "/usr/share/doc/f5xc-waap-mcp/THIRD_PARTY_LICENSES"); !strings.Contains(licences, "==== github.com/modelcontextprotocol/go-sdk@") {
+		t.Error("the image lacks the licences of what it links")
+	}
 }
 
 func writesThroughProxy(t *testing.T) {
