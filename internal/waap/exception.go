@@ -36,6 +36,8 @@ type Exception struct {
 	Client *ClientRule
 	// Sole says that it is the only rule of an exclusion policy, which XC does not let be empty.
 	Sole bool
+	// PassesOn says that it is a policy's rule which leaves the decision to a later one.
+	PassesOn bool
 
 	// The rest is set only while the rule is live.
 
@@ -184,6 +186,7 @@ func (s *Site) policyExceptions(at time.Time) []Exception {
 			}
 			e := Exception{Kind: PolicyRelief, At: r.at, Effect: r.then.waf, Does: r.then.waf.phrase() + " for the requests that it matches"}
 			e.Metadata.Name, e.Expires = r.at.Rule, Time{r.expires}
+			e.PassesOn = r.then.logOnly || r.then.verb != Allow
 			switch {
 			case !r.live(at):
 			case !s.mayEverReach(r, w):

@@ -3,6 +3,7 @@ package guarantee
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -16,7 +17,7 @@ type Failure struct {
 	Result
 	// Before is its status without the change.
 	Before Status
-	// Later says that it holds at first, and fails once the temporary rules have expired.
+	// Later says that it holds at first, and fails once a temporary rule has expired.
 	Later bool
 }
 
@@ -41,16 +42,31 @@ func Failures(ctx context.Context, before, after *tenant.View, changed []object.
 		}
 		f := Failure{Result: g.check(will, after.Now), Before: g.check(was, before.Now).Status}
 		if f.Status == Holds {
-			// A temporary rule may be all that still keeps it.
-			allExpired := after.Now.AddDate(100, 0, 0)
-			f = Failure{g.check(will, allExpired), g.check(was, allExpired).Status, true}
+			f = g.later(was, will, after.Now)
 		}
-		lapsesAnyway := f.Later && f.Status == f.Before
-		if f.Status != Holds && !lapsesAnyway {
+		if f.Status != Holds {
 			failures = append(failures, f)
 		}
 	}
 	return failures
+}
+
+// later checks a guarantee again as each temporary rule ends, since one may be all that
+// still keeps it. A lapse that would have come without the change does not count.
+func (g Guarantee) later(was, will finding, now time.Time) Failure {
+	ends := will.site.Expiries(now)
+	if was.err == nil {
+		ends = append(ends, was.site.Expiries(now)...)
+	}
+	slices.SortFunc(ends, time.Time.Compare)
+	for _, end := range slices.CompactFunc(ends, time.Time.Equal) {
+		if r := g.check(will, end); r.Status != Holds {
+			if before := g.check(was, end).Status; before != r.Status {
+				return Failure{r, before, true}
+			}
+		}
+	}
+	return Failure{Result: Result{Status: Holds}}
 }
 
 // touchedBy returns the load balancers that use the changed objects, and whether they

@@ -160,7 +160,13 @@ func TestATemporaryRuleDoesNotHideABreak(t *testing.T) {
 	m.site("shop", temporary)
 	m.risks(m.block("shop", "198.51.100.1"), "", "")
 	m.site("shop", temporary+blocksHook)
-	m.risks(m.OK("plan_unblock_client", args{"load_balancer": "shop", "rule_name": "pest"}), "breaks_guarantee", "once the temporary rules have expired")
+	m.risks(m.OK("plan_unblock_client", args{"load_balancer": "shop", "rule_name": "pest"}), "breaks_guarantee", "once a temporary rule has expired")
+
+	// The default deny keeps it in the end, but not in the hour between the two expiries.
+	m.Tenant.Put(catalog.ServicePolicy, "prod", "open", `{"rule_list":{"rules":[{"metadata":{"name":"all"},"spec":{"action":"ALLOW","expiration_timestamp":"`+
+		time.Now().Add(2*time.Hour).UTC().Format(time.RFC3339)+`"}}]}}`)
+	m.site("shop", temporary+blocksHook+`,"active_service_policies":{"policies":[{"name":"open"}]}`)
+	m.risks(m.OK("plan_unblock_client", args{"load_balancer": "shop", "rule_name": "pest"}), "breaks_guarantee", "once a temporary rule has expired")
 }
 
 //proves:guarantees-unreadable lowering: while the guarantees cannot be read, no plan is made or applied

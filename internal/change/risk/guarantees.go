@@ -30,7 +30,7 @@ func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) (risks []p
 		}
 		when := ""
 		if f.Later {
-			when = ", once the temporary rules have expired"
+			when = ", once a temporary rule has expired"
 		}
 		risks = append(risks, plan.Risk{Code: code, Text: fmt.Sprintf(format, f.Name, when, f.Why), About: f.Name + when})
 	}
