@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -88,6 +89,9 @@ func TestRunFollowsALogsCursor(t *testing.T) {
 		for _, path := range gjson.Get(out, "items.#.path").Array() {
 			paths = append(paths, path.Str)
 		}
+		if !gjson.Get(out, "window.start").Exists() || gjson.Get(out, "Rest").Exists() {
+			t.Errorf("joining pages lost the other members: %.300s", out)
+		}
 		return paths, gjson.Get(out, "next_cursor").Str, strings.Count(trail, `"tool_call"`)
 	}
 	all, cursor, calls := search()
@@ -100,6 +104,22 @@ func TestRunFollowsALogsCursor(t *testing.T) {
 		t.Errorf("got %q, then %q", first, rest)
 	}
 	run(t, command(t, env, "run", "query_access_logs", "limit=10001"), 1, "from 1 to 10000")
+}
+
+func TestRunSaysWhatItLeftOut(t *testing.T) {
+	servertest.Bulky(t)
+	tenant, now := sites(1), time.Now()
+	tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{}.AccessLog(), 10_001, func(i int) sim.Copy {
+		return sim.Copy{Time: now.Add(-time.Minute - time.Duration(i)*100*time.Millisecond)}
+	})
+	env := append(reach(t, tenant), "F5XC_MCP_MAX_EVENTS=500", "F5XC_MCP_MAX_ITEMS=500")
+	out, stderr := output(t, command(t, env, "run", "query_access_logs"), 0)
+	if n := gjson.Get(out, "items.#").Int(); n != 10_000 || !strings.Contains(gjson.Get(out, "incomplete").Raw, "first 10000") || !strings.Contains(stderr, "Left out") {
+		t.Errorf("got %d records, and incomplete %s", n, gjson.Get(out, "incomplete"))
+	}
+	if out, _ = output(t, command(t, env, "run", "query_access_logs", "cursor="+gjson.Get(out, "next_cursor").Str), 0); gjson.Get(out, "items.#").Int() != 1 {
+		t.Errorf("the cursor gave %.300s", out)
+	}
 }
 
 func TestVerify(t *testing.T) {
