@@ -172,6 +172,17 @@ func TestClientsAndPolicyRulesAreJudgedByTheirOwnRecords(t *testing.T) {
 	check(servertest.Args{"start": "20d"}, map[string]string{"office": "used", "gone": "unknown"})
 }
 
+func TestAnExclusionIsNotUnusedIfItsSiteCannotBeReadAgain(t *testing.T) {
+	s := emptyCompany(t)
+	for _, name := range []string{"a", "b"} {
+		addSite(s, name, withExclusions(excluding("used", "/x", 200000001), excluding("idle", "/y", 200000001)))
+		s.Tenant.Send("prod", sim.Visit{LoadBalancer: name, Path: "/x", Signatures: []sim.Signature{{ID: "200000001"}}})
+	}
+	holds(t, s.OK(exceptionsTool, servertest.Args{}), "items.#.use.state", `["used","unused","used","unused"]`)
+	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Before: func() { s.Tenant.Delete(catalog.HTTPLoadBalancer, "prod", "b") }, Times: 1})
+	holds(t, s.OK(exceptionsTool, servertest.Args{}), "items.#.use.state", `["used","unused","unknown","unknown"]`)
+}
+
 func TestNoExceptionsIsSaidOnlyOfWhatWasRead(t *testing.T) {
 	s := emptyCompany(t)
 	addSite(s, "a")

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -80,6 +81,12 @@ func (r ClientRule) conditions() conditions {
 		return conditions{lacking(FactUndocumented)}
 	}
 	return list
+}
+
+// Names reports whether a request may, and certainly does, come from the rule's address or network.
+func (r ClientRule) Names(request Request) (may, certain bool) {
+	matches := r.conditions().all(onNoSite(request, time.Time{}))
+	return matches != no, matches == yes
 }
 
 // clients compiles one of the two lists of clients.

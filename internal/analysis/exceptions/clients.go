@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -20,18 +21,22 @@ type search struct {
 	field    string
 	values   []string
 	subjects []*subject
+	// full saves trying the filter for each further client of a fleet.
+	full bool
 }
 
 // take adds a rule to the search, if its client still fits the filter.
 func (s *search) take(rule *subject, field, value string) bool {
-	values := s.values
-	if !slices.Contains(values, value) {
-		values = append(slices.Clip(values), value)
-	}
-	if field != s.field || !fits(logs.AnyOf(field, values...)) {
+	if field != s.field {
 		return false
 	}
-	s.values, s.subjects = values, append(s.subjects, rule)
+	if !slices.Contains(s.values, value) {
+		if s.full = s.full || !fits(logs.AnyOf(field, append(slices.Clip(s.values), value)...)); s.full {
+			return false
+		}
+		s.values = append(s.values, value)
+	}
+	s.subjects = append(s.subjects, rule)
 	return true
 }
 
@@ -60,7 +65,7 @@ func (in inquiry) clients(ctx context.Context, subjects []*subject) (tallies, er
 			all[s] = tally{doubt: "the logs cannot be searched for this client"}
 		case slices.ContainsFunc(searches, func(open *search) bool { return open.take(s, field, value) }):
 		case len(searches) < maxSearches:
-			searches = append(searches, &search{field, []string{value}, []*subject{s}})
+			searches = append(searches, &search{field: field, values: []string{value}, subjects: []*subject{s}})
 		default:
 			all[s] = tally{doubt: "there are too many clients to search for at once; review its load balancer alone"}
 		}
@@ -82,7 +87,7 @@ func (in inquiry) search(ctx context.Context, s *search) (tallies, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := count(in, s.subjects, records, trace.FromAccess, func(logs.Access) {})
+	all := countClients(in, s.subjects, records, trace.FromAccess)
 	if s.subjects[0].Kind == waap.TrustedClient {
 		return all, nil
 	}
@@ -90,13 +95,27 @@ func (in inquiry) search(ctx context.Context, s *search) (tallies, error) {
 	if err != nil {
 		return all, err
 	}
-	for rule, t := range count(in, s.subjects, events, fromEvent, func(logs.Event) {}) {
+	for rule, t := range countClients(in, s.subjects, events, fromEvent) {
 		inBoth := min(t.requests, all[rule].requests)
 		t.add(all[rule])
 		t.requests -= inBoth
 		all[rule] = t
 	}
 	return all, nil
+}
+
+// countClients counts the records that each rule's client sent to its site.
+func countClients[R evidence.Record](in inquiry, subjects []*subject, set evidence.Set[R], request func(R) waap.Request) tallies {
+	all, requests := tallies{}, bySite(in, set, request)
+	for _, s := range subjects {
+		t := blank(s, set)
+		for _, l := range requests[s.At.Ref] {
+			may, certain := s.Client.Names(l.Request)
+			t.count(l, may, certain)
+		}
+		all[s] = t
+	}
+	return all
 }
 
 // doubtSampling casts doubt on the trusted clients that were not seen, unless their
@@ -111,16 +130,16 @@ func (in inquiry) doubtSampling(ctx context.Context, all tallies) error {
 	if len(unseen) == 0 {
 		return nil
 	}
-	scope, bySite := in.traffic(unseen).Scopes()[0], logs.Breakdown{By: []string{"load_balancer"}}
-	requests, err := in.View.CountRequests(ctx, scope, bySite)
+	scope, breakdown := in.traffic(unseen).Scopes()[0], logs.Breakdown{By: []string{"load_balancer"}}
+	requests, err := in.View.CountRequests(ctx, scope, breakdown)
 	if err != nil {
 		return err
 	}
-	logged := requests.Groups["load_balancer"]
+	sites := requests.Groups["load_balancer"]
 	for _, s := range unseen {
 		var t tally
 		t.doubtIf(requests.AtLeast || len(requests.Gaps) > 0 || requests.Total > requests.Records, "none was logged, but access logs are sampled")
-		t.doubtIf(!slices.ContainsFunc(logged, func(g logs.Group) bool { return string(g.Value) == s.At.Name }), "no request at all was counted on its load balancer")
+		t.doubtIf(!slices.ContainsFunc(sites, func(g logs.Group) bool { return string(g.Value) == s.At.Name }), "no request at all was counted on its load balancer")
 		all[s] = t
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -58,9 +59,9 @@ func (e Exception) Has(f Finding) bool { return slices.Contains(e.Findings, f) }
 // Key tells the rule from every other.
 func (e Exception) Key() string { return e.At.String() + " " + e.At.Path }
 
-func describe(site *waap.Site, rule waap.Exception) Exception {
+func describe(rule waap.Exception, sites ...object.Ref) Exception {
 	return Exception{
-		Kind: rule.Kind, At: rule.At, LoadBalancers: []string{site.ID()}, Does: rule.Does, Description: logs.Text(rule.Metadata.Description),
+		Kind: rule.Kind, At: rule.At, LoadBalancers: prose.Each(sites, object.Ref.ID), Does: rule.Does, Description: logs.Text(rule.Metadata.Description),
 		Expires: rule.Expires.Time, Breadth: rule.Breadth, ShadowedBy: rule.ShadowedBy, Wakes: rule.Wakes,
 	}
 }
@@ -72,16 +73,16 @@ func Expiring(site *waap.Site, now time.Time, within time.Duration) []Exception 
 	var soon []Exception
 	for _, rule := range site.Exceptions(now) {
 		if rule.Live(now) && rule.Expired(now.Add(within)) && rule.ShadowedBy == "" {
-			soon = append(soon, describe(site, rule))
+			soon = append(soon, describe(rule, site.Ref))
 		}
 	}
 	return soon
 }
 
-// A subject is a rule under review.
+// A subject is a rule under review. It holds no [waap.Site], since a fleet of those would fill the memory.
 type subject struct {
 	waap.Exception
-	sites []*waap.Site
+	sites []object.Ref
 	// allSites says that no other load balancer can have the rule.
 	allSites bool
 	use      Use
@@ -118,13 +119,14 @@ func Review(ctx context.Context, view *tenant.View, namespace string, lb object.
 }
 
 func findAll(ctx context.Context, view *tenant.View, namespace string) ([]*subject, error) {
-	sites, err := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (*waap.Site, bool) {
+	var rules register
+	sites, err := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (siteRules, bool) {
 		if site.Err != nil {
 			view.Missed(site.Namespace, site.String(), site.Err)
 		}
-		return site, len(site.Exceptions(view.Now)) > 0
+		return rules.enter(site, view.Now), true
 	})
-	return merge(sites, view.Now, len(view.Gaps()) == 0), err
+	return merge(sites, len(view.Gaps()) == 0), err
 }
 
 // findOn returns a load balancer's rules, each with that site first.
@@ -133,7 +135,7 @@ func findOn(ctx context.Context, view *tenant.View, lb object.Ref) ([]*subject, 
 	if err != nil {
 		return nil, err
 	}
-	own := merge([]*waap.Site{site}, view.Now, false)
+	own := merge([]siteRules{new(register).enter(site, view.Now)}, false)
 	if !slices.ContainsFunc(own, func(s *subject) bool { return !s.allSites }) {
 		return own, site.Err
 	}
@@ -142,27 +144,55 @@ func findOn(ctx context.Context, view *tenant.View, lb object.Ref) ([]*subject, 
 	for i, s := range own {
 		if j := slices.IndexFunc(neighbours, func(n *subject) bool { return n.At == s.At }); j >= 0 {
 			own[i] = neighbours[j]
-			own[i].sites = slices.Concat(s.sites, slices.DeleteFunc(own[i].sites, func(n *waap.Site) bool { return n.Ref == lb }))
+			own[i].sites = slices.Concat(s.sites, slices.DeleteFunc(own[i].sites, func(n object.Ref) bool { return n == lb }))
 		}
 	}
 	return own, nil
 }
 
-// merge makes one subject of each rule. wholeNamespaces says that the sites are all
-// those of their namespaces that have any.
-func merge(sites []*waap.Site, now time.Time, wholeNamespaces bool) []*subject {
+// A register makes one subject of each rule, however many sites have it.
+type register struct {
+	mu      sync.Mutex
+	byPlace map[waap.Place]*subject
+}
+
+// siteRules are the rules of one load balancer.
+type siteRules struct {
+	lb       object.Ref
+	subjects []*subject
+}
+
+// enter may be called for several sites side by side.
+func (r *register) enter(site *waap.Site, now time.Time) siteRules {
+	rules, entered := site.Exceptions(now), siteRules{lb: site.Ref}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byPlace == nil {
+		r.byPlace = map[waap.Place]*subject{}
+	}
+	for _, rule := range rules {
+		s := r.byPlace[rule.At]
+		switch {
+		case s == nil:
+			s = &subject{Exception: rule}
+			r.byPlace[rule.At] = s
+		case rule.ShadowedBy == "":
+			s.Exception = rule // a policy's rule may be out of reach on one site only
+		}
+		entered.subjects = append(entered.subjects, s)
+	}
+	return entered
+}
+
+// merge gives each subject its sites, and returns it once. wholeNamespaces says that the
+// sites are all those of their namespaces.
+func merge(sites []siteRules, wholeNamespaces bool) []*subject {
 	var subjects []*subject
-	byPlace := map[waap.Place]*subject{}
 	for _, site := range sites {
-		for _, rule := range site.Exceptions(now) {
-			s := byPlace[rule.At]
-			if s == nil {
-				local := rule.At.Namespace == site.Namespace && site.Namespace != "shared"
-				s = &subject{Exception: rule, allSites: rule.At.Ref == site.Ref || (wholeNamespaces && local)}
-				byPlace[rule.At], subjects = s, append(subjects, s)
-			}
-			if s.sites = append(s.sites, site); rule.ShadowedBy == "" {
-				s.Exception = rule // a policy's rule may be out of reach on one site only
+		for _, s := range site.subjects {
+			if s.sites = append(s.sites, site.lb); len(s.sites) == 1 {
+				local := s.At.Namespace == site.lb.Namespace && site.lb.Namespace != "shared"
+				s.allSites, subjects = s.At.Ref == site.lb || (wholeNamespaces && local), append(subjects, s)
 			}
 		}
 	}
@@ -170,8 +200,8 @@ func merge(sites []*waap.Site, now time.Time, wholeNamespaces bool) []*subject {
 }
 
 func (s *subject) judge(now time.Time) Exception {
-	e := describe(s.sites[0], s.Exception)
-	e.LoadBalancers, e.Use = prose.Each(s.sites, (*waap.Site).ID), s.use
+	e := describe(s.Exception, s.sites...)
+	e.Use = s.use
 	switch {
 	case s.Sole:
 		e.ByHand = "detach its policy, which cannot be left empty"

@@ -16,6 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -78,7 +79,7 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 	}
 	asked := map[question][]*subject{}
 	for _, s := range subjects {
-		for _, namespace := range slices.Compact(prose.Each(s.sites, func(site *waap.Site) string { return site.Namespace })) {
+		for _, namespace := range slices.Compact(prose.Each(s.sites, func(site object.Ref) string { return site.Namespace })) {
 			q := question{namespace, s.Kind}
 			asked[q] = append(asked[q], s)
 		}
@@ -127,42 +128,64 @@ func (in inquiry) traffic(subjects []*subject) evidence.Traffic {
 	for _, s := range subjects {
 		for _, site := range s.sites {
 			if site.Namespace == in.namespace {
-				refs = append(refs, site.Ref)
+				refs = append(refs, site)
 			}
 		}
 	}
 	return evidence.On(in.window, refs...)
 }
 
-// count asks the model which of some records needed each rule, and calls seen for those that did.
-func count[R evidence.Record](in inquiry, subjects []*subject, set evidence.Set[R], request func(R) waap.Request, seen func(R)) tallies {
-	type logged struct {
-		evidence.Sample[R]
-		request waap.Request
-	}
-	bySite := map[string][]logged{}
+// A logged request is a record as the model takes it.
+type logged struct {
+	waap.Request
+	weight float64
+	time   time.Time
+}
+
+// bySite sorts a set's records by load balancer.
+func bySite[R evidence.Record](in inquiry, set evidence.Set[R], request func(R) waap.Request) map[object.Ref][]logged {
+	all := map[object.Ref][]logged{}
 	for _, s := range set.Samples {
-		site := in.namespace + "/" + s.Record.Common().LoadBalancer
-		bySite[site] = append(bySite[site], logged{s, request(s.Record)})
-	}
-	all := tallies{}
-	for _, s := range subjects {
-		var t tally
-		t.doubtIf(!set.Complete(), "not all records could be read")
-		t.doubtIf(slices.ContainsFunc(set.Floods, s.mayHideIn), "there are too many records to read each one")
-		for _, site := range s.sites {
-			for _, l := range bySite[site.ID()] {
-				may, certain := site.Needed(s.Exception, l.request, in.View.Now)
-				t.doubtIf(may, "a record does not hold enough to tell whether it applied")
-				if certain {
-					t.add(tally{requests: l.Record.Weight(), last: l.Record.Common().Time})
-					seen(l.Record)
-				}
-			}
-		}
-		all[s] = t
+		r := s.Record.Common()
+		site := object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: in.namespace, Name: r.LoadBalancer}
+		all[site] = append(all[site], logged{request(s.Record), s.Record.Weight(), r.Time})
 	}
 	return all
+}
+
+// blank returns a rule's tally before any record is counted: what the set may have missed of it.
+func blank[R evidence.Record](s *subject, set evidence.Set[R]) (t tally) {
+	t.doubtIf(!set.Complete(), "not all records could be read")
+	t.doubtIf(slices.ContainsFunc(set.Floods, s.mayHideIn), "there are too many records to read each one")
+	return t
+}
+
+// count adds a request that may have needed the rule, or certainly did.
+func (t *tally) count(l logged, may, certain bool) {
+	t.doubtIf(may, "a record does not hold enough to tell whether it applied")
+	if certain {
+		t.add(tally{requests: l.weight, last: l.time})
+	}
+}
+
+// revisit reads some of the namespace's sites again, and calls visit for one at a time.
+// It may call it for others too.
+func (in inquiry) revisit(ctx context.Context, sites []object.Ref, visit func(*waap.Site)) error {
+	switch len(sites) {
+	case 0:
+		return nil
+	case 1:
+		site, err := in.View.Site(ctx, sites[0])
+		if err == nil {
+			visit(site)
+		}
+		return err
+	}
+	_, err := tenant.MapSites(ctx, in.View, in.namespace, func(site *waap.Site) (nothing struct{}, _ bool) {
+		visit(site)
+		return nothing, false
+	})
+	return err
 }
 
 // mayHideIn reports whether a request that needed the rule may be among a flood's unread records.
@@ -185,20 +208,40 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 	if err != nil {
 		return nil, err
 	}
+	all, requests, waiting := tallies{}, bySite(in, events, fromEvent), map[object.Ref][]*subject{}
+	for _, s := range subjects {
+		all[s] = blank(s, events)
+		for _, site := range s.sites {
+			if len(requests[site]) > 0 {
+				waiting[site] = append(waiting[site], s)
+			}
+		}
+	}
 	logsExcluded := false
-	all := count(in, subjects, events, fromEvent, func(e logs.Event) { logsExcluded = logsExcluded || onlyExcluded(e) })
+	err = in.revisit(ctx, slices.Collect(maps.Keys(waiting)), func(site *waap.Site) {
+		for _, s := range waiting[site.Ref] {
+			t := all[s]
+			for _, l := range requests[site.Ref] {
+				may, certain := site.Needed(s.Exception, l.Request, in.View.Now)
+				t.count(l, may, certain)
+				logsExcluded = logsExcluded || (certain && onlyExcluded(l.Inspection.Hits))
+			}
+			all[s] = t
+		}
+		delete(waiting, site.Ref)
+	})
 	for s, t := range all {
+		t.doubtIf(slices.ContainsFunc(s.sites, func(site object.Ref) bool { return waiting[site] != nil }), "one of its load balancers could not be read")
 		t.doubtIf(s.Effect.Skip != nil, "requests that skip the WAF raise no event")
 		t.doubtIf(len(s.Effect.Control.Bots) > 0, "an excluded bot may raise no event")
 		t.doubtIf(!logsExcluded, "no event shows that XC logs what an exclusion lets through")
 		all[s] = t
 	}
-	return all, nil
+	return all, err
 }
 
 // onlyExcluded reports whether an event was raised for nothing but what an exclusion turned off.
-func onlyExcluded(e logs.Event) bool {
-	hits := fromEvent(e).Inspection.Hits
+func onlyExcluded(hits []waap.Hit) bool {
 	return len(hits) > 0 && !slices.ContainsFunc(hits, func(h waap.Hit) bool { return h.State != waap.Excluded })
 }
 
