@@ -40,12 +40,33 @@ func TestACVEIsFollowedToEachSite(t *testing.T) {
 	}
 	for _, unseen := range []string{"CVE-2099-1000", "Log4Shell"} {
 		got = s.OK(coverageTool, covering(unseen))
-		holds(t, got, "total", "0", "unmatched.0", unseen)
+		holds(t, got, "load_balancers", `{"monitoring":2,"none":2,"unknown":1}`, "unmatched.0", unseen, "signatures", "")
 		mentions(t, got.Get("summary").Str, "Unknown for "+unseen)
 	}
+	holds(t, covered(s.OK(coverageTool, covering("200104904, Log4Shell")), "shop"), "status", "unknown", "parts.@reverse.0.signatures", `["200104904"]`)
 	for _, bad := range []string{"12345", ",", "x", strings.Repeat("long ", 100)} {
 		s.Fail(coverageTool, covering(bad), fault.InvalidArgument)
 	}
+}
+
+func TestASignatureIsKnownFromEventsBeforeTheWindow(t *testing.T) {
+	s := emptyCompany(t)
+	addSite(s, "shop")
+	mentions(t, covered(s.OK(coverageTool, covering("200104904")), "shop").Raw, `"unknown"`, "blocks signatures of high and medium accuracy")
+	s.Tenant.Send("prod", sim.Visit{Time: time.Now().AddDate(0, 0, -20), Signatures: []sim.Signature{{ID: "200104768", Name: "JNDI lookup (CVE-2021-44228)"}}})
+	for _, typed := range []string{"200104768", "CVE-2021-44228"} {
+		holds(t, s.OK(coverageTool, covering(typed)), "items.0.status", "enforced", "signatures.0.accuracy", "high", "signatures.0.events_at_least", "0")
+	}
+}
+
+func TestANewSignatureIsNotEnforcedOnTheWordOfAnEmptyList(t *testing.T) {
+	s := emptyCompany(t)
+	s.Tenant.Put(catalog.AppFirewall, "prod", "waf", stagingFirewall)
+	addSite(s, "shop")
+	s.Tenant.Send("prod", sim.Visit{Signatures: []sim.Signature{{ID: "200104904"}, {ID: "200000073"}}})
+	s.Tenant.Inject(sim.Fault{Op: catalog.ActiveStagedSignatures, Body: "{}"})
+	holds(t, s.OK(coverageTool, covering("200104904")), "items.0.status", "unknown")
+	holds(t, s.OK(coverageTool, covering("200000073")), "items.0.status", "enforced")
 }
 
 // The simulated tenant decides the same requests, with code of its own.

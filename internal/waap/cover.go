@@ -3,7 +3,10 @@ package waap
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
 // A Cover is what one lane's firewall does with a signature.
@@ -11,8 +14,11 @@ type Cover struct {
 	Lane
 	// Detects is whether the firewall looks for it: [Denies] if so, [Passes] or [Undecided].
 	Detects Result
-	// Stages says that the firewall only reports recent signatures. XC says which they are.
-	Stages bool
+	// LooksFor says in a phrase which signatures it is sure to look for.
+	LooksFor string
+	// Stages says that the firewall only reports recent signatures, for StagingDays. XC says which they are.
+	Stages      bool
+	StagingDays int
 	// ExcludedBy are the rules that turn it off for some requests, and Everywhere says
 	// that they do for all. A trusted client counts only if strangers can match it.
 	ExcludedBy []Place
@@ -31,6 +37,7 @@ func (s *Site) Cover(signature Hit, at time.Time) []Cover {
 		route := slices.IndexFunc(s.routes, func(r *rule[destination]) bool { return r.at == lane.Route })
 		if firewall, err := s.Firewall(lane.Firewall); err == nil && route >= 0 {
 			c.Detects, c.Stages = resultOf(firewall.mayDetect(signature)), firewall.staging() > 0
+			c.LooksFor, c.StagingDays = firewall.looksFor(), firewall.stagingDays()
 			s.findExclusions(&c, signature, s.reliefsOn(s.newQuery(Request{Domain: lane.Domain}, at), s.routes[route], netip.Prefix{}))
 		}
 		covers = append(covers, c)
@@ -49,6 +56,15 @@ func (f *Firewall) mayDetect(h Hit) truth {
 		detects = detects.and(unknown(FactDetections))
 	}
 	return detects
+}
+
+func (f *Firewall) looksFor() string {
+	accuracies := slices.DeleteFunc([]string{"high", "medium", "low"}, func(accuracy string) bool { return f.detects(Hit{Accuracy: accuracy}) != yes })
+	phrase := "signatures of " + prose.List(accuracies) + " accuracy"
+	if off := f.Detection.Signatures.AttackTypes.Disabled; len(off) > 0 {
+		phrase += " that are not " + strings.Join(off, " or ")
+	}
+	return phrase
 }
 
 // names reports whether the effect turns a signature off in any part of a request.

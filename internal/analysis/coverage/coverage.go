@@ -74,7 +74,7 @@ type survey struct {
 }
 
 // Check reports on the sites of a namespace, or of all that are allowed. Each item holds
-// signature ids, or text to look for in the names of those that fired in the window.
+// signature ids, or text to look for in the names of those that have fired.
 func Check(ctx context.Context, view *tenant.View, namespace string, items []string, window logs.Window) (Report, error) {
 	report := Report{Window: window, Counts: map[Status]int{}}
 	q, err := parse(items)
@@ -87,17 +87,20 @@ func Check(ctx context.Context, view *tenant.View, namespace string, items []str
 	if report.Signatures, report.Unmatched, err = q.identify(ctx, view, window); err != nil {
 		return report, err
 	}
-	if len(report.Signatures) > 0 {
-		err = report.judgeSites(ctx, view, namespace)
-	}
+	err = report.judgeSites(ctx, view, namespace)
 	report.Summary = report.summarize(len(q.texts) > len(report.Unmatched), len(view.Incomplete()) == 0)
 	return report, err
 }
 
 func (r *Report) judgeSites(ctx context.Context, view *tenant.View, namespace string) error {
+	// A site without a blocking WAF stops no signature, whichever a text may stand for.
+	asked := slices.Clone(r.Signatures)
+	for _, text := range r.Unmatched {
+		asked = append(asked, Signature{ID: text, unidentified: true})
+	}
 	surveys, err := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (survey, bool) {
 		s := survey{lb: site.Ref, own: site.OwnWAF().Firewall}
-		for _, signature := range r.Signatures {
+		for _, signature := range asked {
 			s.covers = append(s.covers, site.Cover(signature.hit(), view.Now))
 		}
 		return s, true
@@ -105,12 +108,13 @@ func (r *Report) judgeSites(ctx context.Context, view *tenant.View, namespace st
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(surveys, func(s survey) bool { return s.own.Name != "" }); i >= 0 {
+	if i := slices.IndexFunc(surveys, func(s survey) bool { return s.own.Name != "" }); i >= 0 && len(r.Signatures) > 0 {
 		date(ctx, view, surveys[i].lb, r.Signatures)
+		copy(asked, r.Signatures)
 	}
 	staged := readStaging(ctx, view, surveys)
 	for _, s := range surveys {
-		site := s.judge(r.Signatures, staged)
+		site := s.judge(asked, staged)
 		r.Sites = append(r.Sites, site)
 		r.Counts[site.Status]++
 	}
@@ -166,7 +170,8 @@ func partsOf(c waap.Cover, signature Signature, staged staging) []Part {
 // firewallStatus leaves aside the rules that exclude a signature for some requests.
 func firewallStatus(c waap.Cover, signature Signature, staged staging) (Status, string) {
 	firewall := "firewall " + c.Firewall.ID()
-	ids, asked := staged[c.Firewall]
+	ids, asked := staged.ids[c.Firewall]
+	looksFor := firewall + " blocks " + c.LooksFor
 	switch mode := c.Outcome(); {
 	case mode == waap.WAFNone:
 		return None, "no WAF"
@@ -178,14 +183,18 @@ func firewallStatus(c waap.Cover, signature Signature, staged staging) (Status, 
 		return None, firewall + " leaves out signatures of this accuracy or attack type"
 	case mode == waap.WAFMonitoring:
 		return Monitoring, firewall + " only monitors"
+	case signature.unidentified:
+		return Unknown, looksFor + ", and it is not known which signatures are meant"
 	case c.Stages && slices.Contains(ids, signature.ID):
 		return Staged, firewall + " only reports it while it is new"
 	case c.Stages && !asked:
 		return Unknown, "it is not known which signatures are staged by " + firewall
+	case c.Stages && len(ids) == 0 && signature.added.AddDate(0, 0, c.StagingDays).After(staged.at):
+		return Unknown, "it is new enough to be staged by " + firewall + ", though XC lists none as staged"
 	case !signature.exists():
-		return Unknown, "no event or recent release shows that it exists; there is a blocking " + firewall
-	case c.Detects == waap.Undecided && signature.Events == 0:
-		return Unknown, "no event gives its accuracy and attack type, which decide whether it is blocked by " + firewall
+		return Unknown, looksFor + ", but no event or recent release shows that this one exists"
+	case c.Detects == waap.Undecided && !signature.fired:
+		return Unknown, looksFor + ", and no event says whether this is one: see F5's advisory"
 	case c.Detects == waap.Undecided:
 		return Unknown, "F5 does not say whether signatures of this accuracy are in the default of " + firewall
 	}
@@ -204,11 +213,8 @@ func rules(places []waap.Place) string {
 func (r *Report) summarize(matchedText, complete bool) string {
 	var sentences []string
 	if len(r.Unmatched) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Unknown for %s: XC has no CVE look-up, and no signature seen in the window has that in its name. "+
-			"That does not mean unprotected: take the ids from F5's advisory, and ask again.", prose.List(r.Unmatched)))
-	}
-	if len(r.Signatures) == 0 {
-		return sentences[0]
+		sentences = append(sentences, fmt.Sprintf("Unknown for %s: XC has no CVE look-up, and no signature in its events has that in its name. "+
+			"A blocking firewall may well stop it: take the ids from F5's advisory, and ask again.", prose.List(r.Unmatched)))
 	}
 	var others []string
 	for _, status := range worstFirst {
@@ -220,13 +226,20 @@ func (r *Report) summarize(matchedText, complete bool) string {
 	if !complete {
 		sites += " that could be read"
 	}
-	verdict := fmt.Sprintf("%s: enforced throughout on %d of %s", prose.Count(len(r.Signatures), "signature"), r.Counts[Enforced], sites)
-	if len(others) > 0 {
-		verdict += "; at worst " + prose.List(others)
+	switch {
+	case len(r.Sites) == 0:
+		sentences = append(sentences, "There are "+sites+".")
+	case len(r.Unmatched) > 0:
+		sentences = append(sentences, fmt.Sprintf("Whichever signatures those are, coverage on %s is at worst %s.", sites, prose.List(others)))
+	default:
+		verdict := fmt.Sprintf("%s: enforced throughout on %d of %s", prose.Count(len(r.Signatures), "signature"), r.Counts[Enforced], sites)
+		if len(others) > 0 {
+			verdict += "; at worst " + prose.List(others)
+		}
+		sentences = append(sentences, verdict+".")
 	}
-	sentences = append(sentences, verdict+".")
 	if matchedText {
-		sentences = append(sentences, "Text finds only signatures that fired in the window, and F5 may have more.")
+		sentences = append(sentences, "Text finds only signatures that have fired, and F5 may have more.")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -31,12 +32,19 @@ type Signature struct {
 	// Events counts those that were read, and NotBlocked those of them that got through.
 	Events     int `json:"events_at_least"`
 	NotBlocked int `json:"not_blocked,omitempty"`
+
+	// fired says that an event describes it, if only one from before the window.
+	fired bool
+	// unidentified says that ID is a text that names no known signature.
+	unidentified bool
+	// added is when it was first released, if that was lately.
+	added time.Time
 }
 
-func (s Signature) exists() bool { return s.Events > 0 || s.Released != "" }
+func (s Signature) exists() bool { return s.fired || s.Released != "" }
 
 func (s Signature) hit() waap.Hit {
-	id, _ := strconv.ParseUint(s.ID, 10, 32)
+	id, _ := strconv.ParseUint(s.ID, 10, 32) // 0 for a text
 	return waap.Hit{Detection: waap.Detection{SignatureID: uint32(id), AttackType: s.AttackType}, Accuracy: s.Accuracy}
 }
 
@@ -82,21 +90,48 @@ func parse(items []string) (q question, err error) {
 }
 
 // identify returns the signatures that a question is about, and the texts that name none.
+// What did not fire in the window is looked for in all the earlier events that XC keeps.
 func (q question) identify(ctx context.Context, view *tenant.View, window logs.Window) (found []Signature, unmatched []string, err error) {
+	const what = "security events, which describe signatures"
+	asked, rest, err := q.lookUp(ctx, view, window)
+	if err != nil && len(q.ids) == 0 {
+		return nil, nil, err
+	}
+	view.Tolerate("", what, err)
+	earlier := logs.Window{Start: view.Recent(logs.Events.Retention).Start, End: window.Start}
+	if err == nil && len(rest.ids)+len(rest.texts) > 0 && earlier.Length() > 0 {
+		var older map[string]Signature
+		older, rest, err = rest.lookUp(ctx, view, earlier)
+		view.Tolerate("", "earlier "+what, err)
+		for id, s := range older {
+			s.Events, s.NotBlocked = 0, 0
+			asked[id] = cmp.Or(asked[id], s)
+		}
+	}
+	for _, id := range rest.ids {
+		asked[id] = Signature{ID: id}
+	}
+	if len(asked) > MaxSignatures {
+		return nil, nil, fault.Invalid("that matches %d signatures, and at most %d can be checked", len(asked), MaxSignatures).Then("give more of the name, or ids")
+	}
+	return slices.SortedFunc(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), rest.texts, nil
+}
+
+// lookUp returns what a window's events answer of the question, by id, and the rest of it.
+func (q question) lookUp(ctx context.Context, view *tenant.View, window logs.Window) (found map[string]Signature, rest question, err error) {
 	var filters []logs.Filter
 	if len(q.texts) == 0 {
 		filters = append(filters, logs.AnyOf("signature_id", q.ids...))
 	}
 	// A signature is the same everywhere, so any namespace may tell of it.
 	events, err := evidence.NewGatherer(view).WAFEvents(ctx, evidence.In(window, view.Namespaces("")...), filters...)
-	if err != nil && len(q.ids) == 0 {
-		return nil, nil, err
-	}
-	view.Tolerate("", "security events, which describe signatures", err)
-	seen := describe(events.Records())
-	asked := map[string]Signature{}
+	seen, found := describe(events.Records()), map[string]Signature{}
 	for _, id := range q.ids {
-		asked[id] = cmp.Or(seen[id], Signature{ID: id})
+		if s, ok := seen[id]; ok {
+			found[id] = s
+		} else {
+			rest.ids = append(rest.ids, id)
+		}
 	}
 	for _, text := range q.texts {
 		// A word may be the start of one, but CVE-2021-4422 is not CVE-2021-44228.
@@ -106,17 +141,14 @@ func (q question) identify(ctx context.Context, view *tenant.View, window logs.W
 		}
 		for id, s := range seen {
 			if strings.Contains(" "+words(s.Name)+" ", wanted) {
-				asked[id], matched = s, true
+				found[id], matched = s, true
 			}
 		}
 		if !matched {
-			unmatched = append(unmatched, text)
+			rest.texts = append(rest.texts, text)
 		}
 	}
-	if len(asked) > MaxSignatures {
-		return nil, nil, fault.Invalid("that matches %d signatures, and at most %d can be checked", len(asked), MaxSignatures).Then("give more of the name, or ids")
-	}
-	return slices.SortedFunc(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), unmatched, nil
+	return found, rest, err
 }
 
 // describe returns the signatures of some events, by id, as the newest has them.
@@ -127,7 +159,7 @@ func describe(events []logs.Event) map[string]Signature {
 			if f.ID == "" || slices.ContainsFunc(e.Signatures[:i], func(earlier logs.Finding) bool { return earlier.ID == f.ID }) {
 				continue
 			}
-			s := cmp.Or(seen[f.ID], Signature{ID: f.ID, Name: f.Name, Accuracy: f.Accuracy, AttackType: f.AttackType})
+			s := cmp.Or(seen[f.ID], Signature{ID: f.ID, Name: f.Name, Accuracy: f.Accuracy, AttackType: f.AttackType, fired: true})
 			if s.Events++; e.Outcome != logs.Blocked {
 				s.NotBlocked++
 			}
@@ -145,6 +177,9 @@ func date(ctx context.Context, view *tenant.View, through object.Ref, signatures
 		for i, s := range signatures {
 			if slices.Contains(r.Added, s.ID) || slices.Contains(r.Updated, s.ID) {
 				signatures[i].Released = max(s.Released, r.Date)
+			}
+			if slices.Contains(r.Added, s.ID) {
+				signatures[i].added, _ = time.Parse(time.RFC3339, r.Date)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package coverage
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -14,8 +15,11 @@ import (
 // maxStagingReads keeps the requests from growing with the fleet.
 const maxStagingReads = 16
 
-// staging has the ids that each firewall stages. One that was not asked is absent.
-type staging map[object.Ref][]string
+// staging has the ids that each firewall stages at some time. One that was not asked is absent.
+type staging struct {
+	ids map[object.Ref][]string
+	at  time.Time
+}
 
 // readStaging asks about each blocking firewall that stages signatures, through one
 // load balancer that has it as its own.
@@ -27,7 +31,7 @@ func readStaging(ctx context.Context, view *tenant.View, surveys []survey) stagi
 			through = append(through, s)
 		}
 	}
-	staged := staging{}
+	staged := staging{map[object.Ref][]string{}, view.Now}
 	for _, r := range fanout.Map(through, func(s survey) ([]xc.SignatureRelease, error) { return view.XC.StagedSignatures(ctx, s.lb) }) {
 		if view.Tolerate(r.Item.lb.Namespace, "the signatures staged on "+r.Item.lb.Name, r.Err); r.Err != nil {
 			continue
@@ -36,7 +40,7 @@ func readStaging(ctx context.Context, view *tenant.View, surveys []survey) stagi
 		for _, release := range r.Value {
 			ids = slices.Concat(ids, release.Added, release.Updated)
 		}
-		staged[r.Item.own] = ids
+		staged.ids[r.Item.own] = ids
 	}
 	return staged
 }
