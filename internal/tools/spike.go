@@ -46,7 +46,7 @@ func analyzeSpike(ctx context.Context, call *tool.Call, in spikeArgs) (out traff
 		out.Measures = append(out.Measures, spikeMeasure{m, planMeasure(call, lb.Ref, m, "")})
 	}
 	if out.Verdict == spike.Ongoing && out.Recommended != nil {
-		out.Next = planMeasure(call, lb.Ref, *out.Recommended, "the narrowest measure; its plan may count a flooding client as ordinary, for what it was served")
+		out.Next = planMeasure(call, lb.Ref, *out.Recommended, "the narrowest measure; a plan calls every client that was served ordinary, and so these too")
 	}
 	if longer := min(4*window.Length(), call.Limits.MaxWindow); out.BeganEarlier && longer > window.Length() {
 		out.Next = call.Next("analyze_traffic_spike", "when it began", map[string]any{

@@ -40,13 +40,16 @@ func TestTheSamplesFloodIsFoundAndCanBeStopped(t *testing.T) {
 	s := servertest.New(t, sim.Sample(now))
 	got := s.OK(spikeTool, onLB("preview"))
 	isBrief(t, got)
-	holds(t, got, "spike", "ongoing", "who.path.0.value", sim.FloodPath, "who.src_ip.0.requests", "1500", "measures.0.ordinary_clients", "0",
+	holds(t, got, "spike", "ongoing", "who.path.0.value", sim.FloodPath, "who.src_ip.0.requests", "1500", "measures.0.clients_served_before", "0",
 		"next.arguments.client", "198.51.100.200,198.51.100.201,198.51.100.202,198.51.100.203")
 	if early := now.Add(-20 * time.Minute).Sub(got.Get("onset").Time()); early < 0 || early > time.Minute {
 		t.Errorf("the onset is %v early", early)
 	}
-	if shared := got.Get(`measures.#(what%"block ja4:*").ordinary_clients`).Int(); shared < 50 {
+	if shared := got.Get(`measures.#(what%"block ja4:*").clients_served_before`).Int(); shared < 50 {
 		t.Errorf("a browser's fingerprint is shared by only %d", shared)
+	}
+	if strings.Contains(got.Get("[summary,who,measures]").Raw, "ordinary") { // a plan's word, for any client that was served
+		t.Errorf("it disagrees with its plan on who is ordinary: %s", got.Raw)
 	}
 	for _, plan := range got.Get("measures.#.plan").Array() {
 		makeCall(t, s, plan)
@@ -103,6 +106,40 @@ func TestASpikeIsMeasuredAgainstTheDaysBefore(t *testing.T) {
 	holds(t, s.OK(spikeTool, servertest.Args{"load_balancer": "shop", "start": "110m", "end": "70m"}), "spike", "outlasts_window", "began_before_window", "true")
 }
 
+func TestAFloodWhoseBlockHasExpiredIsNotCalledStopped(t *testing.T) {
+	s := steadySite(t)
+	logTraffic(s, sim.Visit{SampleRate: 0.1, Status: 403, Details: "ext_authz_denied"}, 600, 65*time.Minute, 5*time.Minute, fromBots(2))
+	logTraffic(s, sim.Visit{SampleRate: 0.1}, 50, 5*time.Minute, 0, fromBots(2))
+	holds(t, s.OK(spikeTool, onLB("shop")), "already_stopped", "6000", "next.arguments.client", "203.0.113.1,203.0.113.2")
+}
+
+func TestNoLargerSpikeHidesAnother(t *testing.T) {
+	s := steadySite(t)
+	logTraffic(s, sim.Visit{SampleRate: 0.0001}, 2, 5*time.Hour, 5*time.Hour-time.Minute, fromBots(2))
+	logTraffic(s, sim.Visit{SampleRate: 0.1}, 300, 3*time.Hour, 170*time.Minute, fromBots(2))
+	holds(t, s.OK(spikeTool, onLB("shop")), "spike", "over", "who.src_ip.0.requests", "1500")
+
+	logTraffic(s, sim.Visit{SampleRate: 0.1}, 100, 10*time.Minute, 0, func(int) string { return "198.51.100.9" })
+	got := s.OK(spikeTool, onLB("shop"))
+	holds(t, got, "spike", "ongoing", "next.arguments.client", "198.51.100.9")
+	mentions(t, got.Get("summary").Str, "other spikes")
+}
+
+func TestAShortFloodShowsInALongWindow(t *testing.T) {
+	s := steadySite(t)
+	logTraffic(s, sim.Visit{}, 600, 3*time.Hour, 3*time.Hour-2*time.Minute, fromBots(2))
+	holds(t, s.OK(spikeTool, servertest.Args{"load_balancer": "shop", "start": "4d"}), "spike", "over")
+}
+
+func TestFloodersWhoVisitedBeforeAreNamedButNotRecommended(t *testing.T) {
+	s := steadySite(t)
+	logTraffic(s, sim.Visit{}, 2, 30*time.Hour, 29*time.Hour, fromBots(2))
+	logTraffic(s, sim.Visit{SampleRate: 0.1}, 600, 10*time.Minute, 0, fromBots(2))
+	got := s.OK(spikeTool, onLB("shop"))
+	holds(t, got, "measures.0.plan.arguments.client", "203.0.113.1,203.0.113.2", "measures.0.clients_served_before", "2", "next.tool", "investigate_client")
+	mentions(t, got.Get("summary").Str, "203.0.113.1", "2 clients served before")
+}
+
 func TestAFloodThatFillsTheWindowIsNotItsOwnBaseline(t *testing.T) {
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{SampleRate: 0.01}, 900, 14*time.Hour, 0, fromBots(2))
@@ -121,7 +158,7 @@ func TestNoSpikeNeedsLogs(t *testing.T) {
 	logTraffic(s, sim.Visit{ASN: 64511}, 400, 5*time.Minute, 0, func(int) string { return "198.51.100.9" })
 	s.Tenant.Inject(sim.Fault{Op: catalog.DoSMitigationRules, Status: http.StatusForbidden})
 	got := s.OK(spikeTool, onLB("shop"))
-	holds(t, got, "spike", "ongoing", "measures.0.ordinary_clients", "")
+	holds(t, got, "spike", "ongoing", "measures.0.clients_served_before", "")
 	mentions(t, got.Get("incomplete").Raw, "DDoS rules")
 	if strings.Contains(got.Raw, "plan_") {
 		t.Errorf("a server that only reads recommends a plan: %s", got.Raw)

@@ -34,7 +34,7 @@ const (
 	Unknown  Verdict = "unknown"
 )
 
-// A Report is about the largest spike in a window.
+// A Report is about the spike that is still on, or else the largest in a window.
 type Report struct {
 	Summary      string      `json:"summary"`
 	Verdict      Verdict     `json:"spike"`
@@ -56,7 +56,7 @@ type Spike struct {
 	Until        time.Time `json:"until"`
 	Requests     int       `json:"requests"`
 	Clients      int       `json:"clients"`
-	// Others are windows that hold smaller spikes.
+	// Others are windows that hold other spikes.
 	Others logs.Few[logs.Window] `json:"other_spikes,omitempty"`
 	// Who has the largest sources of each kind, by their rise over the days before.
 	Who map[string]Sources `json:"who"`
@@ -107,9 +107,17 @@ func Analyze(ctx context.Context, view *tenant.View, lb xc.Object, window logs.W
 		a.baseline = baseline(whole.Counts, window, lowerQuartile) // its own quieter part is all there is
 	}
 	report.Baseline, report.Peak, report.AtLeast = tenths(a.baseline), tenths(peak(whole.Counts)), partial(whole)
-	runs := findRuns(whole.Counts, window, a.baseline)
-	if len(runs) > 0 {
-		if err := a.describe(ctx, lb, runs, &report); err != nil {
+	runs := findRuns(whole.Counts, window, a.baseline, view.Now)
+	if len(runs) == 0 && len(whole.Timeline) > 0 && whole.Step > time.Minute { // a long period thins out a short flood
+		period := clip(busiest(whole.Counts), window)
+		minutes, err := view.CountRequests(ctx, a.scope(period), logs.Breakdown{Step: period.Step(maxFinePeriods)})
+		if err != nil {
+			return report, err
+		}
+		report.Peak, runs = max(report.Peak, tenths(peak(minutes.Counts))), findRuns(minutes.Counts, window, a.baseline, view.Now)
+	}
+	for i := 0; i < min(len(runs), maxTries) && report.Spike == nil; i++ {
+		if err := a.describe(ctx, lb, runs[i:], &report); err != nil {
 			return report, err
 		}
 	}
@@ -142,11 +150,11 @@ func (a *analysis) quiet(whole logs.Requests, r Report) (Verdict, string) {
 	case a.usual.Total == 0:
 		return Unknown, fmt.Sprintf("Unknown: traffic is level, at up to %g requests a minute, but the days before have no logs to compare it with.", r.Peak)
 	}
-	return NoSpike, fmt.Sprintf("No spike on %s from %s: at most %g requests a minute, against %g in the busier hours of the days before.",
+	return NoSpike, fmt.Sprintf("No spike on %s from %s: its busiest period had %g requests a minute, against %g in the busier hours of the days before.",
 		r.LoadBalancer, r.Window, r.Peak, r.Baseline)
 }
 
-// describe fills in the report from the largest run, unless that is only a few heavily sampled records.
+// describe fills in the report from the first run, unless that is only a few heavily sampled records.
 func (a *analysis) describe(ctx context.Context, lb xc.Object, runs []run, r *Report) error {
 	s := &Spike{}
 	a.span = runs[0].Window
@@ -157,7 +165,7 @@ func (a *analysis) describe(ctx context.Context, lb xc.Object, runs []run, r *Re
 		a.during, err = a.View.CountRequests(ctx, a.scope(a.span), by)
 		return err
 	}, func() (err error) {
-		blocked, err = a.View.CountRequests(ctx, a.scope(a.span, logs.Is("waf_action", "block")), logs.Breakdown{})
+		blocked, err = a.blockedByWAF(ctx, a.span)
 		a.View.Tolerate(lb.Namespace, "what the WAF blocked", err)
 		return nil
 	}, func() (err error) {
@@ -179,19 +187,26 @@ func (a *analysis) describe(ctx context.Context, lb xc.Object, runs []run, r *Re
 	s.Who = a.who(ctx, rules)
 	s.Measures = a.measures(ctx, s)
 	r.Spike, r.Verdict = s, Over
-	r.Peak, r.AtLeast = max(r.Peak, tenths(peak(a.during.Counts))), r.AtLeast || partial(a.during)
+	r.Peak, r.AtLeast = tenths(peak(a.during.Counts)), r.AtLeast || partial(a.during)
 	switch {
 	case a.View.Now.Sub(s.Until) <= logDelay:
 		r.Verdict = Ongoing
 	case r.Window.End.Sub(s.Until) < a.during.Step:
 		r.Verdict = Outlasts
 	}
-	advice := a.recommend(s)
+	advice := a.recommend(ctx, s)
 	if s.BeganEarlier = s.Onset.Sub(r.Window.Start) < a.during.Step; s.BeganEarlier {
-		s.Recommended, advice = nil, "It was already on when the window began, so its own clients may pass for ordinary: ask again with an earlier start."
+		s.Recommended, advice = nil, "It was already on when the window began, so its own clients may pass for earlier ones: ask again with an earlier start."
 	}
 	r.Summary = r.size() + " " + advice
+	if len(s.Others) > 0 {
+		r.Summary += " The window holds " + prose.Count(len(s.Others), "other spike") + "."
+	}
 	return nil
+}
+
+func (a *analysis) blockedByWAF(ctx context.Context, window logs.Window) (logs.Requests, error) {
+	return a.View.CountRequests(ctx, a.scope(window, logs.Is("waf_action", "block")), logs.Breakdown{})
 }
 
 // refused counts the requests that a policy denied or a limit dropped.

@@ -16,6 +16,10 @@ const (
 	maxPeriods, maxFinePeriods = 300, 360
 	// logDelay is how far the logs may lag behind the traffic.
 	logDelay = 5 * time.Minute
+	// lastMinutes is the end of a spike, by which what is in force is judged.
+	lastMinutes = 2 * time.Minute
+	// maxTries bounds the runs that are looked into for one with enough records.
+	maxTries = 3
 
 	lowerQuartile, upperQuartile = 0.25, 0.75
 )
@@ -29,6 +33,12 @@ func peak(c logs.Counts) (rate float64) {
 		rate = max(rate, perMinute(p.Count, c.Step))
 	}
 	return rate
+}
+
+// busiest returns the period with the most requests, of which there must be one.
+func busiest(c logs.Counts) logs.Window {
+	p := slices.MaxFunc(c.Timeline, func(a, b logs.Period) int { return a.Count - b.Count })
+	return logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}
 }
 
 // baseline returns a quantile of a window's rates, which an earlier flood does not move.
@@ -57,8 +67,8 @@ type run struct {
 	requests int
 }
 
-// findRuns returns those of a window, the largest first.
-func findRuns(c logs.Counts, window logs.Window, baseline float64) []run {
+// findRuns returns those of a window: any that is still on now, and then the largest first.
+func findRuns(c logs.Counts, window logs.Window, baseline float64, now time.Time) []run {
 	var runs []run
 	for _, p := range c.Timeline {
 		span := clip(logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}, window)
@@ -73,6 +83,9 @@ func findRuns(c logs.Counts, window logs.Window, baseline float64) []run {
 		last.End, last.requests = span.End, last.requests+p.Count
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return b.requests - a.requests })
+	if i := slices.IndexFunc(runs, func(r run) bool { return now.Sub(r.End) <= logDelay }); i > 0 {
+		runs = slices.Concat(runs[i:i+1], runs[:i], runs[i+1:])
+	}
 	for i := range runs { // it may have begun late in the period before, or ended early in the next
 		runs[i].Window = clip(logs.Window{Start: runs[i].Start.Add(-c.Step), End: runs[i].End.Add(c.Step)}, window)
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/mitigation"
@@ -35,8 +33,8 @@ type Source struct {
 	Requests int       `json:"requests"`
 	// Share is the percentage of the whole rise that its own rise makes up.
 	Share int `json:"percent_of_rise"`
-	// Ordinary says of an address that it was served before the spike, as an office is.
-	Ordinary bool `json:"ordinary,omitempty"`
+	// ServedBefore says of an address that it was served before the spike, as an office is.
+	ServedBefore bool `json:"served_before,omitempty"`
 	// BlockedBy is the rule that now denies it.
 	BlockedBy string `json:"blocked_by,omitempty"`
 
@@ -78,22 +76,12 @@ func (a *analysis) who(ctx context.Context, rules []mitigation.Rule) map[string]
 	standings := a.Standings(ctx, evidence.On(a.earlier(), a.site.Ref), prose.Each(addresses, func(s Source) string { return string(s.Value) }))
 	for i, s := range addresses {
 		standing := standings[string(s.Value)]
-		addresses[i].Ordinary, addresses[i].stranger = standing.Served > 0, standing.Known && standing.Served == 0
+		addresses[i].ServedBefore, addresses[i].stranger = standing.Served > 0, standing.Known && standing.Served == 0
 	}
 	return who
 }
 
-var numberedAS = regexp.MustCompile(`\((\d+)\)$`)
-
-// asNumber reads NAME(64500), and gives 0 for anything else.
-func asNumber(logged string) uint32 {
-	m := numberedAS.FindStringSubmatch(logged)
-	if m == nil {
-		return 0
-	}
-	n, _ := strconv.ParseUint(m[1], 10, 32)
-	return uint32(n)
-}
+func asNumber(logged string) uint32 { return logs.Sighting{AS: logged}.ASNumber() }
 
 // blockedBy names the rule that denies every request of a source, if one does.
 func (a *analysis) blockedBy(field, value string, rules []mitigation.Rule) string {
