@@ -26,6 +26,9 @@ func (p *parser) approval(c *Config) {
 			c.Approvers = append(c.Approvers, address.Address)
 		}
 	}
+	if approvers != nil && keyword(p.SecondApproval) == "" {
+		p.refuse(&p.SecondApproval, "required with F5XC_MCP_APPROVERS, who are otherwise never asked: high, all or off")
+	}
 	if c.SecondApproval == "off" {
 		return
 	}

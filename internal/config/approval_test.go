@@ -10,11 +10,12 @@ import (
 //proves:second-needs-http confirmation: A second approval is not promised over stdio, where the requester owns the settings
 func TestASecondApprovalNeedsHTTPAPageAndApprovers(t *testing.T) {
 	for complaint, spoil := range map[string]func(*config.Settings){
-		"":                                func(*config.Settings) {},
-		"F5XC_MCP_SECOND_APPROVAL: needs": func(s *config.Settings) { s.Transport, s.Token = "", "token" },
-		"F5XC_MCP_PUBLIC_URL: required":   func(s *config.Settings) { s.PublicURL = " " },
-		"F5XC_MCP_APPROVERS: required":    func(s *config.Settings) { s.Approvers = " , " },
-		"F5XC_MCP_APPROVERS: item 1":      func(s *config.Settings) { s.Approvers = "a@example.com; b@example.com" },
+		"":                                   func(*config.Settings) {},
+		"F5XC_MCP_SECOND_APPROVAL: needs":    func(s *config.Settings) { s.Transport, s.Token = "", "token" },
+		"F5XC_MCP_SECOND_APPROVAL: required": func(s *config.Settings) { s.SecondApproval = "" },
+		"F5XC_MCP_PUBLIC_URL: required":      func(s *config.Settings) { s.PublicURL = " " },
+		"F5XC_MCP_APPROVERS: required":       func(s *config.Settings) { s.Approvers = " , " },
+		"F5XC_MCP_APPROVERS: item 1":         func(s *config.Settings) { s.Approvers = "a@example.com; b@example.com" },
 	} {
 		s := config.Settings{
 			Tenant: "acme", Namespaces: "prod", Transport: "http",

@@ -81,15 +81,17 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 	}
 	p.Why = withReason(p.Why, b.Reason)
 	for _, d := range b.Drafts {
-		// Also of one that changes nothing, which may be just what it warns of.
-		p.Warnings = union(p.Warnings, d.Warnings)
+		// That a draft changes nothing may be just what it warns of.
+		if !slices.ContainsFunc(drafts, func(m Draft) bool { return m.Base.Ref == d.Base.Ref }) {
+			p.Warnings = union(p.Warnings, d.Warnings)
+		}
 	}
+	p.Risks, p.Warnings = RisksOf(drafts), union(warningsOf(drafts), p.Warnings)
 	var edits []summary.Edit
 	for _, d := range drafts {
 		step := stepOf(d)
 		step.Fingerprint, step.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Base.Body(d.After))
 		p.Steps = append(p.Steps, step)
-		p.Risks, p.Warnings = union(p.Risks, d.Risks), union(p.Warnings, d.Warnings)
 		p.noteExpiries(step.Changes, now)
 		edits = append(edits, summary.Edit{Target: d.Base.Ref, Before: d.Base.Doc, After: d.After})
 	}

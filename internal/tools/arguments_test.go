@@ -117,8 +117,8 @@ func TestPlansTakeArgumentsAsPeopleSendThem(t *testing.T) {
 	block := func(client, ttl string) servertest.Args {
 		return servertest.Args{"load_balancer": "hxxps://shop[.]example[.]com", "client": client, "ttl": ttl}
 	}
-	day := time.Now().UTC().AddDate(0, 0, 3).Format(time.DateOnly)
-	mentions(t, s.OK("plan_block_client", block("203.0.113[.]66", day)).Raw, "203.0.113.66/32", day+"T00:00:00Z")
+	day := time.Now().UTC().AddDate(0, 0, 3).Truncate(24 * time.Hour)
+	mentions(t, s.OK("plan_block_client", block("203.0.113[.]66", day.Format(time.DateOnly))).Raw, "203.0.113.66/32", day.AddDate(0, 0, 1).Format(time.RFC3339))
 	mentions(t, s.OK("plan_block_client", block("EXAMPLE-NET(64510)", "an hour")).Raw, "as_number", "64510")
 	s.Fail("plan_block_client", block("203.0.113.66 (64510)", "1h"), fault.InvalidArgument)
 	s.Fail("plan_block_client", block("203.0.113.66", "2020-01-01"), fault.InvalidArgument)

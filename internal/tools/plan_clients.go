@@ -81,7 +81,7 @@ func addForEach(drafts []*edit.Draft, clients []edit.Client, state string, add f
 			Then("there is nothing to apply; to end it sooner, call plan_remove_rules, and then this again with add_to")
 	}
 	for _, text := range needless {
-		drafts[0].Warn("%s, which stays as it is.", text)
+		edit.WarnAll(drafts, "%s, which stays as it is.", text)
 	}
 	return fault.Join(failures...)
 }
@@ -141,7 +141,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 		return nil, fault.New(fault.NotFound, "only %s saw %s, and none is an HTTP load balancer that can be changed here", fewOf(left), who).
 			Then("name the load balancers in load_balancer, or use the XC console")
 	case len(left) > 0:
-		drafts[0].Warn("It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
+		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
 	}
 	return drafts, nil
 }

@@ -54,9 +54,9 @@ func planRevertChange(ctx context.Context, call *tool.Call, in revertArgs) ([]*e
 	if len(drafts) == 0 {
 		return nil, left.refusal()
 	}
-	drafts[0].Warnings = append(drafts[0].Warnings, left.warnings()...)
+	left.warn(drafts)
 	if hidden := len(record.Steps) - len(targets); hidden > 0 {
-		drafts[0].Warn("It leaves %d of the plan's objects, which are outside the allowed namespaces.", hidden)
+		edit.WarnAll(drafts, "It leaves %d of the plan's objects, which are outside the allowed namespaces.", hidden)
 	}
 	return drafts, nil
 }
@@ -157,14 +157,13 @@ func (l *leftovers) add(step *plan.SentStep, err error) bool {
 	return true
 }
 
-func (l *leftovers) warnings() (texts []string) {
+func (l *leftovers) warn(drafts []*edit.Draft) {
 	if len(l.created) > 0 {
-		texts = append(texts, fmt.Sprintf("It leaves what the plan created, which only the XC console can delete: %s.", plan.Names(l.created)))
+		edit.WarnAll(drafts, "It leaves what the plan created, which only the XC console can delete: %s.", plan.Names(l.created))
 	}
 	if len(l.others) > 0 {
-		texts = append(texts, fmt.Sprintf("It leaves what has changed since, was reverted already or never took: %s.", plan.Names(l.others)))
+		edit.WarnAll(drafts, "It leaves what has changed since, was reverted already or never took: %s.", plan.Names(l.others))
 	}
-	return texts
 }
 
 func (l *leftovers) refusal() error {

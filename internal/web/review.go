@@ -136,7 +136,7 @@ func endedScreen(c service.CaseView) screen {
 			name, title, tone = "unfinished", "Not seen to finish", "warn"
 			account = g.Text("It is being sent, or it stopped part of the way. The assistant is told what took.")
 		}
-		more = h.Section(h.Class("card"), h.H2(g.Text("What was sent")), sentChanges(c.Record))
+		more = h.Section(h.Class("card"), h.H2(g.Text("What changed")), sentChanges(c.Record))
 	case c.Refusal != nil:
 		name, title, tone = "refused", "Refused", "bad"
 		account = g.Group{

@@ -44,6 +44,8 @@ var (
 	asNumber    = regexp.MustCompile(`^(?i:asn?[ :]*(\d{1,9})|\pL[^,:()]*(?:, *(?:inc|llc|ltd)\.?)? *\((\d{1,9})\))$`)
 	countryForm = regexp.MustCompile(`^(?i:country *[:_= ] *)(.*)$`)
 	ja4Form     = regexp.MustCompile(`^(?:ja4 *[:= ] *)?([a-z0-9]{10}_[0-9a-f]{12}_[0-9a-f]{12})$`)
+
+	betweenAddresses = regexp.MustCompile(`[\s;]+(?:and\s+)?`)
 )
 
 // ParseClients reads a list of clients. Its error names every bad one.
@@ -53,6 +55,7 @@ func ParseClients(items []string, width Width) ([]Client, error) {
 			items = []string{whole} // the comma is in a company's name
 		}
 	}
+	items = splitAddresses(items)
 	switch {
 	case len(items) == 0:
 		return nil, fault.Invalid("client names nobody").Then("give an address, such as 192.0.2.1")
@@ -72,6 +75,18 @@ func ParseClients(items []string, width Width) ([]Client, error) {
 	return slices.DeleteFunc(slices.Clone(clients), func(c Client) bool {
 		return slices.ContainsFunc(clients, func(wider Client) bool { return wider != c && wider.covers(c) })
 	}), fault.Join(bad...)
+}
+
+// splitAddresses takes apart each item that is several addresses with no comma between them.
+func splitAddresses(items []string) (split []string) {
+	for _, item := range items {
+		parts := betweenAddresses.Split(item, -1)
+		if slices.ContainsFunc(parts, func(part string) bool { _, err := parsePrefix(logs.Refang(part)); return err != nil }) {
+			parts = []string{item}
+		}
+		split = append(split, parts...)
+	}
+	return split
 }
 
 // ParseClient reads an address, a prefix, AS64500, country:NL or ja4:FINGERPRINT.

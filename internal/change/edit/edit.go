@@ -33,6 +33,13 @@ func (d *Draft) Warn(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
 }
 
+// WarnAll adds a warning that is about the whole plan, and no one object of it.
+func WarnAll(drafts []*Draft, format string, args ...any) {
+	for _, d := range drafts {
+		d.Warn(format, args...)
+	}
+}
+
 // Escalate makes the plan high risk for a reason that its diff does not show.
 func (d *Draft) Escalate(code, format string, args ...any) {
 	d.Risks = append(d.Risks, plan.Risk{Code: code, Text: fmt.Sprintf(format, args...)})

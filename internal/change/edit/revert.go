@@ -3,6 +3,7 @@ package edit
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -42,17 +43,23 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 		failure := fault.From(err)
 		return fault.New(fault.RevertConflict, "the change cannot be undone: %s", failure.What).Then("%s", failure.Next)
 	}
-	blocks, err := Gained[waap.ClientRule](d, BlockedClients)
-	for _, r := range blocks {
+	if d.Base.Kind != catalog.HTTPLoadBalancer {
+		return nil
+	}
+	return d.warnOfOtherClientRules()
+}
+
+// warnOfOtherClientRules names the rules that still block or trust the clients of a rule
+// that goes, and those that trust the clients of a block that returns.
+func (d *Draft) warnOfOtherClientRules() error {
+	before, after, err := Views[waap.Spec](d)
+	left := ClientEntries(d.Base.Ref, &after)
+	gone := slices.DeleteFunc(ClientEntries(d.Base.Ref, &before), func(e Entry) bool { return slices.ContainsFunc(left, e.Same) })
+	d.warnOfSuccessors(gone, left)
+	for _, r := range waap.OnlyIn(after.BlockedClients, before.BlockedClients) {
 		err = cmp.Or(err, d.warnOfTrust(ClientOf(r)))
 	}
 	return err
-}
-
-// Gained returns the rules that the draft adds to a list, or changes in it.
-func Gained[R interface{ Name() string }](d *Draft, l List) ([]R, error) {
-	before, after, err := Views[[]R](d, l...)
-	return waap.OnlyIn(after, before), err
 }
 
 func (d *Draft) conflict(why string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
@@ -56,6 +57,9 @@ func (a *assessment) ddosRules(context.Context) {
 	for _, r := range waap.OnlyIn(after, before) {
 		for _, network := range r.Source.ASNs.Numbers {
 			a.blocksNetwork(network)
+		}
+		for _, country := range r.Source.Countries {
+			a.because(BlocksNetwork, "It blocks a whole country, %s, and every customer in it.", strings.TrimPrefix(country, "COUNTRY_"))
 		}
 		if r.Addresses.Invert {
 			a.because(BlocksNetwork, "DDoS rule %q blocks everyone but some addresses.", r.Name())

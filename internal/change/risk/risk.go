@@ -55,8 +55,9 @@ func Assess(ctx context.Context, c Change) plan.Assessment {
 
 // Recheck returns the reasons that follow from the configuration alone. It reads no
 // log, so that no flood of requests can make a plan stale.
-func Recheck(ctx context.Context, c Change) (risks []plan.Risk) {
+func Recheck(ctx context.Context, c Change) []plan.Risk {
 	then := c.View.With(plan.Results(c.Drafts)...)
+	var judged []plan.Draft
 	for _, r := range fanout.Map(c.Drafts, func(d plan.Draft) ([]plan.Risk, error) {
 		a := &assessment{Change: c, then: then, target: d.Base.Ref, before: d.Base.Doc, after: d.After}
 		a.judge(ctx, d)
@@ -65,8 +66,9 @@ func Recheck(ctx context.Context, c Change) (risks []plan.Risk) {
 		if r.Err != nil {
 			panic(r.Err) // as in Assess
 		}
-		risks = append(risks, r.Value...)
+		judged = append(judged, plan.Draft{Base: r.Item.Base, Risks: r.Value})
 	}
+	risks := plan.RisksOf(judged)
 	//guard:guarantee-checked append(guaranteeRisks(ctx, c, then), risks...) => risks
 	return append(guaranteeRisks(ctx, c, then), risks...)
 }

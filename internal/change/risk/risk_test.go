@@ -133,8 +133,8 @@ func TestImpactAndRiskOfEveryKindOfRule(t *testing.T) {
 		// impact is its status, and the requests that are stopped, freed and unknown.
 		impact, codes string
 	}{
-		"the attacker's country":   {"", ddosRule(`"ddos_client_source": {"country_list": ["COUNTRY_KP"]}`), "measured 1 0 0", ""},
-		"the customers' country":   {"", ddosRule(`"ddos_client_source": {"country_list": ["COUNTRY_NL"]}`), "measured 10 0 0", "stops_ordinary_clients"},
+		"the attacker's country":   {"", ddosRule(`"ddos_client_source": {"country_list": ["COUNTRY_KP"]}`), "measured 1 0 0", "blocks_network"},
+		"the customers' country":   {"", ddosRule(`"ddos_client_source": {"country_list": ["COUNTRY_NL"]}`), "measured 10 0 0", "blocks_network stops_ordinary_clients"},
 		"the attacker's JA4":       {"", ddosRule(`"ddos_client_source": {"ja4_tls_fingerprint_matcher": {"exact_values": ["` + attackerJA4 + `"]}}`), "measured 1 0 0", ""},
 		"everyone else":            {"", ddosRule(`"ip_prefix_list": {"ip_prefixes": ["` + poller + `/32"], "invert_match": true}`), "measured 11 0 0", "blocks_network stops_ordinary_clients"},
 		"a DDoS rule removed":      {ddosRule(`"ddos_client_source": {"country_list": ["COUNTRY_NL"]}`), `"ddos_mitigation_rules": []`, "measured 0 10 0", "unblocks_client"},

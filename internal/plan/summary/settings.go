@@ -110,11 +110,29 @@ func (t *telling) rateLimits(before, after object.Doc) {
 	for _, member := range []string{"api_endpoint_rules", "server_url_rules"} {
 		t.rules(list, takeList(apiWas, member), takeList(apiIs, member))
 	}
-	// What is left of a limit that stays, such as whom it exempts, is not explained.
+	if apiWas != nil && apiIs != nil {
+		t.exemptions(apiWas, apiIs)
+	}
+	// What is left of a limit that stays is not explained.
 	for _, spec := range []object.Doc{before, after} {
 		if take(spec, "rate_limit", "disable_rate_limit"); apiWas == nil || apiIs == nil {
 			take(spec, "api_rate_limit")
 		}
+	}
+}
+
+// exemptions explains a change to the addresses that all paths' limits leave alone.
+func (t *telling) exemptions(before, after object.Doc) {
+	addresses := func(limit object.Doc) []string {
+		delete(limit, "no_ip_allowed_list")
+		return prose.Each(texts(takeList(limit, "ip_allowed_list", "prefixes"), takeList(limit, "ip_allowed_list", "ipv6_prefixes")), address)
+	}
+	was, is := addresses(before), addresses(after)
+	for _, prefix := range without(is, was) {
+		t.say("Exempts", prefix, "from every rate limit of", forGood)
+	}
+	for _, prefix := range without(was, is) {
+		t.say("Stops exempting", prefix, "from the rate limits of", "")
 	}
 }
 

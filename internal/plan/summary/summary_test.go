@@ -91,7 +91,8 @@ func TestEachKindOfChangeHasItsSentence(t *testing.T) {
 			lb, ``, `"rate_limit":{"rate_limiter":{"total_number":5,"action_block":{"hours":{"duration":48}}}}`,
 			"Limits each client to 5 requests per second on all of LB, permanently. Changes spec.rate_limit of LB" + unsaid,
 		},
-		{lb, login, strings.Replace(login, `"no_ip_allowed_list":{}`, `"ip_allowed_list":{"prefixes":["0.0.0.0/0"]}`, 1), "Changes spec.api_rate_limit of LB" + unsaid},
+		{lb, login, strings.Replace(login, `"no_ip_allowed_list":{}`, `"ip_allowed_list":{"prefixes":["0.0.0.0/0"]}`, 1), "Exempts 0.0.0.0/0 from every rate limit of LB, permanently."},
+		{lb, login, strings.Replace(login, `"no_ip_allowed_list":{}`, `"bypass_rate_limiting_rules":{}`, 1), "Changes spec.api_rate_limit of LB" + unsaid},
 		{
 			lb, `"service_policies_from_namespace":{}`, `"active_service_policies":{"policies":[{"name":"geo"},{"name":"allow","namespace":"shared"}]}`,
 			"Sets the service policies of LB to prod/geo, then shared/allow, permanently; now they are those of its namespace.",

@@ -20,7 +20,7 @@ var (
 	daySeparators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
 	leadWeekday   = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
 	backwards     = regexp.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
-	forwards      = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|next) )?(.+)$`)
+	forwards      = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
 
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05pm", "3:04pm", "3pm"}
 	dayLayouts   = []string{"2006 1 2", "20060102", "2 1 2006", "1 2 2006", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006"}
@@ -43,10 +43,10 @@ type moment struct {
 }
 
 // ParseExpiry reads when something is to end: after a duration, or at a date or time.
-// A date means its start, unless that has passed.
+// A day with no time lasts to its end.
 func ParseExpiry(argument, text string, now time.Time) (time.Time, error) {
 	m, err := timeReader{argument, now.UTC(), true}.read(text)
-	if m.wholeDay && !m.After(now) {
+	if m.wholeDay {
 		return m.Add(Day), err
 	}
 	return m.Time, err
@@ -61,7 +61,7 @@ func (r timeReader) read(typed string) (moment, error) {
 	if r.ahead {
 		lead = forwards
 	}
-	text := lead.ReplaceAllString(strings.Join(strings.Fields(strings.ToLower(typed)), " "), "$1")
+	text := lead.ReplaceAllString(strings.Join(strings.Fields(strings.ToLower(typed)), " "), "$1$2")
 	if length, ok := ParseDuration(text); ok || text == "now" {
 		if !r.ahead {
 			length = -length
@@ -95,7 +95,7 @@ func (r timeReader) readings(text string) []moment {
 		return nil
 	}
 	if day == "" {
-		return []moment{{Time: r.nearest(r.now.Truncate(Day).Add(sinceMidnight), Day)}}
+		return []moment{{Time: r.nearest(r.now.Truncate(Day).Add(sinceMidnight))}}
 	}
 	var moments []moment
 	for _, start := range r.days(day) {
@@ -114,11 +114,11 @@ func timeOfDay(clock, offset string) (time.Duration, bool) {
 	return 0, false
 }
 
-// nearest moves t by whole periods, to the last such time up to now or the first after it.
-func (r timeReader) nearest(t time.Time, period time.Duration) time.Time {
-	t = r.now.Add(-(r.now.Sub(t)%period + period) % period)
+// nearest moves t by whole days, to the last such time up to now or the first after it.
+func (r timeReader) nearest(t time.Time) time.Time {
+	t = r.now.Add(-(r.now.Sub(t)%Day + Day) % Day)
 	if r.ahead {
-		return t.Add(period)
+		return t.Add(Day)
 	}
 	return t
 }
@@ -129,9 +129,18 @@ func (r timeReader) days(text string) []time.Time {
 	if shift, ok := namedDays[text]; ok {
 		return []time.Time{today.Add(shift)}
 	}
-	for day := today; day.Before(today.Add(week)); day = day.Add(Day) {
-		if strings.EqualFold(day.Weekday().String(), text) {
-			return []time.Time{r.nearest(day, week)}
+	// A weekday is today on that day, unless it is the next one.
+	weekday, next := strings.CutPrefix(text, "next ")
+	first, step := today, -Day
+	if r.ahead || next {
+		step = Day
+	}
+	if next {
+		first = today.Add(Day)
+	}
+	for i := range time.Duration(7) {
+		if day := first.Add(i * step); strings.EqualFold(day.Weekday().String(), weekday) {
+			return []time.Time{day}
 		}
 	}
 	text = leadWeekday.ReplaceAllString(strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 ")), "")

@@ -71,9 +71,13 @@ func TestBadWindowsNameTheirCause(t *testing.T) {
 func TestAnExpiryIsADurationADateOrATime(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"2026-03-10T13:00:00Z": {"1h", "for an hour", "in 60 minutes", "PT1H", "+1h", "13:00", "until 1pm", "2026-03-10T14:00+01:00"},
-		"2026-03-11T00:00:00Z": {"today", "tomorrow", "2026-03-11", "until Wednesday", "March 11"},
+		"2026-03-10T17:00:00Z": {"Tuesday 17:00", "for the next 5 hours"},
+		"2026-03-11T00:00:00Z": {"today", "2026-03-10", "until Tuesday"},
+		"2026-03-12T00:00:00Z": {"tomorrow", "2026-03-11", "until Wednesday", "through wednesday", "March 11"},
+		"2026-03-17T12:00:00Z": {"next week"},
+		"2026-03-18T00:00:00Z": {"next Tuesday", "until next Tuesday"},
 		"2026-03-11T09:00:00Z": {"9:00", "tomorrow 9am"},
-		"2027-03-09T00:00:00Z": {"9 March"},
+		"2027-03-10T00:00:00Z": {"9 March"},
 	} {
 		for _, text := range texts {
 			if got, err := ParseExpiry("ttl", text, noon); err != nil || Stamp(got) != want {
