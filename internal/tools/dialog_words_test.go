@@ -60,3 +60,12 @@ func TestAddressesNeedNoCommas(t *testing.T) {
 	}
 	b.says(b.Fail(blockTool, blockFor("203.0.113.5 - 203.0.113.9", "1h"), fault.InvalidArgument), "is not an address")
 }
+
+func TestLiftingABlockSaysThatAPolicyStillDeniesTheClient(t *testing.T) {
+	b := newBench(t, `"active_service_policies": {"policies": [{"name": "base"}]}`)
+	b.Tenant.Put(catalog.ServicePolicy, "prod", "base", `{"deny_list": {"prefix_list": {"prefixes": ["203.0.113.2/32"]}, "default_action_allow": {}}}`)
+	blocked := b.Change(blockTool, blockFor("203.0.113.1, 203.0.113.2", "1h"))
+	const want = `["203.0.113.2 is still blocked by service_policies."]`
+	b.is(b.OK(removeTool, onWeb("rules", "203.0.113.1, 203.0.113.2")).Get("warnings"), want)
+	b.is(b.OK("plan_revert", servertest.PlanID(blocked)).Get("warnings"), want)
+}

@@ -115,5 +115,14 @@ func removeEntries(ctx context.Context, call *tool.Call, chosen, all []edit.Entr
 		nameSharers(ctx, call, d)
 		failures = append(failures, d.Remove(chosen, all))
 	}
-	return drafts, fault.Join(failures...)
+	if err := fault.Join(failures...); err != nil {
+		return nil, err
+	}
+	return drafts, warnOfOtherDenials(ctx, call, drafts)
+}
+
+// warnOfOtherDenials says where lifting a block does not let the client in.
+func warnOfOtherDenials(ctx context.Context, call *tool.Call, drafts []*edit.Draft) error {
+	unblocking := slices.DeleteFunc(slices.Clone(drafts), func(d *edit.Draft) bool { return len(d.Unblocked()) == 0 })
+	return withEachResult(ctx, call, unblocking, (*edit.Draft).WarnOfOtherDenials)
 }

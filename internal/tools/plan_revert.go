@@ -58,7 +58,7 @@ func planRevertChange(ctx context.Context, call *tool.Call, in revertArgs) ([]*e
 	if hidden := len(record.Steps) - len(targets); hidden > 0 {
 		edit.WarnAll(drafts, "It leaves %d of the plan's objects, which are outside the allowed namespaces.", hidden)
 	}
-	return drafts, nil
+	return drafts, warnOfOtherDenials(ctx, call, drafts)
 }
 
 var errNoRecord = fault.New(fault.RollbackUnavailable, "there is no record of an applied plan with this id").

@@ -2,8 +2,10 @@ package edit
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -33,6 +35,9 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 		return d.conflict(err.Error())
 	}
 	d.After, d.Reverts = after, []string{planID}
+	if err := d.keepLaterChoices(d.Base.Kind.Schema(), object.At[object.Doc](d.Base.Doc, "spec"), d.spec()); err != nil {
+		return err
+	}
 	if d.Base.Kind == catalog.IPPrefixSet {
 		return d.reconcilePrefixes()
 	}
@@ -46,7 +51,34 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	if d.Base.Kind != catalog.HTTPLoadBalancer {
 		return nil
 	}
+	hadPolicies := len(object.At[[]any](d.Base.Doc, "spec", ownPolicies[0], ownPolicies[1])) > 0
+	if leftEmpty := d.spec()[ownPolicies[0]] != nil && len(d.items(ownPolicies)) == 0; hadPolicies && leftEmpty {
+		d.Choose("no_service_policies") // as when the last one is detached
+	}
 	return d.warnOfOtherClientRules()
+}
+
+// keepLaterChoices looks for a member of a oneof group that has returned beside the one
+// that replaced it, which later changes have kept in use. If it says only that there is
+// nothing, as disable_rate_limit does, it stays out. Any other is a conflict.
+func (d *Draft) keepLaterChoices(schema *catalog.Schema, before, after object.Doc) error {
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		rivals := slices.DeleteFunc(schema.Siblings(name), func(sibling string) bool { return after[sibling] == nil })
+		switch inner, isDoc := after[name].(object.Doc); {
+		case !isDoc:
+		case before[name] != nil:
+			if err := d.keepLaterChoices(schema.Member(name), object.At[object.Doc](before, name), inner); err != nil {
+				return err
+			}
+		case len(rivals) == 0:
+		case strings.HasPrefix(name, "no_"), strings.HasPrefix(name, "disable_"):
+			delete(after, name)
+		default:
+			return fault.New(fault.RevertConflict, "the change to %s cannot be undone: %s cannot return beside %s, which has been added to since", d.Base.Ref, name, rivals[0]).
+				Then("revert or remove what was added first")
+		}
+	}
+	return nil
 }
 
 // warnOfOtherClientRules names the rules that still block or trust the clients of a rule

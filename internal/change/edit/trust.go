@@ -68,6 +68,39 @@ func (d *Draft) WarnOfOtherControls(site *waap.Site, c Client) {
 	if blocks := d.overlapping(site.Spec.BlockedClients, c); len(blocks) > 0 {
 		d.Warn("Some or all of %s stays blocked by %s, which no trust skips.", c, quoted(blocks))
 	}
+	does, may := d.otherControls(site, c)
+	if len(does) > 0 {
+		d.Warn(stillBlocked, c, prose.List(does))
+	}
+	if len(may) > 0 {
+		d.Warn("Some requests of %s may still be blocked by %s.", c, prose.List(may))
+	}
+}
+
+const stillBlocked = "%s is still blocked by %s."
+
+// Unblocked returns the clients whose live blocks the draft removes.
+func (d *Draft) Unblocked() (clients []Client) {
+	before, after, _ := Views[[]waap.ClientRule](d, BlockedClients...) // a spec that cannot be read is a risk
+	for _, r := range waap.OnlyIn(before, after) {
+		if c := ClientOf(r); r.Live(d.now) && c != (Client{}) && !slices.Contains(clients, c) {
+			clients = append(clients, c)
+		}
+	}
+	return clients
+}
+
+// WarnOfOtherDenials says what stops all the requests of an unblocked client on a site, as the draft leaves it.
+func (d *Draft) WarnOfOtherDenials(site *waap.Site) {
+	for _, c := range d.Unblocked() {
+		if does, _ := d.otherControls(site, c); len(does) > 0 {
+			d.Warn(stillBlocked, c, prose.List(does))
+		}
+	}
+}
+
+// otherControls returns the controls, besides the blocked clients, that stop all of c's requests, and those that may stop some.
+func (d *Draft) otherControls(site *waap.Site, c Client) (does, may []string) {
 	// All else is left unknown, so that the answer holds for every request. So is the
 	// address within a prefix, whose trust must then be taken as read.
 	request := waap.Request{ASN: c.AS}
@@ -75,7 +108,6 @@ func (d *Draft) WarnOfOtherControls(site *waap.Site, c Client) {
 		request.IP = c.Prefix.Addr()
 	}
 	skipped := site.Decide(waap.Request{ASN: c.AS, IP: c.Prefix.Addr()}, d.now)
-	var does, may []string
 	for _, step := range site.Decide(request, d.now).Steps {
 		switch {
 		case step.Stage == waap.BlockedClients, step.Result == waap.Passes, skipped.Step(step.Stage).Result == waap.Skipped:
@@ -85,10 +117,5 @@ func (d *Draft) WarnOfOtherControls(site *waap.Site, c Client) {
 			may = append(may, string(step.Stage))
 		}
 	}
-	if len(does) > 0 {
-		d.Warn("%s is still blocked by %s.", c, prose.List(does))
-	}
-	if len(may) > 0 {
-		d.Warn("Some requests of %s may still be blocked by %s.", c, prose.List(may))
-	}
+	return does, may
 }
