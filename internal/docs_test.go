@@ -33,7 +33,7 @@ func TestTheDailyJobsShowRealOutput(t *testing.T) {
 		}
 		return v
 	}
-	page, _, _ := strings.Cut(read(t, "../docs/JOBS.md"), "\n## Writing arguments") // every section before it is a job
+	page := read(t, "../docs/JOBS.md")
 	jobs := regexp.MustCompile("(?s)```json\n(\\w+) (.*?)\n(.*?)```").FindAllStringSubmatch(page, -1)
 	if len(jobs) != strings.Count(page, "\n## ") {
 		t.Fatalf("found %d calls", len(jobs))
