@@ -1,6 +1,7 @@
 package internal_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -80,11 +81,38 @@ func TestEverySettingAndErrorCodeIsDocumented(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md")
-	for _, page := range append(pages, "../README.md") {
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(read(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+	for _, page := range append(pages, "../README.md", "../CHANGELOG.md", "../charts/f5xc-waap-mcp/README.md") {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if link[2] != "" && !slices.Contains(anchors(read(t, target)), link[2]) {
+				t.Errorf("%s: %s has no heading %s", page, target, link[2])
 			}
+		}
+	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)`).FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestTheArchitectureNamesEveryPackageAndStage(t *testing.T) {
+	page := read(t, "../docs/ARCHITECTURE.md")
+	names := strings.Fields(regexp.MustCompile(`stages=\((.+)\)`).FindStringSubmatch(read(t, "../.ci/run"))[1])
+	for pkg := range imports(t) {
+		if top, _, _ := strings.Cut(pkg, "/"); !strings.Contains(page, "`"+top+"/*`") {
+			names = append(names, pkg)
+		}
+	}
+	for _, name := range names {
+		if !strings.Contains(page, "`"+name+"`") {
+			t.Errorf("%s is not named", name)
 		}
 	}
 }
