@@ -41,7 +41,8 @@ func Instructions(enabled []tool.Tool) string {
 		{"analyze_traffic_spike", "a flood, and how to stop it."},
 		{"list_objects", "configuration of any kind."},
 		{ApplyPlan, "a plan_* tool changes nothing and returns a plan. Tell the person its risk, warnings and impact, then apply it: " +
-			"the server asks them to confirm the diff. Never answer for them, and do not plan again after a refusal unless they ask."},
+			"the server asks them to confirm the diff. Never answer for them, and do not plan again after a refusal unless they ask. " +
+			"The result's `verify` is the call that shows the effect."},
 	}, enabled), "\n- ")
 }
 
