@@ -321,16 +321,15 @@ func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
 			applied = append(applied, planned)
 			var stopped, freed int64
 			for i, moments := range decided() {
-				for when, is := range moments {
-					was := before[i][when]
-					if is.Blocked() && !was.Blocked() {
-						stopped++
-						break
-					}
-					if excused := was.WAF.WouldBlock() && !is.WAF.WouldBlock(); !is.Blocked() && (was.Blocked() || excused) {
-						freed++
-						break
-					}
+				when := 0
+				if moments[0].Blocked() == before[i][0].Blocked() {
+					when = 1
+				}
+				was, is := before[i][when], moments[when]
+				if excused := was.WAF.WouldBlock() && !is.WAF.WouldBlock(); is.Blocked() && !was.Blocked() {
+					stopped++
+				} else if !is.Blocked() && (was.Blocked() || excused) {
+					freed++
 				}
 			}
 			if impact := planned.Get("impact"); impact.Get("status").Str != "measured" || impact.Get("stopped.requests").Int() != stopped || impact.Get("freed.requests").Int() != freed {
@@ -360,4 +359,14 @@ func TestGoingToBlockingIsStandardOnceOnlyAttacksWouldBeStopped(t *testing.T) {
 	planned := b.OK("plan_set_waf_mode", webToBlocking)
 	b.is(planned.Get("impact.[status,requests,stopped.ordinary_clients,stopped.attack_requests]"), `["measured",5000,0,5000]`)
 	b.codes(planned)
+
+	// A false positive stands in the way until the same plan excludes it for good.
+	noted := noting(nthClient(1), 0)
+	noted.ID = visitID(1)
+	b.Tenant.Send("prod", noted)
+	toBlocking := servertest.Args{"name": "web-waf", "mode": "blocking"}
+	for ttl, codes := range map[string][]string{"": nil, "1h": {"stops_ordinary_clients", "blocking_not_ready"}} {
+		toBlocking["add_to"] = b.OK(addExclusion, servertest.Args{"request_id": noted.ID, "ttl": ttl}).Get("plan_id").Str
+		b.codes(b.OK("plan_set_waf_mode", toBlocking), codes...)
+	}
 }

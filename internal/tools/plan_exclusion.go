@@ -215,7 +215,7 @@ func whatStaysBlocked(others recurrence.Others, err error, widened bool) (texts 
 		texts = append(texts, "The logs could not be read whole, so the same false positive may stay blocked elsewhere.")
 	}
 	if others.Attacks > 0 && widened {
-		texts = append(texts, fmt.Sprintf("It is not widened for %s judged to be attacks.", count(others.Attacks)))
+		texts = append(texts, fmt.Sprintf("It is not widened for %s with signs of an attack.", count(others.Attacks)))
 	}
 	return texts
 }
@@ -227,7 +227,7 @@ func introduce(e logs.Event) string {
 	names := prose.Each(e.Causes(), func(f logs.Finding) string { return fmt.Sprintf("%.60q", cmp.Or(f.Name, f.Label())) })
 	text := fmt.Sprintf("The request came from %s and tripped %s.", e.IP, cmp.Or(prose.List(slices.Compact(names)), "bot detection"))
 	if e.Rating >= attackRating {
-		text += fmt.Sprintf(" The WAF rated it %d of 5, most likely a real attack: see explain_request first.", e.Rating)
+		text += fmt.Sprintf(" The WAF rated it %d of 5, as it does real attacks: see explain_request first.", e.Rating)
 	}
 	return text
 }

@@ -243,7 +243,7 @@ func TestAnExclusionFromASupportID(t *testing.T) {
 	if left := time.Until(rule.Get("expiration_timestamp").Time()); left.Round(time.Hour) != 30*24*time.Hour {
 		t.Errorf("it expires in %s", left)
 	}
-	b.has(b.OK(addExclusion, servertest.Args{"request_id": sim.AttackID}).Get("warnings"), sim.AttackerIP, "UNION SELECT", "most likely a real attack")
+	b.has(b.OK(addExclusion, servertest.Args{"request_id": sim.AttackID}).Get("warnings"), sim.AttackerIP, "UNION SELECT", "as it does real attacks")
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID, "ttl": "7d"}, fault.NoChange)
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.FalsePositiveID, "load_balancer": "api"}, fault.InvalidArgument)
 	b.Fail(addExclusion, servertest.Args{"request_id": sim.PolicyBlockID}, fault.InvalidArgument)

@@ -20,6 +20,11 @@ type Inspection struct {
 	Tolerated bool
 }
 
+// OnlyExcluded reports whether something was found, and exclusions had turned all of it off.
+func (i *Inspection) OnlyExcluded() bool {
+	return i != nil && len(i.Hits) > 0 && !slices.ContainsFunc(i.Hits, func(h Hit) bool { return h.State != Excluded })
+}
+
 // A Hit is one thing that a firewall found. One with no signature, violation, campaign
 // or bot is a reason to block that no exclusion can name.
 type Hit struct {
@@ -351,6 +356,16 @@ func (s *Site) policyExclusions(q *query, policy key) (Place, choice[action]) {
 
 func unreadExclusions(at Place) choice[action] {
 	return choice[action]{[]*rule[action]{{at: at, then: action{waf: Effect{Skip: &Marker{}}}}, nil}, FactObject}
+}
+
+// EffectAt returns that of the exclusion in a place, which is zero if there is none.
+func (s *Site) EffectAt(at Place) Effect {
+	for _, list := range s.ExclusionLists() {
+		if i := slices.IndexFunc(list.compiled, func(r *rule[action]) bool { return r.at == at }); i >= 0 {
+			return list.compiled[i].then.waf
+		}
+	}
+	return Effect{}
 }
 
 // ExclusionLists returns the lists that the site and its routes have, and that could be

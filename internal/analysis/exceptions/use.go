@@ -224,7 +224,7 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 			for _, l := range requests[site.Ref] {
 				may, certain := site.Needed(s.Exception, l.Request, in.View.Now)
 				t.count(l, may, certain)
-				logsExcluded = logsExcluded || (certain && onlyExcluded(l.Inspection.Hits))
+				logsExcluded = logsExcluded || (certain && l.Inspection.OnlyExcluded())
 			}
 			all[s] = t
 		}
@@ -238,11 +238,6 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 		all[s] = t
 	}
 	return all, err
-}
-
-// onlyExcluded reports whether an event was raised for nothing but what an exclusion turned off.
-func onlyExcluded(hits []waap.Hit) bool {
-	return len(hits) > 0 && !slices.ContainsFunc(hits, func(h waap.Hit) bool { return h.State != waap.Excluded })
 }
 
 // bySignature returns a filter for the events that some exclusions can bear on, if one fits.

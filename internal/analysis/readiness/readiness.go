@@ -69,6 +69,8 @@ type Use struct {
 	site   *waap.Site
 	lanes  []waap.Lane
 	future []time.Time
+	// planned is the site as a plan leaves it, if one is being judged.
+	planned *waap.Site
 	// sightings are when it logged events of this firewall, and replaced when it last
 	// logged another's for a request that this one gets today.
 	sightings []time.Time
@@ -100,8 +102,9 @@ func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, wind
 	return AssessOn(ctx, g, firewall, g.View.SitesUsing(ctx, firewall), window, own)
 }
 
-// AssessOn is [Assess] for some of the firewall's users.
-func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window, own Applied) (*Readiness, error) {
+// AssessOn is [Assess] for some of the firewall's users. If planned has the same sites as a
+// plan leaves them, what that plan excludes for good does not stand in the way.
+func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window, own Applied, planned ...*waap.Site) (*Readiness, error) {
 	o, err := g.View.Get(ctx, firewall)
 	if err != nil {
 		return nil, err
@@ -117,6 +120,9 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	for _, site := range users.Sites {
 		u := a.newUse(site)
 		a.Uses, a.uses[[2]string{u.Namespace, u.Name}], sites = append(a.Uses, u), u, append(sites, site.Ref)
+	}
+	for _, site := range planned {
+		a.uses[[2]string{site.Namespace, site.Name}].planned = site
 	}
 	if o.Disabled {
 		a.find(true, InsufficientData, "the firewall is disabled, so it inspects nothing")

@@ -64,6 +64,8 @@ func (a *assessment) replay() {
 		}
 
 		switch {
+		case u.excusedByPlan(request, a.view.Now):
+			continue
 		case mayStop(today):
 		//guard:ready-expiry u.stopsLater(request, today) => false
 		case u.stopsLater(request, today):
@@ -82,6 +84,11 @@ func (a *assessment) replay() {
 func mayStop(d waap.Decision) bool {
 	step, denied := d.DecidedBy()
 	return d.WAF.WouldBlock != waap.Passes && (!denied || step.Stage == waap.AppFirewall)
+}
+
+// excusedByPlan reports whether the plan that is being judged lets a request through for good.
+func (u *Use) excusedByPlan(r waap.Request, now time.Time) bool {
+	return u.planned != nil && !slices.ContainsFunc(u.planned.Future(now), func(at time.Time) bool { return mayStop(u.planned.Decide(r, at)) })
 }
 
 // stopsLater is [mayStop] as temporary rules expire.

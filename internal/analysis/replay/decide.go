@@ -57,11 +57,14 @@ func (r *replay) decide(ctx context.Context, l logged) {
 		moments[site] = site.moments(r.View.Now)
 	}
 	for _, q := range l.requests {
-		//guard:impact-whole-life range moments[r.site(q)] => range moments[r.site(q)][:1]
-		for _, at := range moments[r.site(q)] {
-			if r.noteFlip(q, at) {
-				break
-			}
+		//guard:impact-whole-life moments[r.site(q)] => moments[r.site(q)][:1]
+		life := moments[r.site(q)]
+		if slices.ContainsFunc(life, func(at time.Time) bool { return r.noteFlip(q, at) }) {
+			continue
+		}
+		//guard:impact-monitored q.metWAF() => false
+		if q.metWAF() && slices.ContainsFunc(life, func(at time.Time) bool { return newlyExcused(r.decisions(q, at)) }) {
+			r.freed = append(r.freed, flip{request: q, requests: q.count, monitored: true})
 		}
 	}
 	r.meter(ctx, l.metered)
@@ -86,9 +89,6 @@ func (r *replay) noteFlip(q request, at time.Time) bool {
 		r.stopped = append(r.stopped, flip{request: q, requests: q.count})
 	case was == waap.Blocked:
 		r.freed = append(r.freed, flip{request: q, requests: q.count})
-	//guard:impact-monitored newlyExcused(before, after) => false
-	case newlyExcused(before, after):
-		r.freed = append(r.freed, flip{request: q, requests: q.count, monitored: true})
 	case newlyInspected(before, after) && !q.metWAF():
 		r.unknown += q.count
 	default:
@@ -121,7 +121,8 @@ func newlyInspected(before, after waap.Decision) bool {
 // blocking mode. Most exclusions are written then, and they outlast the trial.
 func newlyExcused(before, after waap.Decision) bool {
 	was, is := before.WAF, after.WAF
-	return was.Mode == waap.WAFMonitoring && was.Firewall == is.Firewall && was.WouldBlock == waap.Denies && is.WouldBlock == waap.Passes
+	monitored := was.Mode == waap.WAFMonitoring && was.Firewall == is.Firewall
+	return monitored && was.WouldBlock == waap.Denies && is.WouldBlock == waap.Passes && after.Verdict != waap.Blocked
 }
 
 // checkAgreement grades the model on the same records. Where it is wrong about a control

@@ -14,8 +14,8 @@ type Enforcement struct {
 	// Tried is the firewall that has been monitoring there. It is zero if none has,
 	// or only one that detects less.
 	Tried object.Ref
-	// Sites are as they are today.
-	Sites []*waap.Site
+	// Sites are as they are today, and Planned the same ones as the change leaves them.
+	Sites, Planned []*waap.Site
 }
 
 // compareFirewalls finds which way the sites' WAFs change. The logs hold only what
@@ -57,7 +57,7 @@ func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) 
 				e.Tried = was.Firewall
 			}
 			if r.reach.stops = true; was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
-				enforced = enforce(enforced, e, site.Before)
+				enforced = enforce(enforced, e, site)
 			}
 		}
 		if unlogged {
@@ -68,12 +68,12 @@ func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) 
 	return enforced
 }
 
-func enforce(list []Enforcement, e Enforcement, site *waap.Site) []Enforcement {
+func enforce(list []Enforcement, e Enforcement, site Pair) []Enforcement {
 	i := slices.IndexFunc(list, func(other Enforcement) bool { return other.Firewall == e.Firewall && other.Tried == e.Tried })
 	if i < 0 {
 		i, list = len(list), append(list, e)
 	}
-	list[i].Sites = append(list[i].Sites, site)
+	list[i].Sites, list[i].Planned = append(list[i].Sites, site.Before), append(list[i].Planned, site.After)
 	return list
 }
 

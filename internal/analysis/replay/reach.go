@@ -23,6 +23,8 @@ type reach struct {
 	// These are looked for only in the access logs: the requests that may have gone
 	// past the WAF, and those that a rate limit counts.
 	uninspected, metered selection
+	// unexcused are the requests that may lose an exclusion.
+	unexcused selection
 	// stops and frees say which ways the change could go.
 	stops, frees bool
 	// stages are the controls that it touches, unless it may touch anyStage.
@@ -174,7 +176,10 @@ func (r *reach) addExclusions(was, is any) {
 	r.touch(waap.AppFirewall)
 	for _, rule := range gone {
 		extended := slices.ContainsFunc(added, func(next waap.Exclusion) bool { return next.Name() == rule.Name() && next.Includes(rule.Effect) })
-		r.stops = r.stops || !extended
+		if !extended {
+			r.stops = true
+			r.unexcused.add(byPath, pathStart(rule.Scope))
+		}
 	}
 	for _, rule := range slices.Concat(gone, added) {
 		r.detections.add(byPath, pathStart(rule.Scope))

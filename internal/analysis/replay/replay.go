@@ -55,8 +55,8 @@ type replay struct {
 }
 
 // Run replays the traffic of the last days against some drafts. It leaves its caller
-// half of the time that remains.
-func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft) Result {
+// half of the time that remains. own returns the records of the user's earlier plans.
+func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own func() []*plan.Record) Result {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
@@ -75,6 +75,7 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft) Result 
 	}
 	logged := r.gather(ctx)
 	r.decide(ctx, logged)
+	r.checkSilence(ctx, logged, func() time.Time { return firstApplied(drafts, own) })
 	r.report(ctx, logged, &out)
 	return out
 }

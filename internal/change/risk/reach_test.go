@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -66,6 +67,40 @@ func TestANarrowPolicyIsMeasuredOnABusySite(t *testing.T) {
 		})
 		if impact, _ := w.assess(c.after); !strings.HasPrefix(fmt.Sprint(impact.Status, " ", impact.Stopped.Requests), c.want) {
 			t.Errorf("%s: want %s: %s", name, c.want, impact.Summary)
+		}
+	}
+}
+
+func TestSilenceUnderAnExclusionProvesNothingUntilXCIsSeenToLogOne(t *testing.T) {
+	t.Parallel()
+	served := sim.Visit{LoadBalancer: "web", Path: "/search", Time: time.Now().Add(-time.Hour)}
+	elsewhere := sim.Visit{LoadBalancer: "web", Path: "/other", Signatures: []sim.Signature{{ID: "200000001", State: sim.Suppressed}}}
+	for name, c := range map[string]struct {
+		served, logsExcluded bool
+		// added is how long ago the plan that is being undone was applied.
+		added time.Duration
+		want  string
+	}{
+		"nothing in its scope":    {want: plan.Measured},
+		"requests and no event":   {served: true, want: plan.Partial},
+		"XC logs excluded ones":   {served: true, logsExcluded: true, want: plan.Measured},
+		"added since the request": {served: true, added: time.Minute, want: plan.Measured},
+		"added before it":         {served: true, added: 2 * time.Hour, want: plan.Partial},
+	} {
+		w := newWorld(t, exclusions(exclusion("fix", "")), "web")
+		if w.Send("prod", sim.Visit{LoadBalancer: "web"}); c.served {
+			w.Send("prod", served)
+		}
+		if c.logsExcluded {
+			w.AddRecords(sim.Events, "prod", elsewhere.WAFEvent())
+		}
+		change := w.change(exclusions())
+		if c.added > 0 {
+			change.Drafts[0].Reverts = []string{"mine"}
+			change.Own = func() []*plan.Record { return []*plan.Record{{PlanID: "mine", Time: time.Now().Add(-c.added)}} }
+		}
+		if a := risk.Assess(t.Context(), change); a.Impact.Status != c.want || (len(a.Risks) > 0) != (c.want == plan.Partial) {
+			t.Errorf("%s: %v: %s", name, a.Risks, a.Impact.Summary)
 		}
 	}
 }

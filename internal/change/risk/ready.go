@@ -25,7 +25,7 @@ func (e *effect) readiness(ctx context.Context) {
 
 // verdict says whether a firewall is ready to block on some sites.
 func (e *effect) verdict(ctx context.Context, enforced replay.Enforcement) readiness.Verdict {
-	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Tried, tenant.Users{Sites: enforced.Sites}, e.View.Recent(evidence.Lookback), e.Own)
+	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Tried, tenant.Users{Sites: enforced.Sites}, e.View.Recent(evidence.Lookback), e.Own, enforced.Planned...)
 	if err != nil {
 		return readiness.InsufficientData
 	}

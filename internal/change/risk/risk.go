@@ -42,7 +42,7 @@ func Assess(ctx context.Context, c Change) plan.Assessment {
 		risks = Recheck(ctx, c)
 		return nil
 	}, func() error {
-		e.Result = replay.Run(ctx, e.gatherer, c.Drafts)
+		e.Result = replay.Run(ctx, e.gatherer, c.Drafts, c.Own)
 		return nil
 	}); err != nil {
 		panic(err) // only a panic of theirs gets here, and half an assessment must not pass for one
