@@ -183,6 +183,22 @@ func TestAnExclusionIsNotUnusedIfItsSiteCannotBeReadAgain(t *testing.T) {
 	holds(t, s.OK(exceptionsTool, servertest.Args{}), "items.#.use.state", `["used","unused","unknown","unknown"]`)
 }
 
+func TestAPolicysRuleIsUnusedOnlyIfItsCounterWouldHaveShownIt(t *testing.T) {
+	s := emptyCompany(t)
+	rule := func(name, action string) string {
+		return fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"action":%q,"path":{"prefix_values":["/%s"]},"waf_action":{"waf_skip_processing":{}}}}`, name, action, name)
+	}
+	s.Tenant.Put(catalog.ServicePolicy, "prod", "p", `{"rule_list":{"rules":[`+rule("hit", "ALLOW")+","+rule("idle", "ALLOW")+","+rule("onward", "NEXT_POLICY")+`]}}`)
+	addSite(s, "a", `"active_service_policies":{"policies":[{"name":"p"}]}`)
+	s.Tenant.Send("prod", sim.Visit{LoadBalancer: "a", Path: "/hit"})
+	got := s.OK(exceptionsTool, nil)
+	hasMembers(t, reviewed(got, "idle"), "use.state", `"unused"`)
+	hasMembers(t, reviewed(got, "onward"), "use.state", `"unknown"`)
+
+	consoleEdit(s, "a@example.com", time.Hour, catalog.ServicePolicy, "prod/p", "any_server", sim.Doc{})
+	mentions(t, reviewed(s.OK(exceptionsTool, nil), "idle").Get("use.why").Str, "its policy changed at")
+}
+
 func TestNoExceptionsIsSaidOnlyOfWhatWasRead(t *testing.T) {
 	s := emptyCompany(t)
 	addSite(s, "a")

@@ -38,6 +38,8 @@ type Exception struct {
 	Sole bool
 	// PassesOn says that it is a policy's rule which leaves the decision to a later one.
 	PassesOn bool
+	// PolicyChanged is when a policy's rule may last have been written.
+	PolicyChanged time.Time
 
 	// The rest is set only while the rule is live.
 
@@ -186,7 +188,7 @@ func (s *Site) policyExceptions(at time.Time) []Exception {
 			}
 			e := Exception{Kind: PolicyRelief, At: r.at, Effect: r.then.waf, Does: r.then.waf.phrase() + " for the requests that it matches"}
 			e.Metadata.Name, e.Expires = r.at.Rule, Time{r.expires}
-			e.PassesOn = r.then.logOnly || r.then.verb != Allow
+			e.PassesOn, e.PolicyChanged = r.then.logOnly || r.then.verb != Allow, s.Find(r.at.Ref).Changed
 			switch {
 			case !r.live(at):
 			case !s.mayEverReach(r, w):
@@ -218,21 +220,16 @@ func (s *Site) mayEverReach(r *rule[action], now walk) bool {
 	return false
 }
 
-// Needed reports whether one of the site's exceptions, as they are at a time, may and
-// certainly does bear on a request: a client's rule matches it, or an exclusion is the one
-// that it meets and turns off something that was found in it.
+// Needed reports whether one of the site's exclusions, as they are at a time, may and
+// certainly does bear on a request: it is the one that the request meets, and turns off
+// something that was found in it.
 func (s *Site) Needed(e Exception, r Request, at time.Time) (may, certain bool) {
-	q := s.newQuery(r, at)
-	var needed truth
-	switch {
-	case e.Client != nil:
-		needed = e.Client.conditions().all(q)
-	case e.Kind != ExclusionRule || r.Inspection == nil || r.Inspection.Partial:
-		needed = unknown(FactDetections)
-	default:
-		if needed = some(r.Inspection.Hits, e.Effect.excludes); needed != no {
-			needed = needed.and(s.meets(q, e.At))
-		}
+	if r.Inspection == nil || r.Inspection.Partial {
+		return true, false
+	}
+	needed := some(r.Inspection.Hits, e.Effect.excludes)
+	if needed != no {
+		needed = needed.and(s.meets(s.newQuery(r, at), e.At))
 	}
 	return needed != no, needed == yes
 }

@@ -31,7 +31,7 @@ func (s *search) take(rule *subject, field, value string) bool {
 		return false
 	}
 	if !slices.Contains(s.values, value) {
-		if s.full = s.full || !fits(logs.AnyOf(field, append(slices.Clip(s.values), value)...)); s.full {
+		if s.full = s.full || !logs.Events.Takes(logs.AnyOf(field, append(slices.Clip(s.values), value)...)); s.full {
 			return false
 		}
 		s.values = append(s.values, value)
@@ -51,7 +51,7 @@ func searchKey(rule *waap.ClientRule) (field, value string, ok bool) {
 	case rule.ASNumber != 0:
 		field, value = "asn", strconv.Itoa(int(rule.ASNumber))
 	}
-	return field, value, field != "" && fits(logs.AnyOf(field, value))
+	return field, value, field != "" && logs.Events.Takes(logs.AnyOf(field, value))
 }
 
 // clients looks for the requests of trusted clients, or of blocked ones.

@@ -105,11 +105,11 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 		}
 	}
 	for s, t := range total {
-		kept := logs.Events.Retention
+		source := logs.Events.Source
 		if s.Kind == waap.TrustedClient {
-			kept = logs.AccessLogs.Retention
+			source = logs.AccessLogs.Source
 		}
-		t.doubtIf(view.Now.Sub(window.Start) > kept+time.Hour, "XC keeps its logs for less than the window")
+		t.doubtIf(!source.Keeps(window, view.Now), "XC keeps its logs for less than the window")
 		t.doubtIf(!s.allSites, "load balancers that were not reviewed may share it")
 		switch {
 		case t.requests > 0:
@@ -249,15 +249,10 @@ func bySignature(subjects []*subject) []logs.Filter {
 		}
 	}
 	slices.Sort(ids)
-	if filter := logs.AnyOf("signature_id", slices.Compact(ids)...); len(ids) > 0 && fits(filter) {
+	if filter := logs.AnyOf("signature_id", slices.Compact(ids)...); len(ids) > 0 && logs.Events.Takes(filter) {
 		return []logs.Filter{filter}
 	}
 	return nil // one of them names no signature, or they are too many
-}
-
-func fits(filter logs.Filter) bool {
-	_, err := logs.Events.Query([]logs.Filter{filter})
-	return err == nil
 }
 
 // policyRules reads XC's counters. F5 does not say how they name a rule, so one that has
@@ -278,6 +273,8 @@ func (in inquiry) policyRules(ctx context.Context, subjects []*subject) (tallies
 			understood = understood || strings.HasPrefix(c.Rule, prefix)
 		}
 		t.doubtIf(!understood, "XC's counters name no rule of its policy")
+		t.doubtIf(s.PassesOn, "XC may count only the rule that decides, and this one leaves that to a later one")
+		t.doubtIf(s.PolicyChanged.After(in.window.Start), "its policy changed at "+logs.Stamp(s.PolicyChanged)+", so the rule may be newer than the window")
 		all[s] = t
 	}
 	return all, err
