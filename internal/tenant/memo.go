@@ -2,10 +2,12 @@ package tenant
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -44,6 +46,30 @@ func (v *View) remember(o xc.Object) (xc.Object, error) {
 	}
 	return v.actual().objects.get(o.Ref, func() (xc.Object, error) { return o, nil })
 }
+
+// ReadAhead reads a load balancer beside the service policies that it may turn out to use,
+// which saves [View.Site] a round trip. What is not read here, or fails, is left to that.
+func (v *View) ReadAhead(ctx context.Context, lb object.Ref) {
+	const maxPolicies = 64
+	_ = fanout.All(func() error {
+		_, err := v.Get(ctx, lb)
+		return err
+	}, func() error {
+		_, err := v.ActivePolicies(ctx, lb.Namespace)
+		return err
+	}, func() error {
+		policies, read := xc.Selection{Kind: catalog.ServicePolicy, Namespace: lb.Namespace, Specs: true}, 0
+		return v.XC.Each(ctx, policies, func(_ context.Context, o xc.Object) error {
+			if read++; read > maxPolicies {
+				return errEnough
+			}
+			_, err := v.remember(o)
+			return err
+		})
+	})
+}
+
+var errEnough = errors.New("enough was read")
 
 // Referrers returns what refers to an object, read once. Do not change the list.
 func (v *View) Referrers(ctx context.Context, ref object.Ref) (xc.Referrers, error) {

@@ -76,6 +76,12 @@ func (g *Gatherer) Standings(ctx context.Context, t Traffic, clients []string) m
 	return standings
 }
 
+// CountAhead makes the counts with which [Gatherer.Standings] starts, which need no
+// clients, and so saves it a round trip. Any error is met again there.
+func (g *Gatherer) CountAhead(ctx context.Context, t Traffic) {
+	fanout.Map(t.Scopes(Served()...), func(scope logs.Scope) (servedCounts, error) { return g.countServed(ctx, scope) })
+}
+
 func (g *Gatherer) standingsIn(ctx context.Context, t Traffic, scope logs.Scope, clients []string) (map[string]Standing, error) {
 	whole, err := g.countServed(ctx, scope)
 	if err != nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -153,14 +152,12 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 	err := fanout.All(func() error {
 		return x.compare(ctx, evidence.NewGatherer(view), e)
 	}, func() error {
+		view.ReadAhead(ctx, e.LoadBalancerRef())
 		x.Today = today(ctx, view, e.Request, trace.FromEvents(events...))
 		return nil
 	}, func() error {
-		// This and the next each save a round trip later, where any error is met again.
+		// This saves a round trip later, where any error is met again.
 		_ = view.XC.Verify(ctx, e.Namespace)
-		return nil
-	}, func() error {
-		readInheritedPolicies(ctx, view, e.Namespace)
 		return nil
 	})
 	view.Tolerate(e.Namespace, "similar events", err)
@@ -168,19 +165,18 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 	return x
 }
 
-// readInheritedPolicies has the view remember those that most sites will turn out to use.
-func readInheritedPolicies(ctx context.Context, view *tenant.View, namespace string) {
-	const maxPolicies = 8
-	if policies, _ := view.ActivePolicies(ctx, namespace); len(policies) <= maxPolicies {
-		fanout.Map(policies, func(ref object.Ref) (xc.Object, error) { return view.Get(ctx, ref) })
-	}
-}
-
 // compare sets the request among the others of its site.
 func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.Event) error {
 	traffic := evidence.On(x.Window, e.LoadBalancerRef())
 	if e.Type == logs.TypeWAF {
-		judge, err := triage.Gather(ctx, g, traffic, e)
+		var judge *triage.Judge
+		err := fanout.All(func() (err error) {
+			judge, err = triage.Gather(ctx, g, traffic, e)
+			return err
+		}, func() error {
+			g.CountAhead(ctx, traffic)
+			return nil
+		})
 		if err == nil {
 			x.Ruling, x.OtherClients, x.Query = judge.Request(e), new(judge.OtherClients(e)), judge.Events.Queries[0]
 		}
