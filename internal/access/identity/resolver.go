@@ -129,12 +129,25 @@ func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_
 		r.known.Add(key, sighting{user, time.Now()})
 	case fault.Is(err, fault.Unauthenticated):
 		r.known.Remove(key)
-		r.refused.Add(key, time.Now())
+		r.refuse(key)
 		return answer{err: errRefused}, true
 	case fault.Is(err, fault.UpstreamForbidden):
 		return answer{err: errForbidden}, true
 	}
 	return answer{user, err}, false
+}
+
+// refuse remembers a refusal, and forgets those that have lapsed, so that a steady flood
+// of made-up tokens takes a steady amount of memory.
+func (r *Resolver) refuse(key digest) {
+	for {
+		oldest, at, ok := r.refused.GetOldest()
+		if !ok || time.Since(at) < refusalTTL {
+			break
+		}
+		r.refused.Remove(oldest)
+	}
+	r.refused.Add(key, time.Now())
 }
 
 // Doubt makes the next call with token ask XC again, as when XC has just

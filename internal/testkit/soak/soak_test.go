@@ -33,10 +33,8 @@ const (
 	// However slow the machine, the load lasts for the calls that fill an audit file.
 	minCalls = 3300
 
-	// The heap may gain heapSlack, and an entry for each write and each token that XC
-	// refused: the server keeps 10,000 of either.
-	heapSlack, heapPerWrite, heapPerToken = 2 << 20, 1 << 10, 200
-	goroutineSlack                        = 10
+	// The server may gain this much after the first round, however long the load lasts.
+	heapSlack, goroutineSlack = 2 << 20, 10
 )
 
 type soak struct {
@@ -55,14 +53,13 @@ func TestTheServerStaysSteady(t *testing.T) {
 	each := *length / time.Duration(rounds)
 
 	s.round(each)
-	warm, before := s.rest(func(footprint) bool { return true }), s.total()
-	t.Logf("warm: %+v, %+v", before, warm)
+	warm := s.rest(func(footprint) bool { return true })
+	t.Logf("warm: %+v, %+v", s.total(), warm)
 	for n := 2; (n <= rounds || s.total().calls < minCalls) && !t.Failed(); n++ {
 		s.round(each)
 		sum := s.total()
-		kept := heapPerWrite*(sum.confirmed-before.confirmed) + heapPerToken*s.strangers.statuses[http.StatusUnauthorized]
 		flat := func(f footprint) bool {
-			return f.Goroutines <= warm.Goroutines+goroutineSlack && f.Heap <= warm.Heap+heapSlack+kept
+			return f.Goroutines <= warm.Goroutines+goroutineSlack && f.Heap <= warm.Heap+heapSlack
 		}
 		now := s.rest(flat)
 		t.Logf("round %d: %+v, %+v", n, sum, now)
@@ -94,6 +91,8 @@ func start(t *testing.T, trail string) *soak {
 		"F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true", "F5XC_MCP_TIMEOUT_S=2", "F5XC_MCP_STATE_DIR="+t.TempDir(),
 		"F5XC_MCP_AUDIT_LOG="+filepath.Join(trail, "audit.log"), "F5XC_MCP_AUDIT_MAX_SIZE_MB=1",
 		"F5XC_MCP_RATE_PER_MINUTE=1000", "F5XC_MCP_GLOBAL_RATE_PER_MINUTE=1000000", "F5XC_MCP_LOOP_THRESHOLD=1000",
+		// Plans that the storm left unapplied lapse within a round or two.
+		"F5XC_MCP_PLAN_TTL_S=60",
 		// Tokens are checked again and again, while the flood has spent the budget for unknown ones.
 		"F5XC_MCP_IDENTITY_CACHE_TTL_S=3", fmt.Sprint("F5XC_MCP_AUTH_RATE_PER_MINUTE=", users+50),
 	)...)

@@ -26,7 +26,7 @@ const (
 	tokenPrefix = "soak-token-of-"
 )
 
-// A tenant is the sample company with a firewall for each user, behind a front
+// A tenant is the sample company with a site for each user, behind a front
 // that misbehaves once stormy is set. The front also takes the server's spans.
 type tenant struct {
 	*sim.Tenant
@@ -58,10 +58,12 @@ func (x *tenant) settings() []string {
 	}
 }
 
-// enrol adds a user and their firewall, and returns their token.
+// enrol adds a user, their firewall and their load balancer, and returns their token.
 func (x *tenant) enrol(name string) string {
 	x.AddUser(tokenPrefix+name, sim.User{Name: name, Email: name + "@example.com"})
 	x.Put(catalog.AppFirewall, namespace, name, `{"monitoring": {}, "custom_anonymization": {"anonymization_config": [{"query_parameter": {"query_param_name": "`+name+`"}}]}}`)
+	x.Put(catalog.HTTPLoadBalancer, namespace, name, `{"domains": ["`+name+`.example.com"], "http": {"port": 80},
+		"app_firewall": {"tenant": "`+sim.TenantID+`", "namespace": "`+namespace+`", "name": "`+name+`"}}`)
 	return tokenPrefix + name
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"slices"
@@ -18,8 +17,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 var userName = regexp.MustCompile(`user-\d+`)
@@ -27,7 +24,7 @@ var userName = regexp.MustCompile(`user-\d+`)
 // stormErrors are all that a misbehaving tenant excuses.
 var stormErrors = []fault.Code{
 	fault.UpstreamRateLimited, fault.UpstreamTimeout, fault.UpstreamUnreachable, fault.ResponseInvalid,
-	fault.NotApplied, fault.OutcomeUnknown, fault.PlanStale, fault.NoChange,
+	fault.NotApplied, fault.OutcomeUnknown, fault.PartlyApplied, fault.PlanStale, fault.NoChange,
 }
 
 // A user is one person, with their own token, connection and MCP session.
@@ -37,8 +34,10 @@ type user struct {
 	name, token string
 	transport   http.Transport
 	session     *mcp.ClientSession
+	// objects is how many the plan in hand changes.
+	objects atomic.Uint64
 
-	// calls counts the tools/call requests that the server accepted.
+	// calls counts the tools/call requests that the server accepted. confirmed and applied count objects.
 	calls, failed, confirmed, applied atomic.Uint64
 }
 
@@ -93,53 +92,9 @@ func drain(resp *http.Response) string {
 	return string(text)
 }
 
-// act does one job, and reports whether it succeeded.
-func (u *user) act() (ok bool) {
-	switch n := rand.N(100); {
-	case n < 4:
-		return u.switchMode()
-	case n < 10:
-		_, ok = u.call("get_lb_security_posture", servertest.Args{"load_balancer": "shop.example.com"})
-	case n < 13:
-		_, ok = u.call("query_security_events", servertest.Args{"namespace": "prod", "start": "3h", "limit": 5})
-	case n < 25:
-		_, ok = u.call("list_objects", servertest.Args{"kind": "http_loadbalancer", "namespace": "prod"})
-	default:
-		var text string
-		text, ok = u.call("get_object", servertest.Args{"kind": "app_firewall", "namespace": namespace, "name": mine, "view": "spec"})
-		if ok && !strings.Contains(text, u.name) {
-			u.t.Errorf("%s did not get their own firewall: %s", u.name, text)
-		}
-	}
-	return ok
-}
-
-func (u *user) switchMode() bool {
-	mode := map[string]string{"blocking": "monitoring", "monitoring": "blocking"}[u.mode()]
-	planned, ok := u.call("plan_set_waf_mode", servertest.Args{"namespace": namespace, "name": u.name, "mode": mode})
-	if !ok {
-		return false
-	}
-	if _, ok = u.call("apply_plan", servertest.PlanID(gjson.Parse(planned))); !ok {
-		return false
-	}
-	u.applied.Add(1)
-	if u.mode() != mode {
-		u.t.Errorf("%s was told of a change to %s that the tenant does not have", u.name, mode)
-	}
-	return true
-}
-
-func (u *user) mode() string {
-	if object.At[any](u.tenant.Form(catalog.AppFirewall, namespace, u.name), "spec", "blocking") != nil {
-		return "blocking"
-	}
-	return "monitoring"
-}
-
 func (u *user) confirm(ctx context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 	u.see(req.Params.Message)
-	u.confirmed.Add(1)
+	u.confirmed.Add(u.objects.Load())
 	return servertest.Approve(ctx, req.Params), nil
 }
 
