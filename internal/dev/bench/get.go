@@ -51,7 +51,7 @@ func (l *lab) get(ctx context.Context) ([]row, error) {
 			if exported.Swap(0) == 0 {
 				return nil, errors.New("the server exported no spans")
 			}
-			floor, server, share := of[0], of[1], atLeast(0.75, "of the floor")
+			floor, server, share := of[0], of[1], atLeast(0.75, "of bare")
 			rows = append(rows,
 				row{"`get_object`, " + view + " view, " + era + ", calls a second", floor["rate"], server["rate"], server["rate"].over(floor["rate"]), share},
 				row{"The same by the process's own CPU, ms a call", floor["cpu"], server["cpu"], floor["cpu"].over(server["cpu"]), share},

@@ -68,7 +68,7 @@ func (l *lab) plan(ctx context.Context) ([]row, error) {
 	recode := of[0]["cpu"].per(recodes)
 	rowOf := func(i int) row {
 		measure := "`" + sides[i].tool + "`, 256 routes and 256 exclusions, ms of CPU"
-		return row{measure, recode, of[i]["cpu"], of[i]["cpu"].over(recode), atMost(5, "times the floor")}
+		return row{measure, recode, of[i]["cpu"], of[i]["cpu"].over(recode), atMost(5, "times bare")}
 	}
 	return []row{rowOf(1), rowOf(2)}, nil
 }

@@ -11,14 +11,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
-
-const module = "github.com/f5xc-waap-mcp/f5xc-waap-mcp"
 
 // A lab is the two programs, and the tenant that they reach over TLS on loopback.
 type lab struct {
@@ -34,7 +35,8 @@ type lab struct {
 	requests atomic.Int64
 }
 
-func openLab(ctx context.Context, rounds int) (*lab, error) {
+// openLab builds both programs with flags.
+func openLab(ctx context.Context, rounds int, flags []string) (*lab, error) {
 	dir, err := os.MkdirTemp("", "bench")
 	if err != nil {
 		return nil, err
@@ -45,7 +47,7 @@ func openLab(ctx context.Context, rounds int) (*lab, error) {
 	l.front.EnableHTTP2 = true
 	l.front.StartTLS()
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.front.Certificate().Raw})
-	if err := errors.Join(os.WriteFile(l.path("ca.pem"), certificate, 0o600), l.build(ctx)); err != nil {
+	if err := errors.Join(os.WriteFile(l.path("ca.pem"), certificate, 0o600), l.build(ctx, flags)); err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	return l, nil
@@ -58,14 +60,27 @@ func (l *lab) close() error {
 
 func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
 
-// build makes static, stripped binaries, as a release has.
-func (l *lab) build(ctx context.Context) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", l.dir, module+"/cmd/f5xc-waap-mcp", module+"/internal/dev/bench/floor") //nolint:gosec // a directory of its own
+func (l *lab) build(ctx context.Context, flags []string) error {
+	args := slices.Concat([]string{"build", "-o", l.dir}, flags, []string{"./cmd/f5xc-waap-mcp", "./internal/dev/bench/floor"})
+	cmd := exec.CommandContext(ctx, "go", args...) //nolint:gosec // the repository's own flags
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	return nil
+}
+
+// releaseFlags returns those that GoReleaser gives to go build, less the version.
+func releaseFlags() ([]string, error) {
+	var release struct {
+		Builds [2]struct{ Flags, Ldflags []string }
+	}
+	text, err := os.ReadFile(".goreleaser.yaml")
+	if err == nil {
+		err = yaml.Unmarshal(text, &release)
+	}
+	linker, _, _ := strings.Cut(strings.Join(release.Builds[0].Ldflags, " "), " -X")
+	return append(release.Builds[0].Flags, "-ldflags="+linker), err
 }
 
 // ServeHTTP answers a GET as the tenant did the first time. The tenant shares the

@@ -1,6 +1,6 @@
 // Command bench measures the server beside a floor, a bare go-sdk server, and
 // prints the table of docs/PERFORMANCE.md. It builds both, so run it from the
-// repository. It reads their CPU time and memory from /proc, so it needs Linux.
+// root of the repository. It reads their CPU time and memory from /proc, so it needs Linux.
 package main
 
 import (
@@ -46,7 +46,10 @@ func main() {
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, strings.Fields(strings.ToLower(strings.ReplaceAll(*rows, ",", " "))), *rounds, os.Stdout)
+	flags, err := releaseFlags()
+	if err == nil {
+		err = run(ctx, strings.Fields(strings.ToLower(strings.ReplaceAll(*rows, ",", " "))), *rounds, flags, os.Stdout)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -54,7 +57,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, names []string, rounds int, stdout io.Writer) (err error) {
+func run(ctx context.Context, names []string, rounds int, buildFlags []string, stdout io.Writer) (err error) {
 	var chosen []group
 	for _, name := range names {
 		i := slices.IndexFunc(groups, func(g group) bool { return g.name == name })
@@ -66,7 +69,7 @@ func run(ctx context.Context, names []string, rounds int, stdout io.Writer) (err
 	if rounds < 1 {
 		return errors.New("-rounds must be at least 1")
 	}
-	l, err := openLab(ctx, rounds)
+	l, err := openLab(ctx, rounds, buildFlags)
 	if err != nil {
 		return err
 	}

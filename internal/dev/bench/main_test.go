@@ -14,13 +14,23 @@ func TestTheChosenRowsAreMeasured(t *testing.T) {
 	if runtime.GOOS != "linux" || testing.Short() {
 		t.Skip("it builds the server, and reads /proc")
 	}
+	t.Chdir("../../..")
 	var table strings.Builder
-	if err := run(t.Context(), []string{"start", "explain"}, 1, &table); err != nil {
+	// A release's compiler flags would have everything compiled again.
+	if err := run(t.Context(), []string{"start", "explain"}, 1, []string{"-ldflags=-s -w"}, &table); err != nil {
 		t.Fatal(err)
 	}
 	rows := strings.Split(strings.TrimSpace(strings.TrimPrefix(table.String(), tableHead)), "\n")
-	if len(rows) != 4 || !strings.HasSuffix(rows[2], "| at most 32000 bytes | met |") || !strings.Contains(rows[3], "explain_request") {
+	if len(rows) != 5 || !strings.HasSuffix(rows[2], "| at most 32000 bytes | met |") || !strings.Contains(rows[4], "explain_request") {
 		t.Errorf("the table is\n%s", &table)
+	}
+}
+
+func TestTheFlagsAreThoseOfARelease(t *testing.T) {
+	t.Chdir("../../..")
+	flags, err := releaseFlags()
+	if all := strings.Join(flags, " "); err != nil || !strings.HasPrefix(all, "-trimpath") || !strings.Contains(all, "-ldflags=-s -w") || strings.Contains(all, "{{") {
+		t.Errorf("got %q, %v", flags, err)
 	}
 }
 

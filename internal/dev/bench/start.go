@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -25,10 +26,16 @@ func (l *lab) start(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	floor, server := of[0], of[1]
+	binary, err := os.Stat(launch.program)
+	if err != nil {
+		return nil, err
+	}
+	size := series{float64(binary.Size()) / 1e6}
 	return []row{
-		{"Start to `tools/list` over stdio, ms", floor["wall"], server["wall"], server["wall"].over(floor["wall"]), atMost(1.25, "times the floor")},
+		{"Start to `tools/list` over stdio, ms", floor["wall"], server["wall"], server["wall"].over(floor["wall"]), atMost(1.25, "times bare")},
 		{"Resident memory then, MiB", floor["resident"], server["resident"], server["resident"], atMost(30, "MiB")},
 		{fmt.Sprintf("`tools/list`, all %d tools, bytes", len(tools.All())), floor["bytes"], server["bytes"], server["bytes"], atMost(32000, "bytes")},
+		{"The release binary, MB", nil, size, size, atMost(25, "MB")},
 	}, nil
 }
 

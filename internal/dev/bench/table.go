@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const tableHead = "| Measure | Floor | Server | Figure | Target | |\n|---|---|---|---|---|---|\n"
+const tableHead = "| Measure | Bare | Server | Figure | Target | |\n|---|---|---|---|---|---|\n"
 
 // A series is one measure, taken once in each round.
 type series []float64
