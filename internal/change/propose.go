@@ -72,6 +72,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	if err != nil {
 		return nil, err
 	}
+	batch = batch.Final()
 	p, err := plan.New(batch, c.User, e.config.PlanTTL)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,11 @@ func CheckCount(objects int) error {
 func checkDrafts(b Batch, merged []Draft) error {
 	changed := false
 	for _, d := range b.Drafts {
-		d.After = object.Normalize(d.After)
+		if len(b.Earlier)+len(b.Drafts) == 1 && len(merged) == 1 {
+			d = merged[0] // the same, with the work already done
+		} else {
+			d.After = object.Normalize(d.After)
+		}
 		step := stepOf(d)
 		err := checkTarget(step)
 		if err == nil && len(step.Changes) > 0 {

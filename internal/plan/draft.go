@@ -17,8 +17,9 @@ type Draft struct {
 	// Reverts holds the ids of the plans whose change to this object it undoes.
 	Reverts []string
 
-	// changes is set by [Batch.Merged], whose drafts are final, and are asked for it many times.
-	changes []diff.Change
+	// These are set by [Batch.Merged], whose drafts are final, and are asked for them many times.
+	changes     []diff.Change
+	encodedSpec []byte
 }
 
 // Changes returns what the draft does to its object.
@@ -32,7 +33,7 @@ func (d Draft) Changes() []diff.Change {
 // Result is the object as the draft would leave it.
 func (d Draft) Result() object.Form {
 	form := d.Base
-	if form.Doc = d.After; d.changes == nil {
+	if form.Doc, form.EncodedSpec = d.After, d.encodedSpec; d.changes == nil {
 		form.Doc = object.Normalize(d.After)
 	}
 	return form
@@ -57,11 +58,22 @@ type Batch struct {
 	Extends *Plan
 	// Earlier is that plan as drafts again: see [Plan.Reopen].
 	Earlier []Draft
+
+	merged []Draft
+}
+
+// Final returns a batch that is not to be edited again, and so is merged only once.
+func (b Batch) Final() Batch {
+	b.merged = b.Merged()
+	return b
 }
 
 // Merged returns one draft for each object that ends up changed, in the order in
 // which their requests are sent. Do not edit them.
 func (b Batch) Merged() []Draft {
+	if b.merged != nil {
+		return slices.Clone(b.merged)
+	}
 	var merged []Draft
 	for _, d := range slices.Concat(b.Earlier, b.Drafts) {
 		i := slices.IndexFunc(merged, func(m Draft) bool { return m.Base.Ref == d.Base.Ref })
@@ -75,7 +87,7 @@ func (b Batch) Merged() []Draft {
 		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
 	}
 	for i, m := range merged {
-		merged[i].changes = diff.Compute(m.Base.Doc, m.After)
+		merged[i].changes, merged[i].encodedSpec = diff.Compute(m.Base.Doc, m.After), object.Encode(m.After["spec"])
 	}
 	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.changes) == 0 })
 	if !b.onlyReverts() {

@@ -18,10 +18,12 @@ import (
 // more, their list is cheaper, and spares XC's rate limit.
 const maxGets = 16
 
-// compiled holds what Sites share, each part read and compiled once. It has no drafts.
+// compiled holds what Sites share, each part read and compiled once.
 type compiled struct {
 	parts memo[object.Ref, *waap.Part]
 	lists memo[shelf, map[string]*waap.Part]
+	// drafts are kept by their content, since each View may have its own of one object.
+	drafts memo[string, *waap.Part]
 }
 
 // A shelf is the objects of one kind in one namespace.
@@ -158,10 +160,12 @@ func missing(ref object.Ref) *reading {
 
 // compile does the work once for the Views before and after a plan.
 func (r *resolver) compile(o xc.Object) *waap.Part {
+	work := func() (*waap.Part, error) { return compile(o), nil }
 	if _, drafted := r.view.drafts[o.Ref]; drafted {
-		return compile(o)
+		part, _ := r.compiled.drafts.get(o.Content(), work)
+		return part
 	}
-	part, _ := r.compiled.parts.get(o.Ref, func() (*waap.Part, error) { return compile(o), nil })
+	part, _ := r.compiled.parts.get(o.Ref, work)
 	return part
 }
 

@@ -39,11 +39,11 @@ func (c *Call) Offers(tool string) bool { return Among(c.Tools, tool) }
 // Kind returns the kind that name spells, if its topic is on.
 func (c *Call) Kind(name string) (catalog.Kind, error) {
 	kind, ok := catalog.ParseKind(name)
-	if alike := catalog.Resembling(name); !ok && len(alike) > 0 {
-		return "", fault.Invalid("%.64q is only a part of a kind's name", name).
-			Then("use one of %s", strings.Join(prose.Each(alike, func(k catalog.Kind) string { return string(k) }), ", "))
-	}
 	if !ok {
+		if alike := catalog.Resembling(name); len(alike) > 0 {
+			return "", fault.Invalid("%.64q is only a part of a kind's name", name).
+				Then("use one of %s", strings.Join(prose.Each(alike, func(k catalog.Kind) string { return string(k) }), ", "))
+		}
 		return "", fault.Invalid("%.64q is not a kind that this server knows", name).Then("see list_supported_kinds")
 	}
 	//guard:topic !slices.Contains => false && !slices.Contains

@@ -31,15 +31,19 @@ var addressArguments = []string{"ip", "client", "exempt", "add", "remove", "rule
 // It refuses unknown and missing arguments, and whatever could mean two things.
 func Decode[In any](raw json.RawMessage) (In, error) {
 	var in In
+	err := decode(raw, &in)
+	return in, err
+}
+
+func decode(raw json.RawMessage, into any) error {
 	var given any = object.Doc{}
 	if text := strings.TrimSpace(string(raw)); text != "" && text != "null" {
 		var err error
 		if given, err = parse("the arguments", text); err != nil {
-			return in, err
+			return err
 		}
 	}
-	err := argument{name: "the arguments"}.read(reflect.ValueOf(&in).Elem(), given)
-	return in, err
+	return argument{name: "the arguments"}.read(reflect.ValueOf(into).Elem(), given)
 }
 
 func parse(name, text string) (any, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -56,33 +55,44 @@ func (p Paging) Size(ceiling int) (int, error) {
 // Paginate returns one page of a list that is known whole. Its cursor names the
 // first item not returned, so that an insertion before it repeats nothing.
 func Paginate[T any](call *Call, all []T, paging Paging, key func(T) string) (Page[T], error) {
-	size, err := paging.Size(call.Limits.MaxItems)
+	start, end, resume, err := paging.cut(call, len(all), func(i int) string { return key(all[i]) })
 	if err != nil {
 		return Page[T]{}, err
 	}
-	if call.Whole {
-		size = cmp.Or(paging.Limit, len(all))
+	return NewPage(all[start:end], len(all), resume), nil
+}
+
+// cut finds the page in a list of total items. resume is as for [NewPage].
+func (p Paging) cut(call *Call, total int, key func(i int) string) (start, end int, resume func(n int) string, err error) {
+	size, err := p.Size(call.Limits.MaxItems)
+	if err != nil {
+		return 0, 0, nil, err
 	}
-	mark := func(item T) string { return object.Digest([]byte(key(item)))[:12] }
-	start := 0
-	if paging.Cursor != "" {
+	if call.Whole {
+		size = cmp.Or(p.Limit, total)
+	}
+	mark := func(i int) string { return object.Digest([]byte(key(i)))[:12] }
+	if p.Cursor != "" {
 		var first string
-		text, _ := base64.RawURLEncoding.DecodeString(paging.Cursor)
+		text, _ := base64.RawURLEncoding.DecodeString(p.Cursor)
 		if _, err := fmt.Sscanf(string(text), "%d %12s", &start, &first); err != nil || start < 0 {
-			return Page[T]{}, fault.Invalid("cursor is not one that this tool gave").Then("pass next_cursor unchanged, or start again without it")
+			return 0, 0, nil, fault.Invalid("cursor is not one that this tool gave").Then("pass next_cursor unchanged, or start again without it")
 		}
-		if start = min(start, len(all)); start == len(all) || mark(all[start]) != first {
-			if i := slices.IndexFunc(all, func(item T) bool { return mark(item) == first }); i >= 0 {
-				start = i
+		if start = min(start, total); start == total || mark(start) != first {
+			for i := range total {
+				if mark(i) == first {
+					start = i
+					break
+				}
 			}
 		}
 	}
-	return NewPage(all[start:min(start+size, len(all))], len(all), func(n int) string {
-		if start+n == len(all) {
+	return start, min(start+size, total), func(n int) string {
+		if start+n == total {
 			return ""
 		}
-		return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", start+n, mark(all[start+n])))
-	}), nil
+		return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", start+n, mark(start+n)))
+	}, nil
 }
 
 // PaginateIn is [Paginate] for a list that was drawn from a scope. Its cursor also

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"time"
@@ -89,9 +90,18 @@ func (g getReply) object(ref object.Ref) Object {
 // Drafted returns the object that XC would hold once form had been written, at that time.
 func Drafted(form object.Form, at time.Time) Object {
 	var reply getReply
-	_ = object.Convert(form.Doc, &reply) // without a spec, it does not decode
+	_ = object.Convert(form.Doc["metadata"], &reply.Metadata) // what has another shape is left out
+	if reply.Spec = form.EncodedSpec; reply.Spec == nil {
+		reply.Spec = object.Encode(form.Doc["spec"]) // without a spec, it does not decode
+	}
 	reply.System.Modified = at.UTC().Format(time.RFC3339Nano)
 	return reply.object(form.Ref)
+}
+
+// Content is the same for two objects that hold the same, and were changed at the same time.
+// It has their secrets, so it is only for comparing.
+func (o Object) Content() string {
+	return fmt.Sprintf("%q %q %t %q %s", o.Ref, o.Labels, o.Disabled, o.Changed(), o.spec)
 }
 
 // Changed returns when the object was last written, or the zero time if XC does not say.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -114,7 +115,7 @@ func (q question) identify(ctx context.Context, view *tenant.View, window logs.W
 	if len(asked) > MaxSignatures {
 		return nil, nil, fault.Invalid("that matches %d signatures, and at most %d can be checked", len(asked), MaxSignatures).Then("give more of the name, or ids")
 	}
-	return slices.SortedFunc(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), rest.texts, nil
+	return sorting.Sorted(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), rest.texts, nil
 }
 
 // lookUp returns what a window's events answer of the question, by id, and the rest of it.

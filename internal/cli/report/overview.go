@@ -6,6 +6,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 // A tally counts some load balancers and their findings.
@@ -117,6 +118,6 @@ func (r *Report) survey() overview {
 			o.failing[f.ID]++
 		}
 	}
-	slices.SortStableFunc(o.rows, worstFirst)
+	sorting.Stable(o.rows, worstFirst)
 	return o
 }

@@ -5,6 +5,7 @@
 package summary
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,7 +118,7 @@ func describe(edit Edit, now time.Time) []clause {
 		t.say("Creates", "", "", "; it acts only where something refers to it, and only the XC console can delete it")
 		return t.clauses
 	}
-	before, after := object.Clone(edit.Before), object.Clone(edit.After)
+	before, after := withOwnSpec(edit.Before), withOwnSpec(edit.After)
 	specBefore, specAfter := object.At[object.Doc](before, "spec"), object.At[object.Doc](after, "spec")
 	for _, topic := range topics {
 		if topic.kind != edit.Target.Kind {
@@ -135,6 +136,15 @@ func describe(edit Edit, now time.Time) []clause {
 	}
 	t.unexplained(before, after)
 	return t.clauses
+}
+
+// withOwnSpec copies just enough of doc for members to be taken out of its spec.
+func withOwnSpec(doc object.Doc) object.Doc {
+	own := maps.Clone(doc)
+	if spec, ok := doc["spec"].(object.Doc); ok {
+		own["spec"] = maps.Clone(spec)
+	}
+	return own
 }
 
 // unexplained owns up to the changes that no other sentence covers.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Kind is a type of XC configuration object, spelt as XC spells it.
@@ -198,14 +199,18 @@ func (k Kind) Replace() Op {
 }
 
 // SecretPaths returns the member names that lead from the spec to each secret.
-// A path passes through lists without naming them: it covers every item.
-func (k Kind) SecretPaths() [][]string {
-	var paths [][]string
-	for _, dotted := range api().Secrets[string(k)] {
-		paths = append(paths, strings.Split(dotted, "."))
+// A path passes through lists without naming them: it covers every item. Do not change them.
+func (k Kind) SecretPaths() [][]string { return secretPaths()[k] }
+
+var secretPaths = sync.OnceValue(func() map[Kind][][]string {
+	paths := map[Kind][][]string{}
+	for kind, all := range api().Secrets {
+		for _, dotted := range all {
+			paths[Kind(kind)] = append(paths[Kind(kind)], strings.Split(dotted, "."))
+		}
 	}
 	return paths
-}
+})
 
 // Schema describes the spec of a writable kind. It is nil for any other.
 func (k Kind) Schema() *Schema {

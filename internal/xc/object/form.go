@@ -35,6 +35,8 @@ type Form struct {
 	Version string
 	// Doc holds metadata and spec. It is nil if the object does not exist.
 	Doc Doc
+	// EncodedSpec is set only for a Doc that will not change again, to spare encoding it for each use.
+	EncodedSpec []byte
 }
 
 // Exists is false for the form that a creation starts from.

@@ -35,7 +35,7 @@ func Prose(s string, limit int) string {
 }
 
 func clean(s string, limit int, mask func(string) string) string {
-	if len(s) <= limit && plainWord(s) {
+	if len(s) <= limit && (plainWord(s) || constant(s)) {
 		return s
 	}
 	unseen := 0
@@ -71,6 +71,17 @@ func clean(s string, limit int, mask func(string) string) string {
 func plainWord(s string) bool {
 	for _, c := range []byte(s) {
 		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' && c != '-' && c != '.' {
+			return false
+		}
+	}
+	return true
+}
+
+// constant holds for the values of XC's enums, such as CONTEXT_BODY. Every look of a secret
+// has a small letter, a space or other punctuation.
+func constant(s string) bool {
+	for _, c := range []byte(s) {
+		if (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '_' {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"cmp"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -101,8 +102,8 @@ func maskValues(v any, at carried, hide func(carried) bool) any {
 		}
 	case object.Doc:
 		for _, key := range nameMembers {
-			if name := object.At[string](v, key); name != "" && at.in != nowhere {
-				at.name = name
+			if at.in != nowhere {
+				at.name = cmp.Or(object.At[string](v, key), at.name)
 			}
 		}
 		for key, member := range v {
@@ -114,6 +115,8 @@ func maskValues(v any, at carried, hide func(carried) bool) any {
 				for name, value := range headers {
 					headers[name] = maskValues(value, carried{in: below.in, name: name}, hide)
 				}
+			} else if below.in == nowhere {
+				maskValues(member, below, hide) // the member itself stays, and need not be stored again
 			} else if !slices.Contains(nameMembers, key) && !slices.Contains(settingMembers, key) {
 				v[key] = maskValues(member, below, hide)
 			}
