@@ -47,10 +47,9 @@ func (v *View) remember(o xc.Object) (xc.Object, error) {
 	return v.actual().objects.get(o.Ref, func() (xc.Object, error) { return o, nil })
 }
 
-// ReadAhead reads a load balancer beside the service policies that it may turn out to use,
-// which saves [View.Site] a round trip. What is not read here, or fails, is left to that.
+// ReadAhead reads a load balancer beside the service policies and prefix sets that it may turn
+// out to use, which saves [View.Site] a round trip. What is not read here, or fails, is left to that.
 func (v *View) ReadAhead(ctx context.Context, lb object.Ref) {
-	const maxPolicies = 64
 	_ = fanout.All(func() error {
 		_, err := v.Get(ctx, lb)
 		return err
@@ -58,18 +57,23 @@ func (v *View) ReadAhead(ctx context.Context, lb object.Ref) {
 		_, err := v.ActivePolicies(ctx, lb.Namespace)
 		return err
 	}, func() error {
-		policies, read := xc.Selection{Kind: catalog.ServicePolicy, Namespace: lb.Namespace, Specs: true}, 0
-		return v.XC.Each(ctx, policies, func(_ context.Context, o xc.Object) error {
-			if read++; read > maxPolicies {
-				return errEnough
-			}
-			_, err := v.remember(o)
-			return err
-		})
+		return v.rememberFew(ctx, catalog.ServicePolicy, lb.Namespace)
+	}, func() error {
+		return v.rememberFew(ctx, catalog.IPPrefixSet, lb.Namespace)
 	})
 }
 
-var errEnough = errors.New("enough was read")
+// rememberFew remembers the first objects of a list, and leaves the rest unread.
+func (v *View) rememberFew(ctx context.Context, kind catalog.Kind, namespace string) error {
+	left := 64
+	return v.XC.Each(ctx, xc.Selection{Kind: kind, Namespace: namespace, Specs: true}, func(_ context.Context, o xc.Object) error {
+		if left--; left < 0 {
+			return errors.New("enough was read")
+		}
+		_, err := v.remember(o)
+		return err
+	})
+}
 
 // Referrers returns what refers to an object, read once. Do not change the list.
 func (v *View) Referrers(ctx context.Context, ref object.Ref) (xc.Referrers, error) {

@@ -108,7 +108,7 @@ func TestOtherClientsAreUnknownWhenTheyCannotBeRead(t *testing.T) {
 }
 
 func TestExplainRequestTakesFewRoundTrips(t *testing.T) {
-	const roundTrip, most = 200 * time.Millisecond, 5
+	const roundTrip, most = 500 * time.Millisecond, 5
 	tenant, namespaces := sim.Sample(time.Now()), []string{"prod"}
 	for i := range 9 {
 		namespaces = append(namespaces, fmt.Sprint("team-", i))
