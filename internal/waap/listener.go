@@ -1,15 +1,19 @@
 package waap
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Listener is how clients reach an HTTP, TCP or CDN load balancer: the part of
 // its spec about TLS and certificates.
 type Listener struct {
-	Plain     *Marker `json:"http"`
-	HTTPS     *TLS    `json:"https"`
-	AutoHTTPS *TLS    `json:"https_auto_cert"`
-	TCP       *TLS    `json:"tls_tcp"`
-	AutoTCP   *TLS    `json:"tls_tcp_auto_cert"`
+	Plain     *PortChoice `json:"http"`
+	HTTPS     *TLS        `json:"https"`
+	AutoHTTPS *TLS        `json:"https_auto_cert"`
+	TCP       *TLS        `json:"tls_tcp"`
+	AutoTCP   *TLS        `json:"tls_tcp_auto_cert"`
 
 	NotAdvertised *Marker `json:"do_not_advertise"`
 	State         string  `json:"state"`
@@ -24,6 +28,37 @@ type Listener struct {
 	Expirations []Time `json:"downstream_tls_certificate_expiration_timestamps"`
 }
 
+// A PortChoice is one port, or several such as "80,8000-9000".
+type PortChoice struct {
+	Number int    `json:"port"`
+	Ranges string `json:"port_ranges"`
+}
+
+func (p PortChoice) ports() Ports {
+	switch {
+	case p.Number != 0:
+		return Ports{Ranges: []string{strconv.Itoa(p.Number)}}
+	case p.Ranges != "":
+		return Ports{Ranges: strings.Split(p.Ranges, ",")}
+	}
+	return Ports{}
+}
+
+// MayListenOn is false for a port that is none of the listener's. Ports 80 and 443 always
+// pass, since a URL with no port, or with the wrong scheme, still means the site.
+func (l Listener) MayListenOn(port int) bool {
+	var choice PortChoice
+	if tls, _ := l.TLS(); tls != nil {
+		choice = tls.PortChoice
+	} else if l.Plain != nil {
+		choice = *l.Plain
+	}
+	if slices.Contains([]int{0, 80, 443}, port) {
+		return true
+	}
+	return choice != PortChoice{} && choice.ports().include(port) != no
+}
+
 // A DNSRecord is one that XC needs in order to issue a certificate.
 type DNSRecord struct {
 	Name  string `json:"name"`
@@ -34,6 +69,7 @@ type DNSRecord struct {
 // TLS is a listener that encrypts. Where its settings stand depends on the kind of
 // load balancer and on where the certificates come from.
 type TLS struct {
+	PortChoice
 	Redirect bool       `json:"http_redirect"`
 	HSTS     bool       `json:"add_hsts"`
 	RawPaths *Marker    `json:"disable_path_normalize"`

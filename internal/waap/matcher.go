@@ -156,16 +156,20 @@ func (p Ports) condition() condition {
 		if q.Port == 0 {
 			return unknown(FactPort)
 		}
-		return some(p.Ranges, func(text string) truth {
-			from, to, _ := strings.Cut(strings.TrimSpace(text), "-")
-			low, lowErr := strconv.Atoi(from)
-			high, highErr := strconv.Atoi(cmp.Or(to, from))
-			if lowErr != nil || highErr != nil {
-				return unknown(FactUndocumented)
-			}
-			return known(low <= q.Port && q.Port <= high)
-		})
+		return p.include(q.Port)
 	}).inverted(p.Invert)
+}
+
+func (p Ports) include(port int) truth {
+	return some(p.Ranges, func(text string) truth {
+		from, to, _ := strings.Cut(strings.TrimSpace(text), "-")
+		low, lowErr := strconv.Atoi(from)
+		high, highErr := strconv.Atoi(cmp.Or(to, from))
+		if lowErr != nil || highErr != nil {
+			return unknown(FactUndocumented)
+		}
+		return known(low <= port && port <= high)
+	})
 }
 
 // Named is a matcher of one header, query parameter, cookie, argument or claim.

@@ -3,7 +3,6 @@ package waap
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -29,30 +28,21 @@ type RouteMatch struct {
 		Regex  string `json:"regex"`
 	} `json:"path"`
 	Headers []HeaderMatch `json:"headers"`
-	Port    struct {
-		Number int    `json:"port"`
-		Ranges string `json:"port_ranges"`
-	} `json:"incoming_port"`
+	Port    PortChoice    `json:"incoming_port"`
 }
 
 // Conditional reports whether the route also depends on headers or the port.
 func (m *RouteMatch) Conditional() bool {
-	return len(m.Headers) > 0 || m.Port.Number != 0 || m.Port.Ranges != ""
+	return len(m.Headers) > 0 || m.Port != PortChoice{}
 }
 
 // paths is the route's path as it was written.
 func (m *RouteMatch) paths() string { return m.Path.Prefix + m.Path.Exact + m.Path.Regex }
 
 func (m *RouteMatch) conditions() conditions {
-	var ports Ports
-	if m.Port.Number != 0 {
-		ports.Ranges = []string{strconv.Itoa(m.Port.Number)}
-	} else if m.Port.Ranges != "" {
-		ports.Ranges = strings.Split(m.Port.Ranges, ",")
-	}
 	method := Methods{Methods: []string{cmp.Or(m.Method, "ANY")}}
 	headers := valueConditions(m.Headers, (*query).header, (*pattern).matchesWhole)
-	return append(present(method.condition(), m.pathCondition(), ports.condition()), headers...)
+	return append(present(method.condition(), m.pathCondition(), m.Port.ports().condition()), headers...)
 }
 
 func (m *RouteMatch) pathCondition() condition {

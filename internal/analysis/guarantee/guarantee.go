@@ -70,6 +70,9 @@ func Verify(ctx context.Context, view *tenant.View, all []Guarantee) []Result {
 
 func (g Guarantee) check(found finding, at time.Time) Result {
 	r := Result{Name: g.Name, Line: g.Line, Expect: g.Expect, Status: Unknown}
+	if found.err == nil {
+		found.err = trace.CheckPort(found.site, g.request)
+	}
 	if found.err != nil {
 		cause := fault.From(found.err)
 		r.Why = cause.What + "; " + cause.Next

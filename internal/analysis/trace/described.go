@@ -73,6 +73,14 @@ func parseURL(text string) (waap.Request, error) {
 	return r, nil
 }
 
+// CheckPort refuses a request that would never connect, and so has no verdict.
+func CheckPort(site *waap.Site, r waap.Request) error {
+	if site.Err == nil && !site.Spec.MayListenOn(r.Port) {
+		return fault.Invalid("%s does not listen on port %d", site.Ref, r.Port).Then("correct the port in url, or leave it out")
+	}
+	return nil
+}
+
 var (
 	methodForm  = regexp.MustCompile(`^[A-Z][A-Z-]{0,19}$`)
 	countryForm = regexp.MustCompile(`^(?:COUNTRY[_:])?([A-Z]{2})$`)
