@@ -30,7 +30,7 @@ func kept(t *testing.T, home, pattern string) (contents []string) {
 	t.Helper()
 	err := filepath.WalkDir(home, func(path string, _ os.DirEntry, err error) error {
 		if matches, _ := filepath.Match(pattern, filepath.Base(path)); matches && path != home {
-			text, _ := os.ReadFile(path) // a folder has none
+			text, _ := os.ReadFile(path) //nolint:gosec // the test's own files; a folder has no text
 			contents = append(contents, string(text))
 		}
 		return err

@@ -31,7 +31,7 @@ const (
 
 // A page is a tool's result, with the members that joining pages changes.
 type page struct {
-	Rest       jsontext.Value   `json:",embed"`
+	Rest       jsontext.Value   `json:",embed"` //nolint:staticcheck // an option of this JSON library
 	Caveats    []string         `json:"caveats,omitzero"`
 	Incomplete []service.Gap    `json:"incomplete,omitzero"`
 	NextCursor string           `json:"next_cursor,omitzero"`

@@ -20,6 +20,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/web"
 )
 
+//nolint:gosec // help, and no credential
 const aboutPasskeys = `With a passkey, you approve changes on a page in your browser, and no longer in your
 assistant's form. Your XC token says who you are.
 

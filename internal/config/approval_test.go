@@ -33,7 +33,7 @@ func TestASecondApprovalNeedsHTTPAPageAndApprovers(t *testing.T) {
 
 func TestAnAddressIsReadAsABrowserWouldWriteItsOrigin(t *testing.T) {
 	for typed, want := range map[string]string{
-		" HTTPS://Waap.Example.com:443/mcp/ ": "https://waap.example.com", "waap.example.com:8443": "https://waap.example.com:8443",
+		" HTTPS://Waap.Example.com:443/mcp/ ": "https://waap.example.com", "waap.example.com:8443": "https://waap.example.com:8443", //nolint:gocritic // the spaces are the case
 		"http://localhost:8765/approve?plan=x": "http://localhost:8765",
 		"http://waap.example.com":              "", "https://192.0.2.1": "", "https://waap": "", "https://waap.example.com/team": "", "https://a:b@waap.example.com": "",
 	} {

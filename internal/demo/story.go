@@ -83,7 +83,7 @@ func (t *tour) change(ctx context.Context, tool string, args arguments) (id stri
 	if err := t.call(ctx, tool, args, &p); err != nil {
 		return "", false, err
 	}
-	target := p.Ref.String()
+	target := p.String()
 	if p.Objects > 0 {
 		target = prose.Count(p.Objects, "object")
 	}

@@ -34,8 +34,8 @@ func visitOf(site, ip, path string, age time.Duration) sim.Visit {
 	return sim.Visit{LoadBalancer: site, ClientIP: ip, Path: path, Time: time.Now().Add(-age)}
 }
 
-func attackOn(site, ip string, age time.Duration) sim.Visit {
-	v := visitOf(site, ip, "/search", age)
+func attackOn(site string, age time.Duration) sim.Visit {
+	v := visitOf(site, sim.AttackerIP, "/search", age)
 	v.Rating, v.Signatures = 5, []sim.Signature{{ID: "200000073", Context: "parameter (q)", Match: "q=1 UNION SELECT name FROM users"}}
 	return v
 }
@@ -80,14 +80,14 @@ func TestTheBriefingRecommendsOnlyToolsThatAreOffered(t *testing.T) {
 
 func TestBlockedAttacksAndOrdinaryVisitsNeedNoAttention(t *testing.T) {
 	s := quietCompany(t)
-	s.Tenant.Send("prod", attackOn("guarded", sim.AttackerIP, time.Hour), attackOn("guarded", sim.AttackerIP, 30*time.Hour), attackOn("guarded", sim.AttackerIP, 31*time.Hour),
+	s.Tenant.Send("prod", attackOn("guarded", time.Hour), attackOn("guarded", 30*time.Hour), attackOn("guarded", 31*time.Hour),
 		visitOf("guarded", sim.AttackerIP, "/", time.Hour), visitOf("bare", "192.0.2.1", "/.github/readme", time.Hour), visitOf("bare", "192.0.2.1", "/.env", 30*time.Hour))
 	hasMembers(t, s.OK(briefingTool, nil), "findings", "[]", "totals.waf_events_blocked", `{"now":1,"before":2}`)
 }
 
 func TestTheBriefingCallsQuietOnlyWhatAFirewallSees(t *testing.T) {
 	s := quietCompany(t)
-	s.Tenant.Send("prod", attackOn("bare", sim.AttackerIP, time.Hour))
+	s.Tenant.Send("prod", attackOn("bare", time.Hour))
 	mentions(t, s.OK(briefingTool, nil).Get("summary").Str, "most attacks on prod/bare would not")
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "bare", `{"domains":["bare.example.com"],"http":{"port":80},"do_not_advertise":{}}`)
 	hasMembers(t, s.OK(briefingTool, nil), "summary", `"Nothing needs attention in this window."`)
@@ -108,9 +108,9 @@ func TestAFloodThatWasBlockedHidesNothingThatGotThrough(t *testing.T) {
 	newest := func(i int) sim.Copy {
 		return sim.Copy{Time: time.Now().Add(-time.Minute - time.Duration(i)*time.Millisecond)}
 	}
-	s.Tenant.AddCopies(sim.Events, "prod", attackOn("guarded", sim.AttackerIP, 0).WAFEvent(), 2100, newest)
+	s.Tenant.AddCopies(sim.Events, "prod", attackOn("guarded", 0).WAFEvent(), 2100, newest)
 	s.Tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "guarded", ClientIP: sim.AttackerIP, Status: http.StatusNotFound}.AccessLog(), 2100, newest)
-	s.Tenant.Send("prod", attackOn("watched", sim.AttackerIP, time.Hour), attackOn("bare", sim.AttackerIP, time.Hour))
+	s.Tenant.Send("prod", attackOn("watched", time.Hour), attackOn("bare", time.Hour))
 	got := s.OK(briefingTool, nil)
 	hasMembers(t, got, "findings.#.kind", `["attacker_on_unprotected_site","attack_got_through"]`, "totals.waf_events_blocked.now", "2100")
 	mentions(t, got.Get("findings.0.what").Str, "1 request ", "prod/bare", "/search")

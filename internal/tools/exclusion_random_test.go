@@ -174,7 +174,7 @@ func (s *story) setGone(name string) {
 }
 
 func (s *story) probes() (visits []sim.Visit) {
-	for _, domain := range append(ownDomains, "second.example.com") { //nolint:gocritic // the list is full, so this copies
+	for _, domain := range append(ownDomains, "second.example.com") {
 		site := map[bool]string{true: "web", false: "second"}[slices.Contains(ownDomains, domain)]
 		for _, path := range probedPaths {
 			for _, method := range probedMethods {
@@ -264,7 +264,7 @@ func TestExclusionsAndTheirRevertsDoExactlyWhatWasAsked(t *testing.T) {
 			t.Parallel()
 			tallies[seed] = map[string]int{}
 			s := &story{
-				bench: newBench(t, ""), Rand: rand.New(rand.NewPCG(uint64(seed), 11)), start: time.Now().UTC().Truncate(time.Second),
+				bench: newBench(t, ""), Rand: rand.New(rand.NewPCG(uint64(seed), 11)), start: time.Now().UTC().Truncate(time.Second), //nolint:gosec // a seed
 				layout: []string{"inline", "policy", "routes", "older", "custom"}[seed%5], held: map[string][]sim.Doc{}, asked: map[string]sim.Doc{}, tally: tallies[seed],
 			}
 			for least, list := range []string{"own", "common", "routed"} {

@@ -266,7 +266,7 @@ func TestRateLimitsForPaths(t *testing.T) {
 	}
 	refuses := func(want int, method, path string) {
 		t.Helper()
-		if got := b.Tenant.Decide("prod", sim.Visit{LoadBalancer: "web", Method: method, Path: path}).Limit.Requests; int(got) != want {
+		if got := b.Tenant.Decide("prod", sim.Visit{LoadBalancer: "web", Method: method, Path: path}).Limit.Requests; got != want {
 			t.Errorf("%s %s is limited to %v, want %d", method, path, got, want)
 		}
 	}

@@ -277,7 +277,7 @@ func storedFiles(t *testing.T, dir string) (text string) {
 func TestNoPlantedSecretComesOut(t *testing.T) {
 	for seed := range *leakSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			p, tenant := &planter{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, sim.New()
+			p, tenant := &planter{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, sim.New() //nolint:gosec // a seed
 			p.plantObjects(t, tenant)
 			p.plantRecords(t, tenant)
 

@@ -35,20 +35,29 @@ func byPath(s *servertest.Server, tool, op, value string) string {
 //proves:path-oracle secrets: No filter on a path spells out a masked token through its totals
 func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
 	tokens := map[string]string{"/cart;jsessionid=": "Z7q1", "/files/": "5f4dcc3b5aa765d61d8327deb882cf99", "/o/": "7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", "/verify/": "482913"}
-	var paths string
+	var paths []string
 	for start, token := range tokens {
-		paths += start + token + " "
+		paths = append(paths, start+token)
 	}
-	one := visited(t, paths)
+	one := visited(t, strings.Join(paths, " "))
 	other := visited(t, "/cart;jsessionid=Y0 /files/00000000000000000000000000000000 /o/00000000-0000-0000-0000-000000000000 /verify/000000")
 	for start, token := range tokens {
 		for _, n := range []int{1, 2} {
 			guess := token[:n]
 			for _, f := range [][2]string{
-				{"prefix", start + guess}, {"contains", start[1:] + guess}, {"contains", guess}, {"contains", token[len(token)-n:]}, {"contains", "/" + guess},
-				{"regex", start + guess + ".*"}, {"not_regex", ".*" + guess + ".*"}, {"regex", start + "[" + guess + "]+.*"}, {"eq", start + token},
-				{"in", "/," + start + guess + strings.Repeat("^", len(token)-n)}, {"regex", start + guess + strings.Repeat(".", len(token)-n)},
-				{"\x00own", start + guess + ".*"}, {"\xffown", start + guess + ".*"},
+				{"prefix", start + guess},
+				{"contains", start[1:] + guess},
+				{"contains", guess},
+				{"contains", token[len(token)-n:]},
+				{"contains", "/" + guess},
+				{"regex", start + guess + ".*"},
+				{"not_regex", ".*" + guess + ".*"},
+				{"regex", start + "[" + guess + "]+.*"},
+				{"eq", start + token},
+				{"in", "/," + start + guess + strings.Repeat("^", len(token)-n)},
+				{"regex", start + guess + strings.Repeat(".", len(token)-n)},
+				{"\x00own", start + guess + ".*"},
+				{"\xffown", start + guess + ".*"},
 			} {
 				for _, tool := range []string{"query_security_events", "aggregate_security_events"} {
 					if a, b := byPath(one, tool, f[0], f[1]), byPath(other, tool, f[0], f[1]); a != b {
@@ -82,8 +91,11 @@ func TestAWordInsideAMaskChangesNoAnswer(t *testing.T) {
 	serve := func(word string) *servertest.Server {
 		tenant := sim.New()
 		for _, v := range []sim.Visit{
-			{Path: "/files/3kQ9zX7" + word + "4Lm8Tv2Rb"}, {Path: "/u/" + word + "@example.com"}, {Path: "/", UserAgent: "App/1 token=" + word},
-			{Path: "/admin/5f4dcc3b5aa765d61d8327deb882cf99"}, {Path: "/", UserAgent: "admin-tool/2"},
+			{Path: "/files/3kQ9zX7" + word + "4Lm8Tv2Rb"},
+			{Path: "/u/" + word + "@example.com"},
+			{Path: "/", UserAgent: "App/1 token=" + word},
+			{Path: "/admin/5f4dcc3b5aa765d61d8327deb882cf99"},
+			{Path: "/", UserAgent: "admin-tool/2"},
 		} {
 			tenant.AddRecords(sim.Events, "prod", v.WAFEvent())
 			tenant.AddRecords(sim.AccessLogs, "prod", v.AccessLog())

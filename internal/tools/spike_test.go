@@ -15,9 +15,9 @@ import (
 const spikeTool = "analyze_traffic_spike"
 
 // steadySite has prod/shop, with a request every five minutes for two days from fifty customers.
-func steadySite(t *testing.T, options ...servertest.Option) *servertest.Server {
+func steadySite(t *testing.T) *servertest.Server {
 	t.Helper()
-	s := emptyCompany(t, options...)
+	s := emptyCompany(t)
 	addSite(s, "shop")
 	logTraffic(s, sim.Visit{}, 576, 48*time.Hour, 0, func(i int) string { return fmt.Sprint("192.0.2.", 1+i%50) })
 	return s

@@ -138,7 +138,7 @@ func newAutomaton(expression string) automaton {
 	}
 	prog, err := syntax.Compile(tree.Simplify())
 	if err != nil || slices.ContainsFunc(prog.Inst, func(i syntax.Inst) bool {
-		return i.Op == syntax.InstEmptyWidth && syntax.EmptyOp(i.Arg)&(syntax.EmptyWordBoundary|syntax.EmptyNoWordBoundary) != 0
+		return i.Op == syntax.InstEmptyWidth && syntax.EmptyOp(i.Arg)&(syntax.EmptyWordBoundary|syntax.EmptyNoWordBoundary) != 0 //nolint:gosec // Arg holds these flags
 	}) {
 		return automaton{}
 	}
@@ -151,7 +151,7 @@ func (m automaton) letters() []rune {
 	for _, inst := range m.Inst {
 		for _, r := range inst.Rune {
 			letters = append(letters, r, r+1)
-			for other := unicode.SimpleFold(r); other != r && syntax.Flags(inst.Arg)&syntax.FoldCase != 0; other = unicode.SimpleFold(other) {
+			for other := unicode.SimpleFold(r); other != r && syntax.Flags(inst.Arg)&syntax.FoldCase != 0; other = unicode.SimpleFold(other) { //nolint:gosec // Arg holds these flags
 				letters = append(letters, other, other+1)
 			}
 		}
@@ -172,7 +172,7 @@ func (m automaton) follow(from positions, anchors syntax.EmptyOp) positions {
 		case inst.Op == syntax.InstAlt, inst.Op == syntax.InstAltMatch:
 			visit(inst.Out)
 			visit(inst.Arg)
-		case inst.Op == syntax.InstCapture, inst.Op == syntax.InstNop, inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&^anchors == 0:
+		case inst.Op == syntax.InstCapture, inst.Op == syntax.InstNop, inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&^anchors == 0: //nolint:gosec // Arg holds these flags
 			visit(inst.Out)
 		}
 	}

@@ -63,9 +63,9 @@ func TestAFileReadsTheSameHoweverItWasSavedOrTyped(t *testing.T) {
 
 func TestAFaultyFileIsRefusedWithTheLineAndTheCause(t *testing.T) {
 	edited := func(old, with string) string { return strings.Replace(clean, old, with, 1) }
-	many := "guarantees:\n"
+	many := []byte("guarantees:\n")
 	for i := range MaxGuarantees + 1 {
-		many += fmt.Sprintf("- {name: n%d, expect: allowed, request: {url: a.example}}\n", i)
+		many = fmt.Appendf(many, "- {name: n%d, expect: allowed, request: {url: a.example}}\n", i)
 	}
 	for _, c := range []struct{ text, want string }{
 		{edited("    expect", "\texpect"), "line 4: it is indented with a tab"},
@@ -86,7 +86,7 @@ func TestAFaultyFileIsRefusedWithTheLineAndTheCause(t *testing.T) {
 		{"guarantees: &a [*a]", "line 1: "},
 		{"", "no guarantees"},
 		{"guarantees: []", "no guarantees"},
-		{many, "more than 500"},
+		{string(many), "more than 500"},
 		{clean + strings.Repeat("#", MaxBytes), "over 256 KiB"},
 	} {
 		_, err := load(t, c.text)

@@ -45,12 +45,12 @@ func (m team) site(name, members string) {
 }
 
 func (m team) promise(guarantees ...string) {
-	text := "guarantees:\n"
+	text := []byte("guarantees:\n")
 	for i, g := range guarantees {
 		expect, request, _ := strings.Cut(g, ": ")
-		text += fmt.Sprintf("- {name: g%d, expect: %s, request: {%s}}\n", i+1, expect, request)
+		text = fmt.Appendf(text, "- {name: g%d, expect: %s, request: {%s}}\n", i+1, expect, request)
 	}
-	if err := os.WriteFile(m.file, []byte(text), 0o600); err != nil {
+	if err := os.WriteFile(m.file, text, 0o600); err != nil {
 		m.t.Fatal(err)
 	}
 }

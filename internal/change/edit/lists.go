@@ -67,7 +67,7 @@ func ListsWith(site *waap.Site, name string) ([]waap.Place, error) {
 	case len(found) == 0:
 		return nil, NoSuchRule(site.Ref, name, names)
 	case slices.ContainsFunc(found[1:], func(e waap.Exclusion) bool { return !e.Adds() || !reflect.DeepEqual(e, found[0]) }):
-		where := prose.Each(places, func(p waap.Place) string { return p.Path + " of " + p.Ref.String() })
+		where := prose.Each(places, func(p waap.Place) string { return p.Path + " of " + p.String() })
 		return nil, fault.New(fault.Conflict, "there is a rule named %q in %s", name, prose.List(where)).Then("remove the right one in the XC console")
 	}
 	return places, nil

@@ -160,7 +160,7 @@ func TestABaselineReadsTheSameHoweverItWasSavedOrSaysWhyNot(t *testing.T) {
 //proves:csv-text injection: a tenant's text is never a formula in the CSV report
 func TestCSVStaysTextInASpreadsheet(t *testing.T) {
 	for team, want := range map[string]string{
-		"=1+1": "'=1+1", " +1": "' +1", "-x": "'-x", "@a": "'@a", "a;=1": "a;'=1", "007": "'007", "1e5": "'1e5", `a,"b"`: `a,"b"`, "web-2": "web-2",
+		"=1+1": "'=1+1", " +1": "' +1", "-x": "'-x", "@a": "'@a", "a;=1": "a;'=1", "007": "'007", "1e5": "'1e5", `a,"b"`: `a,"b"`, "web-2": "web-2", //nolint:gocritic // the space is the case
 	} {
 		rows, err := csv.NewReader(strings.NewReader(write(t, source(site("a", team, posture.None, "waf-none: x")), "csv"))).ReadAll()
 		if err != nil || len(rows) != 2 || rows[1][slices.Index(rows[0], "team")] != want {
@@ -228,7 +228,7 @@ func TestNoFormatHoldsTheFindings(t *testing.T) {
 		var m runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&m)
-		return int(m.HeapAlloc)
+		return int(m.HeapAlloc) //nolint:gosec // a heap fits
 	}
 	for _, format := range report.Formats {
 		s, before, most := source(), live(), 0

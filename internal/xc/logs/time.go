@@ -138,8 +138,8 @@ func (r timeReader) days(text string) []time.Time {
 	if next {
 		first = today.Add(Day)
 	}
-	for i := range time.Duration(7) {
-		if day := first.Add(i * step); strings.EqualFold(day.Weekday().String(), weekday) {
+	for i := range 7 {
+		if day := first.Add(time.Duration(i) * step); strings.EqualFold(day.Weekday().String(), weekday) {
 			return []time.Time{day}
 		}
 	}

@@ -76,11 +76,11 @@ func readable(p string) bool {
 	chunks := chunk.FindAllString(p, -1)
 	numbers, letters, vowels, common := 0, 0, 0, 0
 	for _, c := range chunks {
-		if unicode.IsDigit(rune(c[0])) {
+		switch {
+		case unicode.IsDigit(rune(c[0])):
 			numbers++
-		} else if len(c) >= enoughLetters && consonants.MatchString(c) {
-			return false
-		} else if len(c) >= manyLetters && len(oddLetter.FindAllString(c, 2)) == 2 {
+		case len(c) >= enoughLetters && consonants.MatchString(c),
+			len(c) >= manyLetters && len(oddLetter.FindAllString(c, 2)) == 2:
 			return false
 		}
 	}
