@@ -102,7 +102,7 @@ func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
 	s.Fail(assess, servertest.Args{"name": "staging-waf"}, fault.UpstreamForbidden)
 
 	s = servertest.New(t, quietShop())
-	verdict("shop-waf", "insufficient_data", "no traffic")
+	verdict("shop-waf", "insufficient_data", "no ordinary traffic")
 }
 
 func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
