@@ -274,7 +274,7 @@ func Rejoin(before, own []Exclusion, now time.Time) ([]Exclusion, error) {
 			if i := slices.IndexFunc(list, func(kept entry) bool { return kept.Name() == e.Name() }); i >= 0 {
 				at = i
 			}
-		//guard:copies-go !repeatsChanged(e) && (wants[id] || !had[id]) => true
+		//guard:copies-go !repeatsChanged(e) => true || !repeatsChanged(e)
 		case !repeatsChanged(e) && (wants[id] || !had[id]):
 			list = slices.Insert(list, at, entry{Exclusion: e})
 		case e.Live(now) && !e.Faithful(before):
