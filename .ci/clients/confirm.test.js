@@ -69,7 +69,7 @@ for (const { name, sdk, protocol, versionNegotiation } of clients) {
 
       const standard = await change(client, sdk, "plan_block_client", attacker, () => typing({ object_name: "4 objects" }));
       assert.deepEqual(standard.form.requestedSchema.required, ["object_name"]);
-      assert.deepEqual([standard.result.status, standard.result.body_sha256], ["applied", hashIn(standard.form)]);
+      assert.deepEqual([standard.result.status, standard.result.plan_sha256], ["applied", hashIn(standard.form)]);
 
       for (const answer of [{ action: "decline" }, typing({ hash_prefix: "guessing" })]) {
         const refused = await setMode(client, sdk, "monitoring", () => answer);
