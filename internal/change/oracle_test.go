@@ -63,7 +63,7 @@ func TestWithoutAVersionTheObjectIsReadLastOfAll(t *testing.T) {
 	s.Tenant.Put(waf, "prod", "other", `{"blocking": {}}`)
 	planned := s.OK("plan_set_lb_waf", args{"load_balancer": siteName(0), "app_firewall": "other"})
 	s.Seat(func(ctx context.Context, form *mcp.ElicitParams) *mcp.ElicitResult {
-		s.Tenant.Inject(sim.Fault{Skip: 1, Times: 1, Before: func() { describe(s.Tenant, 0) }})
+		s.Tenant.Inject(sim.Fault{Op: waf.Get(), Times: 1, Before: func() { describe(s.Tenant, 0) }})
 		return servertest.Approve(ctx, form)
 	})
 	s.Fail("apply_plan", servertest.PlanID(planned), fault.PlanStale)
