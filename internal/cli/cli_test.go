@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,11 +41,12 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// command has no environment but env.
+// command has no environment but env, and the switch with which guardcheck takes a guard out.
 func command(t *testing.T, env []string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Env, cmd.Dir = append([]string{}, env...), t.TempDir()
+	kept := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "GUARDCHECK_") })
+	cmd.Env, cmd.Dir = append(kept, env...), t.TempDir()
 	return cmd
 }
 

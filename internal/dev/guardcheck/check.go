@@ -94,7 +94,9 @@ type tester struct {
 // A program is a package's compiled tests, or why there are none.
 type program struct {
 	path string
-	err  error
+	// flags is the GOFLAGS setting with which a test that builds the server gets the same mutants.
+	flags string
+	err   error
 }
 
 func (t tree) newTester(b build, scratch string) *tester {
@@ -107,7 +109,7 @@ func (t *tester) run(ctx context.Context, trial trial) report {
 	}
 	p, ok := t.programs[trial.pkg]
 	if !ok {
-		p.path, p.err = t.compile(ctx, trial.pkg)
+		p = t.compile(ctx, trial.pkg)
 		t.programs[trial.pkg] = p
 	}
 	if p.err != nil {
@@ -115,7 +117,7 @@ func (t *tester) run(ctx context.Context, trial trial) report {
 	}
 	cmd := exec.CommandContext(ctx, p.path, "-test.v", "-test.failfast", "-test.timeout=3m", "-test.run=^"+trial.test+"$") //nolint:gosec // just compiled
 	cmd.Dir = filepath.Join(string(t.tree), trial.pkg)
-	cmd.Env = append(cmd.Environ(), switchVariable+"="+trial.without)
+	cmd.Env = append(cmd.Environ(), p.flags, switchVariable+"="+trial.without)
 	output, _ := cmd.CombinedOutput() // a failure is what is hoped for
 	r := report{output: string(output)}
 	if end := regexp.MustCompile(`(?m)^--- (\w+): ` + trial.test + ` \(`).FindStringSubmatch(r.output); end != nil {
@@ -125,20 +127,25 @@ func (t *tester) run(ctx context.Context, trial trial) report {
 	return r
 }
 
-func (t *tester) compile(ctx context.Context, pkg string) (string, error) {
+func (t *tester) compile(ctx context.Context, pkg string) program {
 	dir, err := os.MkdirTemp(t.scratch, "")
 	if err != nil {
-		return "", err
+		return program{err: err}
 	}
-	overlay, err := t.build.overlay(dir)
+	overlay, err := t.build.overlay(t.tree, dir)
 	if err != nil {
-		return "", err
+		return program{err: err}
 	}
-	path := filepath.Join(dir, "tests.exe")
-	cmd := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay="+overlay, "-o", path, "./"+pkg) //nolint:gosec // a package of the tree
+	flags, err := exec.CommandContext(ctx, "go", "env", "GOFLAGS").Output()
+	if err != nil {
+		return program{err: err}
+	}
+	p := program{path: filepath.Join(dir, "tests.exe"), flags: "GOFLAGS=" + strings.TrimSpace(string(flags)) + " -overlay=" + overlay}
+	cmd := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", p.path, "./"+pkg) //nolint:gosec // a package of the tree
 	cmd.Dir = string(t.tree)
+	cmd.Env = append(cmd.Environ(), p.flags)
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("a mutant does not compile, which proves nothing: %w\n%s", err, output)
+		p.err = fmt.Errorf("a mutant does not compile, which proves nothing: %w\n%s", err, output)
 	}
-	return path, nil
+	return p
 }

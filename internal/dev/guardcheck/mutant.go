@@ -105,11 +105,16 @@ func (t tree) builds(guards []guard) ([]build, error) {
 }
 
 // overlay writes into dir the file that makes go test see the build in place of the tree.
-func (b build) overlay(dir string) (string, error) {
+func (b build) overlay(t tree, dir string) (string, error) {
+	root, err := filepath.Abs(string(t))
+	if err != nil {
+		return "", err
+	}
 	index := struct{ Replace map[string]string }{map[string]string{}}
 	for file, text := range b.files {
-		index.Replace[file] = filepath.Join(dir, strings.ReplaceAll(file, "/", "_"))
-		if err := os.WriteFile(index.Replace[file], []byte(text), 0o600); err != nil {
+		mutant := filepath.Join(dir, strings.ReplaceAll(file, "/", "_"))
+		index.Replace[filepath.Join(root, file)] = mutant
+		if err := os.WriteFile(mutant, []byte(text), 0o600); err != nil {
 			return "", err
 		}
 	}
