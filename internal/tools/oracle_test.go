@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -31,8 +32,6 @@ func byPath(s *servertest.Server, tool, op, value string) string {
 }
 
 // Two tenants that differ only in what is masked must give the same answers.
-//
-//proves:path-oracle secrets: No filter on a path spells out a masked token through its totals
 func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
 	tokens := map[string]string{"/cart;jsessionid=": "Z7q1", "/files/": "5f4dcc3b5aa765d61d8327deb882cf99", "/o/": "7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", "/verify/": "482913"}
 	var paths []string
@@ -65,6 +64,22 @@ func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+// Here more paths match than XC can list, so only the filter's own form can hide the token.
+//
+//proves:path-oracle secrets: No filter on a path spells out a masked token through its totals
+func TestAFilterThatManyPathsPassCannotSpellAToken(t *testing.T) {
+	var crowd []string
+	for i := range 150 {
+		crowd = append(crowd, "/files/5f/"+strconv.Itoa(i))
+	}
+	for _, token := range []string{"5f4dcc3b5aa765d61d8327deb882cf99", "00004c3b5aa765d61d8327deb882cf99"} {
+		s := visited(t, strings.Join(crowd, " ")+" /files/"+token)
+		if got := byPath(s, "aggregate_security_events", "prefix", "/files/5f"); got != "150" {
+			t.Errorf("beside the token %s the total is %s", token, got)
 		}
 	}
 }
