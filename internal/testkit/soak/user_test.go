@@ -83,7 +83,9 @@ func (u *user) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func excused(text string) bool {
 	code, _, _ := strings.Cut(text, ":")
-	return slices.Contains(stormErrors, fault.Code(code))
+	// The tenant's stalls also hold up the calls that wait their turn to read whole namespaces.
+	waitedTooLong := strings.Contains(text, "ran out of time while it waited for others")
+	return slices.Contains(stormErrors, fault.Code(code)) || waitedTooLong
 }
 
 func drain(resp *http.Response) string {
