@@ -45,8 +45,8 @@ func TestMain(m *testing.M) {
 func command(t *testing.T, env []string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	kept := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "GUARDCHECK_") })
-	cmd.Env, cmd.Dir = append(kept, env...), t.TempDir()
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "GUARDCHECK_") })
+	cmd.Env, cmd.Dir = append(cmd.Env, env...), t.TempDir()
 	return cmd
 }
 
