@@ -90,7 +90,7 @@ func PathsUnder(beginnings ...string) Filter {
 	)
 	longest := 0
 	f := StartsWith("path", prose.Each(beginnings, func(b string) string {
-		b = neverEscaped.FindString(b)
+		b = neverEscaped.FindString(b[:min(len(b), 200)])
 		longest = max(longest, len(b))
 		return b
 	})...)
@@ -99,7 +99,7 @@ func PathsUnder(beginnings ...string) Filter {
 }
 
 // neverEscaped matches as much of a path's beginning as a browser sends as it is.
-var neverEscaped = regexp.MustCompile(`^[\w/.~-]{0,200}`)
+var neverEscaped = regexp.MustCompile(`^[\w/.~-]*`)
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.
 func (f Filter) LoadBalancers() (names []string) {

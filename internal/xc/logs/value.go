@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -30,9 +31,9 @@ func lower(value string) pattern { return literal(strings.ToLower(value)) }
 
 // shaped returns the conversion that puts the first group of shape into a template.
 func shaped(shape, want string, build func(string) pattern) func(string) (pattern, error) {
-	re := regexp.MustCompile(`(?i)^(?:` + shape + `)$`)
+	re := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(?:` + shape + `)$`) })
 	return func(value string) (pattern, error) {
-		if m := re.FindStringSubmatch(value); m != nil {
+		if m := re().FindStringSubmatch(value); m != nil {
 			return build(m[1]), nil
 		}
 		return pattern{}, errors.New("needs " + want)

@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	inputName   = regexp.MustCompile(`^[\pL\d_.\[\]$:/@*+ -]{1,128}$`)
+	inputName   = regexp.MustCompile(`^[\pL\d_.\[\]$:/@*+ -]+$`)
 	leadingWord = regexp.MustCompile(`^[_.]*(?:[A-Z]?[a-z]{2,})+[_.\[]`)
 	// escape is one character as a URL or a JSON string writes it.
 	escape    = regexp.MustCompile(`%[[:xdigit:]]{2}|[%\\]u[[:xdigit:]]{4}|\\["\\/]`)
@@ -38,7 +38,9 @@ func Name(name string) string {
 	plain := unescape(name)
 	// Applications do put a hash behind a word, as in wordpress_logged_in_5c01....
 	isToken := random(plain) && !leadingWord.MatchString(plain)
-	if name != "" && (isToken || !inputName.MatchString(plain) || email.MatchString(plain)) {
+	const maxName = 128 // as a count in the expression, it would slow every start
+	isName := inputName.MatchString(plain) && utf8.RuneCountInString(plain) <= maxName
+	if name != "" && (isToken || !isName || email.MatchString(plain)) {
 		return secret.Mask
 	}
 	return name
