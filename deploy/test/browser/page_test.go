@@ -161,7 +161,7 @@ func (l lab) eachClient(t *testing.T, transport func(*testing.T) mcp.Transport, 
 			}
 			session, err := mcp.NewClient(&mcp.Implementation{Name: "browser-test", Version: "1"}, options).Connect(t.Context(), transport(t), &mcp.ClientSessionOptions{ProtocolVersion: kind.protocol})
 			harness.Check(t, err)
-			defer session.Close()
+			defer session.Close() //nolint:errcheck // the test is over
 			a.ClientSession = session
 			hasLinks := kind.elicitation != nil && kind.elicitation.URL != nil
 
@@ -250,7 +250,7 @@ func (l lab) stdio(t *testing.T) {
 func largerPlan(t *testing.T, transport mcp.Transport, person *tab, killSwitch string) {
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "browser-test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
 	harness.Check(t, err)
-	defer session.Close()
+	defer session.Close() //nolint:errcheck // the test is over
 	client := harness.Client{ClientSession: session}
 	var plan harness.Plan
 	block := func(site, address string) {
@@ -288,7 +288,7 @@ type withToken struct{}
 func (withToken) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("X-F5XC-API-Token", harness.Token)
-	return http.DefaultTransport.RoundTrip(request)
+	return http.DefaultTransport.RoundTrip(request) //nolint:forbidigo // loopback, which no proxy gets
 }
 
 func (l lab) http(t *testing.T) {

@@ -64,13 +64,13 @@ func TestGoStaysBelowTheMemoryLimit(t *testing.T) {
 		`{"resources":null}`:                                    "",
 		`{"extraEnv":[{"name":"GOMEMLIMIT","value":"100MiB"}]}`: "100MiB",
 	} {
-		var got string
+		var got []string
 		for _, v := range podOf(t, harness.Render(t, "--set-json", values)).Containers[0].Env {
 			if v.Name == "GOMEMLIMIT" {
-				got += v.Value
+				got = append(got, v.Value)
 			}
 		}
-		if got != want {
+		if strings.Join(got, " ") != want {
 			t.Errorf("with %s, GOMEMLIMIT is %q, want %q", values, got, want)
 		}
 	}

@@ -39,26 +39,26 @@ func TestTheCollectorShipsEveryLine(t *testing.T) {
 	c := newCollector(t, splunk.url)
 
 	t.Log("lines arrive as they were written")
-	c.write(t, "audit.log", 1, 10)
+	c.write(t, 1, 10)
 	kill := c.start(t)
 	splunk.await(t, 10)
 
 	t.Log("they wait out an outage, a crash and a rotation")
 	splunk.answer(http.StatusServiceUnavailable)
-	c.write(t, "audit.log", 11, 20)
+	c.write(t, 11, 20)
 	c.await(t, "otelcol_receiver_accepted_log_records", 20)
 	c.await(t, "otelcol_exporter_queue_size", 1)
 	kill()
-	c.write(t, "audit.log", 21, 30)
+	c.write(t, 21, 30)
 	harness.Check(t, os.Rename(filepath.Join(c.audit, "audit.log"), filepath.Join(c.audit, "audit-2026-01-02T03-04-05.678.log")))
-	c.write(t, "audit.log", 31, 40)
+	c.write(t, 31, 40)
 	splunk.answer(http.StatusOK)
 	kill = c.start(t)
 	splunk.await(t, 40)
 
 	t.Log("those that Splunk refuses are counted, for the alert")
 	splunk.answer(http.StatusForbidden)
-	c.write(t, "audit.log", 41, 45)
+	c.write(t, 41, 45)
 	wantExported(t, c.await(t, "otelcol_exporter_send_failed_log_records", 5), ofTheCollector)
 
 	t.Log("and a replay sends them")
@@ -110,9 +110,9 @@ func (c *collector) start(t *testing.T) (kill func()) {
 	return harness.Start(t, "env", command...)
 }
 
-func (c *collector) write(t *testing.T, name string, first, last int) {
+func (c *collector) write(t *testing.T, first, last int) {
 	t.Helper()
-	file, err := os.OpenFile(filepath.Join(c.audit, name), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	file, err := os.OpenFile(filepath.Join(c.audit, "audit.log"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	harness.Check(t, err)
 	for seq := first; seq <= last; seq++ {
 		_, err := fmt.Fprintln(file, line(seq))

@@ -164,7 +164,7 @@ func scrape(t *testing.T, address string) (string, error) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/metrics", nil)
 	harness.Check(t, err)
-	response, err := http.DefaultClient.Do(request)
+	response, err := http.DefaultClient.Do(request) //nolint:forbidigo // loopback, which no proxy gets
 	if err != nil {
 		return "", err
 	}
