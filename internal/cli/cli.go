@@ -8,8 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -101,7 +102,7 @@ func (p Process) execute(ctx context.Context) error {
 	return err
 }
 
-var oneDashFlag = regexp.MustCompile(`^-[a-z]{2}`)
+var oneDashFlag = lazy.MustCompile(`^-[a-z]{2}`)
 
 // withLongFlags reads -help as --help, as Go's own programs do.
 func withLongFlags(args []string) []string {

@@ -7,10 +7,11 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -23,8 +24,8 @@ const (
 )
 
 var (
-	label    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?$`)
-	hostPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-f:.]+\])(:\d+)?$`)
+	label    = lazy.MustCompile(`^[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?$`)
+	hostPort = lazy.MustCompile(`^([\w.-]+|\[[0-9a-f:.]+\])(:\d+)?$`)
 )
 
 func (p *parser) baseURL() *url.URL {

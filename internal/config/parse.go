@@ -6,11 +6,12 @@ import (
 	"math"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
@@ -180,7 +181,7 @@ func describe(item string, i int) string {
 	return fmt.Sprintf("item %d", i+1)
 }
 
-var word = regexp.MustCompile(`^[a-z_ -]{1,20}$`)
+var word = lazy.MustCompile(`^[a-z_ -]{1,20}$`)
 
 func (p *parser) auditLog() string {
 	if keyword(p.AuditLog) == "stderr" {

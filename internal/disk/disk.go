@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 )
 
@@ -37,10 +36,10 @@ func Replace(path string, data []byte) error {
 }
 
 // MakePrivate sets the files in dir whose names match to mode 0600.
-func MakePrivate(dir string, names *regexp.Regexp) error {
+func MakePrivate(dir string, matches func(name string) bool) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.Type().IsRegular() && names.MatchString(entry.Name()) {
+		if entry.Type().IsRegular() && matches(entry.Name()) {
 			err = errors.Join(err, os.Chmod(filepath.Join(dir, entry.Name()), 0o600))
 		}
 	}

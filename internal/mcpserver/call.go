@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -51,6 +52,7 @@ func (a *arrival) request(tool string) service.Request {
 
 // call puts one tools/call into the service's terms, and its result into MCP's.
 func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
+	reserveStack()
 	from := arrivalOf(req)
 	from.calls.Add(1)
 	request := from.request(req.Params.Name)
@@ -72,4 +74,13 @@ func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallTo
 	default:
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(result.JSON)}}}
 	}
+}
+
+// reserveStack grows a call's new goroutine to the stack that it will need, while there are few
+// frames to move. Doubling it on the way down took a twentieth of a simple read's time.
+//
+//go:noinline
+func reserveStack() {
+	var room [16 << 10]byte
+	runtime.KeepAlive(&room)
 }

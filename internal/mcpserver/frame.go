@@ -6,8 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
@@ -144,12 +145,12 @@ func parseID(text []byte) jsonrpc.ID {
 }
 
 // lastID finds the id where some clients put it, after the parameters.
-var lastID = regexp.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
+var lastID = lazy.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
 
 func tooLong(head, tail []byte) message {
 	m, _ := salvage(trim(head))
-	if found := lastID.FindSubmatch(tail); found != nil && m.method != "" {
-		m.id = parseID(found[1])
+	if found := lastID.FindStringSubmatch(string(tail)); found != nil && m.method != "" {
+		m.id = parseID([]byte(found[1]))
 	}
 	m.problem = invalid("the message is over %d bytes; send less", maxMessageBytes)
 	return m

@@ -83,6 +83,7 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			// MCP wants a protocol error, which next gives. The attempt is still audited.
 			s.call(ctx, call)
 		}
-		return next(ctx, method, req)
+		result, err = next(ctx, method, req)
+		return forTheWire(req, result), err
 	}
 }

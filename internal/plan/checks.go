@@ -116,7 +116,7 @@ func checkSecrets(s Step, d Draft) error {
 	return nil
 }
 
-// maskedParts returns a masked copy of the members of doc that s changes.
+// maskedParts returns the members of doc that s changes, masked. doc stays as it is.
 func maskedParts(s Step, doc object.Doc) object.Doc {
 	parts := object.Doc{}
 	for _, c := range s.Changes {
@@ -125,9 +125,13 @@ func maskedParts(s Step, doc object.Doc) object.Doc {
 			parts[top[0].Key] = object.Doc{}
 		}
 		if value, found := top.Find(doc); found {
-			object.Set(parts, object.Clone(value), top.Keys()...)
+			object.Set(parts, value, top.Keys()...)
 		}
 	}
+	if !sanitize.MayMask(parts) {
+		return parts
+	}
+	parts = object.Clone(parts)
 	if s.Creates {
 		sanitize.Typed(s.Target.Kind, parts)
 	} else {

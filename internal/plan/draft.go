@@ -83,7 +83,7 @@ func (b Batch) Merged() []Draft {
 		m := &merged[i]
 		// The hash is of the draft as a store gives it back, whatever Go values the
 		// tool built it from. Otherwise no replay would ever match.
-		m.After = object.Normalize(d.After)
+		m.After = object.NormalizeOver(m.Base.Doc, d.After)
 		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
 	}
 	for i, m := range merged {

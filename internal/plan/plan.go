@@ -7,10 +7,11 @@ package plan
 import (
 	"crypto/rand"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -90,7 +91,7 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 	var edits []summary.Edit
 	for _, d := range drafts {
 		step := stepOf(d)
-		step.Fingerprint, step.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Base.Body(d.After))
+		step.Fingerprint, step.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Result().Body())
 		p.Steps = append(p.Steps, step)
 		p.noteExpiries(step.Changes, now)
 		edits = append(edits, summary.Edit{Target: d.Base.Ref, Before: d.Base.Doc, After: d.After})
@@ -147,7 +148,7 @@ func (p *Plan) Deadline() time.Time {
 	return p.Expires
 }
 
-var idPattern = regexp.MustCompile(`^plan_[a-z2-7]{26}$`)
+var idPattern = lazy.MustCompile(`^plan_[a-z2-7]{26}$`)
 
 // ValidID reports whether id could be a plan's. Ids become file names and keys.
 func ValidID(id string) bool { return idPattern.MatchString(id) }
@@ -250,7 +251,8 @@ func (s Step) Rebuild(current object.Form) (after object.Doc, body []byte, err e
 		return nil, nil, Stale("%s changed after the plan was made", s.Target)
 	}
 	after, err = diff.Replay(current.Doc, s.Changes)
-	body = current.Body(after)
+	current.Doc, current.EncodedSpec = after, nil
+	body = current.Body()
 	//guard:hashed-bytes object.Digest(body) != s.BodySHA256 => false
 	if err != nil || object.Digest(body) != s.BodySHA256 {
 		return nil, nil, Stale("the plan no longer gives the request that was hashed").Because(err)

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -19,7 +20,7 @@ import (
 )
 
 // toolName is what the audit trail may repeat of a name that is not registered.
-var toolName = regexp.MustCompile(`^[a-z_]{1,64}$`)
+var toolName = lazy.MustCompile(`^[a-z_]{1,64}$`)
 
 // firstLine holds what all audit lines of a call share, before its user is known.
 func firstLine(c *call, span trace.Span) audit.Line {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sort"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -49,7 +48,8 @@ func enclose(result any, e envelope) []byte {
 	if len(own) == len("{}") {
 		return tail
 	}
-	return slices.Concat(bytes.TrimSuffix(own, []byte("}")), []byte(","), tail[1:])
+	tail[0] = ','
+	return append(bytes.TrimSuffix(own, []byte("}")), tail...)
 }
 
 // encodeToFit has a page give up its last items to its cursor. Nothing is ever cut in

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,10 +35,10 @@ type objectView struct {
 	Modified    string            `json:"modified,omitempty"`
 	Creator     string            `json:"creator,omitempty"`
 
-	Path    string `json:"path,omitempty"`
-	Spec    any    `json:"spec,omitempty"`
-	Summary any    `json:"summary,omitempty"`
-	Hint    string `json:"hint,omitempty"`
+	Path    string          `json:"path,omitempty"`
+	Spec    json.RawMessage `json:"spec,omitempty"`
+	Summary any             `json:"summary,omitempty"`
+	Hint    string          `json:"hint,omitempty"`
 }
 
 type referrersView struct {
@@ -78,26 +79,27 @@ func getObject(ctx context.Context, call *tool.Call, in getArgs) (any, error) {
 func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
 	v := &objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
 	spec, err := o.Spec()
-	if err != nil {
-		return v, err
-	}
-	if !wantsSpec {
+	switch {
+	case err != nil:
+	case !wantsSpec:
 		v.Annotations, v.Created, v.Modified, v.Creator = o.Annotations, o.Created, o.Modified, o.Creator
-		if o.Kind.Sensitive() {
-			v.Summary = slices.Sorted(maps.Keys(withoutUnset(spec)))
-		} else {
-			v.Summary = outline(spec)
+		members := outlineMembers(spec)
+		if v.Summary = members; o.Kind.Sensitive() {
+			v.Summary = slices.Sorted(maps.Keys(members))
 		}
-		return v, nil
+	case path == "":
+		v.Spec = spec
+	default:
+		var whole object.Doc
+		_ = object.Decode(spec, &whole) // masking has checked it
+		part, err := descend(o.Kind, whole, path)
+		if part == nil {
+			v.Hint = "This member is not set."
+			return v, err
+		}
+		v.Spec = object.Encode(part)
 	}
-	part, err := descend(o.Kind, spec, path)
-	if err != nil {
-		return v, err
-	}
-	if v.Spec = part; part == nil {
-		v.Hint = "This member is not set."
-	}
-	return v, nil
+	return v, err
 }
 
 // Abridge gives an outline in place of a spec that does not fit.
@@ -108,55 +110,6 @@ func (v *objectView) Abridge() {
 	}
 	v.Spec, v.Summary = nil, outline(v.Spec)
 	v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
-}
-
-func withoutUnset(doc object.Doc) object.Doc {
-	maps.DeleteFunc(doc, func(_ string, member any) bool { return object.Unset(member) })
-	return doc
-}
-
-// outline keeps the small members that are set, and gives the size of the rest.
-func outline(v any) any {
-	const small = 200
-	doc, ok := v.(object.Doc)
-	if !ok {
-		return size(v)
-	}
-	for key, member := range withoutUnset(doc) {
-		if weight(member) > small {
-			doc[key] = size(member)
-		}
-	}
-	return doc
-}
-
-// weight is the length of a tree's JSON, give or take its escapes.
-func weight(v any) (n int) {
-	switch v := v.(type) {
-	case object.Doc:
-		for key, member := range v {
-			n += len(key) + len(`"":,`) + weight(member)
-		}
-	case []any:
-		for _, item := range v {
-			n += len(",") + weight(item)
-		}
-	case string:
-		n = len(v)
-	default:
-		return len(fmt.Sprint(v))
-	}
-	return n + len("{}")
-}
-
-func size(v any) string {
-	switch v := v.(type) {
-	case []any:
-		return "<" + prose.Count(len(v), "item") + ">"
-	case object.Doc:
-		return "<" + prose.Count(len(v), "member") + ">"
-	}
-	return fmt.Sprintf("<%d bytes>", len(object.Encode(v)))
 }
 
 // descend follows a path as findings and plans write it: members by name, and

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 // An APIScope says which requests an API protection rule or an API rate limit is for.
@@ -50,7 +52,7 @@ func (s *APIScope) domainCondition() condition {
 	}
 }
 
-var placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
+var placeholder = lazy.MustCompile(`\{[^/{}]*\}`)
 
 // endpoint matches the paths that fit a template.
 func endpoint(template string) condition {

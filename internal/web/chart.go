@@ -2,9 +2,10 @@ package web
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -25,7 +26,7 @@ func impact(i *plan.Impact) g.Node {
 	)
 }
 
-var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
+var timestamp = lazy.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
 
 // withMoments shows the times in a sentence as the rest of the page does.
 func withMoments(text string) g.Node {

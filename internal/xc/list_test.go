@@ -117,7 +117,7 @@ func TestSpecsThatAListLacksAreReadOneByOne(t *testing.T) {
 		if len(got) != 2 || s.requests.Load() != 3 || (err != nil) != (want != "") || (err != nil && !fault.Is(err, want)) {
 			t.Fatalf("%d: got %v and %v in %d requests", status, got, err, s.requests.Load())
 		}
-		if spec, err := got[0].Spec(); err != nil || spec["blocking"] == nil {
+		if spec, err := got[0].Spec(); err != nil || !strings.Contains(string(spec), `"blocking"`) {
 			t.Errorf("got %v, %v", spec, err)
 		}
 	}

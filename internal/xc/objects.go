@@ -1,6 +1,7 @@
 package xc
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -49,11 +50,12 @@ func (o Object) badSpec(cause error) error {
 }
 
 // Spec returns the spec with its secrets masked.
-func (o Object) Spec() (object.Doc, error) {
-	var spec object.Doc
-	err := o.Decode(&spec)
-	sanitize.Object(o.Kind, object.Doc{"spec": spec})
-	return spec, err
+func (o Object) Spec() (json.RawMessage, error) {
+	spec, err := sanitize.Spec(o.Kind, o.spec)
+	if err != nil || !bytes.HasPrefix(spec, []byte("{")) {
+		return nil, o.badSpec(err)
+	}
+	return spec, nil
 }
 
 type metadata struct {
@@ -91,9 +93,7 @@ func (g getReply) object(ref object.Ref) Object {
 func Drafted(form object.Form, at time.Time) Object {
 	var reply getReply
 	_ = object.Convert(form.Doc["metadata"], &reply.Metadata) // what has another shape is left out
-	if reply.Spec = form.EncodedSpec; reply.Spec == nil {
-		reply.Spec = object.Encode(form.Doc["spec"]) // without a spec, it does not decode
-	}
+	reply.Spec = form.Spec()
 	reply.System.Modified = at.UTC().Format(time.RFC3339Nano)
 	return reply.object(form.Ref)
 }

@@ -3,10 +3,11 @@ package xc
 import (
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -63,7 +64,7 @@ type Query struct {
 }
 
 // objectName keeps a name from being more than one segment of a path.
-var objectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+var objectName = lazy.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 
 const maxNameBytes = 253
 

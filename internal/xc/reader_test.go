@@ -122,7 +122,7 @@ func TestFormIsWholeOrRefused(t *testing.T) {
 		got, err := s.reader().Form(t.Context(), ref)
 		if tt.want != "" {
 			expect(t, err, tt.want, "")
-		} else if body := string(got.Body(got.Doc)); body != strings.Replace(form, `""`, `"7"`, 1) || got.UID != "u" {
+		} else if body := string(got.Body()); body != strings.Replace(form, `""`, `"7"`, 1) || got.UID != "u" {
 			t.Errorf("got %s, %v", body, err)
 		}
 	}

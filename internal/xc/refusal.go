@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -63,13 +64,13 @@ const resourceExhausted = 8
 
 var (
 	// sentence finds the text in a body that is not JSON.
-	sentence = regexp.MustCompile(`[A-Z][ -~]{15,}`)
+	sentence = lazy.MustCompile(`[A-Z][ -~]{15,}`)
 	// printable finds the strings of a protobuf message that was sent as text.
-	printable = regexp.MustCompile(`[^\pC\x{FFFD}]+`)
+	printable = lazy.MustCompile(`[^\pC\x{FFFD}]+`)
 	// serverClock ends such a message, after one length byte.
-	serverClock = regexp.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:[\d:.]+ \+0000 UTC.*`)
-	aboutRate   = regexp.MustCompile(`(?i)\brate[ -]limit(s|ed|ing)?\b|too many requests`)
-	aboutQuota  = regexp.MustCompile(`(?i)quota|exhausted limit`)
+	serverClock = lazy.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:[\d:.]+ \+0000 UTC.*`)
+	aboutRate   = lazy.MustCompile(`(?i)\brate[ -]limit(s|ed|ing)?\b|too many requests`)
+	aboutQuota  = lazy.MustCompile(`(?i)quota|exhausted limit`)
 )
 
 func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog.Op) *Refusal {

@@ -58,7 +58,7 @@ func OpenFile(options FileOptions) (*File, error) {
 	// A volume's fsGroup widens the modes of old files at every mount.
 	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	backups := regexp.MustCompile("^" + regexp.QuoteMeta(stem) + `-\d{4}-\d\d-\d\dT`)
-	if err := errors.Join(disk.MakePrivate(filepath.Dir(path), backups), f.reopen()); err != nil {
+	if err := errors.Join(disk.MakePrivate(filepath.Dir(path), backups.MatchString), f.reopen()); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil

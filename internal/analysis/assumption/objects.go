@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 func loadBalancers(namespace string) xc.Selection {
@@ -27,12 +28,11 @@ func listSpecs(ctx context.Context, l *lab) []Result {
 		if err != nil {
 			return unread(err)
 		}
-		want, err := read.Spec()
-		if err != nil {
+		var want, got object.Doc
+		if err := read.Decode(&want); err != nil {
 			return unread(err)
 		}
-		got, err := listed.Spec()
-		switch {
+		switch err := listed.Decode(&got); {
 		case err != nil || len(got) == 0:
 			return settled(false, "a load balancer is listed without its spec")
 		case !listed.Changed().IsZero() && !listed.Changed().Equal(read.Changed()):

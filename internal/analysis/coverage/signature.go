@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -50,9 +51,9 @@ func (s Signature) hit() waap.Hit {
 }
 
 var (
-	signatureID = regexp.MustCompile(`\b2\d{8}\b`)
-	cve         = regexp.MustCompile(`\bcve ?(\d{4}) (\d{4,})\b`)
-	separators  = regexp.MustCompile(`[^\pL\pN]+`)
+	signatureID = lazy.MustCompile(`\b2\d{8}\b`)
+	cve         = lazy.MustCompile(`\bcve ?(\d{4}) (\d{4,})\b`)
+	separators  = lazy.MustCompile(`[^\pL\pN]+`)
 )
 
 // words leaves out case and punctuation, in which people and F5 differ.

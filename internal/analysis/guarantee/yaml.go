@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -16,7 +17,7 @@ func problem(at *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %s", at.Line, fmt.Sprintf(format, args...))
 }
 
-var tabIndent = regexp.MustCompile(`^[ -]*\t`)
+var tabIndent = lazy.MustCompile(`^[ -]*\t`)
 
 func syntaxError(text string, err error) error {
 	failed, ok := errors.AsType[*yaml.LoadError](err)
@@ -50,7 +51,7 @@ type members map[string]*yaml.Node
 var (
 	keySeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 	// word is what an error may repeat of a key: a misplaced secret is not one.
-	word = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
+	word = lazy.MustCompile(`^[A-Za-z_ -]{1,24}$`)
 )
 
 // plainKey is the same for load_balancer, Load-Balancer and loadBalancer.

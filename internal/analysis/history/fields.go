@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -69,8 +68,7 @@ func masked(kind catalog.Kind, changes []diff.Change) []diff.View {
 	return diff.Views(changes)
 }
 
-// maskAt masks a value of a change. What is secret turns on where it stands, so the value
-// is put there in a document of its own. Masking passes through lists, which that can do without.
+// maskAt masks a value of a change. What is secret turns on where it stands.
 func maskAt(kind catalog.Kind, c diff.Change, value any) any {
 	var keys []string
 	for _, step := range c.Path {
@@ -78,14 +76,5 @@ func maskAt(kind catalog.Kind, c diff.Change, value any) any {
 			keys = append(keys, step.Key)
 		}
 	}
-	if len(keys) == 0 {
-		return secret.Mask
-	}
-	doc := object.Doc{}
-	object.Set(doc, withoutUnset(value), keys...)
-	sanitize.Object(kind, doc)
-	if parent := object.At[object.Doc](doc, keys[:len(keys)-1]...); parent != nil {
-		return parent[keys[len(keys)-1]]
-	}
-	return secret.Mask // it is a part of a secret
+	return sanitize.Member(kind, keys, withoutUnset(value))
 }

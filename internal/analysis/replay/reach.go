@@ -59,12 +59,12 @@ func (r *reach) namedAddresses() (addresses []string) {
 // as the whole plan leaves it.
 func (r *reach) add(ctx context.Context, after *tenant.View, d plan.Draft, users []*waap.Site) {
 	was, is := object.At[object.Doc](d.Base.Doc, "spec"), object.At[object.Doc](d.After, "spec")
-	if !d.Base.Exists() || differ(d.Base.Doc["metadata"], d.After["metadata"]) {
+	if !d.Base.Exists() || !object.Equal(d.Base.Doc["metadata"], d.After["metadata"]) {
 		r.everything()
 		return
 	}
 	for _, member := range changedMembers(was, is) {
-		gone, added, moved := changedItems(was[member], is[member])
+		gone, added, moved := object.CompareLists(was[member], is[member])
 		switch kind := d.Base.Kind; {
 		case kind == catalog.AppFirewall, member == "app_firewall", member == "disable_waf":
 			r.detections.all, r.detections.anySignature, r.firewalls = true, true, true
@@ -80,7 +80,7 @@ func (r *reach) add(ctx context.Context, after *tenant.View, d plan.Draft, users
 			r.addExclusions(was[member], is[member])
 		case member == "waf_exclusion":
 			r.addExclusions(object.At[any](was, member, "waf_exclusion_inline_rules", "rules"), object.At[any](is, member, "waf_exclusion_inline_rules", "rules"))
-			if differ(object.At[any](was, member, "waf_exclusion_policy"), object.At[any](is, member, "waf_exclusion_policy")) {
+			if !object.Equal(object.At[any](was, member, "waf_exclusion_policy"), object.At[any](is, member, "waf_exclusion_policy")) {
 				r.everything()
 			}
 		case kind != catalog.HTTPLoadBalancer:
@@ -119,7 +119,7 @@ var trustable = []waap.Stage{
 func (s *selection) addLimits(was, is object.Doc) {
 	s.all = s.all || hasContent(was["rate_limiter"]) || hasContent(is["rate_limiter"])
 	for _, member := range changedMembers(was, is) {
-		gone, added, moved := changedItems(was[member], is[member])
+		gone, added, moved := object.CompareLists(was[member], is[member])
 		isRules := member == "api_endpoint_rules" || member == "server_url_rules"
 		s.all = s.all || moved || member == "policies" || (!isRules && was != nil && is != nil)
 		for _, rule := range slices.Concat(gone, added) {
@@ -164,9 +164,9 @@ func (s *selection) addMatchers(doc any) bool {
 // addExclusions takes a list before and after. Only its first match applies, so a
 // changed rule can also undo what an overlapping one excludes.
 func (r *reach) addExclusions(was, is any) {
-	goneItems, addedItems, moved := changedItems(was, is)
-	var gone, added, before, after []waap.Exclusion
-	for rules, items := range map[*[]waap.Exclusion]any{&gone: goneItems, &added: addedItems, &before: was, &after: is} {
+	goneItems, addedItems, moved := object.CompareLists(was, is)
+	var gone, added, before []waap.Exclusion
+	for rules, items := range map[*[]waap.Exclusion]any{&gone: goneItems, &added: addedItems, &before: was} {
 		if object.Convert(items, rules) != nil || moved {
 			r.everything()
 			return
@@ -181,9 +181,10 @@ func (r *reach) addExclusions(was, is any) {
 			r.unexcused.add(byPath, pathStart(rule.Scope))
 		}
 	}
+	all := slices.Concat(before, added)
 	for _, rule := range slices.Concat(gone, added) {
 		r.detections.add(byPath, pathStart(rule.Scope))
-		for _, other := range slices.Concat(before, after) {
+		for _, other := range all {
 			if !other.Overlaps(rule.Scope) {
 				continue
 			}

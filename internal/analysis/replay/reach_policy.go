@@ -17,7 +17,7 @@ import (
 func (s *selection) addPolicies(ctx context.Context, view *tenant.View, d plan.Draft) {
 	before, errBefore := policiesOf(ctx, view, d.Base.Ref, d.Base.Doc)
 	after, errAfter := policiesOf(ctx, view, d.Base.Ref, d.After)
-	gone, added, moved := changedItems(before, after)
+	gone, added, moved := object.CompareLists(before, after)
 	s.all = s.all || moved || errBefore != nil || errAfter != nil
 	changed, alone := slices.Concat(gone, added), len(before) == 0 || len(after) == 0
 	for i, ref := range changed {

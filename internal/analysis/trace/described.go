@@ -3,10 +3,11 @@ package trace
 import (
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"golang.org/x/net/idna"
 
@@ -47,7 +48,7 @@ func (d Described) Request() (waap.Request, error) {
 
 // urlParts does not use net/url for the path, which would refuse or rewrite the very
 // paths that people want to trace.
-var urlParts = regexp.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
+var urlParts = lazy.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
 
 var usualPorts = map[string]int{"http": 80, "https": 443}
 
@@ -82,11 +83,11 @@ func CheckPort(site *waap.Site, r waap.Request) error {
 }
 
 var (
-	methodForm  = regexp.MustCompile(`^[A-Z][A-Z-]{0,19}$`)
-	countryForm = regexp.MustCompile(`^(?:COUNTRY[_:])?([A-Z]{2})$`)
+	methodForm  = lazy.MustCompile(`^[A-Z][A-Z-]{0,19}$`)
+	countryForm = lazy.MustCompile(`^(?:COUNTRY[_:])?([A-Z]{2})$`)
 	// asnForm takes 64500, AS64500, and NAME(64500) as results print it.
-	asnForm    = regexp.MustCompile(`^(?:(?:ASN?)? ?(\d+)|.*\((\d+)\))$`)
-	headerForm = regexp.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
+	asnForm    = lazy.MustCompile(`^(?:(?:ASN?)? ?(\d+)|.*\((\d+)\))$`)
+	headerForm = lazy.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
 )
 
 // Over puts what the description says, apart from its URL, over what is known of a request.

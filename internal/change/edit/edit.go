@@ -5,10 +5,11 @@ package edit
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -136,7 +137,7 @@ func NoSuchRule(ref object.Ref, name string, names []string) error {
 	return failure.Then("its rules are %s", prose.List(names))
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName = lazy.MustCompile(`[^a-z0-9]+`)
 
 // freshName makes a valid rule name of text that no rule of the list has.
 func (d *Draft) freshName(l List, text string) string {

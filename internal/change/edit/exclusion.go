@@ -35,7 +35,7 @@ func Exclude(r Rule, lists ...DraftList) error {
 		r.Metadata.Name = unusedName(r.stem, taken)
 	}
 	// A list that does all this already gets the rule too: its own may be removed.
-	arranged, gains := make([][]waap.Exclusion, len(lists)), false
+	present, arranged, gains := make([][]waap.Exclusion, len(lists)), make([][]waap.Exclusion, len(lists)), false
 	var standing []waap.Exclusion
 	for i, l := range lists {
 		before, err := view[[]waap.Exclusion](l.Draft, l.List...)
@@ -47,7 +47,7 @@ func Exclude(r Rule, lists ...DraftList) error {
 		if err != nil {
 			return l.refusal(err)
 		}
-		arranged[i], gains = after, gains || gained
+		present[i], arranged[i], gains = before, after, gains || gained
 		standing = append(standing, slices.DeleteFunc(waap.OwnRules(before), func(e waap.Exclusion) bool {
 			return gains || !e.Live(l.now) || !e.Overlaps(r.Scope)
 		})...)
@@ -64,7 +64,7 @@ func Exclude(r Rule, lists ...DraftList) error {
 		l.explainJoints(arranged[i], r)
 		doc := object.Clone(r.doc)
 		object.Set(doc, r.Name(), "metadata", "name")
-		if err := l.store(l.List, arranged[i], append(slices.Clip(l.items(l.List)), doc)); err != nil {
+		if err := l.store(l.List, present[i], arranged[i], append(slices.Clip(l.items(l.List)), doc)); err != nil {
 			return err
 		}
 	}
@@ -99,13 +99,9 @@ func (d *Draft) refusal(err error) error {
 	return failure.Then("give paths that lie wholly inside or outside the other rule's, or anchor its expression with ^ and $, or remove it")
 }
 
-// store makes a list hold some rules. Each is the one of its name among docs, as XC gave it,
-// unless it is a joint rule that is new or has changed.
-func (d *Draft) store(l List, rules []waap.Exclusion, docs []any) error {
-	present, err := view[[]waap.Exclusion](d, l...)
-	if err != nil {
-		return err
-	}
+// store makes a list hold some rules in place of the present ones. Each is the one of its name
+// among docs, as XC gave it, unless it is a joint rule that is new or has changed.
+func (d *Draft) store(l List, present, rules []waap.Exclusion, docs []any) error {
 	names := prose.Each(present, waap.Exclusion.Name)
 	if slices.Sort(names); len(slices.Compact(names)) < len(present) {
 		return fault.New(fault.Conflict, "two rules in %s of %s have the same name", l, d.Base.Ref).Then("rename one in the XC console")
@@ -256,7 +252,7 @@ func (d *Draft) rejoin(l List, before []waap.Exclusion, docs []any) error {
 	if len(after) > 0 {
 		docs = append(slices.Clip(docs), d.items(l)...)
 		object.Set(d.spec(), docs[:len(before)], l...)
-		err = d.store(l, after, docs)
+		err = d.store(l, before, after, docs)
 	} else if len(edited) > 0 {
 		object.Set(d.spec(), []any{}, l...)
 	}

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -39,9 +40,9 @@ type RateLimit struct {
 }
 
 var (
-	periodForm = regexp.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
-	urlStart   = regexp.MustCompile(`^(?i:https?)://[^/]*`)
-	pathForm   = regexp.MustCompile(`^/[^?#*\s]*\*?$`)
+	periodForm = lazy.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
+	urlStart   = lazy.MustCompile(`^(?i:https?)://[^/]*`)
+	pathForm   = lazy.MustCompile(`^/[^?#*\s]*\*?$`)
 )
 
 // ParseRateLimit reads a limit. Its error names all that is wrong with it.

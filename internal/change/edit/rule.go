@@ -3,11 +3,12 @@ package edit
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -127,7 +128,7 @@ func (r *Rule) warnOfReach() {
 	}
 }
 
-var characterClass = regexp.MustCompile(`\[[^]]*]`)
+var characterClass = lazy.MustCompile(`\[[^]]*]`)
 
 // on returns the rule for one of its domains.
 func (r Rule) on(domain string) Rule {
@@ -137,7 +138,7 @@ func (r Rule) on(domain string) Rule {
 	return r
 }
 
-var digits = regexp.MustCompile(`^[1-9]\d*$`)
+var digits = lazy.MustCompile(`^[1-9]\d*$`)
 
 // tidy forgives the spellings that logs and people use, where XC wants another.
 func tidy(rule object.Doc) {

@@ -3,9 +3,11 @@ package risk
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 func (a *assessment) exclusions(context.Context) {
@@ -13,16 +15,19 @@ func (a *assessment) exclusions(context.Context) {
 		a.because(BroadExclusion, "It attaches or detaches an exclusion policy.")
 	}
 	for _, path := range edit.ExclusionLists {
-		before, after := views[[]waap.Exclusion](a, path...)
+		was, is := object.At[any](a.before["spec"], path...), object.At[any](a.after["spec"], path...)
+		gone, added, _ := object.CompareLists(was, is) // a list has hundreds, and few of them change
+		before, after := view[[]waap.Exclusion](a, gone), view[[]waap.Exclusion](a, added)
 		for _, r := range waap.OnlyIn(after, before) {
 			//guard:broad-exclusion r.Breadth() => r.Breadth()[:0]
 			for _, breadth := range r.Breadth() {
 				a.because(BroadExclusion, "Exclusion %q %s.", r.Name(), breadth)
 			}
 		}
+		whole := sync.OnceValue(func() []waap.Exclusion { return view[[]waap.Exclusion](a, was) })
 		for _, r := range waap.OnlyIn(before, after) {
 			if !slices.ContainsFunc(after, func(kept waap.Exclusion) bool { return kept.Name() == r.Name() }) {
-				a.takeover(r, before)
+				a.takeover(r, whole())
 			}
 		}
 	}

@@ -137,12 +137,14 @@ func (a *assessment) because(code, format string, args ...any) {
 // views returns the value at a path of the spec, before and after, as a T.
 func views[T any](a *assessment, path ...string) (before, after T) {
 	path = slices.Concat([]string{"spec"}, path)
-	errBefore := object.Convert(object.At[any](a.before, path...), &before)
-	errAfter := object.Convert(object.At[any](a.after, path...), &after)
-	if errBefore != nil || errAfter != nil {
+	return view[T](a, object.At[any](a.before, path...)), view[T](a, object.At[any](a.after, path...))
+}
+
+func view[T any](a *assessment, part any) (typed T) {
+	if object.Convert(part, &typed) != nil {
 		a.because(UnjudgedChange, "The spec has a shape that this server does not know.")
 	}
-	return before, after
+	return typed
 }
 
 // why gives the code alone, since an error's text can differ from one try to the next.

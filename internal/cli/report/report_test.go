@@ -1,11 +1,13 @@
 package report_test
 
 import (
+	"bytes"
 	"encoding/csv"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/tidwall/gjson"
+	"github.com/xeipuuv/gojsonschema"
 	"golang.org/x/net/html"
 	"golang.org/x/text/encoding/unicode"
 
@@ -169,17 +172,31 @@ func TestCSVStaysTextInASpreadsheet(t *testing.T) {
 	}
 }
 
+// sarifSchema is OASIS's, from a library's source. Its own Validate would check what it had
+// decoded, and not our text.
+func sarifSchema(t *testing.T) gojsonschema.JSONLoader {
+	t.Helper()
+	dir, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif").Output()
+	source, errRead := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "schema.go"))
+	if err := errors.Join(err, errRead); err != nil {
+		t.Fatal(err)
+	}
+	return gojsonschema.NewBytesLoader(source[bytes.IndexByte(source, '`')+1 : bytes.LastIndexByte(source, '`')])
+}
+
 func TestSARIFValidates(t *testing.T) {
 	full := source(site("a", "", posture.None, "waf-none: [x](y) {0}", "hsts-off: z", "hsts-off: z"))
 	full.Incomplete = []service.Gap{{What: "the list", Reason: "upstream_forbidden"}}
 	full.Baseline, _ = baseline(t, write(t, source(site("a", "", posture.None, "hsts-off: z")), "json"))
 	for _, s := range []report.Source{source(), full} {
-		var log sarif.Report
-		if err := json.Unmarshal([]byte(write(t, s, "sarif")), &log); err != nil {
-			t.Fatal(err)
-		}
-		if err := log.Validate(); err != nil {
+		text := write(t, s, "sarif")
+		if _, err := sarif.FromString(text); err != nil {
 			t.Error(err)
+		}
+		if result, err := gojsonschema.Validate(sarifSchema(t), gojsonschema.NewStringLoader(text)); err != nil {
+			t.Fatal(err)
+		} else if !result.Valid() {
+			t.Error(result.Errors())
 		}
 	}
 	run := gjson.Get(write(t, full, "sarif"), "runs.0")

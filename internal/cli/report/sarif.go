@@ -7,12 +7,78 @@ import (
 	"slices"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
-
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+)
+
+// These are the parts of SARIF 2.1.0 that a report fills. A test checks it against the schema,
+// with a library that would add its whole validator to the program.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		Invocations []sarifInvocation   `json:"invocations"`
+		Results     stream[sarifResult] `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version"`
+		Rules   []sarifRule `json:"rules"`
+	}
+	sarifRule struct {
+		ID      string       `json:"id"`
+		Short   sarifMessage `json:"shortDescription"`
+		Full    sarifMessage `json:"fullDescription"`
+		Help    sarifMessage `json:"help"`
+		Default struct {
+			Level string `json:"level"`
+		} `json:"defaultConfiguration"`
+		Properties struct {
+			Tags  []string `json:"tags"`
+			Score string   `json:"security-severity"`
+		} `json:"properties"`
+	}
+	sarifInvocation struct {
+		Successful    bool          `json:"executionSuccessful"`
+		Notifications []sarifNotice `json:"toolExecutionNotifications"`
+	}
+	sarifNotice struct {
+		Level   string       `json:"level"`
+		Message sarifMessage `json:"message"`
+	}
+	sarifResult struct {
+		RuleID        string            `json:"ruleId"`
+		RuleIndex     int               `json:"ruleIndex"`
+		Level         string            `json:"level"`
+		Message       sarifMessage      `json:"message"`
+		Locations     []sarifLocation   `json:"locations"`
+		Fingerprints  map[string]string `json:"partialFingerprints"`
+		BaselineState string            `json:"baselineState,omitempty"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			File struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+		Logical []sarifPlace `json:"logicalLocations"`
+	}
+	sarifPlace struct {
+		Kind string `json:"kind"`
+		Name string `json:"fullyQualifiedName"`
+	}
+	sarifMessage struct {
+		Text string `json:"text"`
+	}
 )
 
 // sarifLevels also has the scores from which code scanning takes the same four severities.
@@ -23,67 +89,52 @@ var sarifLevels = map[posture.Severity]struct{ level, score string }{
 	posture.Low:      {"note", "2.0"},
 }
 
-// A sarifLog stands in for [sarif.Report], whose Validate method would link text/template.
-// The linker could then drop no unused method, and the program would nearly double.
-type sarifLog struct {
-	Schema  string       `json:"$schema"`
-	Version string       `json:"version"`
-	Runs    []*sarif.Run `json:"runs"`
-}
-
 func (r *Report) sarif(w *bufio.Writer) error {
 	checks := posture.Checks()
-	driver := sarif.NewToolComponent().WithName(telemetry.Service).WithVersion(r.Version)
+	var run sarifRun
+	driver, invocation := sarifDriver{Name: telemetry.Service, Version: r.Version}, sarifInvocation{Successful: r.complete()}
 	for _, check := range checks {
-		driver.AddRule(sarifRule(check))
+		driver.Rules = append(driver.Rules, sarifRuleOf(check))
 	}
-	invocation := sarif.NewInvocation().WithExecutionSuccessful(r.complete())
 	for _, gap := range r.Incomplete {
-		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel("error").WithMessage(sarif.NewTextMessage(describe(gap))))
+		invocation.Notifications = append(invocation.Notifications, sarifNotice{"error", sarifMessage{describe(gap)}})
 	}
-	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver)).AddInvocation(invocation)
-	log := sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []*sarif.Run{run}}
-
-	var results stream[*sarif.Result] = func(yield func(*sarif.Result) bool) {
+	run.Tool.Driver, run.Invocations = driver, []sarifInvocation{invocation}
+	run.Results = func(yield func(sarifResult) bool) {
 		for f := range r.findings() {
-			rule := slices.IndexFunc(checks, func(c posture.Check) bool { return c.ID == f.ID })
-			if !yield(r.sarifResult(f).WithRuleIndex(rule)) {
+			if !yield(r.sarifResult(f, slices.IndexFunc(checks, func(c posture.Check) bool { return c.ID == f.ID }))) {
 				return
 			}
 		}
 	}
-	// The results take the place of the run's empty list as it is written.
-	return writeJSON(w, log, jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, _ []*sarif.Result) error {
-		return results.MarshalJSONTo(enc)
-	})))
+	return writeJSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-func sarifRule(check posture.Check) *sarif.ReportingDescriptor {
+func sarifRuleOf(check posture.Check) sarifRule {
 	rating := sarifLevels[check.Severity]
-	return sarif.NewRule(check.ID).WithDescription(check.Finds).
-		WithFullDescription(sarif.NewMultiformatMessageString().WithText(check.Finds + ".")).
-		WithHelp(sarif.NewMultiformatMessageString().WithText(check.Fix)).
-		WithDefaultConfiguration(sarif.NewReportingConfiguration().WithEnabled(true).WithLevel(rating.level)).
-		WithProperties(sarif.NewPropertyBag().WithTags([]string{"security"}).Add("security-severity", rating.score))
+	rule := sarifRule{ID: check.ID, Short: sarifMessage{check.Finds}, Full: sarifMessage{check.Finds + "."}, Help: sarifMessage{check.Fix}}
+	rule.Default.Level, rule.Properties.Score, rule.Properties.Tags = rating.level, rating.score, []string{"security"}
+	return rule
 }
 
 // sarifText keeps a tenant's words from being read as a link or a placeholder.
 var sarifText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
-func (r *Report) sarifResult(f finding) *sarif.Result {
+func (r *Report) sarifResult(f finding, rule int) sarifResult {
+	location := sarifLocation{Logical: []sarifPlace{{"resource", f.Evidence.String() + " " + f.Evidence.Path}}}
 	// Code scanning shows only results that have a file, so the load balancer stands in for one.
 	file := url.URL{Path: "f5xc/" + f.site()}
-	location := sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
-		WithArtifactLocation(sarif.NewSimpleArtifactLocation(file.EscapedPath())).WithRegion(sarif.NewSimpleRegion(1, 1))).
-		AddLogicalLocation(sarif.NewLogicalLocation().WithKind("resource").WithFullyQualifiedName(f.Evidence.String() + " " + f.Evidence.Path))
-	result := sarif.NewRuleResult(f.ID).WithLevel(sarifLevels[f.Severity].level).AddLocation(location).
-		WithMessage(sarif.NewTextMessage(sarifText.Replace(f.site() + ": " + f.What + ". " + f.Fix))).
-		WithPartialFingerprints(map[string]string{"primaryLocationLineHash": fmt.Sprintf("%x:%d", f.identity(), f.twins+1)})
+	location.Physical.File.URI, location.Physical.Region.StartLine = file.EscapedPath(), 1
+	result := sarifResult{
+		RuleID: f.ID, RuleIndex: rule, Level: sarifLevels[f.Severity].level, Locations: []sarifLocation{location},
+		Message:      sarifMessage{sarifText.Replace(f.site() + ": " + f.What + ". " + f.Fix)},
+		Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprintf("%x:%d", f.identity(), f.twins+1)},
+	}
 	switch {
 	case f.InBaseline:
-		return result.WithBaselineState("unchanged")
+		result.BaselineState = "unchanged"
 	case r.Baseline != nil:
-		return result.WithBaselineState("new")
+		result.BaselineState = "new"
 	}
 	return result
 }

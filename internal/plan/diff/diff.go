@@ -75,7 +75,7 @@ func members(path Path, before, after object.Doc) []Change {
 	for _, key := range slices.Sorted(maps.Keys(after)) {
 		if old, had := before[key]; !had {
 			changes = append(changes, Change{Op: Add, Path: path.to(Step{Key: key}), New: after[key]})
-		} else if !equal(old, after[key]) {
+		} else if !object.Equal(old, after[key]) {
 			changes = append(changes, compare(path.to(Step{Key: key}), old, after[key])...)
 		}
 	}
@@ -105,7 +105,7 @@ func items(path Path, before, after []any) []Change {
 		if !steady[j] {
 			changes = append(changes, Change{Op: Move, Path: path, From: slot(from, i), To: slot(to, j)})
 		}
-		if named && !equal(before[i], after[j]) {
+		if named && !object.Equal(before[i], after[j]) {
 			changes = append(changes, compare(path.to(Step{Key: to[j], Rule: true}), before[i], after[j])...)
 		}
 	}
@@ -182,19 +182,6 @@ func identify(list []any, named bool) []string {
 		}
 	}
 	return ids
-}
-
-// equal is reflect.DeepEqual for trees, without its allocations.
-func equal(a, b any) bool {
-	switch a := a.(type) {
-	case object.Doc:
-		b, ok := b.(object.Doc)
-		return ok && maps.EqualFunc(a, b, equal)
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, equal)
-	}
-	return a == b
 }
 
 // Invert returns the changes that lead back.

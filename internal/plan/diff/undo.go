@@ -53,7 +53,7 @@ func (u undoer) member(parent object.Doc, key string, c Change) error {
 		// The plan may have made a list for its one rule, which others have joined
 		// since. Then only that rule goes.
 		frame := withoutItems(c.Old)
-		if !object.Unset(c.New) || equal(frame, c.Old) || !u.match(withoutItems(parent[key]), frame) {
+		if !object.Unset(c.New) || object.Equal(frame, c.Old) || !u.match(withoutItems(parent[key]), frame) {
 			return moved(c)
 		}
 		return u.apply(compare(c.Path, c.Old, frame))

@@ -8,10 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/disk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -22,7 +23,7 @@ import (
 // A folder keeps each revert record in a file. Like audit files, they never expire.
 type folder string
 
-var recordFile = regexp.MustCompile(`^plan_\w+\.json`)
+var recordFile = lazy.MustCompile(`^plan_\w+\.json`)
 
 func openFolder(dir string) (folder, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -32,7 +33,7 @@ func openFolder(dir string) (folder, error) {
 		return "", fmt.Errorf("%s is shared with other users, and cannot be made private; name a folder inside it", dir)
 	}
 	err := os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
-	return folder(dir), errors.Join(err, disk.MakePrivate(dir, recordFile))
+	return folder(dir), errors.Join(err, disk.MakePrivate(dir, recordFile.MatchString))
 }
 
 func (f folder) path(planID string) string { return filepath.Join(string(f), planID+".json") }

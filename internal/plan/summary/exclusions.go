@@ -45,12 +45,12 @@ func (t *telling) exclusions(before, after object.Doc) {
 		was, is := find(before), find(after)
 		ownWas, jointsWas := splitJoints(was)
 		ownIs, jointsIs := splitJoints(is)
-		if !differ(ownWas, ownIs) {
+		if object.Equal(ownWas, ownIs) {
 			t.rules(list, was, is)
 			continue
 		}
 		// What a joint rule excludes is said of the rules that it repeats.
-		if t.rules(list, ownWas, ownIs); differ(jointsWas, jointsIs) {
+		if t.rules(list, ownWas, ownIs); !object.Equal(jointsWas, jointsIs) {
 			t.say("Updates", "the joint rules", "in", ", so that exclusions which overlap all apply")
 		}
 	}

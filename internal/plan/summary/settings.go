@@ -90,7 +90,7 @@ func (t *telling) prefixes(before, after object.Doc) {
 func (t *telling) rateLimits(before, after object.Doc) {
 	was, is := rate(object.At[any](before, "rate_limit", "rate_limiter")), rate(object.At[any](after, "rate_limit", "rate_limiter"))
 	switch {
-	case !differ(before["rate_limit"], after["rate_limit"]):
+	case object.Equal(before["rate_limit"], after["rate_limit"]):
 	case is != "" && (is != was || exempt(before["rate_limit"]) != exempt(after["rate_limit"])):
 		t.say("Limits each client to", is, "on all of", exempt(after["rate_limit"])+forGood)
 		t.unexplained(limitDetails(before), limitDetails(after))

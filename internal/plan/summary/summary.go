@@ -118,17 +118,17 @@ func describe(edit Edit, now time.Time) []clause {
 		t.say("Creates", "", "", "; it acts only where something refers to it, and only the XC console can delete it")
 		return t.clauses
 	}
-	before, after := withOwnSpec(edit.Before), withOwnSpec(edit.After)
+	before, after := withOwnMembers(edit.Before), withOwnMembers(edit.After)
 	specBefore, specAfter := object.At[object.Doc](before, "spec"), object.At[object.Doc](after, "spec")
 	for _, topic := range topics {
 		if topic.kind != edit.Target.Kind {
 			continue
 		}
 		was, is := take(specBefore, topic.members...), take(specAfter, topic.members...)
-		if !differ(was, is) {
+		if object.Equal(was, is) {
 			continue
 		}
-		said, restWas, restIs := len(t.clauses), object.Clone(was), object.Clone(is)
+		said, restWas, restIs := len(t.clauses), withOwnMembers(was), withOwnMembers(is)
 		if topic.explain(t, restWas, restIs); len(t.clauses) > said {
 			was, is = restWas, restIs
 		}
@@ -138,11 +138,14 @@ func describe(edit Edit, now time.Time) []clause {
 	return t.clauses
 }
 
-// withOwnSpec copies just enough of doc for members to be taken out of its spec.
-func withOwnSpec(doc object.Doc) object.Doc {
+// withOwnMembers copies just enough of doc for members to be taken out of it, at any depth
+// above its lists.
+func withOwnMembers(doc object.Doc) object.Doc {
 	own := maps.Clone(doc)
-	if spec, ok := doc["spec"].(object.Doc); ok {
-		own["spec"] = maps.Clone(spec)
+	for key, member := range own {
+		if inner, ok := member.(object.Doc); ok {
+			own[key] = withOwnMembers(inner)
+		}
 	}
 	return own
 }
@@ -179,5 +182,3 @@ func takeList(doc object.Doc, member string, below ...string) []any {
 	}
 	return list
 }
-
-func differ(a, b any) bool { return len(diff.Compute(object.Doc{"": a}, object.Doc{"": b})) > 0 }

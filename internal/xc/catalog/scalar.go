@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/data"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 func checkCount(rules data.Rules, n int, unit string) error {
@@ -110,10 +110,8 @@ var formats = map[string]struct {
 	"timestamp":         {"an RFC 3339 time such as 2030-01-31T12:00:00Z", parses(parseTime, nil)},
 }
 
-// matches compiles its pattern on first use, which keeps it out of start-up.
 func matches(pattern string) func(string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) })
-	return func(s string) bool { return compiled().MatchString(s) }
+	return lazy.MustCompile(`^(?:` + pattern + `)$`).MatchString
 }
 
 // parses accepts what parse accepts, provided that the optional accept does too.

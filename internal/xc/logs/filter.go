@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
@@ -99,7 +101,7 @@ func PathsUnder(beginnings ...string) Filter {
 }
 
 // neverEscaped matches as much of a path's beginning as a browser sends as it is.
-var neverEscaped = regexp.MustCompile(`^[\w/.~-]*`)
+var neverEscaped = lazy.MustCompile(`^[\w/.~-]*`)
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.
 func (f Filter) LoadBalancers() (names []string) {
@@ -245,7 +247,7 @@ func (f field) afterLead(expression string) string {
 	return expression
 }
 
-var class = regexp.MustCompile(`\[[^\]]*\]`)
+var class = lazy.MustCompile(`\[[^\]]*\]`)
 
 // whole returns a caller's expression as one for a whole value, without the anchors
 // that XC may take for characters.

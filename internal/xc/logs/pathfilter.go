@@ -8,10 +8,11 @@ package logs
 
 import (
 	"errors"
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -31,9 +32,9 @@ const (
 )
 
 var (
-	firstPiece = regexp.MustCompile(`^[_-]*([A-Za-z\d]*)`)
-	lastPiece  = regexp.MustCompile(`([A-Za-z\d]*)[_-]*$`)
-	letters    = regexp.MustCompile(`^[A-Za-z]{3,}$`)
+	firstPiece = lazy.MustCompile(`^[_-]*([A-Za-z\d]*)`)
+	lastPiece  = lazy.MustCompile(`([A-Za-z\d]*)[_-]*$`)
+	letters    = lazy.MustCompile(`^[A-Za-z]{3,}$`)
 
 	// wildcards are the classes that may repeat, as regexp/syntax prints them.
 	wildcards = []string{`(?-s:.)`, `(?s:.)`, `[^/]`, `[0-9]`, `[a-z]`, `[A-Za-z]`}
@@ -60,7 +61,7 @@ func wholePath(path string) pattern {
 
 // endsCleanly reports whether a text's first or last piece is absent or a word. Neither
 // is a step in spelling out a token.
-func endsCleanly(end *regexp.Regexp, text string) bool {
+func endsCleanly(end *lazy.Regexp, text string) bool {
 	m := end.FindStringSubmatch(text)
 	return m[0] == "" || (letters.MatchString(m[1]) && strings.Trim(m[1], "abcdefABCDEF") != "")
 }
@@ -100,7 +101,7 @@ func pathContaining(text string) pattern {
 	return expression(before + pathFrom(text, fewLetters, loosely))
 }
 
-var pathOfURL = regexp.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
+var pathOfURL = lazy.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
 
 // unquotable counts the characters of a path for which [quote] lets any character pass.
 func unquotable(path string) int {

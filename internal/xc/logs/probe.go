@@ -1,9 +1,10 @@
 package logs
 
 import (
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
@@ -19,7 +20,7 @@ func privatePath() string {
 	return ".*(" + strings.Join(prose.Each(privateFiles, quote), "|") + ")([^a-zA-Z].*)?"
 }
 
-var isPrivatePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?s:" + privatePath() + ")$") })
+var isPrivatePath = sync.OnceValue(func() *lazy.Regexp { return lazy.MustCompile("^(?s:" + privatePath() + ")$") })
 
 // ForPrivateFiles returns the filter for the requests that ask for a well-known file of
 // secrets. Where no firewall looks, that is the plainest trace that an attacker leaves.

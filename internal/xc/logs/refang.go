@@ -1,13 +1,14 @@
 package logs
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 var (
-	defangedDot    = regexp.MustCompile(`(?i)[\[({](?:\.|dot)[\])}]`)
-	defangedScheme = regexp.MustCompile(`(?i)\bhxxp(s?://)`)
+	defangedDot    = lazy.MustCompile(`(?i)[\[({](?:\.|dot)[\])}]`)
+	defangedScheme = lazy.MustCompile(`(?i)\bhxxp(s?://)`)
 	defangedMarks  = strings.NewReplacer("[:]", ":", "[://]", "://", "[/]", "/")
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -31,9 +31,9 @@ func lower(value string) pattern { return literal(strings.ToLower(value)) }
 
 // shaped returns the conversion that puts the first group of shape into a template.
 func shaped(shape, want string, build func(string) pattern) func(string) (pattern, error) {
-	re := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(?:` + shape + `)$`) })
+	re := lazy.MustCompile(`(?i)^(?:` + shape + `)$`)
 	return func(value string) (pattern, error) {
-		if m := re().FindStringSubmatch(value); m != nil {
+		if m := re.FindStringSubmatch(value); m != nil {
 			return build(m[1]), nil
 		}
 		return pattern{}, errors.New("needs " + want)
@@ -179,8 +179,8 @@ func ParseAddr(text string) (netip.Addr, error) {
 
 var (
 	// uuid allows for the dashes and line breaks that a mail program puts in.
-	uuid   = regexp.MustCompile(`\b[0-9a-f]{8}(?:\s*\p{Pd}\s*[0-9a-f]{4}){3}\s*\p{Pd}\s*[0-9a-f]{12}\b`)
-	dashes = regexp.MustCompile(`\s*\p{Pd}\s*`)
+	uuid   = lazy.MustCompile(`\b[0-9a-f]{8}(?:\s*\p{Pd}\s*[0-9a-f]{4}){3}\s*\p{Pd}\s*[0-9a-f]{12}\b`)
+	dashes = lazy.MustCompile(`\s*\p{Pd}\s*`)
 )
 
 // RequestID returns the support ID in text, which may be a whole block page.

@@ -4,6 +4,7 @@
 package object
 
 import (
+	"bytes"
 	"encoding/json"
 	"unicode/utf8"
 )
@@ -20,20 +21,20 @@ func Clone[T any](tree T) T {
 
 // Normalize returns a copy of doc as it would come back from JSON, whatever Go
 // values it was built from.
-func Normalize(doc Doc) Doc {
-	return At[Doc](rebuild(doc, func(leaf any) any {
-		switch v := leaf.(type) {
-		case nil, bool, json.Number:
+func Normalize(doc Doc) Doc { return At[Doc](rebuild(doc, normalLeaf)) }
+
+func normalLeaf(leaf any) any {
+	switch v := leaf.(type) {
+	case nil, bool, json.Number:
+		return leaf
+	case string:
+		if utf8.ValidString(v) {
 			return leaf
-		case string:
-			if utf8.ValidString(v) {
-				return leaf
-			}
 		}
-		var decoded any
-		_ = Convert(leaf, &decoded) // any JSON fits
-		return decoded
-	}))
+	}
+	var decoded any
+	_ = Convert(leaf, &decoded) // any JSON fits
+	return decoded
 }
 
 // rebuild copies a tree, passing its leaves through convert.
@@ -88,6 +89,16 @@ func Unset(v any) bool {
 		return len(list) == 0
 	}
 	return v == nil || v == "" || v == false || v == json.Number("0")
+}
+
+// UnsetJSON is [Unset] for a value that has not been decoded.
+func UnsetJSON(text []byte) bool {
+	switch string(text) {
+	case `null`, `""`, `false`, `0`:
+		return true
+	}
+	inside, isList := bytes.CutPrefix(text, []byte("["))
+	return isList && bytes.HasPrefix(bytes.TrimSpace(inside), []byte("]"))
 }
 
 // RuleName returns the name of a list item that has one, as XC's rules do.

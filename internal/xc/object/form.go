@@ -3,6 +3,7 @@ package object
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -47,15 +48,22 @@ func (f Form) Fingerprint() string {
 	return Digest(Encode([]any{f.UID, f.Version, f.Doc}))
 }
 
-// Body is the request that turns f into after, provided that f is still
-// current.
-func (f Form) Body(after Doc) []byte {
+// Spec returns the spec as JSON.
+func (f Form) Spec() json.RawMessage {
+	if f.EncodedSpec != nil {
+		return f.EncodedSpec
+	}
+	return Encode(f.Doc["spec"])
+}
+
+// Body is the request that makes the object hold f's Doc, provided that f's Version is still current.
+func (f Form) Body() []byte {
 	return Encode(struct {
-		Metadata any `json:"metadata"`
-		Spec     any `json:"spec"`
+		Metadata any             `json:"metadata"`
+		Spec     json.RawMessage `json:"spec"`
 		//guard:resource-version json:"resource_version,omitempty" => json:"-"
 		Version string `json:"resource_version,omitempty"`
-	}{after["metadata"], after["spec"], f.Version})
+	}{f.Doc["metadata"], f.Spec(), f.Version})
 }
 
 // Digest is the SHA-256 of data, in hex.

@@ -54,7 +54,7 @@ func TestBodyCarriesTheVersionOnlyIfXCGaveOne(t *testing.T) {
 		"":   `{"metadata":{},"spec":{}}`,
 		"42": `{"metadata":{},"spec":{},"resource_version":"42"}`,
 	} {
-		if got := (object.Form{Version: version}).Body(after); string(got) != want {
+		if got := (object.Form{Version: version, Doc: after}).Body(); string(got) != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

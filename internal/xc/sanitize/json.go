@@ -1,7 +1,8 @@
 package sanitize
 
 import (
-	"strings"
+	"bytes"
+	"iter"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -9,41 +10,49 @@ import (
 // JSON marshals v and passes every string in it, member names too, through
 // [Prose]. Members keep their order.
 func JSON(v any, limit int) []byte {
-	rest := string(object.Encode(v))
-	out := make([]byte, 0, len(rest))
-	for {
-		open := strings.IndexByte(rest, '"')
-		if open < 0 {
-			return append(out, rest...)
+	encoded := object.Encode(v)
+	var out []byte
+	done := 0 // how much of encoded is in out
+	for start, end := range stringLiterals(encoded) {
+		if inside := encoded[start+1 : end-1]; len(inside) <= limit && isPlain(inside) {
+			continue
 		}
-		out = append(out, rest[:open]...)
-		literal := stringLiteral(rest[open:])
-		rest = rest[open+len(literal):]
-
-		text := unquote(literal)
+		text := unquote(encoded[start:end])
 		if clean := Prose(text, limit); clean != text {
-			literal = string(object.Encode(clean))
+			out, done = append(append(out, encoded[done:start]...), object.Encode(clean)...), end
 		}
-		out = append(out, literal...)
 	}
+	if out == nil {
+		return encoded
+	}
+	return append(out, encoded[done:]...)
 }
 
-func unquote(literal string) string {
-	if !strings.Contains(literal, `\`) {
-		return literal[1 : len(literal)-1]
+func unquote(literal []byte) string {
+	if bytes.IndexByte(literal, '\\') < 0 {
+		return string(literal[1 : len(literal)-1])
 	}
 	var text string
-	_ = object.Decode([]byte(literal), &text) // Encode wrote it
+	_ = object.Decode(literal, &text) // Encode wrote it
 	return text
 }
 
-// stringLiteral returns the JSON string that data starts with, quotes included.
-func stringLiteral(data string) string {
-	end := 1
-	for ; data[end] != '"'; end++ {
-		if data[end] == '\\' {
-			end++
+// stringLiterals yields where each string of some JSON starts and ends, quotes included.
+func stringLiterals(data []byte) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for i := 0; i < len(data); i++ {
+			if data[i] != '"' {
+				continue
+			}
+			start := i
+			for i++; data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+			if !yield(start, i+1) {
+				return
+			}
 		}
 	}
-	return data[:end+1]
 }

@@ -2,8 +2,9 @@ package sanitize
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
@@ -29,16 +30,16 @@ type Segment struct {
 }
 
 var (
-	announcesToken = regexp.MustCompile(`(?i)reset|verif|confirm|activat|invit|unsubscribe|magic|recover`)
-	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
-	longWord       = regexp.MustCompile(`[a-z]{16}|[A-Z]{16}`)
+	announcesToken = lazy.MustCompile(`(?i)reset|verif|confirm|activat|invit|unsubscribe|magic|recover`)
+	email          = lazy.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
+	longWord       = lazy.MustCompile(`[a-z]{16}|[A-Z]{16}`)
 	// parameter finds where a segment's first value starts, however it is encoded.
-	parameter = regexp.MustCompile(`(?i)=|%(?:25)*3d`)
+	parameter = lazy.MustCompile(`(?i)=|%(?:25)*3d`)
 	// pathInText finds a path or a web address in a sentence. One that follows a
 	// word, as in namespace/name, is not a path.
-	pathInText = regexp.MustCompile(`((?:^|[\s"'(=|])\^?|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
+	pathInText = lazy.MustCompile(`((?:^|[\s"'(=|])\^?|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
 	// ownAPI matches XC's own addresses, whose segments are names of objects.
-	ownAPI = regexp.MustCompile(`^/api/(?:config|data|web|ml|object_store)/(?:\w+/)?namespaces/`)
+	ownAPI = lazy.MustCompile(`^/api/(?:config|data|web|ml|object_store)/(?:\w+/)?namespaces/`)
 )
 
 // Segments splits a path at every slash, and says what each part stands for.
@@ -55,6 +56,9 @@ func Segments(path string) []Segment {
 
 func kindOf(segment, previous string) SegmentKind {
 	const shortestCode = 6
+	if len(segment) < leastUnreadable && !strings.ContainsFunc(segment, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return Literal // a short word, as most are
+	}
 	plain := unescape(segment)
 	if parameter.MatchString(segment) || email.MatchString(plain) || random(plain) {
 		return Token
@@ -127,12 +131,15 @@ func Paths(text string) string {
 	if !strings.Contains(text, "/") {
 		return text
 	}
-	return pathInText.ReplaceAllStringFunc(text, func(found string) string {
-		m := pathInText.FindStringSubmatch(found)
-		path, _, _ := strings.Cut(m[2], "?")
-		if ownAPI.MatchString(path) {
-			return found
+	var b strings.Builder
+	done := 0 // how much of text is in b
+	for _, m := range pathInText.FindAllStringSubmatchIndex(text, -1) {
+		start := m[4]
+		if path, _, _ := strings.Cut(text[start:m[5]], "?"); !ownAPI.MatchString(path) {
+			b.WriteString(text[done:start])
+			b.WriteString(maskTokens(path))
+			done = start + len(path)
 		}
-		return m[1] + maskTokens(path) + m[2][len(path):]
-	})
+	}
+	return b.String() + text[done:]
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+// userMember holds XC's name for a client. See [User].
+const userMember = "user_identifier"
+
 var (
 	// secretMembers are masked wherever they stand, so that a secret in a member
 	// that F5 hides, or added after the catalog was made, is masked too.
@@ -74,7 +77,7 @@ func maskMembers(v any, parent string) {
 			case slices.Contains(secretMembers, key),
 				isText && slices.Contains(freeMaps, parent) && Credential(key):
 				v[key] = secret.Mask
-			case isText && key == "user_identifier":
+			case isText && key == userMember:
 				v[key] = User(text)
 			default:
 				maskMembers(member, key)

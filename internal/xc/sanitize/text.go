@@ -35,7 +35,7 @@ func Prose(s string, limit int) string {
 }
 
 func clean(s string, limit int, mask func(string) string) string {
-	if len(s) <= limit && (plainWord(s) || constant(s)) {
+	if len(s) <= limit && isPlain(s) {
 		return s
 	}
 	unseen := 0
@@ -66,26 +66,28 @@ func clean(s string, limit int, mask func(string) string) string {
 	return b.String()
 }
 
-// plainWord holds for member names, object names and hostnames, which are most of
-// a result. Every look of a secret has a capital, a space or other punctuation.
-func plainWord(s string) bool {
-	for _, c := range []byte(s) {
-		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_' && c != '-' && c != '.' {
-			return false
+// alphabets has a bit for each set of characters in which no look of a secret, and no
+// path, can be written.
+var alphabets = func() (bits [256]uint8) {
+	for i, alphabet := range []string{
+		"abcdefghijklmnopqrstuvwxyz0123456789_-.", // names of members, objects and hosts
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_",   // XC's constants, such as CONTEXT_BODY
+		"0123456789TZ:.+-",                        // times
+	} {
+		for _, c := range []byte(alphabet) {
+			bits[c] |= 1 << i
 		}
 	}
-	return true
-}
+	return bits
+}()
 
-// constant holds for the values of XC's enums, such as CONTEXT_BODY. Every look of a secret
-// has a small letter, a space or other punctuation.
-func constant(s string) bool {
-	for _, c := range []byte(s) {
-		if (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '_' {
-			return false
-		}
+// isPlain reports whether s keeps to one of the alphabets, as most of a result does.
+func isPlain[S string | []byte](s S) bool {
+	shared := ^uint8(0)
+	for i := range len(s) {
+		shared &= alphabets[s[i]]
 	}
-	return true
+	return shared != 0
 }
 
 // invisible covers what can carry instructions that the model reads and the
