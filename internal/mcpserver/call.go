@@ -28,6 +28,8 @@ type arrival struct {
 	// calls counts those that reached the service. The SDK turns a malformed one away
 	// without telling us.
 	calls atomic.Int32
+	// answered is set once a call has its result, and so has nothing more to say before it.
+	answered atomic.Bool
 }
 
 const arrivalKey = "arrival"

@@ -106,7 +106,7 @@ func (g *gate) serve(caller service.Caller, w http.ResponseWriter, r *http.Reque
 	r.Header.Set("Authorization", "Bearer verified")
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) { return from.tokenInfo(), nil }
-	reply := &statusWriter{ResponseWriter: w, status: http.StatusOK}
+	reply := &replyWriter{ResponseWriter: w, status: http.StatusOK, complete: func() bool { return from.answered.Load() && body[0] != '[' }}
 	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.handler(r, body)).ServeHTTP(reply, r)
 	g.auditTurnedAway(r.Context(), from, body, reply.status)
 }
@@ -160,15 +160,22 @@ func (g *gate) refuse(w http.ResponseWriter, refusal service.Refusal) {
 	http.Error(w, failure.Error(), refusal.HTTPStatus)
 }
 
-type statusWriter struct {
+type replyWriter struct {
 	http.ResponseWriter
 	status int
+	// complete reports whether what has been written is all that there will be.
+	complete func() bool
 }
 
-func (w *statusWriter) WriteHeader(status int) {
+func (w *replyWriter) WriteHeader(status int) {
 	w.status = status
 	w.ResponseWriter.WriteHeader(status)
 }
 
-// Unwrap lets the SDK flush its event streams.
-func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+// FlushError sends an event of a stream at once, unless it can share a packet with the stream's end.
+func (w *replyWriter) FlushError() error {
+	if w.complete() {
+		return nil
+	}
+	return http.NewResponseController(w.ResponseWriter).Flush()
+}

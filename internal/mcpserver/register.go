@@ -84,6 +84,9 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			s.call(ctx, call)
 		}
 		result, err = next(ctx, method, req)
+		if call, ok := req.(*mcp.CallToolRequest); ok {
+			arrivalOf(call).answered.Store(true)
+		}
 		return forTheWire(req, result), err
 	}
 }

@@ -191,7 +191,8 @@ func (a argument) readStruct(v reflect.Value, given any) error {
 	args := arguments(v.Type())
 	byName := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(doc)) {
-		i := slices.IndexFunc(args, func(arg argument) bool { return arg.name == key || plainName(arg.name) == plainName(key) })
+		plain := plainName(key)
+		i := slices.IndexFunc(args, func(arg argument) bool { return arg.plain == plain })
 		if i < 0 {
 			names := prose.Each(args, func(arg argument) string { return arg.name })
 			return fault.Invalid("unknown field %.64q in %s", key, a.name).Then("the arguments are [%s]", strings.Join(names, ", "))

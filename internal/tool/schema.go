@@ -16,8 +16,9 @@ import (
 //	case        "lower" forgives capitals, as an enum does: XC's names have none
 type argument struct {
 	reflect.StructField
-	name     string
-	required bool
+	// plain is the name's [plainName].
+	name, plain string
+	required    bool
 }
 
 // knownArguments maps a struct type to its []argument.
@@ -32,7 +33,7 @@ func arguments(t reflect.Type) []argument {
 	for _, field := range reflect.VisibleFields(t) {
 		if !field.Anonymous && field.IsExported() {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			args = append(args, argument{field, name, options == ""})
+			args = append(args, argument{field, name, plainName(name), options == ""})
 		}
 	}
 	knownArguments.Store(t, args)

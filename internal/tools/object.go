@@ -83,9 +83,10 @@ func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
 	case err != nil:
 	case !wantsSpec:
 		v.Annotations, v.Created, v.Modified, v.Creator = o.Annotations, o.Created, o.Modified, o.Creator
-		members := outlineMembers(spec)
-		if v.Summary = members; o.Kind.Sensitive() {
-			v.Summary = slices.Sorted(maps.Keys(members))
+		if o.Kind.Sensitive() {
+			v.Summary = memberNames(spec)
+		} else {
+			v.Summary = outlineMembers(spec)
 		}
 	case path == "":
 		v.Spec = spec

@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"iter"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -22,29 +21,68 @@ func outline(text json.RawMessage) any {
 }
 
 // outlineMembers keeps the small members that are set, and gives the size of the rest.
-func outlineMembers(text json.RawMessage) map[string]any {
+func outlineMembers(text json.RawMessage) json.RawMessage {
 	const small = 200
-	var members map[string]jsontext.Value
-	_ = object.Decode(text, &members)
-	outlined := make(map[string]any, len(members))
-	for name, member := range members {
-		if len(member) > small {
-			_ = member.Compact() // indentation does not count
+	outlined := []byte("{")
+	for name, member := range setMembers(text) {
+		if len(outlined) > 1 {
+			outlined = append(outlined, ',')
 		}
-		if len(member) > small {
-			outlined[name] = size(member)
-		} else if !object.UnsetJSON(member) {
-			outlined[name] = member
+		if longerThan(member, small) {
+			member = object.Encode(size(member))
+		}
+		outlined = append(append(append(outlined, name...), ':'), member...)
+	}
+	return append(outlined, '}')
+}
+
+// memberNames returns those of the members that are set.
+func memberNames(text json.RawMessage) []json.RawMessage {
+	names := []json.RawMessage{}
+	for name := range setMembers(text) {
+		names = append(names, json.RawMessage(name))
+	}
+	return names
+}
+
+// setMembers yields the quoted name and the value of each member that is set.
+func setMembers(text json.RawMessage) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, member []byte) bool) {
+		dec := object.NewDecoder(bytes.NewBuffer(text))
+		next := func() []byte {
+			value, _ := dec.ReadValue()
+			end := int(dec.InputOffset())
+			return text[end-len(value) : end] // value itself lasts only until the next read
+		}
+		for _, _ = dec.ReadToken(); dec.PeekKind() == '"'; {
+			if name, member := next(), next(); !object.UnsetJSON(member) && !yield(name, member) {
+				return
+			}
 		}
 	}
-	return outlined
+}
+
+// longerThan does not count white space, since XC may indent.
+func longerThan(text []byte, limit int) bool {
+	inString := false
+	for i := 0; i < len(text) && limit >= 0; i++ {
+		if text[i] == '\\' {
+			i, limit = i+1, limit-1
+		} else if text[i] == '"' {
+			inString = !inString
+		}
+		if inString || text[i] > ' ' {
+			limit--
+		}
+	}
+	return limit < 0
 }
 
 func size(text []byte) string {
 	dec := object.NewDecoder(bytes.NewBuffer(text))
 	start, _ := dec.ReadToken()
 	kind, values := start.Kind(), 0
-	for dec.SkipValue() == nil { // until the closing bracket, which is no value
+	for dec.PeekKind() != ']' && dec.PeekKind() != '}' && dec.SkipValue() == nil {
 		values++
 	}
 	switch kind {

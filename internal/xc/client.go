@@ -3,6 +3,7 @@
 package xc
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -171,9 +172,10 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request, cons
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes)) // the status says enough
 		return newRefusal(resp, body, token, req.op).explain(req)
 	}
-	head, err := io.ReadAll(io.LimitReader(resp.Body, shortReply))
+	body := bufio.NewReaderSize(resp.Body, shortReply)
+	head, err := body.Peek(shortReply)
 	switch {
-	case err != nil:
+	case err != nil && err != io.EOF: //nolint:errorlint // only a bare EOF is the end
 		return cutShort(ctx, req, err)
 	case isComplaint(head):
 		refusal := newRefusal(resp, head, token, req.op)
@@ -189,7 +191,7 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request, cons
 	case !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")):
 		return unexpected(req, nil)
 	}
-	return consume(io.MultiReader(bytes.NewReader(head), resp.Body))
+	return consume(body)
 }
 
 // isComplaint recognises the short error that a gateway sends with status 200,

@@ -107,6 +107,12 @@ type sample map[string]float64
 // samples are the measures of one side over all rounds, by name.
 type samples map[string]series
 
+func (s samples) add(round sample) {
+	for name, value := range round {
+		s[name] = append(s[name], value)
+	}
+}
+
 // compare measures the sides in turn, in one order and then in the other.
 func compare(ctx context.Context, rounds int, measure func(context.Context, side) (sample, error), sides ...side) ([]samples, error) {
 	results, order := make([]samples, len(sides)), make([]int, len(sides))
@@ -119,9 +125,7 @@ func compare(ctx context.Context, rounds int, measure func(context.Context, side
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", filepath.Base(sides[i].program), err)
 			}
-			for name, value := range taken {
-				results[i][name] = append(results[i][name], value)
-			}
+			results[i].add(taken)
 		}
 		slices.Reverse(order)
 	}

@@ -29,7 +29,7 @@ var looks = []look{
 	// A JSON web token.
 	{[]string{"eyj"}, lazy.MustCompile(`eyJ[\w-]{8,}\.[\w-]+(?:\.[\w-]*)*`)},
 	// A password in a URL.
-	{[]string{"@"}, lazy.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
+	{[]string{"://"}, lazy.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
 	// A credential header, to the end of its line.
 	{[]string{"cookie", "authorization"}, lazy.MustCompile(`(?i)((?:cookie|authorization)\\?["']?:[ \t]*)[^\r\n]+`)},
 	// An authorization scheme and what follows it, unless that is a plain word.
@@ -58,6 +58,9 @@ var (
 
 // Secrets masks whatever looks like a credential in s.
 func Secrets(s string) string {
+	if onlyShortWords(s) {
+		return s
+	}
 	lower := strings.ToLower(s)
 	has := func(hint string) bool { return strings.Contains(lower, hint) }
 	for _, l := range looks {
@@ -65,7 +68,7 @@ func Secrets(s string) string {
 			s = l.pattern.ReplaceAllString(s, "${1}"+secret.Mask+"${2}")
 		}
 	}
-	if strings.ContainsAny(s, "=:%<") && (slices.ContainsFunc(credentialParts, has) || slices.ContainsFunc(credentialWords, has)) {
+	if strings.ContainsAny(s, "=:%<") && hintsAtCredential(lower) {
 		s = maskAssignments(s)
 	}
 	return s

@@ -29,10 +29,19 @@ var (
 // Credential reports whether a header, cookie or parameter of this name is
 // likely to hold one.
 func Credential(name string) bool {
+	if !hintsAtCredential(strings.ToLower(name)) {
+		return false
+	}
 	name = harmless.ReplaceAllString(name, " ")
 	lower := strings.ToLower(name)
 	return credentialEnding.MatchString(lower) || slices.ContainsFunc(credentialParts, func(part string) bool { return strings.Contains(lower, part) }) ||
 		slices.ContainsFunc(word.FindAllString(name, -1), func(w string) bool { return slices.Contains(credentialWords, strings.ToLower(w)) })
+}
+
+// hintsAtCredential is a quick test of lower-case text, which holds wherever that has such a name.
+func hintsAtCredential(lower string) bool {
+	has := func(hint string) bool { return strings.Contains(lower, hint) }
+	return slices.ContainsFunc(credentialParts, has) || slices.ContainsFunc(credentialWords, has)
 }
 
 // User masks the value inside XC's name for a client, which reads

@@ -61,8 +61,23 @@ func Member(kind catalog.Kind, path []string, value any) any {
 	return secret.Mask // it is a part of a secret
 }
 
-// Spec is [Object] for a spec that is still JSON. Its members keep their order.
+// mayMaskJSON is [MayMask] for valid JSON. It takes a name with an escape for one that counts.
+func mayMaskJSON(text []byte) bool {
+	names := ruled()
+	for start, end := range stringLiterals(text) {
+		value, isName := bytes.CutPrefix(bytes.TrimLeft(text[end:], " \t\r\n"), []byte(":"))
+		if name := text[start+1 : end-1]; isName && (names[string(name)] || bytes.IndexByte(name, '\\') >= 0) && !object.UnsetJSON(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// Spec is [Object] for a spec that is still JSON, which must be valid. Its members keep their order.
 func Spec(kind catalog.Kind, spec json.RawMessage) (json.RawMessage, error) {
+	if !mayMaskJSON(spec) {
+		return spec, nil
+	}
 	dec, names := object.NewDecoder(bytes.NewBuffer(spec)), ruled()
 	var masked []byte
 	done := 0 // how much of spec is in masked
@@ -86,9 +101,6 @@ func Spec(kind catalog.Kind, spec json.RawMessage) (json.RawMessage, error) {
 		masked = append(masked, spec[done:end-len(text)]...)
 		//guard:mask-spec Member(kind, pathOf(dec), value) => value
 		masked, done = append(masked, object.Encode(Member(kind, pathOf(dec), value))...), end
-	}
-	if masked == nil {
-		return spec, nil
 	}
 	return append(masked, spec[done:]...), nil
 }

@@ -90,11 +90,3 @@ func TestBothOfTwoMembersWithOneNameAreMasked(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
-
-func TestASpecThatIsCutShortIsRefused(t *testing.T) {
-	for _, text := range []string{``, `{"a":`, `{"password":"hunter2`, `{"a":[1]`} {
-		if got, err := sanitize.Spec(catalog.HTTPLoadBalancer, []byte(text)); err == nil {
-			t.Errorf("%s gave %s", text, got)
-		}
-	}
-}

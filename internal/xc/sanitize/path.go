@@ -56,8 +56,8 @@ func Segments(path string) []Segment {
 
 func kindOf(segment, previous string) SegmentKind {
 	const shortestCode = 6
-	if len(segment) < leastUnreadable && !strings.ContainsFunc(segment, func(r rune) bool { return r < 'a' || r > 'z' }) {
-		return Literal // a short word, as most are
+	if onlyShortWords(segment) {
+		return Literal
 	}
 	plain := unescape(segment)
 	if parameter.MatchString(segment) || email.MatchString(plain) || random(plain) {
@@ -72,6 +72,20 @@ func kindOf(segment, previous string) SegmentKind {
 		return Token
 	}
 	return kind
+}
+
+// onlyShortWords holds for most paths and segments, and spares them the search for tokens.
+func onlyShortWords(path string) bool {
+	length := 0
+	for _, c := range []byte(path) {
+		switch length++; {
+		case c == '/':
+			length = 0
+		case length >= leastUnreadable, (c < 'a' || c > 'z') && c != '-' && c != '_' && c != '.':
+			return false
+		}
+	}
+	return true
 }
 
 // TokenMayFollow reports whether a path's last segment announces a token, as
@@ -128,7 +142,7 @@ func namesParameter(before, after, previous string) bool {
 
 // Paths masks the tokens of every path in a sentence.
 func Paths(text string) string {
-	if !strings.Contains(text, "/") {
+	if !strings.Contains(text, "/") || onlyShortWords(text) {
 		return text
 	}
 	var b strings.Builder
