@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 // A frame is one line of stdio, or one HTTP body. Reading one never fails: what is

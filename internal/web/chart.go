@@ -5,11 +5,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )

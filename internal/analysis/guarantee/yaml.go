@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-
 	"go.yaml.in/yaml/v4"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 func problem(at *yaml.Node, format string, args ...any) error {

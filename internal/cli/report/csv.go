@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 

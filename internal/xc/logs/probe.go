@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
