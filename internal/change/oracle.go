@@ -38,14 +38,22 @@ func checkNoOracle(ctx context.Context, view *tenant.View, drafts []plan.Draft) 
 // testsHidden leaves out cookies and user ids, whose values no plan may hold.
 func testsHidden(m waap.Matchers) bool {
 	compares := func(t waap.Texts) bool { return len(slices.Concat(t.Exact, t.Prefixes, t.Suffixes, t.Regexes)) > 0 }
-	headers := slices.DeleteFunc(slices.Clone(m.Headers), func(h waap.Named) bool { return strings.EqualFold(h.Name, "User-Agent") })
-	values := slices.Concat(headers, m.Query, m.Args, m.Claims)
-	paths := slices.Concat(
-		prose.Each(m.Path.Exact, func(path string) string { return "^" + regexp.QuoteMeta(path) + "$" }),
-		prose.Each(m.Path.Prefixes, func(start string) string { return "^" + regexp.QuoteMeta(start) + ".*$" }),
-		prose.Each(m.Path.Suffixes, func(end string) string { return "^.*" + regexp.QuoteMeta(end) + "$" }),
-		m.Path.Regexes,
-	)
-	return slices.ContainsFunc(values, func(v waap.Named) bool { return compares(v.Item) }) ||
-		slices.ContainsFunc(paths, func(path string) bool { return logs.MaySpellToken(waap.Scope{PathRegex: path}) })
+	testsHeader := func(h waap.Named) bool {
+		if strings.EqualFold(h.Name, "User-Agent") { // which is shown, but for the secrets in it
+			return maySpell(h.Item.Exact, h.Item.Prefixes, h.Item.Suffixes, h.Item.Regexes)
+		}
+		return compares(h.Item)
+	}
+	return slices.ContainsFunc(m.Headers, testsHeader) || maySpell(m.Path.Exact, m.Path.Prefixes, m.Path.Suffixes, m.Path.Regexes) ||
+		slices.ContainsFunc(slices.Concat(m.Query, m.Args, m.Claims), func(v waap.Named) bool { return compares(v.Item) })
+}
+
+// maySpell reports whether a matcher could tell one masked part of a text from another.
+func maySpell(exact, prefixes, suffixes, regexes []string) bool {
+	return slices.ContainsFunc(slices.Concat(
+		prose.Each(exact, func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }),
+		prose.Each(prefixes, func(start string) string { return "^" + regexp.QuoteMeta(start) + ".*$" }),
+		prose.Each(suffixes, func(end string) string { return "^.*" + regexp.QuoteMeta(end) + "$" }),
+		regexes,
+	), func(expression string) bool { return logs.MaySpellToken(waap.Scope{PathRegex: expression}) })
 }

@@ -26,7 +26,7 @@ func TestAPlannedPolicyCannotProbeWhatVisitorsSent(t *testing.T) {
 	var id string
 	for _, matcher := range []string{
 		`"path":{"prefix_values":["/reset/9f"]}`, `"path":{"suffix_values":["9f"]}`, `"path":{"regex_values":["/reset/[a-m].*"]}`,
-		`"path":{"exact_values":["/verify/482913"]}`,
+		`"path":{"exact_values":["/verify/482913"]}`, `"headers":[{"name":"User-Agent","item":{"regex_values":[".*token.a.*"]}}]`,
 		`"headers":[{"name":"Referer","item":{"regex_values":[".*=1.*"]}}]`, `"query_params":[{"key":"senha","item":{"regex_values":["H.*"]}}]`,
 	} {
 		id = create("probe", matcher)

@@ -19,8 +19,8 @@ func (p Process) checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Try all that the enabled tools need, and say how to fix what is missing",
 		Long: `Tries all that the enabled tools need: the token, each namespace's objects and logs, your
-permission to write, the audit trail, the state folder, Valkey and the guarantees. It never
-writes to XC. Exits with 1 if something will not work.`,
+permission to write, the audit trail, the state folder, Valkey, the guarantees and the collector
+of traces. It never writes to XC. Exits with 1 if something will not work.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.inSession(cmd.Context(), check) },
 	}

@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -102,6 +104,14 @@ func TestCheckFailsWhatWillNotWork(t *testing.T) {
 	}
 	tenant.Inject(sim.Fault{Op: catalog.EvaluateAccess, Body: "{}"})
 	says(t, inWriteMode(t, env), 0, "check", "XC did not say whether you may write")
+}
+
+func TestCheckTriesTheCollectorOfTraces(t *testing.T) {
+	for status, want := range map[int]string{http.StatusOK: "ok traces", http.StatusUnauthorized: "warning traces the collector answered 401"} {
+		collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+		t.Cleanup(collector.Close)
+		says(t, append(reach(t, sites(1)), "F5XC_MCP_OTLP_ENDPOINT="+collector.URL), 0, "check", want)
+	}
 }
 
 func TestCheckFailsAValkeyThatOnlyAnswersReads(t *testing.T) {

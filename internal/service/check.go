@@ -14,8 +14,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // A Checkup is what works, and what does not.
@@ -37,7 +39,7 @@ func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 	if err == nil {
 		err = object.Decode(result.JSON, &ofTenant)
 	}
-	return Checkup{c.Caller.user, slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), ofTenant.Findings)}, err
+	return Checkup{c.Caller.user, slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), s.checkCollector(ctx), ofTenant.Findings)}, err
 }
 
 func (s *Service) checkMode() []checkup.Finding {
@@ -83,6 +85,17 @@ func (s *Service) checkGuarantees() []checkup.Finding {
 	}
 	all, err := guarantee.File(s.config.Guarantees).Load()
 	return []checkup.Finding{tried("guarantees", fmt.Sprintf("%d in %s; verify says whether they hold", len(all), s.config.Guarantees), err, "correct the file, or F5XC_MCP_GUARANTEES")}
+}
+
+func (s *Service) checkCollector(ctx context.Context) []checkup.Finding {
+	if s.config.OTLPEndpoint == nil {
+		return nil
+	}
+	f := tried("traces", "the collector takes them", telemetry.TryCollector(ctx, s.config), "start the collector, or correct F5XC_MCP_OTLP_ENDPOINT and F5XC_MCP_OTLP_HEADERS")
+	if f.Text = sanitize.Text(f.Text, sanitize.MaxText); f.Status == checkup.Failed {
+		f.Status = checkup.Warning // every tool works without it
+	}
+	return []checkup.Finding{f}
 }
 
 func tried(about, success string, err error, fix string) checkup.Finding {

@@ -48,6 +48,9 @@ func newCollector(c config.Config) *collector {
 	}}
 }
 
+// TryCollector sends the settings' collector one batch, with no spans in it.
+func TryCollector(ctx context.Context, c config.Config) error { return newCollector(c).post(ctx, nil) }
+
 func (*collector) Start(context.Context) error { return nil }
 func (*collector) Stop(context.Context) error  { return nil }
 

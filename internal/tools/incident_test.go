@@ -99,6 +99,13 @@ func TestTwoAddressesAreBlockedWhereverSeenAndLiftedInOnePlanEach(t *testing.T) 
 	b.stops(true, attacks...)
 }
 
+func TestABlockWhereverSeenNamesTheClientsThatWereNot(t *testing.T) {
+	b := newBench(t, "")
+	b.Tenant.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: "192.0.2.77", ASN: 64511}, sim.Visit{LoadBalancer: "web", ClientIP: "2001:db8::7"})
+	planned := b.OK(blockTool, servertest.Args{"client": "192.0.2.77, 192.0.2.78, 2001:db8::7, AS64511, AS64512, 198.51.100.0/28", "ttl": "1h"})
+	b.has(planned.Get("warnings"), "No request of 192.0.2.78, AS64512 and 198.51.100.0/28 was logged")
+}
+
 //proves:seen-everywhere overwrite: A block wherever a client was seen is refused after an incomplete search
 func TestABlockWhereverSeenNeedsAWholeSearch(t *testing.T) {
 	b := newBench(t, "")

@@ -132,3 +132,62 @@ func TestAWordInsideAMaskChangesNoAnswer(t *testing.T) {
 		}
 	}
 }
+
+// crowded returns a server whose tenant has some ordinary visits, and two with a word in what is masked.
+func crowded(t *testing.T, word string, crowd []sim.Visit, namespaces ...string) *servertest.Server {
+	t.Helper()
+	tenant := sim.New()
+	for _, v := range append([]sim.Visit{{Path: "/files/" + word + "7kQ9zX34Lm8Tv2Rb"}, {Path: "/", UserAgent: "App/1 token=" + word}}, crowd...) {
+		tenant.AddRecords(sim.Events, "prod", v.WAFEvent())
+	}
+	return servertest.New(t, tenant, servertest.Namespaces(append(namespaces, "prod")...))
+}
+
+// checkBlind makes a guess at the masked word where it is right, and where it is wrong.
+func checkBlind(t *testing.T, crowd []sim.Visit, want map[string]string, namespaces ...string) {
+	t.Helper()
+	right, wrong := crowded(t, "guess", crowd, namespaces...), crowded(t, "xyzzy", crowd, namespaces...)
+	for filter, want := range want {
+		words := strings.Fields(filter)
+		in := servertest.Args{"filters": []servertest.Args{{"field": words[0], "op": words[1], "value": words[2]}}}
+		for _, s := range []*servertest.Server{right, wrong} {
+			text, failed := s.Call("aggregate_security_events", in)
+			got := gjson.Get(text, "total").Raw
+			if failed {
+				got, _, _ = strings.Cut(text, ":")
+			} else if gjson.Get(text, "incomplete").Exists() {
+				got += " incomplete"
+			}
+			if got != want {
+				t.Errorf("%s gave %s, want %s", filter, got, want)
+			}
+		}
+	}
+}
+
+func TestAGuessThatHidesInACrowdChangesNoAnswer(t *testing.T) {
+	var crowd []sim.Visit
+	for i := range 700 {
+		crowd = append(crowd, sim.Visit{Path: fmt.Sprintf("/api/orders/%08d/item", i), UserAgent: fmt.Sprintf("Mozilla/5.0 (X%d) Chrome/%d", i, i)})
+	}
+	checkBlind(t, append(crowd, sim.Visit{Path: "/", UserAgent: "App/1"}), map[string]string{
+		"path prefix /api": "700", "path contains orders": "700", "path regex /api/.*|/files/guess.*": "700", "path not_regex /api/.*|/files/guess.*": "3",
+		"user_agent contains chrome": "701", "user_agent regex .*Chrome.*|.*=g.*": "701",
+		// These match the mask itself, or all that a widened value might be tried with.
+		"user_agent regex App/1.token=(.[a-z]{6}.|g.*)": "0", "user_agent regex App/([^a-z]*|.*=g.*)": "1",
+	})
+}
+
+//proves:filters-fail-closed secrets: A filter whose values are too many to list still matches nothing that is masked
+func TestAFilterWithTooManyValuesSaysSoAndConfirmsNoGuess(t *testing.T) {
+	var crowd []sim.Visit
+	for i := range 600 {
+		v := sim.Visit{Path: fmt.Sprintf("/report-%06d.php", i)}
+		crowd = append(crowd, v, v) // twice, so that the token is not among the commonest
+	}
+	checkBlind(t, crowd, map[string]string{"path regex .*[.]php|.*guess.*": "1000 incomplete", "path not_regex .*[.]php|.*guess.*": "response_too_large"})
+}
+
+func TestANamespaceThatCannotBeReadDoesNotOpenTheMasks(t *testing.T) {
+	checkBlind(t, []sim.Visit{{Path: "/guess"}}, map[string]string{"path contains guess": "1 incomplete", "user_agent contains =g": "0 incomplete"}, "misspelt")
+}

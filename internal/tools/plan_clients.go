@@ -98,25 +98,16 @@ func fewOf(names []string) string {
 // draftWhereSeen starts a draft of each load balancer that any of the clients reached
 // in the last day. It leaves out, and names, those that are gone or never written.
 func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clients []edit.Client) ([]*edit.Draft, error) {
-	sought := evidence.Sought{Values: map[string][]string{}}
+	var all []evidence.Sought
 	for _, c := range clients {
-		switch {
-		case c.AS != 0:
-			sought.Values["asn"] = append(sought.Values["asn"], fmt.Sprint(c.AS))
-		case c.Country != "":
-			sought.Values["country"] = append(sought.Values["country"], c.Country)
-		case c.JA4 != "":
-			sought.Values["ja4"] = append(sought.Values["ja4"], c.JA4)
-		default:
-			sought.Prefixes = append(sought.Prefixes, c.Prefix)
-		}
+		all = append(all, sought(c))
 	}
 	window := call.Recent(logs.Day)
-	seen, err := evidence.SeenOn(ctx, call.View, namespace, window, sought)
+	found, err := evidence.SeenOn(ctx, call.View, namespace, window, all)
 	if err != nil {
 		return nil, err
 	}
-	started, err := startEach(ctx, call, seen)
+	started, err := startEach(ctx, call, found.LoadBalancers)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +125,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 	}
 	who := prose.List(prose.Each(clients, edit.Client.String))
 	switch {
-	case len(seen) == 0:
+	case len(found.LoadBalancers) == 0:
 		return nil, fault.New(fault.NotFound, "no load balancer in %s logged a request of %s from %s", prose.List(call.Namespaces(namespace)), who, window).
 			Then("check the client, or name the load balancers in load_balancer")
 	case len(drafts) == 0:
@@ -143,7 +134,23 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 	case len(left) > 0:
 		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
 	}
+	if unseen := slices.DeleteFunc(slices.Clone(clients), func(c edit.Client) bool { return found.Seen[sought(c)] }); len(unseen) > 0 {
+		edit.WarnAll(drafts, "No request of %s was logged from %s, so check for a typing error. It is blocked where the others were seen.",
+			prose.List(prose.Each(unseen, edit.Client.String)), window)
+	}
 	return drafts, nil
+}
+
+func sought(c edit.Client) evidence.Sought {
+	switch {
+	case c.AS != 0:
+		return evidence.Sought{Field: "asn", Value: fmt.Sprint(c.AS)}
+	case c.Country != "":
+		return evidence.Sought{Field: "country", Value: c.Country}
+	case c.JA4 != "":
+		return evidence.Sought{Field: "ja4", Value: c.JA4}
+	}
+	return evidence.Sought{Prefix: c.Prefix}
 }
 
 type trustArgs struct {

@@ -74,6 +74,7 @@ func TestTheMeasureFitsTheFlood(t *testing.T) {
 		"a tool in the customers' network":         {sim.Visit{JA4: botJA4}, fromBots(600), "plan_block_client", "ja4:" + botJA4},
 		"a crowd like the customers":               {sim.Visit{}, fromBots(600), "investigate_client", ""},
 		"an office":                                {sim.Visit{}, office, "investigate_client", ""},
+		"a carrier's translator":                   {sim.Visit{}, func(int) string { return "100.64.0.7" }, "plan_set_rate_limit", ""},
 		"a few strangers":                          {sim.Visit{}, fromBots(2), "plan_block_client", "203.0.113.1,203.0.113.2"},
 		"too many strangers to name":               {sim.Visit{SampleRate: 0.01}, fromBots(60), "plan_set_rate_limit", ""},
 		"denied already":                           {sim.Visit{Status: 403, Details: "ext_authz_denied"}, fromBots(2), "investigate_client", ""},

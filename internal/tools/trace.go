@@ -57,7 +57,7 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 	if site.Err == nil && waap.Fit(site.Spec.Domains, request.Domain) == 0 {
 		return traced{}, fault.Invalid("%s does not serve %.100q", site.Ref, request.Domain).Then("leave load_balancer out")
 	}
-	if err := trace.CheckPort(site, request); err != nil {
+	if err := trace.CheckListener(site, request); err != nil {
 		return traced{}, err
 	}
 	return traced{Trace: trace.Of(site, trace.AsSeenBy(site, request), call.Now)}, nil

@@ -105,6 +105,7 @@ func TestATraceTakesARequestAsPeopleWriteIt(t *testing.T) {
 		"port": {"url": "a.example.com:99999"}, "one address": {"ip": "192.0.2.0/24"}, "two letters": {"country": "Holland"},
 		"autonomous": {"asn": "Example"}, "HTTP method": {"method": "GET /"}, "entry 1": {"headers": []string{"no colon"}},
 		"does not serve": {"url": "b.example.com", "load_balancer": "site"}, "does not listen": {"url": "a.example.com:8080"},
+		"redirect to https": {"url": "http://a.example.com"},
 	} {
 		if change["url"] == nil {
 			change["url"] = "a.example.com"

@@ -3,11 +3,23 @@ package waap
 import (
 	"net/netip"
 	"slices"
+	"sync"
 
 	"go4.org/netipx"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
+
+// SharedAddresses reports whether a prefix has any that is no one client's: a proxy, a gateway
+// or a whole network's translator stands behind it.
+func SharedAddresses(prefix netip.Prefix) bool { return sharedRanges().set.OverlapsPrefix(prefix) }
+
+var sharedRanges = sync.OnceValue(func() *addresses {
+	return newAddresses([]string{
+		"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16", "fc00::/7", "fe80::/10", "::1/128", // private
+		"100.64.0.0/10", "192.0.0.0/29", "64:ff9b::/96", "64:ff9b:1::/48", "2002::/16", "2001::/32", // carriers' NAT, DS-Lite, NAT64, 6to4, Teredo
+	})
+})
 
 // addresses is a list of prefixes, compiled.
 type addresses struct {

@@ -45,7 +45,7 @@ func (p PortChoice) ports() Ports {
 }
 
 // MayListenOn is false for a port that is none of the listener's. Ports 80 and 443 always
-// pass, since a URL with no port, or with the wrong scheme, still means the site.
+// pass, since a URL with no port still means the site.
 func (l Listener) MayListenOn(port int) bool {
 	var choice PortChoice
 	if tls, _ := l.TLS(); tls != nil {

@@ -2,7 +2,7 @@ package waap
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -89,6 +89,11 @@ func (a pathSet) expression(anchored bool) string {
 	return ".*(?:" + a.regex + ").*"
 }
 
+// MatchesAllOf reports whether an expression certainly matches every whole text that another does.
+func MatchesAllOf(expression, other string) bool {
+	return !relate("/(?:"+expression+")", "/(?:"+other+")").onlySecond // as paths
+}
+
 // relate runs two expressions side by side over every path at once. Line breaks,
 // which no path holds, are left out.
 func relate(first, second string) relation {
@@ -102,6 +107,7 @@ func relate(first, second string) relation {
 	letters = slices.DeleteFunc(slices.Compact(letters), func(r rune) bool { return r == '\n' || r > unicode.MaxRune })
 
 	var found relation
+	var id []byte
 	queue, seen := [][2]positions{{a.afterSlash(), b.afterSlash()}}, map[string]bool{}
 	for ; len(queue) > 0 && found != anyRelation; queue = queue[1:] {
 		if len(seen) > maxStates {
@@ -115,8 +121,8 @@ func relate(first, second string) relation {
 			if len(next[0])+len(next[1]) == 0 {
 				continue
 			}
-			if id := fmt.Sprint(next); !seen[id] {
-				seen[id], queue = true, append(queue, next)
+			if id = next[1].appendID(next[0].appendID(id[:0])); !seen[string(id)] {
+				seen[string(id)], queue = true, append(queue, next)
 			}
 		}
 	}
@@ -129,6 +135,14 @@ type (
 	automaton struct{ *syntax.Prog }
 	positions []uint32
 )
+
+func (p positions) appendID(id []byte) []byte {
+	id = binary.AppendUvarint(id, uint64(len(p)))
+	for _, at := range p {
+		id = binary.AppendUvarint(id, uint64(at))
+	}
+	return id
+}
 
 // newAutomaton returns the zero value for what is not RE2, or looks for word boundaries.
 func newAutomaton(expression string) automaton {

@@ -48,7 +48,7 @@ func (s *search[R]) run(ctx context.Context, scope logs.Scope, client string) (S
 	}
 	//guard:evidence-adds-up s.accounted < s.set.Total => false
 	if s.accounted < s.set.Total && s.set.Complete() {
-		err := fault.New(fault.ResponseTooLarge, "only %d of %d could be read or counted", s.accounted, s.set.Total).Then("ask about a shorter window")
+		err := fault.New(fault.ResponseTooLarge, "only %d of %d could be read or counted", s.accounted, s.set.Total).Then("take the figures as at least; a tool that takes start can ask about less")
 		s.miss(scope, err)
 	}
 	return s.set, nil

@@ -17,95 +17,118 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Sought are the clients that [SeenOn] looks for.
+// A Sought client is a prefix, or else a value of one of the logs' fields.
 type Sought struct {
-	Prefixes []netip.Prefix
-	// Values has the others, by the field of the logs that holds them.
-	Values map[string][]string
+	Prefix       netip.Prefix
+	Field, Value string
 }
 
-// SeenOn returns every load balancer, in order, whose events or access logs have any of
-// some clients in a window. If it cannot know them all, it fails.
-func SeenOn(ctx context.Context, view *tenant.View, namespace string, window logs.Window, clients Sought) ([]object.Ref, error) {
+// Sightings say where some clients were logged.
+type Sightings struct {
+	// LoadBalancers, in order, saw any of them.
+	LoadBalancers []object.Ref
+	Seen          map[Sought]bool
+}
+
+// SeenOn looks for some clients in the events and access logs of a window. If it cannot
+// know every load balancer that has one, it fails.
+func SeenOn(ctx context.Context, view *tenant.View, namespace string, window logs.Window, clients []Sought) (Sightings, error) {
 	var questions []sighting
-	ask := func(filter logs.Filter, within netip.Prefix) {
+	ask := func(filter logs.Filter, client Sought) {
 		for _, namespace := range view.Namespaces(namespace) {
 			scope := logs.Scope{Namespaces: []string{namespace}, Window: window}.Where(filter)
-			questions = append(questions, sighting{logs.Events.Source, scope, within}, sighting{logs.AccessLogs.Source, scope, within})
+			questions = append(questions, sighting{logs.Events.Source, scope, client}, sighting{logs.AccessLogs.Source, scope, client})
 		}
 	}
 	var addresses []string
-	for _, prefix := range clients.Prefixes {
+	for _, c := range clients {
 		switch {
-		case prefix.IsSingleIP():
-			addresses = append(addresses, prefix.Addr().String())
-		case prefix.Addr().Is4():
-			ask(logs.Is("src_ip", prefix.String()), netip.Prefix{})
+		case !c.Prefix.IsValid():
+			ask(logs.Is(c.Field, c.Value), c)
+		case c.Prefix.IsSingleIP():
+			addresses = append(addresses, c.Prefix.Addr().String())
+		case c.Prefix.Addr().Is4():
+			ask(logs.Is(byAddress, c.Prefix.String()), c)
 		default:
-			ask(logs.StartsWith("src_ip", logs.LeadingGroups(prefix)), prefix)
+			ask(logs.StartsWith(byAddress, logs.LeadingGroups(c.Prefix)), c)
 		}
 	}
 	if len(addresses) > 0 {
-		ask(logs.AnyOf("src_ip", addresses...), netip.Prefix{})
+		ask(logs.AnyOf(byAddress, addresses...), Sought{})
 	}
-	for field, values := range clients.Values {
-		ask(logs.AnyOf(field, values...), netip.Prefix{})
-	}
-	var seen []object.Ref
-	for _, r := range fanout.Map(questions, func(s sighting) ([]logs.Group, error) { return s.loadBalancers(ctx, view) }) {
+	all := Sightings{Seen: map[Sought]bool{}}
+	for _, r := range fanout.Map(questions, func(s sighting) (groups, error) { return s.ask(ctx, view) }) {
 		namespace := r.Item.scope.Namespaces[0]
 		//guard:seen-everywhere r.Err != nil => false
 		if r.Err != nil {
 			failure := fault.From(r.Err)
-			return nil, fault.New(failure.Code, "the search of the %s of namespace %s is incomplete (%s)", r.Item.source.Name, namespace, failure.What).
+			return Sightings{}, fault.New(failure.Code, "the search of the %s of namespace %s is incomplete (%s)", r.Item.source.Name, namespace, failure.What).
 				Then("name the load balancers in load_balancer, or give a namespace that can be searched").Because(failure.Cause)
 		}
-		for _, group := range r.Value {
-			seen = append(seen, object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: string(group.Value)})
+		for _, group := range r.Value[bySite] {
+			all.LoadBalancers = append(all.LoadBalancers, object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: string(group.Value)})
+			all.Seen[r.Item.client] = true
+		}
+		for _, group := range r.Value[byAddress] {
+			addr, _ := netip.ParseAddr(string(group.Value)) // an invalid one is nobody's
+			all.Seen[Sought{Prefix: netip.PrefixFrom(addr, addr.BitLen())}] = true
 		}
 	}
-	sorting.Sort(seen, func(a, b object.Ref) int { return strings.Compare(a.ID(), b.ID()) })
-	return slices.Compact(seen), nil
+	sorting.Sort(all.LoadBalancers, func(a, b object.Ref) int { return strings.Compare(a.ID(), b.ID()) })
+	all.LoadBalancers = slices.Compact(all.LoadBalancers)
+	return all, nil
 }
+
+const bySite, byAddress = "load_balancer", "src_ip"
+
+// groups has every value of some fields.
+type groups = map[string][]logs.Group
 
 // A sighting is one question to one namespace's log.
 type sighting struct {
 	source *logs.Source
 	scope  logs.Scope
-	// within is an IPv6 prefix, of which the scope may have more than the addresses.
-	within netip.Prefix
+	// client is zero for the question about all single addresses.
+	client Sought
 }
 
-func (s sighting) loadBalancers(ctx context.Context, view *tenant.View) ([]logs.Group, error) {
-	if !s.within.IsValid() || strings.Count(logs.LeadingGroups(s.within), ":")*16 == s.within.Bits() {
-		return s.groups(ctx, view, s.scope, "load_balancer")
+func (s sighting) ask(ctx context.Context, view *tenant.View) (groups, error) {
+	prefix := s.client.Prefix
+	switch {
+	case s.client == Sought{}:
+		return s.count(ctx, view, s.scope, bySite, byAddress)
+	case !prefix.Addr().Is6() || strings.Count(logs.LeadingGroups(prefix), ":")*16 == prefix.Bits():
+		return s.count(ctx, view, s.scope, bySite)
 	}
-	addresses, err := s.groups(ctx, view, s.scope, "src_ip")
-	addresses = slices.DeleteFunc(addresses, func(g logs.Group) bool {
+	// The scope has more than the prefix's addresses.
+	near, err := s.count(ctx, view, s.scope, byAddress)
+	addresses := slices.DeleteFunc(near[byAddress], func(g logs.Group) bool {
 		addr, _ := netip.ParseAddr(string(g.Value)) // an invalid one is in no prefix
-		return !s.within.Contains(addr)
+		return !prefix.Contains(addr)
 	})
-	var all []logs.Group
+	var sites []logs.Group
 	const perFilter = 25 // of 40 bytes
 	for some := range slices.Chunk(prose.Each(addresses, func(g logs.Group) string { return string(g.Value) }), perFilter) {
-		found, failure := s.groups(ctx, view, s.scope.Where(logs.AnyOf("src_ip", some...)), "load_balancer")
-		all, err = append(all, found...), cmp.Or(err, failure)
+		found, failure := s.count(ctx, view, s.scope.Where(logs.AnyOf(byAddress, some...)), bySite)
+		sites, err = append(sites, found[bySite]...), cmp.Or(err, failure)
 	}
-	return all, err
+	return groups{bySite: sites}, err
 }
 
-// groups returns every value that a field has in a scope.
-func (s sighting) groups(ctx context.Context, view *tenant.View, scope logs.Scope, field string) ([]logs.Group, error) {
-	counts, err := view.Count(ctx, s.source, scope, logs.Breakdown{By: []string{field}})
-	switch {
-	case err != nil:
+func (s sighting) count(ctx context.Context, view *tenant.View, scope logs.Scope, fields ...string) (groups, error) {
+	counts, err := view.Count(ctx, s.source, scope, logs.Breakdown{By: fields})
+	if err != nil {
 		return nil, err
-	case len(counts.Gaps) > 0:
+	} else if len(counts.Gaps) > 0 {
 		return nil, counts.Gaps[0].Err
-	case len(counts.Groups[field]) >= logs.MaxGroups:
-		return nil, fault.New(fault.ResponseTooLarge, "XC gives only the first %d values of %s", logs.MaxGroups, field)
-	case counts.Total > 0 && len(counts.Groups[field]) == 0:
-		return nil, fault.New(fault.ResponseInvalid, "XC counted records and gave no %s", field)
 	}
-	return counts.Groups[field], nil
+	for _, field := range fields {
+		switch values := len(counts.Groups[field]); {
+		case values >= logs.MaxGroups:
+			return nil, fault.New(fault.ResponseTooLarge, "XC gives only the first %d values of %s", logs.MaxGroups, field)
+		case counts.Total > 0 && values == 0:
+			return nil, fault.New(fault.ResponseInvalid, "XC counted records and gave no %s", field)
+		}
+	}
+	return counts.Groups, nil
 }

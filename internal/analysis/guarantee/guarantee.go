@@ -71,7 +71,7 @@ func Verify(ctx context.Context, view *tenant.View, all []Guarantee) []Result {
 func (g Guarantee) check(found finding, at time.Time) Result {
 	r := Result{Name: g.Name, Line: g.Line, Expect: g.Expect, Status: Unknown}
 	if found.err == nil {
-		found.err = trace.CheckPort(found.site, g.request)
+		found.err = trace.CheckListener(found.site, g.request)
 	}
 	if found.err != nil {
 		cause := fault.From(found.err)
@@ -90,6 +90,8 @@ func (e Expectation) judge(t trace.Trace) (_ Status, why string) {
 		met, undecided = t.WAF == waap.WAFBlocking, t.WAF == waap.WAFUnknown
 	}
 	switch {
+	case e != Blocked && t.DecidedBy != nil && t.DecidedBy.Control == trace.LoadBalancerStep:
+		return Broken, t.DecidedBy.Why
 	case met:
 		return Holds, ""
 	case undecided:

@@ -108,6 +108,20 @@ func TestAGuaranteeHoldsOnlyIfATraceShowsIt(t *testing.T) {
 	)
 }
 
+func TestNoGuaranteeHoldsForARequestThatWouldNeverArrive(t *testing.T) {
+	m := newTeam(t,
+		"allowed: url: http://shop.example.com", "allowed: url: https://shop.example.com", "allowed: url: 'shop.example.com:8080'",
+		"allowed: url: http://tls.example.com", "allowed: url: blog.example.com", "inspected: url: blog.example.com", "blocked: url: blog.example.com",
+	)
+	m.site("blog", `,"do_not_advertise":{}`)
+	m.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "tls", `{"domains":["tls.example.com"],"https_auto_cert":{}}`)
+	const hidden = "broken the load balancer is not advertised"
+	m.verify(
+		"holds", "unknown http_loadbalancer prod/shop takes only http", "unknown http_loadbalancer prod/shop does not listen on port 8080",
+		"unknown http_loadbalancer prod/tls takes only https", hidden, hidden, "holds",
+	)
+}
+
 func TestASiteThatIsInDoubtMakesItsGuaranteeUnknown(t *testing.T) {
 	m := newTeam(t, "allowed: "+hook, "allowed: namespace: prod, "+hook, "allowed: url: typo.example.com", "allowed: namespace: outside, "+hook)
 	outside := "unknown the load balancers of outside could not be read (namespace_forbidden)"

@@ -72,7 +72,7 @@ func (a *analysis) blockAddresses(addresses Sources, withKnown bool) Measure {
 	known := 0
 	for _, s := range addresses {
 		addr, err := netip.ParseAddr(string(s.Value))
-		public := err == nil && addr.IsGlobalUnicast() && !addr.IsPrivate()
+		public := err == nil && addr.IsGlobalUnicast() && !waap.SharedAddresses(netip.PrefixFrom(addr, addr.BitLen()))
 		// A customer who is new today is not part of a flood that is ten times faster.
 		flooding := s.Share >= heavy && s.rise >= addresses[0].rise/10
 		wanted := s.stranger || (withKnown && s.ServedBefore)

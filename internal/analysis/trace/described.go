@@ -73,9 +73,18 @@ func parseURL(text string) (waap.Request, error) {
 	return r, nil
 }
 
-// CheckPort refuses a request that would never connect, and so has no verdict.
-func CheckPort(site *waap.Site, r waap.Request) error {
-	if site.Err == nil && !site.Spec.MayListenOn(r.Port) {
+// CheckListener refuses a request that the site would never serve, and so has no verdict.
+func CheckListener(site *waap.Site, r waap.Request) error {
+	tls, _ := site.Spec.TLS()
+	switch {
+	case site.Err != nil:
+	case r.Scheme == "http" && tls != nil && tls.Redirect:
+		return fault.Invalid("%s answers http only with a redirect to https", site.Ref).Then("write url with https, for the request that follows")
+	case r.Scheme == "http" && tls != nil:
+		return fault.Invalid("%s takes only https", site.Ref).Then("write url with https")
+	case r.Scheme == "https" && site.Spec.Plain != nil:
+		return fault.Invalid("%s takes only http", site.Ref).Then("write url with http, as a proxy in front of it would")
+	case !site.Spec.MayListenOn(r.Port):
 		return fault.Invalid("%s does not listen on port %d", site.Ref, r.Port).Then("correct the port in url, or leave it out")
 	}
 	return nil

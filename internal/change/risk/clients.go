@@ -12,13 +12,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// sharedRanges hold no one client's address: a proxy, a gateway or a whole network's
-// translator stands behind each.
-var sharedRanges = prefixes(
-	"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16", "fc00::/7", "fe80::/10", "::1/128", // private
-	"100.64.0.0/10", "192.0.0.0/29", "64:ff9b::/96", "64:ff9b:1::/48", "2002::/16", "2001::/32", // carriers' NAT, DS-Lite, NAT64, 6to4, Teredo
-)
-
 func prefixes(texts ...string) (all []netip.Prefix) {
 	for _, text := range texts {
 		if prefix, err := netip.ParsePrefix(text); err == nil {
@@ -75,8 +68,8 @@ func (a *assessment) blocksNetwork(number uint32) {
 
 func (a *assessment) blocksPrefixes(blocked ...netip.Prefix) {
 	for _, prefix := range blocked {
-		//guard:private-range slices.ContainsFunc(sharedRanges, prefix.Overlaps) => false
-		if slices.ContainsFunc(sharedRanges, prefix.Overlaps) {
+		//guard:private-range waap.SharedAddresses(prefix) => false
+		if waap.SharedAddresses(prefix) {
 			a.because(BlocksPrivateRange, "It blocks %s, in a private or translation range: many clients may stand behind one such address.", prefix)
 		}
 	}

@@ -38,7 +38,11 @@ type Scope struct {
 func (s Scope) WithEvents() Scope { return s.matching("has_sec_event", "true", false) }
 
 func (s Scope) matching(key, value string, negated bool) Scope {
-	s.matchers = append(slices.Clip(s.matchers), literal(value).matcher(key, negated))
+	return s.with(literal(value).matcher(key, negated))
+}
+
+func (s Scope) with(matcher string) Scope {
+	s.matchers = append(slices.Clip(s.matchers), matcher)
 	return s
 }
 
@@ -117,8 +121,13 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	}
 	var values []T
 	coverage := Coverage{Query: and(query, scope.matchers...)}
-	//guard:filters-see-the-shown s.source.blindQuery(ctx, s.reader, scope) => ""
-	query = cmp.Or(s.source.blindQuery(ctx, s.reader, scope), coverage.Query)
+	blind, unlisted, err := s.source.blindQuery(ctx, s.reader, scope)
+	if err != nil {
+		coverage.Gaps = unlisted
+		return nil, coverage, err
+	}
+	//guard:filters-see-the-shown cmp.Or(blind, => cmp.Or(blind[:0],
+	query = cmp.Or(blind, coverage.Query)
 	results := fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
 		return s.namespace(part{namespace, confine(query, namespace), scope.Window})
 	})
@@ -134,6 +143,7 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	if len(values) == 0 && len(coverage.Gaps) > 0 {
 		return nil, coverage, coverage.Gaps[0].Err
 	}
+	coverage.Gaps = append(coverage.Gaps, unlisted...)
 	return values, coverage, nil
 }
 

@@ -73,6 +73,9 @@ func kindOf(segment, previous string) SegmentKind {
 	return kind
 }
 
+// PlainPaths is an expression for paths that have no token, and for most of those.
+const PlainPaths = `(/([a-z._-]{0,11}|[A-Za-z0-9._-]{0,5}))+`
+
 // onlyShortWords holds for most paths and segments, and spares them the search for tokens.
 func onlyShortWords(path string) bool {
 	length := 0
