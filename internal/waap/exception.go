@@ -54,26 +54,32 @@ type Exception struct {
 // Exceptions returns the site's exclusions, trusted and blocked clients, and the policy
 // rules that relax its WAF, whether live or not. Those of an unreadable object are missing.
 func (s *Site) Exceptions(at time.Time) []Exception {
+	return s.ExceptionsThat(func(Rule) bool { return true }, at)
+}
+
+// ExceptionsThat is [Site.Exceptions] for some rules, and spares the work of comparing the rest.
+func (s *Site) ExceptionsThat(wanted func(Rule) bool, at time.Time) []Exception {
 	var all []Exception
 	for _, list := range s.ExclusionLists() {
-		all = append(all, list.exceptions(at)...)
+		all = append(all, list.exceptions(wanted, at)...)
 	}
-	return slices.Concat(all,
+	all = slices.Concat(all,
 		s.clientExceptions(TrustedClient, "trusted_clients", s.Spec.TrustedClients, at),
 		s.clientExceptions(BlockedClient, "blocked_clients", s.Spec.BlockedClients, at),
 		s.policyExceptions(at))
+	return slices.DeleteFunc(all, func(e Exception) bool { return !wanted(e.Rule) })
 }
 
 // appliesAsLongAs reports whether r is switched on, and stays for as long as other does.
 func (r Rule) appliesAsLongAs(other Rule) bool { return !r.Metadata.Disable && r.outlasts(other) }
 
-func (l *ExclusionList) exceptions(at time.Time) []Exception {
+func (l *ExclusionList) exceptions(wanted func(Rule) bool, at time.Time) []Exception {
 	all := make([]Exception, len(l.Rules))
 	for i, note := range l.Notes() {
 		rule, e := l.Rules[i], &all[i]
 		*e = Exception{Kind: ExclusionRule, At: note.At, Rule: rule.Rule, Effect: rule.Effect, Does: rule.phrase() + " for " + rule.requests()}
 		e.Sole = len(l.Rules) == 1 && l.At.Kind == catalog.WAFExclusionPolicy
-		if !rule.Live(at) {
+		if !rule.Live(at) || !wanted(rule.Rule) {
 			continue
 		}
 		e.Breadth = note.Breadth
@@ -81,8 +87,12 @@ func (l *ExclusionList) exceptions(at time.Time) []Exception {
 			e.ShadowedBy = note.CoveredBy[j].Name()
 			continue
 		}
+		excludesMore := func(later Exclusion) bool { return !rule.Includes(later.Effect) }
+		if !slices.ContainsFunc(l.Rules[i+1:], excludesMore) {
+			continue // without comparing their paths, which is slow
+		}
 		for _, later := range Successors(l.Rules, rule.Name(), at) {
-			if !rule.Includes(later.Effect) {
+			if excludesMore(later) {
 				e.Wakes = append(e.Wakes, later.Name())
 			}
 		}

@@ -2,12 +2,8 @@ package waap
 
 import (
 	"cmp"
-	"encoding/binary"
 	"regexp"
-	"regexp/syntax"
-	"slices"
 	"strings"
-	"unicode"
 )
 
 // A pathSet is the paths that a prefix, an exact path or a regular expression matches.
@@ -72,8 +68,19 @@ func (a pathSet) relation(b pathSet) relation {
 	if !plain.both || a == b || a.regex+b.regex == "" {
 		return plain
 	}
-	whole, part := relate(a.expression(true), b.expression(true)), relate(a.expression(false), b.expression(false))
+	whole := relate(a.expression(true), b.expression(true))
+	if whole.onlyFirst && whole.onlySecond && (whole.both || a.mayFollow(b) || b.mayFollow(a)) {
+		return anyRelation // the slower search could add nothing
+	}
+	part := relate(a.expression(false), b.expression(false))
 	return relation{whole.onlyFirst || part.onlyFirst, whole.onlySecond || part.onlySecond, whole.both || part.both}
+}
+
+// mayFollow reports whether, unless XC anchors expressions, a path of b stays one, and
+// becomes one of a, if a match of a is put behind it.
+func (a pathSet) mayFollow(b pathSet) bool {
+	floats := a.regex != "" && !strings.ContainsAny(strings.ReplaceAll(a.regex, "[^", ""), "^$") && !strings.Contains(a.regex, `\A`)
+	return floats && !b.exact && !strings.Contains(b.regex, "$") && !strings.Contains(b.regex, `\z`)
 }
 
 // expression returns one that matches the whole of each path in the set.
@@ -87,129 +94,4 @@ func (a pathSet) expression(anchored bool) string {
 		return a.regex
 	}
 	return ".*(?:" + a.regex + ").*"
-}
-
-// MatchesAllOf reports whether an expression certainly matches every whole text that another does.
-func MatchesAllOf(expression, other string) bool {
-	return !relate("/(?:"+expression+")", "/(?:"+other+")").onlySecond // as paths
-}
-
-// relate runs two expressions side by side over every path at once. Line breaks,
-// which no path holds, are left out.
-func relate(first, second string) relation {
-	const maxStates = 2000
-	a, b := newAutomaton(first), newAutomaton(second)
-	if a.Prog == nil || b.Prog == nil {
-		return anyRelation
-	}
-	letters := slices.Concat(a.letters(), b.letters())
-	slices.Sort(letters)
-	letters = slices.DeleteFunc(slices.Compact(letters), func(r rune) bool { return r == '\n' || r > unicode.MaxRune })
-
-	var found relation
-	var id []byte
-	queue, seen := [][2]positions{{a.afterSlash(), b.afterSlash()}}, map[string]bool{}
-	for ; len(queue) > 0 && found != anyRelation; queue = queue[1:] {
-		if len(seen) > maxStates {
-			return anyRelation
-		}
-		inA, inB := a.accepts(queue[0][0]), b.accepts(queue[0][1])
-		found = relation{found.onlyFirst || (inA && !inB), found.onlySecond || (inB && !inA), found.both || (inA && inB)}
-		fromA, fromB := a.follow(queue[0][0], 0), b.follow(queue[0][1], 0)
-		for _, letter := range letters {
-			next := [2]positions{a.read(fromA, letter), b.read(fromB, letter)}
-			if len(next[0])+len(next[1]) == 0 {
-				continue
-			}
-			if id = next[1].appendID(next[0].appendID(id[:0])); !seen[string(id)] {
-				seen[string(id)], queue = true, append(queue, next)
-			}
-		}
-	}
-	return found
-}
-
-// An automaton is a compiled expression, and positions are the instructions at which
-// it may stand after some text.
-type (
-	automaton struct{ *syntax.Prog }
-	positions []uint32
-)
-
-func (p positions) appendID(id []byte) []byte {
-	id = binary.AppendUvarint(id, uint64(len(p)))
-	for _, at := range p {
-		id = binary.AppendUvarint(id, uint64(at))
-	}
-	return id
-}
-
-// newAutomaton returns the zero value for what is not RE2, or looks for word boundaries.
-func newAutomaton(expression string) automaton {
-	tree, err := syntax.Parse(expression, syntax.Perl)
-	if err != nil {
-		return automaton{}
-	}
-	prog, err := syntax.Compile(tree.Simplify())
-	if err != nil || slices.ContainsFunc(prog.Inst, func(i syntax.Inst) bool {
-		return i.Op == syntax.InstEmptyWidth && syntax.EmptyOp(i.Arg)&(syntax.EmptyWordBoundary|syntax.EmptyNoWordBoundary) != 0 //nolint:gosec // Arg holds these flags
-	}) {
-		return automaton{}
-	}
-	return automaton{prog}
-}
-
-// letters returns a character from each run of characters that it treats alike.
-func (m automaton) letters() []rune {
-	letters := []rune{0, '\n' + 1}
-	for _, inst := range m.Inst {
-		for _, r := range inst.Rune {
-			letters = append(letters, r, r+1)
-			for other := unicode.SimpleFold(r); other != r && syntax.Flags(inst.Arg)&syntax.FoldCase != 0; other = unicode.SimpleFold(other) { //nolint:gosec // Arg holds these flags
-				letters = append(letters, other, other+1)
-			}
-		}
-	}
-	return letters
-}
-
-// follow takes every step that reads nothing, where the given anchors hold.
-func (m automaton) follow(from positions, anchors syntax.EmptyOp) positions {
-	var reached positions
-	var visit func(uint32)
-	visit = func(at uint32) {
-		if slices.Contains(reached, at) {
-			return
-		}
-		reached = append(reached, at)
-		switch inst := m.Inst[at]; {
-		case inst.Op == syntax.InstAlt, inst.Op == syntax.InstAltMatch:
-			visit(inst.Out)
-			visit(inst.Arg)
-		case inst.Op == syntax.InstCapture, inst.Op == syntax.InstNop, inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&^anchors == 0: //nolint:gosec // Arg holds these flags
-			visit(inst.Out)
-		}
-	}
-	for _, at := range from {
-		visit(at)
-	}
-	return reached
-}
-
-func (m automaton) read(from positions, letter rune) (next positions) {
-	for _, at := range from {
-		if inst := &m.Inst[at]; len(inst.Rune) > 0 && inst.MatchRune(letter) {
-			next = append(next, inst.Out)
-		}
-	}
-	slices.Sort(next)
-	return slices.Compact(next)
-}
-
-func (m automaton) afterSlash() positions {
-	return m.read(m.follow(positions{uint32(m.Start)}, syntax.EmptyBeginText|syntax.EmptyBeginLine), '/') //nolint:gosec // an index
-}
-
-func (m automaton) accepts(at positions) bool {
-	return slices.ContainsFunc(m.follow(at, syntax.EmptyEndText|syntax.EmptyEndLine), func(at uint32) bool { return m.Inst[at].Op == syntax.InstMatch })
 }

@@ -72,8 +72,8 @@ func describe(rule waap.Exception, sites ...object.Ref) Exception {
 // object has the same [Exception.Key] on each site.
 func Expiring(site *waap.Site, now time.Time, within time.Duration) []Exception {
 	var soon []Exception
-	for _, rule := range site.Exceptions(now) {
-		if rule.Live(now) && rule.Expired(now.Add(within)) && rule.ShadowedBy == "" {
+	for _, rule := range site.ExceptionsThat(func(r waap.Rule) bool { return r.Live(now) && r.Expired(now.Add(within)) }, now) {
+		if rule.ShadowedBy == "" {
 			soon = append(soon, describe(rule, site.Ref))
 		}
 	}
