@@ -66,9 +66,10 @@ func setMembers(text json.RawMessage) iter.Seq2[[]byte, []byte] {
 func longerThan(text []byte, limit int) bool {
 	inString := false
 	for i := 0; i < len(text) && limit >= 0; i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i, limit = i+1, limit-1
-		} else if text[i] == '"' {
+		case '"':
 			inString = !inString
 		}
 		if inString || text[i] > ' ' {
