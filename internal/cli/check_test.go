@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -107,10 +108,16 @@ func TestCheckFailsWhatWillNotWork(t *testing.T) {
 }
 
 func TestCheckTriesTheCollectorOfTraces(t *testing.T) {
-	for status, want := range map[int]string{http.StatusOK: "ok traces", http.StatusUnauthorized: "warning traces the collector answered 401"} {
-		collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
-		t.Cleanup(collector.Close)
-		says(t, append(reach(t, sites(1)), "F5XC_MCP_OTLP_ENDPOINT="+collector.URL), 0, "check", want)
+	for want, collector := range map[string]http.HandlerFunc{
+		"ok traces": func(http.ResponseWriter, *http.Request) {},
+		`warning traces the collector answered 401 Unauthorized: "[masked] is wrong`: func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, r.Header.Get("X-Team")+" is wrong", http.StatusUnauthorized)
+		},
+		"answered with a web page": func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>Sign in") },
+	} {
+		server := httptest.NewServer(collector)
+		t.Cleanup(server.Close)
+		says(t, append(reach(t, sites(1)), "F5XC_MCP_OTLP_ENDPOINT="+server.URL, "F5XC_MCP_OTLP_HEADERS=X-Team=hunter2"), 0, "check", want)
 	}
 }
 

@@ -19,7 +19,7 @@ type Regexp struct {
 // once, so that no broken expression waits for a user to find it.
 func MustCompile(expression string) *Regexp {
 	r := &Regexp{expression, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })}
-	if len(os.Args) > 0 && strings.HasSuffix(os.Args[0], ".test") {
+	if len(os.Args) > 0 && strings.HasSuffix(strings.TrimSuffix(os.Args[0], ".exe"), ".test") {
 		r.compiled()
 	}
 	return r

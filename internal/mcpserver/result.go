@@ -20,10 +20,14 @@ type textContent struct {
 // forTheWire returns a tool's answer as a [textResult], and any other result as it is.
 func forTheWire(req mcp.Request, result mcp.Result) mcp.Result {
 	answer, ok := result.(*mcp.CallToolResult)
-	if !ok || answer == nil || len(answer.Content) != 1 {
+	if !ok || answer == nil || len(answer.Content) != 1 || answer.Meta != nil || answer.StructuredContent != nil {
 		return result
 	}
-	wire := &textResult{Content: []textContent{{"text", answer.Content[0].(*mcp.TextContent).Text}}, IsError: answer.IsError}
+	content, ok := answer.Content[0].(*mcp.TextContent)
+	if !ok {
+		return result
+	}
+	wire := &textResult{Content: []textContent{{"text", content.Text}}, IsError: answer.IsError}
 	if req.(*mcp.CallToolRequest).ProtocolVersion() >= modernProtocol {
 		wire.ResultType = "complete"
 	}

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
 const (
@@ -99,7 +101,9 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 	defer resp.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(resp.Body, maxReply)) // the status says what became of the batch
 
-	if resp.StatusCode/100 == 2 {
+	if resp.StatusCode/100 == 2 && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		return errors.New("the collector's address answered with a web page, as a sign-in proxy does")
+	} else if resp.StatusCode/100 == 2 {
 		// A reply's first field is its partial success, whose own are a count and a reason.
 		partial := field(reply, 1)
 		rejected, _ := protowire.ConsumeVarint(field(partial, 1))
@@ -108,13 +112,25 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 		}
 		return nil
 	}
-	err = fmt.Errorf("the collector answered %s: %q", resp.Status, reply)
+	err = fmt.Errorf("the collector answered %s: %q", resp.Status, c.withoutHeaders(string(reply)))
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 16) // without it, the pause is ours
 		return busyError{err, time.Duration(seconds) * time.Second}
 	}
 	return err
+}
+
+// withoutHeaders masks each word of the headers' values, which a gateway may quote back.
+func (c *collector) withoutHeaders(reply string) string {
+	for name, values := range c.header {
+		for word := range strings.FieldsSeq(values[0]) {
+			if name != "User-Agent" && name != "Content-Type" {
+				reply = strings.ReplaceAll(reply, word, secret.Mask)
+			}
+		}
+	}
+	return reply
 }
 
 // field returns the value of one field of a protobuf message, or nil.

@@ -45,26 +45,52 @@ func (v *View) findByHost(ctx context.Context, namespace, text string) (xc.Objec
 	if err != nil {
 		return xc.Object{}, err
 	}
+	return v.findBest(ctx, namespace, host, func(lb xc.Object) int { return hostFit(lb, host) })
+}
+
+// FindServing returns the load balancer at which a request arrives. If none is listening for
+// it, that is the one whose domain fits best.
+func (v *View) FindServing(ctx context.Context, namespace string, r waap.Request) (xc.Object, error) {
+	return v.findBest(ctx, namespace, r.Domain, func(lb xc.Object) int {
+		if hostFit(lb, r.Domain) == 0 {
+			return 0
+		}
+		front, _ := FrontOf(lb) // one that does not decode may be listening, and its Site says what is wrong
+		return front.Fit(r)
+	})
+}
+
+// FrontOf returns what decides the requests that arrive at a load balancer. Beside an error,
+// it has the domains if those could be read.
+func FrontOf(lb xc.Object) (waap.Front, error) {
+	front := waap.Front{Disabled: lb.Disabled}
+	if err := lb.Decode(&front); err != nil {
+		return waap.Front{Domains: domainsOf(lb)}, err
+	}
+	return front, nil
+}
+
+func (v *View) findBest(ctx context.Context, namespace, host string, fit func(xc.Object) int) (xc.Object, error) {
 	found, err := v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
-		return v.bestHosts(ctx, namespace, host)
+		return v.bestIn(ctx, namespace, fit)
 	})
 	if err != nil {
 		return xc.Object{}, err
 	}
-	best := HostMatch(slices.MaxFunc(found, func(a, b xc.Object) int { return HostMatch(a, host) - HostMatch(b, host) }), host)
-	lb, err := v.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return HostMatch(lb, host) < best }))
+	best := fit(slices.MaxFunc(found, func(a, b xc.Object) int { return fit(a) - fit(b) }))
+	lb, err := v.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return fit(lb) < best }))
 	if err != nil {
 		return lb, err
 	}
 	return v.remember(lb)
 }
 
-// bestHosts returns the load balancers of a namespace that match host best. It asks XC
+// bestIn returns the load balancers of a namespace that fit best. It asks XC
 // every time: a write must go to the one that serves the host now.
-func (v *View) bestHosts(ctx context.Context, namespace, host string) (found []xc.Object, err error) {
+func (v *View) bestIn(ctx context.Context, namespace string, fit func(xc.Object) int) (found []xc.Object, err error) {
 	best := 1
 	err = v.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
-		switch match := HostMatch(lb, host); {
+		switch match := fit(lb); {
 		case match > best:
 			found, best = []xc.Object{lb}, match
 		case match == best:
@@ -102,13 +128,14 @@ func hostname(text string) (string, error) {
 	return "", fault.Invalid("load_balancer is not a name, a hostname or a URL").Then("see list_objects for kind http_loadbalancer")
 }
 
-// HostMatch says how closely a load balancer's domains match host: 0 for not at all.
-func HostMatch(lb xc.Object, host string) int {
+func hostFit(lb xc.Object, host string) int { return waap.Fit(domainsOf(lb), host) }
+
+func domainsOf(lb xc.Object) []string {
 	var spec struct {
 		Domains []string `json:"domains"`
 	}
 	_ = lb.Decode(&spec) // without domains, it serves nothing
-	return waap.Fit(spec.Domains, host)
+	return spec.Domains
 }
 
 // FindByName returns the one object of that name, in the namespace or in any

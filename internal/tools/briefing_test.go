@@ -216,3 +216,15 @@ func TestTheBriefingNeverCallsUnreadableQuiet(t *testing.T) {
 		restore()
 	}
 }
+
+func TestTheBriefingSaysWhatAnExpiryWakes(t *testing.T) {
+	s := tracedTenant(t, fmt.Sprintf(`"waf_exclusion":{"waf_exclusion_inline_rules":{"rules":[
+		{"metadata":{"name":"brief"},"any_domain":{},"path_prefix":"/api","expiration_timestamp":%q,
+		 "app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":200002147,"context":"CONTEXT_BODY"}]}},
+		{"metadata":{"name":"off"},"any_domain":{},"path_regex":"^/api.*$","waf_skip_processing":{}},
+		{"metadata":{"name":"idle"},"any_domain":{},"path_prefix":"/api/v1","waf_skip_processing":{}}]}}`, time.Now().Add(2*time.Hour).UTC().Format(time.RFC3339)))
+	found := findingOf(s.OK("security_briefing", nil), "expiring_rule")
+	holds(t, found, "severity", "medium")
+	mentions(t, found.Get("what").Str, "later rule off takes over")
+	holds(t, s.OK("review_exceptions", nil), `items.#(at.rule=="idle").shadowed_by`, "off")
+}

@@ -154,6 +154,9 @@ func inSchema(kind catalog.Kind, steps []string) bool {
 
 func pick(list []any, step string) (any, bool) {
 	var from, to int
+	if strings.HasSuffix(step, ":") {
+		step += strconv.Itoa(len(list))
+	}
 	if _, err := fmt.Sscanf(step, "%d:%d", &from, &to); err == nil && 0 <= from && from < min(to, len(list)) {
 		return list[from:min(to, len(list))], true
 	}

@@ -68,9 +68,6 @@ func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
 	}
 }
 
-// Here more paths match than XC can list, so only the filter's own form can hide the token.
-//
-//proves:path-oracle secrets: No filter on a path spells out a masked token through its totals
 func TestAFilterThatManyPathsPassCannotSpellAToken(t *testing.T) {
 	var crowd []string
 	for i := range 150 {
@@ -133,61 +130,112 @@ func TestAWordInsideAMaskChangesNoAnswer(t *testing.T) {
 	}
 }
 
-// crowded returns a server whose tenant has some ordinary visits, and two with a word in what is masked.
-func crowded(t *testing.T, word string, crowd []sim.Visit, namespaces ...string) *servertest.Server {
+// A guessing is two servers with the same crowd. The masked word is "guess" on one, and another on the other.
+type guessing [2]*servertest.Server
+
+func newGuessing(t *testing.T, masked func(word string) []sim.Visit, crowd []sim.Visit, namespaces ...string) (g guessing) {
 	t.Helper()
-	tenant := sim.New()
-	for _, v := range append([]sim.Visit{{Path: "/files/" + word + "7kQ9zX34Lm8Tv2Rb"}, {Path: "/", UserAgent: "App/1 token=" + word}}, crowd...) {
-		tenant.AddRecords(sim.Events, "prod", v.WAFEvent())
+	for i, word := range []string{"guess", "xyzzy"} {
+		tenant := sim.New()
+		for _, v := range append(masked(word), crowd...) {
+			tenant.AddRecords(sim.Events, "prod", v.WAFEvent())
+		}
+		g[i] = servertest.New(t, tenant, servertest.Namespaces(append(namespaces, "prod")...))
 	}
-	return servertest.New(t, tenant, servertest.Namespaces(append(namespaces, "prod")...))
+	return g
 }
 
-// checkBlind makes a guess at the masked word where it is right, and where it is wrong.
-func checkBlind(t *testing.T, crowd []sim.Visit, want map[string]string, namespaces ...string) {
+func oneOfEach(word string) []sim.Visit {
+	return []sim.Visit{{Path: "/files/" + word + "7kQ9zX34Lm8Tv2Rb", UserAgent: "Foo"}, {Path: "/", UserAgent: "App/1 token=" + word}}
+}
+
+func many(n int, visit func(i int) sim.Visit) (visits []sim.Visit) {
+	for i := range n {
+		visits = append(visits, visit(i))
+	}
+	return visits
+}
+
+// check wants each "field op value" to give the same total or error code on both, in a count and in a search.
+func (g guessing) check(t *testing.T, want map[string]string) {
 	t.Helper()
-	right, wrong := crowded(t, "guess", crowd, namespaces...), crowded(t, "xyzzy", crowd, namespaces...)
 	for filter, want := range want {
-		words := strings.Fields(filter)
+		words := strings.SplitN(filter, " ", 3)
 		in := servertest.Args{"filters": []servertest.Args{{"field": words[0], "op": words[1], "value": words[2]}}}
-		for _, s := range []*servertest.Server{right, wrong} {
-			text, failed := s.Call("aggregate_security_events", in)
-			got := gjson.Get(text, "total").Raw
-			if failed {
-				got, _, _ = strings.Cut(text, ":")
-			} else if gjson.Get(text, "incomplete").Exists() {
-				got += " incomplete"
-			}
-			if got != want {
-				t.Errorf("%s gave %s, want %s", filter, got, want)
+		for i, s := range g {
+			for _, tool := range []string{"aggregate_security_events", "query_security_events"} {
+				text, failed := s.Call(tool, in)
+				got := gjson.Get(text, "total").Raw
+				if failed {
+					got, _, _ = strings.Cut(text, ":")
+				} else if gjson.Get(text, "incomplete").Exists() {
+					got += " incomplete"
+				}
+				if got != want {
+					t.Errorf("%s of server %d with %s gave %s, want %s", tool, i, filter, got, want)
+				}
 			}
 		}
 	}
 }
 
 func TestAGuessThatHidesInACrowdChangesNoAnswer(t *testing.T) {
-	var crowd []sim.Visit
-	for i := range 700 {
-		crowd = append(crowd, sim.Visit{Path: fmt.Sprintf("/api/orders/%08d/item", i), UserAgent: fmt.Sprintf("Mozilla/5.0 (X%d) Chrome/%d", i, i)})
-	}
-	checkBlind(t, append(crowd, sim.Visit{Path: "/", UserAgent: "App/1"}), map[string]string{
-		"path prefix /api": "700", "path contains orders": "700", "path regex /api/.*|/files/guess.*": "700", "path not_regex /api/.*|/files/guess.*": "3",
-		"user_agent contains chrome": "701", "user_agent regex .*Chrome.*|.*=g.*": "701",
-		// These match the mask itself, or all that a widened value might be tried with.
-		"user_agent regex App/1.token=(.[a-z]{6}.|g.*)": "0", "user_agent regex App/([^a-z]*|.*=g.*)": "1",
+	crowd := many(520, func(i int) sim.Visit {
+		return sim.Visit{Path: fmt.Sprintf("/api/orders/%016d/item", i), UserAgent: fmt.Sprintf("Mozilla/5.0 (X%d; rv:1) Gecko/%d", i, i)}
+	})
+	newGuessing(t, oneOfEach, append(crowd, sim.Visit{Path: "/", UserAgent: "App/1"})).check(t, map[string]string{
+		"path prefix /api": "520", "path regex /api/.*|/files/guess.*": "520", "path not_regex /api/.*|/files/guess.*": "3",
+		"user_agent regex .*Gecko.*|.*=g.*": "520", "user_agent not_regex .*Gecko.*|.*=g.*": "3",
 	})
 }
 
-//proves:filters-fail-closed secrets: A filter whose values are too many to list still matches nothing that is masked
-func TestAFilterWithTooManyValuesSaysSoAndConfirmsNoGuess(t *testing.T) {
-	var crowd []sim.Visit
-	for i := range 600 {
-		v := sim.Visit{Path: fmt.Sprintf("/report-%06d.php", i)}
-		crowd = append(crowd, v, v) // twice, so that the token is not among the commonest
+func TestNoTrickOfAFilterConfirmsAGuess(t *testing.T) {
+	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/o/", UserAgent: "App/1"}, {Path: "/o/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", UserAgent: "Bar guess"}}).check(t, map[string]string{
+		"user_agent regex App/1.token=(.[a-z]{6}.|g.*)": "0", "user_agent regex App/([^a-z]*|.*=g.*)": "1", "user_agent regex (.?){1000}": "invalid_argument",
+		"user_agent eq App/1 token=guess": "1", "user_agent ne App/1 token=guess": "3", "user_agent in Foo,App/1 token^g^^^^": "1",
+		"user_agent contains guess": "1", "path not_regex /o/[^/]+|/files/guess.*": "3",
+	})
+	codes := func(word string) []sim.Visit { return []sim.Visit{{Path: "/verify/" + word + "482"}} }
+	newGuessing(t, codes, []sim.Visit{{Path: "/orders/guess482"}}).check(t, map[string]string{"path contains /guess482": "1", "path regex .*/guess482": "1"})
+}
+
+func TestAFloodOfOneMaskedValueConfirmsNoGuess(t *testing.T) {
+	flood := func(word string) []sim.Visit {
+		return many(520, func(i int) sim.Visit {
+			return sim.Visit{Path: fmt.Sprintf("/hooks/%s7kQ9zX34Lm8Tv2Rb/%d", word, i), UserAgent: "App/1 token=" + word}
+		})
 	}
-	checkBlind(t, crowd, map[string]string{"path regex .*[.]php|.*guess.*": "1000 incomplete", "path not_regex .*[.]php|.*guess.*": "response_too_large"})
+	newGuessing(t, flood, []sim.Visit{{Path: "/guess", UserAgent: "guess/1"}}).check(t, map[string]string{
+		"user_agent contains token=g": "0", "user_agent not_regex .*gue.*": "520", "path contains guess": "1", "path not_regex .*guess.*": "520",
+	})
+}
+
+//proves:filters-fail-closed secrets: A filter whose values are too many to sort out still matches nothing that is masked
+func TestAFilterWithTooManyValuesSaysSoAndConfirmsNoGuess(t *testing.T) {
+	crowd := many(900, func(i int) sim.Visit { return sim.Visit{Path: fmt.Sprintf("/the-team-number-%d/someone@mail.example.com", i)} })
+	newGuessing(t, oneOfEach, append(crowd, sim.Visit{Path: "/mail"})).check(t, map[string]string{
+		"path regex .*mail.*|.*guess.*": "1 incomplete", "path not_regex .*team.*/[^/]+|.*guess.*": "response_too_large",
+	})
 }
 
 func TestANamespaceThatCannotBeReadDoesNotOpenTheMasks(t *testing.T) {
-	checkBlind(t, []sim.Visit{{Path: "/guess"}}, map[string]string{"path contains guess": "1 incomplete", "user_agent contains =g": "0 incomplete"}, "misspelt")
+	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/guess"}}, "misspelt").check(t, map[string]string{"path contains guess": "1 incomplete", "user_agent contains =g": "0 incomplete"})
+}
+
+func TestAnXCThatDoesNotAnchorOpensNoMask(t *testing.T) {
+	g := newGuessing(t, oneOfEach, nil)
+	for _, s := range g {
+		s.Tenant.Set(sim.Options{Quirks: sim.Quirks{UnanchoredRegex: true}})
+	}
+	g.check(t, map[string]string{"path contains guess": "0"})
+}
+
+func TestEverydayFiltersAreExactOnABusySite(t *testing.T) {
+	crowd := many(1560, func(i int) sim.Visit {
+		return sim.Visit{Path: fmt.Sprintf([]string{"/orders/1000%04d", "/img/summer-collection-%d.jpg", "/blog/2026-12-31-release-%d"}[i%3], i)}
+	})
+	newGuessing(t, oneOfEach, crowd).check(t, map[string]string{
+		"path regex /orders/[0-9]+": "520", "path prefix /orders/100": "520", "path contains .jpg": "520", "path prefix /blog/2026-12": "520",
+		"path not_regex .*[.](jpg|png|css)": "1042",
+	})
 }

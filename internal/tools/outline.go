@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -37,12 +39,10 @@ func outlineMembers(text json.RawMessage) json.RawMessage {
 }
 
 // memberNames returns those of the members that are set.
-func memberNames(text json.RawMessage) []json.RawMessage {
-	names := []json.RawMessage{}
-	for name := range setMembers(text) {
-		names = append(names, json.RawMessage(name))
-	}
-	return names
+func memberNames(text json.RawMessage) []string {
+	var members object.Doc
+	_ = object.Decode(outlineMembers(text), &members)
+	return slices.Sorted(maps.Keys(members))
 }
 
 // setMembers yields the quoted name and the value of each member that is set.
@@ -62,13 +62,15 @@ func setMembers(text json.RawMessage) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// longerThan does not count white space, since XC may indent.
+// longerThan counts neither indentation nor escapes, which XC chooses.
 func longerThan(text []byte, limit int) bool {
 	inString := false
 	for i := 0; i < len(text) && limit >= 0; i++ {
 		switch text[i] {
 		case '\\':
-			i, limit = i+1, limit-1
+			if i++; text[i] == 'u' {
+				i += len("003c") // which will be shown as one character
+			}
 		case '"':
 			inString = !inString
 		}
@@ -92,5 +94,5 @@ func size(text []byte) string {
 	case '{':
 		return "<" + prose.Count(values/2, "member") + ">"
 	}
-	return fmt.Sprintf("<%d bytes>", len(text))
+	return fmt.Sprintf("<%d bytes>", len(object.Encode(json.RawMessage(text))))
 }

@@ -135,7 +135,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
 	}
 	if unseen := slices.DeleteFunc(slices.Clone(clients), func(c edit.Client) bool { return found.Seen[sought(c)] }); len(unseen) > 0 {
-		edit.WarnAll(drafts, "No request of %s was logged from %s, so check for a typing error. It is blocked where the others were seen.",
+		edit.WarnAll(drafts, "No request of %s was logged from %s, so check for a typing error. The block goes where the rest of the list was seen.",
 			prose.List(prose.Each(unseen, edit.Client.String)), window)
 	}
 	return drafts, nil

@@ -45,11 +45,7 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 	if err != nil {
 		return traced{}, err
 	}
-	which := in.LoadBalancer
-	if which == "" {
-		which = "https://" + request.Domain // so that a host with no dot is not taken for a name
-	}
-	site, err := call.FindSite(ctx, in.Namespace, which)
+	site, err := siteServing(ctx, call, in, request)
 	if err != nil {
 		return traced{}, err
 	}
@@ -61,6 +57,17 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 		return traced{}, err
 	}
 	return traced{Trace: trace.Of(site, trace.AsSeenBy(site, request), call.Now)}, nil
+}
+
+func siteServing(ctx context.Context, call *tool.Call, in traceArgs, request waap.Request) (*waap.Site, error) {
+	if in.LoadBalancer != "" {
+		return call.FindSite(ctx, in.Namespace, in.LoadBalancer)
+	}
+	lb, err := call.FindServing(ctx, in.Namespace, request)
+	if err != nil {
+		return nil, err
+	}
+	return call.Site(ctx, lb.Ref)
 }
 
 func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, error) {

@@ -104,7 +104,7 @@ func TestATraceTakesARequestAsPeopleWriteIt(t *testing.T) {
 		"either url or request_id": {"request_id": sim.AttackID}, "host name": {"url": "/login"}, "http or https": {"url": "ftp://a.example.com"},
 		"port": {"url": "a.example.com:99999"}, "one address": {"ip": "192.0.2.0/24"}, "two letters": {"country": "Holland"},
 		"autonomous": {"asn": "Example"}, "HTTP method": {"method": "GET /"}, "entry 1": {"headers": []string{"no colon"}},
-		"does not serve": {"url": "b.example.com", "load_balancer": "site"}, "does not listen": {"url": "a.example.com:8080"},
+		"does not serve": {"url": "b.example.com", "load_balancer": "site"}, "on port 443": {"url": "a.example.com:8080"},
 		"redirect to https": {"url": "http://a.example.com"},
 	} {
 		if change["url"] == nil {
@@ -114,6 +114,26 @@ func TestATraceTakesARequestAsPeopleWriteIt(t *testing.T) {
 	}
 	s.Fail(traceTool, servertest.Args{"url": "b.example.com"}, fault.NotFound)
 	s.Fail(traceTool, servertest.Args{"url": "a.example.com", "plan_id": "none"}, fault.PlanUnknownOrExpired)
+}
+
+func TestATraceGoesToTheLoadBalancerThatListensForIt(t *testing.T) {
+	s := emptyCompany(t)
+	for name, spec := range map[string]string{
+		"plain": `"domains":["a.example.com"],"http":{}`, "tls": `"domains":["a.example.com"],"https_auto_cert":{}`,
+		"high": `"domains":["b.example.com"],"https_auto_cert":{"port_ranges":"8443-8450,9000"}`, "wild": `"domains":["*.example.com"],"https_auto_cert":{}`,
+		"edge": `"domains":["c.example.org"],"https_auto_cert":{},"advertise_custom":{"advertise_where":[{"port":9443}]}`,
+	} {
+		s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", name, "{"+spec+"}")
+	}
+	for url, want := range map[string]string{
+		"http://a.example.com": "plain", "<https://a.example.com/x>": "tls", "a.example.com:443": "tls",
+		"https://b.example.com": "wild", "https://b.example.com:8444": "high", "https://c.example.org:9443": "edge",
+	} {
+		holds(t, s.OK(traceTool, servertest.Args{"url": url}), "load_balancer", "prod/"+want)
+	}
+	mentions(t, s.Fail(traceTool, servertest.Args{"url": "https://c.example.org"}, fault.InvalidArgument), "https://c.example.org:9443")
+	planned := s.OK("plan_block_client", servertest.Args{"load_balancer": "high", "client": "192.0.2.1", "ttl": "1h"})
+	holds(t, makeCall(t, s, s.OK("apply_plan", servertest.PlanID(planned)).Get("verify")), "verdict", "blocked")
 }
 
 func TestALoggedRequestIsTracedThroughTodaysConfiguration(t *testing.T) {

@@ -7,11 +7,6 @@ import (
 	"unicode"
 )
 
-// MatchesAllOf reports whether an expression certainly matches every whole text that another does.
-func MatchesAllOf(expression, other string) bool {
-	return !relate("/(?:"+expression+")", "/(?:"+other+")").onlySecond // as paths
-}
-
 // relate runs two expressions side by side over every path at once. Line breaks,
 // which no path holds, are left out.
 func relate(first, second string) relation {
@@ -22,7 +17,7 @@ func relate(first, second string) relation {
 	}
 	letters := slices.Concat(a.letters(), b.letters())
 	slices.Sort(letters)
-	letters = slices.DeleteFunc(slices.Compact(letters), func(r rune) bool { return r == '\n' || r > unicode.MaxRune })
+	letters = slices.DeleteFunc(slices.Compact(letters), func(r rune) bool { return r == '\n' })
 
 	var found relation
 	queue, seen := [][2]*state{{a.state(a.afterSlash()), b.state(b.afterSlash())}}, map[[2]*state]bool{}
@@ -113,18 +108,19 @@ func (m automaton) letters() []rune {
 			}
 		}
 	}
-	return letters
+	return slices.DeleteFunc(letters, func(r rune) bool { return r > unicode.MaxRune })
 }
 
 // follow takes every step that reads nothing, where the given anchors hold.
 func (m automaton) follow(from positions, anchors syntax.EmptyOp) positions {
 	var reached positions
+	visited := make([]bool, len(m.Inst))
 	var visit func(uint32)
 	visit = func(at uint32) {
-		if slices.Contains(reached, at) {
+		if visited[at] {
 			return
 		}
-		reached = append(reached, at)
+		reached, visited[at] = append(reached, at), true
 		switch inst := m.Inst[at]; {
 		case inst.Op == syntax.InstAlt, inst.Op == syntax.InstAltMatch:
 			visit(inst.Out)

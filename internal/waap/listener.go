@@ -16,9 +16,13 @@ type Listener struct {
 	AutoTCP   *TLS        `json:"tls_tcp_auto_cert"`
 
 	NotAdvertised *Marker `json:"do_not_advertise"`
-	State         string  `json:"state"`
-	CertState     string  `json:"cert_state"`
-	AutoCert      struct {
+	Advertised    struct {
+		// Where has a port of its own for some places.
+		Where []PortChoice `json:"advertise_where"`
+	} `json:"advertise_custom"`
+	State     string `json:"state"`
+	CertState string `json:"cert_state"`
+	AutoCert  struct {
 		State   string      `json:"auto_cert_state"`
 		Expires Time        `json:"auto_cert_expiry"`
 		Subject string      `json:"auto_cert_subject"`
@@ -34,29 +38,15 @@ type PortChoice struct {
 	Ranges string `json:"port_ranges"`
 }
 
-func (p PortChoice) ports() Ports {
+// ranges returns none if nothing is chosen.
+func (p PortChoice) ranges() []string {
 	switch {
 	case p.Number != 0:
-		return Ports{Ranges: []string{strconv.Itoa(p.Number)}}
+		return []string{strconv.Itoa(p.Number)}
 	case p.Ranges != "":
-		return Ports{Ranges: strings.Split(p.Ranges, ",")}
+		return strings.Split(p.Ranges, ",")
 	}
-	return Ports{}
-}
-
-// MayListenOn is false for a port that is none of the listener's. Ports 80 and 443 always
-// pass, since a URL with no port still means the site.
-func (l Listener) MayListenOn(port int) bool {
-	var choice PortChoice
-	if tls, _ := l.TLS(); tls != nil {
-		choice = tls.PortChoice
-	} else if l.Plain != nil {
-		choice = *l.Plain
-	}
-	if slices.Contains([]int{0, 80, 443}, port) {
-		return true
-	}
-	return choice != PortChoice{} && choice.ports().include(port) != no
+	return nil
 }
 
 // A DNSRecord is one that XC needs in order to issue a certificate.

@@ -37,6 +37,8 @@ func regexPaths(regex string) pathSet {
 	switch {
 	case rest == "$":
 		return pathSet{start: string(start), exact: true}
+	case rest == ".*", rest == ".*$":
+		return pathSet{start: string(start)}
 	case rest != "" && strings.IndexByte("*?{", rest[0]) >= 0: // the last character may be absent
 		start = start[:max(0, strings.LastIndexByte(string(start), '/'))]
 	}

@@ -42,7 +42,7 @@ func (m *RouteMatch) paths() string { return m.Path.Prefix + m.Path.Exact + m.Pa
 func (m *RouteMatch) conditions() conditions {
 	method := Methods{Methods: []string{cmp.Or(m.Method, "ANY")}}
 	headers := valueConditions(m.Headers, (*query).header, (*pattern).matchesWhole)
-	return append(present(method.condition(), m.pathCondition(), m.Port.ports().condition()), headers...)
+	return append(present(method.condition(), m.pathCondition(), Ports{Ranges: m.Port.ranges()}.condition()), headers...)
 }
 
 func (m *RouteMatch) pathCondition() condition {

@@ -20,7 +20,7 @@ func (s Scope) AnyDomain() bool { return s.Domain == "" && s.Suffix == "" }
 
 // AnyPath reports whether the scope plainly holds every path.
 func (s Scope) AnyPath() bool {
-	return (s.PathPrefix == "" || s.PathPrefix == "/") && slices.Contains([]string{"", ".*", "^.*$", "/.*", "^/.*", "^/.*$"}, s.PathRegex)
+	return (s.PathPrefix == "" || s.PathPrefix == "/") && slices.Contains([]string{"", ".*", "^.*$", "/.*", "^/.*", "^/.*$", ".*/.*", "^(/.*)?$"}, s.PathRegex)
 }
 
 // AnyMethod reports whether the scope names no method.

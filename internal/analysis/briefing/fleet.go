@@ -8,6 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/exceptions"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -92,10 +93,14 @@ func certificates(site *waap.Site, now time.Time) (findings []Finding) {
 
 func expiringRules(site *waap.Site, now time.Time) (findings []Finding) {
 	for _, rule := range exceptions.Expiring(site, now, notice) {
-		findings = append(findings, Finding{
+		f := Finding{
 			Severity: posture.Low, Kind: ExpiringRule, About: site.Ref, weight: soonestFirst(rule.Expires, now),
 			What: fmt.Sprintf("The rule %s of %s expires at %s. It %s.", rule.At.Rule, rule.At.Ref, logs.Stamp(rule.Expires), rule.Does),
-		})
+		}
+		if len(rule.Wakes) > 0 {
+			f.Severity, f.What = posture.Medium, f.What+fmt.Sprintf(" Then the later rule %s takes over its requests, and turns off more of the WAF.", prose.List(rule.Wakes))
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }

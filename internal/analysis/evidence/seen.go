@@ -3,6 +3,7 @@ package evidence
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -40,21 +41,21 @@ func SeenOn(ctx context.Context, view *tenant.View, namespace string, window log
 			questions = append(questions, sighting{logs.Events.Source, scope, client}, sighting{logs.AccessLogs.Source, scope, client})
 		}
 	}
-	var addresses []string
+	values := map[string][]string{}
 	for _, c := range clients {
 		switch {
 		case !c.Prefix.IsValid():
-			ask(logs.Is(c.Field, c.Value), c)
+			values[c.Field] = append(values[c.Field], c.Value)
 		case c.Prefix.IsSingleIP():
-			addresses = append(addresses, c.Prefix.Addr().String())
+			values[byAddress] = append(values[byAddress], c.Prefix.Addr().String())
 		case c.Prefix.Addr().Is4():
 			ask(logs.Is(byAddress, c.Prefix.String()), c)
 		default:
 			ask(logs.StartsWith(byAddress, logs.LeadingGroups(c.Prefix)), c)
 		}
 	}
-	if len(addresses) > 0 {
-		ask(logs.AnyOf(byAddress, addresses...), Sought{})
+	for field, some := range values {
+		ask(logs.AnyOf(field, some...), Sought{Field: field})
 	}
 	all := Sightings{Seen: map[Sought]bool{}}
 	for _, r := range fanout.Map(questions, func(s sighting) (groups, error) { return s.ask(ctx, view) }) {
@@ -69,14 +70,25 @@ func SeenOn(ctx context.Context, view *tenant.View, namespace string, window log
 			all.LoadBalancers = append(all.LoadBalancers, object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: string(group.Value)})
 			all.Seen[r.Item.client] = true
 		}
-		for _, group := range r.Value[byAddress] {
-			addr, _ := netip.ParseAddr(string(group.Value)) // an invalid one is nobody's
-			all.Seen[Sought{Prefix: netip.PrefixFrom(addr, addr.BitLen())}] = true
+		for _, group := range r.Value[r.Item.client.Field] {
+			all.Seen[loggedAs(r.Item.client.Field, string(group.Value))] = true
 		}
 	}
 	sorting.Sort(all.LoadBalancers, func(a, b object.Ref) int { return strings.Compare(a.ID(), b.ID()) })
 	all.LoadBalancers = slices.Compact(all.LoadBalancers)
 	return all, nil
+}
+
+// loggedAs returns the client whose records have a value in a field.
+func loggedAs(field, value string) Sought {
+	switch field {
+	case byAddress:
+		addr, _ := netip.ParseAddr(value) // an invalid one is nobody's
+		return Sought{Prefix: netip.PrefixFrom(addr, addr.BitLen())}
+	case "asn":
+		value = fmt.Sprint(logs.Sighting{AS: value}.ASNumber())
+	}
+	return Sought{Field: field, Value: value}
 }
 
 const bySite, byAddress = "load_balancer", "src_ip"
@@ -88,15 +100,15 @@ type groups = map[string][]logs.Group
 type sighting struct {
 	source *logs.Source
 	scope  logs.Scope
-	// client is zero for the question about all single addresses.
+	// client has only its Field in the question about all that are named by that.
 	client Sought
 }
 
 func (s sighting) ask(ctx context.Context, view *tenant.View) (groups, error) {
 	prefix := s.client.Prefix
 	switch {
-	case s.client == Sought{}:
-		return s.count(ctx, view, s.scope, bySite, byAddress)
+	case s.client.Field != "":
+		return s.count(ctx, view, s.scope, bySite, s.client.Field)
 	case !prefix.Addr().Is6() || strings.Count(logs.LeadingGroups(prefix), ":")*16 == prefix.Bits():
 		return s.count(ctx, view, s.scope, bySite)
 	}

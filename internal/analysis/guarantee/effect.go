@@ -84,7 +84,7 @@ func touchedBy(ctx context.Context, before, after *tenant.View, changed []object
 		//guard:guarantee-hidden-site && r.Value.Complete() =>
 		complete = complete && r.Err == nil && r.Value.Complete()
 		for _, site := range r.Value.Sites {
-			touched, complete = append(touched, candidate{site.Ref, site.Spec.Domains}), complete && site.Err == nil
+			touched, complete = append(touched, candidate{site.Ref, waap.Front{Domains: site.Spec.Domains}}), complete && site.Err == nil
 		}
 	}
 	return touched, complete

@@ -22,8 +22,8 @@ type finding struct {
 
 // A candidate is a load balancer that some guarantee may be about.
 type candidate struct {
-	ref     object.Ref
-	domains []string
+	ref   object.Ref
+	front waap.Front
 }
 
 // fit says how closely a load balancer matches the guarantee: 0 for not at all.
@@ -33,7 +33,7 @@ func (g Guarantee) fit(c candidate) int {
 	if otherNamespace || otherName {
 		return 0
 	}
-	return waap.Fit(c.domains, g.request.Domain)
+	return c.front.Fit(g.request)
 }
 
 // A listing is the candidates of one namespace.
@@ -64,11 +64,8 @@ func findSites(ctx context.Context, view *tenant.View, all []Guarantee) []findin
 
 func listCandidates(ctx context.Context, view *tenant.View, namespace string, all []Guarantee) (kept []candidate, err error) {
 	err = view.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
-		var spec struct {
-			Domains []string `json:"domains"`
-		}
-		err := lb.Decode(&spec)
-		if c := (candidate{lb.Ref, spec.Domains}); slices.ContainsFunc(all, func(g Guarantee) bool { return g.fit(c) > 0 }) {
+		front, err := tenant.FrontOf(lb)
+		if c := (candidate{lb.Ref, front}); slices.ContainsFunc(all, func(g Guarantee) bool { return g.fit(c) > 0 }) {
 			kept = append(kept, c)
 		}
 		return err

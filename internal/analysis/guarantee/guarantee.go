@@ -81,6 +81,9 @@ func (g Guarantee) check(found finding, at time.Time) Result {
 	t := trace.Of(found.site, trace.AsSeenBy(found.site, g.request), at)
 	r.LoadBalancer = t.LoadBalancer
 	r.Status, r.Why = g.Expect.judge(t)
+	if r.Status == Holds && g.Expect == Allowed && found.site.Spec.NotAdvertised != nil {
+		r.Status, r.Why = Unknown, "the load balancer is not advertised, so the request may never reach it"
+	}
 	return r
 }
 
@@ -90,8 +93,6 @@ func (e Expectation) judge(t trace.Trace) (_ Status, why string) {
 		met, undecided = t.WAF == waap.WAFBlocking, t.WAF == waap.WAFUnknown
 	}
 	switch {
-	case e != Blocked && t.DecidedBy != nil && t.DecidedBy.Control == trace.LoadBalancerStep:
-		return Broken, t.DecidedBy.Why
 	case met:
 		return Holds, ""
 	case undecided:

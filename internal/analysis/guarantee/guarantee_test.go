@@ -115,11 +115,20 @@ func TestNoGuaranteeHoldsForARequestThatWouldNeverArrive(t *testing.T) {
 	)
 	m.site("blog", `,"do_not_advertise":{}`)
 	m.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "tls", `{"domains":["tls.example.com"],"https_auto_cert":{}}`)
-	const hidden = "broken the load balancer is not advertised"
 	m.verify(
-		"holds", "unknown http_loadbalancer prod/shop takes only http", "unknown http_loadbalancer prod/shop does not listen on port 8080",
-		"unknown http_loadbalancer prod/tls takes only https", hidden, hidden, "holds",
+		"holds", "unknown http_loadbalancer prod/shop takes only http, on port 80", "unknown http_loadbalancer prod/shop takes only http, on port 80",
+		"unknown http_loadbalancer prod/tls takes only https", "unknown the load balancer is not advertised", "holds", "broken",
 	)
+}
+
+func TestALoadBalancerThatIsNotListeningHidesNoOther(t *testing.T) {
+	for _, members := range []string{`"https_auto_cert":{},"do_not_advertise":{}`, `"http":{}`, `"https_auto_cert":{"port":8443}`} {
+		m := newTeam(t, "allowed: url: https://z.example.org/, ip: 192.0.2.10")
+		m.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "wild", `{"domains":["*.example.org"],"https_auto_cert":{}}`)
+		m.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "old", `{"domains":["z.example.org"],`+members+`}`)
+		m.risks(m.block("wild", "192.0.2.10"), "breaks_guarantee", "g1")
+		m.risks(m.block("old", "192.0.2.10"), "", "")
+	}
 }
 
 func TestASiteThatIsInDoubtMakesItsGuaranteeUnknown(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -49,19 +50,17 @@ func (d Described) Request() (waap.Request, error) {
 // paths that people want to trace.
 var urlParts = lazy.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
 
-var usualPorts = map[string]int{"http": 80, "https": 443}
-
 func parseURL(text string) (waap.Request, error) {
-	m := urlParts.FindStringSubmatch(strings.TrimSpace(text))
+	m := urlParts.FindStringSubmatch(unbracket(strings.TrimSpace(text)))
 	r := waap.Request{Scheme: strings.ToLower(m[1]), Path: m[3], Query: m[4], Complete: waap.FactQuery}
 	authority, err := url.Parse("//" + m[2])
-	if err != nil || authority.Hostname() == "" || strings.Contains(m[2], "*") || (r.Scheme != "" && usualPorts[r.Scheme] == 0) {
+	if err != nil || authority.Hostname() == "" || strings.Contains(m[2], "*") || (r.Scheme != "" && waap.UsualPort(r.Scheme) == 0) {
 		return r, fault.Invalid("url must have one host name, and be http or https").Then("write it like https://shop.example.com/login")
 	}
 	if r.Domain, err = idna.ToASCII(waap.Hostname(authority.Hostname())); err != nil {
 		return r, fault.Invalid("the host in url is not a valid name").Then("write it as the load balancer's domains have it")
 	}
-	r.Port = usualPorts[r.Scheme]
+	r.Port = waap.UsualPort(r.Scheme)
 	if port := authority.Port(); port != "" {
 		if r.Port, err = strconv.Atoi(port); err != nil || r.Port < 1 || r.Port > 65535 {
 			return r, fault.Invalid("the port in url must be from 1 to 65535").Then("correct it, or leave it out")
@@ -73,21 +72,25 @@ func parseURL(text string) (waap.Request, error) {
 	return r, nil
 }
 
+// unbracket takes a URL out of the <> that mail and chat put around it.
+func unbracket(text string) string {
+	if inside, ok := strings.CutPrefix(text, "<"); ok {
+		return strings.TrimSuffix(inside, ">")
+	}
+	return text
+}
+
 // CheckListener refuses a request that the site would never serve, and so has no verdict.
 func CheckListener(site *waap.Site, r waap.Request) error {
-	tls, _ := site.Spec.TLS()
-	switch {
-	case site.Err != nil:
-	case r.Scheme == "http" && tls != nil && tls.Redirect:
-		return fault.Invalid("%s answers http only with a redirect to https", site.Ref).Then("write url with https, for the request that follows")
-	case r.Scheme == "http" && tls != nil:
-		return fault.Invalid("%s takes only https", site.Ref).Then("write url with https")
-	case r.Scheme == "https" && site.Spec.Plain != nil:
-		return fault.Invalid("%s takes only http", site.Ref).Then("write url with http, as a proxy in front of it would")
-	case !site.Spec.MayListenOn(r.Port):
-		return fault.Invalid("%s does not listen on port %d", site.Ref, r.Port).Then("correct the port in url, or leave it out")
+	if site.Err != nil || site.Spec.Takes(r) {
+		return nil
 	}
-	return nil
+	next := "write url with " + site.Spec.Origin(r.Domain) + ", as a client or a proxy in front of it would"
+	if site.Spec.Redirects(r) {
+		return fault.Invalid("%s answers http only with a redirect to https", site.Ref).Then("%s", next)
+	}
+	scheme, ports := site.Spec.Serves()
+	return fault.Invalid("%s takes only %s, on port %s", site.Ref, scheme, prose.List(ports)).Then("%s", next)
 }
 
 var (

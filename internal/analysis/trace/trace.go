@@ -42,7 +42,7 @@ type Step struct {
 
 // The steps that come before any stage.
 const (
-	LoadBalancerStep waap.Stage = "load_balancer"
+	loadBalancerStep waap.Stage = "load_balancer"
 	routeStep        waap.Stage = "route"
 )
 
@@ -55,10 +55,9 @@ func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
 	}
 	if site.Disabled {
 		t.Verdict = waap.Blocked
-		t.Steps = append(t.Steps, Step{Control: LoadBalancerStep, Result: waap.Denies, Why: "the load balancer is disabled, and serves nothing"})
+		t.Steps = append(t.Steps, Step{Control: loadBalancerStep, Result: waap.Denies, Why: "the load balancer is disabled, and serves nothing"})
 	} else if site.Spec.NotAdvertised != nil {
-		t.Verdict = waap.Blocked
-		t.Steps = append(t.Steps, Step{Control: LoadBalancerStep, Result: waap.Denies, Why: "the load balancer is not advertised, so no client reaches it"})
+		t.Steps = append(t.Steps, Step{Control: loadBalancerStep, Result: waap.Passes, Why: "the load balancer is not advertised, so no client reaches it directly"})
 	}
 	t.Steps = append(t.Steps, describeRoute(d.Route))
 	for _, step := range d.Steps {

@@ -160,10 +160,6 @@ func matching(site *waap.Site, leaves []diff.Leaf, at string) trace.Described {
 	if domain == "" && len(site.Spec.Domains) > 0 {
 		domain = strings.ReplaceAll(site.Spec.Domains[0], "*", "www")
 	}
-	scheme := "https://"
-	if tls, _ := site.Spec.TLS(); tls == nil {
-		scheme = "http://"
-	}
-	r.URL = scheme + domain + cmp.Or(path, "/")
+	r.URL = site.Spec.Origin(domain) + cmp.Or(path, "/")
 	return r
 }

@@ -3,7 +3,6 @@ package risk
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -16,19 +15,23 @@ func (a *assessment) exclusions(context.Context) {
 	}
 	for _, path := range edit.ExclusionLists {
 		was, is := object.At[any](a.before["spec"], path...), object.At[any](a.after["spec"], path...)
-		gone, added, _ := object.CompareLists(was, is) // a list has hundreds, and few of them change
-		before, after := view[[]waap.Exclusion](a, gone), view[[]waap.Exclusion](a, added)
-		for _, r := range waap.OnlyIn(after, before) {
+		goneItems, addedItems, _ := object.CompareLists(was, is) // a list has hundreds, and few of them change
+		gone, added := view[[]waap.Exclusion](a, goneItems), view[[]waap.Exclusion](a, addedItems)
+		for _, r := range waap.OnlyIn(added, gone) {
 			//guard:broad-exclusion r.Breadth() => r.Breadth()[:0]
 			for _, breadth := range r.Breadth() {
 				a.because(BroadExclusion, "Exclusion %q %s.", r.Name(), breadth)
 			}
 		}
-		whole := sync.OnceValue(func() []waap.Exclusion { return view[[]waap.Exclusion](a, was) })
-		for _, r := range waap.OnlyIn(before, after) {
-			if !slices.ContainsFunc(after, func(kept waap.Exclusion) bool { return kept.Name() == r.Name() }) {
-				a.takeover(r, whole())
-			}
+		removed := slices.DeleteFunc(gone, func(r waap.Exclusion) bool {
+			return slices.ContainsFunc(added, func(changed waap.Exclusion) bool { return changed.Name() == r.Name() })
+		})
+		if len(removed) == 0 {
+			continue
+		}
+		list := view[[]waap.Exclusion](a, was)
+		for _, r := range removed {
+			a.takeover(r, list)
 		}
 	}
 }

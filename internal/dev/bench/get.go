@@ -47,7 +47,7 @@ func (l *lab) get(ctx context.Context) ([]row, error) {
 			floor, server := samples{}, samples{}
 			for range l.rounds {
 				err := bare.overHTTP(ctx, era, func(a *load) error {
-					return guarded.overHTTP(ctx, era, func(b *load) error { return takeTurns(ctx, map[*load]samples{a: floor, b: server}) })
+					return guarded.overHTTP(ctx, era, func(b *load) error { return takeTurns(ctx, map[*load]samples{a: floor, b: server}, a, b) })
 				})
 				if err != nil {
 					return nil, err
@@ -92,10 +92,11 @@ func (l *load) turn(ctx context.Context) (time.Duration, error) {
 
 // takeTurns adds one round to each load's samples. The turns are short, since a virtual
 // machine's speed changes within seconds by more than the programs differ.
-func takeTurns(ctx context.Context, loads map[*load]samples) error {
+func takeTurns(ctx context.Context, results map[*load]samples, loads ...*load) error {
 	cpuBefore, wall := map[*load]float64{}, map[*load]time.Duration{}
 	for turn := range 1 + turnsPerRound {
-		for l, results := range loads {
+		slices.Reverse(loads)
+		for _, l := range loads {
 			took, err := l.turn(ctx)
 			stat, errStat := l.proc.Stat()
 			if err := errors.Join(err, errStat); err != nil {
@@ -107,7 +108,7 @@ func takeTurns(ctx context.Context, loads map[*load]samples) error {
 			}
 			if wall[l] += took; turn == turnsPerRound {
 				calls := float64(turnsPerRound * l.calls)
-				results.add(sample{"rate": calls / wall[l].Seconds(), "cpu": 1000 * (stat.CPUTime() - cpuBefore[l]) / calls})
+				results[l].add(sample{"rate": calls / wall[l].Seconds(), "cpu": 1000 * (stat.CPUTime() - cpuBefore[l]) / calls})
 			}
 		}
 	}

@@ -204,6 +204,8 @@ func (f field) stored(value string) (pattern, error) {
 	switch {
 	case value != "*" && strings.Trim(value, "*") != value:
 		return pattern{}, errors.New("has a *, which is no wildcard (use op prefix or contains)")
+	case f.isUserAgent() && f.shown(value) != value:
+		return expression(f.withAnySecret(f.shown(value))), nil // or its total would confirm the secret
 	case f.pattern == nil:
 		return literal(value), nil
 	}

@@ -26,7 +26,7 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 		{"asn", Eq, "PRIVATE"}:                            `asn="PRIVATE"`,
 		{"method", "!=", "post"}:                          `method!="POST"`,
 		{"path", Eq, "https://shop.example.com/A?b=1"}:    `req_path="/A"`,
-		{"path", Contains, "a.b(c)"}:                      `req_path=~"(.*/)?([^/=]*[^A-Za-z0-9/=_-])?[A-Za-z_-]{0,15}[aA][.][bB][(][cC][)].*"`,
+		{"path", Contains, "a.b(c)"}:                      `req_path=~".*[aA][.][bB][(][cC][)].*"`,
 		{"path", Prefix, "/cart/*"}:                       `req_path=~"/cart/.*"`,
 		{"domain", Eq, "hxxps://shop[.]example[.]com/a"}:  `domain="shop.example.com"`,
 		{"src_ip", Eq, "192.0.2[.]8/31"}:                  `src_ip=~"192[.]0[.]2[.](8|9)"`,

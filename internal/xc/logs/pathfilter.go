@@ -1,10 +1,7 @@
 package logs
 
-// XC compares a filter with the whole path, tokens and all, and says how many records
-// pass. A caller who could ask for "/reset/a", then "/reset/a3", would read a masked
-// token off the totals. So a filter on a path may end inside a segment only at a word,
-// or where so little follows that the segment is no token. For a token that happens to
-// hold a word, see [Source.blindQuery].
+// A caller's expression for paths may end inside a segment only at a word. That keeps it from
+// spelling out a token where [Source.blindQuery] cannot help, as in a rule's impact.
 
 import (
 	"errors"
@@ -20,9 +17,6 @@ import (
 
 const (
 	anySegment = "[^/]*"
-	// A text that is no word may be completed by a few letters. At a path's start, where
-	// the segment before it is known, a few digits will do too.
-	fewLetters, fewLettersOrDigits = "[A-Za-z_-]{0,15}", "([A-Za-z_-]{0,15}|[0-9]{0,4})"
 	// In the texts that an expression spells, these stand for any text and any one character.
 	wildcard, anyChar = "\x00", "\x01"
 	// maxUnknown is how many characters of a path may be left open, for those that XC cannot be sent.
@@ -65,39 +59,20 @@ func endsCleanly(end *lazy.Regexp, text string) bool {
 	return m[0] == "" || (letters.MatchString(m[1]) && strings.Trim(m[1], "abcdefABCDEF") != "")
 }
 
-// pathFrom returns the expression for text and whatever may follow it in a path.
-func pathFrom(text, completion string, write func(string) string) string {
-	rest := ".*"
-	switch shown := sanitize.Path(text); {
-	case endsCleanly(lastPiece, shown):
-	case sanitize.TokenMayFollow(shown[:max(0, strings.LastIndex(shown, "/"))]):
-		rest = "(/.*)?"
-	default:
-		//guard:path-oracle completion + "([^A-Za-z0-9_-].*)?" => ".*"
-		rest = completion + "([^A-Za-z0-9_-].*)?"
-	}
-	return withoutTokens(text, write) + rest
-}
-
 // pathPrefix returns the pattern for the paths that start with text.
 func pathPrefix(text string) pattern {
 	if m := pathOfURL.FindStringSubmatch(text); m != nil {
-		return expression(pathFrom(m[1], fewLettersOrDigits, quote))
+		return expression(withoutTokens(m[1], quote) + ".*")
 	}
-	return expression(pathFrom(text, fewLetters, loosely))
+	return expression(withoutTokens(text, loosely) + ".*")
 }
 
-// pathContaining returns the pattern for the paths that show text. What follows an
-// equals sign in a segment is a visitor's value, and is not searched.
+// pathContaining returns the pattern for the paths that show text.
 func pathContaining(text string) pattern {
 	if m := pathOfURL.FindStringSubmatch(text); m != nil {
-		return expression(".*" + pathFrom(m[1], fewLetters, loosely))
+		text = m[1]
 	}
-	before := "(.*/)?[^/=]*"
-	if !endsCleanly(firstPiece, sanitize.Path(text)) {
-		before = "(.*/)?([^/=]*[^A-Za-z0-9/=_-])?" + fewLetters
-	}
-	return expression(before + pathFrom(text, fewLetters, loosely))
+	return expression(".*" + withoutTokens(text, loosely) + ".*")
 }
 
 var pathOfURL = lazy.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
@@ -135,6 +110,35 @@ func checkPathExpression(text string) error {
 		}
 	}
 	return nil
+}
+
+var extension = lazy.MustCompile(`^[.][a-z0-9]{1,5}$`)
+
+// byWholeSegments reports whether an expression looks at nothing but whole segments that are
+// never masked, and at a file's extension. It then tells nothing about a token.
+func byWholeSegments(expression string) bool {
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return false
+	}
+	texts, ok := spell(tree)
+	return ok && !slices.ContainsFunc(texts, func(text string) bool {
+		parts := strings.Split(text, wildcard)
+		for i, part := range parts {
+			first, last := i == 0, i == len(parts)-1
+			if (part == "" && (first || last)) || (last && !first && extension.MatchString(part)) {
+				continue
+			}
+			whole := (first || strings.HasPrefix(part, "/")) && (last || strings.HasSuffix(part, "/"))
+			if !first {
+				part = "/reset" + part // after which the most is masked
+			}
+			if !whole || strings.Contains(part, anyChar) || sanitize.Path(part) != part {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // spell returns every text that an expression stands for, if they are few and it

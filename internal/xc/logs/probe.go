@@ -2,7 +2,6 @@ package logs
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -19,11 +18,11 @@ func privatePath() string {
 	return ".*(" + strings.Join(prose.Each(privateFiles, quote), "|") + ")([^a-zA-Z].*)?"
 }
 
-var isPrivatePath = sync.OnceValue(func() *lazy.Regexp { return lazy.MustCompile("^(?s:" + privatePath() + ")$") })
+var isPrivatePath = lazy.MustCompile("^(?s:" + privatePath() + ")$")
 
 // ForPrivateFiles returns the filter for the requests that ask for a well-known file of
 // secrets. Where no firewall looks, that is the plainest trace that an attacker leaves.
 func ForPrivateFiles() Filter { return Filter{"path", own, privatePath()} }
 
 // AsksForPrivateFile reports whether the request passes [ForPrivateFiles].
-func (r Request) AsksForPrivateFile() bool { return isPrivatePath().MatchString(r.RawPath()) }
+func (r Request) AsksForPrivateFile() bool { return isPrivatePath.MatchString(r.RawPath()) }

@@ -121,15 +121,17 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	}
 	var values []T
 	coverage := Coverage{Query: and(query, scope.matchers...)}
-	blind, unlisted, err := s.source.blindQuery(ctx, s.reader, scope)
-	if err != nil {
-		coverage.Gaps = unlisted
-		return nil, coverage, err
-	}
-	//guard:filters-see-the-shown cmp.Or(blind, => cmp.Or(blind[:0],
-	query = cmp.Or(blind, coverage.Query)
 	results := fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
-		return s.namespace(part{namespace, confine(query, namespace), scope.Window})
+		one := scope
+		one.Namespaces = []string{namespace}
+		blind, leftOut, err := s.source.blindQuery(ctx, s.reader, one)
+		if err != nil {
+			return answer[[]T]{}, err
+		}
+		//guard:filters-see-the-shown cmp.Or(blind, => cmp.Or(blind[:0],
+		found, err := s.namespace(part{namespace, confine(cmp.Or(blind, coverage.Query), namespace), scope.Window})
+		found.gaps = append(found.gaps, leftOut...)
+		return found, err
 	})
 	s.verifyEmpty(ctx, results)
 	for _, r := range results {
@@ -143,7 +145,6 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	if len(values) == 0 && len(coverage.Gaps) > 0 {
 		return nil, coverage, coverage.Gaps[0].Err
 	}
-	coverage.Gaps = append(coverage.Gaps, unlisted...)
 	return values, coverage, nil
 }
 

@@ -3,53 +3,125 @@ package logs
 import (
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// A shape stands for many values of a field: those that show a text, with anything in
-// place of its masks, and perhaps anything before or after it.
-type shape struct {
-	before, text, after string
-	// masked is the class of a mask's characters.
-	masked string
-}
+func (f field) isUserAgent() bool { return f.name == "user_agent" }
 
-// of returns the shape's expression, with * or + for the length of a mask.
-func (s shape) of(repeat string) string {
-	return s.before + strings.Join(prose.Each(strings.Split(s.text, secret.Mask), quote), s.masked+repeat) + s.after
-}
-
-func (p partFilter) shapeOf(shown string) shape {
-	if p.field.hasTokens() {
-		return shape{text: shown, masked: "[^/]"}
+// shown returns a path or a user agent with its masks, and otherwise whole.
+func (f field) shown(value string) string {
+	if f.hasTokens() {
+		return sanitize.Path(value)
 	}
-	return shape{text: shown, masked: "."}
+	return sanitize.Paths(sanitize.Secrets(withoutQueries(value)))
 }
 
-// widen leaves out the words at each end of a value that the filter seems not to need, so
-// that a few shapes stand for thousands of values. It guesses, and its caller must check.
-func (p partFilter) widen(shown string) shape {
-	const anything, maxCuts = "\x01/\x01 \x01/\x01", 32
-	var cuts []int
-	for i := 0; i < len(shown) && len(cuts) < maxCuts; i++ {
-		if shown[i] == '/' || (shown[i] == ' ' && !p.field.hasTokens()) {
-			cuts = append(cuts, i)
+// mayBeMasked returns an expression for every value that has a mask, and for few others.
+func (f field) mayBeMasked() string {
+	if f.hasTokens() {
+		return pathsWithTokens()
+	}
+	return agentsWithSecrets()
+}
+
+var (
+	pathsWithTokens = sync.OnceValue(func() string {
+		return ".*([=%@?]|[^/]{16}|[0-9]{13}|(" + anyStem(sanitize.TokenAnnouncers(), 4) + ")[^/]*/[^/]{6}).*"
+	})
+	agentsWithSecrets = sync.OnceValue(func() string {
+		return "/.*|.*([?]|[^A-Za-z0-9]/|" + anyStem(sanitize.SecretHints(), 6) + ").*"
+	})
+)
+
+// anyStem returns an expression for the start of any word, which keeps it short enough for XC.
+func anyStem(words []string, length int) string {
+	stems := prose.Each(words, func(word string) string { return loosely(word[:min(len(word), length)]) })
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(stems))), "|")
+}
+
+// withAnySecret returns the expression for a text as it is shown, with something in place of each mask.
+func (f field) withAnySecret(shown string) string {
+	something := ".+"
+	if f.hasTokens() {
+		something = "[^/]+"
+	}
+	return strings.Join(prose.Each(strings.Split(shown, secret.Mask), quote), something)
+}
+
+func (p partFilter) read(r waap.Reading, shown string) waap.Reading {
+	for i, text := range strings.Split(shown, secret.Mask) {
+		if i > 0 {
+			r = r.Unknown(!p.field.hasTokens())
+		}
+		r = r.Text(text)
+	}
+	return r
+}
+
+// lastWord is one that is never masked, whatever stands before it, with a separator at each end.
+var lastWord = lazy.MustCompile(`[ /][A-Za-z]{3,11}[ /]$`)
+
+// shapeOf returns an expression for a value, if the filter matches it whatever its masks hide.
+// It leaves out what the filter does not need, so that a few stand for thousands of values.
+func (p partFilter) shapeOf(value, shown string) (shape string, visible bool) {
+	if shown == value || strings.ReplaceAll(shown, secret.Mask, "") == value { // no mask hides anything
+		if !p.whole.MatchString(value) {
+			return "", false
+		} else if shown = value; strings.Contains(value, secret.Mask) {
+			return quote(value), true
 		}
 	}
-	s, end := p.shapeOf(shown), len(shown)
-	for _, cut := range cuts {
-		if start := shown[:cut+1]; p.whole.MatchString(start) && p.whole.MatchString(start+anything) {
-			s.text, s.after, end = start, ".*", cut+1
+	const maxCuts = 32
+	r, done := p.start, 0
+	for range maxCuts {
+		next := strings.IndexAny(shown[done:], p.field.separators())
+		if next < 0 {
 			break
 		}
-	}
-	for _, cut := range slices.Backward(cuts) {
-		if cut < end && p.whole.MatchString(shown[cut:end]) && p.whole.MatchString(anything+shown[cut:end]) {
-			s.before, s.text = ".*", shown[cut:end]
-			break
+		r, done = p.read(r, shown[done:done+next+1]), done+next+1
+		if !r.Anything().Matches() {
+			continue
 		}
+		if word := lastWord.FindString(shown[:done]); word != "" && p.start.Anything().Text(word).Anything().Matches() {
+			return ".*" + word + ".*", true
+		}
+		return p.field.withAnySecret(shown[:done]) + ".*", true
 	}
-	return s
+	return p.field.withAnySecret(shown), p.read(r, shown[done:]).Matches()
+}
+
+func (f field) separators() string {
+	if f.hasTokens() {
+		return "/"
+	}
+	return "/ "
+}
+
+// thinned returns an expression for one value, and for all that start as it does up to the end
+// of its first masked word. They have only every fourth character of what is masked, since XC
+// may quote a query in an error or a log of its own.
+func thinned(value, shown string) (whole, head string) {
+	start, end := strings.Index(shown, secret.Mask), len(shown)-strings.LastIndex(shown, secret.Mask)-len(secret.Mask)
+	if start < 0 || start+end > len(value) || value[:start] != shown[:start] {
+		return quote(value), quote(value)
+	}
+	masked, tail := value[start:len(value)-end], value[len(value)-end:]
+	thin := func(text string) string {
+		kept := slices.Repeat([]string{"."}, utf8.RuneCountInString(text))
+		for i, c := range []rune(text) {
+			if i%4 == 0 {
+				kept[i] = quote(string(c))
+			}
+		}
+		return quote(value[:start]) + strings.Join(kept, "")
+	}
+	word := masked[:strings.IndexAny(masked+" ", "/ ")]
+	return thin(masked) + quote(tail), thin(word) + ".*"
 }

@@ -17,6 +17,7 @@ var dialect = jsonv2.JoinOptions(
 	jsonv1.DefaultOptionsV1(),
 	jsonv1.ReportErrorsWithLegacySemantics(false), // they cost a second pass
 	jsontext.EscapeForHTML(false),
+	jsontext.PreserveRawStrings(false), // XC writes < as \u003c
 	jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n json.Number) error {
 		return enc.WriteValue([]byte(cmp.Or(n, "0")))
 	})),

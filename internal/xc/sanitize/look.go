@@ -55,6 +55,18 @@ var (
 	switches = lazy.MustCompile(`^(?:true|false|null)\W*$`)
 )
 
+// SecretHints returns texts, one of which is in any string that [Secrets] changes, in some letter case.
+func SecretHints() []string {
+	hints := strings.Split(assigning, "")
+	for _, l := range looks {
+		hints = append(hints, l.hints...)
+	}
+	return hints
+}
+
+// assigning are the characters that can give a name a value.
+const assigning = "=:%<"
+
 // Secrets masks whatever looks like a credential in s.
 func Secrets(s string) string {
 	if onlyShortWords(s) {
@@ -67,7 +79,7 @@ func Secrets(s string) string {
 			s = l.pattern.ReplaceAllString(s, "${1}"+secret.Mask+"${2}")
 		}
 	}
-	if strings.ContainsAny(s, "=:%<") && hintsAtCredential(lower) {
+	if strings.ContainsAny(s, assigning) && hintsAtCredential(lower) {
 		s = maskAssignments(s)
 	}
 	return s

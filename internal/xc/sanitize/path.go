@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
@@ -28,8 +29,16 @@ type Segment struct {
 	Kind SegmentKind
 }
 
+// tokenOccasions are those on which a site sends someone a link with a token.
+var tokenOccasions = []string{"reset", "verif", "confirm", "activat", "invit", "unsubscribe", "magic", "recover"}
+
+// TokenAnnouncers returns words, one of which is in every segment for which [TokenMayFollow] holds.
+func TokenAnnouncers() []string {
+	return slices.Concat(tokenOccasions, credentialParts, credentialWords)
+}
+
 var (
-	announcesToken = lazy.MustCompile(`(?i)reset|verif|confirm|activat|invit|unsubscribe|magic|recover`)
+	announcesToken = lazy.MustCompile(`(?i)` + strings.Join(tokenOccasions, "|"))
 	email          = lazy.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
 	longWord       = lazy.MustCompile(`[a-z]{16}|[A-Z]{16}`)
 	// parameter finds where a segment's first value starts, however it is encoded.
@@ -72,9 +81,6 @@ func kindOf(segment, previous string) SegmentKind {
 	}
 	return kind
 }
-
-// PlainPaths is an expression for paths that have no token, and for most of those.
-const PlainPaths = `(/([a-z._-]{0,11}|[A-Za-z0-9._-]{0,5}))+`
 
 // onlyShortWords holds for most paths and segments, and spares them the search for tokens.
 func onlyShortWords(path string) bool {

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"math/rand/v2"
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -27,25 +26,6 @@ func TestSegmentsTellLayoutFromIDsAndTokens(t *testing.T) {
 				t.Errorf("%s is %v, not %v", path, segments, kind)
 			}
 		}
-	}
-}
-
-func TestNoPlainPathHasAToken(t *testing.T) {
-	r, plain := rand.New(rand.NewPCG(1, 2)), regexp.MustCompile("^"+sanitize.PlainPaths+"$")
-	found := 0
-	for range 20_000 {
-		alphabet, segment := []string{"qxzjk-._", "aQ7z=@%3d."}[r.IntN(2)], make([]byte, r.IntN(16))
-		for i := range segment {
-			segment[i] = alphabet[r.IntN(len(alphabet))]
-		}
-		if path := "/reset/" + string(segment); plain.MatchString(path) {
-			if found++; sanitize.Path(path) != path {
-				t.Fatalf("%s has a token", path)
-			}
-		}
-	}
-	if found < 1000 {
-		t.Errorf("only %d paths were plain", found)
 	}
 }
 
