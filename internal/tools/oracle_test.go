@@ -212,7 +212,9 @@ func TestAFloodOfOneMaskedValueConfirmsNoGuess(t *testing.T) {
 
 //proves:filters-fail-closed secrets: A filter whose values are too many to sort out still matches nothing that is masked
 func TestAFilterWithTooManyValuesSaysSoAndConfirmsNoGuess(t *testing.T) {
-	crowd := many(900, func(i int) sim.Visit { return sim.Visit{Path: fmt.Sprintf("/the-team-number-%d/someone@mail.example.com", i)} })
+	crowd := many(900, func(i int) sim.Visit {
+		return sim.Visit{Path: fmt.Sprintf("/the-team-number-%d/someone@mail.example.com", i)}
+	})
 	newGuessing(t, oneOfEach, append(crowd, sim.Visit{Path: "/mail"})).check(t, map[string]string{
 		"path regex .*mail.*|.*guess.*": "1 incomplete", "path not_regex .*team.*/[^/]+|.*guess.*": "response_too_large",
 	})

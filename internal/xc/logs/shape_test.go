@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -17,10 +18,9 @@ func TestEveryValueWithAMaskIsAmongThoseThatMayHaveOne(t *testing.T) {
 		f, _ := Events.field(name, "filtered", filterable)
 		may, masked := regexp.MustCompile("^(?s:"+f.mayBeMasked()+")$"), 0
 		for range 5000 {
-			value := ""
-			for range 1 + r.IntN(5) {
-				value += pieces[len(pieces)-1-r.IntN(1+r.IntN(len(pieces)))]
-			}
+			value := strings.Join(prose.Each(make([]int, 1+r.IntN(5)), func(int) string {
+				return pieces[len(pieces)-1-r.IntN(1+r.IntN(len(pieces)))] // the last ones most often
+			}), "")
 			shown := f.shown(value)
 			if shown == value {
 				continue
