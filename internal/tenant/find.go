@@ -45,19 +45,29 @@ func (v *View) findByHost(ctx context.Context, namespace, text string) (xc.Objec
 	if err != nil {
 		return xc.Object{}, err
 	}
-	return v.findBest(ctx, namespace, host, func(lb xc.Object) int { return hostFit(lb, host) })
+	found, err := v.findFitting(ctx, namespace, host, func(lb xc.Object) int { return hostFit(lb, host) })
+	if err != nil {
+		return xc.Object{}, err
+	}
+	best := hostFit(slices.MaxFunc(found, func(a, b xc.Object) int { return hostFit(a, host) - hostFit(b, host) }), host)
+	return v.onlyListed(slices.DeleteFunc(found, func(lb xc.Object) bool { return hostFit(lb, host) < best }))
 }
 
-// FindServing returns the load balancer at which a request arrives. If none is listening for
-// it, that is the one whose domain fits best.
+// FindServing returns the one load balancer among the [waap.Receivers] of a request.
 func (v *View) FindServing(ctx context.Context, namespace string, r waap.Request) (xc.Object, error) {
-	return v.findBest(ctx, namespace, r.Domain, func(lb xc.Object) int {
-		if hostFit(lb, r.Domain) == 0 {
-			return 0
-		}
-		front, _ := FrontOf(lb) // one that does not decode may be listening, and its Site says what is wrong
-		return front.Fit(r)
-	})
+	found, err := v.findFitting(ctx, namespace, r.Domain, func(lb xc.Object) int { return min(1, hostFit(lb, r.Domain)) })
+	if err != nil {
+		return xc.Object{}, err
+	}
+	fronts := make([]waap.Front, len(found))
+	for i, lb := range found {
+		fronts[i], _ = FrontOf(lb) // one that does not decode may be listening, and its Site says what is wrong
+	}
+	var receivers []xc.Object
+	for _, i := range waap.Receivers(fronts, r) {
+		receivers = append(receivers, found[i])
+	}
+	return v.onlyListed(receivers)
 }
 
 // FrontOf returns what decides the requests that arrive at a load balancer. Beside an error,
@@ -70,15 +80,16 @@ func FrontOf(lb xc.Object) (waap.Front, error) {
 	return front, nil
 }
 
-func (v *View) findBest(ctx context.Context, namespace, host string, fit func(xc.Object) int) (xc.Object, error) {
-	found, err := v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
+// findFitting returns each namespace's load balancers that fit best.
+func (v *View) findFitting(ctx context.Context, namespace, host string, fit func(xc.Object) int) ([]xc.Object, error) {
+	return v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
 		return v.bestIn(ctx, namespace, fit)
 	})
-	if err != nil {
-		return xc.Object{}, err
-	}
-	best := fit(slices.MaxFunc(found, func(a, b xc.Object) int { return fit(a) - fit(b) }))
-	lb, err := v.only(slices.DeleteFunc(found, func(lb xc.Object) bool { return fit(lb) < best }))
+}
+
+// onlyListed is [View.only] for objects that a list gave.
+func (v *View) onlyListed(found []xc.Object) (xc.Object, error) {
+	lb, err := v.only(found)
 	if err != nil {
 		return lb, err
 	}

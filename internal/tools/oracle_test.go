@@ -185,18 +185,43 @@ func TestAGuessThatHidesInACrowdChangesNoAnswer(t *testing.T) {
 	})
 	newGuessing(t, oneOfEach, append(crowd, sim.Visit{Path: "/", UserAgent: "App/1"})).check(t, map[string]string{
 		"path prefix /api": "520", "path regex /api/.*|/files/guess.*": "520", "path not_regex /api/.*|/files/guess.*": "3",
-		"user_agent regex .*Gecko.*|.*=g.*": "520", "user_agent not_regex .*Gecko.*|.*=g.*": "3",
+		"user_agent regex .*Gecko.*|.*guess.*": "520", "user_agent not_regex .*Gecko.*|.*guess.*": "3",
 	})
 }
 
 func TestNoTrickOfAFilterConfirmsAGuess(t *testing.T) {
 	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/o/", UserAgent: "App/1"}, {Path: "/o/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", UserAgent: "Bar guess"}}).check(t, map[string]string{
-		"user_agent regex App/1.token=(.[a-z]{6}.|g.*)": "0", "user_agent regex App/([^a-z]*|.*=g.*)": "1", "user_agent regex (.?){1000}": "invalid_argument",
-		"user_agent eq App/1 token=guess": "1", "user_agent ne App/1 token=guess": "3", "user_agent in Foo,App/1 token^g^^^^": "1",
+		"user_agent regex App/1.token=.[a-z]+.": "0", "user_agent regex (.?){1000}": "invalid_argument",
+		"user_agent eq App/1 token=guess": "invalid_argument", "user_agent contains token=g": "invalid_argument", "user_agent in Foo,App/1 token^gues^": "1",
 		"user_agent contains guess": "1", "path not_regex /o/[^/]+|/files/guess.*": "3",
 	})
-	codes := func(word string) []sim.Visit { return []sim.Visit{{Path: "/verify/" + word + "482"}} }
-	newGuessing(t, codes, []sim.Visit{{Path: "/orders/guess482"}}).check(t, map[string]string{"path contains /guess482": "1", "path regex .*/guess482": "1"})
+	codes := func(word string) []sim.Visit {
+		return []sim.Visit{{Path: "/verify/" + word + "482"}, {Path: "/login;pw=my." + word}}
+	}
+	newGuessing(t, codes, []sim.Visit{{Path: "/orders/guess482"}, {Path: "/verify/g/a/s/b/"}}).check(t, map[string]string{
+		"path contains /guess482": "1", "path regex .*/guess482": "1", "path prefix /verify/g": "1", "path regex .*[.]guess": "0",
+	})
+}
+
+func TestAFilterForWhatIsMaskedIsRefusedAndNeverMatchesEverything(t *testing.T) {
+	const chrome = "Mozilla/5.0 (X11) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120"
+	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/cart;jsessionid=Z1", UserAgent: chrome}, {Path: "/login", UserAgent: "curl/8"}}).check(t, map[string]string{
+		"path contains bob@example.com": "invalid_argument", "path eq /files/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4": "invalid_argument",
+		"path contains [masked]": "invalid_argument", "path prefix /?q=evil": "invalid_argument", "path eq https://shop.example.com/login?next=1": "1",
+		"path contains jsessionid=": "1", "path prefix /jsessionid=": "0", "path regex /files/[masked]": "1", "path regex .*n.*d.*": "1",
+		"user_agent eq App/1 token=[masked]": "1", "user_agent contains token=[masked]": "1",
+		"user_agent in curl/8," + chrome: "2", "user_agent not_in " + chrome: "3",
+	})
+}
+
+//proves:filter-guesses secrets: An expression cannot pair a guess at a token with what is shown beside it
+func TestAGuessCannotRideOnAnotherAlternative(t *testing.T) {
+	builds := func(word string) []sim.Visit {
+		return many(700, func(i int) sim.Visit {
+			return sim.Visit{UserAgent: fmt.Sprintf("App/1 token=%s7kQ9zX34Lm8 build/%d", word, i)}
+		})
+	}
+	newGuessing(t, builds, nil).check(t, map[string]string{"user_agent regex .* build/7|.*token=g.*": "invalid_argument", "user_agent regex .*token=g.*": "0"})
 }
 
 func TestAFloodOfOneMaskedValueConfirmsNoGuess(t *testing.T) {
@@ -206,7 +231,7 @@ func TestAFloodOfOneMaskedValueConfirmsNoGuess(t *testing.T) {
 		})
 	}
 	newGuessing(t, flood, []sim.Visit{{Path: "/guess", UserAgent: "guess/1"}}).check(t, map[string]string{
-		"user_agent contains token=g": "0", "user_agent not_regex .*gue.*": "520", "path contains guess": "1", "path not_regex .*guess.*": "520",
+		"user_agent contains n=g": "0", "user_agent not_regex .*gue.*": "520", "path contains guess": "1", "path not_regex .*guess.*": "520",
 	})
 }
 

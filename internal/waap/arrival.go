@@ -25,7 +25,7 @@ func (l Listener) Serves() (scheme string, ports []string) {
 		return scheme, own.ranges()
 	}
 	for _, place := range l.Advertised.Where {
-		ports = append(ports, cmp.Or(place, own).ranges()...)
+		ports = append(ports, cmp.Or(place.PortChoice, own).ranges()...)
 	}
 	return scheme, slices.Compact(ports)
 }
@@ -62,13 +62,41 @@ type Front struct {
 	Disabled bool `json:"-"`
 }
 
-// Fit is greatest for the load balancer that gets a request, and 0 for one with other domains.
-// One that is not listening for it comes after any that is, however well its domain fits.
-func (f Front) Fit(r Request) int {
-	const listening = 1 << 20
-	fit := Fit(f.Domains, r.Domain)
-	if fit > 0 && !f.Disabled && f.NotAdvertised == nil && (f.Takes(r) || f.Redirects(r)) {
-		fit += listening
+// fit is 0 for a load balancer with other domains. One that is listening for the request
+// comes before any that is not, however well its domain fits.
+func (f Front) fit(r Request) (fit int, listening bool) {
+	const tier = 1 << 20
+	fit = Fit(f.Domains, r.Domain)
+	if fit == 0 || f.Disabled || f.NotAdvertised != nil || (!f.Takes(r) && !f.Redirects(r)) {
+		return fit, false
 	}
-	return fit
+	// A URL with neither scheme nor port means a usual one, if any listener has that.
+	if scheme, _ := f.Serves(); r.Port != 0 || f.Takes(Request{Port: UsualPort(scheme)}) {
+		fit += tier
+	}
+	return fit + tier, true
+}
+
+func (f Front) public() bool {
+	return len(f.Advertised.Where) == 0 || slices.ContainsFunc(f.Advertised.Where, func(p Advertisement) bool { return p.Public != nil })
+}
+
+// Receivers returns the indexes of the load balancers that a request may arrive at: the best
+// on the internet and the best on the tenant's own networks, since it does not say where it
+// is sent from. If none is listening for it, they are those whose domain fits best.
+func Receivers(fronts []Front, r Request) (indexes []int) {
+	type network struct{ listening, public bool }
+	fits, networks, best := make([]int, len(fronts)), make([]network, len(fronts)), map[network]int{}
+	anyListening := false
+	for i, f := range fronts {
+		fit, listening := f.fit(r)
+		fits[i], networks[i], anyListening = fit, network{listening, listening && f.public()}, anyListening || listening
+		best[networks[i]] = max(best[networks[i]], fit)
+	}
+	for i, n := range networks {
+		if fits[i] > 0 && fits[i] == best[n] && n.listening == anyListening {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
 }

@@ -17,8 +17,7 @@ type Listener struct {
 
 	NotAdvertised *Marker `json:"do_not_advertise"`
 	Advertised    struct {
-		// Where has a port of its own for some places.
-		Where []PortChoice `json:"advertise_where"`
+		Where []Advertisement `json:"advertise_where"`
 	} `json:"advertise_custom"`
 	State     string `json:"state"`
 	CertState string `json:"cert_state"`
@@ -30,6 +29,12 @@ type Listener struct {
 		Records []DNSRecord `json:"dns_records"`
 	} `json:"auto_cert_info"`
 	Expirations []Time `json:"downstream_tls_certificate_expiration_timestamps"`
+}
+
+// An Advertisement is a place at which a load balancer listens, perhaps on ports of its own.
+type Advertisement struct {
+	PortChoice
+	Public *Marker `json:"advertise_on_public"`
 }
 
 // A PortChoice is one port, or several such as "80,8000-9000".

@@ -32,7 +32,7 @@ func Failures(ctx context.Context, before, after *tenant.View, changed []object.
 	touched, complete := touchedBy(ctx, before, after, changed)
 	if complete { // and most plans are then spared the list of all load balancers
 		all = slices.DeleteFunc(slices.Clone(all), func(g Guarantee) bool {
-			return !slices.ContainsFunc(touched, func(c candidate) bool { return g.fit(c) > 0 })
+			return !slices.ContainsFunc(touched, g.mayMean)
 		})
 	}
 	sitesBefore, sitesAfter := findSites(ctx, before, all), findSites(ctx, after, all)

@@ -26,14 +26,11 @@ type candidate struct {
 	front waap.Front
 }
 
-// fit says how closely a load balancer matches the guarantee: 0 for not at all.
-func (g Guarantee) fit(c candidate) int {
+// mayMean reports whether the guarantee may be about a load balancer.
+func (g Guarantee) mayMean(c candidate) bool {
 	otherNamespace := g.namespace != "" && g.namespace != c.ref.Namespace
 	otherName := g.loadBalancer != "" && g.loadBalancer != c.ref.Name
-	if otherNamespace || otherName {
-		return 0
-	}
-	return c.front.Fit(g.request)
+	return !otherNamespace && !otherName && waap.Fit(c.front.Domains, g.request.Domain) > 0
 }
 
 // A listing is the candidates of one namespace.
@@ -65,7 +62,7 @@ func findSites(ctx context.Context, view *tenant.View, all []Guarantee) []findin
 func listCandidates(ctx context.Context, view *tenant.View, namespace string, all []Guarantee) (kept []candidate, err error) {
 	err = view.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
 		front, err := tenant.FrontOf(lb)
-		if c := (candidate{lb.Ref, front}); slices.ContainsFunc(all, func(g Guarantee) bool { return g.fit(c) > 0 }) {
+		if c := (candidate{lb.Ref, front}); slices.ContainsFunc(all, func(g Guarantee) bool { return g.mayMean(c) }) {
 			kept = append(kept, c)
 		}
 		return err
@@ -76,8 +73,8 @@ func listCandidates(ctx context.Context, view *tenant.View, namespace string, al
 
 // choose returns the one load balancer that fits best, provided that none is out of sight.
 func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, error) {
-	var best []object.Ref
-	bestFit := 1
+	var refs, best []object.Ref
+	var fronts []waap.Front
 	for _, l := range listings {
 		if l.Err != nil && slices.Contains(searched, l.Item) {
 			cause := fault.From(l.Err)
@@ -85,12 +82,13 @@ func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, er
 				Then("if none does, give the request its namespace")
 		}
 		for _, c := range l.Value {
-			if fit := g.fit(c); fit > bestFit {
-				best, bestFit = []object.Ref{c.ref}, fit
-			} else if fit == bestFit {
-				best = append(best, c.ref)
+			if g.mayMean(c) {
+				refs, fronts = append(refs, c.ref), append(fronts, c.front)
 			}
 		}
+	}
+	for _, i := range waap.Receivers(fronts, g.request) {
+		best = append(best, refs[i])
 	}
 	switch len(best) {
 	case 1:

@@ -81,8 +81,8 @@ func (g Guarantee) check(found finding, at time.Time) Result {
 	t := trace.Of(found.site, trace.AsSeenBy(found.site, g.request), at)
 	r.LoadBalancer = t.LoadBalancer
 	r.Status, r.Why = g.Expect.judge(t)
-	if r.Status == Holds && g.Expect == Allowed && found.site.Spec.NotAdvertised != nil {
-		r.Status, r.Why = Unknown, "the load balancer is not advertised, so the request may never reach it"
+	if idle := found.site.Disabled || found.site.Spec.NotAdvertised != nil; idle && r.Status == Holds && g.Expect != Blocked {
+		r.Status, r.Why = Unknown, "the load balancer is disabled or not advertised, so the request may never reach it"
 	}
 	return r
 }

@@ -115,10 +115,20 @@ func TestNoGuaranteeHoldsForARequestThatWouldNeverArrive(t *testing.T) {
 	)
 	m.site("blog", `,"do_not_advertise":{}`)
 	m.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "tls", `{"domains":["tls.example.com"],"https_auto_cert":{}}`)
+	const idle = "unknown the load balancer is disabled or not advertised"
 	m.verify(
 		"holds", "unknown http_loadbalancer prod/shop takes only http, on port 80", "unknown http_loadbalancer prod/shop takes only http, on port 80",
-		"unknown http_loadbalancer prod/tls takes only https", "unknown the load balancer is not advertised", "holds", "broken",
+		"unknown http_loadbalancer prod/tls takes only https", idle, idle, "broken",
 	)
+}
+
+func TestAGuaranteeIsNotMetByALoadBalancerThatThePublicMayNotReach(t *testing.T) {
+	m := newTeam(t, "inspected: url: https://in.example.org", "inspected: url: high.example.org", "inspected: url: in.example.org, load_balancer: in")
+	put := func(name, members string) { m.Tenant.Put(catalog.HTTPLoadBalancer, "prod", name, "{"+members+"}") }
+	put("wild", `"domains":["*.example.org"],"https_auto_cert":{}`)
+	put("in", `"domains":["in.example.org"],"https_auto_cert":{},"app_firewall":{"name":"waf"},"advertise_custom":{"advertise_where":[{"site":{"network":"SITE_NETWORK_INSIDE"}}]}`)
+	put("high", `"domains":["high.example.org"],"http":{"port":8080},"app_firewall":{"name":"waf"}`)
+	m.verify("unknown prod/in and prod/wild all serve", "broken", "holds")
 }
 
 func TestALoadBalancerThatIsNotListeningHidesNoOther(t *testing.T) {

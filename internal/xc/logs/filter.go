@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
 const (
@@ -176,21 +177,29 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 		return p, false, errors.New("has a quote, a backslash or an invisible character, which XC cannot be sent (write [.] for a dot and . for any of these)")
 	case f.hasTokens() && op != Regex && op != NotRegex && op != own && unquotable(value) > maxUnknown:
 		return p, false, errSpells
+	case f.hasMasks() && (op == Prefix || op == Contains):
+		if err := f.checkShown(op, strings.Trim(value, "*")); err != nil {
+			return p, false, err
+		}
 	}
 	switch op {
 	case Eq, Ne:
 		if p, err = f.stored(value); err != nil && strings.Contains(value, ",") {
-			p, err = f.anyOf(strings.Split(value, ","))
+			p, err = f.anyOf(f.values(value))
 		}
 	case In, NotIn:
-		p, err = f.anyOf(strings.Split(value, ","))
+		p, err = f.anyOf(f.values(value))
 	case Prefix:
 		p = f.beginning(strings.TrimRight(value, "*"))
 	case Contains:
 		p = f.part(strings.Trim(value, "*"))
 	case Regex, NotRegex:
-		if p, err = f.whole(value); err == nil && f.hasTokens() {
-			err = checkPathExpression(p.text)
+		if f.hasMasks() {
+			value = strings.ReplaceAll(value, secret.Mask, f.withAnySecret(secret.Mask))
+		}
+		if p, err = f.whole(value); err == nil && f.hasMasks() {
+			//guard:filter-guesses checkGuesses(p.text) => nil
+			err = checkGuesses(p.text)
 		}
 	case own:
 		p = expression(value)
@@ -201,11 +210,16 @@ func (f field) compare(op Op, value string) (p pattern, negated bool, err error)
 }
 
 func (f field) stored(value string) (pattern, error) {
+	if f.hasMasks() {
+		if err := f.checkShown(Eq, value); err != nil {
+			return pattern{}, err
+		}
+	}
 	switch {
 	case value != "*" && strings.Trim(value, "*") != value:
 		return pattern{}, errors.New("has a *, which is no wildcard (use op prefix or contains)")
-	case f.isUserAgent() && f.shown(value) != value:
-		return expression(f.withAnySecret(f.shown(value))), nil // or its total would confirm the secret
+	case f.isUserAgent() && strings.Contains(value, secret.Mask):
+		return expression(f.withAnySecret(value)), nil
 	case f.pattern == nil:
 		return literal(value), nil
 	}
@@ -222,6 +236,8 @@ func (f field) converted(value string) (string, bool) {
 func (f field) beginning(value string) pattern {
 	if f.hasTokens() {
 		return pathPrefix(value)
+	} else if f.isUserAgent() {
+		return expression(aroundMasks(value, loosely, ".+") + ".*")
 	}
 	if text, ok := f.converted(value); ok {
 		return expression(quote(text) + ".*")
@@ -234,6 +250,8 @@ func (f field) beginning(value string) pattern {
 func (f field) part(value string) pattern {
 	if f.hasTokens() {
 		return pathContaining(value)
+	} else if f.isUserAgent() {
+		return expression(".*" + aroundMasks(value, loosely, ".+") + ".*")
 	}
 	if text, ok := f.converted(value); ok && !strings.Contains(strings.ToLower(text), strings.ToLower(value)) {
 		return expression(".*" + quote(text) + ".*")
@@ -281,6 +299,8 @@ func (f field) anyOf(values []string) (pattern, error) {
 		var err error
 		if last, err = f.stored(value); err != nil {
 			return pattern{}, err
+		} else if f.isUserAgent() && len(values) > 1 && unquotable(value) > maxUnknown {
+			return pattern{}, errSpells
 		}
 		alternatives = append(alternatives, last.expression())
 	}

@@ -76,7 +76,7 @@ func TestFiltersThatWouldSilentlyMatchNothingAreRefused(t *testing.T) {
 		{"action", Eq, "would_block"}:               "use field outcome",
 		{"signatures.name", Eq, "x"}:                "use signature_id instead",
 		{"time", Eq, "today"}:                       "give start and end",
-		{"user_agent", Ne, "/reset/[masked]/a.b"}:   "use op not_regex with value /reset/.*/a[.]b",
+		{"domain", Ne, "/reset/[masked]/a.b"}:       "use op not_regex with value /reset/.*/a[.]b",
 		{"path", "gt", "/"}:                         "op other than",
 		{"path", Regex, "("}:                        "not a valid regular expression",
 		{"path", In, " , "}:                         "no value",

@@ -32,16 +32,15 @@ var (
 	// wildcards are the classes that may repeat, as regexp/syntax prints them.
 	wildcards = []string{`(?-s:.)`, `(?s:.)`, `[^/]`, `[0-9]`, `[a-z]`, `[A-Za-z]`}
 
-	errSpells = errors.New("could spell out a masked token (build it from whole words or segments, | and the wildcards .* [^/]+ [0-9]+)")
+	errSpells = errors.New("could spell out a masked token (use prefix or contains, or build it from whole words or segments, | and the wildcards .* [^/]+ [0-9]+)")
 )
 
 // hasTokens reports whether the field is the path of a visitor's request.
 func (f field) hasTokens() bool { return f.name == "path" && f.pattern != nil }
 
-// withoutTokens returns the expression for a path, or a part of one, in which a token
-// or a mask stands for any.
-func withoutTokens(path string, write func(string) string) string {
-	return strings.Join(prose.Each(strings.Split(sanitize.Path(path), secret.Mask), write), anySegment)
+// aroundMasks returns the expression for a text, with another in place of each mask.
+func aroundMasks(text string, write func(string) string, masked string) string {
+	return strings.Join(prose.Each(strings.Split(text, secret.Mask), write), masked)
 }
 
 // wholePath returns the pattern for one path, with any token in it.
@@ -49,7 +48,7 @@ func wholePath(path string) pattern {
 	if !strings.Contains(sanitize.Path(path), secret.Mask) {
 		return literal(path)
 	}
-	return expression(withoutTokens(path, quote))
+	return expression(aroundMasks(sanitize.Path(path), quote, anySegment))
 }
 
 // endsCleanly reports whether a text's first or last piece is absent or a word. Neither
@@ -62,9 +61,9 @@ func endsCleanly(end *lazy.Regexp, text string) bool {
 // pathPrefix returns the pattern for the paths that start with text.
 func pathPrefix(text string) pattern {
 	if m := pathOfURL.FindStringSubmatch(text); m != nil {
-		return expression(withoutTokens(m[1], quote) + ".*")
+		return expression(aroundMasks(m[1], quote, anySegment) + ".*")
 	}
-	return expression(withoutTokens(text, loosely) + ".*")
+	return expression(aroundMasks(text, loosely, anySegment) + ".*")
 }
 
 // pathContaining returns the pattern for the paths that show text.
@@ -72,7 +71,7 @@ func pathContaining(text string) pattern {
 	if m := pathOfURL.FindStringSubmatch(text); m != nil {
 		text = m[1]
 	}
-	return expression(".*" + withoutTokens(text, loosely) + ".*")
+	return expression(".*" + aroundMasks(text, loosely, anySegment) + ".*")
 }
 
 var pathOfURL = lazy.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
@@ -112,7 +111,8 @@ func checkPathExpression(text string) error {
 	return nil
 }
 
-var extension = lazy.MustCompile(`^[.][a-z0-9]{1,5}$`)
+// extension is one of the common ones, which tell nothing about a token before them.
+var extension = lazy.MustCompile(`^[.](?:html?|css|m?js|json|map|xml|txt|pdf|php|aspx?|jsp|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|mp[34]|zip|gz)$`)
 
 // byWholeSegments reports whether an expression looks at nothing but whole segments that are
 // never masked, and at a file's extension. It then tells nothing about a token.

@@ -90,8 +90,8 @@ func (f Filter) checkLiteral(on field) error {
 		return nil
 	}
 	unmasked := value
-	if on.hasTokens() {
-		unmasked = strings.ReplaceAll(value, secret.Mask, "") // there it stands for any segment
+	if on.hasMasks() {
+		unmasked = strings.ReplaceAll(value, secret.Mask, "") // there it stands for any text
 	}
 	var why string
 	switch {

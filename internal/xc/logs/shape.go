@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -48,11 +47,15 @@ func anyStem(words []string, length int) string {
 
 // withAnySecret returns the expression for a text as it is shown, with something in place of each mask.
 func (f field) withAnySecret(shown string) string {
-	something := ".+"
+	return aroundMasks(shown, quote, f.anyCharacter()+"+")
+}
+
+// anyCharacter is the expression for one that may be masked.
+func (f field) anyCharacter() string {
 	if f.hasTokens() {
-		something = "[^/]+"
+		return "[^/]"
 	}
-	return strings.Join(prose.Each(strings.Split(shown, secret.Mask), quote), something)
+	return "."
 }
 
 func (p partFilter) read(r waap.Reading, shown string) waap.Reading {
@@ -114,13 +117,15 @@ func thinned(value, shown string) (whole, head string) {
 	}
 	masked, tail := value[start:len(value)-end], value[len(value)-end:]
 	thin := func(text string) string {
-		kept := slices.Repeat([]string{"."}, utf8.RuneCountInString(text))
+		kept := []string{quote(value[:start])}
 		for i, c := range []rune(text) {
-			if i%4 == 0 {
-				kept[i] = quote(string(c))
+			if i%4 == 0 || c == '/' {
+				kept = append(kept, quote(string(c)))
+			} else {
+				kept = append(kept, "[^/]")
 			}
 		}
-		return quote(value[:start]) + strings.Join(kept, "")
+		return strings.ReplaceAll(strings.Join(kept, ""), "[^/][^/][^/]", "[^/]{3}")
 	}
 	word := masked[:strings.IndexAny(masked+" ", "/ ")]
 	return thin(masked) + quote(tail), thin(word) + ".*"
