@@ -191,7 +191,7 @@ func TestAGuessThatHidesInACrowdChangesNoAnswer(t *testing.T) {
 
 func TestNoTrickOfAFilterConfirmsAGuess(t *testing.T) {
 	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/o/", UserAgent: "App/1"}, {Path: "/o/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", UserAgent: "Bar guess"}}).check(t, map[string]string{
-		"user_agent regex App/1.token=.[a-z]+.": "0", "user_agent regex (.?){1000}": "invalid_argument",
+		"user_agent regex App/1.token=.[a-z]+.": "0", "user_agent regex .*a.{900}": "invalid_argument",
 		"user_agent eq App/1 token=guess": "invalid_argument", "user_agent contains token=g": "invalid_argument", "user_agent in Foo,App/1 token^gues^": "1",
 		"user_agent contains guess": "1", "path not_regex /o/[^/]+|/files/guess.*": "3",
 	})
@@ -209,6 +209,7 @@ func TestAFilterForWhatIsMaskedIsRefusedAndNeverMatchesEverything(t *testing.T) 
 		"path contains bob@example.com": "invalid_argument", "path eq /files/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4": "invalid_argument",
 		"path contains [masked]": "invalid_argument", "path prefix /?q=evil": "invalid_argument", "path eq https://shop.example.com/login?next=1": "1",
 		"path contains jsessionid=": "1", "path prefix /jsessionid=": "0", "path regex /files/[masked]": "1", "path regex .*n.*d.*": "1",
+		"user_agent regex .{40,}":            "1",
 		"user_agent eq App/1 token=[masked]": "1", "user_agent contains token=[masked]": "1",
 		"user_agent in curl/8," + chrome: "2", "user_agent not_in " + chrome: "3",
 	})

@@ -34,7 +34,7 @@ func (l Listener) Serves() (scheme string, ports []string) {
 func (l Listener) Origin(host string) string {
 	scheme, ports := l.Serves()
 	if scheme = cmp.Or(scheme, "http"); !l.Takes(Request{Port: UsualPort(scheme)}) {
-		first, _, _ := strings.Cut(strings.TrimSpace(ports[0]), "-")
+		first, _, _ := strings.Cut(ports[0], "-")
 		host += ":" + first
 	}
 	return scheme + "://" + host

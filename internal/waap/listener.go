@@ -49,7 +49,7 @@ func (p PortChoice) ranges() []string {
 	case p.Number != 0:
 		return []string{strconv.Itoa(p.Number)}
 	case p.Ranges != "":
-		return strings.Split(p.Ranges, ",")
+		return strings.Split(strings.ReplaceAll(p.Ranges, " ", ""), ",")
 	}
 	return nil
 }

@@ -46,9 +46,20 @@ func (f field) values(list string) (values []string) {
 // could use the others to steer a census to its limits, where the guess would show.
 func checkGuesses(expression string) error {
 	if tree, err := syntax.Parse(expression, syntax.Perl); err == nil {
-		if texts, ok := spell(tree); ok && len(texts) == 1 {
+		if texts, ok := spell(withoutCounts(tree)); ok && len(texts) == 1 {
 			return nil
 		}
 	}
 	return checkPathExpression(expression)
+}
+
+// withoutCounts lets each repeat in an expression be of any length.
+func withoutCounts(tree *syntax.Regexp) *syntax.Regexp {
+	if tree.Op == syntax.OpRepeat {
+		tree.Op = syntax.OpStar
+	}
+	for _, sub := range tree.Sub {
+		withoutCounts(sub)
+	}
+	return tree
 }
