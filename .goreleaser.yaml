@@ -21,6 +21,10 @@ builds:
       - -gcflags=google.golang.org/protobuf/...=-dwarf=false -d=maxshapelen=64 -l
       - -gcflags=github.com/go-webauthn/...=-dwarf=false -d=maxshapelen=64 -l
       - -gcflags=github.com/fxamacker/cbor/...=-dwarf=false -d=maxshapelen=64 -l
+      - -gcflags=github.com/go-viper/...=-dwarf=false -d=maxshapelen=64 -l
+      - -gcflags=github.com/google/go-tpm/...=-dwarf=false -d=maxshapelen=64 -l
+      - -gcflags=github.com/spf13/...=-dwarf=false -d=maxshapelen=64 -l
+      - -gcflags=encoding/gob=-dwarf=false -d=maxshapelen=64 -l
       - -gcflags=go.yaml.in/...=-dwarf=false -d=maxshapelen=64 -l
       - -gcflags=./internal/...=-dwarf=false -d=maxshapelen=64 -l
       - -gcflags=./internal/waap/...=-dwarf=false -d=maxshapelen=64
