@@ -54,12 +54,18 @@ func baseline(c logs.Counts, window logs.Window, quantile float64) float64 {
 	}
 	slices.Sort(rates)
 	level := rates[int(quantile*float64(len(rates)))]
-	rates = slices.DeleteFunc(rates, func(rate float64) bool { return high(rate, level) })
-	var sum float64
-	for _, rate := range rates {
-		sum += rate
+	flooded := func(p logs.Period) bool { return high(perMinute(p.Count, c.Step), level) }
+	sum, calm := 0.0, len(rates)
+	for i, p := range c.Timeline {
+		// The periods on each side of a flood may hold its first and last minutes.
+		near := c.Timeline[max(0, i-1):min(len(c.Timeline), i+2)]
+		if slices.ContainsFunc(near, func(other logs.Period) bool { return flooded(other) && other.Start.Sub(p.Start).Abs() <= c.Step }) {
+			calm--
+		} else {
+			sum += perMinute(p.Count, c.Step)
+		}
 	}
-	return max(level, sum/float64(len(rates)))
+	return max(level, sum/float64(max(1, calm)))
 }
 
 // A run is high periods with at most one other between any two.
