@@ -41,6 +41,7 @@ func randomShop(r *rand.Rand, tenant *sim.Tenant) string {
 
 // The simulated tenant, which shares no code with the model, says what is right.
 func TestToolsNeverDisagree(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(25) {
 		r, tenant := rand.New(rand.NewPCG(seed, 1)), busyShop()
 		sent := sendTrips(tenant, 4, func(_ int, v *sim.Visit) { v.Path = []string{"/search", "/api/search"}[r.IntN(2)] })

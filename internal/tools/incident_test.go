@@ -411,6 +411,7 @@ func TestEachOlderToolSaysHowToSeeItsEffect(t *testing.T) {
 
 // The server's test kit checks each body against F5's OpenAPI files, where it has them.
 func TestEveryIncidentWriteAndItsRevertIsValid(t *testing.T) {
+	t.Parallel()
 	survives := func(t *testing.T, capture []byte) {
 		b := newBench(t, "")
 		b.Tenant.Put(catalog.ServicePolicy, "prod", "mine", denyOne)

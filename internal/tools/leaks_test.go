@@ -275,6 +275,7 @@ func storedFiles(t *testing.T, dir string) (text string) {
 
 //proves:hide-values secrets: What a visitor entered is in no result, dialog, audit line, span or record, whatever its name
 func TestNoPlantedSecretComesOut(t *testing.T) {
+	t.Parallel()
 	for seed := range *leakSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p, tenant := &planter{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, sim.New() //nolint:gosec // a seed

@@ -33,6 +33,7 @@ func byPath(s *servertest.Server, tool, op, value string) string {
 
 // Two tenants that differ only in what is masked must give the same answers.
 func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
+	t.Parallel()
 	tokens := map[string]string{"/cart;jsessionid=": "Z7q1", "/files/": "5f4dcc3b5aa765d61d8327deb882cf99", "/o/": "7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", "/verify/": "482913"}
 	var paths []string
 	for start, token := range tokens {
@@ -69,6 +70,7 @@ func TestFiltersCannotTellOneTokenFromAnother(t *testing.T) {
 }
 
 func TestAFilterThatManyPathsPassCannotSpellAToken(t *testing.T) {
+	t.Parallel()
 	var crowd []string
 	for i := range 150 {
 		crowd = append(crowd, "/files/5f/"+strconv.Itoa(i))
@@ -82,6 +84,7 @@ func TestAFilterThatManyPathsPassCannotSpellAToken(t *testing.T) {
 }
 
 func TestOrdinaryPathFiltersFindAllTheyShould(t *testing.T) {
+	t.Parallel()
 	s := visited(t, `/login /logout /wp-admin/x.php /api/v1/orders/1042 /api/v1/keys/5f4dcc3b5aa765d61d8327deb882cf99 /api/v1/keys/00004cc3b5aa765d61d8327deb882cf9
 		/main.3f2a9b1c.js /cart;jsessionid=Z /files/3kQ9zX7admin4Lm8Tv2Rb`)
 	for filter, want := range map[string]int{
@@ -100,6 +103,7 @@ func TestOrdinaryPathFiltersFindAllTheyShould(t *testing.T) {
 
 //proves:filters-see-the-shown secrets: A word inside a masked token or user agent changes no total
 func TestAWordInsideAMaskChangesNoAnswer(t *testing.T) {
+	t.Parallel()
 	serve := func(word string) *servertest.Server {
 		tenant := sim.New()
 		for _, v := range []sim.Visit{
@@ -180,6 +184,7 @@ func (g guessing) check(t *testing.T, want map[string]string) {
 }
 
 func TestAGuessThatHidesInACrowdChangesNoAnswer(t *testing.T) {
+	t.Parallel()
 	crowd := many(520, func(i int) sim.Visit {
 		return sim.Visit{Path: fmt.Sprintf("/api/orders/%016d/item", i), UserAgent: fmt.Sprintf("Mozilla/5.0 (X%d; rv:1) Gecko/%d", i, i)}
 	})
@@ -190,6 +195,7 @@ func TestAGuessThatHidesInACrowdChangesNoAnswer(t *testing.T) {
 }
 
 func TestNoTrickOfAFilterConfirmsAGuess(t *testing.T) {
+	t.Parallel()
 	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/o/", UserAgent: "App/1"}, {Path: "/o/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4", UserAgent: "Bar guess"}}).check(t, map[string]string{
 		"user_agent regex App/1.token=.[a-z]+.": "0", "user_agent regex .*a.{900}": "invalid_argument",
 		"user_agent eq App/1 token=guess": "invalid_argument", "user_agent contains token=g": "invalid_argument", "user_agent in Foo,App/1 token^gues^": "1",
@@ -204,6 +210,7 @@ func TestNoTrickOfAFilterConfirmsAGuess(t *testing.T) {
 }
 
 func TestAFilterForWhatIsMaskedIsRefusedAndNeverMatchesEverything(t *testing.T) {
+	t.Parallel()
 	const chrome = "Mozilla/5.0 (X11) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120"
 	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/cart;jsessionid=Z1", UserAgent: chrome}, {Path: "/login", UserAgent: "curl/8"}}).check(t, map[string]string{
 		"path contains bob@example.com": "invalid_argument", "path eq /files/7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4": "invalid_argument",
@@ -217,6 +224,7 @@ func TestAFilterForWhatIsMaskedIsRefusedAndNeverMatchesEverything(t *testing.T) 
 
 //proves:filter-guesses secrets: An expression cannot pair a guess at a token with what is shown beside it
 func TestAGuessCannotRideOnAnotherAlternative(t *testing.T) {
+	t.Parallel()
 	builds := func(word string) []sim.Visit {
 		return many(700, func(i int) sim.Visit {
 			return sim.Visit{UserAgent: fmt.Sprintf("App/1 token=%s7kQ9zX34Lm8 build/%d", word, i)}
@@ -226,6 +234,7 @@ func TestAGuessCannotRideOnAnotherAlternative(t *testing.T) {
 }
 
 func TestAFloodOfOneMaskedValueConfirmsNoGuess(t *testing.T) {
+	t.Parallel()
 	flood := func(word string) []sim.Visit {
 		return many(520, func(i int) sim.Visit {
 			return sim.Visit{Path: fmt.Sprintf("/hooks/%s7kQ9zX34Lm8Tv2Rb/%d", word, i), UserAgent: "App/1 token=" + word}
@@ -238,6 +247,7 @@ func TestAFloodOfOneMaskedValueConfirmsNoGuess(t *testing.T) {
 
 //proves:filters-fail-closed secrets: A filter whose values are too many to sort out still matches nothing that is masked
 func TestAFilterWithTooManyValuesSaysSoAndConfirmsNoGuess(t *testing.T) {
+	t.Parallel()
 	crowd := many(900, func(i int) sim.Visit {
 		return sim.Visit{Path: fmt.Sprintf("/the-team-number-%d/someone@mail.example.com", i)}
 	})
@@ -247,10 +257,12 @@ func TestAFilterWithTooManyValuesSaysSoAndConfirmsNoGuess(t *testing.T) {
 }
 
 func TestANamespaceThatCannotBeReadDoesNotOpenTheMasks(t *testing.T) {
+	t.Parallel()
 	newGuessing(t, oneOfEach, []sim.Visit{{Path: "/guess"}}, "misspelt").check(t, map[string]string{"path contains guess": "1 incomplete", "user_agent contains =g": "0 incomplete"})
 }
 
 func TestAnXCThatDoesNotAnchorOpensNoMask(t *testing.T) {
+	t.Parallel()
 	g := newGuessing(t, oneOfEach, nil)
 	for _, s := range g {
 		s.Tenant.Set(sim.Options{Quirks: sim.Quirks{UnanchoredRegex: true}})
@@ -259,6 +271,7 @@ func TestAnXCThatDoesNotAnchorOpensNoMask(t *testing.T) {
 }
 
 func TestEverydayFiltersAreExactOnABusySite(t *testing.T) {
+	t.Parallel()
 	crowd := many(1560, func(i int) sim.Visit {
 		return sim.Visit{Path: fmt.Sprintf([]string{"/orders/1000%04d", "/img/summer-collection-%d.jpg", "/blog/2026-12-31-release-%d"}[i%3], i)}
 	})

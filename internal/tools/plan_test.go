@@ -93,6 +93,7 @@ func onWeb(pairs ...any) servertest.Args {
 func after(d time.Duration) string { return time.Now().Add(d).UTC().Format(time.RFC3339) }
 
 func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
+	t.Parallel()
 	servertest.Bulky(t)
 	b := newBench(t, "")
 	exclude := onWeb("rule", narrow("mine", "/login", 200000001))

@@ -184,6 +184,7 @@ func staysWithin(t *testing.T, s *servertest.Server, allowed ...string) {
 //
 //proves:mask-result secrets: Every result goes through that masking
 func TestNoReadWritesStraysOrLeaks(t *testing.T) {
+	t.Parallel()
 	servertest.Bulky(t)
 	s := company(t, servertest.Namespaces("prod", "staging"))
 	s.Tenant.Set(sim.Options{ListsIncludeShared: true})

@@ -63,6 +63,7 @@ func TestTheSamplesFloodIsFoundAndCanBeStopped(t *testing.T) {
 }
 
 func TestTheMeasureFitsTheFlood(t *testing.T) {
+	t.Parallel()
 	const botJA4 = "t13d1812h1_9b7e5d1c3f0a_1e2a42d68c0f"
 	office := func(int) string { return "192.0.2.7" }
 	for name, c := range map[string]struct {
