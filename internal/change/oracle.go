@@ -51,7 +51,7 @@ func testsHidden(m waap.Matchers) bool {
 // maySpell reports whether a matcher could tell one masked part of a text from another.
 func maySpell(exact, prefixes, suffixes, regexes []string) bool {
 	return slices.ContainsFunc(slices.Concat(
-		prose.Each(exact, func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }),
+		prose.Each(exact, waap.ExactPath),
 		prose.Each(prefixes, func(start string) string { return "^" + regexp.QuoteMeta(start) + ".*$" }),
 		prose.Each(suffixes, func(end string) string { return "^.*" + regexp.QuoteMeta(end) + "$" }),
 		regexes,

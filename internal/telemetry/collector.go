@@ -124,10 +124,11 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 // withoutHeaders masks each word of the headers' values, which a gateway may quote back.
 func (c *collector) withoutHeaders(reply string) string {
 	for name, values := range c.header {
+		if name == "User-Agent" || name == "Content-Type" {
+			continue
+		}
 		for word := range strings.FieldsSeq(values[0]) {
-			if name != "User-Agent" && name != "Content-Type" {
-				reply = strings.ReplaceAll(reply, word, secret.Mask)
-			}
+			reply = strings.ReplaceAll(reply, word, secret.Mask)
 		}
 	}
 	return reply

@@ -59,15 +59,11 @@ func (v *View) FindServing(ctx context.Context, namespace string, r waap.Request
 	if err != nil {
 		return xc.Object{}, err
 	}
-	fronts := make([]waap.Front, len(found))
-	for i, lb := range found {
-		fronts[i], _ = FrontOf(lb) // one that does not decode may be listening, and its Site says what is wrong
+	frontOf := func(lb xc.Object) waap.Front {
+		front, _ := FrontOf(lb) // one that does not decode may be listening, and its Site says what is wrong
+		return front
 	}
-	var receivers []xc.Object
-	for _, i := range waap.Receivers(fronts, r) {
-		receivers = append(receivers, found[i])
-	}
-	return v.onlyListed(receivers)
+	return v.onlyListed(waap.Receivers(found, frontOf, r))
 }
 
 // FrontOf returns what decides the requests that arrive at a load balancer. Beside an error,

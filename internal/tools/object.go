@@ -92,7 +92,7 @@ func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
 		v.Spec = spec
 	default:
 		var whole object.Doc
-		_ = object.Decode(spec, &whole) // masking has checked it
+		_ = object.Decode(spec, &whole) // it is part of a reply that decoded
 		part, err := descend(o.Kind, whole, path)
 		if part == nil {
 			v.Hint = "This member is not set."

@@ -81,22 +81,23 @@ func (f Front) public() bool {
 	return len(f.Advertised.Where) == 0 || slices.ContainsFunc(f.Advertised.Where, func(p Advertisement) bool { return p.Public != nil })
 }
 
-// Receivers returns the indexes of the load balancers that a request may arrive at: the best
+// Receivers returns those of the load balancers that a request may arrive at: the best
 // on the internet and the best on the tenant's own networks, since it does not say where it
 // is sent from. If none is listening for it, they are those whose domain fits best.
-func Receivers(fronts []Front, r Request) (indexes []int) {
+func Receivers[T any](all []T, frontOf func(T) Front, r Request) (receivers []T) {
 	type network struct{ listening, public bool }
-	fits, networks, best := make([]int, len(fronts)), make([]network, len(fronts)), map[network]int{}
+	fits, networks, best := make([]int, len(all)), make([]network, len(all)), map[network]int{}
 	anyListening := false
-	for i, f := range fronts {
+	for i, lb := range all {
+		f := frontOf(lb)
 		fit, listening := f.fit(r)
 		fits[i], networks[i], anyListening = fit, network{listening, listening && f.public()}, anyListening || listening
 		best[networks[i]] = max(best[networks[i]], fit)
 	}
 	for i, n := range networks {
 		if fits[i] > 0 && fits[i] == best[n] && n.listening == anyListening {
-			indexes = append(indexes, i)
+			receivers = append(receivers, all[i])
 		}
 	}
-	return indexes
+	return receivers
 }

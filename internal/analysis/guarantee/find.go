@@ -73,8 +73,7 @@ func listCandidates(ctx context.Context, view *tenant.View, namespace string, al
 
 // choose returns the one load balancer that fits best, provided that none is out of sight.
 func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, error) {
-	var refs, best []object.Ref
-	var fronts []waap.Front
+	var meant []candidate
 	for _, l := range listings {
 		if l.Err != nil && slices.Contains(searched, l.Item) {
 			cause := fault.From(l.Err)
@@ -83,16 +82,14 @@ func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, er
 		}
 		for _, c := range l.Value {
 			if g.mayMean(c) {
-				refs, fronts = append(refs, c.ref), append(fronts, c.front)
+				meant = append(meant, c)
 			}
 		}
 	}
-	for _, i := range waap.Receivers(fronts, g.request) {
-		best = append(best, refs[i])
-	}
+	best := waap.Receivers(meant, func(c candidate) waap.Front { return c.front }, g.request)
 	switch len(best) {
 	case 1:
-		return best[0], nil
+		return best[0].ref, nil
 	case 0:
 		which := "no load balancer"
 		if g.loadBalancer != "" {
@@ -101,7 +98,7 @@ func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, er
 		return object.Ref{}, fault.New(fault.NotFound, "%s in %s serves %s", which, prose.List(searched), g.request.Domain).
 			Then("correct the request, or F5XC_ALLOWED_NAMESPACES")
 	}
-	ids := prose.Each(best, object.Ref.ID)
+	ids := prose.Each(best, func(c candidate) string { return c.ref.ID() })
 	slices.Sort(ids)
 	return object.Ref{}, fault.Invalid("%s all serve %s", prose.List(ids), g.request.Domain).Then("give the request its namespace and load_balancer")
 }

@@ -188,12 +188,13 @@ func TestSARIFValidates(t *testing.T) {
 	full := source(site("a", "", posture.None, "waf-none: [x](y) {0}", "hsts-off: z", "hsts-off: z"))
 	full.Incomplete = []service.Gap{{What: "the list", Reason: "upstream_forbidden"}}
 	full.Baseline, _ = baseline(t, write(t, source(site("a", "", posture.None, "hsts-off: z")), "json"))
+	schema := sarifSchema(t)
 	for _, s := range []report.Source{source(), full} {
 		text := write(t, s, "sarif")
 		if _, err := sarif.FromString(text); err != nil {
 			t.Error(err)
 		}
-		if result, err := gojsonschema.Validate(sarifSchema(t), gojsonschema.NewStringLoader(text)); err != nil {
+		if result, err := gojsonschema.Validate(schema, gojsonschema.NewStringLoader(text)); err != nil {
 			t.Fatal(err)
 		} else if !result.Valid() {
 			t.Error(result.Errors())

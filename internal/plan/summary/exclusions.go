@@ -147,7 +147,7 @@ func paths(rule any) string {
 		return "any path"
 	}
 	if re, err := regexp.Compile(strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$")); err == nil {
-		if literal, whole := re.LiteralPrefix(); whole && pattern == "^"+regexp.QuoteMeta(literal)+"$" {
+		if literal, whole := re.LiteralPrefix(); whole && pattern == waap.ExactPath(literal) {
 			return diff.Quote(literal)
 		}
 	}

@@ -55,8 +55,10 @@ func (s *Source) takeCensus(ctx context.Context, reader *xc.Reader, scope Scope,
 			c.add(value)
 		}
 		visible, _ := c.visibleExpressions()
-		hidden, _ := fitting(c.hidden)
-		if round > 0 { // a head may stand for visible values too, so those get their chance to be read first
+		var hidden []string
+		if round == 0 { // a head may stand for visible values too, so those get their chance to be read first
+			hidden, _ = fitting(c.hidden)
+		} else {
 			hidden, _ = c.hiddenExpressions()
 		}
 		more := slices.Concat(visible, hidden)
