@@ -12,26 +12,8 @@ builds:
     main: ./cmd/f5xc-waap-mcp
     targets: [linux_amd64]
     env: [CGO_ENABLED=0]
-    # These keep the binary under its size limit, and the last that matches a package counts.
-    # maxshapelen hashes the long names of generic functions; the linker fails unless every package has it.
-    # -l turns inlining off, where little time is spent.
-    flags:
-      - -trimpath
-      - -gcflags=all=-dwarf=false -d=maxshapelen=64
-      - -gcflags=google.golang.org/protobuf/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=github.com/go-webauthn/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=github.com/fxamacker/cbor/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=github.com/go-viper/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=github.com/google/go-tpm/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=github.com/spf13/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=encoding/gob=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=go.yaml.in/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=./internal/...=-dwarf=false -d=maxshapelen=64 -l
-      - -gcflags=./internal/waap/...=-dwarf=false -d=maxshapelen=64
-      - -gcflags=./internal/xc/object=-dwarf=false -d=maxshapelen=64
-      - -gcflags=./internal/xc/sanitize=-dwarf=false -d=maxshapelen=64
-      - -gcflags=./internal/plan/diff=-dwarf=false -d=maxshapelen=64
-    ldflags: ["-s -w -funcalign=16 -X {{ .ModulePath }}/internal/cli.version=v{{ .Version }}"]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X {{ .ModulePath }}/internal/cli.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post:

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -120,7 +120,7 @@ func (w *write) lock(ctx context.Context) (unlock func(), err error) {
 	}
 	targets := w.plan.Targets()
 	//guard:lock-order cmp.Compare(a.String(), b.String()) => 0
-	sorting.Stable(targets, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortStableFunc(targets, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	for _, target := range targets {
 		release, err := w.store.Lock(ctx, target, MaxApplyTime(w.config))
 		if err != nil {

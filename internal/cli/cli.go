@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 )
 
@@ -101,7 +101,7 @@ func (p Process) execute(ctx context.Context) error {
 	return err
 }
 
-var oneDashFlag = lazy.MustCompile(`^-[a-z]{2}`)
+var oneDashFlag = regexp.MustCompile(`^-[a-z]{2}`)
 
 // withLongFlags reads -help as --help, as Go's own programs do.
 func withLongFlags(args []string) []string {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -180,7 +180,7 @@ func describe(item string, i int) string {
 	return fmt.Sprintf("item %d", i+1)
 }
 
-var word = lazy.MustCompile(`^[a-z_ -]{1,20}$`)
+var word = regexp.MustCompile(`^[a-z_ -]{1,20}$`)
 
 func (p *parser) auditLog() string {
 	if keyword(p.AuditLog) == "stderr" {

@@ -3,19 +3,18 @@ package config
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 var (
 	// serviceLink matches what Kubernetes injects for a Service named f5xc-mcp.
-	serviceLink = lazy.MustCompile(`^\w+_(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)=|^\w+_PORT=(tcp|udp)://`)
+	serviceLink = regexp.MustCompile(`^\w+_(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)=|^\w+_PORT=(tcp|udp)://`)
 	// prefix is the start of a setting's name, in the ways that it is mistyped.
-	prefix = lazy.MustCompile(`^F5_?XC_*(WAAP_)?(MCP|MPC)?_*`)
+	prefix = regexp.MustCompile(`^F5_?XC_*(WAAP_)?(MCP|MPC)?_*`)
 	// generic names are what any other tool for XC would call its own settings.
 	generic = []string{"F5XC_CA_BUNDLE", "F5XC_HTTP_PROXY", "F5XC_HTTPS_PROXY", "F5XC_LOG_LEVEL", "F5XC_TIMEOUT"}
 )

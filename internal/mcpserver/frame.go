@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 // A frame is one line of stdio, or one HTTP body. Reading one never fails: what is
@@ -145,7 +144,7 @@ func parseID(text []byte) jsonrpc.ID {
 }
 
 // lastID finds the id where some clients put it, after the parameters.
-var lastID = lazy.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
+var lastID = regexp.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
 
 func tooLong(head, tail []byte) message {
 	m, _ := salvage(trim(head))

@@ -2,10 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -72,7 +72,7 @@ func Names(refs []object.Ref) string {
 
 var (
 	// heading starts one of the dialog's own lines.
-	heading = lazy.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Risk|Host|Target|On|Reverts|Warning|Impact|SHA-256|complete\)):`)
+	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Risk|Host|Target|On|Reverts|Warning|Impact|SHA-256|complete\)):`)
 	// defuse keeps prose from posing as such a line once newlines are collapsed.
 	defuse = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
 )

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -119,7 +118,7 @@ func arrange(drafts []Draft) {
 			ranks[d.Base.Ref] = []int{0, use}
 		}
 	}
-	sorting.Stable(drafts, func(a, b Draft) int { return slices.Compare(ranks[a.Base.Ref], ranks[b.Base.Ref]) })
+	slices.SortStableFunc(drafts, func(a, b Draft) int { return slices.Compare(ranks[a.Base.Ref], ranks[b.Base.Ref]) })
 }
 
 // noteReferences adds to names those of the objects that a changed value refers to.

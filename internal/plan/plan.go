@@ -7,6 +7,7 @@ package plan
 import (
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/summary"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -147,7 +147,7 @@ func (p *Plan) Deadline() time.Time {
 	return p.Expires
 }
 
-var idPattern = lazy.MustCompile(`^plan_[a-z2-7]{26}$`)
+var idPattern = regexp.MustCompile(`^plan_[a-z2-7]{26}$`)
 
 // ValidID reports whether id could be a plan's. Ids become file names and keys.
 func ValidID(id string) bool { return idPattern.MatchString(id) }

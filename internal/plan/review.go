@@ -2,11 +2,11 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -93,7 +93,7 @@ func (p *Plan) Groups() []Group {
 }
 
 // phrase ends with a quotation.
-var phrase = lazy.MustCompile(`(?s).*?[^\\]"[,.;)]? |.+`)
+var phrase = regexp.MustCompile(`(?s).*?[^\\]"[,.;)]? |.+`)
 
 // masked goes phrase by phrase, or a quoted path that opens like a key or a cookie
 // would hide the rest of a warning.

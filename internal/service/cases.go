@@ -11,7 +11,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -109,7 +108,7 @@ func (s *Service) Overview(ctx context.Context, b Browser) (Overview, error) {
 				o.Waiting = append(o.Waiting, s.view(c, account))
 			}
 		}
-		sorting.Sort(o.Waiting, func(a, b CaseView) int { return a.Review.Deadline.Compare(b.Review.Deadline) })
+		slices.SortFunc(o.Waiting, func(a, b CaseView) int { return a.Review.Deadline.Compare(b.Review.Deadline) })
 
 		records, err := s.store.RecordsSince(ctx, time.Now().Add(-lately))
 		if err != nil { // one damaged record must not hide what is waiting

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
@@ -12,14 +13,13 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // toolName is what the audit trail may repeat of a name that is not registered.
-var toolName = lazy.MustCompile(`^[a-z_]{1,64}$`)
+var toolName = regexp.MustCompile(`^[a-z_]{1,64}$`)
 
 // firstLine holds what all audit lines of a call share, before its user is known.
 func firstLine(c *call, span trace.Span) audit.Line {

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 const (
@@ -147,7 +145,7 @@ func (g *grouping) byDate(source schema) (aggregator, error) {
 
 // top returns the values with the most records.
 func (g *grouping) top(groups map[string][]*record) []string {
-	ranked := sorting.Sorted(maps.Keys(groups), func(a, b string) int {
+	ranked := slices.SortedStableFunc(maps.Keys(groups), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(groups[b]), len(groups[a])), cmp.Compare(a, b))
 	})
 	return ranked[:min(len(ranked), cmp.Or(g.TopK, defaultTopK))]

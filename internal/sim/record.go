@@ -2,10 +2,9 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"time"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 // Source is one of the logs that a namespace keeps.
@@ -101,7 +100,7 @@ func (t *Tenant) file(source Source, namespace string, records []*record) {
 	}
 	ns := t.ensure(namespace)
 	ns.records[source] = append(ns.records[source], records...)
-	sorting.Sort(ns.records[source], oldestFirst)
+	slices.SortFunc(ns.records[source], oldestFirst)
 }
 
 // records returns a log, oldest first. The audit log of system covers the tenant.
@@ -113,6 +112,6 @@ func (t *Tenant) records(source Source, namespace string) []*record {
 	for _, ns := range t.namespaces {
 		all = append(all, ns.records[source]...)
 	}
-	sorting.Sort(all, oldestFirst)
+	slices.SortFunc(all, oldestFirst)
 	return all
 }

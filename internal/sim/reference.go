@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -61,7 +60,7 @@ func (a address) referencesIn(spec Doc) []address {
 			all = append(all, to)
 		}
 	})
-	sorting.Sort(all, address.compare)
+	slices.SortFunc(all, address.compare)
 	return slices.Compact(all)
 }
 
@@ -89,7 +88,7 @@ func (t *Tenant) referrers(to address) []Doc {
 			}
 		}
 	}
-	sorting.Sort(from, address.compare)
+	slices.SortFunc(from, address.compare)
 	refs := make([]Doc, len(from))
 	for i, a := range from {
 		refs[i] = t.reference(a)

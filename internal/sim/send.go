@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 // Send plays visits through the namespace's load balancers, in the order of
@@ -22,7 +20,7 @@ func (t *Tenant) Send(namespace string, visits ...Visit) []Decision {
 	for i, v := range visits {
 		exchanges[i], order[i] = t.receive(namespace, v), i
 	}
-	sorting.Sort(order, func(a, b int) int { return cmp.Or(exchanges[a].Time.Compare(exchanges[b].Time), a-b) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(exchanges[a].Time.Compare(exchanges[b].Time), a-b) })
 
 	decisions := make([]Decision, len(visits))
 	e := edge{tenant: t, namespace: namespace, buckets: map[[3]string]*bucket{}, logs: map[Source][]*record{}}

@@ -11,7 +11,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -105,7 +104,7 @@ func (v *View) bestIn(ctx context.Context, namespace string, fit func(xc.Object)
 		}
 		return nil
 	})
-	sorting.Sort(found, func(a, b xc.Object) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(found, func(a, b xc.Object) int { return strings.Compare(a.Name, b.Name) })
 	return found, err
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -101,7 +100,7 @@ func (k keeper[Whole, T]) read(ctx context.Context, v *View, s xc.Selection) (ke
 		return flush()
 	})
 	err = cmp.Or(err, flush())
-	sorting.Sort(all, func(a, b named) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(all, func(a, b named) int { return cmp.Compare(a.name, b.name) })
 	kept = make([]T, len(all))
 	for i := range all {
 		kept[i] = all[i].value

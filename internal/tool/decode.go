@@ -6,12 +6,12 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -99,7 +99,7 @@ func withWholeNumbers(tree any) any {
 
 // startsAsJSON tells a list or an object that came as text from a value that only has
 // a bracket, such as [2001:db8::1]:443 or the [0] of a path.
-var startsAsJSON = lazy.MustCompile(`^(?:\{|\[\s*(?:["'{\]]|\d+\s*,))`)
+var startsAsJSON = regexp.MustCompile(`^(?:\{|\[\s*(?:["'{\]]|\d+\s*,))`)
 
 // unwrap returns the value that given spells, if it came as text and t is no plain string.
 func (a argument) unwrap(t reflect.Type, given any) (any, error) {

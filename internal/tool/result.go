@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -55,7 +55,7 @@ func enclose(result any, e envelope) []byte {
 // encodeToFit has a page give up its last items to its cursor. Nothing is ever cut in
 // the middle.
 func encodeToFit(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
-	sorting.Stable(gaps, func(a, b tenant.Gap) int { return cmp.Compare(a.Namespace, b.Namespace) })
+	slices.SortStableFunc(gaps, func(a, b tenant.Gap) int { return cmp.Compare(a.Namespace, b.Namespace) })
 	if len(gaps) > maxGaps {
 		gaps = append(gaps[:maxGaps:maxGaps], tenant.Gap{What: fmt.Sprintf("%d more", len(gaps)-maxGaps), Reason: "ask about one namespace at a time"})
 	}

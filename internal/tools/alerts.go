@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -30,7 +29,7 @@ func listAlerts(ctx context.Context, call *tool.Call, in alertsArgs) (tool.Page[
 		return tool.Page[logs.Alert]{}, err
 	}
 	gravity := func(a logs.Alert) int { return slices.Index([]string{"minor", "major", "critical"}, a.Severity) }
-	sorting.Sort(alerts, func(a, b logs.Alert) int {
+	slices.SortFunc(alerts, func(a, b logs.Alert) int {
 		return cmp.Or(gravity(b)-gravity(a), b.Started.Compare(a.Started), cmp.Compare(alertKey(a), alertKey(b)))
 	})
 	return tool.Paginate(call, alerts, in.Paging, alertKey)

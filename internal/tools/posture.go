@@ -6,7 +6,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -52,7 +51,7 @@ func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (namespa
 			summary := posture.Summarize(site, call.Now)
 			return summary, in.Finding == "" || summary.Has(in.Finding)
 		})
-		sorting.Sort(all, posture.WorstFirst)
+		slices.SortFunc(all, posture.WorstFirst)
 		return all, err
 	})
 	if err != nil {

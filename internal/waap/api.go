@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 // An APIScope says which requests an API protection rule or an API rate limit is for.
@@ -52,7 +50,7 @@ func (s *APIScope) domainCondition() condition {
 	}
 }
 
-var placeholder = lazy.MustCompile(`\{[^/{}]*\}`)
+var placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
 
 // endpoint matches the paths that fit a template.
 func endpoint(template string) condition {

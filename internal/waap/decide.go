@@ -3,8 +3,6 @@ package waap
 import (
 	"slices"
 	"time"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 // A Stage is one of the controls that can stop a request.
@@ -182,7 +180,7 @@ func (s *Site) Decide(r Request, at time.Time) Decision {
 	var firewall Step
 	d.WAF, firewall = s.inspect(q, routes, eased)
 	d.Steps = append(d.Steps, policies, firewall)
-	sorting.Sort(d.Steps, func(a, b Step) int { return slices.Index(stages, a.Stage) - slices.Index(stages, b.Stage) })
+	slices.SortFunc(d.Steps, func(a, b Step) int { return slices.Index(stages, a.Stage) - slices.Index(stages, b.Stage) })
 	d.Verdict = verdict(d)
 	return d
 }

@@ -4,10 +4,9 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"time"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 // A Request is what is known of one. A member left at its zero value is a fact that
@@ -79,7 +78,7 @@ func onNoSite(r Request, at time.Time) *query {
 }
 
 // escapedUnreserved matches the escapes of letters, digits and - . _ ~.
-var escapedUnreserved = lazy.MustCompile(`(?i)%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)`)
+var escapedUnreserved = regexp.MustCompile(`(?i)%(2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)`)
 
 // normalizePath follows RFC 3986, and merges doubled slashes.
 func normalizePath(p string) string {

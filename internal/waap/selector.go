@@ -1,10 +1,9 @@
 package waap
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 // A Selector is a matcher of labels, in the syntax of Kubernetes.
@@ -21,7 +20,7 @@ type requirement struct {
 }
 
 // term matches the first requirement: key, !key, key op value, or key op (values).
-var term = lazy.MustCompile(`^\s*(!?)\s*([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([^()]*)\))?\s*(?:,|$)`)
+var term = regexp.MustCompile(`^\s*(!?)\s*([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([^()]*)\))?\s*(?:,|$)`)
 
 func parseSelector(expression string) (list []requirement, ok bool) {
 	for expression != "" {

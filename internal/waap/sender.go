@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -90,6 +89,6 @@ func (s *Site) Future(now time.Time) []time.Time {
 			}
 		}
 	}
-	sorting.Sort(moments, time.Time.Compare)
+	slices.SortFunc(moments, time.Time.Compare)
 	return append(slices.CompactFunc(moments, time.Time.Equal), Never)
 }

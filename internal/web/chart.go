@@ -2,13 +2,13 @@ package web
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
@@ -25,7 +25,7 @@ func impact(i *plan.Impact) g.Node {
 	)
 }
 
-var timestamp = lazy.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
 
 // withMoments shows the times in a sentence as the rest of the page does.
 func withMoments(text string) g.Node {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -130,6 +129,6 @@ func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
 		objects = append(objects, o)
 		return nil
 	})
-	sorting.Sort(objects, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
 	return objects, err
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -140,7 +139,7 @@ func (r *Reader) Referrers(ctx context.Context, ref object.Ref) (Referrers, erro
 	err := r.get(ctx, ref, "REFERRING_OBJECTS", &reply)
 	total := len(reply.Refs)
 	visible := slices.DeleteFunc(reply.Refs, func(ref object.Ref) bool { return !r.Allows(ref.Namespace) })
-	sorting.Sort(visible, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortFunc(visible, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	return Referrers{Refs: visible, Hidden: total - len(visible)}, err
 }
 

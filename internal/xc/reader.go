@@ -3,13 +3,13 @@ package xc
 import (
 	"context"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -63,7 +63,7 @@ type Query struct {
 }
 
 // objectName keeps a name from being more than one segment of a path.
-var objectName = lazy.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+var objectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 
 const maxNameBytes = 253
 

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -63,13 +63,13 @@ const resourceExhausted = 8
 
 var (
 	// sentence finds the text in a body that is not JSON.
-	sentence = lazy.MustCompile(`[A-Z][ -~]{15,}`)
+	sentence = regexp.MustCompile(`[A-Z][ -~]{15,}`)
 	// printable finds the strings of a protobuf message that was sent as text.
-	printable = lazy.MustCompile(`[^\pC\x{FFFD}]+`)
+	printable = regexp.MustCompile(`[^\pC\x{FFFD}]+`)
 	// serverClock ends such a message, after one length byte.
-	serverClock = lazy.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:[\d:.]+ \+0000 UTC.*`)
-	aboutRate   = lazy.MustCompile(`(?i)\brate[ -]limit(s|ed|ing)?\b|too many requests`)
-	aboutQuota  = lazy.MustCompile(`(?i)quota|exhausted limit`)
+	serverClock = regexp.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:[\d:.]+ \+0000 UTC.*`)
+	aboutRate   = regexp.MustCompile(`(?i)\brate[ -]limit(s|ed|ing)?\b|too many requests`)
+	aboutQuota  = regexp.MustCompile(`(?i)quota|exhausted limit`)
 )
 
 func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog.Op) *Refusal {

@@ -16,7 +16,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -138,7 +137,7 @@ func Make(ctx context.Context, view *tenant.View, namespace string, window logs.
 		return Briefing{}, err
 	}
 	out.Findings, out.WAF = slices.Concat(attacks, sites.findings, broken, failures, alerts, changes), sites.modes
-	sorting.Sort(out.Findings, worstFirst)
+	slices.SortFunc(out.Findings, worstFirst)
 	out.Summary = summarize(out.Findings, sites.unwatched, len(view.Incomplete()) == 0)
 	return out, nil
 }

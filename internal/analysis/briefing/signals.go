@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/history"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -36,7 +36,7 @@ func (b *briefer) alerts(ctx context.Context) []Finding {
 }
 
 func alertFinding(namespace string, alike []logs.Alert) Finding {
-	sorting.Sort(alike, func(a, b logs.Alert) int { return a.Started.Compare(b.Started) })
+	slices.SortFunc(alike, func(a, b logs.Alert) int { return a.Started.Compare(b.Started) })
 	first := alike[0]
 	f := Finding{Severity: posture.Low, Kind: Alert, About: object.Ref{Namespace: namespace}, weight: len(alike)}
 	switch strings.ToLower(first.Severity) {

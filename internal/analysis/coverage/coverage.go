@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -119,7 +118,7 @@ func (r *Report) judgeSites(ctx context.Context, view *tenant.View, namespace st
 		r.Sites = append(r.Sites, site)
 		r.Counts[site.Status]++
 	}
-	sorting.Stable(r.Sites, func(a, b Site) int { return a.Status.compare(b.Status) })
+	slices.SortStableFunc(r.Sites, func(a, b Site) int { return a.Status.compare(b.Status) })
 	return nil
 }
 
@@ -141,7 +140,7 @@ func (s survey) judge(signatures []Signature, staged staging) Site {
 			parts[i].Signatures = nil
 		}
 	}
-	sorting.Stable(parts, func(a, b Part) int { return a.Status.compare(b.Status) })
+	slices.SortStableFunc(parts, func(a, b Part) int { return a.Status.compare(b.Status) })
 	return Site{s.lb.Namespace, s.lb.Name, parts[0].Status, parts}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,8 +12,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -50,9 +49,9 @@ func (s Signature) hit() waap.Hit {
 }
 
 var (
-	signatureID = lazy.MustCompile(`\b2\d{8}\b`)
-	cve         = lazy.MustCompile(`\bcve ?(\d{4}) (\d{4,})\b`)
-	separators  = lazy.MustCompile(`[^\pL\pN]+`)
+	signatureID = regexp.MustCompile(`\b2\d{8}\b`)
+	cve         = regexp.MustCompile(`\bcve ?(\d{4}) (\d{4,})\b`)
+	separators  = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
 // words leaves out case and punctuation, in which people and F5 differ.
@@ -115,7 +114,7 @@ func (q question) identify(ctx context.Context, view *tenant.View, window logs.W
 	if len(asked) > MaxSignatures {
 		return nil, nil, fault.Invalid("that matches %d signatures, and at most %d can be checked", len(asked), MaxSignatures).Then("give more of the name, or ids")
 	}
-	return sorting.Sorted(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), rest.texts, nil
+	return slices.SortedStableFunc(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), rest.texts, nil
 }
 
 // lookUp returns what a window's events answer of the question, by id, and the rest of it.

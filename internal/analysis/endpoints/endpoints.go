@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -66,7 +65,7 @@ func List(ctx context.Context, reader *xc.Reader, lb xc.Object, category string,
 			report.Endpoints = append(report.Endpoints, e)
 		}
 	}
-	sorting.Sort(report.Endpoints, func(a, b Endpoint) int {
+	slices.SortFunc(report.Endpoints, func(a, b Endpoint) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
 	})
 	return report, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -76,7 +75,7 @@ func (s *Set[R]) join(other Set[R]) {
 }
 
 func (s *Set[R]) sort() {
-	sorting.Stable(s.Samples, func(a, b Sample[R]) int { return b.Record.Common().Time.Compare(a.Record.Common().Time) })
+	slices.SortStableFunc(s.Samples, func(a, b Sample[R]) int { return b.Record.Common().Time.Compare(a.Record.Common().Time) })
 }
 
 // A Timeline adds up requests by period. Its zero value is not usable.

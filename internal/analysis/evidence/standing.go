@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -132,7 +131,7 @@ func (g *Gatherer) findCarriers(ctx context.Context, t Traffic, scope logs.Scope
 		}
 		standings[client] = s
 	}
-	sorting.Sort(doubtful, func(a, b string) int { return standings[b].Served - standings[a].Served })
+	slices.SortFunc(doubtful, func(a, b string) int { return standings[b].Served - standings[a].Served })
 	for _, r := range fanout.Map(doubtful[:min(len(doubtful), maxCarriers)], func(client string) (servedCounts, error) {
 		return g.countServed(ctx, scope.Where(logs.Is("src_ip", client)))
 	}) {

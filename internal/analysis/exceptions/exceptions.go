@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -115,7 +114,7 @@ func Review(ctx context.Context, view *tenant.View, namespace string, lb object.
 		}
 		return slices.Index(byUrgency, e.Findings[0])
 	}
-	sorting.Stable(all, func(a, b Exception) int { return cmp.Compare(urgency(a), urgency(b)) })
+	slices.SortStableFunc(all, func(a, b Exception) int { return cmp.Compare(urgency(a), urgency(b)) })
 	return all, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -59,7 +58,7 @@ func (g Guarantee) later(was, will finding, now time.Time) Failure {
 	if was.err == nil {
 		ends = append(ends, was.site.Expiries(now)...)
 	}
-	sorting.Sort(ends, time.Time.Compare)
+	slices.SortFunc(ends, time.Time.Compare)
 	for _, end := range slices.CompactFunc(ends, time.Time.Equal) {
 		if r := g.check(will, end); r.Status != Holds {
 			if before := g.check(was, end).Status; before != r.Status {

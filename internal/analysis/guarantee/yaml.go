@@ -4,20 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 func problem(at *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %s", at.Line, fmt.Sprintf(format, args...))
 }
 
-var tabIndent = lazy.MustCompile(`^[ -]*\t`)
+var tabIndent = regexp.MustCompile(`^[ -]*\t`)
 
 func syntaxError(text string, err error) error {
 	failed, ok := errors.AsType[*yaml.LoadError](err)
@@ -51,7 +50,7 @@ type members map[string]*yaml.Node
 var (
 	keySeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 	// word is what an error may repeat of a key: a misplaced secret is not one.
-	word = lazy.MustCompile(`^[A-Za-z_ -]{1,24}$`)
+	word = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
 )
 
 // plainKey is the same for load_balancer, Load-Balancer and loadBalancer.

@@ -13,7 +13,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -95,7 +94,7 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 			changes[i].Fields, changes[i].Note = nil, notShown
 		}
 	}
-	sorting.Stable(changes, func(a, b Change) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(changes, func(a, b Change) int { return b.Time.Compare(a.Time) })
 	return changes, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -86,7 +85,7 @@ func (s subject) addHealthChecks(ctx context.Context, view *tenant.View) {
 }
 
 func (s subject) refs() []object.Ref {
-	return sorting.Sorted(maps.Keys(s.objects), func(a, b object.Ref) int { return strings.Compare(a.String(), b.String()) })
+	return slices.SortedStableFunc(maps.Keys(s.objects), func(a, b object.Ref) int { return strings.Compare(a.String(), b.String()) })
 }
 
 func (s subject) has(ref object.Ref) bool {

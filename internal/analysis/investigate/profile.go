@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -117,7 +116,7 @@ func (ps profiles) sorted() []Profile {
 		p.Tried, p.Reached = triage.Commonest(p.tried), triage.Commonest(p.reached)
 		list = append(list, *p)
 	}
-	sorting.Sort(list, func(a, b Profile) int {
+	slices.SortFunc(list, func(a, b Profile) int {
 		return cmp.Or(b.WouldBlock-a.WouldBlock, b.GotThrough-a.GotThrough, b.Blocked-a.Blocked,
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LoadBalancer, b.LoadBalancer))
 	})

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -47,7 +46,7 @@ func (a *assessment) clock(u *Use, log writeLog) (since time.Time, inspected tim
 	writes = append(writes, start)
 	lastWrite := slices.MaxFunc(writes, time.Time.Compare)
 	sightings := slices.DeleteFunc(slices.Clone(u.sightings), func(t time.Time) bool { return !t.After(start) || !t.Before(lastWrite) })
-	sorting.Sort(sightings, time.Time.Compare)
+	slices.SortFunc(sightings, time.Time.Compare)
 
 	since = lastWrite
 	count := func(from, to time.Time) {
@@ -62,7 +61,7 @@ func (a *assessment) clock(u *Use, log writeLog) (since time.Time, inspected tim
 		}
 		return since, inspected
 	}
-	sorting.Sort(writes, time.Time.Compare)
+	slices.SortFunc(writes, time.Time.Compare)
 	for i, to := range writes[1:] {
 		next, _ := slices.BinarySearchFunc(sightings, writes[i], time.Time.Compare)
 		if !writes[i].Before(start) && next < len(sightings) && sightings[next].Before(to) {

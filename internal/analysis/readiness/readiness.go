@@ -14,7 +14,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -144,7 +143,7 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	a.Query = strings.Join(a.judge.Events.Queries, " ")
 	allRead := a.weighTraffic(ctx, served)
 	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
-	sorting.Stable(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
+	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
 	return &a.Readiness, nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -100,7 +99,7 @@ func (r *replay) clientsThatMatter(l logged) (clients []string, served map[strin
 		}
 	}
 	// A low rating is the best cheap sign of a customer.
-	return sorting.Sorted(maps.Keys(rating), func(a, b string) int {
+	return slices.SortedStableFunc(maps.Keys(rating), func(a, b string) int {
 		return cmp.Or(min(served[a], 1)-min(served[b], 1), rating[a]-rating[b], cmp.Compare(a, b))
 	}), served
 }

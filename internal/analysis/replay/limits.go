@@ -9,7 +9,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -115,7 +114,7 @@ func (r *replay) meterFloods(ctx context.Context, counters []counter, counted ma
 			size[c] += q.count
 		}
 	}
-	counters = sorting.Sorted(maps.Keys(size), func(a, b counter) int { return int(size[b] - size[a]) })
+	counters = slices.SortedStableFunc(maps.Keys(size), func(a, b counter) int { return int(size[b] - size[a]) })
 	if len(counters) > maxPaced {
 		r.miss("the pace of only the %d largest clients was counted", maxPaced)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -116,7 +115,7 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 }
 
 func (r *replay) pairs() []Pair {
-	keys := sorting.Sorted(maps.Keys(r.sites), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	keys := slices.SortedStableFunc(maps.Keys(r.sites), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
 	pairs := make([]Pair, len(keys))
 	for i, key := range keys {
 		pairs[i] = r.sites[key]

@@ -12,7 +12,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -125,7 +124,7 @@ func (r *replay) tally(flips []flip, who people) (t plan.Flips) {
 	}
 
 	var ordinary, others []plan.FlippedClient
-	for _, ip := range sorting.Sorted(maps.Keys(byClient), func(a, b string) int { return cmp.Or(cmp.Compare(byClient[b], byClient[a]), cmp.Compare(a, b)) }) {
+	for _, ip := range slices.SortedStableFunc(maps.Keys(byClient), func(a, b string) int { return cmp.Or(cmp.Compare(byClient[b], byClient[a]), cmp.Compare(a, b)) }) {
 		if c := (plan.FlippedClient{IP: ip, Requests: round(byClient[ip]), Ordinary: who.ordinary(ip), Attacker: who.attackers[ip]}); c.Ordinary {
 			ordinary = append(ordinary, c)
 		} else {

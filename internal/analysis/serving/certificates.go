@@ -13,7 +13,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -78,7 +77,7 @@ func certificates(ctx context.Context, view *tenant.View, namespace string) ([]*
 	for _, c := range x.byKey {
 		c.finish(view.Now)
 	}
-	return sorting.Sorted(maps.Values(x.byKey), func(a, b *Certificate) int {
+	return slices.SortedStableFunc(maps.Values(x.byKey), func(a, b *Certificate) int {
 		return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.Key(), b.Key()))
 	}), nil
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -52,7 +51,7 @@ func Read(ctx context.Context, view *tenant.View, lb object.Ref) (Report, error)
 	for _, r := range released {
 		report.Releases = append(report.Releases, Release{r.Date, newSet(r.Added), newSet(r.Updated)})
 	}
-	sorting.Sort(report.Releases, func(a, b Release) int { return cmp.Compare(b.Date, a.Date) })
+	slices.SortFunc(report.Releases, func(a, b Release) int { return cmp.Compare(b.Date, a.Date) })
 	if len(released) > 0 {
 		report.Version = report.Releases[0].Date
 	}

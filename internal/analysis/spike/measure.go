@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -98,9 +98,9 @@ func (a *analysis) counted(clients int) *int {
 }
 
 var (
-	countryCode = lazy.MustCompile(`^[A-Z]{2}$`)
-	fingerprint = lazy.MustCompile(`^[a-z0-9]{10}_[0-9a-f]{12}_[0-9a-f]{12}$`)
-	plainPath   = lazy.MustCompile(`^(/[\w.~-]*)+$`)
+	countryCode = regexp.MustCompile(`^[A-Z]{2}$`)
+	fingerprint = regexp.MustCompile(`^[a-z0-9]{10}_[0-9a-f]{12}_[0-9a-f]{12}$`)
+	plainPath   = regexp.MustCompile(`^(/[\w.~-]*)+$`)
 )
 
 // blockGroup takes the largest AS, fingerprint or country, and has XC count who else has it.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -89,7 +88,7 @@ func findRuns(c logs.Counts, window logs.Window, baseline float64, now time.Time
 		last := &runs[len(runs)-1]
 		last.End, last.requests = span.End, last.requests+p.Count
 	}
-	sorting.Stable(runs, func(a, b run) int { return b.requests - a.requests })
+	slices.SortStableFunc(runs, func(a, b run) int { return b.requests - a.requests })
 	if i := slices.IndexFunc(runs, func(r run) bool { return now.Sub(r.End) <= logDelay }); i > 0 {
 		runs = slices.Concat(runs[i:i+1], runs[:i], runs[i+1:])
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/mitigation"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -69,7 +69,7 @@ func (a *analysis) who(ctx context.Context, rules []mitigation.Rule) map[string]
 				Value: g.Value, Requests: g.Count, Share: percent(rise, a.wholeRise()), BlockedBy: a.blockedBy(field, string(g.Value), rules), rise: rise,
 			})
 		}
-		sorting.Stable(sources, func(a, b Source) int { return cmp.Compare(b.rise, a.rise) })
+		slices.SortStableFunc(sources, func(a, b Source) int { return cmp.Compare(b.rise, a.rise) })
 		who[field] = sources
 	}
 	addresses := who[Address]

@@ -3,6 +3,7 @@ package trace
 import (
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"golang.org/x/net/idna"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
@@ -48,7 +48,7 @@ func (d Described) Request() (waap.Request, error) {
 
 // urlParts does not use net/url for the path, which would refuse or rewrite the very
 // paths that people want to trace.
-var urlParts = lazy.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
+var urlParts = regexp.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
 
 func parseURL(text string) (waap.Request, error) {
 	m := urlParts.FindStringSubmatch(unbracket(strings.TrimSpace(text)))
@@ -94,11 +94,11 @@ func CheckListener(site *waap.Site, r waap.Request) error {
 }
 
 var (
-	methodForm  = lazy.MustCompile(`^[A-Z][A-Z-]{0,19}$`)
-	countryForm = lazy.MustCompile(`^(?:COUNTRY[_:])?([A-Z]{2})$`)
+	methodForm  = regexp.MustCompile(`^[A-Z][A-Z-]{0,19}$`)
+	countryForm = regexp.MustCompile(`^(?:COUNTRY[_:])?([A-Z]{2})$`)
 	// asnForm takes 64500, AS64500, and NAME(64500) as results print it.
-	asnForm    = lazy.MustCompile(`^(?:(?:ASN?)? ?(\d+)|.*\((\d+)\))$`)
-	headerForm = lazy.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
+	asnForm    = regexp.MustCompile(`^(?:(?:ASN?)? ?(\d+)|.*\((\d+)\))$`)
+	headerForm = regexp.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
 )
 
 // Over puts what the description says, apart from its URL, over what is known of a request.

@@ -2,16 +2,16 @@ package triage
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 // exploitText matches what exploits are made of, in a [plain] value. Customers write
 // such things too, and attackers can avoid them, so it never settles a judgement alone.
-var exploitText = lazy.MustCompile(strings.Join([]string{
+var exploitText = regexp.MustCompile(strings.Join([]string{
 	// SQL
 	`union(\s|/\*.*?\*/)+(all\s+)?select`, `\b(or|and)\s+['"]?\w+['"]?\s*=\s*['"]?\w+['"]?\s*(--|#|$)`, `['")]\s*(--|#)\s*-?$`,
 	`\b(sleep|benchmark|extractvalue|updatexml|load_file)\(`, `waitfor\s+delay`, `information_schema`, `xp_cmdshell`, `;\s*drop\s+table`,

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -61,13 +60,13 @@ func Failures(records []logs.Access) []Failure {
 			paths[Tally{What: a.Path}] += int(math.Round(a.Weight()))
 			moments[i] = logs.Period{Start: a.Time, Count: 1}
 		}
-		sorting.Sort(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
+		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
 		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
 		f.LastSeen, f.Requests = moments[len(moments)-1].Start, int(math.Round(requests))
 		f.Paths = Commonest(paths)[:min(len(paths), maxPaths)]
 		failures = append(failures, f)
 	}
-	sorting.Sort(failures, func(a, b Failure) int {
+	slices.SortFunc(failures, func(a, b Failure) int {
 		return cmp.Or(b.Status/100-a.Status/100, b.Requests-a.Requests, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
 	})
 	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerError })

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -73,7 +72,7 @@ func (j *Judge) Groups(samples []evidence.Sample[logs.Event]) []Group {
 	for i, g := range groups {
 		groups[i].Alone = j.everyone[g.Place].besides(g.ExampleClient) == 0 && len(unexplained[g.anyPath()]) < many
 	}
-	sorting.Sort(groups, func(a, b Group) int {
+	slices.SortFunc(groups, func(a, b Group) int {
 		if order := cmp.Or(b.Clients-a.Clients, b.Requests-a.Requests); order != 0 {
 			return order
 		}

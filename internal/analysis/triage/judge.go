@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -125,7 +124,7 @@ func withSubjects(samples []evidence.Sample[logs.Event], subjects []logs.Event) 
 // clientsInDoubt returns first, and then the senders of some requests whose standing is
 // not known. Those with the lowest ratings lead, since they are likeliest to be customers.
 func (j *Judge) clientsInDoubt(first []string, matters func(*request) bool) []string {
-	byRating := sorting.Sorted(slices.Values(j.requests), func(a, b *request) int { return cmp.Compare(a.Rating, b.Rating) })
+	byRating := slices.SortedStableFunc(slices.Values(j.requests), func(a, b *request) int { return cmp.Compare(a.Rating, b.Rating) })
 	for _, r := range byRating {
 		if matters(r) && !j.standings[r.IP].Known {
 			first = append(first, r.IP)

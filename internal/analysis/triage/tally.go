@@ -2,8 +2,8 @@ package triage
 
 import (
 	"cmp"
+	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -23,6 +23,6 @@ func Commonest(counts map[Tally]int) []Tally {
 	for t, n := range counts {
 		tallies = append(tallies, Tally{t.What, t.Status, n})
 	}
-	sorting.Sort(tallies, func(a, b Tally) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.What, b.What), a.Status-b.Status) })
+	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.What, b.What), a.Status-b.Status) })
 	return tallies[:min(len(tallies), maxTallied)]
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -41,11 +41,11 @@ type Client struct {
 
 var (
 	// asNumber is AS64500, or NAME(64500) as results print it. The name cannot hide an address or a list.
-	asNumber    = lazy.MustCompile(`^(?i:asn?[ :]*(\d{1,9})|\pL[^,:()]*(?:, *(?:inc|llc|ltd)\.?)? *\((\d{1,9})\))$`)
-	countryForm = lazy.MustCompile(`^(?i:country *[:_= ] *)(.*)$`)
-	ja4Form     = lazy.MustCompile(`^(?:ja4 *[:= ] *)?([a-z0-9]{10}_[0-9a-f]{12}_[0-9a-f]{12})$`)
+	asNumber    = regexp.MustCompile(`^(?i:asn?[ :]*(\d{1,9})|\pL[^,:()]*(?:, *(?:inc|llc|ltd)\.?)? *\((\d{1,9})\))$`)
+	countryForm = regexp.MustCompile(`^(?i:country *[:_= ] *)(.*)$`)
+	ja4Form     = regexp.MustCompile(`^(?:ja4 *[:= ] *)?([a-z0-9]{10}_[0-9a-f]{12}_[0-9a-f]{12})$`)
 
-	betweenAddresses = lazy.MustCompile(`[\s;]+(?:and\s+)?`)
+	betweenAddresses = regexp.MustCompile(`[\s;]+(?:and\s+)?`)
 )
 
 // ParseClients reads a list of clients. Its error names every bad one.

@@ -3,11 +3,11 @@ package edit
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -18,7 +18,7 @@ const maxDescriptionBytes = 1200
 
 var (
 	// objectName is a DNS-1035 label, as XC requires.
-	objectName = lazy.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	objectName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	// prefixMembers hold a prefix, or a list of them, in the kinds that can be created.
 	prefixMembers = []string{"ipv4_prefix", "ipv6_prefix", "ipv6_prefixes", "ip_prefixes", "prefix", "prefixes"}
 )

@@ -5,12 +5,12 @@ package edit
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -136,7 +136,7 @@ func NoSuchRule(ref object.Ref, name string, names []string) error {
 	return failure.Then("its rules are %s", prose.List(names))
 }
 
-var notInName = lazy.MustCompile(`[^a-z0-9]+`)
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // freshName makes a valid rule name of text that no rule of the list has.
 func (d *Draft) freshName(l List, text string) string {

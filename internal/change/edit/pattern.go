@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -16,7 +15,7 @@ import (
 
 const anySegment, anyValue, anyNumber = "[^/]+", "[^/]*", "[0-9]+"
 
-var number = lazy.MustCompile(`^\d+$`)
+var number = regexp.MustCompile(`^\d+$`)
 
 // PathPattern returns the anchored path_regex for a path as it was sent. A token is never
 // copied, and any may stand in its place. With anyID, so may any ID.

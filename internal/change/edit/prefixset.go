@@ -2,11 +2,11 @@ package edit
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -84,7 +84,7 @@ func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Widt
 }
 
 // listed is one address or prefix of several that were pasted together.
-var listed = lazy.MustCompile(`[^\s,;/]*\s*/\s*[^\s,;]*|[^\s,;]+`)
+var listed = regexp.MustCompile(`[^\s,;/]*\s*/\s*[^\s,;]*|[^\s,;]+`)
 
 // parseAll returns the distinct prefixes in items, and a complaint for each bad one.
 func parseAll(items []string, parse func(string) (netip.Prefix, error)) (prefixes []netip.Prefix, bad []string) {

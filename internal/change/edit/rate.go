@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -39,9 +39,9 @@ type RateLimit struct {
 }
 
 var (
-	periodForm = lazy.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
-	urlStart   = lazy.MustCompile(`^(?i:https?)://[^/]*`)
-	pathForm   = lazy.MustCompile(`^/[^?#*\s]*\*?$`)
+	periodForm = regexp.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
+	urlStart   = regexp.MustCompile(`^(?i:https?)://[^/]*`)
+	pathForm   = regexp.MustCompile(`^/[^?#*\s]*\*?$`)
 )
 
 // ParseRateLimit reads a limit. Its error names all that is wrong with it.

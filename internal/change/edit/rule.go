@@ -3,13 +3,13 @@ package edit
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -127,7 +127,7 @@ func (r *Rule) warnOfReach() {
 	}
 }
 
-var characterClass = lazy.MustCompile(`\[[^]]*]`)
+var characterClass = regexp.MustCompile(`\[[^]]*]`)
 
 // on returns the rule for one of its domains.
 func (r Rule) on(domain string) Rule {
@@ -137,7 +137,7 @@ func (r Rule) on(domain string) Rule {
 	return r
 }
 
-var digits = lazy.MustCompile(`^[1-9]\d*$`)
+var digits = regexp.MustCompile(`^[1-9]\d*$`)
 
 // tidy forgives the spellings that logs and people use, where XC wants another.
 func tidy(rule object.Doc) {

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -123,7 +122,7 @@ func candidates(site *waap.Site, d plan.Draft) (requests []trace.Described) {
 const stranger = "198.51.100.254"
 
 // member matches the last name in a path, before any index.
-var member = lazy.MustCompile(`(\w+)(?:\[[^\]]*\])*$`)
+var member = regexp.MustCompile(`(\w+)(?:\[[^\]]*\])*$`)
 
 // matching describes a request that has the first domain, path, method and client that a rule names.
 func matching(site *waap.Site, leaves []diff.Leaf, at string) trace.Described {

@@ -3,9 +3,9 @@ package report
 import (
 	"bufio"
 	"encoding/csv"
+	"regexp"
 	"strconv"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
@@ -27,9 +27,9 @@ func (r *Report) csv(w *bufio.Writer) error {
 var (
 	// formula is the start of one. Where lists are written with semicolons, a spreadsheet
 	// starts a cell after each of them too.
-	formula = lazy.MustCompile(`(^|;)([\s"]*[-=+@＝＋－＠])`)
+	formula = regexp.MustCompile(`(^|;)([\s"]*[-=+@＝＋－＠])`)
 	// figure is what a spreadsheet would turn into a number or a date, such as a team 007.
-	figure = lazy.MustCompile(`^\d[-\d.,:/eE% ]*$`)
+	figure = regexp.MustCompile(`^\d[-\d.,:/eE% ]*$`)
 )
 
 // asText puts an apostrophe before whatever a spreadsheet would compute.

@@ -15,7 +15,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 //go:embed page.css
@@ -116,7 +115,7 @@ func (r *Report) severities() g.Node {
 
 func (r *Report) priorities() g.Node {
 	checks := slices.DeleteFunc(posture.Checks(), func(c posture.Check) bool { return r.failing[c.ID] == 0 })
-	sorting.Stable(checks, func(a, b posture.Check) int {
+	slices.SortStableFunc(checks, func(a, b posture.Check) int {
 		return cmp.Or(slices.Index(posture.Severities, a.Severity)-slices.Index(posture.Severities, b.Severity), r.failing[b.ID]-r.failing[a.ID])
 	})
 	urgent := len(slices.DeleteFunc(slices.Clone(checks), func(c posture.Check) bool { return c.Severity != posture.Critical && c.Severity != posture.High }))
@@ -170,7 +169,7 @@ func (r *Report) teams() g.Node {
 var severityColumns = []string{"#Critical", "#High", "#Medium", "#Low"}
 
 func groupTable(title string, all groups) g.Node {
-	names := sorting.Sorted(maps.Keys(all), func(a, b string) int {
+	names := slices.SortedStableFunc(maps.Keys(all), func(a, b string) int {
 		return cmp.Or(slices.Compare(all[b].counts(), all[a].counts()), cmp.Compare(a, b))
 	})
 	return g.Group{

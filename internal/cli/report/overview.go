@@ -6,7 +6,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 )
 
 // A tally counts some load balancers and their findings.
@@ -118,6 +117,6 @@ func (r *Report) survey() overview {
 			o.failing[f.ID]++
 		}
 	}
-	sorting.Stable(o.rows, worstFirst)
+	slices.SortStableFunc(o.rows, worstFirst)
 	return o
 }

@@ -3,10 +3,10 @@ package diff
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -53,7 +53,7 @@ func (w *wrapper) word(text string) {
 }
 
 // pathPart is a member or an index of a rendered path.
-var pathPart = lazy.MustCompile(`\.?(\w+|"(\\.|[^"\\])*")|\[(\d+|"(\\.|[^"\\])*")\]|.`)
+var pathPart = regexp.MustCompile(`\.?(\w+|"(\\.|[^"\\])*")|\[(\d+|"(\\.|[^"\\])*")\]|.`)
 
 // path starts on the present line, and is broken only between its parts.
 func (w *wrapper) path(text string) {

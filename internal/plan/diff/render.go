@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -116,7 +116,7 @@ func (p Path) String() string {
 	return strings.TrimPrefix(b.String(), ".")
 }
 
-var plainKey = lazy.MustCompile(`^[A-Za-z_]\w*$`)
+var plainKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (s Step) String() string {
 	switch {

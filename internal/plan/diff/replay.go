@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -73,7 +72,7 @@ func rearrange(old []any, changes []Change) ([]any, bool) {
 			list = append(list, item)
 		}
 	}
-	sorting.Sort(arrivals, byDestination)
+	slices.SortFunc(arrivals, byDestination)
 	for _, c := range arrivals {
 		if c.To.Index > len(list) {
 			return nil, false

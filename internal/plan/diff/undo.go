@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -84,7 +83,7 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 			arrivals = append(arrivals, c)
 		}
 	}
-	sorting.Sort(arrivals, byDestination)
+	slices.SortFunc(arrivals, byDestination)
 	for _, c := range arrivals {
 		if c.Op == Add && locate(list, c.To, c.New, same) >= 0 {
 			return nil, moved(c)

@@ -8,21 +8,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/disk"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A folder keeps each revert record in a file. Like audit files, they never expire.
 type folder string
 
-var recordFile = lazy.MustCompile(`^plan_\w+\.json`)
+var recordFile = regexp.MustCompile(`^plan_\w+\.json`)
 
 func openFolder(dir string) (folder, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -135,7 +134,7 @@ func (d dirStore) DeleteRecord(ctx context.Context, planID string) error {
 // newestFirst keeps the latest revision of each record that is not older than since.
 func newestFirst(records []*plan.Record, since time.Time) []*plan.Record {
 	records = slices.DeleteFunc(records, func(r *plan.Record) bool { return r.Time.Before(since) })
-	sorting.Stable(records, func(a, b *plan.Record) int {
+	slices.SortStableFunc(records, func(a, b *plan.Record) int {
 		return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.PlanID, b.PlanID), cmp.Compare(b.Revision, a.Revision))
 	})
 	return slices.CompactFunc(records, func(a, b *plan.Record) bool { return a.PlanID == b.PlanID })

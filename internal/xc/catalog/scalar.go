@@ -16,7 +16,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/data"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 func checkCount(rules data.Rules, n int, unit string) error {
@@ -111,7 +110,7 @@ var formats = map[string]struct {
 }
 
 func matches(pattern string) func(string) bool {
-	return lazy.MustCompile(`^(?:` + pattern + `)$`).MatchString
+	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString
 }
 
 // parses accepts what parse accepts, provided that the optional accept does too.

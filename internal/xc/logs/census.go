@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -95,7 +94,7 @@ func (c *census) hiddenExpressions() (expressions []string, exact bool) {
 
 // fitting takes the shortest first, which stand for the most.
 func fitting(set map[string]bool) (expressions []string, all bool) {
-	expressions = sorting.Sorted(maps.Keys(set), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	expressions = slices.SortedStableFunc(maps.Keys(set), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	room := maxListing
 	for i, e := range expressions {
 		if room -= len(e) + len("|"); room < 0 {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
@@ -101,7 +100,7 @@ func PathsUnder(beginnings ...string) Filter {
 }
 
 // neverEscaped matches as much of a path's beginning as a browser sends as it is.
-var neverEscaped = lazy.MustCompile(`^[\w/.~-]*`)
+var neverEscaped = regexp.MustCompile(`^[\w/.~-]*`)
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.
 func (f Filter) LoadBalancers() (names []string) {
@@ -266,7 +265,7 @@ func (f field) afterLead(expression string) string {
 	return expression
 }
 
-var class = lazy.MustCompile(`\[[^\]]*\]`)
+var class = regexp.MustCompile(`\[[^\]]*\]`)
 
 // whole returns a caller's expression as one for a whole value, without the anchors
 // that XC may take for characters.

@@ -2,10 +2,10 @@ package logs
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -36,8 +36,8 @@ type excerpt struct{ before, matched, after string }
 func (x excerpt) whole() string { return x.before + x.matched + x.after }
 
 var (
-	matchingInfo = lazy.MustCompile(`(?s)^Matched (\d+) characters? on offset (\d+) against value: '(.*?)(?:'\.?\s*)?$`)
-	quoted       = lazy.MustCompile(`"[^"]*"?|\B'[^']*'?`)
+	matchingInfo = regexp.MustCompile(`(?s)^Matched (\d+) characters? on offset (\d+) against value: '(.*?)(?:'\.?\s*)?$`)
+	quoted       = regexp.MustCompile(`"[^"]*"?|\B'[^']*'?`)
 )
 
 func parseExcerpt(info string) excerpt {

@@ -5,11 +5,11 @@ package logs
 
 import (
 	"errors"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -25,9 +25,9 @@ const (
 )
 
 var (
-	firstPiece = lazy.MustCompile(`^[_-]*([A-Za-z\d]*)`)
-	lastPiece  = lazy.MustCompile(`([A-Za-z\d]*)[_-]*$`)
-	letters    = lazy.MustCompile(`^[A-Za-z]{3,}$`)
+	firstPiece = regexp.MustCompile(`^[_-]*([A-Za-z\d]*)`)
+	lastPiece  = regexp.MustCompile(`([A-Za-z\d]*)[_-]*$`)
+	letters    = regexp.MustCompile(`^[A-Za-z]{3,}$`)
 
 	// wildcards are the classes that may repeat, as regexp/syntax prints them.
 	wildcards = []string{`(?-s:.)`, `(?s:.)`, `[^/]`, `[0-9]`, `[a-z]`, `[A-Za-z]`}
@@ -53,7 +53,7 @@ func wholePath(path string) pattern {
 
 // endsCleanly reports whether a text's first or last piece is absent or a word. Neither
 // is a step in spelling out a token.
-func endsCleanly(end *lazy.Regexp, text string) bool {
+func endsCleanly(end *regexp.Regexp, text string) bool {
 	m := end.FindStringSubmatch(text)
 	return m[0] == "" || (letters.MatchString(m[1]) && strings.Trim(m[1], "abcdefABCDEF") != "")
 }
@@ -74,7 +74,7 @@ func pathContaining(text string) pattern {
 	return expression(".*" + aroundMasks(text, loosely, anySegment) + ".*")
 }
 
-var pathOfURL = lazy.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
+var pathOfURL = regexp.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
 
 // unquotable counts the characters of a path for which [quote] lets any character pass.
 func unquotable(path string) int {
@@ -112,7 +112,7 @@ func checkPathExpression(text string) error {
 }
 
 // extension is one of the common ones, which tell nothing about a token before them.
-var extension = lazy.MustCompile(`^[.](?:html?|css|m?js|json|map|xml|txt|pdf|php|aspx?|jsp|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|mp[34]|zip|gz)$`)
+var extension = regexp.MustCompile(`^[.](?:html?|css|m?js|json|map|xml|txt|pdf|php|aspx?|jsp|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|mp[34]|zip|gz)$`)
 
 // byWholeSegments reports whether an expression looks at nothing but whole segments that are
 // never masked, and at a file's extension. It then tells nothing about a token.

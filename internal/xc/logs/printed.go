@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
@@ -77,10 +76,10 @@ func (s *Source) inXCTerms(filters []Filter) ([]Filter, error) {
 }
 
 // invisible is how a result prints one such character.
-var invisible = lazy.MustCompile(`<U\+[0-9A-F]{4,6}>`)
+var invisible = regexp.MustCompile(`<U\+[0-9A-F]{4,6}>`)
 
 // omission is what a result prints in place of a secret, an invisible character or a long tail.
-var omission = lazy.MustCompile(regexp.QuoteMeta(secret.Mask) + "|" + invisible.String() + `|\.\.\.\[\d+ more characters\]$`)
+var omission = regexp.MustCompile(regexp.QuoteMeta(secret.Mask) + "|" + invisible.String() + `|\.\.\.\[\d+ more characters\]$`)
 
 // checkLiteral refuses a printed value that is not the one which XC holds, or that
 // cannot be sent. Either would match nothing.

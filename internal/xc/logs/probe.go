@@ -1,9 +1,9 @@
 package logs
 
 import (
+	"regexp"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
@@ -18,7 +18,7 @@ func privatePath() string {
 	return ".*(" + strings.Join(prose.Each(privateFiles, quote), "|") + ")([^a-zA-Z].*)?"
 }
 
-var isPrivatePath = lazy.MustCompile("^(?s:" + privatePath() + ")$")
+var isPrivatePath = regexp.MustCompile("^(?s:" + privatePath() + ")$")
 
 // ForPrivateFiles returns the filter for the requests that ask for a well-known file of
 // secrets. Where no firewall looks, that is the plainest trace that an attacker leaves.

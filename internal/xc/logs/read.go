@@ -8,7 +8,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -58,7 +57,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 	}}.run(ctx, scope)
 
 	all := slices.Concat(parts...)
-	sorting.Sort(all, func(a, b placed) int { return a.compare(b.place) })
+	slices.SortFunc(all, func(a, b placed) int { return a.compare(b.place) })
 	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load()), Records: make([]R, len(all))}
 	for i, p := range all {
 		found.Records[i] = p.record

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -34,7 +34,7 @@ func withoutQueries(text string) string {
 	return pathAndQuery.ReplaceAllStringFunc(text, sanitize.Path)
 }
 
-var pathAndQuery = lazy.MustCompile(`/[^\s/?]*\?\S+`)
+var pathAndQuery = regexp.MustCompile(`/[^\s/?]*\?\S+`)
 
 // Few is a list that is kept whole, and cut short only in JSON, where its last
 // item then counts the rest.

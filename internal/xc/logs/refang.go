@@ -1,14 +1,13 @@
 package logs
 
 import (
+	"regexp"
 	"strings"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 var (
-	defangedDot    = lazy.MustCompile(`(?i)[\[({](?:\.|dot)[\])}]`)
-	defangedScheme = lazy.MustCompile(`(?i)\bhxxp(s?://)`)
+	defangedDot    = regexp.MustCompile(`(?i)[\[({](?:\.|dot)[\])}]`)
+	defangedScheme = regexp.MustCompile(`(?i)\bhxxp(s?://)`)
 	defangedMarks  = strings.NewReplacer("[:]", ":", "[://]", "://", "[/]", "/")
 )
 

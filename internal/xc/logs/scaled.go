@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -154,7 +153,7 @@ func (w *weighing) requests() Requests {
 		for value, v := range values {
 			groups = append(groups, Group{Value: value, Count: v.records + round(v.unlogged)})
 		}
-		sorting.Sort(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+		slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
 		out.Groups[name] = groups[:min(len(groups), MaxGroups)]
 	}
 	return out

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -231,7 +231,7 @@ func (p part) split(longest time.Duration) []part {
 	return parts
 }
 
-var durationLimit = lazy.MustCompile(`(?i)duration.* cannot be > *((?:[\d.]+[smhd])+)`)
+var durationLimit = regexp.MustCompile(`(?i)duration.* cannot be > *((?:[\d.]+[smhd])+)`)
 
 // tooLong returns the longest window that XC takes, if that is why it refused w.
 func tooLong(err error, w Window) (time.Duration, bool) {

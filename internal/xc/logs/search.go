@@ -12,7 +12,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sorting"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -102,7 +101,7 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 		},
 	}.run(ctx, scope)
 	hits := slices.Concat(batches...)
-	sorting.Sort(hits, hit.compare)
+	slices.SortFunc(hits, hit.compare)
 	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load())}
 	found.cursor = cursor{Window: scope.Window, Total: coverage.Total, Question: l.question(scope)}
 	for _, gap := range coverage.Gaps {

@@ -1,11 +1,11 @@
 package logs
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -69,7 +69,7 @@ func (p partFilter) read(r waap.Reading, shown string) waap.Reading {
 }
 
 // lastWord is one that is never masked, whatever stands before it, with a separator at each end.
-var lastWord = lazy.MustCompile(`[ /][A-Za-z]{3,11}[ /]$`)
+var lastWord = regexp.MustCompile(`[ /][A-Za-z]{3,11}[ /]$`)
 
 // shapeOf returns an expression for a value, if the filter matches it whatever its masks hide.
 // It leaves out what the filter does not need, so that a few stand for thousands of values.

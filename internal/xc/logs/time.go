@@ -2,6 +2,7 @@ package logs
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,18 +10,17 @@ import (
 	"unicode"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 var (
-	epoch = lazy.MustCompile(`^\d{10}(\d{3})?$`)
+	epoch = regexp.MustCompile(`^\d{10}(\d{3})?$`)
 	// dayAndClock takes a time apart into its day, its time of day and its offset.
-	dayAndClock = lazy.MustCompile(`^(.*?)(?:(?:^|t|[ ,:]+)(?:at )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?|\d\d? ?[ap]m)` +
+	dayAndClock = regexp.MustCompile(`^(.*?)(?:(?:^|t|[ ,:]+)(?:at )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?|\d\d? ?[ap]m)` +
 		` *(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?)?(?: *(?:z|utc|gmt))?$`)
-	daySeparators = lazy.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
-	leadWeekday   = lazy.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
-	backwards     = lazy.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
-	forwards      = lazy.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
+	daySeparators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
+	leadWeekday   = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
+	backwards     = regexp.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
+	forwards      = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
 
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05pm", "3:04pm", "3pm"}
 	dayLayouts   = []string{"2006 1 2", "20060102", "2 1 2006", "1 2 2006", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006"}
@@ -172,13 +172,13 @@ func datesOf(text string) (days []time.Time) {
 const week = 7 * Day
 
 var (
-	term = lazy.MustCompile(`^(\d{1,7}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?|(y)(?:ears?)?),? *(?:and )?`)
+	term = regexp.MustCompile(`^(\d{1,7}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?|(y)(?:ears?)?),? *(?:and )?`)
 	// single is "an hour", and the hour of "last hour".
-	single = lazy.MustCompile(`^(?:an? |one )?(minute|hour|day|week|year)$`)
+	single = regexp.MustCompile(`^(?:an? |one )?(minute|hour|day|week|year)$`)
 	// isoDuration leaves out months, whose letter is that of minutes.
-	isoDuration = lazy.MustCompile(`^p((?:\d+[wd])*)(?:t((?:\d+[hms])+))?$`)
+	isoDuration = regexp.MustCompile(`^p((?:\d+[wd])*)(?:t((?:\d+[hms])+))?$`)
 	// months is how some write a month, and others a minute.
-	months = lazy.MustCompile(`^\D*[\d.]+ *M\b`)
+	months = regexp.MustCompile(`^\D*[\d.]+ *M\b`)
 	units  = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": Day, "w": week, "y": 365 * Day}
 )
 

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -30,7 +30,7 @@ func lower(value string) pattern { return literal(strings.ToLower(value)) }
 
 // shaped returns the conversion that puts the first group of shape into a template.
 func shaped(shape, want string, build func(string) pattern) func(string) (pattern, error) {
-	re := lazy.MustCompile(`(?i)^(?:` + shape + `)$`)
+	re := regexp.MustCompile(`(?i)^(?:` + shape + `)$`)
 	return func(value string) (pattern, error) {
 		if m := re.FindStringSubmatch(value); m != nil {
 			return build(m[1]), nil
@@ -178,8 +178,8 @@ func ParseAddr(text string) (netip.Addr, error) {
 
 var (
 	// uuid allows for the dashes and line breaks that a mail program puts in.
-	uuid   = lazy.MustCompile(`\b[0-9a-f]{8}(?:\s*\p{Pd}\s*[0-9a-f]{4}){3}\s*\p{Pd}\s*[0-9a-f]{12}\b`)
-	dashes = lazy.MustCompile(`\s*\p{Pd}\s*`)
+	uuid   = regexp.MustCompile(`\b[0-9a-f]{8}(?:\s*\p{Pd}\s*[0-9a-f]{4}){3}\s*\p{Pd}\s*[0-9a-f]{12}\b`)
+	dashes = regexp.MustCompile(`\s*\p{Pd}\s*`)
 )
 
 // RequestID returns the support ID in text, which may be a whole block page.

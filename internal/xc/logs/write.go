@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -94,7 +94,7 @@ var collections = sync.OnceValue(func() map[string]catalog.Kind {
 })
 
 // saysFailed does not take the name of an object, such as failover or fail-open, for the word.
-var saysFailed = lazy.MustCompile(`(?i)(^|[^\w/.@-])fail(ed|ure|s)?($|[^\w@-])`)
+var saysFailed = regexp.MustCompile(`(?i)(^|[^\w/.@-])fail(ed|ure|s)?($|[^\w@-])`)
 
 // decode returns the zero Write for a request that is none, or that failed.
 func (s WriteSearch) decode(r record) Write {

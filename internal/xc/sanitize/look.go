@@ -2,10 +2,10 @@ package sanitize
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
@@ -14,45 +14,45 @@ import (
 // cheap. All of a match is masked but its first and second groups.
 type look struct {
 	hints   []string
-	pattern *lazy.Regexp
+	pattern *regexp.Regexp
 }
 
 var looks = []look{
 	// PEM, even if it was cut short.
-	{[]string{"-----begin"}, lazy.MustCompile(`(?s)-----BEGIN.*?(?:-----END[A-Z0-9 ]*-----|$)`)},
+	{[]string{"-----begin"}, regexp.MustCompile(`(?s)-----BEGIN.*?(?:-----END[A-Z0-9 ]*-----|$)`)},
 	// "-----BEGIN" in base64, at each of its three alignments.
 	{
 		[]string{"ls1crudjt", "ls0tqkvhsu", "tlujfr0lo"},
-		lazy.MustCompile(`[\w+/-]*(?:LS1CRUdJT|LS0tQkVHSU|tLUJFR0lO)[\w+/=\r\n-]*`),
+		regexp.MustCompile(`[\w+/-]*(?:LS1CRUdJT|LS0tQkVHSU|tLUJFR0lO)[\w+/=\r\n-]*`),
 	},
 	// A JSON web token.
-	{[]string{"eyj"}, lazy.MustCompile(`eyJ[\w-]{8,}\.[\w-]+(?:\.[\w-]*)*`)},
+	{[]string{"eyj"}, regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]+(?:\.[\w-]*)*`)},
 	// A password in a URL.
-	{[]string{"://"}, lazy.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
+	{[]string{"://"}, regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
 	// A credential header, to the end of its line.
-	{[]string{"cookie", "authorization"}, lazy.MustCompile(`(?i)((?:cookie|authorization)\\?["']?:[ \t]*)[^\r\n]+`)},
+	{[]string{"cookie", "authorization"}, regexp.MustCompile(`(?i)((?:cookie|authorization)\\?["']?:[ \t]*)[^\r\n]+`)},
 	// An authorization scheme and what follows it, unless that is a plain word.
 	{
 		[]string{"bearer ", "apitoken "},
-		lazy.MustCompile(`\b((?i:bearer|apitoken) +)(?:[a-z]{20}|[a-z]*[A-Z\d_~+/=-]|[a-z]+\.\w)[\w.~+/=-]*`),
+		regexp.MustCompile(`\b((?i:bearer|apitoken) +)(?:[a-z]{20}|[a-z]*[A-Z\d_~+/=-]|[a-z]+\.\w)[\w.~+/=-]*`),
 	},
 	// XC's name for a client, as a query or a summary quotes it. See [User].
-	{[]string{"cookie-", "header-"}, lazy.MustCompile(`\b((?:Cookie|Header)-[^\s"-]+-)[^\s"]*\d[^\s"]*`)},
+	{[]string{"cookie-", "header-"}, regexp.MustCompile(`\b((?:Cookie|Header)-[^\s"-]+-)[^\s"]*\d[^\s"]*`)},
 }
 
 var (
 	// assignment finds the name before a value. A word before a colon is not one,
 	// nor is namespace/name: that is how error messages start.
-	assignment = lazy.MustCompile(strings.Join([]string{
+	assignment = regexp.MustCompile(strings.Join([]string{
 		`(?:%[[:xdigit:]]{2})?([\w.\[\]-]+)(?:=|%3[dD]|\\?["']: *)`,            // name=, name%3D, "name":
 		`(?:^|[^\w/-])((?:[A-Z]\w*|x)(?:-\w+)+|(?i:api-key|passw(?:or)?d)): *`, // Header-Name:
 		`(?:\n|\\n)([\w-]+): *`, // any header of a raw request
 		`<(\w+)>`,
 	}, "|"))
 	// assigned is the value after it, quoted or bare.
-	assigned = lazy.MustCompile(`^(?:"(?:\\.|[^"\\])*"?|\\"[^"]*"?|'[^']*'?|(?:(?i:basic|bearer|token) )?[^\s&;"']+)`)
+	assigned = regexp.MustCompile(`^(?:"(?:\\.|[^"\\])*"?|\\"[^"]*"?|'[^']*'?|(?:(?i:basic|bearer|token) )?[^\s&;"']+)`)
 	// switches are values that keep no secret, as in advice about a setting.
-	switches = lazy.MustCompile(`^(?:true|false|null)\W*$`)
+	switches = regexp.MustCompile(`^(?:true|false|null)\W*$`)
 )
 
 // SecretHints returns texts, one of which is in any string that [Secrets] changes, in some letter case.

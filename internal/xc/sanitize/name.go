@@ -2,10 +2,10 @@ package sanitize
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
@@ -18,11 +18,11 @@ var (
 	// credentialWords do so only as whole words: "author" and "keyword" are fine.
 	credentialWords = []string{"auth", "key", "otp", "totp", "mfa", "pass", "pw", "psw", "pin", "cvv", "cvc", "sid", "sig", "signature", "code", "ticket"}
 	// credentialEnding is such a word run together with the one before, as in "newpass".
-	credentialEnding = lazy.MustCompile(`(?:pass|pw|sid|otp)(?:[^a-z]|$)`)
+	credentialEnding = regexp.MustCompile(`(?:pass|pw|sid|otp)(?:[^a-z]|$)`)
 	// harmless are the parts of names that those would catch wrongly.
-	harmless = lazy.MustCompile(`(?i)(?:rsp|resp|response|status|error|country|zip|postal|cost)[_-]?code|signature_(?:id|name|state|context|accuracy)|assess|bypass`)
+	harmless = regexp.MustCompile(`(?i)(?:rsp|resp|response|status|error|country|zip|postal|cost)[_-]?code|signature_(?:id|name|state|context|accuracy)|assess|bypass`)
 	// word splits snake_case, dashed-names and camelCase.
-	word = lazy.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 
 // Credential reports whether a header, cookie or parameter of this name is

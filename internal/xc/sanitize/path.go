@@ -2,10 +2,10 @@ package sanitize
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
@@ -38,16 +38,16 @@ func TokenAnnouncers() []string {
 }
 
 var (
-	announcesToken = lazy.MustCompile(`(?i)` + strings.Join(tokenOccasions, "|"))
-	email          = lazy.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
-	longWord       = lazy.MustCompile(`[a-z]{16}|[A-Z]{16}`)
+	announcesToken = regexp.MustCompile(`(?i)` + strings.Join(tokenOccasions, "|"))
+	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
+	longWord       = regexp.MustCompile(`[a-z]{16}|[A-Z]{16}`)
 	// parameter finds where a segment's first value starts, however it is encoded.
-	parameter = lazy.MustCompile(`(?i)=|%(?:25)*3d`)
+	parameter = regexp.MustCompile(`(?i)=|%(?:25)*3d`)
 	// pathInText finds a path or a web address in a sentence. One that follows a
 	// word, as in namespace/name, is not a path.
-	pathInText = lazy.MustCompile(`((?:^|[\s"'(=|])\^?|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
+	pathInText = regexp.MustCompile(`((?:^|[\s"'(=|])\^?|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
 	// ownAPI matches XC's own addresses, whose segments are names of objects.
-	ownAPI = lazy.MustCompile(`^/api/(?:config|data|web|ml|object_store)/(?:\w+/)?namespaces/`)
+	ownAPI = regexp.MustCompile(`^/api/(?:config|data|web|ml|object_store)/(?:\w+/)?namespaces/`)
 )
 
 // Segments splits a path at every slash, and says what each part stands for.

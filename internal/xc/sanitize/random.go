@@ -1,26 +1,25 @@
 package sanitize
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 )
 
 var (
 	// piece is a run of letters and digits, and chunk a word or a number within one.
-	piece = lazy.MustCompile(`[A-Za-z\d]+`)
-	chunk = lazy.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
+	piece = regexp.MustCompile(`[A-Za-z\d]+`)
+	chunk = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
 
-	uuidOrHex  = lazy.MustCompile(`(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{16}`)
-	longNumber = lazy.MustCompile(`\d{13}|\d{4}(?:[ +-]\d{4}){3}|\d{4}[ +-]\d{6}[ +-]\d{5}`)
+	uuidOrHex  = regexp.MustCompile(`(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{16}`)
+	longNumber = regexp.MustCompile(`\d{13}|\d{4}(?:[ +-]\d{4}){3}|\d{4}[ +-]\d{6}[ +-]\d{5}`)
 	// numbered is a number, alone or behind a short label: 1042, ord_1042, INV-2031.
-	numbered   = lazy.MustCompile(`^(?:\d[\d-]*|[A-Za-z]{1,8}[_-]?\d{3,})(?:\.[a-z]{2,5})?$`)
-	base64URL  = lazy.MustCompile(`^[\w-]+$`)
-	camelCase  = lazy.MustCompile(`^[a-z]*(?:[A-Z][a-z]+)+$`)
-	oddLetter  = lazy.MustCompile(`(?i)[jqxz]`)
-	consonants = lazy.MustCompile(`(?i)[b-df-hj-np-tv-xz]{6}`)
+	numbered   = regexp.MustCompile(`^(?:\d[\d-]*|[A-Za-z]{1,8}[_-]?\d{3,})(?:\.[a-z]{2,5})?$`)
+	base64URL  = regexp.MustCompile(`^[\w-]+$`)
+	camelCase  = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]+)+$`)
+	oddLetter  = regexp.MustCompile(`(?i)[jqxz]`)
+	consonants = regexp.MustCompile(`(?i)[b-df-hj-np-tv-xz]{6}`)
 )
 
 // leastUnreadable is how many characters must be no part of a word, for a text to be random.

@@ -3,13 +3,13 @@ package sanitize
 import (
 	"encoding/base64"
 	"html"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/lazy"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
@@ -23,13 +23,13 @@ const (
 )
 
 var (
-	inputName   = lazy.MustCompile(`^[\pL\d_.\[\]$:/@*+ -]+$`)
-	leadingWord = lazy.MustCompile(`^[_.]*(?:[A-Z]?[a-z]{2,})+[_.\[]`)
+	inputName   = regexp.MustCompile(`^[\pL\d_.\[\]$:/@*+ -]+$`)
+	leadingWord = regexp.MustCompile(`^[_.]*(?:[A-Z]?[a-z]{2,})+[_.\[]`)
 	// escape is one character as a URL or a JSON string writes it.
-	escape    = lazy.MustCompile(`%[[:xdigit:]]{2}|[%\\]u[[:xdigit:]]{4}|\\["\\/]`)
-	base64Run = lazy.MustCompile(`[\w+/-]{12,}`)
+	escape    = regexp.MustCompile(`%[[:xdigit:]]{2}|[%\\]u[[:xdigit:]]{4}|\\["\\/]`)
+	base64Run = regexp.MustCompile(`[\w+/-]{12,}`)
 	// member finds the names in a value that has members of its own, in any notation.
-	member = lazy.MustCompile(`([\w.-]+)[\]"']*\s*[=:>]`)
+	member = regexp.MustCompile(`([\w.-]+)[\]"']*\s*[=:>]`)
 )
 
 // Name returns the name of a parameter, header or cookie, or the mask if it is
@@ -131,7 +131,7 @@ func decodings(s string) []string {
 	return texts
 }
 
-var digitRun = lazy.MustCompile(`\d(?:[ +-]?\d){12,18}`)
+var digitRun = regexp.MustCompile(`\d(?:[ +-]?\d){12,18}`)
 
 // holdsCard reports whether s has a number with a payment card's length and check digit.
 func holdsCard(s string) bool {
