@@ -52,8 +52,8 @@ linters:
       - path: ^internal/config/
         linters: [forbidigo]
         text: use of `(os|envconfig)\.
-      # These read the REQUIRE_* switches that turn a skipped test into a failure.
-      - path: ^internal/testkit/(spectest|valkeytest)/
+      # These read the switches that say which tests may be skipped.
+      - path: ^internal/testkit/(slowtest|spectest|valkeytest)/
         linters: [forbidigo]
         text: use of `os\.Getenv`
       # A test may hand its environment to a program that it starts.
