@@ -74,11 +74,12 @@ func (e *edge) log(o outcome) {
 	}
 	if o.raisesEvent() {
 		add(Events, o.securityEvent)
-	} else if every := e.tenant.options.SampleEvery; every > 1 {
-		if e.tenant.uneventful++; e.tenant.uneventful%every != 0 {
+	} else {
+		rate, logged := e.tenant.sample(o.Time)
+		if !logged {
 			return
 		}
-		o.SampleRate /= float64(every)
+		o.SampleRate *= rate
 	}
 	add(AccessLogs, o.accessLog)
 }

@@ -44,9 +44,9 @@ type Tenant struct {
 	options    Options
 	users      map[string]User
 	namespaces map[string]*namespace
-	serial     int // source of uids and resource versions
-	filed      int // records
-	uneventful int // visits that were open to sampling
+	serial     int     // source of uids and resource versions
+	filed      int     // records
+	unlogged   float64 // the sum of the sample rates of the visits since the last that was logged
 }
 
 // Options choose among the behaviours that tenants differ in, or might.
@@ -66,9 +66,10 @@ type Options struct {
 	MinStep              time.Duration // metrics and date aggregations come with at least this step
 	MislabelledLatencies bool          // latencies, which are in seconds, say UNIT_MILLISECONDS
 
-	SampleEvery int         // Send logs one in so many of the visits that raise no event
-	Assume      Assumptions // for Decide and Send
-	Quirks      Quirks
+	SampleEvery  int                     // Send logs one in so many of the visits that raise no event
+	SampleRateAt func(time.Time) float64 // in place of SampleEvery: the share that is logged at each time
+	Assume       Assumptions             // for Decide and Send
+	Quirks       Quirks
 }
 
 // User is what whoami says about a token. Empty fields stay empty, except that
