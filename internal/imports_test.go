@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"config", "telemetry", "access/", "plan", "plan/"},
 	{"xc", "xc/logs"},
 	{"tenant", "tenant/"},
-	{"analysis/"},
+	{"rules", "rules/", "analysis/"},
 	{"change/"},
 	{"tool", "tools"}, // before change, so that no handler can apply a plan
 	{"change"},

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"

@@ -39,6 +39,8 @@ type Plan struct {
 	Risks    []Risk   `json:"risks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Impact   *Impact  `json:"impact,omitempty"`
+	// Effects are the sentences of Summary, with the risks and the sites of each.
+	Effects []Effect `json:"effects,omitempty"`
 	// Why has the reasons that its owner's assistant gave. Nothing checks them.
 	Why []string `json:"why,omitempty"`
 	// Verify is how to see its effect, once it is applied.

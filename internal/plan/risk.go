@@ -17,8 +17,20 @@ type Risk struct {
 	About string `json:"about,omitempty"`
 }
 
+// An Effect is one thing that a plan does.
+type Effect struct {
+	// Text is a sentence that says what changes, where, for whom and for how long.
+	Text string `json:"text"`
+	// RiskCodes are those of the plan's risks that come from this effect.
+	RiskCodes []string `json:"risk_codes,omitempty"`
+	// LoadBalancers are the sites that it reaches, as namespace/name.
+	LoadBalancers []string `json:"load_balancers,omitempty"`
+}
+
 // An Assessment is what the tenant and its traffic say about a whole plan.
 type Assessment struct {
+	// Effects has the riskiest first.
+	Effects  []Effect
 	Impact   *Impact
 	Risks    []Risk
 	Warnings []string
@@ -26,6 +38,7 @@ type Assessment struct {
 
 // Note adds an assessment to what the plan's drafts said.
 func (p *Plan) Note(a Assessment) {
+	p.Effects = a.Effects
 	p.Impact, p.Risks, p.Warnings = a.Impact, union(p.Risks, a.Risks), union(p.Warnings, a.Warnings)
 }
 

@@ -20,6 +20,17 @@ func List(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
+// Few is [List] for where there is little room: "a, b, c and 4 more". It never says
+// "1 more", since the item itself is as short.
+func Few(items []string) string {
+	const named = 3
+	if len(items) > named+1 {
+		more := fmt.Sprintf("%d more", len(items)-named)
+		items = append(items[:named:named], more)
+	}
+	return List(items)
+}
+
 // Each returns the text of every item.
 func Each[T any](items []T, text func(T) string) []string {
 	texts := make([]string, len(items))

@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 

@@ -3,7 +3,7 @@ package tools
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"

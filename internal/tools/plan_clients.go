@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -73,7 +73,7 @@ func addForEach(drafts []*edit.Draft, clients []edit.Client, state string, add f
 			}
 		}
 		if slices.Sort(rules); len(where) > 0 {
-			needless = append(needless, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", c, state, fewOf(where), fewOf(slices.Compact(rules))))
+			needless = append(needless, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", c, state, prose.Few(where), prose.Few(slices.Compact(rules))))
 		}
 	}
 	if !added {
@@ -84,15 +84,6 @@ func addForEach(drafts []*edit.Draft, clients []edit.Client, state string, add f
 		edit.WarnAll(drafts, "%s, which stays as it is.", text)
 	}
 	return fault.Join(failures...)
-}
-
-// fewOf keeps a warning about a fleet short.
-func fewOf(names []string) string {
-	const named = 3
-	if len(names) > named+1 {
-		names = append(names[:named:named], fmt.Sprintf("%d more", len(names)-named))
-	}
-	return prose.List(names)
 }
 
 // draftWhereSeen starts a draft of each load balancer that any of the clients reached
@@ -129,7 +120,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 		return nil, fault.New(fault.NotFound, "no load balancer in %s logged a request of %s from %s", prose.List(call.Namespaces(namespace)), who, window).
 			Then("check the client, or name the load balancers in load_balancer")
 	case len(drafts) == 0:
-		return nil, fault.New(fault.NotFound, "only %s saw %s, and none is an HTTP load balancer that can be changed here", fewOf(left), who).
+		return nil, fault.New(fault.NotFound, "only %s saw %s, and none is an HTTP load balancer that can be changed here", prose.Few(left), who).
 			Then("name the load balancers in load_balancer, or use the XC console")
 	case len(left) > 0:
 		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -82,7 +82,7 @@ func removable(ctx context.Context, call *tool.Call, namespace string, list tool
 			return nil, "", err
 		}
 	}
-	return all, fewOf(prose.Each(refs, object.Ref.ID)), nil
+	return all, prose.Few(prose.Each(refs, object.Ref.ID)), nil
 }
 
 func everyClientRule(ctx context.Context, call *tool.Call, namespace string) ([]edit.Entry, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
