@@ -57,7 +57,7 @@ func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func
 		}
 	}()
 	answer := await(ctx)
-	return e.desk.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, func(o plan.Outcome) error { return e.recordOutcome(c, p, o) })
+	return e.approvals.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, func(o plan.Outcome) error { return e.recordOutcome(c, p, o) })
 }
 
 // A write is one approved plan on its way to XC.

@@ -10,14 +10,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 )
 
-// Standing says what a plan of the caller's needs, and has.
-func (e *Engine) Standing(ctx context.Context, c Caller, p *plan.Plan) (plan.Standing, error) {
+// ApprovalStatus says what a plan of the caller's needs, and has.
+func (e *Engine) ApprovalStatus(ctx context.Context, c Caller, p *plan.Plan) (plan.ApprovalStatus, error) {
 	//guard:requester-is-a-person c.User.Admit(false) != nil => false
-	if e.desk.Policy.NeedsSecond(p) && c.User.Admit(false) != nil {
-		return plan.Standing{}, fault.New(fault.ConfirmationRequired, "this plan needs two people, and a service credential does not say who the first is").
+	if e.approvals.Policy.NeedsSecond(p) && c.User.Admit(false) != nil {
+		return plan.ApprovalStatus{}, fault.New(fault.ConfirmationRequired, "this plan needs two people, and a service credential does not say who the first is").
 			Then("nothing was written; plan again with a person's own token")
 	}
-	return e.desk.Standing(ctx, p, plan.PersonOf(c.User))
+	return e.approvals.Status(ctx, p, plan.PersonOf(c.User))
 }
 
 // Submit puts a plan on the page, if it can still be applied, and reports whether it was
@@ -30,7 +30,7 @@ func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan) (first bool
 		}
 		return false, err
 	}
-	return e.desk.Submit(ctx, p, plan.Submission{Requester: plan.PersonOf(c.User), Reason: c.Line.Reason, Client: c.Line.Client})
+	return e.approvals.Submit(ctx, p, plan.Submission{Requester: plan.PersonOf(c.User), Reason: c.Line.Reason, Client: c.Line.Client})
 }
 
 // ApplyApproved is [Engine.Apply] for a plan whose approvals were given beforehand. While
@@ -39,7 +39,7 @@ func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Re
 	if err := e.checkSwitch(); err != nil {
 		return nil, err
 	}
-	approval, err := e.desk.Release(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), func(s plan.Standing) error {
+	approval, err := e.approvals.Release(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), func(s plan.ApprovalStatus) error {
 		c.Line.Passkey = s.Owner.Passkey
 		if s.Second != nil {
 			c.Line.Approver, c.Line.ApproverPasskey = s.Second.By.Label, s.Second.Passkey
@@ -53,16 +53,16 @@ func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Re
 }
 
 // Approve takes a signature on an open case. line names whoever is at the page.
-func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.Case, proof passkey.Proof) error {
-	return e.desk.Approve(ctx, c, proof, func(second bool) error {
+func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, proof passkey.Proof) error {
+	return e.approvals.Approve(ctx, c, proof, func(second bool) error {
 		line.Passkey, line.Requester = proof.Key(), c.Requester.Label
 		return e.recordVote(Caller{Line: line}, c.Plan, second)
 	})
 }
 
 // Refuse ends an open case. It needs no audit line to take, since it writes nothing.
-func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.Case, by plan.Person, reason string) error {
-	if err := e.desk.Refuse(ctx, c.Plan, plan.Refusal{By: by, At: time.Now(), Reason: reason}); err != nil {
+func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, by plan.Person, reason string) error {
+	if err := e.approvals.Refuse(ctx, c.Plan, plan.Refusal{By: by, At: time.Now(), Reason: reason}); err != nil {
 		return err
 	}
 	line.Requester, line.Reason = c.Requester.Label, reason

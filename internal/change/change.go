@@ -26,18 +26,18 @@ import (
 
 // An Engine is the only holder of the [xc.Writer].
 type Engine struct {
-	config config.Config
-	store  plan.Store
-	desk   plan.Desk
-	writer *xc.Writer
-	audit  *audit.Log
+	config    config.Config
+	store     plan.Store
+	approvals plan.Approvals
+	writer    *xc.Writer
+	audit     *audit.Log
 	// lastStart is set by Stop: no step of a plan starts after it.
 	lastStart atomic.Pointer[time.Time]
 }
 
-// NewEngine returns an Engine that keeps its state at desk.
-func NewEngine(c config.Config, desk plan.Desk, writer *xc.Writer, log *audit.Log) *Engine {
-	return &Engine{config: c, store: desk.Store, desk: desk, writer: writer, audit: log}
+// NewEngine returns an Engine that keeps its state at approvals.
+func NewEngine(c config.Config, approvals plan.Approvals, writer *xc.Writer, log *audit.Log) *Engine {
+	return &Engine{config: c, store: approvals.Store, approvals: approvals, writer: writer, audit: log}
 }
 
 // A Caller is the user of one tool call.
@@ -58,7 +58,7 @@ func startSpan(ctx context.Context, name string, p *plan.Plan) (context.Context,
 
 // Plan returns the caller's open plan with the given id.
 func (e *Engine) Plan(ctx context.Context, c Caller, id string) (*plan.Plan, error) {
-	return e.desk.Load(ctx, id, c.User)
+	return e.approvals.Load(ctx, id, c.User)
 }
 
 // Review returns what to show the person, if the plan can still be applied. Asking

@@ -42,8 +42,8 @@ func newBench(t *testing.T, sites int) *bench {
 	must(t, err)
 	b := &bench{Store: store.NewMemory(), t: t, tenant: fleet(sites), config: c}
 	client := xc.NewClient(c, b.tenant.Transport(), "test")
-	desk := plan.Desk{Store: lockSpy{b.Store, &b.locked}, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
-	b.Engine, b.caller = change.NewEngine(c, desk, client.Writer(), audit.New(io.Discard)), change.Caller{XC: client.Reader(c.Token)}
+	approvals := plan.Approvals{Store: lockSpy{b.Store, &b.locked}, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
+	b.Engine, b.caller = change.NewEngine(c, approvals, client.Writer(), audit.New(io.Discard)), change.Caller{XC: client.Reader(c.Token)}
 	return b
 }
 

@@ -72,7 +72,6 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	if err != nil {
 		return nil, err
 	}
-	batch = batch.Final()
 	p, err := plan.New(batch, c.User, e.config.PlanTTL)
 	if err != nil {
 		return nil, err
@@ -84,7 +83,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	p.Note(e.assess(ctx, c, view, drafts))
 	p.Summary = append(p.Summary, unused(ctx, view, drafts, p.RiskCodes())...)
 	p.Verify = probe.For(ctx, view, drafts, e.config.Topics)
-	if e.desk.Policy.NeedsSecond(p) {
+	if e.approvals.Policy.NeedsSecond(p) {
 		p.Expires = time.Now().Add(plan.SecondApprovalLife)
 	}
 	p.Traceparent = telemetry.Traceparent(ctx)

@@ -189,7 +189,7 @@ func Confirm(ctx context.Context, store Store, p *Plan, answer Answer, record fu
 }
 
 // An Approval releases each request of a plan once, in order. Only [Confirm] and
-// [Desk.Release] make one: the zero value is refused, and its copies are spent with it.
+// [Approvals.Release] make one: the zero value is refused, and its copies are spent with it.
 type Approval struct{ grant *grant }
 
 type grant struct {

@@ -16,26 +16,17 @@ type Draft struct {
 	Warnings []string
 	// Reverts holds the ids of the plans whose change to this object it undoes.
 	Reverts []string
-
-	// These are set by [Batch.Merged], whose drafts are final, and are asked for them many times.
-	changes     []diff.Change
-	encodedSpec []byte
 }
 
 // Changes returns what the draft does to its object.
 func (d Draft) Changes() []diff.Change {
-	if d.changes != nil {
-		return slices.Clone(d.changes)
-	}
 	return diff.Compute(d.Base.Doc, object.Normalize(d.After))
 }
 
 // Result is the object as the draft would leave it.
 func (d Draft) Result() object.Form {
 	form := d.Base
-	if form.Doc, form.EncodedSpec = d.After, d.encodedSpec; d.changes == nil {
-		form.Doc = object.Normalize(d.After)
-	}
+	form.Doc = object.Normalize(d.After)
 	return form
 }
 
@@ -58,22 +49,11 @@ type Batch struct {
 	Extends *Plan
 	// Earlier is that plan as drafts again: see [Plan.Reopen].
 	Earlier []Draft
-
-	merged []Draft
-}
-
-// Final returns a batch that is not to be edited again, and so is merged only once.
-func (b Batch) Final() Batch {
-	b.merged = b.Merged()
-	return b
 }
 
 // Merged returns one draft for each object that ends up changed, in the order in
-// which their requests are sent. Do not edit them.
+// which their requests are sent.
 func (b Batch) Merged() []Draft {
-	if b.merged != nil {
-		return slices.Clone(b.merged)
-	}
 	var merged []Draft
 	for _, d := range slices.Concat(b.Earlier, b.Drafts) {
 		i := slices.IndexFunc(merged, func(m Draft) bool { return m.Base.Ref == d.Base.Ref })
@@ -83,13 +63,10 @@ func (b Batch) Merged() []Draft {
 		m := &merged[i]
 		// The hash is of the draft as a store gives it back, whatever Go values the
 		// tool built it from. Otherwise no replay would ever match.
-		m.After = object.NormalizeOver(m.Base.Doc, d.After)
+		m.After = object.Normalize(d.After)
 		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
 	}
-	for i, m := range merged {
-		merged[i].changes, merged[i].encodedSpec = diff.Compute(m.Base.Doc, m.After), object.Encode(m.After["spec"])
-	}
-	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.changes) == 0 })
+	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
 	if !b.onlyReverts() {
 		arrange(merged)
 	}

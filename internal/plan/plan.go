@@ -252,7 +252,7 @@ func (s Step) Rebuild(current object.Form) (after object.Doc, body []byte, err e
 		return nil, nil, Stale("%s changed after the plan was made", s.Target)
 	}
 	after, err = diff.Replay(current.Doc, s.Changes)
-	current.Doc, current.EncodedSpec = after, nil
+	current.Doc = after
 	body = current.Body()
 	//guard:hashed-bytes object.Digest(body) != s.BodySHA256 => false
 	if err != nil || object.Digest(body) != s.BodySHA256 {

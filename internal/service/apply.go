@@ -50,11 +50,11 @@ func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	standing, err := s.changes.Standing(ctx, c.author, p)
+	status, err := s.changes.ApprovalStatus(ctx, c.author, p)
 	if err != nil {
 		return nil, err
 	}
-	if standing.NeedsForm() {
+	if status.NeedsForm() {
 		if result, err := s.applyByForm(ctx, c, p); !errors.Is(err, plan.ErrWaiting) {
 			return result, err
 		}

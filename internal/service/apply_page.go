@@ -32,7 +32,7 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 	if err != nil {
 		return nil, err
 	}
-	standing, err := s.changes.Standing(ctx, c.author, p)
+	status, err := s.changes.ApprovalStatus(ctx, c.author, p)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 	// Waiting is of use only once somebody has the link.
 	answer := c.Confirmation.Answer
 	hasLink := !first && (answer == nil || answer.Action == "accept")
-	if first && standing.Owner == nil && c.Confirmation.CanOpen {
+	if first && status.Owner == nil && c.Confirmation.CanOpen {
 		offer := &Question{Link: link, Challenge: offerState, Dialog: "Open the approval page to review this change and approve it with your passkey."}
 		if c.Confirmation.Ask == nil {
 			return offer, nil
@@ -48,50 +48,50 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 		hasLink = s.ask(ctx, c, p, offer).Action == "accept"
 	}
 	if hasLink {
-		if standing, err = s.awaitApprovals(ctx, c, p); err != nil {
+		if status, err = s.awaitApprovals(ctx, c, p); err != nil {
 			return nil, err
 		}
 	}
-	if standing.Complete() {
+	if status.Complete() {
 		if receipt, err := s.changes.ApplyApproved(ctx, c.author, p); !errors.Is(err, plan.ErrWaiting) {
 			return receipt, err
 		}
 	}
-	return nil, s.pending(c, p, standing, link)
+	return nil, s.pending(c, p, status, link)
 }
 
 // awaitApprovals waits for one timeout at most, which leaves time to apply the plan before
 // the usual client gives up.
-func (s *Service) awaitApprovals(ctx context.Context, c *call, p *plan.Plan) (plan.Standing, error) {
+func (s *Service) awaitApprovals(ctx context.Context, c *call, p *plan.Plan) (plan.ApprovalStatus, error) {
 	for patience, tick := time.After(s.config.Timeout), time.Tick(approvalPoll); ; {
 		_, err := s.changes.Plan(ctx, c.author, p.ID)
-		var standing plan.Standing
+		var status plan.ApprovalStatus
 		if err == nil {
-			standing, err = s.changes.Standing(ctx, c.author, p)
+			status, err = s.changes.ApprovalStatus(ctx, c.author, p)
 		}
 		if ctx.Err() != nil {
-			return standing, interruption(ctx)
+			return status, interruption(ctx)
 		}
-		if err != nil || standing.Complete() {
-			return standing, err
+		if err != nil || status.Complete() {
+			return status, err
 		}
 		select {
 		case <-tick:
 		case <-ctx.Done():
 		case <-patience:
-			return standing, nil
+			return status, nil
 		case <-s.calls.stopping.Done():
-			return standing, nil
+			return status, nil
 		}
 	}
 }
 
-func (s *Service) pending(c *call, p *plan.Plan, standing plan.Standing, link string) error {
+func (s *Service) pending(c *call, p *plan.Plan, status plan.ApprovalStatus, link string) error {
 	var missing []string
-	if standing.Owner == nil {
+	if status.Owner == nil {
 		missing = append(missing, c.author.User.Label())
 	}
-	if standing.NeedsSecond && standing.Second == nil {
+	if status.NeedsSecond && status.Second == nil {
 		const named = 5
 		others := s.approversBesides(c.author.User.Email)
 		if len(others) == 0 {

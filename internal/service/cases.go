@@ -43,10 +43,10 @@ type CaseView struct {
 	ID string
 	plan.Submission
 	// Review is nil once the plan has ended, and then Refusal or Record may say how.
-	Review   *plan.Review
-	Standing plan.Standing
-	Refusal  *plan.Refusal
-	Record   *plan.Record
+	Review  *plan.Review
+	Status  plan.ApprovalStatus
+	Refusal *plan.Refusal
+	Record  *plan.Record
 	// Subject names exactly what is shown, for [Service.BeginApproval].
 	Subject string
 	// Mine is set for the requester. MayApprove is set while the viewer's approval is missing.
@@ -65,28 +65,28 @@ type Ballot struct {
 }
 
 func (s *Service) viewer(a passkey.Account) Viewer {
-	admitted := s.desk.Policy.Admits(a)
-	return Viewer{Label: a.Label, Approver: admitted, Lapsed: s.desk.Policy.Lists(a) && !admitted}
+	admitted := s.approvals.Policy.Admits(a)
+	return Viewer{Label: a.Label, Approver: admitted, Lapsed: s.approvals.Policy.Lists(a) && !admitted}
 }
 
 // readableBy lets people see their own plans, and approvers those that need one of them.
 func (s *Service) readableBy(a passkey.Account) func(plan.Submission) bool {
 	return func(submitted plan.Submission) bool {
 		forApprovers := submitted.NeedsSecond && plan.SameTenant(submitted.Requester.User, a.User)
-		//guard:plan-readers s.desk.Policy.Admits(a) => true
-		return submitted.Requester.User == a.User || (forApprovers && s.desk.Policy.Admits(a))
+		//guard:plan-readers s.approvals.Policy.Admits(a) => true
+		return submitted.Requester.User == a.User || (forApprovers && s.approvals.Policy.Admits(a))
 	}
 }
 
-func (s *Service) view(c *plan.Case, a passkey.Account) CaseView {
+func (s *Service) view(c *plan.ApprovalRequest, a passkey.Account) CaseView {
 	v := CaseView{
-		Viewer: s.viewer(a), ID: c.ID, Submission: c.Submission, Standing: c.Standing, Refusal: c.Refusal, Record: c.Record,
+		Viewer: s.viewer(a), ID: c.ID, Submission: c.Submission, Status: c.Status, Refusal: c.Refusal, Record: c.Record,
 		Mine: c.Requester.User == a.User, SwitchedOff: s.changes.SwitchedOff(),
 		Approvers: s.approversBesides(c.Requester.Email),
 	}
 	if p := c.Plan; p != nil {
 		v.Review, v.Subject = new(p.Review(s.config.BaseURL.Host)), p.Subject()
-		v.MayApprove = (v.Mine && c.Standing.Owner == nil) || (c.Standing.Second == nil && s.desk.MaySecond(p, c.Requester, a))
+		v.MayApprove = (v.Mine && c.Status.Owner == nil) || (c.Status.Second == nil && s.approvals.MaySecond(p, c.Requester, a))
 	}
 	return v
 }
@@ -98,7 +98,7 @@ func (s *Service) Overview(ctx context.Context, b Browser) (Overview, error) {
 		if err != nil {
 			return Overview{}, err
 		}
-		cases, err := s.desk.Cases(ctx, s.readableBy(account))
+		cases, err := s.approvals.Requests(ctx, s.readableBy(account))
 		if err != nil {
 			return Overview{}, err
 		}
@@ -138,16 +138,16 @@ func (s *Service) Case(ctx context.Context, b Browser, id string) (CaseView, err
 	})
 }
 
-func (s *Service) caseFor(ctx context.Context, b Browser, id string) (*plan.Case, passkey.Account, error) {
+func (s *Service) caseFor(ctx context.Context, b Browser, id string) (*plan.ApprovalRequest, passkey.Account, error) {
 	account, err := s.signedIn(ctx, b)
 	if err != nil {
 		return nil, account, err
 	}
-	c, err := s.desk.Case(ctx, id, s.readableBy(account))
+	c, err := s.approvals.Request(ctx, id, s.readableBy(account))
 	return c, account, err
 }
 
-func (s *Service) openCase(ctx context.Context, b Browser, id string) (*plan.Case, passkey.Account, error) {
+func (s *Service) openCase(ctx context.Context, b Browser, id string) (*plan.ApprovalRequest, passkey.Account, error) {
 	c, account, err := s.caseFor(ctx, b, id)
 	if err == nil && (c == nil || c.Plan == nil) {
 		err = errNoCase

@@ -72,7 +72,7 @@ func (s *Service) checkState(ctx context.Context) []checkup.Finding {
 	if !c.Writes() {
 		return findings
 	}
-	_, err := s.desk.Passkeys.Accounts(ctx)
+	_, err := s.approvals.Passkeys.Accounts(ctx)
 	return append(findings,
 		tried("revert records", "in "+c.RollbackDir, writable(c.RollbackDir), "set F5XC_MCP_STATE_DIR, or F5XC_MCP_ROLLBACK_DIR, to a folder that can be written"),
 		tried("passkeys", "can be read", err, "correct F5XC_MCP_STATE_DIR, or restore the store as docs/APPROVAL.md says"),

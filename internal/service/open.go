@@ -48,12 +48,12 @@ type Service struct {
 	log     *slog.Logger
 	tools   []tool.Tool
 
-	xc      *xc.Client
-	users   *identity.Resolver
-	quota   *quota.Keeper
-	store   plan.Store
-	desk    plan.Desk
-	changes *change.Engine
+	xc        *xc.Client
+	users     *identity.Resolver
+	quota     *quota.Keeper
+	store     plan.Store
+	approvals plan.Approvals
+	changes   *change.Engine
 	// page is nil until a door attaches one.
 	page    Page
 	audit   *audit.Log
@@ -78,7 +78,7 @@ func Open(ctx context.Context, c config.Config, options Options) (*Service, erro
 		return nil, errors.Join(err, s.Close())
 	}
 	s.audit.Observe(s.count)
-	s.changes = change.NewEngine(c, s.desk, s.xc.Writer(), s.audit)
+	s.changes = change.NewEngine(c, s.approvals, s.xc.Writer(), s.audit)
 	if !c.Writes() && (c.WriteMode || c.EnableWrites) {
 		s.log.Warn("running read-only: writes need both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true")
 	}
@@ -165,7 +165,7 @@ func (s *Service) openState() (err error) {
 			return fmt.Errorf("F5XC_MCP_ROLLBACK_DIR, or else F5XC_MCP_STATE_DIR: %w", err)
 		}
 	}
-	s.openDesk(valkey)
+	s.openApprovals(valkey)
 	return nil
 }
 

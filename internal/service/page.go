@@ -64,11 +64,11 @@ func (s *Service) site() (passkey.Site, error) {
 	if err != nil {
 		return passkey.Site{}, err
 	}
-	return s.desk.Passkeys.At(origin, "F5 XC WAAP approvals")
+	return s.approvals.Passkeys.At(origin, "F5 XC WAAP approvals")
 }
 
-// openDesk puts the passkeys in Valkey, if there is one, and else beside their copy.
-func (s *Service) openDesk(shared *store.Valkey) {
+// openApprovals puts the passkeys in Valkey, if there is one, and else beside their copy.
+func (s *Service) openApprovals(shared *store.Valkey) {
 	var primary, own passkey.Slot = new(passkey.Memory), new(passkey.Memory)
 	var kept notes.Store = new(notes.Memory)
 	if dir := cmp.Or(s.config.StateDir, s.config.RollbackDir); dir != "" {
@@ -77,7 +77,7 @@ func (s *Service) openDesk(shared *store.Valkey) {
 	if shared != nil {
 		primary, kept = shared.Passkeys(), shared
 	}
-	s.desk = plan.Desk{
+	s.approvals = plan.Approvals{
 		Store: s.store, Notes: kept, Passkeys: passkey.NewRegistry(primary, own, kept),
 		Policy: plan.Policy{Second: s.config.SecondApproval, Approvers: s.config.Approvers},
 	}
@@ -90,7 +90,7 @@ func (s *Service) watchPasskeys() {
 		return
 	}
 	for tick, failing := time.Tick(passkeyPoll), false; s.calls.stopping.Err() == nil; {
-		_, err := s.desk.Passkeys.Accounts(s.calls.stopping)
+		_, err := s.approvals.Passkeys.Accounts(s.calls.stopping)
 		if err != nil && !failing && s.calls.stopping.Err() == nil {
 			s.log.Warn("writes are refused", "error", err)
 		}
@@ -106,7 +106,7 @@ func (s *Service) watchPasskeys() {
 func (s *Service) whoami(ctx context.Context, token secret.Token) (identity.User, error) {
 	user, err := s.xc.Whoami(ctx, token)
 	if err == nil && s.config.Approvers != nil {
-		if err := s.desk.Passkeys.Vouch(ctx, user); err != nil {
+		if err := s.approvals.Passkeys.Vouch(ctx, user); err != nil {
 			s.log.Debug("a user's visit could not be noted", "error", err)
 		}
 	}
@@ -160,7 +160,7 @@ func noteID(code secret.Token) string { return object.Digest([]byte(code.Reveal(
 // issue keeps a note, and returns the secret that opens it.
 func issue[T any](ctx context.Context, s *Service, kind notes.Kind[T], note T, until time.Time) (secret.Token, error) {
 	code := secret.New(strings.ToLower(rand.Text()))
-	return code, kind.Put(ctx, s.desk.Notes, noteID(code), note, until)
+	return code, kind.Put(ctx, s.approvals.Notes, noteID(code), note, until)
 }
 
 // ErrSignedOut is the answer to a browser that has not signed in with a passkey.
@@ -168,11 +168,11 @@ var ErrSignedOut = fault.New(fault.Unauthenticated, "you are not signed in").The
 
 // signedIn returns the account of a browser whose passkey is still enrolled.
 func (s *Service) signedIn(ctx context.Context, b Browser) (passkey.Account, error) {
-	open, err := sessions.Get(ctx, s.desk.Notes, noteID(b.Session))
+	open, err := sessions.Get(ctx, s.approvals.Notes, noteID(b.Session))
 	if err != nil || open == nil {
 		return passkey.Account{}, cmp.Or[error](err, ErrSignedOut)
 	}
-	accounts, err := s.desk.Passkeys.Accounts(ctx)
+	accounts, err := s.approvals.Passkeys.Accounts(ctx)
 	//guard:session-ends-with-passkey !accounts[open.User].Has(open.Passkey) => false
 	if err == nil && !accounts[open.User].Has(open.Passkey) {
 		err = ErrSignedOut
@@ -210,7 +210,7 @@ func (s *Service) SignIn(ctx context.Context, b Browser, answer []byte) (secret.
 // SignOut ends a session.
 func (s *Service) SignOut(ctx context.Context, b Browser) error {
 	_, err := visit(ctx, s, b.From, func(ctx context.Context) (*session, error) {
-		return sessions.Take(ctx, s.desk.Notes, noteID(b.Session))
+		return sessions.Take(ctx, s.approvals.Notes, noteID(b.Session))
 	})
 	return err
 }

@@ -99,7 +99,7 @@ func (s *Service) withKeyring(ctx context.Context, c Caller, do func(context.Con
 		if err != nil {
 			return Keyring{}, err
 		}
-		accounts, err := s.desk.Passkeys.Accounts(ctx)
+		accounts, err := s.approvals.Passkeys.Accounts(ctx)
 		if err != nil {
 			return Keyring{}, err
 		}
@@ -133,7 +133,7 @@ var ErrNoErrand = fault.New(fault.NotFound, "this link was used already, or is t
 func (s *Service) OpenLink(ctx context.Context, b Browser, code secret.Token) (secret.Token, error) {
 	return visit(ctx, s, b.From, func(ctx context.Context) (secret.Token, error) {
 		//guard:link-once links.Take => links.Get
-		e, err := links.Take(ctx, s.desk.Notes, noteID(code))
+		e, err := links.Take(ctx, s.approvals.Notes, noteID(code))
 		if err != nil || e == nil {
 			return secret.Token{}, cmp.Or[error](err, ErrNoErrand)
 		}
@@ -153,11 +153,11 @@ type ErrandView struct {
 
 // errandOf returns a browser's errand, with the keys that its user has now.
 func (s *Service) errandOf(ctx context.Context, b Browser) (errand, error) {
-	e, err := errands.Get(ctx, s.desk.Notes, noteID(b.Errand))
+	e, err := errands.Get(ctx, s.approvals.Notes, noteID(b.Errand))
 	if err != nil || e == nil {
 		return errand{}, cmp.Or[error](err, ErrNoErrand)
 	}
-	accounts, err := s.desk.Passkeys.Accounts(ctx)
+	accounts, err := s.approvals.Passkeys.Accounts(ctx)
 	e.Account.Keys = accounts[e.Account.User].Keys
 	return *e, err
 }
@@ -211,7 +211,7 @@ func (s *Service) Prove(ctx context.Context, b Browser, answer []byte) (removed 
 		}
 		if e.Remove == nil {
 			e.Shown = proof.Key()
-			return false, errands.Put(ctx, s.desk.Notes, noteID(b.Errand), e, e.Until)
+			return false, errands.Put(ctx, s.approvals.Notes, noteID(b.Errand), e, e.Until)
 		}
 		return true, site.Remove(ctx, proof, e.Remove.ID, func() error { return s.finishErrand(ctx, b, e, audit.PasskeyRemoved, e.Remove.ID) })
 	})
@@ -249,7 +249,7 @@ func (s *Service) Enrol(ctx context.Context, b Browser, name string, answer []by
 
 // finishErrand spends an errand, and audits the change that is about to be stored.
 func (s *Service) finishErrand(ctx context.Context, b Browser, e errand, event audit.Event, key string) error {
-	if taken, err := errands.Take(ctx, s.desk.Notes, noteID(b.Errand)); err != nil || taken == nil {
+	if taken, err := errands.Take(ctx, s.approvals.Notes, noteID(b.Errand)); err != nil || taken == nil {
 		return cmp.Or[error](err, ErrNoErrand)
 	}
 	line := pageLine(b.From, e.Account)
@@ -262,7 +262,7 @@ func (s *Service) finishErrand(ctx context.Context, b Browser, e errand, event a
 // on the network leads here.
 func (s *Service) RevokePasskeys(ctx context.Context, email string) (int, error) {
 	return visit(ctx, s, Caller{}, func(ctx context.Context) (count int, err error) {
-		err = s.desk.Passkeys.Revoke(ctx, email, func(a passkey.Account) error {
+		err = s.approvals.Passkeys.Revoke(ctx, email, func(a passkey.Account) error {
 			line := pageLine(Caller{}, a)
 			for _, key := range a.Keys {
 				line.Event, line.Passkey, line.Outcome = audit.PasskeyRemoved, key.ID, "by_operator"
@@ -285,7 +285,7 @@ func (s *Service) RestorePasskeys(ctx context.Context, afresh bool) (int, error)
 		if afresh {
 			line.Outcome = "empty"
 		}
-		err = s.desk.Passkeys.Restore(ctx, afresh, func(users int) error {
+		err = s.approvals.Passkeys.Restore(ctx, afresh, func(users int) error {
 			count = users
 			return s.audit.Commit(line)
 		})

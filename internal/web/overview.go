@@ -15,7 +15,7 @@ import (
 func overviewScreen(o service.Overview, justEnrolled bool) screen {
 	var state []any
 	for _, c := range o.Waiting {
-		state = append(state, c.ID, c.Standing)
+		state = append(state, c.ID, c.Status)
 	}
 	for _, r := range o.Applied {
 		state = append(state, r.PlanID, r.Revision)
@@ -34,7 +34,7 @@ func waitingRow(c service.CaseView) g.Node {
 	status := pill("plain", "Waiting for others")
 	if c.MayApprove {
 		status = pill("call", "Needs you")
-	} else if c.Standing.Complete() {
+	} else if c.Status.Complete() {
 		status = pill("good", "Approved")
 	}
 	return h.A(h.Class("card row"), h.Href(service.PlanPath(c.ID)),

@@ -21,7 +21,7 @@ func caseScreen(c service.CaseView) (s screen) {
 	default:
 		s = screen{name: "review", title: "Review a change", body: review(c)}
 	}
-	s.viewer, s.state = c.Viewer, []any{c.Standing, c.Subject, c.SwitchedOff, c.Record != nil && whole(c.Record)}
+	s.viewer, s.state = c.Viewer, []any{c.Status, c.Subject, c.SwitchedOff, c.Record != nil && whole(c.Record)}
 	return s
 }
 
@@ -86,7 +86,7 @@ func decision(c service.CaseView) g.Node {
 	switch {
 	case c.MayApprove:
 		title, words = "Your decision", ""
-	case c.Standing.Complete():
+	case c.Status.Complete():
 		title, words = "Approved", "It is sent when the assistant next calls apply_plan. If the assistant has stopped waiting, tell it to go on."
 	case c.Mine:
 		words += " Nobody is notified, so send an approver this page's address."
@@ -98,7 +98,7 @@ func decision(c service.CaseView) g.Node {
 	hidden := func(name, value string) g.Node { return h.Input(h.Type("hidden"), h.Name(name), h.Value(value)) }
 	return g.Group{
 		h.H2(g.Text(title)),
-		h.Ul(h.Class("votes"), vote(c.Requester.Label, c.Standing.Owner), g.If(c.Standing.NeedsSecond, vote(second, c.Standing.Second))),
+		h.Ul(h.Class("votes"), vote(c.Requester.Label, c.Status.Owner), g.If(c.Status.NeedsSecond, vote(second, c.Status.Second))),
 		g.If(words != "", h.P(g.Text(words))),
 		g.If(c.SwitchedOff, notice("warn", g.Text("The write kill switch is on. Nothing is sent until the operator turns it off."))),
 		g.If(c.MayApprove, action("approve", hidden("plan", c.ID), hidden("subject", c.Subject),

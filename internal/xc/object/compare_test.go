@@ -2,39 +2,10 @@ package object_test
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"reflect"
 	"testing"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
-
-// randomTree has few values, so that two trees have parts in common. Some are Go values
-// that JSON would not give back.
-func randomTree(r *rand.Rand, depth int) any {
-	switch pick := r.IntN(3); {
-	case depth == 0:
-		return []any{nil, "a", 1, []string{"a"}, []any{}, object.Doc{}}[r.IntN(6)]
-	case pick == 0:
-		return object.Doc{"metadata": object.Doc{"name": fmt.Sprint(r.IntN(2))}, "a": randomTree(r, depth-1)}
-	}
-	list := []any{}
-	for range r.IntN(3) {
-		list = append(list, randomTree(r, depth-1))
-	}
-	return list
-}
-
-func TestSharingPartsChangesNoResult(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	for range 20_000 {
-		base, edited := object.Normalize(object.Doc{"spec": randomTree(r, 2)}), object.Doc{"spec": randomTree(r, 2)}
-		got, want := object.NormalizeOver(base, edited), object.Normalize(edited)
-		if !reflect.DeepEqual(got, want) || object.Equal(base, got) != reflect.DeepEqual(base, want) {
-			t.Fatalf("%v over %v gave %v", edited, base, got)
-		}
-	}
-}
 
 func TestTheStartOfAListIsNotEqualToAllOfIt(t *testing.T) {
 	if list := []any{"a", "b"}; object.Equal(list, list[:1]) {

@@ -36,8 +36,6 @@ type Form struct {
 	Version string
 	// Doc holds metadata and spec. It is nil if the object does not exist.
 	Doc Doc
-	// EncodedSpec is set only for a Doc that will not change again, to spare encoding it for each use.
-	EncodedSpec []byte
 }
 
 // Exists is false for the form that a creation starts from.
@@ -50,9 +48,6 @@ func (f Form) Fingerprint() string {
 
 // Spec returns the spec as JSON.
 func (f Form) Spec() json.RawMessage {
-	if f.EncodedSpec != nil {
-		return f.EncodedSpec
-	}
 	return Encode(f.Doc["spec"])
 }
 

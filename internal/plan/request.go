@@ -18,7 +18,7 @@ const caseMemory = time.Hour
 type Submission struct {
 	Requester Person    `json:"requester"`
 	At        time.Time `json:"at"`
-	// Reason and Client are as the assistant gave them. [Desk.Submit] adds the plan's own reasons.
+	// Reason and Client are as the assistant gave them. [Approvals.Submit] adds the plan's own reasons.
 	Reason string `json:"reason,omitempty"`
 	Client string `json:"client,omitempty"`
 
@@ -39,19 +39,19 @@ const (
 	refusals    notes.Kind[Refusal]    = "refusal"
 )
 
-// A Case is a submitted plan, and what has become of it.
-type Case struct {
+// An ApprovalRequest is a submitted plan, and what has become of it.
+type ApprovalRequest struct {
 	ID string
 	Submission
 	// Plan is nil once it has ended, and then Refusal or Record may say how.
-	Plan     *Plan
-	Standing Standing
-	Refusal  *Refusal
-	Record   *Record
+	Plan    *Plan
+	Status  ApprovalStatus
+	Refusal *Refusal
+	Record  *Record
 }
 
 // Submit puts a plan on the page, and reports whether it was not there before.
-func (d Desk) Submit(ctx context.Context, p *Plan, s Submission) (first bool, err error) {
+func (d Approvals) Submit(ctx context.Context, p *Plan, s Submission) (first bool, err error) {
 	if earlier, err := submissions.Get(ctx, d.Notes, p.ID); err != nil || earlier != nil {
 		return false, err
 	}
@@ -60,8 +60,8 @@ func (d Desk) Submit(ctx context.Context, p *Plan, s Submission) (first bool, er
 	return true, submissions.Put(ctx, d.Notes, p.ID, s, p.Expires.Add(caseMemory))
 }
 
-// Case returns nil if no such plan was submitted lately, or if mayRead refuses it.
-func (d Desk) Case(ctx context.Context, id string, mayRead func(Submission) bool) (*Case, error) {
+// Request returns nil if no such plan was submitted lately, or if mayRead refuses it.
+func (d Approvals) Request(ctx context.Context, id string, mayRead func(Submission) bool) (*ApprovalRequest, error) {
 	if !ValidID(id) {
 		return nil, nil
 	}
@@ -69,14 +69,14 @@ func (d Desk) Case(ctx context.Context, id string, mayRead func(Submission) bool
 	if err != nil || submitted == nil || !mayRead(*submitted) {
 		return nil, err
 	}
-	c := &Case{ID: id, Submission: *submitted}
+	c := &ApprovalRequest{ID: id, Submission: *submitted}
 	p, err := d.Store.Plan(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	if p != nil && len(p.Steps) > 0 && time.Now().Before(p.Deadline()) {
 		c.Plan = p
-		c.Standing, err = d.Standing(ctx, p, c.Requester)
+		c.Status, err = d.Status(ctx, p, c.Requester)
 		return c, err
 	}
 	if c.Refusal, err = refusals.Get(ctx, d.Notes, id); err == nil {
@@ -85,12 +85,12 @@ func (d Desk) Case(ctx context.Context, id string, mayRead func(Submission) bool
 	return c, err
 }
 
-// Cases returns each [Desk.Case] that mayRead accepts.
-func (d Desk) Cases(ctx context.Context, mayRead func(Submission) bool) ([]*Case, error) {
+// Requests returns each [Approvals.Request] that mayRead accepts.
+func (d Approvals) Requests(ctx context.Context, mayRead func(Submission) bool) ([]*ApprovalRequest, error) {
 	ids, err := submissions.IDs(ctx, d.Notes)
-	var cases []*Case
+	var cases []*ApprovalRequest
 	for _, id := range ids {
-		if c, err := d.Case(ctx, id, mayRead); err != nil {
+		if c, err := d.Request(ctx, id, mayRead); err != nil {
 			return nil, err
 		} else if c != nil {
 			cases = append(cases, c)
@@ -100,7 +100,7 @@ func (d Desk) Cases(ctx context.Context, mayRead func(Submission) bool) ([]*Case
 }
 
 // Refuse spends a plan, and keeps the reason for its owner.
-func (d Desk) Refuse(ctx context.Context, p *Plan, r Refusal) error {
+func (d Approvals) Refuse(ctx context.Context, p *Plan, r Refusal) error {
 	// The reason first, so that whoever finds the plan gone finds why.
 	if err := refusals.Put(ctx, d.Notes, p.ID, r, p.Expires.Add(caseMemory)); err != nil {
 		return err
@@ -114,12 +114,12 @@ func (d Desk) Refuse(ctx context.Context, p *Plan, r Refusal) error {
 }
 
 // Load is [Load], which also tells an owner who refused their plan, and why.
-func (d Desk) Load(ctx context.Context, id string, owner identity.User) (*Plan, error) {
+func (d Approvals) Load(ctx context.Context, id string, owner identity.User) (*Plan, error) {
 	p, err := Load(ctx, d.Store, id, owner)
 	if !fault.Is(err, fault.PlanUnknownOrExpired) {
 		return p, err
 	}
-	c, _ := d.Case(ctx, id, func(s Submission) bool { return s.Requester.User == owner.Key() }) // without it, there is nothing more to say
+	c, _ := d.Request(ctx, id, func(s Submission) bool { return s.Requester.User == owner.Key() }) // without it, there is nothing more to say
 	if c == nil || c.Refusal == nil || c.Record != nil {
 		return nil, err
 	}

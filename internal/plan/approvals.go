@@ -14,10 +14,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Desk is where a plan gathers the approvals that it needs: its owner's, by form or
+// Approvals is where a plan gathers the approvals that it needs: its owner's, by form or
 // by passkey, and perhaps a second person's. Each is judged again whenever it is
 // counted, so one ends with its passkey, its approver or its plan.
-type Desk struct {
+type Approvals struct {
 	Store    Store
 	Notes    notes.Store
 	Passkeys *passkey.Registry
@@ -62,8 +62,8 @@ func (p *Plan) Subject() string {
 	return strings.Join([]string{"approve", p.ID, p.SHA256(), object.Digest([]byte(p.Challenge()))}, " ")
 }
 
-// A Standing is what a plan needs, and what it has of that.
-type Standing struct {
+// An ApprovalStatus is what a plan needs, and what it has of that.
+type ApprovalStatus struct {
 	// ByPasskey is set if the owner has a passkey, so that no form counts.
 	ByPasskey   bool
 	NeedsSecond bool
@@ -72,23 +72,23 @@ type Standing struct {
 }
 
 // OnPage reports whether anyone has to approve on the page.
-func (s Standing) OnPage() bool { return s.ByPasskey || s.NeedsSecond }
+func (s ApprovalStatus) OnPage() bool { return s.ByPasskey || s.NeedsSecond }
 
 // NeedsForm reports whether the owner has yet to answer the form.
-func (s Standing) NeedsForm() bool { return !s.ByPasskey && s.Owner == nil }
+func (s ApprovalStatus) NeedsForm() bool { return !s.ByPasskey && s.Owner == nil }
 
 // Complete reports whether everyone has approved.
 //
 //guard:second-needed !s.NeedsSecond || s.Second != nil => true
-func (s Standing) Complete() bool { return s.Owner != nil && (!s.NeedsSecond || s.Second != nil) }
+func (s ApprovalStatus) Complete() bool { return s.Owner != nil && (!s.NeedsSecond || s.Second != nil) }
 
-// Standing counts the votes for a plan of owner's.
-func (d Desk) Standing(ctx context.Context, p *Plan, owner Person) (Standing, error) {
+// Status counts the votes for a plan of owner's.
+func (d Approvals) Status(ctx context.Context, p *Plan, owner Person) (ApprovalStatus, error) {
 	accounts, err := d.Passkeys.Accounts(ctx)
 	if err != nil {
-		return Standing{}, err
+		return ApprovalStatus{}, err
 	}
-	s := Standing{ByPasskey: accounts[p.Owner].Enrolled(), NeedsSecond: d.Policy.NeedsSecond(p)}
+	s := ApprovalStatus{ByPasskey: accounts[p.Owner].Enrolled(), NeedsSecond: d.Policy.NeedsSecond(p)}
 	for _, a := range accounts {
 		//guard:passkey-under-any-id owner.Is(a) => false
 		s.ByPasskey = s.ByPasskey || (owner.Is(a) && SameTenant(p.Owner, a.User))
@@ -114,7 +114,7 @@ func (d Desk) Standing(ctx context.Context, p *Plan, owner Person) (Standing, er
 }
 
 // MaySecond reports whether a may give the second approval to a plan of owner's.
-func (d Desk) MaySecond(p *Plan, owner Person, a passkey.Account) bool {
+func (d Approvals) MaySecond(p *Plan, owner Person, a passkey.Account) bool {
 	//guard:not-the-requester p.Owner != a.User && !owner.Is(a) => true
 	another := p.Owner != a.User && !owner.Is(a)
 	return another && d.Policy.NeedsSecond(p) && d.Policy.Admits(a) && SameTenant(p.Owner, a.User)
@@ -131,8 +131,8 @@ var ErrWaiting = errors.New("the plan lacks an approval")
 
 // Answer takes the owner's answer to the form. Where that is all it takes, it is
 // [Confirm]. Otherwise a yes is kept as their vote, and the error is [ErrWaiting].
-func (d Desk) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, record func(Outcome) error) (Approval, error) {
-	s, err := d.Standing(ctx, p, owner)
+func (d Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, record func(Outcome) error) (Approval, error) {
+	s, err := d.Status(ctx, p, owner)
 	switch {
 	case err != nil:
 		return Approval{}, err
@@ -154,7 +154,7 @@ func (d Desk) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, 
 
 // Approve keeps a signature as the vote of the plan's owner or of a second person, once
 // record has been told which.
-func (d Desk) Approve(ctx context.Context, c *Case, proof passkey.Proof, record func(second bool) error) error {
+func (d Approvals) Approve(ctx context.Context, c *ApprovalRequest, proof passkey.Proof, record func(second bool) error) error {
 	p, by := c.Plan, proof.Account()
 	//guard:signed-for-this-plan proof.Purpose() != p.Subject() => false
 	if proof.Purpose() != p.Subject() {
@@ -175,8 +175,8 @@ func (d Desk) Approve(ctx context.Context, c *Case, proof passkey.Proof, record 
 
 // Release spends a plan that everyone has approved, and returns an Approval once record
 // has been told of the votes. Until then the error is [ErrWaiting].
-func (d Desk) Release(ctx context.Context, p *Plan, owner Person, record func(Standing) error) (Approval, error) {
-	s, err := d.Standing(ctx, p, owner)
+func (d Approvals) Release(ctx context.Context, p *Plan, owner Person, record func(ApprovalStatus) error) (Approval, error) {
+	s, err := d.Status(ctx, p, owner)
 	if err != nil {
 		return Approval{}, err
 	}

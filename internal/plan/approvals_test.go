@@ -43,16 +43,16 @@ func TestWhoIsAnApprover(t *testing.T) {
 func TestAVoteEndsWithItsHashAndItsPlan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		kept := new(notes.Memory)
-		desk := plan.Desk{Store: store.NewMemory(), Notes: kept, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), kept), Policy: plan.Policy{Second: "all"}}
+		approvals := plan.Approvals{Store: store.NewMemory(), Notes: kept, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), kept), Policy: plan.Policy{Second: "all"}}
 		p := &plan.Plan{ID: "plan", Owner: "acme/a", Expires: time.Now().Add(time.Hour), Steps: []plan.Step{{BodySHA256: "shown"}}}
 		p.Steps[0].Target.Name = "shop"
 		owner, yes := plan.Person{User: p.Owner}, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}
-		if _, err := desk.Answer(t.Context(), p, owner, yes, func(plan.Outcome) error { return nil }); !errors.Is(err, plan.ErrWaiting) {
+		if _, err := approvals.Answer(t.Context(), p, owner, yes, func(plan.Outcome) error { return nil }); !errors.Is(err, plan.ErrWaiting) {
 			t.Fatal(err)
 		}
 		counts := func(p *plan.Plan) bool {
-			standing, err := desk.Standing(t.Context(), p, owner)
-			return err == nil && standing.Owner != nil
+			status, err := approvals.Status(t.Context(), p, owner)
+			return err == nil && status.Owner != nil
 		}
 		swapped := *p
 		swapped.Steps = slices.Clone(p.Steps)
