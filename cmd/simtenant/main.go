@@ -27,15 +27,27 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
+// settings are what the flags say.
+type settings struct {
+	listen, san, caOut string
+	limit              sim.APILimit
+	latency            time.Duration
+}
+
 func main() {
-	listen := flag.String("listen", "127.0.0.1:0", "`address` to listen on")
-	san := flag.String("san", "", "comma-separated `names` and IP addresses to put in the certificate, besides loopback")
-	caOut := flag.String("ca-out", "", "`file` to write the self-signed certificate to")
+	var s settings
+	flag.StringVar(&s.listen, "listen", "127.0.0.1:0", "`address` to listen on")
+	flag.StringVar(&s.san, "san", "", "comma-separated `names` and IP addresses to put in the certificate, besides loopback")
+	flag.StringVar(&s.caOut, "ca-out", "", "`file` to write the self-signed certificate to")
+	flag.IntVar(&s.limit.PerMinute, "limit", 0, "`requests` a minute that each endpoint accepts; 0 for no limit")
+	flag.IntVar(&s.limit.Burst, "burst", sim.TypicalLimit.Burst, "`requests` that each endpoint accepts at once, with -limit")
+	flag.BoolVar(&s.limit.NoRetryAfter, "no-retry-after", false, "refuse requests over the limit without a Retry-After header")
+	flag.DurationVar(&s.latency, "latency", 0, "`time` that each request takes, such as 200ms")
 	flag.Parse()
 
 	fmt.Fprintln(os.Stderr, "API tokens:", sim.Token, sim.OtherToken)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *listen, *san, *caOut, os.Stdout)
+	err := run(ctx, s, os.Stdout)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "simtenant:", err)
@@ -44,18 +56,18 @@ func main() {
 }
 
 // run serves until ctx ends. The certificate is on disk before the URL is printed.
-func run(ctx context.Context, listen, san, caOut string, stdout io.Writer) error {
-	cert, err := selfSigned("localhost,127.0.0.1,::1," + san)
+func run(ctx context.Context, s settings, stdout io.Writer) error {
+	cert, err := selfSigned("localhost,127.0.0.1,::1," + s.san)
 	if err != nil {
 		return fmt.Errorf("making a certificate: %w", err)
 	}
-	if caOut != "" {
+	if s.caOut != "" {
 		block := &pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}
-		if err := os.WriteFile(caOut, pem.EncodeToMemory(block), 0o644); err != nil { //nolint:gosec // public, and read by containers as another user
+		if err := os.WriteFile(s.caOut, pem.EncodeToMemory(block), 0o644); err != nil { //nolint:gosec // public, and read by containers as another user
 			return err
 		}
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.listen)
 	if err != nil {
 		return err
 	}
@@ -65,7 +77,8 @@ func run(ctx context.Context, listen, san, caOut string, stdout io.Writer) error
 	}
 
 	tenant := sim.Sample(time.Now())
-	tenant.Set(sim.Options{ListsIncludeShared: true, NoRecording: true})
+	tenant.Set(sim.Options{ListsIncludeShared: true, NoRecording: true, Latency: s.latency})
+	tenant.SetLimit(s.limit)
 	server := &http.Server{
 		Handler:           tenant,
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{cert}},

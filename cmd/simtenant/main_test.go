@@ -21,7 +21,7 @@ func TestServesTheSampleUnderTheCertificateThatItWrites(t *testing.T) {
 	printed, stdout := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		done <- run(ctx, "127.0.0.1:0", "tenant.example.com, 192.0.2.1", caFile, stdout)
+		done <- run(ctx, settings{listen: "127.0.0.1:0", san: "tenant.example.com, 192.0.2.1", caOut: caFile}, stdout)
 		_ = stdout.Close()
 	}()
 	defer func() {

@@ -16,7 +16,8 @@ import (
 // Fault makes the tenant misbehave on the requests that it matches.
 //
 // Faults are consulted in the order of injection, up to the first that spoils
-// the reply; those after it do not count the request.
+// the reply; those after it do not count the request. None counts a request that
+// is over the tenant's [APILimit].
 type Fault struct {
 	Op        catalog.Op // empty matches any
 	Namespace string     // empty matches any

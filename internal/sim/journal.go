@@ -16,6 +16,8 @@ type Request struct {
 	Token  string
 	Body   []byte
 	Before []byte // for a Replace, the {metadata, spec} that was stored when it arrived
+
+	OverLimit bool // it was over the tenant's APILimit, so it got 429 and had no effect
 }
 
 // writes counts a request outside the catalog as a write unless it is a GET,
@@ -55,6 +57,11 @@ func (t *Tenant) Requests() []Request {
 	t.journal.mu.Lock()
 	defer t.journal.mu.Unlock()
 	return slices.Clone(t.journal.requests)
+}
+
+// Refused returns how many of the requests received were over the tenant's [APILimit].
+func (t *Tenant) Refused() int {
+	return len(slices.DeleteFunc(t.Requests(), func(r Request) bool { return !r.OverLimit }))
 }
 
 // Writes returns every write request received, refused ones included.

@@ -93,7 +93,13 @@ func (t *Tenant) serve(op catalog.Op, h handler) http.HandlerFunc {
 		if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "APIToken "); ok {
 			c.Token = token
 		}
+		header, admitted := t.limiter.admit(op)
+		c.OverLimit = !admitted
 		t.record(c)
+		if c.OverLimit {
+			tooManyRequests(header, t.latency()).play(r.Context(), w, nil)
+			return
+		}
 		script := t.faults.take(op, c.namespace)
 		script.Delay += t.latency()
 		script.play(r.Context(), w, func() reply { return t.answer(c, h) })

@@ -37,6 +37,7 @@ type Tenant struct {
 	mux      *http.ServeMux
 	journal  journal
 	faults   faults
+	limiter  limiter
 	scrolls  scrolls
 	patterns sync.Map // compiled regexes, by their text
 
