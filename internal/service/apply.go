@@ -117,7 +117,7 @@ func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
 	}
 	p, err := s.changes.Plan(ctx, c.author, in.PlanID)
 	if err == nil {
-		c.env.Target = p.Target()
+		c.env.SetTarget(p.Target())
 	}
 	return p, err
 }

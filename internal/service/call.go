@@ -194,7 +194,8 @@ func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error
 		return batch, err
 	})
 	if err == nil {
-		c.author.Line.PlanID, c.env.Target = proposal.PlanID, proposal.Ref
+		c.author.Line.PlanID = proposal.PlanID
+		c.env.SetTarget(proposal.Ref)
 	}
 	return proposal, err
 }

@@ -39,7 +39,7 @@ func firstLine(c *call, span trace.Span) audit.Line {
 func (s *Service) record(c *call, result Result, err error, took time.Duration) error {
 	line := c.author.Line
 	line.Event, line.Status, line.DurationMS = audit.ToolCall, "ok", new(took.Milliseconds())
-	line.Ref, line.Subject = c.env.Target, c.env.Subject
+	line.Ref, line.Subject = c.env.Target(), c.env.Subject
 	asking := result.Question != nil
 	if asking {
 		line.Status = "input_required"

@@ -197,7 +197,7 @@ func (v *View) only(found []xc.Object) (xc.Object, error) {
 		return xc.Object{}, fault.Invalid("%d objects of kind %s match (%s)", len(found), found[0].Kind, prose.List(ids)).
 			Then("give the name and the namespace of the one that you mean")
 	}
-	v.Target = found[0].Ref
+	v.SetTarget(found[0].Ref)
 	return found[0], nil
 }
 

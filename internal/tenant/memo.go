@@ -2,12 +2,10 @@ package tenant
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -45,34 +43,6 @@ func (v *View) remember(o xc.Object) (xc.Object, error) {
 		return o, nil
 	}
 	return v.actual().objects.get(o.Ref, func() (xc.Object, error) { return o, nil })
-}
-
-// ReadAhead reads a load balancer beside the service policies and prefix sets that it may turn
-// out to use, which saves [View.Site] a round trip. What is not read here, or fails, is left to that.
-func (v *View) ReadAhead(ctx context.Context, lb object.Ref) {
-	_ = fanout.All(func() error {
-		_, err := v.Get(ctx, lb)
-		return err
-	}, func() error {
-		_, err := v.ActivePolicies(ctx, lb.Namespace)
-		return err
-	}, func() error {
-		return v.rememberFew(ctx, catalog.ServicePolicy, lb.Namespace)
-	}, func() error {
-		return v.rememberFew(ctx, catalog.IPPrefixSet, lb.Namespace)
-	})
-}
-
-// rememberFew remembers the first objects of a list, and leaves the rest unread.
-func (v *View) rememberFew(ctx context.Context, kind catalog.Kind, namespace string) error {
-	left := 64
-	return v.XC.Each(ctx, xc.Selection{Kind: kind, Namespace: namespace, Specs: true}, func(_ context.Context, o xc.Object) error {
-		if left--; left < 0 {
-			return errors.New("enough was read")
-		}
-		_, err := v.remember(o)
-		return err
-	})
 }
 
 // Referrers returns what refers to an object, read once. Do not change the list.

@@ -5,6 +5,7 @@ package tenant
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
@@ -19,15 +20,15 @@ type View struct {
 	XC     *xc.Reader
 	Now    time.Time
 	Limits config.Limits
-	// Target is what the call is about, for the audit trail. Finding an object sets it.
-	Target object.Ref
-	// Subject is likewise an address or a support ID, once parsed: never a caller's raw text.
+	// Subject is the address or support ID that the call is about, for the audit trail.
+	// It is set once parsed, and is never a caller's raw text.
 	Subject string
 
 	// base and drafts are set in a View made by With, which leaves the rest to base.
 	base   *View
 	drafts map[object.Ref]xc.Object
 
+	target    atomic.Pointer[object.Ref]
 	gaps      gapList
 	objects   memo[object.Ref, xc.Object]
 	referrers memo[object.Ref, xc.Referrers]
@@ -35,6 +36,18 @@ type View struct {
 	compiled  compiled
 	// users depend on the drafts, so each View has its own.
 	users memo[object.Ref, Users]
+}
+
+// SetTarget records the object that the call is about, for the audit trail. Finding one
+// object does this too.
+func (v *View) SetTarget(ref object.Ref) { v.actual().target.Store(&ref) }
+
+// Target returns what [View.SetTarget] last recorded, or the zero Ref.
+func (v *View) Target() object.Ref {
+	if ref := v.actual().target.Load(); ref != nil {
+		return *ref
+	}
+	return object.Ref{}
 }
 
 // Namespaces returns the one that was asked for, or else all that are allowed.

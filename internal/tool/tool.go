@@ -49,7 +49,7 @@ func handle[In, Out any](ctx context.Context, call *Call, raw json.RawMessage, h
 		var none Out
 		return none, err
 	}
-	call.Target = targetOf(in)
+	call.SetTarget(targetOf(in))
 	return handler(ctx, call, in)
 }
 

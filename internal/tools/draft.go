@@ -11,7 +11,7 @@ import (
 
 // startDraft reads an object in order to change it.
 func startDraft(ctx context.Context, call *tool.Call, ref object.Ref) (*edit.Draft, error) {
-	call.Target = ref
+	call.SetTarget(ref)
 	return call.Edit(ctx, ref)
 }
 

@@ -39,7 +39,7 @@ func findLoadBalancers(ctx context.Context, call *tool.Call, namespace string, l
 		}
 	}
 	if len(refs) == 1 {
-		call.Target = refs[0]
+		call.SetTarget(refs[0])
 	}
 	return refs, fault.Join(failures...)
 }
@@ -71,7 +71,7 @@ func draftEach(ctx context.Context, call *tool.Call, refs []object.Ref) (drafts 
 
 func startEach(ctx context.Context, call *tool.Call, refs []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error) {
 	if len(refs) == 1 {
-		call.Target = refs[0]
+		call.SetTarget(refs[0])
 	}
 	return call.EditEach(ctx, refs)
 }

@@ -38,7 +38,7 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 	if err != nil {
 		return nil, err
 	}
-	call.Target = x.Request.LoadBalancerRef()
+	call.SetTarget(x.Request.LoadBalancerRef())
 	out, events := &explanation{x, nextAfter(call, x), newBasis(call, x.Window, x.Query)}, len(x.Events)
 	tool.Shorten(call, out, &x.Events)
 	out.caveat(len(x.Events) < events, "the request raised %d events", events)
@@ -47,7 +47,7 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 
 // nextAfter puts advice into the words of the tools.
 func nextAfter(call *tool.Call, x *explain.Explanation) string {
-	investigate, site := "investigate_client with ip "+x.Request.IP, call.Target.ID()
+	investigate, site := "investigate_client with ip "+x.Request.IP, call.Target().ID()
 	switch x.Advice {
 	case explain.Wait:
 		return "try again in two minutes, when its event may have arrived"
@@ -113,7 +113,7 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 		return suggestion{}, err
 	}
 	e := triage.Decisive(events)
-	call.Target = e.LoadBalancerRef()
+	call.SetTarget(e.LoadBalancerRef())
 	out, err := askSuggestion(ctx, call, e, control)
 	if err != nil {
 		return suggestion{}, err

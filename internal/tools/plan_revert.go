@@ -35,7 +35,7 @@ func planRevertChange(ctx context.Context, call *tool.Call, in revertArgs) ([]*e
 	if len(targets) == 0 {
 		return nil, errNoRecord
 	} else if len(targets) == 1 {
-		call.Target = targets[0]
+		call.SetTarget(targets[0])
 	}
 	started, err := call.EditEach(ctx, targets)
 	if err != nil {

@@ -49,7 +49,7 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 	if err != nil {
 		return traced{}, err
 	}
-	call.Target = site.Ref
+	call.SetTarget(site.Ref)
 	if site.Err == nil && waap.Fit(site.Spec.Domains, request.Domain) == 0 {
 		return traced{}, fault.Invalid("%s does not serve %.100q", site.Ref, request.Domain).Then("leave load_balancer out")
 	}
@@ -84,8 +84,8 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if request, err = in.Over(request); err != nil {
 		return traced{}, err
 	}
-	call.Target = records[0].LoadBalancerRef()
-	site, err := call.Site(ctx, call.Target)
+	call.SetTarget(records[0].LoadBalancerRef())
+	site, err := call.Site(ctx, call.Target())
 	if err != nil {
 		return traced{}, err
 	}

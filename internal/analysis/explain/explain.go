@@ -152,7 +152,6 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 	err := fanout.All(func() error {
 		return x.compare(ctx, evidence.NewGatherer(view), e)
 	}, func() error {
-		view.ReadAhead(ctx, e.LoadBalancerRef())
 		x.Today = today(ctx, view, e.Request, trace.FromEvents(events...))
 		return nil
 	}, func() error {
