@@ -63,7 +63,7 @@ func TestParseKindForgivesSpelling(t *testing.T) {
 }
 
 func TestOnlyCreateAndReplaceWrite(t *testing.T) {
-	want := []Op{HTTPLoadBalancer.Replace(), AppFirewall.Replace(), WAFExclusionPolicy.Replace(), IPPrefixSet.Replace()}
+	want := []Op{HTTPLoadBalancer.Replace(), CDNLoadBalancer.Replace(), AppFirewall.Replace(), WAFExclusionPolicy.Replace(), IPPrefixSet.Replace()}
 	for _, k := range kindsWhere(Kind.Creatable) {
 		want = append(want, k.Create())
 	}

@@ -46,7 +46,7 @@ var kinds = []kindInfo{
 	{HTTPLoadBalancer, LoadBalancing, replaced},
 	{TCPLoadBalancer, LoadBalancing, 0},
 	{"udp_loadbalancer", LoadBalancing, 0},
-	{CDNLoadBalancer, LoadBalancing, 0},
+	{CDNLoadBalancer, LoadBalancing, replaced},
 	{"cdn_cache_rule", LoadBalancing, 0},
 	{OriginPool, LoadBalancing, 0},
 	{Healthcheck, LoadBalancing, created},
