@@ -108,8 +108,8 @@ func tripsOf(e logs.Event) []trip {
 	case denied:
 		add("policy "+rule.Policy, rule.Rule)
 	}
-	if e.Bot.Malicious() {
-		add("malicious bot", cmp.Or(e.Bot.Name, e.Bot.Type))
+	if e.BotIsCause() {
+		add(e.Bot.Class+" bot", cmp.Or(e.Bot.Name, e.Bot.Type))
 	}
 	if trips == nil {
 		add(Unnamed(e), e.Summary)

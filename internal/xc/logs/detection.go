@@ -39,7 +39,7 @@ func Control(events ...Event) (waap.Control, error) {
 				c.Violations = appendNew(c.Violations, d)
 			}
 		}
-		if e.Bot.Malicious() && e.Bot.Name != "" {
+		if e.BotIsCause() && e.Bot.Name != "" {
 			c.Bots = appendNew(c.Bots, waap.Detection{Bot: e.Bot.Name})
 		}
 	}

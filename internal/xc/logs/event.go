@@ -107,6 +107,17 @@ func (e Event) Causes() []Finding {
 	return slices.DeleteFunc(slices.Concat(e.Signatures, e.Violations), func(f Finding) bool { return !f.Enabled() })
 }
 
+// BotIsCause reports whether the client's being a bot counts towards blocking. A malicious
+// bot always does. A firewall can be set to block other classes too, which shows in an
+// event that stops a request and names no other reason.
+func (e Event) BotIsCause() bool {
+	if e.Bot.Malicious() {
+		return true
+	}
+	otherReason := len(e.Causes()) > 0 || len(e.ThreatCampaigns) > 0 || strings.EqualFold(e.Risk, "high")
+	return e.Type == TypeWAF && e.Bot.Class != "" && e.Stops() && !otherReason
+}
+
 // detects reports whether the event holds anything that a WAF blocks by default.
 func (e Event) detects() bool {
 	return len(e.Causes()) > 0 || len(e.ThreatCampaigns) > 0 || e.Bot.Malicious()
