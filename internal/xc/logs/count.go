@@ -23,6 +23,8 @@ type Breakdown struct {
 	By []string
 	// Step, unless zero, is the length of each period of a timeline.
 	Step time.Duration
+	// Traits get groups too. They are for the server's own analysis, and not to be shown.
+	Traits []Trait
 }
 
 // Counts are XC's own, over every record of a scope.
@@ -97,6 +99,9 @@ func (s *Source) aggs(b Breakdown) (aggs, error) {
 			return nil, err
 		}
 		all[f.name] = anyAgg{Field: &agg{Field: f.group, TopK: MaxGroups, Sub: clients}}
+	}
+	for _, trait := range b.Traits {
+		all[trait.Name] = anyAgg{Field: &agg{Field: s.groupOf(trait), TopK: MaxGroups, Sub: clients}}
 	}
 	if b.Step > 0 {
 		all[timelineAgg] = anyAgg{Date: &agg{Step: fmt.Sprintf("%.0fs", b.Step.Seconds())}} // XC refuses days

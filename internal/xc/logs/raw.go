@@ -27,6 +27,7 @@ func (s sealed[T]) open() (value T) {
 // sent is a request as XC logged it.
 type sent struct {
 	path, query, userAgent, ja3, ja4, scheme string
+	forwardedFor                             string
 	port                                     int
 	// headers is a JSON object, or a string that holds one.
 	headers any
@@ -36,7 +37,7 @@ func (r record) sent() sent {
 	return sent{
 		path: r.raw("req_path"), query: r.raw("req_params"), userAgent: r.raw("user_agent"),
 		ja3: r.raw("tls_fingerprint"), ja4: r.raw("ja4_tls_fingerprint"), headers: r["req_headers"],
-		scheme: r.raw("scheme"), port: int(r.number("dst_port")),
+		scheme: r.raw("scheme"), port: int(r.number("dst_port")), forwardedFor: r.raw("x_forwarded_for"),
 	}
 }
 

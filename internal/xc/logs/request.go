@@ -114,6 +114,8 @@ type Access struct {
 	Millis    float64 `json:"duration_ms,omitempty"`
 	// SampleRate is the share of requests that XC logged.
 	SampleRate float64 `json:"sample_rate,omitempty"`
+	// Bot has only the class.
+	Bot Bot `json:"-"`
 }
 
 func (r record) access() Access {
@@ -122,6 +124,7 @@ func (r record) access() Access {
 		Request: r.request(), Details: r.text("rsp_code_details"), Flags: r.text("response_flags"), WAFAction: r.text("waf_action"),
 		HasEvent: r["has_sec_event"] == true || r.raw("has_sec_event") == "true" || r.raw("waf_action") == "report",
 		Origin:   r.text("dst"), Millis: math.Round(min(max(seconds, 0), Day.Seconds())*1e4) / 10, SampleRate: r.number("sample_rate"),
+		Bot: Bot{Class: strings.ToLower(r.text("bot_class"))},
 	}
 }
 

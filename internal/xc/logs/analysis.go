@@ -1,0 +1,139 @@
+package logs
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// This file narrows a scope by values that the server took from XC's own records and
+// counts. No caller of a tool can supply them, so they need none of a filter's checks.
+
+// A Trait is a field of the records by which the server's own analysis divides them.
+type Trait struct {
+	// Name is the key of its groups in [Counts].
+	Name string
+	// key is its name in a query.
+	key string
+	// expression returns the expression for one value.
+	expression func(string) string
+}
+
+// inputField is where in a request a signature matched, such as "cookie (sid)". The sender
+// chooses the name, which may hold a secret, so it is not among the fields of a filter.
+const inputField = "input"
+
+// The traits. A value of ByClient or ByForwardedClient is an address or an IPv6 /64. In a
+// value of ByInput, a * stands for any text.
+var (
+	ByClient          = Trait{"src_ip", "src_ip", clientExpression}
+	ByForwardedClient = Trait{"", "x_forwarded_for", forwardedExpression}
+	BySite            = Trait{"load_balancer", "vh_name", func(name string) string { return quote(waap.VirtualHostPrefix + name) }}
+	ByPath            = Trait{"path", "req_path", quote}
+	ByStatus          = Trait{"status", "rsp_code", quote}
+	BySignature       = Trait{"signature_id", "signatures.id", quote}
+	ByViolation       = Trait{"violation", "violations.name", quote}
+	ByInput           = Trait{inputField, "signatures.context", wildcardExpression}
+	ByRating          = Trait{"violation_rating", "violation_rating", quote}
+	ByBot             = Trait{"bot", "bot_info.name", quote}
+)
+
+// Batches divides values into lists that each fit one expression, and one count's groups.
+func (t Trait) Batches(values []string) [][]string {
+	const maxExpression = 900 // XC's search engine takes 1,000 characters
+	var batches [][]string
+	size := maxExpression
+	for _, value := range values {
+		length := len(t.expression(value)) + len("|")
+		if size+length > maxExpression || len(batches[len(batches)-1]) == MaxGroups-1 {
+			batches = append(batches, nil)
+			size = 0
+		}
+		size += length
+		batches[len(batches)-1] = append(batches[len(batches)-1], value)
+	}
+	return batches
+}
+
+func (t Trait) matcher(values []string, negated bool) string {
+	return expression(strings.Join(prose.Each(values, t.expression), "|")).matcher(t.key, negated)
+}
+
+// Among returns the records that have any of the values, which are one of [Trait.Batches].
+func (s Scope) Among(t Trait, values ...string) Scope { return s.with(t.matcher(values, false)) }
+
+// Except returns the records that have none of the values.
+func (s Scope) Except(t Trait, values ...string) Scope {
+	for _, batch := range t.Batches(values) {
+		s = s.with(t.matcher(batch, true))
+	}
+	return s
+}
+
+// Having returns the records that have any value of the trait.
+func (s Scope) Having(t Trait) Scope { return s.with(expression(".+").matcher(t.key, false)) }
+
+// WithoutEvents returns the access logs of the scope whose requests raised no security
+// event. XC may not know the key, and then returns them all.
+func (s Scope) WithoutEvents() Scope { return s.matching("has_sec_event", "true", true) }
+
+func clientExpression(client string) string {
+	prefix, err := netip.ParsePrefix(client)
+	if err != nil {
+		return quote(client)
+	}
+	// An address is written without its longest run of zeros, which may start in the prefix.
+	bytes := prefix.Addr().As16()
+	var written, zeros string
+	for i := 0; i < 8; i += 2 {
+		group := int(bytes[i])<<8 | int(bytes[i+1])
+		if group == 0 {
+			zeros += "0:"
+			continue
+		}
+		written += fmt.Sprintf("%s%x:", zeros, group)
+		zeros = ""
+	}
+	if zeros == "" {
+		return written + ".*"
+	}
+	return written + "(" + zeros + "|:).*"
+}
+
+// forwardedExpression matches a list of addresses that starts with the client.
+func forwardedExpression(client string) string { return clientExpression(client) + "(,.*)?" }
+
+func wildcardExpression(value string) string {
+	return strings.Join(prose.Each(strings.Split(value, "*"), quote), ".*")
+}
+
+// ForwardedFor returns the address for which the sender says that it forwards the request.
+// It is invalid if there is none. Anyone can forge the header that says so.
+func (r Request) ForwardedFor() netip.Addr {
+	first, _, _ := strings.Cut(r.sent.open().forwardedFor, ",")
+	addr, err := netip.ParseAddr(strings.TrimSpace(first))
+	if err != nil || addr.Unmap() == r.Addr() {
+		return netip.Addr{}
+	}
+	return addr.Unmap().WithZone("")
+}
+
+// RawInput returns the finding's context as XC counts it. Like [Request.RawPath], it is for
+// the server's own judgement.
+func (f Finding) RawInput() string { return f.context.open() }
+
+// Benign reports whether XC knows the bot as a search engine's crawler or the like.
+func (b Bot) Benign() bool { return b.Class == "benign" || b.Class == "good" }
+
+// groupOf returns the trait's name in an aggregation, which differs between the logs.
+func (s *Source) groupOf(t Trait) string {
+	for _, f := range s.fields {
+		if f.name == t.Name {
+			return f.group
+		}
+	}
+	return "SIGNATURE_CONTEXT" // of the one trait that is not a field
+}
