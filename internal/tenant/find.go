@@ -2,11 +2,8 @@ package tenant
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/idna"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -20,18 +17,16 @@ import (
 // FindLoadBalancer returns the one load balancer that text names, by its name or by a
 // hostname or URL that it serves. A namespace that could not be searched is a gap.
 func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc.Object, error) {
-	text = strings.ToLower(text)
-	// Results write a load balancer as namespace/name, and logs as a virtual host.
-	if prefix, name, ok := strings.Cut(text, "/"); ok && !strings.ContainsAny(text, ".:") && (namespace == "" || namespace == prefix) {
-		namespace, text = prefix, name
+	wanted, err := parseSiteName(namespace, text)
+	if err != nil {
+		return xc.Object{}, err
 	}
-	if strings.ContainsAny(text, ".:/") {
-		return v.findByHost(ctx, namespace, text)
+	if wanted.name == "" {
+		return v.findByHost(ctx, wanted)
 	}
-	lb, err := v.FindByName(ctx, catalog.HTTPLoadBalancer, namespace, strings.TrimPrefix(text, waap.VirtualHostPrefix))
+	lb, err := v.FindByName(ctx, catalog.HTTPLoadBalancer, wanted.namespace, wanted.name)
 	if fault.Is(err, fault.NotFound) {
-		// Inside a company, a hostname may have no dot.
-		if lb, err := v.findByHost(ctx, namespace, text); err == nil {
+		if lb, err := v.findByHost(ctx, wanted); err == nil {
 			return lb, nil
 		}
 	}
@@ -39,73 +34,50 @@ func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc
 }
 
 // findByHost prefers an exact domain to a wildcard, and a longer wildcard to a shorter.
-func (v *View) findByHost(ctx context.Context, namespace, text string) (xc.Object, error) {
-	host, err := hostname(text)
+func (v *View) findByHost(ctx context.Context, wanted siteName) (xc.Object, error) {
+	found, err := v.findServingHost(ctx, wanted.namespace, wanted.host)
 	if err != nil {
 		return xc.Object{}, err
 	}
-	found, err := v.findFitting(ctx, namespace, host, func(lb xc.Object) int { return hostFit(lb, host) })
-	if err != nil {
-		return xc.Object{}, err
+	var best bestFit
+	for _, lb := range found {
+		best.offer(lb, waap.Fit(domainsOf(lb), wanted.host))
 	}
-	best := hostFit(slices.MaxFunc(found, func(a, b xc.Object) int { return hostFit(a, host) - hostFit(b, host) }), host)
-	return v.onlyListed(slices.DeleteFunc(found, func(lb xc.Object) bool { return hostFit(lb, host) < best }))
+	return v.onlyListed(ctx, best.found)
 }
 
 // FindServing returns the one load balancer among the [waap.Receivers] of a request.
 func (v *View) FindServing(ctx context.Context, namespace string, r waap.Request) (xc.Object, error) {
-	found, err := v.findFitting(ctx, namespace, r.Domain, func(lb xc.Object) int { return min(1, hostFit(lb, r.Domain)) })
+	found, err := v.findServingHost(ctx, namespace, r.Domain)
 	if err != nil {
 		return xc.Object{}, err
 	}
-	frontOf := func(lb xc.Object) waap.Front {
-		front, _ := FrontOf(lb) // one that does not decode may be listening, and its Site says what is wrong
-		return front
-	}
-	return v.onlyListed(waap.Receivers(found, frontOf, r))
+	return v.onlyListed(ctx, waap.Receivers(found, FrontOf, r))
 }
 
-// FrontOf returns what decides the requests that arrive at a load balancer. Beside an error,
-// it has the domains if those could be read.
-func FrontOf(lb xc.Object) (waap.Front, error) {
+// FrontOf returns what decides the requests that arrive at a load balancer. If that does not
+// decode, it has only the domains: the load balancer may be listening, and its Site says what
+// is wrong with it.
+func FrontOf(lb xc.Object) waap.Front {
 	front := waap.Front{Disabled: lb.Disabled}
 	if err := lb.Decode(&front); err != nil {
-		return waap.Front{Domains: domainsOf(lb)}, err
+		return waap.Front{Domains: domainsOf(lb)}
 	}
-	return front, nil
+	return front
 }
 
-// findFitting returns each namespace's load balancers that fit best.
-func (v *View) findFitting(ctx context.Context, namespace, host string, fit func(xc.Object) int) ([]xc.Object, error) {
+// findServingHost returns every load balancer with a domain that fits a host. It asks XC
+// every time, because a write must go to the one that serves the host now.
+func (v *View) findServingHost(ctx context.Context, namespace, host string) ([]xc.Object, error) {
 	return v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
-		return v.bestIn(ctx, namespace, fit)
+		var found []xc.Object
+		err := v.EachLoadBalancer(ctx, namespace, func(lb xc.Object) {
+			if waap.Fit(domainsOf(lb), host) > 0 {
+				found = append(found, lb)
+			}
+		})
+		return found, err
 	})
-}
-
-// onlyListed is [View.only] for objects that a list gave.
-func (v *View) onlyListed(found []xc.Object) (xc.Object, error) {
-	lb, err := v.only(found)
-	if err != nil {
-		return lb, err
-	}
-	return v.remember(lb)
-}
-
-// bestIn returns the load balancers of a namespace that fit best. It asks XC
-// every time: a write must go to the one that serves the host now.
-func (v *View) bestIn(ctx context.Context, namespace string, fit func(xc.Object) int) (found []xc.Object, err error) {
-	best := 1
-	err = v.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
-		switch match := fit(lb); {
-		case match > best:
-			found, best = []xc.Object{lb}, match
-		case match == best:
-			found = append(found, lb)
-		}
-		return nil
-	})
-	slices.SortFunc(found, func(a, b xc.Object) int { return strings.Compare(a.Name, b.Name) })
-	return found, err
 }
 
 // DecodeLoadBalancer finds a load balancer and decodes its spec.
@@ -116,25 +88,6 @@ func (v *View) DecodeLoadBalancer(ctx context.Context, namespace, text string, s
 	}
 	return lb, lb.Decode(spec)
 }
-
-func hostname(text string) (string, error) {
-	if !strings.Contains(text, "://") {
-		text = "https://" + text
-	}
-	// Only the host matters, and the rest of an attacker's URL seldom parses.
-	scheme, rest, _ := strings.Cut(text, "://")
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
-		rest = rest[:end]
-	}
-	if u, err := url.Parse(scheme + "://" + rest); err == nil && u.Hostname() != "" {
-		if host, err := idna.ToASCII(waap.Hostname(u.Hostname())); err == nil {
-			return host, nil
-		}
-	}
-	return "", fault.Invalid("load_balancer is not a name, a hostname or a URL").Then("see list_objects for kind http_loadbalancer")
-}
-
-func hostFit(lb xc.Object, host string) int { return waap.Fit(domainsOf(lb), host) }
 
 func domainsOf(lb xc.Object) []string {
 	var spec struct {
@@ -147,14 +100,13 @@ func domainsOf(lb xc.Object) []string {
 // FindByName returns the one object of that name, in the namespace or in any
 // that is allowed.
 func (v *View) FindByName(ctx context.Context, kind catalog.Kind, namespace, name string) (xc.Object, error) {
-	if prefix, rest, ok := strings.Cut(name, "/"); ok && (namespace == "" || namespace == prefix) {
-		namespace, name = prefix, rest
-	}
+	namespace, name = cutNamespace(namespace, name)
 	found, err := v.find(ctx, kind, namespace, "named "+name, func(namespace string) ([]xc.Object, error) {
 		o, err := v.Get(ctx, object.Ref{Kind: kind, Namespace: namespace, Name: strings.TrimSuffix(name, ".")})
-		if fault.Is(err, fault.NotFound) {
+		switch {
+		case fault.Is(err, fault.NotFound):
 			return nil, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		return []xc.Object{o}, nil
@@ -165,8 +117,9 @@ func (v *View) FindByName(ctx context.Context, kind catalog.Kind, namespace, nam
 	return v.only(found)
 }
 
-// find returns at least one object. It says not_found only if it looked everywhere.
-func (v *View) find(ctx context.Context, kind catalog.Kind, namespace string, which string, search func(namespace string) ([]xc.Object, error)) ([]xc.Object, error) {
+// find searches the namespace, or all that are allowed, and returns at least one object.
+// It says not_found only if it looked everywhere. which describes the object for that error.
+func (v *View) find(ctx context.Context, kind catalog.Kind, namespace, which string, search func(namespace string) ([]xc.Object, error)) ([]xc.Object, error) {
 	namespaces := v.Namespaces(namespace)
 	var found []xc.Object
 	var failure error
@@ -182,30 +135,53 @@ func (v *View) find(ctx context.Context, kind catalog.Kind, namespace string, wh
 		return found, nil
 	case failure != nil:
 		return nil, failure
-	case len(namespaces) == 1:
+	}
+	return nil, v.notFound(ctx, kind, namespaces, which)
+}
+
+// notFound is the error for a complete search that found nothing.
+func (v *View) notFound(ctx context.Context, kind catalog.Kind, namespaces []string, which string) error {
+	if len(namespaces) == 1 {
 		if err := v.XC.Verify(ctx, namespaces[0]); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return nil, fault.New(fault.NotFound, "there is no %s %.100s in %s", kind, which, prose.List(namespaces)).
+	return fault.New(fault.NotFound, "there is no %s %.100s in %s", kind, which, prose.List(namespaces)).
 		Then("see list_objects for kind %s", kind)
 }
 
+// only returns the one object that was found, and makes it the call's target.
 func (v *View) only(found []xc.Object) (xc.Object, error) {
 	if len(found) > 1 {
-		ids := prose.Each(found, func(o xc.Object) string { return o.ID() })
-		return xc.Object{}, fault.Invalid("%d objects of kind %s match (%s)", len(found), found[0].Kind, prose.List(ids)).
-			Then("give the name and the namespace of the one that you mean")
+		return xc.Object{}, errSeveral(found)
 	}
 	v.SetTarget(found[0].Ref)
 	return found[0], nil
 }
 
+// onlyListed is [View.only] for objects that a list gave, with their specs.
+func (v *View) onlyListed(ctx context.Context, found []xc.Object) (xc.Object, error) {
+	lb, err := v.only(found)
+	if err != nil {
+		return lb, err
+	}
+	v.Remember(lb)
+	return v.Get(ctx, lb.Ref)
+}
+
+func errSeveral(found []xc.Object) error {
+	ids := prose.Each(found, func(o xc.Object) string { return o.ID() })
+	slices.Sort(ids)
+	return fault.Invalid("%d objects of kind %s match (%s)", len(found), found[0].Kind, prose.List(ids)).
+		Then("give the name and the namespace of the one that you mean")
+}
+
 // Unambiguous refuses what an incomplete search found: the object that was meant may
 // be in the part that could not be read.
 func (v *View) Unambiguous(found xc.Object, err error) (xc.Object, error) {
+	gaps := v.Gaps()
 	//guard:doubtful-target len(gaps) > 0 => false
-	if gaps := v.Gaps(); err == nil && len(gaps) > 0 {
+	if err == nil && len(gaps) > 0 {
 		return found, fault.Invalid("%s matches, but the search of namespace %s was incomplete (%s), so another may match too", found.Ref, gaps[0].Namespace, gaps[0].Reason).
 			Then("give the name and the namespace of the one that you mean")
 	}

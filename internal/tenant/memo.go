@@ -1,56 +1,68 @@
 package tenant
 
 import (
-	"context"
 	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A memo reads each key once, however many ask for it at the same time.
+// A memo reads each key once, however many ask for it at the same time. It remembers
+// errors too. The zero value is ready to use.
 type memo[K comparable, V any] struct {
 	mu    sync.Mutex
 	reads map[K]func() (V, error)
 }
 
+// get returns the key's value, and calls read if nobody has asked for it before.
 func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
+	readOne := func([]K) ([]V, error) {
+		value, err := read()
+		return []V{value}, err
+	}
+	return m.promise([]K{key}, readOne)[0]()
+}
+
+// promise returns a function for each key, which gives its value. The keys that nobody
+// has asked for before are read together: read gets them, and returns a value for each.
+func (m *memo[K, V]) promise(keys []K, read func(fresh []K) ([]V, error)) []func() (V, error) {
 	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.reads == nil {
 		m.reads = map[K]func() (V, error){}
 	}
-	once, ok := m.reads[key]
-	if !ok {
-		once = fanout.Once(read)
-		m.reads[key] = once
+	var fresh []K
+	readFresh := fanout.Once(func() ([]V, error) { return read(fresh) })
+	promises := make([]func() (V, error), len(keys))
+	for i, key := range keys {
+		if m.reads[key] == nil {
+			m.reads[key] = element(readFresh, len(fresh))
+			fresh = append(fresh, key)
+		}
+		promises[i] = m.reads[key]
 	}
-	m.mu.Unlock()
-	return once()
+	return promises
 }
 
-// Get returns an object. The call reads it only once, so all its parts see the same one.
-func (v *View) Get(ctx context.Context, ref object.Ref) (xc.Object, error) {
-	if draft, ok := v.drafts[ref]; ok {
-		return draft, nil
+// element returns a function that gives one of the values that all gives.
+func element[V any](all func() ([]V, error), i int) func() (V, error) {
+	return func() (V, error) {
+		values, err := all()
+		if i >= len(values) { // the read failed as a whole
+			var zero V
+			return zero, err
+		}
+		return values[i], err
 	}
-	return v.actual().objects.get(ref, func() (xc.Object, error) { return v.XC.Get(ctx, ref) })
 }
 
-// remember spares Get the read of an object that a list gave.
-func (v *View) remember(o xc.Object) (xc.Object, error) {
-	if _, drafted := v.drafts[o.Ref]; drafted {
-		return o, nil
-	}
-	return v.actual().objects.get(o.Ref, func() (xc.Object, error) { return o, nil })
+// has reports whether the key has been read, or is being read.
+func (m *memo[K, V]) has(key K) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.reads[key] != nil
 }
 
-// Referrers returns what refers to an object, read once. Do not change the list.
-func (v *View) Referrers(ctx context.Context, ref object.Ref) (xc.Referrers, error) {
-	return v.actual().referrers.get(ref, func() (xc.Referrers, error) { return v.XC.Referrers(ctx, ref) })
-}
-
-// ActivePolicies returns a namespace's service policies in order, read once. Do not change the list.
-func (v *View) ActivePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
-	return v.actual().policies.get(namespace, func() ([]object.Ref, error) { return v.XC.ActivePolicies(ctx, namespace) })
+// put gives a key its value, unless it has been read or is being read. It never waits.
+func (m *memo[K, V]) put(key K, value V) {
+	m.promise([]K{key}, func([]K) ([]V, error) { return []V{value}, nil })
 }

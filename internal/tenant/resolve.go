@@ -14,159 +14,191 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// maxGets is how many objects of one kind in one namespace are read one by one. For
-// more, their list is cheaper, and spares XC's rate limit.
-const maxGets = 16
-
-// compiled holds what Sites share, each part read and compiled once.
-type compiled struct {
-	parts memo[object.Ref, *waap.Part]
-	lists memo[shelf, map[string]*waap.Part]
-	// drafts are kept by their content, since each View may have its own of one object.
-	drafts memo[string, *waap.Part]
-}
-
-// A shelf is the objects of one kind in one namespace.
-type shelf struct {
-	kind      catalog.Kind
-	namespace string
-}
-
-func shelfOf(ref object.Ref) shelf { return shelf{ref.Kind, ref.Namespace} }
-
-// A resolver turns load balancers into Sites.
-type resolver struct {
-	view     *View
-	wanted   func(catalog.Kind) bool
-	compiled *compiled
-	// byList is for many Sites, whose requests must not grow with their number. They
-	// get a compiled of their own, so that an open list never waits for a read that is
-	// itself waiting for a place among the open lists.
-	byList bool
-	// known maps the Ref of each part that has been looked for to its *reading.
-	known sync.Map
-}
-
-// A reading is what became of looking for a part. gap is set if it could not be read.
-type reading struct {
-	ref  object.Ref
+// A partRead is what became of reading one part.
+type partRead struct {
 	part *waap.Part
-	gap  Gap
+	// gap is set if the part could not be read. One that does not exist is no gap.
+	gap *Gap
 }
 
-func unreadable(ref object.Ref, what string, err error) *reading {
-	return &reading{ref, waap.Absent(ref, err), newGap(ref.Namespace, what, err)}
+// A partCache holds the parts of the tenant as it is, which all Sites of a call share.
+type partCache struct {
+	lists memo[collection, map[string]*waap.Part]
+
+	mu    sync.RWMutex
+	reads map[object.Ref]partRead
+	// wanted has the names that Sites have needed from each collection.
+	wanted map[collection]map[string]bool
 }
 
-// resolve reads what the load balancer refers to, then what that refers to, each round
-// side by side. It also returns the parts that could not be read.
-func (r *resolver) resolve(ctx context.Context, lb *waap.Part) (*waap.Site, []*reading) {
+func (c *partCache) find(ref object.Ref) (partRead, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	read, ok := c.reads[ref]
+	return read, ok
+}
+
+// add stores a read, unless the part has one. It returns the one that is stored.
+func (c *partCache) add(read partRead) partRead {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if earlier, ok := c.reads[read.part.Ref]; ok {
+		return earlier
+	}
+	if c.reads == nil {
+		c.reads = map[object.Ref]partRead{}
+	}
+	c.reads[read.part.Ref] = read
+	return read
+}
+
+// want notes that parts are needed, and returns those of their collections of which the
+// call has now needed too many to read them one by one.
+func (c *partCache) want(refs []object.Ref) map[collection]bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wanted == nil {
+		c.wanted = map[collection]map[string]bool{}
+	}
+	many := map[collection]bool{}
+	for _, ref := range refs {
+		from := collectionOf(ref)
+		if c.wanted[from] == nil {
+			c.wanted[from] = map[string]bool{}
+		}
+		c.wanted[from][ref.Name] = true
+		many[from] = len(c.wanted[from]) > maxGets
+	}
+	return many
+}
+
+// A resolver turns load balancers into Sites, by reading what they refer to.
+type resolver struct {
+	view *View
+	// wanted says which kinds of part are read.
+	wanted func(catalog.Kind) bool
+	// byList reads every part from its collection's list. It is for many Sites, whose
+	// requests must not grow with their number.
+	byList bool
+}
+
+// resolve reads what the load balancer refers to, then what that refers to, and so on.
+// It also returns the parts that could not be read.
+func (r resolver) resolve(ctx context.Context, lb *waap.Part) (*waap.Site, []partRead) {
 	for {
-		var unread []*reading
+		var unread []partRead
 		site := waap.NewSite(lb, func(ref object.Ref) *waap.Part {
-			known, ok := r.known.Load(ref)
-			if !ok {
+			if !r.wanted(ref.Kind) {
 				return nil
 			}
-			got := known.(*reading)
-			if got.gap != (Gap{}) {
-				unread = append(unread, got)
+			read, _ := r.view.knownPart(ref)
+			if read.gap != nil {
+				unread = append(unread, read)
 			}
-			return got.part
+			return read.part
 		})
 		needs := slices.DeleteFunc(site.Needs(), func(ref object.Ref) bool { return !r.wanted(ref.Kind) })
 		if len(needs) == 0 {
 			return site, unread
 		}
-		r.readAll(ctx, needs)
+		r.readParts(ctx, needs)
 	}
 }
 
-// siteOf is resolve with the gaps noted.
-func (r *resolver) siteOf(ctx context.Context, lb *waap.Part) *waap.Site {
+// siteOf is resolve, with what could not be read noted as the View's gaps.
+func (r resolver) siteOf(ctx context.Context, lb *waap.Part) *waap.Site {
 	site, unread := r.resolve(ctx, lb)
-	for _, u := range unread {
-		r.view.note(u.gap)
+	for _, read := range unread {
+		r.view.note(*read.gap)
 	}
 	return site
 }
 
-func (r *resolver) readAll(ctx context.Context, refs []object.Ref) {
-	perShelf := map[shelf]int{}
-	for _, ref := range refs {
-		perShelf[shelfOf(ref)]++
+// knownPart returns a part that is drafted or has been read. It makes no request.
+func (v *View) knownPart(ref object.Ref) (partRead, bool) {
+	if draft, ok := v.drafts[ref]; ok {
+		return partRead{part: draft.part()}, true
 	}
-	for _, got := range fanout.Map(refs, func(ref object.Ref) (*reading, error) {
-		return r.read(ctx, ref, r.byList || perShelf[shelfOf(ref)] > maxGets), nil
-	}) {
-		if got.Err != nil {
-			got.Value = unreadable(got.Item, got.Item.String(), got.Err)
+	return v.actual().parts.find(ref)
+}
+
+// readParts reads parts side by side, into the cache.
+func (r resolver) readParts(ctx context.Context, refs []object.Ref) {
+	actual := r.view.actual()
+	many := actual.parts.want(refs)
+	results := fanout.Map(refs, func(ref object.Ref) (partRead, error) {
+		from := collectionOf(ref)
+		switch {
+		case ref.Kind == waap.ActivePolicies:
+			return actual.readActivePolicies(ctx, ref), nil
+		case r.byList, actual.parts.lists.has(from):
+			return actual.readListedPart(ctx, ref), nil
+		case many[from] && !actual.objects.has(ref):
+			return actual.readListedPart(ctx, ref), nil
+		default:
+			return actual.readPart(ctx, ref), nil
 		}
-		r.known.Store(got.Item, got.Value)
+	})
+	for _, result := range results {
+		if result.Err != nil { // the read panicked
+			result.Value = unreadablePart(result.Item, result.Item.String(), result.Err)
+		}
+		actual.parts.add(result.Value)
 	}
 }
 
-func (r *resolver) read(ctx context.Context, ref object.Ref, byList bool) *reading {
-	draft, drafted := r.view.drafts[ref]
-	switch {
-	case drafted:
-		return &reading{part: compile(draft)}
-	case ref.Kind == waap.ActivePolicies:
-		active, err := r.view.ActivePolicies(ctx, ref.Namespace)
-		if err != nil {
-			return unreadable(ref, "the active service policies", err)
-		}
-		return &reading{part: waap.ActiveList(ref.Namespace, active)}
-	case byList:
-		return r.fromList(ctx, ref)
+func (v *View) readActivePolicies(ctx context.Context, ref object.Ref) partRead {
+	active, err := v.ActivePolicies(ctx, ref.Namespace)
+	if err != nil {
+		return unreadablePart(ref, "the active service policies", err)
 	}
-	o, err := r.view.Get(ctx, ref)
+	return partRead{part: waap.ActiveList(ref.Namespace, active)}
+}
+
+func (v *View) readPart(ctx context.Context, ref object.Ref) partRead {
+	o, err := v.Get(ctx, ref)
 	switch {
 	case fault.Is(err, fault.NotFound):
-		return missing(ref)
+		return missingPart(ref)
 	case err != nil:
-		return unreadable(ref, ref.String(), err)
+		return unreadablePart(ref, ref.String(), err)
 	}
-	return &reading{part: r.compile(o)}
+	return partRead{part: compile(o)}
 }
 
-// fromList calls an object missing only if a complete list lacks it.
-func (r *resolver) fromList(ctx context.Context, ref object.Ref) *reading {
-	parts, err := r.compiled.lists.get(shelfOf(ref), func() (map[string]*waap.Part, error) {
-		parts := map[string]*waap.Part{}
+// readListedPart takes a part from its collection's list, which the call reads once. The
+// part is missing only if the whole list was read and lacks it.
+func (v *View) readListedPart(ctx context.Context, ref object.Ref) partRead {
+	byName, err := v.parts.lists.get(collectionOf(ref), func() (map[string]*waap.Part, error) {
+		byName := map[string]*waap.Part{}
 		all := xc.Selection{Kind: ref.Kind, Namespace: ref.Namespace, Specs: waap.NeedsSpec(ref.Kind)}
-		err := r.view.XC.Each(ctx, all, func(_ context.Context, o xc.Object) error {
-			parts[o.Name] = compile(o)
+		// Open lists of load balancers wait for this one, so it must not queue behind them.
+		err := v.XC.EachNow(ctx, all, func(_ context.Context, o xc.Object) error {
+			byName[o.Name] = compile(o)
 			return nil
 		})
-		return parts, err
+		return byName, err
 	})
-	if part, ok := parts[ref.Name]; ok {
-		return &reading{part: part}
+	if part, ok := byName[ref.Name]; ok {
+		return partRead{part: part}
 	}
 	if err != nil {
-		return unreadable(ref, "the "+string(ref.Kind)+" list", err)
+		return unreadablePart(ref, "the "+string(ref.Kind)+" list", err)
 	}
-	return missing(ref)
+	return missingPart(ref)
 }
 
-func missing(ref object.Ref) *reading {
+func unreadablePart(ref object.Ref, what string, err error) partRead {
+	gap := newGap(ref.Namespace, what, err)
+	return partRead{part: waap.Absent(ref, err), gap: &gap}
+}
+
+func missingPart(ref object.Ref) partRead {
 	err := waap.ErrMissing
 	if strings.HasPrefix(ref.Name, "ves-io-") {
 		err = fault.New(fault.NotFound, "it is not in the tenant's list, and may be one of F5's own").Then("look at it in the XC console")
 	}
-	return &reading{part: waap.Absent(ref, err)}
-}
-
-// compile does the work once for the Views before and after a plan.
-func (r *resolver) compile(o xc.Object) *waap.Part {
-	work := func() (*waap.Part, error) { return compile(o), nil }
-	if _, drafted := r.view.drafts[o.Ref]; drafted {
-		part, _ := r.compiled.drafts.get(o.Content(), work)
-		return part
-	}
-	part, _ := r.compiled.parts.get(o.Ref, work)
-	return part
+	return partRead{part: waap.Absent(ref, err)}
 }
 
 func compile(o xc.Object) *waap.Part {

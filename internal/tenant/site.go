@@ -2,7 +2,9 @@ package tenant
 
 import (
 	"context"
+	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -10,15 +12,27 @@ import (
 )
 
 // Site returns a load balancer with all that decides its requests. It fails only if
-// the load balancer cannot be read: any other part that cannot is a gap, and the Site
-// knows that it is unreadable.
+// the load balancer cannot be read. Any other part that cannot be read is a gap, and the
+// Site knows that it is unreadable.
 func (v *View) Site(ctx context.Context, lb object.Ref) (*waap.Site, error) {
-	return v.site(ctx, lb, waap.Decides)
+	return resolver{view: v, wanted: waap.Decides}.site(ctx, lb)
 }
 
 // WholeSite is [View.Site] with the parts that decide no request, such as pools and certificates.
 func (v *View) WholeSite(ctx context.Context, lb object.Ref) (*waap.Site, error) {
-	return v.site(ctx, lb, everyKind)
+	return resolver{view: v, wanted: everyKind}.site(ctx, lb)
+}
+
+// Sites is [View.Site] for many load balancers, with the results in their order. Its
+// requests do not grow with their number.
+func (v *View) Sites(ctx context.Context, lbs []object.Ref) []fanout.Result[object.Ref, *waap.Site] {
+	unread := slices.DeleteFunc(slices.Clone(lbs), func(lb object.Ref) bool {
+		_, known := v.actual().parts.find(lb)
+		return known
+	})
+	v.readFromLists(ctx, unread)
+	r := resolver{view: v, wanted: waap.Decides, byList: len(lbs) > maxGets}
+	return fanout.Map(lbs, func(lb object.Ref) (*waap.Site, error) { return r.site(ctx, lb) })
 }
 
 // FindSite is [View.FindLoadBalancer] followed by [View.Site].
@@ -32,32 +46,56 @@ func (v *View) FindSite(ctx context.Context, namespace, text string) (*waap.Site
 
 func everyKind(catalog.Kind) bool { return true }
 
-func (v *View) site(ctx context.Context, ref object.Ref, wanted func(catalog.Kind) bool) (*waap.Site, error) {
-	lb, err := v.Get(ctx, ref)
-	if err != nil {
-		return nil, err
+// site reads a load balancer, unless the call has done so, and resolves it.
+func (r resolver) site(ctx context.Context, ref object.Ref) (*waap.Site, error) {
+	read, known := r.view.knownPart(ref)
+	if !known {
+		lb, err := r.view.Get(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		read = r.view.actual().parts.add(partRead{part: compile(lb)})
 	}
-	r := resolver{view: v, wanted: wanted, compiled: &v.actual().compiled}
-	return r.siteOf(ctx, r.compile(lb)), nil
+	return r.siteOf(ctx, read.part), nil
 }
 
-// sitesAtOnce lets load balancers that use different kinds of object wait for their lists together.
+// sitesAtOnce is how many load balancers of a list are resolved side by side, so that
+// those that use different kinds of object wait for their lists together.
 const sitesAtOnce = 8
 
 // MapSites returns what keep makes of each whole Site of the namespace, or of all that
 // are allowed, and holds no Site itself. It makes one request for each kind of object in
 // each namespace, however many load balancers there are, and may first wait for other
 // calls that do the same. The rest is as for [Collect].
-func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*waap.Site) (T, bool)) (kept []T, err error) {
-	err = v.XC.Survey(ctx, func() error {
-		r := resolver{view: v, wanted: everyKind, compiled: new(compiled), byList: true}
-		resolve := func(ctx context.Context, lb xc.Object) *waap.Site { return r.siteOf(ctx, compile(lb)) }
-		kept, err = collect(ctx, v, loadBalancers(namespace), keeper[*waap.Site, T]{sitesAtOnce, resolve, keep})
+func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*waap.Site) (T, bool)) ([]T, error) {
+	return MapFleet(ctx, v, v.Fleet(namespace), keep)
+}
+
+// MapFleet is [MapSites] for the load balancers of a Fleet.
+func MapFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.Site) (T, bool)) ([]T, error) {
+	r := resolver{view: v, wanted: everyKind, byList: true}
+	scan := listScan[*waap.Site, T]{
+		lists:    loadBalancerLists,
+		includes: fleet.Has,
+		atOnce:   sitesAtOnce,
+		complete: func(ctx context.Context, lb xc.Object) *waap.Site { return r.siteOf(ctx, compile(lb)) },
+		keep:     keep,
+	}
+	var kept []T
+	err := v.XC.Survey(ctx, func() (err error) {
+		kept, err = scan.run(ctx, v, fleet.Namespaces)
 		return err
 	})
 	return kept, err
 }
 
-func loadBalancers(namespace string) xc.Selection {
-	return xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}
+// loadBalancerLists select the load balancers of a namespace, with their specs.
+var loadBalancerLists = []xc.Selection{{Kind: catalog.HTTPLoadBalancer, Specs: true}}
+
+// EachLoadBalancer is [View.Each] for all load balancers of a namespace, with their specs.
+func (v *View) EachLoadBalancer(ctx context.Context, namespace string, visit func(xc.Object)) error {
+	return v.eachOf(ctx, loadBalancerLists, namespace, func(_ context.Context, lb xc.Object) error {
+		visit(lb)
+		return nil
+	})
 }

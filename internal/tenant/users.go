@@ -1,10 +1,10 @@
 package tenant
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -17,11 +17,10 @@ import (
 )
 
 const (
-	// maxUsers is how many Sites one call may hold. With more than fewUsers, it counts
-	// as a survey until it ends.
-	maxUsers, fewUsers = 2000, 100
-	// maxBetween is how many routes and policies are asked for their referrers, one request each.
-	maxBetween = 64
+	// maxUsers is how many Sites one search may hold.
+	maxUsers = 2000
+	// fewUsers is how many Sites a call may hold without keeping its slot for namespace scans.
+	fewUsers = 100
 )
 
 // Users are the load balancers that reach an object, by any path.
@@ -40,173 +39,264 @@ func (u Users) Complete() bool { return len(u.Gaps) == 0 }
 // be a load balancer, or not exist yet. Its gaps are also the View's. A View searches
 // once for each object, so do not change the lists.
 func (v *View) SitesUsing(ctx context.Context, ref object.Ref) Users {
-	users, _ := v.users.get(ref, func() (Users, error) { return v.searchUsers(ctx, ref), nil })
+	return v.SitesUsingEach(ctx, []object.Ref{ref})[0]
+}
+
+// SitesUsingEach is [View.SitesUsing] for many objects, with the results in their order.
+// It lists each namespace's load balancers once for all of them.
+func (v *View) SitesUsingEach(ctx context.Context, refs []object.Ref) []Users {
+	users := make([]Users, len(refs))
+	for i, search := range v.searchUsers(ctx, refs) {
+		users[i] = Users{Sites: search.sites, Gaps: search.gaps.all()}
+		v.note(users[i].Gaps...)
+	}
 	return users
 }
 
-func (v *View) searchUsers(ctx context.Context, ref object.Ref) Users {
-	s := &userSearch{view: v, target: ref, between: map[object.Ref]bool{ref: true}, namespaces: map[string]bool{ref.Namespace: true}}
-	var sites []*waap.Site
-	if ref.Kind == catalog.HTTPLoadBalancer {
-		site, err := v.Site(ctx, ref)
-		if s.miss(ref.Namespace, ref.String(), err); err == nil {
-			sites = append(sites, site)
-		}
-	} else {
-		s.followReferrers(ctx)
-		s.followActivePolicies(ctx)
-		s.miss("", "what uses "+ref.String(), v.XC.Survey(ctx, func() error {
-			if sites = s.walk(ctx); len(sites) > fewUsers {
-				v.XC.Linger(ctx)
-			}
-			return nil
-		}))
-	}
-	v.note(s.all()...)
-	return Users{sites, s.all()}
-}
-
-// A userSearch asks XC what refers to an object only to learn where to look, and
-// what is out of sight. Whether a load balancer uses it is for its Site to say.
+// A userSearch is the search for the users of one object.
 type userSearch struct {
-	gapList
 	view   *View
 	target object.Ref
 	// between holds the target, and every object through which it can be reached.
-	between    map[object.Ref]bool
+	between map[object.Ref]bool
+	// namespaces may hold users.
 	namespaces map[string]bool
+
+	sites []*waap.Site
+	// omitted counts the users that there was no room for.
+	omitted atomic.Int64
+	gaps    gapList
 }
 
-func (s *userSearch) lookEverywhere() {
-	for _, namespace := range s.view.XC.Namespaces() {
-		s.namespaces[namespace] = true
+func (v *View) newUserSearch(target object.Ref) *userSearch {
+	return &userSearch{
+		view:       v,
+		target:     target,
+		between:    map[object.Ref]bool{target: true},
+		namespaces: map[string]bool{target.Namespace: true},
 	}
 }
 
-func (s *userSearch) followReferrers(ctx context.Context) {
-	round := []object.Ref{s.target}
-	// XC knows nothing of the references that a draft adds.
-	for ref := range s.view.drafts {
+// searchUsers returns a finished search for each object, and makes those that the View lacks.
+func (v *View) searchUsers(ctx context.Context, refs []object.Ref) []*userSearch {
+	promises := v.users.promise(refs, func(fresh []object.Ref) ([]*userSearch, error) {
+		var all, ofLoadBalancers, ofParts []*userSearch
+		for _, ref := range fresh {
+			search := v.newUserSearch(ref)
+			all = append(all, search)
+			if waap.IsLoadBalancer(ref.Kind) {
+				ofLoadBalancers = append(ofLoadBalancers, search)
+			} else {
+				ofParts = append(ofParts, search)
+			}
+		}
+		v.searchThemselves(ctx, ofLoadBalancers)
 		switch {
-		case ref.Kind == catalog.HTTPLoadBalancer:
-			s.namespaces[ref.Namespace] = true
-		case ref != s.target:
-			s.lookEverywhere()
+		case len(ofParts) == 0:
+		case v.base == nil:
+			v.searchTenant(ctx, ofParts)
+		default:
+			v.searchAfterDrafts(ctx, ofParts)
 		}
+		return all, nil
+	})
+
+	searches := make([]*userSearch, len(refs))
+	for i, promise := range promises {
+		search, err := promise()
+		if err != nil { // the search panicked
+			search = v.newUserSearch(refs[i])
+			search.gaps.miss("", "what uses "+refs[i].String(), err)
+		}
+		searches[i] = search
 	}
-	for len(round) > 0 {
-		if len(s.between) > maxBetween {
-			s.lookEverywhere()
-			s.miss("", "what uses the "+prose.Count(len(round), "object")+" that refer to "+s.target.String(),
-				fault.New(fault.ResponseTooLarge, "they are too many to follow outside the allowed namespaces").Then("look at them in the XC console"))
-			return
+	return searches
+}
+
+func targetsOf(searches []*userSearch) []object.Ref {
+	refs := make([]object.Ref, len(searches))
+	for i, search := range searches {
+		refs[i] = search.target
+	}
+	return refs
+}
+
+// searchThemselves finishes searches for load balancers, each of which is its own only user.
+func (v *View) searchThemselves(ctx context.Context, searches []*userSearch) {
+	for i, r := range v.Sites(ctx, targetsOf(searches)) {
+		if r.Err != nil {
+			searches[i].gaps.miss(r.Item.Namespace, r.Item.String(), r.Err)
+			continue
 		}
-		results := fanout.Map(round, func(ref object.Ref) (xc.Referrers, error) { return s.view.Referrers(ctx, ref) })
-		round = nil
-		for _, r := range results {
-			round = append(round, s.noteReferrers(r.Item, r.Value, r.Err)...)
-		}
+		searches[i].sites = []*waap.Site{r.Value}
 	}
 }
 
-// noteReferrers returns those whose own referrers are still to be asked for.
-func (s *userSearch) noteReferrers(to object.Ref, from xc.Referrers, err error) (next []object.Ref) {
-	if err != nil {
-		s.lookEverywhere()
-		if !fault.Is(err, fault.NotFound) { // a reference may be waiting for the name
-			s.miss(to.Namespace, "what uses "+to.String(), err)
+// searchTenant finishes searches for parts in the tenant as it is.
+func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
+	for _, r := range fanout.Map(searches, func(s *userSearch) (struct{}, error) {
+		s.followReferrers(ctx)
+		s.followActivePolicies(ctx)
+		return struct{}{}, nil
+	}) {
+		r.Item.missAll(r.Err)
+	}
+
+	err := v.XC.Survey(ctx, func() error {
+		if v.scanForUsers(ctx, searches) > fewUsers {
+			v.XC.Linger(ctx)
 		}
 		return nil
-	}
-	//guard:hidden-users from.Hidden > 0 => false
-	if from.Hidden > 0 {
-		s.miss("", prose.Count(from.Hidden, "referrer")+" of "+to.String(), errOutside)
-	}
-	for _, ref := range from.Refs {
-		s.namespaces[ref.Namespace] = true
-		generated := strings.HasPrefix(ref.Name, waap.VirtualHostPrefix)
-		switch {
-		case ref.Kind == catalog.HTTPLoadBalancer, generated, s.between[ref]:
-		case ref.Kind == policySet: // where XC keeps a namespace's active policies
-		case slices.Contains(partsThatRefer, ref.Kind):
-			s.between[ref] = true
-			next = append(next, ref)
-		default:
-			s.miss(ref.Namespace, "the traffic of "+ref.String(),
-				fault.Invalid("it uses %s, and is not an HTTP load balancer", to).Then("look at its events in the XC console"))
-		}
-	}
-	return next
-}
-
-const policySet catalog.Kind = "service_policy_set"
-
-// partsThatRefer are the kinds through which a Site reaches other objects.
-var partsThatRefer = []catalog.Kind{catalog.Route, catalog.ServicePolicy, catalog.ServicePolicyRule, catalog.RateLimiterPolicy}
-
-var errOutside = fault.New(fault.NamespaceForbidden, "outside F5XC_ALLOWED_NAMESPACES").Then("ask the server's operator to allow their namespaces")
-
-// followActivePolicies finds the namespaces that put one of the policies on the way
-// in force, which XC may not report as a reference.
-func (s *userSearch) followActivePolicies(ctx context.Context) {
-	var policies []object.Ref
-	for ref := range s.between {
-		if ref.Kind == catalog.ServicePolicy {
-			policies = append(policies, ref)
-		}
-	}
-	if len(policies) == 0 {
-		return
-	}
-	shared := slices.ContainsFunc(policies, object.Ref.Protected)
-	if shared {
-		s.miss("", "which other namespaces have a shared policy active that leads to "+s.target.String(), errOutside)
-	}
-	for _, r := range fanout.Map(s.view.XC.Namespaces(), func(namespace string) ([]object.Ref, error) { return s.view.ActivePolicies(ctx, namespace) }) {
-		switch {
-		case r.Err != nil && (shared || s.namespaces[r.Item]):
-			s.miss(r.Item, "the active service policies", r.Err)
-		case slices.ContainsFunc(r.Value, func(ref object.Ref) bool { return s.between[ref] }):
-			s.namespaces[r.Item] = true
+	})
+	for _, s := range searches {
+		s.missAll(err)
+		if omitted := s.omitted.Load(); omitted > 0 {
+			tooMany := fault.New(fault.ResponseTooLarge, "only %d are examined", maxUsers).Then("judge the change on one load balancer first")
+			s.gaps.miss("", prose.Count(omitted, "more load balancer")+" that use "+s.target.String(), tooMany)
 		}
 	}
 }
 
-func (s *userSearch) walk(ctx context.Context) (sites []*waap.Site) {
-	wanted := func(kind catalog.Kind) bool { return waap.Decides(kind) || kind == s.target.Kind }
-	r := resolver{view: s.view, wanted: wanted, compiled: new(compiled), byList: true}
-	var count atomic.Int64
-	resolve := func(ctx context.Context, lb xc.Object) *waap.Site {
-		site, unread := r.resolve(ctx, compile(lb))
-		if site.Err != nil {
-			s.miss(lb.Namespace, "whether "+lb.Name+" uses "+s.target.String(), site.Err)
-		}
-		uses := site.Uses(s.target)
-		for _, u := range unread {
-			if uses {
-				s.view.note(u.gap) // the Site is known to be a user, but not known whole
-			}
-			if u.ref != s.target && s.between[u.ref] && !uses {
-				s.note(u.gap)
-			}
-		}
-		return site
+// missAll notes an error that leaves the users unknown.
+func (s *userSearch) missAll(err error) { s.gaps.miss("", "what uses "+s.target.String(), err) }
+
+// A resolvedSite is a Site, with those of its parts that could not be read.
+type resolvedSite struct {
+	site   *waap.Site
+	unread []partRead
+}
+
+// resolverFor returns a resolver that reads what decides requests, and the targets' kinds.
+func (v *View) resolverFor(searches []*userSearch) resolver {
+	targetKinds := map[catalog.Kind]bool{}
+	for _, s := range searches {
+		targetKinds[s.target.Kind] = true
 	}
-	users := keeper[*waap.Site, *waap.Site]{sitesAtOnce, resolve, func(site *waap.Site) (*waap.Site, bool) {
-		return site, site.Uses(s.target) && count.Add(1) <= maxUsers
-	}}.reporting(ctx, catalog.HTTPLoadBalancer)
-	// A shared object's own namespace need not be allowed, and holds no load balancer.
-	namespaces := slices.DeleteFunc(slices.Sorted(maps.Keys(s.namespaces)), func(namespace string) bool { return !s.view.XC.Allows(namespace) })
-	for _, got := range fanout.Map(namespaces, func(namespace string) ([]*waap.Site, error) {
-		sites, _, err := users.read(ctx, s.view, loadBalancers(namespace))
+	wanted := func(kind catalog.Kind) bool { return waap.Decides(kind) || targetKinds[kind] }
+	return resolver{view: v, wanted: wanted, byList: true}
+}
+
+// scanForUsers goes through the load balancers of every namespace that a search points
+// to, and gives each search its users. It returns how many Sites they hold together.
+func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
+	r := v.resolverFor(searches)
+	var found atomic.Int64
+	scan := listScan[resolvedSite, *waap.Site]{
+		lists:    loadBalancerLists,
+		includes: everyObject,
+		atOnce:   sitesAtOnce,
+		complete: func(ctx context.Context, lb xc.Object) resolvedSite {
+			site, unread := r.resolve(ctx, compile(lb))
+			return resolvedSite{site, unread}
+		},
+		keep: func(resolved resolvedSite) (*waap.Site, bool) {
+			var served []*userSearch
+			for _, s := range searches {
+				if s.namespaces[resolved.site.Namespace] && s.isUser(resolved) {
+					served = append(served, s)
+				}
+			}
+			if len(served) == 0 {
+				return nil, false
+			}
+			if found.Add(1) > maxUsers {
+				for _, s := range served {
+					s.omitted.Add(1)
+				}
+				return nil, false
+			}
+			v.parts.add(partRead{part: resolved.site.Part})
+			return resolved.site, true
+		},
+	}
+
+	step := scan.startProgress(ctx)
+	results := fanout.Map(v.namespacesOf(searches), func(namespace string) ([]*waap.Site, error) {
+		sites, _, err := scan.read(ctx, v, namespace, step)
 		return sites, err
-	}) {
-		s.miss(got.Item, "load balancers", got.Err)
-		sites = append(sites, got.Value...)
+	})
+	for _, result := range results {
+		for _, s := range searches {
+			if !s.namespaces[result.Item] {
+				continue
+			}
+			s.gaps.miss(result.Item, "load balancers", result.Err)
+			for _, site := range result.Value {
+				if site.Uses(s.target) {
+					s.sites = append(s.sites, site)
+				}
+			}
+		}
 	}
-	if more := count.Load() - maxUsers; more > 0 {
-		s.miss("", prose.Count(more, "more load balancer")+" that use "+s.target.String(),
-			fault.New(fault.ResponseTooLarge, "only %d are examined", maxUsers).Then("judge the change on one load balancer first"))
+	return int(min(found.Load(), maxUsers))
+}
+
+// namespacesOf returns the allowed namespaces that the searches point to, sorted. A shared
+// object's own namespace need not be allowed, and holds no load balancer.
+func (v *View) namespacesOf(searches []*userSearch) []string {
+	all := map[string]bool{}
+	for _, s := range searches {
+		maps.Copy(all, s.namespaces)
 	}
-	return sites
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(namespace string) bool { return !v.XC.Allows(namespace) })
+}
+
+// isUser reports whether a Site is known to use the target. Where that cannot be told, it
+// notes a gap.
+func (s *userSearch) isUser(resolved resolvedSite) bool {
+	site := resolved.site
+	s.gaps.miss(site.Namespace, "whether "+site.Name+" uses "+s.target.String(), site.Err)
+	uses := site.Uses(s.target)
+	for _, read := range resolved.unread {
+		switch {
+		case uses:
+			// The users are still known, so this is the call's gap and not the search's.
+			s.view.note(*read.gap)
+		case s.between[read.part.Ref]:
+			s.gaps.note(*read.gap)
+		}
+	}
+	return uses
+}
+
+// searchAfterDrafts finishes searches for parts in a View that has drafts, and lists nothing
+// again. A Site can use a part after the drafts only if it did before, or is drafted itself,
+// or already used a drafted object that can refer to others.
+func (v *View) searchAfterDrafts(ctx context.Context, searches []*userSearch) {
+	var draftedSites, draftedReferrers []object.Ref
+	for _, ref := range slices.SortedFunc(maps.Keys(v.drafts), compareRefs) {
+		switch {
+		case waap.IsLoadBalancer(ref.Kind):
+			draftedSites = append(draftedSites, ref)
+		case slices.Contains(partsThatRefer, ref.Kind):
+			draftedReferrers = append(draftedReferrers, ref)
+		}
+	}
+	before := v.base.searchUsers(ctx, slices.Concat(targetsOf(searches), draftedReferrers))
+	ofReferrers := before[len(searches):]
+
+	r := v.resolverFor(searches)
+	for i, s := range searches {
+		candidates := slices.Clone(draftedSites)
+		for _, earlier := range slices.Concat(before[i:i+1], ofReferrers) {
+			maps.Copy(s.between, earlier.between)
+			s.gaps.note(earlier.gaps.all()...)
+			for _, site := range earlier.sites {
+				candidates = append(candidates, site.Ref)
+			}
+		}
+		slices.SortFunc(candidates, compareRefs)
+		for _, ref := range slices.Compact(candidates) {
+			lb, _ := v.knownPart(ref) // each is a draft, or a search has read it
+			site, unread := r.resolve(ctx, lb.part)
+			if s.isUser(resolvedSite{site, unread}) {
+				s.sites = append(s.sites, site)
+			}
+		}
+	}
+}
+
+// compareRefs orders objects by namespace, then by name, then by kind.
+func compareRefs(a, b object.Ref) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 }

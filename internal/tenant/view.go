@@ -1,6 +1,17 @@
 // Package tenant is one call's view of an XC tenant. It finds what people name,
 // remembers what it has read, and collects what it could not read, so that no
 // answer takes "unreadable" for "empty".
+//
+// Its terms:
+//   - A part is one object, compiled for the model in package waap.
+//   - A site is a load balancer with the parts that it refers to.
+//   - A fleet is the sites that a job is about: all of some namespaces, or a selection.
+//   - A draft is an object as a plan would leave it.
+//   - A gap is something that the call should have read and could not.
+//
+// XC limits requests, so a View reads an object once, and reads a list where it would
+// otherwise read many objects of one kind. It goes through a list of load balancers as that
+// arrives and keeps only those that it was asked for, so memory does not grow with the tenant.
 package tenant
 
 import (
@@ -26,16 +37,16 @@ type View struct {
 
 	// base and drafts are set in a View made by With, which leaves the rest to base.
 	base   *View
-	drafts map[object.Ref]xc.Object
+	drafts map[object.Ref]draft
 
 	target    atomic.Pointer[object.Ref]
 	gaps      gapList
 	objects   memo[object.Ref, xc.Object]
 	referrers memo[object.Ref, xc.Referrers]
 	policies  memo[string, []object.Ref]
-	compiled  compiled
+	parts     partCache
 	// users depend on the drafts, so each View has its own.
-	users memo[object.Ref, Users]
+	users memo[object.Ref, *userSearch]
 }
 
 // SetTarget records the object that the call is about, for the audit trail. Finding one

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -11,7 +10,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -25,23 +23,12 @@ func findLoadBalancers(ctx context.Context, call *tool.Call, namespace string, l
 	if len(items) > 1 && strings.Count(string(list), "://") == 1 && strings.Contains(items[0], "?") {
 		items = items[:1] // the commas are in one URL's query
 	}
-	if err := plan.CheckCount(len(items)); err != nil {
-		return nil, err
+	found, err := call.FindLoadBalancers(ctx, namespace, items)
+	refs := make([]object.Ref, len(found))
+	for i, lb := range found {
+		refs[i] = lb.Ref
 	}
-	var refs []object.Ref
-	var failures []error
-	for _, r := range fanout.MapWidth(plan.MaxObjects, items, func(text string) (xc.Object, error) {
-		view := call.With() // finding sets a view's Target, so each has its own
-		return view.Unambiguous(view.FindLoadBalancer(ctx, namespace, text))
-	}) {
-		if failures = append(failures, r.Err); r.Err == nil && !slices.Contains(refs, r.Value.Ref) {
-			refs = append(refs, r.Value.Ref)
-		}
-	}
-	if len(refs) == 1 {
-		call.SetTarget(refs[0])
-	}
-	return refs, fault.Join(failures...)
+	return refs, err
 }
 
 var errNoLoadBalancer = fault.Invalid("load_balancer names none").Then("give a name, a hostname or a URL")

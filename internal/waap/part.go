@@ -80,6 +80,9 @@ var views = map[catalog.Kind]func() view{
 	catalog.Certificate:        func() view { return new(Certificate) },
 }
 
+// IsLoadBalancer reports whether an object of a kind is a site's load balancer.
+func IsLoadBalancer(kind catalog.Kind) bool { return kind == catalog.HTTPLoadBalancer }
+
 // NeedsSpec reports whether a site reads objects of a kind. Of the others, such as
 // origin pools, it only matters that they exist.
 func NeedsSpec(kind catalog.Kind) bool { return views[kind] != nil }

@@ -38,6 +38,8 @@ type listItem struct {
 	metadata
 	Name      string          `json:"name"`
 	Namespace string          `json:"namespace"`
+	UID       string          `json:"uid"`
+	Tenant    string          `json:"tenant"`
 	Disabled  bool            `json:"disabled"`
 	Owner     *object.Ref     `json:"owner_view"`
 	System    systemMetadata  `json:"system_metadata"`
@@ -45,8 +47,13 @@ type listItem struct {
 }
 
 func (item listItem) object(s Selection) Object {
-	item.Disable, item.System.Owner = item.Disabled, item.Owner
-	return getReply{item.metadata, item.System, item.Spec}.object(object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: item.Name})
+	// A list item has at its top what a Get has in its metadata and system metadata.
+	reply := getReply{Metadata: item.metadata, System: item.System, Spec: item.Spec}
+	reply.Metadata.Disable = item.Disabled
+	reply.System.UID = cmp.Or(item.UID, item.System.UID)
+	reply.System.Tenant = cmp.Or(item.Tenant, item.System.Tenant)
+	reply.System.Owner = cmp.Or(item.Owner, item.System.Owner)
+	return reply.object(object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: item.Name})
 }
 
 func (o Object) lacksSpec() bool {
@@ -62,33 +69,40 @@ func (o Object) lacksSpec() bool {
 // After an error, visit may have seen some of the objects. If it saw none, the
 // namespace may not exist: see [Reader.Verify].
 func (r *Reader) Each(ctx context.Context, s Selection, visit func(context.Context, Object) error) error {
+	return r.client.budget.list(ctx, func(ctx context.Context) error { return r.EachNow(ctx, s, visit) })
+}
+
+// EachNow is [Reader.Each] without the wait for other lists. It is for a list that an open
+// list may be waiting for, where queueing behind that one would never end.
+func (r *Reader) EachNow(ctx context.Context, s Selection, visit func(context.Context, Object) error) error {
 	req, err := r.request(s.query())
 	if err != nil {
 		return err
 	}
-	return r.client.budget.list(ctx, func(ctx context.Context) error {
-		var bare []object.Ref
-		leftOut, err := r.client.stream(ctx, r.token, req, func(item listItem) error {
-			// XC mixes in objects of other namespaces, which may not be allowed.
-			//guard:foreign-items item.Namespace != s.Namespace => false
-			if item.Namespace != s.Namespace {
-				return nil
-			}
-			o := item.object(s)
-			if s.Specs && o.lacksSpec() {
-				bare = append(bare, o.Ref)
-				return nil
-			}
-			return visit(ctx, o)
-		})
-		if err == nil {
-			err = r.getEach(ctx, bare, visit)
+	var withoutSpec []object.Ref
+	leftOut, err := r.client.stream(ctx, r.token, req, func(item listItem) error {
+		// XC mixes in objects of other namespaces, which may not be allowed.
+		//guard:foreign-items item.Namespace != s.Namespace => false
+		if item.Namespace != s.Namespace {
+			return nil
 		}
-		if err == nil && leftOut > 0 {
-			err = fault.New(fault.UpstreamError, "XC left %d objects out of %s", leftOut, req.about).Then("look for them in the XC console")
+		o := item.object(s)
+		if s.Specs && o.lacksSpec() {
+			withoutSpec = append(withoutSpec, o.Ref)
+			return nil
 		}
-		return err
+		return visit(ctx, o)
 	})
+	if err != nil {
+		return err
+	}
+	if err := r.getEach(ctx, withoutSpec, visit); err != nil {
+		return err
+	}
+	if leftOut > 0 {
+		return fault.New(fault.UpstreamError, "XC left %d objects out of %s", leftOut, req.about).Then("look for them in the XC console")
+	}
+	return nil
 }
 
 // getEach reads the objects that XC listed without the specs that were asked for.

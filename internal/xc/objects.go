@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"slices"
 	"time"
@@ -21,6 +20,10 @@ import (
 // or through a typed view.
 type Object struct {
 	object.Ref
+	// UID tells the object from an earlier one of the same name. A draft has none.
+	UID string
+	// Tenant is the ID of the tenant that owns it, which is F5's for F5's own objects.
+	Tenant      string
 	Description string
 	Labels      map[string]string
 	Annotations map[string]string
@@ -81,7 +84,7 @@ type getReply struct {
 
 func (g getReply) object(ref object.Ref) Object {
 	return Object{
-		Ref: ref, Description: g.Metadata.Description, Disabled: g.Metadata.Disable,
+		Ref: ref, UID: g.System.UID, Tenant: g.System.Tenant, Description: g.Metadata.Description, Disabled: g.Metadata.Disable,
 		Labels: sanitize.Labels(g.Metadata.Labels), Annotations: sanitize.Labels(g.Metadata.Annotations),
 		Owner: g.System.Owner, Created: g.System.Created, Modified: g.System.Modified, Creator: g.System.Creator,
 		spec: g.Spec,
@@ -95,12 +98,6 @@ func Drafted(form object.Form, at time.Time) Object {
 	reply.Spec = form.Spec()
 	reply.System.Modified = at.UTC().Format(time.RFC3339Nano)
 	return reply.object(form.Ref)
-}
-
-// Content is the same for two objects that hold the same, and were changed at the same time.
-// It has their secrets, so it is only for comparing.
-func (o Object) Content() string {
-	return fmt.Sprintf("%q %q %t %q %s", o.Ref, o.Labels, o.Disabled, o.Changed(), o.spec)
 }
 
 // Changed returns when the object was last written, or the zero time if XC does not say.

@@ -10,7 +10,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -60,12 +59,12 @@ func findSites(ctx context.Context, view *tenant.View, all []Guarantee) []findin
 }
 
 func listCandidates(ctx context.Context, view *tenant.View, namespace string, all []Guarantee) (kept []candidate, err error) {
-	err = view.Each(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(_ context.Context, lb xc.Object) error {
-		front, err := tenant.FrontOf(lb)
-		if c := (candidate{lb.Ref, front}); slices.ContainsFunc(all, func(g Guarantee) bool { return g.mayMean(c) }) {
+	err = view.EachLoadBalancer(ctx, namespace, func(lb xc.Object) {
+		c := candidate{lb.Ref, tenant.FrontOf(lb)}
+		if slices.ContainsFunc(all, func(g Guarantee) bool { return g.mayMean(c) }) {
 			kept = append(kept, c)
+			view.Remember(lb)
 		}
-		return err
 	})
 	view.Tolerate(namespace, "the http_loadbalancer list", err)
 	return kept, err
