@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -33,7 +34,7 @@ func (c collection) withSpecs() xc.Selection {
 // Get returns an object. The call reads it only once, so all its parts see the same one.
 func (v *View) Get(ctx context.Context, ref object.Ref) (xc.Object, error) {
 	if draft, ok := v.drafts[ref]; ok {
-		return draft.object, nil
+		return draft.get()
 	}
 	return v.actual().objects.get(ref, func() (xc.Object, error) { return v.XC.Get(ctx, ref) })
 }
@@ -86,5 +87,8 @@ func (v *View) Referrers(ctx context.Context, ref object.Ref) (xc.Referrers, err
 
 // ActivePolicies returns a namespace's service policies in order, read once. Do not change the list.
 func (v *View) ActivePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
+	if draft, ok := v.drafts[waap.ActiveListOf(namespace)]; ok {
+		return draft.activePolicies()
+	}
 	return v.actual().policies.get(namespace, func() ([]object.Ref, error) { return v.XC.ActivePolicies(ctx, namespace) })
 }

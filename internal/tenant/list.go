@@ -15,7 +15,7 @@ import (
 // change. A selection by labels includes no draft.
 func (v *View) Each(ctx context.Context, s xc.Selection, visit func(context.Context, xc.Object) error) error {
 	for ref, draft := range v.drafts {
-		if ref.Kind != s.Kind || ref.Namespace != s.Namespace || s.Labels != "" {
+		if draft.destroyed || ref.Kind != s.Kind || ref.Namespace != s.Namespace || s.Labels != "" {
 			continue
 		}
 		if err := visit(ctx, draft.object); err != nil {

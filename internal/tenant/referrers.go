@@ -29,6 +29,9 @@ var errOutside = fault.New(fault.NamespaceForbidden, "outside F5XC_ALLOWED_NAMES
 // That says in which namespaces to look, and what is out of sight. Whether a load balancer
 // uses the target is for its Site to say.
 func (s *userSearch) followReferrers(ctx context.Context) {
+	if s.target.Kind == waap.ActivePolicies {
+		return // it is no object, and only its own namespace uses it
+	}
 	round := []object.Ref{s.target}
 	for len(round) > 0 {
 		if len(s.between) > maxBetween {

@@ -49,7 +49,7 @@ func everyKind(catalog.Kind) bool { return true }
 // site reads a load balancer, unless the call has done so, and resolves it.
 func (r resolver) site(ctx context.Context, ref object.Ref) (*waap.Site, error) {
 	read, known := r.view.knownPart(ref)
-	if !known {
+	if !known || r.view.drafts[ref].destroyed {
 		lb, err := r.view.Get(ctx, ref)
 		if err != nil {
 			return nil, err

@@ -124,11 +124,12 @@ func targetsOf(searches []*userSearch) []object.Ref {
 // searchThemselves finishes searches for load balancers, each of which is its own only user.
 func (v *View) searchThemselves(ctx context.Context, searches []*userSearch) {
 	for i, r := range v.Sites(ctx, targetsOf(searches)) {
-		if r.Err != nil {
+		switch {
+		case r.Err == nil:
+			searches[i].sites = []*waap.Site{r.Value}
+		case !v.drafts[r.Item].destroyed:
 			searches[i].gaps.miss(r.Item.Namespace, r.Item.String(), r.Err)
-			continue
 		}
-		searches[i].sites = []*waap.Site{r.Value}
 	}
 }
 
@@ -268,7 +269,7 @@ func (v *View) searchAfterDrafts(ctx context.Context, searches []*userSearch) {
 		switch {
 		case waap.IsLoadBalancer(ref.Kind):
 			draftedSites = append(draftedSites, ref)
-		case slices.Contains(partsThatRefer, ref.Kind):
+		case ref.Kind == waap.ActivePolicies, slices.Contains(partsThatRefer, ref.Kind):
 			draftedReferrers = append(draftedReferrers, ref)
 		}
 	}
@@ -287,6 +288,9 @@ func (v *View) searchAfterDrafts(ctx context.Context, searches []*userSearch) {
 		}
 		slices.SortFunc(candidates, compareRefs)
 		for _, ref := range slices.Compact(candidates) {
+			if v.drafts[ref].destroyed {
+				continue
+			}
 			lb, _ := v.knownPart(ref) // each is a draft, or a search has read it
 			site, unread := r.resolve(ctx, lb.part)
 			if s.isUser(resolvedSite{site, unread}) {

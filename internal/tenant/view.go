@@ -16,6 +16,7 @@ package tenant
 
 import (
 	"context"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -44,6 +45,7 @@ type View struct {
 	objects   memo[object.Ref, xc.Object]
 	referrers memo[object.Ref, xc.Referrers]
 	policies  memo[string, []object.Ref]
+	shared    memo[reflect.Type, any]
 	parts     partCache
 	// users depend on the drafts, so each View has its own.
 	users memo[object.Ref, *userSearch]
@@ -59,6 +61,18 @@ func (v *View) Target() object.Ref {
 		return *ref
 	}
 	return object.Ref{}
+}
+
+// Shared returns the call's one value of type T, and calls create for it the first time.
+// create gets the View of the tenant as it is.
+func Shared[T any](v *View, create func(*View) T) T {
+	actual := v.actual()
+	value, err := actual.shared.get(reflect.TypeFor[T](), func() (any, error) { return create(actual), nil })
+	if err != nil {
+		panic(err) // create panicked, and the memo caught that
+	}
+	shared, _ := value.(T)
+	return shared
 }
 
 // Namespaces returns the one that was asked for, or else all that are allowed.

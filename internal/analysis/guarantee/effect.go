@@ -5,10 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -34,9 +32,12 @@ func Failures(ctx context.Context, before, after *tenant.View, changed []object.
 			return !slices.ContainsFunc(touched, g.mayMean)
 		})
 	}
-	sitesBefore, sitesAfter := findSites(ctx, before, all), findSites(ctx, after, all)
+	listed := listCandidates(ctx, before, all)
+	sitesBefore := listed.sites(ctx, before, all)
+	sitesAfter := listed.afterChange(ctx, after, changed).sites(ctx, after, all)
 	for i, g := range all {
-		was, will := sitesBefore[i], sitesAfter[i]
+		was := sitesBefore[i]
+		will := sitesAfter[i]
 		if was.unaffectedBy(changed) && will.unaffectedBy(changed) {
 			continue
 		}
@@ -53,7 +54,7 @@ func Failures(ctx context.Context, before, after *tenant.View, changed []object.
 
 // later checks a guarantee again as each temporary rule ends, since one may be all that
 // still keeps it. A lapse that would have come without the change does not count.
-func (g Guarantee) later(was, will finding, now time.Time) Failure {
+func (g Guarantee) later(was, will siteLookup, now time.Time) Failure {
 	ends := will.site.Expiries(now)
 	if was.err == nil {
 		ends = append(ends, was.site.Expiries(now)...)
@@ -72,25 +73,26 @@ func (g Guarantee) later(was, will finding, now time.Time) Failure {
 // touchedBy returns the load balancers that use the changed objects, and whether they
 // are known to be all.
 func touchedBy(ctx context.Context, before, after *tenant.View, changed []object.Ref) (touched []candidate, complete bool) {
+	// A load balancer may have other domains afterwards.
+	changedLoadBalancers := slices.DeleteFunc(slices.Clone(changed), func(ref object.Ref) bool { return !waap.IsLoadBalancer(ref.Kind) })
 	complete = true
-	for _, r := range fanout.Map(changed, func(ref object.Ref) (tenant.Users, error) {
-		users := before.SitesUsing(ctx, ref)
-		if ref.Kind == catalog.HTTPLoadBalancer { // which may have other domains afterwards
-			users.Sites = slices.Concat(users.Sites, after.SitesUsing(ctx, ref).Sites)
+	for _, users := range slices.Concat(before.SitesUsingEach(ctx, changed), after.SitesUsingEach(ctx, changedLoadBalancers)) {
+		//guard:guarantee-hidden-site !users.Complete() => false
+		if !users.Complete() {
+			complete = false
 		}
-		return users, nil
-	}) {
-		//guard:guarantee-hidden-site && r.Value.Complete() =>
-		complete = complete && r.Err == nil && r.Value.Complete()
-		for _, site := range r.Value.Sites {
-			touched, complete = append(touched, candidate{site.Ref, waap.Front{Domains: site.Spec.Domains}}), complete && site.Err == nil
+		for _, site := range users.Sites {
+			touched = append(touched, candidate{site.Ref, waap.Front{Domains: site.Spec.Domains}})
+			if site.Err != nil {
+				complete = false
+			}
 		}
 	}
 	return touched, complete
 }
 
 // unaffectedBy reports whether the site is known, and known to reach none of the objects.
-func (f finding) unaffectedBy(changed []object.Ref) bool {
+func (f siteLookup) unaffectedBy(changed []object.Ref) bool {
 	if f.err != nil || f.site.Err != nil {
 		return false
 	}

@@ -2,6 +2,7 @@ package guarantee
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -13,8 +14,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A finding is the site that serves a guarantee's request, or why that is not known.
-type finding struct {
+// A siteLookup is the site that serves a guarantee's request, or why that is not known.
+type siteLookup struct {
 	site *waap.Site
 	err  error
 }
@@ -32,59 +33,89 @@ func (g Guarantee) mayMean(c candidate) bool {
 	return !otherNamespace && !otherName && waap.Fit(c.front.Domains, g.request.Domain) > 0
 }
 
-// A listing is the candidates of one namespace.
-type listing = fanout.Result[string, []candidate]
+// candidates are the load balancers that some guarantees may be about.
+type candidates struct {
+	found []candidate
+	// unreadable has the error of each namespace whose load balancers could not all be read.
+	unreadable map[string]error
+}
 
-// findSites returns a finding for each guarantee, in their order.
-func findSites(ctx context.Context, view *tenant.View, all []Guarantee) []finding {
+// listCandidates reads the load balancers of the guarantees' namespaces, each list once.
+func listCandidates(ctx context.Context, view *tenant.View, all []Guarantee) candidates {
 	var namespaces []string
 	for _, g := range all {
 		namespaces = append(namespaces, view.Namespaces(g.namespace)...)
 	}
 	slices.Sort(namespaces)
-	listings := fanout.Map(slices.Compact(namespaces), func(namespace string) ([]candidate, error) {
-		return listCandidates(ctx, view, namespace, all)
+
+	results := fanout.Map(slices.Compact(namespaces), func(namespace string) ([]candidate, error) {
+		var found []candidate
+		err := view.EachLoadBalancer(ctx, namespace, func(lb xc.Object) {
+			c := candidate{lb.Ref, tenant.FrontOf(lb)}
+			if slices.ContainsFunc(all, func(g Guarantee) bool { return g.mayMean(c) }) {
+				found = append(found, c)
+				view.Remember(lb)
+			}
+		})
+		return found, err
 	})
-	found := make([]finding, len(all))
-	for i, r := range fanout.Map(all, func(g Guarantee) (*waap.Site, error) {
-		ref, err := g.choose(listings, view.Namespaces(g.namespace))
+	listed := candidates{unreadable: map[string]error{}}
+	for _, r := range results {
+		listed.found = append(listed.found, r.Value...)
+		if r.Err != nil {
+			listed.unreadable[r.Item] = r.Err
+			view.Missed(r.Item, "the http_loadbalancer list", r.Err)
+		}
+	}
+	return listed
+}
+
+// afterChange returns the candidates with the changed load balancers as after has them.
+func (c candidates) afterChange(ctx context.Context, after *tenant.View, changed []object.Ref) candidates {
+	c.found = slices.DeleteFunc(slices.Clone(c.found), func(old candidate) bool { return slices.Contains(changed, old.ref) })
+	c.unreadable = maps.Clone(c.unreadable)
+	for _, ref := range changed {
+		if !waap.IsLoadBalancer(ref.Kind) {
+			continue
+		}
+		lb, err := after.Get(ctx, ref)
+		switch {
+		case err == nil:
+			c.found = append(c.found, candidate{ref, tenant.FrontOf(lb)})
+		case !fault.Is(err, fault.NotFound):
+			c.unreadable[ref.Namespace] = err
+		}
+	}
+	return c
+}
+
+// sites returns the site of each guarantee, in their order.
+func (c candidates) sites(ctx context.Context, view *tenant.View, all []Guarantee) []siteLookup {
+	results := fanout.Map(all, func(g Guarantee) (*waap.Site, error) {
+		ref, err := c.choose(g, view.Namespaces(g.namespace))
 		if err != nil {
 			return nil, err
 		}
 		return view.Site(ctx, ref)
-	}) {
-		found[i] = finding{r.Value, r.Err}
-	}
-	return found
-}
-
-func listCandidates(ctx context.Context, view *tenant.View, namespace string, all []Guarantee) (kept []candidate, err error) {
-	err = view.EachLoadBalancer(ctx, namespace, func(lb xc.Object) {
-		c := candidate{lb.Ref, tenant.FrontOf(lb)}
-		if slices.ContainsFunc(all, func(g Guarantee) bool { return g.mayMean(c) }) {
-			kept = append(kept, c)
-			view.Remember(lb)
-		}
 	})
-	view.Tolerate(namespace, "the http_loadbalancer list", err)
-	return kept, err
+	lookups := make([]siteLookup, len(all))
+	for i, r := range results {
+		lookups[i] = siteLookup{site: r.Value, err: r.Err}
+	}
+	return lookups
 }
 
-// choose returns the one load balancer that fits best, provided that none is out of sight.
-func (g Guarantee) choose(listings []listing, searched []string) (object.Ref, error) {
-	var meant []candidate
-	for _, l := range listings {
-		if l.Err != nil && slices.Contains(searched, l.Item) {
-			cause := fault.From(l.Err)
-			return object.Ref{}, fault.New(cause.Code, "the load balancers of %s could not be read (%s), and one of them may serve the request", l.Item, cause.Code).
+// choose returns the one load balancer that receives a guarantee's request. It fails if
+// one of the searched namespaces may hide a better one.
+func (c candidates) choose(g Guarantee, searched []string) (object.Ref, error) {
+	for _, namespace := range searched {
+		if err := c.unreadable[namespace]; err != nil {
+			cause := fault.From(err)
+			return object.Ref{}, fault.New(cause.Code, "the load balancers of %s could not be read (%s), and one of them may serve the request", namespace, cause.Code).
 				Then("if none does, give the request its namespace")
 		}
-		for _, c := range l.Value {
-			if g.mayMean(c) {
-				meant = append(meant, c)
-			}
-		}
 	}
+	meant := slices.DeleteFunc(slices.Clone(c.found), func(lb candidate) bool { return !g.mayMean(lb) })
 	best := waap.Receivers(meant, func(c candidate) waap.Front { return c.front }, g.request)
 	switch len(best) {
 	case 1:

@@ -62,13 +62,13 @@ type Result struct {
 // order. It lists the load balancers once, and reads only those that serve a request.
 func Verify(ctx context.Context, view *tenant.View, all []Guarantee) []Result {
 	results := make([]Result, len(all))
-	for i, found := range findSites(ctx, view, all) {
+	for i, found := range listCandidates(ctx, view, all).sites(ctx, view, all) {
 		results[i] = all[i].check(found, view.Now)
 	}
 	return results
 }
 
-func (g Guarantee) check(found finding, at time.Time) Result {
+func (g Guarantee) check(found siteLookup, at time.Time) Result {
 	r := Result{Name: g.Name, Line: g.Line, Expect: g.Expect, Status: Unknown}
 	if found.err == nil {
 		found.err = trace.CheckListener(found.site, g.request)
