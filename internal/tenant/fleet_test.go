@@ -105,9 +105,9 @@ func TestASelectorThatIsNotFullyResolvedIsRefused(t *testing.T) {
 func TestAReadSelectsInEveryAllowedNamespace(t *testing.T) {
 	c := labelled()
 	for list, want := range map[string]string{
-		"*":          "prod/orphan prod/pay prod/shop staging/pay shared/gateway",
-		"team=pay":   "prod/pay shared/gateway staging/pay",
-		"shop":       "prod/shop",
+		"*":               "prod/orphan prod/pay prod/shop staging/pay shared/gateway",
+		"team=pay":        "prod/pay shared/gateway staging/pay",
+		"shop":            "prod/shop",
 		"orphan,env=test": "prod/orphan staging/pay",
 	} {
 		view := c.call()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -65,11 +64,17 @@ func startEach(ctx context.Context, call *tool.Call, refs []object.Ref) ([]fanou
 
 // withEachResult calls visit with each draft of a load balancer, and the site as it would leave it.
 func withEachResult(ctx context.Context, call *tool.Call, drafts []*edit.Draft, visit func(*edit.Draft, *waap.Site)) error {
-	for _, r := range fanout.MapWidth(plan.MaxObjects, drafts, func(d *edit.Draft) (*waap.Site, error) { return call.With(d.Result()).Site(ctx, d.Base.Ref) }) {
+	var results []object.Form
+	var refs []object.Ref
+	for _, d := range drafts {
+		results = append(results, d.Result())
+		refs = append(refs, d.Base.Ref)
+	}
+	for i, r := range call.With(results...).Sites(ctx, refs) {
 		if r.Err != nil {
 			return r.Err
 		}
-		visit(r.Item, r.Value)
+		visit(drafts[i], r.Value)
 	}
 	return nil
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -71,7 +69,7 @@ func removable(ctx context.Context, call *tool.Call, namespace string, list tool
 	if err != nil {
 		return nil, "", err
 	}
-	for _, r := range fanout.MapWidth(plan.MaxObjects, refs, func(ref object.Ref) (*waap.Site, error) { return call.Site(ctx, ref) }) {
+	for _, r := range call.Sites(ctx, refs) {
 		if r.Err != nil {
 			return nil, "", r.Err
 		} else if r.Value.Err != nil {

@@ -49,7 +49,7 @@ func (a *assessment) prefixSet(ctx context.Context) {
 		a.because(ChangesPrefixSet, "Objects outside the allowed namespaces use the set: %d.", referrers.Hidden)
 	}
 	known := slices.DeleteFunc(slices.Clone(referrers.Refs), func(ref object.Ref) bool { return ref.Kind.Topic() == "" })
-	for _, r := range fanout.Map(known, func(ref object.Ref) (xc.Object, error) { return a.View.Get(ctx, ref) }) {
+	for _, r := range a.View.GetEach(ctx, known) {
 		uses, err := usesOf(a.target, r.Value)
 		if err = cmp.Or(r.Err, err); err != nil {
 			uses = []string{fmt.Sprintf("in a way that cannot be read (%s)", why(err))}
