@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"xc/catalog"},
 	{"sim", "sim/"}, // before all of the client: it follows the published API, not our reading of it
 	{"xc/object", "xc/sanitize", "waap", "waap/"},
-	{"config", "telemetry", "access/", "plan", "plan/"},
+	{"config", "telemetry", "access/", "plan", "plan/", "terraform"},
 	{"xc", "xc/logs"},
 	{"tenant", "tenant/"},
 	{"rules", "rules/", "analysis/"},

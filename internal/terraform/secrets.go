@@ -1,0 +1,142 @@
+package terraform
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// Secrets are the values of a plan file that no output may hold. A plan file has them in
+// clear, and anything can be one: a partner's address may come from a sensitive variable.
+type Secrets struct {
+	values []string
+}
+
+// addMarked adds the values that Terraform marks as sensitive. marks has the shape of
+// values, and is true above everything sensitive.
+func (s *Secrets) addMarked(values, marks any) {
+	sensitive := marks == true
+	switch values := values.(type) {
+	case object.Doc:
+		for name, member := range values {
+			s.addMarked(member, markBelow(marks, object.At[any](marks, name)))
+		}
+	case []any:
+		itemMarks, _ := marks.([]any)
+		for i, item := range values {
+			var mark any
+			if i < len(itemMarks) {
+				mark = itemMarks[i]
+			}
+			s.addMarked(item, markBelow(marks, mark))
+		}
+	case string:
+		if sensitive {
+			s.add(values)
+		}
+	case json.Number:
+		if sensitive && !object.Unset(values) {
+			s.add(values.String())
+		}
+	}
+}
+
+// markBelow returns the mark of a member or item, which inherits that of its parent.
+func markBelow(parent, own any) any {
+	if parent == true {
+		return true
+	}
+	return own
+}
+
+// shortestUnmarked keeps everyday header values, such as "1" and "true", from being
+// hidden wherever those characters stand.
+const shortestUnmarked = 8
+
+// AddMasked adds the values that get_object would mask in an object, such as header
+// values. Terraform marks only what came from a sensitive variable.
+func (s *Secrets) AddMasked(kind catalog.Kind, doc object.Doc) {
+	masked := object.Clone(doc)
+	sanitize.Object(kind, masked)
+	s.addDiffering(doc, masked)
+}
+
+func (s *Secrets) addDiffering(plain, masked any) {
+	switch plain := plain.(type) {
+	case object.Doc:
+		for name, member := range plain {
+			s.addDiffering(member, object.At[any](masked, name))
+		}
+	case []any:
+		maskedItems, _ := masked.([]any)
+		for i, item := range plain {
+			var maskedItem any
+			if i < len(maskedItems) {
+				maskedItem = maskedItems[i]
+			}
+			s.addDiffering(item, maskedItem)
+		}
+	case string:
+		if masked != plain && len(plain) >= shortestUnmarked {
+			s.add(plain)
+		}
+	}
+}
+
+// add adds a value, and the shorter spellings that sentences give it.
+func (s *Secrets) add(value string) {
+	spellings := []string{
+		value,
+		strings.TrimSuffix(value, "/32"),
+		strings.TrimSuffix(value, "/128"),
+		strings.TrimPrefix(value, "COUNTRY_"),
+	}
+	// A diff shows a value as JSON does, and a sentence may quote it as Go does.
+	for _, quoted := range []string{string(object.Encode(value)), strconv.Quote(value), strconv.QuoteToASCII(value)} {
+		spellings = append(spellings, quoted[1:len(quoted)-1])
+	}
+	for _, spelling := range spellings {
+		if strings.TrimSpace(spelling) != "" && !slices.Contains(s.values, spelling) {
+			s.values = append(s.values, spelling)
+		}
+	}
+}
+
+// Masker returns a function that masks every secret in a text.
+func (s *Secrets) Masker() func(text string) string {
+	if len(s.values) == 0 {
+		return func(text string) string { return text }
+	}
+	longestFirst := slices.SortedFunc(slices.Values(s.values), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var patterns []string
+	for _, value := range longestFirst {
+		patterns = append(patterns, secretPattern(value))
+	}
+	anySecret := regexp.MustCompile(strings.Join(patterns, "|"))
+	return func(text string) string { return anySecret.ReplaceAllLiteralString(text, secret.Mask) }
+}
+
+var (
+	number    = regexp.MustCompile(`^\d+$`)
+	shortWord = regexp.MustCompile(`^\w{1,4}$`)
+)
+
+// secretPattern matches a secret anywhere. A number or a short word, such as "KP", is
+// matched only where it is not part of a longer one.
+func secretPattern(value string) string {
+	switch {
+	case number.MatchString(value):
+		return `\b(?:AS)?` + value + `\b`
+	case shortWord.MatchString(value):
+		return `\b` + value + `\b`
+	}
+	return "(?i:" + regexp.QuoteMeta(value) + ")"
+}

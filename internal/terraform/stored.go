@@ -1,0 +1,174 @@
+package terraform
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// computedMembers are the members of a spec that XC works out, and that no write changes.
+var computedMembers = []string{
+	"state", "cert_state", "host_name", "dns_info", "auto_cert_info", "internet_vip_info", "service_domains",
+	"downstream_tls_certificate_expiration_timestamps", "rules", "simple_rules",
+}
+
+// xcLabelPrefix starts the labels that XC sets by itself.
+const xcLabelPrefix = "ves.io/"
+
+// Stored returns the stored object: what XC would hold after the apply, given what it
+// holds now. current is nil if the object does not exist, and so is the result for a Destroy.
+//
+// The result differs from current only where the apply changes the meaning. What the
+// provider merely spells differently, or leaves to XC's defaults, stays as current has it.
+// So does each value that cannot be judged, and a new rule that holds one is left out.
+// The result shares parts with current, and holds no secret's content.
+func (c Change) Stored(current object.Doc) object.Doc {
+	if c.Action == Destroy {
+		return nil
+	}
+	return c.store(current, c.Sent)
+}
+
+// Expected is [Change.Stored] for the object as Terraform last left it, and nil if it never
+// did. Where it differs from current, someone has changed the object outside Terraform.
+func (c Change) Expected(current object.Doc) object.Doc {
+	if c.LastApplied == nil {
+		return nil
+	}
+	return c.store(current, c.LastApplied)
+}
+
+func (c Change) store(current, sent object.Doc) object.Doc {
+	schema := specSchema(c.Target.Kind)
+	sentSpec := object.At[object.Doc](sent, "spec")
+	currentSpec := object.At[object.Doc](current, "spec")
+
+	m := merger{namespace: c.Target.Namespace}
+	spec := m.object(schema, currentSpec, normalizeObject(schema, sentSpec, m.namespace))
+	for _, name := range computedMembers {
+		if value, has := currentSpec[name]; has {
+			spec[name] = value
+		}
+	}
+	metadata := storedMetadata(object.At[object.Doc](current, "metadata"), object.At[object.Doc](sent, "metadata"))
+	return object.Doc{"metadata": metadata, "spec": spec}
+}
+
+func storedMetadata(current, sent object.Doc) object.Doc {
+	stored := object.Doc{}
+	maps.Copy(stored, current)
+	for _, name := range metadataArguments {
+		value := sent[name]
+		if name == "labels" && !isUnknown(value) {
+			value = withXCLabels(object.At[object.Doc](sent, name), object.At[object.Doc](current, name))
+		}
+		if entries, isMap := value.(object.Doc); isMap {
+			value = withMasksOf(object.At[object.Doc](current, name), entries)
+		}
+		switch {
+		case isUnknown(value), isZero(value) && isZero(current[name]):
+		case isZero(value):
+			delete(stored, name)
+		default:
+			stored[name] = value
+		}
+	}
+	return stored
+}
+
+func withXCLabels(sent, current object.Doc) object.Doc {
+	labels := object.Doc{}
+	for key, value := range current {
+		if strings.HasPrefix(key, xcLabelPrefix) {
+			labels[key] = value
+		}
+	}
+	maps.Copy(labels, sent)
+	return labels
+}
+
+// withMasksOf masks the labels or annotations that were masked when the object was read,
+// and so cannot be compared.
+func withMasksOf(current, sent object.Doc) object.Doc {
+	entries := maps.Clone(sent)
+	for key := range entries {
+		if current[key] == secret.Mask {
+			entries[key] = secret.Mask
+		}
+	}
+	return entries
+}
+
+// A merger gives a current value the meaning of a wanted one, and changes no more than it must.
+// Every wanted value is normalized.
+type merger struct {
+	namespace string
+}
+
+// object merges the members of an object. current is nil for a new one.
+func (m merger) object(schema *catalog.Schema, current, wanted object.Doc) object.Doc {
+	merged := object.Doc{}
+	var normalCurrent object.Doc
+	if current != nil {
+		maps.Copy(merged, current)
+		normalCurrent = normalizeObject(schema, current, m.namespace)
+	}
+	for name := range normalCurrent {
+		choiceIsUnknown := slices.ContainsFunc(schema.Siblings(name), func(sibling string) bool { return isUnknown(wanted[sibling]) })
+		if wanted[name] == nil && !choiceIsUnknown {
+			delete(merged, name)
+		}
+	}
+	for name, value := range wanted {
+		if isUnknown(value) || object.Equal(normalCurrent[name], value) {
+			continue
+		}
+		merged[name] = m.value(schema.Member(name), current[name], value)
+	}
+	return merged
+}
+
+func (m merger) value(schema *catalog.Schema, current, wanted any) any {
+	switch wanted := wanted.(type) {
+	case object.Doc:
+		if schema.IsObject() {
+			members, _ := current.(object.Doc)
+			return m.object(schema, members, wanted)
+		}
+	case []any:
+		items, _ := current.([]any)
+		return m.list(schema.Item(), items, wanted)
+	}
+	return wanted
+}
+
+// list merges each wanted item with the current one that it stands for: the one that
+// means the same, or else has the same name.
+func (m merger) list(schema *catalog.Schema, current, wanted []any) []any {
+	normalCurrent := normalizeItems(schema, current, m.namespace)
+	merged := []any{}
+	for position, item := range wanted {
+		i := slices.IndexFunc(normalCurrent, func(other any) bool { return object.Equal(other, item) })
+		if name := object.RuleName(item); i < 0 && name != "" {
+			i = slices.IndexFunc(current, func(other any) bool { return object.RuleName(other) == name })
+		}
+		// Routes and their like have no names. One with an unknown value is taken to be
+		// the one in its place, provided that none was added or removed.
+		if i < 0 && holdsUnknown(item) && object.RuleName(item) == "" && len(current) == len(wanted) {
+			i = position
+		}
+		switch {
+		case i >= 0 && isUnknown(item):
+			merged = append(merged, current[i])
+		case i >= 0:
+			merged = append(merged, m.value(schema, current[i], item))
+		case !holdsUnknown(item):
+			merged = append(merged, item)
+		}
+	}
+	return merged
+}
