@@ -2,8 +2,6 @@ package change
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
@@ -35,10 +33,5 @@ func (e *Engine) CheckGuarantees() error {
 }
 
 func (e *Engine) riskOf(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) risk.Change {
-	return risk.Change{View: before, Drafts: drafts, Guarantees: guarantee.File(e.config.Guarantees), Own: sync.OnceValue(func() []*plan.Record {
-		// A block lasts a year at most. One whose record cannot be read is someone else's.
-		records, _ := e.store.RecordsSince(ctx, before.Now.AddDate(-1, 0, -1))
-		//guard:own-records r.Owner != c.User.Key() => false
-		return slices.DeleteFunc(records, func(r *plan.Record) bool { return r.Owner != c.User.Key() || r.Tenant != c.User.Tenant })
-	})}
+	return risk.Change{View: before, Drafts: drafts, Guarantees: guarantee.File(e.config.Guarantees), Own: plan.RecordsOf(ctx, e.store, c.User)}
 }

@@ -35,6 +35,20 @@ func Replace(path string, data []byte) error {
 	return syncDir(dir)
 }
 
+// Append adds data to a private file, which it creates with its folder if they are missing,
+// and waits until that is on disk.
+func Append(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close(), syncDir(filepath.Dir(path)))
+}
+
 // MakePrivate sets the files in dir whose names match to mode 0600.
 func MakePrivate(dir string, matches func(name string) bool) error {
 	entries, err := os.ReadDir(dir)

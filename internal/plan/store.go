@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -14,9 +15,9 @@ type Reader interface {
 	Plan(ctx context.Context, id string) (*Plan, error)
 	// Record returns nil if there is none.
 	Record(ctx context.Context, planID string) (*Record, error)
-	// RecordsSince returns the records of the plans applied from that time on, newest
-	// first. With an error, it still returns those that it could read.
-	RecordsSince(ctx context.Context, since time.Time) ([]*Record, error)
+	// Records yields what the query selects, newest first, and reads each record only when
+	// it is asked for. It yields an error in place of a record that cannot be read.
+	Records(ctx context.Context, q RecordQuery) iter.Seq2[*Record, error]
 }
 
 // A Store keeps the state of writes, for one process or for all replicas.

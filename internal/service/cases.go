@@ -110,15 +110,18 @@ func (s *Service) Overview(ctx context.Context, b Browser) (Overview, error) {
 		}
 		slices.SortFunc(o.Waiting, func(a, b CaseView) int { return a.Review.Deadline.Compare(b.Review.Deadline) })
 
-		records, err := s.store.RecordsSince(ctx, time.Now().Add(-lately))
-		if err != nil { // one damaged record must not hide what is waiting
-			s.log.Warn("not every revert record could be listed", "error", err)
-		}
-		for _, r := range records {
+		for r, err := range s.store.Records(ctx, plan.RecordQuery{Since: time.Now().Add(-lately)}) {
+			if err != nil { // one damaged record must not hide what is waiting
+				s.log.Warn("not every revert record could be listed", "error", err)
+				continue
+			}
 			allowed := !slices.ContainsFunc(r.Steps, func(step plan.SentStep) bool { return !slices.Contains(s.config.Namespaces, step.Target.Namespace) })
 			readable := r.Owner == account.User || (o.Approver && plan.SameTenant(r.Owner, account.User))
-			if allowed && readable && len(o.Applied) < maxApplied {
+			if allowed && readable {
 				o.Applied = append(o.Applied, r)
+			}
+			if len(o.Applied) == maxApplied {
+				break
 			}
 		}
 		return o, nil

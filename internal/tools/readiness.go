@@ -37,10 +37,7 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 		return nil, err
 	}
 	call.SetTarget(firewall)
-	r, err := readiness.Assess(ctx, evidence.NewGatherer(call.View), firewall, window, func() []*plan.Record {
-		records, _ := call.Plans.RecordsSince(ctx, window.Start) // without them the clock only runs shorter
-		return slices.DeleteFunc(records, func(r *plan.Record) bool { return r.Owner != call.User.Key() || r.Tenant != call.User.Tenant })
-	})
+	r, err := readiness.Assess(ctx, evidence.NewGatherer(call.View), firewall, window, plan.RecordsOf(ctx, call.Plans, call.User))
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,9 @@ import (
 // longestApply is more than the last request of a plan can follow its first.
 const longestApply = 15 * time.Minute
 
+// maxSteps bounds how many of the server's own changes one call reads.
+const maxSteps = 2000
+
 // A step is what one of the server's own plans did to one object.
 type step struct {
 	plan.SentStep
@@ -28,11 +31,7 @@ type step struct {
 // readSteps returns the steps that were sent to the subject in the window, oldest first.
 // The store has those of every user and tenant, so each is shown only to one who can read its object.
 func readSteps(ctx context.Context, view *tenant.View, s subject, q Question) []step {
-	records, err := q.Plans.RecordsSince(ctx, q.Window.Start)
-	view.Tolerate("", "the records of this server's own plans", err)
-	//guard:history-tenant r.Tenant != q.Tenant => false
-	records = slices.DeleteFunc(slices.Clone(records), func(r *plan.Record) bool { return r.Tenant != q.Tenant })
-	steps := slices.DeleteFunc(stepsOf(records), func(st step) bool { return !s.has(st.Target) || !within(q.Window, st.record.Time) })
+	steps := stepsOf(ctx, q.Plans, newestRecords(ctx, view, s, q))
 
 	var readable []step
 	for _, r := range fanout.Map(steps, func(st step) (struct{}, error) {
@@ -58,8 +57,32 @@ func unlessMissing(err error) error {
 	return err
 }
 
+// newestRecords returns the records of the window, with only the subject's steps, newest
+// first. It stops after maxSteps, and then says so.
+func newestRecords(ctx context.Context, view *tenant.View, s subject, q Question) []*plan.Record {
+	const what = "the records of this server's own plans"
+	query := plan.RecordQuery{Since: q.Window.Start, Until: q.Window.End, Namespaces: s.namespaces, Objects: s.refs()}
+	//guard:history-tenant q.Tenant => ""
+	query.Tenant = q.Tenant
+	var records []*plan.Record
+	steps := 0
+	for record, err := range q.Plans.Records(ctx, query) {
+		if err != nil {
+			view.Missed("", what, err)
+			continue
+		}
+		if steps >= maxSteps {
+			view.Missed("", what, fault.New(fault.ResponseTooLarge, "only the newest %d changes were read", steps).Then("ask about a shorter window"))
+			break
+		}
+		records = append(records, record)
+		steps += len(record.Steps)
+	}
+	return records
+}
+
 // stepsOf takes records that are newest first, and ties each step to the one that undid it.
-func stepsOf(records []*plan.Record) []step {
+func stepsOf(ctx context.Context, plans plan.Reader, records []*plan.Record) []step {
 	type key struct {
 		planID string
 		target object.Ref
@@ -68,14 +91,22 @@ func stepsOf(records []*plan.Record) []step {
 	for _, r := range records {
 		byID[r.PlanID] = r
 	}
+	// A revert may be later than the window.
+	recordOf := func(id string) *plan.Record {
+		if _, known := byID[id]; !known {
+			byID[id], _ = plans.Record(ctx, id) // without it, the step is not shown as reverted
+		}
+		return byID[id]
+	}
 	var steps []step
 	undoes := map[key]string{}
 	for _, r := range slices.Backward(records) {
 		for _, sent := range r.Steps {
 			s := step{SentStep: sent, record: r, reverts: undoes[key{r.PlanID, sent.Target}]}
 			for _, id := range sent.RevertedBy {
-				if undoing := byID[id].Step(sent.Target); undoing != nil && !undoing.Pending {
-					s.revertedBy, undoes[key{id, sent.Target}] = id, r.PlanID
+				if undoing := recordOf(id).Step(sent.Target); undoing != nil && !undoing.Pending {
+					s.revertedBy = id
+					undoes[key{id, sent.Target}] = r.PlanID
 				}
 			}
 			steps = append(steps, s)

@@ -2,7 +2,9 @@ package readiness_test
 
 import (
 	"fmt"
+	"iter"
 	"net/url"
+	"slices"
 	"testing"
 	"time"
 
@@ -65,12 +67,17 @@ func (s *shop) apply(t *testing.T, when time.Time, members string) {
 	s.applied = append(s.applied, &plan.Record{Time: when, Steps: []plan.SentStep{{Target: target, Changes: diff.Compute(s.write(t, when, members))}}})
 }
 
+func (s *shop) ownRecords(q plan.RecordQuery) iter.Seq[*plan.Record] {
+	others := func(r *plan.Record) bool { return q.Select(r) == nil }
+	return slices.Values(slices.DeleteFunc(slices.Clone(s.applied), others))
+}
+
 func (s *shop) assess(t *testing.T) *readiness.Readiness {
 	t.Helper()
 	c := config.Config{BaseURL: &url.URL{Scheme: "https", Host: sim.Host}, Namespaces: []string{"prod"}, Timeout: time.Minute, MaxResponseBytes: 64 << 20}
 	view := &tenant.View{XC: xc.NewClient(c, s.Transport(), "test").Reader(secret.New(sim.Token)), Now: time.Now(), Limits: config.Limits{MaxWindow: 720 * time.Hour}}
 	firewall := object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: "waf"}
-	r, err := readiness.Assess(t.Context(), evidence.NewGatherer(view), firewall, view.Recent(evidence.Lookback), func() []*plan.Record { return s.applied })
+	r, err := readiness.Assess(t.Context(), evidence.NewGatherer(view), firewall, view.Recent(evidence.Lookback), s.ownRecords)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -86,7 +87,7 @@ type assessment struct {
 	view     *tenant.View
 	firewall object.Ref
 	window   logs.Window
-	own      Applied
+	own      plan.OwnRecords
 	judge    *triage.Judge
 	uses     map[[2]string]*Use
 	// stopped are the events of requests that it would block, or may.
@@ -97,13 +98,13 @@ type assessment struct {
 
 // Assess judges a firewall on every load balancer that uses it. It fails only if the
 // firewall, or every namespace's events, cannot be read.
-func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, window logs.Window, own Applied) (*Readiness, error) {
+func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, window logs.Window, own plan.OwnRecords) (*Readiness, error) {
 	return AssessOn(ctx, g, firewall, g.View.SitesUsing(ctx, firewall), window, own)
 }
 
 // AssessOn is [Assess] for some of the firewall's users. If planned has the same sites as a
 // plan leaves them, what that plan excludes for good does not stand in the way.
-func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window, own Applied, planned ...*waap.Site) (*Readiness, error) {
+func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window, own plan.OwnRecords, planned ...*waap.Site) (*Readiness, error) {
 	o, err := g.View.Get(ctx, firewall)
 	if err != nil {
 		return nil, err

@@ -22,9 +22,6 @@ const (
 	moment, skew = 2 * time.Second, 30 * time.Second
 )
 
-// Applied returns the records of the plans that the user has applied. It may be nil.
-type Applied func() []*plan.Record
-
 // A write is one of an object. Its changes are empty if they are not known.
 type write struct {
 	time    time.Time
@@ -70,7 +67,8 @@ func holdsSkip(tree any, at time.Time) bool {
 type writeLog struct {
 	// audited has those of each namespace whose audit log was read whole, newest first.
 	audited map[string][]logs.Write
-	own     []*plan.Record
+	// own is nil if the user's plans are not known.
+	own plan.OwnRecords
 }
 
 // readWrites asks the audit log only about uses that have changed too lately to do without it.
@@ -92,16 +90,13 @@ func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
 	slices.Sort(namespaces)
 	// A write's body shows what it changed only beside that of the write before.
 	window := logs.Last(max(a.window.Length(), min(logs.AuditLogs.Retention, a.view.Limits.MaxWindow)), a.window.End)
-	log := writeLog{audited: map[string][]logs.Write{}}
+	log := writeLog{audited: map[string][]logs.Write{}, own: a.own}
 	for _, r := range fanout.Map(slices.Compact(namespaces), func(namespace string) (logs.Found[logs.Write], error) {
 		return logs.WriteSearch{Namespace: namespace, Window: window, Near: parts, Bodies: true}.Read(ctx, a.view.XC, tenant.DeepSample)
 	}) {
 		if r.Err == nil && !r.Value.Sampled() && len(r.Value.Gaps) == 0 {
 			log.audited[r.Item] = r.Value.Records
 		}
-	}
-	if a.own != nil && len(log.audited) > 0 {
-		log.own = a.own()
 	}
 	return log
 }
@@ -151,6 +146,9 @@ func (log writeLog) lastTuned(firewall *waap.Part, now time.Time) (last time.Tim
 // of that time, unless there are more writes than plans: one is then someone else's.
 func (log writeLog) addOwnChanges(target object.Ref, writes []write) {
 	for i, w := range writes {
+		if len(w.changes) > 0 || log.own == nil {
+			continue
+		}
 		var changes []diff.Change
 		unexplained := 0
 		for _, other := range writes {
@@ -158,12 +156,13 @@ func (log writeLog) addOwnChanges(target object.Ref, writes []write) {
 				unexplained++
 			}
 		}
-		for _, record := range log.own {
-			if step := record.Step(target); step != nil && !step.Pending && !step.Creates && record.Time.Sub(w.time).Abs() < skew {
-				changes, unexplained = append(changes, step.Changes...), unexplained-1
+		for record := range log.own(plan.RecordQuery{Objects: []object.Ref{target}, Since: w.time.Add(-skew), Until: w.time.Add(skew)}) {
+			if step := record.Step(target); !step.Pending && !step.Creates {
+				changes = append(changes, step.Changes...)
+				unexplained--
 			}
 		}
-		if len(w.changes) == 0 && unexplained <= 0 {
+		if unexplained <= 0 {
 			writes[i].changes = changes
 		}
 	}

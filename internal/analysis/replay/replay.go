@@ -55,7 +55,7 @@ type replay struct {
 
 // Run replays the traffic of the last days against some drafts. It leaves its caller
 // half of the time that remains. own returns the records of the user's earlier plans.
-func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own func() []*plan.Record) Result {
+func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own plan.OwnRecords) Result {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)

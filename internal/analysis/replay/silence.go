@@ -64,19 +64,23 @@ func (r *replay) losesExclusion(a logs.Access) bool {
 
 // firstApplied returns when the first of the plans that some drafts undo was applied. It
 // is zero if they do anything else, or if that is not known.
-func firstApplied(drafts []plan.Draft, own func() []*plan.Record) (first time.Time) {
+func firstApplied(drafts []plan.Draft, own plan.OwnRecords) (first time.Time) {
+	seen := map[string]bool{}
 	for _, d := range drafts {
 		if len(d.Reverts) == 0 {
 			return time.Time{}
 		}
 		for _, id := range d.Reverts {
-			records := own()
-			i := slices.IndexFunc(records, func(r *plan.Record) bool { return r.PlanID == id })
-			if i < 0 {
+			if seen[id] {
+				continue
+			}
+			seen[id] = true
+			records := slices.Collect(own(plan.RecordQuery{PlanID: id}))
+			if len(records) == 0 {
 				return time.Time{}
 			}
-			if first.IsZero() || records[i].Time.Before(first) {
-				first = records[i].Time
+			if first.IsZero() || records[0].Time.Before(first) {
+				first = records[0].Time
 			}
 		}
 	}

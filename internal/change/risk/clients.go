@@ -93,11 +93,16 @@ func (c Change) ownBlock(lb object.Ref, rule waap.ClientRule) bool {
 		}
 		return added.Name() == rule.Name() && added.Client() == rule.Client() && added.Expires.Equal(rule.Expires.Time)
 	}
-	//guard:own-block prefix.IsSingleIP() && => true || prefix.IsSingleIP() &&
-	return prefix.IsSingleIP() && slices.ContainsFunc(c.Own(), func(r *plan.Record) bool {
-		step := r.Step(lb)
-		return step != nil && slices.ContainsFunc(diff.Itemize(step.Changes), adds)
-	})
+	//guard:own-block !prefix.IsSingleIP() => false && !prefix.IsSingleIP()
+	if !prefix.IsSingleIP() {
+		return false
+	}
+	for record := range c.Own(plan.RecordQuery{Rule: rule.Name(), Objects: []object.Ref{lb}}) {
+		if slices.ContainsFunc(diff.Itemize(record.Step(lb).Changes), adds) {
+			return true
+		}
+	}
+	return false
 }
 
 // onlyLiftsOwnBlocks reports whether the plan does nothing but take back blocks of its

@@ -2,6 +2,8 @@ package risk_test
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -97,7 +99,12 @@ func TestSilenceUnderAnExclusionProvesNothingUntilXCIsSeenToLogOne(t *testing.T)
 		change := w.change(exclusions())
 		if c.added > 0 {
 			change.Drafts[0].Reverts = []string{"mine"}
-			change.Own = func() []*plan.Record { return []*plan.Record{{PlanID: "mine", Time: time.Now().Add(-c.added)}} }
+			change.Own = func(q plan.RecordQuery) iter.Seq[*plan.Record] {
+				if q.PlanID != "mine" {
+					return slices.Values([]*plan.Record{})
+				}
+				return slices.Values([]*plan.Record{{PlanID: "mine", Time: time.Now().Add(-c.added)}})
+			}
 		}
 		if a := risk.Assess(t.Context(), change); a.Impact.Status != c.want || (len(a.Risks) > 0) != (c.want == plan.Partial) {
 			t.Errorf("%s: %v: %s", name, a.Risks, a.Impact.Summary)

@@ -31,7 +31,7 @@ type Change struct {
 	// Guarantees are the team's own tests of its WAF.
 	Guarantees guarantee.File
 	// Own returns the records of the plans that the same user has applied.
-	Own func() []*plan.Record
+	Own plan.OwnRecords
 }
 
 // Assess returns a change's impact, and all the reasons why it is high risk.

@@ -225,7 +225,7 @@ func recordsAreListed(t *testing.T, a, b plan.Store) {
 		r.Time, ids = now.Add(-age), append(ids, r.PlanID)
 		must(t, a.PutRecord(t.Context(), r))
 	}
-	got, err := b.RecordsSince(t.Context(), now.Add(-24*time.Hour))
+	got, err := find(t, b, plan.RecordQuery{Since: now.Add(-24 * time.Hour)})
 	if err != nil || len(got) != 2 || got[0].PlanID != ids[2] || got[1].PlanID != ids[0] {
 		t.Errorf("got %+v, %v", got, err)
 	}

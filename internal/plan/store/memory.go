@@ -3,9 +3,10 @@
 package store
 
 import (
-	"cmp"
 	"context"
+	"iter"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,10 +42,11 @@ func decodePlan(data []byte) (p *plan.Plan, err error) {
 // Memory is the store of a single process. It keeps what it is given encoded, as
 // Valkey does, so that nobody can alter a plan after it was shown.
 type Memory struct {
-	mu      sync.Mutex
-	records map[string][]byte
-	plans   map[string]openPlan
-	locks   map[object.Ref]chan struct{}
+	mu          sync.Mutex
+	records     map[string][]byte
+	recordTimes []indexEntry
+	plans       map[string]openPlan
+	locks       map[object.Ref]chan struct{}
 }
 
 type openPlan struct {
@@ -137,23 +139,23 @@ func (m *Memory) Record(_ context.Context, planID string) (*plan.Record, error) 
 	return plan.DecodeRecord(data)
 }
 
-// RecordsSince implements [plan.Reader].
-func (m *Memory) RecordsSince(_ context.Context, since time.Time) (records []*plan.Record, failure error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, data := range m.records {
-		r, err := plan.DecodeRecord(data)
-		if failure = cmp.Or(failure, err); r != nil {
-			records = append(records, r)
-		}
-	}
-	return newestFirst(records, since), failure
+// Records implements [plan.Reader].
+func (m *Memory) Records(ctx context.Context, q plan.RecordQuery) iter.Seq2[*plan.Record, error] {
+	get := func(planID string) (*plan.Record, error) { return m.Record(ctx, planID) }
+	return searchAmong(ctx, q, get, func() ([]indexEntry, error) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return slices.Clone(m.recordTimes), nil
+	})
 }
 
 // PutRecord implements [plan.Store].
 func (m *Memory) PutRecord(_ context.Context, r *plan.Record) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.records[r.PlanID] == nil {
+		m.recordTimes = append(m.recordTimes, indexEntry{r.Time.UnixMilli(), r.PlanID})
+	}
 	m.records[r.PlanID] = object.Encode(r)
 	return nil
 }

@@ -1,107 +1,96 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"time"
+	"iter"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// mirrorPoll is how often a replica looks whether Valkey has lost its data.
-const mirrorPoll = time.Second
+// recordKeys are, in order: the records by id; the ids by when the plan was applied; the
+// revisions by id; and the feed, which has the ids by when the record was last put or deleted.
+var recordKeys = []string{"records", "records:order", "records:revision", "records:feed"}
 
-// recordKeys are the records by id, the ids by time, and the revisions by id.
-var recordKeys = []string{"records", "records:order", "records:revision"}
+// announce defines the function that moves an id to the end of the feed. A position in the
+// feed is Valkey's time in microseconds, so positions still grow after it has lost its data.
+const announce = `
+	local function announce(id)
+		local last = redis.call('ZRANGE', KEYS[4], -1, -1, 'WITHSCORES')[2] or 0
+		redis.call('ZADD', KEYS[4], string.format('%.0f', math.max(t[1] * 1000000 + t[2], last + 1)), id)
+	end
+`
 
 // Record implements [plan.Reader].
 func (v *Valkey) Record(ctx context.Context, planID string) (*plan.Record, error) {
 	return load(v.run(ctx, `return redis.call('HGET', KEYS[1], ARGV[1])`, recordKeys, planID), plan.DecodeRecord)
 }
 
-// RecordsSince implements [plan.Reader].
-func (v *Valkey) RecordsSince(ctx context.Context, since time.Time) ([]*plan.Record, error) {
-	const page = 200
-	var records []*plan.Record
-	var failure error
-	for offset := 0; ; offset += page {
-		texts, err := v.run(ctx, `
-			local found = redis.call('ZRANGEBYSCORE', KEYS[2], ARGV[1], '+inf', 'LIMIT', ARGV[2], ARGV[3])
-			for i, id in ipairs(found) do found[i] = redis.call('HGET', KEYS[1], id) or '' end
-			return found`,
-			recordKeys, since.UnixMilli(), offset, page).AsStrSlice()
-		failure = cmp.Or(unavailable(err), failure)
-		for _, text := range texts {
-			r, err := plan.DecodeRecord([]byte(text))
-			if failure = cmp.Or(failure, err); r != nil {
-				records = append(records, r)
-			}
+// Records implements [plan.Reader]. It goes through the records of the query's time, one
+// by one. A server that can write has a folder, and searches that by its index instead.
+func (v *Valkey) Records(ctx context.Context, q plan.RecordQuery) iter.Seq2[*plan.Record, error] {
+	get := func(planID string) (*plan.Record, error) { return v.Record(ctx, planID) }
+	return searchAmong(ctx, q, get, func() ([]indexEntry, error) {
+		const script = `return redis.call('ZRANGEBYSCORE', KEYS[2], ARGV[1], '+inf', 'WITHSCORES')`
+		found, err := v.run(ctx, script, recordKeys, q.Since.UnixMilli()).AsZScores()
+		var entries []indexEntry
+		for _, one := range found {
+			entries = append(entries, indexEntry{int64(one.Score), one.Member})
 		}
-		if len(texts) < page {
-			return newestFirst(records, since), failure
-		}
-	}
+		return entries, unavailable(err)
+	})
 }
 
 // PutRecord implements [plan.Store]. It never replaces a later revision.
 func (v *Valkey) PutRecord(ctx context.Context, r *plan.Record) error {
-	return unavailable(v.run(ctx, `
+	return unavailable(v.run(ctx, announce+`
 		if tonumber(redis.call('HGET', KEYS[3], ARGV[1]) or 0) > tonumber(ARGV[3]) then return 0 end
 		redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 		redis.call('ZADD', KEYS[2], ARGV[4], ARGV[1])
-		return redis.call('HSET', KEYS[3], ARGV[1], ARGV[3])`,
+		redis.call('HSET', KEYS[3], ARGV[1], ARGV[3])
+		announce(ARGV[1])
+		return 1`,
 		recordKeys, r.PlanID, string(object.Encode(r)), r.Revision, r.Time.UnixMilli()).Error())
 }
 
 // DeleteRecord implements [plan.Store].
 func (v *Valkey) DeleteRecord(ctx context.Context, planID string) error {
-	return unavailable(v.run(ctx, `
+	return unavailable(v.run(ctx, announce+`
 		redis.call('ZREM', KEYS[2], ARGV[1])
 		redis.call('HDEL', KEYS[3], ARGV[1])
+		announce(ARGV[1])
 		return redis.call('HDEL', KEYS[1], ARGV[1])`, recordKeys, planID).Error())
 }
 
-// mirror exchanges records with a replica's folder, until Close: now, and whenever
-// Valkey has forgotten that it did.
-func (v *Valkey) mirror(files folder) {
-	mark := []string{"mirrored:" + rand.Text()}
-	// The mark is set first, so that a loss during an exchange is noticed too.
-	const renew = `local was = redis.call('EXISTS', KEYS[1]); redis.call('SET', KEYS[1], 1, 'EX', 3600); return was`
-	v.background.Go(func() {
-		for tick, due := time.Tick(mirrorPoll), true; ; {
-			if remembered, err := v.run(v.open, renew, mark).AsBool(); err == nil && (due || !remembered) {
-				err = v.exchange(files)
-				// A damaged record would be no better next time.
-				if due = fault.Is(err, fault.StateUnavailable); err != nil && v.open.Err() == nil {
-					v.log.Warn("not every revert record could be copied between Valkey and the disk", "error", err)
-				}
-			}
-			select {
-			case <-tick:
-			case <-v.open.Done():
-				return
-			}
-		}
-	})
+// recordRevision returns noRevision if Valkey does not have the record.
+func (v *Valkey) recordRevision(ctx context.Context, planID string) (int, error) {
+	const script = `return tonumber(redis.call('HGET', KEYS[3], ARGV[1]) or ARGV[2])`
+	revision, err := v.run(ctx, script, recordKeys, planID, noRevision).AsInt64()
+	return int(revision), unavailable(err)
 }
 
-// exchange gives each side the records that only the other has.
-func (v *Valkey) exchange(files folder) error {
-	own, ownErr := files.writtenSince(time.Time{})
-	//guard:valkey-restored range own => range own[:0]
-	for _, r := range own {
-		if err := v.PutRecord(v.open, r); err != nil {
-			return err
-		}
+// A feedEntry says that a record was put or deleted.
+type feedEntry struct {
+	position int64
+	planID   string
+}
+
+// feedAfter returns the next entries of the feed, oldest first, or none at its end.
+func (v *Valkey) feedAfter(ctx context.Context, position int64) ([]feedEntry, error) {
+	const script = `return redis.call('ZRANGEBYSCORE', KEYS[4], '(' .. ARGV[1], '+inf', 'WITHSCORES', 'LIMIT', 0, 200)`
+	found, err := v.run(ctx, script, recordKeys, position).AsZScores()
+	var entries []feedEntry
+	for _, one := range found {
+		entries = append(entries, feedEntry{int64(one.Score), one.Member})
 	}
-	theirs, theirErr := v.RecordsSince(v.open, time.Time{})
-	for _, r := range theirs {
-		if known, err := files.get(r.PlanID); known == nil && err == nil {
-			theirErr = cmp.Or(files.put(r), theirErr)
-		}
-	}
-	return cmp.Or(theirErr, ownErr)
+	return entries, unavailable(err)
+}
+
+// completeFeed announces the records that an earlier release put, which kept no feed.
+func (v *Valkey) completeFeed(ctx context.Context) error {
+	return unavailable(v.run(ctx, announce+`
+		for _, id in ipairs(redis.call('HKEYS', KEYS[1])) do
+			if not redis.call('ZSCORE', KEYS[4], id) then announce(id) end
+		end
+		return 1`, recordKeys).Error())
 }
