@@ -52,6 +52,7 @@ const (
 	RevertConflict       Code = "revert_conflict"
 	AuditUnavailable     Code = "audit_unavailable"
 	StateUnavailable     Code = "state_unavailable"
+	StillWorking         Code = "still_working"
 	Cancelled            Code = "cancelled"
 	ServerStopped        Code = "server_stopped"
 	Internal             Code = "internal_error"

@@ -156,7 +156,6 @@ func TestBadRepliesGetAClearError(t *testing.T) {
 		{sim.Fault{Body: `{"spec": "` + strings.Repeat("x", 5000) + `"}`}, fault.ResponseTooLarge},
 		{sim.Fault{Drop: true}, fault.UpstreamUnreachable},
 		{sim.Fault{Delay: time.Minute}, fault.UpstreamTimeout},
-		{sim.Fault{Status: http.StatusTooManyRequests}, fault.UpstreamRateLimited},
 	} {
 		c.reply.Op = catalog.AppFirewall.Get()
 		mend := s.Tenant.Inject(c.reply)

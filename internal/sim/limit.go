@@ -66,7 +66,9 @@ func (l *limiter) admit(op catalog.Op) (http.Header, bool) {
 	return http.Header{"Retry-After": {strconv.Itoa(seconds)}}, false
 }
 
-// tooManyRequests is the script of a request that is over the limit.
+// tooManyRequests is the script of a request that is over the limit. A gateway refuses
+// it without doing the work, so the answer is quick even from a slow tenant.
 func tooManyRequests(header http.Header, latency time.Duration) script {
-	return script{Fault: Fault{Status: http.StatusTooManyRequests, Header: header, Delay: latency}}
+	const roundTrip = 100 * time.Millisecond
+	return script{Fault: Fault{Status: http.StatusTooManyRequests, Header: header, Delay: min(latency, roundTrip)}}
 }

@@ -32,9 +32,13 @@ func newBudget() *budget {
 // insideList marks the context of work that holds a place among the open lists.
 type insideList struct{}
 
+// exempt reports whether work waits for no place. An apply does not: a person has just
+// confirmed it, and a survey that XC's limits slow down can hold its place for minutes.
+func exempt(ctx context.Context) bool { return ctx.Value(insideList{}) != nil || isUrgent(ctx) }
+
 // list runs work once it has a place among the open lists.
 func (b *budget) list(ctx context.Context, work func(context.Context) error) error {
-	if ctx.Value(insideList{}) != nil {
+	if exempt(ctx) {
 		return work(ctx)
 	}
 	if err := await(ctx, b.lists); err != nil {
@@ -104,7 +108,7 @@ func (p *place) leave() {
 // Survey runs work that holds something for every object of a namespace, once few
 // enough other calls are doing so.
 func (r *Reader) Survey(ctx context.Context, work func() error) error {
-	if ctx.Value(insideList{}) != nil {
+	if exempt(ctx) {
 		return work()
 	}
 	if err := r.place.take(ctx); err != nil {

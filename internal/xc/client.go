@@ -1,5 +1,10 @@
 // Package xc is the only code that talks to a tenant. A [Reader] cannot write
 // or leave the allowed namespaces, and a [Writer] sends only what was approved.
+//
+// An endpoint is one operation of XC's API, such as "get a load balancer", in any
+// namespace. XC limits the rate of requests to each, so every request first waits
+// for its turn in that endpoint's queue. A refusal is a reply that reports an error.
+// A survey is work that holds something in memory for every object of a namespace.
 package xc
 
 import (
@@ -26,8 +31,10 @@ import (
 )
 
 const (
-	maxAttempts = 4
-	firstPause  = 200 * time.Millisecond
+	// maxFailures is how often a read may meet a 502, a 503 or a dead connection. A 429 does not count.
+	maxFailures = 4
+	// firstBackoff is the pause after the first 502 or 503. It doubles with each.
+	firstBackoff = 200 * time.Millisecond
 	// shortReply is more than any error that comes with status 200 has.
 	shortReply = 4 << 10
 )
@@ -37,18 +44,21 @@ type Client struct {
 	config    config.Config
 	transport http.RoundTripper
 	userAgent string
-	waits     *waits
+	pacer     *pacer
 	budget    *budget
 	kept      *kept
 }
 
 // NewClient returns a client that sends its requests through transport.
 func NewClient(c config.Config, transport http.RoundTripper, userAgent string) *Client {
-	return &Client{config: c, transport: transport, userAgent: userAgent, waits: newWaits(), budget: newBudget(), kept: new(kept)}
+	return &Client{config: c, transport: transport, userAgent: userAgent, pacer: newPacer(), budget: newBudget(), kept: new(kept)}
 }
 
-// Whoami asks XC who holds token.
+// Whoami asks XC who holds token. It takes one timeout at most, waits included,
+// because the caller is not yet known to be a user.
 func (c *Client) Whoami(ctx context.Context, token secret.Token) (identity.User, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
 	var user identity.User
 	err := c.read(ctx, token, request{op: catalog.Whoami, about: "whoami"}, &user)
 	return user, err
@@ -61,79 +71,92 @@ type request struct {
 	body            []byte
 	// about names the thing in an error.
 	about string
+	// call tells the requests of one tool call from those of another, which take turns.
+	call *Reader
 }
 
-// read sends req and decodes the whole reply, all within one timeout.
+// read sends req and decodes the whole reply. Each attempt has one timeout.
 func (c *Client) read(ctx context.Context, token secret.Token, req request, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-	return c.retry(ctx, token, req, func(body io.Reader) error {
-		data, err := io.ReadAll(io.LimitReader(body, c.config.MaxResponseBytes+1))
-		switch {
-		case err != nil:
-			return cutShort(ctx, req, err)
-		case int64(len(data)) > c.config.MaxResponseBytes:
-			return c.tooLarge(req)
-		}
-		if err := object.Decode(data, into); err != nil {
-			return unexpected(req, err)
-		}
-		return nil
+	return c.retry(ctx, token, req, func(ctx context.Context, send sendFunc) error {
+		ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+		defer cancel()
+		return send(ctx, func(body io.Reader) error {
+			data, err := io.ReadAll(io.LimitReader(body, c.config.MaxResponseBytes+1))
+			if err != nil {
+				return cutShort(ctx, req, err)
+			}
+			if int64(len(data)) > c.config.MaxResponseBytes {
+				return c.tooLarge(req)
+			}
+			if err := object.Decode(data, into); err != nil {
+				return unexpected(req, err)
+			}
+			return nil
+		})
 	})
 }
 
-// retry sends a read, and sends it again while time allows if XC was busy or an
-// old connection turned out to be dead. consume is called at most once.
-func (c *Client) retry(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) error {
+// A sendFunc makes one request, and gives the body of a good reply to consume.
+type sendFunc func(ctx context.Context, consume func(io.Reader) error) error
+
+// retry waits for a read's turn and calls attempt, which sets its own timeout and
+// sends. It does so again after any 429, and a few times after a 502, a 503 or on a
+// connection that had died. It never does once a reply has been consumed.
+func (c *Client) retry(ctx context.Context, token secret.Token, req request, attempt func(context.Context, sendFunc) error) error {
 	if req.op.Writes() {
 		//guard:reader return errors.New("a write was => _ = errors.New("a write was
 		return errors.New("a write was attempted as a read: " + string(req.op))
 	}
-	deadline := time.Now().Add(c.config.Timeout)
-	if sooner, ok := ctx.Deadline(); ok && sooner.Before(deadline) {
-		deadline = sooner
-	}
-	var failure error
-	var pause time.Duration
-	for attempt := range maxAttempts {
-		if asked := c.waits.left(token, req.op); asked != nil && asked.Wait > pause {
-			pause, failure = asked.Wait, asked.explain(req)
-		}
-		if pause > 0 {
-			if time.Until(deadline) < pause+2*firstPause {
-				return failure
-			}
-			select {
-			case <-time.After(pause + rand.N(firstPause/2)): //nolint:gosec // jitter
-			case <-ctx.Done():
-				return unreachable(ctx, req, failure)
-			}
-		}
-		consumed := false
-		failure = c.send(ctx, token, req, func(body io.Reader) error {
-			consumed = true
-			return consume(body)
+	waiting, cancel := context.WithTimeout(ctx, MaxWait)
+	defer cancel()
+	queue := c.pacer.queue(req.op)
+	consumed := false
+	send := func(ctx context.Context, consume func(io.Reader) error) error {
+		return queue.observe(token, func() error {
+			return c.exchange(ctx, token, req, func(body io.Reader) error {
+				consumed = true
+				return consume(body)
+			})
 		})
-		refusal, refused := errors.AsType[*Refusal](failure)
+	}
+	failures := 0
+	for {
+		if err := queue.await(waiting, token, req); err != nil {
+			return err
+		}
+		err := attempt(ctx, send)
+		queue.release()
+
+		refusal, refused := errors.AsType[*Refusal](err)
 		switch {
 		case consumed:
-			return failure
-		case refused && refusal.transient():
-			c.waits.note(token, req.op, refusal)
-			pause = firstPause << attempt
-		case errors.Is(failure, errOldConnection):
-			pause = 0
-		default:
-			return failure
+			return err
+		case refused && refusal.RateLimited():
+			continue
+		case failures == maxFailures-1:
+			return err
+		case refused && refusal.transient() && refusal.Wait < c.config.Timeout:
+			select {
+			case <-time.After(firstBackoff<<failures + rand.N(firstBackoff/2)): //nolint:gosec // jitter
+			case <-ctx.Done():
+				return unreachable(ctx, req, err)
+			}
+		case !errors.Is(err, errOldConnection):
+			return err
 		}
+		failures++
 	}
-	return failure
 }
 
-// send makes one request. It uses the transport directly, so that no redirect
+// send makes one request without waiting for a turn, and lets the pacer learn from the answer.
+func (c *Client) send(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) error {
+	return c.pacer.queue(req.op).observe(token, func() error { return c.exchange(ctx, token, req, consume) })
+}
+
+// exchange makes one request. It uses the transport directly, so that no redirect
 // is followed and the token goes nowhere else. consume gets the body of a reply
 // that is not a refusal and, for a read, starts as a JSON object.
-func (c *Client) send(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) (err error) {
+func (c *Client) exchange(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) (err error) {
 	method := req.op.Method()
 	ctx, span := telemetry.Start(ctx, method+" "+req.op.Template(), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("http.request.method", method),

@@ -114,7 +114,7 @@ func TestEveryBadReplyHasAClearError(t *testing.T) {
 		{404, `{"code":5}`, fault.NotFound, "app_firewall prod/shop does not exist"},
 		{404, `<html>`, fault.UpstreamError, "proxy"},
 		{409, `{}`, fault.Conflict, "409"},
-		{502, `<html>Bad Gateway`, fault.UpstreamError, "502 (an HTML page)"},
+		{500, `<html>Oops`, fault.UpstreamError, "500 (an HTML page)"},
 		{504, ``, fault.UpstreamTimeout, "504"},
 	} {
 		s := &stub{handle: reply(tt.status, tt.body)}
@@ -151,7 +151,10 @@ func TestReadsRetryWithinTheirDeadline(t *testing.T) {
 		{503, 2, "", 3, 600 * time.Millisecond, ""},
 		{429, 1, "5", 2, 5 * time.Second, ""},
 		{429, 1, "Sat, 01 Jan 2000 00:00:07 GMT", 2, 7 * time.Second, ""},
-		{429, 9, "", 4, 0, fault.UpstreamRateLimited},
+		{502, 1, "", 2, 200 * time.Millisecond, ""},
+		{503, 9, "", 4, 0, fault.UpstreamError},
+		{503, 1, "600", 1, 0, fault.UpstreamError},
+		{429, 3, "", 4, 3 * time.Second, ""},
 		{429, 1, "99999999999", 1, 0, fault.UpstreamRateLimited},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -106,7 +106,7 @@ func TestRetryAfterIsRemembered(t *testing.T) {
 		s := new(stub)
 		s.handle = func(w http.ResponseWriter, _ *http.Request) {
 			if s.requests.Load() == 1 {
-				w.Header().Set("Retry-After", "120")
+				w.Header().Set("Retry-After", "1200")
 				w.WriteHeader(http.StatusTooManyRequests)
 			}
 			fmt.Fprint(w, "{}")
@@ -116,16 +116,16 @@ func TestRetryAfterIsRemembered(t *testing.T) {
 			_, err := client.Reader(as).Get(t.Context(), object.Ref{Kind: kind, Namespace: namespace, Name: "shop"})
 			return err
 		}
-		expect(t, get(token, catalog.AppFirewall, "prod"), fault.UpstreamRateLimited, "wait 120 s")
+		expect(t, get(token, catalog.AppFirewall, "prod"), fault.UpstreamRateLimited, "wait 1200 s")
 		time.Sleep(30 * time.Second)
-		expect(t, get(token, catalog.AppFirewall, "shared"), fault.UpstreamRateLimited, "wait 90 s")
+		expect(t, get(token, catalog.AppFirewall, "shared"), fault.UpstreamRateLimited, "wait 1170 s")
 		if s.requests.Load() != 1 {
 			t.Errorf("XC was asked %d times", s.requests.Load())
 		}
 		if err := errors.Join(get(secret.New("another"), catalog.AppFirewall, "prod"), get(token, catalog.Route, "prod")); err != nil {
 			t.Errorf("another user or endpoint had to wait: %v", err)
 		}
-		time.Sleep(85 * time.Second)
+		time.Sleep(1165 * time.Second)
 		start := time.Now()
 		if err := get(token, catalog.AppFirewall, "prod"); err != nil || time.Since(start) < 5*time.Second {
 			t.Errorf("the last 5 s took %v and gave %v", time.Since(start), err)

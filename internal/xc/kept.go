@@ -29,13 +29,13 @@ type answer struct {
 
 // A question is asked with a token: what XC shows depends on its role.
 type question struct {
-	holder holder
-	text   string
+	user tokenHash
+	text string
 }
 
 func (r *Reader) question(text string) question {
-	//guard:own-pages holderOf(r.token) => holder{}
-	return question{holderOf(r.token), text}
+	//guard:own-pages hashOf(r.token) => tokenHash{}
+	return question{hashOf(r.token), text}
 }
 
 // Keep holds, for a few minutes, an answer of about so many bytes that was made of

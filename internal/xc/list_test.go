@@ -145,7 +145,7 @@ func TestListsWaitTheirTurnAndMayListInsideIt(t *testing.T) {
 					t.Error(err)
 				}
 			})
-			synctest.Wait()
+			time.Sleep(time.Second) // for its turn at the endpoint too
 		}
 		if open.Load() != 32 {
 			t.Errorf("%d lists are open", open.Load())
@@ -159,7 +159,7 @@ func TestListsWaitTheirTurnAndMayListInsideIt(t *testing.T) {
 
 		for range calls {
 			release <- struct{}{}
-			synctest.Wait()
+			time.Sleep(time.Second)
 			order = append(order, <-started)
 		}
 		if all.Wait(); !slices.IsSorted(order) {

@@ -88,7 +88,7 @@ func (r *Reader) request(q Query) (request, error) {
 		return request{}, fault.Invalid("%.64q is not an XC name, which has only lower-case letters, digits and dashes", q.Name).
 			Then("find the name with list_objects")
 	}
-	req := request{op: q.Op, namespace: q.Namespace, name: q.Name, query: q.Params, about: q.About}
+	req := request{op: q.Op, namespace: q.Namespace, name: q.Name, query: q.Params, about: q.About, call: r}
 	if q.Body != nil {
 		req.body = object.Encode(q.Body)
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -22,6 +23,8 @@ import (
 const (
 	maxRefusalBytes = 64 << 10
 	maxCause        = 400
+	// longestRetryAfter keeps one absurd header from shutting a user out until a restart.
+	longestRetryAfter = time.Hour
 )
 
 // A Refusal is a reply other than 200, or one that says a quota is full. It is the cause of the error that reports it.
@@ -53,8 +56,14 @@ func (r *Refusal) Overtaken() bool {
 	return !r.html && slices.Contains([]int{http.StatusConflict, http.StatusPreconditionFailed, http.StatusNotFound}, r.Status)
 }
 
+// RateLimited reports whether the request was over a limit on its rate. It had no effect, and can be sent again.
+func (r *Refusal) RateLimited() bool {
+	return r.Status == http.StatusTooManyRequests && !r.quotaFull
+}
+
+// transient reports whether waiting may help.
 func (r *Refusal) transient() bool {
-	busy := r.Status == http.StatusTooManyRequests || r.Status == http.StatusServiceUnavailable
+	busy := slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable}, r.Status)
 	return busy && !r.quotaFull
 }
 
@@ -106,6 +115,17 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog
 	return r
 }
 
+// retryAfter reads the header of that name, which has seconds or a date.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	seconds, _ := strconv.ParseUint(value, 10, 16) // too large a number gives the largest
+	asked := time.Duration(seconds) * time.Second
+	if at, err := http.ParseTime(value); err == nil {
+		asked = time.Until(at)
+	}
+	return min(max(asked, 0), longestRetryAfter)
+}
+
 // protobufText returns the longest string in a protobuf message. The byte before a
 // string is its length, which from 32 to 126 looks like a part of it.
 func protobufText(message string, hide func(string) string) string {
@@ -144,11 +164,11 @@ func (r *Refusal) explain(req request) error {
 	case r.Status == http.StatusConflict:
 		code, next = fault.Conflict, "read the object again"
 	case r.Status == http.StatusTooManyRequests:
-		code, next = fault.UpstreamRateLimited, r.patience()
+		code, next = fault.UpstreamRateLimited, r.retryAdvice()
 	case r.Status == http.StatusGatewayTimeout:
 		code, next = fault.UpstreamTimeout, "try again, or ask for less"
 	case r.Status == http.StatusServiceUnavailable && r.Wait > 0:
-		next = r.patience()
+		next = r.retryAdvice()
 	case r.Status >= http.StatusInternalServerError:
 		next = "try again later"
 	case r.Status < http.StatusBadRequest:
@@ -157,7 +177,7 @@ func (r *Refusal) explain(req request) error {
 	return fault.New(code, "%v for %s", r, req.about).Then("%s", next).Because(r)
 }
 
-func (r *Refusal) patience() string {
+func (r *Refusal) retryAdvice() string {
 	if r.Wait <= 0 {
 		return "wait a minute before trying again"
 	}

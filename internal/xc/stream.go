@@ -1,6 +1,7 @@
 package xc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,66 +19,73 @@ var errItemTooLarge = errors.New("an item is over the limit")
 // out. The limits on time and size are for each silence and each item, since a whole
 // list can be of any length. The call's own deadline still ends it.
 func (c *Client) stream(ctx context.Context, token secret.Token, req request, visit func(listItem) error) (leftOut int, err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(c.config.Timeout, func() { cancel(context.DeadlineExceeded) })
-	defer watchdog.Stop()
-
-	err = c.retry(ctx, token, req, func(body io.Reader) error {
-		watchdog.Stop()
-		source := &pacedReader{body: body, watchdog: watchdog, patience: c.config.Timeout, limit: c.config.MaxResponseBytes}
-		dec := object.NewDecoder(source)
-		var stopped error
-		err := eachMember(dec, func(name string) error {
-			switch name {
-			case "items":
-				return eachElement(dec, func() error {
-					var item listItem
-					if err := object.DecodeNext(dec, &item); err != nil {
-						return err
-					}
-					source.limit = dec.InputOffset() + c.config.MaxResponseBytes
-					if stopped = visit(item); stopped != nil {
-						return stopped
-					}
-					return ctx.Err()
-				})
-			case "errors":
-				return eachElement(dec, func() error {
-					leftOut++
-					return dec.SkipValue()
-				})
-			}
-			return dec.SkipValue()
+	err = c.retry(ctx, token, req, func(ctx context.Context, send sendFunc) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		watchdog := time.AfterFunc(c.config.Timeout, func() { cancel(context.DeadlineExceeded) })
+		defer watchdog.Stop()
+		return send(ctx, func(body io.Reader) (err error) {
+			watchdog.Stop()
+			source := &watchedReader{body: body, watchdog: watchdog, timeout: c.config.Timeout, limit: c.config.MaxResponseBytes}
+			leftOut, err = c.decodeList(ctx, req, source, visit)
+			return err
 		})
-		switch {
-		case err == nil || stopped != nil:
-			return stopped
-		case errors.Is(err, errItemTooLarge):
-			return c.tooLarge(req)
-		case ctx.Err() != nil:
-			return unreachable(ctx, req, err)
-		}
-		return unexpected(req, err)
 	})
 	return leftOut, err
 }
 
-// A pacedReader runs the watchdog only while it waits for XC, and reads no further than limit.
-type pacedReader struct {
+// decodeList reads the body of a list for [Client.stream].
+func (c *Client) decodeList(ctx context.Context, req request, source *watchedReader, visit func(listItem) error) (leftOut int, err error) {
+	dec := object.NewDecoder(source)
+	var visitErr error
+	readItem := func() error {
+		var item listItem
+		if err := object.DecodeNext(dec, &item); err != nil {
+			return err
+		}
+		source.limit = dec.InputOffset() + c.config.MaxResponseBytes
+		visitErr = visit(item)
+		return cmp.Or(visitErr, ctx.Err())
+	}
+	err = eachMember(dec, func(name string) error {
+		switch name {
+		case "items":
+			return eachElement(dec, readItem)
+		case "errors":
+			return eachElement(dec, func() error {
+				leftOut++
+				return dec.SkipValue()
+			})
+		}
+		return dec.SkipValue()
+	})
+	switch {
+	case err == nil || visitErr != nil:
+		return leftOut, visitErr
+	case errors.Is(err, errItemTooLarge):
+		return leftOut, c.tooLarge(req)
+	case ctx.Err() != nil:
+		return leftOut, unreachable(ctx, req, err)
+	}
+	return leftOut, unexpected(req, err)
+}
+
+// A watchedReader runs the watchdog only while it waits for XC, and reads no further than limit.
+type watchedReader struct {
 	body        io.Reader
 	watchdog    *time.Timer
-	patience    time.Duration
+	timeout     time.Duration
 	read, limit int64
 }
 
-func (r *pacedReader) Read(p []byte) (int, error) {
+func (r *watchedReader) Read(p []byte) (int, error) {
 	if r.read > r.limit {
 		return 0, errItemTooLarge
 	}
-	r.watchdog.Reset(r.patience)
+	r.watchdog.Reset(r.timeout)
 	defer r.watchdog.Stop()
-	n, err := r.body.Read(p[:min(int64(len(p)), r.limit+1-r.read)])
+	room := r.limit + 1 - r.read
+	n, err := r.body.Read(p[:min(int64(len(p)), room)])
 	r.read += int64(n)
 	return n, err
 }

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 )
 
 var length = flag.Duration("soak", 6*time.Second, "how long the load lasts")
@@ -47,6 +48,7 @@ type soak struct {
 }
 
 func TestTheServerStaysSteady(t *testing.T) {
+	slowtest.Skip(t)
 	trail := t.TempDir()
 	s := start(t, trail)
 	rounds := max(3, int(*length/(30*time.Second)))

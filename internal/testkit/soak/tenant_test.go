@@ -96,9 +96,13 @@ func (x *tenant) misbehave(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 	case n%101 == 0: // the request takes, and its reply is lost
 		x.Tenant.ServeHTTP(httptest.NewRecorder(), r)
-	case n%20 == 0:
+	case n%499 == 0: // rare, since each slows its endpoint down for seconds
 		x.spoiled.Add(1)
 		http.Error(w, "Too Many Requests", http.StatusTooManyRequests)
+		return
+	case n%20 == 0:
+		x.spoiled.Add(1)
+		http.Error(w, "Service Unavailable", http.StatusServiceUnavailable)
 		return
 	default:
 		x.Tenant.ServeHTTP(w, r)
