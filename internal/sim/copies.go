@@ -23,21 +23,29 @@ type variation struct{ id, clientIP, path string }
 func (t *Tenant) AddCopies(source Source, namespace string, template Doc, n int, vary func(i int) Copy) {
 	template = clone(template)
 	original := newRecord(namespace, timeOf(template), func() Doc { return template })
-	idPrefix := uuid(template["req_id"])[:24]
+	id := uuid(template["req_id"])
 	records := make([]*record, n)
 	for i := range records {
 		c := vary(i)
-		records[i] = &record{
-			time: cmp.Or(c.Time, original.time).Truncate(time.Millisecond), body: original.body,
-			own: &variation{
-				id:       fmt.Sprintf("%s%012x", idPrefix, i),
-				clientIP: cmp.Or(c.ClientIP, at[string](template, "src_ip")), path: cmp.Or(c.Path, at[string](template, "req_path")),
-			},
-		}
+		records[i] = original.copy(id, i, Copy{
+			Time:     cmp.Or(c.Time, original.time),
+			ClientIP: cmp.Or(c.ClientIP, at[string](template, "src_ip")),
+			Path:     cmp.Or(c.Path, at[string](template, "req_path")),
+		})
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.file(source, namespace, records)
+}
+
+// copy returns the record's i-th copy, of which c must be complete. Its req_id is
+// the given UUID, with i as the last group.
+func (r *record) copy(id string, i int, c Copy) *record {
+	return &record{
+		time: c.Time.Truncate(time.Millisecond),
+		body: r.body,
+		own:  &variation{id: fmt.Sprintf("%.24s%012x", id, i), clientIP: c.ClientIP, path: c.Path},
+	}
 }
 
 // varying gives, for each key in which copies differ, a copy's value.
@@ -65,24 +73,4 @@ func (r *record) varied() Doc {
 		doc[key] = value(r)
 	}
 	return doc
-}
-
-// column returns a function that gives f of a record's values for key. It works
-// that out once for all the copies that share them, and is not safe for concurrent use.
-func column[T any](key string, f func(found []string) T) func(*record) T {
-	own, shared := varying[key], map[*body]T{}
-	return func(r *record) T {
-		switch {
-		case r.own == nil:
-			return f(valuesIn(r.body.doc(), key))
-		case own != nil:
-			return f([]string{own(r)})
-		}
-		result, known := shared[r.body]
-		if !known {
-			result = f(valuesIn(r.body.doc(), key))
-			shared[r.body] = result
-		}
-		return result
-	}
 }

@@ -50,6 +50,7 @@ func TestEveryRealObjectLoadsAndSurvivesAReplace(t *testing.T) {
 func TestSampleRecordsHaveTheFieldsOfRealOnes(t *testing.T) {
 	seen := map[string]bool{
 		"has_sec_event bool": true, "total_duration_seconds json.Number": true, "sample_rate json.Number": true, // newer than the captures
+		"bot_class string": true, // in F5's reference of the fields
 	}
 	for _, pattern := range []string{"security_event/*.json", "access_log/*.json"} {
 		for _, document := range spectest.Real(t, pattern) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,23 +46,30 @@ type record struct {
 }
 
 // body is built when it is first read, since most tests read few of a tenant's logs.
-type body struct{ doc func() Doc }
+type body struct {
+	doc  func() Doc
+	text func() string // doc as JSON
+	// cells has the values of each key that has been searched, by the key's [slotOf].
+	cells atomic.Pointer[[]cell]
+}
 
 func newRecord(namespace string, when time.Time, build func() Doc) *record {
-	return &record{time: when.Truncate(time.Millisecond), body: &body{sync.OnceValue(func() Doc {
+	b := &body{}
+	b.doc = sync.OnceValue(func() Doc {
 		doc := build()
 		doc["namespace"] = cmp.Or(at[string](doc, "namespace"), namespace)
 		doc["tenant"] = cmp.Or(at[string](doc, "tenant"), TenantID)
 		return doc
-	})}}
+	})
+	b.text = sync.OnceValue(func() string { return string(encode(b.doc())) })
+	return &record{time: when.Truncate(time.Millisecond), body: b}
 }
 
 func (r *record) text() string {
-	doc := r.body.doc()
 	if r.own != nil {
-		doc = r.varied()
+		return string(encode(r.varied()))
 	}
-	return string(encode(doc))
+	return r.body.text()
 }
 
 func oldestFirst(a, b *record) int { return cmp.Or(a.time.Compare(b.time), a.serial-b.serial) }

@@ -14,19 +14,29 @@ import (
 // It returns the decisions in the order of visits. Rate limits count the visits
 // of one call. The caller must not change the visits' lists afterwards.
 func (t *Tenant) Send(namespace string, visits ...Visit) []Decision {
+	return t.SendWithCopies(namespace, visits, func(Visit) []Copy { return nil })
+}
+
+// SendWithCopies is Send, and also logs the copies of each visit. A copy is not
+// decided: it shares its visit's outcome, and most of its memory. It is sampled
+// on its own, and is not among the hits of a policy's rules.
+func (t *Tenant) SendWithCopies(namespace string, visits []Visit, copiesOf func(Visit) []Copy) []Decision {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	exchanges, order := make([]*exchange, len(visits)), make([]int, len(visits))
+	exchanges := make([]*exchange, len(visits))
+	order := make([]int, len(visits))
 	for i, v := range visits {
-		exchanges[i], order[i] = t.receive(namespace, v), i
+		exchanges[i] = t.receive(namespace, v)
+		order[i] = i
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(exchanges[a].Time.Compare(exchanges[b].Time), a-b) })
+	slices.SortStableFunc(order, func(a, b int) int { return exchanges[a].Time.Compare(exchanges[b].Time) })
 
 	decisions := make([]Decision, len(visits))
 	e := edge{tenant: t, namespace: namespace, buckets: map[[3]string]*bucket{}, logs: map[Source][]*record{}}
 	for _, i := range order {
+		visit := exchanges[i].Visit
 		decisions[i] = e.decide(exchanges[i])
-		e.log(outcome{exchanges[i].Visit, decisions[i]})
+		e.log(&outcome{visit, decisions[i]}, copiesOf(visit))
 	}
 	for source, records := range e.logs {
 		t.file(source, namespace, records)
@@ -42,6 +52,7 @@ type edge struct {
 	logs      map[Source][]*record
 }
 
+// decide adds what only a run of requests can show: that a rate limit is exceeded.
 func (e *edge) decide(x *exchange) Decision {
 	d := x.decide()
 	if len(d.Denials) > 0 || d.Limit.Requests == 0 {
@@ -59,29 +70,41 @@ func (e *edge) decide(x *exchange) Decision {
 	return d
 }
 
-func (e *edge) log(o outcome) {
-	add := func(source Source, build func() Doc) {
-		e.logs[source] = append(e.logs[source], newRecord(e.namespace, o.Time, build))
-	}
-	weight := o.SampleRate
+// log writes the records of a visit and its copies. A visit that raises an event
+// is always in the access log. Any other is subject to sampling.
+func (e *edge) log(o *outcome, copies []Copy) {
 	for _, hit := range o.counted() {
-		add(ruleHits, func() Doc {
-			doc := hit.doc()
-			doc["action"], doc["virtual_host"], doc["site"], doc["sample_rate"] = hit.Result, virtualHostPrefix+o.LoadBalancer, "fr4-fra", weight
-			doc["policy_set"] = virtualHostPrefix + string(hit.Control) + "-" + o.LoadBalancer
-			return doc
-		})
+		counter := newRecord(e.namespace, o.Time, func() Doc { return o.ruleHit(hit) })
+		e.logs[ruleHits] = append(e.logs[ruleHits], counter)
 	}
+	rate := 1.0
+	isLogged := func() bool { return true }
 	if o.raisesEvent() {
-		add(Events, o.securityEvent)
+		e.add(Events, o, o.securityEvent, copies, isLogged)
 	} else {
-		rate, logged := e.tenant.sample(o.Time)
-		if !logged {
-			return
+		isLogged = func() (logged bool) {
+			rate, logged = e.tenant.sample(o.Time)
+			return logged
 		}
-		o.SampleRate *= rate
 	}
-	add(AccessLogs, o.accessLog)
+	e.add(AccessLogs, o, func() Doc { return o.accessLog(rate) }, copies, isLogged)
+}
+
+// add puts a visit and its copies in one log, each if isLogged says so.
+func (e *edge) add(source Source, o *outcome, build func() Doc, copies []Copy, isLogged func() bool) {
+	original := newRecord(e.namespace, o.Time, build)
+	if isLogged() {
+		e.logs[source] = append(e.logs[source], original)
+	}
+	for i, c := range copies {
+		if isLogged() {
+			e.logs[source] = append(e.logs[source], original.copy(o.ID, i, Copy{
+				Time:     cmp.Or(c.Time, o.Time),
+				ClientIP: cmp.Or(c.ClientIP, o.ClientIP),
+				Path:     cmp.Or(c.Path, o.Path),
+			}))
+		}
+	}
 }
 
 // outcome is a visit and what became of it.
@@ -90,11 +113,11 @@ type outcome struct {
 	decision Decision
 }
 
-func (o outcome) denied() bool      { return len(o.decision.Denials) > 0 }
-func (o outcome) raisesEvent() bool { return o.denied() || o.decision.WAF.raisesEvent() }
+func (o *outcome) denied() bool      { return len(o.decision.Denials) > 0 }
+func (o *outcome) raisesEvent() bool { return o.denied() || o.decision.WAF.raisesEvent() }
 
 // hit is the one that the logs name. A malicious user's block names whichever policy let the request by.
-func (o outcome) hit() Hit {
+func (o *outcome) hit() Hit {
 	if o.denied() && o.decision.Denials[0].Control != MaliciousUsers {
 		return o.decision.Denials[0]
 	}
@@ -102,7 +125,7 @@ func (o outcome) hit() Hit {
 }
 
 // counted returns the hits on the request's way, which ends at the first denial.
-func (o outcome) counted() []Hit {
+func (o *outcome) counted() []Hit {
 	var hits []Hit
 	named := o.hit()
 	if !slices.Contains([]Control{DDoSRules, BlockedClients, IPReputation, ThreatMesh}, named.Control) {
@@ -123,7 +146,7 @@ func (h Hit) doc() Doc {
 }
 
 // answered returns the visit with the response that it got, and its policy_hits.
-func (o outcome) answered() (Visit, Doc) {
+func (o *outcome) answered() (Visit, Doc) {
 	v, hit := o.Visit, o.hit().doc()
 	hit["malicious_user_mitigate_action"] = "MUM_NONE"
 	if len(v.ThreatCategories) > 0 {
@@ -144,14 +167,27 @@ func (o outcome) answered() (Visit, Doc) {
 	return v, Doc{"policy_hits": Doc{"policy_hits": []any{hit}}, "rsp_code_details": v.Details}
 }
 
-func (o outcome) accessLog() Doc {
+// ruleHit is the record from which the counters of a policy's rules are made.
+func (o *outcome) ruleHit(hit Hit) Doc {
+	doc := hit.doc()
+	doc["action"] = hit.Result
+	doc["virtual_host"] = virtualHostPrefix + o.LoadBalancer
+	doc["site"] = "fr4-fra"
+	doc["sample_rate"] = o.SampleRate
+	doc["policy_set"] = virtualHostPrefix + string(hit.Control) + "-" + o.LoadBalancer
+	return doc
+}
+
+// accessLog is the visit's record in a log that keeps the given share of requests.
+func (o *outcome) accessLog(rate float64) Doc {
 	v, own := o.answered()
+	v.SampleRate *= rate
 	doc := v.accessLog(!o.denied() && o.decision.WAF.Blocks(), o.raisesEvent())
 	maps.Copy(doc, own)
 	return doc
 }
 
-func (o outcome) securityEvent() Doc {
+func (o *outcome) securityEvent() Doc {
 	v, own := o.answered()
 	if !o.denied() {
 		return v.wafEvent(o.decision.WAF) // real ones name no policy

@@ -67,6 +67,7 @@ type Signature struct {
 	Accuracy   string // high_accuracy
 	State      string // Enabled
 	Match      string // the text that tripped it
+	Value      string // the input in which Match was found, such as "q=a or b"; Match
 	New        bool   // a firewall that stages signatures stages this one
 }
 
@@ -74,6 +75,22 @@ func (s Signature) withDefaults() Signature {
 	s.Name, s.AttackType = cmp.Or(s.Name, "Signature "+s.ID), cmp.Or(s.AttackType, "ATTACK_TYPE_SQL_INJECTION")
 	s.Context, s.Accuracy, s.State = cmp.Or(s.Context, "url"), cmp.Or(s.Accuracy, "high_accuracy"), cmp.Or(s.State, Enabled)
 	return s
+}
+
+// matchingInfo quotes a short excerpt of the input around the match, as XC does.
+func (s Signature) matchingInfo() string {
+	const (
+		maxExcerpt = 63
+		maxLead    = 24
+	)
+	excerpt := s.Match
+	offset := 0
+	if before, _, found := strings.Cut(s.Value, s.Match); found && s.Value != "" {
+		offset = min(len(before), maxLead)
+		excerpt = s.Value[len(before)-offset:]
+		excerpt = strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], "")
+	}
+	return fmt.Sprintf("Matched %d characters on offset %d against value: '%s'. ", len(s.Match), offset, excerpt)
 }
 
 // Violation is one violation that a Visit commits.
@@ -140,7 +157,7 @@ func (v Visit) record(own Doc) Doc {
 		"domain": v.Domain, "authority": v.Domain, "sni": v.Domain, "method": v.Method, "http_version": "HTTP/1.1",
 		"req_path": v.Path, "original_path": strings.TrimSuffix(v.Path+"?"+v.Query, "?"), "req_params": v.Query, "req_size": "642",
 		"rsp_code": strconv.Itoa(v.Status), "rsp_code_class": strconv.Itoa(v.Status/100) + "xx", "rsp_size": "0",
-		"src_ip": v.ClientIP, "x_forwarded_for": v.ClientIP, "user": v.User, "country": v.Country, "city": "UNKNOWN",
+		"src_ip": v.ClientIP, "x_forwarded_for": cmp.Or(v.Headers.Get("X-Forwarded-For"), v.ClientIP), "user": v.User, "country": v.Country, "city": "UNKNOWN",
 		"asn": "EXAMPLE-NET(" + strconv.Itoa(v.ASN) + ")", "as_number": strconv.Itoa(v.ASN), "as_org": "example net",
 		"user_agent": v.UserAgent, "browser_type": browser, "device_type": device, "api_endpoint": "UNKNOWN",
 		"tls_fingerprint": v.JA3, "ja4_tls_fingerprint": v.JA4, "src": "N:public", "site": "fr4-fra", "src_site": "fr4-fra",
@@ -205,7 +222,7 @@ func (v Visit) wafEvent(found Inspection) Doc {
 		signatures = append(signatures, Doc{
 			"id": s.ID, "name": s.Name, "id_name": s.ID + ", " + s.Name, "attack_type": s.AttackType, "risk": "High",
 			"context": s.Context, "accuracy": s.Accuracy, "state": s.State,
-			"matching_info": fmt.Sprintf("Matched %d characters on offset 0 against value: '%s'. ", len(s.Match), s.Match),
+			"matching_info": s.matchingInfo(),
 		})
 	}
 	for _, f := range found.Violations {
@@ -251,7 +268,7 @@ func (v Visit) accessLog(wafBlocks, hasEvent bool) Doc {
 		action = "block"
 	}
 	seconds := v.Duration.Seconds()
-	return v.record(Doc{
+	doc := v.record(Doc{
 		"waf_action": action, "has_sec_event": hasEvent, "sample_rate": v.SampleRate,
 		"rsp_code_details": v.Details, "response_flags": v.Flags, "rsp_size": "5120", "req_headers": "null",
 		"original_authority": v.Domain, "scheme": "https", "tls_version": "TLSv1_3", "vh_type": "HTTP-LOAD-BALANCER",
@@ -259,4 +276,8 @@ func (v Visit) accessLog(wafBlocks, hasEvent bool) Doc {
 		"policy_hits": Doc{"policy_hits": []any{}}, "rtt_upstream_seconds": "0.008000",
 		"total_duration_seconds": seconds, "time_to_first_upstream_rx_byte": seconds * 3 / 4,
 	})
+	if v.Bot.Class != "" {
+		doc["bot_class"] = v.Bot.Class
+	}
+	return doc
 }

@@ -1,0 +1,27 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+)
+
+// Fork returns a tenant that starts with this one's options, objects and logs, and
+// then goes its own way. The two share their records, so a fork of a large log is cheap.
+func (t *Tenant) Fork() *Tenant {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	fork := New()
+	fork.options = t.options
+	fork.serial = t.serial
+	fork.filed = t.filed
+	for name, from := range t.namespaces {
+		to := fork.ensure(name)
+		for kind, objects := range from.objects {
+			to.objects[kind] = maps.Clone(objects)
+		}
+		for source, records := range from.records {
+			to.records[source] = slices.Clone(records)
+		}
+	}
+	return fork
+}
