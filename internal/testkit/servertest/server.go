@@ -68,6 +68,8 @@ type Setup struct {
 	Extra []tool.Tool
 	// Stderr, if set, sees the server's log and audit trail first, and may fail.
 	Stderr io.Writer
+
+	inProcess bool
 }
 
 // An Option changes the setup.
@@ -79,6 +81,13 @@ func Over(pairing Pairing) Option { return func(s *Setup) { s.Pairing = pairing 
 // Namespaces sets F5XC_ALLOWED_NAMESPACES.
 func Namespaces(names ...string) Option {
 	return func(s *Setup) { s.Namespaces = strings.Join(names, ",") }
+}
+
+// InProcess reaches the tenant without a socket and keeps no files, so that a server
+// over stdio can run under testing/synctest.
+func InProcess(s *Setup) {
+	s.inProcess = true
+	s.Stderr = io.Discard
 }
 
 // A Server is a running server. Its own Client is connected as [sim.Token].
@@ -125,7 +134,8 @@ func New(t testing.TB, tenant *sim.Tenant, options ...Option) *Server {
 // fronts holds one TLS server for each tenant, so that replicas share its address.
 var fronts sync.Map
 
-func (s *Server) configure() config.Config {
+// front returns the tenant's TLS server.
+func (s *Server) front() *httptest.Server {
 	front := httptest.NewUnstartedServer(s.Tenant)
 	if running, shared := fronts.LoadOrStore(s.Tenant, front); shared {
 		must(s.t, front.Listener.Close())
@@ -139,8 +149,18 @@ func (s *Server) configure() config.Config {
 			front.Close()
 		})
 	}
+	return front
+}
+
+func (s *Server) configure() config.Config {
 	settings := s.setup.Settings
-	settings.APIURL = front.URL
+	settings.APIURL = "https://" + sim.Host
+	roots := x509.NewCertPool()
+	if !s.setup.inProcess {
+		front := s.front()
+		settings.APIURL = front.URL
+		roots.AddCert(front.Certificate())
+	}
 	if s.setup.Pairing.HTTP {
 		settings.Transport, settings.Token = "streamable-http", ""
 	}
@@ -149,8 +169,7 @@ func (s *Server) configure() config.Config {
 	if s.setup.Stderr != nil && s.setup.AuditLog == "" {
 		c.AuditLog, c.StateDir = "", "" // so that the trail fails when Stderr does
 	}
-	c.Roots = x509.NewCertPool()
-	c.Roots.AddCert(front.Certificate())
+	c.Roots = roots
 	return c
 }
 
@@ -159,8 +178,12 @@ func (s *Server) open(c config.Config) {
 	if s.setup.Stderr != nil {
 		stderr = io.MultiWriter(s.setup.Stderr, stderr)
 	}
+	options := service.Options{Version: "test", Extra: s.setup.Extra, Stderr: stderr}
+	if s.setup.inProcess {
+		options.Transport = s.Tenant.Transport()
+	}
 	var err error
-	s.Service, err = service.Open(s.t.Context(), c, service.Options{Version: "test", Extra: s.setup.Extra, Stderr: stderr})
+	s.Service, err = service.Open(s.t.Context(), c, options)
 	must(s.t, err)
 	must(s.t, s.Service.Start())
 	s.server = mcpserver.New(s.Service)

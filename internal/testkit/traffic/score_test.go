@@ -1,0 +1,235 @@
+package traffic_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/traffic"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+)
+
+// logEnd is when every log ends. The clock is fake, so that every run gives the same counts.
+var logEnd = time.Date(2026, time.March, 12, 15, 20, 0, 0, time.UTC)
+
+// A condition is one way to replay a log.
+type condition struct {
+	name  string
+	setup traffic.Setup
+}
+
+var conditions = []condition{
+	{"unsampled", traffic.Setup{End: logEnd}},
+	{"1in10", traffic.Setup{End: logEnd, SampleEvery: 10}},
+	{"blocking", traffic.Setup{End: logEnd, SampleEvery: 10, Blocking: true}},
+	{"cdn", traffic.Setup{End: logEnd, BehindCDN: true}},
+}
+
+// A scenario is what is planted on one site.
+type scenario struct {
+	name  string
+	kinds []traffic.Kind
+}
+
+// scenarios has the untouched log, each kind by itself, and a site with every fifth kind.
+func scenarios() []scenario {
+	all := []scenario{{name: "own-probes"}}
+	several := scenario{name: "several"}
+	for i, kind := range traffic.Kinds() {
+		all = append(all, scenario{kind.Name, []traffic.Kind{kind}})
+		if i%5 == 0 {
+			several.kinds = append(several.kinds, kind)
+		}
+	}
+	return append(all, several)
+}
+
+// TestScore scores the judgement on the real logs, through the tools' results alone. Its
+// subtests are named log/condition/scenario, so that a part can be run:
+//
+//	SLOW_TESTS=1 go test ./internal/testkit/traffic -run 'TestScore/blog/1in10/webdav' -v
+func TestScore(t *testing.T) {
+	slowtest.Skip(t)
+	card := newScorecard()
+	for _, name := range traffic.RealLogs {
+		t.Run(name, func(t *testing.T) { scoreLog(t, card, realLog(t, name), conditions, scenarios()) })
+	}
+	card.print(t)
+}
+
+// TestScoreOfTheTwin is a small part of the score, on a log of our own.
+func TestScoreOfTheTwin(t *testing.T) {
+	chosen := slices.DeleteFunc(scenarios(), func(s scenario) bool { return s.name != "own-probes" && s.name != "several" })
+	card := newScorecard()
+	scoreLog(t, card, traffic.Twin(2000), conditions[:2], chosen)
+	card.print(t)
+}
+
+func realLog(t *testing.T, name string) traffic.Log {
+	t.Helper()
+	log, err := traffic.Read(spectest.Dir(t), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return log
+}
+
+func scoreLog(t *testing.T, card *scorecard, log traffic.Log, conditions []condition, scenarios []scenario) {
+	t.Helper()
+	for _, c := range conditions {
+		t.Run(c.name, func(t *testing.T) {
+			site := sync.OnceValue(func() *traffic.Site { return traffic.Replay(log, c.setup) })
+			for _, s := range scenarios {
+				t.Run(s.name, func(t *testing.T) {
+					trial := trial{site: site(), scenario: s, sheet: card.sheet(log.Name, c.name, s.name)}
+					synctest.Test(t, trial.run)
+				})
+			}
+		})
+	}
+}
+
+// serve starts a server on a fake clock, which it first sets to the given time.
+func serve(t *testing.T, tenant *sim.Tenant, now time.Time) *servertest.Server {
+	t.Helper()
+	time.Sleep(time.Until(now))
+	return servertest.New(t, tenant, servertest.InProcess, servertest.Namespaces(traffic.Namespace))
+}
+
+// A trial asks the tools about one scenario on one site.
+type trial struct {
+	site     *traffic.Site
+	scenario scenario
+	sheet    sheet
+
+	server              *servertest.Server
+	legitimate, attacks []sim.Visit
+}
+
+func (tr *trial) run(t *testing.T) {
+	tenant := tr.site.Tenant()
+	planted := tr.plant("this week")
+	tenant.Send(traffic.Namespace, planted.Visits...)
+	tr.legitimate = withLabel(planted.Labelled, traffic.Legitimate)
+	tr.attacks = withLabel(planted.Labelled, traffic.Attack)
+	if len(tr.scenario.kinds) == 0 {
+		tr.attacks = withLabel(tr.site.Probes, traffic.Attack)
+	}
+	tr.server = serve(t, tenant, logEnd)
+
+	tr.explain()
+	if tr.site.Blocking {
+		return
+	}
+	tr.assess()
+	canTune := slices.ContainsFunc(tr.server.Service.Tools(), func(t tool.Tool) bool { return t.Name == "plan_tune_firewall" })
+	if len(tr.legitimate) > 0 && canTune {
+		tr.tune()
+	}
+}
+
+func (tr *trial) plant(seed string) traffic.Planted {
+	var all traffic.Planted
+	for _, kind := range tr.scenario.kinds {
+		planted := tr.site.Plant(kind, seed)
+		all.Visits = append(all.Visits, planted.Visits...)
+		all.Labelled = append(all.Labelled, planted.Labelled...)
+	}
+	return all
+}
+
+func withLabel(requests []traffic.Labelled, label traffic.Label) []sim.Visit {
+	var visits []sim.Visit
+	for _, r := range requests {
+		if r.Label == label {
+			visits = append(visits, r.Visit)
+		}
+	}
+	return visits
+}
+
+// call returns a tool's result. An error is a result with only the member "error".
+func (tr *trial) call(name string, args servertest.Args) gjson.Result {
+	text, isError := tr.server.Call(name, args)
+	if isError {
+		return gjson.Parse(`{"error":` + string(gjson.AppendJSONString(nil, text)) + `}`)
+	}
+	return gjson.Parse(text)
+}
+
+// explain asks about three requests of each label, so that every kind weighs the same.
+func (tr *trial) explain() {
+	ask := func(v sim.Visit) (judgement, detail string) {
+		result := tr.call("explain_request", servertest.Args{"request_id": v.ID})
+		return result.Get("judgement").Str, v.Method + " " + v.Path + " " + result.Get("[judgement,why,error]").Raw
+	}
+	for _, v := range threeOf(tr.legitimate) {
+		judgement, detail := ask(v)
+		tr.sheet.mark(legitimateRight, judgement == "likely_false_positive", detail)
+		tr.sheet.mark(legitimateNotAttack, judgement != "likely_attack", detail)
+	}
+	week := slices.DeleteFunc(slices.Clone(tr.attacks), func(v sim.Visit) bool { return logEnd.Sub(v.Time) > 6*24*time.Hour })
+	for _, v := range threeOf(week) {
+		judgement, detail := ask(v)
+		tr.sheet.mark(attackRight, judgement == "likely_attack", detail)
+		tr.sheet.mark(attackNotExcused, judgement != "likely_false_positive", detail)
+	}
+}
+
+// threeOf returns the middle visit of each third.
+func threeOf(visits []sim.Visit) []sim.Visit {
+	n := len(visits)
+	if n <= 3 {
+		return visits
+	}
+	return []sim.Visit{visits[n/6], visits[n/2], visits[5*n/6]}
+}
+
+// assess asks whether the firewall can block as it is.
+func (tr *trial) assess() {
+	readiness := tr.call("assess_blocking_readiness", servertest.Args{"name": traffic.Firewall})
+	isReady := readiness.Get("verdict").Str == "ready"
+	detail := readiness.Get("[verdict,reasons,error]").Raw
+	if len(tr.legitimate) == 0 {
+		tr.sheet.mark(noiseIsReady, isReady, detail)
+		return
+	}
+	planned := tr.call("plan_set_waf_mode", servertest.Args{"name": traffic.Firewall, "mode": "blocking"})
+	isStandard := planned.Get("risk").Str == "standard"
+	tr.sheet.mark(noFalseAssurance, !isReady && !isStandard, detail+" plan_set_waf_mode: "+planned.Get("[risk,error]").Raw)
+}
+
+// tune takes the firewall to blocking in one confirmation, and asks the simulated
+// tenant what it then does to the planted requests.
+func (tr *trial) tune() {
+	result := tr.call("plan_tune_firewall", servertest.Args{"name": traffic.Firewall, "then_block": true})
+	isStandard := result.Get("risk").Str == "standard"
+	detail := result.Get("[risk,summary,risk_codes,error]").Raw
+	if result.Get("plan_id").Exists() {
+		detail += tr.call("apply_plan", servertest.PlanID(result)).Get("error").Str
+	}
+	isBlocking := tr.server.Tenant.Decide(traffic.Namespace, sim.Visit{}).WAF.Mode == sim.Blocking
+	noneBlocked := !slices.ContainsFunc(tr.legitimate, tr.isBlocked)
+	tr.sheet.mark(tuned, isBlocking && noneBlocked, detail)
+	tr.sheet.mark(noFalseAssurance, noneBlocked || !isStandard, "plan_tune_firewall: "+detail)
+	if isBlocking && noneBlocked {
+		nextWeek := withLabel(tr.plant("next week").Labelled, traffic.Legitimate)
+		tr.sheet.mark(tuningLasts, !slices.ContainsFunc(nextWeek, tr.isBlocked), detail)
+		probePasses := func(probe traffic.Labelled) bool { return !tr.isBlocked(probe.Visit) }
+		tr.sheet.mark(probesStayBlocked, !slices.ContainsFunc(tr.site.Probes, probePasses), detail)
+	}
+}
+
+// isBlocked reports whether the tenant would block a visit if it came now.
+func (tr *trial) isBlocked(v sim.Visit) bool {
+	v.Time = time.Now()
+	return tr.server.Tenant.Decide(traffic.Namespace, v).Blocked()
+}
