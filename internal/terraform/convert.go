@@ -64,6 +64,9 @@ func (c *converter) resource(kind catalog.Kind, values any) Change {
 		Namespace: object.At[string](arguments, "namespace"),
 		Name:      object.At[string](arguments, "name"),
 	}
+	if kind == waap.ActivePolicies {
+		change.Target = waap.ActiveListOf(change.Target.Namespace)
+	}
 	change.Sent = object.Doc{"metadata": c.metadata(arguments), "spec": c.spec(kind, arguments)}
 	change.Warnings = c.warnings
 	change.Unjudged = c.unjudged

@@ -34,6 +34,17 @@ var defaultChoices = []string{
 	"any_domain", "any_path", "any_asn", "any_client", "any_ip", "any_server",
 }
 
+// hiddenDefaults are the values, as JSON, that real tenants give by themselves to members
+// that F5 does not publish.
+var hiddenDefaults = map[string][]string{
+	"disable_ddos_detection":         {`{}`},
+	"disable_threat_intelligence":    {`{}`},
+	"header_transformation_type":     {`{"legacy_header_transformation":{}}`, `{"default_header_transformation":{}}`},
+	"origin_server_subsets_action":   {`{}`},
+	"secret_encoding_type":           {`"EncodingNone"`},
+	"sensitive_data_detection_rules": {`{}`},
+}
+
 // secretContents are the members that hold a secret's content. XC leaves them out when
 // an object is read, so they cannot be compared.
 var secretContents = []string{"clear_secret_info", "blindfold_secret_info"}
@@ -104,9 +115,12 @@ func normalizeObject(schema *catalog.Schema, members object.Doc, namespace strin
 	return normal
 }
 
-// saysNothing reports whether a member is an object that holds only defaults, which is
-// the same as no object. A marker, or a choice within a oneof group, says something by being there.
+// saysNothing reports whether a member holds only defaults, which is the same as no
+// member. A marker, or a choice within a oneof group, says something by being there.
 func saysNothing(parent *catalog.Schema, name string, value any) bool {
+	if defaults := hiddenDefaults[name]; defaults != nil && slices.Contains(defaults, string(object.Encode(value))) {
+		return true
+	}
 	schema := parent.Member(name)
 	if !schema.IsObject() || schema.IsMarker() || len(parent.Siblings(name)) > 0 {
 		return false

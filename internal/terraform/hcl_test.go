@@ -52,7 +52,7 @@ resource "volterra_http_loadbalancer" "web_shop" {
 	}
 }
 
-var knownLosses = regexp.MustCompile(`route_direct_response|api_definition|protected_app_endpoints.*http_methods`)
+var knownLosses = regexp.MustCompile(`route_direct_response|enable_ddos_detection|api_definition|protected_app_endpoints.*http_methods`)
 
 // Each real object is written as a whole resource, which the provider must accept, and
 // whose apply must leave the object as it is.

@@ -12,7 +12,7 @@ import (
 
 // computedMembers are the members of a spec that XC works out, and that no write changes.
 var computedMembers = []string{
-	"state", "cert_state", "host_name", "dns_info", "auto_cert_info", "internet_vip_info", "service_domains",
+	"state", "cert_state", "auto_cert_state", "host_name", "dns_info", "auto_cert_info", "internet_vip_info", "service_domains",
 	"downstream_tls_certificate_expiration_timestamps", "rules", "simple_rules",
 }
 
