@@ -81,6 +81,7 @@ func (p Process) rootCommand() *cobra.Command {
 		p.runCommand(),
 		p.auditCommand(),
 		p.verifyCommand(),
+		p.reviewCommand(),
 		p.passkeyCommand(),
 		p.demoCommand(),
 		p.versionCommand(),

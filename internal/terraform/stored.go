@@ -25,7 +25,7 @@ const xcLabelPrefix = "ves.io/"
 // The result differs from current only where the apply changes the meaning. What the
 // provider merely spells differently, or leaves to XC's defaults, stays as current has it.
 // So does each value that cannot be judged, and a new rule that holds one is left out.
-// The result shares parts with current, and holds no secret's content.
+// The result shares parts with current and with the sent object.
 func (c Change) Stored(current object.Doc) object.Doc {
 	if c.Action == Destroy {
 		return nil
@@ -48,7 +48,7 @@ func (c Change) store(current, sent object.Doc) object.Doc {
 	currentSpec := object.At[object.Doc](current, "spec")
 
 	m := merger{namespace: c.Target.Namespace}
-	spec := m.object(schema, currentSpec, normalizeObject(schema, sentSpec, m.namespace))
+	spec := m.object(schema, currentSpec, sentSpec)
 	for _, name := range computedMembers {
 		if value, has := currentSpec[name]; has {
 			spec[name] = value
@@ -103,62 +103,74 @@ func withMasksOf(current, sent object.Doc) object.Doc {
 	return entries
 }
 
-// A merger gives a current value the meaning of a wanted one, and changes no more than it must.
-// Every wanted value is normalized.
+// A merger gives a current value the meaning of a sent one, and changes no more than it must.
+// It compares normalized values, and takes each new one as it was sent.
 type merger struct {
 	namespace string
 }
 
 // object merges the members of an object. current is nil for a new one.
-func (m merger) object(schema *catalog.Schema, current, wanted object.Doc) object.Doc {
+func (m merger) object(schema *catalog.Schema, current, sent object.Doc) object.Doc {
 	merged := object.Doc{}
-	var normalCurrent object.Doc
-	if current != nil {
-		maps.Copy(merged, current)
-		normalCurrent = normalizeObject(schema, current, m.namespace)
+	maps.Copy(merged, current)
+	if current == nil {
+		for name, value := range sent {
+			if !isUnknown(value) {
+				merged[name] = m.value(schema.Member(name), nil, value)
+			}
+		}
+		return merged
 	}
-	for name := range normalCurrent {
+
+	has := normalizeObject(schema, current, m.namespace)
+	wanted := normalizeObject(schema, sent, m.namespace)
+	for name := range has {
 		choiceIsUnknown := slices.ContainsFunc(schema.Siblings(name), func(sibling string) bool { return isUnknown(wanted[sibling]) })
 		if wanted[name] == nil && !choiceIsUnknown {
 			delete(merged, name)
 		}
 	}
 	for name, value := range wanted {
-		if isUnknown(value) || object.Equal(normalCurrent[name], value) {
-			continue
+		switch {
+		case isUnknown(value), object.Equal(has[name], value):
+		case sent[name] == nil:
+			merged[name] = value // XC's default
+		default:
+			merged[name] = m.value(schema.Member(name), current[name], sent[name])
 		}
-		merged[name] = m.value(schema.Member(name), current[name], value)
 	}
 	return merged
 }
 
-func (m merger) value(schema *catalog.Schema, current, wanted any) any {
-	switch wanted := wanted.(type) {
+func (m merger) value(schema *catalog.Schema, current, sent any) any {
+	switch sent := sent.(type) {
 	case object.Doc:
 		if schema.IsObject() {
 			members, _ := current.(object.Doc)
-			return m.object(schema, members, wanted)
+			return m.object(schema, members, sent)
 		}
 	case []any:
 		items, _ := current.([]any)
-		return m.list(schema.Item(), items, wanted)
+		return m.list(schema.Item(), items, sent)
 	}
-	return wanted
+	return sent
 }
 
-// list merges each wanted item with the current one that it stands for: the one that
+// list merges each sent item with the current one that it stands for: the one that
 // means the same, or else has the same name.
-func (m merger) list(schema *catalog.Schema, current, wanted []any) []any {
-	normalCurrent := normalizeItems(schema, current, m.namespace)
+func (m merger) list(schema *catalog.Schema, current, sent []any) []any {
+	has := normalizeItems(schema, current, m.namespace)
+	wanted := normalizeItems(schema, sent, m.namespace)
 	merged := []any{}
-	for position, item := range wanted {
-		i := slices.IndexFunc(normalCurrent, func(other any) bool { return object.Equal(other, item) })
-		if name := object.RuleName(item); i < 0 && name != "" {
+	for position, item := range sent {
+		name := object.RuleName(item)
+		i := slices.IndexFunc(has, func(other any) bool { return object.Equal(other, wanted[position]) })
+		if i < 0 && name != "" {
 			i = slices.IndexFunc(current, func(other any) bool { return object.RuleName(other) == name })
 		}
-		// Routes and their like have no names. One with an unknown value is taken to be
-		// the one in its place, provided that none was added or removed.
-		if i < 0 && holdsUnknown(item) && object.RuleName(item) == "" && len(current) == len(wanted) {
+		// Routes and their like have no names. A changed one is taken to be the one in
+		// its place, provided that none was added or removed.
+		if i < 0 && name == "" && len(current) == len(sent) {
 			i = position
 		}
 		switch {

@@ -1,0 +1,203 @@
+// Package review gives a Terraform plan the review that this server's own plans get.
+//
+// It turns each resource into a draft, which is the object as the tenant holds it now
+// and as the apply would leave it, and hands the drafts to [risk.Assess]. It compares
+// with the tenant, never with Terraform's state, so the drafts include what the apply
+// would wipe: the changes that were made outside Terraform. It only reads.
+package review
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/terraform"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// Terraform reviews a plan against the tenant as it is. What it cannot read or judge is
+// part of the report, and makes it high risk.
+func Terraform(ctx context.Context, view *tenant.View, planned *terraform.Plan, guarantees guarantee.File) *Report {
+	r := &reviewer{secrets: planned.Secrets, report: newReport(planned)}
+	for i, current := range readCurrent(ctx, view, planned.Changes) {
+		r.compare(planned.Changes[i], current)
+	}
+	var assessment plan.Assessment
+	if len(r.drafts) > 0 {
+		assessment = risk.Assess(ctx, risk.Change{View: view, Drafts: r.drafts, Guarantees: guarantees, Own: noOwnRecords})
+	}
+	r.conclude(assessment)
+	for _, gap := range view.Incomplete() {
+		r.warn("", "In %s, %s could not be read (%s).", gap.Namespace, gap.What, gap.Reason)
+	}
+	r.report.mask(planned.Secrets.Masker())
+	return r.report
+}
+
+// noOwnRecords makes every rule that the apply removes someone else's. The pipeline that
+// runs a review is not the person who blocked a client.
+func noOwnRecords(plan.RecordQuery) iter.Seq[*plan.Record] {
+	return slices.Values([]*plan.Record(nil))
+}
+
+// A reviewer builds one report.
+type reviewer struct {
+	report  *Report
+	drafts  []plan.Draft
+	secrets *terraform.Secrets
+}
+
+func newReport(planned *terraform.Plan) *Report {
+	report := &Report{
+		FormatVersion: FormatVersion,
+		Summary:       []string{},
+		Wipes:         []terraform.Remark{},
+		Unjudged:      append([]terraform.Remark{}, planned.Unjudged...),
+		NotReviewed:   []terraform.Remark{},
+		Warnings:      []terraform.Remark{},
+		Objects:       []Object{},
+		Unrelated:     planned.Unrelated,
+	}
+	if planned.Deferred > 0 {
+		text := fmt.Sprintf("Terraform has put off %s until a later plan, which needs its own review.", prose.Count(planned.Deferred, "change"))
+		report.Warnings = append(report.Warnings, terraform.Remark{Text: text})
+	}
+	return report
+}
+
+func (r *reviewer) warn(address, format string, args ...any) {
+	r.report.Warnings = append(r.report.Warnings, terraform.Remark{Address: address, Text: fmt.Sprintf(format, args...)})
+}
+
+// compare adds the draft for one object, unless the apply leaves it as it is.
+func (r *reviewer) compare(change terraform.Change, current currentObject) {
+	if current.err != nil {
+		text := fmt.Sprintf("%s was not compared with the tenant: %s.", describe(change.Target), fault.From(current.err).What)
+		r.report.NotReviewed = append(r.report.NotReviewed, terraform.Remark{Address: change.Address, Text: text})
+		return
+	}
+	r.secrets.AddMasked(change.Target.Kind, current.doc)
+	r.report.Warnings = append(r.report.Warnings, change.Warnings...)
+	r.report.Unjudged = append(r.report.Unjudged, change.Unjudged...)
+	r.warnOfSurprises(change, current)
+
+	stored := change.Stored(current.doc)
+	if (stored == nil) == (current.doc == nil) && object.Equal(stored, current.doc) {
+		if len(change.Unjudged) == 0 {
+			r.report.Unchanged++
+		}
+		return
+	}
+	r.drafts = append(r.drafts, plan.Draft{Base: object.Form{Ref: change.Target, Doc: current.doc}, After: stored})
+	r.report.Objects = append(r.report.Objects, changedObject(change, current.doc, stored))
+	r.report.Wipes = append(r.report.Wipes, wipes(change, current.doc, stored)...)
+}
+
+// warnOfSurprises says where the tenant is not as the plan expects.
+func (r *reviewer) warnOfSurprises(change terraform.Change, current currentObject) {
+	switch {
+	case change.NameUnknown:
+		r.warn(change.Address, "Its name is not known until the apply, so this review calls it %s.", change.Target.Name)
+	case change.Action == terraform.Create && current.doc != nil && !current.alwaysExists:
+		r.warn(change.Address, "%s exists already, so XC will refuse to create it. It is judged as if it were imported and updated.", describe(change.Target))
+	case change.Action == terraform.Update && current.doc == nil:
+		r.warn(change.Address, "%s no longer exists, so XC will refuse to update it. It is judged as a new object.", describe(change.Target))
+	}
+}
+
+// conclude gives the verdict, from the assessment and from what was left out of it.
+func (r *reviewer) conclude(assessment plan.Assessment) {
+	report := r.report
+	if n := len(report.NotReviewed); n > 0 {
+		text := fmt.Sprintf("%s could not be reviewed.", prose.Count(n, "resource"))
+		assessment.Risks = append(assessment.Risks, plan.Risk{Code: NotReviewedCode, Text: text})
+	}
+	if n := len(report.Unjudged); n > 0 {
+		text := fmt.Sprintf("%s cannot be judged.", prose.Count(n, "value"))
+		assessment.Risks = append(assessment.Risks, plan.Risk{Code: risk.UnjudgedChange, Text: text})
+	}
+	if len(report.NotReviewed)+len(report.Unjudged) > 0 && assessment.Impact != nil && assessment.Impact.Status == plan.Measured {
+		const missing = "part of the plan was not judged"
+		assessment.Impact.Status = plan.Partial
+		assessment.Impact.Missing = append(assessment.Impact.Missing, missing)
+		assessment.Impact.Summary += " These figures leave out the part of the plan that was not judged."
+	}
+
+	var assessed plan.Plan
+	assessed.Note(assessment)
+	report.Risk = assessed.Risk()
+	report.RiskCodes = assessed.RiskCodes()
+	report.RiskReasons = assessed.Reasons()
+	report.Impact = assessed.Impact
+	report.Summary = append(report.Summary, assessed.Summary...)
+	for _, warning := range assessed.Warnings {
+		r.warn("", "%s", warning)
+	}
+}
+
+func changedObject(change terraform.Change, current, stored object.Doc) Object {
+	changed := Object{Address: change.Address, Action: change.Action, Ref: change.Target, Changes: []diff.View{}}
+	if stored == nil {
+		return changed
+	}
+	visible := maskedDiff(change.Target, current, stored)
+	changed.Changes = diff.Views(visible)
+	changed.SecretChanges = len(diff.Compute(current, stored)) > len(visible)
+	return changed
+}
+
+func maskedDiff(target object.Ref, before, after object.Doc) []diff.Change {
+	before = object.Clone(before)
+	after = object.Clone(after)
+	sanitize.Object(target.Kind, before)
+	sanitize.Object(target.Kind, after)
+	return diff.Compute(before, after)
+}
+
+// wipes returns the changes that the apply makes although the team's files did not
+// change there. Each undoes something that was done outside Terraform.
+func wipes(change terraform.Change, current, stored object.Doc) []terraform.Remark {
+	expected := change.Expected(current)
+	if current == nil || stored == nil || expected == nil {
+		return nil
+	}
+	drift := maskedDiff(change.Target, current, expected)
+	var remarks []terraform.Remark
+	for _, made := range maskedDiff(change.Target, current, stored) {
+		undoesDrift := slices.ContainsFunc(drift, func(undone diff.Change) bool {
+			return undone.Op == made.Op && slices.Equal(undone.Path, made.Path) &&
+				object.Equal(undone.Old, made.Old) && object.Equal(undone.New, made.New)
+		})
+		if undoesDrift {
+			remarks = append(remarks, terraform.Remark{Address: change.Address, Text: wipeSentence(change.Target, made)})
+		}
+	}
+	return remarks
+}
+
+func wipeSentence(target object.Ref, change diff.Change) string {
+	place := diff.Views([]diff.Change{change})[0].Path
+	switch change.Op {
+	case diff.Remove:
+		return fmt.Sprintf("Removes %s from %s. It was added outside Terraform.", place, describe(target))
+	case diff.Add:
+		return fmt.Sprintf("Puts %s back into %s. It was removed outside Terraform.", place, describe(target))
+	}
+	return fmt.Sprintf("Resets %s of %s. It was changed outside Terraform.", place, describe(target))
+}
+
+func describe(target object.Ref) string {
+	if target.Name == "" {
+		return "the active service policies of " + target.Namespace
+	}
+	return target.String()
+}
