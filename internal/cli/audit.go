@@ -9,6 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli/report"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
 
 type auditOptions struct {
@@ -16,6 +17,7 @@ type auditOptions struct {
 	failOn    posture.Severity
 	baseline  string
 	teamLabel string
+	selector  string
 }
 
 func (p Process) auditCommand() *cobra.Command {
@@ -26,6 +28,7 @@ func (p Process) auditCommand() *cobra.Command {
 		Long: `Reports every posture finding of the load balancers in F5XC_ALLOWED_NAMESPACES.
 Exits with 1 if a finding is at or above --fail-on, or if anything could not be read.`,
 		Example: `  f5xc-waap-mcp audit --format html > posture.html
+  f5xc-waap-mcp audit --select team=pay
   f5xc-waap-mcp audit --format json > baseline.json
   f5xc-waap-mcp audit --fail-on high --baseline baseline.json`,
 		Args: cobra.NoArgs,
@@ -35,6 +38,7 @@ Exits with 1 if a finding is at or above --fail-on, or if anything could not be 
 	choiceFlag(cmd, &o.failOn, "fail-on", "the least severity that fails", posture.Severities)
 	cmd.Flags().StringVar(&o.baseline, "baseline", "", "an earlier JSON report, in this `file`, whose findings do not fail")
 	cmd.Flags().StringVar(&o.teamLabel, "team-label", "team", "the `label` that names a load balancer's team")
+	cmd.Flags().StringVar(&o.selector, "select", "", "only the load balancers of this `selector`: names, hostnames or labels such as team=pay, with commas")
 	return cmd
 }
 
@@ -45,7 +49,7 @@ func (o *auditOptions) audit(ctx context.Context, s session) (err error) {
 			return misuse{err}
 		}
 	}
-	if source.Fleet, err = s.Fleet(ctx, s.Local(), source.TeamLabel); err != nil {
+	if source.Fleet, err = s.Fleet(ctx, s.Local(), source.TeamLabel, tool.List(o.selector)); err != nil {
 		return explained(err)
 	}
 	r := report.New(source)

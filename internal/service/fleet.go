@@ -17,11 +17,13 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// A Fleet is the posture of every load balancer in the allowed namespaces.
+// A Fleet is the posture of the load balancers in the allowed namespaces, or of a selection of them.
 type Fleet struct {
 	Time       time.Time `json:"time"`
 	Namespaces []string  `json:"namespaces"`
-	Incomplete []Gap     `json:"incomplete"`
+	// Selector names the load balancers that were assessed. It is empty for all.
+	Selector   string `json:"selector"`
+	Incomplete []Gap  `json:"incomplete"`
 	// Sites are by namespace and name, and may be ranged over again. Only one at a
 	// time is unpacked.
 	Sites iter.Seq[SitePosture] `json:"-"`
@@ -36,19 +38,23 @@ type SitePosture struct {
 	Team string `json:"team,omitempty"`
 }
 
-// Fleet assesses every load balancer, as one call named audit. A site's team is the
-// value of its label teamLabel.
-func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string) (fleet Fleet, err error) {
+// Fleet assesses the load balancers that a selector names, or all, as one call named audit.
+// A site's team is the value of its label teamLabel.
+func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string, selector tool.List) (fleet Fleet, err error) {
 	var packed [][]byte
 	err = s.callOwn(ctx, caller, "audit", &fleet, func(ctx context.Context, call *tool.Call) (_ any, err error) {
+		selected, err := call.Select(ctx, "", selector.Items())
+		if err != nil {
+			return nil, err
+		}
 		var p packer
-		packed, err = tenant.MapSites(ctx, call.View, "", func(site *waap.Site) ([]byte, bool) {
+		packed, err = tenant.MapFleetWith(ctx, call.View, selected, tenant.EveryKind, func(site *waap.Site) ([]byte, bool) {
 			team := sanitize.Labels(map[string]string{teamLabel: site.Labels[teamLabel]})[teamLabel]
 			whole := SitePosture{posture.Assess(site, call.Now, math.MaxInt), team}
 			//guard:mask-fleet sanitize.JSON(whole, sanitize.MaxText) => object.Encode(whole)
 			return p.pack(sanitize.JSON(whole, sanitize.MaxText)), true
 		})
-		return map[string]any{"time": call.Now.Truncate(time.Second), "namespaces": call.Namespaces("")}, err
+		return map[string]any{"time": call.Now.Truncate(time.Second), "namespaces": selected.Namespaces, "selector": selector}, err
 	})
 	if err != nil {
 		return Fleet{}, err

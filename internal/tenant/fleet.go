@@ -30,6 +30,17 @@ func (f Fleet) Has(lb object.Ref) bool {
 	return selected || f.Selected == nil
 }
 
+// Names returns the names of the Fleet's load balancers in one namespace, or nil if it has all.
+func (f Fleet) Names(namespace string) []string {
+	var names []string
+	for _, lb := range f.Selected {
+		if lb.Namespace == namespace {
+			names = append(names, lb.Name)
+		}
+	}
+	return names
+}
+
 // Fleet returns all load balancers of the namespace, or of all that are allowed.
 func (v *View) Fleet(namespace string) Fleet { return Fleet{Namespaces: v.Namespaces(namespace)} }
 

@@ -20,7 +20,7 @@ func (v *View) Site(ctx context.Context, lb object.Ref) (*waap.Site, error) {
 
 // WholeSite is [View.Site] with the parts that decide no request, such as pools and certificates.
 func (v *View) WholeSite(ctx context.Context, lb object.Ref) (*waap.Site, error) {
-	return resolver{view: v, wanted: everyKind}.site(ctx, lb)
+	return resolver{view: v, wanted: EveryKind}.site(ctx, lb)
 }
 
 // Sites is [View.Site] for many load balancers, with the results in their order. Its
@@ -44,7 +44,8 @@ func (v *View) FindSite(ctx context.Context, namespace, text string) (*waap.Site
 	return v.Site(ctx, lb.Ref)
 }
 
-func everyKind(catalog.Kind) bool { return true }
+// EveryKind wants all parts of a Site, for [MapFleetWith].
+func EveryKind(catalog.Kind) bool { return true }
 
 // site reads a load balancer, unless the call has done so, and resolves it.
 func (r resolver) site(ctx context.Context, ref object.Ref) (*waap.Site, error) {
@@ -63,17 +64,22 @@ func (r resolver) site(ctx context.Context, ref object.Ref) (*waap.Site, error) 
 // those that use different kinds of object wait for their lists together.
 const sitesAtOnce = 8
 
-// MapSites returns what keep makes of each whole Site of the namespace, or of all that
-// are allowed, and holds no Site itself. It makes one request for each kind of object in
-// each namespace, however many load balancers there are, and may first wait for other
-// calls that do the same. The rest is as for [Collect].
+// MapSites is [MapFleet] for all load balancers of the namespace, or of all that are allowed.
 func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*waap.Site) (T, bool)) ([]T, error) {
 	return MapFleet(ctx, v, v.Fleet(namespace), keep)
 }
 
-// MapFleet is [MapSites] for the load balancers of a Fleet.
+// MapFleet returns what keep makes of each Site of a Fleet, and holds no Site itself. It
+// makes one request for each kind of object in each namespace, however many load balancers
+// there are, and may first wait for other calls that do the same. The rest is as for [Collect].
 func MapFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.Site) (T, bool)) ([]T, error) {
-	r := resolver{view: v, wanted: everyKind, byList: true}
+	return MapFleetWith(ctx, v, fleet, waap.Decides, keep)
+}
+
+// MapFleetWith is [MapFleet] for Sites that have the parts of the wanted kinds, such as
+// [EveryKind], and not only those that decide requests.
+func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(catalog.Kind) bool, keep func(*waap.Site) (T, bool)) ([]T, error) {
+	r := resolver{view: v, wanted: wanted, byList: true}
 	scan := listScan[*waap.Site, T]{
 		lists:    loadBalancerLists,
 		includes: fleet.Has,

@@ -11,7 +11,7 @@ import (
 )
 
 type briefingArgs struct {
-	Namespace string `json:"namespace,omitempty" case:"lower"`
+	FleetArgs
 	tool.Window
 }
 
@@ -33,7 +33,11 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 	if err != nil {
 		return out, err
 	}
-	whole, err := briefing.Make(ctx, call.View, in.Namespace, window, call.Guarantees)
+	fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
+	if err != nil {
+		return out, err
+	}
+	whole, err := briefing.Make(ctx, call.View, fleet, window, call.Guarantees)
 	if err != nil {
 		return out, err
 	}

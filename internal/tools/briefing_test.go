@@ -206,7 +206,7 @@ func TestTheBriefingCatchesAConsoleEditThatBreaksAGuarantee(t *testing.T) {
 func TestTheBriefingNeverCallsUnreadableQuiet(t *testing.T) {
 	s := quietCompany(t)
 	for op, what := range map[catalog.Op]string{
-		catalog.SecurityEvents: "security events", catalog.AccessLogs: "access logs", catalog.AccessLogsAggregation: "access logs",
+		catalog.SecurityEvents: "security events", catalog.AccessLogs: "access logs",
 		catalog.AuditLogs: "the audit log", catalog.Alerts: "alerts", catalog.HTTPLoadBalancer.List(): "http_loadbalancer",
 	} {
 		restore := s.Tenant.Inject(sim.Fault{Op: op, Status: http.StatusForbidden})

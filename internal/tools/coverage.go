@@ -11,7 +11,7 @@ import (
 
 type coverageArgs struct {
 	Signatures tool.List `json:"signatures" jsonschema:"Ids, or text such as a CVE, with commas"`
-	Namespace  string    `json:"namespace,omitempty" case:"lower"`
+	FleetArgs
 	tool.Window
 	Cursor string `json:"cursor,omitempty"`
 }
@@ -28,13 +28,18 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 	if err != nil {
 		return out, err
 	}
-	if out.Report, err = coverage.Check(ctx, call.View, in.Namespace, in.Signatures.Items(), window); err != nil {
+	fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
+	if err != nil {
+		return out, err
+	}
+	out.Report, err = coverage.Check(ctx, call.View, fleet, in.Signatures.Items(), window)
+	if err != nil {
 		return out, err
 	}
 	if len(out.Sites) > 0 {
 		out.Next = towardsEnforcing(call, out.Sites[0])
 	}
-	scope := logs.Scope{Namespaces: call.Namespaces(in.Namespace), Window: window}
+	scope := logs.Scope{Namespaces: fleet.Namespaces, Window: window}
 	out.Page, err = tool.PaginateIn(call, scope, out.Sites, paging, func(s coverage.Site) string { return s.Namespace + "/" + s.Name })
 	return out, err
 }

@@ -29,9 +29,15 @@ func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (post
 	return report, nil
 }
 
+// FleetArgs say which load balancers a job is about.
+type FleetArgs struct {
+	Namespace    string    `json:"namespace,omitempty" case:"lower"`
+	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"Names, hosts or labels (team=pay). Default: all"`
+}
+
 type auditArgs struct {
-	Namespace string `json:"namespace,omitempty" jsonschema:"Default: all allowed" case:"lower"`
-	Finding   string `json:"finding,omitempty" jsonschema:"Only those with this finding id" case:"lower"`
+	FleetArgs
+	Finding string `json:"finding,omitempty" jsonschema:"Only those with this finding id" case:"lower"`
 	tool.Paging
 }
 
@@ -46,8 +52,12 @@ func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (namespa
 	if in.Finding != "" && !slices.ContainsFunc(posture.Checks(), func(c posture.Check) bool { return c.ID == in.Finding }) {
 		return namespaceAudit{}, fault.Invalid("finding %.40q is not the id of a check", in.Finding).Then("call again without it, and take an id from findings")
 	}
-	all, err := tenant.Paged(call.View, in.Cursor, []any{"audit", in.Namespace, in.Finding}, func() ([]posture.Summary, error) {
-		all, err := tenant.MapSites(ctx, call.View, in.Namespace, func(site *waap.Site) (posture.Summary, bool) {
+	all, err := tenant.Paged(call.View, in.Cursor, []any{"audit", in.Namespace, in.LoadBalancer, in.Finding}, func() ([]posture.Summary, error) {
+		fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
+		if err != nil {
+			return nil, err
+		}
+		all, err := tenant.MapFleetWith(ctx, call.View, fleet, tenant.EveryKind, func(site *waap.Site) (posture.Summary, bool) {
 			summary := posture.Summarize(site, call.Now)
 			return summary, in.Finding == "" || summary.Has(in.Finding)
 		})

@@ -105,6 +105,9 @@ func (r *Reader) Namespace(ctx context.Context, name string) (Object, error) {
 // Verify tells an empty answer from a namespace that does not exist, which XC
 // answers in the same way. Call it before saying that nothing was found.
 func (r *Reader) Verify(ctx context.Context, namespace string) error {
+	if ctx.Value(verifiedElsewhere{}) != nil {
+		return nil
+	}
 	check, _ := r.verified.LoadOrStore(namespace, fanout.Once(func() (Object, error) {
 		o, err := r.Namespace(ctx, namespace)
 		if fault.Is(err, fault.UpstreamForbidden) {
@@ -115,6 +118,14 @@ func (r *Reader) Verify(ctx context.Context, namespace string) error {
 	}))
 	_, err := check.(func() (Object, error))()
 	return err
+}
+
+type verifiedElsewhere struct{}
+
+// WithoutVerify returns a context in which [Reader.Verify] asks nothing. It is for a job
+// that also lists the namespaces' objects, and reports a missing namespace from there.
+func WithoutVerify(ctx context.Context) context.Context {
+	return context.WithValue(ctx, verifiedElsewhere{}, true)
 }
 
 // Unverified returns the namespaces that [Reader.Verify] had to take on trust.

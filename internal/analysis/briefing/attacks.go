@@ -42,64 +42,136 @@ func (all suspects) add(r *logs.Request, event *logs.Event, requests float64) {
 	all[r.LoadBalancerRef()] = append(all[r.LoadBalancerRef()], &suspect{Request: r, event: event, requests: requests, waf: waap.WAFUnknown})
 }
 
-// suspects finds the detections that were not blocked, the requests for private files, and
-// all that the attackers of one site sent to the others.
-func (b *briefer) suspects(ctx context.Context) suspects {
-	var passed []evidence.Sample[logs.Event]
-	var hits, misses, followed []evidence.Sample[logs.Access]
-	reached := func(filters ...logs.Filter) ([]evidence.Sample[logs.Access], error) {
-		return onEverySite(ctx, b, b.gatherer.AccessLogs, append(filters, logs.Is("details", "via_upstream"))...)
-	}
-	// Each is asked for apart, or a flood that was blocked or that missed would stand for the few that hit.
+// A suspectSearch is what the logs show of attacks that may have reached an origin.
+type suspectSearch struct {
+	events *events
+	bySite suspects
+	// unfollowed says why only some of the known attackers were looked for, or is nil.
+	unfollowed error
+}
+
+// findSuspects finds the detections that were not blocked, the requests for private files,
+// and all that the attackers of one site sent to the others.
+func (b *briefer) findSuspects(ctx context.Context, readEvents func() (*events, error)) (suspectSearch, error) {
+	const accessLogs = "access logs, and so attacks on sites without a firewall"
+	var found suspectSearch
+	var unblocked []evidence.Sample[logs.Event]
+	var private, followed []evidence.Sample[logs.Access]
 	err := fanout.All(func() (err error) {
-		passed, err = onEverySite(ctx, b, b.gatherer.WAFEvents, logs.Filter{Field: "action", Op: logs.Ne, Value: "block"})
-		b.view.Tolerate(b.namespace, "security events", err)
+		private, err = b.privateFileRequests(ctx)
+		b.view.Tolerate(b.namespace, accessLogs, err)
 		return nil
 	}, func() (err error) {
-		hits, err = reached(logs.ForPrivateFiles(), logs.Is("status", "2xx"))
-		return err
-	}, func() (err error) {
-		misses, err = reached(logs.ForPrivateFiles(), logs.Filter{Field: "status", Op: logs.Ne, Value: "2xx"})
-		return err
-	}, func() (err error) {
-		if attackers := b.attackersToFollow(); len(attackers) > 0 {
-			followed, err = reached(logs.AnyOf("src_ip", attackers...))
+		found.events, err = readEvents()
+		if err != nil {
+			return err
 		}
-		return err
+		unblocked = b.unblockedEvents(ctx, found.events)
+		var attackers []string
+		attackers, found.unfollowed = b.attackersToFollow(found.events)
+		if len(attackers) > 0 {
+			followed, _, err = b.reachedOrigin(ctx, b.fleet.Namespaces, logs.AnyOf("src_ip", attackers...))
+			b.view.Tolerate(b.namespace, accessLogs, err)
+		}
+		return nil
 	})
-	b.view.Tolerate(b.namespace, "access logs, and so attacks on sites without a firewall", err)
+	followed = slices.DeleteFunc(followed, func(s evidence.Sample[logs.Access]) bool { return s.Record.AsksForPrivateFile() })
+	found.bySite = suspectsOf(unblocked, slices.Concat(private, followed))
+	return found, err
+}
 
-	all, raised, flooded := suspects{}, map[string]bool{}, map[object.Ref]bool{}
-	for i, s := range passed {
-		raised[s.Record.ID] = s.Record.ID != ""
-		if s.Flood != nil {
-			flooded[s.Record.LoadBalancerRef()] = true
+// suspectsOf makes one suspect of each request, though it may be in both logs.
+func suspectsOf(unblocked []evidence.Sample[logs.Event], accesses []evidence.Sample[logs.Access]) suspects {
+	all := suspects{}
+	raised := map[string]bool{}
+	flooded := map[object.Ref]bool{}
+	for i := range unblocked {
+		event := &unblocked[i].Record
+		raised[event.ID] = event.ID != ""
+		if unblocked[i].Flood != nil {
+			flooded[event.LoadBalancerRef()] = true
 		}
-		if _, denied := s.Record.Denial(); !denied && s.Record.Outcome != logs.Blocked {
-			all.add(&passed[i].Record.Request, &passed[i].Record, s.Requests())
+		if _, denied := event.Denial(); !denied && event.Outcome != logs.Blocked {
+			all.add(&event.Request, event, unblocked[i].Requests())
 		}
 	}
-	followed = slices.DeleteFunc(followed, func(s evidence.Sample[logs.Access]) bool { return s.Record.AsksForPrivateFile() })
-	for _, samples := range [][]evidence.Sample[logs.Access]{hits, misses, followed} {
-		for i, s := range samples {
-			amongEvents := raised[s.Record.ID] || (s.Record.HasEvent && flooded[s.Record.LoadBalancerRef()])
-			if !amongEvents && !s.Record.Blocked() {
-				all.add(&samples[i].Record.Request, nil, s.Requests())
-			}
+	for i := range accesses {
+		access := &accesses[i].Record
+		amongEvents := raised[access.ID] || (access.HasEvent && flooded[access.LoadBalancerRef()])
+		if !amongEvents && !access.Blocked() {
+			all.add(&access.Request, nil, accesses[i].Requests())
 		}
 	}
 	return all
 }
 
+// unblockedEvents returns the window's events whose requests the firewall did not block.
+// Where the week's were only sampled, it asks for these apart: a flood that was blocked
+// must not stand for the few that got through.
+func (b *briefer) unblockedEvents(ctx context.Context, e *events) []evidence.Sample[logs.Event] {
+	unblocked := e.during(b.window, func(event *logs.Event) bool {
+		return event.Outcome != logs.Blocked && !e.sampled[event.Namespace]
+	})
+	if len(e.sampled) == 0 {
+		return unblocked
+	}
+	notBlocked := logs.Filter{Field: "action", Op: logs.Ne, Value: "block"}
+	more, _, err := onEverySite(ctx, b, b.gatherer.WAFEvents, slices.Sorted(maps.Keys(e.sampled)), notBlocked)
+	b.view.Tolerate(b.namespace, "security events", err)
+	return append(unblocked, more...)
+}
+
+// privateFileRequests returns the requests for private files that reached an origin. Where
+// they were only sampled, it asks apart for those that were answered: a flood that missed
+// must not stand for the few that hit.
+func (b *briefer) privateFileRequests(ctx context.Context) ([]evidence.Sample[logs.Access], error) {
+	all, sampled, err := b.reachedOrigin(ctx, b.fleet.Namespaces, logs.ForPrivateFiles())
+	if err != nil || len(sampled) == 0 {
+		return all, err
+	}
+	answered, _, err := b.reachedOrigin(ctx, slices.Sorted(maps.Keys(sampled)), logs.ForPrivateFiles(), logs.Is("status", "2xx"))
+	if err != nil {
+		return all, err
+	}
+	all = slices.DeleteFunc(all, func(s evidence.Sample[logs.Access]) bool {
+		return sampled[s.Record.Namespace] && s.Record.Status/100 == 2
+	})
+	return append(all, answered...), nil
+}
+
+// reachedOrigin is onEverySite for the access logs of requests that an origin answered.
+func (b *briefer) reachedOrigin(ctx context.Context, namespaces []string, filters ...logs.Filter) ([]evidence.Sample[logs.Access], map[string]bool, error) {
+	return onEverySite(ctx, b, b.gatherer.AccessLogs, namespaces, append(filters, logs.Is("details", "via_upstream"))...)
+}
+
 // A gathering is a method of [evidence.Gatherer].
 type gathering[R evidence.Record] func(context.Context, evidence.Traffic, ...logs.Filter) (evidence.Set[R], error)
 
-// onEverySite gathers the records that pass the filters. Only the newest of a flood are
-// read, so it asks again without their sites: the same client may have been on others.
-func onEverySite[R evidence.Record](ctx context.Context, b *briefer, gather gathering[R], filters ...logs.Filter) (all []evidence.Sample[R], err error) {
+// onEverySite gathers the window's records that pass the filters, in some of the fleet's
+// namespaces. Only the newest of a flood are read, so it asks again without their sites: the
+// same client may have been on others. It also returns the namespaces that were only sampled.
+func onEverySite[R evidence.Record](ctx context.Context, b *briefer, gather gathering[R], namespaces []string, filters ...logs.Filter) ([]evidence.Sample[R], map[string]bool, error) {
+	var all []evidence.Sample[R]
+	var failure error
+	sampled := map[string]bool{}
+	for _, r := range fanout.Map(namespaces, func(namespace string) (evidence.Set[R], error) {
+		return onEverySiteOf(ctx, b, gather, namespace, filters)
+	}) {
+		all = append(all, r.Value.Samples...)
+		maps.Copy(sampled, sampledNamespaces(r.Value))
+		failure = cmp.Or(failure, r.Err)
+	}
+	return all, sampled, failure
+}
+
+// onEverySiteOf is onEverySite for one namespace. Its set has only samples and gaps.
+func onEverySiteOf[R evidence.Record](ctx context.Context, b *briefer, gather gathering[R], namespace string, filters []logs.Filter) (evidence.Set[R], error) {
 	const maxRounds = 3
+	traffic := b.trafficIn(b.window, namespace)
+	var all evidence.Set[R]
 	for round := 1; ; round++ {
-		set, err := gather(ctx, b.traffic(), filters...)
+		set, err := gather(ctx, traffic, filters...)
+		all.Gaps = append(all.Gaps, set.Gaps...)
 		flooded := map[string]int{}
 		for _, s := range set.Samples {
 			if s.Flood != nil {
@@ -107,31 +179,30 @@ func onEverySite[R evidence.Record](ctx context.Context, b *briefer, gather gath
 			}
 		}
 		elsewhere := logs.Filter{Field: "load_balancer", Op: logs.NotIn, Value: strings.Join(largestFirst(flooded), ",")}
-		switch {
-		case len(flooded) == 0:
-			return append(all, set.Samples...), err
-		case round == maxRounds || !logs.AccessLogs.Takes(elsewhere):
-			b.view.Missed(b.namespace, "some attacks", fault.New(fault.ResponseTooLarge, "floods cover too many load balancers").Then("ask about one namespace or a shorter window"))
-			return append(all, set.Samples...), nil
+		canGoOn := len(flooded) > 0 && round < maxRounds && logs.AccessLogs.Takes(elsewhere)
+		if !canGoOn {
+			if len(flooded) > 0 {
+				tooMany := fault.New(fault.ResponseTooLarge, "floods cover too many load balancers").Then("ask about fewer of them, or a shorter window")
+				b.view.Missed(namespace, "some attacks", tooMany)
+			}
+			all.Samples = append(all.Samples, set.Samples...)
+			return all, err
 		}
 		for _, s := range set.Samples {
 			if flooded[s.Record.Common().LoadBalancer] > 0 {
-				all = append(all, s)
+				all.Samples = append(all.Samples, s)
 			}
 		}
 		filters = append(slices.Clip(filters), elsewhere)
 	}
 }
 
-// attackersToFollow returns the busiest of the clients whose events alone show them to attack.
-func (b *briefer) attackersToFollow() []string {
-	judge, err := b.firstLook()
-	if err != nil {
-		return nil // the full judgement fails alike, and says so
-	}
+// attackersToFollow returns the window's busiest attackers, as many as one filter takes. If
+// there are more, its error says so.
+func (b *briefer) attackersToFollow(e *events) ([]string, error) {
 	counts := map[string]int{}
-	for _, s := range judge.Events.Samples {
-		if s.Record.Addr().IsValid() && judge.Attacked(s.Record.IP) {
+	for _, s := range e.judge.Events.Samples {
+		if within(b.window, s.Record.Time) && s.Record.Addr().IsValid() && e.judge.Attacked(s.Record.IP) {
 			counts[s.Record.IP] += s.Count
 		}
 	}
@@ -139,15 +210,12 @@ func (b *briefer) attackersToFollow() []string {
 	for _, client := range largestFirst(counts) {
 		more := append(slices.Clip(followed), client)
 		if !logs.AccessLogs.Takes(logs.AnyOf("src_ip", more...)) {
-			break
+			return followed, fault.New(fault.ResponseTooLarge, "only the busiest %d of %d were looked for", len(followed), len(counts)).
+				Then("ask about one namespace or a shorter window")
 		}
 		followed = more
 	}
-	if len(followed) < len(counts) {
-		err := fault.New(fault.ResponseTooLarge, "only the busiest %d of %d were looked for", len(followed), len(counts)).Then("ask about one namespace or a shorter window")
-		b.view.Missed(b.namespace, "what known attackers did on sites without a firewall", err)
-	}
-	return followed
+	return followed, nil
 }
 
 func largestFirst[N int | float64](counts map[string]N) []string {

@@ -1,7 +1,10 @@
 // Package briefing says what needs attention across a tenant, worst first. What got
 // through ranks above what was blocked, and a site without a firewall, which raises no
-// events, is watched through its access logs. The requests that it makes do not grow
-// with the load balancers, and it holds on to none of them.
+// events, is watched through its access logs.
+//
+// Its requests do not grow with the load balancers, and it holds on to none of them. It
+// asks each log one broad question, and answers narrower ones from the records that it got.
+// Only where those were too many to read does it have XC count.
 package briefing
 
 import (
@@ -13,10 +16,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -85,83 +90,106 @@ type Background struct {
 type briefer struct {
 	view     *tenant.View
 	gatherer *evidence.Gatherer
-	// namespace is empty for all that are allowed.
+	fleet    tenant.Fleet
+	// namespace is the fleet's only one, or empty if it has several.
 	namespace string
 	// before is as long as window, and ends where that starts.
 	window, before logs.Window
-	// firstLook judges the window's events by themselves, which takes no further request.
-	firstLook func() (*triage.Judge, error)
 }
 
-func (b *briefer) traffic() evidence.Traffic {
-	return evidence.In(b.window, b.view.Namespaces(b.namespace)...)
+// trafficIn returns the fleet's requests in a window, in some of its namespaces.
+func (b *briefer) trafficIn(window logs.Window, namespaces ...string) evidence.Traffic {
+	if b.fleet.Selected == nil {
+		return evidence.In(window, namespaces...)
+	}
+	elsewhere := func(lb object.Ref) bool { return !slices.Contains(namespaces, lb.Namespace) }
+	return evidence.On(window, slices.DeleteFunc(slices.Clone(b.fleet.Selected), elsewhere)...)
 }
 
-// Make reports on a namespace, or on all that are allowed. What it could not read is
-// among the view's gaps. It fails only if neither load balancers nor events can be read.
-func Make(ctx context.Context, view *tenant.View, namespace string, window logs.Window, guarantees guarantee.File) (Briefing, error) {
-	if err := view.XC.Permit(view.Namespaces(namespace)[0]); err != nil {
+// leavesOut reports whether an object is a load balancer that the briefing is not about.
+func (b *briefer) leavesOut(ref object.Ref) bool {
+	if !waap.IsLoadBalancer(ref.Kind) || ref.Name == "" {
+		return false
+	}
+	return !slices.Contains(b.fleet.Namespaces, ref.Namespace) || !b.fleet.Has(ref)
+}
+
+// scope returns the fleet's records in one namespace, for XC to count.
+func (b *briefer) scope(namespace string, window logs.Window) logs.Scope {
+	scope := logs.Scope{Namespaces: []string{namespace}, Window: window}
+	if names := b.fleet.Names(namespace); names != nil {
+		return scope.Where(logs.AnyOf("load_balancer", names...))
+	}
+	return scope
+}
+
+// Make reports on a fleet. What it could not read is among the view's gaps. It fails only
+// if neither load balancers nor events can be read, or if no namespace exists.
+func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window logs.Window, guarantees guarantee.File) (Briefing, error) {
+	if err := view.XC.Permit(fleet.Namespaces[0]); err != nil {
 		return Briefing{}, err
 	}
-	b := &briefer{view: view, gatherer: evidence.NewGatherer(view), namespace: namespace, window: window, before: periodBefore(window)}
-	b.firstLook = fanout.Once(func() (*triage.Judge, error) {
-		events, err := b.gatherer.WAFEvents(ctx, b.traffic())
-		judge := triage.New(events.Samples, nil)
-		judge.Events = events
-		return judge, err
-	})
+	b := &briefer{view: view, gatherer: evidence.NewGatherer(view), fleet: fleet, window: window, before: periodBefore(window)}
+	if len(fleet.Namespaces) == 1 {
+		b.namespace = fleet.Namespaces[0]
+	}
 	view.NoteRetention(window, logs.Events.Source, logs.AccessLogs.Source, logs.AuditLogs.Source)
+	// The list of load balancers shows whether a namespace exists, so an empty log need not ask.
+	logsCtx := xc.WithoutVerify(ctx)
+	readEvents := fanout.Once(func() (*events, error) { return b.readEvents(logsCtx), nil })
+
 	out := Briefing{Background: Background{Window: window}}
-	var sites fleet
-	var attacks, broken, failures, alerts, changes []Finding
+	var sites fleetState
+	var attacks, falsePositives, broken, failures, alerts, changes []Finding
 	err := fanout.All(func() (err error) {
-		attacks, sites, err = b.sitesAndAttacks(ctx)
+		attacks, sites, err = b.attacksAndSites(ctx, readEvents)
 		return err
 	}, func() error {
-		out.Totals.Blocked, out.Totals.NotBlocked = b.eventTotals(ctx)
+		events, err := readEvents()
+		if err != nil {
+			return err
+		}
+		out.Totals.Blocked, out.Totals.NotBlocked = b.eventTotals(logsCtx, events)
+		falsePositives = b.falsePositives(logsCtx, events)
 		return nil
 	}, func() error {
-		failures, out.Totals.ServerErrors = b.serverErrors(ctx)
+		failures, out.Totals.ServerErrors = b.serverErrors(logsCtx)
 		return nil
 	}, func() error {
 		broken = b.guarantees(ctx, guarantees)
 		return nil
 	}, func() error {
-		alerts = b.alerts(ctx)
+		alerts = b.alerts(logsCtx)
 		return nil
 	}, func() error {
-		changes = b.changes(ctx)
+		changes = b.changes(logsCtx)
 		return nil
 	})
 	if err != nil {
 		return Briefing{}, err
 	}
-	out.Findings, out.WAF = slices.Concat(attacks, sites.findings, broken, failures, alerts, changes), sites.modes
+	out.WAF = sites.modes
+	out.Findings = slices.Concat(attacks, falsePositives, sites.findings, broken, failures, alerts, changes)
 	slices.SortFunc(out.Findings, worstFirst)
 	out.Summary = summarize(out.Findings, sites.unwatched, len(view.Incomplete()) == 0)
 	return out, nil
 }
 
-// sitesAndAttacks reads the logs before the sites, so that each site can be asked about its
-// own suspects as it goes by. Meanwhile the events are judged.
-func (b *briefer) sitesAndAttacks(ctx context.Context) ([]Finding, fleet, error) {
-	var suspects suspects
-	var fleet fleet
-	var verdicts verdicts
-	var errSites, errEvents error
-	err := fanout.All(func() error {
-		suspects = b.suspects(ctx)
-		fleet, errSites = b.walk(ctx, suspects)
-		return nil
-	}, func() error {
-		verdicts, errEvents = b.judge(ctx)
-		return nil
-	})
-	if errSites != nil && errEvents != nil {
-		err = errSites
+// attacksAndSites reads the logs before the sites, so that each site can be asked about its
+// own suspects as it goes by.
+func (b *briefer) attacksAndSites(ctx context.Context, readEvents func() (*events, error)) ([]Finding, fleetState, error) {
+	found, err := b.findSuspects(xc.WithoutVerify(ctx), readEvents)
+	if err != nil {
+		return nil, fleetState{}, err
 	}
-	b.view.Tolerate(b.namespace, "security events", errEvents)
-	return slices.Concat(suspects.findings(verdicts.judge), verdicts.falsePositives), fleet, err
+	sites, err := b.visitSites(ctx, found.bySite)
+	if err != nil && (found.events.err != nil || fault.Is(err, fault.NotFound)) {
+		return nil, fleetState{}, err
+	}
+	if len(sites.unwatched) > 0 {
+		b.view.Tolerate(b.namespace, "what known attackers did on sites without a firewall", found.unfollowed)
+	}
+	return found.bySite.findings(found.events.judge), sites, nil
 }
 
 func summarize(findings []Finding, unwatched []string, complete bool) string {

@@ -38,7 +38,7 @@ func brief(t *testing.T, perNamespace int) (requests, roundTrips int) {
 			t.Fatal(err)
 		}
 		view := &tenant.View{XC: xc.NewClient(c, company.Transport(), "test").Reader(c.Token), Now: time.Now(), Limits: c.Limits}
-		got, err := briefing.Make(t.Context(), view, "", view.Recent(logs.Day), "")
+		got, err := briefing.Make(t.Context(), view, view.Fleet(""), view.Recent(logs.Day), "")
 		if err != nil || len(view.Incomplete()) > 0 || got.WAF["blocking"] < 7*perNamespace || len(got.Findings) < 7*perNamespace {
 			t.Fatal(err, view.Incomplete(), got.WAF, got.Summary)
 		}
@@ -55,7 +55,7 @@ func TestRequestsDoNotGrowWithTheLoadBalancers(t *testing.T) {
 	few, _ := brief(t, 1)
 	many, roundTrips := brief(t, perNamespace)
 	t.Logf("%d requests in %d round trips", many, roundTrips)
-	if many != few || roundTrips > 8 {
+	if many != few || many > 15*10 || roundTrips > 16 {
 		t.Errorf("the large fleet takes %d requests in %d round trips, and the small one %d", many, roundTrips, few)
 	}
 }

@@ -1,7 +1,6 @@
 package briefing
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,80 +11,57 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// maxCompared is how many false positives get a count of the period before.
-const maxCompared = 16
+// maxCounted is for how many false positives XC is asked to count the period before, where
+// its events were not all read. A result lists no more than these.
+const maxCounted = 5
 
-// verdicts are what the firewalls' events come to.
-type verdicts struct {
-	judge          *triage.Judge
-	falsePositives []Finding
-}
-
-// judge returns a judge even beside an error: one that knows of no event.
-func (b *briefer) judge(ctx context.Context) (verdicts, error) {
-	var judge, ofWeek *triage.Judge
-	err := fanout.All(func() (err error) {
-		judge, err = triage.Gather(ctx, b.gatherer, b.traffic())
-		return err
-	}, func() error {
-		ofWeek = b.judgeWeek(ctx)
+// falsePositives gives a finding for each input in which the window's customers trip a firewall.
+func (b *briefer) falsePositives(ctx context.Context, e *events) []Finding {
+	stopped := e.during(b.window, (*logs.Event).Stops)
+	list := oneForEachInput(e.judge.Groups(stopped), stopped)
+	if len(list) == 0 {
 		return nil
-	})
-	if err != nil {
-		return verdicts{judge: triage.New(nil, nil)}, err
 	}
-	stopped := slices.DeleteFunc(slices.Clone(judge.Events.Samples), func(s evidence.Sample[logs.Event]) bool { return !s.Record.Stops() })
-	list := falsePositives(cmp.Or(ofWeek, judge).Groups(stopped), stopped)
-	fanout.Map(list[:min(len(list), maxCompared)], func(fp *falsePositive) (struct{}, error) {
-		fp.before = b.countBefore(ctx, fp)
-		return struct{}{}, nil
-	})
-	v := verdicts{judge: judge}
+
+	earlier := map[triage.Place]int{}
+	for _, g := range e.judge.Groups(e.during(b.before, (*logs.Event).Stops)) {
+		earlier[g.Place] += g.Requests
+	}
+	var toCount []*falsePositive
 	for _, fp := range list {
-		v.falsePositives = append(v.falsePositives, fp.finding())
-	}
-	return v, nil
-}
-
-// judgeWeek returns a judge of the week on the sites that may have stopped a customer, or
-// nil if the window's must do. One day seldom holds enough of them to tell, and a single
-// request is judged by its week too.
-func (b *briefer) judgeWeek(ctx context.Context) *triage.Judge {
-	first, err := b.firstLook()
-	week := logs.Last(min(evidence.Lookback, b.view.Limits.MaxWindow), b.window.End)
-	if err != nil || week.Length() <= b.window.Length() {
-		return nil
-	}
-	var sites []object.Ref
-	for _, s := range first.Events.Samples {
-		if s.Record.Stops() && !first.Attacked(s.Record.IP) {
-			sites = append(sites, s.Record.LoadBalancerRef())
+		switch {
+		case !b.retains(logs.Events.Source):
+		case e.hasAll(fp.Namespace, b.before):
+			fp.before = new(earlier[fp.Place])
+		case len(toCount) < maxCounted:
+			toCount = append(toCount, fp)
 		}
 	}
-	if sites == nil {
-		return nil
+	for _, r := range fanout.Map(toCount, func(fp *falsePositive) (*int, error) { return b.countBefore(ctx, fp), nil }) {
+		r.Item.before = r.Value
 	}
-	// With a gatherer of its own, a busy week cannot use up the room for the window's records.
-	judge, err := triage.Gather(ctx, evidence.NewGatherer(b.view), evidence.On(week, sites...))
-	if b.view.Tolerate(b.namespace, "the security events of the week", err); err != nil || !judge.Events.Complete() {
-		return nil
+
+	findings := make([]Finding, len(list))
+	for i, fp := range list {
+		findings[i] = fp.finding()
 	}
-	return judge
+	return findings
 }
 
 // A falsePositive is the customers who trip a firewall in one input.
 type falsePositive struct {
 	triage.Group
 	example logs.Event
+	// flooding says that the example stands for part of a flood, which may have begun before the window.
+	flooding bool
 	// before is nil if it is not known.
 	before *int
 }
 
-// falsePositives gives one for each input, however many signatures trip there.
-func falsePositives(groups []triage.Group, samples []evidence.Sample[logs.Event]) (list []*falsePositive) {
+// oneForEachInput gives one false positive for each input, however many signatures trip there.
+func oneForEachInput(groups []triage.Group, samples []evidence.Sample[logs.Event]) (list []*falsePositive) {
 	seen := map[triage.Place]bool{}
 	for _, g := range groups {
 		input := g.Place
@@ -97,16 +73,13 @@ func falsePositives(groups []triage.Group, samples []evidence.Sample[logs.Event]
 		if i := slices.IndexFunc(samples, func(s evidence.Sample[logs.Event]) bool {
 			return s.Record.ID == g.Example && s.Record.IP == g.ExampleClient
 		}); i >= 0 {
-			list = append(list, &falsePositive{Group: g, example: samples[i].Record})
+			list = append(list, &falsePositive{Group: g, example: samples[i].Record, flooding: samples[i].Flood != nil})
 		}
 	}
 	return list
 }
 
 func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
-	if !b.retains(logs.Events.Source) {
-		return nil
-	}
 	filters := []logs.Filter{logs.Is("load_balancer", fp.LoadBalancer), logs.Is("type", logs.TypeWAF)}
 	for _, f := range fp.example.Signatures {
 		if f.Label() == fp.Detection {
@@ -140,6 +113,9 @@ func (fp *falsePositive) finding() Finding {
 		}
 	}
 	f.Severity = []posture.Severity{posture.Low, posture.Medium, posture.High}[gravity]
+	if fp.flooding {
+		does += " at most"
+	}
 	where := fp.Path.String()
 	if fp.Context != "" {
 		where += ", " + fp.Context.String()

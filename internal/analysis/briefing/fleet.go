@@ -18,22 +18,23 @@ import (
 // notice is how long before it expires a rule is listed: enough to cover a weekend.
 const notice = 3 * logs.Day
 
-// A fleet is what is kept of all the load balancers.
-type fleet struct {
+// A fleetState is what is kept of all the load balancers.
+type fleetState struct {
 	modes    map[posture.Mode]int
 	findings []Finding
 	// unwatched are those that serve requests which no firewall sees.
 	unwatched []string
 }
 
-// walk visits every site once, and has it decide its suspects.
-func (b *briefer) walk(ctx context.Context, all suspects) (fleet, error) {
+// visitSites visits every site once, and has it decide its suspects.
+func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, error) {
 	type visit struct {
 		posture  posture.Summary
 		expiring []Finding
 	}
 	now := b.view.Now
-	visits, err := tenant.MapSites(ctx, b.view, b.namespace, func(site *waap.Site) (visit, bool) {
+	wanted := func(kind catalog.Kind) bool { return waap.Decides(kind) || kind == catalog.Certificate }
+	visits, err := tenant.MapFleetWith(ctx, b.view, b.fleet, wanted, func(site *waap.Site) (visit, bool) {
 		b.view.Tolerate(site.Namespace, site.String(), site.Err)
 		for _, s := range all[site.Ref] {
 			s.decide(site, now)
@@ -45,9 +46,9 @@ func (b *briefer) walk(ctx context.Context, all suspects) (fleet, error) {
 		return v, true
 	})
 	if err != nil {
-		return fleet{}, err
+		return fleetState{}, err
 	}
-	var f fleet
+	var f fleetState
 	postures, seen := make([]posture.Summary, len(visits)), map[string]bool{}
 	for i, v := range visits {
 		postures[i] = v.posture

@@ -27,7 +27,7 @@ func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings
 			f.Severity, f.Kind = posture.Medium, UnknownGuarantee
 			f.What = fmt.Sprintf("It is not known whether the guarantee %q holds: %s.", r.Name, r.Why)
 		}
-		if elsewhere := b.namespace != "" && f.About.Name != "" && f.About.Namespace != b.namespace; r.Status != guarantee.Holds && !elsewhere {
+		if r.Status != guarantee.Holds && !b.leavesOut(f.About) {
 			findings = append(findings, f)
 		}
 	}

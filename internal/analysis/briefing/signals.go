@@ -12,18 +12,22 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // alerts gives a finding for each alert that is firing in a namespace, with all that it fires for.
 func (b *briefer) alerts(ctx context.Context) []Finding {
-	findings, _ := tenant.Gather(ctx, b.view, b.namespace, "alerts", func(namespace string) (findings []Finding, err error) { // it notes its gaps
+	findings, _ := tenant.GatherIn(ctx, b.view, b.fleet.Namespaces, "alerts", func(namespace string) (findings []Finding, err error) { // it notes its gaps
 		alerts, err := logs.Alerts(ctx, b.view.XC, namespace, nil)
 		type key struct{ name, severity string }
 		firing := map[key][]logs.Alert{}
 		for _, a := range alerts {
-			if a.State != "suppressed" { // someone has silenced it
+			silenced := a.State == "suppressed"
+			site, aboutSite := strings.CutPrefix(a.Identifier, waap.VirtualHostPrefix)
+			leftOut := aboutSite && b.leavesOut(object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: site})
+			if !silenced && !leftOut {
 				firing[key{a.Name, a.Severity}] = append(firing[key{a.Name, a.Severity}], a)
 			}
 		}
@@ -54,10 +58,16 @@ func alertFinding(namespace string, alike []logs.Alert) Finding {
 
 // changes gives one finding for all that was written.
 func (b *briefer) changes(ctx context.Context) []Finding {
-	writes, _ := tenant.GatherIn(ctx, b.view, history.Namespaces(b.view, b.namespace), "the audit log", func(namespace string) ([]logs.Write, error) { // it notes its gaps
+	var namespaces []string
+	for _, namespace := range b.fleet.Namespaces {
+		namespaces = append(namespaces, history.Namespaces(b.view, namespace)...)
+	}
+	slices.Sort(namespaces)
+	writes, _ := tenant.GatherIn(ctx, b.view, slices.Compact(namespaces), "the audit log", func(namespace string) ([]logs.Write, error) { // it notes its gaps
 		found, err := history.Writes(ctx, b.view, logs.WriteSearch{Namespace: namespace, Window: b.window})
 		return found.Records, err
 	})
+	writes = slices.DeleteFunc(writes, func(w logs.Write) bool { return b.leavesOut(w.Target) })
 	if len(writes) == 0 {
 		return nil
 	}

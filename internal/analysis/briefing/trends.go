@@ -3,6 +3,7 @@ package briefing
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -63,17 +64,50 @@ func known(n int, coverage logs.Coverage, err error) *int {
 	return &n
 }
 
-func (b *briefer) eventTotals(ctx context.Context) (blocked, notBlocked Trend) {
-	var stopped, passed [2]*int
-	for i, r := range fanout.Map(b.periods(logs.Events.Source), func(window logs.Window) (logs.Counts, error) {
-		scope := logs.Scope{Namespaces: b.view.Namespaces(b.namespace), Window: window}.Where(logs.Is("type", logs.TypeWAF))
+// eventCounts are the firewalls' events of one period. Both are nil if they are not known.
+type eventCounts struct{ blocked, notBlocked *int }
+
+func (b *briefer) eventTotals(ctx context.Context, e *events) (blocked, notBlocked Trend) {
+	var counts [2]eventCounts
+	for i, r := range fanout.Map(b.periods(logs.Events.Source), func(period logs.Window) (eventCounts, error) {
+		return b.countEvents(ctx, e, period), nil
+	}) {
+		counts[i] = r.Value
+	}
+	now, before := counts[0], counts[1]
+	return Trend{Now: now.blocked, Before: before.blocked}, Trend{Now: now.notBlocked, Before: before.notBlocked}
+}
+
+// countEvents counts the events that were read, and has XC count the namespaces where that is not all.
+func (b *briefer) countEvents(ctx context.Context, e *events, period logs.Window) eventCounts {
+	var blocked, total int
+	for i := range e.judge.Events.Samples {
+		event := &e.judge.Events.Samples[i].Record
+		if !within(period, event.Time) || !e.hasAll(event.Namespace, period) {
+			continue
+		}
+		total++
+		if event.Outcome == logs.Blocked {
+			blocked++
+		}
+	}
+
+	unread := slices.DeleteFunc(slices.Clone(b.fleet.Namespaces), func(namespace string) bool { return e.hasAll(namespace, period) })
+	complete := true
+	for _, r := range fanout.Map(unread, func(namespace string) (logs.Counts, error) {
+		scope := b.scope(namespace, period).Where(logs.Is("type", logs.TypeWAF))
 		return b.view.Count(ctx, logs.Events.Source, scope, logs.Breakdown{By: []string{"action"}})
 	}) {
-		b.view.Tolerate(b.namespace, "security events", r.Err)
+		b.view.Tolerate(r.Item, "security events", r.Err)
+		complete = complete && r.Err == nil && len(r.Value.Gaps) == 0
 		n, _ := countOf(r.Value.Groups["action"], "block")
-		stopped[i], passed[i] = known(n, r.Value.Coverage, r.Err), known(r.Value.Total-n, r.Value.Coverage, r.Err)
+		blocked += n
+		total += r.Value.Total
 	}
-	return Trend{Now: stopped[0], Before: stopped[1]}, Trend{Now: passed[0], Before: passed[1]}
+	if !complete {
+		return eventCounts{}
+	}
+	return eventCounts{blocked: new(blocked), notBlocked: new(total - blocked)}
 }
 
 // countOf returns a value's count. Where XC's list is full and lacks it, that is only a bound.
@@ -91,7 +125,7 @@ type errorCounts [2]*logs.Requests
 
 func (b *briefer) serverErrors(ctx context.Context) (findings []Finding, total Trend) {
 	sums := [2]*int{new(0), new(0)}
-	for _, r := range fanout.Map(b.view.Namespaces(b.namespace), func(namespace string) (errorCounts, error) {
+	for _, r := range fanout.Map(b.fleet.Namespaces, func(namespace string) (errorCounts, error) {
 		return b.countErrors(ctx, namespace), nil
 	}) {
 		for i, counts := range r.Value {
@@ -108,16 +142,49 @@ func (b *briefer) serverErrors(ctx context.Context) (findings []Finding, total T
 	return findings, total
 }
 
+// countErrors reads the 5xx answers of both periods with one request. If they are more than
+// a page, it has XC count each period.
 func (b *briefer) countErrors(ctx context.Context, namespace string) (counts errorCounts) {
-	for i, r := range fanout.Map(b.periods(logs.AccessLogs.Source), func(window logs.Window) (logs.Requests, error) {
-		scope := logs.Scope{Namespaces: []string{namespace}, Window: window}.Where(logs.Is("status", "5xx"))
-		return b.view.CountRequests(ctx, scope, logs.Breakdown{By: []string{"load_balancer"}})
+	periods := b.periods(logs.AccessLogs.Source)
+	failed := func(period logs.Window) logs.Scope { return b.scope(namespace, period).Where(logs.Is("status", "5xx")) }
+
+	both := logs.Window{Start: periods[len(periods)-1].Start, End: b.window.End}
+	found, err := logs.AccessLogs.Read(ctx, b.view.XC, failed(both), logs.PageSize)
+	if err == nil && len(found.Gaps) == 0 && !found.Sampled() {
+		for i, period := range periods {
+			counts[i] = requestsBySite(found.Records, period)
+		}
+		return counts
+	}
+
+	for i, r := range fanout.Map(periods, func(period logs.Window) (logs.Requests, error) {
+		return b.view.CountRequests(ctx, failed(period), logs.Breakdown{By: []string{"load_balancer"}})
 	}) {
-		if b.view.Tolerate(namespace, "access logs", r.Err); r.Err == nil {
+		b.view.Tolerate(namespace, "access logs", r.Err)
+		if r.Err == nil {
 			counts[i] = &r.Value
 		}
 	}
 	return counts
+}
+
+// requestsBySite counts the requests that the records of a period stand for.
+func requestsBySite(records []logs.Access, period logs.Window) *logs.Requests {
+	bySite := map[string]float64{}
+	for i := range records {
+		if within(period, records[i].Time) {
+			bySite[records[i].LoadBalancer] += records[i].Weight()
+		}
+	}
+	var counts logs.Requests
+	var groups []logs.Group
+	for _, site := range largestFirst(bySite) {
+		requests := int(math.Round(bySite[site]))
+		groups = append(groups, logs.Group{Value: logs.Text(site), Count: requests})
+		counts.Total += requests
+	}
+	counts.Groups = map[string][]logs.Group{"load_balancer": groups[:min(len(groups), logs.MaxGroups)]}
+	return &counts
 }
 
 func (b *briefer) spikes(namespace string, now, before *logs.Requests) (findings []Finding) {

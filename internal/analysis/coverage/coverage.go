@@ -73,13 +73,13 @@ type survey struct {
 	covers [][]waap.Cover
 }
 
-// Check reports on the sites of a namespace, or of all that are allowed. Each item holds
+// Check reports on the sites of a fleet. Each item holds
 // signature ids, or text to look for in the names of those that have fired.
-func Check(ctx context.Context, view *tenant.View, namespace string, items []string, window logs.Window) (Report, error) {
+func Check(ctx context.Context, view *tenant.View, fleet tenant.Fleet, items []string, window logs.Window) (Report, error) {
 	report := Report{Window: window, Counts: map[Status]int{}}
 	q, err := parse(items)
-	if err == nil && namespace != "" {
-		err = view.XC.Permit(namespace)
+	if err == nil {
+		err = view.XC.Permit(fleet.Namespaces[0])
 	}
 	if err != nil {
 		return report, err
@@ -87,18 +87,18 @@ func Check(ctx context.Context, view *tenant.View, namespace string, items []str
 	if report.Signatures, report.Unmatched, err = q.identify(ctx, view, window); err != nil {
 		return report, err
 	}
-	err = report.judgeSites(ctx, view, namespace)
+	err = report.judgeSites(ctx, view, fleet)
 	report.Summary = report.summarize(len(q.texts) > len(report.Unmatched), len(view.Incomplete()) == 0)
 	return report, err
 }
 
-func (r *Report) judgeSites(ctx context.Context, view *tenant.View, namespace string) error {
+func (r *Report) judgeSites(ctx context.Context, view *tenant.View, fleet tenant.Fleet) error {
 	// A site without a blocking WAF stops no signature, whichever a text may stand for.
 	asked := slices.Clone(r.Signatures)
 	for _, text := range r.Unmatched {
 		asked = append(asked, Signature{ID: text, unidentified: true})
 	}
-	surveys, err := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (survey, bool) {
+	surveys, err := tenant.MapFleet(ctx, view, fleet, func(site *waap.Site) (survey, bool) {
 		s := survey{lb: site.Ref, own: site.OwnWAF().Firewall}
 		for _, signature := range asked {
 			s.covers = append(s.covers, site.Cover(signature.hit(), view.Now))

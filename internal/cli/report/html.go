@@ -79,6 +79,7 @@ func (r *Report) heading() g.Node {
 		h.H1(g.Text(headline)),
 		h.P(h.Class("lead"), g.Text(strings.Join(rest, " "))),
 		h.P(h.Class("note"), g.Text("Namespaces covered: "+prose.List(r.Namespaces))),
+		g.If(r.Selector != "", h.P(h.Class("note"), g.Text("Only the load balancers of this selection: "+r.Selector))),
 	)
 }
 

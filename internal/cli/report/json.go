@@ -21,11 +21,12 @@ func (r *Report) json(w *bufio.Writer) error {
 		Tenant     string          `json:"tenant"`
 		Time       time.Time       `json:"time"`
 		Namespaces []string        `json:"namespaces"`
+		Selector   string          `json:"selector,omitempty"`
 		Complete   bool            `json:"complete"`
 		Incomplete []service.Gap   `json:"incomplete"`
 		Summary    *tally          `json:"summary"`
 		Findings   stream[finding] `json:"findings"`
-	}{jsonVersion, r.Tenant, r.Time, r.Namespaces, r.complete(), r.Incomplete, r.total, stream[finding](r.findings())}, jsontext.WithIndent("  "))
+	}{jsonVersion, r.Tenant, r.Time, r.Namespaces, r.Selector, r.complete(), r.Incomplete, r.total, stream[finding](r.findings())}, jsontext.WithIndent("  "))
 }
 
 func writeJSON(w *bufio.Writer, v any, options ...jsonv2.Options) error {
