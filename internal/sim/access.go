@@ -17,12 +17,14 @@ func (t *Tenant) evaluateAccess(c call) (Doc, error) {
 	}
 	lists := []Doc{}
 	for _, list := range req.Lists {
-		items, all := []Doc{}, true
+		items := []Doc{}
+		allAllowed := true
 		for _, item := range list.Items {
 			allowed := !c.user.ReadOnly || item.Method == http.MethodGet
-			items, all = append(items, Doc{"method": item.Method, "path": item.Path, "result": allowed}), all && allowed
+			items = append(items, Doc{"method": item.Method, "path": item.Path, "result": allowed})
+			allAllowed = allAllowed && allowed
 		}
-		lists = append(lists, Doc{"list_id": list.ID, "items": items, "result": all})
+		lists = append(lists, Doc{"list_id": list.ID, "items": items, "result": allAllowed})
 	}
 	return Doc{"item_lists": lists}, nil
 }

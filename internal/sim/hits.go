@@ -35,17 +35,21 @@ func (t *Tenant) policyHits(c call) (Doc, error) {
 	var keys []string
 	for _, label := range req.GroupBy {
 		key, keyErr := hitKey(label)
-		keys, err = append(keys, key), errors.Join(err, keyErr)
+		keys = append(keys, key)
+		err = errors.Join(err, keyErr)
 	}
 	var q query
 	for _, f := range req.Filters {
 		key, keyErr := hitKey(f.Label)
-		q, err = append(q, f.on(key)), errors.Join(err, keyErr)
+		q = append(q, f.on(key))
+		err = errors.Join(err, keyErr)
 	}
 	if err != nil {
 		return nil, err
 	}
-	groups, data := groupBy(q.filter(t.records(ruleHits, c.namespace), s.covered()), keys...), []Doc{}
+	hits := q.filter(t.records(ruleHits, c.namespace), s.covered())
+	groups := groupBy(hits, keys...)
+	data := []Doc{}
 	for _, joined := range slices.Sorted(maps.Keys(groups)) {
 		data = append(data, Doc{"id": labelled(keys, joined), "metric": s.points(groups[joined], count(`{}`))})
 	}
@@ -64,7 +68,8 @@ func (t *Tenant) stagedSignatureHits(c call) (Doc, error) {
 		return nil, err
 	}
 	q := query{labelFilter{Value: Staged}.on("signatures.state"), labelFilter{Value: c.name}.on("vh_name")}
-	byID, staged := map[string]Doc{}, []Doc{}
+	byID := map[string]Doc{}
+	staged := []Doc{}
 	for _, r := range q.filter(t.records(Events, c.namespace), w) {
 		for _, signature := range at[[]any](r.body.doc(), "signatures") {
 			if at[string](signature, "state") != Staged {

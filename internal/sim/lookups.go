@@ -23,7 +23,8 @@ func (t *Tenant) SetActivePolicies(namespace string, refs ...string) {
 	for _, ref := range refs {
 		home, name, qualified := strings.Cut(ref, "/")
 		if !qualified {
-			home, name = namespace, ref
+			home = namespace
+			name = ref
 		}
 		policies = append(policies, Doc{"tenant": TenantID, "namespace": home, "name": name})
 	}
@@ -110,7 +111,8 @@ func (t *Tenant) apiEndpoints(c call) (Doc, error) {
 		return nil, err
 	}
 	for i, given := range c.params["apiep_category"] {
-		if c.params["apiep_category"][i], err = t.endpointCategory(given); err != nil {
+		c.params["apiep_category"][i], err = t.endpointCategory(given)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -164,11 +166,10 @@ func (t *Tenant) stagedSignatures(c call) (Doc, error) {
 	}
 	staged := []Doc{}
 	ref, _ := lb.target([]string{"app_firewall"}, at[Doc](lb.spec, "app_firewall"))
-	if firewall := t.lookup(ref); firewall != nil {
-		if stages(at[Doc](firewall.spec, "detection_settings")) {
-			releases := signatureReleases()
-			staged = releases[len(releases)-1:]
-		}
+	firewall := t.lookup(ref)
+	if firewall != nil && stages(at[Doc](firewall.spec, "detection_settings")) {
+		releases := signatureReleases()
+		staged = releases[len(releases)-1:]
 	}
 	return Doc{"release_signatures": staged}, nil
 }

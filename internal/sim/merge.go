@@ -42,11 +42,17 @@ func (a address) merge(s *catalog.Schema, path []string, sent, old any) (any, er
 	return sent, nil
 }
 
+// mergeMembers is merge for an object. It changes sent in place. A new member that the
+// schema does not know is dropped, and a choice that is left out gets its default.
 func (a address) mergeMembers(s *catalog.Schema, path []string, sent, old Doc) (err error) {
 	for _, member := range slices.Sorted(maps.Keys(sent)) {
-		if _, stored := old[member]; !stored && s.Member(member) == nil {
+		_, stored := old[member]
+		if !stored && s.Member(member) == nil {
 			delete(sent, member)
-		} else if sent[member], err = a.merge(s.Member(member), append(path, member), sent[member], old[member]); err != nil {
+			continue
+		}
+		sent[member], err = a.merge(s.Member(member), append(path, member), sent[member], old[member])
+		if err != nil {
 			return err
 		}
 	}
@@ -59,24 +65,34 @@ func (a address) mergeMembers(s *catalog.Schema, path []string, sent, old Doc) (
 	return nil
 }
 
+// mergeItems is merge for a list. It changes sent in place.
 func (a address) mergeItems(s *catalog.Schema, path []string, sent, old []any) (err error) {
 	for i, item := range sent {
-		var former any
-		name := at[string](item, "metadata", "name")
-		if j := slices.IndexFunc(old, func(o any) bool {
-			return reflect.DeepEqual(o, item) || name != "" && at[string](o, "metadata", "name") == name
-		}); j >= 0 {
-			former = old[j]
-		} else if name == "" && len(sent) == len(old) {
-			former = old[i]
-		}
-		if sent[i], err = a.merge(s.Item(), path, item, former); err != nil {
+		sent[i], err = a.merge(s.Item(), path, item, formerItem(sent, old, i))
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// formerItem returns the stored version of sent[i], or nil if it is new. An item is known
+// by its contents or its name. One without a name is also known by its place, as long
+// as the list keeps its length.
+func formerItem(sent, old []any, i int) any {
+	name := nameOf(sent[i])
+	for _, former := range old {
+		if reflect.DeepEqual(former, sent[i]) || (name != "" && nameOf(former) == name) {
+			return former
+		}
+	}
+	if name == "" && len(sent) == len(old) {
+		return old[i]
+	}
+	return nil
+}
+
+// dropUnknown removes, at any depth, the members that the schema does not list.
 func dropUnknown(s *catalog.Schema, v any) {
 	for _, item := range at[[]any](v) {
 		dropUnknown(s.Item(), item)
@@ -113,6 +129,7 @@ func (a address) complete(s *catalog.Schema, path []string, v any) {
 	a.completeReference(s, path, doc)
 }
 
+// completeReference fills in the tenant, namespace and kind, if doc is a reference.
 func (a address) completeReference(s *catalog.Schema, path []string, doc Doc) {
 	if s.Member("tenant") == nil || s.Member("namespace") == nil {
 		return
@@ -145,7 +162,8 @@ func chooses(s *catalog.Schema, doc Doc, marker string) bool {
 	return doc[marker] != nil || slices.ContainsFunc(s.Siblings(marker), func(member string) bool { return doc[member] != nil })
 }
 
-// defaults lists the markers that XC chooses at path for a group left out.
+// defaults lists what XC chooses at path for a oneof group that is left out. Each is a
+// marker: a member whose value is the empty object.
 func (a address) defaults(path []string) []string {
 	switch {
 	case len(path) > 0:

@@ -17,6 +17,7 @@ import (
 // longAgo is when the objects that Put and Load store were created.
 const longAgo = "2025-03-04T09:30:00Z"
 
+// An address identifies a configuration object.
 type address struct {
 	kind            catalog.Kind
 	namespace, name string
@@ -32,8 +33,8 @@ type object struct {
 	modified       any // a timestamp or nil
 	owner          any // an owner_view or nil
 
-	readSpec   func() json.RawMessage
-	references func() []address
+	readSpec   func() json.RawMessage // the spec as a read shows it, without secrets
+	references func() []address       // the objects that the spec refers to
 }
 
 // readOnly lists the members of a spec that XC computes and no write can set.
@@ -64,7 +65,8 @@ func (o *object) form() Doc {
 // edited returns the object with the contents of form and its own read-only members.
 func (o *object) edited(form Doc) object {
 	next := *o
-	next.metadata, next.spec = o.metadataFrom(form), Doc{}
+	next.metadata = o.metadataFrom(form)
+	next.spec = Doc{}
 	maps.Copy(next.spec, at[Doc](form, "spec"))
 	for _, member := range readOnly(o.kind) {
 		delete(next.spec, member)
@@ -84,7 +86,8 @@ func (a address) metadataFrom(form Doc) Doc {
 			metadata[member] = v
 		}
 	}
-	metadata["name"], metadata["namespace"] = a.name, a.namespace
+	metadata["name"] = a.name
+	metadata["namespace"] = a.namespace
 	return metadata
 }
 
@@ -105,8 +108,10 @@ func withoutSecrets(doc Doc) Doc {
 	return doc
 }
 
+// lookup returns an object, or nil.
 func (t *Tenant) lookup(a address) *object { return t.in(a.namespace).objects[a.kind][a.name] }
 
+// find returns an object, or the error with which XC says that there is none.
 func (t *Tenant) find(a address) (*object, error) {
 	if o := t.lookup(a); o != nil {
 		return o, nil

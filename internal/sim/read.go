@@ -22,7 +22,7 @@ func (t *Tenant) list(kind catalog.Kind) handler {
 		if t.options.ListsIncludeShared && c.namespace != "shared" && t.namespaces[c.namespace] != nil {
 			namespaces = append(namespaces, "shared")
 		}
-		items, failures := []Doc{}, []Doc{}
+		items := []Doc{}
 		for _, ns := range namespaces {
 			objects := t.in(ns).objects[kind]
 			for _, name := range slices.Sorted(maps.Keys(objects)) {
@@ -31,6 +31,7 @@ func (t *Tenant) list(kind catalog.Kind) handler {
 				}
 			}
 		}
+		failures := []Doc{}
 		for _, message := range t.options.ListErrors {
 			failures = append(failures, Doc{"code": "EINTERNAL", "message": message, "error_obj": nil})
 		}
@@ -46,7 +47,9 @@ func (o *object) listItem(reportFields bool) Doc {
 		"metadata": nil, "system_metadata": nil, "get_spec": nil, "status_set": []any{},
 	}
 	if reportFields {
-		item["metadata"], item["system_metadata"], item["get_spec"] = o.metadata, o.systemMetadata(), o.readSpec()
+		item["metadata"] = o.metadata
+		item["system_metadata"] = o.systemMetadata()
+		item["get_spec"] = o.readSpec()
 	}
 	return o.trim(item)
 }
@@ -92,7 +95,9 @@ func (t *Tenant) render(o *object, c call) (Doc, error) {
 	}
 	switch format {
 	case "DEFAULT", "READ":
-		out["metadata"], out["system_metadata"], out["spec"] = o.metadata, o.systemMetadata(), o.readSpec()
+		out["metadata"] = o.metadata
+		out["system_metadata"] = o.systemMetadata()
+		out["spec"] = o.readSpec()
 	case "FOR_CREATE":
 		form := withoutSecrets(o.form())
 		at[Doc](form, "metadata")["name"] = ""

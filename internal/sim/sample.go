@@ -17,7 +17,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// The support IDs and the address that the sample company's week turns on.
+// The support IDs and the address that matter in the sample company's week.
 const (
 	// FalsePositiveID is a customer's POST to shop.example.com/checkout/address, blocked two
 	// hours ago by signatures 200002147 and 200002476 in the parameter street; a third is
@@ -52,7 +52,8 @@ func Sample(now time.Time) *Tenant {
 		a := addressOf(form)
 		walk(form["spec"], nil, func(path []string, doc Doc) {
 			if to, ok := a.target(path, doc); ok {
-				doc["tenant"], doc["namespace"] = TenantID, to.namespace
+				doc["tenant"] = TenantID
+				doc["namespace"] = to.namespace
 			}
 		})
 		a.complete(a.kind.Schema(), nil, form["spec"])
@@ -60,7 +61,7 @@ func Sample(now time.Time) *Tenant {
 	}
 	t.SetOwner(catalog.Route, "prod", virtualHostPrefix+"portal", catalog.HTTPLoadBalancer, "portal")
 	t.SetActivePolicies("prod", "deny-bad-actors")
-	newWeek(now).tell(t)
+	newWeek(now).writeTo(t)
 	return t
 }
 

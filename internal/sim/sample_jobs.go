@@ -13,11 +13,16 @@ const (
 	NewCVE = "CVE-2099-10001"
 )
 
-// flood is logged at one request in fifty.
+// flood logs the flood of [FloodPath], sampled at one request in fifty.
 func (w *week) flood(t *Tenant) {
-	const records, length = 120, 20 * time.Minute
+	const (
+		records = 120
+		length  = 20 * time.Minute
+	)
 	v := w.visit(preview, length, "198.51.100.200", "GET "+FloodPath)
-	v.Country, v.ASN, v.SampleRate = "US", 64511, 0.02
+	v.Country = "US"
+	v.ASN = 64511
+	v.SampleRate = 0.02
 	t.AddCopies(AccessLogs, preview.namespace, v.AccessLog(), records, func(i int) Copy {
 		return Copy{Time: v.Time.Add(time.Duration(i) * length / records), ClientIP: "198.51.100." + strconv.Itoa(200+i%4)}
 	})

@@ -74,8 +74,10 @@ func (w *week) alerts(t *Tenant) {
 	t.SetAlerts("prod", failing, expiring)
 
 	attacked := alert("WafTooManyAttacks", "major", "shop", "Many WAF security events", 8*time.Hour)
-	failing["status"], expiring["status"] = "firing", "firing"
-	attacked["status"], attacked["endsAt"] = "resolved", w.ago(outageAge)
+	failing["status"] = "firing"
+	expiring["status"] = "firing"
+	attacked["status"] = "resolved"
+	attacked["endsAt"] = w.ago(outageAge)
 	for _, doc := range []Doc{failing, expiring, attacked} {
 		w.add(AlertHistory, "prod", doc)
 	}

@@ -67,7 +67,8 @@ func newWeek(now time.Time) *week {
 	return &week{now, rand.New(rand.NewPCG(1, 2)), map[logID][]Doc{}, map[string][]Visit{}} //nolint:gosec // the week must be the same on every run
 }
 
-func (w *week) tell(t *Tenant) {
+// writeTo makes up the whole week, and logs it in t.
+func (w *week) writeTo(t *Tenant) {
 	for _, s := range []site{shop, api, portal, legacy, preview, ledger} {
 		w.ordinaryTraffic(s)
 	}
@@ -104,14 +105,18 @@ func (w *week) sometime(newest, oldest time.Duration) time.Duration {
 // visit starts a request, given as "METHOD /path?query", made age ago.
 func (w *week) visit(s site, age time.Duration, clientIP, request string) Visit {
 	v := s.visit
-	v.Time, v.ClientIP = w.now.Add(-age).Truncate(time.Millisecond), clientIP
+	v.Time = w.now.Add(-age).Truncate(time.Millisecond)
+	v.ClientIP = clientIP
 	v.Method, v.Path, _ = strings.Cut(request, " ")
 	v.Path, v.Query, _ = strings.Cut(v.Path, "?")
 	v.Duration = w.sometime(20*time.Millisecond, 180*time.Millisecond).Truncate(time.Microsecond)
 	last := int(clientIP[len(clientIP)-1])
-	v.Country, v.ASN = []string{"US", "DE", "GB", "FR", "IE"}[last%5], 64496+last%4
+	v.Country = []string{"US", "DE", "GB", "FR", "IE"}[last%5]
+	v.ASN = 64496 + last%4
 	if strings.HasPrefix(clientIP, "203.0.113.") {
-		v.Country, v.ASN, v.UserAgent = "NL", 64510, "python-requests/2.32.3"
+		v.Country = "NL"
+		v.ASN = 64510
+		v.UserAgent = "python-requests/2.32.3"
 		v.JA4 = "t13d1812h1_9b7e5d1c3f0a_1e2a42d68c0f"
 	}
 	return v
@@ -128,7 +133,9 @@ func (w *week) ordinaryTraffic(s site) {
 		case v.LoadBalancer == "portal" && age < outageAge:
 			continue
 		case i%40 == 39:
-			v.Method, v.Path, v.Status = http.MethodGet, "/favicon.ico", http.StatusNotFound
+			v.Method = http.MethodGet
+			v.Path = "/favicon.ico"
+			v.Status = http.StatusNotFound
 		}
 		w.send(s, v)
 	}
@@ -138,12 +145,18 @@ func (w *week) send(s site, v Visit) { w.visits[s.namespace] = append(w.visits[s
 
 // trip sends a visit in which a firewall would find the signatures.
 func (w *week) trip(s site, v Visit, rating int, signatures ...Signature) {
-	v.Signatures, v.Rating, v.SampleRate = signatures, rating, 1
+	v.Signatures = signatures
+	v.Rating = rating
+	v.SampleRate = 1
 	w.send(s, v)
 }
 
+// falsePositives has customers trip the WAF with a street on shop, and with a link on api.
 func (w *week) falsePositives() {
-	const street, address = "parameter (street)", "street=12 O'Connor Row, Unit 4 or 5"
+	const (
+		street  = "parameter (street)"
+		address = "street=12 O'Connor Row, Unit 4 or 5"
+	)
 	apostrophe := []Signature{
 		{ID: "200002147", Name: "SQL-INJ expressions like \"or 1=1\" (3)", Context: street, Accuracy: "medium_accuracy", Match: address},
 		{ID: "200002476", Name: "SQL-INJ expressions like \"' or 1 --\"", Context: street, Accuracy: "medium_accuracy", Match: address},
@@ -154,7 +167,7 @@ func (w *week) falsePositives() {
 	w.trip(shop, v, 3, apostrophe...)
 	for i := range 40 {
 		v := w.visit(shop, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(11+i%25), "POST /checkout/address")
-		w.trip(shop, v, 3, typed(apostrophe, "12", 13+i%25)...)
+		w.trip(shop, v, 3, withNumber(apostrophe, "12", 13+i%25)...)
 	}
 
 	markup := Signature{
@@ -166,12 +179,12 @@ func (w *week) falsePositives() {
 	w.trip(api, v, 3, markup)
 	for i := range 60 {
 		v := w.visit(api, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(101+i%30), "POST /v1/notes")
-		w.trip(api, v, 3, typed([]Signature{markup}, "88", 89+i)...)
+		w.trip(api, v, 3, withNumber([]Signature{markup}, "88", 89+i)...)
 	}
 }
 
-// typed returns the signatures as another customer trips them, with a number of their own.
-func typed(signatures []Signature, number string, own int) []Signature {
+// withNumber returns the signatures as another customer trips them, with a number of their own.
+func withNumber(signatures []Signature, number string, own int) []Signature {
 	signatures = slices.Clone(signatures)
 	for i := range signatures {
 		signatures[i].Match = strings.Replace(signatures[i].Match, number, strconv.Itoa(own), 1)
@@ -194,8 +207,12 @@ type attack struct {
 	signature Signature
 }
 
-func repertoire() []attack {
-	const traversal, execution = "ATTACK_TYPE_PATH_TRAVERSAL", "ATTACK_TYPE_COMMAND_EXECUTION"
+// knownAttacks are what the attacker and the scanners send.
+func knownAttacks() []attack {
+	const (
+		traversal = "ATTACK_TYPE_PATH_TRAVERSAL"
+		execution = "ATTACK_TYPE_COMMAND_EXECUTION"
+	)
 	return []attack{
 		{"GET /search?q=1 UNION SELECT name FROM users", Signature{ID: "200000073", Name: "SQL-INJ UNION SELECT (Parameter)", Context: "parameter (q)"}},
 		{"GET /download?file=../../../../etc/passwd", Signature{ID: "200003909", Name: "/etc/passwd access (Parameter)", Context: "parameter (file)", AttackType: traversal}},
@@ -212,7 +229,7 @@ func (w *week) attacks() {
 		v.Bot = Bot{Class: "suspicious", Name: "python-requests", Type: "HTTP Library"}
 		w.trip(s, v, 5, a.signature)
 	}
-	attacks := repertoire()
+	attacks := knownAttacks()
 	v := w.visit(shop, 45*time.Minute, AttackerIP, attacks[0].request)
 	v.ID = AttackID
 	launch(shop, v, attacks[0])
@@ -222,7 +239,8 @@ func (w *week) attacks() {
 		}
 	}
 	for i := range 36 { // scanners come back to the same few tricks all week
-		s, a := []site{shop, api, portal}[i%3], attacks[i/3%len(attacks)]
+		s := []site{shop, api, portal}[i%3]
+		a := attacks[i/3%len(attacks)]
 		launch(s, w.visit(s, w.sometime(outageAge, 6*day), "203.0.113."+strconv.Itoa(20+i/18), a.request), a)
 	}
 	launch(ledger, w.visit(ledger, 5*time.Hour, AttackerIP, attacks[5].request), attacks[5])
@@ -233,7 +251,8 @@ func (w *week) otherEngines() {
 	for i := range 12 {
 		v := w.visit(shop, w.sometime(time.Hour, 6*day), "203.0.113."+strconv.Itoa(129+i%3), "POST /login")
 		if i == 0 {
-			v.ID, v.Time = PolicyBlockID, w.now.Add(-70*time.Minute)
+			v.ID = PolicyBlockID
+			v.Time = w.now.Add(-70 * time.Minute)
 		}
 		v.SampleRate = 1
 		w.send(shop, v)
@@ -248,10 +267,12 @@ func (w *week) otherEngines() {
 	}
 }
 
+// outage makes the portal fail every request since its pool was changed.
 func (w *week) outage() {
 	for age := outageAge - time.Minute; age > time.Minute; age -= 4 * time.Minute {
 		v := w.visit(portal, age, w.customer(), portal.requests[w.rand.IntN(len(portal.requests))])
-		v.Status, v.Details = http.StatusServiceUnavailable, "upstream_reset_before_response_started{connection_failure}"
+		v.Status = http.StatusServiceUnavailable
+		v.Details = "upstream_reset_before_response_started{connection_failure}"
 		v.Flags = "UF"
 		w.send(portal, v)
 	}

@@ -21,18 +21,26 @@ var requirementSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(?:(!?)([\w./-]+)|([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]*)\)))\s*(?:,|$)`)
 })
 
+// parseSelector reads requirements of the forms "key", "!key", "key=value", "key!=value",
+// "key in (a, b)" and "key notin (a, b)", with commas between them.
 func parseSelector(text string) (selector, error) {
 	var s selector
 	for rest := text; rest != ""; {
-		m := requirementSyntax().FindStringSubmatch(rest)
-		if m == nil {
+		match := requirementSyntax().FindStringSubmatch(rest)
+		if match == nil {
 			return nil, fmt.Errorf("unable to parse label selector %q", text)
 		}
-		rest = rest[len(m[0]):]
-		operator := m[1] + m[4] + m[6]
-		r := requirement{key: m[2] + m[3], negated: operator == "!" || operator == "!=" || operator == "notin"}
-		if m[3] != "" {
-			for value := range strings.SplitSeq(m[5]+m[7], ",") {
+		rest = rest[len(match[0]):]
+
+		// Only one form's groups have matched, and the others are empty.
+		loneKey := match[2]
+		comparedKey := match[3]
+		operator := match[1] + match[4] + match[6]
+		valueList := match[5] + match[7]
+
+		r := requirement{key: loneKey + comparedKey, negated: slices.Contains([]string{"!", "!=", "notin"}, operator)}
+		if comparedKey != "" {
+			for value := range strings.SplitSeq(valueList, ",") {
 				r.values = append(r.values, strings.TrimSpace(value))
 			}
 		}
@@ -43,8 +51,9 @@ func parseSelector(text string) (selector, error) {
 
 func (s selector) matches(labels Doc) bool {
 	for _, r := range s {
-		value, has := labels[r.key].(string)
-		if met := has && (r.values == nil || slices.Contains(r.values, value)); met == r.negated {
+		value, hasKey := labels[r.key].(string)
+		found := hasKey && (r.values == nil || slices.Contains(r.values, value))
+		if found == r.negated {
 			return false
 		}
 	}

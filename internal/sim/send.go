@@ -116,7 +116,8 @@ type outcome struct {
 func (o *outcome) denied() bool      { return len(o.decision.Denials) > 0 }
 func (o *outcome) raisesEvent() bool { return o.denied() || o.decision.WAF.raisesEvent() }
 
-// hit is the one that the logs name. A malicious user's block names whichever policy let the request by.
+// hit returns the hit that the logs name: the first denial, or else what the service
+// policies said. For a blocked malicious user, XC names the policy that allowed the request.
 func (o *outcome) hit() Hit {
 	if o.denied() && o.decision.Denials[0].Control != MaliciousUsers {
 		return o.decision.Denials[0]
@@ -147,22 +148,27 @@ func (h Hit) doc() Doc {
 
 // answered returns the visit with the response that it got, and its policy_hits.
 func (o *outcome) answered() (Visit, Doc) {
-	v, hit := o.Visit, o.hit().doc()
+	v := o.Visit
+	hit := o.hit().doc()
 	hit["malicious_user_mitigate_action"] = "MUM_NONE"
 	if len(v.ThreatCategories) > 0 {
 		hit["ip_threat_categories"] = strings.Join(v.ThreatCategories, ",")
 	}
 	switch {
 	case o.decision.DeniedBy(RateLimits):
-		v.Status, v.Details = http.StatusTooManyRequests, "request_rate_limited"
-		hit["rate_limiter_action"], hit["rate_limiter_user_id"] = "fail", v.User
+		v.Status = http.StatusTooManyRequests
+		v.Details = "request_rate_limited"
+		hit["rate_limiter_action"] = "fail"
+		hit["rate_limiter_user_id"] = v.User
 	case o.denied():
-		v.Status, v.Details = http.StatusForbidden, "ext_authz_denied"
+		v.Status = http.StatusForbidden
+		v.Details = "ext_authz_denied"
 		if o.decision.Denials[0].Control == MaliciousUsers {
 			hit["malicious_user_mitigate_action"] = "MUM_BLOCK_TEMPORARILY"
 		}
 	case o.decision.WAF.Blocks():
-		v.Status, v.Details = http.StatusOK, "" // the block page
+		v.Status = http.StatusOK // of the block page
+		v.Details = ""
 	}
 	return v, Doc{"policy_hits": Doc{"policy_hits": []any{hit}}, "rsp_code_details": v.Details}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Visit is one client request, complete: what it lacks here, it did not send.
+// Visit is one client request in full: a header that is not here was not sent.
 // Every field has a default. Tenant.Send decides it and logs it; WAFEvent and
 // AccessLog make a record of it with no regard to any configuration.
 type Visit struct {
@@ -72,8 +72,11 @@ type Signature struct {
 }
 
 func (s Signature) withDefaults() Signature {
-	s.Name, s.AttackType = cmp.Or(s.Name, "Signature "+s.ID), cmp.Or(s.AttackType, "ATTACK_TYPE_SQL_INJECTION")
-	s.Context, s.Accuracy, s.State = cmp.Or(s.Context, "url"), cmp.Or(s.Accuracy, "high_accuracy"), cmp.Or(s.State, Enabled)
+	s.Name = cmp.Or(s.Name, "Signature "+s.ID)
+	s.AttackType = cmp.Or(s.AttackType, "ATTACK_TYPE_SQL_INJECTION")
+	s.Context = cmp.Or(s.Context, "url")
+	s.Accuracy = cmp.Or(s.Accuracy, "high_accuracy")
+	s.State = cmp.Or(s.State, Enabled)
 	return s
 }
 
@@ -102,7 +105,8 @@ type Violation struct {
 }
 
 func (v Violation) withDefaults() Violation {
-	v.Context, v.State = cmp.Or(v.Context, "request"), cmp.Or(v.State, Enabled)
+	v.Context = cmp.Or(v.Context, "request")
+	v.State = cmp.Or(v.State, Enabled)
 	v.AttackType = cmp.Or(v.AttackType, "ATTACK_TYPE_ABUSE_OF_FUNCTIONALITY")
 	return v
 }
@@ -120,13 +124,20 @@ func (v Visit) withDefaults() Visit {
 	v.LoadBalancer = cmp.Or(v.LoadBalancer, "shop")
 	v.Domain = cmp.Or(v.Domain, v.LoadBalancer+".example.com")
 	v.Firewall = cmp.Or(v.Firewall, v.LoadBalancer+"-waf")
-	v.Method, v.Path = cmp.Or(v.Method, http.MethodGet), cmp.Or(v.Path, "/")
-	v.ClientIP, v.Country, v.ASN = cmp.Or(v.ClientIP, "198.51.100.7"), cmp.Or(v.Country, "US"), cmp.Or(v.ASN, 64496)
+	v.Method = cmp.Or(v.Method, http.MethodGet)
+	v.Path = cmp.Or(v.Path, "/")
+	v.ClientIP = cmp.Or(v.ClientIP, "198.51.100.7")
+	v.Country = cmp.Or(v.Country, "US")
+	v.ASN = cmp.Or(v.ASN, 64496)
 	v.UserAgent = cmp.Or(v.UserAgent, "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36")
-	v.Status, v.Details = cmp.Or(v.Status, http.StatusOK), cmp.Or(v.Details, "via_upstream")
-	v.Duration, v.SampleRate = cmp.Or(v.Duration, 40*time.Millisecond), cmp.Or(v.SampleRate, 1)
-	v.JA3, v.JA4 = cmp.Or(v.JA3, "5d1c3f0a9b7e42d68c0f1e2a3b4c5d6e"), cmp.Or(v.JA4, "t13d1516h2_5d1c3f0a9b7e_42d68c0f1e2a")
-	v.User, v.Rating = cmp.Or(v.User, "IP-"+v.ClientIP), cmp.Or(v.Rating, 4)
+	v.Status = cmp.Or(v.Status, http.StatusOK)
+	v.Details = cmp.Or(v.Details, "via_upstream")
+	v.Duration = cmp.Or(v.Duration, 40*time.Millisecond)
+	v.SampleRate = cmp.Or(v.SampleRate, 1)
+	v.JA3 = cmp.Or(v.JA3, "5d1c3f0a9b7e42d68c0f1e2a3b4c5d6e")
+	v.JA4 = cmp.Or(v.JA4, "t13d1516h2_5d1c3f0a9b7e_42d68c0f1e2a")
+	v.User = cmp.Or(v.User, "IP-"+v.ClientIP)
+	v.Rating = cmp.Or(v.Rating, 4)
 	if v.ID == "" {
 		v.ID = uuid(v.Time.UnixNano(), v.Domain, v.Method, v.Path, v.Query, v.ClientIP)
 	}
@@ -144,9 +155,11 @@ func (v Visit) headers() http.Header {
 	return all
 }
 
-// record returns the fields that security events and access logs share, and own.
+// record returns the fields that security events and access logs share, with own added.
 func (v Visit) record(own Doc) Doc {
-	browser, device, when := "Chrome", "Mac", timestamp(v.Time)
+	browser := "Chrome"
+	device := "Mac"
+	when := timestamp(v.Time)
 	if !strings.HasPrefix(v.UserAgent, "Mozilla/") {
 		browser, _, _ = strings.Cut(v.UserAgent, "/")
 		device = "Other"
@@ -169,7 +182,8 @@ func (v Visit) record(own Doc) Doc {
 // event returns a security event. As in XC, its headers hold the client's cookie in clear.
 func (v Visit) event(eventType, name string, own Doc) Doc {
 	doc := v.record(own)
-	doc["sec_event_type"], doc["sec_event_name"] = eventType, name
+	doc["sec_event_type"] = eventType
+	doc["sec_event_name"] = name
 	headers := map[string]string{"Method": v.Method}
 	for name, sent := range v.headers() {
 		if len(sent) > 0 {
@@ -210,15 +224,18 @@ func (v Visit) WAFEvent() Doc {
 }
 
 func (v Visit) wafEvent(found Inspection) Doc {
-	signatures, violations, attackTypes, seen := []any{}, []any{}, []any{}, map[string]bool{}
-	note := func(attackType string) {
+	signatures := []any{}
+	violations := []any{}
+	attackTypes := []any{}
+	seen := map[string]bool{}
+	addAttackType := func(attackType string) {
 		if !seen[attackType] {
 			seen[attackType] = true
 			attackTypes = append(attackTypes, Doc{"name": attackType})
 		}
 	}
 	for _, s := range found.Signatures {
-		note(s.AttackType)
+		addAttackType(s.AttackType)
 		signatures = append(signatures, Doc{
 			"id": s.ID, "name": s.Name, "id_name": s.ID + ", " + s.Name, "attack_type": s.AttackType, "risk": "High",
 			"context": s.Context, "accuracy": s.Accuracy, "state": s.State,
@@ -226,7 +243,7 @@ func (v Visit) wafEvent(found Inspection) Doc {
 		})
 	}
 	for _, f := range found.Violations {
-		note(f.AttackType)
+		addAttackType(f.AttackType)
 		violations = append(violations, Doc{"name": f.Name, "context": f.Context, "attack_type": f.AttackType, "state": f.State, "matching_info": ""})
 	}
 	own := Doc{
@@ -235,7 +252,8 @@ func (v Visit) wafEvent(found Inspection) Doc {
 		"signatures": signatures, "attack_types": attackTypes, "violations": violations, "threat_campaigns": []any{},
 	}
 	if found.Mode == Blocking {
-		own["enforcement_mode"], own["waf_mode"] = "Blocking", "block"
+		own["enforcement_mode"] = "Blocking"
+		own["waf_mode"] = "block"
 	}
 	if found.WouldBlock() {
 		own["recommended_action"] = "block"

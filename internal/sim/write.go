@@ -56,10 +56,12 @@ func (t *Tenant) replace(kind catalog.Kind) handler {
 		if err != nil {
 			return nil, err
 		}
-		if sent := at[string](form, "resource_version"); sent != "" && sent != o.version && !t.options.NoResourceVersion {
+		sent := at[string](form, "resource_version")
+		if sent != "" && sent != o.version && !t.options.NoResourceVersion {
 			return nil, refuse(http.StatusConflict, "The object has been modified: resource version %s is not the latest", sent)
 		}
-		if form["spec"], err = t.admit(o.address, form, o.spec); err != nil {
+		form["spec"], err = t.admit(o.address, form, o.spec)
+		if err != nil {
 			return nil, err
 		}
 		t.store(o.edited(form))
@@ -84,7 +86,8 @@ func (t *Tenant) admit(a address, form, old Doc) (Doc, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec, known := at[Doc](merged), a.referencesIn(old)
+	spec := at[Doc](merged)
+	known := a.referencesIn(old)
 	for _, to := range a.referencesIn(spec) {
 		// Of all references, only this one is known to be checked.
 		if to.kind == catalog.OriginPool && t.lookup(to) == nil && !slices.Contains(known, to) {
