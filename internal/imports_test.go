@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"sim", "sim/"}, // before all of the client: it follows the published API, not our reading of it
 	{"xc/object", "xc/sanitize", "waap", "waap/"},
 	{"config", "telemetry", "access/", "plan", "plan/", "terraform"},
-	{"xc", "xc/logs"},
+	{"xc", "xc/logs", "xc/lucene"},
 	{"tenant", "tenant/"},
 	{"rules", "rules/", "analysis/"},
 	{"change/"},

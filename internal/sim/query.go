@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -23,11 +22,9 @@ type matcher struct {
 	isRegex bool
 }
 
-var matcherSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*([\w.@]+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)`)
-})
+var matcherSyntax = regexp.MustCompile(`^\s*([\w.@]+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)`)
 
-// parseQuery takes escaping and anchoring from Prometheus, whose syntax XC borrows.
+// parseQuery takes the syntax and its escapes from Prometheus, as XC does. Expressions are Lucene's.
 func parseQuery(text string) (query, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
@@ -40,7 +37,7 @@ func parseQuery(text string) (query, error) {
 	}
 	var q query
 	for strings.TrimSpace(rest) != "" {
-		m := matcherSyntax().FindStringSubmatch(rest)
+		m := matcherSyntax.FindStringSubmatch(rest)
 		if m == nil {
 			return nil, fmt.Errorf("invalid query: cannot parse %q", rest)
 		}
@@ -63,11 +60,11 @@ func acceptor(quoted string, isRegex bool) (func(string) bool, error) {
 	if !isRegex {
 		return func(s string) bool { return s == value }, nil
 	}
-	re, err := regexp.Compile("^(?s:" + value + ")$")
+	a, err := compileExpression(value)
 	if err != nil {
 		return nil, err
 	}
-	return re.MatchString, nil
+	return a.Matches, nil
 }
 
 // valuesIn also looks among the labels, where an alert keeps its keys.

@@ -36,7 +36,7 @@ func (k Quirks) query(q query) query {
 		case slices.Contains(k.UnknownKeys, m.key):
 			m.accepts, m.negated = func(string) bool { return false }, false
 		case m.isRegex && k.UnanchoredRegex:
-			m.accepts, _ = acceptor(`".*(`+m.quoted[1:len(m.quoted)-1]+`).*"`, true) // it has been parsed
+			m.accepts = inAnyPart(m.accepts)
 		case m.isRegex && k.LiteralRegex:
 			m.accepts, _ = acceptor(m.quoted, false)
 		}
@@ -45,6 +45,20 @@ func (k Quirks) query(q query) query {
 		}
 	}
 	return bent
+}
+
+// inAnyPart returns the test of whether accepts holds for some part of a value.
+func inAnyPart(accepts func(string) bool) func(string) bool {
+	return func(value string) bool {
+		for start := range len(value) + 1 {
+			for end := start; end <= len(value); end++ {
+				if accepts(value[start:end]) {
+					return true
+				}
+			}
+		}
+		return false
+	}
 }
 
 func (k Quirks) window(w window) window {

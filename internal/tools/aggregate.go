@@ -88,6 +88,8 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 			out.Step = counts.Step.String()
 		}
 		out.caveat(counts.Merged, mergedCaveat)
+		out.caveat(counts.Estimated, "XC sampled these requests at many different rates, so their numbers are estimates")
+		out.caveat(counts.GroupsCut, "several searches were merged, and XC lists only the %d commonest values of each, so a value's count may be too low", logs.MaxGroups)
 		for _, groups := range counts.Groups {
 			out.Items = tool.First(call, groups, usualGroups)
 			if in.Limit > 0 {

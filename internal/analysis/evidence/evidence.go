@@ -62,11 +62,8 @@ func (t Traffic) Scopes(filters ...logs.Filter) []logs.Scope {
 	var scopes []logs.Scope
 	for _, namespace := range slices.Sorted(maps.Keys(t.sites)) {
 		scope := logs.Scope{Namespaces: []string{namespace}, Window: t.Window}
-		switch names := t.sites[namespace]; {
-		case len(names) == 1:
-			scope = scope.Where(logs.Is("load_balancer", names[0]))
-		case len(names) > 1 && len(strings.Join(names, "|")) < maxFilterBytes-len("(ves-io-http-loadbalancer-)?()"):
-			scope = scope.Where(logs.Filter{Field: "load_balancer", Op: logs.Regex, Value: strings.Join(names, "|")})
+		if sites := logs.AnyOf("load_balancer", t.sites[namespace]...); logs.Events.Fits(sites) {
+			scope = scope.Where(sites)
 		}
 		scopes = append(scopes, scope.Where(filters...))
 	}

@@ -1,12 +1,12 @@
 package logs
 
 import (
-	"fmt"
 	"net/netip"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/lucene"
 )
 
 // This file narrows a scope by values that the server took from XC's own records and
@@ -18,8 +18,8 @@ type Trait struct {
 	Name string
 	// key is its name in a query.
 	key string
-	// expression returns the expression for one value.
-	expression func(string) string
+	// pattern returns the pattern for one value.
+	pattern func(string) pattern
 }
 
 // inputField is where in a request a signature matched, such as "cookie (sid)". The sender
@@ -29,25 +29,25 @@ const inputField = "input"
 // The traits. A value of ByClient or ByForwardedClient is an address or an IPv6 /64. In a
 // value of ByInput, a * stands for any text.
 var (
-	ByClient          = Trait{"src_ip", "src_ip", clientExpression}
-	ByForwardedClient = Trait{"", "x_forwarded_for", forwardedExpression}
-	BySite            = Trait{"load_balancer", "vh_name", func(name string) string { return quote(waap.VirtualHostPrefix + name) }}
-	ByPath            = Trait{"path", "req_path", quote}
-	ByStatus          = Trait{"status", "rsp_code", quote}
-	BySignature       = Trait{"signature_id", "signatures.id", quote}
-	ByViolation       = Trait{"violation", "violations.name", quote}
-	ByInput           = Trait{inputField, "signatures.context", wildcardExpression}
-	ByRating          = Trait{"violation_rating", "violation_rating", quote}
-	ByBot             = Trait{"bot", "bot_info.name", quote}
+	ByClient          = Trait{"src_ip", "src_ip", clientPattern}
+	ByForwardedClient = Trait{"", "x_forwarded_for", forwardedPattern}
+	BySite            = Trait{"load_balancer", "vh_name", func(name string) pattern { return approximate(waap.VirtualHostPrefix + name) }}
+	ByPath            = Trait{"path", "req_path", field{name: pathField, convert: urlPath}.like}
+	ByStatus          = Trait{"status", "rsp_code", approximate}
+	BySignature       = Trait{"signature_id", "signatures.id", approximate}
+	ByViolation       = Trait{"violation", "violations.name", approximate}
+	ByInput           = Trait{inputField, "signatures.context", wildcardPattern}
+	ByRating          = Trait{"violation_rating", "violation_rating", approximate}
+	ByBot             = Trait{"bot", "bot_info.name", approximate}
 )
 
 // Batches divides values into lists that each fit one expression, and one count's groups.
 func (t Trait) Batches(values []string) [][]string {
-	const maxExpression = 900 // XC's search engine takes 1,000 characters
+	const maxExpression = lucene.MaxLength * 9 / 10 // an expression grows a little in translation
 	var batches [][]string
 	size := maxExpression
 	for _, value := range values {
-		length := len(t.expression(value)) + len("|")
+		length := len(t.pattern(value).expression()) + len("|")
 		if size+length > maxExpression || len(batches[len(batches)-1]) == MaxGroups-1 {
 			batches = append(batches, nil)
 			size = 0
@@ -58,56 +58,52 @@ func (t Trait) Batches(values []string) [][]string {
 	return batches
 }
 
-func (t Trait) matcher(values []string, negated bool) string {
-	return expression(strings.Join(prose.Each(values, t.expression), "|")).matcher(t.key, negated)
+func (t Trait) condition(values []string, negated bool) condition {
+	c := condition{field: field{name: t.Name, key: t.key}, negated: negated}
+	for _, value := range values {
+		c.patterns = append(c.patterns, t.pattern(value))
+	}
+	return c
 }
 
-// Among returns the records that have any of the values, which are one of [Trait.Batches].
-func (s Scope) Among(t Trait, values ...string) Scope { return s.with(t.matcher(values, false)) }
+// Among returns the records that have any of the values. One of [Trait.Batches] takes one query.
+func (s Scope) Among(t Trait, values ...string) Scope {
+	if len(values) == 0 {
+		values = []string{""}
+	}
+	return s.with(t.condition(values, false))
+}
 
 // Except returns the records that have none of the values.
-func (s Scope) Except(t Trait, values ...string) Scope {
-	for _, batch := range t.Batches(values) {
-		s = s.with(t.matcher(batch, true))
-	}
-	return s
-}
+func (s Scope) Except(t Trait, values ...string) Scope { return s.with(t.condition(values, true)) }
 
 // Having returns the records that have any value of the trait.
-func (s Scope) Having(t Trait) Scope { return s.with(expression(".+").matcher(t.key, false)) }
+func (s Scope) Having(t Trait) Scope {
+	return s.with(condition{field: field{name: t.Name, key: t.key}, patterns: []pattern{expression(".+")}})
+}
 
 // WithoutEvents returns the access logs of the scope whose requests raised no security
 // event. XC may not know the key, and then returns them all.
 func (s Scope) WithoutEvents() Scope { return s.matching("has_sec_event", "true", true) }
 
-func clientExpression(client string) string {
-	prefix, err := netip.ParsePrefix(client)
+func clientPattern(client string) pattern {
+	p, err := addresses(client)
 	if err != nil {
-		return quote(client)
+		return approximate(client)
 	}
-	// An address is written without its longest run of zeros, which may start in the prefix.
-	bytes := prefix.Addr().As16()
-	var written, zeros string
-	for i := 0; i < 8; i += 2 {
-		group := int(bytes[i])<<8 | int(bytes[i+1])
-		if group == 0 {
-			zeros += "0:"
-			continue
-		}
-		written += fmt.Sprintf("%s%x:", zeros, group)
-		zeros = ""
-	}
-	if zeros == "" {
-		return written + ".*"
-	}
-	return written + "(" + zeros + "|:).*"
+	return p
 }
 
-// forwardedExpression matches a list of addresses that starts with the client.
-func forwardedExpression(client string) string { return clientExpression(client) + "(,.*)?" }
+// forwardedPattern matches a list of addresses that starts with the client.
+func forwardedPattern(client string) pattern {
+	return expression("(" + clientPattern(client).expression() + ")(,.*)?")
+}
 
-func wildcardExpression(value string) string {
-	return strings.Join(prose.Each(strings.Split(value, "*"), quote), ".*")
+func wildcardPattern(value string) pattern {
+	if len(value) > alwaysFits {
+		value = value[:alwaysFits] + "*"
+	}
+	return expression(strings.Join(prose.Each(strings.Split(value, "*"), quote), ".*"))
 }
 
 // ForwardedFor returns the address for which the sender says that it forwards the request.

@@ -37,9 +37,12 @@ type Counts struct {
 	Timeline []Period
 	// Step is the length of the timeline's periods, which XC may make longer than was asked.
 	Step time.Duration
-	// Merged says that records came from several namespaces or parts of the window.
+	// Merged says that records came from several namespaces, queries or parts of the window.
 	// A client may be in more than one, so numbers of clients are then lower bounds.
 	Merged bool
+	// GroupsCut says that one of several searches had more values than XC lists. A value's
+	// count may then lack that search's share.
+	GroupsCut bool
 }
 
 // A Group is the records that share a value.
@@ -84,6 +87,8 @@ type agg struct {
 const clientsAgg, timelineAgg = "clients", "timeline"
 
 func (a aggs) clients() int { return int(cmp.Or(a[clientsAgg].Cardinality, &agg{}).Count) }
+
+func (a aggs) groups(name string) *agg { return cmp.Or(a[name].Field, &agg{}) }
 
 func (a aggs) timeline() *agg { return cmp.Or(a[timelineAgg].Date, &agg{}) }
 
@@ -133,41 +138,82 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 	if err != nil {
 		return Counts{}, err
 	}
-	replies, coverage, err := survey[aggs]{source: s, reader: reader, ask: func(p part, _ int) (answer[aggs], error) {
+	replies, coverage, err := survey[partCounts]{source: s, reader: reader, ask: func(p part, _ int) (answer[partCounts], error) {
 		reply, err := s.ask(ctx, reader, p, asked)
-		return answer[aggs]{value: reply.Aggs, total: int(reply.Total)}, err
+		counted := partCounts{aggs: reply.Aggs, addresses: p.query.on("src_ip").String()}
+		return answer[partCounts]{value: counted, total: int(reply.Total)}, err
 	}}.run(ctx, scope)
 
-	replies = slices.DeleteFunc(replies, func(a aggs) bool { return coverage.Total == 0 || len(a) == 0 })
+	replies = slices.DeleteFunc(replies, func(reply partCounts) bool { return coverage.Total == 0 || len(reply.aggs) == 0 })
 	counts := Counts{Coverage: coverage, Groups: map[string][]Group{}, Step: b.Step}
+	clients := clientCount{}
+	withRecords := 0
 	for _, reply := range replies {
 		step, _ := ParseDuration(reply.timeline().Step)
 		counts.Step = max(counts.Step, step)
-		counts.Merged = counts.Merged || (counts.Clients > 0 && reply.clients() > 0)
-		counts.Clients = max(counts.Clients, reply.clients())
+		if reply.clients() > 0 {
+			withRecords++
+			clients.add(reply.addresses, reply.clients())
+		}
 	}
+	counts.Clients = clients.total()
+	counts.Merged = withRecords > len(clients)
 	counts.Timeline = mergeTimelines(replies, counts.Step)
 	for name, a := range asked {
-		if a.Field != nil {
-			counts.Groups[name] = mergeGroups(replies, name)
+		if a.Field == nil {
+			continue
 		}
+		counts.Groups[name] = mergeGroups(replies, name)
+		isFull := func(reply partCounts) bool { return len(reply.groups(name).Buckets) >= MaxGroups }
+		counts.GroupsCut = counts.GroupsCut || (withRecords > 1 && slices.ContainsFunc(replies, isFull))
 	}
 	return counts, err
 }
 
-func mergeGroups(replies []aggs, name string) []Group {
-	byValue := map[Text]Group{}
+// partCounts are XC's aggregations over one part of a scope.
+type partCounts struct {
+	aggs
+	// addresses is what the part's query says about src_ip. It differs between parts only
+	// if a list of addresses was split, and then they share no client.
+	addresses string
+}
+
+// A clientCount merges the numbers of clients of several parts. Parts with the same
+// addresses may share clients, so only the largest of them counts.
+type clientCount map[string]int
+
+func (c clientCount) add(addresses string, clients int) { c[addresses] = max(c[addresses], clients) }
+
+func (c clientCount) total() int {
+	sum := 0
+	for _, clients := range c {
+		sum += clients
+	}
+	return sum
+}
+
+func mergeGroups(replies []partCounts, name string) []Group {
+	records := map[Text]int{}
+	clients := map[Text]clientCount{}
 	for _, reply := range replies {
-		for _, b := range cmp.Or(reply[name].Field, &agg{}).Buckets {
-			value := friendly(name, b.Key)
-			g := byValue[value]
-			byValue[value] = Group{value, g.Count + int(b.Count), max(g.Clients, b.Sub.clients())}
+		for _, bucket := range reply.groups(name).Buckets {
+			value := friendly(name, bucket.Key)
+			if clients[value] == nil {
+				clients[value] = clientCount{}
+			}
+			records[value] += int(bucket.Count)
+			clients[value].add(reply.addresses, bucket.Sub.clients())
 		}
 	}
-	groups := slices.AppendSeq([]Group{}, maps.Values(byValue))
-	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+	groups := make([]Group, 0, len(records))
+	for value, n := range records {
+		groups = append(groups, Group{Value: value, Count: n, Clients: clients[value].total()})
+	}
+	slices.SortFunc(groups, largestFirst)
 	return groups
 }
+
+func largestFirst(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) }
 
 // friendly returns a field's value as records show it.
 func friendly(field, value string) Text {
@@ -183,7 +229,7 @@ func friendly(field, value string) Text {
 }
 
 // mergeTimelines puts the buckets of every reply, whose steps may differ, on one grid.
-func mergeTimelines(replies []aggs, step time.Duration) []Period {
+func mergeTimelines(replies []partCounts, step time.Duration) []Period {
 	byStart := map[count]int{}
 	for _, reply := range replies {
 		own, _ := ParseDuration(reply.timeline().Step)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -32,8 +33,9 @@ type packed struct {
 
 // question identifies all that a cursor must be used with.
 func (s *Source) question(scope Scope) uint32 {
-	query, _ := s.Query(scope.Filters)                                                 // the search reports a bad filter
-	return uint32(digest(slices.Concat([]string{s.Name, query}, scope.Namespaces)...)) //nolint:gosec // a part of a hash
+	queries, _ := s.queries(scope.Filters) // the search reports a bad filter
+	texts := slices.Concat([]string{s.Name}, prose.Each(queries, query.String), scope.Namespaces)
+	return uint32(digest(texts...)) //nolint:gosec // a part of a hash
 }
 
 func bitOf(scope Scope, gap Gap) uint32 {

@@ -68,7 +68,7 @@ func (f Finding) detection() (waap.Detection, error) {
 	case "parameter", "header", "cookie":
 		// The sender chose the name. To XC, none means all of them, and * is a wildcard.
 		//guard:event-context strings.Contains(name, "*") => false
-		if name == "" || len(name) > maxContextName || strings.Contains(name, "*") || strings.ContainsFunc(name, unsafe) || Text(sanitize.Name(name)).String() != name {
+		if name == "" || len(name) > maxContextName || strings.Contains(name, "*") || strings.ContainsFunc(name, unsendable) || Text(sanitize.Name(name)).String() != name {
 			return refuse("that name would match more than itself, or cannot be written")
 		}
 	case "body", "url", "uri", "request", "response":

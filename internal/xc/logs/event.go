@@ -54,6 +54,9 @@ type Event struct {
 
 	ThreatLevel string `json:"threat_level,omitempty"`
 	Summary     string `json:"summary,omitempty"`
+
+	// SampleRate is the share of such events that XC logged. It is set only if that is not all.
+	SampleRate float64 `json:"sample_rate,omitempty"`
 }
 
 // A Bot is what XC took the client to be.
@@ -76,6 +79,9 @@ func (r record) event() Event {
 		Signatures: each(r, "signatures", record.finding), Violations: each(r, "violations", record.finding),
 		ThreatCampaigns: each(r, "threat_campaigns", record.name), Bot: r.bot(),
 		ThreatLevel: r.text("threat_level"), Summary: cmp.Or(r.remark("summary_msg"), r.child("app_firewall_info").text("description")),
+	}
+	if rate := r.number(sampleRate); weightAt(rate) > 1 {
+		e.SampleRate = rate
 	}
 	e.ThreatMesh = strings.EqualFold(e.Name, "Threat Mesh") || len(r.child("threat_mesh_details")) > 0
 	advice, mode := r.raw("recommended_action", "calculated_action"), r.raw("enforcement_mode")

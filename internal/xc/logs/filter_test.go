@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"net/netip"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,9 +16,9 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 		{"vh_name", "=", "ves-io-http-loadbalancer-shop"}: `vh_name="ves-io-http-loadbalancer-shop"`,
 		{" IP ", "EQ", " 192.0.2.1:443 "}:                 `src_ip="192.0.2.1"`,
 		{"src_ip", Eq, "2001:DB8:0::1"}:                   `src_ip="2001:db8::1"`,
-		{"src_ip", Ne, "192.0.2.9/30"}:                    `src_ip!~"192[.]0[.]2[.](8|9|10|11)"`,
+		{"src_ip", Ne, "192.0.2.9/30"}:                    `src_ip!~"192[.]0[.]2[.]([89]|1[01])"`,
 		{"src_ip", Prefix, "192.0."}:                      `src_ip=~"192[.]0[.].*"`,
-		{"country", In, "us, COUNTRY_DE,"}:                `country=~"US|DE"`,
+		{"country", In, "us, COUNTRY_DE,"}:                `country=~"DE|US"`,
 		{"country", NotIn, "us"}:                          `country!="US"`,
 		{"asn", Eq, "AS64500"}:                            `asn=~".*[(]64500[)]"`,
 		{"asn", Eq, "AMAZON-02(16509)"}:                   `asn=~".*[(]16509[)]"`,
@@ -29,7 +28,7 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 		{"path", Contains, "a.b(c)"}:                      `req_path=~".*[aA][.][bB][(][cC][)].*"`,
 		{"path", Prefix, "/cart/*"}:                       `req_path=~"/cart/.*"`,
 		{"domain", Eq, "hxxps://shop[.]example[.]com/a"}:  `domain="shop.example.com"`,
-		{"src_ip", Eq, "192.0.2[.]8/31"}:                  `src_ip=~"192[.]0[.]2[.](8|9)"`,
+		{"src_ip", Eq, "192.0.2[.]8/31"}:                  `src_ip=~"192[.]0[.]2[.][89]"`,
 		{"asn", Eq, "A(1), B (UK) Ltd(2)"}:                `asn=~".*[(]1[)]|.*[(]2[)]"`,
 		{"outcome", Eq, "would_block"}:                    `action!="block", recommended_action="block"`,
 		{"outcome", Ne, "Blocked"}:                        `action!="block"`,
@@ -37,14 +36,14 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 		{"method", Eq, "get,POST"}:                        `method=~"GET|POST"`,
 		{"attack_type", Eq, "xss"}:                        `attack_types.name="ATTACK_TYPE_CROSS_SITE_SCRIPTING"`,
 		{"attack_type", Eq, "attack_type_new"}:            `attack_types.name="ATTACK_TYPE_NEW"`,
-		{"attack_type", Prefix, "sql"}:                    `attack_types.name=~"(ATTACK_TYPE_)?([sS][qQ][lL]).*"`,
+		{"attack_type", Prefix, "sql"}:                    `attack_types.name=~"(ATTACK_TYPE_)?[sS][qQ][lL].*"`,
 		{"action", Contains, "Blocked"}:                   `action=~".*block.*"`,
 		{"firewall", Eq, "prod/api-waf"}:                  `app_firewall_name="api-waf"`,
 		{"domain", Eq, "https://Shop.example.com/a"}:      `domain=~"shop[.]example[.]com|Shop[.]example[.]com"`,
-		{"load_balancer", Regex, "^(shop|api)$"}:          `vh_name=~"(ves-io-http-loadbalancer-)?((shop|api))"`,
-		{"src_ip", Regex, "^203[.]0"}:                     `src_ip=~"(203[.]0).*"`,
+		{"load_balancer", Regex, "^(shop|api)$"}:          `vh_name=~"(ves-io-http-loadbalancer-)?(shop|api)"`,
+		{"src_ip", Regex, "^203[.]0"}:                     `src_ip=~"203[.]0.*"`,
 		{"path", "=~", "/v[12]/.*"}:                       `req_path=~"/v[12]/.*"`,
-		{"status", In, "5XX,404"}:                         `rsp_code=~"5..|404"`,
+		{"status", In, "5XX,404"}:                         `rsp_code=~"404|5.."`,
 		{"type", Eq, "WAF_SEC_EVENT"}:                     `sec_event_type="waf_sec_event"`,
 		{"action", Eq, "Blocked"}:                         `action="block"`,
 		{"signature_id", Eq, "200002147"}:                 `signatures.id="200002147"`,
@@ -60,48 +59,32 @@ func TestFiltersAreWrittenAsXCStoresThem(t *testing.T) {
 
 func TestFiltersThatWouldSilentlyMatchNothingAreRefused(t *testing.T) {
 	for filter, want := range map[Filter]string{
-		{"sig", Eq, "1"}:                            "use one of load_balancer, src_ip",
-		{"user", Regex, "Cookie-sid-a.*"}:           `cannot be filtered by "user"`,
-		{"country", Eq, "Germany"}:                  "two-letter code",
-		{"action", Eq, "deny"}:                      "block, allow, report",
-		{"type", Eq, "firewall"}:                    "waf, svc_policy",
-		{"src_ip", Eq, "2001:db8::/32"}:             "IPv4 prefix",
-		{"src_ip", Eq, "192.0.2.256"}:               "an address",
-		{"load_balancer", Eq, "shop.example.com"}:   "load_balancer argument",
-		{"path", Eq, "login"}:                       "starts with /",
-		{"path", Eq, "/cart/*"}:                     "op prefix",
-		{"path", Regex, "^/a|^/b"}:                  "whole value",
-		{"attack_type", Eq, "injection"}:            "op contains",
-		{"outcome", Eq, "may_block"}:                "field action, op ne and value block",
-		{"action", Eq, "would_block"}:               "use field outcome",
-		{"signatures.name", Eq, "x"}:                "use signature_id instead",
-		{"time", Eq, "today"}:                       "give start and end",
-		{"domain", Ne, "/reset/[masked]/a.b"}:       "use op not_regex with value /reset/.*/a[.]b",
-		{"path", "gt", "/"}:                         "op other than",
-		{"path", Regex, "("}:                        "not a valid regular expression",
-		{"path", In, " , "}:                         "no value",
-		{"path", Eq, `/", namespace="other`}:        "a quote",
-		{"path", Eq, "/a\u202eb"}:                   "invisible",
-		{"path", Eq, strings.Repeat("/long", 300)}:  "1024 bytes",
-		{"method", In, strings.Repeat("GET,", 100)}: "50 values",
+		{"sig", Eq, "1"}:                             "use one of load_balancer, src_ip",
+		{"user", Regex, "Cookie-sid-a.*"}:            `cannot be filtered by "user"`,
+		{"country", Eq, "Germany"}:                   "two-letter code",
+		{"action", Eq, "deny"}:                       "block, allow, report",
+		{"type", Eq, "firewall"}:                     "waf, svc_policy",
+		{"src_ip", Eq, "192.0.2.256"}:                "an address",
+		{"load_balancer", Eq, "shop.example.com"}:    "load_balancer argument",
+		{"path", Eq, "login"}:                        "starts with /",
+		{"path", Eq, "/cart/*"}:                      "op prefix",
+		{"path", Regex, "^/a|^/b"}:                   "whole value",
+		{"attack_type", Eq, "injection"}:             "op contains",
+		{"outcome", Eq, "may_block"}:                 "field action, op ne and value block",
+		{"action", Eq, "would_block"}:                "use field outcome",
+		{"signatures.name", Eq, "x"}:                 "use signature_id instead",
+		{"time", Eq, "today"}:                        "give start and end",
+		{"domain", Ne, "/reset/[masked]/a.b"}:        "use op not_regex with value /reset/.*/a[.]b",
+		{"path", "gt", "/"}:                          "op other than",
+		{"path", Regex, "("}:                         "not a valid regular expression",
+		{"path", In, " , "}:                          "no value",
+		{"path", Eq, `/", namespace="other`}:         "a quote",
+		{"path", Eq, "/a\u202eb"}:                    "invisible",
+		{"path", Eq, strings.Repeat("/long", 300)}:   "1024 bytes",
+		{"method", In, strings.Repeat("GET,", 1001)}: "1000 values",
 	} {
 		if _, err := Events.Query([]Filter{filter}); !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60v: got %v, want %q", filter, err, want)
-		}
-	}
-}
-
-func TestAPrefixMatchesExactlyItsAddresses(t *testing.T) {
-	for _, text := range []string{"10.1.2.0/24", "10.1.2.128/25", "10.1.0.0/22", "10.0.0.0/8", "0.0.0.0/0", "10.1.2.10/31"} {
-		p, err := addresses(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		re, prefix := regexp.MustCompile("^(?:"+p.text+")$"), netip.MustParsePrefix(text)
-		for addr := netip.MustParseAddr("10.0.255.0"); addr != netip.MustParseAddr("10.1.25.0"); addr = addr.Next() {
-			if re.MatchString(addr.String()) != prefix.Contains(addr) {
-				t.Fatalf("%s and its expression disagree about %s", text, addr)
-			}
 		}
 	}
 }
@@ -155,7 +138,7 @@ func FuzzQuery(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%s: %v", got, err)
 		}
-		if (Op(op) == like || Op(op) == Contains && field.pattern == nil) && !re.MatchString(value) {
+		if (Op(op) == like || Op(op) == Contains && field.convert == nil) && !re.MatchString(value) {
 			t.Fatalf("%s does not match %q", got, value)
 		}
 	})

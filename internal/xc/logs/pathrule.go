@@ -20,5 +20,5 @@ func MaySpellToken(scope waap.Scope) bool {
 	if scope.TurnsOnAnchoring() {
 		expression = ".*(?:" + expression + ").*"
 	}
-	return checkPathExpression(expression) != nil
+	return checkWords([]condition{{field: field{name: pathField, convert: urlPath}, patterns: []pattern{{expression, true}}, typed: true}}) != nil
 }

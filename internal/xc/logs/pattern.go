@@ -1,88 +1,87 @@
 package logs
 
 import (
+	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/lucene"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// unsafe reports whether r could end a value early. XC does not say how to escape
-// one, so none is ever sent.
-//
-//guard:query-value r == '"' || =>
-func unsafe(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsPrint(r) }
+// anySegment matches one segment of a path.
+const anySegment = "[^/]*"
 
-// A pattern is the right-hand side of a matcher.
+// A pattern is what a field's value is compared with: one exact value, or a regular
+// expression in Go's syntax that must match the whole value.
 type pattern struct {
 	text  string
 	regex bool
 }
 
-func literal(text string) pattern    { return pattern{text, false} }
-func expression(text string) pattern { return pattern{text, true} }
+func literal(text string) pattern    { return pattern{text: text} }
+func expression(text string) pattern { return pattern{text: text, regex: true} }
 
-func approximate(value string) pattern {
-	switch {
-	case len(value) > maxValueBytes:
-		return expression(quote(value[:maxValueBytes/4]) + ".*")
-	case strings.ContainsFunc(value, unsafe):
-		return expression(quote(value))
-	}
-	return literal(value)
-}
-
+// expression returns the pattern as a regular expression.
 func (p pattern) expression() string {
 	if p.regex {
 		return p.text
 	}
-	return quote(p.text)
+	return regexp.QuoteMeta(p.text)
 }
 
-func (p pattern) matcher(key string, negated bool) string {
-	operator := "="
+func unsendable(r rune) bool { return !lucene.Sendable(r) }
+
+// approximate returns a pattern that matches value, and that can always be sent. It also
+// matches other values if this one is long or has a character that cannot be sent.
+func approximate(value string) pattern {
 	switch {
-	case p.regex && negated:
-		operator = "!~"
-	case p.regex:
-		operator = "=~"
-	case negated:
-		operator = "!="
+	case len(value) <= maxValueBytes && !strings.ContainsFunc(value, unsendable):
+		return literal(value)
+	case len(value) > alwaysFits:
+		return expression(quote(value[:alwaysFits]) + ".*")
 	}
-	return key + operator + `"` + p.text + `"`
+	return expression(quote(value))
 }
 
-// quote returns an expression for text that has no backslash, and means the same
-// in RE2 and in Lucene, either of which XC may use.
+// alwaysFits is how many bytes of any text make an expression that XC takes.
+const alwaysFits = 250
+
+// quote returns an expression for text, with any character in place of one that cannot be sent.
 func quote(text string) string {
 	var b strings.Builder
 	for _, r := range text {
 		switch {
-		case r == utf8.RuneError:
+		case r == utf8.RuneError: // a part of a character
 			b.WriteString(".?")
-		case unsafe(r) || strings.ContainsRune("[]^", r):
+		case unsendable(r) || r == '^':
 			b.WriteByte('.')
-		case strings.ContainsRune(".+*?()|{}$#@&<>~", r):
-			b.WriteString("[" + string(r) + "]")
 		default:
-			b.WriteRune(r)
+			b.WriteString(regexp.QuoteMeta(string(r)))
 		}
 	}
 	return b.String()
 }
 
-// loosely is [quote] in any letter case, and with a space for XC's underscore.
-// Lucene has no flag for either.
+// loosely returns an expression for text in any letter case, in which a space also
+// matches the underscore of XC's constants.
 func loosely(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch small, capital := unicode.ToLower(r), unicode.ToUpper(r); {
-		case r == ' ':
-			b.WriteString("[ _]")
-		case small != capital && r < utf8.RuneSelf:
-			b.WriteString("[" + string(small) + string(capital) + "]")
-		default:
-			b.WriteString(quote(string(r)))
-		}
+	return "(?i:" + strings.ReplaceAll(regexp.QuoteMeta(text), " ", "[ _]") + ")"
+}
+
+// aroundMasks returns the expression for a text as a result shows it. The parts that are
+// shown go through write, and masked stands for each mask.
+func aroundMasks(text string, write func(string) string, masked string) string {
+	return strings.Join(prose.Each(strings.Split(text, secret.Mask), write), masked)
+}
+
+// wholePath returns the pattern for one path, with any token where it has one.
+func wholePath(path string) pattern {
+	shown := sanitize.Path(path)
+	if !strings.Contains(shown, secret.Mask) {
+		return literal(path)
 	}
-	return b.String()
+	return expression(aroundMasks(shown, regexp.QuoteMeta, anySegment))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/lucene"
 )
 
 // People filter on what a result has shown them. So each member that a record prints
@@ -49,7 +50,7 @@ const outcomeField = "outcome"
 // outcomeFilters returns the filters in XC's own fields for one on an event's outcome.
 func outcomeFilters(f Filter) ([]Filter, error) {
 	outcome := Outcome(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(f.Value)), " ", "_"))
-	switch op := f.Op.plain(); {
+	switch op := f.Op.canonical(); {
 	case outcome == Blocked && (op == Eq || op == Ne):
 		return []Filter{{"action", op, block}}, nil
 	case outcome == WouldBlock && op == Eq:
@@ -84,7 +85,7 @@ var omission = regexp.MustCompile(regexp.QuoteMeta(secret.Mask) + "|" + invisibl
 // checkLiteral refuses a printed value that is not the one which XC holds, or that
 // cannot be sent. Either would match nothing.
 func (f Filter) checkLiteral(on field) error {
-	op, value := f.Op.plain(), strings.TrimSpace(f.Value)
+	op, value := f.Op.canonical(), strings.TrimSpace(f.Value)
 	if op == like || op == own || op == Regex || op == NotRegex || len(value) > maxValueBytes {
 		return nil
 	}
@@ -96,12 +97,18 @@ func (f Filter) checkLiteral(on field) error {
 	switch {
 	case omission.MatchString(unmasked):
 		why = "a part that a result masked or left out"
-	case strings.ContainsFunc(value, unsafe):
+	case strings.ContainsFunc(value, unsendable):
 		why = "a quote, a backslash or an invisible character, which XC cannot be sent"
 	default:
 		return nil
 	}
-	instead, same := Regex, strings.Join(prose.Each(omission.Split(invisible.ReplaceAllString(value, "\x00"), -1), quote), ".*")
+	write := quote
+	if on.hasMasks() {
+		write = quoteWords
+	}
+	pieces := omission.Split(invisible.ReplaceAllString(value, "\x00"), -1)
+	same := strings.Join(prose.Each(pieces, write), ".*")
+	instead := Regex
 	switch op {
 	case Ne, NotIn:
 		instead = NotRegex
@@ -110,6 +117,9 @@ func (f Filter) checkLiteral(on field) error {
 	case Contains:
 		same = ".*" + same + ".*"
 	default:
+	}
+	if translated, err := lucene.Translate(same); err == nil {
+		same = translated.Text // which has no backslash for a caller to escape
 	}
 	return fault.Invalid("the filter on %s has %s", on.name, why).Then("use op %s with value %s", instead, same)
 }

@@ -22,7 +22,7 @@ var isPrivatePath = regexp.MustCompile("^(?s:" + privatePath() + ")$")
 
 // ForPrivateFiles returns the filter for the requests that ask for a well-known file of
 // secrets. Where no firewall looks, that is the plainest trace that an attacker leaves.
-func ForPrivateFiles() Filter { return Filter{"path", own, privatePath()} }
+func ForPrivateFiles() Filter { return matchingAny(pathField, privatePath()) }
 
 // AsksForPrivateFile reports whether the request passes [ForPrivateFiles].
 func (r Request) AsksForPrivateFile() bool { return isPrivatePath.MatchString(r.RawPath()) }

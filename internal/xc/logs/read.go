@@ -5,9 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -22,7 +20,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		place
 		record R
 	}
-	s := search{Source: l.Source, reader: reader, passes: l.recheck(scope.Filters), strays: new(atomic.Int64)}
+	s := search{Source: l.Source, reader: reader, strays: new(atomic.Int64)}
 	pageRead := progress.Start(ctx, "reading pages of "+l.Name, 0)
 	parts, coverage, err := survey[[]placed]{source: l.Source, reader: reader, ask: func(p part, newer int) (answer[[]placed], error) {
 		if newer > max(limit, PageSize) {
@@ -33,27 +31,32 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		if err != nil {
 			return answer[[]placed]{}, err
 		}
-		a, b := answer[[]placed]{total: int(reply.Total)}, s.batch(p)
+		wantsAll := newer+int(reply.Total) <= limit
+		if wantsAll && int(reply.Total) > len(reply.records()) && reply.ScrollID == "" {
+			reply, err = s.send(ctx, p, PageSize, true)
+			if err != nil {
+				return answer[[]placed]{}, err
+			}
+		}
+		a := answer[[]placed]{total: int(reply.Total)}
+		b := s.batch(p)
 		for {
 			b.add(reply)
 			pageRead()
 			for _, h := range b.hits {
 				a.value = append(a.value, placed{h.place, l.decode(h.record)})
 			}
-			if b.hits = nil; b.seen >= a.total || newer+a.total > limit {
+			b.hits = nil
+			if b.seen >= a.total || !wantsAll {
 				break
 			}
-			if reply, err = b.next(ctx, p, reply); err != nil {
+			reply, err = b.next(ctx, p, reply)
+			if err != nil {
 				a.gaps = append(a.gaps, Gap{p.namespace, "the older " + s.Name, err})
 				break
 			}
 		}
-		if b.unreadable > 0 {
-			err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
-			a.gaps = append(a.gaps, Gap{p.namespace, s.Name, err})
-		}
-		a.total = max(a.total, b.seen) - b.foreign
-		return a, nil
+		return finish(b, a), nil
 	}}.run(ctx, scope)
 
 	all := slices.Concat(parts...)
@@ -71,8 +74,8 @@ func (r Request) Common() Request { return r }
 // Weight returns how many requests the record stands for.
 func (a Access) Weight() float64 { return weightAt(a.SampleRate) }
 
-// Weight is 1: security events are not sampled.
-func (Event) Weight() float64 { return 1 }
+// Weight returns how many events the record stands for, which is 1 unless XC says otherwise.
+func (e Event) Weight() float64 { return weightAt(e.SampleRate) }
 
 func weightAt(sampleRate float64) float64 {
 	const rarest = 1e-6

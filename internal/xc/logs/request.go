@@ -129,13 +129,7 @@ func (r record) access() Access {
 }
 
 // Requests returns how many requests the record stands for.
-func (a Access) Requests() int {
-	const rarest = 1e-6
-	if a.SampleRate < rarest || a.SampleRate > 1 {
-		return 1
-	}
-	return int(math.Round(1 / a.SampleRate))
-}
+func (a Access) Requests() int { return int(math.Round(a.Weight())) }
 
 // Blocked reports whether the WAF or a policy stopped the request.
 func (a Access) Blocked() bool { return a.WAFAction == block || a.Details == "ext_authz_denied" }

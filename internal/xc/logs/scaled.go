@@ -1,7 +1,9 @@
 package logs
 
+// XC samples access logs, and counts records rather than requests. A record's weight is the
+// number of requests that it stands for: 10 at a sample_rate of 0.1.
+
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -13,147 +15,293 @@ import (
 
 const (
 	sampleRate = "sample_rate"
-	// maxRates is how many different sampling rates are worth a count each.
+	// maxRates is how many different sample rates are worth a count each.
 	maxRates = 8
 )
 
-// Requests are counts of access logs in which each record stands for as many
-// requests as its sample_rate says.
+// Requests are counts of access logs in which each record counts by its weight.
 type Requests struct {
 	Counts
 	// Records is how many records XC holds.
 	Records int
-	// AtLeast says that some of them had no rate that could be had, and count once.
+	// Estimated says that the records have many rates, and that a sample of them was weighed.
+	Estimated bool
+	// AtLeast says that the rate of some records could not be learnt, so that they count once.
 	AtLeast bool
 }
 
-// CountRequests is [Source.Count] for access logs, scaled by their sampling. XC
-// counts only records, so a page of them is weighed here, and more than a page is
-// counted once for each rate.
+// CountRequests is [Source.Count] for access logs, scaled by their sampling. Up to a page of
+// records is weighed one by one. More are counted once for each rate, if there are few
+// rates. Otherwise their weight is estimated from pages all over the window.
 func CountRequests(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdown) (Requests, error) {
 	var all Counts
-	var page Found[record]
-	undecoded := Log[record]{AccessLogs.Source, func(r record) record { return r }}
+	var page Found[weighable]
+	w := weigher{reader: reader, breakdown: b}
 	err := fanout.All(func() (err error) {
 		all, err = AccessLogs.Count(ctx, reader, scope, b)
 		return err
 	}, func() error {
-		page, _ = undecoded.Read(ctx, reader, scope, PageSize) // without it the counts are "at least"
+		page = w.page(ctx, scope)
 		return nil
 	})
 	if err != nil {
 		return Requests{Counts: all}, err
 	}
-	sum := newWeighing(all)
+	known := newWeighing(all)
+	sample := newWeighing(all)
 	if len(page.Records) >= all.Total {
-		for _, r := range page.Records {
-			sum.addRecord(r)
+		known.addRecords(page.Records, 1)
+	} else if len(ratesOf(page.Records)) > 0 {
+		rest := w.countByRate(ctx, scope, page.Records, known)
+		if known.total.records < float64(all.Total) {
+			w.sample(ctx, rest, all.Total, sample)
 		}
-		return sum.requests(), nil
 	}
+	return known.requests(sample), nil
+}
 
-	// The newest page need not show every rate, so the rest is looked at once too.
-	// A count by a key that XC does not know is 0, which leaves all at rate 1.
+// A weighable is what weighing needs of a record.
+type weighable struct {
+	time time.Time
+	// rate is as XC wrote it, and empty if the record has none.
+	rate string
+	// groups has the record's value in each field of the breakdown.
+	groups map[string]Text
+}
+
+func weightOf(rate string) float64 { return weightAt(record{sampleRate: rate}.number(sampleRate)) }
+
+func ratesOf(records []weighable) []string {
 	var rates []string
-	for look := 0; look < 2 && sum.records < all.Total; look++ {
+	for _, r := range records {
+		if r.rate != "" {
+			rates = appendNew(rates, r.rate)
+		}
+	}
+	return rates
+}
+
+// A weigher makes the requests from which the weights of one count are learnt.
+type weigher struct {
+	reader    *xc.Reader
+	breakdown Breakdown
+}
+
+// page returns the newest records of each namespace. What cannot be read stays unweighed.
+func (w weigher) page(ctx context.Context, scope Scope) Found[weighable] {
+	page, _ := Log[weighable]{AccessLogs.Source, w.decode}.Read(ctx, w.reader, scope, PageSize)
+	return page
+}
+
+func (w weigher) decode(r record) weighable {
+	decoded := weighable{time: r.when(), groups: map[string]Text{}}
+	if r.number(sampleRate) > 0 {
+		decoded.rate = r.raw(sampleRate)
+	}
+	names := slices.Clone(w.breakdown.By)
+	for _, trait := range w.breakdown.Traits {
+		names = append(names, trait.Name)
+	}
+	for _, name := range names {
+		f, err := AccessLogs.field(name, "grouped", groupable)
+		if value, ok := r[f.key].(string); ok && err == nil {
+			decoded.groups[f.name] = friendly(f.name, value)
+		}
+	}
+	return decoded
+}
+
+// countByRate has XC count the records of each rate, if there are few rates. It returns the
+// scope of the records that it did not count.
+func (w weigher) countByRate(ctx context.Context, scope Scope, newest []weighable, known *weighing) Scope {
+	// The newest page need not show every rate, so a page of the others is looked at too.
+	const looks = 2
+	rest := scope
+	counted := 0
+	for look := range looks {
 		if look > 0 {
-			rest := scope
-			for _, rate := range rates {
-				rest = rest.matching(sampleRate, rate, true)
+			newest = w.page(ctx, rest).Records
+		}
+		rates := ratesOf(newest)
+		counted += len(rates)
+		if counted > maxRates {
+			break
+		}
+		results := fanout.Map(rates, func(rate string) (Counts, error) {
+			return AccessLogs.Count(ctx, w.reader, rest.matching(sampleRate, rate, false), w.breakdown)
+		})
+		for _, r := range results {
+			if r.Value.Total > 0 && len(r.Value.Gaps) == 0 { // XC answers a key that it does not know with 0
+				known.addCounts(r.Value, weightOf(r.Item))
+				rest = rest.matching(sampleRate, r.Item, true)
 			}
-			page, _ = undecoded.Read(ctx, reader, rest, PageSize)
 		}
-		known := len(rates)
-		for _, r := range page.Records {
-			if r.number(sampleRate) > 0 && len(rates) < maxRates {
-				rates = appendNew(rates, r.raw(sampleRate))
-			}
-		}
-		for _, r := range fanout.Map(rates[known:], func(rate string) (Counts, error) {
-			return AccessLogs.Count(ctx, reader, scope.matching(sampleRate, rate, false), b)
-		}) {
-			sum.addCounts(r.Value, weightAt(record{"rate": r.Item}.number("rate")))
-		}
-		if sum.records == 0 {
+		if known.total.records == 0 || known.total.records >= float64(known.counts.Total) {
 			break
 		}
 	}
-	return sum.requests(), nil
+	return rest
 }
 
-// A weighing adds to XC's counts of records the requests that sampling left out.
+// sample weighs pages from all over a scope. It cuts each namespace's window into stretches
+// with about equally many records, and lets the newest page of each stand for the stretch.
+func (w weigher) sample(ctx context.Context, scope Scope, records int, sample *weighing) {
+	const maxStretches, periods = 20, 500
+	perStretch := max(PageSize*4/5, records/maxStretches)
+	timelines := fanout.Map(scope.Namespaces, func(namespace string) (Counts, error) {
+		step := max(scope.Window.Length()/periods, time.Second).Truncate(time.Second)
+		return AccessLogs.Count(ctx, w.reader, scope.in(namespace, scope.Window), Breakdown{Step: step})
+	})
+	var stretches []Scope
+	for _, t := range timelines {
+		if t.Err != nil {
+			return // the other namespaces say nothing about this one's rates
+		}
+		for _, window := range cutEvery(perStretch, t.Value.Timeline, scope.Window) {
+			stretches = append(stretches, scope.in(t.Item, window))
+		}
+	}
+	pages := fanout.Map(stretches, func(stretch Scope) (Found[weighable], error) { return w.page(ctx, stretch), nil })
+	if slices.ContainsFunc(pages, func(p fanout.Result[Scope, Found[weighable]]) bool { return len(p.Value.Gaps) > 0 }) {
+		return
+	}
+	for _, p := range pages {
+		if read := len(p.Value.Records); read > 0 {
+			sample.addRecords(p.Value.Records, float64(p.Value.Total)/float64(read))
+		}
+	}
+}
+
+func (s Scope) in(namespace string, window Window) Scope {
+	s.Namespaces = []string{namespace}
+	s.Window = window
+	return s
+}
+
+// cutEvery divides a window between the periods of its timeline, after so many records.
+func cutEvery(records int, timeline []Period, window Window) []Window {
+	var stretches []Window
+	start := window.Start
+	held := 0
+	for _, period := range timeline {
+		if held >= records {
+			stretches = append(stretches, Window{start, period.Start.Add(-time.Millisecond)})
+			start = period.Start
+			held = 0
+		}
+		held += period.Count
+	}
+	if held > 0 {
+		stretches = append(stretches, Window{start, window.End})
+	}
+	return stretches
+}
+
+// A tally is some records, and the requests that they stand for.
+type tally struct{ records, requests float64 }
+
+func (t tally) plus(records, weight float64) tally {
+	return tally{records: t.records + records, requests: t.requests + records*weight}
+}
+
+// meanWeight returns that of the tally's records, or usual if it has none.
+func (t tally) meanWeight(usual float64) float64 {
+	if t.records == 0 {
+		return usual
+	}
+	return t.requests / t.records
+}
+
+// A weighing tallies records in the groups and periods of a count.
 type weighing struct {
-	counts Counts
-	// records is how many have been weighed.
-	records int
-	total   float64
-	groups  map[string]map[Text]weighed
-	periods []float64
-}
-
-// weighed is the records of one group that have a rate, and the requests beyond them.
-type weighed struct {
-	records  int
-	unlogged float64
+	counts  Counts
+	total   tally
+	groups  map[string]map[Text]tally
+	periods []tally
 }
 
 func newWeighing(counts Counts) *weighing {
-	w := &weighing{counts: counts, groups: map[string]map[Text]weighed{}, periods: make([]float64, len(counts.Timeline))}
+	w := &weighing{counts: counts, groups: map[string]map[Text]tally{}, periods: make([]tally, len(counts.Timeline))}
 	for name := range counts.Groups {
-		w.groups[name] = map[Text]weighed{}
+		w.groups[name] = map[Text]tally{}
 	}
 	return w
 }
 
-func (w *weighing) addRecord(r record) {
-	one := Counts{Coverage: Coverage{Total: 1}, Groups: map[string][]Group{}, Timeline: []Period{{r.when(), 1}}}
-	for name := range w.groups {
-		if f, err := AccessLogs.field(name, "grouped", groupable); err == nil {
-			if value, ok := r[f.key].(string); ok {
-				one.Groups[name] = []Group{{Value: friendly(name, value), Count: 1}}
-			}
+// addRecords counts each of some records so many times.
+func (w *weighing) addRecords(records []weighable, times float64) {
+	for _, r := range records {
+		weight := weightOf(r.rate)
+		w.total = w.total.plus(times, weight)
+		for name, value := range r.groups {
+			w.addToGroup(name, value, times, weight)
 		}
+		w.addToPeriod(r.time, times, weight)
 	}
-	w.addCounts(one, weightAt(r.number(sampleRate)))
 }
 
+// addCounts adds XC's counts of records that all have one weight.
 func (w *weighing) addCounts(c Counts, weight float64) {
-	unlogged := func(records int) float64 { return float64(records) * (weight - 1) }
-	w.records += c.Total
-	w.total += unlogged(c.Total)
+	w.total = w.total.plus(float64(c.Total), weight)
 	for name, groups := range c.Groups {
 		for _, g := range groups {
-			was := w.groups[name][g.Value]
-			w.groups[name][g.Value] = weighed{was.records + g.Count, was.unlogged + unlogged(g.Count)}
+			w.addToGroup(name, g.Value, float64(g.Count), weight)
 		}
 	}
 	for _, p := range c.Timeline {
-		i, exact := slices.BinarySearchFunc(w.counts.Timeline, p.Start, func(p Period, t time.Time) int { return p.Start.Compare(t) })
-		if !exact {
-			i--
-		}
-		if i >= 0 {
-			w.periods[i] += unlogged(p.Count)
-		}
+		w.addToPeriod(p.Start, float64(p.Count), weight)
 	}
 }
 
-func (w *weighing) requests() Requests {
-	round := func(n float64) int { return int(math.Round(n)) }
-	out := Requests{Counts: w.counts, Records: w.counts.Total, AtLeast: w.records < w.counts.Total}
-	out.Total += round(w.total)
-	for i, unlogged := range w.periods {
-		out.Timeline[i].Count += round(unlogged)
+func (w *weighing) addToGroup(name string, value Text, records, weight float64) {
+	if values := w.groups[name]; values != nil {
+		values[value] = values[value].plus(records, weight)
 	}
-	for name, values := range w.groups {
+}
+
+func (w *weighing) addToPeriod(when time.Time, records, weight float64) {
+	i, exact := slices.BinarySearchFunc(w.counts.Timeline, when, func(p Period, t time.Time) int { return p.Start.Compare(t) })
+	if !exact {
+		i--
+	}
+	if i >= 0 {
+		w.periods[i] = w.periods[i].plus(records, weight)
+	}
+}
+
+// requests scales the counts. A record that w has not weighed gets the mean weight of the
+// sampled records in its group or period, or else of the whole sample, or else 1.
+func (w *weighing) requests(sample *weighing) Requests {
+	usual := sample.total.meanWeight(1)
+	scale := func(records int, known, sampled tally) int {
+		unweighed := max(float64(records)-known.records, 0)
+		return int(math.Round(known.requests + unweighed*sampled.meanWeight(usual)))
+	}
+	incomplete := w.total.records < float64(w.counts.Total)
+	out := Requests{
+		Counts:    w.counts,
+		Records:   w.counts.Total,
+		Estimated: incomplete && sample.total.records > 0,
+		AtLeast:   incomplete && sample.total.records == 0,
+	}
+	out.Total = scale(out.Records, w.total, sample.total)
+	for i, period := range out.Timeline {
+		out.Timeline[i].Count = scale(period.Count, w.periods[i], sample.periods[i])
+	}
+	for name, known := range w.groups {
+		// A value that is rare among the records may be common among the requests.
+		records := map[Text]int{}
+		for value := range known {
+			records[value] = 0
+		}
 		for _, g := range w.counts.Groups[name] {
-			values[g.Value] = weighed{max(g.Count, values[g.Value].records), values[g.Value].unlogged}
+			records[g.Value] = g.Count
 		}
 		groups := []Group{}
-		for value, v := range values {
-			groups = append(groups, Group{Value: value, Count: v.records + round(v.unlogged)})
+		for value, n := range records {
+			groups = append(groups, Group{Value: value, Count: scale(n, known[value], sample.groups[name][value])})
 		}
-		slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+		slices.SortFunc(groups, largestFirst)
 		out.Groups[name] = groups[:min(len(groups), MaxGroups)]
 	}
 	return out

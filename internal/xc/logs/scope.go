@@ -6,7 +6,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -29,8 +28,8 @@ type Scope struct {
 	Window     Window
 	Filters    []Filter
 
-	// matchers are on keys that XC is not known to take, and that no filter offers.
-	matchers []string
+	// conditions are the server's own. They may be on keys that no filter offers.
+	conditions []condition
 }
 
 // WithEvents returns the access logs of the scope whose requests raised a security
@@ -38,11 +37,11 @@ type Scope struct {
 func (s Scope) WithEvents() Scope { return s.matching("has_sec_event", "true", false) }
 
 func (s Scope) matching(key, value string, negated bool) Scope {
-	return s.with(literal(value).matcher(key, negated))
+	return s.with(condition{field: field{name: key, key: key}, patterns: []pattern{approximate(value)}, negated: negated})
 }
 
-func (s Scope) with(matcher string) Scope {
-	s.matchers = append(slices.Clip(s.matchers), matcher)
+func (s Scope) with(c condition) Scope {
+	s.conditions = append(slices.Clip(s.conditions), c)
 	return s
 }
 
@@ -69,7 +68,8 @@ type Coverage struct {
 
 // A part is one request's worth of a scope.
 type part struct {
-	namespace, query string
+	namespace string
+	query     query
 	Window
 }
 
@@ -82,7 +82,7 @@ type body struct {
 }
 
 func (p part) body() body {
-	return body{p.namespace, p.query, p.Start.Format(time.RFC3339Nano), p.End.Format(time.RFC3339Nano)}
+	return body{p.namespace, p.query.String(), p.Start.Format(time.RFC3339Nano), p.End.Format(time.RFC3339Nano)}
 }
 
 // file marks the record as one of the namespace in which it was found. It refuses
@@ -115,23 +115,14 @@ type survey[T any] struct {
 // run returns the answers for all that could be read. It fails only if nothing
 // could, and the coverage then still says why for each namespace.
 func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) {
-	query, err := s.source.Query(scope.Filters)
+	queries, err := s.queries(scope)
 	if err != nil {
 		return nil, Coverage{}, err
 	}
 	var values []T
-	coverage := Coverage{Query: and(query, scope.matchers...)}
+	coverage := Coverage{Query: describe(queries)}
 	results := fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
-		one := scope
-		one.Namespaces = []string{namespace}
-		blind, leftOut, err := s.source.blindQuery(ctx, s.reader, one)
-		if err != nil {
-			return answer[[]T]{}, err
-		}
-		//guard:filters-see-the-shown cmp.Or(blind, => cmp.Or(blind[:0],
-		found, err := s.namespace(part{namespace, confine(cmp.Or(blind, coverage.Query), namespace), scope.Window})
-		found.gaps = append(found.gaps, leftOut...)
-		return found, err
+		return s.inNamespace(namespace, queries, scope.Window)
 	})
 	s.verifyEmpty(ctx, results)
 	for _, r := range results {
@@ -148,19 +139,26 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	return values, coverage, nil
 }
 
-// confine keeps the namespaces that are not allowed out of system's totals.
-func confine(query, namespace string) string {
-	if namespace != system {
-		return query
+// queries checks a scope's filters, and returns what each of its namespaces is asked.
+func (s survey[T]) queries(scope Scope) ([]query, error) {
+	conditions, err := s.source.conditions(scope.Filters)
+	if err != nil {
+		return nil, err
 	}
-	return and(query, `namespace="system"`)
+	if !s.reader.ShowsValues() {
+		if err := checkWords(conditions); err != nil {
+			return nil, err
+		}
+	}
+	return queriesFor(append(conditions, scope.conditions...))
 }
 
-func and(query string, matchers ...string) string {
-	if query != "{}" {
-		matchers = slices.Concat([]string{query[1 : len(query)-1]}, matchers)
+// confine keeps the namespaces that are not allowed out of system's totals.
+func confine(q query, namespace string) query {
+	if namespace != system {
+		return q
 	}
-	return "{" + strings.Join(matchers, ", ") + "}"
+	return q.and(matcher{key: "namespace", value: system})
 }
 
 // verifyEmpty fails each empty answer whose namespace does not exist. Once the one record
@@ -179,13 +177,30 @@ func (s survey[T]) verifyEmpty(ctx context.Context, results []fanout.Result[stri
 	}
 }
 
-func (s survey[T]) namespace(whole part) (answer[[]T], error) {
-	first, err := s.ask(whole, 0)
-	all := answer[[]T]{[]T{first.value}, first.total, first.gaps}
-	if longest, ok := tooLong(err, whole.Window); ok {
-		all, err = s.inParts(whole, longest), nil
+// inNamespace asks every query. If one fails, the namespace counts as unread.
+func (s survey[T]) inNamespace(namespace string, queries []query, window Window) (answer[[]T], error) {
+	var all answer[[]T]
+	results := fanout.Map(queries, func(q query) (answer[[]T], error) {
+		return s.inWindow(part{namespace, confine(q, namespace), window})
+	})
+	for _, r := range results {
+		if r.Err != nil {
+			return answer[[]T]{}, r.Err
+		}
+		all.value = append(all.value, r.Value.value...)
+		all.total += r.Value.total
+		all.gaps = append(all.gaps, r.Value.gaps...)
 	}
-	return all, err
+	return all, nil
+}
+
+// inWindow asks about a whole window at once, or in parts if XC finds it too long.
+func (s survey[T]) inWindow(whole part) (answer[[]T], error) {
+	first, err := s.ask(whole, 0)
+	if longest, ok := tooLong(err, whole.Window); ok {
+		return s.inParts(whole, longest), nil
+	}
+	return answer[[]T]{value: []T{first.value}, total: first.total, gaps: first.gaps}, err
 }
 
 // inParts asks newest first and stops at the first failure, which may be a rate
@@ -200,13 +215,16 @@ func (s survey[T]) inParts(whole part, longest time.Duration) answer[[]T] {
 	}
 	parts := whole.split(longest)
 	for width := 1; len(parts) > 0; width = partsAtOnce {
-		wave, newer := parts[:min(width, len(parts))], all.total
+		wave := parts[:min(width, len(parts))]
+		newer := all.total
 		parts = parts[len(wave):]
 		for _, r := range fanout.Map(wave, func(p part) (answer[T], error) { return s.ask(p, newer) }) {
 			if r.Err != nil {
 				return stop(r.Err)
 			}
-			all.value, all.total, all.gaps = append(all.value, r.Value.value), all.total+r.Value.total, append(all.gaps, r.Value.gaps...)
+			all.value = append(all.value, r.Value.value)
+			all.total += r.Value.total
+			all.gaps = append(all.gaps, r.Value.gaps...)
 			whole.End = r.Item.Start
 		}
 		if s.untilFound && all.total > 0 {
@@ -222,7 +240,8 @@ func (p part) split(longest time.Duration) []part {
 	var parts []part
 	for end := p.End; end.After(p.Start) && len(parts) < maxParts; end = end.Add(-longest) {
 		next := p
-		if next.End = end; end.Before(p.End) {
+		next.End = end
+		if end.Before(p.End) {
 			next.End = end.Add(-time.Millisecond)
 		}
 		next.Start = end.Add(-min(longest, end.Sub(p.Start)))

@@ -73,11 +73,8 @@ type search struct {
 	from *place
 	// requestID, if set, is checked here too: XC does not publish it as a key.
 	requestID string
-	// passes, if set, checks each record again, and strays counts those that fail.
-	passes func(record) bool
+	// strays, if set, has each record checked against its query again, and counts those that fail.
 	strays *atomic.Int64
-	// byToken, if set, finds the records to leave out without a word, which would be an answer.
-	byToken func(record) bool
 }
 
 type hit struct {
@@ -88,8 +85,8 @@ type hit struct {
 func (h hit) compare(other hit) int { return h.place.compare(other.place) }
 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
-	s.Source, s.passes, s.strays = l.Source, l.recheck(scope.Filters), new(atomic.Int64)
-	s.byToken = l.passesOnlyByToken(scope.Filters)
+	s.Source = l.Source
+	s.strays = new(atomic.Int64)
 	batches, coverage, err := survey[[]hit]{
 		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
 		ask: func(p part, newer int) (answer[[]hit], error) {
@@ -108,7 +105,8 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 		found.cursor.Missed |= bitOf(scope, gap)
 	}
 	for i, h := range hits[:min(len(hits), s.limit+1)] {
-		if found.places = append(found.places, h.place); i < s.limit {
+		found.places = append(found.places, h.place)
+		if i < s.limit {
 			found.Records = append(found.Records, l.show(s.reader, h.record))
 		}
 	}
@@ -118,72 +116,99 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 // read returns the newest records of a part: more than the limit, if there are,
 // and all that share the last one's instant, whose order XC does not promise.
 func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
-	reply, err := s.first(ctx, p, min(max(s.limit+slack, minBatch), maxBatch))
+	size := min(max(s.limit+slack, minBatch), maxBatch)
+	b := s.batch(p)
+	reply, err := s.send(ctx, p, size, false)
 	if err != nil {
 		return answer[[]hit]{}, err
 	}
-	b := s.batch(p)
+	b.add(reply)
+	if !b.full() && b.seen < int(reply.Total) && reply.ScrollID == "" {
+		// One page is not enough, so start again with a scroll.
+		b = s.batch(p)
+		reply, err = s.send(ctx, p, size, true)
+		if err != nil {
+			return answer[[]hit]{}, err
+		}
+		b.add(reply)
+	}
 	a := answer[[]hit]{total: int(reply.Total)}
-	miss := func(what string, err error) { a.gaps = append(a.gaps, Gap{p.namespace, what, err}) }
-	for b.add(reply); !b.full() && b.seen < a.total; b.add(reply) {
-		if reply, err = b.next(ctx, p, reply); err != nil {
+	for !b.full() && b.seen < a.total {
+		reply, err = b.next(ctx, p, reply)
+		if err != nil {
 			if len(b.hits) > 0 {
 				p.End = b.hits[len(b.hits)-1].Time
 			}
-			miss(s.Name+" from "+p.String(), err)
+			a.gaps = append(a.gaps, Gap{p.namespace, s.Name + " from " + p.Window.String(), err})
 			break
 		}
+		b.add(reply)
 	}
+	a.value = b.hits
+	return finish(b, a), nil
+}
+
+// finish corrects an answer for the records that a batch could not read or left out.
+func finish[T any](b *batch, a answer[T]) answer[T] {
 	if b.unreadable > 0 {
-		miss(s.Name, fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console"))
+		err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
+		a.gaps = append(a.gaps, Gap{b.namespace, b.Name, err})
 	}
-	a.value, a.total = b.hits, max(a.total, b.seen)-b.foreign
-	return a, nil
+	b.strays.Add(int64(b.mismatched))
+	a.total = max(a.total, b.seen) - b.foreign - b.mismatched
+	return a
 }
 
 // A batch collects the records of one part.
 type batch struct {
 	search
-	namespace                          string
-	hits                               []hit
-	scrolls, seen, unreadable, foreign int
-	copies                             map[uint64]uint64
+	namespace string
+	// passes checks a record against the part's query again.
+	passes func(record) bool
+	hits   []hit
+	// copies counts the records that have each digest, since two may be identical.
+	copies map[uint64]uint64
+
+	scrolls int
+	// seen counts all that XC returned. Of those, some may be no JSON, some of another
+	// namespace or request, and some may not pass.
+	seen, unreadable, foreign, mismatched int
 }
 
 func (s search) batch(p part) *batch {
-	return &batch{search: s, namespace: p.namespace, copies: map[uint64]uint64{}}
+	b := &batch{search: s, namespace: p.namespace, copies: map[uint64]uint64{}}
+	if s.strays != nil {
+		b.passes = p.query.recheck()
+	}
+	return b
 }
 
 func (b *batch) add(reply searchReply) {
 	for _, text := range reply.records() {
 		b.seen++
 		var r record
-		if object.Decode([]byte(text), &r) != nil || r == nil {
+		switch {
+		case object.Decode([]byte(text), &r) != nil || r == nil:
 			b.unreadable++
-			continue
-		}
-		if !r.file(b.namespace) || b.requestID != "" && r.raw("req_id") != b.requestID {
+		case !r.file(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
 			b.foreign++
-			continue
-		}
-		if b.byToken != nil && b.byToken(r) {
-			b.foreign++
-			continue
-		}
-		if b.passes != nil && !b.passes(r) {
-			b.foreign++
-			b.strays.Add(1)
-			continue
-		}
-		sum := digest(b.namespace, text)
-		at := place{r.when(), sum + b.copies[sum]}
-		b.copies[sum]++
-		if b.from == nil || b.from.compare(at) <= 0 {
-			b.hits = append(b.hits, hit{at, r})
+		case b.passes != nil && !b.passes(r):
+			b.mismatched++
+		default:
+			b.keep(r, digest(b.namespace, text))
 		}
 	}
 }
 
+func (b *batch) keep(r record, sum uint64) {
+	at := place{Time: r.when(), Sum: sum + b.copies[sum]}
+	b.copies[sum]++
+	if b.from == nil || b.from.compare(at) <= 0 {
+		b.hits = append(b.hits, hit{at, r})
+	}
+}
+
+// full reports whether the batch has a record past the limit, and all others of that instant.
 func (b *batch) full() bool {
 	return len(b.hits) > b.limit && b.hits[len(b.hits)-1].Time.Before(b.hits[b.limit].Time)
 }
@@ -238,8 +263,16 @@ func (s *Source) request(op catalog.Op, p part, body any) xc.Query {
 	return xc.Query{Op: op, Namespace: p.namespace, Body: body, About: "the " + s.Name + " of " + p.namespace}
 }
 
+// first returns a part's first page, when no other is wanted.
 func (s search) first(ctx context.Context, p part, size int) (searchReply, error) {
-	b, order := p.body(), "DESCENDING"
+	return s.send(ctx, p, size, false)
+}
+
+// send asks for a part's first page. A scroll gives the pages after it, but ties up XC's
+// memory for two minutes, so one is opened only when they are needed.
+func (s search) send(ctx context.Context, p part, size int, scroll bool) (searchReply, error) {
+	b := p.body()
+	order := "DESCENDING"
 	if s.ascending {
 		order = "ASCENDING"
 	}
@@ -248,9 +281,10 @@ func (s search) first(ctx context.Context, p part, size int) (searchReply, error
 		Limit  int    `json:"limit"`
 		Sort   string `json:"sort"`
 		Scroll bool   `json:"scroll"`
-	}{b, size, order, size > 1})
+	}{b, size, order, scroll})
 	if s.search == catalog.AlertsHistory {
-		q.Body, q.Params = nil, url.Values{"filter": {b.Query}, "start_time": {b.Start}, "end_time": {b.End}}
+		q.Body = nil
+		q.Params = url.Values{"filter": {b.Query}, "start_time": {b.Start}, "end_time": {b.End}}
 	}
 	var reply searchReply
 	err := s.reader.Query(ctx, q, &reply)
@@ -259,7 +293,8 @@ func (s search) first(ctx context.Context, p part, size int) (searchReply, error
 
 // next scrolls on. An id lasts two minutes, so it never outlives the call.
 func (b *batch) next(ctx context.Context, p part, last searchReply) (searchReply, error) {
-	if b.scrolls++; last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {
+	b.scrolls++
+	if last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {
 		return searchReply{}, fault.New(fault.UpstreamError, "XC stopped after %s", prose.Count(b.seen, "record")).Then("ask for a shorter window or add filters")
 	}
 	return b.scrollOn(ctx, b.reader, p, last.ScrollID)

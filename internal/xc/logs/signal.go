@@ -98,13 +98,25 @@ func (r record) alert() Alert {
 // Alerts returns a namespace's current alerts, silenced and inhibited ones too.
 // The filters are those of [AlertHistory].
 func Alerts(ctx context.Context, reader *xc.Reader, namespace string, filters []Filter) ([]Alert, error) {
-	query, err := AlertHistory.Query(filters)
+	queries, err := AlertHistory.queries(filters)
 	if err != nil {
 		return nil, err
 	}
+	var alerts []Alert
+	for _, filter := range queries {
+		some, err := currentAlerts(ctx, reader, namespace, filter)
+		if err != nil {
+			return nil, err
+		}
+		alerts = append(alerts, some...)
+	}
+	return alerts, nil
+}
+
+func currentAlerts(ctx context.Context, reader *xc.Reader, namespace string, filter query) ([]Alert, error) {
 	q := xc.Query{Op: catalog.Alerts, Namespace: namespace, About: "the alerts of " + namespace, Params: url.Values{"silenced": {"true"}, "inhibited": {"true"}}}
-	if len(filters) > 0 {
-		q.Params.Set("filter", query)
+	if len(filter) > 0 {
+		q.Params.Set("filter", filter.String())
 	}
 	var reply struct {
 		Data string `json:"data"`

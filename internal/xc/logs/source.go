@@ -33,9 +33,13 @@ type field struct {
 	name string
 	// key is its name in a query, and group its name in an aggregation if it has one.
 	key, group string
-	// pattern turns a value as typed into the one that XC stores. Nil keeps it.
-	pattern func(string) (pattern, error)
+	// convert turns a value as typed into the one that XC stores. Nil keeps it.
+	convert func(string) (pattern, error)
 }
+
+// holdsSeveral reports whether a record may have more than one value in the field, which
+// then is a member of the items of a list.
+func (f field) holdsSeveral() bool { return strings.Contains(f.key, ".") }
 
 // XC's user is in no list but the audit log's: it can hold a cookie, which a
 // filter would give away one character at a time.
@@ -119,12 +123,6 @@ var (
 // It allows for a window of just that length, which was set a little while ago.
 func (s *Source) Keeps(w Window, now time.Time) bool {
 	return s.Retention == 0 || now.Sub(w.Start) <= s.Retention+time.Hour
-}
-
-// Takes reports whether a filter can be sent, which a list of too many values cannot.
-func (s *Source) Takes(filter Filter) bool {
-	_, err := s.Query([]Filter{filter})
-	return err == nil
 }
 
 // Filterable returns the fields that a filter may name.

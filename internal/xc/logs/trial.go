@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -22,7 +21,9 @@ type Trial struct {
 	Window    Window
 	Ascending bool
 
-	matchers []string
+	matchers query
+	// failure says why a matcher could not be written.
+	failure error
 }
 
 // A Key is XC's name for something that a query filters by.
@@ -51,7 +52,7 @@ func Quote(text string) string { return quote(text) }
 
 // Sendable reports whether a value can stand in a query as it is.
 func Sendable(value string) bool {
-	return len(value) <= maxValueBytes && !strings.ContainsFunc(value, unsafe)
+	return len(value) <= maxValueBytes && !strings.ContainsFunc(value, unsendable)
 }
 
 // TooLong reports whether XC refused a window in the words that make a search split it.
@@ -60,12 +61,22 @@ func TooLong(err error, w Window) bool {
 	return known
 }
 
-// Where adds a matcher, whose operator is =, !=, =~ or !~. A value that is not [Sendable]
-// is matched approximately.
+// Where adds a matcher, whose operator is =, !=, =~ or !~. The last two take an expression in
+// Go's syntax. A value that is not [Sendable] is matched approximately.
 func (t Trial) Where(key, operator, value string) Trial {
 	p := approximate(value)
-	p.regex = p.regex || strings.HasSuffix(operator, "~")
-	t.matchers = append(t.matchers[:len(t.matchers):len(t.matchers)], p.matcher(key, operator[0] == '!'))
+	if strings.HasSuffix(operator, "~") {
+		p = expression(value)
+	}
+	matchers, err := condition{field: field{key: key}, patterns: []pattern{p}}.matchers()
+	if err != nil {
+		t.failure = err
+		return t
+	}
+	if strings.HasPrefix(operator, "!") {
+		matchers = noneOf(matchers)
+	}
+	t.matchers = t.matchers.and(matchers...)
 	return t
 }
 
@@ -76,7 +87,7 @@ func (t Trial) Between(start, end time.Time) Trial {
 }
 
 func (t Trial) part() part {
-	return part{t.Namespace, confine("{"+strings.Join(t.matchers, ", ")+"}", t.Namespace), t.Window}
+	return part{t.Namespace, confine(t.matchers, t.Namespace), t.Window}
 }
 
 // A Page is one of XC's replies to a search.
@@ -89,7 +100,10 @@ type Page struct {
 
 // Search returns the first page.
 func (t Trial) Search(ctx context.Context, size int) (Page, error) {
-	reply, err := search{Source: t.Source, reader: t.Reader, ascending: t.Ascending}.first(ctx, t.part(), size)
+	if t.failure != nil {
+		return Page{}, t.failure
+	}
+	reply, err := search{Source: t.Source, reader: t.Reader, ascending: t.Ascending}.send(ctx, t.part(), size, size > 1)
 	return t.page(reply), err
 }
 
@@ -130,7 +144,7 @@ func (t Trial) Aggregate(ctx context.Context, key Key) (Aggregate, error) {
 	}
 	reply, err := t.Source.ask(ctx, t.Reader, t.part(), asked)
 	a := Aggregate{ByValue: map[string]int{}, Clients: reply.Aggs.clients()}
-	for _, b := range cmp.Or(reply.Aggs[f.name].Field, &agg{}).Buckets {
+	for _, b := range reply.Aggs.groups(f.name).Buckets {
 		a.ByValue[b.Key] = int(b.Count)
 	}
 	for _, b := range reply.Aggs.timeline().Buckets {

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -48,7 +47,7 @@ var (
 	// A log has the host as the client wrote it, which is nearly always in lower case.
 	hostname = shaped(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", func(host string) pattern {
 		if usual := strings.ToLower(host); usual != host {
-			return expression(quote(usual) + "|" + quote(host))
+			return expression(regexp.QuoteMeta(usual) + "|" + regexp.QuoteMeta(host))
 		}
 		return literal(host)
 	})
@@ -124,40 +123,6 @@ func constant(prefix string, enum func() []string) func(string) (pattern, error)
 		}
 		return literal(name), nil
 	}
-}
-
-func addresses(value string) (pattern, error) {
-	if addr, err := ParseAddr(value); err == nil {
-		return literal(addr.String()), nil
-	}
-	prefix, err := netip.ParsePrefix(Refang(value))
-	switch {
-	case prefix.IsSingleIP():
-		return literal(prefix.Addr().String()), nil
-	case err != nil || !prefix.Addr().Is4():
-		return pattern{}, errors.New("needs an address or an IPv4 prefix")
-	}
-	var octets []string
-	for i, first := range prefix.Masked().Addr().As4() {
-		free := min(8, max(0, 8*(i+1)-prefix.Bits()))
-		octets = append(octets, octet(int(first), 1<<free))
-	}
-	return expression(strings.Join(octets, "[.]")), nil
-}
-
-// octet returns an expression for count numbers from first on.
-func octet(first, count int) string {
-	switch count {
-	case 1:
-		return strconv.Itoa(first)
-	case 256:
-		return "[0-9]+"
-	}
-	numbers := make([]string, count)
-	for i := range numbers {
-		numbers[i] = strconv.Itoa(first + i)
-	}
-	return "(" + strings.Join(numbers, "|") + ")"
 }
 
 // ParseAddr reads a client's address as logs and reports write it: bare, with a

@@ -13,6 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/lucene"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -57,7 +58,7 @@ type WriteSearch struct {
 // Read is [Log.Read] for writes. Total counts the records that were not read as writes.
 func (s WriteSearch) Read(ctx context.Context, reader *xc.Reader, limit int) (Found[Write], error) {
 	scope := Scope{Namespaces: []string{s.Namespace}, Window: s.Window}.
-		Where(AnyOf("method", "PUT", "POST", "DELETE"), Filter{"path", own, s.paths()})
+		Where(AnyOf("method", "PUT", "POST", "DELETE"), matchingAny(pathField, s.paths()))
 	found, err := Log[Write]{AuditLogs.Source, s.decode}.Read(ctx, reader, scope, limit)
 	read := len(found.Records)
 	// The record's own path says where the object is, and that may not be allowed.
@@ -70,17 +71,23 @@ func (s WriteSearch) Read(ctx context.Context, reader *xc.Reader, limit int) (Fo
 // paths returns an expression for the paths of collections and of their objects. It
 // leaves out the searches, inventories and suggestions, which are POSTs too.
 func (s WriteSearch) paths() string {
-	const before, after = ".*/config/(dns/)?namespaces/[^/]+/(", ")([?].*)?"
-	var near []string
+	const (
+		// A record has the path that the client called, or that of F5's handler behind it.
+		before     = ".*/(config|public)/(dns/)?namespaces/[^/]+/"
+		collection = "[a-z0-9_]+s"
+		query      = "([?].*)?"
+	)
+	var names []string
 	for _, ref := range s.Near {
 		if ref.Namespace == s.Namespace {
-			near = appendNew(near, "[a-z0-9_]+s/"+quote(cmp.Or(ref.Name, "-")))
+			names = appendNew(names, quote(cmp.Or(ref.Name, "-")))
 		}
 	}
-	if named := before + "[a-z0-9_]+s|" + strings.Join(near, "|") + after; len(near) > 0 && len(named) <= maxValueBytes {
-		return named
+	near := before + collection + "(/(" + strings.Join(names, "|") + "))?" + query
+	if _, err := lucene.Translate(near); err == nil && len(names) > 0 {
+		return near
 	}
-	return before + "[a-z0-9_]+s(/[^/]+)?" + after
+	return before + collection + "(/[^/]+)?" + query
 }
 
 // collections has the kind that each last segment of a list's path stands for.

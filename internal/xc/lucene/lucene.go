@@ -1,0 +1,107 @@
+// Package lucene writes the regular expressions that are sent to XC, whose logs are in
+// Elasticsearch and so are searched with Lucene.
+//
+// Lucene's dialect is not Go's. An expression always matches the whole value, "(?" starts no
+// flag, and @ & ~ < > # and " are operators. Elasticsearch also refuses an expression that is
+// long or complex. So callers write Go's syntax, and this package translates it. F5 does not
+// document the dialect, so the result means the same in both, and has no backslash.
+package lucene
+
+import (
+	"errors"
+	"regexp/syntax"
+	"sort"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxLength is the most characters that Elasticsearch takes in an expression.
+const MaxLength = 1000
+
+// NotInWord matches one character that is no ASCII letter or digit.
+const NotInWord = "[^a-zA-Z0-9]"
+
+// The reasons why an expression cannot be translated. Each reads on from "the expression".
+var (
+	ErrSyntax     = errors.New("is not a valid regular expression")
+	ErrAnchor     = errors.New(`has a ^, $ or \b inside it (an expression matches the whole value, so write .* for the rest)`)
+	ErrTooLong    = errors.New("is over XC's limit of 1,000 characters (write it shorter, or list the values with op in)")
+	ErrTooComplex = errors.New("is too complex for XC (use fewer counted repeats and wildcards)")
+)
+
+// An Expression is one that XC takes.
+type Expression struct {
+	Text string
+	// Widened says that the source has a character that cannot be written, and that
+	// Text matches others too in its place.
+	Widened bool
+}
+
+// Sendable reports whether a character can stand between the quotes of a query. XC does not
+// say how to escape the others, so they are never sent.
+func Sendable(r rune) bool {
+	//guard:query-value r != '"' && =>
+	return r != '"' && r != '\\' && r != utf8.RuneError && unicode.IsPrint(r)
+}
+
+// Parse reads an expression in Go's syntax, in which a dot matches any character.
+func Parse(source string) (*syntax.Regexp, error) {
+	tree, err := syntax.Parse(source, syntax.Perl|syntax.DotNL)
+	if err != nil {
+		return nil, ErrSyntax
+	}
+	return tree, nil
+}
+
+// Translate returns the expression for the values that source matches as a whole.
+func Translate(source string) (Expression, error) {
+	tree, err := Parse(source)
+	if err != nil {
+		return Expression{}, err
+	}
+	var w writer
+	text := w.write(tree)
+	switch {
+	case w.anchored:
+		return Expression{}, ErrAnchor
+	case len(text) > MaxLength:
+		return Expression{}, ErrTooLong
+	case tooComplex(text):
+		return Expression{}, ErrTooComplex
+	}
+	return Expression{Text: text, Widened: w.widened}, nil
+}
+
+// Pack translates alternatives into as few expressions as XC takes. A value matches one of
+// the alternatives if it matches one of the expressions. Sorted alternatives pack best,
+// because neighbours share their common beginning.
+func Pack(alternatives []string) ([]Expression, error) {
+	var packed []Expression
+	for len(alternatives) > 0 {
+		n := len(alternatives)
+		expression, err := translateAny(alternatives)
+		if errors.Is(err, ErrTooLong) || errors.Is(err, ErrTooComplex) {
+			n = max(howManyFit(alternatives), 1)
+			expression, err = translateAny(alternatives[:n])
+		}
+		if err != nil {
+			return nil, err
+		}
+		packed = append(packed, expression)
+		alternatives = alternatives[n:]
+	}
+	return packed, nil
+}
+
+// howManyFit returns how many of the first alternatives make one expression.
+func howManyFit(alternatives []string) int {
+	return sort.Search(len(alternatives), func(last int) bool {
+		_, err := translateAny(alternatives[:last+1])
+		return err != nil
+	})
+}
+
+func translateAny(alternatives []string) (Expression, error) {
+	return Translate("(?:" + strings.Join(alternatives, ")|(?:") + ")")
+}

@@ -1,0 +1,199 @@
+package lucene
+
+import (
+	"fmt"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// operators are the characters with a meaning in either dialect. Between brackets they have none.
+const operators = ".+*?()|{}[]$#@&<>~"
+
+// A writer prints a syntax tree, and notes what it could not print faithfully.
+type writer struct {
+	widened  bool
+	anchored bool
+}
+
+func (w *writer) write(tree *syntax.Regexp) string {
+	switch tree.Op {
+	case syntax.OpEmptyMatch:
+		return "()"
+	case syntax.OpLiteral:
+		return w.literal(tree)
+	case syntax.OpCharClass:
+		return w.class(tree.Rune)
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return "."
+	case syntax.OpNoMatch:
+		return w.widen(nil)
+	case syntax.OpCapture:
+		return w.write(tree.Sub[0])
+	case syntax.OpStar:
+		return w.operand(tree.Sub[0]) + "*"
+	case syntax.OpPlus:
+		return w.operand(tree.Sub[0]) + "+"
+	case syntax.OpQuest:
+		return w.operand(tree.Sub[0]) + "?"
+	case syntax.OpRepeat:
+		return w.operand(tree.Sub[0]) + bounds(tree.Min, tree.Max)
+	case syntax.OpConcat:
+		return w.sequence(tree.Sub)
+	case syntax.OpAlternate:
+		return w.alternatives(tree.Sub)
+	default:
+		w.anchored = true
+		return ""
+	}
+}
+
+func bounds(least, most int) string {
+	switch {
+	case most < 0:
+		return fmt.Sprintf("{%d,}", least)
+	case most == least:
+		return fmt.Sprintf("{%d}", least)
+	}
+	return fmt.Sprintf("{%d,%d}", least, most)
+}
+
+// operand writes what a repeat applies to, in parentheses unless it is one character.
+func (w *writer) operand(tree *syntax.Regexp) string {
+	oneLetter := tree.Op == syntax.OpLiteral && len(tree.Rune) == 1
+	if oneLetter || tree.Op == syntax.OpCharClass || tree.Op == syntax.OpAnyChar {
+		return w.write(tree)
+	}
+	return "(" + w.write(tree) + ")"
+}
+
+func (w *writer) sequence(items []*syntax.Regexp) string {
+	var b strings.Builder
+	for _, item := range items {
+		for item.Op == syntax.OpCapture {
+			item = item.Sub[0]
+		}
+		if item.Op == syntax.OpAlternate {
+			b.WriteString("(" + w.write(item) + ")")
+		} else {
+			b.WriteString(w.write(item))
+		}
+	}
+	return b.String()
+}
+
+func (w *writer) alternatives(choices []*syntax.Regexp) string {
+	texts := make([]string, len(choices))
+	for i, choice := range choices {
+		texts[i] = w.write(choice)
+	}
+	return strings.Join(texts, "|")
+}
+
+// widen returns a wider class in place of one that cannot be written.
+func (w *writer) widen(ranges []rune) string {
+	w.widened = true
+	for pair := range slices.Chunk(ranges, 2) {
+		for r := pair[0]; r <= min(pair[1], unicode.MaxASCII); r++ {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return "."
+			}
+		}
+	}
+	return NotInWord
+}
+
+func (w *writer) literal(tree *syntax.Regexp) string {
+	var b strings.Builder
+	for _, r := range tree.Rune {
+		cases := string(r)
+		if tree.Flags&syntax.FoldCase != 0 {
+			cases = allCases(r)
+		}
+		switch {
+		case !Sendable(r) || r == '^': // which is no operator to Lucene, and cannot stand alone in brackets
+			b.WriteString(w.widen(nil))
+		case cases != string(r) || strings.ContainsRune(operators, r):
+			b.WriteString("[" + cases + "]")
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// allCases returns a letter in lower and upper case. Lucene has no flag to ignore case.
+func allCases(r rune) string {
+	cases := []rune{unicode.ToLower(r), r, unicode.ToUpper(r)}
+	return string(slices.Compact(cases))
+}
+
+// class writes a set of characters, given as the first and last of each of its ranges.
+func (w *writer) class(ranges []rune) string {
+	opening := "["
+	listed := ranges
+	if len(ranges) > 0 && ranges[len(ranges)-1] == unicode.MaxRune {
+		opening = "[^"
+		listed = complement(ranges)
+		if len(listed) == 0 {
+			return "."
+		}
+	}
+	members, ok := classMembers(listed)
+	if !ok {
+		return w.widen(ranges)
+	}
+	return opening + members + "]"
+}
+
+// complement returns the ranges between those of a set that ends with the last character.
+func complement(ranges []rune) []rune {
+	var gaps []rune
+	next := rune(0)
+	for pair := range slices.Chunk(ranges, 2) {
+		if pair[0] > next {
+			gaps = append(gaps, next, pair[0]-1)
+		}
+		next = pair[1] + 1
+	}
+	return gaps
+}
+
+// classMembers returns what stands between a class's brackets, if it can be written without
+// an escape. Three characters are plain only in certain places: - and ] first, and ^ later.
+func classMembers(ranges []rune) (members string, ok bool) {
+	var first, middle, last string
+	setAside := func(r rune) bool {
+		switch r {
+		case '-', ']':
+			first += string(r)
+		case '^':
+			last = "^"
+		default:
+			return false
+		}
+		return true
+	}
+	for pair := range slices.Chunk(ranges, 2) {
+		low, high := pair[0], pair[1]
+		for low <= high && setAside(low) {
+			low++
+		}
+		for low <= high && setAside(high) {
+			high--
+		}
+		switch {
+		case low > high:
+		case !Sendable(low) || !Sendable(high):
+			return "", false
+		case low == high:
+			middle += string(low)
+		case low+1 == high:
+			middle += string(low) + string(high)
+		default:
+			middle += string(low) + "-" + string(high)
+		}
+	}
+	return first + middle + last, len(first) <= 1 && first+middle != ""
+}
