@@ -18,16 +18,16 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
+    env: {REQUIRE_VALKEY: "1", SIM_EXPRESSIONS_DIR: /tmp/expressions}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {persist-credentials: false}
       - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
         with: {go-version-file: go.mod}
-      - run: sudo apt-get update && sudo apt-get install -y valkey-server
+      - run: sudo apt-get update && sudo apt-get install -y liblucene8-java valkey-server
       # Tests that read F5's API specification skip: it is not part of this repository.
-      - run: go test -race ./...
-        env: {REQUIRE_VALKEY: "1"}
-      - run: .ci/run dependencies
+      - run: mkdir "$SIM_EXPRESSIONS_DIR" && go test -race -count=1 ./...
+      - run: .ci/run lucene dependencies
       - name: Check with outside clients, on the Node.js 24 that the runner has cached
         run: |
           node=("$RUNNER_TOOL_CACHE"/node/24.*/x64/bin)

@@ -22,7 +22,8 @@ func TestExpressionsMeanWhatLuceneMeans(t *testing.T) {
 		{`"a.b"`, "a.b", "axb"},
 		{`[]a][[][-x][^/]`, "][-é", "][-/"},
 		{`(ab){2,3}c*`, "ababcc", "abc"},
-		{`\d+()`, "42", "d"},
+		{`\d+()`, "dd", "42"},
+		{`a#*|b`, "b", "a"},
 	} {
 		a, err := automaton.Compile(c.expression)
 		if err != nil {

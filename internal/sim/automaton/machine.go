@@ -43,6 +43,9 @@ func (a alphabet) build(tree node) (machine, error) {
 		if max(tree.least, tree.most)*(len(operands[0])-1) > maxStates {
 			return nil, ErrTooComplex
 		}
+		if tree.most == unbounded && !slices.ContainsFunc(operands[0], func(s state) bool { return s.accepts }) {
+			return operands[0], nil // to Lucene, no repeat of nothing is the empty string
+		}
 		n.addRepetition(operands[0], tree.least, tree.most)
 	}
 	m, err := n.determinize(len(a))

@@ -189,18 +189,15 @@ func (p *parser) complement() node {
 // class always reads one member, so the first ] of "[]]" is a character.
 func (p *parser) class() node {
 	negated := p.takes('^')
-	ranges := p.member()
+	ranges := []charRange{p.member()}
 	for len(p.rest) > 0 && !p.sees("]") {
-		ranges = append(ranges, p.member()...)
+		ranges = append(ranges, p.member())
 	}
 	p.expect(']')
 	return node{operator: characters, ranges: ranges, negated: negated}
 }
 
-func (p *parser) member() []charRange {
-	if ranges, ok := p.namedClass(); ok {
-		return ranges
-	}
+func (p *parser) member() charRange {
 	first := p.character()
 	last := first
 	if p.takes('-') {
@@ -209,29 +206,10 @@ func (p *parser) member() []charRange {
 	if first > last {
 		p.fail("invalid range")
 	}
-	return []charRange{{first, last}}
+	return charRange{first, last}
 }
 
-var namedClasses = map[rune][]charRange{
-	'd': {{'0', '9'}},
-	'D': {{0, '/'}, {':', unicode.MaxRune}},
-	's': {{'\t', '\n'}, {'\r', '\r'}, {' ', ' '}},
-	'S': {{0, '\b'}, {'\v', '\f'}, {0x0e, 0x1f}, {'!', unicode.MaxRune}},
-	'w': {{'0', '9'}, {'A', 'Z'}, {'_', '_'}, {'a', 'z'}},
-	'W': {{0, '/'}, {':', '@'}, {'[', '^'}, {'`', '`'}, {'{', unicode.MaxRune}},
-}
-
-func (p *parser) namedClass() ([]charRange, bool) {
-	if len(p.rest) < 2 || p.rest[0] != '\\' {
-		return nil, false
-	}
-	ranges, ok := namedClasses[p.rest[1]]
-	if ok {
-		p.rest = p.rest[2:]
-	}
-	return slices.Clone(ranges), ok
-}
-
+// character reads one, perhaps after a backslash. Lucene 8 has no classes such as \d.
 func (p *parser) character() rune {
 	p.takes('\\')
 	if len(p.rest) == 0 {
@@ -262,9 +240,6 @@ func (p *parser) simple() node {
 		n := p.union()
 		p.expect(')')
 		return n
-	}
-	if ranges, ok := p.namedClass(); ok {
-		return node{operator: characters, ranges: ranges}
 	}
 	r := p.character()
 	return between(r, r)
