@@ -58,6 +58,8 @@ const (
 	Internal             Code = "internal_error"
 
 	GuaranteesUnavailable Code = "guarantees_unavailable"
+	// CheckFailed is only in the audit trail and the metrics: the command itself prints what failed.
+	CheckFailed Code = "check_failed"
 )
 
 // An Error reads "code: what happened; what to do".

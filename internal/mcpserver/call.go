@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -28,8 +27,6 @@ type arrival struct {
 	// calls counts those that reached the service. The SDK turns a malformed one away
 	// without telling us.
 	calls atomic.Int32
-	// answered is set once a call has its result, and so has nothing more to say before it.
-	answered atomic.Bool
 }
 
 const arrivalKey = "arrival"
@@ -54,7 +51,6 @@ func (a *arrival) request(tool string) service.Request {
 
 // call puts one tools/call into the service's terms, and its result into MCP's.
 func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
-	reserveStack()
 	from := arrivalOf(req)
 	from.calls.Add(1)
 	request := from.request(req.Params.Name)
@@ -76,13 +72,4 @@ func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallTo
 	default:
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(result.JSON)}}}
 	}
-}
-
-// reserveStack grows a call's new goroutine to the stack that it will need, while there are few
-// frames to move. Doubling it on the way down took a twentieth of a simple read's time.
-//
-//go:noinline
-func reserveStack() {
-	var room [16 << 10]byte
-	runtime.KeepAlive(&room)
 }

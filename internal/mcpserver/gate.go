@@ -15,7 +15,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
@@ -33,7 +32,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.serving.RLock()
 	defer g.serving.RUnlock()
 	settings := g.service.Config()
-	caller := service.Remote(secret.New(r.Header.Get(TokenHeader)), addressOf(r, settings.AddressHeader))
+	token, tokenErr := tokenOf(r.Header)
+	caller := service.Remote(token, addressOf(r, settings.AddressHeader))
 	if reason, setting := foreign(settings, r); reason != "" {
 		err := fault.New(fault.Unauthenticated, "the request's Host or Origin is not accepted").Then("the server's operator can add it to %s", setting)
 		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: http.StatusForbidden, Reason: reason})
@@ -42,8 +42,12 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if answered := allowBrowser(w, r); answered {
 		return
 	}
+	if tokenErr != nil {
+		g.refuse(w, service.Refusal{Caller: caller, Err: tokenErr, HTTPStatus: http.StatusUnauthorized, Reason: "token_malformed"})
+		return
+	}
 	caller, err := g.service.Identify(r.Context(), caller)
-	//guard:token-first err != nil => err != nil && r.Header.Get(TokenHeader) != ""
+	//guard:token-first err != nil => err != nil && !token.Empty()
 	if err != nil {
 		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: statusOf(err)})
 		return
@@ -106,7 +110,7 @@ func (g *gate) serve(caller service.Caller, w http.ResponseWriter, r *http.Reque
 	r.Header.Set("Authorization", "Bearer verified")
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) { return from.tokenInfo(), nil }
-	reply := &replyWriter{ResponseWriter: w, status: http.StatusOK, complete: func() bool { return from.answered.Load() && body[0] != '[' }}
+	reply := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
 	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.handler(r, body)).ServeHTTP(reply, r)
 	g.auditTurnedAway(r.Context(), from, body, reply.status)
 }
@@ -160,22 +164,16 @@ func (g *gate) refuse(w http.ResponseWriter, refusal service.Refusal) {
 	http.Error(w, failure.Error(), refusal.HTTPStatus)
 }
 
-type replyWriter struct {
+// A statusRecorder remembers the status of a reply.
+type statusRecorder struct {
 	http.ResponseWriter
 	status int
-	// complete reports whether what has been written is all that there will be.
-	complete func() bool
 }
 
-func (w *replyWriter) WriteHeader(status int) {
+func (w *statusRecorder) WriteHeader(status int) {
 	w.status = status
 	w.ResponseWriter.WriteHeader(status)
 }
 
-// FlushError sends an event of a stream at once, unless it can share a packet with the stream's end.
-func (w *replyWriter) FlushError() error {
-	if w.complete() {
-		return nil
-	}
-	return http.NewResponseController(w.ResponseWriter).Flush()
-}
+// Unwrap lets the SDK flush the events of a stream.
+func (w *statusRecorder) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -75,7 +75,7 @@ func TestABrowserOnAnAllowedOriginIsServed(t *testing.T) {
 		return do(t, http.MethodOptions, s.URL+"/mcp", "", "Origin", origin, "Access-Control-Request-Method", "POST", "Access-Control-Request-Headers", mcpserver.TokenHeader)
 	}
 	asked := preflight(page)
-	if asked.status != http.StatusNoContent || asked.header.Get("Access-Control-Allow-Headers") != "*" {
+	if asked.status != http.StatusNoContent || asked.header.Get("Access-Control-Allow-Headers") != "*, Authorization" {
 		t.Errorf("the preflight got %+v", asked)
 	}
 	opened := post(t, s, sim.Token, initialize, "Origin", page, "Sec-Fetch-Site", "cross-site")

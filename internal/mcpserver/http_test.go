@@ -59,7 +59,7 @@ func TestOnlyNamedUsersGetASession(t *testing.T) {
 	s.Tenant.AddUser("disabled", sim.User{Email: "gone@example.com", Disabled: true})
 	s.Tenant.AddUser("nameless", sim.User{})
 	for token, status := range map[string]int{"": 401, "made-up": 401, sim.ServiceToken: 401, "disabled": 401, "nameless": 403} {
-		if got := post(t, s, token, initialize, "Authorization", "Bearer "+sim.Token); got.status != status || got.session != "" {
+		if got := post(t, s, token, initialize); got.status != status || got.session != "" {
 			t.Errorf("%q: %+v, want %d and no session", token, got, status)
 		}
 	}

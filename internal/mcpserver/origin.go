@@ -48,7 +48,7 @@ func allowBrowser(w http.ResponseWriter, r *http.Request) (answered bool) {
 		return false
 	}
 	header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
-	header.Set("Access-Control-Allow-Headers", "*")
+	header.Set("Access-Control-Allow-Headers", "*, Authorization") // the wildcard does not cover that one
 	header.Set("Access-Control-Max-Age", "600")
 	w.WriteHeader(http.StatusNoContent)
 	return true

@@ -74,7 +74,7 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
 			}
 		}()
-		s.sessions.use(req)
+		defer s.sessions.use(req)()
 		if hello, ok := req.GetParams().(*mcp.InitializeParams); ok && hello != nil {
 			// The SDK agrees on an older version, yet goes by the one that was asked for.
 			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
@@ -83,10 +83,6 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			// MCP wants a protocol error, which next gives. The attempt is still audited.
 			s.call(ctx, call)
 		}
-		result, err = next(ctx, method, req)
-		if call, ok := req.(*mcp.CallToolRequest); ok {
-			arrivalOf(call).answered.Store(true)
-		}
-		return forTheWire(req, result), err
+		return next(ctx, method, req)
 	}
 }

@@ -12,72 +12,91 @@ const (
 	maxSessions        = 10_000
 )
 
-// sessions bounds the HTTP sessions of older clients, which seldom end theirs.
-// Whoever has the most loses the one that they used least recently, so that
-// nobody's abandoned sessions can push out somebody else's.
+// sessions bounds the HTTP sessions of older clients, which seldom end theirs. The
+// user who has the most loses one, so that nobody's abandoned sessions can push out
+// somebody else's. It is the idle one that was used least recently.
 type sessions struct {
 	mu sync.Mutex
 	// byUser holds each user's sessions, the most recently used last.
-	byUser map[string][]*mcp.ServerSession
+	byUser map[string][]*trackedSession
 	total  int
 }
 
-// use notes a request on its session.
-func (s *sessions) use(req mcp.Request) {
+type trackedSession struct {
+	session *mcp.ServerSession
+	// requests counts those that are being handled, such as a call whose dialog is open.
+	requests int
+}
+
+// use notes a request on its session, until done is called.
+func (s *sessions) use(req mcp.Request) (done func()) {
 	session, _ := req.GetSession().(*mcp.ServerSession)
 	if session == nil || session.ID() == "" {
-		return
+		return func() {}
 	}
 	user := req.GetExtra().TokenInfo.UserID
 	_, opening := req.GetParams().(*mcp.InitializeParams)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.remove(user, session)
-	if !known && !opening {
-		return // it is being closed
+	tracked := s.remove(user, session)
+	if tracked == nil && !opening {
+		return func() {} // it is being closed
+	}
+	if tracked == nil {
+		tracked = &trackedSession{session: session}
+		s.makeRoom(user)
+		go s.forgetWhenEnded(user, session)
 	}
 	if s.byUser == nil {
-		s.byUser = map[string][]*mcp.ServerSession{}
+		s.byUser = map[string][]*trackedSession{}
 	}
-	s.byUser[user] = append(s.byUser[user], session)
+	s.byUser[user] = append(s.byUser[user], tracked)
 	s.total++
-	if !known {
-		go s.forget(user, session)
-		s.trim(user)
+	tracked.requests++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		tracked.requests--
 	}
 }
 
-func (s *sessions) trim(user string) {
-	if s.total > maxSessions {
-		for other, open := range s.byUser {
-			if len(open) > len(s.byUser[user]) {
-				user = other
-			}
-		}
-	} else if len(s.byUser[user]) <= maxSessionsPerUser {
+// makeRoom ends one session if a new one of user's would be too many.
+func (s *sessions) makeRoom(user string) {
+	if s.total < maxSessions && len(s.byUser[user]) < maxSessionsPerUser {
 		return
 	}
-	oldest := s.byUser[user][0]
-	s.remove(user, oldest)
-	go oldest.Close() //nolint:errcheck // it waits for the session's calls, and nobody is left to tell
+	loser := user
+	for other, open := range s.byUser {
+		if len(open) > len(s.byUser[loser]) {
+			loser = other
+		}
+	}
+	candidates := s.byUser[loser]
+	firstIdle := slices.IndexFunc(candidates, func(t *trackedSession) bool { return t.requests == 0 })
+	session := candidates[max(firstIdle, 0)].session
+	s.remove(loser, session)
+	go session.Close() //nolint:errcheck // it waits for the session's calls, and nobody is left to tell
 }
 
-func (s *sessions) forget(user string, session *mcp.ServerSession) {
+func (s *sessions) forgetWhenEnded(user string, session *mcp.ServerSession) {
 	_ = session.Wait() // however it ended
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.remove(user, session)
 }
 
-func (s *sessions) remove(user string, session *mcp.ServerSession) bool {
-	i := slices.Index(s.byUser[user], session)
+// remove takes a session off the list and returns its entry, or nil if it had none.
+func (s *sessions) remove(user string, session *mcp.ServerSession) *trackedSession {
+	i := slices.IndexFunc(s.byUser[user], func(t *trackedSession) bool { return t.session == session })
 	if i < 0 {
-		return false
+		return nil
 	}
+	tracked := s.byUser[user][i]
 	s.total--
-	if s.byUser[user] = slices.Delete(s.byUser[user], i, i+1); len(s.byUser[user]) == 0 {
+	s.byUser[user] = slices.Delete(s.byUser[user], i, i+1)
+	if len(s.byUser[user]) == 0 {
 		delete(s.byUser, user)
 	}
-	return true
+	return tracked
 }

@@ -28,7 +28,7 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 		return nil, err
 	}
 	link := origin.String() + PlanPath(p.ID)
-	first, err := reading(ctx, s.readTime(), func(ctx context.Context) (bool, error) { return s.changes.Submit(ctx, c.author, p) })
+	first, err := reading(ctx, maxReadTime, func(ctx context.Context) (bool, error) { return s.changes.Submit(ctx, c.author, p) })
 	if err != nil {
 		return nil, err
 	}

@@ -57,9 +57,18 @@ type call struct {
 	Request
 	tool tool.Tool
 	// author is the caller as the engine knows them. Its Line starts each audit line.
-	author change.Caller
-	env    *tool.Call
+	author  change.Caller
+	env     *tool.Call
+	started time.Time
+	// overQuota is set if a quota refused the call, and failedCheck if its result is a [verdict] that failed.
+	overQuota, failedCheck bool
 }
+
+// A verdict is the result of a command that checks something. Its call is audited as
+// failed unless it passed, though the caller gets the result either way.
+type verdict interface{ passed() bool }
+
+func (c *call) appliesPlan() bool { return c.tool.Name == tools.ApplyPlan && c.tool.Writes() }
 
 // Call runs a tool. Its error is a [*Failure].
 func (s *Service) Call(ctx context.Context, req Request) (Result, error) {
@@ -87,20 +96,21 @@ func failing(name, why string) tool.Tool {
 	}}
 }
 
-// call is the pipeline: identity, quota, the tool, sanitising, and then the audit
-// line, which refusals and panics reach too.
+// call is the pipeline. Every call is authenticated, checked against its quota, run,
+// masked and audited, in that order. Refusals and panics are audited too.
 func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 	ctx, leave := s.calls.enter(ctx)
 	defer leave()
-	started := time.Now()
+	c.started = time.Now()
 	ctx, span := s.tracer.Start(telemetry.Continue(ctx, c.Traceparent), "tools/call "+c.tool.Name,
 		trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(c.Attributes...), trace.WithAttributes(
 			attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", c.tool.Name),
 		))
-	c.env, c.author.Line = &tool.Call{View: new(tenant.View)}, firstLine(c, span)
+	c.env = &tool.Call{View: new(tenant.View)}
+	c.author.Line = firstLine(c, span)
 
 	result, err := s.answer(ctx, c)
-	err = s.record(c, result, err, time.Since(started))
+	err = s.record(c, result, err)
 	telemetry.End(span, err)
 	if err != nil {
 		return Result{}, s.failure(c, err)
@@ -108,25 +118,41 @@ func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 	return result, nil
 }
 
+// answer admits the call, and finds or starts its work.
 func (s *Service) answer(ctx context.Context, c *call) (_ Result, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer recoverAsError(&err)
 	if err := s.identify(ctx, c); err != nil {
 		return Result{}, err
 	}
+	if running := s.jobs.find(keyOf(c)); running != nil && !c.Whole {
+		c.author.Line.Joins = running.requestID
+		return s.await(ctx, c, running)
+	}
 	if !s.answersQuestion(ctx, c) {
+		user := c.author.User.Key()
 		defer func() {
 			if worthRetrying(err) {
-				s.quota.Forgive(c.author.User.Key(), c.tool.Name, c.Arguments)
+				s.quota.Forgive(user, c.tool.Name, c.Arguments)
 			}
 		}()
-		if err := s.quota.Admit(ctx, c.author.User.Key(), c.tool.Name, c.Arguments); err != nil {
+		if err := s.quota.Admit(ctx, user, c.tool.Name, c.Arguments); err != nil {
+			c.overQuota = true
 			return Result{}, err
 		}
 	}
+	if c.Whole { // a command, which has no client that gives up
+		return s.execute(ctx, c)
+	}
+	return s.await(ctx, c, s.startJob(ctx, c))
+}
+
+// execute runs the tool, and masks its result.
+func (s *Service) execute(ctx context.Context, c *call) (_ Result, err error) {
+	defer recoverAsError(&err)
+	defer func() {
+		c.author.Line.Ref = c.env.Target()
+		c.author.Line.Subject = c.env.Subject
+	}()
 	value, err := s.run(ctx, c)
 	if fault.Is(err, fault.Unauthenticated) {
 		s.users.Doubt(c.Caller.token)
@@ -134,16 +160,27 @@ func (s *Service) answer(ctx context.Context, c *call) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if q, ok := value.(*Question); ok {
-		return Result{Question: q}, nil
+	switch value := value.(type) {
+	case *Question:
+		return Result{Question: value}, nil
+	case verdict:
+		c.failedCheck = !value.passed()
 	}
 	text, err := c.env.Encode(value, s.options.Simulated)
 	return Result{JSON: text}, err
 }
 
+// recoverAsError must be deferred.
+func recoverAsError(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+	}
+}
+
 func (s *Service) identify(ctx context.Context, c *call) (err error) {
 	c.Caller, err = s.Identify(ctx, c.Caller)
-	c.author.User, c.author.XC = c.Caller.user, s.xc.Reader(c.Caller.token)
+	c.author.User = c.Caller.user
+	c.author.XC = s.xc.Reader(c.Caller.token)
 	c.author.Line = c.Caller.sign(c.author.Line)
 	if ctx.Err() != nil {
 		return interruption(ctx)
@@ -156,7 +193,7 @@ func (s *Service) identify(ctx context.Context, c *call) (err error) {
 // making it again is no loop.
 func worthRetrying(err error) bool {
 	return err != nil && slices.Contains([]fault.Code{
-		fault.RateLimited, fault.Cancelled, fault.StateUnavailable, fault.ResponseInvalid, fault.ApprovalPending,
+		fault.RateLimited, fault.Cancelled, fault.StateUnavailable, fault.ResponseInvalid, fault.ApprovalPending, fault.StillWorking,
 		fault.UpstreamRateLimited, fault.UpstreamTimeout, fault.UpstreamUnreachable, fault.UpstreamError,
 	}, fault.From(err).Code)
 }
@@ -165,7 +202,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 	if holds(c.Arguments, c.Caller.token) {
 		return nil, fault.Invalid("the arguments hold your API token").Then("leave it out, and replace it: the model has seen it")
 	}
-	if c.tool.Name == tools.ApplyPlan && c.tool.Writes() {
+	if c.appliesPlan() {
 		return s.applyPlan(ctx, c)
 	}
 	c.env = &tool.Call{
@@ -173,9 +210,9 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 		User: c.author.User, Plans: s.store, Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
 		Guarantees: guarantee.File(s.config.Guarantees),
 	}
-	limit := s.readTime()
-	if c.Whole { // for a command, which has no client that gives up
-		limit *= wholeTimeFactor
+	limit := maxReadTime
+	if c.Whole {
+		limit = maxCommandTime
 	}
 	return reading(ctx, limit, func(ctx context.Context) (any, error) {
 		if c.tool.Read != nil {
@@ -200,12 +237,8 @@ func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error
 	return proposal, err
 }
 
-// wholeTimeFactor gives a whole result ten minutes by default.
-const wholeTimeFactor = 12
-
-// readTime bounds a call's reads. By default that is 50 s, so that what was read is
-// returned before the usual client gives up, at 60.
-func (s *Service) readTime() time.Duration { return s.config.Timeout * 5 / 2 }
+// maxCommandTime bounds the reads of a command. The person at the terminal sees its progress, and can stop it sooner.
+const maxCommandTime = 12 * time.Hour
 
 // reading runs a part of a call that writes nothing to XC. If it is interrupted, what
 // it returns is dropped: that would blame XC for whatever was left unread.

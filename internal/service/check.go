@@ -23,23 +23,38 @@ import (
 // A Checkup is what works, and what does not.
 type Checkup struct {
 	// User is as much as XC told, also of one who is not admitted.
-	User     identity.User `json:"-"`
+	User     identity.User
 	Findings []checkup.Finding
+}
+
+// A checkResult is what the call named check returns.
+type checkResult struct {
+	// Findings are about the tenant, and so are masked.
+	Findings []checkup.Finding
+	ofServer []checkup.Finding
+}
+
+func (r checkResult) passed() bool {
+	failed := func(f checkup.Finding) bool { return f.Status == checkup.Failed }
+	return !slices.ContainsFunc(slices.Concat(r.ofServer, r.Findings), failed)
 }
 
 // Check tries all that the enabled tools need. It reads the tenant as one call named check,
 // and if that fails, still returns what it found of the server itself.
 func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 	settings := checkup.Settings{Topics: s.config.Topics, Writes: slices.ContainsFunc(s.tools, tool.Tool.Writes)}
-	c := &call{Request: Request{Caller: caller, Whole: true}, tool: tool.Read("check", "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (Checkup, error) {
-		return Checkup{Findings: checkup.Tenant(ctx, call.View, settings)}, nil
-	})}
-	var ofTenant Checkup
+	ofServer := slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), s.checkCollector(ctx))
+	check := tool.Read("check", "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (checkResult, error) {
+		ofTenant := checkup.Tenant(ctx, call.View, settings)
+		return checkResult{Findings: ofTenant, ofServer: ofServer}, nil
+	})
+	c := &call{Request: Request{Caller: caller, Whole: true}, tool: check}
+	var masked checkResult
 	result, err := s.call(ctx, c)
 	if err == nil {
-		err = object.Decode(result.JSON, &ofTenant)
+		err = object.Decode(result.JSON, &masked)
 	}
-	return Checkup{c.Caller.user, slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), s.checkCollector(ctx), ofTenant.Findings)}, err
+	return Checkup{c.Caller.user, slices.Concat(ofServer, masked.Findings)}, err
 }
 
 func (s *Service) checkMode() []checkup.Finding {

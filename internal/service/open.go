@@ -1,6 +1,9 @@
-// Package service is the one way to a tenant. Every door, be it MCP or the command
-// line, makes the same [Service.Call], in plain Go types, and gets nothing that has
-// not passed identity, quota, sanitising and audit.
+// Package service is the one way to a tenant. Every front end, be it MCP, the approval
+// page or the command line, makes the same [Service.Call], in plain Go types. It gets
+// nothing that has not been authenticated, checked against a quota, masked and audited.
+//
+// A call is one request for a tool. Its work runs as a job, which can outlive it: a call
+// that has waited 45 seconds answers still_working, and the same call, made again, joins the job.
 package service
 
 import (
@@ -60,9 +63,11 @@ type Service struct {
 	tracer  trace.Tracer
 	metrics *telemetry.Metrics
 
-	refusals refusals
-	calls    *drain
-	closers  []func() error
+	refusals  refusals
+	overQuota *overQuota
+	jobs      backgroundJobs
+	calls     *drain
+	closers   []func() error
 }
 
 // Open claims the audit file and the stores, and makes no request to XC.
@@ -72,6 +77,7 @@ func Open(ctx context.Context, c config.Config, options Options) (*Service, erro
 		log:      slog.New(slog.NewTextHandler(options.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
 		refusals: newRefusals(), calls: newDrain(),
 	}
+	s.overQuota = newOverQuota(s.note)
 	s.openMetrics()
 	s.openClient()
 	if err := errors.Join(s.openAudit(), s.openState(), s.openTracer(ctx)); err != nil {
@@ -90,6 +96,7 @@ func Open(ctx context.Context, c config.Config, options Options) (*Service, erro
 func (s *Service) Close() (err error) {
 	s.Stop(0)
 	s.flushRefusals()
+	s.overQuota.flush()
 	for _, closer := range slices.Backward(s.closers) {
 		err = errors.Join(err, closer())
 	}

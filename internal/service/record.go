@@ -34,26 +34,51 @@ func firstLine(c *call, span trace.Span) audit.Line {
 	return line
 }
 
-// record audits and counts a call that ended with err, and returns the error that
-// the caller gets: a call that cannot be audited fails.
-func (s *Service) record(c *call, result Result, err error, took time.Duration) error {
-	line := c.author.Line
-	line.Event, line.Status, line.DurationMS = audit.ToolCall, "ok", new(took.Milliseconds())
-	line.Ref, line.Subject = c.env.Target(), c.env.Subject
-	asking := result.Question != nil
-	if asking {
-		line.Status = "input_required"
-	} else if err != nil {
-		line.Status, line.ErrorCode = "error", fault.From(err).Code
-	}
-	if auditErr := s.audit.Write(line); auditErr != nil && line.ErrorCode != fault.AuditUnavailable {
-		if c.tool.Name == tools.ApplyPlan && !asking {
-			auditErr = change.Unaudited(auditErr, err)
-		}
-		err, line.ErrorCode = auditErr, fault.AuditUnavailable
-	}
-	s.metrics.Call(c.tool.Name, line.ErrorCode, took)
+// record audits and counts a call that ended with err, and returns the error that the caller gets.
+func (s *Service) record(c *call, result Result, err error) error {
+	err = s.writeOutcome(audit.ToolCall, c, result, err)
+	s.metrics.Call(c.tool.Name, c.errorCode(err), time.Since(c.started))
 	return err
+}
+
+// errorCode is empty for a call that succeeded.
+func (c *call) errorCode(err error) fault.Code {
+	switch {
+	case err != nil:
+		return fault.From(err).Code
+	case c.failedCheck:
+		return fault.CheckFailed
+	}
+	return ""
+}
+
+// writeOutcome audits how a call, or its job, ended. It returns err, or else the
+// failure to write the line: what cannot be audited fails.
+func (s *Service) writeOutcome(event audit.Event, c *call, result Result, err error) error {
+	line := c.author.Line
+	line.Event = event
+	line.DurationMS = new(time.Since(c.started).Milliseconds())
+	line.ErrorCode = c.errorCode(err)
+	asking := result.Question != nil
+	switch {
+	case line.ErrorCode != "":
+		line.Status = "error"
+	case asking:
+		line.Status = "input_required"
+	default:
+		line.Status = "ok"
+	}
+	if c.overQuota && s.overQuota.hold(c.author.User.Key(), line) {
+		return err
+	}
+	auditErr := s.audit.Write(line)
+	switch {
+	case auditErr == nil || line.ErrorCode == fault.AuditUnavailable:
+		return err
+	case c.tool.Name == tools.ApplyPlan && !asking:
+		return change.Unaudited(auditErr, err)
+	}
+	return auditErr
 }
 
 // A Failure is an error whose text is fit to be shown. [fault.From] gives its code.

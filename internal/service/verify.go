@@ -2,18 +2,24 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+type verifyResult struct{ Results []guarantee.Result }
+
+func (r verifyResult) passed() bool {
+	return !slices.ContainsFunc(r.Results, func(result guarantee.Result) bool { return result.Status != guarantee.Holds })
+}
+
 // Verify checks guarantees against the tenant, as one call named verify.
 func (s *Service) Verify(ctx context.Context, caller Caller, all []guarantee.Guarantee) ([]guarantee.Result, error) {
-	type answer struct{ Results []guarantee.Result }
-	var out answer
+	var out verifyResult
 	err := s.callOwn(ctx, caller, "verify", &out, func(ctx context.Context, call *tool.Call) (any, error) {
-		return answer{guarantee.Verify(ctx, call.View, all)}, nil
+		return verifyResult{guarantee.Verify(ctx, call.View, all)}, nil
 	})
 	return out.Results, err
 }

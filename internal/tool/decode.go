@@ -47,7 +47,7 @@ func decode(raw json.RawMessage, into any) error {
 }
 
 func parse(name, text string) (any, error) {
-	if len(text) > maxArgumentBytes || depth(text) > maxArgumentDepth {
+	if len(text) > maxArgumentBytes || tooDeep(text) {
 		return nil, fault.Invalid("the arguments are over %d bytes or %d levels deep", maxArgumentBytes, maxArgumentDepth).Then("send less")
 	}
 	var tree any
@@ -57,24 +57,15 @@ func parse(name, text string) (any, error) {
 	return withWholeNumbers(tree), nil
 }
 
-// depth returns how deeply raw is nested.
-func depth(raw string) (deepest int) {
-	level, inString := 0, false
-	for i := 0; i < len(raw); i++ {
-		switch c := raw[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			level++
-			deepest = max(deepest, level)
-		case c == '}' || c == ']':
-			level--
+// tooDeep reports whether JSON text is nested more deeply than arguments may be.
+func tooDeep(text string) bool {
+	decoder := object.NewDecoder(strings.NewReader(text))
+	for decoder.StackDepth() <= maxArgumentDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false // the end, or a mistake that decoding will report
 		}
 	}
-	return deepest
+	return true
 }
 
 // withWholeNumbers writes 5.0 as 5, all over a tree: some clients have only floats.

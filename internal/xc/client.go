@@ -130,6 +130,9 @@ func (c *Client) retry(ctx context.Context, token secret.Token, req request, att
 		refusal, refused := errors.AsType[*Refusal](err)
 		switch {
 		case consumed:
+			if req.call != nil {
+				req.call.answered.Add(1)
+			}
 			return err
 		case refused && refusal.RateLimited():
 			continue

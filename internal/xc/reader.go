@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -17,9 +18,10 @@ import (
 
 // A Reader reads the allowed namespaces as one user, for one tool call.
 type Reader struct {
-	client *Client
-	token  secret.Token
-	place  *place
+	client   *Client
+	token    secret.Token
+	place    *place
+	answered atomic.Int64
 	// verified maps a namespace to the read that says whether it exists.
 	verified sync.Map
 	// unverified holds the namespaces that XC would not describe.
@@ -30,6 +32,9 @@ type Reader struct {
 func (c *Client) Reader(token secret.Token) *Reader {
 	return &Reader{client: c, token: token, place: c.budget.newPlace()}
 }
+
+// Answered returns how many of its reads XC has answered with data.
+func (r *Reader) Answered() int { return int(r.answered.Load()) }
 
 // Namespaces returns the allowed namespaces.
 func (r *Reader) Namespaces() []string { return slices.Clone(r.client.config.Namespaces) }

@@ -29,6 +29,7 @@ const (
 	AuditResumed     Event = "audit_resumed"
 	AuthRefused      Event = "auth_refused"
 	ToolCall         Event = "tool_call"
+	WorkEnded        Event = "work_ended"
 	PlanCreated      Event = "plan_created"
 	PlanConfirmation Event = "plan_confirmation"
 	PlanApplied      Event = "plan_applied"
@@ -49,12 +50,14 @@ type Line struct {
 	Seq           uint64 `json:"seq"`
 
 	RequestID string `json:"request_id,omitempty"`
-	TraceID   string `json:"trace_id,omitempty"`
-	PlanID    string `json:"plan_id,omitempty"`
-	User      string `json:"user,omitempty"`
-	Email     string `json:"email,omitempty"`
-	UserUUID  string `json:"user_uuid,omitempty"`
-	Tool      string `json:"tool,omitempty"`
+	// Joins is the request whose work this call waited for.
+	Joins    string `json:"joins,omitempty"`
+	TraceID  string `json:"trace_id,omitempty"`
+	PlanID   string `json:"plan_id,omitempty"`
+	User     string `json:"user,omitempty"`
+	Email    string `json:"email,omitempty"`
+	UserUUID string `json:"user_uuid,omitempty"`
+	Tool     string `json:"tool,omitempty"`
 	object.Ref
 	// Subject is what a call is about when that is no object: an address or a support ID.
 	Subject    string     `json:"subject,omitempty"`
@@ -92,8 +95,8 @@ type Line struct {
 	// Refusal tells apart the causes that share an error code.
 	Refusal    string `json:"refusal,omitempty"`
 	HTTPStatus int    `json:"http_status,omitempty"`
-	// Suppressed counts the refusals since the previous auth_refused line that
-	// got no line of their own.
+	// Suppressed counts the refusals like this one, since the previous line, that got
+	// no line of their own.
 	Suppressed uint64 `json:"suppressed,omitempty"`
 
 	Version string `json:"version,omitempty"`

@@ -11,7 +11,7 @@ const maxTokenLength = 1024
 
 var (
 	errMissing = fault.New(fault.Unauthenticated, "no API token was sent").
-			Then("send yours in the X-F5XC-API-Token header")
+			Then("send yours in the X-F5XC-API-Token header, or as a Bearer in the Authorization header")
 	errUnexpanded = fault.New(fault.Unauthenticated, "the API token is the name of a variable that was not expanded").
 			Then("set the variable where the MCP client starts, and check how that client writes variables")
 	errQuoted = fault.New(fault.Unauthenticated, "the API token has quotes or brackets around it").

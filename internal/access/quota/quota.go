@@ -100,7 +100,7 @@ func (k *Keeper) looping(user, tool string, arguments []byte) bool {
 	if k.limits.Loop == 0 {
 		return false
 	}
-	call := fingerprint(tool, arguments)
+	call := Fingerprint(tool, arguments)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	latest, _ := k.runs.Get(user)
@@ -118,7 +118,7 @@ func (k *Keeper) looping(user, tool string, arguments []byte) bool {
 // Forgive keeps a call that failed through no fault of its own from counting as a
 // repetition. It still cost its share of the budgets.
 func (k *Keeper) Forgive(user, tool string, arguments []byte) {
-	call := fingerprint(tool, arguments)
+	call := Fingerprint(tool, arguments)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if latest, _ := k.runs.Get(user); latest.call == call && latest.count > 0 {
@@ -127,8 +127,8 @@ func (k *Keeper) Forgive(user, tool string, arguments []byte) {
 	}
 }
 
-// fingerprint is the same however a model orders and spaces its arguments.
-func fingerprint(tool string, arguments []byte) [sha256.Size]byte {
+// Fingerprint stands for a call. It is the same however a model orders and spaces its arguments.
+func Fingerprint(tool string, arguments []byte) [sha256.Size]byte {
 	var tree any
 	if object.Decode(arguments, &tree) == nil {
 		arguments = object.Encode(tree)
