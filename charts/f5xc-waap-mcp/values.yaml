@@ -30,7 +30,8 @@ writes:
 
 # The page at which people approve writes with a passkey: see docs/APPROVAL.md.
 approval:
-  # How browsers reach `host`, such as https://mcp.example.com. Without it there is no page.
+  # How browsers reach `host`, such as https://mcp.example.com. It may have a path, which the page and
+  # /mcp are then served below. Without it there is no page.
   publicURL: ""
   # Which plans a second person must approve: off, high or all.
   second: "off"

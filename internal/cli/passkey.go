@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"path/filepath"
 	"strings"
 	"text/tabwriter"
@@ -29,37 +28,70 @@ above all. With it, F5XC_API_TOKEN is enough. revoke and restore are for the ope
 and take the server's own settings. docs/APPROVAL.md has more.`
 
 func (p Process) passkeyCommand() *cobra.Command {
-	var server string
-	var empty bool
-	command := func(use, short string, args cobra.PositionalArgs, run func(context.Context, string) error) *cobra.Command {
-		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			return run(cmd.Context(), strings.Join(args, " "))
-		}}
-	}
 	root := &cobra.Command{
 		Use: "passkey", Short: "Add, list or remove the passkeys that approve changes in a browser", Long: aboutPasskeys, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	for _, cmd := range []*cobra.Command{
-		command("add", "Print a link at which to create a passkey", cobra.NoArgs, func(ctx context.Context, _ string) error {
-			return p.changePasskeys(ctx, server, service.KeyChange{})
-		}),
-		command("list", "List your passkeys", cobra.NoArgs, func(ctx context.Context, _ string) error { return p.listPasskeys(ctx, server) }),
-		command("remove [ID or NAME]", "Print a link at which to remove one, with any that you have", cobra.ArbitraryArgs, func(ctx context.Context, key string) error {
-			return p.changePasskeys(ctx, server, service.KeyChange{Remove: true, Key: key})
-		}),
-	} {
-		cmd.Flags().StringVar(&server, "server", "", "the URL of a shared server")
-		root.AddCommand(cmd)
-	}
-	restore := command("restore", "Operator: put this server's copy in place of a store that was lost", cobra.NoArgs, func(ctx context.Context, _ string) error {
-		return p.operate(ctx, "Restored the passkeys of %s.\n", "user", func(svc *service.Service) (int, error) { return svc.RestorePasskeys(ctx, empty) })
-	})
-	restore.Flags().BoolVar(&empty, "empty", false, "start with no passkeys, so that everyone enrols again")
-	root.AddCommand(restore, command("revoke EMAIL", "Operator: remove all passkeys of a user who has lost them", cobra.ExactArgs(1), func(ctx context.Context, email string) error {
-		return p.operate(ctx, "Removed %s. The user can now run passkey add.\n", "passkey", func(svc *service.Service) (int, error) { return svc.RevokePasskeys(ctx, email) })
-	}))
+	root.AddCommand(p.userPasskeyCommands()...)
+	root.AddCommand(p.restorePasskeysCommand(), p.revokePasskeysCommand())
 	return root
+}
+
+func (p Process) userPasskeyCommands() []*cobra.Command {
+	var server string
+	commands := []*cobra.Command{{
+		Use: "add", Short: "Print a link at which to create a passkey", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return p.changePasskeys(cmd.Context(), server, service.KeyChange{})
+		},
+	}, {
+		Use: "list", Short: "List your passkeys", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return p.listPasskeys(cmd.Context(), server) },
+	}, {
+		Use: "remove [ID or NAME]", Short: "Print a link at which to remove one, with any that you have", Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, words []string) error {
+			return p.changePasskeys(cmd.Context(), server, service.KeyChange{Remove: true, Key: strings.Join(words, " ")})
+		},
+	}}
+	for _, cmd := range commands {
+		cmd.Flags().StringVar(&server, "server", "", "the URL of a shared server")
+	}
+	return commands
+}
+
+func (p Process) restorePasskeysCommand() *cobra.Command {
+	var empty bool
+	cmd := &cobra.Command{
+		Use: "restore", Short: "Operator: put this server's copy in place of a store that was lost", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return p.withPasskeys(cmd.Context(), func(svc *service.Service) error {
+				users, err := svc.RestorePasskeys(cmd.Context(), empty)
+				if err != nil {
+					return err
+				}
+				_, err = fmt.Fprintf(p.Stdout, "Restored the passkeys of %s.\n", prose.Count(users, "user"))
+				return err
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&empty, "empty", false, "start with no passkeys, so that everyone enrols again")
+	return cmd
+}
+
+func (p Process) revokePasskeysCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "revoke EMAIL", Short: "Operator: remove all passkeys of a user who has lost them", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return p.withPasskeys(cmd.Context(), func(svc *service.Service) error {
+				removed, err := svc.RevokePasskeys(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				_, err = fmt.Fprintf(p.Stdout, "Removed %s. The user can now run passkey add.\n", prose.Count(removed, "passkey"))
+				return err
+			})
+		},
+	}
 }
 
 // withPasskeys opens the service so that its audit lines reach a file, in read mode too.
@@ -72,8 +104,8 @@ func (p Process) withPasskeys(ctx context.Context, use func(*service.Service) er
 		return misuse{errors.New("F5XC_MCP_STATE_DIR: required when the user has no home folder: where passkeys are kept")}
 	}
 	c.AuditLog = cmp.Or(c.AuditLog, filepath.Join(c.StateDir, "audit", "audit.log"))
-	c.AuditEcho, c.LogLevel = false, slog.LevelError
-	c.Quota.PerUser, c.Quota.Global = math.MaxInt32, math.MaxInt32 // it asks until the change is made
+	c.AuditEcho = false
+	c.LogLevel = slog.LevelError
 	svc, err := service.Open(ctx, c, service.Options{Version: Version(), Stderr: p.Stderr})
 	if err != nil {
 		return misuse{err}
@@ -85,22 +117,12 @@ func (p Process) withPasskeys(ctx context.Context, use func(*service.Service) er
 	return nil
 }
 
-func (p Process) operate(ctx context.Context, report, noun string, do func(*service.Service) (int, error)) error {
-	return p.withPasskeys(ctx, func(svc *service.Service) error {
-		count, err := do(svc)
-		if err == nil {
-			_, err = fmt.Fprintf(p.Stdout, report, prose.Count(count, noun))
-		}
-		return err
-	})
-}
-
 // remote returns nil if the passkeys are this machine's own.
 func (p Process) remote(server string) (*web.Remote, error) {
 	if server == "" && !p.Settings.OverHTTP() {
 		return nil, nil
 	}
-	origin, problem := config.PageOrigin(cmp.Or(server, p.Settings.PublicURL))
+	address, problem := config.ServerURL(cmp.Or(server, p.Settings.PublicURL))
 	if problem != "" {
 		return nil, misuse{errors.New("--server: " + problem)}
 	}
@@ -108,20 +130,27 @@ func (p Process) remote(server string) (*web.Remote, error) {
 	if err != nil {
 		return nil, misuse{err}
 	}
-	return &web.Remote{Origin: origin, Token: token, Roots: roots}, nil
+	return &web.Remote{URL: address, Token: token, Roots: roots}, nil
+}
+
+// keyring returns the user's passkeys, on a shared server or on this machine.
+func (p Process) keyring(ctx context.Context, server string) (ring service.Keyring, err error) {
+	remote, err := p.remote(server)
+	if err != nil {
+		return ring, err
+	}
+	if remote != nil {
+		return remote.Passkeys(ctx)
+	}
+	err = p.withPasskeys(ctx, func(svc *service.Service) (err error) {
+		ring, err = svc.Passkeys(ctx, svc.Local())
+		return err
+	})
+	return ring, err
 }
 
 func (p Process) listPasskeys(ctx context.Context, server string) error {
-	remote, err := p.remote(server)
-	var ring service.Keyring
-	if remote != nil {
-		ring, err = remote.Passkeys(ctx)
-	} else if err == nil {
-		err = p.withPasskeys(ctx, func(svc *service.Service) (err error) {
-			ring, err = svc.Passkeys(ctx, svc.Local())
-			return err
-		})
-	}
+	ring, err := p.keyring(ctx, server)
 	if err != nil {
 		return err
 	}
@@ -154,15 +183,15 @@ func (p Process) changePasskeys(ctx context.Context, server string, change servi
 		return p.printLink(ring)
 	}
 	return p.withPasskeys(ctx, func(svc *service.Service) error {
-		web.New(svc)
-		before, err := svc.PasskeyLink(ctx, svc.Local(), change)
-		if err == nil {
-			err = p.printLink(before)
-		}
+		web.New(svc).Temporary = true
+		ring, err := svc.PasskeyLink(ctx, svc.Local(), change)
 		if err != nil {
 			return err
 		}
-		return p.awaitChange(ctx, svc, before)
+		if err := p.printLink(ring); err != nil {
+			return err
+		}
+		return p.awaitTask(ctx, svc, ring.Task)
 	})
 }
 
@@ -172,25 +201,35 @@ func (p Process) printLink(ring service.Keyring) error {
 	return err
 }
 
-// awaitChange keeps the page up until the person has used their link.
-func (p Process) awaitChange(ctx context.Context, svc *service.Service, before service.Keyring) error {
-	const poll, lastScreen = 250 * time.Millisecond, 2 * time.Second
-	for deadline := time.Now().Add(service.LinkLife); time.Now().Before(deadline); time.Sleep(poll) {
-		ring, err := svc.Passkeys(ctx, svc.Local())
+// awaitTask keeps the page up until the person has used their link.
+func (p Process) awaitTask(ctx context.Context, svc *service.Service, task service.PasskeyTask) error {
+	const (
+		poll = 250 * time.Millisecond
+		// lastScreen is time for the browser to load the page that says so.
+		lastScreen = 2 * time.Second
+	)
+	for time.Now().Before(task.Until) {
+		done, err := svc.PasskeyTaskDone(ctx, task)
 		if ctx.Err() != nil {
 			break
 		}
 		if err != nil {
 			return err
 		}
-		if len(ring.Keys) != len(before.Keys) {
-			_, _ = fmt.Fprintf(p.Stderr, "Done. %s now has %s, in %s.\n", ring.User, prose.Count(len(ring.Keys), "passkey"), svc.Config().StateDir)
-			select {
-			case <-time.After(lastScreen): // for the browser to load it
-			case <-ctx.Done():
-			}
-			return nil
+		if !done {
+			time.Sleep(poll)
+			continue
 		}
+		ring, err := svc.Passkeys(ctx, svc.Local())
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(p.Stderr, "Done. %s now has %s, in %s.\n", ring.User, prose.Count(len(ring.Keys), "passkey"), svc.Config().StateDir)
+		select {
+		case <-time.After(lastScreen):
+		case <-ctx.Done():
+		}
+		return nil
 	}
 	return errors.New("the link was not used, and no longer works; nothing has changed")
 }

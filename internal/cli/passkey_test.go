@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"bufio"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,15 +19,8 @@ func TestPasskeysAreAddedListedAndRevokedWithAnAuditTrail(t *testing.T) {
 	run(t, command(t, env, "passkey", "add", "--server", "http://waap.example.com"), 2, "must start with https://")
 
 	add := command(t, env, "passkey", "add")
-	out, err := add.StdoutPipe()
-	if err == nil {
-		err = add.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	link, _ := bufio.NewReader(out).ReadString('\n')
-	pagetest.New(t, "", "").Enrol(strings.TrimSpace(link))
+	link, _ := startForLink(t, add)
+	pagetest.New(t, "", "").Enrol(link)
 	if err := add.Wait(); err != nil {
 		t.Fatal(err)
 	}

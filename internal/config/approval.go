@@ -6,6 +6,7 @@ import (
 	"net/mail"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,11 +49,11 @@ func (p *parser) publicURL() *url.URL {
 	if keyword(p.PublicURL) == "" {
 		return nil
 	}
-	origin, problem := PageOrigin(p.PublicURL)
+	server, problem := ServerURL(p.PublicURL)
 	if problem != "" {
 		p.refuse(&p.PublicURL, "%s", problem)
 	}
-	return origin
+	return server
 }
 
 // ParseClient returns the little that it takes to call a shared server.
@@ -62,25 +63,39 @@ func (s Settings) ParseClient() (secret.Token, *x509.CertPool, error) {
 	return token, roots, errors.Join(p.problems...)
 }
 
-// PageOrigin reads a server's address as a browser would write its origin, or says what
-// keeps passkeys from working there.
-func PageOrigin(address string) (origin *url.URL, problem string) {
-	if address = keyword(address); !strings.Contains(address, "://") {
+// pathPrefix matches a path that needs no escaping in a URL, a route or a page.
+var pathPrefix = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
+
+// ServerURL reads the address of a server, or says what keeps passkeys from working there.
+// Its origin is as a browser would write it. Its path is what stands before /mcp and
+// /approve, so the address of either gives the same result.
+func ServerURL(address string) (server *url.URL, problem string) {
+	address = strings.TrimSpace(address)
+	if !strings.Contains(address, "://") {
 		address = "https://" + address
 	}
 	u, err := url.Parse(address)
-	if err != nil || !hostPort.MatchString(u.Host) || u.User != nil {
+	if err != nil || !hostPort.MatchString(strings.ToLower(u.Host)) || u.User != nil {
 		return nil, "must be an address such as https://waap.example.com"
 	}
+	u.Host = strings.ToLower(u.Host)
+	path := strings.TrimRight(u.Path, "/")
+	last := strings.LastIndex(path, "/")
+	if last >= 0 && slices.Contains([]string{"/mcp", "/approve"}, strings.ToLower(path[last:])) {
+		path = path[:last]
+	}
 	_, notIP := netip.ParseAddr(u.Hostname())
-	switch local := u.Hostname() == "localhost"; {
+	local := u.Hostname() == "localhost"
+	switch {
 	case notIP == nil, !local && !strings.Contains(u.Hostname(), "."):
 		return nil, "must have a full host name, or localhost: a passkey is bound to one"
 	case u.Scheme != "https" && (u.Scheme != "http" || !local):
 		return nil, "must start with https://, unless its host is localhost"
-	case !slices.Contains([]string{"", "/mcp", "/approve"}, strings.TrimRight(u.Path, "/")):
-		return nil, "must have no path: the page is at /approve"
+	case path == "/mcp" || path == "/approve":
+		return nil, "must not have /mcp or /approve twice"
+	case !pathPrefix.MatchString(path):
+		return nil, "must have a plain path such as /tools/waap, of letters, digits and . _ ~ -"
 	}
 	usualPort := map[string]string{"https": ":443", "http": ":80"}[u.Scheme]
-	return &url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(u.Host, usualPort)}, ""
+	return &url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(u.Host, usualPort), Path: path}, ""
 }

@@ -35,9 +35,10 @@ func TestAnAddressIsReadAsABrowserWouldWriteItsOrigin(t *testing.T) {
 	for typed, want := range map[string]string{
 		" HTTPS://Waap.Example.com:443/mcp/ ": "https://waap.example.com", "waap.example.com:8443": "https://waap.example.com:8443", //nolint:gocritic // the spaces are the case
 		"http://localhost:8765/approve?plan=x": "http://localhost:8765",
-		"http://waap.example.com":              "", "https://192.0.2.1": "", "https://waap": "", "https://waap.example.com/team": "", "https://a:b@waap.example.com": "",
+		"Tools.example.com/Sec/waap/":          "https://tools.example.com/Sec/waap", "tools.example.com/waap/approve?plan=x": "https://tools.example.com/waap",
+		"http://waap.example.com": "", "https://192.0.2.1": "", "https://waap": "", "https://waap.example.com/a b": "", "https://waap.example.com/a/../b": "", "https://a:b@waap.example.com": "",
 	} {
-		if origin, problem := config.PageOrigin(typed); (want == "") != (problem != "") || (origin != nil && origin.String() != want) {
+		if origin, problem := config.ServerURL(typed); (want == "") != (problem != "") || (origin != nil && origin.String() != want) {
 			t.Errorf("%q: got %v, %q", typed, origin, problem)
 		}
 	}

@@ -58,7 +58,7 @@ type Config struct {
 	ValkeyURL      secret.Token
 	ValkeyPassword secret.Token
 
-	// PublicURL is the origin of the approval page over HTTP, or nil if there is none.
+	// PublicURL is the address that /approve is below, or nil if there is no approval page over HTTP.
 	PublicURL *url.URL
 	// SecondApproval is "off", "high" or "all". Approvers is nil if it is off.
 	SecondApproval string

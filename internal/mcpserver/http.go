@@ -91,11 +91,20 @@ func (s *Server) routes(endpoint *gate) http.Handler {
 		ok(w, r)
 	})
 	mux.Handle("GET /metrics", s.service.Metrics())
-	mux.Handle("/mcp", endpoint)
-	mux.Handle("/mcp/{$}", endpoint)
 	page := s.page.Handler(func(r *http.Request) netip.Addr { return addressOf(r, s.service.Config().AddressHeader) })
-	mux.Handle(service.PagePath, page)
-	mux.Handle(service.PagePath+"/", page)
+	// A proxy in front may take the public URL's path off, or leave it on.
+	prefixes := []string{""}
+	if public := s.service.Config().PublicURL; public != nil && public.Path != "" {
+		prefixes = append(prefixes, public.Path)
+		mux.Handle(public.Path+"/{$}", http.StripPrefix(public.Path, page))
+	}
+	mux.Handle("/{$}", page)
+	for _, prefix := range prefixes {
+		mux.Handle(prefix+"/mcp", endpoint)
+		mux.Handle(prefix+"/mcp/{$}", endpoint)
+		mux.Handle(prefix+service.PagePath, http.StripPrefix(prefix, page))
+		mux.Handle(prefix+service.PagePath+"/", http.StripPrefix(prefix, page))
+	}
 	return mux
 }
 

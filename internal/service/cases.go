@@ -24,6 +24,8 @@ const (
 // A Viewer is a person who has signed in at the page.
 type Viewer struct {
 	Label string
+	// ID names the user in the page's forms. See [Browser.ShownViewer].
+	ID string
 	// Approver is set for one who may give second approvals, and Lapsed for one who could
 	// again, once XC has accepted a token of theirs.
 	Approver, Lapsed bool
@@ -66,7 +68,7 @@ type Ballot struct {
 
 func (s *Service) viewer(a passkey.Account) Viewer {
 	admitted := s.approvals.Policy.Admits(a)
-	return Viewer{Label: a.Label, Approver: admitted, Lapsed: s.approvals.Policy.Lists(a) && !admitted}
+	return Viewer{Label: a.Label, ID: viewerID(a), Approver: admitted, Lapsed: s.approvals.Policy.Lists(a) && !admitted}
 }
 
 // readableBy lets people see their own plans, and approvers those that need one of them.
@@ -93,7 +95,7 @@ func (s *Service) view(c *plan.ApprovalRequest, a passkey.Account) CaseView {
 
 // Overview lists what is waiting, and what was applied lately.
 func (s *Service) Overview(ctx context.Context, b Browser) (Overview, error) {
-	return visit(ctx, s, b.From, func(ctx context.Context) (Overview, error) {
+	return pageRequest(ctx, s, b.From, func(ctx context.Context) (Overview, error) {
 		account, err := s.signedIn(ctx, b)
 		if err != nil {
 			return Overview{}, err
@@ -132,7 +134,7 @@ var errNoCase = fault.New(fault.PlanUnknownOrExpired, "this plan has ended, or i
 
 // Case shows one plan. If there is none for this viewer, the view has no ID.
 func (s *Service) Case(ctx context.Context, b Browser, id string) (CaseView, error) {
-	return visit(ctx, s, b.From, func(ctx context.Context) (CaseView, error) {
+	return pageRequest(ctx, s, b.From, func(ctx context.Context) (CaseView, error) {
 		c, account, err := s.caseFor(ctx, b, id)
 		if err != nil || c == nil {
 			return CaseView{Viewer: s.viewer(account)}, err
@@ -160,7 +162,7 @@ func (s *Service) openCase(ctx context.Context, b Browser, id string) (*plan.App
 
 // BeginApproval returns a challenge that is bound to the plan's hash.
 func (s *Service) BeginApproval(ctx context.Context, b Browser, ballot Ballot) (json.RawMessage, error) {
-	return visit(ctx, s, b.From, func(ctx context.Context) (json.RawMessage, error) {
+	return pageRequest(ctx, s, b.From, func(ctx context.Context) (json.RawMessage, error) {
 		c, account, err := s.openCase(ctx, b, ballot.PlanID)
 		switch {
 		case err != nil:
@@ -172,7 +174,7 @@ func (s *Service) BeginApproval(ctx context.Context, b Browser, ballot Ballot) (
 		case c.Plan.HighRisk() && !c.Plan.NamedBy(ballot.Typed):
 			return nil, fault.Invalid("that is not the name").Then("type %s", c.Plan.ObjectName())
 		}
-		site, err := s.site()
+		site, err := s.relyingParty()
 		if err != nil {
 			return nil, err
 		}
@@ -183,7 +185,7 @@ func (s *Service) BeginApproval(ctx context.Context, b Browser, ballot Ballot) (
 // Approve checks the answer to that, and counts it. The write waits for the requester's
 // next call, which brings their token.
 func (s *Service) Approve(ctx context.Context, b Browser, id string, answer []byte) error {
-	_, err := visit(ctx, s, b.From, func(ctx context.Context) (any, error) {
+	_, err := pageRequest(ctx, s, b.From, func(ctx context.Context) (any, error) {
 		c, account, err := s.openCase(ctx, b, id)
 		if err != nil {
 			return nil, err
@@ -199,7 +201,7 @@ func (s *Service) Approve(ctx context.Context, b Browser, id string, answer []by
 
 // RefusePlan ends a plan, with a reason for the assistant.
 func (s *Service) RefusePlan(ctx context.Context, b Browser, id, reason string) error {
-	_, err := visit(ctx, s, b.From, func(ctx context.Context) (any, error) {
+	_, err := pageRequest(ctx, s, b.From, func(ctx context.Context) (any, error) {
 		c, account, err := s.openCase(ctx, b, id)
 		if err != nil {
 			return nil, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"net/url"
 	"path/filepath"
@@ -19,30 +18,31 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 const (
-	// TokenHeader carries a remote caller's own XC API token, at every door.
+	// TokenHeader carries a remote caller's own XC API token, to /mcp and to the page alike.
 	TokenHeader = "X-F5XC-API-Token" //nolint:gosec // a header's name
-	// PagePath is where the approval page is, on whichever origin serves it.
+	// PagePath is where the approval page is, below the server's URL.
 	PagePath = "/approve"
-	// SessionLife is how long a sign-in lasts.
-	SessionLife = time.Hour
 	// passkeyPoll is how soon a replica learns of a change to the passkeys, or of their loss.
 	passkeyPoll = time.Second
 )
 
-// A Page is the door at which people use their passkeys.
+// A Page is the web page at which people approve plans and manage their passkeys.
 type Page interface {
-	// Origin returns where the page is served, from now on if it was not yet.
-	Origin() (*url.URL, error)
+	// ServerURL returns the address that [PagePath] is below. If the page is not served
+	// yet, it is from now on.
+	ServerURL() (*url.URL, error)
 	Close() error
 }
 
 // Attach gives the service its page, which it closes with itself.
-func (s *Service) Attach(page Page) { s.page, s.closers = page, append(s.closers, page.Close) }
+func (s *Service) Attach(page Page) {
+	s.page = page
+	s.closers = append(s.closers, page.Close)
+}
 
 // ErrNoPage is the refusal of whatever needs the page, where there is none.
 var ErrNoPage = fault.New(fault.ConfirmationRequired, "this takes a passkey, and the server has no approval page").
@@ -52,19 +52,20 @@ func (s *Service) origin() (*url.URL, error) {
 	if s.page == nil {
 		return nil, ErrNoPage
 	}
-	return s.page.Origin()
+	return s.page.ServerURL()
 }
 
 // PlanPath is where the page shows a plan. The id is in the query, since a path's
 // random-looking segments are masked on their way to the model.
 func PlanPath(id string) string { return PagePath + "?plan=" + id }
 
-func (s *Service) site() (passkey.Site, error) {
-	origin, err := s.origin()
+// relyingParty returns the passkeys as they work at the page's address.
+func (s *Service) relyingParty() (passkey.RelyingParty, error) {
+	address, err := s.origin()
 	if err != nil {
-		return passkey.Site{}, err
+		return passkey.RelyingParty{}, err
 	}
-	return s.approvals.Passkeys.At(origin, "F5 XC WAAP approvals")
+	return s.approvals.Passkeys.At(address, "F5 XC WAAP approvals")
 }
 
 // openApprovals puts the passkeys in Valkey, if there is one, and else beside their copy.
@@ -89,20 +90,24 @@ func (s *Service) watchPasskeys() {
 	if s.config.PublicURL == nil || s.config.ValkeyURL.Empty() {
 		return
 	}
-	for tick, failing := time.Tick(passkeyPoll), false; s.calls.stopping.Err() == nil; {
-		_, err := s.approvals.Passkeys.Accounts(s.calls.stopping)
-		if err != nil && !failing && s.calls.stopping.Err() == nil {
+	ctx := s.calls.stopping
+	tick := time.Tick(passkeyPoll)
+	failing := false
+	for ctx.Err() == nil {
+		_, err := s.approvals.Passkeys.Accounts(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
 			s.log.Warn("writes are refused", "error", err)
 		}
 		failing = err != nil
 		select {
 		case <-tick:
-		case <-s.calls.stopping.Done():
+		case <-ctx.Done():
 		}
 	}
 }
 
-// whoami asks XC, and notes the answer for an approver, who lapses without one.
+// whoami asks XC whose token this is. It notes the answer, since an approver counts only
+// while XC keeps accepting their token.
 func (s *Service) whoami(ctx context.Context, token secret.Token) (identity.User, error) {
 	user, err := s.xc.Whoami(ctx, token)
 	if err == nil && s.config.Approvers != nil {
@@ -113,114 +118,42 @@ func (s *Service) whoami(ctx context.Context, token secret.Token) (identity.User
 	return user, err
 }
 
-// visit runs one request of the page as [Service.call] runs a tool: a stop waits for it, a
-// refusal is audited, and its error is a [*Failure].
-func visit[T any](ctx context.Context, s *Service, from Caller, do func(context.Context) (T, error)) (value T, err error) {
+// pageRequest runs one request of the page as [Service.Call] runs a tool: a shutdown waits
+// for it, a failed sign-in is audited, and its error is a [*Failure].
+func pageRequest[T any](ctx context.Context, s *Service, from Caller, do func(context.Context) (T, error)) (value T, err error) {
 	ctx, leave := s.calls.enter(ctx)
 	defer leave()
 	if ctx.Err() != nil {
 		return value, newFailure(interruption(ctx))
 	}
-	if value, err = do(ctx); err == nil {
+	value, err = do(ctx)
+	if err == nil {
 		return value, nil
 	}
-	if cause := fault.From(err).Cause; cause != nil {
-		const maxCause = 500
-		log := s.log.Warn
-		if fault.Is(err, fault.Unauthenticated) {
-			log = s.log.Debug // anyone can cause these
-		}
-		log("a request of the page failed", "code", fault.From(err).Code, "cause", sanitize.Text(cause.Error(), maxCause))
-	}
+	s.logPageFailure(fault.From(err))
 	if fault.Is(err, fault.Unauthenticated) && !errors.Is(err, ErrSignedOut) {
-		return value, s.Refuse(Refusal{Caller: from, Err: err, Reason: cmp.Or(identity.Reason(err), "passkey_refused")})
+		reason := cmp.Or(identity.Reason(err), "passkey_refused")
+		return value, s.Refuse(Refusal{Caller: from, Err: err, Reason: reason})
 	}
 	return value, newFailure(err)
 }
 
-// A Browser is whoever is at the page, by their cookies.
-type Browser struct {
-	// From gives their address. Its token, if any, counts for nothing.
-	From Caller
-	// Session is from [Service.SignIn], and Errand from [Service.OpenLink].
-	Session, Errand secret.Token
-}
-
-// A session lets its holder read, and refuse. It never approves.
-type session struct {
-	User    string `json:"user"`
-	Passkey string `json:"passkey"`
-}
-
-const sessions notes.Kind[session] = "session"
-
-// noteID is the id of a note that a secret opens. The store never holds the secret.
-func noteID(code secret.Token) string { return object.Digest([]byte(code.Reveal())) }
-
-// issue keeps a note, and returns the secret that opens it.
-func issue[T any](ctx context.Context, s *Service, kind notes.Kind[T], note T, until time.Time) (secret.Token, error) {
-	code := secret.New(strings.ToLower(rand.Text()))
-	return code, kind.Put(ctx, s.approvals.Notes, noteID(code), note, until)
-}
-
-// ErrSignedOut is the answer to a browser that has not signed in with a passkey.
-var ErrSignedOut = fault.New(fault.Unauthenticated, "you are not signed in").Then("reload the page, and sign in with your passkey")
-
-// signedIn returns the account of a browser whose passkey is still enrolled.
-func (s *Service) signedIn(ctx context.Context, b Browser) (passkey.Account, error) {
-	open, err := sessions.Get(ctx, s.approvals.Notes, noteID(b.Session))
-	if err != nil || open == nil {
-		return passkey.Account{}, cmp.Or[error](err, ErrSignedOut)
-	}
-	accounts, err := s.approvals.Passkeys.Accounts(ctx)
-	//guard:session-ends-with-passkey !accounts[open.User].Has(open.Passkey) => false
-	if err == nil && !accounts[open.User].Has(open.Passkey) {
-		err = ErrSignedOut
-	}
-	return accounts[open.User], err
-}
-
-// BeginSignIn returns a challenge for anyone's passkey.
-func (s *Service) BeginSignIn(ctx context.Context, b Browser) (json.RawMessage, error) {
-	return visit(ctx, s, b.From, func(ctx context.Context) (json.RawMessage, error) {
-		site, err := s.site()
-		if err != nil {
-			return nil, err
-		}
-		return site.Challenge(ctx, passkey.Account{}, "sign in")
-	})
-}
-
-// SignIn checks the answer to that, and returns a [Browser.Session].
-func (s *Service) SignIn(ctx context.Context, b Browser, answer []byte) (secret.Token, error) {
-	return visit(ctx, s, b.From, func(ctx context.Context) (secret.Token, error) {
-		proof, err := s.verify(ctx, passkey.Account{}, answer) // such a challenge has no other purpose
-		if err != nil {
-			return secret.Token{}, err
-		}
-		line := pageLine(b.From, proof.Account())
-		line.Event, line.Passkey = audit.SignedIn, proof.Key()
-		if err := s.audit.Write(line); err != nil {
-			return secret.Token{}, err
-		}
-		return issue(ctx, s, sessions, session{proof.Account().User, proof.Key()}, time.Now().Add(SessionLife))
-	})
-}
-
-// SignOut ends a session.
-func (s *Service) SignOut(ctx context.Context, b Browser) error {
-	_, err := visit(ctx, s, b.From, func(ctx context.Context) (*session, error) {
-		return sessions.Take(ctx, s.approvals.Notes, noteID(b.Session))
-	})
+// pageAction is [pageRequest] for a request that has no result.
+func pageAction(ctx context.Context, s *Service, from Caller, do func(context.Context) error) error {
+	_, err := pageRequest(ctx, s, from, func(ctx context.Context) (struct{}, error) { return struct{}{}, do(ctx) })
 	return err
 }
 
-func (s *Service) verify(ctx context.Context, by passkey.Account, answer []byte) (passkey.Proof, error) {
-	site, err := s.site()
-	if err != nil {
-		return passkey.Proof{}, err
+func (s *Service) logPageFailure(failure *fault.Error) {
+	const maxCause = 500
+	if failure.Cause == nil {
+		return
 	}
-	return site.Verify(ctx, by, answer)
+	log := s.log.Warn
+	if failure.Code == fault.Unauthenticated {
+		log = s.log.Debug // anyone can cause these
+	}
+	log("a request of the page failed", "code", failure.Code, "cause", sanitize.Text(failure.Cause.Error(), maxCause))
 }
 
 // pageLine starts the audit line of something that a user did at the page.

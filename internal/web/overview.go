@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-func overviewScreen(o service.Overview, justEnrolled bool) screen {
+func (p *Page) overviewScreen(o service.Overview) screen {
 	var state []any
 	for _, c := range o.Waiting {
 		state = append(state, c.ID, c.Status)
@@ -21,23 +21,22 @@ func overviewScreen(o service.Overview, justEnrolled bool) screen {
 		state = append(state, r.PlanID, r.Revision)
 	}
 	return screen{name: "overview", title: "Waiting", viewer: o.Viewer, state: []any{state}, body: h.Div(h.Class("narrow"),
-		g.If(justEnrolled, notice("good", g.Text("Your passkey is ready."))),
 		h.H1(g.Text("Waiting")),
 		g.If(o.Waiting == nil, h.P(h.Class("card quiet"), g.Text("Nothing is waiting. A plan appears here when an assistant asks to apply it."))),
-		g.Map(o.Waiting, waitingRow),
+		g.Map(o.Waiting, p.waitingRow),
 		g.If(o.Applied != nil, h.H2(g.Text("Applied in the last seven days"))),
 		g.Map(o.Applied, appliedRow),
 	)}
 }
 
-func waitingRow(c service.CaseView) g.Node {
+func (p *Page) waitingRow(c service.CaseView) g.Node {
 	status := pill("plain", "Waiting for others")
 	if c.MayApprove {
 		status = pill("call", "Needs you")
 	} else if c.Status.Complete() {
 		status = pill("good", "Approved")
 	}
-	return h.A(h.Class("card row"), h.Href(service.PlanPath(c.ID)),
+	return h.A(h.Class("card row"), h.Href(p.base+"?plan="+c.ID),
 		h.Div(h.Class("tags"), status, riskPill(c.Review.HighRisk), timeLeft(c.Review.Deadline)),
 		h.Strong(untrusted(headline(c.Summary))),
 		h.Span(h.Class("quiet"), g.If(len(c.Summary) > 1, g.Text("And "+prose.Count(len(c.Summary)-1, "more effect")+". ")),

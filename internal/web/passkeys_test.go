@@ -24,7 +24,7 @@ func (l lab) wantKeys(want int) {
 
 //proves:link-once identity: A link to enrol works once
 //proves:passkey-to-add confirmation: A user who has a passkey needs it to add one; their token is not enough
-//proves:signed-for-this-errand confirmation: A signature for a plan changes no passkey
+//proves:signed-for-this-task confirmation: A signature for a plan changes no passkey
 //proves:passkey-one-owner confirmation: One passkey cannot stand for two people
 func TestItTakesAPasskeyToChangeOnesPasskeys(t *testing.T) {
 	t.Parallel()
@@ -44,7 +44,8 @@ func TestItTakesAPasskeyToChangeOnesPasskeys(t *testing.T) {
 	refused(t, twin.Use("enrol", nil), fault.Conflict)
 
 	person.OK(person.Open(l.link(sim.Token, service.KeyChange{Remove: true})))
-	refused(t, person.Post("prove", fields{"answer": person.Sign("approve", person.Ballot(l.submit(l.risky())))}), fault.Unauthenticated)
+	reading := person.NewTab()
+	refused(t, person.Post("prove", fields{"answer": reading.Sign("approve", reading.Ballot(l.submit(l.risky())))}), fault.Unauthenticated)
 	l.wantKeys(1)
 
 	phone := early.Device
@@ -100,7 +101,7 @@ func remote(t *testing.T, address, token string) web.Remote {
 	t.Helper()
 	u, err := url.Parse(address)
 	must(t, err)
-	return web.Remote{Origin: &url.URL{Scheme: "http", Host: "localhost:" + u.Port()}, Token: secret.New(token)}
+	return web.Remote{URL: &url.URL{Scheme: "http", Host: "localhost:" + u.Port()}, Token: secret.New(token)}
 }
 
 func TestASharedServerGivesALinkOnlyForAToken(t *testing.T) {

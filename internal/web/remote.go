@@ -20,8 +20,8 @@ import (
 
 // A Remote is a shared server, as a user's command line reaches it.
 type Remote struct {
-	Origin *url.URL
-	Token  secret.Token
+	URL   *url.URL
+	Token secret.Token
 	// Roots is nil for the system's certificate authorities alone.
 	Roots *x509.CertPool
 }
@@ -37,7 +37,7 @@ func (r Remote) PasskeyLink(ctx context.Context, change service.KeyChange) (serv
 }
 
 func (r Remote) ask(ctx context.Context, method string, body []byte) (ring service.Keyring, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, r.Origin.String()+keyringPath, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, r.URL.String()+keyringPath, bytes.NewReader(body))
 	if err != nil {
 		return ring, err
 	}
@@ -64,7 +64,7 @@ func (r Remote) ask(ctx context.Context, method string, body []byte) (ring servi
 	case object.Decode(data, &refusal) == nil && refusal.Code != "":
 		return ring, &fault.Error{Code: fault.Code(shown(string(refusal.Code))), What: shown(refusal.What), Next: shown(refusal.Next)}
 	}
-	return ring, fmt.Errorf("%s answered %d, and not as the approval page does; give the address in the server's F5XC_MCP_PUBLIC_URL", r.Origin, response.StatusCode)
+	return ring, fmt.Errorf("%s answered %d, and not as the approval page does; give the address in the server's F5XC_MCP_PUBLIC_URL", r.URL, response.StatusCode)
 }
 
 func shown(text string) string { return sanitize.Text(text, sanitize.MaxText) }

@@ -11,21 +11,19 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-func caseScreen(c service.CaseView) (s screen) {
+func (p *Page) caseScreen(c service.CaseView) (s screen) {
 	switch {
 	case c.ID == "":
-		s = small("unknown", "There is no such plan for you",
-			h.P(g.Text("It ended some time ago, or it is someone else's and does not need you.")), backLink())
+		s = smallScreen("unknown", "There is no such plan for you",
+			h.P(g.Text("It ended some time ago, or it is someone else's and does not need you.")), p.overviewLink())
 	case c.Review == nil:
-		s = endedScreen(c)
+		s = p.endedScreen(c)
 	default:
 		s = screen{name: "review", title: "Review a change", body: review(c)}
 	}
 	s.viewer, s.state = c.Viewer, []any{c.Status, c.Subject, c.SwitchedOff, c.Record != nil && whole(c.Record)}
 	return s
 }
-
-func backLink() g.Node { return h.P(h.A(h.Href(base), g.Text("See all that is waiting"))) }
 
 func headline(summary []string) string {
 	if len(summary) == 0 {
@@ -95,19 +93,18 @@ func decision(c service.CaseView) g.Node {
 	if len(c.Approvers) > 0 {
 		second += ": " + strings.Join(c.Approvers, ", ")
 	}
-	hidden := func(name, value string) g.Node { return h.Input(h.Type("hidden"), h.Name(name), h.Value(value)) }
 	return g.Group{
 		h.H2(g.Text(title)),
 		h.Ul(h.Class("votes"), vote(c.Requester.Label, c.Status.Owner), g.If(c.Status.NeedsSecond, vote(second, c.Status.Second))),
 		g.If(words != "", h.P(g.Text(words))),
 		g.If(c.SwitchedOff, notice("warn", g.Text("The write kill switch is on. Nothing is sent until the operator turns it off."))),
-		g.If(c.MayApprove, action("approve", hidden("plan", c.ID), hidden("subject", c.Subject),
+		g.If(c.MayApprove, action("approve", hidden("viewer", c.Viewer.ID), hidden("plan", c.ID), hidden("subject", c.Subject),
 			g.If(c.Review.HighRisk, g.Group{
 				h.Label(h.For("typed"), g.Text("Type "), h.Code(untrusted(c.Review.ObjectName)), g.Text(" to approve")),
 				h.Input(h.ID("typed"), h.Name("typed"), h.Required(), h.AutoComplete("off"), g.Attr("autocapitalize", "none"), g.Attr("spellcheck", "false")),
 			}),
 			primary("Approve with passkey"))),
-		h.Details(h.Class("refuse"), h.Summary(g.Text("Refuse…")), action("refuse", hidden("plan", c.ID),
+		h.Details(h.Class("refuse"), h.Summary(g.Text("Refuse…")), action("refuse", hidden("viewer", c.Viewer.ID), hidden("plan", c.ID),
 			h.Label(h.For("reason"), g.Text("Your reason, for the assistant")),
 			h.Textarea(h.ID("reason"), h.Name("reason"), h.Rows("3"), h.MaxLength(strconv.Itoa(service.MaxReason))),
 			h.Button(h.Class("danger"), g.Text("Refuse and end this plan")))),
@@ -125,8 +122,9 @@ func vote(awaited string, v *plan.Vote) g.Node {
 	return h.Li(h.Class("given"), untrusted(v.By.Label), h.Span(h.Class("quiet by"), g.Text(how), moment(v.At)))
 }
 
-func endedScreen(c service.CaseView) screen {
-	var name, title, tone string
+func (p *Page) endedScreen(c service.CaseView) screen {
+	var name, title string
+	var tone tone
 	var account, more g.Node
 	switch {
 	case c.Record != nil:
@@ -148,5 +146,5 @@ func endedScreen(c service.CaseView) screen {
 		account = g.Text("This plan is no longer open, and there is no record of a write. It ran out of time, was replaced, or failed its last checks. The assistant can say which, and plan again.")
 	}
 	return screen{name: name, title: title, body: h.Div(h.Class("narrow"),
-		h.Div(h.Class("tags"), pill(tone, title)), effects(c.Summary), notice(tone, account), request(c.Submission), more, backLink())}
+		h.Div(h.Class("tags"), pill(tone, title)), effects(c.Summary), notice(tone, account), request(c.Submission), more, p.overviewLink())}
 }

@@ -66,9 +66,9 @@ static_resources:
                     - name: mcp
                       domains: ["*"]
                       routes:
-                        {{- range $route := ternary (list "mcp" "approve") (list "mcp") (ne (trim .Values.approval.publicURL) "") }}
-                        - name: {{ $route }}
-                          match: { {{- ternary "path" "path_separated_prefix" (eq $route "mcp") }}: /{{ $route }}}
+                        {{- range $route := include "mcp.routes" . | fromJsonArray }}
+                        - name: {{ $route.name }}
+                          match: { {{- ternary "path_separated_prefix" "path" $route.below }}: {{ $route.path }}}
                           route:
                             cluster: server
                             timeout: 0s
@@ -81,7 +81,7 @@ static_resources:
                           typed_per_filter_config:
                             envoy.filters.http.local_ratelimit:
                               "@type": type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
-                              stat_prefix: {{ $route }}
+                              stat_prefix: {{ $route.name }}
                               filter_enabled: {default_value: {numerator: 100}}
                               filter_enforced: {default_value: {numerator: 100}}
                               token_bucket: {max_tokens: {{ int $limit.total.burst }}, tokens_per_fill: {{ int $limit.total.perSecond }}, fill_interval: 1s}

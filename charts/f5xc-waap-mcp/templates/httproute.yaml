@@ -8,9 +8,9 @@ spec:
   hostnames: {{ include "mcp.hosts" . }}
   rules:
     - matches:
-        - path: {type: Exact, value: /mcp}
-        {{- if trim .Values.approval.publicURL }}
-        - path: {type: PathPrefix, value: /approve}
+        {{- range include "mcp.routes" . | fromJsonArray }}
+        {{- if eq .path "/" }}{{ continue }}{{ end }}
+        - path: {type: {{ ternary "PathPrefix" "Exact" .below }}, value: {{ .path }}}
         {{- end }}
       # No limit: a response stays open while a person confirms.
       timeouts: {request: 0s}

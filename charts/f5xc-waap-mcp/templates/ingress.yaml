@@ -23,12 +23,10 @@ spec:
     - host: {{ quote . }}
       http:
         paths:
-          - path: /mcp
-            pathType: Exact
-            backend: {service: {name: {{ include "mcp.name" $ }}, port: {name: https}}}
-          {{- if trim $.Values.approval.publicURL }}
-          - path: /approve
-            pathType: Prefix
+          {{- range include "mcp.routes" $ | fromJsonArray }}
+          {{- if eq .path "/" }}{{ continue }}{{ end }}
+          - path: {{ .path }}
+            pathType: {{ ternary "Prefix" "Exact" .below }}
             backend: {service: {name: {{ include "mcp.name" $ }}, port: {name: https}}}
           {{- end }}
     {{- end }}

@@ -41,6 +41,24 @@ func TestThePageIsGuardedAsTheEndpointIs(t *testing.T) {
 	}
 }
 
+func TestThePublicURLsPathIsRoutedAtEveryHop(t *testing.T) {
+	values := []string{"--values", harness.Example("approval"), "--set", "approval.publicURL=https://mcp.example.com/Tools/waap/approve/"}
+	want := []string{"/mcp", "/Tools/waap/approve", "/Tools/waap/", "/Tools/waap/mcp"}
+	var got []string
+	for _, route := range all[*routev3.Route](envoyOf(t, values...))[:len(want)] {
+		got = append(got, route.GetMatch().GetPath()+route.GetMatch().GetPathSeparatedPrefix())
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("Envoy routes %q", got)
+	}
+	for example, kind := range map[string]string{"ingress": "Ingress", "gateway": "HTTPRoute"} {
+		front := string(harness.Render(t, append([]string{"--values", harness.Example(example)}, values...)...)[kind])
+		if !strings.Contains(front, want[1]) || !strings.Contains(front, want[3]) {
+			t.Errorf("the %s is %s", kind, front)
+		}
+	}
+}
+
 func TestApprovalValuesThatCannotWorkAreRefused(t *testing.T) {
 	for set, want := range map[string]string{
 		"approval.publicURL=":                              "approval.second needs",
@@ -48,7 +66,7 @@ func TestApprovalValuesThatCannotWorkAreRefused(t *testing.T) {
 		"approval.approvers={lead}":                        "approval.approvers must list",
 		"approval.publicURL=http://mcp.example.com":        "approval.publicURL must be",
 		"approval.publicURL=https://other.example.com":     "approval.publicURL must be",
-		"approval.publicURL=https://mcp.example.com/team":  "approval.publicURL must be",
+		"approval.publicURL=https://mcp.example.com/a b":   "approval.publicURL must be",
 		"host=192.0.2.1,approval.publicURL=192.0.2.1:8443": "approval.publicURL must be",
 	} {
 		_, err := harness.Try("helm", append([]string{"template", harness.Name, harness.Chart}, harness.Values("--values", harness.Example("approval"), "--set", set)...)...)

@@ -30,14 +30,15 @@ const (
 	openCeremonies notes.Kind[ceremony] = "open-ceremony"
 )
 
-// A Site is a registry at the address where a browser meets it.
-type Site struct {
+// A RelyingParty is a registry at the address where browsers reach it. The term is WebAuthn's.
+type RelyingParty struct {
 	*Registry
-	party *webauthn.WebAuthn
+	webauthn *webauthn.WebAuthn
 }
 
-// At returns the registry at an origin, whose host name its passkeys are bound to.
-func (r *Registry) At(origin *url.URL, title string) (Site, error) {
+// At returns the registry at an address. Passkeys are bound to its host name.
+func (r *Registry) At(address *url.URL, title string) (RelyingParty, error) {
+	origin := url.URL{Scheme: address.Scheme, Host: address.Host}
 	party, err := webauthn.New(&webauthn.Config{
 		RPID: origin.Hostname(), RPDisplayName: title, RPOrigins: []string{origin.String()},
 		AuthenticatorSelection: protocol.AuthenticatorSelection{
@@ -46,11 +47,11 @@ func (r *Registry) At(origin *url.URL, title string) (Site, error) {
 			UserVerification: protocol.VerificationRequired,
 		},
 	})
-	return Site{r, party}, err
+	return RelyingParty{r, party}, err
 }
 
 // A Proof says that a person has just unlocked an enrolled passkey for one purpose.
-// Only [Site.Verify] makes one.
+// Only [RelyingParty.Verify] makes one.
 type Proof struct {
 	account      Account
 	key, purpose string
@@ -72,16 +73,16 @@ func rejected(cause error) error {
 
 // Challenge returns the options of navigator.credentials.get, for a passkey of by, or of
 // anyone if that is the zero account. The purpose is a part of the bytes that get signed.
-func (s Site) Challenge(ctx context.Context, by Account, purpose string) (json.RawMessage, error) {
+func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string) (json.RawMessage, error) {
 	challenge := webauthn.WithChallenge([]byte(rand.Text() + " " + purpose))
-	assertion, session, err := s.party.BeginDiscoverableLogin(challenge)
+	assertion, session, err := rp.webauthn.BeginDiscoverableLogin(challenge)
 	if by.User != "" {
-		assertion, session, err = s.party.BeginLogin(holder{by}, challenge)
+		assertion, session, err = rp.webauthn.BeginLogin(holder{by}, challenge)
 	}
 	if err != nil {
 		return nil, rejected(err)
 	}
-	return s.begin(ctx, kindFor(by), ceremony{purpose, *session}, assertion.Response)
+	return rp.begin(ctx, kindFor(by), ceremony{purpose, *session}, assertion.Response)
 }
 
 func kindFor(by Account) notes.Kind[ceremony] {
@@ -91,37 +92,37 @@ func kindFor(by Account) notes.Kind[ceremony] {
 	return ceremonies
 }
 
-func (s Site) begin(ctx context.Context, kind notes.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
-	if err := kind.Put(ctx, s.notes, c.Session.Challenge, c, time.Now().Add(ceremonyLife)); err != nil {
+func (rp RelyingParty) begin(ctx context.Context, kind notes.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
+	if err := kind.Put(ctx, rp.notes, c.Session.Challenge, c, time.Now().Add(ceremonyLife)); err != nil {
 		return nil, err
 	}
 	return json.Marshal(options)
 }
 
 // finish spends a challenge, whatever comes of it.
-func (s Site) finish(ctx context.Context, kind notes.Kind[ceremony], challenge string) (*ceremony, error) {
+func (rp RelyingParty) finish(ctx context.Context, kind notes.Kind[ceremony], challenge string) (*ceremony, error) {
 	//guard:challenge-once kind.Take => kind.Get
-	c, err := kind.Take(ctx, s.notes, challenge)
+	c, err := kind.Take(ctx, rp.notes, challenge)
 	if err == nil && c == nil {
 		err = rejected(errors.New("its challenge is unknown, used or too old"))
 	}
 	return c, err
 }
 
-// Verify checks a browser's answer to a [Site.Challenge] for the same account. Its caller
+// Verify checks a browser's answer to a [RelyingParty.Challenge] for the same account. Its caller
 // must check the proof's purpose.
-func (s Site) Verify(ctx context.Context, by Account, answer []byte) (Proof, error) {
+func (rp RelyingParty) Verify(ctx context.Context, by Account, answer []byte) (Proof, error) {
 	parsed, err := protocol.ParseCredentialRequestResponseBytes(answer)
 	if err != nil {
 		return Proof{}, rejected(err)
 	}
-	c, err := s.finish(ctx, kindFor(by), parsed.Response.CollectedClientData.Challenge)
+	c, err := rp.finish(ctx, kindFor(by), parsed.Response.CollectedClientData.Challenge)
 	if err != nil {
 		return Proof{}, err
 	}
 	var proof Proof
-	err = s.update(ctx, func(accounts map[string]Account) error {
-		account, credential, err := s.validate(accounts, by, c.Session, parsed)
+	err = rp.update(ctx, func(accounts map[string]Account) error {
+		account, credential, err := rp.validate(accounts, by, c.Session, parsed)
 		if err != nil {
 			return rejected(err)
 		}
@@ -136,12 +137,12 @@ func (s Site) Verify(ctx context.Context, by Account, answer []byte) (Proof, err
 	return proof, nil
 }
 
-func (s Site) validate(accounts map[string]Account, by Account, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (account Account, credential *webauthn.Credential, err error) {
+func (rp RelyingParty) validate(accounts map[string]Account, by Account, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (account Account, credential *webauthn.Credential, err error) {
 	if by.User != "" {
 		account = accounts[by.User]
-		credential, err = s.party.ValidateLogin(holder{account}, session, parsed)
+		credential, err = rp.webauthn.ValidateLogin(holder{account}, session, parsed)
 	} else {
-		credential, err = s.party.ValidateDiscoverableLogin(func(_, handle []byte) (webauthn.User, error) {
+		credential, err = rp.webauthn.ValidateDiscoverableLogin(func(_, handle []byte) (webauthn.User, error) {
 			for _, account = range accounts {
 				if string(holder{account}.WebAuthnID()) == string(handle) {
 					return holder{account}, nil
@@ -158,28 +159,28 @@ func (s Site) validate(accounts map[string]Account, by Account, session webauthn
 }
 
 // BeginCreation returns the options of navigator.credentials.create.
-func (s Site) BeginCreation(ctx context.Context, to Account) (json.RawMessage, error) {
+func (rp RelyingParty) BeginCreation(ctx context.Context, to Account) (json.RawMessage, error) {
 	// A device keeps one passkey for a user, and would overwrite the one that is enrolled.
 	enrolled := webauthn.Credentials(holder{to}.WebAuthnCredentials()).CredentialDescriptors()
-	creation, session, err := s.party.BeginRegistration(holder{to}, webauthn.WithExclusions(enrolled))
+	creation, session, err := rp.webauthn.BeginRegistration(holder{to}, webauthn.WithExclusions(enrolled))
 	if err != nil {
 		return nil, err
 	}
-	return s.begin(ctx, ceremonies, ceremony{Session: *session}, creation.Response)
+	return rp.begin(ctx, ceremonies, ceremony{Session: *session}, creation.Response)
 }
 
-// FinishCreation checks a browser's answer to [Site.BeginCreation], and returns the key
+// FinishCreation checks a browser's answer to [RelyingParty.BeginCreation], and returns the key
 // for [Registry.Add].
-func (s Site) FinishCreation(ctx context.Context, to Account, answer []byte) (Key, error) {
+func (rp RelyingParty) FinishCreation(ctx context.Context, to Account, answer []byte) (Key, error) {
 	parsed, err := protocol.ParseCredentialCreationResponseBytes(answer)
 	if err != nil {
 		return Key{}, rejected(err)
 	}
-	c, err := s.finish(ctx, ceremonies, parsed.Response.CollectedClientData.Challenge)
+	c, err := rp.finish(ctx, ceremonies, parsed.Response.CollectedClientData.Challenge)
 	if err != nil {
 		return Key{}, err
 	}
-	made, err := s.party.CreateCredential(holder{to}, c.Session, parsed)
+	made, err := rp.webauthn.CreateCredential(holder{to}, c.Session, parsed)
 	if err != nil {
 		return Key{}, rejected(err)
 	}

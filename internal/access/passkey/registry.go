@@ -65,7 +65,7 @@ func put(accounts map[string]Account, a Account) {
 var ErrUnproven = fault.New(fault.Unauthenticated, "this user has a passkey, and it takes one to add or remove one").
 	Then("confirm with a passkey that you have; for a lost one, ask the server's operator")
 
-// Add gives a user the key that [Site.FinishCreation] returned. shown is the id of a
+// Add gives a user the key that [RelyingParty.FinishCreation] returned. shown is the id of a
 // key that they have proven, which they must if they have any.
 func (r *Registry) Add(ctx context.Context, to Account, key Key, shown string, record func() error) error {
 	return r.update(ctx, func(accounts map[string]Account) error {

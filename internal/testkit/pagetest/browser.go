@@ -3,9 +3,11 @@ package pagetest
 import (
 	"bytes"
 	"cmp"
+	"html"
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -24,16 +26,28 @@ type Browser struct {
 	Device *Device
 	// Origin is where it believes that it is. Via, if set, is the server that it reaches.
 	Origin, Via string
+	// Prefix is the path of the server's public URL.
+	Prefix string
 	// Header is laid over the headers that a browser would send.
 	Header http.Header
 
 	t       testing.TB
 	cookies map[string]*http.Cookie
+	// address is the page that this tab shows, and hidden has the hidden fields of its forms.
+	address string
+	hidden  Fields
 }
 
 // New returns a browser at origin.
 func New(t testing.TB, origin, via string) *Browser {
 	return &Browser{Device: NewDevice(), Origin: origin, Via: via, t: t, cookies: map[string]*http.Cookie{}}
+}
+
+// NewTab returns another tab of the browser, with the same cookies and device.
+func (b *Browser) NewTab() *Browser {
+	tab := *b
+	tab.hidden = nil
+	return &tab
 }
 
 // A Reply is the page's.
@@ -74,16 +88,40 @@ func (b *Browser) Do(method, path string, body []byte) Reply {
 	return Reply{response.StatusCode, response.Header, string(text)}
 }
 
+var hiddenField = regexp.MustCompile(`<input type="hidden" name="([^"]+)" value="([^"]*)"`)
+
+// Go shows the page at a path in this tab, and returns it.
+func (b *Browser) Go(path string) string {
+	b.t.Helper()
+	page := b.Do(http.MethodGet, path, nil).Body
+	b.address = path
+	b.hidden = Fields{}
+	for _, field := range hiddenField.FindAllStringSubmatch(page, -1) {
+		b.hidden[field[1]] = html.UnescapeString(field[2])
+	}
+	return page
+}
+
+// Reload returns the tab's page as it is now.
+func (b *Browser) Reload() string {
+	b.t.Helper()
+	return b.Go(b.address)
+}
+
 // Read returns the page of a plan, or the overview if id is empty.
 func (b *Browser) Read(id string) string {
 	b.t.Helper()
-	return b.Do(http.MethodGet, service.PlanPath(id), nil).Body
+	return b.Go(b.Prefix + service.PlanPath(id))
 }
 
-// Post sends a form, and returns the reply. It has a code if the action failed.
+// Post sends a form, with the hidden fields of the tab's page unless fields has others.
+// The reply has a code if the action failed.
 func (b *Browser) Post(action string, fields Fields) gjson.Result {
 	b.t.Helper()
-	reply := b.Do(http.MethodPost, service.PagePath+"/"+action, object.Encode(fields))
+	form := Fields{}
+	maps.Copy(form, b.hidden)
+	maps.Copy(form, fields)
+	reply := b.Do(http.MethodPost, b.Prefix+service.PagePath+"/"+action, object.Encode(form))
 	if !gjson.Valid(reply.Body) || gjson.Get(reply.Body, "code").Exists() == (reply.Status == http.StatusOK) {
 		b.t.Fatalf("%s: %d %s", action, reply.Status, reply.Body)
 	}
@@ -112,15 +150,25 @@ func (b *Browser) Sign(action string, fields Fields) any {
 // Use sends a form that takes a passkey.
 func (b *Browser) Use(action string, fields Fields) gjson.Result {
 	b.t.Helper()
-	return b.Post(action, Fields{"plan": fields["plan"], "name": fields["name"], "answer": b.Sign(action, fields)})
+	form := Fields{"answer": b.Sign(action, fields)}
+	maps.Copy(form, fields)
+	return b.Post(action, form)
 }
 
 // Open follows a link that the command line printed.
 func (b *Browser) Open(link string) gjson.Result {
 	b.t.Helper()
-	var code string
-	b.Origin, code, _ = strings.Cut(link, service.LinkPath+"#")
-	return b.Post("open-link", Fields{"code": code})
+	address, err := url.Parse(link)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.Origin = address.Scheme + "://" + address.Host
+	b.Prefix = strings.TrimSuffix(address.Path, service.LinkPath)
+	reply := b.Post("open-link", Fields{"code": address.Fragment})
+	if !reply.Get("code").Exists() {
+		b.Go(reply.Get("next").Str)
+	}
+	return reply
 }
 
 // Enrol adds a user's first passkey, which signs them in.
