@@ -14,10 +14,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-// GCPercent is the garbage collector's target unless GOGC is set. The MCP library
+// gcPercent is the garbage collector's target unless GOGC is set. The MCP library
 // allocates some 400 kB for each call, so Go's default would collect every few calls.
 // Much more would take an audit of 2,000 load balancers past 256 MiB.
-const GCPercent = 250
+const gcPercent = 250
 
 func (p Process) serveCommand() *cobra.Command {
 	return &cobra.Command{
@@ -38,7 +38,7 @@ func (p Process) serve(ctx context.Context) error {
 
 func (p Process) serveMCP(ctx context.Context, c config.Config, options service.Options) (err error) {
 	if !p.Settings.HasGOGC() {
-		debug.SetGCPercent(GCPercent)
+		debug.SetGCPercent(gcPercent)
 	}
 	svc, err := service.Open(ctx, c, options)
 	if err != nil {

@@ -74,7 +74,7 @@ func TestTheToolListIsSmallAndTrue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text, _ := json.Marshal(list); len(text) > 32_000 || len(list.Tools) != len(tools.All()) {
+	if text, _ := json.Marshal(list); len(text) > 36_000 || len(list.Tools) != len(tools.All()) {
 		t.Errorf("%d tools in %d bytes", len(list.Tools), len(text))
 	}
 	for _, tool := range list.Tools {

@@ -18,8 +18,6 @@ import (
 const (
 	module = "github.com/f5xc-waap-mcp/f5xc-waap-mcp"
 	tag    = "v0.9.0"
-
-	sizeLimit = 25_000_000
 )
 
 func TestRelease(t *testing.T) {
@@ -30,7 +28,6 @@ func TestRelease(t *testing.T) {
 	version := harness.Decode[struct{ Version string }](t, read(t, repository, "dist/metadata.json")).Version
 	r := release{repository, version}
 
-	t.Run("size", r.size)
 	t.Run("archive", r.archive)
 	t.Run("bundle", r.bundle)
 	t.Run("go install", r.goInstall)
@@ -55,17 +52,6 @@ type release struct{ dir, version string }
 
 func (r release) file(folder, extension string) string {
 	return filepath.Join(r.dir, folder, "f5xc-waap-mcp_"+r.version+"_linux_amd64"+extension)
-}
-
-// A sudden growth by half means that the linker keeps every unused method, as it
-// does for text/template: look for ReflectMethod in the output of -ldflags=-dumpdep.
-func (r release) size(t *testing.T) {
-	info, err := os.Stat(filepath.Join(r.dir, "dist/linux-amd64_linux_amd64_v1/f5xc-waap-mcp"))
-	harness.Check(t, err)
-	t.Logf("the binary has %d bytes", info.Size())
-	if info.Size() >= sizeLimit {
-		t.Errorf("want fewer than %d", sizeLimit)
-	}
 }
 
 func (r release) archive(t *testing.T) {

@@ -12,19 +12,24 @@ import (
 // block measures a process's first call, which also connects and asks whoami.
 func (l *lab) block(ctx context.Context) ([]row, error) {
 	const namespace, sites, latency = "incident", 50, 100 * time.Millisecond
-	l.fill(namespace, sites, 1, 1)
-	for i := range sites {
-		l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: fmt.Sprint("lb-", i), ClientIP: sim.AttackerIP}.AccessLog())
-	}
+	l.fillWithAttackedSites(namespace, sites)
 	l.latency.Store(int64(latency))
 	defer l.latency.Store(0)
 
 	block := l.server(1, "plan_block_client", object.Doc{"client": sim.AttackerIP, "ttl": "1h"}, fmt.Sprintf(`\"objects\":%d,`, sites), namespace)
-	of, err := compare(ctx, l.rounds, cold, l.floor(1, getPath(namespace, "lb-0"), "lb-0"), block)
+	of, err := compare(ctx, l.rounds, cold, block)
 	if err != nil {
 		return nil, err
 	}
-	floor, server := of[0]["wall"], of[1]["wall"]
+	server := of[0]["wall"]
 	const measure = "`plan_block_client` wherever seen, 50 load balancers, XC answering in 100 ms, ms"
-	return []row{{measure, floor, server, server.per(float64(latency.Milliseconds())), atMost(10, "round trips")}}, nil
+	return []row{{measure, server, server.per(float64(latency.Milliseconds())), atMost(10, "round trips")}}, nil
+}
+
+// fillWithAttackedSites makes a namespace of small load balancers, each visited by [sim.AttackerIP].
+func (l *lab) fillWithAttackedSites(namespace string, sites int) {
+	l.fill(namespace, sites, 1, 1)
+	for i := range sites {
+		l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: fmt.Sprint("lb-", i), ClientIP: sim.AttackerIP}.AccessLog())
+	}
 }

@@ -48,9 +48,9 @@ func (l *lab) briefing(ctx context.Context) ([]row, error) {
 		trips[i] = (wall[i] - many["wall"][i]) / float64(latency.Milliseconds())
 	}
 	return []row{
-		{"`security_briefing`, 2,000 load balancers of 10 kB in 10 namespaces, requests", nil, many["requests"], many["requests"].over(few["requests"]), atMost(1, "times those of 200")},
-		{"The same with XC answering in 500 ms, ms", nil, wall, trips, atMost(8, "round trips")},
-		{"Peak memory then, MiB", nil, many["peak"], many["peak"], atMost(256, "MiB")},
+		{"`security_briefing`, 2,000 load balancers of 10 kB in 10 namespaces, requests", many["requests"], many["requests"].over(few["requests"]), atMost(1, "times those of 200")},
+		{"The same with XC answering in 500 ms, ms", wall, trips, atMost(8, "round trips")},
+		{"Peak memory then, MiB", many["peak"], many["peak"], atMost(256, "MiB")},
 	}, nil
 }
 
@@ -71,7 +71,7 @@ func (l *lab) answers(ctx context.Context) (rows []row, err error) {
 			return nil, err
 		}
 		size := series{taken["bytes"]}
-		rows = append(rows, row{"`" + job.tool + "` on the demo's tenant, bytes", nil, size, size, atMost(8000, "bytes")})
+		rows = append(rows, row{"`" + job.tool + "` on the demo's tenant, bytes", size, size, atMost(8000, "bytes")})
 	}
 	return rows, nil
 }

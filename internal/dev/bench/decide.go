@@ -30,7 +30,7 @@ func (l *lab) decide(ctx context.Context) ([]row, error) {
 		rates = append(rates, decisions/time.Since(start).Seconds())
 	}
 	measure := fmt.Sprintf("Decisions a second on one core, %d policy rules and %d exclusions", decidedRules, decidedExclusions)
-	return []row{{measure, nil, rates, rates, atLeast(100_000, "a second")}}, ctx.Err()
+	return []row{{measure, rates, rates, atLeast(100_000, "a second")}}, ctx.Err()
 }
 
 // crowdedSite has rules of the usual kinds, of which only the last in each list matches.

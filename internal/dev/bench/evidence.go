@@ -31,9 +31,9 @@ func (l *lab) evidence(ctx context.Context) ([]row, error) {
 	}
 	few, many := of[0], of[1]
 	return []row{
-		{"Impact and readiness, 100,000 events, 99% from ten attackers, requests to XC", nil, few["requests"], few["requests"], atMost(40, "requests")},
-		{"Peak memory then, MiB", nil, few["peak"], few["peak"], atMost(128, "MiB")},
-		{"The same with ten times the events, requests to XC", nil, many["requests"], many["requests"].over(few["requests"]), atMost(3, "times as many")},
+		{"Impact and readiness, 100,000 events, 99% from ten attackers, requests to XC", few["requests"], few["requests"], atMost(40, "requests")},
+		{"Peak memory then, MiB", few["peak"], few["peak"], atMost(128, "MiB")},
+		{"The same with ten times the events, requests to XC", many["requests"], many["requests"].over(few["requests"]), atMost(3, "times as many")},
 	}, nil
 }
 

@@ -20,11 +20,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-const callers, callsPerTurn, turnsPerRound = 8, 200, 15
-
-func getPath(namespace, name string) string {
-	return catalog.HTTPLoadBalancer.Get().Path(namespace, name) + "?response_format=GET_RSP_FORMAT_READ"
-}
+// callers call side by side, callsPerRound times in all.
+const callers, callsPerRound = 8, 2000
 
 // get measures get_object over HTTP, with every guard on, in its default view and
 // in the one that returns the most.
@@ -36,49 +33,33 @@ func (l *lab) get(ctx context.Context) ([]row, error) {
 	}))
 	defer collector.Close()
 
-	const want = "shop.example.com"
-	bare := l.floor(callsPerTurn, getPath("prod", "shop"), want)
 	var rows []row
 	for _, view := range []string{"summary", "spec"} {
 		arguments := object.Doc{"kind": catalog.HTTPLoadBalancer, "namespace": "prod", "name": "shop", "view": view}
-		guarded := l.server(callsPerTurn, "get_object", arguments, want, "prod")
+		guarded := l.server(callsPerRound, "get_object", arguments, "shop.example.com", "prod")
 		guarded.env = append(guarded.env, "F5XC_MCP_AUDIT_LOG="+l.path("audit.log"), "F5XC_MCP_OTLP_ENDPOINT="+collector.URL)
 		for _, era := range []string{modern, older} {
-			floor, server := samples{}, samples{}
-			for range l.rounds {
-				err := bare.overHTTP(ctx, era, func(a *load) error {
-					return guarded.overHTTP(ctx, era, func(b *load) error { return takeTurns(ctx, map[*load]samples{a: floor, b: server}, a, b) })
-				})
-				if err != nil {
-					return nil, err
-				}
+			underLoad := func(ctx context.Context, s side) (sample, error) { return s.overHTTP(ctx, era) }
+			of, err := compare(ctx, l.rounds, underLoad, guarded)
+			if err != nil {
+				return nil, err
 			}
 			if exported.Swap(0) == 0 {
 				return nil, errors.New("the server exported no spans")
 			}
-			share := atLeast(0.75, "of bare")
-			rows = append(rows,
-				row{"`get_object`, " + view + " view, " + era + ", calls a second", floor["rate"], server["rate"], server["rate"].over(floor["rate"]), share},
-				row{"The same by the process's own CPU, ms a call", floor["cpu"], server["cpu"], floor["cpu"].over(server["cpu"]), share},
-			)
+			cpu := of[0]["cpu"]
+			rows = append(rows, row{"`get_object` over HTTP, " + view + " view, " + era + ", ms of CPU", cpu, cpu, atMost(2, "ms")})
 		}
 	}
 	return rows, nil
 }
 
-// A load is a process that serves HTTP, and its callers, which each wait for their answer.
-type load struct {
-	*process
-	sessions []*session
-}
-
-// turn makes the side's calls, and returns how long they took.
-func (l *load) turn(ctx context.Context) (time.Duration, error) {
+// callTogether makes so many calls in all. Each session waits for its answer before it calls again.
+func callTogether(ctx context.Context, sessions []*session, calls int) error {
 	var g errgroup.Group
 	var left atomic.Int64
-	left.Store(int64(l.calls))
-	started := time.Now()
-	for _, session := range l.sessions {
+	left.Store(int64(calls))
+	for _, session := range sessions {
 		g.Go(func() (err error) {
 			for err == nil && left.Add(-1) >= 0 {
 				err = session.call(ctx)
@@ -86,62 +67,33 @@ func (l *load) turn(ctx context.Context) (time.Duration, error) {
 			return err
 		})
 	}
-	err := g.Wait()
-	return time.Since(started), err
+	return g.Wait()
 }
 
-// takeTurns adds one round to each load's samples. The turns are short, since a virtual
-// machine's speed changes within seconds by more than the programs differ.
-func takeTurns(ctx context.Context, results map[*load]samples, loads ...*load) error {
-	cpuBefore, wall := map[*load]float64{}, map[*load]time.Duration{}
-	for turn := range 1 + turnsPerRound {
-		slices.Reverse(loads)
-		for _, l := range loads {
-			took, err := l.turn(ctx)
-			stat, errStat := l.proc.Stat()
-			if err := errors.Join(err, errStat); err != nil {
-				return err
-			}
-			if turn == 0 { // which only warms up
-				cpuBefore[l] = stat.CPUTime()
-				continue
-			}
-			if wall[l] += took; turn == turnsPerRound {
-				calls := float64(turnsPerRound * l.calls)
-				results[l].add(sample{"rate": calls / wall[l].Seconds(), "cpu": 1000 * (stat.CPUTime() - cpuBefore[l]) / calls})
-			}
-		}
-	}
-	return nil
-}
-
-// overHTTP starts the side on a free port, and connects its callers.
-func (s side) overHTTP(ctx context.Context, era string, measure func(*load) error) error {
+// overHTTP starts the side on a free port, and measures its calls from several callers.
+func (s side) overHTTP(ctx context.Context, era string) (sample, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	address := listener.Addr().String()
 	_, port, err := net.SplitHostPort(address)
 	if err := errors.Join(err, listener.Close()); err != nil {
-		return err
-	}
-	// The floor takes flags, and the server none.
-	if s.args != nil {
-		s.args = slices.Concat(s.args, []string{"-listen", address})
+		return nil, err
 	}
 	s.env = slices.Concat(s.env, []string{"F5XC_MCP_TRANSPORT=streamable-http", "F5XC_MCP_BIND_PORT=" + port, "F5XC_API_TOKEN="})
 
-	_, err = s.run(ctx, func(p *process) (sample, error) {
-		l := &load{p, make([]*session, callers)}
-		for i := range l.sessions {
-			if l.sessions[i], err = s.connect(ctx, address, era); err != nil {
+	return s.run(ctx, func(p *process) (sample, error) {
+		var sessions []*session
+		for range callers {
+			session, err := s.connect(ctx, address, era)
+			if err != nil {
 				return nil, err
 			}
+			sessions = append(sessions, session)
 		}
-		return nil, measure(l)
+		return p.warmCost(func(times int) error { return callTogether(ctx, sessions, times) })
 	})
-	return err
 }
 
 // A session is one caller's connection.

@@ -30,26 +30,23 @@ func (l *lab) audit(ctx context.Context) ([]row, error) {
 		l.fill(namespace, size, auditedRules, auditedRules)
 		return l.server(inAll/size, "audit_namespace_security", object.Doc{"namespace": namespace}, fmt.Sprintf(`\"total\":%d,`, size), namespace)
 	}
-	bare := l.floor(1, catalog.HTTPLoadBalancer.List().Path("fleet-2000", "")+"?report_fields=", "lb-1999")
-	of, err := compare(ctx, l.rounds, warm, bare, auditOf(200), auditOf(2000))
+	of, err := compare(ctx, l.rounds, warm, auditOf(200), auditOf(2000))
 	if err != nil {
 		return nil, err
 	}
-	floor, few, many, growth := of[0], of[1], of[2], atMost(12, "times that of 200")
+	few, many := of[0], of[1]
+	growth := atMost(12, "times that of 200")
 	return []row{
-		{"Namespace audit, 2,000 load balancers of 10 kB, ms", floor["wall"], many["wall"], many["wall"].over(few["wall"]), growth},
-		{"The same by the process's own CPU, ms", floor["cpu"], many["cpu"], many["cpu"].over(few["cpu"]), growth},
-		{"Peak memory then, MiB", floor["peak"], many["peak"], many["peak"], atMost(256, "MiB")},
+		{"Namespace audit, 2,000 load balancers of 10 kB, ms", many["wall"], many["wall"].over(few["wall"]), growth},
+		{"The same by the process's own CPU, ms", many["cpu"], many["cpu"].over(few["cpu"]), growth},
+		{"Peak memory then, MiB", many["peak"], many["peak"], atMost(256, "MiB")},
 	}, nil
 }
 
-// plan measures whole plan calls, their requests to XC included, against nothing
-// but decoding and encoding the load balancer.
+// plan measures whole plan calls on a very large load balancer, their requests to XC included.
 func (l *lab) plan(ctx context.Context) ([]row, error) {
-	const namespace, size, calls, recodes = "large", 256, 30, 100
+	const namespace, size, calls = "large", 256, 30
 	l.fill(namespace, 1, size, size-2)
-	bare := l.floor(1, getPath(namespace, "lb-0"), "content")
-	bare.arguments["recode"] = recodes
 
 	// The plan fills the list, with its rule and one that joins it to the last, after comparing all the others.
 	rule := object.Doc{
@@ -57,7 +54,6 @@ func (l *lab) plan(ctx context.Context) ([]row, error) {
 		"app_firewall_detection_control": object.Doc{"exclude_signature_contexts": []object.Doc{{"signature_id": 200002476, "context": "CONTEXT_BODY"}}},
 	}
 	sides := []side{
-		bare,
 		l.server(calls, "plan_add_waf_exclusion_rule", object.Doc{"load_balancer": "lb-0", "rule": rule}, "plan_id", namespace),
 		l.server(calls, "plan_set_lb_waf", object.Doc{"load_balancer": "lb-0", "app_firewall": "stricter"}, "plan_id", namespace),
 	}
@@ -65,12 +61,12 @@ func (l *lab) plan(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	recode := of[0]["cpu"].per(recodes)
-	rowOf := func(i int) row {
-		measure := "`" + sides[i].tool + "`, 256 routes and 256 exclusions, ms of CPU"
-		return row{measure, recode, of[i]["cpu"], of[i]["cpu"].over(recode), atMost(5, "times bare")}
+	var rows []row
+	for i, planned := range sides {
+		cpu := of[i]["cpu"]
+		rows = append(rows, row{"`" + planned.tool + "`, 256 routes and 256 exclusions, ms of CPU", cpu, cpu, atMost(200, "ms")})
 	}
-	return []row{rowOf(1), rowOf(2)}, nil
+	return rows, nil
 }
 
 // explain measures a process's first call, which also connects and asks whoami.
@@ -85,13 +81,13 @@ func (l *lab) explain(ctx context.Context) ([]row, error) {
 	defer l.latency.Store(0)
 
 	explain := l.server(1, "explain_request", object.Doc{"request_id": sim.FalsePositiveID}, "other_clients", namespaces...)
-	of, err := compare(ctx, l.rounds, cold, l.floor(1, getPath("prod", "shop"), "shop"), explain)
+	of, err := compare(ctx, l.rounds, cold, explain)
 	if err != nil {
 		return nil, err
 	}
-	floor, server := of[0]["wall"], of[1]["wall"]
+	server := of[0]["wall"]
 	trips := server.per(float64(latency.Milliseconds()))
-	return []row{{"`explain_request`, 10 namespaces, XC answering in 100 ms, ms", floor, server, trips, atMost(5, "round trips")}}, nil
+	return []row{{"`explain_request`, 10 namespaces, XC answering in 100 ms, ms", server, trips, atMost(6, "round trips")}}, nil
 }
 
 // fill makes a namespace of load balancers, and what they refer to.

@@ -21,7 +21,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
-// A lab is the two programs, and the tenant that they reach over TLS on loopback.
+// A lab is the server's program, and the tenant that it reaches over TLS on loopback.
 type lab struct {
 	rounds int
 	dir    string
@@ -29,13 +29,15 @@ type lab struct {
 	front  *httptest.Server
 	// replies maps the URL of a GET to its *httptest.ResponseRecorder.
 	replies sync.Map
+	// uncached sends every request to the tenant, so that it counts against its limit.
+	uncached atomic.Bool
 	// latency is the time.Duration for which the tenant holds every request.
 	latency atomic.Int64
 	// requests counts those that have reached the tenant.
 	requests atomic.Int64
 }
 
-// openLab builds both programs with flags.
+// openLab builds the server with flags.
 func openLab(ctx context.Context, rounds int, flags []string) (*lab, error) {
 	dir, err := os.MkdirTemp("", "bench")
 	if err != nil {
@@ -61,7 +63,7 @@ func (l *lab) close() error {
 func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
 
 func (l *lab) build(ctx context.Context, flags []string) error {
-	args := slices.Concat([]string{"build", "-o", l.dir}, flags, []string{"./cmd/f5xc-waap-mcp", "./internal/dev/bench/floor"})
+	args := slices.Concat([]string{"build", "-o", l.dir}, flags, []string{"./cmd/f5xc-waap-mcp"})
 	cmd := exec.CommandContext(ctx, "go", args...) //nolint:gosec // the repository's own flags
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -84,9 +86,13 @@ func releaseFlags() ([]string, error) {
 }
 
 // ServeHTTP answers a GET as the tenant did the first time. The tenant shares the
-// cores, and its work on both sides of a ratio would flatter the server.
+// cores, so its work would show in the server's times.
 func (l *lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	l.requests.Add(1)
+	if l.uncached.Load() {
+		l.tenant.ServeHTTP(w, r)
+		return
+	}
 	time.Sleep(time.Duration(l.latency.Load()))
 	known, _ := l.replies.Load(r.RequestURI)
 	reply, ok := known.(*httptest.ResponseRecorder)
@@ -123,7 +129,7 @@ func compare(ctx context.Context, rounds int, measure func(context.Context, side
 		for _, i := range order {
 			taken, err := measure(ctx, sides[i])
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", filepath.Base(sides[i].program), err)
+				return nil, fmt.Errorf("%s: %w", sides[i].tool, err)
 			}
 			results[i].add(taken)
 		}

@@ -1,6 +1,6 @@
-// Command bench measures the server beside a floor, a bare go-sdk server, and
-// prints the table of docs/PERFORMANCE.md. It builds both, so run it from the
-// root of the repository. It reads their CPU time and memory from /proc, so it needs Linux.
+// Command bench builds the server, measures it against the simulated tenant, and prints
+// the table of docs/PERFORMANCE.md. Run it from the root of the repository. It reads
+// CPU time and memory from /proc, so it needs Linux.
 package main
 
 import (
@@ -33,6 +33,7 @@ var groups = []group{
 	{"records", (*lab).records},
 	{"explain", (*lab).explain},
 	{"briefing", (*lab).briefing},
+	{"limit", (*lab).limit},
 	{"answers", (*lab).answers},
 	{"decide", (*lab).decide},
 }

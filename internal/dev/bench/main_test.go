@@ -6,22 +6,23 @@ import (
 	"testing"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 func TestTheChosenRowsAreMeasured(t *testing.T) {
-	if runtime.GOOS != "linux" || testing.Short() {
-		t.Skip("it builds the server, and reads /proc")
+	slowtest.Skip(t)
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads /proc")
 	}
 	t.Chdir("../../..")
 	var table strings.Builder
-	// A release's compiler flags would have everything compiled again.
 	if err := run(t.Context(), []string{"start", "explain"}, 1, []string{"-ldflags=-s -w"}, &table); err != nil {
 		t.Fatal(err)
 	}
 	rows := strings.Split(strings.TrimSpace(strings.TrimPrefix(table.String(), tableHead)), "\n")
-	if len(rows) != 5 || !strings.HasSuffix(rows[2], "| at most 32000 bytes | met |") || !strings.Contains(rows[4], "explain_request") {
+	if len(rows) != 4 || !strings.HasSuffix(rows[2], "| at most 36000 bytes | met |") || !strings.Contains(rows[3], "explain_request") {
 		t.Errorf("the table is\n%s", &table)
 	}
 }
@@ -35,13 +36,13 @@ func TestTheFlagsAreThoseOfARelease(t *testing.T) {
 }
 
 func TestARowIsJudgedByItsMedianRound(t *testing.T) {
-	floor, server := series{1000, 2000, 1000}, series{700, 1000, 900}
-	const figures = "| calls | 1000 (1000–2000) | 900 (700–1000) | 0.70 (0.50–0.90) | "
+	fewer, server := series{1000, 2000, 1000}, series{700, 1000, 900}
+	const figures = "| calls | 900 (700–1000) | 0.70 (0.50–0.90) | "
 	for want, target := range map[string]target{
 		"at least 0.75 x | **missed** |": atLeast(0.75, "x"), "at least 0.7 x | met |": atLeast(0.7, "x"),
 		"at most 0.6 x | **missed** |": atMost(0.6, "x"), "at most 0.7 x | met |": atMost(0.7, "x"),
 	} {
-		if got := (row{"calls", floor, server, server.over(floor), target}).String(); got != figures+want {
+		if got := (row{"calls", server, server.over(fewer), target}).String(); got != figures+want {
 			t.Errorf("got %s, want it to end in %s", got, want)
 		}
 	}

@@ -33,7 +33,7 @@ func (l *lab) memory(ctx context.Context) ([]row, error) {
 		"The same for 20 hostname look-ups",
 		"The same for one audit of 20,000 in one namespace",
 	} {
-		rows = append(rows, row{measure, nil, of[i]["peak"], of[i]["peak"], atMost(256, "MiB")})
+		rows = append(rows, row{measure, of[i]["peak"], of[i]["peak"], atMost(256, "MiB")})
 	}
 	return rows, nil
 }

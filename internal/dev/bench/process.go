@@ -13,9 +13,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/cli"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -24,10 +23,10 @@ const (
 	mebibyte      = 1 << 20
 )
 
-// A side is the floor or the server, and the call to measure in it.
+// A side is one side of a comparison: a server's settings, and the call to measure in it.
 type side struct {
-	program   string
-	args, env []string
+	program string
+	env     []string
 
 	tool      string
 	arguments object.Doc
@@ -35,15 +34,6 @@ type side struct {
 	want string
 	// calls is how many to time in one process.
 	calls int
-}
-
-// floor gets a path from the tenant.
-func (l *lab) floor(calls int, path, want string) side {
-	return side{
-		program: l.path("floor"), env: []string{fmt.Sprint("GOGC=", cli.GCPercent)},
-		args: []string{"-tenant", l.front.URL, "-ca", l.path("ca.pem"), "-token", sim.Token, "-tools", fmt.Sprint(len(tools.All()))},
-		tool: "get_0", arguments: object.Doc{"path": path}, want: want, calls: calls,
-	}
 }
 
 // server has every tool, and no quota that a benchmark would meet.
@@ -66,7 +56,7 @@ func (s side) check(reply []byte) error {
 }
 
 // A process is a running side. It is spoken to in raw JSON-RPC, so that a client
-// library adds nothing to either side's time.
+// library adds nothing to its time.
 type process struct {
 	side
 	proc    procfs.Proc
@@ -77,7 +67,7 @@ type process struct {
 
 // run measures a new process, and ends it.
 func (s side) run(ctx context.Context, measure func(*process) (sample, error)) (taken sample, err error) {
-	cmd := exec.CommandContext(ctx, s.program, s.args...) //nolint:gosec // built a moment ago
+	cmd := exec.CommandContext(ctx, s.program) //nolint:gosec // built a moment ago
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = s.env, &stderr
 	stdin, errIn := cmd.StdinPipe()
@@ -127,16 +117,23 @@ func (s side) overStdio(ctx context.Context, measure func(*process) (sample, err
 	})
 }
 
-// call makes the side's call over stdio, one time after another.
+// call makes the side's call over stdio, one time after another. As a model would, it
+// repeats a call that is still working.
 func (p *process) call(times int) error {
-	for id := range times {
-		reply, err := p.ask(request(1+id, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments}))
+	id := 0
+	for times > 0 {
+		id++
+		reply, err := p.ask(request(id, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments}))
 		if err != nil {
 			return err
+		}
+		if bytes.Contains(reply, []byte(`"text":"`+fault.StillWorking)) {
+			continue
 		}
 		if err := p.check(reply); err != nil {
 			return err
 		}
+		times--
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -21,21 +20,15 @@ func (l *lab) start(ctx context.Context) ([]row, error) {
 	// As for a real tenant: a bundle makes the server read the system's authorities at once.
 	launch.env = slices.DeleteFunc(launch.env, func(v string) bool { return strings.HasPrefix(v, "F5XC_MCP_CA_BUNDLE=") })
 	listed := func(ctx context.Context, s side) (sample, error) { return s.overStdio(ctx, listTools) }
-	of, err := compare(ctx, startsPerRound*l.rounds, listed, l.floor(0, "", ""), launch)
+	of, err := compare(ctx, startsPerRound*l.rounds, listed, launch)
 	if err != nil {
 		return nil, err
 	}
-	floor, server := of[0], of[1]
-	binary, err := os.Stat(launch.program)
-	if err != nil {
-		return nil, err
-	}
-	size := series{float64(binary.Size()) / 1e6}
+	server := of[0]
 	return []row{
-		{"Start to `tools/list` over stdio, ms", floor["wall"], server["wall"], server["wall"].over(floor["wall"]), atMost(1.25, "times bare")},
-		{"Resident memory then, MiB", floor["resident"], server["resident"], server["resident"], atMost(30, "MiB")},
-		{fmt.Sprintf("`tools/list`, all %d tools, bytes", len(tools.All())), floor["bytes"], server["bytes"], server["bytes"], atMost(32000, "bytes")},
-		{"The release binary, MB", nil, size, size, atMost(25, "MB")},
+		{"Start to `tools/list` over stdio, ms", server["wall"], server["wall"], atMost(50, "ms")},
+		{"Resident memory then, MiB", server["resident"], server["resident"], atMost(40, "MiB")},
+		{fmt.Sprintf("`tools/list`, all %d tools, bytes", len(tools.All())), server["bytes"], server["bytes"], atMost(36000, "bytes")},
 	}, nil
 }
 

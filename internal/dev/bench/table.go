@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const tableHead = "| Measure | Bare | Server | Figure | Target | |\n|---|---|---|---|---|---|\n"
+const tableHead = "| Measure | Measured | Judged | Target | |\n|---|---|---|---|---|\n"
 
 // A series is one measure, taken once in each round.
 type series []float64
@@ -64,8 +64,9 @@ func (t target) verdict(v float64) string {
 }
 
 type row struct {
-	measure       string
-	floor, server series
+	measure string
+	// server is what was measured.
+	server series
 	// judged is what the target is about.
 	judged series
 	target target
@@ -74,7 +75,7 @@ type row struct {
 func (r row) String() string {
 	t := r.target
 	return "| " + strings.Join([]string{
-		r.measure, r.floor.String(), r.server.String(), r.judged.String(),
+		r.measure, r.server.String(), r.judged.String(),
 		fmt.Sprintf("%s %g %s", t.relation, t.bound, t.unit), t.verdict(r.judged.median()),
 	}, " | ") + " |"
 }

@@ -156,6 +156,17 @@ func (c *Client) OK(name string, args any) gjson.Result {
 	return gjson.Parse(text)
 }
 
+// Patiently is [Client.Call], made again for as long as the answer is still_working.
+func (c *Client) Patiently(name string, args any) (text string, isError bool) {
+	c.t.Helper()
+	for {
+		text, isError = c.Call(name, args)
+		if !isError || !strings.HasPrefix(text, string(fault.StillWorking)) {
+			return text, isError
+		}
+	}
+}
+
 // Fail calls a tool that must fail with code, and returns the error's text.
 func (c *Client) Fail(name string, args any, code fault.Code) string {
 	c.t.Helper()

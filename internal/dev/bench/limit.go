@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// limit measures a process's first call on a tenant that limits each endpoint. Nearly
+// all of the time is waiting, so one round is enough.
+func (l *lab) limit(ctx context.Context) ([]row, error) {
+	const sites, teams = 50, 38
+	l.fillWithAttackedSites("limited", sites)
+	namespaces := []string{"prod", "shared"}
+	for i := range teams {
+		namespace := fmt.Sprint("limited-", i)
+		l.fill(namespace, 1, 1, 1)
+		namespaces = append(namespaces, namespace)
+	}
+	block := object.Doc{"client": sim.AttackerIP, "ttl": "1h"}
+
+	var rows []row
+	for _, job := range []struct {
+		measure string
+		call    side
+	}{
+		{"`plan_block_client` on 50 sites", l.server(1, "plan_block_client", block, fmt.Sprintf(`\"objects\":%d,`, sites), "limited")},
+		{"`security_briefing` of 40 namespaces", l.server(1, "security_briefing", object.Doc{}, "attacker_on_unprotected_site", namespaces...)},
+	} {
+		free, _, err := l.underLimit(ctx, job.call, sim.APILimit{})
+		if err != nil {
+			return nil, err
+		}
+		took, requests, err := l.underLimit(ctx, job.call, sim.TypicalLimit)
+		if err != nil {
+			return nil, err
+		}
+		least := free + imposed(sim.TypicalLimit, requests)
+		refused := float64(l.tenant.Refused())
+		rows = append(rows,
+			row{job.measure + ", 120 requests a minute with a burst of 30, s", series{took.Seconds()}, series{took.Seconds() / least.Seconds()}, atMost(1.25, "times the least possible")},
+			row{"Requests that were refused then", series{refused}, series{100 * refused / float64(len(requests))}, atMost(10, "% of all")},
+		)
+	}
+	return rows, nil
+}
+
+// underLimit makes one call, and returns how long it took and the requests that it made.
+func (l *lab) underLimit(ctx context.Context, call side, limit sim.APILimit) (time.Duration, []sim.Request, error) {
+	l.uncached.Store(true)
+	l.tenant.Set(sim.Options{Latency: 100 * time.Millisecond})
+	l.tenant.SetLimit(limit)
+	l.tenant.ResetRequests()
+	defer func() {
+		l.uncached.Store(false)
+		l.tenant.Set(sim.Options{NoRecording: true})
+		l.tenant.SetLimit(sim.APILimit{})
+	}()
+	taken, err := cold(ctx, call)
+	return time.Duration(taken["wall"] * float64(time.Millisecond)), l.tenant.Requests(), err
+}
+
+// imposed is the time that the limit needs to accept the requests to the busiest endpoint.
+func imposed(limit sim.APILimit, requests []sim.Request) time.Duration {
+	accepted := map[catalog.Op]int{}
+	most := limit.Burst
+	for _, request := range requests {
+		if !request.OverLimit {
+			accepted[request.Op]++
+			most = max(most, accepted[request.Op])
+		}
+	}
+	return time.Duration(most-limit.Burst) * time.Minute / time.Duration(limit.PerMinute)
+}
