@@ -38,7 +38,7 @@ var reserved = map[string][]string{
 	"os/exec":                                {"testkit/", "dev/"},
 	"testing":                                {"testkit/"},
 	module + "sim":                           {"sim", "sim/", "demo", "cli", "testkit/", "dev/"},
-	module + "plan/store":                    {"service"},
+	module + "plan/store":                    {"service", "dev/"},
 }
 
 // doors are the front ends, and behindService is all that reaches a tenant or decides

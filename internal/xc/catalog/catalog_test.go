@@ -36,7 +36,7 @@ func TestKindTraits(t *testing.T) {
 	creatable := []Kind{Healthcheck, AppFirewall, WAFExclusionPolicy, ServicePolicy, RateLimiter, RateLimiterPolicy, IPPrefixSet}
 	for name, c := range map[string]struct{ got, want []Kind }{
 		"creatable": {kindsWhere(Kind.Creatable), creatable},
-		"writable":  {kindsWhere(Kind.Writable), append([]Kind{HTTPLoadBalancer}, creatable...)},
+		"writable":  {kindsWhere(Kind.Writable), append([]Kind{HTTPLoadBalancer, CDNLoadBalancer}, creatable...)},
 		"sensitive": {kindsWhere(Kind.Sensitive), []Kind{Certificate, "api_crawler", "api_testing", "alert_receiver", "global_log_receiver"}},
 		"in system": {kindsWhere(func(k Kind) bool { return k.Home() == "system" }), []Kind{"network_firewall", "dns_zone", "dns_load_balancer", "dns_lb_pool", "dns_lb_health_check"}},
 	} {
