@@ -49,12 +49,47 @@ type metricSeries struct {
 // Metrics returns a load balancer's points, oldest first, and the step between them.
 // XC may choose a longer step than was asked, and put points on multiples of it.
 func (r *Reader) Metrics(ctx context.Context, lb object.Ref, start, end time.Time, step time.Duration) ([]Point, time.Duration, error) {
-	host, interval := waap.VirtualHostPrefix+lb.Name, fmt.Sprintf("%.0fm", step.Minutes())
-	body := object.Doc{
-		"namespace": lb.Namespace, "start_time": stamp(start), "end_time": stamp(end), "step": interval, "range": interval,
-		"group_by": []string{"VHOST"}, "label_filter": []object.Doc{{"label": "LABEL_VHOST", "op": "EQ", "value": host}},
+	host := waap.VirtualHostPrefix + lb.Name
+	metrics := []Metric{RequestRate, ClientErrorRate, ServerErrorRate, Latency, OriginLatency, LatencyP99}
+	body := graphRequest(lb.Namespace, Sampling{Start: start, End: end, Step: step, Range: step}, metrics)
+	body["label_filter"] = []object.Doc{{"label": "LABEL_VHOST", "op": "EQ", "value": host}}
+	series, usedStep, err := r.serviceGraph(ctx, Query{Namespace: lb.Namespace, Body: body, About: "the metrics of " + lb.ID()})
+	return pointsOf(series[host]), max(step, usedStep), err
+}
+
+// A Sampling asks for a point at every Step from Start to End. Each point is an average
+// over the Range that ends at it.
+type Sampling struct {
+	Start, End  time.Time
+	Step, Range time.Duration
+}
+
+// RequestRates calls visit with the [RequestRate] of each HTTP load balancer of a namespace
+// that had traffic, oldest point first. Unlike the access logs, it is not sampled. It
+// returns the step between the points, which XC may make longer than was asked.
+func (r *Reader) RequestRates(ctx context.Context, namespace string, sampling Sampling, visit func(loadBalancer string, points []Point)) (time.Duration, error) {
+	body := graphRequest(namespace, sampling, []Metric{RequestRate})
+	series, usedStep, err := r.serviceGraph(ctx, Query{Namespace: namespace, Body: body, About: "the request rates of " + namespace})
+	for host, ofHost := range series {
+		if name, isLoadBalancer := strings.CutPrefix(host, waap.VirtualHostPrefix); isLoadBalancer {
+			visit(name, pointsOf(ofHost))
+		}
 	}
-	object.Set(body, []Metric{RequestRate, ClientErrorRate, ServerErrorRate, Latency, OriginLatency, LatencyP99}, "field_selector", "node", "metric", "downstream")
+	return max(sampling.Step, usedStep), err
+}
+
+func graphRequest(namespace string, s Sampling, metrics []Metric) object.Doc {
+	minutes := func(d time.Duration) string { return fmt.Sprintf("%.0fm", d.Minutes()) }
+	body := object.Doc{
+		"namespace": namespace, "start_time": stamp(s.Start), "end_time": stamp(s.End),
+		"step": minutes(s.Step), "range": minutes(s.Range), "group_by": []string{"VHOST"},
+	}
+	object.Set(body, metrics, "field_selector", "node", "metric", "downstream")
+	return body
+}
+
+// serviceGraph returns the series of each virtual host, and the step that XC says it used.
+func (r *Reader) serviceGraph(ctx context.Context, query Query) (map[string][]metricSeries, time.Duration, error) {
 	var reply struct {
 		Step string `json:"step"`
 		Data struct {
@@ -70,14 +105,13 @@ func (r *Reader) Metrics(ctx context.Context, lb object.Ref, start, end time.Tim
 			} `json:"nodes"`
 		} `json:"data"`
 	}
-	err := r.Query(ctx, Query{Op: catalog.ServiceGraph, Namespace: lb.Namespace, Body: body, About: "the metrics of " + lb.ID()}, &reply)
-	var series []metricSeries
+	query.Op = catalog.ServiceGraph
+	err := r.Query(ctx, query, &reply)
+	series := map[string][]metricSeries{}
 	for _, node := range reply.Data.Nodes {
-		if node.ID.Host == host {
-			series = append(series, node.Data.Metric.Downstream...)
-		}
+		series[node.ID.Host] = append(series[node.ID.Host], node.Data.Metric.Downstream...)
 	}
-	return pointsOf(series), max(step, parseInterval(reply.Step)), err
+	return series, parseInterval(reply.Step), err
 }
 
 // parseInterval reads 7200s, 30m or 1d. It returns 0 for anything else.
