@@ -15,6 +15,16 @@ import (
 // drops whatever in s could reach a real tenant or mix with a real server's
 // records, and keeps the rest, such as the transport.
 func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, service.Options, error) {
+	return setupOn(sampleTenant(), s, version, stderr)
+}
+
+func sampleTenant() *sim.Tenant {
+	tenant := sim.Sample(time.Now())
+	tenant.Set(sim.Options{NoRecording: true})
+	return tenant
+}
+
+func setupOn(tenant *sim.Tenant, s config.Settings, version string, stderr io.Writer) (config.Config, service.Options, error) {
 	s.Tenant, _, _ = strings.Cut(sim.Host, ".")
 	s.APIURL, s.Namespaces = "https://"+sim.Host, strings.Join(sim.SampleNamespaces(), ",")
 	s.Mode, s.EnableWrites = "", ""
@@ -26,8 +36,5 @@ func Setup(s config.Settings, version string, stderr io.Writer) (config.Config, 
 	c, err := s.Parse()
 	// Only now, or it would be given an audit file and records in the state folder.
 	c.WriteMode, c.EnableWrites, c.StateDir = true, true, ""
-
-	tenant := sim.Sample(time.Now())
-	tenant.Set(sim.Options{NoRecording: true})
 	return c, service.Options{Version: version, Transport: tenant.Transport(), Stderr: stderr, Simulated: true}, err
 }

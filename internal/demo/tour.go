@@ -21,6 +21,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
@@ -36,12 +37,16 @@ type tour struct {
 
 // Tour shows the server at work on the simulated tenant. If in is a terminal, the
 // person there types the confirmations.
-func Tour(ctx context.Context, version string, in io.Reader, out io.Writer) (err error) {
+func Tour(ctx context.Context, version string, in io.Reader, out io.Writer) error {
+	return tourOf(ctx, sampleTenant(), version, in, out)
+}
+
+func tourOf(ctx context.Context, tenant *sim.Tenant, version string, in io.Reader, out io.Writer) (err error) {
 	t := &tour{out: out}
 	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		t.keyboard = bufio.NewReader(file)
 	}
-	c, options, err := Setup(config.Settings{LogLevel: "error", PlanTTL: "3600"}, version, &t.trail)
+	c, options, err := setupOn(tenant, config.Settings{LogLevel: "error", PlanTTL: "3600"}, version, &t.trail)
 	if err != nil {
 		return err
 	}
