@@ -17,7 +17,7 @@ import (
 
 func TestABlockWhereverSeenIsTenRoundTripsAndFortyLines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const roundTrip, sites = 100 * time.Millisecond, 50
+		const roundTrip, sites = 2 * time.Second, 50 // long, so that pacing does not count
 		b := newBench(t, sites)
 		for i := range sites {
 			b.tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: siteName(i), ClientIP: "203.0.113.7"}.AccessLog())

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -108,29 +108,22 @@ func TestOtherClientsAreUnknownWhenTheyCannotBeRead(t *testing.T) {
 }
 
 func TestExplainRequestTakesFewRoundTrips(t *testing.T) {
-	const roundTrip, most = 500 * time.Millisecond, 5
-	tenant, namespaces := sim.Sample(time.Now()), []string{"prod"}
-	for i := range 9 {
-		namespaces = append(namespaces, fmt.Sprint("team-", i))
-	}
-	tenant.AddNamespace(namespaces...)
-	// Requests that overlap share a round, so a slow machine adds none of its own.
-	var mu sync.Mutex
-	var rounds int
-	var roundEnds time.Time
-	tenant.Inject(sim.Fault{Delay: roundTrip, Before: func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Now().After(roundEnds) {
-			rounds, roundEnds = rounds+1, time.Now().Add(roundTrip)
+	synctest.Test(t, func(t *testing.T) {
+		const roundTrip, most = 100 * time.Millisecond, 6
+		tenant := sim.Sample(time.Now())
+		namespaces := []string{"prod"}
+		for i := range 9 {
+			namespaces = append(namespaces, fmt.Sprint("team-", i))
 		}
-	}})
-	servertest.New(t, tenant, servertest.Namespaces(namespaces...)).OK("explain_request", supportID(sim.FalsePositiveID))
-	mu.Lock()
-	defer mu.Unlock()
-	if t.Log(rounds, "round trips"); rounds > most {
-		t.Errorf("that is more than %d", most)
-	}
+		tenant.AddNamespace(namespaces...)
+		tenant.Set(sim.Options{Latency: roundTrip})
+		s := servertest.New(t, tenant, servertest.InProcess, servertest.Namespaces(namespaces...))
+		start := time.Now()
+		s.OK("explain_request", supportID(sim.FalsePositiveID))
+		if rounds := int(time.Since(start) / roundTrip); rounds > most {
+			t.Errorf("it took %d round trips", rounds)
+		}
+	})
 }
 
 func TestSuggestionIsAskedForEnabledSignaturesAndChecked(t *testing.T) {

@@ -7,8 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/tidwall/gjson"
+	"golang.org/x/time/rate"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
@@ -24,9 +23,9 @@ type toolCall struct {
 
 // A timedAnswer is what one call gave, and what it cost.
 type timedAnswer struct {
-	text     string
-	took     time.Duration
-	requests []sim.Request
+	text              string
+	took              time.Duration
+	requests, refused int
 }
 
 // randomParts differ from one run to the next.
@@ -34,7 +33,7 @@ var randomParts = regexp.MustCompile(`plan_[a-z0-9]{26}|"expires\w*":"[^"]*"`)
 
 // answersUnder makes the calls on the sample company and 48 more teams, each with a site
 // that the attacker visited. Each call starts at a fixed time, on a rested tenant.
-func answersUnder(t *testing.T, limit sim.APILimit, calls []toolCall) (answers []timedAnswer) {
+func answersUnder(t *testing.T, limit func(*sim.Tenant), calls []toolCall) (answers []timedAnswer) {
 	synctest.Test(t, func(t *testing.T) {
 		tenant := sim.Sample(time.Now())
 		namespaces := sim.SampleNamespaces()
@@ -45,45 +44,55 @@ func answersUnder(t *testing.T, limit sim.APILimit, calls []toolCall) (answers [
 			tenant.AddRecords(sim.AccessLogs, team, sim.Visit{LoadBalancer: team, ClientIP: sim.AttackerIP}.AccessLog())
 		}
 		tenant.Set(sim.Options{Latency: 100 * time.Millisecond})
-		tenant.SetLimit(limit)
-		s := servertest.New(t, tenant, servertest.InProcess, servertest.Namespaces(namespaces...))
+		limit(tenant)
+		patient := func(s *servertest.Setup) { s.Timeout = "300" } // for a tenant that queues
+		s := servertest.New(t, tenant, servertest.InProcess, patient, servertest.Namespaces(namespaces...))
 		for _, call := range calls {
 			const apart = 10 * time.Minute
 			tenant.ResetRequests()
 			start := time.Now()
 			text, _ := s.Patiently(call.tool, call.args)
-			answers = append(answers, timedAnswer{randomParts.ReplaceAllString(text, ""), time.Since(start), tenant.Requests()})
+			answers = append(answers, timedAnswer{randomParts.ReplaceAllString(text, ""), time.Since(start), len(tenant.Requests()), tenant.Refused()})
 			time.Sleep(apart - time.Since(start))
 		}
 	})
 	return answers
 }
 
-// compareWithNoLimit wants the same answers under the limit, in little more than the
-// time that its endpoints need, with few requests refused.
-func compareWithNoLimit(t *testing.T, limit sim.APILimit, calls []toolCall) {
-	free := answersUnder(t, sim.APILimit{}, calls)
-	for i, limited := range answersUnder(t, limit, calls) {
-		if diff := cmp.Diff(gjson.Parse(free[i].text).Value(), gjson.Parse(limited.text).Value()); diff != "" || len(free[i].text) != len(limited.text) {
-			t.Errorf("%v answers differently (-no limit +limit):\n%s\n%.300s", calls[i], diff, limited.text)
+// unlimited, refusing and queueing are three tenants to compare.
+func unlimited(*sim.Tenant) {}
+
+func refusing(tenant *sim.Tenant) { tenant.SetLimit(sim.TypicalLimit) }
+
+// queueing holds each request until the limit has room for it, and refuses none. So a call
+// takes the time that the limit itself imposes.
+func queueing(tenant *sim.Tenant) {
+	for _, op := range catalog.Ops() {
+		bucket := rate.NewLimiter(rate.Limit(sim.TypicalLimit.PerMinute)/60, sim.TypicalLimit.Burst)
+		tenant.Inject(sim.Fault{Op: op, Before: func() { time.Sleep(bucket.Reserve().Delay()) }})
+	}
+}
+
+// compareWithNoLimit wants the same answers under a limit, in little more than the time
+// that it imposes, with few requests refused.
+func compareWithNoLimit(t *testing.T, calls []toolCall) {
+	free := answersUnder(t, unlimited, calls)
+	ideal := answersUnder(t, queueing, calls)
+	for i, limited := range answersUnder(t, refusing, calls) {
+		if limited.text != free[i].text {
+			t.Errorf("%v answers\n%s\nand with no limit\n%s", calls[i], limited.text, free[i].text)
 		}
-		perEndpoint := map[catalog.Op]int{}
-		busiest := limit.Burst
-		for _, request := range free[i].requests {
-			perEndpoint[request.Op]++
-			busiest = max(busiest, perEndpoint[request.Op])
-		}
-		least := free[i].took + time.Duration(busiest-limit.Burst)*time.Minute/time.Duration(limit.PerMinute)
-		refused := len(limited.requests) - len(free[i].requests)
-		t.Logf("%v: %v, at least %v, free %v; %d of %d requests refused %v", calls[i], limited.took, least, free[i].took, refused, len(limited.requests), perEndpoint)
-		if limited.took > least*5/4 || refused*10 > len(limited.requests) {
-			t.Errorf("%v is too slow, or is refused too often", calls[i])
+		slowdown := limited.took.Seconds() / ideal[i].took.Seconds()
+		summary := fmt.Sprintf("%v: %.2f times %v; %d of %d requests refused", calls[i], slowdown, ideal[i].took, limited.refused, limited.requests)
+		t.Log(summary)
+		if slowdown > 1.25 || limited.refused*10 > limited.requests {
+			t.Error(summary)
 		}
 	}
 }
 
 func TestALimitOnlyDelaysTheDailyJobs(t *testing.T) {
-	compareWithNoLimit(t, sim.TypicalLimit, []toolCall{
+	compareWithNoLimit(t, []toolCall{
 		{briefingTool, nil},
 		{"plan_block_client", servertest.Args{"client": sim.AttackerIP, "ttl": "1h"}},
 	})
@@ -93,5 +102,5 @@ func TestALimitOnlyDelaysEveryRead(t *testing.T) {
 	slowtest.Skip(t)
 	var calls []toolCall
 	eachReadSample(t, func(tool tool.Tool, args servertest.Args) { calls = append(calls, toolCall{tool.Name, args}) })
-	compareWithNoLimit(t, sim.TypicalLimit, calls)
+	compareWithNoLimit(t, calls)
 }

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// safeBurst is the smallest burst in F5's examples. An endpoint gets this many
-	// requests at once without having shown that it takes them.
-	safeBurst = 18
+	// usualBurst is the burst in the middle one of F5's three examples. An endpoint gets this
+	// many requests at once without having shown that it takes them.
+	usualBurst = 30
 	// fewInFlight is how many requests may always be in flight to an endpoint that has
 	// not refused any. It is also about how many are refused when a limit is first met.
 	fewInFlight = 2
@@ -75,11 +75,11 @@ type departure struct {
 }
 
 func newAllowance(now time.Time) allowance {
-	return allowance{rate: safeBurst, tokens: safeBurst, refilled: now}
+	return allowance{rate: usualBurst, tokens: usualBurst, refilled: now}
 }
 
-// capacity is the size of the bucket: a second's worth of requests, or the safe burst.
-func (a *allowance) capacity() float64 { return max(a.rate, safeBurst) }
+// capacity is the size of the bucket: a second's worth of requests, or the usual burst.
+func (a *allowance) capacity() float64 { return max(a.rate, usualBurst) }
 
 func (a *allowance) refill(now time.Time) {
 	earned := now.Sub(a.refilled).Seconds() * a.rate
@@ -87,7 +87,7 @@ func (a *allowance) refill(now time.Time) {
 		// This rate is a guess, and far above most limits. It is safe for requests that leave
 		// one by one, since the first 429 stops the rest. Tokens for a burst are saved up more slowly.
 		untilOne := max(1-a.tokens, 0)
-		earned = min(earned, untilOne+earned/safeBurst)
+		earned = min(earned, untilOne+earned/usualBurst)
 	}
 	a.tokens = min(a.tokens+earned, a.capacity())
 	a.refilled = now
@@ -101,7 +101,7 @@ func (a *allowance) forgetIfRested(now time.Time) {
 		return
 	}
 	a.stage = noLimitSeen
-	a.rate = safeBurst
+	a.rate = usualBurst
 	a.growth = 0
 }
 
@@ -117,10 +117,11 @@ func (a *allowance) delay(now time.Time) time.Duration {
 	return time.Duration(math.Ceil((1 - a.tokens) / a.rate * float64(time.Second)))
 }
 
-// take spends a token. If that was the last one, the rate is what holds work back, so it is raised.
-func (a *allowance) take() {
+// take spends a token. If the request had to wait and leaves none behind, the rate is
+// what holds work back, so it is raised.
+func (a *allowance) take(waited bool) {
 	a.tokens = max(a.tokens-1, 0)
-	if a.tokens >= 1 {
+	if !waited || a.tokens >= 1 {
 		return
 	}
 	a.growth += growthStep

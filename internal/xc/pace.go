@@ -86,6 +86,8 @@ type waiter struct {
 	call   *Reader
 	urgent bool
 	round  int
+	// waited is set unless the request could go at once.
+	waited bool
 	// turn is closed when the request may go.
 	turn chan struct{}
 }
@@ -153,6 +155,7 @@ func (q *queue) add(w *waiter) {
 	}
 	q.waiting = slices.Insert(q.waiting, position, w)
 	q.dispatch()
+	w.waited = true
 }
 
 func (w *waiter) goesBefore(other *waiter) bool {
@@ -200,7 +203,7 @@ func (q *queue) dispatch() {
 		if !w.urgent {
 			q.round = max(q.round, w.round)
 		}
-		q.allowance.take()
+		q.allowance.take(w.waited)
 		q.allowance.inFlight++
 		close(w.turn)
 	}

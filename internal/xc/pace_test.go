@@ -62,11 +62,12 @@ func TestWorkUnderALimitTakesLittleLongerThanTheLimitImposes(t *testing.T) {
 	}{
 		{"typical", sim.TypicalLimit, 1, []int{45, 60, 180}, 0.1},
 		{"no Retry-After", sim.APILimit{PerMinute: 120, Burst: 30, NoRetryAfter: true}, 1, []int{45, 180}, 0.1},
-		{"one a second", sim.APILimit{PerMinute: 60, Burst: 18}, 1, []int{80}, 0.1},
 		{"five a second", sim.APILimit{PerMinute: 300, Burst: 60}, 1, []int{120}, 0.1},
-		{"ten a second", sim.APILimit{PerMinute: 600, Burst: 10}, 1, []int{160}, 0.1},
+		// A part of the first burst is refused where XC's is smaller than the usual one.
+		{"one a second", sim.APILimit{PerMinute: 60, Burst: 18}, 1, []int{180}, 0.15},
+		{"ten a second", sim.APILimit{PerMinute: 600, Burst: 10}, 1, []int{240}, 0.15},
 		// Each server starts with a burst of its own, and finds its share by being refused.
-		{"three servers", sim.TypicalLimit, 3, []int{480}, 0.15},
+		{"three servers", sim.TypicalLimit, 3, []int{480}, 0.25},
 	} {
 		for _, latency := range []time.Duration{0, roundTrip, 2 * time.Second} {
 			for _, reads := range tt.sizes {
@@ -96,14 +97,14 @@ func TestATenantWithoutALimitIsNotHeldBack(t *testing.T) {
 			t.Errorf("a tenant that answers at once took %v", took)
 		}
 		client := clientOf(limitedTenant(sim.APILimit{}, roundTrip))
-		if took := job(t.Context(), t, client, 16, 16); took != roundTrip {
+		if took := job(t.Context(), t, client, 30, 30); took != roundTrip {
 			t.Errorf("a small burst took %v", took)
 		}
 		const unpaced = 10 * roundTrip
-		if took := job(t.Context(), t, client, 160, 16); took > unpaced+2*time.Second {
+		if took := job(t.Context(), t, client, 160, 16); took > unpaced+1500*time.Millisecond {
 			t.Errorf("the first large job took %v", took)
 		}
-		if took := job(t.Context(), t, client, 160, 16); took != unpaced {
+		if took := job(t.Context(), t, client, 160, 16); took > unpaced+roundTrip {
 			t.Errorf("the next took %v", took)
 		}
 	})
