@@ -23,16 +23,21 @@ type Device struct {
 	Unverified bool
 	// Counter counts its signatures.
 	Counter uint32
+	// Handle is the id of the user that it was enrolled for.
+	Handle string
 
-	id     []byte
-	key    ed25519.PrivateKey
-	handle string
+	id  []byte
+	key ed25519.PrivateKey
 }
 
 // NewDevice returns a device with a passkey that is enrolled nowhere.
-func NewDevice() *Device {
-	_, key, _ := ed25519.GenerateKey(nil) // it cannot fail
-	return &Device{id: []byte(rand.Text()), key: key}
+func NewDevice() *Device { return NamedDevice(rand.Text()) }
+
+// NamedDevice returns a device whose passkey follows from its name, for a test on passkeys
+// that were enrolled earlier.
+func NamedDevice(name string) *Device {
+	seed := sha256.Sum256([]byte(name))
+	return &Device{id: []byte(name), key: ed25519.NewKeyFromSeed(seed[:])}
 }
 
 var encode = base64.RawURLEncoding.EncodeToString
@@ -57,7 +62,7 @@ func (d *Device) credential(response map[string]string) map[string]any {
 // Create is navigator.credentials.create.
 func (d *Device) Create(origin string, options gjson.Result) any {
 	const keyType, algorithm, curve, point, octetPair, edDSA, ed25519Curve = 1, 3, -1, -2, 1, -8, 6
-	d.handle = options.Get("user.id").Str
+	d.Handle = options.Get("user.id").Str
 	public, _ := webauthncbor.Marshal(map[int]any{keyType: octetPair, algorithm: edDSA, curve: ed25519Curve, point: []byte(d.key.Public().(ed25519.PublicKey))})
 	model := make([]byte, 16)
 	data := slices.Concat(d.data(options.Get("rp.id").Str, protocol.FlagAttestedCredentialData), model, []byte{0, byte(len(d.id))}, d.id, public) //nolint:gosec // the id is short
@@ -70,7 +75,7 @@ func (d *Device) Get(origin string, options gjson.Result) any {
 	client, data := clientData("webauthn.get", origin, options), d.data(options.Get("rpId").Str, 0)
 	clientHash := sha256.Sum256(client)
 	return d.credential(map[string]string{
-		"clientDataJSON": encode(client), "authenticatorData": encode(data), "userHandle": d.handle,
+		"clientDataJSON": encode(client), "authenticatorData": encode(data), "userHandle": d.Handle,
 		"signature": encode(ed25519.Sign(d.key, slices.Concat(data, clientHash[:]))),
 	})
 }
