@@ -23,7 +23,7 @@ type Record struct {
 	Tenant   string    `json:"tenant"`
 	Owner    string    `json:"owner"`
 	User     string    `json:"user"`
-	// Steps are those that took or may have, in the order in which they were sent.
+	// Steps are those that took effect or may have, in the order in which they were sent.
 	Steps []SentStep `json:"steps"`
 	// Planned is how many steps the plan had.
 	Planned int `json:"planned"`
@@ -42,33 +42,38 @@ type SentStep struct {
 	RevertedBy []string `json:"reverted_by,omitempty"`
 }
 
-// Step returns the record's step for an object, or nil. So does a nil record.
+// Step returns the record's step for an object. It returns nil if there is none, or if r is nil.
 func (r *Record) Step(target object.Ref) *SentStep {
-	if r != nil {
-		if i := slices.IndexFunc(r.Steps, func(s SentStep) bool { return s.Target == target }); i >= 0 {
-			return &r.Steps[i]
-		}
+	if r == nil {
+		return nil
 	}
-	return nil
+	i := slices.IndexFunc(r.Steps, func(s SentStep) bool { return s.Target == target })
+	if i < 0 {
+		return nil
+	}
+	return &r.Steps[i]
 }
 
 // DecodeRecord opens a stored record of this version or an earlier one. A later one
-// is refused: what this build made of it could revert the wrong thing.
+// is refused: misreading it could revert the wrong thing.
 func DecodeRecord(data []byte) (*Record, error) {
 	var head struct {
 		Version int `json:"format_version"`
 	}
-	var r Record
-	err := errors.Join(object.Decode(data, &head), object.Decode(data, &r))
-	if head.Version == 1 { // it had its one step's members beside its own
-		r.Version, r.Steps, r.Planned = RecordVersion, make([]SentStep, 1), 1
-		err = errors.Join(err, object.Decode(data, &r.Steps[0]))
-	}
-	switch {
-	case head.Version > RecordVersion:
+	headErr := object.Decode(data, &head)
+	if head.Version > RecordVersion {
 		return nil, fault.New(fault.RollbackUnavailable, "the revert record has format version %d, and this server reads up to version %d", head.Version, RecordVersion).
 			Then("use the newer server that wrote it, or undo the change in the XC console")
-	case err != nil || r.Version != RecordVersion || len(r.Steps) == 0:
+	}
+	var r Record
+	err := errors.Join(headErr, object.Decode(data, &r))
+	if head.Version == 1 { // it had one step, whose fields stood beside the record's own
+		r.Version = RecordVersion
+		r.Planned = 1
+		r.Steps = make([]SentStep, 1)
+		err = errors.Join(err, object.Decode(data, &r.Steps[0]))
+	}
+	if err != nil || r.Version != RecordVersion || len(r.Steps) == 0 {
 		return nil, fault.New(fault.RollbackUnavailable, "the revert record is damaged").
 			Then("undo the change in the XC console; the audit trail has its diff").Because(err)
 	}

@@ -1,6 +1,12 @@
-// Package passkey knows which passkeys each XC user has, and checks that a person
-// used one. Only a signature with user verification makes a [Proof], and a store that
-// has lost anything is refused, never taken for empty.
+// Package passkey knows which passkeys each XC user has, and checks that a person used one.
+// Only a signature with user verification (a fingerprint, face or PIN) makes a [Proof].
+//
+// All accounts are stored in one document. The primary document may be shared by replicas,
+// and each server keeps a copy of its own. A primary that is empty or older than a copy has
+// lost data. It is then refused, because taking it for empty would let a user who has a
+// passkey confirm changes without it.
+//
+// A ceremony is WebAuthn's word for one exchange with a browser: a challenge and its answer.
 package passkey
 
 import (
@@ -22,7 +28,7 @@ type Account struct {
 	Label string `json:"label"`
 	Email string `json:"email,omitempty"`
 	UUID  string `json:"user_uuid,omitempty"`
-	// Vouched is about when XC last accepted a token of theirs.
+	// Vouched is when XC last accepted a token of theirs, to within an hour.
 	Vouched time.Time `json:"vouched,omitzero"`
 	Keys    []Key     `json:"keys"`
 }
@@ -60,21 +66,21 @@ func (a Account) index(id string) int {
 // keyID covers the public key, since an authenticator may call its credential anything.
 func keyID(c *webauthn.Credential) string { return object.Digest(c.PublicKey)[:16] }
 
-// holder is an account as the library sees it.
-type holder struct{ Account }
+// webauthnUser is an account as the library sees it.
+type webauthnUser struct{ Account }
 
-func (h holder) WebAuthnID() []byte {
-	handle := sha256.Sum256([]byte(h.User)) // at most 64 bytes, and no name
+func (u webauthnUser) WebAuthnID() []byte {
+	handle := sha256.Sum256([]byte(u.User)) // at most 64 bytes, and no name
 	return handle[:]
 }
 
-func (h holder) WebAuthnName() string { return h.Label }
+func (u webauthnUser) WebAuthnName() string { return u.Label }
 
-func (h holder) WebAuthnDisplayName() string { return h.Label }
+func (u webauthnUser) WebAuthnDisplayName() string { return u.Label }
 
-func (h holder) WebAuthnCredentials() []webauthn.Credential {
-	credentials := make([]webauthn.Credential, len(h.Keys))
-	for i, k := range h.Keys {
+func (u webauthnUser) WebAuthnCredentials() []webauthn.Credential {
+	credentials := make([]webauthn.Credential, len(u.Keys))
+	for i, k := range u.Keys {
 		credentials[i] = webauthn.Credential{
 			ID: k.Credential, PublicKey: k.PublicKey, Transport: k.Transports,
 			Flags: webauthn.CredentialFlags{BackupEligible: k.Syncs}, Authenticator: webauthn.Authenticator{SignCount: k.SignCount},

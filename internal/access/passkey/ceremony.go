@@ -1,6 +1,7 @@
 package passkey
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -17,7 +18,7 @@ import (
 
 const ceremonyLife = 5 * time.Minute
 
-// A ceremony is a challenge that is out with a browser.
+// A ceremony is a challenge that a browser has yet to answer.
 type ceremony struct {
 	Purpose string               `json:"purpose"`
 	Session webauthn.SessionData `json:"session"`
@@ -53,8 +54,9 @@ func (r *Registry) At(address *url.URL, title string) (RelyingParty, error) {
 // A Proof says that a person has just unlocked an enrolled passkey for one purpose.
 // Only [RelyingParty.Verify] makes one.
 type Proof struct {
-	account      Account
-	key, purpose string
+	account Account
+	key     string
+	purpose string
 }
 
 // Account is whose passkey it was.
@@ -77,7 +79,7 @@ func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string
 	challenge := webauthn.WithChallenge([]byte(rand.Text() + " " + purpose))
 	assertion, session, err := rp.webauthn.BeginDiscoverableLogin(challenge)
 	if by.User != "" {
-		assertion, session, err = rp.webauthn.BeginLogin(holder{by}, challenge)
+		assertion, session, err = rp.webauthn.BeginLogin(webauthnUser{by}, challenge)
 	}
 	if err != nil {
 		return nil, rejected(err)
@@ -127,8 +129,9 @@ func (rp RelyingParty) Verify(ctx context.Context, by Account, answer []byte) (P
 			return rejected(err)
 		}
 		key := &account.Keys[account.index(keyID(credential))]
-		key.SignCount, key.Used = credential.Authenticator.SignCount, time.Now().UTC()
-		proof = Proof{account, key.ID, c.Purpose}
+		key.SignCount = credential.Authenticator.SignCount
+		key.Used = time.Now().UTC()
+		proof = Proof{account: account, key: key.ID, purpose: c.Purpose}
 		return nil
 	}, nil)
 	if err != nil {
@@ -137,19 +140,23 @@ func (rp RelyingParty) Verify(ctx context.Context, by Account, answer []byte) (P
 	return proof, nil
 }
 
+// validate checks a signature, and returns whose passkey made it.
 func (rp RelyingParty) validate(accounts map[string]Account, by Account, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (account Account, credential *webauthn.Credential, err error) {
-	if by.User != "" {
-		account = accounts[by.User]
-		credential, err = rp.webauthn.ValidateLogin(holder{account}, session, parsed)
-	} else {
-		credential, err = rp.webauthn.ValidateDiscoverableLogin(func(_, handle []byte) (webauthn.User, error) {
-			for _, account = range accounts {
-				if string(holder{account}.WebAuthnID()) == string(handle) {
-					return holder{account}, nil
-				}
+	findByHandle := func(_, handle []byte) (webauthn.User, error) {
+		for _, candidate := range accounts {
+			user := webauthnUser{candidate}
+			if bytes.Equal(user.WebAuthnID(), handle) {
+				account = candidate
+				return user, nil
 			}
-			return nil, errors.New("its user has no passkey here")
-		}, session, parsed)
+		}
+		return nil, errors.New("its user has no passkey here")
+	}
+	if by.User == "" {
+		credential, err = rp.webauthn.ValidateDiscoverableLogin(findByHandle, session, parsed)
+	} else {
+		account = accounts[by.User]
+		credential, err = rp.webauthn.ValidateLogin(webauthnUser{account}, session, parsed)
 	}
 	//guard:cloned-passkey credential.Authenticator.CloneWarning => false
 	if err == nil && credential.Authenticator.CloneWarning {
@@ -161,8 +168,8 @@ func (rp RelyingParty) validate(accounts map[string]Account, by Account, session
 // BeginCreation returns the options of navigator.credentials.create.
 func (rp RelyingParty) BeginCreation(ctx context.Context, to Account) (json.RawMessage, error) {
 	// A device keeps one passkey for a user, and would overwrite the one that is enrolled.
-	enrolled := webauthn.Credentials(holder{to}.WebAuthnCredentials()).CredentialDescriptors()
-	creation, session, err := rp.webauthn.BeginRegistration(holder{to}, webauthn.WithExclusions(enrolled))
+	enrolled := webauthn.Credentials(webauthnUser{to}.WebAuthnCredentials()).CredentialDescriptors()
+	creation, session, err := rp.webauthn.BeginRegistration(webauthnUser{to}, webauthn.WithExclusions(enrolled))
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +187,7 @@ func (rp RelyingParty) FinishCreation(ctx context.Context, to Account, answer []
 	if err != nil {
 		return Key{}, err
 	}
-	made, err := rp.webauthn.CreateCredential(holder{to}, c.Session, parsed)
+	made, err := rp.webauthn.CreateCredential(webauthnUser{to}, c.Session, parsed)
 	if err != nil {
 		return Key{}, rejected(err)
 	}

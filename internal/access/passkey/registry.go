@@ -2,7 +2,6 @@ package passkey
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,11 +16,13 @@ const maxKeys = 10
 
 // A Registry is the passkeys of all users.
 type Registry struct {
-	primary, copy Slot
-	notes         notes.Store
-	// seen is the last book that was read, without its accounts. It tells of a loss that
-	// took the copy too.
-	seen atomic.Pointer[book]
+	primary Slot
+	copy    Slot
+	// notes keeps the challenges that browsers have yet to answer.
+	notes notes.Store
+	// lastRead is the last document that was read, without its accounts. It reveals a loss
+	// that took the copy too.
+	lastRead atomic.Pointer[document]
 }
 
 // NewRegistry returns the registry in primary, which replicas may share. This server
@@ -36,7 +37,8 @@ func (r *Registry) Accounts(ctx context.Context) (map[string]Account, error) {
 	return current.Accounts, err
 }
 
-// Vouch notes what XC has just said of a user's token, if they have a passkey.
+// Vouch notes that XC has just accepted a token of a user, if they have a passkey. It also
+// notes their address, and whether XC has disabled them.
 func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
 	accounts, err := r.Accounts(ctx)
 	known := accounts[u.Key()]
@@ -55,23 +57,26 @@ func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
 	}, nil)
 }
 
+// put stores an account, or drops it if it has no passkey left.
 func put(accounts map[string]Account, a Account) {
-	if accounts[a.User] = a; !a.Enrolled() {
+	if a.Enrolled() {
+		accounts[a.User] = a
+	} else {
 		delete(accounts, a.User)
 	}
 }
 
-// ErrUnproven is the refusal to change the passkeys of a user who has not shown one.
+// ErrUnproven is the refusal to change the passkeys of a user who has not used one.
 var ErrUnproven = fault.New(fault.Unauthenticated, "this user has a passkey, and it takes one to add or remove one").
 	Then("confirm with a passkey that you have; for a lost one, ask the server's operator")
 
-// Add gives a user the key that [RelyingParty.FinishCreation] returned. shown is the id of a
-// key that they have proven, which they must if they have any.
-func (r *Registry) Add(ctx context.Context, to Account, key Key, shown string, record func() error) error {
+// Add gives a user the key that [RelyingParty.FinishCreation] returned. provenKey is the
+// id of a key that they have just used, which a user who has any must give.
+func (r *Registry) Add(ctx context.Context, to Account, key Key, provenKey string, record func() error) error {
 	return r.update(ctx, func(accounts map[string]Account) error {
 		current := accounts[to.User]
-		//guard:passkey-to-add !current.Has(shown) => false
-		if current.Enrolled() && !current.Has(shown) {
+		//guard:passkey-to-add !current.Has(provenKey) => false
+		if current.Enrolled() && !current.Has(provenKey) {
 			return ErrUnproven
 		}
 		if len(current.Keys) >= maxKeys {
@@ -115,25 +120,26 @@ func (r *Registry) Remove(ctx context.Context, by Proof, id string, record func(
 // or name. It tells record of each account that loses them.
 func (r *Registry) Revoke(ctx context.Context, label string, record func(Account) error) error {
 	var revoked []Account
-	return r.update(ctx, func(accounts map[string]Account) error {
+	revoke := func(accounts map[string]Account) error {
 		revoked = nil
-		maps.DeleteFunc(accounts, func(_ string, a Account) bool {
-			if !strings.EqualFold(a.Label, strings.TrimSpace(label)) {
-				return false
+		for user, account := range accounts {
+			if strings.EqualFold(account.Label, strings.TrimSpace(label)) {
+				revoked = append(revoked, account)
+				delete(accounts, user)
 			}
-			revoked = append(revoked, a)
-			return true
-		})
+		}
 		if revoked == nil {
 			return fault.New(fault.NotFound, "no user with this e-mail address has a passkey").Then("check its spelling in the audit trail")
 		}
 		return nil
-	}, func() error {
-		for _, a := range revoked {
-			if err := record(a); err != nil {
+	}
+	recordEach := func() error {
+		for _, account := range revoked {
+			if err := record(account); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}
+	return r.update(ctx, revoke, recordEach)
 }

@@ -48,7 +48,8 @@ func (f File) Swap(ctx context.Context, previous, next []byte) (bool, error) {
 		return false, err
 	}
 	defer func() { _ = lock.Unlock() }() // it ends with the process at the latest
-	if current, err := f.Load(ctx); err != nil || !bytes.Equal(current, previous) {
+	current, err := f.Load(ctx)
+	if err != nil || !bytes.Equal(current, previous) {
 		return false, err
 	}
 	return true, disk.Replace(string(f), next)
