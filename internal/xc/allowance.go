@@ -147,8 +147,10 @@ func (a *allowance) depart(now time.Time) departure {
 
 // refused learns from a 429.
 func (a *allowance) refused(request departure, now time.Time) {
-	if request.index < a.sentAtRefusal {
-		return // it was already in flight when the last 429 came, so it says nothing new
+	if request.at.Before(a.pausedUntil) {
+		// It had its turn before the last 429 came back, so it says nothing new.
+		a.sentAtRefusal = max(a.sentAtRefusal, request.index+1)
+		return
 	}
 	if a.stage == noLimitSeen {
 		a.stage = searching
