@@ -50,10 +50,14 @@ type Flips struct {
 	Top []FlippedClient `json:"top_clients,omitempty"`
 }
 
-// A FlippedClient is one address among some [Flips].
+// A FlippedClient is one address, or IPv6 /64, among some [Flips].
 type FlippedClient struct {
 	IP       string `json:"ip"`
 	Requests int64  `json:"requests"`
+	// Role is visitor, partner, crawler, shared, attacker or unknown. The first four are ordinary.
+	Role string `json:"role,omitempty"`
+	// Crawler is the name of one.
+	Crawler  string `json:"crawler,omitempty"`
 	Ordinary bool   `json:"ordinary,omitempty"`
 	Attacker bool   `json:"attacker,omitempty"`
 }

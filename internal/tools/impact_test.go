@@ -31,7 +31,7 @@ func monitoredBench(t *testing.T, options ...servertest.Option) bench {
 func nthClient(i int) string { return fmt.Sprintf("198.18.%d.%d", i/250, i%250+1) }
 
 func browsing(ip string) sim.Visit {
-	return sim.Visit{LoadBalancer: "web", ClientIP: ip, Time: time.Now().Add(-30 * time.Hour)}
+	return sim.Visit{LoadBalancer: "web", ClientIP: ip, Path: "/account", Time: time.Now().Add(-30 * time.Hour)}
 }
 
 // noting is a customer's rich text, which trips the WAF.
@@ -244,8 +244,7 @@ func TestAnExclusionIsHighRiskOnlyIfItFreesAnAttack(t *testing.T) {
 	b.codes(b.OK(addExclusion, rule("/login", injectionID, "user")), "frees_attacks")
 }
 
-//proves:impact-flood lowering: A flood whose sample shows no flip never makes an impact say "no request"
-func TestASampleWithoutAFlipProvesNothing(t *testing.T) {
+func TestARareAttackIsFoundInItsSendersFlood(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "")
 	rare := injecting("203.0.113.66")
@@ -254,8 +253,8 @@ func TestASampleWithoutAFlipProvesNothing(t *testing.T) {
 	b.flood(sim.Events, injecting("").WAFEvent(), 3000, "203.0.113.66")
 	planned := b.OK(addExclusion, onWeb("rule", gjson.Parse(`{"exact_value": "web.example.com", "path_prefix": "/login", "app_firewall_detection_control":
 		{"exclude_signature_contexts": [{"signature_id": `+injectionID+`, "context": "CONTEXT_PARAMETER", "context_name": "q"}]}}`).Value()))
-	b.is(planned.Get("impact.status"), "partial")
-	b.codes(planned, "impact_not_measured")
+	b.is(planned.Get("impact.[status,freed.attack_requests]"), `["measured",1]`)
+	b.codes(planned, "frees_attacks")
 }
 
 func TestTopClientsAreRankedByRequestsNotRecords(t *testing.T) {

@@ -156,7 +156,7 @@ func TestABlockOfAClientThatIsBlockedOnSomeSites(t *testing.T) {
 func TestBlockingACountryAndAFingerprint(t *testing.T) {
 	b := newBench(t, "")
 	b.site("prod", "web", `"trusted_clients": [`+clientRule("office", "192.0.2.0/28", `"actions": ["SKIP_PROCESSING_DDOS_PROTECTION"]`)+`]`)
-	hit := []sim.Visit{{LoadBalancer: "web", ClientIP: "203.0.113.1", Country: "NL"}, {LoadBalancer: "web", ClientIP: "203.0.113.2", JA4: someJA4}}
+	hit := []sim.Visit{{LoadBalancer: "web", ClientIP: "203.0.113.1", Country: "NL", Path: "/a"}, {LoadBalancer: "web", ClientIP: "203.0.113.2", JA4: someJA4, Path: "/a"}}
 	b.Tenant.Send("prod", append(hit, sim.Visit{LoadBalancer: "web"})...)
 	planned := b.OK(blockTool, blockFor("Country: nl, "+strings.ToUpper(someJA4), "1h"))
 	b.risk(planned, "2 ordinary clients")

@@ -53,11 +53,11 @@ func howToStop(call *tool.Call, r *investigate.Report) string {
 	const maxNamed = 20
 	open := r.StillOpen()
 	switch {
-	case r.Judgement != triage.Attack || len(open) == 0:
+	case len(open) == 0:
 		return ""
-	case r.Shared:
+	case r.Judgement == triage.Attack && r.Role.Ordinary():
 		return "do not block this address: it carries many people's ordinary traffic too"
-	case !call.Offers("plan_block_client"):
+	case r.Judgement != triage.Attack, !call.Offers("plan_block_client"):
 		return ""
 	}
 	return fmt.Sprintf("it can still get through: plan_block_client with client %s and load_balancer %s", r.IP, strings.Join(open[:min(len(open), maxNamed)], ","))

@@ -13,7 +13,7 @@ func TestInvestigationSaysWhereAnAttackerGotThrough(t *testing.T) {
 	s := company(t)
 	got := s.OK("investigate_client", servertest.Args{"ip": "IP-203.0.113[.]66"})
 	holds(t, got,
-		"ip", sim.AttackerIP, "country", "NL", "sign_of_attack", "this client tripped 6 different sets of detections", "matching_rules", "[]",
+		"ip", sim.AttackerIP, "country", "NL", "role", "attacker", "judgement", "likely_attack", "matching_rules", "[]",
 		"load_balancers.#.[load_balancer,blocked,would_block,got_through]", `[["api",0,6,6],["legacy",0,0,6],["shop",13,0,0],["portal",6,0,0]]`,
 		"load_balancers.1.reached.0.what", "GET /.env",
 	)

@@ -33,7 +33,7 @@ func sendTrips(tenant *sim.Tenant, n int, edit func(i int, v *sim.Visit)) (sent 
 // sendCustomers is sendTrips from clients that have ordinary traffic too.
 func sendCustomers(tenant *sim.Tenant, n int, edit func(i int, v *sim.Visit)) {
 	for _, v := range sendTrips(tenant, n, edit) {
-		tenant.Send("prod", sim.Visit{Time: v.Time.Add(-time.Minute), ClientIP: v.ClientIP})
+		tenant.Send("prod", sim.Visit{Time: v.Time.Add(-time.Minute), ClientIP: v.ClientIP, Path: "/account"})
 	}
 }
 
@@ -64,41 +64,6 @@ func inTenMinutes() string {
 
 func saying(text string, rating int) func(int, *sim.Visit) {
 	return func(_ int, v *sim.Visit) { v.Signatures[0].Match, v.Rating = text, rating }
-}
-
-//proves:judge-doubt exclusions: An attack is not called a false positive
-func TestAnAttackIsNeverAFalsePositive(t *testing.T) {
-	for name, send := range map[string]func(*sim.Tenant){
-		"forty send one injection":      func(tenant *sim.Tenant) { sendTrips(tenant, 40, saying("admin' or 1=1--", 4)) },
-		"thirty send one JNDI string":   func(tenant *sim.Tenant) { sendTrips(tenant, 30, saying("${jndi:ldap://x.example/a}", 3)) },
-		"the same, after browsing":      func(tenant *sim.Tenant) { sendCustomers(tenant, 30, saying("${jndi:ldap://x.example/a}", 3)) },
-		"one value that looks harmless": func(tenant *sim.Tenant) { sendCustomers(tenant, 30, saying("it's new", 2)) },
-		"one rated 5 among six customers": func(tenant *sim.Tenant) {
-			sendCustomers(tenant, 7, func(i int, v *sim.Visit) {
-				if i == 0 {
-					v.Rating = 5
-				}
-			})
-		},
-		"one rated 4 among six customers": func(tenant *sim.Tenant) {
-			sendCustomers(tenant, 7, func(i int, v *sim.Visit) { v.Rating = max(3, 4-i) })
-		},
-		"an attack beside a false positive": func(tenant *sim.Tenant) {
-			sendCustomers(tenant, 20, func(i int, v *sim.Visit) {
-				if i == 0 {
-					v.Signatures = append(v.Signatures, sim.Signature{ID: "200000002", Context: "parameter (sort)"})
-				}
-			})
-		},
-	} {
-		tenant := quietShop()
-		send(tenant)
-		got := servertest.New(t, tenant).OK("explain_request", supportID(visitID(0)))
-		want := map[bool]string{true: "likely_attack", false: "unclear"}[strings.Contains(name, " send ") || strings.Contains(name, "rated 5")]
-		if got.Get("judgement").Str != want || strings.Contains(got.Get("next").Str, "exclusion_rule") {
-			t.Errorf("%s: want %s, and no exclusion advised, in %.600s", name, want, got.Raw)
-		}
-	}
 }
 
 func TestAFloodDoesNotChangeTheJudgementOfCustomers(t *testing.T) {
@@ -274,15 +239,6 @@ func TestTheAdviceFollowsWhatHasChangedSince(t *testing.T) {
 	onceBlocked := s.OK("explain_request", supportID(visitID(1)))
 	holds(t, onceBlocked, "outcome", "blocked", "today.verdict", "allowed", "next", "nothing: today's configuration lets it through")
 	mentions(t, onceBlocked.Get("today.why").Str, "no log shows what it would find")
-}
-
-func TestACustomerThatSamplingHidesIsSetAmongTheOthers(t *testing.T) {
-	tenant := busyShop()
-	sendCustomers(tenant, 12, nil)
-	sendTrips(tenant, 1, func(_ int, v *sim.Visit) { v.ID, v.ClientIP = visitID(99), "198.19.0.1" })
-	got := servertest.New(t, tenant).OK("explain_request", supportID(visitID(99)))
-	holds(t, got, "judgement", "unclear")
-	mentions(t, got.Get("why").Str, "sampling may hide it", "12 ordinary clients in 12 networks")
 }
 
 func TestNothingIsAdvisedThatIsInForce(t *testing.T) {

@@ -112,7 +112,7 @@ func checkNoOracle(ctx context.Context, call *tool.Call, site *waap.Site, scope 
 	if folder := strings.LastIndex(scope.PathPrefix, "/"); folder > 0 && sanitize.TokenMayFollow(scope.PathPrefix[:folder]) {
 		return refusal
 	}
-	events, err := evidence.NewGatherer(call.View).WAFEvents(ctx, evidence.On(call.Recent(evidence.Lookback), site.Ref))
+	events, err := evidence.For(call.View).WAFEvents(ctx, evidence.On(call.Recent(evidence.Lookback), site.Ref))
 	if err != nil {
 		return err
 	}
@@ -158,13 +158,13 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 
 	traffic := evidence.On(call.Recent(evidence.Lookback), order.site.Ref)
 	if event.Time.Before(traffic.Window.Start) {
-		judge, err := triage.Gather(ctx, evidence.NewGatherer(call.View), evidence.On(call.Recent(call.Now.Sub(event.Time)+logs.Day), order.site.Ref), event)
+		judge, err := triage.Gather(ctx, evidence.For(call.View), evidence.On(call.Recent(call.Now.Sub(event.Time)+logs.Day), order.site.Ref))
 		if err != nil {
 			return order, err
 		}
 		order.oldAttack = judge.Request(event).Judgement == triage.Attack
 	}
-	others, err := recurrence.Find(ctx, evidence.NewGatherer(call.View), traffic, order.site, tripped, scopes[0])
+	others, err := recurrence.Find(ctx, evidence.For(call.View), traffic, order.site, tripped, scopes[0])
 	if in.Widen {
 		if err != nil {
 			return order, err

@@ -31,6 +31,8 @@ func newBench(t *testing.T, members string, options ...servertest.Option) bench 
 	tenant := sim.New()
 	tenant.AddNamespace("staging")
 	tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"blocking": {}}`)
+	// An empty access log would make the impact of every block and limit partial.
+	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "elsewhere", ClientIP: "198.19.255.1", Path: "/account"}.AccessLog())
 	b := bench{servertest.New(t, tenant, options...), t}
 	b.putWeb(members)
 	return b

@@ -37,7 +37,7 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 		return nil, err
 	}
 	call.SetTarget(firewall)
-	r, err := readiness.Assess(ctx, evidence.NewGatherer(call.View), firewall, window, plan.RecordsOf(ctx, call.Plans, call.User))
+	r, err := readiness.Assess(ctx, evidence.For(call.View), firewall, window, plan.RecordsOf(ctx, call.Plans, call.User))
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ const assess = "assess_blocking_readiness"
 func customers(n int, loadBalancer, firewall string) []sim.Doc {
 	return visits(n, sim.Visit.WAFEvent, func(i int, v *sim.Visit) {
 		v.LoadBalancer, v.Firewall, v.Monitoring, v.ClientIP = loadBalancer, firewall, true, fmt.Sprint("192.0.2.", i)
+		v.Path = "/notes"
 		v.Signatures = []sim.Signature{{ID: "200000001"}}
 	})
 }

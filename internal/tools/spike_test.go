@@ -135,7 +135,7 @@ func TestAShortFloodShowsInALongWindow(t *testing.T) {
 
 func TestFloodersWhoVisitedBeforeAreNamedButNotRecommended(t *testing.T) {
 	s := steadySite(t)
-	logTraffic(s, sim.Visit{}, 2, 30*time.Hour, 29*time.Hour, fromBots(2))
+	logTraffic(s, sim.Visit{Path: "/account"}, 2, 30*time.Hour, 29*time.Hour, fromBots(2))
 	logTraffic(s, sim.Visit{SampleRate: 0.1}, 600, 10*time.Minute, 0, fromBots(2))
 	got := s.OK(spikeTool, onLB("shop"))
 	holds(t, got, "measures.0.plan.arguments.client", "203.0.113.1,203.0.113.2", "measures.0.clients_served_before", "2", "next.tool", "investigate_client")

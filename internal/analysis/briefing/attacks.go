@@ -202,7 +202,7 @@ func onEverySiteOf[R evidence.Record](ctx context.Context, b *briefer, gather ga
 func (b *briefer) attackersToFollow(e *events) ([]string, error) {
 	counts := map[string]int{}
 	for _, s := range e.judge.Events.Samples {
-		if within(b.window, s.Record.Time) && s.Record.Addr().IsValid() && e.judge.Attacked(s.Record.IP) {
+		if within(b.window, s.Record.Time) && s.Record.Addr().IsValid() && e.judge.Request(s.Record).Judgement == triage.Attack {
 			counts[s.Record.IP] += s.Count
 		}
 	}
@@ -244,7 +244,7 @@ func (s *suspect) hostile(judge *triage.Judge) bool {
 		return judge.Request(*s.event).Judgement == triage.Attack
 	}
 	// An office or a CDN is not an attacker for one person behind it.
-	return s.uninspected() && judge.Attacked(s.IP) && !judge.Ordinary(s.IP)
+	return s.uninspected() && judge.Role(s.IP).Role == triage.Attacker
 }
 
 // mayHaveLeaked reports whether the origin answered a request for a private file.

@@ -129,7 +129,7 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 	if err := view.XC.Permit(fleet.Namespaces[0]); err != nil {
 		return Briefing{}, err
 	}
-	b := &briefer{view: view, gatherer: evidence.NewGatherer(view), fleet: fleet, window: window, before: periodBefore(window)}
+	b := &briefer{view: view, gatherer: evidence.For(view), fleet: fleet, window: window, before: periodBefore(window)}
 	if len(fleet.Namespaces) == 1 {
 		b.namespace = fleet.Namespaces[0]
 	}

@@ -3,9 +3,7 @@ package briefing
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -20,21 +18,21 @@ const maxCounted = 5
 // falsePositives gives a finding for each input in which the window's customers trip a firewall.
 func (b *briefer) falsePositives(ctx context.Context, e *events) []Finding {
 	stopped := e.during(b.window, (*logs.Event).Stops)
-	list := oneForEachInput(e.judge.Groups(stopped), stopped)
+	list := oneForEachInput(e.judge.Groups(stopped))
 	if len(list) == 0 {
 		return nil
 	}
 
-	earlier := map[triage.Place]int{}
+	earlier := map[[3]string]int{}
 	for _, g := range e.judge.Groups(e.during(b.before, (*logs.Event).Stops)) {
-		earlier[g.Place] += g.Requests
+		earlier[[3]string{g.Namespace, g.LoadBalancer, g.ID}] += g.Requests
 	}
 	var toCount []*falsePositive
 	for _, fp := range list {
 		switch {
 		case !b.retains(logs.Events.Source):
 		case e.hasAll(fp.Namespace, b.before):
-			fp.before = new(earlier[fp.Place])
+			fp.before = new(earlier[[3]string{fp.Namespace, fp.LoadBalancer, fp.ID}])
 		case len(toCount) < maxCounted:
 			toCount = append(toCount, fp)
 		}
@@ -61,19 +59,13 @@ type falsePositive struct {
 }
 
 // oneForEachInput gives one false positive for each input, however many signatures trip there.
-func oneForEachInput(groups []triage.Group, samples []evidence.Sample[logs.Event]) (list []*falsePositive) {
-	seen := map[triage.Place]bool{}
+func oneForEachInput(groups []triage.Group) (list []*falsePositive) {
+	seen := map[[4]string]bool{}
 	for _, g := range groups {
-		input := g.Place
-		input.Detection, input.Name = "", ""
-		if g.Judgement != triage.FalsePositive || seen[input] {
-			continue
-		}
-		seen[input] = true
-		if i := slices.IndexFunc(samples, func(s evidence.Sample[logs.Event]) bool {
-			return s.Record.ID == g.Example && s.Record.IP == g.ExampleClient
-		}); i >= 0 {
-			list = append(list, &falsePositive{Group: g, example: samples[i].Record, flooding: samples[i].Flood != nil})
+		input := [4]string{g.Namespace, g.LoadBalancer, string(g.Path), string(g.Input)}
+		if g.Judgement == triage.FalsePositive && !seen[input] {
+			seen[input] = true
+			list = append(list, &falsePositive{Group: g, example: g.Samples[0].Record, flooding: g.Samples[0].Flood != nil})
 		}
 	}
 	return list
@@ -117,8 +109,8 @@ func (fp *falsePositive) finding() Finding {
 		does += " at most"
 	}
 	where := fp.Path.String()
-	if fp.Context != "" {
-		where += ", " + fp.Context.String()
+	if fp.Input != "" {
+		where += ", " + fp.Input.String()
 	}
 	f.What = fmt.Sprintf("The WAF of %s %s %s of %s at %s, for %s: likely a false positive.%s",
 		f.About.ID(), does, prose.Count(fp.Requests, "request"), prose.Count(fp.Clients, "ordinary client"), where, fp.Detection, trend)

@@ -24,10 +24,10 @@ type events struct {
 func (b *briefer) readEvents(ctx context.Context) *events {
 	length := max(b.window.Length(), min(evidence.Lookback, b.view.Limits.MaxWindow))
 	e := &events{week: logs.Last(length, b.window.End)}
-	e.judge, e.err = triage.Gather(ctx, b.gatherer, b.trafficIn(e.week, b.fleet.Namespaces...))
+	e.judge, e.err = triage.Glance(ctx, b.gatherer, b.trafficIn(e.week, b.fleet.Namespaces...))
 	if e.err != nil {
 		b.view.Missed(b.namespace, "security events", e.err)
-		e.judge = triage.New(nil, nil)
+		e.judge = triage.WithoutEvents(ctx, b.gatherer, b.trafficIn(e.week, b.fleet.Namespaces...))
 	}
 	e.sampled = sampledNamespaces(e.judge.Events)
 	return e

@@ -124,7 +124,7 @@ func (q question) lookUp(ctx context.Context, view *tenant.View, window logs.Win
 		filters = append(filters, logs.AnyOf("signature_id", q.ids...))
 	}
 	// A signature is the same everywhere, so any namespace may tell of it.
-	events, err := evidence.NewGatherer(view).WAFEvents(ctx, evidence.In(window, view.Namespaces("")...), filters...)
+	events, err := evidence.For(view).WAFEvents(ctx, evidence.In(window, view.Namespaces("")...), filters...)
 	seen, found := describe(events.Records()), map[string]Signature{}
 	for _, id := range q.ids {
 		if s, ok := seen[id]; ok {

@@ -1,8 +1,9 @@
 // Package evidence gathers the log records that a verdict rests on. What it returns
 // accounts for every matching record, or says that it does not.
 //
-// A flood must not hide the few. So a client or a signature that fills the window is
-// counted by XC and sampled, and the window is read again without it.
+// A flood is more records than can be read one by one, from one client or from a crowd of
+// many. XC counts them, and some are read as samples, each of which stands for several.
+// A flood must not hide the few: whatever is rare among its records gets samples of its own.
 package evidence
 
 import (
@@ -11,7 +12,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -24,8 +24,14 @@ import (
 // Lookback is the usual window: as far back as XC keeps access logs.
 const Lookback = 7 * logs.Day
 
-// maxFilterBytes and maxValues are what one filter may take.
-const maxFilterBytes, maxValues = 1000, 50
+const (
+	// maxFilterBytes is what one filter may take.
+	maxFilterBytes = 1000
+	// maxRequests is what one question may cost in one namespace, however many records match.
+	maxRequests = 24
+	// fewRequests is what a brief look may cost.
+	fewRequests = 8
+)
 
 // Traffic is the requests to some load balancers in a window.
 type Traffic struct {
@@ -53,6 +59,13 @@ func In(window logs.Window, namespaces ...string) Traffic {
 	for _, namespace := range namespaces {
 		t.sites[namespace] = nil
 	}
+	return t
+}
+
+// Within returns the part of the traffic that is in some namespaces.
+func (t Traffic) Within(namespaces []string) Traffic {
+	t.sites = maps.Clone(t.sites)
+	maps.DeleteFunc(t.sites, func(namespace string, _ []string) bool { return !slices.Contains(namespaces, namespace) })
 	return t
 }
 
@@ -87,10 +100,13 @@ type Gatherer struct {
 	kept atomic.Int64
 }
 
-// NewGatherer returns one that reads through a call's view, and notes there what it misses.
-func NewGatherer(view *tenant.View) *Gatherer { return &Gatherer{View: view} }
+// For returns the call's gatherer. It reads through the view, and notes there what it misses.
+func For(view *tenant.View) *Gatherer {
+	return tenant.Shared(view, func(view *tenant.View) *Gatherer { return &Gatherer{View: view} })
+}
 
-func remember[T any](g *Gatherer, question string, ask func() (T, error)) (T, error) {
+// Remember returns the answer to a question, which it asks only once in a call.
+func Remember[T any](g *Gatherer, question string, ask func() (T, error)) (T, error) {
 	once, _ := g.answers.LoadOrStore(question, fanout.Once(ask))
 	return once.(func() (T, error))()
 }
@@ -100,52 +116,46 @@ func (g *Gatherer) WAFEvents(ctx context.Context, t Traffic, filters ...logs.Fil
 	return g.Events(ctx, t, append([]logs.Filter{logs.Is("type", logs.TypeWAF)}, filters...)...)
 }
 
+// WAFEventsBriefly is [Gatherer.WAFEvents] with few requests, so a flood sooner leaves it incomplete.
+func (g *Gatherer) WAFEventsBriefly(ctx context.Context, t Traffic) (Set[logs.Event], error) {
+	return gather(ctx, g, logs.Events, t, []logs.Filter{logs.Is("type", logs.TypeWAF)}, fewRequests)
+}
+
 // Events returns the security events of some traffic that pass the filters. It fails
 // only if nothing could be read. Do not change the set.
 func (g *Gatherer) Events(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Event], error) {
-	return gather(ctx, g, logs.Events, t, filters, "")
+	return gather(ctx, g, logs.Events, t, filters, maxRequests)
 }
 
 // AccessLogs is [Gatherer.Events] for access logs. Those of a busy site cannot be
 // read whole, so the filters should say all that is known of the requests wanted.
 func (g *Gatherer) AccessLogs(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Access], error) {
-	return gather(ctx, g, logs.AccessLogs, t, filters, "")
+	return gather(ctx, g, logs.AccessLogs, t, filters, maxRequests)
 }
 
-// Unfold returns the [Gatherer.WAFEvents] of some traffic, with the floods of some clients
-// read one by one or, where they are too many, sampled for each signature and path.
-func (g *Gatherer) Unfold(ctx context.Context, t Traffic, clients []string) (Set[logs.Event], error) {
-	set, err := g.WAFEvents(ctx, t)
-	if err != nil {
-		return set, err
-	}
-	set.Samples = slices.DeleteFunc(slices.Clone(set.Samples), func(s Sample[logs.Event]) bool { return slices.Contains(clients, s.Record.IP) })
-	set.Floods = slices.DeleteFunc(slices.Clone(set.Floods), func(f *Flood) bool { return slices.Contains(clients, f.Client) })
-	for _, client := range clients { // one at a time, so that each sees what memory the others took
-		own, err := gather(ctx, g, logs.Events, t, []logs.Filter{logs.Is("type", logs.TypeWAF), logs.Is(sender, client)}, client)
-		if err != nil {
-			return set, err
-		}
-		set.Samples, set.Floods, set.Gaps = append(set.Samples, own.Samples...), append(set.Floods, own.Floods...), slices.Concat(set.Gaps, own.Gaps)
-	}
-	set.sort()
-	return set, nil
+// AccessLogsOf is [Gatherer.AccessLogs] for some clients, which are one of [logs.Trait.Batches].
+func (g *Gatherer) AccessLogsOf(ctx context.Context, t Traffic, clients []string, filters ...logs.Filter) (Set[logs.Access], error) {
+	return gather(ctx, g, logs.AccessLogs, t, filters, maxRequests, clients...)
 }
 
-// gather takes the one client that the filters select, if its flood is to be looked into.
-func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traffic, filters []logs.Filter, client string) (Set[R], error) {
-	return remember(g, fmt.Sprintf("%s %v %q %s", log.Name, t, filters, client), func() (Set[R], error) {
+// gather takes the records of all clients, unless it is given some.
+func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traffic, filters []logs.Filter, requests int, clients ...string) (Set[R], error) {
+	return Remember(g, fmt.Sprintf("%s %v %q %d %q", log.Name, t, filters, requests, clients), func() (Set[R], error) {
 		all := Set[R]{Window: t.Window}
 		var failure error
 		results := fanout.Map(t.Scopes(filters...), func(scope logs.Scope) (Set[R], error) {
-			return (&search[R]{gatherer: g, log: log, requests: maxRequests}).run(ctx, scope, client)
+			if len(clients) > 0 {
+				scope = scope.Among(logs.ByClient, clients...)
+			}
+			s := &search[R]{gatherer: g, log: log, requestsLeft: requests}
+			return s.run(ctx, scope)
 		})
 		for _, r := range results {
 			if r.Err != nil {
 				failure = cmp.Or(failure, r.Err)
 				r.Value.Gaps = []logs.Gap{{Namespace: r.Item.Namespaces[0], What: log.Name, Err: r.Err}}
 			}
-			all.join(r.Value)
+			all.Join(r.Value)
 		}
 		if len(all.Queries) == 0 && failure != nil {
 			return all, failure
@@ -162,16 +172,8 @@ func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traff
 	})
 }
 
-// batches splits addresses into lists that each fit one filter.
-func batches(addresses []string) [][]string {
-	var all [][]string
-	size := maxFilterBytes
-	for _, address := range addresses {
-		quoted := len(address) + 2*strings.Count(address, ".") + 1 // a dot is sent as [.]
-		if size += quoted; size > maxFilterBytes || len(all[len(all)-1]) == maxValues {
-			all, size = append(all, nil), quoted
-		}
-		all[len(all)-1] = append(all[len(all)-1], address)
-	}
-	return all
+// Served returns the filters for the requests that an origin answered without an
+// error. Some of those raised a security event too.
+func Served() []logs.Filter {
+	return []logs.Filter{logs.Is("details", "via_upstream"), {Field: "status", Op: logs.Regex, Value: "[123].."}}
 }

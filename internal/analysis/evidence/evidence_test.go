@@ -53,7 +53,7 @@ func (w *world) add(source sim.Source, n int, client string, doc func() sim.Doc)
 func (w *world) events(n int, client, signature, path, rating string) {
 	signatures := []any{sim.Doc{"id": signature}}
 	w.add(sim.Events, n, client, func() sim.Doc {
-		return sim.Doc{"sec_event_type": "waf_sec_event", "signatures": signatures, "req_path": path, "violation_rating": rating}
+		return sim.Doc{"sec_event_type": "waf_sec_event", "signatures": signatures, "req_path": path, "rsp_code": "200", "violation_rating": rating}
 	})
 }
 
@@ -77,7 +77,7 @@ func (w *world) gatherer(sites ...string) (*evidence.Gatherer, evidence.Traffic)
 	for _, site := range sites {
 		refs = append(refs, object.Ref{Namespace: "prod", Name: site})
 	}
-	return evidence.NewGatherer(view), evidence.On(logs.Last(evidence.Lookback, w.now), refs...)
+	return evidence.For(view), evidence.On(logs.Last(evidence.Lookback, w.now), refs...)
 }
 
 func (w *world) gather(t *testing.T) (set evidence.Set[logs.Event], byClient map[string]int) {
@@ -164,13 +164,11 @@ func TestWhatElseAFloodingAddressDidIsRead(t *testing.T) {
 	}
 }
 
-//proves:evidence-crowd lowering: A crowd that customers could hide in is never taken as accounted for.
-//proves:evidence-adds-up lowering: Evidence that does not add up to XC's own total is partial.
-func TestABotnetIsSetAsideByWhatItSendsUnlessCustomersCouldHideInIt(t *testing.T) {
+func TestABotnetHidesNoCustomerWhoDiffersInAnyWay(t *testing.T) {
 	t.Parallel()
-	for rating, complete := range map[string]bool{"5": true, "3": false} {
+	for _, rating := range []string{"5", "3"} {
 		w := newWorld()
-		for i := range 10_500 {
+		for i := range 5000 {
 			w.events(1, address(1, i), injection, "/login", rating)
 		}
 		for i := range 10 {
@@ -179,16 +177,67 @@ func TestABotnetIsSetAsideByWhatItSendsUnlessCustomersCouldHideInIt(t *testing.T
 			w.events(1, address(4, i), injection, "/login", "2")
 		}
 		set, byClient := w.gather(t)
-		if set.Complete() != complete || len(w.Requests()) > 15 {
-			t.Errorf("rated %s: gaps %v after %d requests", rating, set.Gaps, len(w.Requests()))
+		if !set.Complete() || len(w.Requests()) > 15 || len(set.Samples) > 500 {
+			t.Errorf("rated %s: gaps %v and %d samples after %d requests", rating, set.Gaps, len(set.Samples), len(w.Requests()))
 		}
 		for network := 2; network <= 4; network++ {
 			if byClient[address(network, 9)] != 1 {
 				t.Errorf("rated %s: the customers of network %d are hidden", rating, network)
 			}
 		}
-		if complete && (len(set.Floods) != 1 || set.Floods[0].Clients != 10_500 || set.Floods[0].Signature != injection) {
-			t.Errorf("floods %+v", set.Floods)
+		if len(set.Floods) != 1 || set.Floods[0].Records != 5000 || set.Floods[0].Signature != injection {
+			t.Errorf("rated %s: floods %+v", rating, set.Floods)
+		}
+	}
+}
+
+func TestSamplesOfTwoCrowdsStandForEachInProportion(t *testing.T) {
+	t.Parallel()
+	w := newWorld()
+	for i := range 4000 {
+		w.events(1, address(1, i), injection, "/login", "3")
+	}
+	for i := range 1200 {
+		w.events(1, address(2, i), markup, "/notes", "2")
+	}
+	set, _ := w.gather(t)
+	bySignature := map[string]int{}
+	for _, s := range set.Samples {
+		bySignature[s.Record.Signatures[0].ID] += s.Count
+	}
+	if !set.Complete() || bySignature[injection] != 4000 || bySignature[markup] != 1200 {
+		t.Errorf("gaps %v, counts %v", set.Gaps, bySignature)
+	}
+}
+
+//proves:evidence-crowd lowering: A crowd with kinds of event that no sample has is never taken as accounted for.
+//proves:evidence-adds-up lowering: Evidence that does not add up to XC's own total is partial.
+func TestACrowdOfMoreKindsThanCanBeSampledIsIncomplete(t *testing.T) {
+	t.Parallel()
+	w := newWorld()
+	for i := range 2600 {
+		w.events(1, address(1, i), fmt.Sprint(200000001+i), "/login", "3")
+	}
+	if set, _ := w.gather(t); set.Complete() {
+		t.Errorf("%d samples pass for all", len(set.Samples))
+	}
+}
+
+func TestTheStableNameOfAnInput(t *testing.T) {
+	for name, want := range map[string]string{
+		"q": "q", "_pk_ref": "_pk_ref", "user-agent": "user-agent", "address2": "address2", "OptanonConsent": "OptanonConsent",
+		"__RequestVerificationToken": "__RequestVerificationToken", "SAMLResponse": "SAMLResponse", "x-b3-traceid": "x-b3-traceid",
+		"post[body_html]": "post[body_html]", "ai_session": "ai_session", "g-recaptcha-response": "g-recaptcha-response",
+
+		"_pk_ref.1.a3f2":  "_pk_ref.*",
+		"items[12][note]": "items[*",
+		"wordpress_logged_in_5c016e8f0f95f039102cbe8366c5c7f3":           "wordpress_logged_in_*",
+		".AspNetCore.Correlation.Xq3-vT9kLw0aZ_8rB2mYc7PdNe5HsUj1GfKoE4": ".AspNetCore.Correlation.*",
+		"SSESS9f86d081884c7d659a2feaa0c55ad015":                          "SSESS*",
+		"a81f3c9e77d0_state":                                             "*_state",
+	} {
+		if got := evidence.StableName(name); got != want {
+			t.Errorf("%s is %s, want %s", name, got, want)
 		}
 	}
 }
@@ -200,34 +249,6 @@ func TestAFailureMidwayLeavesWhatWasReadAndSaysSo(t *testing.T) {
 	w.Inject(sim.Fault{Op: catalog.SecurityEventsAggregation, Status: http.StatusForbidden})
 	if set, byClient := w.gather(t); set.Complete() || byClient["192.0.2.1"] != logs.PageSize {
 		t.Errorf("gaps %v, clients %v", set.Gaps, byClient)
-	}
-}
-
-//proves:ordinary-carrier lowering: An address that carries a site is ordinary, whatever else it sent.
-func TestOrdinaryClients(t *testing.T) {
-	t.Parallel()
-	w := newWorld()
-	for i := range 150 { // more than XC lists
-		w.visits(6, address(1, i), "shop", "200", false, 1)
-	}
-	const rare, office, branch, detected, scanner, stranger = "192.0.2.1", "192.0.2.2", "192.0.2.3", "192.0.2.4", "192.0.2.5", "192.0.2.6"
-	w.visits(1, rare, "shop", "302", false, 1)
-	w.visits(400, office, "shop", "200", false, 1)
-	w.visits(40, branch, "intranet", "200", false, 1)
-	w.visits(900, detected, "shop", "200", true, 1)
-	w.visits(900, scanner, "shop", "404", false, 1)
-	g, traffic := w.gatherer("intranet")
-	standings := g.Standings(t.Context(), traffic, []string{rare, office, branch, detected, scanner, stranger})
-	for client, want := range map[string][2]bool{rare: {true, false}, office: {true, true}, branch: {true, true}, detected: {}, scanner: {}, stranger: {}} {
-		if s := standings[client]; !s.Known || s.Ordinary(false) != want[0] || s.Ordinary(true) != want[1] {
-			t.Errorf("%s: %+v", client, s)
-		}
-	}
-
-	w.Inject(sim.Fault{Op: catalog.AccessLogsAggregation, Status: http.StatusForbidden})
-	g, traffic = w.gatherer()
-	if s := g.Standings(t.Context(), traffic, []string{rare})[rare]; s.Known || len(g.View.Gaps()) == 0 {
-		t.Errorf("unreadable logs gave %+v", s)
 	}
 }
 

@@ -33,10 +33,13 @@ func (s Sample[R]) Requests() float64 { return float64(s.Count) * s.Record.Weigh
 // A Flood is records that XC counted, and of which only some were read.
 type Flood struct {
 	// Client is the address that sent them all. If it is empty they came from many,
-	// and tripped Signature.
+	// and tripped Signature, or no signature if that is empty too.
 	Client, Signature string
 	// Records and Clients are XC's counts, and Read is how many samples stand for them.
 	Records, Clients, Read int
+	// Representative says that every signature, violation, input, rating, bot and site that
+	// XC counts among the records has samples, in proportion. Otherwise they are just the newest.
+	Representative bool
 
 	// shape is how the records lie in time, in proportion. The samples are only the newest.
 	shape []logs.Period
@@ -68,14 +71,65 @@ func (s Set[R]) Records() []R {
 	return records
 }
 
-func (s *Set[R]) join(other Set[R]) {
-	s.Queries, s.Samples = append(s.Queries, other.Queries...), append(s.Samples, other.Samples...)
-	s.Floods, s.Gaps = append(s.Floods, other.Floods...), append(s.Gaps, other.Gaps...)
+// Join adds the records of another set. The samples are then newest first only within each.
+func (s *Set[R]) Join(other Set[R]) {
+	s.Queries = append(s.Queries, other.Queries...)
+	s.Samples = append(s.Samples, other.Samples...)
+	s.Floods = append(s.Floods, other.Floods...)
+	s.Gaps = append(s.Gaps, other.Gaps...)
 	s.Total += other.Total
 }
 
 func (s *Set[R]) sort() {
 	slices.SortStableFunc(s.Samples, func(a, b Sample[R]) int { return b.Record.Common().Time.Compare(a.Record.Common().Time) })
+}
+
+// A Span is the first and the last of some times. Its zero value has none.
+type Span struct{ First, Last time.Time }
+
+// Add widens the span to hold a time.
+func (s *Span) Add(t time.Time) {
+	if s.First.IsZero() || t.Before(s.First) {
+		s.First = t
+	}
+	if t.After(s.Last) {
+		s.Last = t
+	}
+}
+
+// Length returns the time from the first to the last.
+func (s Span) Length() time.Duration { return s.Last.Sub(s.First) }
+
+// A ClientCount counts the clients behind some samples. Its zero value is ready for use.
+type ClientCount struct {
+	seen map[string]bool
+	// crowds has the client of each sample that is part of a crowd's flood.
+	crowds map[*Flood][]string
+}
+
+// Add counts the client of a sample, whose flood may be nil.
+func (c *ClientCount) Add(client string, flood *Flood) {
+	if c.seen == nil {
+		c.seen = map[string]bool{}
+		c.crowds = map[*Flood][]string{}
+	}
+	c.seen[client] = true
+	if flood != nil && flood.Client == "" {
+		c.crowds[flood] = append(c.crowds[flood], client)
+	}
+}
+
+// Total returns the clients that were seen, and an estimate of those in the unread part of a crowd.
+func (c *ClientCount) Total() int {
+	total := len(c.seen)
+	for crowd, clients := range c.crowds {
+		distinct := len(slices.Compact(slices.Sorted(slices.Values(clients))))
+		// Where the samples repeat a few clients, as for one IPv6 /64, XC's count of addresses says little.
+		if 10*distinct >= len(clients) {
+			total += max(0, crowd.Clients*len(clients)/crowd.Read-distinct)
+		}
+	}
+	return total
 }
 
 // A Timeline adds up requests by period. Its zero value is not usable.
@@ -95,7 +149,8 @@ func (t Timeline) Add(at time.Time, flood *Flood, requests float64) {
 	if flood != nil && len(flood.shape) > 0 {
 		shape = flood.shape
 	}
-	total, step := 0, int64(t.Step.Seconds())
+	step := int64(t.Step.Seconds())
+	total := 0
 	for _, p := range shape {
 		total += p.Count
 	}

@@ -84,7 +84,7 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 			asked[q] = append(asked[q], s)
 		}
 	}
-	gatherer, total := evidence.NewGatherer(view), tallies{}
+	gatherer, total := evidence.For(view), tallies{}
 	for _, answer := range fanout.Map(slices.Collect(maps.Keys(asked)), func(q question) (tallies, error) {
 		in := inquiry{gatherer, q.namespace, window}
 		switch q.kind {

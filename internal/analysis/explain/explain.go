@@ -26,9 +26,12 @@ type Explanation struct {
 	Engine  string       `json:"engine,omitempty"`
 	// PassedBecause is what the WAF did with a request that was not stopped.
 	PassedBecause string `json:"passed_because,omitempty"`
-	// OtherClients tripped the same thing in the same place. It is nil if unknown.
+	// OtherClients tripped the same cause. It is nil if unknown.
 	OtherClients *int `json:"other_clients,omitempty"`
 	triage.Ruling
+	// Client is who sent it. On a site behind a proxy, Sender is that client's own address.
+	triage.Client
+	Sender string `json:"client_behind_proxy,omitempty"`
 	// Today is nil if the load balancer cannot be read.
 	Today     *Today       `json:"today,omitempty"`
 	Events    []logs.Event `json:"events,omitempty"`
@@ -150,7 +153,7 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 		Request: e.Request, Window: view.Recent(max(evidence.Lookback, view.Now.Sub(e.Time)+logs.Day).Truncate(logs.Day)),
 	}
 	err := fanout.All(func() error {
-		return x.compare(ctx, evidence.NewGatherer(view), e)
+		return x.compare(ctx, evidence.For(view), e)
 	}, func() error {
 		x.Today = today(ctx, view, e.Request, trace.FromEvents(events...))
 		return nil
@@ -167,31 +170,36 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 // compare sets the request among the others of its site.
 func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.Event) error {
 	traffic := evidence.On(x.Window, e.LoadBalancerRef())
-	if e.Type == logs.TypeWAF {
-		var judge *triage.Judge
-		err := fanout.All(func() (err error) {
-			judge, err = triage.Gather(ctx, g, traffic, e)
-			return err
-		}, func() error {
-			g.CountAhead(ctx, traffic)
-			return nil
-		})
-		if err == nil {
-			x.Ruling, x.OtherClients, x.Query = judge.Request(e), new(judge.OtherClients(e)), judge.Events.Queries[0]
-		}
+	judge, err := triage.Gather(ctx, g, traffic)
+	if err != nil {
 		return err
 	}
+	sender := judge.Sender(e.Request)
+	x.Client = judge.Identify(ctx, []string{sender})[sender]
+	if judge.Logging(e.Namespace, e.LoadBalancer).Proxied {
+		x.Sender = sender
+	}
+	if triage.IsDetection(e) {
+		x.Ruling = judge.Request(e)
+		x.OtherClients = new(judge.OtherClients(e))
+		x.Query = judge.Events.Queries[0]
+		return nil
+	}
+
 	alike, err := g.Events(ctx, traffic, e.Alike()...)
 	if err != nil {
 		return err
 	}
-	place, others := triage.Places(e)[0], map[string]bool{}
+	cause := triage.Causes(e)[0]
+	others := map[string]bool{}
 	for _, s := range alike.Samples {
-		if s.Record.IP != e.IP && slices.Contains(triage.Places(s.Record), place) {
-			others[s.Record.IP] = true
+		if slices.Contains(triage.Causes(s.Record), cause) {
+			others[judge.Sender(s.Record.Request)] = true
 		}
 	}
-	x.OtherClients, x.Query = new(len(others)), alike.Queries[0]
+	delete(others, sender)
+	x.OtherClients = new(len(others))
+	x.Query = alike.Queries[0]
 	return nil
 }
 

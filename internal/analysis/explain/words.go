@@ -19,14 +19,14 @@ func describe(r logs.Request) string {
 }
 
 func summarize(e logs.Event) string {
-	what := prose.Each(triage.Places(e), func(p triage.Place) string {
-		if p.Detection == triage.Unnamed(e) {
-			return cmp.Or(strings.TrimSuffix(p.Name, "."), "the event names no rule or signature")
+	what := prose.Each(triage.Causes(e), func(c triage.Cause) string {
+		if c.Detection == triage.Unnamed(e) {
+			return cmp.Or(strings.TrimSuffix(c.Name, "."), "the event names no rule or signature")
 		}
-		if p.Context == "" {
-			return p.Detection
+		if c.Input == "" {
+			return c.Detection
 		}
-		return fmt.Sprintf("%s in %s", p.Detection, p.Context)
+		return c.String()
 	})
 	if len(what) > maxNamed {
 		what = append(what[:maxNamed], fmt.Sprintf("%d more", len(what)-maxNamed))

@@ -23,10 +23,11 @@ type Report struct {
 	IP      netip.Addr `json:"ip"`
 	Country string     `json:"country,omitempty"`
 	AS      string     `json:"asn,omitempty"`
+	triage.Client
 	// Judgement is empty if it tripped no firewall.
 	Judgement    triage.Judgement `json:"judgement,omitempty"`
 	SignOfAttack string           `json:"sign_of_attack,omitempty"`
-	// Shared says that it carries much of a site's served traffic, as a CDN or an office does.
+	// Shared says that its role is [triage.Shared].
 	Shared     bool      `json:"carries_ordinary_traffic,omitempty"`
 	Events     int       `json:"security_events"`
 	AccessLogs int       `json:"access_log_records"`
@@ -84,7 +85,7 @@ func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace s
 	}
 	logged := trace.FromRecord(seen)
 	err = fanout.All(func() error {
-		return r.judge(ctx, view, scope.Window, events.Records)
+		return r.judge(ctx, view, scope.Window)
 	}, func() error {
 		r.matchRules(ctx, view, namespace, waap.Request{IP: addr, ASN: logged.ASN, Country: logged.Country})
 		return nil
@@ -111,22 +112,22 @@ func onEverySite[R evidence.Record](ctx context.Context, view *tenant.View, log 
 	return all, err
 }
 
-func (r *Report) judge(ctx context.Context, view *tenant.View, window logs.Window, events []logs.Event) error {
-	events = slices.DeleteFunc(slices.Clone(events), func(e logs.Event) bool { return e.Type != logs.TypeWAF })
-	if len(events) == 0 {
-		return nil
-	}
+// judge finds the client's role on the sites that logged it.
+func (r *Report) judge(ctx context.Context, view *tenant.View, window logs.Window) error {
 	var sites []object.Ref
-	for _, e := range events {
-		sites = append(sites, e.LoadBalancerRef())
+	for _, p := range r.Profiles {
+		sites = append(sites, logs.Sighting{Namespace: p.Namespace, LoadBalancer: p.LoadBalancer}.LoadBalancerRef())
 	}
-	judge, err := triage.Gather(ctx, evidence.NewGatherer(view), evidence.On(window, sites...), events[0])
+	judge, err := triage.Gather(ctx, evidence.For(view), evidence.On(window, sites...))
 	if err != nil {
 		return err
 	}
-	ruling := judge.Client(events[0].IP)
-	if r.Judgement, r.Shared = ruling.Judgement, judge.Standing(events[0].IP).Carries; r.Judgement == triage.Attack {
-		r.SignOfAttack = ruling.Why
+	address := r.IP.String()
+	r.Client = judge.Identify(ctx, []string{address})[address]
+	r.Shared = r.Role == triage.Shared
+	r.Judgement = r.Worst.Judgement
+	if r.Judgement == triage.Attack {
+		r.SignOfAttack = r.Worst.Why
 	}
 	return nil
 }

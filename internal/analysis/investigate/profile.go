@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -32,6 +33,7 @@ type Profile struct {
 	Tried      []triage.Tally `json:"tried,omitempty"`
 	Reached    []triage.Tally `json:"reached,omitempty"`
 
+	span           evidence.Span
 	tried, reached map[triage.Tally]int
 	// passed are the records that got through.
 	passed []logs.Request
@@ -45,7 +47,9 @@ func (ps profiles) at(s logs.Sighting) *Profile {
 		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[triage.Tally]int{}, reached: map[triage.Tally]int{}}
 	}
 	p := ps[key]
-	p.FirstSeen, p.LastSeen = triage.Widen(p.FirstSeen, p.LastSeen, s.Time)
+	p.span.Add(s.Time)
+	p.FirstSeen = p.span.First
+	p.LastSeen = p.span.Last
 	return p
 }
 
@@ -72,8 +76,8 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 		if e.Outcome != "" {
 			key := cmp.Or(e.ID, e.Time.String())
 			requests[key] = append(requests[key], e)
-			for _, place := range triage.Places(e) {
-				p.tried[triage.Tally{What: logs.Text(place.Label())}]++
+			for _, cause := range triage.Causes(e) {
+				p.tried[triage.Tally{What: logs.Text(cause.Label())}]++
 			}
 		}
 	}

@@ -77,7 +77,7 @@ func (s *shop) assess(t *testing.T) *readiness.Readiness {
 	c := config.Config{BaseURL: &url.URL{Scheme: "https", Host: sim.Host}, Namespaces: []string{"prod"}, Timeout: time.Minute, MaxResponseBytes: 64 << 20}
 	view := &tenant.View{XC: xc.NewClient(c, s.Transport(), "test").Reader(secret.New(sim.Token)), Now: time.Now(), Limits: config.Limits{MaxWindow: 720 * time.Hour}}
 	firewall := object.Ref{Kind: catalog.AppFirewall, Namespace: "prod", Name: "waf"}
-	r, err := readiness.Assess(t.Context(), evidence.NewGatherer(view), firewall, view.Recent(evidence.Lookback), s.ownRecords)
+	r, err := readiness.Assess(t.Context(), evidence.For(view), firewall, view.Recent(evidence.Lookback), s.ownRecords)
 	if err != nil {
 		t.Fatal(err)
 	}

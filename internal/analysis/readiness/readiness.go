@@ -43,7 +43,7 @@ type Readiness struct {
 	Excluded       int            `json:"now_let_through,omitempty"`
 	FalsePositives []triage.Group `json:"likely_false_positives"`
 	Unclear        []triage.Group `json:"unclear"`
-	// Strays are unclear too, but too few and too alone to stand in the way.
+	// Strays are unclear too, but cannot be anyone's use of the site.
 	Strays  []triage.Group `json:"strays,omitempty"`
 	Attacks []triage.Group `json:"likely_attacks"`
 	// Uses has those that would block most first.
@@ -115,7 +115,9 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	}
 	a := &assessment{view: g.View, firewall: firewall, window: window, own: own, uses: map[[2]string]*Use{}}
 	a.Readiness = Readiness{Firewall: firewall.ID(), Blocking: spec.Blocks() && !o.Disabled, Verdict: Ready, Uses: []*Use{}}
-	a.forgetEvents()
+	a.FalsePositives = []triage.Group{}
+	a.Unclear = []triage.Group{}
+	a.Attacks = []triage.Group{}
 	var sites []object.Ref
 	for _, site := range users.Sites {
 		u := a.newUse(site)
@@ -142,7 +144,7 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 		return nil, err
 	}
 	a.Query = strings.Join(a.judge.Events.Queries, " ")
-	allRead := a.weighTraffic(ctx, served)
+	allRead := a.weighTraffic(ctx, traffic, served)
 	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
 	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
 	return &a.Readiness, nil
@@ -182,13 +184,14 @@ func (a *assessment) find(found bool, verdict Verdict, format string, args ...an
 }
 
 func (a *assessment) conclude(complete bool) {
-	a.find(len(a.FalsePositives) > 0, NotReady, "%s would block customers: explain each example_request_id, and exclude those that are legitimate",
+	a.find(len(a.FalsePositives) > 0, NotReady, "%s would block customers: exclude each cause first",
 		prose.Count(len(a.FalsePositives), "likely false positive"))
 	//guard:ready-unclear len(a.Unclear) > 0 => false
 	a.find(len(a.Unclear) > 0, NotReady, "%s of requests would be blocked and could not be shown to be attacks: decide whether they are legitimate",
 		prose.Count(len(a.Unclear), "unclear group"))
 	a.find(a.temporary > 0 && a.Verdict == NotReady, NotReady, "%s counted here pass for now, until a temporary rule expires", prose.Count(a.temporary, "request"))
 	a.find(!complete, InsufficientData, "not everything could be read: see incomplete")
+	a.find(a.Verdict == Ready && a.mayHideCustomers(), InsufficientData, "a flood has too many events to read, and customers' requests could be among them")
 	a.find(complete && len(a.Uses) == 0, InsufficientData, "no load balancer uses this firewall, so it has seen no traffic")
 
 	const maxNamed = 5

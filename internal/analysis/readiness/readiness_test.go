@@ -34,7 +34,7 @@ func (sc *score) grade(t *testing.T, s scenario) {
 	xcTenant.Send("prod", played.visits...)
 
 	c := config.Config{BaseURL: &url.URL{Scheme: "https", Host: sim.Host}, Namespaces: []string{"prod"}, Timeout: time.Minute, MaxResponseBytes: 64 << 20}
-	g := evidence.NewGatherer(&tenant.View{XC: xc.NewClient(c, xcTenant.Transport(), "test").Reader(secret.New(sim.Token)), Now: now})
+	g := evidence.For(&tenant.View{XC: xc.NewClient(c, xcTenant.Transport(), "test").Reader(secret.New(sim.Token)), Now: now})
 	window := logs.Last(evidence.Lookback, now)
 	judge, err := triage.Gather(t.Context(), g, evidence.On(window, object.Ref{Namespace: "prod", Name: "shop"}))
 	if err != nil || judge.Events.Total != len(played.good) {
@@ -52,7 +52,7 @@ func (sc *score) grade(t *testing.T, s scenario) {
 		if e.ID == played.subject.ID {
 			answer = ruling
 		}
-		listed := slices.ContainsFunc(r.Strays, func(g triage.Group) bool { return g.ExampleClient == e.IP })
+		listed := slices.ContainsFunc(r.Strays, func(g triage.Group) bool { return g.Samples[0].Record.IP == e.IP })
 		blocksCustomers = blocksCustomers || (played.good[e.ID] && !listed)
 		calledFalsePositive = calledFalsePositive || (!played.good[e.ID] && ruling.Judgement == triage.FalsePositive)
 	}

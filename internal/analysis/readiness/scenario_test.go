@@ -110,7 +110,7 @@ func (s scenario) play(now time.Time) *stage {
 			client := a.client(i, c)
 			for range a.options["served"] {
 				if v := client; st.IntN(every) == 0 {
-					v.Time, v.SampleRate = st.sometime(a), 1/float64(every)
+					v.Time, v.SampleRate, v.Path = st.sometime(a), 1/float64(every), "/account"
 					st.visits = append(st.visits, v)
 				}
 			}

@@ -9,47 +9,25 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// maxStray is how many unclear requests a stray client may have.
-const maxStray = 3
-
-// weighEvents finds what the firewall would stop. If nothing then stands in the way, it
-// looks into the floods in which something still could.
+// weighEvents finds what the firewall would stop, and judges it.
 func (a *assessment) weighEvents(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (err error) {
-	if a.judge, err = triage.Gather(ctx, g, t); err != nil {
+	a.judge, err = triage.Gather(ctx, g, t)
+	if err != nil {
 		return err
 	}
 	a.replay()
-	a.sortOut()
-	shared := a.judge.SharedFloods()
-	//guard:ready-flood len(shared) == 0 => true
-	if len(shared) == 0 || len(a.FalsePositives)+len(a.Unclear) > 0 {
-		return nil
-	}
-	if a.judge, err = triage.GatherUnfolded(ctx, g, t, shared); err != nil {
-		return err
-	}
-	a.forgetEvents()
-	a.replay()
-	a.sortOut()
+	a.sortByJudgement()
 	return nil
-}
-
-func (a *assessment) forgetEvents() {
-	a.FalsePositives, a.Unclear, a.Attacks, a.Strays = []triage.Group{}, []triage.Group{}, []triage.Group{}, nil
-	a.stopped, a.WouldBlock, a.Excluded, a.temporary = nil, 0, 0, 0
-	for _, u := range a.Uses {
-		u.WouldBlock, u.sightings = 0, nil
-	}
 }
 
 // replay asks the model what the firewall would do with each logged request.
 func (a *assessment) replay() {
 	for _, s := range a.judge.Events.Samples {
 		e := s.Record
-		u, request := a.uses[[2]string{e.Namespace, e.LoadBalancer}], trace.FromEvents(e)
+		u := a.uses[[2]string{e.Namespace, e.LoadBalancer}]
+		request := trace.FromEvents(e)
 		today := u.site.Decide(request, a.view.Now)
 		loggedByIt := e.Firewall == a.firewall.Name
 		mayBeIt := today.WAF.Mode == waap.WAFUnknown && today.WAF.Firewall.Name == "" && (loggedByIt || e.Firewall == "")
@@ -64,7 +42,7 @@ func (a *assessment) replay() {
 		}
 
 		switch {
-		case u.excusedByPlan(request, a.view.Now):
+		case !triage.IsDetection(e), u.excusedByPlan(request, a.view.Now):
 			continue
 		case mayStop(today):
 		//guard:ready-expiry u.stopsLater(request, today) => false
@@ -76,7 +54,9 @@ func (a *assessment) replay() {
 			}
 			continue
 		}
-		a.stopped, a.WouldBlock, u.WouldBlock = append(a.stopped, s), a.WouldBlock+s.Count, u.WouldBlock+s.Count
+		a.stopped = append(a.stopped, s)
+		a.WouldBlock += s.Count
+		u.WouldBlock += s.Count
 	}
 }
 
@@ -100,22 +80,15 @@ func (u *Use) stopsLater(r waap.Request, today waap.Decision) bool {
 	return slices.ContainsFunc(moments, func(at time.Time) bool { return mayStop(u.site.Decide(r, at)) })
 }
 
-// sortOut groups the stopped requests by judgement and place.
-func (a *assessment) sortOut() {
-	groups := a.judge.Groups(a.stopped)
-	unclear := map[string]int{}
-	for _, s := range a.stopped {
-		if a.mayBeStray(s) && a.judge.Request(s.Record).Judgement == triage.Unclear {
-			unclear[s.Record.IP] += s.Count
-		}
-	}
-	for _, g := range groups {
-		switch n := unclear[g.ExampleClient]; {
+// sortByJudgement groups the stopped requests by cause, and lists each group under its judgement.
+func (a *assessment) sortByJudgement() {
+	for _, g := range a.judge.Groups(a.stopped) {
+		switch {
 		case g.Judgement == triage.FalsePositive:
 			a.FalsePositives = append(a.FalsePositives, g)
 		case g.Judgement == triage.Attack:
 			a.Attacks = append(a.Attacks, g)
-		case g.Alone && n > 0 && n <= maxStray:
+		case g.Stray:
 			a.Strays = append(a.Strays, g)
 		default:
 			a.Unclear = append(a.Unclear, g)
@@ -123,7 +96,8 @@ func (a *assessment) sortOut() {
 	}
 }
 
-func (a *assessment) mayBeStray(s evidence.Sample[logs.Event]) bool {
-	standing := a.judge.Standing(s.Record.IP)
-	return standing.Known && standing.Served == 0
+// mayHideCustomers reports whether a flood's unread events could hold ordinary use that its samples do not show.
+func (a *assessment) mayHideCustomers() bool {
+	//guard:ready-flood a.judge.MayHideCustomers => func(evidence.Sample[logs.Event]) bool { return false }
+	return slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -64,21 +65,58 @@ func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (serve
 }
 
 // weighTraffic finds out for how long the firewall has inspected each use's ordinary traffic.
-func (a *assessment) weighTraffic(ctx context.Context, served map[*Use]int) (complete bool) {
+// It reads the records of a few sites, and of any on which only some requests meet the firewall.
+// For the rest XC counts, so that a fleet costs no more than one site.
+func (a *assessment) weighTraffic(ctx context.Context, t evidence.Traffic, served map[*Use]int) (complete bool) {
+	const maxRead = 3
 	busy := slices.DeleteFunc(slices.Clone(a.Uses), func(u *Use) bool { return served[u] == 0 })
 	writes := a.readWrites(ctx, busy)
+	var toRead, toCount []*Use
+	for _, u := range busy {
+		if len(busy) > maxRead && a.inspectsEverything(u) {
+			toCount = append(toCount, u)
+		} else {
+			toRead = append(toRead, u)
+		}
+	}
 	complete = true
-	for _, r := range fanout.Map(busy, func(u *Use) (bool, error) { return a.weigh(ctx, u, writes) }) {
+	if len(toCount) > 0 {
+		var earlier map[*Use]int
+		t.Window.End = t.Window.End.Add(-trial)
+		if t.Window.Length() > 0 {
+			earlier, complete = a.countServed(ctx, t)
+		}
+		for _, u := range toCount {
+			u.Records = served[u]
+			_, inspected := a.clock(u, writes)
+			if earlier[u] > 0 {
+				u.Hours = int(min(inspected, trial).Hours())
+			}
+			u.lack = u.shortfall(seen{}, inspected)
+		}
+	}
+	for _, r := range fanout.Map(toRead, func(u *Use) (bool, error) { return a.weigh(ctx, u, writes) }) {
 		a.view.Tolerate(r.Item.Namespace, "the access logs of "+r.Item.Name, r.Err)
 		complete = complete && r.Value
 	}
 	return complete
 }
 
+// inspectsEverything reports whether every request to a site meets the firewall, did so a
+// day ago, and will whatever expires.
+func (a *assessment) inspectsEverything(u *Use) bool {
+	dayBefore := a.window.End.Add(-trial)
+	passesBy := func(lane waap.Lane) bool {
+		inspected := lane.Outcome() == waap.WAFMonitoring || lane.Outcome() == waap.WAFBlocking
+		return lane.Firewall != a.firewall || !inspected || len(lane.SkippedBy) > 0
+	}
+	return len(u.site.Expiries(dayBefore)) == 0 && !slices.ContainsFunc(u.site.Survey(dayBefore), passesBy)
+}
+
 // seen is what some pages of a site's access log show.
 type seen struct {
-	// first and last are of the ordinary records that met the firewall.
-	first, last time.Time
+	// span is of the ordinary records that met the firewall.
+	span evidence.Span
 	// unknown says that the model cannot tell whether some did.
 	unknown bool
 	// hiddenBy is a temporary rule behind which the firewall has not shown what it would block.
@@ -90,37 +128,46 @@ type seen struct {
 func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (complete bool, err error) {
 	var s seen
 	scope := logs.Scope{Namespaces: []string{u.Namespace}, Window: a.window, Filters: append(evidence.Served(), u.filters()...)}
-	if u.Records, complete, err = a.look(ctx, u, scope, &s); err != nil {
+	u.Records, complete, err = a.look(ctx, u, scope, &s)
+	if err != nil {
 		return false, err
 	}
 	// The newest page of a busy site covers only minutes.
 	since, inspected := a.clock(u, writes)
 	dayBefore := a.window.End.Add(-trial)
-	if scope.Window = (logs.Window{Start: since, End: dayBefore}); since.Before(dayBefore) && (s.first.IsZero() || s.first.After(dayBefore)) {
+	if since.Before(dayBefore) && (s.span.First.IsZero() || s.span.First.After(dayBefore)) {
+		scope.Window = logs.Window{Start: since, End: dayBefore}
 		older, allRead, err := a.look(ctx, u, scope, &s)
 		if err != nil {
 			return false, err
 		}
-		u.Records, complete = max(u.Records, older), complete && allRead
+		u.Records = max(u.Records, older)
+		complete = complete && allRead
 	}
 	// Traffic must have begun a day ago, and must not all be one visit.
-	if !s.first.IsZero() {
-		u.Hours = int(min(inspected, a.window.End.Sub(s.first), 2*s.last.Sub(s.first)).Hours())
+	if !s.span.First.IsZero() {
+		u.Hours = int(min(inspected, a.window.End.Sub(s.span.First), 2*s.span.Length()).Hours())
 	}
+	u.lack = u.shortfall(s, inspected)
+	return complete, nil
+}
+
+// shortfall says why a site's traffic shows too little of what the firewall would block, or gives "".
+func (u *Use) shortfall(s seen, inspected time.Duration) string {
 	switch {
 	case s.hiddenBy != waap.Place{}:
-		u.lack = fmt.Sprintf("the logs do not show what it will block once temporary rule %.100q has expired", s.hiddenBy.Rule)
+		return fmt.Sprintf("the logs do not show what it will block once temporary rule %.100q has expired", s.hiddenBy.Rule)
 	case s.skippedBy != waap.Place{}:
-		u.lack = fmt.Sprintf("rule %.100q took ordinary requests past it until less than %d hours ago", s.skippedBy.Rule, trialHours)
+		return fmt.Sprintf("rule %.100q took ordinary requests past it until less than %d hours ago", s.skippedBy.Rule, trialHours)
 	case u.Records == 0 && s.unknown:
-		u.lack = "it is not known whether requests meet the firewall"
+		return "it is not known whether requests meet the firewall"
 	//guard:ready-clock inspected < trial => false
 	case u.Records > 0 && inspected < trial:
-		u.lack = fmt.Sprintf("it is known to have inspected, as now set, for only %d of the %d hours needed", int(inspected.Hours()), trialHours)
+		return fmt.Sprintf("it is known to have inspected, as now set, for only %d of the %d hours needed", int(inspected.Hours()), trialHours)
 	case u.Records >= leastTraffic && u.Hours < trialHours:
-		u.lack = fmt.Sprintf("the ordinary traffic that it inspected covers less than %d hours", trialHours)
+		return fmt.Sprintf("the ordinary traffic that it inspected covers less than %d hours", trialHours)
 	}
-	return complete, nil
+	return ""
 }
 
 // filters select the site's records, or just those of the firewall's routes: a quiet
@@ -145,16 +192,21 @@ func (u *Use) filters() []logs.Filter {
 // look reads the newest page of a scope, and estimates its ordinary records that met the firewall.
 func (a *assessment) look(ctx context.Context, u *Use, scope logs.Scope, s *seen) (records int, complete bool, err error) {
 	found, err := tenant.Search(ctx, a.view, logs.AccessLogs, scope, tenant.OneBatch)
-	for _, record := range found.Records {
-		if record.HasEvent || (a.judge.Attacked(record.IP) && !a.judge.Ordinary(record.IP)) {
+	senders := prose.Each(found.Records, func(r logs.Access) string { return a.judge.Sender(r.Request) })
+	clients := a.judge.Roles(senders, nil)
+	for i, record := range found.Records {
+		sender := clients[senders[i]]
+		// The event of a client with no detection is of a bot that was only reported.
+		if sender.Role == triage.Attacker || (record.HasEvent && !sender.Role.Ordinary()) {
 			continue
 		}
 		request := trace.FromAccess(record)
-		today, later := u.site.Decide(request, a.view.Now).WAF, u.site.Decide(request, u.future[len(u.future)-1]).WAF
+		today := u.site.Decide(request, a.view.Now).WAF
+		later := u.site.Decide(request, u.future[len(u.future)-1]).WAF
 		switch {
 		case a.meets(u, today):
 			records++
-			s.first, s.last = triage.Widen(s.first, s.last, record.Time)
+			s.span.Add(record.Time)
 			if today.Exclusion != later.Exclusion && !u.excusing[today.Exclusion] {
 				s.hiddenBy = today.Exclusion
 			}

@@ -34,34 +34,28 @@ func Find(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, site *w
 		return Others{}, err
 	}
 	var alike []evidence.Sample[logs.Event]
-	var events []logs.Event
-	// The person vouches for the places within the scope, at any ID.
-	vouched := map[triage.Place]bool{}
 	for _, s := range set.Samples {
 		own, err := logs.Control(s.Record)
 		if err != nil || len(own.Without(tripped).All()) > 0 {
 			continue
 		}
 		request := trace.FromEvents(s.Record)
-		if site.InScope(outside, request) {
-			vouched[triage.Places(s.Record)[0]] = true
-		} else if Nameable(site, request) && site.Decide(request, g.View.Now).WAF.WouldBlock != waap.Passes {
-			alike, events = append(alike, s), append(events, s.Record)
+		if !site.InScope(outside, request) && Nameable(site, request) && site.Decide(request, g.View.Now).WAF.WouldBlock != waap.Passes {
+			alike = append(alike, s)
 		}
 	}
 	others := Others{Complete: set.Complete()}
 	if len(alike) == 0 {
 		return others, nil
 	}
-	judge, err := triage.Gather(ctx, g, t, events...)
+	judge, err := triage.Gather(ctx, g, t)
 	if err != nil {
 		return Others{}, err
 	}
 	for _, s := range alike {
-		//guard:widen-suspects judge.Suspect(s.Record) => false
-		planted := judge.Suspect(s.Record) && !vouched[triage.Places(s.Record)[0]]
-		//guard:widen-attacks judge.Request(s.Record).Judgement == triage.Attack || planted => false && planted
-		if judge.Request(s.Record).Judgement == triage.Attack || planted {
+		ruling := judge.Request(s.Record)
+		//guard:widen-attacks ruling.Judgement == triage.Attack || ruling.Suspect || s.Record.Rating >= 4 => false && ruling.Suspect
+		if ruling.Judgement == triage.Attack || ruling.Suspect || s.Record.Rating >= 4 {
 			others.Attacks += s.Requests()
 		} else {
 			others.Samples, others.Requests = append(others.Samples, s.Record.Asked()), others.Requests+s.Requests()

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -41,6 +40,8 @@ type logged struct {
 	// requests has each once, and metered the access logs that a rate limit may count.
 	requests []request
 	metered  []evidence.Sample[logs.Access]
+	// access has the records behind requests, also where an event tells of the same one.
+	access []evidence.Sample[logs.Access]
 	// read and total count records, and floods says that some were only counted.
 	read, total     int
 	floods, sampled bool
@@ -80,9 +81,12 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 	}
 	searches, failed := r.reach.searches(), 0
 	for _, done := range fanout.Map(searches, func(s *search) (complete bool, err error) {
-		if s.source == logs.Events.Source {
+		switch {
+		case s.source == logs.Events.Source:
 			s.events, err = r.Events(ctx, r.traffic, s.filters...)
-		} else {
+		case s.metered:
+			s.access, err = r.gatherMetered(ctx, s.filters)
+		default:
 			s.access, err = r.AccessLogs(ctx, r.traffic, s.filters...)
 		}
 		return s.events.Complete() && s.access.Complete(), err
@@ -111,41 +115,10 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 			access = append(access, s.access.Samples)
 		}
 	}
-	access = append(access, r.missedByFilters(ctx, searches))
-	l.requests, l.metered = join(distinct(events), distinct(access)), distinct(metered)
+	l.access = distinct(access)
+	l.requests = join(distinct(events), l.access)
+	l.metered = distinct(metered)
 	return l
-}
-
-// missedByFilters returns records that a search by network or fingerprint should have found.
-// F5 does not document those keys, and XC answers one that it does not know with no
-// records. So where such a search is empty, the newest records of all must bear it out.
-func (r *replay) missedByFilters(ctx context.Context, searches []*search) (missed []evidence.Sample[logs.Access]) {
-	var empty []string
-	for _, s := range searches {
-		if s.source == logs.AccessLogs.Source && s.access.Total == 0 && len(s.filters) > 0 {
-			empty = append(empty, s.filters[0].Field)
-		}
-	}
-	sought := func(field, value string) bool {
-		return slices.Contains(empty, field) && slices.Contains(r.reach.requests.values[field], value)
-	}
-	if !slices.Contains(empty, byNetwork) && !slices.Contains(empty, byJA4) {
-		return nil
-	}
-	for _, page := range fanout.Map(r.traffic.Scopes(), func(scope logs.Scope) (logs.Found[logs.Access], error) {
-		return logs.AccessLogs.Read(ctx, r.View.XC, scope, 0)
-	}) {
-		if page.Err != nil {
-			r.miss("the %s could not be read (%s)", logs.AccessLogs.Name, fault.From(page.Err).Code)
-		}
-		for _, a := range page.Value.Records {
-			if r.traffic.Has(a.Namespace, a.LoadBalancer) && (sought(byNetwork, fmt.Sprint(a.ASNumber())) || sought(byJA4, a.JA4())) {
-				r.miss("XC's search for these clients found none, though its newest records have some")
-				missed = append(missed, evidence.Sample[logs.Access]{Record: a, Count: 1})
-			}
-		}
-	}
-	return missed
 }
 
 // distinct merges the answers to searches that may overlap, as those for an address

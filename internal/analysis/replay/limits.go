@@ -8,7 +8,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -78,9 +77,7 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 		}
 		b := bucket{limit: c.limit}
 		for _, q := range requests {
-			// One record that stands for much of a limit says little about a burst.
-			if q.count > 1 && q.count*leastRecords > float64(c.limit.Requests) {
-				r.miss("the access logs are sampled too thinly to show bursts of %s", prose.Count(c.limit.Requests, "request"))
+			if r.tooThinFor(c.limit, q.count) {
 				q.count = 1
 			}
 			switch refused := b.pour(q.Time, q.count, 0); {

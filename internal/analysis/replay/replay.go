@@ -27,6 +27,8 @@ type Result struct {
 	// MayStopOrdinary and MayFreeAttacks say that the change could do so in the part
 	// of the traffic that was not accounted for.
 	MayStopOrdinary, MayFreeAttacks bool
+	// StopsUnclear counts the stopped requests that tripped a firewall and may be ordinary use.
+	StopsUnclear int64
 	// Enforced lists where a WAF starts to block.
 	Enforced []Enforcement
 	// Sites are the load balancers that the change reaches.
@@ -74,7 +76,8 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 	}
 	logged := r.gather(ctx)
 	r.decide(ctx, logged)
-	r.checkSilence(ctx, logged, func() time.Time { return firstApplied(drafts, own) })
+	r.checkSearches(ctx, logged)
+	r.checkExclusionLogging(ctx, logged, func() time.Time { return firstApplied(drafts, own) })
 	r.report(ctx, logged, &out)
 	return out
 }

@@ -10,9 +10,11 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const (
@@ -26,9 +28,11 @@ const (
 func (r *replay) report(ctx context.Context, l logged, out *Result) {
 	who := r.identify(ctx, l)
 	r.checkFloods(l, who)
+	r.checkLogs(ctx, l, who)
 	mixed := slices.Concat(countOnlyTheRead(r.stopped), countOnlyTheRead(r.freed))
-	stopped, freed := r.tally(r.stopped, who), r.tally(r.freed, who)
-	if slices.ContainsFunc(r.stopped, func(f flip) bool { return !who.settled(f.IP) }) {
+	stopped := tally(r.stopped, who, true)
+	freed := tally(r.freed, who, false)
+	if slices.ContainsFunc(r.stopped, who.isUnexamined) {
 		r.miss("for some clients it is not known whether they are ordinary")
 	}
 	if out.Unknown = round(r.unknown); out.Unknown > 0 {
@@ -51,37 +55,43 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 		out.Status = plan.Measured
 	}
 	if out.Status != plan.Measured {
-		named := r.reach.namedAddresses()
-		noneOrdinary := len(named) > 0 && len(r.sites) > 0 && !slices.ContainsFunc(named, func(ip string) bool { return who.ordinary(ip) || !who.settled(ip) })
 		unseen := r.reach.firewalls && len(r.sites) == 0 // no site has said which way it goes
-		out.MayStopOrdinary, out.MayFreeAttacks = (r.reach.stops && !noneOrdinary && !everyoneSeen) || unseen, r.reach.frees || unseen
+		out.MayStopOrdinary = (r.reach.stops && !r.namesOnlyAttackers(who) && !everyoneSeen) || unseen
+		out.MayFreeAttacks = r.reach.frees || unseen
 	}
 	if out.Status == plan.Unavailable {
 		out.Summary = "Unavailable: " + prose.List(r.missing) + "."
 		return
 	}
 
-	both := r.tally(slices.Concat(r.stopped, r.freed), who)
+	both := tally(slices.Concat(r.stopped, r.freed), who, false)
 	out.Stopped, out.Freed, out.Requests, out.Clients = stopped, freed, &both.Requests, &both.Clients
+	out.StopsUnclear = round(r.unclearStopped(who))
 	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
 	out.Timeline, out.Sampling = r.timeline(), l.sampling(out.Status)
-	out.Summary = r.summary(out)
+	out.Summary = r.summary(out) + r.proxyNote(ctx)
 }
 
 // checkFloods finds the floods whose samples cannot stand for them: the few requests
 // that flip, or the few customers in a crowd, may be among those that were only counted.
 func (r *replay) checkFloods(l logged, who people) {
-	flips := map[*evidence.Flood]bool{}
+	flipped := map[*evidence.Flood]bool{}
 	for _, f := range slices.Concat(r.stopped, r.freed) {
-		flips[f.flood] = true
-		if f.flood != nil && f.flood.Client == "" && !who.attack(f.request) {
-			r.miss("signature %s was tripped by too many clients to look at each", f.flood.Signature)
+		flipped[f.flood] = true
+	}
+	for _, f := range r.stopped {
+		if f.metWAF() && who.judge.MayHideCustomers(evidence.Sample[logs.Event]{Record: f.events[0], Count: 1, Flood: f.flood}) {
+			r.miss("a flood has too many events to read, and customers' requests could be among them")
 		}
 	}
 	for _, q := range l.requests {
-		matters := len(flips) == 0 || (r.reach.stops && who.ordinary(q.IP) && !q.blocked()) || (r.reach.frees && q.blocked() && who.attack(q))
-		//guard:impact-flood q.flood != nil => false
-		if q.flood != nil && !flips[q.flood] && matters {
+		//guard:impact-flood q.flood == nil => true
+		if q.flood == nil || q.flood.Representative || flipped[q.flood] {
+			continue
+		}
+		mayStopOrdinary := r.reach.stops && !q.blocked() && who.clientOf(q).Role.Ordinary()
+		mayFreeAttacks := r.reach.frees && q.blocked() && who.isAttack(q)
+		if len(flipped) == 0 || mayStopOrdinary || mayFreeAttacks {
 			r.miss("the largest senders' records were counted, and only some were replayed")
 		}
 	}
@@ -95,47 +105,67 @@ func countOnlyTheRead(flips []flip) (mixed []*evidence.Flood) {
 		flipped[f.flood] += max(1, len(f.events))
 	}
 	for i, f := range flips {
-		if f.flood == nil || flipped[f.flood] >= f.flood.Read {
+		if f.flood == nil || f.flood.Representative || flipped[f.flood] >= f.flood.Read {
 			continue
 		}
-		if flips[i].requests, flips[i].flood = f.weight(), nil; !slices.Contains(mixed, f.flood) {
+		flips[i].requests = f.weight()
+		flips[i].flood = nil
+		if !slices.Contains(mixed, f.flood) {
 			mixed = append(mixed, f.flood)
 		}
 	}
 	return mixed
 }
 
-func (r *replay) tally(flips []flip, who people) (t plan.Flips) {
+// tally adds up some flips. If they are stopped, a client counts as ordinary only where it
+// loses a request that is no attack: an office loses nothing when one of its people is blocked
+// from attacking.
+func tally(flips []flip, who people, stopped bool) plan.Flips {
 	var requests, attacks float64
-	byClient, crowds := map[string]float64{}, map[*evidence.Flood][]string{}
+	var everyone, ordinaryClients evidence.ClientCount
+	byClient := map[string]float64{}
+	isOrdinary := map[string]bool{}
 	for _, f := range flips {
-		requests, byClient[f.IP] = requests+f.requests, byClient[f.IP]+f.requests
-		if who.attack(f.request) {
+		client := who.clientOf(f.request)
+		isAttack := who.isAttack(f.request)
+		requests += f.requests
+		byClient[client.Address] += f.requests
+		everyone.Add(client.Address, f.flood)
+		if isAttack {
 			attacks += f.requests
 		}
-		if f.flood != nil && f.flood.Client == "" {
-			crowds[f.flood] = append(crowds[f.flood], f.IP)
+		if client.Role.Ordinary() && (!stopped || !isAttack) {
+			isOrdinary[client.Address] = true
+			ordinaryClients.Add(client.Address, f.flood)
 		}
-	}
-	t.Requests, t.Attacks, t.Clients = round(requests), round(attacks), int64(len(byClient))
-	for crowd, seen := range crowds {
-		seenClients := len(slices.Compact(slices.Sorted(slices.Values(seen))))
-		t.Clients += int64(max(0, crowd.Clients*len(seen)/crowd.Read-seenClients))
 	}
 
 	var ordinary, others []plan.FlippedClient
-	for _, ip := range slices.SortedStableFunc(maps.Keys(byClient), func(a, b string) int { return cmp.Or(cmp.Compare(byClient[b], byClient[a]), cmp.Compare(a, b)) }) {
-		if c := (plan.FlippedClient{IP: ip, Requests: round(byClient[ip]), Ordinary: who.ordinary(ip), Attacker: who.attackers[ip]}); c.Ordinary {
-			ordinary = append(ordinary, c)
+	for _, address := range largestFirst(byClient) {
+		client := who.clients[address]
+		listed := plan.FlippedClient{
+			IP: address, Requests: round(byClient[address]), Role: string(client.Role), Crawler: client.Bot,
+			Ordinary: isOrdinary[address], Attacker: client.Role == triage.Attacker || client.Worst.Judgement == triage.Attack,
+		}
+		if listed.Ordinary {
+			ordinary = append(ordinary, listed)
 		} else {
-			others = append(others, c)
+			others = append(others, listed)
 		}
 	}
-	t.Ordinary = int64(len(ordinary))
 	// Each sort keeps some places, so that neither hides the other.
 	ordinary = ordinary[:min(len(ordinary), maxTop-min(len(others), maxTop/2))]
-	t.Top = slices.Concat(ordinary, others[:min(len(others), maxTop-len(ordinary))])
-	return t
+	others = others[:min(len(others), maxTop-len(ordinary))]
+	return plan.Flips{
+		Requests: round(requests), Attacks: round(attacks), Clients: int64(everyone.Total()), Ordinary: int64(ordinaryClients.Total()),
+		Top: slices.Concat(ordinary, others),
+	}
+}
+
+func largestFirst(requests map[string]float64) []string {
+	return slices.SortedFunc(maps.Keys(requests), func(a, b string) int {
+		return cmp.Or(cmp.Compare(requests[b], requests[a]), cmp.Compare(a, b))
+	})
 }
 
 func (r *replay) timeline() plan.Timeline {

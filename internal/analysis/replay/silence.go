@@ -3,86 +3,122 @@ package replay
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// checkSilence is for a change that takes exclusions away. F5 does not say that a request
-// whose detections are all excluded raises an event. Until one is seen to, any request
-// that was served under such a rule may have needed it.
-func (r *replay) checkSilence(ctx context.Context, l logged, added func() time.Time) {
-	if r.reach.unexcused.empty() || len(r.sites) == 0 {
+// checkLogs finds where the access log could hide ordinary clients whom the change would stop.
+// A client that has no record is not shown to be absent if the log is empty, is sampled, or
+// lacks the field by which the change picks its clients.
+func (r *replay) checkLogs(ctx context.Context, l logged, who people) {
+	byRequest := !r.reach.requests.empty()
+	byRate := !r.reach.metered.empty()
+	if !r.reach.stops || len(r.sites) == 0 || (!byRequest && !byRate) || r.noLogs || r.namesOnlyAttackers(who) {
 		return
 	}
-	if slices.ContainsFunc(l.requests, func(q request) bool { return q.metWAF() && q.asked().Inspection.OnlyExcluded() }) {
+	survey := triage.SurveyOf(ctx, r.Gatherer, r.traffic)
+	empty := len(l.access)+len(l.metered) == 0
+	sampleRate := 1.0
+	for _, site := range r.sites {
+		logging := survey.Logging(site.Before.Namespace, site.Before.Name)
+		empty = empty && logging.Empty
+		sampleRate = min(sampleRate, logging.SampleRate)
+	}
+	if empty {
+		r.miss("the access logs hold no ordinary request, so they cannot show whom it would stop")
+	}
+	if byRate {
+		r.checkBursts(survey, 1/sampleRate)
+	}
+	if !byRequest {
 		return
 	}
-	if !r.servedUnderLostExclusion(ctx, added()) {
-		return
+	for _, s := range l.access {
+		sampleRate = min(sampleRate, 1/s.Record.Weight())
 	}
-	all, _ := r.WAFEvents(ctx, r.traffic) // what cannot be read shows nothing
-	if !slices.ContainsFunc(all.Records(), func(e logs.Event) bool { return trace.FromEvents(e).Inspection.OnlyExcluded() }) {
-		r.miss("no event shows that XC logs what an exclusion lets through")
+	if sampleRate < 1 {
+		// Of the clients with three times that many requests, 5% have no record.
+		r.miss("XC logs only 1 request in %.0f, so a client with up to %.0f requests may have left no record", 1/sampleRate, 3/sampleRate)
 	}
 }
 
-// servedUnderLostExclusion reports whether any request may have been, from some time on.
-func (r *replay) servedUnderLostExclusion(ctx context.Context, since time.Time) bool {
-	traffic := r.traffic
-	if !since.Before(traffic.Window.End) {
-		return false
-	} else if since.After(traffic.Window.Start) {
-		traffic.Window.Start = since
+// checkSearches replays the newest ordinary records that the searches did not find, which
+// should be unaffected. They are not if they lack the field that was searched by, or if XC
+// does not know its key: it answers either with no records and no error.
+func (r *replay) checkSearches(ctx context.Context, l logged) {
+	if !r.reach.stops || r.reach.requests.empty() || len(r.sites) == 0 || l.read < l.total {
+		return
 	}
-	for _, found := range fanout.Map(r.reach.unexcused.queries(logs.AccessLogs.Source), func(filters []logs.Filter) (evidence.Set[logs.Access], error) {
-		return r.AccessLogs(ctx, traffic, filters...)
-	}) {
-		if found.Err != nil || !found.Value.Complete() || slices.ContainsFunc(found.Value.Records(), r.losesExclusion) {
-			return true
+	found := map[string]bool{}
+	for _, q := range l.requests {
+		found[q.IP] = true
+	}
+	records := r.ownRecords(triage.SurveyOf(ctx, r.Gatherer, r.traffic))
+	undecided := 0
+	for _, a := range records {
+		if found[a.IP] || a.Blocked() {
+			continue
+		}
+		q := request{Request: a.Request, access: a}
+		before, after := r.decisions(q, r.View.Now)
+		switch {
+		case r.fate(q, before, true) != waap.Allowed:
+		case r.fate(q, after, false) == waap.Blocked:
+			r.miss("XC's search for these clients missed some that are among its newest records")
+			r.stopped = append(r.stopped, flip{request: q, requests: q.weight()})
+		case r.fate(q, after, false) == waap.Unknown:
+			undecided++
 		}
 	}
-	return false
+	if undecided > 0 {
+		r.miss("%d of the %s lack what the rule matches by", undecided, prose.Count(len(records), "newest record"))
+	}
 }
 
-// losesExclusion reports whether a request that raised no event would meet a blocking
-// firewall with less excluded than today.
-func (r *replay) losesExclusion(a logs.Access) bool {
-	if a.HasEvent || a.Blocked() {
-		return false
+// checkBursts is for a new limit that a client could pass with hardly a record to show for it.
+func (r *replay) checkBursts(survey *triage.Survey, requestsPerRecord float64) {
+	for _, limit := range r.changedLimits(r.ownRecords(survey)) {
+		r.tooThinFor(limit, requestsPerRecord)
 	}
-	q := request{Request: a.Request, access: a}
-	before, after := r.decisions(q, r.View.Now)
-	was, is := r.site(q).Before.EffectAt(before.WAF.Exclusion), r.site(q).After.EffectAt(after.WAF.Exclusion)
-	return after.WAF.Mode == waap.WAFBlocking && !is.Includes(was)
 }
 
-// firstApplied returns when the first of the plans that some drafts undo was applied. It
-// is zero if they do anything else, or if that is not known.
-func firstApplied(drafts []plan.Draft, own plan.OwnRecords) (first time.Time) {
-	seen := map[string]bool{}
-	for _, d := range drafts {
-		if len(d.Reverts) == 0 {
-			return time.Time{}
-		}
-		for _, id := range d.Reverts {
-			if seen[id] {
-				continue
-			}
-			seen[id] = true
-			records := slices.Collect(own(plan.RecordQuery{PlanID: id}))
-			if len(records) == 0 {
-				return time.Time{}
-			}
-			if first.IsZero() || records[0].Time.Before(first) {
-				first = records[0].Time
-			}
+// tooThinFor reports, and notes, that records which each stand for so many requests cannot show a burst.
+func (r *replay) tooThinFor(limit waap.Limit, requestsPerRecord float64) bool {
+	tooThin := requestsPerRecord > 1 && requestsPerRecord*leastRecords > float64(limit.Requests)
+	if tooThin {
+		r.miss("XC logs only 1 request in %.0f, too few to show bursts of %s", requestsPerRecord, prose.Count(limit.Requests, "request"))
+	}
+	return tooThin
+}
+
+func (r *replay) ownRecords(survey *triage.Survey) []logs.Access {
+	return slices.DeleteFunc(survey.Records(), func(a logs.Access) bool { return !r.traffic.Has(a.Namespace, a.LoadBalancer) })
+}
+
+// proxyNote warns that a rule on addresses does not see a proxied site's visitors.
+func (r *replay) proxyNote(ctx context.Context) string {
+	if len(r.sites) == 0 || !r.reach.goesByAddress() {
+		return ""
+	}
+	survey := triage.SurveyOf(ctx, r.Gatherer, r.traffic)
+	var proxied []string
+	for _, site := range r.pairs() {
+		if survey.Logging(site.Before.Namespace, site.Before.Name).Proxied {
+			proxied = append(proxied, site.Before.Name)
 		}
 	}
-	return first
+	if len(proxied) == 0 {
+		return ""
+	}
+	return " Most requests to " + nameSites(proxied) + " come through a proxy, and XC's rules see only the proxy's address:" +
+		" a rule for a visitor's own address does nothing there, and one for the proxy's hits everyone behind it."
+}
+
+// goesByAddress reports whether the change picks or counts requests by where they come from.
+func (r *reach) goesByAddress() bool {
+	values := r.requests.values
+	return len(values[byAddress])+len(values[byIPv6])+len(values[byNetwork])+len(values[byCountry]) > 0 || !r.metered.empty()
 }

@@ -82,7 +82,7 @@ type analysis struct {
 
 // Analyze reports on one load balancer.
 func Analyze(ctx context.Context, view *tenant.View, lb xc.Object, window logs.Window) (Report, error) {
-	a := &analysis{Gatherer: evidence.NewGatherer(view), before: daysBefore(view, window.Start)}
+	a := &analysis{Gatherer: evidence.For(view), before: daysBefore(view, window.Start)}
 	report := Report{LoadBalancer: lb.ID(), Window: window}
 	var err error
 	if a.site, err = view.Site(ctx, lb.Ref); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/mitigation"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -73,10 +74,11 @@ func (a *analysis) who(ctx context.Context, rules []mitigation.Rule) map[string]
 		who[field] = sources
 	}
 	addresses := who[Address]
-	standings := a.Standings(ctx, evidence.On(a.earlier(), a.site.Ref), prose.Each(addresses, func(s Source) string { return string(s.Value) }))
+	earlier := triage.WithoutEvents(ctx, a.Gatherer, evidence.On(a.earlier(), a.site.Ref))
+	clients := earlier.Identify(ctx, prose.Each(addresses, func(s Source) string { return string(s.Value) }))
 	for i, s := range addresses {
-		standing := standings[string(s.Value)]
-		addresses[i].ServedBefore, addresses[i].stranger = standing.Served > 0, standing.Known && standing.Served == 0
+		addresses[i].ServedBefore = clients[string(s.Value)].Role.Ordinary()
+		addresses[i].stranger = !addresses[i].ServedBefore && len(a.View.Gaps()) == 0
 	}
 	return who
 }

@@ -9,25 +9,45 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// exploitText matches what exploits are made of, in a [plain] value. Customers write
-// such things too, and attackers can avoid them, so it never settles a judgement alone.
+// exploitText matches what exploits are made of and ordinary text is not, in a normalized value.
+// A quote, a tag or an SQL keyword is not enough: the firewall has already found those.
 var exploitText = regexp.MustCompile(strings.Join([]string{
-	// SQL
-	`union(\s|/\*.*?\*/)+(all\s+)?select`, `\b(or|and)\s+['"]?\w+['"]?\s*=\s*['"]?\w+['"]?\s*(--|#|$)`, `['")]\s*(--|#)\s*-?$`,
-	`\b(sleep|benchmark|extractvalue|updatexml|load_file)\(`, `waitfor\s+delay`, `information_schema`, `xp_cmdshell`, `;\s*drop\s+table`,
-	`^\d+'(\s*$|\s+(and|or|order)\b)`, `/\*(\*/|!)`, `\b(user|version|database)\(\)`, `\(case\s+when`, `'\|\|'`,
-	// scripts
-	`\b(alert|prompt|confirm|eval)\s*[(\x60]`, `\bon(error|load|focus|toggle|mouseover)\s*=`, `document\.(cookie|domain)`, `javascript:\S`,
-	// files
-	`(\.\.[/\\]+){3}`, `/etc/(passwd|shadow)`, `win\.ini`, `/proc/self`, `/\.(env|git|aws|ssh)\b`, `wp-config`, `\b(php|file|gopher|expect)://`,
-	// commands
-	`([;|\x60]|\$\(|&&)\s*(id|whoami|uname|wget|curl|nc|bash|sh|nslookup|ping|cat\s+/)\b`, `/bin/(ba)?sh`, `\b(system|passthru|shell_exec|phpinfo)\(`, `\(\)\s*\{\s*:;`,
-	// look-ups, templates and objects
-	`\$\{(jndi|\$|lower:|env:|::-)`, `\{\{?\s*\d+\s*\*\s*\d+\s*\}`, `__(class|proto|globals)__`, `getruntime\(`, `classloader`, `<!entity`, `169\.254\.169\.254`,
+	// SQL injection: leaving a string or a number, a condition that is always true, a delay, the schema.
+	`(^-?\d*|['")])\s*(\s|/\*.*?\*/)*union(\s|/\*.*?\*/)+(all\s+)?select\b`, `union\s+(all\s+)?select\s+(null\b|\d+\s*,|@@)`,
+	`['")]\s*(or|and)\s+\(?['"]?\w*['"]?\s*(=|>|<|like\b)\s*['"]?\w`, `(^|^-?\d+\)*\s+)(or|and)\s+\d+\s*[=<>]\s*\d`, `\bor\s+1\s*=\s*1\s*(--|#|$)`,
+	`^\w*['"]\)*\s*(--|#|/\*)[\s-]*$`, `^-?\d+['"]\)*\s*(order\s+by|and|or|having)\b.*(--|#|[=<>(])`, `^\d+'$`, `'\|\|'`, `\|\|\s*\(select\b`,
+	`\b(pg_sleep|benchmark|extractvalue|updatexml|load_file|dbms_pipe\.\w+)\(`, `\b(and|or|select|xor)[\s(]+sleep\(`, `^sleep\(\d`, `waitfor\s+delay`,
+	`\b(and|or)\s*\(\s*select\b`, `information_schema`, `xp_cmdshell`, `['")\d]\s*;\s*(drop\s+table|exec\s|shutdown\b)`,
+	`/\*(\*/|!)`, `@@version`, `[(,]\s*(user|version|database)\(\)`, `\(case\s+when`, `\[\$(ne|gt|regex|where)\]`, `"\$(ne|gt)"\s*:\s*(null|"")`,
+	// Scripts: a proof that one runs, or one that takes something away.
+	`\b(alert|prompt|confirm)\s*(\(\s*(\d*|document\.\w+|['"/]xss\w*['"/]|origin)\s*\)|\x60)`, `<script[^>]*>\s*(alert|prompt|eval)\b`,
+	`<(img|svg|body|video|details|input|x)\b[^>]*[\s/]on(error|load|focus|toggle|start|begin|pointer\w+)\s*=`, `^['"]\s*(/?>\s*<|on\w+\s*=)`,
+	`document\.(cookie|domain)`, `javascript:\s*(alert|eval|fetch|prompt|confirm)`, `\beval\((atob|base64_decode|string\.from|\$_)`,
+	`<script\s+src=//`, `:expression\(`, `&#x?\d+;?vascript|&colon;`,
+	// Files.
+	`(\.\.;?[/\\]+){3}`, `\.\.\.\.//`, `\.\.;/`, `/etc/(passwd|shadow|hosts)`, `(win|boot)\.ini`, `/proc/self`, `web-inf/web\.xml`,
+	`\b(php|gopher|expect|dict|phar)://`, `file:///(etc|proc|c:/windows)`, `\x00`,
+	// Commands.
+	`(^|[;|\x60\n]|\$\(|&&)\s*(cat\s+/etc|uname\s+-a|nc\s+-|bash\s+-[ic]|chmod\s+(777|\+x)\s+\S+\s*;|cd\s+/tmp\s*[;|&])`,
+	`^[\w.]*\s*([;|&\x60]+|\$\()\s*(id|whoami|ls|wget|curl|nslookup|ping|sleep|powershell|sh|echo)\b`, `\$\{ifs\}`,
+	`/bin/(ba)?sh\s+-[ic]`, `\b(passthru|shell_exec|phpinfo)\(`, `\b(system|exec|assert)\(\s*(\$_|['"](id|whoami))`, `<\?php.*\b(md5|die)\(`,
+	`\(\)\s*\{\s*:;`, `allow_url_include|auto_prepend_file`, `invokefunction`, `cmd(\.exe)?\s+/c\b`,
+	// Look-ups, templates, objects and the server's own network.
+	`\$\{(jndi|\$|lower:|upper:|env:|::-)`, `(\{\{?|<%=)\s*\d+\s*\*\s*'?\d+`, `__(class|proto|globals|import)__`, `getruntime\(`, `classloader`,
+	`processbuilder`, `#_memberaccess|@ognl`, `<!entity\s[^>]*system`, `\bro0ab`, `169\.254\.169\.254`, `metadata\.google\.internal`, `//0x7f`,
+	`\r\n(set-cookie|location):`, `\.(oast\.\w+|interact\.sh|burpcollaborator\.net|oastify\.com)`,
 }, "|"))
 
-// plain undoes the escapes and letter case by which one value can pass for many.
-func plain(value string) string {
+// scannedPath matches what scanners look for on every site: consoles, installers and copies.
+// Some sites do have such a page, so it counts for little unless the origin has none.
+var scannedPath = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	`/wp-(login|admin|includes|content/plugins)`, `/xmlrpc\.php`, `phpmyadmin|/pma/|myadmin|sqladmin|sqlmanager|/adminer`, `/administrator\b`,
+	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`, `/phpunit/`, `/cgi-bin/`, `/actuator\b`, `/_(profiler|ignition)/`,
+	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`, `/\.(ds_store|vscode|idea)`, `\.(sql|bak|old|swp)$`,
+}, "|"))
+
+// normalize undoes the escapes and letter case by which one value can pass for many.
+func normalize(value string) string {
 	for range 2 {
 		if decoded, err := url.PathUnescape(value); err == nil {
 			value = decoded
@@ -36,8 +56,13 @@ func plain(value string) string {
 	return strings.ToLower(value)
 }
 
-// asksForWellKnownFile reports whether a signature says that the request is a scanner's probe.
-func asksForWellKnownFile(e logs.Event) bool {
+func isExploit(normalized string) bool {
+	return exploitText.MatchString(normalized) ||
+		(strings.Contains(normalized, "+") && exploitText.MatchString(strings.ReplaceAll(normalized, "+", " ")))
+}
+
+// hasProbeSignature reports whether a signature says that the request looks for a well-known weak spot.
+func hasProbeSignature(e logs.Event) bool {
 	return slices.ContainsFunc(e.Signatures, func(f logs.Finding) bool {
 		return f.AttackType == "ATTACK_TYPE_PREDICTABLE_RESOURCE_LOCATION" || f.AttackType == "ATTACK_TYPE_VULNERABILITY_SCAN"
 	})

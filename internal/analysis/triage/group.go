@@ -1,10 +1,8 @@
-// Package triage draws conclusions from log records: what is an attack and what a false
-// positive, and why a site fails. A judgement is definite only on positive evidence,
-// which comes with it.
 package triage
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,79 +10,112 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A Judgement says who is behind a request.
-type Judgement string
-
-// The judgements.
-const (
-	FalsePositive Judgement = "likely_false_positive"
-	Attack        Judgement = "likely_attack"
-	Unclear       Judgement = "unclear"
-)
-
-// A Group is the requests that tripped in one place and got the same judgement.
+// A Group is the requests to one site that have one cause and got the same judgement.
 type Group struct {
-	Place
+	ID           string `json:"cause"`
+	Namespace    string `json:"namespace"`
+	LoadBalancer string `json:"load_balancer"`
+	// Path is the commonest, with {id} for each ID, and Paths is how many there are if more than one.
+	Path  logs.Text `json:"path"`
+	Paths int       `json:"paths,omitempty"`
+	Cause
 	Requests  int       `json:"requests"`
 	Clients   int       `json:"clients"`
 	LastSeen  time.Time `json:"last_seen,omitzero"`
 	Judgement Judgement `json:"-"`
 	// Why is the evidence on the newest request, which is the example.
-	Why           string `json:"why"`
-	Example       string `json:"example_request_id,omitempty"`
-	ExampleClient string `json:"-"`
-	// Alone says that one client trips there, and no crowd does the same on other paths.
-	Alone bool `json:"-"`
+	Why     string `json:"why"`
+	Example string `json:"example_request_id,omitempty"`
+	// Stray says of an unclear group that it cannot be anyone's use of the site.
+	Stray bool `json:"-"`
+	// Samples are its events, newest first.
+	Samples []*evidence.Sample[logs.Event] `json:"-"`
 }
 
-// Groups sorts some of a firewall's events, which come newest first. The groups with the
-// most clients lead.
+// grouping is a group while it is being filled.
+type grouping struct {
+	Group
+	clients evidence.ClientCount
+	paths   map[string]int
+}
+
+// Groups sorts some of a firewall's events, which come newest first. A request with several
+// causes is in a group for each. The groups with the most clients lead.
 func (j *Judge) Groups(samples []evidence.Sample[logs.Event]) []Group {
 	type key struct {
-		Place
+		causeKey
 		Judgement
 	}
-	var groups []Group
-	index, clients, exploits := map[key]int{}, map[key]set{}, map[string]bool{}
-	// unexplained has the clients of each input, on any path, that are not shown to attack.
-	unexplained := map[Place]set{}
+	all := map[key]*grouping{}
+	exploits := map[string]bool{}
 	for i := range samples {
-		r := newRequest(&samples[i].Record, samples[i].Count, exploits)
-		r.attack = j.signOfAttack(r, j.clientOf(r))
+		s := &samples[i]
+		if !IsDetection(s.Record) {
+			continue
+		}
+		r := j.requestOf(&s.Record, s.Count, exploits)
 		ruling := j.rule(r)
-		for _, t := range r.trips {
-			k := key{t.Place, ruling.Judgement}
-			if clients[k] == nil {
-				index[k], clients[k] = len(groups), set{}
-				groups = append(groups, Group{Place: t.Place, LastSeen: r.Time, Judgement: k.Judgement, Why: ruling.Why, Example: r.ID, ExampleClient: r.IP})
+		for _, record := range j.causesBehind(r, ruling) {
+			k := key{record.causeKey, ruling.Judgement}
+			if all[k] == nil {
+				all[k] = newGrouping(r, record.Cause, ruling)
 			}
-			clients[k].add(r.IP)
-			g := &groups[index[k]]
-			g.Requests, g.Clients = g.Requests+r.count, len(clients[k])
-			if unexplained[t.anyPath()] == nil {
-				unexplained[t.anyPath()] = set{}
-			}
-			if k.Judgement != Attack {
-				unexplained[t.anyPath()].add(r.IP)
-			}
+			g := all[k]
+			g.Requests += r.count
+			g.Samples = append(g.Samples, s)
+			g.Stray = g.Stray && ruling.Stray
+			g.clients.Add(r.client, s.Flood)
+			g.paths[r.pattern] += r.count
 		}
 	}
-	for i, g := range groups {
-		groups[i].Alone = j.everyone[g.Place].besides(g.ExampleClient) == 0 && len(unexplained[g.anyPath()]) < many
+
+	groups := make([]Group, 0, len(all))
+	for _, g := range all {
+		groups = append(groups, g.finish())
 	}
 	slices.SortFunc(groups, func(a, b Group) int {
-		if order := cmp.Or(b.Clients-a.Clients, b.Requests-a.Requests); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(a.key(), b.key()), cmp.Compare(a.Judgement, b.Judgement))
+		return cmp.Or(
+			b.Clients-a.Clients, b.Requests-a.Requests,
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.LoadBalancer, b.LoadBalancer),
+			cmp.Compare(a.Detection, b.Detection), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Judgement, b.Judgement),
+		)
 	})
 	return groups
 }
 
-// Decisive returns the event, of one request's, that says most about its fate.
-func Decisive(events []logs.Event) logs.Event {
-	rank := func(e logs.Event) int {
-		return slices.Index([]logs.Outcome{logs.Allowed, logs.MayBlock, logs.WouldBlock, logs.Blocked}, e.Outcome)
+// causesBehind returns the causes that account for a ruling. A false positive that comes
+// along with an unclear cause is not what makes a request unclear.
+func (j *Judge) causesBehind(r *request, ruling Ruling) []*causeRecord {
+	var all, notOrdinary []*causeRecord
+	for _, h := range r.hits {
+		record := j.recordOf(r, h.Cause)
+		all = append(all, record)
+		if !record.ordinary {
+			notOrdinary = append(notOrdinary, record)
+		}
 	}
-	return slices.MaxFunc(events, func(a, b logs.Event) int { return rank(a) - rank(b) })
+	if ruling.Judgement == FalsePositive || len(notOrdinary) == 0 {
+		return all
+	}
+	return notOrdinary
+}
+
+func newGrouping(example *request, cause Cause, ruling Ruling) *grouping {
+	g := &grouping{paths: map[string]int{}}
+	g.Group = Group{
+		ID: cause.ID(), Namespace: example.Namespace, LoadBalancer: example.LoadBalancer, Cause: cause,
+		LastSeen: example.Time, Judgement: ruling.Judgement, Why: ruling.Why, Example: example.ID,
+		Stray: ruling.Stray,
+	}
+	return g
+}
+
+func (g *grouping) finish() Group {
+	g.Clients = g.clients.Total()
+	patterns := slices.Sorted(maps.Keys(g.paths))
+	g.Path = logs.Text(slices.MaxFunc(patterns, func(a, b string) int { return g.paths[a] - g.paths[b] }))
+	if len(patterns) > 1 {
+		g.Paths = len(patterns)
+	}
+	return g.Group
 }

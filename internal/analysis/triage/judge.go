@@ -3,222 +3,365 @@ package triage
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A Ruling is a judgement with the evidence for it.
-type Ruling struct {
-	Judgement Judgement `json:"judgement,omitempty"`
-	Why       string    `json:"why,omitempty"`
-}
-
-// A Judge rules on requests by what all clients of their site did. It counts clients
-// and not requests, so no flood changes what is thought of anyone else. Once made, it
-// may be used side by side.
+// A Judge rules on the requests and clients of some traffic. It counts clients and not
+// requests, so no flood changes what is thought of anyone else. Its methods may be called
+// side by side.
 type Judge struct {
-	// Events are those that [Gather] read.
+	// Events are the firewalls' events that it rests on.
 	Events evidence.Set[logs.Event]
+	*Survey
 
-	standings map[string]evidence.Standing
-	requests  []*request
-	clients   map[clientKey]*client
-	// everyone has all who trip in each place, and in each [Place.anyPath]. harmless has
-	// only the requests that nothing speaks against, and customers those from served clients.
-	everyone, harmless, customers map[Place]*crowd
-	// senders has the clients that sent each value to each place.
-	senders map[trip]*crowd
-	// attackers has the evidence against each address that sent an attack.
-	attackers map[string]string
+	gatherer *evidence.Gatherer
+	traffic  evidence.Traffic
+	families families
+	// usage is by namespace.
+	usage map[string]usage
+	// senders has what each client did on each site, and records the same for each cause there.
+	senders map[senderKey]*sender
+	records map[causeKey]*causeRecord
+	// byClient has the detections of each client, and reported its events that are none.
+	byClient map[string][]*request
+	reported map[string][]evidence.Sample[logs.Event]
 }
 
-// New returns a judge of some events, of which it heeds the firewalls'. A client with no
-// standing is neither ordinary nor a stranger, so fewer rulings are then definite.
-// Subjects are events that will be asked about, in case the samples lack them.
-func New(samples []evidence.Sample[logs.Event], standings map[string]evidence.Standing, subjects ...logs.Event) *Judge {
-	j, samples := &Judge{standings: standings}, withSubjects(samples, subjects)
-	exploits := map[string]bool{}
-	for i := range samples {
-		if s := &samples[i]; s.Record.Type == logs.TypeWAF {
-			j.requests = append(j.requests, newRequest(&s.Record, s.Count, exploits))
+// Gather reads what the firewalls of some traffic detected, and whether a sample of each
+// cause's clients use the site. A call does that only once.
+func Gather(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (*Judge, error) {
+	const maxBatches = 4
+	return evidence.Remember(g, fmt.Sprint("judge ", t), func() (*Judge, error) {
+		var events evidence.Set[logs.Event]
+		var survey *Survey
+		err := fanout.All(func() (err error) {
+			events, err = g.WAFEvents(ctx, t)
+			return err
+		}, func() error {
+			survey = SurveyOf(ctx, g, t)
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
+		return newJudge(ctx, g, t, events, survey, maxBatches), nil
+	})
+}
+
+// Glance is [Gather] with few requests, for a look at many namespaces. It looks up fewer
+// clients, so on a site with many causes more of them stay unclear.
+func Glance(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (*Judge, error) {
+	return evidence.Remember(g, fmt.Sprint("glance ", t), func() (*Judge, error) {
+		events, err := g.WAFEventsBriefly(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		var namespaces []string
+		for _, s := range events.Samples {
+			if IsDetection(s.Record) && !slices.Contains(namespaces, s.Record.Namespace) {
+				namespaces = append(namespaces, s.Record.Namespace)
+			}
+		}
+		return newJudge(ctx, g, t, events, SurveyOf(ctx, g, t.Within(namespaces)), 1), nil
+	})
+}
+
+// WithoutEvents returns a judge that knows of no event, for when they cannot be read.
+func WithoutEvents(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) *Judge {
+	return newJudge(ctx, g, t, evidence.Set[logs.Event]{}, SurveyOf(ctx, g, t), 0)
+}
+
+func newJudge(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, events evidence.Set[logs.Event], survey *Survey, maxBatches int) *Judge {
+	j := &Judge{
+		Events: events, Survey: survey, gatherer: g, traffic: t,
+		usage:    map[string]usage{},
+		senders:  map[senderKey]*sender{},
+		records:  map[causeKey]*causeRecord{},
+		byClient: map[string][]*request{},
+		reported: map[string][]evidence.Sample[logs.Event]{},
 	}
-	j.weigh()
+	requests := j.sortEvents()
+	j.families = findFamilies(requests)
+	for _, r := range requests {
+		j.mergeFamilies(r)
+		j.file(r)
+	}
+	for _, r := range fanout.Map(t.Scopes(), func(scope logs.Scope) (usage, error) {
+		return readUsage(ctx, g, survey, scope, j.clientsToLookUp(scope.Namespaces[0]), maxBatches), nil
+	}) {
+		j.usage[r.Item.Namespaces[0]] = r.Value
+	}
+
+	// Each of these steps needs the one before it for every client and cause.
+	for _, s := range j.senders {
+		j.noteUse(s)
+		s.weigh()
+	}
+	for _, record := range j.records {
+		record.weigh(j)
+	}
+	j.weighSiblings()
 	return j
 }
 
-// Gather reads all that the firewalls of some traffic detected, and what the access logs
-// say of the clients. Subjects are as for [New].
-func Gather(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, subjects ...logs.Event) (*Judge, error) {
-	set, err := g.WAFEvents(ctx, t)
-	if err != nil {
-		return nil, err
+// sortEvents returns the detections, and files the other events under their clients.
+func (j *Judge) sortEvents() []*request {
+	var requests []*request
+	exploits := map[string]bool{}
+	for i := range j.Events.Samples {
+		s := &j.Events.Samples[i]
+		client := j.Sender(s.Record.Request)
+		if IsDetection(s.Record) {
+			requests = append(requests, newRequest(&s.Record, s.Count, client, exploits))
+		} else {
+			j.reported[client] = append(j.reported[client], *s)
+		}
 	}
-	return judgeOf(ctx, g, t, set, subjects), nil
+	return requests
 }
 
-// SharedFloods returns the clients whose events were only sampled, and that are not shown
-// to be mere attackers. What a partner or an office seldom does may be in no sample.
-func (j *Judge) SharedFloods() (clients []string) {
-	for _, f := range j.Events.Floods {
-		mereAttacker := j.Attacked(f.Client) && !j.Ordinary(f.Client) && j.Standing(f.Client).Settled(true)
-		if f.Client != "" && !mereAttacker && !slices.Contains(clients, f.Client) {
-			clients = append(clients, f.Client)
+func (j *Judge) mergeFamilies(r *request) {
+	for i := range r.hits {
+		r.hits[i].Cause = j.families.merge(r.hits[i].Cause)
+	}
+}
+
+// file adds a request to what is known of its client and its causes.
+func (j *Judge) file(r *request) {
+	j.byClient[r.client] = append(j.byClient[r.client], r)
+	key := senderKey{siteOf(r.Request), r.client}
+	if j.senders[key] == nil {
+		j.senders[key] = newSender(key)
+	}
+	j.senders[key].add(r)
+	for _, h := range r.hits {
+		at := causeKey{key.site, h.Cause}
+		if j.records[at] == nil {
+			j.records[at] = &causeRecord{causeKey: at}
+		}
+		j.records[at].requests = append(j.records[at].requests, r)
+	}
+}
+
+// clientsToLookUp returns a namespace's clients in the order in which to ask whether they use
+// the site: one from each cause in turn, so that each cause gets its sample. Within a cause,
+// the clients that look most like customers come first. Plain attackers are left out.
+func (j *Judge) clientsToLookUp(namespace string) []string {
+	type candidate struct {
+		client       string
+		points, turn int
+	}
+	var all []candidate
+	for key, record := range j.records {
+		if key.namespace != namespace {
+			continue
+		}
+		best := map[string]int{}
+		for _, r := range record.requests {
+			points, seen := best[r.client]
+			if own := r.pointsAlone(); !seen || own > points {
+				best[r.client] = own
+			}
+		}
+		var clients []candidate
+		for client, points := range best {
+			if points >= attackPoints-2 && client != "" {
+				clients = append(clients, candidate{client: client, points: min(0, points+1)})
+			}
+		}
+		slices.SortFunc(clients, func(a, b candidate) int {
+			return cmp.Or(b.points-a.points, cmp.Compare(shuffled(a.client), shuffled(b.client)))
+		})
+		for turn := range clients {
+			clients[turn].turn = turn
+		}
+		all = append(all, clients...)
+	}
+	// A scanner trips many causes, so suspects wait until the others have had several turns.
+	const turnsForEachPoint = 10
+	slices.SortFunc(all, func(a, b candidate) int {
+		return cmp.Or(a.turn-turnsForEachPoint*a.points-(b.turn-turnsForEachPoint*b.points), cmp.Compare(a.client, b.client))
+	})
+	listed := set{}
+	var clients []string
+	for _, c := range all {
+		if !listed[c.client] {
+			listed[c.client] = true
+			clients = append(clients, c.client)
 		}
 	}
 	return clients
 }
 
-// GatherUnfolded is [Gather] with all that some flooding clients did: see [evidence.Gatherer.Unfold].
-func GatherUnfolded(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, clients []string) (*Judge, error) {
-	set, err := g.Unfold(ctx, t, clients)
-	if err != nil {
-		return nil, err
-	}
-	return judgeOf(ctx, g, t, set, nil), nil
+// shuffled gives clients an order that is arbitrary, and the same in every call.
+func shuffled(client string) uint32 { return crc32.ChecksumIEEE([]byte(client)) }
+
+// noteUse tells a sender what the access log says of it.
+func (j *Judge) noteUse(s *sender) {
+	s.useRecords, s.lookedUp = j.usage[s.namespace].of(s.client)
+	s.useRecords += j.reportedUse(s.client)
+	s.logging = j.Logging(s.namespace, s.loadBalancer)
 }
 
-func judgeOf(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, set evidence.Set[logs.Event], subjects []logs.Event) *Judge {
-	j := New(set.Samples, map[string]evidence.Standing{}, subjects...)
-	j.Events = set
-
-	// One round settles a few hundred clients, and most sites need no more.
-	const rounds = 5
-	var asked []string
-	for _, e := range subjects {
-		asked = append(asked, e.IP)
-	}
-	asked = j.clientsInDoubt(asked, func(*request) bool { return true })
-	for range rounds {
-		answers := g.Standings(ctx, t, asked)
-		maps.Copy(j.standings, answers)
-		j.weigh()
-		if !slices.ContainsFunc(asked, func(ip string) bool { return answers[ip].Known }) {
-			break
-		}
-		asked = j.clientsInDoubt(nil, func(r *request) bool { return r.attack == "" })
-	}
-	return j
-}
-
-func withSubjects(samples []evidence.Sample[logs.Event], subjects []logs.Event) []evidence.Sample[logs.Event] {
-	if len(subjects) == 0 {
-		return samples
-	}
-	read := set{}
-	for _, s := range samples {
-		read[s.Record.ID] = true
-	}
-	samples = slices.Clip(samples)
-	for _, e := range subjects {
-		if e.Type == logs.TypeWAF && (read.add(e.ID) || e.ID == "") {
-			samples = append(samples, evidence.Sample[logs.Event]{Record: e, Count: 1})
+// reportedUse counts a client's use of the site in requests for which XC only reported it as a bot.
+func (j *Judge) reportedUse(client string) int {
+	records := 0
+	for _, s := range j.reported[client] {
+		if isUse(s.Record.Request) {
+			records += s.Count
 		}
 	}
-	return samples
+	return records
 }
 
-// clientsInDoubt returns first, and then the senders of some requests whose standing is
-// not known. Those with the lowest ratings lead, since they are likeliest to be customers.
-func (j *Judge) clientsInDoubt(first []string, matters func(*request) bool) []string {
-	byRating := slices.SortedStableFunc(slices.Values(j.requests), func(a, b *request) int { return cmp.Compare(a.Rating, b.Rating) })
-	for _, r := range byRating {
-		if matters(r) && !j.standings[r.IP].Known {
-			first = append(first, r.IP)
-		}
+// weighSiblings gives the causes that share an input with a false positive another hearing.
+// One rich text field trips many signatures, and some of them only once.
+func (j *Judge) weighSiblings() {
+	type input struct {
+		site
+		input   logs.Text
+		pattern string
 	}
-	listed := set{"": true}
-	return slices.DeleteFunc(first, func(ip string) bool { return !listed.add(ip) })
-}
-
-// weigh works out all that rulings rest on. Each pass needs the one before it whole.
-func (j *Judge) weigh() {
-	j.clients, j.attackers = map[clientKey]*client{}, map[string]string{}
-	j.everyone, j.harmless, j.customers, j.senders = map[Place]*crowd{}, map[Place]*crowd{}, map[Place]*crowd{}, map[trip]*crowd{}
-	for _, r := range j.requests {
-		c := j.clientOf(r)
-		j.clients[r.clientKey()] = c
-		c.note(r)
-		joinPlaces(j.everyone, r, c)
-		for _, t := range r.trips {
-			if t.value != "" {
-				join(j.senders, t, r, t.value, c)
+	inputOf := func(record *causeRecord, r *request) input {
+		if record.SentEverywhere() {
+			return input{site: record.site, input: record.Input}
+		}
+		return input{record.site, record.Input, r.pattern}
+	}
+	ordinary := map[input]bool{}
+	for _, record := range j.records {
+		if record.ordinary && record.Input != "" && !record.inURL() {
+			for _, r := range record.plausible {
+				ordinary[inputOf(record, r)] = true
 			}
 		}
 	}
-	for _, r := range j.requests {
-		if !j.usesSharedFeature(r) {
-			j.clientOf(r).noteProbe(r)
-		}
-	}
-	for _, r := range j.requests {
-		c := j.clientOf(r)
-		if r.attack = j.signOfAttack(r, c); r.attack != "" {
-			c.attackAgents[r.UserAgent] = true
-			j.attackers[r.IP] = cmp.Or(c.scans(), j.attackers[r.IP], r.attack)
-		}
-	}
-	for _, r := range j.requests {
-		if c := j.clientOf(r); r.attack == "" && j.doubt(r, c) == "" {
-			joinPlaces(j.harmless, r, c)
-			if c.Served > 0 {
-				joinPlaces(j.customers, r, c)
-			}
+	for _, record := range slices.Collect(maps.Values(j.records)) {
+		if !record.ordinary && slices.ContainsFunc(record.plausible, func(r *request) bool { return ordinary[inputOf(record, r)] }) {
+			record.hasOrdinarySibling = true
+			record.weigh(j)
 		}
 	}
 }
 
-func (j *Judge) clientOf(r *request) *client {
-	if c := j.clients[r.clientKey()]; c != nil {
-		return c
-	}
-	return newClient(j.standings[r.IP])
+// requestOf prepares an event that may not be among the judge's own.
+func (j *Judge) requestOf(e *logs.Event, count int, exploits map[string]bool) *request {
+	r := newRequest(e, count, j.Sender(e.Request), exploits)
+	j.mergeFamilies(r)
+	return r
 }
 
-// Request rules on the request that raised a firewall's event.
+// senderOf returns what is known of a request's client. For one that sampling left out,
+// that is just the request.
+func (j *Judge) senderOf(r *request) *sender {
+	key := senderKey{siteOf(r.Request), r.client}
+	if s := j.senders[key]; s != nil && slices.ContainsFunc(s.requests, func(own *request) bool { return own.hits[0].Cause == r.hits[0].Cause }) {
+		return s
+	}
+	s := newSender(key)
+	s.add(r)
+	j.noteUse(s)
+	s.weigh()
+	return s
+}
+
+// recordOf returns what is known of one cause of a request.
+func (j *Judge) recordOf(r *request, cause Cause) *causeRecord {
+	key := causeKey{siteOf(r.Request), cause}
+	if record := j.records[key]; record != nil {
+		return record
+	}
+	record := &causeRecord{causeKey: key, requests: []*request{r}}
+	record.weigh(j)
+	return record
+}
+
+// Request rules on the request that raised a firewall's event. The ruling is empty if the
+// event is no detection.
 func (j *Judge) Request(e logs.Event) Ruling {
-	r := newRequest(&e, 1, map[string]bool{})
-	r.attack = j.signOfAttack(r, j.clientOf(r))
-	return j.rule(r)
-}
-
-// Suspect reports whether a request, whatever the ruling, has a sign of an attack of its
-// own, or comes from an address that sent one and serves no one else.
-func (j *Judge) Suspect(e logs.Event) bool {
-	return newRequest(&e, 1, map[string]bool{}).suspect() || (j.Attacked(e.IP) && !j.Ordinary(e.IP))
-}
-
-// Attacked reports whether any request from an address is judged an attack.
-func (j *Judge) Attacked(ip string) bool { return j.attackers[ip] != "" }
-
-// Client rules on an address: an attack if any of its requests is, and a false positive
-// if all are. The ruling is empty if it tripped no firewall.
-func (j *Judge) Client(ip string) (ruling Ruling) {
-	if j.Attacked(ip) {
-		return Ruling{Attack, j.attackers[ip]}
+	if !IsDetection(e) {
+		return Ruling{}
 	}
-	for _, r := range j.requests {
-		if r.IP == ip && ruling.Judgement != Unclear {
-			ruling = j.rule(r)
+	return j.rule(j.requestOf(&e, 1, map[string]bool{}))
+}
+
+// Causes is [Causes] with the names that change merged as far as the judge's events show.
+func (j *Judge) Causes(e logs.Event) []Cause {
+	causes := Causes(e)
+	for i, cause := range causes {
+		causes[i] = j.families.merge(cause)
+	}
+	return causes
+}
+
+// OtherClients returns how many other clients trip the rarest of a request's causes.
+func (j *Judge) OtherClients(e logs.Event) int {
+	r := j.requestOf(&e, 1, map[string]bool{})
+	var counts []int
+	for _, h := range r.hits {
+		others := set{}
+		for _, other := range j.recordOf(r, h.Cause).requests {
+			others[other.client] = true
+		}
+		delete(others, r.client)
+		counts = append(counts, len(others))
+	}
+	return slices.Min(counts)
+}
+
+// rule gives a request the judgement of its causes, unless it speaks against that itself.
+// All of them must be false positives for it to be one: an attack must not hide behind one.
+func (j *Judge) rule(r *request) Ruling {
+	h := hearing{request: r, sender: j.senderOf(r)}
+	for _, hit := range r.hits {
+		record := j.recordOf(r, hit.Cause)
+		if h.cause == nil || record.score.points < h.cause.score.points {
+			h.cause = record
 		}
 	}
+	ruling := Ruling{Judgement: Unclear, Cause: h.cause.ID(), Suspect: h.isSuspect()}
+	objection := h.objection()
+	if h.cause.ordinary && objection == "" {
+		ruling.Judgement = FalsePositive
+		ruling.Why = h.cause.score.why()
+		return ruling
+	}
+	own := weigh(requestSignals, h)
+	switch {
+	case own.points <= attackPoints:
+		ruling.Judgement = Attack
+		ruling.Why = own.whyAgainst()
+	case h.cause.ordinary:
+		ruling.Why = "its cause is a likely false positive, but " + objection
+	case ruling.Suspect:
+		ruling.Why = own.whyUnclear()
+	default:
+		ruling.Why = h.cause.score.whyUnclear() + h.cause.caveat()
+	}
+	ruling.Stray = ruling.Judgement == Unclear && h.isStray()
 	return ruling
 }
 
-// Standing returns what the access logs say of a client that tripped a firewall.
-func (j *Judge) Standing(ip string) evidence.Standing { return j.standings[ip] }
-
-// Ordinary reports whether a client that tripped a firewall is known to be an ordinary one.
-func (j *Judge) Ordinary(ip string) bool { return j.standings[ip].Ordinary(j.Attacked(ip)) }
-
-// OtherClients returns how many others trip the rarest thing that a request did, in the same place.
-func (j *Judge) OtherClients(e logs.Event) int {
-	var counts []int
-	for _, p := range Places(e) {
-		counts = append(counts, j.everyone[p].besides(e.IP))
+// MayHideCustomers reports whether the unread records that a sample stands for could hold
+// ordinary use that no sample shows.
+func (j *Judge) MayHideCustomers(s evidence.Sample[logs.Event]) bool {
+	if s.Flood == nil || !IsDetection(s.Record) {
+		return false
 	}
-	return slices.Min(counts)
+	r := j.requestOf(&s.Record, s.Count, map[string]bool{})
+	switch {
+	case r.Status == 404 && r.Outcome != logs.Blocked:
+		return false
+	case s.Flood.Client != "":
+		return !s.Flood.Representative && (j.senderOf(r).usesSite || j.rule(r).Judgement != Attack)
+	}
+	// In a form, only the rating tells a crowd's events from those of the customers among them.
+	return r.any(Cause.inForm) && r.rating() < highRating && j.rule(r).Judgement == Attack
 }

@@ -43,6 +43,8 @@ func (e *effect) ordinaryClients(context.Context) {
 	//guard:stops-ordinary e.Stopped.Ordinary > 0 => false
 	if e.Stopped.Ordinary > 0 {
 		e.because(StopsOrdinaryClients, "It would stop %s, such as %s.", e.count(e.Stopped.Ordinary, "ordinary client"), e.Stopped.Top[0].IP)
+	} else if e.StopsUnclear > 0 && len(e.Enforced) == 0 { // readiness speaks of a firewall that starts to block
+		e.because(StopsOrdinaryClients, "It would stop %s that could be ordinary use.", e.count(e.StopsUnclear, "unclear request"))
 	}
 }
 

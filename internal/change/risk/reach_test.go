@@ -34,7 +34,7 @@ func TestEverySpellingOfAPathIsReplayed(t *testing.T) {
 	} {
 		w := newWorld(t, "", "web")
 		for _, path := range append(sent, "/other", "//other") {
-			w.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: attacker, Path: path, Rating: 5, Signatures: []sim.Signature{{ID: "200002147"}}})
+			w.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: attacker, Path: path, Rating: 5, Signatures: []sim.Signature{{ID: "200002147", Match: "1' or 1=1--"}}})
 		}
 		impact, codes := w.assess(exclusions(strings.Replace(exclusion("fix", ""), "/search", prefix, 1)))
 		if impact.Status != plan.Measured || impact.Freed.Requests != int64(len(sent)) || codes != "frees_attacks" {

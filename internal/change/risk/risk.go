@@ -37,7 +37,7 @@ type Change struct {
 // Assess returns a change's impact, and all the reasons why it is high risk.
 func Assess(ctx context.Context, c Change) plan.Assessment {
 	var risks []plan.Risk
-	e := &effect{Change: c, gatherer: evidence.NewGatherer(c.View)}
+	e := &effect{Change: c, gatherer: evidence.For(c.View)}
 	if err := fanout.All(func() error {
 		risks = Recheck(ctx, c)
 		return nil

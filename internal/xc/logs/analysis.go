@@ -83,7 +83,7 @@ func (s Scope) Having(t Trait) Scope {
 }
 
 // WithoutEvents returns the access logs of the scope whose requests raised no security
-// event. XC may not know the key, and then returns them all.
+// event. XC may not know the key, and then finds none.
 func (s Scope) WithoutEvents() Scope { return s.matching("has_sec_event", "true", true) }
 
 func clientPattern(client string) pattern {
@@ -94,9 +94,9 @@ func clientPattern(client string) pattern {
 	return p
 }
 
-// forwardedPattern matches a list of addresses that starts with the client.
+// forwardedPattern matches a list of addresses that has the client.
 func forwardedPattern(client string) pattern {
-	return expression("(" + clientPattern(client).expression() + ")(,.*)?")
+	return expression("(.*[, ])?(" + clientPattern(client).expression() + ")(,.*)?")
 }
 
 func wildcardPattern(value string) pattern {
@@ -106,15 +106,20 @@ func wildcardPattern(value string) pattern {
 	return expression(strings.Join(prose.Each(strings.Split(value, "*"), quote), ".*"))
 }
 
-// ForwardedFor returns the address for which the sender says that it forwards the request.
-// It is invalid if there is none. Anyone can forge the header that says so.
+// ForwardedFor returns the address for which the sender says that it forwards the request:
+// the one before its own in the header. It is invalid if there is none. Anyone can forge the
+// header, but a real proxy writes that entry itself.
 func (r Request) ForwardedFor() netip.Addr {
-	first, _, _ := strings.Cut(r.sent.open().forwardedFor, ",")
-	addr, err := netip.ParseAddr(strings.TrimSpace(first))
-	if err != nil || addr.Unmap() == r.Addr() {
-		return netip.Addr{}
+	var previous netip.Addr
+	for entry := range strings.SplitSeq(r.sent.open().forwardedFor, ",") {
+		addr, _ := netip.ParseAddr(strings.TrimSpace(entry))
+		addr = addr.Unmap().WithZone("")
+		if addr == r.Addr() {
+			break
+		}
+		previous = addr
 	}
-	return addr.Unmap().WithZone("")
+	return previous
 }
 
 // RawInput returns the finding's context as XC counts it. Like [Request.RawPath], it is for

@@ -1,0 +1,130 @@
+package evidence
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// A part is records that are too many to read. They are sampled so that every signature,
+// input, rating and so on that XC counts among them has examples, however rare it is.
+type part struct {
+	scope logs.Scope
+	// byClient says that they come from a few flooding clients, each of which needs examples.
+	byClient bool
+	// notFound says that the origin answered them all with 404. Blocking those hurts nobody,
+	// so it does no harm if some kind of them has no example.
+	notFound bool
+}
+
+// eventTraits tell one kind of event from another.
+var eventTraits = []logs.Trait{logs.ByInput, logs.BySignature, logs.ByViolation, logs.ByRating, logs.ByBot, logs.BySite}
+
+func (s *search[R]) sample(ctx context.Context, p part) {
+	var required []logs.Trait
+	counted := []logs.Trait{logs.ByClient}
+	if s.readsEvents() {
+		required = eventTraits
+		counted = slices.Concat(eventTraits, []logs.Trait{logs.ByPath, logs.ByClient})
+	}
+	counts := s.count(ctx, p.scope, counted...)
+	if counts.Total == 0 {
+		return
+	}
+	first := s.read(ctx, p.scope, readAllBelow)
+	if !first.Sampled() {
+		s.keep(first.Records)
+		return
+	}
+	if !p.byClient {
+		counted = counted[:len(counted)-1]
+	}
+	examples := newPool[R](counts, counted)
+	examples.add(first)
+
+	representative := s.readsEvents()
+	for _, trait := range required {
+		covered := !p.notFound && s.cover(ctx, p.scope, examples, trait)
+		representative = representative && covered
+	}
+	mainTrait := logs.BySignature
+	if p.byClient {
+		mainTrait = logs.ByClient
+		p.byClient = s.cover(ctx, p.scope, examples, logs.ByClient)
+	}
+	if representative {
+		s.lookBack(ctx, p.scope, examples, mainTrait)
+		s.readLacking(ctx, p.scope, examples, logs.ByPath)
+	}
+
+	//guard:evidence-crowd !representative => false
+	if !representative && !p.byClient && !p.notFound {
+		s.keep(examples.records)
+		return
+	}
+	samples, floods := examples.weigh(p.byClient, representative)
+	s.set.Samples = append(s.set.Samples, samples...)
+	s.set.Floods = append(s.set.Floods, floods...)
+	s.accounted += counts.Total
+	s.gatherer.kept.Add(int64(len(samples)))
+}
+
+// cover reads examples of each value of a trait, and reports whether every value has one.
+func (s *search[R]) cover(ctx context.Context, scope logs.Scope, examples *pool[R], trait logs.Trait) bool {
+	if examples.cutShort(trait) {
+		return s.readRemainder(ctx, scope, examples, trait)
+	}
+	for s.readLacking(ctx, scope, examples, trait) {
+		continue
+	}
+	return examples.hasEach(trait)
+}
+
+// readLacking asks for the values that have too few examples, and reports whether it got any.
+func (s *search[R]) readLacking(ctx context.Context, scope logs.Scope, examples *pool[R], trait logs.Trait) bool {
+	lacking := slices.DeleteFunc(examples.lacking(trait), isMasked)
+	if len(lacking) == 0 {
+		return false
+	}
+	return examples.add(s.read(ctx, scope.Among(trait, trait.Batches(lacking)[0]...), 2*logs.PageSize)) > 0
+}
+
+// readRemainder is for a trait with more values than XC lists. It asks for all but the values
+// that have enough examples, until few enough records remain to read them all.
+func (s *search[R]) readRemainder(ctx context.Context, scope logs.Scope, examples *pool[R], trait logs.Trait) bool {
+	for s.requestsLeft > 0 {
+		known := slices.DeleteFunc(examples.wellKnown(trait), isMasked)
+		found := s.read(ctx, scope.Having(trait).Except(trait, known...), readAllBelow)
+		examples.add(found)
+		if !found.Sampled() {
+			return s.set.Complete()
+		}
+		if len(examples.wellKnown(trait)) == len(known) {
+			break
+		}
+	}
+	return false
+}
+
+// lookBack reads a page from at least a day before the newest examples of the large values.
+// Those cover only minutes, and whether something goes on for days matters to its judgement.
+func (s *search[R]) lookBack(ctx context.Context, scope logs.Scope, examples *pool[R], trait logs.Trait) {
+	newest := examples.recentOnly(trait)
+	if len(newest) == 0 {
+		return
+	}
+	scope.Window.End = slices.MinFunc(slices.Collect(maps.Values(newest)), time.Time.Compare).Add(-logs.Day - time.Hour)
+	timeline := examples.counts.Timeline
+	if len(timeline) == 0 || !timeline[0].Start.Before(scope.Window.End) || !scope.Window.Start.Before(scope.Window.End) {
+		return
+	}
+	values := slices.Sorted(maps.Keys(newest))
+	examples.add(s.read(ctx, scope.Among(trait, trait.Batches(values)[0]...), 0))
+}
+
+func isMasked(value string) bool { return strings.Contains(value, secret.Mask) }

@@ -1,0 +1,123 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// people is who is behind the requests that a change touches.
+type people struct {
+	// judge is nil if the change touches no request and names no address.
+	judge   *triage.Judge
+	clients map[string]triage.Client
+	// examined has the clients whose access logs were read.
+	examined map[string]bool
+}
+
+func (p people) clientOf(q request) triage.Client { return p.clients[p.judge.Sender(q.Request)] }
+
+// isAttack judges a request by what the WAF found in it or, if it never got that far, by its sender.
+func (p people) isAttack(q request) bool {
+	if q.metWAF() {
+		return slices.ContainsFunc(q.events, func(e logs.Event) bool { return p.judge.Request(e).Judgement == triage.Attack })
+	}
+	return q.blocked() && p.clientOf(q).Role == triage.Attacker
+}
+
+// unclearStopped counts the requests that only the WAF would stop, and that are not shown to be attacks.
+func (r *replay) unclearStopped(who people) (requests float64) {
+	for _, f := range r.stopped {
+		if !f.metWAF() || !r.reach.touches(waap.AppFirewall) {
+			continue
+		}
+		ruling := who.judge.Request(triage.Decisive(f.events))
+		if ruling.Judgement == triage.Unclear && !ruling.Stray {
+			requests += f.requests
+		}
+	}
+	return requests
+}
+
+// isUnexamined reports whether a flip's client could be an ordinary one for all that was read of it.
+func (p people) isUnexamined(f flip) bool {
+	client := p.clientOf(f.request)
+	return client.Role == triage.Unknown && !p.examined[client.Address]
+}
+
+// identify finds the roles of the clients that matter to the result. A request is judged among
+// all the WAF's events on its sites, not only those that the change touches.
+func (r *replay) identify(ctx context.Context, l logged) people {
+	named := r.reach.namedAddresses()
+	flips := slices.Concat(r.stopped, r.freed)
+	p := people{examined: map[string]bool{}}
+	if len(r.sites) == 0 || (len(flips)+len(named) == 0 && !l.floods) {
+		return p
+	}
+	p.judge = r.judgeFor(ctx, l)
+
+	requests := map[string]float64{}
+	for _, q := range l.requests {
+		if q.flood != nil {
+			requests[p.judge.Sender(q.Request)] = 0
+		}
+	}
+	for _, f := range flips {
+		requests[p.judge.Sender(f.Request)] += f.requests
+	}
+	var records []logs.Access
+	flooding := map[string]bool{}
+	for _, s := range l.access {
+		records = append(records, s.Record)
+		client := p.judge.Sender(s.Record.Request)
+		p.examined[client] = true
+		flooding[client] = flooding[client] || s.Flood != nil
+	}
+	all := slices.Concat(named, largestFirst(requests))
+	p.clients = p.judge.Roles(all, records)
+
+	// One more look, at those that the result will name and those that are still unknown.
+	var inDoubt []string
+	for i, client := range all {
+		isNamed := i < len(named)+maxTop
+		hasRecords := p.examined[evidence.ClientOf(client)] && !flooding[evidence.ClientOf(client)]
+		unknown := p.clients[client].Role == triage.Unknown
+		if (isNamed || (unknown && !hasRecords)) && client != "" && !slices.Contains(inDoubt, client) && len(inDoubt) < logs.MaxGroups {
+			inDoubt = append(inDoubt, client)
+		}
+	}
+	if len(inDoubt) > 0 {
+		batch := logs.ByClient.Batches(inDoubt)[0]
+		for address, client := range p.judge.Identify(ctx, batch) {
+			p.examined[client.Address] = true
+			// The newest page of a busy batch may show less than the records that the replay holds.
+			if client.Role != triage.Unknown || !p.clients[address].Role.Ordinary() {
+				p.clients[address] = client
+			}
+		}
+	}
+	return p
+}
+
+// judgeFor spares a block of clients that tripped no firewall the reading of everyone else's events.
+func (r *replay) judgeFor(ctx context.Context, l logged) *triage.Judge {
+	if len(r.reach.namedAddresses()) == 0 || slices.ContainsFunc(l.requests, func(q request) bool { return len(q.events) > 0 }) {
+		judge, err := triage.Gather(ctx, r.Gatherer, r.traffic)
+		if err == nil {
+			return judge
+		}
+		r.miss("the %s could not be read (%s)", logs.Events.Name, fault.From(err).Code)
+	}
+	return triage.WithoutEvents(ctx, r.Gatherer, r.traffic)
+}
+
+// namesOnlyAttackers reports whether the change is about single clients, all shown to be attackers.
+func (r *replay) namesOnlyAttackers(who people) bool {
+	named := r.reach.namedAddresses()
+	return len(named) > 0 && !slices.ContainsFunc(named, func(address string) bool { return who.clients[address].Role != triage.Attacker })
+}

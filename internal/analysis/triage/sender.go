@@ -1,0 +1,153 @@
+package triage
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// A senderKey is a client on one site, so that a ruling does not depend on which other
+// sites were asked about.
+type senderKey struct {
+	site
+	client string
+}
+
+// A sender is one client's detections on one site, and what follows from them together.
+type sender struct {
+	senderKey
+	requests []*request
+	logging  Logging
+	// useRecords counts its requests that use the site and raised no detection. lookedUp
+	// says that XC was asked, so that 0 means that the log has none.
+	useRecords int
+	lookedUp   bool
+
+	// usesSite also holds for a client whose every request trips, by a cookie for instance.
+	usesSite bool
+	// findsPages says that the origin took at least half of its detected requests.
+	findsPages bool
+	// habits has the inputs in which it trips the firewall day after day, with success.
+	habits map[logs.Text]bool
+	// attackAgents has the user agents with which it mostly attacks.
+	attackAgents set
+	// techniques is how many different sets of detections it trips in its busiest hour.
+	techniques int
+}
+
+func newSender(key senderKey) *sender {
+	return &sender{senderKey: key, habits: map[logs.Text]bool{}, attackAgents: set{}}
+}
+
+func (s *sender) add(r *request) { s.requests = append(s.requests, r) }
+
+// isStranger reports whether the client is known not to use the site.
+func (s *sender) isStranger() bool { return !s.usesSite && s.lookedUp && s.logging.showsAbsence() }
+
+func (s *sender) hasHabit(r *request) bool {
+	return !r.any(func(c Cause) bool { return !s.habits[c.Input] })
+}
+
+func (s *sender) weigh() {
+	s.usesSite = s.useRecords > 0 || s.browses()
+	found := 0
+	byInput := map[logs.Text][]*request{}
+	for _, r := range s.requests {
+		if r.answer != noPage {
+			found++
+		}
+		for _, h := range r.hits {
+			if !slices.Contains(byInput[h.Input], r) {
+				byInput[h.Input] = append(byInput[h.Input], r)
+			}
+		}
+	}
+	s.findsPages = 2*found >= len(s.requests)
+	for input, requests := range byInput {
+		s.habits[input] = s.isHabit(requests)
+	}
+	s.techniques = techniquesInAnHour(s.requests)
+	s.findAttackAgents()
+}
+
+// browses reports whether the client gets several pages while its cookie, its header or its
+// way of speaking HTTP trips the firewall. Such a client has no request without a detection.
+func (s *sender) browses() bool {
+	pages := set{}
+	for _, r := range s.requests {
+		aimed := r.any(Cause.inForm) || (r.any(Cause.inURL) && len(r.Signatures) > 0)
+		if r.answer == accepted && !aimed && r.pointsAlone() > attackPoints && !r.probe && !r.Bot.Malicious() && !scannedPath.MatchString(r.RawPath()) {
+			pages[r.RawPath()] = true
+		}
+	}
+	return len(pages) >= 2
+}
+
+// isHabit reports whether a client's requests with one input are its routine: many, over more
+// than a day, and taken by the origin. Scanners come back too, but for pages that are not there.
+func (s *sender) isHabit(requests []*request) bool {
+	const minRequests, minOnFrontPage, maxEndpoints = 5, 24, 3
+	var span evidence.Span
+	endpoints := set{}
+	total, onFrontPage, failed := 0, 0, 0
+	for _, r := range requests {
+		span.Add(r.Time)
+		endpoints[r.pattern] = true
+		total += r.count
+		if r.answer == frontPage {
+			onFrontPage += r.count
+		}
+		if r.answer == noPage || r.exploit {
+			failed += r.count
+		}
+	}
+	often := total-onFrontPage >= minRequests || total >= minOnFrontPage
+	aimed := len(endpoints) <= maxEndpoints || (s.usesSite && !requests[0].probe)
+	return often && aimed && span.Length() >= logs.Day && 2*failed < total
+}
+
+func techniquesInAnHour(requests []*request) int {
+	byHour := map[time.Time]set{}
+	most := 0
+	for _, r := range requests {
+		hour := r.Time.Truncate(time.Hour)
+		if byHour[hour] == nil {
+			byHour[hour] = set{}
+		}
+		byHour[hour][strings.Join(prose.Each(r.hits, func(h hit) string { return h.String() }), ",")] = true
+		most = max(most, len(byHour[hour]))
+	}
+	return most
+}
+
+// findAttackAgents goes by user agent, since an office's address carries many people. One of a
+// site's own users attacks only if a third of its detections are plain attacks.
+func (s *sender) findAttackAgents() {
+	attacks := map[string]int{}
+	all := map[string]int{}
+	for _, r := range s.requests {
+		agent := s.agentOf(r)
+		all[agent]++
+		if weigh(ownSignals, hearing{request: r, sender: s}).points <= attackPoints-1 {
+			attacks[agent]++
+		}
+	}
+	for agent, n := range attacks {
+		others := all[agent] > 1
+		if others && (3*n >= all[agent] || (!s.usesSite && 10*n >= all[agent])) {
+			s.attackAgents[agent] = true
+		}
+	}
+}
+
+// agentOf is the same for all requests of a client that does not use the site: scanners vary theirs.
+func (s *sender) agentOf(r *request) string {
+	if s.usesSite {
+		return r.UserAgent
+	}
+	return ""
+}
