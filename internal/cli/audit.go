@@ -45,11 +45,13 @@ Exits with 1 if a finding is at or above --fail-on, or if anything could not be 
 func (o *auditOptions) audit(ctx context.Context, s session) (err error) {
 	source := report.Source{Tenant: s.Config().BaseURL.Hostname(), Version: Version(), TeamLabel: strings.TrimSpace(o.teamLabel)}
 	if o.baseline != "" {
-		if source.Baseline, err = report.LoadBaseline(o.baseline, source.Tenant); err != nil {
+		source.Baseline, err = report.LoadBaseline(o.baseline, source.Tenant)
+		if err != nil {
 			return misuse{err}
 		}
 	}
-	if source.Fleet, err = s.Fleet(ctx, s.Local(), source.TeamLabel, tool.List(o.selector)); err != nil {
+	source.Fleet, err = s.Fleet(ctx, s.Local(), source.TeamLabel, tool.List(o.selector))
+	if err != nil {
 		return explained(err)
 	}
 	r := report.New(source)

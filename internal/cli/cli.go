@@ -46,7 +46,8 @@ type misuse struct{ error }
 
 // Run runs the program until it is done or ctx ends, and returns its exit status.
 func (p Process) Run(ctx context.Context) int {
-	p.terminal, p.Stderr = isTerminal(p.Stderr), audit.NewConsole(p.Stderr)
+	p.terminal = isTerminal(p.Stderr)
+	p.Stderr = audit.NewConsole(p.Stderr)
 	err := p.execute(ctx)
 	if err == nil {
 		return 0
@@ -60,8 +61,7 @@ func (p Process) Run(ctx context.Context) int {
 	return 1
 }
 
-// rootCommand sets none of cobra's templates: text/template would keep the linker
-// from dropping unused methods, and the program would grow by more than half.
+// rootCommand returns the program's command, with all the others below it.
 func (p Process) rootCommand() *cobra.Command {
 	var showVersion bool
 	root := &cobra.Command{
@@ -90,7 +90,8 @@ func (p Process) rootCommand() *cobra.Command {
 }
 
 func (p Process) execute(ctx context.Context) error {
-	root, understood := p.rootCommand(), false
+	root := p.rootCommand()
+	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
 	root.SetArgs(withLongFlags(p.Args))
 	root.SetOut(p.Stdout)

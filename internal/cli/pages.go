@@ -56,7 +56,8 @@ func wholeResult(ctx context.Context, s session, t tool.Tool, args arguments) (r
 	if properties := t.Schema().Properties; properties["cursor"] == nil || properties["limit"] == nil {
 		return s.call(ctx, t, args)
 	}
-	limit, pageSize := maxItems, min(s.Config().Limits.MaxEvents, s.Config().Limits.MaxItems)
+	limit := maxItems
+	pageSize := min(s.Config().Limits.MaxEvents, s.Config().Limits.MaxItems)
 	_, limited := args["limit"]
 	if limited {
 		n, err := strconv.Atoi(strings.TrimSpace(fmt.Sprint(args["limit"])))
@@ -79,8 +80,10 @@ func wholeResult(ctx context.Context, s session, t tool.Tool, args arguments) (r
 		if err != nil {
 			return nil, err
 		}
-		whole.Items, whole.NextCursor = append(whole.Items, next.Items...), next.NextCursor
-		whole.Caveats, whole.Incomplete = union(whole.Caveats, next.Caveats), union(whole.Incomplete, next.Incomplete)
+		whole.Items = append(whole.Items, next.Items...)
+		whole.NextCursor = next.NextCursor
+		whole.Caveats = union(whole.Caveats, next.Caveats)
+		whole.Incomplete = union(whole.Incomplete, next.Incomplete)
 	}
 	if whole.NextCursor != "" && !limited {
 		gap := service.Gap{What: fmt.Sprintf("the items after the first %d", maxItems), Reason: "pass next_cursor as cursor, or narrow the search"}

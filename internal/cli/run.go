@@ -89,14 +89,16 @@ func parseArguments(words []string) (arguments, error) {
 	values := map[string][]string{}
 	for i, word := range words {
 		name, value, ok := strings.Cut(word, "=")
-		if name = identifier(name); !ok || name == "" {
+		name = identifier(name)
+		if !ok || name == "" {
 			return nil, fmt.Errorf("argument %d is not name=value; put quotes around a value that has spaces", i+1)
 		}
 		values[name] = append(values[name], value)
 	}
 	args := arguments{}
 	for name, list := range values {
-		if args[name] = list; len(list) == 1 {
+		args[name] = list
+		if len(list) == 1 {
 			args[name] = list[0]
 		}
 	}
@@ -115,7 +117,8 @@ func listTools(w io.Writer) {
 
 func describeTool(w io.Writer, t tool.Tool) {
 	const width = 100
-	out, schema := newTable(w), t.Schema()
+	out := newTable(w)
+	schema := t.Schema()
 	for _, line := range prose.Wrap(t.Description, "", "", width) {
 		out.row(line)
 	}

@@ -19,7 +19,9 @@ type session struct {
 
 // inSession runs a command, and shows its progress at a terminal.
 func (p Process) inSession(ctx context.Context, command func(context.Context, session) error) (err error) {
-	p.Settings.Transport, p.Settings.SecondApproval = "", "" // it needs a token of its own, whatever the server does
+	// A command needs a token of its own, whatever the settings say of the server.
+	p.Settings.Transport = ""
+	p.Settings.SecondApproval = ""
 	c, err := p.Settings.Parse()
 	if err != nil {
 		return misuse{err}
@@ -31,9 +33,11 @@ func (p Process) inSession(ctx context.Context, command func(context.Context, se
 		var stop func()
 		ctx, stop = line.follow(ctx)
 		defer stop()
-		s.stdout, s.stderr = line.erasedBy(s.stdout), line.erasedBy(s.stderr)
+		s.stdout = line.erasedBy(s.stdout)
+		s.stderr = line.erasedBy(s.stderr)
 	}
-	if s.Service, err = service.Open(ctx, c, service.Options{Version: Version(), Stderr: s.stderr}); err != nil {
+	s.Service, err = service.Open(ctx, c, service.Options{Version: Version(), Stderr: s.stderr})
+	if err != nil {
 		return misuse{err}
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()

@@ -27,6 +27,7 @@ func (t table) paragraph(first, second, text string) {
 	const width = 70
 	for _, line := range prose.Wrap(text, "", "  ", width) {
 		t.row(first, second, strings.TrimPrefix(line, " "))
-		first, second = "", ""
+		first = ""
+		second = ""
 	}
 }

@@ -46,7 +46,8 @@ func verify(ctx context.Context, s session, file guarantee.File) error {
 	if err != nil {
 		return explained(err)
 	}
-	out, count := newTable(s.stdout), map[guarantee.Status]int{}
+	out := newTable(s.stdout)
+	count := map[guarantee.Status]int{}
 	out.row("status", "expect", "load balancer", "guarantee")
 	for _, r := range results {
 		count[r.Status]++

@@ -59,7 +59,8 @@ func (p *parser) publicURL() *url.URL {
 // ParseClient returns the little that it takes to call a shared server.
 func (s Settings) ParseClient() (secret.Token, *x509.CertPool, error) {
 	p := &parser{Settings: &s}
-	token, roots := p.token(false), p.roots()
+	token := p.token(false)
+	roots := p.roots()
 	return token, roots, errors.Join(p.problems...)
 }
 

@@ -62,7 +62,7 @@ type Settings struct {
 	OTLPHeaders       string `envconfig:"F5XC_MCP_OTLP_HEADERS"`
 	LogLevel          string `envconfig:"F5XC_MCP_LOG_LEVEL"`
 
-	// strays are complaints about variables that are not settings.
+	// strays are the errors for variables that look like settings, but are not.
 	strays []error
 	gogc   bool
 	// userStateDir comes only from the environment, so settings made in code never reach it.

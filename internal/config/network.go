@@ -85,7 +85,8 @@ func (p *parser) proxy() (*url.URL, secret.Token) {
 	scheme, rest, _ := strings.Cut(p.Proxy, "://")
 	//guard:proxy-login at >= 0 => false
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		login, p.Proxy = rest[:at], scheme+"://"+rest[at+1:]
+		login = rest[:at]
+		p.Proxy = scheme + "://" + rest[at+1:]
 	}
 	if unescaped, err := url.PathUnescape(login); err == nil {
 		login = unescaped
@@ -131,7 +132,8 @@ func (p *parser) otlpEndpoint() *url.URL {
 func (p *parser) otlpHeaders() map[string]secret.Token {
 	headers := map[string]secret.Token{}
 	for item := range strings.SplitSeq(p.OTLPHeaders, ",") {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		name, value, ok := strings.Cut(item, "=")
@@ -151,7 +153,8 @@ func (p *parser) listener(c *Config) {
 	host := cmp.Or(strings.Trim(keyword(p.BindHost), "[]"), "127.0.0.1")
 	c.BindAddress = net.JoinHostPort(host, strconv.Itoa(p.number(&p.BindPort, 8765, 0, 65535)))
 	for _, item := range list(p.AllowedHosts) {
-		if item = authority(item); !hostPort.MatchString(item) {
+		item = authority(item)
+		if !hostPort.MatchString(item) {
 			p.refuse(&p.AllowedHosts, "must be a comma list of host names, each with or without a port; no wildcards")
 		}
 		c.AllowedHosts = append(c.AllowedHosts, item)
@@ -163,7 +166,8 @@ func (p *parser) listener(c *Config) {
 		}
 		c.AllowedOrigins = append(c.AllowedOrigins, scheme+"://"+authority(item))
 	}
-	if c.AddressHeader = strings.TrimSpace(p.AddressHeader); c.AddressHeader != "" && !label.MatchString(keyword(c.AddressHeader)) {
+	c.AddressHeader = strings.TrimSpace(p.AddressHeader)
+	if c.AddressHeader != "" && !label.MatchString(keyword(c.AddressHeader)) {
 		p.refuse(&p.AddressHeader, "must be the name of one header, such as X-Forwarded-For")
 	}
 	exposed := p.flag(&p.AllowNonLoopback)

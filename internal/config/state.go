@@ -8,14 +8,17 @@ import (
 // userStateDir returns where an operating system's convention puts this program's
 // state, or "" if the environment names no home.
 func userStateDir(goos string, getenv func(string) string) string {
-	base, below := getenv("HOME"), ".local/state"
+	base := getenv("HOME")
+	below := ".local/state"
 	switch xdg := getenv("XDG_STATE_HOME"); {
 	case goos == "windows":
-		base, below = getenv("LOCALAPPDATA"), ""
+		base = getenv("LOCALAPPDATA")
+		below = ""
 	case goos == "darwin":
 		below = "Library/Application Support"
 	case filepath.IsAbs(xdg):
-		base, below = xdg, ""
+		base = xdg
+		below = ""
 	}
 	if base == "" {
 		return ""
@@ -36,7 +39,8 @@ func (p *parser) state(c *Config) {
 		return
 	}
 	if c.AuditLog == "" {
-		c.AuditLog, c.AuditEcho = filepath.Join(c.StateDir, "audit", "audit.log"), true
+		c.AuditLog = filepath.Join(c.StateDir, "audit", "audit.log")
+		c.AuditEcho = true
 	}
 	//guard:records-on-disk filepath.Join(c.StateDir, "rollback") => ""
 	c.RollbackDir = cmp.Or(c.RollbackDir, filepath.Join(c.StateDir, "rollback"))

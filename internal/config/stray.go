@@ -37,17 +37,22 @@ func checkStray(name, value string) error {
 	return nil
 }
 
+// nearMiss reports whether name is probably a mistyped setting.
 func nearMiss(name, setting string) bool {
-	typed, known := strings.ReplaceAll(bare(name), "_", ""), strings.ReplaceAll(bare(setting), "_", "")
+	typed := strings.ReplaceAll(bare(name), "_", "")
+	known := strings.ReplaceAll(bare(setting), "_", "")
 	typos := min(2, len(known)/7)
 	return !slices.Contains(generic, name) && (levenshtein.ComputeDistance(typed, known) <= typos || strings.Contains(typed, "KILLSWITCH"))
 }
 
+// nearest returns the setting whose name is most like name.
 func nearest(name string) string {
 	distance := func(known string) int {
 		// Compare what follows the prefixes, which are easily mixed up, and count
 		// a name that only lacks some words as close.
-		switch a, b := bare(name), bare(known); {
+		a := bare(name)
+		b := bare(known)
+		switch {
 		case a == b:
 			return -1
 		case strings.Contains("_"+b+"_", "_"+a+"_"):
@@ -59,4 +64,5 @@ func nearest(name string) string {
 	return slices.MinFunc(Names(), func(a, b string) int { return distance(a) - distance(b) })
 }
 
+// bare returns a name without its prefix.
 func bare(name string) string { return prefix.ReplaceAllString(name, "") }

@@ -17,7 +17,8 @@ const maxTokenFile = 4 << 10
 // token returns the token that a server has over stdio.
 func (p *parser) token(overHTTP bool) secret.Token {
 	const perCaller = "must not be set over HTTP, where each caller sends X-F5XC-API-Token"
-	token, inFile := secret.New(p.Token), strings.TrimSpace(p.TokenFile) != ""
+	token := secret.New(p.Token)
+	inFile := strings.TrimSpace(p.TokenFile) != ""
 	switch {
 	case overHTTP && inFile:
 		p.refuse(&p.TokenFile, perCaller)

@@ -44,7 +44,7 @@ func All(steps ...func() error) error {
 	return cmp.Or(each(width, len(steps), func(i int) error { return steps[i]() })...)
 }
 
-// each calls fn for 0 to n-1. It is not generic, so the binary has it once.
+// each calls fn for 0 to n-1. It returns their errors, and a panic as an error too.
 func each(width, n int, fn func(int) error) []error {
 	errs := make([]error, n)
 	call := func(i int) {

@@ -6,7 +6,8 @@ package fanout
 func Once[R any](fn func() (R, error)) func() (R, error) {
 	var value R
 	var err error
-	first, done := make(chan struct{}, 1), make(chan struct{})
+	first := make(chan struct{}, 1)
+	done := make(chan struct{})
 	return func() (R, error) {
 		select {
 		case first <- struct{}{}:

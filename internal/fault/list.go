@@ -19,7 +19,8 @@ func Join(errs ...error) error {
 		if !slices.Contains([]Code{InvalidArgument, NotFound, Conflict, NamespaceForbidden, NamespaceProtected, KindNotWritable}, e.Code) {
 			return err
 		}
-		if code = cmp.Or(code, e.Code); code != e.Code {
+		code = cmp.Or(code, e.Code)
+		if code != e.Code {
 			code = InvalidArgument
 		}
 		if !slices.Contains(whats, e.What) {

@@ -54,7 +54,8 @@ func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallTo
 	from := arrivalOf(req)
 	from.calls.Add(1)
 	request := from.request(req.Params.Name)
-	request.Arguments, request.Confirmation = req.Params.Arguments, confirmation(req)
+	request.Arguments = req.Params.Arguments
+	request.Confirmation = confirmation(req)
 	request.Attributes = append(request.Attributes, attribute.String("mcp.protocol.version", req.ProtocolVersion()))
 	parent, _ := req.Params.Meta["traceparent"].(string)
 	request.Traceparent = cmp.Or(parent, req.Extra.Header.Get("Traceparent"))

@@ -33,7 +33,8 @@ func confirmation(req *mcp.CallToolRequest) (c service.Confirmation) {
 		return c
 	}
 	client := req.ClientCapabilities()
-	c.CanAsk, c.CanOpen = canShowForms(client), client != nil && client.Elicitation != nil && client.Elicitation.URL != nil
+	c.CanAsk = canShowForms(client)
+	c.CanOpen = client != nil && client.Elicitation != nil && client.Elicitation.URL != nil
 	if req.Params.RequestState != "" || len(req.Params.InputResponses) > 0 {
 		reply, _ := req.Params.InputResponses[questionKey].(*mcp.ElicitResult)
 		c.Answer = new(answerOf(req.Params.RequestState, reply))
@@ -66,7 +67,7 @@ func form(q *service.Question) *mcp.ElicitParams {
 }
 
 // elicit puts the question to an older client. The SDK could do it, but would wait
-// for ever and tell nobody of silence.
+// for ever, and a question that is never answered would not be audited.
 func elicit(ctx context.Context, req *mcp.CallToolRequest, q *service.Question) plan.Answer {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -93,7 +94,7 @@ func elicit(ctx context.Context, req *mcp.CallToolRequest, q *service.Question) 
 	}
 }
 
-// answerOf trusts neither the presence of a reply nor the types in it.
+// answerOf reads a reply, which may be missing or have fields of the wrong type.
 func answerOf(nonce string, reply *mcp.ElicitResult) plan.Answer {
 	if reply == nil {
 		return plan.Answer{Nonce: nonce, Action: "malformed"}

@@ -67,7 +67,8 @@ func readFrame(in *bufio.Reader) (frame, error) {
 func trim(text []byte) []byte { return bytes.Trim(text, " \t\r\n\ufeff") }
 
 func parseFrame(text []byte) frame {
-	if text = trim(text); len(text) == 0 {
+	text = trim(text)
+	if len(text) == 0 {
 		return frame{}
 	}
 	var items []json.RawMessage
@@ -87,7 +88,7 @@ func parseFrame(text []byte) frame {
 // parseMessage appends the message in text to messages.
 func parseMessage(messages []message, text []byte) []message {
 	if !json.Valid(text) {
-		m, _ := salvage(text)
+		m, _ := parsePartly(text)
 		m.problem = &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the message is not JSON; send one JSON-RPC message on each line"}
 		return append(messages, m)
 	}
@@ -95,20 +96,20 @@ func parseMessage(messages []message, text []byte) []message {
 	if request, ok := decoded.(*jsonrpc.Request); ok {
 		return append(messages, message{decoded: request, id: request.ID, method: request.Method, params: request.Params})
 	}
-	m, isReply := salvage(text)
+	m, isReply := parsePartly(text)
 	switch {
 	case isReply && err == nil:
 		return append(messages, message{decoded: decoded})
 	case isReply:
-		return messages // or two programs could trade errors for ever
+		return messages // a broken reply gets no error, or two programs could exchange errors for ever
 	}
 	m.problem = invalid(`the message is not a JSON-RPC request; it needs "jsonrpc":"2.0", a method, and an id that is a string or a number`)
 	return append(messages, m)
 }
 
-// salvage reads the members of a broken message as far as they go, so that its error
+// parsePartly reads the members of a broken message as far as they go, so that its error
 // can reach the call that waits for it.
-func salvage(text []byte) (m message, isReply bool) {
+func parsePartly(text []byte) (m message, isReply bool) {
 	members := json.NewDecoder(bytes.NewReader(text))
 	if open, _ := members.Token(); open != json.Delim('{') {
 		return m, false
@@ -147,7 +148,7 @@ func parseID(text []byte) jsonrpc.ID {
 var lastID = regexp.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
 
 func tooLong(head, tail []byte) message {
-	m, _ := salvage(trim(head))
+	m, _ := parsePartly(trim(head))
 	if found := lastID.FindStringSubmatch(string(tail)); found != nil && m.method != "" {
 		m.id = parseID([]byte(found[1]))
 	}

@@ -34,7 +34,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	settings := g.service.Config()
 	token, tokenErr := tokenOf(r.Header)
 	caller := service.Remote(token, addressOf(r, settings.AddressHeader))
-	if reason, setting := foreign(settings, r); reason != "" {
+	if reason, setting := checkOrigin(settings, r); reason != "" {
 		err := fault.New(fault.Unauthenticated, "the request's Host or Origin is not accepted").Then("the server's operator can add it to %s", setting)
 		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: http.StatusForbidden, Reason: reason})
 		return
@@ -96,7 +96,8 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, 
 	if err != nil {
 		return nil, http.StatusBadRequest, fault.Invalid("the request's body did not arrive whole").Then("send it again")
 	}
-	if body = trim(body); batchTooLong(body) {
+	body = trim(body)
+	if batchTooLong(body) {
 		return nil, http.StatusRequestEntityTooLarge, fault.Invalid("a batch may hold %d messages", maxBatch).Then("send them one by one")
 	}
 	return body, 0, nil
@@ -108,15 +109,16 @@ func (g *gate) serve(caller service.Caller, w http.ResponseWriter, r *http.Reque
 	from := &arrival{caller: caller, network: "tcp", listening: context.Background()}
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer verified")
-	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
 	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) { return from.tokenInfo(), nil }
 	reply := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
 	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.handler(r, body)).ServeHTTP(reply, r)
-	g.auditTurnedAway(r.Context(), from, body, reply.status)
+	g.auditRejected(r.Context(), from, body, reply.status)
 }
 
-// auditTurnedAway audits what the SDK answered by itself.
-func (g *gate) auditTurnedAway(ctx context.Context, from *arrival, body []byte, status int) {
+// auditRejected audits the requests that the SDK rejected without passing them on.
+func (g *gate) auditRejected(ctx context.Context, from *arrival, body []byte, status int) {
 	if status == http.StatusForbidden {
 		err := fault.New(fault.Unauthenticated, "the session is another user's")
 		_ = g.service.Refuse(service.Refusal{Caller: from.caller, Err: err, HTTPStatus: status, Reason: "foreign_session"})

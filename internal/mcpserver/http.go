@@ -66,16 +66,16 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 // shutDown waits for the calls, and not for the connections: one whose client has
 // stalled is cut.
 func (s *Server) shutDown(server *http.Server) {
-	patience, giveUp := context.WithCancel(context.Background())
+	waiting, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	var closing sync.WaitGroup
 	closing.Go(func() {
-		if server.Shutdown(patience) != nil {
+		if server.Shutdown(waiting) != nil {
 			_ = server.Close() // the listener is closed already
 		}
 	})
 	s.service.Stop(readGrace)
-	defer time.AfterFunc(lastWords, giveUp).Stop()
+	defer time.AfterFunc(finalReplyTime, giveUp).Stop()
 	closing.Wait()
 }
 
@@ -108,7 +108,7 @@ func (s *Server) routes(endpoint *gate) http.Handler {
 	return mux
 }
 
-// handlers serves every version of the protocol on one URL, which no one handler of
+// handlers serves every version of the protocol on one URL, which no single handler of
 // the SDK does.
 func (s *Server) handlers() func(*http.Request, []byte) http.Handler {
 	handler := func(options mcp.StreamableHTTPOptions) http.Handler {
@@ -125,15 +125,15 @@ func (s *Server) handlers() func(*http.Request, []byte) http.Handler {
 		case modern:
 			return plain
 		case r.Method == http.MethodGet:
-			return http.HandlerFunc(noStandingStream)
+			return http.HandlerFunc(refuseGET)
 		default:
 			return older
 		}
 	}
 }
 
-// noStandingStream answers a GET: the server never speaks first.
-func noStandingStream(w http.ResponseWriter, _ *http.Request) {
+// refuseGET answers a request for a standing stream, which is of no use: the server sends nothing unasked.
+func refuseGET(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Allow", "POST, DELETE")
 	http.Error(w, "this is an MCP endpoint; use an MCP client", http.StatusMethodNotAllowed)
 }

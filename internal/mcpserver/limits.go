@@ -62,7 +62,8 @@ func (o *openRequests) enter(user string) bool {
 func (o *openRequests) leave(user string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.byUser[user]--; o.byUser[user] == 0 {
+	o.byUser[user]--
+	if o.byUser[user] == 0 {
 		delete(o.byUser, user)
 	}
 }

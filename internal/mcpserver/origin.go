@@ -9,9 +9,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 )
 
-// foreign guards against DNS rebinding and against scripts on other sites. It returns
+// checkOrigin guards against DNS rebinding and against scripts on other sites. It returns
 // the audit trail's word for why r is refused and the setting that does it, or "".
-func foreign(c config.Config, r *http.Request) (reason, setting string) {
+func checkOrigin(c config.Config, r *http.Request) (reason, setting string) {
 	authority := strings.ToLower(r.Host)
 	host := (&url.URL{Host: authority}).Hostname()
 	listed := slices.ContainsFunc(c.AllowedHosts, func(allowed string) bool {

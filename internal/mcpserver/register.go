@@ -44,7 +44,8 @@ func describe(t tool.Tool) *mcp.Tool {
 	// Planning changes nothing at XC. All that a tool can reach is the one tenant.
 	annotations := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: t.Read != nil, OpenWorldHint: new(false)}
 	if t.Name == tools.ApplyPlan {
-		annotations.ReadOnlyHint, annotations.DestructiveHint = false, new(true)
+		annotations.ReadOnlyHint = false
+		annotations.DestructiveHint = new(true)
 	}
 	// The SDK marshals the schema again in every call, to look for header annotations.
 	schema := json.RawMessage(object.Encode(t.Schema()))
@@ -71,7 +72,8 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		defer func() {
 			if p := recover(); p != nil {
 				s.log.Error("a request failed", "method", method, "panic", p, "stack", string(debug.Stack()))
-				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
+				result = nil
+				err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
 			}
 		}()
 		defer s.sessions.use(req)()

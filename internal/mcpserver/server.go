@@ -1,6 +1,10 @@
-// Package mcpserver is the door that speaks MCP, over stdio and HTTP and in every
+// Package mcpserver is the front end that speaks MCP, over stdio and HTTP and in every
 // version of the protocol. It decides nothing about a call: it hands each one to the
 // service, even one that it cannot read.
+//
+// The modern protocol is 2026-07-28, which has no sessions. The older ones begin with
+// initialize. The gate authenticates HTTP requests. A frame is one line of stdio or one
+// HTTP body, and holds one message or a batch of them.
 package mcpserver
 
 import (
@@ -16,8 +20,8 @@ import (
 const (
 	maxMessageBytes = 1 << 20
 	maxBatch        = 16
-	// lastWords is how long a stop waits for clients to take the answers that are ready.
-	lastWords = time.Second
+	// finalReplyTime is how long a stop waits for clients to take the answers that are ready.
+	finalReplyTime = time.Second
 )
 
 // A Server offers a service's tools over MCP.

@@ -34,14 +34,14 @@ func (s *Server) ServeStream(ctx context.Context, in io.ReadCloser, out io.Write
 	}
 	s.service.Stop(0) // the one client is leaving too
 	select {
-	case <-conn.settled():
-	case <-time.After(lastWords):
+	case <-conn.allAnswered():
+	case <-time.After(finalReplyTime):
 	}
 	return nil
 }
 
 // A stream is MCP's stdio transport. The SDK's own ends the session at the first line
-// that it cannot read, and at the end of input drops the answers that it still owes,
+// that it cannot read, and at the end of input drops the answers that it has yet to send,
 // even that of a write which it then carries out.
 type stream struct {
 	service *service.Service
@@ -49,23 +49,23 @@ type stream struct {
 	out     io.WriteCloser
 
 	incoming chan jsonrpc.Message
-	// listening ends with the input, and open with Close.
-	listening, open    context.Context
-	endInput, endWhole context.CancelFunc
+	// listening is cancelled at the end of the input. open is cancelled by Close.
+	listening, open     context.Context
+	endInput, endStream context.CancelFunc
 	// inputErr is set before incoming is closed.
 	inputErr error
 
 	writing sync.Mutex
 
-	mu   sync.Mutex
-	owed map[jsonrpc.ID]debt
-	// unsent counts the replies that are due. When none is, waiting is told.
+	mu      sync.Mutex
+	pending map[jsonrpc.ID]pendingRequest
+	// unsent counts the replies that are due. When it falls to 0, the channels in waiting are closed.
 	unsent  int
 	waiting []chan struct{}
 }
 
-// A debt is a request that the SDK has yet to answer.
-type debt struct {
+// A pendingRequest is one that the SDK has yet to answer.
+type pendingRequest struct {
 	message
 	arrival *arrival
 	reply   *reply
@@ -79,13 +79,13 @@ type reply struct {
 }
 
 func newStream(svc *service.Service, in io.ReadCloser, out io.WriteCloser) *stream {
-	s := &stream{service: svc, in: in, out: out, incoming: make(chan jsonrpc.Message), owed: map[jsonrpc.ID]debt{}}
-	s.open, s.endWhole = context.WithCancel(context.Background())
+	s := &stream{service: svc, in: in, out: out, incoming: make(chan jsonrpc.Message), pending: map[jsonrpc.ID]pendingRequest{}}
+	s.open, s.endStream = context.WithCancel(context.Background())
 	s.listening, s.endInput = context.WithCancel(s.open)
 	return s
 }
 
-// Connect starts reading, apart from Read, since nothing interrupts a read of stdin.
+// Connect starts a goroutine that reads the input for Read, since nothing interrupts a read of stdin.
 func (s *stream) Connect(context.Context) (mcp.Connection, error) {
 	go func() {
 		defer close(s.incoming)
@@ -96,7 +96,7 @@ func (s *stream) Connect(context.Context) (mcp.Connection, error) {
 		}
 		s.endInput()
 		select {
-		case <-s.settled():
+		case <-s.allAnswered():
 		case <-s.open.Done():
 		}
 	}()
@@ -119,7 +119,7 @@ func (s *stream) Read(context.Context) (jsonrpc.Message, error) {
 	return nil, io.EOF
 }
 
-// accept hands a frame's sound messages to the SDK, and answers the others.
+// accept hands a frame's valid messages to the SDK, and answers the others.
 func (s *stream) accept(f frame) {
 	// The reply also waits for this function, so that it cannot leave half made.
 	r := &reply{batch: f.batch, missing: 1}
@@ -128,20 +128,21 @@ func (s *stream) accept(f frame) {
 	s.mu.Unlock()
 	var problems [][]byte
 	for _, m := range f.messages {
-		d := debt{m, &arrival{caller: s.service.Local(), network: "pipe", listening: s.listening}, r}
-		if m.problem == nil && m.id.IsValid() && !s.owe(d) {
+		request := pendingRequest{m, &arrival{caller: s.service.Local(), network: "pipe", listening: s.listening}, r}
+		if m.problem == nil && m.id.IsValid() && !s.track(request) {
 			// With its id, the error would be taken for the other request's.
-			m.id, m.problem = jsonrpc.ID{}, invalid("a request with this id is still being answered; give each its own")
+			m.id = jsonrpc.ID{}
+			m.problem = invalid("a request with this id is still being answered; give each its own")
 		}
 		if m.method == callMethod && (m.problem != nil || !m.id.IsValid()) {
-			s.service.Reject(s.open, d.arrival.request(m.tool()))
+			s.service.Reject(s.open, request.arrival.request(m.tool()))
 		}
 		if m.problem != nil {
 			problems = append(problems, encodeProblem(m.id, m.problem))
 			continue
 		}
-		if request, ok := m.decoded.(*jsonrpc.Request); ok {
-			request.Extra = &mcp.RequestExtra{TokenInfo: d.arrival.tokenInfo()}
+		if decoded, ok := m.decoded.(*jsonrpc.Request); ok {
+			decoded.Extra = &mcp.RequestExtra{TokenInfo: request.arrival.tokenInfo()}
 		}
 		select {
 		case s.incoming <- m.decoded:
@@ -151,50 +152,51 @@ func (s *stream) accept(f frame) {
 	_ = s.answer(r, problems...) // a failed write has closed the stream
 }
 
-// owe notes a request, unless its id is in use.
-func (s *stream) owe(d debt) bool {
+// track notes a request, unless its id is in use.
+func (s *stream) track(request pendingRequest) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, inUse := s.owed[d.id]; inUse {
+	if _, inUse := s.pending[request.id]; inUse {
 		return false
 	}
-	if d.method == "subscriptions/listen" {
-		d.reply = nil // nothing waits for it: its answer comes only when it is cancelled
+	if request.method == "subscriptions/listen" {
+		request.reply = nil // nothing waits for it: its answer comes only when it is cancelled
 	} else {
-		d.reply.missing++
+		request.reply.missing++
 	}
-	s.owed[d.id] = d
+	s.pending[request.id] = request
 	return true
 }
 
 func (s *stream) Write(_ context.Context, outgoing jsonrpc.Message) error {
-	var d debt
+	var request pendingRequest
 	if response, ok := outgoing.(*jsonrpc.Response); ok {
 		s.mu.Lock()
-		d = s.owed[response.ID]
-		delete(s.owed, response.ID)
+		request = s.pending[response.ID]
+		delete(s.pending, response.ID)
 		s.mu.Unlock()
 		if _, coded := errors.AsType[*jsonrpc.Error](response.Error); response.Error != nil && !coded {
 			response.Error = invalid("%v", response.Error) // as for a request before initialize
 		}
 	}
-	if d.method == callMethod && d.arrival.calls.Load() == 0 {
-		s.service.Reject(s.open, d.arrival.request(d.tool()))
+	if request.method == callMethod && request.arrival.calls.Load() == 0 {
+		s.service.Reject(s.open, request.arrival.request(request.tool()))
 	}
 	text, err := jsonrpc.EncodeMessage(outgoing)
 	switch {
 	case err != nil:
 		return err
-	case d.reply == nil:
+	case request.reply == nil:
 		return s.send(text)
 	}
-	return s.answer(d.reply, text)
+	return s.answer(request.reply, text)
 }
 
 // answer adds one of the parts that r waits for, and sends r if that was the last.
 func (s *stream) answer(r *reply, answers ...[]byte) (err error) {
 	s.mu.Lock()
-	r.answers, r.missing = append(r.answers, answers...), r.missing-1
+	r.answers = append(r.answers, answers...)
+	r.missing--
 	complete := r.missing == 0
 	s.mu.Unlock()
 	switch {
@@ -218,13 +220,13 @@ func (s *stream) send(text []byte) error {
 	defer s.writing.Unlock()
 	_, err := s.out.Write(append(text, '\n'))
 	if err != nil {
-		s.endWhole() // nobody is left to answer
+		s.endStream() // nobody is left to answer
 	}
 	return err
 }
 
-// settled returns a channel that is closed once no reply is due.
-func (s *stream) settled() <-chan struct{} {
+// allAnswered returns a channel that is closed once no reply is due.
+func (s *stream) allAnswered() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	done := make(chan struct{})
@@ -243,7 +245,9 @@ func (s *stream) wake() {
 }
 
 func (s *stream) Close() error {
-	s.endWhole()
-	_, _ = s.in.Close(), s.out.Close() // also a second time, and after the client has
+	s.endStream()
+	// These fail harmlessly on a second call, or if the client has closed its end.
+	_ = s.in.Close()
+	_ = s.out.Close()
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
-// A Caller is whoever is at a door. Only the service can say which user that is.
+// A Caller is whoever sent a request. Only the service can say which user that is.
 type Caller struct {
 	token    secret.Token
 	address  netip.Addr
@@ -29,7 +29,7 @@ func (s *Service) Local() Caller { return Caller{token: s.config.Token} }
 // User is empty until [Service.Identify] has learnt it.
 func (c Caller) User() identity.User { return c.user }
 
-// Identify finds out who c is. Every call does that, so only a door that must know
+// Identify finds out who c is. Every call does that, so only a front end that must know
 // sooner needs to. A user who is not admitted is returned beside the error.
 func (s *Service) Identify(ctx context.Context, c Caller) (_ Caller, err error) {
 	if !c.admitted {
@@ -41,7 +41,9 @@ func (s *Service) Identify(ctx context.Context, c Caller) (_ Caller, err error) 
 
 // sign adds to an audit line all that is known of the caller.
 func (c Caller) sign(line audit.Line) audit.Line {
-	line.User, line.Email, line.UserUUID = cmp.Or(c.user.Name, c.user.Label()), c.user.Email, c.user.UUID
+	line.User = cmp.Or(c.user.Name, c.user.Label())
+	line.Email = c.user.Email
+	line.UserUUID = c.user.UUID
 	if c.address.IsValid() {
 		line.ClientAddress = c.address.String()
 	}

@@ -172,7 +172,8 @@ func (c Confirmation) reachesPerson() bool { return c.Ask != nil && (c.CanAsk ||
 func (s *Service) collect(c *call, j *job) (Result, error) {
 	<-j.done
 	s.jobs.remove(j)
-	line, learnt := &c.author.Line, j.outcome.line
+	line := &c.author.Line
+	learnt := j.outcome.line
 	line.PlanID = learnt.PlanID
 	line.Reason = learnt.Reason
 	line.Ref = learnt.Ref

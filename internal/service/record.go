@@ -91,8 +91,8 @@ func (f *Failure) Error() string { return f.text }
 
 func (f *Failure) Unwrap() error { return f.fault }
 
-// RetryAfter is how long XC asked to be left alone, or else the minute in which our
-// own budgets refill.
+// RetryAfter is how long XC asked us to wait, or else the minute in which our own
+// quotas refill.
 func (f *Failure) RetryAfter() time.Duration {
 	if refusal, ok := errors.AsType[*xc.Refusal](f); ok && refusal.Wait > 0 {
 		return refusal.Wait

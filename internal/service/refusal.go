@@ -14,7 +14,7 @@ import (
 // Refusals are audited at this rate at most, so that a flood cannot fill the disk.
 const refusalsPerSecond, refusalBurst = 1, 20
 
-// A Refusal is a request that a door turned away before it was a call.
+// A Refusal is a request that a front end turned away before it became a call.
 type Refusal struct {
 	Caller     Caller
 	Err        error
@@ -41,7 +41,7 @@ func (s *Service) Refuse(r Refusal) *Failure {
 	return f
 }
 
-// flushRefusals accounts for the refusals that no later line will count.
+// flushRefusals writes the count of the refusals that have had no line yet.
 func (s *Service) flushRefusals() {
 	for _, lines := range []*throttle{s.refusals.named, s.refusals.anonymous} {
 		if line, ok := lines.flush(); ok {
@@ -50,7 +50,7 @@ func (s *Service) flushRefusals() {
 	}
 }
 
-// note writes a line that no caller waits for.
+// note writes an audit line whose failure cannot be reported to a caller, and so is logged.
 func (s *Service) note(line audit.Line) {
 	if err := s.audit.Write(line); err != nil {
 		s.log.Error("an event could not be audited", "event", line.Event, "cause", fault.From(err).Cause)
@@ -80,10 +80,12 @@ func (t *throttle) pass(line audit.Line) (audit.Line, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.budget.Allow() {
-		t.held, t.latest = t.held+1, line
+		t.held++
+		t.latest = line
 		return line, false
 	}
-	line.Suppressed, t.held = t.held, 0
+	line.Suppressed = t.held
+	t.held = 0
 	return line, true
 }
 
@@ -94,6 +96,7 @@ func (t *throttle) flush() (audit.Line, bool) {
 	if t.held == 0 {
 		return audit.Line{}, false
 	}
-	t.latest.Suppressed, t.held = t.held-1, 0
+	t.latest.Suppressed = t.held - 1
+	t.held = 0
 	return t.latest, true
 }

@@ -34,7 +34,7 @@ func (s *Service) Stop(grace time.Duration) {
 
 // A drain lets the calls in flight finish when the server stops.
 type drain struct {
-	// stopping ends when the stop begins, and overdue when its grace has passed.
+	// stopping is cancelled when the stop begins. overdue is cancelled when its grace period is over.
 	stopping, overdue   context.Context
 	beginStop, endGrace context.CancelFunc
 
@@ -49,8 +49,8 @@ func newDrain() *drain {
 	return d
 }
 
-// enter counts a call until leave. Its context ends when a stop has no more time for
-// it, which for a call that comes after the stop is at once.
+// enter counts a call as in flight until leave is called. The context that it returns is
+// cancelled when the grace period is over, or at once if the stop has already begun.
 func (d *drain) enter(ctx context.Context) (_ context.Context, leave func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	d.mu.Lock()

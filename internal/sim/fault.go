@@ -93,7 +93,9 @@ func (s *script) add(f Fault) {
 	for name, values := range f.Header {
 		header[http.CanonicalHeaderKey(name)] = slices.Clone(values)
 	}
-	f.Header, f.Delay, f.Apply = header, f.Delay+s.Delay, f.Apply || s.Apply
+	f.Header = header
+	f.Delay += s.Delay
+	f.Apply = f.Apply || s.Apply
 	s.Fault = f
 }
 

@@ -1,5 +1,5 @@
 // Package sim is a simulated F5 Distributed Cloud (XC) tenant. It follows the
-// published API rather than our client, unkind parts included: a Replace is
+// published API rather than our client, awkward parts included: a Replace is
 // total, unknown members vanish in silence, and most mistakes in a query get an
 // empty 200. It keeps its state in memory and opens no connection.
 //

@@ -29,7 +29,7 @@ const (
 )
 
 // A collector takes spans over OTLP/HTTP. OpenTelemetry's own client for that would
-// link all of gRPC into the binary.
+// add all of gRPC to the dependencies.
 type collector struct {
 	url    string
 	header http.Header
@@ -56,7 +56,7 @@ func TryCollector(ctx context.Context, c config.Config) error { return newCollec
 func (*collector) Start(context.Context) error { return nil }
 func (*collector) Stop(context.Context) error  { return nil }
 
-// A busyError may pass. The collector may have said after how long.
+// A busyError is temporary. after is the collector's Retry-After, if it sent one.
 type busyError struct {
 	error
 	after time.Duration
@@ -95,22 +95,15 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 	resp, err := c.transport.RoundTrip(req)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return busyError{error: err}
 	}
 	defer resp.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(resp.Body, maxReply)) // the status says what became of the batch
 
-	if resp.StatusCode/100 == 2 && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
-		return errors.New("the collector's address answered with a web page, as a sign-in proxy does")
-	} else if resp.StatusCode/100 == 2 {
-		// A reply's first field is its partial success, whose own are a count and a reason.
-		partial := field(reply, 1)
-		rejected, _ := protowire.ConsumeVarint(field(partial, 1))
-		if reason := field(partial, 2); resp.Header.Get("Content-Type") == protobuf && (rejected > 0 || len(reason) > 0) {
-			return fmt.Errorf("the collector rejected %d spans: %q", rejected, reason)
-		}
-		return nil
+	if resp.StatusCode/100 == 2 {
+		return checkSuccess(resp.Header.Get("Content-Type"), reply)
 	}
 	err = fmt.Errorf("the collector answered %s: %q", resp.Status, c.withoutHeaders(string(reply)))
 	switch resp.StatusCode {
@@ -119,6 +112,21 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 		return busyError{err, time.Duration(seconds) * time.Second}
 	}
 	return err
+}
+
+// checkSuccess returns an error if a reply with status 2xx did not take all the spans.
+func checkSuccess(contentType string, reply []byte) error {
+	if strings.HasPrefix(contentType, "text/html") {
+		return errors.New("the collector's address answered with a web page, as a sign-in proxy does")
+	}
+	// A reply's first field is its partial success, which has a count and a reason.
+	partial := field(reply, 1)
+	rejected, _ := protowire.ConsumeVarint(field(partial, 1))
+	reason := field(partial, 2)
+	if contentType == protobuf && (rejected > 0 || len(reason) > 0) {
+		return fmt.Errorf("the collector rejected %d spans: %q", rejected, reason)
+	}
+	return nil
 }
 
 // withoutHeaders masks each word of the headers' values, which a gateway may quote back.

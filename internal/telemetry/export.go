@@ -16,7 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 )
 
-// flushTimeout is short because a collector that is down holds it to the end.
+// flushTimeout is short because the server waits for all of it when the collector is down.
 const flushTimeout = 3 * time.Second
 
 // NewTracer returns the tracer of tool calls, and a function that flushes it.

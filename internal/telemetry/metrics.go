@@ -16,7 +16,7 @@ import (
 
 const namespace = "f5xc_mcp"
 
-// Health is asked at each scrape. A question that is nil has no metric.
+// Health has the checks that run at each scrape. One that is nil has no metric.
 type Health struct{ WritesDisabled, AuditUp, ValkeyUp func() bool }
 
 // Metrics counts for Prometheus.
@@ -126,7 +126,8 @@ func (m *Metrics) Measure(next http.RoundTripper) Transport { return Transport{m
 func (t Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	_, rest, _ := strings.Cut(req.URL.Path, "/api/")
 	api, _, _ := strings.Cut(rest, "/")
-	started, status := time.Now(), "none"
+	started := time.Now()
+	status := "none"
 	resp, err := t.next.RoundTrip(req)
 	if err == nil {
 		status = strconv.Itoa(resp.StatusCode)

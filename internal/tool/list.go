@@ -14,8 +14,10 @@ func (l List) Items() []string {
 	var items []string
 	seen := map[string]bool{"": true}
 	for item := range strings.FieldsFuncSeq(string(l), func(r rune) bool { return r == ',' || r == '\n' }) {
-		if item = strings.TrimSpace(item); !seen[item] {
-			items, seen[item] = append(items, item), true
+		item = strings.TrimSpace(item)
+		if !seen[item] {
+			items = append(items, item)
+			seen[item] = true
 		}
 	}
 	return items

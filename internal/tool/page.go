@@ -36,7 +36,10 @@ func NewPage[T any](items []T, total int, resume func(n int) string) Page[T] {
 
 func (p *Page[T]) length() int { return len(p.Items) }
 
-func (p *Page[T]) keep(n int) { p.Items, p.NextCursor = p.Items[:n], p.resume(n) }
+func (p *Page[T]) keep(n int) {
+	p.Items = p.Items[:n]
+	p.NextCursor = p.resume(n)
+}
 
 // Paging is the arguments of a tool that returns a page.
 type Paging struct {
@@ -71,36 +74,50 @@ func (p Paging) cut(call *Call, total int, key func(i int) string) (start, end i
 	if call.Whole {
 		size = cmp.Or(p.Limit, total)
 	}
-	mark := func(i int) string { return object.Digest([]byte(key(i)))[:12] }
+	// A cursor has the position of the next item, and a digest of its key to find it by if it has moved.
+	digestAt := func(i int) string { return object.Digest([]byte(key(i)))[:12] }
 	if p.Cursor != "" {
-		var first string
-		text, _ := base64.RawURLEncoding.DecodeString(p.Cursor)
-		if _, err := fmt.Sscanf(string(text), "%d %12s", &start, &first); err != nil || start < 0 {
-			return 0, 0, nil, fault.Invalid("cursor is not one that this tool gave").Then("pass next_cursor unchanged, or start again without it")
-		}
-		if start = min(start, total); start == total || mark(start) != first {
-			for i := range total {
-				if mark(i) == first {
-					start = i
-					break
-				}
-			}
+		start, err = findCursor(p.Cursor, total, digestAt)
+		if err != nil {
+			return 0, 0, nil, err
 		}
 	}
-	return start, min(start+size, total), func(n int) string {
-		if start+n == total {
+	resume = func(n int) string {
+		next := start + n
+		if next == total {
 			return ""
 		}
-		return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", start+n, mark(start+n)))
-	}, nil
+		return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", next, digestAt(next)))
+	}
+	return start, min(start+size, total), resume, nil
+}
+
+// findCursor returns the position of the item that a cursor names, or its old position if it is gone.
+func findCursor(cursor string, total int, digestAt func(i int) string) (int, error) {
+	var position int
+	var digest string
+	text, _ := base64.RawURLEncoding.DecodeString(cursor)
+	_, err := fmt.Sscanf(string(text), "%d %12s", &position, &digest)
+	if err != nil || position < 0 {
+		return 0, fault.Invalid("cursor is not one that this tool gave").Then("pass next_cursor unchanged, or start again without it")
+	}
+	if position < total && digestAt(position) == digest {
+		return position, nil
+	}
+	for i := range total {
+		if digestAt(i) == digest {
+			return i, nil
+		}
+	}
+	return min(position, total), nil
 }
 
 // PaginateIn is [Paginate] for a list that was drawn from a scope. Its cursor also
 // holds the window, for [Paging.Resumed], and is good for that scope only.
 func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key func(T) string) (Page[T], error) {
-	question := object.Digest(fmt.Append(nil, scope.Namespaces, scope.Filters))[:6]
-	stem := fmt.Sprintf("%d.%d.%s.", scope.Window.Start.Unix(), scope.Window.End.Unix(), question)
-	rest, ours := strings.CutPrefix(paging.Cursor, stem)
+	scopeDigest := object.Digest(fmt.Append(nil, scope.Namespaces, scope.Filters))[:6]
+	prefix := fmt.Sprintf("%d.%d.%s.", scope.Window.Start.Unix(), scope.Window.End.Unix(), scopeDigest)
+	rest, ours := strings.CutPrefix(paging.Cursor, prefix)
 	if paging.Cursor != "" && !ours {
 		return Page[T]{}, fault.Invalid("cursor is not one that this tool gave for these arguments").
 			Then("pass next_cursor unchanged with the same arguments, or start again without it")
@@ -111,7 +128,7 @@ func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key
 	}
 	return NewPage(page.Items, page.Total, func(n int) string {
 		if next := page.resume(n); next != "" {
-			return stem + next
+			return prefix + next
 		}
 		return ""
 	}), nil

@@ -52,8 +52,8 @@ func enclose(result any, e envelope) []byte {
 	return append(bytes.TrimSuffix(own, []byte("}")), tail...)
 }
 
-// encodeToFit has a page give up its last items to its cursor. Nothing is ever cut in
-// the middle.
+// encodeToFit shortens a result that is too long, by abridging it or by leaving the last
+// items of a page for the next page. Nothing is ever cut in the middle.
 func encodeToFit(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
 	slices.SortStableFunc(gaps, func(a, b tenant.Gap) int { return cmp.Compare(a.Namespace, b.Namespace) })
 	if len(gaps) > maxGaps {

@@ -3,7 +3,6 @@ package tool
 import (
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -21,22 +20,15 @@ type argument struct {
 	required    bool
 }
 
-// knownArguments maps a struct type to its []argument.
-var knownArguments sync.Map
-
+// arguments returns those of an argument struct.
 func arguments(t reflect.Type) []argument {
-	known, _ := knownArguments.Load(t)
-	args, ok := known.([]argument)
-	if ok {
-		return args
-	}
+	var args []argument
 	for _, field := range reflect.VisibleFields(t) {
 		if !field.Anonymous && field.IsExported() {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 			args = append(args, argument{field, name, plainName(name), options == ""})
 		}
 	}
-	knownArguments.Store(t, args)
 	return args
 }
 
@@ -81,7 +73,8 @@ func schemaOfStruct(t reflect.Type) *jsonschema.Schema {
 		for _, value := range arg.enum() {
 			property.Enum = append(property.Enum, value)
 		}
-		schema.Properties[arg.name], schema.PropertyOrder = property, append(schema.PropertyOrder, arg.name)
+		schema.Properties[arg.name] = property
+		schema.PropertyOrder = append(schema.PropertyOrder, arg.name)
 		if arg.required {
 			schema.Required = append(schema.Required, arg.name)
 		}

@@ -13,7 +13,7 @@ const (
 	keptAnswers = 512
 )
 
-// kept holds long answers between their pages.
+// kept holds long results between the calls that read their pages, so that XC is asked only once.
 type kept struct {
 	mu      sync.Mutex
 	answers []*answer
@@ -27,7 +27,7 @@ type answer struct {
 	expiry   *time.Timer
 }
 
-// A question is asked with a token: what XC shows depends on its role.
+// A question identifies an answer. It includes the token, because what XC shows depends on its role.
 type question struct {
 	user tokenHash
 	text string
@@ -41,7 +41,8 @@ func (r *Reader) question(text string) question {
 // Keep holds, for a few minutes, an answer of about so many bytes that was made of
 // this Reader's reads. Nobody may change it afterwards.
 func (r *Reader) Keep(question string, value any, bytes int) {
-	k, a := r.client.kept, &answer{question: r.question(question), value: value, bytes: bytes}
+	k := r.client.kept
+	a := &answer{question: r.question(question), value: value, bytes: bytes}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.drop(k.index(a.question))
@@ -56,7 +57,8 @@ func (r *Reader) Keep(question string, value any, bytes int) {
 		defer k.mu.Unlock()
 		k.drop(slices.Index(k.answers, a))
 	})
-	k.answers, k.bytes = append(k.answers, a), k.bytes+bytes
+	k.answers = append(k.answers, a)
+	k.bytes = k.bytes + bytes
 }
 
 // Kept returns what a Reader with the same token last kept for question, or nil.

@@ -32,11 +32,11 @@ type Refusal struct {
 	Status int
 	// Message is XC's reason, made readable and safe to show.
 	Message string
-	// Wait is how long XC asked to be left alone, if it said.
+	// Wait is the reply's Retry-After, or 0.
 	Wait time.Duration
 	// quotaFull says that the tenant may have no more of something. Waiting does not help.
 	quotaFull bool
-	// html is the mark of a proxy or the console, and not of the API.
+	// html says that the body was a web page, so it came from a proxy or the console and not from the API.
 	html bool
 }
 
@@ -146,7 +146,8 @@ func protobufText(message string, hide func(string) string) string {
 }
 
 func (r *Refusal) explain(req request) error {
-	code, next := fault.UpstreamError, "check the arguments"
+	code := fault.UpstreamError
+	next := "check the arguments"
 	switch {
 	case r.quotaFull:
 		return fault.New(fault.UpstreamQuotaFull, "%s", strings.TrimSpace("the tenant's quota has no room for "+req.about+" "+r.Message)).
@@ -158,15 +159,20 @@ func (r *Refusal) explain(req request) error {
 		return fault.New(fault.NotFound, "%s does not exist", req.about).
 			Then("check the spelling with list_objects or list_namespaces").Because(r)
 	case r.Status == http.StatusUnauthorized:
-		code, next = fault.Unauthenticated, "the API token may have expired; create a new one in the XC console"
+		code = fault.Unauthenticated
+		next = "the API token may have expired; create a new one in the XC console"
 	case r.Status == http.StatusForbidden:
-		code, next = fault.UpstreamForbidden, "your XC role does not allow this, or the tenant lacks the add-on"
+		code = fault.UpstreamForbidden
+		next = "your XC role does not allow this, or the tenant lacks the add-on"
 	case r.Status == http.StatusConflict:
-		code, next = fault.Conflict, "read the object again"
+		code = fault.Conflict
+		next = "read the object again"
 	case r.Status == http.StatusTooManyRequests:
-		code, next = fault.UpstreamRateLimited, r.retryAdvice()
+		code = fault.UpstreamRateLimited
+		next = r.retryAdvice()
 	case r.Status == http.StatusGatewayTimeout:
-		code, next = fault.UpstreamTimeout, "try again, or ask for less"
+		code = fault.UpstreamTimeout
+		next = "try again, or ask for less"
 	case r.Status == http.StatusServiceUnavailable && r.Wait > 0:
 		next = r.retryAdvice()
 	case r.Status >= http.StatusInternalServerError:

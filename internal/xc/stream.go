@@ -16,8 +16,8 @@ import (
 var errItemTooLarge = errors.New("an item is over the limit")
 
 // stream passes the items of a list to visit, and counts those that XC says it left
-// out. The limits on time and size are for each silence and each item, since a whole
-// list can be of any length. The call's own deadline still ends it.
+// out. A list can be of any length, so the timeout is for each wait for more data,
+// and the size limit is for each item. The call's own deadline still ends it.
 func (c *Client) stream(ctx context.Context, token secret.Token, req request, visit func(listItem) error) (leftOut int, err error) {
 	err = c.retry(ctx, token, req, func(ctx context.Context, send sendFunc) error {
 		ctx, cancel := context.WithCancelCause(ctx)

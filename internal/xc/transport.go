@@ -23,9 +23,9 @@ var (
 
 // NewTransport obeys the settings alone, and not HTTPS_PROXY.
 func NewTransport(c config.Config) *http.Transport {
-	// A connection can die without a word, as when a laptop sleeps. Two of these
-	// find that out, and leave the request half of its time for a new one.
-	silence := min(max(c.Timeout/4, time.Second), 5*time.Second)
+	// A connection can die unnoticed, as when a laptop sleeps. It is pinged after this long,
+	// and closed after as long again, so that a read can be retried before it times out.
+	pingAfter := min(max(c.Timeout/4, time.Second), 5*time.Second)
 	return &http.Transport{
 		Proxy: http.ProxyURL(proxyWithLogin(c)),
 		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
@@ -38,7 +38,7 @@ func NewTransport(c config.Config) *http.Transport {
 		TLSClientConfig:     &tls.Config{RootCAs: c.Roots, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: c.Timeout,
 		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: silence, PingTimeout: silence, MaxReceiveBufferPerStream: streamBuffer},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingAfter, MaxReceiveBufferPerStream: streamBuffer},
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     time.Minute,
 	}
@@ -75,7 +75,7 @@ func (c *Client) roundTrip(req *http.Request) (*http.Response, error) {
 	return nil, fmt.Errorf("%w: %w", errOldConnection, err)
 }
 
-// cancelled tells a caller who left from time that ran out.
+// cancelled reports whether ctx was cancelled, as opposed to having run out of time.
 func cancelled(ctx context.Context) bool {
 	return ctx.Err() != nil && !errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }
@@ -98,7 +98,7 @@ func unreachable(ctx context.Context, req request, err error) error {
 		Then("try again; if it persists, check F5XC_TENANT, the network and F5XC_MCP_HTTPS_PROXY").Because(err)
 }
 
-// cancellation keeps the words of whoever cancelled, if they gave any.
+// cancellation returns the error that ctx was cancelled with, or a general one.
 func cancellation(ctx context.Context) error {
 	if reason, ok := errors.AsType[*fault.Error](context.Cause(ctx)); ok {
 		return reason

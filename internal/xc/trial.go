@@ -10,7 +10,7 @@ import (
 )
 
 // First returns the first object of a list, or the zero Object, and reads no further. Unlike
-// [Reader.Each], it does not make up for a spec that XC left out.
+// [Reader.Each], it does not fetch a spec that XC left out of the list.
 func (r *Reader) First(ctx context.Context, s Selection) (first Object, err error) {
 	req, err := r.request(s.query())
 	if err != nil {
@@ -64,10 +64,11 @@ func (r *Reader) May(ctx context.Context, namespace string, ops []catalog.Op) (m
 	}
 	allowed := map[catalog.Op]bool{}
 	for _, op := range ops {
-		var answered bool
-		if allowed[op], answered = answers[itemOf(op)]; !answered {
+		answer, answered := answers[itemOf(op)]
+		if !answered {
 			return nil, fault.New(fault.ResponseInvalid, "XC did not answer for all of %s", q.About).Then("look at your roles in the XC console")
 		}
+		allowed[op] = answer
 	}
 	return allowed, nil
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// patience is how long a [Console] waits for its reader.
-const patience = 2 * time.Second
+// stallTimeout is how long a [Console] waits for its reader.
+const stallTimeout = 2 * time.Second
 
 // ErrStalled is what a [Console] fails with while nobody reads it.
 var ErrStalled = errors.New("nobody is reading stderr")
@@ -20,7 +20,7 @@ type Console struct {
 	out io.Writer
 
 	mu sync.Mutex
-	// pending gets the end of the write that is under way, or is nil.
+	// pending receives the result of the write that is under way. It is nil if there is none.
 	pending chan error
 }
 
@@ -35,7 +35,8 @@ func (c *Console) Write(text []byte) (int, error) {
 	if c.pending != nil && len(c.pending) == 0 {
 		return 0, ErrStalled
 	}
-	pending, own := make(chan error, 1), bytes.Clone(text)
+	pending := make(chan error, 1)
+	own := bytes.Clone(text)
 	c.pending = pending
 	go func() {
 		_, err := c.out.Write(own)
@@ -43,11 +44,12 @@ func (c *Console) Write(text []byte) (int, error) {
 	}()
 	select {
 	case err := <-pending:
-		if c.pending = nil; err != nil {
+		c.pending = nil
+		if err != nil {
 			return 0, err
 		}
 		return len(text), nil
-	case <-time.After(patience):
+	case <-time.After(stallTimeout):
 		return 0, ErrStalled
 	}
 }
@@ -69,7 +71,8 @@ func (o *Overflow) Write(line []byte) (int, error) {
 	}
 	if o.file == nil {
 		var openErr error
-		if o.file, openErr = OpenFile(o.Options); openErr != nil {
+		o.file, openErr = OpenFile(o.Options)
+		if openErr != nil {
 			return 0, errors.Join(err, openErr)
 		}
 	}

@@ -139,7 +139,8 @@ func (f *File) reclaim() error {
 		return err
 	}
 	_ = f.lock.Unlock() // it locks a file that is gone
-	f.logger, f.lock = &lumberjack.Logger{Filename: path, MaxSize: f.logger.MaxSize, MaxBackups: f.logger.MaxBackups}, lock
+	f.logger = &lumberjack.Logger{Filename: path, MaxSize: f.logger.MaxSize, MaxBackups: f.logger.MaxBackups}
+	f.lock = lock
 	return nil
 }
 

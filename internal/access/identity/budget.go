@@ -32,8 +32,8 @@ type budget struct {
 }
 
 func newBudgets(perMinute int) *budgets {
-	const plenty = 1e8 // so that ten times as much is still an int
-	b := &budgets{perMinute: min(float64(perMinute), plenty)}
+	const highest = 1e8 // so that ten times as much is still an int
+	b := &budgets{perMinute: min(float64(perMinute), highest)}
 	b.all = newBudget(ceilingSenders*b.perMinute, ceilingSenders*checksAtOnce, errCeiling)
 	b.senders, _ = lru.New[netip.Prefix, *budget](cacheSize) // fails only for a size below 1
 	return b
@@ -60,7 +60,7 @@ func (b *budgets) enter(ctx context.Context, sender netip.Addr) (leave func(refu
 	}, nil
 }
 
-// of takes an IPv6 network for one sender, since its owner has all of its addresses.
+// of returns a sender's budget. An IPv6 /64 is one sender, since its owner has all of its addresses.
 func (b *budgets) of(sender netip.Addr) *budget {
 	const networkBits = 64
 	sender = sender.Unmap()
@@ -91,7 +91,7 @@ func (b *budget) enter(ctx context.Context) error {
 
 func (b *budget) leave(refused bool) {
 	if refused {
-		b.refusals.ReserveN(time.Now(), 1) // into debt, if checks side by side overdrew it
+		b.refusals.ReserveN(time.Now(), 1) // this can go below zero, after concurrent checks
 	}
 	<-b.checks
 }

@@ -47,7 +47,7 @@ func Reason(err error) string {
 	return reasons[refusal]
 }
 
-// wellFormed keeps from XC what cannot be a token, and names the usual slips.
+// wellFormed refuses what cannot be a token without asking XC, and names the usual mistakes.
 func wellFormed(token string) error {
 	const quotes = "\"'`<“‘"
 	unusual := func(r rune) bool { return r <= ' ' || r > '~' }

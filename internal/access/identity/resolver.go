@@ -36,20 +36,20 @@ type Resolver struct {
 	budgets *budgets
 	flights singleflight.Group
 	// Two caches, so that a flood of made-up tokens cannot evict a real user.
-	known   *lru.Cache[digest, sighting]
+	known   *lru.Cache[digest, cachedUser]
 	refused *lru.Cache[digest, time.Time]
 }
 
 type digest = [sha256.Size]byte
 
-type sighting struct {
+type cachedUser struct {
 	user User
 	at   time.Time
 }
 
 // NewResolver returns a Resolver that remembers nobody yet.
 func NewResolver(whoami Whoami, options Options) *Resolver {
-	known, _ := lru.New[digest, sighting](cacheSize) // fails only for a size below 1
+	known, _ := lru.New[digest, cachedUser](cacheSize) // fails only for a size below 1
 	refused, _ := lru.New[digest, time.Time](cacheSize)
 	return &Resolver{
 		whoami: whoami, options: options, known: known, refused: refused,
@@ -65,7 +65,7 @@ func (r *Resolver) Resolve(ctx context.Context, token secret.Token, sender netip
 		return User{}, err
 	}
 	key := sha256.Sum256([]byte(token.Reveal()))
-	answer, ok := r.recall(key)
+	answer, ok := r.cached(key)
 	if !ok {
 		answer = r.ask(ctx, token, key, sender)
 	}
@@ -81,7 +81,7 @@ type answer struct {
 	err  error
 }
 
-func (r *Resolver) recall(key digest) (answer, bool) {
+func (r *Resolver) cached(key digest) (answer, bool) {
 	if at, ok := r.refused.Peek(key); ok && time.Since(at) < refusalTTL {
 		return answer{err: errRefused}, true
 	}
@@ -94,17 +94,18 @@ func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, send
 	//guard:token-flood sender.IsValid() && !r.known.Contains(key) => sender.IsValid()
 	if sender.IsValid() && !r.known.Contains(key) {
 		var err error
-		if leave, err = r.budgets.enter(ctx, sender); err != nil {
+		leave, err = r.budgets.enter(ctx, sender)
+		if err != nil {
 			return answer{err: err}
 		}
 	}
 	// Others may be waiting for this answer, so one caller's leaving must not end it.
-	// Nor does it spare them the charge.
+	// A refused token is charged to its sender even if they have left.
 	answered := make(chan answer, 1)
 	go func() {
 		refused := false
 		shared, _, _ := r.flights.Do(string(key[:]), func() (any, error) {
-			a, ok := r.recall(key) // it may have come while this caller waited its turn
+			a, ok := r.cached(key) // it may have come while this caller waited its turn
 			if !ok {
 				a, refused = r.check(context.WithoutCancel(ctx), token, key)
 			}
@@ -121,15 +122,15 @@ func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, send
 	}
 }
 
-// check asks XC. A failure to get its answer is no refusal.
+// check asks XC. refused is false if XC could not be asked.
 func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_ answer, refused bool) {
 	user, err := r.whoami(ctx, token)
 	switch {
 	case err == nil:
-		r.known.Add(key, sighting{user, time.Now()})
+		r.known.Add(key, cachedUser{user, time.Now()})
 	case fault.Is(err, fault.Unauthenticated):
 		r.known.Remove(key)
-		r.refuse(key)
+		r.rememberRefusal(key)
 		return answer{err: errRefused}, true
 	case fault.Is(err, fault.UpstreamForbidden):
 		return answer{err: errForbidden}, true
@@ -137,9 +138,9 @@ func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_
 	return answer{user, err}, false
 }
 
-// refuse remembers a refusal, and forgets those that have lapsed, so that a steady flood
+// rememberRefusal also forgets the refusals that have expired, so that a steady flood
 // of made-up tokens takes a steady amount of memory.
-func (r *Resolver) refuse(key digest) {
+func (r *Resolver) rememberRefusal(key digest) {
 	for {
 		oldest, at, ok := r.refused.GetOldest()
 		if !ok || time.Since(at) < refusalTTL {
@@ -155,6 +156,6 @@ func (r *Resolver) refuse(key digest) {
 func (r *Resolver) Doubt(token secret.Token) {
 	key := sha256.Sum256([]byte(token.Reveal()))
 	if r.known.Contains(key) {
-		r.known.Add(key, sighting{})
+		r.known.Add(key, cachedUser{})
 	}
 }

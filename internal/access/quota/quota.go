@@ -37,11 +37,11 @@ type Keeper struct {
 
 	mu      sync.Mutex
 	buckets *simplelru.LRU[string, *rate.Limiter]
-	runs    *simplelru.LRU[string, run]
+	streaks *simplelru.LRU[string, streak]
 }
 
-// A run is one user's latest identical calls.
-type run struct {
+// A streak is one user's latest identical calls.
+type streak struct {
 	call  [sha256.Size]byte
 	since time.Time
 	count int
@@ -50,8 +50,8 @@ type run struct {
 // NewKeeper counts calls in shared, or in this process if shared is nil or fails.
 func NewKeeper(limits Limits, shared Buckets) *Keeper {
 	buckets, _ := simplelru.NewLRU[string, *rate.Limiter](maxUsers, nil) // fails only for a size below 1
-	runs, _ := simplelru.NewLRU[string, run](maxUsers, nil)
-	return &Keeper{limits: limits, shared: shared, buckets: buckets, runs: runs}
+	streaks, _ := simplelru.NewLRU[string, streak](maxUsers, nil)
+	return &Keeper{limits: limits, shared: shared, buckets: buckets, streaks: streaks}
 }
 
 // Admit charges one call to user. The user's own budget comes first, so that
@@ -103,15 +103,15 @@ func (k *Keeper) looping(user, tool string, arguments []byte) bool {
 	call := Fingerprint(tool, arguments)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	latest, _ := k.runs.Get(user)
+	latest, _ := k.streaks.Get(user)
 	if latest.call != call || time.Since(latest.since) >= time.Minute {
-		latest = run{call: call, since: time.Now()}
+		latest = streak{call: call, since: time.Now()}
 	}
 	if latest.count == k.limits.Loop {
 		return true
 	}
 	latest.count++
-	k.runs.Add(user, latest)
+	k.streaks.Add(user, latest)
 	return false
 }
 
@@ -121,9 +121,9 @@ func (k *Keeper) Forgive(user, tool string, arguments []byte) {
 	call := Fingerprint(tool, arguments)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if latest, _ := k.runs.Get(user); latest.call == call && latest.count > 0 {
+	if latest, _ := k.streaks.Get(user); latest.call == call && latest.count > 0 {
 		latest.count--
-		k.runs.Add(user, latest)
+		k.streaks.Add(user, latest)
 	}
 }
 

@@ -42,7 +42,9 @@ func (l *lab) briefing(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	few, many, wall := of[0], of[1], slow[0]["wall"]
+	few := of[0]
+	many := of[1]
+	wall := slow[0]["wall"]
 	trips := make(series, len(wall))
 	for i := range wall {
 		trips[i] = (wall[i] - many["wall"][i]) / float64(latency.Milliseconds())

@@ -18,7 +18,9 @@ const decidedRules, decidedExclusions, decisions = 256, 64, 100_000
 // decide measures the model alone, in this process and on one core.
 func (l *lab) decide(ctx context.Context) ([]row, error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	site, requests, now := crowdedSite(), requestsToTheEnd(), time.Now()
+	site := crowdedSite()
+	requests := requestsToTheEnd()
+	now := time.Now()
 	var rates series
 	for range l.rounds {
 		start := time.Now()

@@ -29,7 +29,8 @@ func (l *lab) evidence(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	few, many := of[0], of[1]
+	few := of[0]
+	many := of[1]
 	return []row{
 		{"Impact and readiness, 100,000 events, 99% from ten attackers, requests to XC", few["requests"], few["requests"], atMost(40, "requests")},
 		{"Peak memory then, MiB", few["peak"], few["peak"], atMost(128, "MiB")},
@@ -46,7 +47,8 @@ func (l *lab) flood(namespace string, events int) {
 	visit := func(path string, rating int, signature sim.Signature) sim.Doc {
 		return sim.Visit{LoadBalancer: "lb-0", Firewall: "waf", Monitoring: true, Path: path, Rating: rating, Signatures: []sim.Signature{signature}}.WAFEvent()
 	}
-	now, attacks := time.Now().Add(-time.Minute), events/100*99
+	now := time.Now().Add(-time.Minute)
+	attacks := events / 100 * 99
 	l.tenant.AddCopies(sim.Events, namespace, visit("/login", 5, sim.Signature{ID: "200002147", Context: "parameter (user)"}), attacks, func(i int) sim.Copy {
 		return sim.Copy{Time: now.Add(-time.Duration(i) * apart), ClientIP: fmt.Sprint("203.0.113.", 1+i*attackers/attacks)}
 	})

@@ -34,7 +34,8 @@ func (l *lab) audit(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	few, many := of[0], of[1]
+	few := of[0]
+	many := of[1]
 	growth := atMost(12, "times that of 200")
 	return []row{
 		{"Namespace audit, 2,000 load balancers of 10 kB, ms", many["wall"], many["wall"].over(few["wall"]), growth},

@@ -98,7 +98,8 @@ func (l *lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reply, ok := known.(*httptest.ResponseRecorder)
 	if !ok {
 		reply = httptest.NewRecorder()
-		if l.tenant.ServeHTTP(reply, r); r.Method == http.MethodGet {
+		l.tenant.ServeHTTP(reply, r)
+		if r.Method == http.MethodGet {
 			l.replies.Store(r.RequestURI, reply)
 		}
 	}
@@ -121,9 +122,11 @@ func (s samples) add(round sample) {
 
 // compare measures the sides in turn, in one order and then in the other.
 func compare(ctx context.Context, rounds int, measure func(context.Context, side) (sample, error), sides ...side) ([]samples, error) {
-	results, order := make([]samples, len(sides)), make([]int, len(sides))
+	results := make([]samples, len(sides))
+	order := make([]int, len(sides))
 	for i := range sides {
-		results[i], order[i] = samples{}, i
+		results[i] = samples{}
+		order[i] = i
 	}
 	for range rounds {
 		for _, i := range order {

@@ -68,7 +68,8 @@ func (l *lab) fillWithCopies(ctx context.Context, namespace string, n int) {
 	uri := catalog.HTTPLoadBalancer.List().Path(namespace, "") + "?report_fields="
 	ask := httptest.NewRequestWithContext(ctx, http.MethodGet, uri, nil)
 	ask.Header.Set("Authorization", "APIToken "+sim.Token)
-	one, all := httptest.NewRecorder(), httptest.NewRecorder()
+	one := httptest.NewRecorder()
+	all := httptest.NewRecorder()
 	l.tenant.ServeHTTP(one, ask)
 	item := []byte(gjson.GetBytes(one.Body.Bytes(), "items.0").Raw)
 

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	modern, older = "2026-07-28", "2025-11-25"
-	mebibyte      = 1 << 20
+	modern   = "2026-07-28"
+	older    = "2025-11-25"
+	mebibyte = 1 << 20
 )
 
 // A side is one side of a comparison: a server's settings, and the call to measure in it.
@@ -69,17 +70,21 @@ type process struct {
 func (s side) run(ctx context.Context, measure func(*process) (sample, error)) (taken sample, err error) {
 	cmd := exec.CommandContext(ctx, s.program) //nolint:gosec // built a moment ago
 	var stderr bytes.Buffer
-	cmd.Env, cmd.Stderr = s.env, &stderr
+	cmd.Env = s.env
+	cmd.Stderr = &stderr
 	stdin, errIn := cmd.StdinPipe()
 	stdout, errOut := cmd.StdoutPipe()
 	p := &process{side: s, started: time.Now(), stdin: stdin, stdout: bufio.NewReaderSize(stdout, mebibyte)}
 	if err := errors.Join(errIn, errOut, cmd.Start()); err != nil {
 		return nil, err
 	}
-	if p.proc, err = procfs.NewProc(cmd.Process.Pid); err == nil {
+	p.proc, err = procfs.NewProc(cmd.Process.Pid)
+	if err == nil {
 		taken, err = measure(p)
 	}
-	_, _ = cmd.Process.Kill(), cmd.Wait() // it has nothing to save
+	// It has nothing to save.
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%.2000s", err, &stderr)
 	}

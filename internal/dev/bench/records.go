@@ -39,7 +39,8 @@ func (l *lab) records(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	few, many := of[0], of[1]
+	few := of[0]
+	many := of[1]
 	growth := atMost(1.5, "times that with 50")
 	return []row{
 		{measure: "Lifting a block, with 5,000 revert records of 50 sites, ms of CPU", server: many["cpu"], judged: many["cpu"].over(few["cpu"]), target: growth},

@@ -41,7 +41,8 @@ func listTools(p *process) (sample, error) {
 			Tools []struct{} `json:"tools"`
 		} `json:"result"`
 	}
-	if err = errors.Join(err, errStatus, json.Unmarshal(reply, &list)); err == nil && len(list.Result.Tools) != len(tools.All()) {
+	err = errors.Join(err, errStatus, json.Unmarshal(reply, &list))
+	if err == nil && len(list.Result.Tools) != len(tools.All()) {
 		err = fmt.Errorf("%d tools are listed, not %d", len(list.Result.Tools), len(tools.All()))
 	}
 	return sample{"wall": wall.Seconds() * 1000, "resident": float64(status.VmRSS) / mebibyte, "bytes": float64(len(reply))}, err

@@ -34,7 +34,8 @@ func (s series) String() string {
 	if len(s) == 0 {
 		return ""
 	}
-	low, high := figure(slices.Min(s)), figure(slices.Max(s))
+	low := figure(slices.Min(s))
+	high := figure(slices.Max(s))
 	if low == high {
 		return low
 	}
