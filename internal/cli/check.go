@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/checkup"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
@@ -39,11 +39,11 @@ func check(ctx context.Context, s session) error {
 		out.row("identity", found.User.Key())
 	}
 	out.row()
-	count := map[checkup.Status]int{}
+	count := map[doctor.Status]int{}
 	for _, f := range found.Findings {
 		count[f.Status]++
 		status := string(f.Status)
-		if f.Status == checkup.Failed {
+		if f.Status == doctor.Failed {
 			status = strings.ToUpper(status)
 		}
 		out.paragraph(status, f.About, f.Text)
@@ -54,11 +54,11 @@ func check(ctx context.Context, s session) error {
 	switch {
 	case err != nil:
 		err = explained(err)
-	case count[checkup.Failed] > 0:
-		err = fmt.Errorf("%s failed; docs/TROUBLESHOOTING.md has the roles, and the usual causes", prose.Count(count[checkup.Failed], "check"))
+	case count[doctor.Failed] > 0:
+		err = fmt.Errorf("%s failed; docs/TROUBLESHOOTING.md has the roles, and the usual causes", prose.Count(count[doctor.Failed], "check"))
 	default:
 		out.row()
-		out.row("Ready, with " + prose.Count(count[checkup.Warning], "warning") + ". Next, probe shows whether XC behaves on this tenant as the server assumes.")
+		out.row("Ready, with " + prose.Count(count[doctor.Warning], "warning") + ". Next, probe shows whether XC behaves on this tenant as the server assumes.")
 	}
 	return errors.Join(out.Flush(), err)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/assumption"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
@@ -44,34 +44,34 @@ func probe(ctx context.Context, s session, format string) error {
 	if err := write(s.stdout, results); err != nil {
 		return err
 	}
-	if n := len(withVerdict(results, assumption.Refuted)); n > 0 {
+	if n := len(withVerdict(results, doctor.Refuted)); n > 0 {
 		return fmt.Errorf("%s refuted; please report that, with the output of probe --format json", prose.Count(n, "case"))
 	}
-	if len(withVerdict(results, assumption.Confirmed)) == 0 {
+	if len(withVerdict(results, doctor.Confirmed)) == 0 {
 		return errors.New("nothing could be settled; run check, and allow a namespace whose load balancers have traffic")
 	}
 	return nil
 }
 
-func withVerdict(results []assumption.Result, verdict assumption.Verdict) []assumption.Result {
-	return slices.DeleteFunc(slices.Clone(results), func(r assumption.Result) bool { return r.Verdict != verdict })
+func withVerdict(results []doctor.Result, verdict doctor.Verdict) []doctor.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(r doctor.Result) bool { return r.Verdict != verdict })
 }
 
-func writeProbeJSON(w io.Writer, results []assumption.Result) error {
+func writeProbeJSON(w io.Writer, results []doctor.Result) error {
 	out := json.NewEncoder(w)
 	out.SetIndent("", "  ")
 	return out.Encode(struct {
-		Version int                 `json:"version"`
-		Program string              `json:"program"`
-		Results []assumption.Result `json:"results"`
+		Version int             `json:"version"`
+		Program string          `json:"program"`
+		Results []doctor.Result `json:"results"`
 	}{1, Version(), results})
 }
 
-func writeProbeTable(w io.Writer, results []assumption.Result) error {
+func writeProbeTable(w io.Writer, results []doctor.Result) error {
 	out := newTable(w)
-	for _, a := range assumption.All() {
-		own := slices.DeleteFunc(slices.Clone(results), func(r assumption.Result) bool { return r.Assumption != a.ID })
-		confirmed, refuted := withVerdict(own, assumption.Confirmed), withVerdict(own, assumption.Refuted)
+	for _, a := range doctor.Assumptions() {
+		own := slices.DeleteFunc(slices.Clone(results), func(r doctor.Result) bool { return r.Assumption != a.ID })
+		confirmed, refuted := withVerdict(own, doctor.Confirmed), withVerdict(own, doctor.Refuted)
 		switch {
 		case len(refuted) > 0:
 			out.paragraph("REFUTED", a.ID, a.Claim)
@@ -84,17 +84,17 @@ func writeProbeTable(w io.Writer, results []assumption.Result) error {
 		default:
 			out.paragraph("confirmed", a.ID, fmt.Sprintf("%s (%d of %d cases)", a.Claim, len(confirmed), len(own)))
 		}
-		writeCases(out, "No data", withVerdict(own, assumption.NoData))
+		writeCases(out, "No data", withVerdict(own, doctor.NoData))
 	}
 	out.row()
-	confirmed := len(withVerdict(results, assumption.Confirmed))
+	confirmed := len(withVerdict(results, doctor.Confirmed))
 	out.row(fmt.Sprintf("Of %d cases, %d confirmed, %d refuted and %d with no data.",
-		len(results), confirmed, len(withVerdict(results, assumption.Refuted)), len(withVerdict(results, assumption.NoData))))
+		len(results), confirmed, len(withVerdict(results, doctor.Refuted)), len(withVerdict(results, doctor.NoData))))
 	return out.Flush()
 }
 
 // writeCases names neighbours with the same evidence together.
-func writeCases(out table, verdict string, results []assumption.Result) {
+func writeCases(out table, verdict string, results []doctor.Result) {
 	for len(results) > 0 {
 		first := results[0]
 		var cases []string

@@ -41,7 +41,7 @@ func (s Settings) Parse() (Config, error) {
 		Limits: Limits{
 			MaxItems:         p.number(&s.MaxItems, 200, 1, 10_000),
 			MaxEvents:        p.number(&s.MaxEvents, 100, 1, 500),
-			MaxWindow:        time.Duration(p.number(&s.MaxWindow, 720, 1, 24*366)) * time.Hour,
+			MaxWindow:        time.Duration(p.number(&s.MaxWindow, 31*24, 1, 24*366)) * time.Hour,
 			MinIPv4PrefixLen: p.number(&s.MinIPv4PrefixLen, 16, 1, 32),
 		},
 		Quota: quota.Limits{

@@ -128,9 +128,6 @@ func maskedParts(s Step, doc object.Doc) object.Doc {
 			object.Set(parts, value, top.Keys()...)
 		}
 	}
-	if !sanitize.MayMask(parts) {
-		return parts
-	}
 	parts = object.Clone(parts)
 	if s.Creates {
 		sanitize.Typed(s.Target.Kind, parts)

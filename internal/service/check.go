@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/checkup"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
@@ -24,28 +24,28 @@ import (
 type Checkup struct {
 	// User is as much as XC told, also of one who is not admitted.
 	User     identity.User
-	Findings []checkup.Finding
+	Findings []doctor.Finding
 }
 
 // A checkResult is what the call named check returns.
 type checkResult struct {
 	// Findings are about the tenant, and so are masked.
-	Findings []checkup.Finding
-	ofServer []checkup.Finding
+	Findings []doctor.Finding
+	ofServer []doctor.Finding
 }
 
 func (r checkResult) passed() bool {
-	failed := func(f checkup.Finding) bool { return f.Status == checkup.Failed }
+	failed := func(f doctor.Finding) bool { return f.Status == doctor.Failed }
 	return !slices.ContainsFunc(slices.Concat(r.ofServer, r.Findings), failed)
 }
 
 // Check tries all that the enabled tools need. It reads the tenant as one call named check,
 // and if that fails, still returns what it found of the server itself.
 func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
-	settings := checkup.Settings{Topics: s.config.Topics, Writes: slices.ContainsFunc(s.tools, tool.Tool.Writes)}
+	settings := doctor.Settings{Topics: s.config.Topics, Writes: slices.ContainsFunc(s.tools, tool.Tool.Writes)}
 	ofServer := slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), s.checkCollector(ctx))
 	check := tool.Read("check", "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (checkResult, error) {
-		ofTenant := checkup.Tenant(ctx, call.View, settings)
+		ofTenant := doctor.Check(ctx, call.View, settings)
 		return checkResult{Findings: ofTenant, ofServer: ofServer}, nil
 	})
 	c := &call{Request: Request{Caller: caller, Whole: true}, tool: check}
@@ -57,27 +57,27 @@ func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 	return Checkup{c.Caller.user, slices.Concat(ofServer, masked.Findings)}, err
 }
 
-func (s *Service) checkMode() []checkup.Finding {
-	f := checkup.Finding{Status: checkup.OK, About: "mode", Text: "read-only"}
+func (s *Service) checkMode() []doctor.Finding {
+	f := doctor.Finding{Status: doctor.OK, About: "mode", Text: "read-only"}
 	switch c := s.config; {
 	case c.Writes() && s.changes.SwitchedOff():
-		f.Status, f.Text, f.Fix = checkup.Failed, "write, but the kill switch refuses every write", "remove "+c.KillSwitch+" once writes may go on"
+		f.Status, f.Text, f.Fix = doctor.Failed, "write, but the kill switch refuses every write", "remove "+c.KillSwitch+" once writes may go on"
 	case c.Writes():
 		f.Text = "write"
 	case c.WriteMode || c.EnableWrites:
-		f.Status, f.Fix = checkup.Warning, "to write, set both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true"
+		f.Status, f.Fix = doctor.Warning, "to write, set both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true"
 	}
 	f.Text += fmt.Sprintf("; %s in %s", prose.Count(len(s.tools), "tool"), prose.Count(len(s.config.Topics), "topic"))
-	return []checkup.Finding{f}
+	return []doctor.Finding{f}
 }
 
-func (s *Service) checkState(ctx context.Context) []checkup.Finding {
+func (s *Service) checkState(ctx context.Context) []doctor.Finding {
 	c := s.config
 	trail := "on stderr"
 	if c.AuditLog != "" {
 		trail = "in " + c.AuditLog
 	}
-	findings := []checkup.Finding{tried("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
+	findings := []doctor.Finding{tried("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
 	if !c.ValkeyURL.Empty() {
 		err := s.pingValkey(ctx)
 		if findings = append(findings, tried("Valkey", "takes writes", err, "start it, give it memory, or correct F5XC_MCP_VALKEY_URL, which must name the primary, and its password")); err != nil {
@@ -94,28 +94,28 @@ func (s *Service) checkState(ctx context.Context) []checkup.Finding {
 	)
 }
 
-func (s *Service) checkGuarantees() []checkup.Finding {
+func (s *Service) checkGuarantees() []doctor.Finding {
 	if s.config.Guarantees == "" {
 		return nil
 	}
 	all, err := guarantee.File(s.config.Guarantees).Load()
-	return []checkup.Finding{tried("guarantees", fmt.Sprintf("%d in %s; verify says whether they hold", len(all), s.config.Guarantees), err, "correct the file, or F5XC_MCP_GUARANTEES")}
+	return []doctor.Finding{tried("guarantees", fmt.Sprintf("%d in %s; verify says whether they hold", len(all), s.config.Guarantees), err, "correct the file, or F5XC_MCP_GUARANTEES")}
 }
 
-func (s *Service) checkCollector(ctx context.Context) []checkup.Finding {
+func (s *Service) checkCollector(ctx context.Context) []doctor.Finding {
 	if s.config.OTLPEndpoint == nil {
 		return nil
 	}
 	f := tried("traces", "the collector takes them", telemetry.TryCollector(ctx, s.config), "start the collector, or correct F5XC_MCP_OTLP_ENDPOINT and F5XC_MCP_OTLP_HEADERS")
-	if f.Text = sanitize.Text(f.Text, sanitize.MaxText); f.Status == checkup.Failed {
-		f.Status = checkup.Warning // every tool works without it
+	if f.Text = sanitize.Text(f.Text, sanitize.MaxText); f.Status == doctor.Failed {
+		f.Status = doctor.Warning // every tool works without it
 	}
-	return []checkup.Finding{f}
+	return []doctor.Finding{f}
 }
 
-func tried(about, success string, err error, fix string) checkup.Finding {
+func tried(about, success string, err error, fix string) doctor.Finding {
 	if err == nil {
-		return checkup.Finding{Status: checkup.OK, About: about, Text: success}
+		return doctor.Finding{Status: doctor.OK, About: about, Text: success}
 	}
 	text := err.Error()
 	if known, ok := errors.AsType[*fault.Error](err); ok {
@@ -123,7 +123,7 @@ func tried(about, success string, err error, fix string) checkup.Finding {
 			text += " (" + known.Cause.Error() + ")"
 		}
 	}
-	return checkup.Finding{Status: checkup.Failed, About: about, Text: text, Fix: fix}
+	return doctor.Finding{Status: doctor.Failed, About: about, Text: text, Fix: fix}
 }
 
 func writable(dir string) error {

@@ -4,24 +4,24 @@ import (
 	"context"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/assumption"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
 
-type probeResult struct{ Results []assumption.Result }
+type probeResult struct{ Results []doctor.Result }
 
 func (r probeResult) passed() bool {
-	has := func(verdict assumption.Verdict) bool {
-		return slices.ContainsFunc(r.Results, func(result assumption.Result) bool { return result.Verdict == verdict })
+	has := func(verdict doctor.Verdict) bool {
+		return slices.ContainsFunc(r.Results, func(result doctor.Result) bool { return result.Verdict == verdict })
 	}
-	return has(assumption.Confirmed) && !has(assumption.Refuted)
+	return has(doctor.Confirmed) && !has(doctor.Refuted)
 }
 
 // Probe tries the assumptions about XC on the tenant, as one call named probe.
-func (s *Service) Probe(ctx context.Context, caller Caller) ([]assumption.Result, error) {
+func (s *Service) Probe(ctx context.Context, caller Caller) ([]doctor.Result, error) {
 	var out probeResult
 	err := s.callOwn(ctx, caller, "probe", &out, func(ctx context.Context, call *tool.Call) (any, error) {
-		return probeResult{assumption.Probe(ctx, call.View)}, nil
+		return probeResult{doctor.Probe(ctx, call.View)}, nil
 	})
 	return out.Results, err
 }

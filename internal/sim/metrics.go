@@ -239,24 +239,30 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 			q = append(q, f.on("vh_name"))
 		}
 	}
+	side := "downstream"
+	if t.options.Quirks.UpstreamMetrics {
+		side = "upstream"
+	}
 	var groupKeys []string
 	if slices.Contains(req.GroupBy, "VHOST") {
 		groupKeys = []string{"vh_name"}
 	}
 	groups, nodes := groupBy(q.filter(t.records(AccessLogs, c.namespace), s.covered()), groupKeys...), []Doc{}
 	for _, vh := range slices.Sorted(maps.Keys(groups)) {
-		downstream := []Doc{}
-		for _, name := range values(req.Fields, "node.metric.downstream") {
+		series := []Doc{}
+		for _, name := range values(req.Fields, "node.metric."+side) {
 			if unit, m := graphMetric(name); m != nil {
 				if unit == "UNIT_SECONDS" && t.options.MislabelledLatencies {
 					unit = "UNIT_MILLISECONDS"
 				}
-				downstream = append(downstream, Doc{"type": name, "unit": unit, "value": Doc{"raw": s.points(groups[vh], m)}})
+				series = append(series, Doc{"type": name, "unit": unit, "value": Doc{"raw": s.points(groups[vh], m)}})
 			}
 		}
+		metric := Doc{"downstream": []Doc{}, "upstream": []Doc{}}
+		metric[side] = series
 		nodes = append(nodes, Doc{
 			"id":   Doc{"namespace": c.namespace, "vhost": vh},
-			"data": Doc{"metric": Doc{"downstream": downstream, "upstream": []any{}}},
+			"data": Doc{"metric": metric},
 		})
 	}
 	return Doc{"data": Doc{"nodes": nodes, "edges": []any{}}, "step": stepText(req.Step, s.step)}, nil

@@ -24,23 +24,29 @@ type Quirks struct {
 	HiddenMembers    []string      // records come without the members whose names end in one of these
 	TerseLimit       bool          // the refusal of a window over MaxWindow does not give the limit
 	LongestSearched  time.Duration // a longer window is silently cut to its end
+	UpstreamMetrics  bool          // a virtual host's series are under upstream, and not downstream
+	LastMatcherWins  bool          // of several matchers on one key, only the last counts
+	Misread          string        // a matcher whose value holds this text finds nothing
 	NoReferrers      bool          // referring_objects stays empty
 }
 
 func (k Quirks) query(q query) query {
 	var bent query
-	for _, m := range q {
+	for i, m := range q {
+		repeated := slices.ContainsFunc(q[i+1:], func(later matcher) bool { return later.key == m.key })
 		switch {
-		case slices.Contains(k.IgnoredKeys, m.key):
+		case slices.Contains(k.IgnoredKeys, m.key), repeated && k.LastMatcherWins:
 			continue
-		case slices.Contains(k.UnknownKeys, m.key):
-			m.accepts, m.negated = func(string) bool { return false }, false
+		case slices.Contains(k.UnknownKeys, m.key), k.Misread != "" && strings.Contains(m.quoted, k.Misread):
+			m.accepts = func(string) bool { return false }
+			m.negated = false
 		case m.isRegex && k.UnanchoredRegex:
 			m.accepts = inAnyPart(m.accepts)
 		case m.isRegex && k.LiteralRegex:
 			m.accepts, _ = acceptor(m.quoted, false)
 		}
-		if bent = append(bent, m); m.negated && k.NegationNeedsKey {
+		bent = append(bent, m)
+		if m.negated && k.NegationNeedsKey {
 			bent = append(bent, matcher{key: m.key, accepts: func(string) bool { return true }})
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -20,7 +21,7 @@ type RequestSearch struct {
 
 // SearchRequest starts the search for the request whose support ID is in text.
 func (v *View) SearchRequest(namespace, text string) (*RequestSearch, error) {
-	id, err := logs.RequestID(text)
+	id, err := parse.RequestID(text)
 	v.Subject = id
 	return &RequestSearch{view: v, id: id, namespaces: v.Namespaces(namespace)}, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -60,7 +61,7 @@ func (c *Call) Expiry(ttl string, longest time.Duration) (time.Time, error) {
 	if ttl == "" {
 		return time.Time{}, nil
 	}
-	end, err := logs.ParseExpiry("ttl", ttl, c.Now)
+	end, err := parse.Expiry("ttl", ttl, c.Now)
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -39,14 +39,14 @@ func decode(raw json.RawMessage, into any) error {
 	var given any = object.Doc{}
 	if text := strings.TrimSpace(string(raw)); text != "" && text != "null" {
 		var err error
-		if given, err = parse("the arguments", text); err != nil {
+		if given, err = parseJSON("the arguments", text); err != nil {
 			return err
 		}
 	}
 	return argument{name: "the arguments"}.read(reflect.ValueOf(into).Elem(), given)
 }
 
-func parse(name, text string) (any, error) {
+func parseJSON(name, text string) (any, error) {
 	if len(text) > maxArgumentBytes || tooDeep(text) {
 		return nil, fault.Invalid("the arguments are over %d bytes or %d levels deep", maxArgumentBytes, maxArgumentDepth).Then("send less")
 	}
@@ -109,7 +109,7 @@ func (a argument) unwrap(t reflect.Type, given any) (any, error) {
 		return text, nil
 	}
 	if text == "null" || startsAsJSON.MatchString(text) {
-		return parse(a.name, text)
+		return parseJSON(a.name, text)
 	}
 	return text, nil
 }
@@ -288,7 +288,7 @@ func (a argument) readString(v reflect.Value, given any) error {
 	}
 	text, enum := strings.Join(texts, ","), a.enum()
 	if slices.Contains(addressArguments, a.name) {
-		text = logs.Refang(text)
+		text = parse.Refang(text)
 	}
 	if a.Tag.Get("case") == "lower" || len(enum) > 0 {
 		text = strings.ToLower(text)

@@ -3,6 +3,7 @@ package tool
 import (
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -14,5 +15,6 @@ type Window struct {
 
 // Window returns the time that the arguments name, or else the last usual.
 func (c *Call) Window(in Window, usual time.Duration) (logs.Window, error) {
-	return logs.ParseWindow(in.Start, in.End, c.Now, usual, c.Limits.MaxWindow)
+	start, end, err := parse.Window(in.Start, in.End, c.Now, usual, c.Limits.MaxWindow)
+	return logs.Window{Start: start, End: end}, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -35,7 +36,7 @@ func (in aggregateArgs) breakdown(window logs.Window) (logs.Breakdown, error) {
 		b.By = []string{in.GroupBy}
 	}
 	if in.Step != "" {
-		b.Step, _ = logs.ParseDuration(in.Step)
+		b.Step, _ = parse.Duration(in.Step)
 		if b.Step < time.Second || window.Length()/b.Step > maxPeriods {
 			return b, fault.Invalid("step must be a duration that divides the window into at most %d periods", maxPeriods).Then("try %v", window.Step(usualPeriods))
 		}

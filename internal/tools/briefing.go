@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/briefing"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -76,7 +77,7 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 	}
 	switch f.Kind {
 	case briefing.Unprotected, briefing.GotThrough:
-		if _, err := logs.ParseAddr(f.Client); err != nil {
+		if _, err := parse.Addr(f.Client); err != nil {
 			return call.Next("get_lb_security_posture", "", site)
 		}
 		return cmp.Or(call.Next("investigate_client", "", during(map[string]any{"ip": f.Client})), call.Next("get_lb_security_posture", "", site))

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/diagnosis"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
@@ -22,7 +22,7 @@ type diagnoseArgs struct {
 
 type diagnosed struct {
 	basis
-	diagnosis.Errors
+	activity.Errors
 	tool.Page[triage.Failure]
 }
 
@@ -35,7 +35,7 @@ func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*dia
 	if err != nil {
 		return nil, err
 	}
-	found, err := diagnosis.Find(ctx, call.View, scope)
+	found, err := activity.FindErrors(ctx, call.View, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +49,6 @@ func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*dia
 	out := &diagnosed{newBasis(call, scope.Window, found.Query, logs.AccessLogs.Source), found, page}
 	out.caveat(found.Records == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
 	out.caveat(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
-	out.caveat(found.Sampled, "causes come from the newest %d errors of each class; requests and since cover the whole window for the first %d", tenant.OneBatch, diagnosis.MaxRecounted)
+	out.caveat(found.Sampled, "causes come from the newest %d errors of each class; requests and since cover the whole window for the first %d", tenant.OneBatch, activity.MaxRecounted)
 	return out, nil
 }

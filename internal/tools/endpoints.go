@@ -3,7 +3,7 @@ package tools
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/endpoints"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -16,8 +16,8 @@ type endpointArgs struct {
 }
 
 type endpointList struct {
-	endpoints.Report
-	tool.Page[endpoints.Endpoint]
+	activity.Endpoints
+	tool.Page[activity.Endpoint]
 }
 
 func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpointList, error) {
@@ -29,10 +29,10 @@ func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpo
 	if err != nil {
 		return endpointList{}, err
 	}
-	report, err := endpoints.List(ctx, call.XC, lb, in.Category, window)
+	report, err := activity.ListEndpoints(ctx, call.XC, lb, in.Category, window)
 	if err != nil {
 		return endpointList{}, err
 	}
-	page, err := tool.PaginateIn(call, logs.Scope{Window: window}, report.Endpoints, in.Paging, endpoints.Endpoint.Key)
+	page, err := tool.PaginateIn(call, logs.Scope{Window: window}, report.All, in.Paging, activity.Endpoint.Key)
 	return endpointList{report, page}, err
 }

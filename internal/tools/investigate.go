@@ -7,6 +7,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/investigate"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -24,7 +25,7 @@ type clientReport struct {
 }
 
 func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*clientReport, error) {
-	addr, err := logs.ParseAddr(in.IP)
+	addr, err := parse.Addr(in.IP)
 	if err != nil {
 		return nil, err
 	}

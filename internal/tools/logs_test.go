@@ -128,6 +128,11 @@ func TestALoadBalancerIsResolvedBeforeItsLogsAreCalledEmpty(t *testing.T) {
 	}
 }
 
+func TestADateAsTheEndIncludesThatDayAndAMonthMayHave31(t *testing.T) {
+	s := servertest.New(t, quietShop())
+	holds(t, s.OK("query_security_events", servertest.Args{"start": "2025-12-01", "end": "2025-12-31"}), "window.end", "2026-01-01T00:00:00Z")
+}
+
 func TestBadLogArgumentsReachNoLog(t *testing.T) {
 	s := servertest.New(t, quietShop())
 	for _, args := range []servertest.Args{
@@ -135,7 +140,7 @@ func TestBadLogArgumentsReachNoLog(t *testing.T) {
 		{"filters": filtered("path", "", `/", tenant="other`)},
 		{"filters": filtered("path", "", servertest.Args{"a": 1})},
 		{"filters": filtered("path", "", nil)},
-		{"start": "31d"},
+		{"start": "32d"},
 		{"start": "1M"},
 		{"limit": 101},
 		{"cursor": "abc"},

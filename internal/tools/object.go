@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,10 +34,10 @@ type objectView struct {
 	Modified    string            `json:"modified,omitempty"`
 	Creator     string            `json:"creator,omitempty"`
 
-	Path    string          `json:"path,omitempty"`
-	Spec    json.RawMessage `json:"spec,omitempty"`
-	Summary any             `json:"summary,omitempty"`
-	Hint    string          `json:"hint,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Spec    any    `json:"spec,omitempty"`
+	Summary any    `json:"summary,omitempty"`
+	Hint    string `json:"hint,omitempty"`
 }
 
 type referrersView struct {
@@ -77,39 +76,39 @@ func getObject(ctx context.Context, call *tool.Call, in getArgs) (any, error) {
 }
 
 func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
-	v := &objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
 	spec, err := o.Spec()
-	switch {
-	case err != nil:
-	case !wantsSpec:
-		v.Annotations, v.Created, v.Modified, v.Creator = o.Annotations, o.Created, o.Modified, o.Creator
-		if o.Kind.Sensitive() {
-			v.Summary = memberNames(spec)
-		} else {
-			v.Summary = outlineMembers(spec)
-		}
-	case path == "":
-		v.Spec = spec
-	default:
-		var whole object.Doc
-		_ = object.Decode(spec, &whole) // it is part of a reply that decoded
-		part, err := descend(o.Kind, whole, path)
-		if part == nil {
-			v.Hint = "This member is not set."
-			return v, err
-		}
-		v.Spec = object.Encode(part)
+	if err != nil {
+		return nil, err
 	}
-	return v, err
+	v := &objectView{Kind: o.Kind, listedObject: listed(o), Path: path}
+	if wantsSpec {
+		v.Spec, err = descend(o.Kind, spec, path)
+		if v.Spec == nil {
+			v.Hint = "This member is not set."
+		}
+		return v, err
+	}
+	v.Annotations = o.Annotations
+	v.Created = o.Created
+	v.Modified = o.Modified
+	v.Creator = o.Creator
+	if o.Kind.Sensitive() {
+		v.Summary = memberNames(spec)
+	} else {
+		v.Summary = outlineMembers(spec)
+	}
+	return v, nil
 }
 
 // Abridge gives an outline in place of a spec that does not fit.
 func (v *objectView) Abridge() {
 	if v.Spec == nil {
-		v.Annotations, v.Hint = nil, "Its annotations are too large to show."
+		v.Annotations = nil
+		v.Hint = "Its annotations are too large to show."
 		return
 	}
-	v.Spec, v.Summary = nil, outline(v.Spec)
+	v.Summary = outline(v.Spec)
+	v.Spec = nil
 	v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
 }
 
@@ -122,7 +121,9 @@ func descend(kind catalog.Kind, spec object.Doc, path string) (any, error) {
 	}
 	var v any = spec
 	for i, step := range steps {
-		next, found, hint := any(nil), false, "the path ends before it"
+		var next any
+		var found bool
+		hint := "the path ends before it"
 		switch v := v.(type) {
 		case nil:
 			found = inSchema(kind, steps[:i+1])

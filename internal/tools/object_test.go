@@ -94,7 +94,7 @@ func TestAnObjectReadsTheSameHoweverXCWritesIt(t *testing.T) {
 	s.Tenant.Inject(sim.Fault{Op: catalog.HTTPLoadBalancer.Get(), Body: `{"spec": {
 		"text": "` + strings.Repeat(`a\u0026`, 40) + `", "none": [ ], "few": [` + strings.Repeat(" ", 300) + `1, 2, 3], "many": [` + strings.Repeat("10, ", 99) + `10]}}`})
 	in := servertest.Args{"kind": "http_loadbalancer", "namespace": "prod", "name": "a"}
-	holds(t, s.OK("get_object", in), "summary", `{"text":"`+strings.Repeat("a&", 40)+`","few":[1,2,3],"many":"<100 items>"}`)
+	holds(t, s.OK("get_object", in), "summary", `{"few":[1,2,3],"many":"<100 items>","text":"`+strings.Repeat("a&", 40)+`"}`)
 	in["path"] = "few[1:]"
 	holds(t, s.OK("get_object", in), "spec", "[2,3]")
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/performance"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
 
@@ -13,14 +13,14 @@ type performanceArgs struct {
 	tool.Window
 }
 
-func getPerformance(ctx context.Context, call *tool.Call, in performanceArgs) (performance.Report, error) {
+func getPerformance(ctx context.Context, call *tool.Call, in performanceArgs) (activity.Performance, error) {
 	window, err := call.Window(in.Window, time.Hour)
 	if err != nil {
-		return performance.Report{}, err
+		return activity.Performance{}, err
 	}
 	lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
-		return performance.Report{}, err
+		return activity.Performance{}, err
 	}
-	return performance.Measure(ctx, call.XC, lb.Ref, window)
+	return activity.MeasurePerformance(ctx, call.XC, lb.Ref, window)
 }

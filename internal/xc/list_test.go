@@ -19,6 +19,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 var firewalls = xc.Selection{Kind: catalog.AppFirewall, Namespace: "prod", Specs: true}
@@ -117,7 +118,7 @@ func TestSpecsThatAListLacksAreReadOneByOne(t *testing.T) {
 		if len(got) != 2 || s.requests.Load() != 3 || (err != nil) != (want != "") || (err != nil && !fault.Is(err, want)) {
 			t.Fatalf("%d: got %v and %v in %d requests", status, got, err, s.requests.Load())
 		}
-		if spec, err := got[0].Spec(); err != nil || !strings.Contains(string(spec), `"blocking"`) {
+		if spec, err := got[0].Spec(); err != nil || !strings.Contains(string(object.Encode(spec)), `"blocking"`) {
 			t.Errorf("got %v, %v", spec, err)
 		}
 	}

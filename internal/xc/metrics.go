@@ -84,7 +84,8 @@ func graphRequest(namespace string, s Sampling, metrics []Metric) object.Doc {
 		"namespace": namespace, "start_time": stamp(s.Start), "end_time": stamp(s.End),
 		"step": minutes(s.Step), "range": minutes(s.Range), "group_by": []string{"VHOST"},
 	}
-	object.Set(body, metrics, "field_selector", "node", "metric", "downstream")
+	// A tenant may have a virtual host's series on either side of its node in the graph.
+	object.Set(body, object.Doc{"downstream": metrics, "upstream": metrics}, "field_selector", "node", "metric")
 	return body
 }
 
@@ -100,6 +101,7 @@ func (r *Reader) serviceGraph(ctx context.Context, query Query) (map[string][]me
 				Data struct {
 					Metric struct {
 						Downstream []metricSeries `json:"downstream"`
+						Upstream   []metricSeries `json:"upstream"`
 					} `json:"metric"`
 				} `json:"data"`
 			} `json:"nodes"`
@@ -109,9 +111,21 @@ func (r *Reader) serviceGraph(ctx context.Context, query Query) (map[string][]me
 	err := r.Query(ctx, query, &reply)
 	series := map[string][]metricSeries{}
 	for _, node := range reply.Data.Nodes {
-		series[node.ID.Host] = append(series[node.ID.Host], node.Data.Metric.Downstream...)
+		series[node.ID.Host] = append(series[node.ID.Host], oneOfEach(node.Data.Metric.Downstream, node.Data.Metric.Upstream)...)
 	}
 	return series, parseInterval(reply.Step), err
+}
+
+// oneOfEach returns the series of the clients' side, and that of the origins' side for each
+// metric that has no points there. Both count the same requests, so they are never added.
+func oneOfEach(downstream, upstream []metricSeries) []metricSeries {
+	series := slices.DeleteFunc(downstream, func(s metricSeries) bool { return len(s.Value.Points) == 0 })
+	for _, other := range upstream {
+		if !slices.ContainsFunc(series, func(s metricSeries) bool { return s.Type == other.Type }) {
+			series = append(series, other)
+		}
+	}
+	return series
 }
 
 // parseInterval reads 7200s, 30m or 1d. It returns 0 for anything else.

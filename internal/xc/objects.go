@@ -1,7 +1,6 @@
 package xc
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -52,11 +51,13 @@ func (o Object) badSpec(cause error) error {
 }
 
 // Spec returns the spec with its secrets masked.
-func (o Object) Spec() (json.RawMessage, error) {
-	spec, err := sanitize.Spec(o.Kind, o.spec)
-	if err != nil || !bytes.HasPrefix(spec, []byte("{")) {
-		return nil, o.badSpec(err)
+func (o Object) Spec() (object.Doc, error) {
+	var spec object.Doc
+	if err := o.Decode(&spec); err != nil {
+		return nil, err
 	}
+	//guard:mask-spec sanitize.Object(o.Kind, object.Doc{"spec": spec}) =>
+	sanitize.Object(o.Kind, object.Doc{"spec": spec})
 	return spec, nil
 }
 

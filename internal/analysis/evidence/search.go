@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -80,7 +81,7 @@ func floodingClients(counts logs.Counts) (clients []string, remaining int) {
 		if g.Count < minFlood || (remaining <= readAllBelow && g.Count < readAllBelow) {
 			break
 		}
-		addr, err := logs.ParseAddr(string(g.Value))
+		addr, err := parse.Addr(string(g.Value))
 		if err == nil && addr.String() == string(g.Value) {
 			clients = append(clients, addr.String())
 			remaining -= g.Count

@@ -13,6 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -190,7 +191,7 @@ func (in inquiry) revisit(ctx context.Context, sites []object.Ref, visit func(*w
 
 // mayHideIn reports whether a request that needed the rule may be among a flood's unread records.
 func (s *subject) mayHideIn(flood *evidence.Flood) bool {
-	addr, err := logs.ParseAddr(flood.Client)
+	addr, err := parse.Addr(flood.Client)
 	if s.Client == nil || err != nil {
 		return true
 	}

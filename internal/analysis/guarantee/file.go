@@ -17,7 +17,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 )
 
 // The limits of a file.
@@ -63,11 +63,11 @@ func (f File) read() ([]Guarantee, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(strings.ReplaceAll(string(text), "\u00A0", " ")) // as pasted from a web page
+	return parseFile(strings.ReplaceAll(string(text), "\u00A0", " ")) // as pasted from a web page
 }
 
-// parse reads every document: to stop at the first would drop guarantees unseen.
-func parse(text string) (all []Guarantee, _ error) {
+// parseFile reads every document: to stop at the first would drop guarantees unseen.
+func parseFile(text string) (all []Guarantee, _ error) {
 	if i := strings.IndexAny(text, "\uFFFD\x00"); i >= 0 {
 		return nil, fmt.Errorf("line %d: a character is not UTF-8; save the file as UTF-8", 1+strings.Count(text[:i], "\n"))
 	}
@@ -154,7 +154,7 @@ func (g *Guarantee) parseRequest(request *yaml.Node) error {
 	if d.Headers, err = headerLines(m["headers"]); err != nil {
 		return err
 	}
-	d.URL, d.IP = logs.Refang(d.URL), logs.Refang(d.IP)
+	d.URL, d.IP = parse.Refang(d.URL), parse.Refang(d.IP)
 	if g.request, err = d.Request(); err != nil {
 		return problem(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
 	}

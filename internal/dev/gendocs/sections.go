@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/assumption"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/checkup"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -37,7 +36,7 @@ func withSection(section func() string) func(path string) ([]byte, error) {
 func assumptions() string {
 	var table strings.Builder
 	table.WriteString("| Name | Assumed |\n|---|---|\n")
-	for _, a := range assumption.All() {
+	for _, a := range doctor.Assumptions() {
 		fmt.Fprintf(&table, "| `%s` | %s |\n", a.ID, a.Claim)
 	}
 	return table.String()
@@ -48,16 +47,16 @@ func permissions() string {
 	table.WriteString("| To | Topics | Requests |\n|---|---|---|\n")
 	row := func(what, topics, requests string) { fmt.Fprintf(&table, "| %s | %s | %s |\n", what, topics, requests) }
 	row("Be identified, and find namespaces", "All", requests([]catalog.Op{catalog.Whoami, catalog.GetNamespace}))
-	row("Read a load balancer and what it uses", code(checkup.SiteTopics()), "List and get "+code(checkup.SiteKinds()))
+	row("Read a load balancer and what it uses", code(doctor.SiteTopics()), "List and get "+code(doctor.SiteKinds()))
 	row("Read other objects (optional)", "The [kind's own](FEATURES.md)", "List and get that kind")
-	for _, n := range checkup.Needs() {
+	for _, n := range doctor.Needs() {
 		if n.Optional {
 			n.What += " (optional)"
 		}
 		row("Read "+n.What, code(n.Topics), requests(n.Ops))
 	}
 	for _, topic := range catalog.Topics() {
-		if replaces, creates := checkup.Writes([]catalog.Topic{topic}); len(replaces)+len(creates) > 0 {
+		if replaces, creates := doctor.Writes([]catalog.Topic{topic}); len(replaces)+len(creates) > 0 {
 			row("Write", code([]catalog.Topic{topic}), requests(slices.Concat(replaces, creates)))
 		}
 	}

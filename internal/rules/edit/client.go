@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -81,7 +81,7 @@ func ParseClients(items []string, width Width) ([]Client, error) {
 func splitAddresses(items []string) (split []string) {
 	for _, item := range items {
 		parts := betweenAddresses.Split(item, -1)
-		if slices.ContainsFunc(parts, func(part string) bool { _, err := parsePrefix(logs.Refang(part)); return err != nil }) {
+		if slices.ContainsFunc(parts, func(part string) bool { _, err := parsePrefix(parse.Refang(part)); return err != nil }) {
 			parts = []string{item}
 		}
 		split = append(split, parts...)
@@ -115,7 +115,7 @@ func ParseClient(text string, width Width) (Client, error) {
 	} else if strings.HasPrefix(lower, "ja4") {
 		return refuse("%.60q is not a JA4 fingerprint of 36 characters", text)
 	}
-	prefix, err := width.Parse(strings.TrimPrefix(logs.Refang(text), "IP-")) // as an event's user has it
+	prefix, err := width.Parse(strings.TrimPrefix(parse.Refang(text), "IP-")) // as an event's user has it
 	if err != nil {
 		return refuse("%v", err)
 	}

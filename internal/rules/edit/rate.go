@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -87,7 +88,7 @@ func ParseRateLimit(requests int, per, path string, methods, exempt []string, wi
 		refuse("give such a path, or no method", "XC limits a method only on one whole path")
 	}
 	for _, item := range exempt {
-		switch prefix, err := width.Parse(logs.Refang(item)); {
+		switch prefix, err := width.Parse(parse.Refang(item)); {
 		case err != nil:
 			refuse("write exempt as addresses or prefixes", "exempt %v", err)
 		case prefix.Addr().Is6():

@@ -6,14 +6,16 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 )
 
 // addresses returns the pattern for an address, or for exactly the addresses of a prefix.
 func addresses(value string) (pattern, error) {
-	if addr, err := ParseAddr(value); err == nil {
+	if addr, err := parse.Addr(value); err == nil {
 		return literal(addr.String()), nil
 	}
-	prefix, err := netip.ParsePrefix(Refang(value))
+	prefix, err := netip.ParsePrefix(parse.Refang(value))
 	switch {
 	case err != nil:
 		return pattern{}, errors.New("needs an address or a prefix")

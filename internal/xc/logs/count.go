@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -149,7 +150,7 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 	clients := clientCount{}
 	withRecords := 0
 	for _, reply := range replies {
-		step, _ := ParseDuration(reply.timeline().Step)
+		step, _ := parse.Duration(reply.timeline().Step)
 		counts.Step = max(counts.Step, step)
 		if reply.clients() > 0 {
 			withRecords++
@@ -232,7 +233,7 @@ func friendly(field, value string) Text {
 func mergeTimelines(replies []partCounts, step time.Duration) []Period {
 	byStart := map[count]int{}
 	for _, reply := range replies {
-		own, _ := ParseDuration(reply.timeline().Step)
+		own, _ := parse.Duration(reply.timeline().Step)
 		for _, b := range reply.timeline().Buckets {
 			if own > 0 && own < step {
 				b.Millis -= b.Millis % count(step.Milliseconds())

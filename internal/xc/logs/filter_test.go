@@ -89,24 +89,6 @@ func TestFiltersThatWouldSilentlyMatchNothingAreRefused(t *testing.T) {
 	}
 }
 
-func TestRequestIDIsFoundInPastedText(t *testing.T) {
-	const other = "00000000-0000-4000-8000-000000000000"
-	for text, want := range map[string]string{
-		strings.ToUpper(supportID): supportID,
-		"The requested URL was rejected.<br/>Your support ID is: " + supportID + "<br/>[Go Back]": supportID,
-		"ticket " + other + ": Support ID " + supportID:                                           supportID,
-		"7c1f4e52\u20119b0a-4d37-\n8e61-2f5a90c3d8b4":                                             supportID,
-		supportID + " " + supportID:                                                               supportID,
-		supportID[:35]:                                                                            "",
-		supportID + " or " + other:                                                                "",
-		"support ID " + supportID + ", support ID " + other:                                       "",
-	} {
-		if got, err := RequestID(text); got != want || (err != nil) != (want == "") {
-			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
-		}
-	}
-}
-
 // FuzzQuery checks that a filter becomes one matcher on a known key, or nothing.
 //
 //proves:query-value injection: A filter's value cannot end its quotes

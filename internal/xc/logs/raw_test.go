@@ -10,7 +10,7 @@ import (
 )
 
 func TestWhatAVisitorSentIsKeptWholeAndNeverPrinted(t *testing.T) {
-	e := parse(t, `{"req_path":"/cart;v=Hunter2","req_params":"senha=Hunter2","user":"Cookie-id-Hunter2","req_headers":"{\"x-a\":\"Hunter2\"}",
+	e := parseJSON(t, `{"req_path":"/cart;v=Hunter2","req_params":"senha=Hunter2","user":"Cookie-id-Hunter2","req_headers":"{\"x-a\":\"Hunter2\"}",
 		"signatures":[{"id":"200000001","context":"parameter (q)","matching_info":"Matched 2 characters on offset 9 against value: 'q=Hunter2--'. "}]}`).event()
 	headers, complete := e.RawHeaders()
 	got := fmt.Sprintln(e.RawPath(), e.RawQuery(), e.RawUser(), headers.Get("X-A"), complete, e.Signatures[0].RawValue(), e.Signatures[0].RawMatched())
@@ -58,7 +58,7 @@ func TestEventsOf2022HaveAnOutcomeWithoutAnAction(t *testing.T) {
 		`"calculated_action":"block"`:                     WouldBlock,
 		`"waf_mode":"allow","calculated_action":"report"`: Allowed,
 	} {
-		if got := parse(t, `{"sec_event_type":"waf_sec_event",`+members+`}`).event().Outcome; got != want {
+		if got := parseJSON(t, `{"sec_event_type":"waf_sec_event",`+members+`}`).event().Outcome; got != want {
 			t.Errorf("%s gave %q, want %q", members, got, want)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-func parse(t *testing.T, text string) record {
+func parseJSON(t *testing.T, text string) record {
 	t.Helper()
 	var r record
 	if err := object.Decode([]byte(text), &r); err != nil {
@@ -30,11 +30,11 @@ func realEvents(t *testing.T) map[string]record {
 	for name, data := range spectest.Real(t, "security_event/*") {
 		name, ending, _ := strings.Cut(strings.TrimPrefix(name, "security_event/"), ".")
 		if ending == "json" {
-			records[name] = parse(t, string(data))
+			records[name] = parseJSON(t, string(data))
 			continue
 		}
 		for i, line := range bytes.Split(bytes.TrimSpace(data), []byte("\n")) {
-			records[fmt.Sprint(name, ":", i+1)] = parse(t, string(line))
+			records[fmt.Sprint(name, ":", i+1)] = parseJSON(t, string(line))
 		}
 	}
 	return records
@@ -89,7 +89,7 @@ func TestRealEventsLoseTheirCookies(t *testing.T) {
 
 func TestRealAccessLogAndSuspectDecode(t *testing.T) {
 	for _, data := range spectest.Real(t, "access_log/2022-log-receiver.json") {
-		a := parse(t, string(data)).access()
+		a := parseJSON(t, string(data)).access()
 		got := fmt.Sprintln(a.LoadBalancer, a.Domain, a.Status, a.Details, a.Millis, a.Requests(), a.ASNumber(), a.Blocked(), Stamp(a.Time))
 		if want := "lab-test-lb voltce.example.com 304 via_upstream 4.4 1 20115 false 2022-03-28T23:09:53Z\n"; got != want {
 			t.Errorf("got %swant %s", got, want)
@@ -157,7 +157,7 @@ func TestARemarkDoesNotRepeatTheUsersCookie(t *testing.T) {
 }
 
 func TestRecordsOfOddShapesStillEncode(t *testing.T) {
-	r := parse(t, `{"time":"0000-01-01T00:00:00+01:00","rsp_code":503,"signatures":[1,null,{"id":200000001}],"violations":"null","policy_hits":[],
+	r := parseJSON(t, `{"time":"0000-01-01T00:00:00+01:00","rsp_code":503,"signatures":[1,null,{"id":200000001}],"violations":"null","policy_hits":[],
 		"bot_info":"x","sample_rate":"NaN","suspicion_score":"Inf","total_duration_seconds":1e308,"action":"allow","recommended_action":"Block"}`)
 	e := r.event()
 	if e.Status != 503 || e.Outcome != WouldBlock || len(e.Signatures) != 1 || e.Signatures[0].ID != "200000001" {

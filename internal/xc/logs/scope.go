@@ -10,6 +10,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -262,6 +263,6 @@ func tooLong(err error, w Window) (time.Duration, bool) {
 	if m == nil {
 		return 0, false
 	}
-	longest, _ := ParseDuration(m[1])
+	longest, _ := parse.Duration(m[1])
 	return longest.Truncate(time.Second), longest >= time.Second && longest < w.Length()
 }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -83,7 +82,7 @@ var (
 	urlPath = shaped(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", wholePath)
 )
 
-func domain(value string) (pattern, error) { return hostname(Refang(value)) }
+func domain(value string) (pattern, error) { return hostname(parse.Refang(value)) }
 
 func oneOf(words ...string) func(string) (pattern, error) {
 	return func(value string) (pattern, error) {
@@ -125,48 +124,8 @@ func constant(prefix string, enum func() []string) func(string) (pattern, error)
 	}
 }
 
-// ParseAddr reads a client's address as logs and reports write it: bare, with a
-// port, as XC's IP-192.0.2.1, or defanged as 192.0.2[.]1.
-func ParseAddr(text string) (netip.Addr, error) {
-	text = Refang(strings.TrimPrefix(strings.ToLower(text), "ip-"))
-	if both, err := netip.ParseAddrPort(text); err == nil {
-		text = both.Addr().String()
-	} else if prefix, _ := netip.ParsePrefix(text); prefix.IsSingleIP() {
-		text = prefix.Addr().String()
-	}
-	addr, err := netip.ParseAddr(strings.Trim(text, "[]"))
-	if err != nil {
-		return addr, fault.Invalid("%.60q is not one IP address", text).Then("for a prefix, filter query_security_events by src_ip")
-	}
-	return addr.Unmap().WithZone(""), nil
-}
-
-var (
-	// uuid allows for the dashes and line breaks that a mail program puts in.
-	uuid   = regexp.MustCompile(`\b[0-9a-f]{8}(?:\s*\p{Pd}\s*[0-9a-f]{4}){3}\s*\p{Pd}\s*[0-9a-f]{12}\b`)
-	dashes = regexp.MustCompile(`\s*\p{Pd}\s*`)
-)
-
-// RequestID returns the support ID in text, which may be a whole block page.
-func RequestID(text string) (string, error) {
-	text = strings.ToLower(text)
-	if _, rest, _ := strings.Cut(text, "support id"); uuid.MatchString(rest) && !strings.Contains(rest, "support id") {
-		text = uuid.FindString(rest)
-	}
-	var ids []string
-	for _, id := range uuid.FindAllString(text, -1) {
-		if id = dashes.ReplaceAllString(id, "-"); !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	if len(ids) != 1 {
-		return "", fault.Invalid("request_id holds %d support IDs, not one", len(ids)).Then("give one whole ID, such as 7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4")
-	}
-	return ids[0], nil
-}
-
 func requestID(value string) (pattern, error) {
-	id, err := RequestID(value)
+	id, err := parse.RequestID(value)
 	if err != nil {
 		return pattern{}, errors.New("needs one whole support ID")
 	}

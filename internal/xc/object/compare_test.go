@@ -25,12 +25,3 @@ func TestCompareLists(t *testing.T) {
 		}
 	}
 }
-
-func TestUnsetIsTheSameBeforeDecoding(t *testing.T) {
-	for _, text := range []string{`null`, `""`, `" "`, `false`, `true`, `0`, `0.0`, `0e1`, ` 0 `, `1`, `[]`, "[\n ]", `[[]]`, `["]"]`, `{}`} {
-		var value any
-		if err := object.Decode([]byte(text), &value); err != nil || object.UnsetJSON([]byte(text)) != object.Unset(value) {
-			t.Errorf("%s: %v", text, err)
-		}
-	}
-}

@@ -4,7 +4,6 @@
 package object
 
 import (
-	"bytes"
 	"encoding/json"
 	"unicode/utf8"
 )
@@ -89,20 +88,6 @@ func Unset(v any) bool {
 		return len(list) == 0
 	}
 	return v == nil || v == "" || v == false || v == json.Number("0")
-}
-
-// UnsetJSON is [Unset] for the value that some valid JSON starts with.
-func UnsetJSON(text []byte) bool {
-	const space = " \t\r\n"
-	switch text = bytes.TrimLeft(text, space); text[0] {
-	case 'n', 'f':
-		return true
-	case '"':
-		return text[1] == '"'
-	case '[':
-		return bytes.TrimLeft(text[1:], space)[0] == ']'
-	}
-	return text[0] == '0' && (len(text) == 1 || bytes.IndexByte([]byte(".eE"), text[1]) < 0)
 }
 
 // RuleName returns the name of a list item that has one, as XC's rules do.

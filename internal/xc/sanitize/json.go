@@ -1,8 +1,9 @@
 package sanitize
 
 import (
-	"bytes"
 	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -11,30 +12,17 @@ import (
 // [Prose]. Members keep their order.
 func JSON(v any, limit int) []byte {
 	encoded := object.Encode(v)
-	var out []byte
+	out := make([]byte, 0, len(encoded))
 	done := 0 // how much of encoded is in out
 	for start, end := range stringLiterals(encoded) {
-		if inside := encoded[start+1 : end-1]; len(inside) <= limit && isPlain(inside) {
-			continue
+		text, _ := jsontext.AppendUnquote(nil, encoded[start:end]) // Encode wrote it
+		if clean := Prose(string(text), limit); clean != string(text) {
+			out = append(out, encoded[done:start]...)
+			out = append(out, object.Encode(clean)...)
+			done = end
 		}
-		text := unquote(encoded[start:end])
-		if clean := Prose(text, limit); clean != text {
-			out, done = append(append(out, encoded[done:start]...), object.Encode(clean)...), end
-		}
-	}
-	if out == nil {
-		return encoded
 	}
 	return append(out, encoded[done:]...)
-}
-
-func unquote(literal []byte) string {
-	if bytes.IndexByte(literal, '\\') < 0 {
-		return string(literal[1 : len(literal)-1])
-	}
-	var text string
-	_ = object.Decode(literal, &text) // Encode wrote it
-	return text
 }
 
 // stringLiterals yields where each string of some JSON starts and ends, quotes included.

@@ -3,7 +3,6 @@ package sanitize
 import (
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -32,11 +31,6 @@ type Segment struct {
 // tokenOccasions are those on which a site sends someone a link with a token.
 var tokenOccasions = []string{"reset", "verif", "confirm", "activat", "invit", "unsubscribe", "magic", "recover"}
 
-// TokenAnnouncers returns words, one of which is in every segment for which [TokenMayFollow] holds.
-func TokenAnnouncers() []string {
-	return slices.Concat(tokenOccasions, credentialParts, credentialWords)
-}
-
 var (
 	announcesToken = regexp.MustCompile(`(?i)` + strings.Join(tokenOccasions, "|"))
 	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
@@ -64,9 +58,6 @@ func Segments(path string) []Segment {
 
 func kindOf(segment, previous string) SegmentKind {
 	const shortestCode = 6
-	if onlyShortWords(segment) {
-		return Literal
-	}
 	plain := unescape(segment)
 	if parameter.MatchString(segment) || email.MatchString(plain) || random(plain) {
 		return Token
@@ -80,20 +71,6 @@ func kindOf(segment, previous string) SegmentKind {
 		return Token
 	}
 	return kind
-}
-
-// onlyShortWords holds for most paths and segments, and spares them the search for tokens.
-func onlyShortWords(path string) bool {
-	length := 0
-	for _, c := range []byte(path) {
-		switch length++; {
-		case c == '/':
-			length = 0
-		case length >= leastUnreadable, (c < 'a' || c > 'z') && c != '-' && c != '_' && c != '.':
-			return false
-		}
-	}
-	return true
 }
 
 // TokenMayFollow reports whether a path's last segment announces a token, as
@@ -133,11 +110,13 @@ func maskTokens(path string) string {
 		// An expression's [^/] is cut at its slash, and is no value.
 		if s.Kind == Token && !strings.HasSuffix(text, "=[^") {
 			text = secret.Mask
-			if at := parameter.FindStringIndex(s.Text); at != nil && namesParameter(s.Text[:at[0]], s.Text[at[1]:], previous) {
+			at := parameter.FindStringIndex(s.Text)
+			if at != nil && namesParameter(s.Text[:at[0]], s.Text[at[1]:], previous) {
 				text = s.Text[:at[1]] + secret.Mask
 			}
 		}
-		shown, previous = append(shown, text), s.Text
+		shown = append(shown, text)
+		previous = s.Text
 	}
 	return strings.Join(shown, "/")
 }
@@ -150,14 +129,12 @@ func namesParameter(before, after, previous string) bool {
 
 // Paths masks the tokens of every path in a sentence.
 func Paths(text string) string {
-	if !strings.Contains(text, "/") || onlyShortWords(text) {
-		return text
-	}
 	var b strings.Builder
 	done := 0 // how much of text is in b
 	for _, m := range pathInText.FindAllStringSubmatchIndex(text, -1) {
 		start := m[4]
-		if path, _, _ := strings.Cut(text[start:m[5]], "?"); !ownAPI.MatchString(path) {
+		path, _, _ := strings.Cut(text[start:m[5]], "?")
+		if !ownAPI.MatchString(path) {
 			b.WriteString(text[done:start])
 			b.WriteString(maskTokens(path))
 			done = start + len(path)

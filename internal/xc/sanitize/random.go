@@ -25,7 +25,7 @@ var (
 // leastUnreadable is how many characters must be no part of a word, for a text to be random.
 const leastUnreadable = 12
 
-// random reports whether s holds more chance than anyone could guess.
+// random reports whether s looks randomly generated, and too long to guess.
 func random(s string) bool {
 	const shortest, leastDifferent = 16, 6
 	if len(s) < leastUnreadable {
@@ -35,12 +35,12 @@ func random(s string) bool {
 		return true
 	}
 	different := len(slices.Compact(slices.Sorted(slices.Values([]byte(s)))))
-	return len(s) >= shortest && different >= leastDifferent && (unreadable(s) >= leastUnreadable || flickers(s))
+	return len(s) >= shortest && different >= leastDifferent && (unreadable(s) >= leastUnreadable || alternates(s))
 }
 
-// flickers reports whether s changes between capitals, small letters and digits more
+// alternates reports whether s changes between capitals, small letters and digits more
 // often than words do, as base64 does even where dashes cut it into short pieces.
-func flickers(s string) bool {
+func alternates(s string) bool {
 	const leastChanges = 5
 	changes := 0
 	for _, p := range piece.FindAllString(s, -1) {
@@ -77,7 +77,7 @@ func readable(p string) bool {
 		manyLetters = 20
 	)
 	chunks := chunk.FindAllString(p, -1)
-	numbers, letters, vowels, common := 0, 0, 0, 0
+	var numbers, letters, vowels, common int
 	for _, c := range chunks {
 		switch {
 		case unicode.IsDigit(rune(c[0])):

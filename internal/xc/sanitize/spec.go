@@ -39,6 +39,22 @@ func Typed(kind catalog.Kind, doc object.Doc) {
 	maskValues(doc["spec"], carried{}, carried.looksSecret)
 }
 
+// Member is [Object] for the value of one member, which it changes. path leads there from
+// the object's top, and passes through lists without naming them.
+func Member(kind catalog.Kind, path []string, value any) any {
+	if len(path) == 0 {
+		return secret.Mask
+	}
+	doc := object.Doc{}
+	object.Set(doc, value, path...)
+	Object(kind, doc)
+	last := len(path) - 1
+	if parent := object.At[object.Doc](doc, path[:last]...); parent != nil {
+		return parent[path[last]]
+	}
+	return secret.Mask // it is a part of a secret
+}
+
 func maskSecrets(kind catalog.Kind, doc object.Doc) {
 	for _, path := range kind.SecretPaths() {
 		//guard:mask-schema { parent[key] = secret.Mask } => {}

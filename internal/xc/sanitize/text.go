@@ -1,5 +1,9 @@
 // Package sanitize prepares whatever leaves the server: it masks secrets, by
-// schema and by look, makes invisible characters visible, and bounds text.
+// where they stand in an object and by patterns in text. It also makes invisible characters
+// visible, and bounds text.
+//
+// A credential is a value that proves who someone is. A token is a part of a path that may
+// let its holder in or name a person. Both become "[masked]".
 //
 // It is for output only. Masking an object that is to be sent
 // would overwrite its secrets.
@@ -19,8 +23,9 @@ const (
 	// lookahead is how far past its limit a string is searched for secrets, so that
 	// megabytes from a caller cost no more time than this.
 	lookahead = 16 << 10
-	// frayed is the end of that stretch, where the cut may have spoilt a look.
-	frayed = 2 << 10
+	// unsafeTail is how much is dropped from the end of what was searched. A secret that
+	// is cut off there would not match its pattern.
+	unsafeTail = 2 << 10
 )
 
 // Text masks the secrets in s, makes its invisible characters visible and cuts
@@ -35,17 +40,17 @@ func Prose(s string, limit int) string {
 }
 
 func clean(s string, limit int, mask func(string) string) string {
-	if len(s) <= limit && isPlain(s) {
-		return s
-	}
-	unseen := 0
+	searched := s
 	if len(s)-lookahead > limit {
-		masked := mask(s[:limit+lookahead])
-		safe := max(0, len(masked)-frayed)
-		s, unseen = masked[:safe], utf8.RuneCountInString(masked[safe:])+utf8.RuneCountInString(s[limit+lookahead:])
-		//guard:mask-look s = mask(s); =>
-	} else if s = mask(s); len(s) <= limit && !strings.ContainsFunc(s, invisible) {
-		return s
+		searched = s[:limit+lookahead]
+	}
+	unseen := utf8.RuneCountInString(s[len(searched):])
+	//guard:mask-look mask(searched) => searched
+	s = mask(searched)
+	if unseen > 0 {
+		safe := max(0, len(s)-unsafeTail)
+		unseen += utf8.RuneCountInString(s[safe:])
+		s = s[:safe]
 	}
 	var b strings.Builder
 	for i, r := range s {
@@ -64,30 +69,6 @@ func clean(s string, limit int, mask func(string) string) string {
 		fmt.Fprintf(&b, "...[%d more characters]", unseen)
 	}
 	return b.String()
-}
-
-// alphabets has a bit for each set of characters in which no look of a secret, and no
-// path, can be written.
-var alphabets = func() (bits [256]uint8) {
-	for i, alphabet := range []string{
-		"abcdefghijklmnopqrstuvwxyz0123456789_-.", // names of members, objects and hosts
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_",   // XC's constants, such as CONTEXT_BODY
-		"0123456789TZ:.+-",                        // times
-	} {
-		for _, c := range []byte(alphabet) {
-			bits[c] |= 1 << i
-		}
-	}
-	return bits
-}()
-
-// isPlain reports whether s keeps to one of the alphabets, as most of a result does.
-func isPlain[S string | []byte](s S) bool {
-	shared := ^uint8(0)
-	for i := range len(s) {
-		shared &= alphabets[s[i]]
-	}
-	return shared != 0
 }
 
 // invisible covers what can carry instructions that the model reads and the

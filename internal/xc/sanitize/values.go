@@ -42,7 +42,7 @@ var carriers = map[string]carrier{
 var (
 	// nameMembers say which header, cookie or parameter is meant. Any other text below
 	// a carrier is a value, in a member that F5 adds later too.
-	nameMembers = []string{"name", "key", "field_name"}
+	nameMembers = []string{"name", "key", "field_name", "header_name"}
 	// settingMembers say how a value is compared or set.
 	settingMembers = []string{"transformers", "add_domain", "add_path", "add_expiry"}
 	// protocolHeaders have values that the protocol prescribes, or that every visitor is sent.
@@ -89,11 +89,16 @@ func (c carried) looksSecret() bool {
 	return Credential(c.name) || random(text) || Value(text) != text
 }
 
+func holdsValue(member string) bool {
+	return !slices.Contains(nameMembers, member) && !slices.Contains(settingMembers, member)
+}
+
 // maskValues returns v with the values masked that hide selects. at is where v stands.
 func maskValues(v any, at carried, hide func(carried) bool) any {
 	switch v := v.(type) {
 	case string:
-		if at.text = v; v != "" && at.in != nowhere && hide(at) {
+		at.text = v
+		if v != "" && at.in != nowhere && hide(at) {
 			return secret.Mask
 		}
 	case []any:
@@ -115,9 +120,7 @@ func maskValues(v any, at carried, hide func(carried) bool) any {
 				for name, value := range headers {
 					headers[name] = maskValues(value, carried{in: below.in, name: name}, hide)
 				}
-			} else if below.in == nowhere {
-				maskValues(member, below, hide) // the member itself stays, and need not be stored again
-			} else if !slices.Contains(nameMembers, key) && !slices.Contains(settingMembers, key) {
+			} else if below.in == nowhere || holdsValue(key) {
 				v[key] = maskValues(member, below, hide)
 			}
 		}

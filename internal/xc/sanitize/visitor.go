@@ -38,7 +38,7 @@ func Name(name string) string {
 	plain := unescape(name)
 	// Applications do put a hash behind a word, as in wordpress_logged_in_5c01....
 	isToken := random(plain) && !leadingWord.MatchString(plain)
-	const maxName = 128 // as a count in the expression, it would slow every start
+	const maxName = 128
 	isName := inputName.MatchString(plain) && utf8.RuneCountInString(plain) <= maxName
 	if name != "" && (isToken || !isName || email.MatchString(plain)) {
 		return secret.Mask
@@ -52,7 +52,7 @@ func Names(query string) string {
 }
 
 // Query returns a query string with its values, but for those that are secret by
-// name or by look.
+// name or by a pattern.
 func Query(query string) string {
 	return eachValue(query, func(name, value string) string {
 		if Credential(unescape(name)) {
@@ -77,7 +77,7 @@ func eachValue(query string, show func(name, value string) string) string {
 	return strings.Join(params, "&")
 }
 
-// Value returns what a visitor entered, or the mask if any of it is secret by look
+// Value returns what a visitor entered, or the mask if any of it is secret by a pattern
 // or by a name inside it, under whatever encodings.
 func Value(value string) string {
 	if len(value) > maxValue || concealsSecret(value, maxNesting) {

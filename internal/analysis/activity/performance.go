@@ -1,6 +1,4 @@
-// Package performance gives a load balancer's requests, errors and latency over time.
-// Each request of the window that it reports counts once, whatever step XC answers with.
-package performance
+package activity
 
 import (
 	"cmp"
@@ -18,11 +16,12 @@ import (
 const (
 	maxSteps = 30
 	// usualStep is XC's own default, and finestStep the shortest that is asked for.
-	usualStep, finestStep = 5 * time.Minute, time.Minute
+	usualStep  = 5 * time.Minute
+	finestStep = time.Minute
 )
 
-// A Report is a load balancer's traffic in a window.
-type Report struct {
+// A Performance is a load balancer's traffic in a window.
+type Performance struct {
 	LoadBalancer string `json:"load_balancer"`
 	// Window is what was measured: the one asked for, as nearly as XC's steps allow.
 	Window  logs.Window `json:"window"`
@@ -40,9 +39,11 @@ type Step struct {
 	Figures Figures   `json:"figures"`
 }
 
-// Measure reports on a window.
-func Measure(ctx context.Context, reader *xc.Reader, lb object.Ref, window logs.Window) (Report, error) {
-	if latest := onGrid(window.End, usualStep).Add(-usualStep); window.Start.After(latest) {
+// MeasurePerformance reports on a window. Each request in it counts once, whatever step XC
+// answers with.
+func MeasurePerformance(ctx context.Context, reader *xc.Reader, lb object.Ref, window logs.Window) (Performance, error) {
+	latest := onGrid(window.End, usualStep).Add(-usualStep)
+	if window.Start.After(latest) {
 		window.Start = latest // less than one whole step may hold no sample
 	}
 	m := meter{reader, lb}
@@ -53,16 +54,17 @@ func Measure(ctx context.Context, reader *xc.Reader, lb object.Ref, window logs.
 		middle, err = m.wholeSteps(ctx, window, middle.step)
 	}
 	if err != nil {
-		return Report{}, err
+		return Performance{}, err
 	}
 	all, err := m.withEdges(ctx, window, middle)
-	report := Report{
+	report := Performance{
 		LoadBalancer: lb.ID(), Window: all.Window, Step: fmt.Sprintf("%.0fm", middle.step.Minutes()),
 		Overall: total(all.steps), Steps: append([]Step{}, all.steps...),
 		Note: "Counts are estimated from rates. The overall p99 is that of the worst step.",
 	}
 	if len(all.steps) == 0 {
-		report.Window, report.Note = window, "XC has no metrics for it in this window: it had no traffic, or they are no longer kept."
+		report.Window = window
+		report.Note = "XC has no metrics for it in this window: it had no traffic, or they are no longer kept."
 	}
 	return report, err
 }
@@ -87,8 +89,10 @@ func onGrid(t time.Time, step time.Duration) time.Time {
 // wholeSteps measures the steps of the grid that lie inside a window. If XC answers with
 // a longer step it asks again, since each point must look back over all of its step.
 func (m meter) wholeSteps(ctx context.Context, window logs.Window, step time.Duration) (stretch, error) {
-	for s, again := (stretch{step: step}), false; ; again = true {
-		s.Start, s.End = onGrid(window.Start.Add(s.step-1), s.step), onGrid(window.End, s.step)
+	s := stretch{step: step}
+	for again := false; ; again = true {
+		s.Start = onGrid(window.Start.Add(s.step-1), s.step)
+		s.End = onGrid(window.End, s.step)
 		if s.Length() <= 0 {
 			return s, nil
 		}
@@ -121,7 +125,7 @@ func (m meter) withEdges(ctx context.Context, window logs.Window, middle stretch
 		finer = finestStep
 	}
 	if middle.Length() < 0 { // the window lies inside one step
-		middle.Start, middle.End = window.Start, window.Start
+		middle.Window = logs.Window{Start: window.Start, End: window.Start}
 	}
 	edges := fanout.Map([]logs.Window{{Start: window.Start, End: middle.Start}, {Start: middle.End, End: window.End}}, func(edge logs.Window) (stretch, error) {
 		s, err := m.wholeSteps(ctx, edge, finer)
@@ -130,7 +134,8 @@ func (m meter) withEdges(ctx context.Context, window logs.Window, middle stretch
 		}
 		return m.withEdges(ctx, edge, s)
 	})
-	before, after := edges[0].Value, edges[1].Value
+	before := edges[0].Value
+	after := edges[1].Value
 	middle.steps = slices.Concat(before.asOneStep(), middle.steps, after.asOneStep())
 	if before.Length() > 0 {
 		middle.Start = before.Start

@@ -1,4 +1,4 @@
-package logs
+package parse
 
 import (
 	"strings"
@@ -10,6 +10,11 @@ import (
 
 var noon = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
 
+func window(start, end string) (string, error) {
+	from, to, err := Window(start, end, noon, time.Hour, 31*oneDay)
+	return from.Format(time.RFC3339) + " to " + to.Format(time.RFC3339), err
+}
+
 func TestSpellingsOfOneTimeGiveOneWindow(t *testing.T) {
 	for _, start := range []string{
 		"36h", "1d12h", " 36H ", "1.5d", "-36h", "now-36h", "36 hours ago", "last 36 hours", "2160min",
@@ -18,8 +23,8 @@ func TestSpellingsOfOneTimeGiveOneWindow(t *testing.T) {
 		"yesterday", " Yesterday 00:00 ", "since yesterday", "monday", "last Monday", "Mar 9, 2026", "9th March 2026", "March 9", "9-Mar-2026", "20260309", "2026.03.09",
 		"Mon, 09 Mar 2026 00:00:00 GMT", "09/Mar/2026:01:00:00 +0100", "March 9 at 12am", "P1DT12H", "1 day and 12 hours ago",
 	} {
-		w, err := ParseWindow(start, "", noon, time.Hour, 30*Day)
-		if got, want := w.String(), "2026-03-09T00:00:00Z to 2026-03-10T12:00:00Z"; err != nil || got != want {
+		w, err := window(start, "")
+		if got, want := w, "2026-03-09T00:00:00Z to 2026-03-10T12:00:00Z"; err != nil || got != want {
 			t.Errorf("start %q: got %s, %v; want %s", start, got, err, want)
 		}
 	}
@@ -32,6 +37,9 @@ func TestWindowEnds(t *testing.T) {
 		{"30d", "now", "2026-02-08T12:00:00Z to 2026-03-10T12:00:00Z"},
 		{"2026-03-01", "2026-03-01", "2026-03-01T00:00:00Z to 2026-03-02T00:00:00Z"},
 		{"2026-03-10", "2026-03-10", "2026-03-10T00:00:00Z to 2026-03-10T12:00:00Z"},
+		{"27 Feb", "3 Mar", "2026-02-27T00:00:00Z to 2026-03-04T00:00:00Z"},
+		{"27 Feb", "3 Mar 00:00", "2026-02-27T00:00:00Z to 2026-03-03T00:00:00Z"},
+		{"2026-01-01", "2026-01-31", "2026-01-01T00:00:00Z to 2026-02-01T00:00:00Z"},
 		{"today", "", "2026-03-10T00:00:00Z to 2026-03-10T12:00:00Z"},
 		{"yesterday", "yesterday", "2026-03-09T00:00:00Z to 2026-03-10T00:00:00Z"},
 		{"yesterday", "today", "2026-03-09T00:00:00Z to 2026-03-10T12:00:00Z"},
@@ -40,7 +48,7 @@ func TestWindowEnds(t *testing.T) {
 		{"the last hour", "PT15M", "2026-03-10T11:00:00Z to 2026-03-10T11:45:00Z"},
 		{"1h", "2027-01-01", "2026-03-10T11:00:00Z to 2026-03-10T12:00:00Z"},
 	} {
-		if w, err := ParseWindow(c.start, c.end, noon, time.Hour, 30*Day); err != nil || w.String() != c.want {
+		if w, err := window(c.start, c.end); err != nil || w != c.want {
 			t.Errorf("%q to %q: got %s, %v; want %s", c.start, c.end, w, err, c.want)
 		}
 	}
@@ -58,10 +66,10 @@ func TestBadWindowsNameTheirCause(t *testing.T) {
 		{"now-1M", "", "minutes or months"},
 		{"1h", "2h", "is not before end"},
 		{"2026-03-11", "", "not in the past"},
-		{"31d", "", "longer than 720 hours"},
-		{"9999999w", "", "longer than 720 hours"},
+		{"32d", "", "longer than 744 hours"},
+		{"9999999w", "", "longer than 744 hours"},
 	} {
-		_, err := ParseWindow(c.start, c.end, noon, time.Hour, 30*Day)
+		_, err := window(c.start, c.end)
 		if !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q to %q: got %v, want %q", c.start, c.end, err, c.want)
 		}
@@ -80,13 +88,13 @@ func TestAnExpiryIsADurationADateOrATime(t *testing.T) {
 		"2027-03-10T00:00:00Z": {"9 March"},
 	} {
 		for _, text := range texts {
-			if got, err := ParseExpiry("ttl", text, noon); err != nil || Stamp(got) != want {
-				t.Errorf("%q: got %s, %v; want %s", text, Stamp(got), err, want)
+			if got, err := Expiry("ttl", text, noon); err != nil || got.Format(time.RFC3339) != want {
+				t.Errorf("%q: got %s, %v; want %s", text, got.Format(time.RFC3339), err, want)
 			}
 		}
 	}
 	for _, text := range []string{"3M", "3600", "forever", "-1h", "1h ago", "04/05/2026"} {
-		if got, err := ParseExpiry("ttl", text, noon); !fault.Is(err, fault.InvalidArgument) {
+		if got, err := Expiry("ttl", text, noon); !fault.Is(err, fault.InvalidArgument) {
 			t.Errorf("%q: got %s, %v", text, got, err)
 		}
 	}

@@ -9,15 +9,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
-// A look is a way in which a secret shows in free text. The pattern runs only
-// on text that holds one of the hints, in any case, which keeps ordinary strings
-// cheap. All of a match is masked but its first and second groups.
-type look struct {
+// A secretPattern is a way in which a secret shows in free text. It applies to text that
+// holds one of the hints, in any case. All of a match is masked but its first two groups.
+type secretPattern struct {
 	hints   []string
 	pattern *regexp.Regexp
 }
 
-var looks = []look{
+var secretPatterns = []secretPattern{
 	// PEM, even if it was cut short.
 	{[]string{"-----begin"}, regexp.MustCompile(`(?s)-----BEGIN.*?(?:-----END[A-Z0-9 ]*-----|$)`)},
 	// "-----BEGIN" in base64, at each of its three alignments.
@@ -55,28 +54,16 @@ var (
 	switches = regexp.MustCompile(`^(?:true|false|null)\W*$`)
 )
 
-// SecretHints returns texts, one of which is in any string that [Secrets] changes, in some letter case.
-func SecretHints() []string {
-	hints := strings.Split(assigning, "")
-	for _, l := range looks {
-		hints = append(hints, l.hints...)
-	}
-	return hints
-}
-
 // assigning are the characters that can give a name a value.
 const assigning = "=:%<"
 
 // Secrets masks whatever looks like a credential in s.
 func Secrets(s string) string {
-	if onlyShortWords(s) {
-		return s
-	}
 	lower := strings.ToLower(s)
 	has := func(hint string) bool { return strings.Contains(lower, hint) }
-	for _, l := range looks {
-		if slices.ContainsFunc(l.hints, has) {
-			s = l.pattern.ReplaceAllString(s, "${1}"+secret.Mask+"${2}")
+	for _, p := range secretPatterns {
+		if slices.ContainsFunc(p.hints, has) {
+			s = p.pattern.ReplaceAllString(s, "${1}"+secret.Mask+"${2}")
 		}
 	}
 	if strings.ContainsAny(s, assigning) && hintsAtCredential(lower) {
@@ -97,7 +84,8 @@ func maskAssignments(s string) string {
 			name = cmp.Or(name, s[max(0, group[0]):max(0, group[1])])
 		}
 		b.WriteString(s[:m[1]])
-		if s = s[m[1]:]; !Credential(name) {
+		s = s[m[1]:]
+		if !Credential(name) {
 			continue
 		}
 		if value := assigned.FindString(s); value != "" && !switches.MatchString(value) {

@@ -1,7 +1,4 @@
-// Package assumption settles, by reading one tenant, what the server believes of XC and F5
-// does not promise. Nothing is confirmed without a control that could have come out otherwise.
-// A result holds counts and the server's own words, and nothing from the tenant.
-package assumption
+package doctor
 
 import (
 	"context"
@@ -24,8 +21,8 @@ type Assumption struct {
 	try func(context.Context, *lab) []Result
 }
 
-// All returns every assumption.
-func All() []Assumption {
+// Assumptions returns all that [Probe] tests.
+func Assumptions() []Assumption {
 	return []Assumption{
 		{
 			"filter-keys", "Each key that the server filters by finds the records with that value, and no others",
@@ -36,8 +33,8 @@ func All() []Assumption {
 			"Evidence that is read again without a flood lacks records", negativeFilters,
 		},
 		{
-			"query-syntax", "An expression in a query takes alternatives and classes, and [.] is a dot",
-			"Filters on several values, on a prefix or on a part find nothing", querySyntax,
+			"query-syntax", "XC reads every form of query that the server writes: expressions, commas and braces in a value, and a key twice",
+			"Filters that need that form find too little or too much", querySyntax,
 		},
 		{
 			"query-anchoring", "An expression in a query must match the whole value",
@@ -148,7 +145,7 @@ type Result struct {
 
 // Probe tries every assumption. It makes a few hundred requests at most, however large the tenant.
 func Probe(ctx context.Context, view *tenant.View) (results []Result) {
-	all := All()
+	all := Assumptions()
 	tried := progress.Start(ctx, "trying assumptions", len(all))
 	l := newLab(ctx, view)
 	for _, a := range all {

@@ -1,4 +1,4 @@
-package performance
+package activity
 
 import (
 	"encoding/json"
@@ -49,7 +49,8 @@ func figuresOf(p xc.Point, step time.Duration) Figures {
 
 // total adds the counts up, and weighs each step's latency by its requests.
 func total(steps []Step) Figures {
-	all, weights := Figures{}, Figures{}
+	all := Figures{}
+	weights := Figures{}
 	for _, step := range steps {
 		requests := step.Figures[Requests]
 		for name, value := range step.Figures {

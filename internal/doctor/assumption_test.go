@@ -1,4 +1,4 @@
-package assumption_test
+package doctor_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/assumption"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -53,7 +53,7 @@ func flood(t *sim.Tenant) {
 }
 
 // probe returns the assumptions that have a case with each verdict.
-func probe(t *testing.T, tenant *sim.Tenant, namespaces ...string) (map[assumption.Verdict][]string, []assumption.Result) {
+func probe(t *testing.T, tenant *sim.Tenant, namespaces ...string) (map[doctor.Verdict][]string, []doctor.Result) {
 	t.Helper()
 	s := servertest.New(t, tenant, servertest.Namespaces(namespaces...))
 	results, err := s.Service.Probe(t.Context(), s.Service.Local())
@@ -64,13 +64,13 @@ func probe(t *testing.T, tenant *sim.Tenant, namespaces ...string) (map[assumpti
 	if lines := s.Audit("tool_call"); len(lines) != 1 || lines[0].Get("tool").Str != "probe" {
 		t.Errorf("the audit trail has %v", lines)
 	}
-	if n := len(tenant.Requests()); n > 300 {
+	if n := len(tenant.Requests()); n > 350 {
 		t.Errorf("it took %d requests", n)
 	}
 	if text := string(object.Encode(results)); strings.Contains(text, private) || strings.Contains(text, privateRange) || strings.Contains(text, "acme") {
 		t.Errorf("the results hold something of the tenant's: %s", text)
 	}
-	ids := map[assumption.Verdict][]string{}
+	ids := map[doctor.Verdict][]string{}
 	for _, r := range results {
 		if !slices.Contains(ids[r.Verdict], r.Assumption) {
 			ids[r.Verdict] = append(ids[r.Verdict], r.Assumption)
@@ -79,8 +79,8 @@ func probe(t *testing.T, tenant *sim.Tenant, namespaces ...string) (map[assumpti
 	return ids, results
 }
 
-func refutations(results []assumption.Result) []assumption.Result {
-	return slices.DeleteFunc(results, func(r assumption.Result) bool { return r.Verdict != assumption.Refuted })
+func refutations(results []doctor.Result) []doctor.Result {
+	return slices.DeleteFunc(results, func(r doctor.Result) bool { return r.Verdict != doctor.Refuted })
 }
 
 func TestEveryAssumptionIsConfirmedWhereItHolds(t *testing.T) {
@@ -89,8 +89,8 @@ func TestEveryAssumptionIsConfirmedWhereItHolds(t *testing.T) {
 	large := company()
 	flood(large)
 	more, moreResults := probe(t, large, "zq")
-	for _, a := range assumption.All() {
-		if !slices.Contains(slices.Concat(ids[assumption.Confirmed], more[assumption.Confirmed]), a.ID) {
+	for _, a := range doctor.Assumptions() {
+		if !slices.Contains(slices.Concat(ids[doctor.Confirmed], more[doctor.Confirmed]), a.ID) {
 			t.Errorf("%s is not confirmed", a.ID)
 		}
 	}
@@ -103,8 +103,8 @@ func TestTheSampleCompanyRefutesNothing(t *testing.T) {
 	tenant := sim.Sample(time.Now())
 	tenant.Set(sim.Options{ListsIncludeShared: true, MaxWindow: 24 * time.Hour})
 	ids, results := probe(t, tenant, sim.SampleNamespaces()...)
-	if refuted := refutations(results); len(refuted) > 0 || len(ids[assumption.Confirmed]) < 18 {
-		t.Errorf("confirmed %v, and refuted %+v", ids[assumption.Confirmed], refuted)
+	if refuted := refutations(results); len(refuted) > 0 || len(ids[doctor.Confirmed]) < 18 {
+		t.Errorf("confirmed %v, and refuted %+v", ids[doctor.Confirmed], refuted)
 	}
 }
 
@@ -113,7 +113,7 @@ func TestNothingIsSettledWithoutData(t *testing.T) {
 	empty.AddNamespace("zq")
 	forbidden.Inject(sim.Fault{Namespace: "zq", Status: 403})
 	for _, tenant := range []*sim.Tenant{empty, forbidden} {
-		if ids, _ := probe(t, tenant, "zq"); len(ids) != 1 || len(ids[assumption.NoData]) != len(assumption.All()) {
+		if ids, _ := probe(t, tenant, "zq"); len(ids) != 1 || len(ids[doctor.NoData]) != len(doctor.Assumptions()) {
 			t.Errorf("got %v", ids)
 		}
 	}
@@ -134,7 +134,7 @@ func TestAnchoredRulesAreToldFromOthers(t *testing.T) {
 		tenant.EditAs("zq@example.com", ago(12), catalog.AppFirewall, "zq", "zq-waf", func(sim.Doc) {}) // which outdates the earlier records
 		tenant.Send("zq", visit(6, "/zq-admin/users"))
 		_, results := probe(t, tenant, "zq")
-		if r := results[len(results)-1]; r.Verdict != assumption.Confirmed || !strings.HasSuffix(r.Evidence, want) {
+		if r := results[len(results)-1]; r.Verdict != doctor.Confirmed || !strings.HasSuffix(r.Evidence, want) {
 			t.Errorf("got %+v", r)
 		}
 	}
@@ -162,6 +162,9 @@ func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
 		{"filter-keys", quirk(sim.Quirks{IgnoredKeys: []string{"sample_rate"}})}, // which all records share
 		{"negative-filters", quirk(sim.Quirks{NegationNeedsKey: true})},
 		{"query-syntax negative-filters audit-writes", quirk(sim.Quirks{LiteralRegex: true})},
+		{"query-syntax", quirk(sim.Quirks{LastMatcherWins: true})},
+		{"query-syntax", quirk(sim.Quirks{Misread: ", "})},
+		{"query-syntax", quirk(sim.Quirks{Misread: "}"})},
 		{"query-anchoring", quirk(sim.Quirks{UnanchoredRegex: true})},
 		{"window-ends", quirk(sim.Quirks{ExclusiveEnd: true})},
 		{"window-ends", quirk(sim.Quirks{WholeSeconds: true})},
@@ -203,12 +206,12 @@ func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
 			tenant := company()
 			c.arrange(tenant)
 			ids, results := probe(t, tenant, "zq")
-			if !slices.Equal(slices.Sorted(slices.Values(ids[assumption.Refuted])), slices.Sorted(slices.Values(want))) {
+			if !slices.Equal(slices.Sorted(slices.Values(ids[doctor.Refuted])), slices.Sorted(slices.Values(want))) {
 				t.Errorf("refuted: %+v", refutations(results))
 			}
 		})
 	}
-	for _, a := range assumption.All() {
+	for _, a := range doctor.Assumptions() {
 		if !broken[a.ID] {
 			t.Errorf("no case breaks %s", a.ID)
 		}

@@ -1,6 +1,4 @@
-// Package checkup tries, by reading only, all that the enabled topics need of a tenant, and
-// says what to do about whatever is missing.
-package checkup
+package doctor
 
 import (
 	"cmp"
@@ -56,8 +54,8 @@ type run struct {
 	Settings
 }
 
-// Tenant tries every allowed namespace.
-func Tenant(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
+// Check tries every allowed namespace.
+func Check(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
 	r := run{view, settings}
 	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (opening, error) { return r.open(ctx, namespace), nil })
 	// A tenant has an add-on or lacks it, so one namespace shows that: the first with a site.

@@ -1,11 +1,10 @@
-package assumption
+package doctor
 
 import (
 	"context"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -64,29 +63,10 @@ func negate(ctx context.Context, s sample, key, operator string) Result {
 	if operator == "!~" {
 		value = logs.Quote(value)
 	}
-	q, want := inquiry{sample: s}, len(s.records)-with
+	q := inquiry{sample: s}
+	want := len(s.records) - with
 	got := q.count(ctx, s.Where(key, operator, value))
 	return q.compare(ctx, settled(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
-}
-
-func querySyntax(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
-		const key = "vh_name"
-		name, records := s.commonest(key)
-		before, after, ok := strings.Cut(name, "-")
-		if records == 0 || !ok {
-			return []Result{noData(noValue)}
-		}
-		q := inquiry{sample: s}
-		withDashAs := func(expression string) int {
-			return q.count(ctx, s.Where(key, "=~", logs.Quote(before)+expression+logs.Quote(after)))
-		}
-		plain, written, dot := q.count(ctx, s.Where(key, "=", name)), withDashAs("(none|[_-])"), withDashAs("[.]")
-		if plain == 0 {
-			return []Result{q.conclude(noData("a plain filter finds nothing either"))}
-		}
-		return []Result{q.conclude(settled(written >= plain && dot == 0, "a value found %d records, an expression for it %d, and one with [.] for its dash %d", plain, written, dot))}
-	})
 }
 
 func queryAnchoring(ctx context.Context, l *lab) []Result {
@@ -97,13 +77,16 @@ func queryAnchoring(ctx context.Context, l *lab) []Result {
 			return []Result{noData(noValue)}
 		}
 		// No virtual host is named for a third of another's.
-		q, third := inquiry{sample: s}, len(name)/3
+		q := inquiry{sample: s}
+		third := len(name) / 3
 		matching := func(expression string) int { return q.count(ctx, s.Where(key, "=~", expression)) }
-		start, end := logs.Quote(name[:third]), logs.Quote(name[third:])
+		start := logs.Quote(name[:third])
+		end := logs.Quote(name[third:])
 		if matching(start+".*") == 0 {
 			return []Result{q.conclude(noData("an expression for the whole value finds nothing either"))}
 		}
-		byStart, byEnd := matching(start), matching(end)
+		byStart := matching(start)
+		byEnd := matching(end)
 		return []Result{q.conclude(settled(byStart+byEnd == 0, "the start of a value found %d records, and its end %d", byStart, byEnd))}
 	})
 }

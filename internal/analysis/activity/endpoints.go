@@ -1,6 +1,4 @@
-// Package endpoints lists a load balancer's API endpoints, riskiest first, and says
-// why some that exist may be missing. It shows no value from a real request.
-package endpoints
+package activity
 
 import (
 	"cmp"
@@ -16,14 +14,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A Report is a load balancer's endpoints.
-type Report struct {
+// Endpoints are those of one load balancer, riskiest first.
+type Endpoints struct {
 	LoadBalancer string `json:"load_balancer"`
 	// Window is that of the counts. It does not choose the endpoints.
-	Window    logs.Window `json:"window"`
-	Updated   string      `json:"last_update,omitempty"`
-	Note      string      `json:"note,omitempty"`
-	Endpoints []Endpoint  `json:"-"`
+	Window  logs.Window `json:"window"`
+	Updated string      `json:"last_update,omitempty"`
+	Note    string      `json:"note,omitempty"`
+	All     []Endpoint  `json:"-"`
 }
 
 // An Endpoint is a method and a path.
@@ -45,34 +43,39 @@ func (e Endpoint) Key() string { return fmt.Sprint(string(e.Path), " ", e.Method
 
 func newEndpoint(e xc.APIEndpoint) Endpoint {
 	word := func(enum, prefix string) string { return strings.ToLower(strings.TrimPrefix(enum, prefix)) }
+	categories := prose.Each(e.Categories, func(c string) string { return word(c, "APIEP_CATEGORY_") })
+	if len(categories) == 0 {
+		categories = []string{"discovered"} // XC may give none for one that it has only seen in traffic
+	}
 	return Endpoint{
 		Method: e.Method, Path: logs.Text(e.Path), Domains: e.Domains, Sensitive: e.Sensitive, Requests: e.Requests, Events: e.Events,
-		Categories:     prose.Each(e.Categories, func(c string) string { return word(c, "APIEP_CATEGORY_") }),
+		Categories:     categories,
 		Authentication: word(e.Authentication, "AUTH_STATE_"), Risk: word(e.Risk.Severity, "APIEP_SEC_RISK_"), Score: e.Risk.Score,
 	}
 }
 
-// List returns the endpoints of one category, such as shadow, or of any if that is empty.
-func List(ctx context.Context, reader *xc.Reader, lb xc.Object, category string, window logs.Window) (Report, error) {
+// ListEndpoints returns the endpoints of one category, such as shadow, or of any if that is empty.
+func ListEndpoints(ctx context.Context, reader *xc.Reader, lb xc.Object, category string, window logs.Window) (Endpoints, error) {
 	var spec waap.Protections
 	if err := lb.Decode(&spec); err != nil {
-		return Report{}, err
+		return Endpoints{}, err
 	}
 	all, updated, err := reader.APIEndpoints(ctx, lb.Ref, window.Start, window.End)
-	report := Report{LoadBalancer: lb.ID(), Window: window, Updated: updated, Note: blindSpot(spec)}
+	report := Endpoints{LoadBalancer: lb.ID(), Window: window, Updated: updated, Note: whyIncomplete(spec)}
 	for _, each := range all {
-		if e := newEndpoint(each); category == "" || slices.Contains(e.Categories, category) {
-			report.Endpoints = append(report.Endpoints, e)
+		e := newEndpoint(each)
+		if category == "" || slices.Contains(e.Categories, category) {
+			report.All = append(report.All, e)
 		}
 	}
-	slices.SortFunc(report.Endpoints, func(a, b Endpoint) int {
+	slices.SortFunc(report.All, func(a, b Endpoint) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
 	})
 	return report, err
 }
 
-// blindSpot says why endpoints that exist may not be listed.
-func blindSpot(spec waap.Protections) string {
+// whyIncomplete says why endpoints that exist may not be listed.
+func whyIncomplete(spec waap.Protections) string {
 	switch {
 	case !spec.DiscoversAPIs() && spec.MultiApp == nil:
 		return "API discovery is off on this load balancer, so XC learns no endpoints from its traffic."

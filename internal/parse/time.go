@@ -1,4 +1,4 @@
-package logs
+package parse
 
 import (
 	"cmp"
@@ -12,6 +12,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
+const oneDay = 24 * time.Hour
+
 var (
 	epoch = regexp.MustCompile(`^\d{10}(\d{3})?$`)
 	// dayAndClock takes a time apart into its day, its time of day and its offset.
@@ -19,12 +21,13 @@ var (
 		` *(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?)?(?: *(?:z|utc|gmt))?$`)
 	daySeparators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
 	leadWeekday   = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
-	backwards     = regexp.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
-	forwards      = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
+	// backwards and forwards take off the words before and after a time, as in "since Monday".
+	backwards = regexp.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
+	forwards  = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
 
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05pm", "3:04pm", "3pm"}
 	dayLayouts   = []string{"2006 1 2", "20060102", "2 1 2006", "1 2 2006", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006"}
-	namedDays    = map[string]time.Duration{"yesterday": -Day, "today": 0, "tomorrow": Day}
+	namedDays    = map[string]time.Duration{"yesterday": -oneDay, "today": 0, "tomorrow": oneDay}
 )
 
 // A timeReader reads times as people write them. One without a zone is in UTC.
@@ -42,14 +45,19 @@ type moment struct {
 	wholeDay bool
 }
 
-// ParseExpiry reads when something is to end: after a duration, or at a date or time.
-// A day with no time lasts to its end.
-func ParseExpiry(argument, text string, now time.Time) (time.Time, error) {
-	m, err := timeReader{argument, now.UTC(), true}.read(text)
+// end returns the time itself, or the end of a whole day.
+func (m moment) end() time.Time {
 	if m.wholeDay {
-		return m.Add(Day), err
+		return m.Add(oneDay)
 	}
-	return m.Time, err
+	return m.Time
+}
+
+// Expiry reads when something is to end: after a duration, or at a date or time.
+// A day with no time lasts to its end.
+func Expiry(argument, text string, now time.Time) (time.Time, error) {
+	m, err := timeReader{argument, now.UTC(), true}.read(text)
+	return m.end(), err
 }
 
 func (r timeReader) read(typed string) (moment, error) {
@@ -61,8 +69,9 @@ func (r timeReader) read(typed string) (moment, error) {
 	if r.ahead {
 		lead = forwards
 	}
-	text := lead.ReplaceAllString(strings.Join(strings.Fields(strings.ToLower(typed)), " "), "$1$2")
-	if length, ok := ParseDuration(text); ok || text == "now" {
+	text := strings.Join(strings.Fields(strings.ToLower(typed)), " ")
+	text = lead.ReplaceAllString(text, "$1$2")
+	if length, ok := Duration(text); ok || text == "now" {
 		if !r.ahead {
 			length = -length
 		}
@@ -72,7 +81,8 @@ func (r timeReader) read(typed string) (moment, error) {
 		seconds, _ := strconv.ParseInt(text[:10], 10, 64)
 		return moment{Time: time.Unix(seconds, 0).UTC()}, nil
 	}
-	switch readings := r.readings(text); len(readings) {
+	readings := r.readings(text)
+	switch len(readings) {
 	case 0:
 		return moment{}, fault.Invalid("%s %.40q is not a time", r.argument, typed).Then("write 15m, 7d, 2026-01-31 or 2026-01-31T09:00:00Z")
 	case 1:
@@ -89,13 +99,15 @@ func (r timeReader) readings(text string) []moment {
 	if parts == nil || parts[1]+parts[2] == "" {
 		return nil
 	}
-	day, clock := parts[1], strings.ReplaceAll(parts[2], " ", "")
-	sinceMidnight, ok := timeOfDay(cmp.Or(clock, "0:00"), cmp.Or(parts[3], "+00")+cmp.Or(parts[4], "00"))
+	day := parts[1]
+	clock := strings.ReplaceAll(parts[2], " ", "")
+	offset := cmp.Or(parts[3], "+00") + cmp.Or(parts[4], "00")
+	sinceMidnight, ok := timeOfDay(cmp.Or(clock, "0:00"), offset)
 	if !ok {
 		return nil
 	}
 	if day == "" {
-		return []moment{{Time: r.nearest(r.now.Truncate(Day).Add(sinceMidnight))}}
+		return []moment{{Time: r.nearest(r.now.Truncate(oneDay).Add(sinceMidnight))}}
 	}
 	var moments []moment
 	for _, start := range r.days(day) {
@@ -116,34 +128,37 @@ func timeOfDay(clock, offset string) (time.Duration, bool) {
 
 // nearest moves t by whole days, to the last such time up to now or the first after it.
 func (r timeReader) nearest(t time.Time) time.Time {
-	t = r.now.Add(-(r.now.Sub(t)%Day + Day) % Day)
+	t = r.now.Add(-(r.now.Sub(t)%oneDay + oneDay) % oneDay)
 	if r.ahead {
-		return t.Add(Day)
+		return t.Add(oneDay)
 	}
 	return t
 }
 
 // days returns the start of each day that text could mean: two for 03/04/2026.
 func (r timeReader) days(text string) []time.Time {
-	today := r.now.Truncate(Day)
+	today := r.now.Truncate(oneDay)
 	if shift, ok := namedDays[text]; ok {
 		return []time.Time{today.Add(shift)}
 	}
 	// A weekday is today on that day, unless it is the next one.
 	weekday, next := strings.CutPrefix(text, "next ")
-	first, step := today, -Day
+	first := today
+	step := -oneDay
 	if r.ahead || next {
-		step = Day
+		step = oneDay
 	}
 	if next {
-		first = today.Add(Day)
+		first = today.Add(oneDay)
 	}
 	for i := range 7 {
-		if day := first.Add(time.Duration(i) * step); strings.EqualFold(day.Weekday().String(), weekday) {
+		day := first.Add(time.Duration(i) * step)
+		if strings.EqualFold(day.Weekday().String(), weekday) {
 			return []time.Time{day}
 		}
 	}
-	text = leadWeekday.ReplaceAllString(strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 ")), "")
+	text = strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 "))
+	text = leadWeekday.ReplaceAllString(text, "")
 	if days := datesOf(text); len(days) > 0 || !strings.ContainsFunc(text, unicode.IsLetter) {
 		return days
 	}
@@ -153,7 +168,7 @@ func (r timeReader) days(text string) []time.Time {
 		switch {
 		case r.ahead && day.Before(today):
 			days[i] = day.AddDate(1, 0, 0)
-		case !r.ahead && day.After(today.AddDate(0, 1, 0)): // any sooner is a day to come, as an end may be
+		case !r.ahead && day.After(today.AddDate(0, 1, 0)): // a day in the next month stays, since an end may be in the future
 			days[i] = day.AddDate(-1, 0, 0)
 		}
 	}
@@ -167,38 +182,4 @@ func datesOf(text string) (days []time.Time) {
 		}
 	}
 	return days
-}
-
-const week = 7 * Day
-
-var (
-	term = regexp.MustCompile(`^(\d{1,7}(?:\.\d+)?) *(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?|(y)(?:ears?)?),? *(?:and )?`)
-	// single is "an hour", and the hour of "last hour".
-	single = regexp.MustCompile(`^(?:an? |one )?(minute|hour|day|week|year)$`)
-	// isoDuration leaves out months, whose letter is that of minutes.
-	isoDuration = regexp.MustCompile(`^p((?:\d+[wd])*)(?:t((?:\d+[hms])+))?$`)
-	// months is how some write a month, and others a minute.
-	months = regexp.MustCompile(`^\D*[\d.]+ *M\b`)
-	units  = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": Day, "w": week, "y": 365 * Day}
-)
-
-// ParseDuration reads 90s, 1h30m, 7d, "2 weeks", "an hour", PT15M and the like. It refuses 3M.
-func ParseDuration(typed string) (time.Duration, bool) {
-	const century = 36_500 * Day // longer than any limit, and short of overflow
-	text := strings.ToLower(strings.TrimSpace(typed))
-	if months.MatchString(typed) && !isoDuration.MatchString(text) {
-		return 0, false
-	}
-	text = single.ReplaceAllString(isoDuration.ReplaceAllString(text, "$1$2"), "1 $1")
-	var total float64
-	for rest := text; rest != ""; {
-		m := term.FindStringSubmatch(rest)
-		if m == nil {
-			return 0, false
-		}
-		n, _ := strconv.ParseFloat(m[1], 64)
-		total += n * float64(units[strings.Join(m[2:], "")])
-		rest = rest[len(m[0]):]
-	}
-	return time.Duration(min(total, float64(century))), text != ""
 }

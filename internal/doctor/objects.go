@@ -1,4 +1,4 @@
-package assumption
+package doctor
 
 import (
 	"context"

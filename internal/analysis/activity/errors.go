@@ -1,6 +1,4 @@
-// Package diagnosis finds out why a site answers 4xx or 5xx: each cause, since when,
-// and the changes to the configuration just before.
-package diagnosis
+package activity
 
 import (
 	"context"
@@ -20,6 +18,9 @@ const (
 	MaxRecounted = 6
 	// burstPeriods is how finely a window is divided to find where a burst began.
 	burstPeriods = 300
+	// readingPosts matches the paths of searches, metrics and suggestions, which are POSTs too.
+	// Under /public, a record has the route of F5's handler, without /api/data.
+	readingPosts = ".*/data/namespaces/.*|.*/suggestion|.*/public/namespaces/[^/]+/(app_security|access_logs|audit_logs|graph|[^/]+/metrics).*"
 )
 
 // Errors are the 4xx and 5xx answers of a scope.
@@ -41,8 +42,8 @@ type Errors struct {
 	window logs.Window
 }
 
-// Find groups the errors of a scope by cause.
-func Find(ctx context.Context, view *tenant.View, scope logs.Scope) (Errors, error) {
+// FindErrors groups the errors of a scope by cause.
+func FindErrors(ctx context.Context, view *tenant.View, scope logs.Scope) (Errors, error) {
 	var all logs.Requests
 	// Each class has its own sample, or a scanner's 404s would hide an outage.
 	var server, client logs.Found[logs.Access]
@@ -96,12 +97,14 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *tria
 	if len(counts.Timeline) == 0 {
 		return err
 	}
-	f.Records, f.Requests = counts.Records, counts.Total
+	f.Records = counts.Records
+	f.Requests = counts.Total
 	if start := triage.Burst(counts.Timeline, counts.Step)[0].Start; start.After(window.Start) {
 		scope.Window.Start = start
 	}
 	found, err := logs.AccessLogs.Oldest(ctx, view.XC, scope)
-	if view.NoteCoverage(found.Coverage, err); len(found.Records) > 0 {
+	view.NoteCoverage(found.Coverage, err)
+	if len(found.Records) > 0 {
 		first := found.Records[0].Time
 		if earliest := counts.Timeline[0].Start; earliest.Add(counts.Step).Before(first) {
 			first = earliest // to within a step
@@ -116,7 +119,7 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *tria
 func blame(ctx context.Context, view *tenant.View, f *triage.Failure) error {
 	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(triage.Lead, f.Since), Filters: []logs.Filter{
 		logs.AnyOf("method", "PUT", "POST", "DELETE"),
-		{Field: "path", Op: logs.NotRegex, Value: ".*/data/namespaces/.*|.*/suggestion"}, // searches and metrics are POSTs too
+		{Field: "path", Op: logs.NotRegex, Value: readingPosts},
 	}}
 	if f.Namespace != "shared" && view.XC.Allows("shared") {
 		scope.Namespaces = append(scope.Namespaces, "shared")

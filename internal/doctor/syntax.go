@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"context"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+// A queryForm is one way in which the server writes a query. Each is tried on a name with a dash.
+type queryForm struct {
+	name string
+	// write returns a trial that must find just the records with the name, and one that must find none.
+	write func(t logs.Trial, name string) (all, none logs.Trial)
+}
+
+const formKey = "vh_name"
+
+// dashAs returns the form in which an expression stands for the name's first dash.
+func dashAs(formName, matches, misses string) queryForm {
+	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
+		before, after, _ := strings.Cut(logs.Quote(name), "-")
+		return t.Where(formKey, "=~", before+"(?:"+matches+")"+after), t.Where(formKey, "=~", before+"(?:"+misses+")"+after)
+	}}
+}
+
+// holding returns the form in which an exact value, which no record has, holds some text.
+func holding(formName, text string) queryForm {
+	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
+		return t.Where(formKey, "!=", "a"+text+"b").Where(formKey, "=", name), t.Where(formKey, "=", name+text)
+	}}
+}
+
+var queryForms = []queryForm{
+	dashAs("alternatives", "none|-", "none|other"),
+	dashAs("classes", "[-0-9_]", "[.]"),
+	dashAs("negated classes", "[^/]", "[^-]"),
+	dashAs("repeats", "x*-+y?", "x+"),
+	dashAs("counted repeats", "-{1,2}", "-{2}"),
+	dashAs("an empty group", "-(?:xy|)", "xy|"),
+	dashAs("operators in brackets", `-|x[@&~<>#]\[\]\(\)\{\}\$`, "@"),
+	dashAs("900 characters", "-|"+strings.Repeat("x", 900), strings.Repeat("x", 900)),
+	holding("a comma", ", "),
+	holding("braces", "}{"),
+	holding("an operator", "!=~"),
+	holding("other letters", "é"),
+	{"a key twice", func(t logs.Trial, name string) (all, none logs.Trial) {
+		return t.Where(formKey, "=", name).Where(formKey, "!~", "none.*"), t.Where(formKey, "!=", name).Where(formKey, "=~", ".+").Where(formKey, "=", name)
+	}},
+}
+
+func querySyntax(ctx context.Context, l *lab) []Result {
+	return l.inEach(requestLogs, func(s sample) []Result {
+		name, records := s.commonest(formKey)
+		if records == 0 || !strings.Contains(name, "-") {
+			return []Result{noData(noValue)}
+		}
+		control := inquiry{sample: s}
+		plain := control.count(ctx, s.Where(formKey, "=", name))
+		if plain == 0 {
+			return []Result{control.conclude(noData("a plain filter finds nothing either"))}
+		}
+		var results []Result
+		for _, form := range queryForms {
+			q := inquiry{sample: s}
+			all, none := form.write(s.Trial, name)
+			found := q.count(ctx, all)
+			extra := q.count(ctx, none)
+			result := settled(found >= plain && extra == 0, "a plain filter found %d records; this form found %d where it should, and %d where it should not", plain, found, extra)
+			results = append(results, q.conclude(result).of(form.name))
+		}
+		return results
+	})
+}
