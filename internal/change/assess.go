@@ -6,6 +6,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 )
 
@@ -13,7 +14,7 @@ import (
 // tenant as it is, and there is one draft for each object, in the order of sending.
 func (e *Engine) assess(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) plan.Assessment {
 	a := risk.Assess(ctx, e.riskOf(ctx, c, before, drafts))
-	a.Risks = append(orderRisks(ctx, before, drafts), a.Risks...)
+	a.Risks = append(rules.OrderRisks(ctx, before, drafts), a.Risks...)
 	return a
 }
 
@@ -21,7 +22,7 @@ func (e *Engine) assess(ctx context.Context, c Caller, before *tenant.View, draf
 // before the dialog and before the first request, and reads no traffic, so that a
 // flood cannot make every plan stale.
 func (e *Engine) recheck(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) []plan.Risk {
-	return append(orderRisks(ctx, before, drafts), risk.Recheck(ctx, e.riskOf(ctx, c, before, drafts))...)
+	return append(rules.OrderRisks(ctx, before, drafts), risk.Recheck(ctx, e.riskOf(ctx, c, before, drafts))...)
 }
 
 // CheckGuarantees fails while there are guarantees that cannot be read. No plan is made

@@ -6,10 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/probe"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/verify"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -72,6 +73,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	if err != nil {
 		return nil, err
 	}
+	batch.Arrange = func(drafts []plan.Draft) { rules.Arrange(drafts, view.Now) }
 	p, err := plan.New(batch, c.User, e.config.PlanTTL)
 	if err != nil {
 		return nil, err
@@ -80,9 +82,9 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	if err := checkNoOracle(ctx, view, drafts); err != nil {
 		return nil, err
 	}
+	p.NoteExpiry(rules.FirstExpiry(drafts, view.Now))
 	p.Note(e.assess(ctx, c, view, drafts))
-	p.Summary = append(p.Summary, unused(ctx, view, drafts, p.RiskCodes())...)
-	p.Verify = probe.For(ctx, view, drafts, e.config.Topics)
+	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
 	if e.approvals.Policy.NeedsSecond(p) {
 		p.Expires = time.Now().Add(plan.SecondApprovalLife)
 	}

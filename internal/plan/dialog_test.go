@@ -33,6 +33,7 @@ func TestAModeChangeFitsATerminalAndEndsWithItsHash(t *testing.T) {
 	d := modeChange(t, "app_firewall prod/shop is switched to monitoring, so it will report attacks and block none")
 	d.Warnings = []string{"3 load balancers use it: api, shop and www"}
 	p := mustPlan(t, d)
+	p.Summary = []string{"Switches firewall prod/shop to monitoring, permanently: it will block nothing."}
 	p.Impact = &plan.Impact{Summary: "In the last 24 h it blocked 1,204 requests from 37 clients, which would have passed. Not sampled."}
 	want := `!!! HIGH RISK !!!
 ` + fence + `

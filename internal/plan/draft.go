@@ -49,6 +49,8 @@ type Batch struct {
 	Extends *Plan
 	// Earlier is that plan as drafts again: see [Plan.Reopen].
 	Earlier []Draft
+	// Arrange puts the merged drafts in the order of sending. If it is nil they stay as they came.
+	Arrange func([]Draft)
 }
 
 // Merged returns one draft for each object that ends up changed, in the order in
@@ -67,8 +69,8 @@ func (b Batch) Merged() []Draft {
 		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
 	}
 	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
-	if !b.onlyReverts() {
-		arrange(merged)
+	if b.Arrange != nil && !b.onlyReverts() {
+		b.Arrange(merged)
 	}
 	return merged
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/summary"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -89,15 +88,11 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 		}
 	}
 	p.Risks, p.Warnings = RisksOf(drafts), union(warningsOf(drafts), p.Warnings)
-	var edits []summary.Edit
 	for _, d := range drafts {
 		step := stepOf(d)
 		step.Fingerprint, step.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Result().Body())
 		p.Steps = append(p.Steps, step)
-		p.noteExpiries(step.Changes, now)
-		edits = append(edits, summary.Edit{Target: d.Base.Ref, Before: d.Base.Doc, After: d.After})
 	}
-	p.Summary = summary.Sentences(edits, now)
 	if err := checkSize(p, b.onlyReverts()); err != nil {
 		return nil, err
 	}
@@ -115,20 +110,15 @@ func stepOf(d Draft) Step {
 	return Step{Target: d.Base.Ref, Creates: !d.Base.Exists(), Changes: d.Changes(), Risks: d.Risks, Warnings: d.Warnings, Reverts: d.Reverts}
 }
 
-// noteExpiries brings StaleAt forward. An expiry is in the hashed bytes, so time
-// spent waiting for an answer comes off the life of the rule.
-func (p *Plan) noteExpiries(changes []diff.Change, now time.Time) {
-	for _, c := range changes {
-		for _, leaf := range (diff.Change{Op: diff.Add, New: c.New}).Leaves() {
-			text, _ := leaf.Value.(string)
-			expires, err := time.Parse(time.RFC3339, text)
-			if err != nil || !expires.After(now) || !strings.HasSuffix(c.Path.String()+leaf.Path, ".expiration_timestamp") {
-				continue
-			}
-			if half := now.Add(expires.Sub(now) / 2); p.StaleAt.IsZero() || half.Before(p.StaleAt) {
-				p.StaleAt = half
-			}
-		}
+// NoteExpiry brings StaleAt forward for a new rule that expires at the given time, if any.
+// An expiry is in the hashed bytes, so time spent waiting for an answer comes off the rule's life.
+func (p *Plan) NoteExpiry(expires time.Time) {
+	if expires.IsZero() {
+		return
+	}
+	half := expires.Add(-time.Until(expires) / 2)
+	if p.StaleAt.IsZero() || half.Before(p.StaleAt) {
+		p.StaleAt = half
 	}
 }
 

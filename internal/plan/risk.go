@@ -39,6 +39,7 @@ type Assessment struct {
 // Note adds an assessment to what the plan's drafts said.
 func (p *Plan) Note(a Assessment) {
 	p.Effects = a.Effects
+	p.Summary = prose.Each(a.Effects, func(e Effect) string { return e.Text })
 	p.Impact, p.Risks, p.Warnings = a.Impact, union(p.Risks, a.Risks), union(p.Warnings, a.Warnings)
 }
 

@@ -12,7 +12,7 @@ func TestARevertSaysThatTheClientStaysBlockedOrTrusted(t *testing.T) {
 	for tool, want := range map[string]string{blockTool: "203.0.113.7 stays blocked by", trustTool: "203.0.113.7 stays trusted by"} {
 		b := newBench(t, "")
 		first := b.Change(tool, blockFor("203.0.113.7", "1h"))
-		second := b.Change(tool, blockFor("203.0.113.7", "2h"))
+		second := b.Change(tool, blockFor("203.0.113.0/28", "2h"))
 		revert := b.OK("plan_revert", servertest.PlanID(first))
 		b.has(revert.Get("warnings"), want)
 		b.apply(revert)

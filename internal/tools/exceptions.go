@@ -8,16 +8,14 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/exceptions"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 type exceptionsArgs struct {
-	LoadBalancer string `json:"load_balancer,omitempty"`
-	Namespace    string `json:"namespace,omitempty" case:"lower"`
+	FleetArgs
 	tool.Window
 	Cursor string `json:"cursor,omitempty"`
 }
@@ -36,55 +34,77 @@ type reviewedException struct {
 
 func reviewExceptions(ctx context.Context, call *tool.Call, in exceptionsArgs) (out exceptionsReview, err error) {
 	paging := tool.Paging{Cursor: in.Cursor}
-	if out.Window, err = call.Window(paging.Resumed(in.Window), evidence.Lookback); err != nil {
+	out.Window, err = call.Window(paging.Resumed(in.Window), evidence.Lookback)
+	if err != nil {
 		return out, err
 	}
-	scope := logs.Scope{Namespaces: call.Namespaces(in.Namespace), Window: out.Window}
-	var lb xc.Object
-	if in.LoadBalancer != "" {
-		if lb, err = call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer); err != nil {
-			return out, err
-		}
-		scope = scope.Where(logs.Is("load_balancer", lb.Name))
+	fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
+	if err != nil {
+		return out, err
 	}
-	all, err := tenant.Paged(call.View, in.Cursor, []any{"exceptions", in.Namespace, lb.Ref, out.Window}, func() ([]exceptions.Exception, error) {
-		return exceptions.Review(ctx, call.View, in.Namespace, lb.Ref, out.Window)
+	all, err := tenant.Paged(call.View, in.Cursor, []any{"exceptions", in.FleetArgs, out.Window}, func() ([]exceptions.Exception, error) {
+		return exceptions.Review(ctx, call.View, fleet, out.Window)
 	})
 	if err != nil {
 		return out, err
 	}
-	items := make([]reviewedException, len(all))
-	for i, e := range all {
-		items[i] = reviewedException{e, removal(call, e)}
+
+	var items []reviewedException
+	for _, e := range exceptions.Group(all) {
+		items = append(items, reviewedException{e, removal(call, in.FleetArgs, e)})
 	}
-	out.Summary, out.Next = exceptions.Summarize(all, out.Window, len(call.Incomplete()) == 0), firstRemoval(items)
+	out.Summary = exceptions.Summarize(all, out.Window, len(call.Incomplete()) == 0)
+	out.Next = firstRemoval(call, in.FleetArgs, items)
+	scope := logs.Scope{Namespaces: fleet.Namespaces, Window: out.Window}
 	out.Page, err = tool.PaginateIn(call, scope, items, paging, reviewedException.Key)
 	return out, err
 }
 
-// removal returns the call that plans to remove a rule, if one can.
-func removal(call *tool.Call, e exceptions.Exception) *tool.Next {
-	if e.ByHand != "" {
+// removal returns the call that plans to remove a row's rules, if one can.
+func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception) *tool.Next {
+	switch {
+	case e.ByHand != "":
 		return nil
+	case e.Rules > 1 && e.Has(exceptions.Expired):
+		return cleanUp(call, reviewed, "")
+	case e.Rules > 1:
+		return call.Next("plan_remove_rules", "", map[string]any{"load_balancer": strings.Join(e.LoadBalancers, ","), "rules": e.Label + ":" + e.At.Rule})
 	}
 	namespace, name, _ := strings.Cut(e.LoadBalancers[0], "/")
 	naming := func(argument, rule string) map[string]any {
 		return map[string]any{"namespace": namespace, "load_balancer": name, argument: rule}
 	}
-	// Rules of different lists may have one name.
-	switch e.Kind {
-	case waap.ExclusionRule:
-		return cmp.Or(call.Next("plan_remove_waf_exclusion_rule", "", naming("rule_name", e.At.Rule)),
-			call.Next("plan_remove_rules", "", naming("rules", "exclusion:"+e.At.Rule)))
-	case waap.BlockedClient:
+	// Rules of different kinds may have the same name, so the call says which is meant.
+	anyKind := call.Next("plan_remove_rules", "", naming("rules", e.Label+":"+e.At.Rule))
+	switch e.Label {
+	case rules.Exclusion.Label:
+		return cmp.Or(call.Next("plan_remove_waf_exclusion_rule", "", naming("rule_name", e.At.Rule)), anyKind)
+	case rules.Blocked.Label:
 		return call.Next("plan_unblock_client", "", naming("rule_name", e.At.Rule))
-	default:
-		return call.Next("plan_remove_rules", "", naming("rules", "trusted:"+e.At.Rule))
 	}
+	return anyKind
+}
+
+// cleanUp returns the call that removes the expired rules of all the reviewed sites.
+func cleanUp(call *tool.Call, reviewed FleetArgs, why string) *tool.Next {
+	arguments := map[string]any{"expired": true, "load_balancer": string(cmp.Or(reviewed.LoadBalancer, "*"))}
+	if reviewed.Namespace != "" {
+		arguments["namespace"] = reviewed.Namespace
+	}
+	return call.Next("plan_remove_rules", why, arguments)
 }
 
 // firstRemoval returns the removal that is surest to change nothing, if any is.
-func firstRemoval(items []reviewedException) *tool.Next {
+func firstRemoval(call *tool.Call, reviewed FleetArgs, items []reviewedException) *tool.Next {
+	expired := 0
+	for _, e := range items {
+		if e.Has(exceptions.Expired) && e.ByHand == "" {
+			expired += max(1, e.Rules)
+		}
+	}
+	if next := cleanUp(call, reviewed, "expired rules do nothing, and keep their slots"); expired > 1 && next != nil {
+		return next
+	}
 	for _, finding := range []exceptions.Finding{exceptions.Expired, exceptions.Shadowed, exceptions.Unused} {
 		i := slices.IndexFunc(items, func(e reviewedException) bool { return e.Has(finding) && e.Remove != nil && len(e.Wakes) == 0 })
 		if i >= 0 {

@@ -178,7 +178,7 @@ func TestAnExclusionIsNotUnusedIfItsSiteCannotBeReadAgain(t *testing.T) {
 		addSite(s, name, withExclusions(excluding("used", "/x", 200000001), excluding("idle", "/y", 200000001)))
 		s.Tenant.Send("prod", sim.Visit{LoadBalancer: name, Path: "/x", Signatures: []sim.Signature{{ID: "200000001"}}})
 	}
-	holds(t, s.OK(exceptionsTool, servertest.Args{}), "items.#.use.state", `["used","unused","used","unused"]`)
+	holds(t, s.OK(exceptionsTool, servertest.Args{}), "items.#.use.state", `["used","unused"]`) // the same rules of both sites share rows
 	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Before: func() { s.Tenant.Delete(catalog.HTTPLoadBalancer, "prod", "b") }, Times: 1})
 	holds(t, s.OK(exceptionsTool, servertest.Args{}), "items.#.use.state", `["used","unused","unknown","unknown"]`)
 }

@@ -158,7 +158,6 @@ func TestABlockCountsTheCustomersBehindWhatIsAlreadyBlocked(t *testing.T) {
 	b.codes(planned, "stops_ordinary_clients")
 }
 
-//proves:private-range lowering: High risk: blocking a private or translation range
 func TestTheRiskOfABlockFollowsWhomItHitsOnABusySite(t *testing.T) {
 	t.Parallel()
 	const attacker, office = "203.0.113.66", "203.0.113.80"

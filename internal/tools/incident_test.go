@@ -133,7 +133,7 @@ func TestLiftingEverywhereNeedsAWholeSearch(t *testing.T) {
 //proves:shorter-block lowering: A block that ends sooner is not taken for the one asked for
 func TestABlockOfAClientThatIsBlockedOnSomeSites(t *testing.T) {
 	b := newBench(t, `"blocked_clients": [`+clientRule("long", "192.0.2.0/28", "")+`]`)
-	b.site("prod", "api", `"blocked_clients": [`+clientRule("short", "192.0.2.1/32", `"expiration_timestamp": "`+after(10*time.Minute)+`"`)+`]`)
+	b.site("prod", "api", `"blocked_clients": [`+clientRule("short", "192.0.2.0/30", `"expiration_timestamp": "`+after(10*time.Minute)+`"`)+`]`)
 	b.site("prod", "blog", "")
 	planned := b.Change(blockTool, onWeb("load_balancer", "web, api.example.com, prod/blog, blog", "client", "192.0.2.1", "ttl", "2h"))
 	b.is(planned.Get("groups.#.targets"), `[["prod/api","prod/blog"]]`)
@@ -242,7 +242,7 @@ func TestARateLimitForASite(t *testing.T) {
 	}
 	b.Fail(limitTool, onWeb("limit", 5, "per", "hour"), fault.NoChange)
 	raised := b.OK(limitTool, onWeb("limit", 100, "per", "hour"))
-	b.risk(raised, "rewrites the present rate_limit")
+	b.risk(raised, "loosens the rate limit")
 	b.is(raised.Get("impact.freed.requests"), "7")
 	b.undo(planned)
 	b.is(b.web().Get("{rate_limit,disable_rate_limit}"), `{"disable_rate_limit":{}}`)
@@ -331,7 +331,6 @@ func TestAttachingAPolicyKeepsThoseInForce(t *testing.T) {
 	b.stops(false, already)
 }
 
-//proves:default-deny lowering: High risk: XC's default deny starts to decide
 func TestAttachingShowsWhatTheDefaultDenyWouldCatch(t *testing.T) {
 	b := newBench(t, `"no_service_policies": {}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "new", denyOne)

@@ -2,15 +2,13 @@ package tools
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -46,7 +44,7 @@ func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) ([]*edi
 	if err != nil {
 		return nil, err
 	}
-	return drafts, addForEach(drafts, clients, "blocked", func(d *edit.Draft, c edit.Client) (string, error) { return d.Block(c, expires, in.Reason) })
+	return drafts, edit.Block(drafts, clients, expires, in.Reason)
 }
 
 func clientExpiry(call *tool.Call, ttl string) (time.Time, error) {
@@ -56,45 +54,11 @@ func clientExpiry(call *tool.Call, ttl string) (time.Time, error) {
 	return call.Expiry(ttl, maxClientTTL)
 }
 
-// addForEach gives each draft a rule for each client. add returns the name of a rule that
-// makes a new one needless, and state says what such a rule does.
-func addForEach(drafts []*edit.Draft, clients []edit.Client, state string, add func(*edit.Draft, edit.Client) (string, error)) error {
-	var failures []error
-	var needless []string
-	added := false
-	for _, c := range clients {
-		var where, rules []string
-		for _, d := range drafts {
-			rule, err := add(d, c)
-			if failures = append(failures, err); rule == "" {
-				added = true
-			} else {
-				where, rules = append(where, d.Base.ID()), append(rules, strconv.Quote(rule))
-			}
-		}
-		if slices.Sort(rules); len(where) > 0 {
-			needless = append(needless, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", c, state, prose.Few(where), prose.Few(slices.Compact(rules))))
-		}
-	}
-	if !added {
-		return fault.New(fault.NoChange, "%s", strings.Join(needless, "; ")).
-			Then("there is nothing to apply; to end it sooner, call plan_remove_rules, and then this again with add_to")
-	}
-	for _, text := range needless {
-		edit.WarnAll(drafts, "%s, which stays as it is.", text)
-	}
-	return fault.Join(failures...)
-}
-
 // draftWhereSeen starts a draft of each load balancer that any of the clients reached
 // in the last day. It leaves out, and names, those that are gone or never written.
-func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clients []edit.Client) ([]*edit.Draft, error) {
-	var all []evidence.Sought
-	for _, c := range clients {
-		all = append(all, sought(c))
-	}
+func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clients []rules.Client) ([]*edit.Draft, error) {
 	window := call.Recent(logs.Day)
-	found, err := evidence.SeenOn(ctx, call.View, namespace, window, all)
+	found, err := evidence.SeenOn(ctx, call.View, namespace, window, clients)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +78,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 			return nil, s.Err
 		}
 	}
-	who := prose.List(prose.Each(clients, edit.Client.String))
+	who := prose.List(prose.Each(clients, rules.Client.String))
 	switch {
 	case len(found.LoadBalancers) == 0:
 		return nil, fault.New(fault.NotFound, "no load balancer in %s logged a request of %s from %s", prose.List(call.Namespaces(namespace)), who, window).
@@ -125,23 +89,12 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 	case len(left) > 0:
 		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
 	}
-	if unseen := slices.DeleteFunc(slices.Clone(clients), func(c edit.Client) bool { return found.Seen[sought(c)] }); len(unseen) > 0 {
+	unseen := slices.DeleteFunc(slices.Clone(clients), func(c rules.Client) bool { return found.Seen[c] })
+	if len(unseen) > 0 {
 		edit.WarnAll(drafts, "No request of %s was logged from %s, so check for a typing error. The block goes where the rest of the list was seen.",
-			prose.List(prose.Each(unseen, edit.Client.String)), window)
+			prose.List(prose.Each(unseen, rules.Client.String)), window)
 	}
 	return drafts, nil
-}
-
-func sought(c edit.Client) evidence.Sought {
-	switch {
-	case c.AS != 0:
-		return evidence.Sought{Field: "asn", Value: fmt.Sprint(c.AS)}
-	case c.Country != "":
-		return evidence.Sought{Field: "country", Value: c.Country}
-	case c.JA4 != "":
-		return evidence.Sought{Field: "ja4", Value: c.JA4}
-	}
-	return evidence.Sought{Prefix: c.Prefix}
 }
 
 type trustArgs struct {
@@ -160,7 +113,7 @@ func planTrustClient(ctx context.Context, call *tool.Call, in trustArgs) ([]*edi
 	expires, badTTL := clientExpiry(call, in.TTL)
 	bad := []error{badClients, badSkips, badTTL}
 	for _, c := range clients {
-		if c.NeedsDDoSRule() {
+		if edit.NeedsDDoSRule(c) {
 			bad = append(bad, fault.Invalid("XC cannot trust %s", c).Then("trust addresses, prefixes or a network"))
 		}
 	}
@@ -168,7 +121,7 @@ func planTrustClient(ctx context.Context, call *tool.Call, in trustArgs) ([]*edi
 	if err != nil {
 		return nil, err
 	}
-	err = addForEach(drafts, clients, "trusted", func(d *edit.Draft, c edit.Client) (string, error) { return d.Trust(c, actions, expires, in.Reason) })
+	err = edit.Trust(drafts, clients, actions, expires, in.Reason)
 	if err != nil {
 		return nil, err
 	}

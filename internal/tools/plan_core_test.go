@@ -44,7 +44,6 @@ var creatable = []struct {
 	},
 }
 
-//proves:awaited-name lowering: High risk: creating what something already refers to
 func TestCreatingEachKind(t *testing.T) {
 	for _, c := range creatable {
 		t.Run(string(c.kind), func(t *testing.T) {
@@ -69,9 +68,6 @@ func TestCreatingEachKind(t *testing.T) {
 	}
 }
 
-//proves:unsearched-name lowering: High risk: creating when that search was incomplete
-//proves:active-policy lowering: High risk: creating a service policy that the namespace already names
-//proves:relaxing-policy lowering: High risk: creating one that relaxes the WAF
 func TestWhichCreationsAreHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	broad := listOf(patched(narrow("wide", "/a", 200000001), `"exact_value": null`))

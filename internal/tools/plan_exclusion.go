@@ -66,15 +66,15 @@ func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs)
 	if err != nil {
 		return nil, err
 	}
-	drafts := exclusionDrafts{call: call, site: order.site}
-	if err := drafts.addAll(ctx, order.rules); err != nil {
+	exclusions := edit.NewExclusions(call, call.Now)
+	if err := exclusions.Add(ctx, order.site, order.rules); err != nil {
 		return nil, err
 	}
-	drafts.all[0].Warnings = append(order.warnings, drafts.all[0].Warnings...)
+	exclusions.Drafts[0].Warnings = append(order.warnings, exclusions.Drafts[0].Warnings...)
 	if order.oldAttack {
-		drafts.all[0].Escalate(risk.FreesAttacks, "The request that it lets through is judged an attack.")
+		exclusions.Drafts[0].Escalate(risk.FreesAttacks, "The request that it lets through is judged an attack.")
 	}
-	return drafts.all, nil
+	return exclusions.Drafts, nil
 }
 
 func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
@@ -243,7 +243,7 @@ func planRemoveExclusion(ctx context.Context, call *tool.Call, in ruleArgs) ([]*
 	if err != nil {
 		return nil, err
 	}
-	drafts := exclusionDrafts{call: call, site: site}
-	err = drafts.remove(ctx, in.RuleName)
-	return drafts.all, err
+	exclusions := edit.NewExclusions(call, call.Now)
+	err = exclusions.Remove(ctx, site, in.RuleName)
+	return exclusions.Drafts, err
 }

@@ -68,7 +68,6 @@ func (b bench) blockedAt(path string, edits ...func(*sim.Visit)) servertest.Args
 	return servertest.Args{"request_id": event["req_id"]}
 }
 
-//proves:broad-exclusion exclusions: High risk: an exclusion that is broad, as it will stand after merging
 func TestWhichExclusionsAreHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	control := func(list, entry string) string {
@@ -79,13 +78,13 @@ func TestWhichExclusionsAreHighRisk(t *testing.T) {
 		`"methods": ["post"]`:                   "",
 		`"exact_value": null`:                   "every domain",
 		`"exact_value": null, "any_domain": {}`: "every domain",
-		`"exact_value": null, "suffix_value": "example.com"`:                                                                    `every domain under "example.com"`,
-		`"exact_value": null, "suffix_value": "co.uk"`:                                                                          "public suffix",
-		`"path_prefix": null`:                                                                                                   "every path",
-		`"path_prefix": "/"`:                                                                                                    "every path",
-		`"path_prefix": null, "path_regex": "^/a$"`:                                                                             "",
-		`"path_prefix": null, "path_regex": "^/a.$"`:                                                                            "regular expression",
-		`"app_firewall_detection_control": null, "waf_skip_processing": {}`:                                                     "whole WAF off",
+		`"exact_value": null, "suffix_value": "example.com"`:                `every domain under "example.com"`,
+		`"exact_value": null, "suffix_value": "co.uk"`:                      "public suffix",
+		`"path_prefix": null`:                                               "every path",
+		`"path_prefix": "/"`:                                                "every path",
+		`"path_prefix": null, "path_regex": "^/a$"`:                         "",
+		`"path_prefix": null, "path_regex": "^/a.$"`:                        "regular expression",
+		`"app_firewall_detection_control": null, "waf_skip_processing": {}`: "whole WAF off",
 		control("exclude_signature_contexts", `{"signature_id": "200000001", "context": "CONTEXT_URL"}`):                        "",
 		control("exclude_signature_contexts", `{"signature_id": 0, "context": "CONTEXT_URL"}`):                                  "every signature",
 		control("exclude_signature_contexts", `{"context": "CONTEXT_URL"}`):                                                     "every signature",
@@ -309,7 +308,6 @@ func TestExclusionImpactFollowsContextsAndRoutes(t *testing.T) {
 	b.has(b.OK(addExclusion, onWeb("rule", narrow("new", "/api/*", 200000001))).Get("warnings"), "no wildcard")
 }
 
-//proves:takeover exclusions: High risk: removing a rule hands its requests to a broader one
 func TestRemovingAnExclusion(t *testing.T) {
 	skip := patched(narrow("skip", "/a"), `"app_firewall_detection_control": null, "waf_skip_processing": {}`)
 	b := newBench(t, inline(narrow("copy", "/a/b/c", 200000001, 200000002), narrow("mine", "/a/b", 200000001), skip, narrow("apart", "/z", 200000003)))

@@ -15,7 +15,6 @@ import (
 
 func blockFor(client, ttl string) servertest.Args { return onWeb("client", client, "ttl", ttl) }
 
-//proves:whole-network lowering: High risk: an AS blocked
 func TestBlockingAClient(t *testing.T) {
 	b := newBench(t, "")
 	for client, want := range map[string]string{
@@ -37,7 +36,8 @@ func TestBlockingAClient(t *testing.T) {
 		}
 	}
 	b.Fail("plan_block_client", blockFor("198.51.100.7", "10m"), fault.NoChange)
-	b.has(b.OK("plan_block_client", blockFor("192.0.2.1", "2d")), `"name":"block-192-0-2-1-2"`, "already blocks 192.0.2.1 until")
+	b.has(b.OK("plan_block_client", blockFor("192.0.2.1", "2d")), "in place of the present term")
+	b.has(b.OK("plan_block_client", blockFor("198.51.100.7", "2d")), `"name":"block-198-51-100-7"`, "already blocks 198.51.100.7 until")
 	b.has(b.OK("plan_unblock_client", onWeb("rule_name", "192.0.2.1")), `blocked_clients["block-192-0-2-1"]`, `"status":"measured"`)
 	b.Fail("plan_unblock_client", onWeb("rule_name", "198.51.100.7"), fault.NotFound) // only a wider rule has it
 }
@@ -89,12 +89,11 @@ func TestBlockImpactIsTheOrdinaryTraffic(t *testing.T) {
 	}
 }
 
-//proves:unblock lowering: High risk: a client unblocked
 func TestUnblockingIsHighRisk(t *testing.T) {
 	b := newBench(t, `"blocked_clients": [{"metadata": {"name": "one"}, "ip_prefix": "192.0.2.1/32"}, {"metadata": {"name": "range"}, "ip_prefix": "192.0.2.0/24"}]`)
 	b.says(b.Fail("plan_unblock_client", onWeb("rule_name", "two"), fault.NotFound), "one and range")
 	planned := b.Change("plan_unblock_client", onWeb("rule_name", "one"))
-	b.risk(planned, "unblocks 192.0.2.1/32")
+	b.risk(planned, "unblocks 192.0.2.1 ")
 	b.has(planned.Get("warnings"), `stays blocked by "range"`)
 	b.is(b.web().Get("blocked_clients.#.metadata.name"), `["range"]`)
 	b.has(b.OK("plan_revert", servertest.PlanID(planned)).Get("impact.summary"), "no request on web")
@@ -126,7 +125,6 @@ func TestUpdatingAPrefixSet(t *testing.T) {
 		`[["203.0.113.128/28","203.0.113.192/26"],["203.0.113.128/28","203.0.113.192/26"]]`)
 }
 
-//proves:prefix-set lowering: High risk: any change to a prefix set
 func TestASetThatNothingUsesIsStillHighRisk(t *testing.T) {
 	b := newBench(t, "")
 	b.Tenant.Put(catalog.IPPrefixSet, "prod", "set", `{"ipv4_prefixes": []}`)

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
@@ -26,97 +29,153 @@ type removeArgs struct {
 }
 
 func planRemoveRules(ctx context.Context, call *tool.Call, in removeArgs) ([]*edit.Draft, error) {
-	items := in.Rules.Items()
-	switch {
-	case len(items) == 0 && !in.Expired:
-		return nil, fault.Invalid("nothing is to be removed").Then("give rules, or expired: true")
-	case in.Expired && in.LoadBalancer == "":
-		return nil, fault.Invalid("expired needs load_balancer").Then("name one or several")
+	var targets []edit.Target
+	for _, item := range in.Rules.Items() {
+		targets = append(targets, edit.ParseTarget(item))
 	}
-	all, where, err := removable(ctx, call, in.Namespace, in.LoadBalancer, items)
-	if err != nil {
-		return nil, err
-	}
-	chosen, err := edit.Select(all, items, where, call.Now)
-	if err != nil {
-		return nil, err
-	}
-	for _, e := range all {
-		if in.Expired && e.Expired(call.Now) && !e.In.Protected() && !slices.ContainsFunc(chosen, e.Same) {
-			chosen = append(chosen, e)
-		}
-	}
-	if len(chosen) == 0 {
-		return nil, fault.New(fault.NoChange, "no rule that can be changed here has expired on %s", where).Then("there is nothing to apply")
-	}
-	return removeEntries(ctx, call, chosen, all)
+	return planRemoval(ctx, call, in, targets)
 }
 
 func planUnblockClient(ctx context.Context, call *tool.Call, in ruleArgs) ([]*edit.Draft, error) {
-	return planRemoveRules(ctx, call, removeArgs{
-		Rules: tool.List(string(edit.Blocking) + ":" + in.RuleName), LoadBalancer: tool.List(cmp.Or(in.LoadBalancer, ",")), Namespace: in.Namespace,
-	})
+	var targets []edit.Target
+	for _, item := range tool.List(in.RuleName).Items() {
+		targets = append(targets, edit.Target{Label: rules.Blocked.Label, Text: item})
+	}
+	if in.LoadBalancer == "" {
+		return nil, errNoLoadBalancer
+	}
+	return planRemoval(ctx, call, removeArgs{LoadBalancer: tool.List(in.LoadBalancer), Namespace: in.Namespace}, targets)
+}
+
+func planRemoval(ctx context.Context, call *tool.Call, in removeArgs, targets []edit.Target) ([]*edit.Draft, error) {
+	switch {
+	case len(targets) == 0 && !in.Expired:
+		return nil, fault.Invalid("nothing is to be removed").Then("give rules, or expired: true")
+	case in.Expired && in.LoadBalancer == "":
+		return nil, fault.Invalid("expired needs load_balancer").Then("name one or several, or * for all")
+	}
+	all, where, err := removable(ctx, call, in, targets)
+	if err != nil {
+		return nil, err
+	}
+	named, err := edit.Select(all, targets, where, call.Now)
+	if err != nil {
+		return nil, err
+	}
+	var expired []rules.Rule
+	for _, rule := range all {
+		if in.Expired && rule.Expired(call.Now) && !rule.In.Protected() && !slices.ContainsFunc(named, rule.Same) {
+			expired = append(expired, rule)
+		}
+	}
+	if len(named)+len(expired) == 0 {
+		return nil, fault.New(fault.NoChange, "no rule that can be changed here has expired on %s", where).Then("there is nothing to apply")
+	}
+
+	drafts, err := removeWhatFits(ctx, call, named, expired, all)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range drafts {
+		d.WarnOfPolicyUsers(ctx, call)
+	}
+	return drafts, warnOfOtherDenials(ctx, call, drafts)
 }
 
 // removable returns the rules of some load balancers, or else every load balancer's rules
-// about clients, and says whose they are. It fails if one that the items name may be missing.
-func removable(ctx context.Context, call *tool.Call, namespace string, list tool.List, items []string) (all []edit.Entry, where string, err error) {
-	if list == "" {
-		all, err = everyClientRule(ctx, call, namespace)
+// about clients, and says whose they are. It fails if one that the targets name may be missing.
+func removable(ctx context.Context, call *tool.Call, in removeArgs, targets []edit.Target) (all []rules.Rule, where string, err error) {
+	if in.LoadBalancer == "" {
+		all, err = everyClientRule(ctx, call, in.Namespace)
 		return all, "any load balancer's blocked and trusted clients", err
 	}
-	refs, err := findLoadBalancers(ctx, call, namespace, list)
+	refs, err := findLoadBalancers(ctx, call, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return nil, "", err
 	}
-	for _, r := range call.Sites(ctx, refs) {
-		if r.Err != nil {
-			return nil, "", r.Err
-		} else if r.Value.Err != nil {
-			return nil, "", r.Value.Err
+	listed := map[waap.Place]bool{}
+	for _, site := range call.Sites(ctx, refs) {
+		if site.Err != nil {
+			return nil, "", site.Err
 		}
-		entries, err := edit.Entries(r.Value, items)
-		if all = append(all, entries...); err != nil {
+		ofSite, err := edit.Removable(site.Value, targets, call.Now)
+		if err := cmp.Or(site.Value.Err, err); err != nil {
 			return nil, "", err
+		}
+		for _, rule := range ofSite {
+			if !listed[rule.Place()] { // sites share the rules of a policy
+				listed[rule.Place()] = true
+				all = append(all, rule)
+			}
 		}
 	}
 	return all, prose.Few(prose.Each(refs, object.Ref.ID)), nil
 }
 
-func everyClientRule(ctx context.Context, call *tool.Call, namespace string) ([]edit.Entry, error) {
-	lists, err := tenant.Collect(ctx, call.View, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(lb xc.Object) ([]edit.Entry, bool) {
+func everyClientRule(ctx context.Context, call *tool.Call, namespace string) ([]rules.Rule, error) {
+	lists, err := tenant.Collect(ctx, call.View, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(lb xc.Object) ([]rules.Rule, bool) {
 		var spec waap.Spec
 		call.Tolerate(lb.Namespace, lb.String(), lb.Decode(&spec))
-		return edit.ClientEntries(lb.Ref, &spec), true
+		return rules.InSpec(lb.Ref, &spec, rules.OnlyClients()...), true
 	})
+	gaps := call.Gaps()
 	//guard:lift-everywhere len(gaps) > 0 => false
-	if gaps := call.Gaps(); err == nil && len(gaps) > 0 {
+	if err == nil && len(gaps) > 0 {
 		err = fault.Invalid("the search of namespace %s is incomplete (%s), so the rule may be there too", gaps[0].Namespace, gaps[0].Reason).
 			Then("name the load balancers in load_balancer, or give a namespace that can be searched")
 	}
 	return slices.Concat(lists...), err
 }
 
-func removeEntries(ctx context.Context, call *tool.Call, chosen, all []edit.Entry) ([]*edit.Draft, error) {
-	var holders []object.Ref
-	for _, e := range chosen {
-		if !slices.Contains(holders, e.In) {
-			holders = append(holders, e.In)
-		}
-	}
-	drafts, err := draftEach(ctx, call, holders)
+// removeWhatFits removes all the named rules, and as many of the expired ones as one plan holds.
+func removeWhatFits(ctx context.Context, call *tool.Call, named, expired, all []rules.Rule) ([]*edit.Draft, error) {
+	holders := holdersOf(slices.Concat(named, expired))
+	holders = holders[:min(len(holders), max(plan.MaxObjects, len(holdersOf(named))))]
+	untouched, err := draftEach(ctx, call, holders)
 	if err != nil {
 		return nil, err
 	}
-	var failures []error
-	for _, d := range drafts {
-		nameSharers(ctx, call, d)
-		failures = append(failures, d.Remove(chosen, all))
+	remove := func(someExpired int) ([]*edit.Draft, error) {
+		chosen := slices.Concat(named, expired[:someExpired])
+		var drafts []*edit.Draft
+		var failures []error
+		for _, start := range untouched[:len(holdersOf(chosen))] {
+			d := edit.Start(start.Base, call.Now)
+			drafts = append(drafts, d)
+			failures = append(failures, d.Remove(chosen, all))
+		}
+		return drafts, fault.Join(failures...)
 	}
-	if err := fault.Join(failures...); err != nil {
-		return nil, err
+	tooMany := func(someExpired int) bool {
+		if len(holdersOf(slices.Concat(named, expired[:someExpired]))) > len(untouched) {
+			return true
+		}
+		drafts, _ := remove(someExpired) // an error is reported below
+		return !call.FitsOnePlan(drafts)
 	}
-	return drafts, warnOfOtherDenials(ctx, call, drafts)
+	if len(expired) == 0 || !tooMany(len(expired)) {
+		return remove(len(expired))
+	}
+
+	// If not even one fits, the plan is refused for its size.
+	fitting := max(1, sort.Search(len(expired), tooMany)-1)
+	if len(named) > 0 && tooMany(fitting) {
+		fitting = 0
+	}
+	drafts, err := remove(fitting)
+	edit.WarnAll(drafts, "It removes %d of %d expired rules, which is all that one confirmation can show. Make the same call again for the rest.", fitting, len(expired))
+	return drafts, err
+}
+
+// holdersOf returns the objects that hold some rules, each once and in order.
+func holdersOf(held []rules.Rule) []object.Ref {
+	var holders []object.Ref
+	for _, rule := range held {
+		if !slices.Contains(holders, rule.In) {
+			holders = append(holders, rule.In)
+		}
+	}
+	return holders
 }
 
 // warnOfOtherDenials says where lifting a block does not let the client in.

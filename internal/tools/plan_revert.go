@@ -110,7 +110,7 @@ func (r reversal) undo(ctx context.Context, d *edit.Draft, readErr error) error 
 	if step.Pending {
 		d.Escalate("reverts_unverified", "The change was sent and never read back, so what it did is not certain.")
 	}
-	nameSharers(ctx, r.call, d)
+	d.WarnOfPolicyUsers(ctx, r.call)
 	return nil
 }
 

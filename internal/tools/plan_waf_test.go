@@ -17,7 +17,6 @@ func sampleBench(t *testing.T) bench {
 	return bench{servertest.New(t, sim.Sample(time.Now())), t}
 }
 
-//proves:monitoring lowering: High risk: a firewall switched to monitoring
 func TestPlanWAFMode(t *testing.T) {
 	b := newBench(t, "")
 	mode := func(mode string) servertest.Args { return servertest.Args{"name": "web-waf", "mode": mode} }
@@ -85,12 +84,6 @@ func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
 	quiet.has(quiet.OK("plan_set_waf_mode", servertest.Args{"name": "web-waf", "mode": "blocking"}).Get("impact.summary"), "stopped 1 request")
 }
 
-//proves:waf-off lowering: High risk: the WAF turned off
-//proves:attach-monitoring lowering: High risk: attaching a firewall that monitors
-//proves:attach-weaker lowering: High risk: attaching one that detects less
-//proves:attach-disabled lowering: High risk: attaching one that is disabled
-//proves:attach-unweighed lowering: High risk: attaching one that differs in a setting which this version does not know
-//proves:replace-unread lowering: High risk: replacing one that cannot be read
 func TestAttachingAFirewall(t *testing.T) {
 	b := newBench(t, "")
 	for spec, reason := range map[string]string{
@@ -126,7 +119,6 @@ func TestAttachingAFirewall(t *testing.T) {
 	b.is(b.web().Get("app_firewall.[namespace,name]"), `["shared","base"]`)
 }
 
-//proves:attach-unread lowering: High risk: attaching one that cannot be read
 func TestAFirewallInSharedThatMayNotBeReadIsHighRisk(t *testing.T) {
 	b := newBench(t, "", servertest.Namespaces("prod"))
 	b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "base", "app_firewall_namespace", "shared")), "namespace_forbidden")
@@ -147,7 +139,6 @@ func TestAttachingSaysWhatItDoesNotReach(t *testing.T) {
 	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "legacy", "app_firewall": "shop-waf"}).Get("impact"), "unavailable", "has no WAF")
 }
 
-//proves:attach-unmasked lowering: High risk: attaching one that masks less in its logs
 func TestAFirewallThatIsWeakerOnlyByDegreeIsHighRisk(t *testing.T) {
 	const (
 		staged  = `"detection_settings": {"stage_new_signatures": {"staging_period": %d}}`

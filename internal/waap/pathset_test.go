@@ -32,7 +32,7 @@ func TestPathsAreComparedAsUnderBothAnchorings(t *testing.T) {
 			for n := range holds[i] {
 				covers, overlaps = covers && (holds[i][n] || !holds[j][n]), overlaps || (holds[i][n] && holds[j][n])
 			}
-			if a.Covers(b) != covers || a.Overlaps(b) != overlaps || (a.plainlyCovers(b) && !covers) {
+			if a.Covers(b) != covers || a.Overlaps(b) != overlaps || (a.PlainlyCovers(b) && !covers) {
 				t.Errorf("%+v and %+v: covers %v, overlaps %v; want %v, %v", a, b, a.Covers(b), a.Overlaps(b), covers, overlaps)
 			}
 		}

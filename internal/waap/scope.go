@@ -54,9 +54,9 @@ func (s Scope) Covers(other Scope) bool {
 	return s.coversMethods(other) && s.coversDomain(other) && !s.paths().relation(other.paths()).onlySecond
 }
 
-// plainlyCovers is [Scope.Covers] without running any expression, for when there are
+// PlainlyCovers is [Scope.Covers] without running any expression, for when there are
 // many pairs to compare.
-func (s Scope) plainlyCovers(other Scope) bool {
+func (s Scope) PlainlyCovers(other Scope) bool {
 	return s.coversMethods(other) && s.coversDomain(other) && !s.paths().plainRelation(other.paths()).onlySecond
 }
 

@@ -134,7 +134,7 @@ func (l *ExclusionList) Notes() []ExclusionNote {
 			note := ExclusionNote{At: Place{l.At.Ref, item(l.At.Path, i), e.Name()}, Breadth: prose.List(e.Breadth())}
 			note.EveryPath = e.Blinds() && Scope{PathPrefix: e.PathPrefix, PathRegex: e.PathRegex}.conditions().seemsCatchAll(query{})
 			for j := range i {
-				if l.Rules[j].plainlyCovers(e.Scope) && !appliesDespite(l.Rules, i, j) {
+				if l.Rules[j].PlainlyCovers(e.Scope) {
 					note.CoveredBy = append(note.CoveredBy, &l.Rules[j])
 				}
 			}

@@ -3,7 +3,6 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -11,52 +10,50 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Sought client is a prefix, or else a value of one of the logs' fields.
-type Sought struct {
-	Prefix       netip.Prefix
-	Field, Value string
-}
-
 // Sightings say where some clients were logged.
 type Sightings struct {
 	// LoadBalancers, in order, saw any of them.
 	LoadBalancers []object.Ref
-	Seen          map[Sought]bool
+	Seen          map[rules.Client]bool
 }
 
 // SeenOn looks for some clients in the events and access logs of a window. If it cannot
 // know every load balancer that has one, it fails.
-func SeenOn(ctx context.Context, view *tenant.View, namespace string, window logs.Window, clients []Sought) (Sightings, error) {
+func SeenOn(ctx context.Context, view *tenant.View, namespace string, window logs.Window, clients []rules.Client) (Sightings, error) {
 	var questions []sighting
-	ask := func(filter logs.Filter, client Sought) {
+	ask := func(filter logs.Filter, question sighting) {
 		for _, namespace := range view.Namespaces(namespace) {
-			scope := logs.Scope{Namespaces: []string{namespace}, Window: window}.Where(filter)
-			questions = append(questions, sighting{logs.Events.Source, scope, client}, sighting{logs.AccessLogs.Source, scope, client})
+			question.scope = logs.Scope{Namespaces: []string{namespace}, Window: window}.Where(filter)
+			for _, source := range []*logs.Source{logs.Events.Source, logs.AccessLogs.Source} {
+				question.source = source
+				questions = append(questions, question)
+			}
 		}
 	}
 	values := map[string][]string{}
 	for _, c := range clients {
+		field, value := c.LogField()
 		switch {
-		case !c.Prefix.IsValid():
-			values[c.Field] = append(values[c.Field], c.Value)
-		case c.Prefix.IsSingleIP():
-			values[byAddress] = append(values[byAddress], c.Prefix.Addr().String())
+		case !c.Prefix.IsValid(), c.Prefix.IsSingleIP():
+			values[field] = append(values[field], value)
 		case c.Prefix.Addr().Is4():
-			ask(logs.Is(byAddress, c.Prefix.String()), c)
+			ask(logs.Is(byAddress, value), sighting{prefix: c.Prefix})
 		default:
-			ask(logs.StartsWith(byAddress, logs.LeadingGroups(c.Prefix)), c)
+			ask(logs.StartsWith(byAddress, logs.LeadingGroups(c.Prefix)), sighting{prefix: c.Prefix})
 		}
 	}
 	for field, some := range values {
-		ask(logs.AnyOf(field, some...), Sought{Field: field})
+		ask(logs.AnyOf(field, some...), sighting{field: field})
 	}
-	all := Sightings{Seen: map[Sought]bool{}}
+
+	all := Sightings{Seen: map[rules.Client]bool{}}
 	for _, r := range fanout.Map(questions, func(s sighting) (groups, error) { return s.ask(ctx, view) }) {
 		namespace := r.Item.scope.Namespaces[0]
 		//guard:seen-everywhere r.Err != nil => false
@@ -67,10 +64,10 @@ func SeenOn(ctx context.Context, view *tenant.View, namespace string, window log
 		}
 		for _, group := range r.Value[bySite] {
 			all.LoadBalancers = append(all.LoadBalancers, object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: string(group.Value)})
-			all.Seen[r.Item.client] = true
+			all.Seen[rules.Client{Prefix: r.Item.prefix}] = true
 		}
-		for _, group := range r.Value[r.Item.client.Field] {
-			all.Seen[loggedAs(r.Item.client.Field, string(group.Value))] = true
+		for _, group := range r.Value[r.Item.field] {
+			all.Seen[loggedAs(r.Item.field, string(group.Value))] = true
 		}
 	}
 	slices.SortFunc(all.LoadBalancers, func(a, b object.Ref) int { return strings.Compare(a.ID(), b.ID()) })
@@ -79,15 +76,17 @@ func SeenOn(ctx context.Context, view *tenant.View, namespace string, window log
 }
 
 // loggedAs returns the client whose records have a value in a field.
-func loggedAs(field, value string) Sought {
+func loggedAs(field, value string) rules.Client {
 	switch field {
 	case byAddress:
-		addr, _ := netip.ParseAddr(value) // an invalid one is nobody's
-		return Sought{Prefix: netip.PrefixFrom(addr, addr.BitLen())}
+		prefix, _ := rules.ParsePrefix(value) // an invalid one is nobody's
+		return rules.Client{Prefix: prefix}
 	case "asn":
-		value = fmt.Sprint(logs.Sighting{AS: value}.ASNumber())
+		return rules.Client{AS: logs.Sighting{AS: value}.ASNumber()}
+	case "country":
+		return rules.Client{Country: value}
 	}
-	return Sought{Field: field, Value: value}
+	return rules.Client{JA4: value}
 }
 
 const bySite, byAddress = "load_balancer", "src_ip"
@@ -99,15 +98,16 @@ type groups = map[string][]logs.Group
 type sighting struct {
 	source *logs.Source
 	scope  logs.Scope
-	// client has only its Field in the question about all that are named by that.
-	client Sought
+	// The question is about one prefix, or else about all the clients that one field names.
+	prefix netip.Prefix
+	field  string
 }
 
 func (s sighting) ask(ctx context.Context, view *tenant.View) (groups, error) {
-	prefix := s.client.Prefix
+	prefix := s.prefix
 	switch {
-	case s.client.Field != "":
-		return s.count(ctx, view, s.scope, bySite, s.client.Field)
+	case s.field != "":
+		return s.count(ctx, view, s.scope, bySite, s.field)
 	case !prefix.Addr().Is6() || strings.Count(logs.LeadingGroups(prefix), ":")*16 == prefix.Bits():
 		return s.count(ctx, view, s.scope, bySite)
 	}

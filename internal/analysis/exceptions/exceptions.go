@@ -1,18 +1,18 @@
-// Package exceptions reviews the rules by which sites treat some requests unlike the
-// rest: exclusions, trusted and blocked clients, and policy rules that relax the WAF.
-// It calls one unused only where the logs would have shown its use.
+// Package exceptions reviews the rules by which sites treat some requests unlike the rest,
+// such as exclusions, blocks and trusted clients. Package rules says which those are.
+//
+// A subject is a rule under review. Its use is what the logs show of it. A rule is called
+// unused only where the logs would have shown its use.
 package exceptions
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -34,10 +34,15 @@ const (
 // byUrgency has every finding, the most urgent first.
 var byUrgency = []Finding{Broad, Expired, Shadowed, Unused, Disabled, Permanent}
 
-// An Exception is one rule, however many load balancers share it.
+// An Exception is one rule, however many load balancers share it. After [Group] it may
+// stand for several alike rules.
 type Exception struct {
-	Kind waap.ExceptionKind `json:"kind"`
-	At   waap.Place         `json:"at"`
+	Kind string `json:"kind"`
+	// Label is how plan_remove_rules is told the kind.
+	Label string     `json:"-"`
+	At    waap.Place `json:"at"`
+	// Rules is how many rules the row stands for, if more than one. At is then the first.
+	Rules int `json:"rules,omitempty"`
 	// LoadBalancers are those reviewed that have it, as namespace/name.
 	LoadBalancers logs.Few[string] `json:"load_balancers"`
 	Findings      []Finding        `json:"findings"`
@@ -59,10 +64,19 @@ func (e Exception) Has(f Finding) bool { return slices.Contains(e.Findings, f) }
 // Key tells the rule from every other.
 func (e Exception) Key() string { return e.At.String() + " " + e.At.Path }
 
-func describe(rule waap.Exception, sites ...object.Ref) Exception {
+// urgency is lower for a rule that should be looked at sooner.
+func (e Exception) urgency() int {
+	if len(e.Findings) == 0 {
+		return len(byUrgency)
+	}
+	return slices.Index(byUrgency, e.Findings[0])
+}
+
+func describe(rule *rules.Exception, sites ...object.Ref) Exception {
 	return Exception{
-		Kind: rule.Kind, At: rule.At, LoadBalancers: prose.Each(sites, object.Ref.ID), Does: rule.Does, Description: logs.Text(rule.Metadata.Description),
-		Expires: rule.Expires.Time, Breadth: rule.Breadth, ShadowedBy: rule.ShadowedBy, Wakes: rule.Wakes,
+		Kind: rule.Kind.Name, Label: rule.Kind.Label, At: rule.Place(), LoadBalancers: prose.Each(sites, object.Ref.ID),
+		Does: rule.Does(), Description: logs.Text(rule.Metadata.Description), Expires: rule.Expires.Time,
+		Breadth: rule.Breadth, ShadowedBy: rule.ShadowedBy, Wakes: rule.Wakes, ByHand: rule.ByHand,
 	}
 }
 
@@ -70,8 +84,9 @@ func describe(rule waap.Exception, sites ...object.Ref) Exception {
 // time. It reads nothing, and leaves their Findings and Use empty. A rule of a shared
 // object has the same [Exception.Key] on each site.
 func Expiring(site *waap.Site, now time.Time, within time.Duration) []Exception {
+	expiresSoon := func(r rules.Rule) bool { return r.Live(now) && r.Expired(now.Add(within)) }
 	var soon []Exception
-	for _, rule := range site.ExceptionsThat(func(r waap.Rule) bool { return r.Live(now) && r.Expired(now.Add(within)) }, now) {
+	for _, rule := range rules.Exceptions(site, now, expiresSoon) {
 		if rule.ShadowedBy == "" {
 			soon = append(soon, describe(rule, site.Ref))
 		}
@@ -79,152 +94,68 @@ func Expiring(site *waap.Site, now time.Time, within time.Duration) []Exception 
 	return soon
 }
 
-// A subject is a rule under review. It holds no [waap.Site], since a fleet of those would fill the memory.
-type subject struct {
-	waap.Exception
-	sites []object.Ref
-	// allSites says that no other load balancer can have the rule.
-	allSites bool
-	use      Use
-}
+// maxExpiredRows is how many expired rules are worth a row each.
+const maxExpiredRows = 10
 
-func (s *subject) applies(now time.Time) bool { return s.Live(now) && s.ShadowedBy == "" }
-
-// Review returns the exceptions of a namespace, or of all that are allowed, most urgent
-// first. If lb is not zero it returns that load balancer's, each judged on all that share it.
-func Review(ctx context.Context, view *tenant.View, namespace string, lb object.Ref, window logs.Window) ([]Exception, error) {
-	var subjects []*subject
-	var err error
-	if lb.Name == "" {
-		subjects, err = findAll(ctx, view, namespace)
-	} else {
-		subjects, err = findOn(ctx, view, lb)
-	}
-	if err != nil {
-		return nil, err
-	}
-	findUse(ctx, view, window, slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !s.applies(view.Now) }))
-	all := make([]Exception, len(subjects))
-	for i, s := range subjects {
-		all[i] = s.judge(view.Now)
-	}
-	urgency := func(e Exception) int {
-		if len(e.Findings) == 0 {
-			return len(byUrgency)
-		}
-		return slices.Index(byUrgency, e.Findings[0])
-	}
-	slices.SortStableFunc(all, func(a, b Exception) int { return cmp.Compare(urgency(a), urgency(b)) })
-	return all, nil
-}
-
-func findAll(ctx context.Context, view *tenant.View, namespace string) ([]*subject, error) {
-	var rules register
-	sites, err := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (siteRules, bool) {
-		if site.Err != nil {
-			view.Missed(site.Namespace, site.String(), site.Err)
-		}
-		return rules.enter(site, view.Now), true
-	})
-	return merge(sites, len(view.Gaps()) == 0), err
-}
-
-// findOn returns a load balancer's rules, each with that site first.
-func findOn(ctx context.Context, view *tenant.View, lb object.Ref) ([]*subject, error) {
-	site, err := view.Site(ctx, lb)
-	if err != nil {
-		return nil, err
-	}
-	own := merge([]siteRules{new(register).enter(site, view.Now)}, false)
-	if !slices.ContainsFunc(own, func(s *subject) bool { return !s.allSites }) {
-		return own, site.Err
-	}
-	neighbours, err := findAll(ctx, view, lb.Namespace)
-	view.Tolerate(lb.Namespace, "the load balancers that share its rules", err)
-	for i, s := range own {
-		if j := slices.IndexFunc(neighbours, func(n *subject) bool { return n.At == s.At }); j >= 0 {
-			own[i] = neighbours[j]
-			own[i].sites = slices.Concat(s.sites, slices.DeleteFunc(own[i].sites, func(n object.Ref) bool { return n == lb }))
+// Group makes one row of the same rule on several sites, where the findings are the same
+// too. If many rules have expired, those of each kind become one row.
+func Group(all []Exception) []Exception {
+	expired := 0
+	for _, e := range all {
+		if e.Has(Expired) {
+			expired++
 		}
 	}
-	return own, nil
-}
 
-// A register makes one subject of each rule, however many sites have it.
-type register struct {
-	mu      sync.Mutex
-	byPlace map[waap.Place]*subject
-}
-
-// siteRules are the rules of one load balancer.
-type siteRules struct {
-	lb       object.Ref
-	subjects []*subject
-}
-
-// enter may be called for several sites side by side.
-func (r *register) enter(site *waap.Site, now time.Time) siteRules {
-	rules, entered := site.Exceptions(now), siteRules{lb: site.Ref}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.byPlace == nil {
-		r.byPlace = map[waap.Place]*subject{}
-	}
-	for _, rule := range rules {
-		s := r.byPlace[rule.At]
-		switch {
-		case s == nil:
-			s = &subject{Exception: rule}
-			r.byPlace[rule.At] = s
-		case rule.ShadowedBy == "":
-			s.Exception = rule // a policy's rule may be out of reach on one site only
+	var rows []Exception
+	rowOf := map[string]int{}
+	for _, e := range all {
+		key := e.Key()
+		summarized := expired > maxExpiredRows && e.Has(Expired) && e.ByHand == ""
+		if summarized {
+			key = e.Kind
+		} else if waap.IsLoadBalancer(e.At.Kind) {
+			key = fmt.Sprint([]any{e.Kind, e.At.Rule, e.Does, e.Findings, e.Expires.Unix(), e.ShadowedBy, e.Wakes, e.Use.State, e.Use.Why})
 		}
-		entered.subjects = append(entered.subjects, s)
-	}
-	return entered
-}
-
-// merge gives each subject its sites, and returns it once. wholeNamespaces says that the
-// sites are all those of their namespaces.
-func merge(sites []siteRules, wholeNamespaces bool) []*subject {
-	var subjects []*subject
-	for _, site := range sites {
-		for _, s := range site.subjects {
-			if s.sites = append(s.sites, site.lb); len(s.sites) == 1 {
-				local := s.At.Namespace == site.lb.Namespace && site.lb.Namespace != "shared"
-				s.allSites, subjects = s.At.Ref == site.lb || (wholeNamespaces && local), append(subjects, s)
-			}
+		i, found := rowOf[key]
+		if !found {
+			rowOf[key] = len(rows)
+			rows = append(rows, e)
+			continue
+		}
+		rows[i].absorb(e)
+		if summarized {
+			rows[i].Does = "nothing: they have expired"
+			rows[i].Description = ""
+			rows[i].Expires = time.Time{}
 		}
 	}
-	return subjects
+	return rows
 }
 
-func (s *subject) judge(now time.Time) Exception {
-	e := describe(s.Exception, s.sites...)
-	e.Use = s.use
-	switch {
-	case s.Sole:
-		e.ByHand = "detach its policy, which cannot be left empty"
-	case s.Kind == waap.PolicyRelief:
-		e.ByHand = "edit its policy; its requests then meet the later rules, or the default deny"
+func (e *Exception) absorb(other Exception) {
+	e.Rules = max(e.Rules, 1) + 1
+	for _, site := range other.LoadBalancers {
+		if !slices.Contains(e.LoadBalancers, site) {
+			e.LoadBalancers = append(slices.Clip(e.LoadBalancers), site)
+		}
 	}
-	found := map[Finding]bool{
-		Broad: s.Breadth != "", Expired: s.Expired(now), Shadowed: s.ShadowedBy != "", Unused: s.use.State == NotUsed,
-		Disabled: s.Metadata.Disable, Permanent: s.Live(now) && s.Expires.IsZero(),
+	e.Use.Requests += other.Use.Requests
+	if other.Use.Last.After(e.Use.Last) {
+		e.Use.Last = other.Use.Last
 	}
-	e.Findings = slices.DeleteFunc(slices.Clone(byUrgency), func(f Finding) bool { return !found[f] })
-	return e
 }
 
 // Summarize gives the conclusion of a review. complete says that it missed nothing.
 func Summarize(all []Exception, window logs.Window, complete bool) string {
 	switch {
 	case len(all) == 0 && complete:
-		return "There are no exclusions, trusted or blocked clients, or policy rules that relax the WAF."
+		return "There are no exclusions, trusted or blocked clients, custom rules, or policy rules that relax the WAF."
 	case len(all) == 0:
 		return "Unknown: no exception was found, but not everything could be read."
 	}
-	counts, unknown := map[Finding]int{}, 0
+	counts := map[Finding]int{}
+	unknown := 0
 	for _, e := range all {
 		for _, f := range e.Findings {
 			counts[f]++

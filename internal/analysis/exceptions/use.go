@@ -6,18 +6,14 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -37,17 +33,40 @@ type Use struct {
 	State    UseState  `json:"state"`
 	Requests int       `json:"requests_at_least,omitempty"`
 	Last     time.Time `json:"last,omitzero"`
+	// WouldStop is set for a rule that only logs, and has matched.
+	WouldStop *Senders `json:"would_have_stopped,omitempty"`
 	// Why says what keeps the state from being known.
 	Why string `json:"why,omitempty"`
 }
 
-// A tally is what one log shows of one rule.
+// Senders are the clients behind some requests.
+type Senders struct {
+	Clients int `json:"clients_at_least"`
+	// Top are those that sent the most.
+	Top []string `json:"top_clients"`
+}
+
+func sendersOf(requestsByClient map[string]float64) *Senders {
+	const named = 5
+	mostFirst := func(a, b string) int {
+		return cmp.Or(cmp.Compare(requestsByClient[b], requestsByClient[a]), cmp.Compare(a, b))
+	}
+	clients := slices.SortedFunc(maps.Keys(requestsByClient), mostFirst)
+	return &Senders{Clients: len(clients), Top: clients[:min(len(clients), named)]}
+}
+
+// A tally is what some logs show of one rule.
 type tally struct {
 	requests float64
 	last     time.Time
+	// byClient has the requests of each client. It is kept only for a rule that only logs.
+	byClient map[string]float64
 	// doubt says why finding no request would prove nothing.
 	doubt string
 }
+
+// tallies has one for each of some rules.
+type tallies map[*subject]tally
 
 func (t *tally) doubtIf(doubtful bool, why string) {
 	if doubtful {
@@ -56,10 +75,51 @@ func (t *tally) doubtIf(doubtful bool, why string) {
 }
 
 func (t *tally) add(other tally) {
-	t.requests, t.doubt = t.requests+other.requests, cmp.Or(t.doubt, other.doubt)
+	t.requests += other.requests
+	t.doubt = cmp.Or(t.doubt, other.doubt)
 	if other.last.After(t.last) {
 		t.last = other.last
 	}
+	if len(other.byClient) > 0 && t.byClient == nil {
+		t.byClient = map[string]float64{}
+	}
+	for client, requests := range other.byClient {
+		t.byClient[client] += requests
+	}
+}
+
+// count adds a request that may have needed the rule, or certainly did.
+func (t *tally) count(request loggedRequest, may, certain bool) {
+	t.doubtIf(may, "a record does not hold enough to tell whether it applied")
+	if certain {
+		t.add(tally{requests: request.weight, last: request.time})
+	}
+}
+
+// A method is a way to learn the use of a rule. It also names such rules in a gap.
+type method string
+
+const (
+	// byDetections looks for the detections that an exclusion turns off.
+	byDetections method = "exclusion"
+	// byCounters reads XC's counters for a policy's rules.
+	byCounters method = "policy rule"
+	// byDenials looks for the requests that a block matches, in the events too: a denial raises one.
+	byDenials method = "block"
+	// byAccessLogs looks for the requests that any other rule matches.
+	byAccessLogs method = "rule that lets requests pass"
+)
+
+func (s *subject) method() method {
+	switch {
+	case s.Kind == rules.Exclusion:
+		return byDetections
+	case s.RelaxesWAF():
+		return byCounters
+	case s.Action == rules.Block{}:
+		return byDenials
+	}
+	return byAccessLogs
 }
 
 // An inquiry asks the logs of one namespace about the rules of its sites, in a number
@@ -70,34 +130,37 @@ type inquiry struct {
 	window    logs.Window
 }
 
-// tallies are an inquiry's answers.
-type tallies map[*subject]tally
-
+// findUse fills in the use of each subject.
 func findUse(ctx context.Context, view *tenant.View, window logs.Window, subjects []*subject) {
 	type question struct {
 		namespace string
-		kind      waap.ExceptionKind
+		method    method
 	}
 	asked := map[question][]*subject{}
 	for _, s := range subjects {
-		for _, namespace := range slices.Compact(prose.Each(s.sites, func(site object.Ref) string { return site.Namespace })) {
-			q := question{namespace, s.Kind}
-			asked[q] = append(asked[q], s)
+		for _, site := range s.sites {
+			q := question{site.Namespace, s.method()}
+			if others := asked[q]; len(others) == 0 || others[len(others)-1] != s {
+				asked[q] = append(others, s)
+			}
 		}
 	}
-	gatherer, total := evidence.For(view), tallies{}
-	for _, answer := range fanout.Map(slices.Collect(maps.Keys(asked)), func(q question) (tallies, error) {
+
+	gatherer := evidence.For(view)
+	answers := fanout.Map(slices.Collect(maps.Keys(asked)), func(q question) (tallies, error) {
 		in := inquiry{gatherer, q.namespace, window}
-		switch q.kind {
-		case waap.ExclusionRule:
+		switch q.method {
+		case byDetections:
 			return in.exclusions(ctx, asked[q])
-		case waap.PolicyRelief:
+		case byCounters:
 			return in.policyRules(ctx, asked[q])
 		default:
-			return in.clients(ctx, asked[q])
+			return in.matches(ctx, asked[q])
 		}
-	}) {
-		view.Tolerate(answer.Item.namespace, "the use of each "+string(answer.Item.kind), answer.Err)
+	})
+	total := tallies{}
+	for _, answer := range answers {
+		view.Tolerate(answer.Item.namespace, "the use of each "+string(answer.Item.method), answer.Err)
 		for _, s := range asked[answer.Item] {
 			t := total[s]
 			t.add(answer.Value[s])
@@ -107,176 +170,75 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 	}
 	for s, t := range total {
 		source := logs.Events.Source
-		if s.Kind == waap.TrustedClient {
+		if s.method() == byAccessLogs {
 			source = logs.AccessLogs.Source
 		}
 		t.doubtIf(!source.Keeps(window, view.Now), "XC keeps its logs for less than the window")
 		t.doubtIf(!s.allSites, "load balancers that were not reviewed may share it")
-		switch {
-		case t.requests > 0:
-			s.use = Use{State: Used, Requests: int(math.Round(t.requests)), Last: t.last}
-		case t.doubt != "":
-			s.use = Use{State: UseUnknown, Why: t.doubt}
-		default:
-			s.use = Use{State: NotUsed}
-		}
+		s.use = t.use()
 	}
+}
+
+func (t *tally) use() Use {
+	switch {
+	case t.requests > 0:
+		use := Use{State: Used, Requests: int(math.Round(t.requests)), Last: t.last}
+		if len(t.byClient) > 0 {
+			use.WouldStop = sendersOf(t.byClient)
+		}
+		return use
+	case t.doubt != "":
+		return Use{State: UseUnknown, Why: t.doubt}
+	}
+	return Use{State: NotUsed}
 }
 
 // traffic returns that of the namespace's sites that have any of the rules.
 func (in inquiry) traffic(subjects []*subject) evidence.Traffic {
 	var refs []object.Ref
 	for _, s := range subjects {
-		for _, site := range s.sites {
-			if site.Namespace == in.namespace {
-				refs = append(refs, site)
-			}
-		}
+		refs = append(refs, in.sitesOf(s)...)
 	}
 	return evidence.On(in.window, refs...)
 }
 
-// A logged request is a record as the model takes it.
-type logged struct {
+// sitesOf returns the namespace's sites that have a rule.
+func (in inquiry) sitesOf(s *subject) []object.Ref {
+	return slices.DeleteFunc(slices.Clone(s.sites), func(site object.Ref) bool { return site.Namespace != in.namespace })
+}
+
+// A loggedRequest is a record as the model takes it.
+type loggedRequest struct {
 	waap.Request
+	// weight is how many requests the record stands for.
 	weight float64
 	time   time.Time
 }
 
-// bySite sorts a set's records by load balancer.
-func bySite[R evidence.Record](in inquiry, set evidence.Set[R], request func(R) waap.Request) map[object.Ref][]logged {
-	all := map[object.Ref][]logged{}
-	for _, s := range set.Samples {
-		r := s.Record.Common()
-		site := object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: in.namespace, Name: r.LoadBalancer}
-		all[site] = append(all[site], logged{request(s.Record), s.Record.Weight(), r.Time})
+// bySite sorts a set's records by the name of their load balancer.
+func bySite[R evidence.Record](set evidence.Set[R], read func(R) waap.Request) map[string][]loggedRequest {
+	all := map[string][]loggedRequest{}
+	for _, sample := range set.Samples {
+		record := sample.Record.Common()
+		all[record.LoadBalancer] = append(all[record.LoadBalancer], loggedRequest{read(sample.Record), sample.Record.Weight(), record.Time})
 	}
 	return all
 }
 
-// blank returns a rule's tally before any record is counted: what the set may have missed of it.
-func blank[R evidence.Record](s *subject, set evidence.Set[R]) (t tally) {
+// startTally returns a rule's tally before any record is counted. It has only what the set may have missed.
+func startTally[R evidence.Record](s *subject, set evidence.Set[R]) tally {
+	var t tally
 	t.doubtIf(!set.Complete(), "not all records could be read")
 	t.doubtIf(slices.ContainsFunc(set.Floods, s.mayHideIn), "there are too many records to read each one")
 	return t
 }
 
-// count adds a request that may have needed the rule, or certainly did.
-func (t *tally) count(l logged, may, certain bool) {
-	t.doubtIf(may, "a record does not hold enough to tell whether it applied")
-	if certain {
-		t.add(tally{requests: l.weight, last: l.time})
-	}
-}
-
-// revisit reads some of the namespace's sites again, and calls visit for one at a time.
-// It may call it for others too.
-func (in inquiry) revisit(ctx context.Context, sites []object.Ref, visit func(*waap.Site)) error {
-	switch len(sites) {
-	case 0:
-		return nil
-	case 1:
-		site, err := in.View.Site(ctx, sites[0])
-		if err == nil {
-			visit(site)
-		}
-		return err
-	}
-	_, err := tenant.MapSites(ctx, in.View, in.namespace, func(site *waap.Site) (nothing struct{}, _ bool) {
-		visit(site)
-		return nothing, false
-	})
-	return err
-}
-
 // mayHideIn reports whether a request that needed the rule may be among a flood's unread records.
 func (s *subject) mayHideIn(flood *evidence.Flood) bool {
 	addr, err := parse.Addr(flood.Client)
-	if s.Client == nil || err != nil {
+	if s.Match.Test == nil || err != nil {
 		return true
 	}
-	prefix, byAddress := s.Client.Prefix()
-	return !byAddress || prefix.Contains(addr)
-}
-
-func fromEvent(e logs.Event) waap.Request { return trace.FromEvents(e) }
-
-// exclusions looks for the detections that each turns off, in whatever state they were
-// logged: one that works is not blocked. F5 does not say that a request whose detections
-// are all excluded raises an event, so silence counts only where one is seen to.
-func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies, error) {
-	events, err := in.WAFEvents(ctx, in.traffic(subjects), bySignature(subjects)...)
-	if err != nil {
-		return nil, err
-	}
-	all, requests, waiting := tallies{}, bySite(in, events, fromEvent), map[object.Ref][]*subject{}
-	for _, s := range subjects {
-		all[s] = blank(s, events)
-		for _, site := range s.sites {
-			if len(requests[site]) > 0 {
-				waiting[site] = append(waiting[site], s)
-			}
-		}
-	}
-	logsExcluded := false
-	err = in.revisit(ctx, slices.Collect(maps.Keys(waiting)), func(site *waap.Site) {
-		for _, s := range waiting[site.Ref] {
-			t := all[s]
-			for _, l := range requests[site.Ref] {
-				may, certain := site.Needed(s.Exception, l.Request, in.View.Now)
-				t.count(l, may, certain)
-				logsExcluded = logsExcluded || (certain && l.Inspection.OnlyExcluded())
-			}
-			all[s] = t
-		}
-		delete(waiting, site.Ref)
-	})
-	for s, t := range all {
-		t.doubtIf(slices.ContainsFunc(s.sites, func(site object.Ref) bool { return waiting[site] != nil }), "one of its load balancers could not be read")
-		t.doubtIf(s.Effect.Skip != nil, "requests that skip the WAF raise no event")
-		t.doubtIf(len(s.Effect.Control.Bots) > 0, "an excluded bot may raise no event")
-		t.doubtIf(!logsExcluded, "no event shows that XC logs what an exclusion lets through")
-		all[s] = t
-	}
-	return all, err
-}
-
-// bySignature returns a filter for the events that some exclusions can bear on, if one fits.
-func bySignature(subjects []*subject) []logs.Filter {
-	var ids []string
-	for _, s := range subjects {
-		for _, d := range s.Effect.Control.All() {
-			ids = append(ids, strconv.Itoa(int(d.SignatureID)))
-		}
-	}
-	slices.Sort(ids)
-	if filter := logs.AnyOf("signature_id", slices.Compact(ids)...); len(ids) > 0 && logs.Events.Takes(filter) {
-		return []logs.Filter{filter}
-	}
-	return nil // one of them names no signature, or they are too many
-}
-
-// policyRules reads XC's counters. F5 does not say how they name a rule, so one that has
-// no counter is unused only if another rule of its policy has one.
-func (in inquiry) policyRules(ctx context.Context, subjects []*subject) (tallies, error) {
-	counters, err := in.View.XC.PolicyHits(ctx, in.namespace, in.window.Start, in.window.End)
-	all := tallies{}
-	for _, s := range subjects {
-		var t tally
-		prefix, understood := "ves-io-service-policy-"+s.At.Name+"-", false
-		for _, c := range counters {
-			if c.Policy != s.At.Name {
-				continue
-			}
-			if c.Rule == s.Name() || c.Rule == prefix+s.Name() {
-				t.requests += float64(c.Hits)
-			}
-			understood = understood || strings.HasPrefix(c.Rule, prefix)
-		}
-		t.doubtIf(!understood, "XC's counters name no rule of its policy")
-		t.doubtIf(s.PassesOn, "XC may count only the rule that decides, and this one leaves that to a later one")
-		t.doubtIf(s.PolicyChanged.After(in.window.Start), "its policy changed at "+logs.Stamp(s.PolicyChanged)+", so the rule may be newer than the window")
-		all[s] = t
-	}
-	return all, err
+	may, _ := s.Match.Test(waap.Request{IP: addr})
+	return may
 }

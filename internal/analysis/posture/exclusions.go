@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/joint"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -19,14 +20,15 @@ func (s *subject) reviewExclusions() {
 	for _, list := range s.ExclusionLists() {
 		for i, note := range list.Notes() {
 			rule, at := &list.Rules[i], evidence(note.At)
-			first := slices.IndexFunc(note.CoveredBy, func(earlier *waap.Exclusion) bool { return earlier.Live(s.now) })
+			shadowing := joint.Shadowing(list, i)
+			first := slices.IndexFunc(shadowing, func(earlier *waap.Exclusion) bool { return earlier.Live(s.now) })
 			tooBroad := flawAt(at, "exclusion %q %s", rule.Name(), note.Breadth)
 			switch {
 			case rule.Expired(s.now):
 				r.expired = append(r.expired, flawAt(at, "exclusion %q expired on %s", rule.Name(), day(rule.Expires.Time)))
 			case !rule.Live(s.now):
 			case first >= 0:
-				r.shadowed = append(r.shadowed, flawAt(at, "exclusion %q does not apply, because %q matches its requests first", rule.Name(), note.CoveredBy[first].Name()))
+				r.shadowed = append(r.shadowed, flawAt(at, "exclusion %q does not apply, because %q matches its requests first", rule.Name(), shadowing[first].Name()))
 			case rule.Blinds() && note.EveryPath && s.serves(rule.Scope):
 				r.bypasses = append(r.bypasses, tooBroad)
 			case rule.Skip != nil && s.serves(rule.Scope):

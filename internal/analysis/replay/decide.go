@@ -103,7 +103,7 @@ func (r *replay) noteFlip(q request, at time.Time) bool {
 func (r *replay) fate(q request, d waap.Decision, today bool) waap.Verdict {
 	inDoubt := func(s waap.Step) bool {
 		passed := !q.blocked() || (q.metWAF() && s.Stage != waap.AppFirewall)
-		shown := !r.reach.touches(s.Stage) || (today && s.Stage != waap.AppFirewall)
+		shown := !r.reach.Touches(s.Stage) || (today && s.Stage != waap.AppFirewall)
 		return s.Result == waap.Undecided && (!passed || !shown)
 	}
 	if d.Verdict == waap.Unknown && !slices.ContainsFunc(d.Steps, inDoubt) {
@@ -138,8 +138,8 @@ func (r *replay) checkAgreement(l logged) {
 	r.agreement = plan.Agreement{Compared: graded.Compared, Agreed: graded.Agreed, Unknown: graded.Unknown}
 	for _, d := range graded.Disagreements {
 		r.agreement.Disagreements = append(r.agreement.Disagreements, plan.Disagreement{RequestID: d.RequestID, LoadBalancer: d.LoadBalancer, Control: string(d.Stage)})
-		//guard:impact-agreement r.reach.touches(d.Stage) => false
-		if r.reach.touches(d.Stage) {
+		//guard:impact-agreement r.reach.Touches(d.Stage) => false
+		if r.reach.Touches(d.Stage) {
 			r.miss("XC's own decisions on %s are not those that this server expects", d.Stage)
 		}
 	}

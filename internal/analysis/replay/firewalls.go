@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -40,7 +41,7 @@ func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) 
 			compared[[2]object.Ref{was.Firewall, is.Firewall}] = true
 			more, less := r.compareDetection(ctx, site, was.Firewall, is.Firewall)
 			mayHaveBlocked := was.Mode == waap.WAFBlocking || was.Mode == waap.WAFUnknown
-			r.reach.frees = r.reach.frees || (mayHaveBlocked && (is.Mode != waap.WAFBlocking || less))
+			r.reach.Frees = r.reach.Frees || (mayHaveBlocked && (is.Mode != waap.WAFBlocking || less))
 			if is.Mode != waap.WAFBlocking && is.Mode != waap.WAFUnknown {
 				continue
 			}
@@ -56,7 +57,7 @@ func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) 
 			default:
 				e.Tried = was.Firewall
 			}
-			if r.reach.stops = true; was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
+			if r.reach.Stops = true; was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
 				enforced = enforce(enforced, e, site)
 			}
 		}
@@ -85,4 +86,13 @@ func (r *replay) compareDetection(ctx context.Context, site Pair, former, next o
 		return true, true
 	}
 	return len(was.WeakerThan(*is)) > 0, len(is.WeakerThan(*was)) > 0
+}
+
+// specOf returns nil for an object that cannot be read.
+func specOf(ctx context.Context, view *tenant.View, ref object.Ref) (spec object.Doc) {
+	o, err := view.Get(ctx, ref)
+	if err != nil || o.Decode(&spec) != nil {
+		return nil
+	}
+	return spec
 }

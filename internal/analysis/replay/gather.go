@@ -7,6 +7,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -57,21 +58,21 @@ type search struct {
 	access evidence.Set[logs.Access]
 }
 
-func (r *reach) searches() (all []*search) {
-	add := func(s selection, source *logs.Source, metered bool, filters ...logs.Filter) {
-		for _, query := range s.queries(source) {
+func searchesFor(r *rules.Reach) (all []*search) {
+	add := func(s rules.Selection, source *logs.Source, metered bool, filters ...logs.Filter) {
+		for _, query := range s.Queries(source) {
 			all = append(all, &search{filters: slices.Concat(filters, query), source: source, metered: metered})
 		}
 	}
-	add(r.requests, logs.Events.Source, false)
-	add(r.requests, logs.AccessLogs.Source, false)
-	if !r.requests.all {
-		add(r.detections, logs.Events.Source, false, logs.Is("type", logs.TypeWAF))
-		if r.stops {
-			add(r.uninspected, logs.AccessLogs.Source, false)
+	add(r.Requests, logs.Events.Source, false)
+	add(r.Requests, logs.AccessLogs.Source, false)
+	if !r.Requests.All {
+		add(r.Detections, logs.Events.Source, false, logs.Is("type", logs.TypeWAF))
+		if r.Stops {
+			add(r.Uninspected, logs.AccessLogs.Source, false)
 		}
 	}
-	add(r.metered, logs.AccessLogs.Source, true)
+	add(r.Metered, logs.AccessLogs.Source, true)
 	return all
 }
 
@@ -79,7 +80,7 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 	if len(r.sites) == 0 {
 		return l
 	}
-	searches, failed := r.reach.searches(), 0
+	searches, failed := searchesFor(&r.reach), 0
 	for _, done := range fanout.Map(searches, func(s *search) (complete bool, err error) {
 		switch {
 		case s.source == logs.Events.Source:

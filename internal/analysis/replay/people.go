@@ -33,7 +33,7 @@ func (p people) isAttack(q request) bool {
 // unclearStopped counts the requests that only the WAF would stop, and that are not shown to be attacks.
 func (r *replay) unclearStopped(who people) (requests float64) {
 	for _, f := range r.stopped {
-		if !f.metWAF() || !r.reach.touches(waap.AppFirewall) {
+		if !f.metWAF() || !r.reach.Touches(waap.AppFirewall) {
 			continue
 		}
 		ruling := who.judge.Request(triage.Decisive(f.events))
@@ -53,7 +53,7 @@ func (p people) isUnexamined(f flip) bool {
 // identify finds the roles of the clients that matter to the result. A request is judged among
 // all the WAF's events on its sites, not only those that the change touches.
 func (r *replay) identify(ctx context.Context, l logged) people {
-	named := r.reach.namedAddresses()
+	named := r.reach.NamedAddresses()
 	flips := slices.Concat(r.stopped, r.freed)
 	p := people{examined: map[string]bool{}}
 	if len(r.sites) == 0 || (len(flips)+len(named) == 0 && !l.floods) {
@@ -106,7 +106,7 @@ func (r *replay) identify(ctx context.Context, l logged) people {
 
 // judgeFor spares a block of clients that tripped no firewall the reading of everyone else's events.
 func (r *replay) judgeFor(ctx context.Context, l logged) *triage.Judge {
-	if len(r.reach.namedAddresses()) == 0 || slices.ContainsFunc(l.requests, func(q request) bool { return len(q.events) > 0 }) {
+	if len(r.reach.NamedAddresses()) == 0 || slices.ContainsFunc(l.requests, func(q request) bool { return len(q.events) > 0 }) {
 		judge, err := triage.Gather(ctx, r.Gatherer, r.traffic)
 		if err == nil {
 			return judge
@@ -118,6 +118,6 @@ func (r *replay) judgeFor(ctx context.Context, l logged) *triage.Judge {
 
 // namesOnlyAttackers reports whether the change is about single clients, all shown to be attackers.
 func (r *replay) namesOnlyAttackers(who people) bool {
-	named := r.reach.namedAddresses()
+	named := r.reach.NamedAddresses()
 	return len(named) > 0 && !slices.ContainsFunc(named, func(address string) bool { return who.clients[address].Role != triage.Attacker })
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -44,7 +45,7 @@ type replay struct {
 	after   *tenant.View
 	sites   map[[2]string]Pair
 	traffic evidence.Traffic
-	reach   reach
+	reach   rules.Reach
 
 	stopped, freed []flip
 	// unknown counts the requests that may flip.
@@ -71,7 +72,7 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 	r.findSites(ctx, drafts)
 
 	out := Result{Sites: r.pairs()}
-	if r.reach.firewalls {
+	if r.reach.Firewalls {
 		out.Enforced = r.compareFirewalls(ctx)
 	}
 	logged := r.gather(ctx)
@@ -97,7 +98,7 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 		} else if len(users.Sites) == 0 {
 			continue // if another draft starts to use the object, that one has the reach
 		}
-		r.reach.add(ctx, r.after, found.Item, users.Sites)
+		r.reach.Add(ctx, rules.Tenant{Before: r.View, After: r.after}, found.Item)
 		for _, site := range users.Sites {
 			if !slices.ContainsFunc(sites, func(s *waap.Site) bool { return s.Ref == site.Ref }) {
 				sites = append(sites, site)
@@ -111,7 +112,7 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 		} else {
 			r.sites[[2]string{lb.Namespace, lb.Name}], refs = Pair{found.Item, found.Value}, append(refs, lb)
 			// The default deny catches the requests that no rule singles out.
-			r.reach.requests.all = r.reach.requests.all || found.Item.MayDenyByDefault(r.View.Now) != found.Value.MayDenyByDefault(r.View.Now)
+			r.reach.Requests.All = r.reach.Requests.All || found.Item.MayDenyByDefault(r.View.Now) != found.Value.MayDenyByDefault(r.View.Now)
 		}
 	}
 	r.traffic = evidence.On(r.View.Recent(evidence.Lookback), refs...)

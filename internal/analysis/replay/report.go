@@ -55,9 +55,9 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 		out.Status = plan.Measured
 	}
 	if out.Status != plan.Measured {
-		unseen := r.reach.firewalls && len(r.sites) == 0 // no site has said which way it goes
-		out.MayStopOrdinary = (r.reach.stops && !r.namesOnlyAttackers(who) && !everyoneSeen) || unseen
-		out.MayFreeAttacks = r.reach.frees || unseen
+		unseen := r.reach.Firewalls && len(r.sites) == 0 // no site has said which way it goes
+		out.MayStopOrdinary = (r.reach.Stops && !r.namesOnlyAttackers(who) && !everyoneSeen) || unseen
+		out.MayFreeAttacks = r.reach.Frees || unseen
 	}
 	if out.Status == plan.Unavailable {
 		out.Summary = "Unavailable: " + prose.List(r.missing) + "."
@@ -89,8 +89,8 @@ func (r *replay) checkFloods(l logged, who people) {
 		if q.flood == nil || q.flood.Representative || flipped[q.flood] {
 			continue
 		}
-		mayStopOrdinary := r.reach.stops && !q.blocked() && who.clientOf(q).Role.Ordinary()
-		mayFreeAttacks := r.reach.frees && q.blocked() && who.isAttack(q)
+		mayStopOrdinary := r.reach.Stops && !q.blocked() && who.clientOf(q).Role.Ordinary()
+		mayFreeAttacks := r.reach.Frees && q.blocked() && who.isAttack(q)
 		if len(flipped) == 0 || mayStopOrdinary || mayFreeAttacks {
 			r.miss("the largest senders' records were counted, and only some were replayed")
 		}
@@ -249,7 +249,7 @@ func (r *replay) summary(out *Result) string {
 }
 
 func (r *replay) deniedByDefault() int64 {
-	if !r.reach.touches(waap.ServicePolicies) {
+	if !r.reach.Touches(waap.ServicePolicies) {
 		return 0
 	}
 	var requests float64

@@ -14,9 +14,9 @@ import (
 // A client that has no record is not shown to be absent if the log is empty, is sampled, or
 // lacks the field by which the change picks its clients.
 func (r *replay) checkLogs(ctx context.Context, l logged, who people) {
-	byRequest := !r.reach.requests.empty()
-	byRate := !r.reach.metered.empty()
-	if !r.reach.stops || len(r.sites) == 0 || (!byRequest && !byRate) || r.noLogs || r.namesOnlyAttackers(who) {
+	byRequest := !r.reach.Requests.Empty()
+	byRate := !r.reach.Metered.Empty()
+	if !r.reach.Stops || len(r.sites) == 0 || (!byRequest && !byRate) || r.noLogs || r.namesOnlyAttackers(who) {
 		return
 	}
 	survey := triage.SurveyOf(ctx, r.Gatherer, r.traffic)
@@ -49,7 +49,7 @@ func (r *replay) checkLogs(ctx context.Context, l logged, who people) {
 // should be unaffected. They are not if they lack the field that was searched by, or if XC
 // does not know its key: it answers either with no records and no error.
 func (r *replay) checkSearches(ctx context.Context, l logged) {
-	if !r.reach.stops || r.reach.requests.empty() || len(r.sites) == 0 || l.read < l.total {
+	if !r.reach.Stops || r.reach.Requests.Empty() || len(r.sites) == 0 || l.read < l.total {
 		return
 	}
 	found := map[string]bool{}
@@ -100,7 +100,7 @@ func (r *replay) ownRecords(survey *triage.Survey) []logs.Access {
 
 // proxyNote warns that a rule on addresses does not see a proxied site's visitors.
 func (r *replay) proxyNote(ctx context.Context) string {
-	if len(r.sites) == 0 || !r.reach.goesByAddress() {
+	if len(r.sites) == 0 || !r.reach.GoesByAddress() {
 		return ""
 	}
 	survey := triage.SurveyOf(ctx, r.Gatherer, r.traffic)
@@ -115,10 +115,4 @@ func (r *replay) proxyNote(ctx context.Context) string {
 	}
 	return " Most requests to " + nameSites(proxied) + " come through a proxy, and XC's rules see only the proxy's address:" +
 		" a rule for a visitor's own address does nothing there, and one for the proxy's hits everyone behind it."
-}
-
-// goesByAddress reports whether the change picks or counts requests by where they come from.
-func (r *reach) goesByAddress() bool {
-	values := r.requests.values
-	return len(values[byAddress])+len(values[byIPv6])+len(values[byNetwork])+len(values[byCountry]) > 0 || !r.metered.empty()
 }

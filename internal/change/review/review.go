@@ -18,6 +18,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/terraform"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -123,7 +124,7 @@ func (r *reviewer) conclude(assessment plan.Assessment) {
 	}
 	if n := len(report.Unjudged); n > 0 {
 		text := fmt.Sprintf("%s cannot be judged.", prose.Count(n, "value"))
-		assessment.Risks = append(assessment.Risks, plan.Risk{Code: risk.UnjudgedChange, Text: text})
+		assessment.Risks = append(assessment.Risks, plan.Risk{Code: rules.UnjudgedChange, Text: text})
 	}
 	if len(report.NotReviewed)+len(report.Unjudged) > 0 && assessment.Impact != nil && assessment.Impact.Status == plan.Measured {
 		const missing = "part of the plan was not judged"

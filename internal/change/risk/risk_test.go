@@ -124,9 +124,6 @@ func apiLimit(paths ...string) string {
 	return `"api_rate_limit": {"api_endpoint_rules": [{"api_endpoint_path": "` + strings.Join(paths, rule+`, {"api_endpoint_path": "`) + rule + `]}`
 }
 
-//proves:trust lowering: High risk: a trusted client
-//proves:detach-policy lowering: High risk: a service policy taken out of force
-//proves:rate-limit lowering: High risk: a rate limit removed or loosened
 func TestImpactAndRiskOfEveryKindOfRule(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -143,8 +140,8 @@ func TestImpactAndRiskOfEveryKindOfRule(t *testing.T) {
 		"the attacker trusted":     {"", trust(attacker), "measured 0 1 0", "frees_attacks trusts_client"},
 		"a partner's trust ended":  {trust(poller), `"trusted_clients": []`, "partial 0 0 60", "impact_not_measured"},
 		"an unused trust ended":    {trust(pentester), `"trusted_clients": []`, "measured 0 0 0", ""},
-		"a narrow policy":          {policies("allow"), policies("no-kp", "allow"), "measured 1 0 0", ""},
-		"the default deny":         {"", policies("no-kp"), "measured 71 0 0", "denies_by_default stops_ordinary_clients"},
+		"a narrow policy":          {policies("allow"), policies("no-kp", "allow"), "measured 1 0 0", "blocks_network"},
+		"the default deny":         {"", policies("no-kp"), "measured 71 0 0", "blocks_network denies_by_default stops_ordinary_clients"},
 		"a policy detached":        {policies("no-nl", "allow"), policies("allow"), "measured 0 10 0", "detaches_policy"},
 		"a policy hidden":          {policies("no-nl", "allow"), policies("allow", "no-nl"), "measured 0 10 0", "detaches_policy"},
 		"a policy on a header":     {policies("allow"), policies("header", "allow"), "partial 0 0 71", "impact_not_measured"},
@@ -233,18 +230,16 @@ func TestAModelThatXCContradictsGivesAPartialImpact(t *testing.T) {
 }
 
 // No tool makes these changes, but a revert record or a later tool could.
-//
-//proves:unjudged lowering: High risk: whatever no rule judges, such as bot defense
 func TestWhatNoRuleJudgesIsHighRisk(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "", "web")
 	disabled := w.change("")
 	object.Set(disabled.Drafts[0].After, true, "metadata", "disable")
 	for want, change := range map[string]risk.Change{
-		"spec.bot_defense": w.change(`"bot_defense": {}`),
+		"spec.csrf_policy": w.change(`"csrf_policy": {}`),
 		"spec.blocking":    w.change(`"blocking": {}`), // a firewall's member
 		"exclusion policy": w.change(`"waf_exclusion": {"waf_exclusion_policy": {"name": "wide"}}`),
-		"shape":            w.change(`"blocked_clients": "none"`),
+		"blocked_clients":  w.change(`"blocked_clients": "none"`),
 		"metadata.disable": disabled,
 	} {
 		if risks := risk.Recheck(t.Context(), change); !slices.ContainsFunc(risks, func(r plan.Risk) bool { return strings.Contains(r.Text, want) }) {

@@ -1,255 +1,273 @@
 package edit
 
 import (
-	"cmp"
 	"fmt"
-	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A load balancer's lists of rules about clients.
-var (
-	BlockedClients = List{"blocked_clients"}
-	TrustedClients = List{"trusted_clients"}
-	DDoSRules      = List{"ddos_mitigation_rules"}
-)
-
 const (
-	// maxClients keeps a plan within what a person is asked to review.
-	maxClients = 20
-	// maxASNumber is XC's own limit.
-	maxASNumber = 401308
+	skipWAF  = rules.SkipPrefix + "WAF"
+	skipDDoS = rules.SkipPrefix + "DDOS_PROTECTION"
 )
 
-// A Client is some addresses, a network, a country or a TLS fingerprint: one member is set.
-type Client struct {
-	Prefix  netip.Prefix
-	AS      uint32
-	Country string
-	JA4     string
-}
+// NeedsDDoSRule reports whether the lists of blocked and trusted clients cannot name a client.
+func NeedsDDoSRule(client rules.Client) bool { return client.Country != "" || client.JA4 != "" }
 
-var (
-	// asNumber is AS64500, or NAME(64500) as results print it. The name cannot hide an address or a list.
-	asNumber    = regexp.MustCompile(`^(?i:asn?[ :]*(\d{1,9})|\pL[^,:()]*(?:, *(?:inc|llc|ltd)\.?)? *\((\d{1,9})\))$`)
-	countryForm = regexp.MustCompile(`^(?i:country *[:_= ] *)(.*)$`)
-	ja4Form     = regexp.MustCompile(`^(?:ja4 *[:= ] *)?([a-z0-9]{10}_[0-9a-f]{12}_[0-9a-f]{12})$`)
-
-	betweenAddresses = regexp.MustCompile(`[\s;]+(?:and\s+)?`)
-)
-
-// ParseClients reads a list of clients. Its error names every bad one.
-func ParseClients(items []string, width Width) ([]Client, error) {
-	if whole := strings.Join(items, ", "); len(items) == 2 && asNumber.MatchString(whole) {
-		if _, err := ParseClient(items[0], width); err != nil {
-			items = []string{whole} // the comma is in a company's name
-		}
-	}
-	items = splitAddresses(items)
-	switch {
-	case len(items) == 0:
-		return nil, fault.Invalid("client names nobody").Then("give an address, such as 192.0.2.1")
-	case len(items) > maxClients:
-		return nil, fault.Invalid("client lists %d, and the most is %d", len(items), maxClients).Then("make several plans, or keep them in an ip_prefix_set")
-	}
-	var clients []Client
-	var bad []error
-	for _, item := range items {
-		if c, err := ParseClient(item, width); err != nil {
-			bad = append(bad, err)
-		} else if !slices.Contains(clients, c) {
-			clients = append(clients, c)
-		}
-	}
-	// One inside another needs no rule of its own.
-	return slices.DeleteFunc(slices.Clone(clients), func(c Client) bool {
-		return slices.ContainsFunc(clients, func(wider Client) bool { return wider != c && wider.covers(c) })
-	}), fault.Join(bad...)
-}
-
-// splitAddresses takes apart each item that is several addresses with no comma between them.
-func splitAddresses(items []string) (split []string) {
-	for _, item := range items {
-		parts := betweenAddresses.Split(item, -1)
-		if slices.ContainsFunc(parts, func(part string) bool { _, err := parsePrefix(parse.Refang(part)); return err != nil }) {
-			parts = []string{item}
-		}
-		split = append(split, parts...)
-	}
-	return split
-}
-
-// ParseClient reads an address, a prefix, AS64500, country:NL or ja4:FINGERPRINT.
-func ParseClient(text string, width Width) (Client, error) {
-	refuse := func(format string, args ...any) (Client, error) {
-		return Client{}, fault.Invalid("client "+format, args...).Then("write each as an address, a prefix, AS64500, country:NL or ja4:FINGERPRINT")
-	}
-	if m := asNumber.FindStringSubmatch(text); m != nil {
-		if n, _ := strconv.ParseUint(m[1]+m[2], 10, 32); n > maxASNumber {
-			return refuse("AS%d is past %d, the highest as_number that XC takes", n, maxASNumber)
-		} else if n > 0 {
-			return Client{AS: uint32(n)}, nil
-		}
-	}
-	if m := countryForm.FindStringSubmatch(text); m != nil {
-		code := strings.ToUpper(m[1])
-		known := catalog.HTTPLoadBalancer.Schema().Member(DDoSRules[0]).Item().Member("ddos_client_source").Member("country_list").Item()
-		if len(code) != 2 || known.Check("COUNTRY_"+code) != nil {
-			return refuse("%.60q is not a country's ISO code, such as NL or GB", text)
-		}
-		return Client{Country: code}, nil
-	}
-	lower := strings.ToLower(text)
-	if m := ja4Form.FindStringSubmatch(lower); m != nil {
-		return Client{JA4: m[1]}, nil
-	} else if strings.HasPrefix(lower, "ja4") {
-		return refuse("%.60q is not a JA4 fingerprint of 36 characters", text)
-	}
-	prefix, err := width.Parse(strings.TrimPrefix(parse.Refang(text), "IP-")) // as an event's user has it
-	if err != nil {
-		return refuse("%v", err)
-	}
-	return Client{Prefix: prefix}, nil
-}
-
-// ClientOf returns whom a rule matches. It is zero for a rule about a header or a cookie.
-func ClientOf(r waap.ClientRule) Client {
-	prefix, _ := r.Prefix()
-	return Client{Prefix: prefix, AS: r.ASNumber}
-}
-
-// ClientsOf returns the clients that a DDoS rule certainly blocks. With sources of several
-// sorts there are none, since F5 does not say how those combine.
-func ClientsOf(r waap.DDoSRule) (clients []Client) {
-	sorts := 0
-	add := func(values []string, client func(string) Client) {
-		sorts += min(1, len(values))
-		for _, value := range values {
-			clients = append(clients, client(value))
-		}
-	}
-	add(slices.Concat(r.Addresses.IPv4, r.Addresses.IPv6), func(text string) Client {
-		prefix, _ := parsePrefix(text) // an invalid one covers nobody
-		return Client{Prefix: prefix}
+// Block blocks some clients on some load balancers, until a time.
+func Block(drafts []*Draft, clients []rules.Client, expires time.Time, reason string) error {
+	reason = descriptionFor(clients, reason)
+	return addForEach(drafts, clients, "blocked", func(d *Draft, client rules.Client) (string, error) {
+		return d.block(client, expires, reason)
 	})
-	add(r.Source.Countries, func(code string) Client { return Client{Country: strings.TrimPrefix(code, "COUNTRY_")} })
-	add(r.Source.JA4.Exact, func(ja4 string) Client { return Client{JA4: ja4} })
-	sorts += min(1, len(r.Source.ASNs.Numbers))
-	for _, number := range r.Source.ASNs.Numbers {
-		clients = append(clients, Client{AS: number})
+}
+
+// Trust lets some clients skip some controls on some load balancers, until a time.
+func Trust(drafts []*Draft, clients []rules.Client, skips []string, expires time.Time, reason string) error {
+	reason = descriptionFor(clients, reason)
+	return addForEach(drafts, clients, "trusted", func(d *Draft, client rules.Client) (string, error) {
+		return d.trust(client, skips, expires, reason)
+	})
+}
+
+// descriptionFor returns the reason as each rule's description, unless that many copies
+// would not fit one confirmation. The plan and the audit trail keep it either way.
+func descriptionFor(clients []rules.Client, reason string) string {
+	const maxDescribed = 16
+	if len(clients) > maxDescribed {
+		return ""
 	}
-	if sorts > 1 || r.Addresses.Invert || len(r.Source.JA3.Exact)+len(r.Source.JA3.Classes) > 0 {
-		return nil
+	return reason
+}
+
+// addForEach gives each draft a rule for each client. If a present rule makes a new one
+// needless, add returns its name. state says what such a rule does.
+func addForEach(drafts []*Draft, clients []rules.Client, state string, add func(*Draft, rules.Client) (string, error)) error {
+	var failures []error
+	var needless []string
+	changed := false
+	for _, client := range clients {
+		var sites, names []string
+		for _, d := range drafts {
+			already, err := add(d, client)
+			failures = append(failures, err)
+			if already == "" {
+				changed = true
+				continue
+			}
+			sites = append(sites, d.Base.ID())
+			names = append(names, strconv.Quote(already))
+		}
+		if len(sites) > 0 {
+			needless = append(needless, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", client, state, prose.Few(sites), prose.Few(distinct(names))))
+		}
 	}
-	return clients
-}
-
-func (c Client) String() string {
-	switch {
-	case c.AS != 0:
-		return fmt.Sprintf("AS%d", c.AS)
-	case c.Country != "":
-		return "country:" + c.Country
-	case c.JA4 != "":
-		return "ja4:" + c.JA4
-	case c.Prefix.IsSingleIP():
-		return c.Prefix.Addr().String()
+	if !changed {
+		return fault.New(fault.NoChange, "%s", strings.Join(needless, "; ")).
+			Then("there is nothing to apply; to end it sooner, call plan_remove_rules, and then this again with add_to")
 	}
-	return c.Prefix.String()
+	for _, text := range needless {
+		WarnAll(drafts, "%s, which stays as it is.", text)
+	}
+	return fault.Join(failures...)
 }
 
-// NeedsDDoSRule reports whether the lists of blocked and trusted clients cannot name c.
-func (c Client) NeedsDDoSRule() bool { return c.Country != "" || c.JA4 != "" }
-
-func (c Client) covers(other Client) bool {
-	return c != Client{} && c == other || contains(c.Prefix, other.Prefix)
+// A clientRule is a block or a trust that is wanted.
+type clientRule struct {
+	rules.Rule
+	client rules.Client
+	// stem starts its name.
+	stem    string
+	actions []string
 }
 
-func (c Client) overlaps(other Client) bool { return c.covers(other) || other.covers(c) }
-
-// overlapping returns the live rules that match some of the client's requests.
-func (d *Draft) overlapping(rules []waap.ClientRule, c Client) []waap.ClientRule {
-	return slices.DeleteFunc(slices.Clone(rules), func(r waap.ClientRule) bool { return !r.Live(d.now) || !ClientOf(r).overlaps(c) })
+func newClientRule(kind *rules.Kind, client rules.Client, action rules.Action, expires time.Time, reason string) clientRule {
+	wanted := clientRule{client: client}
+	wanted.Kind = kind
+	wanted.Match.Clients = []rules.Client{client}
+	wanted.Action = action
+	wanted.Expires.Time = expires
+	wanted.Metadata.Description = reason
+	return wanted
 }
 
-// Block adds a rule that blocks c until it expires. If a rule does so already for at
-// least that long, it adds none, and returns that one's name.
-func (d *Draft) Block(c Client, expires time.Time, reason string) (already string, err error) {
+func (d *Draft) block(client rules.Client, expires time.Time, reason string) (already string, err error) {
 	spec, err := view[waap.Spec](d)
 	if err != nil {
 		return "", err
 	}
-	var shorter *Entry
-	for _, e := range ClientEntries(d.Base.Ref, &spec) {
-		// A trusted client can skip the DDoS rules, so one of those is no match for a blocked client.
-		if !e.Live(d.now) || !slices.Equal(e.List, c.blockList()) || !slices.ContainsFunc(e.Clients, func(has Client) bool { return has.covers(c) }) {
-			continue
-		}
-		//guard:shorter-block outlasts(e.Expires.Time, expires) => true
-		if outlasts(e.Expires.Time, expires) {
-			return e.Name(), nil
-		}
-		shorter = &e
+	wanted := newClientRule(rules.Blocked, client, rules.Block{}, expires, reason)
+	wanted.stem = "block-"
+	if NeedsDDoSRule(client) {
+		wanted.Kind = rules.DDoS
+	} else {
+		// XC's schema requires actions of a block too, where they mean nothing. This is its own default.
+		wanted.actions = []string{skipWAF}
 	}
-	if shorter != nil {
-		d.Warn("Rule %q already blocks %s until %s; this adds a longer one beside it.", shorter.Name(), c, stamp(shorter.Expires.Time))
+	already, err = d.addClientRule(&spec, wanted)
+	if already != "" || err != nil {
+		return already, err
 	}
-	if tls, _ := spec.TLS(); tls == nil && c.JA4 != "" {
+
+	if tls, _ := spec.TLS(); tls == nil && client.JA4 != "" {
 		d.Warn("A JA4 rule matches nothing on a load balancer without TLS.")
 	}
-	for _, r := range spec.TrustedClients {
-		if c.NeedsDDoSRule() && r.Live(d.now) && slices.Contains(r.Actions, skipDDoS) {
-			d.Warn("The trusted client %q skips DDoS rules, and so is not blocked by country or JA4.", r.Name())
+	for _, trusted := range spec.TrustedClients {
+		if NeedsDDoSRule(client) && trusted.Live(d.now) && slices.Contains(trusted.Actions, skipDDoS) {
+			d.Warn("The trusted client %q skips DDoS rules, and so is not blocked by country or JA4.", trusted.Name())
 		}
 	}
-	return "", cmp.Or(d.warnOfTrust(c), d.addClientRule(c.blockList(), "block-", c, expires, reason, nil))
+	d.warnOfTrust(&spec, client)
+	return "", nil
 }
 
-func (c Client) blockList() List {
-	if c.NeedsDDoSRule() {
-		return DDoSRules
+func (d *Draft) trust(client rules.Client, skips []string, expires time.Time, reason string) (already string, err error) {
+	spec, err := view[waap.Spec](d)
+	if err != nil {
+		return "", err
 	}
-	return BlockedClients
+	wanted := newClientRule(rules.Trusted, client, rules.Trust{Skips: skips}, expires, reason)
+	wanted.stem = "trust-"
+	wanted.actions = skips
+	return d.addClientRule(&spec, wanted)
 }
 
-func (d *Draft) addClientRule(l List, stem string, c Client, expires time.Time, reason string, actions []string) error {
-	metadata := object.Doc{"name": d.freshName(l, stem+c.String())}
-	if reason != "" {
-		metadata["description"] = reason
+// addClientRule adds a rule, or extends the one that says the same for less long. If a rule
+// does it all already, it returns that one's name.
+func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already string, err error) {
+	list := wanted.Kind.List()
+	others := d.overlapping(spec, wanted.Kind, wanted.client)
+	for _, present := range others {
+		//guard:shorter-block present.Replaces(wanted.Rule) => true
+		if present.Replaces(wanted.Rule) {
+			return present.Name(), nil
+		}
 	}
-	rule := object.Doc{"metadata": metadata, "expiration_timestamp": stamp(expires)}
-	switch {
-	case c.Country != "":
-		rule["block"], rule["ddos_client_source"] = object.Doc{}, object.Doc{"country_list": []any{"COUNTRY_" + c.Country}}
-	case c.JA4 != "":
-		rule["block"], rule["ddos_client_source"] = object.Doc{}, object.Doc{"ja4_tls_fingerprint_matcher": object.Doc{"exact_values": []any{c.JA4}}}
-	case c.AS != 0:
-		rule["as_number"] = c.AS
-	case c.Prefix.Addr().Is4():
-		rule["ip_prefix"] = c.Prefix.String()
+	for _, present := range others {
+		extended := present
+		extended.Expires = wanted.Expires
+		if extended.Replaces(wanted.Rule) && wanted.Replaces(extended) {
+			object.At[object.Doc](d.items(list)[present.Index])[rules.ExpiryMember] = stamp(wanted.Expires.Time)
+			return "", nil
+		}
+	}
+
+	for _, present := range others {
+		if wanted.Kind == rules.Trusted {
+			d.Warn("%s also matches the trusted client rule %q, which stays.", wanted.client, present.Name())
+		} else if present.Match.Covers(wanted.client) {
+			d.Warn("Rule %q already blocks %s until %s; this adds a longer one beside it.", present.Name(), wanted.client, stamp(present.Expires.Time))
+		}
+	}
+	name := unusedName(wanted.stem+wanted.client.String(), func(name string) bool { return d.index(list, name) >= 0 })
+	return "", d.insertRule(list, len(d.items(list)), wanted.doc(name))
+}
+
+// doc writes the rule in XC's shape.
+func (r clientRule) doc(name string) object.Doc {
+	doc := object.Doc{"metadata": metadataDoc(name, r.Metadata.Description), rules.ExpiryMember: stamp(r.Expires.Time)}
+	switch client := r.client; {
+	case client.Country != "":
+		doc["ddos_client_source"] = object.Doc{"country_list": []any{"COUNTRY_" + client.Country}}
+	case client.JA4 != "":
+		doc["ddos_client_source"] = object.Doc{"ja4_tls_fingerprint_matcher": object.Doc{"exact_values": []any{client.JA4}}}
+	case client.AS != 0:
+		doc["as_number"] = client.AS
+	case client.Prefix.Addr().Is4():
+		doc["ip_prefix"] = client.Prefix.String()
 	default:
-		rule["ipv6_prefix"] = c.Prefix.String()
+		doc["ipv6_prefix"] = client.Prefix.String()
 	}
-	if actions != nil {
-		rule["actions"] = actions
+	if r.Kind == rules.DDoS {
+		doc["block"] = object.Doc{}
+	} else {
+		doc["actions"] = r.actions
 	}
-	return d.insert(l, len(d.items(l)), object.Normalize(rule))
+	return object.Normalize(doc)
 }
 
-func (d *Draft) warnOfTrust(c Client) error {
-	trusted, err := view[[]waap.ClientRule](d, TrustedClients...)
-	if both := d.overlapping(trusted, c); len(both) > 0 {
-		d.Warn("%s also matches the trusted client rule %s, so someone wanted it let in. No trust is known to skip a block.", c, quoted(both))
+func metadataDoc(name, description string) object.Doc {
+	metadata := object.Doc{"name": name}
+	if description != "" {
+		metadata["description"] = description
 	}
-	return err
+	return metadata
+}
+
+// overlapping returns the live rules of a kind that match some of a client's requests.
+func (d *Draft) overlapping(spec *waap.Spec, kind *rules.Kind, client rules.Client) []rules.Rule {
+	return keep(rules.InSpec(d.Base.Ref, spec, kind), func(r rules.Rule) bool { return r.Live(d.now) && r.Match.Overlaps(client) })
+}
+
+func (d *Draft) warnOfTrust(spec *waap.Spec, blocked rules.Client) {
+	if trusted := d.overlapping(spec, rules.Trusted, blocked); len(trusted) > 0 {
+		d.Warn("%s also matches the trusted client rule %s, so someone wanted it let in. No trust is known to skip a block.", blocked, quoted(trusted))
+	}
+}
+
+const stillBlocked = "%s is still blocked by %s."
+
+// WarnOfOtherControls says what would still stop a client on a site, as the draft leaves it.
+func (d *Draft) WarnOfOtherControls(site *waap.Site, client rules.Client) {
+	if blocks := d.overlapping(site.Spec, rules.Blocked, client); len(blocks) > 0 {
+		d.Warn("Some or all of %s stays blocked by %s, which no trust skips.", client, quoted(blocks))
+	}
+	stopAll, mayStop := d.otherControls(site, client)
+	if len(stopAll) > 0 {
+		d.Warn(stillBlocked, client, prose.List(stopAll))
+	}
+	if len(mayStop) > 0 {
+		d.Warn("Some requests of %s may still be blocked by %s.", client, prose.List(mayStop))
+	}
+}
+
+// Unblocked returns the addresses and networks whose live blocks the draft removes.
+func (d *Draft) Unblocked() []rules.Client {
+	var clients []rules.Client
+	for _, change := range rules.Diff(d.Draft, d.now) {
+		if change.Kind == rules.Blocked && change.New == nil && change.Direction == rules.Looser {
+			clients = append(clients, change.Old.Match.Clients...)
+		}
+	}
+	return slices.Compact(clients)
+}
+
+// WarnOfOtherDenials says what stops all the requests of an unblocked client on a site, as the draft leaves it.
+func (d *Draft) WarnOfOtherDenials(site *waap.Site) {
+	for _, client := range d.Unblocked() {
+		if stopAll, _ := d.otherControls(site, client); len(stopAll) > 0 {
+			d.Warn(stillBlocked, client, prose.List(stopAll))
+		}
+	}
+}
+
+// otherControls returns the controls, besides the blocked clients, that stop all of a
+// client's requests, and those that may stop some.
+func (d *Draft) otherControls(site *waap.Site, client rules.Client) (stopAll, mayStop []string) {
+	// All else about the request is left unknown, so that the answer holds for every one.
+	anyRequest := waap.Request{ASN: client.AS}
+	if client.Prefix.IsSingleIP() {
+		anyRequest.IP = client.Prefix.Addr()
+	}
+	// With no address the model cannot see that a prefix is trusted. Its first address shows that.
+	firstAddress := site.Decide(waap.Request{ASN: client.AS, IP: client.Prefix.Addr()}, d.now)
+	for _, step := range site.Decide(anyRequest, d.now).Steps {
+		isSkipped := firstAddress.Step(step.Stage).Result == waap.Skipped
+		switch {
+		case step.Stage == waap.BlockedClients, step.Result == waap.Passes, isSkipped:
+		case step.Result == waap.Denies:
+			stopAll = append(stopAll, string(step.Stage))
+		default:
+			mayStop = append(mayStop, string(step.Stage))
+		}
+	}
+	return stopAll, mayStop
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -61,7 +62,7 @@ func (d *Draft) Create(spec object.Doc, description string, labels map[string]st
 	case ref.Kind == catalog.ServicePolicy:
 		return checkPolicy(spec)
 	case ref.Kind == catalog.WAFExclusionPolicy:
-		for _, rule := range d.items(PlainExclusions) {
+		for _, rule := range d.items(rules.PlainExclusions) {
 			tidy(object.At[object.Doc](rule))
 		}
 	}

@@ -1,5 +1,8 @@
-// Package edit makes the changes that the plan_* tools offer. It works on the raw
-// object, touches nothing but what was asked for, and reads nothing from XC.
+// Package edit makes the changes that the plan_* tools offer. It works on the raw object,
+// so that unknown members survive, and touches nothing but what was asked for.
+//
+// A [Draft] is one object that is being edited. Most edits read nothing from XC. Those that
+// span several objects, such as placing an exclusion, are given a [Tenant] to read them from.
 package edit
 
 import (
@@ -13,6 +16,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -54,6 +59,7 @@ func Views[T any](d *Draft, path ...string) (before, after T, err error) {
 	return before, after, cmp.Or(errBefore, errAfter)
 }
 
+// view decodes the member at a path of the spec, as edited so far.
 func view[T any](d *Draft, path ...string) (T, error) { return decode[T](d, d.spec(), path) }
 
 func decode[T any](d *Draft, spec any, path []string) (member T, err error) {
@@ -64,12 +70,18 @@ func decode[T any](d *Draft, spec any, path []string) (member T, err error) {
 	return member, nil
 }
 
+// rulesOf returns the rules of some kinds that a load balancer has, as edited so far.
+func (d *Draft) rulesOf(kinds ...*rules.Kind) ([]rules.Rule, error) {
+	spec, err := view[waap.Spec](d)
+	return rules.InSpec(d.Base.Ref, &spec, kinds...), err
+}
+
 // Choose sets a marker of the spec, such as blocking.
 func (d *Draft) Choose(marker string) {
 	choose(d.Base.Kind.Schema(), d.spec(), marker, object.Doc{})
 }
 
-// choose removes the rest of a oneof group: given two members, XC may keep either.
+// choose sets a member and removes the rest of its oneof group: given two, XC may keep either.
 func choose(schema *catalog.Schema, doc object.Doc, member string, value any) {
 	for _, sibling := range schema.Siblings(member) {
 		if doc[sibling] != nil {
@@ -79,38 +91,55 @@ func choose(schema *catalog.Schema, doc object.Doc, member string, value any) {
 	doc[member] = value
 }
 
-// A List is the path, from the spec, of a list of named rules.
-type List []string
-
-func (l List) String() string { return strings.Join(l, ".") }
+// A List is the path, from the spec, of a list of rules.
+type List = rules.Path
 
 func (d *Draft) items(l List) []any { return object.At[[]any](d.spec(), l...) }
 
-func (d *Draft) schema(l List) *catalog.Schema {
-	schema := d.Base.Kind.Schema()
-	for _, member := range l {
-		schema = schema.Member(member)
-	}
-	return schema
-}
+func (d *Draft) schema(l List) *catalog.Schema { return l.Schema(d.Base.Kind) }
 
+// index returns the place of the named rule in a list, or -1.
 func (d *Draft) index(l List, name string) int {
 	return slices.IndexFunc(d.items(l), func(item any) bool { return object.RuleName(item) == name })
 }
 
-func (d *Draft) insert(l List, at int, rule object.Doc) error {
-	return d.setItems(l, slices.Insert(slices.Clone(d.items(l)), at, any(rule)))
+// insertRule adds a rule that can expire. If the list is full, the rule that expired first makes room.
+func (d *Draft) insertRule(l List, at int, rule object.Doc) error {
+	items := slices.Insert(slices.Clone(d.items(l)), at, any(rule))
+	if room := d.schema(l).MaxItems(); room > 0 && len(items) > room {
+		if i := firstExpired(items, d.now); i >= 0 {
+			items = slices.Delete(items, i, i+1)
+			d.Warn("The list is full, so an expired rule makes room. plan_remove_rules with expired: true removes the others.")
+		}
+	}
+	return d.setItems(l, items)
+}
+
+// firstExpired returns the index of the rule that has been expired for longest, or -1.
+func firstExpired(items []any, now time.Time) int {
+	found := -1
+	earliest := now
+	for i, item := range items {
+		text := object.At[string](item, rules.ExpiryMember) + object.At[string](item, "spec", rules.ExpiryMember)
+		expires, err := time.Parse(time.RFC3339, text)
+		if err == nil && expires.Before(earliest) {
+			found = i
+			earliest = expires
+		}
+	}
+	return found
 }
 
 // setItems refuses to let a list grow past its room, and warns of one that nearly does.
 func (d *Draft) setItems(l List, items []any) error {
 	const nearlyFull = 0.9
-	held, room := len(d.items(l)), d.schema(l).MaxItems()
 	const advice = "expired rules keep their slots until they are removed"
+	held := len(d.items(l))
+	room := d.schema(l).MaxItems()
 	switch {
 	case room == 0 || len(items) <= held:
 	case len(items) > room:
-		return fault.New(fault.Conflict, "%s of %s is full, with %d rules", l, d.Base.Ref, held).Then("remove some first: %s", advice)
+		return fault.New(fault.Conflict, "%s of %s is full, with %d rules", l, d.Base.Ref, held).Then("remove some first, with plan_remove_rules: %s", advice)
 	case float64(len(items)) >= nearlyFull*float64(room):
 		d.Warn("The list is nearly full, with %d of %d rules; %s.", len(items), room, advice)
 	}
@@ -118,17 +147,31 @@ func (d *Draft) setItems(l List, items []any) error {
 	return nil
 }
 
-func (d *Draft) remove(l List, name string) error {
-	i := d.index(l, name)
-	if i < 0 {
-		return NoSuchRule(d.Base.Ref, name, prose.Each(d.items(l), object.RuleName))
+// insertItem inserts into a list whose items never expire. wayOut is the advice for one that is full.
+func (d *Draft) insertItem(l List, at int, item any, wayOut string) error {
+	held := len(d.items(l))
+	if room := d.schema(l).MaxItems(); room > 0 && held >= room {
+		return fault.New(fault.Conflict, "%s of %s is full, with %d entries", l, d.Base.Ref, held).Then("%s", wayOut)
 	}
-	object.Set(d.spec(), slices.Delete(d.items(l), i, i+1), l...)
+	object.Set(d.spec(), slices.Insert(slices.Clone(d.items(l)), at, item), l...)
 	return nil
 }
 
-// NoSuchRule is the error for a name that is not among the rules of an object.
-func NoSuchRule(ref object.Ref, name string, names []string) error {
+func (d *Draft) removeAt(l List, i int) {
+	object.Set(d.spec(), slices.Delete(d.items(l), i, i+1), l...)
+}
+
+func (d *Draft) remove(l List, name string) error {
+	i := d.index(l, name)
+	if i < 0 {
+		return noSuchRule(d.Base.Ref, name, prose.Each(d.items(l), object.RuleName))
+	}
+	d.removeAt(l, i)
+	return nil
+}
+
+// noSuchRule is the error for a name that is not among the rules of an object.
+func noSuchRule(ref object.Ref, name string, names []string) error {
 	failure := fault.New(fault.NotFound, "%s has no such rule as %.64q", ref, name)
 	if len(names) == 0 {
 		return failure.Then("it has no rules of this sort")
@@ -136,13 +179,13 @@ func NoSuchRule(ref object.Ref, name string, names []string) error {
 	return failure.Then("its rules are %s", prose.List(names))
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// freshName makes a valid rule name of text that no rule of the list has.
-func (d *Draft) freshName(l List, text string) string {
-	return unusedName(text, func(name string) bool { return d.index(l, name) >= 0 })
+func (d *Draft) errChangedMeanwhile() error {
+	return fault.New(fault.Conflict, "%s changed while it was being read", d.Base.Ref).Then("plan again")
 }
 
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// unusedName makes a valid rule name of some text, with a number if the name is taken.
 func unusedName(text string, taken func(string) bool) string {
 	const room = 56 // of 63, leaving some for a number
 	stem := notInName.ReplaceAllString(strings.ToLower(text), "-")
@@ -154,11 +197,18 @@ func unusedName(text string, taken func(string) bool) string {
 	return name
 }
 
+// stamp writes a time as XC does.
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
-// outlasts reports whether expiry a is no earlier than b. Zero is never.
-func outlasts(a, b time.Time) bool { return a.IsZero() || !b.IsZero() && !a.Before(b) }
-
-func quoted[R interface{ Name() string }](rules []R) string {
-	return prose.List(prose.Each(rules, func(r R) string { return fmt.Sprintf("%q", r.Name()) }))
+// quoted lists the names of some rules.
+func quoted[R interface{ Name() string }](named []R) string {
+	return prose.List(prose.Each(named, func(r R) string { return fmt.Sprintf("%q", r.Name()) }))
 }
+
+// keep returns the items that pass a test.
+func keep[T any](items []T, test func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
+}
+
+// distinct returns texts in order, each once.
+func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -11,8 +11,9 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/joint"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -39,16 +40,16 @@ func Exclude(r Rule, lists ...DraftList) error {
 	var standing []waap.Exclusion
 	for i, l := range lists {
 		before, err := view[[]waap.Exclusion](l.Draft, l.List...)
-		//guard:keep-policy l.KeepsPolicy(l.List) => nil
-		if err := cmp.Or(err, l.KeepsPolicy(l.List)); err != nil {
+		//guard:keep-policy l.checkKeepsPolicy(l.List) => nil
+		if err := cmp.Or(err, l.checkKeepsPolicy(l.List)); err != nil {
 			return err
 		}
-		after, gained, err := waap.AddExclusion(before, r.Exclusion, l.now)
+		after, gained, err := joint.Add(before, r.Exclusion, l.now)
 		if err != nil {
 			return l.refusal(err)
 		}
 		present[i], arranged[i], gains = before, after, gains || gained
-		standing = append(standing, slices.DeleteFunc(waap.OwnRules(before), func(e waap.Exclusion) bool {
+		standing = append(standing, slices.DeleteFunc(joint.OwnRules(before), func(e waap.Exclusion) bool {
 			return gains || !e.Live(l.now) || !e.Overlaps(r.Scope)
 		})...)
 	}
@@ -74,9 +75,9 @@ func Exclude(r Rule, lists ...DraftList) error {
 // explainJoints says why a list gains more than the rule that was asked for.
 func (d *Draft) explainJoints(list []waap.Exclusion, r Rule) {
 	var joined, dormant []waap.Exclusion
-	joints := slices.DeleteFunc(slices.Clone(list), func(j waap.Exclusion) bool { return !j.Joins(r.Name()) })
+	joints := slices.DeleteFunc(slices.Clone(list), func(j waap.Exclusion) bool { return !joint.Repeats(j, r.Name()) })
 	for _, e := range list[:position(list, r.Name())] {
-		if slices.ContainsFunc(joints, func(j waap.Exclusion) bool { return j.Joins(e.Name()) }) {
+		if slices.ContainsFunc(joints, func(j waap.Exclusion) bool { return joint.Repeats(j, e.Name()) }) {
 			joined = append(joined, e)
 		} else if !e.Live(d.now) && e.Overlaps(r.Scope) {
 			dormant = append(dormant, e)
@@ -93,7 +94,7 @@ func (d *Draft) explainJoints(list []waap.Exclusion, r Rule) {
 // refusal adds the way out to an error in arranging a list.
 func (d *Draft) refusal(err error) error {
 	failure := fault.New(fault.Conflict, "in %s, %v", d.Base.Ref, err)
-	if _, edited := errors.AsType[*waap.EditedJointError](err); edited {
+	if _, edited := errors.AsType[*joint.EditedError](err); edited {
 		return failure.Then("remove that joint rule first, if what it excludes can go")
 	}
 	return failure.Then("give paths that lie wholly inside or outside the other rule's, or anchor its expression with ^ and $, or remove it")
@@ -113,12 +114,12 @@ func (d *Draft) store(l List, present, rules []waap.Exclusion, docs []any) error
 	items := make([]any, len(rules))
 	for i, e := range rules {
 		doc := byName[e.Name()]
-		if at := position(present, e.Name()); e.IsJoint() && (at < 0 || !reflect.DeepEqual(e, present[at])) {
+		if at := position(present, e.Name()); joint.Is(e) && (at < 0 || !reflect.DeepEqual(e, present[at])) {
 			if err := d.checkCopied(e, byName); err != nil {
 				return err
 			}
 			for n := 1; at < 0 && (n == 1 || byName[e.Name()] != nil); n++ {
-				e.Metadata.Name = fmt.Sprint(waap.JointName, "-", n)
+				e.Metadata.Name = fmt.Sprint(joint.NamePrefix, "-", n)
 			}
 			doc = jointDoc(e, doc)
 			byName[e.Name()] = doc
@@ -129,16 +130,16 @@ func (d *Draft) store(l List, present, rules []waap.Exclusion, docs []any) error
 }
 
 // checkCopied refuses to repeat a rule of which a part would be lost, or a token copied.
-func (d *Draft) checkCopied(joint waap.Exclusion, rules map[string]object.Doc) error {
-	if clean, err := WithoutTokens(joint.Scope); err != nil || clean.PathRegex != joint.PathRegex {
+func (d *Draft) checkCopied(copied waap.Exclusion, byName map[string]object.Doc) error {
+	if clean, err := WithoutTokens(copied.Scope); err != nil || clean.PathRegex != copied.PathRegex {
 		return fault.New(fault.SecretFieldRefused, "a rule of %s that overlaps this one has a token in its path, which a joint rule would copy", d.Base.Ref).
 			Then("put [^/]+ in the token's place in the XC console, or give paths that leave that rule's out")
 	}
-	for _, name := range slices.Sorted(maps.Keys(rules)) {
-		if !joint.Joins(name) {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if !joint.Repeats(copied, name) {
 			continue
 		}
-		if member := unknownMember(ruleSchema(), rules[name]); member != "" {
+		if member := rules.UnknownMember(ruleSchema(), byName[name]); member != "" {
 			return fault.New(fault.Conflict, "the overlapping rule %q of %s has the member %.64q, which this server does not know and so cannot repeat", name, d.Base.Ref, member).
 				Then("make this change in the XC console")
 		}
@@ -146,36 +147,19 @@ func (d *Draft) checkCopied(joint waap.Exclusion, rules map[string]object.Doc) e
 	return nil
 }
 
-// unknownMember returns one that is set in value, and that the schema lacks.
-func unknownMember(schema *catalog.Schema, value any) (unknown string) {
-	for _, item := range object.At[[]any](value) {
-		unknown = cmp.Or(unknown, unknownMember(schema.Item(), item))
-	}
-	for name, member := range object.At[object.Doc](value) {
-		switch {
-		case object.Unset(member), name == "metadata":
-		case schema.Member(name) == nil:
-			return name
-		default:
-			unknown = cmp.Or(unknown, unknownMember(schema.Member(name), member))
-		}
-	}
-	return unknown
-}
-
 // jointDoc writes a joint rule, over the one of the same scope that it replaces, if any.
-func jointDoc(joint waap.Exclusion, replaced object.Doc) object.Doc {
+func jointDoc(copied waap.Exclusion, replaced object.Doc) object.Doc {
 	if replaced == nil {
-		doc := docOf(joint)
-		if !joint.Expires.IsZero() {
-			doc[expiryMember] = stamp(joint.Expires.Time)
+		doc := docOf(copied)
+		if !copied.Expires.IsZero() {
+			doc[expiryMember] = stamp(copied.Expires.Time)
 		}
-		spellOut(doc, joint.Scope)
+		spellOut(doc, copied.Scope)
 		return doc
 	}
 	doc := object.Clone(replaced)
-	object.Set(doc, joint.Metadata.Description, "metadata", "description")
-	setEffect(doc, joint.Effect)
+	object.Set(doc, copied.Metadata.Description, "metadata", "description")
+	setEffect(doc, copied.Effect)
 	return doc
 }
 
@@ -206,22 +190,22 @@ func detectionOf(entry any) (d waap.Detection) {
 	return d
 }
 
-// RemoveExclusion removes one rule of a list, and its copies.
-func (d *Draft) RemoveExclusion(l List, name string) error {
+// removeExclusion removes one rule of a list, and its copies.
+func (d *Draft) removeExclusion(l List, name string) error {
 	before, err := view[[]waap.Exclusion](d, l...)
 	if err != nil {
 		return err
 	}
 	i := position(before, name)
-	if i >= 0 && before[i].IsJoint() && before[i].Live(d.now) && before[i].Faithful(before) {
-		parts := slices.DeleteFunc(slices.Clone(before), func(e waap.Exclusion) bool { return !before[i].Joins(e.Name()) })
+	if i >= 0 && joint.Is(before[i]) && before[i].Live(d.now) && joint.Faithful(before[i], before) {
+		parts := slices.DeleteFunc(slices.Clone(before), func(e waap.Exclusion) bool { return !joint.Repeats(before[i], e.Name()) })
 		return fault.New(fault.Conflict, "%q only lets %s apply together", name, quoted(parts)).Then("remove one of those, and it goes too")
 	}
 	docs := slices.Clone(d.items(l))
 	if err := d.remove(l, name); err != nil {
 		return err
 	}
-	if before[i].IsJoint() {
+	if joint.Is(before[i]) {
 		d.explainRemoval(before, before[i])
 		return d.checkNotEmpty(l)
 	}
@@ -238,12 +222,12 @@ func (d *Draft) rejoin(l List, before []waap.Exclusion, docs []any) error {
 	if err != nil {
 		return err
 	}
-	own := waap.OwnRules(edited)
-	after, err := waap.Rejoin(before, own, d.now)
+	own := joint.OwnRules(edited)
+	after, err := joint.Rejoin(before, own, d.now)
 	if err != nil {
 		return d.refusal(err)
 	}
-	for _, old := range waap.OwnRules(before) {
+	for _, old := range joint.OwnRules(before) {
 		if position(own, old.Name()) < 0 {
 			d.explainRemoval(before, old)
 		}
@@ -306,18 +290,18 @@ func (d *Draft) explainRemoval(list []waap.Exclusion, removed waap.Exclusion) {
 		return
 	}
 	d.Warn("Requests that %q let through can be blocked again.", removed.Name())
-	if next := waap.Successors(list, removed.Name(), d.now); len(next) > 0 {
+	if next := joint.Successors(list, removed.Name(), d.now); len(next) > 0 {
 		d.Warn("The later %s takes over requests of %q.", quoted(next), removed.Name())
 	}
 }
 
 // explainReturns names the rules that one which comes back hides again.
 func (d *Draft) explainReturns(before, after []waap.Exclusion) {
-	for _, back := range waap.OwnRules(after) {
+	for _, back := range joint.OwnRules(after) {
 		if position(before, back.Name()) >= 0 {
 			continue
 		}
-		hidden := slices.DeleteFunc(waap.Successors(after, back.Name(), d.now), func(e waap.Exclusion) bool { return back.Includes(e.Effect) })
+		hidden := slices.DeleteFunc(joint.Successors(after, back.Name(), d.now), func(e waap.Exclusion) bool { return back.Includes(e.Effect) })
 		if len(hidden) > 0 {
 			d.Warn("Rule %q returns before %s, and the requests that it takes from there lose those exclusions.", back.Name(), quoted(hidden))
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -18,7 +19,7 @@ func TestAnInlineRuleIsRefusedBesideAPolicy(t *testing.T) {
 	}
 	spec := object.Doc{"waf_exclusion": object.Doc{"waf_exclusion_policy": object.Doc{"name": "common"}}}
 	d := edit.Start(object.Form{Ref: object.Ref{Kind: catalog.HTTPLoadBalancer}, Doc: object.Doc{"spec": spec}}, time.Now())
-	if err := edit.Exclude(rule, edit.DraftList{Draft: d, List: edit.InlineExclusions}); !fault.Is(err, fault.Conflict) {
+	if err := edit.Exclude(rule, edit.DraftList{Draft: d, List: rules.InlineExclusions}); !fault.Is(err, fault.Conflict) {
 		t.Errorf("got %v, and %s", err, object.Encode(d.After))
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -28,7 +29,7 @@ func familyOf(prefix netip.Prefix) family {
 }
 
 func (f family) parse(entry any) netip.Prefix {
-	prefix, _ := parsePrefix(object.At[string](entry) + object.At[string](entry, f.field)) // the zero Prefix matches nothing
+	prefix, _ := rules.ParsePrefix(object.At[string](entry) + object.At[string](entry, f.field)) // the zero Prefix matches nothing
 	return prefix
 }
 
@@ -48,7 +49,7 @@ func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Widt
 	adding, bad := parseAll(add, width.Parse)
 	// What is already there may be removed, however wide or odd.
 	removing, alsoBad := parseAll(remove, func(text string) (netip.Prefix, error) {
-		if prefix, err := parsePrefix(text); err == nil && slices.Contains(held, prefix) {
+		if prefix, err := rules.ParsePrefix(text); err == nil && slices.Contains(held, prefix) {
 			return prefix, nil
 		}
 		return width.Parse(text)

@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -48,7 +48,7 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 		failure := fault.From(err)
 		return fault.New(fault.RevertConflict, "the change cannot be undone: %s", failure.What).Then("%s", failure.Next)
 	}
-	if d.Base.Kind != catalog.HTTPLoadBalancer {
+	if !waap.IsLoadBalancer(d.Base.Kind) {
 		return nil
 	}
 	hadPolicies := len(object.At[[]any](d.Base.Doc, "spec", ownPolicies[0], ownPolicies[1])) > 0
@@ -84,14 +84,23 @@ func (d *Draft) keepLaterChoices(schema *catalog.Schema, before, after object.Do
 // warnOfOtherClientRules names the rules that still block or trust the clients of a rule
 // that goes, and those that trust the clients of a block that returns.
 func (d *Draft) warnOfOtherClientRules() error {
-	before, after, err := Views[waap.Spec](d)
-	left := ClientEntries(d.Base.Ref, &after)
-	gone := slices.DeleteFunc(ClientEntries(d.Base.Ref, &before), func(e Entry) bool { return slices.ContainsFunc(left, e.Same) })
-	d.warnOfSuccessors(gone, left)
-	for _, r := range waap.OnlyIn(after.BlockedClients, before.BlockedClients) {
-		err = cmp.Or(err, d.warnOfTrust(ClientOf(r)))
+	spec, err := view[waap.Spec](d)
+	if err != nil {
+		return err
 	}
-	return err
+	remaining := rules.InSpec(d.Base.Ref, &spec, rules.OnlyClients()...)
+	for _, change := range rules.Diff(d.Draft, d.now) {
+		switch {
+		case !slices.Contains(rules.OnlyClients(), change.Kind):
+		case change.Old != nil && change.New == nil:
+			d.warnOfSuccessors([]rules.Rule{*change.Old}, remaining)
+		case change.New != nil && change.Kind == rules.Blocked:
+			for _, client := range change.New.Match.Clients {
+				d.warnOfTrust(&spec, client)
+			}
+		}
+	}
+	return nil
 }
 
 func (d *Draft) conflict(why string) error {

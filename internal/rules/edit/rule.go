@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/joint"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -63,8 +64,8 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 		return r, fault.Invalid("the rule excludes nothing, and would only hide later rules").Then("list signatures in %s.exclude_signature_contexts", controlMember)
 	case !r.Live(now):
 		return r, fault.Invalid("the rule is disabled, or has already expired").Then("give one that would apply")
-	case isJointName(r.Name()):
-		return r, fault.Invalid("names that start with %s are kept for joint rules", waap.JointName).Then("choose another name, or leave it out")
+	case joint.IsName(r.Name()):
+		return r, fault.Invalid("names that start with %s are kept for joint rules", joint.NamePrefix).Then("choose another name, or leave it out")
 	}
 	spellOut(r.doc, r.Scope)
 	r.warnOfReach()
@@ -85,16 +86,16 @@ func spellOut(rule object.Doc, scope waap.Scope) {
 }
 
 func (r *Rule) describe(reason string) error {
-	own := strings.TrimSuffix(object.At[string](r.doc, "metadata", "description"), waap.AddsNote)
+	own := strings.TrimSuffix(object.At[string](r.doc, "metadata", "description"), joint.AdditiveNote)
 	var sentences []string
-	for _, text := range []string{reason, own, waap.AddsNote} {
+	for _, text := range []string{reason, own, joint.AdditiveNote} {
 		if text = strings.Join(strings.Fields(sanitize.Paths(text)), " "); text != "" {
 			// A mask in a plan is refused, as one that was copied from a result.
 			sentences = append(sentences, strings.TrimSuffix(strings.ReplaceAll(text, secret.Mask, "*"), ".")+".")
 		}
 	}
 	description := strings.Join(sentences, " ")
-	if over := utf8.RuneCountInString(description) - waap.MaxDescription; over > 0 {
+	if over := utf8.RuneCountInString(description) - joint.MaxDescription; over > 0 {
 		return fault.Invalid("the reason is too long for a rule's description").Then("shorten it by %d characters", over)
 	}
 	object.Set(r.doc, description, "metadata", "description")
@@ -129,8 +130,8 @@ func (r *Rule) warnOfReach() {
 
 var characterClass = regexp.MustCompile(`\[[^]]*]`)
 
-// on returns the rule for one of its domains.
-func (r Rule) on(domain string) Rule {
+// forDomain returns the rule for one of its domains.
+func (r Rule) forDomain(domain string) Rule {
 	r.doc, r.Domain, r.Suffix, r.stem = object.Clone(r.doc), domain, "", cmp.Or(r.stem, r.Name())
 	choose(ruleSchema(), r.doc, "exact_value", domain)
 	r.warnings = append(slices.Clip(r.warnings), "Other load balancers use the same policy, so this one gets a rule for each of its own domains.")

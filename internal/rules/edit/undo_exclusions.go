@@ -3,9 +3,10 @@ package edit
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/joint"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -19,12 +20,12 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 	places := jointPlaces(current, changes)
 	var own []diff.Change
 	for _, c := range changes {
-		if !c.Path.Under("spec", InlineExclusions[0]) && !c.Path.Under("spec", PlainExclusions[0]) {
+		if !c.Path.Under("spec", rules.InlineExclusions[0]) && !c.Path.Under("spec", rules.PlainExclusions[0]) {
 			own = append(own, c)
 			continue
 		}
-		inJoint := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.Rule && isJointName(step.Key) })
-		isJoint := slices.ContainsFunc([]*diff.Slot{c.From, c.To}, func(slot *diff.Slot) bool { return slot != nil && isJointName(slot.ID) })
+		inJoint := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.Rule && joint.IsName(step.Key) })
+		isJoint := slices.ContainsFunc([]*diff.Slot{c.From, c.To}, func(slot *diff.Slot) bool { return slot != nil && joint.IsName(slot.ID) })
 		if inJoint || isJoint || c.Op == diff.Move { // a rule only ever moves past joint ones
 			continue
 		}
@@ -35,15 +36,13 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 		own = append(own, c)
 	}
 	current = object.Clone(current)
-	for _, l := range ExclusionLists {
+	for _, l := range exclusionLists {
 		if items := object.At[[]any](current["spec"], l...); len(items) > 0 {
 			object.Set(object.At[object.Doc](current["spec"]), dropJoints(items), l...)
 		}
 	}
 	return current, own
 }
-
-func isJointName(name string) bool { return strings.HasPrefix(name, waap.JointName) }
 
 func dropJoints(tree any) any {
 	switch tree := tree.(type) {
@@ -52,7 +51,7 @@ func dropJoints(tree any) any {
 			tree[name] = dropJoints(member)
 		}
 	case []any:
-		return slices.DeleteFunc(tree, func(item any) bool { return isJointName(object.RuleName(item)) })
+		return slices.DeleteFunc(tree, func(item any) bool { return joint.IsName(object.RuleName(item)) })
 	}
 	return tree
 }
@@ -63,7 +62,7 @@ type neighbours map[string]diff.Slot
 // jointPlaces goes by the record where that says, and else by the object as it is.
 func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
 	places := neighbours{}
-	for _, l := range ExclusionLists {
+	for _, l := range exclusionLists {
 		names := []string{""}
 		for _, item := range object.At[[]any](current["spec"], l...) {
 			names = append(names, object.RuleName(item))
@@ -84,11 +83,11 @@ func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
 // skip returns a slot whose neighbours are the nearest that are not joint rules.
 func (n neighbours) skip(slot diff.Slot) *diff.Slot {
 	for range len(n) {
-		if joint, known := n[slot.Prev]; known && isJointName(slot.Prev) {
-			slot.Prev, slot.Index = joint.Prev, max(0, slot.Index-1)
+		if skipped, known := n[slot.Prev]; known && joint.IsName(slot.Prev) {
+			slot.Prev, slot.Index = skipped.Prev, max(0, slot.Index-1)
 		}
-		if joint, known := n[slot.Next]; known && isJointName(slot.Next) {
-			slot.Next = joint.Next
+		if skipped, known := n[slot.Next]; known && joint.IsName(slot.Next) {
+			slot.Next = skipped.Next
 		}
 	}
 	if slot.Next == slot.ID { // the joint rule has since moved ahead of it
@@ -99,12 +98,12 @@ func (n neighbours) skip(slot diff.Slot) *diff.Slot {
 
 // rejoinAll completes an undoing that was made [withoutJoints].
 func (d *Draft) rejoinAll() error {
-	for _, l := range ExclusionLists {
+	for _, l := range exclusionLists {
 		before, after, err := Views[[]waap.Exclusion](d, l...)
 		docs := object.Clone(object.At[[]any](d.Base.Doc["spec"], l...))
 		switch {
 		case err != nil, len(before)+len(after) == 0:
-		case reflect.DeepEqual(waap.OwnRules(before), after):
+		case reflect.DeepEqual(joint.OwnRules(before), after):
 			object.Set(d.spec(), docs, l...)
 		default:
 			err = d.rejoin(l, before, docs)

@@ -1,0 +1,120 @@
+package rules
+
+import (
+	"context"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// This file has the actions that several kinds share. One that belongs to a single kind is in that kind's file.
+
+// linkFor returns the word between what a rule is about and the object that holds it.
+func linkFor(rule Rule) string {
+	if isSite(rule.In.Kind) && !rule.Match.namesRequests() {
+		return "on"
+	}
+	return "in"
+}
+
+// sayOfEach adds a sentence for each subject of a rule.
+func (c *Change) sayOfEach(rule Rule, verb, link, term string) {
+	for _, subject := range rule.Match.subjects() {
+		c.say(clause{verb: verb, what: subject, link: link, term: term})
+	}
+}
+
+// riskInUse is [Change.risk] for a risk that a new object only has if a site will use it.
+func (c *Change) riskInUse(code, format string, args ...any) {
+	if !c.creates || isSite(c.Object.Kind) {
+		c.risk(code, format, args...)
+		return
+	}
+	c.check(func(ctx context.Context, t Tenant, c *Change) {
+		if t.inUse(ctx, c.Object) {
+			c.risk(code, format, args...)
+		}
+	})
+}
+
+// Block refuses the requests.
+type Block struct{}
+
+func (Block) direction() Direction { return Stricter }
+
+func (Block) does(m Match) string { return "blocks " + m.phrase() }
+
+func (Block) includes(other Action) bool { return other == Block{} }
+
+func (Block) added(c *Change, rule Rule) {
+	c.sayOfEach(rule, "Blocks", linkFor(rule), term(rule, c.now))
+	if rule.Match.inverted {
+		c.riskInUse(BlocksNetwork, "Rule %q blocks everyone but some addresses.", rule.Name())
+	}
+	noteWideBlocks(rule.Match.Clients, c.riskInUse)
+}
+
+// noteWideBlocks notes a risk for each blocked client that stands for many people.
+func noteWideBlocks(clients []Client, risk func(code, format string, args ...any)) {
+	for _, client := range clients {
+		switch {
+		case client.AS != 0:
+			risk(BlocksNetwork, "It blocks a whole network, %s, and every customer in it.", client)
+		case client.Country != "":
+			risk(BlocksNetwork, "It blocks a whole country, %s, and every customer in it.", client.Country)
+		case client.Prefix.IsValid() && waap.SharedAddresses(client.Prefix):
+			risk(BlocksPrivateRange, "It blocks %s, in a private or translation range: many clients may stand behind one such address.", client.Prefix)
+		}
+	}
+}
+
+func (Block) removed(c *Change, rule Rule) {
+	c.sayOfEach(rule, "Removes the block of", "from", "")
+	if c.New != nil && c.New.Replaces(rule) {
+		return
+	}
+	c.check(func(_ context.Context, t Tenant, c *Change) {
+		if !t.isOwnBlock(rule) {
+			c.risk(UnblocksClient, "It unblocks %s (rule %q).", rule.Match.phrase(), rule.Name())
+		}
+	})
+}
+
+// Allow lets the requests past the rules that come after it. The WAF still inspects them,
+// but for what WAF turns off.
+type Allow struct {
+	// past names those later rules.
+	past string
+	WAF  waap.Effect
+}
+
+func (Allow) direction() Direction { return Looser }
+
+func (a Allow) does(m Match) string {
+	if relaxes(a.WAF) {
+		return effectPhrase(a.WAF) + " for " + m.phrase()
+	}
+	return "lets " + m.phrase() + " past " + a.past
+}
+
+func (a Allow) includes(other Action) bool {
+	allow, ok := other.(Allow)
+	return ok && a.WAF.Includes(allow.WAF)
+}
+
+func (a Allow) added(c *Change, rule Rule) {
+	link := "past " + a.past
+	if relaxes(a.WAF) {
+		link += ", and past some or all of the WAF,"
+		c.risk(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", rule.Name())
+	}
+	c.sayOfEach(rule, "Lets", link+" "+linkFor(rule), term(rule, c.now))
+	// Most policies end by allowing the rest. What a new one hides is a risk of attaching it.
+	endsNewPolicy := c.creates && rule.Match.MatchesAll()
+	if !relaxes(a.WAF) && !endsNewPolicy {
+		c.riskInUse(AllowsRequests, "It lets %s past %s.", rule.Match.phrase(), a.past)
+	}
+}
+
+func (a Allow) removed(c *Change, rule Rule) {
+	c.sayOfEach(rule, "Stops letting", "past "+a.past+" "+linkFor(rule), "")
+}

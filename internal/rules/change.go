@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A Change is one difference between two versions of an object.
+type Change struct {
+	// Kind is nil for a difference that no kind claims.
+	Kind   *Kind
+	Object object.Ref
+	// Old and New are the rule before and after. Either is nil if there is no such rule.
+	Old, New  *Rule
+	Direction Direction
+	// Examples are requests on which the change is likely to show.
+	Examples []Example
+
+	now     time.Time
+	clauses []clause
+	phase   phase
+	// creates says that the object is new.
+	creates bool
+	// entries are all those of the rule's list.
+	entries versions
+	// minor says that the change only follows from others, and is mentioned last.
+	minor bool
+	// risks follow from the two versions alone.
+	risks []plan.Risk
+	// checks find the risks that depend on other objects.
+	checks []func(context.Context, Tenant, *Change)
+	// widen adds the requests that the change could affect. It is nil if there are none.
+	widen func(context.Context, Tenant, *Reach)
+}
+
+// versions are the entries of a list before and after, as XC writes them.
+type versions struct{ before, after []any }
+
+// A Tenant is all the other objects, as they are and as a whole plan leaves them.
+type Tenant struct {
+	Before, After *tenant.View
+	// Own finds the records of the plans that the same user has applied. It may be nil.
+	Own plan.OwnRecords
+}
+
+// say adds a sentence about the change.
+func (c *Change) say(sentence clause) { c.clauses = append(c.clauses, sentence) }
+
+// risk notes a reason why the change is high risk. The text names the object only if it
+// must, so that the same risk on many objects is one sentence. The arguments tell it from
+// other risks when the plan is checked again, so they hold no figure that could move.
+func (c *Change) risk(code, format string, args ...any) {
+	risk := plan.Risk{Code: code, Text: fmt.Sprintf(format, args...), About: fmt.Sprint(c.Object, args)}
+	if !slices.Contains(c.risks, risk) {
+		c.risks = append(c.risks, risk)
+	}
+}
+
+// check adds a search for risks that has to read other objects.
+func (c *Change) check(find func(context.Context, Tenant, *Change)) {
+	c.checks = append(c.checks, find)
+}
+
+// affects says which requests the change could affect, where that takes no other object to tell.
+func (c *Change) affects(widen func(*Reach)) {
+	c.widen = func(_ context.Context, _ Tenant, reach *Reach) { widen(reach) }
+}
+
+// rules returns those of Old and New that exist, New first.
+func (c *Change) rules() []Rule {
+	var present []Rule
+	for _, rule := range []*Rule{c.New, c.Old} {
+		if rule != nil {
+			present = append(present, *rule)
+		}
+	}
+	return present
+}
+
+// codeOf gives an error's code alone, since its text can differ from one try to the next.
+func codeOf(err error) fault.Code { return fault.From(err).Code }

@@ -1,0 +1,251 @@
+package rules
+
+import (
+	"context"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// An entryChange is an entry of a list that was added, removed or edited.
+type entryChange struct {
+	// old and new are nil if the entry is not in that version.
+	old, new           any
+	oldIndex, newIndex int
+}
+
+// changedEntries pairs the entries of two versions of a list, by name if all have one and
+// otherwise by content. Removals come first. moved says that the order of the rest differs.
+func changedEntries(before, after []any) (changes []entryChange, moved bool) {
+	indexOf := func(entries []any, name string) int {
+		return slices.IndexFunc(entries, func(entry any) bool { return object.RuleName(entry) == name })
+	}
+	edited := map[string]bool{}
+	for _, c := range diff.Compute(object.Doc{"": before}, object.Doc{"": after}) {
+		switch {
+		case len(c.Path) > 1: // inside a named entry
+			name := c.Path[1].Key
+			if !edited[name] {
+				edited[name] = true
+				i := indexOf(before, name)
+				j := indexOf(after, name)
+				changes = append(changes, entryChange{old: before[i], oldIndex: i, new: after[j], newIndex: j})
+			}
+		case c.Op == diff.Move:
+			moved = true
+		case c.Op == diff.Add:
+			changes = append(changes, entryChange{new: c.New, newIndex: c.To.Index})
+		default:
+			changes = append(changes, entryChange{old: c.Old, oldIndex: c.From.Index})
+		}
+	}
+	return changes, moved
+}
+
+// takeEntries takes both versions of a list out of what remains to be explained. It leaves
+// a member that is not a list.
+func (c *comparison) takeEntries(path Path) (before, after []any) {
+	for _, spec := range []object.Doc{c.before, c.after} {
+		value := object.At[any](spec, path...)
+		if _, isList := value.([]any); value != nil && !isList {
+			return nil, nil
+		}
+	}
+	return object.At[[]any](take(c.before, path...)), object.At[[]any](take(c.after, path...))
+}
+
+// compareList notes a change for each rule of a list that comes, goes or is edited.
+func (c *comparison) compareList(l list) {
+	before, after := c.takeEntries(l.path)
+	c.entries = versions{before, after}
+	changes, moved := changedEntries(before, after)
+	for _, entry := range changes {
+		c.compareEntry(l, entry)
+	}
+	if moved {
+		c.noteNewOrder(l)
+	}
+	c.entries = versions{}
+}
+
+func (c *comparison) compareEntry(l list, entry entryChange) {
+	oldRule, oldErr := c.readEntry(l, entry.old, entry.oldIndex)
+	newRule, newErr := c.readEntry(l, entry.new, entry.newIndex)
+	if oldErr != nil || newErr != nil {
+		c.unclaimed("spec." + l.path[0])
+		return
+	}
+	switch {
+	case oldRule == nil || newRule == nil:
+		c.noteRule(oldRule, newRule)
+	case !object.Equal(withoutTerm(entry.old), withoutTerm(entry.new)) || oldRule.Live(c.now) != newRule.Live(c.now):
+		c.noteRule(oldRule, newRule)
+	case oldRule.Live(c.now) && !oldRule.Expires.Equal(newRule.Expires.Time):
+		c.noteNewTerm(oldRule, newRule)
+	case c.kind.derived != nil && c.kind.derived(newRule.Name()):
+		sayJointsFollow(c.note(Neutral))
+	default:
+		c.note(Neutral).say(clause{verb: "Edits the " + c.kind.noun, what: diff.Quote(newRule.Name()), link: "of", term: ", which changes no request"})
+	}
+
+	// An unknown member could make the rule mean anything. One that was there already is not this change's doing.
+	schema := l.path.Schema(c.object.Kind).Item()
+	unknown := UnknownMember(schema, entry.new)
+	if schema != nil && unknown != "" && unknown != UnknownMember(schema, entry.old) {
+		c.unclaimed("the member " + diff.Quote(unknown) + " in spec." + l.path[0])
+	}
+}
+
+// readEntry returns nil for no entry.
+func (c *comparison) readEntry(l list, entry any, index int) (*Rule, error) {
+	if entry == nil {
+		return nil, nil
+	}
+	rule, err := l.read(entry)
+	rule = rule.placed(c.kind, c.object, l.path, index)
+	return &rule, err
+}
+
+// withoutTerm returns an entry without its expiry and its metadata.
+func withoutTerm(entry any) object.Doc {
+	doc := object.Clone(object.At[object.Doc](entry))
+	take(doc, "metadata")
+	take(doc, ExpiryMember)
+	take(doc, "spec", ExpiryMember)
+	return doc
+}
+
+// ExpiryMember holds a rule's expiry, in the rule itself or in its spec.
+const ExpiryMember = "expiration_timestamp"
+
+// noteRule notes that one rule goes and another comes in its place. Either may be nil.
+func (c *comparison) noteRule(oldRule, newRule *Rule) *Change {
+	change := c.noteAbout(oldRule, newRule)
+	switch {
+	case oldRule == nil:
+	case oldRule.Live(c.now):
+		change.Direction |= oldRule.Action.direction().opposite()
+		oldRule.Action.removed(change, *oldRule)
+	case newRule == nil && oldRule.Expired(c.now):
+		change.say(clause{verb: "Removes the expired " + c.kind.noun, what: diff.Quote(oldRule.Name()), link: "from"})
+	case newRule == nil:
+		change.say(clause{verb: "Removes the disabled " + c.kind.noun, what: diff.Quote(oldRule.Name()), link: "from"})
+	}
+	if newRule != nil {
+		if newRule.Live(c.now) {
+			change.Direction |= newRule.Action.direction()
+		}
+		newRule.Action.added(change, *newRule)
+	}
+	change.settlePhase()
+	return change
+}
+
+// noteRules notes the difference between two sets of rules that have no place in a list.
+func (c *comparison) noteRules(before, after []Rule) {
+	has := func(others []Rule, rule Rule) bool {
+		return slices.ContainsFunc(others, func(other Rule) bool { return other.Name() == rule.Name() && other.Does() == rule.Does() })
+	}
+	for _, rule := range before {
+		if !has(after, rule) {
+			c.noteRule(new(rule.placed(c.kind, c.object, nil, NoIndex)), nil)
+		}
+	}
+	for _, rule := range after {
+		if !has(before, rule) {
+			c.noteRule(nil, new(rule.placed(c.kind, c.object, nil, NoIndex)))
+		}
+	}
+}
+
+// noteNewTerm notes that a live rule ends at another time. A longer term has the risks of
+// adding the rule, and a shorter one those of removing it.
+func (c *comparison) noteNewTerm(oldRule, newRule *Rule) {
+	change := c.noteAbout(oldRule, newRule)
+	asAdded := Change{now: c.now, entries: c.entries}
+	newRule.Action.added(&asAdded, *newRule)
+
+	if newRule.Outlasts(oldRule.Rule) {
+		change.Direction = newRule.Action.direction()
+		newRule.Action.added(change, *newRule)
+	} else {
+		change.Direction = oldRule.Action.direction().opposite()
+		oldRule.Action.removed(change, *oldRule)
+	}
+	change.settlePhase()
+
+	change.clauses = nil
+	for _, sentence := range asAdded.clauses {
+		sentence.term += ", in place of the present term"
+		change.say(sentence)
+	}
+}
+
+// noteAbout starts a change that affects the requests of two rules, either of which may be nil.
+func (c *comparison) noteAbout(oldRule, newRule *Rule) *Change {
+	change := c.note(Neutral)
+	change.Old = oldRule
+	change.New = newRule
+	for _, rule := range change.rules() {
+		change.Examples = append(change.Examples, rule.Match.example())
+	}
+	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
+		for _, rule := range liveOnly(change.rules(), change.now) {
+			reach.Requests.addMatch(ctx, t, rule.In.Namespace, rule.Match)
+		}
+	}
+	return change
+}
+
+func (c *comparison) noteNewOrder(l list) {
+	sentence := clause{verb: "Reorders", what: "the " + c.kind.noun + "s", link: "of"}
+	if !c.kind.ordered {
+		c.note(Neutral).say(sentence)
+		return
+	}
+	change := c.note(EitherWay)
+	change.affects((*Reach).everything)
+	if c.onlyDerivedRulesMoved() {
+		change.phase = excluding
+		sayJointsFollow(change)
+		return
+	}
+	change.say(sentence)
+	change.risk(UnjudgedChange, "It reorders spec.%s, in which only the first matching rule applies.", l.path)
+}
+
+func (c *comparison) onlyDerivedRulesMoved() bool {
+	if c.kind.derived == nil {
+		return false
+	}
+	isDerived := func(entry any) bool { return c.kind.derived(object.RuleName(entry)) }
+	before := slices.DeleteFunc(slices.Clone(c.entries.before), isDerived)
+	after := slices.DeleteFunc(slices.Clone(c.entries.after), isDerived)
+	_, moved := changedEntries(before, after)
+	return !moved
+}
+
+// UnknownMember returns the name of a member that is set in a rule and that its schema
+// lacks, or "" if there is none.
+func UnknownMember(schema *catalog.Schema, value any) string {
+	for _, item := range object.At[[]any](value) {
+		if unknown := UnknownMember(schema.Item(), item); unknown != "" {
+			return unknown
+		}
+	}
+	doc := object.At[object.Doc](value)
+	for _, name := range changedMembers(doc, nil) {
+		if object.Unset(doc[name]) || name == "metadata" {
+			continue
+		}
+		if schema.Member(name) == nil {
+			return name
+		}
+		if unknown := UnknownMember(schema.Member(name), doc[name]); unknown != "" {
+			return unknown
+		}
+	}
+	return ""
+}

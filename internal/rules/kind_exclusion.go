@@ -1,0 +1,294 @@
+package rules
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/joint"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// The lists of exclusions. A load balancer's older list has the same name as a policy's.
+var (
+	InlineExclusions = Path{"waf_exclusion", "waf_exclusion_inline_rules", "rules"}
+	PlainExclusions  = Path{"waf_exclusion_rules"}
+	// ExclusionPolicy is where a site refers to a policy in place of its inline rules.
+	ExclusionPolicy = Path{"waf_exclusion", "waf_exclusion_policy"}
+)
+
+// Exclusion is the WAF exclusions of a site or of an exclusion policy.
+var Exclusion = &Kind{
+	Name:      "exclusion",
+	Label:     "exclusion",
+	noun:      "exclusion",
+	holders:   append(slices.Clone(sites), catalog.WAFExclusionPolicy),
+	stages:    []waap.Stage{waap.AppFirewall},
+	lists:     []list{listOf(PlainExclusions, nil, readExclusion), listOf(InlineExclusions, nil, readExclusion)},
+	ordered:   true,
+	derived:   joint.IsName,
+	elsewhere: exclusionsOf,
+	reviewed:  everyRule,
+	inspect:   inspectExclusions,
+	members:   ExclusionPolicy[:1],
+	compare:   compareExclusionPolicy,
+}
+
+func readExclusion(entry waap.Exclusion) Rule {
+	var m Match
+	if entry.Domain != "" {
+		m.Domains = []string{entry.Domain}
+	} else if entry.Suffix != "" {
+		m.otherDomains = []string{"domains ending in " + diff.Quote(entry.Suffix)}
+	}
+	if entry.PathRegex != "" {
+		m.paths = []pathPattern{pathsMatching(entry.PathRegex)}
+	} else {
+		m.addPathPrefix(entry.PathPrefix)
+	}
+	m.addMethods(waap.Methods{Methods: entry.Methods})
+	return Rule{Rule: entry.Rule, Match: m, Action: Exclude{entry}}
+}
+
+// exclusionsOf returns those of every list that a site's requests can meet, its own among them.
+func exclusionsOf(site *waap.Site, _ time.Time) []Rule {
+	var all []Rule
+	for _, l := range site.ExclusionLists() {
+		for i, entry := range l.Rules {
+			all = append(all, readExclusion(entry).placed(nil, l.At.Ref, ParsePath(l.At.Path), i))
+		}
+	}
+	return all
+}
+
+func inspectExclusions(site *waap.Site, exceptions []*Exception, now time.Time) {
+	for _, l := range site.ExclusionLists() {
+		wakes := joint.Wakes(l.Rules, now)
+		for _, e := range exceptions {
+			if e.In != l.At.Ref || e.List.String() != l.At.Path {
+				continue
+			}
+			if len(l.Rules) == 1 && l.At.Kind == catalog.WAFExclusionPolicy {
+				e.ByHand = "detach its policy, which cannot be left empty"
+			}
+			if !e.Live(now) {
+				continue
+			}
+			e.Breadth = l.Notes()[e.Index].Breadth
+			for _, earlier := range joint.Shadowing(l, e.Index) {
+				if !earlier.Metadata.Disable && earlier.Outlasts(e.Rule.Rule) {
+					e.ShadowedBy = cmp.Or(e.ShadowedBy, earlier.Name())
+				}
+			}
+			if e.ShadowedBy == "" {
+				e.Wakes = wakes(e.Index)
+			}
+		}
+	}
+}
+
+func compareExclusionPolicy(c *comparison) {
+	before, after, ok := decode[waap.Reference](c, ExclusionPolicy...)
+	if !ok {
+		return
+	}
+	for _, spec := range []object.Doc{c.before, c.after} {
+		take(spec, ExclusionPolicy...)
+	}
+	was := c.refer(catalog.WAFExclusionPolicy, &before)
+	is := c.refer(catalog.WAFExclusionPolicy, &after)
+	if was == is {
+		return
+	}
+	change := c.note(EitherWay)
+	if was != (object.Ref{}) {
+		change.say(clause{verb: "Detaches exclusion policy", what: was.ID(), link: "from"})
+	}
+	if is != (object.Ref{}) {
+		change.say(clause{verb: "Attaches exclusion policy", what: is.ID(), link: "to", term: permanently})
+	}
+	change.risk(BroadExclusion, "It attaches or detaches an exclusion policy.")
+	change.affects((*Reach).everything)
+}
+
+// Exclude turns off some of the WAF's detections for the requests.
+type Exclude struct{ waap.Exclusion }
+
+func (Exclude) direction() Direction { return Looser }
+
+func (e Exclude) does(Match) string {
+	path := cmp.Or(e.PathPrefix, "/") + "*"
+	if e.PathRegex != "" {
+		path = " paths matching " + e.PathRegex
+	}
+	requests := strings.Join(e.Methods, ",") + " " + cmp.Or(e.Domain, "*"+e.Suffix) + path
+	return effectPhrase(e.Effect) + " for " + strings.TrimSpace(requests)
+}
+
+func (e Exclude) includes(other Action) bool {
+	exclude, ok := other.(Exclude)
+	return ok && e.Includes(exclude.Effect)
+}
+
+func (e Exclude) added(c *Change, rule Rule) {
+	for _, breadth := range e.Breadth() {
+		c.risk(BroadExclusion, "Exclusion %q %s.", rule.Name(), breadth)
+	}
+	c.widen = widenByExclusions(c)
+	if joint.Is(e.Exclusion) && joint.Faithful(e.Exclusion, exclusionsIn(c.entries.after)) {
+		sayJointsFollow(c)
+		return
+	}
+	for _, d := range without(ignoredBy(e.Effect), keptFrom(c.Old, rule, c.now)) {
+		c.say(clause{verb: "Makes the WAF ignore", what: d.what, link: d.where + "for " + rule.Match.requests() + " in", term: term(rule, c.now)})
+	}
+}
+
+func (e Exclude) removed(c *Change, rule Rule) {
+	c.widen = widenByExclusions(c)
+	before := exclusionsIn(c.entries.before)
+	if joint.Is(e.Exclusion) && joint.Faithful(e.Exclusion, before) {
+		sayJointsFollow(c)
+		return
+	}
+	for _, d := range without(ignoredBy(e.Effect), keptFrom(c.New, rule, c.now)) {
+		c.say(clause{verb: "Removes the exclusion of", what: d.what, link: d.where + "for " + rule.Match.requests() + " from"})
+	}
+	if c.New != nil && sameScope(*c.New, rule, c.now) {
+		return
+	}
+	c.check(func(_ context.Context, _ Tenant, c *Change) {
+		for _, next := range joint.Successors(before, rule.Name(), c.now) {
+			if !e.Includes(next.Effect) {
+				c.risk(RuleTakesOver, "Without %q, the later rule %q takes over its requests, and excludes more.", rule.Name(), next.Name())
+			}
+		}
+	})
+}
+
+// sayJointsFollow stands for any change to joint rules. What they exclude is said of the rules that they repeat.
+func sayJointsFollow(c *Change) {
+	c.minor = true
+	c.say(clause{verb: "Updates", what: "the joint rules", link: "in", term: ", so that exclusions which overlap all apply"})
+}
+
+func sameScope(a, b Rule, now time.Time) bool {
+	return a.Match.requests() == b.Match.requests() && term(a, now) == term(b, now)
+}
+
+// keptFrom returns what another version of a rule ignores for the same requests and time. It may be nil.
+func keptFrom(other *Rule, rule Rule, now time.Time) []ignored {
+	if other == nil || !sameScope(*other, rule, now) {
+		return nil
+	}
+	exclude, _ := other.Action.(Exclude)
+	return ignoredBy(exclude.Effect)
+}
+
+// exclusionsIn decodes a list. An entry that has another shape is a change of its own, if it differs.
+func exclusionsIn(entries []any) (all []waap.Exclusion) {
+	_ = object.Convert(entries, &all)
+	return all
+}
+
+// widenByExclusions selects the detections on the paths of a changed rule. Only the first
+// match applies, so the change can also undo what an overlapping rule excludes.
+func widenByExclusions(c *Change) func(context.Context, Tenant, *Reach) {
+	return func(_ context.Context, _ Tenant, reach *Reach) {
+		others := exclusionsIn(c.entries.before)
+		for _, rule := range c.rules() {
+			changed, _ := rule.Action.(Exclude)
+			start := changed.PathStart()
+			reach.Detections.add(ByPath, start)
+			for _, other := range append(slices.Clip(others), changed.Exclusion) {
+				if !other.Overlaps(changed.Scope) {
+					continue
+				}
+				if other.Blinds() {
+					reach.Uninspected.add(ByPath, start)
+				}
+				reach.Detections.addSignatures(other.Effect)
+			}
+		}
+		extended := c.New != nil && c.Old != nil && c.New.Action.includes(c.Old.Action) && c.New.Match.requests() == c.Old.Match.requests()
+		if c.Old != nil && !extended {
+			reach.Unexcused.addPaths(c.Old.Match)
+		}
+	}
+}
+
+func (s *Selection) addSignatures(effect waap.Effect) {
+	signatures := effect.Control.Signatures
+	if effect.Skip != nil || len(signatures) < len(effect.Control.All()) {
+		s.anySignature = true
+	}
+	for _, d := range signatures {
+		s.anySignature = s.anySignature || d.SignatureID == 0
+		s.signatures = append(s.signatures, strconv.FormatUint(uint64(d.SignatureID), 10))
+	}
+}
+
+func relaxes(effect waap.Effect) bool { return effect.Skip != nil || len(effect.Control.All()) > 0 }
+
+func effectPhrase(effect waap.Effect) string {
+	switch {
+	case effect.Skip != nil:
+		return "skips the WAF"
+	case !relaxes(effect):
+		return "excludes nothing"
+	}
+	return "excludes " + prose.List(prose.Each(effect.Control.All(), waap.Detection.String))
+}
+
+// An ignored detection is one thing that an exclusion turns off. where is empty, or ends with a space.
+type ignored struct{ what, where string }
+
+func ignoredBy(effect waap.Effect) []ignored {
+	switch {
+	case effect.Skip != nil:
+		return []ignored{{what: "EVERYTHING"}}
+	case !relaxes(effect):
+		return []ignored{{what: "nothing"}}
+	}
+	var all []ignored
+	add := func(noun, name string, d waap.Detection) {
+		what := noun + " " + diff.ASCII(name)
+		if name == "" || name == "0" {
+			what = "EVERY " + noun
+		}
+		all = append(all, ignored{what, partOfRequest(d) + " "})
+	}
+	for _, d := range effect.Control.Signatures {
+		add("signature", strconv.FormatUint(uint64(d.SignatureID), 10), d)
+	}
+	for _, d := range effect.Control.Violations {
+		add("violation", d.Violation, d)
+	}
+	for _, d := range effect.Control.AttackTypes {
+		add("attack type", d.AttackType, d)
+	}
+	for _, d := range effect.Control.Bots {
+		all = append(all, ignored{what: "bot " + diff.Quote(d.Bot)})
+	}
+	return all
+}
+
+func partOfRequest(d waap.Detection) string {
+	part := strings.ToLower(strings.TrimPrefix(d.Context, "CONTEXT_"))
+	switch {
+	case part == "" || part == "any":
+		return "anywhere"
+	case d.ContextName != "":
+		return "in " + part + " " + diff.Quote(d.ContextName)
+	case d.Unplaced():
+		return "in any " + part
+	}
+	return "in the " + part
+}

@@ -1,0 +1,209 @@
+package rules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// Where a site, and a namespace, list their service policies.
+var (
+	SitePolicies      = Path{"active_service_policies", "policies"}
+	NamespacePolicies = Path{"service_policies"}
+)
+
+// policyOrder is which service policies are in force, on a site or in a namespace, and in which order.
+var policyOrder = &Kind{
+	holders: append(slices.Clone(sites), waap.ActivePolicies),
+	stages:  policyStages,
+	members: []string{SitePolicies[0], "no_service_policies", "service_policies_from_namespace", NamespacePolicies[0]},
+	compare: comparePolicyOrder,
+}
+
+// A policyChoice is what a site or a namespace says about its policies.
+type policyChoice struct {
+	inherits bool
+	policies []object.Ref
+}
+
+func (p policyChoice) phrase() string {
+	if p.inherits {
+		return "those of its namespace"
+	}
+	return cmp.Or(strings.Join(prose.Each(p.policies, object.Ref.ID), ", then "), "none")
+}
+
+// inForce returns the policies, reading the namespace's if it must.
+func (p policyChoice) inForce(ctx context.Context, view *tenant.View, namespace string) ([]object.Ref, error) {
+	if p.inherits {
+		return view.ActivePolicies(ctx, namespace)
+	}
+	return p.policies, nil
+}
+
+func comparePolicyOrder(c *comparison) {
+	type spec struct {
+		waap.PolicyChoice
+		Active []waap.Reference `json:"service_policies"`
+	}
+	read := func(s spec) policyChoice {
+		listed := waap.ResolveAll(slices.Concat(s.Own(), s.Active), catalog.ServicePolicy, c.object.Namespace)
+		return policyChoice{inherits: isSite(c.object.Kind) && s.InheritsPolicies(), policies: listed}
+	}
+	specBefore, specAfter, ok := decode[spec](c)
+	if !ok {
+		return
+	}
+	c.explained(c.kind.members...)
+	before := read(specBefore)
+	after := read(specAfter)
+	if before.phrase() == after.phrase() {
+		return
+	}
+
+	change := c.note(EitherWay)
+	change.say(clause{verb: "Sets the service policies", link: "of", rest: " to " + after.phrase(), term: permanently + "; now they are " + before.phrase()})
+	change.check(checkPoliciesInForce)
+	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
+		was, errBefore := before.inForce(ctx, t.Before, change.Object.Namespace)
+		is, errAfter := after.inForce(ctx, t.After, change.Object.Namespace)
+		if errBefore != nil || errAfter != nil {
+			reach.Requests.All = true
+			return
+		}
+		reach.Requests.addPolicies(ctx, t, was, is)
+	}
+}
+
+// checkPoliciesInForce compares the policies of every site that a change touches. Whom a
+// new policy allows or denies is for the replay to say.
+func checkPoliciesInForce(ctx context.Context, t Tenant, c *Change) {
+	if c.creates && isSite(c.Object.Kind) {
+		return
+	}
+	users := t.Before.SitesUsing(ctx, c.Object)
+	if !users.Complete() {
+		c.risk(Unreadable, "The service policies in force cannot be read on every load balancer.")
+	}
+	for _, before := range users.Sites {
+		after, err := t.After.Site(ctx, before.Ref)
+		if err == nil {
+			err = c.comparePoliciesOf(before, after)
+		}
+		if err != nil {
+			c.risk(Unreadable, "The service policies in force cannot be read (%s).", codeOf(err))
+		}
+	}
+}
+
+func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
+	before, errBefore := siteBefore.Policies(c.now)
+	after, errAfter := siteAfter.Policies(c.now)
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return err
+	}
+	// This does not wait for the replay: a quiet site would be shut without a sign in its logs.
+	if siteAfter.MayDenyByDefault(c.now) && !siteBefore.MayDenyByDefault(c.now) {
+		c.risk(DeniesByDefault, "From then on, XC's default deny refuses every request that no service policy allows. Attaching ves-io-allow-all last would allow those.")
+	}
+	isReached := func(list []waap.PolicyInForce, policy object.Ref) bool {
+		return slices.ContainsFunc(list, func(p waap.PolicyInForce) bool { return p.To == policy && p.Behind == (object.Ref{}) })
+	}
+	for _, p := range before {
+		if isReached(before, p.To) && !waap.Gone(p.Err) && !isReached(after, p.To) && !onlyAllows(p.To) {
+			c.risk(DetachesPolicy, "Service policy %s will no longer decide any request.", p.To.ID())
+		}
+	}
+	for _, p := range after {
+		if isReached(before, p.To) {
+			continue
+		}
+		if p.Err != nil && !isBuiltIn(p.To) && !errors.Is(p.Err, waap.ErrDisabled) {
+			c.risk(Unreadable, "Service policy %s cannot be read, so what it does is unknown.", p.To.ID())
+		}
+		if p.Spec != nil && p.Behind == (object.Ref{}) {
+			for _, rule := range liveOnly(rulesOfPolicy(*p.Spec), c.now) {
+				if rule.Action == (Block{}) && rule.Match.MayServe(siteAfter.Spec.Domains) {
+					noteWideBlocks(rule.Match.Clients, c.risk)
+				}
+			}
+		}
+		for _, rule := range p.Relaxing {
+			c.risk(PolicyRelaxesWAF, "Rule %q of service policy %s relaxes the WAF or turns it off.", rule.At.Rule, p.To.ID())
+		}
+	}
+	return nil
+}
+
+// AllowAllPolicy is F5's own policy that allows every request.
+var AllowAllPolicy = object.Ref{Kind: catalog.ServicePolicy, Namespace: "shared", Name: "ves-io-allow-all"}
+
+func isBuiltIn(policy object.Ref) bool {
+	return policy.Protected() && waap.IsBuiltInPolicy(policy.Name)
+}
+
+func onlyAllows(policy object.Ref) bool {
+	return isBuiltIn(policy) && policy.Name == AllowAllPolicy.Name
+}
+
+// addPolicies selects the requests that fare differently under two lists of policies. One that
+// comes or goes touches only what it singles out, provided that all else fares as without
+// it: it goes on to the next policy, or is allowed where there is no other.
+func (s *Selection) addPolicies(ctx context.Context, t Tenant, before, after []object.Ref) {
+	gone := without(before, after)
+	added := without(after, before)
+	if !slices.Equal(without(before, gone), without(after, added)) {
+		s.All = true // the order changes
+		return
+	}
+	changed := slices.Concat(gone, added)
+	for i, policy := range changed {
+		view := t.After
+		if i < len(gone) {
+			view = t.Before
+		}
+		expected := waap.NextPolicy
+		if (len(before) == 0 || len(after) == 0) && i == len(changed)-1 {
+			expected = waap.Allow
+		}
+		if s.addPolicy(ctx, t, view, policy) != expected {
+			s.All = true
+		}
+	}
+}
+
+// addPolicy selects what a policy singles out, and returns what it does with the rest.
+// That is "" if it is not known, or is anything but to allow it or to hand it on.
+func (s *Selection) addPolicy(ctx context.Context, t Tenant, view *tenant.View, ref object.Ref) (otherwise string) {
+	if onlyAllows(ref) {
+		return waap.Allow
+	}
+	var policy waap.ServicePolicy
+	o, err := view.Get(ctx, ref)
+	if err != nil || o.Decode(&policy) != nil || len(policy.Legacy.Rules) > 0 {
+		return ""
+	}
+	all := rulesOfPolicy(policy)
+	for i, rule := range all {
+		if i < len(all)-1 || !rule.Match.MatchesAll() || !rule.Live(waap.Never) {
+			s.addMatch(ctx, t, ref.Namespace, rule.Match)
+			continue
+		}
+		_, allows := rule.Action.(Allow)
+		switch {
+		case allows && !rule.RelaxesWAF():
+			return waap.Allow
+		case !handsEverythingOn(rule):
+			return ""
+		}
+	}
+	return waap.NextPolicy
+}

@@ -1,0 +1,231 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// routes is a site's routes, as far as they choose the WAF that a request meets. A change to
+// anything else but its delivery is unclaimed.
+var routes = &Kind{
+	holders: sites,
+	stages:  []waap.Stage{waap.AppFirewall},
+	members: []string{"routes"},
+	compare: compareRoutes,
+}
+
+// A route is one entry of a site's routes. The first that matches a request takes it.
+type route struct {
+	match Match
+	// key tells the route from others: they have no names, so it is all that it matches by.
+	key string
+	// toOrigin is false for a redirect, a direct response and a route object.
+	toOrigin bool
+	waf      routeWAF
+	// delivery has its members that only say how requests reach the origin.
+	delivery []any
+	// rest is the entry without those and its choice of WAF, and options the advanced options among that.
+	rest, options object.Doc
+}
+
+// A routeWAF is what a route chooses. The zero value inherits everything from the site.
+type routeWAF struct {
+	off                  bool
+	firewall, exclusions object.Ref
+}
+
+func (w routeWAF) phrase() string {
+	if w.off {
+		return "NO WAF"
+	}
+	phrase := "the load balancer's WAF"
+	if w.firewall != (object.Ref{}) {
+		phrase = "firewall " + w.firewall.ID()
+	}
+	if w.exclusions != (object.Ref{}) {
+		phrase += " and exclusion policy " + w.exclusions.ID()
+	}
+	return phrase
+}
+
+// readRoutes returns the routes that are switched on.
+func (c *comparison) readRoutes(typed []waap.Route, spec object.Doc) []route {
+	var all []route
+	for i, entry := range object.At[[]any](spec, "routes") {
+		if typed[i].Disabled != nil {
+			continue
+		}
+		r := route{rest: object.Clone(object.At[object.Doc](entry)), key: string(object.Encode(entry))}
+		if simple := typed[i].Simple; simple != nil {
+			r.toOrigin = true
+			r.match = matchOfRoute(simple.RouteMatch)
+			r.key = string(object.Encode(simple.RouteMatch))
+			r.waf = routeWAF{
+				off:        simple.Options.DisableWAF != nil,
+				firewall:   c.refer(catalog.AppFirewall, simple.Options.Firewall),
+				exclusions: c.refer(catalog.WAFExclusionPolicy, simple.Options.ExclusionPolicy),
+			}
+			for _, member := range []string{"app_firewall", "disable_waf", "inherited_waf", "waf_exclusion_policy", "inherited_waf_exclusion"} {
+				take(r.rest, "simple_route", "advanced_options", member)
+			}
+			for _, path := range routeDeliveryPaths {
+				r.delivery = append(r.delivery, take(r.rest, ParsePath("simple_route."+path)...))
+			}
+			r.options = object.At[object.Doc](r.rest, "simple_route", "advanced_options")
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+func matchOfRoute(route waap.RouteMatch) Match {
+	var m Match
+	m.addMethods(waap.Methods{Methods: []string{cmp.Or(route.Method, "ANY")}})
+	m.addPathPrefix(route.Path.Prefix)
+	if route.Path.Exact != "" {
+		m.paths = []pathPattern{exactPath(route.Path.Exact)}
+	}
+	if route.Path.Regex != "" {
+		m.paths = []pathPattern{pathsMatching(route.Path.Regex)}
+	}
+	if route.Conditional() {
+		m.conditions = []string{"certain headers or a certain port"}
+	}
+	return m
+}
+
+// mayShare reports whether a request could match both routes.
+func (r route) mayShare(other route) bool {
+	mine := waap.Scope{PathPrefix: first(r.match.paths).start, Methods: r.match.methods}
+	theirs := waap.Scope{PathPrefix: first(other.match.paths).start, Methods: other.match.methods}
+	return mine.Overlaps(theirs)
+}
+
+func compareRoutes(c *comparison) {
+	typedBefore, typedAfter, ok := decode[[]waap.Route](c, "routes")
+	if !ok {
+		return
+	}
+	before := c.readRoutes(typedBefore, c.before)
+	after := c.readRoutes(typedAfter, c.after)
+	c.explained("routes")
+	find := func(all []route, key string) int {
+		return slices.IndexFunc(all, func(r route) bool { return r.key == key })
+	}
+
+	otherChanges := false
+	lastKept := -1
+	for _, old := range before {
+		if i := find(after, old.key); i >= 0 {
+			lastKept = i
+			continue
+		}
+		otherChanges = otherChanges || !old.toOrigin || !onlyMarkers(old.options)
+		if old.toOrigin {
+			sentence := clause{verb: "Removes the route for", what: old.match.requests(), link: "from"}
+			c.noteRoute(sentence, old.match, []routeWAF{old.waf}, fallbacks(old, after, lastKept+1))
+		}
+	}
+
+	lastKept = -1
+	for _, next := range after {
+		i := find(before, next.key)
+		switch {
+		case i < 0 && next.toOrigin:
+			otherChanges = otherChanges || !onlyMarkers(next.options)
+			sentence := clause{verb: "Adds a route for", what: next.match.requests(), link: "to", rest: ", with " + next.waf.phrase(), term: permanently}
+			c.noteRoute(sentence, next.match, fallbacks(next, before, lastKept+1), []routeWAF{next.waf})
+		case i < 0:
+			otherChanges = true
+		default:
+			old := before[i]
+			otherChanges = otherChanges || i < lastKept || !object.Equal(old.rest, next.rest)
+			lastKept = i
+			if !object.Equal(old.delivery, next.delivery) {
+				c.noteDelivery("the route for " + next.match.requests())
+			}
+			if old.waf != next.waf {
+				rest := ", in place of " + old.waf.phrase()
+				sentence := clause{verb: "Gives", what: next.match.requests(), link: next.waf.phrase() + " in", rest: rest, term: permanently}
+				c.noteRoute(sentence, next.match, []routeWAF{old.waf}, []routeWAF{next.waf})
+			}
+		}
+	}
+	if otherChanges && !c.creates {
+		c.unclaimed("spec.routes")
+	}
+}
+
+// onlyMarkers reports whether some options choose no more than defaults such as inherited_x: {}.
+func onlyMarkers(options object.Doc) bool {
+	for _, value := range options {
+		inner, isDoc := value.(object.Doc)
+		if isDoc && len(inner) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// fallbacks returns what a route's requests may meet without it: the choices of the other
+// routes, from an index on, that may match them, and last the site's own.
+func fallbacks(r route, others []route, from int) []routeWAF {
+	var all []routeWAF
+	for _, other := range others[from:] {
+		if other.toOrigin && r.mayShare(other) {
+			all = union(all, other.waf)
+		}
+	}
+	return union(all, routeWAF{})
+}
+
+// noteRoute notes that some requests, which meet one of the former WAFs, will meet one of the next.
+func (c *comparison) noteRoute(sentence clause, m Match, former, next []routeWAF) {
+	change := c.note(Neutral)
+	change.say(sentence)
+	change.Examples = []Example{m.example()}
+	ownBefore, ownAfter, _ := c.ownFirewalls() // another shape is unclaimed, if it differs
+
+	for _, was := range former {
+		for _, is := range next {
+			if was == is {
+				continue
+			}
+			wasFirewall := was.firewallOr(ownBefore)
+			isFirewall := is.firewallOr(ownAfter)
+			switch {
+			case wasFirewall == isFirewall:
+			case isFirewall == object.Ref{}:
+				change.Direction |= Looser
+				change.risk(WAFOff, "It takes %s past the WAF.", m.requests())
+			default:
+				change.Direction |= EitherWay
+				change.check(checkReplacement(wasFirewall, isFirewall))
+			}
+			if was.exclusions != is.exclusions {
+				change.Direction |= EitherWay
+				change.risk(BroadExclusion, "It changes which exclusion policy applies to %s.", m.requests())
+			}
+		}
+	}
+	if change.Direction != Neutral {
+		change.phase = unknownPhase
+		change.affects(func(reach *Reach) {
+			reach.Detections.addPaths(m)
+			reach.Detections.anySignature = true
+			reach.Uninspected.addPaths(m)
+		})
+	}
+}
+
+// firewallOr returns the firewall that the route's requests meet, given the site's own. It is zero for none.
+func (w routeWAF) firewallOr(own object.Ref) object.Ref {
+	if w.off {
+		return object.Ref{}
+	}
+	return cmp.Or(w.firewall, own)
+}

@@ -1,0 +1,371 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
+
+// A Match says which requests a rule is for. All of its parts must hold, and an empty part
+// does. It serves to describe the rule and to search logs. Only the model decides requests.
+type Match struct {
+	// The sender is any of Clients, of the prefix sets, or of the other clients. Those are
+	// phrases, for senders that the logs cannot be searched for.
+	Clients      []Client
+	prefixSets   []waap.Reference
+	otherClients []string
+	// inverted says that the sender is everyone but some clients.
+	inverted bool
+	// unlisted says that the match is only for what the rest of its policy does not name.
+	unlisted bool
+	// ambiguous says that F5 does not document whether one of the clients is enough.
+	ambiguous bool
+	// strangers says that the sender need not belong to one organisation.
+	strangers bool
+
+	// Domains are names or wildcards. otherDomains are phrases, for any other sort.
+	Domains      []string
+	otherDomains []string
+	methods      []string
+	paths        []pathPattern
+	// conditions are phrases for all else that a request must have. They hold no value that could be a secret.
+	conditions []string
+
+	// Test asks the model about one request.
+	Test waap.Test
+}
+
+// A pathPattern is some paths.
+type pathPattern struct {
+	phrase string
+	// start is text with which they all begin, and may be empty.
+	start string
+}
+
+func exactPath(path string) pathPattern { return pathPattern{diff.Quote(path), path} }
+
+func pathsStarting(prefix string) pathPattern {
+	return pathPattern{"paths starting " + diff.Quote(prefix), prefix}
+}
+
+func pathsMatching(regex string) pathPattern {
+	scope := waap.Scope{PathRegex: regex}
+	if path, only := scope.OnePath(); only {
+		return exactPath(path)
+	}
+	return pathPattern{"paths matching " + diff.Quote(regex), scope.PathStart()}
+}
+
+// pathTemplate takes a path in which {name} stands for one segment.
+func pathTemplate(template string) pathPattern {
+	start, _, _ := strings.Cut(template, "{")
+	return pathPattern{diff.Quote(template), start}
+}
+
+func (m *Match) addPathPrefix(prefix string) {
+	if prefix != "" && prefix != "/" {
+		m.paths = append(m.paths, pathsStarting(prefix))
+	}
+}
+
+func (m *Match) addMethods(matcher waap.Methods) {
+	switch {
+	case matcher.Invert:
+		m.conditions = append(m.conditions, "a method other than "+prose.List(matcher.Methods))
+	case !slices.Contains(matcher.Methods, "ANY"):
+		m.methods = matcher.Methods
+	}
+}
+
+// invertClients makes the match one of everyone but its present clients.
+func (m *Match) invertClients() {
+	spared := cmp.Or(prose.List(m.senders()), "nobody")
+	m.Clients = nil
+	m.prefixSets = nil
+	m.otherClients = []string{"EVERYONE EXCEPT " + spared}
+	m.inverted = true
+}
+
+// senders has a phrase for each alternative sender.
+func (m Match) senders() []string {
+	sets := prose.Each(m.prefixSets, func(set waap.Reference) string { return "the addresses in prefix set " + diff.Quote(set.Name) })
+	return slices.Concat(prose.Each(m.Clients, Client.phrase), sets, m.otherClients)
+}
+
+func (m Match) namesSenders() bool { return len(m.Clients)+len(m.prefixSets)+len(m.otherClients) > 0 }
+
+// namesRequests reports whether the match is about anything but the sender.
+func (m Match) namesRequests() bool {
+	return len(m.Domains)+len(m.otherDomains)+len(m.methods)+len(m.paths)+len(m.conditions) > 0
+}
+
+// MatchesAll reports whether the match holds for every request.
+func (m Match) MatchesAll() bool { return !m.namesSenders() && !m.namesRequests() }
+
+// WholeClients returns the clients of which the rule certainly matches every request.
+func (m Match) WholeClients() []Client {
+	if m.ambiguous || m.namesRequests() {
+		return nil
+	}
+	return m.Clients
+}
+
+// SoleClient returns the client that the rule is about, if it is about nothing else.
+func (m Match) SoleClient() (Client, bool) {
+	if len(m.WholeClients()) != 1 || len(m.prefixSets)+len(m.otherClients) > 0 {
+		return Client{}, false
+	}
+	return m.Clients[0], true
+}
+
+// Covers reports whether the rule certainly matches every request of a client.
+func (m Match) Covers(client Client) bool {
+	return slices.ContainsFunc(m.WholeClients(), func(own Client) bool { return own.Covers(client) })
+}
+
+// Overlaps reports whether the rule names the client, a part of it or a wider one.
+func (m Match) Overlaps(client Client) bool { return slices.ContainsFunc(m.Clients, client.Overlaps) }
+
+func (m Match) coversClientsOf(other Match) bool {
+	if len(other.Clients) == 0 || len(other.prefixSets)+len(other.otherClients) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(other.Clients, func(client Client) bool { return !m.Covers(client) })
+}
+
+// subjects returns what a sentence about the rule is about: each of its senders, or else
+// its requests in one phrase.
+func (m Match) subjects() []string {
+	switch {
+	case m.namesRequests():
+		return []string{m.requests()}
+	case m.namesSenders():
+		return m.senders()
+	case m.unlisted:
+		return []string{"every other request"}
+	}
+	return []string{"every request"}
+}
+
+func (m Match) phrase() string { return prose.Few(m.subjects()) }
+
+// requests gives a phrase such as: POST "/login" on any domain from 192.0.2.1.
+func (m Match) requests() string {
+	methods := cmp.Or(prose.List(m.methods), "requests to")
+	paths := cmp.Or(prose.Few(prose.Each(m.paths, func(p pathPattern) string { return p.phrase })), "any path")
+	domains := cmp.Or(prose.Few(slices.Concat(quoteEach(m.Domains), m.otherDomains)), "any domain")
+	phrase := methods + " " + paths + " on " + domains
+	if m.namesSenders() {
+		phrase += " from " + prose.Few(m.senders())
+	}
+	if len(m.conditions) > 0 {
+		phrase += " with " + prose.List(m.conditions)
+	}
+	return phrase
+}
+
+func quoteEach(values []string) []string {
+	return prose.Each(values, func(value string) string { return diff.Quote(value) })
+}
+
+// MayServe reports whether the rule may match a request to a site with the given domains.
+func (m Match) MayServe(domains []string) bool {
+	if len(m.Domains) == 0 || len(m.otherDomains) > 0 {
+		return true
+	}
+	for _, own := range m.Domains {
+		for _, served := range domains {
+			if waap.Fit([]string{served}, waap.Hostname(own)) > 0 || waap.Fit([]string{own}, waap.Hostname(served)) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// An Example is a request that a rule is likely to match. What is left empty does not matter.
+type Example struct {
+	Client               Client
+	Domain, Method, Path string
+}
+
+func (m Match) example() Example {
+	example := Example{Client: first(m.Clients), Domain: first(m.Domains), Method: first(m.methods)}
+	example.Path = first(m.paths).start
+	return example
+}
+
+// first returns the zero value for an empty list.
+func first[T any](items []T) (item T) {
+	if len(items) > 0 {
+		return items[0]
+	}
+	return item
+}
+
+// matchOfAPI reads the scope of an API protection rule or of a path's rate limit.
+func matchOfAPI(scope waap.APIScope) Match {
+	var m Match
+	if scope.Client != nil {
+		m = matchOf(*scope.Client)
+	}
+	if scope.Request != nil {
+		m.conditions = append(m.conditions, matchOf(*scope.Request).conditions...)
+	}
+	if scope.Domain != "" {
+		m.Domains = []string{scope.Domain}
+	}
+	if scope.Endpoint != "" {
+		m.paths = []pathPattern{pathTemplate(scope.Endpoint)}
+	}
+	if scope.Group != "" {
+		m.conditions = append(m.conditions, "an endpoint of API group "+diff.Quote(scope.Group))
+	}
+	m.addPathPrefix(scope.BasePath)
+	m.addMethods(scope.Method)
+	m.Test = scope.Test()
+	return m
+}
+
+// matchOf reads the matchers of a policy's rule or of a challenge rule.
+func matchOf(matchers waap.Matchers) Match {
+	var m Match
+	// A sender must fit each sort of matcher. The first sort leads, and the others narrow it.
+	for _, sort := range sendersOf(matchers) {
+		switch {
+		case !sort.namesSenders():
+		case !m.namesSenders():
+			m = sort
+		default:
+			m.conditions = append(m.conditions, "a sender among "+prose.Few(sort.senders()))
+		}
+	}
+	m.addMethods(matchers.Method)
+	m.addPaths(matchers.Path)
+	m.addDomains(matchers.Domain)
+	m.addNamed("header", matchers.Headers)
+	m.addNamed("query parameter", matchers.Query)
+	m.addNamed("cookie", matchers.Cookies)
+	m.addNamed("argument", matchers.Args)
+	m.addNamed("claim", matchers.Claims)
+	if comparesText(matchers.Body) {
+		m.conditions = append(m.conditions, "a certain body")
+	}
+	if len(matchers.Port.Ranges) > 0 || matchers.Port.Invert {
+		m.conditions = append(m.conditions, "a certain port")
+	}
+	m.Test = matchers.Test()
+	return m
+}
+
+// countrySelector matches a client selector that is only about countries.
+var countrySelector = regexp.MustCompile(`^\s*geoip\.ves\.io/country\s+in\s*\(([A-Z, ]+)\)\s*$`)
+
+// sendersOf returns a match for each sort of matcher that is about the sender.
+func sendersOf(matchers waap.Matchers) []Match {
+	var addresses, sets, networks, labels, ja4, ja3, threats, users Match
+	addresses.addPrefixList(matchers.Prefixes)
+	sets.prefixSets = matchers.Addresses.PrefixSets
+	if matchers.Addresses.Invert {
+		sets.invertClients()
+	}
+	networks.addNetworks(matchers.ASNs.Numbers)
+	networks.addNetworkSets(matchers.ASNSets.Sets)
+	for _, expression := range matchers.Selector.Expressions {
+		countries := countrySelector.FindStringSubmatch(expression)
+		if countries == nil {
+			labels.otherClients = append(labels.otherClients, "clients that fit "+diff.Quote(expression))
+			continue
+		}
+		labels.addCountries(strings.Fields(strings.ReplaceAll(countries[1], ",", " ")))
+	}
+	ja4.addJA4(matchers.JA4.Exact)
+	ja3.addJA3(matchers.JA3)
+	if categories := matchers.Threats.Categories; len(categories) > 0 {
+		threats.otherClients = []string{"addresses that F5 lists as " + prose.Few(categories)}
+	}
+	if comparesText(matchers.User) {
+		users.otherClients = []string{"certain users"}
+	}
+	return []Match{addresses, sets, networks, labels, ja4, ja3, threats, users}
+}
+
+func (m *Match) addNetworkSets(sets []waap.Reference) {
+	for _, set := range sets {
+		m.otherClients = append(m.otherClients, "the networks in set "+diff.Quote(set.Name))
+	}
+}
+
+func comparesText(t waap.Texts) bool {
+	return len(t.Exact)+len(t.Prefixes)+len(t.Suffixes)+len(t.Regexes) > 0
+}
+
+func (m *Match) addPaths(matcher waap.PathMatcher) {
+	var paths []pathPattern
+	for _, path := range matcher.Exact {
+		paths = append(paths, exactPath(path))
+	}
+	for _, prefix := range matcher.Prefixes {
+		paths = append(paths, pathsStarting(prefix))
+	}
+	for _, regex := range matcher.Regexes {
+		paths = append(paths, pathsMatching(regex))
+	}
+	for _, suffix := range matcher.Suffixes {
+		paths = append(paths, pathPattern{phrase: "paths ending " + diff.Quote(suffix)})
+	}
+	if matcher.Invert {
+		phrases := prose.Each(paths, func(p pathPattern) string { return p.phrase })
+		m.paths = []pathPattern{{phrase: "ALL PATHS EXCEPT " + cmp.Or(prose.List(phrases), "none")}}
+		return
+	}
+	if matcher.Encoded || len(matcher.Transformers) > 0 {
+		// The matcher does not see the path as a search of the logs does.
+		for i := range paths {
+			paths[i].start = ""
+		}
+	}
+	m.paths = paths
+}
+
+// wildcardRegex matches the expression that [WildcardRegex] writes.
+var wildcardRegex = regexp.MustCompile(`^\^\.\+((?:[a-z0-9-]|\\\.)+)\$$`)
+
+// WildcardRegex returns the expression for the hosts of a domain such as *.example.com.
+func WildcardRegex(domain string) string {
+	return "^.+" + regexp.QuoteMeta(strings.TrimPrefix(domain, "*")) + "$"
+}
+
+func (m *Match) addDomains(matcher waap.Texts) {
+	m.Domains = slices.Clone(matcher.Exact)
+	for _, regex := range matcher.Regexes {
+		wildcard := wildcardRegex.FindStringSubmatch(regex)
+		if wildcard == nil {
+			m.otherDomains = append(m.otherDomains, "domains matching "+diff.Quote(regex))
+			continue
+		}
+		m.Domains = append(m.Domains, "*"+strings.ReplaceAll(wildcard[1], `\`, ""))
+	}
+}
+
+// addNamed adds matchers of headers and the like. It leaves out their values, which may act as passwords.
+func (m *Match) addNamed(noun string, matchers []waap.Named) {
+	for _, matcher := range matchers {
+		name := noun + " " + diff.Quote(cmp.Or(matcher.Name, matcher.Key))
+		absent := matcher.Absent != nil || (matcher.Presence != nil && !*matcher.Presence)
+		switch {
+		case comparesText(matcher.Item) && matcher.Invert:
+			name = "anything but a certain value in " + name
+		case comparesText(matcher.Item):
+			name = "a certain value in " + name
+		case absent != matcher.Invert:
+			name = "no " + name
+		}
+		m.conditions = append(m.conditions, name)
+	}
+}

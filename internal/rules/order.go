@@ -1,0 +1,229 @@
+package rules
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// A phase is a change's place in the order of sending. If a site gets its changes phase by
+// phase, stopping midway denies and frees no request that the whole plan would not: a block
+// holds whatever the WAF does, and exclusions change while the WAF is at its mildest.
+type phase int
+
+const (
+	// noPhase is for a change that alters no request, and can be sent at any time.
+	noPhase phase = iota
+	blocking
+	monitoring
+	excluding
+	enforcing
+	unblocking
+	// unknownPhase is for a change that has no safe place.
+	unknownPhase
+)
+
+// settlePhase gives a change to a rule the phase that its actions imply.
+func (c *Change) settlePhase() {
+	var blocks, exclusions int
+	changed := c.rules()
+	for _, rule := range changed {
+		switch rule.Action.(type) {
+		case Block, Trial:
+			blocks++
+		case Exclude:
+			exclusions++
+		}
+	}
+	switch {
+	case c.Direction == Neutral:
+		c.phase = noPhase
+	case exclusions == len(changed):
+		c.phase = excluding
+	case blocks == len(changed) && c.Direction == Stricter:
+		c.phase = blocking
+	case blocks == len(changed) && c.Direction == Looser:
+		c.phase = unblocking
+	default:
+		c.phase = unknownPhase
+	}
+}
+
+// A span is the first and last phase of one draft's changes. A change with no safe place
+// makes it all phases, and a draft that alters no request ends before it starts.
+type span struct{ first, last phase }
+
+func spanOf(draft plan.Draft, now time.Time) span {
+	s := span{first: unknownPhase, last: noPhase}
+	for _, change := range Diff(draft, now) {
+		switch change.phase {
+		case noPhase:
+		case unknownPhase:
+			return span{first: noPhase, last: unknownPhase}
+		default:
+			s.first = min(s.first, change.phase)
+			s.last = max(s.last, change.phase)
+		}
+	}
+	return s
+}
+
+// Arrange puts drafts in the order in which to send them. New objects come first. An object
+// is changed before another starts to use it, and after another stops. The rest go by phase.
+func Arrange(drafts []plan.Draft, now time.Time) {
+	if len(drafts) < 2 {
+		return
+	}
+	gained := map[string]bool{}
+	lost := map[string]bool{}
+	for _, draft := range drafts {
+		for _, change := range draft.Changes() {
+			noteReferences(gained, change.Path, change.New)
+			noteReferences(lost, change.Path, change.Old)
+		}
+	}
+
+	const early, inTurn, late = -1, 0, 1
+	ranks := map[object.Ref][]int{}
+	for _, draft := range drafts {
+		name := draft.Base.Name
+		byUse := inTurn
+		switch {
+		case isSite(draft.Base.Kind): // nothing uses one
+		case gained[name] && !lost[name]:
+			byUse = early
+		case lost[name] && !gained[name]:
+			byUse = late
+		}
+		if !draft.Base.Exists() {
+			ranks[draft.Base.Ref] = []int{early, byUse}
+			continue
+		}
+		phases := spanOf(draft, now)
+		ranks[draft.Base.Ref] = []int{inTurn, byUse, int(phases.first + phases.last)}
+	}
+	slices.SortStableFunc(drafts, func(a, b plan.Draft) int { return slices.Compare(ranks[a.Base.Ref], ranks[b.Base.Ref]) })
+}
+
+// noteReferences adds to names those of the objects that a changed value refers to.
+func noteReferences(names map[string]bool, path diff.Path, value any) {
+	for _, leaf := range (diff.Change{Op: diff.Add, New: value}).Leaves() {
+		name, isText := leaf.Value.(string)
+		whole := path.String() + leaf.Path
+		if isText && strings.HasSuffix(whole, ".name") && !strings.HasSuffix(whole, "metadata.name") {
+			names[name] = true
+		}
+	}
+}
+
+// OrderRisks says whether stopping between two requests could deny or free what the whole
+// plan would not. That takes two drafts out of phase, and a site that both of them change.
+// before is the tenant as it is, and the drafts are in the order of sending.
+func OrderRisks(ctx context.Context, before *tenant.View, drafts []plan.Draft) []plan.Risk {
+	pairs := pairsOutOfPhase(drafts, before.Now)
+	if len(pairs) == 0 {
+		return nil
+	}
+	var involved []int
+	for _, pair := range pairs {
+		involved = union(involved, pair.earlier, pair.later)
+	}
+	results := plan.Results(drafts)
+	touched := map[int]siteSet{}
+	searches := fanout.Map(involved, func(i int) (siteSet, error) {
+		return sitesTouched(ctx, before.With(results[:i]...), drafts[i].Base.Ref), nil
+	})
+	for _, search := range searches {
+		touched[search.Item] = search.Value
+	}
+
+	for _, pair := range pairs {
+		//guard:unsafe-order touched[pair.earlier].meets(touched[pair.later]) => false
+		if touched[pair.earlier].meets(touched[pair.later]) {
+			text := fmt.Sprintf("If it stops after %s and before %s, a site may deny or let through what the whole plan would not.",
+				drafts[pair.earlier].Base.Ref, drafts[pair.later].Base.Ref)
+			return []plan.Risk{{Code: UnsafeOrder, Text: text}}
+		}
+	}
+	return nil
+}
+
+// A draftPair has the indexes of two drafts.
+type draftPair struct{ earlier, later int }
+
+func pairsOutOfPhase(drafts []plan.Draft, now time.Time) []draftPair {
+	if !slices.ContainsFunc(drafts, func(d plan.Draft) bool { return !isSite(d.Base.Kind) }) {
+		return nil
+	}
+	var pairs []draftPair
+	spans := make([]span, len(drafts))
+	for j, later := range drafts {
+		spans[j] = spanOf(later, now)
+		for i, earlier := range drafts[:j] {
+			// A new object does nothing yet, or else that is a risk of its own.
+			bothExist := earlier.Base.Exists() && later.Base.Exists()
+			if bothExist && mayShareASite(earlier.Base.Ref, later.Base.Ref) && spans[i].last > spans[j].first {
+				pairs = append(pairs, draftPair{i, j})
+			}
+		}
+	}
+	return pairs
+}
+
+// mayShareASite is false for two sites, and for the lists of policies of two namespaces.
+func mayShareASite(a, b object.Ref) bool {
+	if a.Kind == waap.ActivePolicies && b.Kind == waap.ActivePolicies {
+		return false
+	}
+	return !isSite(a.Kind) || !isSite(b.Kind)
+}
+
+// A siteSet is the sites that a change of an object would touch. The zero value may be any.
+type siteSet struct {
+	sites    []object.Ref
+	complete bool
+}
+
+func sitesTouched(ctx context.Context, view *tenant.View, ref object.Ref) siteSet {
+	if isSite(ref.Kind) {
+		return siteSet{sites: []object.Ref{ref}, complete: true}
+	}
+	users := view.SitesUsing(ctx, ref)
+	set := siteSet{complete: users.Complete()}
+	for _, site := range users.Sites {
+		set.sites = append(set.sites, site.Ref)
+	}
+	return set
+}
+
+// meets reports whether some site may be in both sets.
+func (s siteSet) meets(other siteSet) bool {
+	inOther := func(site object.Ref) bool { return slices.Contains(other.sites, site) }
+	return !s.complete || !other.complete || slices.ContainsFunc(s.sites, inOther)
+}
+
+// FirstExpiry returns when the first of the rules that some drafts write will expire. It is
+// zero if none will.
+func FirstExpiry(drafts []plan.Draft, now time.Time) time.Time {
+	var earliest time.Time
+	for _, draft := range drafts {
+		for _, change := range Diff(draft, now) {
+			if change.New == nil || !change.New.Expires.After(now) {
+				continue
+			}
+			if earliest.IsZero() || change.New.Expires.Before(earliest) {
+				earliest = change.New.Expires.Time
+			}
+		}
+	}
+	return earliest
+}
