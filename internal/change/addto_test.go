@@ -170,7 +170,7 @@ func TestARecordRemembersThatItWasReverted(t *testing.T) {
 	mend()
 	mend = s.Tenant.Inject(sim.Fault{Op: waf.Replace(), Status: 504})
 	refused := s.OK("plan_revert", first)
-	s.Fail("apply_plan", servertest.PlanID(refused), fault.NotApplied)
+	s.Fail("apply_plan", servertest.PlanID(refused), fault.OutcomeUnknown)
 	mend()
 	revert := s.Change("plan_revert", first)
 	if strings.Contains(refused.Raw, "reverted_before") || !strings.Contains(revert.Raw, "reverted_before") {

@@ -4,50 +4,53 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// MaxApplyTime bounds the apply of one object: two timeouts to get the lock and check
-// the plan, one to send it, one to read it back, and some room for the store. After
-// [Engine.Stop] it bounds any apply.
+// MaxApplyTime is the longest that an apply goes on after [Engine.Stop]: one timeout in which
+// it may still start a request, one to send it, two to read it back, and some room for the store.
 func MaxApplyTime(c config.Config) time.Duration { return 4*c.Timeout + 10*time.Second }
 
-// Stop lets the plans in flight start further steps for one more timeout.
-func (e *Engine) Stop() { e.lastStart.CompareAndSwap(nil, new(time.Now().Add(e.config.Timeout))) }
+// Stop lets the plans in flight start further requests for one more timeout.
+func (e *Engine) Stop() { e.stop() }
 
-// Apply spends p on the answer that await returns and, if that approves it,
+var errStopping = fault.New(fault.ServerStopped, "the server is stopping").Then("wait until it is back")
+
+// untilStopped returns a context that ends once the server has been stopping for grace.
+func (e *Engine) untilStopped(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, interrupt := context.WithCancelCause(ctx)
+	forget := context.AfterFunc(e.stopping, func() {
+		select {
+		case <-time.After(grace):
+			interrupt(errStopping)
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() {
+		forget()
+		interrupt(nil)
+	}
+}
+
+// Apply takes the answer that await returns and, if that completes the plan's approval,
 // sends it. Once there is an answer, the caller's leaving interrupts nothing. If p
 // needs an approval on the page, it stays open and the error is [plan.ErrWaiting].
 func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (*Receipt, error) {
-	approval, err := e.confirm(ctx, c, p, await)
-	if err != nil {
+	if err := e.confirm(ctx, c, p, await); err != nil {
 		return nil, err
 	}
-	return e.write(ctx, c, p, approval)
+	return e.apply(ctx, c, p)
 }
 
-func (e *Engine) write(ctx context.Context, c Caller, p *plan.Plan, approval plan.Approval) (_ *Receipt, err error) {
-	ctx, span := startSpan(context.WithoutCancel(ctx), "apply", p)
-	defer func() { telemetry.End(span, err) }()
-
-	w := &write{Engine: e, caller: c, plan: p, approval: approval, record: plan.Record{
-		Version: plan.RecordVersion, PlanID: p.ID, Planned: len(p.Steps),
-		Tenant: c.User.Tenant, Owner: p.Owner, User: c.User.Label(),
-	}}
-	if err := w.run(ctx); err != nil {
-		return nil, err
-	}
-	return w.receipt(), nil
-}
-
-func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (_ plan.Approval, err error) {
+func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (err error) {
 	ctx, span := startSpan(ctx, "confirm", p)
 	defer func() {
 		if errors.Is(err, plan.ErrWaiting) {
@@ -57,111 +60,142 @@ func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func
 		}
 	}()
 	answer := await(ctx)
-	return e.approvals.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, func(o plan.Outcome) error { return e.recordOutcome(c, p, o) })
+	record := func(o plan.Outcome) error { return e.recordOutcome(c, p, o) }
+	return e.approvals.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, record)
+}
+
+// apply sends a plan that has all its approvals. Otherwise the error is [plan.ErrWaiting].
+func (e *Engine) apply(ctx context.Context, c Caller, p *plan.Plan) (_ *Receipt, err error) {
+	ctx = xc.Urgent(context.WithoutCancel(ctx))
+	attempt, err := e.approvals.Begin(ctx, p, plan.PersonOf(c.User), func(status plan.ApprovalStatus) error {
+		c.Line.Passkey = status.Owner.Passkey
+		if status.Second != nil {
+			c.Line.Approver = status.Second.By.Label
+			c.Line.ApproverPasskey = status.Second.Passkey
+		}
+		return e.recordOutcome(c, p, plan.Approved)
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer attempt.Release()
+	ctx, span := startSpan(ctx, "apply", p)
+	defer func() { telemetry.End(span, err) }()
+
+	w := &write{Engine: e, caller: c, plan: p, attempt: attempt, record: plan.Record{
+		Version: plan.RecordVersion, PlanID: p.ID, Planned: len(p.Steps),
+		Tenant: c.User.Tenant, Owner: p.Owner, User: c.User.Label(),
+	}}
+	failure, auditErr := w.run(ctx)
+	state := attempt.End(ctx, failure)
+	if failure != nil {
+		failure = explain(state, failure)
+	}
+	if auditErr != nil {
+		return nil, Unaudited(auditErr, failure)
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return w.receipt(), nil
 }
 
 // A write is one approved plan on its way to XC.
 type write struct {
 	*Engine
-	caller   Caller
-	plan     *plan.Plan
-	approval plan.Approval
-	record   plan.Record
+	caller  Caller
+	plan    *plan.Plan
+	attempt *plan.Attempt
+	record  plan.Record
 	// recordBehind is set while the store lacks the record's last revision.
 	recordBehind bool
-	// outcomes has one for each step that is over.
-	outcomes []outcome
-	warnings []string
+	warnings     []string
 }
 
-// run checks every object, then sends the steps one by one until one fails.
-func (w *write) run(ctx context.Context) error {
-	before, cancel := context.WithTimeout(ctx, 2*w.config.Timeout)
+// run checks every object, then sends the steps one by one until one fails. Every step
+// gets an audit line, whether or not it was sent.
+func (w *write) run(ctx context.Context) (failure, auditErr error) {
+	// starting bounds all that comes before a request leaves. Nothing interrupts what follows.
+	starting, cancel := w.untilStopped(ctx, w.config.Timeout)
 	defer cancel()
-	unlock, failure := w.lock(before)
-	//guard:lock defer unlock() => unlock()
-	defer unlock()
-	var drafts []plan.Draft
-	if failure == nil {
-		drafts, failure = w.check(before)
-	}
+	checked, failure := w.prepare(starting)
 	w.record.Time = time.Now().UTC()
 
-	var auditErr error
+	advance := progress.Start(ctx, "changing objects", len(w.plan.Steps))
 	for i := range w.plan.Steps {
-		result := notSent
-		//guard:stop-at-failure failure == nil => drafts != nil
 		if failure == nil {
-			//guard:step-audited auditErr == nil => true
-			if failure = auditErr; auditErr == nil {
-				result, failure = w.step(ctx, i, drafts[i].Base)
-			}
+			//guard:step-audited failure = auditErr => _ = auditErr
+			failure = auditErr
 		}
-		w.outcomes = append(w.outcomes, result)
+		result := plan.ResultNotSent
+		//guard:stop-at-failure failure == nil => checked != nil
+		if failure == nil {
+			result, failure = w.step(ctx, starting, i, checked[i].Base)
+			advance()
+		}
 		auditErr = cmp.Or(auditErr, w.recordStep(w.caller, w.plan, i, result, failure))
 	}
-	if failure != nil {
-		failure = w.explain(failure)
-	}
-	if auditErr != nil {
-		return Unaudited(auditErr, failure)
-	}
-	return failure
+	return failure, auditErr
 }
 
-// lock takes every object's lock, in an order that all replicas share, so that plans
-// which overlap never wait for each other in a ring.
-func (w *write) lock(ctx context.Context) (unlock func(), err error) {
-	var held []func()
-	unlock = func() {
-		for _, release := range held {
-			release()
-		}
-	}
-	targets := w.plan.Targets()
-	//guard:lock-order cmp.Compare(a.String(), b.String()) => 0
-	slices.SortStableFunc(targets, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
-	for _, target := range targets {
-		release, err := w.store.Lock(ctx, target, MaxApplyTime(w.config))
-		if err != nil {
-			return unlock, err
-		}
-		held = append(held, release)
-	}
-	return unlock, nil
-}
-
-// check is the last look at every object and at the risks. Those take reads of their own,
-// so the first object is read once more unless XC itself will refuse to overwrite it.
-func (w *write) check(ctx context.Context) ([]plan.Draft, error) {
-	drafts, err := w.reread(ctx, w.caller, w.plan)
-	//guard:first-reread drafts[0].Base.Version == "" => false
-	if err == nil && drafts[0].Base.Exists() && drafts[0].Base.Version == "" {
-		drafts[0].Base, err = w.read(ctx, w.plan.Steps[0])
-	}
-	return drafts, err
-}
-
-func (w *write) read(ctx context.Context, step plan.Step) (object.Form, error) {
-	return step.Read(func(ref object.Ref) (object.Form, error) { return w.caller.XC.Form(ctx, ref) })
-}
-
-// step applies step i, whose object was checked before the first was sent.
-func (w *write) step(ctx context.Context, i int, checked object.Form) (outcome, error) {
-	step := w.plan.Steps[i]
-	if i == 0 {
-		return w.send(ctx, step, checked)
-	}
-	if last := w.lastStart.Load(); last != nil && time.Now().After(*last) {
-		return notSent, fault.New(fault.Cancelled, "the server is stopping")
-	}
-	// The earlier steps took time, and XC does not always give a resource_version.
-	reading, cancel := context.WithTimeout(ctx, w.config.Timeout)
+// prepare locks the plan's objects, and takes the last look at all of them and at the risks.
+func (w *write) prepare(ctx context.Context) ([]plan.Draft, error) {
+	// The wait outlasts the locks of a server that has died.
+	waiting, cancel := context.WithTimeout(ctx, 2*max(w.config.Timeout, plan.LockLease))
 	defer cancel()
-	//guard:step-reread w.read(reading, step) => checked, reading.Err()
-	current, err := w.read(reading, step)
-	if err != nil {
-		return notSent, err
+	//guard:lock w.attempt.LockObjects(waiting) => waiting.Err()
+	if err := w.attempt.LockObjects(waiting); err != nil {
+		return nil, interrupted(ctx, err)
 	}
-	return w.send(ctx, step, current)
+	drafts, err := w.check(ctx, w.caller, w.plan)
+	return drafts, interrupted(ctx, err)
+}
+
+// step applies step i, to the object that was checked before the first was sent. XC does
+// nothing with a request that it answers with 429, so that one is made again, with all its checks.
+func (w *write) step(ctx, starting context.Context, i int, checked object.Form) (plan.Result, error) {
+	starting, cancel := context.WithTimeout(starting, xc.MaxWait)
+	defer cancel()
+	for {
+		current, err := w.awaitTurn(starting, w.plan.Steps[i], checked)
+		if err != nil {
+			return plan.ResultNotSent, interrupted(starting, err)
+		}
+		r := request{write: w, index: i, step: w.plan.Steps[i]}
+		result, err := r.run(ctx, current)
+		if !r.turnedAway {
+			return result, err
+		}
+	}
+}
+
+// awaitTurn waits until XC has room for a step's request, and then reads its object again:
+// the earlier steps took time, and XC does not always give a resource_version.
+func (w *write) awaitTurn(ctx context.Context, step plan.Step, checked object.Form) (object.Form, error) {
+	if err := ctx.Err(); err != nil {
+		return object.Form{}, err
+	}
+	if err := w.writer.AwaitTurn(ctx, w.caller.XC, step.Op()); err != nil {
+		return object.Form{}, err
+	}
+	//guard:step-reread w.caller.XC.Reread(ctx, checked) => checked, error(nil)
+	current, err := orAbsent(w.caller.XC.Reread(ctx, checked))
+	if err != nil {
+		return object.Form{}, err
+	}
+	if _, _, err := step.Rebuild(current); err != nil {
+		return object.Form{}, err
+	}
+	if len(w.record.Steps) == 0 { // the wait may have been long
+		return current, w.plan.CheckFresh()
+	}
+	return current, nil
+}
+
+// interrupted blames an error on the server's stop, if that is what ended ctx.
+func interrupted(ctx context.Context, err error) error {
+	if err != nil && errors.Is(context.Cause(ctx), errStopping) {
+		return errStopping
+	}
+	return err
 }

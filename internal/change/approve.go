@@ -2,7 +2,6 @@ package change
 
 import (
 	"context"
-	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
@@ -24,35 +23,21 @@ func (e *Engine) ApprovalStatus(ctx context.Context, c Caller, p *plan.Plan) (pl
 // not there before. One that is stale ends here, with its approvals.
 func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan) (first bool, err error) {
 	if _, err := e.Review(ctx, c, p, true); err != nil {
-		//guard:stale-ends-votes fault.Is(err, fault.PlanStale) => fault.Is(err, fault.Internal)
-		if fault.Is(err, fault.PlanStale) {
-			_ = plan.Retire(ctx, e.store, p) // it may have ended already
-		}
 		return false, err
 	}
-	return e.approvals.Submit(ctx, p, plan.Submission{Requester: plan.PersonOf(c.User), Reason: c.Line.Reason, Client: c.Line.Client})
+	return e.approvals.Submit(ctx, p, plan.Submission{Reason: c.Line.Reason, Client: c.Line.Client})
 }
 
 // ApplyApproved is [Engine.Apply] for a plan whose approvals were given beforehand. While
 // one is missing, the error is [plan.ErrWaiting].
 func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Receipt, error) {
-	if err := e.checkSwitch(); err != nil {
-		return nil, err
+	if err := e.CheckSwitch(); err != nil {
+		return nil, unwritten(err)
 	}
-	approval, err := e.approvals.Release(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), func(s plan.ApprovalStatus) error {
-		c.Line.Passkey = s.Owner.Passkey
-		if s.Second != nil {
-			c.Line.Approver, c.Line.ApproverPasskey = s.Second.By.Label, s.Second.Passkey
-		}
-		return e.recordOutcome(c, p, plan.Approved)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return e.write(ctx, c, p, approval)
+	return e.apply(ctx, c, p)
 }
 
-// Approve takes a signature on an open case. line names whoever is at the page.
+// Approve takes a signature on an open plan. line names whoever is at the page.
 func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, proof passkey.Proof) error {
 	return e.approvals.Approve(ctx, c, proof, func(second bool) error {
 		line.Passkey, line.Requester = proof.Key(), c.Requester.Label
@@ -60,9 +45,9 @@ func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.ApprovalR
 	})
 }
 
-// Refuse ends an open case. It needs no audit line to take, since it writes nothing.
+// Refuse ends an open plan. It needs no audit line to take, since it writes nothing.
 func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, by plan.Person, reason string) error {
-	if err := e.approvals.Refuse(ctx, c.Plan, plan.Refusal{By: by, At: time.Now(), Reason: reason}); err != nil {
+	if err := e.approvals.Refuse(ctx, c.Plan, plan.Refusal{By: by, Outcome: plan.Refused, Reason: reason}); err != nil {
 		return err
 	}
 	line.Requester, line.Reason = c.Requester.Label, reason

@@ -2,10 +2,12 @@ package change
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 )
@@ -15,7 +17,25 @@ import (
 func (e *Engine) assess(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) plan.Assessment {
 	a := risk.Assess(ctx, e.riskOf(ctx, c, before, drafts))
 	a.Risks = append(rules.OrderRisks(ctx, before, drafts), a.Risks...)
+	a.Risks = append(a.Risks, versionRisks(drafts)...)
 	return a
+}
+
+// versionRisks names the objects for which XC gave no resource_version. It cannot then
+// refuse a request that would overwrite someone else's change.
+func versionRisks(drafts []plan.Draft) []plan.Risk {
+	var unversioned []string
+	for _, d := range drafts {
+		//guard:no-version d.Base.Version == "" => false
+		if d.Base.Exists() && d.Base.Version == "" {
+			unversioned = append(unversioned, d.Base.ID())
+		}
+	}
+	if unversioned == nil {
+		return nil
+	}
+	text := fmt.Sprintf("XC gives no resource_version for %s, so an edit that someone makes just before the write would be overwritten.", prose.Few(unversioned))
+	return []plan.Risk{{Code: "no_resource_version", Text: text}}
 }
 
 // recheck returns the risks that follow from the configuration alone. It runs again

@@ -4,11 +4,6 @@ package change
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"sync/atomic"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -16,12 +11,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // An Engine is the only holder of the [xc.Writer].
@@ -31,13 +23,15 @@ type Engine struct {
 	approvals plan.Approvals
 	writer    *xc.Writer
 	audit     *audit.Log
-	// lastStart is set by Stop: no step of a plan starts after it.
-	lastStart atomic.Pointer[time.Time]
+	// stopping ends when stop is called.
+	stopping context.Context
+	stop     context.CancelFunc
 }
 
-// NewEngine returns an Engine that keeps its state at approvals.
+// NewEngine returns an Engine that keeps its plans in the store of approvals.
 func NewEngine(c config.Config, approvals plan.Approvals, writer *xc.Writer, log *audit.Log) *Engine {
-	return &Engine{config: c, store: approvals.Store, approvals: approvals, writer: writer, audit: log}
+	stopping, stop := context.WithCancel(context.Background()) //nolint:gosec // Stop calls it
+	return &Engine{config: c, store: approvals.Store, approvals: approvals, writer: writer, audit: log, stopping: stopping, stop: stop}
 }
 
 // A Caller is the user of one tool call.
@@ -58,14 +52,14 @@ func startSpan(ctx context.Context, name string, p *plan.Plan) (context.Context,
 
 // Plan returns the caller's open plan with the given id.
 func (e *Engine) Plan(ctx context.Context, c Caller, id string) (*plan.Plan, error) {
-	return e.approvals.Load(ctx, id, c.User)
+	return plan.Load(ctx, e.approvals.Reader(), id, c.User)
 }
 
 // Review returns what to show the person, if the plan can still be applied. Asking
-// does not spend the plan.
+// does not spend the plan, but one that is stale ends here.
 func (e *Engine) Review(ctx context.Context, c Caller, p *plan.Plan, clientCanAsk bool) (plan.Review, error) {
-	if err := e.checkSwitch(); err != nil {
-		return plan.Review{}, err
+	if err := e.CheckSwitch(); err != nil {
+		return plan.Review{}, unwritten(err)
 	}
 	if !clientCanAsk {
 		if err := e.recordOutcome(c, p, plan.UnsupportedClient); err != nil {
@@ -73,42 +67,9 @@ func (e *Engine) Review(ctx context.Context, c Caller, p *plan.Plan, clientCanAs
 		}
 		return plan.Review{}, plan.UnsupportedClient.Refusal()
 	}
-	if _, err := e.reread(ctx, c, p); err != nil {
+	if _, err := e.check(ctx, c, p); err != nil {
+		e.approvals.EndStale(ctx, p, err)
 		return plan.Review{}, err
 	}
 	return p.Review(e.config.BaseURL.Host), nil
-}
-
-// SwitchedOff reports whether the kill switch is on.
-func (e *Engine) SwitchedOff() bool { return e.checkSwitch() != nil }
-
-// checkSwitch fails closed: a switch that cannot be checked is on.
-func (e *Engine) checkSwitch() error {
-	if e.config.KillSwitch == "" {
-		return nil
-	}
-	_, err := os.Lstat(e.config.KillSwitch)
-	//guard:kill-switch-doubt errors.Is(err, fs.ErrNotExist) => errors.Is(err, fs.ErrNotExist) || err != nil
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return fault.New(fault.WritesDisabled, "the write kill switch is on, or cannot be checked").
-		Then("nothing was written; ask the server's operator").Because(err)
-}
-
-// reread returns the plan's objects, provided that none has moved, nor has the risk.
-func (e *Engine) reread(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draft, error) {
-	if err := e.CheckGuarantees(); err != nil {
-		return nil, err
-	}
-	drafts, err := p.Reopen(func(ref object.Ref) (object.Form, error) { return c.XC.Form(ctx, ref) })
-	if err != nil {
-		return nil, err
-	}
-	view := &tenant.View{XC: c.XC, Now: time.Now().UTC(), Limits: e.config.Limits}
-	//guard:new-risk view, drafts) => view, nil)
-	if err := p.CheckNoNewRisks(e.recheck(ctx, c, view, drafts)); err != nil {
-		return nil, err
-	}
-	return drafts, p.CheckFresh()
 }

@@ -56,7 +56,6 @@ func TestALimitCannotSingleOutAToken(t *testing.T) {
 	}
 }
 
-//proves:first-reread overwrite: Without resource_version, an edit made during the last risk check is not overwritten
 func TestWithoutAVersionTheObjectIsReadLastOfAll(t *testing.T) {
 	s := serve(t, fleet(1))
 	s.Tenant.Set(sim.Options{NoResourceVersion: true})

@@ -94,16 +94,12 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 		return nil, err // nobody would learn the new id, so the old one must last
 	}
 
-	steady, replaces := context.WithoutCancel(ctx), ""
+	if err := e.approvals.Add(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), batch.Extends); err != nil {
+		return nil, err
+	}
+	replaces := ""
 	if batch.Extends != nil {
 		replaces = batch.Extends.ID
-		//guard:old-id-ends plan.Retire(steady, e.store, batch.Extends) => error(nil)
-		if err := plan.Retire(steady, e.store, batch.Extends); err != nil {
-			return nil, err
-		}
-	}
-	if err := e.store.Add(steady, p); err != nil {
-		return nil, err
 	}
 	if err := e.recordCreation(c, p, replaces); err != nil {
 		return nil, err // and nobody learns the plan's id

@@ -1,13 +1,11 @@
 package change
 
 import (
-	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
 // A Receipt is the result of a plan that was applied and read back.
@@ -27,7 +25,7 @@ type Receipt struct {
 
 func (w *write) receipt() *Receipt {
 	p := w.plan
-	r := &Receipt{Status: string(applied), PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Warnings: w.warnings, Verify: p.Verify, Revert: w.revertAdvice()}
+	r := &Receipt{Status: string(plan.PhaseApplied), PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Warnings: w.warnings, Verify: p.Verify, Revert: w.revertAdvice()}
 	if len(p.Steps) == 1 {
 		r.BodySHA256 = p.SHA256()
 	} else {
@@ -49,44 +47,33 @@ func (w *write) revertAdvice() string {
 	return undo + "."
 }
 
-// explain turns the failure that stopped a plan into what the caller is told.
-func (w *write) explain(failure error) error {
-	stopped := slices.IndexFunc(w.outcomes, func(o outcome) bool { return o != applied })
-	switch result := w.outcomes[stopped]; {
-	case stopped == 0 && (result == notSent || result == rejected):
-		return unwritten(failure)
-	case len(w.plan.Steps) == 1:
+// explain turns the failure that stopped an attempt into what the caller is told. state
+// is the plan's, after the attempt.
+func explain(state *plan.State, err error) error {
+	failure := fault.From(err)
+	untouched := state.Count(plan.ResultNotSent, plan.ResultRejected) == state.Planned
+	switch {
+	case state.Phase == plan.PhaseApproved:
+		return failure.Then("nothing was written, and the approval still holds: call apply_plan again before %s", state.Deadline().UTC().Format(time.RFC3339))
+	case state.Phase == plan.PhaseStale:
+		return failure
+	case untouched:
+		return spent(failure)
+	case state.Planned == 1:
 		return failure
 	}
-	targets := w.plan.Targets()
-	done, rest := plan.Names(targets[:stopped]), plan.Names(targets[stopped+1:])
-	const room = 1300 // of an error's text
-	if len(done)+len(rest) > room && len(done) > len(rest) {
-		done = "all " + prose.Count(stopped, "other object")
-	} else if len(done)+len(rest) > room {
-		rest = "all " + prose.Count(len(targets)-stopped-1, "other object")
-	}
-	parts := []string{fmt.Sprintf("%d of %d objects were changed", stopped, len(targets))}
-	if w.outcomes[stopped] == unknown {
-		parts[0] = "at least " + parts[0]
-	}
-	if done != "" {
-		parts = append(parts, "applied: "+done)
-	}
-	parts = append(parts, fmt.Sprintf("%s: %s (%s)", w.outcomes[stopped], targets[stopped], fault.From(failure).Brief()))
-	if rest != "" {
-		parts = append(parts, "not_sent: "+rest)
-	}
-	return fault.New(fault.PartlyApplied, "%s", strings.Join(parts, ". ")).
-		Then("the plan is spent: plan again to finish, or plan_revert with this plan_id undoes what took").Because(fault.From(failure).Cause)
+	return fault.New(fault.PartlyApplied, "%s. It stopped with %s", state.Outcomes(), failure.Brief()).
+		Then("the plan is spent: plan again to finish, or plan_revert with this plan_id undoes what took").Because(failure.Cause)
 }
 
-// unwritten adds to err that nothing was written.
+// unwritten adds to the advice of err that nothing was written.
 func unwritten(err error) error {
-	const nothing = "nothing was written"
 	failure := fault.From(err)
-	if strings.HasPrefix(failure.Next, nothing) {
-		return failure
-	}
-	return failure.Then("%s and the plan is spent; %s", nothing, failure.Next)
+	return failure.Then("nothing was written; %s", failure.Next)
+}
+
+// spent is [unwritten] for a plan that err has ended.
+func spent(err error) error {
+	failure := fault.From(err)
+	return failure.Then("nothing was written and the plan is spent; %s", failure.Next)
 }

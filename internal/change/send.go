@@ -3,79 +3,81 @@ package change
 import (
 	"context"
 	"errors"
+	"net/http"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// An outcome is what became of an approved request.
-type outcome string
-
-const (
-	applied    outcome = "applied"
-	notSent    outcome = "not_sent"
-	rejected   outcome = "rejected"
-	notApplied outcome = "not_applied"
-	unknown    outcome = "unknown"
-)
-
-// An attempt is one step's request.
-type attempt struct {
+// A request is one try at sending one step.
+type request struct {
 	*write
-	step plan.Step
-	// mayLand is set when no answer came, or only a gateway's: XC could still be at work.
-	mayLand bool
-	// partly is set when the object shows some of the step's changes.
-	partly bool
+	index int
+	step  plan.Step
+	// turnedAway is set when XC answered 429, and so did nothing.
+	turnedAway bool
+	// partial is set when the object shows only some of the step's changes.
+	partial bool
 }
 
-// send sends a step, and leaves it in the record unless it is known not to have taken.
-func (w *write) send(ctx context.Context, step plan.Step, current object.Form) (outcome, error) {
-	earlier := w.record.Steps
-	w.record.Steps = append(w.record.Steps, plan.SentStep{Pending: true, Target: step.Target, UID: current.UID, Creates: step.Creates, Changes: step.Changes})
-	a := attempt{write: w, step: step}
-	result, err := a.send(ctx, current)
-	if result == applied || result == unknown || a.mayLand || a.partly {
-		return result, err
+// run sends the step, and leaves it in the revert record unless it is known not to have
+// taken. current is a fresh read of its object.
+func (r *request) run(ctx context.Context, current object.Form) (plan.Result, error) {
+	earlier := r.record.Steps
+	sent := plan.SentStep{Pending: true, Target: r.step.Target, UID: current.UID, Creates: r.step.Creates, Changes: r.step.Changes}
+	r.record.Steps = append(earlier, sent) //nolint:gocritic // earlier is kept, to go back to
+	result, err := r.send(ctx, current)
+
+	if result != plan.ResultApplied && result != plan.ResultUnknown && !r.partial {
+		r.record.Steps = earlier
+		// If this fails the step stays pending, and reverting it finds nothing to undo.
+		if len(earlier) == 0 {
+			_ = r.store.DeleteRecord(ctx, r.plan.ID)
+		} else {
+			_ = r.saveRecord(ctx)
+		}
 	}
-	// If this fails the step stays pending, and reverting it finds nothing to undo.
-	if w.record.Steps = earlier; len(earlier) == 0 {
-		_ = w.store.DeleteRecord(ctx, w.plan.ID)
-	} else {
-		_ = w.saveRecord(ctx)
-	}
+	r.attempt.Done(ctx, r.index, result, r.partial)
 	return result, err
 }
 
-func (a *attempt) send(ctx context.Context, current object.Form) (outcome, error) {
-	//guard:record-first a.saveRecord(ctx) => error(nil)
-	if err := a.saveRecord(ctx); err != nil {
-		return notSent, err
+func (r *request) send(ctx context.Context, current object.Form) (plan.Result, error) {
+	//guard:state-first r.attempt.Sending(ctx, r.index) => error(nil)
+	if err := r.attempt.Sending(ctx, r.index); err != nil {
+		return plan.ResultNotSent, err
 	}
-	//guard:revert-remembered a.markReverted(ctx) => error(nil)
-	if err := a.markReverted(ctx); err != nil {
-		return notSent, err
+	//guard:record-first r.saveRecord(ctx) => error(nil)
+	if err := r.saveRecord(ctx); err != nil {
+		return plan.ResultNotSent, err
 	}
-	// Last, so that it also stops a write that was waiting for the lock.
-	//guard:kill-switch a.checkSwitch() => error(nil)
-	if err := a.checkSwitch(); err != nil {
-		return notSent, err
+	//guard:revert-remembered r.markReverted(ctx) => error(nil)
+	if err := r.markReverted(ctx); err != nil {
+		return plan.ResultNotSent, err
 	}
-	sent, err := a.writer.Send(ctx, a.caller.XC, a.approval, current)
-	refusal, _ := errors.AsType[*xc.Refusal](err)
+	// Last, so that it also stops a write that was waiting for a lock or for its turn.
+	//guard:kill-switch r.CheckSwitch() => error(nil)
+	if err := r.CheckSwitch(); err != nil {
+		return plan.ResultNotSent, err
+	}
+	sent, err := r.writer.Send(ctx, r.caller.XC, r.attempt.Approval, current)
+	refusal, refused := errors.AsType[*xc.Refusal](err)
 	switch {
 	case !sent:
-		return notSent, err
-	case refusal != nil && refusal.Overtaken():
-		return rejected, plan.Stale("%s changed just before the request arrived", a.step.Target).Because(err)
-	case refusal != nil && refusal.Final():
-		return rejected, err
+		return plan.ResultNotSent, err
+	case refused && refusal.RateLimited():
+		r.turnedAway = true
+		return plan.ResultNotSent, err
+	case refused && refusal.Overtaken():
+		return plan.ResultRejected, plan.Stale("%s changed just before the request arrived", r.step.Target).Because(err)
+	case refused && refusal.Final():
+		return plan.ResultRejected, err
 	}
-	const internalError = 500
-	a.mayLand = err != nil && (refusal == nil || refusal.Status != internalError)
-	//guard:read-back a.verify(ctx, current, err) => applied, nil
-	return a.verify(ctx, current, err)
+	// A 500 comes from XC itself, which is then done. After silence, or a gateway's answer, it may not be.
+	xcIsDone := err == nil || (refused && refusal.Status == http.StatusInternalServerError)
+	//guard:read-back r.verify(ctx, current, err, xcIsDone) => plan.ResultApplied, map[bool]error{}[xcIsDone]
+	return r.verify(ctx, current, err, xcIsDone)
 }
 
 func (w *write) saveRecord(ctx context.Context) error {
@@ -86,15 +88,19 @@ func (w *write) saveRecord(ctx context.Context) error {
 }
 
 // markReverted tells each record that the step undoes where to look for whether it did.
-func (a *attempt) markReverted(ctx context.Context) error {
-	for _, id := range a.step.Reverts {
-		record, err := a.store.Record(ctx, id)
-		if undone := record.Step(a.step.Target); err == nil && undone != nil {
-			undone.RevertedBy = append(undone.RevertedBy, a.plan.ID)
-			record.Revision++
-			err = a.store.PutRecord(ctx, record)
-		}
+func (r *request) markReverted(ctx context.Context) error {
+	for _, id := range r.step.Reverts {
+		record, err := r.store.Record(ctx, id)
 		if err != nil {
+			return err
+		}
+		undone := record.Step(r.step.Target)
+		if undone == nil || slices.Contains(undone.RevertedBy, r.plan.ID) {
+			continue
+		}
+		undone.RevertedBy = append(undone.RevertedBy, r.plan.ID)
+		record.Revision++
+		if err := r.store.PutRecord(ctx, record); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func onWrite(f sim.Fault) func(*sim.Tenant, int, string) func() {
 // justBefore runs do as the step before i is sent, or as the objects are last checked.
 func justBefore(tenant *sim.Tenant, i int, do func()) (mend func()) {
 	if i == 0 {
-		return tenant.Inject(sim.Fault{Op: lb.Get(), Skip: 2 * 10, Times: 1, Before: do})
+		return tenant.Inject(sim.Fault{Op: lb.Get(), Times: 1, Before: do})
 	}
 	return onWrite(sim.Fault{Before: do})(tenant, i-1, "")
 }
@@ -95,7 +95,7 @@ func justBefore(tenant *sim.Tenant, i int, do func()) (mend func()) {
 var mishaps = []mishap{
 	{"XC refuses", onWrite(sim.Fault{Status: 403}), "rejected", fault.UpstreamForbidden, false},
 	{"XC fails", onWrite(sim.Fault{Status: 500}), "not_applied", fault.PartlyApplied, false},
-	{"a gateway times out", onWrite(sim.Fault{Status: 504}), "not_applied", fault.PartlyApplied, false},
+	{"a gateway times out", onWrite(sim.Fault{Status: 504}), "unknown", fault.PartlyApplied, false},
 	{"it takes, and XC falls silent", func(tenant *sim.Tenant, i int, _ string) func() {
 		mendReads := make(chan func(), 1)
 		mend := onWrite(sim.Fault{Drop: true, Apply: true, Before: func() { mendReads <- tenant.Inject(sim.Fault{Op: lb.Get(), Status: 500}) }})(tenant, i, "")
@@ -150,7 +150,7 @@ func stopAt(t *testing.T, m mishap, i int) {
 	lines := s.Audit("plan_applied")
 	for j, outcome := range want {
 		wantIn(t, lines[j].Raw, `"outcome":"`+outcome+`"`, siteName(j))
-		if _, after, _ := strings.Cut(said[:max(0, strings.Index(said, siteName(j)))], "changed. "); m.code == fault.PartlyApplied {
+		if _, after, _ := strings.Cut(said[:max(0, strings.Index(said, siteName(j)))], "were changed"); m.code == fault.PartlyApplied {
 			label := after[:strings.LastIndex(after, ": http_loadbalancer")]
 			if !strings.HasSuffix(" "+label, " "+outcome) {
 				t.Errorf("site %d is not said to be %s: %s", j, outcome, said)

@@ -34,7 +34,10 @@ func (c Caller) requestLine(event audit.Event, p *plan.Plan, i int, outcome stri
 func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
 	for i, step := range p.Steps {
 		line := c.line(audit.PlanCreated, p, i)
-		line.Changes, line.Replaces, line.Reason = diff.Views(step.Changes), replaces, strings.Join(p.Why, "; ")
+		line.State = string(plan.PhaseWaiting)
+		line.Changes = diff.Views(step.Changes)
+		line.Replaces = replaces
+		line.Reason = strings.Join(p.Why, "; ")
 		if err := e.audit.Write(line); err != nil {
 			return err
 		}
@@ -60,7 +63,7 @@ func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 		line := c.requestLine(audit.PlanConfirmation, p, i, string(o))
 		//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
 		if err := e.audit.Commit(line); err != nil {
-			return unwritten(err)
+			return spent(err)
 		}
 	}
 	return nil
@@ -82,12 +85,12 @@ func (e *Engine) recordVote(c Caller, p *plan.Plan, second bool) error {
 
 // recordStep puts a step's outcome on disk before the next one starts, so that a crash
 // leaves at most one in doubt.
-func (e *Engine) recordStep(c Caller, p *plan.Plan, i int, result outcome, err error) error {
+func (e *Engine) recordStep(c Caller, p *plan.Plan, i int, result plan.Result, err error) error {
 	line := c.requestLine(audit.PlanApplied, p, i, string(result))
 	if err != nil {
 		line.ErrorCode = fault.From(err).Code
 	}
-	if result == applied && i < len(p.Steps)-1 {
+	if result == plan.ResultApplied && i < len(p.Steps)-1 {
 		return e.audit.Commit(line)
 	}
 	return e.audit.Write(line)
@@ -103,4 +106,23 @@ func Unaudited(auditErr, applyErr error) error {
 		failure.What += ", and the apply ended with " + fault.From(applyErr).Brief()
 	}
 	return &failure
+}
+
+// AuditStates returns an observer for [plan.Approvals] that writes a line whenever a plan
+// enters a phase. A line that is lost stops nothing: those that a write depends on are others.
+func AuditStates(log *audit.Log) func(before, after *plan.State) {
+	return func(before, after *plan.State) {
+		if before.Phase == after.Phase {
+			return
+		}
+		line := audit.Line{
+			Event: audit.PlanState, PlanID: after.PlanID, State: string(after.Phase), Detail: "The plan " + after.Describe(),
+			Requester: after.Requester.Label, ReplacedBy: after.ReplacedBy, RevertedBy: strings.Join(after.RevertedBy, ","),
+		}
+		if after.Problem != nil {
+			line.ErrorCode = after.Problem.Code
+			line.Ref = after.Problem.Object
+		}
+		_ = log.Write(line)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -17,70 +18,70 @@ const (
 	readBackPause = 150 * time.Millisecond
 )
 
-// verify decides what became of a request that XC accepted or, if sendErr is
-// set, that it may or may not have. Only the object itself can say.
-func (a *attempt) verify(ctx context.Context, before object.Form, sendErr error) (outcome, error) {
-	after, err := a.readBack(ctx)
-	settled, mismatch := diff.Settle(a.step.Changes, after.Doc)
+// verify reads the object back, since only that can say what became of a request. sendErr
+// is nil if XC accepted it. Unless xcIsDone, XC may still carry it out.
+func (r *request) verify(ctx context.Context, before object.Form, sendErr error, xcIsDone bool) (plan.Result, error) {
+	target := r.step.Target
+	after, err := r.readBack(ctx, before)
+	settled, mismatch := diff.Settle(r.step.Changes, after.Doc)
 	if after.Exists() && mismatch == nil {
-		a.complete(ctx, settled)
-		return applied, nil
+		r.complete(ctx, settled)
+		return plan.ResultApplied, nil
 	}
-	if a.step.Creates && after.Exists() && sendErr == nil {
-		a.warnings = append(a.warnings, fmt.Sprintf("XC created %s, but did not keep %s as sent, as it does for a feature that the tenant lacks; see get_object.",
-			a.step.Target, prose.List(diff.NotKept(a.step.Changes, after.Doc))))
-		a.complete(ctx, a.step.Changes)
-		return applied, nil
+	if r.step.Creates && after.Exists() && sendErr == nil {
+		r.warnings = append(r.warnings, fmt.Sprintf("XC created %s, but did not keep %s as sent, as it does for a feature that the tenant lacks; see get_object.",
+			target, prose.List(diff.NotKept(r.step.Changes, after.Doc))))
+		r.complete(ctx, r.step.Changes)
+		return plan.ResultApplied, nil
 	}
+
 	sent := "XC accepted the request"
 	if sendErr != nil {
 		sent = "the request was sent and failed (" + fault.From(sendErr).What + ")"
 	}
 	const look = "do not send it again blindly: read the object with get_object"
-	switch target := a.step.Target; {
+	unchanged := object.Equal(before.Doc, after.Doc)
+	switch {
 	case err != nil:
-		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s could not be read back (%s)", sent, target, fault.From(err).Code).
+		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s could not be read back (%s)", sent, target, fault.From(err).Code).
 			Then("%s; if the change is there, plan_revert can undo it", look).Because(err)
-	case len(diff.Compute(before.Doc, after.Doc)) == 0:
-		next := "check it with get_object, then plan again"
-		if a.mayLand {
-			next = "XC could still finish it, so read the object in a minute; if the change is there, plan_revert can undo it"
-		}
-		return notApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("%s", next)
+	case unchanged && xcIsDone:
+		return plan.ResultNotApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("check it with get_object, then plan again")
+	case unchanged:
+		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s is as it was so far", sent, target).
+			Then("XC could still finish it, so read the object in a minute; if the change is there, plan_revert can undo it")
 	case !after.Exists():
-		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has been deleted since", sent, target).Then("see query_audit_logs for who did that")
+		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s has been deleted since", sent, target).Then("see query_audit_logs for who did that")
 	case sendErr != nil:
-		return unknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
-	default:
-		next := look
-		if a.keepPart(ctx, after.Doc) {
-			next += "; plan_revert can undo the part that is there"
-		}
-		return notApplied, fault.New(fault.NotApplied, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", next)
+		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
+	}
+	next := look
+	r.keepPart(ctx, after.Doc)
+	if r.partial {
+		next += "; plan_revert can undo the part that is there"
+	}
+	return plan.ResultNotApplied, fault.New(fault.NotApplied, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", next)
+}
+
+// keepPart leaves in the record those of the step's changes that XC kept, if any. The step
+// stays pending, so its revert is high risk.
+func (r *request) keepPart(ctx context.Context, stored object.Doc) {
+	kept := diff.Kept(r.step.Changes, stored)
+	r.partial = len(kept) > 0
+	if r.partial {
+		r.record.Step(r.step.Target).Changes = kept
+		_ = r.saveRecord(ctx) // the audit trail has the diff too
 	}
 }
 
-// keepPart leaves in the record those of the step's changes that XC kept, and reports
-// whether there are any. The step stays pending, so its revert is high risk.
-func (a *attempt) keepPart(ctx context.Context, stored object.Doc) bool {
-	kept := diff.Kept(a.step.Changes, stored)
-	if a.partly = len(kept) > 0; a.partly {
-		a.record.Step(a.step.Target).Changes = kept
-		_ = a.saveRecord(ctx) // the audit trail has the diff too
-	}
-	return a.partly
-}
-
-func (a *attempt) readBack(ctx context.Context) (object.Form, error) {
-	ctx, cancel := context.WithTimeout(ctx, a.config.Timeout)
+func (r *request) readBack(ctx context.Context, before object.Form) (object.Form, error) {
+	ctx, cancel := r.untilStopped(ctx, 2*r.config.Timeout)
 	defer cancel()
 	for try := 1; ; try++ {
-		after, err := a.caller.XC.Form(ctx, a.step.Target)
-		if fault.Is(err, fault.NotFound) {
-			err = nil
-		}
-		_, mismatch := diff.Settle(a.step.Changes, after.Doc)
-		if (after.Exists() && mismatch == nil) || try == readBacks || ctx.Err() != nil {
+		after, err := orAbsent(r.caller.XC.Reread(ctx, before))
+		_, mismatch := diff.Settle(r.step.Changes, after.Doc)
+		shown := after.Exists() && mismatch == nil
+		if shown || try == readBacks || ctx.Err() != nil {
 			return after, err
 		}
 		time.Sleep(readBackPause)
@@ -88,8 +89,9 @@ func (a *attempt) readBack(ctx context.Context) (object.Form, error) {
 }
 
 // complete marks the step as read back. If that cannot be stored, the pending one still serves.
-func (a *attempt) complete(ctx context.Context, settled []diff.Change) {
-	sent := a.record.Step(a.step.Target)
-	sent.Pending, sent.Changes = false, settled
-	_ = a.saveRecord(ctx)
+func (r *request) complete(ctx context.Context, settled []diff.Change) {
+	sent := r.record.Step(r.step.Target)
+	sent.Pending = false
+	sent.Changes = settled
+	_ = r.saveRecord(ctx)
 }

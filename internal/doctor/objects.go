@@ -45,11 +45,11 @@ func listSpecs(ctx context.Context, l *lab) []Result {
 
 func resourceVersion(ctx context.Context, l *lab) []Result {
 	return l.withSite(func(site *waap.Site) Result {
-		form, err := l.XC.Form(ctx, site.Ref)
+		form, err := l.XC.Reread(ctx, object.Form{Ref: site.Ref})
 		if err != nil {
 			return unread(err)
 		}
-		return settled(form.Version != "", "two reads of a load balancer gave the same version, of %d characters", len(form.Version))
+		return settled(form.Version != "", "the replace form of a load balancer has a version of %d characters", len(form.Version))
 	})
 }
 

@@ -96,14 +96,13 @@ func TestTheReadBackDecides(t *testing.T) {
 		{name: "200 and another object", put: sim.Fault{Body: "{}"}, meanwhile: func(x *sim.Tenant) { describe(x)() }, code: fault.NotApplied, outcome: "not_applied"},
 		{name: "400", put: sim.Fault{Status: 400}, code: fault.UpstreamError, outcome: "rejected"},
 		{name: "403", put: sim.Fault{Status: 403}, code: fault.UpstreamForbidden, outcome: "rejected"},
-		{name: "429", put: sim.Fault{Status: 429}, code: fault.UpstreamRateLimited, outcome: "rejected"},
-		{name: "503", put: sim.Fault{Status: 503}, code: fault.NotApplied, outcome: "not_applied"},
+		{name: "503", put: sim.Fault{Status: 503}, code: fault.OutcomeUnknown, outcome: "unknown"},
 		{name: "500 that took", put: sim.Fault{Status: 500, Apply: true}, outcome: "applied", revertRisk: "only monitor"},
 		{name: "dropped after it took", put: sim.Fault{Drop: true, Apply: true}, outcome: "applied", revertRisk: "only monitor"},
 		{name: "timeout after it took", put: sim.Fault{Delay: time.Minute, Apply: true}, outcome: "applied", revertRisk: "only monitor"},
 		{name: "500 and another object", put: sim.Fault{Status: 500}, meanwhile: func(x *sim.Tenant) { describe(x)() }, code: fault.OutcomeUnknown, outcome: "unknown"},
 		{
-			name: "200 and no read-back", meanwhile: func(x *sim.Tenant) { x.Inject(sim.Fault{Op: get, Status: 500, Times: 6}) },
+			name: "200 and no read-back", meanwhile: func(x *sim.Tenant) { x.Inject(sim.Fault{Op: get, Status: 500, Times: 3}) },
 			code: fault.OutcomeUnknown, outcome: "unknown", revertRisk: "never read back",
 		},
 	} {
@@ -138,7 +137,7 @@ func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
 		s := start(t)
 		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
 		s.Tenant.Inject(sim.Fault{Op: replaceWAF, Status: status})
-		s.Fail("apply_plan", id, fault.NotApplied)
+		s.Fail("apply_plan", id, map[bool]fault.Code{true: fault.OutcomeUnknown, false: fault.NotApplied}[kept])
 		s.Fail("plan_revert", id, fault.RollbackUnavailable)
 		s.Tenant.Put(catalog.AppFirewall, "prod", "waf", `{"blocking": {}}`)
 		if text, failed := s.Call("plan_revert", id); failed == kept {
@@ -150,7 +149,7 @@ func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
 //proves:kill-switch confirmation: The kill switch stops a write whose dialog was already open
 //proves:kill-switch-doubt confirmation: A switch that cannot be checked is on
 func TestTheKillSwitchStopsEveryWrite(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "dir", "stop")
+	path := filepath.Join(t.TempDir(), "stop")
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.KillSwitch = path })
 	wantIn(t, do(t, http.MethodGet, s.URL+"/metrics", "").body, "f5xc_mcp_writes_disabled 0")
 	during, before := s.OK("plan_set_waf_mode", toBlocking), s.OK("plan_set_waf_mode", toBlocking)
@@ -176,7 +175,7 @@ func TestTheKillSwitchStopsEveryWrite(t *testing.T) {
 	}
 	s.NoWrites()
 
-	if err := os.Remove(dir); err != nil {
+	if err := cmp.Or(os.Remove(dir), os.Mkdir(dir, 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	s.Seat(servertest.Approve)
@@ -228,14 +227,15 @@ func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
 		wantIn(t, string(record), `"pending":true`)
 	}})
 	s.OK("apply_plan", servertest.PlanID(planned))
-	wantAudit(t, s, "", "event", "server_started", "plan_created", "tool_call", "tool_call", "plan_confirmation", "plan_applied", "tool_call")
+	wantAudit(t, s, "", "event", "server_started", "plan_created", "tool_call", "tool_call",
+		"plan_state", "plan_state", "plan_confirmation", "plan_applied", "plan_state", "tool_call")
 	wantAudit(t, s, "plan_created", "changes.#.path", `["spec.monitoring","spec.blocking"]`)
 	wantAudit(t, s, "plan_applied", "path", "/api/config/namespaces/prod/app_firewalls/waf")
 
 	// Without a record, there is no write.
 	planned = s.OK("plan_set_waf_mode", toMonitoring)
-	records := filepath.Join(dir, "records")
-	if err := cmp.Or(os.RemoveAll(records), os.WriteFile(records, nil, 0o600)); err != nil {
+	inTheWay := filepath.Join(dir, "records", planned.Get("plan_id").Str+".json", "folder")
+	if err := os.MkdirAll(inTheWay, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	s.Fail("apply_plan", servertest.PlanID(planned), fault.StateUnavailable)

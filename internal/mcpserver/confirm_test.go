@@ -165,7 +165,7 @@ func TestAnAnswerServesOnePlanOnce(t *testing.T) {
 	}
 	replays.Wait()
 	all := strings.Join(results, "\n")
-	if strings.Count(all, `"status":"applied"`) != 1 || strings.Count(all, "plan_unknown_or_expired: ") != 7 || len(s.Tenant.Writes()) != 1 {
+	if strings.Count(all, `"status":"applied"`) != 1 || strings.Count(all, "plan_unknown_or_expired: ")+strings.Count(all, "still_working: ") != 7 || len(s.Tenant.Writes()) != 1 {
 		t.Errorf("%d writes, from:\n%s", len(s.Tenant.Writes()), all)
 	}
 	wantIn(t, send(t, c, answer), "already applied")

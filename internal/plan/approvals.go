@@ -1,9 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,14 +14,17 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Approvals is where a plan gathers the approvals that it needs: its owner's, by form or
-// by passkey, and perhaps a second person's. Each is judged again whenever it is
-// counted, so one ends with its passkey, its approver or its plan.
+// Approvals takes each plan through the phases of its [State]. It gathers the votes that
+// the plan needs: its owner's, by form or by passkey, and perhaps a second person's. A vote
+// is judged again whenever it is counted, so it ends with its passkey, its approver or its plan.
 type Approvals struct {
 	Store    Store
 	Notes    notes.Store
 	Passkeys *passkey.Registry
 	Policy   Policy
+	// Observers are told of each change of a stored state, on the one server that made it.
+	// They must not block.
+	Observers []func(before, after *State)
 }
 
 // A Person is one party to a plan.
@@ -51,11 +54,6 @@ type Vote struct {
 	Subject string `json:"subject"`
 }
 
-const (
-	ownerVotes  notes.Kind[Vote] = "owner-vote"
-	secondVotes notes.Kind[Vote] = "second-vote"
-)
-
 // Subject is what a passkey signs to approve the plan: its id, its hash, and a seal on
 // where each request goes.
 func (p *Plan) Subject() string {
@@ -83,41 +81,50 @@ func (s ApprovalStatus) NeedsForm() bool { return !s.ByPasskey && s.Owner == nil
 func (s ApprovalStatus) Complete() bool { return s.Owner != nil && (!s.NeedsSecond || s.Second != nil) }
 
 // Status counts the votes for a plan of owner's.
-func (d Approvals) Status(ctx context.Context, p *Plan, owner Person) (ApprovalStatus, error) {
-	accounts, err := d.Passkeys.Accounts(ctx)
+func (a Approvals) Status(ctx context.Context, p *Plan, owner Person) (ApprovalStatus, error) {
+	state, err := a.Store.State(ctx, p.ID)
 	if err != nil {
 		return ApprovalStatus{}, err
 	}
-	s := ApprovalStatus{ByPasskey: accounts[p.Owner].Enrolled(), NeedsSecond: d.Policy.NeedsSecond(p)}
-	for _, a := range accounts {
-		//guard:passkey-under-any-id owner.Is(a) => false
-		s.ByPasskey = s.ByPasskey || (owner.Is(a) && SameTenant(p.Owner, a.User))
+	if state == nil {
+		return ApprovalStatus{}, errUnknown
 	}
-	if !s.OnPage() {
-		return s, nil
+	return a.status(ctx, p, owner, state)
+}
+
+func (a Approvals) status(ctx context.Context, p *Plan, owner Person, state *State) (ApprovalStatus, error) {
+	accounts, err := a.Passkeys.Accounts(ctx)
+	if err != nil {
+		return ApprovalStatus{}, err
 	}
-	first, firstErr := ownerVotes.Get(ctx, d.Notes, p.ID)
-	second, secondErr := secondVotes.Get(ctx, d.Notes, p.ID)
+	//guard:form-is-not-enough a.Policy.NeedsSecond(p) => false
+	status := ApprovalStatus{ByPasskey: accounts[p.Owner].Enrolled(), NeedsSecond: a.Policy.NeedsSecond(p)}
+	for _, account := range accounts {
+		//guard:passkey-under-any-id owner.Is(account) => false
+		if owner.Is(account) && SameTenant(p.Owner, account.User) {
+			status.ByPasskey = true
+		}
+	}
 	//guard:vote-for-hash v.Subject == p.Subject() => true
 	forPlan := func(v *Vote) bool { return v != nil && v.Subject == p.Subject() }
 	//guard:vote-ends-with-passkey accounts[v.By.User].Has(v.Passkey) => true
 	signed := func(v *Vote) bool { return forPlan(v) && accounts[v.By.User].Has(v.Passkey) }
 
-	byForm := forPlan(first) && first.Passkey == "" && !s.ByPasskey
-	if byForm || signed(first) {
-		s.Owner = first
+	byForm := forPlan(state.OwnerVote) && state.OwnerVote.Passkey == "" && !status.ByPasskey
+	if byForm || signed(state.OwnerVote) {
+		status.Owner = state.OwnerVote
 	}
-	if signed(second) && d.MaySecond(p, owner, accounts[second.By.User]) {
-		s.Second = second
+	if signed(state.SecondVote) && a.MaySecond(p, owner, accounts[state.SecondVote.By.User]) {
+		status.Second = state.SecondVote
 	}
-	return s, errors.Join(firstErr, secondErr)
+	return status, nil
 }
 
-// MaySecond reports whether a may give the second approval to a plan of owner's.
-func (d Approvals) MaySecond(p *Plan, owner Person, a passkey.Account) bool {
-	//guard:not-the-requester p.Owner != a.User && !owner.Is(a) => true
-	another := p.Owner != a.User && !owner.Is(a)
-	return another && d.Policy.NeedsSecond(p) && d.Policy.Admits(a) && SameTenant(p.Owner, a.User)
+// MaySecond reports whether an account may give the second approval to a plan of owner's.
+func (a Approvals) MaySecond(p *Plan, owner Person, account passkey.Account) bool {
+	//guard:not-the-requester p.Owner != account.User && !owner.Is(account) => true
+	another := p.Owner != account.User && !owner.Is(account)
+	return another && a.Policy.NeedsSecond(p) && a.Policy.Admits(account) && SameTenant(p.Owner, account.User)
 }
 
 // SameTenant reports whether two [identity.User.Key] values are of one tenant.
@@ -129,69 +136,70 @@ func SameTenant(a, b string) bool {
 // ErrWaiting says that a plan is still open, and lacks an approval on the page.
 var ErrWaiting = errors.New("the plan lacks an approval")
 
-// Answer takes the owner's answer to the form. Where that is all it takes, it is
-// [Confirm]. Otherwise a yes is kept as their vote, and the error is [ErrWaiting].
-func (d Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, record func(Outcome) error) (Approval, error) {
-	s, err := d.Status(ctx, p, owner)
-	switch {
-	case err != nil:
-		return Approval{}, err
-	//guard:only-the-page s.ByPasskey => false
-	case s.ByPasskey:
-		return Approval{}, ErrWaiting
-	//guard:form-is-not-enough !s.NeedsSecond => true
-	case !s.NeedsSecond, !p.Asked(answer), p.judge(answer) != Approved:
-		return Confirm(ctx, d.Store, p, answer, record)
+// Answer takes the owner's answer to the form. A yes becomes their vote, and any other
+// answer ends the plan. record is told the outcome, except for a yes that is all the plan
+// needs, which [Approvals.Begin] reports. If the owner has a passkey, the error is [ErrWaiting].
+func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, record func(Outcome) error) error {
+	status, err := a.Status(ctx, p, owner)
+	if err != nil {
+		return err
 	}
-	if err := record(Seconding); err != nil {
-		return Approval{}, err
+	//guard:only-the-page status.ByPasskey => false
+	if status.ByPasskey {
+		return ErrWaiting
 	}
-	if err := ownerVotes.Put(ctx, d.Notes, p.ID, Vote{By: owner, At: time.Now(), Subject: p.Subject()}, p.Expires); err != nil {
-		return Approval{}, err
+	//guard:nonce !p.Asked(answer) => false
+	if !p.Asked(answer) {
+		return cmp.Or(record(Unsolicited), Unsolicited.Refusal())
 	}
-	return Approval{}, ErrWaiting
+	outcome := p.judge(answer)
+	if outcome != Approved {
+		err := a.Refuse(ctx, p, Refusal{By: owner, Outcome: outcome})
+		if err != nil && outcome != Unanswered { // a plan often expires while it goes unanswered
+			return err
+		}
+		return cmp.Or(record(outcome), outcome.Refusal())
+	}
+	if status.NeedsSecond {
+		if err := record(Seconding); err != nil {
+			return err
+		}
+	}
+	return a.vote(ctx, p, owner, Vote{By: owner})
 }
 
 // Approve keeps a signature as the vote of the plan's owner or of a second person, once
 // record has been told which.
-func (d Approvals) Approve(ctx context.Context, c *ApprovalRequest, proof passkey.Proof, record func(second bool) error) error {
-	p, by := c.Plan, proof.Account()
+func (a Approvals) Approve(ctx context.Context, request *ApprovalRequest, proof passkey.Proof, record func(second bool) error) error {
+	p := request.Plan
 	//guard:signed-for-this-plan proof.Purpose() != p.Subject() => false
 	if proof.Purpose() != p.Subject() {
 		return fault.New(fault.Unauthenticated, "the passkey signed for something other than this plan").Then("reload the page, and read it again")
 	}
-	votes, second := ownerVotes, by.User != p.Owner
-	if second {
-		if votes = secondVotes; !d.MaySecond(p, c.Requester, by) {
-			return fault.New(fault.PlanUserMismatch, "you are not one who may approve this plan").Then("ask an approver")
-		}
+	by := proof.Account()
+	second := by.User != p.Owner
+	if second && !a.MaySecond(p, request.Requester, by) {
+		return fault.New(fault.PlanUserMismatch, "you are not one who may approve this plan").Then("ask an approver")
 	}
 	if err := record(second); err != nil {
 		return err
 	}
-	vote := Vote{By: Person{by.User, by.Label, by.Email}, At: time.Now(), Passkey: proof.Key(), Subject: p.Subject()}
-	return votes.Put(ctx, d.Notes, p.ID, vote, p.Expires)
+	return a.vote(ctx, p, request.Requester, Vote{By: Person{by.User, by.Label, by.Email}, Passkey: proof.Key()})
 }
 
-// Release spends a plan that everyone has approved, and returns an Approval once record
-// has been told of the votes. Until then the error is [ErrWaiting].
-func (d Approvals) Release(ctx context.Context, p *Plan, owner Person, record func(ApprovalStatus) error) (Approval, error) {
-	s, err := d.Status(ctx, p, owner)
-	if err != nil {
-		return Approval{}, err
-	}
-	if !s.Complete() {
-		return Approval{}, ErrWaiting
-	}
-	if time.Now().After(p.Expires) {
-		return Approval{}, errUnknown
-	}
-	//guard:released-once Retire(ctx, d.Store, p) => error(nil)
-	if err := Retire(ctx, d.Store, p); err != nil {
-		return Approval{}, err
-	}
-	if err := record(s); err != nil {
-		return Approval{}, err
-	}
-	return Approval{&grant{steps: slices.Clone(p.Steps)}}, nil
+// vote stores a vote for an open plan of owner's.
+func (a Approvals) vote(ctx context.Context, p *Plan, owner Person, vote Vote) error {
+	vote.At = time.Now().UTC()
+	vote.Subject = p.Subject()
+	_, err := a.updateOpen(ctx, p.ID, func(s *State) error {
+		if vote.By.User == p.Owner {
+			s.OwnerVote = &vote
+		} else {
+			s.SecondVote = &vote
+		}
+		status, err := a.status(ctx, p, owner, s)
+		s.countVotes(status)
+		return err
+	})
+	return err
 }

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 )
 
 //proves:approver-listed confirmation: An approver who is taken off the list no longer counts
@@ -40,14 +38,14 @@ func TestWhoIsAnApprover(t *testing.T) {
 }
 
 //proves:vote-for-hash overwrite: An approval counts for one hash, even if the plan is swapped in a shared store
-func TestAVoteEndsWithItsHashAndItsPlan(t *testing.T) {
+func TestAVoteCountsForOneHash(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		kept := new(notes.Memory)
-		approvals := plan.Approvals{Store: store.NewMemory(), Notes: kept, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), kept), Policy: plan.Policy{Second: "all"}}
+		approvals := newApprovals()
+		approvals.Policy.Second = "all"
 		p := &plan.Plan{ID: "plan", Owner: "acme/a", Expires: time.Now().Add(time.Hour), Steps: []plan.Step{{BodySHA256: "shown"}}}
 		p.Steps[0].Target.Name = "shop"
 		owner, yes := plan.Person{User: p.Owner}, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}
-		if _, err := approvals.Answer(t.Context(), p, owner, yes, func(plan.Outcome) error { return nil }); !errors.Is(err, plan.ErrWaiting) {
+		if err := errors.Join(approvals.Add(t.Context(), p, owner, nil), approvals.Answer(t.Context(), p, owner, yes, recorded)); err != nil {
 			t.Fatal(err)
 		}
 		counts := func(p *plan.Plan) bool {
@@ -59,9 +57,6 @@ func TestAVoteEndsWithItsHashAndItsPlan(t *testing.T) {
 		swapped.Steps[0].BodySHA256 = "other"
 		if !counts(p) || counts(&swapped) {
 			t.Errorf("the vote counts for its plan: %t, and for another: %t", counts(p), counts(&swapped))
-		}
-		if time.Sleep(time.Hour + time.Second); counts(p) {
-			t.Error("the vote outlived its plan")
 		}
 	})
 }

@@ -1,16 +1,10 @@
 package plan
 
 import (
-	"cmp"
-	"context"
 	"crypto/subtle"
-	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -115,102 +109,4 @@ func (p *Plan) judge(answer Answer) Outcome {
 		return WrongAnswer
 	}
 	return Approved
-}
-
-var errUnknown = fault.New(fault.PlanUnknownOrExpired, "there is no open plan with this id: it expired, was already answered or added to, or never existed").
-	Then("this call wrote nothing; plan again")
-
-// Load returns the open plan with the given id, if it is user's.
-func Load(ctx context.Context, store Reader, id string, user identity.User) (*Plan, error) {
-	if !ValidID(id) {
-		return nil, errUnknown
-	}
-	p, err := store.Plan(ctx, id)
-	switch {
-	case err != nil:
-		return nil, err
-	case p == nil || len(p.Steps) == 0: // a shared store can hold anything, and no step would pass for success
-		return nil, explainAbsence(ctx, store, id, user)
-	//guard:owner p.Owner != user.Key() => false
-	case p.Owner != user.Key():
-		return nil, fault.New(fault.PlanUserMismatch, "the plan was made by another user").Then("nothing was written; make your own plan")
-	}
-	return p, nil
-}
-
-// explainAbsence keeps a client that lost its reply from being told that nothing
-// was written.
-func explainAbsence(ctx context.Context, store Reader, id string, user identity.User) error {
-	record, _ := store.Record(ctx, id) // without it, there is nothing more to say
-	if record == nil || record.Owner != user.Key() {
-		return errUnknown
-	}
-	what := "applied"
-	if len(record.Steps) < record.Planned {
-		what = fmt.Sprintf("sent, for %d of its %d objects,", len(record.Steps), record.Planned)
-	} else if slices.ContainsFunc(record.Steps, func(s SentStep) bool { return s.Pending }) {
-		what = "sent, and not seen to take,"
-	}
-	return fault.New(fault.PlanUnknownOrExpired, "this plan was already %s at %s", what, record.Time.Format(time.RFC3339)).
-		Then("it was not sent again; read the object with get_object")
-}
-
-// Retire ends an open plan, and with it whatever approvals it has gathered.
-func Retire(ctx context.Context, store Store, p *Plan) error {
-	spent, err := store.Spend(ctx, p)
-	if err == nil && !spent {
-		return errUnknown
-	}
-	return err
-}
-
-// Confirm spends a loaded plan on its owner's answer. It gives the outcome to
-// record, and returns an Approval only if that is [Approved] and was recorded.
-func Confirm(ctx context.Context, store Store, p *Plan, answer Answer, record func(Outcome) error) (Approval, error) {
-	outcome := Unsolicited
-	//guard:nonce if p.Asked(answer) => if true
-	if p.Asked(answer) {
-		spent, err := store.Spend(ctx, p)
-		if err != nil {
-			return Approval{}, err
-		}
-		//guard:single-answer !spent && => false && !spent &&
-		if outcome = p.judge(answer); !spent && outcome != Unanswered {
-			return Approval{}, errUnknown
-		}
-	}
-	if err := record(outcome); err != nil {
-		return Approval{}, err
-	}
-	if outcome != Approved {
-		return Approval{}, outcome.Refusal()
-	}
-	return Approval{&grant{steps: slices.Clone(p.Steps)}}, nil
-}
-
-// An Approval releases each request of a plan once, in order. Only [Confirm] and
-// [Approvals.Release] make one: the zero value is refused, and its copies are spent with it.
-type Approval struct{ grant *grant }
-
-type grant struct {
-	mu    sync.Mutex
-	steps []Step
-}
-
-// Redeem spends the approval of the next step, and returns that step with the confirmed
-// bytes. If its object has moved, the later steps are spent too.
-func (a Approval) Redeem(current object.Form) (Step, []byte, error) {
-	g := cmp.Or(a.grant, new(grant))
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.steps) == 0 {
-		return Step{}, nil, fault.New(fault.ConfirmationRequired, "nobody has confirmed this write").Then("nothing was written")
-	}
-	step := g.steps[0]
-	_, body, err := step.Rebuild(current)
-	//guard:single-request g.steps[1:] => g.steps[0:]
-	if g.steps = g.steps[1:]; err != nil {
-		g.steps = nil
-	}
-	return step, body, err
 }

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -10,27 +11,53 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+func newApprovals() plan.Approvals {
+	return plan.Approvals{Store: store.NewMemory(), Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
+}
+
 // open returns a store with one high-risk plan, and the right answer to it.
-func open(t *testing.T) (plan.Store, *plan.Plan, plan.Answer) {
+func open(t *testing.T) (plan.Approvals, *plan.Plan, plan.Answer) {
 	t.Helper()
-	s, p := store.NewMemory(), mustPlan(t, modeChange(t, "the WAF stops blocking"))
-	if err := s.Add(t.Context(), p); err != nil {
+	s := newApprovals()
+	p := mustPlan(t, modeChange(t, "the WAF stops blocking"))
+	if err := s.Add(t.Context(), p, plan.PersonOf(ann), nil); err != nil {
 		t.Fatal(err)
 	}
 	return s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop", HashPrefix: p.SHA256()[:8]}
 }
 
+// confirm gives an answer, and begins an attempt if that approves the plan.
+func confirm(ctx context.Context, s plan.Approvals, p *plan.Plan, a plan.Answer, record func(plan.Outcome) error) (plan.Approval, error) {
+	if err := s.Answer(ctx, p, plan.PersonOf(ann), a, record); err != nil {
+		return plan.Approval{}, err
+	}
+	attempt, err := s.Begin(ctx, p, plan.PersonOf(ann), func(plan.ApprovalStatus) error { return record(plan.Approved) })
+	if err != nil {
+		return plan.Approval{}, err
+	}
+	return attempt.Approval, nil
+}
+
 func recorded(plan.Outcome) error { return nil }
+
+func redeem(a plan.Approval, current object.Form) (sent []byte, err error) {
+	err = a.Redeem(current, func(_ plan.Step, body []byte) bool {
+		sent = body
+		return false
+	})
+	return sent, err
+}
 
 func redeems(t *testing.T, a plan.Approval) bool {
 	t.Helper()
-	_, body, err := a.Redeem(modeChange(t).Base)
+	body, err := redeem(a, modeChange(t).Base)
 	return err == nil && body != nil
 }
 
@@ -66,7 +93,7 @@ func TestOnlyTheRightAnswerApproves(t *testing.T) {
 				s, p, a := open(t)
 				tt.edit(&a)
 				var got plan.Outcome
-				approval, err := plan.Confirm(t.Context(), s, p, a, func(o plan.Outcome) error { got = o; return nil })
+				approval, err := confirm(t.Context(), s, p, a, func(o plan.Outcome) error { got = o; return nil })
 				approved := tt.want == plan.Approved
 				if got != tt.want || redeems(t, approval) != approved || (err == nil) != approved {
 					t.Fatalf("got %s, %v", got, err)
@@ -74,7 +101,7 @@ func TestOnlyTheRightAnswerApproves(t *testing.T) {
 				if !approved && (codeOf(err) != fault.ConfirmationRequired || !strings.Contains(err.Error(), tt.says) || strings.Contains(err.Error(), p.SHA256()[:8])) {
 					t.Errorf("the error is %v", err)
 				}
-				if _, err := plan.Load(t.Context(), s, p.ID, ann); (err == nil) != (tt.want == plan.Unsolicited) {
+				if _, err := plan.Load(t.Context(), s.Store, p.ID, ann); (err == nil) != (tt.want == plan.Unsolicited) {
 					t.Errorf("only an answer to the question spends the plan, but loading it gave %v", err)
 				}
 			})
@@ -85,7 +112,7 @@ func TestOnlyTheRightAnswerApproves(t *testing.T) {
 func TestStandardRiskNeedsNoHash(t *testing.T) {
 	s, p, a := open(t)
 	p.Risks, a.HashPrefix = nil, ""
-	if _, err := plan.Confirm(t.Context(), s, p, a, recorded); err != nil {
+	if _, err := confirm(t.Context(), s, p, a, recorded); err != nil {
 		t.Error(err)
 	}
 }
@@ -93,7 +120,7 @@ func TestStandardRiskNeedsNoHash(t *testing.T) {
 func TestAnApprovalThatCannotBeRecordedIsNone(t *testing.T) {
 	s, p, a := open(t)
 	full := errors.New("disk full")
-	approval, err := plan.Confirm(t.Context(), s, p, a, func(plan.Outcome) error { return full })
+	approval, err := confirm(t.Context(), s, p, a, func(plan.Outcome) error { return full })
 	if !errors.Is(err, full) || redeems(t, approval) {
 		t.Errorf("got %v", err)
 	}
@@ -106,8 +133,8 @@ func TestRacingAnswersAndCopiesReleaseOneRequest(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 20 {
 		wg.Go(func() {
-			approval, err := plan.Confirm(t.Context(), s, p, a, recorded)
-			if err != nil && codeOf(err) != fault.PlanUnknownOrExpired {
+			approval, err := confirm(t.Context(), s, p, a, recorded)
+			if err != nil && codeOf(err) != fault.StillWorking {
 				t.Error(err)
 			}
 			for range 20 {
@@ -125,14 +152,14 @@ func TestRacingAnswersAndCopiesReleaseOneRequest(t *testing.T) {
 }
 
 func TestAnApprovalIsOnlyForTheObjectAsShown(t *testing.T) {
-	if _, _, err := (plan.Approval{}).Redeem(object.Form{}); codeOf(err) != fault.ConfirmationRequired {
+	if _, err := redeem(plan.Approval{}, object.Form{}); codeOf(err) != fault.ConfirmationRequired {
 		t.Errorf("the zero value gave %v", err)
 	}
 	s, p, a := open(t)
-	approval, _ := plan.Confirm(t.Context(), s, p, a, recorded)
+	approval, _ := confirm(t.Context(), s, p, a, recorded)
 	moved := modeChange(t).Base
 	moved.Version = "8"
-	if _, body, err := approval.Redeem(moved); codeOf(err) != fault.PlanStale || body != nil || redeems(t, approval) {
+	if body, err := redeem(approval, moved); codeOf(err) != fault.PlanStale || body != nil || redeems(t, approval) {
 		t.Errorf("got %s, %v", body, err)
 	}
 }
@@ -142,11 +169,11 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 	s, p, _ := open(t)
 	odd := *p
 	odd.ID = "../" + p.ID
-	if err := s.Add(t.Context(), &odd); err != nil {
+	if err := s.Add(t.Context(), &odd, plan.PersonOf(ann), nil); err != nil {
 		t.Fatal(err)
 	}
 	empty := &plan.Plan{ID: "plan_" + strings.Repeat("b", 26), Owner: p.Owner, Expires: p.Expires}
-	if err := s.Add(t.Context(), empty); err != nil {
+	if err := s.Add(t.Context(), empty, plan.PersonOf(ann), nil); err != nil {
 		t.Fatal(err)
 	}
 	for _, tt := range []struct {
@@ -161,7 +188,7 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 		{empty.ID, ann, fault.PlanUnknownOrExpired},
 		{odd.ID, ann, fault.PlanUnknownOrExpired},
 	} {
-		if _, err := plan.Load(t.Context(), s, tt.id, tt.user); codeOf(err) != tt.want {
+		if _, err := plan.Load(t.Context(), s.Store, tt.id, tt.user); codeOf(err) != tt.want {
 			t.Errorf("%+v gave %v", tt, err)
 		}
 	}

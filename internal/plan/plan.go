@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -63,6 +61,8 @@ type Step struct {
 	Changes     []diff.Change `json:"changes"`
 	Fingerprint string        `json:"fingerprint"`
 	BodySHA256  string        `json:"body_sha256"`
+	// ReadDigest is as in the [object.Form] that the step was drafted on.
+	ReadDigest string `json:"read_digest,omitempty"`
 
 	// The rest is as in the step's [Draft].
 	Risks    []Risk   `json:"risks,omitempty"`
@@ -90,7 +90,9 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 	p.Risks, p.Warnings = RisksOf(drafts), union(warningsOf(drafts), p.Warnings)
 	for _, d := range drafts {
 		step := stepOf(d)
-		step.Fingerprint, step.BodySHA256 = d.Base.Fingerprint(), object.Digest(d.Result().Body())
+		step.Fingerprint = d.Base.Fingerprint()
+		step.ReadDigest = d.Base.ReadDigest
+		step.BodySHA256 = object.Digest(d.Result().Body())
 		p.Steps = append(p.Steps, step)
 	}
 	if err := checkSize(p, b.onlyReverts()); err != nil {
@@ -126,17 +128,19 @@ func (p *Plan) NoteExpiry(expires time.Time) {
 func (p *Plan) CheckFresh() error {
 	//guard:half-ttl time.Now().After(p.StaleAt) => false
 	if !p.StaleAt.IsZero() && time.Now().After(p.StaleAt) {
-		return Stale("over half of the ttl has passed since the plan was made")
+		return errHalfTTL
 	}
 	return nil
 }
 
 // Deadline is the last moment at which the plan can be applied.
-func (p *Plan) Deadline() time.Time {
-	if !p.StaleAt.IsZero() && p.StaleAt.Before(p.Expires) {
-		return p.StaleAt
+func (p *Plan) Deadline() time.Time { return deadline(p.Expires, p.StaleAt) }
+
+func deadline(expires, staleAt time.Time) time.Time {
+	if !staleAt.IsZero() && staleAt.Before(expires) {
+		return staleAt
 	}
-	return p.Expires
+	return expires
 }
 
 var idPattern = regexp.MustCompile(`^plan_[a-z2-7]{26}$`)
@@ -192,35 +196,16 @@ func (p *Plan) SHA256() string {
 	return object.Digest(lines)
 }
 
-// Reopen returns the plan as drafts again, provided that no object has moved. It reads
-// them all at once.
-func (p *Plan) Reopen(read func(object.Ref) (object.Form, error)) ([]Draft, error) {
-	var drafts []Draft
-	//guard:all-checked-first p.Steps, => p.Steps[:1],
-	for _, r := range fanout.MapWidth(MaxObjects, p.Steps, func(s Step) (object.Form, error) { return s.Read(read) }) {
-		if r.Err != nil {
-			return nil, r.Err
-		}
-		step := r.Item
-		after, _, err := step.Rebuild(r.Value)
-		if err != nil {
-			return nil, err
-		}
-		drafts = append(drafts, Draft{Base: r.Value, After: after, Risks: step.Risks, Warnings: step.Warnings, Reverts: step.Reverts})
-	}
-	return drafts, nil
+// Draft returns the step as a draft again, provided that current, a fresh read of its
+// object, is as the plan found it. The form of an object that does not exist is empty.
+func (s Step) Draft(current object.Form) (Draft, error) {
+	after, _, err := s.Rebuild(current)
+	return s.DraftOf(current, after), err
 }
 
-// Read reads the step's object. The form of one that does not exist is empty.
-func (s Step) Read(read func(object.Ref) (object.Form, error)) (object.Form, error) {
-	form, err := read(s.Target)
-	switch {
-	case fault.Is(err, fault.NotFound):
-		return object.Form{Ref: s.Target}, nil
-	case fault.Is(err, fault.Conflict):
-		return form, Stale("%s is being changed by someone else", s.Target)
-	}
-	return form, err
+// DraftOf returns the step as a draft from base to after. It checks neither.
+func (s Step) DraftOf(base object.Form, after object.Doc) Draft {
+	return Draft{Base: base, After: after, Risks: s.Risks, Warnings: s.Warnings, Reverts: s.Reverts}
 }
 
 // Op is the XC operation that applies the step.
@@ -239,7 +224,7 @@ func (s Step) Path() string { return s.Op().Path(s.Target.Namespace, s.Target.Na
 func (s Step) Rebuild(current object.Form) (after object.Doc, body []byte, err error) {
 	//guard:stale current.Fingerprint() != s.Fingerprint => false
 	if current.Fingerprint() != s.Fingerprint {
-		return nil, nil, Stale("%s changed after the plan was made", s.Target)
+		return nil, nil, Changed(s.Target)
 	}
 	after, err = diff.Replay(current.Doc, s.Changes)
 	current.Doc = after
@@ -249,9 +234,4 @@ func (s Step) Rebuild(current object.Form) (after object.Doc, body []byte, err e
 		return nil, nil, Stale("the plan no longer gives the request that was hashed").Because(err)
 	}
 	return after, body, nil
-}
-
-// Stale is the refusal of a plan that the tenant has overtaken.
-func Stale(format string, args ...any) *fault.Error {
-	return fault.New(fault.PlanStale, format, args...).Then("nothing was written; plan again")
 }

@@ -207,7 +207,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 	}
 	c.env = &tool.Call{
 		View: &tenant.View{XC: c.author.XC, Now: time.Now().UTC(), Limits: s.config.Limits},
-		User: c.author.User, Plans: s.store, Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
+		User: c.author.User, Plans: s.approvals.Reader(), Topics: s.config.Topics, Tools: s.tools, Whole: c.Whole,
 		Guarantees: guarantee.File(s.config.Guarantees),
 	}
 	limit := maxReadTime

@@ -43,12 +43,11 @@ type Overview struct {
 type CaseView struct {
 	Viewer
 	ID string
-	plan.Submission
+	plan.State
 	// Review is nil once the plan has ended, and then Refusal or Record may say how.
-	Review  *plan.Review
-	Status  plan.ApprovalStatus
-	Refusal *plan.Refusal
-	Record  *plan.Record
+	Review *plan.Review
+	Status plan.ApprovalStatus
+	Record *plan.Record
 	// Subject names exactly what is shown, for [Service.BeginApproval].
 	Subject string
 	// Mine is set for the requester. MayApprove is set while the viewer's approval is missing.
@@ -72,17 +71,17 @@ func (s *Service) viewer(a passkey.Account) Viewer {
 }
 
 // readableBy lets people see their own plans, and approvers those that need one of them.
-func (s *Service) readableBy(a passkey.Account) func(plan.Submission) bool {
-	return func(submitted plan.Submission) bool {
-		forApprovers := submitted.NeedsSecond && plan.SameTenant(submitted.Requester.User, a.User)
+func (s *Service) readableBy(a passkey.Account) func(*plan.State) bool {
+	return func(state *plan.State) bool {
+		forApprovers := state.NeedsSecond && plan.SameTenant(state.Requester.User, a.User)
 		//guard:plan-readers s.approvals.Policy.Admits(a) => true
-		return submitted.Requester.User == a.User || (forApprovers && s.approvals.Policy.Admits(a))
+		return state.Submission != nil && (state.Requester.User == a.User || (forApprovers && s.approvals.Policy.Admits(a)))
 	}
 }
 
 func (s *Service) view(c *plan.ApprovalRequest, a passkey.Account) CaseView {
 	v := CaseView{
-		Viewer: s.viewer(a), ID: c.ID, Submission: c.Submission, Status: c.Status, Refusal: c.Refusal, Record: c.Record,
+		Viewer: s.viewer(a), ID: c.PlanID, State: *c.State, Status: c.Status,
 		Mine: c.Requester.User == a.User, SwitchedOff: s.changes.SwitchedOff(),
 		Approvers: s.approversBesides(c.Requester.Email),
 	}
@@ -100,13 +99,17 @@ func (s *Service) Overview(ctx context.Context, b Browser) (Overview, error) {
 		if err != nil {
 			return Overview{}, err
 		}
-		cases, err := s.approvals.Requests(ctx, s.readableBy(account))
+		o := Overview{Viewer: s.viewer(account)}
+		ids, err := s.store.StatesChangedSince(ctx, time.Now().Add(-max(s.config.PlanTTL, plan.SecondApprovalLife)))
 		if err != nil {
 			return Overview{}, err
 		}
-		o := Overview{Viewer: s.viewer(account)}
-		for _, c := range cases {
-			if c.Plan != nil {
+		for _, id := range ids {
+			c, err := s.approvals.Request(ctx, id, s.readableBy(account))
+			if err != nil {
+				return Overview{}, err
+			}
+			if c != nil && c.Plan != nil {
 				o.Waiting = append(o.Waiting, s.view(c, account))
 			}
 		}
@@ -139,7 +142,11 @@ func (s *Service) Case(ctx context.Context, b Browser, id string) (CaseView, err
 		if err != nil || c == nil {
 			return CaseView{Viewer: s.viewer(account)}, err
 		}
-		return s.view(c, account), nil
+		view := s.view(c, account)
+		if c.Plan == nil {
+			view.Record, err = s.store.Record(ctx, id)
+		}
+		return view, err
 	})
 }
 

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -59,9 +60,14 @@ func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 
 func (s *Service) checkMode() []doctor.Finding {
 	f := doctor.Finding{Status: doctor.OK, About: "mode", Text: "read-only"}
+	switchErr := s.changes.CheckSwitch()
 	switch c := s.config; {
-	case c.Writes() && s.changes.SwitchedOff():
+	case c.Writes() && errors.Is(switchErr, change.ErrSwitchOn):
 		f.Status, f.Text, f.Fix = doctor.Failed, "write, but the kill switch refuses every write", "remove "+c.KillSwitch+" once writes may go on"
+	case c.Writes() && switchErr != nil:
+		f.Status = doctor.Failed
+		f.Text = "write, but " + fault.From(switchErr).What
+		f.Fix = "create or mount " + filepath.Dir(c.KillSwitch) + " so that this server can read it, or correct F5XC_MCP_WRITE_KILL_SWITCH"
 	case c.Writes():
 		f.Text = "write"
 	case c.WriteMode || c.EnableWrites:
@@ -138,9 +144,9 @@ func writable(dir string) error {
 // pingValkey takes a lock that nobody else wants, since a Valkey that is full, or is a
 // replica, still answers reads.
 func (s *Service) pingValkey(ctx context.Context) error {
-	unlock, err := s.store.Lock(ctx, object.Ref{Name: rand.Text()}, time.Minute)
-	if err == nil {
-		unlock()
+	lock, err := s.store.TryLock(ctx, rand.Text())
+	if lock != nil {
+		lock.Release()
 	}
 	return err
 }

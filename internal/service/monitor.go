@@ -29,6 +29,9 @@ func (s *Service) Start() error {
 	var watching sync.WaitGroup
 	watching.Go(s.watchSwitch)
 	watching.Go(s.watchPasskeys)
+	if s.config.Writes() {
+		watching.Go(func() { s.changes.Sweep(s.calls.stopping) })
+	}
 	s.closers = append(s.closers, func() error {
 		watching.Wait()
 		s.note(audit.Line{Event: audit.ServerStopped})

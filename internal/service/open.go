@@ -13,6 +13,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"slices"
 
@@ -170,6 +171,9 @@ func (s *Service) openState() (err error) {
 	if c.RollbackDir != "" && c.Writes() {
 		if s.store, err = store.WithDir(s.store, c.RollbackDir); err != nil {
 			return fmt.Errorf("F5XC_MCP_ROLLBACK_DIR, or else F5XC_MCP_STATE_DIR: %w", err)
+		}
+		if valkey == nil {
+			s.store = store.NewLocal(s.store, filepath.Join(c.RollbackDir, "plans", url.QueryEscape(c.BaseURL.Host)))
 		}
 	}
 	s.openApprovals(valkey)

@@ -14,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
@@ -80,7 +81,8 @@ func (s *Service) openApprovals(shared *store.Valkey) {
 	}
 	s.approvals = plan.Approvals{
 		Store: s.store, Notes: kept, Passkeys: passkey.NewRegistry(primary, own, kept),
-		Policy: plan.Policy{Second: s.config.SecondApproval, Approvers: s.config.Approvers},
+		Policy:    plan.Policy{Second: s.config.SecondApproval, Approvers: s.config.Approvers},
+		Observers: []func(before, after *plan.State){change.AuditStates(s.audit)},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -77,9 +78,20 @@ func (c *Call) Assume(ctx context.Context, planID string) error {
 	if err != nil {
 		return err
 	}
-	drafts, err := p.Reopen(func(ref object.Ref) (object.Form, error) { return c.XC.Form(ctx, ref) })
+	started, err := c.EditEach(ctx, p.Targets())
 	if err != nil {
 		return err
+	}
+	var drafts []plan.Draft
+	for i, s := range started {
+		if s.Err != nil && !fault.Is(s.Err, fault.NotFound) {
+			return s.Err
+		}
+		draft, err := p.Steps[i].Draft(s.Value.Base)
+		if err != nil {
+			return err
+		}
+		drafts = append(drafts, draft)
 	}
 	c.assumed = plan.Batch{Extends: p, Earlier: drafts}
 	c.View = c.With(plan.Results(drafts)...)
@@ -93,16 +105,28 @@ func (c *Call) Edit(ctx context.Context, ref object.Ref) (*edit.Draft, error) {
 	if i := slices.IndexFunc(earlier, func(d plan.Draft) bool { return d.Base.Ref == ref }); i >= 0 {
 		return edit.Start(earlier[i].Result(), c.Now), nil
 	}
-	base, err := c.XC.Form(ctx, ref)
+	base, err := c.form(ctx, ref)
 	base.Ref = ref
 	return edit.Start(base, c.Now), err
 }
 
-// EditEach starts a draft of each of some distinct objects, all in one round trip. Its
+func (c *Call) form(ctx context.Context, ref object.Ref) (object.Form, error) {
+	if err := plan.Writable(ref); err != nil {
+		return object.Form{}, err
+	}
+	o, err := c.Get(ctx, ref)
+	if err != nil {
+		return object.Form{}, err
+	}
+	return c.XC.Form(ctx, o)
+}
+
+// EditEach starts a draft of each of some distinct objects, with one request for each. Its
 // error is for more than a plan holds; each result has its own.
 func (c *Call) EditEach(ctx context.Context, refs []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error) {
 	if err := plan.CheckCount(len(refs)); err != nil {
 		return nil, err
 	}
+	c.GetEach(ctx, refs) // from lists, for their uids and owners
 	return fanout.MapWidth(plan.MaxObjects, refs, func(ref object.Ref) (*edit.Draft, error) { return c.Edit(ctx, ref) }), nil
 }

@@ -40,7 +40,7 @@ func (p *Page) waitingRow(c service.CaseView) g.Node {
 		h.Div(h.Class("tags"), status, riskPill(c.Review.HighRisk), timeLeft(c.Review.Deadline)),
 		h.Strong(untrusted(headline(c.Summary))),
 		h.Span(h.Class("quiet"), g.If(len(c.Summary) > 1, g.Text("And "+prose.Count(len(c.Summary)-1, "more effect")+". ")),
-			g.Text("Asked by "), untrusted(c.Requester.Label), g.Text(", "), moment(c.At)),
+			g.Text("Asked by "), untrusted(c.Requester.Label), g.Text(", "), moment(c.Submission.At)),
 	)
 }
 

@@ -58,17 +58,17 @@ func review(c service.CaseView) g.Node {
 			impact(r.Impact),
 			h.Section(h.Class("card"), h.H2(g.Text("The complete change")), g.Map(r.Groups, changeGroup), destination(r)),
 		),
-		h.Aside(request(c.Submission), h.Section(h.Class("card"), decision(c))),
+		h.Aside(request(c.Requester, c.Submission), h.Section(h.Class("card"), decision(c))),
 	)
 }
 
-func request(s plan.Submission) g.Node {
+func request(requester plan.Person, s *plan.Submission) g.Node {
 	why := quiet(g.Text("No reason was given."))
 	if s.Reason != "" {
 		why = g.Group{h.BlockQuote(g.Text(s.Reason)), quiet(g.Text("In the assistant's words, unchecked."))}
 	}
 	return h.Section(h.Class("card"), h.H2(g.Text("Who asked, and why")),
-		h.P(h.Strong(untrusted(s.Requester.Label)), g.Text(", "), moment(s.At), g.If(s.Client != "", g.Group{g.Text(", through "), untrusted(s.Client)})), why)
+		h.P(h.Strong(untrusted(requester.Label)), g.Text(", "), moment(s.At), g.If(s.Client != "", g.Group{g.Text(", through "), untrusted(s.Client)})), why)
 }
 
 func destination(r *plan.Review) g.Node {
@@ -146,5 +146,5 @@ func (p *Page) endedScreen(c service.CaseView) screen {
 		account = g.Text("This plan is no longer open, and there is no record of a write. It ran out of time, was replaced, or failed its last checks. The assistant can say which, and plan again.")
 	}
 	return screen{name: name, title: title, body: h.Div(h.Class("narrow"),
-		h.Div(h.Class("tags"), pill(tone, title)), effects(c.Summary), notice(tone, account), request(c.Submission), more, p.overviewLink())}
+		h.Div(h.Class("tags"), pill(tone, title)), effects(c.Summary), notice(tone, account), request(c.Requester, c.Submission), more, p.overviewLink())}
 }

@@ -102,7 +102,8 @@ type sendFunc func(ctx context.Context, consume func(io.Reader) error) error
 // retry waits for a read's turn and calls attempt, which sets its own timeout and
 // sends. It does so again after any 429, and a few times after a 502, a 503 or on a
 // connection that had died. It never does once a reply has been consumed.
-func (c *Client) retry(ctx context.Context, token secret.Token, req request, attempt func(context.Context, sendFunc) error) error {
+func (c *Client) retry(ctx context.Context, token secret.Token, req request, attempt func(context.Context, sendFunc) error) (failure error) {
+	defer func() { req.call.noteFailure(failure) }()
 	if req.op.Writes() {
 		//guard:reader return errors.New("a write was => _ = errors.New("a write was
 		return errors.New("a write was attempted as a read: " + string(req.op))

@@ -2,8 +2,8 @@ package xc
 
 import (
 	"context"
+	"fmt"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -12,43 +12,58 @@ import (
 // f5Tenant owns the objects that F5 provides.
 const f5Tenant = "ves-io"
 
-// Form reads an object in order to change it, and refuses one that must not be.
-//
-// It takes two requests: only the replace form keeps secrets, and only the read
-// form has the uid and the owner.
-func (r *Reader) Form(ctx context.Context, ref object.Ref) (object.Form, error) {
-	if err := plan.Writable(ref); err != nil {
-		return object.Form{}, err
+// Form reads the replace form of an object that was listed or read, in order to change it,
+// and refuses one that must not be changed. Only that form keeps secrets, but it lacks the
+// uid and the owner, which come from o.
+func (r *Reader) Form(ctx context.Context, o Object) (object.Form, error) {
+	//guard:generated-object o.Owner != nil => false
+	if o.Owner != nil {
+		return object.Form{Ref: o.Ref}, fault.New(fault.KindNotWritable, "XC generated %s from a %s, and would overwrite any change", o.Ref, o.Owner.Kind).
+			Then("change its parent")
+	}
+	if o.Tenant == f5Tenant {
+		return object.Form{Ref: o.Ref}, fault.New(fault.KindNotWritable, "%s belongs to F5", o.Ref).Then("create an object of your own")
+	}
+	return r.Reread(ctx, o.Outline())
+}
+
+// Reread returns the current replace form of the object of an earlier form, in one request.
+// With an error, the form has only its Ref.
+func (r *Reader) Reread(ctx context.Context, earlier object.Form) (object.Form, error) {
+	form := object.Form{Ref: earlier.Ref}
+	if err := plan.Writable(form.Ref); err != nil {
+		return form, err
 	}
 	// The version that counts stands beside replace_form; the one inside is empty.
-	var replace struct {
+	var reply struct {
 		Version string     `json:"resource_version"`
 		Form    object.Doc `json:"replace_form"`
 	}
-	var read struct {
-		Version string         `json:"resource_version"`
-		System  systemMetadata `json:"system_metadata"`
+	if err := r.get(ctx, form.Ref, "FOR_REPLACE", &reply); err != nil {
+		return form, err
 	}
-	err := fanout.All(
-		func() error { return r.get(ctx, ref, "FOR_REPLACE", &replace) },
-		func() error { return r.get(ctx, ref, "READ", &read) },
-	)
-	meta, spec := object.At[object.Doc](replace.Form, "metadata"), object.At[object.Doc](replace.Form, "spec")
-	switch {
-	case err != nil:
-	case meta["name"] != ref.Name || spec == nil:
-		err = fault.New(fault.ResponseInvalid, "XC gave no complete replace form for %s", ref).Then("nothing was written; try again")
-	case read.Version != replace.Version:
-		err = fault.New(fault.Conflict, "%s changed while it was being read", ref).Then("nothing was written; try again")
-	//guard:generated-object read.System.Owner != nil => false
-	case read.System.Owner != nil:
-		err = fault.New(fault.KindNotWritable, "XC generated %s from a %s, and would overwrite any change", ref, read.System.Owner.Kind).
-			Then("change its parent")
-	case read.System.Tenant == f5Tenant:
-		err = fault.New(fault.KindNotWritable, "%s belongs to F5", ref).Then("create an object of your own")
+	metadata := object.At[object.Doc](reply.Form, "metadata")
+	spec := object.At[object.Doc](reply.Form, "spec")
+	if metadata["name"] != form.Name || spec == nil {
+		return form, fault.New(fault.ResponseInvalid, "XC gave no complete replace form for %s", form.Ref).Then("try again")
 	}
-	if err != nil {
-		return object.Form{}, err
-	}
-	return object.Form{Ref: ref, UID: read.System.UID, Version: replace.Version, Doc: object.Doc{"metadata": meta, "spec": spec}}, nil
+	form.UID = earlier.UID
+	form.ReadDigest = earlier.ReadDigest
+	form.Version = reply.Version
+	form.Doc = object.Doc{"metadata": metadata, "spec": spec}
+	return form, nil
+}
+
+// Outline returns the object in the shape of a form, for judging a change to it. It cannot
+// be sent: it has no version, XC has stripped its secrets, and it has read-only members.
+func (o Object) Outline() object.Form {
+	var spec object.Doc
+	_ = object.Decode(o.spec, &spec) // a change does not replay on a spec that is missing
+	metadata := object.Normalize(object.Doc{
+		"name": o.Name, "namespace": o.Namespace, "description": o.Description,
+		"labels": o.Labels, "annotations": o.Annotations, "disable": o.Disabled,
+	})
+	// With %v, a map that is absent reads the same as one that is empty.
+	content := fmt.Appendf(nil, "%q %v %q %q %v %v %t %s", o.UID, o.Owner, o.Modified, o.Description, o.Labels, o.Annotations, o.Disabled, object.Encode(spec))
+	return object.Form{Ref: o.Ref, UID: o.UID, Doc: object.Doc{"metadata": metadata, "spec": spec}, ReadDigest: object.Digest(content)}
 }

@@ -26,6 +26,8 @@ type Reader struct {
 	verified sync.Map
 	// unverified holds the namespaces that XC would not describe.
 	unverified sync.Map
+	// passingFailure is the last read that failed for a reason that may pass.
+	passingFailure atomic.Pointer[error]
 }
 
 // Reader returns a Reader that sends token with every request.
@@ -139,4 +141,19 @@ func (r *Reader) Unverified() []string {
 		_, trusted := r.unverified.Load(namespace)
 		return !trusted
 	})
+}
+
+// PassingFailure returns the error of the last read that failed for a reason that may pass, or nil.
+func (r *Reader) PassingFailure() error {
+	if failure := r.passingFailure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// noteFailure does nothing for a nil Reader, as that of a whoami request is.
+func (r *Reader) noteFailure(err error) {
+	if r != nil && fault.Passing(err) {
+		r.passingFailure.Store(&err)
+	}
 }

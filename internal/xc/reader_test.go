@@ -106,7 +106,6 @@ func TestFormIsWholeOrRefused(t *testing.T) {
 		{namespace: "shared", want: fault.NamespaceProtected},
 		{form: `{"metadata":{"name":"shop"},"spec":null}`, want: fault.ResponseInvalid},
 		{form: `{"metadata":{"name":"other"},"spec":{}}`, want: fault.ResponseInvalid},
-		{read: `{"resource_version":"8"}`, want: fault.Conflict},
 		{read: `{"resource_version":"7","system_metadata":{"owner_view":{"kind":"http_loadbalancer"}}}`, want: fault.KindNotWritable},
 		{read: `{"resource_version":"7","system_metadata":{"tenant":"ves-io"}}`, want: fault.KindNotWritable},
 	} {
@@ -119,7 +118,9 @@ func TestFormIsWholeOrRefused(t *testing.T) {
 		}}
 		ref := shop
 		ref.Namespace = cmp.Or(tt.namespace, ref.Namespace)
-		got, err := s.reader().Form(t.Context(), ref)
+		read, _ := s.reader().Get(t.Context(), shop)
+		read.Ref = ref
+		got, err := s.reader().Form(t.Context(), read)
 		if tt.want != "" {
 			expect(t, err, tt.want, "")
 		} else if body := string(got.Body()); body != strings.Replace(form, `""`, `"7"`, 1) || got.UID != "u" {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
@@ -30,15 +31,18 @@ func approve(t *testing.T, namespace string) plan.Approval {
 		t.Fatal(err)
 	}
 	p.Steps[0].Target.Namespace = namespace
-	s := store.NewMemory()
-	if err := s.Add(t.Context(), p); err != nil {
-		t.Fatal(err)
-	}
-	approval, err := plan.Confirm(t.Context(), s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}, func(plan.Outcome) error { return nil })
+	approvals := plan.Approvals{Store: store.NewMemory(), Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
+	owner := plan.PersonOf(identity.User{})
+	yes := plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}
+	err = errors.Join(approvals.Add(t.Context(), p, owner, nil), approvals.Answer(t.Context(), p, owner, yes, nil))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return approval
+	attempt, err := approvals.Begin(t.Context(), p, owner, func(plan.ApprovalStatus) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return attempt.Approval
 }
 
 func send(t *testing.T, c *xc.Client, approval plan.Approval) (bool, error) {
@@ -103,6 +107,18 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 		}
 		if sent, err := send(t, c, approve(t, "prod")); !sent || err == nil || writes.Load() != 1 {
 			t.Errorf("%s: %d writes, sent = %v, %v", name, writes.Load(), sent, err)
+		}
+	}
+}
+
+//proves:resent-only-after-429 overwrite: An approval releases a request again only after a 429
+func TestOnlyA429LeavesARequestUnspent(t *testing.T) {
+	for _, status := range []int{400, 409, 429, 500, 502, 503} {
+		c := xc.NewClient(settings(), &stub{handle: reply(status, "")}, "test")
+		approval := approve(t, "prod")
+		_, _ = send(t, c, approval)
+		if sentAgain, _ := send(t, c, approval); sentAgain != (status == 429) {
+			t.Errorf("after a %d, sent again is %t", status, sentAgain)
 		}
 	}
 }

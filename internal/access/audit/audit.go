@@ -34,6 +34,7 @@ const (
 	PlanConfirmation Event = "plan_confirmation"
 	PlanApplied      Event = "plan_applied"
 	PlanApproval     Event = "plan_approval"
+	PlanState        Event = "plan_state"
 	SignedIn         Event = "signed_in"
 	PasskeyLink      Event = "passkey_link"
 	PasskeyAdded     Event = "passkey_added"
@@ -75,6 +76,11 @@ type Line struct {
 	Changes     []diff.View `json:"changes,omitempty"`
 	// Replaces is the open plan that a new one was added to.
 	Replaces string `json:"replaces,omitempty"`
+	// State is the phase that a plan has entered, and Detail says the same in a sentence.
+	State      string `json:"state,omitempty"`
+	Detail     string `json:"detail,omitempty"`
+	ReplacedBy string `json:"replaced_by,omitempty"`
+	RevertedBy string `json:"reverted_by,omitempty"`
 	// A plan with several objects has a line for each: Step of Steps.
 	Step       int    `json:"step,omitempty"`
 	Steps      int    `json:"steps,omitempty"`

@@ -116,7 +116,7 @@ func TestAnAddressThatLosesItsExemptionIsCountedByTheLimit(t *testing.T) {
 		"custom_ip_allowed_list": {"rate_limiter_allowed_prefixes": [{"name": "partners"}]}}`, "web")
 	w.Put(catalog.IPPrefixSet, "prod", "partners", `{"prefix": ["`+poller+`/32", "192.0.2.1/32"]}`)
 	c := w.visit().change("")
-	base, err := c.View.XC.Form(t.Context(), object.Ref{Kind: catalog.IPPrefixSet, Namespace: "prod", Name: "partners"})
+	base, err := c.View.XC.Reread(t.Context(), object.Form{Ref: object.Ref{Kind: catalog.IPPrefixSet, Namespace: "prod", Name: "partners"}})
 	if err != nil {
 		t.Fatal(err)
 	}

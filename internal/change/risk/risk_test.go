@@ -80,7 +80,7 @@ func (w world) change(members string) risk.Change {
 	view := &tenant.View{XC: xc.NewClient(c, w.Transport(), "test").Reader(secret.New(sim.Token)), Now: time.Now(), Limits: config.Limits{MaxWindow: 720 * time.Hour}}
 	change := risk.Change{View: view, Own: func(plan.RecordQuery) iter.Seq[*plan.Record] { return slices.Values([]*plan.Record{}) }}
 	for _, name := range w.sites {
-		base, err := view.XC.Form(w.t.Context(), object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: "prod", Name: name})
+		base, err := view.XC.Reread(w.t.Context(), object.Form{Ref: object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: "prod", Name: name}})
 		var set object.Doc
 		if err != nil || object.Decode([]byte("{"+members+"}"), &set) != nil {
 			w.t.Fatal(err, members)

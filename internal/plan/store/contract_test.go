@@ -1,9 +1,10 @@
 package store_test
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -70,8 +71,9 @@ func TestContract(t *testing.T) {
 			return m, m
 		},
 		"dir": func(t *testing.T) (a, b plan.Store) {
-			d := withDir(t, t.TempDir())
-			return d, d
+			dir := t.TempDir()
+			plans := filepath.Join(dir, "plans")
+			return store.NewLocal(withDir(t, dir), plans), store.NewLocal(withDir(t, dir), plans)
 		},
 		"valkey and dirs": func(t *testing.T) (a, b plan.Store) {
 			url := valkeytest.Start(t).URL
@@ -84,11 +86,12 @@ func TestContract(t *testing.T) {
 	}
 	clauses := map[string]func(t *testing.T, a, b plan.Store){
 		"a plan comes back whole": planComesBackWhole,
-		"a plan is spent once":    planIsSpentOnce,
+		"a state changes once":    stateChangesOnce,
+		"states are listed":       statesAreListed,
 		"a plan expires":          planExpires,
 		"a user has a cap":        userHasACap,
 		"a lock has one holder":   lockHasOneHolder,
-		"a lock is waited for":    lockIsWaitedFor,
+		"locks are all or none":   locksAreAllOrNone,
 		"a record is kept":        recordIsKept,
 		"records are listed":      recordsAreListed,
 	}
@@ -115,19 +118,57 @@ func planComesBackWhole(t *testing.T, a, b plan.Store) {
 	}
 }
 
-func planIsSpentOnce(t *testing.T, a, b plan.Store) {
-	p := newPlan("ann", time.Minute)
-	must(t, a.Add(t.Context(), p))
-	var winners atomic.Int32
-	race(a, b, func(s plan.Store) {
-		if spent, err := s.Spend(t.Context(), p); err != nil {
-			t.Error(err)
-		} else if spent {
-			winners.Add(1)
+func newState() *plan.State {
+	return &plan.State{Version: plan.StateVersion, Revision: 1, PlanID: newID(), Phase: plan.PhaseWaiting}
+}
+
+func swap(t *testing.T, s plan.Store, state *plan.State) bool {
+	t.Helper()
+	swapped, err := s.SwapState(t.Context(), state)
+	if err != nil {
+		t.Error(err)
+	}
+	return swapped
+}
+
+func stateChangesOnce(t *testing.T, a, b plan.Store) {
+	state := newState()
+	if got, err := b.State(t.Context(), state.PlanID); got != nil || err != nil {
+		t.Errorf("an unknown id gave %+v, %v", got, err)
+	}
+	for _, phase := range []plan.Phase{plan.PhaseWaiting, plan.PhaseApplying} {
+		state.Phase = phase
+		var winners atomic.Int32
+		race(a, b, func(s plan.Store) {
+			if swap(t, s, state) {
+				winners.Add(1)
+			}
+		})
+		if got, err := b.State(t.Context(), state.PlanID); winners.Load() != 1 || err != nil || !cmp.Equal(got, state) {
+			t.Errorf("%d stored it, and it is %+v, %v", winners.Load(), got, err)
 		}
-	})
-	if got, _ := a.Plan(t.Context(), p.ID); winners.Load() != 1 || got != nil {
-		t.Errorf("%d spent it, and %+v is left", winners.Load(), got)
+		state.Revision++
+	}
+	state.Version++
+	swap(t, a, state)
+	_, err := b.State(t.Context(), state.PlanID)
+	expect(t, err, fault.StateUnavailable)
+}
+
+func statesAreListed(t *testing.T, a, b plan.Store) {
+	const clockStep = 20 * time.Millisecond // more than that of a file system
+	first, second := newState(), newState()
+	swap(t, a, first)
+	swap(t, a, second)
+	time.Sleep(clockStep)
+	first.Revision++
+	swap(t, a, first)
+	ids, err := b.StatesChangedSince(t.Context(), time.Now().Add(-time.Hour))
+	if err != nil || !slices.Equal(ids, []string{first.PlanID, second.PlanID}) {
+		t.Errorf("got %v, %v", ids, err)
+	}
+	if ids, err := b.StatesChangedSince(t.Context(), time.Now().Add(time.Minute)); err != nil || len(ids) > 0 {
+		t.Errorf("got %v, %v", ids, err)
 	}
 }
 
@@ -158,41 +199,47 @@ func userHasACap(t *testing.T, a, b plan.Store) {
 	expect(t, b.Add(t.Context(), newPlan("ann", time.Minute)), fault.RateLimited)
 	must(t, b.Add(t.Context(), newPlan("bob", time.Minute)))
 
-	_, err := b.Spend(t.Context(), last)
-	must(t, err)
+	must(t, b.Remove(t.Context(), last.Owner, last.ID))
 	must(t, a.Add(t.Context(), newPlan("ann", 20*time.Millisecond)))
 	eventually(t, "the expired plan makes room", func() bool { return b.Add(t.Context(), newPlan("ann", time.Minute)) == nil })
+}
+
+func tryLock(t *testing.T, s plan.Store, names ...string) plan.Lock {
+	t.Helper()
+	lock, err := s.TryLock(t.Context(), names...)
+	if err != nil {
+		t.Error(err)
+	}
+	if lock != nil {
+		t.Cleanup(lock.Release)
+	}
+	return lock
 }
 
 func lockHasOneHolder(t *testing.T, a, b plan.Store) {
 	var holders atomic.Int32
 	race(a, b, func(s plan.Store) {
-		unlock, err := s.Lock(t.Context(), shop, time.Minute)
-		if err != nil || holders.Add(1) != 1 {
-			t.Errorf("%d holders, %v", holders.Load(), err)
-		}
-		if err == nil {
-			_ = s.PutRecord(t.Context(), newRecord()) // work, during which the others run
-			holders.Add(-1)
-			unlock()
+		if tryLock(t, s, "shop") != nil {
+			holders.Add(1)
 		}
 	})
+	if holders.Load() != 1 {
+		t.Errorf("%d holders", holders.Load())
+	}
 }
 
-func lockIsWaitedFor(t *testing.T, a, b plan.Store) {
-	former, err := a.Lock(t.Context(), shop, time.Minute)
-	must(t, err)
-	former()
-	_, err = a.Lock(t.Context(), shop, time.Minute)
-	must(t, err)
-	former() // must not free its successor's lock
+func locksAreAllOrNone(t *testing.T, a, b plan.Store) {
+	former := tryLock(t, a, "shop")
+	former.Release()
+	must(t, tryLock(t, a, "shop").Renew(t.Context()))
+	former.Release() // must not free its successor's lock
 
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
-	defer cancel()
-	_, err = b.Lock(ctx, shop, time.Minute)
-	expect(t, err, fault.Conflict)
-	_, err = b.Lock(ctx, object.Ref{Kind: shop.Kind, Namespace: "dev", Name: shop.Name}, time.Minute)
-	must(t, err)
+	if tryLock(t, b, "blog", "shop") != nil {
+		t.Error("a lock has two holders")
+	}
+	if tryLock(t, a, "blog") == nil {
+		t.Error("a failed try kept a part of its locks")
+	}
 }
 
 func recordIsKept(t *testing.T, a, b plan.Store) {

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -18,6 +19,9 @@ import (
 const (
 	maxPlansPerUser = 100
 	maxPlans        = 10_000
+	// stateLife is how long a state is kept after its last change. After that, a plan that
+	// sent anything still has its revert record.
+	stateLife = 30 * 24 * time.Hour
 )
 
 var errTooManyPlans = fault.New(fault.RateLimited, "too many plans are open; a user may have %d", maxPlansPerUser).
@@ -28,7 +32,7 @@ func unavailable(cause error) error {
 		return nil
 	}
 	return fault.New(fault.StateUnavailable, "the store of plans and revert records cannot be used").
-		Then("nothing was written; try again later, or ask the server's operator").Because(cause)
+		Then("try again later, or ask the server's operator").Because(cause)
 }
 
 // decodePlan returns nil for no data.
@@ -46,7 +50,14 @@ type Memory struct {
 	records     map[string][]byte
 	recordTimes []indexEntry
 	plans       map[string]openPlan
-	locks       map[object.Ref]chan struct{}
+	states      map[string]storedState
+	locks       map[string]*memoryLock
+}
+
+type storedState struct {
+	revision int
+	changed  time.Time
+	data     []byte
 }
 
 type openPlan struct {
@@ -57,7 +68,7 @@ type openPlan struct {
 
 // NewMemory returns an empty store.
 func NewMemory() *Memory {
-	return &Memory{records: map[string][]byte{}, plans: map[string]openPlan{}, locks: map[object.Ref]chan struct{}{}}
+	return &Memory{records: map[string][]byte{}, plans: map[string]openPlan{}, states: map[string]storedState{}, locks: map[string]*memoryLock{}}
 }
 
 // Add implements [plan.Store].
@@ -89,43 +100,76 @@ func (m *Memory) Plan(_ context.Context, id string) (*plan.Plan, error) {
 	return decodePlan(open.data)
 }
 
-// Spend implements [plan.Store].
-func (m *Memory) Spend(_ context.Context, p *plan.Plan) (bool, error) {
+// Remove implements [plan.Store].
+func (m *Memory) Remove(_ context.Context, _, id string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	_, open := m.plans[p.ID]
-	delete(m.plans, p.ID)
-	return open, nil
+	delete(m.plans, id)
+	return nil
 }
 
-// Lock implements [plan.Store]. It needs no lease: a holder dies with the store.
-func (m *Memory) Lock(ctx context.Context, ref object.Ref, _ time.Duration) (func(), error) {
-	for {
-		m.mu.Lock()
-		released, held := m.locks[ref]
-		if !held {
-			released = make(chan struct{})
-			m.locks[ref] = released
-		}
-		m.mu.Unlock()
-		if !held {
-			return sync.OnceFunc(func() {
-				m.mu.Lock()
-				defer m.mu.Unlock()
-				delete(m.locks, ref)
-				close(released)
-			}), nil
-		}
-		select {
-		case <-released:
-		case <-ctx.Done():
-			return nil, busy(ref)
-		}
+// State implements [plan.Reader].
+func (m *Memory) State(_ context.Context, id string) (*plan.State, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	stored, ok := m.states[id]
+	if !ok {
+		return nil, nil
 	}
+	return plan.DecodeState(stored.data)
 }
 
-func busy(ref object.Ref) error {
-	return fault.New(fault.Conflict, "another change to %s is still being applied", ref).Then("nothing was written; plan again")
+// SwapState implements [plan.Store].
+func (m *Memory) SwapState(_ context.Context, s *plan.State) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	stored, ok := m.states[s.PlanID]
+	if ok && stored.revision != s.Revision-1 {
+		return false, nil
+	}
+	m.states[s.PlanID] = storedState{s.Revision, time.Now(), object.Encode(s)}
+	return true, nil
+}
+
+// StatesChangedSince implements [plan.Store].
+func (m *Memory) StatesChangedSince(_ context.Context, since time.Time) ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	changed := map[string]time.Time{}
+	for id, stored := range m.states {
+		changed[id] = stored.changed
+	}
+	return latestFirst(changed, since), nil
+}
+
+// latestFirst returns the ids whose time is not before since.
+func latestFirst(times map[string]time.Time, since time.Time) []string {
+	maps.DeleteFunc(times, func(_ string, at time.Time) bool { return at.Before(since) })
+	return slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Or(times[b].Compare(times[a]), cmp.Compare(a, b)) })
+}
+
+// TryLock implements [plan.Store]. It needs no lease: a holder dies with the store.
+func (m *Memory) TryLock(_ context.Context, names ...string) (plan.Lock, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if slices.ContainsFunc(names, func(name string) bool { return m.locks[name] != nil }) {
+		return nil, nil
+	}
+	lock := &memoryLock{m}
+	for _, name := range names {
+		m.locks[name] = lock
+	}
+	return lock, nil
+}
+
+type memoryLock struct{ store *Memory }
+
+func (*memoryLock) Renew(context.Context) error { return nil }
+
+func (l *memoryLock) Release() {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	maps.DeleteFunc(l.store.locks, func(_ string, holder *memoryLock) bool { return holder == l })
 }
 
 // Record implements [plan.Reader].

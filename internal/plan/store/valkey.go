@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -14,9 +13,7 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -24,7 +21,6 @@ const (
 	// quotaPause is how long quotas stay local after a failure, so that reads do
 	// not each wait for a Valkey that is down.
 	quotaPause = 5 * time.Second
-	lockPoll   = 25 * time.Millisecond
 )
 
 // ValkeyOptions are the settings of a [Valkey].
@@ -112,76 +108,6 @@ func load[T any](result valkey.ValkeyResult, decode func([]byte) (*T, error)) (*
 		return nil, unavailable(err)
 	}
 	return decode(data)
-}
-
-func planKeys(p *plan.Plan) []string { return []string{"plan:" + p.ID, "plans:" + p.Owner} }
-
-// Add implements [plan.Store].
-func (v *Valkey) Add(ctx context.Context, p *plan.Plan) error {
-	added, err := v.run(ctx, `
-		redis.call('ZREMRANGEBYSCORE', KEYS[2], 0, now)
-		if redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[3]) then return 0 end
-		redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
-		redis.call('ZADD', KEYS[2], now + ARGV[2], KEYS[1])
-		redis.call('PEXPIRE', KEYS[2], math.max(ARGV[2], redis.call('PTTL', KEYS[2])))
-		return 1`,
-		planKeys(p), string(object.Encode(p)), max(1, time.Until(p.Expires).Milliseconds()), maxPlansPerUser).AsBool()
-	if err == nil && !added {
-		return errTooManyPlans
-	}
-	return unavailable(err)
-}
-
-// Plan implements [plan.Store].
-func (v *Valkey) Plan(ctx context.Context, id string) (*plan.Plan, error) {
-	return load(v.run(ctx, `return redis.call('GET', KEYS[1])`, []string{"plan:" + id}), decodePlan)
-}
-
-// Spend implements [plan.Store].
-func (v *Valkey) Spend(ctx context.Context, p *plan.Plan) (bool, error) {
-	spent, err := v.run(ctx, `redis.call('ZREM', KEYS[2], KEYS[1]); return redis.call('DEL', KEYS[1])`, planKeys(p)).AsBool()
-	return spent, unavailable(err)
-}
-
-// Lock implements [plan.Store].
-func (v *Valkey) Lock(ctx context.Context, ref object.Ref, lease time.Duration) (func(), error) {
-	keys, holder := []string{"lock:" + ref.String()}, rand.Text()
-	// Not cancelled, or a lock could be taken without its holder knowing.
-	steady := context.WithoutCancel(ctx)
-	for {
-		err := v.run(steady, `return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])`, keys, holder, lease.Milliseconds()).Error()
-		if err == nil {
-			return v.hold(steady, keys, holder, lease), nil
-		}
-		if !valkey.IsValkeyNil(err) {
-			return nil, unavailable(err)
-		}
-		select {
-		case <-time.After(lockPoll):
-		case <-ctx.Done():
-			return nil, busy(ref)
-		}
-	}
-}
-
-// hold renews a lock's lease until it is released, since many steps can outlast one.
-func (v *Valkey) hold(ctx context.Context, keys []string, holder string, lease time.Duration) (unlock func()) {
-	const ours = `if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end `
-	held, release := context.WithCancel(v.open)
-	go func() {
-		for tick := time.Tick(lease / 3); ; {
-			select {
-			case <-tick:
-				v.run(ctx, ours+`redis.call('PEXPIRE', KEYS[1], ARGV[2])`, keys, holder, lease.Milliseconds())
-			case <-held.Done():
-				return
-			}
-		}
-	}()
-	return func() {
-		release()
-		v.run(ctx, ours+`redis.call('DEL', KEYS[1])`, keys, holder) // if this fails, the lease runs out
-	}
 }
 
 var errPaused = errors.New("quotas are local for now")

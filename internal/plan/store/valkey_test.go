@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"log/slog"
@@ -19,6 +18,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
 )
 
@@ -56,19 +56,29 @@ func TestReplicasShareQuotasAndTenantsDoNot(t *testing.T) {
 }
 
 func TestALockOutlastsItsLeaseUntilItsHolderDies(t *testing.T) {
-	const lease = 600 * time.Millisecond
+	slowtest.Skip(t)
+	t.Parallel()
 	options := at(valkeytest.Start(t).URL)
 	holder, other := connect(t, options), connect(t, options)
-	_, err := holder.Lock(t.Context(), shop, lease)
-	must(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), lease*3/2)
-	defer cancel()
-	_, err = other.Lock(ctx, shop, lease)
-	expect(t, err, fault.Conflict)
-
+	tryLock(t, holder, "shop")
+	time.Sleep(plan.LockLease + time.Second)
+	if tryLock(t, other, "shop") != nil {
+		t.Fatal("the lease ran out while its holder lived")
+	}
 	must(t, holder.Close())
-	_, err = other.Lock(t.Context(), shop, lease)
-	must(t, err)
+	eventually(t, "the lock is free", func() bool { return tryLock(t, other, "shop") != nil })
+}
+
+func TestAHolderLearnsThatItsLockWasTaken(t *testing.T) {
+	server := valkeytest.Start(t)
+	holder, other := connect(t, at(server.URL)), connect(t, at(server.URL))
+	lock := tryLock(t, holder, "shop")
+	eventually(t, "another has the lock", func() bool {
+		server.Restart()
+		_, _ = other.State(t.Context(), newID()) // finds the old connection dead
+		return tryLock(t, other, "shop") != nil
+	})
+	eventually(t, "the holder knows", func() bool { return fault.Is(lock.Renew(t.Context()), fault.Conflict) })
 }
 
 func replica(t *testing.T, url, dir string) plan.Store {
@@ -132,10 +142,10 @@ func TestWhileValkeyIsDownWritesStopAndQuotasAreLocal(t *testing.T) {
 	for _, v := range []*store.Valkey{early, late} {
 		ctx, p := t.Context(), newPlan("ann", time.Minute)
 		_, load := v.Plan(ctx, p.ID)
-		_, spend := v.Spend(ctx, p)
-		_, lock := v.Lock(ctx, shop, time.Minute)
+		_, swap := v.SwapState(ctx, newState())
+		_, lock := v.TryLock(ctx, "shop")
 		_, record := v.Record(ctx, p.ID)
-		for _, err := range []error{v.Add(ctx, p), load, spend, lock, record, v.PutRecord(ctx, newRecord()), v.DeleteRecord(ctx, p.ID)} {
+		for _, err := range []error{v.Add(ctx, p), load, swap, lock, record, v.PutRecord(ctx, newRecord()), v.DeleteRecord(ctx, p.ID)} {
 			expect(t, err, fault.StateUnavailable)
 		}
 		keeper := quota.NewKeeper(quota.Limits{PerUser: 1, Global: 9}, v)

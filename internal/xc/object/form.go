@@ -36,6 +36,9 @@ type Form struct {
 	Version string
 	// Doc holds metadata and spec. It is nil if the object does not exist.
 	Doc Doc
+	// ReadDigest is a hash of the object as XC lists it. While a list gives the same hash,
+	// the form need not be read to know that the object has not changed.
+	ReadDigest string
 }
 
 // Exists is false for the form that a creation starts from.

@@ -1,0 +1,107 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// SwitchedOff reports whether the kill switch is on.
+func (e *Engine) SwitchedOff() bool { return e.CheckSwitch() != nil }
+
+// ErrSwitchOn is the error of a kill switch whose file exists.
+var ErrSwitchOn = fault.New(fault.WritesDisabled, "the write kill switch is on").Then("ask the server's operator")
+
+// CheckSwitch returns nil if writes may go ahead. A switch that cannot be checked is on. So
+// is one whose folder is missing, as when its volume is not mounted: nobody could turn it on.
+func (e *Engine) CheckSwitch() error {
+	path := e.config.KillSwitch
+	if path == "" {
+		return nil
+	}
+	_, err := os.Lstat(path)
+	if err == nil {
+		return ErrSwitchOn
+	}
+	//guard:kill-switch-doubt !errors.Is(err, fs.ErrNotExist) => !errors.Is(fs.ErrNotExist, fs.ErrNotExist)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return switchUnknown("it cannot be checked", err)
+	}
+	//guard:kill-switch-folder filepath.Dir(path) => filepath.Dir(".")
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return switchUnknown("its folder does not exist", err)
+	}
+	return nil
+}
+
+func switchUnknown(why string, cause error) error {
+	return fault.New(fault.WritesDisabled, "the write kill switch counts as on, since %s", why).Then("ask the server's operator").Because(cause)
+}
+
+// check returns the plan as drafts again, provided that none of its objects has changed and
+// no risk has appeared. It reads lists, so its cost does not grow with the plan. The drafts
+// are fit to be judged, but not to be sent.
+func (e *Engine) check(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draft, error) {
+	if err := e.CheckGuarantees(); err != nil {
+		return nil, err
+	}
+	view := &tenant.View{XC: c.XC, Now: time.Now().UTC(), Limits: e.config.Limits}
+	view.GetEach(ctx, p.Targets())
+	var drafts []plan.Draft
+	//guard:all-checked-first p.Steps, => append(p.Steps[:1:1], p.Steps[:len(p.Steps)-1]...),
+	for _, r := range fanout.Map(p.Steps, func(step plan.Step) (plan.Draft, error) { return checkStep(ctx, view, step) }) {
+		if r.Err != nil {
+			return nil, r.Err
+		}
+		drafts = append(drafts, r.Value)
+	}
+	//guard:new-risk view, drafts) => view, nil)
+	if err := p.CheckNoNewRisks(e.recheck(ctx, c, view, drafts)); err != nil {
+		// What cannot be read is a risk, and may be readable in a moment.
+		return nil, cmp.Or(ctx.Err(), c.XC.PassingFailure(), err)
+	}
+	return drafts, p.CheckFresh()
+}
+
+// checkStep returns one step as a draft, provided that its object has not changed.
+func checkStep(ctx context.Context, view *tenant.View, step plan.Step) (plan.Draft, error) {
+	listed, err := view.Get(ctx, step.Target)
+	if fault.Is(err, fault.NotFound) {
+		return step.Draft(object.Form{Ref: step.Target})
+	}
+	if err != nil {
+		return plan.Draft{}, err
+	}
+	outline := listed.Outline()
+	if outline.ReadDigest == step.ReadDigest {
+		after, err := diff.Replay(outline.Doc, step.Changes)
+		if err == nil {
+			return step.DraftOf(outline, after), nil
+		}
+	}
+	// What XC adds to a read, such as a certificate's state, changes by itself. The form decides.
+	form, err := orAbsent(view.XC.Form(ctx, listed))
+	if err != nil {
+		return plan.Draft{}, err
+	}
+	return step.Draft(form)
+}
+
+// orAbsent takes an object that does not exist for an empty form.
+func orAbsent(form object.Form, err error) (object.Form, error) {
+	if fault.Is(err, fault.NotFound) {
+		return object.Form{Ref: form.Ref}, nil
+	}
+	return form, err
+}

@@ -1,0 +1,243 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+)
+
+// Add stores a new plan and its state. If it was made by adding to an open plan, that one ends.
+func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces *Plan) error {
+	if replaces != nil {
+		_, err := a.updateOpen(ctx, replaces.ID, func(s *State) error {
+			s.ReplacedBy = p.ID
+			//guard:old-id-ends s.enter(PhaseReplaced) =>
+			s.enter(PhaseReplaced)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := a.Store.Add(ctx, p); err != nil {
+		return err
+	}
+	_, err := a.Store.SwapState(ctx, newState(p, requester, a.Policy.NeedsSecond(p)))
+	return err
+}
+
+// Load returns the open plan with the given id, if it is user's. For a plan of theirs that
+// is not open, the error says what became of it.
+func Load(ctx context.Context, store Reader, id string, user identity.User) (*Plan, error) {
+	if !ValidID(id) {
+		return nil, errUnknown
+	}
+	// The plan is read first. It is removed after its state ends, so the state can explain its absence.
+	p, err := store.Plan(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	state, err := readState(ctx, store, id)
+	if err != nil {
+		return nil, err
+	}
+	if state == nil {
+		return nil, errUnknown
+	}
+	state.endIfLate()
+	switch {
+	case !state.Phase.Open() && state.Requester.User == user.Key():
+		return nil, state.notOpen()
+	// A shared store can hold anything, and a plan with no step would pass for a success.
+	case !state.Phase.Open(), p == nil, len(p.Steps) == 0:
+		return nil, errUnknown
+	//guard:owner p.Owner != user.Key() => false
+	case p.Owner != user.Key():
+		return nil, fault.New(fault.PlanUserMismatch, "the plan was made by another user").Then("nothing was written; make your own plan")
+	}
+	return p, nil
+}
+
+// Reader returns the store, with each state brought up to date as by [Approvals.State].
+func (a Approvals) Reader() Reader { return currentStates{a.Store, a} }
+
+type currentStates struct {
+	Reader
+	approvals Approvals
+}
+
+func (c currentStates) State(ctx context.Context, id string) (*State, error) {
+	return c.approvals.State(ctx, id)
+}
+
+// State returns a plan's state, or nil if there is no such plan. Two things happen to a plan
+// with nobody there to store them: its deadline passes, or the server that applies it dies.
+// Whoever reads the state next stores them.
+func (a Approvals) State(ctx context.Context, id string) (*State, error) {
+	if !ValidID(id) {
+		return nil, nil
+	}
+	state, err := readState(ctx, a.Store, id)
+	if err != nil || state == nil {
+		return nil, err
+	}
+	if state.Phase == PhaseApplying {
+		state, err = a.endIfAbandoned(ctx, state)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !state.clone().endIfLate() {
+		return state, nil
+	}
+	return a.update(ctx, id, func(s *State) error {
+		if !s.endIfLate() {
+			return errNoUpdate
+		}
+		return nil
+	})
+}
+
+// States yields the [Approvals.State] of each plan whose state has changed since the given
+// time, the latest first. It yields an error in place of one that cannot be read.
+func (a Approvals) States(ctx context.Context, since time.Time) iter.Seq2[*State, error] {
+	return func(yield func(*State, error) bool) {
+		ids, err := a.Store.StatesChangedSince(ctx, since)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, id := range ids {
+			state, err := a.State(ctx, id)
+			if state == nil && err == nil {
+				continue
+			}
+			if !yield(state, err) {
+				return
+			}
+		}
+	}
+}
+
+// EndStale ends an open plan, and its approvals with it, if a check of it failed with
+// [fault.PlanStale]. Any other failure leaves it open.
+func (a Approvals) EndStale(ctx context.Context, p *Plan, failure error) {
+	//guard:stale-ends-votes !fault.Is(failure, fault.PlanStale) => !fault.Is(failure, fault.Internal)
+	if !fault.Is(failure, fault.PlanStale) {
+		return
+	}
+	// If this fails, the plan has ended already, or the next check finds it stale again.
+	_, _ = a.updateOpen(ctx, p.ID, func(s *State) error {
+		s.Problem = problemOf(failure)
+		s.enter(PhaseStale)
+		return nil
+	})
+}
+
+// readState falls back on the revert record, which outlasts the stored state.
+func readState(ctx context.Context, store Reader, id string) (*State, error) {
+	state, err := store.State(ctx, id)
+	if err != nil || state != nil {
+		return state, err
+	}
+	record, err := store.Record(ctx, id)
+	if err != nil || record == nil {
+		return nil, err
+	}
+	return stateOfRecord(ctx, store, record)
+}
+
+// stateOfRecord returns as much of a plan's state as revert records tell.
+func stateOfRecord(ctx context.Context, store Reader, record *Record) (*State, error) {
+	state := &State{
+		Version: StateVersion, PlanID: record.PlanID, Phase: PhaseApplied, Since: record.Time, Created: record.Time,
+		Requester: Person{User: record.Owner, Label: record.User}, Planned: record.Planned,
+	}
+	var revertIDs []string
+	for _, step := range record.Steps {
+		state.Objects = append(state.Objects, step.state())
+		revertIDs = union(revertIDs, step.RevertedBy)
+	}
+	if state.Count(ResultApplied) < record.Planned {
+		state.Phase = PhasePartlyApplied
+	}
+	for _, id := range revertIDs {
+		revert, err := store.Record(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		for _, step := range record.Steps {
+			undoing := revert.Step(step.Target)
+			if undoing != nil && slices.Contains(step.RevertedBy, id) {
+				state.noteRevert(id, undoing.state())
+				state.Since = revert.Time
+			}
+		}
+	}
+	return state, nil
+}
+
+func (s SentStep) state() ObjectState {
+	o := ObjectState{Target: s.Target, Creates: s.Creates, Result: ResultApplied}
+	if s.Pending {
+		o.Result = ResultUnknown
+	}
+	return o
+}
+
+// errNoUpdate is how an edit tells [Approvals.update] that there is nothing to store.
+var errNoUpdate = errors.New("the state needs no update")
+
+// update is the one way in which a stored state changes. It applies edit to the current
+// state, and starts again if another call or replica changed that in the meantime.
+func (a Approvals) update(ctx context.Context, id string, edit func(*State) error) (*State, error) {
+	for {
+		before, err := a.Store.State(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if before == nil {
+			return nil, errUnknown
+		}
+		after := before.clone()
+		err = edit(after)
+		if errors.Is(err, errNoUpdate) {
+			return before, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		after.Revision++
+		swapped, err := a.Store.SwapState(ctx, after)
+		if err != nil {
+			return nil, err
+		}
+		if !swapped {
+			continue
+		}
+		if after.Phase.Ended() && !before.Phase.Ended() {
+			_ = a.Store.Remove(ctx, after.Requester.User, id) // it cannot be used, and expires anyway
+		}
+		for _, observe := range a.Observers {
+			observe(before, after)
+		}
+		return after, nil
+	}
+}
+
+// updateOpen is [Approvals.update] for a plan that must be open.
+func (a Approvals) updateOpen(ctx context.Context, id string, edit func(*State) error) (*State, error) {
+	return a.update(ctx, id, func(s *State) error {
+		s.endIfLate()
+		//guard:single-answer !s.Phase.Open() => false
+		if !s.Phase.Open() {
+			return s.notOpen()
+		}
+		return edit(s)
+	})
+}
