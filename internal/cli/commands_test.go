@@ -14,6 +14,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -107,6 +108,7 @@ func TestRunFollowsALogsCursor(t *testing.T) {
 }
 
 func TestRunSaysWhatItLeftOut(t *testing.T) {
+	slowtest.Skip(t)
 	servertest.Bulky(t)
 	tenant, now := sites(1), time.Now()
 	tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{}.AccessLog(), 10_001, func(i int) sim.Copy {

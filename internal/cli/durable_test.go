@@ -14,6 +14,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -85,7 +86,7 @@ func TestTheDemoAndReadModeKeepNothing(t *testing.T) {
 
 func TestAServerKilledAtAnyOfTenStepsLeavesWhatItTakesToRevert(t *testing.T) {
 	for step := range 10 {
-		if testing.Short() && step%9 > 1 {
+		if (testing.Short() || !slowtest.Enabled()) && step%9 > 1 {
 			continue
 		}
 		t.Run(fmt.Sprint(step), func(t *testing.T) {

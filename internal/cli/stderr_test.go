@@ -13,9 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 )
 
 func TestAHostThatNeverReadsStderrLosesNoCallAndNoLine(t *testing.T) {
+	slowtest.Skip(t)
 	const calls = 300 // their lines are more than a pipe holds
 	state := t.TempDir()
 	unread, stderr, err := os.Pipe()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -144,27 +145,29 @@ func TestAPanicCostsOneCall(t *testing.T) {
 }
 
 func TestBadRepliesGetAClearError(t *testing.T) {
-	s := start(t, func(s *setup) { s.MaxResponseBytes, s.Timeout = "4096", "1" })
-	for _, c := range []struct {
-		reply sim.Fault
-		code  fault.Code
-	}{
-		{sim.Fault{Body: "<html>Sign in</html>"}, fault.ResponseInvalid},
-		{sim.Fault{Body: `{"spec": {"bloc`}, fault.ResponseInvalid},
-		{sim.Fault{Body: `{"error": "blocked by the gateway"}`}, fault.ResponseInvalid},
-		{sim.Fault{Truncate: true}, fault.ResponseInvalid},
-		{sim.Fault{Body: `{"spec": "` + strings.Repeat("x", 5000) + `"}`}, fault.ResponseTooLarge},
-		{sim.Fault{Drop: true}, fault.UpstreamUnreachable},
-		{sim.Fault{Delay: time.Minute}, fault.UpstreamTimeout},
-	} {
-		c.reply.Op = catalog.AppFirewall.Get()
-		mend := s.Tenant.Inject(c.reply)
-		s.Fail("get_object", getWAF, c.code)
-		s.Fail("plan_set_waf_mode", toBlocking, c.code)
-		mend()
-	}
-	s.OK("get_object", getWAF)
-	s.NoWrites()
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t, servertest.InProcess, func(s *setup) { s.MaxResponseBytes, s.Timeout = "4096", "1" })
+		for _, c := range []struct {
+			reply sim.Fault
+			code  fault.Code
+		}{
+			{sim.Fault{Body: "<html>Sign in</html>"}, fault.ResponseInvalid},
+			{sim.Fault{Body: `{"spec": {"bloc`}, fault.ResponseInvalid},
+			{sim.Fault{Body: `{"error": "blocked by the gateway"}`}, fault.ResponseInvalid},
+			{sim.Fault{Truncate: true}, fault.ResponseInvalid},
+			{sim.Fault{Body: `{"spec": "` + strings.Repeat("x", 5000) + `"}`}, fault.ResponseTooLarge},
+			{sim.Fault{Drop: true}, fault.UpstreamUnreachable},
+			{sim.Fault{Delay: time.Minute}, fault.UpstreamTimeout},
+		} {
+			c.reply.Op = catalog.AppFirewall.Get()
+			mend := s.Tenant.Inject(c.reply)
+			s.Fail("get_object", getWAF, c.code)
+			s.Fail("plan_set_waf_mode", toBlocking, c.code)
+			mend()
+		}
+		s.OK("get_object", getWAF)
+		s.NoWrites()
+	})
 }
 
 func TestQuotasAndLoops(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 // block measures a process's first call, which also connects and asks whoami.
 func (l *lab) block(ctx context.Context) ([]row, error) {
-	const namespace, sites, latency = "incident", 50, 100 * time.Millisecond
+	const namespace, sites, latency = "incident", 50, 500 * time.Millisecond
 	l.fillWithAttackedSites(namespace, sites)
 	l.latency.Store(int64(latency))
 	defer l.latency.Store(0)
@@ -22,8 +22,8 @@ func (l *lab) block(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	server := of[0]["wall"]
-	const measure = "`plan_block_client` wherever seen, 50 load balancers, XC answering in 100 ms, ms"
-	return []row{{measure, server, server.per(float64(latency.Milliseconds())), atMost(10, "round trips")}}, nil
+	const measure = "`plan_block_client` wherever seen, 50 load balancers, XC answering in 500 ms, ms"
+	return []row{{measure, server, server.roundTrips(latency), atMost(10, "round trips")}}, nil
 }
 
 // fillWithAttackedSites makes a namespace of small load balancers, each visited by [sim.AttackerIP].

@@ -87,7 +87,7 @@ func (l *lab) explain(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	server := of[0]["wall"]
-	trips := server.per(float64(latency.Milliseconds()))
+	trips := server.roundTrips(latency)
 	return []row{{"`explain_request`, 10 namespaces, XC answering in 100 ms, ms", server, trips, atMost(6, "round trips")}}, nil
 }
 

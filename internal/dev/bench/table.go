@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const tableHead = "| Measure | Measured | Judged | Target | |\n|---|---|---|---|---|\n"
@@ -27,7 +28,14 @@ func (s series) over(other series) series {
 	return ratios
 }
 
-func (s series) per(n float64) series { return s.over(slices.Repeat(series{n}, len(s))) }
+// roundTrips counts the whole latencies in each time. The rest is the server's own work.
+func (s series) roundTrips(latency time.Duration) series {
+	trips := make(series, len(s))
+	for i, ms := range s {
+		trips[i] = math.Floor(ms / float64(latency.Milliseconds()))
+	}
+	return trips
+}
 
 // String gives the median and, if the rounds differ, their range.
 func (s series) String() string {
