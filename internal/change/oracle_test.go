@@ -15,43 +15,35 @@ import (
 //proves:policy-oracle secrets: A policy that nobody has confirmed is not replayed against visitors' values
 func TestAPlannedPolicyCannotProbeWhatVisitorsSent(t *testing.T) {
 	s := serve(t, fleet(1))
-	create := func(name, matcher string) string {
-		rule := fmt.Sprintf(`{"metadata":{"name":"guess"},"spec":{"action":"DENY","waf_action":{"none":{}},%s}}`, matcher)
-		spec := `{"rule_list":{"rules":[` + rule + `]}}`
-		return s.OK("plan_create_object", args{"kind": "service_policy", "namespace": "prod", "name": name, "spec": spec}).Get("plan_id").Str
+	visit := sim.Visit{LoadBalancer: siteName(0), Domain: siteName(0) + ".example.com", Path: "/verify/982913", Query: "senha=9x", UserAgent: "App/1 token=9y"}
+	s.Tenant.Send("prod", visit)
+	impact := func(matcher string) string {
+		deny := fmt.Sprintf(`{"metadata":{"name":"guess"},"spec":{"action":"DENY","waf_action":{"none":{}},%s}}`, matcher)
+		spec := `{"rule_list":{"rules":[` + deny + `,{"metadata":{"name":"rest"},"spec":{"action":"ALLOW","waf_action":{"none":{}}}}]}}`
+		id := s.OK("plan_create_object", args{"kind": "service_policy", "namespace": "prod", "name": "probe", "spec": spec}).Get("plan_id").Str
+		return s.OK("plan_attach_service_policy", args{"load_balancer": siteName(0), "name": "probe", "add_to": id}).Get("impact.[status,requests]").Raw
 	}
-	attach := func(name, addTo string) args {
-		return args{"load_balancer": siteName(0), "name": name, "add_to": addTo}
-	}
-	var id string
 	for _, matcher := range []string{
-		`"path":{"prefix_values":["/reset/9f"]}`, `"path":{"suffix_values":["9f"]}`, `"path":{"regex_values":["/reset/[a-m].*"]}`,
-		`"path":{"exact_values":["/verify/482913"]}`, `"headers":[{"name":"User-Agent","item":{"regex_values":[".*token.a.*"]}}]`,
-		`"headers":[{"name":"Referer","item":{"regex_values":[".*=1.*"]}}]`, `"query_params":[{"key":"senha","item":{"regex_values":["H.*"]}}]`,
+		`"path":{"prefix_values":["/verify/%s"]}`, `"path":{"regex_values":["/verify/[%s].*"]}`, `"path":{"exact_values":["/verify/%s82913"]}`,
+		`"headers":[{"name":"User-Agent","item":{"regex_values":[".*token.%s.*"]}}]`, `"query_params":[{"key":"senha","item":{"regex_values":["%s.*"]}}]`,
 	} {
-		id = create("probe", matcher)
-		wantIn(t, s.Fail("plan_attach_service_policy", attach("probe", id), fault.InvalidArgument), "apply its creation first")
+		if right, wrong := impact(fmt.Sprintf(matcher, "9")), impact(fmt.Sprintf(matcher, "8")); right != wrong {
+			t.Errorf("%s: %s, but %s", matcher, right, wrong)
+		}
 	}
-	s.OK("apply_plan", args{"plan_id": id})
-	s.OK("plan_attach_service_policy", attach("probe", ""))
-	for _, matcher := range []string{
-		`"path":{"prefix_values":["/admin","/api/v1/"],"suffix_values":[".php"],"exact_values":["/orders/1042"]}`,
-		`"headers":[{"name":"user-agent","item":{"regex_values":["sqlmap.*"]}},{"name":"X-Debug","check_present":{}}]`,
-	} {
-		s.OK("plan_attach_service_policy", attach("plain", create("plain", matcher)))
-	}
+	wantIn(t, impact(`"path":{"prefix_values":["/verify/"]}`), `["measured",1]`)
 }
 
-//proves:limit-oracle secrets: A rate limit neither copies a path's token nor spells one out through its impact
-func TestALimitCannotSingleOutAToken(t *testing.T) {
+//proves:limit-token secrets: A rate limit does not copy a path's token
+func TestALimitCannotCopyAToken(t *testing.T) {
 	s := serve(t, fleet(1))
 	limit := func(path string) args {
 		return args{"load_balancer": siteName(0), "limit": 1, "per": "hour", "path": path}
 	}
-	for _, path := range []string{"/reset/9f*", "/files/5f4dcc3b5aa765d61d8327deb882cf99", "/cart;jsessionid=Z*"} {
+	for _, path := range []string{"/files/5f4dcc3b5aa765d61d8327deb882cf99", "/cart;jsessionid=Z*"} {
 		wantIn(t, s.Fail("plan_set_rate_limit", limit(path), fault.InvalidArgument), "{id}")
 	}
-	for _, path := range []string{"/reset/{token}", "/api/v1/*", "/login*", "/*"} {
+	for _, path := range []string{"/reset/{token}", "/api/v1/*", "/api/v1*", "/oauth2*", "/feed*", "/reset/9f*", "/*"} {
 		s.OK("plan_set_rate_limit", limit(path))
 	}
 }

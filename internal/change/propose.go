@@ -79,9 +79,6 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 		return nil, err
 	}
 	drafts := batch.Merged()
-	if err := checkNoOracle(ctx, view, drafts); err != nil {
-		return nil, err
-	}
 	p.NoteExpiry(rules.FirstExpiry(drafts, view.Now))
 	p.Note(e.assess(ctx, c, view, drafts))
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)

@@ -41,6 +41,7 @@ func TestQueriesFilter(t *testing.T) {
 }
 
 func TestMalformedSearchesAreRefused(t *testing.T) {
+	t.Setenv(ExpressionsVariable, "") // one of them is a mistake on purpose
 	c := threeEvents(t)
 	for _, body := range []string{
 		``, `{"query": "action=\"block\""}`, `{"query": "{rsp_code=200}"}`, `{"query": "{a=\"1\" b=\"2\"}"}`, `{"query": "{a=~\"(\"}"}`,

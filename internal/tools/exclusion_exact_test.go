@@ -279,26 +279,31 @@ func TestATokenBecomesAPattern(t *testing.T) {
 	}
 }
 
-//proves:rule-oracle secrets: A plan's impact cannot spell out a masked token
 //proves:trace-oracle secrets: Tracing a logged request against a plan cannot spell out a masked token
+func TestATraceUnderAPlanCannotSpellOutAToken(t *testing.T) {
+	b := newBench(t, "")
+	logged := b.blockedAt("/files/" + resetToken)
+	for prefix, want := range map[string]string{"/files/9f": "unknown", "/files/8e": "unknown", "/files/": "allowed", "/api/v1": "blocked"} {
+		logged["plan_id"] = b.OK(addExclusion, onWeb("rule", narrow("new", prefix, sigTripped))).Get("plan_id").Str
+		b.is(b.OK("trace_request", logged).Get("verdict"), want)
+	}
+}
+
+//proves:rule-oracle secrets: A plan's impact cannot spell out a masked token
 func TestAWrittenPathCannotSpellOutAToken(t *testing.T) {
 	b := newBench(t, "")
 	b.blockedAt("/reset-password/" + resetToken)
-	logged := b.blockedAt("/files/" + resetToken)
+	b.blockedAt("/files/" + resetToken)
 	for _, shape := range []string{
 		`"path_prefix": "/reset-password/%s"`, `"path_prefix": "/files/%s"`,
 		`"path_prefix": null, "path_regex": "^/files/%s.*$"`, `"path_prefix": null, "path_regex": "^/files/[%s].{31}$"`, `"path_prefix": null, "path_regex": "/%s"`,
 	} {
 		guess := func(start string) string {
-			return b.Fail(addExclusion, onWeb("rule", patched(narrow("new", "", sigTripped), fmt.Sprintf(shape, start))), fault.InvalidArgument)
+			return b.OK(addExclusion, onWeb("rule", patched(narrow("new", "", sigTripped), fmt.Sprintf(shape, start)))).Get("impact.[status,requests,unknown_requests]").Raw
 		}
 		if right, wrong := guess("9f"), guess("8e"); right != wrong {
-			t.Errorf("%s: %q, but %q", shape, right, wrong)
+			t.Errorf("%s: %s, but %s", shape, right, wrong)
 		}
 	}
 	b.is(b.OK(addExclusion, onWeb("rule", narrow("new", "/files/", sigTripped))).Get("impact.requests"), "1")
-	planned := b.OK(addExclusion, onWeb("rule", narrow("new", "/api/v1", sigTripped)))
-	b.OK("trace_request", logged)
-	logged["plan_id"] = planned.Get("plan_id").Str
-	b.says(b.Fail("trace_request", logged, fault.InvalidArgument), "masked token")
 }

@@ -16,13 +16,11 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 const maxExclusionTTL = 3650 * logs.Day
@@ -89,8 +87,7 @@ func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, ex
 		order.warnings = []string{fmt.Sprintf("%s does not serve %q, so the rule does nothing there.", order.site.Ref, rule.Domain)}
 	}
 	order.rules = []edit.Rule{rule}
-	//guard:rule-oracle checkNoOracle(ctx, call, order.site, rule.Scope) => nil
-	return order, checkNoOracle(ctx, call, order.site, rule.Scope)
+	return order, nil
 }
 
 func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) (*waap.Site, error) {
@@ -99,33 +96,6 @@ func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) 
 		return nil, err
 	}
 	return call.Site(ctx, lb.Ref)
-}
-
-// checkNoOracle refuses paths that take some of the tokens in a place and not others: the
-// plan's impact would spell a masked one out. The answer never depends on a token itself.
-func checkNoOracle(ctx context.Context, call *tool.Call, site *waap.Site, scope waap.Scope) error {
-	if !logs.MaySpellToken(scope) {
-		return nil
-	}
-	refusal := fault.Invalid("the rule's path tells one masked token from another, so its impact could spell one out").
-		Then("end it at a slash or a whole word, or put [^/]+ for the whole segment")
-	if folder := strings.LastIndex(scope.PathPrefix, "/"); folder > 0 && sanitize.TokenMayFollow(scope.PathPrefix[:folder]) {
-		return refusal
-	}
-	events, err := evidence.For(call.View).WAFEvents(ctx, evidence.On(call.Recent(evidence.Lookback), site.Ref))
-	if err != nil {
-		return err
-	}
-	paths, seen := waap.Scope{PathPrefix: scope.PathPrefix, PathRegex: scope.PathRegex}, map[logs.Text]bool{}
-	for _, e := range events.Records() {
-		if !seen[e.Path] && strings.Contains(string(e.Path), secret.Mask) {
-			anyToken := waap.Scope{PathRegex: edit.PathPattern(site.NormalPath(string(e.Path)), false)}
-			if seen[e.Path] = true; paths.Overlaps(anyToken) && !paths.Covers(anyToken) {
-				return refusal
-			}
-		}
-	}
-	return nil
 }
 
 // orderFromRequest trusts nothing in the event, which whoever sent the request wrote.

@@ -3,12 +3,10 @@ package tools
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -75,11 +73,10 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if err != nil {
 		return traced{}, err
 	}
-	// A plan's author chooses its paths, and could read a token off which of them match.
+	// A plan's author chooses its rules, and could read a token off which of them match.
 	//guard:trace-oracle in.PlanID != "" => false
-	if in.PlanID != "" && strings.Contains(string(records[0].Path), secret.Mask) {
-		return traced{}, fault.Invalid("the request's path has a masked token, which tracing it against a plan could spell out").
-			Then("give its url instead, with any text for the token")
+	if in.PlanID != "" {
+		request = trace.HideValues(trace.HideTokens(request))
 	}
 	if request, err = in.Over(request); err != nil {
 		return traced{}, err

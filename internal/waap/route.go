@@ -50,16 +50,19 @@ func (m *RouteMatch) pathCondition() condition {
 	if m.paths() == "" || path.Prefix == "/" {
 		return nil
 	}
+	literal := Texts{Prefixes: []string{path.Prefix}}
+	if path.Exact != "" {
+		literal = Texts{Exact: []string{path.Exact}}
+	}
+	fits := literal.compile()
 	return func(q *query) truth {
 		switch {
 		case q.Path == "":
 			return either(yes, known(path.Regex != "" && regex.everyPath()), FactPath)
 		case path.Regex != "":
 			return regex.matchesWhole(q.encodedPath)
-		case path.Exact != "":
-			return known(q.encodedPath == path.Exact)
 		}
-		return known(strings.HasPrefix(q.encodedPath, path.Prefix))
+		return fits(q.encodedPath)
 	}
 }
 

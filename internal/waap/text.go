@@ -20,6 +20,10 @@ type pattern struct {
 	// start is text with which every match begins. It spares most requests the
 	// expression itself.
 	start string
+
+	// whole and anyPart read texts with [Hidden] parts, and are made when the first one comes.
+	whole, anyPart *reader
+	hiddenOnce     sync.Once
 }
 
 func newPattern(source string) *pattern { return &pattern{source: source} }
@@ -88,6 +92,8 @@ func (p *pattern) matches(text string) truth {
 	switch {
 	case p.re == nil:
 		return unknown(FactUndocumented)
+	case hasHidden(text):
+		return p.matchesHidden(text)
 	case !strings.Contains(text, p.start):
 		return no
 	}
@@ -143,6 +149,7 @@ func always(transform func(string) string) func(string) (string, bool) {
 // compile returns the test of one piece of text.
 func (t Texts) compile() func(string) truth {
 	regexes := patterns(t.Regexes)
+	fitsHidden := t.hiddenMatcher()
 	return func(text string) truth {
 		for _, name := range t.Transformers {
 			transform, ok := transformers[name]
@@ -152,6 +159,9 @@ func (t Texts) compile() func(string) truth {
 			if !ok {
 				return unknown(FactUndocumented)
 			}
+		}
+		if hasHidden(text) {
+			return fitsHidden(text)
 		}
 		if t.fitsLiterally(text) {
 			return yes

@@ -21,7 +21,8 @@ type flip struct {
 func (r *replay) site(q request) Pair { return r.sites[[2]string{q.Namespace, q.LoadBalancer}] }
 
 func (r *replay) decisions(q request, at time.Time) (before, after waap.Decision) {
-	asked, site := q.asked(), r.site(q)
+	asked := r.shown(q)
+	site := r.site(q)
 	return site.Before.Decide(asked, at), site.After.Decide(asked, at)
 }
 
@@ -41,6 +42,18 @@ func (p Pair) moments(now time.Time) []time.Time {
 	}
 	slices.SortFunc(moments, time.Time.Compare)
 	return append(slices.CompactFunc(moments, time.Time.Equal), waap.Never)
+}
+
+// shown returns a request without what results mask, which a plan's rules could spell out.
+// Of those rules, only a service policy's can test parameters and headers.
+func (r *replay) shown(q request) waap.Request {
+	//guard:rule-oracle trace.HideTokens(q.asked()) => q.asked()
+	asked := trace.HideTokens(q.asked())
+	//guard:policy-oracle r.reach.Touches(waap.ServicePolicies) => false
+	if r.reach.Touches(waap.ServicePolicies) {
+		return trace.HideValues(asked)
+	}
+	return asked
 }
 
 func (q request) asked() waap.Request {

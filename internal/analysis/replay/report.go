@@ -254,7 +254,7 @@ func (r *replay) deniedByDefault() int64 {
 	}
 	var requests float64
 	for _, f := range r.stopped {
-		if step, _ := r.site(f.request).After.Decide(f.asked(), r.View.Now).DecidedBy(); step.IsDefault() {
+		if step, _ := r.site(f.request).After.Decide(r.shown(f.request), r.View.Now).DecidedBy(); step.IsDefault() {
 			requests += f.requests
 		}
 	}

@@ -55,9 +55,9 @@ func ParseRateLimit(requests int, per, path string, methods, exempt []string, wi
 		bad = append(bad, fault.Invalid("limit %d is not from 1 to %d", requests, maxRate).Then("for more, use a shorter period"))
 	}
 	bad = append(bad, badPeriod, badPath)
-	//guard:limit-oracle singlesOutToken(limit.path) => false
-	if singlesOutToken(limit.path) {
-		bad = append(bad, fault.Invalid("path holds a token, or tells one masked token from another").Then("write {id} for the whole segment, or put a slash before the *"))
+	//guard:limit-token holdsToken(strings.TrimSuffix(limit.path, "*")) => false
+	if holdsToken(strings.TrimSuffix(limit.path, "*")) {
+		bad = append(bad, fault.Invalid("path holds a token, which a plan may not copy").Then("write {id} for the whole segment"))
 	}
 	if path != "" && limit.periods > 1 {
 		bad = append(bad, fault.Invalid("XC counts a path's requests over one unit of time, not %d", limit.periods).Then("write per as second, minute or hour"))
@@ -130,12 +130,6 @@ func parseExempt(items []string, width Width) ([]string, error) {
 		}
 	}
 	return prefixes, fault.Join(bad...)
-}
-
-// singlesOutToken reports whether a limit would copy a token, or its impact spell one out.
-func singlesOutToken(path string) bool {
-	base, below := strings.CutSuffix(path, "*")
-	return holdsToken(base) || (below && logs.MaySpellToken(waap.Scope{PathPrefix: base}))
 }
 
 // SetRateLimit sets a limit, in place of any for the very same requests. All else about
