@@ -18,7 +18,7 @@ type Assumption struct {
 	// IfWrong says what depends on it.
 	IfWrong string
 
-	try func(context.Context, *lab) []Result
+	try func(context.Context, *prober) []Result
 }
 
 // Assumptions returns all that [Probe] tests.
@@ -147,7 +147,7 @@ type Result struct {
 func Probe(ctx context.Context, view *tenant.View) (results []Result) {
 	all := Assumptions()
 	tried := progress.Start(ctx, "trying assumptions", len(all))
-	l := newLab(ctx, view)
+	l := newProber(ctx, view)
 	for _, a := range all {
 		for _, r := range a.try(ctx, l) {
 			r.Assumption = a.ID
@@ -158,7 +158,7 @@ func Probe(ctx context.Context, view *tenant.View) (results []Result) {
 	return results
 }
 
-func settled(holds bool, evidence string, args ...any) Result {
+func confirmedIf(holds bool, evidence string, args ...any) Result {
 	r := Result{Verdict: Refuted, Evidence: fmt.Sprintf(evidence, args...)}
 	if holds {
 		r.Verdict = Confirmed

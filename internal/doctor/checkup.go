@@ -49,21 +49,21 @@ func (s Settings) want(n Need) bool {
 	return slices.ContainsFunc(n.Topics, func(t catalog.Topic) bool { return slices.Contains(s.Topics, t) })
 }
 
-type run struct {
+type checker struct {
 	*tenant.View
 	Settings
 }
 
 // Check tries every allowed namespace.
 func Check(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
-	r := run{view, settings}
-	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (opening, error) { return r.open(ctx, namespace), nil })
+	r := checker{view, settings}
+	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (firstReads, error) { return r.open(ctx, namespace), nil })
 	// A tenant has an add-on or lacks it, so one namespace shows that: the first with a site.
-	main := slices.IndexFunc(opened, func(o fanout.Result[string, opening]) bool { return o.Value.site.Name != "" })
+	main := slices.IndexFunc(opened, func(o fanout.Result[string, firstReads]) bool { return o.Value.site.Name != "" })
 	tried := progress.Start(ctx, "trying namespaces", len(opened))
 	for i, o := range opened {
 		if o.Err != nil {
-			o.Value = opening{findings: []Finding{fromError(Failed, o.Item, "cannot be tried", o.Err)}}
+			o.Value = firstReads{findings: []Finding{fromError(Failed, o.Item, "cannot be tried", o.Err)}}
 		}
 		findings = append(findings, o.Value.findings...)
 		if o.Value.usable {
@@ -82,20 +82,21 @@ func Check(ctx context.Context, view *tenant.View, settings Settings) (findings 
 
 func neverWritten(namespace string) bool { return object.Ref{Namespace: namespace}.Protected() }
 
-// An opening is what the first reads of a namespace showed.
-type opening struct {
+// firstReads are what the first reads of a namespace showed.
+type firstReads struct {
 	place
 	usable   bool
 	findings []Finding
 }
 
-func (r run) open(ctx context.Context, namespace string) opening {
+func (r checker) open(ctx context.Context, namespace string) firstReads {
 	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
 	_, described := r.XC.Namespace(ctx, namespace)
 	site, listed := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	o := opening{place: place{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
+	o := firstReads{place: place{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
 	note := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
-	switch forbidden := fault.Is(described, fault.UpstreamForbidden); {
+	forbidden := fault.Is(described, fault.UpstreamForbidden)
+	switch {
 	case fault.Is(described, fault.NotFound):
 		note(Failed, "does not exist", spelling)
 	case forbidden && fault.Is(listed, fault.UpstreamForbidden):
@@ -112,7 +113,7 @@ func (r run) open(ctx context.Context, namespace string) opening {
 }
 
 // needsOf leaves what is optional to the main namespace, and a kind that lives in one namespace to that.
-func (r run) needsOf(p place, main bool) []Need {
+func (r checker) needsOf(p place, main bool) []Need {
 	var needs []Need
 	for _, kind := range catalog.Kinds() {
 		if n := objects(kind); kind.Home() == p.namespace || (kind.Home() == "" && (main || !n.Optional)) {
@@ -127,11 +128,12 @@ func (r run) needsOf(p place, main bool) []Need {
 	return slices.DeleteFunc(needs, func(n Need) bool { return !r.want(n) })
 }
 
-func (r run) reads(ctx context.Context, p place, main bool) (findings []Finding) {
+func (r checker) reads(ctx context.Context, p place, main bool) (findings []Finding) {
 	var kinds int
 	var others []string
 	for _, tried := range fanout.Map(r.needsOf(p, main), func(n Need) (catalog.Op, error) { return n.try(ctx, p) }) {
-		switch n := tried.Item; {
+		n := tried.Item
+		switch {
 		case tried.Err != nil:
 			findings = append(findings, r.lacking(p, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
 		case n.ofKind:
@@ -143,7 +145,7 @@ func (r run) reads(ctx context.Context, p place, main bool) (findings []Finding)
 	return append([]Finding{{Status: OK, About: p.namespace, Text: "can read " + strings.Join(append([]string{prose.Count(kinds, "kind") + " of object"}, others...), ", ")}}, findings...)
 }
 
-func (r run) lacking(p place, n Need, op catalog.Op, err error) Finding {
+func (r checker) lacking(p place, n Need, op catalog.Op, err error) Finding {
 	status := Failed
 	if n.Optional || (n.ofTraffic && p.site.Name == "") {
 		status = Warning
@@ -156,7 +158,8 @@ func (r run) lacking(p place, n Need, op catalog.Op, err error) Finding {
 	f := Finding{status, p.namespace, fmt.Sprintf("cannot read %s (403), for %s", n.What, names), askFor(p.namespace, op)}
 	switch {
 	case fault.Is(err, fault.NotFound):
-		f.Text, f.Fix = fmt.Sprintf("has no %s (404), for %s", n.What, names), "turn the feature on in XC, if you want it"
+		f.Text = fmt.Sprintf("has no %s (404), for %s", n.What, names)
+		f.Fix = "turn the feature on in XC, if you want it"
 	case n.Optional:
 		f.Fix = "the tenant may lack the add-on. If it has it, " + f.Fix
 	}
@@ -164,7 +167,7 @@ func (r run) lacking(p place, n Need, op catalog.Op, err error) Finding {
 }
 
 // references finds the namespaces that sites depend on, and that are not allowed.
-func (r run) references(ctx context.Context, p place) (findings []Finding) {
+func (r checker) references(ctx context.Context, p place) (findings []Finding) {
 	if p.site.Name == "" || !r.want(Need{Topics: siteTopics}) {
 		return nil
 	}
@@ -186,7 +189,7 @@ func (r run) references(ctx context.Context, p place) (findings []Finding) {
 	return findings
 }
 
-func (r run) writes(ctx context.Context, p place) (findings []Finding) {
+func (r checker) writes(ctx context.Context, p place) (findings []Finding) {
 	replaces, creates := Writes(r.Topics)
 	if !r.Writes || len(replaces)+len(creates) == 0 || neverWritten(p.namespace) {
 		return nil

@@ -14,9 +14,9 @@ import (
 )
 
 // decided returns the sampled requests of a site, each once.
-func (l *lab) decided(site *waap.Site) []logs.Request {
+func (l *prober) decided(site *waap.Site) []logs.Request {
 	seen := map[string]bool{}
-	return those(l.requests(), func(r logs.Request) bool {
+	return filter(l.requests(), func(r logs.Request) bool {
 		if r.LoadBalancerRef() != site.Ref || len(r.Policies) == 0 || (r.ID != "" && seen[r.ID]) {
 			return false
 		}
@@ -26,7 +26,7 @@ func (l *lab) decided(site *waap.Site) []logs.Request {
 }
 
 // model grades allowed and denied requests apart: one that allowed everything would agree on most.
-func model(_ context.Context, l *lab) []Result {
+func model(_ context.Context, l *prober) []Result {
 	if len(l.sites) == 0 {
 		return []Result{l.noSite()}
 	}
@@ -47,7 +47,7 @@ func grade(a trace.Agreement) Result {
 	if a.Compared == a.Unknown {
 		return noData("no sampled record since its site's last change has a decision that the model can make")
 	}
-	r := settled(a.Disagreed() == 0, "of %d decisions, %d agree, %d differ and %d are unknown", a.Compared, a.Agreed, a.Disagreed(), a.Unknown)
+	r := confirmedIf(a.Disagreed() == 0, "of %d decisions, %d agree, %d differ and %d are unknown", a.Compared, a.Agreed, a.Disagreed(), a.Unknown)
 	stages := map[string]bool{}
 	for _, d := range a.Disagreements {
 		stages[string(d.Stage)] = true
@@ -59,29 +59,31 @@ func grade(a trace.Agreement) Result {
 }
 
 // ruleAnchoring decides each request under both readings, and counts those on which XC sides with one.
-func ruleAnchoring(ctx context.Context, l *lab) []Result {
+func ruleAnchoring(ctx context.Context, l *prober) []Result {
 	if len(l.sites) == 0 {
 		return []Result{l.noSite()}
 	}
 	var whole, part int
 	for _, site := range l.sites {
-		asWhole, asPart := l.reading(ctx, site, "^(?:", ")$"), l.reading(ctx, site, "(?s:.*)(?:", ")(?s:.*)")
+		asWhole := l.withWrappedExpressions(ctx, site, "^(?:", ")$")
+		asPart := l.withWrappedExpressions(ctx, site, "(?s:.*)(?:", ")(?s:.*)")
 		for _, r := range l.decided(site) {
 			var w, p trace.Agreement
 			w.Check(asWhole, r)
 			p.Check(asPart, r)
-			whole, part = whole+min(w.Agreed, p.Disagreed()), part+min(p.Agreed, w.Disagreed())
+			whole += min(w.Agreed, p.Disagreed())
+			part += min(p.Agreed, w.Disagreed())
 		}
 	}
 	if whole+part == 0 {
 		return []Result{noData("it takes a logged request of which a policy's expression matches only a part")}
 	}
-	return []Result{settled(whole == 0 || part == 0, "XC matched the whole value in %s, and a part in %d", prose.Count(whole, "decision"), part)}
+	return []Result{confirmedIf(whole == 0 || part == 0, "XC matched the whole value in %s, and a part in %d", prose.Count(whole, "decision"), part)}
 }
 
-// reading returns the site with each expression of its service policies wrapped, so that it
+// withWrappedExpressions returns the site with each expression of its service policies wrapped, so that it
 // has one meaning.
-func (l *lab) reading(ctx context.Context, site *waap.Site, before, after string) *waap.Site {
+func (l *prober) withWrappedExpressions(ctx context.Context, site *waap.Site, before, after string) *waap.Site {
 	var parts []*waap.Part
 	for _, link := range site.Links() {
 		if link.Err != nil || (link.To.Kind != catalog.ServicePolicy && link.To.Kind != catalog.ServicePolicyRule) {

@@ -154,7 +154,8 @@ func SiteKinds() []catalog.Kind {
 func objects(kind catalog.Kind) Need {
 	n := Need{What: string(kind) + " objects", Topics: in(kind.Topic()), Ops: []catalog.Op{kind.List(), kind.Get()}, Optional: true, ofKind: true}
 	if slices.Contains(SiteKinds(), kind) {
-		n.Topics, n.Optional = siteTopics, false
+		n.Topics = siteTopics
+		n.Optional = false
 	}
 	n.try = func(ctx context.Context, p place) (catalog.Op, error) {
 		first, err := p.First(ctx, xc.Selection{Kind: kind, Namespace: p.namespace})

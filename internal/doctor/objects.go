@@ -18,7 +18,7 @@ func loadBalancers(namespace string) xc.Selection {
 	return xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}
 }
 
-func listSpecs(ctx context.Context, l *lab) []Result {
+func listSpecs(ctx context.Context, l *prober) []Result {
 	return l.withSite(func(site *waap.Site) Result {
 		listed, err := l.XC.First(ctx, loadBalancers(site.Namespace))
 		if err != nil {
@@ -32,30 +32,31 @@ func listSpecs(ctx context.Context, l *lab) []Result {
 		if err := read.Decode(&want); err != nil {
 			return unread(err)
 		}
-		switch err := listed.Decode(&got); {
+		err = listed.Decode(&got)
+		switch {
 		case err != nil || len(got) == 0:
-			return settled(false, "a load balancer is listed without its spec")
+			return confirmedIf(false, "a load balancer is listed without its spec")
 		case !listed.Changed().IsZero() && !listed.Changed().Equal(read.Changed()):
 			return noData("the load balancer changed between the two reads")
 		}
 		same := reflect.DeepEqual(got, want)
-		return settled(same, "a load balancer is listed with %d members and read with %d; the same: %t", len(got), len(want), same)
+		return confirmedIf(same, "a load balancer is listed with %d members and read with %d; the same: %t", len(got), len(want), same)
 	})
 }
 
-func resourceVersion(ctx context.Context, l *lab) []Result {
+func resourceVersion(ctx context.Context, l *prober) []Result {
 	return l.withSite(func(site *waap.Site) Result {
 		form, err := l.XC.Reread(ctx, object.Form{Ref: site.Ref})
 		if err != nil {
 			return unread(err)
 		}
-		return settled(form.Version != "", "the replace form of a load balancer has a version of %d characters", len(form.Version))
+		return confirmedIf(form.Version != "", "the replace form of a load balancer has a version of %d characters", len(form.Version))
 	})
 }
 
 // ownFirewall returns the link from a load balancer to a firewall that could be read.
 func ownFirewall(site *waap.Site) (waap.Link, bool) {
-	links := those(site.Links(), func(l waap.Link) bool {
+	links := filter(site.Links(), func(l waap.Link) bool {
 		return l.From.Ref == site.Ref && l.To.Kind == catalog.AppFirewall && l.Err == nil
 	})
 	if len(links) == 0 {
@@ -66,7 +67,7 @@ func ownFirewall(site *waap.Site) (waap.Link, bool) {
 
 const noFirewall = "no sampled load balancer has a firewall that can be read"
 
-func referrers(ctx context.Context, l *lab) []Result {
+func referrers(ctx context.Context, l *prober) []Result {
 	return l.withSite(func(site *waap.Site) Result {
 		link, ok := ownFirewall(site)
 		if !ok {
@@ -77,11 +78,11 @@ func referrers(ctx context.Context, l *lab) []Result {
 			return unread(err)
 		}
 		named := slices.Contains(users.Refs, site.Ref)
-		return settled(named, "a load balancer's firewall has %s; it is among them: %t", prose.Count(len(users.Refs), "referrer"), named)
+		return confirmedIf(named, "a load balancer's firewall has %s; it is among them: %t", prose.Count(len(users.Refs), "referrer"), named)
 	})
 }
 
-func signatureReleases(ctx context.Context, l *lab) []Result {
+func signatureReleases(ctx context.Context, l *prober) []Result {
 	return l.withSite(func(site *waap.Site) Result {
 		if _, ok := ownFirewall(site); !ok {
 			return noData(noFirewall)
@@ -90,14 +91,14 @@ func signatureReleases(ctx context.Context, l *lab) []Result {
 		if err != nil {
 			return unread(err)
 		}
-		n := len(those(releases, func(r xc.SignatureRelease) bool { return r.Date != "" && len(r.Added)+len(r.Updated) > 0 }))
-		return settled(n > 0, "%d of %d releases have a date and signatures", n, len(releases))
+		n := len(filter(releases, func(r xc.SignatureRelease) bool { return r.Date != "" && len(r.Added)+len(r.Updated) > 0 }))
+		return confirmedIf(n > 0, "%d of %d releases have a date and signatures", n, len(releases))
 	})
 }
 
-func metrics(ctx context.Context, l *lab) []Result {
+func metrics(ctx context.Context, l *prober) []Result {
 	return l.withSite(func(site *waap.Site) Result {
-		served := those(l.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
+		served := filter(l.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
 		if len(served) == 0 {
 			return noData("no sampled load balancer has traffic")
 		}
@@ -106,10 +107,10 @@ func metrics(ctx context.Context, l *lab) []Result {
 		if err != nil {
 			return unread(err)
 		}
-		n := len(those(points, func(p xc.Point) bool { return p.Values[xc.RequestRate] > 0 }))
+		n := len(filter(points, func(p xc.Point) bool { return p.Values[xc.RequestRate] > 0 }))
 		if n == 0 && step > arrival {
 			return noData("XC's step is too long to show that request")
 		}
-		return settled(n > 0, "%d of %d points around a logged request have a rate, at a step of %v", n, len(points), step)
+		return confirmedIf(n > 0, "%d of %d points around a logged request have a rate, at a step of %v", n, len(points), step)
 	})
 }

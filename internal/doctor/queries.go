@@ -16,8 +16,8 @@ const noValue = "no sampled record has a value for it"
 // usualCap is where Elasticsearch stops counting, unless it is told otherwise.
 const usualCap = 10_000
 
-func filterKeys(ctx context.Context, l *lab) []Result {
-	return l.inEach(everyLog, func(s sample) (results []Result) {
+func filterKeys(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(everyLog, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
 			results = append(results, filterKey(ctx, s, key.Name).of(key.Name))
 		}
@@ -35,13 +35,13 @@ func filterKey(ctx context.Context, s sample, key string) Result {
 	// Where all records have the value, a filter that is ignored would find as many.
 	if got == want && want == len(s.records) {
 		others := q.count(ctx, s.Where(key, "!=", value))
-		return q.compare(ctx, settled(others == 0, "all %d records have one value; XC found them, and %d without it", want, others))
+		return q.compare(ctx, confirmedIf(others == 0, "all %d records have one value; XC found them, and %d without it", want, others))
 	}
-	return q.compare(ctx, settled(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
+	return q.compare(ctx, confirmedIf(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
 }
 
-func negativeFilters(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
+func negativeFilters(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) []Result {
 		results := []Result{negate(ctx, s, "src_ip", "!=").of("!="), negate(ctx, s, "src_ip", "!~").of("!~")}
 		if s.Source != events {
 			return results
@@ -66,11 +66,11 @@ func negate(ctx context.Context, s sample, key, operator string) Result {
 	q := inquiry{sample: s}
 	want := len(s.records) - with
 	got := q.count(ctx, s.Where(key, operator, value))
-	return q.compare(ctx, settled(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
+	return q.compare(ctx, confirmedIf(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
 }
 
-func queryAnchoring(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
+func queryAnchoring(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) []Result {
 		const key = "vh_name"
 		name, records := s.commonest(key)
 		if records == 0 {
@@ -87,42 +87,47 @@ func queryAnchoring(ctx context.Context, l *lab) []Result {
 		}
 		byStart := matching(start)
 		byEnd := matching(end)
-		return []Result{q.conclude(settled(byStart+byEnd == 0, "the start of a value found %d records, and its end %d", byStart, byEnd))}
+		return []Result{q.conclude(confirmedIf(byStart+byEnd == 0, "the start of a value found %d records, and its end %d", byStart, byEnd))}
 	})
 }
 
-func windowEnds(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
+func windowEnds(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) []Result {
 		const tick, reach = time.Millisecond, 100 * time.Millisecond
 		i := slices.IndexFunc(s.records, func(r logs.Bare) bool { return !r.Time.IsZero() && r.Time.Equal(r.Time.Truncate(tick)) })
 		if i < 0 {
 			return []Result{noData("no sampled record is timed to the millisecond")}
 		}
-		q, record, crowded := inquiry{sample: s}, s.records[i], false
+		q := inquiry{sample: s}
+		record := s.records[i]
+		crowded := false
 		finds := func(from, to time.Duration) bool {
 			page := q.search(ctx, s.Between(record.Time.Add(from), record.Time.Add(to)), logs.PageSize)
 			crowded = crowded || page.Total > len(page.Records)
 			return slices.ContainsFunc(page.Records, func(r logs.Bare) bool { return r.Sum == record.Sum })
 		}
-		atStart, atEnd, outside := finds(0, reach), finds(-reach, 0), finds(tick, reach) || finds(-reach, -tick)
+		atStart := finds(0, reach)
+		atEnd := finds(-reach, 0)
+		outside := finds(tick, reach) || finds(-reach, -tick)
 		if crowded {
 			return []Result{q.conclude(noData("a tenth of a second holds more than a page"))}
 		}
-		return []Result{q.conclude(settled(atStart && atEnd && !outside, "a record is found at the start: %t; at the end: %t; a millisecond outside: %t", atStart, atEnd, outside))}
+		return []Result{q.conclude(confirmedIf(atStart && atEnd && !outside, "a record is found at the start: %t; at the end: %t; a millisecond outside: %t", atStart, atEnd, outside))}
 	})
 }
 
-func longWindows(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
+func longWindows(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) []Result {
 		w := l.longest(s.Source)
 		hours := w.Length().Hours()
-		switch _, err := s.Between(w.Start, w.End).Search(ctx, 1); {
+		_, err := s.Between(w.Start, w.End).Search(ctx, 1)
+		switch {
 		case err == nil:
 			return []Result{searchedWhole(ctx, s, w)}
 		case logs.TooLong(err, w):
-			return []Result{settled(true, "XC refused %.0f hours, and gave its limit", hours)}
+			return []Result{confirmedIf(true, "XC refused %.0f hours, and gave its limit", hours)}
 		case fault.Is(err, fault.UpstreamError) && s.whole.Window.Length() < w.Length():
-			return []Result{settled(false, "XC searched %.0f hours, and twice refused %.0f in other words", s.whole.Window.Length().Hours(), hours)}
+			return []Result{confirmedIf(false, "XC searched %.0f hours, and twice refused %.0f in other words", s.whole.Window.Length().Hours(), hours)}
 		default:
 			return []Result{unread(err)}
 		}
@@ -131,34 +136,38 @@ func longWindows(ctx context.Context, l *lab) []Result {
 
 // searchedWhole tells a window that XC searched from one that it silently cut short.
 func searchedWhole(ctx context.Context, s sample, w logs.Window) Result {
-	q, middle := inquiry{sample: s}, w.Start.Add(w.Length()/2).Truncate(time.Second)
+	q := inquiry{sample: s}
+	middle := w.Start.Add(w.Length() / 2).Truncate(time.Second)
 	// The whole comes last, so that a late record refutes nothing.
-	older, newer := q.count(ctx, s.Between(w.Start, middle.Add(-time.Second))), q.count(ctx, s.Between(middle.Add(time.Second), w.End))
+	older := q.count(ctx, s.Between(w.Start, middle.Add(-time.Second)))
+	newer := q.count(ctx, s.Between(middle.Add(time.Second), w.End))
 	whole := q.count(ctx, s.Between(w.Start, w.End))
 	if older == 0 || newer == 0 || whole == usualCap {
 		return q.conclude(noData("it takes records in both halves of the window, and a count of them all"))
 	}
-	return q.conclude(settled(whole >= older+newer, "%.0f hours hold %d records, and their halves %d and %d", w.Length().Hours(), whole, older, newer))
+	return q.conclude(confirmedIf(whole >= older+newer, "%.0f hours hold %d records, and their halves %d and %d", w.Length().Hours(), whole, older, newer))
 }
 
-func order(ctx context.Context, l *lab) []Result {
-	return l.inEach([]*logs.Source{events, accessLogs, logs.AuditLogs.Source}, func(s sample) []Result {
+func order(ctx context.Context, l *prober) []Result {
+	return l.inEachLog([]*logs.Source{events, accessLogs, logs.AuditLogs.Source}, func(s sample) []Result {
 		page := slices.Clone(s.first.Records)
 		if slices.MinFunc(page, byTime).Time.Equal(slices.MaxFunc(page, byTime).Time) {
 			return []Result{noData("the sampled records all have one time")}
 		}
-		q, ascending := inquiry{sample: s}, s.whole
+		q := inquiry{sample: s}
+		ascending := s.whole
 		ascending.Ascending = true
 		slices.Reverse(page)
 		oldest := q.search(ctx, ascending, logs.PageSize).Records
-		down, up := slices.IsSortedFunc(page, byTime), len(oldest) > 0 && slices.IsSortedFunc(oldest, byTime)
-		return []Result{q.conclude(settled(down && up, "of %d records, newest first: %t; oldest first on request: %t", len(page), down, up))}
+		down := slices.IsSortedFunc(page, byTime)
+		up := len(oldest) > 0 && slices.IsSortedFunc(oldest, byTime)
+		return []Result{q.conclude(confirmedIf(down && up, "of %d records, newest first: %t; oldest first on request: %t", len(page), down, up))}
 	})
 }
 
-func paging(ctx context.Context, l *lab) []Result {
-	sized := those(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // which takes no page size
-	return l.inEach(sized, func(s sample) []Result {
+func paging(ctx context.Context, l *prober) []Result {
+	sized := filter(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // which takes no page size
+	return l.inEachLog(sized, func(s sample) []Result {
 		const maxPages, leastSize = 4, 2
 		size := max(len(s.records)/(maxPages-1)+1, leastSize)
 		if len(s.records) <= size {
@@ -166,7 +175,8 @@ func paging(ctx context.Context, l *lab) []Result {
 		}
 		q := inquiry{sample: s}
 		page := q.search(ctx, s.Trial, size)
-		got, pages := page.Records, 1
+		got := page.Records
+		pages := 1
 		if len(got) > size {
 			return []Result{noData("XC gave a longer page than was asked for")}
 		}
@@ -175,7 +185,7 @@ func paging(ctx context.Context, l *lab) []Result {
 			got = append(got, page.Records...)
 		}
 		same := slices.Equal(sums(got), sums(s.records))
-		return []Result{q.compare(ctx, settled(same, "one page held %d records, and %d pages %d; the same ones: %t", len(s.records), pages, len(got), same))}
+		return []Result{q.compare(ctx, confirmedIf(same, "one page held %d records, and %d pages %d; the same ones: %t", len(s.records), pages, len(got), same))}
 	})
 }
 
@@ -187,11 +197,12 @@ func sums(records []logs.Bare) (all []uint64) {
 	return all
 }
 
-func totals(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
-		switch total := s.first.Total; {
+func totals(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) []Result {
+		total := s.first.Total
+		switch {
 		case total > usualCap:
-			return []Result{settled(true, "XC counted %d records", total)}
+			return []Result{confirmedIf(true, "XC counted %d records", total)}
 		case total < usualCap:
 			return []Result{noData("it takes more than 10,000 records")}
 		}
@@ -200,12 +211,12 @@ func totals(ctx context.Context, l *lab) []Result {
 		if parts <= usualCap {
 			return []Result{q.conclude(noData("it takes more than 10,000 records"))}
 		}
-		return []Result{settled(false, "XC counted %d records in a window, and %d in its two parts", usualCap, parts)}
+		return []Result{confirmedIf(false, "XC counted %d records in a window, and %d in its two parts", usualCap, parts)}
 	})
 }
 
-func aggregations(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) (results []Result) {
+func aggregations(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
 			if key.Group != "" {
 				results = append(results, aggregate(ctx, s, key)...)
@@ -223,22 +234,24 @@ func aggregate(ctx context.Context, s sample, key logs.Key) []Result {
 	got, err := s.Aggregate(ctx, key)
 	q := inquiry{s, err}
 	// Only so many values come back, so each that did must be right, and the largest among them.
-	right, largest := 0, 0
+	right := 0
+	largest := 0
 	for value, n := range got.ByValue {
 		if counts[value] == n {
-			right, largest = right+1, max(largest, n)
+			right++
+			largest = max(largest, n)
 		}
 	}
-	known := len(those(slices.Collect(maps.Keys(got.ByValue)), func(value string) bool { return counts[value] > 0 }))
+	known := len(filter(slices.Collect(maps.Keys(got.ByValue)), func(value string) bool { return counts[value] > 0 }))
 	holds := right == known && largest == slices.Max(slices.Collect(maps.Values(counts)))
-	results := []Result{q.compare(ctx, settled(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).of(key.Group)}
+	results := []Result{q.compare(ctx, confirmedIf(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).of(key.Group)}
 	if key.Name != "src_ip" {
 		return results
 	}
 	const estimated = 0.05 // a cardinality is not exact
 	near := math.Abs(float64(got.Clients-len(counts))) <= estimated*float64(len(counts))
 	return append(results,
-		q.compare(ctx, settled(near, "the records have %d clients; XC counted %d", len(counts), got.Clients)).of("clients"),
-		q.compare(ctx, settled(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).of("timeline"),
+		q.compare(ctx, confirmedIf(near, "the records have %d clients; XC counted %d", len(counts), got.Clients)).of("clients"),
+		q.compare(ctx, confirmedIf(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).of("timeline"),
 	)
 }

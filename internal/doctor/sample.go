@@ -27,8 +27,8 @@ var (
 	everyLog    = []*logs.Source{events, accessLogs, logs.Incidents.Source, logs.SuspiciousUsers.Source, logs.AuditLogs.Source, logs.AlertHistory.Source}
 )
 
-// A lab is what the experiments share.
-type lab struct {
+// A prober holds the sampled records and sites on which assumptions are tested.
+type prober struct {
 	*tenant.View
 	namespaces []string
 	samples    map[*logs.Source]sample
@@ -48,23 +48,24 @@ type sample struct {
 	err   error
 }
 
-func newLab(ctx context.Context, view *tenant.View) *lab {
+func newProber(ctx context.Context, view *tenant.View) *prober {
 	namespaces := view.XC.Namespaces()
-	l := &lab{View: view, namespaces: namespaces[:min(len(namespaces), maxNamespaces)], samples: map[*logs.Source]sample{}}
+	l := &prober{View: view, namespaces: namespaces[:min(len(namespaces), maxNamespaces)], samples: map[*logs.Source]sample{}}
 	for _, source := range everyLog {
-		l.samples[source] = l.draw(ctx, source)
+		l.samples[source] = l.takeSample(ctx, source)
 	}
 	l.findSites(ctx)
 	return l
 }
 
 // longest stops short of the retention, where records go while they are being counted.
-func (l *lab) longest(source *logs.Source) logs.Window {
+func (l *prober) longest(source *logs.Source) logs.Window {
 	return logs.Last(min(cmp.Or(source.Retention, 7*logs.Day)-time.Hour, l.Limits.MaxWindow), l.Now.Add(-arrival))
 }
 
-func (l *lab) draw(ctx context.Context, source *logs.Source) (s sample) {
-	window, most := l.longest(source), 0
+func (l *prober) takeSample(ctx context.Context, source *logs.Source) (s sample) {
+	window := l.longest(source)
+	most := 0
 	for _, namespace := range l.namespaces {
 		t := logs.Trial{Source: source, Reader: l.XC, Namespace: namespace, Window: window}
 		page, err := t.Search(ctx, 1)
@@ -75,8 +76,10 @@ func (l *lab) draw(ctx context.Context, source *logs.Source) (s sample) {
 				page, err = t.Search(ctx, 1)
 			}
 		}
-		if s.err = cmp.Or(s.err, err); page.Total > most {
-			s.whole, most = t, page.Total
+		s.err = cmp.Or(s.err, err)
+		if page.Total > most {
+			s.whole = t
+			most = page.Total
 		}
 	}
 	if most > 0 {
@@ -88,15 +91,17 @@ func (l *lab) draw(ctx context.Context, source *logs.Source) (s sample) {
 
 // narrow drops the records of the page's oldest instant, of which XC may have more.
 func (s *sample) narrow() {
-	s.Trial, s.records = s.whole, s.first.Records
+	s.Trial = s.whole
+	s.records = s.first.Records
 	if len(s.records) == 0 || s.first.Total <= len(s.records) {
 		return
 	}
 	oldest := slices.MinFunc(s.records, byTime).Time
 	for _, unit := range []time.Duration{time.Second, time.Millisecond} {
 		start := oldest.Truncate(unit).Add(unit)
-		if kept := those(s.records, func(r logs.Bare) bool { return !r.Time.Before(start) }); len(kept) > 0 {
-			s.Window.Start, s.records = start, kept
+		if kept := filter(s.records, func(r logs.Bare) bool { return !r.Time.Before(start) }); len(kept) > 0 {
+			s.Window.Start = start
+			s.records = kept
 			return
 		}
 	}
@@ -104,7 +109,7 @@ func (s *sample) narrow() {
 
 func byTime(a, b logs.Bare) int { return a.Time.Compare(b.Time) }
 
-func those[T any](items []T, keep func(T) bool) []T {
+func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
@@ -113,7 +118,8 @@ func (s sample) commonest(key string) (value string, records int) {
 	counts := s.countBy(key)
 	for v, n := range counts {
 		if logs.Sendable(v) && cmp.Or(n-records, cmp.Compare(value, v)) > 0 {
-			value, records = v, n
+			value = v
+			records = n
 		}
 	}
 	return value, records
@@ -130,7 +136,7 @@ func (s sample) countBy(key string) map[string]int {
 }
 
 // requests returns the sampled access logs and events.
-func (l *lab) requests() (all []logs.Request) {
+func (l *prober) requests() (all []logs.Request) {
 	for _, source := range []*logs.Source{accessLogs, events} {
 		s := l.samples[source]
 		for _, r := range s.records {
@@ -140,11 +146,12 @@ func (l *lab) requests() (all []logs.Request) {
 	return all
 }
 
-// inEach runs an experiment on every log that has records.
-func (l *lab) inEach(sources []*logs.Source, experiment func(sample) []Result) (all []Result) {
+// inEachLog runs an experiment on every log that has records.
+func (l *prober) inEachLog(sources []*logs.Source, experiment func(sample) []Result) (all []Result) {
 	for _, source := range sources {
 		var results []Result
-		switch s := l.samples[source]; {
+		s := l.samples[source]
+		switch {
 		case s.err != nil:
 			results = []Result{unread(s.err)}
 		case len(s.records) == 0:
@@ -180,7 +187,7 @@ func (q *inquiry) count(ctx context.Context, t logs.Trial) int { return q.search
 func (q *inquiry) conclude(r Result) Result {
 	switch {
 	case rejected(q.failure):
-		return settled(false, "XC refused the request with 400")
+		return confirmedIf(false, "XC refused the request with 400")
 	case q.failure != nil:
 		return unread(q.failure)
 	}
@@ -196,7 +203,7 @@ func (q *inquiry) compare(ctx context.Context, r Result) Result {
 	return q.conclude(r)
 }
 
-func (l *lab) findSites(ctx context.Context) {
+func (l *prober) findSites(ctx context.Context) {
 	var refs []object.Ref
 	add := func(ref object.Ref) {
 		if len(refs) < maxSites && ref.Name != "" && !slices.Contains(refs, ref) {
@@ -221,24 +228,26 @@ func (l *lab) findSites(ctx context.Context) {
 			return
 		}
 		first, err := l.XC.First(ctx, loadBalancers(namespace))
-		if l.sitesErr = cmp.Or(err, l.sitesErr); first.Name != "" {
+		l.sitesErr = cmp.Or(err, l.sitesErr)
+		if first.Name != "" {
 			read(first.Ref)
 		}
 	}
 }
 
 // withSite runs an experiment on one site after another, until one of them has data.
-func (l *lab) withSite(experiment func(*waap.Site) Result) []Result {
+func (l *prober) withSite(experiment func(*waap.Site) Result) []Result {
 	r := l.noSite()
 	for _, site := range l.sites {
-		if r = experiment(site); r.Verdict != NoData {
+		r = experiment(site)
+		if r.Verdict != NoData {
 			break
 		}
 	}
 	return []Result{r}
 }
 
-func (l *lab) noSite() Result {
+func (l *prober) noSite() Result {
 	if l.sitesErr != nil {
 		return unread(l.sitesErr)
 	}

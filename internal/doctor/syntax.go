@@ -49,8 +49,8 @@ var queryForms = []queryForm{
 	}},
 }
 
-func querySyntax(ctx context.Context, l *lab) []Result {
-	return l.inEach(requestLogs, func(s sample) []Result {
+func querySyntax(ctx context.Context, l *prober) []Result {
+	return l.inEachLog(requestLogs, func(s sample) []Result {
 		name, records := s.commonest(formKey)
 		if records == 0 || !strings.Contains(name, "-") {
 			return []Result{noData(noValue)}
@@ -66,7 +66,7 @@ func querySyntax(ctx context.Context, l *lab) []Result {
 			all, none := form.write(s.Trial, name)
 			found := q.count(ctx, all)
 			extra := q.count(ctx, none)
-			result := settled(found >= plain && extra == 0, "a plain filter found %d records; this form found %d where it should, and %d where it should not", plain, found, extra)
+			result := confirmedIf(found >= plain && extra == 0, "a plain filter found %d records; this form found %d where it should, and %d where it should not", plain, found, extra)
 			results = append(results, q.conclude(result).of(form.name))
 		}
 		return results

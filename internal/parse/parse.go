@@ -30,7 +30,8 @@ func Refang(text string) string {
 	var b strings.Builder
 	done := 0
 	for _, m := range afterHost.FindAllStringSubmatchIndex(text, -1) {
-		start, end := m[2], m[3]
+		start := m[2]
+		end := m[3]
 		if start < 0 {
 			continue
 		}

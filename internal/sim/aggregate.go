@@ -104,7 +104,8 @@ func (g *grouping) byField(source schema) (aggregator, error) {
 	key, keyErr := source.key(g.Field)
 	sub, subErr := g.subAggs(source, func(a aggregation) bool { return a.Cardinality != nil })
 	return func(hits []*record) Doc {
-		groups, buckets := groupBy(hits, key), []Doc{}
+		groups := groupBy(hits, key)
+		buckets := []Doc{}
 		for _, value := range g.top(groups) {
 			buckets = append(buckets, Doc{"key": value, "count": strconv.Itoa(len(groups[value])), "sub_aggs": sub(groups[value])})
 		}
@@ -115,7 +116,8 @@ func (g *grouping) byField(source schema) (aggregator, error) {
 func (g *grouping) byFields(source schema) (aggregator, error) {
 	keys, err := source.combination(g.Field)
 	return func(hits []*record) Doc {
-		groups, buckets := groupBy(hits, keys...), []Doc{}
+		groups := groupBy(hits, keys...)
+		buckets := []Doc{}
 		for _, joined := range g.top(groups) {
 			buckets = append(buckets, Doc{"keys": labelled(keys, joined), "count": strconv.Itoa(len(groups[joined]))})
 		}
@@ -129,7 +131,8 @@ func (g *grouping) byDate(source schema) (aggregator, error) {
 	step = max(step, source.minStep)
 	sub, subErr := g.subAggs(source, func(a aggregation) bool { return a.Field != nil })
 	return func(hits []*record) Doc {
-		groups, buckets := map[int64][]*record{}, []Doc{}
+		groups := map[int64][]*record{}
+		buckets := []Doc{}
 		for _, r := range hits {
 			start := r.time.UnixMilli() / step.Milliseconds() * step.Milliseconds()
 			groups[start] = append(groups[start], r)
@@ -162,7 +165,8 @@ func groupBy(records []*record, keys ...string) map[string][]*record {
 		return map[string][]*record{"": records}
 	}
 	groups := map[string][]*record{}
-	key, rest := keys[0], keys[1:]
+	key := keys[0]
+	rest := keys[1:]
 	distinct := column(key, func(found []string) []string {
 		slices.Sort(found)
 		return slices.Compact(found)

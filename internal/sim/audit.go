@@ -39,7 +39,8 @@ func (t *Tenant) audited(kind catalog.Kind, verb string, h handler) handler {
 			status: http.StatusOK, request: c.Body,
 		}
 		if err != nil {
-			entry.status, entry.failed = refusalOf(err).status, true
+			entry.status = refusalOf(err).status
+			entry.failed = true
 		} else if verb == "Create" {
 			entry.created = encode(doc)
 		}

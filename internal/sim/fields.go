@@ -36,7 +36,8 @@ func (s Source) fields() string {
 // key returns the record key that an aggregation's field stands for.
 func (s Source) key(field string) (string, error) {
 	for entry := range strings.FieldsSeq(s.fields()) {
-		switch name, key, renamed := strings.Cut(entry, "="); {
+		name, key, renamed := strings.Cut(entry, "=")
+		switch {
 		case name != field:
 		case renamed:
 			return key, nil

@@ -42,7 +42,8 @@ func (tl timeline) sampler(o Options) (sampler, error) {
 		return sampler{}, err
 	}
 	step = max(step, o.MinStep)
-	w.start, w.end = onGrid(w.start, step), onGrid(w.end, step)
+	w.start = onGrid(w.start, step)
+	w.end = onGrid(w.end, step)
 	if w.end.Sub(w.start)/step > maxPoints {
 		return sampler{}, fmt.Errorf("exceeded maximum resolution of %d points", maxPoints)
 	}
@@ -125,7 +126,8 @@ func percentile(p int) measure {
 		if len(records) == 0 {
 			return 0
 		}
-		durations, duration := make([]float64, len(records)), numbers("total_duration_seconds")
+		durations := make([]float64, len(records))
+		duration := numbers("total_duration_seconds")
 		for i, r := range records {
 			durations[i] = duration(r)
 		}
@@ -179,7 +181,8 @@ func (t *Tenant) firewallMetrics(c call) (Doc, error) {
 		if m == nil {
 			return nil, fmt.Errorf("unknown value %q for enum MetricType", field)
 		}
-		groups, series := groupBy(q.filter(t.records(source, c.namespace), s.covered()), groupKeys...), []Doc{}
+		groups := groupBy(q.filter(t.records(source, c.namespace), s.covered()), groupKeys...)
+		series := []Doc{}
 		for _, joined := range slices.Sorted(maps.Keys(groups)) {
 			series = append(series, Doc{"key": labelled(req.GroupBy, joined), "value": s.points(groups[joined], m)})
 		}
@@ -247,7 +250,8 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 	if slices.Contains(req.GroupBy, "VHOST") {
 		groupKeys = []string{"vh_name"}
 	}
-	groups, nodes := groupBy(q.filter(t.records(AccessLogs, c.namespace), s.covered()), groupKeys...), []Doc{}
+	groups := groupBy(q.filter(t.records(AccessLogs, c.namespace), s.covered()), groupKeys...)
+	nodes := []Doc{}
 	for _, vh := range slices.Sorted(maps.Keys(groups)) {
 		series := []Doc{}
 		for _, name := range values(req.Fields, "node.metric."+side) {

@@ -134,7 +134,8 @@ func (t *Tenant) page(cur cursor, scroll bool) Doc {
 		texts[i] = t.options.Quirks.text(cur.rest[i])
 	}
 	id := ""
-	if cur.rest = cur.rest[len(texts):]; scroll && len(texts) == cur.limit {
+	cur.rest = cur.rest[len(texts):]
+	if scroll && len(texts) == cur.limit {
 		id = t.scrolls.suspend(cur)
 	}
 	return Doc{cur.source.member(): texts, "total_hits": t.options.Quirks.total(cur.total), "scroll_id": id}
@@ -161,7 +162,8 @@ func (s *scrolls) suspend(cur cursor) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.issued++
-	cur.id, cur.expires = uuid("scroll", s.issued), time.Now().Add(scrollLife)
+	cur.id = uuid("scroll", s.issued)
+	cur.expires = time.Now().Add(scrollLife)
 	s.ring[s.issued%maxScrolls] = &cur
 	return cur.id
 }

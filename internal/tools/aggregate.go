@@ -76,14 +76,20 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 		if source == logs.AccessLogs.Source {
 			counts, err = call.CountRequests(ctx, scope, by)
 		} else {
-			counts.Counts, err = call.Count(ctx, source, scope, by)
+			counts, err = logs.CountEvents(ctx, call.XC, scope, by)
+			call.NoteCoverage(counts.Coverage, err)
 		}
 		if err == nil && counts.Total == 0 {
 			err = doubtEmpty(ctx, call, in.Namespace, in.list())
 		}
 		out := &aggregation{
-			basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, Records: counts.Records, AtLeast: counts.AtLeast,
+			basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, AtLeast: counts.AtLeast,
 			Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline,
+		}
+		if source == logs.AccessLogs.Source {
+			out.Records = counts.Records
+		} else {
+			out.caveat(counts.Records > 0, "XC sampled these events, so %d records stand for them", counts.Records)
 		}
 		if by.Step > 0 {
 			out.Step = counts.Step.String()

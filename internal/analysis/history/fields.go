@@ -25,7 +25,9 @@ func meaning(body object.Doc) object.Doc {
 	doc := object.At[object.Doc](withoutUnset(body))
 	metadata := object.Doc{}
 	for key, member := range object.At[object.Doc](doc, "metadata") {
-		if empty, ok := member.(object.Doc); key != "name" && key != "namespace" && (!ok || len(empty) > 0) {
+		doc, isDoc := member.(object.Doc)
+		isEmpty := isDoc && len(doc) == 0
+		if key != "name" && key != "namespace" && !isEmpty {
 			metadata[key] = member
 		}
 	}
@@ -46,7 +48,8 @@ func withoutUnset(tree any) any {
 	case object.Doc:
 		doc := object.Doc{}
 		for key, member := range tree {
-			if filledIn := tree["name"] != nil && (key == "tenant" || key == "kind"); !filledIn && !object.Unset(member) {
+			filledIn := tree["name"] != nil && (key == "tenant" || key == "kind")
+			if !filledIn && !object.Unset(member) {
 				doc[key] = withoutUnset(member)
 			}
 		}
@@ -62,13 +65,14 @@ func masked(kind catalog.Kind, changes []diff.Change) []diff.View {
 	}
 	changes = slices.Clone(diff.Itemize(changes))
 	for i, c := range changes {
-		//guard:history-mask maskAt(kind, c, c.Old), maskAt(kind, c, c.New) => c.Old, c.New
-		changes[i].Old, changes[i].New = maskAt(kind, c, c.Old), maskAt(kind, c, c.New)
+		changes[i].Old = maskAt(kind, c, c.Old)
+		//guard:history-mask maskAt(kind, c, c.New) => c.New
+		changes[i].New = maskAt(kind, c, c.New)
 	}
 	return diff.Views(changes)
 }
 
-// maskAt masks a value of a change. What is secret turns on where it stands.
+// maskAt masks a value of a change. What is secret depends on where it stands.
 func maskAt(kind catalog.Kind, c diff.Change, value any) any {
 	var keys []string
 	for _, step := range c.Path {

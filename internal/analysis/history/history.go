@@ -2,6 +2,10 @@
 // joins XC's audit log, the records of the server's own plans and the objects' own dates.
 // A value is given only where one of them holds it, with its secrets masked, and only to
 // a user whose own token can read it.
+//
+// The subject of a question is the objects that it is about. An entry is a write in XC's audit
+// log, and a step is a write by one of the server's plans. A step usually has an entry too,
+// and the two then make one [Change].
 package history
 
 import (
@@ -60,9 +64,9 @@ func (c Change) Revertible() bool {
 const (
 	earlierUnknown = "earlier value unknown"
 	noDifference   = "saved without a difference"
-	notInTheLog    = "earlier value unknown: only the object's own date shows this, and XC itself can move that"
+	notInTheLog    = "earlier value unknown: the audit log lacks this change. It shows only in the object's modification time, which XC also updates by itself"
 	notShown       = "the fields of this kind are not shown"
-	neverReadBack  = "sent and never read back, so it may not have taken"
+	neverReadBack  = "sent and never read back, so it may not have taken effect"
 )
 
 // Changes returns the changes of a window, newest first. What it could not read is among
@@ -91,7 +95,8 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 	for i, c := range changes {
 		//guard:history-kinds !q.Shows(c.Kind) => false
 		if c.Fields != nil && !q.Shows(c.Kind) {
-			changes[i].Fields, changes[i].Note = nil, notShown
+			changes[i].Fields = nil
+			changes[i].Note = notShown
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return b.Time.Compare(a.Time) })
@@ -111,7 +116,8 @@ func join(log []entry, steps []step) []Change {
 	for _, s := range steps {
 		c := s.change()
 		if i := slices.IndexFunc(log, s.madeEntry); i >= 0 {
-			c.Time, c.Note = log[i].Time, ""
+			c.Time = log[i].Time
+			c.Note = ""
 			log = slices.Delete(log, i, i+1)
 		}
 		changes = append(changes, c)

@@ -22,9 +22,14 @@ func (e entry) change() Change {
 	if e.Verb != logs.Replaced {
 		return c
 	}
-	if before, after := e.previous.RawBody(), e.RawBody(); before == nil || after == nil {
+	before := e.previous.RawBody()
+	after := e.RawBody()
+	if before == nil || after == nil {
 		c.Note = earlierUnknown
-	} else if c.Fields = difference(e.Target.Kind, before, after); c.Fields == nil {
+		return c
+	}
+	c.Fields = difference(e.Target.Kind, before, after)
+	if c.Fields == nil {
 		c.Note = noDifference
 	}
 	return c
@@ -44,7 +49,8 @@ func readLog(ctx context.Context, view *tenant.View, s subject, window logs.Wind
 		}
 		var entries []entry
 		for _, w := range slices.Backward(writes) {
-			if entries = append(entries, entry{w, last[w.Target]}); unbroken {
+			entries = append(entries, entry{w, last[w.Target]})
+			if unbroken {
 				last[w.Target] = w
 			}
 		}
@@ -79,7 +85,8 @@ func lastBefore(ctx context.Context, view *tenant.View, search logs.WriteSearch,
 	if err == nil && len(found.Gaps) > 0 {
 		err = found.Gaps[0].Err
 	}
-	if view.Tolerate(search.Namespace, "the earlier values in the audit log", err); err != nil {
+	view.Tolerate(search.Namespace, "the earlier values in the audit log", err)
+	if err != nil {
 		return last
 	}
 	for _, w := range slices.Backward(found.Records) {

@@ -198,7 +198,7 @@ func mergeGroups(replies []partCounts, name string) []Group {
 	clients := map[Text]clientCount{}
 	for _, reply := range replies {
 		for _, bucket := range reply.groups(name).Buckets {
-			value := friendly(name, bucket.Key)
+			value := asShown(name, bucket.Key)
 			if clients[value] == nil {
 				clients[value] = clientCount{}
 			}
@@ -216,8 +216,8 @@ func mergeGroups(replies []partCounts, name string) []Group {
 
 func largestFirst(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) }
 
-// friendly returns a field's value as records show it.
-func friendly(field, value string) Text {
+// asShown returns a field's value as records show it.
+func asShown(field, value string) Text {
 	switch field {
 	case "load_balancer":
 		value = loadBalancer(value)

@@ -51,7 +51,8 @@ func (f Found[R]) Cursor(n int) string {
 	if n >= len(f.places) {
 		return ""
 	}
-	c, from := f.cursor, f.places[n]
+	c := f.cursor
+	from := f.places[n]
 	p := packed{uint32(c.Window.Start.Unix()), uint32(c.Window.End.Unix()), uint32(c.Total), c.Question, c.Missed, 0, from.Sum} //nolint:gosec // good until 2106
 	if !from.Time.IsZero() {
 		p.Nanos = from.Time.UnixNano()
@@ -90,6 +91,7 @@ func (l Log[R]) Resume(ctx context.Context, reader *xc.Reader, scope Scope, limi
 				Then("call again with the same cursor, or start again without it").Because(cause)
 		}
 	}
-	found.cursor, found.Total = c, c.Total
+	found.cursor = c
+	found.Total = c.Total
 	return found, err
 }

@@ -77,7 +77,8 @@ func (f Finding) detection() (waap.Detection, error) {
 		return refuse("exclusions have no such context")
 	}
 	if f.ID == "" {
-		if d.Violation = f.Name; !slices.Contains(violations(), f.Name) {
+		d.Violation = f.Name
+		if !slices.Contains(violations(), f.Name) {
 			return refuse("exclusions cannot name that violation")
 		}
 		return d, nil

@@ -84,7 +84,8 @@ func (r record) event() Event {
 		e.SampleRate = rate
 	}
 	e.ThreatMesh = strings.EqualFold(e.Name, "Threat Mesh") || len(r.child("threat_mesh_details")) > 0
-	advice, mode := r.raw("recommended_action", "calculated_action"), r.raw("enforcement_mode")
+	advice := r.raw("recommended_action", "calculated_action")
+	mode := r.raw("enforcement_mode")
 	_, denied := e.Denial()
 	switch {
 	case e.Action == block, e.Action == "" && denied:
@@ -100,7 +101,8 @@ func (r record) event() Event {
 }
 
 func (r record) bot() Bot {
-	info, defense := r.child("bot_info"), r.child("bot_defense")
+	info := r.child("bot_info")
+	defense := r.child("bot_defense")
 	return Bot{
 		Class: strings.ToLower(cmp.Or(info.text("classification"), r.text("bot_classification"), defense.text("insight"))),
 		Name:  cmp.Or(info.name(), r.text("bot_name")),

@@ -54,7 +54,8 @@ func parseExcerpt(info string) excerpt {
 }
 
 func (r record) finding() Finding {
-	context, x := r.raw("context"), parseExcerpt(cmp.Or(r.raw("matching_info"), r.raw("value")))
+	context := r.raw("context")
+	x := parseExcerpt(cmp.Or(r.raw("matching_info"), r.raw("value")))
 	if field := r.raw("field"); field != "" {
 		context = r.raw("property") + " (" + field + ")" // as API validation has it
 	}
@@ -112,7 +113,8 @@ func (f Finding) match(show func(string) string) string {
 	}
 	label := ""
 	if rest, ok := strings.CutPrefix(x.before, name+"="); ok {
-		label, x.before = name+"=", rest
+		label = name + "="
+		x.before = rest
 	}
 	if sanitize.Value(x.whole()) != x.whole() {
 		return ""

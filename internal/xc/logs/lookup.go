@@ -32,7 +32,8 @@ func (s *Source) DoubtLookup(ctx context.Context, reader *xc.Reader, scope Scope
 		}
 		byID, _ := s.queries([]Filter{Like("request_id", b.hits[i].record.raw("req_id"))}) // Like is never refused
 		p.query = byID[0]
-		if reply, err = control.first(ctx, p, 1); err == nil && reply.Total == 0 {
+		reply, err = control.first(ctx, p, 1)
+		if err == nil && reply.Total == 0 {
 			err = fault.New(fault.UpstreamError, "XC does not find %s by their ID", s.Name).Then("use investigate_client with the person's address")
 		}
 		return answer[struct{}]{total: 1}, err

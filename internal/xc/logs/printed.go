@@ -33,7 +33,8 @@ var notFilters = map[string]string{
 func (s *Source) insteadOf(name string, usable func(field) bool) string {
 	names := s.names(usable)
 	parent, _, _ := strings.Cut(name, ".")
-	switch sibling := cmp.Or(aliases[parent], parent); {
+	sibling := cmp.Or(aliases[parent], parent)
+	switch {
 	case notFilters[name] != "":
 		return notFilters[name]
 	case slices.Contains(names, sibling):
@@ -50,7 +51,8 @@ const outcomeField = "outcome"
 // outcomeFilters returns the filters in XC's own fields for one on an event's outcome.
 func outcomeFilters(f Filter) ([]Filter, error) {
 	outcome := Outcome(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(f.Value)), " ", "_"))
-	switch op := f.Op.canonical(); {
+	op := f.Op.canonical()
+	switch {
 	case outcome == Blocked && (op == Eq || op == Ne):
 		return []Filter{{"action", op, block}}, nil
 	case outcome == WouldBlock && op == Eq:
@@ -67,7 +69,8 @@ func (s *Source) inXCTerms(filters []Filter) ([]Filter, error) {
 		same := []Filter{f}
 		if s == Events.Source && strings.EqualFold(strings.TrimSpace(f.Field), outcomeField) {
 			var err error
-			if same, err = outcomeFilters(f); err != nil {
+			same, err = outcomeFilters(f)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -85,7 +88,8 @@ var omission = regexp.MustCompile(regexp.QuoteMeta(secret.Mask) + "|" + invisibl
 // checkLiteral refuses a printed value that is not the one which XC holds, or that
 // cannot be sent. Either would match nothing.
 func (f Filter) checkLiteral(on field) error {
-	op, value := f.Op.canonical(), strings.TrimSpace(f.Value)
+	op := f.Op.canonical()
+	value := strings.TrimSpace(f.Value)
 	if op == like || op == own || op == Regex || op == NotRegex || len(value) > maxValueBytes {
 		return nil
 	}

@@ -67,10 +67,12 @@ func (r Request) RawHeaders() (headers textproto.MIMEHeader, complete bool) {
 	if len(members) == 0 {
 		return nil, false
 	}
-	headers, complete = textproto.MIMEHeader{}, true
+	headers = textproto.MIMEHeader{}
+	complete = true
 	for name, value := range members {
 		text, ok := value.(string)
-		if complete = complete && ok; ok {
+		complete = complete && ok
+		if ok {
 			headers.Add(name, text)
 		}
 	}

@@ -36,7 +36,8 @@ func (r record) sighting() Sighting {
 		asNumber: r.raw("as_number"), IP: r.text("src_ip"), Country: r.text("country"), AS: r.text("asn"), virtualHost: r.raw("vh_name"),
 	}
 	user := r.raw("user", "user_id")
-	if s.user = seal(user); user != "IP-"+s.IP {
+	s.user = seal(user)
+	if user != "IP-"+s.IP {
 		s.User = Text(sanitize.User(user)).String()
 	}
 	return s

@@ -46,7 +46,8 @@ const (
 
 // Decision reads the rule's result, which says allow even where a malicious user was blocked.
 func (r Rule) Decision() Decision {
-	switch result := strings.ToLower(r.Result); {
+	result := strings.ToLower(r.Result)
+	switch {
 	case strings.Contains(r.Mitigation, "BLOCK"):
 		return UserBlocked
 	case result == "rate_limiter_drop", strings.EqualFold(r.RateLimiter, "fail"):

@@ -5,12 +5,14 @@ package logs
 
 import (
 	"context"
-	"math"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 	maxRates = 8
 )
 
-// Requests are counts of access logs in which each record counts by its weight.
+// Requests are counts in which each record counts by its weight.
 type Requests struct {
 	Counts
 	// Records is how many records XC holds.
@@ -34,11 +36,29 @@ type Requests struct {
 // records is weighed one by one. More are counted once for each rate, if there are few
 // rates. Otherwise their weight is estimated from pages all over the window.
 func CountRequests(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdown) (Requests, error) {
+	return weigher{AccessLogs.Source, reader, b}.count(ctx, scope)
+}
+
+// CountEvents is [CountRequests] for security events. XC is not known to sample them, so
+// they are weighed only if one of the newest has a sample rate below 1.
+func CountEvents(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdown) (Requests, error) {
+	counts, err := Events.Count(ctx, reader, scope, b)
+	if err != nil || counts.Total == 0 {
+		return Requests{Counts: counts}, err
+	}
+	rates := Log[float64]{Events.Source, func(r record) float64 { return r.number(sampleRate) }}
+	newest, _ := rates.Search(ctx, reader, scope, minBatch-slack) // without them, each event counts once
+	if !slices.ContainsFunc(newest.Records, func(rate float64) bool { return weightAt(rate) > 1 }) {
+		return Requests{Counts: counts}, nil
+	}
+	return weigher{Events.Source, reader, b}.count(ctx, scope)
+}
+
+func (w weigher) count(ctx context.Context, scope Scope) (Requests, error) {
 	var all Counts
 	var page Found[weighable]
-	w := weigher{reader: reader, breakdown: b}
 	err := fanout.All(func() (err error) {
-		all, err = AccessLogs.Count(ctx, reader, scope, b)
+		all, err = w.source.Count(ctx, w.reader, scope, w.breakdown)
 		return err
 	}, func() error {
 		page = w.page(ctx, scope)
@@ -65,8 +85,8 @@ type weighable struct {
 	time time.Time
 	// rate is as XC wrote it, and empty if the record has none.
 	rate string
-	// groups has the record's value in each field of the breakdown.
-	groups map[string]Text
+	// groups has the record's values in each field of the breakdown.
+	groups map[string][]Text
 }
 
 func weightOf(rate string) float64 { return weightAt(record{sampleRate: rate}.number(sampleRate)) }
@@ -83,18 +103,19 @@ func ratesOf(records []weighable) []string {
 
 // A weigher makes the requests from which the weights of one count are learnt.
 type weigher struct {
+	source    *Source
 	reader    *xc.Reader
 	breakdown Breakdown
 }
 
 // page returns the newest records of each namespace. What cannot be read stays unweighed.
 func (w weigher) page(ctx context.Context, scope Scope) Found[weighable] {
-	page, _ := Log[weighable]{AccessLogs.Source, w.decode}.Read(ctx, w.reader, scope, PageSize)
+	page, _ := Log[weighable]{w.source, w.decode}.Read(ctx, w.reader, scope, PageSize)
 	return page
 }
 
 func (w weigher) decode(r record) weighable {
-	decoded := weighable{time: r.when(), groups: map[string]Text{}}
+	decoded := weighable{time: r.when(), groups: map[string][]Text{}}
 	if r.number(sampleRate) > 0 {
 		decoded.rate = r.raw(sampleRate)
 	}
@@ -103,9 +124,12 @@ func (w weigher) decode(r record) weighable {
 		names = append(names, trait.Name)
 	}
 	for _, name := range names {
-		f, err := AccessLogs.field(name, "grouped", groupable)
-		if value, ok := r[f.key].(string); ok && err == nil {
-			decoded.groups[f.name] = friendly(f.name, value)
+		f, err := w.source.field(name, "grouped", groupable)
+		if err != nil {
+			continue
+		}
+		for _, value := range under(object.Doc(r), strings.Split(f.key, ".")) {
+			decoded.groups[f.name] = appendNew(decoded.groups[f.name], asShown(f.name, fmt.Sprint(value)))
 		}
 	}
 	return decoded
@@ -128,7 +152,7 @@ func (w weigher) countByRate(ctx context.Context, scope Scope, newest []weighabl
 			break
 		}
 		results := fanout.Map(rates, func(rate string) (Counts, error) {
-			return AccessLogs.Count(ctx, w.reader, rest.matching(sampleRate, rate, false), w.breakdown)
+			return w.source.Count(ctx, w.reader, rest.matching(sampleRate, rate, false), w.breakdown)
 		})
 		for _, r := range results {
 			if r.Value.Total > 0 && len(r.Value.Gaps) == 0 { // XC answers a key that it does not know with 0
@@ -150,7 +174,7 @@ func (w weigher) sample(ctx context.Context, scope Scope, records int, sample *w
 	perStretch := max(PageSize*4/5, records/maxStretches)
 	timelines := fanout.Map(scope.Namespaces, func(namespace string) (Counts, error) {
 		step := max(scope.Window.Length()/periods, time.Second).Truncate(time.Second)
-		return AccessLogs.Count(ctx, w.reader, scope.in(namespace, scope.Window), Breakdown{Step: step})
+		return w.source.Count(ctx, w.reader, scope.in(namespace, scope.Window), Breakdown{Step: step})
 	})
 	var stretches []Scope
 	for _, t := range timelines {
@@ -195,114 +219,4 @@ func cutEvery(records int, timeline []Period, window Window) []Window {
 		stretches = append(stretches, Window{start, window.End})
 	}
 	return stretches
-}
-
-// A tally is some records, and the requests that they stand for.
-type tally struct{ records, requests float64 }
-
-func (t tally) plus(records, weight float64) tally {
-	return tally{records: t.records + records, requests: t.requests + records*weight}
-}
-
-// meanWeight returns that of the tally's records, or usual if it has none.
-func (t tally) meanWeight(usual float64) float64 {
-	if t.records == 0 {
-		return usual
-	}
-	return t.requests / t.records
-}
-
-// A weighing tallies records in the groups and periods of a count.
-type weighing struct {
-	counts  Counts
-	total   tally
-	groups  map[string]map[Text]tally
-	periods []tally
-}
-
-func newWeighing(counts Counts) *weighing {
-	w := &weighing{counts: counts, groups: map[string]map[Text]tally{}, periods: make([]tally, len(counts.Timeline))}
-	for name := range counts.Groups {
-		w.groups[name] = map[Text]tally{}
-	}
-	return w
-}
-
-// addRecords counts each of some records so many times.
-func (w *weighing) addRecords(records []weighable, times float64) {
-	for _, r := range records {
-		weight := weightOf(r.rate)
-		w.total = w.total.plus(times, weight)
-		for name, value := range r.groups {
-			w.addToGroup(name, value, times, weight)
-		}
-		w.addToPeriod(r.time, times, weight)
-	}
-}
-
-// addCounts adds XC's counts of records that all have one weight.
-func (w *weighing) addCounts(c Counts, weight float64) {
-	w.total = w.total.plus(float64(c.Total), weight)
-	for name, groups := range c.Groups {
-		for _, g := range groups {
-			w.addToGroup(name, g.Value, float64(g.Count), weight)
-		}
-	}
-	for _, p := range c.Timeline {
-		w.addToPeriod(p.Start, float64(p.Count), weight)
-	}
-}
-
-func (w *weighing) addToGroup(name string, value Text, records, weight float64) {
-	if values := w.groups[name]; values != nil {
-		values[value] = values[value].plus(records, weight)
-	}
-}
-
-func (w *weighing) addToPeriod(when time.Time, records, weight float64) {
-	i, exact := slices.BinarySearchFunc(w.counts.Timeline, when, func(p Period, t time.Time) int { return p.Start.Compare(t) })
-	if !exact {
-		i--
-	}
-	if i >= 0 {
-		w.periods[i] = w.periods[i].plus(records, weight)
-	}
-}
-
-// requests scales the counts. A record that w has not weighed gets the mean weight of the
-// sampled records in its group or period, or else of the whole sample, or else 1.
-func (w *weighing) requests(sample *weighing) Requests {
-	usual := sample.total.meanWeight(1)
-	scale := func(records int, known, sampled tally) int {
-		unweighed := max(float64(records)-known.records, 0)
-		return int(math.Round(known.requests + unweighed*sampled.meanWeight(usual)))
-	}
-	incomplete := w.total.records < float64(w.counts.Total)
-	out := Requests{
-		Counts:    w.counts,
-		Records:   w.counts.Total,
-		Estimated: incomplete && sample.total.records > 0,
-		AtLeast:   incomplete && sample.total.records == 0,
-	}
-	out.Total = scale(out.Records, w.total, sample.total)
-	for i, period := range out.Timeline {
-		out.Timeline[i].Count = scale(period.Count, w.periods[i], sample.periods[i])
-	}
-	for name, known := range w.groups {
-		// A value that is rare among the records may be common among the requests.
-		records := map[Text]int{}
-		for value := range known {
-			records[value] = 0
-		}
-		for _, g := range w.counts.Groups[name] {
-			records[g.Value] = g.Count
-		}
-		groups := []Group{}
-		for value, n := range records {
-			groups = append(groups, Group{Value: value, Count: scale(n, known[value], sample.groups[name][value])})
-		}
-		slices.SortFunc(groups, largestFirst)
-		out.Groups[name] = groups[:min(len(groups), MaxGroups)]
-	}
-	return out
 }

@@ -190,7 +190,7 @@ func (b *batch) add(reply searchReply) {
 		switch {
 		case object.Decode([]byte(text), &r) != nil || r == nil:
 			b.unreadable++
-		case !r.file(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
+		case !r.claim(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
 			b.foreign++
 		case b.passes != nil && !b.passes(r):
 			b.mismatched++

@@ -130,7 +130,7 @@ func currentAlerts(ctx context.Context, reader *xc.Reader, namespace string, fil
 	}
 	var alerts []Alert
 	for _, r := range records {
-		if r != nil && r.file(namespace) {
+		if r != nil && r.claim(namespace) {
 			alerts = append(alerts, r.alert())
 		}
 	}

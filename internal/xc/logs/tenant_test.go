@@ -272,6 +272,14 @@ func TestAPrefixFindsExactlyItsAddresses(t *testing.T) {
 	}
 }
 
+func TestPathsThatDifferOnlyByATokenAreOneGroup(t *testing.T) {
+	w := newWorld(onPaths("/keys/" + uuid + " /keys/5f4dcc3b5aa765d61d8327deb882cf99")...)
+	counts, err := logs.Events.Count(t.Context(), w.reader, w.scope, logs.Breakdown{By: []string{"path"}})
+	if groups := counts.Groups["path"]; err != nil || len(groups) != 1 || groups[0].Value != "/keys/[masked]" || groups[0].Count != 2 {
+		t.Errorf("got %v, %v", groups, err)
+	}
+}
+
 func TestAScrollIsOpenedOnlyToPage(t *testing.T) {
 	w := newWorld()
 	w.AddCopies(sim.Events, "prod", sim.Visit{}.WAFEvent(), 600, func(i int) sim.Copy {
@@ -334,6 +342,15 @@ func TestASampledSecurityEventIsWeighed(t *testing.T) {
 		if got := logs.Events.Decode(sim.Doc{"sample_rate": rate}).Weight(); got != want {
 			t.Errorf("at the rate %q an event stands for %v", rate, got)
 		}
+	}
+	w := newWorld()
+	event := sim.Visit{Signatures: []sim.Signature{{ID: "200000001"}}}.WAFEvent()
+	w.AddRecords(sim.Events, "prod", event)
+	event["sample_rate"] = "0.100000"
+	w.AddRecords(sim.Events, "prod", event)
+	got, err := logs.CountEvents(t.Context(), w.reader, w.scope, logs.Breakdown{By: []string{"signature_id"}})
+	if want := (logs.Group{Value: "200000001", Count: 11, Clients: 1}); err != nil || got.Total != 11 || got.Groups["signature_id"][0] != want {
+		t.Errorf("got %d events in %v, %v", got.Total, got.Groups, err)
 	}
 }
 

@@ -117,7 +117,7 @@ func (t Trial) page(reply searchReply) Page {
 	page := Page{Total: int(reply.Total), ScrollID: reply.ScrollID}
 	for _, text := range reply.records() {
 		var r record
-		if object.Decode([]byte(text), &r) == nil && r != nil && r.file(t.Namespace) {
+		if object.Decode([]byte(text), &r) == nil && r != nil && r.claim(t.Namespace) {
 			page.Records = append(page.Records, Bare{Time: r.when(), Sum: digest(text), record: seal(r)})
 		}
 	}
@@ -183,7 +183,8 @@ func (b Bare) RawValues(key string) (values []string) {
 
 // members also looks among the labels, where an alert keeps its keys.
 func (b Bare) members(key string) []any {
-	r, path := b.record.open(), strings.Split(key, ".")
+	r := b.record.open()
+	path := strings.Split(key, ".")
 	return append(under(object.Doc(r), path), under(r["labels"], path)...)
 }
 

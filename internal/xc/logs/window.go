@@ -1,6 +1,3 @@
-// Package logs searches XC's logs. XC answers most mistakes with an empty 200,
-// so every window is explicit, every filter key is a known one, and no value can
-// be more than a value. Records keep an allow-list of fields, with secrets masked.
 package logs
 
 import (

@@ -114,9 +114,11 @@ func (s WriteSearch) decode(r record) Write {
 	namespace, path, _ := strings.Cut(path, "/")
 	collection, name, _ := strings.Cut(path, "/")
 	w := Write{Time: r.when(), User: r.text("user"), Target: object.Ref{Kind: collections()[collection], Namespace: namespace, Name: name}}
-	switch method := strings.ToUpper(r.raw("method")); {
+	method := strings.ToUpper(r.raw("method"))
+	switch {
 	case method == "POST" && path == string(waap.ActivePolicies):
-		w.Verb, w.Target = Replaced, waap.ActiveListOf(namespace)
+		w.Verb = Replaced
+		w.Target = waap.ActiveListOf(namespace)
 	case w.Target.Kind == "" || strings.Contains(name, "/") || (method == "POST") != (name == ""):
 		return Write{}
 	case method == "DELETE":
