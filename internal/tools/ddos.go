@@ -3,7 +3,7 @@ package tools
 import (
 	"context"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/mitigation"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/spike"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
 
@@ -21,7 +21,7 @@ type dosRules struct {
 }
 
 type dosRule struct {
-	mitigation.Rule
+	spike.DDoSRule
 	MorePrefixes int `json:"more_ip_prefixes,omitempty"`
 }
 
@@ -30,7 +30,7 @@ func getDoSRules(ctx context.Context, call *tool.Call, in dosArgs) (dosRules, er
 	if err != nil {
 		return dosRules{}, err
 	}
-	rules, err := mitigation.Rules(ctx, call.View, lb)
+	rules, err := spike.DDoSRules(ctx, call.View, lb)
 	if err != nil {
 		return dosRules{}, err
 	}

@@ -7,106 +7,107 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
+// A rate is high if it passes all three of these. A site that is quiet on average can
+// have bursts every day, as when one reader loads a page full of images.
 const (
-	// A period is high at rise times the baseline, and leastRise a minute above it.
-	rise, leastRise = 3, 20
-	// leastRecords keeps a few records with a low sample rate from making a spike.
-	leastRecords = 10
-	// A window is searched in up to maxPeriods, and a spike timed in up to maxFinePeriods.
-	maxPeriods, maxFinePeriods = 300, 360
-	// logDelay is how far the logs may lag behind the traffic.
-	logDelay = 5 * time.Minute
-	// lastMinutes is the end of a spike, by which what is in force is judged.
-	lastMinutes = 2 * time.Minute
-	// maxTries bounds the runs that are looked into for one with enough records.
-	maxTries = 3
-
-	lowerQuartile, upperQuartile = 0.25, 0.75
+	timesUsualMean = 3
+	timesUsualPeak = 2
+	// minRise is in requests a minute above the usual mean.
+	minRise = 20
 )
+
+// Usual is a site's traffic on a typical day, in requests a minute.
+type Usual struct {
+	Mean float64
+	// Peak is the rate of the day's busiest period.
+	Peak float64
+}
+
+// UsualOf cuts a site's history into days, or into halves if it has less than two, and
+// takes the median of their means and of their peaks. An earlier flood moves neither.
+func UsualOf(timeline []logs.Period, step time.Duration, history logs.Window) Usual {
+	days := max(2, int(history.Length()/logs.Day))
+	dayLength := history.Length() / time.Duration(days)
+	if dayLength <= 0 {
+		return Usual{}
+	}
+	means := make([]float64, days)
+	peaks := make([]float64, days)
+	for _, p := range timeline {
+		day := min(max(0, int(p.Start.Sub(history.Start)/dayLength)), days-1)
+		means[day] += perMinute(p.Count, max(dayLength, step))
+		peaks[day] = max(peaks[day], perMinute(p.Count, step))
+	}
+	return Usual{Mean: lowerMedian(means), Peak: lowerMedian(peaks)}
+}
+
+// IsHigh reports whether a rate is far above the site's own ups and downs. It must be
+// measured over the same step as the history was.
+func (u Usual) IsHigh(rate float64) bool {
+	return rate >= max(timesUsualMean*u.Mean, timesUsualPeak*u.Peak, u.Mean+minRise)
+}
+
+func lowerMedian(values []float64) float64 {
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
 
 func perMinute(requests int, step time.Duration) float64 { return float64(requests) / step.Minutes() }
 
-func high(rate, baseline float64) bool { return rate >= max(rise*baseline, baseline+leastRise) }
-
-func peak(c logs.Counts) (rate float64) {
+// peakRate returns the rate of the busiest period.
+func peakRate(c logs.Counts) float64 {
+	busiest := 0
 	for _, p := range c.Timeline {
-		rate = max(rate, perMinute(p.Count, c.Step))
+		busiest = max(busiest, p.Count)
 	}
-	return rate
+	return perMinute(busiest, max(c.Step, time.Second))
 }
 
-// busiest returns the period with the most requests, of which there must be one.
-func busiest(c logs.Counts) logs.Window {
-	p := slices.MaxFunc(c.Timeline, func(a, b logs.Period) int { return a.Count - b.Count })
-	return logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}
-}
-
-// baseline returns a quantile of a window's rates, which an earlier flood does not move.
-// Where logs are so sparse that most periods are empty, the mean without floods is larger.
-func baseline(c logs.Counts, window logs.Window, quantile float64) float64 {
-	if len(c.Timeline) == 0 {
-		return 0
-	}
-	rates := make([]float64, max(len(c.Timeline), int(window.Length()/c.Step)))
-	for i, p := range c.Timeline {
-		rates[i] = perMinute(p.Count, c.Step)
-	}
-	slices.Sort(rates)
-	level := rates[int(quantile*float64(len(rates)))]
-	flooded := func(p logs.Period) bool { return high(perMinute(p.Count, c.Step), level) }
-	sum, calm := 0.0, len(rates)
-	for i, p := range c.Timeline {
-		// The periods on each side of a flood may hold its first and last minutes.
-		near := c.Timeline[max(0, i-1):min(len(c.Timeline), i+2)]
-		if slices.ContainsFunc(near, func(other logs.Period) bool { return flooded(other) && other.Start.Sub(p.Start).Abs() <= c.Step }) {
-			calm--
-		} else {
-			sum += perMinute(p.Count, c.Step)
-		}
-	}
-	return max(level, sum/float64(max(1, calm)))
-}
-
-// A run is high periods with at most one other between any two.
+// A run is a row of high periods, with at most one other period between any two.
 type run struct {
 	logs.Window
 	requests int
 }
 
-// findRuns returns those of a window: any that is still on now, and then the largest first.
-func findRuns(c logs.Counts, window logs.Window, baseline float64, now time.Time) []run {
+// findRuns returns the runs of a window: one that is still on now, and then the largest first.
+func findRuns(c logs.Counts, window logs.Window, usual Usual, now time.Time) []run {
 	var runs []run
 	for _, p := range c.Timeline {
-		span := clip(logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}, window)
-		// The period in which a flood has only just begun is still short.
-		if span.Length() <= 0 || !high(perMinute(p.Count, max(span.Length(), time.Minute)), baseline) {
+		period := clip(logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}, window)
+		if period.Length() <= 0 || !usual.IsHigh(perMinute(p.Count, c.Step)) {
 			continue
 		}
-		if len(runs) == 0 || span.Start.Sub(runs[len(runs)-1].End) > c.Step {
-			runs = append(runs, run{Window: span})
+		if len(runs) == 0 || period.Start.Sub(runs[len(runs)-1].End) > c.Step {
+			runs = append(runs, run{Window: period})
 		}
 		last := &runs[len(runs)-1]
-		last.End, last.requests = span.End, last.requests+p.Count
+		last.End = period.End
+		last.requests += p.Count
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return b.requests - a.requests })
-	if i := slices.IndexFunc(runs, func(r run) bool { return now.Sub(r.End) <= logDelay }); i > 0 {
-		runs = slices.Concat(runs[i:i+1], runs[:i], runs[i+1:])
+	ongoing := slices.IndexFunc(runs, func(r run) bool { return now.Sub(r.End) <= logDelay })
+	if ongoing > 0 {
+		runs = slices.Concat(runs[ongoing:ongoing+1], runs[:ongoing], runs[ongoing+1:])
 	}
-	for i := range runs { // it may have begun late in the period before, or ended early in the next
-		runs[i].Window = clip(logs.Window{Start: runs[i].Start.Add(-c.Step), End: runs[i].End.Add(c.Step)}, window)
+	// A run may have begun late in the period before, or ended early in the next.
+	for i, r := range runs {
+		runs[i].Window = clip(logs.Window{Start: r.Start.Add(-c.Step), End: r.End.Add(c.Step)}, window)
 	}
 	return runs
 }
 
-// narrow returns the part of a span from its first high period to its last.
-func narrow(c logs.Counts, span logs.Window, baseline float64) logs.Window {
-	periods := slices.DeleteFunc(slices.Clone(c.Timeline), func(p logs.Period) bool { return !high(perMinute(p.Count, c.Step), baseline) })
-	if len(periods) == 0 {
-		return span
+// highPart returns the part of a window from its first high period to its last.
+func highPart(c logs.Counts, window logs.Window, usual Usual) logs.Window {
+	high := slices.DeleteFunc(slices.Clone(c.Timeline), func(p logs.Period) bool {
+		return !usual.IsHigh(perMinute(p.Count, c.Step))
+	})
+	if len(high) == 0 {
+		return window
 	}
-	return clip(logs.Window{Start: periods[0].Start, End: periods[len(periods)-1].Start.Add(c.Step)}, span)
+	return clip(logs.Window{Start: high[0].Start, End: high[len(high)-1].Start.Add(c.Step)}, window)
 }
 
+// clip returns the part of w that lies within another window.
 func clip(w, within logs.Window) logs.Window {
 	if w.Start.Before(within.Start) {
 		w.Start = within.Start

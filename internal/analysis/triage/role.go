@@ -235,15 +235,17 @@ func (a *activity) rate() float64 {
 
 // asRepeater keeps the bots of a flood, each too slow to stand out, from passing for visitors.
 func (a *activity) asRepeater() string {
-	const minRepeats = 20
+	const minRepeatsPerHour = 20
 	var requests float64
 	for _, inMinute := range a.requestsPerMinute {
 		requests += inMinute
 	}
-	if a.use < several || max(requests, float64(a.use)) < minRepeats || len(a.paths) != 1 || a.span.Length() > time.Hour || a.ruling.Judgement == FalsePositive {
+	isFrequent := max(requests, float64(a.use)) >= minRepeatsPerHour*max(1, a.span.Length().Hours())
+	isNew := a.span.Length() < logs.Day
+	if a.use+a.onFrontPage < several || len(a.paths) != 1 || !isFrequent || !isNew || a.ruling.Judgement == FalsePositive {
 		return ""
 	}
-	return "it only asked for one path again and again, within an hour"
+	return "it only asked for one path again and again, and was not seen a day before"
 }
 
 func (a *activity) asPartner() string {

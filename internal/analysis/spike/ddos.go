@@ -1,9 +1,8 @@
-// Package mitigation lists whom a load balancer's DDoS rules block and until when:
-// those that XC made during an attack, and those that people wrote.
-package mitigation
+package spike
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -13,8 +12,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A Rule blocks some clients.
-type Rule struct {
+// A DDoSRule blocks some clients of a load balancer. XC makes automatic ones during an
+// attack, and people write manual ones.
+type DDoSRule struct {
 	Name string `json:"name"`
 	// Source is automatic or manual.
 	Source  string    `json:"source"`
@@ -33,9 +33,9 @@ type Rule struct {
 	Inverted bool `json:"all_but_these_prefixes,omitempty"`
 }
 
-// Rules returns the automatic rules, then the manual ones. If the automatic ones cannot
+// DDoSRules returns the automatic rules, then the manual ones. If the automatic ones cannot
 // be read that is a gap, or an error if nothing else is left.
-func Rules(ctx context.Context, view *tenant.View, lb xc.Object) ([]Rule, error) {
+func DDoSRules(ctx context.Context, view *tenant.View, lb xc.Object) ([]DDoSRule, error) {
 	var spec struct {
 		Rules []waap.DDoSRule `json:"ddos_mitigation_rules"`
 	}
@@ -47,7 +47,7 @@ func Rules(ctx context.Context, view *tenant.View, lb xc.Object) ([]Rule, error)
 		return nil, err
 	}
 	view.Tolerate(lb.Namespace, "the automatic rules", err)
-	var rules []Rule
+	var rules []DDoSRule
 	for _, r := range automatic {
 		rules = append(rules, fromAutomatic(r, view.Now))
 	}
@@ -57,14 +57,15 @@ func Rules(ctx context.Context, view *tenant.View, lb xc.Object) ([]Rule, error)
 	return rules, nil
 }
 
-func fromAutomatic(r xc.DoSRule, now time.Time) Rule {
+func fromAutomatic(r xc.DoSRule, now time.Time) DDoSRule {
 	item := r.Item
-	rule := Rule{
+	rule := DDoSRule{
 		Name: r.Name, Source: "automatic", Created: r.Created, Expires: item.Expires, TTL: item.TTL,
 		Prefixes: slices.Concat(item.IPv4, item.IPv6), ASNumbers: item.ASNumbers, Countries: item.Countries, Fingerprints: item.Fingerprints,
 	}
 	if item.TTL > 0 && !r.Created.IsZero() {
-		rule.Expires, rule.TTL = waap.Time{Time: r.Created.Add(time.Duration(item.TTL) * time.Second)}, 0
+		rule.Expires = waap.Time{Time: r.Created.Add(time.Duration(item.TTL) * time.Second)}
+		rule.TTL = 0
 	}
 	for _, path := range item.Paths {
 		rule.Paths = append(rule.Paths, logs.Text(path))
@@ -73,11 +74,24 @@ func fromAutomatic(r xc.DoSRule, now time.Time) Rule {
 	return rule
 }
 
-func fromManual(r waap.DDoSRule, now time.Time) Rule {
+func fromManual(r waap.DDoSRule, now time.Time) DDoSRule {
 	c := r.Source
-	return Rule{
+	return DDoSRule{
 		Name: r.Name(), Source: "manual", Active: r.Live(now), Expires: r.Expires,
 		Prefixes: slices.Concat(r.Addresses.IPv4, r.Addresses.IPv6), Inverted: r.Addresses.Invert,
 		ASNumbers: c.ASNs.Numbers, Countries: c.Countries, Fingerprints: slices.Concat(c.JA3.Classes, c.JA3.Exact, c.JA4.Exact),
 	}
+}
+
+// blocksAll reports whether an automatic rule blocks all that a client sends. Manual
+// rules are part of the configuration, so the model answers for them.
+func (r DDoSRule) blocksAll(client netip.Prefix) bool {
+	onlyAddresses := len(r.ASNumbers)+len(r.Countries)+len(r.Fingerprints)+len(r.Paths) == 0
+	if r.Source != "automatic" || !r.Active || !onlyAddresses {
+		return false
+	}
+	return slices.ContainsFunc(r.Prefixes, func(text string) bool {
+		prefix, _ := netip.ParsePrefix(text)
+		return prefix.Contains(client.Addr()) && prefix.Bits() <= client.Bits()
+	})
 }
