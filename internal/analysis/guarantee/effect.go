@@ -19,10 +19,54 @@ type Failure struct {
 	Later bool
 }
 
-// Failures returns the guarantees that stand against a change: before and after differ
-// in the changed objects. One whose site is shown to use none of them is left out,
-// whether or not it holds.
+// Failures returns the guarantees that stand against a change, going by the configuration
+// alone: before and after differ in the changed objects. One whose site is shown to use
+// none of them is left out, whether or not it holds.
 func Failures(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []Guarantee) (failures []Failure) {
+	for _, g := range affectedBy(ctx, before, after, changed, all) {
+		f := Failure{Result: g.check(g.after, after.Now), Before: g.check(g.before, before.Now).Status}
+		if f.Status == Holds {
+			f = g.later(g.before, g.after, after.Now)
+		}
+		if f.Status != Holds {
+			failures = append(failures, f)
+		}
+	}
+	return failures
+}
+
+// FailuresInLogs adds to [Failures] the guarantees that hold on their description, but
+// whose logged requests would be blocked after the change.
+func FailuresInLogs(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []Guarantee) (failures []Failure) {
+	var checks []*logCheck
+	var sitesBefore []siteLookup
+	for _, g := range affectedBy(ctx, before, after, changed, all) {
+		if g.needsLogs(g.check(g.after, after.Now), g.after.site, after.Now) {
+			checks = append(checks, &logCheck{Guarantee: g.Guarantee, site: g.after.site})
+			sitesBefore = append(sitesBefore, g.before)
+		}
+	}
+	readEvents(ctx, before, checks)
+	for i, c := range checks {
+		f := Failure{Result: c.result(ctx, before, c.site), Before: c.check(sitesBefore[i], before.Now).Status}
+		if f.Status == Holds {
+			continue
+		}
+		if f.Before == Holds {
+			f.Before = c.result(ctx, before, sitesBefore[i].site).Status
+		}
+		failures = append(failures, f)
+	}
+	return failures
+}
+
+// An affected is a guarantee whose site may be changed, with both versions of that site.
+type affected struct {
+	Guarantee
+	before, after siteLookup
+}
+
+func affectedBy(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []Guarantee) []affected {
 	if len(all) == 0 {
 		return nil
 	}
@@ -35,21 +79,13 @@ func Failures(ctx context.Context, before, after *tenant.View, changed []object.
 	listed := listCandidates(ctx, before, all)
 	sitesBefore := listed.sites(ctx, before, all)
 	sitesAfter := listed.afterChange(ctx, after, changed).sites(ctx, after, all)
+	var found []affected
 	for i, g := range all {
-		was := sitesBefore[i]
-		will := sitesAfter[i]
-		if was.unaffectedBy(changed) && will.unaffectedBy(changed) {
-			continue
-		}
-		f := Failure{Result: g.check(will, after.Now), Before: g.check(was, before.Now).Status}
-		if f.Status == Holds {
-			f = g.later(was, will, after.Now)
-		}
-		if f.Status != Holds {
-			failures = append(failures, f)
+		if !sitesBefore[i].unaffectedBy(changed) || !sitesAfter[i].unaffectedBy(changed) {
+			found = append(found, affected{Guarantee: g, before: sitesBefore[i], after: sitesAfter[i]})
 		}
 	}
-	return failures
+	return found
 }
 
 // later checks a guarantee again as each temporary rule ends, since one may be all that

@@ -1,10 +1,13 @@
 // Package guarantee runs a team's tests of its own WAF. Each names a request and what
-// must become of it, and the answer is the one that a trace of that request gives. A
-// guarantee holds only if that can be shown.
+// must become of it, and the answer is the one that a trace of that request gives. One
+// that must be allowed is also checked against the logged requests that fit it. A guarantee
+// holds only if that can be shown.
 package guarantee
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
@@ -56,14 +59,24 @@ type Result struct {
 	LoadBalancer string `json:"load_balancer,omitempty"`
 	// Why is set unless the guarantee holds.
 	Why string `json:"why,omitempty"`
+	// RequestID is the support ID of a logged request that Why is about.
+	RequestID string `json:"request_id,omitempty"`
 }
 
 // Verify checks each guarantee against the tenant, and returns the results in their
 // order. It lists the load balancers once, and reads only those that serve a request.
 func Verify(ctx context.Context, view *tenant.View, all []Guarantee) []Result {
 	results := make([]Result, len(all))
+	checks := map[int]*logCheck{}
 	for i, found := range listCandidates(ctx, view, all).sites(ctx, view, all) {
 		results[i] = all[i].check(found, view.Now)
+		if all[i].needsLogs(results[i], found.site, view.Now) {
+			checks[i] = &logCheck{Guarantee: all[i], site: found.site}
+		}
+	}
+	readEvents(ctx, view, slices.Collect(maps.Values(checks)))
+	for i, c := range checks {
+		results[i] = c.result(ctx, view, c.site)
 	}
 	return results
 }

@@ -10,9 +10,21 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// guaranteeRisks has a risk for each guarantee of a touched site that cannot be shown
-// to hold in then, the tenant as the plan leaves it.
-func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) (risks []plan.Risk) {
+// A guaranteeCheck is [guarantee.Failures] or [guarantee.FailuresInLogs].
+type guaranteeCheck func(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []guarantee.Guarantee) []guarantee.Failure
+
+// guaranteeRisks has a risk for each guarantee of a touched site that the configuration
+// does not show to hold in then, the tenant as the plan leaves it.
+func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) []plan.Risk {
+	return risksOfFailures(ctx, c, then, guarantee.Failures)
+}
+
+// loggedGuaranteeRisks has a risk for each guarantee whose logged requests the plan leaves blocked.
+func loggedGuaranteeRisks(ctx context.Context, c Change) []plan.Risk {
+	return risksOfFailures(ctx, c, c.tenant().After, guarantee.FailuresInLogs)
+}
+
+func risksOfFailures(ctx context.Context, c Change, then *tenant.View, check guaranteeCheck) (risks []plan.Risk) {
 	all, err := c.Guarantees.Load()
 	if err != nil {
 		return []plan.Risk{{Code: GuaranteeNotShown, Text: "The guarantees could not be read, so none can be shown to hold."}}
@@ -21,12 +33,15 @@ func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) (risks []p
 	for i, d := range c.Drafts {
 		changed[i] = d.Base.Ref
 	}
-	for _, f := range guarantee.Failures(ctx, c.View, then, changed, all) {
-		code, format := GuaranteeNotShown, "The guarantee %q cannot be shown to hold afterwards%s: %s."
-		if f.Status == guarantee.Broken && f.Before == guarantee.Broken {
+	for _, f := range check(ctx, c.View, then, changed, all) {
+		code := GuaranteeNotShown
+		format := "The guarantee %q cannot be shown to hold afterwards%s: %s."
+		switch {
+		case f.Status == guarantee.Broken && f.Before == guarantee.Broken:
 			format = "The guarantee %q is already broken, and stays so%s: %s."
-		} else if f.Status == guarantee.Broken {
-			code, format = BreaksGuarantee, "It breaks the guarantee %q%s: %s."
+		case f.Status == guarantee.Broken:
+			code = BreaksGuarantee
+			format = "It breaks the guarantee %q%s: %s."
 		}
 		when := ""
 		if f.Later {

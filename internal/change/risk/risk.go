@@ -46,6 +46,7 @@ func Assess(ctx context.Context, c Change) plan.Assessment {
 	e := &effect{Change: c, gatherer: evidence.For(c.View)}
 	reviewConfiguration := func() error {
 		review, risks = c.review(ctx)
+		risks = append(loggedGuaranteeRisks(ctx, c), risks...)
 		return nil
 	}
 	replayTraffic := func() error {
