@@ -27,6 +27,8 @@ type briefingResult struct {
 type listedFinding struct {
 	briefing.Finding
 	Next *tool.Next `json:"next,omitempty"`
+	// NoNext says what a person must do, where there is no call to make.
+	NoNext string `json:"no_next,omitempty"`
 }
 
 func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (out briefingResult, err error) {
@@ -43,15 +45,7 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 		return out, err
 	}
 	for _, perKind := range []int{5, 2, 1} {
-		out = briefingResult{whole.Summary, []listedFinding{}, map[briefing.Kind]int{}, whole.Background}
-		listed := map[briefing.Kind]int{}
-		for _, f := range whole.Findings {
-			if listed[f.Kind]++; listed[f.Kind] > perKind && !call.Whole {
-				out.Omitted[f.Kind]++
-			} else {
-				out.Findings = append(out.Findings, listedFinding{f, nextAfterFinding(call, f, window)})
-			}
-		}
+		out = listFindings(call, whole, perKind)
 		if call.Fits(out) {
 			break
 		}
@@ -59,36 +53,70 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 	return out, nil
 }
 
-// nextAfterFinding returns the call that looks closer at a finding.
+// listFindings lists the worst few findings of each kind, and counts the rest.
+func listFindings(call *tool.Call, whole briefing.Briefing, perKind int) briefingResult {
+	out := briefingResult{Summary: whole.Summary, Findings: []listedFinding{}, Omitted: map[briefing.Kind]int{}, Background: whole.Background}
+	listed := map[briefing.Kind]int{}
+	for _, f := range whole.Findings {
+		if listed[f.Kind] == perKind && !call.Whole {
+			out.Omitted[f.Kind]++
+			continue
+		}
+		listed[f.Kind]++
+		item := listedFinding{Finding: f, Next: nextAfterFinding(call, f, whole.Window)}
+		switch {
+		case item.Next != nil:
+		case f.Kind == briefing.UnknownGuarantee:
+			item.NoNext = "A person must add what is missing to the guarantees file, or give access to what could not be read."
+		default:
+			item.NoNext = "This server does not offer the tool that would look closer, so a person must do it in the XC console."
+		}
+		out.Findings = append(out.Findings, item)
+	}
+	return out
+}
+
+// nextAfterFinding returns the call that looks closer at a finding, or nil if there is none.
 func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *tool.Next {
-	namespace, site := map[string]any{}, map[string]any{}
+	namespace := map[string]any{}
 	if f.About.Namespace != "" {
 		namespace["namespace"] = f.About.Namespace
 	}
+	site := map[string]any{}
 	if f.About.Name != "" {
 		site["load_balancer"] = f.About.ID()
 	}
-	during := func(arguments map[string]any) map[string]any {
+	inWindow := func(arguments map[string]any) map[string]any {
 		arguments = maps.Clone(arguments)
-		if arguments["start"] = logs.Stamp(window.Start); window.End.Before(call.Now) {
+		arguments["start"] = logs.Stamp(window.Start)
+		if window.End.Before(call.Now) {
 			arguments["end"] = logs.Stamp(window.End)
 		}
 		return arguments
 	}
+	var investigate, explain *tool.Next
+	if _, err := parse.Addr(f.Client); err == nil {
+		investigate = call.Next("investigate_client", "", inWindow(map[string]any{"ip": f.Client}))
+	}
+	if f.RequestID != "" {
+		explain = call.Next("explain_request", "", map[string]any{"request_id": f.RequestID, "namespace": f.About.Namespace})
+	}
+
 	switch f.Kind {
-	case briefing.Unprotected, briefing.GotThrough:
-		if _, err := parse.Addr(f.Client); err != nil {
-			return call.Next("get_lb_security_posture", "", site)
-		}
-		return cmp.Or(call.Next("investigate_client", "", during(map[string]any{"ip": f.Client})), call.Next("get_lb_security_posture", "", site))
-	case briefing.FalsePositive:
-		return call.Next("explain_request", "", map[string]any{"request_id": f.RequestID, "namespace": f.About.Namespace})
+	case briefing.Unprotected, briefing.GotThrough, briefing.LoginAbuse:
+		return cmp.Or(investigate, call.Next("get_lb_security_posture", "", site))
+	case briefing.FalsePositive, briefing.CustomersBlocked, briefing.CustomersRateLimited:
+		return cmp.Or(explain, investigate)
+	case briefing.Flood:
+		return call.Next("analyze_traffic_spike", "", inWindow(site))
 	case briefing.ServerErrors:
-		return call.Next("diagnose_errors", "", during(site))
+		return call.Next("diagnose_errors", "", inWindow(site))
+	case briefing.TrafficGone:
+		return cmp.Or(call.Next("what_changed", "", site), call.Next("get_lb_dns_info", "", site))
 	case briefing.BrokenGuarantee:
-		return call.Next("what_changed", "", site)
+		return cmp.Or(explain, call.Next("what_changed", "", site))
 	case briefing.UnknownGuarantee:
-		return nil // it says what the file lacks, or what could not be read
+		return explain
 	case briefing.Certificate:
 		return call.Next("list_certificate_expiry", "", namespace)
 	case briefing.Alert:
@@ -96,6 +124,6 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 	case briefing.ExpiringRule:
 		return call.Next("review_exceptions", "", site)
 	default:
-		return call.Next("what_changed", "", during(namespace))
+		return call.Next("what_changed", "", inWindow(namespace))
 	}
 }

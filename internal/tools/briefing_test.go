@@ -90,7 +90,7 @@ func TestTheBriefingCallsQuietOnlyWhatAFirewallSees(t *testing.T) {
 	s.Tenant.Send("prod", attackOn("bare", time.Hour))
 	mentions(t, s.OK(briefingTool, nil).Get("summary").Str, "most attacks on prod/bare would not")
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "bare", `{"domains":["bare.example.com"],"http":{"port":80},"do_not_advertise":{}}`)
-	hasMembers(t, s.OK(briefingTool, nil), "summary", `"Nothing needs attention in this window."`)
+	mentions(t, s.OK(briefingTool, nil).Get("summary").Str, "Nothing needs attention in this window.", "It looked for", "floods")
 }
 
 func TestWhatXCNoLongerKeepsWasNotQuiet(t *testing.T) {
@@ -167,8 +167,8 @@ func TestANewFalsePositiveOutranksAnOldOne(t *testing.T) {
 		for i := range 4 {
 			ip := fmt.Sprint("198.51.100.", i+1)
 			v := visitOf("guarded", ip, path, age)
-			v.Rating, v.Signatures = 2, []sim.Signature{{ID: "200002147", Context: "parameter (name)", Match: fmt.Sprint("name=O'Neil or ", i)}}
-			s.Tenant.Send("prod", v, visitOf("guarded", ip, "/", age))
+			v.Rating, v.Signatures = 2, []sim.Signature{{ID: "200002147", Context: "parameter (" + path[1:] + ")", Match: fmt.Sprint("O'Neil or ", i)}}
+			s.Tenant.Send("prod", v, visitOf("guarded", ip, "/products", age))
 		}
 	}
 	customers("/old", 30*time.Hour)

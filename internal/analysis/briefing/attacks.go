@@ -229,19 +229,23 @@ func (s *suspect) decide(site *waap.Site, now time.Time) {
 		request = trace.FromEvents(*s.event)
 	}
 	decision := site.Decide(request, now)
-	s.waf, s.blockedNow = decision.WAF.Mode, decision.Verdict == waap.Blocked
+	s.waf = decision.WAF.Mode
+	s.blockedNow = decision.Verdict == waap.Blocked
 }
 
+// uninspected reports whether no firewall looked at the request.
 func (s *suspect) uninspected() bool {
 	return s.event == nil && (s.waf == waap.WAFNone || s.waf == waap.WAFSkipped)
 }
 
+// hostile reports whether the request is an attack.
 func (s *suspect) hostile(judge *triage.Judge) bool {
 	switch {
 	case s.AsksForPrivateFile():
 		return true
 	case s.event != nil:
-		return judge.Request(*s.event).Judgement == triage.Attack
+		// A scanner's plain request is no attack, though XC reports the bot.
+		return triage.IsDetection(*s.event) && judge.Request(*s.event).Judgement == triage.Attack
 	}
 	// An office or a CDN is not an attacker for one person behind it.
 	return s.uninspected() && judge.Role(s.IP).Role == triage.Attacker
@@ -253,27 +257,35 @@ func (s *suspect) mayHaveLeaked() bool { return s.Status/100 == 2 && s.AsksForPr
 // findings gives one for each site that an attack reached.
 func (all suspects) findings(judge *triage.Judge) (findings []Finding) {
 	for site, list := range all {
-		if attacks := slices.DeleteFunc(list, func(s *suspect) bool { return !s.hostile(judge) }); len(attacks) > 0 {
-			findings = append(findings, breach(site, attacks))
+		attacks := slices.DeleteFunc(list, func(s *suspect) bool { return !s.hostile(judge) })
+		if len(attacks) > 0 {
+			findings = append(findings, attackFinding(site, attacks))
 		}
 	}
 	return findings
 }
 
-// gravity orders the attacks on one site.
-func (s *suspect) gravity() (n int) {
-	for _, graver := range []bool{s.mayHaveLeaked(), !s.blockedNow, s.Status/100 != 4} {
-		if n *= 2; graver {
-			n++
-		}
+// danger orders the attacks on one site. A possible leak outweighs the other two signs together.
+func (s *suspect) danger() int {
+	points := 0
+	if s.mayHaveLeaked() {
+		points += 4
 	}
-	return n
+	if !s.blockedNow {
+		points += 2
+	}
+	if s.Status/100 != 4 {
+		points++
+	}
+	return points
 }
 
-func breach(site object.Ref, attacks []*suspect) Finding {
-	worst := slices.MaxFunc(attacks, func(a, b *suspect) int { return cmp.Or(a.gravity()-b.gravity(), a.Time.Compare(b.Time)) })
+// attackFinding describes the attacks that reached one site's origin.
+func attackFinding(site object.Ref, attacks []*suspect) Finding {
+	worst := slices.MaxFunc(attacks, func(a, b *suspect) int { return cmp.Or(a.danger()-b.danger(), a.Time.Compare(b.Time)) })
 	var requests float64
-	clients, leaks := map[string]float64{}, map[string]float64{}
+	clients := map[string]float64{}
+	leaks := map[string]float64{}
 	for _, s := range attacks {
 		requests += s.requests
 		clients[s.IP] += s.requests
@@ -285,11 +297,11 @@ func breach(site object.Ref, attacks []*suspect) Finding {
 	if worst.uninspected() {
 		f.Kind = Unprotected
 	}
-	f.What = fmt.Sprintf("%s sent %s that reached the origin of %s%s.", few(largestFirst(clients)), prose.Count(f.weight, "request"), site.ID(), worst.because())
+	f.What = fmt.Sprintf("%s sent %s that reached the origin of %s%s.", prose.Few(largestFirst(clients)), prose.Count(f.weight, "request"), site.ID(), worst.whyNotStopped())
 	allStopped := !slices.ContainsFunc(attacks, func(s *suspect) bool { return !s.blockedNow })
 	if len(leaks) > 0 {
 		f.Severity = posture.Critical
-		f.What += fmt.Sprintf(" It answered %d to %s: check what that gave away.", worst.Status, few(largestFirst(leaks)))
+		f.What += fmt.Sprintf(" It answered %d to %s: check what that gave away.", worst.Status, prose.Few(largestFirst(leaks)))
 	} else {
 		f.What += fmt.Sprintf(" One was %s %s, answered %d.", worst.Method, worst.Path, worst.Status)
 		if allStopped || worst.Status/100 == 4 {
@@ -302,8 +314,8 @@ func breach(site object.Ref, attacks []*suspect) Finding {
 	return f
 }
 
-// because says why nothing stopped the request, where that is known.
-func (s *suspect) because() string {
+// whyNotStopped says why nothing stopped the request, where that is known.
+func (s *suspect) whyNotStopped() string {
 	switch {
 	case s.uninspected() && s.waf == waap.WAFSkipped:
 		return ", where a rule skips the WAF"

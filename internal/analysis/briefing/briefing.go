@@ -22,6 +22,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -31,20 +32,28 @@ type Kind string
 
 // The kinds.
 const (
-	Unprotected      Kind = "attacker_on_unprotected_site"
-	GotThrough       Kind = "attack_got_through"
-	BrokenGuarantee  Kind = "guarantee"
-	UnknownGuarantee Kind = "guarantee_unknown"
-	ServerErrors     Kind = "server_errors"
-	FalsePositive    Kind = "false_positive"
-	Certificate      Kind = "certificate"
-	Alert            Kind = "alert"
-	ExpiringRule     Kind = "expiring_rule"
-	Changes          Kind = "changes"
+	Unprotected          Kind = "attacker_on_unprotected_site"
+	GotThrough           Kind = "attack_got_through"
+	BrokenGuarantee      Kind = "guarantee"
+	UnknownGuarantee     Kind = "guarantee_unknown"
+	ServerErrors         Kind = "server_errors"
+	FalsePositive        Kind = "false_positive"
+	Flood                Kind = "flood"
+	TrafficGone          Kind = "traffic_gone"
+	LoginAbuse           Kind = "login_abuse"
+	CustomersBlocked     Kind = "customers_blocked"
+	CustomersRateLimited Kind = "customers_rate_limited"
+	Certificate          Kind = "certificate"
+	Alert                Kind = "alert"
+	ExpiringRule         Kind = "expiring_rule"
+	Changes              Kind = "changes"
 )
 
 // kinds orders the findings of one severity.
-var kinds = []Kind{Unprotected, GotThrough, BrokenGuarantee, UnknownGuarantee, ServerErrors, FalsePositive, Certificate, Alert, ExpiringRule, Changes}
+var kinds = []Kind{
+	Unprotected, GotThrough, TrafficGone, Flood, LoginAbuse, CustomersBlocked, CustomersRateLimited,
+	BrokenGuarantee, UnknownGuarantee, ServerErrors, FalsePositive, Certificate, Alert, ExpiringRule, Changes,
+}
 
 // A Finding is one thing that needs attention.
 type Finding struct {
@@ -140,7 +149,7 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 
 	out := Briefing{Background: Background{Window: window}}
 	var sites fleetState
-	var attacks, falsePositives, broken, failures, alerts, changes []Finding
+	var attacks, falsePositives, broken, failures, volumes, signIns, denials, alerts, changes []Finding
 	err := fanout.All(func() (err error) {
 		attacks, sites, err = b.attacksAndSites(ctx, readEvents)
 		return err
@@ -156,6 +165,17 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 		failures, out.Totals.ServerErrors = b.serverErrors(logsCtx)
 		return nil
 	}, func() error {
+		volumes = b.inEachNamespace(logsCtx, "the request rates, and so floods and lost traffic", b.volumeFindings)
+		return nil
+	}, func() error {
+		signIns = b.inEachNamespace(logsCtx, "the sign-ins in the access logs", b.signInFindings)
+		return nil
+	}, func() error {
+		denials = b.inEachNamespace(logsCtx, "the requests that rules denied", func(ctx context.Context, namespace string) ([]Finding, error) {
+			return b.denialFindings(ctx, namespace, readEvents)
+		})
+		return nil
+	}, func() error {
 		broken = b.guarantees(ctx, guarantees)
 		return nil
 	}, func() error {
@@ -169,10 +189,24 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 		return Briefing{}, err
 	}
 	out.WAF = sites.modes
-	out.Findings = slices.Concat(attacks, falsePositives, sites.findings, broken, failures, alerts, changes)
+	volumes = slices.DeleteFunc(volumes, func(f Finding) bool { return sites.isDeleted(f.About) })
+	out.Findings = slices.Concat(attacks, falsePositives, sites.findings, broken, failures, volumes, signIns, denials, alerts, changes)
 	slices.SortFunc(out.Findings, worstFirst)
-	out.Summary = summarize(out.Findings, sites.unwatched, len(view.Incomplete()) == 0)
+	out.Summary = summarize(out.Findings, sites.unwatched, len(view.Incomplete()) == 0, guarantees != "")
 	return out, nil
+}
+
+// inEachNamespace gathers the findings of every namespace. Where find fails, the view notes
+// that what could not be read.
+func (b *briefer) inEachNamespace(ctx context.Context, what string, find func(context.Context, string) ([]Finding, error)) []Finding {
+	findings, _ := tenant.GatherIn(ctx, b.view, b.fleet.Namespaces, what, func(namespace string) ([]Finding, error) {
+		return find(ctx, namespace)
+	})
+	return findings
+}
+
+func siteRef(namespace, name string) object.Ref {
+	return object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: name}
 }
 
 // attacksAndSites reads the logs before the sites, so that each site can be asked about its
@@ -192,19 +226,36 @@ func (b *briefer) attacksAndSites(ctx context.Context, readEvents func() (*event
 	return found.bySite.findings(found.events.judge), sites, nil
 }
 
-func summarize(findings []Finding, unwatched []string, complete bool) string {
+// checked says what a briefing looks for, so that "nothing" is not taken for more than it is.
+func checked(withGuarantees bool) string {
+	things := []string{
+		"attacks that got through", "false positives", "customers who are blocked or rate-limited", "floods", "lost traffic",
+		"password guessing", "server errors", "expiring certificates and rules", "alerts", "changes",
+	}
+	if withGuarantees {
+		things = append(things, "broken guarantees")
+	}
+	return "It looked for " + prose.List(things) + "."
+}
+
+// summarize says how much needs attention. unwatched are the sites without a full firewall.
+func summarize(findings []Finding, unwatched []string, complete, withGuarantees bool) string {
 	switch {
 	case len(findings) > 0:
 	case !complete:
-		return "It is not known whether anything needs attention: nothing shows in what could be read."
+		return "It is not known whether anything needs attention: nothing shows in what could be read. " + checked(withGuarantees)
 	case len(unwatched) > 0:
-		return fmt.Sprintf("Nothing shows in this window, but most attacks on %s would not: requests there escape the WAF.", few(unwatched))
+		return fmt.Sprintf("Nothing shows in this window, but most attacks on %s would not: requests there escape the WAF. %s", prose.Few(unwatched), checked(withGuarantees))
 	default:
-		return "Nothing needs attention in this window."
+		return "Nothing needs attention in this window. " + checked(withGuarantees)
+	}
+	bySeverity := map[posture.Severity]int{}
+	for _, f := range findings {
+		bySeverity[f.Severity]++
 	}
 	var counts []string
 	for _, severity := range posture.Severities {
-		if n := len(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Severity != severity })); n > 0 {
+		if n := bySeverity[severity]; n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", severity))
 		}
 	}
@@ -213,13 +264,4 @@ func summarize(findings []Finding, unwatched []string, complete bool) string {
 		text += " Not all could be read, so there may be more, and figures are at least."
 	}
 	return text
-}
-
-// few lists the first of some names, and counts the rest.
-func few(names []string) string {
-	const named = 3
-	if len(names) > named {
-		names = append(names[:named:named], fmt.Sprint(len(names)-named, " more"))
-	}
-	return prose.List(names)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // notice is how long before it expires a rule is listed: enough to cover a weekend.
@@ -24,6 +25,14 @@ type fleetState struct {
 	findings []Finding
 	// unwatched are those that serve requests which no firewall sees.
 	unwatched []string
+	// names has the names of the sites that were read, by namespace.
+	names map[string][]string
+}
+
+// isDeleted reports whether a site that the logs name is missing from its namespace's list.
+func (f fleetState) isDeleted(site object.Ref) bool {
+	listed := f.names[site.Namespace]
+	return len(listed) > 0 && !slices.Contains(listed, site.Name)
 }
 
 // visitSites visits every site once, and has it decide its suspects.
@@ -48,16 +57,20 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 	if err != nil {
 		return fleetState{}, err
 	}
-	var f fleetState
-	postures, seen := make([]posture.Summary, len(visits)), map[string]bool{}
+	f := fleetState{names: map[string][]string{}}
+	postures := make([]posture.Summary, len(visits))
+	seen := map[string]bool{}
 	for i, v := range visits {
-		postures[i] = v.posture
-		if p := v.posture; p.Idle == "" && (p.WAF == posture.None || p.WAF == posture.Partial) {
+		p := v.posture
+		postures[i] = p
+		f.names[p.Namespace] = append(f.names[p.Namespace], p.Name)
+		if p.Idle == "" && (p.WAF == posture.None || p.WAF == posture.Partial) {
 			f.unwatched = append(f.unwatched, p.Namespace+"/"+p.Name)
 		}
 		for _, finding := range v.expiring {
 			if !seen[finding.What] { // sites share certificates and policies
-				f.findings, seen[finding.What] = append(f.findings, finding), true
+				seen[finding.What] = true
+				f.findings = append(f.findings, finding)
 			}
 		}
 	}
@@ -70,7 +83,8 @@ func soonestFirst(expires, now time.Time) int { return int(now.Sub(expires).Minu
 
 func certificates(site *waap.Site, now time.Time) (findings []Finding) {
 	for _, served := range site.Spec.Certificates() {
-		name, validity := fmt.Sprintf("The %s certificate of %s", served.Source, site.ID()), served.Validity
+		name := fmt.Sprintf("The %s certificate of %s", served.Source, site.ID())
+		validity := served.Validity
 		if served.Source == waap.Uploaded {
 			ref := served.Ref.Resolve(catalog.Certificate, site.Namespace)
 			name = "The certificate " + ref.ID()
@@ -83,7 +97,8 @@ func certificates(site *waap.Site, now time.Time) (findings []Finding) {
 		case waap.NotIssued:
 			f.What = fmt.Sprintf("%s is not issued: its state is %s.", name, validity.State)
 		case waap.Expiring:
-			f.Severity, f.What = posture.Medium, fmt.Sprintf("%s expires at %s.", name, logs.Stamp(validity.Expires))
+			f.Severity = posture.Medium
+			f.What = fmt.Sprintf("%s expires at %s.", name, logs.Stamp(validity.Expires))
 		case waap.Valid, waap.UnknownExpiry:
 			continue
 		}
@@ -99,7 +114,8 @@ func expiringRules(site *waap.Site, now time.Time) (findings []Finding) {
 			What: fmt.Sprintf("The rule %s of %s expires at %s. It %s.", rule.At.Rule, rule.At.Ref, logs.Stamp(rule.Expires), rule.Does),
 		}
 		if len(rule.Wakes) > 0 {
-			f.Severity, f.What = posture.Medium, f.What+fmt.Sprintf(" Then the later rule %s takes over its requests, and turns off more of the WAF.", prose.List(rule.Wakes))
+			f.Severity = posture.Medium
+			f.What = f.What + fmt.Sprintf(" Then the later rule %s takes over its requests, and turns off more of the WAF.", prose.List(rule.Wakes))
 		}
 		findings = append(findings, f)
 	}

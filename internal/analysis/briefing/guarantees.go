@@ -7,8 +7,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // guarantees gives a finding for each that cannot be shown to hold, as after an edit in the console.
@@ -19,12 +17,16 @@ func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings
 		return nil
 	}
 	for _, r := range guarantee.Verify(ctx, b.view, all) {
-		f := Finding{Severity: posture.High, Kind: BrokenGuarantee, weight: -r.Line, What: fmt.Sprintf("The guarantee %q is broken: %s.", r.Name, r.Why)}
+		f := Finding{
+			Severity: posture.High, Kind: BrokenGuarantee, RequestID: r.RequestID, weight: -r.Line,
+			What: fmt.Sprintf("The guarantee %q is broken: %s.", r.Name, r.Why),
+		}
 		if namespace, name, found := strings.Cut(r.LoadBalancer, "/"); found {
-			f.About = object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: name}
+			f.About = siteRef(namespace, name)
 		}
 		if r.Status == guarantee.Unknown {
-			f.Severity, f.Kind = posture.Medium, UnknownGuarantee
+			f.Severity = posture.Medium
+			f.Kind = UnknownGuarantee
 			f.What = fmt.Sprintf("It is not known whether the guarantee %q holds: %s.", r.Name, r.Why)
 		}
 		if r.Status != guarantee.Holds && !b.leavesOut(f.About) {

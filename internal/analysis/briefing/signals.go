@@ -52,7 +52,7 @@ func alertFinding(namespace string, alike []logs.Alert) Finding {
 	subjects := prose.Each(alike, func(a logs.Alert) string {
 		return strings.TrimSuffix(namespace+"/"+strings.TrimPrefix(a.Identifier, waap.VirtualHostPrefix), "/")
 	})
-	f.What = fmt.Sprintf("XC's alert %s is firing for %s, since %s.", first.Name, few(subjects), logs.Stamp(first.Started))
+	f.What = fmt.Sprintf("XC's alert %s is firing for %s, since %s.", first.Name, prose.Few(subjects), logs.Stamp(first.Started))
 	return f
 }
 
@@ -71,13 +71,14 @@ func (b *briefer) changes(ctx context.Context) []Finding {
 	if len(writes) == 0 {
 		return nil
 	}
-	users, objects := map[string]int{}, map[string]int{}
+	users := map[string]int{}
+	objects := map[string]int{}
 	for _, w := range writes {
 		users[cmp.Or(w.User, "someone unknown")]++
 		objects[w.Target.String()]++
 	}
 	return []Finding{{
 		Severity: posture.Low, Kind: Changes, About: object.Ref{Namespace: b.namespace},
-		What: fmt.Sprintf("%s made %s, to %s.", few(largestFirst(users)), prose.Count(len(writes), "change"), few(largestFirst(objects))),
+		What: fmt.Sprintf("%s made %s, to %s.", prose.Few(largestFirst(users)), prose.Count(len(writes), "change"), prose.Few(largestFirst(objects))),
 	}}
 }

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// A spike is this many times the period before.
-	spike = 3
-	// leastErrors are the fewest that are worth a finding. One sampled record may stand for ten.
-	leastErrors = 25
+	// A sharp rise is to this many times the period before.
+	sharpRise = 3
+	// minErrors are the fewest that are worth a finding. One sampled record may stand for ten.
+	minErrors = 25
 )
 
 // Totals are XC's own counts, over every load balancer.
@@ -74,7 +74,8 @@ func (b *briefer) eventTotals(ctx context.Context, e *events) (blocked, notBlock
 	}) {
 		counts[i] = r.Value
 	}
-	now, before := counts[0], counts[1]
+	now := counts[0]
+	before := counts[1]
 	return Trend{Now: now.blocked, Before: before.blocked}, Trend{Now: now.notBlocked, Before: before.notBlocked}
 }
 
@@ -136,9 +137,10 @@ func (b *briefer) serverErrors(ctx context.Context) (findings []Finding, total T
 				total.AtLeast = total.AtLeast || counts.AtLeast
 			}
 		}
-		findings = append(findings, b.spikes(r.Item, r.Value[0], r.Value[1])...)
+		findings = append(findings, b.errorFindings(r.Item, r.Value[0], r.Value[1])...)
 	}
-	total.Now, total.Before = sums[0], sums[1]
+	total.Now = sums[0]
+	total.Before = sums[1]
 	return findings, total
 }
 
@@ -187,12 +189,13 @@ func requestsBySite(records []logs.Access, period logs.Window) *logs.Requests {
 	return &counts
 }
 
-func (b *briefer) spikes(namespace string, now, before *logs.Requests) (findings []Finding) {
+// errorFindings gives one for each site of a namespace whose 5xx answers have risen sharply.
+func (b *briefer) errorFindings(namespace string, now, before *logs.Requests) (findings []Finding) {
 	if now == nil {
 		return nil
 	}
 	sites := now.Groups["load_balancer"]
-	if len(sites) >= logs.MaxGroups && sites[len(sites)-1].Count >= leastErrors {
+	if len(sites) >= logs.MaxGroups && sites[len(sites)-1].Count >= minErrors {
 		b.view.Missed(namespace, "some error spikes", fault.New(fault.ResponseTooLarge, "XC counts errors for only %d load balancers", logs.MaxGroups).Then("ask about a shorter window"))
 	}
 	for _, site := range sites {
@@ -200,7 +203,9 @@ func (b *briefer) spikes(namespace string, now, before *logs.Requests) (findings
 			Severity: posture.Medium, Kind: ServerErrors, weight: site.Count,
 			About: object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: site.Value.String()},
 		}
-		about, against, earlier := "about", "The period before is not known.", 0
+		about := "about"
+		against := "The period before is not known."
+		earlier := 0
 		if now.AtLeast {
 			about = "at least"
 		}
@@ -209,9 +214,10 @@ func (b *briefer) spikes(namespace string, now, before *logs.Requests) (findings
 			if earlier, bound = countOf(before.Groups["load_balancer"], site.Value); before.AtLeast {
 				bound = "at least "
 			}
-			f.Severity, against = posture.High, fmt.Sprintf("The period before had %s%d.", bound, earlier)
+			f.Severity = posture.High
+			against = fmt.Sprintf("The period before had %s%d.", bound, earlier)
 		}
-		if site.Count >= max(leastErrors, spike*earlier) {
+		if site.Count >= max(minErrors, sharpRise*earlier) {
 			f.What = fmt.Sprintf("%s answered %s %d requests with 5xx. %s", f.About.ID(), about, site.Count, against)
 			findings = append(findings, f)
 		}

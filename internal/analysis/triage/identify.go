@@ -39,6 +39,15 @@ func (j *Judge) Roles(addresses []string, records []logs.Access) map[string]Clie
 // It reads the logs of the first two hundred or so, with one to four requests for each fifty,
 // and knows the rest as [Judge.Role] does.
 func (j *Judge) Identify(ctx context.Context, addresses []string) map[string]Client {
+	return j.identify(ctx, j.traffic, addresses)
+}
+
+// IdentifyIn is [Judge.Identify] by the logs of one namespace.
+func (j *Judge) IdentifyIn(ctx context.Context, namespace string, addresses []string) map[string]Client {
+	return j.identify(ctx, j.traffic.Within([]string{namespace}), addresses)
+}
+
+func (j *Judge) identify(ctx context.Context, traffic evidence.Traffic, addresses []string) map[string]Client {
 	const maxBatches = 4
 	all := dossier{use: map[string]int{}, rates: map[string]float64{}}
 	clients := clientsOf(addresses)
@@ -51,7 +60,7 @@ func (j *Judge) Identify(ctx context.Context, addresses []string) map[string]Cli
 	var questions []question
 	ask := func(about []string, read func(context.Context, logs.Scope, []string) (dossier, error)) {
 		batches := logs.ByClient.Batches(about)
-		for _, scope := range j.traffic.Scopes() {
+		for _, scope := range traffic.Scopes() {
 			for _, batch := range batches[:min(len(batches), maxBatches)] {
 				questions = append(questions, question{scope, batch, read})
 			}

@@ -23,16 +23,17 @@ func (b *briefer) falsePositives(ctx context.Context, e *events) []Finding {
 		return nil
 	}
 
-	earlier := map[[3]string]int{}
+	type causeOnSite struct{ namespace, loadBalancer, cause string }
+	earlier := map[causeOnSite]int{}
 	for _, g := range e.judge.Groups(e.during(b.before, (*logs.Event).Stops)) {
-		earlier[[3]string{g.Namespace, g.LoadBalancer, g.ID}] += g.Requests
+		earlier[causeOnSite{g.Namespace, g.LoadBalancer, g.ID}] += g.Requests
 	}
 	var toCount []*falsePositive
 	for _, fp := range list {
 		switch {
 		case !b.retains(logs.Events.Source):
 		case e.hasAll(fp.Namespace, b.before):
-			fp.before = new(earlier[[3]string{fp.Namespace, fp.LoadBalancer, fp.ID}])
+			fp.before = new(earlier[causeOnSite{fp.Namespace, fp.LoadBalancer, fp.ID}])
 		case len(toCount) < maxCounted:
 			toCount = append(toCount, fp)
 		}
@@ -60,9 +61,13 @@ type falsePositive struct {
 
 // oneForEachInput gives one false positive for each input, however many signatures trip there.
 func oneForEachInput(groups []triage.Group) (list []*falsePositive) {
-	seen := map[[4]string]bool{}
+	type inputOnSite struct {
+		namespace, loadBalancer string
+		path, input             logs.Text
+	}
+	seen := map[inputOnSite]bool{}
 	for _, g := range groups {
-		input := [4]string{g.Namespace, g.LoadBalancer, string(g.Path), string(g.Input)}
+		input := inputOnSite{g.Namespace, g.LoadBalancer, g.Path, g.Input}
 		if g.Judgement == triage.FalsePositive && !seen[input] {
 			seen[input] = true
 			list = append(list, &falsePositive{Group: g, example: g.Samples[0].Record, flooding: g.Samples[0].Flood != nil})
@@ -79,7 +84,7 @@ func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
 			break
 		}
 	}
-	if hasNoID := fp.Path == fp.example.Path; hasNoID {
+	if fp.Paths <= 1 && fp.Path == fp.example.Path {
 		filters = append(filters, fp.example.SamePath())
 	}
 	counts, err := b.view.Count(ctx, logs.Events.Source, logs.Scope{Namespaces: []string{fp.Namespace}, Window: b.before, Filters: filters}, logs.Breakdown{})
@@ -89,26 +94,36 @@ func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
 
 func (fp *falsePositive) finding() Finding {
 	f := Finding{Kind: FalsePositive, About: fp.example.LoadBalancerRef(), RequestID: fp.Example, weight: fp.Clients}
-	// Each of these makes it graver: that customers are turned away, and that it is news.
-	gravity, does, trend := 0, "would block", ""
-	if fp.example.Outcome == logs.Blocked {
-		gravity, does = 1, "blocked"
+	// It is medium if customers are turned away or if it is news, and high if both.
+	isBlocking := fp.example.Outcome == logs.Blocked
+	isNews := fp.before != nil && fp.Requests >= sharpRise*(*fp.before)
+	switch {
+	case isBlocking && isNews:
+		f.Severity = posture.High
+	case isBlocking || isNews:
+		f.Severity = posture.Medium
+	default:
+		f.Severity = posture.Low
 	}
+	trend := ""
 	switch {
 	case fp.before == nil:
 	case *fp.before == 0:
-		gravity, trend = gravity+1, " That is new: the period before had none."
+		trend = " That is new: the period before had none."
 	default:
 		trend = fmt.Sprintf(" The period before had %d.", *fp.before)
-		if fp.Requests >= spike**fp.before {
-			gravity++
-		}
 	}
-	f.Severity = []posture.Severity{posture.Low, posture.Medium, posture.High}[gravity]
+	does := "would block"
+	if isBlocking {
+		does = "blocked"
+	}
 	if fp.flooding {
 		does += " at most"
 	}
 	where := fp.Path.String()
+	if fp.Paths > 1 {
+		where += " and " + prose.Count(fp.Paths-1, "other path")
+	}
 	if fp.Input != "" {
 		where += ", " + fp.Input.String()
 	}
