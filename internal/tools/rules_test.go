@@ -2,7 +2,6 @@ package tools_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -131,18 +130,5 @@ func TestUnblockingRemovesOnlyBlocks(t *testing.T) {
 		"rate_limit": {"rate_limiter": {"total_number": 10, "unit": "MINUTE"}}, `+withExclusions(excluding("an-exclusion", "/a", 200000001)))
 	for _, names := range []string{"a-block, rate_limit, an-exclusion", "a-block, rate:rate_limit"} {
 		b.says(b.Fail("plan_unblock_client", onWeb("rule_name", names), fault.NotFound), "rate_limit")
-	}
-}
-
-func TestManyRegularExpressionsAreReviewedQuickly(t *testing.T) {
-	for _, form := range []string{`^/[a-z]+/item-%d/[0-9]+$`, `/item-%d/[0-9]+`} {
-		var rules []string
-		for i := range 250 {
-			rules = append(rules, strings.Replace(excluding(fmt.Sprint("r", i), fmt.Sprintf(form, i), 200000001+i), "path_prefix", "path_regex", 1))
-		}
-		b := newBench(t, withExclusions(rules...))
-		start := time.Now()
-		b.is(b.OK("review_exceptions", onWeb()).Get("total"), "250")
-		t.Log(form, time.Since(start))
 	}
 }

@@ -35,9 +35,10 @@ func CheckName(name string) error {
 // Create fills the draft of an object that does not exist yet.
 func (d *Draft) Create(spec object.Doc, description string, labels map[string]string, width Width) error {
 	ref := d.Base.Ref
-	switch err := CheckName(ref.Name); {
-	case err != nil:
+	if err := CheckName(ref.Name); err != nil {
 		return err
+	}
+	switch {
 	case strings.HasPrefix(ref.Name, "ves-io-"):
 		return fault.Invalid("names that start with ves-io- are XC's own").Then("choose another")
 	case len(description) > maxDescriptionBytes:

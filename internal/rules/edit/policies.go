@@ -8,17 +8,24 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-var ownPolicies = List{"active_service_policies", "policies"}
+// lastPosition stands for the end of a list.
+const lastPosition = -1
 
-// ParsePosition reads a place in a list: from 1, first or last. It is 0 if there is none.
+// ParsePosition reads a place in a list: a number from 1, first or last. It is 0 if there is none.
 func ParsePosition(text string) (int, error) {
-	if place, named := map[string]int{"": 0, "first": 1, "last": lastPosition}[text]; named {
-		return place, nil
+	switch text {
+	case "":
+		return 0, nil
+	case "first":
+		return 1, nil
+	case "last":
+		return lastPosition, nil
 	}
 	place, err := strconv.Atoi(text)
 	if err != nil || place < 1 {
@@ -27,10 +34,8 @@ func ParsePosition(text string) (int, error) {
 	return place, nil
 }
 
-const lastPosition = -1
-
-// policiesInForce returns the load balancer's service policies. If those are its
-// namespace's, inherited, it gets them as a list of its own.
+// policiesInForce returns the load balancer's service policies. If it inherits them from
+// its namespace, it gets them as a list of its own.
 func (d *Draft) policiesInForce(inherited []object.Ref, tenant string) ([]object.Ref, error) {
 	choice, err := view[waap.PolicyChoice](d)
 	if err != nil || choice.OwnPolicies != nil {
@@ -46,7 +51,7 @@ func (d *Draft) policiesInForce(inherited []object.Ref, tenant string) ([]object
 	for _, policy := range inherited {
 		references = append(references, referenceTo(policy, tenant))
 	}
-	choose(d.Base.Kind.Schema(), d.spec(), ownPolicies[0], object.Doc{ownPolicies[1]: references})
+	choose(d.Base.Kind.Schema(), d.spec(), rules.SitePolicies[0], object.Doc{rules.SitePolicies[1]: references})
 	return inherited, nil
 }
 
@@ -68,10 +73,11 @@ func (d *Draft) AttachPolicy(policy object.Ref, place int, inherited []object.Re
 	var reference any = referenceTo(policy, tenant)
 	was := slices.Index(inForce, policy)
 	if was >= 0 {
-		reference = d.items(ownPolicies)[was]
-		object.Set(d.spec(), slices.Delete(d.items(ownPolicies), was, was+1), ownPolicies...)
+		reference = d.items(rules.SitePolicies)[was]
+		d.removeAt(rules.SitePolicies, was)
 	}
-	at, others := max(0, place-1), len(d.items(ownPolicies))
+	others := len(d.items(rules.SitePolicies))
+	at := max(0, place-1)
 	if place == lastPosition {
 		at = others
 	}
@@ -81,7 +87,7 @@ func (d *Draft) AttachPolicy(policy object.Ref, place int, inherited []object.Re
 	case was >= 0 && (place == 0 || at == was):
 		return fault.New(fault.NoChange, "%s is in force on %s already, at position %d", policy, d.Base.ID(), was+1).Then("give another position to move it")
 	}
-	return d.insertItem(ownPolicies, at, reference, "detach one first, and plan this with add_to")
+	return d.insertItem(rules.SitePolicies, at, reference, "detach one first, and plan this with add_to")
 }
 
 // DetachPolicy takes a service policy out of those in force. Without the last one there
@@ -92,7 +98,8 @@ func (d *Draft) DetachPolicy(namespace, name string, inherited []object.Ref, ten
 		return err
 	}
 	named := func(p object.Ref) bool { return p.Name == name && (namespace == "" || p.Namespace == namespace) }
-	switch i := slices.IndexFunc(inForce, named); {
+	i := slices.IndexFunc(inForce, named)
+	switch {
 	case i < 0:
 		return fault.New(fault.NotFound, "no service policy named %.64q is in force on %s", name, d.Base.ID()).
 			Then("those in force are: %s", cmp.Or(prose.List(prose.Each(inForce, object.Ref.ID)), "none"))
@@ -101,7 +108,7 @@ func (d *Draft) DetachPolicy(namespace, name string, inherited []object.Ref, ten
 	case len(inForce) == 1:
 		d.Choose("no_service_policies")
 	default:
-		object.Set(d.spec(), slices.Delete(d.items(ownPolicies), i, i+1), ownPolicies...)
+		d.removeAt(rules.SitePolicies, i)
 	}
 	return nil
 }

@@ -16,20 +16,18 @@ type Width int
 // Parse reads an address or a prefix that is to be written. Its error names the item.
 func (w Width) Parse(text string) (netip.Prefix, error) {
 	prefix, err := rules.ParsePrefix(text)
-	least := int(w)
+	if err != nil {
+		return prefix, err
+	}
+	shortest := int(w)
 	if prefix.Addr().Is6() {
-		least = minIPv6Bits
+		shortest = minIPv6Bits
 	}
 	switch {
-	case err != nil:
 	case prefix != prefix.Masked():
-		err = fmt.Errorf("%s has host bits set, and could mean %s or %s", prefix, prefix.Masked(), prefix.Addr())
-	case prefix.Bits() < least:
-		err = fmt.Errorf("%s is wider than /%d", prefix, least)
+		return prefix, fmt.Errorf("%s has host bits set, and could mean %s or %s", prefix, prefix.Masked(), prefix.Addr())
+	case prefix.Bits() < shortest:
+		return prefix, fmt.Errorf("%s is wider than /%d", prefix, shortest)
 	}
-	return prefix, err
-}
-
-func contains(outer, inner netip.Prefix) bool {
-	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
+	return prefix, nil
 }

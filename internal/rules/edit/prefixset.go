@@ -33,7 +33,7 @@ func (f family) parse(entry any) netip.Prefix {
 	return prefix
 }
 
-func entries(spec object.Doc) []netip.Prefix {
+func prefixesIn(spec object.Doc) []netip.Prefix {
 	var all []netip.Prefix
 	for _, f := range []family{ipv4, ipv6} {
 		for _, entry := range slices.Concat(object.At[[]any](spec, f.current), object.At[[]any](spec, f.older)) {
@@ -45,11 +45,13 @@ func entries(spec object.Doc) []netip.Prefix {
 
 // UpdatePrefixSet adds and removes entries. Others, and their descriptions, stay.
 func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Width) error {
-	held := entries(d.spec())
+	held := prefixesIn(d.spec())
+	isHeld := func(prefix netip.Prefix) bool { return slices.Contains(held, prefix) }
 	adding, bad := parseAll(add, width.Parse)
-	// What is already there may be removed, however wide or odd.
-	removing, alsoBad := parseAll(remove, func(text string) (netip.Prefix, error) {
-		if prefix, err := rules.ParsePrefix(text); err == nil && slices.Contains(held, prefix) {
+	removing, badRemovals := parseAll(remove, func(text string) (netip.Prefix, error) {
+		// What is already there may be removed, however wide or odd.
+		prefix, err := rules.ParsePrefix(text)
+		if err == nil && isHeld(prefix) {
 			return prefix, nil
 		}
 		return width.Parse(text)
@@ -59,26 +61,28 @@ func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Widt
 			bad = append(bad, prefix.String()+" is in both add and remove")
 		}
 	}
-	if bad = append(bad, alsoBad...); len(bad) > 0 {
+	bad = append(bad, badRemovals...)
+	if len(bad) > 0 {
 		return fault.Invalid("%s", prose.List(bad)).Then("correct each of them; nothing was planned")
 	}
 	if len(adding)+len(removing) == 0 {
 		return fault.Invalid("add and remove are both empty").Then("give the addresses or prefixes to change")
 	}
 
-	present := func(prefix netip.Prefix) bool { return slices.Contains(held, prefix) }
+	changed := slices.ContainsFunc(removing, isHeld)
 	for _, prefix := range adding {
-		if present(prefix) {
+		if isHeld(prefix) {
 			d.Warn("%s is already in the set.", prefix)
-		} else {
-			d.addPrefix(prefix, comment)
+			continue
 		}
+		d.addPrefix(prefix, comment)
+		changed = true
 	}
 	for _, prefix := range removing {
 		d.removePrefix(prefix)
 	}
-	d.explainRemovals(removing, present)
-	if !slices.ContainsFunc(removing, present) && !slices.ContainsFunc(adding, func(p netip.Prefix) bool { return !present(p) }) {
+	d.explainRemovals(removing, isHeld)
+	if !changed {
 		return fault.New(fault.NoChange, "%s", strings.TrimSuffix(strings.Join(d.Warnings, " "), ".")).Then("there is nothing to apply")
 	}
 	return nil
@@ -90,7 +94,8 @@ var listed = regexp.MustCompile(`[^\s,;/]*\s*/\s*[^\s,;]*|[^\s,;]+`)
 // parseAll returns the distinct prefixes in items, and a complaint for each bad one.
 func parseAll(items []string, parse func(string) (netip.Prefix, error)) (prefixes []netip.Prefix, bad []string) {
 	for _, text := range listed.FindAllString(strings.Join(items, ","), -1) {
-		if prefix, err := parse(text); err != nil {
+		prefix, err := parse(text)
+		if err != nil {
 			bad = append(bad, err.Error())
 		} else if !slices.Contains(prefixes, prefix) {
 			prefixes = append(prefixes, prefix)
@@ -101,8 +106,10 @@ func parseAll(items []string, parse func(string) (netip.Prefix, error)) (prefixe
 
 // addPrefix writes to each member that is in use, since nobody knows which one XC obeys.
 func (d *Draft) addPrefix(prefix netip.Prefix, comment string) {
-	f, spec := familyOf(prefix), d.spec()
-	current, older := object.At[[]any](spec, f.current), object.At[[]any](spec, f.older)
+	f := familyOf(prefix)
+	spec := d.spec()
+	current := object.At[[]any](spec, f.current)
+	older := object.At[[]any](spec, f.older)
 	if len(older) > 0 {
 		spec[f.older] = append(older, prefix.String())
 	}
@@ -120,7 +127,8 @@ func (d *Draft) addPrefix(prefix netip.Prefix, comment string) {
 }
 
 func (d *Draft) removePrefix(prefix netip.Prefix) {
-	f, spec := familyOf(prefix), d.spec()
+	f := familyOf(prefix)
+	spec := d.spec()
 	for _, member := range []string{f.current, f.older} {
 		if list, ok := spec[member].([]any); ok {
 			spec[member] = slices.DeleteFunc(list, func(entry any) bool { return f.parse(entry) == prefix })
@@ -129,15 +137,17 @@ func (d *Draft) removePrefix(prefix netip.Prefix) {
 }
 
 func (d *Draft) explainRemovals(removed []netip.Prefix, wasPresent func(netip.Prefix) bool) {
-	left := entries(d.spec())
+	left := prefixesIn(d.spec())
 	for _, prefix := range removed {
 		if !wasPresent(prefix) {
 			d.Warn("%s is not an entry of the set.", prefix)
 		}
-		if i := slices.IndexFunc(left, func(entry netip.Prefix) bool { return contains(entry, prefix) }); i >= 0 {
-			d.Warn("%s is still inside the entry %s.", prefix, left[i])
-		} else if i := slices.IndexFunc(left, prefix.Overlaps); i >= 0 {
-			d.Warn("Part of %s stays in the set, as the entry %s.", prefix, left[i])
+		around := slices.IndexFunc(left, func(entry netip.Prefix) bool { return entry.Overlaps(prefix) && entry.Bits() <= prefix.Bits() })
+		inside := slices.IndexFunc(left, prefix.Overlaps)
+		if around >= 0 {
+			d.Warn("%s is still inside the entry %s.", prefix, left[around])
+		} else if inside >= 0 {
+			d.Warn("Part of %s stays in the set, as the entry %s.", prefix, left[inside])
 		}
 	}
 }

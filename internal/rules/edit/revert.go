@@ -24,7 +24,8 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	current, changes := withoutJoints(d.Base.Doc, step.Changes)
 	onlyJoints := len(changes) == 0
 	if onlyJoints {
-		current, changes = d.Base.Doc, step.Changes
+		current = d.Base.Doc
+		changes = step.Changes
 	}
 	after, err := diff.Undo(current, changes, !step.Pending)
 	switch {
@@ -34,7 +35,8 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	case err != nil:
 		return d.conflict(err.Error())
 	}
-	d.After, d.Reverts = after, []string{planID}
+	d.After = after
+	d.Reverts = []string{planID}
 	if err := d.keepLaterChoices(d.Base.Kind.Schema(), object.At[object.Doc](d.Base.Doc, "spec"), d.spec()); err != nil {
 		return err
 	}
@@ -51,20 +53,22 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	if !waap.IsLoadBalancer(d.Base.Kind) {
 		return nil
 	}
-	hadPolicies := len(object.At[[]any](d.Base.Doc, "spec", ownPolicies[0], ownPolicies[1])) > 0
-	if leftEmpty := d.spec()[ownPolicies[0]] != nil && len(d.items(ownPolicies)) == 0; hadPolicies && leftEmpty {
+	hadPolicies := len(object.At[[]any](d.Base.Doc["spec"], rules.SitePolicies...)) > 0
+	leftEmpty := d.spec()[rules.SitePolicies[0]] != nil && len(d.items(rules.SitePolicies)) == 0
+	if hadPolicies && leftEmpty {
 		d.Choose("no_service_policies") // as when the last one is detached
 	}
 	return d.warnOfOtherClientRules()
 }
 
-// keepLaterChoices looks for a member of a oneof group that has returned beside the one
-// that replaced it, which later changes have kept in use. If it says only that there is
-// nothing, as disable_rate_limit does, it stays out. Any other is a conflict.
+// keepLaterChoices handles a oneof group that the undoing has left with two members: the one
+// that returns, and the one that replaced it, which later changes have kept in use. A member
+// that only says "none", such as disable_rate_limit, stays out. Any other is a conflict.
 func (d *Draft) keepLaterChoices(schema *catalog.Schema, before, after object.Doc) error {
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		rivals := slices.DeleteFunc(schema.Siblings(name), func(sibling string) bool { return after[sibling] == nil })
-		switch inner, isDoc := after[name].(object.Doc); {
+		inner, isDoc := after[name].(object.Doc)
+		switch {
 		case !isDoc:
 		case before[name] != nil:
 			if err := d.keepLaterChoices(schema.Member(name), object.At[object.Doc](before, name), inner); err != nil {
@@ -105,29 +109,24 @@ func (d *Draft) warnOfOtherClientRules() error {
 
 func (d *Draft) conflict(why string) error {
 	return fault.New(fault.RevertConflict, "the change to %s cannot be undone: %s", d.Base.Ref, why).
-		Then("it may have been reverted already; look at the object, and plan what is needed")
+		Then("revert any later plan that changed it first; or look at the object, and plan what is needed")
 }
 
-// reconcilePrefixes goes by prefix, where the diff goes by entry: XC may have copied
-// one into the set's other member, and a person may have put one back.
+// reconcilePrefixes completes the undoing of a prefix set. The diff goes by entry, but XC may
+// have copied a prefix into the set's other member, and a person may have put one back.
 func (d *Draft) reconcilePrefixes() error {
-	held, left := entries(object.At[object.Doc](d.Base.Doc, "spec")), entries(d.spec())
+	held := prefixesIn(object.At[object.Doc](d.Base.Doc, "spec"))
+	left := prefixesIn(d.spec())
 	for _, prefix := range held {
-		switch was, is := count(held, prefix), count(left, prefix); {
-		case is > was:
+		isThis := func(other netip.Prefix) bool { return other == prefix }
+		copiesHeld := len(keep(held, isThis))
+		copiesLeft := len(keep(left, isThis))
+		if copiesLeft > copiesHeld {
 			return d.conflict(prefix.String() + " is in the set again")
-		case is < was:
+		}
+		if copiesLeft < copiesHeld {
 			d.removePrefix(prefix)
 		}
 	}
 	return nil
-}
-
-func count(list []netip.Prefix, prefix netip.Prefix) (n int) {
-	for _, other := range list {
-		if other == prefix {
-			n++
-		}
-	}
-	return n
 }

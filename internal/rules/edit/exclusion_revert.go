@@ -29,7 +29,8 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 		if inJoint || isJoint || c.Op == diff.Move { // a rule only ever moves past joint ones
 			continue
 		}
-		c.Old, c.New = dropJoints(object.Clone(c.Old)), dropJoints(object.Clone(c.New))
+		c.Old = dropJoints(object.Clone(c.Old))
+		c.New = dropJoints(object.Clone(c.New))
 		if c.From != nil {
 			c.From = places.skip(*c.From)
 		}
@@ -44,6 +45,7 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 	return current, own
 }
 
+// dropJoints removes the joint rules from every list in a value, in place.
 func dropJoints(tree any) any {
 	switch tree := tree.(type) {
 	case object.Doc:
@@ -59,7 +61,7 @@ func dropJoints(tree any) any {
 // neighbours holds the rules on either side of each joint rule.
 type neighbours map[string]diff.Slot
 
-// jointPlaces goes by the record where that says, and else by the object as it is.
+// jointPlaces takes a rule's neighbours from the record if that has them, and otherwise from the object.
 func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
 	places := neighbours{}
 	for _, l := range exclusionLists {
@@ -84,7 +86,8 @@ func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
 func (n neighbours) skip(slot diff.Slot) *diff.Slot {
 	for range len(n) {
 		if skipped, known := n[slot.Prev]; known && joint.IsName(slot.Prev) {
-			slot.Prev, slot.Index = skipped.Prev, max(0, slot.Index-1)
+			slot.Prev = skipped.Prev
+			slot.Index = max(0, slot.Index-1)
 		}
 		if skipped, known := n[slot.Next]; known && joint.IsName(slot.Next) {
 			slot.Next = skipped.Next

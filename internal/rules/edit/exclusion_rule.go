@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/joint"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -21,7 +22,6 @@ import (
 const (
 	controlMember = "app_firewall_detection_control"
 	skipMember    = "waf_skip_processing"
-	expiryMember  = "expiration_timestamp"
 )
 
 // A Rule is an exclusion that has been checked, and is yet to be placed.
@@ -39,16 +39,17 @@ func ruleSchema() *catalog.Schema {
 
 // NewRule checks an exclusion in XC's own shape. reason and expires may be zero.
 func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, error) {
-	r, named := Rule{doc: object.Clone(given)}, object.RuleName(given) != ""
+	r := Rule{doc: object.Clone(given)}
+	named := object.RuleName(given) != ""
 	tidy(r.doc)
 	if !named {
 		object.Set(r.doc, "exclusion", "metadata", "name")
 	}
 	if !expires.IsZero() {
-		if r.doc[expiryMember] != nil {
-			return r, fault.Invalid("both ttl and the rule's %s are given", expiryMember).Then("leave one out")
+		if r.doc[rules.ExpiryMember] != nil {
+			return r, fault.Invalid("both ttl and the rule's %s are given", rules.ExpiryMember).Then("leave one out")
 		}
-		r.doc[expiryMember] = stamp(expires)
+		r.doc[rules.ExpiryMember] = stamp(expires)
 	}
 	if err := cmp.Or(r.describe(reason), r.dropTokens()); err != nil {
 		return r, err
@@ -70,7 +71,8 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 	spellOut(r.doc, r.Scope)
 	r.warnOfReach()
 	if !named {
-		r.stem = "exclude-" + cmp.Or(strings.Trim(characterClass.ReplaceAllString(r.PathPrefix+r.PathRegex, ""), "^/$.*+"), r.Domain)
+		pathWords := strings.Trim(characterClass.ReplaceAllString(r.PathPrefix+r.PathRegex, ""), "^/$.*+")
+		r.stem = "exclude-" + cmp.Or(pathWords, r.Domain)
 	}
 	return r, nil
 }
@@ -85,13 +87,16 @@ func spellOut(rule object.Doc, scope waap.Scope) {
 	}
 }
 
+// describe writes the rule's description: the reason, what it had, and the note that it is additive.
 func (r *Rule) describe(reason string) error {
 	own := strings.TrimSuffix(object.At[string](r.doc, "metadata", "description"), joint.AdditiveNote)
 	var sentences []string
 	for _, text := range []string{reason, own, joint.AdditiveNote} {
-		if text = strings.Join(strings.Fields(sanitize.Paths(text)), " "); text != "" {
-			// A mask in a plan is refused, as one that was copied from a result.
-			sentences = append(sentences, strings.TrimSuffix(strings.ReplaceAll(text, secret.Mask, "*"), ".")+".")
+		text = strings.Join(strings.Fields(sanitize.Paths(text)), " ")
+		// A plan that holds a mask is refused, as if it had been copied from a result.
+		text = strings.ReplaceAll(text, secret.Mask, "*")
+		if text != "" {
+			sentences = append(sentences, strings.TrimSuffix(text, ".")+".")
 		}
 	}
 	description := strings.Join(sentences, " ")
@@ -102,6 +107,7 @@ func (r *Rule) describe(reason string) error {
 	return nil
 }
 
+// dropTokens puts a pattern in place of each token in the rule's path.
 func (r *Rule) dropTokens() error {
 	given := waap.Scope{PathPrefix: object.At[string](r.doc, "path_prefix"), PathRegex: object.At[string](r.doc, "path_regex")}
 	scope, err := WithoutTokens(given)
@@ -132,7 +138,10 @@ var characterClass = regexp.MustCompile(`\[[^]]*]`)
 
 // forDomain returns the rule for one of its domains.
 func (r Rule) forDomain(domain string) Rule {
-	r.doc, r.Domain, r.Suffix, r.stem = object.Clone(r.doc), domain, "", cmp.Or(r.stem, r.Name())
+	r.Domain = domain
+	r.Suffix = ""
+	r.stem = cmp.Or(r.stem, r.Name())
+	r.doc = object.Clone(r.doc)
 	choose(ruleSchema(), r.doc, "exact_value", domain)
 	r.warnings = append(slices.Clip(r.warnings), "Other load balancers use the same policy, so this one gets a rule for each of its own domains.")
 	return r
@@ -154,7 +163,8 @@ func tidy(rule object.Doc) {
 		}
 	}
 	for _, entry := range object.At[[]any](rule, controlMember, "exclude_signature_contexts") {
-		if id := strings.TrimSpace(object.At[string](entry, "signature_id")); digits.MatchString(id) {
+		id := strings.TrimSpace(object.At[string](entry, "signature_id"))
+		if digits.MatchString(id) {
 			object.At[object.Doc](entry)["signature_id"] = json.Number(id)
 		}
 	}
