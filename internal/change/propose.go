@@ -82,6 +82,8 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	p.NoteExpiry(rules.FirstExpiry(drafts, view.Now))
 	p.Note(e.assess(ctx, c, view, drafts))
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
+	// The reads above can take minutes on a busy tenant, so the plan's life starts only now.
+	p.Expires = time.Now().Add(e.config.PlanTTL)
 	if e.approvals.Policy.NeedsSecond(p) {
 		p.Expires = time.Now().Add(plan.SecondApprovalLife)
 	}

@@ -3,6 +3,7 @@ package service_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -221,5 +222,19 @@ func TestTheWaitForAPersonIsNotWork(t *testing.T) {
 		})
 		s.Change("plan_set_waf_mode", servertest.Args{"name": "waf", "mode": "blocking"})
 		wantAudited(t, s, "work_ended", "status")
+	})
+}
+
+func TestAPlansLifeBeginsWhenItIsReady(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := servertest.New(t, sim.Sample(time.Now()), servertest.InProcess)
+		// Measuring the plan's impact waits for longer than a plan lives.
+		s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Times: 1, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"360"}}})
+		began := time.Now()
+		planned, failed := s.Patiently("plan_set_waf_mode", servertest.Args{"name": "api-waf", "mode": "blocking"})
+		if failed || time.Since(began) < 6*time.Minute {
+			t.Fatalf("after %v: %s", time.Since(began), planned)
+		}
+		s.OK("apply_plan", servertest.PlanID(gjson.Parse(planned)))
 	})
 }
