@@ -3,7 +3,7 @@
   "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS"
   "nginx.ingress.kubernetes.io/proxy-buffering" "off"
   "nginx.ingress.kubernetes.io/proxy-read-timeout" (include "mcp.idleSeconds" .)
-  "nginx.ingress.kubernetes.io/upstream-hash-by" "$http_x_f5xc_api_token"
+  "nginx.ingress.kubernetes.io/upstream-hash-by" "$http_x_f5xc_api_token$http_authorization"
 }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
