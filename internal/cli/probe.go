@@ -71,7 +71,8 @@ func writeProbeTable(w io.Writer, results []doctor.Result) error {
 	out := newTable(w)
 	for _, a := range doctor.Assumptions() {
 		own := slices.DeleteFunc(slices.Clone(results), func(r doctor.Result) bool { return r.Assumption != a.ID })
-		confirmed, refuted := withVerdict(own, doctor.Confirmed), withVerdict(own, doctor.Refuted)
+		confirmed := withVerdict(own, doctor.Confirmed)
+		refuted := withVerdict(own, doctor.Refuted)
 		switch {
 		case len(refuted) > 0:
 			out.paragraph("REFUTED", a.ID, a.Claim)

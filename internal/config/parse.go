@@ -210,7 +210,8 @@ func keyword(value string) string { return strings.ToLower(strings.TrimSpace(val
 func list(value string) []string {
 	var items []string
 	for item := range strings.SplitSeq(value, ",") {
-		if item = keyword(item); item != "" && !slices.Contains(items, item) {
+		item = keyword(item)
+		if item != "" && !slices.Contains(items, item) {
 			items = append(items, item)
 		}
 	}

@@ -25,7 +25,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Request is one call of a tool. A door that shows how far it is passes a context
+// A Request is one call of a tool. A front end that shows how far it is passes a context
 // from progress.Listen.
 type Request struct {
 	Caller    Caller
@@ -38,14 +38,14 @@ type Request struct {
 
 	// Client is what the calling program says that it is, for the audit trail.
 	Client string
-	// Traceparent is the caller's span, and Attributes are the door's part of ours.
+	// Traceparent is the caller's span, and Attributes are the front end's part of ours.
 	Traceparent string
 	Attributes  []attribute.KeyValue
 }
 
-// A Result holds one of its two members.
+// A Result has either JSON or a Question.
 type Result struct {
-	// JSON is the tool's answer, sanitised: one object, which decodes into the type
+	// JSON is the tool's answer, masked: one object, which decodes into the type
 	// that the tool returns.
 	JSON json.RawMessage
 	// Question is for the person. Their answer comes with the next call.
@@ -56,8 +56,9 @@ type Result struct {
 type call struct {
 	Request
 	tool tool.Tool
-	// author is the caller as the engine knows them. Its Line starts each audit line.
-	author  change.Caller
+	// author is the caller as the change engine knows them. Each audit line of the call starts as a copy of its Line.
+	author change.Caller
+	// env is what the tool's handler gets.
 	env     *tool.Call
 	started time.Time
 	// overQuota is set if a quota refused the call, and failedCheck if its result is a [verdict] that failed.
@@ -75,10 +76,10 @@ func (s *Service) Call(ctx context.Context, req Request) (Result, error) {
 	return s.call(ctx, &call{Request: req, tool: s.find(req.Tool)})
 }
 
-// Reject audits and charges a call that its door could not read.
+// Reject audits and charges a call that its front end could not read.
 func (s *Service) Reject(ctx context.Context, req Request) {
 	unreadable := failing(s.find(req.Tool).Name, "the request is malformed, too long, or came before its session began")
-	_, _ = s.call(ctx, &call{Request: req, tool: unreadable}) // the door has an error of its own to give
+	_, _ = s.call(ctx, &call{Request: req, tool: unreadable}) // the front end has an error of its own to give
 }
 
 // find gives all unknown tools one name, so that a caller cannot make up labels for
@@ -90,6 +91,7 @@ func (s *Service) find(name string) tool.Tool {
 	return failing("unknown", "there is no such tool")
 }
 
+// failing returns a tool that refuses every call.
 func failing(name, why string) tool.Tool {
 	return tool.Tool{Name: name, Read: func(context.Context, *tool.Call, json.RawMessage) (any, error) {
 		return nil, fault.Invalid("%s", why).Then("see the list of tools")
@@ -199,7 +201,7 @@ func worthRetrying(err error) bool {
 }
 
 func (s *Service) run(ctx context.Context, c *call) (any, error) {
-	if holds(c.Arguments, c.Caller.token) {
+	if containsToken(c.Arguments, c.Caller.token) {
 		return nil, fault.Invalid("the arguments hold your API token").Then("leave it out, and replace it: the model has seen it")
 	}
 	if c.appliesPlan() {
@@ -253,9 +255,9 @@ func reading[T any](ctx context.Context, limit time.Duration, read func(context.
 	return value, err
 }
 
-// holds reports whether the token is in text, from where it would go on to errors,
-// plans and the audit trail.
-func holds(text []byte, token secret.Token) bool {
+// containsToken reports whether the token is in text. From there it would be copied into
+// errors, plans and the audit trail.
+func containsToken(text []byte, token secret.Token) bool {
 	const shortest = 16 // anything shorter could be there by chance
 	var tree any
 	if bytes.ContainsRune(text, '\\') && json.Unmarshal(text, &tree) == nil {

@@ -23,7 +23,7 @@ import (
 
 // A Checkup is what works, and what does not.
 type Checkup struct {
-	// User is as much as XC told, also of one who is not admitted.
+	// User is what XC said about the user, even one who is not admitted.
 	User     identity.User
 	Findings []doctor.Finding
 }
@@ -63,7 +63,9 @@ func (s *Service) checkMode() []doctor.Finding {
 	switchErr := s.changes.CheckSwitch()
 	switch c := s.config; {
 	case c.Writes() && errors.Is(switchErr, change.ErrSwitchOn):
-		f.Status, f.Text, f.Fix = doctor.Failed, "write, but the kill switch refuses every write", "remove "+c.KillSwitch+" once writes may go on"
+		f.Status = doctor.Failed
+		f.Text = "write, but the kill switch refuses every write"
+		f.Fix = "remove " + c.KillSwitch + " once writes may go on"
 	case c.Writes() && switchErr != nil:
 		f.Status = doctor.Failed
 		f.Text = "write, but " + fault.From(switchErr).What
@@ -71,7 +73,8 @@ func (s *Service) checkMode() []doctor.Finding {
 	case c.Writes():
 		f.Text = "write"
 	case c.WriteMode || c.EnableWrites:
-		f.Status, f.Fix = doctor.Warning, "to write, set both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true"
+		f.Status = doctor.Warning
+		f.Fix = "to write, set both F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true"
 	}
 	f.Text += fmt.Sprintf("; %s in %s", prose.Count(len(s.tools), "tool"), prose.Count(len(s.config.Topics), "topic"))
 	return []doctor.Finding{f}
@@ -86,7 +89,8 @@ func (s *Service) checkState(ctx context.Context) []doctor.Finding {
 	findings := []doctor.Finding{tried("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
 	if !c.ValkeyURL.Empty() {
 		err := s.pingValkey(ctx)
-		if findings = append(findings, tried("Valkey", "takes writes", err, "start it, give it memory, or correct F5XC_MCP_VALKEY_URL, which must name the primary, and its password")); err != nil {
+		findings = append(findings, tried("Valkey", "takes writes", err, "start it, give it memory, or correct F5XC_MCP_VALKEY_URL, which must name the primary, and its password"))
+		if err != nil {
 			return findings
 		}
 	}
@@ -113,19 +117,22 @@ func (s *Service) checkCollector(ctx context.Context) []doctor.Finding {
 		return nil
 	}
 	f := tried("traces", "the collector takes them", telemetry.TryCollector(ctx, s.config), "start the collector, or correct F5XC_MCP_OTLP_ENDPOINT and F5XC_MCP_OTLP_HEADERS")
-	if f.Text = sanitize.Text(f.Text, sanitize.MaxText); f.Status == doctor.Failed {
+	f.Text = sanitize.Text(f.Text, sanitize.MaxText)
+	if f.Status == doctor.Failed {
 		f.Status = doctor.Warning // every tool works without it
 	}
 	return []doctor.Finding{f}
 }
 
+// tried returns the finding for something that was tried, and failed if err is not nil.
 func tried(about, success string, err error, fix string) doctor.Finding {
 	if err == nil {
 		return doctor.Finding{Status: doctor.OK, About: about, Text: success}
 	}
 	text := err.Error()
 	if known, ok := errors.AsType[*fault.Error](err); ok {
-		if text = known.What; known.Cause != nil {
+		text = known.What
+		if known.Cause != nil {
 			text += " (" + known.Cause.Error() + ")"
 		}
 	}

@@ -16,8 +16,8 @@ import (
 // wait for that: it checks the switch itself.
 const switchPoll = time.Second
 
-// Start makes the service a server's, and not one command's: from now until Close,
-// the audit trail also has its start, its stop and each turn of the kill switch.
+// Start begins the background work of a server, which a single command does without. From
+// now until Close, the audit trail also has the start, the stop and each change of the kill switch.
 func (s *Service) Start() error {
 	if err := s.changes.CheckGuarantees(); err != nil {
 		s.log.Warn("F5XC_MCP_GUARANTEES: every plan is refused until the file can be used", "cause", newFailure(err).Error())
@@ -51,25 +51,28 @@ func (s *Service) watchSwitch() {
 	if s.config.KillSwitch == "" || !s.config.Writes() {
 		return
 	}
-	for engaged, last := false, false; ; {
-		if now := s.changes.SwitchedOff(); now != engaged {
+	engaged := false
+	auditChange := func() {
+		now := s.changes.SwitchedOff()
+		if now != engaged {
 			engaged = now
 			s.note(audit.Line{Event: audit.KillSwitch, Engaged: &now})
 		}
-		if last {
-			return
-		}
+	}
+	for {
+		auditChange()
 		select {
 		case <-time.After(switchPoll):
 		case <-s.calls.stopping.Done():
-			last = true
+			auditChange()
+			return
 		}
 	}
 }
 
 // Ready returns why calls would fail on this server though not on another, or nil.
 // So it asks neither XC nor Valkey: when they are down, an error that says so serves
-// callers better than a Service that no pod is left in.
+// callers better than a Kubernetes Service with no ready pod.
 func (s *Service) Ready() error {
 	if s.calls.stopping.Err() != nil {
 		return errors.New("the server is stopping")

@@ -58,7 +58,7 @@ type Service struct {
 	store     plan.Store
 	approvals plan.Approvals
 	changes   *change.Engine
-	// page is nil until a door attaches one.
+	// page is nil until a front end attaches one.
 	page    Page
 	audit   *audit.Log
 	tracer  trace.Tracer
@@ -140,7 +140,8 @@ func (s *Service) openAudit() error {
 		if s.config.StateDir != "" {
 			options.Path = filepath.Join(s.config.StateDir, "audit", "audit.log")
 			overflow := &audit.Overflow{Stderr: s.options.Stderr, Options: options}
-			s.audit, s.closers = audit.New(overflow), append(s.closers, overflow.Close)
+			s.audit = audit.New(overflow)
+			s.closers = append(s.closers, overflow.Close)
 		}
 		return nil
 	}
@@ -151,7 +152,8 @@ func (s *Service) openAudit() error {
 	if err != nil {
 		return fmt.Errorf("F5XC_MCP_AUDIT_LOG, or else F5XC_MCP_STATE_DIR: %w", err)
 	}
-	s.audit, s.closers = audit.New(file), append(s.closers, file.Close)
+	s.audit = audit.New(file)
+	s.closers = append(s.closers, file.Close)
 	return nil
 }
 
@@ -165,11 +167,14 @@ func (s *Service) openState() (err error) {
 		if err != nil {
 			return fmt.Errorf("F5XC_MCP_VALKEY_URL: %w", err)
 		}
-		s.store, shared, s.closers = valkey, valkey, append(s.closers, valkey.Close)
+		s.store = valkey
+		shared = valkey
+		s.closers = append(s.closers, valkey.Close)
 	}
 	s.quota = quota.NewKeeper(c.Quota, shared)
 	if c.RollbackDir != "" && c.Writes() {
-		if s.store, err = store.WithDir(s.store, c.RollbackDir); err != nil {
+		s.store, err = store.WithDir(s.store, c.RollbackDir)
+		if err != nil {
 			return fmt.Errorf("F5XC_MCP_ROLLBACK_DIR, or else F5XC_MCP_STATE_DIR: %w", err)
 		}
 		if valkey == nil {
@@ -185,6 +190,7 @@ func (s *Service) openTracer(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("F5XC_MCP_OTLP_ENDPOINT: %w", err)
 	}
-	s.tracer, s.closers = tracer, append(s.closers, flush)
+	s.tracer = tracer
+	s.closers = append(s.closers, flush)
 	return nil
 }

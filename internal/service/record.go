@@ -25,7 +25,7 @@ var toolName = regexp.MustCompile(`^[a-z_]{1,64}$`)
 func firstLine(c *call, span trace.Span) audit.Line {
 	const maxClientName = 100
 	line := audit.Line{RequestID: strings.ToLower(rand.Text()), Tool: cmp.Or(toolName.FindString(c.Tool), c.tool.Name)}
-	if !holds([]byte(c.Client), c.Caller.token) {
+	if !containsToken([]byte(c.Client), c.Caller.token) {
 		line.Client = sanitize.Text(c.Client, maxClientName)
 	}
 	if traced := span.SpanContext(); traced.HasTraceID() {

@@ -39,7 +39,8 @@ func decode(raw json.RawMessage, into any) error {
 	var given any = object.Doc{}
 	if text := strings.TrimSpace(string(raw)); text != "" && text != "null" {
 		var err error
-		if given, err = parseJSON("the arguments", text); err != nil {
+		given, err = parseJSON("the arguments", text)
+		if err != nil {
 			return err
 		}
 	}
@@ -286,7 +287,8 @@ func (a argument) readString(v reflect.Value, given any) error {
 			return a.mustBe("a string")
 		}
 	}
-	text, enum := strings.Join(texts, ","), a.enum()
+	text := strings.Join(texts, ",")
+	enum := a.enum()
 	if slices.Contains(addressArguments, a.name) {
 		text = parse.Refang(text)
 	}

@@ -4,7 +4,7 @@
 // An endpoint is one operation of XC's API, such as "get a load balancer", in any
 // namespace. XC limits the rate of requests to each, so every request first waits
 // for its turn in that endpoint's queue. A refusal is a reply that reports an error.
-// A survey is work that holds something in memory for every object of a namespace.
+// A scan is work that holds something in memory for every object of a namespace.
 package xc
 
 import (

@@ -153,7 +153,9 @@ func (l *Log) write(line Line, durable bool) error {
 	defer l.mu.Unlock()
 	l.seq++ // also when the write fails, so that the loss shows as a gap
 	line.Time = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
-	line.SchemaVersion, line.Instance, line.Seq = SchemaVersion, l.instance, l.seq
+	line.SchemaVersion = SchemaVersion
+	line.Instance = l.instance
+	line.Seq = l.seq
 
 	_, err := l.out.Write(append(sanitize.JSON(line, sanitize.MaxText), '\n'))
 	if file, ok := l.out.(*File); ok && durable && err == nil {
