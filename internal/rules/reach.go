@@ -61,7 +61,7 @@ func (r *Reach) Touches(stage waap.Stage) bool { return r.anyStage || slices.Con
 // GoesByAddress reports whether the changes pick or count requests by where they come from.
 func (r *Reach) GoesByAddress() bool {
 	selected := func(field string) bool { return len(r.Requests.values[field]) > 0 }
-	return slices.ContainsFunc([]string{ByAddress, ByIPv6, ByNetwork, ByCountry}, selected) || !r.Metered.Empty()
+	return slices.ContainsFunc([]string{ByAddress, ByNetwork, ByCountry}, selected) || !r.Metered.Empty()
 }
 
 // NamedAddresses returns the single clients that the changes are about, if they are about
@@ -72,7 +72,7 @@ func (r *Reach) NamedAddresses() []string {
 		return nil
 	}
 	for field := range r.Requests.values {
-		if field != ByAddress && field != ByIPv6 {
+		if field != ByAddress {
 			return nil
 		}
 	}

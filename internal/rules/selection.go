@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"sort"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -31,9 +32,8 @@ const (
 	ByCountry = "country"
 	ByJA4     = "ja4"
 	ByMethod  = "method"
-	// These two take the beginning of a value.
+	// ByPath takes the beginning of a path.
 	ByPath = "path"
-	ByIPv6 = "ipv6"
 )
 
 // Empty reports whether the selection has no record.
@@ -58,11 +58,7 @@ func (s *Selection) add(field string, values ...string) {
 
 func (s *Selection) addPrefix(prefix netip.Prefix) {
 	s.prefixes = append(s.prefixes, prefix.Masked())
-	if prefix.Addr().Is4() || prefix.IsSingleIP() {
-		s.add(ByAddress, prefix.Masked().String())
-	} else {
-		s.add(ByIPv6, logs.LeadingGroups(prefix))
-	}
+	s.add(ByAddress, prefix.Masked().String())
 }
 
 func (s *Selection) addClients(clients []Client) {
@@ -157,13 +153,10 @@ func (s Selection) NarrowQueries(log *logs.Source) (queries [][]logs.Filter, nar
 	if s.All {
 		return nil, false
 	}
-	for _, field := range []string{ByAddress, ByIPv6, ByNetwork, ByCountry, ByJA4, ByMethod, ByPath} {
+	for _, field := range []string{ByAddress, ByNetwork, ByCountry, ByJA4, ByMethod, ByPath} {
 		rest := s.Values(field)
 		for len(rest) > 0 {
-			n := 0
-			for n < len(rest) && fitsOneQuery(log, field, rest[:n+1]) {
-				n++
-			}
+			n := sort.Search(len(rest), func(last int) bool { return !log.Fits(filterFor(field, rest[:last+1])) })
 			if n == 0 || len(queries) == maxQueries {
 				return nil, false
 			}
@@ -175,17 +168,8 @@ func (s Selection) NarrowQueries(log *logs.Source) (queries [][]logs.Filter, nar
 }
 
 func filterFor(field string, values []string) logs.Filter {
-	switch field {
-	case ByPath:
+	if field == ByPath {
 		return logs.PathsUnder(values...)
-	case ByIPv6:
-		return logs.StartsWith(ByAddress, values...)
 	}
 	return logs.AnyOf(field, values...)
-}
-
-func fitsOneQuery(log *logs.Source, field string, values []string) bool {
-	const maxBytes = 1000
-	query, err := log.Query([]logs.Filter{filterFor(field, values)})
-	return err == nil && (len(query) <= maxBytes || len(values) == 1)
 }

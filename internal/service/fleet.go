@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -30,7 +31,7 @@ type Fleet struct {
 }
 
 // A Gap is something that could not be read.
-type Gap = tenant.Gap
+type Gap = fault.Gap
 
 // A SitePosture has every finding of one load balancer.
 type SitePosture struct {

@@ -7,65 +7,58 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
-// A Gap is something that a call should have read and could not.
-type Gap struct {
-	Namespace string `json:"namespace,omitempty"`
-	What      string `json:"what"`
-	Reason    string `json:"reason"`
-}
-
-func newGap(namespace, what string, err error) Gap {
-	return Gap{namespace, what, fault.From(err).Error()}
-}
+type gapKey struct{ namespace, what, reason string }
 
 // A gapList holds each gap once, in the order in which they were met.
 type gapList struct {
 	mu   sync.Mutex
-	gaps []Gap
-	seen map[Gap]bool
+	gaps []fault.Gap
+	seen map[gapKey]bool
 }
 
-func (l *gapList) note(gaps ...Gap) {
+func (l *gapList) note(gaps ...fault.Gap) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.seen == nil {
-		l.seen = map[Gap]bool{}
+		l.seen = map[gapKey]bool{}
 	}
 	for _, gap := range gaps {
-		if !l.seen[gap] {
-			l.gaps, l.seen[gap] = append(l.gaps, gap), true
+		key := gapKey{gap.Namespace, gap.What, gap.Reason}
+		if !l.seen[key] {
+			l.seen[key] = true
+			l.gaps = append(l.gaps, gap)
 		}
 	}
 }
 
 func (l *gapList) miss(namespace, what string, err error) {
 	if err != nil {
-		l.note(newGap(namespace, what, err))
+		l.note(fault.NewGap(namespace, what, err))
 	}
 }
 
-func (l *gapList) all() []Gap {
+func (l *gapList) all() []fault.Gap {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.gaps)
 }
 
-func (v *View) note(gaps ...Gap) { v.actual().gaps.note(gaps...) }
+func (v *View) note(gaps ...fault.Gap) { v.actual().gaps.note(gaps...) }
 
 // Missed notes a gap. The result lists it in "incomplete", whatever the handler
 // returns.
-func (v *View) Missed(namespace, what string, err error) { v.note(newGap(namespace, what, err)) }
+func (v *View) Missed(namespace, what string, err error) { v.note(fault.NewGap(namespace, what, err)) }
 
 // Gaps returns what has been missed so far.
-func (v *View) Gaps() []Gap { return v.actual().gaps.all() }
+func (v *View) Gaps() []fault.Gap { return v.actual().gaps.all() }
 
 // Incomplete returns the gaps, and the namespaces that gave an empty answer and
 // could not be shown to exist.
-func (v *View) Incomplete() []Gap {
+func (v *View) Incomplete() []fault.Gap {
 	gaps := v.Gaps()
 	if v.XC != nil {
 		for _, namespace := range v.XC.Unverified() {
-			gaps = append(gaps, Gap{namespace, "whether the namespace exists", "upstream_forbidden: your role cannot describe it, and XC answers for a misspelt one as for an empty one"})
+			gaps = append(gaps, fault.Gap{Namespace: namespace, What: "whether the namespace exists", Reason: "upstream_forbidden: your role cannot describe it, and XC answers for a misspelt one as for an empty one"})
 		}
 	}
 	return gaps

@@ -44,7 +44,7 @@ func (v *View) CountRequests(ctx context.Context, scope logs.Scope, by logs.Brea
 // its caller to name.
 func (v *View) NoteCoverage(coverage logs.Coverage, err error) {
 	if err == nil {
-		v.noteGaps(coverage.Gaps)
+		v.note(coverage.Gaps...)
 	}
 }
 
@@ -56,11 +56,5 @@ func (v *View) NoteRetention(window logs.Window, sources ...*logs.Source) {
 			err := fault.Invalid("XC keeps them for %d days by default", source.Retention/logs.Day).Then("give a later start")
 			v.Missed("", "the older "+source.Name, err)
 		}
-	}
-}
-
-func (v *View) noteGaps(gaps []logs.Gap) {
-	for _, gap := range gaps {
-		v.Missed(gap.Namespace, gap.What, gap.Err)
 	}
 }

@@ -1,6 +1,9 @@
 package tenant
 
-import "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+import (
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
 
 // Paged returns the whole list of which a call shows one page. A first page always
 // reads it. A later one, which has a cursor, gets the same list and the same gaps if
@@ -11,7 +14,7 @@ import "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 func Paged[T any](v *View, cursor string, question []any, read func() ([]T, error)) ([]T, error) {
 	type answer struct {
 		items []T
-		gaps  []Gap
+		gaps  []fault.Gap
 	}
 	key := string(object.Encode(question))
 	earlier, kept := v.XC.Kept(key).(answer)

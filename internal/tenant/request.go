@@ -16,7 +16,7 @@ type RequestSearch struct {
 	id         string
 	namespaces []string
 	searched   []*logs.Source
-	gaps       []logs.Gap
+	gaps       []fault.Gap
 }
 
 // SearchRequest starts the search for the request whose support ID is in text.
@@ -34,7 +34,7 @@ func (s *RequestSearch) scope(source *logs.Source) logs.Scope {
 func LookIn[R any](ctx context.Context, s *RequestSearch, log logs.Log[R]) logs.Found[R] {
 	found, _ := log.Lookup(ctx, s.view.XC, s.scope(log.Source), s.id) // a failure is in the gaps
 	s.searched, s.gaps = append(s.searched, log.Source), append(s.gaps, found.Gaps...)
-	s.view.noteGaps(found.Gaps)
+	s.view.note(found.Gaps...)
 	return found
 }
 
@@ -42,7 +42,7 @@ func LookIn[R any](ctx context.Context, s *RequestSearch, log logs.Log[R]) logs.
 // and can be searched by ID.
 func (s *RequestSearch) NotFound(ctx context.Context) error {
 	if len(s.gaps) == 0 {
-		for _, r := range fanout.Map(s.searched, func(source *logs.Source) ([]logs.Gap, error) {
+		for _, r := range fanout.Map(s.searched, func(source *logs.Source) ([]fault.Gap, error) {
 			return source.DoubtLookup(ctx, s.view.XC, s.scope(source)), nil
 		}) {
 			s.gaps = append(s.gaps, r.Value...)

@@ -18,7 +18,7 @@ import (
 type partRead struct {
 	part *waap.Part
 	// gap is set if the part could not be read. One that does not exist is no gap.
-	gap *Gap
+	gap *fault.Gap
 }
 
 // A partCache holds the parts of the tenant as it is, which all Sites of a call share.
@@ -189,7 +189,7 @@ func (v *View) readListedPart(ctx context.Context, ref object.Ref) partRead {
 }
 
 func unreadablePart(ref object.Ref, what string, err error) partRead {
-	gap := newGap(ref.Namespace, what, err)
+	gap := fault.NewGap(ref.Namespace, what, err)
 	return partRead{part: waap.Absent(ref, err), gap: &gap}
 }
 

@@ -28,7 +28,7 @@ type Users struct {
 	// Sites are in the order of their namespaces and names.
 	Sites []*waap.Site
 	// Gaps say why there may be more.
-	Gaps []Gap
+	Gaps []fault.Gap
 }
 
 // Complete reports whether nothing but Sites uses the object.

@@ -9,7 +9,6 @@ import (
 	"sort"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -26,9 +25,9 @@ const (
 
 // envelope is what every result has besides its own members.
 type envelope struct {
-	Incomplete []tenant.Gap `json:"incomplete,omitempty"`
-	Simulated  bool         `json:"simulated,omitempty"`
-	Notice     string       `json:"notice"`
+	Incomplete []fault.Gap `json:"incomplete,omitempty"`
+	Simulated  bool        `json:"simulated,omitempty"`
+	Notice     string      `json:"notice"`
 }
 
 // Encode returns the call's result as one sanitised JSON object: all of it if the
@@ -54,10 +53,10 @@ func enclose(result any, e envelope) []byte {
 
 // encodeToFit shortens a result that is too long, by abridging it or by leaving the last
 // items of a page for the next page. Nothing is ever cut in the middle.
-func encodeToFit(result any, gaps []tenant.Gap, simulated bool) ([]byte, error) {
-	slices.SortStableFunc(gaps, func(a, b tenant.Gap) int { return cmp.Compare(a.Namespace, b.Namespace) })
+func encodeToFit(result any, gaps []fault.Gap, simulated bool) ([]byte, error) {
+	slices.SortStableFunc(gaps, func(a, b fault.Gap) int { return cmp.Compare(a.Namespace, b.Namespace) })
 	if len(gaps) > maxGaps {
-		gaps = append(gaps[:maxGaps:maxGaps], tenant.Gap{What: fmt.Sprintf("%d more", len(gaps)-maxGaps), Reason: "ask about one namespace at a time"})
+		gaps = append(gaps[:maxGaps:maxGaps], fault.Gap{What: fmt.Sprintf("%d more", len(gaps)-maxGaps), Reason: "ask about one namespace at a time"})
 	}
 	encode := func() []byte { return enclose(result, envelope{gaps, simulated, notice}) }
 	text := encode()

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -153,7 +154,7 @@ func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traff
 		for _, r := range results {
 			if r.Err != nil {
 				failure = cmp.Or(failure, r.Err)
-				r.Value.Gaps = []logs.Gap{{Namespace: r.Item.Namespaces[0], What: log.Name, Err: r.Err}}
+				r.Value.Gaps = []fault.Gap{fault.NewGap(r.Item.Namespaces[0], log.Name, r.Err)}
 			}
 			all.Join(r.Value)
 		}

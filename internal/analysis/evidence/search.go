@@ -157,7 +157,7 @@ func (s *search[R]) note(scope logs.Scope, coverage logs.Coverage, err error) {
 }
 
 func (s *search[R]) miss(scope logs.Scope, err error) {
-	s.set.Gaps = append(s.set.Gaps, logs.Gap{Namespace: scope.Namespaces[0], What: "some " + s.log.Name, Err: err})
+	s.set.Gaps = append(s.set.Gaps, fault.NewGap(scope.Namespaces[0], "some "+s.log.Name, err))
 }
 
 // keep adds records that stand only for themselves.

@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -40,13 +38,10 @@ func SeenOn(ctx context.Context, view *tenant.View, namespace string, window log
 	values := map[string][]string{}
 	for _, c := range clients {
 		field, value := c.LogField()
-		switch {
-		case !c.Prefix.IsValid(), c.Prefix.IsSingleIP():
+		if !c.Prefix.IsValid() || c.Prefix.IsSingleIP() {
 			values[field] = append(values[field], value)
-		case c.Prefix.Addr().Is4():
-			ask(logs.Is(byAddress, value), sighting{prefix: c.Prefix})
-		default:
-			ask(logs.StartsWith(byAddress, logs.LeadingGroups(c.Prefix)), sighting{prefix: c.Prefix})
+		} else {
+			ask(logs.Is(byAddress, c.Prefix.String()), sighting{prefix: c.Prefix})
 		}
 	}
 	for field, some := range values {
@@ -104,30 +99,11 @@ type sighting struct {
 }
 
 func (s sighting) ask(ctx context.Context, view *tenant.View) (groups, error) {
-	prefix := s.prefix
-	switch {
-	case s.field != "":
-		return s.count(ctx, view, s.scope, bySite, s.field)
-	case !prefix.Addr().Is6() || strings.Count(logs.LeadingGroups(prefix), ":")*16 == prefix.Bits():
-		return s.count(ctx, view, s.scope, bySite)
+	fields := []string{bySite}
+	if s.field != "" {
+		fields = append(fields, s.field)
 	}
-	// The scope has more than the prefix's addresses.
-	near, err := s.count(ctx, view, s.scope, byAddress)
-	addresses := slices.DeleteFunc(near[byAddress], func(g logs.Group) bool {
-		addr, _ := netip.ParseAddr(string(g.Value)) // an invalid one is in no prefix
-		return !prefix.Contains(addr)
-	})
-	var sites []logs.Group
-	const perFilter = 25 // of 40 bytes
-	for some := range slices.Chunk(prose.Each(addresses, func(g logs.Group) string { return string(g.Value) }), perFilter) {
-		found, failure := s.count(ctx, view, s.scope.Where(logs.AnyOf(byAddress, some...)), bySite)
-		sites, err = append(sites, found[bySite]...), cmp.Or(err, failure)
-	}
-	return groups{bySite: sites}, err
-}
-
-func (s sighting) count(ctx context.Context, view *tenant.View, scope logs.Scope, fields ...string) (groups, error) {
-	counts, err := view.Count(ctx, s.source, scope, logs.Breakdown{By: fields})
+	counts, err := view.Count(ctx, s.source, s.scope, logs.Breakdown{By: fields})
 	if err != nil {
 		return nil, err
 	} else if len(counts.Gaps) > 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -56,7 +57,7 @@ type Set[R Record] struct {
 	Total  int
 	Floods []*Flood
 	// Gaps say what is not accounted for. With any, every figure is "at least".
-	Gaps []logs.Gap
+	Gaps []fault.Gap
 }
 
 // Complete reports whether every matching record was read, or counted in a flood.

@@ -77,7 +77,7 @@ func (r *replay) gatherMeteredIn(ctx context.Context, scope logs.Scope, filters 
 	}
 	set.Total = page.Total
 	if search.failure != nil {
-		set.Gaps = append(set.Gaps, logs.Gap{Namespace: scope.Namespaces[0], What: logs.AccessLogs.Name, Err: search.failure})
+		set.Gaps = append(set.Gaps, fault.NewGap(scope.Namespaces[0], logs.AccessLogs.Name, search.failure))
 	}
 	return set, nil
 }

@@ -38,7 +38,7 @@ func (s *Source) question(scope Scope) uint32 {
 	return uint32(digest(texts...)) //nolint:gosec // a part of a hash
 }
 
-func bitOf(scope Scope, gap Gap) uint32 {
+func bitOf(scope Scope, gap fault.Gap) uint32 {
 	return 1 << (slices.Index(scope.Namespaces, gap.Namespace) % 32)
 }
 

@@ -14,5 +14,5 @@
 //     A scope needs several queries if one of its filters has a long list.
 //   - A part is one query in one namespace, over a window that XC accepts.
 //   - A survey asks the same of every part of a scope, and collects the answers. What it could
-//     not read is a [Gap].
+//     not read is a [fault.Gap].
 package logs

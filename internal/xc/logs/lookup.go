@@ -20,7 +20,7 @@ func (l Log[R]) Lookup(ctx context.Context, reader *xc.Reader, scope Scope, requ
 // DoubtLookup returns where a lookup that found nothing proves nothing. XC does not
 // publish req_id as a key, and answers an unknown key with no hits, so this looks up
 // a record that is known to exist.
-func (s *Source) DoubtLookup(ctx context.Context, reader *xc.Reader, scope Scope) []Gap {
+func (s *Source) DoubtLookup(ctx context.Context, reader *xc.Reader, scope Scope) []fault.Gap {
 	control := search{Source: s, reader: reader}
 	_, coverage, _ := survey[struct{}]{source: s, reader: reader, untilFound: true, ask: func(p part, _ int) (answer[struct{}], error) {
 		reply, err := control.first(ctx, p, lookupLimit)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
@@ -52,7 +53,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 			}
 			reply, err = b.next(ctx, p, reply)
 			if err != nil {
-				a.gaps = append(a.gaps, Gap{p.namespace, "the older " + s.Name, err})
+				a.gaps = append(a.gaps, fault.NewGap(p.namespace, "the older "+s.Name, err))
 				break
 			}
 		}

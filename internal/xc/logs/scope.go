@@ -2,6 +2,8 @@ package logs
 
 import (
 	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
 // A Scope says which records a question is about.
@@ -33,17 +35,11 @@ func (s Scope) Where(filters ...Filter) Scope {
 	return s
 }
 
-// A Gap is a part of a scope that could not be read.
-type Gap struct {
-	Namespace, What string
-	Err             error
-}
-
 // Coverage says what an answer rests on.
 type Coverage struct {
 	// Query is what was asked, in XC's terms.
 	Query string
 	// Total is how many records match.
 	Total int
-	Gaps  []Gap
+	Gaps  []fault.Gap
 }

@@ -139,7 +139,7 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 			if len(b.hits) > 0 {
 				p.End = b.hits[len(b.hits)-1].Time
 			}
-			a.gaps = append(a.gaps, Gap{p.namespace, s.Name + " from " + p.Window.String(), err})
+			a.gaps = append(a.gaps, fault.NewGap(p.namespace, s.Name+" from "+p.Window.String(), err))
 			break
 		}
 		b.add(reply)
@@ -152,7 +152,7 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 func finish[T any](b *batch, a answer[T]) answer[T] {
 	if b.unreadable > 0 {
 		err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
-		a.gaps = append(a.gaps, Gap{b.namespace, b.Name, err})
+		a.gaps = append(a.gaps, fault.NewGap(b.namespace, b.Name, err))
 	}
 	b.strays.Add(int64(b.mismatched))
 	a.total = max(a.total, b.seen) - b.foreign - b.mismatched

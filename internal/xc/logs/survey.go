@@ -55,7 +55,7 @@ func (r record) claim(namespace string) bool {
 type answer[T any] struct {
 	value T
 	total int
-	gaps  []Gap
+	gaps  []fault.Gap
 }
 
 // A survey asks one question all over a scope.
@@ -83,7 +83,7 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	s.verifyEmpty(ctx, results)
 	for _, r := range results {
 		if r.Err != nil {
-			r.Value = answer[[]T]{gaps: []Gap{{r.Item, s.source.Name, r.Err}}}
+			r.Value = answer[[]T]{gaps: []fault.Gap{fault.NewGap(r.Item, s.source.Name, r.Err)}}
 		}
 		values = append(values, r.Value.value...)
 		coverage.Total += r.Value.total
@@ -165,7 +165,7 @@ func (s survey[T]) inParts(whole part, longest time.Duration) answer[[]T] {
 	var all answer[[]T]
 	stop := func(err error) answer[[]T] {
 		if whole.Length() > 0 {
-			all.gaps = append(all.gaps, Gap{whole.namespace, s.source.Name + " from " + whole.String(), err})
+			all.gaps = append(all.gaps, fault.NewGap(whole.namespace, s.source.Name+" from "+whole.String(), err))
 		}
 		return all
 	}
