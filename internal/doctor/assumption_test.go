@@ -11,6 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/doctor"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -141,6 +142,7 @@ func TestAnchoredRulesAreToldFromOthers(t *testing.T) {
 }
 
 func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
+	slowtest.Skip(t)
 	quirk := func(q sim.Quirks) func(*sim.Tenant) { return func(t *sim.Tenant) { t.Set(sim.Options{Quirks: q}) } }
 	fault := func(f sim.Fault) func(*sim.Tenant) { return func(t *sim.Tenant) { t.Inject(f) } }
 	logged := func(source sim.Source, v sim.Visit, record func(sim.Visit) sim.Doc, own sim.Doc) func(*sim.Tenant) {
