@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"xc/catalog"},
 	{"sim", "sim/"}, // before all of the client: it follows the published API, not our reading of it
 	{"xc/object", "xc/sanitize", "waap", "waap/"},
-	{"config", "telemetry", "access/", "plan", "plan/", "terraform"},
+	{"config", "telemetry", "webhook", "access/", "plan", "plan/", "terraform"},
 	{"xc", "xc/logs", "xc/lucene"},
 	{"tenant", "tenant/"},
 	{"rules", "rules/", "analysis/", "doctor"},
@@ -34,7 +34,7 @@ var layers = [][]string{
 // reserved gives the only packages that may import a path, or those below it.
 var reserved = map[string][]string{
 	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "demo", "testkit/", "dev/"},
-	"net/http":                               {"xc", "telemetry", "sim", "service", "mcpserver", "web", "testkit/", "dev/"},
+	"net/http":                               {"xc", "telemetry", "webhook", "sim", "service", "mcpserver", "web", "testkit/", "dev/"},
 	"os/exec":                                {"testkit/", "dev/"},
 	"testing":                                {"testkit/"},
 	module + "sim":                           {"sim", "sim/", "demo", "cli", "testkit/", "dev/"},

@@ -37,6 +37,9 @@ approval:
   second: "off"
   # The XC e-mail addresses of those who may.
   approvers: []
+  # A Secret with the URL of a Slack or Mattermost webhook, which is told when a plan waits for them and when it ends.
+  # If its port is not 443, allow that in networkPolicy.extraEgress.
+  notifyURLSecret: {name: "", key: url}
 
 # Your guarantees file, in a ConfigMap of your own. An edit needs no restart. While it is missing, plans are refused.
 guarantees:

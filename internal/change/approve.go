@@ -28,6 +28,14 @@ func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan) (first bool
 	return e.approvals.Submit(ctx, p, plan.Submission{Reason: c.Line.Reason, Client: c.Line.Client})
 }
 
+// EndIfStale checks a plan that waits, and ends it if it can no longer be applied. It returns
+// what the check found.
+func (e *Engine) EndIfStale(ctx context.Context, c Caller, p *plan.Plan) error {
+	_, err := e.check(ctx, c, p)
+	e.approvals.EndStale(ctx, p, err)
+	return err
+}
+
 // ApplyApproved is [Engine.Apply] for a plan whose approvals were given beforehand. While
 // one is missing, the error is [plan.ErrWaiting].
 func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Receipt, error) {

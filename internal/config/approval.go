@@ -30,8 +30,15 @@ func (p *parser) approval(c *Config) {
 	if approvers != nil && keyword(p.SecondApproval) == "" {
 		p.refuse(&p.SecondApproval, "required with F5XC_MCP_APPROVERS, who are otherwise never asked: high, all or off")
 	}
+	webhook := p.url(&p.NotifyURL, "https")
+	if webhook != nil && keyword(p.SecondApproval) == "" {
+		p.refuse(&p.NotifyURL, "needs F5XC_MCP_SECOND_APPROVAL: it is told only of plans that wait for a second person")
+	}
 	if c.SecondApproval == "off" {
 		return
+	}
+	if webhook != nil {
+		c.NotifyURL = secret.New(webhook.String())
 	}
 	//guard:second-needs-http !c.HTTP => false
 	if !c.HTTP {

@@ -15,6 +15,8 @@ func TestASecondApprovalNeedsHTTPAPageAndApprovers(t *testing.T) {
 		"F5XC_MCP_SECOND_APPROVAL: required": func(s *config.Settings) { s.SecondApproval = "" },
 		"F5XC_MCP_PUBLIC_URL: required":      func(s *config.Settings) { s.PublicURL = " " },
 		"F5XC_MCP_APPROVERS: required":       func(s *config.Settings) { s.Approvers = " , " },
+		"F5XC_MCP_NOTIFY_URL: must be a URL": func(s *config.Settings) { s.NotifyURL = "http://chat.example.com/hook" },
+		"F5XC_MCP_NOTIFY_URL: needs":         func(s *config.Settings) { s.SecondApproval, s.NotifyURL = "", "https://chat.example.com/hook" },
 		"F5XC_MCP_APPROVERS: item 1":         func(s *config.Settings) { s.Approvers = "a@example.com; b@example.com" },
 	} {
 		s := config.Settings{

@@ -60,6 +60,9 @@ type Config struct {
 
 	// PublicURL is the address that /approve is below, or nil if there is no approval page over HTTP.
 	PublicURL *url.URL
+	// NotifyURL is the webhook that hears of plans that need a second person. It is empty
+	// unless some do.
+	NotifyURL secret.Token
 	// SecondApproval is "off", "high" or "all". Approvers is nil if it is off.
 	SecondApproval string
 	Approvers      []string

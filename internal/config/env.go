@@ -50,6 +50,7 @@ type Settings struct {
 	PublicURL         string `envconfig:"F5XC_MCP_PUBLIC_URL"`
 	SecondApproval    string `envconfig:"F5XC_MCP_SECOND_APPROVAL"`
 	Approvers         string `envconfig:"F5XC_MCP_APPROVERS"`
+	NotifyURL         string `envconfig:"F5XC_MCP_NOTIFY_URL"`
 	StateDir          string `envconfig:"F5XC_MCP_STATE_DIR"`
 	RollbackDir       string `envconfig:"F5XC_MCP_ROLLBACK_DIR"`
 	ValkeyURL         string `envconfig:"F5XC_MCP_VALKEY_URL"`

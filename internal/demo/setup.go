@@ -30,6 +30,7 @@ func setupOn(tenant *sim.Tenant, s config.Settings, version string, stderr io.Wr
 	s.Mode, s.EnableWrites = "", ""
 	s.TokenFile, s.Token, s.Proxy, s.CABundle, s.ValkeyURL, s.ValkeyPassword = "", "", "", "", "", ""
 	s.OTLPEndpoint, s.OTLPHeaders, s.AuditLog, s.RollbackDir, s.Guarantees = "", "", "", "", ""
+	s.NotifyURL = ""
 	if !s.OverHTTP() {
 		s.Token = sim.Token
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -19,7 +18,6 @@ import (
 // is judged again whenever it is counted, so it ends with its passkey, its approver or its plan.
 type Approvals struct {
 	Store    Store
-	Notes    notes.Store
 	Passkeys *passkey.Registry
 	Policy   Policy
 	// Observers are told of each change of a stored state, on the one server that made it.

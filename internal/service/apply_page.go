@@ -23,15 +23,16 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 	if receipt, err := s.changes.ApplyApproved(ctx, c.author, p); !errors.Is(err, plan.ErrWaiting) {
 		return receipt, err
 	}
-	origin, err := s.origin()
+	server, err := s.serverURL()
 	if err != nil {
 		return nil, err
 	}
-	link := origin.String() + PlanPath(p.ID)
+	link := server.String() + PlanPath(p.ID)
 	first, err := reading(ctx, maxReadTime, func(ctx context.Context) (bool, error) { return s.changes.Submit(ctx, c.author, p) })
 	if err != nil {
 		return nil, err
 	}
+	s.requesters.keep(p, c.Caller)
 	status, err := s.changes.ApprovalStatus(ctx, c.author, p)
 	if err != nil {
 		return nil, err
@@ -95,8 +96,7 @@ func (s *Service) pending(c *call, p *plan.Plan, status plan.ApprovalStatus, lin
 		const named = 5
 		others := s.approversBesides(c.author.User.Email)
 		if len(others) == 0 {
-			return fault.New(fault.ConfirmationRequired, "this plan needs a second person, and the requester is the only approver").
-				Then("nothing was written; someone else must request it, or the operator must add to F5XC_MCP_APPROVERS")
+			return errNoApprover
 		}
 		if len(others) > named {
 			others = append(others[:named], "another approver")

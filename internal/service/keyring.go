@@ -64,7 +64,7 @@ func (s *Service) PasskeyLink(ctx context.Context, c Caller, change KeyChange) (
 				return Keyring{}, err
 			}
 		}
-		address, err := s.origin()
+		address, err := s.serverURL()
 		if err != nil {
 			return Keyring{}, err
 		}

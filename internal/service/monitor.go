@@ -29,6 +29,7 @@ func (s *Service) Start() error {
 	var watching sync.WaitGroup
 	watching.Go(s.watchSwitch)
 	watching.Go(s.watchPasskeys)
+	watching.Go(func() { s.everyReplicaPoll(s.recheckForReplicas) })
 	if s.config.Writes() {
 		watching.Go(func() { s.changes.Sweep(s.calls.stopping) })
 	}

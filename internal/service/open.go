@@ -21,6 +21,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
@@ -59,10 +60,13 @@ type Service struct {
 	approvals plan.Approvals
 	changes   *change.Engine
 	// page is nil until a front end attaches one.
-	page    Page
-	audit   *audit.Log
-	tracer  trace.Tracer
-	metrics *telemetry.Metrics
+	page Page
+	// notes keeps sign-ins, links and challenges.
+	notes      notes.Store
+	requesters requesters
+	audit      *audit.Log
+	tracer     trace.Tracer
+	metrics    *telemetry.Metrics
 
 	refusals  refusals
 	overQuota *overQuota

@@ -27,8 +27,8 @@ const (
 	TokenHeader = "X-F5XC-API-Token" //nolint:gosec // a header's name
 	// PagePath is where the approval page is, below the server's URL.
 	PagePath = "/approve"
-	// passkeyPoll is how soon a replica learns of a change to the passkeys, or of their loss.
-	passkeyPoll = time.Second
+	// replicaPoll is how soon a replica learns what was done on another one's page.
+	replicaPoll = time.Second
 )
 
 // A Page is the web page at which people approve plans and manage their passkeys.
@@ -49,7 +49,7 @@ func (s *Service) Attach(page Page) {
 var ErrNoPage = fault.New(fault.ConfirmationRequired, "this takes a passkey, and the server has no approval page").
 	Then("nothing was written; the server's operator must set F5XC_MCP_PUBLIC_URL")
 
-func (s *Service) origin() (*url.URL, error) {
+func (s *Service) serverURL() (*url.URL, error) {
 	if s.page == nil {
 		return nil, ErrNoPage
 	}
@@ -62,7 +62,7 @@ func PlanPath(id string) string { return PagePath + "?plan=" + id }
 
 // relyingParty returns the passkeys as they work at the page's address.
 func (s *Service) relyingParty() (passkey.RelyingParty, error) {
-	address, err := s.origin()
+	address, err := s.serverURL()
 	if err != nil {
 		return passkey.RelyingParty{}, err
 	}
@@ -71,41 +71,54 @@ func (s *Service) relyingParty() (passkey.RelyingParty, error) {
 
 // openApprovals puts the passkeys in Valkey, if there is one, and else beside their copy.
 func (s *Service) openApprovals(shared *store.Valkey) {
-	var primary, own passkey.Slot = new(passkey.Memory), new(passkey.Memory)
-	var kept notes.Store = new(notes.Memory)
+	var primary passkey.Slot = new(passkey.Memory)
+	var ownCopy passkey.Slot = new(passkey.Memory)
+	s.notes = new(notes.Memory)
 	if dir := cmp.Or(s.config.StateDir, s.config.RollbackDir); dir != "" {
-		primary, own = passkey.File(filepath.Join(dir, "passkeys", "passkeys.json")), passkey.File(filepath.Join(dir, "passkeys.copy.json"))
+		primary = passkey.File(filepath.Join(dir, "passkeys", "passkeys.json"))
+		ownCopy = passkey.File(filepath.Join(dir, "passkeys.copy.json"))
 	}
 	if shared != nil {
-		primary, kept = shared.Passkeys(), shared
+		primary = shared.Passkeys()
+		s.notes = shared
 	}
 	s.approvals = plan.Approvals{
-		Store: s.store, Notes: kept, Passkeys: passkey.NewRegistry(primary, own, kept),
+		Store:     s.store,
+		Passkeys:  passkey.NewRegistry(primary, ownCopy, s.notes),
 		Policy:    plan.Policy{Second: s.config.SecondApproval, Approvers: s.config.Approvers},
-		Observers: []func(before, after *plan.State){change.AuditStates(s.audit)},
+		Observers: []func(before, after *plan.State){change.AuditStates(s.audit), s.requesters.forgetEnded},
+	}
+	s.openWebhook()
+}
+
+// everyReplicaPoll calls do again and again until the server stops, if other replicas serve
+// the page too.
+func (s *Service) everyReplicaPoll(do func(context.Context)) {
+	if s.config.PublicURL == nil || s.config.ValkeyURL.Empty() {
+		return
+	}
+	ctx := s.calls.stopping
+	tick := time.Tick(replicaPoll)
+	for ctx.Err() == nil {
+		do(ctx)
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		}
 	}
 }
 
 // watchPasskeys keeps a replica's copy current while nobody asks it anything, so that it
 // too knows when Valkey has lost them.
 func (s *Service) watchPasskeys() {
-	if s.config.PublicURL == nil || s.config.ValkeyURL.Empty() {
-		return
-	}
-	ctx := s.calls.stopping
-	tick := time.Tick(passkeyPoll)
 	failing := false
-	for ctx.Err() == nil {
+	s.everyReplicaPoll(func(ctx context.Context) {
 		_, err := s.approvals.Passkeys.Accounts(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			s.log.Warn("writes are refused", "error", err)
 		}
 		failing = err != nil
-		select {
-		case <-tick:
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 // whoami asks XC whose token this is. It notes the answer, since an approver counts only

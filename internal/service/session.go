@@ -46,7 +46,7 @@ func noteID(code secret.Token) string { return object.Digest([]byte(code.Reveal(
 // issue keeps a note, and returns the secret that opens it.
 func issue[T any](ctx context.Context, s *Service, kind notes.Kind[T], note T, until time.Time) (secret.Token, error) {
 	code := secret.New(strings.ToLower(rand.Text()))
-	return code, kind.Put(ctx, s.approvals.Notes, noteID(code), note, until)
+	return code, kind.Put(ctx, s.notes, noteID(code), note, until)
 }
 
 func (s *Service) startSession(ctx context.Context, user, keyID string) (secret.Token, error) {
@@ -62,7 +62,7 @@ func viewerID(a passkey.Account) string { return object.Digest([]byte(a.User))[:
 
 // signedIn returns the account of a browser whose passkey is still enrolled.
 func (s *Service) signedIn(ctx context.Context, b Browser) (passkey.Account, error) {
-	open, err := sessions.Get(ctx, s.approvals.Notes, noteID(b.Session))
+	open, err := sessions.Get(ctx, s.notes, noteID(b.Session))
 	if err != nil {
 		return passkey.Account{}, err
 	}
@@ -117,9 +117,9 @@ func (s *Service) SignIn(ctx context.Context, b Browser, answer []byte) (secret.
 // SignOut ends the browser's session, and the passkey tasks that it has not finished.
 func (s *Service) SignOut(ctx context.Context, b Browser) error {
 	return pageAction(ctx, s, b.From, func(ctx context.Context) error {
-		_, failure := sessions.Take(ctx, s.approvals.Notes, noteID(b.Session))
+		_, failure := sessions.Take(ctx, s.notes, noteID(b.Session))
 		for _, cookie := range b.Tasks {
-			_, err := openTasks.Take(ctx, s.approvals.Notes, noteID(cookie))
+			_, err := openTasks.Take(ctx, s.notes, noteID(cookie))
 			failure = errors.Join(failure, err)
 		}
 		return failure

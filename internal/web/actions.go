@@ -70,7 +70,7 @@ func (p *Page) signOut(ctx context.Context, v *visit, _ form) (any, error) {
 }
 
 func (p *Page) beginApproval(ctx context.Context, v *visit, f form) (any, error) {
-	return p.service.BeginApproval(ctx, v.browser, service.Ballot{PlanID: f.PlanID, Subject: f.Subject, Typed: f.Typed})
+	return p.service.BeginApproval(ctx, v.browser, service.ApprovalForm{PlanID: f.PlanID, Subject: f.Subject, Typed: f.Typed})
 }
 
 func (p *Page) approve(ctx context.Context, v *visit, f form) (any, error) {

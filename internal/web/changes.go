@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,56 +12,122 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+// changeGroup draws some changes, below the names of all the objects that get them. Nothing
+// in a diff is ever folded away.
 func changeGroup(group plan.Group) g.Node {
-	return g.Group{h.H3(untrusted(plan.Names(group.Targets))), g.Map(group.Changes, change)}
+	const namedInHeading = 5
+	heading := g.Group{h.H3(untrusted(plan.Names(group.Targets)))}
+	if len(group.Targets) > namedInHeading {
+		heading = g.Group{
+			h.H3(g.Text("On each of " + prose.Count(len(group.Targets), "object"))),
+			h.P(h.Class("targets"), untrusted(plan.Names(group.Targets))),
+		}
+	}
+	return g.Group{heading, g.Map(runsOf(group.Changes), changeBox)}
 }
 
-func change(c diff.Change) g.Node {
-	view := diff.Views([]diff.Change{c})[0]
-	label := "" // XC makes a choice with an empty member, whose name says it all
-	if !c.IsItem() && len(c.Path) > 0 && !c.Path[len(c.Path)-1].Rule {
-		label = member(c.Path[len(c.Path)-1].Key)
+// runsOf puts together the changes that add or remove neighbouring one-line items of a list,
+// such as the prefixes of a feed. Any other change is a run of its own.
+func runsOf(changes []diff.Change) [][]diff.Change {
+	var runs [][]diff.Change
+	for i, c := range changes {
+		if i > 0 && follows(changes[i-1], c) {
+			runs[len(runs)-1] = append(runs[len(runs)-1], c)
+		} else {
+			runs = append(runs, []diff.Change{c})
+		}
 	}
-	return h.Div(h.Class("change"),
-		h.Div(h.Class("place"), h.B(g.Text(strings.TrimSuffix(sentence(string(c.Op)), "."))), g.Text(" "), h.Code(untrusted(view.Path)),
-			g.If(view.Position != "", h.Span(h.Class("quiet"), untrusted(" ("+view.Position+")")))),
-		g.If(view.Old != nil, valueLines(h.Del, label, c.Old)),
-		g.If(view.New != nil, valueLines(h.Ins, label, c.New)),
+	return runs
+}
+
+func follows(previous, c diff.Change) bool {
+	before, now := plainSlot(previous), plainSlot(c)
+	return before != nil && now != nil && now.Index == before.Index+1 && previous.Op == c.Op && slices.Equal(previous.Path, c.Path)
+}
+
+// plainSlot returns the place of a one-line item without a name that c adds or removes, or nil.
+func plainSlot(c diff.Change) *diff.Slot {
+	slot := cmp.Or(c.To, c.From)
+	if slot == nil || slot.Named || len(c.Leaves()) != 1 {
+		return nil
+	}
+	return slot
+}
+
+// changeBox draws a run: where it starts, then what goes and what comes.
+func changeBox(run []diff.Change) g.Node {
+	first := run[0]
+	view := diff.Views(run[:1])[0]
+	verb := capitalised(string(first.Op)) + " "
+	if len(run) > 1 {
+		verb += prose.Count(len(run), "item") + " from "
+	}
+	place := h.Div(h.Class("place"),
+		h.B(g.Text(verb)), h.Code(untrusted(view.Path)),
+		g.If(view.Position != "", h.Span(h.Class("quiet"), untrusted(" ("+view.Position+")"))),
+	)
+	var removed, added []line
+	for _, c := range run {
+		removed = appendLines(removed, 0, labelOf(c), c.Old)
+		added = appendLines(added, 0, labelOf(c), c.New)
+	}
+	const inColumns = 12
+	columns := g.If(len(run) >= inColumns, h.Class("columns"))
+	return h.Div(h.Class("change"), place,
+		g.If(view.Old != nil, h.Del(columns, g.Map(removed, line.draw))),
+		g.If(view.New != nil, h.Ins(columns, g.Map(added, line.draw))),
 	)
 }
 
-func valueLines(tag func(...g.Node) g.Node, label string, value any) g.Node {
-	return tag(g.Map(outline(nil, 0, label, value), func(l line) g.Node {
-		return h.Div(h.Span(h.Class("indent"), g.Text(strings.Repeat("  ", l.depth))), h.Span(untrusted(l.text)))
-	}))
+// labelOf repeats a changed field's name beside its value. XC makes a choice with an empty
+// field, whose name then says it all.
+func labelOf(c diff.Change) string {
+	if c.IsItem() || len(c.Path) == 0 {
+		return ""
+	}
+	last := c.Path[len(c.Path)-1]
+	if last.Rule {
+		return ""
+	}
+	return fieldLabel(last.Key)
 }
 
-func member(key string) string { return strings.TrimPrefix(diff.Step{Key: key}.String(), ".") + ":" }
+func fieldLabel(key string) string {
+	return strings.TrimPrefix(diff.Step{Key: key}.String(), ".") + ":"
+}
 
+// A line is one field or item of a value.
 type line struct {
 	depth int
 	text  string
 }
 
-// outline appends every leaf of a value, each member on a line beneath its parent. Values
-// are quoted, so none can pass for a member.
-func outline(lines []line, depth int, label string, value any) []line {
+func (l line) draw() g.Node {
+	indent := h.Span(h.Class("indent"), g.Text(strings.Repeat("  ", l.depth)))
+	return h.Div(g.If(l.depth > 0, indent), h.Span(untrusted(l.text)))
+}
+
+// appendLines appends all of a value, each field on a line beneath its parent. Values are
+// quoted, so none can pass for a field.
+func appendLines(lines []line, depth int, label string, value any) []line {
 	doc, _ := value.(object.Doc)
 	list, _ := value.([]any)
 	if len(doc) == 0 && len(list) == 0 {
-		return append(lines, line{depth, strings.TrimSpace(label + " " + diff.Quote(value))})
+		return append(lines, line{depth, strings.TrimSpace(label + " " + string(object.Encode(value)))})
 	}
 	if label != "" {
-		lines, depth = append(lines, line{depth, label}), depth+1
+		lines = append(lines, line{depth, label})
+		depth++
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc)) {
-		lines = outline(lines, depth, member(key), doc[key])
+		lines = appendLines(lines, depth, fieldLabel(key), doc[key])
 	}
 	for i, item := range list {
-		lines = outline(lines, depth, "["+strconv.Itoa(i)+"]", item)
+		lines = appendLines(lines, depth, "["+strconv.Itoa(i)+"]", item)
 	}
 	return lines
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -13,38 +12,36 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
+// A direction is one of the two ways in which a plan can treat a request differently.
+type direction struct {
+	// class gives it its colour.
+	class string
+	verb  string
+}
+
+var (
+	stopped = direction{"stopped", "stopped"}
+	freed   = direction{"freed", "let through"}
+)
+
+// impact shows what a plan would have done to recent traffic.
 func impact(i *plan.Impact) g.Node {
-	title := h.H2(g.Text("What it would have done to recent traffic"))
+	const title = "What it would have done to recent traffic"
 	if i == nil {
-		return h.Section(h.Class("card"), title, quiet(g.Text("Recent traffic is not replayed for this kind of change.")))
+		return card(title, quiet(g.Text("Recent traffic is not replayed for this kind of change.")))
 	}
-	return h.Section(h.Class("card"), title,
-		h.Div(h.Class("figures"), flips("stopped", "newly stopped", i.Stopped, i.Status), flips("freed", "newly let through", i.Freed, i.Status)),
+	hasFigures := i.Stopped.Requests+i.Freed.Requests > 0
+	return card(title,
+		h.Div(h.Class("figures"), figure(stopped, i.Stopped, i.Status), figure(freed, i.Freed, i.Status)),
 		chart(i.Timeline),
-		h.P(g.If(i.Stopped.Requests+i.Freed.Requests > 0, h.Class("quiet")), withMoments(i.Summary)),
+		h.P(g.If(hasFigures, h.Class("quiet")), untrusted(i.Summary)),
 	)
 }
 
-var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]{8}Z`)
-
-// withMoments shows the times in a sentence as the rest of the page does.
-func withMoments(text string) g.Node {
-	var nodes g.Group
-	stamps := timestamp.FindAllString(text, -1)
-	for i, words := range timestamp.Split(text, -1) {
-		if nodes = append(nodes, untrusted(words)); i == len(stamps) {
-			break
-		}
-		if t, err := time.Parse(time.RFC3339, stamps[i]); err == nil {
-			nodes = append(nodes, moment(t))
-		} else {
-			nodes = append(nodes, untrusted(stamps[i]))
-		}
+func figure(d direction, f plan.Flips, status string) g.Node {
+	if f.Requests == 0 {
+		return nil
 	}
-	return nodes
-}
-
-func flips(class, fate string, f plan.Flips, status string) g.Node {
 	count := prose.Count(f.Requests, "request")
 	if status != plan.Measured {
 		count = "At least " + count
@@ -56,21 +53,24 @@ func flips(class, fate string, f plan.Flips, status string) g.Node {
 	if f.Attacks > 0 {
 		about += "; " + prose.Count(f.Attacks, "request") + " judged an attack"
 	}
-	return g.If(f.Requests > 0, h.Div(h.Class(class), h.Strong(g.Text(count)), g.Text(" "+fate), h.Span(h.Class("quiet by"), g.Text(about))))
+	return h.Div(h.Class(d.class), h.Strong(g.Text(count)), g.Text(" newly "+d.verb), h.Span(h.Class("quiet by"), g.Text(about)))
 }
+
+// The chart's own units. The style sheet stretches it to fit.
+const (
+	periodWidth = 10
+	chartHeight = 100
+	// leastBar keeps one request visible beside a flood.
+	leastBar = 1.5
+)
 
 // chart has a bar for each period, with the requests that would be let through on top of
 // those that would be stopped.
 func chart(t plan.Timeline) g.Node {
-	periods, peak := max(len(t.Stopped), len(t.Freed)), 0
-	at := func(counts []int, i int) int {
-		if i < len(counts) {
-			return counts[i]
-		}
-		return 0
-	}
+	periods := max(len(t.Stopped), len(t.Freed))
+	peak := 0
 	for i := range periods {
-		peak = max(peak, at(t.Stopped, i)+at(t.Freed, i))
+		peak = max(peak, countAt(t.Stopped, i)+countAt(t.Freed, i))
 	}
 	if peak == 0 {
 		return nil
@@ -78,30 +78,52 @@ func chart(t plan.Timeline) g.Node {
 	step := time.Duration(t.StepSeconds) * time.Second
 	var bars g.Group
 	for i := range periods {
-		top := 100.0
-		bar := func(class, fate string, count int) {
-			const leastHeight = 1.5 // so that one request shows beside a flood
-			if count > 0 {
-				height := max(leastHeight, 98*float64(count)/float64(peak))
-				top -= height
-				when := t.Start.Add(time.Duration(i) * step).UTC().Format("2 Jan 15:04 UTC")
-				bars = append(bars, g.El("rect", h.Class(class), g.Attr("x", strconv.Itoa(10*i+1)), h.Width("8"),
-					g.Attr("y", fmt.Sprintf("%.1f", top)), h.Height(fmt.Sprintf("%.1f", height)), g.El("title", g.Textf("%d %s from %s", count, fate, when))))
-			}
-		}
-		bar("stopped", "stopped", at(t.Stopped, i))
-		bar("freed", "let through", at(t.Freed, i))
+		b := bar{period: i, start: t.Start.Add(time.Duration(i) * step), peak: peak, top: chartHeight}
+		bars = append(bars, b.stack(stopped, countAt(t.Stopped, i)))
+		bars = append(bars, b.stack(freed, countAt(t.Freed, i)))
 	}
-	scale := fmt.Sprintf("Peak: %s in %s", prose.Count(peak, "request"), period(step))
+	scale := fmt.Sprintf("Peak: %s in %s", prose.Count(peak, "request"), periodInWords(step))
+	end := t.Start.Add(time.Duration(periods) * step)
 	return h.Figure(h.Class("chart"),
 		h.FigCaption(g.Text(scale)),
 		h.SVG(h.Role("img"), h.Aria("label", "The requests that would be treated differently, over time. "+scale),
-			g.Attr("viewBox", fmt.Sprintf("0 0 %d 100", 10*periods)), g.Attr("preserveAspectRatio", "none"), bars),
-		h.Div(h.Class("axis"), moment(t.Start), moment(t.Start.Add(time.Duration(periods)*step))),
+			g.Attr("viewBox", fmt.Sprintf("0 0 %d %d", periodWidth*periods, chartHeight)), g.Attr("preserveAspectRatio", "none"),
+			bars,
+		),
+		h.Div(h.Class("axis"), moment(t.Start), moment(end)),
 	)
 }
 
-func period(step time.Duration) string {
+func countAt(counts []int, period int) int {
+	if period < len(counts) {
+		return counts[period]
+	}
+	return 0
+}
+
+// A bar is one period of a chart, while it is drawn from the bottom up.
+type bar struct {
+	period int
+	start  time.Time
+	peak   int
+	top    float64
+}
+
+// stack puts some requests on top of the bar.
+func (b *bar) stack(d direction, count int) g.Node {
+	if count == 0 {
+		return nil
+	}
+	height := max(leastBar, (chartHeight-leastBar)*float64(count)/float64(b.peak))
+	b.top -= height
+	return g.El("rect", h.Class(d.class),
+		g.Attr("x", strconv.Itoa(periodWidth*b.period+1)), h.Width(strconv.Itoa(periodWidth-2)),
+		g.Attr("y", fmt.Sprintf("%.1f", b.top)), h.Height(fmt.Sprintf("%.1f", height)),
+		g.El("title", g.Textf("%d %s from %s", count, d.verb, b.start.UTC().Format(utcLayout))),
+	)
+}
+
+func periodInWords(step time.Duration) string {
 	switch {
 	case step%time.Hour == 0:
 		return prose.Count(int(step.Hours()), "hour")

@@ -8,143 +8,149 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-func (p *Page) caseScreen(c service.CaseView) (s screen) {
-	switch {
-	case c.ID == "":
-		s = smallScreen("unknown", "There is no such plan for you",
-			h.P(g.Text("It ended some time ago, or it is someone else's and does not need you.")), p.overviewLink())
-	case c.Review == nil:
-		s = p.endedScreen(c)
-	default:
-		s = screen{name: "review", title: "Review a change", body: review(c)}
-	}
-	s.viewer, s.state = c.Viewer, []any{c.Status, c.Subject, c.SwitchedOff, c.Record != nil && whole(c.Record)}
-	return s
-}
-
-func headline(summary []string) string {
-	if len(summary) == 0 {
-		return "A change to the tenant"
-	}
-	return summary[0]
-}
-
-func effects(summary []string) g.Node {
-	return g.Group{h.H1(untrusted(headline(summary))), bullets("effects", summary[min(1, len(summary)):])}
-}
-
-func bullets(class string, items []string) g.Node {
-	return g.If(len(items) > 0, h.Ul(h.Class(class), g.Map(items, func(item string) g.Node { return h.Li(untrusted(sentence(item))) })))
-}
-
-func riskPill(high bool) g.Node {
-	if high {
-		return pill("bad", "High risk")
-	}
-	return pill("plain", "Standard risk")
-}
-
-// review puts the decision after the diff, for a phone and for the keyboard.
-func review(c service.CaseView) g.Node {
-	r := c.Review
+// review draws an open plan. The decision comes after the diff, for a phone and for the keyboard.
+func review(view service.PlanView) g.Node {
+	open := view.Open
+	r := open.Review
+	tags := h.Div(h.Class("tags"),
+		g.If(open.Status.Complete(), pill(goodTone, "Approved")),
+		riskPill(r.HighRisk),
+		g.If(len(open.Sites) > 0, pill(plainTone, prose.Count(len(open.Sites), "load balancer"))),
+		timeLeft(r.Deadline),
+		h.Span(h.Class("quiet"), untrusted(r.Host)),
+	)
 	return h.Div(h.Class("review"),
-		h.Header(h.Div(h.Class("tags"), riskPill(r.HighRisk), timeLeft(r.Deadline), h.Span(h.Class("quiet"), untrusted(r.Host))), effects(r.Summary)),
+		h.Header(obstacles(view), tags, effects(r.Summary)),
 		h.Article(
-			g.If(r.HighRisk, h.Section(h.Class("notice bad"), h.H2(g.Text("Why this is high risk")), bullets("reasons", r.Risks))),
-			g.If(len(r.Warnings) > 0, h.Section(h.Class("notice warn"), h.H2(g.Text("Warnings")), bullets("reasons", r.Warnings))),
+			g.If(r.HighRisk, reasons(badTone, "Why this is high risk", r.Risks)),
+			g.If(len(r.Warnings) > 0, reasons(warnTone, "Warnings", r.Warnings)),
+			reach(open.Sites),
 			impact(r.Impact),
-			h.Section(h.Class("card"), h.H2(g.Text("The complete change")), g.Map(r.Groups, changeGroup), destination(r)),
+			card("The complete change", g.Map(r.Groups, changeGroup), destination(r)),
 		),
-		h.Aside(request(c.Requester, c.Submission), h.Section(h.Class("card"), decision(c))),
+		h.Aside(card("Who asked, and why", request(view.State)), decision(view)),
 	)
 }
 
-func request(requester plan.Person, s *plan.Submission) g.Node {
-	why := quiet(g.Text("No reason was given."))
-	if s.Reason != "" {
-		why = g.Group{h.BlockQuote(g.Text(s.Reason)), quiet(g.Text("In the assistant's words, unchecked."))}
-	}
-	return h.Section(h.Class("card"), h.H2(g.Text("Who asked, and why")),
-		h.P(h.Strong(untrusted(requester.Label)), g.Text(", "), moment(s.At), g.If(s.Client != "", g.Group{g.Text(", through "), untrusted(s.Client)})), why)
+func reasons(t tone, title string, items []string) g.Node {
+	return h.Section(h.Class("notice "+string(t)), h.H2(g.Text(title)), bullets("reasons", items))
 }
 
-func destination(r *plan.Review) g.Node {
+// reach names every site that the plan affects, including those that only use what it changes.
+func reach(sites []string) g.Node {
+	if len(sites) == 0 {
+		return nil
+	}
+	return card("It reaches "+prose.Count(len(sites), "load balancer"), names("sites", "load balancer", sites))
+}
+
+// obstacles say, before anything else, what keeps the plan from being applied.
+func obstacles(view service.PlanView) g.Node {
+	open := view.Open
+	var notices g.Group
+	awaitsSecond := open.Status.NeedsSecond && open.Status.Second == nil
+	if awaitsSecond && len(open.Approvers) == 0 {
+		notices = append(notices, notice(badTone,
+			h.Strong(g.Text("Nobody can approve this plan. ")),
+			g.Text("It needs a second person, and its requester is the only approver. Someone else must ask for it, or the operator must list another approver."),
+		))
+	} else if awaitsSecond && len(open.AbleApprovers) == 0 {
+		notices = append(notices, notice(warnTone,
+			h.Strong(g.Text("Nobody can give the second approval yet. ")),
+			g.Text("An approver needs a passkey here, and must have used their XC token here within 30 days. These are listed: "),
+			untrusted(strings.Join(open.Approvers, ", ")+"."),
+		))
+	}
+	if open.SwitchedOff {
+		notices = append(notices, notice(warnTone,
+			h.Strong(g.Text("The write kill switch is on. ")), g.Text("Nothing is sent until the operator turns it off."),
+		))
+	}
+	if problem := view.State.Problem; problem != nil {
+		notices = append(notices, notice(warnTone,
+			h.Strong(g.Text("The last attempt stopped before it sent anything. ")), untrusted(sentence(problem.Text)),
+			g.Text(" The approval still holds, so the assistant can try again."),
+		))
+	}
+	return notices
+}
+
+// destination says which requests carry the change, and gives the hash that a passkey signs.
+func destination(r plan.Review) g.Node {
+	const unfolded = 3
+	var requests g.Node = g.Map(r.Requests, func(q plan.Request) g.Node { return h.Div(untrusted(q.Method + " " + q.Path)) })
+	if len(r.Requests) > unfolded {
+		requests = h.Details(h.ID("requests"), h.Summary(g.Text(prose.Count(len(r.Requests), "request"))), requests)
+	}
 	return h.Dl(h.Class("facts"),
-		g.If(len(r.Reverts) > 0, g.Group{h.Dt(g.Text("Reverts")), h.Dd(untrusted(strings.Join(r.Reverts, ", ")))}),
-		h.Dt(g.Text("Sends")), h.Dd(g.Map(r.Requests, func(q plan.Request) g.Node { return h.Div(untrusted(q.Method + " " + q.Path)) })),
-		h.Dt(g.Text("SHA-256")), h.Dd(untrusted(r.SHA256)),
+		g.If(len(r.Reverts) > 0, fact("Reverts", untrusted(strings.Join(r.Reverts, ", ")))),
+		fact("Sends", requests),
+		fact("SHA-256", untrusted(r.SHA256)),
 	)
 }
 
-func decision(c service.CaseView) g.Node {
-	title, words := "Waiting for others", "Nothing is written until everyone has approved."
+func fact(name string, value g.Node) g.Node { return g.Group{h.Dt(g.Text(name)), h.Dd(value)} }
+
+func decision(view service.PlanView) g.Node {
+	open := view.Open
+	shown := g.Group{hidden("viewer", view.Viewer.ID), hidden("plan", view.State.PlanID)}
+	refuse := refuseForm(shown)
 	switch {
-	case c.MayApprove:
-		title, words = "Your decision", ""
-	case c.Status.Complete():
-		title, words = "Approved", "It is sent when the assistant next calls apply_plan. If the assistant has stopped waiting, tell it to go on."
-	case c.Mine:
-		words += " Nobody is notified, so send an approver this page's address."
+	case open.MayApprove:
+		return card("Your decision", votes(view), approveForm(open, shown), refuse)
+	case open.Status.Complete():
+		next := "It is sent when the assistant next calls apply_plan. If the assistant has stopped waiting, tell it to go on."
+		return card("Approved", votes(view), h.P(g.Text(next)), refuse)
 	}
+	next := "Nothing is written until everyone has approved."
+	if open.Mine && len(open.Approvers) > 0 {
+		if open.Notified {
+			next += " A message with this page's address goes to the approvers' chat."
+		} else {
+			next += " Nobody is notified, so send an approver this page's address."
+		}
+	}
+	return card("Waiting for others", votes(view), h.P(g.Text(next)), refuse)
+}
+
+// votes lists the approvals that the plan needs, given or not.
+func votes(view service.PlanView) g.Node {
+	status := view.Open.Status
 	second := "A second person"
-	if len(c.Approvers) > 0 {
-		second += ": " + strings.Join(c.Approvers, ", ")
+	if able := view.Open.AbleApprovers; len(able) > 0 {
+		second += ": " + strings.Join(able, " or ")
 	}
-	return g.Group{
-		h.H2(g.Text(title)),
-		h.Ul(h.Class("votes"), vote(c.Requester.Label, c.Status.Owner), g.If(c.Status.NeedsSecond, vote(second, c.Status.Second))),
-		g.If(words != "", h.P(g.Text(words))),
-		g.If(c.SwitchedOff, notice("warn", g.Text("The write kill switch is on. Nothing is sent until the operator turns it off."))),
-		g.If(c.MayApprove, action("approve", hidden("viewer", c.Viewer.ID), hidden("plan", c.ID), hidden("subject", c.Subject),
-			g.If(c.Review.HighRisk, g.Group{
-				h.Label(h.For("typed"), g.Text("Type "), h.Code(untrusted(c.Review.ObjectName)), g.Text(" to approve")),
-				h.Input(h.ID("typed"), h.Name("typed"), h.Required(), h.AutoComplete("off"), g.Attr("autocapitalize", "none"), g.Attr("spellcheck", "false")),
-			}),
-			primary("Approve with passkey"))),
-		h.Details(h.Class("refuse"), h.Summary(g.Text("Refuse…")), action("refuse", hidden("viewer", c.Viewer.ID), hidden("plan", c.ID),
-			h.Label(h.For("reason"), g.Text("Your reason, for the assistant")),
-			h.Textarea(h.ID("reason"), h.Name("reason"), h.Rows("3"), h.MaxLength(strconv.Itoa(service.MaxReason))),
-			h.Button(h.Class("danger"), g.Text("Refuse and end this plan")))),
-	}
+	return h.Ul(h.Class("votes"),
+		vote(view.State.Requester.Label, status.Owner),
+		g.If(status.NeedsSecond, vote(second, status.Second)),
+	)
 }
 
 func vote(awaited string, v *plan.Vote) g.Node {
-	if v == nil {
-		return h.Li(untrusted(awaited), h.Span(h.Class("quiet by"), g.Text("Not yet approved")))
+	if v != nil {
+		return givenVote(v)
 	}
-	how := "Approved with a passkey, "
-	if v.Passkey == "" {
-		how = "Confirmed in the form, "
-	}
-	return h.Li(h.Class("given"), untrusted(v.By.Label), h.Span(h.Class("quiet by"), g.Text(how), moment(v.At)))
+	return h.Li(untrusted(awaited), h.Span(h.Class("quiet by"), g.Text("Not yet approved")))
 }
 
-func (p *Page) endedScreen(c service.CaseView) screen {
-	var name, title string
-	var tone tone
-	var account, more g.Node
-	switch {
-	case c.Record != nil:
-		name, title, tone = "applied", "Applied", "good"
-		account = g.Group{g.Text("It was sent to XC and read back, "), moment(c.Record.Time), g.Text(".")}
-		if !whole(c.Record) {
-			name, title, tone = "unfinished", "Not seen to finish", "warn"
-			account = g.Text("It is being sent, or it stopped part of the way. The assistant is told what took.")
-		}
-		more = h.Section(h.Class("card"), h.H2(g.Text("What changed")), sentChanges(c.Record))
-	case c.Refusal != nil:
-		name, title, tone = "refused", "Refused", "bad"
-		account = g.Group{
-			h.Strong(untrusted(c.Refusal.By.Label)), g.Text(" refused it, "), moment(c.Refusal.At), g.Text(". Nothing was written."),
-			g.If(c.Refusal.Reason != "", h.Q(g.Text(c.Refusal.Reason))),
-		}
-	default:
-		name, title, tone = "ended", "Ended", "plain"
-		account = g.Text("This plan is no longer open, and there is no record of a write. It ran out of time, was replaced, or failed its last checks. The assistant can say which, and plan again.")
+func approveForm(open *service.OpenPlan, shown g.Node) g.Node {
+	typeName := g.Group{
+		h.Label(h.For("typed"), g.Text("Type "), h.Code(untrusted(open.Review.ObjectName)), g.Text(" to approve")),
+		h.Input(h.ID("typed"), h.Name("typed"), h.Required(), h.AutoComplete("off"), g.Attr("autocapitalize", "none"), g.Attr("spellcheck", "false")),
 	}
-	return screen{name: name, title: title, body: h.Div(h.Class("narrow"),
-		h.Div(h.Class("tags"), pill(tone, title)), effects(c.Summary), notice(tone, account), request(c.Requester, c.Submission), more, p.overviewLink())}
+	return action("approve", shown, hidden("subject", open.Subject), g.If(open.Review.HighRisk, typeName), primary("Approve with passkey"))
+}
+
+func refuseForm(shown g.Node) g.Node {
+	return h.Details(h.ID("refusal"), h.Class("refuse"), h.Summary(g.Text("Refuse…")),
+		action("refuse", shown,
+			h.Label(h.For("reason"), g.Text("Your reason, for the assistant")),
+			h.Textarea(h.ID("reason"), h.Name("reason"), h.Rows("3"), h.MaxLength(strconv.Itoa(service.MaxReason))),
+			h.Button(h.Class("danger"), g.Text("Refuse and end this plan")),
+		),
+	)
 }

@@ -53,8 +53,12 @@ func (p *Page) plans(ctx context.Context, v *visit) (screen, error) {
 	// A link that was copied out of a sentence often brings its punctuation along.
 	id := strings.ToLower(strings.Trim(v.request.URL.Query().Get("plan"), " .,;:)>\"'`"))
 	if id != "" {
-		c, err := p.service.Case(ctx, v.browser, id)
-		return p.caseScreen(c), err
+		maxAge := service.CheckNow
+		if v.request.Header.Get(stateHeader) != "" { // the page is open already
+			maxAge = service.CheckSeldom
+		}
+		view, err := p.service.Plan(ctx, v.browser, id, maxAge)
+		return p.planScreen(view), err
 	}
 	o, err := p.service.Overview(ctx, v.browser)
 	return p.overviewScreen(o), err

@@ -1,7 +1,10 @@
 package web
 
 import (
+	"cmp"
+	"strconv"
 	"strings"
+	"time"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -21,7 +24,9 @@ type screen struct {
 	// state is all that the screen shows and that can change. The script draws the screen
 	// anew when it does. A screen without a state is final, and the script stops asking.
 	state any
-	body  g.Node
+	// pollEvery is how often the script asks, if not every second.
+	pollEvery time.Duration
+	body      g.Node
 }
 
 func (s screen) digest() string {
@@ -31,6 +36,8 @@ func (s screen) digest() string {
 // document puts a screen into the frame that all screens share.
 func (p *Page) document(s screen) g.Node {
 	icon := p.base + "/assets/icon.svg"
+	pollEvery := cmp.Or(s.pollEvery, time.Second)
+	following := g.Group{h.Data("state", s.digest()), h.Data("poll", strconv.FormatInt(pollEvery.Milliseconds(), 10))}
 	return h.Doctype(h.HTML(h.Lang("en"),
 		h.Head(
 			h.Meta(h.Charset("utf-8")),
@@ -40,7 +47,7 @@ func (p *Page) document(s screen) g.Node {
 			h.Link(h.Rel("stylesheet"), h.Href(p.base+"/assets/page.css")),
 			h.Script(h.Type("module"), h.Src(p.base+"/assets/page.js")),
 		),
-		h.Body(h.Data("screen", s.name), g.If(s.state != nil, h.Data("state", s.digest())),
+		h.Body(h.Data("screen", s.name), g.If(s.state != nil, following),
 			h.P(h.ID("offline"), h.Class("notice warn"), h.Role("status"), h.Hidden("")),
 			h.Header(h.Class("bar"),
 				h.A(h.Class("brand"), g.If(!p.Temporary, h.Href(p.base)), h.Img(h.Src(icon), h.Alt("")), g.Text("XC WAAP approvals")),

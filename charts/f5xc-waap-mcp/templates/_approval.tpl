@@ -31,6 +31,8 @@ The Ingress and the HTTPRoute leave out "/", which may be another application's.
 {{- $approvers := include "mcp.keywords" $approval.approvers | fromJsonArray -}}
 {{- $_ := set .checks "approval.second needs approval.publicURL and approval.approvers"
   (and (has $approval.second (list "high" "all")) (not (and $url $approvers))) -}}
+{{- $_ := set .checks "approval.notifyURLSecret needs approval.second: the webhook is told only of plans that wait for a second person"
+  (and $approval.notifyURLSecret.name (not (has $approval.second (list "high" "all")))) -}}
 {{- range $approvers -}}
   {{- if not (regexMatch `^[\w+'-]+(\.[\w+'-]+)*@[\w-]+(\.[\w-]+)*$` .) }}{{ $_ := set $.checks "approval.approvers must list e-mail addresses" true }}{{ end -}}
 {{- end -}}

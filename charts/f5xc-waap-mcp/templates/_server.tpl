@@ -31,6 +31,7 @@ F5XC_MCP_OTLP_ENDPOINT: {{ .Values.otlp.endpoint | quote }}
 
 {{- define "mcp.secretSettings" -}}
 F5XC_MCP_VALKEY_PASSWORD: {{ toJson .Values.valkey.passwordSecret }}
+F5XC_MCP_NOTIFY_URL: {{ toJson .Values.approval.notifyURLSecret }}
 F5XC_MCP_OTLP_HEADERS: {{ toJson .Values.otlp.headersSecret }}
 {{- end }}
 

@@ -21,7 +21,7 @@ import (
 
 const approverToken = "simulated-oncall-token"
 
-var linkPattern = regexp.MustCompile(`http://localhost:\d+/approve\S+`)
+var linkPattern = regexp.MustCompile(`http://localhost:\d+(/waap)?/approve\S+`)
 
 type lab struct {
 	browser context.Context
@@ -37,6 +37,7 @@ func TestThePage(t *testing.T) {
 	t.Run("demo", l.demo)
 	t.Run("stdio", l.stdio)
 	t.Run("http", l.http)
+	t.Run("states", l.states)
 }
 
 func (l lab) settings(stateDir string, more ...string) []string {
@@ -93,6 +94,8 @@ func (l lab) demo(t *testing.T) {
 	requester.see("secops@example.com", "enrol")
 	requester.look("enrol")
 	requester.press(".primary")
+	requester.see("Your passkey is ready", "added")
+	requester.press("main a")
 	requester.see("Needs you", "overview")
 	requester.look("waiting")
 	requester.press(".row")
@@ -119,6 +122,7 @@ func (l lab) demo(t *testing.T) {
 	approver.see("used already", "no-link")
 	approver.look("no-link")
 	approver.enrol(second)
+	requester.see("A second person: oncall@example.com", "review")
 	approver.review(link)
 	approver.approve()
 	demo.await("Both have approved")
@@ -184,7 +188,7 @@ func (l lab) eachClient(t *testing.T, transport func(*testing.T) mcp.Transport, 
 					person.approve()
 					if n < len(people)-1 {
 						person.see("Waiting for others", "review")
-					} else if person.see(" sent ", "review", "applied") == "review" && kind.elicitation == nil {
+					} else if person.see(" sent ", "review", "applying", "applied") == "review" && kind.elicitation == nil {
 						person.look("approved")
 					}
 				}
@@ -226,6 +230,8 @@ func (l lab) stdio(t *testing.T) {
 	settings, person := l.settings(t.TempDir(), "F5XC_API_TOKEN="+harness.Token), newTab(l.browser, t)
 	add := l.start(t, settings, "passkey", "add")
 	person.enrol(add.link())
+	person.see("You can close this tab", "added")
+	person.look("added")
 	add.await("now has 1 passkey")
 	l.start(t, settings, "passkey", "list").await("Work laptop")
 
@@ -246,7 +252,8 @@ func (l lab) stdio(t *testing.T) {
 	remove.await("now has 0 passkeys")
 }
 
-// largerPlan shows a plan with two objects, the kill switch, and the plan's end when it is added to.
+// largerPlan shows a plan with two objects, the kill switch, and the plan's end when it is
+// added to. The page follows all that while the person types.
 func largerPlan(t *testing.T, transport mcp.Transport, person *tab, killSwitch string) {
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "browser-test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
 	harness.Check(t, err)
@@ -265,13 +272,16 @@ func largerPlan(t *testing.T, transport mcp.Transport, person *tab, killSwitch s
 	err = client.Apply(t, plan)
 	harness.WantRefusal(t, err, "approval_pending")
 	person.review(linkPattern.FindString(err.Error()))
+	person.press(".refuse summary")
+	person.fill("#reason", "Half a thought")
 	harness.Check(t, os.WriteFile(killSwitch, nil, 0o600))
 	person.see("kill switch is on", "review")
+	person.wantTyping("#reason", "Half a thought")
 	person.see("<b>Probing</b>", "review")
 	person.look("larger")
 	block("shop", "203.0.113.67")
-	person.see("no longer open", "ended")
-	person.look("ended")
+	person.see("The assistant added to it", "replaced")
+	person.look("replaced")
 }
 
 func planned(t *testing.T, client harness.Client, tool string, arguments map[string]any) harness.Plan {
@@ -294,7 +304,7 @@ func (withToken) RoundTrip(request *http.Request) (*http.Response, error) {
 func (l lab) http(t *testing.T) {
 	_, port, err := net.SplitHostPort(harness.FreeAddress(t))
 	harness.Check(t, err)
-	public, stateDir := "http://localhost:"+port, t.TempDir()
+	public, stateDir := "http://localhost:"+port+"/waap", t.TempDir()
 	settings := l.settings(stateDir, "F5XC_MCP_TRANSPORT=streamable-http", "F5XC_MCP_BIND_PORT="+port, "F5XC_MCP_PUBLIC_URL="+public,
 		"F5XC_MCP_WRITE_KILL_SWITCH="+filepath.Join(stateDir, "off"), "F5XC_MCP_SECOND_APPROVAL=all", "F5XC_MCP_APPROVERS=oncall@example.com")
 	server := l.start(t, settings)
@@ -317,9 +327,8 @@ func (l lab) http(t *testing.T) {
 
 	requester, approver := people[0], people[1]
 	largerPlan(t, transport(t), approver, filepath.Join(stateDir, "off"))
-	approver.open(public + "/approve")
-	approver.see("Applied in the last seven days", "overview")
-	approver.press("details summary")
+	approver.open(public + "/")
+	approver.see("Ended lately", "overview")
 	approver.look("overview")
 
 	// The operator's two steps.
@@ -332,4 +341,10 @@ func (l lab) http(t *testing.T) {
 	requester.look("failure")
 	l.start(t, settings, "passkey", "restore").await("Restored the passkeys of 1 user")
 	requester.see("Nothing is waiting", "overview")
+
+	harness.Check(t, server.command.Process.Kill())
+	requester.see("The server cannot be reached", "overview")
+	requester.look("offline")
+	l.start(t, settings).await("serving MCP")
+	requester.see("", "sign-in")
 }

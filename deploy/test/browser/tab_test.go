@@ -130,6 +130,14 @@ func (p *tab) fill(selector, text string) {
 	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector(%q).select()`, selector)), chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
+// wantTyping checks that a field still has its text, and the keyboard.
+func (p *tab) wantTyping(selector, text string) {
+	p.t.Helper()
+	if got := p.peek(fmt.Sprintf(`document.activeElement.matches(%q) ? document.activeElement.value : "no focus"`, selector)); got != text {
+		p.t.Errorf("%s has %q, want %q", selector, got, text)
+	}
+}
+
 func (p *tab) fingerprint(works bool) {
 	p.t.Helper()
 	_, err := chromedp.Call(p.ctx, webauthn.SetUserVerified, webauthn.SetUserVerifiedParams{AuthenticatorID: p.authenticator, IsUserVerified: works})
@@ -162,7 +170,7 @@ func (p *tab) enrol(link string) {
 	p.open(link)
 	p.see("Create a passkey", "enrol")
 	p.fill("#name", "Work laptop\r")
-	p.see("Your passkey is ready", "overview")
+	p.see("Your passkey is ready", "added")
 }
 
 // review opens a plan, and signs in if need be.

@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -59,15 +60,28 @@ func TestThePublicURLsPathIsRoutedAtEveryHop(t *testing.T) {
 	}
 }
 
+func TestTheWebhooksURLComesFromASecret(t *testing.T) {
+	values := []string{"--values", harness.Example("approval")}
+	if without := string(harness.Render(t, values...)["StatefulSet"]); strings.Contains(without, "F5XC_MCP_NOTIFY_URL") {
+		t.Error("the setting is there without its Secret")
+	}
+	with := string(harness.Render(t, append(values, "--set", "approval.notifyURLSecret.name=chat")...)["StatefulSet"])
+	if !regexp.MustCompile(`F5XC_MCP_NOTIFY_URL\W+valueFrom\W+secretKeyRef\W+key\W+url\W+name\W+chat`).MatchString(with) {
+		t.Errorf("the StatefulSet is %s", with)
+	}
+}
+
 func TestApprovalValuesThatCannotWorkAreRefused(t *testing.T) {
 	for set, want := range map[string]string{
-		"approval.publicURL=":                              "approval.second needs",
-		"approval.approvers=null":                          "approval.second needs",
-		"approval.approvers={lead}":                        "approval.approvers must list",
-		"approval.publicURL=http://mcp.example.com":        "approval.publicURL must be",
-		"approval.publicURL=https://other.example.com":     "approval.publicURL must be",
-		"approval.publicURL=https://mcp.example.com/a b":   "approval.publicURL must be",
-		"host=192.0.2.1,approval.publicURL=192.0.2.1:8443": "approval.publicURL must be",
+		"approval.publicURL=": "approval.second needs",
+		"approval.second=off,approval.notifyURLSecret.name=chat": "approval.notifyURLSecret needs",
+		"settings.F5XC_MCP_NOTIFY_URL=https://chat.example.com":  "is set by the chart",
+		"approval.approvers=null":                                "approval.second needs",
+		"approval.approvers={lead}":                              "approval.approvers must list",
+		"approval.publicURL=http://mcp.example.com":              "approval.publicURL must be",
+		"approval.publicURL=https://other.example.com":           "approval.publicURL must be",
+		"approval.publicURL=https://mcp.example.com/a b":         "approval.publicURL must be",
+		"host=192.0.2.1,approval.publicURL=192.0.2.1:8443":       "approval.publicURL must be",
 	} {
 		_, err := harness.Try("helm", append([]string{"template", harness.Name, harness.Chart}, harness.Values("--values", harness.Example("approval"), "--set", set)...)...)
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -35,17 +36,28 @@ func StartTenant(t *testing.T) Tenant {
 	return tenant
 }
 
-// WantMode asks the tenant itself whether the firewall prod/api-waf is in this mode.
-func (x Tenant) WantMode(t *testing.T, mode string) {
+// Send makes one request of the tenant as its user, as XC's console would, and returns the reply.
+func (x Tenant) Send(t *testing.T, method, path, body string) []byte {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, x.URL+"/api/config/namespaces/prod/app_firewalls/api-waf", nil)
+	request, err := http.NewRequestWithContext(t.Context(), method, x.URL+path, strings.NewReader(body))
 	Check(t, err)
 	request.Header.Set("Authorization", "APIToken "+Token)
+	request.Header.Set("Content-Type", "application/json")
 	response, err := x.client.Do(request)
 	Check(t, err)
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	reply, err := io.ReadAll(response.Body)
 	Check(t, err)
+	if response.StatusCode != http.StatusOK {
+		t.Fatalf("%s %s: %d %s", method, path, response.StatusCode, reply)
+	}
+	return reply
+}
+
+// WantMode asks the tenant itself whether the firewall prod/api-waf is in this mode.
+func (x Tenant) WantMode(t *testing.T, mode string) {
+	t.Helper()
+	body := x.Send(t, http.MethodGet, "/api/config/namespaces/prod/app_firewalls/api-waf", "")
 	if Decode[struct{ Spec map[string]any }](t, body).Spec[mode] == nil {
 		t.Fatalf("the firewall is not in %s mode: %s", mode, body)
 	}

@@ -195,7 +195,7 @@ async function refresh() {
 
 async function follow() {
   if (document.body.dataset.state && !document.hidden && !sending) await refresh();
-  setTimeout(follow, 1000);
+  setTimeout(follow, document.body.dataset.poll ?? 1000);
 }
 
 addEventListener("hashchange", openLink);

@@ -1,0 +1,101 @@
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+)
+
+// While a plan waits on the page, someone may change its objects in XC's console. Only the
+// requester's token can find that out, and a browser brings none. So the replica that took
+// the requester's call keeps their token in memory until the plan ends, and reads with it
+// when someone looks at the plan. Another replica asks it to, through a note.
+
+// How old the last comparison with XC may be.
+const (
+	// CheckNow is for a page that is being opened, and for an approval.
+	CheckNow time.Duration = 0
+	// CheckSeldom is for a page that stays open. Each check spends some of the tenant's allowance.
+	CheckSeldom = 20 * time.Second
+)
+
+// checkPatience is how long a page waits for a check. The plan is checked again before it is sent.
+const checkPatience = 5 * time.Second
+
+// watchedPlans has a note for each plan that someone is looking at on another replica.
+const watchedPlans notes.Kind[bool] = "watched-plan"
+
+// A requester is the caller whose plan waits on the page.
+type requester struct {
+	caller Caller
+	// checking is held during a check, and guards lastCheck.
+	checking  sync.Mutex
+	lastCheck time.Time
+}
+
+// requesters holds them by the id of their plan.
+type requesters struct{ byPlan sync.Map }
+
+func (r *requesters) keep(p *plan.Plan, c Caller) {
+	_, known := r.byPlan.Swap(p.ID, &requester{caller: c})
+	if !known {
+		id := p.ID
+		time.AfterFunc(time.Until(p.Deadline()), func() { r.byPlan.Delete(id) })
+	}
+}
+
+// forgetEnded is an observer of plans' states.
+func (r *requesters) forgetEnded(_, after *plan.State) {
+	if after.Phase.Ended() {
+		r.byPlan.Delete(after.PlanID)
+	}
+}
+
+// of returns nil if this replica does not have the plan's requester.
+func (r *requesters) of(planID string) *requester {
+	found, _ := r.byPlan.Load(planID)
+	kept, _ := found.(*requester)
+	return kept
+}
+
+// recheck compares an open plan with XC, unless that was done within maxAge, and reports
+// whether that has ended the plan as stale.
+func (s *Service) recheck(ctx context.Context, p *plan.Plan, maxAge time.Duration) (stale bool) {
+	kept := s.requesters.of(p.ID)
+	if kept == nil {
+		const asking = 3 * replicaPoll
+		_ = watchedPlans.Put(ctx, s.notes, p.ID, true, time.Now().Add(asking)) // the page soon asks again
+		return false
+	}
+	if !kept.checking.TryLock() {
+		return false // the page will show what that check finds
+	}
+	defer kept.checking.Unlock()
+	if time.Since(kept.lastCheck) < maxAge {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	author := change.Caller{User: kept.caller.user, XC: s.xc.Reader(kept.caller.token)}
+	err := s.changes.EndIfStale(ctx, author, p)
+	kept.lastCheck = time.Now()
+	return fault.Is(err, fault.PlanStale)
+}
+
+// recheckForReplicas checks the plans that other replicas are showing, if it has their requesters.
+func (s *Service) recheckForReplicas(ctx context.Context) {
+	ids, _ := watchedPlans.IDs(ctx, s.notes) // if Valkey is down, the next round tries again
+	for _, id := range ids {
+		if s.requesters.of(id) == nil {
+			continue
+		}
+		if p, _ := s.store.Plan(ctx, id); p != nil {
+			s.recheck(ctx, p, CheckSeldom)
+		}
+	}
+}

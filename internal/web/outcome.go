@@ -1,0 +1,154 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+)
+
+// outcome draws a plan that is being applied, or has ended. What became of it comes first,
+// because its sentences say only what it set out to do.
+func (p *Page) outcome(view service.PlanView) g.Node {
+	state := view.State
+	phase := phaseLook(state)
+	changedTitle := "What changed"
+	if state.Count(plan.ResultReverted) > 0 {
+		changedTitle = "What changed, before the revert"
+	}
+	return h.Div(h.Class("narrow"),
+		h.Section(h.Class("notice "+string(phase.tone)), h.Role("status"), h.H2(g.Text(phase.label)), p.explanation(state)),
+		h.Div(h.Class("tags"), g.If(len(state.Summary) > 0, riskPill(state.HighRisk)), h.Span(h.Class("quiet"), untrusted(state.PlanID))),
+		effects(state.Summary),
+		objectResults(state),
+		g.If(len(view.MayHaveChanged) > 0, card("What may have changed", g.Map(view.MayHaveChanged, changeGroup))),
+		g.If(len(view.Changed) > 0, card(changedTitle, g.Map(view.Changed, changeGroup))),
+		card("Who asked, and why", request(state), h.Ul(h.Class("votes"), g.Map(castVotes(state), givenVote))),
+		p.overviewLink(),
+	)
+}
+
+const nothingWritten = "Nothing was written."
+
+// explanation says how a plan reached its phase, and what can be done next.
+func (p *Page) explanation(state *plan.State) g.Node {
+	when := moment(state.Since)
+	switch state.Phase {
+	case plan.PhaseApplying:
+		changed := strconv.Itoa(state.Count(plan.ResultApplied))
+		progress := h.Progress(h.Max(strconv.Itoa(state.Planned)), h.Value(changed), h.Aria("label", "Objects changed"))
+		return g.Group{h.P(g.Text(changedCount(state) + " so far. Each is sent to XC and read back.")), progress}
+	case plan.PhaseApplied:
+		return g.Group{h.P(g.Text("It was sent to XC and read back, "), when, g.Text(".")), p.undoAdvice(state)}
+	case plan.PhasePartlyApplied:
+		return g.Group{h.P(h.Strong(g.Text(changedCount(state)+".")), g.Text(" It stopped, "), when, g.Text(".")), cause(state.Problem), p.undoAdvice(state)}
+	case plan.PhaseRefused:
+		return refusal(state.Refusal)
+	case plan.PhaseExpired:
+		return h.P(g.Text("Its time ran out, "), when, g.Text(". "+nothingWritten+" The assistant can plan again."))
+	case plan.PhaseReplaced:
+		return h.P(g.Text("The assistant added to it, "), when, g.Text(". "+nothingWritten+" The larger plan needs its own approval: "), p.planLink(state.ReplacedBy))
+	case plan.PhaseStale:
+		return g.Group{cause(state.Problem), h.P(g.Text("So it ended, "), when, g.Text(". "+nothingWritten+" The assistant can plan again."))}
+	case plan.PhaseReverted:
+		return g.Group{h.P(g.Text("It was applied, and then undone, "), when, g.Text(".")), p.undoAdvice(state)}
+	default:
+		return g.Group{cause(state.Problem), h.P(g.Text("It stopped, "), when, g.Text(". Nothing was changed."))}
+	}
+}
+
+// changedCount gives, for example, "4 of 12 objects changed, and XC may have changed 1 more".
+func changedCount(state *plan.State) string {
+	text := fmt.Sprintf("%d of %s changed", state.Count(plan.ResultApplied, plan.ResultReverted), prose.Count(state.Planned, "object"))
+	if unknown := state.Count(plan.ResultUnknown); unknown > 0 {
+		text += fmt.Sprintf(" for certain, and XC may have changed %d", unknown)
+	}
+	return text
+}
+
+func cause(problem *plan.Problem) g.Node {
+	if problem == nil {
+		return nil
+	}
+	if problem.Object.Name == "" {
+		return h.P(untrusted(sentence(problem.Text)))
+	}
+	return h.P(g.Text("The problem was with "), h.Code(untrusted(problem.Object.ID())), untrusted(": "+problem.Text+"."))
+}
+
+func refusal(r *plan.Refusal) g.Node {
+	what := " refused it, "
+	if r.Outcome != plan.Refused {
+		what = " did not confirm it in the assistant's form, "
+	}
+	return h.P(
+		h.Strong(untrusted(r.By.Label)), g.Text(what), moment(r.At), g.Text(". "+nothingWritten),
+		g.If(r.Reason != "", h.Q(g.Text(r.Reason))),
+	)
+}
+
+// undoAdvice links the plans that undid this one, and says how to undo what is left.
+func (p *Page) undoAdvice(state *plan.State) g.Node {
+	var advice g.Group
+	for _, id := range state.RevertedBy {
+		advice = append(advice, h.P(g.Text("Reverted by "), p.planLink(id)))
+	}
+	if state.CanRevert() {
+		advice = append(advice, h.P(g.Text("To undo it, ask your assistant to revert "), h.Code(untrusted(state.PlanID)), g.Text(".")))
+	}
+	created := func(o plan.ObjectState) bool { return o.Creates && o.Result == plan.ResultApplied }
+	if slices.ContainsFunc(state.Objects, created) {
+		advice = append(advice, h.P(g.Text("What it created stays. Only the XC console can delete an object.")))
+	}
+	return advice
+}
+
+// A resultLook is how one result of a request is shown.
+type resultLook struct {
+	look
+	meaning string
+	has     func(plan.ObjectState) bool
+}
+
+func is(result plan.Result) func(plan.ObjectState) bool {
+	return func(o plan.ObjectState) bool { return o.Result == result && !o.Partial }
+}
+
+// resultLooks has those that need attention first.
+var resultLooks = []resultLook{
+	{look{callTone, "Being sent"}, "", is(plan.ResultSending)},
+	{look{warnTone, "Unknown"}, "XC may have made the change, or may still make it. Have the assistant read the object.", is(plan.ResultUnknown)},
+	{look{warnTone, "Partly changed"}, "XC kept only a part of the change.", func(o plan.ObjectState) bool { return o.Partial }},
+	{look{badTone, "Rejected"}, "XC refused the request.", is(plan.ResultRejected)},
+	{look{badTone, "Not changed"}, "It was sent, and the object does not show the change.", is(plan.ResultNotApplied)},
+	{look{goodTone, "Changed"}, "", is(plan.ResultApplied)},
+	{look{plainTone, "Reverted"}, "", is(plan.ResultReverted)},
+	{look{plainTone, "Not sent"}, "", is(plan.ResultNotSent)},
+}
+
+// objectResults lists every object under what became of it.
+func objectResults(state *plan.State) g.Node {
+	var groups g.Group
+	for i, result := range resultLooks {
+		var objects []string
+		for _, o := range state.Objects {
+			if result.has(o) {
+				objects = append(objects, o.Target.String())
+			}
+		}
+		if len(objects) == 0 {
+			continue
+		}
+		groups = append(groups, h.Div(h.Class("result"),
+			h.Div(h.Class("tags"), result.pill(), h.Span(g.Text(prose.Count(len(objects), "object"))), h.Span(h.Class("quiet"), g.Text(result.meaning))),
+			names(fmt.Sprint("result-", i), "object", objects),
+		))
+	}
+	return card("Each object", groups)
+}
