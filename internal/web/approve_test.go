@@ -182,7 +182,7 @@ func TestAnApprovalDoesNotPassToThePlanThatReplacesIt(t *testing.T) {
 	larger := l.OK("plan_block_client", args{"load_balancer": "shop.example.com", "client": "203.0.113.78", "ttl": "1d", "add_to": id})
 	l.unapplied(id, fault.PlanUnknownOrExpired)
 	l.unapplied(larger.Get("plan_id").Str, fault.ApprovalPending)
-	contains(t, person.Read(id), `data-screen="ended"`)
+	contains(t, person.Read(id), `data-screen="replaced"`)
 }
 
 //proves:stale-ends-votes overwrite: A plan that has gone stale ends, with its approvals
@@ -195,7 +195,7 @@ func TestAStalePlanEndsWithItsApprovals(t *testing.T) {
 	l.Connect(sim.OtherToken).Change("plan_set_waf_mode", args{"load_balancer": "shop.example.com", "mode": "monitoring"})
 	for _, id := range []string{approved, waiting} {
 		l.Fail(tools.ApplyPlan, args{"plan_id": id}, fault.PlanStale)
-		contains(t, person.Read(id), `data-screen="ended"`)
+		contains(t, person.Read(id), `data-screen="stale"`)
 	}
 	if writes := len(l.Tenant.Writes()); writes != 1 {
 		t.Errorf("%d writes besides the colleague's", writes-1)

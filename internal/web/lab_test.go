@@ -32,8 +32,19 @@ type lab struct {
 	t *testing.T
 }
 
-// sample has the sample company's objects, and none of its traffic in any window.
-func sample() *sim.Tenant { return sim.Sample(time.Now().AddDate(-1, 0, 0)) }
+// sample has the sample company's objects. Its only recent traffic is one visitor's, which
+// is enough to measure a block.
+func sample() *sim.Tenant {
+	tenant := sim.Sample(time.Now().AddDate(-1, 0, 0))
+	addVisitor(tenant, "shop")
+	return tenant
+}
+
+func addVisitor(tenant *sim.Tenant, site string) {
+	for _, path := range []string{"/", "/products", "/cart"} {
+		tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: site, Path: path}.AccessLog())
+	}
+}
 
 // shared starts a server over HTTP, with the page.
 func shared(t *testing.T, tenant *sim.Tenant, options ...servertest.Option) lab {

@@ -8,6 +8,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
@@ -75,6 +76,9 @@ func changedCount(state *plan.State) string {
 func cause(problem *plan.Problem) g.Node {
 	if problem == nil {
 		return nil
+	}
+	if problem.Code == fault.PlanStale { // its text names the object
+		return h.P(g.Text("The plan no longer fits the tenant: "), untrusted(problem.Text+"."))
 	}
 	if problem.Object.Name == "" {
 		return h.P(untrusted(sentence(problem.Text)))
