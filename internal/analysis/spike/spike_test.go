@@ -11,6 +11,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/traffic"
 )
 
@@ -71,6 +72,7 @@ func TestACrawlerIsNamedAndNotBlocked(t *testing.T) {
 }
 
 func TestTheAdviceAgreesWithItsPlan(t *testing.T) {
+	slowtest.Skip(t)
 	const bots = 1400
 	for name, path := range map[string]func(i int) string{
 		"bots on the front page":     func(int) string { return "/" },
