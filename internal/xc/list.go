@@ -80,7 +80,7 @@ func (r *Reader) EachNow(ctx context.Context, s Selection, visit func(context.Co
 		return err
 	}
 	var withoutSpec []object.Ref
-	leftOut, err := r.client.stream(ctx, r.token, req, func(item listItem) error {
+	leftOut, err := r.client.streamList(ctx, r.token, req, func(item listItem) error {
 		// XC mixes in objects of other namespaces, which may not be allowed.
 		//guard:foreign-items item.Namespace != s.Namespace => false
 		if item.Namespace != s.Namespace {

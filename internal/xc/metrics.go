@@ -53,8 +53,13 @@ func (r *Reader) Metrics(ctx context.Context, lb object.Ref, start, end time.Tim
 	metrics := []Metric{RequestRate, ClientErrorRate, ServerErrorRate, Latency, OriginLatency, LatencyP99}
 	body := graphRequest(lb.Namespace, Sampling{Start: start, End: end, Step: step, Range: step}, metrics)
 	body["label_filter"] = []object.Doc{{"label": "LABEL_VHOST", "op": "EQ", "value": host}}
-	series, usedStep, err := r.serviceGraph(ctx, Query{Namespace: lb.Namespace, Body: body, About: "the metrics of " + lb.ID()})
-	return pointsOf(series[host]), max(step, usedStep), err
+	var points []Point
+	usedStep, err := r.serviceGraph(ctx, Query{Namespace: lb.Namespace, Body: body, About: "the metrics of " + lb.ID()}, func(node graphNode) {
+		if node.ID.Host == host {
+			points = node.points()
+		}
+	})
+	return points, max(step, usedStep), err
 }
 
 // A Sampling asks for a point at every Step from Start to End. Each point is an average
@@ -65,16 +70,16 @@ type Sampling struct {
 }
 
 // RequestRates calls visit with the [RequestRate] of each HTTP load balancer of a namespace
-// that had traffic, oldest point first. Unlike the access logs, it is not sampled. It
-// returns the step between the points, which XC may make longer than was asked.
+// that had traffic, oldest point first. After a retry it may visit one again. Unlike the
+// access logs, the rate is not sampled. It returns the step between the points, which XC
+// may make longer than was asked.
 func (r *Reader) RequestRates(ctx context.Context, namespace string, sampling Sampling, visit func(loadBalancer string, points []Point)) (time.Duration, error) {
 	body := graphRequest(namespace, sampling, []Metric{RequestRate})
-	series, usedStep, err := r.serviceGraph(ctx, Query{Namespace: namespace, Body: body, About: "the request rates of " + namespace})
-	for host, ofHost := range series {
-		if name, isLoadBalancer := strings.CutPrefix(host, waap.VirtualHostPrefix); isLoadBalancer {
-			visit(name, pointsOf(ofHost))
+	usedStep, err := r.serviceGraph(ctx, Query{Namespace: namespace, Body: body, About: "the request rates of " + namespace}, func(node graphNode) {
+		if name, isLoadBalancer := strings.CutPrefix(node.ID.Host, waap.VirtualHostPrefix); isLoadBalancer {
+			visit(name, node.points())
 		}
-	}
+	})
 	return max(sampling.Step, usedStep), err
 }
 
@@ -89,31 +94,52 @@ func graphRequest(namespace string, s Sampling, metrics []Metric) object.Doc {
 	return body
 }
 
-// serviceGraph returns the series of each virtual host, and the step that XC says it used.
-func (r *Reader) serviceGraph(ctx context.Context, query Query) (map[string][]metricSeries, time.Duration, error) {
-	var reply struct {
-		Step string `json:"step"`
-		Data struct {
-			Nodes []struct {
-				ID struct {
-					Host string `json:"vhost"`
-				} `json:"id"`
-				Data struct {
-					Metric struct {
-						Downstream []metricSeries `json:"downstream"`
-						Upstream   []metricSeries `json:"upstream"`
-					} `json:"metric"`
-				} `json:"data"`
-			} `json:"nodes"`
-		} `json:"data"`
-	}
+// A graphNode is the metrics of one virtual host.
+type graphNode struct {
+	ID struct {
+		Host string `json:"vhost"`
+	} `json:"id"`
+	Data struct {
+		Metric struct {
+			Downstream []metricSeries `json:"downstream"`
+			Upstream   []metricSeries `json:"upstream"`
+		} `json:"metric"`
+	} `json:"data"`
+}
+
+func (n graphNode) points() []Point {
+	return pointsOf(oneOfEach(n.Data.Metric.Downstream, n.Data.Metric.Upstream))
+}
+
+// serviceGraph passes each node that has metrics to visit as it arrives, since a namespace
+// may have thousands. It returns the step that XC says it used.
+func (r *Reader) serviceGraph(ctx context.Context, query Query, visit func(graphNode)) (time.Duration, error) {
 	query.Op = catalog.ServiceGraph
-	err := r.Query(ctx, query, &reply)
-	series := map[string][]metricSeries{}
-	for _, node := range reply.Data.Nodes {
-		series[node.ID.Host] = append(series[node.ID.Host], oneOfEach(node.Data.Metric.Downstream, node.Data.Metric.Upstream)...)
+	req, err := r.request(query)
+	if err != nil {
+		return 0, err
 	}
-	return series, parseInterval(reply.Step), err
+	var step string
+	err = r.client.stream(ctx, r.token, req, func(reply *streamedReply, member string) error {
+		switch {
+		case member == "step":
+			return object.DecodeNext(reply.dec, &step)
+		case member != "data" || reply.dec.PeekKind() != '{':
+			return reply.dec.SkipValue()
+		}
+		return eachMember(reply.dec, func(member string) error {
+			if member != "nodes" {
+				return reply.dec.SkipValue()
+			}
+			return eachItem(reply, func(node graphNode) error {
+				if len(node.Data.Metric.Downstream)+len(node.Data.Metric.Upstream) > 0 {
+					visit(node)
+				}
+				return nil
+			})
+		})
+	})
+	return parseInterval(step), err
 }
 
 // oneOfEach returns the series of the clients' side, and that of the origins' side for each

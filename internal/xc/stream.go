@@ -15,59 +15,83 @@ import (
 
 var errItemTooLarge = errors.New("an item is over the limit")
 
-// stream passes the items of a list to visit, and counts those that XC says it left
-// out. A list can be of any length, so the timeout is for each wait for more data,
-// and the size limit is for each item. The call's own deadline still ends it.
-func (c *Client) stream(ctx context.Context, token secret.Token, req request, visit func(listItem) error) (leftOut int, err error) {
-	err = c.retry(ctx, token, req, func(ctx context.Context, send sendFunc) error {
-		ctx, cancel := context.WithCancelCause(ctx)
-		defer cancel(nil)
-		watchdog := time.AfterFunc(c.config.Timeout, func() { cancel(context.DeadlineExceeded) })
-		defer watchdog.Stop()
-		return send(ctx, func(body io.Reader) (err error) {
-			watchdog.Stop()
-			source := &watchedReader{body: body, watchdog: watchdog, timeout: c.config.Timeout, limit: c.config.MaxResponseBytes}
-			leftOut, err = c.decodeList(ctx, req, source, visit)
-			return err
-		})
+// streamList passes the items of a list to visit, and counts those that XC says it left out.
+func (c *Client) streamList(ctx context.Context, token secret.Token, req request, visit func(listItem) error) (leftOut int, err error) {
+	err = c.stream(ctx, token, req, func(reply *streamedReply, member string) error {
+		switch member {
+		case "items":
+			return eachItem(reply, visit)
+		case "errors":
+			leftOut = 0 // of an earlier attempt
+			return eachElement(reply.dec, func() error {
+				leftOut++
+				return reply.dec.SkipValue()
+			})
+		}
+		return reply.dec.SkipValue()
 	})
 	return leftOut, err
 }
 
-// decodeList reads the body of a list for [Client.stream].
-func (c *Client) decodeList(ctx context.Context, req request, source *watchedReader, visit func(listItem) error) (leftOut int, err error) {
-	dec := object.NewDecoder(source)
-	var visitErr error
-	readItem := func() error {
-		var item listItem
-		if err := object.DecodeNext(dec, &item); err != nil {
+// A memberReader consumes the value of one member of a reply.
+type memberReader func(reply *streamedReply, member string) error
+
+// stream decodes a reply as it arrives. It can be of any length, so the timeout is for each
+// wait for more data, and the size limit is for each item that [eachItem] reads. The call's
+// own deadline still ends it.
+func (c *Client) stream(ctx context.Context, token secret.Token, req request, read memberReader) error {
+	return c.retry(ctx, token, req, func(ctx context.Context, send sendFunc) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		watchdog := time.AfterFunc(c.config.Timeout, func() { cancel(context.DeadlineExceeded) })
+		defer watchdog.Stop()
+		return send(ctx, func(body io.Reader) error {
+			watchdog.Stop()
+			source := &watchedReader{body: body, watchdog: watchdog, timeout: c.config.Timeout, limit: c.config.MaxResponseBytes}
+			return c.decodeStream(ctx, req, source, read)
+		})
+	})
+}
+
+// A streamedReply is the body of one attempt of [Client.stream].
+type streamedReply struct {
+	dec          *jsontext.Decoder
+	source       *watchedReader
+	maxItemBytes int64
+	// canceled returns the error of the attempt's context.
+	canceled func() error
+	// visitErr is the error with which a visitor ended the reading.
+	visitErr error
+}
+
+// eachItem reads an array, and passes its items to visit one by one.
+func eachItem[Item any](reply *streamedReply, visit func(Item) error) error {
+	return eachElement(reply.dec, func() error {
+		var item Item
+		if err := object.DecodeNext(reply.dec, &item); err != nil {
 			return err
 		}
-		source.limit = dec.InputOffset() + c.config.MaxResponseBytes
-		visitErr = visit(item)
-		return cmp.Or(visitErr, ctx.Err())
-	}
-	err = eachMember(dec, func(name string) error {
-		switch name {
-		case "items":
-			return eachElement(dec, readItem)
-		case "errors":
-			return eachElement(dec, func() error {
-				leftOut++
-				return dec.SkipValue()
-			})
-		}
-		return dec.SkipValue()
+		reply.source.limit = reply.dec.InputOffset() + reply.maxItemBytes
+		reply.visitErr = visit(item)
+		return cmp.Or(reply.visitErr, reply.canceled())
 	})
-	switch {
-	case err == nil || visitErr != nil:
-		return leftOut, visitErr
-	case errors.Is(err, errItemTooLarge):
-		return leftOut, c.tooLarge(req)
-	case ctx.Err() != nil:
-		return leftOut, unreachable(ctx, req, err)
+}
+
+func (c *Client) decodeStream(ctx context.Context, req request, source *watchedReader, read memberReader) error {
+	reply := &streamedReply{dec: object.NewDecoder(source), source: source, maxItemBytes: c.config.MaxResponseBytes, canceled: ctx.Err}
+	err := eachMember(reply.dec, func(member string) error { return read(reply, member) })
+	if err == nil {
+		err = expectEnd(reply.dec)
 	}
-	return leftOut, unexpected(req, err)
+	switch {
+	case err == nil || reply.visitErr != nil:
+		return reply.visitErr
+	case errors.Is(err, errItemTooLarge):
+		return c.tooLarge(req)
+	case ctx.Err() != nil:
+		return unreachable(ctx, req, err)
+	}
+	return unexpected(req, err)
 }
 
 // A watchedReader runs the watchdog only while it waits for XC, and reads no further than limit.
@@ -90,7 +114,7 @@ func (r *watchedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// eachMember reads the one object that is all of dec's input. read must consume the member's value.
+// eachMember reads an object. read must consume the member's value.
 func eachMember(dec *jsontext.Decoder, read func(name string) error) error {
 	if _, err := dec.ReadToken(); err != nil {
 		return err
@@ -101,12 +125,15 @@ func eachMember(dec *jsontext.Decoder, read func(name string) error) error {
 			return err
 		}
 		if name.Kind() == '}' {
-			break
+			return nil
 		}
 		if err := read(name.String()); err != nil {
 			return err
 		}
 	}
+}
+
+func expectEnd(dec *jsontext.Decoder) error {
 	if _, err := dec.ReadToken(); err != io.EOF { //nolint:errorlint // only a bare EOF is the end
 		return errors.Join(errors.New("the reply goes on after its end"), err)
 	}

@@ -17,7 +17,7 @@ func (r *Reader) First(ctx context.Context, s Selection) (first Object, err erro
 		return Object{}, err
 	}
 	enough := errors.New("one is enough")
-	_, err = r.client.stream(ctx, r.token, req, func(item listItem) error {
+	_, err = r.client.streamList(ctx, r.token, req, func(item listItem) error {
 		if item.Namespace != s.Namespace {
 			return nil
 		}

@@ -1,8 +1,10 @@
 package briefing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -27,6 +30,7 @@ const (
 
 // A volume is the requests of one site, by the hour.
 type volume struct {
+	site object.Ref
 	// hours are oldest first, and cover the history and the window. XC gives only whole
 	// hours of the clock, and may leave out those without requests.
 	hours []logs.Period
@@ -36,56 +40,43 @@ type volume struct {
 
 // volumeFindings gives one for each site of a namespace that is flooded or has lost its traffic.
 func (b *briefer) volumeFindings(ctx context.Context, namespace string) ([]Finding, error) {
-	volumes, err := b.readVolumes(ctx, namespace)
-	var findings []Finding
-	for name, v := range volumes {
-		site := siteRef(namespace, name)
-		if b.leavesOut(site) {
-			continue
-		}
-		history := v.history(b.window)
-		usual := spike.UsualOf(v.within(history), time.Hour, history)
-		if f, found := v.flood(b.window, usual); found && history.Length() > 0 {
-			f.About = site
-			f.What = site.ID() + f.What
-			findings = append(findings, f)
-		}
-		if f, found := v.silence(history, usual); found {
-			f.About = site
-			f.What = site.ID() + f.What
-			findings = append(findings, f)
-		}
-	}
-	return findings, err
-}
-
-func (b *briefer) readVolumes(ctx context.Context, namespace string) (map[string]*volume, error) {
-	volumes := map[string]*volume{}
 	end := b.window.End
-	byHour := xc.Sampling{Start: b.window.Start.Add(-historyLength), End: end, Step: time.Hour, Range: time.Hour}
-	step, err := b.view.XC.RequestRates(ctx, namespace, byHour, func(site string, points []xc.Point) {
-		v := &volume{lastHour: logs.Period{Start: end.Add(-time.Hour)}}
-		for _, p := range points {
-			v.hours = append(v.hours, hourOf(p))
-		}
-		volumes[site] = v
-	})
-	if err != nil || len(volumes) == 0 {
-		return nil, err
-	}
-	if step > time.Hour {
-		return nil, fault.New(fault.ResponseInvalid, "XC gave one rate for each %s, and not for each hour", step).Then("ask about a shorter window")
-	}
+	lastHours := map[string]logs.Period{}
 	latest := xc.Sampling{Start: end.Add(-time.Minute), End: end, Step: time.Minute, Range: time.Hour}
-	_, err = b.view.XC.RequestRates(ctx, namespace, latest, func(site string, points []xc.Point) {
-		if volumes[site] != nil && len(points) > 0 {
-			volumes[site].lastHour = hourOf(points[len(points)-1])
+	_, err := b.view.XC.RequestRates(ctx, namespace, latest, func(site string, points []xc.Point) {
+		if len(points) > 0 {
+			lastHours[site] = hourOf(points[len(points)-1])
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	return volumes, nil
+
+	bySite := map[string][]Finding{}
+	byHour := xc.Sampling{Start: b.window.Start.Add(-historyLength), End: end, Step: time.Hour, Range: time.Hour}
+	step, err := b.view.XC.RequestRates(ctx, namespace, byHour, func(site string, points []xc.Point) {
+		v := volume{site: siteRef(namespace, site), lastHour: cmp.Or(lastHours[site], logs.Period{Start: end.Add(-time.Hour)})}
+		for _, p := range points {
+			v.hours = append(v.hours, hourOf(p))
+		}
+		if !b.leavesOut(v.site) {
+			bySite[site] = v.findings(b.window)
+		}
+	})
+	if step > time.Hour {
+		return nil, fault.New(fault.ResponseInvalid, "XC gave one rate for each %s, and not for each hour", step).Then("ask about a shorter window")
+	}
+	return slices.Concat(slices.Collect(maps.Values(bySite))...), err
+}
+
+// findings compares the window with the site's history. A site without one has none.
+func (v *volume) findings(window logs.Window) []Finding {
+	history := v.history(window)
+	if history.Length() == 0 {
+		return nil
+	}
+	usual := spike.UsualOf(v.within(history), time.Hour, history)
+	return slices.Concat(v.flood(window, usual), v.silence(history, usual))
 }
 
 func hourOf(p xc.Point) logs.Period {
@@ -122,35 +113,34 @@ func (v *volume) at(t time.Time) int {
 	return v.hours[i].Count
 }
 
-// flood finds an hour of the window that is high by the rule for spikes. The finding's text
-// is to follow the site's name.
-func (v *volume) flood(window logs.Window, usual spike.Usual) (Finding, bool) {
+// flood finds an hour of the window that is high by the rule for spikes.
+func (v *volume) flood(window logs.Window, usual spike.Usual) []Finding {
 	isHigh := func(hour logs.Period) bool { return usual.IsHigh(float64(hour.Count) / time.Hour.Minutes()) }
 	usualPeak := int(math.Round(usual.Peak * time.Hour.Minutes()))
 	if isHigh(v.lastHour) {
-		return Finding{
-			Severity: posture.High, Kind: Flood, weight: v.lastHour.Count,
-			What: fmt.Sprintf(" had %d requests in the last hour. The busiest hour of a typical day has %d.", v.lastHour.Count, usualPeak),
-		}, true
+		return []Finding{{
+			Severity: posture.High, Kind: Flood, About: v.site, weight: v.lastHour.Count,
+			What: fmt.Sprintf("%s had %d requests in the last hour. The busiest hour of a typical day has %d.", v.site.ID(), v.lastHour.Count, usualPeak),
+		}}
 	}
 	high := slices.DeleteFunc(v.within(window), func(hour logs.Period) bool { return !isHigh(hour) })
 	if len(high) == 0 {
-		return Finding{}, false
+		return nil
 	}
 	worst := slices.MaxFunc(high, func(a, b logs.Period) int { return a.Count - b.Count })
-	return Finding{
-		Severity: posture.Medium, Kind: Flood, weight: worst.Count,
-		What: fmt.Sprintf(" had %d requests in the hour from %s, and has calmed down since. The busiest hour of a typical day has %d.",
-			worst.Count, logs.Stamp(worst.Start), usualPeak),
-	}, true
+	return []Finding{{
+		Severity: posture.Medium, Kind: Flood, About: v.site, weight: worst.Count,
+		What: fmt.Sprintf("%s had %d requests in the hour from %s, and has calmed down since. The busiest hour of a typical day has %d.",
+			v.site.ID(), worst.Count, logs.Stamp(worst.Start), usualPeak),
+	}}
 }
 
 // silence finds that the window ends with silent hours in which every earlier day had
-// requests. The finding's text is to follow the site's name.
-func (v *volume) silence(history logs.Window, usual spike.Usual) (Finding, bool) {
+// requests.
+func (v *volume) silence(history logs.Window, usual spike.Usual) []Finding {
 	maxSilent := int(silentShare * usual.Mean * time.Hour.Minutes())
 	if v.lastHour.Count > maxSilent {
-		return Finding{}, false
+		return nil
 	}
 	since := v.lastHour.Start
 	requests := v.lastHour.Count
@@ -165,13 +155,13 @@ func (v *volume) silence(history logs.Window, usual spike.Usual) (Finding, bool)
 		expected += v.leastOnEarlierDays(since, history)
 	}
 	if expected < minMissing || float64(requests) > silentShare*float64(expected) {
-		return Finding{}, false
+		return nil
 	}
-	return Finding{
-		Severity: posture.High, Kind: TrafficGone, weight: expected,
-		What: fmt.Sprintf(" has had %s since %s. Every earlier day had at least %d in those hours.",
-			prose.Count(requests, "request"), logs.Stamp(since), expected),
-	}, true
+	return []Finding{{
+		Severity: posture.High, Kind: TrafficGone, About: v.site, weight: expected,
+		What: fmt.Sprintf("%s has had %s since %s. Every earlier day had at least %d in those hours.",
+			v.site.ID(), prose.Count(requests, "request"), logs.Stamp(since), expected),
+	}}
 }
 
 // leastOnEarlierDays returns the fewest requests that any earlier day had in the hour that
