@@ -21,6 +21,7 @@ func TestExpressionsMeanWhatLuceneMeans(t *testing.T) {
 		{`<08-12>`, "09", "9"},
 		{`"a.b"`, "a.b", "axb"},
 		{`[]a][[][-x][^/]`, "][-é", "][-/"},
+		{`.*abab(x.*\.){9}..a.*`, "abab" + strings.Repeat("x.", 9) + "bba", "abab"},
 		{`(ab){2,3}c*`, "ababcc", "abc"},
 		{`\d+()`, "dd", "42"},
 		{`a#*|b`, "b", "a"},

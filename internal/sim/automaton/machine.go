@@ -19,43 +19,93 @@ type state struct {
 
 // build returns the minimal machine for a tree.
 func (a alphabet) build(tree node) (machine, error) {
-	operands := make([]machine, len(tree.operands))
-	for i, operand := range tree.operands {
-		m, err := a.build(operand)
-		if err != nil {
-			return nil, err
-		}
-		operands[i] = m
-	}
-	var n network
 	switch tree.operator {
 	case characters:
 		return a.oneOf(tree), nil
 	case complement:
-		return minimize(a.opposite(operands[0])), nil
-	case intersection: // what is in neither complement
-		n.addChoices([]machine{a.opposite(operands[0]), a.opposite(operands[1])})
-	case union:
-		n.addChoices(operands)
-	case sequence:
-		n.addSequence(operands, len(operands))
-	case repetition:
-		if max(tree.least, tree.most)*(len(operands[0])-1) > maxStates {
-			return nil, ErrTooComplex
+		m, err := a.build(tree.operands[0])
+		if err != nil {
+			return nil, err
 		}
-		if tree.most == unbounded && !slices.ContainsFunc(operands[0], func(s state) bool { return s.accepts }) {
-			return operands[0], nil // to Lucene, no repeat of nothing is the empty string
-		}
-		n.addRepetition(operands[0], tree.least, tree.most)
+		return minimize(a.opposite(m)), nil
+	default:
+	}
+	var n network
+	start := n.addState(false)
+	end := n.addState(true)
+	if err := a.addWhole(&n, start, tree, end); err != nil {
+		return nil, err
 	}
 	m, err := n.determinize(len(a))
 	if err != nil {
 		return nil, err
 	}
-	if tree.operator == intersection {
-		m = a.opposite(m)
-	}
 	return minimize(m), nil
+}
+
+// addWhole adds a sequence, a union or a repetition between two states.
+func (a alphabet) addWhole(n *network, from int, tree node, to int) error {
+	if tree.operator == repetition {
+		return a.addRepetition(n, from, tree, to)
+	}
+	for _, operand := range tree.operands {
+		next := to
+		if tree.operator == sequence {
+			next = n.addState(false)
+		}
+		if err := a.addOperand(n, from, operand, next); err != nil {
+			return err
+		}
+		if tree.operator == sequence {
+			from = next
+		}
+	}
+	if tree.operator == sequence {
+		n.jump(from, to)
+	}
+	return nil
+}
+
+// addOperand makes a machine of an operand first, unless it is a counted repeat such as
+// x{9}. Lucene does the same, and the number of states depends on it.
+func (a alphabet) addOperand(n *network, from int, operand node, to int) error {
+	if operand.operator == repetition && operand.most > 1 {
+		return a.addRepetition(n, from, operand, to)
+	}
+	m, err := a.build(operand)
+	if err == nil {
+		n.connect(from, m, to)
+	}
+	return err
+}
+
+func (a alphabet) addRepetition(n *network, from int, tree node, to int) error {
+	m, err := a.build(tree.operands[0])
+	if err != nil {
+		return err
+	}
+	copies := max(tree.least, tree.most)
+	if copies*(len(m)-1) > maxStates {
+		return ErrTooComplex
+	}
+	matchesNothing := !slices.ContainsFunc(m, func(s state) bool { return s.accepts })
+	backwards := tree.most != unbounded && tree.most < tree.least
+	if backwards || (tree.most == unbounded && matchesNothing) {
+		return nil // to Lucene, not even the empty string matches
+	}
+	for i := range copies {
+		if i >= tree.least {
+			n.jump(from, to)
+		}
+		next := n.addState(false)
+		n.connect(from, m, next)
+		from = next
+	}
+	if tree.most == unbounded {
+		n.connect(from, m, from)
+	}
+	n.jump(from, to)
+	return nil
 }
 
 // oneOf returns the machine for one character of a class.
@@ -120,34 +170,6 @@ func (n *network) connect(from int, m machine, to int) {
 			n.jump(copied, to)
 		}
 	}
-}
-
-func (n *network) addChoices(choices []machine) {
-	start := n.addState(false)
-	end := n.addState(true)
-	for _, m := range choices {
-		n.connect(start, m, end)
-	}
-}
-
-// addSequence adds machines of which the first few are required, and returns the last state.
-func (n *network) addSequence(items []machine, required int) int {
-	at := n.addState(required == 0)
-	for i, m := range items {
-		next := n.addState(i+1 >= required)
-		n.connect(at, m, next)
-		at = next
-	}
-	return at
-}
-
-func (n *network) addRepetition(m machine, least, most int) {
-	if most != unbounded {
-		n.addSequence(slices.Repeat([]machine{m}, most), least)
-		return
-	}
-	end := n.addSequence(slices.Repeat([]machine{m}, least), least)
-	n.connect(end, m, end)
 }
 
 // reach returns the states that matter among those which jumps lead to: those that read or accept.

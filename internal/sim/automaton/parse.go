@@ -12,12 +12,11 @@ import (
 type operator int
 
 const (
-	characters   operator = iota // one character of ranges
-	sequence                     // the operands in turn; with none, the empty string
-	union                        // any operand; with none, nothing
-	intersection                 // both operands
-	complement                   // all that the operand does not match
-	repetition                   // the operand, from least to most times
+	characters operator = iota // one character of ranges
+	sequence                   // the operands in turn; with none, the empty string
+	union                      // any operand; with none, nothing
+	complement                 // all that the operand does not match
+	repetition                 // the operand, from least to most times
 )
 
 const unbounded = -1
@@ -118,8 +117,11 @@ func (p *parser) intersection() node {
 	if !p.takes('&') {
 		return left
 	}
-	return node{operator: intersection, operands: []node{left, p.intersection()}}
+	// What both match is what is in neither's complement.
+	return not(joined(union, []node{not(left), not(p.intersection())}))
 }
+
+func not(n node) node { return node{operator: complement, operands: []node{n}} }
 
 // sequence always reads one item, so the | of "a||b" and the ? of "(?i)" are characters.
 func (p *parser) sequence() node {
@@ -178,7 +180,7 @@ func (p *parser) number(digits string) int {
 
 func (p *parser) complement() node {
 	if p.takes('~') {
-		return node{operator: complement, operands: []node{p.complement()}}
+		return not(p.complement())
 	}
 	if p.takes('[') {
 		return p.class()
