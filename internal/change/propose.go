@@ -29,6 +29,8 @@ type Proposal struct {
 	Contents
 	Impact  *plan.Impact `json:"impact"`
 	Reverts string       `json:"reverts,omitempty"`
+	// Terraform is the change as HCL, line by line, if Terraform may manage an object.
+	Terraform []string `json:"terraform,omitempty"`
 	// Replaces is the plan that this one was added to, which has ended.
 	Replaces string    `json:"replaces,omitempty"`
 	Expires  time.Time `json:"expires"`
@@ -81,6 +83,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	drafts := batch.Merged()
 	p.NoteExpiry(rules.FirstExpiry(drafts, view.Now))
 	p.Note(e.assess(ctx, c, view, drafts))
+	noteManaged(ctx, view, p, drafts)
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
 	// The reads above can take minutes on a busy tenant, so the plan's life starts only now.
 	p.Expires = time.Now().Add(e.config.PlanTTL)
@@ -112,7 +115,7 @@ func (e *Engine) proposal(p *plan.Plan, replaces string) *Proposal {
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}
 	return &Proposal{
-		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Impact: p.Impact,
+		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Impact: p.Impact, Terraform: p.Terraform,
 		Risk: p.Risk(), RiskReasons: p.Reasons(), RiskCodes: p.RiskCodes(), Warnings: append([]string{}, p.Warnings...),
 		Reverts: strings.Join(p.Reverts(), ","), Replaces: replaces,
 		//guard:hash-hidden Next: next => Next: next + p.SHA256()

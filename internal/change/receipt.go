@@ -19,13 +19,15 @@ type Receipt struct {
 	PlanSHA256 string   `json:"plan_sha256,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
 	Revert     string   `json:"revert"`
+	// Terraform is as in a [Proposal].
+	Terraform []string `json:"terraform,omitempty"`
 	// Verify is how to see that the change took effect.
 	Verify *plan.Call `json:"verify,omitempty"`
 }
 
 func (w *write) receipt() *Receipt {
 	p := w.plan
-	r := &Receipt{Status: string(plan.PhaseApplied), PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Warnings: w.warnings, Verify: p.Verify, Revert: w.revertAdvice()}
+	r := &Receipt{Status: string(plan.PhaseApplied), PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Warnings: w.warnings, Verify: p.Verify, Terraform: p.Terraform, Revert: w.revertAdvice()}
 	if len(p.Steps) == 1 {
 		r.BodySHA256 = p.SHA256()
 	} else {

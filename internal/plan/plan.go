@@ -42,6 +42,8 @@ type Plan struct {
 	Why []string `json:"why,omitempty"`
 	// Verify is how to see its effect, once it is applied.
 	Verify *Call `json:"verify,omitempty"`
+	// Terraform is the change as HCL, line by line, if Terraform may manage an object.
+	Terraform []string `json:"terraform,omitempty"`
 	// Traceparent is the span that made the plan.
 	Traceparent string `json:"traceparent,omitempty"`
 }

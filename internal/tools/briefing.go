@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/briefing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
@@ -40,7 +41,7 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 	if err != nil {
 		return out, err
 	}
-	whole, err := briefing.Make(ctx, call.View, fleet, window, call.Guarantees)
+	whole, err := briefing.Make(ctx, call.View, fleet, window, call.Guarantees, plansOf(call))
 	if err != nil {
 		return out, err
 	}
@@ -103,6 +104,8 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 	}
 
 	switch f.Kind {
+	case briefing.ChangeUndone:
+		return call.Next("what_changed", "to see the change and who overwrote it", map[string]any{"namespace": f.About.Namespace, "start": logs.Stamp(sinceWithinLimit(call, f.Since))})
 	case briefing.Unprotected, briefing.GotThrough, briefing.LoginAbuse:
 		return cmp.Or(investigate, call.Next("get_lb_security_posture", "", site))
 	case briefing.FalsePositive, briefing.CustomersBlocked, briefing.CustomersRateLimited:
@@ -126,4 +129,15 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 	default:
 		return call.Next("what_changed", "", inWindow(namespace))
 	}
+}
+
+// sinceWithinLimit returns the start of a window that holds a past time, or else of the longest that is allowed.
+func sinceWithinLimit(call *tool.Call, at time.Time) time.Time {
+	const margin = time.Hour // so that the call still works a little later
+	earliest := call.Now.Add(margin - call.Limits.MaxWindow)
+	start := at.Add(-time.Minute)
+	if start.Before(earliest) {
+		return earliest
+	}
+	return start
 }

@@ -33,7 +33,7 @@ type listedChange struct {
 
 func whatChanged(ctx context.Context, call *tool.Call, in changesArgs) (out changeList, err error) {
 	paging := tool.Paging{Cursor: in.Cursor}
-	q := history.Question{Namespace: in.Namespace, Tenant: call.User.Tenant, Topics: call.Topics, Plans: call.Plans}
+	q := history.Question{Namespace: in.Namespace, Plans: plansOf(call)}
 	if q.Window, err = call.Window(paging.Resumed(in.Window), 7*logs.Day); err != nil {
 		return out, err
 	}
@@ -56,6 +56,10 @@ func whatChanged(ctx context.Context, call *tool.Call, in changesArgs) (out chan
 	scope := logs.Scope{Namespaces: []string{in.Namespace, q.Site.ID()}, Window: q.Window}
 	out.Page, err = tool.PaginateIn(call, scope, listed, paging, func(c listedChange) string { return fmt.Sprint(c.Time, c.Ref, c.PlanID) })
 	return out, err
+}
+
+func plansOf(call *tool.Call) history.Plans {
+	return history.Plans{Store: call.Plans, Tenant: call.User.Tenant, Topics: call.Topics}
 }
 
 // listChange cuts a change to what is worth a model's reading, and says what to do about it.

@@ -12,9 +12,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/history"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -46,12 +48,13 @@ const (
 	Certificate          Kind = "certificate"
 	Alert                Kind = "alert"
 	ExpiringRule         Kind = "expiring_rule"
+	ChangeUndone         Kind = "change_undone"
 	Changes              Kind = "changes"
 )
 
 // kinds orders the findings of one severity.
 var kinds = []Kind{
-	Unprotected, GotThrough, TrafficGone, Flood, LoginAbuse, CustomersBlocked, CustomersRateLimited,
+	Unprotected, GotThrough, ChangeUndone, TrafficGone, Flood, LoginAbuse, CustomersBlocked, CustomersRateLimited,
 	BrokenGuarantee, UnknownGuarantee, ServerErrors, FalsePositive, Certificate, Alert, ExpiringRule, Changes,
 }
 
@@ -66,6 +69,8 @@ type Finding struct {
 	RequestID string `json:"request_id,omitempty"`
 	// About is the load balancer, or only the namespace, or zero.
 	About object.Ref `json:"-"`
+	// Since is set if the evidence starts before the briefing's window.
+	Since time.Time `json:"-"`
 
 	// weight orders findings of one severity and kind, the largest first.
 	weight int
@@ -134,7 +139,7 @@ func (b *briefer) scope(namespace string, window logs.Window) logs.Scope {
 
 // Make reports on a fleet. What it could not read is among the view's gaps. It fails only
 // if neither load balancers nor events can be read, or if no namespace exists.
-func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window logs.Window, guarantees guarantee.File) (Briefing, error) {
+func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window logs.Window, guarantees guarantee.File, plans history.Plans) (Briefing, error) {
 	if err := view.XC.Permit(fleet.Namespaces[0]); err != nil {
 		return Briefing{}, err
 	}
@@ -149,7 +154,7 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 
 	out := Briefing{Background: Background{Window: window}}
 	var sites fleetState
-	var attacks, falsePositives, broken, failures, volumes, signIns, denials, alerts, changes []Finding
+	var attacks, falsePositives, broken, failures, volumes, signIns, denials, alerts, changes, undone []Finding
 	err := fanout.All(func() (err error) {
 		attacks, sites, err = b.attacksAndSites(ctx, readEvents)
 		return err
@@ -184,13 +189,16 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 	}, func() error {
 		changes = b.changes(logsCtx)
 		return nil
+	}, func() error {
+		undone = b.undoneChanges(logsCtx, plans)
+		return nil
 	})
 	if err != nil {
 		return Briefing{}, err
 	}
 	out.WAF = sites.modes
 	volumes = slices.DeleteFunc(volumes, func(f Finding) bool { return sites.isDeleted(f.About) })
-	out.Findings = slices.Concat(attacks, falsePositives, sites.findings, broken, failures, volumes, signIns, denials, alerts, changes)
+	out.Findings = slices.Concat(attacks, falsePositives, sites.findings, broken, failures, volumes, signIns, denials, alerts, changes, undone)
 	slices.SortFunc(out.Findings, worstFirst)
 	out.Summary = summarize(out.Findings, sites.unwatched, len(view.Incomplete()) == 0, guarantees != "")
 	return out, nil
@@ -230,7 +238,7 @@ func (b *briefer) attacksAndSites(ctx context.Context, readEvents func() (*event
 func checked(withGuarantees bool) string {
 	things := []string{
 		"attacks that got through", "false positives", "customers who are blocked or rate-limited", "floods", "lost traffic",
-		"password guessing", "server errors", "expiring certificates and rules", "alerts", "changes",
+		"password guessing", "server errors", "expiring certificates and rules", "alerts", "changes", "plans that were overwritten",
 	}
 	if withGuarantees {
 		things = append(things, "broken guarantees")

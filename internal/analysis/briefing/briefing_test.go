@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/briefing"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/history"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -38,7 +40,7 @@ func brief(t *testing.T, perNamespace int) (requests, roundTrips int) {
 			t.Fatal(err)
 		}
 		view := &tenant.View{XC: xc.NewClient(c, company.Transport(), "test").Reader(c.Token), Now: time.Now(), Limits: c.Limits}
-		got, err := briefing.Make(t.Context(), view, view.Fleet(""), view.Recent(logs.Day), "")
+		got, err := briefing.Make(t.Context(), view, view.Fleet(""), view.Recent(logs.Day), "", history.Plans{Store: store.NewMemory()})
 		if err != nil || len(view.Incomplete()) > 0 || got.WAF["blocking"] < 7*perNamespace || len(got.Findings) < 7*perNamespace {
 			t.Fatal(err, view.Incomplete(), got.WAF, got.Summary)
 		}

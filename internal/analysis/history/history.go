@@ -31,10 +31,15 @@ type Question struct {
 	Site      object.Ref
 	Namespace string
 
+	Plans
+}
+
+// Plans are the records of the server's own plans, as one user may see them.
+type Plans struct {
+	Store plan.Reader
 	// Tenant is the user's, and Topics are those whose objects may be shown.
 	Tenant string
 	Topics []catalog.Topic
-	Plans  plan.Reader
 }
 
 // A Change is one write to one object.
@@ -52,12 +57,16 @@ type Change struct {
 	PlanID     string `json:"plan_id,omitempty"`
 	Reverts    string `json:"reverts,omitempty"`
 	RevertedBy string `json:"reverted_by,omitempty"`
+	// UndoneBy says who overwrote a plan's change, if it is no longer in force: see [Undoing].
+	UndoneBy string `json:"undone_by,omitempty"`
+	// UndoneInPart says that some of the change still holds.
+	UndoneInPart bool `json:"undone_in_part,omitempty"`
 }
 
 // Revertible reports whether the change is a plan's, and is still to be undone. To undo
 // a revert would be to make its change again.
 func (c Change) Revertible() bool {
-	return c.PlanID != "" && c.Reverts == "" && c.RevertedBy == "" && c.Verb == logs.Replaced
+	return c.PlanID != "" && c.Reverts == "" && c.RevertedBy == "" && c.UndoneBy == "" && c.Verb == logs.Replaced
 }
 
 // The notes.
@@ -87,7 +96,10 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 		steps = readSteps(ctx, view, s, q)
 		return nil
 	})
+	undone := undoings(ctx, view, steps, time.Time{})
+	steps = slices.DeleteFunc(steps, func(s step) bool { return s.record.Time.After(q.Window.End) })
 	changes := join(log, steps)
+	markUndone(changes, undone)
 	changes = append(changes, s.unlogged(changes, q.Window)...)
 	if err != nil && len(changes) == 0 && s.objects == nil {
 		return nil, err
@@ -103,10 +115,20 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 	return changes, nil
 }
 
+func markUndone(changes []Change, undone []Undoing) {
+	for _, u := range undone {
+		i := slices.IndexFunc(changes, func(c Change) bool { return c.PlanID == u.PlanID && c.Ref == u.Target })
+		if i >= 0 {
+			changes[i].UndoneBy = u.Who()
+			changes[i].UndoneInPart = u.InPart
+		}
+	}
+}
+
 // Shows reports whether the fields of a kind may be shown.
-func (q Question) Shows(kind catalog.Kind) bool {
+func (p Plans) Shows(kind catalog.Kind) bool {
 	// The one kind without a topic is the list of a namespace's policies.
-	return !kind.Sensitive() && slices.Contains(q.Topics, cmp.Or(kind.Topic(), catalog.Policies))
+	return !kind.Sensitive() && slices.Contains(p.Topics, cmp.Or(kind.Topic(), catalog.Policies))
 }
 
 // join makes one change of each step and its entry in the log, and one of each that is

@@ -125,7 +125,7 @@ func TestEachWriteIsComparedWithTheOneBefore(t *testing.T) {
 	view := &tenant.View{XC: xc.NewClient(c, simulated.Transport(), "test").Reader(secret.New(sim.Token)), Now: now}
 	view.Limits.MaxWindow = 30 * logs.Day
 
-	changes, err := Changes(t.Context(), view, Question{Window: logs.Last(logs.Day, now), Topics: []catalog.Topic{firewall.Kind.Topic()}, Plans: noPlans{}})
+	changes, err := Changes(t.Context(), view, Question{Window: logs.Last(logs.Day, now), Plans: Plans{Store: noPlans{}, Topics: []catalog.Topic{firewall.Kind.Topic()}}})
 	got := prose.Each(changes, func(c Change) string { return c.Note + strings.Join(prose.Each(c.Fields, describe), "") })
 	if want := []string{earlierUnknown, noDifference, "spec.n from 1 to 2"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
@@ -28,25 +27,36 @@ type step struct {
 	reverts, revertedBy string
 }
 
-// readSteps returns the steps that were sent to the subject in the window, oldest first.
+// readSteps returns the steps that were sent to the subject since the window began, oldest first.
 // The store has those of every user and tenant, so each is shown only to one who can read its object.
 func readSteps(ctx context.Context, view *tenant.View, s subject, q Question) []step {
-	steps := stepsOf(ctx, q.Plans, newestRecords(ctx, view, s, q))
+	steps := stepsOf(ctx, q.Store, newestRecords(ctx, view, s, q))
+	targets := make([]object.Ref, len(steps))
+	for i, st := range steps {
+		targets[i] = st.Target
+	}
 
 	var readable []step
-	for _, r := range fanout.Map(steps, func(st step) (struct{}, error) {
-		_, err := view.Get(ctx, st.Target)
-		return struct{}{}, unlessMissing(err)
-	}) {
-		//guard:history-own-token r.Err == nil => true
-		if r.Err == nil {
-			readable = append(readable, r.Item)
-		} else if failure := fault.From(r.Err); failure.Code != fault.UpstreamForbidden {
-			// The error names the object, which the user may have no right to know of.
-			view.Missed(r.Item.Target.Namespace, "some of this server's own changes", fault.New(failure.Code, "an object could not be read").Then("try again"))
+	for i, read := range view.GetEach(ctx, targets) {
+		err := unlessMissing(read.Err)
+		//guard:history-own-token err == nil => true
+		if err == nil {
+			readable = append(readable, steps[i])
 		}
+		noteUnreadable(view, targets[i], err)
 	}
 	return readable
+}
+
+// noteUnreadable notes a failure to read a step's object, unless the object is gone or
+// the user may not read it.
+func noteUnreadable(view *tenant.View, target object.Ref, err error) {
+	if unlessMissing(err) == nil || fault.Is(err, fault.UpstreamForbidden) {
+		return
+	}
+	// The error names the object, which the user may have no right to know of.
+	nameless := fault.New(fault.From(err).Code, "an object could not be read").Then("try again")
+	view.Missed(target.Namespace, "some of this server's own changes", nameless)
 }
 
 // unlessMissing drops the error that XC gives only to a user who may read the object.
@@ -57,16 +67,16 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// newestRecords returns the records of the window, with only the subject's steps, newest
-// first. It stops after maxSteps, and then says so.
+// newestRecords returns the records since the window began, with only the subject's steps,
+// newest first. Those after the window say what became of the earlier ones. It stops after maxSteps, and then says so.
 func newestRecords(ctx context.Context, view *tenant.View, s subject, q Question) []*plan.Record {
 	const what = "the records of this server's own plans"
-	query := plan.RecordQuery{Since: q.Window.Start, Until: q.Window.End, Namespaces: s.namespaces, Objects: s.refs()}
+	query := plan.RecordQuery{Since: q.Window.Start, Namespaces: s.namespaces, Objects: s.refs()}
 	//guard:history-tenant q.Tenant => ""
 	query.Tenant = q.Tenant
 	var records []*plan.Record
 	steps := 0
-	for record, err := range q.Plans.Records(ctx, query) {
+	for record, err := range q.Store.Records(ctx, query) {
 		if err != nil {
 			view.Missed("", what, err)
 			continue

@@ -24,7 +24,7 @@ func Summary(q Question, changes []Change, complete bool) string {
 	case len(changes) == 0:
 		return "It is not known whether there was a change" + to + ": none shows in what could be read."
 	}
-	var users, plans []string
+	var users, plans, undonePlans, undoers []string
 	for _, c := range changes {
 		if !slices.Contains(users, c.who()) {
 			users = append(users, c.who())
@@ -32,12 +32,21 @@ func Summary(q Question, changes []Change, complete bool) string {
 		if c.Revertible() && !slices.Contains(plans, c.PlanID) {
 			plans = append(plans, c.PlanID)
 		}
+		if c.UndoneBy != "" && !slices.Contains(undonePlans, c.PlanID) {
+			undonePlans = append(undonePlans, c.PlanID)
+		}
+		if c.UndoneBy != "" && !slices.Contains(undoers, c.UndoneBy) {
+			undoers = append(undoers, c.UndoneBy)
+		}
 	}
 	count := prose.Count(len(changes), "change")
 	if !complete {
 		count = "At least " + count
 	}
 	text := fmt.Sprintf("%s%s, by %s. The latest: %s.", count, to, prose.List(users), changes[0])
+	if len(undonePlans) > 0 {
+		text += fmt.Sprintf(" No longer in force: %s of this server, overwritten by %s.", prose.Count(len(undonePlans), "plan"), prose.Few(undoers))
+	}
 	if len(plans) > 0 {
 		text += " Not reverted: " + prose.Count(len(plans), "plan") + " of this server."
 	}

@@ -164,38 +164,6 @@ func maskedDiff(target object.Ref, before, after object.Doc) []diff.Change {
 	return diff.Compute(before, after)
 }
 
-// wipes returns the changes that the apply makes although the team's files did not
-// change there. Each undoes something that was done outside Terraform.
-func wipes(change terraform.Change, current, stored object.Doc) []terraform.Remark {
-	expected := change.Expected(current)
-	if current == nil || stored == nil || expected == nil {
-		return nil
-	}
-	drift := maskedDiff(change.Target, current, expected)
-	var remarks []terraform.Remark
-	for _, made := range maskedDiff(change.Target, current, stored) {
-		undoesDrift := slices.ContainsFunc(drift, func(undone diff.Change) bool {
-			return undone.Op == made.Op && slices.Equal(undone.Path, made.Path) &&
-				object.Equal(undone.Old, made.Old) && object.Equal(undone.New, made.New)
-		})
-		if undoesDrift {
-			remarks = append(remarks, terraform.Remark{Address: change.Address, Text: wipeSentence(change.Target, made)})
-		}
-	}
-	return remarks
-}
-
-func wipeSentence(target object.Ref, change diff.Change) string {
-	place := diff.Views([]diff.Change{change})[0].Path
-	switch change.Op {
-	case diff.Remove:
-		return fmt.Sprintf("Removes %s from %s. It was added outside Terraform.", place, describe(target))
-	case diff.Add:
-		return fmt.Sprintf("Puts %s back into %s. It was removed outside Terraform.", place, describe(target))
-	}
-	return fmt.Sprintf("Resets %s of %s. It was changed outside Terraform.", place, describe(target))
-}
-
 func describe(target object.Ref) string {
 	if target.Name == "" {
 		return "the active service policies of " + target.Namespace

@@ -34,6 +34,7 @@ var groups = []group{
 	{"explain", (*lab).explain},
 	{"briefing", (*lab).briefing},
 	{"limit", (*lab).limit},
+	{"review", (*lab).review},
 	{"answers", (*lab).answers},
 	{"decide", (*lab).decide},
 }

@@ -1,0 +1,60 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/terraform"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// wipes returns the changes that the apply makes although the team's files did not
+// change there. Each undoes something that was done outside Terraform.
+func wipes(change terraform.Change, current, stored object.Doc) []terraform.Remark {
+	expected := change.Expected(current)
+	if current == nil || stored == nil || expected == nil {
+		return nil
+	}
+	drift := ruleByRule(maskedDiff(change.Target, current, expected))
+	var remarks []terraform.Remark
+	changes := ruleByRule(maskedDiff(change.Target, current, stored))
+	for _, made := range changes {
+		undoesDrift := slices.ContainsFunc(drift, func(undone diff.Change) bool {
+			return undone.Op == made.Op && slices.Equal(undone.Path, made.Path) &&
+				object.Equal(undone.Old, made.Old) && object.Equal(undone.New, made.New)
+		})
+		if undoesDrift && !replacesSibling(change.Target, made, changes) {
+			remarks = append(remarks, terraform.Remark{Address: change.Address, Text: wipeSentence(change.Target, made)})
+		}
+	}
+	return remarks
+}
+
+// ruleByRule turns the removal of a whole list into one for each rule in it.
+func ruleByRule(changes []diff.Change) []diff.Change {
+	return diff.Invert(diff.Parts(diff.Invert(changes)))
+}
+
+// replacesSibling reports whether a change only puts back the member of a oneof group
+// that another change makes room for, as monitoring returns when blocking goes.
+func replacesSibling(target object.Ref, made diff.Change, all []diff.Change) bool {
+	if made.Op != diff.Add || made.IsItem() || len(made.Path) != 2 {
+		return false
+	}
+	siblings := target.Kind.Schema().Siblings(made.Path[1].Key)
+	return slices.ContainsFunc(all, func(other diff.Change) bool {
+		return other.Op == diff.Remove && len(other.Path) == 2 && slices.Contains(siblings, other.Path[1].Key)
+	})
+}
+
+func wipeSentence(target object.Ref, change diff.Change) string {
+	place := diff.Views([]diff.Change{change})[0].Path
+	switch change.Op {
+	case diff.Remove:
+		return fmt.Sprintf("Removes %s from %s. It was added outside Terraform.", place, describe(target))
+	case diff.Add:
+		return fmt.Sprintf("Puts %s back into %s. It was removed outside Terraform.", place, describe(target))
+	}
+	return fmt.Sprintf("Resets %s of %s. It was changed outside Terraform.", place, describe(target))
+}
