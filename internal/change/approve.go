@@ -61,3 +61,10 @@ func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.ApprovalRe
 	line.Requester, line.Reason = c.Requester.Label, reason
 	return e.recordOutcome(Caller{Line: line}, c.Plan, plan.Refused)
 }
+
+// HasPasskey reports whether the caller approves on the page. If the passkeys cannot be
+// read, a plan keeps to the limits of a form, and applying it says what is wrong.
+func (e *Engine) HasPasskey(ctx context.Context, c Caller) bool {
+	has, _ := e.approvals.HasPasskey(ctx, plan.PersonOf(c.User))
+	return has
+}

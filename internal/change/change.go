@@ -68,6 +68,10 @@ func (e *Engine) Review(ctx context.Context, c Caller, p *plan.Plan, clientCanAs
 		return plan.Review{}, plan.UnsupportedClient.Refusal()
 	}
 	if _, err := e.check(ctx, c, p); err != nil {
+		// The objects may have changed because another call has just applied this very plan.
+		if _, notOpen := e.Plan(context.WithoutCancel(ctx), c, p.ID); notOpen != nil {
+			return plan.Review{}, notOpen
+		}
 		e.approvals.EndStale(ctx, p, err)
 		return plan.Review{}, err
 	}

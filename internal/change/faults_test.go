@@ -8,14 +8,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // onceConfirmed runs do when the person has read the next dialog, just before they approve it.
@@ -160,4 +163,37 @@ func TestAnotherServerSaysHowFarAnApplyIs(t *testing.T) {
 	if !slices.Equal(states, []string{"approved", "applying", "applied"}) {
 		t.Errorf("the audit trail has the states %v", states)
 	}
+}
+
+//proves:later-no confirmation: A no ends a plan whose earlier yes is still usable
+func TestANoAfterAPassingFaultEndsThePlan(t *testing.T) {
+	s := serve(t, fleet(1))
+	request := service.Request{Caller: s.Service.Local(), Tool: "apply_plan", Arguments: object.Encode(servertest.PlanID(planBlock(s, upTo(1))))}
+	request.Confirmation.CanAsk = true
+	asked, err := s.Service.Call(t.Context(), request)
+	must(t, err)
+	answer := func(action string) error {
+		request.Confirmation.Answer = &plan.Answer{
+			Nonce: asked.Question.Challenge, Action: action, ObjectName: siteName(0), HashPrefix: servertest.Hash(asked.Question.Dialog)[:plan.HashPrefixLength],
+		}
+		_, err := s.Service.Call(t.Context(), request)
+		return err
+	}
+	mend := s.Tenant.Inject(sim.Fault{Op: lb.Get(), Status: 500})
+	wantIn(t, fmt.Sprint(answer("accept")), "the approval still holds")
+	mend()
+	wantIn(t, fmt.Sprint(answer("decline")), "declined")
+	s.NoWrites()
+}
+
+func TestAPlanIsNotRevertedWhileItIsBeingApplied(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, fleet(3), servertest.InProcess)
+		id := servertest.PlanID(planBlock(s, upTo(3)))
+		s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Skip: 1, Times: 1, Before: func() {
+			said, _ := s.Call("plan_revert", id)
+			wantIn(t, said, "still_working: ", "1 of 3 objects")
+		}})
+		s.OK("apply_plan", id)
+	})
 }

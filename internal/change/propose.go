@@ -7,14 +7,10 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/verify"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A Proposal is what the model sees of a plan. It lacks the hash, so that the
@@ -35,32 +31,6 @@ type Proposal struct {
 	Replaces string    `json:"replaces,omitempty"`
 	Expires  time.Time `json:"expires"`
 	Next     string    `json:"next"`
-}
-
-// Contents are a plan's one object and its changes, or else the count and the groups.
-type Contents struct {
-	object.Ref
-	Changes []diff.View `json:"changes,omitempty"`
-	Objects int         `json:"objects,omitempty"`
-	Groups  []Group     `json:"groups,omitempty"`
-}
-
-// A Group is some changes that each of its targets gets.
-type Group struct {
-	Kind    catalog.Kind `json:"kind"`
-	Targets []string     `json:"targets"`
-	Changes []diff.View  `json:"changes"`
-}
-
-func contentsOf(p *plan.Plan) Contents {
-	if len(p.Steps) == 1 {
-		return Contents{Ref: p.Target(), Changes: diff.Views(p.Steps[0].Changes)}
-	}
-	contents := Contents{Objects: len(p.Steps)}
-	for _, g := range p.Groups() {
-		contents.Groups = append(contents.Groups, Group{g.Targets[0].Kind, prose.Each(g.Targets, object.Ref.ID), diff.Views(g.Changes)})
-	}
-	return contents
 }
 
 // Propose makes a plan of what drafter returns. view is the tenant as it is.
@@ -111,6 +81,9 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 
 func (e *Engine) proposal(p *plan.Plan, replaces string) *Proposal {
 	next := "Nothing has changed yet. Tell the person the risk, warnings and impact, then call apply_plan, which asks them to confirm."
+	if p.PageOnly {
+		next += " It is too large for a form, so they can only approve it on the page."
+	}
 	if e.SwitchedOff() {
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}

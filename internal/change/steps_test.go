@@ -18,17 +18,15 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 //proves:whole-hash confirmation: The hash of a plan with several objects covers every request
-//proves:fifty-objects confirmation: A plan holds at most 50 objects
 func TestFiftyObjectsAreOneDialogOneHashAndOneRevert(t *testing.T) {
 	s := serve(t, fleet(51))
-	wantIn(t, s.Fail(blockSites.Name, args{"sites": upTo(51), "client": attacker}, fault.DiffTooLarge), "at most 50", "several plans")
 	planned := planBlock(s, upTo(50))
-	s.Fail(blockSites.Name, args{"sites": []int{50}, "client": attacker, "add_to": planned.Get("plan_id").Str}, fault.DiffTooLarge)
 	if planned.Get("objects").Int() != 50 || planned.Get("groups.#").Int() != 1 || planned.Get("groups.0.targets.#").Int() != 50 {
 		t.Errorf("the change does not stand once: %s", planned)
 	}
@@ -118,7 +116,7 @@ var mishaps = []mishap{
 //proves:step-reread overwrite: Each object is read again just before its own request
 func TestAnApplyStoppedAtAnyStepSaysWhatTookAndRevertsIt(t *testing.T) {
 	steps := upTo(10)
-	if testing.Short() {
+	if !slowtest.Enabled() {
 		steps = []int{0, 1, 9}
 	}
 	for _, m := range mishaps {

@@ -31,10 +31,10 @@ func TestASignalAtEachStepOfAnApply(t *testing.T) {
 		took         bool
 	}{
 		{"before asking", syscall.SIGKILL, sim.Fault{Op: get}, "plan_created", "rollback_unavailable", false},
-		{"after the answer", syscall.SIGKILL, sim.Fault{Op: get, Skip: 2}, approved, "rollback_unavailable", false},
+		{"after the answer", syscall.SIGKILL, sim.Fault{Op: get, Skip: 1}, approved, "rollback_unavailable", false},
 		{"as a request is lost", syscall.SIGKILL, sim.Fault{Op: put, Drop: true}, approved, "never seen to take", false},
 		{"as a request takes", syscall.SIGKILL, sim.Fault{Op: put, Drop: true, Apply: true}, approved, "never read back", true},
-		{"during the read-back", syscall.SIGKILL, sim.Fault{Op: get, Skip: 4}, approved, "never read back", true},
+		{"during the read-back", syscall.SIGKILL, sim.Fault{Op: get, Skip: 3}, approved, "never read back", true},
 		{"asked to stop", syscall.SIGTERM, sim.Fault{Op: put, Delay: 300 * time.Millisecond}, "plan_applied", "only monitor", true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -65,7 +65,7 @@ func TestASignalAtEachStepOfAnApply(t *testing.T) {
 
 			trail, _ := os.ReadFile(filepath.Join(dir, "audit.log"))
 			lines := slices.DeleteFunc(gjson.GetBytes(trail, "..#.@this").Array(), func(l gjson.Result) bool {
-				return l.Get("event").Str == "tool_call" || l.Get("event").Str == "server_stopped"
+				return slices.Contains([]string{"tool_call", "plan_state", "server_stopped"}, l.Get("event").Str)
 			})
 			last := lines[len(lines)-1]
 			if last.Get("event").Str != c.last {

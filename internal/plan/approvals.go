@@ -60,7 +60,7 @@ func (p *Plan) Subject() string {
 
 // An ApprovalStatus is what a plan needs, and what it has of that.
 type ApprovalStatus struct {
-	// ByPasskey is set if the owner has a passkey, so that no form counts.
+	// ByPasskey is set if no form counts: the owner has a passkey, or the plan is too large for one.
 	ByPasskey   bool
 	NeedsSecond bool
 	// Owner and Second are nil until there is a vote that counts.
@@ -96,13 +96,9 @@ func (a Approvals) status(ctx context.Context, p *Plan, owner Person, state *Sta
 		return ApprovalStatus{}, err
 	}
 	//guard:form-is-not-enough a.Policy.NeedsSecond(p) => false
-	status := ApprovalStatus{ByPasskey: accounts[p.Owner].Enrolled(), NeedsSecond: a.Policy.NeedsSecond(p)}
-	for _, account := range accounts {
-		//guard:passkey-under-any-id owner.Is(account) => false
-		if owner.Is(account) && SameTenant(p.Owner, account.User) {
-			status.ByPasskey = true
-		}
-	}
+	status := ApprovalStatus{NeedsSecond: a.Policy.NeedsSecond(p)}
+	//guard:page-only p.PageOnly || => false ||
+	status.ByPasskey = p.PageOnly || enrolled(accounts, p.Owner, owner)
 	//guard:vote-for-hash v.Subject == p.Subject() => true
 	forPlan := func(v *Vote) bool { return v != nil && v.Subject == p.Subject() }
 	//guard:vote-ends-with-passkey accounts[v.By.User].Has(v.Passkey) => true
@@ -116,6 +112,23 @@ func (a Approvals) status(ctx context.Context, p *Plan, owner Person, state *Sta
 		status.Second = state.SecondVote
 	}
 	return status, nil
+}
+
+// HasPasskey reports whether a person approves their plans on the page.
+func (a Approvals) HasPasskey(ctx context.Context, person Person) (bool, error) {
+	accounts, err := a.Passkeys.Accounts(ctx)
+	return enrolled(accounts, person.User, person), err
+}
+
+// enrolled reports whether the user with the given key has a passkey, under that key or as the same person.
+func enrolled(accounts map[string]passkey.Account, user string, person Person) bool {
+	for _, account := range accounts {
+		//guard:passkey-under-any-id person.Is(account) => false
+		if person.Is(account) && SameTenant(user, account.User) {
+			return true
+		}
+	}
+	return accounts[user].Enrolled()
 }
 
 // MaySecond reports whether an account may give the second approval to a plan of owner's.

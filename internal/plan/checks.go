@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
@@ -13,26 +12,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
-
-// The most that a person is asked to review at once.
-const (
-	maxLeaves      = 80
-	maxValueLength = 300
-	maxDiffLength  = 8000
-)
-
-// MaxObjects is the most that one plan changes.
-const MaxObjects = 50
-
-// CheckCount refuses more objects than one plan holds.
-func CheckCount(objects int) error {
-	//guard:fifty-objects objects > MaxObjects => false
-	if objects > MaxObjects {
-		return fault.New(fault.DiffTooLarge, "that would change %d objects, and a plan holds at most %d", objects, MaxObjects).
-			Then("make several plans, as by naming one namespace or fewer load balancers in each")
-	}
-	return nil
-}
 
 // checkDrafts refuses a batch that must not become a plan. The earlier drafts have
 // passed before.
@@ -178,41 +157,4 @@ func schemaAt(kind catalog.Kind, path diff.Path) *catalog.Schema {
 		}
 	}
 	return schema
-}
-
-// checkSize refuses what could not be shown whole: a diff is never shortened. A change
-// that several objects get counts once.
-func checkSize(p *Plan, revert bool) error {
-	tooLarge := func(format string, args ...any) error {
-		// The warnings say why a small request grew, as by a copy of another rule.
-		next := append([]string{"split it into smaller changes, or use the XC console."}, p.Warnings...)
-		return fault.New(fault.DiffTooLarge, format, args...).Then("%s", strings.Join(next, " "))
-	}
-	var changes []diff.Change
-	for _, g := range p.Groups() {
-		changes = append(changes, g.Changes...)
-	}
-	leaves := 0
-	for _, c := range changes {
-		all := c.Leaves()
-		if c.Op == diff.Modify {
-			leaves-- // the old value and the new are one leaf
-		}
-		leaves += max(1, len(all))
-		for _, leaf := range all {
-			if text, _ := leaf.Value.(string); utf8.RuneCountInString(text) > maxValueLength {
-				return tooLarge("the value of %s%s is longer than %d characters", c.Path, leaf.Path, maxValueLength)
-			}
-		}
-	}
-	if revert {
-		return nil // its plan fitted; the defaults that XC has added must not strand it
-	}
-	if leaves > maxLeaves {
-		return tooLarge("the change has %d values, and a person is asked to review at most %d", leaves, maxLeaves)
-	}
-	if n := len(strings.Join(diff.Lines(changes, 1), "")); n > maxDiffLength {
-		return tooLarge("the diff has %d characters, and a person is asked to review at most %d", n, maxDiffLength)
-	}
-	return nil
 }

@@ -205,3 +205,12 @@ func TestAnAnswerDoesNotFitASwappedPlan(t *testing.T) {
 		t.Error("the answer is not tied to the request that was shown")
 	}
 }
+
+//proves:page-only confirmation: No form approves a plan that is too large for one, even once its owner's passkey is gone
+func TestAFormDoesNotApproveAPageOnlyPlan(t *testing.T) {
+	s, p, a := open(t)
+	p.PageOnly = true
+	if _, err := confirm(t.Context(), s, p, a, recorded); !errors.Is(err, plan.ErrWaiting) {
+		t.Errorf("got %v", err)
+	}
+}

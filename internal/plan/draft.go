@@ -45,6 +45,8 @@ type Batch struct {
 	Drafts []Draft
 	// Reason is why the caller wants them, if they said.
 	Reason string
+	// HasPasskey is set if the caller approves on the page, which can show a larger plan than a form.
+	HasPasskey bool
 	// Extends is the open plan that they are added to, if any.
 	Extends *Plan
 	// Earlier is that plan as drafts again: see [Plan.Reopen].

@@ -31,6 +31,8 @@ type Plan struct {
 
 	// Steps are in the order in which they are sent.
 	Steps []Step `json:"steps"`
+	// PageOnly is set if the diff is too large for a form, so that only a passkey can approve it.
+	PageOnly bool `json:"page_only,omitempty"`
 	// Summary says in plain sentences what the steps do.
 	Summary  []string `json:"summary,omitempty"`
 	Risks    []Risk   `json:"risks,omitempty"`
@@ -48,12 +50,13 @@ type Plan struct {
 	Traceparent string `json:"traceparent,omitempty"`
 }
 
-// A Call is a call of a read tool, ready to make.
+// A Call is a call of a tool that a result recommends, ready to be made as it stands.
 type Call struct {
-	Tool      string            `json:"tool"`
-	Arguments map[string]string `json:"arguments"`
-	// Expect says what its result will show.
-	Expect string `json:"expect"`
+	Tool      string         `json:"tool"`
+	Arguments map[string]any `json:"arguments"`
+	// Why says what the call is for, and Expect what its result will show.
+	Why    string `json:"why,omitempty"`
+	Expect string `json:"expect,omitempty"`
 }
 
 // A Step is the one request that a plan has for an object.
@@ -97,7 +100,10 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 		step.BodySHA256 = object.Digest(d.Result().Body())
 		p.Steps = append(p.Steps, step)
 	}
-	if err := checkSize(p, b.onlyReverts()); err != nil {
+	if b.onlyReverts() {
+		return p, nil // the plan that it undoes fitted, and the defaults that XC has added must not strand it
+	}
+	if err := p.checkSize(b.HasPasskey); err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -1,13 +1,10 @@
 package plan
 
 import (
-	"fmt"
-	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -42,12 +39,6 @@ type Request struct {
 	Method, Path string
 }
 
-// A Group is some changes that each of its targets gets.
-type Group struct {
-	Targets []object.Ref
-	Changes []diff.Change
-}
-
 // Review returns what the person judges the plan by.
 func (p *Plan) Review(host string) Review {
 	r := Review{
@@ -64,42 +55,32 @@ func (p *Plan) Review(host string) Review {
 	return r
 }
 
-// Groups returns every change of the plan. One that several objects get stands once.
-func (p *Plan) Groups() []Group {
-	if len(p.Steps) == 1 {
-		return []Group{{p.Targets(), p.Steps[0].Changes}}
+// masked hides the secrets in a sentence. It stops after each quoted value and starts
+// afresh, or a quoted path that opens like a key or a cookie would hide the rest of a warning.
+func masked(text string) string {
+	var out strings.Builder
+	for text != "" {
+		end := endOfQuoted(text)
+		out.WriteString(sanitize.Secrets(text[:end]))
+		text = text[end:]
 	}
-	var distinct []*Group
-	byText := map[string]*Group{}
-	for _, step := range p.Steps {
-		for _, c := range diff.Unnumbered(diff.Itemize(step.Changes)) {
-			text := fmt.Sprintf("%s %s", step.Target.Kind, object.Encode(diff.Views([]diff.Change{c})))
-			if byText[text] == nil {
-				byText[text] = &Group{Changes: []diff.Change{c}}
-				distinct = append(distinct, byText[text])
-			}
-			byText[text].Targets = append(byText[text].Targets, step.Target)
-		}
-	}
-	var groups []Group
-	for _, one := range distinct {
-		if i := slices.IndexFunc(groups, func(g Group) bool { return slices.Equal(g.Targets, one.Targets) }); i >= 0 {
-			groups[i].Changes = append(groups[i].Changes, one.Changes...)
-		} else {
-			groups = append(groups, *one)
-		}
-	}
-	return groups
+	return out.String()
 }
 
-// phrase ends with a quotation.
-var phrase = regexp.MustCompile(`(?s).*?[^\\]"[,.;)]? |.+`)
-
-// masked goes phrase by phrase, or a quoted path that opens like a key or a cookie
-// would hide the rest of a warning.
-func masked(text string) string {
-	return phrase.ReplaceAllStringFunc(text, func(s string) string {
-		words := strings.TrimRight(s, " ")
-		return sanitize.Secrets(words) + s[len(words):]
-	})
+// endOfQuoted returns where the first value that was written with %q ends, or else where text does.
+func endOfQuoted(text string) int {
+	start := strings.IndexByte(text, '"')
+	if start < 0 {
+		return len(text)
+	}
+	quoted, err := strconv.QuotedPrefix(text[start:])
+	if err != nil {
+		return len(text)
+	}
+	end := start + len(quoted)
+	// After a stray quote, what looks like the closing one may open a secret.
+	if strings.IndexAny(text[end:], " ,.;)") != 0 {
+		return len(text)
+	}
+	return end
 }

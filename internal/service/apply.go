@@ -54,8 +54,13 @@ func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if status.NeedsForm() {
-		if result, err := s.applyByForm(ctx, c, p); !errors.Is(err, plan.ErrWaiting) {
+	// A no counts even after a yes in another dialog, which a passing fault may have left standing.
+	answer := c.Confirmation.Answer
+	//guard:later-no answer.Action != "accept" => false
+	saysNo := answer != nil && p.Asked(*answer) && answer.Action != "accept"
+	if status.NeedsForm() || saysNo {
+		result, err := s.applyByForm(ctx, c, p)
+		if !errors.Is(err, plan.ErrWaiting) {
 			return result, err
 		}
 	}

@@ -225,6 +225,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 }
 
 func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error) {
+	c.env.HasPasskey = s.changes.HasPasskey(ctx, c.author)
 	proposal, err := s.changes.Propose(ctx, c.author, c.env.View, func(ctx context.Context) (plan.Batch, error) {
 		batch, err := c.tool.Plan(ctx, c.env, c.Arguments)
 		if err == nil {

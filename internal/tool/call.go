@@ -27,6 +27,8 @@ type Call struct {
 	Plans plan.Reader
 	// Guarantees are the team's own tests of its WAF.
 	Guarantees guarantee.File
+	// HasPasskey is set, for a tool that drafts, as in [plan.Batch].
+	HasPasskey bool
 	// Whole asks for all of the result, and not only what fits a model.
 	Whole bool
 

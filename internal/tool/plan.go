@@ -58,15 +58,25 @@ func PlanSeveral[In planArguments](name, title, description string, handler func
 			if err != nil {
 				return plan.Batch{}, err
 			}
-			batch := call.assumed
+			batch := call.batchOf(drafts)
 			batch.Reason = reason
-			for _, d := range drafts {
-				batch.Drafts = append(batch.Drafts, d.Draft)
-			}
 			return batch, nil
 		},
 	}
 }
+
+// batchOf returns some drafts, with the open plan that the call adds to.
+func (c *Call) batchOf(drafts []*edit.Draft) plan.Batch {
+	batch := c.assumed
+	batch.HasPasskey = c.HasPasskey
+	for _, d := range drafts {
+		batch.Drafts = append(batch.Drafts, d.Draft)
+	}
+	return batch
+}
+
+// FitsOnePlan reports whether some drafts, with the open plan that the call adds to, fit one plan.
+func (c *Call) FitsOnePlan(drafts []*edit.Draft) bool { return c.batchOf(drafts).Fits() }
 
 // Assume makes the rest of the call see the tenant as one of the user's open plans
 // would leave it. With no id it does nothing.

@@ -30,6 +30,7 @@ var groups = []group{
 	{"plan", (*lab).plan},
 	{"evidence", (*lab).evidence},
 	{"block", (*lab).block},
+	{"apply", (*lab).apply},
 	{"records", (*lab).records},
 	{"explain", (*lab).explain},
 	{"briefing", (*lab).briefing},

@@ -37,7 +37,7 @@ func Call(ctx context.Context, view *tenant.View, drafts []plan.Draft, topics []
 			return call
 		}
 		if strings.Contains(member, "service_policies") {
-			arguments := map[string]string{"namespace": last.Base.Namespace}
+			arguments := map[string]any{"namespace": last.Base.Namespace}
 			if waap.IsLoadBalancer(last.Base.Kind) {
 				arguments["load_balancer"] = last.Base.Name
 			}
@@ -47,7 +47,7 @@ func Call(ctx context.Context, view *tenant.View, drafts []plan.Draft, topics []
 	if !slices.Contains(topics, last.Base.Kind.Topic()) {
 		return nil
 	}
-	arguments := map[string]string{"kind": string(last.Base.Kind), "namespace": last.Base.Namespace, "name": last.Base.Name, "view": "spec"}
+	arguments := map[string]any{"kind": string(last.Base.Kind), "namespace": last.Base.Namespace, "name": last.Base.Name, "view": "spec"}
 	if last.Base.Exists() && !object.Unset(object.At[any](last.After, "spec", member)) {
 		arguments["path"] = member
 	}
@@ -89,7 +89,7 @@ func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *pla
 		}
 		expect := difference(trace.Of(before, request, view.Now), trace.Of(after, request, view.Now))
 		if expect != "" {
-			arguments := map[string]string{"namespace": before.Namespace, "load_balancer": before.Name}
+			arguments := map[string]any{"namespace": before.Namespace, "load_balancer": before.Name}
 			_ = object.Convert(described, &arguments) // it has only strings
 			return &plan.Call{Tool: "trace_request", Arguments: arguments, Expect: expect}
 		}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+)
+
+// MaxObjects is the most objects that one plan changes.
+const MaxObjects = 250
+
+// A diff is never shortened, so a plan is only as large as a person can be shown. A change
+// that several objects get is shown once, and counts once.
+const (
+	// These are the limits of a form in an MCP client.
+	maxFormValues      = 80
+	maxFormValueLength = 300
+	maxFormLength      = 8000
+	// maxPageLength is the only limit of the approval page.
+	maxPageLength = 100_000
+)
+
+// CheckCount refuses more objects than one plan holds.
+func CheckCount(objects int) error {
+	//guard:object-limit objects > MaxObjects => false
+	if objects > MaxObjects {
+		return fault.New(fault.DiffTooLarge, "that would change %d objects, and a plan holds at most %d", objects, MaxObjects).
+			Then("make several plans, as by naming one namespace or fewer load balancers in each")
+	}
+	return nil
+}
+
+// Fits reports whether a batch is small enough to become one plan.
+func (b Batch) Fits() bool {
+	var p Plan
+	for _, d := range b.Merged() {
+		p.Steps = append(p.Steps, stepOf(d))
+	}
+	return CheckCount(len(p.Steps)) == nil && p.checkSize(b.HasPasskey) == nil
+}
+
+// checkSize refuses a plan that its owner could not be shown whole. It sets PageOnly for
+// one that fits the approval page but not a form.
+func (p *Plan) checkSize(hasPasskey bool) error {
+	var changes []diff.Change
+	for _, g := range p.Groups() {
+		changes = append(changes, g.Changes...)
+	}
+	length := len(strings.Join(diff.Lines(changes, 1), ""))
+	tooLarge := checkFormSize(changes, length)
+	if tooLarge == nil {
+		return nil
+	}
+	advice := "split it into smaller changes, or use the XC console."
+	switch {
+	case length > maxPageLength:
+		tooLarge = fault.New(fault.DiffTooLarge, "the diff has %d characters, and even the approval page shows at most %d", length, maxPageLength)
+	//guard:large-needs-passkey case hasPasskey => case hasPasskey || true
+	case hasPasskey:
+		p.PageOnly = true
+		return nil
+	default:
+		advice += " A person with a passkey (`f5xc-waap-mcp passkey add`) can approve a plan of this size in a browser."
+	}
+	// The warnings say why a small request grew, as by a copy of another rule.
+	return tooLarge.Then("%s", strings.Join(append([]string{advice}, p.Warnings...), " "))
+}
+
+// checkFormSize returns why a form cannot show changes whose text has the given length, or nil.
+func checkFormSize(changes []diff.Change, length int) *fault.Error {
+	values := 0
+	for _, c := range changes {
+		leaves := c.Leaves()
+		values += max(1, len(leaves))
+		if c.Op == diff.Modify {
+			values-- // the old value and the new count as one
+		}
+		for _, leaf := range leaves {
+			text, _ := leaf.Value.(string)
+			if utf8.RuneCountInString(text) > maxFormValueLength {
+				return fault.New(fault.DiffTooLarge, "the value of %s%s is longer than %d characters", c.Path, leaf.Path, maxFormValueLength)
+			}
+		}
+	}
+	if values > maxFormValues {
+		return fault.New(fault.DiffTooLarge, "the change has %d values, and a form shows at most %d", values, maxFormValues)
+	}
+	if length > maxFormLength {
+		return fault.New(fault.DiffTooLarge, "the diff has %d characters, and a form shows at most %d", length, maxFormLength)
+	}
+	return nil
+}
