@@ -25,6 +25,7 @@ const (
 	ThreatMesh      Control = "threat-mesh"
 	ServicePolicies Control = "service-policies"
 	APIProtection   Control = "api-protection"
+	APIValidation   Control = "oas-validation"
 	MaliciousUsers  Control = "malicious-users"
 	RateLimits      Control = "rate-limiting"
 )
@@ -113,6 +114,9 @@ func (t *Tenant) receive(namespace string, v Visit) *exchange {
 	}
 	v = v.withDefaults()
 	lb, err := t.find(address{catalog.HTTPLoadBalancer, namespace, v.LoadBalancer})
+	if err != nil {
+		lb, err = t.find(address{catalog.CDNLoadBalancer, namespace, v.LoadBalancer})
+	}
 	must(err)
 	client, err := netip.ParseAddr(v.ClientIP)
 	must(err)
@@ -164,7 +168,7 @@ func (x *exchange) decide() Decision {
 	d := Decision{LoadBalancer: x.lb.name, Limit: x.limit()}
 	x.trust()
 	d.Policy, d.Trials = x.servicePolicies()
-	for _, hit := range []Hit{x.ddosRules(), x.blockedClients(), x.ipReputation(), x.threatMesh(), d.Policy, x.apiProtection(), x.maliciousUser()} {
+	for _, hit := range []Hit{x.ddosRules(), x.blockedClients(), x.ipReputation(), x.threatMesh(), d.Policy, x.apiProtection(), x.apiValidation(), x.maliciousUser()} {
 		if hit.Result != "" && hit.denies() {
 			d.Denials = append(d.Denials, hit)
 		}

@@ -138,10 +138,10 @@ func looksForSignature(settings Doc, s Signature) bool {
 		return false
 	case has(selection, "only_high_accuracy_signatures"):
 		return s.Accuracy == "high_accuracy"
-	case has(selection, "high_medium_accuracy_signatures"):
-		return s.Accuracy != "low_accuracy"
+	case has(selection, "high_medium_low_accuracy_signatures"):
+		return true
 	}
-	return true
+	return s.Accuracy != "low_accuracy" // the default is high and medium
 }
 
 func (x *exchange) signatureState(settings Doc, s Signature) string {

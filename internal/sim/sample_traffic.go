@@ -160,7 +160,7 @@ func (w *week) falsePositives() {
 	apostrophe := []Signature{
 		{ID: "200002147", Name: "SQL-INJ expressions like \"or 1=1\" (3)", Context: street, Accuracy: "medium_accuracy", Match: address},
 		{ID: "200002476", Name: "SQL-INJ expressions like \"' or 1 --\"", Context: street, Accuracy: "medium_accuracy", Match: address},
-		{ID: "200002835", Name: "SQL-INJ quote followed by a keyword", Context: street, Accuracy: "low_accuracy", Match: address, State: "AutoSuppressed"},
+		{ID: "200002835", Name: "SQL-INJ quote followed by a keyword", Context: street, Accuracy: "medium_accuracy", Match: address, State: "AutoSuppressed"},
 	}
 	v := w.visit(shop, 2*time.Hour, "198.51.100.10", "POST /checkout/address")
 	v.ID = FalsePositiveID

@@ -38,6 +38,7 @@ type Visit struct {
 	ThreatCategories []string          // such as BOTNETS
 	TLSClasses       []string
 	APIGroups        []string
+	API              APIFit // how it stands to the load balancer's API definition
 	InThreatMesh     bool
 	Malicious        bool // the user's threat level is high
 	Signatures       []Signature

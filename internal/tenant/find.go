@@ -14,9 +14,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// FindLoadBalancer returns the one load balancer that text names, by its name or by a
-// hostname or URL that it serves. A namespace that could not be searched is a gap.
-func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc.Object, error) {
+// FindAnyLoadBalancer returns the one HTTP or CDN load balancer that text names, by its name or
+// by a hostname or URL that it serves. A namespace that could not be searched is a gap.
+func (v *View) FindAnyLoadBalancer(ctx context.Context, namespace, text string) (xc.Object, error) {
 	wanted, err := parseSiteName(namespace, text)
 	if err != nil {
 		return xc.Object{}, err
@@ -24,11 +24,28 @@ func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc
 	if wanted.name == "" {
 		return v.findByHost(ctx, wanted)
 	}
-	lb, err := v.FindByName(ctx, catalog.HTTPLoadBalancer, wanted.namespace, wanted.name)
-	if fault.Is(err, fault.NotFound) {
-		if lb, err := v.findByHost(ctx, wanted); err == nil {
-			return lb, nil
-		}
+	lb, err := v.FindByName(ctx, wanted.kinds[0], wanted.namespace, wanted.name)
+	if !fault.Is(err, fault.NotFound) || wanted.host == "" {
+		return lb, err
+	}
+	// It is most likely misspelt, so the first error stands unless something else is found.
+	if lb, cdnErr := v.FindByName(ctx, catalog.CDNLoadBalancer, wanted.namespace, wanted.name); cdnErr == nil {
+		return lb, nil
+	}
+	if lb, hostErr := v.findByHost(ctx, wanted); hostErr == nil {
+		return lb, nil
+	}
+	return lb, err
+}
+
+// FindLoadBalancer is [View.FindAnyLoadBalancer] for a job that reads logs, metrics or other
+// data under the load balancer's name. It refuses a CDN one, for which XC would answer with
+// nothing and no error.
+func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc.Object, error) {
+	lb, err := v.FindAnyLoadBalancer(ctx, namespace, text)
+	if err == nil && lb.Kind == catalog.CDNLoadBalancer {
+		return xc.Object{}, fault.Invalid("%s is a CDN load balancer, of which this server reads only the configuration", lb.ID()).
+			Then("see its traffic in the XC console, and its protection in get_lb_security_posture")
 	}
 	return lb, err
 }
@@ -66,23 +83,23 @@ func FrontOf(lb xc.Object) waap.Front {
 	return front
 }
 
-// findServingHost returns every load balancer with a domain that fits a host. It asks XC
-// every time, because a write must go to the one that serves the host now.
+// findServingHost returns at least one load balancer with a domain that fits a host. It asks
+// XC every time, because a write must go to the one that serves the host now.
 func (v *View) findServingHost(ctx context.Context, namespace, host string) ([]xc.Object, error) {
-	return v.find(ctx, catalog.HTTPLoadBalancer, namespace, "that serves "+host, func(namespace string) ([]xc.Object, error) {
-		var found []xc.Object
-		err := v.EachLoadBalancer(ctx, namespace, func(lb xc.Object) {
-			if waap.Fit(domainsOf(lb), host) > 0 {
-				found = append(found, lb)
-			}
-		})
-		return found, err
-	})
+	namespaces := v.Namespaces(namespace)
+	found, _, err := v.SearchHosts(ctx, namespaces, []string{host}).Serving(host, namespaces)
+	switch {
+	case len(found) > 0:
+		return found, nil
+	case err != nil:
+		return nil, err
+	}
+	return nil, v.notFound(ctx, catalog.HTTPLoadBalancer, namespaces, "that serves "+host)
 }
 
 // DecodeLoadBalancer finds a load balancer and decodes its spec.
 func (v *View) DecodeLoadBalancer(ctx context.Context, namespace, text string, spec any) (xc.Object, error) {
-	lb, err := v.FindLoadBalancer(ctx, namespace, text)
+	lb, err := v.FindAnyLoadBalancer(ctx, namespace, text)
 	if err != nil {
 		return lb, err
 	}
@@ -101,45 +118,39 @@ func domainsOf(lb xc.Object) []string {
 // that is allowed.
 func (v *View) FindByName(ctx context.Context, kind catalog.Kind, namespace, name string) (xc.Object, error) {
 	namespace, name = cutNamespace(namespace, name)
-	found, err := v.find(ctx, kind, namespace, "named "+name, func(namespace string) ([]xc.Object, error) {
-		o, err := v.Get(ctx, object.Ref{Kind: kind, Namespace: namespace, Name: strings.TrimSuffix(name, ".")})
-		switch {
-		case fault.Is(err, fault.NotFound):
-			return nil, nil
-		case err != nil:
-			return nil, err
-		}
-		return []xc.Object{o}, nil
-	})
-	if err != nil {
-		return xc.Object{}, err
+	name = strings.TrimSuffix(name, ".")
+	if kind == catalog.CDNLoadBalancer {
+		name = strings.TrimPrefix(name, object.CDNPrefix)
 	}
-	return v.only(found)
-}
-
-// find searches the namespace, or all that are allowed, and returns at least one object.
-// It says not_found only if it looked everywhere. which describes the object for that error.
-func (v *View) find(ctx context.Context, kind catalog.Kind, namespace, which string, search func(namespace string) ([]xc.Object, error)) ([]xc.Object, error) {
 	namespaces := v.Namespaces(namespace)
+	results := fanout.Map(namespaces, func(namespace string) (xc.Object, error) {
+		return v.Get(ctx, object.Ref{Kind: kind, Namespace: namespace, Name: name})
+	})
 	var found []xc.Object
 	var failure error
-	for _, r := range fanout.Map(namespaces, search) {
-		found = append(found, r.Value...)
-		if r.Err != nil {
+	for _, r := range results {
+		switch {
+		case r.Err == nil:
+			found = append(found, r.Value)
+		case !fault.Is(r.Err, fault.NotFound):
 			failure = r.Err
-			v.Missed(r.Item, "the search for the "+string(kind), r.Err)
+			v.missedSearch(kind, r.Item, r.Err)
 		}
 	}
 	switch {
 	case len(found) > 0:
-		return found, nil
+		return v.only(found)
 	case failure != nil:
-		return nil, failure
+		return xc.Object{}, failure
 	}
-	return nil, v.notFound(ctx, kind, namespaces, which)
+	return xc.Object{}, v.notFound(ctx, kind, namespaces, "named "+name)
 }
 
-// notFound is the error for a complete search that found nothing.
+func (v *View) missedSearch(kind catalog.Kind, namespace string, err error) {
+	v.Missed(namespace, "the search for the "+string(kind), err)
+}
+
+// notFound is the error for a complete search that found nothing. which describes what it looked for.
 func (v *View) notFound(ctx context.Context, kind catalog.Kind, namespaces []string, which string) error {
 	if len(namespaces) == 1 {
 		if err := v.XC.Verify(ctx, namespaces[0]); err != nil {
@@ -159,13 +170,13 @@ func (v *View) only(found []xc.Object) (xc.Object, error) {
 	return found[0], nil
 }
 
-// onlyListed is [View.only] for objects that a list gave, with their specs.
+// onlyListed is [View.only] for objects that a list gave. If the call had read the object
+// before, it returns that version.
 func (v *View) onlyListed(ctx context.Context, found []xc.Object) (xc.Object, error) {
 	lb, err := v.only(found)
 	if err != nil {
 		return lb, err
 	}
-	v.Remember(lb)
 	return v.Get(ctx, lb.Ref)
 }
 

@@ -38,7 +38,7 @@ func labelled() company {
 
 func items(list string) []string { return strings.Split(list, ",") }
 
-//proves:selector-protected authority: No selector picks a load balancer in shared or system for a plan
+//proves:selector-protected scope: No selector picks a load balancer in shared or system for a plan
 func TestSelectorsPickLoadBalancersForAPlan(t *testing.T) {
 	c := labelled()
 	for _, tt := range []struct{ namespace, list, want string }{
@@ -61,7 +61,7 @@ func TestSelectorsPickLoadBalancersForAPlan(t *testing.T) {
 	}
 }
 
-//proves:selector-incomplete authority: A selector is refused while a namespace that it covers cannot be read
+//proves:selector-incomplete overwrite: A selector is refused while a namespace that it covers cannot be read
 func TestASelectorThatIsNotFullyResolvedIsRefused(t *testing.T) {
 	forbidStaging := func(c company) {
 		c.Inject(sim.Fault{Op: httpLB.List(), Namespace: "staging", Status: http.StatusForbidden})

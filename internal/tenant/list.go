@@ -30,12 +30,11 @@ func (v *View) Each(ctx context.Context, s xc.Selection, visit func(context.Cont
 	})
 }
 
-// eachOf is Each for several lists of one namespace, one after the other. It reads them
-// all, and returns the first error.
-func (v *View) eachOf(ctx context.Context, lists []xc.Selection, namespace string, visit func(context.Context, xc.Object) error) error {
+// eachOf is Each for several lists, one after the other. It reads them all, and returns the
+// first error.
+func (v *View) eachOf(ctx context.Context, lists []xc.Selection, visit func(context.Context, xc.Object) error) error {
 	var failure error
 	for _, list := range lists {
-		list.Namespace = namespace
 		failure = cmp.Or(failure, v.Each(ctx, list, visit))
 	}
 	return failure
@@ -47,7 +46,12 @@ func (v *View) eachOf(ctx context.Context, lists []xc.Selection, namespace strin
 // tenant. Gaps and errors are as for [Gather].
 func Collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(xc.Object) (T, bool)) ([]T, error) {
 	scan := listScan[xc.Object, T]{
-		lists:    []xc.Selection{s},
+		what: "the " + string(s.Kind) + " list",
+		lists: func(namespace string) []xc.Selection {
+			list := s
+			list.Namespace = namespace
+			return []xc.Selection{list}
+		},
 		includes: everyObject,
 		atOnce:   1,
 		complete: func(_ context.Context, o xc.Object) xc.Object { return o },
@@ -60,8 +64,10 @@ func everyObject(object.Ref) bool { return true }
 
 // A listScan goes through lists as they arrive, and keeps a little of each object.
 type listScan[Whole, T any] struct {
-	// lists are read in each namespace. Their own Namespace is ignored.
-	lists []xc.Selection
+	// what names the objects, for gaps and progress.
+	what string
+	// lists returns those to read in a namespace.
+	lists func(namespace string) []xc.Selection
 	// includes says which of their objects are looked at.
 	includes func(object.Ref) bool
 	// complete adds what keep needs beside the object. It may read more, with ctx.
@@ -75,7 +81,7 @@ type listScan[Whole, T any] struct {
 // run scans namespaces side by side. Gaps and errors are as for [Gather].
 func (s listScan[Whole, T]) run(ctx context.Context, v *View, namespaces []string) ([]T, error) {
 	step := s.startProgress(ctx)
-	perNamespace, err := GatherIn(ctx, v, namespaces, "the "+string(s.lists[0].Kind)+" list", func(namespace string) ([][]T, error) {
+	perNamespace, err := GatherIn(ctx, v, namespaces, s.what, func(namespace string) ([][]T, error) {
 		kept, listed, err := s.read(ctx, v, namespace, step)
 		if listed == 0 {
 			return nil, err
@@ -87,7 +93,7 @@ func (s listScan[Whole, T]) run(ctx context.Context, v *View, namespaces []strin
 
 // startProgress returns the function to call after each object.
 func (s listScan[Whole, T]) startProgress(ctx context.Context) func() {
-	return progress.Start(ctx, "reading objects of kind "+string(s.lists[0].Kind), 0)
+	return progress.Start(ctx, "reading "+s.what, 0)
 }
 
 // read scans one namespace. It returns what was kept, in the order of the objects' names,
@@ -113,7 +119,7 @@ func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string,
 		}
 		return nil
 	}
-	err = v.eachOf(ctx, s.lists, namespace, func(ctx context.Context, o xc.Object) error {
+	err = v.eachOf(ctx, s.lists(namespace), func(ctx context.Context, o xc.Object) error {
 		listed++
 		if s.includes(o.Ref) {
 			batch = append(batch, o)

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // Sizes of a sample of log records: one that XC returns in one reply, and one that takes a few.
@@ -46,6 +48,26 @@ func (v *View) NoteCoverage(coverage logs.Coverage, err error) {
 	if err == nil {
 		v.note(coverage.Gaps...)
 	}
+}
+
+// HasLogs reports whether the logs that this server reads show a load balancer's traffic.
+// If they do not, it notes a gap, and the caller must not take silence for no traffic.
+func (v *View) HasLogs(lb object.Ref) bool {
+	gap, unread := unreadLogsOf(lb)
+	if unread {
+		v.note(gap)
+	}
+	return !unread
+}
+
+// unreadLogsOf returns the gap for a CDN load balancer's traffic. XC keeps its access logs
+// apart, and F5 does not say under which name its security events are filed.
+func unreadLogsOf(lb object.Ref) (fault.Gap, bool) {
+	if lb.Kind != catalog.CDNLoadBalancer {
+		return fault.Gap{}, false
+	}
+	err := fault.Invalid("this server reads only their configuration").Then("see their traffic in the XC console")
+	return fault.NewGap(lb.Namespace, "the logs of CDN load balancers", err), true
 }
 
 // NoteRetention records the logs that do not reach back over a window. XC answers for

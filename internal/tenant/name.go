@@ -1,8 +1,9 @@
 package tenant
 
 import (
-	"math"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -10,34 +11,45 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
+
+// siteKinds are the kinds of load balancer, in the order in which they are searched. An HTTP
+// one with the very name or domain that was given ends a search: XC lets no other serve that
+// domain, and many roles cannot read CDN load balancers at all.
+var siteKinds = []catalog.Kind{catalog.HTTPLoadBalancer, catalog.CDNLoadBalancer}
 
 // A siteName is how a person names one load balancer.
 type siteName struct {
 	// namespace is empty for any that is allowed.
 	namespace string
-	// name is empty if the text can only be a hostname.
-	name string
-	// host is always set, because inside a company a hostname may have no dot.
-	host string
+	// kinds are those that it may be of.
+	kinds []catalog.Kind
+	// name is empty if the text can only be a hostname, and host if it can only be a name.
+	// Inside a company, a hostname may have no dot.
+	name, host string
 }
 
-// parseSiteName reads a name, namespace/name as results write it, a virtual host's name as
-// logs write it, a hostname or a URL.
+var cdnName = regexp.MustCompile(`^(?:[^/.:]+/)?` + object.CDNPrefix + `[a-z][^/.:]*$`)
+
+// parseSiteName reads a name, namespace/name and cdn:name as results write them, a virtual
+// host's name as logs write it, a hostname or a URL.
 func parseSiteName(namespace, text string) (siteName, error) {
 	text = strings.ToLower(text)
+	if cdnName.MatchString(text) {
+		namespace, text = cutNamespace(namespace, text)
+		return siteName{namespace: namespace, kinds: siteKinds[1:], name: strings.TrimPrefix(text, object.CDNPrefix)}, nil
+	}
 	if !strings.ContainsAny(text, ".:") {
 		namespace, text = cutNamespace(namespace, text)
 	}
-	if !strings.ContainsAny(text, ".:/") {
-		name := strings.TrimPrefix(text, waap.VirtualHostPrefix)
-		if name != "" {
-			return siteName{namespace: namespace, name: name, host: text}, nil
-		}
+	name := strings.TrimPrefix(text, waap.VirtualHostPrefix)
+	if name != "" && !strings.ContainsAny(name, ".:/") {
+		return siteName{namespace: namespace, kinds: siteKinds, name: name, host: text}, nil
 	}
 	host, err := hostname(text)
-	return siteName{namespace: namespace, host: host}, err
+	return siteName{namespace: namespace, kinds: siteKinds, host: host}, err
 }
 
 // cutNamespace splits namespace/name, unless that contradicts the namespace that was given.
@@ -76,10 +88,12 @@ var errNotASiteName = fault.Invalid("load_balancer is not a name, a hostname or 
 // name fits better than any domain.
 func (n siteName) fit(lb object.Ref, domains []string) int {
 	switch {
-	case n.namespace != "" && n.namespace != lb.Namespace:
+	case n.namespace != "" && n.namespace != lb.Namespace, !slices.Contains(n.kinds, lb.Kind):
 		return 0
 	case n.name == lb.Name:
-		return math.MaxInt
+		return waap.ExactFit + 1
+	case n.host == "":
+		return 0
 	}
 	return waap.Fit(domains, n.host)
 }

@@ -30,7 +30,8 @@ var errOutside = fault.New(fault.NamespaceForbidden, "outside F5XC_ALLOWED_NAMES
 // uses the target is for its Site to say.
 func (s *userSearch) followReferrers(ctx context.Context) {
 	if s.target.Kind == waap.ActivePolicies {
-		return // it is no object, and only its own namespace uses it
+		s.lookIn(s.target.Namespace) // it is no object, and only its own namespace uses it
+		return
 	}
 	round := []object.Ref{s.target}
 	for len(round) > 0 {
@@ -50,8 +51,19 @@ func (s *userSearch) followReferrers(ctx context.Context) {
 
 func (s *userSearch) lookEverywhere() {
 	for _, namespace := range s.view.XC.Namespaces() {
-		s.namespaces[namespace] = true
+		s.lookIn(namespace)
 	}
+}
+
+// lookIn adds all load balancers of a namespace to the search.
+func (s *userSearch) lookIn(namespace string) {
+	for _, kind := range siteKinds {
+		s.lists[collection{kind, namespace}] = true
+	}
+}
+
+func (s *userSearch) looksIn(namespace string) bool {
+	return slices.ContainsFunc(siteKinds, func(kind catalog.Kind) bool { return s.lists[collection{kind, namespace}] })
 }
 
 // noteReferrers takes in what refers to an object. It returns those referrers whose own
@@ -70,18 +82,22 @@ func (s *userSearch) noteReferrers(to object.Ref, from xc.Referrers, err error) 
 		s.gaps.miss("", prose.Count(from.Hidden, "referrer")+" of "+to.String(), errOutside)
 	}
 	for _, ref := range from.Refs {
-		s.namespaces[ref.Namespace] = true
+		s.lists[collection{catalog.HTTPLoadBalancer, ref.Namespace}] = true
 		generated := strings.HasPrefix(ref.Name, waap.VirtualHostPrefix)
 		switch {
-		case waap.IsLoadBalancer(ref.Kind), generated, ref.Kind == policySet:
-			// The list of the namespace's load balancers will show it.
+		case waap.IsLoadBalancer(ref.Kind):
+			s.lists[collectionOf(ref)] = true
+		case generated:
+			// It belongs to one of the namespace's HTTP load balancers.
+		case ref.Kind == policySet:
+			s.lookIn(ref.Namespace)
 		case s.between[ref]:
 			// It has been followed.
 		case slices.Contains(partsThatRefer, ref.Kind):
 			s.between[ref] = true
 			next = append(next, ref)
 		default:
-			notASite := fault.Invalid("it uses %s, and is not an HTTP load balancer", to).Then("look at its events in the XC console")
+			notASite := fault.Invalid("it uses %s, and is not an HTTP or CDN load balancer", to).Then("look at its events in the XC console")
 			s.gaps.miss(ref.Namespace, "the traffic of "+ref.String(), notASite)
 		}
 	}
@@ -110,10 +126,10 @@ func (s *userSearch) followActivePolicies(ctx context.Context) {
 	for _, r := range results {
 		namespace := r.Item
 		switch {
-		case r.Err != nil && (shared || s.namespaces[namespace]):
+		case r.Err != nil && (shared || s.looksIn(namespace)):
 			s.gaps.miss(namespace, "the active service policies", r.Err)
 		case slices.ContainsFunc(r.Value, func(ref object.Ref) bool { return s.between[ref] }):
-			s.namespaces[namespace] = true
+			s.lookIn(namespace)
 		}
 	}
 }

@@ -35,9 +35,9 @@ func (v *View) Sites(ctx context.Context, lbs []object.Ref) []fanout.Result[obje
 	return fanout.Map(lbs, func(lb object.Ref) (*waap.Site, error) { return r.site(ctx, lb) })
 }
 
-// FindSite is [View.FindLoadBalancer] followed by [View.Site].
+// FindSite is [View.FindAnyLoadBalancer] followed by [View.Site].
 func (v *View) FindSite(ctx context.Context, namespace, text string) (*waap.Site, error) {
-	lb, err := v.FindLoadBalancer(ctx, namespace, text)
+	lb, err := v.FindAnyLoadBalancer(ctx, namespace, text)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,8 @@ func MapFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.
 func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(catalog.Kind) bool, keep func(*waap.Site) (T, bool)) ([]T, error) {
 	r := resolver{view: v, wanted: wanted, byList: true}
 	scan := listScan[*waap.Site, T]{
-		lists:    loadBalancerLists,
+		what:     "load balancers",
+		lists:    loadBalancerLists(fleet.mayHaveSome),
 		includes: fleet.Has,
 		atOnce:   sitesAtOnce,
 		complete: func(ctx context.Context, lb xc.Object) *waap.Site { return r.siteOf(ctx, compile(lb)) },
@@ -95,12 +96,23 @@ func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(
 	return kept, err
 }
 
-// loadBalancerLists select the load balancers of a namespace, with their specs.
-var loadBalancerLists = []xc.Selection{{Kind: catalog.HTTPLoadBalancer, Specs: true}}
+// loadBalancerLists selects the load balancers of those kinds that are wanted in a namespace.
+func loadBalancerLists(wanted func(collection) bool) func(namespace string) []xc.Selection {
+	return func(namespace string) []xc.Selection {
+		var lists []xc.Selection
+		for _, kind := range siteKinds {
+			if list := (collection{kind, namespace}); wanted(list) {
+				lists = append(lists, list.withSpecs())
+			}
+		}
+		return lists
+	}
+}
 
-// EachLoadBalancer is [View.Each] for all load balancers of a namespace, with their specs.
+// EachLoadBalancer is [View.Each] for the HTTP and CDN load balancers of a namespace, with their specs.
 func (v *View) EachLoadBalancer(ctx context.Context, namespace string, visit func(xc.Object)) error {
-	return v.eachOf(ctx, loadBalancerLists, namespace, func(_ context.Context, lb xc.Object) error {
+	lists := loadBalancerLists(Fleet{}.mayHaveSome)(namespace)
+	return v.eachOf(ctx, lists, func(_ context.Context, lb xc.Object) error {
 		visit(lb)
 		return nil
 	})

@@ -124,14 +124,14 @@ func TestSitesUsingSaysWhenThereMayBeMore(t *testing.T) {
 		ref   object.Ref
 		setup func(company)
 	}{
-		"a user outside":           {waf, put(httpLB, "finance/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
-		"one outside, by a route":  {waf, put(httpLB, "finance/a", `{"routes":[{"custom_route_object":{"route_ref":{"namespace":"shared","name":"custom"}}}]}`)},
-		"a CDN load balancer":      {waf, put(catalog.CDNLoadBalancer, "prod/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
-		"a shared policy":          {set, put(catalog.ServicePolicy, "shared/a", `{"deny_list":{"ip_prefix_set":[{"namespace":"prod","name":"bad"}]}}`)},
-		"unreadable referrers":     {waf, deny(catalog.AppFirewall.Get(), "")},
-		"an unreadable route":      {waf, deny(catalog.Route.List(), "")},
-		"an unreadable namespace":  {waf, deny(httpLB.List(), "staging")},
-		"unreadable active policy": {set, deny(catalog.ActiveServicePolicies, "prod")},
+		"a user outside":               {waf, put(httpLB, "finance/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
+		"one outside, by a route":      {waf, put(httpLB, "finance/a", `{"routes":[{"custom_route_object":{"route_ref":{"namespace":"shared","name":"custom"}}}]}`)},
+		"a CDN, whose logs are unread": {waf, put(catalog.CDNLoadBalancer, "prod/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
+		"a shared policy":              {set, put(catalog.ServicePolicy, "shared/a", `{"deny_list":{"ip_prefix_set":[{"namespace":"prod","name":"bad"}]}}`)},
+		"unreadable referrers":         {waf, deny(catalog.AppFirewall.Get(), "")},
+		"an unreadable route":          {waf, deny(catalog.Route.List(), "")},
+		"an unreadable namespace":      {waf, deny(httpLB.List(), "staging")},
+		"unreadable active policy":     {set, deny(catalog.ActiveServicePolicies, "prod")},
 	} {
 		c := wired()
 		tt.setup(c)

@@ -27,11 +27,11 @@ const (
 type Users struct {
 	// Sites are in the order of their namespaces and names.
 	Sites []*waap.Site
-	// Gaps say why there may be more.
+	// Gaps say why there may be more, or why the traffic of some cannot be read.
 	Gaps []fault.Gap
 }
 
-// Complete reports whether nothing but Sites uses the object.
+// Complete reports whether nothing but Sites uses the object, and the logs show their traffic.
 func (u Users) Complete() bool { return len(u.Gaps) == 0 }
 
 // SitesUsing returns the Sites that a change of an object would touch: through their own
@@ -48,6 +48,11 @@ func (v *View) SitesUsingEach(ctx context.Context, refs []object.Ref) []Users {
 	users := make([]Users, len(refs))
 	for i, search := range v.searchUsers(ctx, refs) {
 		users[i] = Users{Sites: search.sites, Gaps: search.gaps.all()}
+		for _, site := range search.sites {
+			if gap, unread := unreadLogsOf(site.Ref); unread && !slices.Contains(users[i].Gaps, gap) {
+				users[i].Gaps = append(users[i].Gaps, gap)
+			}
+		}
 		v.note(users[i].Gaps...)
 	}
 	return users
@@ -59,8 +64,8 @@ type userSearch struct {
 	target object.Ref
 	// between holds the target, and every object through which it can be reached.
 	between map[object.Ref]bool
-	// namespaces may hold users.
-	namespaces map[string]bool
+	// lists are the collections of load balancers that may hold users.
+	lists map[collection]bool
 
 	sites []*waap.Site
 	// omitted counts the users that there was no room for.
@@ -70,10 +75,10 @@ type userSearch struct {
 
 func (v *View) newUserSearch(target object.Ref) *userSearch {
 	return &userSearch{
-		view:       v,
-		target:     target,
-		between:    map[object.Ref]bool{target: true},
-		namespaces: map[string]bool{target.Namespace: true},
+		view:    v,
+		target:  target,
+		between: map[object.Ref]bool{target: true},
+		lists:   map[collection]bool{{catalog.HTTPLoadBalancer, target.Namespace}: true},
 	}
 }
 
@@ -181,9 +186,14 @@ func (v *View) resolverFor(searches []*userSearch) resolver {
 // to, and gives each search its users. It returns how many Sites they hold together.
 func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
 	r := v.resolverFor(searches)
+	lists := map[collection]bool{}
+	for _, s := range searches {
+		maps.Copy(lists, s.lists)
+	}
 	var found atomic.Int64
 	scan := listScan[resolvedSite, *waap.Site]{
-		lists:    loadBalancerLists,
+		what:     "load balancers",
+		lists:    loadBalancerLists(func(list collection) bool { return lists[list] }),
 		includes: everyObject,
 		atOnce:   sitesAtOnce,
 		complete: func(ctx context.Context, lb xc.Object) resolvedSite {
@@ -193,7 +203,7 @@ func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
 		keep: func(resolved resolvedSite) (*waap.Site, bool) {
 			var served []*userSearch
 			for _, s := range searches {
-				if s.namespaces[resolved.site.Namespace] && s.isUser(resolved) {
+				if s.lists[collectionOf(resolved.site.Ref)] && s.isUser(resolved) {
 					served = append(served, s)
 				}
 			}
@@ -212,13 +222,13 @@ func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
 	}
 
 	step := scan.startProgress(ctx)
-	results := fanout.Map(v.namespacesOf(searches), func(namespace string) ([]*waap.Site, error) {
+	results := fanout.Map(v.namespacesOf(lists), func(namespace string) ([]*waap.Site, error) {
 		sites, _, err := scan.read(ctx, v, namespace, step)
 		return sites, err
 	})
 	for _, result := range results {
 		for _, s := range searches {
-			if !s.namespaces[result.Item] {
+			if !s.looksIn(result.Item) {
 				continue
 			}
 			s.gaps.miss(result.Item, "load balancers", result.Err)
@@ -232,14 +242,17 @@ func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
 	return int(min(found.Load(), maxUsers))
 }
 
-// namespacesOf returns the allowed namespaces that the searches point to, sorted. A shared
-// object's own namespace need not be allowed, and holds no load balancer.
-func (v *View) namespacesOf(searches []*userSearch) []string {
-	all := map[string]bool{}
-	for _, s := range searches {
-		maps.Copy(all, s.namespaces)
+// namespacesOf returns the allowed namespaces of some lists, sorted. A shared object's own
+// namespace need not be allowed, and holds no load balancer.
+func (v *View) namespacesOf(lists map[collection]bool) []string {
+	var namespaces []string
+	for list := range lists {
+		if v.XC.Allows(list.namespace) {
+			namespaces = append(namespaces, list.namespace)
+		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(namespace string) bool { return !v.XC.Allows(namespace) })
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
 }
 
 // isUser reports whether a Site is known to use the target. Where that cannot be told, it

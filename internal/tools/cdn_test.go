@@ -93,7 +93,7 @@ func TestEachWriteToACDNLoadBalancerAppliesAndReverts(t *testing.T) {
 		{"plan_block_client", servertest.Args{"client": "country:KP", "ttl": "1h"}},
 		{"plan_trust_client", servertest.Args{"client": "192.0.2.9", "ttl": "1h"}},
 		{"plan_set_rate_limit", servertest.Args{"path": "/search", "limit": 10, "per": "minute"}},
-		{"plan_attach_service_policy", servertest.Args{"policy": "geo"}},
+		{"plan_attach_service_policy", servertest.Args{"name": "geo"}},
 		{"plan_add_waf_exclusion_rule", servertest.Args{"rule": exclusion}},
 	} {
 		t.Run(write.tool, func(t *testing.T) {

@@ -38,7 +38,7 @@ func whatChanged(ctx context.Context, call *tool.Call, in changesArgs) (out chan
 		return out, err
 	}
 	if in.LoadBalancer != "" {
-		lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
+		lb, err := call.FindAnyLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 		if err != nil {
 			return out, err
 		}

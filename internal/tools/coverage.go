@@ -40,13 +40,13 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 		out.Next = towardsEnforcing(call, out.Sites[0])
 	}
 	scope := logs.Scope{Namespaces: fleet.Namespaces, Window: window}
-	out.Page, err = tool.PaginateIn(call, scope, out.Sites, paging, func(s coverage.Site) string { return s.Namespace + "/" + s.Name })
+	out.Page, err = tool.PaginateIn(call, scope, out.Sites, paging, coverage.Site.ID)
 	return out, err
 }
 
 // towardsEnforcing returns the next step for a site's worst part.
 func towardsEnforcing(call *tool.Call, site coverage.Site) *tool.Next {
-	lb := map[string]any{"namespace": site.Namespace, "load_balancer": site.Name}
+	lb := map[string]any{"load_balancer": site.ID()}
 	switch worst := site.Parts[0]; worst.Status {
 	case coverage.Enforced:
 		return nil

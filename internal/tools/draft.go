@@ -25,7 +25,7 @@ func draftNamed(ctx context.Context, call *tool.Call, kind catalog.Kind, namespa
 }
 
 func draftLoadBalancer(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (*edit.Draft, error) {
-	o, err := call.Unambiguous(call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer))
+	o, err := call.Unambiguous(call.FindAnyLoadBalancer(ctx, in.Namespace, in.LoadBalancer))
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,11 @@ func trafficScope(ctx context.Context, call *tool.Call, in Traffic, usual time.D
 func doubtEmpty(ctx context.Context, call *tool.Call, namespace string, filters []logs.Filter) error {
 	for _, f := range filters {
 		for _, name := range f.LoadBalancers() {
-			if _, err := call.FindLoadBalancer(ctx, namespace, name); fault.Is(err, fault.NotFound) {
+			lb, err := call.FindAnyLoadBalancer(ctx, namespace, name)
+			if err == nil {
+				call.HasLogs(lb.Ref) // or else it notes a gap
+			}
+			if fault.Is(err, fault.NotFound) {
 				return err
 			}
 		}

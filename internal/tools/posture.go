@@ -12,7 +12,7 @@ import (
 )
 
 func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (posture.Report, error) {
-	lb, err := call.FindLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
+	lb, err := call.FindAnyLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return posture.Report{}, err
 	}
@@ -71,6 +71,6 @@ func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (namespa
 	if in.Cursor == "" {
 		audit.Findings = posture.CountFindings(all)
 	}
-	audit.Page, err = tool.Paginate(call, all, in.Paging, func(lb posture.Summary) string { return lb.Namespace + "/" + lb.Name })
+	audit.Page, err = tool.Paginate(call, all, in.Paging, posture.Summary.ID)
 	return audit, err
 }

@@ -18,6 +18,19 @@ type APIScope struct {
 	Request  *Matchers `json:"request_matcher"`
 }
 
+// An APIEndpoint is how some rules spell the endpoint and the methods of their scope.
+type APIEndpoint struct {
+	Path    string   `json:"path"`
+	Methods []string `json:"methods"`
+}
+
+// narrowedTo returns the scope with the endpoint that its rule spells apart.
+func (s APIScope) narrowedTo(endpoint APIEndpoint) *APIScope {
+	s.Endpoint = endpoint.Path
+	s.Method.Methods = endpoint.Methods
+	return &s
+}
+
 func (s *APIScope) conditions(c *compiler, path string) conditions {
 	var base PathMatcher
 	if s.BasePath != "" {

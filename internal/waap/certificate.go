@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
 // Where a certificate comes from.
@@ -23,7 +25,32 @@ type ServedCertificate struct {
 	// Ref names the object that has the validity of an uploaded certificate.
 	Ref Reference
 	Validity
+	// records prove to the issuer of an automatic certificate who owns the domains. XC gives
+	// none where it runs the DNS zone itself.
+	records []DNSRecord
 }
+
+// AwaitedRecords returns the DNS records without which XC cannot issue or renew an automatic
+// certificate, if it is due and has not done so.
+func (c ServedCertificate) AwaitedRecords(now time.Time) []DNSRecord {
+	condition := c.Condition(now)
+	if c.State == issued && (condition == Valid || condition == UnknownExpiry) {
+		return nil
+	}
+	return c.records
+}
+
+// Awaits puts [ServedCertificate.AwaitedRecords] in a clause, or returns "".
+func (c ServedCertificate) Awaits(now time.Time) string {
+	records := c.AwaitedRecords(now)
+	if len(records) == 0 {
+		return ""
+	}
+	return "XC needs DNS to have " + prose.Few(prose.Each(records, DNSRecord.String))
+}
+
+// issued is the state of an automatic certificate that needs nothing.
+const issued = "CertificateValid"
 
 // Validity says whom a certificate is for, and until when.
 type Validity struct {
@@ -56,7 +83,7 @@ func (v Validity) Condition(now time.Time) Condition {
 	switch {
 	case v.State == "CertificateExpired", !v.Expires.IsZero() && !v.Expires.After(now):
 		return Expired
-	case v.State == "CertificateInvalid", v.Expires.IsZero() && v.State != "" && v.State != "CertificateValid":
+	case v.State == "CertificateInvalid", v.Expires.IsZero() && v.State != "" && v.State != issued:
 		return NotIssued
 	case v.Expires.IsZero():
 		return UnknownExpiry
@@ -71,9 +98,13 @@ func (l Listener) Certificates() []ServedCertificate {
 	params, path := l.Params()
 	if l.AutoHTTPS != nil || l.AutoTCP != nil {
 		auto := l.AutoCert
-		return []ServedCertificate{{Source: Automatic, Path: path, Validity: Validity{
-			auto.Subject, auto.Issuer, cmp.Or(auto.Expires.Time, earliest(l.Expirations)), cmp.Or(l.CertState, auto.State),
-		}}}
+		validity := Validity{
+			Subject: auto.Subject,
+			Issuer:  auto.Issuer,
+			Expires: cmp.Or(auto.Expires.Time, earliest(l.Expirations)),
+			State:   cmp.Or(l.CertState, auto.State),
+		}
+		return []ServedCertificate{{Source: Automatic, Path: path, Validity: validity, records: auto.Records}}
 	}
 	var served []ServedCertificate
 	for i, ref := range params.Uploaded {

@@ -244,5 +244,5 @@ func (c *chain) decide(q *query, routes choice[destination]) (Step, reliefs) {
 // IsDefault reports whether a step of the service policies was decided by no rule, but
 // by the end of the list: a denial, or a pass if the list is empty.
 func (s Step) IsDefault() bool {
-	return s.Stage == ServicePolicies && s.At.Kind == catalog.HTTPLoadBalancer
+	return s.Stage == ServicePolicies && IsLoadBalancer(s.At.Kind)
 }

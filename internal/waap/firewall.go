@@ -17,10 +17,9 @@ type Firewall struct {
 	Blocking  *Marker `json:"blocking"`
 	Detection struct {
 		Signatures struct {
-			OnlyHigh     *Marker `json:"only_high_accuracy_signatures"`
-			DownToMedium *Marker `json:"high_medium_accuracy_signatures"`
-			DownToLow    *Marker `json:"high_medium_low_accuracy_signatures"`
-			AttackTypes  struct {
+			OnlyHigh    *Marker `json:"only_high_accuracy_signatures"`
+			DownToLow   *Marker `json:"high_medium_low_accuracy_signatures"`
+			AttackTypes struct {
 				Disabled []string `json:"disabled_attack_types"`
 			} `json:"attack_type_settings"`
 		} `json:"signature_selection_setting"`

@@ -95,12 +95,10 @@ func (f *Firewall) detects(h Hit) truth {
 		return no
 	case h.Accuracy == "medium":
 		return known(chosen.OnlyHigh == nil)
-	case h.Accuracy != "low", chosen.DownToLow != nil:
-		return yes
-	case chosen.OnlyHigh != nil, chosen.DownToMedium != nil:
-		return no
+	case h.Accuracy == "low": // XC's default is high and medium
+		return known(chosen.DownToLow != nil)
 	}
-	return unknown(FactUndocumented) // F5's files do not say how far down its default goes
+	return yes
 }
 
 func (b BotSettings) blocks(class string) truth {

@@ -1,7 +1,6 @@
 package waap
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -61,6 +60,9 @@ type DNSRecord struct {
 	Value string `json:"value"`
 }
 
+// String writes the record as a zone file does.
+func (r DNSRecord) String() string { return r.Name + " " + r.Type + " " + r.Value }
+
 // TLS is a listener that encrypts. Where its settings stand depends on the kind of
 // load balancer and on where the certificates come from.
 type TLS struct {
@@ -88,14 +90,24 @@ type TLSParams struct {
 type TLSLevel struct {
 	Medium *Marker `json:"medium_security"`
 	Low    *Marker `json:"low_security"`
-	Custom struct {
+	// FromTLS11 is the lower of a CDN load balancer's two levels.
+	FromTLS11 *Marker `json:"tls_11_plus"`
+	Custom    struct {
 		MinVersion string `json:"min_version"`
 	} `json:"custom_security"`
 }
 
-// AllowsOldVersions reports whether a client may use TLS 1.0 or 1.1.
-func (l TLSLevel) AllowsOldVersions() bool {
-	return l.Medium != nil || l.Low != nil || slices.Contains([]string{"TLSv1_0", "TLSv1_1"}, l.Custom.MinVersion)
+// OldVersion returns the oldest version that a client may use, if that is TLS 1.0 or 1.1.
+// Otherwise it returns "".
+func (l TLSLevel) OldVersion() string {
+	const tls10, tls11 = "TLSv1_0", "TLSv1_1"
+	switch {
+	case l.Medium != nil, l.Low != nil, l.Custom.MinVersion == tls10:
+		return tls10
+	case l.FromTLS11 != nil, l.Custom.MinVersion == tls11:
+		return tls11
+	}
+	return ""
 }
 
 // TLS returns the listener that encrypts and its member's name, or nil.

@@ -25,17 +25,19 @@ type LoadBalancer struct {
 	TrustedClients []ClientRule `json:"trusted_clients"`
 }
 
+// ExactFit is the [Fit] of a domain that is the host itself. No wildcard is as long.
+const ExactFit = 1 << 10
+
 // Fit says how closely one of domains matches host: 0 for not at all, more for a
-// longer wildcard, and most for the exact name.
+// longer wildcard, and [ExactFit] for the exact name.
 func Fit(domains []string, host string) int {
-	const exact = 1 << 10
 	best := 0
 	for _, domain := range domains {
 		domain = Hostname(domain)
 		before, after, wild := strings.Cut(domain, "*")
 		switch {
 		case domain == host:
-			return exact
+			return ExactFit
 		case wild && len(host) >= len(domain) && strings.HasPrefix(host, before) && strings.HasSuffix(host, after):
 			best = max(best, len(domain))
 		}

@@ -141,6 +141,9 @@ func contradiction(got waap.Decision, want sim.Decision, v sim.Visit) string {
 			return string(stage)
 		}
 	}
+	if want.DeniedBy(sim.APIValidation) && got.Step(waap.APIValidation).Result != waap.MayBlock {
+		return string(waap.APIValidation)
+	}
 	mayBlock := slices.ContainsFunc(got.Steps, func(s waap.Step) bool { return s.Result == waap.MayBlock && s.Stage != waap.RateLimits })
 	policy, limits := got.Step(waap.ServicePolicies), got.Step(waap.RateLimits)
 	switch {

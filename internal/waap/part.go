@@ -68,6 +68,7 @@ type view interface{ compile(*compiler) any }
 
 var views = map[catalog.Kind]func() view{
 	catalog.HTTPLoadBalancer:   func() view { return new(Spec) },
+	catalog.CDNLoadBalancer:    func() view { return new(Spec) },
 	catalog.Route:              func() view { return new(RouteObject) },
 	catalog.AppFirewall:        func() view { return new(Firewall) },
 	catalog.WAFExclusionPolicy: func() view { return new(ExclusionPolicy) },
@@ -81,7 +82,9 @@ var views = map[catalog.Kind]func() view{
 }
 
 // IsLoadBalancer reports whether an object of a kind is a site's load balancer.
-func IsLoadBalancer(kind catalog.Kind) bool { return kind == catalog.HTTPLoadBalancer }
+func IsLoadBalancer(kind catalog.Kind) bool {
+	return kind == catalog.HTTPLoadBalancer || kind == catalog.CDNLoadBalancer
+}
 
 // NeedsSpec reports whether a site reads objects of a kind. Of the others, such as
 // origin pools, it only matters that they exist.
@@ -97,7 +100,7 @@ func Decides(kind catalog.Kind) bool {
 func Compile(o Object) *Part {
 	p := &Part{Ref: o.Ref, Labels: o.Labels, Disabled: o.Disabled, Changed: o.Changed}
 	switch {
-	case o.Disabled && o.Kind != catalog.HTTPLoadBalancer:
+	case o.Disabled && !IsLoadBalancer(o.Kind):
 		p.Err = ErrDisabled
 	case NeedsSpec(o.Kind) && o.Decode == nil:
 		p.Err = ErrNotRead

@@ -72,10 +72,26 @@ func (s Servers) conditions() conditions {
 	}
 	var named condition
 	if !names.empty() {
-		virtualHost := func(q *query) (string, Facts) { return VirtualHostPrefix + q.site.Name, 0 }
-		named = conditions{names.of((*query).domain), names.of(virtualHost)}.any
+		named = conditions{names.of((*query).domain), names.ofVirtualHost()}.any
 	}
 	return present(named, s.Selector.server(), s.Port.condition())
+}
+
+// ofVirtualHost matches XC's own name for the site. F5 does not publish that of a CDN load
+// balancer, so only a list of hostnames is known not to match it.
+func (t Texts) ofVirtualHost() condition {
+	fits := t.compile()
+	isGenerated := func(name string) bool { return strings.HasPrefix(name, "ves-io-") }
+	mayNameCDN := len(t.Regexes) > 0 || slices.ContainsFunc(t.Exact, isGenerated)
+	return func(q *query) truth {
+		switch {
+		case q.site.Kind != catalog.CDNLoadBalancer:
+			return fits(VirtualHostPrefix + q.site.Name)
+		case mayNameCDN:
+			return unknown(FactUndocumented)
+		}
+		return no
+	}
 }
 
 // A SourceList names the clients that a policy allows or denies: those that match any

@@ -1,7 +1,6 @@
 package waap
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -56,32 +55,6 @@ type Challenge struct {
 	Mitigation *Reference `json:"malicious_user_mitigation"`
 }
 
-// APISpecification checks requests against an API definition.
-type APISpecification struct {
-	Definition *Reference `json:"api_definition"`
-	All        validation `json:"validation_all_spec_endpoints"`
-	Custom     struct {
-		Rules []validation `json:"open_api_validation_rules"`
-	} `json:"validation_custom_list"`
-}
-
-type validation struct {
-	Mode struct {
-		Active struct {
-			Block *Marker `json:"enforcement_block"`
-		} `json:"validation_mode_active"`
-	} `json:"validation_mode"`
-}
-
-// Blocks reports whether any request that fails validation is blocked.
-func (a APISpecification) Blocks() bool {
-	block := a.All.Mode.Active.Block
-	for _, rule := range a.Custom.Rules {
-		block = cmp.Or(block, rule.Mode.Active.Block)
-	}
-	return block != nil
-}
-
 // LimitsRate reports whether any rate limit is set.
 func (p Protections) LimitsRate() bool {
 	return p.RateLimit.Limiter != nil || len(p.RateLimit.Own.Policies)+len(p.APIRateLimit.Endpoints)+len(p.APIRateLimit.Servers) > 0
@@ -97,44 +70,59 @@ func (p Protections) DiscoversAPIs() bool {
 	return p.APIDiscovery != nil || p.SingleApp.APIDiscovery != nil
 }
 
-// A screen is a stage that is turned on or off as a whole, and that judges a request by
-// data or checks that only XC has.
+// A screen is a stage that judges a request by data or checks that only XC has.
 type screen struct {
 	stage Stage
 	at    Place
-	// stops is the part of the judgement that can be repeated here, if any.
-	stops condition
+	// applies matches the requests that it looks at.
+	applies condition
+	// denies is the part of its judgement that can be repeated here, or nil.
+	denies condition
 }
 
+// screens returns one for each such stage that is turned on.
 func (p Protections) screens(c *compiler) []screen {
 	var list []screen
-	add := func(on bool, stage Stage, path string, stops condition) {
-		if on && !slices.ContainsFunc(list, func(s screen) bool { return s.stage == stage }) {
-			list = append(list, screen{stage, c.place(path, ""), stops})
+	if p.IPReputation != nil {
+		at := c.place("enable_ip_reputation", "")
+		list = append(list, screen{stage: IPReputation, at: at, applies: everyRequest, denies: p.IPReputation.condition()})
+	}
+	if p.API != nil {
+		if applies := p.API.mayBlock(c); applies != nil {
+			list = append(list, screen{stage: APIValidation, at: c.place("api_specification", ""), applies: applies})
 		}
 	}
-	if p.IPReputation != nil {
-		add(true, IPReputation, "enable_ip_reputation", p.IPReputation.condition())
+	for _, setting := range []struct {
+		on    bool
+		stage Stage
+		path  string
+	}{
+		{p.ThreatMesh != nil, ThreatMesh, "enable_threat_mesh"},
+		{p.JWT.Action.Block != nil, JWTValidation, "jwt_validation"},
+		{p.Challenge != nil, MaliciousUsers, "enable_challenge"},
+		{p.PolicyChallenge != nil, MaliciousUsers, "policy_based_challenge"},
+		{p.PolicyChallenge != nil, Challenges, "policy_based_challenge"},
+		{p.JSChallenge != nil, Challenges, "js_challenge"},
+		{p.Captcha != nil, Challenges, "captcha_challenge"},
+		{p.BotDefense != nil, BotDefense, "bot_defense"},
+		{p.BotDefenseAdvanced != nil, BotDefense, "bot_defense_advanced"},
+		{p.Malware != nil, Malware, "malware_protection_settings"},
+	} {
+		listed := slices.ContainsFunc(list, func(s screen) bool { return s.stage == setting.stage })
+		if setting.on && !listed {
+			list = append(list, screen{stage: setting.stage, at: c.place(setting.path, ""), applies: everyRequest})
+		}
 	}
-	add(p.ThreatMesh != nil, ThreatMesh, "enable_threat_mesh", nil)
-	add(p.API != nil && p.API.Blocks(), APIValidation, "api_specification", nil)
-	add(p.JWT.Action.Block != nil, JWTValidation, "jwt_validation", nil)
-	add(p.Challenge != nil, MaliciousUsers, "enable_challenge", nil)
-	add(p.PolicyChallenge != nil, MaliciousUsers, "policy_based_challenge", nil)
-	add(p.PolicyChallenge != nil, Challenges, "policy_based_challenge", nil)
-	add(p.JSChallenge != nil, Challenges, "js_challenge", nil)
-	add(p.Captcha != nil, Challenges, "captcha_challenge", nil)
-	add(p.BotDefense != nil, BotDefense, "bot_defense", nil)
-	add(p.BotDefenseAdvanced != nil, BotDefense, "bot_defense_advanced", nil)
-	add(p.Malware != nil, Malware, "malware_protection_settings", nil)
 	return list
 }
 
 func (s screen) decide(q *query) Step {
 	step := Step{Stage: s.stage, Result: MayBlock, At: s.at}
 	switch {
-	case s.stops != nil && s.stops(q).certain():
-		step.Result = resultOf(s.stops(q))
+	case s.applies(q) == no:
+		return Step{Stage: s.stage, Result: Passes}
+	case s.denies != nil && s.denies(q).certain():
+		step.Result = resultOf(s.denies(q))
 	case slices.Contains(q.FlaggedBy, s.stage):
 		step.Result = Denies
 	}

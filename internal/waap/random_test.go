@@ -223,6 +223,25 @@ func (d dice) rateLimit() string {
 	)
 }
 
+func (d dice) apiValidation() string {
+	mode := func() string {
+		enforcement := func() string { return `{"enforcement_` + d.one("report", "report", "block") + `":{}}` }
+		return `"validation_mode":{"validation_mode_active":` + enforcement() + `,"response_validation_mode_active":` + enforcement() + `}`
+	}
+	rules := func(does func() string) string {
+		return `"open_api_validation_rules":` + d.list(1, 2, func(i int) string {
+			endpoint := `"api_endpoint":{` + d.text("path", "/api/{version}", "/login") + `,"methods":` + d.quoted(methods...) + `}`
+			return members(d.metadata(i), d.one(d.text("base_path", stems...), endpoint, `"api_group":"group"`), does())
+		})
+	}
+	action := func() string { return `"action_` + d.one("skip", "report", "block") + `":{}` }
+	fallThrough := d.maybe(60, `"fall_through_mode":{"fall_through_mode_custom":{`+rules(action)+`}}`)
+	return `"api_specification":{` + d.one(
+		`"validation_all_spec_endpoints":{`+members(mode(), fallThrough)+`}`,
+		`"validation_custom_list":{`+members(rules(mode), fallThrough)+`}`,
+	) + `}`
+}
+
 func (d dice) loadBalancer() string {
 	apiRules := func(endpoint bool) string {
 		return d.list(0, 2, func(i int) string {
@@ -231,7 +250,7 @@ func (d dice) loadBalancer() string {
 	}
 	trusted := d.list(1, 3, func(i int) string {
 		return members(d.client(i), d.maybe(90, `"actions":`+d.quoted("SKIP_PROCESSING_WAF", "SKIP_PROCESSING_WAF", "SKIP_PROCESSING_IP_REPUTATION",
-			"SKIP_PROCESSING_API_PROTECTION", "SKIP_PROCESSING_DDOS_PROTECTION")))
+			"SKIP_PROCESSING_API_PROTECTION", "SKIP_PROCESSING_OAS_VALIDATION", "SKIP_PROCESSING_DDOS_PROTECTION")))
 	})
 	ddos := d.list(1, 2, func(i int) string {
 		source := members(d.one(d.countryList(), d.asns()), d.maybe(30, `"ja4_tls_fingerprint_matcher":{"exact_values":["one"]}`))
@@ -245,6 +264,7 @@ func (d dice) loadBalancer() string {
 		d.maybe(20, `"waf_exclusion_rules":`+d.exclusions()), d.maybe(20, `"blocked_clients":`+d.list(1, 2, d.client)),
 		d.maybe(40, `"trusted_clients":`+trusted), d.maybe(20, `"ddos_mitigation_rules":`+ddos), d.maybe(50, d.rateLimit()),
 		d.maybe(30, `"api_protection_rules":{"api_endpoint_rules":`+apiRules(true)+`,"api_groups_rules":`+apiRules(false)+`}`),
+		d.maybe(30, d.apiValidation()),
 		d.maybe(25, `"enable_ip_reputation":{"ip_threat_categories":["BOTNETS"]}`),
 	)
 }
@@ -314,6 +334,7 @@ func (d dice) visit() sim.Visit {
 		Country:  d.one(countries...), ASN: 64500 + d.IntN(3), JA3: d.one(marks...), JA4: d.one(marks...),
 		Headers: http.Header{"Cookie": {d.one("x=1", "c=one", "d=two; c=ONE")}},
 	}
+	v.API = []sim.APIFit{sim.FitsAPI, sim.BadRequest, sim.BadResponse, sim.OutsideAPI}[d.IntN(4)]
 	if d.chance(60) {
 		v.Headers.Set("X-Mark", d.one("one", "two", "ONE", "b25l"))
 	}

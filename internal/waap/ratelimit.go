@@ -88,11 +88,8 @@ type APIRateLimit struct {
 	Bypass    struct {
 		Rules []struct {
 			APIScope
-			Only struct {
-				Path    string   `json:"path"`
-				Methods []string `json:"methods"`
-			} `json:"api_endpoint"`
-			Groups *Marker `json:"api_groups"`
+			Only   APIEndpoint `json:"api_endpoint"`
+			Groups *Marker     `json:"api_groups"`
 		} `json:"bypass_rate_limiting_rules"`
 	} `json:"bypass_rate_limiting_rules"`
 }
@@ -131,8 +128,7 @@ func (p Protections) rateLimits(c *compiler) (lists rateLimits) {
 	exempt := api.rules(c, "api_rate_limit")
 	for i, bypass := range api.Bypass.Rules {
 		path := item("api_rate_limit.bypass_rate_limiting_rules.bypass_rate_limiting_rules", i)
-		bypass.Endpoint, bypass.Method.Methods = bypass.Only.Path, bypass.Only.Methods
-		when := bypass.conditions(c, path)
+		when := bypass.narrowedTo(bypass.Only).conditions(c, path)
 		if bypass.Groups != nil {
 			when = append(when, lacking(FactAPIGroup))
 		}

@@ -192,7 +192,11 @@ func (c *compiler) routes(list []Route) []*rule[destination] {
 			add(path, &RouteMatch{}, destination{object: c.refer(path+".custom_route_object.route_ref", catalog.Route, route.Custom.Ref)})
 		}
 	}
-	add("default_route_pools", &RouteMatch{}, destination{kind: DefaultRoute})
+	origin := "default_route_pools"
+	if c.Kind == catalog.CDNLoadBalancer {
+		origin = "origin_pool"
+	}
+	add(origin, &RouteMatch{}, destination{kind: DefaultRoute})
 	return rules
 }
 

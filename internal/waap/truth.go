@@ -112,6 +112,9 @@ func some[T any](items []T, test func(T) truth) truth {
 // A condition is a compiled matcher. A nil one is a matcher that was left empty.
 type condition func(*query) truth
 
+// everyRequest is the condition that always holds.
+func everyRequest(*query) truth { return yes }
+
 // lacking is a condition that no request can settle.
 func lacking(missing Facts) condition { return func(*query) truth { return unknown(missing) } }
 

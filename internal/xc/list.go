@@ -9,6 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -58,7 +59,7 @@ func (item listItem) object(s Selection) Object {
 
 func (o Object) lacksSpec() bool {
 	// Other kinds can be all defaults, but a load balancer has domains.
-	hollow := o.Kind == catalog.HTTPLoadBalancer && string(o.spec) == "{}"
+	hollow := waap.IsLoadBalancer(o.Kind) && string(o.spec) == "{}"
 	return len(o.spec) == 0 || string(o.spec) == "null" || hollow
 }
 

@@ -68,26 +68,32 @@ func parse(items []string) (q question, err error) {
 	const shortest, longest = 3, 300
 	for _, item := range items {
 		text := words(item)
-		ids, cves := signatureID.FindAllString(text, -1), cve.FindAllStringSubmatch(text, -1)
+		ids := signatureID.FindAllString(text, -1)
+		cves := cve.FindAllStringSubmatch(text, -1)
 		q.ids = append(q.ids, ids...)
 		for _, m := range cves {
 			q.texts = append(q.texts, "CVE-"+m[1]+"-"+m[2])
 		}
-		switch {
-		case len(ids)+len(cves) > 0:
-		case strings.Trim(text, "0123456789") == "" || len(text) < shortest || len(item) > longest:
+		if len(ids)+len(cves) > 0 {
+			continue
+		}
+		onlyDigits := strings.Trim(text, "0123456789") == ""
+		if onlyDigits || len(text) < shortest || len(item) > longest {
 			return q, fault.Invalid("%.40q is neither a signature id nor text of %d to %d characters", item, shortest, longest).
 				Then("an id has nine digits and starts with 2")
-		default:
-			q.texts = append(q.texts, item)
 		}
+		q.texts = append(q.texts, item)
 	}
-	q.ids, q.texts = slices.Compact(slices.Sorted(slices.Values(q.ids))), slices.Compact(slices.Sorted(slices.Values(q.texts)))
-	if n := len(q.ids) + len(q.texts); n == 0 || n > MaxSignatures {
+	slices.Sort(q.ids)
+	slices.Sort(q.texts)
+	q = question{ids: slices.Compact(q.ids), texts: slices.Compact(q.texts)}
+	if q.size() == 0 || q.size() > MaxSignatures {
 		return q, fault.Invalid("signatures must hold from 1 to %d ids or texts", MaxSignatures).Then("put commas between them")
 	}
 	return q, nil
 }
+
+func (q question) size() int { return len(q.ids) + len(q.texts) }
 
 // identify returns the signatures that a question is about, and the texts that name none.
 // What did not fire in the window is looked for in all the earlier events that XC keeps.
@@ -99,12 +105,14 @@ func (q question) identify(ctx context.Context, view *tenant.View, window logs.W
 	}
 	view.Tolerate("", what, err)
 	earlier := logs.Window{Start: view.Recent(logs.Events.Retention).Start, End: window.Start}
-	if err == nil && len(rest.ids)+len(rest.texts) > 0 && earlier.Length() > 0 {
+	if err == nil && rest.size() > 0 && earlier.Length() > 0 {
 		var older map[string]Signature
 		older, rest, err = rest.lookUp(ctx, view, earlier)
 		view.Tolerate("", "earlier "+what, err)
 		for id, s := range older {
-			s.Events, s.NotBlocked = 0, 0
+			// The counts are for the window that was asked about.
+			s.Events = 0
+			s.NotBlocked = 0
 			asked[id] = cmp.Or(asked[id], s)
 		}
 	}
@@ -125,7 +133,8 @@ func (q question) lookUp(ctx context.Context, view *tenant.View, window logs.Win
 	}
 	// A signature is the same everywhere, so any namespace may tell of it.
 	events, err := evidence.For(view).WAFEvents(ctx, evidence.In(window, view.Namespaces("")...), filters...)
-	seen, found := describe(events.Records()), map[string]Signature{}
+	seen := describe(events.Records())
+	found = map[string]Signature{}
 	for _, id := range q.ids {
 		if s, ok := seen[id]; ok {
 			found[id] = s
@@ -134,14 +143,11 @@ func (q question) lookUp(ctx context.Context, view *tenant.View, window logs.Win
 		}
 	}
 	for _, text := range q.texts {
-		// A word may be the start of one, but CVE-2021-4422 is not CVE-2021-44228.
-		wanted, matched := " "+words(text), false
-		if cve.MatchString(wanted) {
-			wanted += " "
-		}
+		matched := false
 		for id, s := range seen {
-			if strings.Contains(" "+words(s.Name)+" ", wanted) {
-				found[id], matched = s, true
+			if s.isNamedBy(text) {
+				found[id] = s
+				matched = true
 			}
 		}
 		if !matched {
@@ -151,16 +157,28 @@ func (q question) lookUp(ctx context.Context, view *tenant.View, window logs.Win
 	return found, rest, err
 }
 
+// isNamedBy reports whether text is in the signature's name. Its last word may be the start of
+// one there, unless it is a CVE: CVE-2021-4422 is not CVE-2021-44228.
+func (s Signature) isNamedBy(text string) bool {
+	wanted := " " + words(text)
+	if cve.MatchString(wanted) {
+		wanted += " "
+	}
+	return strings.Contains(" "+words(s.Name)+" ", wanted)
+}
+
 // describe returns the signatures of some events, by id, as the newest has them.
 func describe(events []logs.Event) map[string]Signature {
 	seen := map[string]Signature{}
 	for _, e := range events {
 		for i, f := range e.Signatures {
-			if f.ID == "" || slices.ContainsFunc(e.Signatures[:i], func(earlier logs.Finding) bool { return earlier.ID == f.ID }) {
+			repeated := slices.ContainsFunc(e.Signatures[:i], func(earlier logs.Finding) bool { return earlier.ID == f.ID })
+			if f.ID == "" || repeated {
 				continue
 			}
 			s := cmp.Or(seen[f.ID], Signature{ID: f.ID, Name: f.Name, Accuracy: f.Accuracy, AttackType: f.AttackType, fired: true})
-			if s.Events++; e.Outcome != logs.Blocked {
+			s.Events++
+			if e.Outcome != logs.Blocked {
 				s.NotBlocked++
 			}
 			seen[f.ID] = s
@@ -169,8 +187,8 @@ func describe(events []logs.Event) map[string]Signature {
 	return seen
 }
 
-// date notes the latest release of each signature. XC tells of those only through a load balancer.
-func date(ctx context.Context, view *tenant.View, through object.Ref, signatures []Signature) {
+// addReleaseDates notes the latest release of each signature. XC tells of those only through a load balancer.
+func addReleaseDates(ctx context.Context, view *tenant.View, through object.Ref, signatures []Signature) {
 	releases, err := view.XC.ReleasedSignatures(ctx, through)
 	view.Tolerate(through.Namespace, "the signature releases", err)
 	for _, r := range releases {

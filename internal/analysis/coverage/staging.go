@@ -23,24 +23,32 @@ type staging struct {
 
 // readStaging asks about each blocking firewall that stages signatures, through one
 // load balancer that has it as its own.
-func readStaging(ctx context.Context, view *tenant.View, surveys []survey) staging {
-	var through []survey
-	for _, s := range surveys {
-		stages := slices.ContainsFunc(s.covers[0], func(c waap.Cover) bool { return c.Firewall == s.own && c.Stages && c.Mode == waap.WAFBlocking })
-		if stages && len(through) < maxStagingReads && !slices.ContainsFunc(through, func(other survey) bool { return other.own == s.own }) {
+func readStaging(ctx context.Context, view *tenant.View, sites []siteCovers) staging {
+	var through []siteCovers
+	asked := map[object.Ref]bool{}
+	for _, s := range sites {
+		if len(through) < maxStagingReads && !asked[s.firewall] && s.canBeAsked() && s.stages() {
+			asked[s.firewall] = true
 			through = append(through, s)
 		}
 	}
-	staged := staging{map[object.Ref][]string{}, view.Now}
-	for _, r := range fanout.Map(through, func(s survey) ([]xc.SignatureRelease, error) { return view.XC.StagedSignatures(ctx, s.lb) }) {
-		if view.Tolerate(r.Item.lb.Namespace, "the signatures staged on "+r.Item.lb.Name, r.Err); r.Err != nil {
+	results := fanout.Map(through, func(s siteCovers) ([]xc.SignatureRelease, error) {
+		return view.XC.StagedSignatures(ctx, s.lb)
+	})
+	staged := staging{ids: map[object.Ref][]string{}, at: view.Now}
+	for _, r := range results {
+		if r.Err != nil {
+			view.Missed(r.Item.lb.Namespace, "the signatures staged on "+r.Item.lb.Name, r.Err)
 			continue
 		}
-		var ids []string
-		for _, release := range r.Value {
-			ids = slices.Concat(ids, release.Added, release.Updated)
-		}
-		staged.ids[r.Item.own] = ids
+		staged.ids[r.Item.firewall] = idsOf(r.Value)
 	}
 	return staged
+}
+
+// stages reports whether the site's own firewall blocks, and stages new signatures.
+func (s siteCovers) stages() bool {
+	return slices.ContainsFunc(s.bySignature[0], func(c waap.Cover) bool {
+		return c.Firewall == s.firewall && c.Stages && c.Mode == waap.WAFBlocking
+	})
 }

@@ -73,12 +73,12 @@ func affectedBy(ctx context.Context, before, after *tenant.View, changed []objec
 	touched, complete := touchedBy(ctx, before, after, changed)
 	if complete { // and most plans are then spared the list of all load balancers
 		all = slices.DeleteFunc(slices.Clone(all), func(g Guarantee) bool {
-			return !slices.ContainsFunc(touched, g.mayMean)
+			return !slices.ContainsFunc(touched, func(site *waap.Site) bool { return g.mayMean(site.Ref, site.Spec.Domains) })
 		})
 	}
-	listed := listCandidates(ctx, before, all)
-	sitesBefore := listed.sites(ctx, before, all)
-	sitesAfter := listed.afterChange(ctx, after, changed).sites(ctx, after, all)
+	search := searchHosts(ctx, before, all)
+	sitesBefore := findSites(ctx, before, search, all)
+	sitesAfter := findSites(ctx, after, search.After(after), all)
 	var found []affected
 	for i, g := range all {
 		if !sitesBefore[i].unaffectedBy(changed) || !sitesAfter[i].unaffectedBy(changed) {
@@ -108,7 +108,7 @@ func (g Guarantee) later(was, will siteLookup, now time.Time) Failure {
 
 // touchedBy returns the load balancers that use the changed objects, and whether they
 // are known to be all.
-func touchedBy(ctx context.Context, before, after *tenant.View, changed []object.Ref) (touched []candidate, complete bool) {
+func touchedBy(ctx context.Context, before, after *tenant.View, changed []object.Ref) (touched []*waap.Site, complete bool) {
 	// A load balancer may have other domains afterwards.
 	changedLoadBalancers := slices.DeleteFunc(slices.Clone(changed), func(ref object.Ref) bool { return !waap.IsLoadBalancer(ref.Kind) })
 	complete = true
@@ -118,7 +118,7 @@ func touchedBy(ctx context.Context, before, after *tenant.View, changed []object
 			complete = false
 		}
 		for _, site := range users.Sites {
-			touched = append(touched, candidate{site.Ref, waap.Front{Domains: site.Spec.Domains}})
+			touched = append(touched, site)
 			if site.Err != nil {
 				complete = false
 			}

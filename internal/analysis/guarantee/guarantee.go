@@ -68,7 +68,7 @@ type Result struct {
 func Verify(ctx context.Context, view *tenant.View, all []Guarantee) []Result {
 	results := make([]Result, len(all))
 	checks := map[int]*logCheck{}
-	for i, found := range listCandidates(ctx, view, all).sites(ctx, view, all) {
+	for i, found := range findSites(ctx, view, searchHosts(ctx, view, all), all) {
 		results[i] = all[i].check(found, view.Now)
 		if all[i].needsLogs(results[i], found.site, view.Now) {
 			checks[i] = &logCheck{Guarantee: all[i], site: found.site}

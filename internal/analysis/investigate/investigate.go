@@ -143,7 +143,8 @@ func (r *Report) matchRules(ctx context.Context, view *tenant.View, namespace st
 		profiles[[2]string{p.Namespace, p.LoadBalancer}] = &r.Profiles[i]
 	}
 	all, _ := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (matches, bool) { // it notes its gaps
-		if p := profiles[[2]string{site.Namespace, site.Name}]; p != nil {
+		p := profiles[[2]string{site.Namespace, site.Name}]
+		if view.HasLogs(site.Ref) && p != nil {
 			p.BlockedNow = blocks(site, sender, view) || (len(p.passed) > 0 && !slices.ContainsFunc(p.passed, func(request logs.Request) bool {
 				return !blocks(site, trace.FromRecord(request), view)
 			}))

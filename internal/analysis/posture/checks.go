@@ -12,8 +12,11 @@ type Check struct {
 	ID       string
 	Severity Severity
 	// Finds says what makes the check fail.
-	Finds, Fix string
+	Finds string
+	// Fix says what to do about it.
+	Fix string
 
+	// find returns each place where a site fails the check.
 	find func(*subject) []flaw
 }
 
@@ -34,45 +37,202 @@ func (c Check) status() string {
 func Checks() []Check { return slices.Clone(checks) }
 
 var checks = []Check{
-	{"waf-none", Critical, "No app firewall is attached, or it is disabled", "Attach an enabled app firewall (plan_set_lb_waf).", noWAF},
-	{"waf-bypassed", Critical, "An exclusion, a trusted client or a service policy rule skips the WAF, or excludes every signature, for every path or client", "Remove the rule, or narrow it to the requests that need it.", bypasses},
-	{"certificate-expired", Critical, "A certificate has expired", "Replace the certificate.", certificatesThatAre(waap.Expired)},
+	{
+		ID: "waf-none", Severity: Critical, find: noWAF,
+		Finds: "No app firewall is attached, or it is disabled",
+		Fix:   "Attach an enabled app firewall (plan_set_lb_waf).",
+	},
+	{
+		ID: "waf-bypassed", Severity: Critical, find: bypasses,
+		Finds: "An exclusion, a trusted client or a service policy rule skips the WAF, or excludes every signature, for every path or client",
+		Fix:   "Remove the rule, or narrow it to the requests that need it.",
+	},
+	{
+		ID: "certificate-expired", Severity: Critical, find: certificatesThatAre(waap.Expired),
+		Finds: "A certificate has expired",
+		Fix:   "Replace the certificate.",
+	},
 
-	{"waf-monitoring", High, "The app firewall does not block", "Run assess_blocking_readiness, then switch to blocking (plan_set_waf_mode).", wafMonitors},
-	{wafUnknown, High, "A firewall, or a route or policy that may turn it off, could not be read", "Try again, or get read access to it.", func(s *subject) []flaw { return s.wafUnread }},
-	{"route-waf-disabled", High, "A route or a custom route object turns the WAF off", "Let the route inherit the WAF, and exclude only the signatures that misfire.", routesWithoutWAF},
-	{"route-waf-weaker", High, "A route has a firewall that monitors, or detects less than the load balancer's", "Let the route inherit the WAF, or strengthen its firewall.", routesWithWeakerWAF},
-	{"exclusion-skips-waf", High, "An exclusion turns the whole WAF off for some paths", "Exclude only the signatures that misfire.", func(s *subject) []flaw { return s.exclusions.skips }},
-	{"trusted-client-broad", High, "A trusted client is an AS, a header, or a prefix wider than /16 (IPv6: /32)", "Trust only the addresses that you control.", broadlyTrusted},
-	{"reference-broken", High, "An object that is referred to is missing or disabled", "Restore or enable the object, or remove the reference.", func(s *subject) []flaw { return s.broken }},
-	{"tls-none", High, "The load balancer serves plain HTTP", "Serve HTTPS.", plainHTTP},
-	{"certificate-expiring", High, "A certificate expires within 30 days, or an automatic one within 14", "Renew it; for an automatic one, check the records in get_lb_dns_info.", certificatesThatAre(waap.Expiring)},
-	{"certificate-not-issued", High, "An automatic certificate is pending or has failed", "Create the records that get_lb_dns_info lists.", certificatesThatAre(waap.NotIssued)},
+	{
+		ID: "waf-monitoring", Severity: High, find: wafMonitors,
+		Finds: "The app firewall does not block",
+		Fix:   "Run assess_blocking_readiness, then switch to blocking (plan_set_waf_mode).",
+	},
+	{
+		ID: wafUnknown, Severity: High, find: unreadableWAF,
+		Finds: "A firewall, or a route or policy that may turn it off, could not be read",
+		Fix:   "Try again, or get read access to it.",
+	},
+	{
+		ID: "route-waf-disabled", Severity: High, find: routesWithoutWAF,
+		Finds: "A route or a custom route object turns the WAF off",
+		Fix:   "Let the route inherit the WAF, and exclude only the signatures that misfire.",
+	},
+	{
+		ID: "route-waf-weaker", Severity: High, find: routesWithWeakerWAF,
+		Finds: "A route has a firewall that monitors, or detects less than the load balancer's",
+		Fix:   "Let the route inherit the WAF, or strengthen its firewall.",
+	},
+	{
+		ID: "exclusion-skips-waf", Severity: High, find: skippingExclusions,
+		Finds: "An exclusion turns the whole WAF off for some paths",
+		Fix:   "Exclude only the signatures that misfire.",
+	},
+	{
+		ID: "trusted-client-broad", Severity: High, find: broadlyTrusted,
+		Finds: "A trusted client is an AS, a header, or a prefix wider than /16 (IPv6: /32)",
+		Fix:   "Trust only the addresses that you control.",
+	},
+	{
+		ID: "reference-broken", Severity: High, find: brokenReferences,
+		Finds: "An object that is referred to is missing or disabled",
+		Fix:   "Restore or enable the object, or remove the reference.",
+	},
+	{
+		ID: "service-policy-denies-all", Severity: High, find: policiesDenyingEveryone,
+		Finds: "The service policies deny every request for a domain",
+		Fix:   "If that is not meant, end the list with a policy that allows the rest, such as ves-io-allow-all (plan_attach_service_policy).",
+	},
+	{
+		ID: "tls-none", Severity: High, find: plainHTTP,
+		Finds: "The load balancer serves plain HTTP",
+		Fix:   "Serve HTTPS.",
+	},
+	{
+		ID: "certificate-expiring", Severity: High, find: certificatesThatAre(waap.Expiring),
+		Finds: "A certificate expires within 30 days, or an automatic one within 14",
+		Fix:   "Renew it; for an automatic one, check the records in get_lb_dns_info.",
+	},
+	{
+		ID: "certificate-not-issued", Severity: High, find: certificatesThatAre(waap.NotIssued),
+		Finds: "An automatic certificate is pending or has failed",
+		Fix:   "Create the records that get_lb_dns_info lists.",
+	},
 
-	{"waf-detection-weakened", Medium, "A firewall detects less than XC's defaults", "Restore the default detection settings.", weakenedDetection},
-	{"exclusion-broad", Medium, "An exclusion goes beyond five signatures on one domain and path", "Replace it with rules for specific signatures, domains and paths.", func(s *subject) []flaw { return s.exclusions.broad }},
-	{"exclusion-shadowed", Medium, "An earlier exclusion matches all the requests of a later one", "Merge it into the earlier rule, or move it ahead.", func(s *subject) []flaw { return s.exclusions.shadowed }},
-	{"trusted-client-skips-waf", Medium, "A trusted client skips the WAF", "Confirm that it is still needed, and give it an expiry.", func(s *subject) []flaw { return s.skippingClients(false) }},
-	{"client-ip-header-trusted", Medium, "The client's address is taken from a header", "Turn it off unless only a proxy that sets the header can reach the load balancer.", trustedHeaders},
-	{"service-policy-skips-waf", Medium, "A service policy rule skips the WAF, or a part of it", "Set the rule's waf_action to none.", func(s *subject) []flaw { return s.skippingPolicyRules(false) }},
-	{"service-policy-unreachable", Medium, "A service policy follows one that decides every request", "Reorder the policies, or let the earlier one go on to the next.", unreachablePolicies},
-	{"tls-weak", Medium, "TLS 1.0 or 1.1 is allowed", "Use the high TLS security level (default_security).", oldTLS},
-	{"malicious-users-unmitigated", Medium, "Malicious users are detected and not mitigated", "Turn on a challenge with malicious user mitigation.", noUserMitigation},
-	{"ddos-mitigation-off", Medium, "Automatic layer 7 DDoS mitigation is off", "Choose block or a challenge as the mitigation.", noDDoSMitigation},
-	{otherUnknown, Medium, "A certificate, prefix set or other object could not be read", "Try again, or look at it in the XC console.", notChecked},
+	{
+		ID: "waf-detection-weakened", Severity: Medium, find: weakenedDetection,
+		Finds: "A firewall detects less than XC's defaults",
+		Fix:   "Restore the default detection settings.",
+	},
+	{
+		ID: "exclusion-broad", Severity: Medium, find: broadExclusions,
+		Finds: "An exclusion goes beyond five signatures on one domain and path",
+		Fix:   "Replace it with rules for specific signatures, domains and paths.",
+	},
+	{
+		ID: "exclusion-shadowed", Severity: Medium, find: shadowedExclusions,
+		Finds: "An earlier exclusion matches all the requests of a later one",
+		Fix:   "Merge it into the earlier rule, or move it ahead.",
+	},
+	{
+		ID: "trusted-client-skips-waf", Severity: Medium, find: trustedPastTheWAF,
+		Finds: "A trusted client skips the WAF",
+		Fix:   "Confirm that it is still needed, and give it an expiry.",
+	},
+	{
+		ID: "client-ip-header-trusted", Severity: Medium, find: trustedHeaders,
+		Finds: "The client's address is taken from a header",
+		Fix:   "Turn it off unless only a proxy that sets the header can reach the load balancer.",
+	},
+	{
+		ID: "service-policy-skips-waf", Severity: Medium, find: policiesRelaxingTheWAF,
+		Finds: "A service policy rule skips the WAF, or a part of it",
+		Fix:   "Set the rule's waf_action to none.",
+	},
+	{
+		ID: "service-policy-unreachable", Severity: Medium, find: unreachablePolicies,
+		Finds: "A service policy follows one that decides every request",
+		Fix:   "Reorder the policies, or let the earlier one go on to the next.",
+	},
+	{
+		ID: "tls-weak", Severity: Medium, find: oldTLS,
+		Finds: "TLS 1.0 or 1.1 is allowed",
+		Fix:   "Use the high TLS security level (default_security).",
+	},
+	{
+		ID: "malicious-users-unmitigated", Severity: Medium, find: noUserMitigation,
+		Finds: "Malicious users are detected and not mitigated",
+		Fix:   "Turn on a challenge with malicious user mitigation.",
+	},
+	{
+		ID: "ddos-mitigation-off", Severity: Medium, find: noDDoSMitigation,
+		Finds: "Automatic layer 7 DDoS mitigation is off",
+		Fix:   "Choose block or a challenge as the mitigation.",
+	},
+	{
+		ID: otherUnknown, Severity: Medium, find: notChecked,
+		Finds: "A certificate, prefix set or other object could not be read",
+		Fix:   "Try again, or look at it in the XC console.",
+	},
 
-	{"route-waf-replaced", Low, "A route has a firewall of its own", "Keep it in step with the load balancer's firewall.", routesWithOtherWAF},
-	{"exclusion-expired", Low, "An expired exclusion is still listed", "Remove it (plan_remove_waf_exclusion_rule).", func(s *subject) []flaw { return s.exclusions.expired }},
-	{"client-rule-expired", Low, "An expired blocked or trusted client is still listed", "Remove it, to free its slot.", expiredClients},
-	{"https-redirect-off", Low, "HTTP is not redirected to HTTPS", "Turn on http_redirect.", noRedirect},
-	{"hsts-off", Low, "XC adds no HSTS header", "Turn on add_hsts.", noHSTS},
-	{"bot-defense-off", Low, "Bot Defense is off", "Protect login and checkout with Bot Defense (an add-on).", noBotDefense},
-	{"ip-reputation-off", Low, "IP reputation is off", "Turn on IP reputation.", noIPReputation},
-	{"rate-limit-off", Low, "No rate limit is set", "Set a rate limit.", noRateLimit},
-	{"malicious-users-off", Low, "Malicious user detection is off", "Turn on detection, and a challenge.", noUserDetection},
-	{"api-discovery-off", Low, "API discovery is off", "Turn it on if the site has an API.", noAPIDiscovery},
-	{"api-validation-off", Low, "An API is discovered or defined, and validation does not block", "Attach an API definition and enforce it with block.", noAPIValidation},
-	{"client-side-defense-off", Low, "Client-Side Defense is off", "Turn it on for pages that take payments or passwords.", noClientSideDefense},
-	{"ddos-slow-requests", Low, "The request timeout against slow DDoS is off", "Set a request timeout.", noRequestTimeout},
-	{"service-policy-none", Low, "No service policy is in force", "Activate one if some clients should be kept out.", noPolicies},
+	{
+		ID: "route-waf-replaced", Severity: Low, find: routesWithOtherWAF,
+		Finds: "A route has a firewall of its own",
+		Fix:   "Keep it in step with the load balancer's firewall.",
+	},
+	{
+		ID: "exclusion-expired", Severity: Low, find: expiredExclusions,
+		Finds: "An expired exclusion is still listed",
+		Fix:   "Remove it (plan_remove_waf_exclusion_rule).",
+	},
+	{
+		ID: "client-rule-expired", Severity: Low, find: expiredClients,
+		Finds: "An expired blocked or trusted client is still listed",
+		Fix:   "Remove it, to free its slot.",
+	},
+	{
+		ID: "https-redirect-off", Severity: Low, find: noRedirect,
+		Finds: "HTTP is not redirected to HTTPS",
+		Fix:   "Turn on http_redirect.",
+	},
+	{
+		ID: "hsts-off", Severity: Low, find: noHSTS,
+		Finds: "XC adds no HSTS header",
+		Fix:   "Turn on add_hsts.",
+	},
+	{
+		ID: "bot-defense-off", Severity: Low, find: noBotDefense,
+		Finds: "Bot Defense is off",
+		Fix:   "Protect login and checkout with Bot Defense (an add-on).",
+	},
+	{
+		ID: "ip-reputation-off", Severity: Low, find: noIPReputation,
+		Finds: "IP reputation is off",
+		Fix:   "Turn on IP reputation.",
+	},
+	{
+		ID: "rate-limit-off", Severity: Low, find: noRateLimit,
+		Finds: "No rate limit is set",
+		Fix:   "Set a rate limit.",
+	},
+	{
+		ID: "malicious-users-off", Severity: Low, find: noUserDetection,
+		Finds: "Malicious user detection is off",
+		Fix:   "Turn on detection, and a challenge.",
+	},
+	{
+		ID: "api-discovery-off", Severity: Low, find: noAPIDiscovery,
+		Finds: "API discovery is off",
+		Fix:   "Turn it on if the site has an API.",
+	},
+	{
+		ID: "api-validation-off", Severity: Low, find: noAPIValidation,
+		Finds: "An API is discovered or defined, and validation does not block",
+		Fix:   "Attach an API definition and enforce it with block.",
+	},
+	{
+		ID: "client-side-defense-off", Severity: Low, find: noClientSideDefense,
+		Finds: "Client-Side Defense is off",
+		Fix:   "Turn it on for pages that take payments or passwords.",
+	},
+	{
+		ID: "ddos-slow-requests", Severity: Low, find: noRequestTimeout,
+		Finds: "The request timeout against slow DDoS is off",
+		Fix:   "Set a request timeout.",
+	},
+	{
+		ID: "service-policy-none", Severity: Low, find: noPolicies,
+		Finds: "No service policy is in force",
+		Fix:   "Activate one if some clients should be kept out.",
+	},
 }

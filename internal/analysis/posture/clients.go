@@ -5,29 +5,56 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// trusted returns a flaw for each live trusted client that is wanted.
-func (s *subject) trusted(what string, wanted func(waap.ClientRule, waap.Place) bool) (found []flaw) {
+// A trustedClient is a live entry of trusted_clients.
+type trustedClient struct {
+	waap.ClientRule
+	at waap.Place
+}
+
+func (s *subject) trustedClients() []trustedClient {
+	var live []trustedClient
 	for i, rule := range s.Spec.TrustedClients {
-		at := waap.Place{Ref: s.Ref, Path: item("trusted_clients", i), Rule: rule.Name()}
-		if rule.Live(s.now) && wanted(rule, at) {
-			found = append(found, flawAt(evidence(at), "trusted client %q (%s) %s", rule.Name(), rule.Client(), what))
+		if rule.Live(s.now) {
+			at := waap.Place{Ref: s.Ref, Path: item("trusted_clients", i), Rule: rule.Name()}
+			live = append(live, trustedClient{rule, at})
+		}
+	}
+	return live
+}
+
+func (c trustedClient) flaw(what string) flaw {
+	return flawAt(evidence(c.at), "trusted client %q (%s) %s", c.Name(), c.Client(), what)
+}
+
+// clientsSkippingWAF returns the trusted clients that skip the WAF: those that hold every
+// address, alone or between them, and those that hold fewer.
+func (s *subject) clientsSkippingWAF() (everyone, some []flaw) {
+	for _, client := range s.trustedClients() {
+		if !client.SkipsWAF() {
+			continue
+		}
+		prefix, byAddress := client.Prefix()
+		if (byAddress && prefix.Bits() == 0) || s.skipsAWholeLane(client.at) {
+			everyone = append(everyone, client.flaw("skips the WAF"))
+		} else {
+			some = append(some, client.flaw("skips the WAF"))
+		}
+	}
+	return everyone, some
+}
+
+func trustedPastTheWAF(s *subject) []flaw {
+	_, some := s.clientsSkippingWAF()
+	return some
+}
+
+func broadlyTrusted(s *subject) (found []flaw) {
+	for _, client := range s.trustedClients() {
+		if client.MatchesStrangers() {
+			found = append(found, client.flaw("can be matched by strangers"))
 		}
 	}
 	return found
-}
-
-// skippingClients returns the trusted clients that skip the WAF and hold every address,
-// alone or between them, or else those that hold fewer.
-func (s *subject) skippingClients(catchAll bool) []flaw {
-	return s.trusted("skips the WAF", func(rule waap.ClientRule, at waap.Place) bool {
-		prefix, ok := rule.Prefix()
-		everyone := (ok && prefix.Bits() == 0) || s.blindsALane(at)
-		return rule.SkipsWAF() && everyone == catchAll
-	})
-}
-
-func broadlyTrusted(s *subject) []flaw {
-	return s.trusted("can be matched by strangers", func(rule waap.ClientRule, _ waap.Place) bool { return rule.MatchesStrangers() })
 }
 
 func expiredClients(s *subject) (found []flaw) {

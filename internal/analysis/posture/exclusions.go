@@ -49,3 +49,11 @@ func (s *subject) serves(scope waap.Scope) bool {
 		return scope.Overlaps(waap.Scope{Domain: waap.Hostname(domain)})
 	})
 }
+
+func skippingExclusions(s *subject) []flaw { return s.exclusions.skips }
+
+func broadExclusions(s *subject) []flaw { return s.exclusions.broad }
+
+func shadowedExclusions(s *subject) []flaw { return s.exclusions.shadowed }
+
+func expiredExclusions(s *subject) []flaw { return s.exclusions.expired }

@@ -2,39 +2,73 @@ package posture
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// skippingPolicyRules returns the rules that take a whole domain past the WAF, or else
-// those that skip it, or a part of it, for less.
-func (s *subject) skippingPolicyRules(catchAll bool) (found []flaw) {
+// policyRulesRelaxingWAF returns the policies' rules that take a whole domain past the WAF,
+// and those that skip it for less or turn only a part of it off.
+func (s *subject) policyRulesRelaxingWAF() (whole, partial []flaw) {
 	for _, p := range s.policies {
 		for _, rule := range p.Relaxing {
 			effect := "skips the WAF"
 			if rule.Skip == nil {
 				effect = "turns some WAF detections off"
 			}
-			if (s.blindsALane(rule.At) || (rule.Blinds() && rule.CatchAll)) != catchAll {
-				continue
+			f := flawAt(wafActionOf(rule.At), "rule %q of %s %s", rule.At.Rule, p.To, effect)
+			if s.skipsAWholeLane(rule.At) || (rule.Blinds() && rule.CatchAll) {
+				whole = append(whole, f)
+			} else {
+				partial = append(partial, f)
 			}
-			at := evidence(rule.At)
-			if at.Kind == catalog.ServicePolicy {
-				at.Path += ".spec"
-			}
-			at.Path = strings.TrimPrefix(at.Path+".waf_action", ".")
-			found = append(found, flawAt(at, "rule %q of %s %s", rule.At.Rule, p.To, effect))
 		}
 	}
-	return found
+	return whole, partial
 }
 
-// blindsALane reports whether a rule, alone or with others, leaves all the requests for
+// wafActionOf names the waf_action of a rule, which is in a policy's list or an object of its own.
+func wafActionOf(rule waap.Place) Evidence {
+	if rule.Kind == catalog.ServicePolicy {
+		return Evidence{rule.Ref, rule.Path + ".spec.waf_action"}
+	}
+	return Evidence{rule.Ref, "waf_action"}
+}
+
+func policiesRelaxingTheWAF(s *subject) []flaw {
+	_, partial := s.policyRulesRelaxingWAF()
+	return partial
+}
+
+// skipsAWholeLane reports whether a rule, alone or with others, leaves all the requests for
 // some domain and route uninspected.
-func (s *subject) blindsALane(rule waap.Place) bool {
+func (s *subject) skipsAWholeLane(rule waap.Place) bool {
 	return slices.ContainsFunc(s.lanes, func(l waap.Lane) bool { return slices.Contains(l.SkippedBy, rule) })
+}
+
+// policiesDenyingEveryone gives one flaw for each rule that shuts some domains.
+func policiesDenyingEveryone(s *subject) (found []flaw) {
+	var denials []waap.Step
+	domains := map[waap.Place][]string{}
+	for _, domain := range s.Spec.Domains {
+		denial, shut := s.DeniesEveryone(domain, s.now)
+		if !shut {
+			continue
+		}
+		if domains[denial.At] == nil {
+			denials = append(denials, denial)
+		}
+		domains[denial.At] = append(domains[denial.At], domain)
+	}
+	for _, denial := range denials {
+		why := "by " + denial.At.String()
+		if denial.IsDefault() {
+			why = "because no policy allows any, and XC denies what none allows"
+		}
+		found = append(found, flawAt(evidence(denial.At), "every request for %.400s is denied, %s", prose.Few(domains[denial.At]), why))
+	}
+	return found
 }
 
 func unreachablePolicies(s *subject) (found []flaw) {

@@ -1,13 +1,18 @@
-// Package posture judges how well HTTP load balancers are protected. It works on
-// a [waap.Site] and reads nothing itself. What could not be read for the site is
-// reported as unknown, and never as a pass.
+// Package posture judges how well load balancers are protected. It works on a [waap.Site]
+// and reads nothing itself. What could not be read for the site is reported as unknown, and
+// never as a pass.
+//
+// A check is one thing that can be wrong, and checks.go lists them all. A flaw is a place
+// where a site fails a check. A finding is a flaw as it is reported, with its severity and fix.
 package posture
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -61,9 +66,11 @@ type Finding struct {
 
 // A Report is the posture of one load balancer.
 type Report struct {
-	Namespace string   `json:"namespace"`
-	Name      string   `json:"name"`
-	Domains   []string `json:"domains"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Kind is empty for an HTTP load balancer.
+	Kind    catalog.Kind `json:"kind,omitempty"`
+	Domains []string     `json:"domains"`
 	// Idle is disabled or not_advertised for one that serves no traffic.
 	Idle     string `json:"idle,omitempty"`
 	WAF      Mode   `json:"waf"`
@@ -78,28 +85,53 @@ type Report struct {
 func Assess(site *waap.Site, now time.Time, perCheck int) Report {
 	s := newSubject(site, now)
 	r := Report{
-		Namespace: s.Namespace, Name: s.Name, Domains: append([]string{}, s.Spec.Domains...),
-		WAF: s.mode(), Findings: []Finding{}, Omitted: map[string]int{},
+		Namespace: site.Namespace,
+		Name:      site.Name,
+		Domains:   append([]string{}, site.Spec.Domains...),
+		Idle:      whyIdle(site),
+		WAF:       s.mode(),
+		Findings:  []Finding{},
+		Omitted:   map[string]int{},
 	}
-	if s.Spec.Firewall != nil {
+	if site.Kind != catalog.HTTPLoadBalancer {
+		r.Kind = site.Kind
+	}
+	if site.Spec.Firewall != nil {
 		r.Firewall = s.firewall.ref.ID()
 	}
-	if s.Disabled {
-		r.Idle = "disabled"
-	} else if s.Spec.NotAdvertised != nil {
-		r.Idle = "not_advertised"
-	}
 	for _, check := range checks {
-		if s.Err != nil && check.ID != wafUnknown {
-			continue // an empty view would fail every check for the wrong reason
+		if site.Err != nil && check.ID != wafUnknown {
+			continue // its spec is empty, and would fail every check for the wrong reason
 		}
 		flaws := check.find(s)
-		for _, flaw := range flaws[:min(len(flaws), perCheck)] {
-			r.Findings = append(r.Findings, Finding{check.ID, check.Severity, check.status(), flaw.what(), flaw.at, cmp.Or(flaw.fix, check.Fix)})
-		}
 		if len(flaws) > perCheck {
 			r.Omitted[check.ID] = len(flaws) - perCheck
+			flaws = flaws[:perCheck]
+		}
+		for _, f := range flaws {
+			r.Findings = append(r.Findings, check.finding(f))
 		}
 	}
 	return r
+}
+
+func whyIdle(site *waap.Site) string {
+	switch {
+	case site.Disabled:
+		return "disabled"
+	case site.Spec.NotAdvertised != nil:
+		return "not_advertised"
+	}
+	return ""
+}
+
+func (c Check) finding(f flaw) Finding {
+	return Finding{
+		ID:       c.ID,
+		Severity: c.Severity,
+		Status:   c.status(),
+		What:     fmt.Sprintf(f.format, f.args...),
+		Evidence: f.at,
+		Fix:      cmp.Or(f.fix, c.Fix),
+	}
 }

@@ -1,12 +1,6 @@
 package posture
 
-// when returns one flaw in the load balancer's own spec, if the check fails.
-func (s *subject) when(fails bool, path, what string) []flaw {
-	if !fails {
-		return nil
-	}
-	return []flaw{flawAt(s.at(path), "%s", what)}
-}
+import "slices"
 
 func noBotDefense(s *subject) []flaw {
 	return s.when(s.Spec.BotDefense == nil && s.Spec.BotDefenseAdvanced == nil, "bot_defense", "Bot Defense is off")
@@ -38,7 +32,7 @@ func noAPIValidation(s *subject) []flaw {
 	if s.Spec.API == nil {
 		return s.when(s.Spec.DiscoversAPIs(), "api_specification", "no API definition is attached")
 	}
-	return s.when(!s.Spec.API.Blocks(), "api_specification", "requests that break the API definition are not blocked")
+	return s.when(!s.Spec.API.BlocksRequests(), "api_specification", "requests that break the API definition are not blocked")
 }
 
 func noClientSideDefense(s *subject) []flaw {
@@ -47,7 +41,10 @@ func noClientSideDefense(s *subject) []flaw {
 
 func noDDoSMitigation(s *subject) []flaw {
 	const what = "detected layer 7 DDoS attacks are not mitigated"
-	return append(s.when(s.Spec.DDoSActionNone != nil, "l7_ddos_action_none", what), s.when(s.Spec.DDoS.None != nil, "l7_ddos_protection", what)...)
+	return slices.Concat(
+		s.when(s.Spec.DDoSActionNone != nil, "l7_ddos_action_none", what),
+		s.when(s.Spec.DDoS.None != nil, "l7_ddos_protection", what),
+	)
 }
 
 func noRequestTimeout(s *subject) []flaw {

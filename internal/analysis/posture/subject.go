@@ -23,9 +23,12 @@ type subject struct {
 	policies     []waap.PolicyInForce
 	certificates []certificate
 
+	// broken are the references to objects that are missing or disabled.
 	broken []flaw
-	// wafUnread could change the WAF's mode, and unread could not.
-	wafUnread, unread []flaw
+	// wafUnread are the unreadable objects that could change the WAF's mode.
+	wafUnread []flaw
+	// unread is all else that could not be checked.
+	unread []flaw
 }
 
 func newSubject(site *waap.Site, now time.Time) *subject {
@@ -56,19 +59,33 @@ func flawAt(at Evidence, format string, args ...any) flaw {
 	return flaw{at: at, format: format, args: args}
 }
 
-func (f flaw) what() string { return fmt.Sprintf(f.format, f.args...) }
+// when returns one flaw in the load balancer's own spec if a check fails, and otherwise none.
+func (s *subject) when(fails bool, path, what string) []flaw {
+	if !fails {
+		return nil
+	}
+	return []flaw{flawAt(s.at(path), "%s", what)}
+}
 
+// at names a member of the load balancer's own spec.
 func (s *subject) at(path string) Evidence { return Evidence{s.Ref, path} }
 
 func evidence(at waap.Place) Evidence { return Evidence{at.Ref, at.Path} }
 
 func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
 
-// checkLinks sorts the references that lead nowhere.
+func brokenReferences(s *subject) []flaw { return s.broken }
+
+func unreadableWAF(s *subject) []flaw { return s.wafUnread }
+
+// checkLinks sorts the references that lead nowhere into broken, wafUnread and unread.
 func (s *subject) checkLinks() {
 	for _, link := range s.Links() {
-		switch from := evidence(link.From); {
-		case link.Err == nil:
+		if link.Err == nil {
+			continue
+		}
+		from := evidence(link.From)
+		switch {
 		case waap.Gone(link.Err):
 			s.broken = append(s.broken, flawAt(from, "%s %v", link.To, link.Err))
 		case waap.MayRelaxWAF(link):

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A Summary is the posture of one load balancer among thousands, and holds on to
@@ -13,14 +15,16 @@ import (
 type Summary struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	Domain    string `json:"domain,omitempty"`
-	Idle      string `json:"idle,omitempty"`
-	WAF       Mode   `json:"waf"`
+	// Kind is empty for an HTTP load balancer.
+	Kind   catalog.Kind `json:"kind,omitempty"`
+	Domain string       `json:"domain,omitempty"`
+	Idle   string       `json:"idle,omitempty"`
+	WAF    Mode         `json:"waf"`
 	// Findings are the ids of all but the low ones, which are only counted.
 	Findings []string `json:"findings"`
 	Low      int      `json:"low_findings"`
 
-	// failed holds the place in checks of every finding.
+	// failed holds, for every finding, the index of its check.
 	failed []int
 	// bySeverity counts them, gravest first.
 	bySeverity []int
@@ -29,8 +33,16 @@ type Summary struct {
 // Summarize names the checks that a site fails.
 func Summarize(site *waap.Site, now time.Time) Summary {
 	r := Assess(site, now, 1)
-	s := Summary{Namespace: r.Namespace, Name: r.Name, Idle: r.Idle, WAF: r.WAF, Findings: []string{}, failed: make([]int, len(r.Findings))}
-	s.bySeverity = make([]int, len(Severities))
+	s := Summary{
+		Namespace:  r.Namespace,
+		Name:       r.Name,
+		Kind:       r.Kind,
+		Idle:       r.Idle,
+		WAF:        r.WAF,
+		Findings:   []string{},
+		failed:     make([]int, len(r.Findings)),
+		bySeverity: make([]int, len(Severities)),
+	}
 	if len(r.Domains) > 0 {
 		s.Domain = r.Domains[0]
 	}
@@ -46,6 +58,11 @@ func Summarize(site *waap.Site, now time.Time) Summary {
 	return s
 }
 
+// ID tells the load balancer from all others, and is how the tools take it.
+func (s Summary) ID() string {
+	return object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}.ID()
+}
+
 // Has reports whether the load balancer has the finding with that id.
 func (s Summary) Has(id string) bool {
 	return slices.ContainsFunc(s.failed, func(i int) bool { return checks[i].ID == id })
@@ -56,11 +73,20 @@ func (s Summary) Has(id string) bool {
 func WorstFirst(a, b Summary) int {
 	modes := Modes()
 	return cmp.Or(
-		cmp.Compare(min(len(a.Idle), 1), min(len(b.Idle), 1)),
+		cmp.Compare(a.idleRank(), b.idleRank()),
 		cmp.Compare(slices.Index(modes, a.WAF), slices.Index(modes, b.WAF)),
 		slices.Compare(b.bySeverity, a.bySeverity),
-		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Kind, b.Kind),
 	)
+}
+
+func (s Summary) idleRank() int {
+	if s.Idle == "" {
+		return 0
+	}
+	return 1
 }
 
 // CountModes counts the load balancers in each mode, also where there are none.

@@ -1,7 +1,7 @@
 package posture
 
 import (
-	"cmp"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -23,7 +23,8 @@ func (s *subject) findCertificates() {
 			if err != nil {
 				continue
 			}
-			c.name, c.Validity = to.String(), validity
+			c.name = to.String()
+			c.Validity = validity
 		}
 		if c.Condition(s.now) == waap.UnknownExpiry {
 			s.unread = append(s.unread, flawAt(c.at, "XC does not say when %s expires", c.name))
@@ -36,17 +37,24 @@ func (s *subject) findCertificates() {
 func certificatesThatAre(condition waap.Condition) func(*subject) []flaw {
 	return func(s *subject) (found []flaw) {
 		for _, c := range s.certificates {
-			if c.Condition(s.now) != condition {
-				continue
-			}
-			if condition == waap.NotIssued || c.Expires.IsZero() {
-				found = append(found, flawAt(c.at, "%s is in state %s", c.name, c.State))
-			} else {
-				found = append(found, flawAt(c.at, "%s is valid until %s", c.name, day(c.Expires)))
+			if c.Condition(s.now) == condition {
+				found = append(found, flawAt(c.at, "%s", c.describe(s.now)))
 			}
 		}
 		return found
 	}
+}
+
+// describe says how long the certificate lasts or what state it is in, and what it waits for.
+func (c certificate) describe(now time.Time) string {
+	text := c.name + " is valid until " + day(c.Expires)
+	if c.Condition(now) == waap.NotIssued || c.Expires.IsZero() {
+		text = c.name + " is in state " + c.State
+	}
+	if awaits := c.Awaits(now); awaits != "" {
+		text += "; " + awaits
+	}
+	return text
 }
 
 func plainHTTP(s *subject) []flaw {
@@ -55,8 +63,8 @@ func plainHTTP(s *subject) []flaw {
 
 func oldTLS(s *subject) []flaw {
 	params, path := s.Spec.Params()
-	level := params.Level
-	return s.when(level.AllowsOldVersions(), path+".tls_config", "clients may use "+cmp.Or(level.Custom.MinVersion, "TLSv1_0"))
+	version := params.Level.OldVersion()
+	return s.when(version != "", path+".tls_config", "clients may use "+version)
 }
 
 func noRedirect(s *subject) []flaw {

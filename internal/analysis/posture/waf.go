@@ -13,37 +13,39 @@ import (
 
 // An attachment is the firewall that a load balancer or one of its routes chooses.
 type attachment struct {
-	// at is where it was chosen, and who by which route.
-	at   Evidence
-	who  string
-	mode waap.WAFMode
+	// at is where it was chosen.
+	at Evidence
+	// route names the route that chose it, in a phrase.
+	route string
+	mode  waap.WAFMode
 	// ref is zero where the WAF is off, and spec nil unless the firewall is in force.
 	ref  object.Ref
 	spec *waap.Firewall
 }
 
-func (s *subject) attachment(w waap.WAF, who string) attachment {
-	spec, _ := s.Firewall(w.Firewall) // the mode has the outcome
-	return attachment{evidence(w.ChosenAt), who, w.Mode, w.Firewall, spec}
+func (s *subject) attachment(w waap.WAF, route string) attachment {
+	spec, _ := s.Firewall(w.Firewall) // w.Mode says what became of reading it
+	return attachment{at: evidence(w.ChosenAt), route: route, mode: w.Mode, ref: w.Firewall, spec: spec}
 }
 
 func (s *subject) findAttachments() {
 	s.firewall = s.attachment(s.OwnWAF(), "")
+	// The zero place is that of a route which could not be read.
 	seen := map[waap.Place]bool{s.OwnWAF().ChosenAt: true, {}: true}
 	for _, lane := range s.lanes {
 		if seen[lane.ChosenAt] {
 			continue
 		}
 		seen[lane.ChosenAt] = true
-		who := fmt.Sprintf("the route for %.100q", lane.Paths)
+		route := fmt.Sprintf("the route for %.100q", lane.Paths)
 		if lane.Route.Kind == catalog.Route {
-			who = "the custom route " + lane.Route.ID()
+			route = "the custom route " + lane.Route.ID()
 		}
-		s.routes = append(s.routes, s.attachment(lane.WAF, who))
+		s.routes = append(s.routes, s.attachment(lane.WAF, route))
 	}
 }
 
-// mode sums up the lanes.
+// mode sums up what the WAF does on each domain and route.
 func (s *subject) mode() Mode {
 	some := func(modes ...waap.WAFMode) bool {
 		return slices.ContainsFunc(s.lanes, func(l waap.Lane) bool { return slices.Contains(modes, l.Outcome()) })
@@ -78,20 +80,22 @@ func wafMonitors(s *subject) []flaw {
 
 // bypasses finds the rules that take a whole site, or every client, past the WAF.
 func bypasses(s *subject) []flaw {
-	return slices.Concat(s.exclusions.bypasses, s.skippingClients(true), s.skippingPolicyRules(true))
+	clients, _ := s.clientsSkippingWAF()
+	policyRules, _ := s.policyRulesRelaxingWAF()
+	return slices.Concat(s.exclusions.bypasses, clients, policyRules)
 }
 
 func routesWithoutWAF(s *subject) (found []flaw) {
 	for _, a := range s.routes {
 		if a.mode == waap.WAFNone && s.firewall.mode != waap.WAFNone {
-			found = append(found, flawAt(a.at, "%s has no WAF", a.who))
+			found = append(found, flawAt(a.at, "%s has no WAF", a.route))
 		}
 	}
 	return found
 }
 
-// shortfall lists the ways in which a route's firewall stops less than the load balancer's.
-func (s *subject) shortfall(a attachment) []string {
+// weaknessesOf lists the ways in which a route's firewall stops less than the load balancer's.
+func (s *subject) weaknessesOf(a attachment) []string {
 	var ways []string
 	if a.mode == waap.WAFMonitoring && s.firewall.mode != waap.WAFMonitoring {
 		ways = append(ways, "monitoring only")
@@ -104,8 +108,8 @@ func (s *subject) shortfall(a attachment) []string {
 
 func routesWithWeakerWAF(s *subject) (found []flaw) {
 	for _, a := range s.routes {
-		if ways := s.shortfall(a); len(ways) > 0 {
-			found = append(found, flawAt(a.at, "%s uses %s (%.400s)", a.who, a.ref, strings.Join(ways, "; ")))
+		if ways := s.weaknessesOf(a); len(ways) > 0 {
+			found = append(found, flawAt(a.at, "%s uses %s (%.400s)", a.route, a.ref, strings.Join(ways, "; ")))
 		}
 	}
 	return found
@@ -113,8 +117,8 @@ func routesWithWeakerWAF(s *subject) (found []flaw) {
 
 func routesWithOtherWAF(s *subject) (found []flaw) {
 	for _, a := range s.routes {
-		if a.spec != nil && a.ref != s.firewall.ref && len(s.shortfall(a)) == 0 {
-			found = append(found, flawAt(a.at, "%s uses %s", a.who, a.ref))
+		if a.spec != nil && a.ref != s.firewall.ref && len(s.weaknessesOf(a)) == 0 {
+			found = append(found, flawAt(a.at, "%s uses %s", a.route, a.ref))
 		}
 	}
 	return found

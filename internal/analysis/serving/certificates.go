@@ -21,8 +21,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// served is the part of any kind of load balancer that says what it serves, and how.
-type served struct {
+// A listenerSpec is the part of any kind of load balancer that says what it serves, and how.
+type listenerSpec struct {
 	Domains []string `json:"domains"`
 	waap.Listener
 }
@@ -35,6 +35,8 @@ type Certificate struct {
 	object.Ref
 	Path string `json:"path,omitempty"`
 	waap.Validity
+	// Records are what DNS must hold before XC can issue or renew an automatic certificate that is due.
+	Records  []waap.DNSRecord `json:"waits_for_dns_records,omitempty"`
 	DaysLeft *int             `json:"days_left,omitempty"`
 	UsedBy   logs.Few[string] `json:"used_by"`
 	Hidden   int              `json:"used_outside_allowed_namespaces,omitempty"`
@@ -49,7 +51,7 @@ type certificateIndex struct {
 	mu    sync.Mutex
 	byKey map[string]*Certificate
 	// unlisted are the uploaded certificates that are used, and that no list has given.
-	unlisted map[object.Ref]bool
+	unlisted []object.Ref
 }
 
 // Certificates returns those of the namespace, or of all that are allowed, soonest expiry
@@ -64,22 +66,27 @@ func Certificates(ctx context.Context, view *tenant.View, namespace string) (all
 }
 
 func certificates(ctx context.Context, view *tenant.View, namespace string) ([]*Certificate, error) {
-	x := &certificateIndex{view: view, byKey: map[string]*Certificate{}, unlisted: map[object.Ref]bool{}}
+	x := &certificateIndex{view: view, byKey: map[string]*Certificate{}}
 	errUploaded := x.addAll(ctx, catalog.Certificate, namespace, x.addUploaded)
-	results := fanout.Map([]catalog.Kind{catalog.HTTPLoadBalancer, catalog.TCPLoadBalancer, catalog.CDNLoadBalancer}, func(kind catalog.Kind) (bool, error) {
-		err := x.addAll(ctx, kind, namespace, x.addServed)
-		return err == nil, err
-	})
-	if errUploaded != nil && !slices.ContainsFunc(results, func(r fanout.Result[catalog.Kind, bool]) bool { return r.Value }) {
+	anyRead := errUploaded == nil
+	loadBalancers := []catalog.Kind{catalog.HTTPLoadBalancer, catalog.TCPLoadBalancer, catalog.CDNLoadBalancer}
+	for _, r := range fanout.Map(loadBalancers, func(kind catalog.Kind) (struct{}, error) {
+		return struct{}{}, x.addAll(ctx, kind, namespace, x.addServed)
+	}) {
+		anyRead = anyRead || r.Err == nil
+	}
+	if !anyRead {
 		return nil, errUploaded
 	}
 	x.addUnlisted(ctx)
 	for _, c := range x.byKey {
 		c.finish(view.Now)
 	}
-	return slices.SortedStableFunc(maps.Values(x.byKey), func(a, b *Certificate) int {
-		return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.Key(), b.Key()))
-	}), nil
+	return slices.SortedFunc(maps.Values(x.byKey), soonestFirst), nil
+}
+
+func soonestFirst(a, b *Certificate) int {
+	return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.Key(), b.Key()))
 }
 
 // addAll gives add each object of a kind, one at a time, and keeps none of them.
@@ -94,10 +101,11 @@ func (x *certificateIndex) addAll(ctx context.Context, kind catalog.Kind, namesp
 }
 
 func (x *certificateIndex) addUnlisted(ctx context.Context) {
-	for _, r := range fanout.Map(slices.Collect(maps.Keys(x.unlisted)), func(ref object.Ref) (xc.Object, error) { return x.view.Get(ctx, ref) }) {
+	for _, r := range x.view.GetEach(ctx, x.unlisted) {
 		switch {
 		case fault.Is(r.Err, fault.NotFound):
-			x.entry(waap.Uploaded, r.Item, "").Status = waap.Condition(fault.NotFound)
+			c, _ := x.entry(waap.Uploaded, r.Item, "")
+			c.Status = waap.Condition(fault.NotFound)
 		case r.Err != nil:
 			x.view.Missed(r.Item.Namespace, "certificate "+r.Item.Name, r.Err)
 		default:
@@ -115,24 +123,26 @@ func (c *Certificate) finish(now time.Time) {
 	c.UsedBy = slices.Compact(c.UsedBy)
 }
 
-func (x *certificateIndex) entry(source string, ref object.Ref, path string) *Certificate {
-	c := &Certificate{Source: source, Ref: ref, Path: path, UsedBy: []string{}}
-	if x.byKey[c.Key()] == nil {
-		x.byKey[c.Key()] = c
+// entry returns a certificate of the index, and whether it had to be added.
+func (x *certificateIndex) entry(source string, ref object.Ref, path string) (c *Certificate, added bool) {
+	c = &Certificate{Source: source, Ref: ref, Path: path, UsedBy: []string{}}
+	if known := x.byKey[c.Key()]; known != nil {
+		return known, false
 	}
-	return x.byKey[c.Key()]
+	x.byKey[c.Key()] = c
+	return c, true
 }
 
+// addUploaded adds a certificate object, with the users that XC lists in it.
 func (x *certificateIndex) addUploaded(o xc.Object) {
-	c := x.entry(waap.Uploaded, o.Ref, "")
 	var spec waap.Certificate
-	if err := o.Decode(&spec); err != nil {
-		x.view.Missed(o.Namespace, "certificate "+o.Name, err)
-	}
+	x.view.Tolerate(o.Namespace, "certificate "+o.Name, o.Decode(&spec))
+	c, _ := x.entry(waap.Uploaded, o.Ref, "")
 	c.Validity = spec.Validity()
-	for _, user := range slices.Concat(
-		waap.ResolveAll(spec.HTTPUsers, catalog.HTTPLoadBalancer, o.Namespace), waap.ResolveAll(spec.TCPUsers, catalog.TCPLoadBalancer, o.Namespace),
-	) {
+
+	httpUsers := waap.ResolveAll(spec.HTTPUsers, catalog.HTTPLoadBalancer, o.Namespace)
+	tcpUsers := waap.ResolveAll(spec.TCPUsers, catalog.TCPLoadBalancer, o.Namespace)
+	for _, user := range slices.Concat(httpUsers, tcpUsers) {
 		if x.view.XC.Allows(user.Namespace) {
 			c.UsedBy = append(c.UsedBy, user.String())
 		} else {
@@ -141,22 +151,27 @@ func (x *certificateIndex) addUploaded(o xc.Object) {
 	}
 }
 
+// addServed adds the certificates that a load balancer presents.
 func (x *certificateIndex) addServed(lb xc.Object) {
-	var spec served
-	if err := lb.Decode(&spec); err != nil {
-		x.view.Missed(lb.Namespace, "the certificates of "+lb.Name, err)
-	}
-	for _, cert := range spec.Certificates() {
-		var c *Certificate
-		if cert.Source == waap.Uploaded {
-			ref, known := cert.Ref.Resolve(catalog.Certificate, lb.Namespace), len(x.byKey)
-			if c = x.entry(cert.Source, ref, ""); len(x.byKey) > known {
-				x.unlisted[ref] = true
-			}
-		} else {
-			c = x.entry(cert.Source, lb.Ref, cert.Path)
-			c.Validity = cert.Validity
-		}
+	var spec listenerSpec
+	x.view.Tolerate(lb.Namespace, "the certificates of "+lb.Name, lb.Decode(&spec))
+	for _, served := range spec.Certificates() {
+		c := x.entryFor(lb.Ref, served)
 		c.UsedBy = append(c.UsedBy, lb.String())
 	}
+}
+
+func (x *certificateIndex) entryFor(lb object.Ref, served waap.ServedCertificate) *Certificate {
+	if served.Source == waap.Uploaded {
+		ref := served.Ref.Resolve(catalog.Certificate, lb.Namespace)
+		c, added := x.entry(waap.Uploaded, ref, "")
+		if added {
+			x.unlisted = append(x.unlisted, ref)
+		}
+		return c
+	}
+	c, _ := x.entry(served.Source, lb, served.Path)
+	c.Validity = served.Validity
+	c.Records = served.AwaitedRecords(x.view.Now)
+	return c
 }

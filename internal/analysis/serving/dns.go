@@ -22,15 +22,20 @@ type DNS struct {
 
 // DNSOf returns what XC expects of a load balancer's DNS. It resolves no name.
 func DNSOf(ctx context.Context, reader *xc.Reader, lb xc.Object) (DNS, error) {
-	var spec served
+	var spec listenerSpec
 	if err := lb.Decode(&spec); err != nil {
 		return DNS{}, err
 	}
 	target, err := reader.DNSTarget(ctx, lb.Ref)
 	dns := DNS{
-		LoadBalancer: lb.ID(), Domains: spec.Domains, State: spec.State, CNAME: target.Host, Addresses: []string{},
-		Records: spec.AutoCert.Records, CertState: spec.CertState,
-		Note: "This is where DNS should point. No name was resolved.",
+		LoadBalancer: lb.ID(),
+		Domains:      spec.Domains,
+		State:        spec.State,
+		CNAME:        target.Host,
+		Addresses:    []string{},
+		Records:      spec.AutoCert.Records,
+		CertState:    spec.CertState,
+		Note:         "This is where DNS should point. No name was resolved.",
 	}
 	for _, address := range target.Addresses {
 		dns.Addresses = append(dns.Addresses, address.IP)

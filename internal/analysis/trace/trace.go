@@ -12,7 +12,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -181,7 +180,7 @@ func name(at waap.Place) string {
 	default:
 		return at.String()
 	}
-	if at.Kind == catalog.HTTPLoadBalancer {
+	if waap.IsLoadBalancer(at.Kind) {
 		return what
 	}
 	return what + " of " + at.String()

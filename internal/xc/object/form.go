@@ -17,9 +17,20 @@ type Ref struct {
 }
 
 // ID is "namespace/name".
-func (r Ref) ID() string { return r.Namespace + "/" + r.Name }
+func (r Ref) ID() string { return r.Namespace + "/" + r.SiteName() }
 
-func (r Ref) String() string { return string(r.Kind) + " " + r.ID() }
+// CDNPrefix tells the name of a CDN load balancer from that of an HTTP one, which may be the same.
+const CDNPrefix = "cdn:"
+
+// SiteName is the name by which the argument load_balancer finds the object.
+func (r Ref) SiteName() string {
+	if r.Kind == catalog.CDNLoadBalancer {
+		return CDNPrefix + r.Name
+	}
+	return r.Name
+}
+
+func (r Ref) String() string { return string(r.Kind) + " " + r.Namespace + "/" + r.Name }
 
 // Protected reports whether the object lives in a namespace that is never
 // written, because the whole tenant depends on it.

@@ -1,6 +1,4 @@
-// Package signatures says which WAF signatures F5 has released lately, and which of
-// them a load balancer only stages.
-package signatures
+package coverage
 
 import (
 	"cmp"
@@ -16,38 +14,38 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Report is the recent releases, newest first, as one load balancer has them.
-type Report struct {
+// Releases are F5's recent releases of signatures, newest first, as one load balancer has them.
+type Releases struct {
 	// Version is the newest release's date, since XC numbers none.
 	Version      string `json:"latest_release"`
 	LoadBalancer string `json:"load_balancer"`
 	// Staged is nil if it could not be read. Staged signatures log, and do not block.
-	Staged   *Set      `json:"staged_on_load_balancer,omitempty"`
-	Releases []Release `json:"releases"`
+	Staged   *SignatureSet `json:"staged_on_load_balancer,omitempty"`
+	Releases []Release     `json:"releases"`
 }
 
 // A Release is the signatures that changed on one day.
 type Release struct {
-	Date    string `json:"date"`
-	Added   Set    `json:"added"`
-	Updated Set    `json:"updated"`
+	Date    string       `json:"date"`
+	Added   SignatureSet `json:"added"`
+	Updated SignatureSet `json:"updated"`
 }
 
-// A Set is some signatures.
-type Set struct {
+// A SignatureSet is some signatures.
+type SignatureSet struct {
 	Count int              `json:"count"`
 	IDs   logs.Few[string] `json:"ids,omitempty"`
 }
 
-func newSet(ids []string) Set { return Set{len(ids), ids} }
+func newSet(ids []string) SignatureSet { return SignatureSet{len(ids), ids} }
 
-// Read reports on a load balancer.
-func Read(ctx context.Context, view *tenant.View, lb object.Ref) (Report, error) {
+// ReadReleases asks XC what is released, and what a load balancer stages.
+func ReadReleases(ctx context.Context, view *tenant.View, lb object.Ref) (Releases, error) {
 	released, err := view.XC.ReleasedSignatures(ctx, lb)
 	if err != nil {
-		return Report{}, err
+		return Releases{}, err
 	}
-	report := Report{Version: "unknown", LoadBalancer: lb.ID(), Releases: []Release{}}
+	report := Releases{Version: "unknown", LoadBalancer: lb.ID(), Releases: []Release{}}
 	for _, r := range released {
 		report.Releases = append(report.Releases, Release{r.Date, newSet(r.Added), newSet(r.Updated)})
 	}
@@ -56,15 +54,22 @@ func Read(ctx context.Context, view *tenant.View, lb object.Ref) (Report, error)
 		report.Version = report.Releases[0].Date
 	}
 	staged, err := view.XC.StagedSignatures(ctx, lb)
-	if view.Tolerate(lb.Namespace, "the staged signatures", err); err == nil {
-		var ids []string
-		for _, r := range staged {
-			ids = slices.Concat(ids, r.Added, r.Updated)
-		}
-		slices.Sort(ids)
-		report.Staged = new(newSet(slices.Compact(ids)))
+	view.Tolerate(lb.Namespace, "the staged signatures", err)
+	if err == nil {
+		report.Staged = new(newSet(idsOf(staged)))
 	}
 	return report, nil
+}
+
+// idsOf returns the signatures that some releases add or update, sorted and each once.
+func idsOf(releases []xc.SignatureRelease) []string {
+	var ids []string
+	for _, r := range releases {
+		ids = append(ids, r.Added...)
+		ids = append(ids, r.Updated...)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // AnyWithWAF returns a load balancer through which to ask, in the namespace or in any
@@ -78,9 +83,12 @@ func AnyWithWAF(ctx context.Context, view *tenant.View, namespace string) (objec
 		err := lb.Decode(&spec)
 		return lb.Ref, err == nil && spec.Firewall != nil
 	})
-	if len(refs) == 0 {
-		return object.Ref{}, cmp.Or[error](err, fault.Invalid("XC tells of signature releases only through a load balancer, and none that could be read has a WAF").
-			Then("name one in load_balancer"))
+	switch {
+	case len(refs) > 0:
+		return refs[0], nil
+	case err != nil:
+		return object.Ref{}, err
 	}
-	return refs[0], nil
+	return object.Ref{}, fault.Invalid("XC tells of signature releases only through a load balancer, and none that could be read has a WAF").
+		Then("name one in load_balancer")
 }
