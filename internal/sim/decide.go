@@ -128,7 +128,8 @@ func (t *Tenant) receive(namespace string, v Visit) *exchange {
 	if !has(lb.spec, "https", "disable_path_normalize") && !has(lb.spec, "https_auto_cert", "disable_path_normalize") {
 		x.encoded = normalizePath(v.Path)
 	}
-	if x.decoded, err = url.PathUnescape(x.encoded); err != nil {
+	x.decoded, err = url.PathUnescape(x.encoded)
+	if err != nil {
 		x.decoded = x.encoded
 	}
 	if x.Port == 0 && https {
@@ -146,15 +147,18 @@ func hostOf(authority string) string {
 // serving names the load balancer with the exact domain, or else the longest wildcard.
 func (t *Tenant) serving(namespace, host string) string {
 	balancers := t.in(namespace).objects[catalog.HTTPLoadBalancer]
-	best, longest := "", 0
+	best := ""
+	longest := 0
 	for _, name := range slices.Sorted(maps.Keys(balancers)) {
 		for _, domain := range values(balancers[name].spec, "domains") {
 			suffix, wild := strings.CutPrefix(hostOf(domain), "*")
 			switch {
 			case suffix == host:
-				best, longest = name, math.MaxInt
+				best = name
+				longest = math.MaxInt
 			case wild && strings.HasSuffix(host, suffix) && len(domain) > longest:
-				best, longest = name, len(domain)
+				best = name
+				longest = len(domain)
 			}
 		}
 	}
@@ -174,7 +178,8 @@ func (x *exchange) decide() Decision {
 		}
 	}
 	route := x.route()
-	d.Route, d.WAF = route.index, x.inspect(route)
+	d.Route = route.index
+	d.WAF = x.inspect(route)
 	return d
 }
 

@@ -118,7 +118,9 @@ func (x *exchange) apiProtection() Hit {
 
 // fitsAPIRule matches a rule of API protection or of API rate limiting.
 func (x *exchange) fitsAPIRule(rule any) bool {
-	domain, template, group := at[string](rule, "specific_domain"), at[string](rule, "api_endpoint_path"), at[string](rule, "api_group")
+	domain := at[string](rule, "specific_domain")
+	template := at[string](rule, "api_endpoint_path")
+	group := at[string](rule, "api_group")
 	return (domain == "" || strings.EqualFold(domain, x.host)) &&
 		(template == "" || fitsTemplate(template, x.decoded)) &&
 		(group == "" || slices.Contains(x.APIGroups, group)) &&

@@ -107,7 +107,8 @@ func filled(v any) bool {
 // entryHolds evaluates a condition on one named header, parameter, cookie, argument or claim.
 func (x *exchange) entryHolds(member string, entry any) bool {
 	var sent []string
-	switch name := at[string](entry, "name"); member {
+	name := at[string](entry, "name")
+	switch member {
 	case "headers":
 		sent = x.headers().Values(name)
 	case "query_params":
@@ -229,7 +230,8 @@ func normalizePath(p string) string {
 		return p
 	}
 	p = strings.ReplaceAll(strings.ReplaceAll(p, "%2e", "."), "%2E", ".")
-	clean, last := path.Clean(p), p[strings.LastIndex(p, "/")+1:]
+	clean := path.Clean(p)
+	last := p[strings.LastIndex(p, "/")+1:]
 	if clean != "/" && slices.Contains([]string{"", ".", ".."}, last) {
 		return clean + "/"
 	}

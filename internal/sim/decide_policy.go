@@ -82,7 +82,8 @@ func (x *exchange) relax(spec Doc) {
 // matchingRules returns the policy's rules that match, in the order of its algo.
 func (x *exchange) matchingRules(policy *object) []policyRule {
 	only := func(name, action string) []policyRule { return []policyRule{{name, Doc{"action": action}}} }
-	switch spec := policy.spec; {
+	spec := policy.spec
+	switch {
 	case !x.isServer(spec):
 		return nil
 	case has(spec, "allow_all_requests"):
@@ -101,11 +102,13 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 	rules := slices.Clone(at[[]any](policy.spec, "rule_list", "rules"))
 	owners := slices.Repeat([]*object{policy}, len(rules)) // whose namespace a rule's references start from
 	for _, o := range x.followAll(policy, "service_policy_rule", at[any](policy.spec, "legacy_rule_list", "rules")) {
-		rules, owners = append(rules, Doc{"metadata": o.metadata, "spec": o.spec}), append(owners, o)
+		rules = append(rules, Doc{"metadata": o.metadata, "spec": o.spec})
+		owners = append(owners, o)
 	}
 	var first, rest []policyRule
 	for i, raw := range rules {
-		switch rule := (policyRule{nameOf(raw), at[Doc](raw, "spec")}); {
+		rule := (policyRule{nameOf(raw), at[Doc](raw, "spec")})
+		switch {
 		case !x.live(raw) || !x.allHold(owners[i], rule.spec):
 		case at[string](policy.spec, "algo") == rule.action()+"_OVERRIDES":
 			first = append(first, rule)

@@ -30,7 +30,8 @@ func (x *exchange) limit() Limit {
 
 func (x *exchange) isExempt(config Doc) bool {
 	bypasses := func(rule any) bool {
-		template, groups := at[string](rule, "api_endpoint", "path"), values(rule, "api_groups.api_groups")
+		template := at[string](rule, "api_endpoint", "path")
+		groups := values(rule, "api_groups.api_groups")
 		return x.fitsAPIRule(rule) && x.hasMethod(values(rule, "api_endpoint.methods")) &&
 			(template == "" || fitsTemplate(template, x.decoded)) && (groups == nil || overlap(groups, x.APIGroups))
 	}
@@ -43,7 +44,8 @@ func (x *exchange) siteLimit(config Doc) Limit {
 	own := limitOf("rate-limit", config["rate_limiter"])
 	for _, policy := range x.followAll(x.lb, catalog.RateLimiterPolicy, at[any](config, "policies", "policies")) {
 		for _, rule := range at[[]any](policy.spec, "rules") {
-			switch spec := at[Doc](rule, "spec"); {
+			spec := at[Doc](rule, "spec")
+			switch {
 			case !x.isServer(policy.spec) || !x.live(rule) || !x.allHold(policy, spec):
 			case has(spec, "bypass_rate_limiter"):
 				return Limit{}
@@ -71,7 +73,8 @@ func (x *exchange) apiLimit(config Doc) Limit {
 }
 
 func (x *exchange) sharedLimit(rule string, owner *object, ref any) Limit {
-	if limiter := x.follow(owner, catalog.RateLimiter, ref); limiter != nil && filled(limiter.spec["limits"]) {
+	limiter := x.follow(owner, catalog.RateLimiter, ref)
+	if limiter != nil && filled(limiter.spec["limits"]) {
 		return limitOf(rule, at[[]any](limiter.spec, "limits")[0])
 	}
 	return Limit{}

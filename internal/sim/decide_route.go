@@ -47,7 +47,8 @@ func (x *exchange) route() route {
 }
 
 func (x *exchange) fitsRoute(match any) bool {
-	exact, regex := at[string](match, "path", "path"), at[string](match, "path", "regex")
+	exact := at[string](match, "path", "path")
+	regex := at[string](match, "path", "regex")
 	ports := cmp.Or(strings.Join(values(match, "incoming_port.port"), ""), at[string](match, "incoming_port", "port_ranges"))
 	// Only a route object matches on query_params. A simple route's, which is no list, rewrites.
 	lacksParameter := slices.ContainsFunc(at[[]any](match, "query_params"), func(m any) bool {

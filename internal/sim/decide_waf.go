@@ -71,13 +71,15 @@ func (x *exchange) inspect(r route) Inspection {
 	x.excluded = append(x.excluded, at[Doc](rule, "app_firewall_detection_control"))
 	settings := at[Doc](firewall.spec, "detection_settings")
 	for _, s := range x.Signatures {
-		if s = s.withDefaults(); looksForSignature(settings, s) {
+		s = s.withDefaults()
+		if looksForSignature(settings, s) {
 			s.State = x.signatureState(settings, s)
 			found.Signatures = append(found.Signatures, s)
 		}
 	}
 	for _, v := range x.Violations {
-		if v = v.withDefaults(); looksForViolation(settings, v) {
+		v = v.withDefaults()
+		if looksForViolation(settings, v) {
 			if x.excludes("violation", "exclude_violation", v.Context, v.Name) || x.excludesAttackType(v.Context, v.AttackType) {
 				v.State = Suppressed
 			}
@@ -123,7 +125,9 @@ func (x *exchange) exclusionRules(r route) []any {
 }
 
 func (x *exchange) fitsExclusion(rule any) bool {
-	exact, suffix, regex := at[string](rule, "exact_value"), strings.ToLower(at[string](rule, "suffix_value")), at[string](rule, "path_regex")
+	exact := at[string](rule, "exact_value")
+	suffix := strings.ToLower(at[string](rule, "suffix_value"))
+	regex := at[string](rule, "path_regex")
 	return (exact == "" || strings.EqualFold(exact, x.host)) &&
 		(suffix == "" || strings.HasSuffix("."+x.host, "."+strings.TrimPrefix(suffix, "."))) &&
 		strings.HasPrefix(x.decoded, at[string](rule, "path_prefix")) &&

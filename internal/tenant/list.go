@@ -45,19 +45,30 @@ func (v *View) eachOf(ctx context.Context, lists []xc.Selection, visit func(cont
 // keep for them side by side. keep runs while the list is open, so it must not read the
 // tenant. Gaps and errors are as for [Gather].
 func Collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(xc.Object) (T, bool)) ([]T, error) {
-	scan := listScan[xc.Object, T]{
-		what: "the " + string(s.Kind) + " list",
-		lists: func(namespace string) []xc.Selection {
-			list := s
-			list.Namespace = namespace
-			return []xc.Selection{list}
-		},
+	lists := func(namespace string) []xc.Selection {
+		list := s
+		list.Namespace = namespace
+		return []xc.Selection{list}
+	}
+	return objectScan("the "+string(s.Kind)+" list", lists, keep).run(ctx, v, v.Namespaces(s.Namespace))
+}
+
+// CollectLoadBalancers is [Collect] for HTTP and CDN load balancers, with their specs.
+func CollectLoadBalancers[T any](ctx context.Context, v *View, namespace string, keep func(xc.Object) (T, bool)) ([]T, error) {
+	fleet := v.Fleet(namespace)
+	return objectScan("load balancers", loadBalancerLists(fleet.mayHaveSome), keep).run(ctx, v, fleet.Namespaces)
+}
+
+// objectScan returns a scan that needs nothing beside the objects themselves.
+func objectScan[T any](what string, lists func(namespace string) []xc.Selection, keep func(xc.Object) (T, bool)) listScan[xc.Object, T] {
+	return listScan[xc.Object, T]{
+		what:     what,
+		lists:    lists,
 		includes: everyObject,
 		atOnce:   1,
 		complete: func(_ context.Context, o xc.Object) xc.Object { return o },
 		keep:     keep,
 	}
-	return scan.run(ctx, v, v.Namespaces(s.Namespace))
 }
 
 func everyObject(object.Ref) bool { return true }

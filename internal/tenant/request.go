@@ -33,7 +33,8 @@ func (s *RequestSearch) scope(source *logs.Source) logs.Scope {
 // LookIn looks for the request in one more log.
 func LookIn[R any](ctx context.Context, s *RequestSearch, log logs.Log[R]) logs.Found[R] {
 	found, _ := log.Lookup(ctx, s.view.XC, s.scope(log.Source), s.id) // a failure is in the gaps
-	s.searched, s.gaps = append(s.searched, log.Source), append(s.gaps, found.Gaps...)
+	s.searched = append(s.searched, log.Source)
+s.gaps = append(s.gaps, found.Gaps...)
 	s.view.note(found.Gaps...)
 	return found
 }

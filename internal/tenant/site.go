@@ -108,12 +108,3 @@ func loadBalancerLists(wanted func(collection) bool) func(namespace string) []xc
 		return lists
 	}
 }
-
-// EachLoadBalancer is [View.Each] for the HTTP and CDN load balancers of a namespace, with their specs.
-func (v *View) EachLoadBalancer(ctx context.Context, namespace string, visit func(xc.Object)) error {
-	lists := loadBalancerLists(Fleet{}.mayHaveSome)(namespace)
-	return v.eachOf(ctx, lists, func(_ context.Context, lb xc.Object) error {
-		visit(lb)
-		return nil
-	})
-}

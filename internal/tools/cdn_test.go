@@ -51,7 +51,6 @@ func TestTheLogsOfACDNLoadBalancerAreNeverCalledEmpty(t *testing.T) {
 	}
 	s.Change("plan_set_lb_waf", servertest.Args{"load_balancer": "static", "app_firewall": "waf"})
 	for name, args := range map[string]servertest.Args{
-		briefingTool:                {},
 		"investigate_client":        {"ip": "203.0.113.9"},
 		"assess_blocking_readiness": {"name": "waf"},
 		"plan_block_client":         {"load_balancer": "static", "client": "203.0.113.9", "ttl": "1h"},
@@ -110,4 +109,16 @@ func TestEachWriteToACDNLoadBalancerAppliesAndReverts(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARuleOfACDNLoadBalancerIsReviewedAndNeverCalledUnused(t *testing.T) {
+	s := withCDN(t)
+	s.Change("plan_block_client", servertest.Args{"load_balancer": "static", "client": "203.0.113.9", "ttl": "1h"})
+	s.Change("plan_trust_client", servertest.Args{"load_balancer": "static", "client": "192.0.2.9", "ttl": "1h"})
+	review := s.OK(exceptionsTool, nil)
+	holds(t, review, "items.#", "2", "items.#.use.state", `["unknown","unknown"]`)
+	for _, removal := range review.Get("items.#.remove").Array() {
+		makeNextCall(t, s.Client, removal)
+	}
+	mentions(t, s.OK("plan_unblock_client", servertest.Args{"client": "203.0.113.9"}).Raw, "static")
 }

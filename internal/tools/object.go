@@ -57,7 +57,7 @@ func getObject(ctx context.Context, call *tool.Call, in getArgs) (any, error) {
 	}
 	var o xc.Object
 	if kind == catalog.HTTPLoadBalancer {
-		o, err = call.FindLoadBalancer(ctx, namespace, in.Name)
+		o, err = call.FindAnyLoadBalancer(ctx, namespace, in.Name)
 	} else {
 		o, err = call.FindByName(ctx, kind, namespace, in.Name)
 	}

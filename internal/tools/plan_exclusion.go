@@ -91,7 +91,7 @@ func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, ex
 }
 
 func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) (*waap.Site, error) {
-	lb, err := call.Unambiguous(call.FindLoadBalancer(ctx, namespace, text))
+	lb, err := call.Unambiguous(call.FindAnyLoadBalancer(ctx, namespace, text))
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -113,7 +112,7 @@ func removable(ctx context.Context, call *tool.Call, in removeArgs, targets []ed
 }
 
 func everyClientRule(ctx context.Context, call *tool.Call, namespace string) ([]rules.Rule, error) {
-	lists, err := tenant.Collect(ctx, call.View, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}, func(lb xc.Object) ([]rules.Rule, bool) {
+	lists, err := tenant.CollectLoadBalancers(ctx, call.View, namespace, func(lb xc.Object) ([]rules.Rule, bool) {
 		var spec waap.Spec
 		call.Tolerate(lb.Namespace, lb.String(), lb.Decode(&spec))
 		return rules.InSpec(lb.Ref, &spec, rules.OnlyClients()...), true

@@ -138,7 +138,8 @@ func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
 	var objects []Object
 	room := r.client.config.MaxResponseBytes
 	err := r.Each(ctx, s, func(_ context.Context, o Object) error {
-		if room -= int64(besidesSpec + len(o.Description) + len(o.spec)); room < 0 {
+		room -= int64(besidesSpec + len(o.Description) + len(o.spec))
+		if room < 0 {
 			return r.client.tooLarge(request{about: s.query().About})
 		}
 		objects = append(objects, o)

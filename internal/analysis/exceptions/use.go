@@ -174,6 +174,8 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 			source = logs.AccessLogs.Source
 		}
 		t.doubtIf(!source.Keeps(window, view.Now), "XC keeps its logs for less than the window")
+		lacksLogs := func(site object.Ref) bool { return !view.HasLogs(site) }
+		t.doubtIf(slices.ContainsFunc(s.sites, lacksLogs), "the logs of a CDN load balancer cannot be read")
 		t.doubtIf(!s.allSites, "load balancers that were not reviewed may share it")
 		s.use = t.use()
 	}

@@ -90,7 +90,8 @@ func parseFile(text string) (all []Guarantee, _ error) {
 			if err != nil {
 				return nil, err
 			}
-			if i := slices.IndexFunc(all, func(other Guarantee) bool { return strings.EqualFold(other.Name, g.Name) }); i >= 0 {
+			i := slices.IndexFunc(all, func(other Guarantee) bool { return strings.EqualFold(other.Name, g.Name) })
+			if i >= 0 {
 				return nil, problem(entry, "the guarantee at line %d has the same name", all[i].Line)
 			}
 			all = append(all, g)
@@ -129,7 +130,9 @@ func parseEntry(entry *yaml.Node) (g Guarantee, _ error) {
 	if err := m.texts(map[string]*string{"name": &g.Name, "expect": &expect}); err != nil {
 		return g, err
 	}
-	g.Name, g.Line, g.Expect = strings.Join(strings.Fields(g.Name), " "), entry.Line, Expectation(strings.ToLower(expect))
+	g.Name = strings.Join(strings.Fields(g.Name), " ")
+	g.Line = entry.Line
+	g.Expect = Expectation(strings.ToLower(expect))
 	if utf8.RuneCountInString(g.Name) > maxName {
 		return g, problem(m["name"], "name is over %d characters", maxName)
 	}
@@ -145,22 +148,29 @@ func (g *Guarantee) parseRequest(request *yaml.Node) error {
 		return err
 	}
 	var d trace.Described
-	if err := m.texts(map[string]*string{
+	err = m.texts(map[string]*string{
 		"url": &d.URL, "method": &d.Method, "ip": &d.IP, "country": &d.Country, "asn": &d.ASN, "ja4": &d.JA4,
 		"namespace": &g.namespace, "load_balancer": &g.loadBalancer,
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	if d.Headers, err = headerLines(m["headers"]); err != nil {
+	d.Headers, err = headerLines(m["headers"])
+	if err != nil {
 		return err
 	}
-	d.URL, d.IP = parse.Refang(d.URL), parse.Refang(d.IP)
-	if g.request, err = d.Request(); err != nil {
+	d.URL = parse.Refang(d.URL)
+	d.IP = parse.Refang(d.IP)
+	g.request, err = d.Request()
+	if err != nil {
 		return problem(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
 	}
-	g.namespace, g.loadBalancer = strings.ToLower(g.namespace), strings.ToLower(g.loadBalancer)
-	if namespace, name, ok := strings.Cut(g.loadBalancer, "/"); ok && (g.namespace == "" || g.namespace == namespace) {
-		g.namespace, g.loadBalancer = namespace, name // as results write it
+	g.namespace = strings.ToLower(g.namespace)
+	g.loadBalancer = strings.ToLower(g.loadBalancer)
+	namespace, name, ok := strings.Cut(g.loadBalancer, "/")
+	if ok && (g.namespace == "" || g.namespace == namespace) {
+		g.namespace = namespace
+		g.loadBalancer = name // as results write it
 	}
 	return nil
 }
@@ -176,12 +186,14 @@ func headerLines(headers *yaml.Node) (lines []string, _ error) {
 		items = headers.Content
 	}
 	for _, item := range items {
-		switch item = resolved(item); item.Kind {
+		item = resolved(item)
+		switch item.Kind {
 		case yaml.ScalarNode:
 			lines = append(lines, item.Value)
 		case yaml.MappingNode:
 			for pair := range slices.Chunk(item.Content, 2) {
-				name, value := resolved(pair[0]), resolved(pair[1])
+				name := resolved(pair[0])
+				value := resolved(pair[1])
 				if value.Kind != yaml.ScalarNode {
 					return nil, problem(value, "a header's value must be text; put it in quotes")
 				}

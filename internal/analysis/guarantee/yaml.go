@@ -23,7 +23,8 @@ func syntaxError(text string, err error) error {
 	if !ok {
 		return err
 	}
-	line, lines := failed.Mark.Line, strings.Split(text, "\n")
+	line := failed.Mark.Line
+	lines := strings.Split(text, "\n")
 	if 0 < line && line <= len(lines) && tabIndent.MatchString(lines[line-1]) {
 		return fmt.Errorf("line %d: it is indented with a tab, and YAML takes only spaces", line)
 	}
@@ -59,7 +60,8 @@ func plainKey(key string) string { return keySeparators.Replace(strings.ToLower(
 // membersOf refuses any key but the known ones: a misspelt one would change the request
 // that is tested.
 func membersOf(mapping *yaml.Node, what string, known ...string) (members, error) {
-	if mapping = resolved(mapping); isBlank(mapping) {
+	mapping = resolved(mapping)
+	if isBlank(mapping) {
 		return nil, nil
 	}
 	if mapping.Kind != yaml.MappingNode {

@@ -19,7 +19,8 @@ func (s *subject) reviewExclusions() {
 	r := &s.exclusions
 	for _, list := range s.ExclusionLists() {
 		for i, note := range list.Notes() {
-			rule, at := &list.Rules[i], evidence(note.At)
+			rule := &list.Rules[i]
+			at := evidence(note.At)
 			shadowing := joint.Shadowing(list, i)
 			first := slices.IndexFunc(shadowing, func(earlier *waap.Exclusion) bool { return earlier.Live(s.now) })
 			tooBroad := flawAt(at, "exclusion %q %s", rule.Name(), note.Breadth)

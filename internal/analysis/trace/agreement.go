@@ -54,7 +54,8 @@ func (a *Agreement) Check(site *waap.Site, record logs.Request) {
 		return
 	}
 	a.Compared++
-	switch step, outcome := compare(site.Decide(FromRecord(record), record.Time), rule); outcome {
+	step, outcome := compare(site.Decide(FromRecord(record), record.Time), rule)
+	switch outcome {
 	case agrees:
 		a.Agreed++
 	case cannotTell:
@@ -102,7 +103,8 @@ var features = []struct {
 // compare returns the step that bears on XC's decision.
 func compare(d waap.Decision, rule logs.Rule) (waap.Step, comparison) {
 	feature, generated := strings.CutPrefix(rule.Policy, waap.VirtualHostPrefix)
-	switch decision := rule.Decision(); {
+	decision := rule.Decision()
+	switch {
 	case decision == logs.PolicyAllowed:
 		return comparePass(d, rule, generated)
 	case decision == logs.UserBlocked:
@@ -148,7 +150,8 @@ func comparePass(d waap.Decision, rule logs.Rule, generated bool) (waap.Step, co
 			outcome = cannotTell
 		}
 	}
-	if step := d.Step(waap.ServicePolicies); outcome == agrees && !generated && step.Result == waap.Passes {
+	step := d.Step(waap.ServicePolicies)
+	if outcome == agrees && !generated && step.Result == waap.Passes {
 		return comparePolicies(step, waap.Passes, rule)
 	}
 	return waap.Step{}, outcome

@@ -40,7 +40,8 @@ func (d Described) Request() (waap.Request, error) {
 		return r, err
 	}
 	r.Method = "GET"
-	if r, err = d.Over(r); err == nil && slices.Contains(withoutBody, r.Method) {
+	r, err = d.Over(r)
+	if err == nil && slices.Contains(withoutBody, r.Method) {
 		r.Complete |= waap.FactBody
 	}
 	return r, err
@@ -57,12 +58,14 @@ func parseURL(text string) (waap.Request, error) {
 	if err != nil || authority.Hostname() == "" || strings.Contains(m[2], "*") || (r.Scheme != "" && waap.UsualPort(r.Scheme) == 0) {
 		return r, fault.Invalid("url must have one host name, and be http or https").Then("write it like https://shop.example.com/login")
 	}
-	if r.Domain, err = idna.ToASCII(waap.Hostname(authority.Hostname())); err != nil {
+	r.Domain, err = idna.ToASCII(waap.Hostname(authority.Hostname()))
+	if err != nil {
 		return r, fault.Invalid("the host in url is not a valid name").Then("write it as the load balancer's domains have it")
 	}
 	r.Port = waap.UsualPort(r.Scheme)
 	if port := authority.Port(); port != "" {
-		if r.Port, err = strconv.Atoi(port); err != nil || r.Port < 1 || r.Port > 65535 {
+		r.Port, err = strconv.Atoi(port)
+		if err != nil || r.Port < 1 || r.Port > 65535 {
 			return r, fault.Invalid("the port in url must be from 1 to 65535").Then("correct it, or leave it out")
 		}
 	}
@@ -116,7 +119,12 @@ func (d Described) Over(r waap.Request) (waap.Request, error) {
 			return r, fault.Invalid("ip %.60q is not one address", ip).Then("use one such as 192.0.2.10")
 		}
 		if addr != r.IP { // what was known of the client was of another
-			r.IP, r.ASN, r.Country, r.User, r.Threats, r.FlaggedBy = addr, 0, "", "", nil, nil
+			r.IP = addr
+			r.ASN = 0
+			r.Country = ""
+			r.User = ""
+			r.Threats = nil
+			r.FlaggedBy = nil
 		}
 	}
 	if country := upper(d.Country); country != "" {
@@ -183,8 +191,11 @@ func AsSeenBy(site *waap.Site, r waap.Request) waap.Request {
 		return r
 	}
 	// Of a list of addresses, F5 does not say which counts.
-	if addr, _ := parseAddress(strings.Join(r.Headers[strings.ToLower(names[i])], ",")); addr != r.IP {
-		r.IP, r.ASN, r.Country = addr, 0, ""
+	addr, _ := parseAddress(strings.Join(r.Headers[strings.ToLower(names[i])], ","))
+	if addr != r.IP {
+		r.IP = addr
+		r.ASN = 0
+		r.Country = ""
 	}
 	return r
 }

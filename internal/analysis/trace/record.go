@@ -28,7 +28,8 @@ func FromRecord(r logs.Request) waap.Request {
 		request.Complete |= waap.FactQuery
 	}
 	var allHeaders bool
-	if request.Headers, allHeaders = headersOf(r); allHeaders {
+	request.Headers, allHeaders = headersOf(r)
+	if allHeaders {
 		request.Complete |= waap.FactHeaders
 	}
 	for _, rule := range r.Policies {
@@ -84,9 +85,11 @@ func FromEvents(events ...logs.Event) waap.Request {
 	for i, e := range events {
 		if i != fullest {
 			other := FromRecord(e.Request)
-			request.Threats, request.FlaggedBy = append(request.Threats, other.Threats...), append(request.FlaggedBy, other.FlaggedBy...)
+			request.Threats = append(request.Threats, other.Threats...)
+			request.FlaggedBy = append(request.FlaggedBy, other.FlaggedBy...)
 		}
-		switch stage := stageOf(e); {
+		stage := stageOf(e)
+		switch {
 		case stage == waap.AppFirewall:
 			request.Inspection = cmp.Or(request.Inspection, &waap.Inspection{})
 			addFindings(request.Inspection, e)
@@ -99,7 +102,8 @@ func FromEvents(events ...logs.Event) waap.Request {
 
 // stageOf returns the stage that raised an event, if it judges by data that only XC has.
 func stageOf(e logs.Event) waap.Stage {
-	switch name := strings.ToLower(e.Name); {
+	name := strings.ToLower(e.Name)
+	switch {
 	case e.Type == logs.TypeWAF, e.Type == "l7_policy" && e.Firewall != "":
 		return waap.AppFirewall
 	case e.ThreatMesh:
@@ -122,7 +126,8 @@ func addFindings(found *waap.Inspection, e logs.Event) {
 	for _, f := range e.Signatures {
 		h := hit(f)
 		id, _ := strconv.ParseUint(f.ID, 10, 32) // no exclusion can name one without an id
-		h.SignatureID, h.Accuracy = uint32(id), f.Accuracy
+		h.SignatureID = uint32(id)
+		h.Accuracy = f.Accuracy
 		found.Hits = append(found.Hits, h)
 	}
 	for _, f := range e.Violations {
@@ -148,7 +153,8 @@ func addFindings(found *waap.Inspection, e logs.Event) {
 func hit(f logs.Finding) waap.Hit {
 	h := waap.Hit{Detection: f.RawContext(), State: waap.OtherState}
 	h.AttackType = f.AttackType
-	switch state := strings.ToLower(f.State); {
+	state := strings.ToLower(f.State)
+	switch {
 	case f.Enabled():
 		h.State = waap.Counted
 	case state == "suppressed":

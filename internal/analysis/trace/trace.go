@@ -62,7 +62,8 @@ func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
 	for _, step := range d.Steps {
 		t.Steps = append(t.Steps, describe(step, d, r))
 	}
-	if i := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Result == waap.Denies }); i >= 0 {
+	i := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Result == waap.Denies })
+	if i >= 0 {
 		t.DecidedBy = new(t.Steps[i])
 	}
 	var missing waap.Facts

@@ -106,17 +106,24 @@ func (s *Schema) checkValues(entries map[string]any) error {
 
 func (s *Schema) checkMembers(object map[string]any) error {
 	for _, name := range slices.Sorted(maps.Keys(object)) {
-		member, value := s.Member(name), object[name]
+		member := s.Member(name)
+		value := object[name]
 		if member == nil {
 			return fmt.Errorf("unknown member %s; %s", quote(name), alternatives(name, s.Members()))
 		}
-		if member.isZero(value) && s.group(name) == nil && !slices.Contains(s.node.Required, name) {
+		optional := s.group(name) == nil && !slices.Contains(s.node.Required, name)
+		if optional && member.isZero(value) {
 			continue
 		}
 		if err := member.Check(value); err != nil {
 			return within(name, err)
 		}
 	}
+	return s.checkRequired(object)
+}
+
+// checkRequired looks for each required member, or for one member of a required oneof group.
+func (s *Schema) checkRequired(object map[string]any) error {
 	for _, name := range s.node.Required {
 		if group, ok := s.node.OneOf[name]; ok {
 			if len(chosen(object, group)) == 0 {
@@ -148,6 +155,7 @@ func (s *Schema) checkClashes(object map[string]any) error {
 	return nil
 }
 
+// chosen returns the members of a oneof group that an object sets.
 func chosen(object map[string]any, group []string) []string {
 	return slices.DeleteFunc(slices.Clone(group), func(name string) bool { return object[name] == nil })
 }

@@ -27,6 +27,7 @@ const (
 	IPPrefixSet        Kind = "ip_prefix_set"
 )
 
+// traits are the special things about a kind, as a set of flags.
 type traits uint8
 
 const (
@@ -148,8 +149,10 @@ func stem(s string) string {
 }
 
 func (k Kind) info() kindInfo {
-	if i := slices.IndexFunc(kinds, func(info kindInfo) bool { return info.kind == k }); i >= 0 {
-		return kinds[i]
+	for _, info := range kinds {
+		if info.kind == k {
+			return info
+		}
 	}
 	return kindInfo{}
 }
