@@ -15,7 +15,7 @@ const module = "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/"
 // layers place every package. One imports only from its own layer and those before
 // it. A name that ends in a slash stands for every package below it.
 var layers = [][]string{
-	{"fault", "secret", "fanout", "progress", "prose", "parse", "disk"},
+	{"fault", "pathset", "secret", "fanout", "progress", "prose", "parse", "disk"},
 	{"xc/catalog"},
 	{"sim", "sim/"}, // before all of the client: it follows the published API, not our reading of it
 	{"xc/object", "xc/sanitize", "waap", "waap/"},

@@ -105,6 +105,14 @@ func Assumptions() []Assumption {
 			"A plan that changes a shared object misses sites that it affects", referrers,
 		},
 		{
+			"cdn-referrers", "A firewall's referring_objects has the CDN load balancers that use it",
+			"A plan that changes the firewall misses the CDN sites that it affects", cdnReferrers,
+		},
+		{
+			"cdn-logs", "No request to a CDN load balancer is logged under the name of an HTTP load balancer",
+			"Its traffic is taken for that of an HTTP load balancer with the same name", cdnLogs,
+		},
+		{
 			"metrics", "A load balancer with traffic has a request rate under its virtual host's name",
 			"Its performance shows no traffic", metrics,
 		},

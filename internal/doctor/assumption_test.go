@@ -44,7 +44,17 @@ func company() *sim.Tenant {
 		"active_service_policies": {"policies": [{"name": "zq-policy"}]}}`)
 	t.EditAs("zq@example.com", ago(300), catalog.HTTPLoadBalancer, "zq", "zq-shop", func(sim.Doc) {})
 	t.Send("zq", visit(10, "/"), visit(11, "/zq-admin"), visit(12, "/zq-admin/users"), visit(13, "/zq"), visit(4*24*60, "/"), attack(14, ""), attack(15, ""), attack(16, "AutoSuppressed"))
+	t.Put(catalog.CDNLoadBalancer, "zq", "zq-static", `{"domains": ["zq-static.example.com"], "app_firewall": {"name": "zq-waf"}}`)
+	logCDNEvent(t, "ves-io-cdn-zq-static")
 	return t
+}
+
+func logCDNEvent(t *sim.Tenant, virtualHost string) {
+	v := attack(17, "")
+	v.Domain = "zq-static.example.com"
+	event := v.WAFEvent()
+	event["vh_name"] = virtualHost
+	t.AddRecords(sim.Events, "zq", event)
 }
 
 func flood(t *sim.Tenant) {
@@ -189,7 +199,10 @@ func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
 		{"audit-bodies", quirk(sim.Quirks{HiddenMembers: []string{"_body"}})},
 		{"list-specs", func(t *sim.Tenant) { t.Set(sim.Options{ListsWithoutSpecs: true}) }},
 		{"resource-version", func(t *sim.Tenant) { t.Set(sim.Options{NoResourceVersion: true}) }},
-		{"referrers", quirk(sim.Quirks{NoReferrers: true})},
+		{"referrers cdn-referrers", quirk(sim.Quirks{NoReferrers: true})},
+		{"cdn-referrers", fault(sim.Fault{Op: catalog.AppFirewall.Get(), Body: `{"spec": {"blocking": {}},
+			"referring_objects": [{"kind": "http_loadbalancer", "namespace": "zq", "name": "zq-shop"}]}`})},
+		{"cdn-logs", func(t *sim.Tenant) { logCDNEvent(t, "ves-io-http-loadbalancer-zq-static") }},
 		{"metrics", fault(sim.Fault{Op: catalog.ServiceGraph, Body: "{}"})},
 		{"signature-releases", fault(sim.Fault{Op: catalog.ReleasedSignatures, Body: "{}"})},
 		{"model", logged(sim.AccessLogs, visit(20, "/zq-admin"), sim.Visit.AccessLog, sim.Doc{

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -92,17 +91,11 @@ func checkUsesOfSet(ctx context.Context, t Tenant, c *Change) {
 		c.risk(ChangesPrefixSet, "Objects outside the allowed namespaces use the set: %d.", referrers.Hidden)
 	}
 	readable := slices.DeleteFunc(slices.Clone(referrers.Refs), func(ref object.Ref) bool { return ref.Kind.Topic() == "" })
-	results := fanout.Map(readable, func(ref object.Ref) ([]string, error) {
-		o, err := t.Before.Get(ctx, ref)
+	for _, result := range t.Before.GetEach(ctx, readable) {
+		uses, err := usesOf(c.Object, result.Value)
+		err = cmp.Or(result.Err, err)
 		if err != nil {
-			return nil, err
-		}
-		return usesOf(c.Object, o)
-	})
-	for _, result := range results {
-		uses := result.Value
-		if result.Err != nil {
-			uses = []string{fmt.Sprintf("in a way that cannot be read (%s)", codeOf(result.Err))}
+			uses = []string{fmt.Sprintf("in a way that cannot be read (%s)", codeOf(err))}
 		}
 		for _, how := range uses {
 			c.risk(ChangesPrefixSet, "%s uses it %s.", result.Item, how)

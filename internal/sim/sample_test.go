@@ -24,7 +24,8 @@ func distinct(in any, key string) []string {
 
 func TestSampleHasEveryKindAndOnlyValidObjects(t *testing.T) {
 	c, now := connect(t, Sample(time.Now())), time.Now()
-	missing := catalog.Kinds()
+	// A CDN load balancer's logs are not read, so one would leave the demo's answers incomplete.
+	missing := slices.DeleteFunc(catalog.Kinds(), func(k catalog.Kind) bool { return k == catalog.CDNLoadBalancer })
 	for _, form := range sampleForms(now) {
 		a, spec := addressOf(form), at[Doc](form, "spec")
 		missing = slices.DeleteFunc(missing, func(k catalog.Kind) bool { return k == a.kind })

@@ -66,9 +66,11 @@ func unreadLogsOf(lb object.Ref) (fault.Gap, bool) {
 	if lb.Kind != catalog.CDNLoadBalancer {
 		return fault.Gap{}, false
 	}
-	err := fault.Invalid("this server reads only their configuration").Then("see their traffic in the XC console")
-	return fault.NewGap(lb.Namespace, "the logs of CDN load balancers", err), true
+	return fault.NewGap(lb.Namespace, "the logs of CDN load balancers", ErrCDNLogs), true
 }
+
+// ErrCDNLogs says why [View.HasLogs] is false.
+var ErrCDNLogs = fault.Invalid("this server reads only their configuration").Then("see their traffic in the XC console")
 
 // NoteRetention records the logs that do not reach back over a window. XC answers for
 // the time that it has dropped as for a quiet one.

@@ -34,7 +34,7 @@ func (s *RequestSearch) scope(source *logs.Source) logs.Scope {
 func LookIn[R any](ctx context.Context, s *RequestSearch, log logs.Log[R]) logs.Found[R] {
 	found, _ := log.Lookup(ctx, s.view.XC, s.scope(log.Source), s.id) // a failure is in the gaps
 	s.searched = append(s.searched, log.Source)
-s.gaps = append(s.gaps, found.Gaps...)
+	s.gaps = append(s.gaps, found.Gaps...)
 	s.view.note(found.Gaps...)
 	return found
 }

@@ -51,6 +51,7 @@ func TestTheLogsOfACDNLoadBalancerAreNeverCalledEmpty(t *testing.T) {
 	}
 	s.Change("plan_set_lb_waf", servertest.Args{"load_balancer": "static", "app_firewall": "waf"})
 	for name, args := range map[string]servertest.Args{
+		briefingTool:                {},
 		"investigate_client":        {"ip": "203.0.113.9"},
 		"assess_blocking_readiness": {"name": "waf"},
 		"plan_block_client":         {"load_balancer": "static", "client": "203.0.113.9", "ttl": "1h"},
@@ -99,7 +100,8 @@ func TestEachWriteToACDNLoadBalancerAppliesAndReverts(t *testing.T) {
 			before := form()
 			write.args["load_balancer"] = "static.example.com"
 			planned := s.Change(write.tool, write.args)
-			t.Log(planned.Get("summary"), planned.Get("risk_codes"), planned.Get("impact.status"))
+			mentions(t, planned.Get("summary").Raw, "CDN load balancer prod/cdn:static")
+			holds(t, planned, "impact.status", "partial")
 			if reflect.DeepEqual(form(), before) {
 				t.Fatal("nothing was changed")
 			}
@@ -120,5 +122,5 @@ func TestARuleOfACDNLoadBalancerIsReviewedAndNeverCalledUnused(t *testing.T) {
 	for _, removal := range review.Get("items.#.remove").Array() {
 		makeNextCall(t, s.Client, removal)
 	}
-	mentions(t, s.OK("plan_unblock_client", servertest.Args{"client": "203.0.113.9"}).Raw, "static")
+	mentions(t, s.OK("plan_remove_rules", servertest.Args{"rules": "203.0.113.9"}).Raw, "static")
 }

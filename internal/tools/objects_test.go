@@ -13,6 +13,7 @@ import (
 
 func TestEveryKindCanBeListedAndRead(t *testing.T) {
 	s := company(t, servertest.Namespaces("prod", "staging", "shared", "system"))
+	s.Tenant.Put(catalog.CDNLoadBalancer, "prod", "assets", `{"domains":["assets.example.com"],"http":{"port":80}}`)
 	kinds := s.OK("list_supported_kinds", nil)
 	holds(t, kinds, "total", "47")
 	for _, kind := range kinds.Get("items").Array() {

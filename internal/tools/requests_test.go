@@ -89,7 +89,6 @@ func TestNoJobMakesARequestForEachSite(t *testing.T) {
 					t.Error(text)
 				}
 			})
-			t.Log(count, byOp)
 			if count > job.most {
 				t.Errorf("%v took %d requests, not at most %d: %v", job.args, count, job.most, byOp)
 			}
@@ -98,7 +97,6 @@ func TestNoJobMakesARequestForEachSite(t *testing.T) {
 
 	planned := s.OK("plan_block_client", servertest.Args{"client": estateAttacker, "ttl": "2h"})
 	count, byOp := requestsOf(s.Tenant, func() { s.OK(tools.ApplyPlan, servertest.PlanID(planned)) })
-	t.Log(count, byOp)
 	if count > 3*sites+20 {
 		t.Errorf("applying a block on %d sites took %d requests: %v", sites, count, byOp)
 	}

@@ -50,6 +50,7 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 		}
 		v := visit{posture: posture.Summarize(site, now)}
 		if v.posture.Idle == "" {
+			b.view.HasLogs(site.Ref) // or else it notes a gap
 			v.expiring = slices.Concat(certificates(site, now), expiringRules(site, now))
 		}
 		return v, true
@@ -65,7 +66,7 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 		postures[i] = p
 		f.names[p.Namespace] = append(f.names[p.Namespace], p.Name)
 		if p.Idle == "" && (p.WAF == posture.None || p.WAF == posture.Partial) {
-			f.unwatched = append(f.unwatched, p.Namespace+"/"+p.Name)
+			f.unwatched = append(f.unwatched, p.ID())
 		}
 		for _, finding := range v.expiring {
 			if !seen[finding.What] { // sites share certificates and policies
@@ -101,6 +102,9 @@ func certificates(site *waap.Site, now time.Time) (findings []Finding) {
 			f.What = fmt.Sprintf("%s expires at %s.", name, logs.Stamp(validity.Expires))
 		case waap.Valid, waap.UnknownExpiry:
 			continue
+		}
+		if awaits := served.Awaits(now); awaits != "" {
+			f.What += " " + awaits + "."
 		}
 		findings = append(findings, f)
 	}

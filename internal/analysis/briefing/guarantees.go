@@ -7,6 +7,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // guarantees gives a finding for each that cannot be shown to hold, as after an edit in the console.
@@ -23,6 +25,9 @@ func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings
 		}
 		if namespace, name, found := strings.Cut(r.LoadBalancer, "/"); found {
 			f.About = siteRef(namespace, name)
+			if name, isCDN := strings.CutPrefix(name, object.CDNPrefix); isCDN {
+				f.About = object.Ref{Kind: catalog.CDNLoadBalancer, Namespace: namespace, Name: name}
+			}
 		}
 		if r.Status == guarantee.Unknown {
 			f.Severity = posture.Medium

@@ -74,6 +74,9 @@ func readEvents(ctx context.Context, view *tenant.View, checks []*logCheck) {
 		if c.err == nil && !r.Value.Complete() {
 			c.err = r.Value.Gaps[0].Err
 		}
+		if !view.HasLogs(c.site.Ref) {
+			c.err = tenant.ErrCDNLogs
+		}
 	}
 }
 
