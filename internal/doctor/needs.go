@@ -184,5 +184,8 @@ func Writes(topics []catalog.Topic) (replaces, creates []catalog.Op) {
 			replaces = append(replaces, kind.Replace())
 		}
 	}
+	if slices.Contains(topics, catalog.Policies) {
+		replaces = append(replaces, catalog.ActivePolicies.Replace())
+	}
 	return replaces, creates
 }

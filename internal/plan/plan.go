@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"regexp"
@@ -176,7 +177,7 @@ func (p *Plan) Targets() []object.Ref {
 // ObjectName is what the person types to confirm: a name, or "12 objects".
 func (p *Plan) ObjectName() string {
 	if len(p.Steps) == 1 {
-		return p.Target().Name
+		return cmp.Or(p.Target().Name, p.Target().Namespace)
 	}
 	return prose.Count(len(p.Steps), "object")
 }

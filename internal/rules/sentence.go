@@ -51,13 +51,10 @@ func nameObjects(refs []object.Ref) string {
 	case mixed:
 		return prose.List(prose.Each(refs, func(ref object.Ref) string { return nameObjects([]object.Ref{ref}) }))
 	case len(refs) > 1:
-		return plural + " " + prose.List(prose.Each(refs, idOf))
+		return plural + " " + prose.List(prose.Each(refs, object.Ref.ID))
 	}
-	return singular + " " + idOf(refs[0])
+	return singular + " " + refs[0].ID()
 }
-
-// idOf is "namespace/name", or the namespace alone for its list of active policies.
-func idOf(ref object.Ref) string { return strings.TrimSuffix(ref.ID(), "/") }
 
 var plainNouns = strings.NewReplacer(
 	"http_loadbalancer", "load balancer", "cdn_loadbalancer", "CDN load balancer", "active_service_policies", "namespace",

@@ -50,6 +50,8 @@ type Decision struct {
 	Trials       []Hit // the policy rules with log_rule_evaluation that matched
 	Limit        Limit // the rate limit that counts the request, if any
 	WAF          Inspection
+	// Challenged says that it must answer a challenge, which the simulated client always can.
+	Challenged bool
 }
 
 // Blocked reports whether any control, or the firewall, stops the request.
@@ -169,7 +171,7 @@ func (t *Tenant) serving(namespace, host string) string {
 }
 
 func (x *exchange) decide() Decision {
-	d := Decision{LoadBalancer: x.lb.name, Limit: x.limit()}
+	d := Decision{LoadBalancer: x.lb.name, Limit: x.limit(), Challenged: x.challenged()}
 	x.trust()
 	d.Policy, d.Trials = x.servicePolicies()
 	for _, hit := range []Hit{x.ddosRules(), x.blockedClients(), x.ipReputation(), x.threatMesh(), d.Policy, x.apiProtection(), x.apiValidation(), x.maliciousUser()} {

@@ -58,6 +58,23 @@ func (t *Tenant) activeServicePolicies(c call) (Doc, error) {
 	return Doc{"service_policies": orEmpty(t.in(c.namespace).activePolicies)}, nil
 }
 
+// setActiveServicePolicies replaces the whole list. It has no version to check.
+func (t *Tenant) setActiveServicePolicies(c call) (Doc, error) {
+	const room = 32
+	var request struct {
+		Namespace string `json:"namespace"`
+		Policies  []Doc  `json:"service_policies"`
+	}
+	if err := decode(c.Body, &request); err != nil {
+		return nil, err
+	}
+	if request.Namespace != c.namespace || len(request.Policies) > room {
+		return nil, errors.New("the request names another namespace, or more than 32 policies")
+	}
+	t.ensure(c.namespace).activePolicies = request.Policies
+	return Doc{}, nil
+}
+
 // activeAlerts leaves out silenced and inhibited alerts unless they are asked for.
 func (t *Tenant) activeAlerts(c call) (Doc, error) {
 	q, err := parseQuery(c.params.Get("filter"))

@@ -86,14 +86,15 @@ func TestEveryOperationAnswersInThePublishedShape(t *testing.T) {
 	type request struct{ target, body string }
 	search := request{"prod", `{"limit": 1, "scroll": true, ` + pastWeek + `}`}
 	requests := map[catalog.Op]request{
-		catalog.AlertsHistory:          {"prod?start_time=0&end_time=9999999999", ""},
-		catalog.EvaluateAccess:         {"prod", `{"item_lists": [{"list_id": "a", "items": [{"method": "GET", "path": "/api/web/namespaces"}]}]}`},
-		catalog.FirewallMetrics:        {"prod", `{"range": "1d", "field_selector": ["TOTAL_REQUESTS"], "group_by": ["VIRTUAL_HOST"]}`},
-		catalog.ServiceGraph:           {"prod", `{"range": "1d", "field_selector": {"node": {"metric": {"downstream": ["HTTP_APP_LATENCY"]}}}}`},
-		catalog.ReleasedSignatures:     {"prod/" + virtualHostPrefix + "shop", ""},
-		catalog.ActiveStagedSignatures: {"prod/" + virtualHostPrefix + "portal", ""},
-		catalog.StagedSignatureHits:    {"prod/" + virtualHostPrefix + "portal", search.body},
-		catalog.APIEndpoints:           {"prod/" + virtualHostPrefix + "api", ""},
+		catalog.AlertsHistory:            {"prod?start_time=0&end_time=9999999999", ""},
+		catalog.EvaluateAccess:           {"prod", `{"item_lists": [{"list_id": "a", "items": [{"method": "GET", "path": "/api/web/namespaces"}]}]}`},
+		catalog.FirewallMetrics:          {"prod", `{"range": "1d", "field_selector": ["TOTAL_REQUESTS"], "group_by": ["VIRTUAL_HOST"]}`},
+		catalog.ServiceGraph:             {"prod", `{"range": "1d", "field_selector": {"node": {"metric": {"downstream": ["HTTP_APP_LATENCY"]}}}}`},
+		catalog.ReleasedSignatures:       {"prod/" + virtualHostPrefix + "shop", ""},
+		catalog.ActiveStagedSignatures:   {"prod/" + virtualHostPrefix + "portal", ""},
+		catalog.StagedSignatureHits:      {"prod/" + virtualHostPrefix + "portal", search.body},
+		catalog.APIEndpoints:             {"prod/" + virtualHostPrefix + "api", ""},
+		catalog.SetActiveServicePolicies: {"prod", `{"namespace": "prod", "service_policies": [{"name": "deny-bad-actors", "namespace": "prod"}]}`},
 	}
 	for range maxLimit {
 		c.AddRecords(AlertHistory, "prod", Doc{})

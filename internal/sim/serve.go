@@ -60,6 +60,7 @@ func (t *Tenant) routes() *http.ServeMux {
 		catalog.DNSInfo:                   t.dnsInfo,
 		catalog.DoSMitigationRules:        t.dosMitigationRules,
 		catalog.ActiveServicePolicies:     t.activeServicePolicies,
+		catalog.SetActiveServicePolicies:  t.audited(catalog.ActivePolicies, "Set", t.setActiveServicePolicies),
 		catalog.APIEndpoints:              t.apiEndpoints,
 		catalog.SuggestWAFExclusion:       t.suggestExclusion,
 	}

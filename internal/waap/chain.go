@@ -138,6 +138,8 @@ type walk struct {
 	// passed are the rules that it may match on the way, and that relax later stages.
 	// F5 does not say whether that outlasts the rule.
 	passed reliefs
+	// trials are the rules that only log, and that it may match on the way.
+	trials []Trial
 	// reached says of each policy, and last of the chain's end, whether it may get there.
 	reached []bool
 }
@@ -180,6 +182,7 @@ func (c *chain) walkRules(q *query, i int, w *walk) bool {
 			w.passed = append(w.passed, choice[action]{[]*rule[action]{r, nil}, match.needs() | FactUndocumented})
 		}
 		if r.then.logOnly {
+			w.trials = append(w.trials, Trial{r.at, match.needs()})
 			continue
 		}
 		w.ends.needs |= match.needs()

@@ -173,6 +173,9 @@ func (s *Site) Decide(r Request, at time.Time) Decision {
 	for _, screen := range s.own.screens {
 		d.Steps = append(d.Steps, screen.decide(q).unless(eased.skip(screen.stage)))
 	}
+	if len(s.own.challenges) > 0 {
+		d.Steps = append(d.Steps, s.challenge(q))
+	}
 	if len(s.limits) > 0 {
 		step, limits := s.meter(q)
 		d.Steps, d.Limits = append(d.Steps, step), limits

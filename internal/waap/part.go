@@ -13,7 +13,7 @@ import (
 // Kinds that only a [Site] refers to.
 const (
 	// ActivePolicies stands for a namespace's active service policies, in their order.
-	ActivePolicies catalog.Kind = "active_service_policies"
+	ActivePolicies              = catalog.ActivePolicies
 	ASNSet         catalog.Kind = "bgp_asn_set"
 )
 

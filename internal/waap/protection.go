@@ -50,11 +50,6 @@ type Protections struct {
 	} `json:"slow_ddos_mitigation"`
 }
 
-// A Challenge acts on the users that detection has scored.
-type Challenge struct {
-	Mitigation *Reference `json:"malicious_user_mitigation"`
-}
-
 // LimitsRate reports whether any rate limit is set.
 func (p Protections) LimitsRate() bool {
 	return p.RateLimit.Limiter != nil || len(p.RateLimit.Own.Policies)+len(p.APIRateLimit.Endpoints)+len(p.APIRateLimit.Servers) > 0
@@ -101,7 +96,6 @@ func (p Protections) screens(c *compiler) []screen {
 		{p.JWT.Action.Block != nil, JWTValidation, "jwt_validation"},
 		{p.Challenge != nil, MaliciousUsers, "enable_challenge"},
 		{p.PolicyChallenge != nil, MaliciousUsers, "policy_based_challenge"},
-		{p.PolicyChallenge != nil, Challenges, "policy_based_challenge"},
 		{p.JSChallenge != nil, Challenges, "js_challenge"},
 		{p.Captcha != nil, Challenges, "captcha_challenge"},
 		{p.BotDefense != nil, BotDefense, "bot_defense"},

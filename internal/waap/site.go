@@ -40,6 +40,7 @@ type balancer struct {
 	ddos, blocked, trusted []*rule[action]
 	api                    []*rule[action]
 	screens                []screen
+	challenges             []*rule[bool]
 	limits                 rateLimits
 	ownPolicies            []link
 }
@@ -65,6 +66,7 @@ func (spec *Spec) compile(c *compiler) any {
 	b.trusted = c.clients("trusted_clients", spec.TrustedClients, ClientRule.trust)
 	b.api = spec.APIRules.rules(c)
 	b.screens = spec.screens(c)
+	b.challenges = spec.PolicyChallenge.rules(c)
 	b.limits = spec.rateLimits(c)
 	spec.referToOthers(c)
 	return b

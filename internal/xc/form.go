@@ -6,6 +6,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -33,6 +34,9 @@ func (r *Reader) Reread(ctx context.Context, earlier object.Form) (object.Form, 
 	form := object.Form{Ref: earlier.Ref}
 	if err := plan.Writable(form.Ref); err != nil {
 		return form, err
+	}
+	if form.Kind == catalog.ActivePolicies {
+		return r.activePoliciesForm(ctx, form.Ref)
 	}
 	// The version that counts stands beside replace_form; the one inside is empty.
 	var reply struct {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -117,6 +116,10 @@ func (r *Reader) get(ctx context.Context, ref object.Ref, format string, into an
 
 // Get reads one object.
 func (r *Reader) Get(ctx context.Context, ref object.Ref) (Object, error) {
+	if ref.Kind == catalog.ActivePolicies {
+		form, err := r.activePoliciesForm(ctx, ref)
+		return Object{Ref: ref, spec: form.Spec()}, err
+	}
 	var reply getReply
 	err := r.get(ctx, ref, "READ", &reply)
 	return reply.object(ref), err
@@ -139,13 +142,4 @@ func (r *Reader) Referrers(ctx context.Context, ref object.Ref) (Referrers, erro
 	visible := slices.DeleteFunc(reply.Refs, func(ref object.Ref) bool { return !r.Allows(ref.Namespace) })
 	slices.SortFunc(visible, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	return Referrers{Refs: visible, Hidden: total - len(visible)}, err
-}
-
-// ActivePolicies returns a namespace's active service policies, in their order.
-func (r *Reader) ActivePolicies(ctx context.Context, namespace string) ([]object.Ref, error) {
-	var reply struct {
-		Policies []waap.Reference `json:"service_policies"`
-	}
-	err := r.Query(ctx, Query{Op: catalog.ActiveServicePolicies, Namespace: namespace, About: "the active service policies of " + namespace}, &reply)
-	return waap.ResolveAll(reply.Policies, catalog.ServicePolicy, namespace), err
 }

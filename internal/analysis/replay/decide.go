@@ -50,7 +50,7 @@ func (r *replay) shown(q request) waap.Request {
 	//guard:rule-oracle trace.HideTokens(q.asked()) => q.asked()
 	asked := trace.HideTokens(q.asked())
 	//guard:policy-oracle r.reach.Touches(waap.ServicePolicies) => false
-	if r.reach.Touches(waap.ServicePolicies) {
+	if r.reach.Touches(waap.ServicePolicies) || r.reach.Touches(waap.Challenges) {
 		return trace.HideValues(asked)
 	}
 	return asked
@@ -105,7 +105,25 @@ func (r *replay) noteFlip(q request, at time.Time) bool {
 	case newlyInspected(before, after) && !q.metWAF():
 		r.unknown += q.count
 	default:
+		return r.noteChallenge(q, before, after)
+	}
+	return true
+}
+
+// noteChallenge is [replay.noteFlip] for a request that passes either way. A new challenge
+// counts as stopping it, since no log shows whether its sender could have answered one.
+func (r *replay) noteChallenge(q request, before, after waap.Decision) bool {
+	mayToday, today := before.Challenged()
+	mayThen, then := after.Challenged()
+	switch {
+	case !r.reach.Touches(waap.Challenges), today == then && mayToday == mayThen:
 		return false
+	case then && !mayToday:
+		r.stopped = append(r.stopped, flip{request: q, requests: q.count})
+	case today && !mayThen:
+		r.freed = append(r.freed, flip{request: q, requests: q.count})
+	default:
+		r.unknown += q.count
 	}
 	return true
 }

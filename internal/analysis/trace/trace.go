@@ -45,6 +45,17 @@ const (
 	routeStep        waap.Stage = "route"
 )
 
+// trialStep is a match of a policy's rule that only logs. It comes after every stage.
+const trialStep waap.Stage = "trial_rule"
+
+func describeTrial(trial waap.Trial) Step {
+	matches := " matches"
+	if trial.Needs != 0 {
+		matches = " may match"
+	}
+	return Step{trialStep, waap.Passes, name(trial.At) + matches + ", and only logs the request", trial.At, trial.Needs.Names()}
+}
+
 // Of traces a request through a site at a given time.
 func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
 	d := site.Decide(r, at)
@@ -61,6 +72,11 @@ func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
 	t.Steps = append(t.Steps, describeRoute(d.Route))
 	for _, step := range d.Steps {
 		t.Steps = append(t.Steps, describe(step, d, r))
+	}
+	if d.Step(waap.ServicePolicies).Result != waap.Skipped {
+		for _, trial := range site.Trials(r, at) {
+			t.Steps = append(t.Steps, describeTrial(trial))
+		}
 	}
 	i := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Result == waap.Denies })
 	if i >= 0 {
@@ -136,6 +152,10 @@ func describe(s waap.Step, d waap.Decision, r waap.Request) Step {
 		step.Why = name(s.At) + " turns it off for this request"
 	case s.Stage == waap.RateLimits:
 		step.Why = describeLimits(s, d.Limits)
+	case s.Stage == waap.Challenges && s.Result == waap.MayBlock && s.Needs != 0:
+		step.Why = "it is not known whether " + name(s.At) + " challenges it"
+	case s.Stage == waap.Challenges && s.Result == waap.MayBlock:
+		step.Why = name(s.At) + " challenges it: a browser can pass, and a program cannot"
 	case s.Result == waap.MayBlock && s.Needs != 0:
 		step.Why = "it passes unless F5 lists the client, in which case " + name(s.At) + " may apply"
 	case s.Result == waap.MayBlock:

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/data"
 )
 
 // Kind is a type of XC configuration object, spelt as XC spells it.
@@ -26,6 +28,10 @@ const (
 	RateLimiterPolicy  Kind = "rate_limiter_policy"
 	IPPrefixSet        Kind = "ip_prefix_set"
 )
+
+// ActivePolicies stands for a namespace's list of active service policies. It is no object of
+// XC's, so it is not among [Kinds] and has no name. A plan can replace it.
+const ActivePolicies Kind = "active_service_policies"
 
 // traits are the special things about a kind, as a set of flags.
 type traits uint8
@@ -61,7 +67,7 @@ var kinds = []kindInfo{
 	{AppFirewall, WAF, created | replaced},
 	{WAFExclusionPolicy, WAF, created | replaced},
 
-	{ServicePolicy, Policies, created},
+	{ServicePolicy, Policies, created | replaced},
 	{ServicePolicyRule, Policies, 0},
 	{"service_policy_set", Policies, 0},
 	{RateLimiter, Policies, created},
@@ -166,7 +172,7 @@ func (k Kind) Topic() Topic { return k.info().topic }
 func (k Kind) Creatable() bool { return k.is(created) }
 
 // Writable reports whether a plan may create or change an object of this kind.
-func (k Kind) Writable() bool { return k.is(created | replaced) }
+func (k Kind) Writable() bool { return k.is(created|replaced) || k == ActivePolicies }
 
 // Sensitive reports whether the kind's spec must never be shown.
 func (k Kind) Sensitive() bool { return k.is(sensitive) }
@@ -195,6 +201,9 @@ func (k Kind) Create() Op {
 
 // Replace returns the operation that overwrites an object, or "" if no plan may.
 func (k Kind) Replace() Op {
+	if k == ActivePolicies {
+		return SetActiveServicePolicies
+	}
 	if !k.is(replaced) {
 		return ""
 	}
@@ -217,8 +226,19 @@ var secretPaths = sync.OnceValue(func() map[Kind][][]string {
 
 // Schema describes the spec of a writable kind. It is nil for any other.
 func (k Kind) Schema() *Schema {
+	if k == ActivePolicies {
+		return activePoliciesSchema()
+	}
 	if !k.Writable() {
 		return nil
 	}
 	return schemaOf(specs().Schemas[specs().Roots[string(k)]])
+}
+
+// activePoliciesSchema is that of a load balancer's own list, with the room that a namespace's has.
+func activePoliciesSchema() *Schema {
+	const room = 32
+	reference := HTTPLoadBalancer.Schema().Member("active_service_policies").Member("policies").Item()
+	list := &data.Node{Type: data.List, Item: reference.node, Rules: data.Rules{Max: new(int64(room))}}
+	return &Schema{&data.Node{Type: data.Object, Members: map[string]*data.Node{"service_policies": list}}}
 }

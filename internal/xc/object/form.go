@@ -16,8 +16,13 @@ type Ref struct {
 	Name      string       `json:"name,omitempty"`
 }
 
-// ID is "namespace/name".
-func (r Ref) ID() string { return r.Namespace + "/" + r.SiteName() }
+// ID is "namespace/name", or the namespace alone for its list of active policies.
+func (r Ref) ID() string {
+	if r.Kind == catalog.ActivePolicies {
+		return r.Namespace
+	}
+	return r.Namespace + "/" + r.SiteName()
+}
 
 // CDNPrefix tells the name of a CDN load balancer from that of an HTTP one, which may be the same.
 const CDNPrefix = "cdn:"
@@ -67,6 +72,9 @@ func (f Form) Spec() json.RawMessage {
 
 // Body is the request that makes the object hold f's Doc, provided that f's Version is still current.
 func (f Form) Body() []byte {
+	if f.Kind == catalog.ActivePolicies {
+		return Encode(Doc{"namespace": f.Namespace, "service_policies": At[any](f.Doc, "spec", "service_policies")})
+	}
 	return Encode(struct {
 		Metadata any             `json:"metadata"`
 		Spec     json.RawMessage `json:"spec"`

@@ -89,6 +89,27 @@ func (c carried) looksSecret() bool {
 	return Credential(c.name) || random(text) || Value(text) != text
 }
 
+// CustomRuleNote ends the description of each rule that plan_add_rule writes. Its values were
+// typed by a caller, so they are not the tenant's to keep. It is stored in tenants, and must not change.
+const CustomRuleNote = "Custom rule."
+
+// hiddenInCustomRule returns the test for the values of such a rule. A value for which requests
+// are refused is a sign of an attack. One that lets them in, or that they must have, may be a password.
+func hiddenInCustomRule(spec object.Doc) func(carried) bool {
+	refuses := spec["action"] == "DENY" || spec["enable_javascript_challenge"] != nil
+	inverted := func(matcher any) bool { return object.At[bool](matcher, "invert_matcher") }
+	//guard:custom-rule-values !refuses => false && !refuses
+	if !refuses || slices.ContainsFunc(object.At[[]any](spec, "headers"), inverted) {
+		return carried.looksSecret
+	}
+	return func(c carried) bool {
+		if c.in == header {
+			c.in = input
+		}
+		return c.looksSecret()
+	}
+}
+
 func holdsValue(member string) bool {
 	return !slices.Contains(nameMembers, member) && !slices.Contains(settingMembers, member)
 }
@@ -106,6 +127,9 @@ func maskValues(v any, at carried, hide func(carried) bool) any {
 			v[i] = maskValues(item, at, hide)
 		}
 	case object.Doc:
+		if at.in == nowhere && strings.HasSuffix(object.At[string](v, "metadata", "description"), CustomRuleNote) {
+			hide = hiddenInCustomRule(object.At[object.Doc](v, "spec"))
+		}
 		for _, key := range nameMembers {
 			if at.in != nowhere {
 				at.name = cmp.Or(object.At[string](v, key), at.name)

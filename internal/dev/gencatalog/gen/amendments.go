@@ -22,7 +22,7 @@ func amendments() []amendment {
 	const (
 		balancer   = "views.http_loadbalancer.ReplaceSpecType"
 		prefixSet  = "ip_prefix_set.ReplaceSpecType"
-		policy     = "service_policy.CreateSpecType"
+		policy     = "service_policy.ReplaceSpecType"
 		client     = "views.common_waf.SimpleClientSrcRule"
 		policyRule = "service_policy_rule.GlobalSpecType"
 		signature  = "policy.AppFirewallSignatureContext"
