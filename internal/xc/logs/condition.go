@@ -95,14 +95,17 @@ func (f field) like(value string) pattern {
 		return approximate(value)
 	}
 	shown := f.shown(value)
-	beforeMask, _, masked := strings.Cut(shown, secret.Mask)
-	switch {
-	case !masked:
+	if !strings.Contains(shown, secret.Mask) {
 		return approximate(value)
-	case len(shown) > alwaysFits:
-		return expression(startingWith(beforeMask))
 	}
-	return expression(aroundMasks(shown, quote, f.anyMasked()))
+	if len(shown) <= alwaysFits {
+		return expression(aroundMasks(shown, quote, f.anyMasked()))
+	}
+	beginning := shown[:alwaysFits]
+	if cut := strings.LastIndex(beginning, "["); cut > alwaysFits-len(secret.Mask) {
+		beginning = beginning[:cut] // half a mask would be taken for text
+	}
+	return expression(aroundMasks(beginning, quote, f.anyMasked()) + ".*")
 }
 
 // pattern returns the pattern for one value that a caller typed.

@@ -75,7 +75,7 @@ func (c condition) matchers() ([]matcher, error) {
 	if len(c.patterns) == 1 && !c.patterns[0].regex {
 		return []matcher{{key: c.field.key, value: c.patterns[0].text}}, nil
 	}
-	alternatives := prose.Each(c.patterns, pattern.expression)
+	alternatives := prose.Each(c.patterns, c.alternative)
 	slices.Sort(alternatives)
 	packed, err := lucene.Pack(slices.Compact(alternatives))
 	if err != nil {
@@ -90,6 +90,15 @@ func (c condition) matchers() ([]matcher, error) {
 		matchers = append(matchers, matcher{key: c.field.key, value: e.Text, regex: true})
 	}
 	return matchers, nil
+}
+
+// alternative returns a pattern as a part of an expression. A value out of a record may be of
+// any length, and must not make a search fail, so a long one is matched by its beginning.
+func (c condition) alternative(p pattern) string {
+	if !c.typed && !p.regex && len(p.text) > alwaysFits {
+		return startingWith(p.text)
+	}
+	return p.expression()
 }
 
 // regexOp returns the op with which an expression would take the condition's place.

@@ -280,6 +280,16 @@ func TestPathsThatDifferOnlyByATokenAreOneGroup(t *testing.T) {
 	}
 }
 
+func TestNoValueOutOfARecordMakesASearchFail(t *testing.T) {
+	paths := []string{"/" + strings.Repeat(".", 900), "/" + strings.Repeat("a", 3000), `/"\^[]{}`, strings.Repeat("/"+uuid+"/x", 40), "/@&~<1-2>#"}
+	w := newWorld(onPaths(strings.Join(paths, " ") + " /other")...)
+	for want, scope := range map[int]logs.Scope{len(paths): w.scope.Among(logs.ByPath, paths...), 1: w.scope.Except(logs.ByPath, paths...)} {
+		if counts, err := logs.Events.Count(t.Context(), w.reader, scope, logs.Breakdown{}); err != nil || counts.Total != want {
+			t.Errorf("got %d, %v; want %d", counts.Total, err, want)
+		}
+	}
+}
+
 func TestAScrollIsOpenedOnlyToPage(t *testing.T) {
 	w := newWorld()
 	w.AddCopies(sim.Events, "prod", sim.Visit{}.WAFEvent(), 600, func(i int) sim.Copy {

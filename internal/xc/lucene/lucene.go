@@ -79,10 +79,10 @@ func Translate(source string) (Expression, error) {
 func Pack(alternatives []string) ([]Expression, error) {
 	var packed []Expression
 	for len(alternatives) > 0 {
-		n := len(alternatives)
-		expression, err := translateAny(alternatives)
+		n := worthTrying(alternatives)
+		expression, err := translateAny(alternatives[:n])
 		if errors.Is(err, ErrTooLong) || errors.Is(err, ErrTooComplex) {
-			n = max(howManyFit(alternatives), 1)
+			n = max(howManyFit(alternatives[:n]), 1)
 			expression, err = translateAny(alternatives[:n])
 		}
 		if err != nil {
@@ -92,6 +92,20 @@ func Pack(alternatives []string) ([]Expression, error) {
 		alternatives = alternatives[n:]
 	}
 	return packed, nil
+}
+
+// worthTrying returns how many of the first alternatives might make one expression. Without
+// this bound, a long list would be parsed again for each of its expressions.
+func worthTrying(alternatives []string) int {
+	const bestShrinkage = 16
+	length := 0
+	for i, alternative := range alternatives {
+		length += len(alternative)
+		if length > bestShrinkage*MaxLength {
+			return i + 1
+		}
+	}
+	return len(alternatives)
 }
 
 // howManyFit returns how many of the first alternatives make one expression.
