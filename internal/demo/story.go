@@ -19,7 +19,7 @@ type arguments = map[string]string
 // story is a morning's work: audit, explain a block, fix it, think again, and stop an attacker.
 func (t *tour) story(ctx context.Context) error {
 	t.say("A real MCP client drives the real server, on a simulated tenant.\nNothing leaves this process.")
-	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.block, t.showTrail} {
+	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.block, t.reviewTerraform, t.showTrail} {
 		if err := chapter(ctx); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ import (
 // A tour is a real MCP client with a person, or a script, in front of it.
 type tour struct {
 	session *mcp.ClientSession
+	// service is the server behind the session, for what is a command and not a tool.
+	service *service.Service
 	out     io.Writer
 	// keyboard is nil when nobody is at a terminal.
 	keyboard *bufio.Reader
@@ -55,6 +57,7 @@ func tourOf(ctx context.Context, tenant *sim.Tenant, version string, in io.Reade
 		return err
 	}
 	defer func() { err = errors.Join(err, svc.Close()) }()
+	t.service = svc
 	if err := svc.Start(); err != nil {
 		return err
 	}

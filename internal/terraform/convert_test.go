@@ -124,6 +124,10 @@ func TestTheStoredObjectDiffersOnlyWhereTheMeaningDoes(t *testing.T) {
 			arguments: `more_option {; request_headers_to_add {; name = "x-key"; secret_value {; clear_secret_info {; url = "string:///c2VjcmV0"; }; }; }; }`,
 		},
 		{
+			name: "a prefix that XC shows in two lists", kind: "ip_prefix_set",
+			current: `{"prefix":["192.0.2.0/24"],"ipv4_prefixes":[{"ipv4_prefix":"192.0.2.0/24"}]}`, arguments: `ipv4_prefixes {; ipv4_prefix = "192.0.2.0/24"; }`,
+		},
+		{
 			name: "a group that is left out takes XC's default", kind: "app_firewall", current: `{"blocking":{}}`,
 			want: "remove spec.blocking, add spec.monitoring",
 		},

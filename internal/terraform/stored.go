@@ -1,10 +1,12 @@
 package terraform
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -54,8 +56,37 @@ func (c Change) store(current, sent object.Doc) object.Doc {
 			spec[name] = value
 		}
 	}
+	if c.Target.Kind == catalog.IPPrefixSet {
+		keepMirrored(spec, currentSpec, "prefix", "ipv4_prefixes", "ipv4_prefix")
+		keepMirrored(spec, currentSpec, "ipv6_prefix", "ipv6_prefixes", "ipv6_prefix")
+	}
 	metadata := storedMetadata(object.At[object.Doc](current, "metadata"), object.At[object.Doc](sent, "metadata"))
 	return object.Doc{"metadata": metadata, "spec": spec}
+}
+
+// keepMirrored deals with a prefix set's two lists: an older one of strings, and a newer
+// one of objects that have the prefix under key. XC shows an entry in both, so where only
+// one is sent, the other keeps the entries that the two still share.
+func keepMirrored(stored, current object.Doc, older, newer, key string) {
+	prefixOf := func(entry any) string {
+		return cmp.Or(object.At[string](entry), object.At[string](entry, key))
+	}
+	sent := newer
+	unsent := older
+	if object.Unset(stored[newer]) {
+		sent = older
+		unsent = newer
+	}
+	if !object.Unset(stored[unsent]) {
+		return
+	}
+	prefixes := prose.Each(object.At[[]any](stored, sent), prefixOf)
+	shared := slices.DeleteFunc(slices.Clone(object.At[[]any](current, unsent)), func(entry any) bool {
+		return !slices.Contains(prefixes, prefixOf(entry))
+	})
+	if len(shared) > 0 {
+		stored[unsent] = shared
+	}
 }
 
 func storedMetadata(current, sent object.Doc) object.Doc {

@@ -49,7 +49,13 @@ func replacesSibling(target object.Ref, made diff.Change, all []diff.Change) boo
 }
 
 func wipeSentence(target object.Ref, change diff.Change) string {
-	place := diff.Views([]diff.Change{change})[0].Path
+	view := diff.Views([]diff.Change{change})[0]
+	place := view.Path
+	// An item that has no name is known only by its value.
+	const shortValue = 100 // bytes
+	if value := slices.Concat(view.Old, view.New); change.IsItem() && object.RuleName(change.Old)+object.RuleName(change.New) == "" && len(value) <= shortValue {
+		place += " = " + string(value)
+	}
 	switch change.Op {
 	case diff.Remove:
 		return fmt.Sprintf("Removes %s from %s. It was added outside Terraform.", place, describe(target))

@@ -7,7 +7,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
-const terminalWidth = 100
+const terminalWidth = 80
 
 func asText(report *review.Report) string {
 	lines := []string{strings.ToUpper(verdict(report))}
