@@ -68,7 +68,7 @@ func TestAWarningLosesItsSecretsAndNothingAfterThem(t *testing.T) {
 		`"/in?token=hunter2" is covered`:   `"/in?token=[masked]" is covered`,
 		`"/-----BEGIN" covers every path`:  `"/[masked] covers every path`,
 		`"/cookie:x", and every path, too`: `"/cookie:[masked], and every path, too`,
-		`a" token="hunter2" is covered`:    `a" token="[masked]" is covered`,
+		`a" token="hunter2" is covered`:    `a" token=[masked] is covered`,
 	} {
 		p := mustPlan(t, modeChange(t))
 		p.Warnings = []string{warning}
