@@ -34,7 +34,8 @@ type listedChange struct {
 func whatChanged(ctx context.Context, call *tool.Call, in changesArgs) (out changeList, err error) {
 	paging := tool.Paging{Cursor: in.Cursor}
 	q := history.Question{Namespace: in.Namespace, Plans: plansOf(call)}
-	if q.Window, err = call.Window(paging.Resumed(in.Window), 7*logs.Day); err != nil {
+	q.Window, err = call.Window(paging.Resumed(in.Window), 7*logs.Day)
+	if err != nil {
 		return out, err
 	}
 	if in.LoadBalancer != "" {
@@ -75,7 +76,8 @@ func listChange(call *tool.Call, q history.Question, c history.Change) listedCha
 			}
 		}
 	}
-	switch unexplained := c.Fields == nil && c.Verb != logs.Deleted; {
+	unexplained := c.Fields == nil && c.Verb != logs.Deleted
+	switch {
 	case c.Revertible():
 		out.Next = call.Next(planRevert, "to undo the plan", map[string]any{"plan_id": c.PlanID})
 	case unexplained && c.Name != "" && q.Shows(c.Kind):

@@ -134,7 +134,8 @@ func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context
 		} else {
 			found, err = log.Resume(ctx, call.XC, scope, size, in.Cursor, call.Limits.MaxWindow)
 		}
-		if call.NoteCoverage(found.Coverage, err); err == nil && found.Total == 0 {
+		call.NoteCoverage(found.Coverage, err)
+		if err == nil && found.Total == 0 {
 			err = doubtEmpty(ctx, call, in.Namespace, in.list())
 		}
 		out := records[R]{newBasis(call, found.Window(), found.Query, log.Source), tool.NewPage(found.Records, found.Total, found.Cursor)}

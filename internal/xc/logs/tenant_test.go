@@ -281,7 +281,7 @@ func TestPathsThatDifferOnlyByATokenAreOneGroup(t *testing.T) {
 }
 
 func TestNoValueOutOfARecordMakesASearchFail(t *testing.T) {
-	paths := []string{"/" + strings.Repeat(".", 900), "/" + strings.Repeat("a", 3000), `/"\^[]{}`, strings.Repeat("/"+uuid+"/x", 40), "/@&~<1-2>#"}
+	paths := []string{"/" + strings.Repeat(".", 900), strings.Repeat("/page", 600), `/"\^[]{}`, strings.Repeat("/"+uuid+"/x", 40), "/@&~<1-2>#"}
 	w := newWorld(onPaths(strings.Join(paths, " ") + " /other")...)
 	for want, scope := range map[int]logs.Scope{len(paths): w.scope.Among(logs.ByPath, paths...), 1: w.scope.Except(logs.ByPath, paths...)} {
 		if counts, err := logs.Events.Count(t.Context(), w.reader, scope, logs.Breakdown{}); err != nil || counts.Total != want {
