@@ -41,7 +41,10 @@ func (w *Writer) AwaitTurn(ctx context.Context, as *Reader, op catalog.Op) error
 // A tokenHash stands for a token in what outlives a call.
 type tokenHash [sha256.Size]byte
 
-func hashOf(token secret.Token) tokenHash { return sha256.Sum256([]byte(token.Reveal())) }
+func hashOf(token secret.Token) tokenHash {
+	//guard:own-wait []byte(token.Reveal()) => nil
+	return sha256.Sum256([]byte(token.Reveal()))
+}
 
 // A pacer keeps all requests within XC's limits. Those are for each endpoint, so it has a queue for each.
 type pacer struct {
@@ -103,7 +106,6 @@ func newQueue() *queue {
 
 // await returns when the request may be sent. Unless it fails, the caller must call release afterwards.
 func (q *queue) await(ctx context.Context, token secret.Token, req request) error {
-	//guard:own-wait hashOf(token) => tokenHash{}
 	w := &waiter{user: hashOf(token), call: req.call, urgent: isUrgent(ctx), turn: make(chan struct{})}
 	if refusal := q.holdBeyondDeadline(ctx, w.user); refusal != nil {
 		return refusal.explain(req)
