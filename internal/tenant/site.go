@@ -89,7 +89,7 @@ func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(
 		keep:     keep,
 	}
 	var kept []T
-	err := v.XC.Survey(ctx, func() (err error) {
+	err := v.XC.Scan(ctx, func() (err error) {
 		kept, err = scan.run(ctx, v, fleet.Namespaces)
 		return err
 	})

@@ -148,9 +148,9 @@ func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
 		r.Item.missAll(r.Err)
 	}
 
-	err := v.XC.Survey(ctx, func() error {
+	err := v.XC.Scan(ctx, func() error {
 		if v.scanForUsers(ctx, searches) > fewUsers {
-			v.XC.Linger(ctx)
+			v.XC.HoldScanSlot(ctx)
 		}
 		return nil
 	})

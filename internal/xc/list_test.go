@@ -140,7 +140,7 @@ func TestListsWaitTheirTurnAndMayListInsideIt(t *testing.T) {
 					started <- i
 					open.Add(1)
 					<-release
-					return reader.Survey(ctx, func() error { return reader.Each(ctx, firewalls, ignore) })
+					return reader.Scan(ctx, func() error { return reader.Each(ctx, firewalls, ignore) })
 				})
 				if err != nil {
 					t.Error(err)
@@ -169,7 +169,7 @@ func TestListsWaitTheirTurnAndMayListInsideIt(t *testing.T) {
 	})
 }
 
-func TestACallTakesOnePlaceAmongTheSurveysAndMayKeepIt(t *testing.T) {
+func TestACallTakesOneScanSlotAndMayKeepIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := xc.NewClient(settings(), nil, "test")
 		start := time.Now()
@@ -181,8 +181,8 @@ func TestACallTakesOnePlaceAmongTheSurveysAndMayKeepIt(t *testing.T) {
 			for range 3 {
 				all.Go(func() {
 					defer end()
-					err := reader.Survey(call, func() error {
-						reader.Linger(call)
+					err := reader.Scan(call, func() error {
+						reader.HoldScanSlot(call)
 						if got, want := time.Since(start), time.Duration(i/4)*time.Second; got != want {
 							t.Errorf("call %d began after %v, not %v", i, got, want)
 						}

@@ -20,7 +20,7 @@ import (
 type Reader struct {
 	client   *Client
 	token    secret.Token
-	place    *place
+	scanSlot *scanSlot
 	answered atomic.Int64
 	// verified maps a namespace to the read that says whether it exists.
 	verified sync.Map
@@ -32,7 +32,7 @@ type Reader struct {
 
 // Reader returns a Reader that sends token with every request.
 func (c *Client) Reader(token secret.Token) *Reader {
-	return &Reader{client: c, token: token, place: c.budget.newPlace()}
+	return &Reader{client: c, token: token, scanSlot: c.budget.newScanSlot()}
 }
 
 // Answered returns how many of its reads XC has answered with data.

@@ -58,7 +58,7 @@ type certificateIndex struct {
 // first. One whose expiry is not known may be the soonest of all. It fails only if no
 // kind could be read in any namespace.
 func Certificates(ctx context.Context, view *tenant.View, namespace string) (all []*Certificate, err error) {
-	err = view.XC.Survey(ctx, func() error {
+	err = view.XC.Scan(ctx, func() error {
 		all, err = certificates(ctx, view, namespace)
 		return err
 	})
