@@ -40,7 +40,7 @@ func compileTogether(expressions ...string) []*automaton {
 		}
 	}
 	slices.Sort(letters)
-	letters = slices.DeleteFunc(slices.Compact(letters), func(r rune) bool { return r == '\n' || r > unicode.MaxRune })
+	letters = slices.DeleteFunc(slices.Compact(letters), func(r rune) bool { return r == '\n' })
 	for _, a := range automata {
 		if a != nil {
 			a.letters = letters
@@ -85,14 +85,17 @@ func lettersOf(program *syntax.Prog) []rune {
 			}
 		}
 	}
-	return letters
+	return slices.DeleteFunc(letters, func(r rune) bool { return r > unicode.MaxRune })
+}
+
+// beginning returns the positions before any text is read.
+func (a *automaton) beginning() []uint32 {
+	start := []uint32{uint32(a.program.Start)} //nolint:gosec // an index
+	return a.follow(start, syntax.EmptyBeginText|syntax.EmptyBeginLine)
 }
 
 // afterSlash returns the state after the first character of any path.
-func (a *automaton) afterSlash() *state {
-	start := []uint32{uint32(a.program.Start)} //nolint:gosec // an index
-	return a.read(a.follow(start, syntax.EmptyBeginText|syntax.EmptyBeginLine), '/')
-}
+func (a *automaton) afterSlash() *state { return a.read(a.beginning(), '/') }
 
 // moves returns the state after each letter.
 func (a *automaton) moves(s *state) []*state {
@@ -153,7 +156,7 @@ func (a *automaton) read(from []uint32, letter rune) *state {
 	return a.stateAt(slices.Compact(next))
 }
 
-// stateAt returns the one state for some sorted positions.
+// stateAt returns the one state for some positions.
 func (a *automaton) stateAt(positions []uint32) *state {
 	key := make([]byte, 0, 64)
 	for _, position := range positions {

@@ -211,7 +211,7 @@ func widenByExclusions(c *Change) func(context.Context, Tenant, *Reach) {
 				if !other.Overlaps(changed.Scope) {
 					continue
 				}
-				if other.Blinds() {
+				if other.SkipsInspection() {
 					reach.Uninspected.add(ByPath, start)
 				}
 				reach.Detections.addSignatures(other.Effect)

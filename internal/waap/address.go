@@ -10,8 +10,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// SharedAddresses reports whether a prefix has any that is no one client's: a proxy, a gateway
-// or a whole network's translator stands behind it.
+// SharedAddresses reports whether a prefix overlaps a range whose addresses do not identify one
+// client, because a proxy, a gateway or a network's address translator uses them.
 func SharedAddresses(prefix netip.Prefix) bool { return sharedRanges().set.OverlapsPrefix(prefix) }
 
 var sharedRanges = sync.OnceValue(func() *addresses {
@@ -44,6 +44,7 @@ func newAddresses(lists ...[]string) *addresses {
 	return &a
 }
 
+// hold matches a client at one of the addresses. In a survey, the client is a whole prefix.
 func (a *addresses) hold(q *query) truth {
 	switch {
 	case q.IP.IsValid():
@@ -136,12 +137,12 @@ func (c *compiler) inSets(path string, kind catalog.Kind, sets []Reference) cond
 	if len(sets) == 0 {
 		return nil
 	}
-	keys := make([]key, len(sets))
+	keys := make([]partKey, len(sets))
 	for i, set := range sets {
 		keys[i] = c.refer(item(path, i), kind, set)
 	}
 	return func(q *query) truth {
-		return some(keys, func(k key) truth {
+		return some(keys, func(k partKey) truth {
 			if holds, err := compiled[condition](q.site, k); err == nil {
 				return holds(q)
 			}

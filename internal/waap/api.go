@@ -36,7 +36,7 @@ func (s *APIScope) conditions(c *compiler, path string) conditions {
 	if s.BasePath != "" {
 		base.Prefixes = []string{s.BasePath}
 	}
-	list := present(s.Method.condition(), s.domainCondition(), base.condition(), endpoint(s.Endpoint))
+	list := nonEmpty(s.Method.condition(), s.domainCondition(), base.condition(), endpoint(s.Endpoint))
 	if s.Client != nil {
 		list = append(list, s.Client.conditions(c, path+".client_matcher")...)
 	}
@@ -44,19 +44,19 @@ func (s *APIScope) conditions(c *compiler, path string) conditions {
 		list = append(list, s.Request.conditions(c, path+".request_matcher")...)
 	}
 	if s.Group != "" {
-		list = append(list, lacking(FactAPIGroup))
+		list = append(list, needing(FactAPIGroup))
 	}
 	return list
 }
 
-// domainCondition takes a wildcard as one, for the domain is one of the load balancer's.
+// domainCondition reads a * as a wildcard, because the domain is one of the load balancer's own.
 func (s *APIScope) domainCondition() condition {
 	if s.Domain == "" {
 		return nil
 	}
 	domains := []string{s.Domain}
 	return func(q *query) truth {
-		if !q.oneDomain() {
+		if !q.hasOneDomain() {
 			return unknown(FactDomain)
 		}
 		return known(Fit(domains, q.Domain) > 0)

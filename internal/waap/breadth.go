@@ -22,7 +22,7 @@ func (e Exclusion) Breadth() []string {
 		}
 	}
 	suffix, _ := publicsuffix.PublicSuffix(e.host())
-	everything := e.AnyPath() || e.PathPrefix != "" && path.Clean("/"+e.PathPrefix) == "/"
+	everything := e.AnyPath() || (e.PathPrefix != "" && path.Clean("/"+e.PathPrefix) == "/")
 	_, onePath := e.OnePath()
 	signatures := e.Control.Signatures
 

@@ -62,6 +62,7 @@ func (r ClientRule) trust() (a action, documented bool) {
 	return a, true
 }
 
+// block returns what the rule does as a blocked client.
 func (ClientRule) block() (a action, documented bool) { return action{verb: Deny}, true }
 
 func (r ClientRule) conditions() conditions {
@@ -69,27 +70,27 @@ func (r ClientRule) conditions() conditions {
 	if r.User.whole != "" {
 		user = Texts{Exact: []string{r.User.whole}}.of((*query).user)
 	}
-	var system condition
+	var network condition
 	if r.ASNumber != 0 {
-		system = ASNumbers{[]uint32{r.ASNumber}}.condition()
+		network = ASNumbers{[]uint32{r.ASNumber}}.condition()
 	}
-	list := present(fromPrefixes([]string{r.IPv4Prefix, r.IPv6Prefix}), system, user)
+	list := nonEmpty(fromPrefixes([]string{r.IPv4Prefix, r.IPv6Prefix}), network, user)
 	if r.Header != nil {
 		list = append(list, valueConditions(r.Header.All, (*query).header, (*pattern).matches)...)
 	}
 	if len(list) == 0 {
-		return conditions{lacking(FactUndocumented)}
+		return conditions{needing(FactUndocumented)}
 	}
 	return list
 }
 
 // Names reports whether a request may, and certainly does, come from the rule's address or network.
 func (r ClientRule) Names(request Request) (may, certain bool) {
-	matches := r.conditions().all(onNoSite(request, time.Time{}))
+	matches := r.conditions().all(queryWithoutSite(request, time.Time{}))
 	return matches != no, matches == yes
 }
 
-// clients compiles one of the two lists of clients.
+// clients compiles one of the two lists of clients. does is [ClientRule.block] or [ClientRule.trust].
 func (c *compiler) clients(path string, list []ClientRule, does func(ClientRule) (action, bool)) []*rule[action] {
 	var rules []*rule[action]
 	for i, client := range list {
@@ -99,23 +100,25 @@ func (c *compiler) clients(path string, list []ClientRule, does func(ClientRule)
 		then, documented := does(client)
 		when := client.conditions()
 		if !documented {
-			when = append(when, lacking(FactUndocumented))
+			when = append(when, needing(FactUndocumented))
 		}
-		rules = append(rules, &rule[action]{when, client.Expires.Time, c.place(item(path, i), client.Name()), then})
+		at := c.place(item(path, i), client.Name())
+		rules = append(rules, &rule[action]{when: when, expires: client.Expires.Time, at: at, then: then})
 	}
 	return rules
 }
 
 // trust returns the trusted clients that a request may match. All that do apply.
-func (s *Site) trust(q *query) reliefs {
-	var list reliefs
+func (s *Site) trust(q *query) relaxations {
+	var list relaxations
 	for _, r := range s.own.trusted {
-		switch match := r.matches(q); match {
+		match := r.matches(q)
+		switch match {
 		case no:
 		case yes:
 			list = append(list, choice[action]{options: []*rule[action]{r}})
 		default:
-			list = append(list, choice[action]{[]*rule[action]{r, nil}, match.needs()})
+			list = append(list, ruleOrNone(r, match.needs()))
 		}
 	}
 	return list
@@ -180,7 +183,7 @@ type DDoSRule struct {
 // must all match or only one, which F5 does not say.
 func (r DDoSRule) condition() condition {
 	source := r.Source
-	members := present(r.Addresses.condition(), fromCountries(source.Countries), source.ASNs.condition(), source.JA3.ja3(), source.JA4.ja4())
+	members := nonEmpty(r.Addresses.condition(), fromCountries(source.Countries), source.ASNs.condition(), source.JA3.ja3(), source.JA4.ja4())
 	if len(members) == 1 {
 		return members[0]
 	}
@@ -192,7 +195,7 @@ func (c *compiler) ddosRules(list []DDoSRule) []*rule[action] {
 	for i, r := range list {
 		if !r.Metadata.Disable {
 			at := c.place(item("ddos_mitigation_rules", i), r.Name())
-			rules = append(rules, &rule[action]{conditions{r.condition()}, r.Expires.Time, at, action{verb: Deny}})
+			rules = append(rules, &rule[action]{when: conditions{r.condition()}, expires: r.Expires.Time, at: at, then: action{verb: Deny}})
 		}
 	}
 	return rules

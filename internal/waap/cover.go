@@ -23,7 +23,7 @@ type Cover struct {
 	// that they do for all. A trusted client counts only if strangers can match it.
 	ExcludedBy []Place
 	Everywhere bool
-	// MayBeExcludedBy are those that could not be read, or that turn on its attack type
+	// MayBeExcludedBy are those that could not be read, or that depend on its attack type
 	// where that is not known.
 	MayBeExcludedBy []Place
 }
@@ -33,16 +33,26 @@ type Cover struct {
 func (s *Site) Cover(signature Hit, at time.Time) []Cover {
 	var covers []Cover
 	for _, lane := range s.Survey(at) {
-		c := Cover{Lane: lane, Detects: Undecided}
-		route := slices.IndexFunc(s.routes, func(r *rule[destination]) bool { return r.at == lane.Route })
-		if firewall, err := s.Firewall(lane.Firewall); err == nil && route >= 0 {
-			c.Detects, c.Stages = resultOf(firewall.mayDetect(signature)), firewall.staging() > 0
-			c.LooksFor, c.StagingDays = firewall.looksFor(), firewall.stagingDays()
-			s.findExclusions(&c, signature, s.reliefsOn(s.newQuery(Request{Domain: lane.Domain}, at), s.routes[route], netip.Prefix{}))
-		}
-		covers = append(covers, c)
+		covers = append(covers, s.coverOn(lane, signature, at))
 	}
 	return covers
+}
+
+func (s *Site) coverOn(lane Lane, signature Hit, at time.Time) Cover {
+	c := Cover{Lane: lane, Detects: Undecided}
+	route := slices.IndexFunc(s.routes, func(r *rule[destination]) bool { return r.at == lane.Route })
+	firewall, err := s.Firewall(lane.Firewall)
+	if err != nil || route < 0 {
+		return c
+	}
+	c.Detects = resultOf(firewall.mayDetect(signature))
+	c.LooksFor = firewall.looksFor()
+	c.Stages = firewall.staging() > 0
+	c.StagingDays = firewall.stagingDays()
+
+	anyRequest := s.newQuery(Request{Domain: lane.Domain}, at)
+	s.findExclusions(&c, signature, s.relaxationsFor(anyRequest, s.routes[route], netip.Prefix{}))
+	return c
 }
 
 // mayDetect is [Firewall.detects] for a signature of which not all is known.
@@ -70,23 +80,26 @@ func (f *Firewall) looksFor() string {
 // names reports whether the effect turns a signature off in any part of a request.
 func (e Effect) names(signature Hit) truth {
 	byID := slices.ContainsFunc(e.Control.Signatures, func(d Detection) bool { return d.SignatureID == 0 || d.SignatureID == signature.SignatureID })
-	return known(e.Skip != nil || byID).or(some(e.Control.AttackTypes, func(d Detection) truth {
+	byAttackType := some(e.Control.AttackTypes, func(d Detection) truth {
 		if signature.AttackType == "" {
 			return unknown(FactDetections)
 		}
 		return known(d.AttackType == signature.AttackType)
-	}))
+	})
+	return known(e.Skip != nil || byID).or(byAttackType)
 }
 
-func (s *Site) findExclusions(c *Cover, signature Hit, eased reliefs) {
-	everywhere, _ := eased.any(func(a *action) truth { return a.waf.excludes(signature) })
+// findExclusions fills in the rules that turn a signature off, or may.
+func (s *Site) findExclusions(c *Cover, signature Hit, relaxing relaxations) {
+	everywhere, _ := relaxing.any(func(a *action) truth { return a.waf.excludes(signature) })
 	c.Everywhere = everywhere == yes
-	for _, chosen := range eased {
+	for _, chosen := range relaxing {
 		for _, r := range chosen.options {
 			if r == nil || s.trustsFew(r.at) {
 				continue
 			}
-			switch named := r.then.waf.names(signature); {
+			named := r.then.waf.names(signature)
+			switch {
 			case named == no:
 			case named == yes && !r.standsIn():
 				c.ExcludedBy = append(c.ExcludedBy, r.at)

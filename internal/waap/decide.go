@@ -36,10 +36,10 @@ const (
 	Denies Result = "deny"
 	// Skipped means that a trusted client, a policy's rule or a route turns the stage off.
 	Skipped Result = "skipped"
-	// MayBlock means that the configuration lets the request through, and the rest is
-	// up to F5's data or to how many others the client sends.
+	// MayBlock means that no rule denies the request, but XC may still stop it: by data that
+	// only F5 has, or because the client sends too many.
 	MayBlock Result = "may_block"
-	// Undecided means that the result turns on a fact that is missing.
+	// Undecided means that the result depends on a fact that is missing.
 	Undecided Result = "unknown"
 )
 
@@ -50,8 +50,8 @@ type Step struct {
 	// At is the rule or setting that gives the result, or that is in doubt. It is zero
 	// where no rule matches.
 	At Place
-	// Needs is what it takes to settle an undecided result. Beside any other result, it
-	// says that the result is sure and At is not.
+	// Needs is the facts that would settle an undecided result. Beside any other result, it
+	// means that the result is certain, but an earlier rule than At may be what gives it.
 	Needs Facts
 }
 
@@ -61,7 +61,7 @@ type Verdict string
 // The verdicts.
 const (
 	Blocked Verdict = "blocked"
-	// Allowed leaves open the steps that may block.
+	// Allowed means that no rule denies it. Some steps may still be [MayBlock].
 	Allowed Verdict = "allowed"
 	Unknown Verdict = "unknown"
 )
@@ -105,89 +105,76 @@ func (d Decision) Needs() (missing Facts) {
 	return missing
 }
 
-// An action is what a client rule, a policy's rule or an exclusion does.
-type action struct {
-	// verb is [Allow], [Deny] or a jump, and empty for a rule that only relaxes.
-	verb string
-	// goTo is the policy that GOTO_POLICY names.
-	goTo Reference
-	// logOnly rules note a match and decide nothing.
-	logOnly bool
-	skips   []Stage
-	waf     Effect
-}
-
-func (a *action) denies() truth { return known(a.verb == Deny) }
-
-// relaxes reports whether the action turns off any part of a later stage.
-func (a *action) relaxes() bool { return len(a.skips) > 0 || a.waf.relaxes() }
-
-// reliefs are the rules that may relax later stages for a request. They add up.
-type reliefs []choice[action]
-
-// any reports whether one of them passes a test, and where it is.
-func (list reliefs) any(test func(*action) truth) (result truth, at Place) {
-	result = no
-	for _, c := range list {
-		t, place := c.holds(test)
-		if t == yes {
-			return yes, place
-		}
-		if result == no {
-			at = place
-		}
-		result = result.or(t)
-	}
-	return result, at
-}
-
-func (list reliefs) skip(stage Stage) (truth, Place) {
-	return list.any(func(a *action) truth { return known(slices.Contains(a.skips, stage)) })
-}
-
 // Decide says what XC does with a request that reaches the site at a given time. It
-// never guesses: what turns on a missing fact is unknown, and names the fact. A rule
+// never guesses: what depends on a missing fact is unknown, and names the fact. A rule
 // that is in doubt leaves a result known if it cannot change it.
 func (s *Site) Decide(r Request, at time.Time) Decision {
 	if s.Err != nil {
-		return Decision{
-			Verdict: Unknown, WAF: WAF{Mode: WAFUnknown, WouldBlock: Undecided, Needs: FactObject}, Route: RouteTaken{Needs: FactObject},
-			Steps: []Step{{Stage: ServicePolicies, Result: Undecided, At: Place{Ref: s.Ref}, Needs: FactObject}},
-		}
+		return s.unknownDecision()
 	}
 	q := s.newQuery(r, at)
+	// The route, the trusted clients and the service policies come first, because each may
+	// relax the other stages.
 	routes := firstMatch(s.routes, q)
-	policies, eased := s.policies.decide(q, routes)
-	eased = append(s.trust(q), eased...)
+	policyStep, byPolicies := s.policies.decide(q, routes)
+	relaxing := append(s.trust(q), byPolicies...)
 
-	d := Decision{Route: taken(routes), Steps: make([]Step, 0, 6+len(s.own.screens))}
-	for _, list := range []struct {
-		stage Stage
-		rules []*rule[action]
-	}{{DDoSRules, s.own.ddos}, {BlockedClients, s.own.blocked}, {APIRules, s.own.api}} {
-		if len(list.rules) > 0 {
-			step := q.weigh(func(q *query) Step { return denial(list.stage, firstMatch(list.rules, q)) })
-			d.Steps = append(d.Steps, step.unless(eased.skip(list.stage)).unless(undocumentedOn(routes), step.At))
-		}
-	}
+	d := Decision{Route: routeTaken(routes)}
+	d.Steps = append(s.decideLists(q, routes, relaxing), policyStep)
 	for _, screen := range s.own.screens {
-		d.Steps = append(d.Steps, screen.decide(q).unless(eased.skip(screen.stage)))
+		off, by := relaxing.skip(screen.stage)
+		d.Steps = append(d.Steps, screen.decide(q).unless(off, by))
 	}
 	if len(s.own.challenges) > 0 {
 		d.Steps = append(d.Steps, s.challenge(q))
 	}
 	if len(s.limits) > 0 {
-		step, limits := s.meter(q)
-		d.Steps, d.Limits = append(d.Steps, step), limits
+		var limitStep Step
+		limitStep, d.Limits = s.decideRateLimits(q)
+		d.Steps = append(d.Steps, limitStep)
 	}
-	var firewall Step
-	d.WAF, firewall = s.inspect(q, routes, eased)
-	d.Steps = append(d.Steps, policies, firewall)
+	var wafStep Step
+	d.WAF, wafStep = s.inspect(q, routes, relaxing)
+	d.Steps = append(d.Steps, wafStep)
+
 	slices.SortFunc(d.Steps, func(a, b Step) int { return slices.Index(stages, a.Stage) - slices.Index(stages, b.Stage) })
 	d.Verdict = verdict(d)
 	return d
 }
 
+// unknownDecision is the decision of a site whose load balancer could not be decoded.
+func (s *Site) unknownDecision() Decision {
+	return Decision{
+		Verdict: Unknown,
+		Steps:   []Step{{Stage: ServicePolicies, Result: Undecided, At: Place{Ref: s.Ref}, Needs: FactObject}},
+		Route:   RouteTaken{Needs: FactObject},
+		WAF:     WAF{Mode: WAFUnknown, WouldBlock: Undecided, Needs: FactObject},
+	}
+}
+
+// decideLists returns a step for each of the load balancer's own lists of rules that allow or deny.
+func (s *Site) decideLists(q *query, routes choice[destination], relaxing relaxations) []Step {
+	var steps []Step
+	for _, list := range []struct {
+		stage Stage
+		rules []*rule[action]
+	}{
+		{DDoSRules, s.own.ddos},
+		{BlockedClients, s.own.blocked},
+		{APIRules, s.own.api},
+	} {
+		if len(list.rules) == 0 {
+			continue
+		}
+		decide := func(q *query) Step { return allowOrDeny(list.stage, firstMatch(list.rules, q)) }
+		step := softenIfReputable(decide(q), q, decide)
+		off, by := relaxing.skip(list.stage)
+		steps = append(steps, step.unless(off, by).unless(mayTurnOffGeneratedPolicies(routes), step.At))
+	}
+	return steps
+}
+
+// stages has them in the order in which a decision lists them.
 var stages = []Stage{
 	DDoSRules, BlockedClients, IPReputation, ThreatMesh, ServicePolicies, APIRules, APIValidation, JWTValidation,
 	RateLimits, MaliciousUsers, Challenges, BotDefense, Malware, AppFirewall,
@@ -214,27 +201,31 @@ func resultOf(denies truth) Result {
 	return Undecided
 }
 
-// denial is the step of a stage in which one rule, or none, allows or denies.
-func denial(stage Stage, c choice[action]) Step {
+// allowOrDeny returns the step of a stage in which one rule, or none, allows or denies.
+func allowOrDeny(stage Stage, c choice[action]) Step {
 	denies, at := c.holds((*action).denies)
-	if last := c.options[len(c.options)-1]; denies == no && last != nil {
-		at = last.at
-	} else if !denies.certain() && c.options[0] != nil {
-		at = c.options[0].at
+	first := c.options[0]
+	last := c.options[len(c.options)-1]
+	switch {
+	case denies == no && last != nil:
+		at = last.at // the rule that allows it
+	case !denies.certain() && first != nil:
+		at = first.at // the first rule in doubt
 	}
-	return Step{stage, resultOf(denies), at, c.needs}
+	return Step{Stage: stage, Result: resultOf(denies), At: at, Needs: c.needs}
 }
 
-// weigh decides a stage. One that would pass a client with a clean reputation, and is
-// in doubt only over that, may block.
-func (q *query) weigh(decide func(*query) Step) Step {
-	step := decide(q)
-	if step.Result == Undecided && step.Needs&FactReputation != 0 {
-		reputable := *q
-		reputable.reputable = true
-		if decide(&reputable).Result == Passes {
-			step.Result = MayBlock
-		}
+// softenIfReputable turns an undecided step into one that may block, if the stage would pass
+// a client that is on none of F5's lists. Nearly every client is, so "unknown" would be of no
+// use. decide must give the stage's step for a query.
+func softenIfReputable(step Step, q *query, decide func(*query) Step) Step {
+	if step.Result != Undecided || step.Needs&FactReputation == 0 {
+		return step
+	}
+	reputable := *q
+	reputable.reputable = true
+	if decide(&reputable).Result == Passes {
+		step.Result = MayBlock
 	}
 	return step
 }
@@ -245,7 +236,8 @@ func (s Step) unless(off truth, by Place) Step {
 	case off == yes:
 		return Step{Stage: s.Stage, Result: Skipped, At: by}
 	case off != no && (s.Result == Denies || s.Result == Undecided):
-		s.Result, s.Needs = Undecided, s.Needs|off.needs()
+		s.Result = Undecided
+		s.Needs |= off.needs()
 	}
 	return s
 }

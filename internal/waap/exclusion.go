@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // ExclusionPolicy is the spec of a waf_exclusion_policy.
@@ -67,7 +66,7 @@ func (d Detection) Reaches(context, name string) bool {
 	stem, anyStart := strings.CutPrefix(d.ContextName, "*")
 	stem, anyEnd := strings.CutSuffix(stem, "*")
 	switch {
-	case stem == "" || anyStart && anyEnd:
+	case stem == "", anyStart && anyEnd:
 		return strings.Contains(name, stem)
 	case anyStart:
 		return strings.HasSuffix(name, stem)
@@ -81,7 +80,7 @@ func (d Detection) Reaches(context, name string) bool {
 // of a context or a name.
 func (d Detection) Unplaced() bool {
 	named := slices.Contains([]string{"CONTEXT_PARAMETER", "CONTEXT_HEADER", "CONTEXT_COOKIE"}, d.Context)
-	return d.Bot == "" && (cmp.Or(d.Context, AnyContext) == AnyContext || named && d.ContextName == "")
+	return d.Bot == "" && (cmp.Or(d.Context, AnyContext) == AnyContext || (named && d.ContextName == ""))
 }
 
 func (d Detection) String() string {
@@ -116,14 +115,19 @@ func (c Control) Without(other Control) Control {
 		return kept
 	}
 	return Control{
-		rest(c.Signatures, other.Signatures), rest(c.Violations, other.Violations),
-		rest(c.AttackTypes, other.AttackTypes), rest(c.Bots, other.Bots),
+		Signatures:  rest(c.Signatures, other.Signatures),
+		Violations:  rest(c.Violations, other.Violations),
+		AttackTypes: rest(c.AttackTypes, other.AttackTypes),
+		Bots:        rest(c.Bots, other.Bots),
 	}
 }
 
 // Includes reports whether e turns off all that other does.
 func (e Effect) Includes(other Effect) bool {
-	return e.Skip != nil || other.Skip == nil && len(other.Control.Without(e.Control).All()) == 0
+	if e.Skip != nil {
+		return true
+	}
+	return other.Skip == nil && len(other.Control.Without(e.Control).All()) == 0
 }
 
 func (e Effect) relaxes() bool {
@@ -131,34 +135,10 @@ func (e Effect) relaxes() bool {
 	return e.Skip != nil || len(c.Signatures)+len(c.Violations)+len(c.AttackTypes)+len(c.Bots) > 0
 }
 
-// Blinds reports whether the effect skips the WAF, or excludes every signature in
+// SkipsInspection reports whether the effect skips the WAF, or excludes every signature in
 // every part of a request, which leaves as good as nothing inspected.
-func (e Effect) Blinds() bool {
+func (e Effect) SkipsInspection() bool {
 	return e.Skip != nil || slices.ContainsFunc(e.Control.Signatures, func(d Detection) bool {
 		return d.SignatureID == 0 && cmp.Or(d.Context, AnyContext) == AnyContext && strings.Trim(d.ContextName, "*") == ""
 	})
-}
-
-// An ExclusionList is a load balancer's own exclusions, or those of a policy.
-type ExclusionList struct {
-	At    Place
-	Rules []Exclusion
-
-	compiled []*rule[action]
-	noted    sync.Once
-	notes    []ExclusionNote
-}
-
-func (p *ExclusionPolicy) compile(c *compiler) any {
-	return c.exclusions("waf_exclusion_rules", p.Rules)
-}
-
-func (c *compiler) exclusions(path string, rules []Exclusion) *ExclusionList {
-	list := &ExclusionList{At: c.place(path, ""), Rules: rules}
-	for i, e := range rules {
-		if !e.Metadata.Disable {
-			list.compiled = append(list.compiled, &rule[action]{e.conditions(), e.Expires.Time, c.place(item(path, i), e.Name()), action{waf: e.Effect}})
-		}
-	}
-	return list
 }

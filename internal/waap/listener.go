@@ -125,7 +125,8 @@ func (l Listener) TLS() (*TLS, string) {
 
 // Params returns the listener's level and supplied certificates, and their path.
 func (l Listener) Params() (TLSParams, string) {
-	switch tls, path := l.TLS(); {
+	tls, path := l.TLS()
+	switch {
 	case tls == nil:
 		return TLSParams{}, ""
 	case tls.Uploaded != nil:

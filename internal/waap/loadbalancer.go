@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// LoadBalancer is the spec of an http_loadbalancer.
+// LoadBalancer is the part of a load balancer's spec about its domains, its WAF and its lists of clients.
 type LoadBalancer struct {
 	Domains []string `json:"domains"`
 	// Firewall is nil when the WAF is off.

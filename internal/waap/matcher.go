@@ -46,17 +46,32 @@ func (m *Matchers) conditions(c *compiler, path string) conditions {
 	for i := range headers {
 		headers[i].Name = strings.ToLower(headers[i].Name)
 	}
-	return present(slices.Concat(
-		[]condition{
-			m.Method.condition(), m.ASNs.condition(), m.Prefixes.condition(), m.Port.condition(), m.JA3.ja3(), m.JA4.ja4(),
-			m.Threats.condition(), m.Selector.client(), m.Path.condition(),
-			c.inSets(below(path, "ip_matcher.prefix_sets"), catalog.IPPrefixSet, m.Addresses.PrefixSets).inverted(m.Addresses.Invert),
-			c.inSets(below(path, "asn_matcher.asn_sets"), ASNSet, m.ASNSets.Sets),
-			m.Domain.of((*query).domain), m.User.of((*query).user), m.Body.of((*query).body),
-		},
-		named(headers, (*query).header), named(m.Query, (*query).parameter), named(m.Cookies, (*query).cookie),
-		named(m.Args, (*query).argument), named(m.Claims, (*query).claim),
-	)...)
+	prefixSets := c.inSets(below(path, "ip_matcher.prefix_sets"), catalog.IPPrefixSet, m.Addresses.PrefixSets)
+	asnSets := c.inSets(below(path, "asn_matcher.asn_sets"), ASNSet, m.ASNSets.Sets)
+	single := nonEmpty(
+		m.Method.condition(),
+		m.ASNs.condition(),
+		m.Prefixes.condition(),
+		m.Port.condition(),
+		m.JA3.ja3(),
+		m.JA4.ja4(),
+		m.Threats.condition(),
+		m.Selector.client(),
+		m.Path.condition(),
+		prefixSets.inverted(m.Addresses.Invert),
+		asnSets,
+		m.Domain.of((*query).domain),
+		m.User.of((*query).user),
+		m.Body.of((*query).body),
+	)
+	return slices.Concat(
+		single,
+		named(headers, (*query).header),
+		named(m.Query, (*query).parameter),
+		named(m.Cookies, (*query).cookie),
+		named(m.Args, (*query).argument),
+		named(m.Claims, (*query).claim),
+	)
 }
 
 // oneOf matches a fact of the request that is among some values.
@@ -65,16 +80,17 @@ func oneOf[T comparable](values []T, fact Facts, of func(*query) T) condition {
 		return nil
 	}
 	return func(q *query) truth {
-		var lacking T
-		if value := of(q); value != lacking {
-			return known(slices.Contains(values, value))
+		var notGiven T
+		value := of(q)
+		if value == notGiven {
+			return unknown(fact)
 		}
-		return unknown(fact)
+		return known(slices.Contains(values, value))
 	}
 }
 
 func (q *query) domain() (string, Facts) {
-	if !q.oneDomain() {
+	if !q.hasOneDomain() {
 		return "", FactDomain
 	}
 	return q.Domain, 0
@@ -121,7 +137,8 @@ func (m PathMatcher) condition() condition {
 	if m.empty() {
 		return condition(nil).inverted(m.Invert)
 	}
-	fits, everyPath := m.compile(), sync.OnceValue(m.everyPath)
+	fits := m.compile()
+	everyPath := sync.OnceValue(m.matchesEveryPath)
 	return func(q *query) truth {
 		var match truth
 		switch {
@@ -185,19 +202,22 @@ type Named struct {
 	Invert   bool  `json:"invert_matcher"`
 }
 
-func named(matchers []Named, from source) []condition {
-	list := make([]condition, len(matchers))
+// named compiles matchers of the values that from gives.
+func named(matchers []Named, from source) conditions {
+	list := make(conditions, len(matchers))
 	for i, m := range matchers {
-		name, fits := cmp.Or(m.Name, m.Key), m.Item.compile()
+		name := cmp.Or(m.Name, m.Key)
+		fits := m.Item.compile()
 		list[i] = condition(func(q *query) truth {
-			switch values, missing := from(q, name); {
+			values, missing := from(q, name)
+			switch {
 			case missing != 0:
 				return unknown(missing)
 			case m.Present != nil, m.Absent != nil:
 				return known((len(values) > 0) == (m.Present != nil))
 			case m.Presence != nil:
 				return known((len(values) > 0) == *m.Presence)
-			case m.Item.empty():
+			case m.Item.empty(): // F5 does not say whether it then needs the value to be there
 				return either(yes, known(len(values) > 0), FactUndocumented)
 			default:
 				return some(values, fits)
@@ -224,7 +244,7 @@ func (t Threats) condition() condition {
 	}
 }
 
-// listedByF5 stands for any question to a list that F5 does not publish.
+// listedByF5 answers whether the client is on a list that F5 does not publish.
 func (q *query) listedByF5() truth {
 	if q.reputable {
 		return no
@@ -265,7 +285,7 @@ func (f Fingerprints) condition(fact Facts, of func(*query) string) condition {
 		switch {
 		case len(f.Classes) > 0:
 			listed = listed.or(q.listedByF5())
-		case len(f.Exact) == 0:
+		case len(f.Exact) == 0: // F5 does not say whether exclusions alone match everything else
 			listed = unknown(FactUndocumented)
 		}
 		return listed.and(among(f.Excluded, q).not())

@@ -53,14 +53,15 @@ type Part struct {
 	links   []link
 }
 
-// A key names a part, and is quicker to look up than its Ref.
-type key = unique.Handle[object.Ref]
+// A partKey names a part, and is quicker to look up than its Ref.
+type partKey = unique.Handle[object.Ref]
 
-func keyOf(ref object.Ref) key { return unique.Make(ref) }
+func keyOf(ref object.Ref) partKey { return unique.Make(ref) }
 
+// A link is a reference from a place in one part to another part.
 type link struct {
 	from Place
-	to   key
+	to   partKey
 }
 
 // A view is the typed spec of a kind, which compiles to a part's content.
@@ -106,7 +107,8 @@ func Compile(o Object) *Part {
 		p.Err = ErrNotRead
 	case NeedsSpec(o.Kind):
 		spec := views[o.Kind]()
-		if p.Err = o.Decode(spec); p.Err == nil {
+		p.Err = o.Decode(spec)
+		if p.Err == nil {
 			c := &compiler{Ref: o.Ref}
 			p.content = spec.compile(c)
 			p.links = c.links
@@ -149,22 +151,24 @@ type compiler struct {
 
 func (c *compiler) place(path, rule string) Place { return Place{c.Ref, path, rule} }
 
-func (c *compiler) refer(path string, kind catalog.Kind, to Reference) key {
+func (c *compiler) refer(path string, kind catalog.Kind, to Reference) partKey {
 	k := keyOf(to.Resolve(kind, c.Namespace))
 	c.links = append(c.links, link{c.place(path, ""), k})
 	return k
 }
 
-// referIfSet returns the zero key for a reference that is not set.
-func (c *compiler) referIfSet(path string, kind catalog.Kind, to *Reference) key {
+// referIfSet returns the zero partKey for a reference that is not set.
+func (c *compiler) referIfSet(path string, kind catalog.Kind, to *Reference) partKey {
 	if to == nil || to.Name == "" {
-		return key{}
+		return partKey{}
 	}
 	return c.refer(path, kind, *to)
 }
 
+// item returns the path of a list's entry.
 func item(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
 
+// below returns the path of a member of the object at path.
 func below(path, member string) string {
 	if path == "" {
 		return member

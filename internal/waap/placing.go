@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/pathset"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -31,15 +32,15 @@ func (s *Site) ListsFor(scope Scope, now time.Time) ([]Place, error) {
 		return nil, &PartError{s.Ref, s.Err}
 	}
 	var lists []Place
-	var certain []routeShare
-	paths := scope.paths()
+	// taken are the parts of the scope that earlier routes certainly take.
+	var taken []routeShare
 	for _, route := range s.routes {
 		if route.then.unread {
 			return nil, s.unreadRoute(route.at)
 		}
 		for _, match := range *route.then.matches {
-			share, overlap := match.shareOf(scope, paths)
-			if !overlap || slices.ContainsFunc(certain, share.takenBy) {
+			share, overlap := match.shareOf(scope)
+			if !overlap || slices.ContainsFunc(taken, share.takenBy) {
 				continue
 			}
 			list, err := s.listOn(&route.then, scope, now)
@@ -49,16 +50,19 @@ func (s *Site) ListsFor(scope Scope, now time.Time) ([]Place, error) {
 			if !slices.Contains(lists, list) {
 				lists = append(lists, list)
 			}
-			if share.certain && share.allPaths && share.methods.coversMethods(scope) {
-				return lists, nil
-			} else if share.certain {
-				certain = append(certain, share)
+			if !share.certain {
+				continue
 			}
+			if share.allPaths && share.methods.coversMethods(scope) {
+				return lists, nil // nothing of the scope is left for later routes
+			}
+			taken = append(taken, share)
 		}
 	}
 	return lists, nil
 }
 
+// unreadRoute returns the error of the route object that stands in a place.
 func (s *Site) unreadRoute(at Place) error {
 	for _, l := range s.Links() {
 		if l.Err != nil && l.From.Ref == at.Ref && strings.HasPrefix(l.From.Path, at.Path+".") {
@@ -71,44 +75,61 @@ func (s *Site) unreadRoute(at Place) error {
 // A routeShare is the part of a scope that a route may take.
 type routeShare struct {
 	methods Scope
-	paths   pathSet
+	paths   pathset.Set
 	// allPaths says that the route matches every path in the scope.
 	allPaths bool
 	// certain says that it takes them whatever else they hold.
 	certain bool
 }
 
+// takenBy reports whether an earlier route leaves none of the share's requests.
 func (r routeShare) takenBy(earlier routeShare) bool {
-	return earlier.methods.coversMethods(r.methods) && (earlier.allPaths || !r.paths.plainRelation(earlier.paths).onlyFirst)
+	coversPaths := earlier.allPaths || !pathset.CompareStarts(earlier.paths, r.paths).OnlySecond
+	return coversPaths && earlier.methods.coversMethods(r.methods)
 }
 
-func (m *RouteMatch) shareOf(scope Scope, paths pathSet) (share routeShare, overlap bool) {
-	methods, shared := Scope{Methods: []string{cmp.Or(m.Method, "ANY")}}.intersect(Scope{Methods: scope.Methods})
-	// A route sees a path before it is decoded, and an exclusion after.
-	own := pathSet{start: unescape(m.Path.Prefix + m.Path.Exact), exact: m.Path.Exact != ""}
-	encoded := strings.Contains(m.paths(), "%")
-	if m.Path.Regex != "" && !encoded {
-		own = regexPaths("^(?:" + m.Path.Regex + ")$")
-		own.start = regexPaths("^" + m.Path.Regex).start
+// shareOf returns the part of a scope that the route may take, and whether there is any.
+func (m *RouteMatch) shareOf(scope Scope) (share routeShare, overlap bool) {
+	methods, overlap := Scope{Methods: []string{cmp.Or(m.Method, "ANY")}}.sharedMethods(scope)
+	paths, sure := m.decodedPathSet()
+	relation := pathset.Compare(paths, scope.paths())
+	share = routeShare{
+		methods:  Scope{Methods: methods},
+		paths:    paths,
+		allPaths: !relation.OnlySecond,
+		certain:  sure && !m.Conditional(),
 	}
-	r := own.relation(paths)
-	return routeShare{methods, own, !r.onlySecond, !m.Conditional() && !encoded}, shared != no && r.both
+	return share, overlap && relation.Both
+}
+
+// decodedPathSet returns the route's paths as an exclusion sees them, which is after they are
+// decoded. For a route that is written with escapes, sure is false and the set may hold more.
+func (m *RouteMatch) decodedPathSet() (paths pathset.Set, sure bool) {
+	if !strings.Contains(m.paths(), "%") {
+		return m.pathSet(), true
+	}
+	if m.Path.Exact != "" {
+		return pathset.Exact(unescape(m.Path.Exact)), false
+	}
+	return pathset.Prefix(unescape(m.Path.Prefix)), false
 }
 
 // listOn is the list that [Site.exclusionsOn] reads, provided that a new rule there
 // certainly applies.
 func (s *Site) listOn(route *destination, scope Scope, now time.Time) (Place, error) {
-	inline, older, policy := s.own.inline, s.own.older, route.exclusions
-	if policy == (key{}) {
+	inline := s.own.inline
+	older := s.own.older
+	policy := route.exclusions
+	if policy == (partKey{}) {
 		policy = s.own.inherited.exclusions
-		if policy == (key{}) && len(inline.Rules) == 0 && len(older.Rules) > 0 {
+		if policy == (partKey{}) && len(inline.Rules) == 0 && len(older.Rules) > 0 {
 			return older.At, nil
 		}
 		if slices.ContainsFunc(older.Rules, func(e Exclusion) bool { return e.Live(now) && e.Overlaps(scope) }) {
 			return Place{}, &PartError{s.Ref, ErrTwoLists}
 		}
 	}
-	if policy == (key{}) {
+	if policy == (partKey{}) {
 		return inline.At, nil
 	}
 	list, err := compiled[*ExclusionList](s, policy)

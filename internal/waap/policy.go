@@ -1,13 +1,11 @@
 package waap
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // What a service policy does with a request.
@@ -74,7 +72,7 @@ func (s Servers) conditions() conditions {
 	if !names.empty() {
 		named = conditions{names.of((*query).domain), names.ofVirtualHost()}.any
 	}
-	return present(named, s.Selector.server(), s.Port.condition())
+	return nonEmpty(named, s.Selector.server(), s.Port.condition())
 }
 
 // ofVirtualHost matches XC's own name for the site. F5 does not publish that of a CDN load
@@ -110,9 +108,13 @@ type SourceList struct {
 
 // rules returns one for the clients in the list, and one for all others.
 func (l *SourceList) rules(c *compiler, path, verb string) []*rule[action] {
-	members := present(
-		l.Prefixes.condition(), l.ASNs.condition(), fromCountries(l.Countries), Fingerprints{Exact: l.JA3, Classes: l.JA3Classes}.ja3(),
-		c.inSets(path+".ip_prefix_set", catalog.IPPrefixSet, l.PrefixSets), c.inSets(path+".asn_set", ASNSet, l.ASNSets),
+	members := nonEmpty(
+		l.Prefixes.condition(),
+		l.ASNs.condition(),
+		fromCountries(l.Countries),
+		Fingerprints{Exact: l.JA3, Classes: l.JA3Classes}.ja3(),
+		c.inSets(path+".ip_prefix_set", catalog.IPPrefixSet, l.PrefixSets),
+		c.inSets(path+".asn_set", ASNSet, l.ASNSets),
 	)
 	rules := []*rule[action]{{when: conditions{members.any}, at: c.place(path, ""), then: action{verb: verb}}}
 	switch {
@@ -134,7 +136,7 @@ type policy struct {
 	serves conditions
 	rules  []*rule[action]
 	// legacy names the objects that hold its rules, if it has none of its own.
-	legacy []key
+	legacy []partKey
 }
 
 func (p *ServicePolicy) compile(c *compiler) any {
@@ -153,7 +155,9 @@ func (p *ServicePolicy) compile(c *compiler) any {
 			compiled.legacy = append(compiled.legacy, c.refer(item("legacy_rule_list.rules", i), catalog.ServicePolicyRule, link))
 		}
 		for i := range p.RuleList.Rules {
-			if r, path := &p.RuleList.Rules[i], item("rule_list.rules", i); !r.Metadata.Disable {
+			r := &p.RuleList.Rules[i]
+			path := item("rule_list.rules", i)
+			if !r.Metadata.Disable {
 				compiled.rules = append(compiled.rules, r.Spec.rule(c, c.place(path, r.Name()), path+".spec"))
 			}
 		}
@@ -183,100 +187,6 @@ func (p *ServicePolicy) ordered(rules []*rule[action]) []*rule[action] {
 	return append(first, rest...)
 }
 
-// A PolicyRule is one entry of a policy's rule list, which applies first match only.
-type PolicyRule struct {
-	Rule
-	Spec PolicyRuleSpec `json:"spec"`
-}
-
-// Live reports whether the rule applies to requests. Its expiry is in its spec.
-func (r PolicyRule) Live(now time.Time) bool {
-	return Rule{Metadata: r.Metadata, Expires: r.Spec.Expires}.Live(now)
-}
-
-// PolicyRuleSpec is the spec of a rule, in a list or in a service_policy_rule.
-type PolicyRuleSpec struct {
-	Matchers
-	// Action is [Deny] where XC omits it.
-	Action  string      `json:"action"`
-	GoTo    []Reference `json:"goto_policy"`
-	Expires Time        `json:"expiration_timestamp"`
-	// LogOnly rules note a match, and XC goes on to the next rule.
-	LogOnly bool   `json:"log_rule_evaluation"`
-	WAF     Effect `json:"waf_action"`
-	Bots    struct {
-		Skip *Marker `json:"bot_skip_processing"`
-	} `json:"bot_action"`
-	Users struct {
-		Skip *Marker `json:"skip_processing"`
-	} `json:"mum_action"`
-
-	// opaque is what it takes to judge the members that the model does not read.
-	opaque Facts
-}
-
-// understood are the members of a rule that the model reads, or that neither match nor
-// decide. Any other with content is taken to narrow the rule, in a way that is unknown.
-var understood = strings.Fields(`action goto_policy expiration_timestamp log_rule_evaluation waf_action bot_action mum_action
-	challenge_action origin_server_subsets_action http_method path domain_matcher port_matcher body_matcher headers query_params
-	cookie_matchers arg_matchers jwt_claims ip_prefix_list ip_matcher asn_list asn_matcher client_selector ip_threat_category_list
-	tls_fingerprint_matcher ja4_tls_fingerprint user_identity_matcher`)
-
-// UnmarshalJSON also fills what the spec says by omission.
-func (s *PolicyRuleSpec) UnmarshalJSON(data []byte) error {
-	var members object.Doc
-	if err := object.Decode(data, &members); err != nil {
-		return err
-	}
-	*s = PolicyRuleSpec{}
-	for name, member := range members {
-		switch {
-		case slices.Contains(understood, name), hollow(member):
-		case strings.Contains(name, "api_group_matcher"):
-			s.opaque |= FactAPIGroup
-		default:
-			s.opaque |= FactUndocumented
-		}
-	}
-	type plain PolicyRuleSpec
-	err := object.Decode(data, (*plain)(s))
-	s.Action = cmp.Or(s.Action, Deny)
-	return err
-}
-
-// hollow reports whether a member says nothing, or only "any" and "none".
-func hollow(v any) bool {
-	doc, ok := v.(object.Doc)
-	for name, member := range doc {
-		if !hollow(member) || (name == "intra_segment" && member != nil) {
-			return false
-		}
-	}
-	return ok || object.Unset(v)
-}
-
-func (s *PolicyRuleSpec) compile(c *compiler) any { return s.rule(c, c.place("", c.Name), "") }
-
-func (s *PolicyRuleSpec) rule(c *compiler, at Place, path string) *rule[action] {
-	r := &rule[action]{
-		when: s.conditions(c, path), expires: s.Expires.Time, at: at,
-		then: action{verb: cmp.Or(s.Action, Deny), logOnly: s.LogOnly, waf: s.WAF},
-	}
-	if s.opaque != 0 {
-		r.when = append(r.when, lacking(s.opaque))
-	}
-	if len(s.GoTo) > 0 {
-		r.then.goTo = s.GoTo[0]
-	}
-	if s.Bots.Skip != nil {
-		r.then.skips = append(r.then.skips, BotDefense)
-	}
-	if s.Users.Skip != nil {
-		r.then.skips = append(r.then.skips, MaliciousUsers)
-	}
-	return r
-}
-
 // Form names the member that the policy sets.
 func (p ServicePolicy) Form() string {
 	switch {
@@ -301,7 +211,7 @@ func (p ServicePolicy) Otherwise(now time.Time) string {
 	if len(compiled.legacy) > 0 {
 		return ""
 	}
-	anyRequest := onNoSite(Request{}, now)
+	anyRequest := queryWithoutSite(Request{}, now)
 	for _, r := range compiled.rules {
 		if !r.then.logOnly && r.matches(anyRequest) == yes {
 			return r.then.verb

@@ -48,10 +48,15 @@ type duration struct {
 var rateUnits = map[string]time.Duration{"": time.Second, "SECOND": time.Second, "MINUTE": time.Minute, "HOUR": time.Hour, "DAY": 24 * time.Hour}
 
 func (r Rate) limit(at Place, byAddress bool) *Limit {
-	lockout := r.Lockout.Seconds.Count + 60*r.Lockout.Minutes.Count + 3600*r.Lockout.Hours.Count
+	lockoutSeconds := r.Lockout.Seconds.Count + 60*r.Lockout.Minutes.Count + 3600*r.Lockout.Hours.Count
 	return &Limit{
-		At: at, Requests: cmp.Or(r.Total, r.Threshold), Per: rateUnits[r.Unit] * time.Duration(max(r.Periods, 1)), Burst: max(r.Burst, 1),
-		TokenBucket: r.TokenBucket != nil, Lockout: time.Duration(lockout) * time.Second, ByAddress: byAddress && r.Users == nil,
+		At:          at,
+		Requests:    cmp.Or(r.Total, r.Threshold),
+		Per:         rateUnits[r.Unit] * time.Duration(max(r.Periods, 1)),
+		Burst:       max(r.Burst, 1),
+		TokenBucket: r.TokenBucket != nil,
+		Lockout:     time.Duration(lockoutSeconds) * time.Second,
+		ByAddress:   byAddress && r.Users == nil,
 	}
 }
 
@@ -63,10 +68,10 @@ type Exempt struct {
 	} `json:"custom_ip_allowed_list"`
 }
 
-func (e Exempt) rules(c *compiler, path string) []*rule[metering] {
+func (e Exempt) rules(c *compiler, path string) []*rule[rateAction] {
 	sets := c.inSets(path+".custom_ip_allowed_list.rate_limiter_allowed_prefixes", catalog.IPPrefixSet, e.Sets.Sets)
-	if listed := present(e.Prefixes.condition(), sets); len(listed) > 0 {
-		return []*rule[metering]{{when: conditions{listed.any}, at: c.place(path, "")}}
+	if listed := nonEmpty(e.Prefixes.condition(), sets); len(listed) > 0 {
+		return []*rule[rateAction]{{when: conditions{listed.any}, at: c.place(path, "")}}
 	}
 	return nil
 }
@@ -101,53 +106,76 @@ type APIRate struct {
 	Limiter *Reference `json:"ref_rate_limiter"`
 }
 
-// A metering is what a rule does about the rate. The zero one exempts a request.
-type metering struct {
+// A rateAction is what a rule does about the rate. The zero one exempts a request.
+type rateAction struct {
 	rate *Rate
 	// limiter is a rate_limiter that has the rate.
-	limiter key
+	limiter partKey
 	// policy is a rate_limiter_policy whose rules stand here.
-	policy key
+	policy partKey
 	// standard defers to the load balancer's own rate.
 	standard bool
 }
 
 // rateLimits are lists of rules. The first match in each applies.
-type rateLimits [][]*rule[metering]
+type rateLimits [][]*rule[rateAction]
 
-func (p Protections) rateLimits(c *compiler) (lists rateLimits) {
-	if whole := p.RateLimit; whole.Limiter != nil || len(whole.Own.Policies) > 0 {
-		rules := whole.rules(c, "rate_limit")
-		for i, ref := range whole.Own.Policies {
-			path := item("rate_limit.policies.policies", i)
-			rules = append(rules, &rule[metering]{at: c.place(path, ""), then: metering{policy: c.refer(path, catalog.RateLimiterPolicy, ref)}})
-		}
-		lists = append(lists, append(rules, &rule[metering]{at: c.place("rate_limit.rate_limiter", ""), then: metering{rate: whole.Limiter}}))
+func (p Protections) rateLimits(c *compiler) rateLimits {
+	return append(p.RateLimit.lists(c), p.APIRateLimit.lists(c)...)
+}
+
+// lists returns at most one: the exempt addresses, then the policies, then the site's own rate.
+func (l RateLimit) lists(c *compiler) rateLimits {
+	if l.Limiter == nil && len(l.Own.Policies) == 0 {
+		return nil
 	}
-	api := p.APIRateLimit
-	exempt := api.rules(c, "api_rate_limit")
-	for i, bypass := range api.Bypass.Rules {
+	rules := l.rules(c, "rate_limit")
+	for i, ref := range l.Own.Policies {
+		path := item("rate_limit.policies.policies", i)
+		policy := c.refer(path, catalog.RateLimiterPolicy, ref)
+		rules = append(rules, &rule[rateAction]{at: c.place(path, ""), then: rateAction{policy: policy}})
+	}
+	own := &rule[rateAction]{at: c.place("rate_limit.rate_limiter", ""), then: rateAction{rate: l.Limiter}}
+	return rateLimits{append(rules, own)}
+}
+
+// lists returns one for the endpoints and one for the base paths, if they have rules. Each
+// starts with the exemptions.
+func (l APIRateLimit) lists(c *compiler) (lists rateLimits) {
+	exemptions := l.exemptions(c)
+	add := func(listPath string, list []APIRate) {
+		if len(list) == 0 {
+			return
+		}
+		rules := slices.Clone(exemptions)
+		for i, r := range list {
+			path := item(listPath, i)
+			limiter := c.referIfSet(path+".ref_rate_limiter", catalog.RateLimiter, r.Limiter)
+			rules = append(rules, &rule[rateAction]{
+				when: r.conditions(c, path),
+				at:   c.place(path, ""),
+				then: rateAction{rate: r.Inline, limiter: limiter},
+			})
+		}
+		lists = append(lists, rules)
+	}
+	add("api_rate_limit.api_endpoint_rules", l.Endpoints)
+	add("api_rate_limit.server_url_rules", l.Servers)
+	return lists
+}
+
+// exemptions returns the rules for the exempt addresses and for the requests that bypass the limits.
+func (l APIRateLimit) exemptions(c *compiler) []*rule[rateAction] {
+	rules := l.rules(c, "api_rate_limit")
+	for i, bypass := range l.Bypass.Rules {
 		path := item("api_rate_limit.bypass_rate_limiting_rules.bypass_rate_limiting_rules", i)
 		when := bypass.narrowedTo(bypass.Only).conditions(c, path)
 		if bypass.Groups != nil {
-			when = append(when, lacking(FactAPIGroup))
+			when = append(when, needing(FactAPIGroup))
 		}
-		exempt = append(exempt, &rule[metering]{when: when, at: c.place(path, "")})
+		rules = append(rules, &rule[rateAction]{when: when, at: c.place(path, "")})
 	}
-	add := func(path string, list []APIRate) {
-		rules := slices.Clone(exempt)
-		for i, r := range list {
-			path := item(path, i)
-			then := metering{rate: r.Inline, limiter: c.referIfSet(path+".ref_rate_limiter", catalog.RateLimiter, r.Limiter)}
-			rules = append(rules, &rule[metering]{when: r.conditions(c, path), at: c.place(path, ""), then: then})
-		}
-		if len(list) > 0 {
-			lists = append(lists, rules)
-		}
-	}
-	add("api_rate_limit.api_endpoint_rules", api.Endpoints)
-	add("api_rate_limit.server_url_rules", api.Servers)
-	return lists
+	return rules
 }
 
 // rateLimiter is the spec of a rate_limiter.
@@ -176,62 +204,85 @@ type rateLimiterPolicy struct {
 }
 
 func (p *rateLimiterPolicy) compile(c *compiler) any {
-	var rules []*rule[metering]
+	var rules []*rule[rateAction]
 	for i, r := range p.Rules {
 		if r.Metadata.Disable {
 			continue
 		}
-		path, spec := item("rules", i), &r.Spec
-		when := slices.Concat(p.conditions(), spec.conditions(c, path+".spec"), present(fromCountries(spec.Countries.Codes).inverted(spec.Countries.Invert)))
-		then := metering{standard: spec.Apply != nil, limiter: c.referIfSet(path+".spec.custom_rate_limiter", catalog.RateLimiter, spec.Custom)}
-		rules = append(rules, &rule[metering]{when: when, at: c.place(path, r.Name()), then: then})
+		path := item("rules", i)
+		spec := &r.Spec
+		countries := fromCountries(spec.Countries.Codes).inverted(spec.Countries.Invert)
+		when := slices.Concat(p.conditions(), spec.conditions(c, path+".spec"), nonEmpty(countries))
+		then := rateAction{
+			standard: spec.Apply != nil,
+			limiter:  c.referIfSet(path+".spec.custom_rate_limiter", catalog.RateLimiter, spec.Custom),
+		}
+		rules = append(rules, &rule[rateAction]{when: when, at: c.place(path, r.Name()), then: then})
 	}
 	return rules
 }
 
 // linkLimits puts the rules of each rate limiter policy in its place, and gives every
 // rule its limits.
-func (s *Site) linkLimits() (lists [][]*rule[limited]) {
+func (s *Site) linkLimits() (lists [][]*rule[appliedLimits]) {
 	for _, own := range s.own.limits {
-		var list []*rule[limited]
+		var list []*rule[appliedLimits]
 		for _, r := range own {
-			rules, err := []*rule[metering]{r}, error(nil)
-			if r.then.policy != (key{}) {
-				rules, err = compiled[[]*rule[metering]](s, r.then.policy)
-			}
-			if err != nil && !Gone(err) {
-				list = append(list, &rule[limited]{when: conditions{lacking(FactObject)}, at: r.at, then: limited{unread: true}})
-			}
-			for _, r := range rules {
-				list = append(list, &rule[limited]{when: r.when, at: r.at, then: s.limitsOf(r)})
-			}
+			list = append(list, s.linkLimit(r)...)
 		}
 		lists = append(lists, list)
 	}
 	return lists
 }
 
-// limited is the limits that count the requests of a rule.
-type limited struct {
+// linkLimit returns the rules that one of the load balancer's own stands for.
+func (s *Site) linkLimit(own *rule[rateAction]) []*rule[appliedLimits] {
+	rules := []*rule[rateAction]{own}
+	if own.then.policy != (partKey{}) {
+		var err error
+		rules, err = compiled[[]*rule[rateAction]](s, own.then.policy)
+		if err != nil && !Gone(err) {
+			return []*rule[appliedLimits]{{when: conditions{needing(FactObject)}, at: own.at, then: appliedLimits{unread: true}}}
+		}
+	}
+	linked := make([]*rule[appliedLimits], len(rules))
+	for i, r := range rules {
+		linked[i] = &rule[appliedLimits]{when: r.when, at: r.at, then: s.limitsOf(r)}
+	}
+	return linked
+}
+
+// appliedLimits are the limits that count the requests of a rule.
+type appliedLimits struct {
 	limits []*Limit
+	// unread says that they are in an object that could not be read.
 	unread bool
 }
 
-func (s *Site) limitsOf(r *rule[metering]) (l limited) {
-	rate, at := r.then.rate, r.at
+func (l *appliedLimits) countsRequests() truth {
+	if l.unread {
+		return unknown(FactObject)
+	}
+	return known(len(l.limits) > 0)
+}
+
+func (s *Site) limitsOf(r *rule[rateAction]) (l appliedLimits) {
+	rate := r.then.rate
+	at := r.at
 	if r.then.standard {
-		rate, at = s.Spec.RateLimit.Limiter, Place{Ref: s.Ref, Path: "rate_limit.rate_limiter"}
+		rate = s.Spec.RateLimit.Limiter
+		at = Place{Ref: s.Ref, Path: "rate_limit.rate_limiter"}
 	}
 	byAddress := s.Spec.UserIdentification == nil
 	if rate != nil {
-		return limited{limits: []*Limit{rate.limit(at, byAddress)}}
+		return appliedLimits{limits: []*Limit{rate.limit(at, byAddress)}}
 	}
-	if r.then.limiter == (key{}) {
+	if r.then.limiter == (partKey{}) {
 		return l
 	}
 	limiter, err := compiled[*rateLimiter](s, r.then.limiter)
 	if err != nil {
-		return limited{unread: true}
+		return appliedLimits{unread: true}
 	}
 	for _, rate := range limiter.Rates {
 		l.limits = append(l.limits, rate.limit(at, byAddress && len(limiter.Users) == 0))
@@ -239,24 +290,21 @@ func (s *Site) limitsOf(r *rule[metering]) (l limited) {
 	return l
 }
 
-// meter returns the step for the rate limits, and those that certainly count a request.
-func (s *Site) meter(q *query) (step Step, limits []*Limit) {
+// decideRateLimits returns the step for the rate limits, and those that certainly count a request.
+func (s *Site) decideRateLimits(q *query) (step Step, limits []*Limit) {
 	step = Step{Stage: RateLimits, Result: Passes}
 	for _, rules := range s.limits {
 		c := firstMatch(rules, q)
-		counted, at := c.holds(func(l *limited) truth {
-			if l.unread {
-				return unknown(FactObject)
-			}
-			return known(len(l.limits) > 0)
-		})
+		counted, at := c.holds((*appliedLimits).countsRequests)
 		if counted == no {
 			continue
 		}
 		if step.Result == MayBlock { // F5 does not say whether a base path's limit adds to an endpoint's
 			c.needs |= FactUndocumented
 		}
-		step.Result, step.At, step.Needs = MayBlock, cmp.Or(step.At, at), step.Needs|c.needs|counted.needs()
+		step.Result = MayBlock
+		step.At = cmp.Or(step.At, at)
+		step.Needs |= c.needs | counted.needs()
 		if c.needs == 0 {
 			limits = append(limits, c.options[0].then.limits...)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // A Request is what is known of one. A member left at its zero value is a fact that
-// is lacking, and a rule that turns on it has an unknown result.
+// is lacking, and a rule that depends on it has an unknown result.
 type Request struct {
 	Domain string
 	// Path and Query are as sent, before decoding.
@@ -63,7 +63,8 @@ type query struct {
 }
 
 func (s *Site) newQuery(r Request, at time.Time) *query {
-	r.Domain, r.IP = Hostname(r.Domain), r.IP.Unmap().WithZone("")
+	r.Domain = Hostname(r.Domain)
+	r.IP = r.IP.Unmap().WithZone("")
 	q := &query{Request: r, site: s, at: at, from: netip.PrefixFrom(r.IP, r.IP.BitLen()), encodedPath: r.Path}
 	if tls, _ := s.Spec.TLS(); tls == nil || tls.RawPaths == nil {
 		q.encodedPath = normalizePath(r.Path)
@@ -72,8 +73,8 @@ func (s *Site) newQuery(r Request, at time.Time) *query {
 	return q
 }
 
-// onNoSite is a query for a rule that is looked at by itself.
-func onNoSite(r Request, at time.Time) *query {
+// queryWithoutSite returns a query for a rule that is looked at by itself.
+func queryWithoutSite(r Request, at time.Time) *query {
 	return (&Site{Part: &Part{}, Spec: &Spec{}}).newQuery(r, at)
 }
 
@@ -104,8 +105,8 @@ func unescape(text string) string {
 	return text
 }
 
-// oneDomain is false in a survey of a wildcard domain.
-func (q *query) oneDomain() bool { return q.Domain != "" && !strings.Contains(q.Domain, "*") }
+// hasOneDomain is false in a survey of a wildcard domain.
+func (q *query) hasOneDomain() bool { return q.Domain != "" && !strings.Contains(q.Domain, "*") }
 
 // A source returns the values that a request has under a name, or else the fact that
 // it takes to know them.
@@ -116,7 +117,7 @@ func (q *query) header(name string) ([]string, Facts) {
 	if values, ok := q.Headers[name]; ok {
 		return values, 0
 	}
-	if (name == "host" || name == ":authority") && q.oneDomain() {
+	if (name == "host" || name == ":authority") && q.hasOneDomain() {
 		return []string{q.Domain}, 0
 	}
 	return nil, FactHeaders &^ q.Complete

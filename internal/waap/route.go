@@ -2,9 +2,9 @@ package waap
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/pathset"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -42,25 +42,36 @@ func (m *RouteMatch) paths() string { return m.Path.Prefix + m.Path.Exact + m.Pa
 func (m *RouteMatch) conditions() conditions {
 	method := Methods{Methods: []string{cmp.Or(m.Method, "ANY")}}
 	headers := valueConditions(m.Headers, (*query).header, (*pattern).matchesWhole)
-	return append(present(method.condition(), m.pathCondition(), Ports{Ranges: m.Port.ranges()}.condition()), headers...)
+	return append(nonEmpty(method.condition(), m.pathCondition(), Ports{Ranges: m.Port.ranges()}.condition()), headers...)
+}
+
+// pathSet returns the paths that the route matches, before they are decoded.
+func (m *RouteMatch) pathSet() pathset.Set {
+	switch {
+	case m.Path.Regex != "":
+		return pathset.AnchoredRegex(m.Path.Regex)
+	case m.Path.Exact != "":
+		return pathset.Exact(m.Path.Exact)
+	}
+	return pathset.Prefix(m.Path.Prefix)
 }
 
 func (m *RouteMatch) pathCondition() condition {
-	path, regex := m.Path, newPattern(m.Path.Regex)
-	if m.paths() == "" || path.Prefix == "/" {
+	if m.pathSet().IsAll() {
 		return nil
 	}
-	literal := Texts{Prefixes: []string{path.Prefix}}
-	if path.Exact != "" {
-		literal = Texts{Exact: []string{path.Exact}}
+	var fits func(path string) truth
+	switch {
+	case m.Path.Regex != "":
+		fits = newPattern(m.Path.Regex).matchesWhole
+	case m.Path.Exact != "":
+		fits = Texts{Exact: []string{m.Path.Exact}}.compile()
+	default:
+		fits = Texts{Prefixes: []string{m.Path.Prefix}}.compile()
 	}
-	fits := literal.compile()
 	return func(q *query) truth {
-		switch {
-		case q.Path == "":
-			return either(yes, known(path.Regex != "" && regex.everyPath()), FactPath)
-		case path.Regex != "":
-			return regex.matchesWhole(q.encodedPath)
+		if q.Path == "" {
+			return unknown(FactPath)
 		}
 		return fits(q.encodedPath)
 	}
@@ -77,11 +88,12 @@ type HeaderMatch struct {
 	Invert   bool    `json:"invert_match"`
 }
 
-// valueConditions takes the way in which a regular expression is anchored.
+// valueConditions compiles matchers of named values. matches says how their expressions are anchored.
 func valueConditions(list []HeaderMatch, from source, matches func(*pattern, string) truth) conditions {
 	compiled := make(conditions, len(list))
 	for i, m := range list {
-		name, regex := strings.ToLower(m.Name)+m.Key, newPattern(m.Regex)
+		name := strings.ToLower(m.Name) + m.Key
+		regex := newPattern(m.Regex)
 		fits := func(value string) truth {
 			if m.Regex != "" {
 				return matches(regex, value)
@@ -89,7 +101,8 @@ func valueConditions(list []HeaderMatch, from source, matches func(*pattern, str
 			return known(m.Exact == nil || *m.Exact == value)
 		}
 		compiled[i] = condition(func(q *query) truth {
-			switch values, missing := from(q, name); {
+			values, missing := from(q, name)
+			switch {
 			case missing != 0:
 				return unknown(missing)
 			case m.Presence != nil && !*m.Presence && m.Exact == nil && m.Regex == "":
@@ -146,16 +159,17 @@ type destination struct {
 	paths string
 	// matches holds the alternatives by which the route takes a request.
 	matches *[]*RouteMatch
-	// firewallAt is zero where the route inherits the firewall, and firewall is where
-	// it has none.
+	// firewallAt is where the route chooses a firewall or turns the WAF off. It is zero if
+	// the route inherits the load balancer's.
 	firewallAt Place
-	firewall   key
+	// firewall is zero if there is none.
+	firewall partKey
 	// exclusions is the policy that applies in place of the load balancer's own rules.
-	exclusions key
+	exclusions partKey
 	noPolicies bool
-	// object is the route object whose routes stand here, and unread says that it could
-	// not be read.
-	object key
+	// object is the route object whose routes take this one's place.
+	object partKey
+	// unread says that this is the stand-in for a route object.
 	unread bool
 }
 
@@ -166,9 +180,9 @@ func (d *destination) skipsPolicies() truth {
 	return known(d.noPolicies)
 }
 
-// undocumentedOn is whether a route turns off the stages that XC builds from service
+// mayTurnOffGeneratedPolicies reports whether a route turns off the stages that XC builds from service
 // policies of its own, when it turns off the tenant's. F5 does not say.
-func undocumentedOn(routes choice[destination]) truth {
+func mayTurnOffGeneratedPolicies(routes choice[destination]) truth {
 	off, _ := routes.holds(func(d *destination) truth { return known(d.noPolicies) })
 	return off.and(unknown(FactUndocumented))
 }
@@ -176,11 +190,13 @@ func undocumentedOn(routes choice[destination]) truth {
 func (c *compiler) routes(list []Route) []*rule[destination] {
 	var rules []*rule[destination]
 	add := func(path string, m *RouteMatch, d destination) {
-		d.paths, d.matches = m.paths(), &[]*RouteMatch{m}
+		d.paths = m.paths()
+		d.matches = &[]*RouteMatch{m}
 		rules = append(rules, &rule[destination]{when: m.conditions(), at: c.place(path, ""), then: d})
 	}
 	for i, route := range list {
-		switch path := item("routes", i); {
+		path := item("routes", i)
+		switch {
 		case route.Disabled != nil:
 		case route.Simple != nil:
 			add(path, &route.Simple.RouteMatch, route.Simple.destination(c, path+".simple_route"))
@@ -202,89 +218,16 @@ func (c *compiler) routes(list []Route) []*rule[destination] {
 
 func (r *SimpleRoute) destination(c *compiler, path string) destination {
 	c.pools(path+".origin_pools", r.Pools)
-	d, options := destination{kind: ToOrigin}, path+".advanced_options."
+	d := destination{kind: ToOrigin}
+	options := path + ".advanced_options."
 	if r.Options.DisableWAF != nil {
 		d.firewallAt = c.place(options+"disable_waf", "")
 	} else if r.Options.Firewall != nil {
-		d.firewallAt, d.firewall = c.place(options+"app_firewall", ""), c.refer(options+"app_firewall", catalog.AppFirewall, *r.Options.Firewall)
+		d.firewallAt = c.place(options+"app_firewall", "")
+		d.firewall = c.refer(options+"app_firewall", catalog.AppFirewall, *r.Options.Firewall)
 	}
 	d.exclusions = c.referIfSet(options+"waf_exclusion_policy", catalog.WAFExclusionPolicy, r.Options.ExclusionPolicy)
 	return d
-}
-
-// RouteObject is the spec of a route, to which a load balancer's custom route refers.
-// Its references start from its own namespace.
-type RouteObject struct {
-	Routes []struct {
-		// Match holds alternatives.
-		Match []struct {
-			RouteMatch
-			Query []HeaderMatch `json:"query_params"`
-		} `json:"match"`
-		Redirect *Marker `json:"route_redirect"`
-		Direct   *Marker `json:"route_direct_response"`
-		WAF      struct {
-			Own struct {
-				Firewalls []Reference `json:"app_firewall"`
-			} `json:"app_firewall"`
-			Disable *Marker `json:"disable_waf"`
-		} `json:"waf_type"`
-		ExclusionPolicy *Reference `json:"waf_exclusion_policy"`
-		Policies        struct {
-			Disable bool `json:"disable"`
-		} `json:"service_policy"`
-	} `json:"routes"`
-}
-
-func (o *RouteObject) compile(c *compiler) any {
-	rules := make([]*rule[destination], len(o.Routes))
-	for i, route := range o.Routes {
-		path := item("routes", i)
-		d := destination{kind: ToOrigin, noPolicies: route.Policies.Disable}
-		if route.Redirect != nil {
-			d.kind = Redirect
-		} else if route.Direct != nil {
-			d.kind = DirectResponse
-		}
-		if route.WAF.Disable != nil {
-			d.firewallAt = c.place(path+".waf_type", "")
-		} else if own := route.WAF.Own.Firewalls; len(own) > 0 {
-			d.firewallAt, d.firewall = c.place(path+".waf_type", ""), c.refer(path+".waf_type", catalog.AppFirewall, own[0])
-		}
-		d.exclusions = c.referIfSet(path+".waf_exclusion_policy", catalog.WAFExclusionPolicy, route.ExclusionPolicy)
-
-		var alternatives conditions
-		d.matches = new([]*RouteMatch)
-		for _, m := range route.Match {
-			whole := m.RouteMatch
-			whole.Headers = slices.Concat(m.Headers, m.Query) // either makes it conditional
-			*d.matches = append(*d.matches, &whole)
-			alternatives = append(alternatives, append(m.conditions(), valueConditions(m.Query, (*query).parameter, (*pattern).matchesWhole)...).all)
-		}
-		if len(alternatives) == 0 { // F5 does not say whether it then takes all requests or none
-			alternatives = conditions{lacking(FactUndocumented)}
-			*d.matches = []*RouteMatch{{Headers: make([]HeaderMatch, 1)}}
-		}
-		rules[i] = &rule[destination]{when: conditions{alternatives.any}, at: c.place(path, ""), then: d}
-	}
-	return rules
-}
-
-// linkRoutes puts the routes of each route object in its place. One that is gone has none.
-func (s *Site) linkRoutes() []*rule[destination] {
-	var routes []*rule[destination]
-	for _, r := range s.own.routes {
-		if r.then.object == (key{}) {
-			routes = append(routes, r)
-			continue
-		}
-		custom, err := compiled[[]*rule[destination]](s, r.then.object)
-		if err != nil && !Gone(err) {
-			custom = []*rule[destination]{{when: conditions{lacking(FactObject)}, at: r.at, then: destination{unread: true}}}
-		}
-		routes = append(routes, custom...)
-	}
-	return routes
 }
 
 // RouteTaken is the route that takes a request.
@@ -296,7 +239,8 @@ type RouteTaken struct {
 	Needs Facts
 }
 
-func taken(routes choice[destination]) RouteTaken {
+// routeTaken describes a choice of routes, which always has the default route last.
+func routeTaken(routes choice[destination]) RouteTaken {
 	first := routes.options[0]
 	if routes.needs != 0 {
 		return RouteTaken{At: first.at, Needs: routes.needs}

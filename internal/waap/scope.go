@@ -2,8 +2,11 @@ package waap
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/pathset"
 )
 
 // A Scope is the requests that an exclusion matches. An empty part matches all.
@@ -18,96 +21,133 @@ type Scope struct {
 // AnyDomain reports whether the scope names no domain.
 func (s Scope) AnyDomain() bool { return s.Domain == "" && s.Suffix == "" }
 
-// AnyPath reports whether the scope plainly holds every path.
-func (s Scope) AnyPath() bool {
-	return (s.PathPrefix == "" || s.PathPrefix == "/") && slices.Contains([]string{"", ".*", "^.*$", "/.*", "^/.*", "^/.*$", ".*/.*", "^(/.*)?$"}, s.PathRegex)
-}
+// AnyPath reports whether the scope certainly holds every path.
+func (s Scope) AnyPath() bool { return s.paths().IsAll() }
 
 // AnyMethod reports whether the scope names no method.
 func (s Scope) AnyMethod() bool { return len(s.Methods) == 0 || slices.Contains(s.Methods, "ANY") }
 
+// ExactPath returns the path_regex that matches one path, however XC anchors it.
+func ExactPath(path string) string { return "^" + regexp.QuoteMeta(path) + "$" }
+
 // OnePath returns the path of a scope whose expression matches only that one.
-func (s Scope) OnePath() (path string, ok bool) {
-	paths := s.paths()
-	return paths.start, paths.exact
-}
+func (s Scope) OnePath() (path string, ok bool) { return s.paths().OnePath() }
+
+// PathStart returns text with which every path in the scope begins.
+func (s Scope) PathStart() string { return s.paths().Start() }
 
 // TurnsOnAnchoring reports whether the scope's paths depend on whether XC's regular
 // expressions must match a whole path, which F5 does not say.
-func (s Scope) TurnsOnAnchoring() bool {
-	paths := s.paths()
-	return paths.regex != "" && relate(paths.expression(true), paths.expression(false)).onlySecond
-}
+func (s Scope) TurnsOnAnchoring() bool { return s.paths().DependsOnAnchoring() }
 
-func (s Scope) paths() pathSet {
-	switch {
-	case s.AnyPath():
-		return pathSet{}
-	case s.PathRegex != "":
-		return regexPaths(s.PathRegex)
+func (s Scope) paths() pathset.Set {
+	if s.PathRegex != "" {
+		return pathset.Regex(s.PathRegex)
 	}
-	return pathSet{start: s.PathPrefix}
+	return pathset.Prefix(s.PathPrefix)
 }
 
 // Covers reports whether every request in other is certainly in s.
 func (s Scope) Covers(other Scope) bool {
-	return s.coversMethods(other) && s.coversDomain(other) && !s.paths().relation(other.paths()).onlySecond
+	return s.coversMethods(other) && s.coversDomain(other) && !pathset.Compare(s.paths(), other.paths()).OnlySecond
 }
 
 // PlainlyCovers is [Scope.Covers] without running any expression, for when there are
 // many pairs to compare.
 func (s Scope) PlainlyCovers(other Scope) bool {
-	return s.coversMethods(other) && s.coversDomain(other) && !s.paths().plainRelation(other.paths()).onlySecond
+	return s.coversMethods(other) && s.coversDomain(other) && !pathset.CompareStarts(s.paths(), other.paths()).OnlySecond
 }
 
 // Overlaps reports whether a request may be in both scopes.
 func (s Scope) Overlaps(other Scope) bool {
-	_, shared := s.intersect(other)
-	return shared != no
+	_, overlap, _ := s.Intersect(other)
+	return overlap
 }
 
-// intersect returns the requests that are in both scopes, and whether there are any.
-// That is unknown where no one scope can name them, and the result then holds more.
-func (s Scope) intersect(other Scope) (Scope, truth) {
-	both, shared := other, yes
-	switch {
-	case s.coversMethods(other):
-	case other.AnyMethod():
-		both.Methods = s.Methods
-	default:
-		both.Methods = slices.DeleteFunc(slices.Clone(s.Methods), func(m string) bool { return !slices.Contains(other.Methods, m) })
-		shared = known(len(both.Methods) > 0)
+// Intersect returns the requests that are in both scopes. overlap is false if there are
+// certainly none. exact is false if no scope can name just those, and both then holds more.
+func (s Scope) Intersect(other Scope) (both Scope, overlap, exact bool) {
+	both = other
+	exact = true
+
+	both.Methods, overlap = s.sharedMethods(other)
+	if !overlap {
+		return Scope{}, false, false
 	}
+
 	switch {
 	case s.coversDomain(other):
 	case other.coversDomain(s):
-		both.Domain, both.Suffix = s.Domain, s.Suffix
+		both.Domain = s.Domain
+		both.Suffix = s.Suffix
 	case s.mayBeWildcardFor(other), other.mayBeWildcardFor(s):
-		shared = shared.and(unknown(FactUndocumented))
+		exact = false
 	default:
-		shared = no
+		return Scope{}, false, false
 	}
-	if shared == no {
-		return Scope{}, no
-	}
-	switch paths := s.paths().relation(other.paths()); {
-	case !paths.both:
-		return Scope{}, no
-	case !paths.onlySecond:
-	case !paths.onlyFirst:
-		both.PathPrefix, both.PathRegex = s.PathPrefix, s.PathRegex
+
+	paths := pathset.Compare(s.paths(), other.paths())
+	switch {
+	case !paths.Both:
+		return Scope{}, false, false
+	case !paths.OnlySecond:
+	case !paths.OnlyFirst:
+		both.PathPrefix = s.PathPrefix
+		both.PathRegex = s.PathRegex
 	default:
-		shared = shared.and(unknown(FactAnchoring))
+		exact = false
 	}
-	return both, shared
+	return both, true, exact
 }
 
+// sharedMethods returns the methods of both scopes, and whether there are any.
+func (s Scope) sharedMethods(other Scope) ([]string, bool) {
+	switch {
+	case s.coversMethods(other):
+		return other.Methods, true
+	case other.AnyMethod():
+		return s.Methods, true
+	}
+	shared := slices.DeleteFunc(slices.Clone(s.Methods), func(m string) bool { return !slices.Contains(other.Methods, m) })
+	return shared, len(shared) > 0
+}
+
+// Overlaps answers [Scope.Overlaps] for many pairs of one list of exclusions, and compiles
+// each expression only once. It is for one goroutine.
+type Overlaps struct {
+	// rest has each rule's scope without its path.
+	rest  []Scope
+	paths *pathset.Overlaps
+}
+
+// NewOverlaps prepares to compare the rules of a list.
+func NewOverlaps(list []Exclusion) *Overlaps {
+	var o Overlaps
+	var paths []pathset.Set
+	for _, rule := range list {
+		o.rest = append(o.rest, Scope{Domain: rule.Domain, Suffix: rule.Suffix, Methods: rule.Methods})
+		paths = append(paths, rule.paths())
+	}
+	o.paths = pathset.NewOverlaps(paths)
+	return &o
+}
+
+// Between reports whether a request may be in the scopes of both rule i and rule j.
+func (o *Overlaps) Between(i, j int) bool {
+	return o.rest[i].Overlaps(o.rest[j]) && o.paths.Between(i, j)
+}
+
+// mayBeWildcardFor reports whether s has a * in its domain that may take in other's. F5 does
+// not say whether that is a wildcard.
 func (s Scope) mayBeWildcardFor(other Scope) bool {
 	return strings.Contains(s.host(), "*") && (other.Domain == "" || Fit([]string{s.host()}, other.host()) > 0)
 }
 
 func (s Scope) coversMethods(other Scope) bool {
-	return s.AnyMethod() || (!other.AnyMethod() && !slices.ContainsFunc(other.Methods, func(m string) bool { return !slices.Contains(s.Methods, m) }))
+	if s.AnyMethod() {
+		return true
+	}
+	return !other.AnyMethod() && len(missingFrom(s.Methods, other.Methods)) == 0
 }
 
 func (s Scope) host() string {
@@ -118,7 +158,7 @@ func (s Scope) coversDomain(other Scope) bool {
 	if s.Suffix != "" {
 		return strings.HasSuffix("."+other.host(), "."+s.host())
 	}
-	return s.AnyDomain() || other.Domain != "" && s.host() == other.host()
+	return s.AnyDomain() || (other.Domain != "" && s.host() == other.host())
 }
 
 func (s Scope) conditions() conditions {
@@ -128,7 +168,7 @@ func (s Scope) conditions() conditions {
 	} else if s.PathPrefix != "" {
 		path.Prefixes = []string{s.PathPrefix}
 	}
-	return present(Methods{Methods: s.Methods}.condition(), path.condition(), s.domainCondition())
+	return nonEmpty(Methods{Methods: s.Methods}.condition(), path.condition(), s.domainCondition())
 }
 
 func (s Scope) domainCondition() condition {
@@ -145,7 +185,7 @@ func (s Scope) domainCondition() condition {
 			return either(no, known(Fit([]string{host}, q.Domain) > 0), FactUndocumented)
 		case q.Domain == host, s.Suffix != "" && strings.HasSuffix(q.Domain, subdomains):
 			return yes
-		case !q.oneDomain() && Fit([]string{q.Domain}, host) > 0:
+		case !q.hasOneDomain() && Fit([]string{q.Domain}, host) > 0:
 			return unknown(FactDomain)
 		}
 		return no

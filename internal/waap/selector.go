@@ -28,7 +28,8 @@ func parseSelector(expression string) (list []requirement, ok bool) {
 		if m == nil {
 			return nil, false
 		}
-		absent, operator := m[1] != "", m[3]+m[5]
+		absent := m[1] == "!"
+		operator := m[3] + m[5] // only one of the two forms has matched
 		if absent && operator != "" {
 			return nil, false
 		}
@@ -38,7 +39,8 @@ func parseSelector(expression string) (list []requirement, ok bool) {
 				r.values = append(r.values, strings.TrimSpace(value))
 			}
 		}
-		list, expression = append(list, r), expression[len(m[0]):]
+		list = append(list, r)
+		expression = expression[len(m[0]):]
 	}
 	return list, true
 }
@@ -47,15 +49,15 @@ func (r requirement) accepts(value string) truth {
 	return known(len(r.values) == 0 || slices.Contains(r.values, value))
 }
 
-// condition takes a test of whether a request has the label that a requirement names,
-// with one of its values.
+// condition compiles the selector. has tests whether a request has the label that a
+// requirement names, with one of its values.
 func (s Selector) condition(has func(*query, requirement) truth) condition {
 	if len(s.Expressions) == 0 {
 		return nil
 	}
 	requirements, ok := parseSelector(s.Expressions[0])
 	if !ok || len(s.Expressions) > 1 {
-		return lacking(FactUndocumented)
+		return needing(FactUndocumented)
 	}
 	list := make(conditions, len(requirements))
 	for i, r := range requirements {

@@ -9,106 +9,21 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Spec is all that is read of an http_loadbalancer's spec.
-type Spec struct {
-	LoadBalancer
-	Listener
-	Protections
-	PolicyChoice
-
-	DDoSRules []DDoSRule    `json:"ddos_mitigation_rules"`
-	APIRules  APIProtection `json:"api_protection_rules"`
-
-	Pools    []WeightedPool `json:"default_route_pools"`
-	PoolList struct {
-		Pools []WeightedPool `json:"pools"`
-	} `json:"default_pool_list"`
-	UserIdentification *Reference `json:"user_identification"`
-	SensitiveData      struct {
-		Policy *Reference `json:"sensitive_data_policy_ref"`
-	} `json:"sensitive_data_policy"`
-}
-
-// A balancer is a load balancer's own rules, compiled.
-type balancer struct {
-	spec *Spec
-	// routes end with the default route.
-	routes []*rule[destination]
-	// inherited is the WAF of the routes that do not choose their own.
-	inherited              destination
-	inline, older          *ExclusionList
-	ddos, blocked, trusted []*rule[action]
-	api                    []*rule[action]
-	screens                []screen
-	challenges             []*rule[bool]
-	limits                 rateLimits
-	ownPolicies            []link
-}
-
-func (spec *Spec) compile(c *compiler) any {
-	b := &balancer{spec: spec}
-	b.inherited = destination{
-		firewallAt: c.place("app_firewall", ""), firewall: c.referIfSet("app_firewall", catalog.AppFirewall, spec.Firewall),
-		exclusions: c.referIfSet("waf_exclusion.waf_exclusion_policy", catalog.WAFExclusionPolicy, spec.Exclusion.Policy),
-	}
-	b.inline = c.exclusions("waf_exclusion.waf_exclusion_inline_rules.rules", spec.Exclusion.Inline.Rules)
-	b.older = c.exclusions("waf_exclusion_rules", spec.OlderExclusions)
-	b.routes = c.routes(spec.Routes)
-	for i, ref := range spec.Own() {
-		path := item("active_service_policies.policies", i)
-		b.ownPolicies = append(b.ownPolicies, link{c.place(path, ""), c.refer(path, catalog.ServicePolicy, ref)})
-	}
-	if spec.InheritsPolicies() {
-		c.refer(inheritedPolicies, ActivePolicies, Reference{})
-	}
-	b.ddos = c.ddosRules(spec.DDoSRules)
-	b.blocked = c.clients("blocked_clients", spec.BlockedClients, ClientRule.block)
-	b.trusted = c.clients("trusted_clients", spec.TrustedClients, ClientRule.trust)
-	b.api = spec.APIRules.rules(c)
-	b.screens = spec.screens(c)
-	b.challenges = spec.PolicyChallenge.rules(c)
-	b.limits = spec.rateLimits(c)
-	spec.referToOthers(c)
-	return b
-}
-
-// referToOthers notes the objects that decide no request.
-func (spec *Spec) referToOthers(c *compiler) {
-	for _, served := range spec.Certificates() {
-		if served.Source == Uploaded {
-			c.refer(served.Path, catalog.Certificate, served.Ref)
-		}
-	}
-	c.pools("default_route_pools", spec.Pools)
-	c.pools("default_pool_list.pools", spec.PoolList.Pools)
-	c.referIfSet("user_identification", "user_identification", spec.UserIdentification)
-	c.referIfSet("sensitive_data_policy", "sensitive_data_policy", spec.SensitiveData.Policy)
-	if spec.API != nil {
-		c.referIfSet("api_specification.api_definition", "api_definition", spec.API.Definition)
-	}
-	if spec.Challenge != nil {
-		c.referIfSet("enable_challenge", "malicious_user_mitigation", spec.Challenge.Mitigation)
-	}
-	if spec.PolicyChallenge != nil {
-		c.referIfSet("policy_based_challenge", "malicious_user_mitigation", spec.PolicyChallenge.Mitigation)
-	}
-}
-
-// A Site is an HTTP load balancer with all that it refers to. It never changes, and
+// A Site is an HTTP or CDN load balancer with all that it refers to. It never changes, and
 // any number of goroutines may use it.
 type Site struct {
 	// Part is the load balancer. If its Err is set, Spec is empty and all is unknown.
 	*Part
 	Spec *Spec
 
-	own *balancer
+	own *ownRules
 	// parts has nil for an object that is not read yet.
-	parts map[key]*Part
+	parts map[partKey]*Part
 	// reached is every reference of every part.
 	reached  []link
 	routes   []*rule[destination]
 	policies chain
-	limits   [][]*rule[limited]
+	limits   [][]*rule[appliedLimits]
 }
 
 // A Lookup returns the part for an object, or nil if it has not been read yet.
@@ -117,16 +32,20 @@ type Lookup func(object.Ref) *Part
 // NewSite follows a load balancer's references as far as the lookup can. It compiles
 // nothing, so it is cheap to call again once the lookup has what the site [Site.Needs].
 func NewSite(loadBalancer *Part, lookup Lookup) *Site {
-	s := &Site{Part: loadBalancer, parts: map[key]*Part{}}
-	if s.own, _ = loadBalancer.content.(*balancer); s.own == nil {
-		s.own = &balancer{spec: &Spec{}, inline: &ExclusionList{}, older: &ExclusionList{}}
+	s := &Site{Part: loadBalancer, parts: map[partKey]*Part{}}
+	s.own, _ = loadBalancer.content.(*ownRules)
+	if s.own == nil {
+		s.own = &ownRules{spec: &Spec{}, inline: &ExclusionList{}, older: &ExclusionList{}}
 	}
 	s.Spec = s.own.spec
 	s.follow(loadBalancer.links, lookup)
-	s.routes, s.policies, s.limits = s.linkRoutes(), s.linkPolicies(), s.linkLimits()
+	s.routes = s.linkRoutes()
+	s.policies = s.linkPolicies()
+	s.limits = s.linkLimits()
 	return s
 }
 
+// follow adds the parts that links lead to, and those that they refer to.
 func (s *Site) follow(links []link, lookup Lookup) {
 	for _, l := range links {
 		if l.from.Kind == ActivePolicies {
@@ -137,7 +56,8 @@ func (s *Site) follow(links []link, lookup Lookup) {
 			continue
 		}
 		part := lookup(l.to.Value())
-		if s.parts[l.to] = part; part != nil {
+		s.parts[l.to] = part
+		if part != nil {
 			s.follow(part.links, lookup)
 		}
 	}
@@ -194,11 +114,11 @@ func (l Link) InDoubt() bool {
 	}
 }
 
-// Links returns them all. Those of a route that is switched off are not followed.
+// Links returns every reference that the site follows. Those of a route that is switched off are not followed.
 func (s *Site) Links() []Link {
 	links := make([]Link, len(s.reached))
 	for i, l := range s.reached {
-		links[i] = Link{l.from, l.to.Value(), s.err(l.to)}
+		links[i] = Link{From: l.from, To: l.to.Value(), Err: s.err(l.to)}
 	}
 	return links
 }
@@ -223,7 +143,7 @@ func (s *Site) LastChange() time.Time {
 	return last
 }
 
-func (s *Site) err(k key) error {
+func (s *Site) err(k partKey) error {
 	if part := s.parts[k]; part != nil {
 		return part.Err
 	}
@@ -231,7 +151,7 @@ func (s *Site) err(k key) error {
 }
 
 // compiled returns the content of a part, or the zero T and why there is none.
-func compiled[T any](s *Site, k key) (content T, err error) {
+func compiled[T any](s *Site, k partKey) (content T, err error) {
 	part := s.parts[k]
 	if part == nil {
 		return content, ErrNotRead

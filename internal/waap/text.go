@@ -3,11 +3,12 @@ package waap
 import (
 	"encoding/base64"
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/pathset"
 )
 
 // A pattern is a regular expression from an object. It is compiled when a request
@@ -22,7 +23,7 @@ type pattern struct {
 	start string
 
 	// whole and anyPart read texts with [Hidden] parts, and are made when the first one comes.
-	whole, anyPart *reader
+	whole, anyPart *pathset.MaskedMatcher
 	hiddenOnce     sync.Once
 }
 
@@ -37,53 +38,14 @@ func patterns(sources []string) []*pattern {
 }
 
 func (p *pattern) compile() {
-	if p.re, _ = regexp.Compile(p.source); p.re == nil {
+	re, err := regexp.Compile(p.source)
+	if err != nil {
 		return
 	}
-	p.re.Longest()
-	if parts := p.parts(); len(parts) > 0 && parts[0].Op == syntax.OpLiteral && parts[0].Flags&syntax.FoldCase == 0 {
-		p.start, _, _ = strings.Cut(string(parts[0].Rune), string(unicode.ReplacementChar)) // which also matches stray bytes
-	}
-}
-
-// parts returns the pieces of the expression in their order, without ^ and $.
-func (p *pattern) parts() []*syntax.Regexp {
-	tree, err := syntax.Parse(p.source, syntax.Perl)
-	if err != nil {
-		return nil
-	}
-	parts := flatten(tree)
-	if parts[0].Op == syntax.OpBeginText {
-		parts = parts[1:]
-	}
-	if n := len(parts); n > 0 && parts[n-1].Op == syntax.OpEndText {
-		parts = parts[:n-1]
-	}
-	return parts
-}
-
-func flatten(tree *syntax.Regexp) []*syntax.Regexp {
-	if tree.Op != syntax.OpConcat && tree.Op != syntax.OpCapture {
-		return []*syntax.Regexp{tree}
-	}
-	var parts []*syntax.Regexp
-	for _, sub := range tree.Sub {
-		parts = append(parts, flatten(sub)...)
-	}
-	return parts
-}
-
-// everyPath reports whether the expression plainly matches the whole of any path,
-// as .* and ^/(.*)$ do.
-func (p *pattern) everyPath() bool {
-	parts := p.parts()
-	slash := len(parts) == 2 && parts[0].Op == syntax.OpLiteral && string(parts[0].Rune) == "/"
-	if !slash && len(parts) != 1 {
-		return false
-	}
-	rest := parts[len(parts)-1]
-	repeats := rest.Op == syntax.OpStar || (rest.Op == syntax.OpPlus && !slash)
-	return repeats && (rest.Sub[0].Op == syntax.OpAnyChar || rest.Sub[0].Op == syntax.OpAnyCharNotNL)
+	re.Longest()
+	p.re = re
+	// The replacement character also matches stray bytes, so the certain text ends before it.
+	p.start, _, _ = strings.Cut(pathset.Regex(p.source).Start(), string(unicode.ReplacementChar))
 }
 
 // matches tries both anchorings, since F5 does not say which its policies use.
@@ -97,7 +59,8 @@ func (p *pattern) matches(text string) truth {
 	case !strings.Contains(text, p.start):
 		return no
 	}
-	switch span := p.re.FindStringIndex(text); {
+	span := p.re.FindStringIndex(text)
+	switch {
 	case span == nil:
 		return no
 	case span[0] == 0 && span[1] == len(text):
@@ -188,8 +151,11 @@ func (t *Texts) fitsLiterally(text string) bool {
 	return slices.Contains(t.Exact, text)
 }
 
-// everyPath reports whether, as a matcher of paths, it plainly holds them all.
-func (t Texts) everyPath() bool {
-	return !slices.Contains(t.Transformers, "BASE64_DECODE") &&
-		(slices.Contains(t.Prefixes, "/") || slices.ContainsFunc(patterns(t.Regexes), (*pattern).everyPath))
+// matchesEveryPath reports whether, as a matcher of paths, it certainly holds them all.
+func (t Texts) matchesEveryPath() bool {
+	if slices.Contains(t.Transformers, "BASE64_DECODE") {
+		return false
+	}
+	isAll := func(prefix string) bool { return pathset.Prefix(prefix).IsAll() }
+	return slices.ContainsFunc(t.Prefixes, isAll) || slices.ContainsFunc(t.Regexes, pathset.MatchesAll)
 }

@@ -2,10 +2,9 @@ package waap
 
 import (
 	"slices"
-	"time"
 )
 
-// Facts is a set of things that a decision may turn on.
+// Facts is a set of things that a decision may depend on.
 type Facts uint32
 
 // The facts.
@@ -53,7 +52,8 @@ func (f Facts) Names() []string {
 	return names
 }
 
-// A truth is yes, no, or else the facts that it takes to tell.
+// A truth is yes, no, or else the facts that it takes to tell. Yes is the empty set of
+// facts, and no is a bit that no fact uses.
 type truth Facts
 
 const (
@@ -72,25 +72,30 @@ func known(b bool) truth {
 
 func (t truth) certain() bool { return t == yes || t == no }
 
+// needs returns the missing facts, which are none for yes and no.
 func (t truth) needs() Facts { return Facts(t &^ no) }
 
 func (t truth) and(u truth) truth {
 	if t == no || u == no {
 		return no
 	}
-	return t | u
+	return unknown(t.needs() | u.needs()) // which is yes if neither needs anything
 }
 
 func (t truth) or(u truth) truth { return t.not().and(u.not()).not() }
 
 func (t truth) not() truth {
-	if t.certain() {
-		return t ^ no
+	switch t {
+	case yes:
+		return no
+	case no:
+		return yes
 	}
 	return t
 }
 
-// either is the truth that is t or u, depending on some missing facts.
+// either returns t or u, where it takes some missing facts to tell which. It is certain only
+// if they agree.
 func either(t, u truth, missing Facts) truth {
 	if t == u && t.certain() {
 		return t
@@ -102,7 +107,8 @@ func either(t, u truth, missing Facts) truth {
 func some[T any](items []T, test func(T) truth) truth {
 	result := no
 	for _, item := range items {
-		if result = result.or(test(item)); result == yes {
+		result = result.or(test(item))
+		if result == yes {
 			break
 		}
 	}
@@ -115,8 +121,8 @@ type condition func(*query) truth
 // everyRequest is the condition that always holds.
 func everyRequest(*query) truth { return yes }
 
-// lacking is a condition that no request can settle.
-func lacking(missing Facts) condition { return func(*query) truth { return unknown(missing) } }
+// needing is a condition that no request can settle, for want of some facts.
+func needing(missing Facts) condition { return func(*query) truth { return unknown(missing) } }
 
 // inverted applies a matcher's invert flag. F5 does not say what an inverted
 // matcher with nothing in it does.
@@ -125,7 +131,7 @@ func (c condition) inverted(invert bool) condition {
 	case !invert:
 		return c
 	case c == nil:
-		return lacking(FactUndocumented)
+		return needing(FactUndocumented)
 	}
 	return func(q *query) truth { return c(q).not() }
 }
@@ -133,15 +139,16 @@ func (c condition) inverted(invert bool) condition {
 // conditions are matchers that must all hold.
 type conditions []condition
 
-// present leaves out the matchers that were left empty.
-func present(list ...condition) conditions {
+// nonEmpty leaves out the matchers that were left empty.
+func nonEmpty(list ...condition) conditions {
 	return slices.Clone(slices.DeleteFunc(list, func(c condition) bool { return c == nil }))
 }
 
 func (list conditions) all(q *query) truth {
 	result := yes
 	for _, c := range list {
-		if result = result.and(c(q)); result == no {
+		result = result.and(c(q))
+		if result == no {
 			break
 		}
 	}
@@ -150,78 +157,4 @@ func (list conditions) all(q *query) truth {
 
 func (list conditions) any(q *query) truth {
 	return some(list, func(c condition) truth { return c(q) })
-}
-
-// A rule is an entry of any of XC's lists, compiled: a route, a client, a policy's
-// rule, an exclusion or a rate limit.
-type rule[T any] struct {
-	when    conditions
-	expires time.Time
-	at      Place
-	then    T
-}
-
-func (r *rule[T]) live(at time.Time) bool { return r.expires.IsZero() || r.expires.After(at) }
-
-func (r *rule[T]) matches(q *query) truth {
-	if !r.live(q.at) {
-		return no
-	}
-	return r.when.all(q)
-}
-
-// A choice is the rules of which one applies to a request, and the facts that it
-// takes to tell which. A nil option stands for no rule at all. The last option is
-// the one that applies if every doubtful rule fails to match.
-type choice[T any] struct {
-	options []*rule[T]
-	needs   Facts
-}
-
-func (c *choice[T]) add(r *rule[T], match truth) {
-	c.options, c.needs = append(c.options, r), c.needs|match.needs()
-}
-
-// firstMatch chooses from a list of which only the first rule that matches applies.
-func firstMatch[T any](rules []*rule[T], q *query) choice[T] {
-	var c choice[T]
-	for _, r := range rules {
-		if match := r.matches(q); match != no {
-			if c.add(r, match); match == yes {
-				return c
-			}
-		}
-	}
-	c.add(nil, yes)
-	return c
-}
-
-// holds reports whether what the chosen rule does passes a test. That is certain
-// when all the options agree, whichever of them applies. It also returns the place
-// of a rule that passes or may: the first if in doubt, and else the last.
-func (c choice[T]) holds(test func(*T) truth) (result truth, at Place) {
-	result = no
-	var first, last *rule[T]
-	for i, r := range c.options {
-		t := no
-		if r != nil {
-			t = test(&r.then)
-		}
-		if t != no {
-			if last = r; first == nil {
-				first = r
-			}
-		}
-		if i > 0 {
-			t = either(result, t, c.needs)
-		}
-		result = t
-	}
-	switch result {
-	case no:
-		return no, Place{}
-	case yes:
-		return yes, last.at
-	}
-	return result, first.at
 }

@@ -1,12 +1,27 @@
-// Package waap is the one model of how XC decides a request. It is pure: it reads
-// nothing, and its answers are right or unknown, never a guess.
+// Package waap is the one model of how XC decides a request. It reads nothing, and its
+// answers are right or unknown, never a guess.
 //
 // [Compile] turns each object into a [Part], once. [NewSite] links a load balancer's
-// part to those that it refers to. [Site.Decide] then says what every control does with
-// a [Request], and [Site.Survey] what the same rules do with all requests.
+// part to those that it refers to. [Site.Decide] then says what XC does with one
+// [Request], and [Site.Survey] what the same rules do with all requests.
 //
-// The typed views of specs are for reading: a change is made to the raw object, which
-// knows more.
+// Its terms:
+//   - A site is a load balancer with all the parts that it refers to.
+//   - A stage is one of the controls that can stop a request, such as the service policies
+//     or the WAF. A step is what one stage does with one request.
+//   - A rule is an entry of any of XC's lists: some conditions, and what it does if they all hold.
+//   - A fact is something that a condition asks about, such as the path or the country. A
+//     condition answers yes, no, or which facts it would need. That answer is a truth.
+//   - A choice is the rules of a list that may be the one that applies, given what is known.
+//     A result is still certain if they would all give the same.
+//   - To relax a stage is to turn all or part of it off, as an exclusion or a trusted client does.
+//   - A stand-in is a rule that takes the place of an object that could not be read.
+//   - A lane is the requests for one domain that one route may take.
+//   - A place is a member of an object's spec, which results point to.
+//
+// To read the package, start with decide.go, truth.go and rule.go. Most other files hold the
+// typed view of one part of a spec, and the code that compiles it to rules. The views are only
+// for reading: a change is made to the raw object, which has members that they lack.
 package waap
 
 import (

@@ -94,22 +94,26 @@ func (g Guarantee) check(found siteLookup, at time.Time) Result {
 	t := trace.Of(found.site, trace.AsSeenBy(found.site, g.request), at)
 	r.LoadBalancer = t.LoadBalancer
 	r.Status, r.Why = g.Expect.judge(t)
-	if idle := found.site.Disabled || found.site.Spec.NotAdvertised != nil; idle && r.Status == Holds && g.Expect != Blocked {
-		r.Status, r.Why = Unknown, "the load balancer is disabled or not advertised, so the request may never reach it"
+	idle := found.site.Disabled || found.site.Spec.NotAdvertised != nil
+	if idle && r.Status == Holds && g.Expect != Blocked {
+		r.Status = Unknown
+		r.Why = "the load balancer is disabled or not advertised, so the request may never reach it"
 	}
 	return r
 }
 
 func (e Expectation) judge(t trace.Trace) (_ Status, why string) {
-	met, undecided := string(t.Verdict) == string(e), t.Verdict == waap.Unknown
+	met := string(t.Verdict) == string(e)
+	undecided := t.Verdict == waap.Unknown
 	if e == Inspected {
-		met, undecided = t.WAF == waap.WAFBlocking, t.WAF == waap.WAFUnknown
+		met = t.WAF == waap.WAFBlocking
+		undecided = t.WAF == waap.WAFUnknown
 	}
 	switch {
 	case met:
 		return Holds, ""
 	case undecided:
-		return Unknown, "whether the request is " + string(e) + " turns on " + prose.List(t.Needs)
+		return Unknown, "whether the request is " + string(e) + " depends on " + prose.List(t.Needs)
 	case e == Inspected:
 		return Broken, "the request meets no blocking WAF: " + reason(t, waap.AppFirewall)
 	case t.DecidedBy != nil:

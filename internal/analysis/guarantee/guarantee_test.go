@@ -103,7 +103,7 @@ func TestAGuaranteeHoldsOnlyIfATraceShowsIt(t *testing.T) {
 	m.site("blog", `,"routes":[{"simple_route":{"path":{"prefix":"/upload"},"advanced_options":{"disable_waf":{}}}}]`)
 	m.Tenant.Put(catalog.HTTPLoadBalancer, "staging", "rest", `{"domains":["*.example.org","*.com"],"http":{}}`)
 	m.verify(
-		`broken the request is blocked: rule "pest" denies it`, "holds", "unknown whether the request is allowed turns on ", "broken the request is allowed",
+		`broken the request is blocked: rule "pest" denies it`, "holds", "unknown whether the request is allowed depends on ", "broken the request is allowed",
 		"holds", "broken the request meets no blocking WAF: the route turns", "holds", "broken the request meets no blocking WAF: no firewall",
 	)
 }

@@ -30,7 +30,7 @@ func (s *subject) reviewExclusions() {
 			case !rule.Live(s.now):
 			case first >= 0:
 				r.shadowed = append(r.shadowed, flawAt(at, "exclusion %q does not apply, because %q matches its requests first", rule.Name(), shadowing[first].Name()))
-			case rule.Blinds() && note.EveryPath && s.serves(rule.Scope):
+			case rule.SkipsInspection() && note.EveryPath && s.serves(rule.Scope):
 				r.bypasses = append(r.bypasses, tooBroad)
 			case rule.Skip != nil && s.serves(rule.Scope):
 				r.skips = append(r.skips, tooBroad)

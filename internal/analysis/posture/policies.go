@@ -18,7 +18,7 @@ func (s *subject) policyRulesRelaxingWAF() (whole, partial []flaw) {
 				effect = "turns some WAF detections off"
 			}
 			f := flawAt(wafActionOf(rule.At), "rule %q of %s %s", rule.At.Rule, p.To, effect)
-			if s.skipsAWholeLane(rule.At) || (rule.Blinds() && rule.CatchAll) {
+			if s.skipsAWholeLane(rule.At) || (rule.SkipsInspection() && rule.CatchAll) {
 				whole = append(whole, f)
 			} else {
 				partial = append(partial, f)

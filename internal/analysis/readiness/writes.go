@@ -55,7 +55,7 @@ func holdsSkip(tree any, at time.Time) bool {
 	children, _ := tree.([]any)
 	if doc, ok := tree.(object.Doc); ok {
 		var rule waap.Exclusion
-		if object.Convert(doc, &rule) == nil && rule.Blinds() && rule.Live(at) {
+		if object.Convert(doc, &rule) == nil && rule.SkipsInspection() && rule.Live(at) {
 			return true
 		}
 		children = []any{doc["waf_exclusion_inline_rules"], doc["rules"]}

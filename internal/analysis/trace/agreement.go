@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// settling is how long a change may take to reach all of XC's edge.
-	settling = 5 * time.Minute
+	// propagation is how long a change may take to reach all of XC's edge.
+	propagation = 5 * time.Minute
 	// maxShown bounds the disagreements that are kept for each stage.
 	maxShown = 3
 )
@@ -50,7 +50,7 @@ func (a Agreement) DisagreesOn(stages ...waap.Stage) bool {
 // passes over a record that holds no decision, or that an earlier configuration decided.
 func (a *Agreement) Check(site *waap.Site, record logs.Request) {
 	rule, _ := record.Denial()
-	if rule.Decision() == logs.Undecided || record.Time.Before(site.LastChange().Add(settling)) {
+	if rule.Decision() == logs.Undecided || record.Time.Before(site.LastChange().Add(propagation)) {
 		return
 	}
 	a.Compared++
@@ -61,7 +61,7 @@ func (a *Agreement) Check(site *waap.Site, record logs.Request) {
 	case cannotTell:
 		a.Unknown++
 	case disagrees:
-		a.note(Disagreement{record.ID, site.ID(), step.Stage, step.Result, step.At, rule})
+		a.note(Disagreement{RequestID: record.ID, LoadBalancer: site.ID(), Stage: step.Stage, Model: step.Result, ModelAt: step.At, XC: rule})
 	}
 }
 
@@ -100,7 +100,7 @@ var features = []struct {
 	{"threat-mesh", waap.ThreatMesh},
 }
 
-// compare returns the step that bears on XC's decision.
+// compare returns the step that is about the decision that XC logged, and whether the two agree.
 func compare(d waap.Decision, rule logs.Rule) (waap.Step, comparison) {
 	feature, generated := strings.CutPrefix(rule.Policy, waap.VirtualHostPrefix)
 	decision := rule.Decision()
@@ -128,6 +128,7 @@ func compare(d waap.Decision, rule logs.Rule) (waap.Step, comparison) {
 	return waap.Step{}, cannotTell
 }
 
+// compareDenial compares a step with a denial that XC logged for its stage.
 func compareDenial(step waap.Step) (waap.Step, comparison) {
 	switch step.Result {
 	case waap.Denies:
@@ -139,6 +140,7 @@ func compareDenial(step waap.Step) (waap.Step, comparison) {
 	}
 }
 
+// comparePass compares a decision with a request that XC's policies let through.
 func comparePass(d waap.Decision, rule logs.Rule, generated bool) (waap.Step, comparison) {
 	outcome := agrees
 	for _, stage := range recorded {

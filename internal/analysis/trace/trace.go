@@ -91,7 +91,7 @@ func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
 	}
 	t.Needs = (missing &^ waap.FactObject).Names()
 	if missing&waap.FactObject != 0 {
-		t.Needs = append(t.Needs, lackingObjects(site)...)
+		t.Needs = append(t.Needs, unavailableObjects(site)...)
 	}
 	return t
 }
@@ -101,18 +101,20 @@ const (
 	maxObjects = 10
 )
 
-// lackingObjects names the objects without which a decision may be unknown, and says why.
-func lackingObjects(site *waap.Site) []string {
+// unavailableObjects names the objects without which a decision may be unknown, and says why.
+func unavailableObjects(site *waap.Site) []string {
 	var names []string
 	for _, link := range append(site.Links(), waap.Link{To: site.Ref, Err: site.Err}) {
-		if name := lack(link); name != "" && !slices.Contains(names, name) && len(names) < maxObjects {
+		name := whyUnavailable(link)
+		if name != "" && !slices.Contains(names, name) && len(names) < maxObjects {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func lack(link waap.Link) string {
+// whyUnavailable names the object of a link that is in doubt and says why, or returns "".
+func whyUnavailable(link waap.Link) string {
 	what := link.To.String()
 	if link.To.Kind == waap.ActivePolicies {
 		what = "the active service policies of " + link.To.Namespace
@@ -135,9 +137,9 @@ var routeKinds = map[waap.RouteKind]string{
 
 func describeRoute(route waap.RouteTaken) Step {
 	if route.Needs != 0 {
-		return Step{routeStep, waap.Undecided, "this route or a later one takes it", route.At, route.Needs.Names()}
+		return Step{Control: routeStep, Result: waap.Undecided, Why: "this route or a later one takes it", At: route.At, Needs: route.Needs.Names()}
 	}
-	return Step{routeStep, waap.Passes, routeKinds[route.Kind], route.At, nil}
+	return Step{Control: routeStep, Result: waap.Passes, Why: routeKinds[route.Kind], At: route.At}
 }
 
 func describe(s waap.Step, d waap.Decision, r waap.Request) Step {
@@ -159,7 +161,7 @@ func describe(s waap.Step, d waap.Decision, r waap.Request) Step {
 	case s.Result == waap.MayBlock && s.Needs != 0:
 		step.Why = "it passes unless F5 lists the client, in which case " + name(s.At) + " may apply"
 	case s.Result == waap.MayBlock:
-		step.Why = "it is on, and only XC has what it judges by"
+		step.Why = "it is enabled, and the outcome depends on data that only XC has"
 	case s.Result == waap.Undecided:
 		step.Why = "it is not known whether " + name(s.At) + " applies"
 	default:
@@ -180,7 +182,7 @@ func describeRule(s waap.Step) string {
 	case s.IsDefault() && s.Result == waap.Passes:
 		return "no service policy is in force"
 	case s.IsDefault():
-		why = "no policy allows it, and what none decides is denied"
+		why = "no policy allows it, so XC denies it by default"
 	default:
 		why = name(s.At) + " " + verb + " it"
 	}
@@ -251,12 +253,13 @@ func describeWAF(s waap.Step, w waap.WAF, found *waap.Inspection) string {
 		why += "; exclusion " + name(w.Exclusion) + applies
 	}
 	if found != nil {
-		why += findings[w.WouldBlock]
+		why += effectOfFindings[w.WouldBlock]
 	}
 	return why
 }
 
-var findings = map[waap.Result]string{
+// effectOfFindings says what a blocking firewall does with what was found in a request.
+var effectOfFindings = map[waap.Result]string{
 	waap.Denies:    "; what was found in it is blocked in blocking mode",
 	waap.Passes:    "; nothing that was found in it counts towards blocking",
 	waap.Undecided: "; it is not known whether what was found in it counts",
