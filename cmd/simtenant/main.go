@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 // settings are what the flags say.
@@ -32,6 +33,7 @@ type settings struct {
 	listen, san, caOut string
 	limit              sim.APILimit
 	latency            time.Duration
+	sites              int
 }
 
 func main() {
@@ -43,6 +45,7 @@ func main() {
 	flag.IntVar(&s.limit.Burst, "burst", sim.TypicalLimit.Burst, "`requests` that each endpoint accepts at once, with -limit")
 	flag.BoolVar(&s.limit.NoRetryAfter, "no-retry-after", false, "refuse requests over the limit without a Retry-After header")
 	flag.DurationVar(&s.latency, "latency", 0, "`time` that each request takes, such as 200ms")
+	flag.IntVar(&s.sites, "sites", 0, "`number` of load balancers to add to the namespace staging, from storefront-000 on")
 	flag.Parse()
 
 	fmt.Fprintln(os.Stderr, "API tokens:", sim.Token, sim.OtherToken)
@@ -79,6 +82,10 @@ func run(ctx context.Context, s settings, stdout io.Writer) error {
 	tenant := sim.Sample(time.Now())
 	tenant.Set(sim.Options{ListsIncludeShared: true, NoRecording: true, Latency: s.latency})
 	tenant.SetLimit(s.limit)
+	for i := range s.sites {
+		name := fmt.Sprintf("storefront-%03d", i)
+		tenant.Put(catalog.HTTPLoadBalancer, "staging", name, fmt.Sprintf(`{"domains":["%s.example.com"],"http":{"port":80},"disable_waf":{}}`, name))
+	}
 	server := &http.Server{
 		Handler:           tenant,
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{cert}},

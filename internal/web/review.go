@@ -19,7 +19,7 @@ func review(view service.PlanView) g.Node {
 	tags := h.Div(h.Class("tags"),
 		g.If(open.Status.Complete(), pill(goodTone, "Approved")),
 		riskPill(r.HighRisk),
-		g.If(len(open.Sites) > 0, pill(plainTone, prose.Count(len(open.Sites), "load balancer"))),
+		siteCount(open.Sites),
 		timeLeft(r.Deadline),
 		h.Span(h.Class("quiet"), untrusted(r.Host)),
 	)
@@ -40,9 +40,20 @@ func reasons(t tone, title string, items []string) g.Node {
 	return h.Section(h.Class("notice "+string(t)), h.H2(g.Text(title)), bullets("reasons", items))
 }
 
-// reach names every site that the plan affects, including those that only use what it changes.
+// siteCount says how many sites the plan affects, and names an only one.
+func siteCount(sites []string) g.Node {
+	switch len(sites) {
+	case 0:
+		return nil
+	case 1:
+		return h.Span(h.Class("pill plain wraps"), untrusted("1 load balancer: "+sites[0]))
+	}
+	return pill(plainTone, prose.Count(len(sites), "load balancer"))
+}
+
+// reach names the several sites that a plan affects, including those that only use what it changes.
 func reach(sites []string) g.Node {
-	if len(sites) == 0 {
+	if len(sites) < 2 {
 		return nil
 	}
 	return card("It reaches "+prose.Count(len(sites), "load balancer"), names("sites", "load balancer", sites))

@@ -31,7 +31,7 @@ type lab struct {
 
 func TestThePage(t *testing.T) {
 	t.Setenv("TEST_HOST_ADDRESS", "127.0.0.1")
-	l := lab{program: filepath.Join(t.TempDir(), "server"), tenant: harness.StartTenant(t)}
+	l := lab{program: filepath.Join(t.TempDir(), "server"), tenant: harness.StartTenant(t, "-sites", "200")}
 	harness.Run(t, "go", "-C", harness.Root, "build", "-o", l.program, "./cmd/f5xc-waap-mcp")
 	l.browser = startBrowser(t)
 	t.Run("demo", l.demo)
@@ -124,6 +124,7 @@ func (l lab) demo(t *testing.T) {
 	approver.enrol(second)
 	requester.see("A second person: oncall@example.com", "review")
 	approver.review(link)
+	approver.look("second") // docs/approval.png
 	approver.approve()
 	demo.await("Both have approved")
 	requester.see("read back", "applied")

@@ -25,20 +25,16 @@ type story struct {
 
 const configPath = "/api/config/namespaces/staging/"
 
-// putSite creates or replaces a load balancer as someone in XC's console would. The first twelve
+// putSite replaces a load balancer as someone in XC's console would. The first twelve
 // are a team's, and share a firewall.
-func (l lab) putSite(t *testing.T, method string, i int, description string) {
+func (l lab) putSite(t *testing.T, i int, description string) {
 	t.Helper()
 	name := fmt.Sprintf("storefront-%03d", i)
 	team, firewall := "web", `"disable_waf":{}`
 	if i < 12 {
 		team, firewall = "pay", `"app_firewall":{"namespace":"staging","name":"storefronts"}`
 	}
-	path := configPath + "http_loadbalancers"
-	if method == http.MethodPut {
-		path += "/" + name
-	}
-	l.tenant.Send(t, method, path, fmt.Sprintf(
+	l.tenant.Send(t, http.MethodPut, configPath+"http_loadbalancers/"+name, fmt.Sprintf(
 		`{"metadata":{"name":%[1]q,"namespace":"staging","description":%[2]q,"labels":{"team":%[3]q,"app":"storefront"}},"spec":{"domains":["%[1]s.example.com"],"http":{"port":80},%[4]s}}`,
 		name, description, team, firewall))
 }
@@ -48,7 +44,7 @@ func (l lab) states(t *testing.T) {
 	l.tenant.Send(t, http.MethodPost, configPath+"app_firewalls", `{"metadata":{"name":"storefronts","namespace":"staging"},"spec":{"blocking":{}}}`)
 	l.tenant.Send(t, http.MethodPost, configPath+"ip_prefix_sets", `{"metadata":{"name":"feed","namespace":"staging"},"spec":{"ipv4_prefixes":[{"ipv4_prefix":"192.0.2.1/32"}]}}`)
 	for i := range 200 {
-		l.putSite(t, http.MethodPost, i, "")
+		l.putSite(t, i, "")
 	}
 	s := story{t: t, person: newTab(l.browser, t), onWrite: new(atomic.Pointer[func(string) int])}
 	l.tenant = l.tenant.Behind(t, s.intercept)
@@ -62,7 +58,7 @@ func (l lab) states(t *testing.T) {
 	s.stopped()
 
 	s.review(s.blockForTeam("203.0.113.15"))
-	l.putSite(t, http.MethodPut, 7, "Changed in the console")
+	l.putSite(t, 7, "Changed in the console")
 	s.person.approve()
 	s.person.see("storefront-007 changed after the plan was made", "stale")
 	s.person.look("stale")

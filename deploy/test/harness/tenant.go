@@ -19,14 +19,14 @@ type Tenant struct {
 	client *http.Client
 }
 
-// StartTenant builds and starts a simulated tenant for this test alone.
-func StartTenant(t *testing.T) Tenant {
+// StartTenant builds and starts a simulated tenant for this test alone, with any more flags.
+func StartTenant(t *testing.T, flags ...string) Tenant {
 	t.Helper()
 	dir, address := Folder(t, nil), FreeAddress(t)
 	program := filepath.Join(dir, "simtenant")
 	tenant := Tenant{URL: "https://" + address, CAFile: filepath.Join(dir, "ca.crt")}
 	Run(t, "go", "-C", Root, "build", "-o", program, "./cmd/simtenant")
-	Start(t, program, "-listen", address, "-san", Env(t, "TEST_HOST_ADDRESS"), "-ca-out", tenant.CAFile)
+	Start(t, program, append([]string{"-listen", address, "-san", Env(t, "TEST_HOST_ADDRESS"), "-ca-out", tenant.CAFile}, flags...)...)
 	Eventually(t, func() error {
 		tenant.client = &http.Client{Transport: trusting(tenant.CAFile)}
 		_, err := Status(t, tenant.client, tenant.URL)
