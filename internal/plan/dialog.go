@@ -20,12 +20,31 @@ func (r Review) Dialog() string {
 	if r.HighRisk {
 		lines = append(lines, "!!! HIGH RISK !!!")
 	}
-	lines = slices.Concat(lines, []string{"```"}, paragraphs("Effect", r.Summary...), paragraphs("Risk", r.Risks...), paragraphs("Warning", r.Warnings...))
+	lines = slices.Concat(lines, []string{"```"}, paragraphs("Effect", r.Summary...), r.sites(), paragraphs("Risk", r.Risks...), paragraphs("Warning", r.Warnings...))
 	if r.Impact != nil {
 		lines = append(lines, paragraphs("Impact", r.Impact.Summary)...)
 	}
 	lines = slices.Concat(lines, r.destination(), paragraphs("Reverts", r.Reverts...), r.changes(), []string{"```", "SHA-256: " + r.SHA256})
 	return strings.Join(lines, "\n")
+}
+
+// sites names the load balancers that the plan reaches, if there are several and the diff
+// does not name them all, as when they share the firewall that it changes.
+func (r Review) sites() []string {
+	const maxNamed = 50
+	targets := map[string]bool{}
+	for _, request := range r.Requests {
+		targets[request.Target.ID()] = true
+	}
+	unnamed := func(site string) bool { return !targets[site] }
+	if len(r.Sites) < 2 || !slices.ContainsFunc(r.Sites, unnamed) {
+		return nil
+	}
+	text := strings.Join(r.Sites[:min(len(r.Sites), maxNamed)], ", ")
+	if more := len(r.Sites) - maxNamed; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return paragraphs("Sites", text)
 }
 
 func (r Review) destination() []string {
@@ -72,7 +91,7 @@ func Names(refs []object.Ref) string {
 
 var (
 	// heading starts one of the dialog's own lines.
-	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Risk|Host|Target|On|Reverts|Warning|Impact|SHA-256|complete\)):`)
+	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Sites|Risk|Host|Target|On|Reverts|Warning|Impact|SHA-256|complete\)):`)
 	// defuse keeps prose from posing as such a line once newlines are collapsed.
 	defuse = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
 )

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +16,9 @@ import (
 type Review struct {
 	HighRisk bool
 	// Summary is the server's own account of the changes. No reason or description is in it.
-	Summary  []string
+	Summary []string
+	// Sites are the load balancers that the plan reaches, as namespace/name, sorted.
+	Sites    []string
 	Risks    []string
 	Warnings []string
 	Impact   *Impact
@@ -49,6 +52,11 @@ func (p *Plan) Review(host string) Review {
 		r.Impact = new(*p.Impact)
 		r.Impact.Summary = masked(p.Impact.Summary)
 	}
+	for _, effect := range p.Effects {
+		r.Sites = append(r.Sites, effect.LoadBalancers...)
+	}
+	slices.Sort(r.Sites)
+	r.Sites = slices.Compact(r.Sites)
 	for _, step := range p.Steps {
 		r.Requests = append(r.Requests, Request{step.Target, step.Op().Method(), step.Path()})
 	}

@@ -49,8 +49,6 @@ type PlanView struct {
 // An OpenPlan is what a viewer needs to decide on a plan.
 type OpenPlan struct {
 	Review plan.Review
-	// Sites are the load balancers that the plan reaches, as namespace/name.
-	Sites []string
 	// Subject names exactly what is shown, for [Service.BeginApproval].
 	Subject string
 	Status  plan.ApprovalStatus
@@ -128,12 +126,6 @@ func (s *Service) viewOf(ctx context.Context, request *plan.ApprovalRequest, acc
 		Approvers: s.approversBesides(request.Requester.Email),
 		Notified:  !s.config.NotifyURL.Empty(), SwitchedOff: s.changes.SwitchedOff(),
 	}
-	for _, effect := range p.Effects {
-		open.Sites = append(open.Sites, effect.LoadBalancers...)
-	}
-	slices.Sort(open.Sites)
-	open.Sites = slices.Compact(open.Sites)
-
 	lacksOwn := open.Mine && request.Status.Owner == nil
 	lacksSecond := request.Status.Second == nil && s.approvals.MaySecond(p, request.Requester, account)
 	open.MayApprove = (lacksOwn || lacksSecond) && !s.lacksApprover(request)

@@ -19,7 +19,7 @@ func review(view service.PlanView) g.Node {
 	tags := h.Div(h.Class("tags"),
 		g.If(open.Status.Complete(), pill(goodTone, "Approved")),
 		riskPill(r.HighRisk),
-		siteCount(open.Sites),
+		siteCount(r.Sites),
 		timeLeft(r.Deadline),
 		h.Span(h.Class("quiet"), untrusted(r.Host)),
 	)
@@ -28,7 +28,7 @@ func review(view service.PlanView) g.Node {
 		h.Article(
 			g.If(r.HighRisk, reasons(badTone, "Why this is high risk", r.Risks)),
 			g.If(len(r.Warnings) > 0, reasons(warnTone, "Warnings", r.Warnings)),
-			reach(open.Sites),
+			reach(r.Sites),
 			impact(r.Impact),
 			card("The complete change", g.Map(r.Groups, changeGroup), destination(r)),
 		),

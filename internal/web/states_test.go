@@ -314,3 +314,15 @@ func TestAnApproverSeesNoStandardPlanOfOthers(t *testing.T) {
 	contains(t, person.Read(""), id)
 	lacks(t, approver.Read("")+approver.Read(id), "203.0.113.77", siteName(0), secops)
 }
+
+func TestTheDialogTooLeadsWithTheRiskiestEffectAndNamesEverySite(t *testing.T) {
+	t.Parallel()
+	l := shared(t, fleet(11), servertest.Namespaces("prod"))
+	block := l.plan("plan_block_client", args{"load_balancer": siteName(0), "client": "203.0.113.77", "ttl": "1d"})
+	l.OK(tools.ApplyPlan, args{"plan_id": l.plan("plan_set_waf_mode", args{"name": "waf", "mode": "monitoring", "add_to": block})})
+	dialog := strings.ReplaceAll(l.Dialogs()[0], "\n |", "")
+	contains(t, between(dialog, "Effect:", "\n"), "monitoring", "11 load balancers")
+	for i := range 11 {
+		contains(t, dialog, siteName(i))
+	}
+}

@@ -31,7 +31,7 @@ func (l *lab) records(ctx context.Context) ([]row, error) {
 		if err := writeRecords(dir, namespace, count); err != nil {
 			return nil, err
 		}
-		lift := l.server(calls, "plan_unblock_client", object.Doc{"load_balancer": "lb-0", "client": "203.0.113.9"}, "plan_id", namespace)
+		lift := l.server(calls, "plan_unblock_client", object.Doc{"load_balancer": "lb-0", "rule_name": "by-hand"}, "plan_id", namespace)
 		lift.env = append(lift.env, "F5XC_MCP_ROLLBACK_DIR="+dir)
 		sides = append(sides, lift)
 	}
