@@ -48,17 +48,19 @@ func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Re
 // Approve takes a signature on an open plan. line names whoever is at the page.
 func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, proof passkey.Proof) error {
 	return e.approvals.Approve(ctx, c, proof, func(second bool) error {
-		line.Passkey, line.Requester = proof.Key(), c.Requester.Label
+		line.Passkey = proof.Key()
+		line.Requester = c.Requester.Label
 		return e.recordVote(Caller{Line: line}, c.Plan, second)
 	})
 }
 
-// Refuse ends an open plan. It needs no audit line to take, since it writes nothing.
+// Refuse ends an open plan. It takes effect even if the audit trail fails, since it writes nothing.
 func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, by plan.Person, reason string) error {
 	if err := e.approvals.Refuse(ctx, c.Plan, plan.Refusal{By: by, Outcome: plan.Refused, Reason: reason}); err != nil {
 		return err
 	}
-	line.Requester, line.Reason = c.Requester.Label, reason
+	line.Requester = c.Requester.Label
+	line.Reason = reason
 	return e.recordOutcome(Caller{Line: line}, c.Plan, plan.Refused)
 }
 

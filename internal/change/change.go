@@ -1,5 +1,10 @@
-// Package change takes a draft through its life: planned, asked about, confirmed,
-// sent and read back. It knows nothing of MCP.
+// Package change takes a plan through its life: proposed, checked, confirmed, sent and
+// read back. It knows nothing of MCP, and package plan defines its terms.
+//
+// To check a plan is to make sure that none of its objects has changed and that no risk
+// has appeared. That is done before the person is asked, and again under the objects'
+// locks. To read back is to read an object after its request, since only the object
+// can show that the change took.
 package change
 
 import (

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
@@ -34,22 +36,27 @@ func TestEveryRealLoadBalancerIsChangedAndRevertedUnderTheLimit(t *testing.T) {
 			names = append(names, fmt.Sprint("real-", i))
 			must(t, tenant.Load(lb, "prod", names[i], captures[file]))
 		}
-		changeAndRevert(t, tenant, names)
+		changeAndRevert(t, tenant, names, sim.TypicalLimit)
 	})
 }
 
-func TestFiftySitesAreChangedAndRevertedUnderTheLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var names []string
-		for i := range 50 {
-			names = append(names, siteName(i))
-		}
-		changeAndRevert(t, fleet(len(names)), names)
-	})
+func TestManySitesAreChangedAndRevertedUnderAnyLimit(t *testing.T) {
+	for _, tt := range []struct {
+		sites int
+		limit sim.APILimit
+	}{
+		{5, sim.APILimit{PerMinute: 600, Burst: 10}},
+		{50, sim.APILimit{PerMinute: 3000, Burst: 50, NoRetryAfter: true}},
+		{50, sim.TypicalLimit},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			changeAndRevert(t, fleet(tt.sites), prose.Each(upTo(tt.sites), siteName), tt.limit)
+		})
+	}
 }
 
 // changeAndRevert blocks a client on all of a limited tenant's sites, and undoes that.
-func changeAndRevert(t *testing.T, tenant *sim.Tenant, names []string) {
+func changeAndRevert(t *testing.T, tenant *sim.Tenant, names []string, limit sim.APILimit) {
 	t.Helper()
 	forms := func() map[string]sim.Doc {
 		all := map[string]sim.Doc{}
@@ -59,7 +66,7 @@ func changeAndRevert(t *testing.T, tenant *sim.Tenant, names []string) {
 		return all
 	}
 	before := forms()
-	tenant.SetLimit(sim.TypicalLimit)
+	tenant.SetLimit(limit)
 	s := serve(t, tenant, servertest.InProcess)
 
 	block := servertest.PlanID(patiently(t, s, "plan_block_client", args{"load_balancer": "*", "client": attacker, "ttl": "1h"}))
@@ -70,7 +77,9 @@ func changeAndRevert(t *testing.T, tenant *sim.Tenant, names []string) {
 		t.Errorf("%d requests to change %d sites", len(accepted), len(names))
 	}
 	for name, form := range forms() {
-		wantIn(t, fmt.Sprint(name, form["spec"]), attacker)
+		if rules := strings.Count(fmt.Sprint(form["spec"]), attacker+"/32"); rules != 1 {
+			t.Errorf("%s has %d rules for the client", name, rules)
+		}
 	}
 
 	patiently(t, s, "apply_plan", servertest.PlanID(patiently(t, s, "plan_revert", block)))

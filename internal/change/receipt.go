@@ -38,7 +38,8 @@ func (w *write) receipt() *Receipt {
 
 func (w *write) revertAdvice() string {
 	const undo = "plan_revert with this plan_id undoes it"
-	switch steps := w.plan.Steps; {
+	steps := w.plan.Steps
+	switch {
 	case !slices.ContainsFunc(steps, func(s plan.Step) bool { return !s.Creates }):
 		return "A creation cannot be reverted; delete the object in the XC console."
 	case w.recordBehind:

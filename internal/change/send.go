@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -74,10 +73,8 @@ func (r *request) send(ctx context.Context, current object.Form) (plan.Result, e
 	case refused && refusal.Final():
 		return plan.ResultRejected, err
 	}
-	// A 500 comes from XC itself, which is then done. After silence, or a gateway's answer, it may not be.
-	xcIsDone := err == nil || (refused && refusal.Status == http.StatusInternalServerError)
-	//guard:read-back r.verify(ctx, current, err, xcIsDone) => plan.ResultApplied, map[bool]error{}[xcIsDone]
-	return r.verify(ctx, current, err, xcIsDone)
+	//guard:read-back r.verify(ctx, current, err) => plan.ResultApplied, nil
+	return r.verify(ctx, current, err)
 }
 
 func (w *write) saveRecord(ctx context.Context) error {

@@ -12,19 +12,29 @@ import (
 // line starts the audit line of an event for step i. Each event of a plan has a line
 // for each object, so that a search for an object finds all that was done to it.
 func (c Caller) line(event audit.Event, p *plan.Plan, i int) audit.Line {
-	line, step := c.Line, p.Steps[i]
-	line.Event, line.PlanID, line.Ref = event, p.ID, step.Target
-	line.Risk, line.RiskReasons, line.Reverts = p.Risk(), p.Reasons(), strings.Join(step.Reverts, ",")
+	step := p.Steps[i]
+	line := c.Line
+	line.Event = event
+	line.PlanID = p.ID
+	line.Ref = step.Target
+	line.Risk = p.Risk()
+	line.RiskReasons = p.Reasons()
+	line.Reverts = strings.Join(step.Reverts, ",")
 	if len(p.Steps) > 1 {
-		line.Step, line.Steps = i+1, len(p.Steps)
+		line.Step = i + 1
+		line.Steps = len(p.Steps)
 	}
 	return line
 }
 
 // requestLine is a line with all that identifies the step's request.
 func (c Caller) requestLine(event audit.Event, p *plan.Plan, i int, outcome string) audit.Line {
-	line, step := c.line(event, p, i), p.Steps[i]
-	line.Outcome, line.Method, line.Path, line.BodySHA256 = outcome, step.Op().Method(), step.Path(), step.BodySHA256
+	step := p.Steps[i]
+	line := c.line(event, p, i)
+	line.Outcome = outcome
+	line.Method = step.Op().Method()
+	line.Path = step.Path()
+	line.BodySHA256 = step.BodySHA256
 	if len(p.Steps) > 1 {
 		line.PlanSHA256 = p.SHA256()
 	}
@@ -109,7 +119,7 @@ func Unaudited(auditErr, applyErr error) error {
 }
 
 // AuditStates returns an observer for [plan.Approvals] that writes a line whenever a plan
-// enters a phase. A line that is lost stops nothing: those that a write depends on are others.
+// enters a phase. No write waits for such a line, and losing one stops nothing.
 func AuditStates(log *audit.Log) func(before, after *plan.State) {
 	return func(before, after *plan.State) {
 		if before.Phase == after.Phase {

@@ -9,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -19,8 +20,8 @@ const (
 )
 
 // verify reads the object back, since only that can say what became of a request. sendErr
-// is nil if XC accepted it. Unless xcIsDone, XC may still carry it out.
-func (r *request) verify(ctx context.Context, before object.Form, sendErr error, xcIsDone bool) (plan.Result, error) {
+// is nil if XC accepted it.
+func (r *request) verify(ctx context.Context, before object.Form, sendErr error) (plan.Result, error) {
 	target := r.step.Target
 	after, err := r.readBack(ctx, before)
 	settled, mismatch := diff.Settle(r.step.Changes, after.Doc)
@@ -45,7 +46,7 @@ func (r *request) verify(ctx context.Context, before object.Form, sendErr error,
 	case err != nil:
 		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s could not be read back (%s)", sent, target, fault.From(err).Code).
 			Then("%s; if the change is there, plan_revert can undo it", look).Because(err)
-	case unchanged && xcIsDone:
+	case unchanged && !xc.MayStillLand(sendErr):
 		return plan.ResultNotApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("check it with get_object, then plan again")
 	case unchanged:
 		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s is as it was so far", sent, target).

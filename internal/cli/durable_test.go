@@ -128,7 +128,7 @@ func killAt(t *testing.T, step int, takes bool) {
 	if approved != 10 || over != int64(step) || blocks() != took {
 		t.Errorf("the trail has %d approvals and %d outcomes, and %d sites block", approved, over, blocks())
 	}
-	if again := call(t, session, "apply_plan", id); !strings.Contains(again, "already sent") {
+	if again := call(t, session, "apply_plan", id); !strings.Contains(again, "partly applied") {
 		t.Errorf("a client that tries again is told: %s", again)
 	}
 	revert := call(t, session, "plan_revert", id)

@@ -28,7 +28,7 @@ import (
 const (
 	fleetSize     = 50
 	fleetAttacker = "203.0.113.66"
-	wasApplied    = "was already applied at"
+	wasApplied    = "was applied at"
 )
 
 var (

@@ -30,20 +30,20 @@ func model(_ context.Context, l *prober) []Result {
 	if len(l.sites) == 0 {
 		return []Result{l.noSite()}
 	}
-	var allowed, denied trace.Agreement
+	var allowed, denied waap.Agreement
 	for _, site := range l.sites {
 		for _, r := range l.decided(site) {
 			if _, stopped := r.Denial(); stopped {
-				denied.Check(site, r)
+				trace.Grade(&denied, site, r)
 			} else {
-				allowed.Check(site, r)
+				trace.Grade(&allowed, site, r)
 			}
 		}
 	}
 	return []Result{grade(allowed).of("allowed requests"), grade(denied).of("denied requests")}
 }
 
-func grade(a trace.Agreement) Result {
+func grade(a waap.Agreement) Result {
 	if a.Compared == a.Unknown {
 		return noData("no sampled record since its site's last change has a decision that the model can make")
 	}
@@ -68,9 +68,9 @@ func ruleAnchoring(ctx context.Context, l *prober) []Result {
 		asWhole := l.withWrappedExpressions(ctx, site, "^(?:", ")$")
 		asPart := l.withWrappedExpressions(ctx, site, "(?s:.*)(?:", ")(?s:.*)")
 		for _, r := range l.decided(site) {
-			var w, p trace.Agreement
-			w.Check(asWhole, r)
-			p.Check(asPart, r)
+			var w, p waap.Agreement
+			trace.Grade(&w, asWhole, r)
+			trace.Grade(&p, asPart, r)
 			whole += min(w.Agreed, p.Disagreed())
 			part += min(p.Agreed, w.Disagreed())
 		}

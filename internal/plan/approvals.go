@@ -52,8 +52,8 @@ type Vote struct {
 	Subject string `json:"subject"`
 }
 
-// Subject is what a passkey signs to approve the plan: its id, its hash, and a seal on
-// where each request goes.
+// Subject is what a passkey signs to approve the plan: its id, its hash, and a digest
+// of where each request goes.
 func (p *Plan) Subject() string {
 	return strings.Join([]string{"approve", p.ID, p.SHA256(), object.Digest([]byte(p.Challenge()))}, " ")
 }

@@ -13,23 +13,22 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// checkDrafts refuses a batch that must not become a plan. The earlier drafts have
-// passed before.
+// checkDrafts refuses a batch that must not become a plan. The drafts of the open plan
+// that it adds to have been checked before.
 func checkDrafts(b Batch, merged []Draft) error {
 	changed := false
 	for _, d := range b.Drafts {
-		if len(b.Earlier)+len(b.Drafts) == 1 && len(merged) == 1 {
-			d = merged[0] // the same, with the work already done
-		} else {
-			d.After = object.Normalize(d.After)
-		}
+		d.After = object.Normalize(d.After)
 		step := stepOf(d)
-		err := checkTarget(step)
-		if err == nil && len(step.Changes) > 0 {
-			//guard:secret-diff checkSecrets(step, d), =>
-			changed, err = true, cmp.Or(checkSecrets(step, d), checkSchema(step, d))
+		if err := checkTarget(step); err != nil {
+			return err
 		}
-		if err != nil {
+		if len(step.Changes) == 0 {
+			continue
+		}
+		changed = true
+		//guard:secret-diff checkSecrets(step, d), =>
+		if err := cmp.Or(checkSecrets(step, d), checkSchema(step, d)); err != nil {
 			return err
 		}
 	}
@@ -58,8 +57,11 @@ func Writable(ref object.Ref) error {
 }
 
 func checkTarget(s Step) error {
-	if err := Writable(s.Target); err != nil || s.Op() != "" {
+	if err := Writable(s.Target); err != nil {
 		return err
+	}
+	if s.Op() != "" {
+		return nil
 	}
 	verb := "changed"
 	if s.Creates {
@@ -87,7 +89,8 @@ func checkSecrets(s Step, d Draft) error {
 		}
 		for _, leaf := range s.Changes[i].Leaves() {
 			// A mask was copied from a result, and would stand in for the real value.
-			if text, _ := leaf.Value.(string); sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask) {
+			text, _ := leaf.Value.(string)
+			if sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask) {
 				return refusal(s.Changes[i].Path.String() + leaf.Path)
 			}
 		}
@@ -123,11 +126,11 @@ func checkSchema(s Step, d Draft) error {
 		if !c.Path.Under("spec") {
 			continue
 		}
-		path, schema := c.Path, schemaAt(s.Target.Kind, c.Path)
+		schema := schemaAt(s.Target.Kind, c.Path)
+		holderPath := c.Path[:len(c.Path)-1]
 		if c.IsItem() {
 			schema = schema.Item()
-		} else {
-			path = path[:len(path)-1]
+			holderPath = c.Path
 		}
 		var err error
 		// A revert puts back what XC itself gave.
@@ -137,8 +140,10 @@ func checkSchema(s Step, d Draft) error {
 			}
 			err = schema.Check(c.New)
 		}
-		if holder, _ := path.Find(d.After); err == nil && len(path) > 0 {
-			err = schemaAt(s.Target.Kind, path).CheckOwn(holder)
+		// The list or object that holds the change has rules of its own, such as its length.
+		if err == nil && len(holderPath) > 0 {
+			holder, _ := holderPath.Find(d.After)
+			err = schemaAt(s.Target.Kind, holderPath).CheckOwn(holder)
 		}
 		if err != nil {
 			return fault.Invalid("%s: %v", c.Path, err).Then("correct it and plan again")

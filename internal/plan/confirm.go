@@ -83,13 +83,14 @@ func (p *Plan) Asked(answer Answer) bool {
 // NamedBy reports whether a person typed the plan's [Plan.ObjectName], with or
 // without the object's namespace.
 func (p *Plan) NamedBy(typed string) bool {
-	typed = tidy(typed)
+	typed = foldTyped(typed)
 	return typed == p.ObjectName() || (len(p.Steps) == 1 && typed == p.Target().ID())
 }
 
-// tidy forgives letter case and spaces.
-func tidy(typed string) string { return strings.ToLower(strings.Join(strings.Fields(typed), " ")) }
+// foldTyped ignores letter case and extra spaces.
+func foldTyped(typed string) string { return strings.ToLower(strings.Join(strings.Fields(typed), " ")) }
 
+// judge says what an answer to the form comes to.
 func (p *Plan) judge(answer Answer) Outcome {
 	switch {
 	//guard:expiry .After(p.Expires) => .IsZero()
@@ -105,7 +106,7 @@ func (p *Plan) judge(answer Answer) Outcome {
 		//guard:typed-name !p.NamedBy(answer.ObjectName) => false
 		!p.NamedBy(answer.ObjectName),
 		//guard:typed-hash p.HighRisk() && => false &&
-		p.HighRisk() && tidy(answer.HashPrefix) != p.SHA256()[:HashPrefixLength]:
+		p.HighRisk() && foldTyped(answer.HashPrefix) != p.SHA256()[:HashPrefixLength]:
 		return WrongAnswer
 	}
 	return Approved

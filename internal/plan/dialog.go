@@ -20,11 +20,18 @@ func (r Review) Dialog() string {
 	if r.HighRisk {
 		lines = append(lines, "!!! HIGH RISK !!!")
 	}
-	lines = slices.Concat(lines, []string{"```"}, paragraphs("Effect", r.Summary...), r.sites(), paragraphs("Risk", r.Risks...), paragraphs("Warning", r.Warnings...))
+	lines = append(lines, "```")
+	lines = append(lines, paragraphs("Effect", r.Summary...)...)
+	lines = append(lines, r.sites()...)
+	lines = append(lines, paragraphs("Risk", r.Risks...)...)
+	lines = append(lines, paragraphs("Warning", r.Warnings...)...)
 	if r.Impact != nil {
 		lines = append(lines, paragraphs("Impact", r.Impact.Summary)...)
 	}
-	lines = slices.Concat(lines, r.destination(), paragraphs("Reverts", r.Reverts...), r.changes(), []string{"```", "SHA-256: " + r.SHA256})
+	lines = append(lines, r.destination()...)
+	lines = append(lines, paragraphs("Reverts", r.Reverts...)...)
+	lines = append(lines, r.changes()...)
+	lines = append(lines, "```", "SHA-256: "+r.SHA256)
 	return strings.Join(lines, "\n")
 }
 
@@ -71,19 +78,25 @@ func (r Review) changes() []string {
 
 // Names lists every one of some objects, briefly: "app_firewall prod/{a, b}, dev/c".
 func Names(refs []object.Ref) string {
-	var homes []object.Ref
-	within := map[object.Ref][]string{}
+	// A collection is a Ref without a name: one kind in one namespace.
+	var collections []object.Ref
+	names := map[object.Ref][]string{}
 	for _, ref := range refs {
-		home := object.Ref{Kind: ref.Kind, Namespace: ref.Namespace}
-		homes, within[home] = union(homes, []object.Ref{home}), append(within[home], ref.Name)
+		collection := object.Ref{Kind: ref.Kind, Namespace: ref.Namespace}
+		collections = union(collections, []object.Ref{collection})
+		names[collection] = append(names[collection], ref.Name)
 	}
-	parts := make([]string, len(homes))
-	for i, home := range homes {
-		if home.Name = strings.Join(within[home], ", "); len(within[homes[i]]) > 1 {
-			home.Name = "{" + home.Name + "}"
+	var parts []string
+	for i, collection := range collections {
+		all := collection
+		all.Name = strings.Join(names[collection], ", ")
+		if len(names[collection]) > 1 {
+			all.Name = "{" + all.Name + "}"
 		}
-		if parts[i] = home.ID(); i == 0 || homes[i-1].Kind != home.Kind {
-			parts[i] = home.String()
+		if i > 0 && collections[i-1].Kind == collection.Kind {
+			parts = append(parts, all.ID())
+		} else {
+			parts = append(parts, all.String())
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -102,7 +115,8 @@ func paragraphs(label string, texts ...string) []string {
 	var lines []string
 	for _, text := range texts {
 		//guard:dialog-heading defuse.Replace => strings.Clone
-		lines = append(lines, prose.Wrap(heading.ReplaceAllStringFunc(diff.ASCII(text), defuse.Replace), label+":", " |", diff.Width)...)
+		safe := heading.ReplaceAllStringFunc(diff.ASCII(text), defuse.Replace)
+		lines = append(lines, prose.Wrap(safe, label+":", " |", diff.Width)...)
 	}
 	return lines
 }

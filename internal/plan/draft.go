@@ -9,9 +9,10 @@ import (
 
 // A Draft is what a plan_* tool proposes for one object.
 type Draft struct {
+	// Base is the object as it is, and After what it is to become.
 	Base  object.Form
 	After object.Doc
-	// Risks are those that only the drafter knows of, since no diff shows them.
+	// Risks are those that only the tool knows of, since no diff shows them.
 	Risks    []Risk
 	Warnings []string
 	// Reverts holds the ids of the plans whose change to this object it undoes.
@@ -49,7 +50,7 @@ type Batch struct {
 	HasPasskey bool
 	// Extends is the open plan that they are added to, if any.
 	Extends *Plan
-	// Earlier is that plan as drafts again: see [Plan.Reopen].
+	// Earlier is that plan as drafts again: see [Step.Draft].
 	Earlier []Draft
 	// Arrange puts the merged drafts in the order of sending. If it is nil they stay as they came.
 	Arrange func([]Draft)
@@ -62,13 +63,16 @@ func (b Batch) Merged() []Draft {
 	for _, d := range slices.Concat(b.Earlier, b.Drafts) {
 		i := slices.IndexFunc(merged, func(m Draft) bool { return m.Base.Ref == d.Base.Ref })
 		if i < 0 {
-			i, merged = len(merged), append(merged, Draft{Base: d.Base})
+			i = len(merged)
+			merged = append(merged, Draft{Base: d.Base})
 		}
 		m := &merged[i]
 		// The hash is of the draft as a store gives it back, whatever Go values the
 		// tool built it from. Otherwise no replay would ever match.
 		m.After = object.Normalize(d.After)
-		m.Risks, m.Warnings, m.Reverts = union(m.Risks, d.Risks), union(m.Warnings, d.Warnings), union(m.Reverts, d.Reverts)
+		m.Risks = union(m.Risks, d.Risks)
+		m.Warnings = union(m.Warnings, d.Warnings)
+		m.Reverts = union(m.Reverts, d.Reverts)
 	}
 	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
 	if b.Arrange != nil && !b.onlyReverts() {

@@ -1,6 +1,10 @@
 package plan
 
-import "time"
+import (
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+)
 
 // The statuses of an [Impact].
 const (
@@ -34,12 +38,12 @@ type Impact struct {
 	// Unknown counts the requests that may flip, where a record does not hold enough to tell.
 	Unknown int64 `json:"unknown_requests,omitempty"`
 	// Missing says what keeps the impact from being measured.
-	Missing   []string  `json:"missing,omitempty"`
-	Timeline  Timeline  `json:"timeline,omitzero"`
-	Agreement Agreement `json:"agreement,omitzero"`
+	Missing   []string       `json:"missing,omitempty"`
+	Timeline  Timeline       `json:"timeline,omitzero"`
+	Agreement waap.Agreement `json:"agreement,omitzero"`
 }
 
-// Flips are the requests whose fate changes in one direction.
+// Flips are the requests that the change would treat differently, in one direction.
 type Flips struct {
 	Requests int64 `json:"requests"`
 	Clients  int64 `json:"clients"`
@@ -68,20 +72,4 @@ type Timeline struct {
 	StepSeconds int       `json:"step_seconds"`
 	Stopped     []int     `json:"stopped,omitempty"`
 	Freed       []int     `json:"freed,omitempty"`
-}
-
-// Agreement is how often the model, on today's configuration, decided as XC's records say that XC did.
-type Agreement struct {
-	Compared int `json:"compared"`
-	Agreed   int `json:"agreed"`
-	Unknown  int `json:"unknown"`
-	// Disagreements has the first few of the rest.
-	Disagreements []Disagreement `json:"disagreements,omitempty"`
-}
-
-// A Disagreement is a request on which the model was wrong about a control.
-type Disagreement struct {
-	RequestID    string `json:"request_id,omitempty"`
-	LoadBalancer string `json:"load_balancer"`
-	Control      string `json:"control"`
 }

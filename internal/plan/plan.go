@@ -1,7 +1,16 @@
-// Package plan is the promise that what a person confirmed is what is sent.
+// Package plan makes sure that what a person confirmed is what is sent to XC.
 //
-// A plan is its diff: for each object it keeps the changes and two hashes, never the
-// object. Each request is rebuilt from a fresh read, and only an [Approval] releases it.
+// A [Draft] is one object as it is and as a tool would have it. A [Plan] is made of the drafts
+// of one call, and has a [Step], which is one request, for each object. It keeps the changes
+// and their hashes, never the object, so each request is rebuilt from a fresh read. A plan
+// is stale once it no longer fits the tenant, as when one of its objects has changed.
+//
+// Its owner approves it in a form that their MCP client shows, or with a passkey on the
+// approval page. Each yes is a [Vote]. With all its votes, an [Attempt] can begin, and gets
+// the one [Approval] that releases its requests. Its [State] says where it stands in all
+// this, and its [Record] holds what it takes to revert it.
+//
+// The package knows no field of any spec. What a change means is the business of package rules.
 package plan
 
 import (
@@ -62,15 +71,16 @@ type Call struct {
 
 // A Step is the one request that a plan has for an object.
 type Step struct {
-	Target      object.Ref    `json:"target"`
-	Creates     bool          `json:"creates,omitempty"`
-	Changes     []diff.Change `json:"changes"`
-	Fingerprint string        `json:"fingerprint"`
-	BodySHA256  string        `json:"body_sha256"`
+	Target  object.Ref    `json:"target"`
+	Creates bool          `json:"creates,omitempty"`
+	Changes []diff.Change `json:"changes"`
+	// Fingerprint is that of the object before the change, and BodySHA256 the hash of the request.
+	Fingerprint string `json:"fingerprint"`
+	BodySHA256  string `json:"body_sha256"`
 	// ReadDigest is as in the [object.Form] that the step was drafted on.
 	ReadDigest string `json:"read_digest,omitempty"`
 
-	// The rest is as in the step's [Draft].
+	// The rest are copied from the step's [Draft].
 	Risks    []Risk   `json:"risks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Reverts  []string `json:"reverts,omitempty"`
@@ -78,22 +88,24 @@ type Step struct {
 
 // New checks a batch and makes it a plan that belongs to owner.
 func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
-	now, drafts := time.Now(), b.Merged()
+	drafts := b.Merged()
 	if err := checkDrafts(b, drafts); err != nil {
 		return nil, err
 	}
-	p := &Plan{ID: "plan_" + strings.ToLower(rand.Text()), Owner: owner.Key(), Expires: now.Add(ttl), Nonce: rand.Text()}
+	p := &Plan{ID: "plan_" + strings.ToLower(rand.Text()), Owner: owner.Key(), Expires: time.Now().Add(ttl), Nonce: rand.Text()}
 	if b.Extends != nil {
-		p.StaleAt, p.Why = b.Extends.StaleAt, b.Extends.Why
+		p.StaleAt = b.Extends.StaleAt
+		p.Why = b.Extends.Why
 	}
 	p.Why = withReason(p.Why, b.Reason)
+	p.Risks = RisksOf(drafts)
+	p.Warnings = warningsOf(drafts)
 	for _, d := range b.Drafts {
-		// That a draft changes nothing may be just what it warns of.
+		// A draft that changes nothing is left out, but its warnings may say why.
 		if !slices.ContainsFunc(drafts, func(m Draft) bool { return m.Base.Ref == d.Base.Ref }) {
 			p.Warnings = union(p.Warnings, d.Warnings)
 		}
 	}
-	p.Risks, p.Warnings = RisksOf(drafts), union(warningsOf(drafts), p.Warnings)
 	for _, d := range drafts {
 		step := stepOf(d)
 		step.Fingerprint = d.Base.Fingerprint()
@@ -229,7 +241,7 @@ func (s Step) Op() catalog.Op {
 func (s Step) Path() string { return s.Op().Path(s.Target.Namespace, s.Target.Name) }
 
 // Rebuild replays the step on a fresh read of its object, and returns the result
-// and the request body, provided that nothing has moved.
+// and the request body, provided that the object has not changed.
 func (s Step) Rebuild(current object.Form) (after object.Doc, body []byte, err error) {
 	//guard:stale current.Fingerprint() != s.Fingerprint => false
 	if current.Fingerprint() != s.Fingerprint {

@@ -11,8 +11,8 @@ import (
 const (
 	// SecondApprovalLife is how long a plan lives that waits for a second person.
 	SecondApprovalLife = time.Hour
-	// approverLife is how long an approver counts after XC last accepted their token. A
-	// passkey outlasts its owner's job.
+	// approverLife is how long an approver counts after XC last accepted their token. Their
+	// passkey would still work after they had left the company.
 	approverLife = 30 * 24 * time.Hour
 )
 
@@ -25,19 +25,19 @@ type Policy struct {
 }
 
 // NeedsSecond reports whether p needs an approver besides its owner.
-func (y Policy) NeedsSecond(p *Plan) bool {
-	return y.Second == "all" || (y.Second == "high" && p.HighRisk())
+func (policy Policy) NeedsSecond(p *Plan) bool {
+	return policy.Second == "all" || (policy.Second == "high" && p.HighRisk())
 }
 
 // Lists reports whether the operator has named a as an approver.
-func (y Policy) Lists(a passkey.Account) bool {
-	return slices.Contains(y.Approvers, strings.ToLower(a.Email))
+func (policy Policy) Lists(a passkey.Account) bool {
+	return slices.Contains(policy.Approvers, strings.ToLower(a.Email))
 }
 
-// Admits reports whether a is an approver who has not lapsed.
-func (y Policy) Admits(a passkey.Account) bool {
+// Admits reports whether a is an approver whose token XC has accepted lately.
+func (policy Policy) Admits(a passkey.Account) bool {
 	//guard:approver-lapses time.Since(a.Vouched) < approverLife => approverLife > 0
 	current := time.Since(a.Vouched) < approverLife
-	//guard:approver-listed y.Lists(a) => true
-	return y.Lists(a) && current
+	//guard:approver-listed policy.Lists(a) => true
+	return policy.Lists(a) && current
 }

@@ -40,7 +40,9 @@ type Assessment struct {
 func (p *Plan) Note(a Assessment) {
 	p.Effects = a.Effects
 	p.Summary = prose.Each(a.Effects, func(e Effect) string { return e.Text })
-	p.Impact, p.Risks, p.Warnings = a.Impact, union(p.Risks, a.Risks), union(p.Warnings, a.Warnings)
+	p.Impact = a.Impact
+	p.Risks = union(p.Risks, a.Risks)
+	p.Warnings = union(p.Warnings, a.Warnings)
 }
 
 // HighRisk reports whether the person must also type part of the hash.

@@ -52,11 +52,11 @@ func (s *State) Describe() string {
 		return fmt.Sprintf("is being applied: %d of %d objects are changed so far", s.Count(ResultApplied), s.Planned)
 	case PhaseApplied:
 		if s.Count(ResultApplied) < s.Planned { // a revert has undone a part
-			return "was already applied at " + since + ". " + s.Outcomes()
+			return "was applied at " + since + ". " + s.Outcomes()
 		}
-		return "was already applied at " + since
+		return "was applied at " + since
 	case PhasePartlyApplied:
-		return "was already sent, and stopped at " + since + s.cause() + ". " + s.Outcomes()
+		return "was partly applied, and stopped at " + since + s.cause() + ". " + s.Outcomes()
 	case PhaseRefused:
 		return s.Refusal.describe()
 	case PhaseExpired:
@@ -66,7 +66,7 @@ func (s *State) Describe() string {
 	case PhaseStale:
 		return "went stale at " + since + s.cause()
 	case PhaseReverted:
-		return "was already applied, and then reverted by " + strings.Join(s.RevertedBy, " and ")
+		return "was applied, and then reverted by " + strings.Join(s.RevertedBy, " and ")
 	default:
 		return "failed at " + since + s.cause()
 	}
@@ -133,7 +133,7 @@ func (s *State) notOpen() error {
 		code = fault.StillWorking
 		next = "the work goes on; call apply_plan again in a minute to learn how it ended"
 	case PhaseApplied, PhaseReverted:
-		next = "it was not sent again; read the object with get_object"
+		next = "it was already applied, so it was not sent again; read the object with get_object"
 	case PhasePartlyApplied:
 		next = "it was not sent again; plan again to finish, or plan_revert with this plan_id undoes what took"
 	case PhaseReplaced:

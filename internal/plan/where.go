@@ -12,7 +12,7 @@ func RisksOf(drafts []Draft) (risks []Risk) {
 	for _, d := range drafts {
 		for _, risk := range d.Risks {
 			sameText := func(other Risk) bool { return other.Text == risk.Text }
-			risk.Text = located(risk.Text, drafts, func(d Draft) bool { return slices.ContainsFunc(d.Risks, sameText) })
+			risk.Text = withObjects(risk.Text, drafts, func(d Draft) bool { return slices.ContainsFunc(d.Risks, sameText) })
 			risks = union(risks, []Risk{risk})
 		}
 	}
@@ -25,14 +25,14 @@ func warningsOf(drafts []Draft) (warnings []string) {
 		warnings = union(warnings, d.Warnings)
 	}
 	for i, text := range warnings {
-		warnings[i] = located(text, drafts, func(d Draft) bool { return slices.Contains(d.Warnings, text) })
+		warnings[i] = withObjects(text, drafts, func(d Draft) bool { return slices.Contains(d.Warnings, text) })
 	}
 	return warnings
 }
 
-// located leads a sentence with the objects that it holds for, if a reader could take it
-// to be about others of their kind too.
-func located(text string, drafts []Draft, holds func(Draft) bool) string {
+// withObjects starts a sentence with the objects that it is true of, if a reader could take
+// it to be about others of their kind too.
+func withObjects(text string, drafts []Draft, holds func(Draft) bool) string {
 	var holders []object.Ref
 	for _, d := range drafts {
 		if holds(d) {

@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 )
 
-// A Confirmation is how a door reaches the person. With the zero value nobody can
+// A Confirmation is how a front end reaches the person. With the zero value nobody can
 // be asked, and nothing is applied.
 type Confirmation struct {
 	// Answer is one that came with the call, solicited or not.
@@ -88,11 +88,12 @@ func (s *Service) applyByForm(ctx context.Context, c *call, p *plan.Plan) (any, 
 var errStoppedInDialog = fault.New(fault.ConfirmationRequired, "the server stopped before the confirmation was answered").
 	Then("nothing was written and the plan is spent; plan again once the server is back")
 
-// ask waits for the answer no longer than a plan usually lives, or this one, or the server.
+// ask waits for the answer until the plan expires or the server stops, and at most for F5XC_MCP_PLAN_TTL_S.
 func (s *Service) ask(ctx context.Context, c *call, p *plan.Plan, q *Question) plan.Answer {
 	ctx, cancel := context.WithTimeout(ctx, min(time.Until(p.Expires), s.config.PlanTTL))
 	defer cancel()
-	defer context.AfterFunc(s.calls.stopping, cancel)()
+	forget := context.AfterFunc(s.calls.stopping, cancel)
+	defer forget()
 	return c.Confirmation.Ask(ctx, q)
 }
 
@@ -111,9 +112,10 @@ func (s *Service) askAndApply(ctx context.Context, c *call, p *plan.Plan, q *Que
 
 func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
 	in, err := tool.Decode[tools.ApplyArgs](c.Arguments)
-	if err == nil {
-		c.author.Line.Reason, err = oneLine("reason", in.Reason, MaxReason)
+	if err != nil {
+		return nil, err
 	}
+	c.author.Line.Reason, err = oneLine("reason", in.Reason, MaxReason)
 	if err != nil {
 		return nil, err
 	}
@@ -127,8 +129,8 @@ func (s *Service) planOf(ctx context.Context, c *call) (*plan.Plan, error) {
 	return p, err
 }
 
-// answersQuestion reports whether the call is the second round of a confirmation,
-// which is free: a person's answer must not be lost to a quota.
+// answersQuestion reports whether the call is the second round of a confirmation.
+// That is not charged, since a person's answer must not be lost to a quota.
 func (s *Service) answersQuestion(ctx context.Context, c *call) bool {
 	if c.Confirmation.Answer == nil || c.tool.Name != tools.ApplyPlan {
 		return false

@@ -49,12 +49,14 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 		hasLink = s.ask(ctx, c, p, offer).Action == "accept"
 	}
 	if hasLink {
-		if status, err = s.awaitApprovals(ctx, c, p); err != nil {
+		status, err = s.awaitApprovals(ctx, c, p)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if status.Complete() {
-		if receipt, err := s.changes.ApplyApproved(ctx, c.author, p); !errors.Is(err, plan.ErrWaiting) {
+		receipt, err := s.changes.ApplyApproved(ctx, c.author, p)
+		if !errors.Is(err, plan.ErrWaiting) {
 			return receipt, err
 		}
 	}
@@ -64,7 +66,9 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 // awaitApprovals waits for one timeout at most, which leaves time to apply the plan before
 // the usual client gives up.
 func (s *Service) awaitApprovals(ctx context.Context, c *call, p *plan.Plan) (plan.ApprovalStatus, error) {
-	for patience, tick := time.After(s.config.Timeout), time.Tick(approvalPoll); ; {
+	timeout := time.After(s.config.Timeout)
+	tick := time.Tick(approvalPoll)
+	for {
 		_, err := s.changes.Plan(ctx, c.author, p.ID)
 		var status plan.ApprovalStatus
 		if err == nil {
@@ -79,7 +83,7 @@ func (s *Service) awaitApprovals(ctx context.Context, c *call, p *plan.Plan) (pl
 		select {
 		case <-tick:
 		case <-ctx.Done():
-		case <-patience:
+		case <-timeout:
 			return status, nil
 		case <-s.calls.stopping.Done():
 			return status, nil

@@ -15,7 +15,7 @@ func startDraft(ctx context.Context, call *tool.Call, ref object.Ref) (*edit.Dra
 	return call.Edit(ctx, ref)
 }
 
-// draftNamed is draft for the object that some arguments name.
+// draftNamed is [startDraft] for the object that some arguments name.
 func draftNamed(ctx context.Context, call *tool.Call, kind catalog.Kind, namespace, name string) (*edit.Draft, error) {
 	o, err := call.Unambiguous(call.FindByName(ctx, kind, namespace, name))
 	if err != nil {

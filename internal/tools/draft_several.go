@@ -32,8 +32,8 @@ func findLoadBalancers(ctx context.Context, call *tool.Call, namespace string, l
 
 var errNoLoadBalancer = fault.Invalid("load_balancer names none").Then("give a name, a hostname or a URL")
 
-// draftListed starts a draft of each load balancer of a list, unless it or the other
-// arguments are bad.
+// draftListed starts a draft of each load balancer of a list. bad has the errors of the
+// other arguments, so that one error can name all that is wrong.
 func draftListed(ctx context.Context, call *tool.Call, namespace string, list tool.List, bad ...error) ([]*edit.Draft, error) {
 	refs, err := findLoadBalancers(ctx, call, namespace, list)
 	if list == "" {
@@ -50,7 +50,8 @@ func draftEach(ctx context.Context, call *tool.Call, refs []object.Ref) (drafts 
 	started, err := startEach(ctx, call, refs)
 	failures := []error{err}
 	for _, s := range started {
-		drafts, failures = append(drafts, s.Value), append(failures, s.Err)
+		drafts = append(drafts, s.Value)
+		failures = append(failures, s.Err)
 	}
 	return drafts, fault.Join(failures...)
 }

@@ -36,10 +36,14 @@ func planCreate(ctx context.Context, call *tool.Call, in createArgs) (*edit.Draf
 	}
 	ref := object.Ref{Kind: kind, Namespace: in.Namespace, Name: in.Name}
 	d := edit.Start(object.Form{Ref: ref}, call.Now)
-	if err := cmp.Or(plan.Writable(ref), call.XC.Permit(ref.Namespace), d.Create(in.Spec, in.Description, in.Labels, prefixWidth(call))); err != nil {
+	if err := cmp.Or(plan.Writable(ref), call.XC.Permit(ref.Namespace)); err != nil {
 		return nil, err
 	}
-	switch _, err := call.Get(ctx, ref); {
+	if err := d.Create(in.Spec, in.Description, in.Labels, prefixWidth(call)); err != nil {
+		return nil, err
+	}
+	_, err = call.Get(ctx, ref)
+	switch {
 	case err == nil:
 		return nil, fault.New(fault.Conflict, "%s already exists", ref).Then("choose another name; an object is never replaced whole")
 	case !fault.Is(err, fault.NotFound):

@@ -26,7 +26,7 @@ type traced struct {
 	// LoggedAt is when a logged request was sent. The trace is of today's configuration.
 	LoggedAt time.Time `json:"logged_at,omitzero"`
 	// Agreement is there if XC's own decision on a logged request can be compared.
-	Agreement trace.Agreement `json:"agreement,omitzero"`
+	Agreement waap.Agreement `json:"agreement,omitzero"`
 }
 
 func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, error) {
@@ -89,7 +89,7 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	out := traced{Trace: trace.Of(site, request, call.Now), LoggedAt: records[0].Time}
 	if in.PlanID == "" {
 		for _, record := range records {
-			out.Agreement.Check(site, record)
+			trace.Grade(&out.Agreement, site, record)
 		}
 	}
 	return out, nil

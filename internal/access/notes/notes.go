@@ -1,5 +1,6 @@
-// Package notes keeps small values for a while, where every replica finds them:
-// challenges, sign-ins and approvals. Losing one never lets anybody in.
+// Package notes keeps small values until they expire, where every replica finds them.
+// Such a value is a note: a passkey challenge, a sign-in or a one-time link. Losing one
+// never lets anybody in.
 package notes
 
 import (
@@ -12,10 +13,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// MaxPerKind bounds a [Store]. Past it, the note that would end first makes room.
+// MaxPerKind bounds a [Store]. Past it, the note that would expire first makes room.
 const MaxPerKind = 10_000
 
-// A Store keeps notes until they end.
+// A Store keeps notes until they expire.
 type Store interface {
 	PutNote(ctx context.Context, kind, id string, data []byte, until time.Time) error
 	// Note returns nil if there is none.
@@ -48,10 +49,13 @@ func (k Kind[T]) IDs(ctx context.Context, s Store) ([]string, error) {
 	return s.NoteIDs(ctx, string(k))
 }
 
-func decode[T any](data []byte, err error) (note *T, _ error) {
-	if err == nil && data != nil {
-		err = object.Decode(data, &note)
+// decode returns nil for no data.
+func decode[T any](data []byte, err error) (*T, error) {
+	if err != nil || data == nil {
+		return nil, err
 	}
+	var note *T
+	err = object.Decode(data, &note)
 	return note, err
 }
 
@@ -66,6 +70,7 @@ type entry struct {
 	until time.Time
 }
 
+// live returns nil once the note has expired.
 func (e entry) live() []byte {
 	if time.Now().After(e.until) {
 		return nil
@@ -108,6 +113,7 @@ func (m *Memory) NoteIDs(_ context.Context, kind string) ([]string, error) {
 	return slices.Collect(maps.Keys(m.pruned(kind))), nil
 }
 
+// pruned returns the notes of one kind, after deleting those that have expired.
 func (m *Memory) pruned(kind string) map[string]entry {
 	if m.kinds == nil {
 		m.kinds = map[string]map[string]entry{}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -159,16 +158,13 @@ func newlyExcused(before, after waap.Decision) bool {
 // checkAgreement grades the model on the same records. Where it is wrong about a control
 // that the change touches, its flips cannot be trusted either.
 func (r *replay) checkAgreement(l logged) {
-	var graded trace.Agreement
 	for _, q := range l.requests {
-		graded.Check(r.site(q).Before, q.Request)
+		trace.Grade(&r.agreement, r.site(q).Before, q.Request)
 	}
 	for _, s := range l.metered {
-		graded.Check(r.site(request{Request: s.Record.Request}).Before, s.Record.Request)
+		trace.Grade(&r.agreement, r.site(request{Request: s.Record.Request}).Before, s.Record.Request)
 	}
-	r.agreement = plan.Agreement{Compared: graded.Compared, Agreed: graded.Agreed, Unknown: graded.Unknown}
-	for _, d := range graded.Disagreements {
-		r.agreement.Disagreements = append(r.agreement.Disagreements, plan.Disagreement{RequestID: d.RequestID, LoadBalancer: d.LoadBalancer, Control: string(d.Stage)})
+	for _, d := range r.agreement.Disagreements {
 		//guard:impact-agreement r.reach.Touches(d.Stage) => false
 		if r.reach.Touches(d.Stage) {
 			r.miss("XC's own decisions on %s are not those that this server expects", d.Stage)

@@ -50,7 +50,7 @@ type replay struct {
 	stopped, freed []flip
 	// unknown counts the requests that may flip.
 	unknown   float64
-	agreement plan.Agreement
+	agreement waap.Agreement
 	// missing says what keeps the impact from being measured. noLogs says that none could be replayed.
 	missing []string
 	noLogs  bool

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -10,45 +9,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-const (
-	// propagation is how long a change may take to reach all of XC's edge.
-	propagation = 5 * time.Minute
-	// maxShown bounds the disagreements that are kept for each stage.
-	maxShown = 3
-)
+// propagation is how long a change may take to reach all of XC's edge.
+const propagation = 5 * time.Minute
 
-// An Agreement grades the model against the decisions that XC itself recorded in
-// policy_hits. The zero Agreement has compared nothing.
-type Agreement struct {
-	// Compared is the sum of Agreed, Unknown and the records that disagree.
-	Compared int `json:"compared"`
-	Agreed   int `json:"agreed"`
-	Unknown  int `json:"unknown"`
-	// Disagreements has the first few for each stage.
-	Disagreements []Disagreement `json:"disagreements,omitempty"`
-}
-
-// A Disagreement is a request that XC decided otherwise than the model does.
-type Disagreement struct {
-	RequestID    string      `json:"request_id,omitempty"`
-	LoadBalancer string      `json:"load_balancer"`
-	Stage        waap.Stage  `json:"control"`
-	Model        waap.Result `json:"model"`
-	ModelAt      waap.Place  `json:"model_at,omitzero"`
-	XC           logs.Rule   `json:"xc"`
-}
-
-// Disagreed counts the records that XC decided otherwise.
-func (a Agreement) Disagreed() int { return a.Compared - a.Agreed - a.Unknown }
-
-// DisagreesOn reports whether the model was wrong about any of the stages.
-func (a Agreement) DisagreesOn(stages ...waap.Stage) bool {
-	return slices.ContainsFunc(a.Disagreements, func(d Disagreement) bool { return slices.Contains(stages, d.Stage) })
-}
-
-// Check compares one record with what the site, as it is now, does with its request. It
+// Grade adds to a whether the site, as it is now, decides a record's request as XC did. It
 // passes over a record that holds no decision, or that an earlier configuration decided.
-func (a *Agreement) Check(site *waap.Site, record logs.Request) {
+func Grade(a *waap.Agreement, site *waap.Site, record logs.Request) {
 	rule, _ := record.Denial()
 	if rule.Decision() == logs.Undecided || record.Time.Before(site.LastChange().Add(propagation)) {
 		return
@@ -61,19 +27,7 @@ func (a *Agreement) Check(site *waap.Site, record logs.Request) {
 	case cannotTell:
 		a.Unknown++
 	case disagrees:
-		a.note(Disagreement{RequestID: record.ID, LoadBalancer: site.ID(), Stage: step.Stage, Model: step.Result, ModelAt: step.At, XC: rule})
-	}
-}
-
-func (a *Agreement) note(d Disagreement) {
-	shown := 0
-	for _, earlier := range a.Disagreements {
-		if earlier.Stage == d.Stage {
-			shown++
-		}
-	}
-	if shown < maxShown {
-		a.Disagreements = append(a.Disagreements, d)
+		a.Note(waap.Disagreement{RequestID: record.ID, LoadBalancer: site.ID(), Stage: step.Stage, Model: step.Result, ModelAt: step.At, XC: waap.LoggedRule(rule)})
 	}
 }
 

@@ -131,8 +131,8 @@ func checkReputationDenial(t *testing.T, event []byte) {
 		if denied := got.DecidedBy != nil && got.DecidedBy.Control == waap.IPReputation; denied != blocks {
 			t.Errorf("%s: %+v", spec, got)
 		}
-		var a Agreement
-		if a.Check(site, e.Request); a.Compared != 1 || (a.Agreed == 1) != blocks || a.DisagreesOn(waap.IPReputation) == blocks {
+		var a waap.Agreement
+		if Grade(&a, site, e.Request); a.Compared != 1 || (a.Agreed == 1) != blocks || a.DisagreesOn(waap.IPReputation) == blocks {
 			t.Errorf("%s: %+v", spec, a)
 		}
 	}

@@ -6,16 +6,17 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Itemize returns changes in which a list of rules that appears or goes as a whole
-// does so rule by rule. XC takes an absent list for an empty one, so they mean the
-// same, but they are for reading and cannot be replayed.
+// Itemize splits each change that adds or removes a whole list of rules into one change for
+// each rule. XC takes an absent list for an empty one, so the result means the same. It
+// is for reading, and cannot be replayed.
 func Itemize(changes []Change) []Change {
 	var itemized []Change
 	for _, c := range changes {
 		before, _ := c.Old.([]any)
 		after, _ := c.New.([]any)
-		appears, goes := object.Unset(c.Old) && len(after) > 0, object.Unset(c.New) && len(before) > 0
-		if !c.IsItem() && (appears || goes) && uniquelyNamed(before) && uniquelyNamed(after) {
+		appears := object.Unset(c.Old) && len(after) > 0
+		disappears := object.Unset(c.New) && len(before) > 0
+		if !c.IsItem() && (appears || disappears) && uniquelyNamed(before) && uniquelyNamed(after) {
 			itemized = append(itemized, items(c.Path, before, after)...)
 		} else {
 			itemized = append(itemized, c)

@@ -1,5 +1,10 @@
-// Package diff says exactly how one document differs from another, in a form
-// that can be shown, replayed and turned round.
+// Package diff says exactly how one JSON document differs from another, in a form that
+// can be shown, replayed and undone.
+//
+// A [Change] adds, removes or modifies one member of an object, or adds, removes or moves
+// one item of a list. An item with a name is a rule, and is followed by that name wherever
+// it moves. To replay changes is to apply them to the document that they came from. To
+// settle them is to find them in what XC stored, with the defaults that it filled in.
 package diff
 
 import (
@@ -29,13 +34,14 @@ type Change struct {
 	Path Path `json:"path"`
 	Old  any  `json:"old,omitempty"`
 	New  any  `json:"new,omitempty"`
-	// From and To are an item's places in the old list and the new.
+	// From and To are an item's positions in the old list and the new.
 	From *Slot `json:"from,omitempty"`
 	To   *Slot `json:"to,omitempty"`
 }
 
-// A Slot is a place in a list. Items are known by their names if all have one,
-// and otherwise by a hash, so that a neighbour's secrets are not stored.
+// A Slot is an item's position in a list: its index, its ID and its neighbours' IDs. If
+// every item has a name, an ID is that name. Otherwise it is a hash, so that a
+// neighbour's secrets are not stored.
 type Slot struct {
 	Index int    `json:"index"`
 	Named bool   `json:"named,omitempty"`
@@ -73,23 +79,27 @@ func members(path Path, before, after object.Doc) []Change {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(after)) {
-		if old, had := before[key]; !had {
+		old, had := before[key]
+		switch {
+		case !had:
 			changes = append(changes, Change{Op: Add, Path: path.to(Step{Key: key}), New: after[key]})
-		} else if !object.Equal(old, after[key]) {
+		case !object.Equal(old, after[key]):
 			changes = append(changes, compare(path.to(Step{Key: key}), old, after[key])...)
 		}
 	}
 	return changes
 }
 
+// items compares two lists.
 func items(path Path, before, after []any) []Change {
 	named := uniquelyNamed(before) && uniquelyNamed(after)
-	from, to := identify(before, named), identify(after, named)
+	from := identify(before, named)
+	to := identify(after, named)
 	slot := func(ids []string, i int) *Slot {
 		return &Slot{Index: i, Named: named, Prev: idAt(ids, i-1), ID: ids[i], Next: idAt(ids, i+1)}
 	}
 	origins, kept := pair(from, to)
-	steady := longestRise(origins)
+	unmoved := longestIncreasing(origins)
 
 	var changes []Change
 	for i := range before {
@@ -102,7 +112,7 @@ func items(path Path, before, after []any) []Change {
 			changes = append(changes, Change{Op: Add, Path: path, New: after[j], To: slot(to, j)})
 			continue
 		}
-		if !steady[j] {
+		if !unmoved[j] {
 			changes = append(changes, Change{Op: Move, Path: path, From: slot(from, i), To: slot(to, j)})
 		}
 		if named && !object.Equal(before[i], after[j]) {
@@ -126,38 +136,46 @@ func pair(from, to []string) (origins []int, kept []bool) {
 	for i, id := range from {
 		unclaimed[id] = append(unclaimed[id], i)
 	}
-	origins, kept = make([]int, len(to)), make([]bool, len(from))
+	origins = make([]int, len(to))
+	kept = make([]bool, len(from))
 	for j, id := range to {
 		origins[j] = -1
 		if queue := unclaimed[id]; len(queue) > 0 {
-			origins[j], unclaimed[id] = queue[0], queue[1:]
+			origins[j] = queue[0]
+			unclaimed[id] = queue[1:]
 			kept[queue[0]] = true
 		}
 	}
 	return origins, kept
 }
 
-// longestRise marks the most items that kept their order; the others moved.
-func longestRise(origins []int) []bool {
-	var tails []int // tails[n] ends the best rise of n+1 items
-	prev := make([]int, len(origins))
+// longestIncreasing marks the longest increasing subsequence of origins. Those are the most
+// items that can be said to have kept their order; the others moved.
+func longestIncreasing(origins []int) []bool {
+	var tails []int // tails[n] is the last item of the best subsequence of n+1 items
+	previous := make([]int, len(origins))
 	for j, origin := range origins {
 		if origin < 0 {
 			continue
 		}
 		n := sort.Search(len(tails), func(n int) bool { return origins[tails[n]] > origin })
-		if prev[j] = -1; n > 0 {
-			prev[j] = tails[n-1]
+		previous[j] = -1
+		if n > 0 {
+			previous[j] = tails[n-1]
 		}
-		tails = slices.Replace(tails, n, min(n+1, len(tails)), j)
+		if n == len(tails) {
+			tails = append(tails, j)
+		} else {
+			tails[n] = j
+		}
 	}
-	steady := make([]bool, len(origins))
+	marked := make([]bool, len(origins))
 	if len(tails) > 0 {
-		for j := tails[len(tails)-1]; j >= 0; j = prev[j] {
-			steady[j] = true
+		for j := tails[len(tails)-1]; j >= 0; j = previous[j] {
+			marked[j] = true
 		}
 	}
-	return steady
+	return marked
 }
 
 func uniquelyNamed(list []any) bool {
@@ -172,6 +190,7 @@ func uniquelyNamed(list []any) bool {
 	return true
 }
 
+// identify returns the ID of each item: see [Slot].
 func identify(list []any, named bool) []string {
 	ids := make([]string, len(list))
 	for i, item := range list {

@@ -7,7 +7,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// NotKept names the members that changes set and that stored holds otherwise.
+// NotKept names the members that changes set, and that have another value in stored.
 func NotKept(changes []Change, stored object.Doc) []string {
 	var names []string
 	var look func(path Path, got, want any)
@@ -30,7 +30,7 @@ func NotKept(changes []Change, stored object.Doc) []string {
 	return names
 }
 
-// Kept returns those of some changes that show in stored, rule by rule, as XC keeps them.
+// Kept returns the changes that show in stored, settled, with one for each rule.
 func Kept(changes []Change, stored object.Doc) (kept []Change) {
 	for _, c := range Itemize(changes) {
 		settled, _ := Settle([]Change{c}, stored) // none, if it does not show

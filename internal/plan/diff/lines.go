@@ -46,7 +46,8 @@ type wrapper struct{ lines []string }
 const indent = "  "
 
 func (w *wrapper) word(text string) {
-	if last := w.lines[len(w.lines)-1]; len(last)+1+len(text) > Width && last != indent {
+	last := w.lines[len(w.lines)-1]
+	if len(last)+1+len(text) > Width && last != indent {
 		w.lines = append(w.lines, indent)
 	}
 	w.lines[len(w.lines)-1] += " " + text
@@ -89,7 +90,8 @@ func (w *wrapper) value(prefix string, v any, suffix string) {
 func (w *wrapper) members(prefix string, doc object.Doc, suffix string) {
 	keys := slices.Sorted(maps.Keys(doc))
 	plain := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return nested(doc[key]) })
-	for i, key := range append(plain, slices.DeleteFunc(keys, func(key string) bool { return !nested(doc[key]) })...) {
+	rest := slices.DeleteFunc(keys, func(key string) bool { return !nested(doc[key]) })
+	for i, key := range slices.Concat(plain, rest) {
 		label := opening(i, prefix+"{") + strings.TrimPrefix(Step{Key: key}.String(), ".") + ":"
 		if nested(doc[key]) {
 			w.word(label)
@@ -110,6 +112,7 @@ func nested(v any) bool {
 	return len(doc) > 0
 }
 
+// opening returns text for the first of some values, and nothing for the others.
 func opening(i int, text string) string {
 	if i == 0 {
 		return text
@@ -117,6 +120,7 @@ func opening(i int, text string) string {
 	return ""
 }
 
+// closing returns text for the last of n values, and a comma for the others.
 func closing(i, n int, text string) string {
 	if i == n-1 {
 		return text

@@ -34,7 +34,8 @@ func (p Path) Find(tree any) (value any, found bool) {
 			tree = list[i]
 		} else {
 			doc, _ := tree.(object.Doc)
-			if tree, found = doc[step.Key]; !found {
+			tree, found = doc[step.Key]
+			if !found {
 				return nil, false
 			}
 		}

@@ -140,7 +140,7 @@ func ASCII(s string) string {
 	var prev rune
 	for _, r := range s {
 		//guard:dialog-fence r == '`' => false
-		if r < ' ' || r > '~' || r == '`' || r == ' ' && prev == ' ' {
+		if r < ' ' || r > '~' || r == '`' || (r == ' ' && prev == ' ') {
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(&b, `\u%04x`, unit)
 			}

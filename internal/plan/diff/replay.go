@@ -9,7 +9,7 @@ import (
 )
 
 // Replay applies changes to a copy of the very document that they were computed
-// from. For a document that has moved on, see [Undo].
+// from. For a document that has changed since, see [Undo].
 func Replay(before object.Doc, changes []Change) (object.Doc, error) {
 	doc := object.Clone(before)
 	for _, group := range grouped(changes) {
@@ -49,15 +49,16 @@ func grouped(changes []Change) [][]Change {
 	return groups
 }
 
+// rearrange applies the item changes of one list, and reports whether their indexes fit it.
 func rearrange(old []any, changes []Change) ([]any, bool) {
-	leaves := map[int]bool{}
+	departing := map[int]bool{}
 	var arrivals []Change
 	for _, c := range changes {
 		if c.From != nil {
 			if c.From.Index >= len(old) {
 				return nil, false
 			}
-			leaves[c.From.Index] = true
+			departing[c.From.Index] = true
 		}
 		if c.Op == Move {
 			c.New = old[c.From.Index]
@@ -68,7 +69,7 @@ func rearrange(old []any, changes []Change) ([]any, bool) {
 	}
 	list := []any{}
 	for i, item := range old {
-		if !leaves[i] {
+		if !departing[i] {
 			list = append(list, item)
 		}
 	}

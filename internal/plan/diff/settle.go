@@ -14,12 +14,12 @@ func Settle(changes []Change, stored object.Doc) ([]Change, error) {
 	settled := slices.Clone(changes)
 	for i, c := range changes {
 		value, _ := c.Path.Find(stored)
-		took := covers(value, c.New)
+		shows := covers(value, c.New)
 		if c.IsItem() {
 			list, _ := value.([]any)
-			value, took = settleItem(c, list)
+			value, shows = settleItem(c, list)
 		}
-		if !took {
+		if !shows {
 			return nil, fmt.Errorf("%s is not as planned", c.place())
 		}
 		if c.New != nil {
@@ -29,7 +29,7 @@ func Settle(changes []Change, stored object.Doc) ([]Change, error) {
 	return settled, nil
 }
 
-func settleItem(c Change, list []any) (item any, took bool) {
+func settleItem(c Change, list []any) (item any, shows bool) {
 	if c.Op == Remove {
 		return nil, locate(list, c.From, c.Old, same) < 0
 	}
@@ -37,7 +37,8 @@ func settleItem(c Change, list []any) (item any, took bool) {
 	if i < 0 {
 		return nil, false
 	}
-	return list[i], (c.Op == Move || covers(list[i], c.New)) && inOrder(list, i, c.To)
+	asPlanned := c.Op == Move || covers(list[i], c.New)
+	return list[i], asPlanned && inOrder(list, i, c.To)
 }
 
 // locate finds an item by its name or, if it has none, by its value. Only the
@@ -48,7 +49,8 @@ func locate(list []any, slot *Slot, value any, match func(got, want any) bool) i
 		return slices.Index(identify(list, slot.Named), slot.ID)
 	}
 	if i := slot.Index; i < len(list) && match(list[i], value) {
-		if id := identify(list[i:i+1], false)[0]; id != slot.Prev && id != slot.Next {
+		id := identify(list[i:i+1], false)[0]
+		if id != slot.Prev && id != slot.Next {
 			return i
 		}
 	}
@@ -56,7 +58,7 @@ func locate(list []any, slot *Slot, value any, match func(got, want any) bool) i
 }
 
 // inOrder reports whether named rule i stands between those of its neighbours
-// that are still there. Rules apply first match only, so their order is meaning.
+// that are still there. Only the first rule that matches applies, so their order matters.
 func inOrder(list []any, i int, slot *Slot) bool {
 	if !slot.Named {
 		return true
@@ -65,6 +67,7 @@ func inOrder(list []any, i int, slot *Slot) bool {
 	return prev < i && (next < 0 || i < next)
 }
 
+// neighbours returns the index in list of each of a slot's neighbours, or -1.
 func neighbours(list []any, slot *Slot) (prev, next int) {
 	ids := identify(list, slot.Named)
 	index := func(id string) int {
@@ -85,13 +88,7 @@ func covers(got, want any) bool {
 	switch want := want.(type) {
 	case object.Doc:
 		got, ok := got.(object.Doc)
-		for key, member := range want {
-			// XC completes a reference, and prints the kind in only some.
-			derived := want["name"] != nil && slices.Contains([]string{"kind", "namespace", "tenant"}, key) &&
-				(member == "" || key == "kind" && got[key] == nil)
-			ok = ok && (member == nil || derived || covers(got[key], member))
-		}
-		return ok
+		return ok && coversMembers(got, want)
 	case []any:
 		got, _ := got.([]any)
 		return slices.EqualFunc(got, want, covers)
@@ -100,6 +97,18 @@ func covers(got, want any) bool {
 		return got == want || sameInstant(got, want)
 	}
 	return got == want
+}
+
+func coversMembers(got, want object.Doc) bool {
+	for key, member := range want {
+		// XC fills in the parts of a reference that were left empty, and prints the kind in only some.
+		inReference := want["name"] != nil && slices.Contains([]string{"kind", "namespace", "tenant"}, key)
+		leftToXC := inReference && (member == "" || (key == "kind" && got[key] == nil))
+		if member != nil && !leftToXC && !covers(got[key], member) {
+			return false
+		}
+	}
+	return true
 }
 
 // same reports whether a and b differ only in how they spell "unset".

@@ -8,7 +8,7 @@ import (
 )
 
 // Undo takes changes back out of a copy of current and keeps whatever else has
-// happened since. It fails if something that they touched has moved.
+// happened since. It fails if something that they touched has changed.
 //
 // Changes that went through [Settle] must still match exactly. Others cannot
 // know XC's defaults, so current may say more than they do.
@@ -32,7 +32,7 @@ func (u undoer) apply(inverse []Change) error {
 		var err error
 		switch {
 		case parent == nil:
-			err = moved(group[0])
+			err = changedSince(group[0])
 		case group[0].IsItem():
 			list, _ := parent[key].([]any)
 			parent[key], err = u.items(list, group)
@@ -51,11 +51,12 @@ func (u undoer) member(parent object.Doc, key string, c Change) error {
 	case !u.match(parent[key], c.Old):
 		// The plan may have made a list for its one rule, which others have joined
 		// since. Then only that rule goes.
-		frame := withoutItems(c.Old)
-		if !object.Unset(c.New) || object.Equal(frame, c.Old) || !u.match(withoutItems(parent[key]), frame) {
-			return moved(c)
+		emptied := withoutItems(c.Old)
+		madeList := object.Unset(c.New) && !object.Equal(emptied, c.Old)
+		if !madeList || !u.match(withoutItems(parent[key]), emptied) {
+			return changedSince(c)
 		}
-		return u.apply(compare(c.Path, c.Old, frame))
+		return u.apply(compare(c.Path, c.Old, emptied))
 	case c.Op == Remove:
 		delete(parent, key)
 	default:
@@ -70,8 +71,8 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 	for _, c := range slices.Backward(changes) {
 		if c.From != nil {
 			i := locate(list, c.From, c.Old, u.match)
-			if i < 0 || c.Op == Remove && !u.match(list[i], c.Old) {
-				return nil, moved(c)
+			if i < 0 || (c.Op == Remove && !u.match(list[i], c.Old)) {
+				return nil, changedSince(c)
 			}
 			c.Old = list[i]
 			list = slices.Delete(list, i, i+1)
@@ -86,18 +87,22 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 	slices.SortFunc(arrivals, byDestination)
 	for _, c := range arrivals {
 		if c.Op == Add && locate(list, c.To, c.New, same) >= 0 {
-			return nil, moved(c)
+			return nil, changedSince(c)
 		}
 		at := formerPlace(list, c.To)
-		if list = slices.Insert(list, at, object.Clone(c.New)); !inOrder(list, at, c.To) {
+		list = slices.Insert(list, at, object.Clone(c.New))
+		if !inOrder(list, at, c.To) {
 			return nil, fmt.Errorf("the former neighbours of %s have changed places", c.place())
 		}
 	}
 	return list, nil
 }
 
+// formerPlace returns where an item that was removed goes back: beside a former neighbour,
+// or else at its former index.
 func formerPlace(list []any, slot *Slot) int {
-	switch prev, next := neighbours(list, slot); {
+	prev, next := neighbours(list, slot)
+	switch {
 	case prev >= 0:
 		return prev + 1
 	case slot.Prev != "" && next >= 0:
@@ -112,13 +117,13 @@ func withoutItems(v any) any {
 	case []any:
 		return []any{}
 	case object.Doc:
-		frame := make(object.Doc, len(v))
+		emptied := make(object.Doc, len(v))
 		for key, member := range v {
-			frame[key] = withoutItems(member)
+			emptied[key] = withoutItems(member)
 		}
-		return frame
+		return emptied
 	}
 	return v
 }
 
-func moved(c Change) error { return fmt.Errorf("%s has changed since", c.place()) }
+func changedSince(c Change) error { return fmt.Errorf("%s has changed since", c.place()) }

@@ -1,5 +1,6 @@
-// Package store keeps plans, revert records and locks: in this process, in a
-// directory, or in Valkey for all replicas. None of them holds a secret.
+// Package store keeps open plans, their states, revert records and locks. [Memory] has them
+// in one process, [Local] and [WithDir] in folders, and [Valkey] where all replicas find them.
+// None of them holds a secret.
 package store
 
 import (
@@ -18,7 +19,6 @@ import (
 
 const (
 	maxPlansPerUser = 100
-	maxPlans        = 10_000
 	// stateLife is how long a state is kept after its last change. After that, a plan that
 	// sent anything still has its revert record.
 	stateLife = 30 * 24 * time.Hour
@@ -75,14 +75,15 @@ func NewMemory() *Memory {
 func (m *Memory) Add(_ context.Context, p *plan.Plan) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now, owned := time.Now(), 0
+	now := time.Now()
 	maps.DeleteFunc(m.plans, func(_ string, open openPlan) bool { return now.After(open.expires) })
+	owned := 0
 	for _, open := range m.plans {
 		if open.owner == p.Owner {
 			owned++
 		}
 	}
-	if owned >= maxPlansPerUser || len(m.plans) >= maxPlans {
+	if owned >= maxPlansPerUser {
 		return errTooManyPlans
 	}
 	m.plans[p.ID] = openPlan{p.Owner, p.Expires, object.Encode(p)}

@@ -57,10 +57,13 @@ func NewValkey(options ValkeyOptions) (*Valkey, error) {
 	}
 	option.Password = cmp.Or(options.Password.Reveal(), option.Password)
 	if option.TLSConfig != nil {
-		option.TLSConfig.RootCAs, option.TLSConfig.InsecureSkipVerify = options.Roots, false
+		option.TLSConfig.RootCAs = options.Roots
+		option.TLSConfig.InsecureSkipVerify = false
 	}
 	option.Dialer.Timeout = valkeyTimeout
-	option.ForceSingleClient, option.DisableCache, option.DisableRetry = true, true, true
+	option.ForceSingleClient = true
+	option.DisableCache = true
+	option.DisableRetry = true
 	option.PipelineMultiplex = -1 // one connection
 	client, err := valkey.NewClient(option)
 	if client == nil {

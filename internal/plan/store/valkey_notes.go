@@ -10,10 +10,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 )
 
-// noteKeys are a kind's notes by id, and their ids by when they end.
+// noteKeys are a kind's notes by id, and their ids by when they expire.
 func noteKeys(kind string) []string { return []string{"notes:" + kind, "notes:" + kind + ":ends"} }
 
-// pruneNotes starts every script, so that none sees a note that has ended.
+// pruneNotes starts every script, so that none sees a note that has expired.
 const pruneNotes = `
 	local function drop(id) redis.call('HDEL', KEYS[1], id); redis.call('ZREM', KEYS[2], id) end
 	for _, id in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], 0, now)) do drop(id) end

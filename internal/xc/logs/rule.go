@@ -5,20 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 // A Rule is one of a record's policy_hits: XC's own decision on the request.
-type Rule struct {
-	Result           string `json:"result,omitempty"`
-	Namespace        string `json:"namespace,omitempty"`
-	Policy           string `json:"policy,omitempty"`
-	Rule             string `json:"rule,omitempty"`
-	ThreatCategories string `json:"ip_threat_categories,omitempty"`
-	RateLimiter      string `json:"rate_limiter_action,omitempty"`
-	Mitigation       string `json:"malicious_user_action,omitempty"`
-	Set              string `json:"-"`
-}
+type Rule waap.LoggedRule
 
 func (r record) rule() Rule {
 	// These are XC's own words, of which a dozen rules must not fill a result.

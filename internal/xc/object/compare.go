@@ -18,28 +18,33 @@ func Equal(a, b any) bool {
 	return a == b
 }
 
-// CompareLists returns the items that only one of two lists has. moved says that those in
-// both changed their order.
+// CompareLists returns the items that only one of two lists has. moved reports whether the
+// items that both have changed their order.
 func CompareLists(was, is any) (gone, added []any, moved bool) {
-	before, after := At[[]any](was), At[[]any](is)
+	before := At[[]any](was)
+	after := At[[]any](is)
 	// Most changes are in one place, and this spares comparing every item with every other.
 	for len(before) > 0 && len(after) > 0 && Equal(before[0], after[0]) {
-		before, after = before[1:], after[1:]
+		before = before[1:]
+		after = after[1:]
 	}
 	for len(before) > 0 && len(after) > 0 && Equal(before[len(before)-1], after[len(after)-1]) {
-		before, after = before[:len(before)-1], after[:len(after)-1]
+		before = before[:len(before)-1]
+		after = after[:len(after)-1]
 	}
-	part := func(items, others []any) (only, both []any) {
-		for _, item := range items {
-			if slices.ContainsFunc(others, func(other any) bool { return Equal(item, other) }) {
-				both = append(both, item)
-			} else {
-				only = append(only, item)
-			}
-		}
-		return only, both
-	}
-	gone, keptBefore := part(before, after)
-	added, keptAfter := part(after, before)
+	gone, keptBefore := partition(before, after)
+	added, keptAfter := partition(after, before)
 	return gone, added, !Equal(keptBefore, keptAfter)
+}
+
+// partition splits items into those that others lacks, and those that it has too.
+func partition(items, others []any) (only, both []any) {
+	for _, item := range items {
+		if slices.ContainsFunc(others, func(other any) bool { return Equal(item, other) }) {
+			both = append(both, item)
+		} else {
+			only = append(only, item)
+		}
+	}
+	return only, both
 }

@@ -1,6 +1,9 @@
-// Package object names XC objects and holds them as JSON trees in which
-// nothing is lost: unknown members, nulls, empty markers and big numbers all
-// go back as they came.
+// Package object names XC objects and holds them as JSON trees in which nothing is lost:
+// unknown members, nulls, empty markers and big numbers all go back as they came.
+//
+// A tree is any decoded JSON value, and a [Doc] is one that is an object. A member is one
+// of an object's names and its value. A marker is a member whose value is {}, which XC
+// takes for "on". A [Form] is an object in the shape that XC needs to replace it.
 package object
 
 import (

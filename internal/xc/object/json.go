@@ -11,8 +11,8 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// dialect is that of encoding/json with UseNumber, spoken by its successor, which
-// reads a reply in one pass and a fraction of the time.
+// dialect makes json/v2, which can decode a long list item by item, behave as
+// encoding/json does with UseNumber.
 var dialect = jsonv2.JoinOptions(
 	jsonv1.DefaultOptionsV1(),
 	jsonv1.ReportErrorsWithLegacySemantics(false), // they cost a second pass
@@ -84,7 +84,8 @@ func readDoc(dec *jsontext.Decoder) (Doc, error) {
 			return doc, err
 		}
 		name := token.String()
-		if doc[name], err = readTree(dec); err != nil {
+		doc[name], err = readTree(dec)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// An Abridged value marshals to less than it holds.
+// An Abridged value leaves a part of itself out of its JSON, to keep a result short.
 type Abridged interface {
 	// Whole returns all of it, as a value that is not itself Abridged.
 	Whole() any
