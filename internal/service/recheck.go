@@ -13,8 +13,9 @@ import (
 
 // While a plan waits on the page, someone may change its objects in XC's console. Only the
 // requester's token can find that out, and a browser brings none. So the replica that took
-// the requester's call keeps their token in memory until the plan ends, and reads with it
-// when someone looks at the plan. Another replica asks it to, through a note.
+// the requester's call keeps their token in memory until the plan's deadline at most,
+// and reads with it when someone looks at the plan. Another replica asks it to,
+// through a note.
 
 // How old the last comparison with XC may be.
 const (

@@ -16,22 +16,21 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// changeGroup draws some changes, below the names of all the objects that get them. Nothing
+// changeGroup draws some changes, with the names of all the objects that get them. Nothing
 // in a diff is ever folded away.
 func changeGroup(group plan.Group) g.Node {
-	const namedInHeading = 5
-	heading := g.Group{h.H3(untrusted(plan.Names(group.Targets)))}
-	if len(group.Targets) > namedInHeading {
-		heading = g.Group{
-			h.H3(g.Text("On each of " + prose.Count(len(group.Targets), "object"))),
-			h.P(h.Class("targets"), untrusted(plan.Names(group.Targets))),
-		}
+	const namedInHeading = 3
+	targets := untrusted(plan.Names(group.Targets))
+	changes := g.Map(runsOf(group.Changes), changeBox)
+	if len(group.Targets) <= namedInHeading {
+		return g.Group{h.H3(targets), changes}
 	}
-	return g.Group{heading, g.Map(runsOf(group.Changes), changeBox)}
+	heading := h.H3(g.Text("On each of " + prose.Count(len(group.Targets), "object")))
+	return g.Group{heading, changes, h.P(h.Class("targets"), g.Text("They are: "), targets)}
 }
 
-// runsOf puts together the changes that add or remove neighbouring one-line items of a list,
-// such as the prefixes of a feed. Any other change is a run of its own.
+// runsOf puts together the changes that add or remove neighbouring items of a list that differ
+// in one value, such as the prefixes of a feed. Any other change is a run of its own.
 func runsOf(changes []diff.Change) [][]diff.Change {
 	var runs [][]diff.Change
 	for i, c := range changes {
@@ -45,11 +44,16 @@ func runsOf(changes []diff.Change) [][]diff.Change {
 }
 
 func follows(previous, c diff.Change) bool {
-	before, now := plainSlot(previous), plainSlot(c)
-	return before != nil && now != nil && now.Index == before.Index+1 && previous.Op == c.Op && slices.Equal(previous.Path, c.Path)
+	before := plainSlot(previous)
+	now := plainSlot(c)
+	if before == nil || now == nil || now.Index != before.Index+1 {
+		return false
+	}
+	return previous.Op == c.Op && slices.Equal(previous.Path, c.Path) && previous.Leaves()[0].Path == c.Leaves()[0].Path
 }
 
-// plainSlot returns the place of a one-line item without a name that c adds or removes, or nil.
+// plainSlot returns the place of the item that c adds or removes, if that has one value and
+// no name. Otherwise it returns nil.
 func plainSlot(c diff.Change) *diff.Slot {
 	slot := cmp.Or(c.To, c.From)
 	if slot == nil || slot.Named || len(c.Leaves()) != 1 {
@@ -58,29 +62,36 @@ func plainSlot(c diff.Change) *diff.Slot {
 	return slot
 }
 
-// changeBox draws a run: where it starts, then what goes and what comes.
+// changeBox draws a run: where it is, then what goes and what comes.
 func changeBox(run []diff.Change) g.Node {
-	first := run[0]
+	c := run[0]
 	view := diff.Views(run[:1])[0]
-	verb := capitalised(string(first.Op)) + " "
+	verb := capitalised(string(c.Op)) + " "
+	note := view.Position
+	removed := g.Map(appendLines(nil, 0, labelOf(c), c.Old), line.draw)
+	added := g.Map(appendLines(nil, 0, labelOf(c), c.New), line.draw)
 	if len(run) > 1 {
-		verb += prose.Count(len(run), "item") + " from "
+		verb += prose.Count(len(run), "item") + ", starting at "
+		if field := strings.TrimPrefix(c.Leaves()[0].Path, "."); field != "" {
+			note = "each has only " + field
+		}
+		removed = onlyValues(run)
+		added = removed
 	}
 	place := h.Div(h.Class("place"),
 		h.B(g.Text(verb)), h.Code(untrusted(view.Path)),
-		g.If(view.Position != "", h.Span(h.Class("quiet"), untrusted(" ("+view.Position+")"))),
+		g.If(note != "", h.Span(h.Class("quiet"), untrusted(" ("+note+")"))),
 	)
-	var removed, added []line
+	return h.Div(h.Class("change"), place, g.If(view.Old != nil, h.Del(removed)), g.If(view.New != nil, h.Ins(added)))
+}
+
+// onlyValues draws the one value of each item of a run, in columns.
+func onlyValues(run []diff.Change) g.Group {
+	nodes := g.Group{h.Class("columns")}
 	for _, c := range run {
-		removed = appendLines(removed, 0, labelOf(c), c.Old)
-		added = appendLines(added, 0, labelOf(c), c.New)
+		nodes = append(nodes, line{text: string(object.Encode(c.Leaves()[0].Value))}.draw())
 	}
-	const inColumns = 12
-	columns := g.If(len(run) >= inColumns, h.Class("columns"))
-	return h.Div(h.Class("change"), place,
-		g.If(view.Old != nil, h.Del(columns, g.Map(removed, line.draw))),
-		g.If(view.New != nil, h.Ins(columns, g.Map(added, line.draw))),
-	)
+	return nodes
 }
 
 // labelOf repeats a changed field's name beside its value. XC makes a choice with an empty

@@ -8,10 +8,10 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // outcome draws a plan that is being applied, or has ended. What became of it comes first,
@@ -56,11 +56,11 @@ func (p *Page) explanation(state *plan.State) g.Node {
 	case plan.PhaseReplaced:
 		return h.P(g.Text("The assistant added to it, "), when, g.Text(". "+nothingWritten+" The larger plan needs its own approval: "), p.planLink(state.ReplacedBy))
 	case plan.PhaseStale:
-		return g.Group{cause(state.Problem), h.P(g.Text("So it ended, "), when, g.Text(". "+nothingWritten+" The assistant can plan again."))}
+		return g.Group{h.P(g.Text("It can no longer be applied, as of "), when, g.Text(". "+nothingWritten+" The assistant can plan again.")), cause(state.Problem)}
 	case plan.PhaseReverted:
 		return g.Group{h.P(g.Text("It was applied, and then undone, "), when, g.Text(".")), p.undoAdvice(state)}
 	default:
-		return g.Group{cause(state.Problem), h.P(g.Text("It stopped, "), when, g.Text(". Nothing was changed."))}
+		return g.Group{h.P(g.Text("It stopped, "), when, g.Text(". Nothing was changed.")), cause(state.Problem)}
 	}
 }
 
@@ -77,13 +77,7 @@ func cause(problem *plan.Problem) g.Node {
 	if problem == nil {
 		return nil
 	}
-	if problem.Code == fault.PlanStale { // its text names the object
-		return h.P(g.Text("The plan no longer fits the tenant: "), untrusted(problem.Text+"."))
-	}
-	if problem.Object.Name == "" {
-		return h.P(untrusted(sentence(problem.Text)))
-	}
-	return h.P(g.Text("The problem was with "), h.Code(untrusted(problem.Object.ID())), untrusted(": "+problem.Text+"."))
+	return h.P(g.Text("The reason: "), untrusted(problem.Text+"."))
 }
 
 func refusal(r *plan.Refusal) g.Node {
@@ -138,12 +132,18 @@ var resultLooks = []resultLook{
 
 // objectResults lists every object under what became of it.
 func objectResults(state *plan.State) g.Node {
+	// The kind is worth its room only if it tells objects apart.
+	nameOf := object.Ref.ID
+	otherKind := func(o plan.ObjectState) bool { return o.Target.Kind != state.Objects[0].Target.Kind }
+	if len(state.Objects) == 1 || slices.ContainsFunc(state.Objects, otherKind) {
+		nameOf = object.Ref.String
+	}
 	var groups g.Group
 	for i, result := range resultLooks {
 		var objects []string
 		for _, o := range state.Objects {
 			if result.has(o) {
-				objects = append(objects, o.Target.String())
+				objects = append(objects, nameOf(o.Target))
 			}
 		}
 		if len(objects) == 0 {

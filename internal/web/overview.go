@@ -23,7 +23,7 @@ func (p *Page) overviewScreen(o service.Overview) screen {
 		g.If(len(o.Current) == 0, nothing),
 		g.Map(o.Current, p.currentRow),
 		g.If(len(o.Ended) > 0, h.H2(g.Text("Ended lately"))),
-		g.Map(o.Ended, p.endedRow),
+		g.Map(o.Ended, p.stateRow),
 	)
 	// The list reads the states of many plans, so it is asked for less often.
 	return screen{name: "overview", title: "Waiting", viewer: o.Viewer, state: state, pollEvery: 4 * time.Second, body: body}
@@ -32,7 +32,7 @@ func (p *Page) overviewScreen(o service.Overview) screen {
 func (p *Page) currentRow(view service.PlanView) g.Node {
 	state := view.State
 	if view.Open == nil {
-		return p.endedRow(state)
+		return p.stateRow(state)
 	}
 	status := pill(plainTone, "Waiting for others")
 	if view.Open.MayApprove {
@@ -43,10 +43,10 @@ func (p *Page) currentRow(view service.PlanView) g.Node {
 	return p.row(state, status, timeLeft(state.Deadline()))
 }
 
-// endedRow also draws a plan that is being applied.
-func (p *Page) endedRow(state *plan.State) g.Node {
+// stateRow draws a plan that is being applied, or has ended.
+func (p *Page) stateRow(state *plan.State) g.Node {
 	counted := state.Phase == plan.PhaseApplying || state.Phase == plan.PhasePartlyApplied
-	details := h.Span(h.Class("quiet"), g.If(counted, g.Text(changedCount(state)+", ")), moment(state.Since))
+	details := h.Span(h.Class("quiet"), moment(state.Since), g.If(counted, g.Text(". "+changedCount(state)+".")))
 	return p.row(state, phaseLook(state).pill(), details)
 }
 

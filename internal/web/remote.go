@@ -57,14 +57,21 @@ func (r Remote) ask(ctx context.Context, method string, body []byte) (ring servi
 	if err != nil {
 		return ring, err
 	}
+	if response.StatusCode == http.StatusOK {
+		err := object.Decode(data, &ring)
+		if err == nil && ring.User != "" {
+			return ring, nil
+		}
+	}
 	var refusal problem
-	switch {
-	case response.StatusCode == http.StatusOK && object.Decode(data, &ring) == nil && ring.User != "":
-		return ring, nil
-	case object.Decode(data, &refusal) == nil && refusal.Code != "":
-		return ring, &fault.Error{Code: fault.Code(shown(string(refusal.Code))), What: shown(refusal.What), Next: shown(refusal.Next)}
+	if object.Decode(data, &refusal) == nil && refusal.Code != "" {
+		return ring, refusal.asError()
 	}
 	return ring, fmt.Errorf("%s answered %d, and not as the approval page does; give the address in the server's F5XC_MCP_PUBLIC_URL", r.URL, response.StatusCode)
 }
 
-func shown(text string) string { return sanitize.Text(text, sanitize.MaxText) }
+// asError makes another server's words safe for a terminal.
+func (p problem) asError() error {
+	clean := func(text string) string { return sanitize.Text(text, sanitize.MaxText) }
+	return &fault.Error{Code: fault.Code(clean(string(p.Code))), What: clean(p.What), Next: clean(p.Next)}
+}

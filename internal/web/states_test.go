@@ -138,7 +138,7 @@ func TestAnEndedPlanSaysHowItEnded(t *testing.T) {
 		"applied": {apply, "applied", []string{"Changed 12 objects", "ask your assistant to revert"}, []string{"Not sent"}, 12},
 		"the fifth is refused": {
 			failing(4, http.StatusForbidden), "partly_applied",
-			[]string{"4 of 12 objects changed", "Rejected 1 object", "Changed 4 objects", "Not sent 7 objects", "The problem was with prod/site-04"},
+			[]string{"4 of 12 objects changed", "Rejected 1 object", "Changed 4 objects", "Not sent 7 objects", "XC answered 403", "for http_loadbalancer prod/site-04"},
 			nil, 4,
 		},
 		"a gateway timeout": {
@@ -177,7 +177,7 @@ func TestAnEndedPlanSaysHowItEnded(t *testing.T) {
 			contains(t, page, `data-screen="`+c.screen+`"`)
 			contains(t, words(page), c.says...)
 			lacks(t, words(page), c.never...)
-			if got := strings.Count(between(page, "What changed", `class="change"`), "site-"); got != c.changed {
+			if got := strings.Count(between(page, "What changed", "Who asked"), "site-"); got != c.changed {
 				t.Errorf("%d sites stand under what changed, want %d", got, c.changed)
 			}
 		})
