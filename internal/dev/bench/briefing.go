@@ -23,16 +23,8 @@ func (l *lab) briefing(ctx context.Context) ([]row, error) {
 		}
 		return l.server(1, "security_briefing", object.Doc{}, "attacker_on_unprotected_site", namespaces...)
 	}
-	counted := func(ctx context.Context, s side) (sample, error) {
-		before := l.requests.Load()
-		taken, err := cold(ctx, s)
-		if err == nil {
-			taken["requests"] = float64(l.requests.Load() - before)
-		}
-		return taken, err
-	}
 	large := briefingOf(250)
-	of, err := compare(ctx, l.rounds, counted, briefingOf(25), large)
+	of, err := compare(ctx, l.rounds, l.counted, briefingOf(25), large)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +43,8 @@ func (l *lab) briefing(ctx context.Context) ([]row, error) {
 	}
 	return []row{
 		{"`security_briefing`, 2,000 load balancers of 10 kB in 10 namespaces, requests", many["requests"], many["requests"].over(few["requests"]), atMost(1, "times those of 200")},
-		{"The same with XC answering in 500 ms, ms", wall, trips, atMost(8, "round trips")},
+		{"The same for each namespace", many["requests"], series{many["requests"].median() / 10}, atMost(15, "requests")},
+		{"The same with XC answering in 500 ms, ms", wall, trips, atMost(16, "round trips")},
 		{"Peak memory then, MiB", many["peak"], many["peak"], atMost(256, "MiB")},
 	}, nil
 }

@@ -18,14 +18,7 @@ func (l *lab) evidence(ctx context.Context) ([]row, error) {
 		want := fmt.Sprintf(`\"requests\":%d,\"clients\":40,\"ordinary_clients\":30,`, events)
 		return l.server(1, "plan_set_waf_mode", object.Doc{"name": "waf", "mode": "blocking"}, want, namespace)
 	}
-	of, err := compare(ctx, l.rounds, func(ctx context.Context, s side) (sample, error) {
-		before := l.requests.Load()
-		taken, err := cold(ctx, s)
-		if err == nil {
-			taken["requests"] = float64(l.requests.Load() - before)
-		}
-		return taken, err
-	}, toBlocking("flooded", 100_000), toBlocking("drowned", 1_000_000))
+	of, err := compare(ctx, l.rounds, l.counted, toBlocking("flooded", 100_000), toBlocking("drowned", 1_000_000))
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,8 @@ type side struct {
 	arguments object.Doc
 	// want is in every reply that did the whole job.
 	want string
+	// mayBeIncomplete accepts a reply that says what it left unread.
+	mayBeIncomplete bool
 	// calls is how many to time in one process.
 	calls int
 }
@@ -50,7 +52,7 @@ func (l *lab) server(calls int, tool string, arguments object.Doc, want string, 
 // check refuses to time a call that failed or left something out.
 func (s side) check(reply []byte) error {
 	has := func(text string) bool { return bytes.Contains(reply, []byte(text)) }
-	if !has(s.want) || has(`"isError":true`) || has(`\"incomplete\"`) {
+	if !has(s.want) || has(`"isError":true`) || (has(`\"incomplete\"`) && !s.mayBeIncomplete) {
 		return fmt.Errorf("%s answered %.500s", s.tool, reply)
 	}
 	return nil
