@@ -145,6 +145,11 @@ func TestAuditGatesOnWhatIsNewOrUnreadable(t *testing.T) {
 	if got := gjson.Get(earlier, `[complete,summary.waf.none,findings.#(team=="web").load_balancer]`).Raw; got != `[true,2,"lb-1"]` || !strings.Contains(trail, `"tool":"audit"`) {
 		t.Errorf("got %s, and the trail %s", got, trail)
 	}
+	selected, _ := output(t, command(t, env, "audit", "--format", "json", "--select", "owner=web"), 0)
+	if got := gjson.Get(selected, `[selector,summary.waf.none,findings.#(load_balancer=="lb-0").id]`).Raw; got != `["owner=web",1]` {
+		t.Errorf("the selection gave %s", got)
+	}
+	run(t, command(t, env, "audit", "--select", "owner=nobody"), 1, "selects no load balancer")
 	gate := []string{"audit", "--fail-on", "critical", "--baseline", save(t, earlier)}
 	run(t, command(t, env, gate[:3]...), 1, "waf-none", "2 findings at or above critical")
 	run(t, command(t, env, gate...), 0, "2 critical (0 new)")

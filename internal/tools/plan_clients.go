@@ -21,7 +21,7 @@ const maxClientTTL = 365 * logs.Day
 type blockArgs struct {
 	Client       tool.List `json:"client" jsonschema:"Addresses, prefixes, AS64500, country:NL or ja4:..., with commas"`
 	TTL          string    `json:"ttl" jsonschema:"Such as 1h, 30d or a date"`
-	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"One or several. Default: all that saw any of them in 24h"`
+	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"Names, * or labels. Default: all that saw any of them in 24h"`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
 	tool.Why
 	tool.AddTo
@@ -100,7 +100,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 type trustArgs struct {
 	Client       tool.List `json:"client" jsonschema:"Addresses, prefixes or AS64500, with commas"`
 	TTL          string    `json:"ttl" jsonschema:"Such as 8h or a date"`
-	LoadBalancer tool.List `json:"load_balancer" jsonschema:"One or several"`
+	LoadBalancer tool.List `json:"load_balancer" jsonschema:"Names, * or labels"`
 	Skip         tool.List `json:"skip,omitempty" jsonschema:"waf (default), bot, mum, ip_reputation, ddos..."`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
 	tool.Why

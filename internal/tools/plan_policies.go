@@ -14,7 +14,7 @@ import (
 )
 
 type rateLimitArgs struct {
-	LoadBalancer tool.List `json:"load_balancer" jsonschema:"One or several"`
+	LoadBalancer tool.List `json:"load_balancer" jsonschema:"Names, * or labels"`
 	Limit        int       `json:"limit" jsonschema:"Requests for each client"`
 	Per          string    `json:"per" jsonschema:"second, minute or hour"`
 	Path         string    `json:"path,omitempty" jsonschema:"Such as /login or /api/*. Default: the whole site"`
@@ -39,7 +39,7 @@ func planSetRateLimit(ctx context.Context, call *tool.Call, in rateLimitArgs) ([
 }
 
 type policyArgs struct {
-	LoadBalancer    tool.List `json:"load_balancer" jsonschema:"One or several"`
+	LoadBalancer    tool.List `json:"load_balancer" jsonschema:"Names, * or labels"`
 	Name            string    `json:"name" case:"lower"`
 	PolicyNamespace string    `json:"policy_namespace,omitempty" case:"lower"`
 	Position        string    `json:"position,omitempty" jsonschema:"first (default), last or a number" case:"lower"`

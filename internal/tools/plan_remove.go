@@ -21,7 +21,7 @@ import (
 type removeArgs struct {
 	Rules        tool.List `json:"rules,omitempty" jsonschema:"Names, clients, a limit's path or rate_limit, with commas"`
 	Expired      bool      `json:"expired,omitempty" jsonschema:"All expired rules"`
-	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"One or several. Default: wherever these clients are blocked or trusted"`
+	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"Names, * or labels. Default: wherever these clients are blocked or trusted"`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
 	tool.Why
 	tool.AddTo
