@@ -24,7 +24,7 @@ func (l *lab) apply(ctx context.Context) ([]row, error) {
 	for _, sites := range []int{50, 250} {
 		namespace := fmt.Sprint("apply-", sites)
 		l.fillWithAttackedSites(namespace, sites)
-		block := l.server(1, "plan_block_client", object.Doc{"client": sim.AttackerIP, "ttl": "1h"}, "", namespace)
+		block := l.server(1, "plan_block_client", object.Doc{"load_balancer": "*", "client": sim.AttackerIP, "ttl": "1h"}, "", namespace)
 		toPlan, toApply, err := l.planAndApply(ctx, block)
 		if err != nil {
 			return nil, err
