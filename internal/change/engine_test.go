@@ -125,3 +125,12 @@ func TestAStoppingServerEndsALongApplyInTime(t *testing.T) {
 		wantBlocking(t, b.tenant, 20, 0, 1, 2)
 	})
 }
+
+// A certificate's state, say, changes in a list while the object's form stays as it is.
+func TestAnObjectThatIsOnlyListedDifferentlyIsNotStale(t *testing.T) {
+	b := newBench(t, 1)
+	p := b.planBlock(upTo(1))
+	p.Steps[0].ReadDigest = "as it was listed then"
+	must(t, b.apply(p))
+	wantBlocking(t, b.tenant, 1, 0)
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -31,6 +32,7 @@ func onceConfirmed(s *servertest.Server, do func()) {
 }
 
 func TestABlockOnManySitesTakesFewRequests(t *testing.T) {
+	t.Parallel()
 	const sites = 50
 	s := serve(t, fleet(sites))
 	planned := s.OK("plan_block_client", args{"load_balancer": "*", "client": attacker, "ttl": "1h"})
@@ -45,6 +47,7 @@ func TestABlockOnManySitesTakesFewRequests(t *testing.T) {
 }
 
 func TestAWriteThatGetsA429IsSentAgain(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(5))
 	s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Skip: 2, Times: 1, Status: 429})
 	s.OK("apply_plan", servertest.PlanID(planBlock(s, upTo(5))))
@@ -55,6 +58,7 @@ func TestAWriteThatGetsA429IsSentAgain(t *testing.T) {
 }
 
 func TestAWriteIsCheckedAgainAfterA429(t *testing.T) {
+	t.Parallel()
 	tenant := fleet(1)
 	tenant.Set(sim.Options{NoResourceVersion: true})
 	s := serve(t, tenant)
@@ -64,6 +68,7 @@ func TestAWriteIsCheckedAgainAfterA429(t *testing.T) {
 }
 
 func TestAWriteThatMayStillLandHasAnUnknownOutcome(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(4))
 	id := servertest.PlanID(planBlock(s, upTo(4)))
 	s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Status: 504})
@@ -74,6 +79,7 @@ func TestAWriteThatMayStillLandHasAnUnknownOutcome(t *testing.T) {
 
 //proves:no-version overwrite: A write that XC cannot make conditional is high risk
 func TestAnObjectWithoutAVersionMakesAPlanHighRisk(t *testing.T) {
+	t.Parallel()
 	tenant := fleet(1)
 	s := serve(t, tenant)
 	if codes := planBlock(s, upTo(1)).Get("risk_codes").Raw; strings.Contains(codes, "no_resource_version") {
@@ -85,6 +91,7 @@ func TestAnObjectWithoutAVersionMakesAPlanHighRisk(t *testing.T) {
 }
 
 func TestAPassingFaultBeforeTheFirstWriteKeepsTheApproval(t *testing.T) {
+	t.Parallel()
 	for name, op := range map[string]catalog.Op{"the object": lb.Get(), "what a risk depends on": waf.Get()} {
 		t.Run(name, func(t *testing.T) {
 			tenant := fleet(1)
@@ -105,6 +112,7 @@ func TestAPassingFaultBeforeTheFirstWriteKeepsTheApproval(t *testing.T) {
 }
 
 func TestAPlanThatWaitsForASecondPersonSurvivesARestart(t *testing.T) {
+	t.Parallel()
 	tenant := fleet(1)
 	dir := t.TempDir()
 	settings := func(s *setup) {
@@ -129,6 +137,7 @@ func TestAPlanThatWaitsForASecondPersonSurvivesARestart(t *testing.T) {
 
 //proves:kill-switch-folder confirmation: A kill switch whose folder is missing counts as on
 func TestAKillSwitchWithoutAFolderRefusesWrites(t *testing.T) {
+	t.Parallel()
 	folder := filepath.Join(t.TempDir(), "unmounted")
 	s := serve(t, fleet(1), func(s *setup) { s.KillSwitch = filepath.Join(folder, "stop") })
 	id := servertest.PlanID(planBlock(s, upTo(1)))
@@ -142,6 +151,7 @@ func TestAKillSwitchWithoutAFolderRefusesWrites(t *testing.T) {
 
 //proves:state-first trail: A plan's state says that a request may have left before it does
 func TestAnotherServerSaysHowFarAnApplyIs(t *testing.T) {
+	t.Parallel()
 	tenant := fleet(3)
 	dir := t.TempDir()
 	sameFolder := func(s *setup) { s.StateDir = dir }
@@ -167,6 +177,7 @@ func TestAnotherServerSaysHowFarAnApplyIs(t *testing.T) {
 
 //proves:later-no confirmation: A no ends a plan whose earlier yes is still usable
 func TestANoAfterAPassingFaultEndsThePlan(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(1))
 	request := service.Request{Caller: s.Service.Local(), Tool: "apply_plan", Arguments: object.Encode(servertest.PlanID(planBlock(s, upTo(1))))}
 	request.Confirmation.CanAsk = true
@@ -187,6 +198,7 @@ func TestANoAfterAPassingFaultEndsThePlan(t *testing.T) {
 }
 
 func TestAPlanIsNotRevertedWhileItIsBeingApplied(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := serve(t, fleet(3), servertest.InProcess)
 		id := servertest.PlanID(planBlock(s, upTo(3)))
@@ -196,4 +208,16 @@ func TestAPlanIsNotRevertedWhileItIsBeingApplied(t *testing.T) {
 		}})
 		s.OK("apply_plan", id)
 	})
+}
+
+func TestAnApplyGoesOnWhenValkeyLosesItsData(t *testing.T) {
+	t.Parallel()
+	valkey := valkeytest.Start(t)
+	s := serve(t, fleet(3), func(s *setup) { s.ValkeyURL = valkey.URL })
+	id := servertest.PlanID(planBlock(s, upTo(3)))
+	s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Skip: 1, Times: 1, Before: valkey.Restart})
+	s.OK("apply_plan", id)
+	wantIn(t, s.Fail("apply_plan", id, fault.PlanUnknownOrExpired), "was applied at")
+	s.Change("plan_revert", id)
+	wantBlocking(t, s.Tenant, 3)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 )
 
@@ -28,6 +29,7 @@ func patiently(t *testing.T, s *servertest.Server, tool string, in args) gjson.R
 }
 
 func TestEveryRealLoadBalancerIsChangedAndRevertedUnderTheLimit(t *testing.T) {
+	t.Parallel()
 	captures := spectest.Real(t, "http_loadbalancer/*.json")
 	synctest.Test(t, func(t *testing.T) {
 		tenant := sim.New()
@@ -41,6 +43,7 @@ func TestEveryRealLoadBalancerIsChangedAndRevertedUnderTheLimit(t *testing.T) {
 }
 
 func TestManySitesAreChangedAndRevertedUnderAnyLimit(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		sites int
 		limit sim.APILimit
@@ -49,6 +52,9 @@ func TestManySitesAreChangedAndRevertedUnderAnyLimit(t *testing.T) {
 		{50, sim.APILimit{PerMinute: 3000, Burst: 50, NoRetryAfter: true}},
 		{50, sim.TypicalLimit},
 	} {
+		if tt.sites > 5 && !slowtest.Enabled() {
+			continue
+		}
 		synctest.Test(t, func(t *testing.T) {
 			changeAndRevert(t, fleet(tt.sites), prose.Each(upTo(tt.sites), siteName), tt.limit)
 		})

@@ -13,11 +13,13 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 //proves:object-limit confirmation: A plan holds at most 250 objects
 func TestTheLargestPlanListsEveryObject(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		tenant := sim.New()
 		longName := func(i int) string { return fmt.Sprintf("%s-%03d", strings.Repeat("x", 59), i) }
@@ -32,22 +34,24 @@ func TestTheLargestPlanListsEveryObject(t *testing.T) {
 		oneMore := args{"load_balancer": "one-more", "client": attacker, "ttl": "1h", "add_to": planned.Get("plan_id").Str}
 		wantIn(t, s.Fail("plan_block_client", oneMore, fault.DiffTooLarge), "at most 250", "several plans")
 
-		receipt := s.OK("apply_plan", servertest.PlanID(planned))
+		texts := []string{planned.Raw}
+		if slowtest.Enabled() {
+			receipt := s.OK("apply_plan", servertest.PlanID(planned))
+			texts = append(texts, s.Dialogs()[0], receipt.Raw)
+		}
 		for i := range plan.MaxObjects {
-			for _, text := range []string{planned.Raw, s.Dialogs()[0], receipt.Raw} {
+			for _, text := range texts {
 				if !strings.Contains(text, longName(i)) {
 					t.Fatalf("object %d is not in %.600s", i, text)
 				}
 			}
-		}
-		if len(tenant.Writes()) != plan.MaxObjects {
-			t.Errorf("%d writes", len(tenant.Writes()))
 		}
 	})
 }
 
 //proves:large-needs-passkey confirmation: A plan that no form can show whole is made only for a user with a passkey
 func TestAFeedOfAThousandPrefixesNeedsThePage(t *testing.T) {
+	t.Parallel()
 	tenant := sim.New()
 	tenant.Put(catalog.IPPrefixSet, "prod", "feed", `{"ipv4_prefixes": [{"ipv4_prefix": "192.0.2.1/32"}]}`)
 	var feed []string

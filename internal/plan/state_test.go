@@ -3,6 +3,7 @@ package plan_test
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -205,5 +206,21 @@ func TestAPlanWithOnlyARevertRecordHasAState(t *testing.T) {
 		if state, err := l.approvals.State(t.Context(), id); err != nil || state.Phase != tt.want {
 			t.Errorf("got %+v, %v, want %s", state, err, tt.want)
 		}
+	}
+}
+
+// The file has every member of its version, though no one plan would.
+func TestAStateOfVersion1OpensWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/state-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	state, err := plan.DecodeState(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got, want any
+	if err := errors.Join(object.Convert(state, &got), object.Decode(stored, &want)); err != nil || !object.Equal(got, want) {
+		t.Errorf("it opens as %s, %v", object.Encode(state), err)
 	}
 }
