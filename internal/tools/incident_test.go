@@ -188,7 +188,7 @@ func TestOneErrorListsEveryBadItem(t *testing.T) {
 	b.Fail(blockTool, onWeb("load_balancer", ",", "client", "192.0.2.1", "ttl", "1h"), fault.InvalidArgument)
 	b.says(b.Fail(blockTool, blockFor(strings.Trim(repeated(21, "192.0.2.#"), "[]"), "1h"), fault.InvalidArgument), "the most is 20")
 	b.OK(blockTool, onWeb("client", strings.Trim(repeated(20, "192.0.2.#"), "[]"), "ttl", "1h", "reason", "a botnet"))
-	b.says(b.Fail(blockTool, onWeb("load_balancer", strings.Trim(repeated(51, "lb-#"), "[]"), "client", "192.0.2.1", "ttl", "1h"), fault.DiffTooLarge), "at most 50", "several plans")
+	b.says(b.Fail(blockTool, onWeb("load_balancer", strings.Trim(repeated(251, "lb-#"), "[]"), "client", "192.0.2.1", "ttl", "1h"), fault.DiffTooLarge), "at most 250", "several plans")
 	b.NoWrites()
 }
 
