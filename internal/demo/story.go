@@ -9,17 +9,19 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/readiness"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
-type arguments = map[string]string
+type arguments = map[string]any
 
-// story is a morning's work: audit, explain a block, fix it, think again, and stop an attacker.
+// story is a morning's work: audit, explain a block, fix it, think again, take a firewall to
+// blocking, and stop an attacker.
 func (t *tour) story(ctx context.Context) error {
 	t.say("A real MCP client drives the real server, on a simulated tenant.\nNothing leaves this process.")
-	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.block, t.reviewTerraform, t.showTrail} {
+	for _, chapter := range []func(context.Context) error{t.review, t.explain, t.fix, t.tune, t.block, t.reviewTerraform, t.showTrail} {
 		if err := chapter(ctx); err != nil {
 			return err
 		}
@@ -69,6 +71,21 @@ func (t *tour) fix(ctx context.Context) error {
 		t.say("\n# Take it back. A revert is a plan like any other.")
 		_, _, err = t.change(ctx, "plan_revert", arguments{"plan_id": id})
 	}
+	return err
+}
+
+func (t *tour) tune(ctx context.Context) error {
+	t.say("\n# The API's firewall only monitors. Can it block?")
+	var r readiness.Readiness
+	if err := t.call(ctx, "assess_blocking_readiness", arguments{"load_balancer": "api"}, &r); err != nil {
+		return err
+	}
+	t.paragraph("Verdict: %s. It would block %d requests.", r.Verdict, r.WouldBlock)
+	for _, g := range r.FalsePositives {
+		t.paragraph("Likely false positive: %s, from %s (%s).", g.Cause, prose.Count(g.Clients, "client"), g.Why)
+	}
+	t.say("\n# Exclude its false positives and switch it to blocking, with one confirmation.")
+	_, _, err := t.change(ctx, "plan_tune_firewall", arguments{"load_balancer": "api", "then_block": true})
 	return err
 }
 

@@ -94,7 +94,7 @@ func (r refusal) Error() string { return string(r) }
 
 // call shows a tool call, makes it and decodes its result.
 func (t *tour) call(ctx context.Context, tool string, args arguments, into any) error {
-	shown, _ := json.Marshal(args) // strings always marshal
+	shown, _ := json.Marshal(args) // strings and booleans always marshal
 	t.say("> %s %s", tool, shown)
 	result, err := t.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {

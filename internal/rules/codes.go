@@ -8,6 +8,7 @@ const (
 	WeakerFirewall     = "weaker_firewall"
 	MasksLess          = "masks_less"
 	BroadExclusion     = "broad_exclusion"
+	ExcludesUnclear    = "excludes_unclear"
 	RuleTakesOver      = "rule_takes_over"
 	UnblocksClient     = "unblocks_client"
 	BlocksNetwork      = "blocks_network"

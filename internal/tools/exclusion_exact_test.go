@@ -69,10 +69,11 @@ func TestAPlanCountsWhatStaysBlockedAndWidenCoversIt(t *testing.T) {
 	b.has(b.OK(addExclusion, request).Get("warnings"), "stays blocked in 29 other requests", "widen: true")
 
 	b.blockedAt("/profile", byCustomer(41))
+	b.blockedAt("/profile", byCustomer(42))
 	request["widen"] = true
 	planned := b.Change(addExclusion, request)
 	b.risk(planned, "regular expression")
-	b.is(planned.Get("impact.requests"), "31")
+	b.is(planned.Get("impact.requests"), "32")
 	b.has(planned.Get("warnings"), "not widened for 1 other request")
 	b.passes(sigTripped, 0, "/orders/1000/notes", "/orders/77/notes", "/profile", "!/orders/x/notes", "!/orders/1000/notes/x", "!/admin", "!/search")
 	b.Fail(addExclusion, request, fault.NoChange)
@@ -103,7 +104,7 @@ func TestWideningToManyPlacesStaysReviewable(t *testing.T) {
 	request := b.blockedAt("/cart/comment", byCustomer(20), func(v *sim.Visit) { v.Domain = "www.example.com" })
 	request["widen"] = true
 	b.Change(addExclusion, request)
-	b.is(b.web().Get(inlineRules+".#.exact_value"), `["www.example.com","web.example.com"]`)
+	b.is(b.web().Get(inlineRules+".#.exact_value"), `["web.example.com","www.example.com"]`)
 	b.passes(sigTripped, 0, append(paths, "!/cart/comment/x", "!/x/wiki/comment")...)
 }
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/recurrence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/tuning"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -27,7 +27,7 @@ const maxExclusionTTL = 3650 * logs.Day
 
 type addExclusionArgs struct {
 	RequestID    string     `json:"request_id,omitempty" jsonschema:"Support ID of the request to let through; enough alone"`
-	Widen        bool       `json:"widen,omitempty" jsonschema:"Also cover the same false positive at other IDs, paths and domains"`
+	Widen        bool       `json:"widen,omitempty" jsonschema:"Also cover the same false positive at other IDs, paths, domains and names"`
 	LoadBalancer string     `json:"load_balancer,omitempty"`
 	Namespace    string     `json:"namespace,omitempty" case:"lower"`
 	Rule         object.Doc `json:"rule,omitempty" jsonschema:"XC's shape: {exact_value, path_prefix, methods, app_firewall_detection_control: {exclude_signature_contexts: [{signature_id, context, context_name}]}}"`
@@ -105,55 +105,81 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 		return order, err
 	}
 	tripped, err := logs.Control(events...)
+	// An input's name that cannot be written whole may still do as a wildcard.
+	mayWiden := in.Widen && slices.ContainsFunc(events, func(e logs.Event) bool { return e.Type == logs.TypeWAF && len(e.Causes()) > 0 })
+	if err != nil && !mayWiden {
+		return order, err
+	}
+	event, err := firewallEvent(events)
 	if err != nil {
 		return order, err
 	}
-	event := events[slices.IndexFunc(events, func(e logs.Event) bool { return e.Type == logs.TypeWAF })]
-	request := event.Asked()
-	// A client can choose its own request id, and so file an attack under a customer's.
-	if slices.ContainsFunc(events, func(other logs.Event) bool {
-		//guard:event-id other.Type == logs.TypeWAF => false
-		return other.Type == logs.TypeWAF && (!reflect.DeepEqual(other.Asked(), request) || other.IP != event.IP || other.LoadBalancer != event.LoadBalancer)
-	}) {
-		return order, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
-	}
-	if order.site, err = siteOfEvent(ctx, call, event, in.LoadBalancer); err != nil {
+	order.site, err = siteOfEvent(ctx, call, event, in.LoadBalancer)
+	if err != nil {
 		return order, err
 	}
-	scopes := []waap.Scope{edit.ScopeOf(order.site, request)}
-	if !recurrence.Nameable(order.site, request) || !order.site.InScope(scopes[0], request) {
+	scope := edit.ScopeOf(order.site, event.Asked())
+	if !tuning.Nameable(order.site, event.Asked()) || !order.site.InScope(scope, event.Asked()) {
 		return order, fault.Invalid("the event lacks a method or a path that a rule can name, or its domain is not one that %s serves", order.site.Ref).
 			Then("give load_balancer and rule instead")
 	}
+	order.oldAttack, err = isOldAttack(ctx, call, event)
+	if err != nil {
+		return order, err
+	}
 
-	traffic := evidence.On(call.Recent(evidence.Lookback), order.site.Ref)
-	if event.Time.Before(traffic.Window.Start) {
-		judge, err := triage.Gather(ctx, evidence.For(call.View), evidence.On(call.Recent(call.Now.Sub(event.Time)+logs.Day), order.site.Ref))
-		if err != nil {
-			return order, err
-		}
-		order.oldAttack = judge.Request(event).Judgement == triage.Attack
-	}
-	others, err := recurrence.Find(ctx, evidence.For(call.View), traffic, order.site, tripped, scopes[0])
+	exclusions := []tuning.Exclusion{{Scope: scope, Control: tripped}}
+	week := evidence.On(call.Recent(evidence.Lookback), order.site.Ref)
+	others, errLogs := tuning.Recurrences(ctx, evidence.For(call.View), week, order.site, event, scope)
 	if in.Widen {
+		if errLogs != nil {
+			return order, errLogs
+		}
+		exclusions, err = others.Exclusions()
 		if err != nil {
 			return order, err
 		}
-		scopes = edit.ScopesOf(order.site, append([]waap.Request{request}, others.Samples...))
 	}
-	order.warnings = append([]string{introduce(event)}, whatStaysBlocked(others, err, in.Widen)...)
-	reason := strings.TrimSuffix(strings.TrimSpace(in.Reason), ".")
-	if reason == "" {
-		reason = "For request " + event.ID
-	}
-	for _, scope := range scopes {
-		rule, err := edit.RuleFor(scope, tripped, reason, expires, call.Now)
+	order.warnings = append([]string{introduce(event)}, whatStaysBlocked(others, errLogs, in.Widen)...)
+	reason := cmp.Or(strings.TrimSuffix(strings.TrimSpace(in.Reason), "."), "For request "+event.ID)
+	for _, e := range exclusions {
+		rule, err := edit.RuleFor(e.Scope, e.Control, reason, expires, call.Now)
 		if err != nil {
 			return order, err
 		}
 		order.rules = append(order.rules, rule)
 	}
 	return order, nil
+}
+
+// firewallEvent returns the firewall's event among those with one request ID. A client can
+// choose its own ID, and so file an attack under a customer's: that is refused.
+func firewallEvent(events []logs.Event) (logs.Event, error) {
+	events = slices.DeleteFunc(slices.Clone(events), func(e logs.Event) bool { return e.Type != logs.TypeWAF })
+	event := events[0]
+	for _, other := range events[1:] {
+		same := reflect.DeepEqual(other.Asked(), event.Asked()) && other.IP == event.IP && other.LoadBalancer == event.LoadBalancer
+		//guard:event-id !same => false && !same
+		if !same {
+			return event, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
+		}
+		event.Signatures = slices.Concat(event.Signatures, other.Signatures)
+		event.Violations = slices.Concat(event.Violations, other.Violations)
+	}
+	return event, nil
+}
+
+// isOldAttack judges a request that is too old for the plan's replay to see.
+func isOldAttack(ctx context.Context, call *tool.Call, event logs.Event) (bool, error) {
+	if !event.Time.Before(call.Recent(evidence.Lookback).Start) {
+		return false, nil
+	}
+	window := call.Recent(call.Now.Sub(event.Time) + logs.Day)
+	judge, err := triage.Gather(ctx, evidence.For(call.View), evidence.On(window, event.LoadBalancerRef()))
+	if err != nil {
+		return false, err
+	}
+	return judge.Request(event).Judgement == triage.Attack, nil
 }
 
 func siteOfEvent(ctx context.Context, call *tool.Call, event logs.Event, given string) (*waap.Site, error) {
@@ -169,23 +195,23 @@ func siteOfEvent(ctx context.Context, call *tool.Call, event logs.Event, given s
 	return call.Site(ctx, lb.Ref)
 }
 
-func whatStaysBlocked(others recurrence.Others, err error, widened bool) (texts []string) {
-	count := func(requests float64) string {
+func whatStaysBlocked(others tuning.Recurrence, err error, widened bool) (texts []string) {
+	count := func(requests int) string {
 		if others.Complete {
-			return prose.Count(int(requests), "other request")
+			return prose.Count(requests, "other request")
 		}
-		return "at least " + prose.Count(int(requests), "other request")
+		return "at least " + prose.Count(requests, "other request")
 	}
 	switch {
 	case err != nil:
 		return []string{fmt.Sprintf("The logs could not be read (%s), so the same false positive may stay blocked elsewhere.", fault.From(err).Code)}
 	case others.Requests > 0 && !widened:
-		texts = append(texts, fmt.Sprintf("The same false positive stays blocked in %s of the last week, on other paths, methods or domains; widen: true covers that too.", count(others.Requests)))
+		texts = append(texts, fmt.Sprintf("The same false positive stays blocked in %s of the last week, on other paths, methods, domains or names; widen: true covers that too.", count(others.Requests)))
 	case !others.Complete:
 		texts = append(texts, "The logs could not be read whole, so the same false positive may stay blocked elsewhere.")
 	}
-	if others.Attacks > 0 && widened {
-		texts = append(texts, fmt.Sprintf("It is not widened for %s with signs of an attack.", count(others.Attacks)))
+	if others.Doubtful > 0 && widened {
+		texts = append(texts, fmt.Sprintf("It is not widened for %s, with signs of an attack or from a lone stranger.", count(others.Doubtful)))
 	}
 	return texts
 }

@@ -107,8 +107,7 @@ func Prompts() []Prompt {
 		Argument:    "name", ArgumentHelp: "The firewall's name", Required: true,
 		steps: []step{
 			{"assess_blocking_readiness", "give me the verdict, the likely false positives and the attacks that blocking would stop."},
-			{"plan_add_waf_exclusion_rule", "plan an exclusion for each false positive that I agree with."},
-			{"plan_set_waf_mode", "when nothing is left in the way, plan blocking mode and show me its impact."},
+			{"plan_tune_firewall", "with then_block, plan the exclusions and blocking mode together. Give also_exclude only the unclear causes that I say are legitimate."},
 			{ApplyPlan, apply},
 		},
 	}}

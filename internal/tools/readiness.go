@@ -46,11 +46,31 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 	if len(others) > 0 {
 		r.Reasons = append(r.Reasons, "this verdict is not about the routes that have a firewall of their own: ask by name about "+prose.List(others[:min(len(others), maxOthers)]))
 	}
-	if r.Verdict == readiness.Ready && !r.Blocking && !firewall.Protected() && call.Offers("plan_set_waf_mode") {
-		out.Next = "plan_set_waf_mode with name " + firewall.ID() + " and mode blocking"
-	}
+	out.Next = nextAfterReadiness(call, firewall, r)
 	out.shorten(call)
 	return out, nil
+}
+
+// nextAfterReadiness leads to the plan that the verdict calls for, if the server offers it.
+func nextAfterReadiness(call *tool.Call, firewall object.Ref, r *readiness.Readiness) string {
+	mayBlock := !r.Blocking && !firewall.Protected()
+	if r.Verdict == readiness.Ready && mayBlock && call.Offers("plan_set_waf_mode") {
+		return "plan_set_waf_mode with name " + firewall.ID() + " and mode blocking"
+	}
+	if r.Verdict != readiness.NotReady {
+		return ""
+	}
+	if !call.Offers("plan_tune_firewall") {
+		return "explain_request with each example_request_id; a person can exclude the legitimate ones in the XC console"
+	}
+	tune := "plan_tune_firewall with name " + firewall.ID()
+	if mayBlock {
+		tune += " and then_block true"
+	}
+	if len(r.Unclear) == 0 {
+		return tune
+	}
+	return "explain_request with each unclear example_request_id; then " + tune + ", and in also_exclude each cause that the person says is legitimate"
 }
 
 // firewallToAssess also returns the other firewalls that the routes of a load balancer use.

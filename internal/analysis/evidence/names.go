@@ -26,7 +26,8 @@ var (
 	word = regexp.MustCompile(`^([a-z]+([A-Z][a-z]+)*|([A-Z][a-z]{2,})+|[A-Z]{2,})(ID|[0-9]{1,2})?$`)
 	// wordAndHash is a word with a hash straight after it.
 	wordAndHash = regexp.MustCompile(`^([A-Z]{3,}|[A-Za-z]{2,}[g-z])[0-9a-f]{8,}$`)
-	number      = regexp.MustCompile(`^[0-9]+$`)
+	// number is a decimal one, or a hexadecimal one that is too long to be a word.
+	number = regexp.MustCompile(`^([0-9]+|[0-9a-f]{7,}|[0-9A-F]{7,})$`)
 )
 
 // StableName returns the name of a parameter, header or cookie with a * in place of a part

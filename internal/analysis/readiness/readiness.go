@@ -88,6 +88,7 @@ type assessment struct {
 	firewall object.Ref
 	window   logs.Window
 	own      plan.OwnRecords
+	disabled bool
 	judge    *triage.Judge
 	uses     map[[2]string]*Use
 	// stopped are the events of requests that it would block, or may.
@@ -105,33 +106,20 @@ func Assess(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, wind
 // AssessOn is [Assess] for some of the firewall's users. If planned has the same sites as a
 // plan leaves them, what that plan excludes for good does not stand in the way.
 func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, users tenant.Users, window logs.Window, own plan.OwnRecords, planned ...*waap.Site) (*Readiness, error) {
-	o, err := g.View.Get(ctx, firewall)
+	a, err := start(ctx, g.View, firewall, users, window)
 	if err != nil {
 		return nil, err
 	}
-	var spec waap.Firewall
-	if err := o.Decode(&spec); err != nil {
-		return nil, err
-	}
-	a := &assessment{view: g.View, firewall: firewall, window: window, own: own, uses: map[[2]string]*Use{}}
-	a.Readiness = Readiness{Firewall: firewall.ID(), Blocking: spec.Blocks() && !o.Disabled, Verdict: Ready, Uses: []*Use{}}
-	a.FalsePositives = []triage.Group{}
-	a.Unclear = []triage.Group{}
-	a.Attacks = []triage.Group{}
-	var sites []object.Ref
-	for _, site := range users.Sites {
-		u := a.newUse(site)
-		a.Uses, a.uses[[2]string{u.Namespace, u.Name}], sites = append(a.Uses, u), u, append(sites, site.Ref)
-	}
+	a.own = own
 	for _, site := range planned {
 		a.uses[[2]string{site.Namespace, site.Name}].planned = site
 	}
-	if o.Disabled {
+	if a.disabled {
 		a.find(true, InsufficientData, "the firewall is disabled, so it inspects nothing")
 		return &a.Readiness, nil
 	}
 
-	traffic := evidence.On(window, sites...)
+	traffic := a.traffic()
 	var served map[*Use]int
 	var allCounted bool
 	err = fanout.All(func() error {
@@ -148,6 +136,47 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
 	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
 	return &a.Readiness, nil
+}
+
+// WouldStop is the part of [AssessOn] that finds and judges what the firewall would block in the last week.
+// It gives no verdict.
+func WouldStop(ctx context.Context, view *tenant.View, firewall object.Ref, users tenant.Users) (*Readiness, error) {
+	a, err := start(ctx, view, firewall, users, view.Recent(evidence.Lookback))
+	if err != nil {
+		return nil, err
+	}
+	a.Verdict = ""
+	return &a.Readiness, a.weighEvents(ctx, evidence.For(view), a.traffic())
+}
+
+func start(ctx context.Context, view *tenant.View, firewall object.Ref, users tenant.Users, window logs.Window) (*assessment, error) {
+	o, err := view.Get(ctx, firewall)
+	if err != nil {
+		return nil, err
+	}
+	var spec waap.Firewall
+	if err := o.Decode(&spec); err != nil {
+		return nil, err
+	}
+	a := &assessment{view: view, firewall: firewall, window: window, disabled: o.Disabled, uses: map[[2]string]*Use{}}
+	a.Readiness = Readiness{
+		Firewall: firewall.ID(), Blocking: spec.Blocks() && !o.Disabled, Verdict: Ready, Uses: []*Use{},
+		FalsePositives: []triage.Group{}, Unclear: []triage.Group{}, Attacks: []triage.Group{},
+	}
+	for _, site := range users.Sites {
+		u := a.newUse(site)
+		a.Uses = append(a.Uses, u)
+		a.uses[[2]string{u.Namespace, u.Name}] = u
+	}
+	return a, nil
+}
+
+func (a *assessment) traffic() evidence.Traffic {
+	var sites []object.Ref
+	for _, u := range a.Uses {
+		sites = append(sites, u.site.Ref)
+	}
+	return evidence.On(a.window, sites...)
 }
 
 func (a *assessment) newUse(site *waap.Site) *Use {

@@ -39,6 +39,7 @@ func (r *replay) checkLogs(ctx context.Context, l logged, who people) {
 	for _, s := range l.access {
 		sampleRate = min(sampleRate, 1/s.Record.Weight())
 	}
+	//guard:impact-sampled sampleRate < 1 => false
 	if sampleRate < 1 {
 		// Of the clients with three times that many requests, 5% have no record.
 		r.miss("XC logs only 1 request in %.0f, so a client with up to %.0f requests may have left no record", 1/sampleRate, 3/sampleRate)

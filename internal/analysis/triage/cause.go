@@ -9,6 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
@@ -120,8 +121,7 @@ func hitsOf(e logs.Event) []hit {
 	case denied:
 		add("policy "+rule.Policy, rule.Rule)
 	}
-	// Any other bot is a cause only where nothing else explains the block.
-	if e.Bot.Malicious() || (len(hits) == 0 && e.Bot.Class != "" && e.Type == logs.TypeWAF && e.Stops()) {
+	if e.BotIsCause() {
 		add(e.Bot.Class+" bot", cmp.Or(e.Bot.Name, e.Bot.Type))
 	}
 	if hits == nil {
@@ -159,6 +159,9 @@ func causeOf(f logs.Finding) Cause {
 
 // shownName returns an input's name without what changes in it, and masks one that may be a secret.
 func shownName(name string) string {
+	if strings.Contains(name, "*") { // the sender's own, which must not pass for a wildcard
+		return secret.Mask
+	}
 	stable := evidence.StableName(name)
 	stem := strings.Trim(stable, "*")
 	if stable == name || sanitize.Name(stem) != stem {

@@ -26,24 +26,25 @@ var exploitText = regexp.MustCompile(strings.Join([]string{
 	`<script\s+src=//`, `:expression\(`, `&#x?\d+;?vascript|&colon;`,
 	// Files.
 	`(\.\.;?[/\\]+){3}`, `\.\.\.\.//`, `\.\.;/`, `/etc/(passwd|shadow|hosts)`, `(win|boot)\.ini`, `/proc/self`, `web-inf/web\.xml`,
-	`\b(php|gopher|expect|dict|phar)://`, `file:///(etc|proc|c:/windows)`, `\x00`,
+	`\b(php|gopher|expect|dict|phar)://`, `file:///(etc|proc|c:/windows)`, `\x00(\.\w+)?$`,
 	// Commands.
 	`(^|[;|\x60\n]|\$\(|&&)\s*(cat\s+/etc|uname\s+-a|nc\s+-|bash\s+-[ic]|chmod\s+(777|\+x)\s+\S+\s*;|cd\s+/tmp\s*[;|&])`,
-	`^[\w.]*\s*([;|&\x60]+|\$\()\s*(id|whoami|ls|wget|curl|nslookup|ping|sleep|powershell|sh|echo)\b`, `\$\{ifs\}`,
+	`^[\w.]{0,15}\s*([;|&\x60]+|\$\()\s*(id|whoami|ls|wget|curl|nslookup|ping|sleep|powershell|sh|echo)\b`, `\$\{ifs\}`,
 	`/bin/(ba)?sh\s+-[ic]`, `\b(passthru|shell_exec|phpinfo)\(`, `\b(system|exec|assert)\(\s*(\$_|['"](id|whoami))`, `<\?php.*\b(md5|die)\(`,
 	`\(\)\s*\{\s*:;`, `allow_url_include|auto_prepend_file`, `invokefunction`, `cmd(\.exe)?\s+/c\b`,
+	// Link spam, which is written in two markups at once in case either works.
+	`<a\s+href.*\[(url|link)[=\]]|\[(url|link)[=\]].*<a\s+href`,
 	// Look-ups, templates, objects and the server's own network.
 	`\$\{(jndi|\$|lower:|upper:|env:|::-)`, `(\{\{?|<%=)\s*\d+\s*\*\s*'?\d+`, `__(class|proto|globals|import)__`, `getruntime\(`, `classloader`,
 	`processbuilder`, `#_memberaccess|@ognl`, `<!entity\s[^>]*system`, `\bro0ab`, `169\.254\.169\.254`, `metadata\.google\.internal`, `//0x7f`,
 	`\r\n(set-cookie|location):`, `\.(oast\.\w+|interact\.sh|burpcollaborator\.net|oastify\.com)`,
 }, "|"))
 
-// scannedPath matches what scanners look for on every site: consoles, installers and copies.
-// Some sites do have such a page, so it counts for little unless the origin has none.
+// scannedPath matches what scanners look for on every site: consoles and installers.
 var scannedPath = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`/wp-(login|admin|includes|content/plugins)`, `/xmlrpc\.php`, `phpmyadmin|/pma/|myadmin|sqladmin|sqlmanager|/adminer`, `/administrator\b`,
 	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`, `/phpunit/`, `/cgi-bin/`, `/actuator\b`, `/_(profiler|ignition)/`,
-	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`, `/\.(ds_store|vscode|idea)`, `\.(sql|bak|old|swp)$`,
+	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`, `/\.(ds_store|vscode|idea)`,
 }, "|"))
 
 // normalize undoes the escapes and letter case by which one value can pass for many.

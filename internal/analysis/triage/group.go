@@ -2,11 +2,13 @@ package triage
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -118,4 +120,11 @@ func (g *grouping) finish() Group {
 		g.Paths = len(patterns)
 	}
 	return g.Group
+}
+
+// Describe names the first few of some groups in a sentence.
+func Describe(groups []Group) string {
+	return prose.Few(prose.Each(groups, func(g Group) string {
+		return fmt.Sprintf("%s from %s (%s)", g.Cause, prose.Count(g.Clients, "client"), g.ID)
+	}))
 }

@@ -326,8 +326,9 @@ func (j *Judge) rule(r *request) Ruling {
 			h.cause = record
 		}
 	}
-	ruling := Ruling{Judgement: Unclear, Cause: h.cause.ID(), Suspect: h.isSuspect()}
+	ruling := Ruling{Judgement: Unclear, Cause: h.cause.ID(), Suspect: h.isSuspect(), Alone: h.isAlone()}
 	objection := h.objection()
+	//guard:judge-objection objection == "" => true
 	if h.cause.ordinary && objection == "" {
 		ruling.Judgement = FalsePositive
 		ruling.Why = h.cause.score.why()

@@ -27,6 +27,8 @@ type causeRecord struct {
 	all, crowd tally
 	// suspects are the senders that sent only suspect requests.
 	suspects tally
+	// lonely counts those of the crowd who trip it where nobody else does.
+	lonely int
 	// hasOrdinarySibling says that another detection in the same input is a false positive.
 	hasOrdinarySibling bool
 
@@ -40,6 +42,10 @@ type tally struct {
 	clients int
 	// users use the site, regulars trip the cause as a habit, and lookedUp counts those of whom it is known.
 	users, regulars, lookedUp int
+	// failed got only errors, and probing tripped a signature for probes.
+	failed, probing int
+	// writers counts those that send data, and do not only read.
+	writers int
 	// returning counts the users that trip it on more than one day.
 	returning int
 	// accepted got a real page, and pageless got none. For a blocked request, a page is real if others use it.
@@ -49,9 +55,9 @@ type tally struct {
 	// byRating counts them by the highest rating of their requests.
 	byRating [highestRating + 1]int
 	networks set
-	// sections counts them by the first segment of their paths.
-	sections map[string]int
-	span     evidence.Span
+	// neighbourhoods counts them by what their paths start and end with.
+	neighbourhoods map[string]int
+	span           evidence.Span
 	// deliveries counts the requests of programs that send data which the origin takes.
 	deliveries, requests int
 }
@@ -79,18 +85,25 @@ func (c *causeRecord) weigh(j *Judge) {
 	c.all = c.count(all, usedPaths)
 	c.crowd = c.count(plausible, usedPaths)
 	c.suspects = c.count(suspects, usedPaths)
+	c.lonely = 0
+	for _, requests := range plausible {
+		countIf(&c.lonely, c.hasNoNeighbour(requests[0]))
+	}
 	c.score = weigh(causeSignals, c)
 	c.ordinary = c.crowd.clients > 0 && c.score.points >= falsePositivePoints
 }
 
 func (c *causeRecord) count(senders map[*sender][]*request, usedPaths set) tally {
-	t := tally{clients: len(senders), networks: set{}, sections: map[string]int{}}
+	t := tally{clients: len(senders), networks: set{}, neighbourhoods: map[string]int{}}
 	byValue := map[string]int{}
 	for s, requests := range senders {
 		has := func(holds func(*request) bool) bool { return slices.ContainsFunc(requests, holds) }
 		isReal := func(r *request) bool {
 			return r.answer == accepted || (r.answer == unanswered && usedPaths[r.pattern]) || (r.answer != noPage && s.hasHabit(r))
 		}
+		countIf(&t.writers, has(func(r *request) bool { return !r.onlyReads() }))
+		countIf(&t.failed, !has(func(r *request) bool { return !r.isRefused() }))
+		countIf(&t.probing, has(func(r *request) bool { return r.probe }))
 		countIf(&t.users, s.usesSite)
 		countIf(&t.regulars, s.habits[c.Input])
 		countIf(&t.lookedUp, s.lookedUp || s.usesSite)
@@ -99,7 +112,7 @@ func (c *causeRecord) count(senders map[*sender][]*request, usedPaths set) tally
 		t.networks[networkOf(s.client)] = true
 
 		values := set{}
-		sections := set{}
+		neighbourhoods := set{}
 		rating := 0
 		var own evidence.Span
 		for _, r := range requests {
@@ -110,7 +123,9 @@ func (c *causeRecord) count(senders map[*sender][]*request, usedPaths set) tally
 				t.deliveries += r.count
 			}
 			values[c.valueIn(r)] = true
-			sections[r.section()] = true
+			for _, neighbourhood := range r.neighbourhoods() {
+				neighbourhoods[neighbourhood] = true
+			}
 			rating = max(rating, min(r.rating(), highestRating))
 		}
 		countIf(&t.returning, s.usesSite && own.Length() >= logs.Day)
@@ -121,8 +136,8 @@ func (c *causeRecord) count(senders map[*sender][]*request, usedPaths set) tally
 			byValue[value]++
 			t.sameValue = max(t.sameValue, byValue[value])
 		}
-		for section := range sections {
-			t.sections[section]++
+		for neighbourhood := range neighbourhoods {
+			t.neighbourhoods[neighbourhood]++
 		}
 	}
 	return t
@@ -195,6 +210,16 @@ func (c *causeRecord) hasHostileCompany() bool {
 		return c.suspects.users >= several && c.suspects.users >= c.crowd.users
 	}
 	return c.suspects.clients >= several && c.suspects.clients >= c.crowd.clients
+}
+
+// hasNoNeighbour reports whether no other client trips the cause on a path like a request's.
+func (c *causeRecord) hasNoNeighbour(r *request) bool {
+	return !slices.ContainsFunc(r.neighbourhoods(), func(n string) bool { return c.crowd.neighbourhoods[n] > 1 })
+}
+
+// isScattered reports whether it is usual for the cause to be alone on its path, as a tracking parameter is.
+func (c *causeRecord) isScattered() bool {
+	return 2*c.lonely >= c.crowd.clients || len(c.crowd.neighbourhoods) > 2*many && c.crowd.writers == 0
 }
 
 // invitesExploits reports whether writing about exploits is what the input is for, as on a

@@ -81,6 +81,12 @@ func (r *request) answerOfOrigin() answer {
 	return unanswered
 }
 
+// isRefused reports whether the origin has the page, and failed on the request or turned it down.
+// Asking a client to sign in is neither.
+func (r *request) isRefused() bool {
+	return r.answer == unanswered && r.Outcome != logs.Blocked && r.Status >= 400 && r.Status != 401
+}
+
 func (r *request) onlyReads() bool { return r.Method == "GET" || r.Method == "HEAD" }
 
 func (r *request) quotesValue() bool {
@@ -95,10 +101,10 @@ func (r *request) rating() int {
 	return r.Rating
 }
 
-// section is the first segment of the path.
-func (r *request) section() string {
-	section, _, _ := strings.Cut(strings.TrimPrefix(r.pattern, "/"), "/")
-	return section
+// neighbourhoods are what like paths share: their first segment, or their last.
+func (r *request) neighbourhoods() []string {
+	segments := strings.Split(strings.Trim(r.pattern, "/"), "/")
+	return []string{"/" + segments[0], segments[len(segments)-1] + "$"}
 }
 
 // frontPages are what anyone asks for, whether or not they use the site.

@@ -129,16 +129,23 @@ func techniquesInAnHour(requests []*request) int {
 func (s *sender) findAttackAgents() {
 	attacks := map[string]int{}
 	all := map[string]int{}
+	weight := map[string]int{}
 	for _, r := range s.requests {
 		agent := s.agentOf(r)
 		all[agent]++
-		if weigh(ownSignals, hearing{request: r, sender: s}).points <= attackPoints-1 {
+		// Two exploits from one client are as telling as one that is plain beyond doubt.
+		switch points := weigh(ownSignals, hearing{request: r, sender: s}).points; {
+		case points < attackPoints:
+			weight[agent] += 2
+			attacks[agent]++
+		case r.exploit:
+			weight[agent]++
 			attacks[agent]++
 		}
 	}
 	for agent, n := range attacks {
-		others := all[agent] > 1
-		if others && (3*n >= all[agent] || (!s.usesSite && 10*n >= all[agent])) {
+		much := 3*n >= all[agent] || (!s.usesSite && 10*n >= all[agent])
+		if much && n < all[agent] && weight[agent] >= 2 { // there are other requests for the attacks to speak against
 			s.attackAgents[agent] = true
 		}
 	}

@@ -85,6 +85,12 @@ var causeSignals = []signal[*causeRecord]{
 		return when(c.crowd.most(c.crowd.pageless), -3, "most of its clients reach nothing but the front page")
 	},
 	func(c *causeRecord) (int, string) {
+		return when(c.crowd.most(c.crowd.failed), -2, "the origin answers most of its clients with an error")
+	},
+	func(c *causeRecord) (int, string) {
+		return when(c.crowd.most(c.crowd.probing), -2, "its signature is one for scanners' probes")
+	},
+	func(c *causeRecord) (int, string) {
 		return when(c.isCampaign(), -2, "%d clients that are not seen to use the site send the very same value", c.crowd.sameValue)
 	},
 	func(c *causeRecord) (int, string) {
@@ -160,6 +166,10 @@ var requestSignals = slices.Concat(ownSignals, []signal[hearing]{
 		return when(h.sender.usesSite && h.cause.invitesExploits(), 3, "the site's users send such text there day after day")
 	},
 	func(h hearing) (int, string) {
+		unvouched := h.probe && !h.isProbe() && h.cause.crowd.users == 0 && !h.cause.isRoutine()
+		return when(unvouched, -2, "it asks for something that scanners look for, and no user of the site is seen to")
+	},
+	func(h hearing) (int, string) {
 		aimless := h.answer == frontPage && !h.sender.usesSite && h.cause.crowd.most(h.cause.crowd.pageless)
 		points := attackPoints
 		if h.any(Cause.SentEverywhere) { // a visitor's cookie goes to the front page too
@@ -176,10 +186,7 @@ var requestSignals = slices.Concat(ownSignals, []signal[hearing]{
 		return when(!h.sender.usesSite && h.cause.isCampaign(), -2, "%d clients sent the very same value", h.cause.crowd.sameValue)
 	},
 	func(h hearing) (int, string) {
-		// Customers must not be taken for attackers because a botnet came to their form.
-		mayBeCustomer := !h.isSuspect() && h.rating() < highRating && !h.sender.isStranger()
-		hostile := h.cause.suspects.clients >= several && h.cause.all.most(h.cause.suspects.clients)
-		return when(hostile && !mayBeCustomer && !h.isRegularUser() && !h.cause.invitesExploits(), -2, "most clients that trip the cause send exploits or probes")
+		return when(h.isAmongAttackers(), -2, "most clients that trip the cause send exploits or probes")
 	},
 })
 
@@ -199,10 +206,14 @@ func (h hearing) isSuspect() bool {
 	return marked || h.Bot.Malicious() || h.isFromAttacker() || h.triesManyThings()
 }
 
-// isProbe spares a monitor and the site's own administrators, for whom the page is there.
+// isProbe spares a monitor of such a page. It also spares a download or a console that only a
+// signature takes for a probe, if the page is there and the client may be one of the site's users.
 func (h hearing) isProbe() bool {
-	ownPage := h.answer != noPage && (h.sender.hasHabit(h.request) || (h.sender.usesSite && !h.scannedPath))
-	return h.probe && !ownPage
+	if !h.probe || h.answer == noPage {
+		return h.probe
+	}
+	mayUseSite := h.sender.usesSite || (h.answer == accepted && !h.sender.isStranger())
+	return !h.sender.hasHabit(h.request) && (h.scannedPath || !mayUseSite || !h.sender.findsPages)
 }
 
 // findsNoPage spares a client that follows a broken link now and then.
@@ -222,8 +233,19 @@ func (h hearing) triesManyThings() bool {
 
 func (h hearing) isFromAttacker() bool { return h.sender.attackAgents[h.sender.agentOf(h.request)] }
 
-func (h hearing) isRegularUser() bool {
-	return h.sender.hasHabit(h.request) || (h.sender.usesSite && h.cause.ordinary && !h.isSuspect())
+// isAmongAttackers spares the customers to whose form a botnet has come, and the users who now and
+// then, over days, happen to write what looks like an exploit.
+func (h hearing) isAmongAttackers() bool {
+	suspects := h.cause.suspects
+	if suspects.clients < several || !h.cause.all.most(suspects.clients) || h.sender.hasHabit(h.request) || h.cause.invitesExploits() {
+		return false
+	}
+	mild := h.rating() < highRating
+	if h.isSuspect() {
+		return !mild || !h.sender.usesSite || !suspects.lasts()
+	}
+	isCustomer := h.sender.usesSite && h.cause.ordinary
+	return !isCustomer && (!mild || h.sender.isStranger())
 }
 
 // objection returns what keeps a request from sharing the judgement of its ordinary cause, or "".
@@ -237,10 +259,6 @@ func (h hearing) objection() string {
 	if known || !h.cause.isContested() {
 		allowedRating++
 	}
-	lonely := 0
-	for _, clients := range crowd.sections {
-		countIf(&lonely, clients == 1)
-	}
 	switch {
 	case h.isSuspect():
 		return weigh(requestSignals, h).whyAgainst()
@@ -248,10 +266,15 @@ func (h hearing) objection() string {
 		return fmt.Sprintf("the WAF rates this request %d of 5, above the others", h.rating())
 	case h.sender.isStranger() && !known && h.cause.isContested():
 		return "this client does not use the site, and attackers trip the cause too"
-	case !known && h.cause.inForm() && crowd.sections[h.section()] <= 1 && 2*lonely < crowd.clients:
+	case h.isAlone() && !h.cause.isScattered():
 		return "this client is not seen to use the site, and nobody else trips the cause in that part of it"
 	}
 	return ""
+}
+
+func (h hearing) isAlone() bool {
+	known := h.sender.usesSite || h.sender.hasHabit(h.request)
+	return !known && !h.cause.SentEverywhere() && h.cause.hasNoNeighbour(h.request)
 }
 
 // isStray reports whether blocking an unclear request cannot take anything from a user of the

@@ -41,6 +41,8 @@ type Ruling struct {
 	Cause string `json:"cause,omitempty"`
 	// Suspect says that the request has a mark of an attack in itself, whatever the judgement.
 	Suspect bool `json:"-"`
+	// Alone says that its client is not seen to use the site, and that nobody else trips its cause on a like path.
+	Alone bool `json:"-"`
 	// Stray says of an unclear request that it cannot be anyone's use of the site.
 	Stray bool `json:"-"`
 }

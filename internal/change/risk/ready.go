@@ -6,6 +6,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/readiness"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/replay"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -16,18 +17,26 @@ func (e *effect) readiness(ctx context.Context) {
 			e.because(BlockingNotReady, "Firewall %s starts to block where it has never been tried in monitoring mode.", enforced.Firewall.ID())
 			continue
 		}
+		verdict, obstacles := e.verdict(ctx, enforced)
 		//guard:not-ready verdict != readiness.Ready => false
-		if verdict := e.verdict(ctx, enforced); verdict != readiness.Ready {
-			e.because(BlockingNotReady, "Firewall %s starts to block, and the readiness of %s is %s.", enforced.Firewall.ID(), enforced.Tried.ID(), verdict)
+		if verdict != readiness.Ready {
+			e.because(BlockingNotReady, "Firewall %s starts to block, and the readiness of %s is %s%s.", enforced.Firewall.ID(), enforced.Tried.ID(), verdict, obstacles)
 		}
 	}
 }
 
-// verdict says whether a firewall is ready to block on some sites.
-func (e *effect) verdict(ctx context.Context, enforced replay.Enforcement) readiness.Verdict {
-	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Tried, tenant.Users{Sites: enforced.Sites}, e.View.Recent(evidence.Lookback), e.Own, enforced.Planned...)
+// verdict says whether a firewall is ready to block on some sites and, as the end of a sentence, what stands in the way.
+func (e *effect) verdict(ctx context.Context, enforced replay.Enforcement) (verdict readiness.Verdict, obstacles string) {
+	users := tenant.Users{Sites: enforced.Sites}
+	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Tried, users, e.View.Recent(evidence.Lookback), e.Own, enforced.Planned...)
 	if err != nil {
-		return readiness.InsufficientData
+		return readiness.InsufficientData, ""
 	}
-	return r.Verdict
+	if len(r.FalsePositives) > 0 {
+		obstacles += "; likely false positives stay blocked: " + triage.Describe(r.FalsePositives)
+	}
+	if len(r.Unclear) > 0 {
+		obstacles += "; unclear causes stay blocked: " + triage.Describe(r.Unclear)
+	}
+	return r.Verdict, obstacles
 }

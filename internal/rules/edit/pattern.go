@@ -93,38 +93,3 @@ func spellsToken(re *syntax.Regexp) bool {
 func ScopeOf(site *waap.Site, r waap.Request) waap.Scope {
 	return waap.Scope{Domain: r.Domain, PathRegex: PathPattern(site.NormalPath(r.Path), false), Methods: []string{r.Method}}
 }
-
-// ScopesOf returns few scopes that hold some requests to a site. Paths that differ only
-// by an ID become one pattern.
-func ScopesOf(site *waap.Site, requests []waap.Request) []waap.Scope {
-	// With more rules than this a diff is too long to review, so they share expressions.
-	const maxSeparate, maxExpression = 5, 256
-	type place struct{ domain, pattern, method string }
-	var scopes []waap.Scope
-	index := map[place]int{}
-	for _, r := range requests {
-		one, at := ScopeOf(site, r), place{r.Domain, PathPattern(site.NormalPath(r.Path), true), r.Method}
-		if i, seen := index[at]; !seen {
-			index[at], scopes = len(scopes), append(scopes, one)
-		} else if scopes[i].PathRegex != one.PathRegex {
-			scopes[i].PathRegex = at.pattern
-		}
-	}
-	if len(scopes) <= maxSeparate {
-		return scopes
-	}
-	choices := func(s waap.Scope) string { return s.PathRegex[1 : len(s.PathRegex)-1] }
-	var merged []waap.Scope
-	for _, s := range scopes {
-		i := slices.IndexFunc(merged, func(m waap.Scope) bool {
-			return m.Domain == s.Domain && slices.Equal(m.Methods, s.Methods) && len(m.PathRegex)+len("|"+choices(s)) <= maxExpression
-		})
-		if i < 0 {
-			s.PathRegex = "^(" + choices(s) + ")$"
-			merged = append(merged, s)
-		} else {
-			merged[i].PathRegex = strings.TrimSuffix(merged[i].PathRegex, ")$") + "|" + choices(s) + ")$"
-		}
-	}
-	return merged
-}
