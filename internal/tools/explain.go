@@ -1,9 +1,11 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
@@ -47,7 +49,9 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 
 // nextAfter puts advice into the words of the tools.
 func nextAfter(call *tool.Call, x *explain.Explanation) string {
-	investigate, site := "investigate_client with ip "+x.Request.IP, call.Target().ID()
+	address, _, _ := strings.Cut(cmp.Or(x.Sender, x.Request.IP), "/")
+	investigate := "investigate_client with ip " + address
+	site := call.Target().ID()
 	switch x.Advice {
 	case explain.Wait:
 		return "try again in two minutes, when its event may have arrived"

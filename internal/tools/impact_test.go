@@ -200,7 +200,7 @@ func TestABlockTooWideToReadIsPartialAndSaysAtLeast(t *testing.T) {
 	planned := b.OK("plan_block_client", blockFor("198.18.0.0/16", "1h"))
 	b.is(planned.Get("impact.status"), "partial")
 	b.has(planned.Get("impact.summary"), "at least 500 requests", "PARTIAL", "500 of 11000 records")
-	b.codes(planned, "stops_ordinary_clients")
+	b.is(planned.Get("risk"), "high")
 }
 
 //proves:own-records lowering: High risk: lifting another user's block

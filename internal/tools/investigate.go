@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -25,12 +26,12 @@ type clientReport struct {
 }
 
 func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*clientReport, error) {
-	addr, err := parse.Addr(in.IP)
+	addr, err := parse.Addr(strings.TrimSuffix(strings.TrimSpace(in.IP), "/64"))
 	if err != nil {
 		return nil, err
 	}
 	call.Subject = addr.String()
-	scope, err := trafficScope(ctx, call, Traffic{Namespace: in.Namespace, Window: in.Window}, week, logs.Is("src_ip", addr.String()))
+	scope, err := trafficScope(ctx, call, Traffic{Namespace: in.Namespace, Window: in.Window}, week)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,8 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	out.caveat(r.Undecided > 0, "matching_rules leaves out %d that match by header, user, fingerprint, or an AS or country that no record gave", r.Undecided)
 
 	const maxRules = 40
-	rules, profiles := len(r.Rules), len(r.Profiles)
+	rules := len(r.Rules)
+	profiles := len(r.Profiles)
 	r.Rules = tool.First(call, r.Rules, maxRules)
 	tool.Shorten(call, out, &r.Profiles)
 	out.caveat(len(r.Rules) < rules || len(r.Profiles) < profiles, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
@@ -58,8 +60,10 @@ func howToStop(call *tool.Call, r *investigate.Report) string {
 		return ""
 	case r.Judgement == triage.Attack && r.Role.Ordinary():
 		return "do not block this address: it carries many people's ordinary traffic too"
+	case r.Judgement == triage.Attack && r.BehindProxy:
+		return "block it at the proxy in front of XC: XC's rules on addresses see only the proxy"
 	case r.Judgement != triage.Attack, !call.Offers("plan_block_client"):
 		return ""
 	}
-	return fmt.Sprintf("it can still get through: plan_block_client with client %s and load_balancer %s", r.IP, strings.Join(open[:min(len(open), maxNamed)], ","))
+	return fmt.Sprintf("it can still get through: plan_block_client with client %s and load_balancer %s", cmp.Or(r.Network, r.IP.String()), strings.Join(open[:min(len(open), maxNamed)], ","))
 }

@@ -20,9 +20,13 @@ import (
 
 // A Report is all that is known of one address.
 type Report struct {
-	IP      netip.Addr `json:"ip"`
-	Country string     `json:"country,omitempty"`
-	AS      string     `json:"asn,omitempty"`
+	IP netip.Addr `json:"ip"`
+	// Network is the /64 of an IPv6 address, all of which is one client.
+	Network string `json:"client,omitempty"`
+	// BehindProxy says that its requests all came through a proxy, which names it in x_forwarded_for.
+	BehindProxy bool   `json:"behind_proxy,omitempty"`
+	Country     string `json:"country,omitempty"`
+	AS          string `json:"asn,omitempty"`
 	triage.Client
 	// Judgement is empty if it tripped no firewall.
 	Judgement    triage.Judgement `json:"judgement,omitempty"`
@@ -57,41 +61,92 @@ type Rule struct {
 	Live         bool      `json:"live"`
 }
 
-// Client investigates an address in a scope that selects its records. An empty namespace
-// stands for all that are allowed. It fails only if no security events can be read.
+// Client investigates the client of an address, which for IPv6 is its whole /64, in a scope. An
+// empty namespace stands for all that are allowed. It fails only if no security events can be read.
 func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace string, scope logs.Scope) (*Report, error) {
-	var events logs.Found[logs.Event]
-	var records logs.Found[logs.Access]
-	err := fanout.All(func() (err error) {
-		events, err = onEverySite(ctx, view, logs.Events, scope)
-		return err
-	}, func() (err error) {
-		records, err = onEverySite(ctx, view, logs.AccessLogs, scope)
-		view.Tolerate(namespace, "access logs, and so what got through", err)
-		return nil
-	})
+	client := evidence.ClientOf(addr.String())
+	logged, err := readLogs(ctx, view, namespace, scope.Where(logs.Is("src_ip", client)))
 	if err != nil {
 		return nil, err
 	}
-	var seen logs.Request
-	if len(records.Records) > 0 {
-		seen = records.Records[0].Request
-	} else if len(events.Records) > 0 {
-		seen = events.Records[0].Request
+	r := &Report{IP: addr, Rules: []Rule{}, Query: logged.events.Query}
+	if addr.Is6() {
+		r.Network = client
 	}
-	r := &Report{
-		IP: addr, Country: seen.Country, AS: seen.AS, Events: events.Total, AccessLogs: records.Total, Query: events.Query,
-		Rules: []Rule{}, Profiles: profilesOf(events.Records, records.Records), AtLeast: events.Sampled() || records.Sampled(),
+	if logged.events.Total+logged.records.Total == 0 {
+		forwarded, err := readLogs(ctx, view, namespace, scope.Among(logs.ByForwardedClient, client))
+		view.Tolerate(namespace, "the requests that a proxy forwarded", err)
+		if forwarded.isThroughProxies(ctx, view, scope.Window) {
+			logged = forwarded
+			r.BehindProxy = true
+		}
 	}
-	logged := trace.FromRecord(seen)
+	r.Events = logged.events.Total
+	r.AccessLogs = logged.records.Total
+	r.AtLeast = logged.events.Sampled() || logged.records.Sampled()
+	r.Profiles = profilesOf(logged.events.Records, logged.records.Records)
+	sender := waap.Request{IP: addr}
+	if requests := logged.requests(); len(requests) > 0 && !r.BehindProxy { // a proxy's network says nothing of the client
+		r.Country = requests[0].Country
+		r.AS = requests[0].AS
+		newest := trace.FromRecord(requests[0])
+		sender.ASN = newest.ASN
+		sender.Country = newest.Country
+	}
 	err = fanout.All(func() error {
-		return r.judge(ctx, view, scope.Window)
+		return r.judge(ctx, view, logged.traffic(scope.Window))
 	}, func() error {
-		r.matchRules(ctx, view, namespace, waap.Request{IP: addr, ASN: logged.ASN, Country: logged.Country})
+		r.matchRules(ctx, view, namespace, sender)
 		return nil
 	})
 	view.Tolerate(namespace, "other clients' events, and so a judgement", err)
 	return r, nil
+}
+
+// clientLogs are a client's newest records in both logs.
+type clientLogs struct {
+	events  logs.Found[logs.Event]
+	records logs.Found[logs.Access]
+}
+
+func readLogs(ctx context.Context, view *tenant.View, namespace string, scope logs.Scope) (l clientLogs, err error) {
+	err = fanout.All(func() (err error) {
+		l.events, err = onEverySite(ctx, view, logs.Events, scope)
+		return err
+	}, func() (err error) {
+		l.records, err = onEverySite(ctx, view, logs.AccessLogs, scope)
+		view.Tolerate(namespace, "access logs, and so what got through", err)
+		return nil
+	})
+	return l, err
+}
+
+func (l clientLogs) requests() []logs.Request {
+	var requests []logs.Request
+	for _, a := range l.records.Records {
+		requests = append(requests, a.Request)
+	}
+	for _, e := range l.events.Records {
+		requests = append(requests, e.Request)
+	}
+	return requests
+}
+
+// traffic returns all requests to the sites that logged the client.
+func (l clientLogs) traffic(window logs.Window) evidence.Traffic {
+	var sites []object.Ref
+	for _, r := range l.requests() {
+		sites = append(sites, r.LoadBalancerRef())
+	}
+	return evidence.On(window, sites...)
+}
+
+// isThroughProxies reports whether there are records, and all are of proxied sites. On another
+// site, a header that names the client may be anyone's forgery.
+func (l clientLogs) isThroughProxies(ctx context.Context, view *tenant.View, window logs.Window) bool {
+	survey := triage.SurveyOf(ctx, evidence.For(view), l.traffic(window))
+	requests := l.requests()
+	return len(requests) > 0 && !slices.ContainsFunc(requests, func(r logs.Request) bool { return !survey.Logging(r.Namespace, r.LoadBalancer).Proxied })
 }
 
 // onEverySite returns the newest records. If they are not all, it asks again without
@@ -99,7 +154,8 @@ func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace s
 func onEverySite[R evidence.Record](ctx context.Context, view *tenant.View, log logs.Log[R], scope logs.Scope) (logs.Found[R], error) {
 	const maxSearches = 4
 	all, err := tenant.Search(ctx, view, log, scope, tenant.DeepSample)
-	for last, searches := all, 1; err == nil && last.Sampled() && searches < maxSearches; searches++ {
+	last := all
+	for searches := 1; err == nil && last.Sampled() && searches < maxSearches; searches++ {
 		var sites []string
 		for _, r := range last.Records {
 			sites = append(sites, r.Common().LoadBalancer)
@@ -113,12 +169,8 @@ func onEverySite[R evidence.Record](ctx context.Context, view *tenant.View, log 
 }
 
 // judge finds the client's role on the sites that logged it.
-func (r *Report) judge(ctx context.Context, view *tenant.View, window logs.Window) error {
-	var sites []object.Ref
-	for _, p := range r.Profiles {
-		sites = append(sites, logs.Sighting{Namespace: p.Namespace, LoadBalancer: p.LoadBalancer}.LoadBalancerRef())
-	}
-	judge, err := triage.Gather(ctx, evidence.For(view), evidence.On(window, sites...))
+func (r *Report) judge(ctx context.Context, view *tenant.View, traffic evidence.Traffic) error {
+	judge, err := triage.Gather(ctx, evidence.For(view), traffic)
 	if err != nil {
 		return err
 	}
@@ -157,7 +209,8 @@ func (r *Report) matchRules(ctx context.Context, view *tenant.View, namespace st
 		return m, len(found)+undecided > 0
 	})
 	for _, m := range all {
-		r.Rules, r.Undecided = append(r.Rules, m.rules...), r.Undecided+m.undecided
+		r.Rules = append(r.Rules, m.rules...)
+		r.Undecided += m.undecided
 	}
 }
 
@@ -176,7 +229,8 @@ func describe(site *waap.Site, found waap.RuleForClient, view *tenant.View) Rule
 	rule.List, _, _ = strings.Cut(found.At.Path, "[")
 	entries := map[string][]waap.ClientRule{"trusted_clients": site.Spec.TrustedClients, "blocked_clients": site.Spec.BlockedClients}[rule.List]
 	if i := slices.IndexFunc(entries, func(e waap.ClientRule) bool { return e.Name() == rule.Name }); i >= 0 {
-		rule.Client, rule.Actions = entries[i].Client(), entries[i].Actions
+		rule.Client = entries[i].Client()
+		rule.Actions = entries[i].Actions
 	}
 	return rule
 }

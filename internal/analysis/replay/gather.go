@@ -43,6 +43,8 @@ type logged struct {
 	metered  []evidence.Sample[logs.Access]
 	// access has the records behind requests, also where an event tells of the same one.
 	access []evidence.Sample[logs.Access]
+	// accessCutShort says that only the newest of them were read.
+	accessCutShort bool
 	// read and total count records, and floods says that some were only counted.
 	read, total     int
 	floods, sampled bool
@@ -102,6 +104,7 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 			r.miss("not all %s could be read", s.source.Name)
 		}
 		l.read, l.total = l.read+len(s.events.Samples)+len(s.access.Samples), l.total+s.events.Total+s.access.Total
+		l.accessCutShort = l.accessCutShort || (!s.metered && !s.access.Complete())
 		l.floods = l.floods || len(s.events.Floods)+len(s.access.Floods) > 0
 		l.sampled = l.sampled || slices.ContainsFunc(s.access.Samples, func(a evidence.Sample[logs.Access]) bool { return a.Record.Weight() > 1 })
 	}

@@ -73,6 +73,9 @@ func (r *replay) identify(ctx context.Context, l logged) people {
 	var records []logs.Access
 	flooding := map[string]bool{}
 	for _, s := range l.access {
+		if l.accessCutShort {
+			break // one record of a client that has many would make any bot a visitor
+		}
 		records = append(records, s.Record)
 		client := p.judge.Sender(s.Record.Request)
 		p.examined[client] = true

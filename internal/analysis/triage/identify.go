@@ -18,10 +18,16 @@ type dossier struct {
 	// events are theirs, if the judge's are only a sample.
 	events []logs.Event
 	// use has XC's count of each client's requests that use the site, where the records are not all.
-	use map[string]int
-	// rates has a lower bound of each one's requests in a minute, and span is when they were all active.
-	rates map[string]float64
-	span  evidence.Span
+	use   map[string]int
+	paces map[string]pace
+}
+
+// A pace is what XC's counts show of how fast a client is.
+type pace struct {
+	// perMinute is a lower bound of its requests in its busiest minute.
+	perMinute float64
+	// since is the earliest time at which it may have been active.
+	since time.Time
 }
 
 // Role says who the client of an address is, from what the judge has already read. It knows
@@ -49,7 +55,7 @@ func (j *Judge) IdentifyIn(ctx context.Context, namespace string, addresses []st
 
 func (j *Judge) identify(ctx context.Context, traffic evidence.Traffic, addresses []string) map[string]Client {
 	const maxBatches = 4
-	all := dossier{use: map[string]int{}, rates: map[string]float64{}}
+	all := dossier{use: map[string]int{}, paces: map[string]pace{}}
 	clients := clientsOf(addresses)
 
 	type question struct {
@@ -95,11 +101,7 @@ func (d *dossier) join(other dossier) {
 	for client, records := range other.use {
 		d.use[client] += records
 	}
-	maps.Copy(d.rates, other.rates)
-	if !other.span.First.IsZero() {
-		d.span.Add(other.span.First)
-		d.span.Add(other.span.Last)
-	}
+	maps.Copy(d.paces, other.paces)
 }
 
 // mayHaveUnreadEvents returns those of some clients that sampling may have left out of the judge's events.
@@ -155,29 +157,54 @@ func (j *Judge) readRecords(ctx context.Context, scope logs.Scope, clients []str
 		d.use, err = countUse(ctx, j.gatherer, useIn(scope).WithoutEvents(), clients)
 		return err
 	}, func() (err error) {
-		d.rates, d.span, err = j.countRates(ctx, scope, clients)
+		const maxCounts = 3
+		d.paces = map[string]pace{}
+		_, err = j.countPaces(ctx, scope, clients, d.paces, maxCounts)
 		return err
 	})
 	return d, err
 }
 
-// countRates divides each client's requests by the minutes in which any of the clients was active.
-func (j *Judge) countRates(ctx context.Context, scope logs.Scope, clients []string) (map[string]float64, evidence.Span, error) {
+// countPaces divides each client's requests by the minutes in which any of the clients was active.
+// One old customer among them would so hide a flood, so those with enough requests for a flood are
+// counted again in smaller groups. It returns how many counts are left.
+func (j *Judge) countPaces(ctx context.Context, scope logs.Scope, clients []string, paces map[string]pace, countsLeft int) (int, error) {
 	by := logs.Breakdown{Traits: []logs.Trait{logs.ByClient}, Step: time.Minute}
 	counts, err := j.gatherer.View.Count(ctx, logs.AccessLogs.Source, scope.Among(logs.ByClient, clients...), by)
-	var span evidence.Span
-	for _, period := range counts.Timeline {
-		span.Add(period.Start)
+	countsLeft--
+	if err != nil || len(counts.Timeline) == 0 {
+		return countsLeft, err
 	}
-	minutes := max(1, float64(len(counts.Timeline))*counts.Step.Minutes())
-	rates := map[string]float64{}
+	requests := map[string]float64{}
 	for _, g := range counts.Groups[logs.ByClient.Name] {
-		if g.Count >= many {
-			requests := float64(g.Count) / j.Logging(scope.Namespaces[0], "").SampleRate
-			rates[evidence.ClientOf(string(g.Value))] += requests / minutes
+		requests[evidence.ClientOf(string(g.Value))] += float64(g.Count) / j.Logging(scope.Namespaces[0], "").SampleRate
+	}
+	if len(clients) == 1 { // XC lists only the largest hundred addresses of a /64
+		requests[clients[0]] = float64(counts.Total) / j.Logging(scope.Namespaces[0], "").SampleRate
+	}
+	minutes := float64(len(counts.Timeline)) * counts.Step.Minutes()
+	since := counts.Timeline[0].Start
+	var large []string
+	for _, client := range clients {
+		paces[client] = pace{requests[client] / minutes, since}
+		if requests[client] >= floodRate {
+			large = append(large, client)
 		}
 	}
-	return rates, span, err
+	if len(clients) == 1 || len(large) == 0 || counts.Timeline[len(counts.Timeline)-1].Start.Sub(since) < logs.Day {
+		return countsLeft, nil
+	}
+	slices.SortStableFunc(large, func(a, b string) int { return cmp.Compare(requests[b], requests[a]) })
+	size := len(large)
+	if size == len(clients) {
+		size = (size + 1) / 2
+	}
+	for group := range slices.Chunk(large, size) {
+		if countsLeft > 0 && err == nil {
+			countsLeft, err = j.countPaces(ctx, scope, group, paces, countsLeft)
+		}
+	}
+	return countsLeft, err
 }
 
 // clientsIn works out the roles of some addresses' clients from the judge's evidence and a dossier.
@@ -220,9 +247,9 @@ func (j *Judge) clientsIn(d dossier, addresses []string) map[string]Client {
 		for _, r := range detections[client] {
 			a.addDetection(r, j.rule(r))
 		}
-		if rate, counted := d.rates[client]; counted {
-			a.countedRate = rate
-			a.span.Add(d.span.First)
+		if p, counted := d.paces[client]; counted {
+			a.countedRate = p.perMinute
+			a.span.Add(p.since)
 		}
 		roles[client] = a.client(client)
 	}

@@ -246,6 +246,19 @@ func TestACausesIDIsStable(t *testing.T) {
 	}
 }
 
+func TestAnOldCustomerInTheSameQuestionDoesNotHideAFlood(t *testing.T) {
+	t.Parallel()
+	const flooder = "203.0.113.9"
+	s := shoptest.New(shoptest.Logging{})
+	s.AddCopies(sim.AccessLogs, "prod", sim.Visit{ClientIP: flooder}.AccessLog(), 3000, func(i int) sim.Copy {
+		return sim.Copy{Path: fmt.Sprint("/search/", i), Time: s.HoursAgo(1).Add(-time.Duration(i) * 100 * time.Millisecond)}
+	})
+	roles := judgeOf(t, s).Identify(t.Context(), []string{flooder, "192.0.2.100"})
+	if roles[flooder].Role != triage.Attacker || roles["192.0.2.100"].Role != triage.Visitor {
+		t.Errorf("%+v", roles)
+	}
+}
+
 func TestTheRoleOfAClient(t *testing.T) {
 	t.Parallel()
 	const address = "203.0.113.9"

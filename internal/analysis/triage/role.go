@@ -215,12 +215,12 @@ func (a *activity) asAttacker() string {
 	return ""
 }
 
-// floods reports whether the client is new, and faster than a person. A reader of a page with
-// many images sends about a hundred requests in a minute.
-func (a *activity) floods() bool {
-	const tooFast = 300
-	return a.rate() >= tooFast && a.span.Length() < logs.Day
-}
+// floodRate is the requests in a minute that no person reaches. A reader of a page with many
+// images sends about a hundred.
+const floodRate = 300
+
+// floods reports whether the client is new, and faster than a person.
+func (a *activity) floods() bool { return a.rate() >= floodRate && a.span.Length() < logs.Day }
 
 // rate returns the requests of its busiest minute. A few sampled records say too little of that.
 func (a *activity) rate() float64 {
