@@ -337,7 +337,7 @@ func TestAttachingShowsWhatTheDefaultDenyWouldCatch(t *testing.T) {
 	b.risk(b.OK(policyTool, onWeb("name", "new")), "default deny")
 	b.Tenant.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: "203.0.113.1"}, sim.Visit{LoadBalancer: "web"}, sim.Visit{LoadBalancer: "web", Path: "/cart"})
 	planned := b.OK(policyTool, onWeb("name", "new"))
-	b.has(planned, "default deny catches 2 of them", "ves-io-allow-all")
+	b.has(planned, "default deny catches 3 of them", "ves-io-allow-all")
 
 	b.Tenant.Put(catalog.ServicePolicy, "shared", "ves-io-allow-all", `{"allow_all_requests": {}}`)
 	planned = b.Change(policyTool, onWeb("name", "ves-io-allow-all", "position", "last", "add_to", planned.Get("plan_id").Str))

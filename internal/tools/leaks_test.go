@@ -188,7 +188,7 @@ var argumentValues = map[string][]any{
 
 	"plan_create_object.kind": {"app_firewall"}, "plan_create_object.name": {"new"}, "plan_create_object.namespace": {"prod"},
 	"plan_create_object.spec":                {sim.Doc{"blocking": sim.Doc{}}},
-	"plan_add_waf_exclusion_rule.request_id": {plainPathID, tokenPathID}, "widen": {true},
+	"plan_add_waf_exclusion_rule.request_id": {plainPathID, tokenPathID}, "widen": {true}, "plan_tune_firewall.then_block": {true},
 
 	"plan_set_rate_limit.limit": {5}, "per": {"minute"}, "rules": {"old", "by-user"}, "plan_attach_service_policy.name": {"planted"}, "detach": {true},
 }

@@ -24,8 +24,8 @@ var (
 	namePiece = regexp.MustCompile(`[._\-\[\]:$]*[^._\-\[\]:$]+`)
 	// word is a piece that a programmer wrote, such as "session", "AspNetCore", "SID" or "auth0".
 	word = regexp.MustCompile(`^([a-z]+([A-Z][a-z]+)*|([A-Z][a-z]{2,})+|[A-Z]{2,})(ID|[0-9]{1,2})?$`)
-	// wordAndHash is a word with a hash straight after it.
-	wordAndHash = regexp.MustCompile(`^([A-Z]{3,}|[A-Za-z]{2,}[g-z])[0-9a-f]{8,}$`)
+	// wordAndHash is a word with a hash straight after it, or with classic ASP's eight capitals.
+	wordAndHash = regexp.MustCompile(`^(?:([A-Z]{3,}|[A-Za-z]{2,}[g-z])[0-9a-f]{8,}|([A-Z]{12,})[A-Z]{8})$`)
 	// number is a decimal one, or a hexadecimal one that is too long to be a word.
 	number = regexp.MustCompile(`^([0-9]+|[0-9a-f]{7,}|[0-9A-F]{7,})$`)
 )
@@ -42,7 +42,7 @@ func StableName(name string) string {
 		separators := piece[:len(piece)-len(text)]
 		rest := strings.TrimPrefix(name, stem+separators)
 		if m := wordAndHash.FindStringSubmatch(text); m != nil {
-			return stem + separators + m[1] + "*"
+			return stem + separators + m[1] + m[2] + "*"
 		}
 		changes := number.MatchString(text) || isRandom(text) || (!word.MatchString(text) && isRandom(rest))
 		switch {

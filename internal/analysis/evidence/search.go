@@ -58,6 +58,7 @@ func (s *search[R]) run(ctx context.Context, scope logs.Scope) (Set[R], error) {
 // divide accounts for the clients that flood a scope apart from everyone else, whom they would hide.
 func (s *search[R]) divide(ctx context.Context, scope logs.Scope) {
 	counts := s.count(ctx, scope, logs.ByClient)
+	//guard:evidence-flood floodingClients(counts) => []string(nil), counts.Total
 	flooding, remaining := floodingClients(counts)
 	batches := logs.ByClient.Batches(flooding)
 

@@ -155,7 +155,6 @@ func TestTrafficThatSkippedTheFirewallUntilLatelyWasNotInspected(t *testing.T) {
 	}
 }
 
-//proves:ready-flood lowering: A firewall is not ready on a sample of a partner's flood
 func TestWhatAPartnerSeldomSendsIsFoundInItsFlood(t *testing.T) {
 	t.Parallel()
 	hook := func(context string) sim.Visit {

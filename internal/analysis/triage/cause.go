@@ -182,7 +182,7 @@ func pathPattern(path string) string {
 }
 
 // families finds the names that change in a way that [evidence.StableName] cannot see in one
-// name, as ASPSESSIONIDQCRTBASD does. It maps the key of each family to its input with a *.
+// name, as state_muvo does. It maps the key of each family to its input with a *.
 type families map[Cause]logs.Text
 
 // familyKey is the same for the names of one length that start alike.

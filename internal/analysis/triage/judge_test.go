@@ -216,6 +216,7 @@ func TestTheJudgementOfARequest(t *testing.T) {
 func TestOneInputIsOneCauseWhereverItTripsAndHoweverItsNameEnds(t *testing.T) {
 	t.Parallel()
 	for want, name := range map[string]func(i int) string{
+		"cookie (state_*)":       func(i int) string { return "state_" + string(rune('a'+i%26)) + "omi" + string(rune('a'+i/26)) },
 		"cookie (consent)":       func(int) string { return "consent" },
 		"cookie (nonce.*)":       func(i int) string { return fmt.Sprintf("nonce.%08x", uint32(i+1)*2654435761) },
 		"cookie (ASPSESSIONID*)": func(i int) string { return "ASPSESSIONID" + strings.Repeat(string(rune('A'+i%26)), 8) },

@@ -42,12 +42,12 @@ func (l *lab) flood(namespace string, events int) {
 	}
 	now := time.Now().Add(-time.Minute)
 	attacks := events / 100 * 99
-	l.tenant.AddCopies(sim.Events, namespace, visit("/login", 5, sim.Signature{ID: "200002147", Context: "parameter (user)"}), attacks, func(i int) sim.Copy {
+	l.tenant.AddCopies(sim.Events, namespace, visit("/login", 5, sim.Signature{ID: "200002147", Context: "parameter (user)", Match: "admin' or 1=1--"}), attacks, func(i int) sim.Copy {
 		return sim.Copy{Time: now.Add(-time.Duration(i) * apart), ClientIP: fmt.Sprint("203.0.113.", 1+i*attackers/attacks)}
 	})
 	customer := func(i int) sim.Copy {
 		return sim.Copy{Time: now.Add(-time.Duration(attacks+i) * apart), ClientIP: fmt.Sprint("198.51.100.", 1+i%customers)}
 	}
 	l.tenant.AddCopies(sim.Events, namespace, visit("/notes", 2, sim.Signature{ID: "200000098", Context: "parameter (text)"}), events-attacks, customer)
-	l.tenant.AddCopies(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: "lb-0"}.AccessLog(), 10*customers, customer)
+	l.tenant.AddCopies(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: "lb-0", Path: "/account"}.AccessLog(), 10*customers, customer)
 }

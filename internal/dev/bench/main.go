@@ -29,6 +29,7 @@ var groups = []group{
 	{"memory", (*lab).memory},
 	{"plan", (*lab).plan},
 	{"evidence", (*lab).evidence},
+	{"million", (*lab).million},
 	{"block", (*lab).block},
 	{"apply", (*lab).apply},
 	{"mode", (*lab).mode},
