@@ -137,6 +137,10 @@ func (s story) shared() {
 	s.review(s.plan("plan_set_waf_mode", arguments{"namespace": "staging", "name": "storefronts", "mode": "monitoring", "add_to": block}))
 	s.person.see("It reaches 12 load balancers", "review")
 	s.person.look("shared-firewall")
+
+	s.review(s.plan("plan_tune_firewall", arguments{"namespace": "prod", "load_balancer": "api", "then_block": true}))
+	s.person.see("spec.blocking", "review")
+	s.person.look("tuned-firewall")
 }
 
 func (s story) largest() {
