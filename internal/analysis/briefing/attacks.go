@@ -116,7 +116,7 @@ func (b *briefer) unblockedEvents(ctx context.Context, e *events) []evidence.Sam
 		return unblocked
 	}
 	notBlocked := logs.Filter{Field: "action", Op: logs.Ne, Value: "block"}
-	more, _, err := onEverySite(ctx, b, b.gatherer.WAFEvents, slices.Sorted(maps.Keys(e.sampled)), notBlocked)
+	more, _, err := onEverySite(ctx, b, b.gatherer.WAFEventsBriefly, slices.Sorted(maps.Keys(e.sampled)), notBlocked)
 	b.view.Tolerate(b.namespace, "security events", err)
 	return append(unblocked, more...)
 }
@@ -141,7 +141,7 @@ func (b *briefer) privateFileRequests(ctx context.Context) ([]evidence.Sample[lo
 
 // reachedOrigin is onEverySite for the access logs of requests that an origin answered.
 func (b *briefer) reachedOrigin(ctx context.Context, namespaces []string, filters ...logs.Filter) ([]evidence.Sample[logs.Access], map[string]bool, error) {
-	return onEverySite(ctx, b, b.gatherer.AccessLogs, namespaces, append(filters, logs.Is("details", "via_upstream"))...)
+	return onEverySite(ctx, b, b.gatherer.AccessLogsBriefly, namespaces, append(filters, logs.Is("details", "via_upstream"))...)
 }
 
 // A gathering is a method of [evidence.Gatherer].
@@ -174,7 +174,7 @@ func onEverySiteOf[R evidence.Record](ctx context.Context, b *briefer, gather ga
 		all.Gaps = append(all.Gaps, set.Gaps...)
 		flooded := map[string]int{}
 		for _, s := range set.Samples {
-			if s.Flood != nil {
+			if s.Flood != nil || tooMany(set) {
 				flooded[s.Record.Common().LoadBalancer]++
 			}
 		}
@@ -182,8 +182,8 @@ func onEverySiteOf[R evidence.Record](ctx context.Context, b *briefer, gather ga
 		canGoOn := len(flooded) > 0 && round < maxRounds && logs.AccessLogs.Takes(elsewhere)
 		if !canGoOn {
 			if len(flooded) > 0 {
-				tooMany := fault.New(fault.ResponseTooLarge, "floods cover too many load balancers").Then("ask about fewer of them, or a shorter window")
-				b.view.Missed(namespace, "some attacks", tooMany)
+				tooWide := fault.New(fault.ResponseTooLarge, "floods cover too many load balancers").Then("ask about fewer of them, or a shorter window")
+				b.view.Missed(namespace, "some attacks", tooWide)
 			}
 			all.Samples = append(all.Samples, set.Samples...)
 			return all, err
@@ -195,6 +195,11 @@ func onEverySiteOf[R evidence.Record](ctx context.Context, b *briefer, gather ga
 		}
 		filters = append(slices.Clip(filters), elsewhere)
 	}
+}
+
+// tooMany reports whether a set has only the newest of a crowd's records.
+func tooMany[R evidence.Record](set evidence.Set[R]) bool {
+	return slices.ContainsFunc(set.Gaps, func(gap fault.Gap) bool { return fault.Is(gap.Err, fault.ResponseTooLarge) })
 }
 
 // attackersToFollow returns the window's busiest attackers, as many as one filter takes. If

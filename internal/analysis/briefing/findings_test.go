@@ -171,3 +171,21 @@ func TestFindingsAboutTraffic(t *testing.T) {
 		})
 	}
 }
+
+func TestABotnetOnOneSiteDoesNotHideAProbeOfAnother(t *testing.T) {
+	s := shop{sim.New()}
+	s.Put(catalog.AppFirewall, "prod", "waf", `{"blocking":{}}`)
+	s.configure("")
+	s.Put(catalog.HTTPLoadBalancer, "prod", "blog", `{"domains":["blog.example.com"],"http":{}}`)
+	now := time.Now()
+	probe := sim.Visit{LoadBalancer: "blog", ClientIP: sim.AttackerIP, Path: "/.env", Status: http.StatusNotFound, Time: now.Add(-5 * time.Hour)}
+	s.AddRecords(sim.AccessLogs, "prod", probe.AccessLog())
+	probe.LoadBalancer = "shop"
+	s.AddCopies(sim.AccessLogs, "prod", probe.AccessLog(), 4000, func(i int) sim.Copy {
+		return sim.Copy{Time: now.Add(-time.Duration(60+i) * time.Second), ClientIP: fmt.Sprintf("198.18.%d.%d", i/250, 1+i%250)}
+	})
+	got := servertest.New(t, s.Tenant, servertest.InProcess, servertest.Namespaces("prod")).OK("security_briefing", servertest.Args{})
+	if !strings.Contains(got.Get("findings").Raw, "origin of prod/blog") || !got.Get("incomplete").Exists() {
+		t.Errorf("want the probe of the blog, and word that the botnet was not all read; got %s", got)
+	}
+}

@@ -118,8 +118,8 @@ func (g *Gatherer) WAFEvents(ctx context.Context, t Traffic, filters ...logs.Fil
 }
 
 // WAFEventsBriefly is [Gatherer.WAFEvents] with few requests, so a flood sooner leaves it incomplete.
-func (g *Gatherer) WAFEventsBriefly(ctx context.Context, t Traffic) (Set[logs.Event], error) {
-	return gather(ctx, g, logs.Events, t, []logs.Filter{logs.Is("type", logs.TypeWAF)}, fewRequests)
+func (g *Gatherer) WAFEventsBriefly(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Event], error) {
+	return gather(ctx, g, logs.Events, t, append([]logs.Filter{logs.Is("type", logs.TypeWAF)}, filters...), fewRequests)
 }
 
 // Events returns the security events of some traffic that pass the filters. It fails
@@ -132,6 +132,11 @@ func (g *Gatherer) Events(ctx context.Context, t Traffic, filters ...logs.Filter
 // read whole, so the filters should say all that is known of the requests wanted.
 func (g *Gatherer) AccessLogs(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Access], error) {
 	return gather(ctx, g, logs.AccessLogs, t, filters, maxRequests)
+}
+
+// AccessLogsBriefly is [Gatherer.AccessLogs] with few requests, and so with few records in memory.
+func (g *Gatherer) AccessLogsBriefly(ctx context.Context, t Traffic, filters ...logs.Filter) (Set[logs.Access], error) {
+	return gather(ctx, g, logs.AccessLogs, t, filters, fewRequests)
 }
 
 // AccessLogsOf is [Gatherer.AccessLogs] for some clients, which are one of [logs.Trait.Batches].

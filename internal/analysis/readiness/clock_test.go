@@ -189,3 +189,17 @@ func TestAFirewallOnMoreSitesThanXCCountsCanBeReady(t *testing.T) {
 		}
 	}
 }
+
+func TestSitesThatWereNotCountedAreNotTakenForIdle(t *testing.T) {
+	t.Parallel()
+	s := newShop(attached)
+	for i := range 330 {
+		name := fmt.Sprintf("site-%058d", i)
+		s.Put(catalog.HTTPLoadBalancer, "prod", name, "{"+attached+"}")
+		s.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: name}.AccessLog())
+	}
+	r := s.assess(t)
+	if r.Verdict != readiness.InsufficientData || len(s.Requests()) > 40 {
+		t.Errorf("%s, since %q, after %d requests", r.Verdict, r.Reasons, len(s.Requests()))
+	}
+}

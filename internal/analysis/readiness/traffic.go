@@ -11,11 +11,11 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // countServed returns how many served records each use has, if it has any. XC counts
 // only the busiest load balancers, so those that it leaves out are asked about by name.
 func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (served map[*Use]int, complete bool) {
-	const perFilter = 14 // of the longest names
+	const maxByName = 13 // twice as many keep a plan within 40 requests
 	served, complete = map[*Use]int{}, true
 	count := func(scopes []logs.Scope) (crowded []string) {
 		for _, r := range fanout.Map(scopes, func(scope logs.Scope) (logs.Counts, error) {
@@ -49,19 +49,44 @@ func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (serve
 		}
 		return crowded
 	}
-	crowded := count(t.Scopes(evidence.Served()...))
-	var unlisted []object.Ref
-	for _, u := range a.Uses {
-		if served[u] == 0 && slices.Contains(crowded, u.Namespace) {
-			unlisted = append(unlisted, u.site.Ref)
+	var byName []logs.Scope
+	for _, namespace := range count(t.Scopes(evidence.Served()...)) {
+		var unlisted []string
+		for _, u := range a.Uses {
+			if u.Namespace == namespace && served[u] == 0 {
+				unlisted = append(unlisted, u.Name)
+			}
+		}
+		for _, names := range alternations(unlisted) {
+			named := logs.Filter{Field: "load_balancer", Op: logs.Regex, Value: names}
+			byName = append(byName, evidence.In(t.Window, namespace).Scopes(append(evidence.Served(), named)...)...)
 		}
 	}
-	var byName []logs.Scope
-	for some := range slices.Chunk(unlisted, perFilter) {
-		byName = append(byName, evidence.On(t.Window, some...).Scopes(evidence.Served()...)...)
+	if len(byName) > maxByName {
+		tooMany := fault.New(fault.ResponseTooLarge, "the firewall has too many sites for XC to count").
+			Then("the events of all were judged; check that the quieter ones have had traffic for a day")
+		a.view.Missed(byName[maxByName].Namespaces[0], "the traffic of some sites", tooMany)
+		byName = byName[:maxByName]
+		complete = false
 	}
 	count(byName)
 	return served, complete
+}
+
+// alternations joins load balancers' names into expressions that each take one count. A list
+// would hold far fewer, since it repeats XC's long prefix for every name.
+func alternations(names []string) []string {
+	const maxLength = 900
+	var all []string
+	for _, name := range names {
+		last := len(all) - 1
+		if last < 0 || len(all[last])+len(name) > maxLength || strings.Count(all[last], "|") == logs.MaxGroups-1 {
+			all = append(all, name)
+		} else {
+			all[last] += "|" + name
+		}
+	}
+	return all
 }
 
 // weighTraffic finds out for how long the firewall has inspected each use's ordinary traffic.

@@ -27,6 +27,7 @@ func (l *lab) mode(ctx context.Context) ([]row, error) {
 	l.fillWithAttackedSites(namespace, 2000)
 	l.tenant.Put(catalog.AppFirewall, namespace, "waf", `{"monitoring":{}}`)
 	toBlocking := l.server(1, "plan_set_waf_mode", object.Doc{"name": "waf", "mode": "blocking"}, "plan_id", namespace)
+	toBlocking.mayBeIncomplete = true // it says that it counted the traffic of only 1,400
 	of, err := compare(ctx, 1, l.counted, toBlocking)
 	if err != nil {
 		return nil, err

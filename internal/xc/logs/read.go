@@ -42,12 +42,15 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		a := answer[[]placed]{total: int(reply.Total)}
 		b := s.batch(p)
 		for {
-			b.add(reply)
-			pageRead()
-			for _, h := range b.hits {
-				a.value = append(a.value, placed{h.place, l.decode(h.record)})
+			// A record is many times larger as a map, so only one at a time is held as one.
+			for _, text := range reply.records() {
+				b.addRecord(text)
+				for _, h := range b.hits {
+					a.value = append(a.value, placed{h.place, l.decode(h.record)})
+				}
+				b.hits = b.hits[:0]
 			}
-			b.hits = nil
+			pageRead()
 			if b.seen >= a.total || !wantsAll {
 				break
 			}

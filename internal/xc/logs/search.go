@@ -185,18 +185,22 @@ func (s search) batch(p part) *batch {
 
 func (b *batch) add(reply searchReply) {
 	for _, text := range reply.records() {
-		b.seen++
-		var r record
-		switch {
-		case object.Decode([]byte(text), &r) != nil || r == nil:
-			b.unreadable++
-		case !r.claim(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
-			b.foreign++
-		case b.passes != nil && !b.passes(r):
-			b.mismatched++
-		default:
-			b.keep(r, digest(b.namespace, text))
-		}
+		b.addRecord(text)
+	}
+}
+
+func (b *batch) addRecord(text string) {
+	b.seen++
+	var r record
+	switch {
+	case object.Decode([]byte(text), &r) != nil || r == nil:
+		b.unreadable++
+	case !r.claim(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
+		b.foreign++
+	case b.passes != nil && !b.passes(r):
+		b.mismatched++
+	default:
+		b.keep(r, digest(b.namespace, text))
 	}
 }
 
