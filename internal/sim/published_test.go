@@ -106,8 +106,12 @@ func TestEveryOperationAnswersInThePublishedShape(t *testing.T) {
 		r := cmp.Or(requests[first], search)
 		requests[scroll] = request{"prod", fmt.Sprintf(`{"scroll_id": %q}`, c.ok(first, r.target, r.body)["scroll_id"])}
 	}
+	c.Put(catalog.CDNLoadBalancer, "prod", "static", `{"domains": ["static.example.com"], "http": {}}`)
+	addresses := []address{{kind: catalog.CDNLoadBalancer, namespace: "prod", name: "static"}}
 	for _, form := range slices.Backward(sampleForms(time.Now())) {
-		a := addressOf(form)
+		addresses = append(addresses, addressOf(form))
+	}
+	for _, a := range addresses {
 		fresh := c.Form(a.kind, a.namespace, a.name)
 		requests[a.kind.List()] = request{a.namespace + "?report_fields", ""}
 		requests[a.kind.Get()] = request{a.namespace + "/" + a.name, ""}
