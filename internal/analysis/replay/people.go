@@ -7,7 +7,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -30,18 +29,19 @@ func (p people) isAttack(q request) bool {
 	return q.blocked() && p.clientOf(q).Role == triage.Attacker
 }
 
-// unclearStopped counts the requests that only the WAF would stop, and that are not shown to be attacks.
-func (r *replay) unclearStopped(who people) (requests float64) {
-	for _, f := range r.stopped {
-		if !f.metWAF() || !r.reach.Touches(waap.AppFirewall) {
+// countUnclear counts the flipped requests that tripped a firewall, are unclear and pass a test.
+func (p people) countUnclear(flips []flip, passes func(triage.Ruling) bool) int64 {
+	var requests float64
+	for _, f := range flips {
+		if !f.metWAF() {
 			continue
 		}
-		ruling := who.judge.Request(triage.Decisive(f.events))
-		if ruling.Judgement == triage.Unclear && !ruling.Stray {
+		ruling := p.judge.Request(triage.Decisive(f.events))
+		if ruling.Judgement == triage.Unclear && passes(ruling) {
 			requests += f.requests
 		}
 	}
-	return requests
+	return round(requests)
 }
 
 // isUnexamined reports whether a flip's client could be an ordinary one for all that was read of it.

@@ -30,6 +30,8 @@ type Result struct {
 	MayStopOrdinary, MayFreeAttacks bool
 	// StopsUnclear counts the stopped requests that tripped a firewall and may be ordinary use.
 	StopsUnclear int64
+	// FreesSuspect counts the freed requests that are unclear, and have a mark of an attack.
+	FreesSuspect int64
 	// Enforced lists where a WAF starts to block.
 	Enforced []Enforcement
 	// Sites are the load balancers that the change reaches.

@@ -66,7 +66,10 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 
 	both := tally(slices.Concat(r.stopped, r.freed), who, false)
 	out.Stopped, out.Freed, out.Requests, out.Clients = stopped, freed, &both.Requests, &both.Clients
-	out.StopsUnclear = round(r.unclearStopped(who))
+	if r.reach.Touches(waap.AppFirewall) {
+		out.StopsUnclear = who.countUnclear(r.stopped, func(ruling triage.Ruling) bool { return !ruling.Stray })
+		out.FreesSuspect = who.countUnclear(r.freed, func(ruling triage.Ruling) bool { return ruling.Suspect })
+	}
 	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
 	out.Timeline, out.Sampling = r.timeline(), l.sampling(out.Status)
 	out.Summary = r.summary(out) + r.proxyNote(ctx)

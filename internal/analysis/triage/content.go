@@ -22,7 +22,7 @@ var exploitText = regexp.MustCompile(strings.Join([]string{
 	// Scripts: a proof that one runs, or one that takes something away.
 	`\b(alert|prompt|confirm)\s*(\(\s*(\d*|document\.\w+|['"/]xss\w*['"/]|origin)\s*\)|\x60)`, `<script[^>]*>\s*(alert|prompt|eval)\b`,
 	`<(img|svg|body|video|details|input|x)\b[^>]*[\s/]on(error|load|focus|toggle|start|begin|pointer\w+)\s*=`, `^['"]\s*(/?>\s*<|on\w+\s*=)`,
-	`document\.(cookie|domain)`, `javascript:\s*(alert|eval|fetch|prompt|confirm)`, `\beval\((atob|base64_decode|string\.from|\$_)`,
+	`document\.(cookie|domain)`, `javascript:\s*[a-uw-z]\w*[(\x60]`, `\beval\((atob|base64_decode|string\.from|\$_)`,
 	`<script\s+src=//`, `:expression\(`, `&#x?\d+;?vascript|&colon;`,
 	// Files.
 	`(\.\.;?[/\\]+){3}`, `\.\.\.\.//`, `\.\.;/`, `/etc/(passwd|shadow|hosts)`, `(win|boot)\.ini`, `/proc/self`, `web-inf/web\.xml`,
@@ -46,6 +46,9 @@ var scannedPath = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`, `/phpunit/`, `/cgi-bin/`, `/actuator\b`, `/_(profiler|ignition)/`,
 	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`, `/\.(ds_store|vscode|idea)`,
 }, "|"))
+
+// link matches the start of a link to another site.
+var link = regexp.MustCompile(`(<a\s+href=["']?|\[url=)https?://`)
 
 // normalize undoes the escapes and letter case by which one value can pass for many.
 func normalize(value string) string {

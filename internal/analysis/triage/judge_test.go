@@ -133,6 +133,32 @@ func TestTheJudgementOfARequest(t *testing.T) {
 			},
 			want: triage.FalsePositive,
 		},
+		"an analyst's daily queries hold one that looks like an exploit": {
+			play: func(s *shop) sim.Visit {
+				s.Clients(10, func(i int, v sim.Visit) visits {
+					v.ClientIP = shoptest.Address(0)
+					return visits{get(v, "/reports", 200), post(v, "/reports/run", "sql", fmt.Sprint("select * from orders limit ", i), 4)}
+				})
+				return s.Add(post(sim.Visit{ClientIP: shoptest.Address(0)}, "/reports/run", "sql", "select * from information_schema.tables", 4))
+			},
+			want: triage.Unclear,
+		},
+		"a cookie has its visitors blocked on every page": {
+			play: func(s *shop) sim.Visit {
+				s.Put(shoptest.Firewall.Kind, "prod", shoptest.Firewall.Name, `{"blocking": {}}`)
+				return s.Clients(20, func(_ int, v sim.Visit) visits {
+					return visits{trip(get(v, "/products", 200), "200000001", "cookie (consent)", `{"ads":false}`, 2)}
+				})
+			},
+			want: triage.FalsePositive,
+		},
+		"someone loads the sign-in form, and tries two injections": {
+			play: func(s *shop) sim.Visit {
+				v := stranger(s)
+				return s.Add(get(v, "/login", 200), post(v, "/login", "user", "admin'--", 3), post(v, "/login", "user", "' or 1=1#", 3))
+			},
+			want: triage.Attack, why: "2 different exploits",
+		},
 		"one customer, once": {
 			play: func(s *shop) sim.Visit { return searchers(s, 1) },
 			want: triage.Unclear, why: "too little evidence",

@@ -44,6 +44,10 @@ type tally struct {
 	users, regulars, lookedUp int
 	// failed got only errors, and probing tripped a signature for probes.
 	failed, probing int
+	// browsing have more than one request of use, and established have many.
+	browsing, established int
+	// linking post a link, and lockedOut are blocked on every request.
+	linking, lockedOut int
 	// writers counts those that send data, and do not only read.
 	writers int
 	// returning counts the users that trip it on more than one day.
@@ -104,6 +108,10 @@ func (c *causeRecord) count(senders map[*sender][]*request, usedPaths set) tally
 		countIf(&t.writers, has(func(r *request) bool { return !r.onlyReads() }))
 		countIf(&t.failed, !has(func(r *request) bool { return !r.isRefused() }))
 		countIf(&t.probing, has(func(r *request) bool { return r.probe }))
+		countIf(&t.browsing, s.useRecords > 1)
+		countIf(&t.established, s.useRecords >= several && float64(s.useRecords) >= many*s.logging.SampleRate)
+		countIf(&t.linking, has(func(r *request) bool { return !r.onlyReads() && link.MatchString(c.valueIn(r)) }))
+		countIf(&t.lockedOut, s.lockedOut)
 		countIf(&t.users, s.usesSite)
 		countIf(&t.regulars, s.habits[c.Input])
 		countIf(&t.lookedUp, s.lookedUp || s.usesSite)
@@ -186,7 +194,18 @@ func (c *causeRecord) enoughUsers() bool {
 func (c *causeRecord) areStrangers() bool {
 	// A visit is several requests, so it is likelier to be in a sampled log than any one of them.
 	expected := float64(c.crowd.lookedUp) * min(1, 2*c.logging.SampleRate)
-	return !c.logging.Empty && expected >= several && !c.enoughUsers() && c.crowd.users < many && !c.isRoutine()
+	return !c.logging.Empty && expected >= several && !c.enoughUsers() && c.crowd.users < many && !c.isRoutine() && !c.locksOut()
+}
+
+// locksOut reports whether the cause has most of its clients blocked on every request, so that
+// none of them could be seen to use the site.
+func (c *causeRecord) locksOut() bool { return c.crowd.most(c.crowd.lockedOut) }
+
+// isLinkSpam reports whether many clients post links and do nothing else. A browser also loads
+// the page's images, and the page that follows the form.
+func (c *causeRecord) isLinkSpam() bool {
+	crowd := c.crowd
+	return crowd.clients >= many && crowd.most(crowd.linking) && c.logging.showsAbsence() && crowd.browsing == 0 && !c.isRoutine()
 }
 
 // isRoutine reports whether the cause is part of someone's daily work. A service that sends
@@ -223,10 +242,11 @@ func (c *causeRecord) isScattered() bool {
 }
 
 // invitesExploits reports whether writing about exploits is what the input is for, as on a
-// security course: several users of the site come back on other days to do so.
+// security course: several of the site's regular users do so, over days.
 func (c *causeRecord) invitesExploits() bool {
 	s := c.suspects
-	return c.inForm() && s.returning >= several && s.most(s.returning) && s.most(s.accepted)
+	regulars := max(s.returning, s.established)
+	return c.inForm() && regulars >= several && s.most(regulars) && s.most(s.accepted) && s.lasts()
 }
 
 // caveat says why the log may not show that an unclear cause's clients use the site.

@@ -87,6 +87,20 @@ func (r *request) isRefused() bool {
 	return r.answer == unanswered && r.Outcome != logs.Blocked && r.Status >= 400 && r.Status != 401
 }
 
+// locksOut reports whether the request was blocked on an ordinary page, for a cookie, a header or a bot's name.
+func (r *request) locksOut() bool {
+	harmless := !r.exploit && !r.probe && !r.Bot.Malicious() && !scannedPath.MatchString(r.RawPath())
+	return r.Outcome == logs.Blocked && r.answer != frontPage && r.any(Cause.SentEverywhere) && harmless
+}
+
+// exploitText tells one exploit from another. It is "" if the request holds none.
+func (r *request) exploitText() string {
+	if !r.exploit {
+		return ""
+	}
+	return r.pattern + " " + r.hits[0].value
+}
+
 func (r *request) onlyReads() bool { return r.Method == "GET" || r.Method == "HEAD" }
 
 func (r *request) quotesValue() bool {

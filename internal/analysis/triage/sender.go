@@ -37,6 +37,10 @@ type sender struct {
 	attackAgents set
 	// techniques is how many different sets of detections it trips in its busiest hour.
 	techniques int
+	// exploits is the same for different exploits, and probedPaths counts the paths that it probes.
+	exploits, probedPaths int
+	// lockedOut says that it is blocked on real pages for something that it sends with every request.
+	lockedOut bool
 }
 
 func newSender(key senderKey) *sender {
@@ -46,7 +50,9 @@ func newSender(key senderKey) *sender {
 func (s *sender) add(r *request) { s.requests = append(s.requests, r) }
 
 // isStranger reports whether the client is known not to use the site.
-func (s *sender) isStranger() bool { return !s.usesSite && s.lookedUp && s.logging.showsAbsence() }
+func (s *sender) isStranger() bool {
+	return !s.usesSite && !s.lockedOut && s.lookedUp && s.logging.showsAbsence()
+}
 
 func (s *sender) hasHabit(r *request) bool {
 	return !r.any(func(c Cause) bool { return !s.habits[c.Input] })
@@ -70,7 +76,16 @@ func (s *sender) weigh() {
 	for input, requests := range byInput {
 		s.habits[input] = s.isHabit(requests)
 	}
-	s.techniques = techniquesInAnHour(s.requests)
+	s.techniques = mostInAnHour(s.requests, func(r *request) string { return strings.Join(prose.Each(r.hits, hit.String), ",") })
+	s.exploits = mostInAnHour(s.requests, (*request).exploitText)
+	probed := set{}
+	for _, r := range s.requests {
+		if r.probe {
+			probed[r.pattern] = true
+		}
+		s.lockedOut = s.lockedOut || r.locksOut()
+	}
+	s.probedPaths = len(probed)
 	s.findAttackAgents()
 }
 
@@ -110,15 +125,20 @@ func (s *sender) isHabit(requests []*request) bool {
 	return often && aimed && span.Length() >= logs.Day && 2*failed < total
 }
 
-func techniquesInAnHour(requests []*request) int {
+// mostInAnHour returns how many different kinds of request the busiest hour has. "" is no kind.
+func mostInAnHour(requests []*request, kindOf func(*request) string) int {
 	byHour := map[time.Time]set{}
 	most := 0
 	for _, r := range requests {
+		kind := kindOf(r)
+		if kind == "" {
+			continue
+		}
 		hour := r.Time.Truncate(time.Hour)
 		if byHour[hour] == nil {
 			byHour[hour] = set{}
 		}
-		byHour[hour][strings.Join(prose.Each(r.hits, func(h hit) string { return h.String() }), ",")] = true
+		byHour[hour][kind] = true
 		most = max(most, len(byHour[hour]))
 	}
 	return most

@@ -70,7 +70,11 @@ var causeSignals = []signal[*causeRecord]{
 	func(c *causeRecord) (int, string) {
 		rating := c.crowd.ratingOf(2)
 		if rating == highestRating {
-			return -2, "the WAF rates it 5 of 5"
+			points := -2
+			if c.crowd.lasts() { // the firewall is as sure of a feed's XML every day
+				points = -1
+			}
+			return points, "the WAF rates it 5 of 5"
 		}
 		return when(rating < highRating && c.crowd.clients > 0, 1, "the WAF rates it low")
 	},
@@ -78,7 +82,7 @@ var causeSignals = []signal[*causeRecord]{
 		if c.areStrangers() {
 			return -3, "its clients do not use the site"
 		}
-		fewStrangers := c.crowd.users == 0 && c.crowd.lookedUp > 0 && c.logging.showsAbsence() && !c.isRoutine()
+		fewStrangers := c.crowd.users == 0 && c.crowd.lookedUp > 0 && c.logging.showsAbsence() && !c.isRoutine() && !c.locksOut()
 		return when(fewStrangers, -1, "no client of it is seen to use the site")
 	},
 	func(c *causeRecord) (int, string) {
@@ -91,6 +95,9 @@ var causeSignals = []signal[*causeRecord]{
 		return when(c.crowd.most(c.crowd.probing), -2, "its signature is one for scanners' probes")
 	},
 	func(c *causeRecord) (int, string) {
+		return when(c.isLinkSpam(), -4, "its clients fetch one page and post links, as spam programs do")
+	},
+	func(c *causeRecord) (int, string) {
 		return when(c.isCampaign(), -2, "%d clients that are not seen to use the site send the very same value", c.crowd.sameValue)
 	},
 	func(c *causeRecord) (int, string) {
@@ -100,7 +107,7 @@ var causeSignals = []signal[*causeRecord]{
 
 // isCampaign reports whether strangers send one value. From the site's users, one value is the site's own code.
 func (c *causeRecord) isCampaign() bool {
-	return c.crowd.sameValue >= 5 && c.crowd.most(c.crowd.sameValue) && !c.enoughUsers() && !c.isRoutine()
+	return c.crowd.sameValue >= 5 && c.crowd.most(c.crowd.sameValue) && !c.enoughUsers() && !c.isRoutine() && !c.locksOut()
 }
 
 // A hearing is one request with what is known around it. Its cause is nil until causes are judged.
@@ -135,6 +142,12 @@ var ownSignals = slices.Concat(contentSignals, []signal[hearing]{
 		return when(h.findsNoPage(), -2, "the origin answered %d, so it reached no page", h.Status)
 	},
 	func(h hearing) (int, string) {
+		return when(h.isRefused(), -1, "the origin answered it with error %d", h.Status)
+	},
+	func(h hearing) (int, string) {
+		return when(h.exploit && h.sender.exploits > 1, -2, "the client tried %d different exploits within an hour", h.sender.exploits)
+	},
+	func(h hearing) (int, string) {
 		return when(h.triesManyThings(), -2, "the client tripped %d different sets of detections within an hour", h.sender.techniques)
 	},
 	func(h hearing) (int, string) {
@@ -144,7 +157,8 @@ var ownSignals = slices.Concat(contentSignals, []signal[hearing]{
 		return when(h.sender.isStranger(), -1, "the client does not use the site")
 	},
 	func(h hearing) (int, string) {
-		return when(h.sender.hasHabit(h.request) && !h.exploit, 3, "the client sends the like day after day")
+		// An analyst's query may look like an exploit once in a while. A stranger's has no such excuse.
+		return when(h.sender.hasHabit(h.request) && (!h.exploit || h.sender.usesSite), 3, "the client sends the like day after day")
 	},
 })
 
@@ -154,7 +168,7 @@ var requestSignals = slices.Concat(ownSignals, []signal[hearing]{
 		return when(h.isFromAttacker(), -3, "the same client sent other requests that are attacks")
 	},
 	func(h hearing) (int, string) {
-		return when(!h.isSuspect() && h.quotesValue(), 1, "its value holds no known exploit")
+		return when(!h.isSuspect() && !h.probe && h.quotesValue(), 1, "its value holds no known exploit")
 	},
 	func(h hearing) (int, string) {
 		return when(h.cause.ordinary && !h.sender.isStranger(), 1, "ordinary clients trip the same cause")
@@ -212,7 +226,7 @@ func (h hearing) isProbe() bool {
 	if !h.probe || h.answer == noPage {
 		return h.probe
 	}
-	mayUseSite := h.sender.usesSite || (h.answer == accepted && !h.sender.isStranger())
+	mayUseSite := h.sender.usesSite || (h.answer == accepted && !h.sender.isStranger() && h.sender.probedPaths < several)
 	return !h.sender.hasHabit(h.request) && (h.scannedPath || !mayUseSite || !h.sender.findsPages)
 }
 

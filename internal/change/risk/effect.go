@@ -52,6 +52,8 @@ func (e *effect) attacks(context.Context) {
 	//guard:frees-attacks e.Freed.Attacks > 0 => false
 	if e.Freed.Attacks > 0 && !e.onlyLiftsOwnBlocks() {
 		e.because(FreesAttacks, "It would let through %s judged an attack.", e.count(e.Freed.Attacks, "request"))
+	} else if e.FreesSuspect > 0 {
+		e.because(FreesAttacks, "It would let through %s with a mark of an attack.", e.count(e.FreesSuspect, "unclear request"))
 	}
 }
 
