@@ -59,7 +59,7 @@ func TestTopicsChooseTheWriteTools(t *testing.T) {
 	for topics, want := range map[string]string{
 		"posture,dns":    "",
 		"load_balancing": "apply_plan plan_create_object plan_revert",
-		"policies": "apply_plan plan_attach_service_policy plan_block_client plan_create_object plan_remove_rules plan_revert " +
+		"policies": "apply_plan plan_add_rule plan_attach_service_policy plan_block_client plan_create_object plan_remove_rules plan_revert " +
 			"plan_set_rate_limit plan_trust_client plan_unblock_client plan_update_ip_prefix_set",
 	} {
 		names := toolNames(t, start(t, func(s *setup) { s.Topics = topics }))

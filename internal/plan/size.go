@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -68,11 +69,21 @@ func (p *Plan) checkSize(hasPasskey bool) error {
 	return tooLarge.Then("%s", strings.Join(append([]string{advice}, p.Warnings...), " "))
 }
 
+// isBlank reports whether a leaf is null or an empty list. XC adds dozens to each rule of a policy.
+// They are shown, and count towards the length, but a person has nothing to check in them.
+func isBlank(leaf diff.Leaf) bool {
+	list, isList := leaf.Value.([]any)
+	return leaf.Value == nil || (isList && len(list) == 0)
+}
+
 // checkFormSize returns why a form cannot show changes whose text has the given length, or nil.
 func checkFormSize(changes []diff.Change, length int) *fault.Error {
 	values := 0
 	for _, c := range changes {
 		leaves := c.Leaves()
+		if c.Op != diff.Modify {
+			leaves = slices.DeleteFunc(leaves, isBlank)
+		}
 		values += max(1, len(leaves))
 		if c.Op == diff.Modify {
 			values-- // the old value and the new count as one

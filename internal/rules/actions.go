@@ -68,10 +68,10 @@ func noteWideBlocks(clients []Client, risk func(code, format string, args ...any
 }
 
 func (Block) removed(c *Change, rule Rule) {
-	c.sayOfEach(rule, "Removes the block of", "from", "")
 	if c.New != nil && c.New.Replaces(rule) {
 		return
 	}
+	c.sayOfEach(rule, "Removes the block of", "from", "")
 	c.check(func(_ context.Context, t Tenant, c *Change) {
 		if !t.isOwnBlock(rule) {
 			c.risk(UnblocksClient, "It unblocks %s (rule %q).", rule.Match.phrase(), rule.Name())
@@ -116,5 +116,8 @@ func (a Allow) added(c *Change, rule Rule) {
 }
 
 func (a Allow) removed(c *Change, rule Rule) {
+	if c.New != nil && c.New.Replaces(rule) {
+		return
+	}
 	c.sayOfEach(rule, "Stops letting", "past "+a.past+" "+linkFor(rule), "")
 }

@@ -130,25 +130,25 @@ func differingMembers(before, after object.Doc) (onlyBefore, onlyAfter object.Do
 		onlyBefore[member] = before[member]
 		onlyAfter[member] = after[member]
 	}
-	return object.At[object.Doc](withoutUnset(onlyBefore)), object.At[object.Doc](withoutUnset(onlyAfter))
+	return object.At[object.Doc](WithoutUnset(onlyBefore)), object.At[object.Doc](WithoutUnset(onlyAfter))
 }
 
-// withoutUnset copies a value without the members that are null, zero or an empty list.
+// WithoutUnset copies a value without the members that are null, zero or an empty list.
 // To XC those are the same as absent.
-func withoutUnset(value any) any {
+func WithoutUnset(value any) any {
 	switch value := value.(type) {
 	case object.Doc:
 		doc := object.Doc{}
 		for member, inner := range value {
 			if !object.Unset(inner) {
-				doc[member] = withoutUnset(inner)
+				doc[member] = WithoutUnset(inner)
 			}
 		}
 		return doc
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = withoutUnset(item)
+			items[i] = WithoutUnset(item)
 		}
 		return items
 	}

@@ -126,7 +126,9 @@ func (c *comparison) noteRule(oldRule, newRule *Rule) *Change {
 	switch {
 	case oldRule == nil:
 	case oldRule.Live(c.now):
-		change.Direction |= oldRule.Action.direction().opposite()
+		if newRule == nil || !newRule.Replaces(*oldRule) {
+			change.Direction |= oldRule.Action.direction().opposite()
+		}
 		oldRule.Action.removed(change, *oldRule)
 	case newRule == nil && oldRule.Expired(c.now):
 		change.say(clause{verb: "Removes the expired " + c.kind.noun, what: diff.Quote(oldRule.Name()), link: "from"})
@@ -193,7 +195,9 @@ func (c *comparison) noteAbout(oldRule, newRule *Rule) *Change {
 	}
 	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
 		for _, rule := range liveOnly(change.rules(), change.now) {
-			reach.Requests.addMatch(ctx, t, rule.In.Namespace, rule.Match)
+			if rule.Action.direction() != Neutral {
+				reach.Requests.addMatch(ctx, t, rule.In.Namespace, rule.Match)
+			}
 		}
 	}
 	return change

@@ -21,7 +21,12 @@ func (c *comparison) noteCreation() {
 		change.say(clause{verb: "Creates", rest: " for " + prose.Few(quoteEach(domainsOf(c.wholeAfter)))})
 		return
 	}
-	change.say(clause{verb: "Creates", term: "; it acts only where something refers to it, and only the XC console can delete it"})
+	remark := "; it acts only where something refers to it, and only the XC console can delete it"
+	if IsOwnPolicy(c.object) {
+		change.minor = true // the rule in it is what was asked for
+		remark = ", which only the XC console can delete"
+	}
+	change.say(clause{verb: "Creates", term: remark})
 	change.check(checkAwaitedName)
 	change.affects((*Reach).everything)
 }

@@ -41,6 +41,7 @@ var Kinds = []*Kind{
 	policyOrder,
 	PolicyRule,
 	Exclusion,
+	Challenge,
 	protections,
 	listener,
 	advertisement,
@@ -81,8 +82,9 @@ type Kind struct {
 	// compare notes the changes to those members. It is called after the lists are
 	// compared, if any of the members differs or the object is new. It may be nil.
 	compare func(*comparison)
-	// bySite says that only a comparison of each site can tell which way a change goes.
-	bySite bool
+	// findsDirection says that the two versions do not show which way a change goes for a
+	// replay. That is found from the other objects, when the reach is widened.
+	findsDirection bool
 }
 
 // sites are the kinds of object that receive requests.

@@ -19,11 +19,11 @@ var modeMembers = []string{"blocking", "monitoring", "use_loadbalancer_setting"}
 
 // firewallMode is whether a firewall blocks or only monitors.
 var firewallMode = &Kind{
-	holders: []catalog.Kind{catalog.AppFirewall},
-	stages:  []waap.Stage{waap.AppFirewall},
-	members: modeMembers,
-	compare: compareMode,
-	bySite:  true,
+	holders:        []catalog.Kind{catalog.AppFirewall},
+	stages:         []waap.Stage{waap.AppFirewall},
+	members:        modeMembers,
+	compare:        compareMode,
+	findsDirection: true,
 }
 
 // firewallSettings is what a firewall detects and masks.
@@ -35,17 +35,17 @@ var firewallSettings = &Kind{
 		"disable_ai_enhancements", "enable_ai_enhancements", "allow_all_response_codes", "allowed_response_codes",
 		"default_anonymization", "custom_anonymization", "disable_anonymization", "use_default_blocking_page", "blocking_page",
 	},
-	compare: compareFirewallSettings,
-	bySite:  true,
+	compare:        compareFirewallSettings,
+	findsDirection: true,
 }
 
 // firewallAttachment is which firewall a site uses, if any.
 var firewallAttachment = &Kind{
-	holders: sites,
-	stages:  []waap.Stage{waap.AppFirewall},
-	members: []string{"app_firewall", "disable_waf"},
-	compare: compareAttachment,
-	bySite:  true,
+	holders:        sites,
+	stages:         []waap.Stage{waap.AppFirewall},
+	members:        []string{"app_firewall", "disable_waf"},
+	compare:        compareAttachment,
+	findsDirection: true,
 }
 
 func everyDetection(reach *Reach) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -22,10 +23,11 @@ var (
 
 // policyOrder is which service policies are in force, on a site or in a namespace, and in which order.
 var policyOrder = &Kind{
-	holders: append(slices.Clone(sites), waap.ActivePolicies),
-	stages:  policyStages,
-	members: []string{SitePolicies[0], "no_service_policies", "service_policies_from_namespace", NamespacePolicies[0]},
-	compare: comparePolicyOrder,
+	holders:        append(slices.Clone(sites), waap.ActivePolicies),
+	stages:         policyStages,
+	members:        []string{SitePolicies[0], "no_service_policies", "service_policies_from_namespace", NamespacePolicies[0]},
+	compare:        comparePolicyOrder,
+	findsDirection: true,
 }
 
 // A policyChoice is what a site or a namespace says about its policies.
@@ -76,10 +78,10 @@ func comparePolicyOrder(c *comparison) {
 		was, errBefore := before.inForce(ctx, t.Before, change.Object.Namespace)
 		is, errAfter := after.inForce(ctx, t.After, change.Object.Namespace)
 		if errBefore != nil || errAfter != nil {
-			reach.Requests.All = true
+			reach.everyRequest()
 			return
 		}
-		reach.Requests.addPolicies(ctx, t, was, is)
+		reach.addPolicies(ctx, t, was, is)
 	}
 }
 
@@ -118,7 +120,7 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 		return slices.ContainsFunc(list, func(p waap.PolicyInForce) bool { return p.To == policy && p.Behind == (object.Ref{}) })
 	}
 	for _, p := range before {
-		if isReached(before, p.To) && !waap.Gone(p.Err) && !isReached(after, p.To) && !onlyAllows(p.To) {
+		if isReached(before, p.To) && !waap.Gone(p.Err) && !isReached(after, p.To) && hasRules(p, siteBefore, c.now) {
 			c.risk(DetachesPolicy, "Service policy %s will no longer decide any request.", p.To.ID())
 		}
 	}
@@ -130,7 +132,7 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 			c.risk(Unreadable, "Service policy %s cannot be read, so what it does is unknown.", p.To.ID())
 		}
 		if p.Spec != nil && p.Behind == (object.Ref{}) {
-			for _, rule := range liveOnly(rulesOfPolicy(*p.Spec), c.now) {
+			for _, rule := range liveOnly(OfPolicy(*p.Spec), c.now) {
 				if rule.Action == (Block{}) && rule.Match.MayServe(siteAfter.Spec.Domains) {
 					noteWideBlocks(rule.Match.Clients, c.risk)
 				}
@@ -143,62 +145,82 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 	return nil
 }
 
-// AllowAllPolicy is F5's own policy that allows every request.
-var AllowAllPolicy = object.Ref{Kind: catalog.ServicePolicy, Namespace: "shared", Name: "ves-io-allow-all"}
+// hasRules reports whether a policy may do anything on a site but allow or hand on every request.
+func hasRules(policy waap.PolicyInForce, site *waap.Site, now time.Time) bool {
+	if policy.Spec == nil {
+		return !isBuiltInAllowAll(policy.To)
+	}
+	if !IsOwnPolicy(policy.To) {
+		return true
+	}
+	decides := func(rule Rule) bool {
+		isTrial := rule.Action == Trial{}
+		_, allows := rule.Action.(Allow)
+		passesAll := handsEverythingOn(rule) || (allows && rule.Match.MatchesAll())
+		return !isTrial && !passesAll && rule.Match.MayServe(site.Spec.Domains)
+	}
+	return slices.ContainsFunc(liveOnly(OfPolicy(*policy.Spec), now), decides)
+}
 
 func isBuiltIn(policy object.Ref) bool {
 	return policy.Protected() && waap.IsBuiltInPolicy(policy.Name)
 }
 
-func onlyAllows(policy object.Ref) bool {
-	return isBuiltIn(policy) && policy.Name == AllowAllPolicy.Name
+func isBuiltInAllowAll(policy object.Ref) bool {
+	return isBuiltIn(policy) && policy.Name == "ves-io-allow-all"
 }
 
-// addPolicies selects the requests that fare differently under two lists of policies. One that
+// addPolicies adds the requests that fare differently under two lists of policies. One that
 // comes or goes touches only what it singles out, provided that all else fares as without
 // it: it goes on to the next policy, or is allowed where there is no other.
-func (s *Selection) addPolicies(ctx context.Context, t Tenant, before, after []object.Ref) {
+func (r *Reach) addPolicies(ctx context.Context, t Tenant, before, after []object.Ref) {
 	gone := without(before, after)
 	added := without(after, before)
 	if !slices.Equal(without(before, gone), without(after, added)) {
-		s.All = true // the order changes
+		r.everyRequest() // the order changes
 		return
 	}
 	changed := slices.Concat(gone, added)
 	for i, policy := range changed {
-		view := t.After
-		if i < len(gone) {
-			view = t.Before
-		}
 		expected := waap.NextPolicy
 		if (len(before) == 0 || len(after) == 0) && i == len(changed)-1 {
 			expected = waap.Allow
 		}
-		if s.addPolicy(ctx, t, view, policy) != expected {
-			s.All = true
+		if r.addPolicy(ctx, t, policy, i < len(gone)) != expected {
+			r.everyRequest()
 		}
 	}
 }
 
-// addPolicy selects what a policy singles out, and returns what it does with the rest.
-// That is "" if it is not known, or is anything but to allow it or to hand it on.
-func (s *Selection) addPolicy(ctx context.Context, t Tenant, view *tenant.View, ref object.Ref) (otherwise string) {
-	if onlyAllows(ref) {
+// addPolicy adds what a policy that comes or goes singles out, and returns what it does with
+// the rest. That is "" if it is not known, or is anything but to allow it or to hand it on.
+func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, goes bool) (otherwise string) {
+	if isBuiltInAllowAll(ref) {
 		return waap.Allow
+	}
+	view := t.After
+	if goes {
+		view = t.Before
 	}
 	var policy waap.ServicePolicy
 	o, err := view.Get(ctx, ref)
 	if err != nil || o.Decode(&policy) != nil || len(policy.Legacy.Rules) > 0 {
 		return ""
 	}
-	all := rulesOfPolicy(policy)
+
+	all := OfPolicy(policy)
 	for i, rule := range all {
-		if i < len(all)-1 || !rule.Match.MatchesAll() || !rule.Live(waap.Never) {
-			s.addMatch(ctx, t, ref.Namespace, rule.Match)
-			continue
+		direction := rule.Action.direction()
+		if goes {
+			direction = direction.opposite()
 		}
 		_, allows := rule.Action.(Allow)
+		takesTheRest := i == len(all)-1 && rule.Match.MatchesAll() && rule.Live(waap.Never)
 		switch {
+		case direction == Neutral, !rule.Live(view.Now):
+		case !takesTheRest:
+			r.Requests.addMatch(ctx, t, ref.Namespace, rule.Match)
+			r.mayGo(direction)
 		case allows && !rule.RelaxesWAF():
 			return waap.Allow
 		case !handsEverythingOn(rule):

@@ -8,11 +8,23 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// OwnPolicyName is the name of the service policy, one in each namespace, that holds the
-// custom rules which this server writes. It is stored in tenants, and must not change.
-const OwnPolicyName = "mcp-rules"
+// The names of the service policies that this server keeps in a namespace. They are stored
+// in tenants, and must not change.
+const (
+	// OwnPolicyName holds the custom rules.
+	OwnPolicyName = "mcp-rules"
+	// AllowRestPolicyName allows everything. It follows the other where no policy was in force,
+	// since XC denies what no policy in force allows.
+	AllowRestPolicyName = "mcp-allow-rest"
+)
+
+// IsOwnPolicy reports whether an object is one of those policies.
+func IsOwnPolicy(ref object.Ref) bool {
+	return ref.Kind == catalog.ServicePolicy && (ref.Name == OwnPolicyName || ref.Name == AllowRestPolicyName)
+}
 
 var (
 	policyRules  = Path{"rule_list", "rules"}
@@ -45,6 +57,7 @@ func readPolicyRule(entry waap.PolicyRule) Rule {
 	if spec.HasUnknownMatchers() {
 		rule.Match.conditions = append(rule.Match.conditions, "conditions that only the list of changes shows")
 		rule.Match.Test = nil
+		rule.Match.matchers = nil
 	}
 	skipsMore := relaxes(spec.WAF) || spec.Bots.Skip != nil || spec.Users.Skip != nil
 	switch {
@@ -56,6 +69,9 @@ func readPolicyRule(entry waap.PolicyRule) Rule {
 		rule.Action = Allow{past: laterPolicies, WAF: spec.WAF}
 	default:
 		rule.Action = HandOn{WAF: spec.WAF, plain: spec.Action == waap.NextPolicy && !skipsMore}
+	}
+	if spec.Action == waap.Deny {
+		rule.showRefusedValues(spec.Matchers)
 	}
 	return rule
 }
@@ -107,7 +123,7 @@ func (r Rule) RelaxesWAF() bool {
 // isPolicyException picks trials, the rules that relax the WAF, and this server's own.
 // The rest are what a tenant's policies are for.
 func isPolicyException(rule Rule) bool {
-	return rule.RelaxesWAF() || rule.Action == Trial{} || rule.In.Name == OwnPolicyName
+	return rule.RelaxesWAF() || rule.Action == Trial{} || IsOwnPolicy(rule.In)
 }
 
 func inspectPolicyRules(site *waap.Site, exceptions []*Exception, now time.Time) {
@@ -151,8 +167,8 @@ func comparePolicyForms(c *comparison) {
 	}
 }
 
-// rulesOfPolicy returns a policy's rules in order, whatever its form.
-func rulesOfPolicy(policy waap.ServicePolicy) []Rule {
+// OfPolicy returns a policy's rules in order, whatever its form. They do not say where they are.
+func OfPolicy(policy waap.ServicePolicy) []Rule {
 	all := rulesOfForm(policy)
 	for _, entry := range policy.RuleList.Rules {
 		all = append(all, readPolicyRule(entry))
@@ -290,11 +306,14 @@ func (c *Change) changesNothing() {
 // takes, as in geo-part-2. One entry holds only one sort of client, and 64 domains.
 const PartSeparator = "-part-"
 
-// CustomName returns the name that a person gave the rule, of which this entry may be a part.
-func (r Rule) CustomName() string {
-	name, number, isPart := strings.Cut(r.Name(), PartSeparator)
+// CustomName returns the name that a person gave a rule, given the name of one of its entries.
+func CustomName(entry string) string {
+	name, number, isPart := strings.Cut(entry, PartSeparator)
 	if !isPart || strings.Trim(number, "0123456789") != "" {
-		return r.Name()
+		return entry
 	}
 	return name
 }
+
+// IsCustom reports whether the rule is where plan_add_rule keeps its rules.
+func (r Rule) IsCustom() bool { return r.Kind == Challenge || IsOwnPolicy(r.In) }

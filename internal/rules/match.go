@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type Match struct {
 	// conditions are phrases for all else that a request must have. They hold no value that could be a secret.
 	conditions []string
 
+	// matchers are what the match was read from, for a policy's rule or a challenge rule.
+	matchers *waap.Matchers
 	// Test asks the model about one request.
 	Test waap.Test
 }
@@ -138,6 +141,20 @@ func (m Match) coversClientsOf(other Match) bool {
 	return !slices.ContainsFunc(other.Clients, func(client Client) bool { return !m.Covers(client) })
 }
 
+// coversDomainsOf reports whether the match is the same as another, on the same domains or more.
+func (m Match) coversDomainsOf(other Match) bool {
+	if m.matchers == nil || other.matchers == nil || len(m.otherDomains)+len(other.otherDomains) > 0 {
+		return false
+	}
+	anyDomain := len(m.Domains) == 0
+	if !anyDomain && (len(other.Domains) == 0 || len(without(other.Domains, m.Domains)) > 0) {
+		return false
+	}
+	mine := *m.matchers
+	mine.Domain = other.matchers.Domain
+	return reflect.DeepEqual(mine, *other.matchers)
+}
+
 // subjects returns what a sentence about the rule is about: each of its senders, or else
 // its requests in one phrase.
 func (m Match) subjects() []string {
@@ -213,6 +230,7 @@ func matchOfAPI(scope waap.APIScope) Match {
 	var m Match
 	if scope.Client != nil {
 		m = matchOf(*scope.Client)
+		m.matchers = nil // they are only a part of the scope
 	}
 	if scope.Request != nil {
 		m.conditions = append(m.conditions, matchOf(*scope.Request).conditions...)
@@ -259,6 +277,7 @@ func matchOf(matchers waap.Matchers) Match {
 	if len(matchers.Port.Ranges) > 0 || matchers.Port.Invert {
 		m.conditions = append(m.conditions, "a certain port")
 	}
+	m.matchers = &matchers
 	m.Test = matchers.Test()
 	return m
 }
@@ -362,7 +381,7 @@ func (m *Match) addNamed(noun string, matchers []waap.Named) {
 		case comparesText(matcher.Item) && matcher.Invert:
 			name = "anything but a certain value in " + name
 		case comparesText(matcher.Item):
-			name = "a certain value in " + name
+			name = certainValueIn + name
 		case absent != matcher.Invert:
 			name = "no " + name
 		}

@@ -40,17 +40,24 @@ func (r *Reach) Add(ctx context.Context, t Tenant, draft plan.Draft) {
 			continue
 		}
 		r.stages = union(r.stages, change.Kind.stages...)
-		if !change.Kind.bySite {
-			r.Stops = r.Stops || change.Direction.Has(Stricter)
-			r.Frees = r.Frees || change.Direction.Has(Looser)
+		if !change.Kind.findsDirection {
+			r.mayGo(change.Direction)
 		}
 	}
 }
 
-func (r *Reach) everything() {
+func (r *Reach) mayGo(direction Direction) {
+	r.Stops = r.Stops || direction.Has(Stricter)
+	r.Frees = r.Frees || direction.Has(Looser)
+}
+
+func (r *Reach) everyRequest() {
 	r.Requests.All = true
-	r.Stops = true
-	r.Frees = true
+	r.mayGo(EitherWay)
+}
+
+func (r *Reach) everything() {
+	r.everyRequest()
 	r.Firewalls = true
 	r.anyStage = true
 }

@@ -40,7 +40,7 @@ var referrals = map[catalog.Kind]referral{
 // the referrers only of what exists, so every object that could be one is listed.
 func checkAwaitedName(ctx context.Context, t Tenant, c *Change) {
 	namespaces := t.Before.XC.Namespaces()
-	if c.Object.Name == OwnPolicyName {
+	if IsOwnPolicy(c.Object) {
 		namespaces = []string{c.Object.Namespace} // only its own namespace can use it, and a plan may create one in each
 	}
 	var searches []xc.Selection

@@ -152,7 +152,7 @@ func TestRulesAboutClients(t *testing.T) {
 		{blocked(address + longAgo), ``, `Removes the expired block "a" from IT.`, ""},
 		{blocked(address + anHour), blocked(address), "Blocks 203.0.113.66 on IT, permanently, in place of the present term.", ""},
 		{blocked(address), blocked(address + anHour), "Blocks 203.0.113.66 on IT, for 1 hour, until 19:04 UTC, in place of the present term.", "unblocks_client"},
-		{blocked(address), blocked(`"ip_prefix":"203.0.113.0/24"`), "Removes the block of 203.0.113.66 from IT. Blocks 203.0.113.0/24 on IT, permanently.", ""},
+		{blocked(address), blocked(`"ip_prefix":"203.0.113.0/24"`), "Blocks 203.0.113.0/24 on IT, permanently.", ""},
 		{
 			blocked(address), strings.Replace(blocked(address), `"description"`, `"disable":true,"description"`, 1),
 			"Removes the block of 203.0.113.66 from IT. Blocks 203.0.113.66 on IT, in a rule that is disabled.", "unblocks_client",

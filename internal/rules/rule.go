@@ -54,13 +54,13 @@ func (r Rule) Same(other Rule) bool {
 // Does says in a phrase what the rule does, and to which requests.
 func (r Rule) Does() string { return r.Action.does(r.Match) }
 
-// Replaces reports whether r does all that other does, to all its clients and for as long.
-// It only compares rules that are about nothing but clients.
+// Replaces reports whether r plainly does all that other does, to all its requests and for as long.
 func (r Rule) Replaces(other Rule) bool {
 	if r.Kind != other.Kind || r.Metadata.Disable || !r.Outlasts(other.Rule) {
 		return false
 	}
-	return r.Match.coversClientsOf(other.Match) && r.Action.includes(other.Action)
+	covers := r.Match.coversClientsOf(other.Match) || r.Match.coversDomainsOf(other.Match)
+	return covers && r.Action.includes(other.Action)
 }
 
 // An Action is what a rule does with the requests that it matches.

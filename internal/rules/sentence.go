@@ -51,10 +51,13 @@ func nameObjects(refs []object.Ref) string {
 	case mixed:
 		return prose.List(prose.Each(refs, func(ref object.Ref) string { return nameObjects([]object.Ref{ref}) }))
 	case len(refs) > 1:
-		return plural + " " + prose.List(prose.Each(refs, object.Ref.ID))
+		return plural + " " + prose.List(prose.Each(refs, bareName))
 	}
-	return singular + " " + refs[0].ID()
+	return singular + " " + bareName(refs[0])
 }
+
+// bareName names an object whose kind has been said.
+func bareName(ref object.Ref) string { return strings.Replace(ref.ID(), "/"+object.CDNPrefix, "/", 1) }
 
 var plainNouns = strings.NewReplacer(
 	"http_loadbalancer", "load balancer", "cdn_loadbalancer", "CDN load balancer", "active_service_policies", "namespace",

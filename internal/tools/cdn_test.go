@@ -100,7 +100,7 @@ func TestEachWriteToACDNLoadBalancerAppliesAndReverts(t *testing.T) {
 			before := form()
 			write.args["load_balancer"] = "static.example.com"
 			planned := s.Change(write.tool, write.args)
-			mentions(t, planned.Get("summary").Raw, "CDN load balancer prod/cdn:static")
+			mentions(t, planned.Get("summary").Raw, "CDN load balancer prod/static")
 			holds(t, planned, "impact.status", "partial")
 			if reflect.DeepEqual(form(), before) {
 				t.Fatal("nothing was changed")

@@ -106,7 +106,11 @@ func firstRemoval(call *tool.Call, reviewed FleetArgs, items []reviewedException
 		return next
 	}
 	for _, finding := range []exceptions.Finding{exceptions.Expired, exceptions.Shadowed, exceptions.Unused} {
-		i := slices.IndexFunc(items, func(e reviewedException) bool { return e.Has(finding) && e.Remove != nil && len(e.Wakes) == 0 })
+		i := slices.IndexFunc(items, func(e reviewedException) bool {
+			// A custom rule is often a patch for an attack that is yet to come.
+			waits := finding == exceptions.Unused && e.At.Name == rules.OwnPolicyName
+			return e.Has(finding) && e.Remove != nil && len(e.Wakes) == 0 && !waits
+		})
 		if i >= 0 {
 			next := *items[i].Remove
 			next.Why = "it is " + string(finding) + "; give further removals this plan's id as add_to, to confirm them once"

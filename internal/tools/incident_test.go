@@ -149,7 +149,7 @@ func TestABlockOfAClientThatIsBlockedOnSomeSites(t *testing.T) {
 	b.has(planned.Get("summary"), "Blocks 192.0.2.1 on load balancer prod/blog, for 30 minutes")
 	b.stops(false, sim.Visit{LoadBalancer: "blog", ClientIP: "192.0.2.1", Time: later})
 
-	b.Change("plan_unblock_client", onWeb("load_balancer", "api", "rule_name", "192.0.2.1")) // both of its rules
+	b.Change("plan_unblock_client", onWeb("load_balancer", "api", "rule_name", "192.0.2.1, short"))
 	b.stops(false, sim.Visit{LoadBalancer: "api", ClientIP: "192.0.2.1"})
 }
 

@@ -29,11 +29,15 @@ func policiesTools() []tool.Tool {
 		tool.PlanSeveral("plan_set_rate_limit", "Plan a rate limit",
 			"Plan a rate limit for a site or a path, with the clients it would have limited.",
 			planSetRateLimit),
+		tool.PlanSeveral("plan_add_rule", "Plan a custom rule",
+			"Plan a rule for the requests that match all that is given: a virtual patch, a permanent block, or a way past a policy's block "+
+				"(allow; the WAF still inspects). log tries it first.",
+			planAddRule),
 		tool.PlanSeveral("plan_attach_service_policy", "Plan attaching a policy",
 			"Plan attaching, moving or detaching a service policy, keeping the others in force.",
 			planAttachPolicy),
 		tool.PlanSeveral("plan_remove_rules", "Plan removing rules",
-			"Plan removing blocks, trusted clients, exclusions or rate limits.",
+			"Plan removing blocks, trusted clients, exclusions, rate limits or custom rules.",
 			planRemoveRules),
 	)
 }

@@ -75,6 +75,7 @@ func Drafts(ctx context.Context, request Request) ([]*edit.Draft, error) {
 			return nil, err
 		}
 	}
+	drafts = edit.KeepCustomRulesInForce(ctx, request.Tenant, drafts)
 	if len(drafts) == 0 {
 		return nil, left.refusal()
 	}
@@ -135,7 +136,7 @@ type reversal struct {
 
 // undo takes a step's change out of d, whose object was read with readErr.
 func (r reversal) undo(ctx context.Context, step *plan.SentStep, d *edit.Draft, readErr error) error {
-	if step.Creates {
+	if step.Creates && !edit.CanUndoCreation(step.Target) {
 		return fault.New(fault.RollbackUnavailable, "that plan created %s, and this server never deletes an object", step.Target).
 			Then("delete it in the XC console")
 	}
@@ -204,7 +205,7 @@ func (l *leftovers) add(step *plan.SentStep, why error) {
 	if l.first == nil {
 		l.first = why
 	}
-	if step.Creates {
+	if step.Creates && fault.Is(why, fault.RollbackUnavailable) {
 		l.created = append(l.created, step.Target)
 	} else {
 		l.others = append(l.others, step.Target)
@@ -221,6 +222,9 @@ func (l *leftovers) warn(drafts []*edit.Draft) {
 }
 
 func (l *leftovers) refusal() error {
+	if l.first == nil {
+		return fault.New(fault.RevertConflict, "undoing that plan would take custom rules out of force").Then("remove those first, with plan_remove_rules")
+	}
 	failure := *fault.From(l.first)
 	if more := len(l.created) + len(l.others) - 1; more > 0 {
 		failure.What += fmt.Sprintf(", and nothing can be undone in the plan's other objects either (%d)", more)

@@ -38,6 +38,8 @@ func (firewalls) Edit(_ context.Context, ref object.Ref) (*edit.Draft, error) {
 	return edit.Start(object.Form{Ref: ref, UID: "uid", Doc: inMode("blocking")}, time.Now()), nil
 }
 
+func (firewalls) With(...object.Form) *tenant.View { return nil }
+
 func (f firewalls) EditEach(ctx context.Context, refs []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error) {
 	return fanout.Map(refs, func(ref object.Ref) (*edit.Draft, error) { return f.Edit(ctx, ref) }), nil
 }

@@ -26,6 +26,7 @@ type Tenant interface {
 	// Edit starts a draft of an object.
 	Edit(context.Context, object.Ref) (*Draft, error)
 	SitesUsing(context.Context, object.Ref) tenant.Users
+	With(...object.Form) *tenant.View
 }
 
 // exclusionLists are all the places where an object can hold exclusions.

@@ -46,7 +46,7 @@ func Removable(site *waap.Site, targets []Target, now time.Time) ([]rules.Rule, 
 		}
 	}
 	// A tenant's own service policies serve other sites too, and are not edited from here.
-	return keep(rules.Of(site, now), func(r rules.Rule) bool { return r.Kind != rules.PolicyRule || r.In.Name == rules.OwnPolicyName }), nil
+	return keep(rules.Of(site, now), func(r rules.Rule) bool { return r.Kind != rules.PolicyRule || r.IsCustom() }), nil
 }
 
 // names reports whether the target is a rule's name, its one client, its path or its kind of limit.
@@ -56,7 +56,7 @@ func (t Target) names(rule rules.Rule, client rules.Client) bool {
 		spellings := []string{t.Text, strings.ToUpper(method) + " " + path}
 		return slices.Contains(spellings, rule.Name()) || t.Text == limit.Endpoint || strings.ToLower(t.Text) == rule.List[0]
 	}
-	if strings.EqualFold(t.Text, rule.Name()) || strings.EqualFold(t.Text, rule.CustomName()) {
+	if strings.EqualFold(t.Text, rule.Name()) || strings.EqualFold(t.Text, rules.CustomName(rule.Name())) {
 		return true
 	}
 	sole, isSole := rule.Match.SoleClient()
@@ -85,7 +85,7 @@ func (t Target) find(all []rules.Rule, where string, now time.Time) ([]rules.Rul
 		if t.Label != "" && rule.Kind.Label != t.Label {
 			continue
 		}
-		names = append(names, rule.CustomName())
+		names = append(names, rules.CustomName(rule.Name()))
 		switch {
 		case t.names(rule, client):
 			named = append(named, rule)
@@ -141,19 +141,14 @@ func (d *Draft) removeNamed(rule rules.Rule) error {
 	if err := d.remove(rule.List, rule.Name()); err != nil {
 		return err
 	}
-	if rule.Kind == rules.PolicyRule && len(d.items(rule.List)) == 0 {
+	switch {
+	case len(d.items(rule.List)) > 0:
+	case rule.Kind == rules.PolicyRule:
 		object.Set(d.spec(), []any{handOnRule()}, rule.List...)
+	case rule.Kind == rules.Challenge:
+		return d.dropEmptyChallenges()
 	}
 	return nil
-}
-
-// handOnRule ends this server's own policy, because XC does not take a policy with no rules.
-// It does what the end of any policy does.
-func handOnRule() object.Doc {
-	return object.Doc{
-		"metadata": metadataDoc("mcp-end", ""),
-		"spec":     object.Doc{"action": waap.NextPolicy, "waf_action": object.Doc{"none": object.Doc{}}},
-	}
 }
 
 // warnOfSuccessors names the remaining rules, on any of the sites, that keep a client blocked

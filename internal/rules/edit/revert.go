@@ -17,6 +17,9 @@ import (
 
 // Revert takes a recorded change back out, and keeps all that happened since.
 func (d *Draft) Revert(planID string, step *plan.SentStep) error {
+	if step.Creates {
+		return d.emptyOwnPolicy(planID, step)
+	}
 	//guard:revert-uid d.Base.UID != step.UID => false
 	if !d.Base.Exists() || d.Base.UID != step.UID {
 		return d.conflict("that object has been deleted since")

@@ -64,22 +64,28 @@ func firstChangedMember(draft plan.Draft) string {
 }
 
 func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *plan.Call {
+	// A custom rule is the point of its plan, although what puts it in force is sent after it.
+	hasCustomRules := func(d plan.Draft) bool { return rules.IsOwnPolicy(d.Base.Ref) && d.Base.Name == rules.OwnPolicyName }
+	if i := slices.IndexFunc(drafts, hasCustomRules); i >= 0 {
+		drafts = slices.Concat(drafts[:i], drafts[i+1:], drafts[i:i+1])
+	}
 	last := drafts[len(drafts)-1].Base.Ref
 	if !waap.IsLoadBalancer(last.Kind) && !waap.Decides(last.Kind) {
 		return nil
 	}
-	sites := view.SitesUsing(ctx, last).Sites
-	if len(sites) == 0 {
-		return nil
-	}
 	planned := view.With(plan.Results(drafts)...)
+	sites := view.SitesUsing(ctx, last).Sites
+	if rules.IsOwnPolicy(last) {
+		sites = slices.Concat(sites, planned.SitesUsing(ctx, last).Sites)
+	}
 	for _, example := range examples(drafts, view) {
-		before := siteFor(example, sites)
-		if before == nil {
+		site := siteFor(example, sites)
+		if site == nil {
 			continue
 		}
-		after, err := planned.Site(ctx, before.Ref)
-		if err != nil {
+		before, errBefore := view.Site(ctx, site.Ref)
+		after, errAfter := planned.Site(ctx, site.Ref)
+		if errBefore != nil || errAfter != nil {
 			return nil
 		}
 		described := describe(example, before)
@@ -89,7 +95,7 @@ func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *pla
 		}
 		expect := difference(trace.Of(before, request, view.Now), trace.Of(after, request, view.Now))
 		if expect != "" {
-			arguments := map[string]any{"namespace": before.Namespace, "load_balancer": before.Name}
+			arguments := map[string]any{"namespace": before.Namespace, "load_balancer": before.SiteName()}
 			_ = object.Convert(described, &arguments) // it has only strings
 			return &plan.Call{Tool: "trace_request", Arguments: arguments, Expect: expect}
 		}

@@ -123,6 +123,7 @@ var hiddenMembers = []hiddenMember{
 	{".app_firewall.SpecType", "use_loadbalancer_setting", anyObject, "blocking"},
 	{".ip_prefix_set.SpecType", "ipv6_prefixes", listOf(ipv6Entry), ""},
 	{".views.PrefixStringListType", "ipv6_prefixes", listOf(text), ""},
+	{".policy.PrefixMatchList", "ipv6_prefixes", listOf(text), ""},
 	{".ip_prefix_set.SpecType", "prefix", listOf(text), ""},
 	{".ip_prefix_set.SpecType", "ipv6_prefix", listOf(text), ""},
 	{".service_policy.SpecType", "algo", text, ""},

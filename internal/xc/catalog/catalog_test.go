@@ -63,7 +63,10 @@ func TestParseKindForgivesSpelling(t *testing.T) {
 }
 
 func TestOnlyCreateAndReplaceWrite(t *testing.T) {
-	want := []Op{HTTPLoadBalancer.Replace(), CDNLoadBalancer.Replace(), AppFirewall.Replace(), WAFExclusionPolicy.Replace(), IPPrefixSet.Replace()}
+	want := []Op{
+		HTTPLoadBalancer.Replace(), CDNLoadBalancer.Replace(), AppFirewall.Replace(), WAFExclusionPolicy.Replace(), IPPrefixSet.Replace(),
+		ServicePolicy.Replace(), ActivePolicies.Replace(),
+	}
 	for _, k := range kindsWhere(Kind.Creatable) {
 		want = append(want, k.Create())
 	}
@@ -79,7 +82,7 @@ func TestOnlyCreateAndReplaceWrite(t *testing.T) {
 }
 
 func TestUnknownOperationIsAWriteWithNoPath(t *testing.T) {
-	for _, op := range []Op{"app_firewall.API.Delete", HTTPLoadBalancer.Create(), ServicePolicy.Replace(), Kind("role").List()} {
+	for _, op := range []Op{"app_firewall.API.Delete", HTTPLoadBalancer.Create(), RateLimiter.Replace(), Kind("role").List()} {
 		if !op.Writes() || op.Method() != "" || op.Path("prod", "x") != "" {
 			t.Errorf("%q: Writes = %v, request %q %q", op, op.Writes(), op.Method(), op.Path("prod", "x"))
 		}

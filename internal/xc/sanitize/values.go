@@ -110,6 +110,12 @@ func hiddenInCustomRule(spec object.Doc) func(carried) bool {
 	}
 }
 
+// ShowsRefusedValue reports whether a header's or a parameter's value may be shown, in a custom
+// rule that refuses the requests that have it.
+func ShowsRefusedValue(name, text string) bool {
+	return !carried{in: input, name: name, text: text}.looksSecret()
+}
+
 func holdsValue(member string) bool {
 	return !slices.Contains(nameMembers, member) && !slices.Contains(settingMembers, member)
 }

@@ -97,8 +97,8 @@ func TestEveryDeclaredOperationIsInTheCatalog(t *testing.T) {
 		t.Fatal(ops, err)
 	}
 	for _, op := range ops {
-		if op.Writes() {
-			t.Errorf("%s is missing from the catalog, or writes", op)
+		if op.Method() == "" || op.Writes() != (op == catalog.SetActiveServicePolicies) {
+			t.Errorf("%s is missing from the catalog, or is taken for a write or a read wrongly", op)
 		}
 	}
 }
