@@ -71,7 +71,11 @@ func nextAfter(call *tool.Call, x *explain.Explanation) string {
 	case explain.AlreadyBlocked:
 		return "nothing, unless that is wrong: today it is denied before the WAF has a say, see today.why"
 	case explain.ReadPolicy:
-		return fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec; a WAF exclusion would not help", x.Policy.Namespace, x.Policy.Name)
+		read := fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec", x.Policy.Namespace, x.Policy.Name)
+		if letIn := howToLetIn(call, x.Request.IP, site); letIn != "" && x.Judgement != triage.Attack {
+			return letIn + "; to read the policy, " + read
+		}
+		return read + "; a WAF exclusion would not help"
 	case explain.NotTheWAF:
 		return investigate + ", which also lists the rules that match; a WAF exclusion would not help"
 	case explain.DoNotExclude:
@@ -83,6 +87,15 @@ func nextAfter(call *tool.Call, x *explain.Explanation) string {
 	default:
 		return "nothing: no security feature is known to have acted on it"
 	}
+}
+
+// howToLetIn says how to let a client past the service policies of some sites, if a tool can.
+func howToLetIn(call *tool.Call, ip, sites string) string {
+	if !call.Offers("plan_add_rule") {
+		return ""
+	}
+	return fmt.Sprintf("if the person wants this client let in, plan_add_rule with action allow, client %s and load_balancer %s, "+
+		"which keeps the WAF on for it; neither a WAF exclusion nor plan_trust_client lifts a service policy", ip, sites)
 }
 
 // howToExclude names only a tool that is registered.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/investigate"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -39,7 +41,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	if err != nil {
 		return nil, err
 	}
-	out := &clientReport{r, howToStop(call, r), newBasis(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
+	out := &clientReport{r, cmp.Or(howToStop(call, r), howToAdmit(call, r)), newBasis(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
 	out.caveat(r.Undecided > 0, "matching_rules leaves out %d that match by header, user, fingerprint, or an AS or country that no record gave", r.Undecided)
 
 	const maxRules = 40
@@ -49,6 +51,24 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	tool.Shorten(call, out, &r.Profiles)
 	out.caveat(len(r.Rules) < rules || len(r.Profiles) < profiles, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
 	return out, nil
+}
+
+// howToAdmit advises a rule for a client that a service policy denies, and that shows no sign of an attack.
+func howToAdmit(call *tool.Call, r *investigate.Report) string {
+	var sites []string
+	for _, rule := range r.Rules {
+		if rule.Live && rule.Does == "deny" && strings.HasPrefix(rule.List, string(catalog.ServicePolicy)) && !slices.Contains(sites, rule.LoadBalancer) {
+			sites = append(sites, rule.LoadBalancer)
+		}
+	}
+	// A rule for a country matches on every site, whether or not the client goes there.
+	sites = slices.DeleteFunc(sites, func(site string) bool {
+		return !slices.ContainsFunc(r.Profiles, func(p investigate.Profile) bool { return p.Namespace+"/"+p.LoadBalancer == site && p.Blocked > 0 })
+	})
+	if len(sites) == 0 || r.Judgement == triage.Attack {
+		return ""
+	}
+	return howToLetIn(call, r.IP.String(), strings.Join(sites, ","))
 }
 
 // howToStop advises a block only of an attacker that can still get through.

@@ -162,3 +162,22 @@ func TestARuleForAFleetIsOneWriteForEachNamespace(t *testing.T) {
 		}
 	}
 }
+
+func TestAPartnerThatAGeoPolicyDeniesIsLetIn(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, `"active_service_policies": {"policies": [{"name": "geo"}]}`)
+	b.Tenant.Put(catalog.ServicePolicy, "prod", "geo", `{"deny_list": {"country_list": ["COUNTRY_BR"], "default_action_allow": {}}}`)
+	const id = "11111111-2222-3333-4444-555555555555"
+	partner := sim.Visit{ID: id, LoadBalancer: "web", ClientIP: "203.0.113.8", Country: "BR"}
+	b.Tenant.Send("prod", partner)
+
+	const advice = "plan_add_rule with action allow, client 203.0.113.8 and load_balancer prod/web"
+	b.has(b.OK("explain_request", servertest.Args{"request_id": id}).Get("next"), advice)
+	b.has(b.OK("investigate_client", servertest.Args{"ip": partner.ClientIP}).Get("next"), advice)
+	b.has(b.OK("plan_trust_client", blockFor(partner.ClientIP, "1h")).Get("warnings"), "plan_add_rule with action allow")
+
+	b.Change(addRule, servertest.Args{"action": "allow", "client": partner.ClientIP, "load_balancer": "prod/web"})
+	b.stops(false, partner)
+	partner.Signatures = injection
+	b.stops(true, partner, sim.Visit{ClientIP: "203.0.113.9", Country: "BR"})
+}

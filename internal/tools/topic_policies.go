@@ -24,7 +24,7 @@ func policiesTools() []tool.Tool {
 			"Plan removing one block from a load balancer; rule_name may be the address. For several, use plan_remove_rules.",
 			planUnblockClient),
 		tool.PlanSeveral("plan_trust_client", "Plan trusting clients",
-			"Plan letting clients, such as a pentester, skip the WAF for a limited time.",
+			"Plan letting clients, such as a pentester, skip the WAF for a limited time. It lifts no block or service policy.",
 			planTrustClient),
 		tool.PlanSeveral("plan_set_rate_limit", "Plan a rate limit",
 			"Plan a rate limit for a site or a path, with the clients it would have limited.",

@@ -227,6 +227,9 @@ func (d *Draft) WarnOfOtherControls(site *waap.Site, client rules.Client) {
 	if len(mayStop) > 0 {
 		d.Warn("Some requests of %s may still be blocked by %s.", client, prose.List(mayStop))
 	}
+	if slices.Contains(slices.Concat(stopAll, mayStop), string(waap.ServicePolicies)) {
+		d.Warn("No trust skips a service policy. plan_add_rule with action allow lets a client past one, and keeps the WAF on.")
+	}
 }
 
 // Unblocked returns the addresses and networks whose live blocks the draft removes.
