@@ -42,6 +42,7 @@ var Kinds = []*Kind{
 	PolicyRule,
 	Exclusion,
 	Challenge,
+	apiProtection,
 	protections,
 	listener,
 	advertisement,

@@ -53,6 +53,10 @@ var contracts = map[string]contract{
 		tool: "plan_add_waf_exclusion_rule", args: onWeb("rule", json.RawMessage(excluding("search", "/search", 200002147))),
 		name: "search", sentence: "200002147", visit: sim.Visit{Path: "/search", Signatures: injection},
 	},
+	"api_protection_rule": {
+		members: `"api_protection_rules": {"api_endpoint_rules": [{"metadata": {"name": "users"}, "any_domain": {}, "api_endpoint_path": "/users/{id}", "action": {"deny": {}}}]}`,
+		name:    "users", sentence: `Blocks requests to "/users/{id}"`, visit: sim.Visit{Path: "/users/7"},
+	},
 }
 
 // A treatment is all that any kind of rule can change for a visit.
