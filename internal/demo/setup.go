@@ -26,16 +26,29 @@ func sampleTenant() *sim.Tenant {
 
 func setupOn(tenant *sim.Tenant, s config.Settings, version string, stderr io.Writer) (config.Config, service.Options, error) {
 	s.Tenant, _, _ = strings.Cut(sim.Host, ".")
-	s.APIURL, s.Namespaces = "https://"+sim.Host, strings.Join(sim.SampleNamespaces(), ",")
-	s.Mode, s.EnableWrites = "", ""
-	s.TokenFile, s.Token, s.Proxy, s.CABundle, s.ValkeyURL, s.ValkeyPassword = "", "", "", "", "", ""
-	s.OTLPEndpoint, s.OTLPHeaders, s.AuditLog, s.RollbackDir, s.Guarantees = "", "", "", "", ""
+	s.APIURL = "https://" + sim.Host
+	s.Namespaces = strings.Join(sim.SampleNamespaces(), ",")
+	s.Mode = ""
+	s.EnableWrites = ""
+	s.TokenFile = ""
+	s.Token = ""
+	s.Proxy = ""
+	s.CABundle = ""
+	s.ValkeyURL = ""
+	s.ValkeyPassword = ""
+	s.OTLPEndpoint = ""
+	s.OTLPHeaders = ""
+	s.AuditLog = ""
+	s.RollbackDir = ""
+	s.Guarantees = ""
 	s.NotifyURL = ""
 	if !s.OverHTTP() {
 		s.Token = sim.Token
 	}
 	c, err := s.Parse()
 	// Only now, or it would be given an audit file and records in the state folder.
-	c.WriteMode, c.EnableWrites, c.StateDir = true, true, ""
+	c.WriteMode = true
+	c.EnableWrites = true
+	c.StateDir = ""
 	return c, service.Options{Version: version, Transport: tenant.Transport(), Stderr: stderr, Simulated: true}, err
 }

@@ -139,7 +139,10 @@ func (t *tour) confirm(ctx context.Context, req *mcp.ElicitRequest) (*mcp.Elicit
 		if t.keyboard == nil {
 			content[field] = scriptedAnswer(dialog, field)
 			t.say("%s\n    (No terminal, so the tour typed that itself.)", content[field])
-		} else if content[field] = t.readLine(ctx); content[field] == "" {
+			continue
+		}
+		content[field] = t.readLine(ctx)
+		if content[field] == "" {
 			return &mcp.ElicitResult{Action: "decline"}, nil
 		}
 	}

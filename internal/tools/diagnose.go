@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -23,7 +22,7 @@ type diagnoseArgs struct {
 type diagnosed struct {
 	basis
 	activity.Errors
-	tool.Page[triage.Failure]
+	tool.Page[activity.Failure]
 }
 
 func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*diagnosed, error) {
@@ -39,7 +38,7 @@ func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*dia
 	if err != nil {
 		return nil, err
 	}
-	page, err := tool.PaginateIn(call, scope, found.Failures, in.Paging, func(f triage.Failure) string {
+	page, err := tool.PaginateIn(call, scope, found.Failures, in.Paging, func(f activity.Failure) string {
 		return fmt.Sprint(f.Namespace, f.LoadBalancer, f.Status, f.Details, f.Cause)
 	})
 	if err != nil {

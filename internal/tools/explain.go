@@ -41,7 +41,8 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 		return nil, err
 	}
 	call.SetTarget(x.Request.LoadBalancerRef())
-	out, events := &explanation{x, nextAfter(call, x), newBasis(call, x.Window, x.Query)}, len(x.Events)
+	out := &explanation{x, nextAfter(call, x), newBasis(call, x.Window, x.Query)}
+	events := len(x.Events)
 	tool.Shorten(call, out, &x.Events)
 	out.caveat(len(x.Events) < events, "the request raised %d events", events)
 	return out, nil
@@ -153,7 +154,8 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 }
 
 func askSuggestion(ctx context.Context, call *tool.Call, event logs.Event, control waap.Control) (suggestion, error) {
-	lb, scope := event.LoadBalancerRef(), event.Scope()
+	lb := event.LoadBalancerRef()
+	scope := event.Scope()
 	var reply struct {
 		Rule   *waap.Exclusion `json:"waf_exclusion_rule"`
 		Policy *waap.Reference `json:"waf_exclusion_policy"`

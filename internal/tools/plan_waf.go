@@ -121,9 +121,11 @@ func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*
 // is left to the risk assessment.
 func firewallFor(ctx context.Context, call *tool.Call, lb object.Ref, in attachArgs) (object.Ref, error) {
 	const shared = "shared"
-	namespace, name := in.FirewallNamespace, in.Firewall
+	namespace := in.FirewallNamespace
+	name := in.Firewall
 	if prefix, rest, ok := strings.Cut(name, "/"); ok && cmp.Or(namespace, prefix) == prefix {
-		namespace, name = prefix, rest
+		namespace = prefix
+		name = rest
 	}
 	if err := edit.CheckName(name); err != nil {
 		return object.Ref{}, err

@@ -86,12 +86,14 @@ func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (f
 	if err != nil {
 		return firewall, nil, err
 	}
-	if firewall = site.OwnWAF().Firewall; firewall.Name == "" {
+	firewall = site.OwnWAF().Firewall
+	if firewall.Name == "" {
 		return firewall, nil, fault.Invalid("%s has no firewall of its own, so nothing has been monitoring it", site.Ref).
 			Then("attach one in monitoring mode first, or give the name of a firewall that one of its routes uses")
 	}
 	for _, lane := range site.Survey(call.Now) {
-		if id := lane.Firewall.ID(); lane.Firewall.Name != "" && lane.Firewall != firewall && !slices.Contains(others, id) {
+		id := lane.Firewall.ID()
+		if lane.Firewall.Name != "" && lane.Firewall != firewall && !slices.Contains(others, id) {
 			others = append(others, id)
 		}
 	}
@@ -99,10 +101,13 @@ func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (f
 }
 
 func (a *assessment) shorten(call *tool.Call) {
-	const maxUses, maxGroups = 40, 15
+	const maxUses = 40
+	const maxGroups = 15
 	groups := func() int { return len(a.FalsePositives) + len(a.Unclear) + len(a.Strays) + len(a.Attacks) }
-	allUses, allGroups := len(a.Uses), groups()
-	a.Uses, a.FalsePositives = tool.First(call, a.Uses, maxUses), tool.First(call, a.FalsePositives, 2*maxGroups)
+	allUses := len(a.Uses)
+	allGroups := groups()
+	a.Uses = tool.First(call, a.Uses, maxUses)
+	a.FalsePositives = tool.First(call, a.FalsePositives, 2*maxGroups)
 	lesser := []*[]triage.Group{&a.Attacks, &a.Strays, &a.Unclear}
 	for _, list := range lesser {
 		*list = tool.First(call, *list, maxGroups)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -34,8 +33,8 @@ type Errors struct {
 	AtLeast bool `json:"at_least,omitempty"`
 
 	// Failures are their causes, which [Errors.Trace] completes.
-	Failures []triage.Failure `json:"-"`
-	Query    string           `json:"-"`
+	Failures []Failure `json:"-"`
+	Query    string    `json:"-"`
 	// Sampled says that there were too many to read, so that causes come from the newest.
 	Sampled bool `json:"-"`
 
@@ -63,23 +62,23 @@ func FindErrors(ctx context.Context, view *tenant.View, scope logs.Scope) (Error
 	}
 	return Errors{
 		Records: all.Records, Requests: all.Total, ServerErrors: byClass["5"], ClientErrors: byClass["4"], AtLeast: all.AtLeast,
-		Failures: triage.Failures(slices.Concat(server.Records, client.Records)),
+		Failures: Failures(slices.Concat(server.Records, client.Records)),
 		Query:    server.Query + " " + client.Query, Sampled: server.Sampled() || client.Sampled(), window: scope.Window,
 	}, err
 }
 
 // Trace gives some of the failures their beginning and the changes before it. Each costs
 // a search of the audit log, so it is for those that will be shown.
-func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []triage.Failure) {
+func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []Failure) {
 	if e.Sampled {
-		eachFailure(view, failures[:min(len(failures), MaxRecounted)], "when the errors began", func(f *triage.Failure) error { return recount(ctx, view, e.window, f) })
+		eachFailure(view, failures[:min(len(failures), MaxRecounted)], "when the errors began", func(f *Failure) error { return recount(ctx, view, e.window, f) })
 	}
-	eachFailure(view, failures, "configuration changes", func(f *triage.Failure) error { return blame(ctx, view, f) })
+	eachFailure(view, failures, "configuration changes", func(f *Failure) error { return blame(ctx, view, f) })
 }
 
 // eachFailure completes failures side by side. What cannot be read is a gap.
-func eachFailure(view *tenant.View, failures []triage.Failure, what string, complete func(*triage.Failure) error) {
-	for i, r := range fanout.Map(failures, func(f triage.Failure) (triage.Failure, error) {
+func eachFailure(view *tenant.View, failures []Failure, what string, complete func(*Failure) error) {
+	for i, r := range fanout.Map(failures, func(f Failure) (Failure, error) {
 		err := complete(&f)
 		return f, err
 	}) {
@@ -89,7 +88,7 @@ func eachFailure(view *tenant.View, failures []triage.Failure, what string, comp
 }
 
 // recount asks XC how many errors a failure has, and when they began.
-func recount(ctx context.Context, view *tenant.View, window logs.Window, f *triage.Failure) error {
+func recount(ctx context.Context, view *tenant.View, window logs.Window, f *Failure) error {
 	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []logs.Filter{
 		logs.Is("load_balancer", f.LoadBalancer), logs.Is("status", strconv.Itoa(f.Status)), logs.Like("details", f.Details),
 	}}
@@ -99,7 +98,7 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *tria
 	}
 	f.Records = counts.Records
 	f.Requests = counts.Total
-	if start := triage.Burst(counts.Timeline, counts.Step)[0].Start; start.After(window.Start) {
+	if start := Burst(counts.Timeline, counts.Step)[0].Start; start.After(window.Start) {
 		scope.Window.Start = start
 	}
 	found, err := logs.AccessLogs.Oldest(ctx, view.XC, scope)
@@ -116,8 +115,8 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *tria
 
 // blame gives a failure the configuration changes just before it, in its own
 // namespace and in shared, whose objects it may use.
-func blame(ctx context.Context, view *tenant.View, f *triage.Failure) error {
-	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(triage.Lead, f.Since), Filters: []logs.Filter{
+func blame(ctx context.Context, view *tenant.View, f *Failure) error {
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(Lead, f.Since), Filters: []logs.Filter{
 		logs.AnyOf("method", "PUT", "POST", "DELETE"),
 		{Field: "path", Op: logs.NotRegex, Value: readingPosts},
 	}}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
@@ -99,7 +100,8 @@ func Request(ctx context.Context, view *tenant.View, search *tenant.RequestSearc
 		return nil, search.NotFound(ctx)
 	}
 	x := ofAccess(ctx, view, found.Records[0])
-	x.Window, x.Query = found.Window(), found.Query
+	x.Window = found.Window()
+	x.Query = found.Query
 	return x, nil
 }
 
@@ -118,14 +120,17 @@ func today(ctx context.Context, view *tenant.View, logged logs.Request, r waap.R
 		}
 	}
 	t.Why = t.wafWhy
-	if i := slices.IndexFunc(traced.Steps, func(s trace.Step) bool { return s.Result == waap.Undecided }); traced.DecidedBy != nil {
+	i := slices.IndexFunc(traced.Steps, func(s trace.Step) bool { return s.Result == waap.Undecided })
+	if traced.DecidedBy != nil {
 		t.Why = fmt.Sprintf("%s: %s", traced.DecidedBy.Control, traced.DecidedBy.Why)
 	} else if i >= 0 && t.Verdict == waap.Unknown {
 		t.Why = fmt.Sprintf("%s: %s", traced.Steps[i].Control, traced.Steps[i].Why)
 	}
 	then := site.Decide(r, logged.Time)
 	t.unchanged = site.LastChange().Before(logged.Time) && then.WAF == t.decision.WAF && then.Verdict == t.decision.Verdict
-	if _, denied := logged.Denial(); t.Verdict == waap.Allowed && t.decision.Step(waap.AppFirewall).Result == waap.MayBlock && (denied || !t.unchanged) {
+	_, denied := logged.Denial()
+	mayBlock := t.Verdict == waap.Allowed && t.decision.Step(waap.AppFirewall).Result == waap.MayBlock
+	if mayBlock && (denied || !t.unchanged) {
 		t.Why += ", and may block it: no log shows what it would find"
 	}
 	for _, at := range site.Future(view.Now) {
@@ -205,7 +210,8 @@ func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.
 
 func (x *Explanation) advise(e logs.Event) Advice {
 	step, denied := x.Today.deniedBy()
-	if missed := x.Judgement == triage.Attack && x.Today.wafPasses(); !e.MayStop() && !missed {
+	missed := x.Judgement == triage.Attack && x.Today.wafPasses()
+	if !e.MayStop() && !missed {
 		switch {
 		case denied:
 			return AlreadyBlocked
@@ -249,15 +255,21 @@ func ofAccess(ctx context.Context, view *tenant.View, a logs.Access) *Explanatio
 	x := &Explanation{Outcome: logs.Allowed, AccessLog: &a, Request: a.Request, Today: today(ctx, view, a.Request, trace.FromAccess(a))}
 	fate := fmt.Sprintf("was answered with %d, and the access log shows no security event", a.Status)
 	if a.Status >= firstError {
-		x.Why, x.Advice = triage.CauseOf(a).Cause, Diagnose
+		x.Why = activity.ReasonFor(a).Cause
+		x.Advice = Diagnose
 	}
 	switch {
 	case a.Blocked():
-		x.Outcome, x.Advice, fate = logs.Blocked, Wait, "was blocked, says the access log, but the security event that says why was not found"
-	case triage.Refused(a):
-		x.Outcome, fate = logs.Refused, fmt.Sprintf("was answered with %d by XC itself", a.Status)
+		x.Outcome = logs.Blocked
+		x.Advice = Wait
+		fate = "was blocked, says the access log, but the security event that says why was not found"
+	case activity.Refused(a):
+		x.Outcome = logs.Refused
+		fate = fmt.Sprintf("was answered with %d by XC itself", a.Status)
 	case a.HasEvent:
-		x.Outcome, x.Advice, fate = logs.MayBlock, Wait, "was not blocked, but raised a security event that was not found"
+		x.Outcome = logs.MayBlock
+		x.Advice = Wait
+		fate = "was not blocked, but raised a security event that was not found"
 	case x.Today != nil:
 		x.PassedBecause = x.Today.whyUnnoticed()
 		if _, denied := x.Today.deniedBy(); denied {

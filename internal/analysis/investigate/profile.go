@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -29,12 +30,12 @@ type Profile struct {
 	// GotThrough includes WouldBlock, and is estimated from sampled access logs.
 	GotThrough int `json:"got_through"`
 	// BlockedNow says that today's configuration blocks the client, or all that it got through.
-	BlockedNow bool           `json:"blocked_now,omitempty"`
-	Tried      []triage.Tally `json:"tried,omitempty"`
-	Reached    []triage.Tally `json:"reached,omitempty"`
+	BlockedNow bool             `json:"blocked_now,omitempty"`
+	Tried      []activity.Tally `json:"tried,omitempty"`
+	Reached    []activity.Tally `json:"reached,omitempty"`
 
 	span           evidence.Span
-	tried, reached map[triage.Tally]int
+	tried, reached map[activity.Tally]int
 	// passed are the records that got through.
 	passed []logs.Request
 }
@@ -44,7 +45,7 @@ type profiles map[[2]string]*Profile
 func (ps profiles) at(s logs.Sighting) *Profile {
 	key := [2]string{s.Namespace, s.LoadBalancer}
 	if ps[key] == nil {
-		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[triage.Tally]int{}, reached: map[triage.Tally]int{}}
+		ps[key] = &Profile{Namespace: s.Namespace, LoadBalancer: s.LoadBalancer, tried: map[activity.Tally]int{}, reached: map[activity.Tally]int{}}
 	}
 	p := ps[key]
 	p.span.Add(s.Time)
@@ -59,8 +60,9 @@ func threat(level string) int {
 }
 
 func (p *Profile) pass(r logs.Request, requests int) {
-	p.GotThrough, p.passed = p.GotThrough+requests, append(p.passed, r)
-	p.reached[triage.Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
+	p.GotThrough = p.GotThrough + requests
+	p.passed = append(p.passed, r)
+	p.reached[activity.Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
 }
 
 // profilesOf sorts one client's records by load balancer, with the most worrying
@@ -77,7 +79,7 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 			key := cmp.Or(e.ID, e.Time.String())
 			requests[key] = append(requests[key], e)
 			for _, cause := range triage.Causes(e) {
-				p.tried[triage.Tally{What: logs.Text(cause.Label())}]++
+				p.tried[activity.Tally{What: logs.Text(cause.Label())}]++
 			}
 		}
 	}
@@ -86,12 +88,13 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 	for _, a := range records {
 		n := int(math.Round(owed + a.Weight()))
 		owed += a.Weight() - float64(n)
-		switch p := all.at(a.Sighting); {
+		p := all.at(a.Sighting)
+		switch {
 		case requests[a.ID] != nil:
-			turnedAway[a.ID] = triage.Refused(a)
+			turnedAway[a.ID] = activity.Refused(a)
 		case a.Blocked():
 			p.Blocked += n
-		case triage.Refused(a):
+		case activity.Refused(a):
 			p.Refused += n
 		default:
 			p.pass(a.Request, n)
@@ -99,7 +102,8 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 	}
 	for id, raised := range requests {
 		e := triage.Decisive(raised)
-		switch p := all.at(e.Sighting); {
+		p := all.at(e.Sighting)
+		switch {
 		case e.Outcome == logs.Blocked:
 			p.Blocked++
 		case turnedAway[id]:
@@ -117,7 +121,8 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 func (ps profiles) sorted() []Profile {
 	list := make([]Profile, 0, len(ps))
 	for p := range maps.Values(ps) {
-		p.Tried, p.Reached = triage.Commonest(p.tried), triage.Commonest(p.reached)
+		p.Tried = activity.Commonest(p.tried)
+		p.Reached = activity.Commonest(p.reached)
 		list = append(list, *p)
 	}
 	slices.SortFunc(list, func(a, b Profile) int {

@@ -14,7 +14,8 @@ func (a *assessment) switches(site *waap.Site) []*waap.Part {
 	kinds := []catalog.Kind{catalog.Route, catalog.ServicePolicy, catalog.ServicePolicyRule, catalog.WAFExclusionPolicy}
 	parts := []*waap.Part{site.Part}
 	for _, link := range site.Links() {
-		if part := site.Find(link.To); part != nil && slices.Contains(kinds, part.Kind) && !slices.Contains(parts, part) {
+		part := site.Find(link.To)
+		if part != nil && slices.Contains(kinds, part.Kind) && !slices.Contains(parts, part) {
 			parts = append(parts, part)
 		}
 	}
@@ -45,26 +46,27 @@ func (a *assessment) clock(u *Use, log writeLog) (since time.Time, inspected tim
 	}
 	writes = append(writes, start)
 	lastWrite := slices.MaxFunc(writes, time.Time.Compare)
-	sightings := slices.DeleteFunc(slices.Clone(u.sightings), func(t time.Time) bool { return !t.After(start) || !t.Before(lastWrite) })
-	slices.SortFunc(sightings, time.Time.Compare)
+	eventTimes := slices.DeleteFunc(slices.Clone(u.eventTimes), func(t time.Time) bool { return !t.After(start) || !t.Before(lastWrite) })
+	slices.SortFunc(eventTimes, time.Time.Compare)
 
 	since = lastWrite
 	count := func(from, to time.Time) {
-		if inspected += max(0, to.Sub(from)); from.Before(since) {
+		inspected += max(0, to.Sub(from))
+		if from.Before(since) {
 			since = from
 		}
 	}
 	count(lastWrite, a.window.End)
 	if !all {
-		if len(sightings) > 0 {
-			count(sightings[0], sightings[len(sightings)-1])
+		if len(eventTimes) > 0 {
+			count(eventTimes[0], eventTimes[len(eventTimes)-1])
 		}
 		return since, inspected
 	}
 	slices.SortFunc(writes, time.Time.Compare)
 	for i, to := range writes[1:] {
-		next, _ := slices.BinarySearchFunc(sightings, writes[i], time.Time.Compare)
-		if !writes[i].Before(start) && next < len(sightings) && sightings[next].Before(to) {
+		next, _ := slices.BinarySearchFunc(eventTimes, writes[i], time.Time.Compare)
+		if !writes[i].Before(start) && next < len(eventTimes) && eventTimes[next].Before(to) {
 			count(writes[i], to)
 		}
 	}

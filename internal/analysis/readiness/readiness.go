@@ -71,14 +71,14 @@ type Use struct {
 	future []time.Time
 	// planned is the site as a plan leaves it, if one is being judged.
 	planned *waap.Site
-	// sightings are when it logged events of this firewall, and replaced when it last
+	// eventTimes are when it logged events of this firewall, and replaced when it last
 	// logged another's for a request that this one gets today.
-	sightings []time.Time
-	replaced  time.Time
-	// excusing are the exclusions that some event is known to match.
-	excusing map[waap.Place]bool
-	// lack says why its traffic shows too little, if it has any.
-	lack string
+	eventTimes []time.Time
+	replaced   time.Time
+	// matchedExclusions are the exclusions that some event is known to match.
+	matchedExclusions map[waap.Place]bool
+	// shortfall says why its traffic shows too little, if it has any.
+	shortfall string
 }
 
 // An assessment is the work on one firewall.
@@ -115,7 +115,7 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 		a.uses[[2]string{site.Namespace, site.Name}].planned = site
 	}
 	if a.disabled {
-		a.find(true, InsufficientData, "the firewall is disabled, so it inspects nothing")
+		a.addReason(true, InsufficientData, "the firewall is disabled, so it inspects nothing")
 		return &a.Readiness, nil
 	}
 
@@ -183,7 +183,7 @@ func (a *assessment) newUse(site *waap.Site) *Use {
 	own := site.OwnWAF()
 	u := &Use{
 		Namespace: site.Namespace, Name: site.Name, Default: own.Firewall == a.firewall,
-		site: site, future: site.Future(a.view.Now), excusing: map[waap.Place]bool{},
+		site: site, future: site.Future(a.view.Now), matchedExclusions: map[waap.Place]bool{},
 	}
 	for _, lane := range site.Survey(a.view.Now) {
 		if lane.Firewall != a.firewall {
@@ -201,8 +201,8 @@ func (a *assessment) newUse(site *waap.Site) *Use {
 	return u
 }
 
-// find adds a reason if it is found. The first that is not for [Ready] decides.
-func (a *assessment) find(found bool, verdict Verdict, format string, args ...any) {
+// addReason adds one if found is true. The first that is not for [Ready] decides.
+func (a *assessment) addReason(found bool, verdict Verdict, format string, args ...any) {
 	if !found {
 		return
 	}
@@ -213,43 +213,43 @@ func (a *assessment) find(found bool, verdict Verdict, format string, args ...an
 }
 
 func (a *assessment) conclude(complete bool) {
-	a.find(len(a.FalsePositives) > 0, NotReady, "%s would block customers: exclude each cause first",
+	a.addReason(len(a.FalsePositives) > 0, NotReady, "%s would block customers: exclude each cause first",
 		prose.Count(len(a.FalsePositives), "likely false positive"))
 	//guard:ready-unclear len(a.Unclear) > 0 => false
-	a.find(len(a.Unclear) > 0, NotReady, "%s of requests would be blocked and could not be shown to be attacks: decide whether they are legitimate",
+	a.addReason(len(a.Unclear) > 0, NotReady, "%s of requests would be blocked and could not be shown to be attacks: decide whether they are legitimate",
 		prose.Count(len(a.Unclear), "unclear group"))
-	a.find(a.temporary > 0 && a.Verdict == NotReady, NotReady, "%s counted here pass for now, until a temporary rule expires", prose.Count(a.temporary, "request"))
-	a.find(!complete, InsufficientData, "not everything could be read: see incomplete")
-	a.find(a.Verdict == Ready && a.mayHideCustomers(), InsufficientData, "a flood has too many events to read, and customers' requests could be among them")
-	a.find(complete && len(a.Uses) == 0, InsufficientData, "no load balancer uses this firewall, so it has seen no traffic")
+	a.addReason(a.temporary > 0 && a.Verdict == NotReady, NotReady, "%s counted here pass for now, until a temporary rule expires", prose.Count(a.temporary, "request"))
+	a.addReason(!complete, InsufficientData, "not everything could be read: see incomplete")
+	a.addReason(a.Verdict == Ready && a.mayHideCustomers(), InsufficientData, "a flood has too many events to read, and customers' requests could be among them")
+	a.addReason(complete && len(a.Uses) == 0, InsufficientData, "no load balancer uses this firewall, so it has seen no traffic")
 
 	const maxNamed = 5
-	var idle, lacks []string
+	var idle, shortfalls []string
 	records := 0
 	for _, u := range a.Uses {
 		records += u.Records
-		if u.lack != "" {
-			lacks = append(lacks, "on "+u.Name+", "+u.lack)
+		if u.shortfall != "" {
+			shortfalls = append(shortfalls, "on "+u.Name+", "+u.shortfall)
 		} else if u.Records == 0 {
 			idle = append(idle, u.Name+u.whyIdle())
 		}
 	}
-	for _, lack := range lacks[:min(len(lacks), maxNamed)] {
-		a.find(true, InsufficientData, "%s", lack)
+	for _, shortfall := range shortfalls[:min(len(shortfalls), maxNamed)] {
+		a.addReason(true, InsufficientData, "%s", shortfall)
 	}
-	a.find(len(lacks) > maxNamed, InsufficientData, "%d more load balancers show too little", len(lacks)-maxNamed)
+	a.addReason(len(shortfalls) > maxNamed, InsufficientData, "%d more load balancers show too little", len(shortfalls)-maxNamed)
 	if len(idle) > maxNamed {
 		idle = append(idle[:maxNamed], fmt.Sprintf("%d more", len(idle)-maxNamed))
 	}
 	tried := slices.ContainsFunc(a.Uses, func(u *Use) bool { return u.Hours >= trialHours })
-	a.find(records > 0 && records < leastTraffic, InsufficientData, "only %s met it in the window", prose.Count(records, "ordinary request"))
+	a.addReason(records > 0 && records < minTraffic, InsufficientData, "only %s met it in the window", prose.Count(records, "ordinary request"))
 	//guard:ready-tried !tried && => !tried && false &&
-	a.find(!tried && a.Verdict == Ready, InsufficientData, "it is not known to have inspected ordinary traffic for %d hours", trialHours)
-	a.find(a.Verdict == Ready, Ready, "it has inspected ordinary traffic for at least %d hours (%s), and would block none of it", trialHours, prose.Count(records, "logged request"))
-	a.find(a.Verdict == Ready && records < littleTraffic, Ready, "there was little traffic, so parts of the site may not have been used")
-	a.find(complete && len(idle) > 0, Ready, "no ordinary traffic is known to have met it on %s", prose.List(idle))
-	a.find(len(a.Strays) > 0, Ready, "%s of stray requests could not be judged: see strays", prose.Count(len(a.Strays), "group"))
-	a.find(len(a.Attacks) > 0, Ready, "blocking stops %s of likely attacks", prose.Count(len(a.Attacks), "group"))
+	a.addReason(!tried && a.Verdict == Ready, InsufficientData, "it is not known to have inspected ordinary traffic for %d hours", trialHours)
+	a.addReason(a.Verdict == Ready, Ready, "it has inspected ordinary traffic for at least %d hours (%s), and would block none of it", trialHours, prose.Count(records, "logged request"))
+	a.addReason(a.Verdict == Ready && records < littleTraffic, Ready, "there was little traffic, so parts of the site may not have been used")
+	a.addReason(complete && len(idle) > 0, Ready, "no ordinary traffic is known to have met it on %s", prose.List(idle))
+	a.addReason(len(a.Strays) > 0, Ready, "%s of stray requests could not be judged: see strays", prose.Count(len(a.Strays), "group"))
+	a.addReason(len(a.Attacks) > 0, Ready, "blocking stops %s of likely attacks", prose.Count(len(a.Attacks), "group"))
 }
 
 // whyIdle names the rule that takes every request past the firewall, if one does.

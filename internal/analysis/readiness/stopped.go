@@ -34,9 +34,9 @@ func (a *assessment) replay() {
 		if today.WAF.Firewall != a.firewall && !mayBeIt {
 			continue
 		}
-		u.excusing[today.WAF.Exclusion] = true
+		u.matchedExclusions[today.WAF.Exclusion] = true
 		if loggedByIt {
-			u.sightings = append(u.sightings, e.Time)
+			u.eventTimes = append(u.eventTimes, e.Time)
 		} else if e.Firewall != "" && e.Time.After(u.replaced) {
 			u.replaced = e.Time
 		}

@@ -21,21 +21,24 @@ import (
 const (
 	trialHours = 24
 	trial      = trialHours * time.Hour
-	// Fewer than leastTraffic requests prove nothing, and fewer than littleTraffic
+	// Fewer than minTraffic requests prove nothing, and fewer than littleTraffic
 	// have not exercised a site.
-	leastTraffic, littleTraffic = 10, 100
+	minTraffic    = 10
+	littleTraffic = 100
 )
 
 // countServed returns how many served records each use has, if it has any. XC counts
 // only the busiest load balancers, so those that it leaves out are asked about by name.
 func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (served map[*Use]int, complete bool) {
 	const maxByName = 13 // twice as many keep a plan within 40 requests
-	served, complete = map[*Use]int{}, true
+	served = map[*Use]int{}
+	complete = true
 	count := func(scopes []logs.Scope) (crowded []string) {
 		for _, r := range fanout.Map(scopes, func(scope logs.Scope) (logs.Counts, error) {
 			return a.view.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{"load_balancer"}})
 		}) {
-			namespace, groups := r.Item.Namespaces[0], r.Value.Groups["load_balancer"]
+			namespace := r.Item.Namespaces[0]
+			groups := r.Value.Groups["load_balancer"]
 			for _, g := range groups {
 				if u := a.uses[[2]string{namespace, string(g.Value)}]; u != nil {
 					served[u] = g.Count
@@ -117,7 +120,7 @@ func (a *assessment) weighTraffic(ctx context.Context, t evidence.Traffic, serve
 			if earlier[u] > 0 {
 				u.Hours = int(min(inspected, trial).Hours())
 			}
-			u.lack = u.shortfall(seen{}, inspected)
+			u.shortfall = u.findShortfall(seen{}, inspected)
 		}
 	}
 	for _, r := range fanout.Map(toRead, func(u *Use) (bool, error) { return a.weigh(ctx, u, writes) }) {
@@ -153,7 +156,7 @@ type seen struct {
 func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (complete bool, err error) {
 	var s seen
 	scope := logs.Scope{Namespaces: []string{u.Namespace}, Window: a.window, Filters: append(evidence.Served(), u.filters()...)}
-	u.Records, complete, err = a.look(ctx, u, scope, &s)
+	u.Records, complete, err = a.readPage(ctx, u, scope, &s)
 	if err != nil {
 		return false, err
 	}
@@ -162,7 +165,7 @@ func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (comple
 	dayBefore := a.window.End.Add(-trial)
 	if since.Before(dayBefore) && (s.span.First.IsZero() || s.span.First.After(dayBefore)) {
 		scope.Window = logs.Window{Start: since, End: dayBefore}
-		older, allRead, err := a.look(ctx, u, scope, &s)
+		older, allRead, err := a.readPage(ctx, u, scope, &s)
 		if err != nil {
 			return false, err
 		}
@@ -173,12 +176,12 @@ func (a *assessment) weigh(ctx context.Context, u *Use, writes writeLog) (comple
 	if !s.span.First.IsZero() {
 		u.Hours = int(min(inspected, a.window.End.Sub(s.span.First), 2*s.span.Length()).Hours())
 	}
-	u.lack = u.shortfall(s, inspected)
+	u.shortfall = u.findShortfall(s, inspected)
 	return complete, nil
 }
 
-// shortfall says why a site's traffic shows too little of what the firewall would block, or gives "".
-func (u *Use) shortfall(s seen, inspected time.Duration) string {
+// findShortfall says why a site's traffic shows too little of what the firewall would block, or gives "".
+func (u *Use) findShortfall(s seen, inspected time.Duration) string {
 	switch {
 	case s.hiddenBy != waap.Place{}:
 		return fmt.Sprintf("the logs do not show what it will block once temporary rule %.100q has expired", s.hiddenBy.Rule)
@@ -189,7 +192,7 @@ func (u *Use) shortfall(s seen, inspected time.Duration) string {
 	//guard:ready-clock inspected < trial => false
 	case u.Records > 0 && inspected < trial:
 		return fmt.Sprintf("it is known to have inspected, as now set, for only %d of the %d hours needed", int(inspected.Hours()), trialHours)
-	case u.Records >= leastTraffic && u.Hours < trialHours:
+	case u.Records >= minTraffic && u.Hours < trialHours:
 		return fmt.Sprintf("the ordinary traffic that it inspected covers less than %d hours", trialHours)
 	}
 	return ""
@@ -208,14 +211,15 @@ func (u *Use) filters() []logs.Filter {
 		paths = append(paths, lane.Paths)
 	}
 	slices.Sort(paths)
-	if paths = slices.Compact(paths); len(paths) > 0 && len(paths) <= maxPaths {
+	paths = slices.Compact(paths)
+	if len(paths) > 0 && len(paths) <= maxPaths {
 		filters = append(filters, logs.StartsWith("path", paths...))
 	}
 	return filters
 }
 
-// look reads the newest page of a scope, and estimates its ordinary records that met the firewall.
-func (a *assessment) look(ctx context.Context, u *Use, scope logs.Scope, s *seen) (records int, complete bool, err error) {
+// readPage reads the newest page of a scope, and estimates its ordinary records that met the firewall.
+func (a *assessment) readPage(ctx context.Context, u *Use, scope logs.Scope, s *seen) (records int, complete bool, err error) {
 	found, err := tenant.Search(ctx, a.view, logs.AccessLogs, scope, tenant.OneBatch)
 	senders := prose.Each(found.Records, func(r logs.Access) string { return a.judge.Sender(r.Request) })
 	clients := a.judge.Roles(senders, nil)
@@ -232,11 +236,12 @@ func (a *assessment) look(ctx context.Context, u *Use, scope logs.Scope, s *seen
 		case a.meets(u, today):
 			records++
 			s.span.Add(record.Time)
-			if today.Exclusion != later.Exclusion && !u.excusing[today.Exclusion] {
+			if today.Exclusion != later.Exclusion && !u.matchedExclusions[today.Exclusion] {
 				s.hiddenBy = today.Exclusion
 			}
+			earlier := u.site.Decide(request, a.window.End.Add(-trial)).WAF
 			//guard:ready-skip-expired !a.meets(u, earlier) => false
-			if earlier := u.site.Decide(request, a.window.End.Add(-trial)).WAF; !a.meets(u, earlier) {
+			if !a.meets(u, earlier) {
 				s.skippedBy = earlier.SkippedBy
 			}
 		case a.meets(u, later):

@@ -19,7 +19,8 @@ const (
 	// auditLag is how long a write may take to reach the audit log.
 	auditLag = 5 * time.Minute
 	// XC dates a write and its audit record within a moment, and this server's clock is within skew of XC's.
-	moment, skew = 2 * time.Second, 30 * time.Second
+	moment = 2 * time.Second
+	skew   = 30 * time.Second
 )
 
 // A write is one of an object. Its changes are empty if they are not known.
@@ -83,7 +84,8 @@ func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
 		}
 		if slices.ContainsFunc(written, func(p *waap.Part) bool { return a.window.End.Sub(p.Changed) < trial }) {
 			for _, part := range written {
-				parts, namespaces = append(parts, part.Ref), append(namespaces, part.Namespace)
+				parts = append(parts, part.Ref)
+				namespaces = append(namespaces, part.Namespace)
 			}
 		}
 	}
@@ -101,7 +103,7 @@ func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
 	return log
 }
 
-// of returns a part's writes, and whether those are all in the window. A log that lacks
+// of returns a part's writes, and whether those are all in the window. A log that shortfalls
 // the part's last write proves nothing about earlier ones.
 func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool) {
 	records, read := log.audited[part.Namespace]
@@ -111,11 +113,13 @@ func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool
 		if r.Target != part.Ref && !mayBeItsCreation {
 			continue
 		}
-		w, after := write{time: r.Time}, r.RawBody()
+		w := write{time: r.Time}
+		after := r.RawBody()
 		if r.Verb == logs.Replaced && before != nil && after != nil {
 			w.changes = history.Between(before, after)
 		}
-		writes, before = append(writes, w), after
+		writes = append(writes, w)
+		before = after
 	}
 	log.addOwnChanges(part.Ref, writes)
 	var lastLogged time.Time

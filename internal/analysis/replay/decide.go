@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// A flip is some of a request's count whose fate changes.
+// A flip is some of a request's count whose verdict changes.
 type flip struct {
 	request
 	requests float64
@@ -28,7 +28,8 @@ func (r *replay) decisions(q request, at time.Time) (before, after waap.Decision
 // moments returns when to compare the sites: now and, since a temporary rule can hide what
 // a change does, the last minute of each rule that comes or goes, and the end of them all.
 func (p Pair) moments(now time.Time) []time.Time {
-	before, after := p.Before.Expiries(now), p.After.Expiries(now)
+	before := p.Before.Expiries(now)
+	after := p.After.Expiries(now)
 	moments := []time.Time{now}
 	if len(before)+len(after) == 0 {
 		return moments
@@ -86,7 +87,8 @@ func (r *replay) decide(ctx context.Context, l logged) {
 // noteFlip reports whether a request flips at a time, or may, and notes that.
 func (r *replay) noteFlip(q request, at time.Time) bool {
 	before, after := r.decisions(q, at)
-	was, is := r.fate(q, before, true), r.fate(q, after, false)
+	was := r.resolveVerdict(q, before, true)
+	is := r.resolveVerdict(q, after, false)
 	stoppedByWAF := after.Step(waap.AppFirewall).Result == waap.Denies
 	switch {
 	case was == waap.Blocked && is == waap.Blocked:
@@ -127,10 +129,10 @@ func (r *replay) noteChallenge(q request, before, after waap.Decision) bool {
 	return true
 }
 
-// fate is a decision's verdict, helped by the record. A rule may turn on a header that
+// resolveVerdict is a decision's verdict, helped by the record. A rule may turn on a header that
 // no log holds, but a request that XC let past a stage did not match it. That says
 // nothing of a stage that the change touches, once it is changed.
-func (r *replay) fate(q request, d waap.Decision, today bool) waap.Verdict {
+func (r *replay) resolveVerdict(q request, d waap.Decision, today bool) waap.Verdict {
 	inDoubt := func(s waap.Step) bool {
 		passed := !q.blocked() || (q.metWAF() && s.Stage != waap.AppFirewall)
 		shown := !r.reach.Touches(s.Stage) || (today && s.Stage != waap.AppFirewall)
@@ -150,7 +152,8 @@ func newlyInspected(before, after waap.Decision) bool {
 // newlyExcused reports whether a monitoring firewall would no longer stop a request in
 // blocking mode. Most exclusions are written then, and they outlast the trial.
 func newlyExcused(before, after waap.Decision) bool {
-	was, is := before.WAF, after.WAF
+	was := before.WAF
+	is := after.WAF
 	monitored := was.Mode == waap.WAFMonitoring && was.Firewall == is.Firewall
 	return monitored && was.WouldBlock == waap.Denies && is.WouldBlock == waap.Passes && after.Verdict != waap.Blocked
 }

@@ -58,7 +58,8 @@ func (r *replay) losesExclusion(a logs.Access) bool {
 	}
 	q := request{Request: a.Request, access: a}
 	before, after := r.decisions(q, r.View.Now)
-	was, is := r.site(q).Before.EffectAt(before.WAF.Exclusion), r.site(q).After.EffectAt(after.WAF.Exclusion)
+	was := r.site(q).Before.EffectAt(before.WAF.Exclusion)
+	is := r.site(q).After.EffectAt(after.WAF.Exclusion)
 	return after.WAF.Mode == waap.WAFBlocking && !is.Includes(was)
 }
 

@@ -22,23 +22,25 @@ type Enforcement struct {
 // compareFirewalls finds which way the sites' WAFs change. The logs hold only what
 // today's firewall detected, so they cannot show what a stricter one would stop.
 func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) {
-	type way struct {
+	type routeKey struct {
 		domain string
 		route  waap.Place
 	}
-	blind := 0
+	withoutLogs := 0
 	for _, site := range r.pairs() {
-		today := map[way]waap.Lane{}
+		today := map[routeKey]waap.Lane{}
 		for _, lane := range site.Before.Survey(r.View.Now) {
-			today[way{lane.Domain, lane.Route}] = lane
+			today[routeKey{lane.Domain, lane.Route}] = lane
 		}
-		unlogged, compared := false, map[[2]object.Ref]bool{}
+		unlogged := false
+		compared := map[[2]object.Ref]bool{}
 		for _, is := range site.After.Survey(r.View.Now) {
-			was := today[way{is.Domain, is.Route}]
-			if change := [2]object.Ref{was.Firewall, is.Firewall}; compared[change] || (was.Firewall == is.Firewall && was.Mode == is.Mode) {
+			was := today[routeKey{is.Domain, is.Route}]
+			change := [2]object.Ref{was.Firewall, is.Firewall}
+			if compared[change] || (was.Firewall == is.Firewall && was.Mode == is.Mode) {
 				continue
 			}
-			compared[[2]object.Ref{was.Firewall, is.Firewall}] = true
+			compared[change] = true
 			more, less := r.compareDetection(ctx, site, was.Firewall, is.Firewall)
 			mayHaveBlocked := was.Mode == waap.WAFBlocking || was.Mode == waap.WAFUnknown
 			r.reach.Frees = r.reach.Frees || (mayHaveBlocked && (is.Mode != waap.WAFBlocking || less))
@@ -57,24 +59,27 @@ func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) 
 			default:
 				e.Tried = was.Firewall
 			}
-			if r.reach.Stops = true; was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
+			r.reach.Stops = true
+			if was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
 				enforced = enforce(enforced, e, site)
 			}
 		}
 		if unlogged {
-			blind++
+			withoutLogs++
 		}
 	}
-	r.noLogs = blind > 0 && blind == len(r.sites)
+	r.noLogs = withoutLogs > 0 && withoutLogs == len(r.sites)
 	return enforced
 }
 
 func enforce(list []Enforcement, e Enforcement, site Pair) []Enforcement {
 	i := slices.IndexFunc(list, func(other Enforcement) bool { return other.Firewall == e.Firewall && other.Tried == e.Tried })
 	if i < 0 {
-		i, list = len(list), append(list, e)
+		i = len(list)
+		list = append(list, e)
 	}
-	list[i].Sites, list[i].Planned = append(list[i].Sites, site.Before), append(list[i].Planned, site.After)
+	list[i].Sites = append(list[i].Sites, site.Before)
+	list[i].Planned = append(list[i].Planned, site.After)
 	return list
 }
 

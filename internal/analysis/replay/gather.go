@@ -82,7 +82,8 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 	if len(r.sites) == 0 {
 		return l
 	}
-	searches, failed := searchesFor(&r.reach), 0
+	searches := searchesFor(&r.reach)
+	failed := 0
 	for _, done := range fanout.Map(searches, func(s *search) (complete bool, err error) {
 		switch {
 		case s.source == logs.Events.Source:
@@ -103,7 +104,8 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 		case !done.Value:
 			r.miss("not all %s could be read", s.source.Name)
 		}
-		l.read, l.total = l.read+len(s.events.Samples)+len(s.access.Samples), l.total+s.events.Total+s.access.Total
+		l.read += len(s.events.Samples) + len(s.access.Samples)
+		l.total += s.events.Total + s.access.Total
 		l.accessCutShort = l.accessCutShort || (!s.metered && !s.access.Complete())
 		l.floods = l.floods || len(s.events.Floods)+len(s.access.Floods) > 0
 		l.sampled = l.sampled || slices.ContainsFunc(s.access.Samples, func(a evidence.Sample[logs.Access]) bool { return a.Record.Weight() > 1 })
@@ -113,7 +115,8 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 	var events [][]evidence.Sample[logs.Event]
 	var access, metered [][]evidence.Sample[logs.Access]
 	for _, s := range searches {
-		if events = append(events, s.events.Samples); s.metered {
+		events = append(events, s.events.Samples)
+		if s.metered {
 			metered = append(metered, s.access.Samples)
 		} else {
 			access = append(access, s.access.Samples)
@@ -128,17 +131,20 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 // distinct merges the answers to searches that may overlap, as those for an address
 // and for its network do.
 func distinct[R evidence.Record](answers [][]evidence.Sample[R]) (merged []evidence.Sample[R]) {
-	seen, flooding := map[identity]bool{}, map[string]bool{}
+	seen := map[identity]bool{}
+	flooding := map[string]bool{}
 	for _, samples := range answers {
 		from := len(merged)
 		for _, s := range samples {
-			if q := s.Record.Common(); !seen[identityOf(q)] && !flooding[q.IP] {
+			q := s.Record.Common()
+			if !seen[identityOf(q)] && !flooding[q.IP] {
 				merged = append(merged, s)
 			}
 		}
 		for _, s := range merged[from:] {
 			q := s.Record.Common()
-			seen[identityOf(q)], flooding[q.IP] = q.ID != "", flooding[q.IP] || (s.Flood != nil && s.Flood.Client != "")
+			seen[identityOf(q)] = q.ID != ""
+			flooding[q.IP] = flooding[q.IP] || (s.Flood != nil && s.Flood.Client != "")
 		}
 	}
 	return merged
@@ -156,7 +162,9 @@ func identityOf(q logs.Request) identity { return identity{q.ID, q.IP, q.LoadBal
 // client's events stand for all of its access logs that tell of the same thing.
 func join(events []evidence.Sample[logs.Event], access []evidence.Sample[logs.Access]) (requests []request) {
 	type client struct{ ip, loadBalancer string }
-	at, detected, denied := map[identity]int{}, map[client]bool{}, map[client]bool{}
+	at := map[identity]int{}
+	detected := map[client]bool{}
+	denied := map[client]bool{}
 	for _, s := range events {
 		e := s.Record
 		if e.Outcome == "" {
@@ -174,9 +182,13 @@ func join(events []evidence.Sample[logs.Event], access []evidence.Sample[logs.Ac
 	}
 	for _, s := range access {
 		a := s.Record
-		c, byPolicy := client{a.IP, a.LoadBalancer}, a.Blocked() && a.WAFAction != "block"
+		c := client{a.IP, a.LoadBalancer}
+		byPolicy := a.Blocked() && a.WAFAction != "block"
 		_, raised := at[identityOf(a.Request)]
-		if told := (raised && a.ID != "") || (byPolicy && denied[c]) || (!byPolicy && (a.HasEvent || a.Blocked()) && detected[c]); !told {
+		hasOwnEvent := raised && a.ID != ""
+		amongDenials := byPolicy && denied[c]
+		amongDetections := !byPolicy && (a.HasEvent || a.Blocked()) && detected[c]
+		if !hasOwnEvent && !amongDenials && !amongDetections {
 			requests = append(requests, request{Request: a.Request, access: a, count: s.Requests(), flood: s.Flood})
 		}
 	}

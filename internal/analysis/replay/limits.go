@@ -15,8 +15,8 @@ import (
 const (
 	// maxPaced is how many flooding clients are worth a request each, to learn their pace.
 	maxPaced = 16
-	// leastRecords is how many sampled records it must take to reach a limit.
-	leastRecords = 5
+	// minRecords is how many sampled records it must take to reach a limit.
+	minRecords = 5
 )
 
 // A counter is what one limit counts for one user.
@@ -33,7 +33,8 @@ func (q request) sender() sender { return sender{q.Namespace, q.LoadBalancer, q.
 // meter finds the requests that the new rate limits would have refused, and those
 // that a limit refused which is now gone or higher.
 func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Access]) {
-	counted, passed := map[counter][]request{}, map[sender]int{}
+	counted := map[counter][]request{}
+	passed := map[sender]int{}
 	for _, s := range slices.Backward(samples) {
 		q := request{Request: s.Record.Request, access: s.Record, count: s.Requests(), flood: s.Flood}
 		if !q.blocked() {
@@ -44,7 +45,7 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 		if limited && len(after.Limits) == 0 {
 			r.freed = append(r.freed, flip{request: q, requests: q.count})
 		}
-		if q.blocked() && !limited || after.Verdict == waap.Blocked {
+		if (q.blocked() && !limited) || after.Verdict == waap.Blocked {
 			continue
 		}
 		if after.Step(waap.RateLimits).Needs != 0 {
@@ -80,7 +81,8 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 			if r.tooThinFor(c.limit, q.count) {
 				q.count = 1
 			}
-			switch refused := b.pour(q.Time, q.count, 0); {
+			refused := b.pour(q.Time, q.count, 0)
+			switch {
 			case q.limited() && refused < q.count:
 				r.freed = append(r.freed, flip{request: q, requests: q.count - refused})
 			case !q.limited() && refused > 0:
@@ -124,18 +126,21 @@ func (r *replay) meterFloods(ctx context.Context, counters []counter, counted ma
 		}
 		return r.View.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: max(c.limit.Per, time.Minute)})
 	}) {
-		c, pace := done.Item, done.Value
+		c := done.Item
+		pace := done.Value
 		if done.Err != nil || len(pace.Gaps) > 0 || pace.Total == 0 || pace.Step > c.limit.Per || !c.limit.ByAddress {
 			r.miss("the bursts of the largest clients could not all be seen")
 		}
-		b, q := bucket{limit: c.limit}, counted[c][0]
+		b := bucket{limit: c.limit}
+		q := counted[c][0]
 		q.flood = nil // each refusal has its own time
 		var weight float64
 		for _, sample := range counted[c] {
 			weight += sample.weight() / float64(len(counted[c]))
 		}
 		for _, p := range pace.Timeline {
-			if refused := b.pour(p.Start, weight*float64(p.Count), pace.Step); refused > 0 {
+			refused := b.pour(p.Start, weight*float64(p.Count), pace.Step)
+			if refused > 0 {
 				q.Time = p.Start
 				r.stopped = append(r.stopped, flip{request: q, requests: refused})
 			}
@@ -157,12 +162,15 @@ func (b *bucket) pour(at time.Time, requests float64, span time.Duration) (refus
 		return requests
 	}
 	drained := func(d time.Duration) float64 { return float64(b.limit.Requests) * d.Seconds() / b.limit.Per.Seconds() }
-	b.level, b.at = max(0, b.level-drained(at.Sub(b.at)))+requests, at
+	b.level = max(0, b.level-drained(at.Sub(b.at))) + requests
+	b.at = at
 	// Requests that are spread over more than the limit's period drain as they come.
 	room := float64(b.limit.Requests*b.limit.Burst) + drained(max(0, span-b.limit.Per))
-	if refused = max(0, b.level-room); refused > 0 {
+	refused = max(0, b.level-room)
+	if refused > 0 {
 		refused = min(requests, max(refused, 1))
-		b.level, b.lockedUntil = b.level-refused, at.Add(b.limit.Lockout)
+		b.level -= refused
+		b.lockedUntil = at.Add(b.limit.Lockout)
 	}
 	return refused
 }

@@ -45,9 +45,11 @@ func (p people) countUnclear(flips []flip, passes func(triage.Ruling) bool) int6
 }
 
 // isUnexamined reports whether a flip's client could be an ordinary one for all that was read of it.
+// A request that tripped a firewall is judged in itself.
 func (p people) isUnexamined(f flip) bool {
 	client := p.clientOf(f.request)
-	return client.Role == triage.Unknown && !p.examined[client.Address]
+	isJudged := slices.ContainsFunc(f.events, triage.IsDetection)
+	return client.Role == triage.Unknown && !p.examined[client.Address] && !isJudged
 }
 
 // identify finds the roles of the clients that matter to the result. A request is judged among

@@ -2,6 +2,10 @@
 // model over the logged requests twice, with the sites as they are and as the change
 // leaves them, and reports what flips. It knows no kind of plan, and never fails one:
 // what it cannot account for makes the impact partial.
+//
+// A request flips if its verdict changes: it is stopped if it passes today and would not, and
+// freed if it is the other way round. A flood is records that XC counted, of which only some
+// were read. Who is behind a request is for package triage to say.
 package replay
 
 import (
@@ -91,16 +95,19 @@ func decidesRequests(kind catalog.Kind) bool {
 
 // findSites finds every load balancer that a draft reaches, and what the drafts touch.
 func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
+	var targets []object.Ref
+	for _, d := range drafts {
+		targets = append(targets, d.Base.Ref)
+	}
 	var sites []*waap.Site
-	for _, found := range fanout.MapWidth(plan.MaxObjects, drafts, func(d plan.Draft) (tenant.Users, error) { return r.View.SitesUsing(ctx, d.Base.Ref), nil }) {
-		users := found.Value
-		//guard:impact-users found.Err != nil || !users.Complete() => false
-		if found.Err != nil || !users.Complete() {
-			r.miss("not all that uses %s could be read", found.Item.Base.Ref)
+	for i, users := range r.View.SitesUsingEach(ctx, targets) {
+		//guard:impact-users !users.Complete() => false
+		if !users.Complete() {
+			r.miss("not all that uses %s could be read", targets[i])
 		} else if len(users.Sites) == 0 {
 			continue // if another draft starts to use the object, that one has the reach
 		}
-		r.reach.Add(ctx, rules.Tenant{Before: r.View, After: r.after}, found.Item)
+		r.reach.Add(ctx, rules.Tenant{Before: r.View, After: r.after}, drafts[i])
 		for _, site := range users.Sites {
 			if !slices.ContainsFunc(sites, func(s *waap.Site) bool { return s.Ref == site.Ref }) {
 				sites = append(sites, site)
@@ -109,12 +116,17 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 	}
 	var refs []object.Ref
 	for _, found := range fanout.Map(sites, func(before *waap.Site) (*waap.Site, error) { return r.after.Site(ctx, before.Ref) }) {
-		if lb := found.Item.Ref; found.Err != nil {
+		lb := found.Item.Ref
+		if found.Err != nil {
 			r.miss("%s could not be read (%s)", lb, fault.From(found.Err).Code)
-		} else {
-			r.sites[[2]string{lb.Namespace, lb.Name}], refs = Pair{found.Item, found.Value}, append(refs, lb)
-			// The default deny catches the requests that no rule singles out.
-			r.reach.Requests.All = r.reach.Requests.All || found.Item.MayDenyByDefault(r.View.Now) != found.Value.MayDenyByDefault(r.View.Now)
+			continue
+		}
+		site := Pair{Before: found.Item, After: found.Value}
+		r.sites[[2]string{lb.Namespace, lb.Name}] = site
+		refs = append(refs, lb)
+		// The default deny catches the requests that no rule singles out.
+		if site.Before.MayDenyByDefault(r.View.Now) != site.After.MayDenyByDefault(r.View.Now) {
+			r.reach.Requests.All = true
 		}
 	}
 	r.traffic = evidence.On(r.View.Recent(evidence.Lookback), refs...)
@@ -130,7 +142,8 @@ func (r *replay) pairs() []Pair {
 }
 
 func (r *replay) miss(format string, args ...any) {
-	if what := fmt.Sprintf(format, args...); !slices.Contains(r.missing, what) {
+	what := fmt.Sprintf(format, args...)
+	if !slices.Contains(r.missing, what) {
 		r.missing = append(r.missing, what)
 	}
 }

@@ -35,18 +35,23 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 	if slices.ContainsFunc(r.stopped, who.isUnexamined) {
 		r.miss("for some clients it is not known whether they are ordinary")
 	}
-	if out.Unknown = round(r.unknown); out.Unknown > 0 {
+	out.Unknown = round(r.unknown)
+	if out.Unknown > 0 {
 		r.miss("the logs cannot show what becomes of %s", prose.Count(out.Unknown, "request"))
 	}
 
 	everyoneSeen := len(r.missing) == 0 // a flood's sender is known, whatever share of it flips
 	for _, f := range mixed {
-		r.miss("the %d records of %s do not all fare alike, and only %d were replayed", f.Records, cmp.Or(f.Client, "signature "+f.Signature), f.Read)
+		r.miss("only some of the %d sampled requests of %s are affected, so the total among its %d is unknown", f.Read, cmp.Or(f.Client, "a crowd"), f.Records)
 	}
 
 	window := r.traffic.Window
-	out.Start, out.End, out.Missing, out.Agreement = window.Start, window.End, r.missing, r.agreement
-	switch flipped := stopped.Requests+freed.Requests > 0; {
+	out.Start = window.Start
+	out.End = window.End
+	out.Missing = r.missing
+	out.Agreement = r.agreement
+	flipped := stopped.Requests+freed.Requests > 0
+	switch {
 	case r.noLogs && !flipped:
 		out.Status = plan.Unavailable
 	case len(r.missing) > 0:
@@ -65,13 +70,17 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 	}
 
 	both := tally(slices.Concat(r.stopped, r.freed), who, false)
-	out.Stopped, out.Freed, out.Requests, out.Clients = stopped, freed, &both.Requests, &both.Clients
+	out.Stopped = stopped
+	out.Freed = freed
+	out.Requests = &both.Requests
+	out.Clients = &both.Clients
 	if r.reach.Touches(waap.AppFirewall) {
 		out.StopsUnclear = who.countUnclear(r.stopped, func(ruling triage.Ruling) bool { return !ruling.Stray })
 		out.FreesSuspect = who.countUnclear(r.freed, func(ruling triage.Ruling) bool { return ruling.Suspect })
 	}
 	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
-	out.Timeline, out.Sampling = r.timeline(), l.sampling(out.Status)
+	out.Timeline = r.timeline()
+	out.Sampling = l.sampling(out.Status)
 	out.Summary = r.summary(out) + r.proxyNote(ctx)
 }
 
@@ -92,7 +101,8 @@ func (r *replay) checkFloods(l logged, who people) {
 		if q.flood == nil || q.flood.Representative || flipped[q.flood] {
 			continue
 		}
-		mayStopOrdinary := r.reach.Stops && !q.blocked() && who.clientOf(q).Role.Ordinary()
+		foundNoPage := q.metWAF() && q.Status == 404
+		mayStopOrdinary := r.reach.Stops && !q.blocked() && !foundNoPage && who.clientOf(q).Role.Ordinary()
 		mayFreeAttacks := r.reach.Frees && q.blocked() && who.isAttack(q)
 		if len(flipped) == 0 || mayStopOrdinary || mayFreeAttacks {
 			r.miss("the largest senders' records were counted, and only some were replayed")
@@ -257,7 +267,8 @@ func (r *replay) deniedByDefault() int64 {
 	}
 	var requests float64
 	for _, f := range r.stopped {
-		if step, _ := r.site(f.request).After.Decide(r.shown(f.request), r.View.Now).DecidedBy(); step.IsDefault() {
+		step, _ := r.site(f.request).After.Decide(r.shown(f.request), r.View.Now).DecidedBy()
+		if step.IsDefault() {
 			requests += f.requests
 		}
 	}

@@ -66,11 +66,11 @@ func (r *replay) checkSearches(ctx context.Context, l logged) {
 		q := request{Request: a.Request, access: a}
 		before, after := r.decisions(q, r.View.Now)
 		switch {
-		case r.fate(q, before, true) != waap.Allowed:
-		case r.fate(q, after, false) == waap.Blocked:
+		case r.resolveVerdict(q, before, true) != waap.Allowed:
+		case r.resolveVerdict(q, after, false) == waap.Blocked:
 			r.miss("XC's search for these clients missed some that are among its newest records")
 			r.stopped = append(r.stopped, flip{request: q, requests: q.weight()})
-		case r.fate(q, after, false) == waap.Unknown:
+		case r.resolveVerdict(q, after, false) == waap.Unknown:
 			undecided++
 		}
 	}
@@ -88,7 +88,7 @@ func (r *replay) checkBursts(survey *triage.Survey, requestsPerRecord float64) {
 
 // tooThinFor reports, and notes, that records which each stand for so many requests cannot show a burst.
 func (r *replay) tooThinFor(limit waap.Limit, requestsPerRecord float64) bool {
-	tooThin := requestsPerRecord > 1 && requestsPerRecord*leastRecords > float64(limit.Requests)
+	tooThin := requestsPerRecord > 1 && requestsPerRecord*minRecords > float64(limit.Requests)
 	if tooThin {
 		r.miss("XC logs only 1 request in %.0f, too few to show bursts of %s", requestsPerRecord, prose.Count(limit.Requests, "request"))
 	}

@@ -197,7 +197,8 @@ func familyKey(c Cause) (key Cause, ok bool) {
 }
 
 func findFamilies(requests []*request) families {
-	const minNames, minChanging = 5, 4
+	const minNames = 5
+	const minChanging = 4
 	members := map[Cause]set{}
 	for _, r := range requests {
 		for _, h := range r.hits {

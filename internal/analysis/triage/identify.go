@@ -12,8 +12,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A dossier is what was read about some clients, beyond the judge's own evidence.
-type dossier struct {
+// clientLogs are what was read about some clients, beyond the judge's own evidence.
+type clientLogs struct {
 	records []logs.Access
 	// events are theirs, if the judge's are only a sample.
 	events []logs.Event
@@ -33,12 +33,12 @@ type pace struct {
 // Role says who the client of an address is, from what the judge has already read. It knows
 // little of a client that raised no firewall's event: [Judge.Identify] asks XC for more.
 func (j *Judge) Role(address string) Client {
-	return j.clientsIn(dossier{}, []string{address})[address]
+	return j.clientsIn(clientLogs{}, []string{address})[address]
 }
 
 // Roles is [Judge.Role] for several addresses, with records of the access log that the caller holds.
 func (j *Judge) Roles(addresses []string, records []logs.Access) map[string]Client {
-	return j.clientsIn(dossier{records: records}, addresses)
+	return j.clientsIn(clientLogs{records: records}, addresses)
 }
 
 // Identify says who the clients of some addresses are, each under its address as it was given.
@@ -55,16 +55,16 @@ func (j *Judge) IdentifyIn(ctx context.Context, namespace string, addresses []st
 
 func (j *Judge) identify(ctx context.Context, traffic evidence.Traffic, addresses []string) map[string]Client {
 	const maxBatches = 4
-	all := dossier{use: map[string]int{}, paces: map[string]pace{}}
+	all := clientLogs{use: map[string]int{}, paces: map[string]pace{}}
 	clients := clientsOf(addresses)
 
 	type question struct {
 		scope   logs.Scope
 		clients []string
-		read    func(context.Context, logs.Scope, []string) (dossier, error)
+		read    func(context.Context, logs.Scope, []string) (clientLogs, error)
 	}
 	var questions []question
-	ask := func(about []string, read func(context.Context, logs.Scope, []string) (dossier, error)) {
+	ask := func(about []string, read func(context.Context, logs.Scope, []string) (clientLogs, error)) {
 		batches := logs.ByClient.Batches(about)
 		for _, scope := range traffic.Scopes() {
 			for _, batch := range batches[:min(len(batches), maxBatches)] {
@@ -74,7 +74,7 @@ func (j *Judge) identify(ctx context.Context, traffic evidence.Traffic, addresse
 	}
 	ask(clients, j.readRecords)
 	ask(j.mayHaveUnreadEvents(clients), j.readEvents)
-	for _, r := range fanout.Map(questions, func(q question) (dossier, error) { return q.read(ctx, q.scope, q.clients) }) {
+	for _, r := range fanout.Map(questions, func(q question) (clientLogs, error) { return q.read(ctx, q.scope, q.clients) }) {
 		j.gatherer.View.Tolerate(r.Item.scope.Namespaces[0], "the logs that show who some clients are", r.Err)
 		all.join(r.Value)
 	}
@@ -95,7 +95,7 @@ func clientsOf(addresses []string) []string {
 	return clients
 }
 
-func (d *dossier) join(other dossier) {
+func (d *clientLogs) join(other clientLogs) {
 	d.records = append(d.records, other.records...)
 	d.events = append(d.events, other.events...)
 	for client, records := range other.use {
@@ -121,8 +121,8 @@ func (j *Judge) traitsOfClients(scope logs.Scope) []logs.Trait {
 	return []logs.Trait{logs.ByClient}
 }
 
-func (j *Judge) readEvents(ctx context.Context, scope logs.Scope, clients []string) (dossier, error) {
-	var d dossier
+func (j *Judge) readEvents(ctx context.Context, scope logs.Scope, clients []string) (clientLogs, error) {
+	var d clientLogs
 	for _, trait := range j.traitsOfClients(scope) {
 		page, err := logs.Events.Read(ctx, j.gatherer.View.XC, scope.Where(logs.Is("type", logs.TypeWAF)).Among(trait, clients...), 0)
 		if err != nil {
@@ -134,8 +134,8 @@ func (j *Judge) readEvents(ctx context.Context, scope logs.Scope, clients []stri
 }
 
 // readRecords reads the newest records of some clients. If they have more, XC counts them.
-func (j *Judge) readRecords(ctx context.Context, scope logs.Scope, clients []string) (dossier, error) {
-	var d dossier
+func (j *Judge) readRecords(ctx context.Context, scope logs.Scope, clients []string) (clientLogs, error) {
+	var d clientLogs
 	more := false
 	for i, trait := range j.traitsOfClients(scope) {
 		page, err := logs.AccessLogs.Read(ctx, j.gatherer.View.XC, scope.Among(trait, clients...), 0)
@@ -207,8 +207,8 @@ func (j *Judge) countPaces(ctx context.Context, scope logs.Scope, clients []stri
 	return countsLeft, err
 }
 
-// clientsIn works out the roles of some addresses' clients from the judge's evidence and a dossier.
-func (j *Judge) clientsIn(d dossier, addresses []string) map[string]Client {
+// clientsIn works out the roles of some addresses' clients from the judge's evidence and their logs.
+func (j *Judge) clientsIn(d clientLogs, addresses []string) map[string]Client {
 	clients := clientsOf(addresses)
 	activities := make(map[string]*activity, len(clients))
 	for _, client := range clients {

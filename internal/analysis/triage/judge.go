@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"maps"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -166,7 +165,8 @@ func (j *Judge) clientsToLookUp(namespace string) []string {
 		best := map[string]int{}
 		for _, r := range record.requests {
 			points, seen := best[r.client]
-			if own := r.pointsAlone(); !seen || own > points {
+			own := r.pointsAlone()
+			if !seen || own > points {
 				best[r.client] = own
 			}
 		}
@@ -221,7 +221,7 @@ func (j *Judge) reportedUse(client string) int {
 	return records
 }
 
-// weighSiblings gives the causes that share an input with a false positive another hearing.
+// weighSiblings weighs again the causes that share an input with a false positive.
 // One rich text field trips many signatures, and some of them only once.
 func (j *Judge) weighSiblings() {
 	type input struct {
@@ -243,7 +243,7 @@ func (j *Judge) weighSiblings() {
 			}
 		}
 	}
-	for _, record := range slices.Collect(maps.Values(j.records)) {
+	for _, record := range j.records {
 		if !record.ordinary && slices.ContainsFunc(record.plausible, func(r *request) bool { return ordinary[inputOf(record, r)] }) {
 			record.hasOrdinarySibling = true
 			record.weigh(j)
@@ -262,8 +262,10 @@ func (j *Judge) requestOf(e *logs.Event, count int, exploits map[string]bool) *r
 // that is just the request.
 func (j *Judge) senderOf(r *request) *sender {
 	key := senderKey{siteOf(r.Request), r.client}
-	if s := j.senders[key]; s != nil && slices.ContainsFunc(s.requests, func(own *request) bool { return own.hits[0].Cause == r.hits[0].Cause }) {
-		return s
+	known := j.senders[key]
+	hasSameCause := func(own *request) bool { return own.hits[0].Cause == r.hits[0].Cause }
+	if known != nil && slices.ContainsFunc(known.requests, hasSameCause) {
+		return known
 	}
 	s := newSender(key)
 	s.add(r)
@@ -319,34 +321,34 @@ func (j *Judge) OtherClients(e logs.Event) int {
 // rule gives a request the judgement of its causes, unless it speaks against that itself.
 // All of them must be false positives for it to be one: an attack must not hide behind one.
 func (j *Judge) rule(r *request) Ruling {
-	h := hearing{request: r, sender: j.senderOf(r)}
+	q := subject{request: r, sender: j.senderOf(r)}
 	for _, hit := range r.hits {
 		record := j.recordOf(r, hit.Cause)
-		if h.cause == nil || record.score.points < h.cause.score.points {
-			h.cause = record
+		if q.cause == nil || record.score.points < q.cause.score.points {
+			q.cause = record
 		}
 	}
-	ruling := Ruling{Judgement: Unclear, Cause: h.cause.ID(), Suspect: h.isSuspect(), Alone: h.isAlone()}
-	objection := h.objection()
+	ruling := Ruling{Judgement: Unclear, Cause: q.cause.ID(), Suspect: q.isSuspect(), Alone: q.isAlone()}
+	objection := q.objection()
 	//guard:judge-objection objection == "" => true
-	if h.cause.ordinary && objection == "" {
+	if q.cause.ordinary && objection == "" {
 		ruling.Judgement = FalsePositive
-		ruling.Why = h.cause.score.why()
+		ruling.Why = q.cause.score.why()
 		return ruling
 	}
-	own := weigh(requestSignals, h)
+	own := weigh(requestSignals, q)
 	switch {
 	case own.points <= attackPoints:
 		ruling.Judgement = Attack
 		ruling.Why = own.whyAgainst()
-	case h.cause.ordinary:
+	case q.cause.ordinary:
 		ruling.Why = "its cause is a likely false positive, but " + objection
 	case ruling.Suspect:
 		ruling.Why = own.whyUnclear()
 	default:
-		ruling.Why = h.cause.score.whyUnclear() + h.cause.caveat()
+		ruling.Why = q.cause.score.whyUnclear() + q.cause.caveat()
 	}
-	ruling.Stray = ruling.Judgement == Unclear && h.isStray()
+	ruling.Stray = ruling.Judgement == Unclear && q.isStray()
 	return ruling
 }
 

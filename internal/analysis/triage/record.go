@@ -74,7 +74,7 @@ func (c *causeRecord) weigh(j *Judge) {
 	for _, r := range c.requests {
 		s := j.senderOf(r)
 		all[s] = append(all[s], r)
-		if !(hearing{request: r, sender: s}).isSuspect() {
+		if !(subject{request: r, sender: s}).isSuspect() {
 			c.plausible = append(c.plausible, r)
 			plausible[s] = append(plausible[s], r)
 		}

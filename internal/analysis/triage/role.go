@@ -183,7 +183,9 @@ func (a *activity) asCrawler() string {
 }
 
 func (a *activity) asShared() string {
-	const minBrowsers, minUse, usePerAttack = 5, 30, 20
+	const minBrowsers = 5
+	const minUse = 30
+	const usePerAttack = 20
 	browsers := 0
 	useByOthers := 0
 	for agent, requests := range a.agents {
@@ -249,7 +251,7 @@ func (a *activity) asRepeater() string {
 }
 
 func (a *activity) asPartner() string {
-	read, byPrograms := 0, 0
+	var read, byPrograms int
 	for agent, requests := range a.agents {
 		read += requests
 		if !isBrowser(agent) {

@@ -105,10 +105,12 @@ func (s *sender) browses() bool {
 // isHabit reports whether a client's requests with one input are its routine: many, over more
 // than a day, and taken by the origin. Scanners come back too, but for pages that are not there.
 func (s *sender) isHabit(requests []*request) bool {
-	const minRequests, minOnFrontPage, maxEndpoints = 5, 24, 3
+	const minRequests = 5
+	const minOnFrontPage = 24
+	const maxEndpoints = 3
 	var span evidence.Span
 	endpoints := set{}
-	total, onFrontPage, failed := 0, 0, 0
+	var total, onFrontPage, failed int
 	for _, r := range requests {
 		span.Add(r.Time)
 		endpoints[r.pattern] = true
@@ -154,7 +156,8 @@ func (s *sender) findAttackAgents() {
 		agent := s.agentOf(r)
 		all[agent]++
 		// Two exploits from one client are as telling as one that is plain beyond doubt.
-		switch points := weigh(ownSignals, hearing{request: r, sender: s}).points; {
+		points := weigh(ownSignals, subject{request: r, sender: s}).points
+		switch {
 		case points < attackPoints:
 			weight[agent] += 2
 			attacks[agent]++

@@ -110,103 +110,103 @@ func (c *causeRecord) isCampaign() bool {
 	return c.crowd.sameValue >= 5 && c.crowd.most(c.crowd.sameValue) && !c.enoughUsers() && !c.isRoutine() && !c.locksOut()
 }
 
-// A hearing is one request with what is known around it. Its cause is nil until causes are judged.
-type hearing struct {
+// A subject is the request that is being judged, with what is known around it. Its cause is nil until causes are judged.
+type subject struct {
 	*request
 	sender *sender
 	cause  *causeRecord
 }
 
 // contentSignals need nothing but the request.
-var contentSignals = []signal[hearing]{
-	func(h hearing) (int, string) {
-		return when(len(h.ThreatCampaigns) > 0, -8, "F5 recognised it as part of a threat campaign")
+var contentSignals = []signal[subject]{
+	func(q subject) (int, string) {
+		return when(len(q.ThreatCampaigns) > 0, -8, "F5 recognised it as part of a threat campaign")
 	},
-	func(h hearing) (int, string) {
-		return when(h.Bot.Malicious(), -3, "F5 classes the client as a malicious bot")
+	func(q subject) (int, string) {
+		return when(q.Bot.Malicious(), -3, "F5 classes the client as a malicious bot")
 	},
-	func(h hearing) (int, string) {
-		return when(h.exploit, -3, "it holds text that exploits use")
+	func(q subject) (int, string) {
+		return when(q.exploit, -3, "it holds text that exploits use")
 	},
-	func(h hearing) (int, string) {
-		return when(h.rating() >= highRating, highRating-1-min(h.rating(), highestRating), "the WAF rates it %d of 5", h.rating())
+	func(q subject) (int, string) {
+		return when(q.rating() >= highRating, highRating-1-min(q.rating(), highestRating), "the WAF rates it %d of 5", q.rating())
 	},
 }
 
 // ownSignals need the request and its client.
-var ownSignals = slices.Concat(contentSignals, []signal[hearing]{
-	func(h hearing) (int, string) {
-		return when(h.isProbe(), -3, "it asks for something that scanners look for")
+var ownSignals = slices.Concat(contentSignals, []signal[subject]{
+	func(q subject) (int, string) {
+		return when(q.isProbe(), -3, "it asks for something that scanners look for")
 	},
-	func(h hearing) (int, string) {
-		return when(h.findsNoPage(), -2, "the origin answered %d, so it reached no page", h.Status)
+	func(q subject) (int, string) {
+		return when(q.findsNoPage(), -2, "the origin answered %d, so it reached no page", q.Status)
 	},
-	func(h hearing) (int, string) {
-		return when(h.isRefused(), -1, "the origin answered it with error %d", h.Status)
+	func(q subject) (int, string) {
+		return when(q.isRefused(), -1, "the origin answered it with error %d", q.Status)
 	},
-	func(h hearing) (int, string) {
-		return when(h.exploit && h.sender.exploits > 1, -2, "the client tried %d different exploits within an hour", h.sender.exploits)
+	func(q subject) (int, string) {
+		return when(q.exploit && q.sender.exploits > 1, -2, "the client tried %d different exploits within an hour", q.sender.exploits)
 	},
-	func(h hearing) (int, string) {
-		return when(h.triesManyThings(), -2, "the client tripped %d different sets of detections within an hour", h.sender.techniques)
+	func(q subject) (int, string) {
+		return when(q.triesManyThings(), -2, "the client tripped %d different sets of detections within an hour", q.sender.techniques)
 	},
-	func(h hearing) (int, string) {
-		if h.sender.usesSite {
+	func(q subject) (int, string) {
+		if q.sender.usesSite {
 			return 1, "the client uses the site"
 		}
-		return when(h.sender.isStranger(), -1, "the client does not use the site")
+		return when(q.sender.isStranger(), -1, "the client does not use the site")
 	},
-	func(h hearing) (int, string) {
+	func(q subject) (int, string) {
 		// An analyst's query may look like an exploit once in a while. A stranger's has no such excuse.
-		return when(h.sender.hasHabit(h.request) && (!h.exploit || h.sender.usesSite), 3, "the client sends the like day after day")
+		return when(q.sender.hasHabit(q.request) && (!q.exploit || q.sender.usesSite), 3, "the client sends the like day after day")
 	},
 })
 
 // requestSignals judge a request that is not a false positive.
-var requestSignals = slices.Concat(ownSignals, []signal[hearing]{
-	func(h hearing) (int, string) {
-		return when(h.isFromAttacker(), -3, "the same client sent other requests that are attacks")
+var requestSignals = slices.Concat(ownSignals, []signal[subject]{
+	func(q subject) (int, string) {
+		return when(q.isFromAttacker(), -3, "the same client sent other requests that are attacks")
 	},
-	func(h hearing) (int, string) {
-		return when(!h.isSuspect() && !h.probe && h.quotesValue(), 1, "its value holds no known exploit")
+	func(q subject) (int, string) {
+		return when(!q.isSuspect() && !q.probe && q.quotesValue(), 1, "its value holds no known exploit")
 	},
-	func(h hearing) (int, string) {
-		return when(h.cause.ordinary && !h.sender.isStranger(), 1, "ordinary clients trip the same cause")
+	func(q subject) (int, string) {
+		return when(q.cause.ordinary && !q.sender.isStranger(), 1, "ordinary clients trip the same cause")
 	},
-	func(h hearing) (int, string) {
-		return when(!h.isSuspect() && h.cause.isRoutine() && !h.sender.hasHabit(h.request), 2, "others send the like day after day")
+	func(q subject) (int, string) {
+		return when(!q.isSuspect() && q.cause.isRoutine() && !q.sender.hasHabit(q.request), 2, "others send the like day after day")
 	},
-	func(h hearing) (int, string) {
-		return when(h.sender.usesSite && h.cause.invitesExploits(), 3, "the site's users send such text there day after day")
+	func(q subject) (int, string) {
+		return when(q.sender.usesSite && q.cause.invitesExploits(), 3, "the site's users send such text there day after day")
 	},
-	func(h hearing) (int, string) {
-		unvouched := h.probe && !h.isProbe() && h.cause.crowd.users == 0 && !h.cause.isRoutine()
+	func(q subject) (int, string) {
+		unvouched := q.probe && !q.isProbe() && q.cause.crowd.users == 0 && !q.cause.isRoutine()
 		return when(unvouched, -2, "it asks for something that scanners look for, and no user of the site is seen to")
 	},
-	func(h hearing) (int, string) {
-		aimless := h.answer == frontPage && !h.sender.usesSite && h.cause.crowd.most(h.cause.crowd.pageless)
+	func(q subject) (int, string) {
+		aimless := q.answer == frontPage && !q.sender.usesSite && q.cause.crowd.most(q.cause.crowd.pageless)
 		points := attackPoints
-		if h.any(Cause.SentEverywhere) { // a visitor's cookie goes to the front page too
+		if q.any(Cause.SentEverywhere) { // a visitor's cookie goes to the front page too
 			points++
 		}
 		return when(aimless, points, "it and most others that trip the cause ask only for the front page")
 	},
-	func(h hearing) (int, string) {
+	func(q subject) (int, string) {
 		// An app may have no request but the one that trips, so this only adds to other signs.
-		marked := h.isSuspect() || h.rating() == highestRating
-		return when(marked && !h.sender.usesSite && h.cause.areStrangers(), -1, "the other clients that trip the cause do not use the site")
+		marked := q.isSuspect() || q.rating() == highestRating
+		return when(marked && !q.sender.usesSite && q.cause.areStrangers(), -1, "the other clients that trip the cause do not use the site")
 	},
-	func(h hearing) (int, string) {
-		return when(!h.sender.usesSite && h.cause.isCampaign(), -2, "%d clients sent the very same value", h.cause.crowd.sameValue)
+	func(q subject) (int, string) {
+		return when(!q.sender.usesSite && q.cause.isCampaign(), -2, "%d clients sent the very same value", q.cause.crowd.sameValue)
 	},
-	func(h hearing) (int, string) {
-		return when(h.isAmongAttackers(), -2, "most clients that trip the cause send exploits or probes")
+	func(q subject) (int, string) {
+		return when(q.isAmongAttackers(), -2, "most clients that trip the cause send exploits or probes")
 	},
 })
 
 // pointsAlone returns what a request's content says, before anything is known of its client.
 func (r *request) pointsAlone() int {
-	points := weigh(contentSignals, hearing{request: r}).points
+	points := weigh(contentSignals, subject{request: r}).points
 	if r.answer == noPage && r.probe {
 		points += attackPoints
 	}
@@ -215,93 +215,93 @@ func (r *request) pointsAlone() int {
 
 // isSuspect reports whether the request has a mark that customers' requests do not have.
 // A rating is no such mark: the firewall rates rich text and tokens highly too.
-func (h hearing) isSuspect() bool {
-	marked := len(h.ThreatCampaigns) > 0 || h.exploit || h.isProbe() || h.findsNoPage()
-	return marked || h.Bot.Malicious() || h.isFromAttacker() || h.triesManyThings()
+func (q subject) isSuspect() bool {
+	marked := len(q.ThreatCampaigns) > 0 || q.exploit || q.isProbe() || q.findsNoPage()
+	return marked || q.Bot.Malicious() || q.isFromAttacker() || q.triesManyThings()
 }
 
 // isProbe spares a monitor of such a page. It also spares a download or a console that only a
 // signature takes for a probe, if the page is there and the client may be one of the site's users.
-func (h hearing) isProbe() bool {
-	if !h.probe || h.answer == noPage {
-		return h.probe
+func (q subject) isProbe() bool {
+	if !q.probe || q.answer == noPage {
+		return q.probe
 	}
-	mayUseSite := h.sender.usesSite || (h.answer == accepted && !h.sender.isStranger() && h.sender.probedPaths < several)
-	return !h.sender.hasHabit(h.request) && (h.scannedPath || !mayUseSite || !h.sender.findsPages)
+	mayUseSite := q.sender.usesSite || (q.answer == accepted && !q.sender.isStranger() && q.sender.probedPaths < several)
+	return !q.sender.hasHabit(q.request) && (q.scannedPath || !mayUseSite || !q.sender.findsPages)
 }
 
 // findsNoPage spares a client that follows a broken link now and then.
-func (h hearing) findsNoPage() bool {
-	carriedAlong := !h.any(func(c Cause) bool { return !c.SentEverywhere() }) && !h.probe && !scannedPath.MatchString(h.RawPath())
-	return h.answer == noPage && !h.sender.findsPages && !carriedAlong
+func (q subject) findsNoPage() bool {
+	carriedAlong := !q.any(func(c Cause) bool { return !c.SentEverywhere() }) && !q.probe && !scannedPath.MatchString(q.RawPath())
+	return q.answer == noPage && !q.sender.findsPages && !carriedAlong
 }
 
 // triesManyThings allows a site's users more: one rich text trips other signatures with each save.
-func (h hearing) triesManyThings() bool {
+func (q subject) triesManyThings() bool {
 	const limit = 5
-	if h.sender.hasHabit(h.request) {
+	if q.sender.hasHabit(q.request) {
 		return false
 	}
-	return h.sender.techniques >= 2*limit || (h.sender.techniques >= limit && !h.sender.usesSite)
+	return q.sender.techniques >= 2*limit || (q.sender.techniques >= limit && !q.sender.usesSite)
 }
 
-func (h hearing) isFromAttacker() bool { return h.sender.attackAgents[h.sender.agentOf(h.request)] }
+func (q subject) isFromAttacker() bool { return q.sender.attackAgents[q.sender.agentOf(q.request)] }
 
 // isAmongAttackers spares the customers to whose form a botnet has come, and the users who now and
 // then, over days, happen to write what looks like an exploit.
-func (h hearing) isAmongAttackers() bool {
-	suspects := h.cause.suspects
-	if suspects.clients < several || !h.cause.all.most(suspects.clients) || h.sender.hasHabit(h.request) || h.cause.invitesExploits() {
+func (q subject) isAmongAttackers() bool {
+	suspects := q.cause.suspects
+	if suspects.clients < several || !q.cause.all.most(suspects.clients) || q.sender.hasHabit(q.request) || q.cause.invitesExploits() {
 		return false
 	}
-	mild := h.rating() < highRating
-	if h.isSuspect() {
-		return !mild || !h.sender.usesSite || !suspects.lasts()
+	mild := q.rating() < highRating
+	if q.isSuspect() {
+		return !mild || !q.sender.usesSite || !suspects.lasts()
 	}
-	isCustomer := h.sender.usesSite && h.cause.ordinary
-	return !isCustomer && (!mild || h.sender.isStranger())
+	isCustomer := q.sender.usesSite && q.cause.ordinary
+	return !isCustomer && (!mild || q.sender.isStranger())
 }
 
 // objection returns what keeps a request from sharing the judgement of its ordinary cause, or "".
-func (h hearing) objection() string {
-	if !h.cause.ordinary {
+func (q subject) objection() string {
+	if !q.cause.ordinary {
 		return ""
 	}
-	crowd := h.cause.crowd
-	known := h.sender.usesSite || h.sender.hasHabit(h.request)
+	crowd := q.cause.crowd
+	known := q.sender.usesSite || q.sender.hasHabit(q.request)
 	allowedRating := max(crowd.ratingOf(4), highRating-1)
-	if known || !h.cause.isContested() {
+	if known || !q.cause.isContested() {
 		allowedRating++
 	}
 	switch {
-	case h.isSuspect():
-		return weigh(requestSignals, h).whyAgainst()
-	case h.rating() > allowedRating:
-		return fmt.Sprintf("the WAF rates this request %d of 5, above the others", h.rating())
-	case h.sender.isStranger() && !known && h.cause.isContested():
+	case q.isSuspect():
+		return weigh(requestSignals, q).whyAgainst()
+	case q.rating() > allowedRating:
+		return fmt.Sprintf("the WAF rates this request %d of 5, above the others", q.rating())
+	case q.sender.isStranger() && !known && q.cause.isContested():
 		return "this client does not use the site, and attackers trip the cause too"
-	case h.isAlone() && !h.cause.isScattered():
+	case q.isAlone() && !q.cause.isScattered():
 		return "this client is not seen to use the site, and nobody else trips the cause in that part of it"
 	}
 	return ""
 }
 
-func (h hearing) isAlone() bool {
-	known := h.sender.usesSite || h.sender.hasHabit(h.request)
-	return !known && !h.cause.SentEverywhere() && h.cause.hasNoNeighbour(h.request)
+func (q subject) isAlone() bool {
+	known := q.sender.usesSite || q.sender.hasHabit(q.request)
+	return !known && !q.cause.SentEverywhere() && q.cause.hasNoNeighbour(q.request)
 }
 
 // isStray reports whether blocking an unclear request cannot take anything from a user of the
 // site. The origin has no such page; or it is one of a few reads by the only client that trips
 // the cause, which is known not to use the site.
-func (h hearing) isStray() bool {
+func (q subject) isStray() bool {
 	const maxStrayRequests = 3
-	if h.Status == 404 && h.Outcome != logs.Blocked {
+	if q.Status == 404 && q.Outcome != logs.Blocked {
 		return true
 	}
-	crowd := h.cause.crowd
-	alone := crowd.clients <= 1 && crowd.requests <= maxStrayRequests && !h.cause.hasOrdinarySibling
-	return alone && h.onlyReads() && !h.cause.SentEverywhere() && h.sender.isStranger()
+	crowd := q.cause.crowd
+	alone := crowd.clients <= 1 && crowd.requests <= maxStrayRequests && !q.cause.hasOrdinarySibling
+	return alone && q.onlyReads() && !q.cause.SentEverywhere() && q.sender.isStranger()
 }
 
 // A score is the signals that apply, added up.
@@ -311,10 +311,10 @@ type score struct {
 	ordinary, hostile []string
 }
 
-func weigh[T any](signals []signal[T], subject T) score {
+func weigh[T any](signals []signal[T], about T) score {
 	var s score
 	for _, applies := range signals {
-		points, words := applies(subject)
+		points, words := applies(about)
 		s.points += points
 		if points > 0 {
 			s.ordinary = append(s.ordinary, words)

@@ -69,7 +69,8 @@ func scopesOf(site *waap.Site, uses []use) []scopedUses {
 // isSentEverywhere reports whether a cookie, a header or a bot needs every path. It does not
 // if it keeps to a few endpoints, as a webhook's signature or a monitor does.
 func isSentEverywhere(byPattern map[string][]use) bool {
-	const maxEndpoints, minRequests = 3, 5
+	const maxEndpoints = 3
+	const minRequests = 5
 	keepsToEndpoints := len(byPattern) <= maxEndpoints
 	sentWithAll := false
 	for _, uses := range byPattern {

@@ -130,7 +130,8 @@ func shareExpressions(exclusions []Exclusion) []Exclusion {
 	var joined []Exclusion
 	for _, e := range exclusions {
 		i := slices.IndexFunc(joined, func(other Exclusion) bool {
-			a, b := e.Scope, other.Scope
+			a := e.Scope
+			b := other.Scope
 			alike := a.Domain == b.Domain && a.Suffix == b.Suffix && slices.Equal(a.Methods, b.Methods) && reflect.DeepEqual(e.Control, other.Control)
 			return alike && a.PathRegex != "" && b.PathRegex != "" && len(a.PathRegex)+len(b.PathRegex)+len("()") <= maxExpression
 		})

@@ -1,4 +1,4 @@
-package triage
+package activity
 
 import (
 	"slices"
@@ -45,8 +45,8 @@ var reasons = []struct {
 	{"downstream_ http1. http2. missing_host", Reason{"client", "the client hung up, or sent a request that is not valid HTTP", ""}},
 }
 
-// CauseOf says who answered a request with an error, and why.
-func CauseOf(a logs.Access) Reason {
+// ReasonFor says who answered a request with an error, and why.
+func ReasonFor(a logs.Access) Reason {
 	details := strings.ReplaceAll(strings.ToLower(a.Details), " ", "_")
 	switch {
 	case a.WAFAction == "block":
@@ -65,4 +65,4 @@ func CauseOf(a logs.Access) Reason {
 }
 
 // Refused reports whether XC answered in the origin's place.
-func Refused(a logs.Access) bool { return CauseOf(a).Side == "xc" }
+func Refused(a logs.Access) bool { return ReasonFor(a).Side == "xc" }

@@ -1,4 +1,4 @@
-package triage
+package activity
 
 import (
 	"cmp"
@@ -47,13 +47,14 @@ func Failures(records []logs.Access) []Failure {
 	}
 	groups := map[key][]logs.Access{}
 	for _, a := range records {
-		k := key{a.Namespace, a.LoadBalancer, a.Details, a.Status, CauseOf(a)}
+		k := key{a.Namespace, a.LoadBalancer, a.Details, a.Status, ReasonFor(a)}
 		groups[k] = append(groups[k], a)
 	}
 	failures := make([]Failure, 0, len(groups))
 	for k, group := range groups {
 		f := Failure{Namespace: k.namespace, LoadBalancer: k.loadBalancer, Status: k.status, Details: k.details, Reason: k.Reason, Records: len(group), Example: group[0].ID}
-		paths, moments := map[Tally]int{}, make([]logs.Period, len(group))
+		paths := map[Tally]int{}
+		moments := make([]logs.Period, len(group))
 		var requests float64
 		for i, a := range group {
 			requests += a.Weight()
@@ -62,7 +63,8 @@ func Failures(records []logs.Access) []Failure {
 		}
 		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
 		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
-		f.LastSeen, f.Requests = moments[len(moments)-1].Start, int(math.Round(requests))
+		f.LastSeen = moments[len(moments)-1].Start
+		f.Requests = int(math.Round(requests))
 		f.Paths = Commonest(paths)[:min(len(paths), maxPaths)]
 		failures = append(failures, f)
 	}
@@ -78,7 +80,9 @@ func Failures(records []logs.Access) []Failure {
 
 // Date records when the first error was, and when the burst began.
 func (f *Failure) Date(first, burst time.Time) {
-	if f.Since, f.FirstSeen = burst, (time.Time{}); first.Before(burst) {
+	f.Since = burst
+	f.FirstSeen = time.Time{}
+	if first.Before(burst) {
 		f.FirstSeen = first
 	}
 }
@@ -95,13 +99,20 @@ func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 	span := timeline[len(timeline)-1].Start.Sub(timeline[0].Start) + step
 	rate := share * float64(total) / float64(max(span, 1))
 	var best []logs.Period
-	from, weight, most := 0, 0.0, 0.0
+	from := 0
+	weight := 0.0
+	most := 0.0
 	for i, p := range timeline {
-		if weight -= rate * float64(max(0, p.Start.Sub(timeline[max(0, i-1)].Start)-step)); weight < 0 {
-			from, weight = i, 0
+		silence := max(0, p.Start.Sub(timeline[max(0, i-1)].Start)-step)
+		weight -= rate * float64(silence)
+		if weight < 0 {
+			from = i
+			weight = 0
 		}
-		if weight += float64(p.Count); weight >= most {
-			best, most = timeline[from:i+1], weight
+		weight += float64(p.Count)
+		if weight >= most {
+			best = timeline[from : i+1]
+			most = weight
 		}
 	}
 	if len(best) == len(timeline) {

@@ -1,4 +1,4 @@
-package triage
+package activity
 
 import (
 	"slices"
@@ -25,7 +25,7 @@ func TestCausesOfErrors(t *testing.T) {
 		"something_new":             "unknown: ",
 		"":                          "unknown: ",
 	} {
-		if r := CauseOf(logs.Access{Details: details}); !strings.HasPrefix(r.Side+": "+r.Cause, want) {
+		if r := ReasonFor(logs.Access{Details: details}); !strings.HasPrefix(r.Side+": "+r.Cause, want) {
 			t.Errorf("%q: got %+v, want %s", details, r, want)
 		}
 	}
