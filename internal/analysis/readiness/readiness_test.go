@@ -14,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -84,6 +85,7 @@ func (sc *score) grade(t *testing.T, s scenario) {
 
 func gradeAll(t *testing.T, list []scenario) {
 	t.Helper()
+	slowtest.Skip(t)
 	var sc score
 	for _, s := range list {
 		sc.grade(t, s)

@@ -199,13 +199,13 @@ func TestTheLogsOfFiftySitesCostNoMoreRequestsThanThoseOfTwo(t *testing.T) {
 			t.Errorf("%d sites: %+v, %s", n, impact, codes)
 		}
 		for _, r := range w.Requests() {
-			if !strings.Contains(r.URL, "response_format=") {
+			if strings.Contains(r.URL, "/api/data/") {
 				asked[n]++
 			}
 		}
 	}
-	if asked[50] > asked[2]+2 { // a small log is read whole, and then needs no counts
-		t.Errorf("requests by sites, besides reading each for its draft: %v", asked)
+	if asked[50] > asked[2]+1 { // a small log is read whole, and then needs no counts
+		t.Errorf("requests for logs, by sites: %v", asked)
 	}
 }
 
