@@ -25,30 +25,28 @@ type Summary struct {
 	Low      int      `json:"low_findings"`
 
 	// failed holds, for every finding, the index of its check.
-	failed []int
-	// bySeverity counts them, gravest first.
-	bySeverity []int
+	failed   []int
+	exposure Exposure
 }
 
 // Summarize names the checks that a site fails.
 func Summarize(site *waap.Site, now time.Time) Summary {
 	r := Assess(site, now, 1)
 	s := Summary{
-		Namespace:  r.Namespace,
-		Name:       r.Name,
-		Kind:       r.Kind,
-		Idle:       r.Idle,
-		WAF:        r.WAF,
-		Findings:   []string{},
-		failed:     make([]int, len(r.Findings)),
-		bySeverity: make([]int, len(Severities)),
+		Namespace: r.Namespace,
+		Name:      r.Name,
+		Kind:      r.Kind,
+		Idle:      r.Idle,
+		WAF:       r.WAF,
+		Findings:  []string{},
+		failed:    make([]int, len(r.Findings)),
+		exposure:  r.Exposure(),
 	}
 	if len(r.Domains) > 0 {
 		s.Domain = r.Domains[0]
 	}
 	for i, f := range r.Findings {
 		s.failed[i] = slices.IndexFunc(checks, func(c Check) bool { return c.ID == f.ID })
-		s.bySeverity[slices.Index(Severities, f.Severity)]++
 		if f.Severity == Low {
 			s.Low++
 		} else {
@@ -68,25 +66,14 @@ func (s Summary) Has(id string) bool {
 	return slices.ContainsFunc(s.failed, func(i int) bool { return checks[i].ID == id })
 }
 
-// WorstFirst puts the load balancers that serve traffic first, by WAF mode and then
-// by their gravest findings.
+// WorstFirst orders load balancers by their [Exposure], and then by name.
 func WorstFirst(a, b Summary) int {
-	modes := Modes()
 	return cmp.Or(
-		cmp.Compare(a.idleRank(), b.idleRank()),
-		cmp.Compare(slices.Index(modes, a.WAF), slices.Index(modes, b.WAF)),
-		slices.Compare(b.bySeverity, a.bySeverity),
+		a.exposure.Compare(b.exposure),
 		cmp.Compare(a.Namespace, b.Namespace),
 		cmp.Compare(a.Name, b.Name),
 		cmp.Compare(a.Kind, b.Kind),
 	)
-}
-
-func (s Summary) idleRank() int {
-	if s.Idle == "" {
-		return 0
-	}
-	return 1
 }
 
 // CountModes counts the load balancers in each mode, also where there are none.

@@ -33,7 +33,8 @@ func donut(t *tally) g.Node {
 	var arcs, key g.Group
 	drawn := 0.0
 	for _, mode := range bestFirst() {
-		n, words := t.WAF[mode], modeWords[mode]
+		n := t.WAF[mode]
+		words := modeWords[mode]
 		length := 100 * float64(n) / float64(t.LoadBalancers)
 		arcs = append(arcs, g.If(n > 0, g.El("circle", h.Class(string(mode)), g.Attr("r", "16"), g.Attr("pathLength", "100"),
 			g.Attr("stroke-dasharray", fmt.Sprintf("%.2f 100", length)), g.Attr("stroke-dashoffset", fmt.Sprintf("%.2f", -drawn)))))
@@ -81,7 +82,7 @@ func modeBadge(mode posture.Mode) g.Node { return badge(string(mode), modeWords[
 
 // table aligns a column whose title starts with # as figures.
 func table(titles []string, rows g.Node) g.Node {
-	return h.Div(h.Class("scroll"), h.Table(h.THead(h.Tr(g.Map(titles, func(title string) g.Node {
+	return h.Div(h.Class("listing"), h.Table(h.THead(h.Tr(g.Map(titles, func(title string) g.Node {
 		title, isFigure := strings.CutPrefix(title, "#")
 		return h.Th(g.If(isFigure, h.Class("figure")), g.Text(title))
 	}))), h.TBody(rows)))

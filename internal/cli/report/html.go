@@ -5,8 +5,6 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -20,11 +18,8 @@ import (
 //go:embed page.css
 var styles string
 
-// How many rows a list shows before the rest is folded away.
-const (
-	maxGroups = 12
-	maxWorst  = 10
-)
+// groupsAnchor is the id of the table whose rows lead to the load balancers.
+const groupsAnchor = "groups"
 
 // html is one page that loads nothing and runs nothing, so it can be mailed or printed.
 func (r *Report) html(w *bufio.Writer) error {
@@ -42,8 +37,9 @@ func (r *Report) html(w *bufio.Writer) error {
 				return g.Group{
 					h.Div(h.Class("pair"), section("WAF coverage", "Load balancers, by what the WAF does", donut(r.total)), r.severities()),
 					r.priorities(),
-					section("By namespace", "Gravest findings first", groupTable("Namespace", r.byNamespace)),
-					r.teams(), r.worst(), r.inventory(),
+					r.groupTables(),
+					r.mostExposed(),
+					r.sitesByGroup(),
 				}
 			}),
 			h.Footer(g.Textf("Made by f5xc-waap-mcp %s from the configuration, not from traffic. The CSV and JSON reports have every finding.", r.Version)),
@@ -56,7 +52,8 @@ func section(title, note string, content ...g.Node) g.Node {
 }
 
 func (r *Report) heading() g.Node {
-	all, blocking := r.total.LoadBalancers, r.total.WAF[posture.Blocking]
+	all := r.total.LoadBalancers
+	blocking := r.total.WAF[posture.Blocking]
 	which := count(all, "load balancer")
 	if len(r.Incomplete) > 0 {
 		which = "the " + which + " that could be read"
@@ -96,7 +93,7 @@ func bullets(sentences []string) g.Node {
 func (r *Report) severities() g.Node {
 	affected := make([]int, len(posture.Severities))
 	for _, row := range r.rows {
-		for i, n := range row.counts {
+		for i, n := range row.exposure.Counts {
 			affected[i] += min(n, 1)
 		}
 	}
@@ -136,82 +133,48 @@ func (r *Report) priorities() g.Node {
 
 // folded draws the first few items, and the others behind a click.
 func folded[T any](items []T, few int, others string, draw func([]T) g.Node) g.Node {
-	shown, rest := items[:min(few, len(items))], items[min(few, len(items)):]
+	shown := items[:few]
+	rest := items[few:]
 	return g.Group{
 		g.If(len(shown) > 0, draw(shown)),
 		g.If(len(rest) > 0, h.Details(h.Summary(g.Textf("%s more: %s", number(len(rest)), others)), draw(rest))),
 	}
 }
 
-func (r *Report) worst() g.Node {
-	needy := slices.DeleteFunc(slices.Clone(r.rows), func(row siteRow) bool { return len(row.gravest) == 0 || row.idle != "" })
-	if len(needy) == 0 {
-		return nil
+// groupTables compares the teams and the namespaces. The rows of the first table lead to
+// the sections of [Report.sitesByGroup].
+func (r *Report) groupTables() g.Node {
+	const order = "Gravest findings first."
+	if !r.hasTeams() {
+		note := fmt.Sprintf("%s No load balancer has the label %q, so there are no teams: set it in XC, or name another with --team-label.", order, r.TeamLabel)
+		return section("By namespace", note, h.ID(groupsAnchor), groupTable("Namespace", r.byNamespace, true))
 	}
-	note := "Those that serve traffic and have more than low findings"
-	if len(needy) > maxWorst {
-		needy, note = needy[:maxWorst], fmt.Sprintf("The worst %d of the %s that serve traffic and have more than low findings", maxWorst, number(len(needy)))
-	}
-	return section("Most exposed", note, table([]string{"Load balancer", "Team", "WAF", "Gravest findings"}, g.Map(needy, func(row siteRow) g.Node {
-		return h.Tr(
-			h.Td(h.Class("name"), h.Strong(g.Text(row.namespace+"/"+row.name)), h.Div(h.Class("note"), g.Text(row.domain))),
-			h.Td(g.Text(row.team)), h.Td(modeBadge(row.waf)), h.Td(bullets(row.gravest)),
-		)
-	})))
-}
-
-func (r *Report) teams() g.Node {
-	if unlabelled := r.byTeam[""]; unlabelled != nil && len(r.byTeam) == 1 {
-		return section("By team", fmt.Sprintf("No load balancer has the label %q. Set it in XC, or name another with --team-label.", r.TeamLabel))
-	}
-	return section("By team", fmt.Sprintf("From each load balancer's label %q; gravest findings first", r.TeamLabel), groupTable("Team", r.byTeam))
-}
-
-var severityColumns = []string{"#Critical", "#High", "#Medium", "#Low"}
-
-func groupTable(title string, all groups) g.Node {
-	names := slices.SortedStableFunc(maps.Keys(all), func(a, b string) int {
-		return cmp.Or(slices.Compare(all[b].counts(), all[a].counts()), cmp.Compare(a, b))
-	})
+	note := fmt.Sprintf("%s A team is the value of the label %q.", order, r.TeamLabel)
 	return g.Group{
-		folded(names, maxGroups, "with fewer grave findings", func(names []string) g.Node {
-			return table(slices.Concat([]string{title, "#Load balancers", "WAF coverage", "#Blocking"}, severityColumns), g.Map(names, func(name string) g.Node {
-				t := all[name]
-				return h.Tr(
-					h.Td(h.Class("name"), g.If(name == "", h.Em(g.Text("No label"))), h.Strong(g.Text(name))), figureCell(t.LoadBalancers),
-					h.Td(h.Class("chart long"), coverageBar(t)), h.Td(h.Class("figure"), g.Text(percent(t.WAF[posture.Blocking], t.LoadBalancers))),
-					severityCells(t.counts()),
-				)
-			}))
-		}),
-		coverageKey(),
+		section("By team", note, h.ID(groupsAnchor), groupTable("Team", r.byTeam, true)),
+		section("By namespace", order, groupTable("Namespace", r.byNamespace, false)),
 	}
 }
 
-// inventory draws each row only as it is written.
-func (r *Report) inventory() g.Node {
-	const fewSites = 30
-	return section("Every load balancer", "By namespace, worst first", g.Map(slices.Sorted(maps.Keys(r.byNamespace)), func(namespace string) g.Node {
-		return h.Details(g.If(len(r.rows) <= fewSites, g.Attr("open")),
-			h.Summary(h.Strong(g.Text(namespace)), g.Text(" · "+count(r.byNamespace[namespace].LoadBalancers, "load balancer"))),
-			table(slices.Concat([]string{"Load balancer", "Domain", "Team", "WAF"}, severityColumns), g.NodeFunc(func(w io.Writer) error {
-				for _, row := range r.rows {
-					if row.namespace != namespace {
-						continue
-					}
-					if err := row.draw().Render(w); err != nil {
-						return err
-					}
-				}
-				return nil
-			})),
-		)
-	}))
-}
-
-func (row siteRow) draw() g.Node {
-	return h.Tr(
-		h.Td(h.Class("name"), g.Text(row.name), g.If(row.idle != "", h.Em(g.Text(" "+strings.ReplaceAll(row.idle, "_", " "))))),
-		h.Td(h.Class("name"), g.Text(row.domain)), h.Td(g.Text(row.team)), h.Td(modeBadge(row.waf)), severityCells(row.counts),
-	)
+func groupTable(title string, all groups, linked bool) g.Node {
+	var rows g.Group
+	for rank, name := range all.worstFirst() {
+		label := h.Strong(g.Text(name))
+		if name == "" {
+			label = h.Em(g.Text("No label"))
+		}
+		if linked {
+			label = h.A(h.Href("#"+groupAnchor(rank)), label)
+		}
+		t := all[name]
+		rows = append(rows, h.Tr(
+			h.Td(h.Class("name"), label),
+			figureCell(t.LoadBalancers),
+			h.Td(h.Class("chart long"), coverageBar(t)),
+			h.Td(h.Class("figure"), g.Text(percent(t.WAF[posture.Blocking], t.LoadBalancers))),
+			severityCells(t.counts()),
+		))
+	}
+	columns := []string{title, "#Load balancers", "WAF coverage", "#Blocking", "#Critical", "#High", "#Medium", "#Low"}
+	return h.Div(h.Class("groups"), table(columns, rows), coverageKey())
 }

@@ -2,10 +2,13 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A tally counts some load balancers and their findings.
@@ -21,7 +24,8 @@ type tally struct {
 func newTally() *tally {
 	t := &tally{WAF: posture.CountModes(nil), Findings: map[posture.Severity]int{}, New: map[posture.Severity]int{}}
 	for _, severity := range posture.Severities {
-		t.Findings[severity], t.New[severity] = 0, 0
+		t.Findings[severity] = 0
+		t.New[severity] = 0
 	}
 	return t
 }
@@ -59,40 +63,67 @@ func (g groups) of(name string) *tally {
 	return g[name]
 }
 
-// A siteRow is what is kept of one load balancer.
-type siteRow struct {
-	namespace, name, domain, team, idle string
-	waf                                 posture.Mode
-	// counts has its findings of each severity, gravest first.
-	counts []int
-	// gravest are its first few findings that are not low.
-	gravest []string
+// worstFirst returns the groups' names, those with the gravest findings first.
+func (g groups) worstFirst() []string {
+	return slices.SortedFunc(maps.Keys(g), func(a, b string) int {
+		return cmp.Or(slices.Compare(g[b].counts(), g[a].counts()), cmp.Compare(a, b))
+	})
 }
 
-const maxGravest = 3
+// A siteRow is what is kept of one load balancer.
+type siteRow struct {
+	namespace, name, team string
+	domains               []string
+	// idle says why it serves no traffic, if it does not.
+	idle     string
+	exposure posture.Exposure
+	// findings are its first few that are not low, and moreFindings counts the rest of those.
+	findings     []briefFinding
+	moreFindings int
+	// lowChecks says what each failed check of low severity finds.
+	lowChecks []string
+}
 
-func newSiteRow(site service.SitePosture, findings []finding) siteRow {
-	row := siteRow{namespace: site.Namespace, name: site.Name, team: site.Team, idle: site.Idle, waf: site.WAF, counts: make([]int, len(posture.Severities))}
-	if len(site.Domains) > 0 {
-		row.domain = site.Domains[0]
+type briefFinding struct {
+	severity posture.Severity
+	what     string
+}
+
+// maxRowFindings bounds what a site with hundreds of broad exclusions takes of the page, and of memory.
+const maxRowFindings = 12
+
+func newSiteRow(site service.SitePosture) siteRow {
+	row := siteRow{
+		namespace: site.Namespace,
+		name:      nameOf(site),
+		team:      site.Team,
+		domains:   site.Domains,
+		idle:      site.Idle,
+		exposure:  site.Exposure(),
 	}
-	for _, f := range findings {
-		row.counts[slices.Index(posture.Severities, f.Severity)]++
-		if f.Severity != posture.Low && len(row.gravest) < maxGravest {
-			row.gravest = append(row.gravest, f.What)
+	for _, f := range site.Findings {
+		switch {
+		case f.Severity == posture.Low:
+		case len(row.findings) < maxRowFindings:
+			row.findings = append(row.findings, briefFinding{f.Severity, f.What})
+		default:
+			row.moreFindings++
+		}
+	}
+	for _, check := range posture.Checks() {
+		failed := slices.ContainsFunc(site.Findings, func(f posture.Finding) bool { return f.ID == check.ID })
+		if failed && check.Severity == posture.Low {
+			row.lowChecks = append(row.lowChecks, check.Finds)
 		}
 	}
 	return row
 }
 
-// worstFirst is the order of [posture.WorstFirst].
-func worstFirst(a, b siteRow) int {
-	modes := posture.Modes()
-	return cmp.Or(
-		cmp.Compare(min(len(a.idle), 1), min(len(b.idle), 1)),
-		cmp.Compare(slices.Index(modes, a.waf), slices.Index(modes, b.waf)),
-		slices.Compare(b.counts, a.counts),
-	)
+// nameOf returns a load balancer's name as the tools take it, which tells a CDN load
+// balancer from an HTTP one of the same name.
+func nameOf(site service.SitePosture) string {
+	id := object.Ref{Kind: site.Kind, Namespace: site.Namespace, Name: site.Name}.ID()
+	return strings.TrimPrefix(id, site.Namespace+"/")
 }
 
 // An overview is all that is known of a fleet without going through its findings again.
@@ -112,11 +143,11 @@ func (r *Report) survey() overview {
 		for _, t := range []*tally{o.total, o.byNamespace.of(site.Namespace), o.byTeam.of(site.Team)} {
 			t.add(site.WAF, findings)
 		}
-		o.rows = append(o.rows, newSiteRow(site, findings))
+		o.rows = append(o.rows, newSiteRow(site))
 		for _, f := range slices.CompactFunc(findings, func(a, b finding) bool { return a.ID == b.ID }) {
 			o.failing[f.ID]++
 		}
 	}
-	slices.SortStableFunc(o.rows, worstFirst)
+	slices.SortStableFunc(o.rows, func(a, b siteRow) int { return a.exposure.Compare(b.exposure) })
 	return o
 }

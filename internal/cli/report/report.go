@@ -123,12 +123,15 @@ func (f finding) site() string { return f.Namespace + "/" + f.LoadBalancer }
 func (f finding) unknown() bool { return f.Status == "unknown" }
 
 func (r *Report) findingsOf(site service.SitePosture) []finding {
-	findings, seen := make([]finding, len(site.Findings)), map[identity]int{}
+	findings := make([]finding, len(site.Findings))
+	seen := map[identity]int{}
 	for i, found := range site.Findings {
-		f := finding{Namespace: site.Namespace, LoadBalancer: site.Name, Team: site.Team, Finding: found}
+		f := finding{Namespace: site.Namespace, LoadBalancer: nameOf(site), Team: site.Team, Finding: found}
 		id := f.identity()
-		f.twins, f.InBaseline = seen[id], seen[id] < r.Baseline[id]
-		findings[i], seen[id] = f, seen[id]+1
+		f.twins = seen[id]
+		f.InBaseline = seen[id] < r.Baseline[id]
+		findings[i] = f
+		seen[id]++
 	}
 	return findings
 }

@@ -225,7 +225,9 @@ func TestThePageStandsAloneAndKeepsTextAsText(t *testing.T) {
 	}
 	var words []string
 	for n := range page.Descendants() {
-		loads := slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "src" || a.Key == "href" })
+		loads := slices.ContainsFunc(n.Attr, func(a html.Attribute) bool {
+			return a.Key == "src" || (a.Key == "href" && !strings.HasPrefix(a.Val, "#"))
+		})
 		if n.Type == html.TextNode {
 			words = append(words, n.Data)
 		} else if loads || n.Data == "script" {
