@@ -22,8 +22,12 @@ type chat func(*http.Request) (*http.Response, error)
 
 func (c chat) RoundTrip(r *http.Request) (*http.Response, error) { return c(r) }
 
+// answering names another address in each reply, at which every message is taken.
 func answering(status int) chat {
-	return func(*http.Request) (*http.Response, error) {
+	return func(r *http.Request) (*http.Response, error) {
+		if r.URL.String() != address {
+			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+		}
 		return &http.Response{StatusCode: status, Header: http.Header{"Location": {address + "/elsewhere"}}, Body: http.NoBody}, nil
 	}
 }
