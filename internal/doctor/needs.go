@@ -155,7 +155,7 @@ func objects(kind catalog.Kind) Need {
 	n := Need{What: string(kind) + " objects", Topics: in(kind.Topic()), Ops: []catalog.Op{kind.List(), kind.Get()}, Optional: true, ofKind: true}
 	if slices.Contains(SiteKinds(), kind) {
 		n.Topics = siteTopics
-		n.Optional = false
+		n.Optional = kind == catalog.CDNLoadBalancer // many tenants have no CDN
 	}
 	n.try = func(ctx context.Context, p place) (catalog.Op, error) {
 		first, err := p.First(ctx, xc.Selection{Kind: kind, Namespace: p.namespace})
