@@ -62,6 +62,15 @@ func TestRevertingTheFirstCustomRuleKeepsLaterOnesInForce(t *testing.T) {
 	b.stops(true, visitTo("web", "/b"))
 }
 
+func TestARuleThatIsPutBackInADetachedPolicyIsSaidToDoNothing(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, `"no_service_policies": {}`)
+	b.Change(addRule, onWeb("action", "deny", "path", "/a", "name", "a"))
+	removal := b.Change(removeTool, onWeb("rules", "a"))
+	b.Change("plan_attach_service_policy", onWeb("name", "mcp-rules", "detach", true))
+	b.has(b.OK("plan_revert", servertest.PlanID(removal)).Get("warnings"), "its rules do nothing")
+}
+
 func TestAChallengeBecomesADenial(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "")
@@ -85,6 +94,7 @@ func TestTheValuesOfACustomRule(t *testing.T) {
 	b.has(planned.Get("summary"), `"*jndi*" in header "x-api-version"`)
 	b.stops(true, withHeader("X-Api-Version", "${JNDI:ldap}"), sim.Visit{UserAgent: "SQLMap/1.7"})
 	b.stops(false, withHeader("X-Api-Version", "2"))
+	b.Fail(addRule, onWeb("action", "allow", "header", "X-Partner: open-sesame"), fault.SecretFieldRefused)
 
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "partners", `{"rule_list": {"rules": [{"metadata": {"name": "a", "description": "Custom rule."},
 		"spec": {"action": "ALLOW", "waf_action": {"none": {}}, "headers": [{"name": "x-partner", "item": {"exact_values": ["open-sesame"]}}]}}]}}`)

@@ -211,6 +211,11 @@ func KeepCustomRulesInForce(ctx context.Context, t Tenant, drafts []*Draft) []*D
 			kept = append(kept, d)
 		}
 	}
+	for _, d := range kept {
+		if d.Base.Ref == ownPolicy(d.Base.Namespace) && hasRules(d.Base.Namespace) && len(planned.SitesUsing(ctx, d.Base.Ref).Sites) == 0 {
+			d.Warn("No load balancer is known to have the policy %s, so its rules do nothing. plan_add_rule puts it in force.", rules.OwnPolicyName)
+		}
+	}
 	if len(left) > 0 {
 		WarnAll(kept, "The policy %s has other rules, so it stays in force in %s.", rules.OwnPolicyName, plan.Names(left))
 	}
