@@ -50,8 +50,11 @@ type policyArgs struct {
 }
 
 func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*edit.Draft, error) {
-	if namespace, name, ok := strings.Cut(in.Name, "/"); ok && cmp.Or(in.PolicyNamespace, namespace) == namespace {
-		in.PolicyNamespace, in.Name = namespace, name
+	// Results name a policy as namespace/name, and people copy that.
+	namespace, name, isQualified := strings.Cut(in.Name, "/")
+	if isQualified && (in.PolicyNamespace == "" || in.PolicyNamespace == namespace) {
+		in.PolicyNamespace = namespace
+		in.Name = name
 	}
 	position, badPosition := edit.ParsePosition(in.Position)
 	if in.Detach && in.Position != "" {
@@ -63,12 +66,14 @@ func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*e
 	}
 	var failures []error
 	for _, d := range drafts {
-		if err := in.draft(ctx, call, d, position); fault.Is(err, fault.NoChange) && len(drafts) > 1 {
+		err := editPolicyList(ctx, call, d, in, position)
+		if fault.Is(err, fault.NoChange) && len(drafts) > 1 {
+			// One site that is already as asked does not hold up the others.
 			*d = *edit.Start(d.Base, call.Now)
 			d.Warn("%s.", fault.From(err).What)
-		} else {
-			failures = append(failures, err)
+			continue
 		}
+		failures = append(failures, err)
 	}
 	if err := fault.Join(failures...); err != nil {
 		return nil, err
@@ -76,7 +81,8 @@ func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*e
 	return drafts, withEachResult(ctx, call, drafts, (*edit.Draft).WarnOfPolicyOrder)
 }
 
-func (in policyArgs) draft(ctx context.Context, call *tool.Call, d *edit.Draft, position int) error {
+// editPolicyList attaches the policy to one site, or detaches it.
+func editPolicyList(ctx context.Context, call *tool.Call, d *edit.Draft, in policyArgs, position int) error {
 	choice, _, err := edit.Views[waap.PolicyChoice](d)
 	var inherited []object.Ref
 	if err == nil && choice.InheritsPolicies() {
@@ -108,8 +114,9 @@ func policyFor(ctx context.Context, call *tool.Call, home, namespace, name strin
 	_, err := call.Get(ctx, ref)
 	if namespace == "" && fault.Is(err, fault.NotFound) && call.XC.Allows("shared") {
 		shared := object.Ref{Kind: ref.Kind, Namespace: "shared", Name: name}
-		if _, failure := call.Get(ctx, shared); !fault.Is(failure, fault.NotFound) {
-			return shared, failure
+		_, sharedErr := call.Get(ctx, shared)
+		if !fault.Is(sharedErr, fault.NotFound) {
+			return shared, sharedErr
 		}
 	}
 	return ref, err

@@ -11,9 +11,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// maxNamed is how many detections a sentence names.
-const maxNamed = 4
-
 func describe(r logs.Request) string {
 	return fmt.Sprintf("%s %s%s from %s on load balancer %s/%s at %s", r.Method, r.Domain, r.Path, r.IP, r.Namespace, r.LoadBalancer, logs.Stamp(r.Time))
 }
@@ -28,15 +25,12 @@ func summarize(e logs.Event) string {
 		}
 		return c.String()
 	})
-	if len(what) > maxNamed {
-		what = append(what[:maxNamed], fmt.Sprintf("%d more", len(what)-maxNamed))
-	}
 	fate := map[logs.Outcome]string{
 		logs.Blocked: "was blocked by", logs.Allowed: "was not blocked, only reported by",
 		logs.WouldBlock: "was not blocked, but in blocking mode it would have been, by",
 		logs.MayBlock:   "was not blocked, and XC does not say whether in blocking mode it would have been, by",
 	}[e.Outcome]
-	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(fate, "was reported by"), engine(e), prose.List(what))
+	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(fate, "was reported by"), engine(e), prose.Few(what))
 }
 
 // engines names what raises each type of event.
