@@ -96,10 +96,8 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 		steps = readSteps(ctx, view, s, q)
 		return nil
 	})
-	undone := undoings(ctx, view, steps, time.Time{})
-	steps = slices.DeleteFunc(steps, func(s step) bool { return s.record.Time.After(q.Window.End) })
 	changes := join(log, steps)
-	markUndone(changes, undone)
+	markUndone(changes, undoneAmong(ctx, view, s, q, steps))
 	changes = append(changes, s.unlogged(changes, q.Window)...)
 	if err != nil && len(changes) == 0 && s.objects == nil {
 		return nil, err

@@ -27,10 +27,14 @@ type step struct {
 	reverts, revertedBy string
 }
 
-// readSteps returns the steps that were sent to the subject since the window began, oldest first.
+// readSteps returns the steps that were sent to the subject in the window, oldest first.
 // The store has those of every user and tenant, so each is shown only to one who can read its object.
 func readSteps(ctx context.Context, view *tenant.View, s subject, q Question) []step {
-	steps := stepsOf(ctx, q.Store, newestRecords(ctx, view, s, q))
+	records, more := newestRecords(ctx, view, s, q.Plans, q.Window)
+	if more {
+		view.Missed("", ownRecords, fault.New(fault.ResponseTooLarge, "only the newest %d changes were read", maxSteps).Then("ask about a shorter window"))
+	}
+	steps := stepsOf(ctx, q.Store, records)
 	targets := make([]object.Ref, len(steps))
 	for i, st := range steps {
 		targets[i] = st.Target
@@ -67,28 +71,28 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// newestRecords returns the records since the window began, with only the subject's steps,
-// newest first. Those after the window say what became of the earlier ones. It stops after maxSteps, and then says so.
-func newestRecords(ctx context.Context, view *tenant.View, s subject, q Question) []*plan.Record {
-	const what = "the records of this server's own plans"
-	query := plan.RecordQuery{Since: q.Window.Start, Namespaces: s.namespaces, Objects: s.refs()}
-	//guard:history-tenant q.Tenant => ""
-	query.Tenant = q.Tenant
-	var records []*plan.Record
+// ownRecords names the records in a gap.
+const ownRecords = "the records of this server's own plans"
+
+// newestRecords returns the records of a window, with only the subject's steps, newest
+// first. It stops after maxSteps, and reports whether that left any out.
+func newestRecords(ctx context.Context, view *tenant.View, s subject, plans Plans, window logs.Window) (records []*plan.Record, more bool) {
+	query := plan.RecordQuery{Since: window.Start, Until: window.End, Namespaces: s.namespaces, Objects: s.refs()}
+	//guard:history-tenant plans.Tenant => ""
+	query.Tenant = plans.Tenant
 	steps := 0
-	for record, err := range q.Store.Records(ctx, query) {
+	for record, err := range plans.Store.Records(ctx, query) {
 		if err != nil {
-			view.Missed("", what, err)
+			view.Missed("", ownRecords, err)
 			continue
 		}
 		if steps >= maxSteps {
-			view.Missed("", what, fault.New(fault.ResponseTooLarge, "only the newest %d changes were read", steps).Then("ask about a shorter window"))
-			break
+			return records, true
 		}
 		records = append(records, record)
 		steps += len(record.Steps)
 	}
-	return records
+	return records, false
 }
 
 // stepsOf takes records that are newest first, and ties each step to the one that undid it.

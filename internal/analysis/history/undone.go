@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -55,18 +56,36 @@ func (u Undoing) String() string {
 const longestRuleLife = 366 * logs.Day
 
 // UndoneSince returns the changes to some namespaces that were overwritten after a time,
-// oldest plan first. It makes no request unless a plan is still meant to be in force.
+// oldest plan first. It looks at the newest [maxSteps] changes, so that its cost does not
+// grow with the records. It makes no request unless a plan is still meant to be in force.
 func UndoneSince(ctx context.Context, view *tenant.View, plans Plans, namespaces []string, since time.Time) []Undoing {
-	q := Question{Window: logs.Window{Start: view.Now.Add(-longestRuleLife)}, Plans: plans}
-	steps := stepsOf(ctx, plans.Store, newestRecords(ctx, view, subject{namespaces: namespaces}, q))
-	undone := undoings(ctx, view, steps, since)
-	return slices.DeleteFunc(undone, func(u Undoing) bool { return u.At.Before(since) || !q.Shows(u.Target.Kind) })
+	records, _ := newestRecords(ctx, view, subject{namespaces: namespaces}, plans, logs.Window{Start: view.Now.Add(-longestRuleLife)})
+	undone := undoings(ctx, view, stepsOf(ctx, plans.Store, records), nil, since)
+	return slices.DeleteFunc(undone, func(u Undoing) bool { return u.At.Before(since) || !plans.Shows(u.Target.Kind) })
 }
 
-// undoings compares steps, oldest first, with their objects. It passes over the objects
-// that have not changed since a time, that are gone, or that the user cannot read.
-func undoings(ctx context.Context, view *tenant.View, steps []step, since time.Time) []Undoing {
+// undoneAmong returns those of a window's steps that were overwritten.
+func undoneAmong(ctx context.Context, view *tenant.View, s subject, q Question, steps []step) []Undoing {
+	if len(steps) == 0 {
+		return nil
+	}
+	records, more := newestRecords(ctx, view, s, q.Plans, logs.Window{Start: q.Window.End.Add(time.Nanosecond)})
+	if more {
+		// One of the later plans that were not read may have taken a step back.
+		view.Missed("", "whether this server's changes are still in force", fault.New(fault.ResponseTooLarge, "too many plans were applied since").Then("name one load balancer"))
+		return nil
+	}
+	return undoings(ctx, view, steps, stepsOf(ctx, q.Store, records), time.Time{})
+}
+
+// undoings compares steps, oldest first, with their objects. later are the steps that
+// followed them all. It passes over the objects that have not changed since a time, that
+// are gone, or that the user cannot read.
+func undoings(ctx context.Context, view *tenant.View, steps, later []step, since time.Time) []Undoing {
 	byTarget := map[object.Ref][]step{}
+	for _, s := range later {
+		byTarget[s.Target] = append(byTarget[s.Target], s)
+	}
 	var candidates []Undoing
 	var targets []object.Ref
 	for _, s := range slices.Backward(steps) {

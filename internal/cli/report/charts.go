@@ -19,7 +19,7 @@ var modeWords = map[posture.Mode]struct{ label, meaning, sentence string }{
 	posture.Partial:    {"Partial", "some bypass it", "Some requests escape it on %s."},
 	posture.Unknown:    {"Unknown", "not readable", "It could not be read on %s."},
 	posture.Monitoring: {"Monitoring", "it only logs", "It only logs attacks on %s."},
-	posture.None:       {"No WAF", "no inspection", "There is none at work on %s."},
+	posture.None:       {"No WAF", "no inspection", "No WAF inspects requests on %s."},
 }
 
 func bestFirst() []posture.Mode {
