@@ -3,6 +3,7 @@ package logs
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -25,6 +26,8 @@ var (
 	errLongValue = errors.New("has a value of over 1024 bytes")
 )
 
+var lineBreak = regexp.MustCompile(`\r?\n`)
+
 // invalidFilter words a reason that reads on from "the filter".
 func invalidFilter(f field, reason error) error {
 	return fault.Invalid("the filter on %s %v", f.name, reason).Then("correct it and call again")
@@ -45,10 +48,13 @@ func (s *Source) conditions(filters []Filter) ([]condition, error) {
 		if err != nil {
 			return nil, err
 		}
+		op := filter.Op.canonical()
+		if op == In || op == NotIn {
+			filter.Value = lineBreak.ReplaceAllString(filter.Value, ",") // a pasted column
+		}
 		if err := filter.checkLiteral(f); err != nil {
 			return nil, err
 		}
-		op := filter.Op.canonical()
 		patterns, err := f.patterns(op, filter.Value)
 		if err != nil {
 			return nil, invalidFilter(f, err)
@@ -82,12 +88,26 @@ func (f field) patterns(op Op, value string) ([]pattern, error) {
 	if op == In || op == NotIn {
 		return f.list(value)
 	}
-	p, err := f.pattern(op, value)
+	patterns, err := f.spellings(op, value)
 	if err != nil && (op == Eq || op == Ne) && strings.Contains(value, ",") {
 		return f.list(value)
 	}
-	return []pattern{p}, err
+	return patterns, err
 }
+
+// spellings returns a pattern for each way in which a log may spell a value that a caller
+// typed. A path is logged as it was sent, and a browser sends /café as /caf%C3%A9.
+func (f field) spellings(op Op, value string) ([]pattern, error) {
+	typed, err := f.pattern(op, value)
+	escaped := notASCII.ReplaceAllStringFunc(value, url.PathEscape)
+	if err != nil || escaped == value || !f.isVisitorPath() || op == Regex || op == NotRegex {
+		return []pattern{typed}, err
+	}
+	sent, err := f.pattern(op, escaped)
+	return []pattern{typed, sent}, err
+}
+
+var notASCII = regexp.MustCompile(`[^[:ascii:]]+`)
 
 // like returns the pattern for a value out of a record.
 func (f field) like(value string) pattern {
@@ -152,11 +172,11 @@ func (f field) list(text string) ([]pattern, error) {
 		if value == "" {
 			continue
 		}
-		p, err := f.pattern(Eq, value)
+		spelt, err := f.spellings(Eq, value)
 		if err != nil {
 			return nil, err
 		}
-		patterns = append(patterns, p)
+		patterns = append(patterns, spelt...)
 	}
 	if len(patterns) == 0 {
 		return nil, errNoValue
@@ -165,7 +185,11 @@ func (f field) list(text string) ([]pattern, error) {
 }
 
 // splitList splits at commas, but for those in the parentheses of a browser's user agent.
+// Addresses may also have only spaces between them.
 func (f field) splitList(text string) []string {
+	if f.name == "src_ip" {
+		return strings.Fields(strings.ReplaceAll(text, ",", " "))
+	}
 	var values []string
 	inParentheses := false
 	for piece := range strings.SplitSeq(text, ",") {
@@ -257,7 +281,36 @@ func (f field) matching(source string) (pattern, error) {
 	if tree.Op == syntax.OpConcat {
 		dropAnchors(tree)
 	}
+	if f.isVisitorPath() && !mayMatchPath(tree) {
+		return pattern{}, errors.New("must match a whole path, from its first / (for a part of one, write .*(PART).*)")
+	}
 	return expression(f.afterLead(tree.String())), nil
+}
+
+// mayMatchPath reports whether an expression can match a text that starts as a path does:
+// with a slash, or with the asterisk of "OPTIONS *".
+func mayMatchPath(tree *syntax.Regexp) bool {
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return true
+	}
+	seen := map[uint32]bool{}
+	var startsPath func(at uint32) bool
+	startsPath = func(at uint32) bool {
+		if seen[at] {
+			return false
+		}
+		seen[at] = true
+		switch step := &program.Inst[at]; step.Op {
+		case syntax.InstAlt, syntax.InstAltMatch:
+			return startsPath(step.Out) || startsPath(step.Arg)
+		case syntax.InstCapture, syntax.InstEmptyWidth, syntax.InstNop:
+			return startsPath(step.Out)
+		default:
+			return step.MatchRune('/') || step.MatchRune('*')
+		}
+	}
+	return startsPath(uint32(program.Start)) //nolint:gosec // an index into a short program
 }
 
 // dropAnchors takes ^ and $ from the ends of a sequence. If it has only one of them, the

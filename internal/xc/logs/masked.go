@@ -53,6 +53,8 @@ func (f field) checkShown(op Op, value string) error {
 		return errors.New("has a query, which is no part of a path and cannot be searched")
 	case f.holdsToken(value):
 		return errMaskedPart
+	case f.isVisitorPath() && op == Prefix && value != "" && !strings.HasPrefix(value, "/"):
+		return errors.New("needs a beginning that starts with / (for a part of a path, use op contains)")
 	case op == Contains && strings.Contains(value, secret.Mask) && besideMasks == "":
 		return errors.New("has nothing but a mask, which stands for any text")
 	}
