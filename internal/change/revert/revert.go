@@ -98,11 +98,27 @@ func (r Request) record(ctx context.Context) (*plan.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if record == nil {
+		return nil, r.whyNoRecord(ctx)
+	}
 	//guard:revert-tenant record.Tenant != r.User.Tenant => false
-	if record == nil || record.Tenant != r.User.Tenant {
+	if record.Tenant != r.User.Tenant {
 		return nil, errNoRecord
 	}
 	return record, nil
+}
+
+// whyNoRecord tells the user who made a plan that it never changed anything, if that is known.
+func (r Request) whyNoRecord(ctx context.Context) error {
+	state, _ := r.Plans.State(ctx, r.PlanID) // it only makes the refusal clearer
+	if state == nil || state.Requester.User != r.User.Key() {
+		return errNoRecord
+	}
+	unsent := []plan.Phase{plan.PhaseWaiting, plan.PhaseApproved, plan.PhaseRefused, plan.PhaseExpired, plan.PhaseReplaced}
+	if !slices.Contains(unsent, state.Phase) {
+		return errNoRecord
+	}
+	return fault.New(fault.RollbackUnavailable, "that plan %s", state.Describe()).Then("it has changed nothing, so there is nothing to revert")
 }
 
 // awaitEnd refuses a plan that is being applied: its revert would miss the objects that are
