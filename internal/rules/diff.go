@@ -111,7 +111,10 @@ func (c *comparison) unclaimed(what string) {
 	change.Kind = nil
 	change.say(clause{verb: "Changes", what: what, link: "of", term: seeTheDiff})
 	change.risk(UnjudgedChange, "It changes %s, which cannot be shown not to lower protection.", what)
-	change.affects((*Reach).everything)
+	change.affects(func(reach *Reach) {
+		reach.everything()
+		reach.Unexplained = true
+	})
 }
 
 // decode reads a member of the two specs, or the whole specs, as the model's type T. If one

@@ -24,6 +24,8 @@ type Reach struct {
 	// Firewalls says that a firewall changes, or which one a site uses. Only a comparison
 	// of the sites can tell which way that goes.
 	Firewalls bool
+	// Unexplained says that no kind claims one of the changes, so a replay may not see what it does.
+	Unexplained bool
 
 	stages   []waap.Stage
 	anyStage bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -21,26 +22,30 @@ type Enforcement struct {
 
 // compareFirewalls finds which way the sites' WAFs change. The logs hold only what
 // today's firewall detected, so they cannot show what a stricter one would stop.
-func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) {
-	type routeKey struct {
-		domain string
-		route  waap.Place
+func (r *replay) compareFirewalls(ctx context.Context, drafts []plan.Draft) (enforced []Enforcement) {
+	edited := map[object.Ref]bool{}
+	for _, draft := range drafts {
+		edited[draft.Base.Ref] = true
 	}
 	withoutLogs := 0
 	for _, site := range r.pairs() {
-		today := map[routeKey]waap.Lane{}
+		today := map[waap.Place]waap.WAF{}
 		for _, lane := range site.Before.Survey(r.View.Now) {
-			today[routeKey{lane.Domain, lane.Route}] = lane
+			today[lane.Route] = lane.WAF
 		}
 		unlogged := false
 		compared := map[[2]object.Ref]bool{}
 		for _, is := range site.After.Survey(r.View.Now) {
-			was := today[routeKey{is.Domain, is.Route}]
-			change := [2]object.Ref{was.Firewall, is.Firewall}
-			if compared[change] || (was.Firewall == is.Firewall && was.Mode == is.Mode) {
+			was, routeExists := today[is.Route]
+			if !routeExists {
+				was = site.Before.OwnWAF()
+			}
+			firewalls := [2]object.Ref{was.Firewall, is.Firewall}
+			unchanged := was.Firewall == is.Firewall && was.Mode == is.Mode && !edited[is.Firewall]
+			if unchanged || compared[firewalls] {
 				continue
 			}
-			compared[change] = true
+			compared[firewalls] = true
 			more, less := r.compareDetection(ctx, site, was.Firewall, is.Firewall)
 			mayHaveBlocked := was.Mode == waap.WAFBlocking || was.Mode == waap.WAFUnknown
 			r.reach.Frees = r.reach.Frees || (mayHaveBlocked && (is.Mode != waap.WAFBlocking || less))
@@ -52,6 +57,8 @@ func (r *replay) compareFirewalls(ctx context.Context) (enforced []Enforcement) 
 			case was.Mode == waap.WAFNone:
 				unlogged = true
 				r.miss("%s has no WAF there, so nothing has recorded what one would stop", site.Before.Name)
+			case more && was.Firewall == is.Firewall:
+				r.miss("firewall %s may detect more than it did when it made the logs", is.Firewall.ID())
 			case more:
 				r.miss("firewall %s may detect more than %s, which made the logs", is.Firewall.ID(), was.Firewall.ID())
 			case was.Mode == waap.WAFBlocking:

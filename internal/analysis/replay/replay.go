@@ -75,11 +75,14 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 		return Result{Impact: plan.Impact{Status: plan.NotMeasured, Summary: "No log can show what this kind of change does."}}
 	}
 	r := &replay{Gatherer: g, after: g.View.With(plan.Results(drafts)...), sites: map[[2]string]Pair{}}
-	r.findSites(ctx, drafts)
+	r.findSites(ctx, slices.DeleteFunc(slices.Clone(drafts), createsSite))
+	if r.reach.Unexplained {
+		r.miss("the replay may not know what a part of the change does")
+	}
 
 	out := Result{Sites: r.pairs()}
 	if r.reach.Firewalls {
-		out.Enforced = r.compareFirewalls(ctx)
+		out.Enforced = r.compareFirewalls(ctx, drafts)
 	}
 	logged := r.gather(ctx)
 	r.decide(ctx, logged)
@@ -91,6 +94,11 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 
 func decidesRequests(kind catalog.Kind) bool {
 	return kind == catalog.HTTPLoadBalancer || waap.Decides(kind)
+}
+
+// createsSite reports whether a draft makes a new load balancer, which has no traffic to replay.
+func createsSite(draft plan.Draft) bool {
+	return waap.IsLoadBalancer(draft.Base.Kind) && !draft.Base.Exists()
 }
 
 // findSites finds every load balancer that a draft reaches, and what the drafts touch.
