@@ -17,8 +17,12 @@ type entryChange struct {
 }
 
 // changedEntries pairs the entries of two versions of a list, by name if all have one and
-// otherwise by content. Removals come first. moved says that the order of the rest differs.
+// otherwise by content, or by position if they are only renamed. Removals come first.
+// moved says that the order of the rest differs.
 func changedEntries(before, after []any) (changes []entryChange, moved bool) {
+	if renamed := renamedEntries(before, after); len(renamed) > 0 {
+		return renamed, false
+	}
 	indexOf := func(entries []any, name string) int {
 		return slices.IndexFunc(entries, func(entry any) bool { return object.RuleName(entry) == name })
 	}
@@ -42,6 +46,26 @@ func changedEntries(before, after []any) (changes []entryChange, moved bool) {
 		}
 	}
 	return changes, moved
+}
+
+// renamedEntries returns the entries whose metadata differs, if nothing else in the list does.
+func renamedEntries(before, after []any) []entryChange {
+	if len(before) != len(after) {
+		return nil
+	}
+	var renamed []entryChange
+	for i, old := range before {
+		next := after[i]
+		if object.Equal(old, next) {
+			continue
+		}
+		named := object.RuleName(old) != "" && object.RuleName(next) != ""
+		if !named || !object.Equal(withoutMetadata(old), withoutMetadata(next)) {
+			return nil
+		}
+		renamed = append(renamed, entryChange{old: old, oldIndex: i, new: next, newIndex: i})
+	}
+	return renamed
 }
 
 // takeEntries takes both versions of a list out of what remains to be explained. It leaves
@@ -108,10 +132,15 @@ func (c *comparison) readEntry(l list, entry any, index int) (*Rule, error) {
 	return &rule, err
 }
 
-// withoutTerm returns an entry without its expiry and its metadata.
-func withoutTerm(entry any) object.Doc {
+func withoutMetadata(entry any) object.Doc {
 	doc := object.Clone(object.At[object.Doc](entry))
 	take(doc, "metadata")
+	return doc
+}
+
+// withoutTerm returns an entry without its expiry and its metadata.
+func withoutTerm(entry any) object.Doc {
+	doc := withoutMetadata(entry)
 	take(doc, ExpiryMember)
 	take(doc, "spec", ExpiryMember)
 	return doc

@@ -44,6 +44,7 @@ var Kinds = []*Kind{
 	Challenge,
 	apiProtection,
 	protections,
+	servedDomains,
 	listener,
 	advertisement,
 	delivery,

@@ -1,6 +1,10 @@
 package rules
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -14,6 +18,12 @@ var deliveryPaths = []string{
 	"more_option.response_headers_to_add", "more_option.response_headers_to_remove",
 }
 
+// listenerDeliveryPaths are the same for an HTTPS listener.
+var listenerDeliveryPaths = []string{
+	"connection_idle_timeout", "default_header", "server_name", "append_server_name", "pass_through",
+	"tls_cert_params.certificates", "tls_parameters.tls_certificates",
+}
+
 // routeDeliveryPaths are the same for a route to an origin.
 var routeDeliveryPaths = []string{
 	"origin_pools", "auto_host_rewrite", "host_rewrite", "disable_host_rewrite",
@@ -22,7 +32,7 @@ var routeDeliveryPaths = []string{
 	"advanced_options.request_headers_to_add", "advanced_options.response_headers_to_add", "advanced_options.response_headers_to_remove",
 }
 
-// delivery is those members. A change to one is mentioned, and is no risk.
+// delivery is those members. A change to one is mentioned, and is no risk while the site keeps an origin.
 var delivery = &Kind{holders: sites, members: topMembers(deliveryPaths), compare: compareDelivery}
 
 func topMembers(paths []string) []string {
@@ -33,13 +43,41 @@ func topMembers(paths []string) []string {
 	return members
 }
 
+// originMembers are the ways to name the origin of the requests that no route takes.
+var originMembers = []string{"default_route_pools", "default_pool", "default_pool_list", "origin_pool"}
+
+// hasDefaultOrigin reports whether a site has an origin for any request, in its spec or in a route.
+func hasDefaultOrigin(spec object.Doc, routes []waap.Route) bool {
+	isSet := func(member string) bool { return !object.Unset(spec[member]) }
+	takesAll := func(route waap.Route) bool {
+		if route.Disabled != nil || route.Simple == nil {
+			return false
+		}
+		m := route.Simple.RouteMatch
+		return m.Path.Prefix == "/" && cmp.Or(m.Method, "ANY") == "ANY" && !m.Conditional()
+	}
+	return slices.ContainsFunc(originMembers, isSet) || slices.ContainsFunc(routes, takesAll)
+}
+
 func compareDelivery(c *comparison) {
-	for _, text := range deliveryPaths {
+	routesBefore, routesAfter, _ := decode[[]waap.Route](c, "routes") // another shape is unclaimed, if it differs
+	if hasDefaultOrigin(c.wholeBefore, routesBefore) && !hasDefaultOrigin(c.wholeAfter, routesAfter) {
+		c.explained(originMembers...)
+		change := c.note(Stricter)
+		change.say(clause{verb: "Leaves", rest: " without a default origin", term: permanently})
+		change.risk(MayStopClients, "Requests that match no route will reach no origin.")
+	}
+	c.takeDelivery("spec", c.before, c.after, deliveryPaths)
+}
+
+// takeDelivery explains the members at some paths in two versions of a part of the spec.
+func (c *comparison) takeDelivery(part string, before, after object.Doc, paths []string) {
+	for _, text := range paths {
 		path := ParsePath(text)
-		before := take(c.before, path...)
-		after := take(c.after, path...)
-		if !c.creates && !object.Equal(before, after) {
-			c.noteDelivery("spec." + text)
+		was := take(before, path...)
+		is := take(after, path...)
+		if !c.creates && !object.Equal(was, is) {
+			c.noteDelivery(part + "." + text)
 		}
 	}
 }
@@ -64,9 +102,15 @@ func compareAdvertisement(c *comparison) {
 	c.explained(c.kind.members...)
 	change := c.note(Looser)
 	change.say(clause{verb: "Puts", rest: " on the internet", term: permanently})
+	c.checkOwnFirewall(change, "The load balancer will be on the internet with no WAF.")
+}
+
+// checkOwnFirewall is for a change that brings a site new requests: its firewall must block.
+// ifNone is the risk if it has no firewall.
+func (c *comparison) checkOwnFirewall(change *Change, ifNone string) {
 	_, firewall, _ := c.ownFirewalls()
 	if firewall == (object.Ref{}) {
-		change.risk(WAFOff, "The load balancer will be on the internet with no WAF.")
+		change.risk(WAFOff, "%s", ifNone)
 		return
 	}
 	change.check(checkReplacement(object.Ref{}, firewall))

@@ -6,7 +6,7 @@ import (
 
 var httpsMembers = []string{"https", "https_auto_cert"}
 
-// listener is how strictly a site insists on TLS. A change to its certificates or ports, or
+// listener is how strictly a site insists on TLS. A change to its ports, or
 // between HTTP and HTTPS, is unclaimed.
 var listener = &Kind{holders: sites, members: httpsMembers, compare: compareListener}
 
@@ -32,6 +32,7 @@ func compareListener(c *comparison) {
 		for _, path := range tlsConfigPaths {
 			c.compareTLSLevel(before, after, path)
 		}
+		c.takeDelivery("spec."+member, before, after, listenerDeliveryPaths)
 	}
 }
 

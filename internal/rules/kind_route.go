@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -9,8 +10,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// routes is a site's routes, as far as they choose the WAF that a request meets. A change to
-// anything else but its delivery is unclaimed.
+// routes is a site's routes, as far as they choose the WAF that a request meets. A route's
+// delivery and a new redirect are mentioned. Any other change is unclaimed.
 var routes = &Kind{
 	holders: sites,
 	stages:  []waap.Stage{waap.AppFirewall},
@@ -25,7 +26,10 @@ type route struct {
 	key string
 	// toOrigin is false for a redirect, a direct response and a route object.
 	toOrigin bool
-	waf      routeWAF
+	// answers is the verb for a route that itself answers requests to some paths without
+	// refusing them, as a redirect does. It is empty for any other.
+	answers string
+	waf     routeWAF
 	// delivery has its members that only say how requests reach the origin.
 	delivery []any
 	// rest is the entry without those and its choice of WAF, and options the advanced options among that.
@@ -77,9 +81,26 @@ func (c *comparison) readRoutes(typed []waap.Route, spec object.Doc) []route {
 			}
 			r.options = object.At[object.Doc](r.rest, "simple_route", "advanced_options")
 		}
+		if redirect := typed[i].Redirect; redirect != nil && namesPaths(*redirect) {
+			r.answers = "Redirects"
+			r.match = matchOfRoute(*redirect)
+		}
+		if direct := typed[i].Direct; direct != nil && namesPaths(*direct) && answersWithSuccess(entry) {
+			r.answers = "Answers"
+			r.match = matchOfRoute(*direct)
+		}
 		all = append(all, r)
 	}
 	return all
+}
+
+// namesPaths reports whether a route plainly leaves the rest of the site alone.
+func namesPaths(m waap.RouteMatch) bool { return m.Path.Exact != "" || len(m.Path.Prefix) > len("/") }
+
+func answersWithSuccess(entry any) bool {
+	var status int
+	err := object.Convert(object.At[any](entry, "direct_response_route", "route_direct_response", "response_code"), &status)
+	return err == nil && status >= http.StatusOK && status < http.StatusMultipleChoices
 }
 
 func matchOfRoute(route waap.RouteMatch) Match {
@@ -139,6 +160,9 @@ func compareRoutes(c *comparison) {
 			otherChanges = otherChanges || !onlyMarkers(next.options)
 			sentence := clause{verb: "Adds a route for", what: next.match.requests(), link: "to", rest: ", with " + next.waf.phrase(), term: permanently}
 			c.noteRoute(sentence, next.match, fallbacks(next, before, lastKept+1), []routeWAF{next.waf})
+		case i < 0 && next.answers != "":
+			sentence := clause{verb: next.answers, what: next.match.requests(), link: "in", term: permanently + ": they will reach no origin"}
+			c.note(Neutral).say(sentence)
 		case i < 0:
 			otherChanges = true
 		default:
