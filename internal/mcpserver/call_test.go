@@ -57,7 +57,8 @@ func TestWriteToolsNeedBothSettings(t *testing.T) {
 
 func TestTopicsChooseTheWriteTools(t *testing.T) {
 	for topics, want := range map[string]string{
-		"posture,dns":    "",
+		"dns":            "",
+		"posture":        "apply_plan plan_fix_finding plan_revert",
 		"load_balancing": "apply_plan plan_create_object plan_revert",
 		"policies": "apply_plan plan_add_rule plan_attach_service_policy plan_block_client plan_create_object plan_remove_rules plan_revert " +
 			"plan_set_rate_limit plan_trust_client plan_unblock_client plan_update_ip_prefix_set",

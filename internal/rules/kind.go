@@ -46,6 +46,8 @@ var Kinds = []*Kind{
 	protections,
 	servedDomains,
 	listener,
+	apiValidation,
+	ddosSettings,
 	advertisement,
 	delivery,
 	prefixSet,

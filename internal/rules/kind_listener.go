@@ -10,15 +10,36 @@ var httpsMembers = []string{"https", "https_auto_cert"}
 // between HTTP and HTTPS, is unclaimed.
 var listener = &Kind{holders: sites, members: httpsMembers, compare: compareListener}
 
-// tlsLevels ranks XC's named sets of TLS versions and ciphers.
-var tlsLevels = []struct{ member, name string }{
-	{"low_security", "low (TLS 1.0 and later)"},
-	{"medium_security", "medium (TLS 1.0 and later)"},
-	{"default_security", "high (TLS 1.2 and later)"},
+// A tlsLevel is one of XC's named sets of TLS versions and ciphers.
+type tlsLevel struct {
+	member, name string
+	// rank is higher for a stricter level.
+	rank int
 }
 
+// highTLS is the level of a listener that chooses none.
+var highTLS = tlsLevel{"default_security", "high (TLS 1.2 and later)", 2}
+
+var tlsLevels = []tlsLevel{
+	{"low_security", "low (TLS 1.0 and later)", 0},
+	{"medium_security", "medium (TLS 1.0 and later)", 1},
+	highTLS,
+	// A CDN load balancer with an automatic certificate has these.
+	{"tls_11_plus", "TLS 1.1 and later", 1},
+	{"tls_12_plus", "TLS 1.2 and later", highTLS.rank},
+}
+
+// customTLS stands for a list of versions and ciphers, which cannot be ranked.
+var customTLS = tlsLevel{rank: -1}
+
 // tlsConfigPaths are where the different ways to get a certificate keep the TLS level.
-var tlsConfigPaths = []Path{{"tls_config"}, {"tls_parameters", "tls_config"}, {"tls_cert_params", "tls_config"}}
+var tlsConfigPaths = []Path{
+	{"tls_config"},
+	{"tls_parameters", "tls_config"},
+	{"tls_cert_params", "tls_config"},
+	{"tls_cert_options", "tls_cert_params", "tls_config"},
+	{"tls_cert_options", "tls_inline_params", "tls_config"},
+}
 
 func compareListener(c *comparison) {
 	for _, member := range httpsMembers {
@@ -27,7 +48,7 @@ func compareListener(c *comparison) {
 		if before == nil || after == nil {
 			continue
 		}
-		c.compareFlag(before, after, "http_redirect", "the redirect from HTTP to HTTPS")
+		c.compareFlag(before, after, "http_redirect", "the redirect from HTTP to HTTPS", plainHTTP)
 		c.compareFlag(before, after, "add_hsts", "HSTS")
 		for _, path := range tlsConfigPaths {
 			c.compareTLSLevel(before, after, path)
@@ -36,14 +57,17 @@ func compareListener(c *comparison) {
 	}
 }
 
-func (c *comparison) compareFlag(before, after object.Doc, member, name string) {
+// compareFlag compares a switch that, when it is on, may refuse some sorts of request.
+func (c *comparison) compareFlag(before, after object.Doc, member, name string, refusals ...*Refusal) {
 	wasOn := take(before, member) != nil
 	isOn := take(after, member) != nil
 	if wasOn == isOn {
 		return
 	}
 	if isOn {
-		c.note(Stricter).say(clause{verb: "Turns on", what: name, link: "for", term: permanently})
+		change := c.note(Stricter)
+		change.say(clause{verb: "Turns on", what: name, link: "for", term: permanently})
+		change.refuses(refusals...)
 		return
 	}
 	change := c.note(Looser)
@@ -51,33 +75,32 @@ func (c *comparison) compareFlag(before, after object.Doc, member, name string) 
 	change.risk(ProtectionOff, "It turns off %s.", name)
 }
 
-func (c *comparison) compareTLSLevel(before, after object.Doc, path Path) {
-	const custom = -1
-	levelOf := func(settings object.Doc) int {
-		config := object.At[object.Doc](settings, path...)
-		for level, named := range tlsLevels {
-			if config[named.member] != nil {
-				return level
-			}
+func tlsLevelOf(config object.Doc) tlsLevel {
+	for _, level := range tlsLevels {
+		if config[level.member] != nil {
+			return level
 		}
-		if len(config) > 0 {
-			return custom
-		}
-		return len(tlsLevels) - 1
 	}
-	was := levelOf(before)
-	is := levelOf(after)
-	if is == custom {
-		return // a list of ciphers cannot be ranked
+	if len(config) > 0 {
+		return customTLS
+	}
+	return highTLS
+}
+
+func (c *comparison) compareTLSLevel(before, after object.Doc, path Path) {
+	was := tlsLevelOf(object.At[object.Doc](before, path...))
+	is := tlsLevelOf(object.At[object.Doc](after, path...))
+	if is == customTLS {
+		return
 	}
 	take(before, path...)
 	take(after, path...)
-	if was == is {
+	if was.rank == is.rank {
 		return
 	}
 
-	sentence := clause{verb: "Sets the TLS level", link: "of", rest: " to " + tlsLevels[is].name, term: permanently}
-	if is < was || (was == custom && is < len(tlsLevels)-1) {
+	sentence := clause{verb: "Sets the TLS level", link: "of", rest: " to " + is.name, term: permanently}
+	if is.rank < was.rank || (was == customTLS && is.rank < highTLS.rank) {
 		change := c.note(Looser)
 		change.say(sentence)
 		change.risk(ProtectionOff, "It allows weaker TLS versions or ciphers.")
@@ -85,5 +108,9 @@ func (c *comparison) compareTLSLevel(before, after object.Doc, path Path) {
 	}
 	change := c.note(Stricter)
 	change.say(sentence)
-	change.risk(MayStopClients, "Clients that need older TLS versions or ciphers will no longer connect.")
+	if is.rank == highTLS.rank {
+		change.refuses(oldTLSVersions, oldCiphers)
+	} else {
+		change.mayStopUnseen("a stricter TLS level", "Clients that need the weakest ciphers will no longer connect")
+	}
 }

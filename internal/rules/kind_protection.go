@@ -1,70 +1,86 @@
 package rules
 
 import (
+	"cmp"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A protection is a control that a site turns on or off as a whole.
 type protection struct {
 	name string
-	// on is the member that turns it on, and off the marker that says that it is not.
+	// on is the path of the member that turns it on, and off of the marker that says that it is not.
 	on, off string
 	// stops says that it can refuse clients, and not only report them.
 	stops bool
+	// why says whom it stops. It is empty if only XC's own data can tell.
+	why string
 }
 
 var switchable = []protection{
-	{"IP reputation", "enable_ip_reputation", "disable_ip_reputation", true},
-	{"Threat Mesh", "enable_threat_mesh", "disable_threat_mesh", true},
-	{"malicious user detection", "enable_malicious_user_detection", "disable_malicious_user_detection", true},
-	{"bot defense", "bot_defense", "disable_bot_defense", true},
-	{"malware protection", "malware_protection_settings", "disable_malware_protection", true},
-	{"API validation", "api_specification", "disable_api_definition", true},
-	{"JWT validation", "jwt_validation", "", true},
-	{"client-side defense", "client_side_defense", "disable_client_side_defense", false},
-	{"API discovery", "enable_api_discovery", "disable_api_discovery", false},
+	{name: "IP reputation", on: "enable_ip_reputation", off: "disable_ip_reputation", stops: true},
+	{name: "Threat Mesh", on: "enable_threat_mesh", off: "disable_threat_mesh", stops: true},
+	{name: "malicious user detection", on: "enable_malicious_user_detection", off: "disable_malicious_user_detection", stops: true},
+	{name: "bot defense", on: "bot_defense", off: "disable_bot_defense", stops: true},
+	{name: "malware protection", on: "malware_protection_settings", off: "disable_malware_protection", stops: true},
+	{name: "API validation", on: "api_specification", off: "disable_api_definition", stops: true},
+	{name: "JWT validation", on: "jwt_validation", stops: true},
+	{name: "client-side defense", on: "client_side_defense", off: "disable_client_side_defense"},
+	{name: "API discovery", on: "enable_api_discovery", off: "disable_api_discovery"},
+
+	// Older load balancers keep two of the switches elsewhere.
+	{name: "malicious user detection", on: "single_lb_app.enable_malicious_user_detection", off: "single_lb_app.disable_malicious_user_detection", stops: true},
+	{name: "API discovery", on: "single_lb_app.enable_discovery", off: "single_lb_app.disable_discovery"},
 }
 
 // protections is the switches of those controls. A change to the settings of one that stays on is unclaimed.
 var protections = &Kind{holders: sites, members: switchMembers(), compare: compareProtections}
 
 func switchMembers() []string {
-	var members []string
+	var paths []string
 	for _, p := range switchable {
-		members = append(members, p.on, p.off)
+		paths = append(paths, p.on, p.off)
 	}
-	return members
+	return topMembers(paths)
 }
 
 func compareProtections(c *comparison) {
 	for _, p := range switchable {
-		c.explained(p.off)
-		wasOn := !object.Unset(c.wholeBefore[p.on])
-		isOn := !object.Unset(c.wholeAfter[p.on])
+		on := ParsePath(p.on)
+		c.explainedAt(ParsePath(p.off))
+		wasOn := !object.Unset(object.At[any](c.wholeBefore, on...))
+		isOn := !object.Unset(object.At[any](c.wholeAfter, on...))
 		if wasOn != isOn {
-			c.explained(p.on)
+			c.explainedAt(on)
 			c.noteSwitch(p, isOn)
 		}
 	}
 }
 
+// explainedAt is [comparison.explained] for a member at any depth.
+func (c *comparison) explainedAt(path Path) {
+	take(c.before, path...)
+	take(c.after, path...)
+}
+
 func (c *comparison) noteSwitch(p protection, on bool) {
-	var change *Change
 	if on {
-		change = c.note(Stricter)
+		change := c.note(Stricter)
 		change.say(clause{verb: "Turns on", what: p.name, link: "for", term: permanently})
-		if p.stops && !c.creates {
-			change.risk(MayStopClients, "It turns on %s. Whom that stops depends on data that only XC has.", p.name)
+		if p.stops {
+			change.mayStopUnseen(p.name, cmp.Or(p.why, "Whom that stops depends on data that only XC has"))
 		}
-	} else {
-		change = c.note(Looser)
-		change.say(clause{verb: "Turns off", what: p.name, link: "for", term: permanently})
-		change.risk(ProtectionOff, "It turns off %s.", p.name)
+		return
 	}
+	change := c.note(Looser)
+	change.say(clause{verb: "Turns off", what: p.name, link: "for", term: permanently})
+	change.risk(ProtectionOff, "It turns off %s.", p.name)
 	if p.stops {
-		change.affects(func(reach *Reach) {
-			reach.Requests.All = true
-			reach.anyStage = true
-		})
+		change.affects(anyRequestAtAnyStage)
 	}
+}
+
+func anyRequestAtAnyStage(reach *Reach) {
+	reach.Requests.All = true
+	reach.anyStage = true
 }

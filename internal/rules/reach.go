@@ -18,6 +18,10 @@ type Reach struct {
 	Uninspected, Metered Selection
 	// Unexcused are the requests that may lose an exclusion.
 	Unexcused Selection
+	// Refused are the requests that a stricter setting will no longer serve.
+	Refused []SitesRefusal
+	// Unlogged names the new settings of which no log shows whom they would stop.
+	Unlogged []string
 
 	// Stops and Frees say whether the changes could stop requests, and let requests through.
 	Stops, Frees bool

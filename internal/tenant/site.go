@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -81,7 +82,7 @@ func MapFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.
 func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(catalog.Kind) bool, keep func(*waap.Site) (T, bool)) ([]T, error) {
 	r := resolver{view: v, wanted: wanted, byList: true}
 	scan := listScan[*waap.Site, T]{
-		what:     "load balancers",
+		what:     allSites,
 		lists:    loadBalancerLists(fleet.mayHaveSome),
 		includes: fleet.Has,
 		atOnce:   sitesAtOnce,
@@ -94,6 +95,27 @@ func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(
 		return err
 	})
 	return kept, err
+}
+
+// allSites is what a gap says was missed, if it is a namespace's list of load balancers.
+const allSites = "load balancers"
+
+// MapWholeFleet is [MapFleet] for a plan, which must not leave a site out in silence. It fails
+// if the Fleet was selected by an incomplete search, or some of it cannot be listed. An object
+// that a site refers to may still be unreadable.
+func MapWholeFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.Site) (T, bool)) ([]T, error) {
+	gaps := v.Gaps()
+	kept, err := MapFleet(ctx, v, fleet, keep)
+	if err != nil {
+		return nil, err
+	}
+	gaps = append(gaps, slices.DeleteFunc(v.Gaps(), func(gap fault.Gap) bool { return gap.What != allSites })...)
+	//guard:whole-fleet len(gaps) > 0 => false
+	if len(gaps) > 0 {
+		return nil, fault.Invalid("the search of namespace %s is incomplete (%s), so some load balancers may be missing", gaps[0].Namespace, gaps[0].Reason).
+			Then("give a namespace that can be searched")
+	}
+	return kept, nil
 }
 
 // loadBalancerLists selects the load balancers of those kinds that are wanted in a namespace.

@@ -228,7 +228,6 @@ func settingCases() []checkCase {
 		`"enable_malicious_user_detection":null`:                              "malicious-users-off",
 		`"enable_challenge":null,"js_challenge":{}`:                           "malicious-users-unmitigated",
 		`"enable_api_discovery":null,"api_specification":null`:                "api-discovery-off",
-		`"api_specification":null`:                                            "api-validation-off",
 		`"api_specification":{"validation_disabled":{}}`:                      "api-validation-off",
 		`"enable_api_discovery":null,"multi_lb_app":{}`:                       "not-checked",
 		`"l7_ddos_protection":{}`:                                             "",

@@ -191,6 +191,7 @@ var argumentValues = map[string][]any{
 	"plan_add_waf_exclusion_rule.request_id": {plainPathID, tokenPathID}, "widen": {true}, "plan_tune_firewall.then_block": {true},
 
 	"plan_add_rule.action": {"deny", "log"}, "plan_add_rule.path": {"/beta"}, "plan_add_rule.load_balancer": {"planted"},
+	"plan_fix_finding.finding": {"ip-reputation-off"},
 
 	"plan_set_rate_limit.limit": {5}, "per": {"minute"}, "rules": {"old", "by-user"}, "plan_attach_service_policy.name": {"planted"}, "detach": {true},
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -62,15 +63,22 @@ func planRemoval(ctx context.Context, call *tool.Call, in removeArgs, targets []
 		return nil, err
 	}
 	var expired []rules.Rule
-	for _, rule := range all {
-		if in.Expired && rule.Expired(call.Now) && !rule.In.Protected() && !slices.ContainsFunc(named, rule.Same) {
-			expired = append(expired, rule)
-		}
+	if in.Expired {
+		expired = slices.DeleteFunc(expiredAmong(all, call.Now), func(rule rules.Rule) bool { return slices.ContainsFunc(named, rule.Same) })
 	}
 	if len(named)+len(expired) == 0 {
 		return nil, fault.New(fault.NoChange, "no rule that can be changed here has expired on %s", where).Then("there is nothing to apply")
 	}
+	return draftRemoval(ctx, call, named, expired, all)
+}
 
+// expiredAmong returns the rules that have expired, and that a plan can remove.
+func expiredAmong(all []rules.Rule, now time.Time) []rules.Rule {
+	return slices.DeleteFunc(slices.Clone(all), func(rule rules.Rule) bool { return !rule.Expired(now) || rule.In.Protected() })
+}
+
+// draftRemoval is [removeWhatFits] with warnings of what else the removal bears on.
+func draftRemoval(ctx context.Context, call *tool.Call, named, expired, all []rules.Rule) ([]*edit.Draft, error) {
 	drafts, err := removeWhatFits(ctx, call, named, expired, all)
 	if err != nil {
 		return nil, err
@@ -92,14 +100,21 @@ func removable(ctx context.Context, call *tool.Call, in removeArgs, targets []ed
 	if err != nil {
 		return nil, "", err
 	}
+	all, err = rulesOfSites(ctx, call, refs, targets)
+	return all, prose.Few(prose.Each(refs, object.Ref.ID)), err
+}
+
+// rulesOfSites returns the rules of some load balancers that a plan can remove, each once.
+func rulesOfSites(ctx context.Context, call *tool.Call, refs []object.Ref, targets []edit.Target) ([]rules.Rule, error) {
+	var all []rules.Rule
 	listed := map[waap.Place]bool{}
 	for _, site := range call.Sites(ctx, refs) {
 		if site.Err != nil {
-			return nil, "", site.Err
+			return nil, site.Err
 		}
 		ofSite, err := edit.Removable(site.Value, targets, call.Now)
 		if err := cmp.Or(site.Value.Err, err); err != nil {
-			return nil, "", err
+			return nil, err
 		}
 		for _, rule := range ofSite {
 			if !listed[rule.Place()] { // sites share the rules of a policy
@@ -108,7 +123,7 @@ func removable(ctx context.Context, call *tool.Call, in removeArgs, targets []ed
 			}
 		}
 	}
-	return all, prose.Few(prose.Each(refs, object.Ref.ID)), nil
+	return all, nil
 }
 
 func everyClientRule(ctx context.Context, call *tool.Call, namespace string) ([]rules.Rule, error) {

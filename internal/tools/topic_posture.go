@@ -19,5 +19,9 @@ func postureTools() []tool.Tool {
 		tool.Read("review_exceptions", "Review exceptions",
 			"Clean up exclusions, trusted and blocked clients and WAF-relaxing policy rules: expired, permanent, broad, shadowed or unused, and the call that removes each. Default: last 7d.",
 			reviewExceptions),
+
+		tool.PlanSeveral("plan_fix_finding", "Plan fixing a finding",
+			"Plan the fix of a posture finding (HSTS, TLS, IP reputation, API validation...) on the load balancers that have it.",
+			planFixFinding),
 	)
 }

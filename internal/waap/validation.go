@@ -26,7 +26,8 @@ type ValidationMode struct {
 
 // An Enforcement only reports, unless Block is set.
 type Enforcement struct {
-	Block *Marker `json:"enforcement_block"`
+	Block  *Marker `json:"enforcement_block"`
+	Report *Marker `json:"enforcement_report"`
 }
 
 func (m ValidationMode) blocks() bool { return m.Requests.Block != nil || m.Responses.Block != nil }

@@ -3,6 +3,8 @@ package posture
 import (
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
@@ -15,9 +17,16 @@ type Check struct {
 	Finds string
 	// Fix says what to do about it.
 	Fix string
+	// Manual says why only a person can do that, if no tool can.
+	Manual string
+	// Expired, if set, are the kinds of rule whose expired entries make the check fail.
+	// Removing those is its repair.
+	Expired []*rules.Kind
 
 	// find returns each place where a site fails the check.
 	find func(*subject) []flaw
+	// repair edits the load balancer to put one flaw right. It may be nil.
+	repair func(*edit.Draft, *subject, flaw)
 }
 
 // The checks that report what could not be read.
@@ -64,7 +73,7 @@ var checks = []Check{
 		Fix:   "Try again, or get read access to it.",
 	},
 	{
-		ID: "route-waf-disabled", Severity: High, find: routesWithoutWAF,
+		ID: "route-waf-disabled", Severity: High, find: routesWithoutWAF, repair: inheritWAF,
 		Finds: "A route or a custom route object turns the WAF off",
 		Fix:   "Let the route inherit the WAF, and exclude only the signatures that misfire.",
 	},
@@ -145,17 +154,17 @@ var checks = []Check{
 		Fix:   "Reorder the policies, or let the earlier one go on to the next.",
 	},
 	{
-		ID: "tls-weak", Severity: Medium, find: oldTLS,
+		ID: "tls-weak", Severity: Medium, find: oldTLS, repair: useHighTLS,
 		Finds: "TLS 1.0 or 1.1 is allowed",
 		Fix:   "Use the high TLS security level (default_security).",
 	},
 	{
-		ID: "malicious-users-unmitigated", Severity: Medium, find: noUserMitigation,
+		ID: "malicious-users-unmitigated", Severity: Medium, find: noUserMitigation, repair: mitigateUsers,
 		Finds: "Malicious users are detected and not mitigated",
 		Fix:   "Turn on a challenge with malicious user mitigation.",
 	},
 	{
-		ID: "ddos-mitigation-off", Severity: Medium, find: noDDoSMitigation,
+		ID: "ddos-mitigation-off", Severity: Medium, find: noDDoSMitigation, repair: mitigateDDoS,
 		Finds: "Automatic layer 7 DDoS mitigation is off",
 		Fix:   "Choose block or a challenge as the mitigation.",
 	},
@@ -171,22 +180,22 @@ var checks = []Check{
 		Fix:   "Keep it in step with the load balancer's firewall.",
 	},
 	{
-		ID: "exclusion-expired", Severity: Low, find: expiredExclusions,
+		ID: "exclusion-expired", Severity: Low, find: expiredExclusions, Expired: []*rules.Kind{rules.Exclusion},
 		Finds: "An expired exclusion is still listed",
-		Fix:   "Remove it (plan_remove_waf_exclusion_rule).",
+		Fix:   "Remove it.",
 	},
 	{
-		ID: "client-rule-expired", Severity: Low, find: expiredClients,
+		ID: "client-rule-expired", Severity: Low, find: expiredClients, Expired: []*rules.Kind{rules.Blocked, rules.Trusted},
 		Finds: "An expired blocked or trusted client is still listed",
 		Fix:   "Remove it, to free its slot.",
 	},
 	{
-		ID: "https-redirect-off", Severity: Low, find: noRedirect,
+		ID: "https-redirect-off", Severity: Low, find: noRedirect, repair: turnOnFlag,
 		Finds: "HTTP is not redirected to HTTPS",
 		Fix:   "Turn on http_redirect.",
 	},
 	{
-		ID: "hsts-off", Severity: Low, find: noHSTS,
+		ID: "hsts-off", Severity: Low, find: noHSTS, repair: turnOnHSTS,
 		Finds: "XC adds no HSTS header",
 		Fix:   "Turn on add_hsts.",
 	},
@@ -196,7 +205,7 @@ var checks = []Check{
 		Fix:   "Protect login and checkout with Bot Defense (an add-on).",
 	},
 	{
-		ID: "ip-reputation-off", Severity: Low, find: noIPReputation,
+		ID: "ip-reputation-off", Severity: Low, find: noIPReputation, repair: turnOnIPReputation,
 		Finds: "IP reputation is off",
 		Fix:   "Turn on IP reputation.",
 	},
@@ -206,19 +215,19 @@ var checks = []Check{
 		Fix:   "Set a rate limit.",
 	},
 	{
-		ID: "malicious-users-off", Severity: Low, find: noUserDetection,
+		ID: "malicious-users-off", Severity: Low, find: noUserDetection, repair: detectUsers,
 		Finds: "Malicious user detection is off",
 		Fix:   "Turn on detection, and a challenge.",
 	},
 	{
-		ID: "api-discovery-off", Severity: Low, find: noAPIDiscovery,
+		ID: "api-discovery-off", Severity: Low, find: noAPIDiscovery, repair: discoverAPIs,
 		Finds: "API discovery is off",
 		Fix:   "Turn it on if the site has an API.",
 	},
 	{
-		ID: "api-validation-off", Severity: Low, find: noAPIValidation,
-		Finds: "An API is discovered or defined, and validation does not block",
-		Fix:   "Attach an API definition and enforce it with block.",
+		ID: "api-validation-off", Severity: Low, find: noAPIValidation, repair: enforceAPIDefinition,
+		Finds: "An API definition is attached, and validation does not block",
+		Fix:   "Block the requests that break the definition.",
 	},
 	{
 		ID: "client-side-defense-off", Severity: Low, find: noClientSideDefense,
@@ -226,7 +235,7 @@ var checks = []Check{
 		Fix:   "Turn it on for pages that take payments or passwords.",
 	},
 	{
-		ID: "ddos-slow-requests", Severity: Low, find: noRequestTimeout,
+		ID: "ddos-slow-requests", Severity: Low, find: noRequestTimeout, repair: setRequestTimeout,
 		Finds: "The request timeout against slow DDoS is off",
 		Fix:   "Set a request timeout.",
 	},

@@ -53,6 +53,8 @@ type flaw struct {
 	args   []any
 	// fix, if set, is more exact than the check's.
 	fix string
+	// obstacle is what keeps the check's repair from putting it right.
+	obstacle obstacle
 }
 
 func flawAt(at Evidence, format string, args ...any) flaw {

@@ -3,6 +3,7 @@ package posture
 import (
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -67,12 +68,27 @@ func oldTLS(s *subject) []flaw {
 	return s.when(version != "", path+".tls_config", "clients may use "+version)
 }
 
+func useHighTLS(d *edit.Draft, s *subject, f flaw) {
+	level := "default_security"
+	if s.Kind == catalog.CDNLoadBalancer && s.Spec.AutoHTTPS != nil {
+		level = "tls_12_plus"
+	}
+	d.Set(f.at.Path+"."+level, marker())
+}
+
 func noRedirect(s *subject) []flaw {
 	tls, path := s.Spec.TLS()
 	return s.when(tls != nil && !tls.Redirect, path+".http_redirect", "HTTP is not redirected to HTTPS")
 }
 
+func turnOnFlag(d *edit.Draft, _ *subject, f flaw) { d.Set(f.at.Path, true) }
+
 func noHSTS(s *subject) []flaw {
 	tls, path := s.Spec.TLS()
 	return s.when(tls != nil && !tls.HSTS, path+".add_hsts", "XC adds no Strict-Transport-Security header")
+}
+
+func turnOnHSTS(d *edit.Draft, s *subject, f flaw) {
+	turnOnFlag(d, s, f)
+	d.Warn("Browsers remember HSTS, even after a revert. They then refuse plain HTTP to the site, and any certificate that is not valid.")
 }

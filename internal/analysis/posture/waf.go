@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -88,11 +89,17 @@ func bypasses(s *subject) []flaw {
 func routesWithoutWAF(s *subject) (found []flaw) {
 	for _, a := range s.routes {
 		if a.mode == waap.WAFNone && s.firewall.mode != waap.WAFNone {
-			found = append(found, flawAt(a.at, "%s has no WAF", a.route))
+			f := flawAt(a.at, "%s has no WAF", a.route)
+			if a.at.Ref != s.Ref {
+				f.obstacle = obstacle{a.route + " is a route object, which this server does not edit", inTheConsole}
+			}
+			found = append(found, f)
 		}
 	}
 	return found
 }
+
+func inheritWAF(d *edit.Draft, _ *subject, f flaw) { d.Set(besideFlaw(f, "inherited_waf"), marker()) }
 
 // weaknessesOf lists the ways in which a route's firewall stops less than the load balancer's.
 func (s *subject) weaknessesOf(a attachment) []string {

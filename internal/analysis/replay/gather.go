@@ -50,6 +50,15 @@ type logged struct {
 	floods, sampled bool
 }
 
+// count adds the figures of a search that is done.
+func (l *logged) count(s *search) {
+	l.read += len(s.events.Samples) + len(s.access.Samples)
+	l.total += s.events.Total + s.access.Total
+	l.accessCutShort = l.accessCutShort || (!s.metered && !s.access.Complete())
+	l.floods = l.floods || len(s.events.Floods)+len(s.access.Floods) > 0
+	l.sampled = l.sampled || slices.ContainsFunc(s.access.Samples, func(a evidence.Sample[logs.Access]) bool { return a.Record.Weight() > 1 })
+}
+
 // A search is one question to one of the logs.
 type search struct {
 	filters []logs.Filter
@@ -104,11 +113,7 @@ func (r *replay) gather(ctx context.Context) (l logged) {
 		case !done.Value:
 			r.miss("not all %s could be read", s.source.Name)
 		}
-		l.read += len(s.events.Samples) + len(s.access.Samples)
-		l.total += s.events.Total + s.access.Total
-		l.accessCutShort = l.accessCutShort || (!s.metered && !s.access.Complete())
-		l.floods = l.floods || len(s.events.Floods)+len(s.access.Floods) > 0
-		l.sampled = l.sampled || slices.ContainsFunc(s.access.Samples, func(a evidence.Sample[logs.Access]) bool { return a.Record.Weight() > 1 })
+		l.count(s)
 	}
 	r.noLogs = r.noLogs || (failed > 0 && failed == len(searches))
 

@@ -81,6 +81,13 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 	}
 
 	out := Result{Sites: r.pairs()}
+	if unlogged := r.unloggedSettings(); unlogged != "" {
+		if len(searchesFor(&r.reach))+len(r.reach.Refused) == 0 && !r.reach.Firewalls {
+			out.Impact = plan.Impact{Status: plan.NotMeasured, Summary: "No log can show " + unlogged + "."}
+			return out
+		}
+		r.miss("no log can show %s", unlogged)
+	}
 	if r.reach.Firewalls {
 		out.Enforced = r.compareFirewalls(ctx, drafts)
 	}
@@ -88,6 +95,7 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 	r.decide(ctx, logged)
 	r.checkSearches(ctx, logged)
 	r.checkExclusionLogging(ctx, logged, func() time.Time { return firstApplied(drafts, own) })
+	r.addRefused(ctx, &logged)
 	r.report(ctx, logged, &out)
 	return out
 }

@@ -255,6 +255,7 @@ func (r *replay) summary(out *Result) string {
 	case len(sentences) == 0:
 		sentences = append(sentences, "It would have changed no request on "+nameSites(prose.Each(out.Sites, func(p Pair) string { return p.Before.Name }))+".")
 	}
+	sentences = append(sentences, r.refusalNotes()...)
 	if a := r.agreement; a.Agreed+a.Unknown < a.Compared {
 		sentences = append(sentences, fmt.Sprintf("XC decided %d of %s otherwise than this server expects.", a.Compared-a.Agreed-a.Unknown, prose.Count(a.Compared, "recent request")))
 	}

@@ -14,7 +14,7 @@ import (
 // A client that has no record is not shown to be absent if the log is empty, is sampled, or
 // lacks the field by which the change picks its clients.
 func (r *replay) checkLogs(ctx context.Context, l logged, who people) {
-	byRequest := !r.reach.Requests.Empty()
+	byRequest := !r.reach.Requests.Empty() || len(r.reach.Refused) > 0
 	byRate := !r.reach.Metered.Empty()
 	if !r.reach.Stops || len(r.sites) == 0 || (!byRequest && !byRate) || r.noLogs || r.namesOnlyAttackers(who) {
 		return

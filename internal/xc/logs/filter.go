@@ -72,6 +72,10 @@ func matchingAny(field string, expressions ...string) Filter {
 	return Filter{field, own, strings.Join(expressions, "\n")}
 }
 
+// OldCiphers returns the filter for the access logs whose cipher XC's high TLS level lacks:
+// one in CBC mode, or one with an RSA key exchange.
+func OldCiphers() Filter { return matchingAny("tls_cipher", ".*_CBC_.*", ".*TLS_RSA_.*") }
+
 // StartsWith returns the filter for a field that has one of these beginnings.
 func StartsWith(field string, beginnings ...string) Filter {
 	if field == pathField {

@@ -95,7 +95,9 @@ var (
 			{"details", "rsp_code_details", "RSP_CODE_DETAILS", nil},
 			{"waf_action", "waf_action", "", action},
 			{"origin", "dst", "DST", nil},
+			{"scheme", "scheme", "SCHEME", keyword},
 			{"tls_version", "tls_version", "TLS_VERSION", tlsVersion},
+			{"tls_cipher", "tls_cipher_suite", "TLS_CIPHER_SUITE", nil},
 		}),
 	}, record.access}
 

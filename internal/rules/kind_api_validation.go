@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// apiValidation is what a site that keeps its API definition does with the requests that
+// break it. A change to the definition, to responses or to other endpoints is unclaimed.
+var apiValidation = &Kind{holders: sites, members: []string{"api_specification"}, compare: compareAPIValidation}
+
+// An enforcement is what validation does with a request that breaks the definition.
+type enforcement int
+
+const (
+	notValidated enforcement = iota
+	reported
+	enforced
+)
+
+const (
+	allEndpoints   = "validation_all_spec_endpoints"
+	activeRequests = "validation_mode_active"
+)
+
+// validators returns the parts of an api_specification that each have a validation_mode: the
+// rules of a custom list, or else the one part for all endpoints, which is nil if it is absent.
+func validators(specification object.Doc) []any {
+	if specification["validation_custom_list"] != nil {
+		return object.At[[]any](specification, "validation_custom_list", "open_api_validation_rules")
+	}
+	return []any{specification[allEndpoints]}
+}
+
+func enforcementOf(validator object.Doc) enforcement {
+	active := object.At[object.Doc](validator, "validation_mode", activeRequests)
+	switch {
+	case active["enforcement_block"] != nil:
+		return enforced
+	case active["enforcement_report"] != nil:
+		return reported
+	}
+	return notValidated
+}
+
+func compareAPIValidation(c *comparison) {
+	before := object.At[object.Doc](c.before, "api_specification")
+	after := object.At[object.Doc](c.after, "api_specification")
+	formerValidators := validators(before)
+	nextValidators := validators(after)
+	if before == nil || after == nil || len(formerValidators) != len(nextValidators) {
+		return
+	}
+	for i := range formerValidators {
+		c.compareValidator(object.At[object.Doc](formerValidators[i]), object.At[object.Doc](nextValidators[i]))
+	}
+	// These only spell out that nothing is done.
+	for _, specification := range []object.Doc{before, after} {
+		take(specification, "validation_disabled")
+		take(specification, allEndpoints, "validation_mode", "skip_response_validation")
+		take(specification, allEndpoints, "fall_through_mode", "fall_through_mode_allow")
+	}
+}
+
+func (c *comparison) compareValidator(before, after object.Doc) {
+	was := enforcementOf(before)
+	is := enforcementOf(after)
+	if was == is {
+		return
+	}
+	for _, validator := range []object.Doc{before, after} {
+		take(validator, "validation_mode", activeRequests, "enforcement_block")
+		take(validator, "validation_mode", activeRequests, "enforcement_report")
+		if was == notValidated || is == notValidated {
+			take(validator, "validation_mode", activeRequests)
+			take(validator, "validation_mode", "skip_validation")
+		}
+	}
+
+	sentence := clause{what: "requests that break the API definition", link: "on", term: permanently}
+	var change *Change
+	switch {
+	case is == enforced && was == reported:
+		sentence.verb = "Blocks"
+		change = c.note(Stricter)
+		change.refuses(reportedAPIViolations)
+	case is == enforced:
+		sentence.verb = "Blocks"
+		change = c.note(Stricter)
+		change.mayStopUnseen("API validation", "It has not been tried in report mode")
+	case was == enforced:
+		sentence.verb = "Stops blocking"
+		change = c.note(Looser)
+		change.risk(ProtectionOff, "It stops blocking requests that break the API definition.")
+		change.affects(anyRequestAtAnyStage)
+	case is == reported:
+		sentence.verb = "Reports"
+		change = c.note(Neutral)
+	default:
+		sentence.verb = "Stops reporting"
+		change = c.note(Neutral)
+	}
+	change.say(sentence)
+}
