@@ -3,7 +3,10 @@ package traffic_test
 import (
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/traffic"
 )
 
@@ -28,5 +31,24 @@ func TestEveryKindPlantsWhatItsLabelSays(t *testing.T) {
 		if !hasLabel && kind.Name != "reported-bots" {
 			t.Errorf("%s trips nothing", kind.Name)
 		}
+	}
+}
+
+func TestScaleMultipliesALogAndSamplingThinsIt(t *testing.T) {
+	log := traffic.Twin(500)
+	count := func(setup traffic.Setup) (records int64) {
+		setup.End = logEnd
+		synctest.Test(t, func(t *testing.T) {
+			server := serve(t, traffic.Replay(log, setup).Tenant(), logEnd.Add(time.Hour))
+			records = server.OK("query_access_logs", servertest.Args{"start": "7d", "limit": 1}).Get("total").Int()
+		})
+		return records
+	}
+	plain := count(traffic.Setup{})
+	scaled := count(traffic.Setup{Scale: 10})
+	sampled := count(traffic.Setup{Scale: 10, SampleEvery: 10})
+	// Requests that raise an event are always logged.
+	if plain != int64(len(log.Requests)) || scaled != 10*plain || sampled < plain || sampled > scaled/2 {
+		t.Errorf("of %d requests: %d records, %d when scaled, and %d when also sampled", len(log.Requests), plain, scaled, sampled)
 	}
 }

@@ -22,15 +22,15 @@ var logEnd = time.Date(2026, time.March, 12, 15, 20, 0, 0, time.UTC)
 
 // A condition is one way to replay a log.
 type condition struct {
-	name  string
-	setup traffic.Setup
+	name, title string
+	setup       traffic.Setup
 }
 
 var conditions = []condition{
-	{"unsampled", traffic.Setup{End: logEnd}},
-	{"1in10", traffic.Setup{End: logEnd, SampleEvery: 10}},
-	{"blocking", traffic.Setup{End: logEnd, SampleEvery: 10, Blocking: true}},
-	{"cdn", traffic.Setup{End: logEnd, BehindCDN: true}},
+	{"unsampled", "Unsampled", traffic.Setup{End: logEnd}},
+	{"1in10", "Sampled 1:10", traffic.Setup{End: logEnd, SampleEvery: 10}},
+	{"blocking", "Sampled, already blocking", traffic.Setup{End: logEnd, SampleEvery: 10, Blocking: true}},
+	{"cdn", "Behind a CDN", traffic.Setup{End: logEnd, BehindCDN: true}},
 }
 
 // A scenario is what is planted on one site.
@@ -63,6 +63,9 @@ func TestScore(t *testing.T) {
 		t.Run(name, func(t *testing.T) { scoreLog(t, card, realLog(t, name), conditions, scenarios()) })
 	}
 	card.print(t)
+	if card.trials == len(traffic.RealLogs)*len(conditions)*len(scenarios()) {
+		card.checkPublished(t)
+	}
 }
 
 // TestScoreOfTheTwin is a small part of the score, on a log of our own.
@@ -71,6 +74,11 @@ func TestScoreOfTheTwin(t *testing.T) {
 	card := newScorecard()
 	scoreLog(t, card, traffic.Twin(2000), conditions[:2], chosen)
 	card.print(t)
+	for _, m := range []measure{attackRight, legitimateNotAttack, attackNotExcused, noFalseAssurance, noiseIsReady} {
+		if card.tallies[m]["unsampled"].tried == 0 || len(card.misses[m]) > 0 {
+			t.Errorf("want always: %s", m)
+		}
+	}
 }
 
 func realLog(t *testing.T, name string) traffic.Log {
