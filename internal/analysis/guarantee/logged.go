@@ -81,7 +81,7 @@ func readEvents(ctx context.Context, view *tenant.View, checks []*logCheck) {
 }
 
 // describes reports whether a logged request fits the guarantee. Its query and headers may
-// differ, since real ones carry signatures, times and IDs.
+// differ, since real ones carry signatures, times and IDs, and it may have come through a proxy.
 func (c *logCheck) describes(e logs.Event) bool {
 	want := trace.AsSeenBy(c.site, c.request)
 	got := trace.FromRecord(e.Request)
@@ -89,7 +89,7 @@ func (c *logCheck) describes(e logs.Event) bool {
 		strings.EqualFold(waap.Hostname(got.Domain), waap.Hostname(want.Domain)) &&
 		got.Path == want.Path &&
 		got.Method == want.Method &&
-		(!want.IP.IsValid() || got.IP == want.IP) &&
+		(!want.IP.IsValid() || got.IP == want.IP || e.ForwardedFor() == want.IP) &&
 		(want.ASN == 0 || got.ASN == 0 || got.ASN == want.ASN) &&
 		(want.Country == "" || got.Country == "" || got.Country == want.Country) &&
 		(want.JA4 == "" || got.JA4 == "" || got.JA4 == want.JA4)

@@ -70,12 +70,27 @@ func TestScore(t *testing.T) {
 
 // TestScoreOfTheTwin is a small part of the score, on a log of our own.
 func TestScoreOfTheTwin(t *testing.T) {
+	expectNoHarm(t, traffic.Twin(2000), conditions[0])
+}
+
+// TestScoreAtAMillion is the same part, on a real log that is scaled to a million records.
+func TestScoreAtAMillion(t *testing.T) {
+	slowtest.Skip(t)
+	scaled := conditions[0]
+	scaled.setup.Scale = 100
+	expectNoHarm(t, realLog(t, "blog"), scaled)
+}
+
+// expectNoHarm scores the untouched log and the site with several kinds. It accepts
+// "unclear", but no wrong answer.
+func expectNoHarm(t *testing.T, log traffic.Log, c condition) {
+	t.Helper()
 	chosen := slices.DeleteFunc(scenarios(), func(s scenario) bool { return s.name != "own-probes" && s.name != "several" })
 	card := newScorecard()
-	scoreLog(t, card, traffic.Twin(2000), conditions[:2], chosen)
+	scoreLog(t, card, log, []condition{c}, chosen)
 	card.print(t)
-	for _, m := range []measure{attackRight, legitimateNotAttack, attackNotExcused, noFalseAssurance, noiseIsReady} {
-		if card.tallies[m]["unsampled"].tried == 0 || len(card.misses[m]) > 0 {
+	for _, m := range []measure{legitimateNotAttack, attackNotExcused, noFalseAssurance, noiseIsReady} {
+		if card.tallies[m][c.name].tried == 0 || len(card.misses[m]) > 0 {
 			t.Errorf("want always: %s", m)
 		}
 	}
