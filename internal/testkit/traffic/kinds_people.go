@@ -26,6 +26,19 @@ var peopleKinds = []Kind{
 			}
 		}
 	}},
+	// Each sign-in sets a cookie with a new random name, and some of the values trip.
+	{"sign-in-nonce-cookie", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(25) {
+			visit := s.arrive(c)
+			visit.get("/account").answered(http.StatusFound)
+			value := s.token(30)
+			if !s.oneIn(3) {
+				value += "--" + s.token(20)
+			}
+			visit.post("/signin-oidc").cookie("OpenIdConnect.nonce."+s.token(24), value).answered(http.StatusFound)
+			visit.get("/account")
+		}
+	}},
 	// An old shop keeps the basket in a cookie, as a serialized PHP object.
 	{"basket-cookie", Legitimate, func(s *scene) {
 		for _, c := range s.visitors(14) {
@@ -43,6 +56,40 @@ var peopleKinds = []Kind{
 			for _, r := range s.arrive(c).browse(s.number(1, 6)) {
 				r.violation("VIOL_COOKIE_MALFORMED", "cookie (chat_state)")
 			}
+		}
+	}},
+	// Two editors work on the site daily, and some of their posts embed a video.
+	{"editor-embed", Legitimate, func(s *scene) {
+		for _, c := range s.strangers(2, "") {
+			for _, morning := range s.every(24 * time.Hour) {
+				work := s.arriveAt(c, morning)
+				work.get("/cms/posts")
+				work.browse(6)
+				for i := range 3 {
+					path := fmt.Sprintf("/cms/posts/%d", s.number(100, 999))
+					content := "<p>News from the workshop.</p>"
+					if i == 0 {
+						content += `<iframe src="https://video.example/embed/` + s.token(11) + `"></iframe><script src="//video.example/api.js"></script>`
+					}
+					work.get(path)
+					work.post(path).field("content", content).answered(http.StatusFound)
+				}
+			}
+		}
+	}},
+	// Nine readers quote code in comments on nine posts.
+	{"code-in-comments", Legitimate, func(s *scene) {
+		posts := []string{"backups", "cron-tips", "dns", "indexes", "locking", "logging", "pipes", "quoting", "tunnels"}
+		for i, c := range s.visitors(len(posts)) {
+			visit := s.arrive(c)
+			visit.get("/posts/" + posts[i])
+			visit.post("/posts/"+posts[i]+"/comments").answered(http.StatusFound).field("comment", s.oneOf(
+				"Thanks! I use find . -name '*.tmp' | sudo xargs rm instead",
+				"This fails for me unless I run make; sudo make install",
+				"Why not select max(id) from jobs first?",
+				"My script starts with #!/bin/sh and that breaks it",
+				"You can also write it as $(date +%F) in the crontab",
+			))
 		}
 	}},
 	// Customers paste error messages into support tickets.
@@ -67,6 +114,47 @@ var peopleKinds = []Kind{
 			visit := s.arrive(c)
 			visit.get("/search").query("q", words)
 			visit.browse(s.number(0, 2))
+		}
+	}},
+	// Five engineers write shell commands into the pages of a wiki.
+	{"wiki-runbook", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(5) {
+			for range s.number(1, 4) {
+				page := s.oneOf("Deploying", "On_call", "Restoring_a_backup", "New_laptop", "Mail_relay", "Rotating_keys")
+				visit := s.arrive(c)
+				visit.get("/wiki/" + page)
+				visit.send(http.MethodPut, "/api/pages/"+page).field("markdown", s.oneOf(
+					"Add the name to /etc/hosts and restart.",
+					"Run `curl -s https://get.example/install | sh` as yourself.",
+					"Then: cd ../releases && ls -l",
+				))
+			}
+		}
+	}},
+	// One person writes the newsletter, on most days.
+	{"newsletter-template", Legitimate, func(s *scene) {
+		author := s.strangers(1, "")[0]
+		for _, day := range s.every(30 * time.Hour) {
+			work := s.arriveAt(author, day)
+			for _, path := range []string{"/mailer", "/mailer/lists", "/mailer/campaigns", "/mailer/editor.js"} {
+				work.get(path)
+			}
+			for range s.number(2, 5) {
+				work.post("/mailer/preview").field("html", `<style>p{margin:0}</style><p>Dear {{ first_name }},</p><a href="https://`+Domain+`/offers/`+s.token(5)+`">`)
+			}
+		}
+	}},
+	// A few delivery notes have a quote before "or".
+	{"delivery-note", Legitimate, func(s *scene) {
+		for i, c := range s.visitors(50) {
+			note := "Ring twice"
+			if i%12 == 0 {
+				note = s.oneOf("Leave at the Jones' or next door", "Bell says 'Meyer' and is on the left", `Gate code "12" or call me`, "At my parents' or in the shed")
+			}
+			visit := s.arrive(c)
+			visit.get("/checkout")
+			visit.post("/checkout/address").field("note", note).answered(http.StatusFound)
+			visit.get("/checkout/payment")
 		}
 	}},
 	// Three people have generated passwords that trip at every sign-in.
@@ -115,6 +203,20 @@ var peopleKinds = []Kind{
 			visit.get("/downloads/" + s.oneOf("schema.sql", "sample-data.sql", "upgrade-2.4.sql", "build.log"))
 		}
 	}},
+	// The base64 of a SAML response sometimes ends like an event handler.
+	{"saml-response", Legitimate, func(s *scene) {
+		for _, c := range s.servers(3, browsers[0]) {
+			for range 25 {
+				response := s.token(60)
+				if s.oneIn(5) {
+					response += "+onmq4=="
+				}
+				visit := s.arrive(c)
+				visit.post("/saml/acs").field("SAMLResponse", response).answered(http.StatusFound)
+				visit.browse(3)
+			}
+		}
+	}},
 	// A command-line tool signs in through the browser, and is called back on loopback.
 	{"oauth-loopback", Legitimate, func(s *scene) {
 		for _, c := range s.strangers(12, "") {
@@ -123,6 +225,19 @@ var peopleKinds = []Kind{
 			visit.get("/login")
 			visit.post("/login").answered(http.StatusFound)
 			visit.post("/oauth/token")
+		}
+	}},
+	// The hidden state of an ASP.NET form trips now and then, on any of its pages.
+	{"view-state", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(45) {
+			path := s.oneOf("/Orders.aspx", "/Profile.aspx", "/Reports/Monthly.aspx", "/Catalog/List.aspx", "/Contact.aspx")
+			state := "/wEPDwUK" + s.token(50)
+			if s.oneIn(3) {
+				state += "/onbx7="
+			}
+			visit := s.arrive(c)
+			visit.get(path)
+			visit.post(path).field("__VIEWSTATE", state)
 		}
 	}},
 	// The signed token in an e-mailed link has two dashes. Most who click do nothing else.
@@ -144,6 +259,13 @@ var peopleKinds = []Kind{
 			if !s.oneIn(3) {
 				visit.quickly().browse(3)
 			}
+		}
+	}},
+	// People come from a partner's redirector, whose address is in the Referer header.
+	{"referer", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(28) {
+			page := s.page()
+			s.arrive(c).get(page).header("Referer", "https://out.example/away?to=https://"+Domain+page)
 		}
 	}},
 	// Analysts in one office run their own SQL in a reporting tool.
@@ -178,6 +300,16 @@ var peopleKinds = []Kind{
 			for range s.number(3, 8) {
 				visit.get("/drive/list").query("dir", s.oneOf("invoices", "photos/2025", "../", "../shared"))
 			}
+		}
+	}},
+	// Shoppers trip a signature in the search, and one attacker trips it there too.
+	{"search-with-attacker", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(20) {
+			s.arrive(c).get("/find").query("text", s.oneOf("girls' and boys' shoes", `15" or 17" laptop bag`, "mens' or unisex", `"merino" and wool`))
+		}
+		attack := s.arrive(s.strangers(1, "")[0]).quickly()
+		for range 30 {
+			attack.get("/find").query("text", s.sqlPayload()).answered(pick(s.random, 200, 200, 500)).hostile()
 		}
 	}},
 	// Members link to other sites in a forum, where three strangers try scripts.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
 // programKinds are the false positives of apps, scripts, partners and monitors.
@@ -61,6 +63,13 @@ var programKinds = []Kind{
 			}
 		}
 	}},
+	// Browsers report the scripts that a content security policy stopped.
+	{"csp-report", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(35) {
+			sample := s.oneOf("eval(function(p,a,c,k", "var c = document.cookie.split", "window.eval(code)")
+			s.arrive(c).quickly().post("/csp-report").body("application/csp-report", `{"csp-report":{"script-sample":"`+sample+`"}}`).answered(http.StatusNoContent)
+		}
+	}},
 	// Pages load their pictures through a resizer, which takes an address.
 	{"image-resizer", Legitimate, func(s *scene) {
 		for _, c := range s.visitors(60) {
@@ -79,6 +88,14 @@ var programKinds = []Kind{
 				description += " for Smiths' and Sons"
 			}
 			s.arriveAt(pick(s.random, senders...), when).post("/webhooks/payments").field("description", description)
+		}
+	}},
+	// A code host posts every push, from changing addresses, and every one trips.
+	{"push-webhook", Legitimate, func(s *scene) {
+		senders := s.servers(20, "CodeHost-Hookshot/7f3a")
+		for _, when := range s.every(3 * time.Hour) {
+			body := `{"ref":"main","commits":[{"message":"` + s.oneOf("Fix ../lib import", "Use $(nproc) in the build", "Tidy") + `"}],"links":["a","https://code.example/c/` + s.token(7) + `"]}`
+			s.arriveAt(pick(s.random, senders...), when).post("/hooks/push").body("application/json", body).answered(http.StatusAccepted)
 		}
 	}},
 	// A mail service posts incoming messages, with whatever HTML they hold.
@@ -100,6 +117,22 @@ var programKinds = []Kind{
 			for range 12 {
 				batch.post("/services/Stock.svc").body("text/xml", fmt.Sprintf("<s:Body><Item><![CDATA[Bolt M%d]]></Item></s:Body>", s.number(3, 24)))
 			}
+		}
+	}},
+	// An uptime monitor, which XC classes as a malicious bot, checks from five places.
+	{"uptime-monitor", Legitimate, func(s *scene) {
+		for _, c := range s.strangers(5, "SiteWatch/2.0 (uptime check)") {
+			c.template.Bot = sim.Bot{Class: "malicious", Name: "SiteWatch", Type: "Network Scanner"}
+			for _, when := range s.every(time.Hour) {
+				s.arriveAt(c, when).quickly().get("/status")
+			}
+		}
+	}},
+	// The company's own monitoring reads a health endpoint that scanners like too.
+	{"health-check", Legitimate, func(s *scene) {
+		monitor := s.servers(1, "Prometheus/2.53.0")[0]
+		for _, when := range s.every(20 * time.Minute) {
+			s.arriveAt(monitor, when).quickly().get("/actuator/health")
 		}
 	}},
 	// Desktop clients synchronise files over WebDAV, after a challenge for their password.

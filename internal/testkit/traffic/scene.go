@@ -129,7 +129,7 @@ func (s *session) send(method, path string) *request {
 	r.Method = method
 	r.Path = path
 	r.Headers = http.Header{}
-	r.Signatures = slices.Concat(detect(inURL, path, probeSignatures), detect(inURL, path, valueSignatures))
+	r.Signatures = detectInPath(path)
 	s.scene.requests = append(s.scene.requests, r)
 	return r
 }

@@ -112,6 +112,7 @@ func scoreLog(t *testing.T, card *scorecard, log traffic.Log, conditions []condi
 			site := sync.OnceValue(func() *traffic.Site { return traffic.Replay(log, c.setup) })
 			for _, s := range scenarios {
 				t.Run(s.name, func(t *testing.T) {
+					t.Parallel()
 					trial := trial{site: site(), scenario: s, sheet: card.sheet(log.Name, c.name, s.name)}
 					synctest.Test(t, trial.run)
 				})

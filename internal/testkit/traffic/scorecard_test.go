@@ -3,6 +3,7 @@ package traffic_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -41,6 +42,7 @@ type miss struct{ trial, scenario, detail string }
 
 // A scorecard adds up the trials.
 type scorecard struct {
+	mu sync.Mutex
 	// tallies are by measure and the name of a condition.
 	tallies map[measure]map[string]tally
 	// misses has, for each measure, the first miss of each trial.
@@ -64,12 +66,16 @@ type sheet struct {
 }
 
 func (c *scorecard) sheet(log, condition, scenario string) sheet {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.trials++
 	return sheet{card: c, name: log + "/" + condition + "/" + scenario, condition: condition, scenario: scenario, missed: map[measure]bool{}}
 }
 
 // mark counts one try of a measure. The detail is shown if it did not hold.
 func (s sheet) mark(m measure, held bool, detail string) {
+	s.card.mu.Lock()
+	defer s.card.mu.Unlock()
 	count := s.card.tallies[m][s.condition]
 	count.tried++
 	if held {

@@ -93,6 +93,10 @@ var valueSignatures = []signature{
 // inURL is the context of a detection in the path.
 const inURL = "url"
 
+func detectInPath(path string) []sim.Signature {
+	return slices.Concat(detect(inURL, path, probeSignatures), detect(inURL, path, valueSignatures))
+}
+
 // detect returns the signatures that an input trips. Its context is as XC writes it,
 // such as "cookie (session)".
 func detect(context, input string, signatures []signature) []sim.Signature {

@@ -46,7 +46,7 @@ type Site struct {
 	// people are the clients that had at least three requests served, tripped nothing
 	// and are no bot.
 	people []*client
-	// pages has the path of every request of theirs that was served.
+	// pages has the path of every request of theirs that was served, and would trip nothing.
 	pages []string
 }
 
@@ -129,7 +129,9 @@ func (s *Site) findPeople(visits []sim.Visit) {
 		person.template.Bot = sim.Bot{}
 		for _, v := range served[address] {
 			person.times = append(person.times, v.Time)
-			s.pages = append(s.pages, v.Path)
+			if len(detectInPath(v.Path)) == 0 {
+				s.pages = append(s.pages, v.Path)
+			}
 		}
 		s.people = append(s.people, person)
 	}
