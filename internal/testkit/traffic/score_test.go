@@ -1,6 +1,7 @@
 package traffic_test
 
 import (
+	"flag"
 	"slices"
 	"sync"
 	"testing"
@@ -14,7 +15,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/traffic"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
 
 // logEnd is when every log ends. The clock is fake, so that every run gives the same counts.
@@ -52,18 +52,32 @@ func scenarios() []scenario {
 	return append(all, several)
 }
 
-// TestScore scores the judgement on the real logs, through the tools' results alone. Its
-// subtests are named log/condition/scenario, so that a part can be run:
+var everyLog = flag.Bool("every-log", false, "play each scenario on every log, and do not compare the score with the published one")
+
+// TestScore scores the judgement on the real logs, through the tools' results alone. Under
+// each condition, a scenario is played on one log, and the logs take turns. The subtests are
+// named log/condition/scenario, so that a part can be run:
 //
-//	SLOW_TESTS=1 go test ./internal/testkit/traffic -run 'TestScore/blog/1in10/webdav' -v
+//	SLOW_TESTS=1 go test ./internal/testkit/traffic -run 'TestScore$///webdav' -v
 func TestScore(t *testing.T) {
 	slowtest.Skip(t)
 	card := newScorecard()
-	for _, name := range traffic.RealLogs {
-		t.Run(name, func(t *testing.T) { scoreLog(t, card, realLog(t, name), conditions, scenarios()) })
+	for l, name := range traffic.RealLogs {
+		t.Run(name, func(t *testing.T) {
+			log := realLog(t, name)
+			for c, cond := range conditions {
+				var chosen []scenario
+				for s, scenario := range scenarios() {
+					if *everyLog || (s+c)%len(traffic.RealLogs) == l {
+						chosen = append(chosen, scenario)
+					}
+				}
+				scoreLog(t, card, log, cond, chosen)
+			}
+		})
 	}
 	card.print(t)
-	if card.trials == len(traffic.RealLogs)*len(conditions)*len(scenarios()) {
+	if !*everyLog && card.trials == len(conditions)*len(scenarios()) {
 		card.checkPublished(t)
 	}
 }
@@ -87,7 +101,7 @@ func expectNoHarm(t *testing.T, log traffic.Log, c condition) {
 	t.Helper()
 	chosen := slices.DeleteFunc(scenarios(), func(s scenario) bool { return s.name != "own-probes" && s.name != "several" })
 	card := newScorecard()
-	scoreLog(t, card, log, []condition{c}, chosen)
+	scoreLog(t, card, log, c, chosen)
 	card.print(t)
 	for _, m := range []measure{legitimateNotAttack, attackNotExcused, noFalseAssurance, noiseIsReady} {
 		if card.tallies[m][c.name].tried == 0 || len(card.misses[m]) > 0 {
@@ -105,20 +119,19 @@ func realLog(t *testing.T, name string) traffic.Log {
 	return log
 }
 
-func scoreLog(t *testing.T, card *scorecard, log traffic.Log, conditions []condition, scenarios []scenario) {
+// scoreLog plays each scenario on its own copy of a replayed log.
+func scoreLog(t *testing.T, card *scorecard, log traffic.Log, c condition, scenarios []scenario) {
 	t.Helper()
-	for _, c := range conditions {
-		t.Run(c.name, func(t *testing.T) {
-			site := sync.OnceValue(func() *traffic.Site { return traffic.Replay(log, c.setup) })
-			for _, s := range scenarios {
-				t.Run(s.name, func(t *testing.T) {
-					t.Parallel()
-					trial := trial{site: site(), scenario: s, sheet: card.sheet(log.Name, c.name, s.name)}
-					synctest.Test(t, trial.run)
-				})
-			}
-		})
-	}
+	t.Run(c.name, func(t *testing.T) {
+		site := sync.OnceValue(func() *traffic.Site { return traffic.Replay(log, c.setup) })
+		for _, s := range scenarios {
+			t.Run(s.name, func(t *testing.T) {
+				t.Parallel()
+				trial := trial{site: site(), scenario: s, sheet: card.sheet(log.Name, c.name, s.name)}
+				synctest.Test(t, trial.run)
+			})
+		}
+	})
 }
 
 // serve starts a server on a fake clock, which it first sets to the given time.
@@ -154,8 +167,7 @@ func (tr *trial) run(t *testing.T) {
 		return
 	}
 	tr.assess()
-	canTune := slices.ContainsFunc(tr.server.Service.Tools(), func(t tool.Tool) bool { return t.Name == "plan_tune_firewall" })
-	if len(tr.legitimate) > 0 && canTune {
+	if len(tr.legitimate) > 0 {
 		tr.tune()
 	}
 }
