@@ -18,7 +18,7 @@ const (
 	scoreEnd   = "<!-- end of score -->\n"
 )
 
-// checkPublished pins the score to the figures in the documentation.
+// checkPublished fails if any count is worse than the one in the documentation.
 func (c *scorecard) checkPublished(t *testing.T) {
 	t.Helper()
 	page, err := os.ReadFile(scorePage)
@@ -36,8 +36,33 @@ func (c *scorecard) checkPublished(t *testing.T) {
 			t.Fatal(err)
 		}
 	case published != current:
-		t.Errorf("the score has changed. If that is intended, run this test with -update. It is now:\n%s", current)
+		t.Log("the score has changed: run this test with -update to publish it")
+		for _, m := range measures {
+			for i, want := range publishedTallies(t, published, m) {
+				got := c.tallies[m][conditions[i].name]
+				if got.held < want.held || got.tried-got.held > want.tried-want.held {
+					t.Errorf("%s, %s: %s, which is worse than the published %s", m, conditions[i].name, got, want)
+				}
+			}
+		}
 	}
+}
+
+// publishedTallies reads back a measure's row of [scorecard.table].
+func publishedTallies(t *testing.T, table string, m measure) []tally {
+	t.Helper()
+	_, row, found := strings.Cut(table, "| "+string(m)+" |")
+	if !found {
+		t.Fatalf("%s has no row for %q", scorePage, m)
+	}
+	tallies := make([]tally, len(conditions))
+	for i, cell := range strings.Split(row, "|")[:len(conditions)] {
+		_, err := fmt.Sscanf(cell, " %d of %d", &tallies[i].held, &tallies[i].tried)
+		if err != nil && cell != " - " {
+			t.Fatalf("%s: cannot read %q: %v", scorePage, cell, err)
+		}
+	}
+	return tallies
 }
 
 // table returns the tallies in Markdown.
