@@ -85,15 +85,17 @@ func TestABlockOnFiftyLoadBalancersIsPlannedWithinTenRoundTrips(t *testing.T) {
 //proves:half-ttl overwrite: A plan is stale once half of its shortest ttl has passed
 func TestAPlanIsStaleAtHalfItsShortestTTL(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := newBench(t, 2)
-		inTime, late := b.planBlock([]int{0}), b.planBlock([]int{1})
-		time.Sleep(29 * time.Minute)
+		b := newBench(t, 3)
+		inTime, heldUp, late := b.planBlock([]int{0}), b.planBlock([]int{1}), b.planBlock([]int{2})
+		time.Sleep(30*time.Minute - 5*time.Second)
 		must(t, b.apply(inTime))
-		time.Sleep(2 * time.Minute)
-		if err := b.apply(late); !fault.Is(err, fault.PlanStale) {
-			t.Errorf("got %v", err)
+		b.tenant.Inject(sim.Fault{Op: lb.Get(), Times: 1, Delay: 10 * time.Second})
+		for _, p := range []*plan.Plan{heldUp, late} {
+			if err := b.apply(p); !fault.Is(err, fault.PlanStale) {
+				t.Errorf("got %v", err)
+			}
 		}
-		wantBlocking(t, b.tenant, 2, 0)
+		wantBlocking(t, b.tenant, 3, 0)
 	})
 }
 

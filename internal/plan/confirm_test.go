@@ -42,6 +42,7 @@ func confirm(ctx context.Context, s plan.Approvals, p *plan.Plan, a plan.Answer,
 	if err != nil {
 		return plan.Approval{}, err
 	}
+	attempt.Release()
 	return attempt.Approval, nil
 }
 
@@ -206,11 +207,12 @@ func TestAnAnswerDoesNotFitASwappedPlan(t *testing.T) {
 	}
 }
 
+//proves:only-the-page confirmation: Once a user has a passkey, no answer to a form counts, not even to one that was already open
 //proves:page-only confirmation: No form approves a plan that is too large for one, even once its owner's passkey is gone
 func TestAFormDoesNotApproveAPageOnlyPlan(t *testing.T) {
 	s, p, a := open(t)
 	p.PageOnly = true
-	if _, err := confirm(t.Context(), s, p, a, recorded); !errors.Is(err, plan.ErrWaiting) {
+	if err := s.Answer(t.Context(), p, plan.PersonOf(ann), a, recorded); !errors.Is(err, plan.ErrWaiting) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -70,7 +70,6 @@ func TestTheLinkSurvivesMasking(t *testing.T) {
 	}
 }
 
-//proves:only-the-page confirmation: Once a user has a passkey, no answer to a form counts, not even to one that was already open
 func TestAPasskeyEndsTheForm(t *testing.T) {
 	t.Parallel()
 	l := shared(t, sample(), servertest.Over(servertest.HTTPOlder))
