@@ -143,6 +143,16 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 	if err := view.XC.Permit(fleet.Namespaces[0]); err != nil {
 		return Briefing{}, err
 	}
+	// During a flood it holds pages of every namespace's logs, so it takes turns like a scan.
+	var out Briefing
+	err := view.XC.Scan(ctx, func() (err error) {
+		out, err = brief(ctx, view, fleet, window, guarantees, plans)
+		return err
+	})
+	return out, err
+}
+
+func brief(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window logs.Window, guarantees guarantee.File, plans history.Plans) (Briefing, error) {
 	b := &briefer{view: view, gatherer: evidence.For(view), fleet: fleet, window: window, before: periodBefore(window)}
 	if len(fleet.Namespaces) == 1 {
 		b.namespace = fleet.Namespaces[0]

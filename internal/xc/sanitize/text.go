@@ -52,6 +52,9 @@ func clean(s string, limit int, mask func(string) string) string {
 		unseen += utf8.RuneCountInString(s[safe:])
 		s = s[:safe]
 	}
+	if unseen == 0 && len(s) <= limit && !strings.ContainsFunc(s, invisible) {
+		return s // most text, of which a copy would double a record's memory
+	}
 	var b strings.Builder
 	for i, r := range s {
 		if b.Len() >= limit {
