@@ -99,6 +99,9 @@ func (s *search[R]) accountForCrowd(ctx context.Context, scope logs.Scope, total
 	case !s.readsEvents():
 		// No field tells a customer's record in the access log from another's, so no sample will do.
 		affordable := min(maxAccessLogsRead, s.requestsLeft*logs.PageSize, maxKept-int(s.gatherer.kept.Load()))
+		if total > affordable && total == s.set.Total {
+			return // it would be the newest page again
+		}
 		s.keep(s.read(ctx, scope, affordable).Records)
 	default:
 		s.sampleCrowd(ctx, scope)
