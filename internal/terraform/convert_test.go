@@ -197,8 +197,12 @@ func TestResourcesBecomeOneChangeForEachObject(t *testing.T) {
 		"nothing sent":             {[]tftest.Resource{withActions(firewall, "no-op"), withActions(firewall, "forget")}, "[] 0 unjudged, 0 unrelated"},
 		"no bearing on protection": {tftest.Parse(t, resource("healthcheck", "")+"\nresource \"aws_instance\" \"a\" {}"), "[] 0 unjudged, 2 unrelated"},
 		"a kind with no model":     {tftest.Parse(t, resource("user_identification", "")), "[] 1 unjudged, 0 unrelated"},
-		"a namespace goes":         {[]tftest.Resource{tftest.Destroy(t, resource("namespace", ""))}, "[] 1 unjudged, 0 unrelated"},
-		"an unknown namespace":     {[]tftest.Resource{homeless}, "[] 1 unjudged, 0 unrelated"},
+		"F5's other providers": {
+			tftest.Parse(t, `resource "f5xc_app_firewall" "a" {}`+"\n"+`resource "xcsh_route" "a" {}`+"\n"+`resource "f5xc_healthcheck" "a" {}`),
+			"[] 2 unjudged, 1 unrelated",
+		},
+		"a namespace goes":     {[]tftest.Resource{tftest.Destroy(t, resource("namespace", ""))}, "[] 1 unjudged, 0 unrelated"},
+		"an unknown namespace": {[]tftest.Resource{homeless}, "[] 1 unjudged, 0 unrelated"},
 	} {
 		plan := mustRead(t, tftest.File(c.resources...))
 		changes := []string{}

@@ -78,6 +78,13 @@ var protectiveKinds = []catalog.Kind{
 	"bgp_asn_set", "trusted_ca_list", "crl", "authorization_server",
 }
 
+// otherProviders manage XC too. They name their resources after the same kinds, but spell the arguments differently.
+var otherProviders = []string{"f5xc", "xcsh"}
+
+func bearsOnProtection(kind catalog.Kind) bool {
+	return slices.Contains(convertibleKinds, kind) || slices.Contains(protectiveKinds, kind) || slices.Contains(protectiveTopics, kind.Topic())
+}
+
 func newPlan(file *planFile) *Plan {
 	plan := &Plan{Deferred: len(file.Deferred), Secrets: new(Secrets)}
 	var resources []*tfjson.ResourceChange
@@ -107,12 +114,15 @@ func (p *Plan) addResource(file *planFile, resource *tfjson.ResourceChange, name
 	kind := kindOf(resource)
 	actions := resource.Change.Actions
 	destroys := slices.Contains(actions, tfjson.ActionDelete)
+	provider, rest, _ := strings.Cut(resource.Type, "_")
 	switch {
 	case slices.Contains(convertibleKinds, kind):
 		p.addConvertible(file, resource, names)
 	case kind == "namespace" && destroys:
 		p.cannotJudge(resource, "It destroys a namespace, and with it every object inside.")
-	case slices.Contains(protectiveKinds, kind), slices.Contains(protectiveTopics, kind.Topic()):
+	case slices.Contains(otherProviders, provider) && bearsOnProtection(catalog.Kind(rest)):
+		p.cannotJudge(resource, fmt.Sprintf("It belongs to the %s provider, and this server can judge only volterra's resources.", provider))
+	case bearsOnProtection(kind):
 		p.cannotJudge(resource, fmt.Sprintf("A %s can bear on protection, and this server cannot judge changes to one.", kind))
 	default:
 		p.Unrelated++

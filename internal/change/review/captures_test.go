@@ -135,3 +135,16 @@ func TestWhatCannotBeReviewedIsHighRisk(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanForAnotherTenantIsNotReviewed(t *testing.T) {
+	tenant := sim.New()
+	tenant.Put(catalog.AppFirewall, "prod", "waf", `{"blocking":{}}`)
+	s := servertest.New(t, tenant, servertest.Namespaces("prod"))
+
+	for _, resource := range []tftest.Resource{tftest.Update(t, shop(""), shop("add_location = true")), tftest.Destroy(t, shop(""))} {
+		report := reviewOf(t, s, tftest.File(resource))
+		if got := strings.Join(report.RiskCodes, " "); got != review.NotReviewedCode {
+			t.Errorf("%v: the risk codes are %q", resource.Change.Actions, got)
+		}
+	}
+}

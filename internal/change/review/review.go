@@ -81,8 +81,8 @@ func (r *reviewer) warn(address, format string, args ...any) {
 
 // compare adds the draft for one object, unless the apply leaves it as it is.
 func (r *reviewer) compare(change terraform.Change, current currentObject) {
-	if current.err != nil {
-		text := fmt.Sprintf("%s was not compared with the tenant: %s.", describe(change.Target), fault.From(current.err).What)
+	if why := whyNotComparable(change, current); why != "" {
+		text := fmt.Sprintf("%s was not compared with the tenant: %s.", describe(change.Target), why)
 		r.report.NotReviewed = append(r.report.NotReviewed, terraform.Remark{Address: change.Address, Text: text})
 		return
 	}
@@ -103,6 +103,18 @@ func (r *reviewer) compare(change terraform.Change, current currentObject) {
 	r.report.Wipes = append(r.report.Wipes, wipes(change, current.doc, stored)...)
 }
 
+// whyNotComparable returns "" if a change can be compared with the current object.
+func whyNotComparable(change terraform.Change, current currentObject) string {
+	switch {
+	case current.err != nil:
+		return fault.From(current.err).What
+	case current.doc == nil && change.Action != terraform.Create && !change.NameUnknown:
+		// Terraform has just read the object, so this is a sign that it read somewhere else.
+		return "it does not exist there, so the plan is out of date or was made for another tenant"
+	}
+	return ""
+}
+
 // warnOfSurprises says where the tenant is not as the plan expects.
 func (r *reviewer) warnOfSurprises(change terraform.Change, current currentObject) {
 	switch {
@@ -110,8 +122,6 @@ func (r *reviewer) warnOfSurprises(change terraform.Change, current currentObjec
 		r.warn(change.Address, "Its name is not known until the apply, so this review calls it %s.", change.Target.Name)
 	case change.Action == terraform.Create && current.doc != nil && !current.alwaysExists:
 		r.warn(change.Address, "%s exists already, so XC will refuse to create it. It is judged as if it were imported and updated.", describe(change.Target))
-	case change.Action == terraform.Update && current.doc == nil:
-		r.warn(change.Address, "%s no longer exists, so XC will refuse to update it. It is judged as a new object.", describe(change.Target))
 	}
 }
 
