@@ -83,7 +83,7 @@ func (e *Engine) apply(ctx context.Context, c Caller, p *plan.Plan) (_ *Receipt,
 	defer func() { telemetry.End(span, err) }()
 
 	w := &write{Engine: e, caller: c, plan: p, attempt: attempt, record: plan.Record{
-		Version: plan.RecordVersion, PlanID: p.ID, Planned: len(p.Steps),
+		Version: plan.RecordVersion, Revision: attempt.RecordRevision(), PlanID: p.ID, Planned: len(p.Steps),
 		Tenant: c.User.Tenant, Owner: p.Owner, User: c.User.Label(),
 	}}
 	failure, auditErr := w.run(ctx)

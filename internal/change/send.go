@@ -24,6 +24,12 @@ type request struct {
 // run sends the step, and leaves it in the revert record unless it is known not to have
 // taken. current is a fresh read of its object.
 func (r *request) run(ctx context.Context, current object.Form) (plan.Result, error) {
+	//guard:state-first r.attempt.Sending(ctx, r.index) => error(nil)
+	if err := r.attempt.Sending(ctx, r.index); err != nil {
+		// The record is left alone, since it may be another server's attempt that keeps it now.
+		r.attempt.Done(ctx, r.index, plan.ResultNotSent, false)
+		return plan.ResultNotSent, err
+	}
 	earlier := r.record.Steps
 	sent := plan.SentStep{Pending: true, Target: r.step.Target, UID: current.UID, Creates: r.step.Creates, Changes: r.step.Changes}
 	r.record.Steps = append(earlier, sent) //nolint:gocritic // earlier is kept, to go back to
@@ -43,10 +49,6 @@ func (r *request) run(ctx context.Context, current object.Form) (plan.Result, er
 }
 
 func (r *request) send(ctx context.Context, current object.Form) (plan.Result, error) {
-	//guard:state-first r.attempt.Sending(ctx, r.index) => error(nil)
-	if err := r.attempt.Sending(ctx, r.index); err != nil {
-		return plan.ResultNotSent, err
-	}
 	//guard:record-first r.saveRecord(ctx) => error(nil)
 	if err := r.saveRecord(ctx); err != nil {
 		return plan.ResultNotSent, err

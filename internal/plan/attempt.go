@@ -76,6 +76,11 @@ func (a Approvals) lockOpen(ctx context.Context, id string) (Lock, error) {
 	}
 }
 
+// RecordRevision is the revision from which the attempt counts those of its revert record.
+// A replica may still have a copy of an earlier attempt's record, and the higher revision
+// wins. That attempt changed the state at least as often as the record, so this one is higher.
+func (t *Attempt) RecordRevision() int { return t.state.Revision }
+
 // LockObjects waits until no other attempt holds any of the plan's objects, or until ctx
 // ends. It takes them all at once, so plans that overlap cannot wait for each other.
 func (t *Attempt) LockObjects(ctx context.Context) error {
