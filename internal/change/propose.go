@@ -66,15 +66,13 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 		return nil, err // nobody would learn the new id, so the old one must last
 	}
 
-	if err := e.approvals.Add(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), batch.Extends); err != nil {
-		return nil, err
-	}
 	replaces := ""
 	if batch.Extends != nil {
 		replaces = batch.Extends.ID
 	}
-	if err := e.recordCreation(c, p, replaces); err != nil {
-		return nil, err // and nobody learns the plan's id
+	record := func() error { return e.recordCreation(c, p, replaces) }
+	if err := e.approvals.Add(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), batch.Extends, record); err != nil {
+		return nil, err
 	}
 	return e.proposal(p, replaces), nil
 }

@@ -45,7 +45,7 @@ func TestAVoteCountsForOneHash(t *testing.T) {
 		p := &plan.Plan{ID: "plan", Owner: "acme/a", Expires: time.Now().Add(time.Hour), Steps: []plan.Step{{BodySHA256: "shown"}}}
 		p.Steps[0].Target.Name = "shop"
 		owner, yes := plan.Person{User: p.Owner}, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}
-		if err := errors.Join(approvals.Add(t.Context(), p, owner, nil), approvals.Answer(t.Context(), p, owner, yes, recorded)); err != nil {
+		if err := errors.Join(approvals.Add(t.Context(), p, owner, nil, created), approvals.Answer(t.Context(), p, owner, yes, recorded)); err != nil {
 			t.Fatal(err)
 		}
 		counts := func(p *plan.Plan) bool {

@@ -27,7 +27,7 @@ func open(t *testing.T) (plan.Approvals, *plan.Plan, plan.Answer) {
 	t.Helper()
 	s := newApprovals()
 	p := mustPlan(t, modeChange(t, "the WAF stops blocking"))
-	if err := s.Add(t.Context(), p, plan.PersonOf(ann), nil); err != nil {
+	if err := s.Add(t.Context(), p, plan.PersonOf(ann), nil, created); err != nil {
 		t.Fatal(err)
 	}
 	return s, p, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop", HashPrefix: p.SHA256()[:8]}
@@ -47,6 +47,8 @@ func confirm(ctx context.Context, s plan.Approvals, p *plan.Plan, a plan.Answer,
 }
 
 func recorded(plan.Outcome) error { return nil }
+
+func created() error { return nil }
 
 func redeem(a plan.Approval, current object.Form) (sent []byte, err error) {
 	err = a.Redeem(current, func(_ plan.Step, body []byte) bool {
@@ -170,11 +172,11 @@ func TestAPlanOpensOnlyForItsOwner(t *testing.T) {
 	s, p, _ := open(t)
 	odd := *p
 	odd.ID = "../" + p.ID
-	if err := s.Add(t.Context(), &odd, plan.PersonOf(ann), nil); err != nil {
+	if err := s.Add(t.Context(), &odd, plan.PersonOf(ann), nil, created); err != nil {
 		t.Fatal(err)
 	}
 	empty := &plan.Plan{ID: "plan_" + strings.Repeat("b", 26), Owner: p.Owner, Expires: p.Expires}
-	if err := s.Add(t.Context(), empty, plan.PersonOf(ann), nil); err != nil {
+	if err := s.Add(t.Context(), empty, plan.PersonOf(ann), nil, created); err != nil {
 		t.Fatal(err)
 	}
 	for _, tt := range []struct {

@@ -11,23 +11,39 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
-// Add stores a new plan and its state. If it was made by adding to an open plan, that one ends.
-func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces *Plan) error {
-	if replaces != nil {
-		_, err := a.updateOpen(ctx, replaces.ID, func(s *State) error {
-			s.ReplacedBy = p.ID
-			//guard:old-id-ends s.enter(PhaseReplaced) =>
-			s.enter(PhaseReplaced)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
+// Add stores a new plan and its state, and then calls record. If the plan was made by adding
+// to an open one, that one ends last, so that it stays usable whatever fails before.
+func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces *Plan, record func() error) error {
 	if err := a.Store.Add(ctx, p); err != nil {
 		return err
 	}
-	_, err := a.Store.SwapState(ctx, newState(p, requester, a.Policy.NeedsSecond(p)))
+	if _, err := a.Store.SwapState(ctx, newState(p, requester, a.Policy.NeedsSecond(p))); err != nil {
+		return err
+	}
+
+	failure := record()
+	if failure == nil && replaces != nil {
+		failure = a.replace(ctx, replaces, p)
+	}
+	if failure != nil {
+		// If this fails too, the plan expires without anyone having learnt its id.
+		_, _ = a.updateOpen(ctx, p.ID, func(s *State) error {
+			s.Problem = problemOf(failure)
+			s.enter(PhaseFailed)
+			return nil
+		})
+	}
+	return failure
+}
+
+// replace ends an open plan in favour of its successor.
+func (a Approvals) replace(ctx context.Context, old, successor *Plan) error {
+	_, err := a.updateOpen(ctx, old.ID, func(s *State) error {
+		s.ReplacedBy = successor.ID
+		//guard:old-id-ends s.enter(PhaseReplaced) =>
+		s.enter(PhaseReplaced)
+		return nil
+	})
 	return err
 }
 

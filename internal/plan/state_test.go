@@ -54,7 +54,7 @@ func (l *life) add(replaces *plan.Plan, reverts ...string) *plan.Plan {
 	}
 	p, err := plan.New(batch, ann, ttl)
 	l.must(err)
-	l.must(l.approvals.Add(l.t.Context(), p, plan.PersonOf(ann), replaces))
+	l.must(l.approvals.Add(l.t.Context(), p, plan.PersonOf(ann), replaces, created))
 	return p
 }
 
@@ -222,5 +222,23 @@ func TestAStateOfVersion1OpensWhole(t *testing.T) {
 	var got, want any
 	if err := errors.Join(object.Convert(state, &got), object.Decode(stored, &want)); err != nil || !object.Equal(got, want) {
 		t.Errorf("it opens as %s, %v", object.Encode(state), err)
+	}
+}
+
+func TestAPlanIsReplacedOnlyByOneThatWasRecorded(t *testing.T) {
+	l := newLife(t)
+	successor, err := plan.New(plan.Batch{Drafts: []plan.Draft{modeChange(t)}}, ann, ttl)
+	l.must(err)
+	diskFull := fault.New(fault.AuditUnavailable, "the disk is full")
+	err = l.approvals.Add(t.Context(), successor, plan.PersonOf(ann), l.plan, func() error { return diskFull })
+	if !errors.Is(err, diskFull) {
+		t.Errorf("got %v", err)
+	}
+
+	if phase := l.state().Phase; phase != plan.PhaseWaiting {
+		t.Errorf("the old plan is %s", phase)
+	}
+	if _, err := plan.Load(t.Context(), l.approvals.Reader(), successor.ID, ann); err == nil {
+		t.Error("a plan that was never recorded can be applied")
 	}
 }

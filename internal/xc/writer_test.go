@@ -34,7 +34,7 @@ func approve(t *testing.T, namespace string) plan.Approval {
 	approvals := plan.Approvals{Store: store.NewMemory(), Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
 	owner := plan.PersonOf(identity.User{})
 	yes := plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}
-	err = errors.Join(approvals.Add(t.Context(), p, owner, nil), approvals.Answer(t.Context(), p, owner, yes, nil))
+	err = errors.Join(approvals.Add(t.Context(), p, owner, nil, func() error { return nil }), approvals.Answer(t.Context(), p, owner, yes, nil))
 	if err != nil {
 		t.Fatal(err)
 	}
