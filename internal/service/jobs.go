@@ -30,6 +30,8 @@ type jobKey struct {
 	planID string
 	// answered marks an apply whose call brought the person's answer.
 	answered bool
+	// saysNo marks one whose answer is anything but a yes.
+	saysNo bool
 }
 
 func keyOf(c *call) jobKey {
@@ -40,6 +42,7 @@ func keyOf(c *call) jobKey {
 		if err == nil && plan.ValidID(arguments.PlanID) {
 			key.planID = arguments.PlanID
 			key.answered = c.Confirmation.Answer != nil
+			key.saysNo = key.answered && c.Confirmation.Answer.Action != "accept"
 			return key
 		}
 	}
@@ -63,8 +66,8 @@ type jobEntry struct {
 
 // find returns the job that a call with this key joins, or nil.
 //
-// A call without an answer joins the apply that an answer began. A call with an answer
-// never joins a job that began without one, because the answer would be lost.
+// A call without an answer joins the apply that a yes began. A call with an answer joins
+// only a job that began with the same, because its own would be lost.
 func (b *backgroundJobs) find(key jobKey) *job {
 	b.mu.Lock()
 	defer b.mu.Unlock()
