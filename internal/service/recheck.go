@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -15,7 +16,7 @@ import (
 // requester's token can find that out, and a browser brings none. So the replica that took
 // the requester's call keeps their token in memory until the plan's deadline at most,
 // and reads with it when someone looks at the plan. Another replica asks it to,
-// through a note.
+// through a note. Each such check is audited, and a token that XC refuses is dropped.
 
 // How old the last comparison with XC may be.
 const (
@@ -85,7 +86,22 @@ func (s *Service) recheck(ctx context.Context, p *plan.Plan, maxAge time.Duratio
 	author := change.Caller{User: kept.caller.user, XC: s.xc.Reader(kept.caller.token)}
 	err := s.changes.EndIfStale(ctx, author, p)
 	kept.lastCheck = time.Now()
+	s.note(checkLine(kept.caller, p, err))
+	if fault.Is(err, fault.Unauthenticated) {
+		s.requesters.byPlan.CompareAndDelete(p.ID, kept)
+	}
 	return fault.Is(err, fault.PlanStale)
+}
+
+// checkLine is the audit line of a check that read with the requester's token, and ended with err.
+func checkLine(requester Caller, p *plan.Plan, err error) audit.Line {
+	line := requester.sign(audit.Line{Event: audit.PlanChecked, PlanID: p.ID, Status: "ok"})
+	line.ClientAddress = "" // no request came from the requester
+	if err != nil {
+		line.Status = "error"
+		line.ErrorCode = fault.From(err).Code
+	}
+	return line
 }
 
 // recheckForReplicas checks the plans that other replicas are showing, if it has their requesters.

@@ -35,6 +35,7 @@ const (
 	PlanApplied      Event = "plan_applied"
 	PlanApproval     Event = "plan_approval"
 	PlanState        Event = "plan_state"
+	PlanChecked      Event = "plan_checked"
 	SignedIn         Event = "signed_in"
 	PasskeyLink      Event = "passkey_link"
 	PasskeyAdded     Event = "passkey_added"
