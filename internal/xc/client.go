@@ -125,8 +125,10 @@ func (c *Client) retry(ctx context.Context, token secret.Token, req request, att
 		if err := queue.await(waiting, token, req); err != nil {
 			return err
 		}
-		err := attempt(ctx, send)
-		queue.release()
+		err := func() error {
+			defer queue.release() // also if the reply's consumer panics
+			return attempt(ctx, send)
+		}()
 
 		refusal, refused := errors.AsType[*Refusal](err)
 		switch {
