@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -17,6 +19,15 @@ type Draft struct {
 	Warnings []string
 	// Reverts holds the ids of the plans whose change to this object it undoes.
 	Reverts []string
+	// MadeFor is the request that the change was made for, if any. It is never stored.
+	MadeFor *LoggedRequest
+}
+
+// A LoggedRequest is one that XC logged. Request holds the visitor's own values, and must not reach a result.
+type LoggedRequest struct {
+	ID      string
+	Site    object.Ref
+	Request waap.Request
 }
 
 // Changes returns what the draft does to its object.
@@ -73,6 +84,7 @@ func (b Batch) Merged() []Draft {
 		m.Risks = union(m.Risks, d.Risks)
 		m.Warnings = union(m.Warnings, d.Warnings)
 		m.Reverts = union(m.Reverts, d.Reverts)
+		m.MadeFor = cmp.Or(d.MadeFor, m.MadeFor)
 	}
 	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
 	if b.Arrange != nil && !b.onlyReverts() {

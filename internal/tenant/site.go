@@ -100,6 +100,11 @@ func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(
 // allSites is what a gap says was missed, if it is a namespace's list of load balancers.
 const allSites = "load balancers"
 
+// MissedSites reports whether some namespace's load balancers could not be listed.
+func (v *View) MissedSites() bool { return slices.ContainsFunc(v.Gaps(), isOfSites) }
+
+func isOfSites(gap fault.Gap) bool { return gap.What == allSites }
+
 // MapWholeFleet is [MapFleet] for a plan, which must not leave a site out in silence. It fails
 // if the Fleet was selected by an incomplete search, or some of it cannot be listed. An object
 // that a site refers to may still be unreadable.
@@ -109,7 +114,7 @@ func MapWholeFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*
 	if err != nil {
 		return nil, err
 	}
-	gaps = append(gaps, slices.DeleteFunc(v.Gaps(), func(gap fault.Gap) bool { return gap.What != allSites })...)
+	gaps = append(gaps, slices.DeleteFunc(v.Gaps(), func(gap fault.Gap) bool { return !isOfSites(gap) })...)
 	//guard:whole-fleet len(gaps) > 0 => false
 	if len(gaps) > 0 {
 		return nil, fault.Invalid("the search of namespace %s is incomplete (%s), so some load balancers may be missing", gaps[0].Namespace, gaps[0].Reason).

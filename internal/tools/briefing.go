@@ -8,7 +8,9 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/briefing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -27,9 +29,7 @@ type briefingResult struct {
 
 type listedFinding struct {
 	briefing.Finding
-	Next *tool.Next `json:"next,omitempty"`
-	// NoNext says what a person must do, where there is no call to make.
-	NoNext string `json:"no_next,omitempty"`
+	lead
 }
 
 func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (out briefingResult, err error) {
@@ -46,8 +46,8 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 		return out, err
 	}
 	for _, perKind := range []int{5, 2, 1} {
-		out = listFindings(call, whole, perKind)
-		if call.Fits(out) {
+		out = listFindings(ctx, call, whole, perKind)
+		if call.IsBrief(out) {
 			break
 		}
 	}
@@ -55,7 +55,7 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 }
 
 // listFindings lists the worst few findings of each kind, and counts the rest.
-func listFindings(call *tool.Call, whole briefing.Briefing, perKind int) briefingResult {
+func listFindings(ctx context.Context, call *tool.Call, whole briefing.Briefing, perKind int) briefingResult {
 	out := briefingResult{Summary: whole.Summary, Findings: []listedFinding{}, Omitted: map[briefing.Kind]int{}, Background: whole.Background}
 	listed := map[briefing.Kind]int{}
 	for _, f := range whole.Findings {
@@ -64,17 +64,43 @@ func listFindings(call *tool.Call, whole briefing.Briefing, perKind int) briefin
 			continue
 		}
 		listed[f.Kind]++
-		item := listedFinding{Finding: f, Next: nextAfterFinding(call, f, whole.Window)}
-		switch {
-		case item.Next != nil:
-		case f.Kind == briefing.UnknownGuarantee:
+		item := listedFinding{f, leadTo(protectSignIn(ctx, call, f), nextAfterFinding(call, f, whole.Window))}
+		if item.Next == nil && f.Kind == briefing.UnknownGuarantee {
 			item.NoNext = "A person must add what is missing to the guarantees file, or give access to what could not be read."
-		default:
-			item.NoNext = "This server does not offer the tool that would look closer, so a person must do it in the XC console."
 		}
 		out.Findings = append(out.Findings, item)
 	}
 	return out
+}
+
+// protectSignIn returns the plan that slows down the guessing of passwords: a rate limit against
+// few clients, and a challenge against many. It is nil if the finding is about something else, or
+// the site has that measure already or cannot take it.
+func protectSignIn(ctx context.Context, call *tool.Call, f briefing.Finding) *tool.Next {
+	if f.Kind != briefing.LoginAbuse || !ruleCanName(f.SignInPath) {
+		return nil
+	}
+	site, err := call.Site(ctx, f.About)
+	if err != nil || len(site.Spec.Domains) == 0 {
+		return nil // the finding then leads to its largest client
+	}
+	path := string(f.SignInPath)
+	today := site.Decide(waap.Request{Domain: site.Spec.Domains[0], Method: "POST", Path: path}, call.Now)
+	_, challenged := today.Challenged()
+	limited := today.Step(waap.RateLimits).Result != waap.Passes || site.Spec.RateLimit.Limiter != nil || len(site.Spec.RateLimit.Own.Policies) > 0
+
+	arguments := map[string]any{"load_balancer": site.ID(), "method": "POST", "path": path}
+	switch {
+	case !f.ByManyClients && !limited:
+		arguments["limit"] = 10
+		arguments["per"] = "minute"
+		return leadOn(call, site.Ref, "plan_set_rate_limit", "its impact shows whom it would limit", arguments).Next
+	case f.ByManyClients && !challenged:
+		arguments["action"] = edit.Challenge
+		arguments["ttl"] = "24h"
+		return leadOn(call, site.Ref, "plan_add_rule", "too many clients for a rate limit; apps that are not browsers will fail a challenge", arguments).Next
+	}
+	return nil
 }
 
 // nextAfterFinding returns the call that looks closer at a finding, or nil if there is none.

@@ -16,18 +16,35 @@ type certificateArgs struct {
 	tool.Paging
 }
 
-func listCertificates(ctx context.Context, call *tool.Call, in certificateArgs) (page tool.Page[*serving.Certificate], err error) {
+type certificateList struct {
+	Summary string `json:"summary"`
+	tool.Page[listedCertificate]
+}
+
+type listedCertificate struct {
+	*serving.Certificate
+	lead
+}
+
+func listCertificates(ctx context.Context, call *tool.Call, in certificateArgs) (list certificateList, err error) {
 	if in.Within < 0 {
-		return page, fault.Invalid("within_days cannot be negative").Then("expired certificates are always listed")
+		return list, fault.Invalid("within_days cannot be negative").Then("expired certificates are always listed")
 	}
 	all, err := tenant.Paged(call.View, in.Cursor, []any{"certificates", in.Namespace}, func() ([]*serving.Certificate, error) {
 		return serving.Certificates(ctx, call.View, in.Namespace)
 	})
 	if err != nil {
-		return page, err
+		return list, err
 	}
 	due := slices.DeleteFunc(slices.Clone(all), func(c *serving.Certificate) bool {
 		return in.Within > 0 && c.DaysLeft != nil && *c.DaysLeft > in.Within
 	})
-	return tool.Paginate(call, due, in.Paging, (*serving.Certificate).Key)
+	var rows []listedCertificate
+	for _, c := range due {
+		rows = append(rows, listedCertificate{c, lead{NoNext: c.Remedy()}})
+	}
+	list.Summary = serving.Conclude(all, len(call.Incomplete()) == 0)
+	list.Page, err = tool.Paginate(call, rows, in.Paging, listedCertificate.Key)
+	list.KeepBrief(call, &list, in.Paging)
+	return list, err
 }

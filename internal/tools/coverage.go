@@ -6,6 +6,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/coverage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -18,8 +19,17 @@ type coverageArgs struct {
 
 type signatureCoverage struct {
 	coverage.Report
-	Next *tool.Next `json:"next,omitempty"`
-	tool.Page[coverage.Site]
+	// lead is that of the worst site.
+	lead
+	// Patch says how to stop an exploit where no signature is known to.
+	Patch string `json:"virtual_patch,omitempty"`
+	tool.Page[coveredSite]
+}
+
+type coveredSite struct {
+	coverage.Site
+	sameAnswer
+	lead
 }
 
 func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out signatureCoverage, err error) {
@@ -36,27 +46,43 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 	if err != nil {
 		return out, err
 	}
-	if len(out.Sites) > 0 {
-		out.Next = towardsEnforcing(call, out.Sites[0])
+	rows := shareRows(call, out.Sites, func(site coverage.Site, same sameAnswer) coveredSite {
+		return coveredSite{site, same, towardsEnforcing(call, site)}
+	})
+	if out.Counts[coverage.Enforced] < len(out.Sites) {
+		out.lead = rows[0].lead
+		out.Patch = howToPatch(call)
 	}
 	scope := logs.Scope{Namespaces: fleet.Namespaces, Window: window}
-	out.Page, err = tool.PaginateIn(call, scope, out.Sites, paging, coverage.Site.ID)
+	out.Page, err = tool.PaginateIn(call, scope, rows, paging, coveredSite.ID)
+	out.Total = len(out.Sites)
+	out.KeepBrief(call, &out, paging)
 	return out, err
 }
 
-// towardsEnforcing returns the next step for a site's worst part.
-func towardsEnforcing(call *tool.Call, site coverage.Site) *tool.Next {
-	lb := map[string]any{"load_balancer": site.ID()}
-	switch worst := site.Parts[0]; worst.Status {
-	case coverage.Enforced:
-		return nil
-	case coverage.Monitoring:
-		return call.Next("assess_blocking_readiness", "whether its firewall can start to block", map[string]any{"namespace": worst.Firewall.Namespace, "name": worst.Firewall.Name})
-	case coverage.Excluded:
-		return call.Next("review_exceptions", "whether its exclusions are still needed", lb)
-	case coverage.None:
-		return call.Next("get_lb_security_posture", "what leaves it unprotected, and the fix", lb)
-	default:
-		return call.Next("get_waf_signatures_version", "what is released, and what it stages", lb)
+// howToPatch is advice and no call, since only the advisory says what an exploit looks like.
+func howToPatch(call *tool.Call) string {
+	const start = "Meanwhile a rule can deny the exploit's path, header or parameter, which only its advisory gives: "
+	if !call.Offers("plan_add_rule") {
+		return start + "a person must add one to a service policy in the XC console."
 	}
+	return start + "call plan_add_rule with those, action deny (or log, to try it) and load_balancer *."
+}
+
+// towardsEnforcing leads on from a site's worst part.
+func towardsEnforcing(call *tool.Call, site coverage.Site) lead {
+	lb := map[string]any{"load_balancer": site.ID()}
+	worst := site.Parts[0]
+	switch {
+	case worst.Status == coverage.Enforced:
+		return lead{}
+	case worst.Status == coverage.Monitoring:
+		firewall := map[string]any{"namespace": worst.Firewall.Namespace, "name": worst.Firewall.Name}
+		return leadTo(call.Next("assess_blocking_readiness", "whether its firewall can start to block", firewall))
+	case worst.Status == coverage.Excluded:
+		return leadTo(call.Next("review_exceptions", "whether its exclusions are still needed", lb))
+	case worst.Status == coverage.None, site.Kind == catalog.CDNLoadBalancer: // XC tells of releases only for an HTTP load balancer
+		return leadTo(call.Next("get_lb_security_posture", "what leaves it unprotected, and the fix", lb))
+	}
+	return leadTo(call.Next("get_waf_signatures_version", "what is released, and what it stages", lb))
 }

@@ -2,10 +2,13 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/activity"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type endpointArgs struct {
@@ -17,7 +20,12 @@ type endpointArgs struct {
 
 type endpointList struct {
 	activity.Endpoints
-	tool.Page[activity.Endpoint]
+	tool.Page[listedEndpoint]
+}
+
+type listedEndpoint struct {
+	activity.Endpoint
+	lead
 }
 
 func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpointList, error) {
@@ -33,6 +41,26 @@ func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpo
 	if err != nil {
 		return endpointList{}, err
 	}
-	page, err := tool.PaginateIn(call, logs.Scope{Window: window}, report.All, in.Paging, activity.Endpoint.Key)
-	return endpointList{report, page}, err
+	list := endpointList{Endpoints: report}
+	var rows []listedEndpoint
+	for _, e := range report.All {
+		rows = append(rows, listedEndpoint{e, closeIfShadow(call, lb.Ref, e)})
+	}
+	list.Page, err = tool.PaginateIn(call, logs.Scope{Window: window}, rows, in.Paging, listedEndpoint.Key)
+	list.KeepBrief(call, &list, in.Paging)
+	return list, err
 }
+
+// closeIfShadow leads to the rule that denies a shadow endpoint. Any other is no finding.
+func closeIfShadow(call *tool.Call, site object.Ref, e activity.Endpoint) lead {
+	if !e.IsShadow() {
+		return lead{}
+	}
+	if !ruleCanName(e.Template()) || !slices.Contains(usualMethods, e.Method) {
+		return lead{NoNext: "No rule can name this method and path as they are, so a person must choose what to deny."}
+	}
+	arguments := map[string]any{"action": edit.Deny, "load_balancer": site.ID(), "method": e.Method, "path": string(e.Template())}
+	return leadOn(call, site, "plan_add_rule", "if it should not be reachable; the impact shows who uses it", arguments)
+}
+
+var usualMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,9 +22,9 @@ type exceptionsArgs struct {
 }
 
 type exceptionsReview struct {
-	Summary string      `json:"summary"`
-	Next    *tool.Next  `json:"next,omitempty"`
-	Window  logs.Window `json:"window"`
+	Summary string `json:"summary"`
+	lead
+	Window logs.Window `json:"window"`
 	tool.Page[reviewedException]
 }
 
@@ -50,25 +51,31 @@ func reviewExceptions(ctx context.Context, call *tool.Call, in exceptionsArgs) (
 	}
 
 	var items []reviewedException
-	for _, e := range exceptions.Group(all) {
-		items = append(items, reviewedException{e, removal(call, in.FleetArgs, e)})
+	rows := exceptions.Group(all)
+	for _, e := range rows {
+		item := reviewedException{Exception: e, Remove: removal(call, in.FleetArgs, e, rows)}
+		if item.Remove == nil && e.ByHand == "" {
+			out.NoNext = "This server does not offer the tools that remove all of these rules, so a person must do it in the XC console."
+		}
+		items = append(items, item)
 	}
 	out.Summary = exceptions.Summarize(all, out.Window, len(call.Incomplete()) == 0)
 	out.Next = firstRemoval(call, in.FleetArgs, items)
 	scope := logs.Scope{Namespaces: fleet.Namespaces, Window: out.Window}
 	out.Page, err = tool.PaginateIn(call, scope, items, paging, reviewedException.Key)
+	out.KeepBrief(call, &out, paging)
 	return out, err
 }
 
 // removal returns the call that plans to remove a row's rules, if one can.
-func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception) *tool.Next {
+func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception, rows []exceptions.Exception) *tool.Next {
 	switch {
 	case e.ByHand != "":
 		return nil
 	case e.Rules > 1 && e.Has(exceptions.Expired):
 		return cleanUp(call, reviewed, "")
 	case e.Rules > 1:
-		return call.Next("plan_remove_rules", "", map[string]any{"load_balancer": strings.Join(e.LoadBalancers, ","), "rules": e.Label + ":" + e.At.Rule})
+		return removalFromSeveral(call, reviewed, e, rows)
 	}
 	namespace, name, _ := strings.Cut(e.LoadBalancers[0], "/")
 	naming := func(argument, rule string) map[string]any {
@@ -85,12 +92,30 @@ func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception) *tool.
 	return anyKind
 }
 
+// removalFromSeveral removes one rule from each of a row's sites. A call can only name a few
+// sites, so for more it repeats the review's selector, if that cannot catch another row's rule.
+func removalFromSeveral(call *tool.Call, reviewed FleetArgs, e exceptions.Exception, rows []exceptions.Exception) *tool.Next {
+	isNamesake := func(other exceptions.Exception) bool {
+		return other.Label == e.Label && other.At.Rule == e.At.Rule && other.Key() != e.Key()
+	}
+	arguments := map[string]any{"load_balancer": strings.Join(e.LoadBalancers, ",")}
+	why := ""
+	switch {
+	case len(e.LoadBalancers) <= maxNamedSites:
+	case !slices.ContainsFunc(rows, isNamesake):
+		arguments = reviewed.arguments()
+	default:
+		arguments["load_balancer"] = strings.Join(e.LoadBalancers[:maxNamedSites], ",")
+		why = fmt.Sprintf("from %d of its %d load balancers; review again for the rest", maxNamedSites, len(e.LoadBalancers))
+	}
+	arguments["rules"] = e.Label + ":" + e.At.Rule
+	return call.Next("plan_remove_rules", why, arguments)
+}
+
 // cleanUp returns the call that removes the expired rules of all the reviewed sites.
 func cleanUp(call *tool.Call, reviewed FleetArgs, why string) *tool.Next {
-	arguments := map[string]any{"expired": true, "load_balancer": string(cmp.Or(reviewed.LoadBalancer, "*"))}
-	if reviewed.Namespace != "" {
-		arguments["namespace"] = reviewed.Namespace
-	}
+	arguments := reviewed.arguments()
+	arguments["expired"] = true
 	return call.Next("plan_remove_rules", why, arguments)
 }
 

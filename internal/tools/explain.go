@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/explain"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
@@ -26,7 +26,9 @@ type requestArgs struct {
 
 type explanation struct {
 	*explain.Explanation
-	Next string `json:"next"`
+	// Next is advice in words, and NextCall the same as a call, where it is one.
+	Next     string     `json:"next"`
+	NextCall *tool.Next `json:"next_call,omitempty"`
 	// basis is that of other_clients and the judgement.
 	basis
 }
@@ -41,62 +43,80 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 		return nil, err
 	}
 	call.SetTarget(x.Request.LoadBalancerRef())
-	out := &explanation{x, nextAfter(call, x), newBasis(call, x.Window, x.Query)}
+	out := &explanation{Explanation: x, basis: newBasis(call, x.Window, x.Query)}
+	out.Next, out.NextCall = nextAfter(ctx, call, x)
 	events := len(x.Events)
 	tool.Shorten(call, out, &x.Events)
 	out.caveat(len(x.Events) < events, "the request raised %d events", events)
 	return out, nil
 }
 
-// nextAfter puts advice into the words of the tools.
-func nextAfter(call *tool.Call, x *explain.Explanation) string {
-	address, _, _ := strings.Cut(cmp.Or(x.Sender, x.Request.IP), "/")
-	investigate := "investigate_client with ip " + address
-	site := call.Target().ID()
+// nextAfter puts advice into words, and into the call that follows it if there is one.
+func nextAfter(ctx context.Context, call *tool.Call, x *explain.Explanation) (advice string, next *tool.Next) {
+	site := call.Target()
+	client := cmp.Or(x.Sender, x.Request.IP)
+	investigate := "investigate_client with ip " + client
+	var investigateCall *tool.Next
+	if client != "" {
+		investigateCall = call.Next("investigate_client", "", map[string]any{"ip": client})
+	}
 	switch x.Advice {
 	case explain.Wait:
-		return "try again in two minutes, when its event may have arrived"
+		return "try again in two minutes, when its event may have arrived", nil
 	case explain.Diagnose:
-		return "diagnose_errors with load_balancer " + site
+		return "diagnose_errors with load_balancer " + site.ID(), call.Next("diagnose_errors", "", forSite(site))
 	case explain.Protect:
-		return "the WAF would not stop this today, even in blocking mode: see today.why, and the security posture of " + site
+		return "the WAF would not stop this today, even in blocking mode: see today.why, and the security posture of " + site.ID(),
+			call.Next("get_lb_security_posture", "", forSite(site))
 	case explain.NotStopped:
-		return "nothing needs unblocking; for this client's other requests, " + investigate
+		return "nothing needs unblocking; for this client's other requests, " + investigate, investigateCall
 	case explain.BlockedNow:
-		return "it passed then, and would be blocked today: if that is wrong, what_changed with load_balancer " + site
+		return "it passed then, and would be blocked today: if that is wrong, what_changed with load_balancer " + site.ID(),
+			call.Next("what_changed", "", forSite(site))
 	case explain.AlreadyPasses:
 		if x.Today.Temporary {
-			return "nothing for now: a temporary rule lets it through, and it is stopped again when that expires"
+			return "nothing for now: a temporary rule lets it through, and it is stopped again when that expires", nil
 		}
-		return "nothing: today's configuration lets it through"
+		return "nothing: today's configuration lets it through", nil
 	case explain.AlreadyBlocked:
-		return "nothing, unless that is wrong: today it is denied before the WAF has a say, see today.why"
+		return "nothing, unless that is wrong: today it is denied before the WAF has a say, see today.why", nil
 	case explain.ReadPolicy:
-		read := fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec", x.Policy.Namespace, x.Policy.Name)
-		if letIn := howToLetIn(call, x.Request.IP, site); letIn != "" && x.Judgement != triage.Attack {
-			return letIn + "; to read the policy, " + read
-		}
-		return read + "; a WAF exclusion would not help"
+		return afterPolicyDenial(ctx, call, x)
 	case explain.NotTheWAF:
-		return investigate + ", which also lists the rules that match; a WAF exclusion would not help"
+		return investigate + ", which also lists the rules that match; a WAF exclusion would not help", cmp.Or(letSenderIn(ctx, call, x), investigateCall)
 	case explain.DoNotExclude:
-		return investigate + "; do not add an exclusion"
+		return investigate + "; do not add an exclusion", investigateCall
 	case explain.Exclude:
-		return "if the person agrees that it is legitimate, " + howToExclude(call)
+		request := map[string]any{"request_id": x.Request.ID, "namespace": site.Namespace}
+		exclude := leadOn(call, site, "plan_add_waf_exclusion_rule", "", request).Next
+		return "if the person agrees that it is legitimate, " + howToExclude(call), cmp.Or(exclude, call.Next("suggest_waf_exclusion_rule", "", request))
 	case explain.Investigate:
-		return investigate + ", before any exclusion"
+		return investigate + ", before any exclusion", investigateCall
 	default:
-		return "nothing: no security feature is known to have acted on it"
+		return "nothing: no security feature is known to have acted on it", nil
 	}
 }
 
-// howToLetIn says how to let a client past the service policies of some sites, if a tool can.
-func howToLetIn(call *tool.Call, ip, sites string) string {
-	if !call.Offers("plan_add_rule") {
-		return ""
+func afterPolicyDenial(ctx context.Context, call *tool.Call, x *explain.Explanation) (advice string, next *tool.Next) {
+	read := fmt.Sprintf("get_object with kind service_policy, namespace %s, name %s and view spec", x.Policy.Namespace, x.Policy.Name)
+	allow := letSenderIn(ctx, call, x)
+	if allow == nil {
+		return read + "; a WAF exclusion would not help", readPolicy(call, x.Policy)
 	}
-	return fmt.Sprintf("if the person wants this client let in, plan_add_rule with action allow, client %s and load_balancer %s, "+
-		"which keeps the WAF on for it; neither a WAF exclusion nor plan_trust_client lifts a service policy", ip, sites)
+	return howToLetIn(allow) + "; to read the policy, " + read, allow
+}
+
+// letSenderIn is [letIn] for a logged request. It is nil for an attacker, and for a client
+// behind a proxy, whom XC's rules cannot tell from the others there.
+func letSenderIn(ctx context.Context, call *tool.Call, x *explain.Explanation) *tool.Next {
+	if x.Role == triage.Attacker || x.Sender != "" {
+		return nil
+	}
+	site, err := call.Site(ctx, call.Target())
+	if err != nil {
+		return nil // the result names the gap
+	}
+	return letIn(call, site, trace.FromRecord(x.Request))
 }
 
 // howToExclude names only a tool that is registered.

@@ -10,9 +10,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/investigate"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type clientArgs struct {
@@ -22,8 +23,11 @@ type clientArgs struct {
 }
 
 type clientReport struct {
+	Summary string `json:"summary"`
 	*investigate.Report
-	Next string `json:"next,omitempty"`
+	// Next is advice in words, and NextCall the same as a call, where it is one.
+	Next     string     `json:"next,omitempty"`
+	NextCall *tool.Next `json:"next_call,omitempty"`
 	basis
 }
 
@@ -41,49 +45,56 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	if err != nil {
 		return nil, err
 	}
-	out := &clientReport{r, cmp.Or(howToStop(call, r), howToAdmit(call, r)), newBasis(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
+	out := &clientReport{Summary: r.Conclusion(), Report: r, basis: newBasis(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
+	out.Next, out.NextCall = howToStop(call, r)
+	if allow := admit(call, r); allow != nil && out.Next == "" {
+		out.Next = howToLetIn(allow)
+		out.NextCall = allow
+	}
 	out.caveat(r.Undecided > 0, "matching_rules leaves out %d that match by header, user, fingerprint, or an AS or country that no record gave", r.Undecided)
 
-	const maxRules = 40
+	const maxRules = 12
 	rules := len(r.Rules)
 	profiles := len(r.Profiles)
 	r.Rules = tool.First(call, r.Rules, maxRules)
-	tool.Shorten(call, out, &r.Profiles)
-	out.caveat(len(r.Rules) < rules || len(r.Profiles) < profiles, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
+	if len(r.Rules) < rules || !call.IsBrief(out) {
+		out.caveat(true, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
+	}
+	for len(r.Profiles) > 1 && !call.IsBrief(out) {
+		r.Profiles = r.Profiles[:len(r.Profiles)*3/4]
+	}
 	return out, nil
 }
 
-// howToAdmit advises a rule for a client that a service policy denies, and that shows no sign of an attack.
-func howToAdmit(call *tool.Call, r *investigate.Report) string {
-	var sites []string
-	for _, rule := range r.Rules {
-		if rule.Live && rule.Does == "deny" && strings.HasPrefix(rule.List, string(catalog.ServicePolicy)) && !slices.Contains(sites, rule.LoadBalancer) {
-			sites = append(sites, rule.LoadBalancer)
-		}
+// admit returns the call that lets in a client that a service policy denies, and that shows no sign of an attack.
+func admit(call *tool.Call, r *investigate.Report) *tool.Next {
+	sites := r.DeniedByPolicy()
+	if len(sites) == 0 || r.Judgement == triage.Attack || r.Role == triage.Attacker || r.BehindProxy {
+		return nil
 	}
-	// A rule for a country matches on every site, whether or not the client goes there.
-	sites = slices.DeleteFunc(sites, func(site string) bool {
-		return !slices.ContainsFunc(r.Profiles, func(p investigate.Profile) bool { return p.Namespace+"/"+p.LoadBalancer == site && p.Blocked > 0 })
-	})
-	if len(sites) == 0 || r.Judgement == triage.Attack {
-		return ""
-	}
-	return howToLetIn(call, r.IP.String(), strings.Join(sites, ","))
+	return allowClient(call, r.IP, sites[:min(len(sites), maxNamedSites)]...)
 }
 
 // howToStop advises a block only of an attacker that can still get through.
-func howToStop(call *tool.Call, r *investigate.Report) string {
-	const maxNamed = 20
+func howToStop(call *tool.Call, r *investigate.Report) (advice string, block *tool.Next) {
 	open := r.StillOpen()
 	switch {
-	case len(open) == 0:
-		return ""
-	case r.Judgement == triage.Attack && r.Role.Ordinary():
-		return "do not block this address: it carries many people's ordinary traffic too"
-	case r.Judgement == triage.Attack && r.BehindProxy:
-		return "block it at the proxy in front of XC: XC's rules on addresses see only the proxy"
-	case r.Judgement != triage.Attack, !call.Offers("plan_block_client"):
-		return ""
+	case len(open) == 0, r.Judgement != triage.Attack && r.Role != triage.Attacker:
+		return "", nil
+	case r.Role.Ordinary():
+		return "do not block this address: it carries many people's ordinary traffic too", nil
+	case r.BehindProxy:
+		return "block it at the proxy in front of XC: XC's rules on addresses see only the proxy", nil
 	}
-	return fmt.Sprintf("it can still get through: plan_block_client with client %s and load_balancer %s", cmp.Or(r.Network, r.IP.String()), strings.Join(open[:min(len(open), maxNamed)], ","))
+	client := cmp.Or(r.Network, r.IP.String())
+	writable := slices.DeleteFunc(open, func(site object.Ref) bool { return site.Protected() })
+	sites := strings.Join(prose.Each(writable, object.Ref.ID), ",")
+	if len(writable) > maxNamedSites {
+		sites = "*"
+	}
+	block = call.Next("plan_block_client", "", map[string]any{"client": client, "load_balancer": sites, "ttl": "24h"})
+	if block == nil || len(writable) == 0 {
+		return "it can still get through, and this server cannot block it there, so a person must do it in the XC console", nil
+	}
+	return fmt.Sprintf("it can still get through: plan_block_client with client %s and load_balancer %s", client, sites), block
 }

@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/tuning"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/risk"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
@@ -43,6 +45,8 @@ type exclusionOrder struct {
 	warnings []string
 	// oldAttack says that the request is judged an attack, and is too old for the plan's replay.
 	oldAttack bool
+	// request is the one that the rules are made for, if any.
+	request *plan.LoggedRequest
 }
 
 func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs) ([]*edit.Draft, error) {
@@ -69,6 +73,7 @@ func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs)
 		return nil, err
 	}
 	exclusions.Drafts[0].Warnings = append(order.warnings, exclusions.Drafts[0].Warnings...)
+	exclusions.Drafts[0].MadeFor = order.request
 	if order.oldAttack {
 		exclusions.Drafts[0].Escalate(risk.FreesAttacks, "The request that it lets through is judged an attack.")
 	}
@@ -118,6 +123,9 @@ func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs,
 	if err != nil {
 		return order, err
 	}
+	// Whoever adds to a plan chooses its rules, and could read a token off which of them match.
+	asked := trace.HideValues(trace.HideTokens(trace.FromEvents(events...)))
+	order.request = &plan.LoggedRequest{ID: event.ID, Site: order.site.Ref, Request: asked}
 	scope := edit.ScopeOf(order.site, event.Asked())
 	if !tuning.Nameable(order.site, event.Asked()) || !order.site.InScope(scope, event.Asked()) {
 		return order, fault.Invalid("the event lacks a method or a path that a rule can name, or its domain is not one that %s serves", order.site.Ref).

@@ -96,12 +96,31 @@ func removable(ctx context.Context, call *tool.Call, in removeArgs, targets []ed
 		all, err = everyClientRule(ctx, call, in.Namespace)
 		return all, "any load balancer's blocked and trusted clients", err
 	}
+	if len(targets) == 0 && hasPattern(in.LoadBalancer) {
+		all, err = rulesOfSitesWithExpired(ctx, call, in)
+		return all, "the load balancers that were selected", err
+	}
 	refs, err := findLoadBalancers(ctx, call, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return nil, "", err
 	}
 	all, err = rulesOfSites(ctx, call, refs, targets)
 	return all, prose.Few(prose.Each(refs, object.Ref.ID)), err
+}
+
+// rulesOfSitesWithExpired is for a clean-up, which may select more sites than a plan holds.
+func rulesOfSitesWithExpired(ctx context.Context, call *tool.Call, in removeArgs) ([]rules.Rule, error) {
+	fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
+	if err != nil {
+		return nil, err
+	}
+	refs, err := tenant.MapWholeFleet(ctx, call.View, fleet, func(site *waap.Site) (object.Ref, bool) {
+		return site.Ref, len(expiredAmong(rules.Of(site, call.Now), call.Now)) > 0
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rulesOfSites(ctx, call, refs, nil)
 }
 
 // rulesOfSites returns the rules of some load balancers that a plan can remove, each once.

@@ -9,24 +9,49 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (posture.Report, error) {
+type sitePosture struct {
+	Summary string `json:"summary"`
+	posture.Report
+	// Findings are those of the report, each with its lead.
+	Findings []postureFinding `json:"findings"`
+}
+
+type postureFinding struct {
+	posture.Finding
+	lead
+}
+
+func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (out sitePosture, err error) {
 	lb, err := call.FindAnyLoadBalancer(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {
-		return posture.Report{}, err
+		return out, err
 	}
 	site, err := call.WholeSite(ctx, lb.Ref)
 	if err != nil {
-		return posture.Report{}, err
+		return out, err
 	}
-	var report posture.Report
 	for _, perCheck := range []int{16, 8, 4, 2, 1} {
-		if report = posture.Assess(site, call.Now, perCheck); call.Fits(report) {
+		report := posture.Assess(site, call.Now, perCheck)
+		out = sitePosture{Summary: report.Conclusion(), Report: report, Findings: []postureFinding{}}
+		for _, f := range report.Findings {
+			out.Findings = append(out.Findings, postureFinding{f, leadFromFinding(call, site.Ref, f)})
+		}
+		if call.Fits(out) {
 			break
 		}
 	}
-	return report, nil
+	return out, nil
+}
+
+func leadFromFinding(call *tool.Call, site object.Ref, f posture.Finding) lead {
+	next, manual := f.Next(site)
+	if next == nil {
+		return lead{NoNext: manual}
+	}
+	return leadOn(call, site, next.Tool, next.Why, next.Arguments)
 }
 
 // FleetArgs say which load balancers a job is about.
@@ -42,35 +67,78 @@ type auditArgs struct {
 }
 
 type namespaceAudit struct {
-	WAF map[posture.Mode]int `json:"waf"`
-	tool.Page[posture.Summary]
+	Summary string               `json:"summary"`
+	WAF     map[posture.Mode]int `json:"waf"`
+	tool.Page[auditedSite]
 	// Findings are on the first page only.
-	Findings []posture.Tally `json:"findings,omitempty"`
+	Findings []auditedFinding `json:"findings,omitempty"`
 }
 
-func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (namespaceAudit, error) {
-	if in.Finding != "" && !slices.ContainsFunc(posture.Checks(), func(c posture.Check) bool { return c.ID == in.Finding }) {
-		return namespaceAudit{}, fault.Invalid("finding %.40q is not the id of a check", in.Finding).Then("call again without it, and take an id from findings")
+type auditedSite struct {
+	posture.Summary
+	sameAnswer
+}
+
+type auditedFinding struct {
+	posture.Tally
+	lead
+}
+
+func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (audit namespaceAudit, err error) {
+	if in.Finding != "" {
+		check, err := posture.FindCheck(in.Finding)
+		if err != nil {
+			return audit, fault.From(err).Then("call again without it, and take an id from findings")
+		}
+		in.Finding = check.ID
 	}
 	all, err := tenant.Paged(call.View, in.Cursor, []any{"audit", in.Namespace, in.LoadBalancer, in.Finding}, func() ([]posture.Summary, error) {
-		fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
-		if err != nil {
-			return nil, err
-		}
-		all, err := tenant.MapFleetWith(ctx, call.View, fleet, tenant.EveryKind, func(site *waap.Site) (posture.Summary, bool) {
-			summary := posture.Summarize(site, call.Now)
-			return summary, in.Finding == "" || summary.Has(in.Finding)
-		})
-		slices.SortFunc(all, posture.WorstFirst)
-		return all, err
+		return summarizeFleet(ctx, call, in)
 	})
 	if err != nil {
-		return namespaceAudit{}, err
+		return audit, err
 	}
-	audit := namespaceAudit{WAF: posture.CountModes(all)}
+
+	audit.Summary = posture.Conclude(all, in.Finding, len(call.Incomplete()) == 0)
+	audit.WAF = posture.CountModes(all)
 	if in.Cursor == "" {
-		audit.Findings = posture.CountFindings(all)
+		for _, tally := range posture.CountFindings(all) {
+			audit.Findings = append(audit.Findings, auditedFinding{tally, leadFromTally(call, in.FleetArgs, tally)})
+		}
 	}
-	audit.Page, err = tool.Paginate(call, all, in.Paging, posture.Summary.ID)
+	rows := shareRows(call, all, func(site posture.Summary, same sameAnswer) auditedSite { return auditedSite{site, same} })
+	audit.Page, err = tool.Paginate(call, rows, in.Paging, auditedSite.ID)
+	audit.Total = len(all)
+	audit.KeepBrief(call, &audit, in.Paging)
 	return audit, err
+}
+
+func summarizeFleet(ctx context.Context, call *tool.Call, in auditArgs) ([]posture.Summary, error) {
+	fleet, err := call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
+	if err != nil {
+		return nil, err
+	}
+	all, err := tenant.MapFleetWith(ctx, call.View, fleet, tenant.EveryKind, func(site *waap.Site) (posture.Summary, bool) {
+		summary := posture.Summarize(site, call.Now)
+		return summary, in.Finding == "" || summary.Has(in.Finding)
+	})
+	slices.SortFunc(all, posture.WorstFirst)
+	return all, err
+}
+
+// leadFromTally leads to the fix of a finding on all the audited sites. If there is no such
+// fix, it leads to the posture of the worst site with the finding.
+func leadFromTally(call *tool.Call, audited FleetArgs, tally posture.Tally) lead {
+	if tally.Manual != "" {
+		return lead{NoNext: tally.Manual}
+	}
+	closerLook := call.Next("get_lb_security_posture", "", map[string]any{"load_balancer": tally.WorstSite})
+	// A plan would refuse a selector that cannot be fully resolved, and a named site that cannot take the fix.
+	onlyNames := audited.LoadBalancer != "" && !hasPattern(audited.LoadBalancer)
+	if tally.Repairable == 0 || call.MissedSites() || (onlyNames && tally.Repairable < tally.LoadBalancers) {
+		return leadTo(closerLook)
+	}
+	arguments := audited.arguments()
+	arguments["finding"] = tally.ID
+	return leadTo(call.Next("plan_fix_finding", "", arguments))
 }

@@ -25,7 +25,7 @@ type spikeArgs struct {
 type trafficSpike struct {
 	spike.Report
 	Measures []spikeMeasure `json:"measures,omitempty"`
-	Next     *tool.Next     `json:"next,omitempty"`
+	lead
 }
 
 type spikeMeasure struct {
@@ -56,6 +56,9 @@ func analyzeSpike(ctx context.Context, call *tool.Call, in spikeArgs) (trafficSp
 		out.Measures = append(out.Measures, spikeMeasure{m, planMeasure(call, lb.Ref, m, "")})
 	}
 	out.Next = nextAfterSpike(call, lb.Ref, report)
+	if out.Next == nil {
+		out.NoNext = "No call on this server would stop it or tell more, so a person must choose a measure in the XC console if one is needed."
+	}
 	for field, sources := range out.Who {
 		out.Who[field] = tool.First(call, sources, maxSpikeSources)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -22,7 +23,9 @@ type traceArgs struct {
 }
 
 type traced struct {
+	Summary string `json:"summary"`
 	trace.Trace
+	lead
 	// LoggedAt is when a logged request was sent. The trace is of today's configuration.
 	LoggedAt time.Time `json:"logged_at,omitzero"`
 	// Agreement is there if XC's own decision on a logged request can be compared.
@@ -54,7 +57,43 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 	if err := trace.CheckListener(site, request); err != nil {
 		return traced{}, err
 	}
-	return traced{Trace: trace.Of(site, trace.AsSeenBy(site, request), call.Now)}, nil
+	return traceThrough(call, in, site, trace.AsSeenBy(site, request)), nil
+}
+
+func traceThrough(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request) traced {
+	t := trace.Of(site, request, call.Now)
+	out := traced{Summary: t.Conclusion(), Trace: t}
+	if in.PlanID == "" { // a lead would be about rules that do not exist yet
+		out.lead = leadFromTrace(call, in, site, request, t)
+	}
+	return out
+}
+
+// leadFromTrace leads on from a request that is denied, or that no WAF would stop.
+func leadFromTrace(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request, t trace.Trace) lead {
+	if t.DecidedBy == nil {
+		if t.WAF == waap.WAFBlocking {
+			return lead{}
+		}
+		return leadTo(call.Next("get_lb_security_posture", "why no WAF would block it, and the fix", forSite(site.Ref)))
+	}
+	var explainIt, readRule *tool.Next
+	if in.RequestID != "" {
+		explainIt = call.Next("explain_request", "whether it is an attack", map[string]any{"request_id": in.RequestID, "namespace": site.Namespace})
+	}
+	if rule := t.DecidedBy.At; rule.Kind == catalog.ServicePolicy && !waap.IsBuiltInPolicy(rule.Name) {
+		readRule = readPolicy(call, rule.Ref)
+	}
+	switch t.DecidedBy.Control {
+	case waap.ServicePolicies:
+		return leadTo(letIn(call, site, request), readRule, call.Next("get_active_service_policies", "", forSite(site.Ref)))
+	case waap.BlockedClients, waap.DDoSRules:
+		return leadTo(call.Next("review_exceptions", "the block, and the call that removes it", forSite(site.Ref)))
+	}
+	if explainIt == nil {
+		return lead{NoNext: "No tool here edits what denies it, so if that is wrong a person must change it in the XC console."}
+	}
+	return leadTo(explainIt)
 }
 
 func siteServing(ctx context.Context, call *tool.Call, in traceArgs, request waap.Request) (*waap.Site, error) {
@@ -86,7 +125,8 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if err != nil {
 		return traced{}, err
 	}
-	out := traced{Trace: trace.Of(site, request, call.Now), LoggedAt: records[0].Time}
+	out := traceThrough(call, in, site, request)
+	out.LoggedAt = records[0].Time
 	if in.PlanID == "" {
 		for _, record := range records {
 			trace.Grade(&out.Agreement, site, record)

@@ -16,6 +16,7 @@ import (
 
 // Endpoints are those of one load balancer, riskiest first.
 type Endpoints struct {
+	Summary      string `json:"summary"`
 	LoadBalancer string `json:"load_balancer"`
 	// Window is that of the counts. It does not choose the endpoints.
 	Window  logs.Window `json:"window"`
@@ -71,7 +72,36 @@ func ListEndpoints(ctx context.Context, reader *xc.Reader, lb xc.Object, categor
 	slices.SortFunc(report.All, func(a, b Endpoint) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Method, b.Method), slices.Compare(a.Domains, b.Domains))
 	})
+	report.Summary = report.conclusion(category)
 	return report, err
+}
+
+// IsShadow reports whether the endpoint gets traffic, and is not in the API definition.
+func (e Endpoint) IsShadow() bool { return slices.Contains(e.Categories, "shadow") }
+
+// Template returns the path with {id} for each segment that XC found to vary.
+func (e Endpoint) Template() logs.Text {
+	segments := strings.Split(string(e.Path), "/")
+	for i, segment := range segments {
+		if segment == "DYN" {
+			segments[i] = "{id}"
+		}
+	}
+	return logs.Text(strings.Join(segments, "/"))
+}
+
+func (r Endpoints) conclusion(category string) string {
+	text := fmt.Sprintf("XC knows %s of %s", prose.Count(len(r.All), strings.TrimSpace(category+" API endpoint")), r.LoadBalancer)
+	shadows := 0
+	for _, e := range r.All {
+		if e.IsShadow() {
+			shadows++
+		}
+	}
+	if shadows > 0 {
+		text += fmt.Sprintf(", %d of them outside its API definition", shadows)
+	}
+	return strings.TrimSpace(text + ". " + r.Note)
 }
 
 // whyIncomplete says why endpoints that exist may not be listed.

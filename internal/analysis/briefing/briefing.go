@@ -69,6 +69,10 @@ type Finding struct {
 	RequestID string `json:"request_id,omitempty"`
 	// About is the load balancer, or only the namespace, or zero.
 	About object.Ref `json:"-"`
+	// SignInPath is where passwords are being guessed. ByManyClients says that each client
+	// tries too few for a rate limit to matter.
+	SignInPath    logs.Text `json:"-"`
+	ByManyClients bool      `json:"-"`
 	// Since is set if the evidence starts before the briefing's window.
 	Since time.Time `json:"-"`
 

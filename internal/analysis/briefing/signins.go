@@ -93,12 +93,15 @@ func (b *briefer) signInAbuse(ctx context.Context, namespace, site string) ([]Fi
 	f := Finding{Severity: posture.High, Kind: LoginAbuse, About: siteRef(namespace, site), Client: clients[0].Value.String(), weight: attempts.Total}
 	f.What = fmt.Sprintf("%s had about %d sign-ins from %s, most at %s.", f.About.ID(), attempts.Total, prose.Count(attempts.Clients, "client"), paths[0].Value)
 
+	f.SignInPath = paths[0].Value
+	f.ByManyClients = attempts.Total < attemptsOfAProgram*attempts.Clients
+
 	failures := countFailures(attempts.Groups["status"])
 	if failures >= minAttempts && 2*failures >= attempts.Total {
 		f.What += fmt.Sprintf(" About %d failed.", failures)
 		return []Finding{f}, nil
 	}
-	if attempts.Total < attemptsOfAProgram*attempts.Clients || !b.retains(logs.AccessLogs.Source) {
+	if f.ByManyClients || !b.retains(logs.AccessLogs.Source) {
 		return nil, nil
 	}
 	before, err := b.view.CountRequests(ctx, b.signIns(namespace, b.before).Where(onSite), logs.Breakdown{})

@@ -65,6 +65,11 @@ type Site struct {
 // ID tells the load balancer from all others, and is how the tools take it.
 func (s Site) ID() string { return object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}.ID() }
 
+// Answer is the same for the load balancers whose coverage is the same, for the same reasons.
+func (s Site) Answer() string {
+	return fmt.Sprint(prose.Each(s.Parts, func(p Part) string { return fmt.Sprintf("%q", []any{p.Status, p.Why, p.Signatures}) }))
+}
+
 // A Part is what holds for some of a site's requests.
 type Part struct {
 	Status Status `json:"status"`

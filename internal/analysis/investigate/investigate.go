@@ -3,7 +3,9 @@
 package investigate
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -12,8 +14,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -236,12 +240,52 @@ func describe(site *waap.Site, found waap.RuleForClient, view *tenant.View) Rule
 }
 
 // StillOpen returns the load balancers on which the client got through, and still would.
-func (r *Report) StillOpen() []string {
-	var open []string
+func (r *Report) StillOpen() []object.Ref {
+	var open []object.Ref
 	for _, p := range r.Profiles {
 		if p.GotThrough > 0 && !p.BlockedNow {
-			open = append(open, p.Namespace+"/"+p.LoadBalancer)
+			open = append(open, p.site())
 		}
 	}
 	return open
+}
+
+// DeniedByPolicy returns the load balancers on which a service policy denies the client, and it
+// has been blocked. A rule for a country matches on every site, whether or not the client goes there.
+func (r *Report) DeniedByPolicy() []object.Ref {
+	var sites []object.Ref
+	for _, p := range r.Profiles {
+		denies := func(rule Rule) bool {
+			byPolicy := strings.HasPrefix(rule.List, string(catalog.ServicePolicy))
+			return byPolicy && rule.Live && rule.Does == "deny" && rule.LoadBalancer == p.site().ID()
+		}
+		if p.Blocked > 0 && slices.ContainsFunc(r.Rules, denies) {
+			sites = append(sites, p.site())
+		}
+	}
+	return sites
+}
+
+func (p Profile) site() object.Ref {
+	return object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: p.Namespace, Name: p.LoadBalancer}
+}
+
+// Conclusion says who the client is, and what became of its requests.
+func (r *Report) Conclusion() string {
+	client := cmp.Or(r.Network, r.IP.String())
+	if len(r.Profiles) == 0 {
+		return fmt.Sprintf("The logs that were read hold no request from %s, which has %s.", client, prose.Count(len(r.Rules), "matching rule"))
+	}
+	blocked := 0
+	gotThrough := 0
+	for _, p := range r.Profiles {
+		blocked += p.Blocked
+		gotThrough += p.GotThrough
+	}
+	atLeast := ""
+	if r.AtLeast {
+		atLeast = "at least "
+	}
+	return fmt.Sprintf("%s has the role %s. On %s, XC blocked %s%d of its requests, and %s%d got through.",
+		client, cmp.Or(r.Role, triage.Unknown), prose.Count(len(r.Profiles), "load balancer"), atLeast, blocked, atLeast, gotThrough)
 }

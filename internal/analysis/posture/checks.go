@@ -27,6 +27,8 @@ type Check struct {
 	find func(*subject) []flaw
 	// repair edits the load balancer to put one flaw right. It may be nil.
 	repair func(*edit.Draft, *subject, flaw)
+	// next is for a check with no repair, and no Manual.
+	next followUp
 }
 
 // The checks that report what could not be read.
@@ -47,28 +49,28 @@ func Checks() []Check { return slices.Clone(checks) }
 
 var checks = []Check{
 	{
-		ID: "waf-none", Severity: Critical, find: noWAF,
+		ID: "waf-none", Severity: Critical, find: noWAF, next: listFirewalls,
 		Finds: "No app firewall is attached, or it is disabled",
 		Fix:   "Attach an enabled app firewall (plan_set_lb_waf).",
 	},
 	{
-		ID: "waf-bypassed", Severity: Critical, find: bypasses,
+		ID: "waf-bypassed", Severity: Critical, find: bypasses, next: reviewRules,
 		Finds: "An exclusion, a trusted client or a service policy rule skips the WAF, or excludes every signature, for every path or client",
 		Fix:   "Remove the rule, or narrow it to the requests that need it.",
 	},
 	{
-		ID: "certificate-expired", Severity: Critical, find: certificatesThatAre(waap.Expired),
+		ID: "certificate-expired", Severity: Critical, find: certificatesThatAre(waap.Expired), Manual: needsKeyOrDNS,
 		Finds: "A certificate has expired",
 		Fix:   "Replace the certificate.",
 	},
 
 	{
-		ID: "waf-monitoring", Severity: High, find: wafMonitors,
+		ID: "waf-monitoring", Severity: High, find: wafMonitors, next: assessReadiness,
 		Finds: "The app firewall does not block",
 		Fix:   "Run assess_blocking_readiness, then switch to blocking (plan_set_waf_mode).",
 	},
 	{
-		ID: wafUnknown, Severity: High, find: unreadableWAF,
+		ID: wafUnknown, Severity: High, find: unreadableWAF, Manual: needsAccess,
 		Finds: "A firewall, or a route or policy that may turn it off, could not be read",
 		Fix:   "Try again, or get read access to it.",
 	},
@@ -78,78 +80,78 @@ var checks = []Check{
 		Fix:   "Let the route inherit the WAF, and exclude only the signatures that misfire.",
 	},
 	{
-		ID: "route-waf-weaker", Severity: High, find: routesWithWeakerWAF,
+		ID: "route-waf-weaker", Severity: High, find: routesWithWeakerWAF, Manual: notEdited,
 		Finds: "A route has a firewall that monitors, or detects less than the load balancer's",
 		Fix:   "Let the route inherit the WAF, or strengthen its firewall.",
 	},
 	{
-		ID: "exclusion-skips-waf", Severity: High, find: skippingExclusions,
+		ID: "exclusion-skips-waf", Severity: High, find: skippingExclusions, next: reviewRules,
 		Finds: "An exclusion turns the whole WAF off for some paths",
 		Fix:   "Exclude only the signatures that misfire.",
 	},
 	{
-		ID: "trusted-client-broad", Severity: High, find: broadlyTrusted,
+		ID: "trusted-client-broad", Severity: High, find: broadlyTrusted, next: reviewRules,
 		Finds: "A trusted client is an AS, a header, or a prefix wider than /16 (IPv6: /32)",
 		Fix:   "Trust only the addresses that you control.",
 	},
 	{
-		ID: "reference-broken", Severity: High, find: brokenReferences,
+		ID: "reference-broken", Severity: High, find: brokenReferences, Manual: notEdited,
 		Finds: "An object that is referred to is missing or disabled",
 		Fix:   "Restore or enable the object, or remove the reference.",
 	},
 	{
-		ID: "service-policy-denies-all", Severity: High, find: policiesDenyingEveryone,
+		ID: "service-policy-denies-all", Severity: High, find: policiesDenyingEveryone, next: listPolicies,
 		Finds: "The service policies deny every request for a domain",
 		Fix:   "If that is not meant, end the list with a policy that allows the rest, such as ves-io-allow-all (plan_attach_service_policy).",
 	},
 	{
-		ID: "tls-none", Severity: High, find: plainHTTP,
+		ID: "tls-none", Severity: High, find: plainHTTP, Manual: needsKeyOrDNS,
 		Finds: "The load balancer serves plain HTTP",
 		Fix:   "Serve HTTPS.",
 	},
 	{
-		ID: "certificate-expiring", Severity: High, find: certificatesThatAre(waap.Expiring),
+		ID: "certificate-expiring", Severity: High, find: certificatesThatAre(waap.Expiring), Manual: needsKeyOrDNS,
 		Finds: "A certificate expires within 30 days, or an automatic one within 14",
 		Fix:   "Renew it; for an automatic one, check the records in get_lb_dns_info.",
 	},
 	{
-		ID: "certificate-not-issued", Severity: High, find: certificatesThatAre(waap.NotIssued),
+		ID: "certificate-not-issued", Severity: High, find: certificatesThatAre(waap.NotIssued), Manual: needsKeyOrDNS,
 		Finds: "An automatic certificate is pending or has failed",
 		Fix:   "Create the records that get_lb_dns_info lists.",
 	},
 
 	{
-		ID: "waf-detection-weakened", Severity: Medium, find: weakenedDetection,
+		ID: "waf-detection-weakened", Severity: Medium, find: weakenedDetection, Manual: notEdited,
 		Finds: "A firewall detects less than XC's defaults",
 		Fix:   "Restore the default detection settings.",
 	},
 	{
-		ID: "exclusion-broad", Severity: Medium, find: broadExclusions,
+		ID: "exclusion-broad", Severity: Medium, find: broadExclusions, next: reviewRules,
 		Finds: "An exclusion goes beyond five signatures on one domain and path",
 		Fix:   "Replace it with rules for specific signatures, domains and paths.",
 	},
 	{
-		ID: "exclusion-shadowed", Severity: Medium, find: shadowedExclusions,
+		ID: "exclusion-shadowed", Severity: Medium, find: shadowedExclusions, next: reviewRules,
 		Finds: "An earlier exclusion matches all the requests of a later one",
 		Fix:   "Merge it into the earlier rule, or move it ahead.",
 	},
 	{
-		ID: "trusted-client-skips-waf", Severity: Medium, find: trustedPastTheWAF,
+		ID: "trusted-client-skips-waf", Severity: Medium, find: trustedPastTheWAF, next: reviewRules,
 		Finds: "A trusted client skips the WAF",
 		Fix:   "Confirm that it is still needed, and give it an expiry.",
 	},
 	{
-		ID: "client-ip-header-trusted", Severity: Medium, find: trustedHeaders,
+		ID: "client-ip-header-trusted", Severity: Medium, find: trustedHeaders, Manual: notEdited,
 		Finds: "The client's address is taken from a header",
 		Fix:   "Turn it off unless only a proxy that sets the header can reach the load balancer.",
 	},
 	{
-		ID: "service-policy-skips-waf", Severity: Medium, find: policiesRelaxingTheWAF,
+		ID: "service-policy-skips-waf", Severity: Medium, find: policiesRelaxingTheWAF, next: reviewRules,
 		Finds: "A service policy rule skips the WAF, or a part of it",
 		Fix:   "Set the rule's waf_action to none.",
 	},
 	{
-		ID: "service-policy-unreachable", Severity: Medium, find: unreachablePolicies,
+		ID: "service-policy-unreachable", Severity: Medium, find: unreachablePolicies, next: listPolicies,
 		Finds: "A service policy follows one that decides every request",
 		Fix:   "Reorder the policies, or let the earlier one go on to the next.",
 	},
@@ -169,13 +171,13 @@ var checks = []Check{
 		Fix:   "Choose block or a challenge as the mitigation.",
 	},
 	{
-		ID: otherUnknown, Severity: Medium, find: notChecked,
+		ID: otherUnknown, Severity: Medium, find: notChecked, Manual: needsAccess,
 		Finds: "A certificate, prefix set or other object could not be read",
 		Fix:   "Try again, or look at it in the XC console.",
 	},
 
 	{
-		ID: "route-waf-replaced", Severity: Low, find: routesWithOtherWAF,
+		ID: "route-waf-replaced", Severity: Low, find: routesWithOtherWAF, Manual: notEdited,
 		Finds: "A route has a firewall of its own",
 		Fix:   "Keep it in step with the load balancer's firewall.",
 	},
@@ -200,7 +202,7 @@ var checks = []Check{
 		Fix:   "Turn on add_hsts.",
 	},
 	{
-		ID: "bot-defense-off", Severity: Low, find: noBotDefense,
+		ID: "bot-defense-off", Severity: Low, find: noBotDefense, Manual: paidAddOn,
 		Finds: "Bot Defense is off",
 		Fix:   "Protect login and checkout with Bot Defense (an add-on).",
 	},
@@ -210,7 +212,7 @@ var checks = []Check{
 		Fix:   "Turn on IP reputation.",
 	},
 	{
-		ID: "rate-limit-off", Severity: Low, find: noRateLimit,
+		ID: "rate-limit-off", Severity: Low, find: noRateLimit, next: tryRateLimit,
 		Finds: "No rate limit is set",
 		Fix:   "Set a rate limit.",
 	},
@@ -230,7 +232,7 @@ var checks = []Check{
 		Fix:   "Block the requests that break the definition.",
 	},
 	{
-		ID: "client-side-defense-off", Severity: Low, find: noClientSideDefense,
+		ID: "client-side-defense-off", Severity: Low, find: noClientSideDefense, Manual: paidAddOn,
 		Finds: "Client-Side Defense is off",
 		Fix:   "Turn it on for pages that take payments or passwords.",
 	},
@@ -241,7 +243,8 @@ var checks = []Check{
 	},
 	{
 		ID: "service-policy-none", Severity: Low, find: noPolicies,
-		Finds: "No service policy is in force",
-		Fix:   "Activate one if some clients should be kept out.",
+		Finds:  "No service policy is in force",
+		Fix:    "Activate one if some clients should be kept out.",
+		Manual: "Only a person can say whom to keep out; plan_add_rule or the XC console then writes the rule.",
 	},
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -62,6 +63,8 @@ type Finding struct {
 	What     string   `json:"what"`
 	Evidence Evidence `json:"evidence"`
 	Fix      string   `json:"fix"`
+	// Obstacle says why the check's repair cannot be made here, and what to do instead.
+	Obstacle string `json:"-"`
 }
 
 // A Report is the posture of one load balancer.
@@ -126,7 +129,7 @@ func whyIdle(site *waap.Site) string {
 }
 
 func (c Check) finding(f flaw) Finding {
-	return Finding{
+	finding := Finding{
 		ID:       c.ID,
 		Severity: c.Severity,
 		Status:   c.status(),
@@ -134,4 +137,31 @@ func (c Check) finding(f flaw) Finding {
 		Evidence: f.at,
 		Fix:      cmp.Or(f.fix, c.Fix),
 	}
+	if stop := f.obstacleToRepair(); c.Repairable() && stop != (obstacle{}) {
+		finding.Obstacle = fmt.Sprintf("No plan can fix it, because %s: %s.", stop.why, stop.wayOut)
+	}
+	return finding
+}
+
+// wafPhrases say what each mode means for a site.
+var wafPhrases = map[Mode]string{
+	None:       "no WAF inspects its requests",
+	Monitoring: "its WAF only monitors",
+	Unknown:    "whether its WAF blocks is unknown",
+	Partial:    "its WAF blocks, but some requests escape it",
+	Blocking:   "its WAF blocks",
+}
+
+// Conclusion says in two sentences what the WAF does and how much was found.
+func (r Report) Conclusion() string {
+	counts := map[Severity]int{}
+	for _, f := range r.Findings {
+		counts[f.Severity]++
+	}
+	for id, omitted := range r.Omitted {
+		check, _ := FindCheck(id) // it is the ID of a check
+		counts[check.Severity] += omitted
+	}
+	id := object.Ref{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}.ID()
+	return fmt.Sprintf("%s: %s. Findings: %s.", id, wafPhrases[r.WAF], cmp.Or(prose.Tallies(counts, Severities), "none"))
 }

@@ -19,3 +19,12 @@ func TestChecksAreDistinctAndGravestFirst(t *testing.T) {
 		t.Error("findings would not come gravest first")
 	}
 }
+
+func TestEveryCheckLeadsSomewhereInOneWay(t *testing.T) {
+	for _, c := range checks {
+		ways := slices.DeleteFunc([]bool{c.Repairable(), c.next != nil, c.Manual != ""}, func(has bool) bool { return !has })
+		if len(ways) != 1 {
+			t.Errorf("%s has %d of a repair, a call and a reason for neither", c.ID, len(ways))
+		}
+	}
+}

@@ -2,9 +2,11 @@ package posture
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -25,8 +27,10 @@ type Summary struct {
 	Low      int      `json:"low_findings"`
 
 	// failed holds, for every finding, the index of its check.
-	failed   []int
-	exposure Exposure
+	failed []int
+	// repairable holds those that a plan can fix.
+	repairable []int
+	exposure   Exposure
 }
 
 // Summarize names the checks that a site fails.
@@ -47,6 +51,9 @@ func Summarize(site *waap.Site, now time.Time) Summary {
 	}
 	for i, f := range r.Findings {
 		s.failed[i] = slices.IndexFunc(checks, func(c Check) bool { return c.ID == f.ID })
+		if checks[s.failed[i]].Repairable() && f.Obstacle == "" {
+			s.repairable = append(s.repairable, s.failed[i])
+		}
 		if f.Severity == Low {
 			s.Low++
 		} else {
@@ -76,6 +83,29 @@ func WorstFirst(a, b Summary) int {
 	)
 }
 
+// Answer is the same for the load balancers of which a Summary says the same.
+func (s Summary) Answer() string { return fmt.Sprint([]any{s.Idle, s.WAF, s.Findings, s.Low}) }
+
+// Conclude sums up an audit whose load balancers are worst first. finding is the one that they
+// were chosen by, if any, and complete says that everything could be read.
+func Conclude(all []Summary, finding string, complete bool) string {
+	text := prose.Count(len(all), "load balancer")
+	if finding != "" {
+		text += " with " + finding
+	}
+	if !complete {
+		text += ", as far as could be read"
+	}
+	if len(all) == 0 {
+		return text + "."
+	}
+	text += ". By what the WAF does: " + prose.Tallies(CountModes(all), Modes()) + "."
+	if worst := all[0]; len(worst.Findings) > 0 {
+		text += fmt.Sprintf(" The worst is %s, with %s.", worst.ID(), prose.Few(worst.Findings))
+	}
+	return text
+}
+
 // CountModes counts the load balancers in each mode, also where there are none.
 func CountModes(all []Summary) map[Mode]int {
 	counts := map[Mode]int{}
@@ -94,21 +124,29 @@ type Tally struct {
 	Severity      Severity `json:"severity"`
 	LoadBalancers int      `json:"load_balancers"`
 	Fix           string   `json:"fix"`
+	// Manual is the check's. Repairable counts the load balancers on which a plan can fix the
+	// finding, and WorstSite is the ID of the first that has it.
+	Manual     string `json:"-"`
+	Repairable int    `json:"-"`
+	WorstSite  string `json:"-"`
 }
 
-// CountFindings tallies the findings that occur, gravest first.
+// CountFindings tallies the findings that occur, gravest first. The load balancers are worst first.
 func CountFindings(all []Summary) []Tally {
-	counts := make([]int, len(checks))
+	tallies := make([]Tally, len(checks))
+	for i, c := range checks {
+		tallies[i] = Tally{ID: c.ID, Severity: c.Severity, Fix: c.Fix, Manual: c.Manual}
+	}
 	for _, s := range all {
 		for _, i := range s.failed {
-			counts[i]++
+			if tallies[i].LoadBalancers == 0 {
+				tallies[i].WorstSite = s.ID()
+			}
+			tallies[i].LoadBalancers++
+		}
+		for _, i := range s.repairable {
+			tallies[i].Repairable++
 		}
 	}
-	var tallies []Tally
-	for i, c := range checks {
-		if counts[i] > 0 {
-			tallies = append(tallies, Tally{c.ID, c.Severity, counts[i], c.Fix})
-		}
-	}
-	return tallies
+	return slices.DeleteFunc(tallies, func(t Tally) bool { return t.LoadBalancers == 0 })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
@@ -174,4 +175,37 @@ func (x *certificateIndex) entryFor(lb object.Ref, served waap.ServedCertificate
 	c.Validity = served.Validity
 	c.Records = served.AwaitedRecords(x.view.Now)
 	return c
+}
+
+// Remedy says what a person must do about a certificate that is not valid, or returns "".
+// This server handles no private key and no DNS zone.
+func (c *Certificate) Remedy() string {
+	switch {
+	case c.Status == waap.Valid:
+		return ""
+	case len(c.Records) > 0:
+		return "A person must create those records at the DNS provider, which this server cannot reach."
+	case c.Status == waap.UnknownExpiry:
+		return "XC's API does not say when it expires, so a person must look in the XC console."
+	case c.Source == waap.Automatic:
+		return "XC issues it itself, so a person must find out in the XC console why it has not."
+	}
+	return "A person must upload a new one in the XC console, because this server handles no private key."
+}
+
+// Conclude sums up some certificates. complete says that everything could be read.
+func Conclude(all []*Certificate, complete bool) string {
+	counts := map[waap.Condition]int{}
+	for _, c := range all {
+		counts[c.Status]++
+	}
+	text := prose.Count(len(all), "certificate")
+	if !complete {
+		text += ", as far as could be read"
+	}
+	if len(all) == 0 {
+		return text + "."
+	}
+	worstFirst := []waap.Condition{waap.Expired, waap.Condition(fault.NotFound), waap.NotIssued, waap.Expiring, waap.UnknownExpiry, waap.Valid}
+	return text + ": " + prose.Tallies(counts, worstFirst) + "."
 }

@@ -96,6 +96,17 @@ func Of(site *waap.Site, r waap.Request, at time.Time) Trace {
 	return t
 }
 
+// Conclusion gives the verdict and its reason.
+func (t Trace) Conclusion() string {
+	switch {
+	case t.DecidedBy != nil:
+		return fmt.Sprintf("%s is blocked on %s: %s.", t.Request, t.LoadBalancer, t.DecidedBy.Why)
+	case t.Verdict == waap.Unknown:
+		return fmt.Sprintf("Whether %s is blocked on %s depends on %s.", t.Request, t.LoadBalancer, prose.Few(t.Needs))
+	}
+	return fmt.Sprintf("No rule of %s denies %s. The WAF's mode for it is %s.", t.LoadBalancer, t.Request, t.WAF)
+}
+
 const (
 	maxRequest = 400
 	maxObjects = 10

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
@@ -38,26 +39,44 @@ func (l *lab) apply(ctx context.Context) ([]row, error) {
 	return rows, nil
 }
 
-// planAndApply makes the side's plan in a new process, and confirms it as a person would.
-func (l *lab) planAndApply(ctx context.Context, s side) (toPlan, toApply series, err error) {
+// A conversation is a session with a new process of the server, and with a person who confirms every plan.
+type conversation struct {
+	*mcp.ClientSession
+	dialogs atomic.Int64
+}
+
+func connect(ctx context.Context, s side) (*conversation, error) {
 	cmd := exec.CommandContext(ctx, s.program) //nolint:gosec // built a moment ago
 	cmd.Env = s.env
+	opened := &conversation{}
 	client := mcp.NewClient(&mcp.Implementation{Name: "bench"}, &mcp.ClientOptions{
 		ElicitationHandler: func(ctx context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			opened.dialogs.Add(1)
 			return servertest.Approve(ctx, req.Params), nil
 		},
 	})
-	session, err := client.Connect(ctx, &mcp.CommandTransport{Command: cmd}, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer func() { _ = session.Close() }()
+	var err error
+	opened.ClientSession, err = client.Connect(ctx, &mcp.CommandTransport{Command: cmd}, nil)
+	return opened, err
+}
 
-	planned, toPlan, err := l.countRequests(ctx, session, s.tool, s.arguments)
+// planAndApply is [lab.change] for the side's call, in a new process.
+func (l *lab) planAndApply(ctx context.Context, s side) (toPlan, toApply series, err error) {
+	opened, err := connect(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
-	_, toApply, err = l.countRequests(ctx, session, "apply_plan", servertest.PlanID(planned))
+	defer func() { _ = opened.Close() }()
+	return l.change(ctx, opened, s.tool, s.arguments)
+}
+
+// change makes a plan and applies it, and counts the requests of each.
+func (l *lab) change(ctx context.Context, s *conversation, tool string, arguments object.Doc) (toPlan, toApply series, err error) {
+	planned, toPlan, err := l.countRequests(ctx, s.ClientSession, tool, arguments)
+	if err != nil {
+		return nil, nil, err
+	}
+	_, toApply, err = l.countRequests(ctx, s.ClientSession, "apply_plan", servertest.PlanID(planned))
 	return toPlan, toApply, err
 }
 

@@ -49,17 +49,22 @@ func (l *lab) limit(ctx context.Context) ([]row, error) {
 	return rows, nil
 }
 
-// underLimit makes one call, and returns how long it took and the requests that it made.
-func (l *lab) underLimit(ctx context.Context, call side, limit sim.APILimit) (time.Duration, []sim.Request, error) {
+// record makes the tenant get, limit and record every request, until stop is called.
+func (l *lab) record(limit sim.APILimit) (stop func()) {
 	l.uncached.Store(true)
 	l.tenant.Set(sim.Options{Latency: 100 * time.Millisecond})
 	l.tenant.SetLimit(limit)
 	l.tenant.ResetRequests()
-	defer func() {
+	return func() {
 		l.uncached.Store(false)
 		l.tenant.Set(sim.Options{NoRecording: true})
 		l.tenant.SetLimit(sim.APILimit{})
-	}()
+	}
+}
+
+// underLimit makes one call, and returns how long it took and the requests that it made.
+func (l *lab) underLimit(ctx context.Context, call side, limit sim.APILimit) (time.Duration, []sim.Request, error) {
+	defer l.record(limit)()
 	taken, err := cold(ctx, call)
 	return time.Duration(taken["wall"] * float64(time.Millisecond)), l.tenant.Requests(), err
 }

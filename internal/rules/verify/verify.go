@@ -33,6 +33,9 @@ func Call(ctx context.Context, view *tenant.View, drafts []plan.Draft, topics []
 	last := drafts[len(drafts)-1]
 	member := firstChangedMember(last)
 	if slices.Contains(topics, catalog.Policies) {
+		if call := loggedTraceCall(ctx, view, drafts); call != nil {
+			return call
+		}
 		if call := traceCall(ctx, view, drafts); call != nil {
 			return call
 		}
@@ -61,6 +64,25 @@ func firstChangedMember(draft plan.Draft) string {
 		}
 	}
 	return ""
+}
+
+// loggedTraceCall traces the request that a draft was made for, if the plan decides it differently.
+func loggedTraceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *plan.Call {
+	i := slices.IndexFunc(drafts, func(d plan.Draft) bool { return d.MadeFor != nil })
+	if i < 0 {
+		return nil
+	}
+	logged := drafts[i].MadeFor
+	before, errBefore := view.Site(ctx, logged.Site)
+	after, errAfter := view.With(plan.Results(drafts)...).Site(ctx, logged.Site)
+	if errBefore != nil || errAfter != nil {
+		return nil
+	}
+	expect := difference(trace.Of(before, logged.Request, view.Now), trace.Of(after, logged.Request, view.Now))
+	if expect == "" {
+		return nil
+	}
+	return &plan.Call{Tool: "trace_request", Arguments: map[string]any{"namespace": logged.Site.Namespace, "request_id": logged.ID}, Expect: expect}
 }
 
 func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *plan.Call {

@@ -1,0 +1,33 @@
+package tool
+
+import (
+	"sort"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
+)
+
+// BriefBytes is the most that the first answer of a job should have, however large the tenant is.
+const BriefBytes = 8_000
+
+// IsBrief reports whether a result is within [BriefBytes], with what [Call.Encode] adds to it.
+// A call for the whole result has no such limit.
+func (c *Call) IsBrief(result any) bool {
+	if c.Whole {
+		return true
+	}
+	// Gaps do not count, or a tenant with many would get next to nothing else.
+	return c.Fits(result) && len(sanitize.JSON([]any{result, envelope{Simulated: true, Notice: notice}}, sanitize.MaxText)) <= BriefBytes
+}
+
+// KeepBrief leaves items of a job's first page for the next page, until the result that holds the
+// page is brief. A later page, or one whose size was asked for, stays as it is.
+func (p *Page[T]) KeepBrief(call *Call, result any, paging Paging) {
+	if paging != (Paging{}) || p.length() <= 1 || call.IsBrief(result) {
+		return
+	}
+	fitting := sort.Search(p.length(), func(last int) bool {
+		p.keep(last + 1)
+		return !call.IsBrief(result)
+	})
+	p.keep(max(1, fitting))
+}
