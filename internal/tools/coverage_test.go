@@ -1,7 +1,6 @@
 package tools_test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -23,7 +22,12 @@ const (
 func covering(signatures string) servertest.Args { return servertest.Args{"signatures": signatures} }
 
 func covered(result gjson.Result, site string) gjson.Result {
-	return result.Get(fmt.Sprintf(`items.#(load_balancer==%q)`, site))
+	for _, item := range unshared(result) {
+		if item.Get("load_balancer").Str == site {
+			return item
+		}
+	}
+	return gjson.Result{}
 }
 
 func TestACVEIsFollowedToEachSite(t *testing.T) {

@@ -178,7 +178,7 @@ func TestTwoHundredSitesGetFewRowsAndOneCall(t *testing.T) {
 		for i := range 199 {
 			members := standing
 			if i%3 == 0 {
-				members += "," + strings.Replace(expiredBlock, `"old"`, fmt.Sprintf(`"old-%d"`, i), 1)
+				members += "," + strings.Replace(expiredBlock, `"old"`, fmt.Sprintf(`"old-%d"`, i%10), 1)
 			}
 			b.putSite(catalog.HTTPLoadBalancer, fmt.Sprint("storefront-", i), members)
 		}

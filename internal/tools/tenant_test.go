@@ -13,6 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // company serves the sample company.
@@ -61,12 +62,28 @@ func everyItem(t *testing.T, s *servertest.Server, tool string, args servertest.
 	var items []gjson.Result
 	for {
 		page := s.OK(tool, args)
-		items = append(items, page.Get("items").Array()...)
+		items = append(items, unshared(page)...)
 		if args["cursor"] = page.Get("next_cursor").Str; args["cursor"] == "" {
 			holds(t, page, "total", fmt.Sprint(len(items)))
 			return items
 		}
 	}
+}
+
+// unshared returns the items of a page, with a row of its own for each site that shares one.
+func unshared(page gjson.Result) (items []gjson.Result) {
+	for _, row := range page.Get("items").Array() {
+		items = append(items, row)
+		for _, other := range row.Get("same_for").Array() {
+			own := row.Value().(object.Doc)
+			namespace, name, _ := strings.Cut(other.Str, "/")
+			own["namespace"] = namespace
+			own["name"] = name
+			own["load_balancer"] = name
+			items = append(items, gjson.ParseBytes(object.Encode(own)))
+		}
+	}
+	return items
 }
 
 // repeated returns a JSON list of n items, in which # stands for the index.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -122,16 +123,21 @@ func (l *lab) rule(ctx context.Context) ([]row, error) {
 // everywhere counts the requests of a block on every site of a tenant that limits them, the
 // refused ones included. It takes as long as the limit makes it.
 func (l *lab) everywhere(ctx context.Context) ([]row, error) {
-	namespaces := l.fillCompany("everywhere")
-	defer l.record(sim.TypicalLimit)()
-	block := l.server(1, "plan_block_client", object.Doc{"load_balancer": "*", "client": sim.AttackerIP, "ttl": "1h"}, "", namespaces...)
-	toPlan, toApply, err := l.planAndApply(ctx, block)
-	if err != nil {
-		return nil, err
+	l.fillWithAttackedSites("everywhere", companySites)
+	var rows []row
+	for _, namespaces := range [][]string{{"everywhere"}, l.fillCompany("everywhere")} {
+		stop := l.record(sim.TypicalLimit)
+		block := l.server(1, "plan_block_client", object.Doc{"load_balancer": "*", "client": sim.AttackerIP, "ttl": "1h"}, "", namespaces...)
+		toPlan, toApply, err := l.planAndApply(ctx, block)
+		stop()
+		if err != nil {
+			return nil, err
+		}
+		measure := fmt.Sprintf("A block on %d sites in %s, 120 requests a minute with a burst of 30, requests to ", companySites, prose.Count(len(namespaces), "namespace"))
+		rows = append(rows,
+			row{measure + "plan", toPlan, toPlan, atMost(companySites+30, "requests")},
+			row{measure + "apply", toApply, toApply, atMost(3*companySites+20, "requests")},
+		)
 	}
-	measure := fmt.Sprintf("A block on %d sites in %d namespaces, 120 requests a minute with a burst of 30, requests to ", companySites, companyNamespaces)
-	return []row{
-		{measure + "plan", toPlan, toPlan, atMost(companySites+30, "requests")},
-		{measure + "apply", toApply, toApply, atMost(3*companySites+20, "requests")},
-	}, nil
+	return rows, nil
 }
