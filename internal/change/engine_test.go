@@ -41,7 +41,7 @@ func newBench(t *testing.T, sites int) *bench {
 	must(t, err)
 	b := &bench{Store: store.NewMemory(), t: t, tenant: fleet(sites), config: c}
 	client := xc.NewClient(c, b.tenant.Transport(), "test")
-	approvals := plan.Approvals{Store: b.Store, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
+	approvals := plan.Approvals{Store: b.Store, Observers: []func(_, after *plan.State){b.checkRecordComesFirst}, Passkeys: passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)}
 	b.Engine, b.caller = change.NewEngine(c, approvals, client.Writer(), audit.New(io.Discard)), change.Caller{XC: client.Reader(c.Token)}
 	return b
 }
@@ -135,4 +135,15 @@ func TestAnObjectThatIsOnlyListedDifferentlyIsNotStale(t *testing.T) {
 	p.Steps[0].ReadDigest = "as it was listed then"
 	must(t, b.apply(p))
 	wantBlocking(t, b.tenant, 1, 0)
+}
+
+// checkRecordComesFirst fails if a server that died now would leave an object of unknown
+// result that its revert record lacks.
+func (b *bench) checkRecordComesFirst(_, state *plan.State) {
+	for _, target := range state.With(plan.ResultSending) {
+		record, err := b.Record(b.t.Context(), state.PlanID)
+		if err != nil || record.Step(target) == nil {
+			b.t.Errorf("%s is being sent, and is not in the record (%v)", target, err)
+		}
+	}
 }

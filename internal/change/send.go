@@ -24,10 +24,8 @@ type request struct {
 // run sends the step, and leaves it in the revert record unless it is known not to have
 // taken. current is a fresh read of its object.
 func (r *request) run(ctx context.Context, current object.Form) (plan.Result, error) {
-	//guard:state-first r.attempt.Sending(ctx, r.index) => error(nil)
-	if err := r.attempt.Sending(ctx, r.index); err != nil {
+	if err := r.attempt.CheckCurrent(ctx); err != nil {
 		// The record is left alone, since it may be another server's attempt that keeps it now.
-		r.attempt.Done(ctx, r.index, plan.ResultNotSent, false)
 		return plan.ResultNotSent, err
 	}
 	earlier := r.record.Steps
@@ -55,6 +53,11 @@ func (r *request) send(ctx context.Context, current object.Form) (plan.Result, e
 	}
 	//guard:revert-remembered r.markReverted(ctx) => error(nil)
 	if err := r.markReverted(ctx); err != nil {
+		return plan.ResultNotSent, err
+	}
+	// After the record, so that an object whose result is unknown can always be reverted.
+	//guard:state-first r.attempt.Sending(ctx, r.index) => error(nil)
+	if err := r.attempt.Sending(ctx, r.index); err != nil {
 		return plan.ResultNotSent, err
 	}
 	// Last, so that it also stops a write that was waiting for a lock or for its turn.

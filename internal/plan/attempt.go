@@ -106,15 +106,21 @@ func (t *Attempt) LockObjects(ctx context.Context) error {
 	}
 }
 
-// Sending stores that the request of step i is about to leave. If it fails, the request
-// must not be sent: another server may have taken the locks, or ended the attempt.
-func (t *Attempt) Sending(ctx context.Context, i int) error {
+// CheckCurrent fails if another server has taken the attempt's locks, or ended it. The
+// attempt must then send nothing, and leave the revert record alone.
+func (t *Attempt) CheckCurrent(ctx context.Context) error {
 	for _, lock := range t.locks {
 		//guard:lock-still-held lock.Renew(ctx); err != nil => lock.Renew(ctx); false
 		if err := lock.Renew(ctx); err != nil {
 			return err
 		}
 	}
+	return t.store(ctx, t.state)
+}
+
+// Sending stores that the request of step i is about to leave. If it fails, the request
+// must not be sent.
+func (t *Attempt) Sending(ctx context.Context, i int) error {
 	t.state.Objects[i].Result = ResultSending
 	return t.store(ctx, t.state)
 }

@@ -165,7 +165,7 @@ func TestAnAttemptThatOthersEndedCannotGoOn(t *testing.T) {
 		t.Error("it went on after it was ended")
 	}
 	l.begin(l.plan)
-	if err := frozen.Sending(t.Context(), 0); err == nil {
+	if err := frozen.CheckCurrent(t.Context()); err == nil {
 		t.Error("it went on beside the next attempt")
 	}
 }
@@ -183,7 +183,7 @@ func (lostLocks) Release()                                              {}
 func TestAnAttemptWithoutItsLocksCannotGoOn(t *testing.T) {
 	l := newLife(t)
 	l.approvals.Store = lostLocks{l.approvals.Store}
-	if err := l.begin(l.plan).Sending(t.Context(), 0); !errors.Is(err, errLockLost) {
+	if err := l.begin(l.plan).CheckCurrent(t.Context()); !errors.Is(err, errLockLost) {
 		t.Errorf("got %v", err)
 	}
 }
