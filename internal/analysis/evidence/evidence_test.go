@@ -223,6 +223,22 @@ func TestACrowdOfMoreKindsThanCanBeSampledIsIncomplete(t *testing.T) {
 	}
 }
 
+func TestEveryRandomEndingGivesTheSameName(t *testing.T) {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, stem := range []string{"OpenIdConnect.nonce.", ".AspNetCore.OpenIdConnect.Nonce.", "oauth_state_"} {
+		for range 300 {
+			name := stem
+			for range 24 {
+				name += string(alphabet[random.IntN(len(alphabet))])
+			}
+			if got := evidence.StableName(name); got != stem+"*" {
+				t.Fatalf("%s is %s", name, got)
+			}
+		}
+	}
+}
+
 func TestTheStableNameOfAnInput(t *testing.T) {
 	for name, want := range map[string]string{
 		"q": "q", "_pk_ref": "_pk_ref", "user-agent": "user-agent", "address2": "address2", "OptanonConsent": "OptanonConsent",

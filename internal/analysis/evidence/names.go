@@ -23,7 +23,7 @@ var (
 	// namePiece is a piece of a name, with the separators before it.
 	namePiece = regexp.MustCompile(`[._\-\[\]:$]*[^._\-\[\]:$]+`)
 	// word is a piece that a programmer wrote, such as "session", "AspNetCore", "SID" or "auth0".
-	word = regexp.MustCompile(`^([a-z]+([A-Z][a-z]+)*|([A-Z][a-z]{2,})+|[A-Z]{2,})(ID|[0-9]{1,2})?$`)
+	word = regexp.MustCompile(`^([a-z]+([A-Z][a-z]+)*|[A-Z][a-z]{2,}([A-Z][a-z]+)*|[A-Z]{2,})(ID|[0-9]{1,2})?$`)
 	// wordAndHash is a word with a hash straight after it, or with classic ASP's eight capitals.
 	wordAndHash = regexp.MustCompile(`^(?:([A-Z]{3,}|[A-Za-z]{2,}[g-z])[0-9a-f]{8,}|([A-Z]{12,})[A-Z]{8})$`)
 	// number is a decimal one, or a hexadecimal one that is too long to be a word.
@@ -64,7 +64,8 @@ func isRandom(text string) bool {
 	if word.MatchString(text) && len(text) < longestWord {
 		return false
 	}
-	return sanitize.Segments(text)[0].Kind != sanitize.Literal
+	isLongJumble := len(text) >= longestWord && !word.MatchString(text) && !strings.ContainsAny(text, "._-[]:$")
+	return isLongJumble || sanitize.Segments(text)[0].Kind != sanitize.Literal
 }
 
 // stableInput is [StableName] for the name in a context such as "cookie (nonce.a81f3c9e)".

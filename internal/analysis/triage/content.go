@@ -25,10 +25,10 @@ var exploitText = regexp.MustCompile(strings.Join([]string{
 	`document\.(cookie|domain)`, `javascript:\s*[a-uw-z]\w*[(\x60]`, `\beval\((atob|base64_decode|string\.from|\$_)`,
 	`<script\s+src=//`, `:expression\(`, `&#x?\d+;?vascript|&colon;`,
 	// Files.
-	`(\.\.;?[/\\]+){3}`, `\.\.\.\.//`, `\.\.;/`, `/etc/(passwd|shadow|hosts)`, `(win|boot)\.ini`, `/proc/self`, `web-inf/web\.xml`,
+	`(\.\.;?[/\\]+){3}`, `\.\.\.\.//`, `\.\.;/`, `/etc/(passwd|shadow)`, `(win|boot)\.ini`, `/proc/self`, `web-inf/web\.xml`,
 	`\b(php|gopher|expect|dict|phar)://`, `file:///(etc|proc|c:/windows)`, `\x00(\.\w+)?$`,
 	// Commands.
-	`(^|[;|\x60\n]|\$\(|&&)\s*(cat\s+/etc|uname\s+-a|nc\s+-|bash\s+-[ic]|chmod\s+(777|\+x)\s+\S+\s*;|cd\s+/tmp\s*[;|&])`,
+	`(^|[;|\x60\n]|\$\(|&&)\s*(nc\s+-e|bash\s+-i|chmod\s+777\s+\S+\s*;|cd\s+/tmp\s*[;|&])`,
 	`^[\w.]{0,15}\s*([;|&\x60]+|\$\()\s*(id|whoami|ls|wget|curl|nslookup|ping|sleep|powershell|sh|echo)\b`, `\$\{ifs\}`,
 	`/bin/(ba)?sh\s+-[ic]`, `\b(passthru|shell_exec|phpinfo)\(`, `\b(system|exec|assert)\(\s*(\$_|['"](id|whoami))`, `<\?php.*\b(md5|die)\(`,
 	`\(\)\s*\{\s*:;`, `allow_url_include|auto_prepend_file`, `invokefunction`, `cmd(\.exe)?\s+/c\b`,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -236,7 +237,7 @@ func (j *Judge) weighSiblings() {
 		return input{record.site, record.Input, r.pattern}
 	}
 	ordinary := map[input]bool{}
-	for _, record := range j.records {
+	for _, record := range slices.Concat(slices.Collect(maps.Values(j.records)), j.wholeFields()) {
 		if record.ordinary && record.Input != "" && !record.inURL() {
 			for _, r := range record.plausible {
 				ordinary[inputOf(record, r)] = true
@@ -249,6 +250,38 @@ func (j *Judge) weighSiblings() {
 			record.weigh(j)
 		}
 	}
+}
+
+// wholeFields judges each field of a form that has several causes as if it had one. Every
+// cause of a field for code may have too few clients, while together they have enough.
+func (j *Judge) wholeFields() []*causeRecord {
+	byField := map[causeKey][]*causeRecord{}
+	for key, record := range j.records {
+		if key.inForm() && key.InputName() != "" {
+			key.Cause = Cause{Input: key.Input}
+			byField[key] = append(byField[key], record)
+		}
+	}
+	var fields []*causeRecord
+	for key, records := range byField {
+		if len(records) == 1 {
+			continue
+		}
+		field := &causeRecord{causeKey: key}
+		listed := map[*request]bool{}
+		for _, record := range records {
+			for _, r := range record.requests {
+				if !listed[r] {
+					listed[r] = true
+					field.requests = append(field.requests, r)
+				}
+			}
+		}
+		slices.SortFunc(field.requests, func(a, b *request) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID)) })
+		field.weigh(j)
+		fields = append(fields, field)
+	}
+	return fields
 }
 
 // requestOf prepares an event that may not be among the judge's own.

@@ -159,6 +159,26 @@ func TestTheJudgementOfARequest(t *testing.T) {
 			},
 			want: triage.Attack, why: "2 different exploits",
 		},
+		"eight users paste code into one field, and each trips another signature": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(8, func(i int, v sim.Visit) visits {
+					pasted := post(v, "/forum/reply", "text", fmt.Sprint("add it to /etc/hosts; cat /etc/motd # ", i), 3)
+					pasted.Signatures[0].ID = fmt.Sprint(200000001 + i)
+					return visits{get(v, "/forum", 200), pasted}
+				})
+			},
+			want: triage.FalsePositive, why: "the same input",
+		},
+		"a service sends webhooks from twenty addresses of one network": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(20, func(i int, v sim.Visit) visits {
+					v.ClientIP = fmt.Sprint("198.18.7.", i+1)
+					v.UserAgent = "Hooks/2.0"
+					return visits{post(v, "/hooks/build", "data", fmt.Sprint(`{"message":"don't merge `, i), 4)}
+				})
+			},
+			want: triage.FalsePositive,
+		},
 		"one customer, once": {
 			play: func(s *shop) sim.Visit { return searchers(s, 1) },
 			want: triage.Unclear, why: "too little evidence",

@@ -8,7 +8,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A causeKey is a cause on one site.
+// A causeKey is a cause on one site. With no detection, it stands for all the causes in one input.
 type causeKey struct {
 	site
 	Cause
@@ -29,7 +29,7 @@ type causeRecord struct {
 	suspects tally
 	// lonely counts those of the crowd who trip it where nobody else does.
 	lonely int
-	// hasOrdinarySibling says that another detection in the same input is a false positive.
+	// hasOrdinarySibling says that the same input has false positives, apart from this cause or with it.
 	hasOrdinarySibling bool
 
 	score score
@@ -159,7 +159,7 @@ func countIf(n *int, holds bool) {
 
 func (c *causeRecord) valueIn(r *request) string {
 	for _, h := range r.hits {
-		if h.Cause == c.Cause {
+		if h.Cause == c.Cause || h.Input == c.Input && c.Detection == "" {
 			return h.value
 		}
 	}
@@ -212,7 +212,8 @@ func (c *causeRecord) isLinkSpam() bool {
 // webhooks does so from many addresses, of which none need have a habit of its own.
 func (c *causeRecord) isRoutine() bool {
 	crowd := c.crowd
-	webhooks := crowd.deliveries >= max(many, 2*crowd.clients) && 2*crowd.deliveries > crowd.requests && crowd.lasts()
+	oneService := crowd.deliveries >= 2*crowd.clients || several*len(crowd.networks) <= crowd.clients
+	webhooks := oneService && crowd.deliveries >= many && 2*crowd.deliveries > crowd.requests && crowd.lasts()
 	return webhooks || crowd.regulars >= several || (crowd.regulars > 0 && 4*crowd.regulars >= crowd.clients)
 }
 

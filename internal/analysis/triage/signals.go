@@ -53,7 +53,7 @@ var causeSignals = []signal[*causeRecord]{
 		return when(c.isRoutine(), 3, "the same clients send it day after day")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.hasOrdinarySibling, 2, "another detection in the same input is a likely false positive")
+		return when(c.hasOrdinarySibling, 2, "the same input has other likely false positives")
 	},
 	func(c *causeRecord) (int, string) {
 		return when(c.crowd.most(c.crowd.accepted), 1, "it goes to pages that the site really has")

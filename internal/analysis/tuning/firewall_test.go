@@ -120,7 +120,7 @@ func TestAnExactExclusionAndBlockingAreStandardRisk(t *testing.T) {
 func TestChangingNamesAndHostsGetAWildcard(t *testing.T) {
 	signingIn := func(i int, v sim.Visit) sim.Visit {
 		v.Domain = word(i) + ".shops.example.com"
-		return withCookie(v, "/callback", fmt.Sprintf("nonce.%08x", uint32(i+1)*2654435761))
+		return withCookie(v, "/callback", fmt.Sprintf("OpenIdConnect.nonce.Zq%08xK7vTw3Lp", uint32(i+1)*2654435761))
 	}
 	for _, tool := range []string{tune, exclude} {
 		t.Run(tool, func(t *testing.T) {
