@@ -115,7 +115,8 @@ type write struct {
 // run checks every object, then sends the steps one by one until one fails. Every step
 // gets an audit line, whether or not it was sent.
 func (w *write) run(ctx context.Context) (failure, auditErr error) {
-	// starting bounds all that comes before a request leaves. Nothing interrupts what follows.
+	// The context starting is for the waits and reads before each request, which a stopping
+	// server ends. The request and its read-back use ctx, which is never cancelled.
 	starting, cancel := w.untilStopped(ctx, w.config.Timeout)
 	defer cancel()
 	checked, failure := w.prepare(starting)
@@ -138,7 +139,7 @@ func (w *write) run(ctx context.Context) (failure, auditErr error) {
 	return failure, auditErr
 }
 
-// prepare locks the plan's objects, and takes the last look at all of them and at the risks.
+// prepare locks the plan's objects, and checks them and the risks for the last time.
 func (w *write) prepare(ctx context.Context) ([]plan.Draft, error) {
 	// The wait outlasts the locks of a server that has died.
 	waiting, cancel := context.WithTimeout(ctx, 2*max(w.config.Timeout, plan.LockLease))

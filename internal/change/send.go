@@ -21,8 +21,8 @@ type request struct {
 	partial bool
 }
 
-// run sends the step, and leaves it in the revert record unless it is known not to have
-// taken. current is a fresh read of its object.
+// run sends the step, and leaves it in the revert record unless it is known to have had
+// no effect. current is a fresh read of its object.
 func (r *request) run(ctx context.Context, current object.Form) (plan.Result, error) {
 	if err := r.attempt.CheckCurrent(ctx); err != nil {
 		// The record is left alone, since it may be another server's attempt that keeps it now.
@@ -89,7 +89,8 @@ func (w *write) saveRecord(ctx context.Context) error {
 	return err
 }
 
-// markReverted tells each record that the step undoes where to look for whether it did.
+// markReverted adds this plan's id to the record of each plan that the step undoes. Whether
+// the undoing took effect is in this plan's own record.
 func (r *request) markReverted(ctx context.Context) error {
 	for _, id := range r.step.Reverts {
 		record, err := r.store.Record(ctx, id)

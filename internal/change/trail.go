@@ -107,7 +107,7 @@ func (e *Engine) recordStep(c Caller, p *plan.Plan, i int, result plan.Result, e
 }
 
 // Unaudited is the failure to audit an apply that ended with applyErr. It says
-// how that ended, or a write that took would look like one that did not.
+// how that ended, or a write that took effect would look like one that did not.
 func Unaudited(auditErr, applyErr error) error {
 	failure := *fault.From(auditErr)
 	if applyErr == nil {

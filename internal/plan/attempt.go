@@ -133,7 +133,8 @@ func (t *Attempt) Done(ctx context.Context, i int, result Result, partial bool) 
 }
 
 // End finishes the attempt, frees its locks, and returns the plan's state. failure is what
-// stopped it, if anything did. After a passing fault with nothing sent, the plan is open again.
+// stopped it, if anything did. If nothing was sent and the failure is a temporary one
+// (see [fault.Passing]), the plan is open again.
 func (t *Attempt) End(ctx context.Context, failure error) *State {
 	t.state.endAttempt(failure)
 	t.approvals.noteReverts(ctx, t.state)

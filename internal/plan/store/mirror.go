@@ -19,8 +19,9 @@ const (
 	handOver = 3 * mirrorPoll
 )
 
-// A mirror keeps a replica's folder and Valkey alike. It pulls what the other replicas put,
-// and pushes the folder's records back when Valkey has lost them.
+// A mirror keeps the same revert records in a replica's folder and in Valkey. It pulls what
+// the other replicas put, and pushes the folder's records back when Valkey has lost them.
+// The feed is Valkey's list of record ids, in the order in which they were last put or deleted.
 type mirror struct {
 	valkey *Valkey
 	files  *folder
