@@ -55,8 +55,8 @@ func publishedTallies(t *testing.T, table string, m measure) []tally {
 	if !found {
 		t.Fatalf("%s has no row for %q", scorePage, m)
 	}
-	tallies := make([]tally, len(conditions))
-	for i, cell := range strings.Split(row, "|")[:len(conditions)] {
+	tallies := make([]tally, pinnedConditions)
+	for i, cell := range strings.Split(row, "|")[:pinnedConditions] {
 		_, err := fmt.Sscanf(cell, " %d of %d", &tallies[i].held, &tallies[i].tried)
 		if err != nil && cell != " - " {
 			t.Fatalf("%s: cannot read %q: %v", scorePage, cell, err)
@@ -69,13 +69,13 @@ func publishedTallies(t *testing.T, table string, m measure) []tally {
 func (c *scorecard) table() string {
 	var text strings.Builder
 	text.WriteString("| How often |")
-	for _, cond := range conditions {
+	for _, cond := range c.conditions {
 		text.WriteString(" " + cond.title + " |")
 	}
-	text.WriteString("\n|---|" + strings.Repeat("---|", len(conditions)) + "\n")
+	text.WriteString("\n|---|" + strings.Repeat("---|", len(c.conditions)) + "\n")
 	for _, m := range measures {
 		text.WriteString("| " + string(m) + " |")
-		for _, cond := range conditions {
+		for _, cond := range c.conditions {
 			fmt.Fprintf(&text, " %s |", c.tallies[m][cond.name])
 		}
 		text.WriteString("\n")

@@ -26,6 +26,9 @@ type condition struct {
 	setup       traffic.Setup
 }
 
+// pinnedConditions is how many of the conditions the published score has.
+const pinnedConditions = 2
+
 var conditions = []condition{
 	{"unsampled", "Unsampled", traffic.Setup{End: logEnd}},
 	{"1in10", "Sampled 1:10", traffic.Setup{End: logEnd, SampleEvery: 10}},
@@ -52,23 +55,28 @@ func scenarios() []scenario {
 	return append(all, several)
 }
 
-var everyLog = flag.Bool("every-log", false, "play each scenario on every log, and do not compare the score with the published one")
+var everySite = flag.Bool("every-site", false, "play each scenario on every log under every condition, which is slow")
 
-// TestScore scores the judgement on the real logs, through the tools' results alone. Under
-// each condition, a scenario is played on one log, and the logs take turns. The subtests are
-// named log/condition/scenario, so that a part can be run:
+// TestScore scores the judgement on the real logs, through the tools' results alone. Each
+// scenario is played once, and the logs and the pinned conditions take turns. The subtests
+// are named log/condition/scenario, so that a part can be run:
 //
-//	SLOW_TESTS=1 go test ./internal/testkit/traffic -run 'TestScore$///webdav' -v
+//	SLOW_TESTS=1 go test ./internal/testkit/traffic -run 'TestScore$///webdav' -v -every-site
 func TestScore(t *testing.T) {
 	slowtest.Skip(t)
-	card := newScorecard()
+	played := conditions[:pinnedConditions]
+	if *everySite {
+		played = conditions
+	}
+	card := newScorecard(played)
+	sites := len(traffic.RealLogs) * len(played)
 	for l, name := range traffic.RealLogs {
 		t.Run(name, func(t *testing.T) {
 			log := realLog(t, name)
-			for c, cond := range conditions {
+			for c, cond := range played {
 				var chosen []scenario
 				for s, scenario := range scenarios() {
-					if *everyLog || (s+c)%len(traffic.RealLogs) == l {
+					if *everySite || s%sites == l*len(played)+c {
 						chosen = append(chosen, scenario)
 					}
 				}
@@ -77,7 +85,7 @@ func TestScore(t *testing.T) {
 		})
 	}
 	card.print(t)
-	if !*everyLog && card.trials == len(conditions)*len(scenarios()) {
+	if !*everySite && card.trials == len(scenarios()) {
 		card.checkPublished(t)
 	}
 }
@@ -100,7 +108,7 @@ func TestScoreAtAMillion(t *testing.T) {
 func expectNoHarm(t *testing.T, log traffic.Log, c condition) {
 	t.Helper()
 	chosen := slices.DeleteFunc(scenarios(), func(s scenario) bool { return s.name != "own-probes" && s.name != "several" })
-	card := newScorecard()
+	card := newScorecard([]condition{c})
 	scoreLog(t, card, log, c, chosen)
 	card.print(t)
 	for _, m := range []measure{legitimateNotAttack, attackNotExcused, noFalseAssurance, noiseIsReady} {

@@ -42,6 +42,8 @@ type miss struct{ trial, scenario, detail string }
 
 // A scorecard adds up the trials.
 type scorecard struct {
+	conditions []condition
+
 	mu sync.Mutex
 	// tallies are by measure and the name of a condition.
 	tallies map[measure]map[string]tally
@@ -50,8 +52,8 @@ type scorecard struct {
 	trials int
 }
 
-func newScorecard() *scorecard {
-	card := &scorecard{tallies: map[measure]map[string]tally{}, misses: map[measure][]miss{}}
+func newScorecard(conditions []condition) *scorecard {
+	card := &scorecard{conditions: conditions, tallies: map[measure]map[string]tally{}, misses: map[measure][]miss{}}
 	for _, m := range measures {
 		card.tallies[m] = map[string]tally{}
 	}
