@@ -60,10 +60,10 @@ linters:
       - path: _test\.go$
         linters: [forbidigo]
         text: use of `os\.Environ`
-      # Tests hold made-up credentials, seeded randomness and files of their own.
+      # Tests hold made-up credentials, small numbers, seeded randomness, and files and servers of their own.
       - path: _test\.go$
         linters: [gosec]
-        text: ^G(101|204|30[1246]|404|70\d)
+        text: ^G(101|115|204|30[1246]|404|602|7\d\d)
       # The deployment tests are told their surroundings, run programs, and share files with containers.
       - path: ^deploy/test/
         linters: [forbidigo, gosec]

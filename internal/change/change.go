@@ -35,7 +35,7 @@ type Engine struct {
 
 // NewEngine returns an Engine that keeps its plans in the store of approvals.
 func NewEngine(c config.Config, approvals plan.Approvals, writer *xc.Writer, log *audit.Log) *Engine {
-	stopping, stop := context.WithCancel(context.Background()) //nolint:gosec // Stop calls it
+	stopping, stop := context.WithCancel(context.Background())
 	return &Engine{config: c, store: approvals.Store, approvals: approvals, writer: writer, audit: log, stopping: stopping, stop: stop}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -13,11 +12,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/mcpserver"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
-
-// gcPercent is the garbage collector's target unless GOGC is set. The MCP library
-// allocates some 400 kB for each call, so Go's default would collect every few calls.
-// Much more would take an audit of 2,000 load balancers past 256 MiB.
-const gcPercent = 250
 
 func (p Process) serveCommand() *cobra.Command {
 	return &cobra.Command{
@@ -37,9 +31,6 @@ func (p Process) serve(ctx context.Context) error {
 }
 
 func (p Process) serveMCP(ctx context.Context, c config.Config, options service.Options) (err error) {
-	if !p.Settings.HasGOGC() {
-		debug.SetGCPercent(gcPercent)
-	}
 	svc, err := service.Open(ctx, c, options)
 	if err != nil {
 		return misuse{err}

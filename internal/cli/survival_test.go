@@ -168,7 +168,7 @@ func fleetSite(i int) string { return fmt.Sprintf("site-%02d", i) }
 
 func deploy(t *testing.T, valkeyURL string) *deployment {
 	d := &deployment{t: t, tenant: sim.New(), killed: make(chan struct{})}
-	d.calling, d.leave = context.WithCancel(t.Context())
+	d.calling, d.leave = context.WithCancel(t.Context()) //nolint:gosec // an ordeal calls it, or the test's end does
 	for i := range fleetSize {
 		d.tenant.Put(catalog.HTTPLoadBalancer, "prod", fleetSite(i), fmt.Sprintf(`{"domains": ["s%d.example.com"]}`, i))
 	}

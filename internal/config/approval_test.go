@@ -35,7 +35,7 @@ func TestASecondApprovalNeedsHTTPAPageAndApprovers(t *testing.T) {
 
 func TestAnAddressIsReadAsABrowserWouldWriteItsOrigin(t *testing.T) {
 	for typed, want := range map[string]string{
-		" HTTPS://Waap.Example.com:443/mcp/ ": "https://waap.example.com", "waap.example.com:8443": "https://waap.example.com:8443", //nolint:gocritic // the spaces are the case
+		" HTTPS://Waap.Example.com:443/mcp/ ": "https://waap.example.com", "waap.example.com:8443": "https://waap.example.com:8443",
 		"http://localhost:8765/approve?plan=x": "http://localhost:8765",
 		"Tools.example.com/Sec/waap/":          "https://tools.example.com/Sec/waap", "tools.example.com/waap/approve?plan=x": "https://tools.example.com/waap",
 		"http://waap.example.com": "", "https://192.0.2.1": "", "https://waap": "", "https://waap.example.com/a b": "", "https://waap.example.com/a/../b": "", "https://a:b@waap.example.com": "",

@@ -65,16 +65,12 @@ type Settings struct {
 
 	// strays are the errors for variables that look like settings, but are not.
 	strays []error
-	gogc   bool
 	// userStateDir comes only from the environment, so settings made in code never reach it.
 	userStateDir string
 }
 
 // OverHTTP reports whether the settings ask for the HTTP transport.
 func (s Settings) OverHTTP() bool { return strings.HasSuffix(keyword(s.Transport), "http") }
-
-// HasGOGC reports whether the operator has tuned Go's garbage collector.
-func (s Settings) HasGOGC() bool { return s.gogc }
 
 // Names returns the name of every setting.
 func Names() []string {
@@ -90,7 +86,7 @@ func Names() []string {
 // FromEnvironment reads the settings. It also unsets every OTEL_* variable,
 // which OpenTelemetry would obey over what it is told.
 func FromEnvironment() Settings {
-	s := Settings{gogc: os.Getenv("GOGC") != "", userStateDir: userStateDir(runtime.GOOS, os.Getenv)}
+	s := Settings{userStateDir: userStateDir(runtime.GOOS, os.Getenv)}
 	s.strays = append(s.strays, envconfig.Process("", &s))
 	for _, entry := range os.Environ() {
 		switch name, value, _ := strings.Cut(entry, "="); {

@@ -172,7 +172,7 @@ func (r checker) references(ctx context.Context, p place) (findings []Finding) {
 		return nil
 	}
 	// What cannot be read has a finding already.
-	outside, _ := tenant.MapFleetWith(ctx, r.View, r.View.Fleet(p.namespace), tenant.EveryKind, func(site *waap.Site) (namespaces []string, _ bool) {
+	outside, _ := tenant.MapFleetWith(ctx, r.View, r.Fleet(p.namespace), tenant.EveryKind, func(site *waap.Site) (namespaces []string, _ bool) {
 		for _, link := range site.Links() {
 			if waap.MayRelaxWAF(link) && !r.XC.Allows(link.To.Namespace) {
 				namespaces = append(namespaces, link.To.Namespace)

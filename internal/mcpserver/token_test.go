@@ -41,7 +41,7 @@ func TestATokenMayComeInEitherHeader(t *testing.T) {
 		for _, header := range tt.headers {
 			req.Header.Add(header[0], header[1])
 		}
-		resp, err := http.DefaultClient.Do(req)
+		resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(req)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -167,6 +167,9 @@ func changedMembers(before, after object.Doc) []string {
 
 // take removes the value at a path, and with it the objects that held nothing else.
 func take(doc object.Doc, path ...string) any {
+	if len(path) == 0 {
+		return nil
+	}
 	member := path[0]
 	if len(path) == 1 {
 		value := doc[member]

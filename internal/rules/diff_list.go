@@ -150,7 +150,7 @@ func withoutTerm(entry any) object.Doc {
 const ExpiryMember = "expiration_timestamp"
 
 // noteRule notes that one rule goes and another comes in its place. Either may be nil.
-func (c *comparison) noteRule(oldRule, newRule *Rule) *Change {
+func (c *comparison) noteRule(oldRule, newRule *Rule) {
 	change := c.noteAbout(oldRule, newRule)
 	switch {
 	case oldRule == nil:
@@ -171,7 +171,6 @@ func (c *comparison) noteRule(oldRule, newRule *Rule) *Change {
 		newRule.Action.added(change, *newRule)
 	}
 	change.settlePhase()
-	return change
 }
 
 // noteRules notes the difference between two sets of rules that have no place in a list.

@@ -29,7 +29,7 @@ func compileExpression(expression string) (*automaton.Automaton, error) {
 	if a, ok := compiled.automata[expression]; ok {
 		return a, nil
 	}
-	if folder := os.Getenv(ExpressionsVariable); folder != "" {
+	if folder := os.Getenv(ExpressionsVariable); folder != "" { //nolint:forbidigo // a switch of the tests, not a setting of the server
 		must(listExpression(folder, expression))
 	}
 	a, err := automaton.Compile(expression)

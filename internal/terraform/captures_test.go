@@ -2,6 +2,7 @@ package terraform_test
 
 import (
 	"bytes"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,7 +36,8 @@ func onTheWire(tree any) any {
 		kept := object.Doc{}
 		for name, member := range tree {
 			_, isText := member.(string)
-			if name != "kind" && !(isText && slices.Contains(enumZeros, member)) {
+			isEnumZero := isText && slices.Contains(enumZeros, member)
+			if name != "kind" && !isEnumZero {
 				kept[name] = onTheWire(member)
 			}
 		}
@@ -64,15 +66,15 @@ func requestsOf(t *testing.T, capture tftest.Capture) map[string]any {
 		}
 		path := strings.TrimPrefix(request.Path, "/api/config/namespaces/")
 		switch {
-		case request.Method == "GET", strings.Contains(path, "healthchecks"):
-		case request.Method == "DELETE":
+		case request.Method == http.MethodGet, strings.Contains(path, "healthchecks"):
+		case request.Method == http.MethodDelete:
 			requests[path] = nil
 		case strings.HasSuffix(path, "active_service_policies"):
 			requests[path] = object.Doc{
 				"metadata": object.Doc{"namespace": body["namespace"]},
 				"spec":     object.Doc{"service_policies": body["service_policies"]},
 			}
-		case request.Method == "POST":
+		case request.Method == http.MethodPost:
 			requests[path+"/"+object.At[string](body, "metadata", "name")] = onTheWire(body)
 		default:
 			requests[path] = onTheWire(body)

@@ -267,10 +267,10 @@ func (c *converter) enum(at position, text string) any {
 	}
 	zero := zeroOfEnum(at.member, at.schema)
 	if zero == "" {
-		c.cannotJudge(at, "%.64q is not one of XC's values.", text)
+		c.cannotJudge(at, "%q is not one of XC's values.", text)
 		return unknown{}
 	}
-	c.warn(at, "%.64q is not one of XC's values, so the provider sends %s instead. It is judged as %[2]s.", text, zero)
+	c.warn(at, "%q is not one of XC's values, so the provider sends %s instead. It is judged as %[2]s.", text, zero)
 	return zero
 }
 

@@ -17,7 +17,7 @@ type Manager struct {
 }
 
 // serviceCredentialDomain ends the address of the user that a service credential acts as.
-const serviceCredentialDomain = "@volterracredentials.io"
+const serviceCredentialDomain = "@volterracredentials.io" //nolint:gosec // a domain, not a credential
 
 // byHand are the values of a managed_by label that name no tool.
 var byHand = []string{"", "manual", "manually", "hand", "console", "ui", "gui", "clickops", "none", "nobody", "false", "no"}

@@ -264,7 +264,7 @@ func TestExclusionsAndTheirRevertsDoExactlyWhatWasAsked(t *testing.T) {
 			t.Parallel()
 			tallies[seed] = map[string]int{}
 			s := &story{
-				bench: newBench(t, ""), Rand: rand.New(rand.NewPCG(uint64(seed), 11)), start: time.Now().UTC().Truncate(time.Second), //nolint:gosec // a seed
+				bench: newBench(t, ""), Rand: rand.New(rand.NewPCG(uint64(seed), 11)), start: time.Now().UTC().Truncate(time.Second),
 				layout: []string{"inline", "policy", "routes", "older", "custom"}[seed%5], held: map[string][]sim.Doc{}, asked: map[string]sim.Doc{}, tally: tallies[seed],
 			}
 			for least, list := range []string{"own", "common", "routed"} {

@@ -281,7 +281,7 @@ func TestNoPlantedSecretComesOut(t *testing.T) {
 	t.Parallel()
 	for seed := range *leakSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			p, tenant := &planter{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, sim.New() //nolint:gosec // a seed
+			p, tenant := &planter{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}, sim.New()
 			p.plantObjects(t, tenant)
 			p.plantRecords(t, tenant)
 

@@ -29,7 +29,7 @@ var conditions = []struct {
 		{"/api/*", func(v sim.Visit) bool { return strings.HasPrefix(v.Path, "/api/") }},
 		{"/api/{id}/a.b", func(v sim.Visit) bool { return v.Path == "/api/7/a.b" }},
 	}},
-	{"method", []condition{{"POST, PUT", func(v sim.Visit) bool { return v.Method != "GET" }}}},
+	{"method", []condition{{"POST, PUT", func(v sim.Visit) bool { return v.Method != http.MethodGet }}}},
 	{"header", []condition{
 		{"X-Debug", func(v sim.Visit) bool { return v.Headers != nil }},
 		{"X-Debug: *on*", func(v sim.Visit) bool { return v.Headers.Get("X-Debug") == "is ON" }},

@@ -58,7 +58,7 @@ func (r *Reader) Keep(question string, value any, bytes int) {
 		k.drop(slices.Index(k.answers, a))
 	})
 	k.answers = append(k.answers, a)
-	k.bytes = k.bytes + bytes
+	k.bytes += bytes
 }
 
 // Kept returns what a Reader with the same token last kept for question, or nil.

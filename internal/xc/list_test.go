@@ -58,7 +58,7 @@ func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc) //nolint:gosec // far below the limit
+	return int64(stats.HeapAlloc)
 }
 
 func TestAListPastTheLimitOnRepliesIsReadInLittleMemory(t *testing.T) {

@@ -2,6 +2,7 @@ package activity_test
 
 import (
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
 	"testing"
@@ -84,7 +85,7 @@ func TestErrorsAreBlamedOnWritesAndNotOnSearches(t *testing.T) {
 	}
 	got.Trace(t.Context(), view, got.Failures)
 	changes := got.Failures[0].Changes
-	if len(changes) != 2 || changes[0].Method != "PUT" || changes[1].Method != "PUT" {
+	if len(changes) != 2 || changes[0].Method != http.MethodPut || changes[1].Method != http.MethodPut {
 		t.Errorf("got %v", changes)
 	}
 }

@@ -99,8 +99,9 @@ func TestFindingsAboutTraffic(t *testing.T) {
 		}, "flood", "calmed down"},
 		"a job that runs every day": {arrange: func(s shop) {
 			s.trade(3*day, 0)
-			for days := range time.Duration(3) {
-				s.send(1500, days*day+10*time.Minute, days*day, bot)
+			for days := range 3 {
+				ago := time.Duration(days) * day
+				s.send(1500, ago+10*time.Minute, ago, bot)
 			}
 		}},
 		"4,000 sign-ins fail": {func(s shop) {
@@ -119,8 +120,9 @@ func TestFindingsAboutTraffic(t *testing.T) {
 		}},
 		"traffic falls to zero": {func(s shop) { s.trade(3*day, 3*time.Hour) }, "traffic_gone", "0 requests since"},
 		"a site that is quiet every night": {arrange: func(s shop) {
-			for days := range time.Duration(4) {
-				s.trade(days*day+16*time.Hour, days*day+6*time.Hour)
+			for days := range 4 {
+				ago := time.Duration(days) * day
+				s.trade(ago+16*time.Hour, ago+6*time.Hour)
 			}
 		}},
 		"a site that was deleted": {arrange: func(s shop) {

@@ -119,7 +119,7 @@ func expiringRules(site *waap.Site, now time.Time) (findings []Finding) {
 		}
 		if len(rule.Wakes) > 0 {
 			f.Severity = posture.Medium
-			f.What = f.What + fmt.Sprintf(" Then the later rule %s takes over its requests, and turns off more of the WAF.", prose.List(rule.Wakes))
+			f.What += fmt.Sprintf(" Then the later rule %s takes over its requests, and turns off more of the WAF.", prose.List(rule.Wakes))
 		}
 		findings = append(findings, f)
 	}

@@ -26,8 +26,6 @@ import (
 const Lookback = 7 * logs.Day
 
 const (
-	// maxFilterBytes is what one filter may take.
-	maxFilterBytes = 1000
 	// maxRequests is what one question may cost in one namespace, however many records match.
 	maxRequests = 24
 	// fewRequests is what a brief look may cost.

@@ -60,7 +60,7 @@ func threat(level string) int {
 }
 
 func (p *Profile) pass(r logs.Request, requests int) {
-	p.GotThrough = p.GotThrough + requests
+	p.GotThrough += requests
 	p.passed = append(p.passed, r)
 	p.reached[activity.Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
 }

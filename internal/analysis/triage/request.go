@@ -101,7 +101,7 @@ func (r *request) exploitText() string {
 	return r.pattern + " " + r.hits[0].value
 }
 
-func (r *request) onlyReads() bool { return r.Method == "GET" || r.Method == "HEAD" }
+func (r *request) onlyReads() bool { return r.Method == "GET" || r.Method == "HEAD" } //nolint:usestdlibvars // analyses may not import net/http
 
 func (r *request) quotesValue() bool {
 	return slices.ContainsFunc(r.hits, func(h hit) bool { return h.value != "" })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -116,9 +117,7 @@ func (t *tuner) exclusions(sites []*waap.Site) []Exclusion {
 		}
 		exclusions, refused := exclusionsFor(site, needs)
 		all = append(all, exclusions...)
-		for cause, err := range refused {
-			t.leftOut[cause] = err
-		}
+		maps.Copy(t.leftOut, refused)
 	}
 	slices.SortStableFunc(all, func(a, b Exclusion) int { return b.requests - a.requests })
 	return all

@@ -248,7 +248,7 @@ func TestNoFormatHoldsTheFindings(t *testing.T) {
 		var m runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&m)
-		return int(m.HeapAlloc) //nolint:gosec // a heap fits
+		return int(m.HeapAlloc)
 	}
 	for _, format := range report.Formats {
 		s, before, most := source(), live(), 0

@@ -76,7 +76,7 @@ func run(ctx context.Context, jar, folder string, count int, random *rand.Rand) 
 		problems = append(problems, q.compare(answers[i]))
 	}
 	all := strings.Join(answers, "")
-	fmt.Printf("%d expressions from the tests and %d random ones: Lucene refused %d, matched %d values and missed %d\n",
+	fmt.Fprintf(os.Stdout, "%d expressions from the tests and %d random ones: Lucene refused %d, matched %d values and missed %d\n",
 		len(sent), len(questions)-len(sent), strings.Count(all, refused), strings.Count(all, "1"), strings.Count(all, "0"))
 	return errors.Join(problems...)
 }

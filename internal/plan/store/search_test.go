@@ -55,7 +55,7 @@ type sent struct {
 
 func TestEveryStoreFindsWhatALookAtEachStepFinds(t *testing.T) {
 	t.Parallel()
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a seeded test
+	random := rand.New(rand.NewPCG(1, 2))
 	url, oldDir := valkeytest.Start(t).URL, t.TempDir()
 	memory, folder, valkey := store.NewMemory(), withDir(t, t.TempDir()), connect(t, at(url))
 	start := time.Now().UTC()

@@ -81,7 +81,7 @@ func (v *Valkey) TryLock(ctx context.Context, names ...string) (plan.Lock, error
 	if !taken {
 		return nil, err
 	}
-	held, stop := context.WithCancel(v.open) //nolint:gosec // Release calls it
+	held, stop := context.WithCancel(v.open)
 	l.stop = stop
 	go l.keep(held)
 	return l, nil

@@ -175,7 +175,7 @@ func (p *parser) number(digits string) int {
 	if err != nil {
 		p.fail("integer expected")
 	}
-	return int(n) //nolint:gosec // it has 31 bits
+	return int(n)
 }
 
 func (p *parser) complement() node {

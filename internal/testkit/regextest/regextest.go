@@ -46,13 +46,14 @@ func goExpression(random *rand.Rand, depth int) string {
 
 func class(random *rand.Rand) string {
 	member := func(r rune) string { return strings.ReplaceAll(regexp.QuoteMeta(string(r)), "-", `\-`) }
-	text := pick(random, "[", "[", "[^")
+	var text strings.Builder
+	text.WriteString(pick(random, "[", "[", "[^"))
 	for range 1 + random.IntN(3) {
 		a := pick(random, characters...)
 		b := pick(random, a, pick(random, characters...))
-		text += member(min(a, b)) + "-" + member(max(a, b))
+		text.WriteString(member(min(a, b)) + "-" + member(max(a, b)))
 	}
-	return text + "]"
+	return text.String() + "]"
 }
 
 // Values returns some that an automaton matches, and some that it nearly matches.

@@ -32,7 +32,7 @@ func (c *scorecard) checkPublished(t *testing.T) {
 	case !found:
 		t.Fatalf("%s has no place for the score", scorePage)
 	case *update:
-		if err := os.WriteFile(scorePage, []byte(before+scoreStart+current+scoreEnd+after), 0o600); err != nil { //nolint:gosec // a constant path
+		if err := os.WriteFile(scorePage, []byte(before+scoreStart+current+scoreEnd+after), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	case published != current:

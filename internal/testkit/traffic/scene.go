@@ -202,7 +202,6 @@ func (r *request) answered(status int) *request {
 }
 
 // hostile labels an attack that is mixed into a legitimate kind.
-func (r *request) hostile() *request {
+func (r *request) hostile() {
 	r.label = Attack
-	return r
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -325,7 +326,7 @@ func dropAnchors(sequence *syntax.Regexp) {
 	case atStart && atEnd:
 		sequence.Sub = items[1:last]
 	case atStart:
-		sequence.Sub = append(items[1:], anything)
+		sequence.Sub = slices.Concat(items[1:], []*syntax.Regexp{anything})
 	case atEnd:
 		sequence.Sub = append([]*syntax.Regexp{anything}, items[:last]...)
 	}

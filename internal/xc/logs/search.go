@@ -139,7 +139,7 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 			if len(b.hits) > 0 {
 				p.End = b.hits[len(b.hits)-1].Time
 			}
-			a.gaps = append(a.gaps, fault.NewGap(p.namespace, s.Name+" from "+p.Window.String(), err))
+			a.gaps = append(a.gaps, fault.NewGap(p.namespace, s.Name+" from "+p.String(), err))
 			break
 		}
 		b.add(reply)
