@@ -59,7 +59,7 @@ func TestALaterAttemptsRecordHasAHigherRevision(t *testing.T) {
 				mend = b.tenant.Inject(sim.Fault{Op: lb.Get(), Status: http.StatusInternalServerError})
 			}
 		}})
-		if err := b.apply(p); !fault.Passing(err) {
+		if err := b.apply(p); !fault.Temporary(err) {
 			t.Fatalf("got %v", err)
 		}
 		mend()

@@ -69,7 +69,7 @@ func (e *Engine) check(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draf
 	//guard:new-risk view, drafts) => view, nil)
 	if err := p.CheckNoNewRisks(e.recheck(ctx, c, view, drafts)); err != nil {
 		// What cannot be read is a risk, and may be readable in a moment.
-		return nil, cmp.Or(ctx.Err(), c.XC.PassingFailure(), err)
+		return nil, cmp.Or(ctx.Err(), c.XC.TemporaryFailure(), err)
 	}
 	return drafts, p.CheckFresh()
 }

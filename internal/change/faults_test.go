@@ -90,7 +90,7 @@ func TestAnObjectWithoutAVersionMakesAPlanHighRisk(t *testing.T) {
 	wantIn(t, planned.Raw, `"risk":"high"`, "no_resource_version", "would be overwritten")
 }
 
-func TestAPassingFaultBeforeTheFirstWriteKeepsTheApproval(t *testing.T) {
+func TestATemporaryFaultBeforeTheFirstWriteKeepsTheApproval(t *testing.T) {
 	t.Parallel()
 	for name, op := range map[string]catalog.Op{"the object": lb.Get(), "what a risk depends on": waf.Get()} {
 		t.Run(name, func(t *testing.T) {
@@ -176,7 +176,7 @@ func TestAnotherServerSaysHowFarAnApplyIs(t *testing.T) {
 }
 
 //proves:later-no confirmation: A no ends a plan whose earlier yes is still usable
-func TestANoAfterAPassingFaultEndsThePlan(t *testing.T) {
+func TestANoAfterATemporaryFaultEndsThePlan(t *testing.T) {
 	t.Parallel()
 	s := serve(t, fleet(1))
 	request := service.Request{Caller: s.Service.Local(), Tool: "apply_plan", Arguments: object.Encode(servertest.PlanID(planBlock(s, upTo(1))))}

@@ -73,7 +73,7 @@ func (r *request) send(ctx context.Context, current object.Form) (plan.Result, e
 	case refused && refusal.RateLimited():
 		r.turnedAway = true
 		return plan.ResultNotSent, err
-	case refused && refusal.Overtaken():
+	case refused && refusal.VersionConflict():
 		return plan.ResultRejected, plan.Stale("%s changed just before the request arrived", r.step.Target).Because(err)
 	case refused && refusal.Final():
 		return plan.ResultRejected, err

@@ -64,7 +64,8 @@ func wholeResult(ctx context.Context, s session, t tool.Tool, args arguments) (r
 		if err != nil || n < 1 || n > maxItems {
 			return nil, fault.Invalid("limit must be from 1 to %d", maxItems).Then("pass next_cursor as cursor for more")
 		}
-		limit, args["limit"] = n, min(n, pageSize)
+		limit = n
+		args["limit"] = min(n, pageSize)
 	}
 	first, err := s.call(ctx, t, args)
 	var whole page
@@ -74,7 +75,8 @@ func wholeResult(ctx context.Context, s session, t tool.Tool, args arguments) (r
 	pageRead := progress.Start(ctx, "reading pages", 0)
 	quiet := progress.Listen(ctx, func(progress.Update) {}) // each call would count from 0 again
 	for whole.NextCursor != "" && len(whole.Items) < limit {
-		args["cursor"], args["limit"] = whole.NextCursor, min(limit-len(whole.Items), pageSize)
+		args["cursor"] = whole.NextCursor
+		args["limit"] = min(limit-len(whole.Items), pageSize)
 		pageRead()
 		next, err := s.nextPage(quiet, t, args)
 		if err != nil {

@@ -63,8 +63,8 @@ type Settings struct {
 	OTLPHeaders       string `envconfig:"F5XC_MCP_OTLP_HEADERS"`
 	LogLevel          string `envconfig:"F5XC_MCP_LOG_LEVEL"`
 
-	// strays are the errors for variables that look like settings, but are not.
-	strays []error
+	// environmentErrors are those met in reading the environment, such as a misspelt setting.
+	environmentErrors []error
 	// userStateDir comes only from the environment, so settings made in code never reach it.
 	userStateDir string
 }
@@ -87,15 +87,15 @@ func Names() []string {
 // which OpenTelemetry would obey over what it is told.
 func FromEnvironment() Settings {
 	s := Settings{userStateDir: userStateDir(runtime.GOOS, os.Getenv)}
-	s.strays = append(s.strays, envconfig.Process("", &s))
+	s.environmentErrors = append(s.environmentErrors, envconfig.Process("", &s))
 	for _, entry := range os.Environ() {
 		switch name, value, _ := strings.Cut(entry, "="); {
 		case strings.HasPrefix(name, "OTEL_"):
-			s.strays = append(s.strays, os.Unsetenv(name))
+			s.environmentErrors = append(s.environmentErrors, os.Unsetenv(name))
 		case name == "MCPGODEBUG" && value != "":
-			s.strays = append(s.strays, errors.New("MCPGODEBUG: it changes how the MCP library behaves; unset it"))
+			s.environmentErrors = append(s.environmentErrors, errors.New("MCPGODEBUG: it changes how the MCP library behaves; unset it"))
 		default:
-			s.strays = append(s.strays, checkStray(name, value))
+			s.environmentErrors = append(s.environmentErrors, checkUnknownVariable(name, value))
 		}
 	}
 	return s

@@ -21,7 +21,7 @@ import (
 // Parse checks the settings and fills in the defaults. Its error has one line
 // for each bad setting, and quotes no value that could be a secret.
 func (s Settings) Parse() (Config, error) {
-	p := &parser{Settings: &s, problems: slices.Clone(s.strays)}
+	p := &parser{Settings: &s, problems: slices.Clone(s.environmentErrors)}
 	const hour, day, unbounded = 3600, 86400, math.MaxInt
 	c := Config{
 		BaseURL:      p.baseURL(),

@@ -102,7 +102,9 @@ The tenant is simulated and nothing is kept, except two passkeys marked "(demo)"
 // apply calls apply_plan until the plan has ended, and says what the assistant is told.
 func (a assistant) apply(ctx context.Context, id string) error {
 	const reason = "Customers say that checkout is blocked. Watch without blocking until we find the rule."
-	for told, tick := "", time.Tick(100*time.Millisecond); ; <-tick {
+	told := ""
+	tick := time.Tick(100 * time.Millisecond)
+	for ; ; <-tick {
 		ring, err := a.service.Passkeys(ctx, as(sim.Token))
 		if err != nil {
 			return err

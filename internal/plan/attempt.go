@@ -134,7 +134,7 @@ func (t *Attempt) Done(ctx context.Context, i int, result Result, partial bool) 
 
 // End finishes the attempt, frees its locks, and returns the plan's state. failure is what
 // stopped it, if anything did. If nothing was sent and the failure is a temporary one
-// (see [fault.Passing]), the plan is open again.
+// (see [fault.Temporary]), the plan is open again.
 func (t *Attempt) End(ctx context.Context, failure error) *State {
 	t.state.endAttempt(failure)
 	t.approvals.noteReverts(ctx, t.state)
@@ -224,7 +224,7 @@ type grant struct {
 // Redeem gives send the next step and its confirmed bytes, provided that current, a fresh
 // read of its object, is as the plan found it. Otherwise all the remaining steps are spent.
 //
-// The step is spent too, unless send reports that XC turned the request away unread.
+// The step is spent too, unless send reports that XC rejected the request unread.
 func (a Approval) Redeem(current object.Form, send func(step Step, body []byte) (turnedAway bool)) error {
 	g := cmp.Or(a.grant, new(grant))
 	g.mu.Lock()

@@ -249,8 +249,8 @@ func (s *State) endAttempt(failure error) {
 		s.enter(PhasePartlyApplied)
 	case s.Problem.Code == fault.PlanStale:
 		s.enter(PhaseStale)
-	//guard:sent-is-spent !sentAny && fault.Passing(failure) => fault.Passing(failure)
-	case !sentAny && fault.Passing(failure):
+	//guard:sent-is-spent !sentAny && fault.Temporary(failure) => fault.Temporary(failure)
+	case !sentAny && fault.Temporary(failure):
 		s.enter(PhaseApproved)
 	default:
 		s.enter(PhaseFailed)

@@ -23,7 +23,7 @@ func compareDomains(c *comparison) {
 	for _, domain := range without(before, after) {
 		change := c.note(Stricter)
 		change.say(clause{verb: "Removes the domain", what: diff.Quote(domain), link: "from", term: permanently})
-		if waap.Fit(after, waap.Hostname(domain)) == 0 { // no wildcard takes its place
+		if waap.DomainFit(after, waap.Hostname(domain)) == 0 { // no wildcard takes its place
 			change.risk(MayStopClients, "The load balancer will no longer serve %s.", diff.Quote(domain))
 		}
 	}
@@ -53,7 +53,7 @@ func checkRulesCover(domain string, present []string) func(context.Context, Tena
 		if len(m.Domains)+len(m.otherDomains) == 0 || !m.MayServe(present) {
 			return false
 		}
-		return waap.Fit(m.Domains, waap.Hostname(domain)) == 0
+		return waap.DomainFit(m.Domains, waap.Hostname(domain)) == 0
 	}
 	return func(ctx context.Context, t Tenant, change *Change) {
 		site, err := t.After.Site(ctx, change.Object)

@@ -142,7 +142,7 @@ func (e Exclude) added(c *Change, rule Rule) {
 		c.risk(BroadExclusion, "Exclusion %q %s.", rule.Name(), breadth)
 	}
 	c.widen = widenByExclusions(c)
-	if joint.Is(e.Exclusion) && joint.Faithful(e.Exclusion, exclusionsIn(c.entries.after)) {
+	if joint.Is(e.Exclusion) && joint.MatchesParts(e.Exclusion, exclusionsIn(c.entries.after)) {
 		sayJointsFollow(c)
 		return
 	}
@@ -154,7 +154,7 @@ func (e Exclude) added(c *Change, rule Rule) {
 func (e Exclude) removed(c *Change, rule Rule) {
 	c.widen = widenByExclusions(c)
 	before := exclusionsIn(c.entries.before)
-	if joint.Is(e.Exclusion) && joint.Faithful(e.Exclusion, before) {
+	if joint.Is(e.Exclusion) && joint.MatchesParts(e.Exclusion, before) {
 		sayJointsFollow(c)
 		return
 	}

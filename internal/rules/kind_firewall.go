@@ -78,7 +78,7 @@ func compareFirewallSettings(c *comparison) {
 	if !ok || c.creates {
 		return
 	}
-	unweighed := waap.Unweighed(pick(c.before, "detection_settings"), pick(c.after, "detection_settings"))
+	incomparable := waap.IncomparableSettings(pick(c.before, "detection_settings"), pick(c.after, "detection_settings"))
 	c.explained(c.kind.members...)
 
 	describe := func(w waap.Weakness) string { return diff.ASCII(w.What) }
@@ -94,7 +94,7 @@ func compareFirewallSettings(c *comparison) {
 	if len(gained) > 0 {
 		c.note(Stricter).say(clause{verb: "Makes", rest: " detect more", term: permanently + "; until now: " + prose.List(gained)})
 	}
-	for _, setting := range unweighed {
+	for _, setting := range incomparable {
 		c.unclaimed("spec.detection_settings." + diff.ASCII(setting))
 	}
 	if after.MayMaskLessThan(before) {
@@ -102,7 +102,7 @@ func compareFirewallSettings(c *comparison) {
 		change.say(clause{verb: "Changes which values", rest: " masks in its logs", term: permanently})
 		change.risk(MasksLess, "The firewall may log sensitive values that it masks today.")
 	}
-	if len(c.changesOfKind())+len(unweighed) == 0 {
+	if len(c.changesOfKind())+len(incomparable) == 0 {
 		c.note(Stricter).say(clause{verb: "Changes", what: "settings", link: "of", term: ", and it detects no less"})
 	}
 	for _, change := range c.changesOfKind() {
@@ -188,10 +188,10 @@ func checkReplacement(former, next object.Ref) func(context.Context, Tenant, *Ch
 		weaknesses := prose.Each(attached.WeakerThan(replaced.Firewall), func(w waap.Weakness) string {
 			return fmt.Sprintf("detects less than %s: %s", former.ID(), w.What)
 		})
-		unweighed := prose.Each(waap.Unweighed(attached.spec, replaced.spec), func(setting string) string {
+		incomparable := prose.Each(waap.IncomparableSettings(attached.spec, replaced.spec), func(setting string) string {
 			return fmt.Sprintf("differs from %s in %q, and may detect less", former.ID(), setting)
 		})
-		for _, how := range slices.Concat(weaknesses, unweighed) {
+		for _, how := range slices.Concat(weaknesses, incomparable) {
 			c.risk(WeakerFirewall, "Firewall %s %s.", next.ID(), how)
 		}
 		if attached.MayMaskLessThan(replaced.Firewall) {

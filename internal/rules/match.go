@@ -197,7 +197,7 @@ func (m Match) MayServe(domains []string) bool {
 	}
 	for _, own := range m.Domains {
 		for _, served := range domains {
-			if waap.Fit([]string{served}, waap.Hostname(own)) > 0 || waap.Fit([]string{own}, waap.Hostname(served)) > 0 {
+			if waap.DomainFit([]string{served}, waap.Hostname(own)) > 0 || waap.DomainFit([]string{own}, waap.Hostname(served)) > 0 {
 				return true
 			}
 		}

@@ -54,7 +54,7 @@ func (s *Service) applyPlan(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A no counts even after a yes in another dialog, which a passing fault may have left standing.
+	// A no counts even after a yes in another dialog, which a temporary fault may have left standing.
 	answer := c.Confirmation.Answer
 	//guard:later-no answer.Action != "accept" => false
 	saysNo := answer != nil && p.Asked(*answer) && answer.Action != "accept"

@@ -35,7 +35,7 @@ func (s *Service) Start() error {
 	}
 	s.closers = append(s.closers, func() error {
 		watching.Wait()
-		s.note(audit.Line{Event: audit.ServerStopped})
+		s.auditOrLog(audit.Line{Event: audit.ServerStopped})
 		return nil
 	})
 	return nil
@@ -57,7 +57,7 @@ func (s *Service) watchSwitch() {
 		now := s.changes.SwitchedOff()
 		if now != engaged {
 			engaged = now
-			s.note(audit.Line{Event: audit.KillSwitch, Engaged: &now})
+			s.auditOrLog(audit.Line{Event: audit.KillSwitch, Engaged: &now})
 		}
 	}
 	for {

@@ -82,7 +82,7 @@ func Open(ctx context.Context, c config.Config, options Options) (*Service, erro
 		log:      slog.New(slog.NewTextHandler(options.Stderr, &slog.HandlerOptions{Level: c.LogLevel})),
 		refusals: newRefusals(), calls: newDrain(),
 	}
-	s.overQuota = newOverQuota(s.note)
+	s.overQuota = newOverQuota(s.auditOrLog)
 	s.openMetrics()
 	s.openClient()
 	if err := errors.Join(s.openAudit(), s.openState(), s.openTracer(ctx)); err != nil {

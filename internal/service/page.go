@@ -174,5 +174,5 @@ func (s *Service) logPageFailure(failure *fault.Error) {
 // pageLine starts the audit line of something that a user did at the page.
 func pageLine(from Caller, a passkey.Account) audit.Line {
 	from.user = identity.User{Email: a.Email, UUID: a.UUID, Name: a.Label}
-	return from.sign(audit.Line{RequestID: strings.ToLower(rand.Text())})
+	return from.identifyIn(audit.Line{RequestID: strings.ToLower(rand.Text())})
 }

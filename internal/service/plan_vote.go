@@ -75,7 +75,7 @@ func (s *Service) BeginApproval(ctx context.Context, b Browser, form ApprovalFor
 // next call.
 func (s *Service) Approve(ctx context.Context, b Browser, id string, answer []byte) error {
 	return pageAction(ctx, s, b.From, func(ctx context.Context) error {
-		request, account, err := s.openRequest(ctx, b, id, CheckSeldom)
+		request, account, err := s.openRequest(ctx, b, id, CheckPeriodically)
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (s *Service) Approve(ctx context.Context, b Browser, id string, answer []by
 // RefusePlan ends a plan, with a reason for the assistant.
 func (s *Service) RefusePlan(ctx context.Context, b Browser, id, reason string) error {
 	return pageAction(ctx, s, b.From, func(ctx context.Context) error {
-		request, account, err := s.openRequest(ctx, b, id, CheckSeldom)
+		request, account, err := s.openRequest(ctx, b, id, CheckPeriodically)
 		if err != nil {
 			return err
 		}

@@ -16,18 +16,18 @@ import (
 // requester's token can find that out, and a browser brings none. So the replica that took
 // the requester's call keeps their token in memory until the plan's deadline at most,
 // and reads with it when someone looks at the plan. Another replica asks it to,
-// through a note. Each such check is audited, and a token that XC refuses is dropped.
+// through a note in the store that they share. Each such check is audited, and a token that XC refuses is dropped.
 
 // How old the last comparison with XC may be.
 const (
 	// CheckNow is for a page that is being opened, and for an approval.
 	CheckNow time.Duration = 0
-	// CheckSeldom is for a page that stays open. Each check spends some of the tenant's allowance.
-	CheckSeldom = 20 * time.Second
+	// CheckPeriodically is for a page that stays open. Each check spends some of the tenant's allowance.
+	CheckPeriodically = 20 * time.Second
 )
 
-// checkPatience is how long a page waits for a check. The plan is checked again before it is sent.
-const checkPatience = 5 * time.Second
+// checkTimeout is how long a page waits for a check. The plan is checked again before it is sent.
+const checkTimeout = 5 * time.Second
 
 // watchedPlans has a note for each plan that someone is looking at on another replica.
 const watchedPlans notes.Kind[bool] = "watched-plan"
@@ -40,7 +40,7 @@ type requester struct {
 	lastCheck time.Time
 }
 
-// requesters holds them by the id of their plan.
+// requesters holds each requester by the id of their plan.
 type requesters struct{ byPlan sync.Map }
 
 func (r *requesters) keep(p *plan.Plan, c Caller) {
@@ -61,41 +61,41 @@ func (r *requesters) forgetEnded(_, after *plan.State) {
 // of returns nil if this replica does not have the plan's requester.
 func (r *requesters) of(planID string) *requester {
 	found, _ := r.byPlan.Load(planID)
-	kept, _ := found.(*requester)
-	return kept
+	held, _ := found.(*requester)
+	return held
 }
 
 // recheck compares an open plan with XC, unless that was done within maxAge, and reports
 // whether that has ended the plan as stale.
 func (s *Service) recheck(ctx context.Context, p *plan.Plan, maxAge time.Duration) (stale bool) {
-	kept := s.requesters.of(p.ID)
-	if kept == nil {
-		const asking = 3 * replicaPoll
-		_ = watchedPlans.Put(ctx, s.notes, p.ID, true, time.Now().Add(asking)) // the page soon asks again
+	held := s.requesters.of(p.ID)
+	if held == nil {
+		const noteLifetime = 3 * replicaPoll
+		_ = watchedPlans.Put(ctx, s.notes, p.ID, true, time.Now().Add(noteLifetime)) // the page soon asks again
 		return false
 	}
-	if !kept.checking.TryLock() {
+	if !held.checking.TryLock() {
 		return false // the page will show what that check finds
 	}
-	defer kept.checking.Unlock()
-	if time.Since(kept.lastCheck) < maxAge {
+	defer held.checking.Unlock()
+	if time.Since(held.lastCheck) < maxAge {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	author := change.Caller{User: kept.caller.user, XC: s.xc.Reader(kept.caller.token)}
+	author := change.Caller{User: held.caller.user, XC: s.xc.Reader(held.caller.token)}
 	err := s.changes.EndIfStale(ctx, author, p)
-	kept.lastCheck = time.Now()
-	s.note(checkLine(kept.caller, p, err))
+	held.lastCheck = time.Now()
+	s.auditOrLog(checkLine(held.caller, p, err))
 	if fault.Is(err, fault.Unauthenticated) {
-		s.requesters.byPlan.CompareAndDelete(p.ID, kept)
+		s.requesters.byPlan.CompareAndDelete(p.ID, held)
 	}
 	return fault.Is(err, fault.PlanStale)
 }
 
 // checkLine is the audit line of a check that read with the requester's token, and ended with err.
 func checkLine(requester Caller, p *plan.Plan, err error) audit.Line {
-	line := requester.sign(audit.Line{Event: audit.PlanChecked, PlanID: p.ID, Status: "ok"})
+	line := requester.identifyIn(audit.Line{Event: audit.PlanChecked, PlanID: p.ID, Status: "ok"})
 	line.ClientAddress = "" // no request came from the requester
 	if err != nil {
 		line.Status = "error"
@@ -112,7 +112,7 @@ func (s *Service) recheckForReplicas(ctx context.Context) {
 			continue
 		}
 		if p, _ := s.store.Plan(ctx, id); p != nil {
-			s.recheck(ctx, p, CheckSeldom)
+			s.recheck(ctx, p, CheckPeriodically)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 // Refusals are audited at this rate at most, so that a flood cannot fill the disk.
 const refusalsPerSecond, refusalBurst = 1, 20
 
-// A Refusal is a request that a front end turned away before it became a call.
+// A Refusal is a request that a front end rejected before it became a call.
 type Refusal struct {
 	Caller     Caller
 	Err        error
@@ -27,7 +27,7 @@ type Refusal struct {
 func (s *Service) Refuse(r Refusal) *Failure {
 	f := newFailure(r.Err)
 	s.metrics.Refusal(f.fault.Code)
-	line := r.Caller.sign(audit.Line{
+	line := r.Caller.identifyIn(audit.Line{
 		Event: audit.AuthRefused, Status: "error", ErrorCode: f.fault.Code,
 		HTTPStatus: r.HTTPStatus, Refusal: cmp.Or(r.Reason, identity.Reason(r.Err)),
 	})
@@ -36,7 +36,7 @@ func (s *Service) Refuse(r Refusal) *Failure {
 		lines = s.refusals.anonymous
 	}
 	if line, ok := lines.pass(line); ok {
-		s.note(line)
+		s.auditOrLog(line)
 	}
 	return f
 }
@@ -45,13 +45,13 @@ func (s *Service) Refuse(r Refusal) *Failure {
 func (s *Service) flushRefusals() {
 	for _, lines := range []*throttle{s.refusals.named, s.refusals.anonymous} {
 		if line, ok := lines.flush(); ok {
-			s.note(line)
+			s.auditOrLog(line)
 		}
 	}
 }
 
-// note writes an audit line whose failure cannot be reported to a caller, and so is logged.
-func (s *Service) note(line audit.Line) {
+// auditOrLog writes an audit line whose failure cannot be reported to a caller, and so is logged.
+func (s *Service) auditOrLog(line audit.Line) {
 	if err := s.audit.Write(line); err != nil {
 		s.log.Error("an event could not be audited", "event", line.Event, "cause", fault.From(err).Cause)
 	}

@@ -17,7 +17,7 @@ import (
 // Control is one of the stages that can deny a request before the firewall sees it.
 type Control string
 
-// The controls, in the order in which this tenant consults them. XC publishes none.
+// The controls, in the order in which this tenant consults them. XC does not publish its order.
 const (
 	DDoSRules       Control = "ddos-mitigation"
 	BlockedClients  Control = "blocked-clients"
@@ -77,7 +77,14 @@ type Assumptions struct {
 func EveryAssumption() []Assumptions {
 	all := make([]Assumptions, 1<<6)
 	for i := range all {
-		all[i] = Assumptions{i&1 != 0, i&2 != 0, i&4 != 0, i&8 != 0, i&16 != 0, i&32 != 0}
+		all[i] = Assumptions{
+			AnchoredRegex:        i&1 != 0,
+			DeadExclusionsMatch:  i&2 != 0,
+			OlderExclusionsFirst: i&4 != 0,
+			NextPolicyForgets:    i&8 != 0,
+			DDoSSourcesAllMatch:  i&16 != 0,
+			BareTrustSkipsWAF:    i&32 != 0,
+		}
 	}
 	return all
 }
@@ -104,7 +111,7 @@ type exchange struct {
 	client  netip.Addr
 	host    string // in lower case, without a port
 	encoded string // the normalised path
-	decoded string
+	decoded string // the same, with its percent escapes decoded
 
 	skips    map[string]bool // the stages switched off so far, named as in SKIP_PROCESSING_WAF
 	excluded []Doc           // the app_firewall_detection_control of each rule that applies
@@ -174,7 +181,8 @@ func (x *exchange) decide() Decision {
 	d := Decision{LoadBalancer: x.lb.name, Limit: x.limit(), Challenged: x.challenged()}
 	x.trust()
 	d.Policy, d.Trials = x.servicePolicies()
-	for _, hit := range []Hit{x.ddosRules(), x.blockedClients(), x.ipReputation(), x.threatMesh(), d.Policy, x.apiProtection(), x.apiValidation(), x.maliciousUser()} {
+	hits := []Hit{x.ddosRules(), x.blockedClients(), x.ipReputation(), x.threatMesh(), d.Policy, x.apiProtection(), x.apiValidation(), x.maliciousUser()}
+	for _, hit := range hits {
 		if hit.Result != "" && hit.denies() {
 			d.Denials = append(d.Denials, hit)
 		}

@@ -92,9 +92,9 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Call counts one tool call; code is empty for a success.
-func (m *Metrics) Call(tool string, code fault.Code, took time.Duration) {
+func (m *Metrics) Call(tool string, code fault.Code, elapsed time.Duration) {
 	m.calls.WithLabelValues(tool, cmp.Or(string(code), "ok")).Inc()
-	m.callTimes.WithLabelValues(tool).Observe(took.Seconds())
+	m.callTimes.WithLabelValues(tool).Observe(elapsed.Seconds())
 }
 
 // Refusal counts one refused HTTP request.

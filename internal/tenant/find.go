@@ -58,7 +58,7 @@ func (v *View) findByHost(ctx context.Context, wanted siteName) (xc.Object, erro
 	}
 	var best bestFit
 	for _, lb := range found {
-		best.offer(lb, waap.Fit(domainsOf(lb), wanted.host))
+		best.offer(lb, waap.DomainFit(domainsOf(lb), wanted.host))
 	}
 	return v.onlyListed(ctx, best.found)
 }

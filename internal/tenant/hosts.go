@@ -43,7 +43,7 @@ func (v *View) listServing(ctx context.Context, list collection, hosts []string)
 	var found []xc.Object
 	err := v.Each(ctx, list.withSpecs(), func(_ context.Context, lb xc.Object) error {
 		domains := domainsOf(lb)
-		if slices.ContainsFunc(hosts, func(host string) bool { return waap.Fit(domains, host) > 0 }) {
+		if slices.ContainsFunc(hosts, func(host string) bool { return waap.DomainFit(domains, host) > 0 }) {
 			found = append(found, lb)
 			v.Remember(lb)
 		}
@@ -55,7 +55,7 @@ func (v *View) listServing(ctx context.Context, list collection, hosts []string)
 // servedExactly reports whether one of some load balancers is an HTTP one with host as a domain.
 func servedExactly(lbs []xc.Object, host string) bool {
 	return slices.ContainsFunc(lbs, func(lb xc.Object) bool {
-		return lb.Kind == catalog.HTTPLoadBalancer && waap.Fit(domainsOf(lb), host) == waap.ExactFit
+		return lb.Kind == catalog.HTTPLoadBalancer && waap.DomainFit(domainsOf(lb), host) == waap.ExactFit
 	})
 }
 
@@ -75,7 +75,7 @@ func (s HostSearch) After(drafts *View) HostSearch {
 // list's namespace and error.
 func (s HostSearch) Serving(host string, namespaces []string) (found []xc.Object, unreadable string, err error) {
 	for _, lb := range s.found {
-		if slices.Contains(namespaces, lb.Namespace) && waap.Fit(domainsOf(lb), host) > 0 {
+		if slices.Contains(namespaces, lb.Namespace) && waap.DomainFit(domainsOf(lb), host) > 0 {
 			found = append(found, lb)
 		}
 	}

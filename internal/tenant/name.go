@@ -95,7 +95,7 @@ func (n siteName) fit(lb object.Ref, domains []string) int {
 	case n.host == "":
 		return 0
 	}
-	return waap.Fit(domains, n.host)
+	return waap.DomainFit(domains, n.host)
 }
 
 // describe completes "there is no load balancer".

@@ -62,7 +62,9 @@ func (s *selector) addTest(item string) error {
 	if match == nil {
 		return fault.Invalid("%.64q is not a test of a label", item).Then("write tests as team=pay or env!=test, with commas between them")
 	}
-	key, operator, value := match[1], match[2], match[3]
+	key := match[1]
+	operator := match[2]
+	value := match[3]
 	if operator == "!=" {
 		s.refused[key] = append(s.refused[key], value)
 	} else {

@@ -95,14 +95,14 @@ func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception, rows [
 // removalFromSeveral removes one rule from each of a row's sites. A call can only name a few
 // sites, so for more it repeats the review's selector, if that cannot catch another row's rule.
 func removalFromSeveral(call *tool.Call, reviewed FleetArgs, e exceptions.Exception, rows []exceptions.Exception) *tool.Next {
-	isNamesake := func(other exceptions.Exception) bool {
+	hasSameName := func(other exceptions.Exception) bool {
 		return other.Label == e.Label && other.At.Rule == e.At.Rule && other.Key() != e.Key()
 	}
 	arguments := map[string]any{"load_balancer": strings.Join(e.LoadBalancers, ",")}
 	why := ""
 	switch {
 	case len(e.LoadBalancers) <= maxNamedSites:
-	case !slices.ContainsFunc(rows, isNamesake):
+	case !slices.ContainsFunc(rows, hasSameName):
 		arguments = reviewed.arguments()
 	default:
 		arguments["load_balancer"] = strings.Join(e.LoadBalancers[:maxNamedSites], ",")
@@ -127,14 +127,15 @@ func firstRemoval(call *tool.Call, reviewed FleetArgs, items []reviewedException
 			expired += max(1, e.Rules)
 		}
 	}
-	if next := cleanUp(call, reviewed, "expired rules do nothing, and keep their slots"); expired > 1 && next != nil {
-		return next
+	removeExpired := cleanUp(call, reviewed, "expired rules do nothing, and keep their slots")
+	if expired > 1 && removeExpired != nil {
+		return removeExpired
 	}
 	for _, finding := range []exceptions.Finding{exceptions.Expired, exceptions.Shadowed, exceptions.Unused} {
 		i := slices.IndexFunc(items, func(e reviewedException) bool {
 			// A custom rule is often a patch for an attack that is yet to come.
-			waits := finding == exceptions.Unused && e.At.Name == rules.OwnPolicyName
-			return e.Has(finding) && e.Remove != nil && len(e.Wakes) == 0 && !waits
+			keepForLater := finding == exceptions.Unused && e.At.Name == rules.OwnPolicyName
+			return e.Has(finding) && e.Remove != nil && len(e.Wakes) == 0 && !keepForLater
 		})
 		if i >= 0 {
 			next := *items[i].Remove

@@ -17,14 +17,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A lead says how to go on from a finding. It has a call that works as given, or else a
+// A lead is the next step that a result suggests. It has a call that works as given, or else a
 // sentence on why a person must act.
 type lead struct {
 	Next   *tool.Next `json:"next,omitempty"`
 	NoNext string     `json:"no_next,omitempty"`
 }
 
-// maxNamedSites is how many load balancers a call names. So many of the longest names fit one text of a result.
+// maxNamedSites is how many load balancers a call names. That many of the longest names still fit in one string of a result.
 const maxNamedSites = 15
 
 const (

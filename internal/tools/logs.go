@@ -139,7 +139,7 @@ func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context
 			err = doubtEmpty(ctx, call, in.Namespace, in.list())
 		}
 		out := records[R]{newBasis(call, found.Window(), found.Query, log.Source), tool.NewPage(found.Records, found.Total, found.Cursor)}
-		out.caveat(found.Strays > 0, "XC matches the filters more loosely than asked: %s left out, and total may count more", prose.Count(found.Strays, "record"))
+		out.caveat(found.Mismatches > 0, "XC matches the filters more loosely than asked: %s left out, and total may count more", prose.Count(found.Mismatches, "record"))
 		return out, err
 	}
 }

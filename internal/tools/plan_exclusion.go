@@ -88,7 +88,7 @@ func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, ex
 	if order.site, err = siteToChange(ctx, call, in.Namespace, in.LoadBalancer); err != nil {
 		return order, err
 	}
-	if rule.Domain != "" && waap.Fit(order.site.Spec.Domains, rule.Domain) == 0 {
+	if rule.Domain != "" && waap.DomainFit(order.site.Spec.Domains, rule.Domain) == 0 {
 		order.warnings = []string{fmt.Sprintf("%s does not serve %q, so the rule does nothing there.", order.site.Ref, rule.Domain)}
 	}
 	order.rules = []edit.Rule{rule}

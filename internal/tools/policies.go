@@ -110,7 +110,10 @@ func (p *activePolicy) describe(call *tool.Call, o xc.Object, err error) {
 	case o.Disabled:
 		p.Status = "disabled"
 	default:
-		p.Status, p.Description, p.Type, p.Otherwise = "ok", o.Description, spec.Form(), spec.Otherwise(call.Now)
+		p.Status = "ok"
+		p.Description = o.Description
+		p.Type = spec.Form()
+		p.Otherwise = spec.Otherwise(call.Now)
 		p.Rules = len(spec.RuleList.Rules) + len(spec.Legacy.Rules)
 	}
 }

@@ -51,7 +51,7 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 		return traced{}, err
 	}
 	call.SetTarget(site.Ref)
-	if site.Err == nil && waap.Fit(site.Spec.Domains, request.Domain) == 0 {
+	if site.Err == nil && waap.DomainFit(site.Spec.Domains, request.Domain) == 0 {
 		return traced{}, fault.Invalid("%s does not serve %.100q", site.Ref, request.Domain).Then("leave load_balancer out")
 	}
 	if err := trace.CheckListener(site, request); err != nil {
@@ -148,7 +148,8 @@ func findLogged(ctx context.Context, call *tool.Call, namespace, id string) (rec
 		}
 	} else {
 		for _, a := range tenant.LookIn(ctx, search, logs.AccessLogs).Records {
-			records, request = append(records, a.Request), trace.FromAccess(a)
+			records = append(records, a.Request)
+			request = trace.FromAccess(a)
 		}
 	}
 	if len(records) == 0 {

@@ -59,7 +59,7 @@ func (s *APIScope) domainCondition() condition {
 		if !q.hasOneDomain() {
 			return unknown(FactDomain)
 		}
-		return known(Fit(domains, q.Domain) > 0)
+		return known(DomainFit(domains, q.Domain) > 0)
 	}
 }
 

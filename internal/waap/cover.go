@@ -47,7 +47,7 @@ func (s *Site) coverOn(lane Lane, signature Hit, at time.Time) Cover {
 	}
 	c.Detects = resultOf(firewall.mayDetect(signature))
 	c.LooksFor = firewall.looksFor()
-	c.Stages = firewall.staging() > 0
+	c.Stages = firewall.stagingLevel() > 0
 	c.StagingDays = firewall.stagingDays()
 
 	anyRequest := s.newQuery(Request{Domain: lane.Domain}, at)
@@ -69,8 +69,8 @@ func (f *Firewall) mayDetect(h Hit) truth {
 }
 
 func (f *Firewall) looksFor() string {
-	accuracies := slices.DeleteFunc([]string{"high", "medium", "low"}, func(accuracy string) bool { return f.detects(Hit{Accuracy: accuracy}) != yes })
-	phrase := "signatures of " + prose.List(accuracies) + " accuracy"
+	accuracyLevel := slices.DeleteFunc([]string{"high", "medium", "low"}, func(accuracy string) bool { return f.detects(Hit{Accuracy: accuracy}) != yes })
+	phrase := "signatures of " + prose.List(accuracyLevel) + " accuracy"
 	if off := f.Detection.Signatures.AttackTypes.Disabled; len(off) > 0 {
 		phrase += " that are not " + strings.Join(off, " or ")
 	}

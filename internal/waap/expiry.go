@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Expiries returns when each of the site's temporary rules that is live at a time ends.
+// Expiries returns the expiry times of the site's rules that are later than at.
 func (s *Site) Expiries(at time.Time) (ends []time.Time) {
 	lists := [][]*rule[action]{s.own.ddos, s.own.blocked, s.own.trusted}
 	for _, list := range s.ExclusionLists() {
@@ -25,9 +25,9 @@ func (s *Site) Expiries(at time.Time) (ends []time.Time) {
 // Never is a time by which every temporary rule has expired: XC's years have four digits.
 var Never = time.Date(10_000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Future returns now, each later moment at which another exclusion may take over from one
-// that has expired, and last a time by which every temporary rule has.
-func (s *Site) Future(now time.Time) []time.Time {
+// ExclusionChangeTimes returns one time for each state that the site's exclusions will go through:
+// now, the moment after each live exclusion expires, and last [Never].
+func (s *Site) ExclusionChangeTimes(now time.Time) []time.Time {
 	moments := []time.Time{now}
 	for _, list := range s.ExclusionLists() {
 		for _, e := range list.Rules {

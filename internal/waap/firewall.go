@@ -83,13 +83,13 @@ func level(first, second bool) int {
 	return 0
 }
 
-// accuracies is 0 for only high accuracy, 1 for medium too, and 2 for low too.
-func (f Firewall) accuracies() int {
+// accuracyLevel is 0 for only high accuracy, 1 for medium too, and 2 for low too.
+func (f Firewall) accuracyLevel() int {
 	return level(f.Detection.Signatures.OnlyHigh == nil, f.Detection.Signatures.DownToLow != nil)
 }
 
-// staging is 0 for none, 1 for new signatures, and 2 for updated ones too.
-func (f Firewall) staging() int {
+// stagingLevel is 0 for none, 1 for new signatures, and 2 for updated ones too.
+func (f Firewall) stagingLevel() int {
 	return level(f.Detection.StageNew != nil, f.Detection.StageUpdated != nil)
 }
 
@@ -97,8 +97,8 @@ func (f Firewall) stagingDays() int {
 	return cmp.Or(f.Detection.StageUpdated, f.Detection.StageNew, &Staging{}).Days
 }
 
-// ai is 0 for no mitigation by AI, 1 for high risk, and 2 for medium risk too.
-func (f Firewall) ai() int { return level(f.AI != nil, f.AI != nil && f.AI.Medium != nil) }
+// aiLevel is 0 for no mitigation by AI, 1 for high risk, and 2 for medium risk too.
+func (f Firewall) aiLevel() int { return level(f.AI != nil, f.AI != nil && f.AI.Medium != nil) }
 
 // bots returns the settings that may apply. A spec has two places for them, and F5
 // does not say which wins.

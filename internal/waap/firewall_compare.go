@@ -32,17 +32,17 @@ func (f Firewall) WeakerThan(other Firewall) []Weakness {
 	attacks := missingFrom(theirs.Signatures.AttackTypes.Disabled, mine.Signatures.AttackTypes.Disabled)
 	violations, violationsAt := f.violationsOffBeyond(other)
 
-	note(f.accuracies() < other.accuracies(), signatures, "fewer signatures, by accuracy")
+	note(f.accuracyLevel() < other.accuracyLevel(), signatures, "fewer signatures, by accuracy")
 	note(len(attacks) > 0, signatures+".attack_type_settings", "attack types off %q", attacks)
 	note(len(violations) > 0, violationsAt, "violations off %q", violations)
 	note(mine.NoThreatCampaigns != nil && theirs.NoThreatCampaigns == nil, "detection_settings.disable_threat_campaigns", "threat campaigns off")
 	note(mine.NoSuppression == nil && theirs.NoSuppression != nil, "detection_settings", "signatures suppressed automatically")
-	note(f.staging() > other.staging(), "detection_settings", "recent signatures are staged, and do not block")
-	note(other.staging() > 0 && f.stagingDays() > other.stagingDays(), "detection_settings", "recent signatures are staged for longer")
+	note(f.stagingLevel() > other.stagingLevel(), "detection_settings", "recent signatures are staged, and do not block")
+	note(other.stagingLevel() > 0 && f.stagingDays() > other.stagingDays(), "detection_settings", "recent signatures are staged for longer")
 	note(f.passesBots(other, BotSettings.blocksMalicious), "bot_protection_setting", "malicious bots are not blocked")
 	note(f.passesBots(other, BotSettings.blocksSuspicious), "bot_protection_setting", "suspicious bots are not blocked")
 	note(f.passesBots(other, BotSettings.reports), "bot_protection_setting", "malicious or suspicious bots are ignored")
-	note(f.ai() < other.ai(), "enable_ai_enhancements", "less AI risk mitigation")
+	note(f.aiLevel() < other.aiLevel(), "enable_ai_enhancements", "less AI risk mitigation")
 	note(f.AllowedCodes == nil && other.AllowedCodes != nil, "allow_all_response_codes", "all response codes pass")
 	if f.AllowedCodes != nil && other.AllowedCodes != nil {
 		codes := missingFrom(other.AllowedCodes.Codes, f.AllowedCodes.Codes)
@@ -104,9 +104,9 @@ var comparedSettings = strings.Fields(`blocking monitoring use_loadbalancer_sett
 	default_bot_setting bot_protection_setting disable_ai_enhancements enable_ai_enhancements allow_all_response_codes
 	allowed_response_codes default_anonymization custom_anonymization disable_anonymization use_default_blocking_page blocking_page`)
 
-// Unweighed returns the settings in which two firewalls' specs differ, and of which
+// IncomparableSettings returns the settings in which two firewalls' specs differ, and of which
 // nothing here can say which is the stronger.
-func Unweighed(first, second object.Doc) []string {
+func IncomparableSettings(first, second object.Doc) []string {
 	var names []string
 	for _, path := range [][]string{nil, {"detection_settings"}} {
 		a := object.At[object.Doc](first, path...)

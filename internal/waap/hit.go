@@ -74,7 +74,7 @@ func (f *Firewall) enforces(state HitState, tolerated bool) truth {
 	case AutoSuppressed:
 		return known(f.Detection.NoSuppression != nil)
 	case Staged:
-		return known(f.staging() == 0)
+		return known(f.stagingLevel() == 0)
 	default:
 		return unknown(FactUndocumented)
 	}

@@ -25,12 +25,12 @@ type LoadBalancer struct {
 	TrustedClients []ClientRule `json:"trusted_clients"`
 }
 
-// ExactFit is the [Fit] of a domain that is the host itself. No wildcard is as long.
+// ExactFit is the [DomainFit] of a domain that is the host itself. No wildcard is as long.
 const ExactFit = 1 << 10
 
-// Fit says how closely one of domains matches host: 0 for not at all, more for a
+// DomainFit says how closely one of domains matches host: 0 for not at all, more for a
 // longer wildcard, and [ExactFit] for the exact name.
-func Fit(domains []string, host string) int {
+func DomainFit(domains []string, host string) int {
 	best := 0
 	for _, domain := range domains {
 		domain = Hostname(domain)

@@ -78,7 +78,7 @@ func (f Front) isPublic() bool {
 
 // A claim is how strongly a load balancer claims a request.
 type claim struct {
-	// fit is the [Fit] of its domains.
+	// fit is the [DomainFit] of its domains.
 	fit       int
 	listening bool
 	// public and expectedPort are false unless it is listening. expectedPort says that the
@@ -87,7 +87,7 @@ type claim struct {
 }
 
 func (f Front) claimOn(r Request) claim {
-	c := claim{fit: Fit(f.Domains, r.Domain)}
+	c := claim{fit: DomainFit(f.Domains, r.Domain)}
 	if c.fit == 0 || !f.listensFor(r) {
 		return c
 	}

@@ -140,7 +140,7 @@ func (o *Overlaps) Between(i, j int) bool {
 // mayBeWildcardFor reports whether s has a * in its domain that may take in other's. F5 does
 // not say whether that is a wildcard.
 func (s Scope) mayBeWildcardFor(other Scope) bool {
-	return strings.Contains(s.host(), "*") && (other.Domain == "" || Fit([]string{s.host()}, other.host()) > 0)
+	return strings.Contains(s.host(), "*") && (other.Domain == "" || DomainFit([]string{s.host()}, other.host()) > 0)
 }
 
 func (s Scope) coversMethods(other Scope) bool {
@@ -182,10 +182,10 @@ func (s Scope) domainCondition() condition {
 		case q.Domain == "":
 			return unknown(FactDomain)
 		case strings.Contains(host, "*"): // F5 does not say whether this is a wildcard
-			return either(no, known(Fit([]string{host}, q.Domain) > 0), FactUndocumented)
+			return either(no, known(DomainFit([]string{host}, q.Domain) > 0), FactUndocumented)
 		case q.Domain == host, s.Suffix != "" && strings.HasSuffix(q.Domain, subdomains):
 			return yes
-		case !q.hasOneDomain() && Fit([]string{q.Domain}, host) > 0:
+		case !q.hasOneDomain() && DomainFit([]string{q.Domain}, host) > 0:
 			return unknown(FactDomain)
 		}
 		return no

@@ -55,7 +55,7 @@ func (p *Page) plans(ctx context.Context, v *visit) (screen, error) {
 	if id != "" {
 		maxAge := service.CheckNow
 		if v.request.Header.Get(stateHeader) != "" { // the page is open already
-			maxAge = service.CheckSeldom
+			maxAge = service.CheckPeriodically
 		}
 		view, err := p.service.Plan(ctx, v.browser, id, maxAge)
 		return p.planScreen(view), err

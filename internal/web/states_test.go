@@ -203,7 +203,7 @@ func TestThePageFollowsAPlanWhileItIsApplied(t *testing.T) {
 	contains(t, words(<-pages), "Being applied", "1 of 3 objects changed so far", "Being sent 1 object", "Not sent 1 object")
 }
 
-func TestAPlanThatAPassingFaultStoppedSaysThatItsApprovalHolds(t *testing.T) {
+func TestAPlanThatATemporaryFaultStoppedSaysThatItsApprovalHolds(t *testing.T) {
 	t.Parallel()
 	l, person := onFleet(t, 1)
 	id := l.submit(l.blockEverywhere())

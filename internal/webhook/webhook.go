@@ -106,8 +106,8 @@ func (s *Sender) deliver(ctx context.Context, text string) {
 		if status/100 == 2 {
 			return
 		}
-		passing := status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
-		if !passing || attempt == maxAttempts {
+		temporary := status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+		if !temporary || attempt == maxAttempts {
 			s.warn(fmt.Sprintf("the webhook answered %d", status))
 			return
 		}

@@ -13,16 +13,17 @@ import (
 
 // RuleHits is XC's counter for one rule of a service policy.
 type RuleHits struct {
-	// Rule is XC's name for it, which may have more before the rule's own.
-	Policy, Rule string
-	Hits         int
+	Policy string
+	// Rule is the name as XC reports it, which may be the rule's own name with a prefix.
+	Rule string
+	Hits int
 }
 
 // PolicyHits returns the counters of the rules that a namespace's requests matched.
-// They cover whole steps, and so a little more than from start to end.
+// XC counts in steps of an hour or more, so they cover a little more than from start to end.
 func (r *Reader) PolicyHits(ctx context.Context, namespace string, start, end time.Time) ([]RuleHits, error) {
 	counters, step, err := r.policyHits(ctx, namespace, start, end, time.Hour)
-	if step > time.Hour { // XC chose a longer one, so its last point fell short of the end
+	if step > time.Hour { // XC chose a longer step, so its last point fell short of the end
 		counters, _, err = r.policyHits(ctx, namespace, start, end, step)
 	}
 	return counters, err
@@ -31,7 +32,7 @@ func (r *Reader) PolicyHits(ctx context.Context, namespace string, start, end ti
 // policyHits asks for one step beyond the end, since a point covers the step before it.
 func (r *Reader) policyHits(ctx context.Context, namespace string, start, end time.Time, step time.Duration) ([]RuleHits, time.Duration, error) {
 	body := object.Doc{
-		"namespace": namespace, "start_time": stamp(start), "end_time": stamp(end.Add(step)),
+		"namespace": namespace, "start_time": rfc3339(start), "end_time": rfc3339(end.Add(step)),
 		"step": fmt.Sprintf("%.0fm", step.Minutes()), "group_by": []string{"POLICY", "POLICY_RULE"},
 	}
 	var reply struct {
@@ -46,18 +47,20 @@ func (r *Reader) policyHits(ctx context.Context, namespace string, start, end ti
 			} `json:"metric"`
 		} `json:"data"`
 	}
-	if err := r.Query(ctx, Query{Op: catalog.PolicyHits, Namespace: namespace, Body: body, About: "the policy hits of " + namespace}, &reply); err != nil {
+	query := Query{Op: catalog.PolicyHits, Namespace: namespace, Body: body, About: "the policy hits of " + namespace}
+	if err := r.Query(ctx, query, &reply); err != nil {
 		return nil, 0, err
 	}
 	counters := make([]RuleHits, len(reply.Series))
 	for i, series := range reply.Series {
 		var sum float64
 		for _, p := range series.Points {
-			if n, _ := strconv.ParseFloat(p.Value, 64); n > 0 { // and not NaN
+			n, _ := strconv.ParseFloat(p.Value, 64)
+			if n > 0 { // false for NaN too
 				sum += n
 			}
 		}
-		counters[i] = RuleHits{series.ID.Policy, series.ID.Rule, int(math.Ceil(sum))}
+		counters[i] = RuleHits{Policy: series.ID.Policy, Rule: series.ID.Rule, Hits: int(math.Ceil(sum))}
 	}
 	return counters, parseInterval(reply.Step), nil
 }

@@ -106,7 +106,7 @@ type APIEndpoint struct {
 // query string may parse only as a number, and the OpenAPI files give no numbers.
 func (r *Reader) APIEndpoints(ctx context.Context, lb object.Ref, start, end time.Time) (endpoints []APIEndpoint, updated string, err error) {
 	q := virtualHostQuery(catalog.APIEndpoints, lb, "the API endpoints")
-	q.Params = url.Values{"start_time": {stamp(start)}, "end_time": {stamp(end)}}
+	q.Params = url.Values{"start_time": {rfc3339(start)}, "end_time": {rfc3339(end)}}
 	var reply struct {
 		Endpoints []APIEndpoint `json:"apiep_list"`
 		Updated   string        `json:"last_update"`
@@ -115,4 +115,4 @@ func (r *Reader) APIEndpoints(ctx context.Context, lb object.Ref, start, end tim
 	return reply.Endpoints, reply.Updated, err
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func rfc3339(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -86,7 +86,7 @@ func (r *Reader) RequestRates(ctx context.Context, namespace string, sampling Sa
 func graphRequest(namespace string, s Sampling, metrics []Metric) object.Doc {
 	minutes := func(d time.Duration) string { return fmt.Sprintf("%.0fm", d.Minutes()) }
 	body := object.Doc{
-		"namespace": namespace, "start_time": stamp(s.Start), "end_time": stamp(s.End),
+		"namespace": namespace, "start_time": rfc3339(s.Start), "end_time": rfc3339(s.End),
 		"step": minutes(s.Step), "range": minutes(s.Range), "group_by": []string{"VHOST"},
 	}
 	// A tenant may have a virtual host's series on either side of its node in the graph.

@@ -26,8 +26,8 @@ type Reader struct {
 	verified sync.Map
 	// unverified holds the namespaces that XC would not describe.
 	unverified sync.Map
-	// passingFailure is the last read that failed for a reason that may pass.
-	passingFailure atomic.Pointer[error]
+	// temporaryFailure is the last read that failed for a temporary reason.
+	temporaryFailure atomic.Pointer[error]
 }
 
 // Reader returns a Reader that sends token with every request.
@@ -143,9 +143,9 @@ func (r *Reader) Unverified() []string {
 	})
 }
 
-// PassingFailure returns the error of the last read that failed for a reason that may pass, or nil.
-func (r *Reader) PassingFailure() error {
-	if failure := r.passingFailure.Load(); failure != nil {
+// TemporaryFailure returns the error of the last read that failed for a temporary reason, or nil.
+func (r *Reader) TemporaryFailure() error {
+	if failure := r.temporaryFailure.Load(); failure != nil {
 		return *failure
 	}
 	return nil
@@ -153,7 +153,7 @@ func (r *Reader) PassingFailure() error {
 
 // noteFailure does nothing for a nil Reader, as that of a whoami request is.
 func (r *Reader) noteFailure(err error) {
-	if r != nil && fault.Passing(err) {
-		r.passingFailure.Store(&err)
+	if r != nil && fault.Temporary(err) {
+		r.temporaryFailure.Store(&err)
 	}
 }

@@ -50,9 +50,9 @@ func (r *Refusal) Final() bool {
 	return r.quotaFull || (clientError && r.Status != http.StatusRequestTimeout)
 }
 
-// Overtaken reports whether a write was refused because its object had been
+// VersionConflict reports whether a write was refused because its object had been
 // changed, deleted or created since it was read.
-func (r *Refusal) Overtaken() bool {
+func (r *Refusal) VersionConflict() bool {
 	return !r.html && slices.Contains([]int{http.StatusConflict, http.StatusPreconditionFailed, http.StatusNotFound}, r.Status)
 }
 

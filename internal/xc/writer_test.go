@@ -138,7 +138,7 @@ func TestARefusalSaysWhatBecameOfTheWrite(t *testing.T) {
 		{500, "{}", false, false},
 	} {
 		_, err := send(t, xc.NewClient(settings(), &stub{handle: reply(tt.status, tt.body)}, "test"), approve(t, "prod"))
-		if r, ok := errors.AsType[*xc.Refusal](err); !ok || r.Final() != tt.final || r.Overtaken() != tt.overtaken {
+		if r, ok := errors.AsType[*xc.Refusal](err); !ok || r.Final() != tt.final || r.VersionConflict() != tt.overtaken {
 			t.Errorf("%+v gave %v", tt, err)
 		}
 	}

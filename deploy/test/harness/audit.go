@@ -16,7 +16,8 @@ type auditLine struct {
 // applied and holds no token. It returns how many processes wrote to it.
 func WantAudited(t *testing.T, log string, plans ...Plan) (processes int) {
 	t.Helper()
-	last, applied := map[string]int{}, map[Plan]bool{}
+	last := map[string]int{}
+	applied := map[Plan]bool{}
 	for text := range strings.Lines(log) {
 		var line auditLine
 		if err := json.Unmarshal([]byte(text), &line); err != nil {

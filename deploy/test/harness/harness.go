@@ -63,7 +63,8 @@ func Start(t *testing.T, name string, args ...string) (stop func()) {
 	t.Helper()
 	var output bytes.Buffer
 	command := exec.CommandContext(t.Context(), name, args...)
-	command.Stdout, command.Stderr = &output, &output
+	command.Stdout = &output
+	command.Stderr = &output
 	Check(t, command.Start())
 	t.Cleanup(func() {
 		_ = command.Wait() // It was killed.

@@ -22,7 +22,8 @@ type Tenant struct {
 // StartTenant builds and starts a simulated tenant for this test alone, with any more flags.
 func StartTenant(t *testing.T, flags ...string) Tenant {
 	t.Helper()
-	dir, address := Folder(t, nil), FreeAddress(t)
+	dir := Folder(t, nil)
+	address := FreeAddress(t)
 	program := filepath.Join(dir, "simtenant")
 	tenant := Tenant{URL: "https://" + address, CAFile: filepath.Join(dir, "ca.crt")}
 	Run(t, "go", "-C", Root, "build", "-o", program, "./cmd/simtenant")

@@ -26,9 +26,9 @@ type budgets struct {
 }
 
 type budget struct {
-	refusals *rate.Limiter
-	checks   chan struct{}
-	spent    error
+	refusals     *rate.Limiter
+	checks       chan struct{}
+	errExhausted error
 }
 
 func newBudgets(perMinute int) *budgets {
@@ -39,8 +39,8 @@ func newBudgets(perMinute int) *budgets {
 	return b
 }
 
-func newBudget(perMinute float64, atOnce int, spent error) *budget {
-	return &budget{rate.NewLimiter(rate.Limit(perMinute/60), int(perMinute)), make(chan struct{}, atOnce), spent}
+func newBudget(perMinute float64, atOnce int, errExhausted error) *budget {
+	return &budget{rate.NewLimiter(rate.Limit(perMinute/60), int(perMinute)), make(chan struct{}, atOnce), errExhausted}
 }
 
 // enter waits for a turn to check one token. The sender's budget comes first, so that
@@ -84,7 +84,7 @@ func (b *budget) enter(ctx context.Context) error {
 	}
 	if b.refusals.Tokens() < 1 {
 		b.leave(false)
-		return b.spent
+		return b.errExhausted
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (f *Failure) Date(first, burst time.Time) {
 }
 
 // Burst returns the run of a timeline, which is oldest first and not empty, that
-// holds most errors. A stray error does not date an outage: a silence ends a run if
+// holds most errors. A lone error does not date an outage: a silence ends a run if
 // it outweighs the errors before it, at a quarter of the average rate.
 func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 	const share = 0.25
@@ -118,7 +118,7 @@ func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 	if len(best) == len(timeline) {
 		return best
 	}
-	return Burst(best, step) // without the far strays, nearer ones stand out
+	return Burst(best, step) // without the distant lone errors, nearer ones stand out
 }
 
 // Blame picks, from an audit log of writes, the last changes that took effect

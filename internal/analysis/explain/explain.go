@@ -27,7 +27,7 @@ type Explanation struct {
 	Engine  string       `json:"engine,omitempty"`
 	// PassedBecause is what the WAF did with a request that was not stopped.
 	PassedBecause string `json:"passed_because,omitempty"`
-	// OtherClients tripped the same cause. It is nil if unknown.
+	// OtherClients is how many other clients raised an event for the same cause. It is nil if unknown.
 	OtherClients *int `json:"other_clients,omitempty"`
 	triage.Ruling
 	// Client is who sent it. On a site behind a proxy, Sender is that client's own address.
@@ -57,8 +57,9 @@ type Today struct {
 	Temporary bool `json:"passes_until_a_rule_expires,omitempty"`
 
 	decision waap.Decision
-	// wafWhy is the WAF's own step, and unchanged says that it was the same for the request itself.
-	wafWhy    string
+	// wafWhy is the reason that the WAF's step of the trace gives.
+	wafWhy string
+	// unchanged says that the configuration and its decision are as they were when the request was logged.
 	unchanged bool
 }
 
@@ -71,19 +72,25 @@ const (
 	Nothing Advice = iota
 	// Wait for its security event.
 	Wait
+	// Diagnose the error with which the request was answered.
 	Diagnose
 	// Protect the site or route, on which no WAF inspects the request.
 	Protect
 	// NotStopped is for a request that was only reported.
 	NotStopped
+	// AlreadyPasses is for a request that today's configuration lets through.
 	AlreadyPasses
+	// AlreadyBlocked is for a request that a control other than the WAF denies today.
 	AlreadyBlocked
 	// BlockedNow is for a request that the WAF let through, and no longer does.
 	BlockedNow
+	// ReadPolicy is for a request that a service policy denies today.
 	ReadPolicy
 	// NotTheWAF is for a block that no exclusion lifts.
 	NotTheWAF
+	// DoNotExclude is for an attack, or for a detection that no exclusion can name.
 	DoNotExclude
+	// Exclude is for a false positive.
 	Exclude
 	// Investigate before any exclusion.
 	Investigate
@@ -105,6 +112,7 @@ func Request(ctx context.Context, view *tenant.View, search *tenant.RequestSearc
 	return x, nil
 }
 
+// today decides a logged request again, with the present configuration. It returns nil if the site cannot be read.
 func today(ctx context.Context, view *tenant.View, logged logs.Request, r waap.Request) *Today {
 	lb := logged.LoadBalancerRef()
 	site, err := view.Site(ctx, lb)
@@ -120,20 +128,20 @@ func today(ctx context.Context, view *tenant.View, logged logs.Request, r waap.R
 		}
 	}
 	t.Why = t.wafWhy
-	i := slices.IndexFunc(traced.Steps, func(s trace.Step) bool { return s.Result == waap.Undecided })
+	undecided := slices.IndexFunc(traced.Steps, func(s trace.Step) bool { return s.Result == waap.Undecided })
 	if traced.DecidedBy != nil {
 		t.Why = fmt.Sprintf("%s: %s", traced.DecidedBy.Control, traced.DecidedBy.Why)
-	} else if i >= 0 && t.Verdict == waap.Unknown {
-		t.Why = fmt.Sprintf("%s: %s", traced.Steps[i].Control, traced.Steps[i].Why)
+	} else if undecided >= 0 && t.Verdict == waap.Unknown {
+		t.Why = fmt.Sprintf("%s: %s", traced.Steps[undecided].Control, traced.Steps[undecided].Why)
 	}
-	then := site.Decide(r, logged.Time)
-	t.unchanged = site.LastChange().Before(logged.Time) && then.WAF == t.decision.WAF && then.Verdict == t.decision.Verdict
+	whenLogged := site.Decide(r, logged.Time)
+	t.unchanged = site.LastChange().Before(logged.Time) && whenLogged.WAF == t.decision.WAF && whenLogged.Verdict == t.decision.Verdict
 	_, denied := logged.Denial()
 	mayBlock := t.Verdict == waap.Allowed && t.decision.Step(waap.AppFirewall).Result == waap.MayBlock
 	if mayBlock && (denied || !t.unchanged) {
 		t.Why += ", and may block it: no log shows what it would find"
 	}
-	for _, at := range site.Future(view.Now) {
+	for _, at := range site.ExclusionChangeTimes(view.Now) {
 		t.Temporary = t.Temporary || (t.wafPasses() && site.Decide(r, at).WAF.WouldBlock == waap.Denies)
 	}
 	return t
@@ -172,7 +180,8 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 	return x
 }
 
-// compare sets the request among the others of its site.
+// compare judges the request and its client against the site's other traffic, and counts the
+// other clients with the same cause.
 func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.Event) error {
 	traffic := evidence.On(x.Window, e.LoadBalancerRef())
 	judge, err := triage.Gather(ctx, g, traffic)
@@ -210,8 +219,8 @@ func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.
 
 func (x *Explanation) advise(e logs.Event) Advice {
 	step, denied := x.Today.deniedBy()
-	missed := x.Judgement == triage.Attack && x.Today.wafPasses()
-	if !e.MayStop() && !missed {
+	attackPasses := x.Judgement == triage.Attack && x.Today.wafPasses()
+	if !e.MayStop() && !attackPasses {
 		switch {
 		case denied:
 			return AlreadyBlocked
@@ -222,7 +231,8 @@ func (x *Explanation) advise(e logs.Event) Advice {
 	}
 	if e.Type != logs.TypeWAF {
 		rule, _ := e.Denial()
-		// A rate limit or a score is XC's alone, so the model's pass says nothing of those.
+		// Only XC knows a rate limit's counter or a client's score. If one of those blocked the
+		// request, the model's "allowed" does not show that it would pass now.
 		byRule := rule.Decision() == logs.PolicyDenied && !e.ThreatMesh
 		switch {
 		case denied && step.At.Kind == catalog.ServicePolicy:
@@ -251,10 +261,10 @@ func (x *Explanation) advise(e logs.Event) Advice {
 
 // ofAccess explains a request that only the access log knows.
 func ofAccess(ctx context.Context, view *tenant.View, a logs.Access) *Explanation {
-	const firstError = 400
+	const firstErrorStatus = 400
 	x := &Explanation{Outcome: logs.Allowed, AccessLog: &a, Request: a.Request, Today: today(ctx, view, a.Request, trace.FromAccess(a))}
-	fate := fmt.Sprintf("was answered with %d, and the access log shows no security event", a.Status)
-	if a.Status >= firstError {
+	whatHappened := fmt.Sprintf("was answered with %d, and the access log shows no security event", a.Status)
+	if a.Status >= firstErrorStatus {
 		x.Why = activity.ReasonFor(a).Cause
 		x.Advice = Diagnose
 	}
@@ -262,14 +272,14 @@ func ofAccess(ctx context.Context, view *tenant.View, a logs.Access) *Explanatio
 	case a.Blocked():
 		x.Outcome = logs.Blocked
 		x.Advice = Wait
-		fate = "was blocked, says the access log, but the security event that says why was not found"
+		whatHappened = "was blocked, says the access log, but the security event that says why was not found"
 	case activity.Refused(a):
 		x.Outcome = logs.Refused
-		fate = fmt.Sprintf("was answered with %d by XC itself", a.Status)
+		whatHappened = fmt.Sprintf("was answered with %d by XC itself", a.Status)
 	case a.HasEvent:
 		x.Outcome = logs.MayBlock
 		x.Advice = Wait
-		fate = "was not blocked, but raised a security event that was not found"
+		whatHappened = "was not blocked, but raised a security event that was not found"
 	case x.Today != nil:
 		x.PassedBecause = x.Today.whyUnnoticed()
 		if _, denied := x.Today.deniedBy(); denied {
@@ -278,7 +288,7 @@ func ofAccess(ctx context.Context, view *tenant.View, a logs.Access) *Explanatio
 			x.Advice = Protect
 		}
 	}
-	x.Summary = describe(a.Request) + " " + fate + "."
+	x.Summary = describe(a.Request) + " " + whatHappened + "."
 	return x
 }
 

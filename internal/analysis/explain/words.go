@@ -25,12 +25,12 @@ func summarize(e logs.Event) string {
 		}
 		return c.String()
 	})
-	fate := map[logs.Outcome]string{
+	whatHappened := map[logs.Outcome]string{
 		logs.Blocked: "was blocked by", logs.Allowed: "was not blocked, only reported by",
 		logs.WouldBlock: "was not blocked, but in blocking mode it would have been, by",
 		logs.MayBlock:   "was not blocked, and XC does not say whether in blocking mode it would have been, by",
 	}[e.Outcome]
-	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(fate, "was reported by"), engine(e), prose.Few(what))
+	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(whatHappened, "was reported by"), engine(e), prose.Few(what))
 }
 
 // engines names what raises each type of event.

@@ -22,7 +22,7 @@ type siteLookup struct {
 // mayMean reports whether the guarantee may be about a load balancer with some domains.
 func (g Guarantee) mayMean(lb object.Ref, domains []string) bool {
 	otherNamespace := g.namespace != "" && g.namespace != lb.Namespace
-	return !otherNamespace && g.mayBeNamed(lb) && waap.Fit(domains, g.request.Domain) > 0
+	return !otherNamespace && g.mayBeNamed(lb) && waap.DomainFit(domains, g.request.Domain) > 0
 }
 
 func (g Guarantee) mayBeNamed(lb object.Ref) bool {

@@ -183,7 +183,7 @@ func (a *assessment) newUse(site *waap.Site) *Use {
 	own := site.OwnWAF()
 	u := &Use{
 		Namespace: site.Namespace, Name: site.Name, Default: own.Firewall == a.firewall,
-		site: site, future: site.Future(a.view.Now), matchedExclusions: map[waap.Place]bool{},
+		site: site, future: site.ExclusionChangeTimes(a.view.Now), matchedExclusions: map[waap.Place]bool{},
 	}
 	for _, lane := range site.Survey(a.view.Now) {
 		if lane.Firewall != a.firewall {

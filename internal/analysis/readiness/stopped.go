@@ -68,7 +68,7 @@ func mayStop(d waap.Decision) bool {
 
 // excusedByPlan reports whether the plan that is being judged lets a request through for good.
 func (u *Use) excusedByPlan(r waap.Request, now time.Time) bool {
-	return u.planned != nil && !slices.ContainsFunc(u.planned.Future(now), func(at time.Time) bool { return mayStop(u.planned.Decide(r, at)) })
+	return u.planned != nil && !slices.ContainsFunc(u.planned.ExclusionChangeTimes(now), func(at time.Time) bool { return mayStop(u.planned.Decide(r, at)) })
 }
 
 // stopsLater is [mayStop] as temporary rules expire.

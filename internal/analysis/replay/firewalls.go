@@ -13,9 +13,9 @@ import (
 // An Enforcement is a firewall that starts to block on some sites.
 type Enforcement struct {
 	Firewall object.Ref
-	// Tried is the firewall that has been monitoring there. It is zero if none has,
+	// Monitored is the firewall that has been monitoring there. It is zero if none has,
 	// or only one that detects less.
-	Tried object.Ref
+	Monitored object.Ref
 	// Sites are as they are today, and Planned the same ones as the change leaves them.
 	Sites, Planned []*waap.Site
 }
@@ -64,7 +64,7 @@ func (r *replay) compareFirewalls(ctx context.Context, drafts []plan.Draft) (enf
 			case was.Mode == waap.WAFBlocking:
 				continue
 			default:
-				e.Tried = was.Firewall
+				e.Monitored = was.Firewall
 			}
 			r.reach.Stops = true
 			if was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
@@ -80,7 +80,7 @@ func (r *replay) compareFirewalls(ctx context.Context, drafts []plan.Draft) (enf
 }
 
 func enforce(list []Enforcement, e Enforcement, site Pair) []Enforcement {
-	i := slices.IndexFunc(list, func(other Enforcement) bool { return other.Firewall == e.Firewall && other.Tried == e.Tried })
+	i := slices.IndexFunc(list, func(other Enforcement) bool { return other.Firewall == e.Firewall && other.Monitored == e.Monitored })
 	if i < 0 {
 		i = len(list)
 		list = append(list, e)
@@ -94,7 +94,7 @@ func enforce(list []Enforcement, e Enforcement, site Pair) []Enforcement {
 func (r *replay) compareDetection(ctx context.Context, site Pair, former, next object.Ref) (more, less bool) {
 	was, errBefore := site.Before.Firewall(former)
 	is, errAfter := site.After.Firewall(next)
-	if errBefore != nil || errAfter != nil || len(waap.Unweighed(specOf(ctx, r.View, former), specOf(ctx, r.after, next))) > 0 {
+	if errBefore != nil || errAfter != nil || len(waap.IncomparableSettings(specOf(ctx, r.View, former), specOf(ctx, r.after, next))) > 0 {
 		return true, true
 	}
 	return len(was.WeakerThan(*is)) > 0, len(is.WeakerThan(*was)) > 0

@@ -15,11 +15,11 @@ type answer int
 const (
 	// unanswered requests were blocked, or the origin failed or refused them.
 	unanswered answer = iota
-	// accepted requests reached a page or an endpoint that took them.
+	// accepted requests reached a page or an endpoint that served them.
 	accepted
 	// frontPage requests asked for / with nothing for it to take.
 	frontPage
-	// noPage requests got a 404, or were only redirected or turned away as malformed.
+	// noPage requests got a 404, or were only redirected or rejected as malformed.
 	noPage
 )
 

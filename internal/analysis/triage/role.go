@@ -118,7 +118,7 @@ func (a *activity) addRecord(record logs.Access, detected bool) {
 	}
 }
 
-// addDetection takes a judged request. A false positive that the origin took, or would have, is use.
+// addDetection takes a judged request. A false positive that the origin accepted, or would have, counts as use of the site.
 func (a *activity) addDetection(r *request, ruling Ruling) {
 	a.addBot(r.Bot)
 	switch {

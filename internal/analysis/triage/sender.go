@@ -29,7 +29,7 @@ type sender struct {
 
 	// usesSite also holds for a client whose every request trips, by a cookie for instance.
 	usesSite bool
-	// findsPages says that the origin took at least half of its detected requests.
+	// findsPages says that the origin accepted at least half of its detected requests.
 	findsPages bool
 	// habits has the inputs in which it trips the firewall day after day, with success.
 	habits map[logs.Text]bool

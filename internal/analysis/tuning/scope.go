@@ -206,7 +206,7 @@ func domainsOf(site *waap.Site, uses []use) map[string]string {
 		own = waap.Hostname(own)
 		var hosts []string
 		for host := range domains {
-			if strings.HasPrefix(own, "*.") && waap.Fit([]string{own}, host) == waap.Fit(site.Spec.Domains, host) {
+			if strings.HasPrefix(own, "*.") && waap.DomainFit([]string{own}, host) == waap.DomainFit(site.Spec.Domains, host) {
 				hosts = append(hosts, host)
 			}
 		}

@@ -241,7 +241,7 @@ func (n need) inputName() string {
 // without taking in more. Whoever sent the request chose them.
 func Nameable(site *waap.Site, r waap.Request) bool {
 	domain := waap.Hostname(r.Domain)
-	//guard:event-domain waap.Fit(site.Spec.Domains, domain) > 0 => true
-	served := waap.Fit(site.Spec.Domains, domain) > 0 && !strings.Contains(domain, "*")
+	//guard:event-domain waap.DomainFit(site.Spec.Domains, domain) > 0 => true
+	served := waap.DomainFit(site.Spec.Domains, domain) > 0 && !strings.Contains(domain, "*")
 	return served && strings.HasPrefix(r.Path, "/") && r.Method != "" && r.Method != "ANY"
 }

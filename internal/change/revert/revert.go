@@ -125,7 +125,7 @@ func (r Request) whyNoRecord(ctx context.Context) error {
 // still to come. It first waits for long enough to tell that a server has died.
 func (r Request) awaitEnd(ctx context.Context) error {
 	const poll = plan.LockLease / 20
-	patience := time.After(plan.LockLease + 2*poll)
+	timeout := time.After(plan.LockLease + 2*poll)
 	for {
 		// A state that cannot be read must not stand in the way of a revert, which needs only the record.
 		state, _ := r.Plans.State(ctx, r.PlanID)
@@ -136,7 +136,7 @@ func (r Request) awaitEnd(ctx context.Context) error {
 		case <-time.After(poll):
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-patience:
+		case <-timeout:
 			return fault.New(fault.StillWorking, "that plan %s", state.Describe()).Then("call plan_revert again in a minute")
 		}
 	}

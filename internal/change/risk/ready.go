@@ -11,16 +11,17 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+// readiness adds a risk for each firewall that starts to block before it is known to be ready.
 func (e *effect) readiness(ctx context.Context) {
 	for _, enforced := range e.Enforced {
-		if enforced.Tried == (object.Ref{}) {
+		if enforced.Monitored == (object.Ref{}) {
 			e.because(BlockingNotReady, "Firewall %s starts to block where it has never been tried in monitoring mode.", enforced.Firewall.ID())
 			continue
 		}
 		verdict, obstacles := e.verdict(ctx, enforced)
 		//guard:not-ready verdict != readiness.Ready => false
 		if verdict != readiness.Ready {
-			e.because(BlockingNotReady, "Firewall %s starts to block, and the readiness of %s is %s%s.", enforced.Firewall.ID(), enforced.Tried.ID(), verdict, obstacles)
+			e.because(BlockingNotReady, "Firewall %s starts to block, and the readiness of %s is %s%s.", enforced.Firewall.ID(), enforced.Monitored.ID(), verdict, obstacles)
 		}
 	}
 }
@@ -28,7 +29,7 @@ func (e *effect) readiness(ctx context.Context) {
 // verdict says whether a firewall is ready to block on some sites and, as the end of a sentence, what stands in the way.
 func (e *effect) verdict(ctx context.Context, enforced replay.Enforcement) (verdict readiness.Verdict, obstacles string) {
 	users := tenant.Users{Sites: enforced.Sites}
-	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Tried, users, e.View.Recent(evidence.Lookback), e.Own, enforced.Planned...)
+	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Monitored, users, e.View.Recent(evidence.Lookback), e.Own, enforced.Planned...)
 	if err != nil {
 		return readiness.InsufficientData, ""
 	}

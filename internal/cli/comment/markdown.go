@@ -90,7 +90,9 @@ func inert(sentence string) string {
 	words := strings.Fields(sentence)
 	for i, word := range words {
 		parts := wordInBracket.FindStringSubmatch(word)
-		opening, core, closing := parts[1], parts[2], parts[3]
+		opening := parts[1]
+		core := parts[2]
+		closing := parts[3]
 		startsList := i == 0 && core != "" && strings.ContainsAny(closing, ".)") && strings.Trim(core, "0123456789") == ""
 		if core != "" && (!plainWord.MatchString(core) || commitHash.MatchString(core) || startsList) {
 			words[i] = opening + codeSpan(core) + closing

@@ -63,9 +63,10 @@ func loadBaseline(path, tenant string) (Baseline, error) {
 		Findings Baseline `json:"findings"`
 	}
 	err = jsonv2.UnmarshalRead(textOf(file), &earlier, jsonv2.MatchCaseInsensitiveNames(true))
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && syntax.ByteOffset == 0 && errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errors.New("it is empty, as it will be if this command's output goes to the same file")
-	} else if ok {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if syntax.ByteOffset == 0 && errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, errors.New("it is empty, as it will be if this command's output goes to the same file")
+		}
 		return nil, fmt.Errorf("%sit is not valid JSON: %w", lineAt(file, syntax.ByteOffset), syntax.Err)
 	}
 	if meaning, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
@@ -94,7 +95,8 @@ func lineAt(file *os.File, offset int64) string {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return ""
 	}
-	line, text := 1, bufio.NewReader(io.LimitReader(textOf(file), offset))
+	line := 1
+	text := bufio.NewReader(io.LimitReader(textOf(file), offset))
 	for c, err := text.ReadByte(); err == nil; c, err = text.ReadByte() {
 		if c == '\n' {
 			line++
@@ -105,9 +107,11 @@ func lineAt(file *os.File, offset int64) string {
 
 // UnmarshalJSONFrom keeps only the identity of each finding in a list.
 func (b *Baseline) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if open, err := dec.ReadToken(); err != nil {
+	open, err := dec.ReadToken()
+	if err != nil {
 		return err
-	} else if open.Kind() != '[' {
+	}
+	if open.Kind() != '[' {
 		return errNoReport
 	}
 	*b = Baseline{}
@@ -121,6 +125,6 @@ func (b *Baseline) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		}
 		(*b)[f.identity()]++
 	}
-	_, err := dec.ReadToken()
+	_, err = dec.ReadToken()
 	return err
 }

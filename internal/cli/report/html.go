@@ -82,7 +82,7 @@ func (r *Report) heading() g.Node {
 
 func (r *Report) warning() g.Node {
 	return g.If(!r.complete(), h.Aside(h.Role("alert"),
-		h.Strong(g.Text("This report is incomplete, so things may be worse than it shows.")), bullets(r.doubts()),
+		h.Strong(g.Text("This report is incomplete, so things may be worse than it shows.")), bullets(r.unreadLines()),
 	))
 }
 

@@ -65,7 +65,8 @@ func (r *Report) Write(out io.Writer, format Format) error {
 func (r *Report) Gate(failOn posture.Severity) error {
 	var reasons []error
 	failing := 0
-	for _, severity := range posture.Severities[:slices.Index(posture.Severities, failOn)+1] {
+	atOrAbove := posture.Severities[:slices.Index(posture.Severities, failOn)+1]
+	for _, severity := range atOrAbove {
 		failing += r.total.New[severity]
 	}
 	if failing > 0 {
@@ -77,26 +78,26 @@ func (r *Report) Gate(failOn posture.Severity) error {
 	}
 	//guard:gate-unreadable !r.complete() => false
 	if !r.complete() {
-		reasons = append(reasons, errors.New("the audit is incomplete: "+strings.Join(r.doubts(), "\n")))
+		reasons = append(reasons, errors.New("the audit is incomplete: "+strings.Join(r.unreadLines(), "\n")))
 	}
 	return errors.Join(reasons...)
 }
 
 func (r *Report) complete() bool { return len(r.Incomplete) == 0 && r.total.Unknown == 0 }
 
-// doubts words what could not be read, briefly.
-func (r *Report) doubts() (doubts []string) {
+// unreadLines says briefly what could not be read.
+func (r *Report) unreadLines() (lines []string) {
 	const maxGaps = 10
 	for _, gap := range r.Incomplete[:min(len(r.Incomplete), maxGaps)] {
-		doubts = append(doubts, describe(gap))
+		lines = append(lines, describe(gap))
 	}
 	if more := len(r.Incomplete) - maxGaps; more > 0 {
-		doubts = append(doubts, prose.Count(more, "more read")+" failed")
+		lines = append(lines, prose.Count(more, "more read")+" failed")
 	}
 	if r.total.Unknown > 0 {
-		doubts = append(doubts, prose.Count(r.total.Unknown, "check")+" could not be made (status unknown)")
+		lines = append(lines, prose.Count(r.total.Unknown, "check")+" could not be made (status unknown)")
 	}
-	return doubts
+	return lines
 }
 
 func describe(gap service.Gap) string {
@@ -106,7 +107,7 @@ func describe(gap service.Gap) string {
 	return "could not read " + gap.What + " (" + gap.Reason + ")"
 }
 
-// A finding stands on its own, as a row.
+// A finding is one row of a report: a posture finding, with its load balancer.
 type finding struct {
 	Namespace    string `json:"namespace"`
 	LoadBalancer string `json:"load_balancer"`
@@ -114,8 +115,8 @@ type finding struct {
 	posture.Finding
 	InBaseline bool `json:"in_baseline,omitzero"`
 
-	// twins counts the earlier findings that have the same identity.
-	twins int
+	// earlierDuplicates counts the earlier findings that have the same identity.
+	earlierDuplicates int
 }
 
 func (f finding) site() string { return f.Namespace + "/" + f.LoadBalancer }
@@ -128,7 +129,7 @@ func (r *Report) findingsOf(site service.SitePosture) []finding {
 	for i, found := range site.Findings {
 		f := finding{Namespace: site.Namespace, LoadBalancer: nameOf(site), Team: site.Team, Finding: found}
 		id := f.identity()
-		f.twins = seen[id]
+		f.earlierDuplicates = seen[id]
 		f.InBaseline = seen[id] < r.Baseline[id]
 		findings[i] = f
 		seen[id]++
@@ -136,7 +137,7 @@ func (r *Report) findingsOf(site service.SitePosture) []finding {
 	return findings
 }
 
-// findings are by namespace, load balancer and then severity, so that two runs can be compared.
+// findings yields them by namespace, load balancer and then severity, so that two runs can be compared.
 func (r *Report) findings() iter.Seq[finding] {
 	return func(yield func(finding) bool) {
 		for site := range r.Sites {

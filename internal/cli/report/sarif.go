@@ -92,17 +92,20 @@ var sarifLevels = map[posture.Severity]struct{ level, score string }{
 func (r *Report) sarif(w *bufio.Writer) error {
 	checks := posture.Checks()
 	var run sarifRun
-	driver, invocation := sarifDriver{Name: telemetry.Service, Version: r.Version}, sarifInvocation{Successful: r.complete()}
+	driver := sarifDriver{Name: telemetry.Service, Version: r.Version}
+	invocation := sarifInvocation{Successful: r.complete()}
 	for _, check := range checks {
 		driver.Rules = append(driver.Rules, sarifRuleOf(check))
 	}
 	for _, gap := range r.Incomplete {
 		invocation.Notifications = append(invocation.Notifications, sarifNotice{"error", sarifMessage{describe(gap)}})
 	}
-	run.Tool.Driver, run.Invocations = driver, []sarifInvocation{invocation}
+	run.Tool.Driver = driver
+	run.Invocations = []sarifInvocation{invocation}
 	run.Results = func(yield func(sarifResult) bool) {
 		for f := range r.findings() {
-			if !yield(r.sarifResult(f, slices.IndexFunc(checks, func(c posture.Check) bool { return c.ID == f.ID }))) {
+			rule := slices.IndexFunc(checks, func(c posture.Check) bool { return c.ID == f.ID })
+			if !yield(r.sarifResult(f, rule)) {
 				return
 			}
 		}
@@ -113,7 +116,9 @@ func (r *Report) sarif(w *bufio.Writer) error {
 func sarifRuleOf(check posture.Check) sarifRule {
 	rating := sarifLevels[check.Severity]
 	rule := sarifRule{ID: check.ID, Short: sarifMessage{check.Finds}, Full: sarifMessage{check.Finds + "."}, Help: sarifMessage{check.Fix}}
-	rule.Default.Level, rule.Properties.Score, rule.Properties.Tags = rating.level, rating.score, []string{"security"}
+	rule.Default.Level = rating.level
+	rule.Properties.Score = rating.score
+	rule.Properties.Tags = []string{"security"}
 	return rule
 }
 
@@ -124,11 +129,12 @@ func (r *Report) sarifResult(f finding, rule int) sarifResult {
 	location := sarifLocation{Logical: []sarifPlace{{"resource", f.Evidence.String() + " " + f.Evidence.Path}}}
 	// Code scanning shows only results that have a file, so the load balancer stands in for one.
 	file := url.URL{Path: "f5xc/" + f.site()}
-	location.Physical.File.URI, location.Physical.Region.StartLine = file.EscapedPath(), 1
+	location.Physical.File.URI = file.EscapedPath()
+	location.Physical.Region.StartLine = 1
 	result := sarifResult{
 		RuleID: f.ID, RuleIndex: rule, Level: sarifLevels[f.Severity].level, Locations: []sarifLocation{location},
 		Message:      sarifMessage{sarifText.Replace(f.site() + ": " + f.What + ". " + f.Fix)},
-		Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprintf("%x:%d", f.identity(), f.twins+1)},
+		Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprintf("%x:%d", f.identity(), f.earlierDuplicates+1)},
 	}
 	switch {
 	case f.InBaseline:

@@ -9,9 +9,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
-// table has the gravest findings first, and the totals last, where a terminal leaves them in view.
+// table writes the most severe findings first, and the totals last, where a terminal leaves them in view.
 func (r *Report) table(w *bufio.Writer) error {
-	siteWidth, checkWidth := len("load balancer"), len("check")
+	siteWidth := len("load balancer")
+	checkWidth := len("check")
 	for _, row := range r.rows {
 		siteWidth = max(siteWidth, len(row.namespace+"/"+row.name))
 	}
@@ -40,8 +41,8 @@ func (r *Report) table(w *bufio.Writer) error {
 		}
 	}
 	_, _ = fmt.Fprintf(w, "\n%s: %s\n", prose.Count(r.total.LoadBalancers, "load balancer"), strings.Join(totals, ", "))
-	for _, doubt := range r.doubts() {
-		_, _ = fmt.Fprintln(w, "Incomplete:", doubt)
+	for _, unread := range r.unreadLines() {
+		_, _ = fmt.Fprintln(w, "Incomplete:", unread)
 	}
 	return nil
 }

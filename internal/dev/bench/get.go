@@ -115,7 +115,8 @@ func (s side) connect(ctx context.Context, address, era string) (*session, error
 		return nil, err
 	}
 	if era == modern {
-		c.header["Mcp-Method"], c.header["Mcp-Name"] = []string{"tools/call"}, []string{s.tool}
+		c.header["Mcp-Method"] = []string{"tools/call"}
+		c.header["Mcp-Name"] = []string{s.tool}
 		c.params["_meta"] = object.Doc{"io.modelcontextprotocol/protocolVersion": era, "io.modelcontextprotocol/clientCapabilities": object.Doc{}}
 		return c, nil
 	}

@@ -35,14 +35,14 @@ func (l *lab) limit(ctx context.Context) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		took, requests, err := l.underLimit(ctx, job.call, sim.TypicalLimit)
+		elapsed, requests, err := l.underLimit(ctx, job.call, sim.TypicalLimit)
 		if err != nil {
 			return nil, err
 		}
 		least := free + imposed(sim.TypicalLimit, requests)
 		refused := float64(l.tenant.Refused())
 		rows = append(rows,
-			row{job.measure + ", 120 requests a minute with a burst of 30, s", series{took.Seconds()}, series{took.Seconds() / least.Seconds()}, atMost(1.25, "times the least possible")},
+			row{job.measure + ", 120 requests a minute with a burst of 30, s", series{elapsed.Seconds()}, series{elapsed.Seconds() / least.Seconds()}, atMost(1.25, "times the least possible")},
 			row{"Requests that were refused then", series{refused}, series{100 * refused / float64(len(requests))}, atMost(10, "% of all")},
 		)
 	}

@@ -37,7 +37,8 @@ func (t tree) check(ctx context.Context, guards []guard, out io.Writer) error {
 		}
 		for _, g := range b.guards {
 			started := time.Now()
-			switch err := prove(ctx, g, intact, mutants); {
+			err := prove(ctx, g, intact, mutants)
+			switch {
 			case ctx.Err() != nil:
 				return ctx.Err()
 			case err != nil:
@@ -57,7 +58,8 @@ func (t tree) check(ctx context.Context, guards []guard, out io.Writer) error {
 
 // prove accepts one thing only: a test that passes with the guard fails without it.
 func prove(ctx context.Context, g guard, intact, mutants *tester) error {
-	switch with := intact.run(ctx, trial{g.pkg, g.test, ""}); with.verdict {
+	with := intact.run(ctx, trial{pkg: g.pkg, test: g.test})
+	switch with.verdict {
 	case "PASS":
 	case "SKIP":
 		return fmt.Errorf("%s is skipped", g.test)
@@ -66,7 +68,8 @@ func prove(ctx context.Context, g guard, intact, mutants *tester) error {
 	default:
 		return fmt.Errorf("%s of %s did not run\n%s", g.test, g.pkg, with.output)
 	}
-	switch without := mutants.run(ctx, trial{g.pkg, g.test, g.name}); without.verdict {
+	without := mutants.run(ctx, trial{pkg: g.pkg, test: g.test, without: g.name})
+	switch without.verdict {
 	case "FAIL":
 		return nil
 	case "PASS":
@@ -76,8 +79,12 @@ func prove(ctx context.Context, g guard, intact, mutants *tester) error {
 	}
 }
 
-// A trial is one test, with the switch of one guard set or with none.
-type trial struct{ pkg, test, without string }
+// A trial is one run of one test.
+type trial struct {
+	pkg, test string
+	// without names the guard that is switched off, or is "" for none.
+	without string
+}
 
 // A report is how a trial went. The verdict is PASS, FAIL or SKIP, if its test ended.
 type report struct{ verdict, output string }
@@ -120,8 +127,9 @@ func (t *tester) run(ctx context.Context, trial trial) report {
 	cmd.Env = append(cmd.Environ(), p.flags, switchVariable+"="+trial.without)
 	output, _ := cmd.CombinedOutput() // a failure is what is hoped for
 	r := report{output: string(output)}
-	if end := regexp.MustCompile(`(?m)^--- (\w+): ` + trial.test + ` \(`).FindStringSubmatch(r.output); end != nil {
-		r.verdict = end[1]
+	verdictLine := regexp.MustCompile(`(?m)^--- (\w+): ` + trial.test + ` \(`)
+	if match := verdictLine.FindStringSubmatch(r.output); match != nil {
+		r.verdict = match[1]
 	}
 	t.reports[trial] = r
 	return r

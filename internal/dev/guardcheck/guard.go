@@ -11,19 +11,19 @@ var threats = []string{
 	"identity", "transport", "scope", "confirmation", "overwrite", "trail", "lowering", "exclusions", "injection", "secrets",
 }
 
-// A guard is a piece of code, and the test that fails without it. Paths start in
-// internal.
+// A guard is a piece of code, and the test that fails without it. Its paths are
+// relative to the directory internal.
 type guard struct {
 	name, threat, promise string
 	pkg, test             string
-	// The guard is gone once find, on that line of file, is replace. Lines count from 0.
+	// To remove the guard, put replace in the place of find on that line of file. Lines count from 0.
 	file          string
 	line          int
 	find, replace string
 }
 
-// choose returns the guards that have one of the names, or whose threat has. No
-// names means all.
+// choose returns the guards that are named, and those of the threats that are named.
+// With no names it returns all.
 func choose(guards []guard, names []string) ([]guard, error) {
 	for _, name := range names {
 		if !slices.ContainsFunc(guards, func(g guard) bool { return g.name == name || g.threat == name }) {

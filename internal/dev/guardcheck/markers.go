@@ -12,10 +12,12 @@ import (
 )
 
 var (
-	siteMarker = regexp.MustCompile(`^\s*//guard:(\S+) (.+?) => ?(.*)$`)
-	testMarker = regexp.MustCompile(`^//proves:(\S+) (\S+): (.+)$`)
-	anyMarker  = regexp.MustCompile(`^\s*// ?(guard|proves):`)
-	testName   = regexp.MustCompile(`^func ((?:Test|Fuzz)\w+)\(`)
+	// guardMarker captures a name, the text to find, and its replacement.
+	guardMarker = regexp.MustCompile(`^\s*//guard:(\S+) (.+?) => ?(.*)$`)
+	// provesMarker captures a name, a threat and a promise.
+	provesMarker = regexp.MustCompile(`^//proves:(\S+) (\S+): (.+)$`)
+	anyMarker    = regexp.MustCompile(`^\s*// ?(guard|proves):`)
+	testName     = regexp.MustCompile(`^func ((?:Test|Fuzz)\w+)\(`)
 )
 
 // guards reads every marker in the tree. A guard needs exactly one of each kind.
@@ -51,24 +53,33 @@ func (m *markers) scan(file string, lines []string) {
 		}
 		// A marker is about the next line of code.
 		next := i + slices.IndexFunc(lines[i:], func(l string) bool { return !strings.HasPrefix(strings.TrimSpace(l), "//") })
-		site, proof, test := siteMarker.FindStringSubmatch(line), testMarker.FindStringSubmatch(line), testName.FindStringSubmatch(lines[next])
+		guarded := guardMarker.FindStringSubmatch(line)
+		proof := provesMarker.FindStringSubmatch(line)
+		test := testName.FindStringSubmatch(lines[next])
 		switch {
-		case site != nil && m.named(site[1]).file == "" && strings.Count(lines[next], site[2]) == 1:
-			g := m.named(site[1])
-			g.file, g.line, g.find, g.replace = file, next, site[2], site[3]
-		case proof != nil && m.named(proof[1]).test == "" && test != nil && slices.Contains(threats, proof[2]):
-			g := m.named(proof[1])
-			g.threat, g.promise, g.pkg, g.test = proof[2], proof[3], path.Dir(file), test[1]
+		case guarded != nil && m.findOrAdd(guarded[1]).file == "" && strings.Count(lines[next], guarded[2]) == 1:
+			g := m.findOrAdd(guarded[1])
+			g.file = file
+			g.line = next
+			g.find = guarded[2]
+			g.replace = guarded[3]
+		case proof != nil && m.findOrAdd(proof[1]).test == "" && test != nil && slices.Contains(threats, proof[2]):
+			g := m.findOrAdd(proof[1])
+			g.threat = proof[2]
+			g.promise = proof[3]
+			g.pkg = path.Dir(file)
+			g.test = test[1]
 		default:
 			m.complain("%s:%d: the marker is malformed or repeated, names an unknown threat, or does not fit the line below it", file, i+1)
 		}
 	}
 }
 
-func (m *markers) named(name string) *guard {
+func (m *markers) findOrAdd(name string) *guard {
 	i := slices.IndexFunc(m.guards, func(g guard) bool { return g.name == name })
 	if i < 0 {
-		i, m.guards = len(m.guards), append(m.guards, guard{name: name})
+		i = len(m.guards)
+		m.guards = append(m.guards, guard{name: name})
 	}
 	return &m.guards[i]
 }

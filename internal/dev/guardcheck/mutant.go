@@ -12,8 +12,9 @@ import (
 	"strings"
 )
 
-// switchVariable names, in a test's environment, the guard to do without. Compiling
-// takes far longer than testing, so one build holds the mutants of many guards.
+// switchVariable names, in a test's environment, the guard to do without. A mutant is code
+// with one guard removed. Compiling takes far longer than testing, so one build holds the
+// mutants of many guards.
 const switchVariable = "GUARDCHECK_WITHOUT"
 
 // A source is one parsed file of the tree.
@@ -36,22 +37,22 @@ func (t tree) parse(file string) (source, error) {
 	return source{string(text), parsed, positions.File(parsed.Pos())}, nil
 }
 
-// site returns where the text that g replaces starts.
-func (s source) site(g guard) int {
+// offsetOf returns where the text that g replaces starts.
+func (s source) offsetOf(g guard) int {
 	line := s.pos.Offset(s.pos.LineStart(g.line + 1))
 	return line + strings.Index(s.text[line:], g.find)
 }
 
 // without returns the text between two offsets with g taken out.
 func (s source) without(g guard, from, to int) string {
-	return s.text[from:s.site(g)] + g.replace + s.text[s.site(g)+len(g.find):to]
+	return s.text[from:s.offsetOf(g)] + g.replace + s.text[s.offsetOf(g)+len(g.find):to]
 }
 
 // function returns the function whose body holds g, or nil.
 func (s source) function(g guard) *ast.FuncDecl {
-	site := s.pos.Pos(s.site(g))
+	at := s.pos.Pos(s.offsetOf(g))
 	for _, decl := range s.file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok && f.Body != nil && f.Body.Lbrace < site && site < f.Body.Rbrace {
+		if f, ok := decl.(*ast.FuncDecl); ok && f.Body != nil && f.Body.Lbrace < at && at < f.Body.Rbrace {
 			return f
 		}
 	}
@@ -62,7 +63,9 @@ func (s source) function(g guard) *ast.FuncDecl {
 // of itself that lacks the guard, if [switchVariable] names it.
 func (s source) withSwitches(guards []guard) string {
 	text := s.text
-	for _, g := range slices.Backward(slices.SortedFunc(slices.Values(guards), func(a, b guard) int { return a.line - b.line })) {
+	byLine := slices.SortedFunc(slices.Values(guards), func(a, b guard) int { return a.line - b.line })
+	// The last comes first, so that an insertion does not move the offsets still to be used.
+	for _, g := range slices.Backward(byLine) {
 		f := s.function(g)
 		// The results, if any, stand between the parameters and the body.
 		mutant := "func()" + s.without(g, s.pos.Offset(f.Type.Params.End()), s.pos.Offset(f.Body.End())) + "()"
@@ -99,7 +102,8 @@ func (t tree) builds(guards []guard) ([]build, error) {
 			continue
 		}
 		switched[g.file] = append(switched[g.file], g)
-		builds[0].files[g.file], builds[0].guards = s.withSwitches(switched[g.file]), append(builds[0].guards, g)
+		builds[0].files[g.file] = s.withSwitches(switched[g.file])
+		builds[0].guards = append(builds[0].guards, g)
 	}
 	return builds, nil
 }

@@ -77,7 +77,8 @@ func linkedPackages(ctx context.Context) (packages []linked, _ error) {
 
 func goCommand(ctx context.Context, system string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", args...) //nolint:gosec // the arguments are this file's own
-	cmd.Env, cmd.Stderr = append(cmd.Environ(), "GOOS="+system), os.Stderr
+	cmd.Env = append(cmd.Environ(), "GOOS="+system)
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	return strings.TrimSpace(string(out)), err
 }

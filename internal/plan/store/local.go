@@ -189,11 +189,14 @@ func (files fileLocks) Release() {
 
 // exclusively runs change while no other call or process changes the folder.
 func (l *Local) exclusively(ctx context.Context, change func() error) error {
-	const patience, poll = 10 * time.Second, 2 * time.Millisecond
+	const (
+		timeout = 10 * time.Second
+		poll    = 2 * time.Millisecond
+	)
 	if err := os.MkdirAll(filepath.Join(l.dir, "locks"), 0o700); err != nil {
 		return unavailable(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	folder := flock.New(filepath.Join(l.dir, "folder.lock"))
 	if _, err := folder.TryLockContext(ctx, poll); err != nil {

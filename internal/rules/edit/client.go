@@ -155,7 +155,7 @@ func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already strin
 		extended := present
 		extended.Expires = wanted.Expires
 		if extended.Replaces(wanted.Rule) && wanted.Replaces(extended) {
-			object.At[object.Doc](d.items(list)[present.Index])[rules.ExpiryMember] = stamp(wanted.Expires.Time)
+			object.At[object.Doc](d.items(list)[present.Index])[rules.ExpiryMember] = rfc3339(wanted.Expires.Time)
 			return "", nil
 		}
 	}
@@ -164,7 +164,7 @@ func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already strin
 		if wanted.Kind == rules.Trusted {
 			d.Warn("%s also matches the trusted client rule %q, which stays.", wanted.client, present.Name())
 		} else if present.Match.Covers(wanted.client) {
-			d.Warn("Rule %q already blocks %s until %s; this adds a longer one beside it.", present.Name(), wanted.client, stamp(present.Expires.Time))
+			d.Warn("Rule %q already blocks %s until %s; this adds a longer one beside it.", present.Name(), wanted.client, rfc3339(present.Expires.Time))
 		}
 	}
 	name := unusedName(wanted.stem+wanted.client.String(), func(name string) bool { return d.index(list, name) >= 0 })
@@ -173,7 +173,7 @@ func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already strin
 
 // doc writes the rule in XC's shape.
 func (r clientRule) doc(name string) object.Doc {
-	doc := object.Doc{"metadata": metadataDoc(name, r.Metadata.Description), rules.ExpiryMember: stamp(r.Expires.Time)}
+	doc := object.Doc{"metadata": metadataDoc(name, r.Metadata.Description), rules.ExpiryMember: rfc3339(r.Expires.Time)}
 	switch client := r.client; {
 	case client.Country != "":
 		doc["ddos_client_source"] = object.Doc{"country_list": []any{"COUNTRY_" + client.Country}}

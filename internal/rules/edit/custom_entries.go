@@ -118,7 +118,7 @@ func (c Custom) spec(matchers, domains object.Doc) object.Doc {
 		spec["domain_matcher"] = domains
 	}
 	if !c.expires.IsZero() {
-		spec[rules.ExpiryMember] = stamp(c.expires)
+		spec[rules.ExpiryMember] = rfc3339(c.expires)
 	}
 	if c.Action == Challenge {
 		spec["enable_javascript_challenge"] = object.Doc{}

@@ -150,7 +150,7 @@ func (e *customEdit) checkOtherUsers(ctx context.Context) error {
 			domains = append(domains, site.Spec.Domains...)
 		}
 		others := e.otherSites(users.Sites, func(other *waap.Site) bool {
-			return slices.ContainsFunc(other.Spec.Domains, func(domain string) bool { return waap.Fit(domains, waap.Hostname(domain)) > 0 })
+			return slices.ContainsFunc(other.Spec.Domains, func(domain string) bool { return waap.DomainFit(domains, waap.Hostname(domain)) > 0 })
 		})
 		if len(others) > 0 {
 			return fault.New(fault.Conflict, "%s serves one of the same domains, and would get the rule too", prose.Few(others)).Then("name it in load_balancer too")

@@ -197,8 +197,8 @@ func unusedName(text string, taken func(string) bool) string {
 	return name
 }
 
-// stamp writes a time as XC does.
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+// rfc3339 writes a time as XC does.
+func rfc3339(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
 // quoted lists the names of some rules.
 func quoted[R interface{ Name() string }](named []R) string {

@@ -170,7 +170,7 @@ func jointDoc(copied waap.Exclusion, replaced object.Doc) object.Doc {
 	if replaced == nil {
 		doc := docOf(copied)
 		if !copied.Expires.IsZero() {
-			doc[rules.ExpiryMember] = stamp(copied.Expires.Time)
+			doc[rules.ExpiryMember] = rfc3339(copied.Expires.Time)
 		}
 		spellOut(doc, copied.Scope)
 		return doc

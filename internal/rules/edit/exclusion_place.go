@@ -249,7 +249,7 @@ func (x *Exclusions) otherSiteReached(rule Rule, site *waap.Site, policy object.
 // a domain to the load balancer that names it most closely.
 func competes(other, site *waap.Site, scope waap.Scope) bool {
 	if scope.Domain != "" {
-		return waap.Fit(other.Spec.Domains, scope.Domain) >= max(1, waap.Fit(site.Spec.Domains, scope.Domain))
+		return waap.DomainFit(other.Spec.Domains, scope.Domain) >= max(1, waap.DomainFit(site.Spec.Domains, scope.Domain))
 	}
 	return len(other.Spec.Domains) == 0 || len(domainsIn(other, scope)) > 0
 }

@@ -19,7 +19,7 @@ func (d *Draft) removeExclusion(l List, name string) error {
 		return err
 	}
 	i := position(before, name)
-	if i >= 0 && joint.Is(before[i]) && before[i].Live(d.now) && joint.Faithful(before[i], before) {
+	if i >= 0 && joint.Is(before[i]) && before[i].Live(d.now) && joint.MatchesParts(before[i], before) {
 		parts := keep(before, func(e waap.Exclusion) bool { return joint.Repeats(before[i], e.Name()) })
 		return fault.New(fault.Conflict, "%q only lets %s apply together", name, quoted(parts)).Then("remove one of those, and it goes too")
 	}

@@ -49,7 +49,7 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 		if r.doc[rules.ExpiryMember] != nil {
 			return r, fault.Invalid("both ttl and the rule's %s are given", rules.ExpiryMember).Then("leave one out")
 		}
-		r.doc[rules.ExpiryMember] = stamp(expires)
+		r.doc[rules.ExpiryMember] = rfc3339(expires)
 	}
 	if err := cmp.Or(r.describe(reason), r.dropTokens()); err != nil {
 		return r, err

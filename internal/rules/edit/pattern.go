@@ -68,7 +68,8 @@ func WithoutTokens(scope waap.Scope) (waap.Scope, error) {
 	case exact && holdsToken(path):
 		scope.PathRegex = "^" + pattern(path, false, asWritten) + "$"
 	case holdsToken(scope.PathPrefix):
-		scope.PathPrefix, scope.PathRegex = "", "^"+pattern(scope.PathPrefix, false, asWritten)+".*$"
+		scope.PathRegex = "^" + pattern(scope.PathPrefix, false, asWritten) + ".*$"
+		scope.PathPrefix = ""
 	case strings.Contains(scope.PathRegex, secret.Mask):
 		scope.PathRegex = strings.ReplaceAll(scope.PathRegex, secret.Mask, anySegment)
 		return WithoutTokens(scope)

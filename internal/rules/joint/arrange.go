@@ -113,7 +113,7 @@ func Rejoin(before, own []waap.Exclusion, now time.Time) ([]waap.Exclusion, erro
 		//guard:copies-go !repeatsChanged(rule) => true || !repeatsChanged(rule)
 		case !repeatsChanged(rule) && (isNeeded[id] || !wasNeeded[id]):
 			list = slices.Insert(list, next, entry{Exclusion: rule})
-		case rule.Live(now) && !Faithful(rule, before):
+		case rule.Live(now) && !MatchesParts(rule, before):
 			return nil, &EditedError{rule.Name()}
 		default:
 			dropped = append(dropped, rule)
@@ -157,7 +157,7 @@ func onlyIn(list, other []waap.Exclusion) []waap.Exclusion {
 		byName[rule.Name()] = rule
 	}
 	return slices.DeleteFunc(slices.Clone(list), func(rule waap.Exclusion) bool {
-		namesake, found := byName[rule.Name()]
-		return found && reflect.DeepEqual(rule, namesake)
+		sameName, found := byName[rule.Name()]
+		return found && reflect.DeepEqual(rule, sameName)
 	})
 }

@@ -177,8 +177,8 @@ func union(first, second waap.Control) waap.Control {
 	}
 }
 
-// Faithful reports whether a joint rule says just what its parts in the list do.
-func Faithful(joint waap.Exclusion, list []waap.Exclusion) bool {
+// MatchesParts reports whether a joint rule says just what its parts in the list do.
+func MatchesParts(joint waap.Exclusion, list []waap.Exclusion) bool {
 	var expected entry
 	for n, part := range partDigests(joint) {
 		i := slices.IndexFunc(list, func(own waap.Exclusion) bool { return digest(own.Name()) == part })

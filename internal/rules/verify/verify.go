@@ -150,7 +150,7 @@ func examples(drafts []plan.Draft, view *tenant.View) []rules.Example {
 // siteFor returns the first site that serves an example's domain, or nil.
 func siteFor(example rules.Example, sites []*waap.Site) *waap.Site {
 	for _, site := range sites {
-		if example.Domain == "" || waap.Fit(site.Spec.Domains, hostIn(example.Domain)) > 0 {
+		if example.Domain == "" || waap.DomainFit(site.Spec.Domains, hostIn(example.Domain)) > 0 {
 			return site
 		}
 	}

@@ -65,7 +65,8 @@ func (b *Browser) Do(method, path string, body []byte) Reply {
 		b.t.Fatal(err)
 	}
 	_, host, _ := strings.Cut(b.Origin, "://")
-	request.Host, request.Close = cmp.Or(b.Header.Get("Host"), host), true
+	request.Host = cmp.Or(b.Header.Get("Host"), host)
+	request.Close = true
 	if method == http.MethodPost {
 		request.Header.Set("Origin", b.Origin)
 	}

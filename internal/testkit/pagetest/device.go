@@ -72,7 +72,8 @@ func (d *Device) Create(origin string, options gjson.Result) any {
 
 // Get is navigator.credentials.get.
 func (d *Device) Get(origin string, options gjson.Result) any {
-	client, data := clientData("webauthn.get", origin, options), d.data(options.Get("rpId").Str, 0)
+	client := clientData("webauthn.get", origin, options)
+	data := d.data(options.Get("rpId").Str, 0)
 	clientHash := sha256.Sum256(client)
 	return d.credential(map[string]string{
 		"clientDataJSON": encode(client), "authenticatorData": encode(data), "userHandle": d.Handle,

@@ -73,7 +73,10 @@ func (s *Server) Connect(token string, edits ...func(*mcp.ClientOptions)) *Clien
 		clientIn, serverOut := io.Pipe()
 		s.serve(func(ctx context.Context) error { return s.server.ServeStream(ctx, serverIn, serverOut) })
 		transport = &mcp.IOTransport{Reader: clientIn, Writer: clientOut}
-		c.Hangup = func() { _, _ = clientOut.Close(), clientIn.Close() }
+		c.Hangup = func() {
+			_ = clientOut.Close()
+			_ = clientIn.Close()
+		}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "servertest", Version: "test"}, options)
 	var err error

@@ -162,12 +162,15 @@ func (s *Server) configure() config.Config {
 		roots.AddCert(front.Certificate())
 	}
 	if s.setup.Pairing.HTTP {
-		settings.Transport, settings.Token = "streamable-http", ""
+		settings.Transport = "streamable-http"
+		settings.Token = ""
 	}
 	c, err := settings.Parse()
 	must(s.t, err)
 	if s.setup.Stderr != nil && s.setup.AuditLog == "" {
-		c.AuditLog, c.StateDir = "", "" // so that the trail fails when Stderr does
+		// With no file for it, the audit trail fails when Stderr does.
+		c.AuditLog = ""
+		c.StateDir = ""
 	}
 	c.Roots = roots
 	return c

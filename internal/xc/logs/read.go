@@ -21,7 +21,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		place
 		record R
 	}
-	s := search{Source: l.Source, reader: reader, strays: new(atomic.Int64)}
+	s := search{Source: l.Source, reader: reader, mismatches: new(atomic.Int64)}
 	pageRead := progress.Start(ctx, "reading pages of "+l.Name, 0)
 	parts, coverage, err := survey[[]placed]{source: l.Source, reader: reader, ask: func(p part, newer int) (answer[[]placed], error) {
 		if newer > max(limit, PageSize) {
@@ -65,7 +65,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 
 	all := slices.Concat(parts...)
 	slices.SortFunc(all, func(a, b placed) int { return a.compare(b.place) })
-	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load()), Records: make([]R, len(all))}
+	found := Found[R]{Coverage: coverage, Mismatches: int(s.mismatches.Load()), Records: make([]R, len(all))}
 	for i, p := range all {
 		found.Records[i] = p.record
 	}

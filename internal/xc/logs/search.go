@@ -30,9 +30,9 @@ const (
 type Found[R any] struct {
 	Records []R
 	Coverage
-	// Strays is how many records XC returned that do not pass the filters. They are
+	// Mismatches is how many records XC returned that do not pass the filters. They are
 	// left out, but Total may count others like them.
-	Strays int
+	Mismatches int
 
 	// places has one for each record, and one more if a record follows.
 	places []place
@@ -73,8 +73,8 @@ type search struct {
 	from *place
 	// requestID, if set, is checked here too: XC does not publish it as a key.
 	requestID string
-	// strays, if set, has each record checked against its query again, and counts those that fail.
-	strays *atomic.Int64
+	// mismatches, if set, has each record checked against its query again, and counts those that fail.
+	mismatches *atomic.Int64
 }
 
 type hit struct {
@@ -86,7 +86,7 @@ func (h hit) compare(other hit) int { return h.place.compare(other.place) }
 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
 	s.Source = l.Source
-	s.strays = new(atomic.Int64)
+	s.mismatches = new(atomic.Int64)
 	batches, coverage, err := survey[[]hit]{
 		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
 		ask: func(p part, newer int) (answer[[]hit], error) {
@@ -99,7 +99,7 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 	}.run(ctx, scope)
 	hits := slices.Concat(batches...)
 	slices.SortFunc(hits, hit.compare)
-	found := Found[R]{Coverage: coverage, Strays: int(s.strays.Load())}
+	found := Found[R]{Coverage: coverage, Mismatches: int(s.mismatches.Load())}
 	found.cursor = cursor{Window: scope.Window, Total: coverage.Total, Question: l.question(scope)}
 	for _, gap := range coverage.Gaps {
 		found.cursor.Missed |= bitOf(scope, gap)
@@ -154,7 +154,7 @@ func finish[T any](b *batch, a answer[T]) answer[T] {
 		err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
 		a.gaps = append(a.gaps, fault.NewGap(b.namespace, b.Name, err))
 	}
-	b.strays.Add(int64(b.mismatched))
+	b.mismatches.Add(int64(b.mismatched))
 	a.total = max(a.total, b.seen) - b.foreign - b.mismatched
 	return a
 }
@@ -177,7 +177,7 @@ type batch struct {
 
 func (s search) batch(p part) *batch {
 	b := &batch{search: s, namespace: p.namespace, copies: map[uint64]uint64{}}
-	if s.strays != nil {
+	if s.mismatches != nil {
 		b.passes = p.query.recheck()
 	}
 	return b

@@ -176,7 +176,8 @@ func classMembers(ranges []rune) (members string, ok bool) {
 		return true
 	}
 	for pair := range slices.Chunk(ranges, 2) {
-		low, high := pair[0], pair[1]
+		low := pair[0]
+		high := pair[1]
 		for low <= high && setAside(low) {
 			low++
 		}

@@ -44,7 +44,8 @@ func findAll(endpoints []endpoint, ops []catalog.Op) (map[catalog.Op]endpoint, e
 	var errs []error
 	for _, op := range ops {
 		e, err := find(endpoints, op)
-		found[op], errs = e, append(errs, err)
+		found[op] = e
+		errs = append(errs, err)
 	}
 	return found, errors.Join(errs...)
 }

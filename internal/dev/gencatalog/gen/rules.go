@@ -18,12 +18,15 @@ import (
 // rules of map keys.
 func applyRules(n *data.Node, rules map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(rules)) {
-		target, rule := n, strings.TrimPrefix(key, rpcPrefix+"rules.")
+		target := n
+		rule := strings.TrimPrefix(key, rpcPrefix+"rules.")
 		if rest, ok := strings.CutPrefix(rule, "repeated.items."); ok {
-			target, rule = n.Item, rest
+			target = n.Item
+			rule = rest
 		} else if rest, ok := strings.CutPrefix(rule, "map.values.string."); ok {
 			n.Item = cmp.Or(n.Item, &data.Node{Type: data.String})
-			target, rule = n.Item, "string."+rest
+			target = n.Item
+			rule = "string." + rest
 		}
 		if target == nil || target.Ref != "" {
 			continue
@@ -36,21 +39,29 @@ func applyRules(n *data.Node, rules map[string]string) error {
 }
 
 func applyRule(n *data.Node, rule, value string) error {
-	number, notNumber := strconv.ParseInt(value, 10, 64)
+	// numberErr counts only for the rules whose value is a number.
+	number, numberErr := strconv.ParseInt(value, 10, 64)
 	var err error
 	switch rule {
 	case "string.min_len", "string.min_bytes", "repeated.min_items", "uint32.gte", "int32.gte":
-		n.Min, err = &number, notNumber
+		n.Min = &number
+		err = numberErr
 	case "string.max_len", "repeated.max_items", "map.max_pairs", "uint32.lte", "int32.lte":
-		n.Max, err = &number, notNumber
+		n.Max = &number
+		err = numberErr
 	case "uint32.gt":
-		n.Min, err = new(number+1), notNumber
+		n.Min = new(number + 1)
+		err = numberErr
 	case "string.len":
-		n.Min, n.Max, err = &number, &number, notNumber
+		n.Min = &number
+		n.Max = &number
+		err = numberErr
 	case "string.max_bytes":
-		n.MaxBytes, err = int(number), notNumber
+		n.MaxBytes = int(number)
+		err = numberErr
 	case "timestamp.within.seconds":
-		n.WithinSeconds, err = number, notNumber
+		n.WithinSeconds = number
+		err = numberErr
 	case "uint32.ranges":
 		n.Ranges, err = parseRanges(value)
 	case "string.in": // a JSON array with backslashes before its quotes

@@ -19,9 +19,9 @@ var (
 	generic = []string{"F5XC_CA_BUNDLE", "F5XC_HTTP_PROXY", "F5XC_HTTPS_PROXY", "F5XC_LOG_LEVEL", "F5XC_TIMEOUT"}
 )
 
-// checkStray refuses a variable that was meant as a setting and is none: ignoring
+// checkUnknownVariable refuses a variable that was meant as a setting and is none: ignoring
 // it could leave a kill switch or an audit file unset. Other tools' names pass.
-func checkStray(name, value string) error {
+func checkUnknownVariable(name, value string) error {
 	upper := strings.ToUpper(name)
 	if !prefix.MatchString(upper) || slices.Contains(Names(), name) || serviceLink.MatchString(name+"="+value) {
 		return nil
