@@ -22,7 +22,11 @@ import (
 // for each bad setting, and quotes no value that could be a secret.
 func (s Settings) Parse() (Config, error) {
 	p := &parser{Settings: &s, problems: slices.Clone(s.environmentErrors)}
-	const hour, day, unbounded = 3600, 86400, math.MaxInt
+	const (
+		hour      = 3600
+		day       = 86400
+		unbounded = math.MaxInt
+	)
 	c := Config{
 		BaseURL:      p.baseURL(),
 		Namespaces:   p.namespaces(),

@@ -68,7 +68,8 @@ func tourOf(ctx context.Context, tenant *sim.Tenant, version string, in io.Reade
 	defer func() { err = errors.Join(err, clientOut.Close(), <-served) }()
 
 	client := mcp.NewClient(&mcp.Implementation{Name: "demo", Version: version}, &mcp.ClientOptions{ElicitationHandler: t.confirm})
-	if t.session, err = client.Connect(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, nil); err != nil {
+	t.session, err = client.Connect(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, nil)
+	if err != nil {
 		return err
 	}
 	if err := t.story(ctx); ctx.Err() == nil {

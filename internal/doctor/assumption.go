@@ -11,7 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
-// An Assumption is something about XC that reads can settle.
+// An Assumption is a belief about XC that can be tested by reading alone.
 type Assumption struct {
 	ID    string
 	Claim string
@@ -155,9 +155,9 @@ type Result struct {
 func Probe(ctx context.Context, view *tenant.View) (results []Result) {
 	all := Assumptions()
 	tried := progress.Start(ctx, "trying assumptions", len(all))
-	l := newProber(ctx, view)
+	p := newProber(ctx, view)
 	for _, a := range all {
-		for _, r := range a.try(ctx, l) {
+		for _, r := range a.try(ctx, p) {
 			r.Assumption = a.ID
 			results = append(results, r)
 		}
@@ -176,10 +176,14 @@ func confirmedIf(holds bool, evidence string, args ...any) Result {
 
 func noData(why string) Result { return Result{Verdict: NoData, Evidence: why} }
 
-// unread gives only the code: the text of an error may hold names and values.
-func unread(err error) Result { return noData("a read failed with " + string(fault.From(err).Code)) }
+// readFailed is the result of an experiment that could not read. It gives only the error's code:
+// the text of an error may hold names and values.
+func readFailed(err error) Result {
+	return noData("a read failed with " + string(fault.From(err).Code))
+}
 
-func (r Result) of(name string) Result {
+// forCase names the case that the result is about.
+func (r Result) forCase(name string) Result {
 	r.Case = name
 	return r
 }

@@ -12,13 +12,13 @@ import (
 )
 
 // withCDNSite runs an experiment on the first CDN load balancer that is wanted.
-func (l *prober) withCDNSite(ctx context.Context, wanted func(waap.LoadBalancer) bool, experiment func(xc.Object, waap.LoadBalancer) []Result) []Result {
+func (p *prober) withCDNSite(ctx context.Context, wanted func(waap.LoadBalancer) bool, experiment func(xc.Object, waap.LoadBalancer) []Result) []Result {
 	none := noData("no CDN load balancer is suitable")
-	for _, namespace := range l.namespaces {
+	for _, namespace := range p.namespaces {
 		var found xc.Object
 		var foundSpec waap.LoadBalancer
 		all := xc.Selection{Kind: catalog.CDNLoadBalancer, Namespace: namespace, Specs: true}
-		err := l.XC.Each(ctx, all, func(_ context.Context, lb xc.Object) error {
+		err := p.XC.Each(ctx, all, func(_ context.Context, lb xc.Object) error {
 			var spec waap.LoadBalancer
 			if found.Name == "" && lb.Decode(&spec) == nil && wanted(spec) {
 				found = lb
@@ -30,18 +30,18 @@ func (l *prober) withCDNSite(ctx context.Context, wanted func(waap.LoadBalancer)
 			return experiment(found, foundSpec)
 		}
 		if err != nil {
-			none = unread(err)
+			none = readFailed(err)
 		}
 	}
 	return []Result{none}
 }
 
-func cdnReferrers(ctx context.Context, l *prober) []Result {
+func cdnReferrers(ctx context.Context, p *prober) []Result {
 	hasFirewall := func(spec waap.LoadBalancer) bool { return spec.Firewall != nil }
-	return l.withCDNSite(ctx, hasFirewall, func(lb xc.Object, spec waap.LoadBalancer) []Result {
-		users, err := l.XC.Referrers(ctx, spec.Firewall.Resolve(catalog.AppFirewall, lb.Namespace))
+	return p.withCDNSite(ctx, hasFirewall, func(lb xc.Object, spec waap.LoadBalancer) []Result {
+		users, err := p.XC.Referrers(ctx, spec.Firewall.Resolve(catalog.AppFirewall, lb.Namespace))
 		if err != nil {
-			return []Result{unread(err)}
+			return []Result{readFailed(err)}
 		}
 		named := slices.Contains(users.Refs, lb.Ref)
 		return []Result{confirmedIf(named, "a CDN load balancer is among the referrers of its firewall: %t", named)}
@@ -50,19 +50,19 @@ func cdnReferrers(ctx context.Context, l *prober) []Result {
 
 // cdnLogs looks in both logs for the requests to a CDN load balancer's domain. It also tells
 // whether they are there at all, and whether their vh_name holds the load balancer's name.
-func cdnLogs(ctx context.Context, l *prober) []Result {
+func cdnLogs(ctx context.Context, p *prober) []Result {
 	hasPlainDomain := func(spec waap.LoadBalancer) bool {
 		return len(spec.Domains) > 0 && !strings.Contains(spec.Domains[0], "*")
 	}
-	return l.withCDNSite(ctx, hasPlainDomain, func(lb xc.Object, spec waap.LoadBalancer) []Result {
+	return p.withCDNSite(ctx, hasPlainDomain, func(lb xc.Object, spec waap.LoadBalancer) []Result {
 		host := waap.Hostname(spec.Domains[0])
-		server, err := l.FindAnyLoadBalancer(ctx, lb.Namespace, host)
+		server, err := p.FindAnyLoadBalancer(ctx, lb.Namespace, host)
 		if err != nil || server.Ref != lb.Ref {
 			return []Result{noData("another load balancer may serve the CDN load balancer's domain")}
 		}
 		results := []Result{
-			l.cdnRecords(ctx, events, "domain", lb, host),
-			l.cdnRecords(ctx, accessLogs, "original_authority", lb, host),
+			p.cdnRecords(ctx, events, "domain", lb, host),
+			p.cdnRecords(ctx, accessLogs, "original_authority", lb, host),
 		}
 		results[0].Log = events.Name
 		results[1].Log = accessLogs.Name
@@ -71,17 +71,18 @@ func cdnLogs(ctx context.Context, l *prober) []Result {
 }
 
 // cdnRecords judges one log, in which hostKey is the key for the host that a client asked for.
-func (l *prober) cdnRecords(ctx context.Context, source *logs.Source, hostKey string, lb xc.Object, host string) Result {
+func (p *prober) cdnRecords(ctx context.Context, source *logs.Source, hostKey string, lb xc.Object, host string) Result {
 	// Before its last change, the domain may have been an HTTP load balancer's.
-	window := l.Recent(logs.Day)
-	if settled := lb.Changed().Add(arrival); settled.After(window.Start) && settled.Before(window.End) {
+	window := p.Recent(logs.Day)
+	settled := lb.Changed().Add(arrivalDelay)
+	if settled.After(window.Start) && settled.Before(window.End) {
 		window.Start = settled
 	}
-	trial := logs.Trial{Source: source, Reader: l.XC, Namespace: lb.Namespace, Window: window}
+	trial := logs.Trial{Source: source, Reader: p.XC, Namespace: lb.Namespace, Window: window}
 	page, err := trial.Where(hostKey, "=", host).Search(ctx, logs.PageSize)
 	switch {
 	case err != nil:
-		return unread(err)
+		return readFailed(err)
 	case len(page.Records) == 0:
 		return noData("the log has no recent record for a CDN load balancer's domain")
 	}

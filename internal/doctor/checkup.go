@@ -45,7 +45,8 @@ type Settings struct {
 	Writes bool
 }
 
-func (s Settings) want(n Need) bool {
+// needs reports whether an enabled topic has the need.
+func (s Settings) needs(n Need) bool {
 	return slices.ContainsFunc(n.Topics, func(t catalog.Topic) bool { return slices.Contains(s.Topics, t) })
 }
 
@@ -58,8 +59,9 @@ type checker struct {
 func Check(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
 	r := checker{view, settings}
 	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (firstReads, error) { return r.open(ctx, namespace), nil })
-	// A tenant has an add-on or lacks it, so one namespace shows that: the first with a site.
-	main := slices.IndexFunc(opened, func(o fanout.Result[string, firstReads]) bool { return o.Value.site.Name != "" })
+	// A tenant has an add-on or lacks it, so add-ons are tried only in the main namespace:
+	// the first that has a site.
+	mainIndex := slices.IndexFunc(opened, func(o fanout.Result[string, firstReads]) bool { return o.Value.site.Name != "" })
 	tried := progress.Start(ctx, "trying namespaces", len(opened))
 	for i, o := range opened {
 		if o.Err != nil {
@@ -67,11 +69,15 @@ func Check(ctx context.Context, view *tenant.View, settings Settings) (findings 
 		}
 		findings = append(findings, o.Value.findings...)
 		if o.Value.usable {
-			findings = slices.Concat(findings, r.reads(ctx, o.Value.place, i == max(main, 0)), r.references(ctx, o.Value.place), r.writes(ctx, o.Value.place))
+			p := o.Value.place
+			isMain := i == max(mainIndex, 0)
+			findings = append(findings, r.reads(ctx, p, isMain)...)
+			findings = append(findings, r.references(ctx, p)...)
+			findings = append(findings, r.writes(ctx, p)...)
 		}
 		tried()
 	}
-	if main < 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }) {
+	if mainIndex < 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }) {
 		findings = append(findings, Finding{Warning, "namespaces", "none has an HTTP load balancer", "add those that have to F5XC_ALLOWED_NAMESPACES"})
 	}
 	if settings.Writes && !slices.ContainsFunc(view.XC.Namespaces(), func(namespace string) bool { return !neverWritten(namespace) }) {
@@ -89,63 +95,70 @@ type firstReads struct {
 	findings []Finding
 }
 
+// open finds out whether a namespace exists and can be read, and finds one of its sites.
 func (r checker) open(ctx context.Context, namespace string) firstReads {
 	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
-	_, described := r.XC.Namespace(ctx, namespace)
-	site, listed := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
+	_, describeErr := r.XC.Namespace(ctx, namespace)
+	site, listErr := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
 	o := firstReads{place: place{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
 	note := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
-	forbidden := fault.Is(described, fault.UpstreamForbidden)
+	forbidden := fault.Is(describeErr, fault.UpstreamForbidden)
 	switch {
-	case fault.Is(described, fault.NotFound):
+	case fault.Is(describeErr, fault.NotFound):
 		note(Failed, "does not exist", spelling)
-	case forbidden && fault.Is(listed, fault.UpstreamForbidden):
+	case forbidden && fault.Is(listErr, fault.UpstreamForbidden):
 		note(Failed, "is misspelt, or you have no role there (403)", spelling+". Or "+askFor(namespace, catalog.HTTPLoadBalancer.List()))
 	case forbidden:
 		o.usable = true
 		note(Warning, "cannot be described (403), so an empty answer from it is marked incomplete", askFor(namespace, catalog.GetNamespace))
-	case described != nil:
-		o.findings = []Finding{fromError(Failed, namespace, "cannot be read", described)}
+	case describeErr != nil:
+		o.findings = []Finding{fromError(Failed, namespace, "cannot be read", describeErr)}
 	default:
 		o.usable = true
 	}
 	return o
 }
 
-// needsOf leaves what is optional to the main namespace, and a kind that lives in one namespace to that.
-func (r checker) needsOf(p place, main bool) []Need {
+// needsOf returns the needs to try in a namespace. Optional ones are tried only in the main
+// namespace, and a kind that exists in just one namespace is tried only there.
+func (r checker) needsOf(p place, isMain bool) []Need {
 	var needs []Need
 	for _, kind := range catalog.Kinds() {
-		if n := objects(kind); kind.Home() == p.namespace || (kind.Home() == "" && (main || !n.Optional)) {
+		n := kindNeed(kind)
+		inAnyNamespace := kind.Home() == ""
+		if kind.Home() == p.namespace || (inAnyNamespace && (isMain || !n.Optional)) {
 			needs = append(needs, n)
 		}
 	}
 	for _, n := range Needs() {
-		if (main || !n.Optional) && (p.site.Name != "" || !n.ofSite) {
+		if (isMain || !n.Optional) && (p.site.Name != "" || !n.ofSite) {
 			needs = append(needs, n)
 		}
 	}
-	return slices.DeleteFunc(needs, func(n Need) bool { return !r.want(n) })
+	return slices.DeleteFunc(needs, func(n Need) bool { return !r.needs(n) })
 }
 
-func (r checker) reads(ctx context.Context, p place, main bool) (findings []Finding) {
+func (r checker) reads(ctx context.Context, p place, isMain bool) (findings []Finding) {
 	var kinds int
 	var others []string
-	for _, tried := range fanout.Map(r.needsOf(p, main), func(n Need) (catalog.Op, error) { return n.try(ctx, p) }) {
+	results := fanout.Map(r.needsOf(p, isMain), func(n Need) (catalog.Op, error) { return n.try(ctx, p) })
+	for _, tried := range results {
 		n := tried.Item
 		switch {
 		case tried.Err != nil:
-			findings = append(findings, r.lacking(p, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
+			findings = append(findings, r.unmetNeed(p, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
 		case n.ofKind:
 			kinds++
 		default:
 			others = append(others, n.What)
 		}
 	}
-	return append([]Finding{{Status: OK, About: p.namespace, Text: "can read " + strings.Join(append([]string{prose.Count(kinds, "kind") + " of object"}, others...), ", ")}}, findings...)
+	readable := append([]string{prose.Count(kinds, "kind") + " of object"}, others...)
+	summary := Finding{Status: OK, About: p.namespace, Text: "can read " + strings.Join(readable, ", ")}
+	return append([]Finding{summary}, findings...)
 }
 
-func (r checker) lacking(p place, n Need, op catalog.Op, err error) Finding {
+func (r checker) unmetNeed(p place, n Need, op catalog.Op, err error) Finding {
 	status := Failed
 	if n.Optional || (n.ofTraffic && p.site.Name == "") {
 		status = Warning
@@ -168,7 +181,7 @@ func (r checker) lacking(p place, n Need, op catalog.Op, err error) Finding {
 
 // references finds the namespaces that sites depend on, and that are not allowed.
 func (r checker) references(ctx context.Context, p place) (findings []Finding) {
-	if p.site.Name == "" || !r.want(Need{Topics: siteTopics}) {
+	if p.site.Name == "" || !r.needs(Need{Topics: siteTopics}) {
 		return nil
 	}
 	// What cannot be read has a finding already.
@@ -199,7 +212,8 @@ func (r checker) writes(ctx context.Context, p place) (findings []Finding) {
 		return []Finding{{Warning, p.namespace, "XC did not say whether you may write (" + string(fault.From(err).Code) + ")", "look at your roles in the XC console"}}
 	}
 	note := func(status Status, what string, ops []catalog.Op) {
-		if denied := slices.DeleteFunc(ops, func(op catalog.Op) bool { return allowed[op] }); len(denied) > 0 {
+		denied := slices.DeleteFunc(ops, func(op catalog.Op) bool { return allowed[op] })
+		if len(denied) > 0 {
 			findings = append(findings, Finding{status, p.namespace, "your role may not " + what, askFor(p.namespace, denied...)})
 		}
 	}
@@ -215,6 +229,7 @@ func (r checker) writes(ctx context.Context, p place) (findings []Finding) {
 	return findings
 }
 
+// askFor tells the user which role to ask for, in order to send ops.
 func askFor(namespace string, ops ...catalog.Op) string {
 	role := "ves-io-monitor-role"
 	if ops[0].Writes() {

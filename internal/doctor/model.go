@@ -13,10 +13,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// decided returns the sampled requests of a site, each once.
-func (l *prober) decided(site *waap.Site) []logs.Request {
+// decidedRequests returns a site's sampled requests that show a policy's decision, each once.
+func (p *prober) decidedRequests(site *waap.Site) []logs.Request {
 	seen := map[string]bool{}
-	return filter(l.requests(), func(r logs.Request) bool {
+	return filter(p.requests(), func(r logs.Request) bool {
 		if r.LoadBalancerRef() != site.Ref || len(r.Policies) == 0 || (r.ID != "" && seen[r.ID]) {
 			return false
 		}
@@ -25,14 +25,15 @@ func (l *prober) decided(site *waap.Site) []logs.Request {
 	})
 }
 
-// model grades allowed and denied requests apart: one that allowed everything would agree on most.
-func model(_ context.Context, l *prober) []Result {
-	if len(l.sites) == 0 {
-		return []Result{l.noSite()}
+// model compares the model's decisions with XC's. It counts allowed and denied requests
+// separately, since a model that allowed everything would agree on most requests.
+func model(_ context.Context, p *prober) []Result {
+	if len(p.sites) == 0 {
+		return []Result{p.noSite()}
 	}
 	var allowed, denied waap.Agreement
-	for _, site := range l.sites {
-		for _, r := range l.decided(site) {
+	for _, site := range p.sites {
+		for _, r := range p.decidedRequests(site) {
 			if _, stopped := r.Denial(); stopped {
 				trace.Grade(&denied, site, r)
 			} else {
@@ -40,7 +41,7 @@ func model(_ context.Context, l *prober) []Result {
 			}
 		}
 	}
-	return []Result{grade(allowed).of("allowed requests"), grade(denied).of("denied requests")}
+	return []Result{grade(allowed).forCase("allowed requests"), grade(denied).forCase("denied requests")}
 }
 
 func grade(a waap.Agreement) Result {
@@ -58,21 +59,22 @@ func grade(a waap.Agreement) Result {
 	return r
 }
 
-// ruleAnchoring decides each request under both readings, and counts those on which XC sides with one.
-func ruleAnchoring(ctx context.Context, l *prober) []Result {
-	if len(l.sites) == 0 {
-		return []Result{l.noSite()}
+// ruleAnchoring finds out whether a policy's regular expression must match the whole value, or
+// only a part. It decides each request both ways, and counts those where XC agrees with just one.
+func ruleAnchoring(ctx context.Context, p *prober) []Result {
+	if len(p.sites) == 0 {
+		return []Result{p.noSite()}
 	}
 	var whole, part int
-	for _, site := range l.sites {
-		asWhole := l.withWrappedExpressions(ctx, site, "^(?:", ")$")
-		asPart := l.withWrappedExpressions(ctx, site, "(?s:.*)(?:", ")(?s:.*)")
-		for _, r := range l.decided(site) {
-			var w, p waap.Agreement
-			trace.Grade(&w, asWhole, r)
-			trace.Grade(&p, asPart, r)
-			whole += min(w.Agreed, p.Disagreed())
-			part += min(p.Agreed, w.Disagreed())
+	for _, site := range p.sites {
+		asWhole := p.withWrappedExpressions(ctx, site, "^(?:", ")$")
+		asPart := p.withWrappedExpressions(ctx, site, "(?s:.*)(?:", ")(?s:.*)")
+		for _, r := range p.decidedRequests(site) {
+			var ifWhole, ifPart waap.Agreement
+			trace.Grade(&ifWhole, asWhole, r)
+			trace.Grade(&ifPart, asPart, r)
+			whole += min(ifWhole.Agreed, ifPart.Disagreed())
+			part += min(ifPart.Agreed, ifWhole.Disagreed())
 		}
 	}
 	if whole+part == 0 {
@@ -81,15 +83,15 @@ func ruleAnchoring(ctx context.Context, l *prober) []Result {
 	return []Result{confirmedIf(whole == 0 || part == 0, "XC matched the whole value in %s, and a part in %d", prose.Count(whole, "decision"), part)}
 }
 
-// withWrappedExpressions returns the site with each expression of its service policies wrapped, so that it
-// has one meaning.
-func (l *prober) withWrappedExpressions(ctx context.Context, site *waap.Site, before, after string) *waap.Site {
+// withWrappedExpressions returns the site with before and after put around each regular expression
+// of its service policies, so that it no longer matters whether XC anchors it.
+func (p *prober) withWrappedExpressions(ctx context.Context, site *waap.Site, before, after string) *waap.Site {
 	var parts []*waap.Part
 	for _, link := range site.Links() {
 		if link.Err != nil || (link.To.Kind != catalog.ServicePolicy && link.To.Kind != catalog.ServicePolicyRule) {
 			continue
 		}
-		o, err := l.Get(ctx, link.To)
+		o, err := p.Get(ctx, link.To)
 		var spec object.Doc
 		if err != nil || o.Decode(&spec) != nil {
 			continue // the site keeps the policy as it has it

@@ -23,11 +23,13 @@ type Need struct {
 	// Optional says that a tenant may lack the feature.
 	Optional bool
 
-	// ofTraffic is a need that matters little in a namespace with no load balancer, and
-	// ofSite one that cannot be tried there.
-	ofTraffic, ofSite bool
-	ofKind            bool
-	// try returns the request that failed, if it was not the first.
+	// ofTraffic says that it matters little in a namespace with no load balancer.
+	ofTraffic bool
+	// ofSite says that it cannot be tried without a load balancer.
+	ofSite bool
+	// ofKind says that it is the need to read one kind of object.
+	ofKind bool
+	// try makes the reads. With an error it returns the request that failed, where "" means Ops[0].
 	try func(context.Context, place) (catalog.Op, error)
 }
 
@@ -50,56 +52,56 @@ var (
 // SiteTopics returns the topics that read [SiteKinds].
 func SiteTopics() []catalog.Topic { return slices.Clone(siteTopics) }
 
-func in(topics ...catalog.Topic) []catalog.Topic { return topics }
+func topicList(topics ...catalog.Topic) []catalog.Topic { return topics }
 
-// Needs returns all but those of the kinds of object.
+// Needs returns every need, except the needs to read each kind of object.
 func Needs() []Need {
 	return []Need{
 		{
 			What: "active service policies", Topics: siteTopics, Ops: []catalog.Op{catalog.ActiveServicePolicies},
 			try: func(ctx context.Context, p place) (catalog.Op, error) {
-				return "", failure(p.ActivePolicies(ctx, p.namespace))
+				return "", errorOf(p.ActivePolicies(ctx, p.namespace))
 			},
 		},
-		log(logs.Events.Source, evidenceTopics),
-		log(logs.AccessLogs.Source, siteTopics),
-		log(logs.AuditLogs.Source, in(catalog.LoadBalancing, catalog.WAF, catalog.EventsLogs, catalog.Posture)),
-		optional(log(logs.Incidents.Source, in(catalog.EventsLogs))),
-		optional(log(logs.SuspiciousUsers.Source, in(catalog.EventsLogs))),
+		logNeed(logs.Events.Source, evidenceTopics),
+		logNeed(logs.AccessLogs.Source, siteTopics),
+		logNeed(logs.AuditLogs.Source, topicList(catalog.LoadBalancing, catalog.WAF, catalog.EventsLogs, catalog.Posture)),
+		optional(logNeed(logs.Incidents.Source, topicList(catalog.EventsLogs))),
+		optional(logNeed(logs.SuspiciousUsers.Source, topicList(catalog.EventsLogs))),
 		{
-			What: "current alerts", Topics: in(catalog.Observability, catalog.Posture), Ops: []catalog.Op{catalog.Alerts}, ofTraffic: true,
+			What: "current alerts", Topics: topicList(catalog.Observability, catalog.Posture), Ops: []catalog.Op{catalog.Alerts}, ofTraffic: true,
 			try: func(ctx context.Context, p place) (catalog.Op, error) {
-				return "", failure(logs.Alerts(ctx, p.Reader, p.namespace, nil))
+				return "", errorOf(logs.Alerts(ctx, p.Reader, p.namespace, nil))
 			},
 		},
-		named("past alerts", log(logs.AlertHistory.Source, in(catalog.Observability))),
-		ofSite("metrics", catalog.ServiceGraph, in(catalog.LoadBalancing), func(ctx context.Context, p place) error {
+		named("past alerts", logNeed(logs.AlertHistory.Source, topicList(catalog.Observability))),
+		siteNeed("metrics", catalog.ServiceGraph, topicList(catalog.LoadBalancing), func(ctx context.Context, p place) error {
 			_, _, err := p.Metrics(ctx, p.site, p.window.Start, p.window.End, time.Minute)
 			return err
 		}),
-		ofSite("DNS targets", catalog.DNSInfo, in(catalog.LoadBalancing), func(ctx context.Context, p place) error {
-			return failure(p.DNSTarget(ctx, p.site))
+		siteNeed("DNS targets", catalog.DNSInfo, topicList(catalog.LoadBalancing), func(ctx context.Context, p place) error {
+			return errorOf(p.DNSTarget(ctx, p.site))
 		}),
-		optional(ofSite("signature releases", catalog.ReleasedSignatures, in(catalog.WAF), func(ctx context.Context, p place) error {
-			return failure(p.ReleasedSignatures(ctx, p.site))
+		optional(siteNeed("signature releases", catalog.ReleasedSignatures, topicList(catalog.WAF), func(ctx context.Context, p place) error {
+			return errorOf(p.ReleasedSignatures(ctx, p.site))
 		})),
-		optional(ofSite("staged signatures", catalog.ActiveStagedSignatures, in(catalog.WAF), func(ctx context.Context, p place) error {
-			return failure(p.StagedSignatures(ctx, p.site))
+		optional(siteNeed("staged signatures", catalog.ActiveStagedSignatures, topicList(catalog.WAF), func(ctx context.Context, p place) error {
+			return errorOf(p.StagedSignatures(ctx, p.site))
 		})),
-		optional(ofSite("DoS mitigations", catalog.DoSMitigationRules, in(catalog.DDoS), func(ctx context.Context, p place) error {
-			return failure(p.DoSRules(ctx, p.site))
+		optional(siteNeed("DoS mitigations", catalog.DoSMitigationRules, topicList(catalog.DDoS), func(ctx context.Context, p place) error {
+			return errorOf(p.DoSRules(ctx, p.site))
 		})),
-		optional(ofSite("policy hits", catalog.PolicyHits, in(catalog.Posture), func(ctx context.Context, p place) error {
-			return failure(p.PolicyHits(ctx, p.namespace, p.window.Start, p.window.End))
+		optional(siteNeed("policy hits", catalog.PolicyHits, topicList(catalog.Posture), func(ctx context.Context, p place) error {
+			return errorOf(p.PolicyHits(ctx, p.namespace, p.window.Start, p.window.End))
 		})),
-		optional(ofSite("discovered APIs", catalog.APIEndpoints, in(catalog.APISecurity), func(ctx context.Context, p place) error {
+		optional(siteNeed("discovered APIs", catalog.APIEndpoints, topicList(catalog.APISecurity), func(ctx context.Context, p place) error {
 			_, _, err := p.APIEndpoints(ctx, p.site, p.window.Start, p.window.End)
 			return err
 		})),
 	}
 }
 
-func failure[T any](_ T, err error) error { return err }
+func errorOf[T any](_ T, err error) error { return err }
 
 func named(what string, n Need) Need {
 	n.What = what
@@ -111,14 +113,14 @@ func optional(n Need) Need {
 	return n
 }
 
-func ofSite(what string, op catalog.Op, topics []catalog.Topic, read func(context.Context, place) error) Need {
+func siteNeed(what string, op catalog.Op, topics []catalog.Topic, read func(context.Context, place) error) Need {
 	return Need{
 		What: what, Topics: topics, Ops: []catalog.Op{op}, ofSite: true,
 		try: func(ctx context.Context, p place) (catalog.Op, error) { return "", read(ctx, p) },
 	}
 }
 
-func log(source *logs.Source, topics []catalog.Topic) Need {
+func logNeed(source *logs.Source, topics []catalog.Topic) Need {
 	search, scroll, aggregate := source.Ops()
 	n := Need{What: source.Name, Topics: topics, Ops: []catalog.Op{search, scroll}, ofTraffic: true}
 	if aggregate != "" {
@@ -139,7 +141,7 @@ func log(source *logs.Source, topics []catalog.Topic) Need {
 		if aggregate == "" {
 			return "", nil
 		}
-		return aggregate, failure(t.Aggregate(ctx, logs.Key{Name: "vh_name"}))
+		return aggregate, errorOf(t.Aggregate(ctx, logs.Key{Name: "vh_name"}))
 	}
 	return n
 }
@@ -151,8 +153,8 @@ func SiteKinds() []catalog.Kind {
 	})
 }
 
-func objects(kind catalog.Kind) Need {
-	n := Need{What: string(kind) + " objects", Topics: in(kind.Topic()), Ops: []catalog.Op{kind.List(), kind.Get()}, Optional: true, ofKind: true}
+func kindNeed(kind catalog.Kind) Need {
+	n := Need{What: string(kind) + " objects", Topics: topicList(kind.Topic()), Ops: []catalog.Op{kind.List(), kind.Get()}, Optional: true, ofKind: true}
 	if slices.Contains(SiteKinds(), kind) {
 		n.Topics = siteTopics
 		n.Optional = kind == catalog.CDNLoadBalancer // many tenants have no CDN

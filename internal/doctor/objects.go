@@ -18,19 +18,19 @@ func loadBalancers(namespace string) xc.Selection {
 	return xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Specs: true}
 }
 
-func listSpecs(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
-		listed, err := l.XC.First(ctx, loadBalancers(site.Namespace))
+func listSpecs(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
+		listed, err := p.XC.First(ctx, loadBalancers(site.Namespace))
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
-		read, err := l.XC.Get(ctx, listed.Ref)
+		read, err := p.XC.Get(ctx, listed.Ref)
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		var want, got object.Doc
 		if err := read.Decode(&want); err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		err = listed.Decode(&got)
 		switch {
@@ -44,11 +44,11 @@ func listSpecs(ctx context.Context, l *prober) []Result {
 	})
 }
 
-func resourceVersion(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
-		form, err := l.XC.Reread(ctx, object.Form{Ref: site.Ref})
+func resourceVersion(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
+		form, err := p.XC.Reread(ctx, object.Form{Ref: site.Ref})
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		return confirmedIf(form.Version != "", "the replace form of a load balancer has a version of %d characters", len(form.Version))
 	})
@@ -56,8 +56,8 @@ func resourceVersion(ctx context.Context, l *prober) []Result {
 
 // ownFirewall returns the link from a load balancer to a firewall that could be read.
 func ownFirewall(site *waap.Site) (waap.Link, bool) {
-	links := filter(site.Links(), func(l waap.Link) bool {
-		return l.From.Ref == site.Ref && l.To.Kind == catalog.AppFirewall && l.Err == nil
+	links := filter(site.Links(), func(link waap.Link) bool {
+		return link.From.Ref == site.Ref && link.To.Kind == catalog.AppFirewall && link.Err == nil
 	})
 	if len(links) == 0 {
 		return waap.Link{}, false
@@ -67,48 +67,48 @@ func ownFirewall(site *waap.Site) (waap.Link, bool) {
 
 const noFirewall = "no sampled load balancer has a firewall that can be read"
 
-func referrers(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
+func referrers(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
 		link, ok := ownFirewall(site)
 		if !ok {
 			return noData(noFirewall)
 		}
-		users, err := l.XC.Referrers(ctx, link.To)
+		users, err := p.XC.Referrers(ctx, link.To)
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		named := slices.Contains(users.Refs, site.Ref)
 		return confirmedIf(named, "a load balancer's firewall has %s; it is among them: %t", prose.Count(len(users.Refs), "referrer"), named)
 	})
 }
 
-func signatureReleases(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
+func signatureReleases(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
 		if _, ok := ownFirewall(site); !ok {
 			return noData(noFirewall)
 		}
-		releases, err := l.XC.ReleasedSignatures(ctx, site.Ref)
+		releases, err := p.XC.ReleasedSignatures(ctx, site.Ref)
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		n := len(filter(releases, func(r xc.SignatureRelease) bool { return r.Date != "" && len(r.Added)+len(r.Updated) > 0 }))
 		return confirmedIf(n > 0, "%d of %d releases have a date and signatures", n, len(releases))
 	})
 }
 
-func metrics(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
-		served := filter(l.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
+func metrics(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
+		served := filter(p.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
 		if len(served) == 0 {
 			return noData("no sampled load balancer has traffic")
 		}
-		end := served[0].Time.Add(arrival)
-		points, step, err := l.XC.Metrics(ctx, site.Ref, end.Add(-time.Hour), end, time.Minute)
+		end := served[0].Time.Add(arrivalDelay)
+		points, step, err := p.XC.Metrics(ctx, site.Ref, end.Add(-time.Hour), end, time.Minute)
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
-		n := len(filter(points, func(p xc.Point) bool { return p.Values[xc.RequestRate] > 0 }))
-		if n == 0 && step > arrival {
+		n := len(filter(points, func(point xc.Point) bool { return point.Values[xc.RequestRate] > 0 }))
+		if n == 0 && step > arrivalDelay {
 			return noData("XC's step is too long to show that request")
 		}
 		return confirmedIf(n > 0, "%d of %d points around a logged request have a rate, at a step of %v", n, len(points), step)

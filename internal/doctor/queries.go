@@ -16,10 +16,10 @@ const noValue = "no sampled record has a value for it"
 // usualCap is where Elasticsearch stops counting, unless it is told otherwise.
 const usualCap = 10_000
 
-func filterKeys(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(everyLog, func(s sample) (results []Result) {
+func filterKeys(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(everyLog, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
-			results = append(results, filterKey(ctx, s, key.Name).of(key.Name))
+			results = append(results, filterKey(ctx, s, key.Name).forCase(key.Name))
 		}
 		return results
 	})
@@ -30,7 +30,7 @@ func filterKey(ctx context.Context, s sample, key string) Result {
 	if want == 0 {
 		return noData(noValue)
 	}
-	q := inquiry{sample: s}
+	q := requestRun{sample: s}
 	got := q.count(ctx, s.Where(key, "=", value))
 	// Where all records have the value, a filter that is ignored would find as many.
 	if got == want && want == len(s.records) {
@@ -40,9 +40,9 @@ func filterKey(ctx context.Context, s sample, key string) Result {
 	return q.compare(ctx, confirmedIf(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
 }
 
-func negativeFilters(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) []Result {
-		results := []Result{negate(ctx, s, "src_ip", "!=").of("!="), negate(ctx, s, "src_ip", "!~").of("!~")}
+func negativeFilters(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) []Result {
+		results := []Result{negate(ctx, s, "src_ip", "!=").forCase("!="), negate(ctx, s, "src_ip", "!~").forCase("!~")}
 		if s.Source != events {
 			return results
 		}
@@ -51,7 +51,7 @@ func negativeFilters(ctx context.Context, l *prober) []Result {
 		if slices.ContainsFunc(s.records, func(r logs.Bare) bool { return !r.Has(key) }) {
 			lacking = negate(ctx, s, key, "!=")
 		}
-		return append(results, lacking.of("without the key"))
+		return append(results, lacking.forCase("without the key"))
 	})
 }
 
@@ -63,21 +63,21 @@ func negate(ctx context.Context, s sample, key, operator string) Result {
 	if operator == "!~" {
 		value = logs.Quote(value)
 	}
-	q := inquiry{sample: s}
+	q := requestRun{sample: s}
 	want := len(s.records) - with
 	got := q.count(ctx, s.Where(key, operator, value))
 	return q.compare(ctx, confirmedIf(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
 }
 
-func queryAnchoring(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) []Result {
+func queryAnchoring(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) []Result {
 		const key = "vh_name"
 		name, records := s.commonest(key)
 		if records == 0 {
 			return []Result{noData(noValue)}
 		}
-		// No virtual host is named for a third of another's.
-		q := inquiry{sample: s}
+		q := requestRun{sample: s}
+		// The name is cut a third of the way in, so that neither piece is another virtual host's name.
 		third := len(name) / 3
 		matching := func(expression string) int { return q.count(ctx, s.Where(key, "=~", expression)) }
 		start := logs.Quote(name[:third])
@@ -91,14 +91,17 @@ func queryAnchoring(ctx context.Context, l *prober) []Result {
 	})
 }
 
-func windowEnds(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) []Result {
-		const tick, reach = time.Millisecond, 100 * time.Millisecond
+func windowEnds(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) []Result {
+		const (
+			tick         = time.Millisecond
+			windowLength = 100 * time.Millisecond
+		)
 		i := slices.IndexFunc(s.records, func(r logs.Bare) bool { return !r.Time.IsZero() && r.Time.Equal(r.Time.Truncate(tick)) })
 		if i < 0 {
 			return []Result{noData("no sampled record is timed to the millisecond")}
 		}
-		q := inquiry{sample: s}
+		q := requestRun{sample: s}
 		record := s.records[i]
 		crowded := false
 		finds := func(from, to time.Duration) bool {
@@ -106,9 +109,9 @@ func windowEnds(ctx context.Context, l *prober) []Result {
 			crowded = crowded || page.Total > len(page.Records)
 			return slices.ContainsFunc(page.Records, func(r logs.Bare) bool { return r.Sum == record.Sum })
 		}
-		atStart := finds(0, reach)
-		atEnd := finds(-reach, 0)
-		outside := finds(tick, reach) || finds(-reach, -tick)
+		atStart := finds(0, windowLength)
+		atEnd := finds(-windowLength, 0)
+		outside := finds(tick, windowLength) || finds(-windowLength, -tick)
 		if crowded {
 			return []Result{q.conclude(noData("a tenth of a second holds more than a page"))}
 		}
@@ -116,9 +119,9 @@ func windowEnds(ctx context.Context, l *prober) []Result {
 	})
 }
 
-func longWindows(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) []Result {
-		w := l.longest(s.Source)
+func longWindows(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) []Result {
+		w := p.longestWindow(s.Source)
 		hours := w.Length().Hours()
 		_, err := s.Between(w.Start, w.End).Search(ctx, 1)
 		switch {
@@ -129,16 +132,16 @@ func longWindows(ctx context.Context, l *prober) []Result {
 		case fault.Is(err, fault.UpstreamError) && s.whole.Window.Length() < w.Length():
 			return []Result{confirmedIf(false, "XC searched %.0f hours, and twice refused %.0f in other words", s.whole.Window.Length().Hours(), hours)}
 		default:
-			return []Result{unread(err)}
+			return []Result{readFailed(err)}
 		}
 	})
 }
 
 // searchedWhole tells a window that XC searched from one that it silently cut short.
 func searchedWhole(ctx context.Context, s sample, w logs.Window) Result {
-	q := inquiry{sample: s}
+	q := requestRun{sample: s}
 	middle := w.Start.Add(w.Length() / 2).Truncate(time.Second)
-	// The whole comes last, so that a late record refutes nothing.
+	// The whole window is counted last, so that a record which arrives meanwhile cannot make it the smaller.
 	older := q.count(ctx, s.Between(w.Start, middle.Add(-time.Second)))
 	newer := q.count(ctx, s.Between(middle.Add(time.Second), w.End))
 	whole := q.count(ctx, s.Between(w.Start, w.End))
@@ -148,32 +151,35 @@ func searchedWhole(ctx context.Context, s sample, w logs.Window) Result {
 	return q.conclude(confirmedIf(whole >= older+newer, "%.0f hours hold %d records, and their halves %d and %d", w.Length().Hours(), whole, older, newer))
 }
 
-func order(ctx context.Context, l *prober) []Result {
-	return l.inEachLog([]*logs.Source{events, accessLogs, logs.AuditLogs.Source}, func(s sample) []Result {
+func order(ctx context.Context, p *prober) []Result {
+	return p.inEachLog([]*logs.Source{events, accessLogs, logs.AuditLogs.Source}, func(s sample) []Result {
 		page := slices.Clone(s.first.Records)
 		if slices.MinFunc(page, byTime).Time.Equal(slices.MaxFunc(page, byTime).Time) {
 			return []Result{noData("the sampled records all have one time")}
 		}
-		q := inquiry{sample: s}
+		q := requestRun{sample: s}
 		ascending := s.whole
 		ascending.Ascending = true
 		slices.Reverse(page)
 		oldest := q.search(ctx, ascending, logs.PageSize).Records
-		down := slices.IsSortedFunc(page, byTime)
-		up := len(oldest) > 0 && slices.IsSortedFunc(oldest, byTime)
-		return []Result{q.conclude(confirmedIf(down && up, "of %d records, newest first: %t; oldest first on request: %t", len(page), down, up))}
+		newestFirst := slices.IsSortedFunc(page, byTime)
+		oldestFirst := len(oldest) > 0 && slices.IsSortedFunc(oldest, byTime)
+		return []Result{q.conclude(confirmedIf(newestFirst && oldestFirst, "of %d records, newest first: %t; oldest first on request: %t", len(page), newestFirst, oldestFirst))}
 	})
 }
 
-func paging(ctx context.Context, l *prober) []Result {
+func paging(ctx context.Context, p *prober) []Result {
 	sized := filter(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // which takes no page size
-	return l.inEachLog(sized, func(s sample) []Result {
-		const maxPages, leastSize = 4, 2
-		size := max(len(s.records)/(maxPages-1)+1, leastSize)
+	return p.inEachLog(sized, func(s sample) []Result {
+		const (
+			maxPages    = 4
+			minPageSize = 2
+		)
+		size := max(len(s.records)/(maxPages-1)+1, minPageSize)
 		if len(s.records) <= size {
 			return []Result{noData("there are too few records for two pages")}
 		}
-		q := inquiry{sample: s}
+		q := requestRun{sample: s}
 		page := q.search(ctx, s.Trial, size)
 		got := page.Records
 		pages := 1
@@ -184,12 +190,12 @@ func paging(ctx context.Context, l *prober) []Result {
 			page, q.failure = s.Next(ctx, page)
 			got = append(got, page.Records...)
 		}
-		same := slices.Equal(sums(got), sums(s.records))
+		same := slices.Equal(sortedHashes(got), sortedHashes(s.records))
 		return []Result{q.compare(ctx, confirmedIf(same, "one page held %d records, and %d pages %d; the same ones: %t", len(s.records), pages, len(got), same))}
 	})
 }
 
-func sums(records []logs.Bare) (all []uint64) {
+func sortedHashes(records []logs.Bare) (all []uint64) {
 	for _, r := range records {
 		all = append(all, r.Sum)
 	}
@@ -197,8 +203,8 @@ func sums(records []logs.Bare) (all []uint64) {
 	return all
 }
 
-func totals(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) []Result {
+func totals(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) []Result {
 		total := s.first.Total
 		switch {
 		case total > usualCap:
@@ -206,7 +212,7 @@ func totals(ctx context.Context, l *prober) []Result {
 		case total < usualCap:
 			return []Result{noData("it takes more than 10,000 records")}
 		}
-		q := inquiry{sample: s}
+		q := requestRun{sample: s}
 		parts := len(s.records) + q.count(ctx, s.Between(s.whole.Window.Start, s.Window.Start.Add(-time.Millisecond)))
 		if parts <= usualCap {
 			return []Result{q.conclude(noData("it takes more than 10,000 records"))}
@@ -215,8 +221,8 @@ func totals(ctx context.Context, l *prober) []Result {
 	})
 }
 
-func aggregations(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) (results []Result) {
+func aggregations(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
 			if key.Group != "" {
 				results = append(results, aggregate(ctx, s, key)...)
@@ -229,11 +235,12 @@ func aggregations(ctx context.Context, l *prober) []Result {
 func aggregate(ctx context.Context, s sample, key logs.Key) []Result {
 	counts := s.countBy(key.Name)
 	if len(counts) == 0 {
-		return []Result{noData(noValue).of(key.Group)}
+		return []Result{noData(noValue).forCase(key.Group)}
 	}
 	got, err := s.Aggregate(ctx, key)
-	q := inquiry{s, err}
-	// Only so many values come back, so each that did must be right, and the largest among them.
+	q := requestRun{sample: s, failure: err}
+	// XC returns only the commonest values. Each must have the right count, and the commonest
+	// of all must be among them.
 	right := 0
 	largest := 0
 	for value, n := range got.ByValue {
@@ -244,14 +251,14 @@ func aggregate(ctx context.Context, s sample, key logs.Key) []Result {
 	}
 	known := len(filter(slices.Collect(maps.Keys(got.ByValue)), func(value string) bool { return counts[value] > 0 }))
 	holds := right == known && largest == slices.Max(slices.Collect(maps.Values(counts)))
-	results := []Result{q.compare(ctx, confirmedIf(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).of(key.Group)}
+	results := []Result{q.compare(ctx, confirmedIf(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).forCase(key.Group)}
 	if key.Name != "src_ip" {
 		return results
 	}
-	const estimated = 0.05 // a cardinality is not exact
-	near := math.Abs(float64(got.Clients-len(counts))) <= estimated*float64(len(counts))
+	const tolerance = 0.05 // a cardinality is not exact
+	closeEnough := math.Abs(float64(got.Clients-len(counts))) <= tolerance*float64(len(counts))
 	return append(results,
-		q.compare(ctx, confirmedIf(near, "the records have %d clients; XC counted %d", len(counts), got.Clients)).of("clients"),
-		q.compare(ctx, confirmedIf(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).of("timeline"),
+		q.compare(ctx, confirmedIf(closeEnough, "the records have %d clients; XC counted %d", len(counts), got.Clients)).forCase("clients"),
+		q.compare(ctx, confirmedIf(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).forCase("timeline"),
 	)
 }

@@ -30,23 +30,23 @@ var members = map[*logs.Source]string{
 const signatureMembers = `recommended_action|calculated_action enforcement_mode violation_rating app_firewall_name|app_firewall_info.name
 	req_headers signatures.id signatures.context signatures.state signatures.accuracy`
 
-func recordFields(_ context.Context, l *prober) []Result {
-	return l.inEachLog(everyLog, func(s sample) []Result {
+func recordFields(_ context.Context, p *prober) []Result {
+	return p.inEachLog(everyLog, func(s sample) []Result {
 		if s.Source == accessLogs { // XC may leave out what is false
 			blocked := filter(s.records, func(r logs.Bare) bool { return r.Access().Blocked() })
-			return append(present(s.records, members[accessLogs]), present(blocked, "has_sec_event")...)
+			return append(checkPresent(s.records, members[accessLogs]), checkPresent(blocked, "has_sec_event")...)
 		}
 		if s.Source != events {
-			return present(s.records, members[s.Source])
+			return checkPresent(s.records, members[s.Source])
 		}
 		// A malicious user's summary is an event too, and is about no request.
 		requests := filter(s.records, func(r logs.Bare) bool { return r.Event().Type != "malicious_user" })
 		matched := filter(requests, func(r logs.Bare) bool { return len(r.Event().Signatures) > 0 })
-		return append(present(requests, members[events]), present(matched, signatureMembers)...)
+		return append(checkPresent(requests, members[events]), checkPresent(matched, signatureMembers)...)
 	})
 }
 
-func present(records []logs.Bare, members string) (results []Result) {
+func checkPresent(records []logs.Bare, members string) (results []Result) {
 	for member := range strings.FieldsSeq(members) {
 		names := strings.Split(member, "|")
 		n := len(filter(records, func(r logs.Bare) bool { return slices.ContainsFunc(names, r.Has) }))
@@ -54,65 +54,71 @@ func present(records []logs.Bare, members string) (results []Result) {
 		if len(records) == 0 {
 			r = noData("no sampled record is of the kind that has it")
 		}
-		results = append(results, r.of(names[0]))
+		results = append(results, r.forCase(names[0]))
 	}
 	return results
 }
 
-// virtualHosts takes the records for a domain that a load balancer has served since before they were made.
-func virtualHosts(ctx context.Context, l *prober) []Result {
-	return l.inEachLog([]*logs.Source{accessLogs}, func(s sample) []Result {
+// virtualHosts checks that a record's vh_name names a load balancer. It uses only the records
+// for a domain whose load balancer has not changed since.
+func virtualHosts(ctx context.Context, p *prober) []Result {
+	return p.inEachLog([]*logs.Source{accessLogs}, func(s sample) []Result {
 		names := map[string]bool{}
 		changed := map[string]time.Time{}
-		err := l.XC.Each(ctx, loadBalancers(s.Namespace), func(_ context.Context, lb xc.Object) error {
+		err := p.XC.Each(ctx, loadBalancers(s.Namespace), func(_ context.Context, lb xc.Object) error {
 			var spec struct {
 				Domains []string `json:"domains"`
 			}
 			err := lb.Decode(&spec)
 			names[waap.VirtualHostPrefix+lb.Name] = true
 			for _, domain := range spec.Domains {
-				if host := waap.Hostname(domain); !lb.Changed().Before(changed[host]) {
+				host := waap.Hostname(domain)
+				if !lb.Changed().Before(changed[host]) {
 					changed[host] = lb.Changed()
 				}
 			}
 			return err
 		})
 		if err != nil {
-			return []Result{unread(err)}
+			return []Result{readFailed(err)}
 		}
-		var compared, strange int
+		var compared, unknownHost int
 		for _, r := range s.records {
-			if since, served := changed[waap.Hostname(r.Access().Domain)]; served && r.Time.After(since.Add(arrival)) {
+			since, served := changed[waap.Hostname(r.Access().Domain)]
+			if served && r.Time.After(since.Add(arrivalDelay)) {
 				compared++
 				if !names[strings.Join(r.RawValues("vh_name"), "")] {
-					strange++
+					unknownHost++
 				}
 			}
 		}
 		if compared == 0 {
 			return []Result{noData("no sampled record is for a load balancer's own domain, since its last change")}
 		}
-		return []Result{confirmedIf(strange == 0, "of %d records for a load balancer's domain, %d name no load balancer", compared, strange)}
+		return []Result{confirmedIf(unknownHost == 0, "of %d records for a load balancer's domain, %d name no load balancer", compared, unknownHost)}
 	})
 }
 
-func eventsComplete(ctx context.Context, l *prober) []Result {
-	const most, near = 5, 10 * time.Second
-	return l.inEachLog([]*logs.Source{accessLogs}, func(s sample) []Result {
+func eventsComplete(ctx context.Context, p *prober) []Result {
+	const (
+		maxCompared  = 5
+		maxTimeApart = 10 * time.Second
+	)
+	return p.inEachLog([]*logs.Source{accessLogs}, func(s sample) []Result {
 		flagged := filter(s.records, func(r logs.Bare) bool {
 			// The two records of a slow request may be far apart.
-			return slices.Contains(r.RawValues("has_sec_event"), "true") && r.Access().Millis < float64(near.Milliseconds())/2
+			return slices.Contains(r.RawValues("has_sec_event"), "true") && r.Access().Millis < float64(maxTimeApart.Milliseconds())/2
 		})
 		if len(flagged) == 0 {
 			return []Result{noData("no sampled request raised an event")}
 		}
-		q := inquiry{sample: s}
+		q := requestRun{sample: s}
 		t := s.Trial
 		t.Source = events
 		var compared, found int
-		for _, r := range flagged[:min(len(flagged), most)] {
-			// Without a filter, so that this does not rest on a key.
-			page := q.search(ctx, t.Between(r.Time.Add(-near), r.Time.Add(near)), logs.PageSize)
+		for _, r := range flagged[:min(len(flagged), maxCompared)] {
+			// Without a filter, so that this does not also depend on an assumption about a search key.
+			page := q.search(ctx, t.Between(r.Time.Add(-maxTimeApart), r.Time.Add(maxTimeApart)), logs.PageSize)
 			id := r.Access().ID
 			switch {
 			case id == "":
@@ -130,9 +136,9 @@ func eventsComplete(ctx context.Context, l *prober) []Result {
 	})
 }
 
-func signatureStates(_ context.Context, l *prober) []Result {
-	return l.inEachLog([]*logs.Source{events}, func(s sample) []Result {
-		var controls, idle, stopped int
+func signatureStates(_ context.Context, p *prober) []Result {
+	return p.inEachLog([]*logs.Source{events}, func(s sample) []Result {
+		var stoppedByEnabled, withoutEnabled, stopped int
 		for _, r := range s.records {
 			e := r.Event()
 			// Only where no other finding could have stopped it.
@@ -140,24 +146,24 @@ func signatureStates(_ context.Context, l *prober) []Result {
 			switch {
 			case e.Type != logs.TypeWAF || otherCause || len(e.Signatures)+len(e.Violations) == 0:
 			case len(e.Causes()) > 0 && e.Stops():
-				controls++
+				stoppedByEnabled++
 			case len(e.Causes()) > 0:
 			case e.Stops():
-				idle++
+				withoutEnabled++
 				stopped++
 			default:
-				idle++
+				withoutEnabled++
 			}
 		}
-		if stopped == 0 && (idle == 0 || controls == 0) {
+		if stopped == 0 && (withoutEnabled == 0 || stoppedByEnabled == 0) {
 			return []Result{noData("it takes an event with only staged or suppressed detections, and one that an enabled detection stops")}
 		}
-		return []Result{confirmedIf(stopped == 0, "%d of %d events with no enabled detection stop their request, as do %d with one", stopped, idle, controls)}
+		return []Result{confirmedIf(stopped == 0, "%d of %d events with no enabled detection stop their request, as do %d with one", stopped, withoutEnabled, stoppedByEnabled)}
 	})
 }
 
-func matchingInfo(_ context.Context, l *prober) []Result {
-	return l.inEachLog([]*logs.Source{events}, func(s sample) []Result {
+func matchingInfo(_ context.Context, p *prober) []Result {
+	return p.inEachLog([]*logs.Source{events}, func(s sample) []Result {
 		var all []logs.Finding
 		for _, r := range s.records {
 			all = append(all, r.Event().Signatures...)
@@ -170,24 +176,25 @@ func matchingInfo(_ context.Context, l *prober) []Result {
 	})
 }
 
-func auditWrites(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
-		if w := l.longest(logs.AuditLogs.Source); site.Changed.Before(w.Start) || site.Changed.After(w.End) {
+func auditWrites(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
+		w := p.longestWindow(logs.AuditLogs.Source)
+		if site.Changed.Before(w.Start) || site.Changed.After(w.End) {
 			return noData("no sampled load balancer was changed lately")
 		}
-		writes, err := l.writesAround(ctx, site)
+		writes, err := p.writesAround(ctx, site)
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		return confirmedIf(len(writes) > 0, "the log has %s to a load balancer at the time of its last change", prose.Count(len(writes), "write"))
 	})
 }
 
-func auditBodies(ctx context.Context, l *prober) []Result {
-	return l.withSite(func(site *waap.Site) Result {
-		writes, err := l.writesAround(ctx, site)
+func auditBodies(ctx context.Context, p *prober) []Result {
+	return p.withSite(func(site *waap.Site) Result {
+		writes, err := p.writesAround(ctx, site)
 		if err != nil {
-			return unread(err)
+			return readFailed(err)
 		}
 		if len(writes) == 0 {
 			return noData("the log has no write to a sampled load balancer")
@@ -198,13 +205,13 @@ func auditBodies(ctx context.Context, l *prober) []Result {
 }
 
 // writesAround returns the logged writes to a load balancer at the time of its last change.
-// That of its creation has no name unless it has a body.
-func (l *prober) writesAround(ctx context.Context, site *waap.Site) ([]logs.Write, error) {
-	if site.Changed.Before(l.longest(logs.AuditLogs.Source).Start) {
+// The record of a creation names its object only if it has a body.
+func (p *prober) writesAround(ctx context.Context, site *waap.Site) ([]logs.Write, error) {
+	if site.Changed.Before(p.longestWindow(logs.AuditLogs.Source).Start) {
 		return nil, nil
 	}
 	search := logs.WriteSearch{Namespace: site.Namespace, Window: logs.Last(2*time.Minute, site.Changed.Add(time.Minute)), Near: []object.Ref{site.Ref}, Bodies: true}
-	found, err := search.Read(ctx, l.XC, logs.PageSize)
+	found, err := search.Read(ctx, p.XC, logs.PageSize)
 	return filter(found.Records, func(w logs.Write) bool {
 		return w.Verb != logs.Deleted && w.Target.Kind == site.Kind && cmp.Or(w.Target.Name, site.Name) == site.Name
 	}), err

@@ -16,12 +16,13 @@ import (
 const (
 	maxNamespaces = 10
 	maxSites      = 5
-	// arrival is how long a record may take to appear.
-	arrival = 5 * time.Minute
+	// arrivalDelay is how long a record may take to appear.
+	arrivalDelay = 5 * time.Minute
 )
 
 var (
-	events, accessLogs = logs.Events.Source, logs.AccessLogs.Source
+	events     = logs.Events.Source
+	accessLogs = logs.AccessLogs.Source
 
 	requestLogs = []*logs.Source{events, accessLogs}
 	everyLog    = []*logs.Source{events, accessLogs, logs.Incidents.Source, logs.SuspiciousUsers.Source, logs.AuditLogs.Source, logs.AlertHistory.Source}
@@ -37,12 +38,12 @@ type prober struct {
 	sitesErr error
 }
 
-// A sample is the newest records of a log, in the namespace that has the most. Its Trial's
-// window holds these and no others, so the right answer to any question about it is known.
+// A sample is the newest records of a log, in the namespace that has the most. Its Trial is a
+// search whose window holds these and no others, so the right answer to any question about it is known.
 type sample struct {
 	logs.Trial
 	records []logs.Bare
-	// whole is the window that was searched, and first is the reply.
+	// whole is the search before its window was narrowed, and first is its first page.
 	whole logs.Trial
 	first logs.Page
 	err   error
@@ -50,27 +51,29 @@ type sample struct {
 
 func newProber(ctx context.Context, view *tenant.View) *prober {
 	namespaces := view.XC.Namespaces()
-	l := &prober{View: view, namespaces: namespaces[:min(len(namespaces), maxNamespaces)], samples: map[*logs.Source]sample{}}
+	p := &prober{View: view, namespaces: namespaces[:min(len(namespaces), maxNamespaces)], samples: map[*logs.Source]sample{}}
 	for _, source := range everyLog {
-		l.samples[source] = l.takeSample(ctx, source)
+		p.samples[source] = p.takeSample(ctx, source)
 	}
-	l.findSites(ctx)
-	return l
+	p.findSites(ctx)
+	return p
 }
 
-// longest stops short of the retention, where records go while they are being counted.
-func (l *prober) longest(source *logs.Source) logs.Window {
-	return logs.Last(min(cmp.Or(source.Retention, 7*logs.Day)-time.Hour, l.Limits.MaxWindow), l.Now.Add(-arrival))
+// longestWindow returns the longest window that is safe to count in. It starts an hour after
+// the log's retention does, so that no record is deleted between two counts.
+func (p *prober) longestWindow(source *logs.Source) logs.Window {
+	return logs.Last(min(cmp.Or(source.Retention, 7*logs.Day)-time.Hour, p.Limits.MaxWindow), p.Now.Add(-arrivalDelay))
 }
 
-func (l *prober) takeSample(ctx context.Context, source *logs.Source) (s sample) {
-	window := l.longest(source)
+func (p *prober) takeSample(ctx context.Context, source *logs.Source) (s sample) {
+	window := p.longestWindow(source)
 	most := 0
-	for _, namespace := range l.namespaces {
-		t := logs.Trial{Source: source, Reader: l.XC, Namespace: namespace, Window: window}
+	for _, namespace := range p.namespaces {
+		t := logs.Trial{Source: source, Reader: p.XC, Namespace: namespace, Window: window}
 		page, err := t.Search(ctx, 1)
 		for _, shorter := range []time.Duration{logs.Day, time.Hour} {
-			if mayBeTooLong := fault.Is(err, fault.UpstreamError) || fault.Is(err, fault.UpstreamTimeout); mayBeTooLong && shorter < window.Length() {
+			mayBeTooLong := fault.Is(err, fault.UpstreamError) || fault.Is(err, fault.UpstreamTimeout)
+			if mayBeTooLong && shorter < window.Length() {
 				window = logs.Last(shorter, window.End)
 				t.Window = window
 				page, err = t.Search(ctx, 1)
@@ -99,7 +102,8 @@ func (s *sample) narrow() {
 	oldest := slices.MinFunc(s.records, byTime).Time
 	for _, unit := range []time.Duration{time.Second, time.Millisecond} {
 		start := oldest.Truncate(unit).Add(unit)
-		if kept := filter(s.records, func(r logs.Bare) bool { return !r.Time.Before(start) }); len(kept) > 0 {
+		kept := filter(s.records, func(r logs.Bare) bool { return !r.Time.Before(start) })
+		if len(kept) > 0 {
 			s.Window.Start = start
 			s.records = kept
 			return
@@ -117,7 +121,8 @@ func filter[T any](items []T, keep func(T) bool) []T {
 func (s sample) commonest(key string) (value string, records int) {
 	counts := s.countBy(key)
 	for v, n := range counts {
-		if logs.Sendable(v) && cmp.Or(n-records, cmp.Compare(value, v)) > 0 {
+		commoner := n > records || (n == records && v < value)
+		if logs.Sendable(v) && commoner {
 			value = v
 			records = n
 		}
@@ -136,9 +141,9 @@ func (s sample) countBy(key string) map[string]int {
 }
 
 // requests returns the sampled access logs and events.
-func (l *prober) requests() (all []logs.Request) {
+func (p *prober) requests() (all []logs.Request) {
 	for _, source := range []*logs.Source{accessLogs, events} {
-		s := l.samples[source]
+		s := p.samples[source]
 		for _, r := range s.records {
 			all = append(all, r.Access().Request)
 		}
@@ -147,13 +152,13 @@ func (l *prober) requests() (all []logs.Request) {
 }
 
 // inEachLog runs an experiment on every log that has records.
-func (l *prober) inEachLog(sources []*logs.Source, experiment func(sample) []Result) (all []Result) {
+func (p *prober) inEachLog(sources []*logs.Source, experiment func(sample) []Result) (all []Result) {
 	for _, source := range sources {
 		var results []Result
-		s := l.samples[source]
+		s := p.samples[source]
 		switch {
 		case s.err != nil:
-			results = []Result{unread(s.err)}
+			results = []Result{readFailed(s.err)}
 		case len(s.records) == 0:
 			results = []Result{noData("the log has no recent record")}
 		default:
@@ -167,68 +172,70 @@ func (l *prober) inEachLog(sources []*logs.Source, experiment func(sample) []Res
 	return all
 }
 
-// An inquiry is a run of requests about a sample, which ends at the first failure.
-type inquiry struct {
+// A requestRun is a series of requests about a sample. After one fails, it sends no more.
+type requestRun struct {
 	sample
 	failure error
 }
 
-func (q *inquiry) search(ctx context.Context, t logs.Trial, size int) (page logs.Page) {
+func (q *requestRun) search(ctx context.Context, t logs.Trial, size int) (page logs.Page) {
 	if q.failure == nil {
 		page, q.failure = t.Search(ctx, size)
 	}
 	return page
 }
 
-func (q *inquiry) count(ctx context.Context, t logs.Trial) int { return q.search(ctx, t, 1).Total }
+func (q *requestRun) count(ctx context.Context, t logs.Trial) int { return q.search(ctx, t, 1).Total }
 
-// conclude returns r if every request was answered. The sample's own search was, so one
-// that XC rejects is wrong in what it added.
-func (q *inquiry) conclude(r Result) Result {
+// conclude returns r if every request was answered. XC accepted the sample's own search, so a
+// 400 is caused by what the experiment added to it, and refutes the assumption.
+func (q *requestRun) conclude(r Result) Result {
 	switch {
 	case rejected(q.failure):
 		return confirmedIf(false, "XC refused the request with 400")
 	case q.failure != nil:
-		return unread(q.failure)
+		return readFailed(q.failure)
 	}
 	return r
 }
 
-// compare is conclude for a result that rests on the sample's counts. Those refute nothing
-// unless the window still holds just the sample.
-func (q *inquiry) compare(ctx context.Context, r Result) Result {
+// compare is conclude for a result that depends on the sample's counts. If records have since
+// come or gone in the window, a difference refutes nothing.
+func (q *requestRun) compare(ctx context.Context, r Result) Result {
 	if r.Verdict == Refuted && q.count(ctx, q.Trial) != len(q.records) {
 		r = noData("the window no longer holds just the sampled records")
 	}
 	return q.conclude(r)
 }
 
-func (l *prober) findSites(ctx context.Context) {
+// findSites reads the sites of the sampled requests. If that gives none, it reads the first
+// load balancer that it finds.
+func (p *prober) findSites(ctx context.Context) {
 	var refs []object.Ref
 	add := func(ref object.Ref) {
 		if len(refs) < maxSites && ref.Name != "" && !slices.Contains(refs, ref) {
 			refs = append(refs, ref)
 		}
 	}
-	for _, r := range l.requests() {
+	for _, r := range p.requests() {
 		add(r.LoadBalancerRef())
 	}
 	read := func(ref object.Ref) {
-		if site, err := l.Site(ctx, ref); err == nil {
-			l.sites = append(l.sites, site)
+		if site, err := p.Site(ctx, ref); err == nil {
+			p.sites = append(p.sites, site)
 		} else if !fault.Is(err, fault.NotFound) {
-			l.sitesErr = err
+			p.sitesErr = err
 		}
 	}
 	for _, ref := range refs {
 		read(ref)
 	}
-	for _, namespace := range l.namespaces {
-		if len(l.sites) > 0 {
+	for _, namespace := range p.namespaces {
+		if len(p.sites) > 0 {
 			return
 		}
-		first, err := l.XC.First(ctx, loadBalancers(namespace))
-		l.sitesErr = cmp.Or(err, l.sitesErr)
+		first, err := p.XC.First(ctx, loadBalancers(namespace))
+		p.sitesErr = cmp.Or(err, p.sitesErr)
 		if first.Name != "" {
 			read(first.Ref)
 		}
@@ -236,9 +243,9 @@ func (l *prober) findSites(ctx context.Context) {
 }
 
 // withSite runs an experiment on one site after another, until one of them has data.
-func (l *prober) withSite(experiment func(*waap.Site) Result) []Result {
-	r := l.noSite()
-	for _, site := range l.sites {
+func (p *prober) withSite(experiment func(*waap.Site) Result) []Result {
+	r := p.noSite()
+	for _, site := range p.sites {
 		r = experiment(site)
 		if r.Verdict != NoData {
 			break
@@ -247,9 +254,9 @@ func (l *prober) withSite(experiment func(*waap.Site) Result) []Result {
 	return []Result{r}
 }
 
-func (l *prober) noSite() Result {
-	if l.sitesErr != nil {
-		return unread(l.sitesErr)
+func (p *prober) noSite() Result {
+	if p.sitesErr != nil {
+		return readFailed(p.sitesErr)
 	}
 	return noData("there is no load balancer")
 }

@@ -24,8 +24,8 @@ func dashAs(formName, matches, misses string) queryForm {
 	}}
 }
 
-// holding returns the form in which an exact value, which no record has, holds some text.
-func holding(formName, text string) queryForm {
+// valueWith returns the form in which an exact value, which no record has, holds some text.
+func valueWith(formName, text string) queryForm {
 	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
 		return t.Where(formKey, "!=", "a"+text+"b").Where(formKey, "=", name), t.Where(formKey, "=", name+text)
 	}}
@@ -40,34 +40,34 @@ var queryForms = []queryForm{
 	dashAs("an empty group", "-(?:xy|)", "xy|"),
 	dashAs("operators in brackets", `-|x[@&~<>#]\[\]\(\)\{\}\$`, "@"),
 	dashAs("900 characters", "-|"+strings.Repeat("x", 900), strings.Repeat("x", 900)),
-	holding("a comma", ", "),
-	holding("braces", "}{"),
-	holding("an operator", "!=~"),
-	holding("other letters", "é"),
+	valueWith("a comma", ", "),
+	valueWith("braces", "}{"),
+	valueWith("an operator", "!=~"),
+	valueWith("other letters", "é"),
 	{"a key twice", func(t logs.Trial, name string) (all, none logs.Trial) {
 		return t.Where(formKey, "=", name).Where(formKey, "!~", "none.*"), t.Where(formKey, "!=", name).Where(formKey, "=~", ".+").Where(formKey, "=", name)
 	}},
 }
 
-func querySyntax(ctx context.Context, l *prober) []Result {
-	return l.inEachLog(requestLogs, func(s sample) []Result {
+func querySyntax(ctx context.Context, p *prober) []Result {
+	return p.inEachLog(requestLogs, func(s sample) []Result {
 		name, records := s.commonest(formKey)
 		if records == 0 || !strings.Contains(name, "-") {
 			return []Result{noData(noValue)}
 		}
-		control := inquiry{sample: s}
+		control := requestRun{sample: s}
 		plain := control.count(ctx, s.Where(formKey, "=", name))
 		if plain == 0 {
 			return []Result{control.conclude(noData("a plain filter finds nothing either"))}
 		}
 		var results []Result
 		for _, form := range queryForms {
-			q := inquiry{sample: s}
+			q := requestRun{sample: s}
 			all, none := form.write(s.Trial, name)
 			found := q.count(ctx, all)
 			extra := q.count(ctx, none)
 			result := confirmedIf(found >= plain && extra == 0, "a plain filter found %d records; this form found %d where it should, and %d where it should not", plain, found, extra)
-			results = append(results, q.conclude(result).of(form.name))
+			results = append(results, q.conclude(result).forCase(form.name))
 		}
 		return results
 	})

@@ -16,7 +16,10 @@ type MaskedMatcher struct {
 // NewMaskedMatcher returns the matcher for an expression that must match a whole text. It
 // returns nil if the expression is not RE2, or is too large to follow quickly.
 func NewMaskedMatcher(expression string) *MaskedMatcher {
-	const maxInstructions, maxStates = 1500, 1000
+	const (
+		maxInstructions = 1500
+		maxStates       = 1000
+	)
 	program := compile(expression)
 	if program == nil || len(program.Inst) > maxInstructions {
 		return nil

@@ -92,7 +92,11 @@ func Arrange(drafts []plan.Draft, now time.Time) {
 		}
 	}
 
-	const early, inTurn, late = -1, 0, 1
+	const (
+		early  = -1
+		inTurn = 0
+		late   = 1
+	)
 	ranks := map[object.Ref][]int{}
 	for _, draft := range drafts {
 		name := draft.Base.Name

@@ -90,7 +90,7 @@ func (r *Review) Effects(ctx context.Context, trafficRisks map[string]Direction)
 		}
 	}
 	effects = joinAlike(effects)
-	slices.SortStableFunc(effects, func(a, b *effect) int { return cmp.Compare(b.gravity(), a.gravity()) })
+	slices.SortStableFunc(effects, func(a, b *effect) int { return cmp.Compare(b.severityRank(), a.severityRank()) })
 
 	var all []plan.Effect
 	for _, e := range effects {
@@ -114,9 +114,9 @@ func (c Change) riskCodes(trafficRisks map[string]Direction) []string {
 // isCreation reports whether the change is the making of its object, and not a rule in it.
 func (c Change) isCreation() bool { return c.creates && c.Kind == nil }
 
-// gravity ranks an effect. Losing the WAF comes before any other loss of protection, and
+// severityRank ranks an effect. Losing the WAF comes before any other loss of protection, and
 // that before stopping the wrong clients.
-func (e *effect) gravity() int {
+func (e *effect) severityRank() int {
 	switch {
 	case e.minor:
 		return -1

@@ -12,7 +12,10 @@ import (
 )
 
 // Refusals are audited at this rate at most, so that a flood cannot fill the disk.
-const refusalsPerSecond, refusalBurst = 1, 20
+const (
+	refusalsPerSecond = 1
+	refusalBurst      = 20
+)
 
 // A Refusal is a request that a front end rejected before it became a call.
 type Refusal struct {

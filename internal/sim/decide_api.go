@@ -2,10 +2,10 @@ package sim
 
 import "slices"
 
-// APIFit is how a request stands to its load balancer's API definition.
+// APIFit says whether a request conforms to its load balancer's API definition.
 type APIFit int
 
-// The ways in which it can.
+// The values of APIFit.
 const (
 	FitsAPI     APIFit = iota
 	BadRequest         // to an endpoint of the definition, which it breaks
@@ -13,8 +13,8 @@ const (
 	OutsideAPI         // to an endpoint that the definition lacks
 )
 
-// apiValidation validates a request to an endpoint of the definition: all alike, or by the
-// first rule that matches. A request that nothing validates meets the fall-through rules.
+// apiValidation validates a request to an endpoint of the definition: with the settings for all
+// endpoints, or else by the first rule that matches. Any other request goes to the fall-through rules.
 func (x *exchange) apiValidation() Hit {
 	if x.skips["OAS_VALIDATION"] {
 		return Hit{}

@@ -27,7 +27,7 @@ func (x *exchange) trust() {
 // isClient matches an entry of blocked_clients or trusted_clients.
 func (x *exchange) isClient(rule any) bool {
 	headers := at[[]any](rule, "http_header", "headers")
-	return x.within(values(rule, "ip_prefix")) || x.within(values(rule, "ipv6_prefix")) ||
+	return x.clientInPrefixes(values(rule, "ip_prefix")) || x.clientInPrefixes(values(rule, "ipv6_prefix")) ||
 		x.inAS(values(rule, "as_number")) || at[string](rule, "user_identifier") == x.User ||
 		(len(headers) > 0 && x.hasHeaders(headers, x.assume.AnchoredRegex))
 }
@@ -50,20 +50,22 @@ func (x *exchange) ddosRules() Hit {
 	return Hit{}
 }
 
-// isDDoSSource differs from a policy's matchers in that a rule with no source matches nobody.
+// isDDoSSource reports whether a DDoS rule names the client. Unlike a policy's rule, one that
+// names no source matches nobody.
 func (x *exchange) isDDoSSource(rule any) bool {
-	if list := at[Doc](rule, "ip_prefix_list"); filled(list) {
+	if list := at[Doc](rule, "ip_prefix_list"); hasCriteria(list) {
 		return x.inPrefixList(list)
 	}
 	source := at[Doc](rule, "ddos_client_source")
 	var results []bool
-	for member, holds := range map[string]bool{
+	matchByMember := map[string]bool{
 		"country_list":                x.inCountry(values(source, "country_list")),
 		"asn_list":                    x.inAS(values(source, "asn_list.as_numbers")),
 		"tls_fingerprint_matcher":     x.hasFingerprint(source["tls_fingerprint_matcher"]),
 		"ja4_tls_fingerprint_matcher": slices.Contains(values(source, "ja4_tls_fingerprint_matcher.exact_values"), x.JA4),
-	} {
-		if filled(source[member]) {
+	}
+	for member, holds := range matchByMember {
+		if hasCriteria(source[member]) {
 			results = append(results, holds)
 		}
 	}

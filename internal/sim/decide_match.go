@@ -14,7 +14,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// allHold reports whether every matcher in spec holds. References are those of owner.
+// allHold reports whether every matcher in spec holds. owner is the object that
+// holds spec, and gives its references their default namespace.
 func (x *exchange) allHold(owner *object, spec Doc) bool {
 	for member, matcher := range spec {
 		if !x.holds(owner, member, matcher) {
@@ -26,7 +27,7 @@ func (x *exchange) allHold(owner *object, spec Doc) bool {
 
 // holds evaluates one member of a rule. One that is empty, or is no matcher, holds.
 func (x *exchange) holds(owner *object, member string, m any) bool {
-	if !filled(m) {
+	if !hasCriteria(m) {
 		return true
 	}
 	inverted := at[bool](m, "invert_matcher")
@@ -84,8 +85,8 @@ func (x *exchange) clientHolds(owner *object, member string, m any) bool {
 	return true
 }
 
-// filled reports whether a matcher names anything to match. Flags, markers and transformers do not.
-func filled(v any) bool {
+// hasCriteria reports whether a matcher names anything to match. Flags, markers and transformers do not.
+func hasCriteria(v any) bool {
 	switch v := v.(type) {
 	case nil, bool:
 		return false
@@ -95,7 +96,7 @@ func filled(v any) bool {
 		return len(v) > 0
 	case Doc:
 		for member, child := range v {
-			if member != "transformers" && filled(child) {
+			if member != "transformers" && hasCriteria(child) {
 				return true
 			}
 		}
@@ -126,7 +127,7 @@ func (x *exchange) entryHolds(member string, entry any) bool {
 	switch {
 	case has(entry, "check_not_present"):
 		met = !met
-	case filled(at[any](entry, "item")):
+	case hasCriteria(at[any](entry, "item")):
 		met = x.fitsAny(at[any](entry, "item"), sent)
 	}
 	return met != at[bool](entry, "invert_matcher")
@@ -141,7 +142,7 @@ func parameters(query string) url.Values {
 func (x *exchange) hasHeaders(matchers []any, anchored bool) bool {
 	for _, m := range matchers {
 		sent := x.headers().Values(at[string](m, "name"))
-		met := x.fitsSimply(m, sent, anchored)
+		met := x.fitsExactOrRegex(m, sent, anchored)
 		if at[any](m, "presence") == false {
 			met = len(sent) == 0
 		}
@@ -152,8 +153,9 @@ func (x *exchange) hasHeaders(matchers []any, anchored bool) bool {
 	return true
 }
 
-// fitsSimply reports whether a value was sent that is m's exact, fits its regex or, with neither, is anything.
-func (x *exchange) fitsSimply(m any, sent []string, anchored bool) bool {
+// fitsExactOrRegex reports whether a sent value equals m's exact, or matches m's regex.
+// If m has neither, any sent value fits.
+func (x *exchange) fitsExactOrRegex(m any, sent []string, anchored bool) bool {
 	return slices.ContainsFunc(sent, func(value string) bool {
 		switch {
 		case has(m, "exact"):
@@ -180,7 +182,7 @@ func (x *exchange) fits(m any, input string) bool {
 		slices.ContainsFunc(values(m, "regex_values"), func(re string) bool { return x.fitsRegex(re, input, x.assume.AnchoredRegex) })
 }
 
-// fitsRegex takes a pattern that does not compile to fit nothing.
+// fitsRegex reports whether a pattern matches. One that does not compile matches nothing.
 func (x *exchange) fitsRegex(pattern, input string, anchored bool) bool {
 	if anchored {
 		pattern = "^(?:" + pattern + ")$"
@@ -251,7 +253,7 @@ func (x *exchange) hasMethod(methods []string) bool {
 	return len(methods) == 0 || overlap(methods, []string{"ANY", x.Method})
 }
 
-// onPort takes ports and ranges such as 8000-8080.
+// onPort reports whether the visit's port is among some ports and ranges, such as 8000-8080.
 func (x *exchange) onPort(ranges []string) bool {
 	return slices.ContainsFunc(ranges, func(text string) bool {
 		ends := strings.Split(strings.TrimSpace(text), "-")
@@ -261,7 +263,7 @@ func (x *exchange) onPort(ranges []string) bool {
 	})
 }
 
-func (x *exchange) within(prefixes []string) bool {
+func (x *exchange) clientInPrefixes(prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(text string) bool {
 		prefix, err := netip.ParsePrefix(text)
 		return text == x.client.String() || (err == nil && prefix.Contains(x.client))
@@ -269,13 +271,13 @@ func (x *exchange) within(prefixes []string) bool {
 }
 
 func (x *exchange) inPrefixList(m any) bool {
-	return x.within(slices.Concat(values(m, "ip_prefixes"), values(m, "ipv6_prefixes"))) != at[bool](m, "invert_match")
+	return x.clientInPrefixes(slices.Concat(values(m, "ip_prefixes"), values(m, "ipv6_prefixes"))) != at[bool](m, "invert_match")
 }
 
 func (x *exchange) inPrefixSets(owner *object, refs any) bool {
 	for _, set := range x.followAll(owner, catalog.IPPrefixSet, refs) {
 		for _, key := range []string{"ipv4_prefixes.ipv4_prefix", "ipv6_prefixes.ipv6_prefix", "prefix", "ipv6_prefix"} {
-			if x.within(values(set.spec, key)) {
+			if x.clientInPrefixes(values(set.spec, key)) {
 				return true
 			}
 		}

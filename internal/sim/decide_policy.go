@@ -30,8 +30,8 @@ func (x *exchange) activePolicies() []*object {
 	return x.followAll(x.lb, catalog.ServicePolicy, refs)
 }
 
-// servicePolicies runs the policies in force. With none, a request passes; with
-// some, one that none of them decides is denied.
+// servicePolicies runs the policies in force. If there are none, a request passes.
+// Otherwise a request that no policy decides is denied.
 func (x *exchange) servicePolicies() (verdict Hit, trials []Hit) {
 	policies := x.activePolicies()
 	if len(policies) == 0 {
@@ -55,7 +55,7 @@ func (x *exchange) servicePolicies() (verdict Hit, trials []Hit) {
 				hit.Result = "allow"
 				return hit, trials
 			case "LAST_POLICY":
-				i = max(i, len(policies)-2)
+				i = max(i, len(policies)-2) // the loop's i++ then reaches the last
 			case "GOTO_POLICY":
 				for _, target := range x.followAll(policy, catalog.ServicePolicy, rule.spec["goto_policy"]) {
 					i += max(slices.Index(policies[i+1:], target), 0)
@@ -67,6 +67,7 @@ func (x *exchange) servicePolicies() (verdict Hit, trials []Hit) {
 	return Hit{Control: ServicePolicies, Result: "default_deny"}, trials
 }
 
+// relax records the later stages and the detections that a policy rule turns off.
 func (x *exchange) relax(spec Doc) {
 	if has(spec, "waf_action", "waf_skip_processing") {
 		x.skips["WAF"] = true
@@ -84,7 +85,7 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 	only := func(name, action string) []policyRule { return []policyRule{{name, Doc{"action": action}}} }
 	spec := policy.spec
 	switch {
-	case !x.isServer(spec):
+	case !x.appliesToServer(spec):
 		return nil
 	case has(spec, "allow_all_requests"):
 		return only("allow-all", "ALLOW")
@@ -107,7 +108,7 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 	}
 	var first, rest []policyRule
 	for i, raw := range rules {
-		rule := (policyRule{nameOf(raw), at[Doc](raw, "spec")})
+		rule := policyRule{name: nameOf(raw), spec: at[Doc](raw, "spec")}
 		switch {
 		case !x.live(raw) || !x.allHold(owners[i], rule.spec):
 		case at[string](policy.spec, "algo") == rule.action()+"_OVERRIDES":
@@ -119,15 +120,15 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 	return slices.Concat(first, rest)
 }
 
-// isServer matches a policy's server choice.
-func (x *exchange) isServer(spec Doc) bool {
+// appliesToServer reports whether a policy's choice of servers includes this load balancer.
+func (x *exchange) appliesToServer(spec Doc) bool {
 	names := []string{x.host, virtualHostPrefix + x.lb.name}
 	switch {
-	case filled(spec["server_name"]):
+	case hasCriteria(spec["server_name"]):
 		return slices.Contains(names, at[string](spec, "server_name"))
-	case filled(spec["server_name_matcher"]):
+	case hasCriteria(spec["server_name_matcher"]):
 		return x.fitsAny(spec["server_name_matcher"], names)
-	case filled(spec["server_selector"]):
+	case hasCriteria(spec["server_selector"]):
 		return selects(spec["server_selector"], at[Doc](x.lb.metadata, "labels"))
 	}
 	return true
@@ -135,7 +136,7 @@ func (x *exchange) isServer(spec Doc) bool {
 
 // isListed reports whether any member of an allow_list or a deny_list matches.
 func (x *exchange) isListed(policy *object, list any) bool {
-	return x.within(values(list, "prefix_list.prefixes")) || x.within(values(list, "prefix_list.ipv6_prefixes")) ||
+	return x.clientInPrefixes(values(list, "prefix_list.prefixes")) || x.clientInPrefixes(values(list, "prefix_list.ipv6_prefixes")) ||
 		x.inPrefixSets(policy, at[any](list, "ip_prefix_set")) ||
 		x.inAS(values(list, "asn_list.as_numbers")) || x.inASSets(policy, at[any](list, "asn_set")) ||
 		x.inCountry(values(list, "country_list")) ||

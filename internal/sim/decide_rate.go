@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// Limit is a rate limit, which counts each user apart. The zero Limit is none.
+// Limit is a rate limit, which counts each user separately. The zero Limit is none.
 type Limit struct {
 	Rule     string // rate-limit, a rate limiter policy's rule, or rule-N of api_rate_limit
 	Requests int
@@ -35,7 +35,7 @@ func (x *exchange) isExempt(config Doc) bool {
 		return x.fitsAPIRule(rule) && x.hasMethod(values(rule, "api_endpoint.methods")) &&
 			(template == "" || fitsTemplate(template, x.decoded)) && (groups == nil || overlap(groups, x.APIGroups))
 	}
-	return x.within(values(config, "ip_allowed_list.prefixes")) || x.within(values(config, "ip_allowed_list.ipv6_prefixes")) ||
+	return x.clientInPrefixes(values(config, "ip_allowed_list.prefixes")) || x.clientInPrefixes(values(config, "ip_allowed_list.ipv6_prefixes")) ||
 		x.inPrefixSets(x.lb, at[any](config, "custom_ip_allowed_list", "rate_limiter_allowed_prefixes")) ||
 		slices.ContainsFunc(at[[]any](config, "bypass_rate_limiting_rules", "bypass_rate_limiting_rules"), bypasses)
 }
@@ -46,7 +46,7 @@ func (x *exchange) siteLimit(config Doc) Limit {
 		for _, rule := range at[[]any](policy.spec, "rules") {
 			spec := at[Doc](rule, "spec")
 			switch {
-			case !x.isServer(policy.spec) || !x.live(rule) || !x.allHold(policy, spec):
+			case !x.appliesToServer(policy.spec) || !x.live(rule) || !x.allHold(policy, spec):
 			case has(spec, "bypass_rate_limiter"):
 				return Limit{}
 			case has(spec, "custom_rate_limiter"):
@@ -74,23 +74,23 @@ func (x *exchange) apiLimit(config Doc) Limit {
 
 func (x *exchange) sharedLimit(rule string, owner *object, ref any) Limit {
 	limiter := x.follow(owner, catalog.RateLimiter, ref)
-	if limiter != nil && filled(limiter.spec["limits"]) {
+	if limiter != nil && hasCriteria(limiter.spec["limits"]) {
 		return limitOf(rule, at[[]any](limiter.spec, "limits")[0])
 	}
 	return Limit{}
 }
 
 func limitOf(rule string, limiter any) Limit {
-	whole := func(path ...string) int { return int(number(at[any](limiter, path...))) }
-	requests := cmp.Or(whole("total_number"), whole("threshold"))
+	intAt := func(path ...string) int { return int(number(at[any](limiter, path...))) }
+	requests := cmp.Or(intAt("total_number"), intAt("threshold"))
 	if requests == 0 {
 		return Limit{}
 	}
 	unit := map[string]time.Duration{"MINUTE": time.Minute, "HOUR": time.Hour}[at[string](limiter, "unit")]
-	lockout := whole("action_block", "seconds", "duration") + 60*whole("action_block", "minutes", "duration") + 3600*whole("action_block", "hours", "duration")
+	lockout := intAt("action_block", "seconds", "duration") + 60*intAt("action_block", "minutes", "duration") + 3600*intAt("action_block", "hours", "duration")
 	return Limit{
-		Rule: rule, Requests: requests, Per: cmp.Or(unit, time.Second) * time.Duration(max(whole("period_multiplier"), 1)),
-		Burst: max(whole("burst_multiplier"), 1), Lockout: time.Duration(lockout) * time.Second,
+		Rule: rule, Requests: requests, Per: cmp.Or(unit, time.Second) * time.Duration(max(intAt("period_multiplier"), 1)),
+		Burst: max(intAt("burst_multiplier"), 1), Lockout: time.Duration(lockout) * time.Second,
 	}
 }
 

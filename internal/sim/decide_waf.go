@@ -104,7 +104,8 @@ func (x *exchange) exclusion(r route) any {
 	return nil
 }
 
-// exclusionRules gives the route's policy in place of all of the load balancer's rules.
+// exclusionRules returns the rules to try, in order. A route's own policy replaces all of the
+// load balancer's rules.
 func (x *exchange) exclusionRules(r route) []any {
 	rulesOf := func(owner *object, ref any) []any {
 		if policy := x.follow(owner, catalog.WAFExclusionPolicy, ref); policy != nil {
@@ -152,7 +153,7 @@ func (x *exchange) signatureState(settings Doc, s Signature) string {
 	switch {
 	case x.excludes("signature", "signature_id", s.Context, s.ID, "0", ""), x.excludesAttackType(s.Context, s.AttackType):
 		return Suppressed
-	case s.New && stages(settings):
+	case s.New && stagesSignatures(settings):
 		return Staged
 	case s.State == AutoSuppressed && has(settings, "disable_suppression"):
 		return Enabled
@@ -160,7 +161,7 @@ func (x *exchange) signatureState(settings Doc, s Signature) string {
 	return s.State
 }
 
-func stages(settings Doc) bool {
+func stagesSignatures(settings Doc) bool {
 	return has(settings, "stage_new_signatures") || has(settings, "stage_new_and_updated_signatures")
 }
 
@@ -174,7 +175,8 @@ func looksForViolation(settings Doc, v Violation) bool {
 	return !slices.Contains(values(settings, "violation_settings.disabled_violation_types"), v.Name)
 }
 
-// botAction is by default to block a malicious bot and report any other.
+// botAction returns what the firewall does to a bot. By default it blocks a malicious one, and
+// reports any other.
 func (x *exchange) botAction(firewall Doc) string {
 	excluded := slices.ContainsFunc(x.excluded, func(control Doc) bool {
 		return slices.Contains(values(control, "exclude_bot_name_contexts.bot_name"), x.Bot.Name)
@@ -223,7 +225,8 @@ func coversContext(entry any, context string) bool {
 	return true
 }
 
-// fitsWildcard takes a star at either end of the pattern for any text, and no pattern for any name.
+// fitsWildcard matches a name. A star at either end of the pattern stands for any text, and an
+// empty pattern matches every name.
 func fitsWildcard(pattern, name string) bool {
 	core, anyStart := strings.CutPrefix(pattern, "*")
 	core, anyEnd := strings.CutSuffix(core, "*")

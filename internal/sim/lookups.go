@@ -184,7 +184,7 @@ func (t *Tenant) stagedSignatures(c call) (Doc, error) {
 	staged := []Doc{}
 	ref, _ := lb.target([]string{"app_firewall"}, at[Doc](lb.spec, "app_firewall"))
 	firewall := t.lookup(ref)
-	if firewall != nil && stages(at[Doc](firewall.spec, "detection_settings")) {
+	if firewall != nil && stagesSignatures(at[Doc](firewall.spec, "detection_settings")) {
 		releases := signatureReleases()
 		staged = releases[len(releases)-1:]
 	}

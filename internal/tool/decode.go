@@ -104,7 +104,8 @@ func (a argument) unwrap(t reflect.Type, given any) (any, error) {
 	if !isText {
 		return given, nil
 	}
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case t == reflect.TypeFor[List]() && strings.HasPrefix(text, "["):
 	case t.Kind() == reflect.String:
 		return text, nil

@@ -28,15 +28,15 @@ func listAlerts(ctx context.Context, call *tool.Call, in alertsArgs) (tool.Page[
 	if err != nil {
 		return tool.Page[logs.Alert]{}, err
 	}
-	gravity := func(a logs.Alert) int { return slices.Index([]string{"minor", "major", "critical"}, a.Severity) }
+	severityRank := func(a logs.Alert) int { return slices.Index([]string{"minor", "major", "critical"}, a.Severity) }
 	slices.SortFunc(alerts, func(a, b logs.Alert) int {
-		return cmp.Or(gravity(b)-gravity(a), b.Started.Compare(a.Started), cmp.Compare(alertKey(a), alertKey(b)))
+		return cmp.Or(severityRank(b)-severityRank(a), b.Started.Compare(a.Started), cmp.Compare(alertKey(a), alertKey(b)))
 	})
 	return tool.Paginate(call, alerts, in.Paging, alertKey)
 }
 
-// queryAlertsHistory reads the window whole. An entry need not show the time under
-// which XC files it, so a cursor cannot rest on that.
+// queryAlertsHistory reads the whole window for each page. The time in an entry may differ
+// from the time by which XC searches, so a cursor cannot use it.
 func queryAlertsHistory(ctx context.Context, call *tool.Call, in historyArgs) (records[logs.Alert], error) {
 	scope, err := trafficScope(ctx, call, Traffic{Namespace: in.Namespace, Window: in.Resumed(in.Window)}, logs.Day, in.list()...)
 	if err != nil {

@@ -65,7 +65,10 @@ func plansOf(call *tool.Call) history.Plans {
 
 // listChange cuts a change to what is worth a model's reading, and says what to do about it.
 func listChange(call *tool.Call, q history.Question, c history.Change) listedChange {
-	const maxFields, maxValueBytes = 12, 700
+	const (
+		maxFields     = 12
+		maxValueBytes = 700
+	)
 	out := listedChange{Change: c}
 	out.Fields = slices.Clone(tool.First(call, c.Fields, maxFields))
 	out.MoreFields = len(c.Fields) - len(out.Fields)

@@ -47,7 +47,7 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 		return out, err
 	}
 	rows := shareRows(call, out.Sites, func(site coverage.Site, same sameAnswer) coveredSite {
-		return coveredSite{site, same, towardsEnforcing(call, site)}
+		return coveredSite{site, same, nextToEnforce(call, site)}
 	})
 	if out.Counts[coverage.Enforced] < len(out.Sites) {
 		out.lead = rows[0].lead
@@ -60,7 +60,7 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 	return out, err
 }
 
-// howToPatch is advice and no call, since only the advisory says what an exploit looks like.
+// howToPatch returns advice rather than a ready call, since only the advisory says what an exploit looks like.
 func howToPatch(call *tool.Call) string {
 	const start = "Meanwhile a rule can deny the exploit's path, header or parameter, which only its advisory gives: "
 	if !call.Offers("plan_add_rule") {
@@ -69,8 +69,8 @@ func howToPatch(call *tool.Call) string {
 	return start + "call plan_add_rule with those, action deny (or log, to try it) and load_balancer *."
 }
 
-// towardsEnforcing leads on from a site's worst part.
-func towardsEnforcing(call *tool.Call, site coverage.Site) lead {
+// nextToEnforce returns the next step for the part of a site where the signatures are enforced least.
+func nextToEnforce(call *tool.Call, site coverage.Site) lead {
 	lb := map[string]any{"load_balancer": site.ID()}
 	worst := site.Parts[0]
 	switch {
@@ -81,7 +81,7 @@ func towardsEnforcing(call *tool.Call, site coverage.Site) lead {
 		return leadTo(call.Next("assess_blocking_readiness", "whether its firewall can start to block", firewall))
 	case worst.Status == coverage.Excluded:
 		return leadTo(call.Next("review_exceptions", "whether its exclusions are still needed", lb))
-	case worst.Status == coverage.None, site.Kind == catalog.CDNLoadBalancer: // XC tells of releases only for an HTTP load balancer
+	case worst.Status == coverage.None, site.Kind == catalog.CDNLoadBalancer: // XC reports signature releases only for an HTTP load balancer
 		return leadTo(call.Next("get_lb_security_posture", "what leaves it unprotected, and the fix", lb))
 	}
 	return leadTo(call.Next("get_waf_signatures_version", "what is released, and what it stages", lb))

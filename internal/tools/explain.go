@@ -156,7 +156,8 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 	if err != nil {
 		return suggestion{}, err
 	}
-	if out.Rule.Scope, err = edit.WithoutTokens(out.Rule.Scope); err != nil {
+	out.Rule.Scope, err = edit.WithoutTokens(out.Rule.Scope)
+	if err != nil {
 		return suggestion{}, err
 	}
 	// F5 does not say what its rules look like, so this one is checked like any input.

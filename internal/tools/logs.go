@@ -79,7 +79,7 @@ func doubtEmpty(ctx context.Context, call *tool.Call, namespace string, filters 
 	return nil
 }
 
-// A basis is what a log answer rests on.
+// A basis tells the reader of a result which logs it was made from, and with what caveats.
 type basis struct {
 	Window logs.Window `json:"window"`
 	Query  string      `json:"query"`

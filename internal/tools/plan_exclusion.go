@@ -85,7 +85,8 @@ func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, ex
 	if err != nil {
 		return order, err
 	}
-	if order.site, err = siteToChange(ctx, call, in.Namespace, in.LoadBalancer); err != nil {
+	order.site, err = siteToChange(ctx, call, in.Namespace, in.LoadBalancer)
+	if err != nil {
 		return order, err
 	}
 	if rule.Domain != "" && waap.DomainFit(order.site.Spec.Domains, rule.Domain) == 0 {

@@ -94,23 +94,23 @@ func editPolicyList(ctx context.Context, call *tool.Call, d *edit.Draft, in poli
 	if in.Detach {
 		return d.DetachPolicy(in.PolicyNamespace, in.Name, inherited, call.User.Tenant)
 	}
-	policy, err := policyFor(ctx, call, d.Base.Namespace, in.PolicyNamespace, in.Name)
+	policy, err := findUsablePolicy(ctx, call, d.Base.Namespace, in.PolicyNamespace, in.Name)
 	if err != nil {
 		return err
 	}
 	return d.AttachPolicy(policy, position, inherited, call.User.Tenant)
 }
 
-// policyFor finds a service policy that a load balancer in home can use.
-func policyFor(ctx context.Context, call *tool.Call, home, namespace, name string) (object.Ref, error) {
+// findUsablePolicy finds a service policy that a load balancer in siteNamespace can use.
+func findUsablePolicy(ctx context.Context, call *tool.Call, siteNamespace, namespace, name string) (object.Ref, error) {
 	ref := object.Ref{Kind: catalog.ServicePolicy, Namespace: cmp.Or(namespace, "shared"), Name: name}
 	if waap.IsBuiltInPolicy(name) && ref.Protected() {
 		return ref, nil
 	}
-	if ref.Namespace != home && ref.Namespace != "shared" {
-		return ref, fault.Invalid("a load balancer in %s cannot use a policy of %.64q", home, namespace).Then("use one of its own namespace, or of shared")
+	if ref.Namespace != siteNamespace && ref.Namespace != "shared" {
+		return ref, fault.Invalid("a load balancer in %s cannot use a policy of %.64q", siteNamespace, namespace).Then("use one of its own namespace, or of shared")
 	}
-	ref.Namespace = cmp.Or(namespace, home)
+	ref.Namespace = cmp.Or(namespace, siteNamespace)
 	_, err := call.Get(ctx, ref)
 	if namespace == "" && fault.Is(err, fault.NotFound) && call.XC.Allows("shared") {
 		shared := object.Ref{Kind: ref.Kind, Namespace: "shared", Name: name}

@@ -70,7 +70,8 @@ func sitePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs, v
 	if err != nil {
 		return nil, err
 	}
-	if view.LoadBalancer = site.ID(); !site.Spec.InheritsPolicies() {
+	view.LoadBalancer = site.ID()
+	if !site.Spec.InheritsPolicies() {
 		view.ChosenBy = "load_balancer"
 	}
 	inForce, err := site.Policies(call.Now)

@@ -51,7 +51,7 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 	return out, nil
 }
 
-// nextAfterReadiness leads to the plan that the verdict calls for, if the server offers it.
+// nextAfterReadiness names the plan that the verdict calls for, if the server offers it.
 func nextAfterReadiness(call *tool.Call, firewall object.Ref, r *readiness.Readiness) string {
 	mayBlock := !r.Blocking && !firewall.Protected()
 	if r.Verdict == readiness.Ready && mayBlock && call.Offers("plan_set_waf_mode") {
@@ -73,7 +73,8 @@ func nextAfterReadiness(call *tool.Call, firewall object.Ref, r *readiness.Readi
 	return "explain_request with each unclear example_request_id; then " + tune + ", and in also_exclude each cause that the person says is legitimate"
 }
 
-// firewallToAssess also returns the other firewalls that the routes of a load balancer use.
+// firewallToAssess finds the firewall that the arguments mean. If they name a load balancer, it
+// also returns the other firewalls that its routes use.
 func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (firewall object.Ref, others []string, err error) {
 	if (in.Name == "") == (in.LoadBalancer == "") {
 		return firewall, nil, fault.Invalid("give either name or load_balancer").Then("name is a firewall's; see list_objects for kind app_firewall")
@@ -103,19 +104,19 @@ func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (f
 func (a *assessment) shorten(call *tool.Call) {
 	const maxUses = 40
 	const maxGroups = 15
-	groups := func() int { return len(a.FalsePositives) + len(a.Unclear) + len(a.Strays) + len(a.Attacks) }
+	countGroups := func() int { return len(a.FalsePositives) + len(a.Unclear) + len(a.Strays) + len(a.Attacks) }
 	allUses := len(a.Uses)
-	allGroups := groups()
+	allGroups := countGroups()
 	a.Uses = tool.First(call, a.Uses, maxUses)
 	a.FalsePositives = tool.First(call, a.FalsePositives, 2*maxGroups)
-	lesser := []*[]triage.Group{&a.Attacks, &a.Strays, &a.Unclear}
-	for _, list := range lesser {
+	otherLists := []*[]triage.Group{&a.Attacks, &a.Strays, &a.Unclear}
+	for _, list := range otherLists {
 		*list = tool.First(call, *list, maxGroups)
 	}
-	for _, list := range append(lesser, &a.FalsePositives) {
+	for _, list := range append(otherLists, &a.FalsePositives) {
 		tool.Shorten(call, a, list)
 	}
 	tool.Shorten(call, a, &a.Uses)
 	a.caveat(len(a.Uses) < allUses, "used_by lists %d of %d load balancers", len(a.Uses), allUses)
-	a.caveat(groups() < allGroups, "only the largest groups are listed; reasons counts them all")
+	a.caveat(countGroups() < allGroups, "only the largest groups are listed; reasons counts them all")
 }

@@ -117,7 +117,8 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if in.PlanID != "" {
 		request = trace.HideValues(trace.HideTokens(request))
 	}
-	if request, err = in.Over(request); err != nil {
+	request, err = in.Over(request)
+	if err != nil {
 		return traced{}, err
 	}
 	call.SetTarget(records[0].LoadBalancerRef())

@@ -100,7 +100,10 @@ type TLSLevel struct {
 // OldVersion returns the oldest version that a client may use, if that is TLS 1.0 or 1.1.
 // Otherwise it returns "".
 func (l TLSLevel) OldVersion() string {
-	const tls10, tls11 = "TLSv1_0", "TLSv1_1"
+	const (
+		tls10 = "TLSv1_0"
+		tls11 = "TLSv1_1"
+	)
 	switch {
 	case l.Medium != nil, l.Low != nil, l.Custom.MinVersion == tls10:
 		return tls10

@@ -71,7 +71,7 @@ func Failures(records []logs.Access) []Failure {
 	slices.SortFunc(failures, func(a, b Failure) int {
 		return cmp.Or(b.Status/100-a.Status/100, b.Requests-a.Requests, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
 	})
-	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerError })
+	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerErrorStatus })
 	for i, f := range failures[len(server):] {
 		server = slices.Insert(server, min(2*i+1, len(server)), f)
 	}
@@ -125,7 +125,7 @@ func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 // before the failure began.
 func (f *Failure) Blame(log []logs.Audit) {
 	changes := slices.DeleteFunc(slices.Clone(log), func(a logs.Audit) bool {
-		return a.Status >= firstError || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-Lead))
+		return a.Status >= firstErrorStatus || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-Lead))
 	})
 	f.Changes = changes[:min(len(changes), maxChanges)]
 	f.MoreChanges = len(changes) - len(f.Changes)

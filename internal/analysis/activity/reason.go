@@ -7,7 +7,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-const firstError, firstServerError = 400, 500
+const (
+	firstErrorStatus       = 400
+	firstServerErrorStatus = 500
+)
 
 // A Reason is why a request failed, and where to look.
 type Reason struct {
@@ -51,7 +54,7 @@ func ReasonFor(a logs.Access) Reason {
 	switch {
 	case a.WAFAction == "block":
 		return Reason{"xc", "the WAF blocked it", "explain_request with the example names the signatures"}
-	case details == "via_upstream" && a.Status >= firstServerError:
+	case details == "via_upstream" && a.Status >= firstServerErrorStatus:
 		return Reason{"origin", "the origin itself answered with this error", "the application's own logs"}
 	case details == "via_upstream":
 		return Reason{"origin", "the origin itself answered with this status", "the application; if every path fails, the route's host rewrite"}

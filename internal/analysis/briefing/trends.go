@@ -211,7 +211,8 @@ func (b *briefer) errorFindings(namespace string, now, before *logs.Requests) (f
 		}
 		if before != nil && len(before.Gaps) == 0 {
 			var bound string
-			if earlier, bound = countOf(before.Groups["load_balancer"], site.Value); before.AtLeast {
+			earlier, bound = countOf(before.Groups["load_balancer"], site.Value)
+			if before.AtLeast {
 				bound = "at least "
 			}
 			f.Severity = posture.High

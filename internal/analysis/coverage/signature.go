@@ -65,7 +65,10 @@ type question struct{ ids, texts []string }
 // parse takes the ids and CVEs out of each item, which may be a pasted line or link.
 // An item with neither is text.
 func parse(items []string) (q question, err error) {
-	const shortest, longest = 3, 300
+	const (
+		minLength = 3
+		maxLength = 300
+	)
 	for _, item := range items {
 		text := words(item)
 		ids := signatureID.FindAllString(text, -1)
@@ -78,8 +81,8 @@ func parse(items []string) (q question, err error) {
 			continue
 		}
 		onlyDigits := strings.Trim(text, "0123456789") == ""
-		if onlyDigits || len(text) < shortest || len(item) > longest {
-			return q, fault.Invalid("%.40q is neither a signature id nor text of %d to %d characters", item, shortest, longest).
+		if onlyDigits || len(text) < minLength || len(item) > maxLength {
+			return q, fault.Invalid("%.40q is neither a signature id nor text of %d to %d characters", item, minLength, maxLength).
 				Then("an id has nine digits and starts with 2")
 		}
 		q.texts = append(q.texts, item)

@@ -84,7 +84,10 @@ func loggedAs(field, value string) rules.Client {
 	return rules.Client{JA4: value}
 }
 
-const bySite, byAddress = "load_balancer", "src_ip"
+const (
+	bySite    = "load_balancer"
+	byAddress = "src_ip"
+)
 
 // groups has every value of some fields.
 type groups = map[string][]logs.Group

@@ -44,7 +44,7 @@ func (c Check) status() string {
 	return "fail"
 }
 
-// Checks returns every check, gravest first.
+// Checks returns every check, most severe first.
 func Checks() []Check { return slices.Clone(checks) }
 
 var checks = []Check{

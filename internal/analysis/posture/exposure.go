@@ -10,7 +10,7 @@ type Exposure struct {
 	// Idle is true for one that serves no traffic.
 	Idle bool
 	WAF  Mode
-	// Counts has its number of findings of each severity, gravest first.
+	// Counts has its number of findings of each severity, most severe first.
 	Counts []int
 }
 
@@ -29,7 +29,7 @@ func (e Exposure) Has(severity Severity) bool {
 }
 
 // Compare orders the most exposed first: those that serve traffic, among them those with a
-// critical finding, and then by WAF mode and by their gravest findings.
+// critical finding, and then by WAF mode and by their most severe findings.
 func (e Exposure) Compare(other Exposure) int {
 	modes := Modes()
 	return cmp.Or(

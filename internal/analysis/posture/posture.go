@@ -45,7 +45,7 @@ const (
 	Low      Severity = "low"
 )
 
-// Severities are all of them, gravest first.
+// Severities are all of them, most severe first.
 var Severities = []Severity{Critical, High, Medium, Low}
 
 // Evidence is a place in an object's spec, named as get_object takes it.

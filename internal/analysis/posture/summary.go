@@ -131,7 +131,7 @@ type Tally struct {
 	WorstSite  string `json:"-"`
 }
 
-// CountFindings tallies the findings that occur, gravest first. The load balancers are worst first.
+// CountFindings tallies the findings that occur, most severe first. The load balancers are worst first.
 func CountFindings(all []Summary) []Tally {
 	tallies := make([]Tally, len(checks))
 	for i, c := range checks {

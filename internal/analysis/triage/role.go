@@ -41,7 +41,7 @@ type Client struct {
 	Evidence string `json:"role_evidence,omitempty"`
 	// Bot is a crawler's name.
 	Bot string `json:"crawler,omitempty"`
-	// Worst is the gravest ruling on its detections, and empty if it has none.
+	// Worst is the most severe ruling on its detections, and empty if it has none.
 	Worst Ruling `json:"-"`
 }
 
@@ -128,8 +128,8 @@ func (a *activity) addDetection(r *request, ruling Ruling) {
 	case ruling.Judgement == FalsePositive && r.answer != noPage:
 		a.addUse(r.Request, r.count)
 	}
-	gravity := map[Judgement]int{FalsePositive: 1, Unclear: 2, Attack: 3}
-	if gravity[ruling.Judgement] > gravity[a.ruling.Judgement] {
+	severityRank := map[Judgement]int{FalsePositive: 1, Unclear: 2, Attack: 3}
+	if severityRank[ruling.Judgement] > severityRank[a.ruling.Judgement] {
 		a.ruling = ruling
 	}
 }

@@ -22,7 +22,7 @@ var modeWords = map[posture.Mode]struct{ label, meaning, sentence string }{
 	posture.None:       {"No WAF", "no inspection", "No WAF inspects requests on %s."},
 }
 
-func bestFirst() []posture.Mode {
+func modesBestFirst() []posture.Mode {
 	modes := posture.Modes()
 	slices.Reverse(modes)
 	return modes
@@ -30,15 +30,15 @@ func bestFirst() []posture.Mode {
 
 // donut draws arcs on a circle whose length is 100.
 func donut(t *tally) g.Node {
-	var arcs, key g.Group
+	var arcs, legend g.Group
 	drawn := 0.0
-	for _, mode := range bestFirst() {
+	for _, mode := range modesBestFirst() {
 		n := t.WAF[mode]
 		words := modeWords[mode]
 		length := 100 * float64(n) / float64(t.LoadBalancers)
 		arcs = append(arcs, g.If(n > 0, g.El("circle", h.Class(string(mode)), g.Attr("r", "16"), g.Attr("pathLength", "100"),
 			g.Attr("stroke-dasharray", fmt.Sprintf("%.2f 100", length)), g.Attr("stroke-dashoffset", fmt.Sprintf("%.2f", -drawn)))))
-		key = append(key, g.If(n > 0 || mode != posture.Unknown, h.Tr(
+		legend = append(legend, g.If(n > 0 || mode != posture.Unknown, h.Tr(
 			h.Td(swatch(mode), h.Div(h.Class("note meaning"), g.Text(words.meaning))), figureCell(n),
 		)))
 		drawn += length
@@ -49,14 +49,14 @@ func donut(t *tally) g.Node {
 			g.El("g", g.Attr("transform", "rotate(-90)"), arcs),
 			g.El("text", h.Class("share"), g.Attr("y", "1.5"), g.Text(share)), g.El("text", g.Attr("y", "6.5"), g.Text("blocking")),
 		),
-		h.Table(h.Class("plain"), key),
+		h.Table(h.Class("plain"), legend),
 	)
 }
 
 func coverageBar(t *tally) g.Node {
 	var parts g.Group
 	var words []string
-	for _, mode := range bestFirst() {
+	for _, mode := range modesBestFirst() {
 		if n := t.WAF[mode]; n > 0 {
 			words = append(words, modeWords[mode].label+": "+number(n))
 			parts = append(parts, h.Span(h.Class(string(mode)), h.Style(fmt.Sprint("flex:", n))))
@@ -65,7 +65,7 @@ func coverageBar(t *tally) g.Node {
 	return h.Div(h.Class("bar"), h.Role("img"), h.Title(strings.Join(words, ", ")), parts)
 }
 
-func coverageKey() g.Node { return h.P(h.Class("key"), g.Map(bestFirst(), swatch)) }
+func coverageLegend() g.Node { return h.P(h.Class("key"), g.Map(modesBestFirst(), swatch)) }
 
 func swatch(mode posture.Mode) g.Node {
 	return h.Span(h.Class("swatch "+string(mode)), g.Text(modeWords[mode].label))
@@ -123,8 +123,8 @@ func count(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-// capital starts a sentence, unless its first word is an identifier such as app_firewall.
-func capital(s string) string {
+// capitalize puts the first letter in upper case, unless its first word is an identifier such as app_firewall.
+func capitalize(s string) string {
 	word, _, _ := strings.Cut(s, " ")
 	first, size := utf8.DecodeRuneInString(s)
 	if size == 0 || strings.ContainsAny(word, "_/.") {

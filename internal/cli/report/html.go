@@ -87,7 +87,7 @@ func (r *Report) warning() g.Node {
 }
 
 func bullets(sentences []string) g.Node {
-	return h.Ul(g.Map(sentences, func(s string) g.Node { return h.Li(g.Text(capital(s))) }))
+	return h.Ul(g.Map(sentences, func(s string) g.Node { return h.Li(g.Text(capitalize(s))) }))
 }
 
 func (r *Report) severities() g.Node {
@@ -104,7 +104,7 @@ func (r *Report) severities() g.Node {
 			findings += ", " + number(r.total.New[severity]) + " new"
 		}
 		rows = append(rows, h.Tr(
-			h.Td(badge(string(severity), capital(string(severity)))), h.Td(h.Class("wide"), meter(string(severity), affected[i], len(r.rows))),
+			h.Td(badge(string(severity), capitalize(string(severity)))), h.Td(h.Class("wide"), meter(string(severity), affected[i], len(r.rows))),
 			figureCell(affected[i]), h.Td(h.Class("note nowrap"), g.Text(findings)),
 		))
 	}
@@ -114,15 +114,21 @@ func (r *Report) severities() g.Node {
 func (r *Report) priorities() g.Node {
 	checks := slices.DeleteFunc(posture.Checks(), func(c posture.Check) bool { return r.failing[c.ID] == 0 })
 	slices.SortStableFunc(checks, func(a, b posture.Check) int {
-		return cmp.Or(slices.Index(posture.Severities, a.Severity)-slices.Index(posture.Severities, b.Severity), r.failing[b.ID]-r.failing[a.ID])
+		bySeverity := slices.Index(posture.Severities, a.Severity) - slices.Index(posture.Severities, b.Severity)
+		return cmp.Or(bySeverity, r.failing[b.ID]-r.failing[a.ID])
 	})
-	urgent := len(slices.DeleteFunc(slices.Clone(checks), func(c posture.Check) bool { return c.Severity != posture.Critical && c.Severity != posture.High }))
+	urgent := 0
+	for _, c := range checks {
+		if c.Severity == posture.Critical || c.Severity == posture.High {
+			urgent++
+		}
+	}
 	return section("What to fix first", "Critical and high findings, by how many load balancers have them",
 		g.If(urgent == 0, h.P(g.Text("No finding is critical or high."))),
 		folded(checks, urgent, "medium and low", func(checks []posture.Check) g.Node {
 			return table([]string{"Severity", "Problem and remedy", "", "#Load balancers"}, g.Map(checks, func(c posture.Check) g.Node {
 				return h.Tr(
-					h.Td(badge(string(c.Severity), capital(string(c.Severity)))),
+					h.Td(badge(string(c.Severity), capitalize(string(c.Severity)))),
 					h.Td(g.Text(c.Finds), h.Div(h.Class("note"), g.Text(c.Fix+" "), h.Code(g.Text(c.ID)))),
 					h.Td(h.Class("chart"), meter(string(c.Severity), r.failing[c.ID], len(r.rows))), figureCell(r.failing[c.ID]),
 				)
@@ -176,5 +182,5 @@ func groupTable(title string, all groups, linked bool) g.Node {
 		))
 	}
 	columns := []string{title, "#Load balancers", "WAF coverage", "#Blocking", "#Critical", "#High", "#Medium", "#Low"}
-	return h.Div(h.Class("groups"), table(columns, rows), coverageKey())
+	return h.Div(h.Class("groups"), table(columns, rows), coverageLegend())
 }

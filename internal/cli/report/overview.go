@@ -44,7 +44,7 @@ func (t *tally) add(mode posture.Mode, findings []finding) {
 	}
 }
 
-// counts has the findings of each severity, gravest first.
+// counts has the findings of each severity, most severe first.
 func (t *tally) counts() []int {
 	counts := make([]int, len(posture.Severities))
 	for i, severity := range posture.Severities {
@@ -63,7 +63,7 @@ func (g groups) of(name string) *tally {
 	return g[name]
 }
 
-// worstFirst returns the groups' names, those with the gravest findings first.
+// worstFirst returns the groups' names, those with the most severe findings first.
 func (g groups) worstFirst() []string {
 	return slices.SortedFunc(maps.Keys(g), func(a, b string) int {
 		return cmp.Or(slices.Compare(g[b].counts(), g[a].counts()), cmp.Compare(a, b))
@@ -77,7 +77,7 @@ type siteRow struct {
 	// idle says why it serves no traffic, if it does not.
 	idle     string
 	exposure posture.Exposure
-	// findings are its first few that are not low, and moreFindings counts the rest of those.
+	// findings are the first few of a severity above low, and moreFindings counts the others above low.
 	findings     []briefFinding
 	moreFindings int
 	// lowChecks says what each failed check of low severity finds.
@@ -136,7 +136,8 @@ type overview struct {
 	rows []siteRow
 }
 
-func (r *Report) survey() overview {
+// newOverview goes through the findings once, and counts them.
+func (r *Report) newOverview() overview {
 	o := overview{total: newTally(), byNamespace: groups{}, byTeam: groups{}, failing: map[string]int{}}
 	for site := range r.Sites {
 		findings := r.findingsOf(site)

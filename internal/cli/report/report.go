@@ -47,7 +47,7 @@ type Report struct {
 // New counts the findings.
 func New(source Source) *Report {
 	r := &Report{Source: source}
-	r.overview = r.survey()
+	r.overview = r.newOverview()
 	return r
 }
 

@@ -93,7 +93,8 @@ func (r *Report) groupSection(anchor, heading string, rows []siteRow) g.Node {
 		// Each row is drawn only as it is written.
 		g.NodeFunc(func(w io.Writer) error {
 			for _, row := range rows {
-				if err := row.draw(false, !printsAll && !row.isExposed()).Render(w); err != nil {
+				screenOnly := !printsAll && !row.isExposed()
+				if err := row.draw(false, screenOnly).Render(w); err != nil {
 					return err
 				}
 			}
@@ -125,7 +126,7 @@ func (row siteRow) drawFindings() g.Node {
 	}
 	return g.Group{
 		g.Map(row.findings, func(f briefFinding) g.Node {
-			return h.P(h.B(h.Class(string(f.severity)), g.Text(capital(string(f.severity))+" ")), g.Text(capital(f.what)))
+			return h.P(h.B(h.Class(string(f.severity)), g.Text(capitalize(string(f.severity))+" ")), g.Text(capitalize(f.what)))
 		}),
 		g.If(row.moreFindings > 0, h.P(h.Class("note"), g.Textf("And %s more, which the CSV report lists", number(row.moreFindings)))),
 		g.If(len(row.lowChecks) > 0, h.Details(h.Summary(g.Text(count(len(row.lowChecks), "low finding"))), bullets(row.lowChecks))),

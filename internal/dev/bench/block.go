@@ -11,7 +11,11 @@ import (
 
 // block measures a process's first call, which also connects and asks whoami.
 func (l *lab) block(ctx context.Context) ([]row, error) {
-	const namespace, sites, latency = "incident", 50, 500 * time.Millisecond
+	const (
+		namespace = "incident"
+		sites     = 50
+		latency   = 500 * time.Millisecond
+	)
 	l.fillWithAttackedSites(namespace, sites)
 	l.latency.Store(int64(latency))
 	defer l.latency.Store(0)

@@ -13,7 +13,11 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-const decidedRules, decidedExclusions, decisions = 256, 64, 100_000
+const (
+	decidedRules      = 256
+	decidedExclusions = 64
+	decisions         = 100_000
+)
 
 // decide measures the model alone, in this process and on one core.
 func (l *lab) decide(ctx context.Context) ([]row, error) {

@@ -34,7 +34,11 @@ func (l *lab) evidence(ctx context.Context) ([]row, error) {
 // flood makes a site whose firewall monitors, and whose events are 99% from ten attackers
 // who come one after another, and all newer than the customers'.
 func (l *lab) flood(namespace string, events int) {
-	const attackers, customers, apart = 10, 30, 100 * time.Millisecond
+	const (
+		attackers = 10
+		customers = 30
+		apart     = 100 * time.Millisecond
+	)
 	l.fill(namespace, 1, 0, 0)
 	l.tenant.Put(catalog.AppFirewall, namespace, "waf", `{"monitoring":{}}`)
 	visit := func(path string, rating int, signature sim.Signature) sim.Doc {

@@ -42,7 +42,10 @@ func (l *lab) mode(ctx context.Context) ([]row, error) {
 
 // botnet measures several briefings at once, while many addresses attack every namespace.
 func (l *lab) botnet(ctx context.Context) ([]row, error) {
-	const atOnce, addresses = 5, 9000
+	const (
+		atOnce    = 5
+		addresses = 9000
+	)
 	namespaces := []string{"botnet-a", "botnet-b", "botnet-c"}
 	for _, namespace := range namespaces {
 		l.fillWithBotnet(namespace, addresses)

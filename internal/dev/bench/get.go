@@ -21,7 +21,10 @@ import (
 )
 
 // callers call side by side, callsPerRound times in all.
-const callers, callsPerRound = 8, 2000
+const (
+	callers       = 8
+	callsPerRound = 2000
+)
 
 // get measures get_object over HTTP, with every guard on, in its default view and
 // in the one that returns the most.

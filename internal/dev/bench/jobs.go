@@ -46,7 +46,11 @@ func (l *lab) audit(ctx context.Context) ([]row, error) {
 
 // plan measures whole plan calls on a very large load balancer, their requests to XC included.
 func (l *lab) plan(ctx context.Context) ([]row, error) {
-	const namespace, size, calls = "large", 256, 30
+	const (
+		namespace = "large"
+		size      = 256
+		calls     = 30
+	)
 	l.fill(namespace, 1, size, size-2)
 
 	// The plan fills the list, with its rule and one that joins it to the last, after comparing all the others.

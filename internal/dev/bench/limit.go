@@ -13,7 +13,10 @@ import (
 // limit measures a process's first call on a tenant that limits each endpoint. Nearly
 // all of the time is waiting, so one round is enough.
 func (l *lab) limit(ctx context.Context) ([]row, error) {
-	const sites, teams = 50, 38
+	const (
+		sites = 50
+		teams = 38
+	)
 	l.fillWithAttackedSites("limited", sites)
 	namespaces := []string{"prod", "shared"}
 	for i := range teams {

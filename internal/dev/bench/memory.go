@@ -16,7 +16,10 @@ import (
 
 // memory measures the calls that read whole namespaces, with no GOMEMLIMIT.
 func (l *lab) memory(ctx context.Context) ([]row, error) {
-	const audit, atOnce = "audit_namespace_security", 20
+	const (
+		audit  = "audit_namespace_security"
+		atOnce = 20
+	)
 	l.fillWithCopies(ctx, "many", 2000)
 	l.fillWithCopies(ctx, "most", 20_000)
 	of, err := compare(ctx, l.rounds, together,

@@ -19,7 +19,10 @@ const (
 // fails the benchmark unless it gives the expected answer, which is the same for both.
 // Requests do not vary from one round to the next, so there is only one.
 func (l *lab) million(ctx context.Context) ([]row, error) {
-	const small, large = "ten-thousand", "million"
+	const (
+		small = "ten-thousand"
+		large = "million"
+	)
 	l.busySite(small, 10_000)
 	l.busySite(large, 1_000_000)
 	const measured = `\"impact\":{\"status\":\"measured\"`

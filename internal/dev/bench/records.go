@@ -20,7 +20,10 @@ import (
 // records measures how lifting a block grows with the revert records. No record has added
 // the block, which is the worst case for a search.
 func (l *lab) records(ctx context.Context) ([]row, error) {
-	const namespace, calls = "records", 20
+	const (
+		namespace = "records"
+		calls     = 20
+	)
 	const spec = `{"domains":["lb-0.example.com"],"disable_waf":{},"blocked_clients":[{"metadata":{"name":"by-hand"},"ip_prefix":"203.0.113.9/32"}]}`
 	l.tenant.Put(catalog.HTTPLoadBalancer, namespace, "lb-0", spec)
 	l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: "lb-0"}.AccessLog())

@@ -18,7 +18,11 @@ import (
 
 // review measures the command on a plan in which a few of many load balancers get a block.
 func (l *lab) review(ctx context.Context) ([]row, error) {
-	const namespace, resources, changed = "terraform", 2000, 20
+	const (
+		namespace = "terraform"
+		resources = 2000
+		changed   = 20
+	)
 	l.fill(namespace, resources, 8, 8)
 	var sites []object.Doc
 	for i := range resources {

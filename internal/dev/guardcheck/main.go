@@ -33,7 +33,8 @@ func run(list bool, names []string) error {
 	if err != nil {
 		return err
 	}
-	if guards, err = choose(guards, names); err != nil {
+	guards, err = choose(guards, names)
+	if err != nil {
 		return err
 	}
 	if list {

@@ -70,7 +70,10 @@ func sameMatchers(a, b object.Doc) bool {
 // returns one that is nil, which matches any domain.
 func domainMatchers(domains []string) []object.Doc {
 	// XC's limits for one matcher.
-	const maxExact, maxRegexes = 64, 16
+	const (
+		maxExact   = 64
+		maxRegexes = 16
+	)
 	isWildcard := func(domain string) bool { return strings.HasPrefix(domain, "*") }
 	exact := keep(domains, func(domain string) bool { return !isWildcard(domain) })
 	regexes := prose.Each(keep(domains, isWildcard), rules.WildcardRegex)
@@ -101,7 +104,8 @@ func (c Custom) description(present []any) (string, error) {
 	if text == "" && len(present) > 0 {
 		text = strings.TrimSuffix(object.At[string](present[0], "metadata", "description"), sanitize.CustomRuleNote)
 	}
-	if text = strings.TrimRight(text, ". "); text != "" {
+	text = strings.TrimRight(text, ". ")
+	if text != "" {
 		text += ". "
 	}
 	text += sanitize.CustomRuleNote

@@ -13,7 +13,11 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-const anySegment, anyValue, anyNumber = "[^/]+", "[^/]*", "[0-9]+"
+const (
+	anySegment = "[^/]+"
+	anyValue   = "[^/]*"
+	anyNumber  = "[0-9]+"
+)
 
 var number = regexp.MustCompile(`^\d+$`)
 

@@ -61,7 +61,15 @@ func (d *Device) credential(response map[string]string) map[string]any {
 
 // Create is navigator.credentials.create.
 func (d *Device) Create(origin string, options gjson.Result) any {
-	const keyType, algorithm, curve, point, octetPair, edDSA, ed25519Curve = 1, 3, -1, -2, 1, -8, 6
+	const (
+		keyType      = 1
+		algorithm    = 3
+		curve        = -1
+		point        = -2
+		octetPair    = 1
+		edDSA        = -8
+		ed25519Curve = 6
+	)
 	d.Handle = options.Get("user.id").Str
 	public, _ := webauthncbor.Marshal(map[int]any{keyType: octetPair, algorithm: edDSA, curve: ed25519Curve, point: []byte(d.key.Public().(ed25519.PublicKey))})
 	model := make([]byte, 16)

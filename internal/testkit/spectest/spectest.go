@@ -70,7 +70,8 @@ func Real(t testing.TB, pattern string) map[string][]byte {
 	}
 	files := make(map[string][]byte, len(names))
 	for _, name := range names {
-		if files[name], err = fs.ReadFile(captures, name); err != nil {
+		files[name], err = fs.ReadFile(captures, name)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -50,7 +50,10 @@ func octet(first, count int) string {
 // groups after it then says where they stand: 2001:db8::1 is in 2001:db8::/64, and
 // 2001:db8::1:0:0:0:1 is not.
 func inIPv6Prefix(prefix netip.Prefix) string {
-	const groupsInAddress, anyGroup = 8, "[0-9a-f]+"
+	const (
+		groupsInAddress = 8
+		anyGroup        = "[0-9a-f]+"
+	)
 
 	// fixed has an expression for each group about which the prefix says something.
 	var fixed []string

@@ -259,7 +259,7 @@ func (f field) part(value string) pattern {
 
 // afterLead lets an expression match with or without what XC puts before the field's values.
 func (f field) afterLead(source string) string {
-	lead := leads[f.name]
+	lead := storedPrefixes[f.name]
 	if lead == "" {
 		return source
 	}

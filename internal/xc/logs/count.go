@@ -85,7 +85,10 @@ type agg struct {
 	} `json:"buckets,omitempty"`
 }
 
-const clientsAgg, timelineAgg = "clients", "timeline"
+const (
+	clientsAgg  = "clients"
+	timelineAgg = "timeline"
+)
 
 func (a aggs) clients() int { return int(cmp.Or(a[clientsAgg].Cardinality, &agg{}).Count) }
 

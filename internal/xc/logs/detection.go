@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	firstSignature, lastSignature = 200_000_001, 299_999_999
-	maxContextName                = 128
+	firstSignature = 200_000_001
+	lastSignature  = 299_999_999
+	maxContextName = 128
 )
 
 // Control returns what an exclusion must turn off for the WAF to pass the request

@@ -11,7 +11,10 @@ import (
 )
 
 // maxMatched and maxAround bound the characters that tripped the WAF, and those on each side.
-const maxMatched, maxAround = 80, 30
+const (
+	maxMatched = 80
+	maxAround  = 30
+)
 
 // A Finding is a signature or a violation that a request tripped.
 type Finding struct {

@@ -170,7 +170,10 @@ func (w weigher) countByRate(ctx context.Context, scope Scope, newest []weighabl
 // sample weighs pages from all over a scope. It cuts each namespace's window into stretches
 // with about equally many records, and lets the newest page of each stand for the stretch.
 func (w weigher) sample(ctx context.Context, scope Scope, records int, sample *weighing) {
-	const maxStretches, periods = 20, 500
+	const (
+		maxStretches = 20
+		periods      = 500
+	)
 	perStretch := max(PageSize*4/5, records/maxStretches)
 	timelines := fanout.Map(scope.Namespaces, func(namespace string) (Counts, error) {
 		step := max(scope.Window.Length()/periods, time.Second).Truncate(time.Second)

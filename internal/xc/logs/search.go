@@ -20,8 +20,9 @@ import (
 const (
 	// maxBatch is the most that XC returns at once. minBatch and maxScrolls bound
 	// the requests that a flood of records in one second can cost.
-	minBatch, maxBatch = 100, 500
-	maxScrolls         = 40
+	minBatch   = 100
+	maxBatch   = 500
+	maxScrolls = 40
 	// slack usually reaches past the records that share a page's last instant.
 	slack = 20
 )

@@ -15,10 +15,13 @@ import (
 // generated starts the names that XC makes up, those of virtual hosts among them.
 const generated = "ves-io-"
 
-const attackPrefix, violationPrefix = "ATTACK_TYPE_", "VIOL_"
+const (
+	attackPrefix    = "ATTACK_TYPE_"
+	violationPrefix = "VIOL_"
+)
 
-// leads are what XC stores before the part of a field's value that people know.
-var leads = map[string]string{"load_balancer": waap.VirtualHostPrefix, "attack_type": attackPrefix, "violation": violationPrefix}
+// storedPrefixes are what XC stores before the part of a field's value that people know.
+var storedPrefixes = map[string]string{"load_balancer": waap.VirtualHostPrefix, "attack_type": attackPrefix, "violation": violationPrefix}
 
 // These turn a value as typed into the one that XC stores. They refuse what no
 // record could hold, since XC would answer it with no hits.
@@ -60,7 +63,8 @@ var (
 	rating      = shaped(`([0-5])`, "a number from 0 to 5 (for several, use op in)", literal)
 	signatureID = shaped(`(\d{9})`, "nine digits", literal)
 	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname, or a name with its namespace, goes in the load_balancer argument)", func(name string) pattern {
-		if name = strings.ToLower(name); strings.HasPrefix(name, generated) {
+		name = strings.ToLower(name)
+		if strings.HasPrefix(name, generated) {
 			return literal(name)
 		}
 		return literal(waap.VirtualHostPrefix + name)

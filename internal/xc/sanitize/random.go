@@ -27,7 +27,10 @@ const leastUnreadable = 12
 
 // random reports whether s looks randomly generated, and too long to guess.
 func random(s string) bool {
-	const shortest, leastDifferent = 16, 6
+	const (
+		shortest     = 16
+		minDifferent = 6
+	)
 	if len(s) < leastUnreadable {
 		return false
 	}
@@ -35,7 +38,7 @@ func random(s string) bool {
 		return true
 	}
 	different := len(slices.Compact(slices.Sorted(slices.Values([]byte(s)))))
-	return len(s) >= shortest && different >= leastDifferent && (unreadable(s) >= leastUnreadable || alternates(s))
+	return len(s) >= shortest && different >= minDifferent && (unreadable(s) >= leastUnreadable || alternates(s))
 }
 
 // alternates reports whether s changes between capitals, small letters and digits more

@@ -32,10 +32,12 @@ func main() {
 
 func factories() (f otelcol.Factories, err error) {
 	f.Telemetry = otelconftelemetry.NewFactory()
-	if f.Receivers, err = otelcol.MakeFactoryMap(filelogreceiver.NewFactory()); err != nil {
+	f.Receivers, err = otelcol.MakeFactoryMap(filelogreceiver.NewFactory())
+	if err != nil {
 		return f, err
 	}
-	if f.Exporters, err = otelcol.MakeFactoryMap(splunkhecexporter.NewFactory()); err != nil {
+	f.Exporters, err = otelcol.MakeFactoryMap(splunkhecexporter.NewFactory())
+	if err != nil {
 		return f, err
 	}
 	f.Extensions, err = otelcol.MakeFactoryMap(filestorage.NewFactory())

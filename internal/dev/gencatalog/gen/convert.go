@@ -16,7 +16,8 @@ import (
 type converter struct {
 	data.Specs
 	amendments []amendment
-	messages   map[string]bool // every message met; true while inside it
+	// converting is true for each message whose conversion is under way, to detect a cycle.
+	converting map[string]bool
 }
 
 func newConverter(amendments []amendment) *converter {
@@ -57,7 +58,8 @@ func (c *converter) convert(doc *document, s *schema) (*data.Node, error) {
 		n.Type = data.Map
 	case s.Type == "array" && s.Items != nil:
 		n.Type = data.List
-		if n.Item, err = c.convert(doc, s.Items); err != nil {
+		n.Item, err = c.convert(doc, s.Items)
+		if err != nil {
 			return nil, err
 		}
 	case s.Format == "date-time":
@@ -70,11 +72,11 @@ func (c *converter) convert(doc *document, s *schema) (*data.Node, error) {
 
 func (c *converter) convertMessage(doc *document, s *schema) (*data.Node, error) {
 	message := s.protoName()
-	if c.messages[message] {
+	if c.converting[message] {
 		return nil, fmt.Errorf("%s contains itself", message)
 	}
-	c.messages[message] = true
-	defer func() { c.messages[message] = false }()
+	c.converting[message] = true
+	defer func() { c.converting[message] = false }()
 
 	n := &data.Node{Type: data.Object, Members: map[string]*data.Node{}, OneOf: s.oneOf}
 	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
@@ -84,7 +86,7 @@ func (c *converter) convertMessage(doc *document, s *schema) (*data.Node, error)
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		n.Members[name] = member
-		// On a member of a group the flag means only that it may not be empty.
+		// On a member of a oneof group, "required" means only that it may not be empty.
 		if property.Required == "true" {
 			forbidEmpty(member)
 			if groupOf(n, name) == "" {
@@ -138,7 +140,8 @@ func (c *converter) checkAmendmentsUsed() error {
 	}
 	for name, n := range c.Schemas {
 		for _, member := range n.Members {
-			if ref := cmp.Or(member.Item, member).Ref; ref != "" && c.Schemas[ref] == nil {
+			ref := cmp.Or(member.Item, member).Ref
+			if ref != "" && c.Schemas[ref] == nil {
 				return fmt.Errorf("amending %s: %s is gone", name, ref)
 			}
 		}

@@ -47,7 +47,8 @@ func generate(source string, ops []catalog.Op, kinds []catalog.Kind, amendments 
 
 	api := data.API{Ops: map[string]data.Op{}, Secrets: map[string][]string{}}
 	for op, e := range found {
-		if api.Ops[string(op)], err = describe(op, e); err != nil {
+		api.Ops[string(op)], err = describe(op, e)
+		if err != nil {
 			return nil, err
 		}
 	}
