@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -100,7 +99,8 @@ func namesPaths(m waap.RouteMatch) bool { return m.Path.Exact != "" || len(m.Pat
 func answersWithSuccess(entry any) bool {
 	var status int
 	err := object.Convert(object.At[any](entry, "direct_response_route", "route_direct_response", "response_code"), &status)
-	return err == nil && status >= http.StatusOK && status < http.StatusMultipleChoices
+	const successClass = 2 // the statuses 200 to 299
+	return err == nil && status/100 == successClass
 }
 
 func matchOfRoute(route waap.RouteMatch) Match {
