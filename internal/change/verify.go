@@ -26,13 +26,13 @@ func (r *request) verify(ctx context.Context, before object.Form, sendErr error)
 	after, err := r.readBack(ctx, before)
 	settled, mismatch := diff.Settle(r.step.Changes, after.Doc)
 	if after.Exists() && mismatch == nil {
-		r.complete(ctx, settled)
+		r.markReadBack(ctx, settled)
 		return plan.ResultApplied, nil
 	}
 	if r.step.Creates && after.Exists() && sendErr == nil {
 		r.warnings = append(r.warnings, fmt.Sprintf("XC created %s, but did not keep %s as sent, as it does for a feature that the tenant lacks; see get_object.",
 			target, prose.List(diff.NotKept(r.step.Changes, after.Doc))))
-		r.complete(ctx, r.step.Changes)
+		r.markReadBack(ctx, r.step.Changes)
 		return plan.ResultApplied, nil
 	}
 
@@ -40,12 +40,12 @@ func (r *request) verify(ctx context.Context, before object.Form, sendErr error)
 	if sendErr != nil {
 		sent = "the request was sent and failed (" + fault.From(sendErr).What + ")"
 	}
-	const look = "do not send it again blindly: read the object with get_object"
+	const adviceToRead = "do not send it again blindly: read the object with get_object"
 	unchanged := object.Equal(before.Doc, after.Doc)
 	switch {
 	case err != nil:
 		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s could not be read back (%s)", sent, target, fault.From(err).Code).
-			Then("%s; if the change is there, plan_revert can undo it", look).Because(err)
+			Then("%s; if the change is there, plan_revert can undo it", adviceToRead).Because(err)
 	case unchanged && !xc.MayStillLand(sendErr):
 		return plan.ResultNotApplied, fault.New(fault.NotApplied, "%s, and %s is as it was", sent, target).Then("check it with get_object, then plan again")
 	case unchanged:
@@ -54,9 +54,9 @@ func (r *request) verify(ctx context.Context, before object.Form, sendErr error)
 	case !after.Exists():
 		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s has been deleted since", sent, target).Then("see query_audit_logs for who did that")
 	case sendErr != nil:
-		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", look)
+		return plan.ResultUnknown, fault.New(fault.OutcomeUnknown, "%s, and %s has changed, but %v", sent, target, mismatch).Then("%s", adviceToRead)
 	}
-	next := look
+	next := adviceToRead
 	r.keepPart(ctx, after.Doc)
 	if r.partial {
 		next += "; plan_revert can undo the part that is there"
@@ -89,8 +89,9 @@ func (r *request) readBack(ctx context.Context, before object.Form) (object.Form
 	}
 }
 
-// complete marks the step as read back. If that cannot be stored, the pending one still serves.
-func (r *request) complete(ctx context.Context, settled []diff.Change) {
+// markReadBack notes in the revert record that the step was read back. If that cannot be
+// stored, the step stays pending there, and can still be reverted.
+func (r *request) markReadBack(ctx context.Context, settled []diff.Change) {
 	sent := r.record.Step(r.step.Target)
 	sent.Pending = false
 	sent.Changes = settled

@@ -52,7 +52,7 @@ func (o *auditOptions) audit(ctx context.Context, s session) (err error) {
 	}
 	source.Fleet, err = s.Fleet(ctx, s.Local(), source.TeamLabel, tool.List(o.selector))
 	if err != nil {
-		return explained(err)
+		return withCause(err)
 	}
 	r := report.New(source)
 	return errors.Join(r.Write(s.stdout, o.format), r.Gate(o.failOn))

@@ -53,7 +53,7 @@ func check(ctx context.Context, s session) error {
 	}
 	switch {
 	case err != nil:
-		err = explained(err)
+		err = withCause(err)
 	case count[doctor.Failed] > 0:
 		err = fmt.Errorf("%s failed; docs/TROUBLESHOOTING.md has the roles, and the usual causes", prose.Count(count[doctor.Failed], "check"))
 	default:

@@ -112,7 +112,7 @@ func (p Process) withPasskeys(ctx context.Context, use func(*service.Service) er
 	}
 	defer func() { err = errors.Join(err, svc.Close()) }()
 	if err := use(svc); err != nil {
-		return explained(err)
+		return withCause(err)
 	}
 	return nil
 }

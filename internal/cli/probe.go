@@ -35,7 +35,7 @@ Exits with 1 if an assumption is refuted, or if nothing could be settled.`,
 func probe(ctx context.Context, s session, format string) error {
 	results, err := s.Probe(ctx, s.Local())
 	if err != nil {
-		return explained(err)
+		return withCause(err)
 	}
 	write := writeProbeTable
 	if format == "json" {
@@ -94,7 +94,7 @@ func writeProbeTable(w io.Writer, results []doctor.Result) error {
 	return out.Flush()
 }
 
-// writeCases names neighbours with the same evidence together.
+// writeCases writes one paragraph for each run of results with the same log and evidence.
 func writeCases(out table, verdict string, results []doctor.Result) {
 	for len(results) > 0 {
 		first := results[0]

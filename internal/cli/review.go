@@ -73,7 +73,7 @@ func unreadablePlan(err error) error {
 func reviewPlan(ctx context.Context, s session, planned *terraform.Plan, format comment.Format, failOnHighRisk bool) error {
 	report, err := s.Review(ctx, s.Local(), planned)
 	if err != nil {
-		return explained(err)
+		return withCause(err)
 	}
 	if err := comment.Write(s.stdout, report, format); err != nil {
 		return err

@@ -57,7 +57,7 @@ func runTool(ctx context.Context, s session, t tool.Tool, args arguments) error 
 	}
 	result, err := wholeResult(ctx, s, t, args)
 	if err != nil {
-		return explained(err)
+		return withCause(err)
 	}
 	return result.print(s.stdout)
 }

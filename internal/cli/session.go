@@ -44,9 +44,9 @@ func (p Process) inSession(ctx context.Context, command func(context.Context, se
 	return command(ctx, s)
 }
 
-// explained adds the cause, which the person at the terminal needs and the model
+// withCause adds the error's cause, which the person at the terminal needs and the model
 // never gets.
-func explained(err error) error {
+func withCause(err error) error {
 	text := err.Error()
 	if cause := fault.From(err).Cause; cause != nil {
 		text += " (" + cause.Error() + ")"

@@ -40,11 +40,11 @@ func verify(ctx context.Context, s session, file guarantee.File) error {
 	}
 	all, err := file.Load()
 	if err != nil {
-		return misuse{explained(err)}
+		return misuse{withCause(err)}
 	}
 	results, err := s.Verify(ctx, s.Local(), all)
 	if err != nil {
-		return explained(err)
+		return withCause(err)
 	}
 	out := newTable(s.stdout)
 	count := map[guarantee.Status]int{}

@@ -1,4 +1,4 @@
-// Package fanout runs independent reads side by side, so that one failure, or
+// Package fanout runs independent reads concurrently, so that one failure, or
 // one panic, costs only its own result.
 package fanout
 

@@ -29,7 +29,7 @@ type closable struct{ bytes.Buffer }
 func (*closable) Close() error { return nil }
 
 // converse sends input over stdio, and sums up each line that comes back as its id and
-// its error code, if any. They are sorted, since calls are answered side by side.
+// its error code, if any. They are sorted, since calls are answered concurrently.
 func converse(t *testing.T, svc *service.Service, input string) (answers []string) {
 	t.Helper()
 	var out closable

@@ -35,7 +35,7 @@ func Diff(draft plan.Draft, now time.Time) []Change {
 		return c.result() // its other members replace no protection
 	}
 	for _, member := range changedMembers(c.before, c.after) {
-		c.unclaimed("spec." + member)
+		c.noteUnexplained("spec." + member)
 	}
 	c.compareMetadata(object.At[object.Doc](draft.Base.Doc, "metadata"), object.At[object.Doc](after, "metadata"))
 	if len(c.changes) == 0 && !object.Equal(draft.Base.Doc, after) {
@@ -97,16 +97,16 @@ func (c *comparison) result() []Change {
 	return changes
 }
 
-// explained takes members out of what remains to be explained.
-func (c *comparison) explained(members ...string) {
+// markExplained takes members out of what remains to be explained.
+func (c *comparison) markExplained(members ...string) {
 	for _, member := range members {
 		delete(c.before, member)
 		delete(c.after, member)
 	}
 }
 
-// unclaimed notes a difference that nothing here can explain, such as whatever XC adds next.
-func (c *comparison) unclaimed(what string) {
+// noteUnexplained notes a difference that nothing here can explain, such as whatever XC adds next.
+func (c *comparison) noteUnexplained(what string) {
 	change := c.note(EitherWay)
 	change.Kind = nil
 	change.say(clause{verb: "Changes", what: what, link: "of", term: seeTheDiff})

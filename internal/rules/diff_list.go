@@ -98,18 +98,18 @@ func (c *comparison) compareEntry(l list, entry entryChange) {
 	oldRule, oldErr := c.readEntry(l, entry.old, entry.oldIndex)
 	newRule, newErr := c.readEntry(l, entry.new, entry.newIndex)
 	if oldErr != nil || newErr != nil {
-		c.unclaimed("spec." + l.path[0])
+		c.noteUnexplained("spec." + l.path[0])
 		return
 	}
 	switch {
 	case oldRule == nil || newRule == nil:
 		c.noteRule(oldRule, newRule)
-	case !object.Equal(withoutTerm(entry.old), withoutTerm(entry.new)) || oldRule.Live(c.now) != newRule.Live(c.now):
+	case !object.Equal(withoutExpiryOrMetadata(entry.old), withoutExpiryOrMetadata(entry.new)) || oldRule.Live(c.now) != newRule.Live(c.now):
 		c.noteRule(oldRule, newRule)
 	case oldRule.Live(c.now) && !oldRule.Expires.Equal(newRule.Expires.Time):
-		c.noteNewTerm(oldRule, newRule)
+		c.noteNewExpiry(oldRule, newRule)
 	case c.kind.derived != nil && c.kind.derived(newRule.Name()):
-		sayJointsFollow(c.note(Neutral))
+		sayJointRulesUpdated(c.note(Neutral))
 	default:
 		c.note(Neutral).say(clause{verb: "Edits the " + c.kind.noun, what: diff.Quote(newRule.Name()), link: "of", term: ", which changes no request"})
 	}
@@ -118,7 +118,7 @@ func (c *comparison) compareEntry(l list, entry entryChange) {
 	schema := l.path.Schema(c.object.Kind).Item()
 	unknown := UnknownMember(schema, entry.new)
 	if schema != nil && unknown != "" && unknown != UnknownMember(schema, entry.old) {
-		c.unclaimed("the member " + diff.Quote(unknown) + " in spec." + l.path[0])
+		c.noteUnexplained("the member " + diff.Quote(unknown) + " in spec." + l.path[0])
 	}
 }
 
@@ -138,8 +138,7 @@ func withoutMetadata(entry any) object.Doc {
 	return doc
 }
 
-// withoutTerm returns an entry without its expiry and its metadata.
-func withoutTerm(entry any) object.Doc {
+func withoutExpiryOrMetadata(entry any) object.Doc {
 	doc := withoutMetadata(entry)
 	take(doc, ExpiryMember)
 	take(doc, "spec", ExpiryMember)
@@ -170,7 +169,7 @@ func (c *comparison) noteRule(oldRule, newRule *Rule) {
 		}
 		newRule.Action.added(change, *newRule)
 	}
-	change.settlePhase()
+	change.setPhase()
 }
 
 // noteRules notes the difference between two sets of rules that have no place in a list.
@@ -190,9 +189,9 @@ func (c *comparison) noteRules(before, after []Rule) {
 	}
 }
 
-// noteNewTerm notes that a live rule ends at another time. A longer term has the risks of
-// adding the rule, and a shorter one those of removing it.
-func (c *comparison) noteNewTerm(oldRule, newRule *Rule) {
+// noteNewExpiry notes that a live rule ends at another time. A later expiry has the risks of
+// adding the rule, and an earlier one those of removing it.
+func (c *comparison) noteNewExpiry(oldRule, newRule *Rule) {
 	change := c.noteAbout(oldRule, newRule)
 	asAdded := Change{now: c.now, entries: c.entries}
 	newRule.Action.added(&asAdded, *newRule)
@@ -204,7 +203,7 @@ func (c *comparison) noteNewTerm(oldRule, newRule *Rule) {
 		change.Direction = oldRule.Action.direction().opposite()
 		oldRule.Action.removed(change, *oldRule)
 	}
-	change.settlePhase()
+	change.setPhase()
 
 	change.clauses = nil
 	for _, sentence := range asAdded.clauses {
@@ -241,7 +240,7 @@ func (c *comparison) noteNewOrder(l list) {
 	change.affects((*Reach).everything)
 	if c.onlyDerivedRulesMoved() {
 		change.phase = excluding
-		sayJointsFollow(change)
+		sayJointRulesUpdated(change)
 		return
 	}
 	change.say(sentence)

@@ -78,7 +78,7 @@ func (c *comparison) compareMetadata(before, after object.Doc) {
 				change.check(checkLabelSelectors)
 			}
 		default:
-			c.unclaimed("metadata." + member)
+			c.noteUnexplained("metadata." + member)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func compareChallenges(c *comparison) {
 		return
 	}
 	sameSettings := object.Equal(challengeSettings(c.before), challengeSettings(c.after))
-	c.explained(c.kind.members...)
+	c.markExplained(c.kind.members...)
 
 	challengesAll := func(p waap.Protections) bool {
 		byPolicy := p.PolicyChallenge != nil && (p.PolicyChallenge.AlwaysJS != nil || p.PolicyChallenge.AlwaysCaptcha != nil)
@@ -86,7 +86,7 @@ func compareChallenges(c *comparison) {
 		switched = true
 	}
 	if !sameSettings && !switched && !c.creates {
-		c.unclaimed("the settings of the challenges")
+		c.noteUnexplained("the settings of the challenges")
 	}
 }
 

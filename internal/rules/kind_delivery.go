@@ -62,7 +62,7 @@ func hasDefaultOrigin(spec object.Doc, routes []waap.Route) bool {
 func compareDelivery(c *comparison) {
 	routesBefore, routesAfter, _ := decode[[]waap.Route](c, "routes") // another shape is unclaimed, if it differs
 	if hasDefaultOrigin(c.wholeBefore, routesBefore) && !hasDefaultOrigin(c.wholeAfter, routesAfter) {
-		c.explained(originMembers...)
+		c.markExplained(originMembers...)
 		change := c.note(Stricter)
 		change.say(clause{verb: "Leaves", rest: " without a default origin", term: permanently})
 		change.risk(MayStopClients, "Requests that match no route will reach no origin.")
@@ -99,7 +99,7 @@ func compareAdvertisement(c *comparison) {
 	if c.creates || isPublic(c.wholeBefore) || !isPublic(c.wholeAfter) {
 		return // any other change may take the site off the air, and is unclaimed
 	}
-	c.explained(c.kind.members...)
+	c.markExplained(c.kind.members...)
 	change := c.note(Looser)
 	change.say(clause{verb: "Puts", rest: " on the internet", term: permanently})
 	c.checkOwnFirewall(change, "The load balancer will be on the internet with no WAF.")

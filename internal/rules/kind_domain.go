@@ -19,7 +19,7 @@ func compareDomains(c *comparison) {
 	if !ok || len(before) == 0 {
 		return
 	}
-	c.explained("domains")
+	c.markExplained("domains")
 	for _, domain := range without(before, after) {
 		change := c.note(Stricter)
 		change.say(clause{verb: "Removes the domain", what: diff.Quote(domain), link: "from", term: permanently})

@@ -143,7 +143,7 @@ func (e Exclude) added(c *Change, rule Rule) {
 	}
 	c.widen = widenByExclusions(c)
 	if joint.Is(e.Exclusion) && joint.MatchesParts(e.Exclusion, exclusionsIn(c.entries.after)) {
-		sayJointsFollow(c)
+		sayJointRulesUpdated(c)
 		return
 	}
 	for _, d := range without(ignoredBy(e.Effect), keptFrom(c.Old, rule, c.now)) {
@@ -155,7 +155,7 @@ func (e Exclude) removed(c *Change, rule Rule) {
 	c.widen = widenByExclusions(c)
 	before := exclusionsIn(c.entries.before)
 	if joint.Is(e.Exclusion) && joint.MatchesParts(e.Exclusion, before) {
-		sayJointsFollow(c)
+		sayJointRulesUpdated(c)
 		return
 	}
 	for _, d := range without(ignoredBy(e.Effect), keptFrom(c.New, rule, c.now)) {
@@ -173,8 +173,8 @@ func (e Exclude) removed(c *Change, rule Rule) {
 	})
 }
 
-// sayJointsFollow stands for any change to joint rules. What they exclude is said of the rules that they repeat.
-func sayJointsFollow(c *Change) {
+// sayJointRulesUpdated stands for any change to joint rules. What they exclude is said of the rules that they repeat.
+func sayJointRulesUpdated(c *Change) {
 	c.minor = true
 	c.say(clause{verb: "Updates", what: "the joint rules", link: "in", term: ", so that exclusions which overlap all apply"})
 }

@@ -55,7 +55,7 @@ func everyDetection(reach *Reach) {
 }
 
 func compareMode(c *comparison) {
-	c.explained(modeMembers...)
+	c.markExplained(modeMembers...)
 	if c.creates {
 		return // its mode matters where it is attached
 	}
@@ -79,7 +79,7 @@ func compareFirewallSettings(c *comparison) {
 		return
 	}
 	incomparable := waap.IncomparableSettings(pick(c.before, "detection_settings"), pick(c.after, "detection_settings"))
-	c.explained(c.kind.members...)
+	c.markExplained(c.kind.members...)
 
 	describe := func(w waap.Weakness) string { return diff.ASCII(w.What) }
 	lost := prose.Each(after.WeakerThan(before), describe)
@@ -95,7 +95,7 @@ func compareFirewallSettings(c *comparison) {
 		c.note(Stricter).say(clause{verb: "Makes", rest: " detect more", term: permanently + "; until now: " + prose.List(gained)})
 	}
 	for _, setting := range incomparable {
-		c.unclaimed("spec.detection_settings." + diff.ASCII(setting))
+		c.noteUnexplained("spec.detection_settings." + diff.ASCII(setting))
 	}
 	if after.MayMaskLessThan(before) {
 		change := c.note(Neutral)
@@ -132,7 +132,7 @@ func compareAttachment(c *comparison) {
 	if !ok {
 		return
 	}
-	c.explained(c.kind.members...)
+	c.markExplained(c.kind.members...)
 	if was == is && !c.creates {
 		return
 	}

@@ -64,7 +64,7 @@ func comparePolicyOrder(c *comparison) {
 	if !ok {
 		return
 	}
-	c.explained(c.kind.members...)
+	c.markExplained(c.kind.members...)
 	before := read(specBefore)
 	after := read(specAfter)
 	if before.phrase() == after.phrase() {

@@ -153,7 +153,7 @@ func comparePolicyForms(c *comparison) {
 	for _, member := range c.kind.members[1:] {
 		schema := Path{member}.Schema(c.object.Kind)
 		if UnknownMember(schema, c.after[member]) == "" {
-			c.explained(member)
+			c.markExplained(member)
 		}
 	}
 	c.noteRules(rulesOfForm(before), rulesOfForm(after))

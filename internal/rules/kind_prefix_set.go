@@ -42,7 +42,7 @@ func comparePrefixSet(c *comparison) {
 	if c.creates {
 		return
 	}
-	c.explained(prefixMembers...)
+	c.markExplained(prefixMembers...)
 	before := prefixEntries(c.wholeBefore)
 	after := prefixEntries(c.wholeAfter)
 	added := without(after, before)

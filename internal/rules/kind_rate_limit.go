@@ -171,10 +171,10 @@ func compareRateLimits(c *comparison) {
 		schema := Path{member}.Schema(c.object.Kind)
 		unknown := UnknownMember(schema, c.after[member])
 		if unknown != "" && unknown != UnknownMember(schema, c.before[member]) {
-			c.unclaimed("spec." + member)
+			c.noteUnexplained("spec." + member)
 		}
 	}
-	c.explained(c.kind.members...)
+	c.markExplained(c.kind.members...)
 
 	if !reflect.DeepEqual(before.Site.Limiter, after.Site.Limiter) || !slices.Equal(exemptions(before.Site.Exempt), exemptions(after.Site.Exempt)) {
 		c.noteSiteLimit(before.Site, after.Site)

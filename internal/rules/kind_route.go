@@ -133,7 +133,7 @@ func compareRoutes(c *comparison) {
 	}
 	before := c.readRoutes(typedBefore, c.before)
 	after := c.readRoutes(typedAfter, c.after)
-	c.explained("routes")
+	c.markExplained("routes")
 	find := func(all []route, key string) int {
 		return slices.IndexFunc(all, func(r route) bool { return r.key == key })
 	}
@@ -180,7 +180,7 @@ func compareRoutes(c *comparison) {
 		}
 	}
 	if otherChanges && !c.creates {
-		c.unclaimed("spec.routes")
+		c.noteUnexplained("spec.routes")
 	}
 }
 

@@ -16,8 +16,9 @@ import (
 )
 
 // A phase is a change's place in the order of sending. If a site gets its changes phase by
-// phase, stopping midway denies and frees no request that the whole plan would not: a block
-// holds whatever the WAF does, and exclusions change while the WAF is at its mildest.
+// phase, then stopping midway neither denies nor lets through a request that the whole plan
+// would not. Blocks are added first and removed last, since they apply in any WAF mode.
+// Exclusions change after a firewall goes to monitoring, and before one starts to block.
 type phase int
 
 const (
@@ -32,8 +33,8 @@ const (
 	unknownPhase
 )
 
-// settlePhase gives a change to a rule the phase that its actions imply.
-func (c *Change) settlePhase() {
+// setPhase gives a change to a rule the phase that its actions imply.
+func (c *Change) setPhase() {
 	var blocks, exclusions int
 	changed := c.rules()
 	for _, rule := range changed {
@@ -129,7 +130,7 @@ func noteReferences(names map[string]bool, path diff.Path, value any) {
 	}
 }
 
-// OrderRisks says whether stopping between two requests could deny or free what the whole
+// OrderRisks says whether stopping between two requests could deny or let through what the whole
 // plan would not. That takes two drafts out of phase, and a site that both of them change.
 // before is the tenant as it is, and the drafts are in the order of sending.
 func OrderRisks(ctx context.Context, before *tenant.View, drafts []plan.Draft) []plan.Risk {
@@ -151,8 +152,8 @@ func OrderRisks(ctx context.Context, before *tenant.View, drafts []plan.Draft) [
 	}
 
 	for _, pair := range pairs {
-		//guard:unsafe-order touched[pair.earlier].meets(touched[pair.later]) => false
-		if touched[pair.earlier].meets(touched[pair.later]) {
+		//guard:unsafe-order touched[pair.earlier].mayOverlap(touched[pair.later]) => false
+		if touched[pair.earlier].mayOverlap(touched[pair.later]) {
 			text := fmt.Sprintf("If it stops after %s and before %s, a site may deny or let through what the whole plan would not.",
 				drafts[pair.earlier].Base.Ref, drafts[pair.later].Base.Ref)
 			return []plan.Risk{{Code: UnsafeOrder, Text: text}}
@@ -209,8 +210,8 @@ func sitesTouched(ctx context.Context, view *tenant.View, ref object.Ref) siteSe
 	return set
 }
 
-// meets reports whether some site may be in both sets.
-func (s siteSet) meets(other siteSet) bool {
+// mayOverlap reports whether some site may be in both sets.
+func (s siteSet) mayOverlap(other siteSet) bool {
 	inOther := func(site object.Ref) bool { return slices.Contains(other.sites, site) }
 	return !s.complete || !other.complete || slices.ContainsFunc(s.sites, inOther)
 }

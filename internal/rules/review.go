@@ -172,7 +172,7 @@ func (r *Review) usersView() *tenant.View {
 
 // usersOf returns the sites that get a change through an object that is not itself a site.
 func (r *Review) usersOf(ctx context.Context, change Change) []object.Ref {
-	if isSite(change.Object.Kind) || !waap.Decides(change.Object.Kind) || change.isCreation() {
+	if isSite(change.Object.Kind) || !waap.AffectsDecisions(change.Object.Kind) || change.isCreation() {
 		return nil
 	}
 	var users []object.Ref

@@ -40,10 +40,10 @@ func (v *View) eachOf(ctx context.Context, lists []xc.Selection, visit func(cont
 	return failure
 }
 
-// Collect returns what keep makes of the selected objects, by namespace and name, and
-// holds nothing else of them. With no namespace it reads all that are allowed, and calls
-// keep for them side by side. keep runs while the list is open, so it must not read the
-// tenant. Gaps and errors are as for [Gather].
+// Collect calls keep on each selected object, and returns its results in order of namespace and
+// name. The objects themselves are not retained. With no namespace it reads all that are
+// allowed, and calls keep for them concurrently. keep runs while the list is open, so it must
+// not read the tenant. Gaps and errors are as for [Gather].
 func Collect[T any](ctx context.Context, v *View, s xc.Selection, keep func(xc.Object) (T, bool)) ([]T, error) {
 	lists := func(namespace string) []xc.Selection {
 		list := s
@@ -83,13 +83,13 @@ type listScan[Whole, T any] struct {
 	includes func(object.Ref) bool
 	// complete adds what keep needs beside the object. It may read more, with ctx.
 	complete func(ctx context.Context, o xc.Object) Whole
-	// atOnce is how many objects are completed side by side, so that their waits overlap.
+	// atOnce is how many objects are completed concurrently, so that their waits overlap.
 	atOnce int
 	// keep returns what is kept of an object, or false for nothing.
 	keep func(Whole) (T, bool)
 }
 
-// run scans namespaces side by side. Gaps and errors are as for [Gather].
+// run scans namespaces concurrently. Gaps and errors are as for [Gather].
 func (s listScan[Whole, T]) run(ctx context.Context, v *View, namespaces []string) ([]T, error) {
 	step := s.startProgress(ctx)
 	perNamespace, err := GatherIn(ctx, v, namespaces, s.what, func(namespace string) ([][]T, error) {
@@ -108,7 +108,7 @@ func (s listScan[Whole, T]) startProgress(ctx context.Context) func() {
 }
 
 // read scans one namespace. It returns what was kept, in the order of the objects' names,
-// and how many objects were listed. Both are valid beside an error.
+// and how many objects were listed. Both are valid even with an error.
 func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string, step func()) (kept []T, listed int, err error) {
 	type named struct {
 		name  string

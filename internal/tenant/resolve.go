@@ -122,7 +122,7 @@ func (v *View) knownPart(ref object.Ref) (partRead, bool) {
 	return v.actual().parts.find(ref)
 }
 
-// readParts reads parts side by side, into the cache.
+// readParts reads parts concurrently, into the cache.
 func (r resolver) readParts(ctx context.Context, refs []object.Ref) {
 	actual := r.view.actual()
 	many := actual.parts.want(refs)

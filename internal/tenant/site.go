@@ -16,7 +16,7 @@ import (
 // the load balancer cannot be read. Any other part that cannot be read is a gap, and the
 // Site knows that it is unreadable.
 func (v *View) Site(ctx context.Context, lb object.Ref) (*waap.Site, error) {
-	return resolver{view: v, wanted: waap.Decides}.site(ctx, lb)
+	return resolver{view: v, wanted: waap.AffectsDecisions}.site(ctx, lb)
 }
 
 // WholeSite is [View.Site] with the parts that decide no request, such as pools and certificates.
@@ -32,7 +32,7 @@ func (v *View) Sites(ctx context.Context, lbs []object.Ref) []fanout.Result[obje
 		return known
 	})
 	v.readFromLists(ctx, unread)
-	r := resolver{view: v, wanted: waap.Decides, byList: len(lbs) > maxGets}
+	r := resolver{view: v, wanted: waap.AffectsDecisions, byList: len(lbs) > maxGets}
 	return fanout.Map(lbs, func(lb object.Ref) (*waap.Site, error) { return r.site(ctx, lb) })
 }
 
@@ -61,7 +61,7 @@ func (r resolver) site(ctx context.Context, ref object.Ref) (*waap.Site, error) 
 	return r.siteOf(ctx, read.part), nil
 }
 
-// sitesAtOnce is how many load balancers of a list are resolved side by side, so that
+// sitesAtOnce is how many load balancers of a list are resolved concurrently, so that
 // those that use different kinds of object wait for their lists together.
 const sitesAtOnce = 8
 
@@ -74,7 +74,7 @@ func MapSites[T any](ctx context.Context, v *View, namespace string, keep func(*
 // makes one request for each kind of object in each namespace, however many load balancers
 // there are, and may first wait for other calls that do the same. The rest is as for [Collect].
 func MapFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.Site) (T, bool)) ([]T, error) {
-	return MapFleetWith(ctx, v, fleet, waap.Decides, keep)
+	return MapFleetWith(ctx, v, fleet, waap.AffectsDecisions, keep)
 }
 
 // MapFleetWith is [MapFleet] for Sites that have the parts of the wanted kinds, such as

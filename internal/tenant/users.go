@@ -178,7 +178,7 @@ func (v *View) resolverFor(searches []*userSearch) resolver {
 	for _, s := range searches {
 		targetKinds[s.target.Kind] = true
 	}
-	wanted := func(kind catalog.Kind) bool { return waap.Decides(kind) || targetKinds[kind] }
+	wanted := func(kind catalog.Kind) bool { return waap.AffectsDecisions(kind) || targetKinds[kind] }
 	return resolver{view: v, wanted: wanted, byList: true}
 }
 

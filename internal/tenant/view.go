@@ -27,7 +27,7 @@ import (
 )
 
 // A View is the tenant as one call sees it. It must not outlive the call: what it
-// remembers was read with that caller's token. Its methods may be called side by side.
+// remembers was read with that caller's token. Its methods may be called concurrently.
 type View struct {
 	XC     *xc.Reader
 	Now    time.Time
@@ -83,7 +83,7 @@ func (v *View) Namespaces(namespace string) []string {
 	return []string{namespace}
 }
 
-// Gather calls read for the namespace, or for all allowed ones side by side, and
+// Gather calls read for the namespace, or for all allowed ones concurrently, and
 // joins the answers. A namespace that fails is a gap, and an empty one is checked
 // to exist. It is an error only if no namespace could be read.
 func Gather[T any](ctx context.Context, v *View, namespace string, what string, read func(namespace string) ([]T, error)) ([]T, error) {

@@ -32,20 +32,20 @@ func findLoadBalancers(ctx context.Context, call *tool.Call, namespace string, l
 
 var errNoLoadBalancer = fault.Invalid("load_balancer names none").Then("give a name, a hostname or a URL")
 
-// draftListed starts a draft of each load balancer of a list. bad has the errors of the
+// draftListed starts a draft of each load balancer of a list. argumentErrors are those of the
 // other arguments, so that one error can name all that is wrong.
-func draftListed(ctx context.Context, call *tool.Call, namespace string, list tool.List, bad ...error) ([]*edit.Draft, error) {
+func draftListed(ctx context.Context, call *tool.Call, namespace string, list tool.List, argumentErrors ...error) ([]*edit.Draft, error) {
 	refs, err := findLoadBalancers(ctx, call, namespace, list)
 	if list == "" {
 		err = errNoLoadBalancer
 	}
-	if err := fault.Join(append(bad, err)...); err != nil {
+	if err := fault.Join(append(argumentErrors, err)...); err != nil {
 		return nil, err
 	}
 	return draftEach(ctx, call, refs)
 }
 
-// draftEach starts a draft of every one of some objects, or of none.
+// draftEach starts a draft of each object, and fails if any of them cannot be started.
 func draftEach(ctx context.Context, call *tool.Call, refs []object.Ref) (drafts []*edit.Draft, err error) {
 	started, err := startEach(ctx, call, refs)
 	failures := []error{err}
@@ -63,8 +63,8 @@ func startEach(ctx context.Context, call *tool.Call, refs []object.Ref) ([]fanou
 	return call.EditEach(ctx, refs)
 }
 
-// withEachResult calls visit with each draft of a load balancer, and the site as it would leave it.
-func withEachResult(ctx context.Context, call *tool.Call, drafts []*edit.Draft, visit func(*edit.Draft, *waap.Site)) error {
+// visitPlannedSites calls visit with each draft of a load balancer, and the site as the draft would leave it.
+func visitPlannedSites(ctx context.Context, call *tool.Call, drafts []*edit.Draft, visit func(*edit.Draft, *waap.Site)) error {
 	var results []object.Form
 	var refs []object.Ref
 	for _, d := range drafts {

@@ -133,7 +133,7 @@ func howToExclude(call *tool.Call) string {
 type suggestion struct {
 	LoadBalancer string         `json:"load_balancer"`
 	Rule         waap.Exclusion `json:"rule"`
-	// Exists is XC's word that such a rule is there already.
+	// Exists says that XC found such a rule there already.
 	Exists bool `json:"already_exists"`
 	// Policy is where the rule would go, if not in the load balancer itself.
 	Policy   *waap.Reference `json:"exclusion_policy,omitempty"`

@@ -125,7 +125,7 @@ func planTrustClient(ctx context.Context, call *tool.Call, in trustArgs) ([]*edi
 	if err != nil {
 		return nil, err
 	}
-	return drafts, withEachResult(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) {
+	return drafts, visitPlannedSites(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) {
 		for _, c := range clients {
 			d.WarnOfOtherControls(site, c)
 		}

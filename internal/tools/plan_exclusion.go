@@ -38,8 +38,8 @@ type addExclusionArgs struct {
 	tool.AddTo
 }
 
-// An exclusionOrder is some rules and the site that they are for.
-type exclusionOrder struct {
+// wantedExclusions are the rules that a call asks for, and the site that they are for.
+type wantedExclusions struct {
 	site     *waap.Site
 	rules    []edit.Rule
 	warnings []string
@@ -54,14 +54,14 @@ func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs)
 	if err != nil {
 		return nil, err
 	}
-	var order exclusionOrder
+	var wanted wantedExclusions
 	switch {
 	case in.RequestID != "" && in.Rule == nil:
-		order, err = orderFromRequest(ctx, call, in, expires)
+		wanted, err = exclusionsFromRequest(ctx, call, in, expires)
 	case in.RequestID == "" && in.Widen:
 		err = fault.Invalid("widen needs a request_id").Then("give one, or leave widen out")
 	case in.RequestID == "" && in.Rule != nil && in.LoadBalancer != "":
-		order, err = orderFromRule(ctx, call, in, expires)
+		wanted, err = exclusionsFromRule(ctx, call, in, expires)
 	default:
 		err = fault.Invalid("either request_id, or load_balancer and rule, is needed").Then("request_id alone gives the narrowest rule")
 	}
@@ -69,31 +69,31 @@ func planAddExclusion(ctx context.Context, call *tool.Call, in addExclusionArgs)
 		return nil, err
 	}
 	exclusions := edit.NewExclusions(call, call.Now)
-	if err := exclusions.Add(ctx, order.site, order.rules); err != nil {
+	if err := exclusions.Add(ctx, wanted.site, wanted.rules); err != nil {
 		return nil, err
 	}
-	exclusions.Drafts[0].Warnings = append(order.warnings, exclusions.Drafts[0].Warnings...)
-	exclusions.Drafts[0].MadeFor = order.request
-	if order.oldAttack {
+	exclusions.Drafts[0].Warnings = append(wanted.warnings, exclusions.Drafts[0].Warnings...)
+	exclusions.Drafts[0].MadeFor = wanted.request
+	if wanted.oldAttack {
 		exclusions.Drafts[0].Escalate(risk.FreesAttacks, "The request that it lets through is judged an attack.")
 	}
 	return exclusions.Drafts, nil
 }
 
-func orderFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
+func exclusionsFromRule(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (wanted wantedExclusions, err error) {
 	rule, err := edit.NewRule(in.Rule, in.Reason, expires, call.Now)
 	if err != nil {
-		return order, err
+		return wanted, err
 	}
-	order.site, err = siteToChange(ctx, call, in.Namespace, in.LoadBalancer)
+	wanted.site, err = siteToChange(ctx, call, in.Namespace, in.LoadBalancer)
 	if err != nil {
-		return order, err
+		return wanted, err
 	}
-	if rule.Domain != "" && waap.DomainFit(order.site.Spec.Domains, rule.Domain) == 0 {
-		order.warnings = []string{fmt.Sprintf("%s does not serve %q, so the rule does nothing there.", order.site.Ref, rule.Domain)}
+	if rule.Domain != "" && waap.DomainFit(wanted.site.Spec.Domains, rule.Domain) == 0 {
+		wanted.warnings = []string{fmt.Sprintf("%s does not serve %q, so the rule does nothing there.", wanted.site.Ref, rule.Domain)}
 	}
-	order.rules = []edit.Rule{rule}
-	return order, nil
+	wanted.rules = []edit.Rule{rule}
+	return wanted, nil
 }
 
 func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) (*waap.Site, error) {
@@ -104,61 +104,62 @@ func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) 
 	return call.Site(ctx, lb.Ref)
 }
 
-// orderFromRequest trusts nothing in the event, which whoever sent the request wrote.
-func orderFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (order exclusionOrder, err error) {
+// exclusionsFromRequest trusts nothing in the event, which whoever sent the request wrote.
+func exclusionsFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (wanted wantedExclusions, err error) {
 	events, err := call.FindRequest(ctx, in.Namespace, in.RequestID)
 	if err != nil {
-		return order, err
+		return wanted, err
 	}
 	tripped, err := logs.Control(events...)
 	// An input's name that cannot be written whole may still do as a wildcard.
 	mayWiden := in.Widen && slices.ContainsFunc(events, func(e logs.Event) bool { return e.Type == logs.TypeWAF && len(e.Causes()) > 0 })
 	if err != nil && !mayWiden {
-		return order, err
+		return wanted, err
 	}
 	event, err := firewallEvent(events)
 	if err != nil {
-		return order, err
+		return wanted, err
 	}
-	order.site, err = siteOfEvent(ctx, call, event, in.LoadBalancer)
+	wanted.site, err = siteOfEvent(ctx, call, event, in.LoadBalancer)
 	if err != nil {
-		return order, err
+		return wanted, err
 	}
-	// Whoever adds to a plan chooses its rules, and could read a token off which of them match.
-	asked := trace.HideValues(trace.HideTokens(trace.FromEvents(events...)))
-	order.request = &plan.LoggedRequest{ID: event.ID, Site: order.site.Ref, Request: asked}
-	scope := edit.ScopeOf(order.site, event.Asked())
-	if !tuning.Nameable(order.site, event.Asked()) || !order.site.InScope(scope, event.Asked()) {
-		return order, fault.Invalid("the event lacks a method or a path that a rule can name, or its domain is not one that %s serves", order.site.Ref).
+	// The plan keeps the request without its tokens. Otherwise whoever adds rules to the plan
+	// could work a token out from which of them match.
+	masked := trace.HideValues(trace.HideTokens(trace.FromEvents(events...)))
+	wanted.request = &plan.LoggedRequest{ID: event.ID, Site: wanted.site.Ref, Request: masked}
+	scope := edit.ScopeOf(wanted.site, event.ForMatching())
+	if !tuning.RuleCanName(wanted.site, event.ForMatching()) || !wanted.site.InScope(scope, event.ForMatching()) {
+		return wanted, fault.Invalid("the event lacks a method or a path that a rule can name, or its domain is not one that %s serves", wanted.site.Ref).
 			Then("give load_balancer and rule instead")
 	}
-	order.oldAttack, err = isOldAttack(ctx, call, event)
+	wanted.oldAttack, err = isOldAttack(ctx, call, event)
 	if err != nil {
-		return order, err
+		return wanted, err
 	}
 
 	exclusions := []tuning.Exclusion{{Scope: scope, Control: tripped}}
-	week := evidence.On(call.Recent(evidence.Lookback), order.site.Ref)
-	others, errLogs := tuning.Recurrences(ctx, evidence.For(call.View), week, order.site, event, scope)
+	week := evidence.On(call.Recent(evidence.Lookback), wanted.site.Ref)
+	others, errLogs := tuning.Recurrences(ctx, evidence.For(call.View), week, wanted.site, event, scope)
 	if in.Widen {
 		if errLogs != nil {
-			return order, errLogs
+			return wanted, errLogs
 		}
 		exclusions, err = others.Exclusions()
 		if err != nil {
-			return order, err
+			return wanted, err
 		}
 	}
-	order.warnings = append([]string{introduce(event)}, whatStaysBlocked(others, errLogs, in.Widen)...)
+	wanted.warnings = append([]string{describeTripped(event)}, whatStaysBlocked(others, errLogs, in.Widen)...)
 	reason := cmp.Or(strings.TrimSuffix(strings.TrimSpace(in.Reason), "."), "For request "+event.ID)
 	for _, e := range exclusions {
 		rule, err := edit.RuleFor(e.Scope, e.Control, reason, expires, call.Now)
 		if err != nil {
-			return order, err
+			return wanted, err
 		}
-		order.rules = append(order.rules, rule)
+		wanted.rules = append(wanted.rules, rule)
 	}
-	return order, nil
+	return wanted, nil
 }
 
 // firewallEvent returns the firewall's event among those with one request ID. A client can
@@ -167,7 +168,7 @@ func firewallEvent(events []logs.Event) (logs.Event, error) {
 	events = slices.DeleteFunc(slices.Clone(events), func(e logs.Event) bool { return e.Type != logs.TypeWAF })
 	event := events[0]
 	for _, other := range events[1:] {
-		same := reflect.DeepEqual(other.Asked(), event.Asked()) && other.IP == event.IP && other.LoadBalancer == event.LoadBalancer
+		same := reflect.DeepEqual(other.ForMatching(), event.ForMatching()) && other.IP == event.IP && other.LoadBalancer == event.LoadBalancer
 		//guard:event-id !same => false && !same
 		if !same {
 			return event, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and give load_balancer and rule instead")
@@ -197,7 +198,8 @@ func siteOfEvent(ctx context.Context, call *tool.Call, event logs.Event, given s
 		return nil, err
 	}
 	if given != "" {
-		if named, err := call.FindLoadBalancer(ctx, lb.Namespace, given); err != nil || named.Ref != lb.Ref {
+		named, err := call.FindLoadBalancer(ctx, lb.Namespace, given)
+		if err != nil || named.Ref != lb.Ref {
 			return nil, fault.Invalid("the request went to %s, which is not the load_balancer given", lb.Ref).Then("leave load_balancer out")
 		}
 	}
@@ -225,9 +227,9 @@ func whatStaysBlocked(others tuning.Recurrence, err error, widened bool) (texts 
 	return texts
 }
 
-// introduce tells the person what they are letting through, which a signature's
+// describeTripped tells the person what they are letting through, which a signature's
 // number does not: an attacker can send in a support ID as well as a customer.
-func introduce(e logs.Event) string {
+func describeTripped(e logs.Event) string {
 	const attackRating = 4
 	names := prose.Each(e.Causes(), func(f logs.Finding) string { return fmt.Sprintf("%.60q", cmp.Or(f.Name, f.Label())) })
 	text := fmt.Sprintf("The request came from %s and tripped %s.", e.IP, cmp.Or(prose.List(slices.Compact(names)), "bot detection"))

@@ -42,6 +42,7 @@ func planFixFinding(ctx context.Context, call *tool.Call, in fixArgs) ([]*edit.D
 	var drafts []*edit.Draft
 	switch {
 	case len(sites) == 0, len(obstacles) > 0 && !hasPattern(in.LoadBalancer):
+		// Nothing is drafted. The next switch says why.
 	case check.Expired != nil:
 		drafts, err = removeExpired(ctx, call, sites, check.Expired)
 	default:
@@ -145,7 +146,7 @@ func repairWhatFits(ctx context.Context, call *tool.Call, sites []object.Ref, ch
 		}
 	}
 	// Each site is judged again from the form that is edited, which may be newer than the list.
-	err = withEachResult(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) { check.Repair(d, site, call.Now) })
+	err = visitPlannedSites(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) { check.Repair(d, site, call.Now) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -155,7 +156,8 @@ func repairWhatFits(ctx context.Context, call *tool.Call, sites []object.Ref, ch
 		tooMany := sort.Search(len(drafts), func(n int) bool { return !call.FitsOnePlan(drafts[:n]) })
 		drafts = drafts[:max(1, tooMany-1)]
 	}
-	if wanted := len(sites) - len(unwritable); len(drafts) < wanted {
+	wanted := len(sites) - len(unwritable)
+	if len(drafts) < wanted {
 		edit.WarnAll(drafts, "It fixes %d of %d load balancers, which is all that one confirmation can show. Make the same call again for the rest.", len(drafts), wanted)
 	}
 	return drafts, unwritable, nil

@@ -78,7 +78,7 @@ func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*e
 	if err := fault.Join(failures...); err != nil {
 		return nil, err
 	}
-	return drafts, withEachResult(ctx, call, drafts, (*edit.Draft).WarnOfPolicyOrder)
+	return drafts, visitPlannedSites(ctx, call, drafts, (*edit.Draft).WarnOfPolicyOrder)
 }
 
 // editPolicyList attaches the policy to one site, or detaches it.

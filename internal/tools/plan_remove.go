@@ -214,5 +214,5 @@ func holdersOf(held []rules.Rule) []object.Ref {
 // warnOfOtherDenials says where lifting a block does not let the client in.
 func warnOfOtherDenials(ctx context.Context, call *tool.Call, drafts []*edit.Draft) error {
 	unblocking := slices.DeleteFunc(slices.Clone(drafts), func(d *edit.Draft) bool { return len(d.Unblocked()) == 0 })
-	return withEachResult(ctx, call, unblocking, (*edit.Draft).WarnOfOtherDenials)
+	return visitPlannedSites(ctx, call, unblocking, (*edit.Draft).WarnOfOtherDenials)
 }

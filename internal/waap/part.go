@@ -91,8 +91,8 @@ func IsLoadBalancer(kind catalog.Kind) bool {
 // origin pools, it only matters that they exist.
 func NeedsSpec(kind catalog.Kind) bool { return views[kind] != nil }
 
-// Decides reports whether objects of a kind bear on [Site.Decide].
-func Decides(kind catalog.Kind) bool {
+// AffectsDecisions reports whether objects of a kind bear on [Site.Decide].
+func AffectsDecisions(kind catalog.Kind) bool {
 	return kind == ActivePolicies || (NeedsSpec(kind) && kind != catalog.Certificate)
 }
 

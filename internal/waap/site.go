@@ -110,7 +110,7 @@ func (l Link) InDoubt() bool {
 	case catalog.AppFirewall, catalog.ServicePolicy, catalog.ServicePolicyRule:
 		return l.Err != nil && !errors.Is(l.Err, ErrDisabled)
 	default:
-		return l.Err != nil && Decides(l.To.Kind)
+		return l.Err != nil && AffectsDecisions(l.To.Kind)
 	}
 }
 
@@ -136,7 +136,7 @@ func (s *Site) Find(ref object.Ref) *Part {
 func (s *Site) LastChange() time.Time {
 	last := s.Changed
 	for _, part := range s.parts {
-		if part != nil && Decides(part.Kind) && part.Changed.After(last) {
+		if part != nil && AffectsDecisions(part.Kind) && part.Changed.After(last) {
 			last = part.Changed
 		}
 	}

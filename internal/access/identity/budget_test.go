@@ -15,7 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
-// atOnce resolves n tokens side by side, and counts the errors by their codes.
+// atOnce resolves n tokens concurrently, and counts the errors by their codes.
 func (x *tenant) atOnce(prefix string, n int) map[fault.Code]int {
 	var mu sync.Mutex
 	var callers sync.WaitGroup

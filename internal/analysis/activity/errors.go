@@ -76,7 +76,7 @@ func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []Failure
 	eachFailure(view, failures, "configuration changes", func(f *Failure) error { return blame(ctx, view, f) })
 }
 
-// eachFailure completes failures side by side. What cannot be read is a gap.
+// eachFailure completes failures concurrently. What cannot be read is a gap.
 func eachFailure(view *tenant.View, failures []Failure, what string, complete func(*Failure) error) {
 	for i, r := range fanout.Map(failures, func(f Failure) (Failure, error) {
 		err := complete(&f)

@@ -42,7 +42,7 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 		expiring []Finding
 	}
 	now := b.view.Now
-	wanted := func(kind catalog.Kind) bool { return waap.Decides(kind) || kind == catalog.Certificate }
+	wanted := func(kind catalog.Kind) bool { return waap.AffectsDecisions(kind) || kind == catalog.Certificate }
 	visits, err := tenant.MapFleetWith(ctx, b.view, b.fleet, wanted, func(site *waap.Site) (visit, bool) {
 		b.view.Tolerate(site.Namespace, site.String(), site.Err)
 		for _, s := range all[site.Ref] {

@@ -90,7 +90,7 @@ func (t Traffic) Has(namespace, loadBalancer string) bool {
 }
 
 // A Gatherer gathers for one call, and answers a question that it is asked twice
-// from memory. Its methods may be called side by side.
+// from memory. Its methods may be called concurrently.
 type Gatherer struct {
 	View *tenant.View
 

@@ -109,7 +109,7 @@ type siteRules struct {
 	subjects []*subject
 }
 
-// enter may be called for several sites side by side.
+// enter may be called for several sites concurrently.
 func (r *register) enter(site *waap.Site, now time.Time) siteRules {
 	exceptions := rules.Exceptions(site, now, func(rules.Rule) bool { return true })
 	entered := siteRules{ref: site.Ref}

@@ -132,6 +132,6 @@ func (f siteLookup) unaffectedBy(changed []object.Ref) bool {
 	if f.err != nil || f.site.Err != nil {
 		return false
 	}
-	hidesOthers := func(link waap.Link) bool { return link.InDoubt() && waap.Decides(link.To.Kind) }
+	hidesOthers := func(link waap.Link) bool { return link.InDoubt() && waap.AffectsDecisions(link.To.Kind) }
 	return !slices.ContainsFunc(changed, f.site.Uses) && !slices.ContainsFunc(f.site.Links(), hidesOthers)
 }

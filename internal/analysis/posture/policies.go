@@ -82,9 +82,9 @@ func unreachablePolicies(s *subject) (found []flaw) {
 
 func noPolicies(s *subject) []flaw {
 	if !s.Spec.InheritsPolicies() {
-		return s.when(s.Spec.NoPolicies != nil, "no_service_policies", "service policies are off")
+		return s.flawIf(s.Spec.NoPolicies != nil, "no_service_policies", "service policies are off")
 	}
 	active := s.Find(waap.ActiveListOf(s.Namespace))
 	empty := active != nil && active.Err == nil && len(s.policies) == 0
-	return s.when(empty, "service_policies_from_namespace", "the namespace has no active service policy")
+	return s.flawIf(empty, "service_policies_from_namespace", "the namespace has no active service policy")
 }

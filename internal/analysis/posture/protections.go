@@ -10,11 +10,11 @@ import (
 )
 
 func noBotDefense(s *subject) []flaw {
-	return s.when(s.Spec.BotDefense == nil && s.Spec.BotDefenseAdvanced == nil, "bot_defense", "Bot Defense is off")
+	return s.flawIf(s.Spec.BotDefense == nil && s.Spec.BotDefenseAdvanced == nil, "bot_defense", "Bot Defense is off")
 }
 
 func noIPReputation(s *subject) []flaw {
-	return s.when(s.Spec.IPReputation == nil, "enable_ip_reputation", "IP reputation is off")
+	return s.flawIf(s.Spec.IPReputation == nil, "enable_ip_reputation", "IP reputation is off")
 }
 
 // turnOnIPReputation takes the categories of addresses that attack. It leaves out those that
@@ -24,11 +24,11 @@ func turnOnIPReputation(d *edit.Draft, _ *subject, _ flaw) {
 }
 
 func noRateLimit(s *subject) []flaw {
-	return s.when(!s.Spec.LimitsRate(), "rate_limit", "no rate limit is set")
+	return s.flawIf(!s.Spec.LimitsRate(), "rate_limit", "no rate limit is set")
 }
 
 func noUserDetection(s *subject) []flaw {
-	flaws := s.when(!s.Spec.DetectsUsers() && s.Spec.MultiApp == nil, "enable_malicious_user_detection", "malicious user detection is off")
+	flaws := s.flawIf(!s.Spec.DetectsUsers() && s.Spec.MultiApp == nil, "enable_malicious_user_detection", "malicious user detection is off")
 	return blockedBy(flaws, s.challengesEveryone(), challengeInTheWay)
 }
 
@@ -48,7 +48,7 @@ func turnOnWhereItIsKept(d *edit.Draft, on, off, older string) {
 }
 
 func noUserMitigation(s *subject) []flaw {
-	flaws := s.when(s.Spec.DetectsUsers() && !s.mitigatesUsers(), "enable_challenge", "malicious users are scored, and nothing acts on the score")
+	flaws := s.flawIf(s.Spec.DetectsUsers() && !s.mitigatesUsers(), "enable_challenge", "malicious users are scored, and nothing acts on the score")
 	return blockedBy(flaws, s.challengesEveryone(), challengeInTheWay)
 }
 
@@ -73,7 +73,7 @@ func mitigateUsers(d *edit.Draft, s *subject, _ flaw) {
 }
 
 func noAPIDiscovery(s *subject) []flaw {
-	return s.when(!s.Spec.DiscoversAPIs() && s.Spec.MultiApp == nil, "enable_api_discovery", "API discovery is off")
+	return s.flawIf(!s.Spec.DiscoversAPIs() && s.Spec.MultiApp == nil, "enable_api_discovery", "API discovery is off")
 }
 
 func discoverAPIs(d *edit.Draft, _ *subject, _ flaw) {
@@ -86,7 +86,7 @@ func noAPIValidation(s *subject) []flaw {
 	if api == nil || api.BlocksRequests() {
 		return nil
 	}
-	flaws := s.when(true, "api_specification", "requests that break the API definition are not blocked")
+	flaws := s.flawIf(true, "api_specification", "requests that break the API definition are not blocked")
 	skipsAll := len(api.Custom.Rules) > 0 && !slices.ContainsFunc(api.Custom.Rules, reportsRequests)
 	return blockedBy(flaws, skipsAll, obstacle{"each rule of its custom list skips the validation of requests", "choose the endpoints to validate in the XC console"})
 }
@@ -121,14 +121,14 @@ func enforceAPIDefinition(d *edit.Draft, s *subject, _ flaw) {
 }
 
 func noClientSideDefense(s *subject) []flaw {
-	return s.when(s.Spec.ClientSideDefense == nil, "client_side_defense", "Client-Side Defense is off")
+	return s.flawIf(s.Spec.ClientSideDefense == nil, "client_side_defense", "Client-Side Defense is off")
 }
 
 func noDDoSMitigation(s *subject) []flaw {
 	const what = "detected layer 7 DDoS attacks are not mitigated"
 	return slices.Concat(
-		s.when(s.Spec.DDoSActionNone != nil, "l7_ddos_action_none", what),
-		s.when(s.Spec.DDoS.None != nil, "l7_ddos_protection", what),
+		s.flawIf(s.Spec.DDoSActionNone != nil, "l7_ddos_action_none", what),
+		s.flawIf(s.Spec.DDoS.None != nil, "l7_ddos_protection", what),
 	)
 }
 
@@ -141,7 +141,7 @@ func mitigateDDoS(d *edit.Draft, _ *subject, f flaw) {
 }
 
 func noRequestTimeout(s *subject) []flaw {
-	return s.when(s.Spec.SlowDDoS.NoTimeout != nil, "slow_ddos_mitigation", "a request may stay open for ever")
+	return s.flawIf(s.Spec.SlowDDoS.NoTimeout != nil, "slow_ddos_mitigation", "a request may stay open for ever")
 }
 
 func setRequestTimeout(d *edit.Draft, _ *subject, _ flaw) {
@@ -150,5 +150,5 @@ func setRequestTimeout(d *edit.Draft, _ *subject, _ flaw) {
 
 func notChecked(s *subject) []flaw {
 	elsewhere := s.Spec.MultiApp != nil && (!s.Spec.DetectsUsers() || !s.Spec.DiscoversAPIs())
-	return append(s.when(elsewhere, "multi_lb_app", "malicious user detection and API discovery are set in an app_type and an app_setting"), s.unread...)
+	return append(s.flawIf(elsewhere, "multi_lb_app", "malicious user detection and API discovery are set in an app_type and an app_setting"), s.unread...)
 }

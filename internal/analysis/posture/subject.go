@@ -61,8 +61,8 @@ func flawAt(at Evidence, format string, args ...any) flaw {
 	return flaw{at: at, format: format, args: args}
 }
 
-// when returns one flaw in the load balancer's own spec if a check fails, and otherwise none.
-func (s *subject) when(fails bool, path, what string) []flaw {
+// flawIf returns one flaw in the load balancer's own spec if a check fails, and otherwise none.
+func (s *subject) flawIf(fails bool, path, what string) []flaw {
 	if !fails {
 		return nil
 	}

@@ -59,13 +59,13 @@ func (c certificate) describe(now time.Time) string {
 }
 
 func plainHTTP(s *subject) []flaw {
-	return s.when(s.Spec.Plain != nil, "http", "the load balancer serves HTTP without TLS")
+	return s.flawIf(s.Spec.Plain != nil, "http", "the load balancer serves HTTP without TLS")
 }
 
 func oldTLS(s *subject) []flaw {
 	params, path := s.Spec.Params()
 	version := params.Level.OldVersion()
-	return s.when(version != "", path+".tls_config", "clients may use "+version)
+	return s.flawIf(version != "", path+".tls_config", "clients may use "+version)
 }
 
 func useHighTLS(d *edit.Draft, s *subject, f flaw) {
@@ -78,14 +78,14 @@ func useHighTLS(d *edit.Draft, s *subject, f flaw) {
 
 func noRedirect(s *subject) []flaw {
 	tls, path := s.Spec.TLS()
-	return s.when(tls != nil && !tls.Redirect, path+".http_redirect", "HTTP is not redirected to HTTPS")
+	return s.flawIf(tls != nil && !tls.Redirect, path+".http_redirect", "HTTP is not redirected to HTTPS")
 }
 
 func turnOnFlag(d *edit.Draft, _ *subject, f flaw) { d.Set(f.at.Path, true) }
 
 func noHSTS(s *subject) []flaw {
 	tls, path := s.Spec.TLS()
-	return s.when(tls != nil && !tls.HSTS, path+".add_hsts", "XC adds no Strict-Transport-Security header")
+	return s.flawIf(tls != nil && !tls.HSTS, path+".add_hsts", "XC adds no Strict-Transport-Security header")
 }
 
 func turnOnHSTS(d *edit.Draft, s *subject, f flaw) {

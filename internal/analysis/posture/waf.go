@@ -67,9 +67,9 @@ func (s *subject) mode() Mode {
 
 func noWAF(s *subject) []flaw {
 	if s.firewall.ref.Name != "" {
-		return s.when(s.firewall.mode == waap.WAFNone, "app_firewall", s.firewall.ref.String()+" is disabled")
+		return s.flawIf(s.firewall.mode == waap.WAFNone, "app_firewall", s.firewall.ref.String()+" is disabled")
 	}
-	return s.when(true, "app_firewall", "no app firewall is attached")
+	return s.flawIf(true, "app_firewall", "no app firewall is attached")
 }
 
 func wafMonitors(s *subject) []flaw {

@@ -101,7 +101,7 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 }
 
 func decidesRequests(kind catalog.Kind) bool {
-	return kind == catalog.HTTPLoadBalancer || waap.Decides(kind)
+	return kind == catalog.HTTPLoadBalancer || waap.AffectsDecisions(kind)
 }
 
 // createsSite reports whether a draft makes a new load balancer, which has no traffic to replay.

@@ -15,7 +15,7 @@ import (
 
 // A Judge rules on the requests and clients of some traffic. It counts clients and not
 // requests, so no flood changes what is thought of anyone else. Its methods may be called
-// side by side.
+// concurrently.
 type Judge struct {
 	// Events are the firewalls' events that it rests on.
 	Events evidence.Set[logs.Event]

@@ -12,7 +12,8 @@ import (
 
 const (
 	anySegment = "[^/]+"
-	// minSiblings paths in one section of a site show that there will be more.
+	// A section is the paths of a site that share their first segment. minSiblings paths in one
+	// section show that there will be more.
 	minSiblings = 3
 	// minSections sections of a site show that an input is sent all over it.
 	minSections = 4
@@ -27,7 +28,7 @@ type scopedUses struct {
 	uses  []use
 }
 
-// scopesOf returns few scopes that hold the uses of one input, today's and tomorrow's.
+// scopesOf returns a few scopes that cover the logged uses of one input, and likely future ones.
 func scopesOf(site *waap.Site, uses []use) []scopedUses {
 	byPattern := map[string][]use{}
 	for _, u := range uses {
@@ -131,7 +132,8 @@ func commonEnd(patterns []string) int {
 	return n
 }
 
-// commonStart returns how many segments all the patterns start with, once they are arranged.
+// commonStart returns how many segments all the patterns start with, after arrange has reordered
+// each one's segments.
 // It leaves each pattern at least one of its own.
 func commonStart(patterns []string, arrange func([]string)) int {
 	first := segmentsOf(patterns[0])

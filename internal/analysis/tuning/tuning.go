@@ -62,8 +62,8 @@ func exclusionsFor(site *waap.Site, needs []need) (exclusions []Exclusion, refus
 			input = n.cause.ID()
 		}
 		for _, s := range n.samples {
-			request := s.Record.Asked()
-			if Nameable(site, request) {
+			request := s.Record.ForMatching()
+			if RuleCanName(site, request) {
 				byInput[input] = append(byInput[input], use{request, s.Count, n.cause, detection})
 			} else {
 				refused[n.cause] = fault.Invalid("some of its requests name a host that %s does not serve", site.Name)
@@ -237,9 +237,9 @@ func (n need) inputName() string {
 	return pattern
 }
 
-// Nameable reports whether a rule can name a logged request's domain, method and path
+// RuleCanName reports whether a rule can name a logged request's domain, method and path
 // without taking in more. Whoever sent the request chose them.
-func Nameable(site *waap.Site, r waap.Request) bool {
+func RuleCanName(site *waap.Site, r waap.Request) bool {
 	domain := waap.Hostname(r.Domain)
 	//guard:event-domain waap.DomainFit(site.Spec.Domains, domain) > 0 => true
 	served := waap.DomainFit(site.Spec.Domains, domain) > 0 && !strings.Contains(domain, "*")

@@ -45,7 +45,7 @@ func Recurrences(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, 
 		}
 		request := trace.FromEvents(s.Record)
 		isItself := s.Record.ID == event.ID && s.Record.IP == event.IP
-		if isItself || !Nameable(site, request) || site.Decide(request, g.View.Now).WAF.WouldBlock == waap.Passes {
+		if isItself || !RuleCanName(site, request) || site.Decide(request, g.View.Now).WAF.WouldBlock == waap.Passes {
 			continue
 		}
 		// The same path with another name for the input stays blocked too.

@@ -16,7 +16,7 @@ import (
 const jsonVersion = 1
 
 func (r *Report) json(w *bufio.Writer) error {
-	return writeJSON(w, struct {
+	document := struct {
 		Version    int             `json:"version"`
 		Tenant     string          `json:"tenant"`
 		Time       time.Time       `json:"time"`
@@ -26,7 +26,18 @@ func (r *Report) json(w *bufio.Writer) error {
 		Incomplete []service.Gap   `json:"incomplete"`
 		Summary    *tally          `json:"summary"`
 		Findings   stream[finding] `json:"findings"`
-	}{jsonVersion, r.Tenant, r.Time, r.Namespaces, r.Selector, r.complete(), r.Incomplete, r.total, stream[finding](r.findings())}, jsontext.WithIndent("  "))
+	}{
+		Version:    jsonVersion,
+		Tenant:     r.Tenant,
+		Time:       r.Time,
+		Namespaces: r.Namespaces,
+		Selector:   r.Selector,
+		Complete:   r.complete(),
+		Incomplete: r.Incomplete,
+		Summary:    r.total,
+		Findings:   stream[finding](r.findings()),
+	}
+	return writeJSON(w, document, jsontext.WithIndent("  "))
 }
 
 func writeJSON(w *bufio.Writer, v any, options ...jsonv2.Options) error {

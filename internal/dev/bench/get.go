@@ -20,7 +20,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// callers call side by side, callsPerRound times in all.
+// callers call concurrently, callsPerRound times in all.
 const (
 	callers       = 8
 	callsPerRound = 2000

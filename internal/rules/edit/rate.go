@@ -26,8 +26,8 @@ const (
 // maxRate is XC's own limit.
 const maxRate = 8192
 
-// A RateLimit holds each client to some requests in a period: on a whole load balancer,
-// on one path, or on all below a path that ends in *.
+// A RateLimit allows each client a number of requests in a period: on a whole load balancer,
+// on one path, or on everything below a path that ends in *.
 type RateLimit struct {
 	requests, periods int
 	unit, path        string
@@ -49,23 +49,23 @@ func ParseRateLimit(requests int, per, path string, methods, exempt []string, wi
 	limit.methods, badMethods = parseMethods(methods)
 	limit.exempt, badExempt = parseExempt(exempt, width)
 
-	var bad []error
+	var problems []error
 	if requests < 1 || requests > maxRate {
-		bad = append(bad, fault.Invalid("limit %d is not from 1 to %d", requests, maxRate).Then("for more, use a shorter period"))
+		problems = append(problems, fault.Invalid("limit %d is not from 1 to %d", requests, maxRate).Then("for more, use a shorter period"))
 	}
-	bad = append(bad, badPeriod, badPath)
+	problems = append(problems, badPeriod, badPath)
 	//guard:limit-token holdsToken(strings.TrimSuffix(limit.path, "*")) => false
 	if holdsToken(strings.TrimSuffix(limit.path, "*")) {
-		bad = append(bad, fault.Invalid("path holds a token, which a plan may not copy").Then("write {id} for the whole segment"))
+		problems = append(problems, fault.Invalid("path holds a token, which a plan may not copy").Then("write {id} for the whole segment"))
 	}
 	if path != "" && limit.periods > 1 {
-		bad = append(bad, fault.Invalid("XC counts a path's requests over one unit of time, not %d", limit.periods).Then("write per as second, minute or hour"))
+		problems = append(problems, fault.Invalid("XC counts a path's requests over one unit of time, not %d", limit.periods).Then("write per as second, minute or hour"))
 	}
-	bad = append(bad, badMethods)
+	problems = append(problems, badMethods)
 	if len(limit.methods) > 0 && (path == "" || strings.HasSuffix(path, "*")) {
-		bad = append(bad, fault.Invalid("XC limits a method only on one whole path").Then("give such a path, or no method"))
+		problems = append(problems, fault.Invalid("XC limits a method only on one whole path").Then("give such a path, or no method"))
 	}
-	return limit, fault.Join(append(bad, badExempt)...)
+	return limit, fault.Join(append(problems, badExempt)...)
 }
 
 // parsePeriod reads a period such as "minute" or "5m", as a number of XC's units.
@@ -100,35 +100,35 @@ func parsePath(text string) (string, error) {
 func parseMethods(items []string) ([]string, error) {
 	known := rules.EndpointLimits.Schema(catalog.HTTPLoadBalancer).Item().Member("api_endpoint_method").Member("methods").Item()
 	var methods []string
-	var bad []error
+	var problems []error
 	for _, item := range items {
 		method := strings.ToUpper(item)
 		if known.Check(method) != nil {
-			bad = append(bad, fault.Invalid("%.40q is not a method that XC knows", method).Then("use a method such as POST"))
+			problems = append(problems, fault.Invalid("%.40q is not a method that XC knows", method).Then("use a method such as POST"))
 		}
 		methods = append(methods, method)
 	}
 	if slices.Contains(methods, "ANY") {
 		methods = nil
 	}
-	return distinct(methods), fault.Join(bad...)
+	return distinct(methods), fault.Join(problems...)
 }
 
 func parseExempt(items []string, width Width) ([]string, error) {
 	var prefixes []string
-	var bad []error
+	var problems []error
 	for _, item := range items {
 		prefix, err := width.Parse(parse.Refang(item))
 		switch {
 		case err != nil:
-			bad = append(bad, fault.Invalid("exempt %v", err).Then("write exempt as addresses or prefixes"))
+			problems = append(problems, fault.Invalid("exempt %v", err).Then("write exempt as addresses or prefixes"))
 		case prefix.Addr().Is6():
-			bad = append(bad, fault.Invalid("XC's list of exempt addresses takes no IPv6, such as %s", prefix).Then("exempt IPv6 through a prefix set, in the XC console"))
+			problems = append(problems, fault.Invalid("XC's list of exempt addresses takes no IPv6, such as %s", prefix).Then("exempt IPv6 through a prefix set, in the XC console"))
 		default:
 			prefixes = append(prefixes, prefix.String())
 		}
 	}
-	return prefixes, fault.Join(bad...)
+	return prefixes, fault.Join(problems...)
 }
 
 // SetRateLimit sets a limit, in place of any for the very same requests. All else about

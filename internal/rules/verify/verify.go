@@ -92,7 +92,7 @@ func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *pla
 		drafts = slices.Concat(drafts[:i], drafts[i+1:], drafts[i:i+1])
 	}
 	last := drafts[len(drafts)-1].Base.Ref
-	if !waap.IsLoadBalancer(last.Kind) && !waap.Decides(last.Kind) {
+	if !waap.IsLoadBalancer(last.Kind) && !waap.AffectsDecisions(last.Kind) {
 		return nil
 	}
 	planned := view.With(plan.Results(drafts)...)

@@ -40,7 +40,7 @@ var (
 	HTTPOlder   = Pairing{"http-older", true, "2025-11-25"}
 )
 
-// EachPairing runs test in all four, side by side.
+// EachPairing runs test in all four, concurrently.
 func EachPairing(t *testing.T, test func(*testing.T, Pairing)) {
 	t.Helper()
 	for _, pairing := range []Pairing{StdioModern, StdioOlder, HTTPModern, HTTPOlder} {

@@ -122,7 +122,7 @@ func (f Filter) LoadBalancers() []string {
 	var names []string
 	for value := range strings.SplitSeq(strings.ToLower(f.Value), ",") {
 		name := loadBalancer(strings.TrimSpace(value))
-		if name != "" && !strings.HasPrefix(name, generated) {
+		if name != "" && !strings.HasPrefix(name, generatedPrefix) {
 			names = append(names, name)
 		}
 	}

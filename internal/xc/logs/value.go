@@ -12,8 +12,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// generated starts the names that XC makes up, those of virtual hosts among them.
-const generated = "ves-io-"
+// generatedPrefix starts the names that XC makes up, those of virtual hosts among them.
+const generatedPrefix = "ves-io-"
 
 const (
 	attackPrefix    = "ATTACK_TYPE_"
@@ -29,8 +29,9 @@ var storedPrefixes = map[string]string{"load_balancer": waap.VirtualHostPrefix, 
 func upper(value string) pattern { return literal(strings.ToUpper(value)) }
 func lower(value string) pattern { return literal(strings.ToLower(value)) }
 
-// shaped returns the conversion that puts the first group of shape into a template.
-func shaped(shape, want string, build func(string) pattern) func(string) (pattern, error) {
+// converter returns a conversion for values that match the regular expression shape. build gets
+// the expression's first group, and want describes a good value, for the error.
+func converter(shape, want string, build func(string) pattern) func(string) (pattern, error) {
 	re := regexp.MustCompile(`(?i)^(?:` + shape + `)$`)
 	return func(value string) (pattern, error) {
 		if m := re.FindStringSubmatch(value); m != nil {
@@ -41,56 +42,57 @@ func shaped(shape, want string, build func(string) pattern) func(string) (patter
 }
 
 var (
-	country = shaped(`(?:country_)?([a-z]{2}|private|unknown)`, "a two-letter code such as US",
+	country = converter(`(?:country_)?([a-z]{2}|private|unknown)`, "a two-letter code such as US",
 		func(code string) pattern { return literal(strings.Replace(strings.ToUpper(code), "UK", "GB", 1)) })
-	method     = shaped(`([a-z_-]+)`, "a method such as POST", upper)
-	keyword    = shaped(`([\w-]+)`, "one word", lower)
-	objectName = shaped(`(?:[a-z0-9-]+/)?([a-z0-9.-]+)`, "an object's name", lower)
+	method     = converter(`([a-z_-]+)`, "a method such as POST", upper)
+	keyword    = converter(`([\w-]+)`, "one word", lower)
+	objectName = converter(`(?:[a-z0-9-]+/)?([a-z0-9.-]+)`, "an object's name", lower)
 	// A log has the host as the client wrote it, which is nearly always in lower case.
-	hostname = shaped(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", func(host string) pattern {
+	hostname = converter(`(?:https?://)?([^\s/?#,]+?)\.?(?:[/?#][^,]*)?`, "a hostname", func(host string) pattern {
 		if usual := strings.ToLower(host); usual != host {
 			return expression(regexp.QuoteMeta(usual) + "|" + regexp.QuoteMeta(host))
 		}
 		return literal(host)
 	})
-	statusClass = shaped(`([1-5])(?:xx)?`, "a class such as 5xx (one code goes in status)", func(digit string) pattern { return literal(digit + "xx") })
-	tlsVersion  = shaped(`(?:tls *v?)?1[._]([0-3])`, "a version such as 1.3", func(minor string) pattern {
+	statusClass = converter(`([1-5])(?:xx)?`, "a class such as 5xx (one code goes in status)", func(digit string) pattern { return literal(digit + "xx") })
+	tlsVersion  = converter(`(?:tls *v?)?1[._]([0-3])`, "a version such as 1.3", func(minor string) pattern {
 		if minor == "0" {
 			return expression("TLSv1|TLSv1_0")
 		}
 		return literal("TLSv1_" + minor)
 	})
-	rating      = shaped(`([0-5])`, "a number from 0 to 5 (for several, use op in)", literal)
-	signatureID = shaped(`(\d{9})`, "nine digits", literal)
-	virtualHost = shaped(`([a-z0-9-]+)`, "a name (a hostname, or a name with its namespace, goes in the load_balancer argument)", func(name string) pattern {
+	rating      = converter(`([0-5])`, "a number from 0 to 5 (for several, use op in)", literal)
+	signatureID = converter(`(\d{9})`, "nine digits", literal)
+	virtualHost = converter(`([a-z0-9-]+)`, "a name (a hostname, or a name with its namespace, goes in the load_balancer argument)", func(name string) pattern {
 		name = strings.ToLower(name)
-		if strings.HasPrefix(name, generated) {
+		if strings.HasPrefix(name, generatedPrefix) {
 			return literal(name)
 		}
 		return literal(waap.VirtualHostPrefix + name)
 	})
 	// XC writes one as NAME(64500), and PRIVATE for a private address.
-	autonomousSystem = shaped(`(?:asn? *|[^(]*(?:\([^)]*[^\d)][^)]*\)[^(]*)*\()?(\d{1,10}|private)\)?`, "a number such as AS64500", func(number string) pattern {
+	autonomousSystem = converter(`(?:asn? *|[^(]*(?:\([^)]*[^\d)][^)]*\)[^(]*)*\()?(\d{1,10}|private)\)?`, "a number such as AS64500", func(number string) pattern {
 		if strings.EqualFold(number, "private") {
 			return upper(number)
 		}
 		return expression(".*[(]" + number + "[)]")
 	})
-	status = shaped(`(0|[1-5](?:\d\d|xx))`, "a code such as 404, or a class such as 5xx", func(code string) pattern {
+	status = converter(`(0|[1-5](?:\d\d|xx))`, "a code such as 404, or a class such as 5xx", func(code string) pattern {
 		if class, ok := strings.CutSuffix(strings.ToLower(code), "xx"); ok {
 			return expression(class + "..")
 		}
 		return literal(code)
 	})
 	// A path is stored without its host and its query.
-	urlPath = shaped(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", wholePath)
+	urlPath = converter(`(?:https?://[^/]+)?([/*][^?]*)(?:\?.*)?`, "a path that starts with /", wholePath)
 )
 
 func domain(value string) (pattern, error) { return hostname(parse.Refang(value)) }
 
 func oneOf(words ...string) func(string) (pattern, error) {
 	return func(value string) (pattern, error) {
-		if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, value) }); i >= 0 {
+		i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, value) })
+		if i >= 0 {
 			return literal(words[i]), nil
 		}
 		return pattern{}, fmt.Errorf("needs one of %s", strings.Join(words, ", "))
@@ -116,10 +118,11 @@ var abbreviations = map[string]string{
 
 // constant returns the conversion to one of XC's enums: "sql injection" becomes
 // ATTACK_TYPE_SQL_INJECTION. Events hold values that the enum lacks, so one that is
-// written out in full is believed.
+// written out in full is accepted unchecked.
 func constant(prefix string, enum func() []string) func(string) (pattern, error) {
 	return func(value string) (pattern, error) {
-		name, full := strings.CutPrefix(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(value)), prefix)
+		underscored := strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(value))
+		name, full := strings.CutPrefix(underscored, prefix)
 		name = prefix + cmp.Or(abbreviations[name], name)
 		if strings.Contains(name, ",") || !full && !slices.Contains(enum(), name) {
 			return pattern{}, fmt.Errorf("needs a whole name that starts with %s (for a part of one, use op contains)", prefix)

@@ -68,6 +68,7 @@ func eachValue(query string, show func(name, value string) string) string {
 		name, value, _ := strings.Cut(param, "=")
 		switch {
 		case param == "", param == name+"=" && kindOf(name, "") == Literal && Name(name) == name:
+			// Nothing, or a harmless name with an empty value, stays as it is.
 		case strings.Trim(value, "=") == "": // a value on its own, perhaps with base64's padding
 			params[i] = show("", param)
 		default:
@@ -87,7 +88,7 @@ func Value(value string) string {
 }
 
 func concealsSecret(s string, depth int) bool {
-	// An escape's digits would run into a number's, so that waits until they are decoded.
+	// Card numbers are looked for only once escapes are decoded: the digits of %20 would join the number.
 	if Secrets(s) != s || holdsTokenPath(s) || (!escape.MatchString(s) && holdsCard(s)) {
 		return true
 	}
@@ -110,7 +111,7 @@ func holdsTokenPath(s string) bool {
 	})
 }
 
-// decodings returns the texts that s holds one encoding down.
+// decodings undoes one layer of encoding: the escapes in s or, if it has none, each run of base64.
 func decodings(s string) []string {
 	plain := html.UnescapeString(escape.ReplaceAllStringFunc(s, func(e string) string {
 		if code, err := strconv.ParseUint(strings.TrimLeft(e, `%\u`), 16, 16); err == nil {
@@ -123,7 +124,7 @@ func decodings(s string) []string {
 	}
 	var texts []string
 	for _, run := range base64Run.FindAllString(s, -1) {
-		data, _ := base64.RawURLEncoding.DecodeString(strings.NewReplacer("+", "-", "/", "_").Replace(run)) // what a cut leaves is enough
+		data, _ := base64.RawURLEncoding.DecodeString(strings.NewReplacer("+", "-", "/", "_").Replace(run)) // if the run was cut short, the part that decodes is enough
 		if utf8.Valid(data) {
 			texts = append(texts, string(data))
 		}

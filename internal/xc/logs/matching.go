@@ -6,8 +6,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// Asked returns the request as routes and exclusions see it.
-func (r Request) Asked() waap.Request {
+// ForMatching returns the request as routes and exclusions see it.
+func (r Request) ForMatching() waap.Request {
 	return waap.Request{Domain: waap.Hostname(r.Domain), Path: r.RawPath(), Method: r.Method}
 }
 
