@@ -75,6 +75,7 @@ type pendingRequest struct {
 type reply struct {
 	batch   bool
 	answers [][]byte
+	// missing counts the parts that it still waits for.
 	missing int
 }
 
@@ -89,7 +90,8 @@ func newStream(svc *service.Service, in io.ReadCloser, out io.WriteCloser) *stre
 func (s *stream) Connect(context.Context) (mcp.Connection, error) {
 	go func() {
 		defer close(s.incoming)
-		for lines := bufio.NewReader(s.in); s.inputErr == nil && s.open.Err() == nil; {
+		lines := bufio.NewReader(s.in)
+		for s.inputErr == nil && s.open.Err() == nil {
 			var f frame
 			f, s.inputErr = readFrame(lines)
 			s.accept(f)
@@ -121,7 +123,7 @@ func (s *stream) Read(context.Context) (jsonrpc.Message, error) {
 
 // accept hands a frame's valid messages to the SDK, and answers the others.
 func (s *stream) accept(f frame) {
-	// The reply also waits for this function, so that it cannot leave half made.
+	// The reply also waits for this function, so that it is not sent before it is complete.
 	r := &reply{batch: f.batch, missing: 1}
 	s.mu.Lock()
 	s.unsent++
@@ -175,7 +177,8 @@ func (s *stream) Write(_ context.Context, outgoing jsonrpc.Message) error {
 		request = s.pending[response.ID]
 		delete(s.pending, response.ID)
 		s.mu.Unlock()
-		if _, coded := errors.AsType[*jsonrpc.Error](response.Error); response.Error != nil && !coded {
+		_, coded := errors.AsType[*jsonrpc.Error](response.Error)
+		if response.Error != nil && !coded {
 			response.Error = invalid("%v", response.Error) // as for a request before initialize
 		}
 	}

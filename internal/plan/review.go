@@ -63,8 +63,8 @@ func (p *Plan) Review(host string) Review {
 	return r
 }
 
-// masked hides the secrets in a sentence. It stops after each quoted value and starts
-// afresh, or a quoted path that opens like a key or a cookie would hide the rest of a warning.
+// masked hides the secrets in a sentence. It masks up to the end of each quoted value
+// separately. Otherwise a quoted path that starts like a key or a cookie would hide the rest of a warning.
 func masked(text string) string {
 	var out strings.Builder
 	for text != "" {

@@ -219,7 +219,7 @@ func widenByExclusions(c *Change) func(context.Context, Tenant, *Reach) {
 		}
 		extended := c.New != nil && c.Old != nil && c.New.Action.includes(c.Old.Action) && c.New.Match.requests() == c.Old.Match.requests()
 		if c.Old != nil && !extended {
-			reach.Unexcused.addPaths(c.Old.Match)
+			reach.LosingExclusion.addPaths(c.Old.Match)
 		}
 	}
 }

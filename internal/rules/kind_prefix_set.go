@@ -76,7 +76,7 @@ func comparePrefixSet(c *comparison) {
 		reach.Requests.addEntries(changed)
 		limitsBySet := func(site *waap.Site) bool { return site.LimitsBy(change.Object) }
 		if slices.ContainsFunc(t.Before.SitesUsing(ctx, change.Object).Sites, limitsBySet) {
-			reach.Metered.addEntries(changed)
+			reach.RateCounted.addEntries(changed)
 		}
 	}
 }

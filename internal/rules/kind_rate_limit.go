@@ -122,11 +122,11 @@ func (l Limit) added(c *Change, rule Rule) {
 		sentence.rest = ", except " + prose.List(l.exempt)
 	}
 	c.say(sentence)
-	c.affects(func(reach *Reach) { reach.Metered.addPaths(rule.Match) })
+	c.affects(func(reach *Reach) { reach.RateCounted.addPaths(rule.Match) })
 }
 
 func (l Limit) removed(c *Change, rule Rule) {
-	c.affects(func(reach *Reach) { reach.Metered.addPaths(rule.Match) })
+	c.affects(func(reach *Reach) { reach.RateCounted.addPaths(rule.Match) })
 	switch {
 	case !l.wholeSite:
 		c.say(clause{verb: "Removes the rate limit of", what: l.rate(), link: "for " + rule.Match.requests() + " from"})
@@ -189,7 +189,7 @@ func compareRateLimits(c *comparison) {
 	losses := loosenings(before, after, otherRules)
 	for _, change := range c.changesOfKind() {
 		if change.widen == nil {
-			change.affects(func(reach *Reach) { reach.Metered.All = true })
+			change.affects(func(reach *Reach) { reach.RateCounted.All = true })
 		}
 		change.phase = unknownPhase
 		if len(losses) == 0 {

@@ -15,9 +15,9 @@ type Reach struct {
 	Requests, Detections Selection
 	// These are looked for only in the access logs: the requests that may have gone past
 	// the WAF, and those that a rate limit counts.
-	Uninspected, Metered Selection
-	// Unexcused are the requests that may lose an exclusion.
-	Unexcused Selection
+	Uninspected, RateCounted Selection
+	// LosingExclusion are the requests that may lose an exclusion.
+	LosingExclusion Selection
 	// Refused are the requests that a stricter setting will no longer serve.
 	Refused []SitesRefusal
 	// Unlogged names the new settings of which no log shows whom they would stop.
@@ -74,14 +74,14 @@ func (r *Reach) Touches(stage waap.Stage) bool { return r.anyStage || slices.Con
 // GoesByAddress reports whether the changes pick or count requests by where they come from.
 func (r *Reach) GoesByAddress() bool {
 	selected := func(field string) bool { return len(r.Requests.values[field]) > 0 }
-	return slices.ContainsFunc([]string{ByAddress, ByNetwork, ByCountry}, selected) || !r.Metered.Empty()
+	return slices.ContainsFunc([]string{ByAddress, ByNetwork, ByCountry}, selected) || !r.RateCounted.Empty()
 }
 
 // NamedAddresses returns the single clients that the changes are about, if they are about
 // nothing else. Each is an address, or an IPv6 /64 such as 2001:db8::/64.
 func (r *Reach) NamedAddresses() []string {
 	const oneSubscriber = 64
-	if r.Requests.All || !r.Detections.Empty() || !r.Metered.Empty() {
+	if r.Requests.All || !r.Detections.Empty() || !r.RateCounted.Empty() {
 		return nil
 	}
 	for field := range r.Requests.values {

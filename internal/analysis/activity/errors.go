@@ -73,7 +73,7 @@ func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []Failure
 	if e.Sampled {
 		eachFailure(view, failures[:min(len(failures), MaxRecounted)], "when the errors began", func(f *Failure) error { return recount(ctx, view, e.window, f) })
 	}
-	eachFailure(view, failures, "configuration changes", func(f *Failure) error { return blame(ctx, view, f) })
+	eachFailure(view, failures, "configuration changes", func(f *Failure) error { return findRecentChanges(ctx, view, f) })
 }
 
 // eachFailure completes failures concurrently. What cannot be read is a gap.
@@ -108,15 +108,15 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *Fail
 		if earliest := counts.Timeline[0].Start; earliest.Add(counts.Step).Before(first) {
 			first = earliest // to within a step
 		}
-		f.Date(first, found.Records[0].Time)
+		f.SetStart(first, found.Records[0].Time)
 	}
 	return err
 }
 
-// blame gives a failure the configuration changes just before it, in its own
+// findRecentChanges gives a failure the configuration changes just before it, in its own
 // namespace and in shared, whose objects it may use.
-func blame(ctx context.Context, view *tenant.View, f *Failure) error {
-	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(Lead, f.Since), Filters: []logs.Filter{
+func findRecentChanges(ctx context.Context, view *tenant.View, f *Failure) error {
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(ChangeLookback, f.Since), Filters: []logs.Filter{
 		logs.AnyOf("method", "PUT", "POST", "DELETE"),
 		{Field: "path", Op: logs.NotRegex, Value: readingPosts},
 	}}
@@ -125,6 +125,6 @@ func blame(ctx context.Context, view *tenant.View, f *Failure) error {
 	}
 	found, err := tenant.Search(ctx, view, logs.AuditLogs, scope, tenant.OneBatch)
 	view.NoteSample(f.Namespace, "configuration changes", len(found.Records), found.Total)
-	f.Blame(found.Records)
+	f.SetRecentChanges(found.Records)
 	return err
 }

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// Lead is how long before a failure a change still counts as just before it.
-	Lead       = 2 * time.Hour
-	maxChanges = 3
-	maxPaths   = 3
+	// ChangeLookback is how long before a failure a change still counts as just before it.
+	ChangeLookback = 2 * time.Hour
+	maxChanges     = 3
+	maxPaths       = 3
 )
 
 // A Failure is the errors of one load balancer that share a cause.
@@ -62,7 +62,7 @@ func Failures(records []logs.Access) []Failure {
 			moments[i] = logs.Period{Start: a.Time, Count: 1}
 		}
 		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
-		f.Date(moments[0].Start, Burst(moments, 0)[0].Start)
+		f.SetStart(moments[0].Start, Burst(moments, 0)[0].Start)
 		f.LastSeen = moments[len(moments)-1].Start
 		f.Requests = int(math.Round(requests))
 		f.Paths = Commonest(paths)[:min(len(paths), maxPaths)]
@@ -71,15 +71,17 @@ func Failures(records []logs.Access) []Failure {
 	slices.SortFunc(failures, func(a, b Failure) int {
 		return cmp.Or(b.Status/100-a.Status/100, b.Requests-a.Requests, a.Since.Compare(b.Since), cmp.Compare(a.Example, b.Example))
 	})
-	server := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerErrorStatus })
-	for i, f := range failures[len(server):] {
-		server = slices.Insert(server, min(2*i+1, len(server)), f)
+	// Start with the server errors, and put a client error after each.
+	alternating := slices.DeleteFunc(slices.Clone(failures), func(f Failure) bool { return f.Status < firstServerErrorStatus })
+	clientErrors := failures[len(alternating):]
+	for i, f := range clientErrors {
+		alternating = slices.Insert(alternating, min(2*i+1, len(alternating)), f)
 	}
-	return server
+	return alternating
 }
 
-// Date records when the first error was, and when the burst began.
-func (f *Failure) Date(first, burst time.Time) {
+// SetStart records when the first error was, and when the burst began.
+func (f *Failure) SetStart(first, burst time.Time) {
 	f.Since = burst
 	f.FirstSeen = time.Time{}
 	if first.Before(burst) {
@@ -121,11 +123,11 @@ func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 	return Burst(best, step) // without the distant lone errors, nearer ones stand out
 }
 
-// Blame picks, from an audit log of writes, the last changes that took effect
+// SetRecentChanges picks, from an audit log of writes, the last changes that took effect
 // before the failure began.
-func (f *Failure) Blame(log []logs.Audit) {
+func (f *Failure) SetRecentChanges(log []logs.Audit) {
 	changes := slices.DeleteFunc(slices.Clone(log), func(a logs.Audit) bool {
-		return a.Status >= firstErrorStatus || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-Lead))
+		return a.Status >= firstErrorStatus || a.Time.After(f.Since) || a.Time.Before(f.Since.Add(-ChangeLookback))
 	})
 	f.Changes = changes[:min(len(changes), maxChanges)]
 	f.MoreChanges = len(changes) - len(f.Changes)

@@ -39,7 +39,7 @@ func TestChangesBeforeAFailureAreWritesThatSucceeded(t *testing.T) {
 	change := call(time.Minute, pool, 200)
 	log := []logs.Audit{call(-time.Minute, pool, 200), call(0, pool, 409), change, call(3*time.Hour, pool, 200)}
 	f := Failure{Since: now}
-	if f.Blame(log); !slices.Equal(f.Changes, []logs.Audit{change}) {
+	if f.SetRecentChanges(log); !slices.Equal(f.Changes, []logs.Audit{change}) {
 		t.Errorf("got %+v", f.Changes)
 	}
 }

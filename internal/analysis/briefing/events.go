@@ -24,7 +24,7 @@ type events struct {
 func (b *briefer) readEvents(ctx context.Context) *events {
 	length := max(b.window.Length(), min(evidence.Lookback, b.view.Limits.MaxWindow))
 	e := &events{week: logs.Last(length, b.window.End)}
-	e.judge, e.err = triage.Glance(ctx, b.gatherer, b.trafficIn(e.week, b.fleet.Namespaces...))
+	e.judge, e.err = triage.GatherBriefly(ctx, b.gatherer, b.trafficIn(e.week, b.fleet.Namespaces...))
 	if e.err != nil {
 		b.view.Missed(b.namespace, "security events", e.err)
 		e.judge = triage.WithoutEvents(ctx, b.gatherer, b.trafficIn(e.week, b.fleet.Namespaces...))

@@ -17,7 +17,7 @@ import (
 // whose detections are all excluded raises an event. Until one is seen to, any request
 // that was served under such a rule may have needed it.
 func (r *replay) checkExclusionLogging(ctx context.Context, l logged, added func() time.Time) {
-	if r.reach.Unexcused.Empty() || len(r.sites) == 0 {
+	if r.reach.LosingExclusion.Empty() || len(r.sites) == 0 {
 		return
 	}
 	if slices.ContainsFunc(l.requests, func(q request) bool { return q.metWAF() && q.asked().Inspection.OnlyExcluded() }) {
@@ -40,7 +40,7 @@ func (r *replay) servedUnderLostExclusion(ctx context.Context, since time.Time) 
 	} else if since.After(traffic.Window.Start) {
 		traffic.Window.Start = since
 	}
-	for _, found := range fanout.Map(r.reach.Unexcused.Queries(logs.AccessLogs.Source), func(filters []logs.Filter) (evidence.Set[logs.Access], error) {
+	for _, found := range fanout.Map(r.reach.LosingExclusion.Queries(logs.AccessLogs.Source), func(filters []logs.Filter) (evidence.Set[logs.Access], error) {
 		return r.AccessLogs(ctx, traffic, filters...)
 	}) {
 		if found.Err != nil || !found.Value.Complete() || slices.ContainsFunc(found.Value.Records(), r.losesExclusion) {

@@ -83,7 +83,7 @@ func searchesFor(r *rules.Reach) (all []*search) {
 			add(r.Uninspected, logs.AccessLogs.Source, false)
 		}
 	}
-	add(r.Metered, logs.AccessLogs.Source, true)
+	add(r.RateCounted, logs.AccessLogs.Source, true)
 	return all
 }
 

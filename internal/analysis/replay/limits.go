@@ -121,7 +121,7 @@ func (r *replay) meterFloods(ctx context.Context, counters []counter, counted ma
 		q := counted[c][0]
 		scope := logs.Scope{Namespaces: []string{q.Namespace}, Window: r.traffic.Window}.Where(logs.Is("load_balancer", q.LoadBalancer), logs.Is("src_ip", q.IP),
 			logs.Filter{Field: "details", Op: logs.Ne, Value: "ext_authz_denied"}, logs.Filter{Field: "waf_action", Op: logs.Ne, Value: "block"})
-		if queries := r.reach.Metered.Queries(logs.AccessLogs.Source); len(queries) == 1 {
+		if queries := r.reach.RateCounted.Queries(logs.AccessLogs.Source); len(queries) == 1 {
 			scope = scope.Where(queries[0]...)
 		}
 		return r.View.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: max(c.limit.Per, time.Minute)})

@@ -15,7 +15,7 @@ import (
 // lacks the field by which the change picks its clients.
 func (r *replay) checkLogs(ctx context.Context, l logged, who people) {
 	byRequest := !r.reach.Requests.Empty() || len(r.reach.Refused) > 0
-	byRate := !r.reach.Metered.Empty()
+	byRate := !r.reach.RateCounted.Empty()
 	if !r.reach.Stops || len(r.sites) == 0 || (!byRequest && !byRate) || r.noLogs || r.namesOnlyAttackers(who) {
 		return
 	}

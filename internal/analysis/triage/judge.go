@@ -29,7 +29,7 @@ type Judge struct {
 	// senders has what each client did on each site, and records the same for each cause there.
 	senders map[senderKey]*sender
 	records map[causeKey]*causeRecord
-	// byClient has the detections of each client, and reported its events that are none.
+	// byClient has the detections of each client, and reported has its other events.
 	byClient map[string][]*request
 	reported map[string][]evidence.Sample[logs.Event]
 }
@@ -55,9 +55,9 @@ func Gather(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (*Jud
 	})
 }
 
-// Glance is [Gather] with few requests, for a look at many namespaces. It looks up fewer
+// GatherBriefly is [Gather] with few requests, for a look at many namespaces. It looks up fewer
 // clients, so on a site with many causes more of them stay unclear.
-func Glance(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (*Judge, error) {
+func GatherBriefly(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (*Judge, error) {
 	return evidence.Remember(g, fmt.Sprint("glance ", t), func() (*Judge, error) {
 		events, err := g.WAFEventsBriefly(ctx, t)
 		if err != nil {
@@ -87,15 +87,16 @@ func newJudge(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, eve
 		byClient: map[string][]*request{},
 		reported: map[string][]evidence.Sample[logs.Event]{},
 	}
-	requests := j.sortEvents()
+	requests := j.splitEvents()
 	j.families = findFamilies(requests)
 	for _, r := range requests {
 		j.mergeFamilies(r)
-		j.file(r)
+		j.addRequest(r)
 	}
-	for _, r := range fanout.Map(t.Scopes(), func(scope logs.Scope) (usage, error) {
+	usages := fanout.Map(t.Scopes(), func(scope logs.Scope) (usage, error) {
 		return readUsage(ctx, g, survey, scope, j.clientsToLookUp(scope.Namespaces[0]), maxBatches), nil
-	}) {
+	})
+	for _, r := range usages {
 		j.usage[r.Item.Namespaces[0]] = r.Value
 	}
 
@@ -111,8 +112,8 @@ func newJudge(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, eve
 	return j
 }
 
-// sortEvents returns the detections, and files the other events under their clients.
-func (j *Judge) sortEvents() []*request {
+// splitEvents returns the detections, and files the other events under their clients.
+func (j *Judge) splitEvents() []*request {
 	var requests []*request
 	exploits := map[string]bool{}
 	for i := range j.Events.Samples {
@@ -133,8 +134,8 @@ func (j *Judge) mergeFamilies(r *request) {
 	}
 }
 
-// file adds a request to what is known of its client and its causes.
-func (j *Judge) file(r *request) {
+// addRequest adds a request to what is known of its client and its causes.
+func (j *Judge) addRequest(r *request) {
 	j.byClient[r.client] = append(j.byClient[r.client], r)
 	key := senderKey{siteOf(r.Request), r.client}
 	if j.senders[key] == nil {
@@ -166,7 +167,7 @@ func (j *Judge) clientsToLookUp(namespace string) []string {
 		best := map[string]int{}
 		for _, r := range record.requests {
 			points, seen := best[r.client]
-			own := r.pointsAlone()
+			own := r.contentPoints()
 			if !seen || own > points {
 				best[r.client] = own
 			}
@@ -178,7 +179,7 @@ func (j *Judge) clientsToLookUp(namespace string) []string {
 			}
 		}
 		slices.SortFunc(clients, func(a, b candidate) int {
-			return cmp.Or(b.points-a.points, cmp.Compare(shuffled(a.client), shuffled(b.client)))
+			return cmp.Or(b.points-a.points, cmp.Compare(arbitraryOrder(a.client), arbitraryOrder(b.client)))
 		})
 		for turn := range clients {
 			clients[turn].turn = turn
@@ -187,8 +188,9 @@ func (j *Judge) clientsToLookUp(namespace string) []string {
 	}
 	// A scanner trips many causes, so suspects wait until the others have had several turns.
 	const turnsForEachPoint = 10
+	delayedTurn := func(c candidate) int { return c.turn - turnsForEachPoint*c.points }
 	slices.SortFunc(all, func(a, b candidate) int {
-		return cmp.Or(a.turn-turnsForEachPoint*a.points-(b.turn-turnsForEachPoint*b.points), cmp.Compare(a.client, b.client))
+		return cmp.Or(delayedTurn(a)-delayedTurn(b), cmp.Compare(a.client, b.client))
 	})
 	listed := set{}
 	var clients []string
@@ -201,8 +203,8 @@ func (j *Judge) clientsToLookUp(namespace string) []string {
 	return clients
 }
 
-// shuffled gives clients an order that is arbitrary, and the same in every call.
-func shuffled(client string) uint32 { return crc32.ChecksumIEEE([]byte(client)) }
+// arbitraryOrder gives clients an order that is arbitrary, and the same in every call.
+func arbitraryOrder(client string) uint32 { return crc32.ChecksumIEEE([]byte(client)) }
 
 // noteUse tells a sender what the access log says of it.
 func (j *Judge) noteUse(s *sender) {

@@ -27,8 +27,8 @@ type causeRecord struct {
 	all, crowd tally
 	// suspects are the senders that sent only suspect requests.
 	suspects tally
-	// lonely counts those of the crowd who trip it where nobody else does.
-	lonely int
+	// aloneOnPath counts those of the crowd who trip it where nobody else does.
+	aloneOnPath int
 	// hasOrdinarySibling says that the same input has false positives, apart from this cause or with it.
 	hasOrdinarySibling bool
 
@@ -89,9 +89,9 @@ func (c *causeRecord) weigh(j *Judge) {
 	c.all = c.count(all, usedPaths)
 	c.crowd = c.count(plausible, usedPaths)
 	c.suspects = c.count(suspects, usedPaths)
-	c.lonely = 0
+	c.aloneOnPath = 0
 	for _, requests := range plausible {
-		countIf(&c.lonely, c.hasNoNeighbour(requests[0]))
+		countIf(&c.aloneOnPath, c.hasNoNeighbour(requests[0]))
 	}
 	c.score = weigh(causeSignals, c)
 	c.ordinary = c.crowd.clients > 0 && c.score.points >= falsePositivePoints
@@ -166,17 +166,18 @@ func (c *causeRecord) valueIn(r *request) string {
 	return ""
 }
 
-// most reports whether n is more than half of the clients.
-func (t tally) most(n int) bool { return 2*n > t.clients }
+// isMajority reports whether n is more than half of the clients.
+func (t tally) isMajority(n int) bool { return 2*n > t.clients }
 
-func (t tally) lasts() bool { return t.span.Length() >= logs.Day }
+// spansADay reports whether the requests are spread over a day or more.
+func (t tally) spansADay() bool { return t.span.Length() >= logs.Day }
 
-// ratingOf returns the highest rating that at least one client in every few reaches.
-func (t tally) ratingOf(every int) int {
+// ratingOfOneIn returns the highest rating that at least one client in n reaches.
+func (t tally) ratingOfOneIn(n int) int {
 	reached := 0
 	for rating := highestRating; rating > 0; rating-- {
 		reached += t.byRating[rating]
-		if reached > 0 && every*reached >= t.clients {
+		if reached > 0 && n*reached >= t.clients {
 			return rating
 		}
 	}
@@ -199,13 +200,13 @@ func (c *causeRecord) areStrangers() bool {
 
 // locksOut reports whether the cause has most of its clients blocked on every request, so that
 // none of them could be seen to use the site.
-func (c *causeRecord) locksOut() bool { return c.crowd.most(c.crowd.lockedOut) }
+func (c *causeRecord) locksOut() bool { return c.crowd.isMajority(c.crowd.lockedOut) }
 
 // isLinkSpam reports whether many clients post links and do nothing else. A browser also loads
 // the page's images, and the page that follows the form.
 func (c *causeRecord) isLinkSpam() bool {
 	crowd := c.crowd
-	return crowd.clients >= many && crowd.most(crowd.linking) && c.logging.showsAbsence() && crowd.browsing == 0 && !c.isRoutine()
+	return crowd.clients >= many && crowd.isMajority(crowd.linking) && c.logging.showsAbsence() && crowd.browsing == 0 && !c.isRoutine()
 }
 
 // isRoutine reports whether the cause is part of someone's daily work. A service that sends
@@ -213,7 +214,7 @@ func (c *causeRecord) isLinkSpam() bool {
 func (c *causeRecord) isRoutine() bool {
 	crowd := c.crowd
 	oneService := crowd.deliveries >= 2*crowd.clients || several*len(crowd.networks) <= crowd.clients
-	webhooks := oneService && crowd.deliveries >= many && 2*crowd.deliveries > crowd.requests && crowd.lasts()
+	webhooks := oneService && crowd.deliveries >= many && 2*crowd.deliveries > crowd.requests && crowd.spansADay()
 	return webhooks || crowd.regulars >= several || (crowd.regulars > 0 && 4*crowd.regulars >= crowd.clients)
 }
 
@@ -223,9 +224,9 @@ func (c *causeRecord) isContested() bool {
 	return attacked || (c.crowd.users >= many && !c.enoughUsers())
 }
 
-// hasHostileCompany reports whether most of those who are like the crowd send suspect requests.
+// isMostlySuspect reports whether most of those who are like the crowd send suspect requests.
 // The rest then probably send exploits that are not recognised.
-func (c *causeRecord) hasHostileCompany() bool {
+func (c *causeRecord) isMostlySuspect() bool {
 	if c.enoughUsers() || c.isRoutine() {
 		return c.suspects.users >= several && c.suspects.users >= c.crowd.users
 	}
@@ -239,7 +240,7 @@ func (c *causeRecord) hasNoNeighbour(r *request) bool {
 
 // isScattered reports whether it is usual for the cause to be alone on its path, as a tracking parameter is.
 func (c *causeRecord) isScattered() bool {
-	return 2*c.lonely >= c.crowd.clients || len(c.crowd.neighbourhoods) > 2*many && c.crowd.writers == 0
+	return 2*c.aloneOnPath >= c.crowd.clients || len(c.crowd.neighbourhoods) > 2*many && c.crowd.writers == 0
 }
 
 // invitesExploits reports whether writing about exploits is what the input is for, as on a
@@ -247,7 +248,7 @@ func (c *causeRecord) isScattered() bool {
 func (c *causeRecord) invitesExploits() bool {
 	s := c.suspects
 	regulars := max(s.returning, s.established)
-	return c.inForm() && regulars >= several && s.most(regulars) && s.most(s.accepted) && s.lasts()
+	return c.inForm() && regulars >= several && s.isMajority(regulars) && s.isMajority(s.accepted) && s.spansADay()
 }
 
 // caveat says why the log may not show that an unclear cause's clients use the site.

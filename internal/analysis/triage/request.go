@@ -17,7 +17,7 @@ const (
 	unanswered answer = iota
 	// accepted requests reached a page or an endpoint that served them.
 	accepted
-	// frontPage requests asked for / with nothing for it to take.
+	// frontPage requests asked for a front page, with no detection in a parameter or the body.
 	frontPage
 	// noPage requests got a 404, or were only redirected or rejected as malformed.
 	noPage
@@ -34,10 +34,12 @@ type request struct {
 	// pattern is its path, with {id} for each ID.
 	pattern string
 	answer  answer
-	// exploit says that it holds the text of one, or asks for a file of secrets.
+	// exploit says that it holds the text of an exploit, or asks for a file of secrets.
 	exploit bool
-	// scannedPath says that scanners try its path on every site, and probe that a signature says so or that does.
-	scannedPath, probe bool
+	// scannedPath says that scanners try its path on every site.
+	scannedPath bool
+	// probe says that it has such a path, or tripped a signature for scanners' probes.
+	probe bool
 }
 
 // newRequest remembers in exploits which values look like one, since floods repeat theirs.

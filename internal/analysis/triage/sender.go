@@ -95,7 +95,7 @@ func (s *sender) browses() bool {
 	pages := set{}
 	for _, r := range s.requests {
 		aimed := r.any(Cause.inForm) || (r.any(Cause.inURL) && len(r.Signatures) > 0)
-		if r.answer == accepted && !aimed && r.pointsAlone() > attackPoints && !r.probe && !r.Bot.Malicious() && !scannedPath.MatchString(r.RawPath()) {
+		if r.answer == accepted && !aimed && r.contentPoints() > attackPoints && !r.probe && !r.Bot.Malicious() && !scannedPath.MatchString(r.RawPath()) {
 			pages[r.RawPath()] = true
 		}
 	}

@@ -28,8 +28,8 @@ const (
 // or 0 if it does not apply.
 type signal[T any] func(T) (points int, words string)
 
-// when gives the points only if the signal applies.
-func when(applies bool, points int, format string, args ...any) (int, string) {
+// pointsIf gives the points only if the signal applies.
+func pointsIf(applies bool, points int, format string, args ...any) (int, string) {
 	if !applies {
 		return 0, ""
 	}
@@ -47,67 +47,67 @@ var causeSignals = []signal[*causeRecord]{
 		case c.logging.Sampled(): // each one that the log shows stands for more
 			points = 2
 		}
-		return when(c.enoughUsers() || users >= many, points, "the site is used by %d of its %s", users, prose.Count(c.crowd.clients, "client"))
+		return pointsIf(c.enoughUsers() || users >= many, points, "the site is used by %d of its %s", users, prose.Count(c.crowd.clients, "client"))
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.isRoutine(), 3, "the same clients send it day after day")
+		return pointsIf(c.isRoutine(), 3, "the same clients send it day after day")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.hasOrdinarySibling, 2, "the same input has other likely false positives")
+		return pointsIf(c.hasOrdinarySibling, 2, "the same input has other likely false positives")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.crowd.most(c.crowd.accepted), 1, "it goes to pages that the site really has")
+		return pointsIf(c.crowd.isMajority(c.crowd.accepted), 1, "it goes to pages that the site really has")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.crowd.most(c.crowd.quoted), 1, "the values hold no known exploit")
+		return pointsIf(c.crowd.isMajority(c.crowd.quoted), 1, "the values hold no known exploit")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.crowd.lasts(), 1, "it has gone on for more than a day")
+		return pointsIf(c.crowd.spansADay(), 1, "it has gone on for more than a day")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(len(c.crowd.networks) >= several, 1, "it comes from %d networks", len(c.crowd.networks))
+		return pointsIf(len(c.crowd.networks) >= several, 1, "it comes from %d networks", len(c.crowd.networks))
 	},
 	func(c *causeRecord) (int, string) {
-		rating := c.crowd.ratingOf(2)
+		rating := c.crowd.ratingOfOneIn(2)
 		if rating == highestRating {
 			points := -2
-			if c.crowd.lasts() { // the firewall is as sure of a feed's XML every day
+			if c.crowd.spansADay() { // the firewall is as sure of a feed's XML every day
 				points = -1
 			}
 			return points, "the WAF rates it 5 of 5"
 		}
-		return when(rating < highRating && c.crowd.clients > 0, 1, "the WAF rates it low")
+		return pointsIf(rating < highRating && c.crowd.clients > 0, 1, "the WAF rates it low")
 	},
 	func(c *causeRecord) (int, string) {
 		if c.areStrangers() {
 			return -3, "its clients do not use the site"
 		}
 		fewStrangers := c.crowd.users == 0 && c.crowd.lookedUp > 0 && c.logging.showsAbsence() && !c.isRoutine() && !c.locksOut()
-		return when(fewStrangers, -1, "no client of it is seen to use the site")
+		return pointsIf(fewStrangers, -1, "no client of it is seen to use the site")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.crowd.most(c.crowd.pageless), -3, "most of its clients reach nothing but the front page")
+		return pointsIf(c.crowd.isMajority(c.crowd.pageless), -3, "most of its clients reach nothing but the front page")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.crowd.most(c.crowd.failed), -2, "the origin answers most of its clients with an error")
+		return pointsIf(c.crowd.isMajority(c.crowd.failed), -2, "the origin answers most of its clients with an error")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.crowd.most(c.crowd.probing), -2, "its signature is one for scanners' probes")
+		return pointsIf(c.crowd.isMajority(c.crowd.probing), -2, "its signature is one for scanners' probes")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.isLinkSpam(), -4, "its clients fetch one page and post links, as spam programs do")
+		return pointsIf(c.isLinkSpam(), -4, "its clients fetch one page and post links, as spam programs do")
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.isCampaign(), -2, "%d clients that are not seen to use the site send the very same value", c.crowd.sameValue)
+		return pointsIf(c.isCampaign(), -2, "%d clients that are not seen to use the site send the very same value", c.crowd.sameValue)
 	},
 	func(c *causeRecord) (int, string) {
-		return when(c.hasHostileCompany(), -4, "most clients that trip it send exploits or probes")
+		return pointsIf(c.isMostlySuspect(), -4, "most clients that trip it send exploits or probes")
 	},
 }
 
 // isCampaign reports whether strangers send one value. From the site's users, one value is the site's own code.
 func (c *causeRecord) isCampaign() bool {
-	return c.crowd.sameValue >= 5 && c.crowd.most(c.crowd.sameValue) && !c.enoughUsers() && !c.isRoutine() && !c.locksOut()
+	return c.crowd.sameValue >= 5 && c.crowd.isMajority(c.crowd.sameValue) && !c.enoughUsers() && !c.isRoutine() && !c.locksOut()
 }
 
 // A subject is the request that is being judged, with what is known around it. Its cause is nil until causes are judged.
@@ -120,92 +120,93 @@ type subject struct {
 // contentSignals need nothing but the request.
 var contentSignals = []signal[subject]{
 	func(q subject) (int, string) {
-		return when(len(q.ThreatCampaigns) > 0, -8, "F5 recognised it as part of a threat campaign")
+		return pointsIf(len(q.ThreatCampaigns) > 0, -8, "F5 recognised it as part of a threat campaign")
 	},
 	func(q subject) (int, string) {
-		return when(q.Bot.Malicious(), -3, "F5 classes the client as a malicious bot")
+		return pointsIf(q.Bot.Malicious(), -3, "F5 classes the client as a malicious bot")
 	},
 	func(q subject) (int, string) {
-		return when(q.exploit, -3, "it holds text that exploits use")
+		return pointsIf(q.exploit, -3, "it holds text that exploits use")
 	},
 	func(q subject) (int, string) {
-		return when(q.rating() >= highRating, highRating-1-min(q.rating(), highestRating), "the WAF rates it %d of 5", q.rating())
+		points := highRating - 1 - min(q.rating(), highestRating) // -1 for a rating of 4, and -2 for 5
+		return pointsIf(q.rating() >= highRating, points, "the WAF rates it %d of 5", q.rating())
 	},
 }
 
 // ownSignals need the request and its client.
 var ownSignals = slices.Concat(contentSignals, []signal[subject]{
 	func(q subject) (int, string) {
-		return when(q.isProbe(), -3, "it asks for something that scanners look for")
+		return pointsIf(q.isProbe(), -3, "it asks for something that scanners look for")
 	},
 	func(q subject) (int, string) {
-		return when(q.findsNoPage(), -2, "the origin answered %d, so it reached no page", q.Status)
+		return pointsIf(q.findsNoPage(), -2, "the origin answered %d, so it reached no page", q.Status)
 	},
 	func(q subject) (int, string) {
-		return when(q.isRefused(), -1, "the origin answered it with error %d", q.Status)
+		return pointsIf(q.isRefused(), -1, "the origin answered it with error %d", q.Status)
 	},
 	func(q subject) (int, string) {
-		return when(q.exploit && q.sender.exploits > 1, -2, "the client tried %d different exploits within an hour", q.sender.exploits)
+		return pointsIf(q.exploit && q.sender.exploits > 1, -2, "the client tried %d different exploits within an hour", q.sender.exploits)
 	},
 	func(q subject) (int, string) {
-		return when(q.triesManyThings(), -2, "the client tripped %d different sets of detections within an hour", q.sender.techniques)
+		return pointsIf(q.triesManyThings(), -2, "the client tripped %d different sets of detections within an hour", q.sender.techniques)
 	},
 	func(q subject) (int, string) {
 		if q.sender.usesSite {
 			return 1, "the client uses the site"
 		}
-		return when(q.sender.isStranger(), -1, "the client does not use the site")
+		return pointsIf(q.sender.isStranger(), -1, "the client does not use the site")
 	},
 	func(q subject) (int, string) {
 		// An analyst's query may look like an exploit once in a while. A stranger's has no such excuse.
-		return when(q.sender.hasHabit(q.request) && (!q.exploit || q.sender.usesSite), 3, "the client sends the like day after day")
+		return pointsIf(q.sender.hasHabit(q.request) && (!q.exploit || q.sender.usesSite), 3, "the client sends the like day after day")
 	},
 })
 
 // requestSignals judge a request that is not a false positive.
 var requestSignals = slices.Concat(ownSignals, []signal[subject]{
 	func(q subject) (int, string) {
-		return when(q.isFromAttacker(), -3, "the same client sent other requests that are attacks")
+		return pointsIf(q.isFromAttacker(), -3, "the same client sent other requests that are attacks")
 	},
 	func(q subject) (int, string) {
-		return when(!q.isSuspect() && !q.probe && q.quotesValue(), 1, "its value holds no known exploit")
+		return pointsIf(!q.isSuspect() && !q.probe && q.quotesValue(), 1, "its value holds no known exploit")
 	},
 	func(q subject) (int, string) {
-		return when(q.cause.ordinary && !q.sender.isStranger(), 1, "ordinary clients trip the same cause")
+		return pointsIf(q.cause.ordinary && !q.sender.isStranger(), 1, "ordinary clients trip the same cause")
 	},
 	func(q subject) (int, string) {
-		return when(!q.isSuspect() && q.cause.isRoutine() && !q.sender.hasHabit(q.request), 2, "others send the like day after day")
+		return pointsIf(!q.isSuspect() && q.cause.isRoutine() && !q.sender.hasHabit(q.request), 2, "others send the like day after day")
 	},
 	func(q subject) (int, string) {
-		return when(q.sender.usesSite && q.cause.invitesExploits(), 3, "the site's users send such text there day after day")
+		return pointsIf(q.sender.usesSite && q.cause.invitesExploits(), 3, "the site's users send such text there day after day")
 	},
 	func(q subject) (int, string) {
-		unvouched := q.probe && !q.isProbe() && q.cause.crowd.users == 0 && !q.cause.isRoutine()
-		return when(unvouched, -2, "it asks for something that scanners look for, and no user of the site is seen to")
+		probeByNoUser := q.probe && !q.isProbe() && q.cause.crowd.users == 0 && !q.cause.isRoutine()
+		return pointsIf(probeByNoUser, -2, "it asks for something that scanners look for, and no user of the site is seen to")
 	},
 	func(q subject) (int, string) {
-		aimless := q.answer == frontPage && !q.sender.usesSite && q.cause.crowd.most(q.cause.crowd.pageless)
+		onlyFrontPage := q.answer == frontPage && !q.sender.usesSite && q.cause.crowd.isMajority(q.cause.crowd.pageless)
 		points := attackPoints
 		if q.any(Cause.SentEverywhere) { // a visitor's cookie goes to the front page too
 			points++
 		}
-		return when(aimless, points, "it and most others that trip the cause ask only for the front page")
+		return pointsIf(onlyFrontPage, points, "it and most others that trip the cause ask only for the front page")
 	},
 	func(q subject) (int, string) {
 		// An app may have no request but the one that trips, so this only adds to other signs.
 		marked := q.isSuspect() || q.rating() == highestRating
-		return when(marked && !q.sender.usesSite && q.cause.areStrangers(), -1, "the other clients that trip the cause do not use the site")
+		return pointsIf(marked && !q.sender.usesSite && q.cause.areStrangers(), -1, "the other clients that trip the cause do not use the site")
 	},
 	func(q subject) (int, string) {
-		return when(!q.sender.usesSite && q.cause.isCampaign(), -2, "%d clients sent the very same value", q.cause.crowd.sameValue)
+		return pointsIf(!q.sender.usesSite && q.cause.isCampaign(), -2, "%d clients sent the very same value", q.cause.crowd.sameValue)
 	},
 	func(q subject) (int, string) {
-		return when(q.isAmongAttackers(), -2, "most clients that trip the cause send exploits or probes")
+		return pointsIf(q.isAmongAttackers(), -2, "most clients that trip the cause send exploits or probes")
 	},
 })
 
-// pointsAlone returns what a request's content says, before anything is known of its client.
-func (r *request) pointsAlone() int {
+// contentPoints returns what a request's content says, before anything is known of its client.
+func (r *request) contentPoints() int {
 	points := weigh(contentSignals, subject{request: r}).points
 	if r.answer == noPage && r.probe {
 		points += attackPoints
@@ -220,7 +221,8 @@ func (q subject) isSuspect() bool {
 	return marked || q.Bot.Malicious() || q.isFromAttacker() || q.triesManyThings()
 }
 
-// isProbe spares a monitor of such a page. It also spares a download or a console that only a
+// isProbe reports whether the request looks for something that scanners try. A monitor that
+// fetches such a page as a habit does not count. Nor does a download or a console that only a
 // signature takes for a probe, if the page is there and the client may be one of the site's users.
 func (q subject) isProbe() bool {
 	if !q.probe || q.answer == noPage {
@@ -230,13 +232,16 @@ func (q subject) isProbe() bool {
 	return !q.sender.hasHabit(q.request) && (q.scannedPath || !mayUseSite || !q.sender.findsPages)
 }
 
-// findsNoPage spares a client that follows a broken link now and then.
+// findsNoPage reports whether the request reached no page, as most of its client's do.
+// So a client that follows a broken link now and then does not count.
 func (q subject) findsNoPage() bool {
-	carriedAlong := !q.any(func(c Cause) bool { return !c.SentEverywhere() }) && !q.probe && !scannedPath.MatchString(q.RawPath())
+	allSentEverywhere := !q.any(func(c Cause) bool { return !c.SentEverywhere() })
+	carriedAlong := allSentEverywhere && !q.probe && !scannedPath.MatchString(q.RawPath())
 	return q.answer == noPage && !q.sender.findsPages && !carriedAlong
 }
 
-// triesManyThings allows a site's users more: one rich text trips other signatures with each save.
+// triesManyThings reports whether the client trips many different sets of detections in an hour.
+// A site's users are allowed more, since one rich text trips other signatures with each save.
 func (q subject) triesManyThings() bool {
 	const limit = 5
 	if q.sender.hasHabit(q.request) {
@@ -247,16 +252,17 @@ func (q subject) triesManyThings() bool {
 
 func (q subject) isFromAttacker() bool { return q.sender.attackAgents[q.sender.agentOf(q.request)] }
 
-// isAmongAttackers spares the customers to whose form a botnet has come, and the users who now and
-// then, over days, happen to write what looks like an exploit.
+// isAmongAttackers reports whether most clients that trip the cause are suspects, and this one
+// is like them. It is false for the customers of a form that a botnet also uses, and for users
+// who now and then, over days, happen to write what looks like an exploit.
 func (q subject) isAmongAttackers() bool {
 	suspects := q.cause.suspects
-	if suspects.clients < several || !q.cause.all.most(suspects.clients) || q.sender.hasHabit(q.request) || q.cause.invitesExploits() {
+	if suspects.clients < several || !q.cause.all.isMajority(suspects.clients) || q.sender.hasHabit(q.request) || q.cause.invitesExploits() {
 		return false
 	}
 	mild := q.rating() < highRating
 	if q.isSuspect() {
-		return !mild || !q.sender.usesSite || !suspects.lasts()
+		return !mild || !q.sender.usesSite || !suspects.spansADay()
 	}
 	isCustomer := q.sender.usesSite && q.cause.ordinary
 	return !isCustomer && (!mild || q.sender.isStranger())
@@ -269,7 +275,7 @@ func (q subject) objection() string {
 	}
 	crowd := q.cause.crowd
 	known := q.sender.usesSite || q.sender.hasHabit(q.request)
-	allowedRating := max(crowd.ratingOf(4), highRating-1)
+	allowedRating := max(crowd.ratingOfOneIn(4), highRating-1)
 	if known || !q.cause.isContested() {
 		allowedRating++
 	}

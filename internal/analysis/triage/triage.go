@@ -10,6 +10,12 @@
 //     that XC only reports is none.
 //   - An input is the part of a request in which something was detected, such as one cookie.
 //   - A [Cause] is one detection in one input, on whatever path and from whatever client.
+//   - A client trips a cause if one of its requests has that detection in that input.
+//   - A stranger is a client that is known not to use the site.
+//   - A request is suspect if it has a sign of an attack in itself, and otherwise plausible.
+//   - A cause's crowd is the clients that trip it with plausible requests.
+//   - A cause is ordinary if its crowd shows it to be a likely false positive.
+//   - A habit is an input in which one client trips the firewall day after day, and is served.
 //   - A signal is one named piece of evidence, with points. Positive points speak for ordinary
 //     use and negative ones for an attack. They are all in signals.go.
 //

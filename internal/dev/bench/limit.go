@@ -27,14 +27,15 @@ func (l *lab) limit(ctx context.Context) ([]row, error) {
 	block := object.Doc{"client": sim.AttackerIP, "ttl": "1h"}
 
 	var rows []row
-	for _, job := range []struct {
+	jobs := []struct {
 		measure string
 		call    side
 	}{
 		{"`plan_block_client` on 50 sites", l.server(1, "plan_block_client", block, fmt.Sprintf(`\"objects\":%d,`, sites), "limited")},
 		{"`security_briefing` of 40 namespaces", l.server(1, "security_briefing", object.Doc{}, "attacker_on_unprotected_site", namespaces...)},
-	} {
-		free, _, err := l.underLimit(ctx, job.call, sim.APILimit{})
+	}
+	for _, job := range jobs {
+		withoutLimit, _, err := l.underLimit(ctx, job.call, sim.APILimit{})
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +43,7 @@ func (l *lab) limit(ctx context.Context) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		least := free + imposed(sim.TypicalLimit, requests)
+		least := withoutLimit + timeImposed(sim.TypicalLimit, requests)
 		refused := float64(l.tenant.Refused())
 		rows = append(rows,
 			row{job.measure + ", 120 requests a minute with a burst of 30, s", series{elapsed.Seconds()}, series{elapsed.Seconds() / least.Seconds()}, atMost(1.25, "times the least possible")},
@@ -72,8 +73,8 @@ func (l *lab) underLimit(ctx context.Context, call side, limit sim.APILimit) (ti
 	return time.Duration(taken["wall"] * float64(time.Millisecond)), l.tenant.Requests(), err
 }
 
-// imposed is the time that the limit needs to accept the requests to the busiest endpoint.
-func imposed(limit sim.APILimit, requests []sim.Request) time.Duration {
+// timeImposed is the time that the limit needs to accept the requests to the busiest endpoint.
+func timeImposed(limit sim.APILimit, requests []sim.Request) time.Duration {
 	accepted := map[catalog.Op]int{}
 	most := limit.Burst
 	for _, request := range requests {
