@@ -46,7 +46,8 @@ func setupOn(tenant *sim.Tenant, s config.Settings, version string, stderr io.Wr
 		s.Token = sim.Token
 	}
 	c, err := s.Parse()
-	// Only now, or it would be given an audit file and records in the state folder.
+	// Writes are turned on after Parse, which would otherwise put an audit file and revert
+	// records in the state folder.
 	c.WriteMode = true
 	c.EnableWrites = true
 	c.StateDir = ""

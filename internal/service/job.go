@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// callPatience is how long a call waits for its job. Common clients give up after 60 seconds.
-	callPatience = 45 * time.Second
+	// maxCallWait is how long a call waits for its job. Common clients give up after 60 seconds.
+	maxCallWait = 45 * time.Second
 	// maxReadTime bounds the reads of one job.
 	maxReadTime = 15 * time.Minute
 )
@@ -79,7 +79,8 @@ func (s *Service) startJob(ctx context.Context, c *call) *job {
 		if mayHaveWritten(&work, result, err) {
 			s.jobs.outdateReads(j.key.user)
 		}
-		if wasInBackground := j.end(); wasInBackground {
+		wasInBackground := j.end()
+		if wasInBackground {
 			// No call may ever come for the result, so the end has an audit line of its own.
 			err = s.writeOutcome(audit.WorkEnded, &work, result, err)
 			s.jobs.keepResult(j, s.keptFor(&work))
@@ -126,7 +127,7 @@ func (s *Service) await(ctx context.Context, c *call, j *job) (Result, error) {
 	if joined && !c.Confirmation.reachesPerson() {
 		questions = nil
 	}
-	deadline := c.started.Add(callPatience)
+	deadline := c.started.Add(maxCallWait)
 	for {
 		select {
 		case <-j.done:
@@ -134,11 +135,12 @@ func (s *Service) await(ctx context.Context, c *call, j *job) (Result, error) {
 
 		case pending := <-questions:
 			asked := time.Now()
-			pending.put(ctx, c.Confirmation)
+			pending.askPerson(ctx, c.Confirmation)
 			deadline = deadline.Add(time.Since(asked))
 
 		case <-time.After(time.Until(deadline)):
-			if err := s.moveToBackground(j); !errors.Is(err, errJobEnded) {
+			err := s.moveToBackground(j)
+			if !errors.Is(err, errJobEnded) {
 				c.author.Line.PlanID = j.key.planID
 				return Result{}, err
 			}
@@ -155,8 +157,8 @@ func (s *Service) await(ctx context.Context, c *call, j *job) (Result, error) {
 	}
 }
 
-// put asks the person, for as long as both the call and the job wait.
-func (p pendingQuestion) put(ctx context.Context, person Confirmation) {
+// askPerson puts the question, for as long as both the call and the job wait.
+func (p pendingQuestion) askPerson(ctx context.Context, person Confirmation) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.ctx, cancel)()
@@ -211,7 +213,7 @@ func (s *Service) moveToBackground(j *job) error {
 		Then("the work goes on; make the same call again, with the same arguments, to wait for its result")
 }
 
-// mayHaveWritten reports whether a call that ended so may have changed the tenant.
+// mayHaveWritten reports whether a call with this result may have changed the tenant.
 func mayHaveWritten(c *call, result Result, err error) bool {
 	if !c.appliesPlan() {
 		return false

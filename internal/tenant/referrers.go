@@ -35,7 +35,7 @@ func (s *userSearch) followReferrers(ctx context.Context) {
 	}
 	round := []object.Ref{s.target}
 	for len(round) > 0 {
-		if len(s.between) > maxBetween {
+		if len(s.waysToTarget) > maxBetween {
 			s.lookEverywhere()
 			tooMany := fault.New(fault.ResponseTooLarge, "they are too many to follow outside the allowed namespaces").Then("look at them in the XC console")
 			s.gaps.miss("", "what uses the "+prose.Count(len(round), "object")+" that refer to "+s.target.String(), tooMany)
@@ -91,10 +91,10 @@ func (s *userSearch) noteReferrers(to object.Ref, from xc.Referrers, err error) 
 			// It belongs to one of the namespace's HTTP load balancers.
 		case ref.Kind == policySet:
 			s.lookIn(ref.Namespace)
-		case s.between[ref]:
+		case s.waysToTarget[ref]:
 			// It has been followed.
 		case slices.Contains(partsThatRefer, ref.Kind):
-			s.between[ref] = true
+			s.waysToTarget[ref] = true
 			next = append(next, ref)
 		default:
 			notASite := fault.Invalid("it uses %s, and is not an HTTP or CDN load balancer", to).Then("look at its events in the XC console")
@@ -108,7 +108,7 @@ func (s *userSearch) noteReferrers(to object.Ref, from xc.Referrers, err error) 
 // may not report that as a reference.
 func (s *userSearch) followActivePolicies(ctx context.Context) {
 	var policies []object.Ref
-	for ref := range s.between {
+	for ref := range s.waysToTarget {
 		if ref.Kind == catalog.ServicePolicy {
 			policies = append(policies, ref)
 		}
@@ -128,7 +128,7 @@ func (s *userSearch) followActivePolicies(ctx context.Context) {
 		switch {
 		case r.Err != nil && (shared || s.looksIn(namespace)):
 			s.gaps.miss(namespace, "the active service policies", r.Err)
-		case slices.ContainsFunc(r.Value, func(ref object.Ref) bool { return s.between[ref] }):
+		case slices.ContainsFunc(r.Value, func(ref object.Ref) bool { return s.waysToTarget[ref] }):
 			s.lookIn(namespace)
 		}
 	}

@@ -49,7 +49,8 @@ func (v *View) SitesUsingEach(ctx context.Context, refs []object.Ref) []Users {
 	for i, search := range v.searchUsers(ctx, refs) {
 		users[i] = Users{Sites: search.sites, Gaps: search.gaps.all()}
 		for _, site := range search.sites {
-			if gap, unread := unreadLogsOf(site.Ref); unread && !slices.Contains(users[i].Gaps, gap) {
+			gap, unread := unreadLogsOf(site.Ref)
+			if unread && !slices.Contains(users[i].Gaps, gap) {
 				users[i].Gaps = append(users[i].Gaps, gap)
 			}
 		}
@@ -62,8 +63,8 @@ func (v *View) SitesUsingEach(ctx context.Context, refs []object.Ref) []Users {
 type userSearch struct {
 	view   *View
 	target object.Ref
-	// between holds the target, and every object through which it can be reached.
-	between map[object.Ref]bool
+	// waysToTarget holds the target, and every object through which it can be reached.
+	waysToTarget map[object.Ref]bool
 	// lists are the collections of load balancers that may hold users.
 	lists map[collection]bool
 
@@ -75,10 +76,10 @@ type userSearch struct {
 
 func (v *View) newUserSearch(target object.Ref) *userSearch {
 	return &userSearch{
-		view:    v,
-		target:  target,
-		between: map[object.Ref]bool{target: true},
-		lists:   map[collection]bool{{catalog.HTTPLoadBalancer, target.Namespace}: true},
+		view:         v,
+		target:       target,
+		waysToTarget: map[object.Ref]bool{target: true},
+		lists:        map[collection]bool{{catalog.HTTPLoadBalancer, target.Namespace}: true},
 	}
 }
 
@@ -95,7 +96,7 @@ func (v *View) searchUsers(ctx context.Context, refs []object.Ref) []*userSearch
 				ofParts = append(ofParts, search)
 			}
 		}
-		v.searchThemselves(ctx, ofLoadBalancers)
+		v.searchLoadBalancers(ctx, ofLoadBalancers)
 		switch {
 		case len(ofParts) == 0:
 		case v.base == nil:
@@ -126,8 +127,8 @@ func targetsOf(searches []*userSearch) []object.Ref {
 	return refs
 }
 
-// searchThemselves finishes searches for load balancers, each of which is its own only user.
-func (v *View) searchThemselves(ctx context.Context, searches []*userSearch) {
+// searchLoadBalancers finishes searches for load balancers, each of which is its own only user.
+func (v *View) searchLoadBalancers(ctx context.Context, searches []*userSearch) {
 	for i, r := range v.Sites(ctx, targetsOf(searches)) {
 		switch {
 		case r.Err == nil:
@@ -140,12 +141,13 @@ func (v *View) searchThemselves(ctx context.Context, searches []*userSearch) {
 
 // searchTenant finishes searches for parts in the tenant as it is.
 func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
-	for _, r := range fanout.Map(searches, func(s *userSearch) (struct{}, error) {
+	followed := fanout.Map(searches, func(s *userSearch) (struct{}, error) {
 		s.followReferrers(ctx)
 		s.followActivePolicies(ctx)
 		return struct{}{}, nil
-	}) {
-		r.Item.missAll(r.Err)
+	})
+	for _, r := range followed {
+		r.Item.noteUsersUnknown(r.Err)
 	}
 
 	err := v.XC.Scan(ctx, func() error {
@@ -155,7 +157,7 @@ func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
 		return nil
 	})
 	for _, s := range searches {
-		s.missAll(err)
+		s.noteUsersUnknown(err)
 		if omitted := s.omitted.Load(); omitted > 0 {
 			tooMany := fault.New(fault.ResponseTooLarge, "only %d are examined", maxUsers).Then("judge the change on one load balancer first")
 			s.gaps.miss("", prose.Count(omitted, "more load balancer")+" that use "+s.target.String(), tooMany)
@@ -163,8 +165,10 @@ func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
 	}
 }
 
-// missAll notes an error that leaves the users unknown.
-func (s *userSearch) missAll(err error) { s.gaps.miss("", "what uses "+s.target.String(), err) }
+// noteUsersUnknown notes an error that leaves the users unknown.
+func (s *userSearch) noteUsersUnknown(err error) {
+	s.gaps.miss("", "what uses "+s.target.String(), err)
+}
 
 // A resolvedSite is a Site, with those of its parts that could not be read.
 type resolvedSite struct {
@@ -266,7 +270,7 @@ func (s *userSearch) isUser(resolved resolvedSite) bool {
 		case uses:
 			// The users are still known, so this is the call's gap and not the search's.
 			s.view.note(*read.gap)
-		case s.between[read.part.Ref]:
+		case s.waysToTarget[read.part.Ref]:
 			s.gaps.note(*read.gap)
 		}
 	}
@@ -293,7 +297,7 @@ func (v *View) searchAfterDrafts(ctx context.Context, searches []*userSearch) {
 	for i, s := range searches {
 		candidates := slices.Clone(draftedSites)
 		for _, earlier := range slices.Concat(before[i:i+1], ofReferrers) {
-			maps.Copy(s.between, earlier.between)
+			maps.Copy(s.waysToTarget, earlier.waysToTarget)
 			s.gaps.note(earlier.gaps.all()...)
 			for _, site := range earlier.sites {
 				candidates = append(candidates, site.Ref)

@@ -104,6 +104,7 @@ func violations() []string { return excludable("exclude_violation_contexts", "ex
 
 func attackTypes() []string { return excludable("exclude_attack_type_contexts", "exclude_attack_type") }
 
+// excludable returns the values that XC's schema allows for a member of one of an exclusion's lists.
 func excludable(list, member string) []string {
 	return catalog.WAFExclusionPolicy.Schema().Member("waf_exclusion_rules").Item().
 		Member("app_firewall_detection_control").Member(list).Item().Member(member).Enum()
