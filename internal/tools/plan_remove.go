@@ -22,7 +22,7 @@ import (
 type removeArgs struct {
 	Rules        tool.List `json:"rules,omitempty" jsonschema:"Names, clients, a limit's path or rate_limit, with commas"`
 	Expired      bool      `json:"expired,omitempty" jsonschema:"All expired rules"`
-	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"Names, * or labels. Default: wherever these clients are blocked or trusted"`
+	LoadBalancer tool.List `json:"load_balancer,omitempty" jsonschema:"Names, * or labels. Default: wherever these clients or custom rules are"`
 	Namespace    string    `json:"namespace,omitempty" case:"lower"`
 	tool.Why
 	tool.AddTo
@@ -90,11 +90,12 @@ func draftRemoval(ctx context.Context, call *tool.Call, named, expired, all []ru
 }
 
 // removable returns the rules of some load balancers, or else every load balancer's rules
-// about clients, and says whose they are. It fails if one that the targets name may be missing.
+// about clients and its custom rules, and says whose they are.
+// It fails if one that the targets name may be missing.
 func removable(ctx context.Context, call *tool.Call, in removeArgs, targets []edit.Target) (all []rules.Rule, where string, err error) {
 	if in.LoadBalancer == "" {
-		all, err = everyClientRule(ctx, call, in.Namespace)
-		return all, "any load balancer's blocked and trusted clients", err
+		all, err = searchEverySite(ctx, call, in.Namespace, targets)
+		return all, "any load balancer's blocked clients, trusted clients and custom rules", err
 	}
 	if len(targets) == 0 && hasPattern(in.LoadBalancer) {
 		all, err = rulesOfSitesWithExpired(ctx, call, in)
@@ -145,19 +146,49 @@ func rulesOfSites(ctx context.Context, call *tool.Call, refs []object.Ref, targe
 	return all, nil
 }
 
+// searchEverySite returns every load balancer's rules about clients. If those do not answer
+// all the targets it adds the custom rules, which take more requests to read.
+func searchEverySite(ctx context.Context, call *tool.Call, namespace string, targets []edit.Target) ([]rules.Rule, error) {
+	all, err := everyClientRule(ctx, call, namespace)
+	if err != nil {
+		return nil, err
+	}
+	_, err = edit.Select(all, targets, "", call.Now)
+	if err == nil {
+		return all, nil
+	}
+
+	lists, err := tenant.MapSites(ctx, call.View, namespace, func(site *waap.Site) ([]rules.Rule, bool) {
+		return slices.DeleteFunc(rules.Of(site, call.Now), func(rule rules.Rule) bool { return !rule.IsCustom() }), true
+	})
+	listed := map[waap.Place]bool{}
+	for _, rule := range slices.Concat(lists...) {
+		if !listed[rule.Place()] { // sites share the rules of a policy
+			listed[rule.Place()] = true
+			all = append(all, rule)
+		}
+	}
+	return all, cmp.Or(err, checkSearchIsComplete(call))
+}
+
 func everyClientRule(ctx context.Context, call *tool.Call, namespace string) ([]rules.Rule, error) {
 	lists, err := tenant.CollectLoadBalancers(ctx, call.View, namespace, func(lb xc.Object) ([]rules.Rule, bool) {
 		var spec waap.Spec
 		call.Tolerate(lb.Namespace, lb.String(), lb.Decode(&spec))
 		return rules.InSpec(lb.Ref, &spec, rules.OnlyClients()...), true
 	})
+	return slices.Concat(lists...), cmp.Or(err, checkSearchIsComplete(call))
+}
+
+// checkSearchIsComplete fails if a rule could be somewhere that the call could not read.
+func checkSearchIsComplete(call *tool.Call) error {
 	gaps := call.Gaps()
 	//guard:lift-everywhere len(gaps) > 0 => false
-	if err == nil && len(gaps) > 0 {
-		err = fault.Invalid("the search of namespace %s is incomplete (%s), so the rule may be there too", gaps[0].Namespace, gaps[0].Reason).
+	if len(gaps) > 0 {
+		return fault.Invalid("the search of namespace %s is incomplete (%s), so the rule may be there too", gaps[0].Namespace, gaps[0].Reason).
 			Then("name the load balancers in load_balancer, or give a namespace that can be searched")
 	}
-	return slices.Concat(lists...), err
+	return nil
 }
 
 // removeWhatFits removes all the named rules, and as many of the expired ones as one plan holds.
