@@ -124,14 +124,13 @@ func TestSitesUsingSaysWhenThereMayBeMore(t *testing.T) {
 		ref   object.Ref
 		setup func(company)
 	}{
-		"a user outside":               {waf, put(httpLB, "finance/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
-		"one outside, by a route":      {waf, put(httpLB, "finance/a", `{"routes":[{"custom_route_object":{"route_ref":{"namespace":"shared","name":"custom"}}}]}`)},
-		"a CDN, whose logs are unread": {waf, put(catalog.CDNLoadBalancer, "prod/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
-		"a shared policy":              {set, put(catalog.ServicePolicy, "shared/a", `{"deny_list":{"ip_prefix_set":[{"namespace":"prod","name":"bad"}]}}`)},
-		"unreadable referrers":         {waf, deny(catalog.AppFirewall.Get(), "")},
-		"an unreadable route":          {waf, deny(catalog.Route.List(), "")},
-		"an unreadable namespace":      {waf, deny(httpLB.List(), "staging")},
-		"unreadable active policy":     {set, deny(catalog.ActiveServicePolicies, "prod")},
+		"a user outside":           {waf, put(httpLB, "finance/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)},
+		"one outside, by a route":  {waf, put(httpLB, "finance/a", `{"routes":[{"custom_route_object":{"route_ref":{"namespace":"shared","name":"custom"}}}]}`)},
+		"a shared policy":          {set, put(catalog.ServicePolicy, "shared/a", `{"deny_list":{"ip_prefix_set":[{"namespace":"prod","name":"bad"}]}}`)},
+		"unreadable referrers":     {waf, deny(catalog.AppFirewall.Get(), "")},
+		"an unreadable route":      {waf, deny(catalog.Route.List(), "")},
+		"an unreadable namespace":  {waf, deny(httpLB.List(), "staging")},
+		"unreadable active policy": {set, deny(catalog.ActiveServicePolicies, "prod")},
 	} {
 		c := wired()
 		tt.setup(c)
@@ -139,6 +138,16 @@ func TestSitesUsingSaysWhenThereMayBeMore(t *testing.T) {
 		if got := view.SitesUsing(t.Context(), tt.ref); got.Complete() || len(got.Sites) == 0 || !slices.Contains(view.Gaps(), got.Gaps[0]) {
 			t.Errorf("%s: got %q with the gaps %v", name, ids(got), got.Gaps)
 		}
+	}
+}
+
+func TestACDNIsAKnownUserWhoseLogsAreUnread(t *testing.T) {
+	c := wired()
+	c.put(catalog.CDNLoadBalancer, "prod/a", `{"app_firewall":{"namespace":"shared","name":"waf"}}`)
+	view := c.call()
+	got := view.SitesUsing(t.Context(), at(catalog.AppFirewall, "shared/waf"))
+	if !got.Complete() || got.AllLogged() || len(view.Gaps()) != 1 {
+		t.Errorf("complete: %t, all logged: %t, gaps of the call: %v", got.Complete(), got.AllLogged(), view.Gaps())
 	}
 }
 

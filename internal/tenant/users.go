@@ -27,12 +27,20 @@ const (
 type Users struct {
 	// Sites are in the order of their namespaces and names.
 	Sites []*waap.Site
-	// Gaps say why there may be more, or why the traffic of some cannot be read.
+	// Gaps say why there may be more.
 	Gaps []fault.Gap
 }
 
-// Complete reports whether nothing but Sites uses the object, and the logs show their traffic.
+// Complete reports whether nothing but Sites uses the object.
 func (u Users) Complete() bool { return len(u.Gaps) == 0 }
+
+// AllLogged reports whether the users are complete, and the logs show the traffic of each.
+func (u Users) AllLogged() bool {
+	return u.Complete() && !slices.ContainsFunc(u.Sites, func(site *waap.Site) bool {
+		_, unread := unreadLogsOf(site.Ref)
+		return unread
+	})
+}
 
 // SitesUsing returns the Sites that a change of an object would touch: through their own
 // members, custom routes, policies or their namespace's active policies. The object may
@@ -50,8 +58,8 @@ func (v *View) SitesUsingEach(ctx context.Context, refs []object.Ref) []Users {
 		users[i] = Users{Sites: search.sites, Gaps: search.gaps.all()}
 		for _, site := range search.sites {
 			gap, unread := unreadLogsOf(site.Ref)
-			if unread && !slices.Contains(users[i].Gaps, gap) {
-				users[i].Gaps = append(users[i].Gaps, gap)
+			if unread {
+				v.note(gap)
 			}
 		}
 		v.note(users[i].Gaps...)

@@ -113,8 +113,8 @@ func touchedBy(ctx context.Context, before, after *tenant.View, changed []object
 	changedLoadBalancers := slices.DeleteFunc(slices.Clone(changed), func(ref object.Ref) bool { return !waap.IsLoadBalancer(ref.Kind) })
 	complete = true
 	for _, users := range slices.Concat(before.SitesUsingEach(ctx, changed), after.SitesUsingEach(ctx, changedLoadBalancers)) {
-		//guard:guarantee-hidden-site !users.Complete() => false
-		if !users.Complete() {
+		//guard:guarantee-hidden-site !users.AllLogged() => false
+		if !users.AllLogged() {
 			complete = false
 		}
 		for _, site := range users.Sites {

@@ -133,7 +133,7 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	}
 	a.Query = strings.Join(a.judge.Events.Queries, " ")
 	allRead := a.weighTraffic(ctx, traffic, served)
-	a.conclude(users.Complete() && a.judge.Events.Complete() && allCounted && allRead)
+	a.conclude(users.AllLogged() && a.judge.Events.Complete() && allCounted && allRead)
 	slices.SortStableFunc(a.Uses, func(x, y *Use) int { return y.WouldBlock - x.WouldBlock })
 	return &a.Readiness, nil
 }

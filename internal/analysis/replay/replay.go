@@ -117,8 +117,8 @@ func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
 	}
 	var sites []*waap.Site
 	for i, users := range r.View.SitesUsingEach(ctx, targets) {
-		//guard:impact-users !users.Complete() => false
-		if !users.Complete() {
+		//guard:impact-users !users.AllLogged() => false
+		if !users.AllLogged() {
 			r.miss("not all that uses %s could be read", targets[i])
 		} else if len(users.Sites) == 0 {
 			continue // if another draft starts to use the object, that one has the reach
