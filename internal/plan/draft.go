@@ -87,6 +87,15 @@ func (b Batch) Merged() []Draft {
 		m.MadeFor = cmp.Or(d.MadeFor, m.MadeFor)
 	}
 	merged = slices.DeleteFunc(merged, func(d Draft) bool { return len(d.Changes()) == 0 })
+	// A draft that changes nothing is left out, but its risks may be those of the whole plan.
+	for _, d := range b.Drafts {
+		if len(d.Risks) == 0 || len(d.Changes()) > 0 {
+			continue
+		}
+		for i := range merged {
+			merged[i].Risks = union(merged[i].Risks, d.Risks)
+		}
+	}
 	if b.Arrange != nil && !b.onlyReverts() {
 		b.Arrange(merged)
 	}
