@@ -104,7 +104,9 @@ func familiesOf(byPattern map[string][]use) [][]string {
 	var families [][]string
 	for _, section := range slices.Sorted(maps.Keys(bySection)) {
 		siblings := bySection[section]
-		if len(siblings) >= minSiblings || commonEnd(siblings) > 0 {
+		isWholeSite := section == anySegment
+		willGrow := len(siblings) >= minSiblings && (!isWholeSite || isNarrow || isViolation)
+		if willGrow || commonEnd(siblings) > 0 {
 			families = append(families, siblings)
 			continue
 		}

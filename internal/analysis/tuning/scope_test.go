@@ -24,6 +24,7 @@ func TestThePathsOfAnExclusion(t *testing.T) {
 		{"parameter (utm)", "/ /a /b/c /d", "any"},
 		{"url", "/ /a /b/c /d", "^/$ ^/a$ ^/b/c$ ^/d$"},
 		{"body", "/ /a /b/c /d", "^/$ ^/a$ ^/b/c$ ^/d$"},
+		{"body", "/[^/]+/a /[^/]+/b /[^/]+/c", "^/[^/]+/a$ ^/[^/]+/b$ ^/[^/]+/c$"},
 	} {
 		byPattern := map[string][]use{}
 		for pattern := range strings.FieldsSeq(c.patterns) {
