@@ -50,6 +50,10 @@ func (Block) added(c *Change, rule Rule) {
 	if rule.Match.inverted {
 		c.riskInUse(BlocksNetwork, "Rule %q blocks everyone but some addresses.", rule.Name())
 	}
+	// This does not wait for the replay, which may be unable to tell that a site's clients are ordinary.
+	if IsOwnPolicy(rule.In) && rule.Match.matchesWholeDomains() {
+		c.riskInUse(BlocksNetwork, "Rule %q blocks every request, from everyone.", rule.Name())
+	}
 	noteWideBlocks(rule.Match.Clients, c.riskInUse)
 }
 

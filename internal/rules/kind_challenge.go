@@ -32,20 +32,23 @@ func readChallengeRule(entry waap.ChallengeRule) Rule {
 	rule := Rule{Rule: entry.Rule, Match: matchOf(entry.Spec.Matchers), Action: Allow{past: "the challenges"}}
 	rule.Expires = entry.Spec.Expires
 	if entry.Challenges() {
-		rule.Action = Prove{}
+		rule.Action = Prove{Captcha: entry.Spec.Captcha != nil}
 		rule.showRefusedValues(entry.Spec.Matchers)
 	}
 	return rule
 }
 
 // Prove makes the client answer a challenge before it is served. A browser can, and a program cannot.
-type Prove struct{}
+type Prove struct {
+	// Captcha says that it takes a person to answer.
+	Captcha bool
+}
 
 func (Prove) direction() Direction { return Stricter }
 
 func (Prove) does(m Match) string { return "challenges " + m.phrase() }
 
-func (Prove) includes(other Action) bool { return other == Prove{} }
+func (p Prove) includes(other Action) bool { return other == p || other == Prove{} }
 
 func (Prove) added(c *Change, rule Rule) {
 	c.sayOfEach(rule, "Challenges", linkFor(rule), term(rule, c.now))

@@ -133,8 +133,8 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 		}
 		if p.Spec != nil && p.Behind == (object.Ref{}) {
 			for _, rule := range liveOnly(OfPolicy(*p.Spec), c.now) {
-				if rule.Action == (Block{}) && rule.Match.MayServe(siteAfter.Spec.Domains) {
-					noteWideBlocks(rule.Match.Clients, c.risk)
+				if rule.Match.MayServe(siteAfter.Spec.Domains) {
+					c.noteRuleComingIntoForce(p.To, rule)
 				}
 			}
 		}
@@ -143,6 +143,19 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 		}
 	}
 	return nil
+}
+
+// noteRuleComingIntoForce notes the risks of a rule whose policy a site starts to consult.
+func (c *Change) noteRuleComingIntoForce(policy object.Ref, rule Rule) {
+	switch action := rule.Action.(type) {
+	case Block:
+		noteWideBlocks(rule.Match.Clients, c.risk)
+	case Allow:
+		// Nobody chooses this server's own policy: it comes with any custom rule.
+		if policy.Name == OwnPolicyName {
+			c.risk(AllowsRequests, "It lets %s past %s.", rule.Match.phrase(), action.past)
+		}
+	}
 }
 
 // hasRules reports whether a policy may do anything on a site but allow or hand on every request.

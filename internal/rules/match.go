@@ -110,6 +110,15 @@ func (m Match) namesRequests() bool {
 // MatchesAll reports whether the match holds for every request.
 func (m Match) MatchesAll() bool { return !m.namesSenders() && !m.namesRequests() }
 
+// matchesWholeDomains reports whether the match holds for every request to its domains.
+func (m Match) matchesWholeDomains() bool {
+	anyPath := len(m.paths) == 0 || slices.Contains(m.paths, pathsStarting("/"))
+	return anyPath && !m.namesSenders() && len(m.methods)+len(m.conditions) == 0
+}
+
+// HasOtherDomains reports whether the match picks domains in a way that Domains cannot hold.
+func (m Match) HasOtherDomains() bool { return len(m.otherDomains) > 0 }
+
 // WholeClients returns the clients of which the rule certainly matches every request.
 func (m Match) WholeClients() []Client {
 	if m.ambiguous || m.namesRequests() {

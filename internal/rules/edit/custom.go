@@ -38,6 +38,8 @@ type customEdit struct {
 	policies map[string]*Draft
 	// drafts has all that were started, in order.
 	drafts []*Draft
+	// warnings are about the whole plan.
+	warnings []string
 }
 
 // AddCustom adds a custom rule to some sites, or changes the one that has its name. It changes
@@ -69,6 +71,9 @@ func AddCustom(ctx context.Context, t Tenant, rule Custom, where Placement, now 
 
 	// A policy that was only looked at is not created.
 	drafts := keep(e.drafts, func(d *Draft) bool { return d.Base.Exists() || rule.Action != Challenge })
+	for _, warning := range distinct(e.warnings) {
+		WarnAll(drafts, "%s", warning)
+	}
 	if rule.Name == "" {
 		WarnAll(drafts, "The rule is named %q. Give that name to change or remove it.", e.rule.Name)
 	}
@@ -194,11 +199,22 @@ func (e *customEdit) settleNameAndMatchers() error {
 // editChallenges writes the rule into a site if it challenges, and otherwise takes it out.
 func (e *customEdit) editChallenges(site *waap.Site) error {
 	d := e.draftOf(site.Ref)
-	list := rules.Challenge.List()
-	switch {
-	case d == nil:
+	if d == nil {
 		return nil
-	case e.rule.Action == Challenge:
+	}
+	present, err := d.rulesOf(rules.Challenge)
+	if err != nil {
+		return err
+	}
+	for _, rule := range present {
+		namesDomains := len(rule.Match.Domains) > 0 || rule.Match.HasOtherDomains()
+		if namesDomains && rules.CustomName(rule.Name()) == e.rule.Name {
+			return errOwnDomains(d, rule)
+		}
+	}
+
+	list := rules.Challenge.List()
+	if e.rule.Action == Challenge {
 		if err := d.enableChallengeRules(); err != nil {
 			return err
 		}
@@ -212,6 +228,12 @@ func (e *customEdit) editChallenges(site *waap.Site) error {
 	return d.dropEmptyChallenges()
 }
 
+// errOwnDomains refuses to rewrite a rule whose domains were chosen elsewhere, which would widen it.
+func errOwnDomains(d *Draft, rule rules.Rule) error {
+	return fault.New(fault.Conflict, "the rule %q of %s chooses its domains in a way that this tool would not keep", rule.Name(), d.Base.Ref).
+		Then("change it in the XC console, or give this rule another name")
+}
+
 // editPolicy writes the rule into a namespace's own policy, or takes it out if it challenges.
 func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 	d := e.policies[namespace]
@@ -221,6 +243,11 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 		return err
 	}
 	present := keep(before, func(r rules.Rule) bool { return rules.CustomName(r.Name()) == e.rule.Name })
+	for _, rule := range present {
+		if rule.Match.HasOtherDomains() {
+			return errOwnDomains(d, rule)
+		}
+	}
 	if e.rule.Action == Challenge {
 		d.removeCustom(list, e.rule.Name)
 		return e.checkSparesOthers(ctx, d, present)

@@ -115,8 +115,8 @@ func (c Custom) description(present []any) (string, error) {
 	return text, nil
 }
 
-// spec writes one entry's spec.
-func (c Custom) spec(matchers, domains object.Doc) object.Doc {
+// spec writes one entry's spec. present are the entries that the rule has now.
+func (c Custom) spec(matchers, domains object.Doc, present []any) object.Doc {
 	spec := object.Clone(matchers)
 	if domains != nil {
 		spec["domain_matcher"] = domains
@@ -125,7 +125,7 @@ func (c Custom) spec(matchers, domains object.Doc) object.Doc {
 		spec[rules.ExpiryMember] = rfc3339(c.expires)
 	}
 	if c.Action == Challenge {
-		spec["enable_javascript_challenge"] = object.Doc{}
+		spec[challengeOf(present)] = object.Doc{}
 		return spec
 	}
 	spec["waf_action"] = object.Doc{"none": object.Doc{}}
@@ -139,6 +139,15 @@ func (c Custom) spec(matchers, domains object.Doc) object.Doc {
 	return spec
 }
 
+// challengeOf returns the member that chooses a rule's challenge. One that is a CAPTCHA stays so.
+func challengeOf(present []any) string {
+	const captcha = "enable_captcha_challenge"
+	if len(present) > 0 && object.At[any](present[0], "spec", captcha) != nil {
+		return captcha
+	}
+	return "enable_javascript_challenge"
+}
+
 // putCustom writes a rule's entries into a list: where it has them now, or else at the front.
 func (d *Draft) putCustom(l List, rule Custom, domains []string) error {
 	present := d.entriesNamed(l, rule.Name)
@@ -150,7 +159,7 @@ func (d *Draft) putCustom(l List, rule Custom, domains []string) error {
 	var entries []object.Doc
 	for _, matchers := range rule.matchers {
 		for _, domainMatcher := range domainMatchers(domains) {
-			spec := rule.spec(matchers, domainMatcher)
+			spec := rule.spec(matchers, domainMatcher, present)
 			// A rule that moves between a policy and the challenges brings defaults that the other lacks.
 			maps.DeleteFunc(spec, func(member string, value any) bool { return schema.Member(member) == nil && !narrows(member, value) })
 			entry := object.Doc{"metadata": metadataDoc(partName(rule.Name, len(entries)), description), "spec": spec}
@@ -163,10 +172,11 @@ func (d *Draft) putCustom(l List, rule Custom, domains []string) error {
 		at = d.index(l, object.RuleName(present[0]))
 	}
 	d.removeCustom(l, rule.Name)
-	for i, entry := range entries {
-		if err := d.insertRule(l, min(at+i, len(d.items(l))), entry); err != nil {
+	for _, entry := range entries {
+		if err := d.insertRule(l, min(at, len(d.items(l))), entry); err != nil {
 			return err
 		}
+		at = d.index(l, object.RuleName(entry)) + 1 // an earlier rule may have made room
 	}
 	return nil
 }

@@ -107,7 +107,10 @@ func checkCustomName(name string) error {
 	return CheckName(name)
 }
 
-var placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
+var (
+	placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
+	notNormal   = regexp.MustCompile(`//|/\.\.?(/|$)`)
+)
 
 func addPath(matchers object.Doc, text string) error {
 	path, err := parsePath(text)
@@ -118,12 +121,15 @@ func addPath(matchers object.Doc, text string) error {
 	if holdsToken(base) {
 		return fault.Invalid("path holds a token, which a plan may not copy").Then("write {id} for the whole segment")
 	}
+	if notNormal.MatchString(path) {
+		return fault.Invalid("XC resolves //, /./ and /../ before a rule sees a path, so this one would never match").Then("give the path that it leads to")
+	}
 	literals := placeholder.Split(base, -1)
 	switch {
 	case len(literals) > 1:
 		regex := "^" + strings.Join(prose.Each(literals, regexp.QuoteMeta), anySegment)
 		if below {
-			regex += ".*"
+			regex += "(?s:.*)" // a decoded path can hold a line break
 		}
 		matchers["path"] = object.Doc{"regex_values": []any{regex + "$"}}
 	case below:
@@ -154,7 +160,7 @@ func addHeader(matchers object.Doc, text string) error {
 	if !headerNameForm.MatchString(name) {
 		return fault.Invalid("header does not start with a header's name").Then("write it as X-Debug, or as X-Api-Version: *jndi*")
 	}
-	appendMatcher(matchers, "headers", valueMatcher("name", name, strings.TrimSpace(value)))
+	appendMatcher(matchers, "headers", valueMatcher("name", name, strings.Split(strings.TrimSpace(value), "*")))
 	return nil
 }
 
@@ -166,7 +172,7 @@ func addUserAgent(matchers object.Doc, text string) error {
 	if strings.Trim(text, "* ") == "" {
 		return fault.Invalid("user_agent would match every request").Then("give text that it contains, such as sqlmap")
 	}
-	appendMatcher(matchers, "headers", valueMatcher("name", "user-agent", "*"+strings.Trim(text, "*")+"*"))
+	appendMatcher(matchers, "headers", valueMatcher("name", "user-agent", strings.Split("*"+strings.Trim(text, "*")+"*", "*")))
 	return nil
 }
 
@@ -187,7 +193,8 @@ func addQuery(matchers object.Doc, text string) error {
 		}
 		return text
 	}
-	appendMatcher(matchers, "query_params", valueMatcher("key", decoded(key), decoded(value)))
+	literals := prose.Each(strings.Split(value, "*"), decoded) // %2A is a star itself
+	appendMatcher(matchers, "query_params", valueMatcher("key", decoded(key), literals))
 	return nil
 }
 
@@ -196,19 +203,19 @@ func appendMatcher(matchers object.Doc, member string, matcher object.Doc) {
 }
 
 // valueMatcher matches a header or a parameter that is present, has a value, or fits a pattern.
-// In a pattern * stands for any text, and case does not matter.
-func valueMatcher(nameMember, name, value string) object.Doc {
+// literals are the texts around its wildcards. In a pattern, case does not matter.
+func valueMatcher(nameMember, name string, literals []string) object.Doc {
 	matcher := object.Doc{nameMember: name}
 	switch {
-	case strings.Trim(value, "*") == "":
+	case strings.Join(literals, "") == "":
 		matcher["check_present"] = object.Doc{}
-	case strings.Contains(value, "*"):
+	case len(literals) > 1:
 		// An attacker can send a line break, which a dot does not match by default.
-		literals := prose.Each(strings.Split(strings.ToLower(value), "*"), regexp.QuoteMeta)
-		regex := "(?s)^" + strings.Join(literals, ".*") + "$"
+		escaped := prose.Each(prose.Each(literals, strings.ToLower), regexp.QuoteMeta)
+		regex := "(?s)^" + strings.Join(escaped, ".*") + "$"
 		matcher["item"] = object.Doc{"regex_values": []any{regex}, "transformers": []any{"LOWER_CASE"}}
 	default:
-		matcher["item"] = object.Doc{"exact_values": []any{value}}
+		matcher["item"] = object.Doc{"exact_values": []any{literals[0]}}
 	}
 	return matcher
 }

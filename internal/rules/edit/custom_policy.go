@@ -2,6 +2,7 @@ package edit
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -104,7 +105,9 @@ func (e *customEdit) warnOfRevived(site *waap.Site) {
 		return isOther && r.Live(e.now) && r.Match.MayServe(site.Spec.Domains)
 	})
 	if len(revived) > 0 {
-		own.Warn("The policy %s is not in force on every site yet, so its rule %s starts to apply there too.", rules.OwnPolicyName, quoted(revived))
+		// The policy itself may not change, and then is not in the plan.
+		warning := fmt.Sprintf("The policy %s is not in force on every site yet, so its rule %s starts to apply there too.", rules.OwnPolicyName, quoted(revived))
+		e.warnings = append(e.warnings, warning)
 	}
 }
 
