@@ -7,6 +7,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -77,4 +78,17 @@ func TestACustomRuleThatGrowsInAFullPolicyStaysBeforeItsEnd(t *testing.T) {
 
 	b.Change(addRule, onWeb("action", "deny", "name", "grows", "client", "203.0.113.8, AS64500, country:BR"))
 	b.stops(true, sim.Visit{ClientIP: "203.0.113.9", Country: "BR"})
+}
+
+func TestOnlyCustomRulesOfTheSameSiteAreSaidToCompete(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "")
+	b.site("prod", "other", "")
+	b.Change(addRule, onWeb("action", "allow", "client", "192.0.2.50", "name", "partner"))
+	for site, want := range map[string]bool{"web": true, "other": false, "*": true} {
+		warnings := b.OK(addRule, servertest.Args{"action": "deny", "path": "/a", "load_balancer": site}).Get("warnings").Raw
+		if strings.Contains(warnings, "partner") != want {
+			t.Errorf("on %s, want a warning of the partner's rule: %t; got %s", site, want, warnings)
+		}
+	}
 }

@@ -266,7 +266,8 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 	if len(domains) == 0 && len(present) == 0 {
 		d.Warn("The rule names no domain, so it also applies to any other load balancer of the namespace that has or gets the policy %s.", rules.OwnPolicyName)
 	}
-	d.warnOfOrder(e.rule, before, len(present) == 0)
+	onSameDomains := keep(before, func(r rules.Rule) bool { return len(domains) == 0 || r.Match.MayServe(domains) })
+	d.warnOfOrder(e.rule, onSameDomains, len(present) == 0)
 	return e.checkSparesOthers(ctx, d, present)
 }
 
