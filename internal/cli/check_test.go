@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/valkeytest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -139,6 +140,7 @@ func TestAProbeThatSettlesNothingFails(t *testing.T) {
 }
 
 func TestProbeReportsNothingOfTheTenantsOwn(t *testing.T) {
+	slowtest.Skip(t)
 	tenant := sim.Sample(time.Now())
 	env := append(reach(t, tenant), "F5XC_MCP_SHOW_VALUES=true")
 	says(t, env, 0, "probe", "confirmed filter-keys", "no data totals", " 0 refuted", `"tool":"probe"`)

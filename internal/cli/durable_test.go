@@ -85,6 +85,7 @@ func TestTheDemoAndReadModeKeepNothing(t *testing.T) {
 }
 
 func TestAServerKilledAtAnyOfTenStepsLeavesWhatItTakesToRevert(t *testing.T) {
+	slowtest.Skip(t)
 	for step := range 10 {
 		if (testing.Short() || !slowtest.Enabled()) && step%9 > 1 {
 			continue

@@ -111,6 +111,7 @@ func TestEveryAssumptionIsConfirmedWhereItHolds(t *testing.T) {
 }
 
 func TestTheSampleCompanyRefutesNothing(t *testing.T) {
+	slowtest.Skip(t)
 	tenant := sim.Sample(time.Now())
 	tenant.Set(sim.Options{ListsIncludeShared: true, MaxWindow: 24 * time.Hour})
 	ids, results := probe(t, tenant, sim.SampleNamespaces()...)

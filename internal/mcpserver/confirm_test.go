@@ -14,12 +14,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 func TestEveryRealLoadBalancerGetsExactlyTheHashedBytes(t *testing.T) {
+	slowtest.Skip(t)
 	servertest.Bulky(t)
 	captures := spectest.Real(t, "http_loadbalancer/*.json")
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
@@ -203,6 +205,7 @@ func TestAPlanIsItsOwnersAlone(t *testing.T) {
 }
 
 func TestSilenceEndsWithThePlan(t *testing.T) {
+	slowtest.Skip(t)
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing), func(s *setup) { s.PlanTTL = "2" })
 		planned := s.OK("plan_set_waf_mode", toBlocking)

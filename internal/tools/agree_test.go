@@ -8,6 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -41,6 +42,7 @@ func randomShop(r *rand.Rand, tenant *sim.Tenant) string {
 
 // The simulated tenant, which shares no code with the model, says what is right.
 func TestToolsNeverDisagree(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	for seed := range uint64(25) {
 		r, tenant := rand.New(rand.NewPCG(seed, 1)), busyShop()

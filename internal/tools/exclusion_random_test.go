@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -257,6 +258,7 @@ func (s *story) play() {
 //proves:copies-go exclusions: A revert or a removal takes an exclusion's copies too
 //proves:shared-policy exclusions: An exclusion for one load balancer does not reach others through a shared policy
 func TestExclusionsAndTheirRevertsDoExactlyWhatWasAsked(t *testing.T) {
+	slowtest.Skip(t)
 	tallies := make([]map[string]int, *exclusionSequences)
 	t.Cleanup(func() { checkRefusals(t, tallies) })
 	for seed := range tallies {

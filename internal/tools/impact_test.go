@@ -12,6 +12,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -268,6 +269,7 @@ func TestTopClientsAreRankedByRequestsNotRecords(t *testing.T) {
 // The simulated tenant decides requests with code of its own, so it is an oracle for
 // what a plan flips: it is asked about the same visits before and after each apply.
 func TestImpactIsWhatTheTenantThenDoesDifferently(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 11))

@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -410,6 +411,7 @@ func TestEachOlderToolSaysHowToSeeItsEffect(t *testing.T) {
 
 // The server's test kit checks each body against F5's OpenAPI files, where it has them.
 func TestEveryIncidentWriteAndItsRevertIsValid(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	survives := func(t *testing.T, capture []byte) {
 		b := newBench(t, "")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -45,6 +46,7 @@ var findingsIn = map[string]string{
 }
 
 func TestEveryFindingOnTheDemosTenantLeadsSomewhere(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := servertest.New(t, sim.Sample(time.Now()), servertest.InProcess)

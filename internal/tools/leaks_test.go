@@ -24,6 +24,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -278,6 +279,7 @@ func storedFiles(t *testing.T, dir string) (text string) {
 
 //proves:hide-values secrets: What a visitor entered is in no result, dialog, audit line, span or record, whatever its name
 func TestNoPlantedSecretComesOut(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	for seed := range *leakSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -92,6 +92,7 @@ func compareWithNoLimit(t *testing.T, calls []toolCall) {
 }
 
 func TestALimitOnlyDelaysTheDailyJobs(t *testing.T) {
+	slowtest.Skip(t)
 	compareWithNoLimit(t, []toolCall{
 		{briefingTool, nil},
 		{"plan_block_client", servertest.Args{"client": sim.AttackerIP, "ttl": "1h"}},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -121,6 +122,7 @@ func randomRule(random *rand.Rand) (servertest.Args, func(sim.Visit) bool) {
 }
 
 func TestACustomRuleChangesExactlyTheRequestsThatItMatches(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

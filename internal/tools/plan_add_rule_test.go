@@ -9,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -141,6 +142,7 @@ func TestACustomRuleOnACDN(t *testing.T) {
 }
 
 func TestARuleForAFleetIsOneWriteForEachNamespace(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	const namespaces, sitesInEach = 10, 20
 	var teams []string

@@ -14,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -95,6 +96,7 @@ func onWeb(pairs ...any) servertest.Args {
 func after(d time.Duration) string { return time.Now().Add(d).UTC().Format(time.RFC3339) }
 
 func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	servertest.Bulky(t)
 	b := newBench(t, "")

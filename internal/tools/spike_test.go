@@ -9,6 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -60,6 +61,7 @@ func TestTheSamplesFloodIsFoundAndCanBeStopped(t *testing.T) {
 }
 
 func TestTheMeasureFitsTheFlood(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	const botJA4 = "t13d1812h1_9b7e5d1c3f0a_1e2a42d68c0f"
 	office := func(int) string { return "192.0.2.7" }

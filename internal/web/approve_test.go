@@ -14,12 +14,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
 func TestEveryKindOfClientWritesOnceThePageHasApproved(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	for name, elicitation := range map[string]*mcp.ElicitationCapabilities{
 		"links": {URL: &mcp.URLElicitationCapabilities{}, Form: &mcp.FormElicitationCapabilities{}}, "forms": {Form: &mcp.FormElicitationCapabilities{}}, "neither": nil,

@@ -12,6 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/store"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -50,6 +51,7 @@ func brief(t *testing.T, perNamespace int) (requests, roundTrips int) {
 }
 
 func TestRequestsDoNotGrowWithTheLoadBalancers(t *testing.T) {
+	slowtest.Skip(t)
 	perNamespace := 286
 	if testing.Short() {
 		perNamespace = 30

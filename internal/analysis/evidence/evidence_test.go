@@ -14,6 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -101,6 +102,7 @@ func address(network, i int) string { return fmt.Sprintf("10.%d.%d.%d", network,
 
 //proves:evidence-flood lowering: An attacker's flood does not hide the customers that a change would hit.
 func TestAFloodHidesNoCustomerAndCostsFewRequests(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	requests := map[int]int{}
 	for _, each := range []int{500, 5000} {
@@ -123,6 +125,7 @@ func TestAFloodHidesNoCustomerAndCostsFewRequests(t *testing.T) {
 }
 
 func TestEveryClientIsCountedExactlyOrTheSetIsPartial(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	for seed := range uint64(6) {
 		random, w, want := rand.New(rand.NewPCG(seed, 1)), newWorld(), map[string]int{}

@@ -124,7 +124,7 @@ func (t *tester) run(ctx context.Context, trial trial) report {
 	}
 	cmd := exec.CommandContext(ctx, p.path, "-test.v", "-test.failfast", "-test.timeout=3m", "-test.run=^"+trial.test+"$") //nolint:gosec // just compiled
 	cmd.Dir = filepath.Join(string(t.tree), trial.pkg)
-	cmd.Env = append(cmd.Environ(), p.flags, switchVariable+"="+trial.without)
+	cmd.Env = append(cmd.Environ(), p.flags, "SLOW_TESTS=1", switchVariable+"="+trial.without)
 	output, _ := cmd.CombinedOutput() // a failure is what is hoped for
 	r := report{output: string(output)}
 	verdictLine := regexp.MustCompile(`(?m)^--- (\w+): ` + trial.test + ` \(`)

@@ -15,6 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -313,6 +314,7 @@ func TestAScrollIsOpenedOnlyToPage(t *testing.T) {
 }
 
 func TestRequestsAreEstimatedWhenTheSampleRateVaries(t *testing.T) {
+	slowtest.Skip(t)
 	const minutes = 1400
 	random := rand.New(rand.NewPCG(1, 2))
 	for name, c := range map[string]struct {
