@@ -126,3 +126,17 @@ func (r *replay) namesOnlyAttackers(who people) bool {
 	named := r.reach.NamedAddresses()
 	return len(named) > 0 && !slices.ContainsFunc(named, func(address string) bool { return who.clients[address].Role != triage.Attacker })
 }
+
+// countServedUnknown counts the clients of no known role who lose a request that the origin
+// served and that tripped nothing. The readers of a site with one page are such clients.
+func (p people) countServedUnknown(stopped []flip) int64 {
+	var clients evidence.ClientCount
+	for _, f := range stopped {
+		const successClass = 2 // the statuses 200 to 299
+		served := len(f.events) == 0 && !f.blocked() && f.Status/100 == successClass
+		if client := p.clientOf(f.request); served && client.Role == triage.Unknown {
+			clients.Add(client.Address, f.flood)
+		}
+	}
+	return int64(clients.Total())
+}

@@ -34,6 +34,9 @@ type Result struct {
 	MayStopOrdinary, MayFreeAttacks bool
 	// StopsUnclear counts the stopped requests that tripped a firewall and may be ordinary use.
 	StopsUnclear int64
+	// StopsUnknown counts the clients of no known role whom a policy or a challenge would
+	// stop, though the origin served them.
+	StopsUnknown int64
 	// FreesSuspect counts the freed requests that are unclear, and have a mark of an attack.
 	FreesSuspect int64
 	// Enforced lists where a WAF starts to block.

@@ -78,6 +78,9 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 		out.StopsUnclear = who.countUnclear(r.stopped, func(ruling triage.Ruling) bool { return !ruling.Stray })
 		out.FreesSuspect = who.countUnclear(r.freed, func(ruling triage.Ruling) bool { return ruling.Suspect })
 	}
+	if r.reach.Touches(waap.ServicePolicies) || r.reach.Touches(waap.Challenges) {
+		out.StopsUnknown = who.countServedUnknown(r.stopped)
+	}
 	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
 	out.Timeline = r.timeline()
 	out.Sampling = l.sampling(out.Status)

@@ -40,11 +40,14 @@ func (e *effect) count(n int64, noun string) string {
 }
 
 func (e *effect) ordinaryClients(context.Context) {
+	switch {
 	//guard:stops-ordinary e.Stopped.Ordinary > 0 => false
-	if e.Stopped.Ordinary > 0 {
+	case e.Stopped.Ordinary > 0:
 		e.because(StopsOrdinaryClients, "It would stop %s, such as %s.", e.count(e.Stopped.Ordinary, "ordinary client"), e.Stopped.Top[0].IP)
-	} else if e.StopsUnclear > 0 && len(e.Enforced) == 0 { // readiness speaks of a firewall that starts to block
+	case e.StopsUnclear > 0 && len(e.Enforced) == 0: // readiness speaks of a firewall that starts to block
 		e.because(StopsOrdinaryClients, "It would stop %s that could be ordinary use.", e.count(e.StopsUnclear, "unclear request"))
+	case e.StopsUnknown > 0:
+		e.because(StopsOrdinaryClients, "It would stop %s whom the site served, and who could be ordinary.", e.count(e.StopsUnknown, "client"))
 	}
 }
 
