@@ -1,4 +1,4 @@
-# A release's files. .github/workflows/release.yml runs this, and docs/DEPLOYMENT.md describes the result.
+# A release's files. .github/workflows/release.yml runs this, and docs/RELEASING.md describes the result.
 version: 2
 project_name: f5xc-waap-mcp
 

@@ -30,17 +30,16 @@ jobs:
       - name: Install
         id: install
         env:
-          GH_TOKEN: ${{ github.token }}
-          # The owner/name from which you take releases, and a version without its v.
-          RELEASES: ${{ vars.F5XC_MCP_RELEASES }}
-          VERSION: ${{ vars.F5XC_MCP_VERSION }}
+          # The git URL of your copy of f5xc-waap-mcp, and the commit or tag to build.
+          SOURCE: ${{ vars.F5XC_MCP_SOURCE }}
+          REVISION: ${{ vars.F5XC_MCP_REVISION }}
+          GOBIN: ${{ runner.temp }}/bin
         working-directory: ${{ runner.temp }}
         run: |
-          name=f5xc-waap-mcp_${VERSION:?}_linux_amd64
-          gh release download "v$VERSION" --repo "${RELEASES:?}" --pattern "$name.tar.gz" --pattern checksums.txt
-          sha256sum --check --ignore-missing checksums.txt
-          tar -xzf "$name.tar.gz"
-          echo "$PWD/$name" >>"$GITHUB_PATH"
+          git clone --quiet "${SOURCE:?}" f5xc-waap-mcp
+          git -C f5xc-waap-mcp checkout --quiet "${REVISION:?}"
+          go -C f5xc-waap-mcp install ./cmd/f5xc-waap-mcp
+          echo "$GOBIN" >>"$GITHUB_PATH"
 
       - name: Fail on a new high or critical finding
         env:

@@ -1,5 +1,5 @@
 // Package release_test makes a snapshot release, and installs it in each way that
-// docs/INSTALL.md gives. It needs goreleaser, git, jq, zip and the packages in package.json.
+// docs/RELEASING.md gives. It needs goreleaser, git, jq, zip and the packages in package.json.
 package release_test
 
 import (
