@@ -98,6 +98,6 @@ func (a *assessment) sortByJudgement() {
 
 // mayHideCustomers reports whether a flood's unread events could hold ordinary use that its samples do not show.
 func (a *assessment) mayHideCustomers() bool {
-	//guard:ready-flood a.judge.MayHideCustomers => func(evidence.Sample[logs.Event]) bool { return false }
+	//guard:ready-flood slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers) => false
 	return slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers)
 }
