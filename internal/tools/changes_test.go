@@ -210,7 +210,7 @@ func TestWhatChangedShowsNoFieldsOfASensitiveKind(t *testing.T) {
 //proves:write-namespace scope: A write to a namespace that is not allowed is not listed, whichever log holds it
 func TestWhatChangedLeavesOutAWriteToAnotherNamespace(t *testing.T) {
 	s := company(t)
-	s.Tenant.AddRecords(sim.AuditLogs, "prod", sim.Doc{"method": "PUT", "req_path": "/api/config/namespaces/finance/http_loadbalancers/ledger"})
+	s.Tenant.AddRecords(sim.AuditLogs, "prod", sim.Doc{"method": "PUT", "req_path": "/api/config/namespaces/finance/app_firewalls/ledger"})
 	for _, name := range []string{changesTool, briefingTool} {
 		if got := s.OK(name, nil).Raw; strings.Contains(got, "ledger") {
 			t.Error(got)

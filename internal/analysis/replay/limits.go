@@ -80,6 +80,7 @@ func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Acces
 		for _, q := range requests {
 			if r.tooThinFor(c.limit, q.count) {
 				q.count = 1
+				r.unscaled = true
 			}
 			refused := b.pour(q.Time, q.count, 0)
 			switch {

@@ -63,6 +63,8 @@ type replay struct {
 	// missing says what keeps the impact from being measured. noLogs says that none could be replayed.
 	missing []string
 	noLogs  bool
+	// unscaled says that a rate limit counted some sampled records as one request each.
+	unscaled bool
 }
 
 // Run replays the traffic of the last days against some drafts. It leaves its caller

@@ -150,5 +150,9 @@ func TestARateLimitIsMeasuredByCounting(t *testing.T) {
 			args: limit("/caf%C3%A9", 10), want: "measured standard", says: "stopped 5 requests",
 		},
 		"a low limit on a sampled site": {logging: shoptest.Logging{SampleEvery: 10}, args: limit("/products", 10), want: "partial high", says: "too few to show bursts"},
+		"a burst that sampling thins": {
+			logging: shoptest.Logging{SampleEvery: 10}, play: func(s *shop) { burst(s, sim.Visit{Path: "/login", Status: 401}, 300) },
+			args: limit("/login", 10), want: "partial high", says: "not scaled up",
+		},
 	})
 }

@@ -83,7 +83,7 @@ func (r *replay) report(ctx context.Context, l logged, out *Result) {
 	}
 	out.LoadBalancers = distinctOf(slices.Concat(r.stopped, r.freed), func(f flip) string { return f.LoadBalancer })
 	out.Timeline = r.timeline()
-	out.Sampling = l.sampling(out.Status)
+	out.Sampling = l.sampling(out.Status, r.unscaled)
 	out.Summary = r.summary(out) + r.proxyNote(ctx)
 }
 
@@ -208,7 +208,7 @@ func (r *replay) timeline() plan.Timeline {
 	return plan.Timeline{Start: start, StepSeconds: int(step.Seconds()), Stopped: series(r.stopped), Freed: series(r.freed)}
 }
 
-func (l logged) sampling(status string) string {
+func (l logged) sampling(status string, unscaled bool) string {
 	text := "all " + prose.Count(l.total, "record")
 	switch {
 	case l.floods && status == plan.Measured:
@@ -220,7 +220,10 @@ func (l logged) sampling(status string) string {
 	case status != plan.Measured:
 		text = prose.Count(l.read, "record")
 	}
-	if l.sampled {
+	switch {
+	case unscaled:
+		text += ", not scaled up by XC's sampling rate, so the true number is higher"
+	case l.sampled:
 		text += ", scaled up by XC's sampling rate"
 	}
 	return text
