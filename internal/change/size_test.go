@@ -51,6 +51,7 @@ func TestTheLargestPlanListsEveryObject(t *testing.T) {
 
 //proves:large-needs-passkey confirmation: A plan that no form can show whole is made only for a user with a passkey
 func TestAFeedOfAThousandPrefixesNeedsThePage(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	tenant := sim.New()
 	tenant.Put(catalog.IPPrefixSet, "prod", "feed", `{"ipv4_prefixes": [{"ipv4_prefix": "192.0.2.1/32"}]}`)

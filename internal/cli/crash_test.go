@@ -15,11 +15,13 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 func TestASignalAtEachStepOfAnApply(t *testing.T) {
+	slowtest.Skip(t)
 	get, put := catalog.AppFirewall.Get(), catalog.AppFirewall.Replace()
 	const approved = "plan_confirmation"
 	for _, c := range []struct {

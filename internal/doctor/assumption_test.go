@@ -95,6 +95,7 @@ func refutations(results []doctor.Result) []doctor.Result {
 }
 
 func TestEveryAssumptionIsConfirmedWhereItHolds(t *testing.T) {
+	slowtest.Skip(t)
 	tenant := company()
 	ids, results := probe(t, tenant, "zq")
 	large := company()

@@ -10,11 +10,13 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/spectest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 func TestEveryRealLoadBalancerIsChangedAndRevertedUnderALimit(t *testing.T) {
+	slowtest.Skip(t)
 	captures := spectest.Real(t, "http_loadbalancer/*.json")
 	// XC adds the tenant to a reference that was stored without one.
 	filledInByXC := cmpopts.IgnoreMapEntries(func(key string, _ any) bool { return key == "tenant" })

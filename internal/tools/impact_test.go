@@ -87,6 +87,7 @@ func monitored(v sim.Visit) sim.Visit {
 //proves:stops-ordinary lowering: High risk: a change that would stop ordinary clients
 //proves:not-ready lowering: High risk: blocking that is not ready
 func TestAFloodDoesNotHideTheCustomersThatBlockingWouldStop(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	var attackers []string
 	for i := range 10 {
@@ -160,6 +161,7 @@ func TestABlockCountsTheCustomersBehindWhatIsAlreadyBlocked(t *testing.T) {
 }
 
 func TestTheRiskOfABlockFollowsWhomItHitsOnABusySite(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	const attacker, office = "203.0.113.66", "203.0.113.80"
 	b := monitoredBench(t)

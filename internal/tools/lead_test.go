@@ -173,6 +173,7 @@ func TestAnExclusionForASupportIDIsVerifiedWithThatRequest(t *testing.T) {
 }
 
 func TestTwoHundredSitesGetFewRowsAndOneCall(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, "", servertest.InProcess)

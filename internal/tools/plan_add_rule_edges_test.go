@@ -18,7 +18,7 @@ func TestACustomRuleThatShutsASiteIsHighRiskWhoeverItsClientsAre(t *testing.T) {
 	for i := range 20 {
 		b.Tenant.Send("prod", sim.Visit{LoadBalancer: "landing", Path: "/", ClientIP: fmt.Sprint("203.0.113.", i+1)})
 	}
-	b.codes(b.OK(addRule, onWeb("load_balancer", "landing", "action", "deny", "path", "/*")), "blocks_network")
+	b.codes(b.OK(addRule, onWeb("load_balancer", "landing", "action", "deny", "path", "/*")), "blocks_network", "stops_ordinary_clients")
 	b.codes(b.OK(addRule, onWeb("load_balancer", "landing", "action", "log", "path", "/*")))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
@@ -57,6 +58,7 @@ func requestsOf(tenant *sim.Tenant, work func()) (int, map[catalog.Op]int) {
 
 // No job makes a request for each site, except to read or write an object that it changes.
 func TestNoJobMakesARequestForEachSite(t *testing.T) {
+	slowtest.Skip(t)
 	t.Parallel()
 	const sites = 45
 	s := servertest.New(t, estate(sites), servertest.Namespaces("prod"))

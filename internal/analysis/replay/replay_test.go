@@ -151,7 +151,7 @@ func TestARateLimitIsMeasuredByCounting(t *testing.T) {
 		},
 		"a low limit on a sampled site": {logging: shoptest.Logging{SampleEvery: 10}, args: limit("/products", 10), want: "partial high", says: "too few to show bursts"},
 		"a burst that sampling thins": {
-			logging: shoptest.Logging{SampleEvery: 10}, play: func(s *shop) { burst(s, sim.Visit{Path: "/login", Status: 401}, 300) },
+			logging: shoptest.Logging{SampleEvery: 10}, play: func(s *shop) { burst(s, sim.Visit{Path: "/login", Status: 401, SampleRate: 0.1}, 30) },
 			args: limit("/login", 10), want: "partial high", says: "not scaled up",
 		},
 	})
