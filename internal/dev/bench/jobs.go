@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -62,7 +63,14 @@ func (l *lab) plan(ctx context.Context) ([]row, error) {
 		l.server(calls, "plan_add_waf_exclusion_rule", object.Doc{"load_balancer": "lb-0", "rule": rule}, "plan_id", namespace),
 		l.server(calls, "plan_set_lb_waf", object.Doc{"load_balancer": "lb-0", "app_firewall": "stricter"}, "plan_id", namespace),
 	}
-	of, err := compare(ctx, l.rounds, warm, sides...)
+	// Open plans outlive their process, and a user may have only 100.
+	withNoOpenPlans := func(ctx context.Context, s side) (sample, error) {
+		if err := os.RemoveAll(l.path("state")); err != nil {
+			return nil, err
+		}
+		return warm(ctx, s)
+	}
+	of, err := compare(ctx, l.rounds, withNoOpenPlans, sides...)
 	if err != nil {
 		return nil, err
 	}
