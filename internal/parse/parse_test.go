@@ -10,11 +10,11 @@ const supportID = "7c1f4e52-9b0a-4d37-8e61-2f5a90c3d8b4"
 func TestOnlyAddressesAndHostsAreRefanged(t *testing.T) {
 	for text, want := range map[string]string{
 		"hxxps://shop[.]example(dot)com/a(.)b/[.]env?q=[.]": "https://shop.example.com/a(.)b/[.]env?q=[.]",
-		"/a(.)b/[.]env":                                                   "/a(.)b/[.]env",
-		"hXXp[://]example[.]com[:]8080[/]a[/]b":                           "http://example.com:8080/a/b",
-		"hxxp[:]//example[.]com?a=(.)":                                    "http://example.com?a=(.)",
+		"/a(.)b/[.]env":                         "/a(.)b/[.]env",
+		"hXXp[://]example[.]com[:]8080[/]a[/]b": "http://example.com:8080/a/b",
+		"hxxp[:]//example[.]com?a=(.)":          "http://example.com?a=(.)",
 		"192.0.2[.]0/24,198.51.100[.]0[/]24, 203.0.113[.]0/24 10[.]0.0.1": "192.0.2.0/24,198.51.100.0/24, 203.0.113.0/24 10.0.0.1",
-		"2001[:]db8[:][:]/32":                                             "2001:db8::/32",
+		"2001[:]db8[:][:]/32": "2001:db8::/32",
 	} {
 		if got := Refang(text); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)

@@ -90,7 +90,9 @@ func tlsLevelOf(config object.Doc) tlsLevel {
 func (c *comparison) compareTLSLevel(before, after object.Doc, path Path) {
 	was := tlsLevelOf(object.At[object.Doc](before, path...))
 	is := tlsLevelOf(object.At[object.Doc](after, path...))
-	if is == customTLS {
+	// No named level requires TLS 1.3, so leaving such a custom level is not a stricter one.
+	wasNewestOnly := object.At[string](object.At[object.Doc](before, path...), "custom_security", "min_version") == "TLSv1_3"
+	if is == customTLS || wasNewestOnly {
 		return
 	}
 	take(before, path...)

@@ -80,13 +80,17 @@ func (c *comparison) readRoutes(typed []waap.Route, spec object.Doc) []route {
 			}
 			r.options = object.At[object.Doc](r.rest, "simple_route", "advanced_options")
 		}
-		if redirect := typed[i].Redirect; redirect != nil && namesPaths(*redirect) {
-			r.answers = "Redirects"
+		if redirect := typed[i].Redirect; redirect != nil {
 			r.match = matchOfRoute(*redirect)
+			if namesPaths(*redirect) {
+				r.answers = "Redirects"
+			}
 		}
-		if direct := typed[i].Direct; direct != nil && namesPaths(*direct) && answersWithSuccess(entry) {
-			r.answers = "Answers"
+		if direct := typed[i].Direct; direct != nil {
 			r.match = matchOfRoute(*direct)
+			if namesPaths(*direct) && answersWithSuccess(entry) {
+				r.answers = "Answers"
+			}
 		}
 		all = append(all, r)
 	}
@@ -145,7 +149,7 @@ func compareRoutes(c *comparison) {
 			lastKept = i
 			continue
 		}
-		otherChanges = otherChanges || !old.toOrigin || !onlyMarkers(old.options)
+		otherChanges = otherChanges || !old.toOrigin || !onlyMarkers(old.options) || overlapsOtherSort(old, after[lastKept+1:])
 		if old.toOrigin {
 			sentence := clause{verb: "Removes the route for", what: old.match.requests(), link: "from"}
 			c.noteRoute(sentence, old.match, []routeWAF{old.waf}, fallbacks(old, after, lastKept+1))
@@ -157,7 +161,7 @@ func compareRoutes(c *comparison) {
 		i := find(before, next.key)
 		switch {
 		case i < 0 && next.toOrigin:
-			otherChanges = otherChanges || !onlyMarkers(next.options)
+			otherChanges = otherChanges || !onlyMarkers(next.options) || overlapsOtherSort(next, before[lastKept+1:])
 			sentence := clause{verb: "Adds a route for", what: next.match.requests(), link: "to", rest: ", with " + next.waf.phrase(), term: permanently}
 			c.noteRoute(sentence, next.match, fallbacks(next, before, lastKept+1), []routeWAF{next.waf})
 		case i < 0 && next.answers != "":
@@ -185,6 +189,7 @@ func compareRoutes(c *comparison) {
 }
 
 // onlyMarkers reports whether some options choose no more than defaults such as inherited_x: {}.
+// A rewritten path is more, since it can lead around a rule for the path that it becomes.
 func onlyMarkers(options object.Doc) bool {
 	for _, value := range options {
 		inner, isDoc := value.(object.Doc)
@@ -192,7 +197,13 @@ func onlyMarkers(options object.Doc) bool {
 			return false
 		}
 	}
-	return true
+	return object.Unset(options["prefix_rewrite"])
+}
+
+// overlapsOtherSort reports whether a route's requests could match a later route that does
+// not go to an origin. That one may refuse them, or be a route object with a WAF of its own.
+func overlapsOtherSort(r route, later []route) bool {
+	return slices.ContainsFunc(later, func(other route) bool { return !other.toOrigin && r.mayShare(other) })
 }
 
 // fallbacks returns what a route's requests may meet without it: the choices of the other

@@ -237,6 +237,7 @@ func TestRoutes(t *testing.T) {
 	t.Parallel()
 	const off, weak = `"disable_waf":{}`, `"app_firewall":{"name":"weak"}`
 	const api = `requests to paths starting "/api" on any domain`
+	const refusal = `{"direct_response_route":{"path":{"prefix":"/api"},"route_direct_response":{"response_code":403}}}`
 	checkRows(t, lb, "load balancer", []row{
 		{routed(), routed("/api", ""), "Adds a route for " + api + " to IT, with the load balancer's WAF, permanently.", ""},
 		{routed(), routed("/api", off), "Adds a route for " + api + " to IT, with NO WAF, permanently.", "waf_off"},
@@ -246,6 +247,11 @@ func TestRoutes(t *testing.T) {
 		{routed("/api", "", "/", off), routed("/", off), "Removes the route for " + api + " from IT.", "waf_off"},
 		{routed("/api", ""), routed("/api", `"timeout":5000`), "Changes the route for " + api + " of IT, which has no bearing on which requests are stopped.", ""},
 		{routed("/api", "", "/", off), routed("/", off, "/api", ""), "Changes spec.routes of IT" + unsaid, "unjudged_change"},
+		{routed(), routed("/api", `"prefix_rewrite":"/admin"`), "Changes spec.routes of IT" + unsaid + " Adds a route for " + api + " to IT, with the load balancer's WAF, permanently.", "unjudged_change"},
+		{
+			firewall + `,"routes":[` + refusal + `]`, firewall + `,"routes":[{"simple_route":{"path":{"prefix":"/api"}}},` + refusal + `]`,
+			"Changes spec.routes of IT" + unsaid + " Adds a route for " + api + " to IT, with the load balancer's WAF, permanently.", "unjudged_change",
+		},
 		{routed(), firewall + `,"routes":[{"redirect_route":{}}]`, "Changes spec.routes of IT" + unsaid, "unjudged_change"},
 	})
 }
@@ -254,6 +260,7 @@ func TestOtherSettingsOfASite(t *testing.T) {
 	t.Parallel()
 	https := func(members string) string { return `"https_auto_cert":{` + members + `}` }
 	checkRows(t, lb, "load balancer", []row{
+		{https(`"tls_config":{"custom_security":{"min_version":"TLSv1_3"}}`), https(`"tls_config":{"default_security":{}}`), "Changes spec.https_auto_cert of IT" + unsaid, "unjudged_change"},
 		{`"enable_threat_mesh":{}`, `"disable_threat_mesh":{}`, "Turns off Threat Mesh for IT, permanently.", "protection_off"},
 		{``, `"enable_ip_reputation":{"ip_threat_categories":["BOTNETS"]}`, "Turns on IP reputation for IT, permanently.", "may_stop_clients"},
 		{`"disable_api_discovery":{}`, `"enable_api_discovery":{}`, "Turns on API discovery for IT, permanently.", ""},

@@ -46,7 +46,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 		return nil, err
 	}
 	out := &clientReport{Summary: r.Conclusion(), Report: r, basis: newBasis(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
-	out.Next, out.NextCall = howToStop(call, r)
+	out.Next, out.NextCall = howToStop(call, r, in.Namespace)
 	if allow := admit(call, r); allow != nil && out.Next == "" {
 		out.Next = howToLetIn(allow)
 		out.NextCall = allow
@@ -76,7 +76,8 @@ func admit(call *tool.Call, r *investigate.Report) *tool.Next {
 }
 
 // howToStop advises a block only of an attacker that can still get through.
-func howToStop(call *tool.Call, r *investigate.Report) (advice string, block *tool.Next) {
+// namespace is the one that was investigated, or empty for all.
+func howToStop(call *tool.Call, r *investigate.Report, namespace string) (advice string, block *tool.Next) {
 	open := r.StillOpen()
 	switch {
 	case len(open) == 0, r.Judgement != triage.Attack && r.Role != triage.Attacker:
@@ -89,10 +90,15 @@ func howToStop(call *tool.Call, r *investigate.Report) (advice string, block *to
 	client := cmp.Or(r.Network, r.IP.String())
 	writable := slices.DeleteFunc(open, func(site object.Ref) bool { return site.Protected() })
 	sites := strings.Join(prose.Each(writable, object.Ref.ID), ",")
+	arguments := map[string]any{"client": client, "ttl": "24h"}
 	if len(writable) > maxNamedSites {
 		sites = "*"
+		if namespace != "" {
+			arguments["namespace"] = namespace
+		}
 	}
-	block = call.Next("plan_block_client", "", map[string]any{"client": client, "load_balancer": sites, "ttl": "24h"})
+	arguments["load_balancer"] = sites
+	block = call.Next("plan_block_client", "", arguments)
 	if block == nil || len(writable) == 0 {
 		return "it can still get through, and this server cannot block it there, so a person must do it in the XC console", nil
 	}

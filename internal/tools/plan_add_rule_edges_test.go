@@ -92,3 +92,18 @@ func TestOnlyCustomRulesOfTheSameSiteAreSaidToCompete(t *testing.T) {
 		}
 	}
 }
+
+func TestRemovingACustomRuleSparesTheSitesThatWereNotNamed(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "")
+	b.site("prod", "other", `"no_service_policies": {}`)
+	b.Change(addRule, onWeb("load_balancer", "web,other", "action", "deny", "path", "/.env", "name", "patch"))
+	b.Fail("plan_remove_rules", onWeb("rules", "patch"), fault.Conflict)
+	b.OK("plan_remove_rules", onWeb("load_balancer", "web,other", "rules", "patch"))
+}
+
+func TestAnEscapedStarIsNoWildcard(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "")
+	b.Fail(addRule, onWeb("action", "deny", "path", "/api/%2A"), fault.InvalidArgument)
+}

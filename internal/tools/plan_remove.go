@@ -62,6 +62,9 @@ func planRemoval(ctx context.Context, call *tool.Call, in removeArgs, targets []
 	if err != nil {
 		return nil, err
 	}
+	if err := checkOnlyForNamedSites(ctx, call, in, named); err != nil {
+		return nil, err
+	}
 	var expired []rules.Rule
 	if in.Expired {
 		expired = slices.DeleteFunc(expiredAmong(all, call.Now), func(rule rules.Rule) bool { return slices.ContainsFunc(named, rule.Same) })
@@ -70,6 +73,32 @@ func planRemoval(ctx context.Context, call *tool.Call, in removeArgs, targets []
 		return nil, fault.New(fault.NoChange, "no rule that can be changed here has expired on %s", where).Then("there is nothing to apply")
 	}
 	return draftRemoval(ctx, call, named, expired, all)
+}
+
+// checkOnlyForNamedSites refuses to remove a custom rule from some load balancers if others
+// would lose it too, since they share the policy that holds it.
+func checkOnlyForNamedSites(ctx context.Context, call *tool.Call, in removeArgs, chosen []rules.Rule) error {
+	shared := slices.DeleteFunc(slices.Clone(chosen), func(rule rules.Rule) bool { return rule.Kind != rules.PolicyRule || !rule.Live(call.Now) })
+	if in.LoadBalancer == "" || len(shared) == 0 {
+		return nil
+	}
+	named, err := findLoadBalancers(ctx, call, in.Namespace, in.LoadBalancer)
+	if err != nil {
+		return err
+	}
+	for _, rule := range shared {
+		var others []string
+		for _, site := range call.SitesUsing(ctx, rule.In).Sites {
+			if !slices.Contains(named, site.Ref) && rule.Match.MayServe(site.Spec.Domains) {
+				others = append(others, site.ID())
+			}
+		}
+		if len(others) > 0 {
+			return fault.New(fault.Conflict, "the rule %q also applies to %s, which would lose it too", rules.CustomName(rule.Name()), prose.Few(others)).
+				Then("name those in load_balancer too, or leave load_balancer out")
+		}
+	}
+	return nil
 }
 
 // expiredAmong returns the rules that have expired, and that a plan can remove.
@@ -146,14 +175,15 @@ func rulesOfSites(ctx context.Context, call *tool.Call, refs []object.Ref, targe
 	return all, nil
 }
 
-// searchEverySite returns every load balancer's rules about clients. If those do not answer
+// searchEverySite returns every load balancer's rules about clients. If the live ones do not answer
 // all the targets it adds the custom rules, which take more requests to read.
 func searchEverySite(ctx context.Context, call *tool.Call, namespace string, targets []edit.Target) ([]rules.Rule, error) {
 	all, err := everyClientRule(ctx, call, namespace)
 	if err != nil {
 		return nil, err
 	}
-	_, err = edit.Select(all, targets, "", call.Now)
+	live := slices.DeleteFunc(slices.Clone(all), func(rule rules.Rule) bool { return !rule.Live(call.Now) })
+	_, err = edit.Select(live, targets, "", call.Now)
 	if err == nil {
 		return all, nil
 	}

@@ -231,10 +231,11 @@ func TestEveryRandomEndingGivesTheSameName(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, stem := range []string{"OpenIdConnect.nonce.", ".AspNetCore.OpenIdConnect.Nonce.", "oauth_state_"} {
 		for range 300 {
-			name := stem
-			for range 24 {
-				name += string(alphabet[random.IntN(len(alphabet))])
+			ending := make([]byte, 24)
+			for i := range ending {
+				ending[i] = alphabet[random.IntN(len(alphabet))]
 			}
+			name := stem + string(ending)
 			if got := evidence.StableName(name); got != stem+"*" {
 				t.Fatalf("%s is %s", name, got)
 			}

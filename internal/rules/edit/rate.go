@@ -90,10 +90,14 @@ func parsePath(text string) (string, error) {
 		return path, fault.Invalid("path must start with /, and have no query, no space and no * but at its end").Then("write path as /login, /users/{id} or /api/*")
 	}
 	// XC compares the decoded path, and people copy one from a log, which has it as it was sent.
-	if decoded, err := url.PathUnescape(path); err == nil && !strings.ContainsAny(strings.TrimSuffix(decoded, "*"), "*") {
-		return decoded, nil
+	decoded, err := url.PathUnescape(path)
+	if err != nil {
+		decoded = path // its % is not an escape
 	}
-	return path, nil
+	if strings.Count(decoded, "*") > strings.Count(path, "*") {
+		return path, fault.Invalid("path has %%2A, which is a *, and would be taken for a wildcard").Then("end the path before it, as in /api/*")
+	}
+	return decoded, nil
 }
 
 // parseMethods returns methods as XC writes them, or none for any.
