@@ -36,8 +36,13 @@ func TestAnOverwrittenChangeIsReportedAndNoOtherIs(t *testing.T) {
 		afterwards []func(s *servertest.Server, planID string)
 		undoneBy   string
 	}{
-		"nothing happens":                {"plan_block_client", block, nil, ""},
-		"an apply removes the block":     {"plan_block_client", block, []func(*servertest.Server, string){addDomain, wipe, addDomain}, pipeline},
+		"nothing happens":            {"plan_block_client", block, nil, ""},
+		"an apply removes the block": {"plan_block_client", block, []func(*servertest.Server, string){addDomain, wipe, addDomain}, pipeline},
+		"it is removed, restored and removed again": {"plan_block_client", block, []func(*servertest.Server, string){func(s *servertest.Server, planID string) {
+			rules := object.At[any](s.Tenant.Form(catalog.HTTPLoadBalancer, "prod", "shop"), "spec", "blocked_clients")
+			editAs("bob@example.com", func(spec object.Doc) { delete(spec, "blocked_clients") })(s, planID)
+			editAs("bob@example.com", func(spec object.Doc) { spec["blocked_clients"] = rules })(s, planID)
+		}, wipe}, pipeline},
 		"an apply removes the exclusion": {"plan_add_waf_exclusion_rule", exclude, []func(*servertest.Server, string){wipe}, pipeline},
 		"it is copied under a new name": {"plan_block_client", block, []func(*servertest.Server, string){editAs(pipeline, func(spec object.Doc) {
 			object.Set(object.At[object.Doc](object.At[[]any](spec, "blocked_clients")[0]), object.Doc{"name": "ours"}, "metadata")

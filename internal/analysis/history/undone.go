@@ -184,14 +184,20 @@ func findWhoOverwrote(ctx context.Context, view *tenant.View, undone []Undoing, 
 // blame finds the write that undid a change, among writes that are newest first. A write
 // whose body the log lacks may have been the one.
 func (u *Undoing) blame(writes []logs.Write, own []step, now time.Time) {
+	certain := false // a write's body has shown that the change was gone
 	for _, w := range slices.Backward(writes) {
-		isOwn := slices.ContainsFunc(own, func(s step) bool { return s.madeEntry(entry{Write: w}) })
-		if w.Target != u.Target || w.Time.Before(u.Applied.Add(-skew)) || isOwn {
+		if w.Target != u.Target || w.Time.Before(u.Applied.Add(-skew)) {
 			continue
 		}
 		body := w.RawBody()
 		if body != nil && len(missingFrom(body, u.lost, now)) == 0 {
-			u.By = nil // it was still in force after this write
+			// It was in force after this write, so no earlier one undid it for good.
+			u.By = nil
+			certain = false
+			continue
+		}
+		isOwn := slices.ContainsFunc(own, func(s step) bool { return s.madeEntry(entry{Write: w}) })
+		if isOwn || certain {
 			continue
 		}
 		if len(u.By) == 0 {
@@ -200,8 +206,6 @@ func (u *Undoing) blame(writes []logs.Write, own []step, now time.Time) {
 		if !slices.Contains(u.By, w.User) {
 			u.By = append(u.By, w.User)
 		}
-		if body != nil {
-			return
-		}
+		certain = body != nil
 	}
 }
