@@ -52,7 +52,7 @@ type ValidationRule struct {
 
 // BlocksRequests reports whether any request that breaks the definition is blocked.
 func (a APISpecification) BlocksRequests() bool {
-	blocksRequests := func(r ValidationRule) bool { return r.Mode.Requests.Block != nil }
+	blocksRequests := func(r ValidationRule) bool { return r.Mode.Requests.Block != nil && !r.Metadata.Disable }
 	return a.All.Mode.Requests.Block != nil || slices.ContainsFunc(a.Custom.Rules, blocksRequests)
 }
 

@@ -168,6 +168,11 @@ var cases = []struct {
 	},
 	{name: "users are only scored", changes: `"enable_challenge":null`, findings: "malicious-users-unmitigated"},
 	{name: "no sign of an API", changes: `"enable_api_discovery":null,"api_specification":null`, findings: "api-discovery-off"},
+	{
+		name: "the only rule that blocks is disabled", findings: "api-validation-off",
+		changes: `"api_specification":{"validation_custom_list":{"open_api_validation_rules":[
+			{"metadata":{"name":"a","disable":true},"validation_mode":{"validation_mode_active":{"enforcement_block":{}}}}]}}`,
+	},
 	{name: "an API is not validated", changes: `"api_specification":{"validation_disabled":{}}`, findings: "api-validation-off"},
 	{name: "DDoS attacks are not mitigated", changes: `"l7_ddos_protection":{"mitigation_none":{}}`, findings: "ddos-mitigation-off"},
 	{name: "no request timeout", changes: `"slow_ddos_mitigation":{"disable_request_timeout":{}}`, findings: "ddos-slow-requests"},

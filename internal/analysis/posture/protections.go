@@ -87,7 +87,9 @@ func noAPIValidation(s *subject) []flaw {
 		return nil
 	}
 	flaws := s.flawIf(true, "api_specification", "requests that break the API definition are not blocked")
-	skipsAll := len(api.Custom.Rules) > 0 && !slices.ContainsFunc(api.Custom.Rules, reportsRequests)
+	// To validate all endpoints instead would drop the custom list's fall-through rules.
+	hasCustomList := len(api.Custom.Rules)+len(api.Custom.FallThrough.Custom.Rules) > 0
+	skipsAll := hasCustomList && !slices.ContainsFunc(api.Custom.Rules, reportsRequests)
 	return blockedBy(flaws, skipsAll, obstacle{"each rule of its custom list skips the validation of requests", "choose the endpoints to validate in the XC console"})
 }
 
