@@ -40,12 +40,14 @@ var exploitText = regexp.MustCompile(strings.Join([]string{
 	`\r\n(set-cookie|location):`, `\.(oast\.\w+|interact\.sh|burpcollaborator\.net|oastify\.com)`,
 }, "|"))
 
-// scannedPath matches what scanners look for on every site: consoles and installers.
-var scannedPath = regexp.MustCompile(`(?i)` + strings.Join([]string{
+// scannersPath matches what scanners look for on every site: consoles and installers.
+var scannersPath = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	`/wp-(login|admin|includes|content/plugins)`, `/xmlrpc\.php`, `phpmyadmin|/pma/|myadmin|sqladmin|sqlmanager|/adminer`, `/administrator\b`,
 	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`, `/phpunit/`, `/cgi-bin/`, `/actuator\b`, `/_(profiler|ignition)/`,
 	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`, `/\.(ds_store|vscode|idea)`,
 }, "|"))
+
+func isScannersPath(path string) bool { return scannersPath.MatchString(path) }
 
 // link matches the start of a link to another site.
 var link = regexp.MustCompile(`(<a\s+href=["']?|\[url=)https?://`)
@@ -53,16 +55,26 @@ var link = regexp.MustCompile(`(<a\s+href=["']?|\[url=)https?://`)
 // normalize undoes the escapes and letter case by which one value can pass for many.
 func normalize(value string) string {
 	for range 2 {
-		if decoded, err := url.PathUnescape(value); err == nil {
+		decoded, err := url.PathUnescape(value)
+		if err == nil {
 			value = decoded
 		}
 	}
 	return strings.ToLower(value)
 }
 
-func isExploit(normalized string) bool {
-	return exploitText.MatchString(normalized) ||
-		(strings.Contains(normalized, "+") && exploitText.MatchString(strings.ReplaceAll(normalized, "+", " ")))
+// An exploitCache remembers which values hold the text of an exploit, since floods repeat theirs.
+type exploitCache map[string]bool
+
+// isExploit takes a normalized value, in which a + may stand for a space.
+func (c exploitCache) isExploit(value string) bool {
+	matches, known := c[value]
+	if !known {
+		withSpaces := strings.ReplaceAll(value, "+", " ")
+		matches = exploitText.MatchString(value) || (withSpaces != value && exploitText.MatchString(withSpaces))
+		c[value] = matches
+	}
+	return matches
 }
 
 // hasProbeSignature reports whether a signature says that the request looks for a well-known weak spot.

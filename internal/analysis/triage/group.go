@@ -34,22 +34,22 @@ type Group struct {
 	Samples []*evidence.Sample[logs.Event] `json:"-"`
 }
 
-// grouping is a group while it is being filled.
-type grouping struct {
+// A groupBuilder is a group while its requests are being added.
+type groupBuilder struct {
 	Group
 	clients evidence.ClientCount
 	paths   map[string]int
 }
 
 // Groups sorts some of a firewall's events, which come newest first. A request with several
-// causes is in a group for each. The groups with the most clients lead.
+// causes is in a group for each. The groups with the most clients come first.
 func (j *Judge) Groups(samples []evidence.Sample[logs.Event]) []Group {
 	type key struct {
-		causeKey
+		causeOnSite
 		Judgement
 	}
-	all := map[key]*grouping{}
-	exploits := map[string]bool{}
+	all := map[key]*groupBuilder{}
+	exploits := exploitCache{}
 	for i := range samples {
 		s := &samples[i]
 		if !IsDetection(s.Record) {
@@ -57,17 +57,17 @@ func (j *Judge) Groups(samples []evidence.Sample[logs.Event]) []Group {
 		}
 		r := j.requestOf(&s.Record, s.Count, exploits)
 		ruling := j.rule(r)
-		for _, record := range j.causesBehind(r, ruling) {
-			k := key{record.causeKey, ruling.Judgement}
+		for _, cause := range j.causesBehind(r, ruling) {
+			k := key{cause.causeOnSite, ruling.Judgement}
 			if all[k] == nil {
-				all[k] = newGrouping(r, record.Cause, ruling)
+				all[k] = newGroupBuilder(r, cause.Cause, ruling)
 			}
 			g := all[k]
 			g.Requests += r.count
 			g.Samples = append(g.Samples, s)
 			g.Stray = g.Stray && ruling.Stray
 			g.clients.Add(r.client, s.Flood)
-			g.paths[r.pattern] += r.count
+			g.paths[r.endpoint] += r.count
 		}
 	}
 
@@ -87,23 +87,17 @@ func (j *Judge) Groups(samples []evidence.Sample[logs.Event]) []Group {
 
 // causesBehind returns the causes that account for a ruling. A false positive that comes
 // along with an unclear cause is not what makes a request unclear.
-func (j *Judge) causesBehind(r *request, ruling Ruling) []*causeRecord {
-	var all, notOrdinary []*causeRecord
-	for _, h := range r.hits {
-		record := j.recordOf(r, h.Cause)
-		all = append(all, record)
-		if !record.ordinary {
-			notOrdinary = append(notOrdinary, record)
-		}
-	}
-	if ruling.Judgement == FalsePositive || len(notOrdinary) == 0 {
+func (j *Judge) causesBehind(r *request, ruling Ruling) []*causeProfile {
+	all := j.causeProfilesOf(j.withSender(r))
+	others := slices.DeleteFunc(slices.Clone(all), (*causeProfile).isFalsePositive)
+	if ruling.Judgement == FalsePositive || len(others) == 0 {
 		return all
 	}
-	return notOrdinary
+	return others
 }
 
-func newGrouping(example *request, cause Cause, ruling Ruling) *grouping {
-	g := &grouping{paths: map[string]int{}}
+func newGroupBuilder(example *request, cause Cause, ruling Ruling) *groupBuilder {
+	g := &groupBuilder{paths: map[string]int{}}
 	g.Group = Group{
 		ID: cause.ID(), Namespace: example.Namespace, LoadBalancer: example.LoadBalancer, Cause: cause,
 		LastSeen: example.Time, Judgement: ruling.Judgement, Why: ruling.Why, Example: example.ID,
@@ -112,12 +106,12 @@ func newGrouping(example *request, cause Cause, ruling Ruling) *grouping {
 	return g
 }
 
-func (g *grouping) finish() Group {
+func (g *groupBuilder) finish() Group {
 	g.Clients = g.clients.Total()
-	patterns := slices.Sorted(maps.Keys(g.paths))
-	g.Path = logs.Text(slices.MaxFunc(patterns, func(a, b string) int { return g.paths[a] - g.paths[b] }))
-	if len(patterns) > 1 {
-		g.Paths = len(patterns)
+	endpoints := slices.Sorted(maps.Keys(g.paths))
+	g.Path = logs.Text(slices.MaxFunc(endpoints, func(a, b string) int { return g.paths[a] - g.paths[b] }))
+	if len(endpoints) > 1 {
+		g.Paths = len(endpoints)
 	}
 	return g.Group
 }

@@ -1,111 +1,125 @@
 package triage
 
 import (
-	"net/netip"
 	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// An answer is what the origin made of a request.
-type answer int
-
+// F5 rates each request from 0 to 5.
 const (
-	// unanswered requests were blocked, or the origin failed or refused them.
-	unanswered answer = iota
-	// accepted requests reached a page or an endpoint that served them.
-	accepted
-	// frontPage requests asked for a front page, with no detection in a parameter or the body.
-	frontPage
-	// noPage requests got a 404, or were only redirected or rejected as malformed.
-	noPage
+	// highRating is probably an attack, says F5.
+	highRating = 4
+	// highestRating is most likely one.
+	highestRating = 5
 )
 
-// A request is a detection, with what is worked out from it alone. Its values are the
-// visitor's own, and must reach no result.
+// An originResult is what the site's own server made of a request.
+type originResult int
+
+const (
+	// inconclusive requests were blocked before the origin saw them, or it answered with an
+	// error that does not say whether the page exists.
+	inconclusive originResult = iota
+	// served requests reached a page or an endpoint that accepted them.
+	served
+	// frontPageOnly requests asked for a front page, with no detection in a parameter or the body.
+	frontPageOnly
+	// noSuchPage requests got a 404, or were only redirected or rejected as malformed.
+	noSuchPage
+)
+
+// A request is an event with a detection, and what can be worked out from it alone. Its path
+// and values are the visitor's own, and must reach no result.
 type request struct {
 	*logs.Event
 	// count is how many requests it stands for.
 	count  int
 	client string
 	hits   []hit
-	// pattern is its path, with {id} for each ID.
-	pattern string
-	answer  answer
-	// exploit says that it holds the text of an exploit, or asks for a file of secrets.
-	exploit bool
-	// scannedPath says that scanners try its path on every site.
-	scannedPath bool
-	// probe says that it has such a path, or tripped a signature for scanners' probes.
-	probe bool
+	// endpoint is its path, with {id} for each ID.
+	endpoint string
+	result   originResult
+	// holdsExploit says that it holds the text of an exploit, or asks for a file of secrets.
+	holdsExploit bool
+	// hasScannersPath says that scanners try its path on every site, and that the path is what tripped.
+	hasScannersPath bool
+	// looksLikeProbe says that it has such a path, or tripped a signature for scanners' probes.
+	looksLikeProbe bool
 }
 
-// newRequest remembers in exploits which values look like one, since floods repeat theirs.
-func newRequest(e *logs.Event, count int, client string, exploits map[string]bool) *request {
-	r := &request{Event: e, count: count, client: client, hits: hitsOf(*e), pattern: pathPattern(e.RawPath())}
-	for _, h := range r.hits {
-		if _, seen := exploits[h.value]; !seen {
-			exploits[h.value] = isExploit(h.value)
-		}
-		r.exploit = r.exploit || exploits[h.value]
-	}
-	inURL := r.any(Cause.inURL)
-	r.exploit = r.exploit || e.AsksForPrivateFile() || (inURL && isExploit(normalize(e.RawPath())))
-	r.scannedPath = inURL && scannedPath.MatchString(e.RawPath())
-	r.probe = r.scannedPath || hasProbeSignature(*e)
-	r.answer = r.answerOfOrigin()
+func newRequest(e *logs.Event, count int, client string, exploits exploitCache) *request {
+	r := &request{Event: e, count: count, client: client, hits: hitsOf(*e), endpoint: endpointOf(e.RawPath())}
+	pathTrips := r.anyCause(Cause.inURL)
+	exploitInValue := slices.ContainsFunc(r.hits, func(h hit) bool { return exploits.isExploit(h.value) })
+	exploitInPath := pathTrips && exploits.isExploit(normalize(e.RawPath()))
+	r.holdsExploit = exploitInValue || exploitInPath || e.AsksForPrivateFile()
+	r.hasScannersPath = pathTrips && isScannersPath(e.RawPath())
+	r.looksLikeProbe = r.hasScannersPath || hasProbeSignature(*e)
+	r.result = r.resultAtOrigin()
 	return r
 }
 
-// any reports whether one of the request's causes passes a test.
-func (r *request) any(passes func(Cause) bool) bool {
+// anyCause reports whether one of the request's causes passes a test.
+func (r *request) anyCause(passes func(Cause) bool) bool {
 	return slices.ContainsFunc(r.hits, func(h hit) bool { return passes(h.Cause) })
 }
 
-func (r *request) answerOfOrigin() answer {
-	hasForm := r.any(Cause.inForm)
+// everyCause reports whether all of the request's causes pass a test.
+func (r *request) everyCause(passes func(Cause) bool) bool {
+	return !r.anyCause(func(c Cause) bool { return !passes(c) })
+}
+
+func (r *request) resultAtOrigin() originResult {
+	inForm := r.anyCause(Cause.inForm)
+	wasBlocked := r.Outcome == logs.Blocked
+	isRedirect := r.Status/100 == 3
+	isRejected := slices.Contains([]int{400, 403, 405, 501}, r.Status)
 	switch {
-	case isFrontPage(r.RawPath()) && !hasForm && (r.Outcome == logs.Blocked || isSuccess(r.Status)):
-		return frontPage
-	case r.Outcome == logs.Blocked: // the status is the block page's
-		return unanswered
+	case isFrontPage(r.RawPath()) && !inForm && (wasBlocked || isSuccess(r.Status)):
+		return frontPageOnly
+	case wasBlocked: // the status is the block page's
+		return inconclusive
 	case isSuccess(r.Status):
-		return accepted
+		return served
 	case r.Status == 404 || r.Status == 301 || r.Status == 308:
-		return noPage
-	case r.Status/100 == 3 && (hasForm || !r.onlyReads()): // as after a form or a sign-in
-		return accepted
-	case !hasForm && (r.Status/100 == 3 || slices.Contains([]int{400, 403, 405, 501}, r.Status)):
-		return noPage
+		return noSuchPage
+	case isRedirect && (inForm || r.sendsData()): // as after a form or a sign-in
+		return served
+	case !inForm && (isRedirect || isRejected):
+		return noSuchPage
 	}
-	return unanswered
+	return inconclusive
 }
 
-// isRefused reports whether the origin has the page, and failed on the request or turned it down.
-// Asking a client to sign in is neither.
-func (r *request) isRefused() bool {
-	return r.answer == unanswered && r.Outcome != logs.Blocked && r.Status >= 400 && r.Status != 401
+// failedAtOrigin reports whether the origin has the page, and failed on the request or turned
+// it down. Asking a client to sign in is neither.
+func (r *request) failedAtOrigin() bool {
+	isError := r.Status >= 400 && r.Status != 401
+	return r.result == inconclusive && r.Outcome != logs.Blocked && isError
 }
 
-// locksOut reports whether the request was blocked on an ordinary page, for a cookie, a header or a bot's name.
-func (r *request) locksOut() bool {
-	harmless := !r.exploit && !r.probe && !r.Bot.Malicious() && !scannedPath.MatchString(r.RawPath())
-	return r.Outcome == logs.Blocked && r.answer != frontPage && r.any(Cause.SentEverywhere) && harmless
+// gotNotFound reports whether the origin itself answered 404.
+func (r *request) gotNotFound() bool { return r.Status == 404 && r.Outcome != logs.Blocked }
+
+// asksForOrdinaryPage reports whether nothing about the path is a scanner's.
+func (r *request) asksForOrdinaryPage() bool {
+	return !r.looksLikeProbe && !isScannersPath(r.RawPath())
 }
 
-// exploitText tells one exploit from another. It is "" if the request holds none.
-func (r *request) exploitText() string {
-	if !r.exploit {
-		return ""
-	}
-	return r.pattern + " " + r.hits[0].value
+// locksClientOut reports whether the request was blocked on an ordinary page, for something
+// that its client sends with every request.
+func (r *request) locksClientOut() bool {
+	isHarmless := r.asksForOrdinaryPage() && !r.holdsExploit && !r.Bot.Malicious()
+	return r.Outcome == logs.Blocked && r.result != frontPageOnly && r.anyCause(Cause.SentEverywhere) && isHarmless
 }
 
-func (r *request) onlyReads() bool { return r.Method == "GET" || r.Method == "HEAD" } //nolint:usestdlibvars // analyses may not import net/http
+// sendsData reports whether the request does more than read.
+func (r *request) sendsData() bool { return r.Method != "GET" && r.Method != "HEAD" } //nolint:usestdlibvars // analyses may not import net/http
 
-func (r *request) quotesValue() bool {
+// hasQuotedValue reports whether XC quotes what tripped the firewall.
+func (r *request) hasQuotedValue() bool {
 	return slices.ContainsFunc(r.hits, func(h hit) bool { return h.value != "" })
 }
 
@@ -114,47 +128,22 @@ func (r *request) rating() int {
 	if strings.EqualFold(r.Risk, "high") {
 		return highestRating
 	}
-	return r.Rating
+	return max(0, min(r.Rating, highestRating))
 }
-
-// neighbourhoods are what like paths share: their first segment, or their last.
-func (r *request) neighbourhoods() []string {
-	segments := strings.Split(strings.Trim(r.pattern, "/"), "/")
-	return []string{"/" + segments[0], segments[len(segments)-1] + "$"}
-}
-
-// frontPages are what anyone asks for, whether or not they use the site.
-var frontPages = []string{"/", "/robots.txt", "/favicon.ico", "/sitemap.xml", "/.well-known/security.txt"}
-
-func isFrontPage(path string) bool { return slices.Contains(frontPages, path) }
 
 func isSuccess(status int) bool { return status/100 == 2 || status == 304 }
-
-// isUse reports whether a request that was not blocked shows that its client uses the site.
-func isUse(r logs.Request) bool {
-	return isSuccess(r.Status) && !isFrontPage(r.RawPath()) && !r.AsksForPrivateFile()
-}
 
 func isBrowser(userAgent string) bool {
 	return strings.HasPrefix(userAgent, "Mozilla/") && !strings.Contains(userAgent, "compatible;")
 }
 
-// networkOf returns the /24 or /48 of a client.
-func networkOf(client string) string {
-	address, _, _ := strings.Cut(client, "/")
-	addr, _ := netip.ParseAddr(address)
-	bits := 48
-	if addr.Is4() {
-		bits = 24
+// valueOf returns what XC quotes for one of the request's causes. A cause with no detection
+// stands for any in its input.
+func (r *request) valueOf(cause Cause) string {
+	for _, h := range r.hits {
+		if h.Cause == cause || (cause.Detection == "" && h.Input == cause.Input) {
+			return h.value
+		}
 	}
-	prefix, _ := addr.Prefix(bits) // the zero prefix, for a record with no address
-	return prefix.String()
-}
-
-// senderOf returns the client that sent a request to a site with that logging.
-func senderOf(r logs.Request, l Logging) string {
-	if behind := r.ForwardedFor(); l.Proxied && behind.IsValid() {
-		return evidence.ClientOf(behind.String())
-	}
-	return evidence.ClientOf(r.IP)
+	return ""
 }

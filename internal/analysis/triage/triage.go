@@ -1,33 +1,39 @@
 // Package triage judges traffic: who a client is, and whether what a firewall detected is an
 // attack or a false positive. Every tool and plan asks it, so that no two disagree.
 //
-// Its terms:
+// # Terms
 //
 //   - A client is an IPv4 address or an IPv6 /64. On a site behind a proxy, it is the one
 //     that the proxy forwards for. A client has one [Role].
 //   - A client uses the site if the origin answers it successfully beyond the front page.
+//     Such a client is a user. A stranger is a client that is known not to be one.
 //   - A detection is a signature, a violation, a threat campaign or a blocked bot. A bot
 //     that XC only reports is none.
 //   - An input is the part of a request in which something was detected, such as one cookie.
 //   - A [Cause] is one detection in one input, on whatever path and from whatever client.
 //   - A client trips a cause if one of its requests has that detection in that input.
-//   - A stranger is a client that is known not to use the site.
-//   - A request is suspect if it has a sign of an attack in itself, and otherwise plausible.
-//   - A cause's crowd is the clients that trip it with plausible requests.
-//   - A cause is ordinary if its crowd shows it to be a likely false positive.
-//   - A habit is an input in which one client trips the firewall day after day, and is served.
-//   - A signal is one named piece of evidence, with points. Positive points speak for ordinary
-//     use and negative ones for an attack. They are all in signals.go.
+//   - A client has a habit in an input if it trips the firewall there day after day, and
+//     the origin serves those requests.
+//   - A request is suspect if it shows a sign of an attack that nothing explains, and
+//     otherwise plausible.
+//   - A signal is one named piece of evidence, with points. Positive points speak for
+//     ordinary use, and negative ones for an attack.
 //
-// A judgement is definite only when enough points add up, and comes with the signals behind it.
+// # How a request is judged
+//
+//  1. [Gather] reads the firewall's events, and asks XC which of their clients use the site
+//     (judge.go, usage.go).
+//  2. Each client's events are summed up in a profile (client_profile.go).
+//  3. Attackers and customers can trip the same cause, so the suspect requests are set aside
+//     (suspicion.go).
+//  4. Each cause is scored by the clients that remain (cause_profile.go, cause_signals.go).
+//     With enough points, it is a likely false positive.
+//  5. A request shares that judgement, unless something about it objects (ruling.go). Any other
+//     request is scored by itself (request_signals.go), and is a likely attack or unclear.
+//
+// A client's role follows from its judged requests and its access log records (role.go).
 // docs/JUDGEMENT.md explains it all with examples.
 package triage
-
-import (
-	"slices"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
-)
 
 // A Judgement says what a request, or a cause, is.
 type Judgement string
@@ -39,32 +45,12 @@ const (
 	Unclear       Judgement = "unclear"
 )
 
-// A Ruling is a judgement with the evidence for it.
-type Ruling struct {
-	Judgement Judgement `json:"judgement,omitempty"`
-	Why       string    `json:"why,omitempty"`
-	// Cause is the ID of the request's cause, or of the one that decided if it has several.
-	Cause string `json:"cause,omitempty"`
-	// Suspect says that the request has a mark of an attack in itself, whatever the judgement.
-	Suspect bool `json:"-"`
-	// Alone says that its client is not seen to use the site, and that nobody else trips its cause on a like path.
-	Alone bool `json:"-"`
-	// Stray says of an unclear request that it cannot be anyone's use of the site.
-	Stray bool `json:"-"`
-}
+const (
+	// several clients or networks are more than chance.
+	several = 3
+	// many are a pattern.
+	many = 10
+)
 
-// IsDetection reports whether a firewall found something in the request that raised an event.
-func IsDetection(e logs.Event) bool {
-	found := len(e.Signatures)+len(e.Violations)+len(e.ThreatCampaigns) > 0
-	return e.Type == logs.TypeWAF && (found || e.Bot.Malicious() || e.Stops())
-}
-
-// Decisive returns the event, of one request's, that says most about its fate.
-func Decisive(events []logs.Event) logs.Event {
-	rank := func(e logs.Event) int {
-		return slices.Index([]logs.Outcome{logs.Allowed, logs.MayBlock, logs.WouldBlock, logs.Blocked}, e.Outcome)
-	}
-	return slices.MaxFunc(events, func(a, b logs.Event) int { return rank(a) - rank(b) })
-}
-
+// A set holds strings, such as addresses or paths.
 type set map[string]bool

@@ -1,0 +1,119 @@
+package triage
+
+import "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+
+// causeSignals score a cause, by the clients that trip it with plausible requests.
+var causeSignals = []func(*causeProfile) signal{
+	clientsUseTheSite,
+	sentDayAfterDay,
+	inputHasFalsePositives,
+	goesToRealPages,
+	valuesAreHarmless,
+	lastsOverADay,
+	comesFromSeveralNetworks,
+	usualRating,
+	clientsDoNotUseTheSite,
+	reachesNoPage,
+	originAnswersWithErrors,
+	signatureIsForProbes,
+	clientsOnlyPostLinks,
+	strangersSendOneValue,
+	likeClientsAreSuspects,
+}
+
+func clientsUseTheSite(c *causeProfile) signal {
+	users := c.plausible.users
+	points := 1
+	switch {
+	case users >= several:
+		points = 3
+	case c.logging.Sampled(): // each one that the log shows stands for more
+		points = 2
+	}
+	clients := prose.Count(c.plausible.clients, "client")
+	return signalIf(c.hasEnoughUsers() || users >= many, points, "the site is used by %d of its %s", users, clients)
+}
+
+func sentDayAfterDay(c *causeProfile) signal {
+	return signalIf(c.isRoutine(), 3, "the same clients send it day after day")
+}
+
+func inputHasFalsePositives(c *causeProfile) signal {
+	return signalIf(c.inputIsOrdinary, 2, "the same input has other likely false positives")
+}
+
+func goesToRealPages(c *causeProfile) signal {
+	return signalIf(c.plausible.isMajority(c.plausible.onRealPages), 1, "it goes to pages that the site really has")
+}
+
+func valuesAreHarmless(c *causeProfile) signal {
+	return signalIf(c.plausible.isMajority(c.plausible.quoted), 1, "the values hold no known exploit")
+}
+
+func lastsOverADay(c *causeProfile) signal {
+	return signalIf(c.plausible.spansADay(), 1, "it has gone on for more than a day")
+}
+
+func comesFromSeveralNetworks(c *causeProfile) signal {
+	return signalIf(c.plausible.networks >= several, 1, "it comes from %d networks", c.plausible.networks)
+}
+
+func usualRating(c *causeProfile) signal {
+	const half = 0.5
+	rating := c.plausible.ratingReachedBy(half)
+	switch {
+	case rating < highRating:
+		return signalIf(c.plausible.clients > 0, 1, "the WAF rates it low")
+	case rating == highRating:
+		return signal{}
+	case c.plausible.spansADay(): // the firewall is as sure of a feed's XML every day
+		return signal{-1, "the WAF rates it 5 of 5"}
+	}
+	return signal{-2, "the WAF rates it 5 of 5"}
+}
+
+func clientsDoNotUseTheSite(c *causeProfile) signal {
+	if c.comesFromStrangers() {
+		return signal{-3, "its clients do not use the site"}
+	}
+	// One or two strangers say less.
+	logWouldShow := c.plausible.useIsKnown > 0 && c.logging.showsAbsence() && !c.locksClientsOut()
+	return signalIf(logWouldShow && c.plausible.users == 0 && !c.isRoutine(), -1, "no client of it is seen to use the site")
+}
+
+func reachesNoPage(c *causeProfile) signal {
+	return signalIf(c.plausible.isMajority(c.plausible.onNoPage), -3, "most of its clients reach nothing but the front page")
+}
+
+func originAnswersWithErrors(c *causeProfile) signal {
+	return signalIf(c.plausible.isMajority(c.plausible.onlyErrors), -2, "the origin answers most of its clients with an error")
+}
+
+func signatureIsForProbes(c *causeProfile) signal {
+	return signalIf(c.plausible.isMajority(c.plausible.probing), -2, "its signature is one for scanners' probes")
+}
+
+// clientsOnlyPostLinks finds spam programs. A browser also loads the page's images, and the
+// page that follows the form.
+func clientsOnlyPostLinks(c *causeProfile) signal {
+	p := &c.plausible
+	postLinks := p.clients >= many && p.isMajority(p.postingLinks)
+	doNothingElse := c.logging.showsAbsence() && p.browsing == 0
+	return signalIf(postLinks && doNothingElse && !c.isRoutine(), -4, "its clients fetch one page and post links, as spam programs do")
+}
+
+func strangersSendOneValue(c *causeProfile) signal {
+	return signalIf(c.isCampaign(), -2, "%d clients that are not seen to use the site send the very same value", c.plausible.sameValue)
+}
+
+// likeClientsAreSuspects compares the plausible clients with suspects of their own kind. If those
+// are as many, the plausible ones probably send exploits that are not recognised.
+func likeClientsAreSuspects(c *causeProfile) signal {
+	suspects := c.suspects.clients
+	plausible := c.plausible.clients
+	if c.hasEnoughUsers() || c.isRoutine() {
+		suspects = c.suspects.users
+		plausible = c.plausible.users
+	}
+	return signalIf(suspects >= several && suspects >= plausible, -4, "most clients that trip it send exploits or probes")
+}

@@ -1,0 +1,178 @@
+package triage
+
+// A request that does not share a false positive's judgement is scored by the signals here.
+// They are in three lists, by how much must be known before they can be looked for.
+
+// contentSignals need nothing but the request.
+var contentSignals = []func(*request) signal{
+	partOfThreatCampaign,
+	fromMaliciousBot,
+	holdsExploitText,
+	ratedHighly,
+}
+
+// clientSignals need the request and its client's profile.
+var clientSignals = []func(sentRequest) signal{
+	asksWhatScannersAsk,
+	reachedNoPage,
+	gotAnError,
+	clientSendsSeveralExploits,
+	clientTriesManyThings,
+	clientsUseOfTheSite,
+	clientHasTheHabit,
+}
+
+// contextSignals need the profile of the request's cause too, or the client's other requests scored.
+var contextSignals = []func(requestInContext) signal{
+	clientAttacksElsewhere,
+	valueIsHarmless,
+	causeIsFalsePositive,
+	othersHaveTheHabit,
+	inputInvitesExploits,
+	noUserAsksForIt,
+	onlyAsksForFrontPage,
+	othersAreStrangers,
+	othersSendTheSameValue,
+	othersAreSuspects,
+}
+
+// contentPoints returns what a request's content says, before anything is known of its client.
+func (r *request) contentPoints() int {
+	points := scoreOf(contentSignals, r).points
+	if r.result == noSuchPage && r.looksLikeProbe {
+		points += attackPoints
+	}
+	return points
+}
+
+// ownScore is by the request and its client.
+func (r sentRequest) ownScore() score {
+	return scoreOf(contentSignals, r.request).plus(scoreOf(clientSignals, r))
+}
+
+// fullScore is by all the signals.
+func (r requestInContext) fullScore() score {
+	return r.ownScore().plus(scoreOf(contextSignals, r))
+}
+
+func partOfThreatCampaign(r *request) signal {
+	return signalIf(len(r.ThreatCampaigns) > 0, -8, "F5 recognised it as part of a threat campaign")
+}
+
+func fromMaliciousBot(r *request) signal {
+	return signalIf(r.Bot.Malicious(), -3, "F5 classes the client as a malicious bot")
+}
+
+func holdsExploitText(r *request) signal {
+	return signalIf(r.holdsExploit, -3, "it holds text that exploits use")
+}
+
+func ratedHighly(r *request) signal {
+	points := -1
+	if r.rating() == highestRating {
+		points = -2
+	}
+	return signalIf(r.rating() >= highRating, points, "the WAF rates it %d of 5", r.rating())
+}
+
+func asksWhatScannersAsk(r sentRequest) signal {
+	return signalIf(r.isProbe(), -3, "it asks for something that scanners look for")
+}
+
+func reachedNoPage(r sentRequest) signal {
+	return signalIf(r.findsNoPage(), -2, "the origin answered %d, so it reached no page", r.Status)
+}
+
+func gotAnError(r sentRequest) signal {
+	return signalIf(r.failedAtOrigin(), -1, "the origin answered it with error %d", r.Status)
+}
+
+func clientSendsSeveralExploits(r sentRequest) signal {
+	exploits := r.sender.exploitsPerHour
+	return signalIf(r.holdsExploit && exploits > 1, -2, "the client tried %d different exploits within an hour", exploits)
+}
+
+func clientTriesManyThings(r sentRequest) signal {
+	return signalIf(r.senderTriesManyThings(), -2, "the client tripped %d different sets of detections within an hour", r.sender.techniquesPerHour)
+}
+
+func clientsUseOfTheSite(r sentRequest) signal {
+	if r.sender.usesSite {
+		return signal{1, "the client uses the site"}
+	}
+	return signalIf(r.sender.isStranger(), -1, "the client does not use the site")
+}
+
+func clientHasTheHabit(r sentRequest) signal {
+	// An analyst's query may look like an exploit once in a while. A stranger's has no such excuse.
+	excuses := !r.holdsExploit || r.sender.usesSite
+	return signalIf(r.isHabit() && excuses, 3, "the client sends the like day after day")
+}
+
+func clientAttacksElsewhere(r requestInContext) signal {
+	return signalIf(r.senderAttacks(), -3, "the same client sent other requests that are attacks")
+}
+
+func valueIsHarmless(r requestInContext) signal {
+	return signalIf(r.hasQuotedValue() && !r.isSuspect() && !r.looksLikeProbe, 1, "its value holds no known exploit")
+}
+
+func causeIsFalsePositive(r requestInContext) signal {
+	return signalIf(r.cause.isFalsePositive() && !r.sender.isStranger(), 1, "ordinary clients trip the same cause")
+}
+
+func othersHaveTheHabit(r requestInContext) signal {
+	return signalIf(r.cause.isRoutine() && !r.isHabit() && !r.isSuspect(), 2, "others send the like day after day")
+}
+
+func inputInvitesExploits(r requestInContext) signal {
+	return signalIf(r.sender.usesSite && r.cause.invitesExploits(), 3, "the site's users send such text there day after day")
+}
+
+// noUserAsksForIt is for a request that was given the benefit of the doubt as a probe.
+func noUserAsksForIt(r requestInContext) signal {
+	doubtfulProbe := r.looksLikeProbe && !r.isProbe()
+	nobodyUsesIt := r.cause.plausible.users == 0 && !r.cause.isRoutine()
+	return signalIf(doubtfulProbe && nobodyUsesIt, -2, "it asks for something that scanners look for, and no user of the site is seen to")
+}
+
+func onlyAsksForFrontPage(r requestInContext) signal {
+	points := -3
+	if r.anyCause(Cause.SentEverywhere) { // a visitor's cookie goes to the front page too
+		points = -2
+	}
+	likeTheOthers := r.cause.plausible.isMajority(r.cause.plausible.onNoPage)
+	applies := r.result == frontPageOnly && !r.sender.usesSite && likeTheOthers
+	return signalIf(applies, points, "it and most others that trip the cause ask only for the front page")
+}
+
+// othersAreStrangers only adds to other signs, since an app may have no request but the one that trips.
+func othersAreStrangers(r requestInContext) signal {
+	hasOtherSign := r.isSuspect() || r.rating() == highestRating
+	applies := hasOtherSign && !r.sender.usesSite && r.cause.comesFromStrangers()
+	return signalIf(applies, -1, "the other clients that trip the cause do not use the site")
+}
+
+func othersSendTheSameValue(r requestInContext) signal {
+	return signalIf(!r.sender.usesSite && r.cause.isCampaign(), -2, "%d clients sent the very same value", r.cause.plausible.sameValue)
+}
+
+func othersAreSuspects(r requestInContext) signal {
+	suspects := r.cause.suspects.clients
+	mostAreSuspects := suspects >= several && r.cause.everyone.isMajority(suspects)
+	return signalIf(mostAreSuspects && !r.standsApartFromSuspects(), -2, "most clients that trip the cause send exploits or probes")
+}
+
+// standsApartFromSuspects reports whether the client is unlike the attackers that trip the same cause.
+func (r requestInContext) standsApartFromSuspects() bool {
+	isRatedLow := r.rating() < highRating
+	switch {
+	case r.isHabit(), r.cause.invitesExploits():
+		return true
+	case r.isSuspect(): // users now and then, over days, happen to write what looks like an exploit
+		return isRatedLow && r.sender.usesSite && r.cause.suspects.spansADay()
+	case r.sender.usesSite && r.cause.isFalsePositive(): // a customer of a form that a botnet also uses
+		return true
+	}
+	return isRatedLow && !r.sender.isStranger()
+}

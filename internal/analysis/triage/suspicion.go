@@ -1,0 +1,65 @@
+package triage
+
+// A sentRequest is a request together with the profile of the client that sent it.
+type sentRequest struct {
+	*request
+	sender *clientProfile
+}
+
+// isSuspect reports whether the request shows a sign of an attack that customers' requests do
+// not show. A high rating is no such sign: the firewall rates rich text and tokens highly too.
+func (r sentRequest) isSuspect() bool {
+	return len(r.ThreatCampaigns) > 0 ||
+		r.Bot.Malicious() ||
+		r.holdsExploit ||
+		r.isProbe() ||
+		r.findsNoPage() ||
+		r.senderAttacks() ||
+		r.senderTriesManyThings()
+}
+
+// isHabit reports whether the client sends the like day after day.
+func (r sentRequest) isHabit() bool { return r.sender.hasHabit(r.request) }
+
+// senderIsKnown reports whether the client uses the site, or sends such requests as a habit.
+func (r sentRequest) senderIsKnown() bool { return r.sender.usesSite || r.isHabit() }
+
+// isProbe reports whether the request looks for something that scanners try, with no better explanation.
+func (r sentRequest) isProbe() bool {
+	switch {
+	case !r.looksLikeProbe:
+		return false
+	case r.result == noSuchPage:
+		return true
+	case r.isHabit(): // such as a monitor that reads a health page
+		return false
+	case r.hasScannersPath:
+		return true
+	}
+	// Only a signature takes it for a probe. It may be a download or a console that the site really has.
+	mayBeUser := r.result == served && !r.sender.isStranger() && r.sender.probedEndpoints < several
+	return !r.sender.findsPages || (!r.sender.usesSite && !mayBeUser)
+}
+
+// findsNoPage reports whether the request reached no page, as most of its client's do.
+// So a client that follows a broken link now and then does not count. Nor does a cookie or
+// a header that was merely carried along to an ordinary path.
+func (r sentRequest) findsNoPage() bool {
+	isCarriedAlong := r.everyCause(Cause.SentEverywhere) && r.asksForOrdinaryPage()
+	return r.result == noSuchPage && !r.sender.findsPages && !isCarriedAlong
+}
+
+// senderAttacks reports whether the client's other requests, with the same user agent, are mostly attacks.
+func (r sentRequest) senderAttacks() bool {
+	return r.sender.attackingAgents[r.sender.agentOf(r.request)]
+}
+
+// senderTriesManyThings reports whether the client trips many different sets of causes in an hour.
+// A user is allowed more, since one rich text trips other signatures with each save.
+func (r sentRequest) senderTriesManyThings() bool {
+	limit := 5
+	if r.sender.usesSite {
+		limit = 10
+	}
+	return r.sender.techniquesPerHour >= limit && !r.isHabit()
+}
