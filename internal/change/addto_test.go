@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -161,24 +162,26 @@ func TestARevertLeavesAndNamesWhatWasCreatedOrHasChangedSince(t *testing.T) {
 
 //proves:revert-remembered overwrite: A plan that was reverted cannot undo someone's later change
 func TestARecordRemembersThatItWasReverted(t *testing.T) {
-	s := serve(t, fleet(1))
-	toBlocking := mode("waf", "blocking")
-	first := servertest.PlanID(s.Change(toBlocking.tool, toBlocking.args))
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, fleet(1), servertest.InProcess)
+		toBlocking := mode("waf", "blocking")
+		first := servertest.PlanID(s.Change(toBlocking.tool, toBlocking.args))
 
-	mend := s.Tenant.Inject(sim.Fault{Op: waf.Replace(), Status: 403})
-	s.Fail("apply_plan", servertest.PlanID(s.OK("plan_revert", first)), fault.UpstreamForbidden)
-	mend()
-	mend = s.Tenant.Inject(sim.Fault{Op: waf.Replace(), Status: 504})
-	refused := s.OK("plan_revert", first)
-	s.Fail("apply_plan", servertest.PlanID(refused), fault.OutcomeUnknown)
-	mend()
-	revert := s.Change("plan_revert", first)
-	if strings.Contains(refused.Raw, "reverted_before") || !strings.Contains(revert.Raw, "reverted_before") {
-		t.Errorf("after a refused revert: %s\nafter one that may have landed: %s", refused, revert)
-	}
+		mend := s.Tenant.Inject(sim.Fault{Op: waf.Replace(), Status: 403})
+		s.Fail("apply_plan", servertest.PlanID(s.OK("plan_revert", first)), fault.UpstreamForbidden)
+		mend()
+		mend = s.Tenant.Inject(sim.Fault{Op: waf.Replace(), Status: 504})
+		refused := s.OK("plan_revert", first)
+		s.Fail("apply_plan", servertest.PlanID(refused), fault.OutcomeUnknown)
+		mend()
+		revert := s.Change("plan_revert", first)
+		if strings.Contains(refused.Raw, "reverted_before") || !strings.Contains(revert.Raw, "reverted_before") {
+			t.Errorf("after a refused revert: %s\nafter one that may have landed: %s", refused, revert)
+		}
 
-	s.Change(toBlocking.tool, toBlocking.args)
-	wantIn(t, s.Fail("plan_revert", first, fault.RevertConflict), "already reverted, by "+revert.Get("plan_id").Str)
+		s.Change(toBlocking.tool, toBlocking.args)
+		wantIn(t, s.Fail("plan_revert", first, fault.RevertConflict), "already reverted, by "+revert.Get("plan_id").Str)
+	})
 }
 
 func TestAnObjectThatXCCreatesOtherwiseIsAppliedAndSaysSo(t *testing.T) {

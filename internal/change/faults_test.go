@@ -69,12 +69,14 @@ func TestAWriteIsCheckedAgainAfterA429(t *testing.T) {
 
 func TestAWriteThatMayStillLandHasAnUnknownOutcome(t *testing.T) {
 	t.Parallel()
-	s := serve(t, fleet(4))
-	id := servertest.PlanID(planBlock(s, upTo(4)))
-	s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Status: 504})
-	const want = "XC may have changed 1 more. unknown: http_loadbalancer prod/storefront-eu-00. not_sent: "
-	wantIn(t, s.Fail("apply_plan", id, fault.PartlyApplied), want)
-	wantIn(t, s.Fail("apply_plan", id, fault.PlanUnknownOrExpired), want)
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, fleet(4), servertest.InProcess)
+		id := servertest.PlanID(planBlock(s, upTo(4)))
+		s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Status: 504})
+		const want = "XC may have changed 1 more. unknown: http_loadbalancer prod/storefront-eu-00. not_sent: "
+		wantIn(t, s.Fail("apply_plan", id, fault.PartlyApplied), want)
+		wantIn(t, s.Fail("apply_plan", id, fault.PlanUnknownOrExpired), want)
+	})
 }
 
 //proves:no-version overwrite: A write that XC cannot make conditional is high risk

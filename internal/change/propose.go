@@ -56,10 +56,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	noteManaged(ctx, view, p, drafts)
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
 	// The reads above can take minutes on a busy tenant, so the plan's life starts only now.
-	p.Expires = time.Now().Add(e.config.PlanTTL)
-	if e.approvals.Policy.NeedsSecond(p) {
-		p.Expires = time.Now().Add(plan.SecondApprovalLife)
-	}
+	p.Expires = time.Now().Add(e.approvals.Policy.Life(p, e.config.PlanTTL))
 	p.Traceparent = telemetry.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
 	if err := ctx.Err(); errors.Is(err, context.Canceled) {

@@ -50,23 +50,31 @@ func (w *write) revertAdvice() string {
 	return undo + "."
 }
 
-// explain turns the failure that stopped an attempt into what the caller is told. state
-// is the plan's, after the attempt.
+// explain turns the failure that stopped an attempt into what the caller is told. It goes by
+// the plan's state after the attempt, so that the error agrees with the page and the audit trail.
 func explain(state *plan.State, err error) error {
 	failure := fault.From(err)
-	untouched := state.Count(plan.ResultNotSent, plan.ResultRejected) == state.Planned
-	switch {
-	case state.Phase == plan.PhaseApproved:
-		return failure.Then("nothing was written, and the approval still holds: call apply_plan again before %s", state.Deadline().UTC().Format(time.RFC3339))
-	case state.Phase == plan.PhaseStale:
-		return failure
-	case untouched:
+	switch state.Phase {
+	case plan.PhaseApproved:
+		retry := "call apply_plan again before " + state.Deadline().UTC().Format(time.RFC3339)
+		if failure.Code == fault.UpstreamQuotaFull {
+			retry = failure.Next + "; then " + retry
+		}
+		return failure.Then("nothing was written, and the approval still holds: %s", retry)
+	case plan.PhaseFailed:
 		return spent(failure)
-	case state.Planned == 1:
+	case plan.PhasePartlyApplied:
+		if state.Planned == 1 {
+			return failure.Then("%s; the plan's state is %s", failure.Next, state.Phase)
+		}
+		next := "the plan is spent: plan again to finish, or plan_revert with this plan_id undoes what took effect"
+		if state.Count(plan.ResultUnknown) > 0 {
+			next = "XC may still change the unknown object, so read it in a minute; " + next
+		}
+		return fault.New(fault.PartlyApplied, "%s. It stopped with %s", state.Outcomes(), failure.Brief()).Then("%s", next).Because(failure.Cause)
+	default:
 		return failure
 	}
-	return fault.New(fault.PartlyApplied, "%s. It stopped with %s", state.Outcomes(), failure.Brief()).
-		Then("the plan is spent: plan again to finish, or plan_revert with this plan_id undoes what took").Because(failure.Cause)
 }
 
 // unwritten adds to the advice of err that nothing was written.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
@@ -92,7 +93,7 @@ func justBefore(tenant *sim.Tenant, i int, do func()) (mend func()) {
 
 var mishaps = []mishap{
 	{"XC refuses", onWrite(sim.Fault{Status: 403}), "rejected", fault.UpstreamForbidden, false},
-	{"XC fails", onWrite(sim.Fault{Status: 500}), "not_applied", fault.PartlyApplied, false},
+	{"XC fails", onWrite(sim.Fault{Status: 500}), "unknown", fault.PartlyApplied, false},
 	{"a gateway times out", onWrite(sim.Fault{Status: 504}), "unknown", fault.PartlyApplied, false},
 	{"it takes, and XC falls silent", func(tenant *sim.Tenant, i int, _ string) func() {
 		mendReads := make(chan func(), 1)
@@ -123,7 +124,7 @@ func TestAnApplyStoppedAtAnyStepSaysWhatTookAndRevertsIt(t *testing.T) {
 		for _, i := range steps {
 			t.Run(fmt.Sprint(m.name, "/", i), func(t *testing.T) {
 				t.Parallel()
-				stopAt(t, m, i)
+				synctest.Test(t, func(t *testing.T) { stopAt(t, m, i) })
 			})
 		}
 	}
@@ -131,7 +132,7 @@ func TestAnApplyStoppedAtAnyStepSaysWhatTookAndRevertsIt(t *testing.T) {
 
 func stopAt(t *testing.T, m mishap, i int) {
 	killSwitch := filepath.Join(t.TempDir(), "stop")
-	s := serve(t, fleet(10), func(s *setup) { s.KillSwitch = killSwitch })
+	s := serve(t, fleet(10), servertest.InProcess, func(s *setup) { s.KillSwitch = killSwitch })
 	if m.outcome == "" { // the version must be gone before the plan is made
 		m.arm(s.Tenant, i, killSwitch)()
 		m.outcome = []string{"rejected", "not_sent"}[min(i, 1)]

@@ -27,6 +27,6 @@ func (e *Engine) Sweep(ctx context.Context) {
 				return
 			}
 		}
-		lookBack = 2 * max(e.config.PlanTTL, plan.SecondApprovalLife)
+		lookBack = 2 * plan.LongLife
 	}
 }

@@ -51,6 +51,9 @@ type Config struct {
 	// StateDir is empty if it is not set and the user has no home. In write mode,
 	// AuditLog and RollbackDir default to places inside it.
 	StateDir string
+	// SparePasskeys is a file outside the default state folder, which shows that someone had
+	// a passkey even if that whole folder is lost. It is empty for any other state folder.
+	SparePasskeys string
 
 	PlanTTL        time.Duration
 	KillSwitch     string

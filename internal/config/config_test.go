@@ -57,7 +57,7 @@ func TestDefaultsAreSafeWhateverElseIsInTheEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := config.Config{
-		BaseURL: c.BaseURL, Namespaces: []string{"prod"}, Token: c.Token, StateDir: c.StateDir, Topics: catalog.Topics(), BindAddress: "127.0.0.1:8765",
+		BaseURL: c.BaseURL, Namespaces: []string{"prod"}, Token: c.Token, StateDir: c.StateDir, SparePasskeys: c.SparePasskeys, Topics: catalog.Topics(), BindAddress: "127.0.0.1:8765",
 		Timeout: 20 * time.Second, MaxResponseBytes: 64 << 20, PlanTTL: 5 * time.Minute, AuditMaxSizeMB: 100, LogLevel: slog.LevelInfo, SecondApproval: "off",
 		Limits:   config.Limits{MaxItems: 200, MaxEvents: 100, MaxWindow: 744 * time.Hour, MinIPv4PrefixLen: 16},
 		Quota:    quota.Limits{PerUser: 60, Global: 300, Loop: 5},

@@ -67,6 +67,8 @@ type Settings struct {
 	environmentErrors []error
 	// userStateDir comes only from the environment, so settings made in code never reach it.
 	userStateDir string
+	// userConfigDir does too.
+	userConfigDir string
 }
 
 // OverHTTP reports whether the settings ask for the HTTP transport.
@@ -87,6 +89,7 @@ func Names() []string {
 // which OpenTelemetry would obey over what it is told.
 func FromEnvironment() Settings {
 	s := Settings{userStateDir: userStateDir(runtime.GOOS, os.Getenv)}
+	s.userConfigDir, _ = os.UserConfigDir() // empty for a user with no home
 	s.environmentErrors = append(s.environmentErrors, envconfig.Process("", &s))
 	for _, entry := range os.Environ() {
 		switch name, value, _ := strings.Cut(entry, "="); {

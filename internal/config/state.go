@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"path/filepath"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // userStateDir returns where an operating system's convention puts this program's
@@ -30,6 +32,11 @@ func userStateDir(goos string, getenv func(string) string) string {
 // their own settings name no place.
 func (p *parser) state(c *Config) {
 	c.StateDir = cmp.Or(p.path(&p.StateDir), p.userStateDir)
+	if c.StateDir != "" && c.StateDir == p.userStateDir && p.userConfigDir != "" {
+		// The name tells apart the state folders of one user, who may set XDG_STATE_HOME.
+		name := object.Digest([]byte(c.StateDir))[:16] + ".json"
+		c.SparePasskeys = filepath.Join(p.userConfigDir, "f5xc-waap-mcp-passkeys", name)
+	}
 	if !c.Writes() || (c.AuditLog != "" && c.RollbackDir != "") {
 		return
 	}

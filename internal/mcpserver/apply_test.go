@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -92,8 +93,8 @@ func TestTheReadBackDecides(t *testing.T) {
 		outcome    string
 		revertRisk string
 	}{
-		{name: "200 and the old object", put: sim.Fault{Body: "{}"}, code: fault.NotApplied, outcome: "not_applied"},
-		{name: "200 and another object", put: sim.Fault{Body: "{}"}, meanwhile: func(x *sim.Tenant) { describe(x)() }, code: fault.NotApplied, outcome: "not_applied"},
+		{name: "200 and the old object", put: sim.Fault{Body: "{}"}, code: fault.OutcomeUnknown, outcome: "unknown"},
+		{name: "200 and another object", put: sim.Fault{Body: "{}"}, meanwhile: func(x *sim.Tenant) { describe(x)() }, code: fault.OutcomeUnknown, outcome: "unknown"},
 		{name: "400", put: sim.Fault{Status: 400}, code: fault.UpstreamError, outcome: "rejected"},
 		{name: "403", put: sim.Fault{Status: 403}, code: fault.UpstreamForbidden, outcome: "rejected"},
 		{name: "503", put: sim.Fault{Status: 503}, code: fault.OutcomeUnknown, outcome: "unknown"},
@@ -102,47 +103,35 @@ func TestTheReadBackDecides(t *testing.T) {
 		{name: "timeout after it took", put: sim.Fault{Delay: time.Minute, Apply: true}, outcome: "applied", revertRisk: "only monitor"},
 		{name: "500 and another object", put: sim.Fault{Status: 500}, meanwhile: func(x *sim.Tenant) { describe(x)() }, code: fault.OutcomeUnknown, outcome: "unknown"},
 		{
-			name: "200 and no read-back", meanwhile: func(x *sim.Tenant) { x.Inject(sim.Fault{Op: get, Status: 500, Times: 3}) },
+			name: "200 and no read-back", meanwhile: func(x *sim.Tenant) { x.Inject(sim.Fault{Op: get, Status: 500, Times: 7}) },
 			code: fault.OutcomeUnknown, outcome: "unknown", revertRisk: "never read back",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s := start(t, func(s *setup) { s.Timeout = "3" })
-			id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
-			if c.put.Op = replaceWAF; c.meanwhile != nil {
-				c.put.Before = func() { c.meanwhile(s.Tenant) }
-			}
-			s.Tenant.Inject(c.put)
-			if c.code == "" {
-				s.OK("apply_plan", id)
-			} else {
-				s.Fail("apply_plan", id, c.code)
-			}
-			if n := len(s.Tenant.Writes()); n != 1 {
-				t.Errorf("the request was sent %d times", n)
-			}
-			wantAudit(t, s, "plan_applied", "outcome", c.outcome)
-			if c.revertRisk != "" {
-				wantIn(t, s.OK("plan_revert", id).Get("risk_reasons").Raw, c.revertRisk)
-			} else {
-				s.Fail("plan_revert", id, fault.RollbackUnavailable)
-			}
+			synctest.Test(t, func(t *testing.T) {
+				s := start(t, servertest.InProcess)
+				id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
+				if c.put.Op = replaceWAF; c.meanwhile != nil {
+					c.put.Before = func() { c.meanwhile(s.Tenant) }
+				}
+				s.Tenant.Inject(c.put)
+				if c.code == "" {
+					s.OK("apply_plan", id)
+				} else {
+					s.Fail("apply_plan", id, c.code)
+				}
+				if n := len(s.Tenant.Writes()); n != 1 {
+					t.Errorf("the request was sent %d times", n)
+				}
+				wantAudit(t, s, "plan_applied", "outcome", c.outcome)
+				if c.revertRisk != "" {
+					wantIn(t, s.OK("plan_revert", id).Get("risk_reasons").Raw, c.revertRisk)
+				} else {
+					s.Fail("plan_revert", id, fault.RollbackUnavailable)
+				}
+			})
 		})
-	}
-}
-
-func TestAWriteThatLandsLateCanBeReverted(t *testing.T) {
-	for status, kept := range map[int]bool{http.StatusGatewayTimeout: true, http.StatusBadGateway: true, http.StatusInternalServerError: false} {
-		s := start(t)
-		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
-		s.Tenant.Inject(sim.Fault{Op: replaceWAF, Status: status})
-		s.Fail("apply_plan", id, map[bool]fault.Code{true: fault.OutcomeUnknown, false: fault.NotApplied}[kept])
-		s.Fail("plan_revert", id, fault.RollbackUnavailable)
-		s.Tenant.Put(catalog.AppFirewall, "prod", "waf", `{"blocking": {}}`)
-		if text, failed := s.Call("plan_revert", id); failed == kept {
-			t.Errorf("after a %d: %s", status, text)
-		}
 	}
 }
 

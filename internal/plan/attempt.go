@@ -133,11 +133,11 @@ func (t *Attempt) Done(ctx context.Context, i int, result Result, partial bool) 
 }
 
 // End finishes the attempt, frees its locks, and returns the plan's state. failure is what
-// stopped it, if anything did. If nothing was sent and the failure is a temporary one
-// (see [fault.Temporary]), the plan is open again.
+// stopped it, if anything did. The plan is open again if nothing was sent and the failure
+// is a temporary one (see [fault.Temporary]), or if a full quota kept XC from writing anything.
 func (t *Attempt) End(ctx context.Context, failure error) *State {
 	t.state.endAttempt(failure)
-	t.approvals.noteReverts(ctx, t.state)
+	t.approvals.updateReverted(ctx, t.state)
 	_ = t.store(ctx, t.state) // otherwise the next reader ends it, as for a server that died
 	t.Release()
 	return t.state
@@ -186,29 +186,9 @@ func (a Approvals) endIfAbandoned(ctx context.Context, state *State) (*State, er
 			return errNoUpdate
 		}
 		s.endAttempt(errServerDied)
-		a.noteReverts(ctx, s)
+		a.updateReverted(ctx, s)
 		return nil
 	})
-}
-
-// noteReverts tells the state of each plan that revert set out to undo how far it got.
-func (a Approvals) noteReverts(ctx context.Context, revert *State) {
-	undoings := map[string][]ObjectState{}
-	for _, o := range revert.Objects {
-		for _, id := range o.Reverts {
-			undoings[id] = append(undoings[id], o)
-		}
-	}
-	for id, objects := range undoings {
-		_, _ = a.State(ctx, id) // its own server may have died
-		// An old plan has no stored state, and gets one from the revert records.
-		_, _ = a.update(ctx, id, func(s *State) error {
-			for _, undoing := range objects {
-				s.noteRevert(revert.PlanID, undoing)
-			}
-			return nil
-		})
-	}
 }
 
 // An Approval releases each request of a plan once, in order. Only [Approvals.Begin] makes

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
@@ -166,44 +165,6 @@ func readState(ctx context.Context, store Reader, id string) (*State, error) {
 		return nil, err
 	}
 	return stateOfRecord(ctx, store, record)
-}
-
-// stateOfRecord returns as much of a plan's state as revert records tell.
-func stateOfRecord(ctx context.Context, store Reader, record *Record) (*State, error) {
-	state := &State{
-		Version: StateVersion, PlanID: record.PlanID, Phase: PhaseApplied, Since: record.Time, Created: record.Time,
-		Requester: Person{User: record.Owner, Label: record.User}, Planned: record.Planned,
-	}
-	var revertIDs []string
-	for _, step := range record.Steps {
-		state.Objects = append(state.Objects, step.state())
-		revertIDs = union(revertIDs, step.RevertedBy)
-	}
-	if state.Count(ResultApplied) < record.Planned {
-		state.Phase = PhasePartlyApplied
-	}
-	for _, id := range revertIDs {
-		revert, err := store.Record(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		for _, step := range record.Steps {
-			undoing := revert.Step(step.Target)
-			if undoing != nil && slices.Contains(step.RevertedBy, id) {
-				state.noteRevert(id, undoing.state())
-				state.Since = revert.Time
-			}
-		}
-	}
-	return state, nil
-}
-
-func (s SentStep) state() ObjectState {
-	o := ObjectState{Target: s.Target, Creates: s.Creates, Result: ResultApplied}
-	if s.Pending {
-		o.Result = ResultUnknown
-	}
-	return o
 }
 
 // errNoUpdate is how an edit tells [Approvals.update] that there is nothing to store.

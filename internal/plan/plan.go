@@ -113,11 +113,10 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 		step.BodySHA256 = object.Digest(d.Result().Body())
 		p.Steps = append(p.Steps, step)
 	}
-	if b.onlyReverts() {
-		return p, nil // the plan that it undoes fitted, and the defaults that XC has added must not strand it
-	}
-	if err := p.checkSize(b.HasPasskey); err != nil {
-		return nil, err
+	tooLarge := p.checkSize(b.HasPasskey)
+	// The plan that a revert undoes fitted, and the defaults that XC has added must not strand it.
+	if tooLarge != nil && !b.onlyReverts() {
+		return nil, tooLarge
 	}
 	return p, nil
 }

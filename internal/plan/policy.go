@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// SecondApprovalLife is how long a plan lives that waits for a second person.
-	SecondApprovalLife = time.Hour
+	// LongLife is how long a plan lives that needs a second person, or is too large for a form.
+	// No plan lives longer.
+	LongLife = time.Hour
 	// approverLife is how long an approver counts after XC last accepted their token. Their
 	// passkey would still work after they had left the company.
 	approverLife = 30 * 24 * time.Hour
@@ -27,6 +28,15 @@ type Policy struct {
 // NeedsSecond reports whether p needs an approver besides its owner.
 func (policy Policy) NeedsSecond(p *Plan) bool {
 	return policy.Second == "all" || (policy.Second == "high" && p.HighRisk())
+}
+
+// Life is how long p waits for its approvals. usual is the life of a plan that one person can
+// read and confirm at once.
+func (policy Policy) Life(p *Plan, usual time.Duration) time.Duration {
+	if p.PageOnly || policy.NeedsSecond(p) {
+		return LongLife
+	}
+	return usual
 }
 
 // Lists reports whether the operator has named a as an approver.

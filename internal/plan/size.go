@@ -42,8 +42,8 @@ func (b Batch) Fits() bool {
 	return CheckCount(len(p.Steps)) == nil && p.checkSize(b.HasPasskey) == nil
 }
 
-// checkSize refuses a plan that its owner could not be shown whole. It sets PageOnly for
-// one that fits the approval page but not a form.
+// checkSize refuses a plan that its owner could not be shown whole. If they have a passkey,
+// it sets PageOnly for one that does not fit a form.
 func (p *Plan) checkSize(hasPasskey bool) error {
 	var changes []diff.Change
 	for _, g := range p.Groups() {
@@ -54,13 +54,13 @@ func (p *Plan) checkSize(hasPasskey bool) error {
 	if tooLarge == nil {
 		return nil
 	}
+	p.PageOnly = hasPasskey
 	advice := "split it into smaller changes, or use the XC console."
 	switch {
 	case length > maxPageLength:
 		tooLarge = fault.New(fault.DiffTooLarge, "the diff has %d characters, and even the approval page shows at most %d", length, maxPageLength)
 	//guard:large-needs-passkey case hasPasskey => case hasPasskey || true
 	case hasPasskey:
-		p.PageOnly = true
 		return nil
 	default:
 		advice += " A person with a passkey (`f5xc-waap-mcp passkey add`) can approve a plan of this size in a browser."

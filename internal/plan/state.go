@@ -46,7 +46,7 @@ const (
 	ResultApplied Result = "applied"
 	// ResultRejected means that XC refused the request.
 	ResultRejected Result = "rejected"
-	// ResultNotApplied means that XC finished with the request, and the object does not show the change.
+	// ResultNotApplied means that XC stored something other than the change, such as a part of it.
 	ResultNotApplied Result = "not_applied"
 	// ResultUnknown means that XC may have made the change, or may still make it.
 	ResultUnknown Result = "unknown"
@@ -249,30 +249,14 @@ func (s *State) endAttempt(failure error) {
 		s.enter(PhasePartlyApplied)
 	case s.Problem.Code == fault.PlanStale:
 		s.enter(PhaseStale)
+	case s.Problem.Code == fault.UpstreamQuotaFull:
+		// XC did nothing with the request, and will take it once someone has made room.
+		s.Objects[stoppedAt].Result = ResultNotSent
+		s.enter(PhaseApproved)
 	//guard:sent-is-spent !sentAny && fault.Temporary(failure) => fault.Temporary(failure)
 	case !sentAny && fault.Temporary(failure):
 		s.enter(PhaseApproved)
 	default:
 		s.enter(PhaseFailed)
-	}
-}
-
-// noteRevert takes in what a later plan's request did to one of this plan's objects.
-func (s *State) noteRevert(revertID string, undoing ObjectState) {
-	i := slices.IndexFunc(s.Objects, func(o ObjectState) bool { return o.Target == undoing.Target })
-	if i < 0 || !undoing.mayHaveChanged() || s.Objects[i].Result == ResultReverted {
-		return
-	}
-	s.Objects[i].Partial = false
-	if undoing.Result != ResultApplied {
-		s.Objects[i].Result = ResultUnknown
-		return
-	}
-	s.Objects[i].Result = ResultReverted
-	s.RevertedBy = union(s.RevertedBy, []string{revertID})
-	// A revert leaves what a plan created, and an object whose change never arrived.
-	remains := slices.ContainsFunc(s.Objects, func(o ObjectState) bool { return !o.Creates && (o.Result == ResultApplied || o.Partial) })
-	if !remains {
-		s.enter(PhaseReverted)
 	}
 }

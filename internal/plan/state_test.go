@@ -68,13 +68,28 @@ func (l *life) begin(p *plan.Plan, results ...plan.Result) *plan.Attempt {
 	l.must(l.answer(p, "accept"))
 	attempt, err := l.approvals.Begin(l.t.Context(), p, plan.PersonOf(ann), func(plan.ApprovalStatus) error { return nil })
 	l.must(err)
+	record := plan.Record{Version: plan.RecordVersion, PlanID: p.ID, Planned: len(p.Steps)}
 	for i, result := range results {
+		l.recordStep(&record, p.Steps[i], result)
 		l.must(attempt.Sending(l.t.Context(), i))
 		if result != plan.ResultSending {
 			attempt.Done(l.t.Context(), i, result, false)
 		}
 	}
 	return attempt
+}
+
+// recordStep stores a step in its plan's revert record, and in the records of the plans that it undoes.
+func (l *life) recordStep(record *plan.Record, step plan.Step, result plan.Result) {
+	store := l.approvals.Store
+	record.Steps = append(record.Steps, plan.SentStep{Target: step.Target, Pending: result != applied})
+	l.must(store.PutRecord(l.t.Context(), record))
+	for _, id := range step.Reverts {
+		undone, err := store.Record(l.t.Context(), id)
+		l.must(err)
+		undone.Step(step.Target).RevertedBy = []string{record.PlanID}
+		l.must(store.PutRecord(l.t.Context(), undone))
+	}
 }
 
 func (l *life) state() *plan.State {
@@ -133,6 +148,8 @@ func TestEveryEndOfAPlanIsStoredAndTold(t *testing.T) {
 		{"a death in the first request", dies(sending), plan.PhasePartlyApplied, ended, "0 of 3 objects were changed, and XC may have changed 1 more"},
 		{"a death after the last request", dies(applied, applied, applied), plan.PhaseApplied, ended, "was applied at"},
 		{"a revert", reverted(applied, applied, applied), plan.PhaseReverted, ended, "reverted by plan_"},
+		{"a revert that was not read back", reverted(applied, applied, plan.ResultUnknown), plan.PhaseApplied, ended, "unknown: app_firewall prod/c"},
+		{"a full quota", stops(fault.New(fault.UpstreamQuotaFull, "no room"), plan.ResultRejected), plan.PhaseApproved, "", "is approved"},
 		{"a part of a revert", reverted(applied), plan.PhaseApplied, ended, "reverted: app_firewall prod/a"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -78,6 +78,9 @@ func (s *Service) openApprovals(shared *store.Valkey) {
 		primary = passkey.File(filepath.Join(dir, "passkeys", "passkeys.json"))
 		ownCopy = passkey.File(filepath.Join(dir, "passkeys.copy.json"))
 	}
+	if spare := s.config.SparePasskeys; spare != "" {
+		ownCopy = passkey.WithSpare{Main: ownCopy, Spare: passkey.File(spare)}
+	}
 	if shared != nil {
 		primary = shared.Passkeys()
 		s.notes = shared

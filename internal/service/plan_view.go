@@ -196,7 +196,7 @@ func (s *Service) overviewFor(ctx context.Context, account passkey.Account) (Ove
 	o := Overview{Viewer: s.viewer(account)}
 	mayRead := s.readableBy(account)
 	// Every open plan is among these, however many have ended since it was made.
-	recent, err := s.store.StatesChangedSince(ctx, time.Now().Add(-max(s.config.PlanTTL, plan.SecondApprovalLife)))
+	recent, err := s.store.StatesChangedSince(ctx, time.Now().Add(-plan.LongLife))
 	if err != nil {
 		return Overview{}, err
 	}

@@ -159,7 +159,7 @@ func TestAFullQuotaIsNeitherARateLimitNorASuccess(t *testing.T) {
 		code    fault.Code
 	}{
 		{429, "Object kind rate_limiter has exhausted limits(5)", fault.UpstreamQuotaFull},
-		{429, "", fault.UpstreamQuotaFull},
+		{429, "", fault.UpstreamRateLimited},
 		{200, "no more of these", fault.UpstreamQuotaFull},
 		{200, "", fault.UpstreamQuotaFull},
 		{429, "API rate limit exceeded", fault.UpstreamRateLimited},
@@ -171,11 +171,18 @@ func TestAFullQuotaIsNeitherARateLimitNorASuccess(t *testing.T) {
 			t.Errorf("%+v may have been written: %v", tt, err)
 		}
 	}
-	s := &stub{handle: reply(429, `{"code":8,"message":"Quota exceeded"}`)}
-	_, err := s.reader().Get(t.Context(), shop)
-	if expect(t, err, fault.UpstreamQuotaFull, "waiting does not help"); s.requests.Load() != 1 {
-		t.Errorf("it was tried %d times", s.requests.Load())
-	}
+}
+
+// A read adds no object, so the only quota that it can exceed is one of requests.
+func TestAReadOverAQuotaIsSentAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &stub{handle: reply(429, `{"code":8,"message":"Quota exceeded"}`)}
+		_, err := s.reader().Get(t.Context(), shop)
+		expect(t, err, fault.UpstreamRateLimited, "")
+		if s.requests.Load() < 2 {
+			t.Error("it was tried only once")
+		}
+	})
 }
 
 func TestADetailOfAnyLengthLosesItsLengthByteAndNothingElse(t *testing.T) {

@@ -67,7 +67,7 @@ func (r *Refusal) transient() bool {
 	return busy && !r.quotaFull
 }
 
-// resourceExhausted is the gRPC code of a full quota, and may be that of a rate limit too.
+// resourceExhausted is the gRPC code of a full quota of objects, and of a rate limit too.
 const resourceExhausted = 8
 
 var (
@@ -105,14 +105,22 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog
 	}
 	message := strings.Join(parts, "; ")
 	r := &Refusal{Status: resp.StatusCode, Wait: retryAfter(resp.Header), html: looksLikeHTML(body)}
-	if status.Code == resourceExhausted && r.Status < http.StatusInternalServerError && !aboutRate.MatchString(message) {
-		// Only a write can run into a limit on objects without XC saying so.
-		r.quotaFull = aboutQuota.MatchString(message) || (op.Writes() && r.Wait == 0)
+	if op.Writes() && status.Code == resourceExhausted {
+		r.quotaFull = r.meansFullQuota(message)
 	}
 	if message != "" {
 		r.Message = "(" + sanitize.Prose(message, maxCause) + ")"
 	}
 	return r
+}
+
+// meansFullQuota tells a full quota from a rate limit, in a reply to a write that has the code
+// [resourceExhausted]. In doubt a 429 is a rate limit, since waiting loses nothing.
+func (r *Refusal) meansFullQuota(message string) bool {
+	if r.Status >= http.StatusInternalServerError || r.Wait > 0 || aboutRate.MatchString(message) {
+		return false
+	}
+	return r.Status != http.StatusTooManyRequests || aboutQuota.MatchString(message)
 }
 
 // retryAfter reads the header of that name, which has seconds or a date.

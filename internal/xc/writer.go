@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -46,13 +45,4 @@ func (w *Writer) send(ctx context.Context, as *Reader, step plan.Step, body []by
 	defer cancel()
 	req := request{op: step.Op(), namespace: step.Target.Namespace, name: step.Target.Name, body: body, about: step.Target.String()}
 	return w.client.send(ctx, as.token, req, func(io.Reader) error { return nil })
-}
-
-// MayStillLand reports whether XC could yet carry out a write for which [Writer.Send] gave
-// err. It could after silence or a gateway's error. A 500 comes from XC itself, which is then done.
-func MayStillLand(err error) bool {
-	if refusal, refused := errors.AsType[*Refusal](err); refused {
-		return !refusal.Final() && refusal.Status != http.StatusInternalServerError
-	}
-	return err != nil
 }

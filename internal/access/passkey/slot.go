@@ -55,6 +55,40 @@ func (f File) Swap(ctx context.Context, previous, next []byte) (bool, error) {
 	return true, disk.Replace(string(f), next)
 }
 
+// WithSpare is a [Slot] that keeps its document in a second place too, and falls back on
+// that when the first is empty.
+type WithSpare struct {
+	Main  Slot
+	Spare Slot
+}
+
+// Load implements [Slot].
+func (w WithSpare) Load(ctx context.Context) ([]byte, error) {
+	data, err := w.Main.Load(ctx)
+	//guard:passkeys-spare data != nil => true
+	if err != nil || data != nil {
+		return data, err
+	}
+	return w.Spare.Load(ctx)
+}
+
+// Swap implements [Slot]. A spare that cannot be written, as in a read-only home folder, does not fail it.
+func (w WithSpare) Swap(ctx context.Context, previous, next []byte) (bool, error) {
+	current, err := w.Main.Load(ctx)
+	if err != nil {
+		return false, err
+	}
+	if current == nil {
+		previous = nil // it came from the spare
+	}
+	swapped, err := w.Main.Swap(ctx, previous, next)
+	if swapped && err == nil {
+		spare, _ := w.Spare.Load(ctx)
+		_, _ = w.Spare.Swap(ctx, spare, next)
+	}
+	return swapped, err
+}
+
 // Memory is a [Slot] that ends with the process. Its zero value is empty.
 type Memory struct {
 	mu   sync.Mutex

@@ -101,27 +101,21 @@ func stepsOf(ctx context.Context, plans plan.Reader, records []*plan.Record) []s
 		planID string
 		target object.Ref
 	}
-	byID := map[string]*plan.Record{}
-	for _, r := range records {
-		byID[r.PlanID] = r
-	}
-	// A revert may be later than the window.
-	recordOf := func(id string) *plan.Record {
-		if _, known := byID[id]; !known {
-			byID[id], _ = plans.Record(ctx, id) // without it, the step is not shown as reverted
-		}
-		return byID[id]
-	}
+	// A revert may be later than the window. If its record cannot be read, the step is not shown as reverted.
+	recordOf := plan.CachedRecords(ctx, plans)
 	var steps []step
 	undoes := map[key]string{}
 	for _, r := range slices.Backward(records) {
 		for _, sent := range r.Steps {
 			s := step{SentStep: sent, record: r, reverts: undoes[key{r.PlanID, sent.Target}]}
 			for _, id := range sent.RevertedBy {
-				if undoing := recordOf(id).Step(sent.Target); undoing != nil && !undoing.Pending {
-					s.revertedBy = id
+				revert, _ := recordOf(id)
+				if undoing := revert.Step(sent.Target); undoing != nil && !undoing.Pending {
 					undoes[key{id, sent.Target}] = r.PlanID
 				}
+			}
+			if revert, _ := sent.RevertInForce(recordOf); revert != nil && revert.Certain {
+				s.revertedBy = revert.Record.PlanID
 			}
 			steps = append(steps, s)
 		}

@@ -61,7 +61,7 @@ func Drafts(ctx context.Context, request Request) ([]*edit.Draft, error) {
 		return nil, err
 	}
 
-	r := reversal{Request: request, applied: record, earlier: map[string]*plan.Record{}}
+	r := reversal{Request: request, applied: record, records: plan.CachedRecords(ctx, request.Plans)}
 	var drafts []*edit.Draft
 	var left leftovers
 	for _, s := range started {
@@ -146,8 +146,7 @@ func (r Request) awaitEnd(ctx context.Context) error {
 type reversal struct {
 	Request
 	applied *plan.Record
-	// earlier holds the records of earlier reverts of the same plan, by plan id.
-	earlier map[string]*plan.Record
+	records plan.RecordLookup
 }
 
 // undo takes a step's change out of d, whose object was read with readErr.
@@ -159,7 +158,7 @@ func (r reversal) undo(ctx context.Context, step *plan.SentStep, d *edit.Draft, 
 	if readErr != nil && !fault.Is(readErr, fault.NotFound) {
 		return readErr
 	}
-	if err := r.checkNotReverted(ctx, d, step); err != nil {
+	if err := r.checkNotReverted(d, step); err != nil {
 		return err
 	}
 	if err := d.Revert(r.PlanID, step); err != nil {
@@ -179,34 +178,18 @@ func (r reversal) undo(ctx context.Context, step *plan.SentStep, d *edit.Draft, 
 
 // checkNotReverted refuses a step that was undone before: if its change is there
 // again, that is someone's later decision.
-func (r reversal) checkNotReverted(ctx context.Context, d *edit.Draft, step *plan.SentStep) error {
-	for _, id := range step.RevertedBy {
-		revert, err := r.earlierRevert(ctx, id)
-		if err != nil {
-			return err
-		}
-		undoing := revert.Step(step.Target)
-		switch {
-		case undoing == nil: // it was never sent
-		case undoing.Pending:
-			d.Escalate("reverted_before", "A revert of this change was sent before and never read back, so this one may undo someone's later change.")
-		default:
-			return fault.New(fault.RevertConflict, "the change to %s was already reverted, by %s at %s", step.Target, id, revert.Time.Format(time.RFC3339)).
-				Then("what is there now is a later change; look at the object, and plan what is needed")
-		}
+func (r reversal) checkNotReverted(d *edit.Draft, step *plan.SentStep) error {
+	earlier, err := step.RevertInForce(r.records)
+	if err != nil || earlier == nil {
+		return err
 	}
-	return nil
-}
-
-func (r reversal) earlierRevert(ctx context.Context, id string) (*plan.Record, error) {
-	if record, known := r.earlier[id]; known {
-		return record, nil
+	if !earlier.Certain {
+		d.Escalate("reverted_before", "A revert of this change was sent before and never read back, so this one may undo someone's later change.")
+		return nil
 	}
-	record, err := r.Plans.Record(ctx, id)
-	if err == nil {
-		r.earlier[id] = record
-	}
-	return record, err
+	when := earlier.Record.Time.Format(time.RFC3339)
+	return fault.New(fault.RevertConflict, "the change to %s was already reverted, by %s at %s", step.Target, earlier.Record.PlanID, when).
+		Then("what is there now is a later change; look at the object, and plan what is needed")
 }
 
 // leftovers are the objects that a revert leaves as they are.

@@ -34,7 +34,7 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	switch {
 	case err != nil && step.Pending:
 		return fault.New(fault.RollbackUnavailable, "that change was never seen to take, and %s does not show it now", d.Base.Ref).
-			Then("there is nothing to undo")
+			Then("there is nothing to undo now; if XC makes the change later, call plan_revert again")
 	case err != nil:
 		return d.conflict(err.Error())
 	}

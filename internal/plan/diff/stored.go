@@ -7,8 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// NotKept names the members that changes set, and that have another value in stored.
-func NotKept(changes []Change, stored object.Doc) []string {
+// NotStored names the members that changes set, and that have another value in stored.
+func NotStored(changes []Change, stored object.Doc) []string {
 	var names []string
 	var look func(path Path, got, want any)
 	look = func(path Path, got, want any) {
@@ -30,11 +30,21 @@ func NotKept(changes []Change, stored object.Doc) []string {
 	return names
 }
 
-// Kept returns the changes that show in stored, settled, with one for each rule.
-func Kept(changes []Change, stored object.Doc) (kept []Change) {
+// Stored returns what XC made of changes, with one change for each rule. It leaves out those that
+// do not show in stored. A new rule is known by its name, so it counts even if XC rewrote it.
+func Stored(changes []Change, stored object.Doc) []Change {
+	var shown []Change
 	for _, c := range Itemize(changes) {
+		if c.Op == Add && c.To != nil && c.To.Named {
+			rule, found := c.Path.to(Step{Key: c.To.ID, Rule: true}).Find(stored)
+			if found {
+				c.New = rule
+				shown = append(shown, c)
+			}
+			continue
+		}
 		settled, _ := Settle([]Change{c}, stored) // none, if it does not show
-		kept = append(kept, settled...)
+		shown = append(shown, settled...)
 	}
-	return kept
+	return shown
 }
