@@ -102,12 +102,12 @@ func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (f
 }
 
 func (a *assessment) shorten(call *tool.Call) {
-	const maxUses = 40
+	const maxSites = 40
 	const maxGroups = 15
 	countGroups := func() int { return len(a.FalsePositives) + len(a.Unclear) + len(a.Strays) + len(a.Attacks) }
-	allUses := len(a.Uses)
+	allSites := len(a.Sites)
 	allGroups := countGroups()
-	a.Uses = tool.First(call, a.Uses, maxUses)
+	a.Sites = tool.First(call, a.Sites, maxSites)
 	a.FalsePositives = tool.First(call, a.FalsePositives, 2*maxGroups)
 	otherLists := []*[]triage.Group{&a.Attacks, &a.Strays, &a.Unclear}
 	for _, list := range otherLists {
@@ -116,7 +116,7 @@ func (a *assessment) shorten(call *tool.Call) {
 	for _, list := range append(otherLists, &a.FalsePositives) {
 		tool.Shorten(call, a, list)
 	}
-	tool.Shorten(call, a, &a.Uses)
-	a.caveat(len(a.Uses) < allUses, "used_by lists %d of %d load balancers", len(a.Uses), allUses)
+	tool.Shorten(call, a, &a.Sites)
+	a.caveat(len(a.Sites) < allSites, "used_by lists %d of %d load balancers", len(a.Sites), allSites)
 	a.caveat(countGroups() < allGroups, "only the largest groups are listed; reasons counts them all")
 }

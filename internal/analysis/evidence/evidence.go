@@ -3,7 +3,13 @@
 //
 // A flood is more records than can be read one by one, from one client or from a crowd of
 // many. XC counts them, and some are read as samples, each of which stands for several.
-// A flood must not hide the few: whatever is rare among its records gets samples of its own.
+//
+// A flood must not hide the few customers among it. So XC counts its records by each trait,
+// which is a field such as the signature or the rating, and every value of a trait gets samples
+// of its own, however rare it is.
+//
+// search.go divides the records into those to read and those to sample, sample.go reads the
+// samples, and weights.go works out how many records each stands for.
 package evidence
 
 import (
@@ -74,7 +80,8 @@ func (t Traffic) Scopes(filters ...logs.Filter) []logs.Scope {
 	var scopes []logs.Scope
 	for _, namespace := range slices.Sorted(maps.Keys(t.sites)) {
 		scope := logs.Scope{Namespaces: []string{namespace}, Window: t.Window}
-		if sites := logs.AnyOf("load_balancer", t.sites[namespace]...); logs.Events.Fits(sites) {
+		sites := logs.AnyOf("load_balancer", t.sites[namespace]...)
+		if logs.Events.Fits(sites) {
 			scope = scope.Where(sites)
 		}
 		scopes = append(scopes, scope.Where(filters...))
@@ -94,19 +101,20 @@ func (t Traffic) Has(namespace, loadBalancer string) bool {
 type Gatherer struct {
 	View *tenant.View
 
-	answers sync.Map
-	// kept counts the records in memory.
-	kept atomic.Int64
+	// memory has, for each question, the function that asks it once.
+	memory sync.Map
+	// recordsHeld counts the records in memory.
+	recordsHeld atomic.Int64
 }
 
-// For returns the call's gatherer. It reads through the view, and notes there what it misses.
+// For returns the call's gatherer. It reads through the view, and records there what it misses.
 func For(view *tenant.View) *Gatherer {
 	return tenant.Shared(view, func(view *tenant.View) *Gatherer { return &Gatherer{View: view} })
 }
 
 // Remember returns the answer to a question, which it asks only once in a call.
 func Remember[T any](g *Gatherer, question string, ask func() (T, error)) (T, error) {
-	once, _ := g.answers.LoadOrStore(question, fanout.Once(ask))
+	once, _ := g.memory.LoadOrStore(question, fanout.Once(ask))
 	return once.(func() (T, error))()
 }
 

@@ -14,8 +14,8 @@ const (
 	readAllBelow = 4 * logs.PageSize
 	// maxAccessLogsRead is about as deep as XC lets a search go.
 	maxAccessLogsRead = 20 * logs.PageSize
-	// maxKept bounds a call's memory. Beyond it, no search reads more than [readAllBelow].
-	maxKept = 20_000
+	// maxRecordsHeld bounds a call's memory. Beyond it, no search reads more than [readAllBelow].
+	maxRecordsHeld = 20_000
 	// minFlood is the fewest records of one client that are cheaper to count than to read.
 	minFlood = logs.PageSize / 2
 )
@@ -44,7 +44,7 @@ func (s *search[R]) run(ctx context.Context, scope logs.Scope) (Set[R], error) {
 		s.divide(ctx, scope)
 	}
 	if len(s.set.Samples) == 0 {
-		s.keep(first.Records)
+		s.addRecords(first.Records)
 	}
 	//guard:evidence-adds-up s.accounted < s.set.Total => false
 	if s.accounted < s.set.Total && s.set.Complete() {
@@ -95,14 +95,14 @@ func floodingClients(counts logs.Counts) (clients []string, remaining int) {
 func (s *search[R]) accountForCrowd(ctx context.Context, scope logs.Scope, total int) {
 	switch {
 	case total <= readAllBelow:
-		s.keep(s.read(ctx, scope, 2*readAllBelow).Records) // more may have arrived
+		s.addRecords(s.read(ctx, scope, 2*readAllBelow).Records) // more may have arrived
 	case !s.readsEvents():
 		// No field tells a customer's record in the access log from another's, so no sample will do.
-		affordable := min(maxAccessLogsRead, s.requestsLeft*logs.PageSize, maxKept-int(s.gatherer.kept.Load()))
+		affordable := min(maxAccessLogsRead, s.requestsLeft*logs.PageSize, maxRecordsHeld-int(s.gatherer.recordsHeld.Load()))
 		if total > affordable && total == s.set.Total {
 			return // it would be the newest page again
 		}
-		s.keep(s.read(ctx, scope, affordable).Records)
+		s.addRecords(s.read(ctx, scope, affordable).Records)
 	default:
 		s.sampleCrowd(ctx, scope)
 	}
@@ -136,7 +136,7 @@ func (s *search[R]) read(ctx context.Context, scope logs.Scope, limit int) logs.
 	found, err := s.log.Read(ctx, s.gatherer.View.XC, scope, limit)
 	pages := (len(found.Records) + logs.PageSize - 1) / logs.PageSize
 	s.requestsLeft -= max(1, pages)
-	s.note(scope, found.Coverage, err)
+	s.recordGaps(scope, found.Coverage, err)
 	return found
 }
 
@@ -146,30 +146,30 @@ func (s *search[R]) count(ctx context.Context, scope logs.Scope, traits ...logs.
 	}
 	s.requestsLeft--
 	counts, err := s.log.Count(ctx, s.gatherer.View.XC, scope, logs.Breakdown{Traits: traits, Step: scope.Window.Step(maxPeriods)})
-	s.note(scope, counts.Coverage, err)
+	s.recordGaps(scope, counts.Coverage, err)
 	return counts
 }
 
-// note records what a request missed. After a failure, no more are sent.
-func (s *search[R]) note(scope logs.Scope, coverage logs.Coverage, err error) {
+// recordGaps records what a request missed. After a failure, no more are sent.
+func (s *search[R]) recordGaps(scope logs.Scope, coverage logs.Coverage, err error) {
 	if err == nil {
 		s.set.Gaps = append(s.set.Gaps, coverage.Gaps...)
 		return
 	}
 	s.miss(scope, err)
-	s.requestsLeft = -maxRequests
+	s.requestsLeft = -maxRequests // so low that giving back reserved requests leaves none
 }
 
 func (s *search[R]) miss(scope logs.Scope, err error) {
 	s.set.Gaps = append(s.set.Gaps, fault.NewGap(scope.Namespaces[0], "some "+s.log.Name, err))
 }
 
-// keep adds records that stand only for themselves.
-func (s *search[R]) keep(records []R) {
+// addRecords adds records that stand only for themselves.
+func (s *search[R]) addRecords(records []R) {
 	s.set.Samples = slices.Grow(s.set.Samples, len(records))
 	for _, r := range records {
 		s.set.Samples = append(s.set.Samples, Sample[R]{Record: r, Count: 1})
 	}
 	s.accounted += len(records)
-	s.gatherer.kept.Add(int64(len(records)))
+	s.gatherer.recordsHeld.Add(int64(len(records)))
 }

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// switches returns the parts of a site, besides its firewalls, that can decide whether a
+// recentlyWrittenParts returns the parts of a site, besides its firewalls, that can decide whether a
 // request is inspected, and that were written in the window or since.
-func (a *assessment) switches(site *waap.Site) []*waap.Part {
+func (a *assessment) recentlyWrittenParts(site *waap.Site) []*waap.Part {
 	kinds := []catalog.Kind{catalog.Route, catalog.ServicePolicy, catalog.ServicePolicyRule, catalog.WAFExclusionPolicy}
 	parts := []*waap.Part{site.Part}
 	for _, link := range site.Links() {
@@ -22,19 +23,47 @@ func (a *assessment) switches(site *waap.Site) []*waap.Part {
 	return slices.DeleteFunc(parts, func(p *waap.Part) bool { return !p.Changed.After(a.window.Start) })
 }
 
-// clock returns since when, and for how long in all, the firewall as now set is known to
-// have been in the way of a site's requests.
+// timeInspected returns since when, and for how long in all, the firewall as now set is known to
+// have inspected a site's requests.
 //
 // XC does not say when a firewall was attached. But it has been since the last write that
-// may have done so, and it was between any two such writes between which it logged an event.
-// Without the audit log, only the time between its events counts.
-func (a *assessment) clock(u *Use, log writeLog) (since time.Time, inspected time.Duration) {
-	start := slices.MaxFunc([]time.Time{a.window.Start, log.lastTuned(u.site.Find(a.firewall), a.view.Now), u.replaced}, time.Time.Compare)
-	var writes []time.Time
-	all := true
-	for _, part := range a.switches(u.site) {
-		past, whole := log.of(part, a.view.Now)
-		for _, w := range past {
+// may have attached it, and it was between any two such writes between which it logged an event.
+func (a *assessment) timeInspected(s *Site, log writeLog) (since time.Time, inspected time.Duration) {
+	start, writes, allKnown := a.possibleAttachments(s, log)
+	lastWrite := writes[len(writes)-1]
+	eventTimes := slices.DeleteFunc(slices.Clone(s.eventTimes), func(t time.Time) bool {
+		return !t.After(start) || !t.Before(lastWrite)
+	})
+	slices.SortFunc(eventTimes, time.Time.Compare)
+
+	periods := []evidence.Span{{First: lastWrite, Last: a.window.End}}
+	switch {
+	case allKnown:
+		periods = append(periods, periodsWithEvents(writes, eventTimes)...)
+	case len(eventTimes) > 0: // without the audit log, only the time between its events counts
+		periods = append(periods, evidence.Span{First: eventTimes[0], Last: eventTimes[len(eventTimes)-1]})
+	}
+	since = lastWrite
+	for _, period := range periods {
+		inspected += max(0, period.Length())
+		if period.First.Before(since) {
+			since = period.First
+		}
+	}
+	return since, inspected
+}
+
+// possibleAttachments returns the time before which nothing counts for the firewall's trial on a
+// site. In order, it also returns that time and each later write that may have sent new requests
+// to the firewall, and says whether those are all such writes.
+func (a *assessment) possibleAttachments(s *Site, log writeLog) (start time.Time, writes []time.Time, allKnown bool) {
+	lastTuned := log.lastTuned(s.config.Find(a.firewall), a.view.Now)
+	start = slices.MaxFunc([]time.Time{a.window.Start, lastTuned, s.otherFirewallSeen}, time.Time.Compare)
+	allKnown = true
+	for _, part := range a.recentlyWrittenParts(s.config) {
+		ofPart, allOfPart := log.of(part, a.view.Now)
+		allKnown = allKnown && allOfPart
+		for _, w := range ofPart {
 			if w.endsASkip() && w.time.After(start) {
 				start = w.time
 			}
@@ -42,33 +71,22 @@ func (a *assessment) clock(u *Use, log writeLog) (since time.Time, inspected tim
 				writes = append(writes, w.time)
 			}
 		}
-		all = all && whole
 	}
+	writes = slices.DeleteFunc(writes, start.After)
 	writes = append(writes, start)
-	lastWrite := slices.MaxFunc(writes, time.Time.Compare)
-	eventTimes := slices.DeleteFunc(slices.Clone(u.eventTimes), func(t time.Time) bool { return !t.After(start) || !t.Before(lastWrite) })
-	slices.SortFunc(eventTimes, time.Time.Compare)
-
-	since = lastWrite
-	count := func(from, to time.Time) {
-		inspected += max(0, to.Sub(from))
-		if from.Before(since) {
-			since = from
-		}
-	}
-	count(lastWrite, a.window.End)
-	if !all {
-		if len(eventTimes) > 0 {
-			count(eventTimes[0], eventTimes[len(eventTimes)-1])
-		}
-		return since, inspected
-	}
 	slices.SortFunc(writes, time.Time.Compare)
-	for i, to := range writes[1:] {
-		next, _ := slices.BinarySearchFunc(eventTimes, writes[i], time.Time.Compare)
-		if !writes[i].Before(start) && next < len(eventTimes) && eventTimes[next].Before(to) {
-			count(writes[i], to)
+	return start, writes, allKnown
+}
+
+// periodsWithEvents returns the periods between two writes that hold an event. Both lists are in order.
+func periodsWithEvents(writes, eventTimes []time.Time) []evidence.Span {
+	var periods []evidence.Span
+	for i := range len(writes) - 1 {
+		period := evidence.Span{First: writes[i], Last: writes[i+1]}
+		next, _ := slices.BinarySearchFunc(eventTimes, period.First, time.Time.Compare)
+		if next < len(eventTimes) && eventTimes[next].Before(period.Last) {
+			periods = append(periods, period)
 		}
 	}
-	return since, inspected
+	return periods
 }

@@ -183,7 +183,7 @@ func TestAFirewallOnMoreSitesThanXCCountsCanBeReady(t *testing.T) {
 		s.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: name}.AccessLog())
 	}
 	r := s.assess(t)
-	for _, u := range r.Uses {
+	for _, u := range r.Sites {
 		if r.Verdict != readiness.Ready || u.Records == 0 {
 			t.Fatalf("%s, since %q; %s has %d records", r.Verdict, r.Reasons, u.Name, u.Records)
 		}

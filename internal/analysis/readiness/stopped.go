@@ -9,55 +9,63 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// weighEvents finds what the firewall would stop, and judges it.
-func (a *assessment) weighEvents(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (err error) {
+// judgeEvents finds what the firewall would stop, and judges it.
+func (a *assessment) judgeEvents(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic) (err error) {
 	a.judge, err = triage.Gather(ctx, g, t)
 	if err != nil {
 		return err
 	}
-	a.replay()
+	a.findStopped()
 	a.sortByJudgement()
 	return nil
 }
 
-// replay asks the model what the firewall would do with each logged request.
-func (a *assessment) replay() {
-	for _, s := range a.judge.Events.Samples {
-		e := s.Record
-		u := a.uses[[2]string{e.Namespace, e.LoadBalancer}]
+// findStopped asks the model what the firewall would do with each logged request.
+func (a *assessment) findStopped() {
+	for _, sample := range a.judge.Events.Samples {
+		e := sample.Record
+		s := a.sites[siteKey{e.Namespace, e.LoadBalancer}]
 		request := trace.FromEvents(e)
-		today := u.site.Decide(request, a.view.Now)
-		loggedByIt := e.Firewall == a.firewall.Name
-		mayBeIt := today.WAF.Mode == waap.WAFUnknown && today.WAF.Firewall.Name == "" && (loggedByIt || e.Firewall == "")
-		if today.WAF.Firewall != a.firewall && !mayBeIt {
+		today := s.config.Decide(request, a.view.Now)
+		if !a.mayInspectToday(e, today.WAF) {
 			continue
 		}
-		u.matchedExclusions[today.WAF.Exclusion] = true
-		if loggedByIt {
-			u.eventTimes = append(u.eventTimes, e.Time)
-		} else if e.Firewall != "" && e.Time.After(u.replaced) {
-			u.replaced = e.Time
+		s.matchedExclusions[today.WAF.Exclusion] = true
+		if e.Firewall == a.firewall.Name {
+			s.eventTimes = append(s.eventTimes, e.Time)
+		} else if e.Firewall != "" && e.Time.After(s.otherFirewallSeen) {
+			s.otherFirewallSeen = e.Time
+		}
+		if !triage.IsDetection(e) || s.passesUnderPlan(request, a.view.Now) {
+			continue
 		}
 
-		switch {
-		case !triage.IsDetection(e), u.excusedByPlan(request, a.view.Now):
-			continue
-		case mayStop(today):
-		//guard:ready-expiry u.stopsLater(request, today) => false
-		case u.stopsLater(request, today):
-			a.temporary += s.Count
-		default:
-			if e.MayStop() {
-				a.Excluded += s.Count
-			}
-			continue
+		stopsNow := mayStop(today)
+		//guard:ready-expiry s.stopsLater(request, today) => false
+		stopsLater := !stopsNow && s.stopsLater(request, today)
+		if stopsLater {
+			a.passingForNow += sample.Count
 		}
-		a.stopped = append(a.stopped, s)
-		a.WouldBlock += s.Count
-		u.WouldBlock += s.Count
+		switch {
+		case stopsNow || stopsLater:
+			a.stopped = append(a.stopped, sample)
+			a.WouldBlock += sample.Count
+			s.WouldBlock += sample.Count
+		case e.MayStop():
+			a.Excluded += sample.Count
+		}
 	}
+}
+
+// mayInspectToday reports whether an event's request would go to the firewall today. Where the
+// model cannot tell which firewall gets it, the event's own word counts.
+func (a *assessment) mayInspectToday(e logs.Event, today waap.WAF) bool {
+	isUndecided := today.Mode == waap.WAFUnknown && today.Firewall.Name == ""
+	namesNoOther := e.Firewall == a.firewall.Name || e.Firewall == ""
+	return today.Firewall == a.firewall || (isUndecided && namesNoOther)
 }
 
 // mayStop reports whether blocking mode may be what stops a request.
@@ -66,18 +74,23 @@ func mayStop(d waap.Decision) bool {
 	return d.WAF.WouldBlock != waap.Passes && (!denied || step.Stage == waap.AppFirewall)
 }
 
-// excusedByPlan reports whether the plan that is being judged lets a request through for good.
-func (u *Use) excusedByPlan(r waap.Request, now time.Time) bool {
-	return u.planned != nil && !slices.ContainsFunc(u.planned.ExclusionChangeTimes(now), func(at time.Time) bool { return mayStop(u.planned.Decide(r, at)) })
+// passesUnderPlan reports whether the plan that is being judged lets a request through for good.
+func (s *Site) passesUnderPlan(r waap.Request, now time.Time) bool {
+	if s.planned == nil {
+		return false
+	}
+	stopsAt := func(at time.Time) bool { return mayStop(s.planned.Decide(r, at)) }
+	return !slices.ContainsFunc(s.planned.ExclusionChangeTimes(now), stopsAt)
 }
 
 // stopsLater is [mayStop] as temporary rules expire.
-func (u *Use) stopsLater(r waap.Request, today waap.Decision) bool {
-	moments := u.future[1:]
-	if today.WAF.Exclusion == (waap.Place{}) {
-		moments = moments[len(moments)-1:]
+func (s *Site) stopsLater(r waap.Request, today waap.Decision) bool {
+	times := s.exclusionChanges[1:]
+	matchesNoExclusion := today.WAF.Exclusion == waap.Place{}
+	if matchesNoExclusion { // then it passes no sooner as rules expire, so the last time says it all
+		times = []time.Time{s.afterAllExpiries()}
 	}
-	return slices.ContainsFunc(moments, func(at time.Time) bool { return mayStop(u.site.Decide(r, at)) })
+	return slices.ContainsFunc(times, func(at time.Time) bool { return mayStop(s.config.Decide(r, at)) })
 }
 
 // sortByJudgement groups the stopped requests by cause, and lists each group under its judgement.
@@ -94,10 +107,4 @@ func (a *assessment) sortByJudgement() {
 			a.Unclear = append(a.Unclear, g)
 		}
 	}
-}
-
-// mayHideCustomers reports whether a flood's unread events could hold ordinary use that its samples do not show.
-func (a *assessment) mayHideCustomers() bool {
-	//guard:ready-flood slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers) => false
-	return slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers)
 }

@@ -123,3 +123,20 @@ func TestTheLogsOfManySitesCostNoMoreThanThoseOfAFew(t *testing.T) {
 		t.Errorf("%s after %d requests: %q", got.Verdict, len(s.Requests()), got.Reasons)
 	}
 }
+
+// Access logs hold no headers, so any share of the requests may have the one that a rule goes by.
+func TestASkipByHeaderPreventsReadyOnlyIfItWillExpire(t *testing.T) {
+	t.Parallel()
+	for want, expiry := range map[readiness.Verdict]string{
+		readiness.Ready:            "",
+		readiness.InsufficientData: fmt.Sprintf(`"expiration_timestamp": %q,`, time.Now().Add(48*time.Hour).Format(time.RFC3339)),
+	} {
+		s := shoptest.New(shoptest.Logging{})
+		s.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"domains": ["shop.example.com"], "app_firewall": {"name": "shop-waf"},
+			"trusted_clients": [{"metadata": {"name": "testers"}, "actions": ["SKIP_PROCESSING_WAF"], `+expiry+`
+				"http_header": {"headers": [{"name": "x-test", "exact": "yes"}]}}]}`)
+		if got := assessShop(t, s); got.Verdict != want {
+			t.Errorf("got %s, want %s: %q", got.Verdict, want, got.Reasons)
+		}
+	}
+}

@@ -18,29 +18,31 @@ import (
 const (
 	// auditLag is how long a write may take to reach the audit log.
 	auditLag = 5 * time.Minute
-	// XC dates a write and its audit record within a moment, and this server's clock is within skew of XC's.
-	moment = 2 * time.Second
-	skew   = 30 * time.Second
+	// sameWrite is how far apart XC may date a write and its audit record.
+	sameWrite = 2 * time.Second
+	// clockSkew is how far this server's clock may be from XC's.
+	clockSkew = 30 * time.Second
 )
 
-// A write is one of an object. Its changes are empty if they are not known.
+// A write is one past change of an object. Its changes are empty if they are not known.
 type write struct {
 	time    time.Time
 	changes []diff.Change
 }
 
-func under(c diff.Change, members ...string) bool {
+// isUnder reports whether a change is within one of some members of the spec.
+func isUnder(c diff.Change, members ...string) bool {
 	return slices.ContainsFunc(members, func(member string) bool { return c.Path.Under("spec", member) })
 }
 
-func ofExclusions(c diff.Change) bool { return under(c, "waf_exclusion", "waf_exclusion_rules") }
+func isOfExclusions(c diff.Change) bool { return isUnder(c, "waf_exclusion", "waf_exclusion_rules") }
 
 // keepsInspection reports whether the write is known to have sent no new request to any
 // firewall: it only added exclusions, or changed whom other controls stop.
 func (w write) keepsInspection() bool {
 	return len(w.changes) > 0 && !slices.ContainsFunc(w.changes, func(c diff.Change) bool {
-		addsExclusion := ofExclusions(c) && (c.Op == diff.Add || object.Unset(c.Old))
-		return !addsExclusion && !under(c, "blocked_clients", "ddos_mitigation_rules", "rate_limit", "api_rate_limit", "disable_rate_limit")
+		addsExclusion := isOfExclusions(c) && (c.Op == diff.Add || object.Unset(c.Old))
+		return !addsExclusion && !isUnder(c, "blocked_clients", "ddos_mitigation_rules", "rate_limit", "api_rate_limit", "disable_rate_limit")
 	})
 }
 
@@ -48,10 +50,11 @@ func (w write) keepsInspection() bool {
 // the firewall saw nothing.
 func (w write) endsASkip() bool {
 	return slices.ContainsFunc(w.changes, func(c diff.Change) bool {
-		return ofExclusions(c) && holdsSkip(c.Old, w.time) && !holdsSkip(c.New, w.time)
+		return isOfExclusions(c) && holdsSkip(c.Old, w.time) && !holdsSkip(c.New, w.time)
 	})
 }
 
+// holdsSkip reports whether some JSON holds an exclusion that skipped inspection at a time.
 func holdsSkip(tree any, at time.Time) bool {
 	children, _ := tree.([]any)
 	if doc, ok := tree.(object.Doc); ok {
@@ -72,17 +75,18 @@ type writeLog struct {
 	own plan.OwnRecords
 }
 
-// readWrites asks the audit log only about uses that have changed too lately to do without it.
-// Where it cannot be read the clock only runs shorter, so that is no gap.
-func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
+// readWrites asks the audit log only about sites that have changed too lately to do without it.
+// Where it cannot be read the trial only seems shorter, so that is no gap.
+func (a *assessment) readWrites(ctx context.Context, sites []*Site) writeLog {
 	var parts []object.Ref
 	var namespaces []string
-	for _, u := range uses {
-		written := a.switches(u.site)
-		if firewall := u.site.Find(a.firewall); firewall.Changed.After(a.window.Start) {
+	for _, s := range sites {
+		written := a.recentlyWrittenParts(s.config)
+		firewall := s.config.Find(a.firewall)
+		if firewall.Changed.After(a.window.Start) {
 			written = append(written, firewall)
 		}
-		if slices.ContainsFunc(written, func(p *waap.Part) bool { return a.window.End.Sub(p.Changed) < trial }) {
+		if slices.ContainsFunc(written, func(p *waap.Part) bool { return a.window.End.Sub(p.Changed) < minTrial }) {
 			for _, part := range written {
 				parts = append(parts, part.Ref)
 				namespaces = append(namespaces, part.Namespace)
@@ -92,10 +96,11 @@ func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
 	slices.Sort(namespaces)
 	// A write's body shows what it changed only beside that of the write before.
 	window := logs.Last(max(a.window.Length(), min(logs.AuditLogs.Retention, a.view.Limits.MaxWindow)), a.window.End)
-	log := writeLog{audited: map[string][]logs.Write{}, own: a.own}
-	for _, r := range fanout.Map(slices.Compact(namespaces), func(namespace string) (logs.Found[logs.Write], error) {
+	log := writeLog{audited: map[string][]logs.Write{}, own: a.ownPlans}
+	results := fanout.Map(slices.Compact(namespaces), func(namespace string) (logs.Found[logs.Write], error) {
 		return logs.WriteSearch{Namespace: namespace, Window: window, Near: parts, Bodies: true}.Read(ctx, a.view.XC, tenant.DeepSample)
-	}) {
+	})
+	for _, r := range results {
 		if r.Err == nil && !r.Value.Sampled() && len(r.Value.Gaps) == 0 {
 			log.audited[r.Item] = r.Value.Records
 		}
@@ -103,7 +108,7 @@ func (a *assessment) readWrites(ctx context.Context, uses []*Use) writeLog {
 	return log
 }
 
-// of returns a part's writes, and whether those are all in the window. A log that shortfalls
+// of returns a part's writes, and whether those are all in the window. A log that lacks
 // the part's last write proves nothing about earlier ones.
 func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool) {
 	records, read := log.audited[part.Namespace]
@@ -126,10 +131,12 @@ func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool
 	if len(writes) > 0 {
 		lastLogged = writes[len(writes)-1].time
 	}
-	if part.Changed.Sub(lastLogged) > moment {
+	if part.Changed.Sub(lastLogged) > sameWrite {
 		writes = append(writes, write{time: part.Changed})
 	}
-	return writes, read && (part.Changed.Sub(lastLogged).Abs() < auditLag || now.Sub(part.Changed) < auditLag)
+	lastIsLogged := part.Changed.Sub(lastLogged).Abs() < auditLag
+	lastIsTooNewToBeLogged := now.Sub(part.Changed) < auditLag
+	return writes, read && (lastIsLogged || lastIsTooNewToBeLogged)
 }
 
 // lastTuned returns when what a firewall detects may last have changed. Its mode has no say in that.
@@ -139,7 +146,7 @@ func (log writeLog) lastTuned(firewall *waap.Part, now time.Time) (last time.Tim
 		return firewall.Changed
 	}
 	for _, w := range writes {
-		if len(w.changes) == 0 || slices.ContainsFunc(w.changes, func(c diff.Change) bool { return !under(c, "blocking", "monitoring") }) {
+		if len(w.changes) == 0 || slices.ContainsFunc(w.changes, func(c diff.Change) bool { return !isUnder(c, "blocking", "monitoring") }) {
 			last = w.time
 		}
 	}
@@ -156,12 +163,14 @@ func (log writeLog) addOwnChanges(target object.Ref, writes []write) {
 		var changes []diff.Change
 		unexplained := 0
 		for _, other := range writes {
-			if other.time.Sub(w.time).Abs() < 2*skew {
+			if other.time.Sub(w.time).Abs() < 2*clockSkew {
 				unexplained++
 			}
 		}
-		for record := range log.own(plan.RecordQuery{Objects: []object.Ref{target}, Since: w.time.Add(-skew), Until: w.time.Add(skew)}) {
-			if step := record.Step(target); !step.Pending && !step.Creates {
+		atThatTime := plan.RecordQuery{Objects: []object.Ref{target}, Since: w.time.Add(-clockSkew), Until: w.time.Add(clockSkew)}
+		for record := range log.own(atThatTime) {
+			step := record.Step(target)
+			if !step.Pending && !step.Creates {
 				changes = append(changes, step.Changes...)
 				unexplained--
 			}
