@@ -57,8 +57,8 @@ func planTuneFirewall(ctx context.Context, call *tool.Call, in tuneArgs) ([]*edi
 		return nil, err
 	}
 	call.SetTarget(firewall)
-	order := tuning.Order{Firewall: firewall, ThenBlock: in.ThenBlock, AlsoExclude: in.AlsoExclude.Items(), Reason: in.Reason}
-	return tuning.Firewall(ctx, call.View, call, order)
+	request := tuning.Request{Firewall: firewall, ThenBlock: in.ThenBlock, AlsoExclude: in.AlsoExclude.Items(), Reason: in.Reason}
+	return tuning.Firewall(ctx, call.View, call, request)
 }
 
 // findFirewall returns the firewall that is named, or else the load balancer's own, and that load balancer.

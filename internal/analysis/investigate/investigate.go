@@ -49,22 +49,6 @@ type Report struct {
 	Query     string `json:"-"`
 }
 
-// A Rule is one that singles the client out on a load balancer.
-type Rule struct {
-	LoadBalancer string `json:"load_balancer"`
-	// List is the load balancer's own list, or else the object that holds the rule.
-	List string `json:"list"`
-	Name string `json:"rule_name,omitempty"`
-	// Does is deny, allow, trust or another of a policy's actions.
-	Does    string   `json:"does"`
-	Client  string   `json:"client,omitempty"`
-	Actions []string `json:"actions,omitempty"`
-	// SomeRequests says that the rule asks more of a request than who sent it.
-	SomeRequests bool      `json:"some_requests,omitempty"`
-	Expires      waap.Time `json:"expires,omitzero"`
-	Live         bool      `json:"live"`
-}
-
 // Client investigates the client of an address, which for IPv6 is its whole /64, in a scope. An
 // empty namespace stands for all that are allowed. It fails only if no security events can be read.
 func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace string, scope logs.Scope) (*Report, error) {
@@ -90,7 +74,8 @@ func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace s
 	r.AtLeast = logged.events.Sampled() || logged.records.Sampled()
 	r.Profiles = profilesOf(logged.events.Records, logged.records.Records)
 	sender := waap.Request{IP: addr}
-	if requests := logged.requests(); len(requests) > 0 && !r.BehindProxy { // a proxy's network says nothing of the client
+	requests := logged.requests()
+	if len(requests) > 0 && !r.BehindProxy { // a proxy's network says nothing of the client
 		r.Country = requests[0].Country
 		r.AS = requests[0].AS
 		newest := trace.FromRecord(requests[0])
@@ -107,71 +92,6 @@ func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace s
 	return r, nil
 }
 
-// clientLogs are a client's newest records in both logs.
-type clientLogs struct {
-	events  logs.Found[logs.Event]
-	records logs.Found[logs.Access]
-}
-
-func readLogs(ctx context.Context, view *tenant.View, namespace string, scope logs.Scope) (l clientLogs, err error) {
-	err = fanout.All(func() (err error) {
-		l.events, err = onEverySite(ctx, view, logs.Events, scope)
-		return err
-	}, func() (err error) {
-		l.records, err = onEverySite(ctx, view, logs.AccessLogs, scope)
-		view.Tolerate(namespace, "access logs, and so what got through", err)
-		return nil
-	})
-	return l, err
-}
-
-func (l clientLogs) requests() []logs.Request {
-	var requests []logs.Request
-	for _, a := range l.records.Records {
-		requests = append(requests, a.Request)
-	}
-	for _, e := range l.events.Records {
-		requests = append(requests, e.Request)
-	}
-	return requests
-}
-
-// traffic returns all requests to the sites that logged the client.
-func (l clientLogs) traffic(window logs.Window) evidence.Traffic {
-	var sites []object.Ref
-	for _, r := range l.requests() {
-		sites = append(sites, r.LoadBalancerRef())
-	}
-	return evidence.On(window, sites...)
-}
-
-// isThroughProxies reports whether there are records, and all are of proxied sites. On another
-// site, a header that names the client may be anyone's forgery.
-func (l clientLogs) isThroughProxies(ctx context.Context, view *tenant.View, window logs.Window) bool {
-	survey := triage.SurveyOf(ctx, evidence.For(view), l.traffic(window))
-	requests := l.requests()
-	return len(requests) > 0 && !slices.ContainsFunc(requests, func(r logs.Request) bool { return !survey.Logging(r.Namespace, r.LoadBalancer).Proxied })
-}
-
-// onEverySite returns the newest records. If they are not all, it asks again without
-// the sites that it has seen, so that a flood on one does not hide the others.
-func onEverySite[R evidence.Record](ctx context.Context, view *tenant.View, log logs.Log[R], scope logs.Scope) (logs.Found[R], error) {
-	const maxSearches = 4
-	all, err := tenant.Search(ctx, view, log, scope, tenant.DeepSample)
-	last := all
-	for searches := 1; err == nil && last.Sampled() && searches < maxSearches; searches++ {
-		var sites []string
-		for _, r := range last.Records {
-			sites = append(sites, r.Common().LoadBalancer)
-		}
-		slices.Sort(sites)
-		scope = scope.Where(logs.Filter{Field: "load_balancer", Op: logs.NotIn, Value: strings.Join(slices.Compact(sites), ",")})
-		last, _ = tenant.Search(ctx, view, log, scope, tenant.DeepSample) // the report is "at least" either way
-		all.Records = append(all.Records, last.Records...)
-	}
-	return all, err
-}
-
 // judge finds the client's role on the sites that logged it.
 func (r *Report) judge(ctx context.Context, view *tenant.View, traffic evidence.Traffic) error {
 	judge, err := triage.Gather(ctx, evidence.For(view), traffic)
@@ -186,57 +106,6 @@ func (r *Report) judge(ctx context.Context, view *tenant.View, traffic evidence.
 		r.SignOfAttack = r.Worst.Why
 	}
 	return nil
-}
-
-// matchRules asks every site what it does with the client today.
-func (r *Report) matchRules(ctx context.Context, view *tenant.View, namespace string, sender waap.Request) {
-	type matches struct {
-		rules     []Rule
-		undecided int
-	}
-	profiles := map[[2]string]*Profile{}
-	for i, p := range r.Profiles {
-		profiles[[2]string{p.Namespace, p.LoadBalancer}] = &r.Profiles[i]
-	}
-	all, _ := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (matches, bool) { // it notes its gaps
-		p := profiles[[2]string{site.Namespace, site.Name}]
-		if view.HasLogs(site.Ref) && p != nil {
-			p.BlockedNow = blocks(site, sender, view) || (len(p.passed) > 0 && !slices.ContainsFunc(p.passed, func(request logs.Request) bool {
-				return !blocks(site, trace.FromRecord(request), view)
-			}))
-		}
-		found, undecided := site.RulesFor(sender, view.Now)
-		m := matches{undecided: undecided}
-		for _, rule := range found {
-			m.rules = append(m.rules, describe(site, rule, view))
-		}
-		return m, len(found)+undecided > 0
-	})
-	for _, m := range all {
-		r.Rules = append(r.Rules, m.rules...)
-		r.Undecided += m.undecided
-	}
-}
-
-func blocks(site *waap.Site, request waap.Request, view *tenant.View) bool {
-	return site.Decide(request, view.Now).Verdict == waap.Blocked
-}
-
-func describe(site *waap.Site, found waap.RuleForClient, view *tenant.View) Rule {
-	rule := Rule{
-		LoadBalancer: site.ID(), List: found.At.String(), Name: found.At.Rule, Does: strings.ToLower(found.Does),
-		SomeRequests: found.SomeRequests, Expires: waap.Time{Time: found.Expires}, Live: found.Expires.IsZero() || found.Expires.After(view.Now),
-	}
-	if found.At.Ref != site.Ref {
-		return rule
-	}
-	rule.List, _, _ = strings.Cut(found.At.Path, "[")
-	entries := map[string][]waap.ClientRule{"trusted_clients": site.Spec.TrustedClients, "blocked_clients": site.Spec.BlockedClients}[rule.List]
-	if i := slices.IndexFunc(entries, func(e waap.ClientRule) bool { return e.Name() == rule.Name }); i >= 0 {
-		rule.Client = entries[i].Client()
-		rule.Actions = entries[i].Actions
-	}
-	return rule
 }
 
 // StillOpen returns the load balancers on which the client got through, and still would.

@@ -2,7 +2,6 @@ package investigate
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -40,8 +39,10 @@ type Profile struct {
 	passed []logs.Request
 }
 
+// profiles are by namespace and load balancer.
 type profiles map[[2]string]*Profile
 
+// at returns the profile of a record's site, with the record's time counted.
 func (ps profiles) at(s logs.Sighting) *Profile {
 	key := [2]string{s.Namespace, s.LoadBalancer}
 	if ps[key] == nil {
@@ -54,12 +55,12 @@ func (ps profiles) at(s logs.Sighting) *Profile {
 	return p
 }
 
-// threat ranks XC's threat levels.
-func threat(level string) int {
+// threatRank orders XC's threat levels.
+func threatRank(level string) int {
 	return slices.Index([]string{"low", "medium", "high"}, strings.ToLower(level))
 }
 
-func (p *Profile) pass(r logs.Request, requests int) {
+func (p *Profile) addPassed(r logs.Request, requests int) {
 	p.GotThrough += requests
 	p.passed = append(p.passed, r)
 	p.reached[activity.Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
@@ -72,7 +73,7 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 	requests := map[string][]logs.Event{}
 	for _, e := range events {
 		p := all.at(e.Sighting)
-		if threat(e.ThreatLevel) > threat(p.ThreatLevel) {
+		if threatRank(e.ThreatLevel) > threatRank(p.ThreatLevel) {
 			p.ThreatLevel = e.ThreatLevel
 		}
 		if e.Outcome != "" {
@@ -97,7 +98,7 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 		case activity.Refused(a):
 			p.Refused += n
 		default:
-			p.pass(a.Request, n)
+			p.addPassed(a.Request, n)
 		}
 	}
 	for id, raised := range requests {
@@ -110,9 +111,9 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 			p.Refused++
 		case e.Outcome == logs.WouldBlock:
 			p.WouldBlock++
-			fallthrough
+			p.addPassed(e.Request, 1)
 		default:
-			p.pass(e.Request, 1)
+			p.addPassed(e.Request, 1)
 		}
 	}
 	return all.sorted()
@@ -120,7 +121,7 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 
 func (ps profiles) sorted() []Profile {
 	list := make([]Profile, 0, len(ps))
-	for p := range maps.Values(ps) {
+	for _, p := range ps {
 		p.Tried = activity.Commonest(p.tried)
 		p.Reached = activity.Commonest(p.reached)
 		list = append(list, *p)

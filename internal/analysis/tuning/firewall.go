@@ -12,16 +12,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/readiness"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// An Order says how to tune a firewall.
-type Order struct {
+// A Request says how to tune a firewall.
+type Request struct {
 	Firewall  object.Ref
 	ThenBlock bool
 	// AlsoExclude has the IDs of unclear causes.
@@ -36,13 +34,13 @@ type Planner interface {
 	FitsOnePlan([]*edit.Draft) bool
 }
 
-// A tuner is the work on one order.
+// A tuner is the work on one request.
 type tuner struct {
-	Order
-	planner *rereader
-	now     time.Time
-	stops   *readiness.Readiness
-	// unclear are the groups that the order asks to exclude too.
+	Request
+	planner   *cachingPlanner
+	now       time.Time
+	wouldStop *readiness.Readiness
+	// unclear are the groups that the request asks to exclude too.
 	unclear []triage.Group
 	// leftOut says why each cause that needs an exclusion does not get all of it.
 	leftOut map[triage.Cause]error
@@ -54,46 +52,49 @@ type tuner struct {
 var errNoRoom = fault.New(fault.DiffTooLarge, "one confirmation has no room for it").Then("apply this plan, and call again for the rest")
 
 // Firewall drafts the exclusions for every likely false positive of a firewall, on all its sites.
-// If the order says so and all of them could be drafted, it switches the firewall to blocking too.
-func Firewall(ctx context.Context, view *tenant.View, planner Planner, order Order) ([]*edit.Draft, error) {
-	users := view.SitesUsing(ctx, order.Firewall)
-	stops, err := readiness.WouldStop(ctx, view, order.Firewall, users)
+// If the request says so and all of them could be drafted, it switches the firewall to blocking too.
+func Firewall(ctx context.Context, view *tenant.View, planner Planner, request Request) ([]*edit.Draft, error) {
+	users := view.SitesUsing(ctx, request.Firewall)
+	wouldStop, err := readiness.WouldStop(ctx, view, request.Firewall, users)
 	if err != nil {
 		return nil, err
 	}
-	t := &tuner{Order: order, now: view.Now, stops: stops, leftOut: map[triage.Cause]error{}}
-	t.planner = &rereader{Planner: planner, forms: map[object.Ref]object.Form{}, now: view.Now}
+	t := &tuner{Request: request, now: view.Now, wouldStop: wouldStop, leftOut: map[triage.Cause]error{}}
+	t.planner = &cachingPlanner{Planner: planner, forms: map[object.Ref]object.Form{}, now: view.Now}
 	if err := t.findUnclear(); err != nil {
 		return nil, err
 	}
 	wanted := t.exclusions(users.Sites)
 
 	chosen := wanted
-	drafts, err := t.draft(ctx, wanted, t.ThenBlock && len(t.leftOut) == 0)
+	drafts, err := t.draftExclusions(ctx, wanted)
+	if err == nil && t.ThenBlock && len(t.leftOut) == 0 {
+		drafts, err = t.addBlocking(ctx, drafts)
+	}
 	if err != nil || !planner.FitsOnePlan(drafts) {
 		if len(wanted) == 0 {
 			return nil, err
 		}
 		chosen, drafts = t.takeWhatFits(ctx, wanted)
-		if len(t.leftOut) == 0 && err != nil {
+		if len(t.leftOut) == 0 { // every exclusion can be made, so any error was the firewall's
 			t.cannotBlock = err
 		}
 	}
 	if !slices.ContainsFunc(drafts, func(d *edit.Draft) bool { return len(d.Changes()) > 0 }) {
 		return nil, t.nothingToDo()
 	}
-	t.explain(drafts, chosen)
+	t.addWarnings(drafts, chosen)
 	return drafts, nil
 }
 
-// findUnclear looks up the causes that the order names.
+// findUnclear looks up the causes that the request names.
 func (t *tuner) findUnclear() error {
-	open := slices.Concat(t.stops.Unclear, t.stops.Strays)
+	open := slices.Concat(t.wouldStop.Unclear, t.wouldStop.Strays)
 	for _, id := range t.AlsoExclude {
 		hasID := func(g triage.Group) bool { return g.ID == id }
 		switch {
-		case slices.ContainsFunc(open, hasID), slices.ContainsFunc(t.stops.FalsePositives, hasID):
-		case slices.ContainsFunc(t.stops.Attacks, hasID):
+		case slices.ContainsFunc(open, hasID), slices.ContainsFunc(t.wouldStop.FalsePositives, hasID):
+		case slices.ContainsFunc(t.wouldStop.Attacks, hasID):
 			return fault.Invalid("%s is a likely attack, and also_exclude takes only unclear causes", id).
 				Then("if it is legitimate, use plan_add_waf_exclusion_rule with one of its requests")
 		default:
@@ -109,13 +110,13 @@ func (t *tuner) findUnclear() error {
 func (t *tuner) exclusions(sites []*waap.Site) []Exclusion {
 	var all []Exclusion
 	for _, site := range sites {
-		var needs []need
-		for _, g := range slices.Concat(t.stops.FalsePositives, t.unclear) {
+		var causes []causeToExclude
+		for _, g := range slices.Concat(t.wouldStop.FalsePositives, t.unclear) {
 			if g.Namespace == site.Namespace && g.LoadBalancer == site.Name {
-				needs = append(needs, need{g.Cause, g.Samples})
+				causes = append(causes, causeToExclude{g.Cause, g.Samples})
 			}
 		}
-		exclusions, refused := exclusionsFor(site, needs)
+		exclusions, refused := exclusionsFor(site, causes)
 		all = append(all, exclusions...)
 		maps.Copy(t.leftOut, refused)
 	}
@@ -123,11 +124,11 @@ func (t *tuner) exclusions(sites []*waap.Site) []Exclusion {
 	return all
 }
 
-// draft starts from the objects as they are.
-func (t *tuner) draft(ctx context.Context, exclusions []Exclusion, block bool) ([]*edit.Draft, error) {
+// draftExclusions starts from the objects as they are, so it can be tried with several choices.
+func (t *tuner) draftExclusions(ctx context.Context, exclusions []Exclusion) ([]*edit.Draft, error) {
 	editor := edit.NewExclusions(t.planner, t.now)
 	reason := cmp.Or(strings.TrimSuffix(strings.TrimSpace(t.Reason), "."), "Tuning")
-	for _, e := range inOrder(exclusions) {
+	for _, e := range narrowestFirst(exclusions) {
 		rule, err := edit.RuleFor(e.Scope, e.Control, reason, time.Time{}, t.now)
 		if err == nil {
 			err = editor.Add(ctx, e.Site, []edit.Rule{rule})
@@ -136,41 +137,51 @@ func (t *tuner) draft(ctx context.Context, exclusions []Exclusion, block bool) (
 			return nil, err
 		}
 	}
-	if !block || t.stops.Blocking {
-		return editor.Drafts, nil
+	return editor.Drafts, nil
+}
+
+// addBlocking adds the draft that switches the firewall to blocking, unless it blocks already.
+func (t *tuner) addBlocking(ctx context.Context, drafts []*edit.Draft) ([]*edit.Draft, error) {
+	if t.wouldStop.Blocking {
+		return drafts, nil
 	}
 	firewall, err := t.planner.Edit(ctx, t.Firewall)
 	if err != nil {
 		return nil, err
 	}
 	firewall.Choose("blocking")
-	return append(editor.Drafts, firewall), nil
+	return append(drafts, firewall), nil
 }
 
 // takeWhatFits tries the exclusions one by one, and keeps each that can be placed and has room.
 func (t *tuner) takeWhatFits(ctx context.Context, wanted []Exclusion) (chosen []Exclusion, drafts []*edit.Draft) {
-	const maxMisfits = 10
-	misfits := 0
+	// After so many have found no room, the plan is taken to be full.
+	const maxTooLarge = 10
+	tooLarge := 0
 	for _, e := range splitLarge(wanted) {
-		err := error(errNoRoom)
-		if misfits < maxMisfits {
-			var with []*edit.Draft
-			with, err = t.draft(ctx, append(slices.Clip(chosen), e), false)
-			if err == nil && t.planner.FitsOnePlan(with) {
-				chosen = append(chosen, e)
-				drafts = with
-				continue
-			}
+		if tooLarge == maxTooLarge {
+			t.leaveOut(e, errNoRoom)
+			continue
 		}
-		if err == nil {
-			err = errNoRoom
-			misfits++
-		}
-		for _, cause := range e.causes {
-			t.leftOut[cause] = err
+		with, err := t.draftExclusions(ctx, append(slices.Clip(chosen), e))
+		switch {
+		case err != nil:
+			t.leaveOut(e, err)
+		case !t.planner.FitsOnePlan(with):
+			t.leaveOut(e, errNoRoom)
+			tooLarge++
+		default:
+			chosen = append(chosen, e)
+			drafts = with
 		}
 	}
 	return chosen, drafts
+}
+
+func (t *tuner) leaveOut(e Exclusion, why error) {
+	for _, cause := range e.causes {
+		t.leftOut[cause] = why
+	}
 }
 
 // splitLarge divides the exclusions that have too many signatures for one confirmation.
@@ -194,62 +205,15 @@ func splitLarge(exclusions []Exclusion) []Exclusion {
 	return parts
 }
 
-func (t *tuner) nothingToDo() error {
-	for _, g := range slices.Concat(t.stops.FalsePositives, t.unclear) {
-		if err := t.leftOut[g.Cause]; err != nil {
-			return err
-		}
-	}
-	unchanged := fault.New(fault.NoChange, "%s would block no likely false positive", t.Firewall)
-	switch {
-	case len(t.stops.Unclear) > 0:
-		return unchanged.Then("decide on the unclear causes, and give the legitimate ones in also_exclude: %s", triage.Describe(t.stops.Unclear))
-	case !t.stops.Blocking:
-		return unchanged.Then("then_block: true switches it to blocking")
-	}
-	return unchanged.Then("there is nothing to apply")
-}
-
-// explain says what is excluded, what remains, and what will be blocked.
-func (t *tuner) explain(drafts []*edit.Draft, chosen []Exclusion) {
-	isChosen := func(g triage.Group) bool {
-		return slices.ContainsFunc(chosen, func(e Exclusion) bool { return e.Site.Name == g.LoadBalancer && slices.Contains(e.causes, g.Cause) })
-	}
-	keep := func(groups []triage.Group, passes func(triage.Group) bool) []triage.Group {
-		return slices.DeleteFunc(slices.Clone(groups), func(g triage.Group) bool { return !passes(g) })
-	}
-	if excluded := keep(t.stops.FalsePositives, isChosen); len(excluded) > 0 {
-		edit.WarnAll(drafts, "It excludes %s: %s.", prose.Count(len(excluded), "likely false positive"), triage.Describe(excluded))
-	}
-	if excluded := keep(t.unclear, isChosen); len(excluded) > 0 {
-		drafts[0].Escalate(rules.ExcludesUnclear, "It excludes what is not shown to be a false positive: %s.", triage.Describe(excluded))
-	}
-	remaining := keep(slices.Concat(t.stops.FalsePositives, t.unclear), func(g triage.Group) bool { return t.leftOut[g.Cause] != nil })
-	if len(remaining) > 0 {
-		failure := fault.From(t.leftOut[remaining[0].Cause])
-		edit.WarnAll(drafts, "Still to exclude: %s. For the first, %s.", triage.Describe(remaining), failure.What)
-	}
-
-	blocks := slices.ContainsFunc(drafts, func(d *edit.Draft) bool { return d.Base.Ref == t.Firewall })
-	switch {
-	case t.cannotBlock != nil:
-		edit.WarnAll(drafts, "The firewall stays in monitoring mode: %s.", fault.From(t.cannotBlock).What)
-	case t.ThenBlock && !blocks && !t.stops.Blocking:
-		edit.WarnAll(drafts, "The firewall stays in monitoring mode. Apply this plan, and make the same call again for the rest.")
-	case blocks && len(t.stops.Attacks) > 0:
-		edit.WarnAll(drafts, "It will block the likely attacks: %s.", triage.Describe(t.stops.Attacks))
-	}
-}
-
-// A rereader starts each draft from one reading of its object, however often it is asked.
-type rereader struct {
+// A cachingPlanner starts each draft from one reading of its object, however often it is asked.
+type cachingPlanner struct {
 	Planner
 	forms map[object.Ref]object.Form
 	now   time.Time
 }
 
 // Edit starts a new draft of an object.
-func (r *rereader) Edit(ctx context.Context, ref object.Ref) (*edit.Draft, error) {
+func (r *cachingPlanner) Edit(ctx context.Context, ref object.Ref) (*edit.Draft, error) {
 	if form, read := r.forms[ref]; read {
 		return edit.Start(form, r.now), nil
 	}

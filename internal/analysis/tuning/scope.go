@@ -2,7 +2,6 @@ package tuning
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,188 +9,86 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-const (
-	anySegment = "[^/]+"
-	// A section is the paths of a site that share their first segment. minSiblings paths in one
-	// section show that there will be more.
-	minSiblings = 3
-	// minSections sections of a site show that an input is sent all over it.
-	minSections = 4
-)
-
 // namedMethods are those that an exclusion can name.
 var namedMethods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH", "COPY"}
 
-// scopedUses are the uses that one scope holds.
-type scopedUses struct {
-	scope waap.Scope
-	uses  []use
+// scopedOccurrences are the occurrences that one scope holds.
+type scopedOccurrences struct {
+	scope       waap.Scope
+	occurrences []occurrence
 }
 
-// scopesOf returns a few scopes that cover the logged uses of one input, and likely future ones.
-func scopesOf(site *waap.Site, uses []use) []scopedUses {
-	byPattern := map[string][]use{}
-	for _, u := range uses {
-		anchored := edit.PathPattern(site.NormalPath(u.Path), true)
-		pattern := anchored[1 : len(anchored)-1]
-		byPattern[pattern] = append(byPattern[pattern], u)
+// scopesOf returns a few scopes that cover the logged occurrences in one input, and likely future ones.
+func scopesOf(site *waap.Site, occurrences []occurrence) []scopedOccurrences {
+	byPattern := map[string][]occurrence{}
+	for _, o := range occurrences {
+		pattern := withoutEnds(edit.PathPattern(site.NormalPath(o.Path), true))
+		byPattern[pattern] = append(byPattern[pattern], o)
 	}
-	domainOf := domainsOf(site, uses)
+	domainOf := domainsOf(site, occurrences)
+	cause := occurrences[0].cause
+	if cause.SentEverywhere() && !keepsToFewEndpoints(byPattern) {
+		return forEachDomain(waap.Scope{}, occurrences, domainOf)
+	}
 
-	var scopes []scopedUses
-	for _, family := range familiesOf(byPattern) {
-		var held []use
+	var scopes []scopedOccurrences
+	for _, family := range familiesOf(cause, slices.Sorted(maps.Keys(byPattern))) {
+		var held []occurrence
 		for _, pattern := range family {
 			held = append(held, byPattern[pattern]...)
 		}
-		scope := pathsOf(family)
-		if isSentEverywhere(byPattern) {
-			scope = waap.Scope{}
-		} else {
-			scope.Methods = methodsOf(held)
-		}
-		byDomain := map[string][]use{}
-		for _, u := range held {
-			byDomain[domainOf[u.Domain]] = append(byDomain[domainOf[u.Domain]], u)
-		}
-		for _, domain := range slices.Sorted(maps.Keys(byDomain)) {
-			scoped := scopedUses{scope, byDomain[domain]}
-			if suffix, isWildcard := strings.CutPrefix(domain, "*."); isWildcard {
-				scoped.scope.Suffix = suffix
-			} else {
-				scoped.scope.Domain = domain
-			}
-			scopes = append(scopes, scoped)
-		}
+		scope := scopeOfPaths(family)
+		scope.Methods = methodsOf(held)
+		scopes = append(scopes, forEachDomain(scope, held, domainOf)...)
 	}
 	return scopes
 }
 
-// isSentEverywhere reports whether a cookie, a header or a bot needs every path. It does not
-// if it keeps to a few endpoints, as a webhook's signature or a monitor does.
-func isSentEverywhere(byPattern map[string][]use) bool {
+// keepsToFewEndpoints reports whether a cookie, a header or a bot is seen again and again on a
+// few paths, as a webhook's signature or a monitor is. Any other needs every path.
+func keepsToFewEndpoints(byPattern map[string][]occurrence) bool {
 	const maxEndpoints = 3
 	const minRequests = 5
-	keepsToEndpoints := len(byPattern) <= maxEndpoints
-	sentWithAll := false
-	for _, uses := range byPattern {
-		sentWithAll = uses[0].cause.SentEverywhere()
+	for _, occurrences := range byPattern {
 		requests := 0
-		for _, u := range uses {
-			requests += u.count
+		for _, o := range occurrences {
+			requests += o.count
 		}
-		keepsToEndpoints = keepsToEndpoints && requests >= minRequests
-	}
-	return sentWithAll && !keepsToEndpoints
-}
-
-// familiesOf divides path patterns into lists that each get one scope.
-func familiesOf(byPattern map[string][]use) [][]string {
-	patterns := slices.Sorted(maps.Keys(byPattern))
-	bySection := map[string][]string{}
-	for _, pattern := range patterns {
-		section := segmentsOf(pattern)[0]
-		bySection[section] = append(bySection[section], pattern)
-	}
-	// A signature in the path or in a whole body is never turned off for a whole site.
-	cause := byPattern[patterns[0]][0].cause
-	isNarrow := cause.InputName() != "" && cause.Input != "header (path)"
-	isViolation := !strings.HasPrefix(cause.Detection, "signature ")
-	if isSentEverywhere(byPattern) || (len(bySection) >= minSections && (isNarrow || isViolation || commonEnd(patterns) > 0)) {
-		return [][]string{patterns}
-	}
-
-	var families [][]string
-	for _, section := range slices.Sorted(maps.Keys(bySection)) {
-		siblings := bySection[section]
-		isWholeSite := section == anySegment
-		willGrow := len(siblings) >= minSiblings && (!isWholeSite || isNarrow || isViolation)
-		if willGrow || commonEnd(siblings) > 0 {
-			families = append(families, siblings)
-			continue
+		if requests < minRequests {
+			return false
 		}
-		families = append(families, slices.Collect(slices.Chunk(siblings, 1))...)
 	}
-	return families
+	return len(byPattern) <= maxEndpoints
 }
 
-// segmentsOf splits a path pattern at its slashes, which are not those in [^/].
-func segmentsOf(pattern string) []string {
-	const standIn = "[^\x00]"
-	segments := strings.Split(strings.ReplaceAll(pattern, "[^/]", standIn), "/")[1:]
-	for i, segment := range segments {
-		segments[i] = strings.ReplaceAll(segment, standIn, "[^/]")
+// forEachDomain returns a scope once for each domain that some occurrences need.
+func forEachDomain(scope waap.Scope, occurrences []occurrence, domainOf map[string]string) []scopedOccurrences {
+	byDomain := map[string][]occurrence{}
+	for _, o := range occurrences {
+		domain := domainOf[o.Domain]
+		byDomain[domain] = append(byDomain[domain], o)
 	}
-	return segments
-}
-
-// commonEnd returns how many segments all the patterns end with. A final slash alone is no such end.
-func commonEnd(patterns []string) int {
-	n := commonStart(patterns, slices.Reverse)
-	if n == 1 && strings.HasSuffix(patterns[0], "/") {
-		return 0
-	}
-	return n
-}
-
-// commonStart returns how many segments all the patterns start with, after arrange has reordered
-// each one's segments.
-// It leaves each pattern at least one of its own.
-func commonStart(patterns []string, arrange func([]string)) int {
-	first := segmentsOf(patterns[0])
-	arrange(first)
-	n := len(first) - 1
-	for _, pattern := range patterns[1:] {
-		segments := segmentsOf(pattern)
-		arrange(segments)
-		shared := 0
-		for shared < min(n, len(segments)-1) && segments[shared] == first[shared] {
-			shared++
+	var scopes []scopedOccurrences
+	for _, domain := range slices.Sorted(maps.Keys(byDomain)) {
+		scoped := scopedOccurrences{scope, byDomain[domain]}
+		suffix, isWildcard := strings.CutPrefix(domain, "*.")
+		if isWildcard {
+			scoped.scope.Suffix = suffix
+		} else {
+			scoped.scope.Domain = domain
 		}
-		n = shared
+		scopes = append(scopes, scoped)
 	}
-	return n
+	return scopes
 }
 
-var plainPath = regexp.MustCompile(`^[\w/-]+$`)
-
-// pathsOf returns the scope of a family's paths: what they share, with a wildcard for the rest.
-func pathsOf(family []string) waap.Scope {
-	if len(family) == 1 {
-		return waap.Scope{PathRegex: "^" + family[0] + "$"}
-	}
-	first := segmentsOf(family[0])
-	start := commonStart(family, func([]string) {})
-	end := commonEnd(family)
-	if slices.ContainsFunc(family, func(pattern string) bool { return len(segmentsOf(pattern)) <= start+end }) {
-		return waap.Scope{PathRegex: "^(" + strings.Join(family, "|") + ")$"}
-	}
-	prefix := strings.Join(slices.Concat([]string{""}, first[:start], []string{""}), "/")
-	sameSection := !slices.ContainsFunc(family, func(pattern string) bool { return segmentsOf(pattern)[0] != first[0] })
-	switch {
-	case end > 0:
-		middle := strings.Repeat(anySegment+"/", len(first)-start-end)
-		if slices.ContainsFunc(family, func(pattern string) bool { return len(segmentsOf(pattern)) != len(first) }) {
-			middle = ".+/"
-		}
-		return waap.Scope{PathRegex: "^" + prefix + middle + strings.Join(first[len(first)-end:], "/") + "$"}
-	case start == 0 && sameSection: // the section's own page is among them
-		return waap.Scope{PathRegex: "^/" + first[0] + "(/.*)?$"}
-	case start == 0:
-		return waap.Scope{}
-	case plainPath.MatchString(prefix):
-		return waap.Scope{PathPrefix: prefix}
-	}
-	return waap.Scope{PathRegex: "^" + prefix + ".*$"}
-}
-
-// methodsOf returns the methods of some uses, or none for any: if there are several, or one that XC cannot name.
-func methodsOf(uses []use) []string {
+// methodsOf returns the methods of some occurrences, or none for any: if there are several, or one that XC cannot name.
+func methodsOf(occurrences []occurrence) []string {
 	const maxMethods = 2
 	var methods []string
-	for _, u := range uses {
-		methods = appendNew(methods, u.Method)
-		if len(methods) > maxMethods || !slices.Contains(namedMethods, u.Method) {
+	for _, o := range occurrences {
+		methods = appendNew(methods, o.Method)
+		if len(methods) > maxMethods || !slices.Contains(namedMethods, o.Method) {
 			return nil
 		}
 	}
@@ -201,10 +98,10 @@ func methodsOf(uses []use) []string {
 
 // domainsOf returns the domain that a rule names for each host: the host itself, or the site's
 // wildcard domain where several hosts came through that, as each customer's own does.
-func domainsOf(site *waap.Site, uses []use) map[string]string {
+func domainsOf(site *waap.Site, occurrences []occurrence) map[string]string {
 	domains := map[string]string{}
-	for _, u := range uses {
-		domains[u.Domain] = u.Domain
+	for _, o := range occurrences {
+		domains[o.Domain] = o.Domain
 	}
 	for _, own := range site.Spec.Domains {
 		own = waap.Hostname(own)

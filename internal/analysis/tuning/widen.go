@@ -11,6 +11,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
+// The argument widen of plan_add_waf_exclusion_rule makes one request's exclusion also cover
+// the recurrences of its causes.
+
 // A Recurrence is the other requests that have only the causes of one request, and that its
 // own exclusion leaves blocked.
 type Recurrence struct {
@@ -22,8 +25,8 @@ type Recurrence struct {
 	// Complete is false if the figures are lower bounds.
 	Complete bool
 
-	site  *waap.Site
-	needs []need
+	site   *waap.Site
+	causes []causeToExclude
 }
 
 // Recurrences looks through some traffic for a request's causes, outside the scope of its own exclusion.
@@ -35,7 +38,7 @@ func Recurrences(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, 
 	r := Recurrence{Complete: judge.Events.Complete(), site: site}
 	causes := judge.Causes(event)
 	for _, cause := range causes {
-		r.needs = append(r.needs, need{cause, []*evidence.Sample[logs.Event]{{Record: event, Count: 1}}})
+		r.causes = append(r.causes, causeToExclude{cause, []*evidence.Sample[logs.Event]{{Record: event, Count: 1}}})
 	}
 	for i := range judge.Events.Samples {
 		s := &judge.Events.Samples[i]
@@ -61,8 +64,8 @@ func Recurrences(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, 
 			r.Requests += s.Count
 		}
 		for _, cause := range its {
-			n := &r.needs[slices.Index(causes, cause)]
-			n.samples = append(n.samples, s)
+			c := &r.causes[slices.Index(causes, cause)]
+			c.samples = append(c.samples, s)
 		}
 	}
 	return r, nil
@@ -83,11 +86,11 @@ func haveSameInputs(e, other logs.Event) bool {
 
 // Exclusions returns those that cover the request and its recurrences, in the order in which to add them.
 func (r Recurrence) Exclusions() ([]Exclusion, error) {
-	exclusions, refused := exclusionsFor(r.site, r.needs)
-	for _, n := range r.needs {
-		if err := refused[n.cause]; err != nil {
+	exclusions, refused := exclusionsFor(r.site, r.causes)
+	for _, c := range r.causes {
+		if err := refused[c.cause]; err != nil {
 			return nil, err
 		}
 	}
-	return inOrder(exclusions), nil
+	return narrowestFirst(exclusions), nil
 }

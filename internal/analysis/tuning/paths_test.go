@@ -3,6 +3,7 @@ package tuning
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,13 +27,10 @@ func TestThePathsOfAnExclusion(t *testing.T) {
 		{"body", "/ /a /b/c /d", "^/$ ^/a$ ^/b/c$ ^/d$"},
 		{"body", "/[^/]+/a /[^/]+/b /[^/]+/c", "^/[^/]+/a$ ^/[^/]+/b$ ^/[^/]+/c$"},
 	} {
-		byPattern := map[string][]use{}
-		for pattern := range strings.FieldsSeq(c.patterns) {
-			byPattern[pattern] = []use{{count: 1, cause: triage.Cause{Detection: "signature 200000001", Input: logs.Text(c.input)}}}
-		}
+		cause := triage.Cause{Detection: "signature 200000001", Input: logs.Text(c.input)}
 		var got []string
-		for _, family := range familiesOf(byPattern) {
-			scope := pathsOf(family)
+		for _, family := range familiesOf(cause, slices.Sorted(strings.FieldsSeq(c.patterns))) {
+			scope := scopeOfPaths(family)
 			regexp.MustCompile(scope.PathRegex)
 			got = append(got, cmp.Or(scope.PathRegex, scope.PathPrefix, "any"))
 		}
