@@ -164,7 +164,7 @@ func (w *write) step(ctx, starting context.Context, i int, checked object.Form) 
 		}
 		r := request{write: w, index: i, step: w.plan.Steps[i]}
 		result, err := r.run(ctx, current)
-		if !r.turnedAway {
+		if !r.rateLimited {
 			return result, err
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 // ApprovalStatus says what a plan of the caller's needs, and has.
 func (e *Engine) ApprovalStatus(ctx context.Context, c Caller, p *plan.Plan) (plan.ApprovalStatus, error) {
-	//guard:requester-is-a-person c.User.Admit(false) != nil => false
-	if e.approvals.Policy.NeedsSecond(p) && c.User.Admit(false) != nil {
+	//guard:requester-is-a-person c.User.IsService() => false
+	if e.approvals.Policy.NeedsSecond(p) && c.User.IsService() {
 		return plan.ApprovalStatus{}, fault.New(fault.ConfirmationRequired, "this plan needs two people, and a service credential does not say who the first is").
 			Then("nothing was written; plan again with a person's own token")
 	}
@@ -22,7 +22,8 @@ func (e *Engine) ApprovalStatus(ctx context.Context, c Caller, p *plan.Plan) (pl
 // Submit puts a plan on the page, if it can still be applied, and reports whether it was
 // not there before. One that is stale ends here, with its approvals.
 func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan) (first bool, err error) {
-	if _, err := e.Review(ctx, c, p, true); err != nil {
+	const canAsk = true // the page asks, whatever the client can do
+	if _, err := e.Review(ctx, c, p, canAsk); err != nil {
 		return false, err
 	}
 	return e.approvals.Submit(ctx, p, plan.Submission{Reason: c.Line.Reason, Client: c.Line.Client})
@@ -46,22 +47,26 @@ func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Re
 }
 
 // Approve takes a signature on an open plan. line names whoever is at the page.
-func (e *Engine) Approve(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, proof passkey.Proof) error {
-	return e.approvals.Approve(ctx, c, proof, func(second bool) error {
+func (e *Engine) Approve(ctx context.Context, line audit.Line, request *plan.ApprovalRequest, proof passkey.Proof) error {
+	return e.approvals.Approve(ctx, request, proof, func(second bool) error {
+		role := firstApprover
+		if second {
+			role = secondApprover
+		}
 		line.Passkey = proof.Key()
-		line.Requester = c.Requester.Label
-		return e.recordVote(Caller{Line: line}, c.Plan, second)
+		line.Requester = request.Requester.Label
+		return e.recordVote(Caller{Line: line}, request.Plan, role)
 	})
 }
 
 // Refuse ends an open plan. It takes effect even if the audit trail fails, since it writes nothing.
-func (e *Engine) Refuse(ctx context.Context, line audit.Line, c *plan.ApprovalRequest, by plan.Person, reason string) error {
-	if err := e.approvals.Refuse(ctx, c.Plan, plan.Refusal{By: by, Outcome: plan.Refused, Reason: reason}); err != nil {
+func (e *Engine) Refuse(ctx context.Context, line audit.Line, request *plan.ApprovalRequest, by plan.Person, reason string) error {
+	if err := e.approvals.Refuse(ctx, request.Plan, plan.Refusal{By: by, Outcome: plan.Refused, Reason: reason}); err != nil {
 		return err
 	}
-	line.Requester = c.Requester.Label
+	line.Requester = request.Requester.Label
 	line.Reason = reason
-	return e.recordOutcome(Caller{Line: line}, c.Plan, plan.Refused)
+	return e.recordOutcome(Caller{Line: line}, request.Plan, plan.Refused)
 }
 
 // HasPasskey reports whether the caller approves on the page. If the passkeys cannot be

@@ -15,7 +15,7 @@ import (
 // assess is the one place where a new plan gets its impact and risks. before is the
 // tenant as it is, and there is one draft for each object, in the order of sending.
 func (e *Engine) assess(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) plan.Assessment {
-	a := risk.Assess(ctx, e.riskOf(ctx, c, before, drafts))
+	a := risk.Assess(ctx, e.riskInput(ctx, c, before, drafts))
 	a.Risks = append(rules.OrderRisks(ctx, before, drafts), a.Risks...)
 	a.Risks = append(a.Risks, versionRisks(drafts)...)
 	return a
@@ -42,7 +42,7 @@ func versionRisks(drafts []plan.Draft) []plan.Risk {
 // before the dialog and before the first request, and reads no traffic, so that a
 // flood cannot make every plan stale.
 func (e *Engine) recheck(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) []plan.Risk {
-	return append(rules.OrderRisks(ctx, before, drafts), risk.Recheck(ctx, e.riskOf(ctx, c, before, drafts))...)
+	return append(rules.OrderRisks(ctx, before, drafts), risk.Recheck(ctx, e.riskInput(ctx, c, before, drafts))...)
 }
 
 // CheckGuarantees fails while there are guarantees that cannot be read. No plan is made
@@ -53,6 +53,6 @@ func (e *Engine) CheckGuarantees() error {
 	return err
 }
 
-func (e *Engine) riskOf(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) risk.Change {
+func (e *Engine) riskInput(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) risk.Change {
 	return risk.Change{View: before, Drafts: drafts, Guarantees: guarantee.File(e.config.Guarantees), Own: plan.RecordsOf(ctx, e.store, c.User)}
 }

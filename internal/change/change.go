@@ -4,7 +4,7 @@
 // To check a plan is to make sure that none of its objects has changed and that no risk
 // has appeared. That is done before the person is asked, and again under the objects'
 // locks. To read back is to read an object after its request, since only the object
-// can show that the change took effect. A plan is spent once it can no longer be applied.
+// can show that the change took effect.
 package change
 
 import (

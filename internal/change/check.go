@@ -17,8 +17,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// SwitchedOff reports whether the kill switch is on.
-func (e *Engine) SwitchedOff() bool { return e.CheckSwitch() != nil }
+// KillSwitchOn reports whether the kill switch is on.
+func (e *Engine) KillSwitchOn() bool { return e.CheckSwitch() != nil }
 
 // ErrSwitchOn is the error of a kill switch whose file exists.
 var ErrSwitchOn = fault.New(fault.WritesDisabled, "the write kill switch is on").Then("ask the server's operator")
@@ -60,7 +60,8 @@ func (e *Engine) check(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draf
 	view.GetEach(ctx, p.Targets())
 	var drafts []plan.Draft
 	//guard:all-checked-first p.Steps, => append(p.Steps[:1:1], p.Steps[:len(p.Steps)-1]...),
-	for _, r := range fanout.Map(p.Steps, func(step plan.Step) (plan.Draft, error) { return checkStep(ctx, view, step) }) {
+	results := fanout.Map(p.Steps, func(step plan.Step) (plan.Draft, error) { return checkStep(ctx, view, step) })
+	for _, r := range results {
 		if r.Err != nil {
 			return nil, r.Err
 		}
@@ -68,7 +69,8 @@ func (e *Engine) check(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draf
 	}
 	//guard:new-risk view, drafts) => view, nil)
 	if err := p.CheckNoNewRisks(e.recheck(ctx, c, view, drafts)); err != nil {
-		// What cannot be read is a risk, and may be readable in a moment.
+		// An object that cannot be read counts as a new risk. If the failure is a temporary one,
+		// report that instead, so that the plan stays open.
 		return nil, cmp.Or(ctx.Err(), c.XC.TemporaryFailure(), err)
 	}
 	return drafts, p.CheckFresh()
@@ -83,14 +85,15 @@ func checkStep(ctx context.Context, view *tenant.View, step plan.Step) (plan.Dra
 	if err != nil {
 		return plan.Draft{}, err
 	}
-	outline := listed.Outline()
-	if outline.ReadDigest == step.ReadDigest {
-		after, err := diff.Replay(outline.Doc, step.Changes)
+	preview := listed.PreviewForm()
+	if preview.ReadDigest == step.ReadDigest {
+		after, err := diff.Replay(preview.Doc, step.Changes)
 		if err == nil {
-			return step.DraftOf(outline, after), nil
+			return step.DraftOf(preview, after), nil
 		}
 	}
-	// What XC adds to a read, such as a certificate's state, changes by itself. The form decides.
+	// The list shows a difference, but it may be in a field that XC changes by itself, such as
+	// a certificate's state. So read the replace form, which has no such fields.
 	form, err := orAbsent(view.XC.Form(ctx, listed))
 	if err != nil {
 		return plan.Draft{}, err

@@ -41,7 +41,7 @@ func contentsOf(p *plan.Plan) Contents {
 func (c *Contents) abridge() {
 	for _, group := range c.Groups {
 		for _, target := range group.Targets {
-			c.list(target)
+			c.addTarget(target)
 		}
 	}
 	c.Changes = nil
@@ -49,7 +49,7 @@ func (c *Contents) abridge() {
 	c.Abridged = "The changes are too long for this result. The confirmation and the audit trail have all of them."
 }
 
-func (c *Contents) list(target object.Ref) {
+func (c *Contents) addTarget(target object.Ref) {
 	i := slices.IndexFunc(c.Targets, func(t Targets) bool { return t.Kind == target.Kind && t.Namespace == target.Namespace })
 	switch {
 	case i < 0:

@@ -15,9 +15,9 @@ import (
 // maxHCLBytes leaves most of a result for the plan itself.
 const maxHCLBytes = 8000
 
-// noteManaged warns that a tool such as Terraform will undo a plan, and gives the plan
+// warnIfManaged warns that a tool such as Terraform will undo a plan, and gives the plan
 // the HCL that prevents it. Drafting has read the objects already.
-func noteManaged(ctx context.Context, view *tenant.View, p *plan.Plan, drafts []plan.Draft) {
+func warnIfManaged(ctx context.Context, view *tenant.View, p *plan.Plan, drafts []plan.Draft) {
 	var managers []terraform.Manager
 	managed := map[terraform.Manager][]string{}
 	var edits, creations []terraform.Edit

@@ -51,16 +51,16 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 		return nil, err
 	}
 	drafts := batch.Merged()
-	p.NoteExpiry(rules.FirstExpiry(drafts, view.Now))
-	p.Note(e.assess(ctx, c, view, drafts))
-	noteManaged(ctx, view, p, drafts)
+	p.LimitByExpiry(rules.FirstExpiry(drafts, view.Now))
+	p.AddAssessment(e.assess(ctx, c, view, drafts))
+	warnIfManaged(ctx, view, p, drafts)
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
 	// The reads above can take minutes on a busy tenant, so the plan's life starts only now.
 	p.Expires = time.Now().Add(e.approvals.Policy.Life(p, e.config.PlanTTL))
 	p.Traceparent = telemetry.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
-	if err := ctx.Err(); errors.Is(err, context.Canceled) {
-		return nil, err // nobody would learn the new id, so the old one must last
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil, ctx.Err() // nobody would learn the new id, so a plan that this one adds to must stay open
 	}
 
 	replaces := ""
@@ -79,7 +79,7 @@ func (e *Engine) proposal(p *plan.Plan, replaces string) *Proposal {
 	if p.PageOnly {
 		next += " It is too large for a form, so they can only approve it on the page."
 	}
-	if e.SwitchedOff() {
+	if e.KillSwitchOn() {
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}
 	return &Proposal{

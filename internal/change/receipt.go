@@ -1,7 +1,6 @@
 package change
 
 import (
-	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -38,13 +37,18 @@ func (w *write) receipt() *Receipt {
 
 func (w *write) revertAdvice() string {
 	const undo = "plan_revert with this plan_id undoes it"
-	steps := w.plan.Steps
+	creations := 0
+	for _, step := range w.plan.Steps {
+		if step.Creates {
+			creations++
+		}
+	}
 	switch {
-	case !slices.ContainsFunc(steps, func(s plan.Step) bool { return !s.Creates }):
+	case creations == len(w.plan.Steps):
 		return "A creation cannot be reverted; delete the object in the XC console."
 	case w.recordBehind:
 		return undo + ", as a high-risk plan, since its record could not be completed."
-	case slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Creates }):
+	case creations > 0:
 		return undo + ", but leaves what it created."
 	}
 	return undo + "."
@@ -62,12 +66,12 @@ func explain(state *plan.State, err error) error {
 		}
 		return failure.Then("nothing was written, and the approval still holds: %s", retry)
 	case plan.PhaseFailed:
-		return spent(failure)
+		return ended(failure)
 	case plan.PhasePartlyApplied:
 		if state.Planned == 1 {
 			return failure.Then("%s; the plan's state is %s", failure.Next, state.Phase)
 		}
-		next := "the plan is spent: plan again to finish, or plan_revert with this plan_id undoes what took effect"
+		next := "the plan has ended: plan again to finish, or plan_revert with this plan_id undoes what took effect"
 		if state.Count(plan.ResultUnknown) > 0 {
 			next = "XC may still change the unknown object, so read it in a minute; " + next
 		}
@@ -83,8 +87,8 @@ func unwritten(err error) error {
 	return failure.Then("nothing was written; %s", failure.Next)
 }
 
-// spent is [unwritten] for a plan that err has ended.
-func spent(err error) error {
+// ended is [unwritten] for a plan that err has ended.
+func ended(err error) error {
 	failure := fault.From(err)
-	return failure.Then("nothing was written and the plan is spent; %s", failure.Next)
+	return failure.Then("nothing was written and the plan has ended; %s", failure.Next)
 }

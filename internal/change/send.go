@@ -15,8 +15,8 @@ type request struct {
 	*write
 	index int
 	step  plan.Step
-	// turnedAway is set when XC answered 429, and so did nothing.
-	turnedAway bool
+	// rateLimited is set when XC answered 429, and so did nothing.
+	rateLimited bool
 	// partial is set when the object shows only some of the step's changes.
 	partial bool
 }
@@ -71,7 +71,7 @@ func (r *request) send(ctx context.Context, current object.Form) (plan.Result, e
 	case !sent:
 		return plan.ResultNotSent, err
 	case refused && refusal.RateLimited():
-		r.turnedAway = true
+		r.rateLimited = true
 		return plan.ResultNotSent, err
 	case refused && refusal.VersionConflict():
 		return plan.ResultRejected, plan.Stale("%s changed just before the request arrived", r.step.Target).Because(err)

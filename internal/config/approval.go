@@ -15,7 +15,8 @@ import (
 
 // approval checks the settings of the approval page and of a second approval.
 func (p *parser) approval(c *Config) {
-	if public := p.publicURL(); c.HTTP {
+	public := p.publicURL()
+	if c.HTTP {
 		c.PublicURL = public
 	}
 	c.SecondApproval = p.choice(&p.SecondApproval, "off", "high", "all")

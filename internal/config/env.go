@@ -92,7 +92,8 @@ func FromEnvironment() Settings {
 	s.userConfigDir, _ = os.UserConfigDir() // empty for a user with no home
 	s.environmentErrors = append(s.environmentErrors, envconfig.Process("", &s))
 	for _, entry := range os.Environ() {
-		switch name, value, _ := strings.Cut(entry, "="); {
+		name, value, _ := strings.Cut(entry, "=")
+		switch {
 		case strings.HasPrefix(name, "OTEL_"):
 			s.environmentErrors = append(s.environmentErrors, os.Unsetenv(name))
 		case name == "MCPGODEBUG" && value != "":

@@ -67,7 +67,8 @@ func (p *parser) url(setting *string, schemes ...string) *url.URL {
 	if value == "" {
 		return nil
 	}
-	switch u, err := url.Parse(value); {
+	u, err := url.Parse(value)
+	switch {
 	case err != nil || u.Hostname() == "" || !slices.Contains(schemes, u.Scheme):
 		p.refuse(setting, "must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
 	case u.User != nil && setting != &p.ValkeyURL:
@@ -190,5 +191,5 @@ func (p *parser) listener(c *Config) {
 // Loopback reports whether a host name or address is this machine's own.
 func Loopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && addr.IsLoopback()
+	return host == "localhost" || (err == nil && addr.IsLoopback())
 }

@@ -158,7 +158,8 @@ func (p *parser) topics() []catalog.Topic {
 	var on, off []catalog.Topic
 	for i, item := range list(p.Topics) {
 		name, excluded := strings.CutPrefix(item, "-")
-		switch topic := catalog.Topic(strings.TrimSpace(name)); {
+		topic := catalog.Topic(strings.TrimSpace(name))
+		switch {
 		case item == "all":
 			on = append(on, all...)
 		case !slices.Contains(all, topic):
@@ -172,7 +173,9 @@ func (p *parser) topics() []catalog.Topic {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(t catalog.Topic) bool {
-		return t != catalog.Core && (slices.Contains(off, t) || on != nil && !slices.Contains(on, t))
+		included := on == nil || slices.Contains(on, t)
+		excluded := slices.Contains(off, t)
+		return t != catalog.Core && (excluded || !included)
 	})
 }
 

@@ -12,7 +12,8 @@ import (
 func userStateDir(goos string, getenv func(string) string) string {
 	base := getenv("HOME")
 	below := ".local/state"
-	switch xdg := getenv("XDG_STATE_HOME"); {
+	xdg := getenv("XDG_STATE_HOME")
+	switch {
 	case goos == "windows":
 		base = getenv("LOCALAPPDATA")
 		below = ""

@@ -21,16 +21,17 @@ func Replace(path string, data []byte) error {
 		return err
 	}
 	// A name of its own, since another process may be replacing the same file.
-	draft, err := os.CreateTemp(dir, filepath.Base(path)+".*.tmp")
+	temporary, err := os.CreateTemp(dir, filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return err
 	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
+	_, err = temporary.Write(data)
+	err = errors.Join(err, temporary.Sync(), temporary.Close())
+	if err == nil {
+		err = os.Rename(temporary.Name(), path)
 	}
 	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
+		return errors.Join(err, os.Remove(temporary.Name()))
 	}
 	return syncDir(dir)
 }

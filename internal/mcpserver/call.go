@@ -65,7 +65,8 @@ func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) *mcp.CallTo
 
 	ctx, finish := withProgress(ctx, req)
 	defer finish()
-	switch result, err := s.service.Call(ctx, request); {
+	result, err := s.service.Call(ctx, request)
+	switch {
 	case err != nil:
 		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: err.Error()}}}
 	case result.Question != nil:

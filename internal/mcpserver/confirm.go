@@ -39,7 +39,8 @@ func confirmation(req *mcp.CallToolRequest) (c service.Confirmation) {
 		reply, _ := req.Params.InputResponses[questionKey].(*mcp.ElicitResult)
 		c.Answer = new(answerOf(req.Params.RequestState, reply))
 	}
-	if opened := req.Session.InitializeParams(); opened != nil && opened.ProtocolVersion < modernProtocol {
+	opened := req.Session.InitializeParams()
+	if opened != nil && opened.ProtocolVersion < modernProtocol {
 		c.Ask = func(ctx context.Context, q *service.Question) plan.Answer { return elicit(ctx, req, q) }
 	}
 	return c
@@ -80,7 +81,8 @@ func elicit(ctx context.Context, req *mcp.CallToolRequest, q *service.Question) 
 			question.ElicitationID = rand.Text() // only the older protocol has one
 		}
 		reply, err := req.Session.Elicit(ctx, question)
-		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
+		refusal, ok := errors.AsType[*jsonrpc.Error](err)
+		if ok && refusal.Code == jsonrpc.CodeMethodNotFound {
 			answered <- plan.Answer{Nonce: q.Challenge, Action: string(plan.UnsupportedClient)}
 		} else if err == nil || ctx.Err() == nil {
 			answered <- answerOf(q.Challenge, reply)

@@ -111,7 +111,8 @@ func parseMessage(messages []message, text []byte) []message {
 // can reach the call that waits for it.
 func parsePartly(text []byte) (m message, isReply bool) {
 	members := json.NewDecoder(bytes.NewReader(text))
-	if open, _ := members.Token(); open != json.Delim('{') {
+	open, _ := members.Token()
+	if open != json.Delim('{') {
 		return m, false
 	}
 	for members.More() {
@@ -149,7 +150,8 @@ var lastID = regexp.MustCompile(`[{,]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"j
 
 func tooLong(head, tail []byte) message {
 	m, _ := parsePartly(trim(head))
-	if found := lastID.FindStringSubmatch(string(tail)); found != nil && m.method != "" {
+	found := lastID.FindStringSubmatch(string(tail))
+	if found != nil && m.method != "" {
 		m.id = parseID([]byte(found[1]))
 	}
 	m.problem = invalid("the message is over %d bytes; send less", maxMessageBytes)

@@ -34,12 +34,14 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	settings := g.service.Config()
 	token, tokenErr := tokenOf(r.Header)
 	caller := service.Remote(token, addressOf(r, settings.AddressHeader))
-	if reason, setting := checkOrigin(settings, r); reason != "" {
+	reason, setting := checkOrigin(settings, r)
+	if reason != "" {
 		err := fault.New(fault.Unauthenticated, "the request's Host or Origin is not accepted").Then("the server's operator can add it to %s", setting)
 		g.refuse(w, service.Refusal{Caller: caller, Err: err, HTTPStatus: http.StatusForbidden, Reason: reason})
 		return
 	}
-	if answered := allowBrowser(w, r); answered {
+	answered := allowBrowser(w, r)
+	if answered {
 		return
 	}
 	if tokenErr != nil {
@@ -113,7 +115,8 @@ func (g *gate) serve(caller service.Caller, w http.ResponseWriter, r *http.Reque
 	r.ContentLength = int64(len(body))
 	verified := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) { return from.tokenInfo(), nil }
 	reply := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
-	auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(g.handler(r, body)).ServeHTTP(reply, r)
+	withCaller := auth.RequireBearerToken(verified, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})
+	withCaller(g.handler(r, body)).ServeHTTP(reply, r)
 	g.auditRejected(r.Context(), from, body, reply.status)
 }
 

@@ -119,7 +119,8 @@ func (s *Server) handlers() func(*http.Request, []byte) http.Handler {
 	streamed := handler(mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
 	older := handler(mcp.StreamableHTTPOptions{SessionTimeout: sessionTimeout})
 	return func(r *http.Request, body []byte) http.Handler {
-		switch modern := r.Header.Get(versionHeader) >= modernProtocol; {
+		modern := r.Header.Get(versionHeader) >= modernProtocol
+		switch {
 		case modern && bytes.Contains(body, []byte(`"progressToken"`)):
 			return streamed // a plain JSON reply has no room for progress
 		case modern:

@@ -26,7 +26,9 @@ func checkOrigin(c config.Config, r *http.Request) (reason, setting string) {
 	if origin == "" || slices.Contains(c.AllowedOrigins, origin) {
 		return "", ""
 	}
-	if u, err := url.Parse(origin); err != nil || c.AllowedOrigins != nil || !config.Loopback(u.Hostname()) {
+	parsed, err := url.Parse(origin)
+	isLocal := err == nil && config.Loopback(parsed.Hostname())
+	if c.AllowedOrigins != nil || !isLocal {
 		return "foreign_origin", "F5XC_MCP_ALLOWED_ORIGINS"
 	}
 	return "", ""

@@ -29,7 +29,8 @@ func withProgress(ctx context.Context, req *mcp.CallToolRequest) (_ context.Cont
 		defer ticker.Stop()
 		// MCP wants a number that only grows, and a call has several stages, whose
 		// sizes are not known at its start. So the message has the counts.
-		for sent := 0.0; ; {
+		sent := 0.0
+		for {
 			select {
 			case <-done:
 				return

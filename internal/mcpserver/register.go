@@ -77,11 +77,13 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			}
 		}()
 		defer s.sessions.use(req)()
-		if hello, ok := req.GetParams().(*mcp.InitializeParams); ok && hello != nil {
+		hello, ok := req.GetParams().(*mcp.InitializeParams)
+		if ok && hello != nil {
 			// The SDK agrees on an older version, yet goes by the one that was asked for.
 			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
 		}
-		if call, ok := req.(*mcp.CallToolRequest); ok && !tool.Among(s.service.Tools(), call.Params.Name) {
+		call, isCall := req.(*mcp.CallToolRequest)
+		if isCall && !tool.Among(s.service.Tools(), call.Params.Name) {
 			// MCP wants a protocol error, which next gives. The attempt is still audited.
 			s.call(ctx, call)
 		}

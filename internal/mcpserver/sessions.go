@@ -28,7 +28,7 @@ type trackedSession struct {
 	requests int
 }
 
-// use notes a request on its session, until done is called.
+// use counts a request on its session, until done is called.
 func (s *sessions) use(req mcp.Request) (done func()) {
 	session, _ := req.GetSession().(*mcp.ServerSession)
 	if session == nil || session.ID() == "" {

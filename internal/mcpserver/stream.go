@@ -151,10 +151,10 @@ func (s *stream) accept(f frame) {
 		case <-s.open.Done():
 		}
 	}
-	_ = s.answer(r, problems...) // a failed write has closed the stream
+	_ = s.addToReply(r, problems...) // a failed write has closed the stream
 }
 
-// track notes a request, unless its id is in use.
+// track lists a request as pending, unless its id is in use.
 func (s *stream) track(request pendingRequest) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -192,11 +192,11 @@ func (s *stream) Write(_ context.Context, outgoing jsonrpc.Message) error {
 	case request.reply == nil:
 		return s.send(text)
 	}
-	return s.answer(request.reply, text)
+	return s.addToReply(request.reply, text)
 }
 
-// answer adds one of the parts that r waits for, and sends r if that was the last.
-func (s *stream) answer(r *reply, answers ...[]byte) (err error) {
+// addToReply adds one of the parts that r waits for, and sends r if that was the last.
+func (s *stream) addToReply(r *reply, answers ...[]byte) (err error) {
 	s.mu.Lock()
 	r.answers = append(r.answers, answers...)
 	r.missing--

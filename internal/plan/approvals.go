@@ -172,7 +172,7 @@ func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Ans
 		return cmp.Or(record(outcome), outcome.Refusal())
 	}
 	if status.NeedsSecond {
-		if err := record(Seconding); err != nil {
+		if err := record(AwaitingSecond); err != nil {
 			return err
 		}
 	}

@@ -77,25 +77,26 @@ func (a Approvals) lockOpen(ctx context.Context, id string) (Lock, error) {
 }
 
 // RecordRevision is the revision from which the attempt counts those of its revert record.
-// A replica may still have a copy of an earlier attempt's record, and the higher revision
-// wins. That attempt changed the state at least as often as the record, so this one is higher.
-func (t *Attempt) RecordRevision() int { return t.state.Revision }
+// A replica may still have a copy of an earlier attempt's record, and of two copies the higher
+// revision wins. An attempt stores the state at least as often as the record, so the state's
+// revision is above that of any earlier record.
+func (at *Attempt) RecordRevision() int { return at.state.Revision }
 
 // LockObjects waits until no other attempt holds any of the plan's objects, or until ctx
 // ends. It takes them all at once, so plans that overlap cannot wait for each other.
-func (t *Attempt) LockObjects(ctx context.Context) error {
+func (at *Attempt) LockObjects(ctx context.Context) error {
 	var names []string
-	for _, o := range t.state.Objects {
+	for _, o := range at.state.Objects {
 		names = append(names, o.Target.String())
 	}
 	for {
 		// A request that is cancelled could take the lock without our learning of it.
-		lock, err := t.approvals.Store.TryLock(context.WithoutCancel(ctx), names...)
+		lock, err := at.approvals.Store.TryLock(context.WithoutCancel(ctx), names...)
 		if err != nil {
 			return err
 		}
 		if lock != nil {
-			t.locks = append(t.locks, lock)
+			at.locks = append(at.locks, lock)
 			return nil
 		}
 		select {
@@ -108,56 +109,56 @@ func (t *Attempt) LockObjects(ctx context.Context) error {
 
 // CheckCurrent fails if another server has taken the attempt's locks, or ended it. The
 // attempt must then send nothing, and leave the revert record alone.
-func (t *Attempt) CheckCurrent(ctx context.Context) error {
-	for _, lock := range t.locks {
+func (at *Attempt) CheckCurrent(ctx context.Context) error {
+	for _, lock := range at.locks {
 		//guard:lock-still-held lock.Renew(ctx); err != nil => lock.Renew(ctx); false
 		if err := lock.Renew(ctx); err != nil {
 			return err
 		}
 	}
-	return t.store(ctx, t.state)
+	return at.store(ctx, at.state)
 }
 
 // Sending stores that the request of step i is about to leave. If it fails, the request
 // must not be sent.
-func (t *Attempt) Sending(ctx context.Context, i int) error {
-	t.state.Objects[i].Result = ResultSending
-	return t.store(ctx, t.state)
+func (at *Attempt) Sending(ctx context.Context, i int) error {
+	at.state.Objects[i].Result = ResultSending
+	return at.store(ctx, at.state)
 }
 
 // Done stores the result of step i. partial says that XC kept only a part of its change.
-func (t *Attempt) Done(ctx context.Context, i int, result Result, partial bool) {
-	t.state.Objects[i].Result = result
-	t.state.Objects[i].Partial = partial
-	_ = t.store(ctx, t.state) // the next call stores it too, and until then the result counts as unknown
+func (at *Attempt) Done(ctx context.Context, i int, result Result, partial bool) {
+	at.state.Objects[i].Result = result
+	at.state.Objects[i].Partial = partial
+	_ = at.store(ctx, at.state) // the next call stores it too, and until then the result counts as unknown
 }
 
 // End finishes the attempt, frees its locks, and returns the plan's state. failure is what
 // stopped it, if anything did. The plan is open again if nothing was sent and the failure
 // is a temporary one (see [fault.Temporary]), or if a full quota kept XC from writing anything.
-func (t *Attempt) End(ctx context.Context, failure error) *State {
-	t.state.endAttempt(failure)
-	t.approvals.updateReverted(ctx, t.state)
-	_ = t.store(ctx, t.state) // otherwise the next reader ends it, as for a server that died
-	t.Release()
-	return t.state
+func (at *Attempt) End(ctx context.Context, failure error) *State {
+	at.state.endAttempt(failure)
+	at.approvals.updateReverted(ctx, at.state)
+	_ = at.store(ctx, at.state) // otherwise the next reader ends it, as for a server that died
+	at.Release()
+	return at.state
 }
 
 // Release frees the attempt's locks. Deferred, it makes an attempt that panics count as
 // one whose server died.
-func (t *Attempt) Release() {
-	for _, lock := range slices.Backward(t.locks) {
+func (at *Attempt) Release() {
+	for _, lock := range slices.Backward(at.locks) {
 		lock.Release()
 	}
-	t.locks = nil
+	at.locks = nil
 }
 
 var errOverruled = fault.New(fault.StateUnavailable, "this server lost touch with the others, and they ended its attempt").
 	Then("call apply_plan again to learn the plan's state")
 
 // store replaces the stored state, provided that this attempt is still the current one.
-func (t *Attempt) store(ctx context.Context, state *State) error {
-	_, err := t.approvals.update(ctx, state.PlanID, func(stored *State) error {
+func (at *Attempt) store(ctx context.Context, state *State) error {
+	_, err := at.approvals.update(ctx, state.PlanID, func(stored *State) error {
 		//guard:current-attempt stored.Phase != PhaseApplying || stored.Attempts != state.Attempts => false
 		if stored.Phase != PhaseApplying || stored.Attempts != state.Attempts {
 			return errOverruled
@@ -168,7 +169,7 @@ func (t *Attempt) store(ctx context.Context, state *State) error {
 		return nil
 	})
 	if errors.Is(err, errUnknown) { // Valkey restarted without its data
-		_, err = t.approvals.Store.SwapState(ctx, state)
+		_, err = at.approvals.Store.SwapState(ctx, state)
 	}
 	return err
 }
@@ -192,7 +193,7 @@ func (a Approvals) endIfAbandoned(ctx context.Context, state *State) (*State, er
 }
 
 // An Approval releases each request of a plan once, in order. Only [Approvals.Begin] makes
-// one: the zero value is refused, and its copies are spent with it.
+// one: the zero value is refused, and its copies share its count of what was released.
 type Approval struct{ grant *grant }
 
 type grant struct {
@@ -202,10 +203,10 @@ type grant struct {
 }
 
 // Redeem gives send the next step and its confirmed bytes, provided that current, a fresh
-// read of its object, is as the plan found it. Otherwise all the remaining steps are spent.
+// read of its object, is as the plan found it. Otherwise no further step is ever released.
 //
-// The step is spent too, unless send reports that XC rejected the request unread.
-func (a Approval) Redeem(current object.Form, send func(step Step, body []byte) (turnedAway bool)) error {
+// A step is released only once, unless send reports that XC answered it with a rate limit.
+func (a Approval) Redeem(current object.Form, send func(step Step, body []byte) (rateLimited bool)) error {
 	g := cmp.Or(a.grant, new(grant))
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -218,8 +219,8 @@ func (a Approval) Redeem(current object.Form, send func(step Step, body []byte) 
 		g.steps = nil
 		return err
 	}
-	turnedAway := send(step, body)
-	if !turnedAway {
+	rateLimited := send(step, body)
+	if !rateLimited {
 		//guard:single-request g.steps[1:] => g.steps[0:]
 		g.steps = g.steps[1:]
 	}

@@ -24,8 +24,8 @@ const (
 	Unanswered        Outcome = "unanswered"
 	Unsolicited       Outcome = "unsolicited"
 	UnsupportedClient Outcome = "unsupported_client"
-	// Seconding is a yes in the form, after which the plan waits for a second person.
-	Seconding Outcome = "awaiting_second"
+	// AwaitingSecond is a yes in the form, after which the plan waits for a second person.
+	AwaitingSecond Outcome = "awaiting_second"
 	// Refused is a no on the page.
 	Refused Outcome = "refused"
 )
@@ -33,7 +33,7 @@ const (
 // Refusal explains an outcome other than [Approved].
 func (o Outcome) Refusal() error {
 	const (
-		again   = "nothing was written and the plan is spent; if the person still wants the change, plan again"
+		again   = "nothing was written and the plan has ended; if the person still wants the change, plan again"
 		clients = "Claude Code in a terminal, VS Code Copilot and Cursor can show the confirmation form; with any other client, the person can run `f5xc-waap-mcp passkey add` and approve in a browser"
 	)
 	refusal := func(what, next string) error {
@@ -102,11 +102,13 @@ func (p *Plan) judge(answer Answer) Outcome {
 		return Cancelled
 	case answer.Action == string(UnsupportedClient):
 		return UnsupportedClient
-	case answer.Action != "accept",
-		//guard:typed-name !p.NamedBy(answer.ObjectName) => false
-		!p.NamedBy(answer.ObjectName),
-		//guard:typed-hash p.HighRisk() && => false &&
-		p.HighRisk() && foldTyped(answer.HashPrefix) != p.SHA256()[:HashPrefixLength]:
+	case answer.Action != "accept":
+		return WrongAnswer
+	//guard:typed-name !p.NamedBy(answer.ObjectName) => false
+	case !p.NamedBy(answer.ObjectName):
+		return WrongAnswer
+	//guard:typed-hash p.HighRisk() && => false &&
+	case p.HighRisk() && foldTyped(answer.HashPrefix) != p.SHA256()[:HashPrefixLength]:
 		return WrongAnswer
 	}
 	return Approved

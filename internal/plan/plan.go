@@ -102,7 +102,8 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 	p.Warnings = warningsOf(drafts)
 	for _, d := range b.Drafts {
 		// A draft that changes nothing is left out, but its warnings may say why.
-		if !slices.ContainsFunc(drafts, func(m Draft) bool { return m.Base.Ref == d.Base.Ref }) {
+		included := slices.ContainsFunc(drafts, func(merged Draft) bool { return merged.Base.Ref == d.Base.Ref })
+		if !included {
 			p.Warnings = union(p.Warnings, d.Warnings)
 		}
 	}
@@ -132,9 +133,9 @@ func stepOf(d Draft) Step {
 	return Step{Target: d.Base.Ref, Creates: !d.Base.Exists(), Changes: d.Changes(), Risks: d.Risks, Warnings: d.Warnings, Reverts: d.Reverts}
 }
 
-// NoteExpiry brings StaleAt forward for a new rule that expires at the given time, if any.
+// LimitByExpiry brings StaleAt forward for a new rule that expires at the given time, if any.
 // An expiry is in the hashed bytes, so time spent waiting for an answer comes off the rule's life.
-func (p *Plan) NoteExpiry(expires time.Time) {
+func (p *Plan) LimitByExpiry(expires time.Time) {
 	if expires.IsZero() {
 		return
 	}

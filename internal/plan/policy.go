@@ -19,7 +19,7 @@ const (
 
 // A Policy says which plans need a second person, and who that may be.
 type Policy struct {
-	// Second is "off", "high" or "all".
+	// Second says which plans need one: "off", "high" or "all".
 	Second string
 	// Approvers are e-mail addresses, in lower case.
 	Approvers []string

@@ -36,8 +36,8 @@ type Assessment struct {
 	Warnings []string
 }
 
-// Note adds an assessment to what the plan's drafts said.
-func (p *Plan) Note(a Assessment) {
+// AddAssessment adds an assessment to what the plan's drafts said.
+func (p *Plan) AddAssessment(a Assessment) {
 	p.Effects = a.Effects
 	p.Summary = prose.Each(a.Effects, func(e Effect) string { return e.Text })
 	p.Impact = a.Impact
@@ -70,7 +70,8 @@ func (p *Plan) RiskCodes() []string {
 // person was not shown. Their wording may have changed.
 func (p *Plan) CheckNoNewRisks(risks []Risk) error {
 	for _, risk := range risks {
-		if !slices.ContainsFunc(p.Risks, func(shown Risk) bool { return shown.Code == risk.Code && shown.About == risk.About }) {
+		sameRisk := func(shown Risk) bool { return shown.Code == risk.Code && shown.About == risk.About }
+		if !slices.ContainsFunc(p.Risks, sameRisk) {
 			return Stale("a risk has appeared since the plan was made (%s)", risk.Text)
 		}
 	}

@@ -86,7 +86,7 @@ func (s *Service) applyByForm(ctx context.Context, c *call, p *plan.Plan) (any, 
 }
 
 var errStoppedInDialog = fault.New(fault.ConfirmationRequired, "the server stopped before the confirmation was answered").
-	Then("nothing was written and the plan is spent; plan again once the server is back")
+	Then("nothing was written and the plan has ended; plan again once the server is back")
 
 // ask waits for the answer until the plan expires or the server stops, and at most for F5XC_MCP_PLAN_TTL_S.
 func (s *Service) ask(ctx context.Context, c *call, p *plan.Plan, q *Question) plan.Answer {

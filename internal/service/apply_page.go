@@ -20,7 +20,8 @@ const offerState = "approval-page"
 
 // applyByPage applies a plan that has its approvals, and otherwise sends people to the page.
 func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, error) {
-	if receipt, err := s.changes.ApplyApproved(ctx, c.author, p); !errors.Is(err, plan.ErrWaiting) {
+	receipt, err := s.changes.ApplyApproved(ctx, c.author, p)
+	if !errors.Is(err, plan.ErrWaiting) {
 		return receipt, err
 	}
 	server, err := s.serverURL()
@@ -38,7 +39,7 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 		return nil, err
 	}
 
-	// Waiting is of use only once somebody has the link.
+	// There is no point in waiting for an approval until somebody has been given the link.
 	answer := c.Confirmation.Answer
 	hasLink := !first && (answer == nil || answer.Action == "accept")
 	if first && status.Owner == nil && c.Confirmation.CanOpen {

@@ -85,7 +85,8 @@ func (s *Service) Reject(ctx context.Context, req Request) {
 // find gives all unknown tools one name, so that a caller cannot make up labels for
 // spans and metrics.
 func (s *Service) find(name string) tool.Tool {
-	if i := slices.IndexFunc(s.tools, func(t tool.Tool) bool { return t.Name == name }); i >= 0 {
+	i := slices.IndexFunc(s.tools, func(t tool.Tool) bool { return t.Name == name })
+	if i >= 0 {
 		return s.tools[i]
 	}
 	return failing("unknown", "there is no such tool")
@@ -109,10 +110,10 @@ func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 			attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", c.tool.Name),
 		))
 	c.env = &tool.Call{View: new(tenant.View)}
-	c.author.Line = firstLine(c, span)
+	c.author.Line = sharedLine(c, span)
 
-	result, err := s.answer(ctx, c)
-	err = s.record(c, result, err)
+	result, err := s.admitAndRun(ctx, c)
+	err = s.auditCall(c, result, err)
 	telemetry.End(span, err)
 	if err != nil {
 		return Result{}, s.failure(c, err)
@@ -120,13 +121,14 @@ func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 	return result, nil
 }
 
-// answer admits the call, and finds or starts its work.
-func (s *Service) answer(ctx context.Context, c *call) (_ Result, err error) {
+// admitAndRun admits the call, and finds or starts its work.
+func (s *Service) admitAndRun(ctx context.Context, c *call) (_ Result, err error) {
 	defer recoverAsError(&err)
 	if err := s.identify(ctx, c); err != nil {
 		return Result{}, err
 	}
-	if running := s.jobs.find(keyOf(c)); running != nil && !c.Whole {
+	running := s.jobs.find(keyOf(c))
+	if running != nil && !c.Whole {
 		c.author.Line.Joins = running.requestID
 		return s.await(ctx, c, running)
 	}
@@ -157,7 +159,7 @@ func (s *Service) execute(ctx context.Context, c *call) (_ Result, err error) {
 	}()
 	value, err := s.run(ctx, c)
 	if fault.Is(err, fault.Unauthenticated) {
-		s.users.Doubt(c.Caller.token)
+		s.users.Expire(c.Caller.token)
 	}
 	if err != nil {
 		return Result{}, err

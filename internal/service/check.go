@@ -61,7 +61,8 @@ func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 func (s *Service) checkMode() []doctor.Finding {
 	f := doctor.Finding{Status: doctor.OK, About: "mode", Text: "read-only"}
 	switchErr := s.changes.CheckSwitch()
-	switch c := s.config; {
+	c := s.config
+	switch {
 	case c.Writes() && errors.Is(switchErr, change.ErrSwitchOn):
 		f.Status = doctor.Failed
 		f.Text = "write, but the kill switch refuses every write"

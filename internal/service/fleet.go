@@ -43,7 +43,7 @@ type SitePosture struct {
 // A site's team is the value of its label teamLabel.
 func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string, selector tool.List) (fleet Fleet, err error) {
 	var packed [][]byte
-	err = s.callOwn(ctx, caller, "audit", &fleet, func(ctx context.Context, call *tool.Call) (_ any, err error) {
+	err = s.callCommand(ctx, caller, "audit", &fleet, func(ctx context.Context, call *tool.Call) (_ any, err error) {
 		selected, err := call.Select(ctx, "", selector.Items())
 		if err != nil {
 			return nil, err

@@ -83,20 +83,20 @@ func (s *Service) startJob(ctx context.Context, c *call) *job {
 		if wasInBackground {
 			// No call may ever come for the result, so the end has an audit line of its own.
 			err = s.writeOutcome(audit.WorkEnded, &work, result, err)
-			s.jobs.keepResult(j, s.keptFor(&work))
+			s.jobs.keepResult(j, s.resultLifetime(&work))
 		}
 		j.outcome = outcome{result, err, work.author.Line}
 	}()
 	return j
 }
 
-// keptFor is how long the result of c's job waits to be collected. A plan that is
+// resultLifetime is how long the result of c's job waits to be collected. A plan that is
 // collected late must still have time to be confirmed.
-func (s *Service) keptFor(c *call) time.Duration {
+func (s *Service) resultLifetime(c *call) time.Duration {
 	if c.tool.Plan != nil {
-		return min(resultKeptFor, s.config.PlanTTL/2)
+		return min(maxResultLifetime, s.config.PlanTTL/2)
 	}
-	return resultKeptFor
+	return maxResultLifetime
 }
 
 // end marks the job as over, and reports whether it had gone into the background.

@@ -54,7 +54,7 @@ func (s *Service) watchSwitch() {
 	}
 	engaged := false
 	auditChange := func() {
-		now := s.changes.SwitchedOff()
+		now := s.changes.KillSwitchOn()
 		if now != engaged {
 			engaged = now
 			s.auditOrLog(audit.Line{Event: audit.KillSwitch, Engaged: &now})
@@ -89,7 +89,7 @@ func (s *Service) Metrics() http.Handler { return s.metrics.Handler() }
 
 func (s *Service) openMetrics() {
 	health := telemetry.Health{
-		WritesDisabled: func() bool { return s.changes.SwitchedOff() },
+		WritesDisabled: func() bool { return s.changes.KillSwitchOn() },
 		AuditUp:        func() bool { return s.audit.Resume() == nil },
 	}
 	if !s.config.ValkeyURL.Empty() {

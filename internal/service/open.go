@@ -20,8 +20,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/quota"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
@@ -61,8 +61,8 @@ type Service struct {
 	changes   *change.Engine
 	// page is nil until a front end attaches one.
 	page Page
-	// notes keeps sign-ins, links and challenges.
-	notes      notes.Store
+	// expiring keeps sign-ins, links and challenges.
+	expiring   expiring.Store
 	requesters requesters
 	audit      *audit.Log
 	tracer     trace.Tracer

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
@@ -73,7 +73,7 @@ func (s *Service) relyingParty() (passkey.RelyingParty, error) {
 func (s *Service) openApprovals(shared *store.Valkey) {
 	var primary passkey.Slot = new(passkey.Memory)
 	var ownCopy passkey.Slot = new(passkey.Memory)
-	s.notes = new(notes.Memory)
+	s.expiring = new(expiring.Memory)
 	if dir := cmp.Or(s.config.StateDir, s.config.RollbackDir); dir != "" {
 		primary = passkey.File(filepath.Join(dir, "passkeys", "passkeys.json"))
 		ownCopy = passkey.File(filepath.Join(dir, "passkeys.copy.json"))
@@ -83,11 +83,11 @@ func (s *Service) openApprovals(shared *store.Valkey) {
 	}
 	if shared != nil {
 		primary = shared.Passkeys()
-		s.notes = shared
+		s.expiring = shared
 	}
 	s.approvals = plan.Approvals{
 		Store:     s.store,
-		Passkeys:  passkey.NewRegistry(primary, ownCopy, s.notes),
+		Passkeys:  passkey.NewRegistry(primary, ownCopy, s.expiring),
 		Policy:    plan.Policy{Second: s.config.SecondApproval, Approvers: s.config.Approvers},
 		Observers: []func(before, after *plan.State){change.AuditStates(s.audit), s.requesters.forgetEnded},
 	}
@@ -124,13 +124,13 @@ func (s *Service) watchPasskeys() {
 	})
 }
 
-// whoami asks XC whose token this is. It notes the answer, since an approver counts only
+// whoami asks XC whose token this is. It stores the answer, since an approver counts only
 // while XC keeps accepting their token.
 func (s *Service) whoami(ctx context.Context, token secret.Token) (identity.User, error) {
 	user, err := s.xc.Whoami(ctx, token)
 	if err == nil && s.config.Approvers != nil {
 		if err := s.approvals.Passkeys.Vouch(ctx, user); err != nil {
-			s.log.Debug("a user's visit could not be noted", "error", err)
+			s.log.Debug("a user's visit could not be stored", "error", err)
 		}
 	}
 	return user, err

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -48,10 +48,10 @@ type taskResult struct {
 
 const (
 	// taskLinks are opened by a link's code, and openTasks by the cookie that replaces it.
-	taskLinks notes.Kind[PasskeyTask] = "passkey-link"
-	openTasks notes.Kind[PasskeyTask] = "passkey-task"
+	taskLinks expiring.Kind[PasskeyTask] = "passkey-link"
+	openTasks expiring.Kind[PasskeyTask] = "passkey-task"
 	// taskResults are kept under the task's id.
-	taskResults notes.Kind[taskResult] = "passkey-result"
+	taskResults expiring.Kind[taskResult] = "passkey-result"
 )
 
 const newLinkAdvice = "run `f5xc-waap-mcp passkey add` or `passkey remove` for a new link"
@@ -86,7 +86,7 @@ func (t PasskeyTask) subject() string {
 func (s *Service) OpenLink(ctx context.Context, b Browser, code secret.Token) (taskID string, cookie secret.Token, err error) {
 	err = pageAction(ctx, s, b.From, func(ctx context.Context) error {
 		//guard:link-once taskLinks.Take => taskLinks.Get
-		task, err := taskLinks.Take(ctx, s.notes, noteID(code))
+		task, err := taskLinks.Take(ctx, s.expiring, entryID(code))
 		if task == nil {
 			return cmp.Or[error](err, errNoTask)
 		}
@@ -99,7 +99,7 @@ func (s *Service) OpenLink(ctx context.Context, b Browser, code secret.Token) (t
 
 // openTask returns a task of the browser's, with the keys that its user has now.
 func (s *Service) openTask(ctx context.Context, b Browser, id string) (PasskeyTask, error) {
-	task, err := openTasks.Get(ctx, s.notes, noteID(b.Tasks[id]))
+	task, err := openTasks.Get(ctx, s.expiring, entryID(b.Tasks[id]))
 	if task == nil || task.ID != id {
 		return PasskeyTask{}, cmp.Or[error](err, errNoTask)
 	}
@@ -151,7 +151,7 @@ func (s *Service) PasskeyTask(ctx context.Context, b Browser, id string) (TaskVi
 		if err != nil {
 			return TaskView{}, err
 		}
-		result, err := taskResults.Get(ctx, s.notes, id)
+		result, err := taskResults.Get(ctx, s.expiring, id)
 		switch {
 		case err != nil:
 			return TaskView{}, err
@@ -189,7 +189,7 @@ func (s *Service) PasskeyTaskDone(ctx context.Context, task PasskeyTask) (bool, 
 		if err != nil {
 			return false, err
 		}
-		result, err := taskResults.Get(ctx, s.notes, task.ID)
+		result, err := taskResults.Get(ctx, s.expiring, task.ID)
 		if err != nil || result != nil {
 			return result.stored(accounts), err
 		}
@@ -240,7 +240,7 @@ func (s *Service) Prove(ctx context.Context, b Browser, form TaskForm, answer []
 		}
 		if task.Remove == nil {
 			task.ProvenKey = proof.Key()
-			return none, openTasks.Put(ctx, s.notes, noteID(b.Tasks[task.ID]), task, task.Until)
+			return none, openTasks.Put(ctx, s.expiring, entryID(b.Tasks[task.ID]), task, task.Until)
 		}
 		finish := func() error { return s.finishTask(ctx, b, task, task.Remove.ID) }
 		return none, party.Remove(ctx, proof, task.Remove.ID, finish)
@@ -282,12 +282,12 @@ func (s *Service) Enrol(ctx context.Context, b Browser, form TaskForm, name stri
 
 // finishTask spends a task, and audits the change that is about to be stored.
 func (s *Service) finishTask(ctx context.Context, b Browser, task PasskeyTask, keyID string) error {
-	taken, err := openTasks.Take(ctx, s.notes, noteID(b.Tasks[task.ID]))
+	taken, err := openTasks.Take(ctx, s.expiring, entryID(b.Tasks[task.ID]))
 	if taken == nil {
 		return cmp.Or[error](err, errNoTask)
 	}
 	result := taskResult{User: task.Account.User, KeyID: keyID, Removed: task.Remove != nil}
-	if err := taskResults.Put(ctx, s.notes, task.ID, result, time.Now().Add(LinkLife)); err != nil {
+	if err := taskResults.Put(ctx, s.expiring, task.ID, result, time.Now().Add(LinkLife)); err != nil {
 		return err
 	}
 	line := pageLine(b.From, task.Account)

@@ -108,7 +108,8 @@ func (s *Service) checkedRequest(ctx context.Context, account passkey.Account, i
 	if err != nil || request == nil || request.Plan == nil {
 		return request, err
 	}
-	if stale := s.recheck(ctx, request.Plan, maxAge); !stale {
+	stale := s.recheck(ctx, request.Plan, maxAge)
+	if !stale {
 		return request, nil
 	}
 	return s.approvals.Request(ctx, id, s.readableBy(account))
@@ -124,7 +125,7 @@ func (s *Service) viewOf(ctx context.Context, request *plan.ApprovalRequest, acc
 		Review: p.Review(s.config.BaseURL.Host), Subject: p.Subject(), Status: request.Status,
 		Mine:      request.Requester.User == account.User,
 		Approvers: s.approversBesides(request.Requester.Email),
-		Notified:  !s.config.NotifyURL.Empty(), SwitchedOff: s.changes.SwitchedOff(),
+		Notified:  !s.config.NotifyURL.Empty(), SwitchedOff: s.changes.KillSwitchOn(),
 	}
 	lacksOwn := open.Mine && request.Status.Owner == nil
 	lacksSecond := request.Status.Second == nil && s.approvals.MaySecond(p, request.Requester, account)

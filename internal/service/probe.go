@@ -20,7 +20,7 @@ func (r probeResult) passed() bool {
 // Probe tries the assumptions about XC on the tenant, as one call named probe.
 func (s *Service) Probe(ctx context.Context, caller Caller) ([]doctor.Result, error) {
 	var out probeResult
-	err := s.callOwn(ctx, caller, "probe", &out, func(ctx context.Context, call *tool.Call) (any, error) {
+	err := s.callCommand(ctx, caller, "probe", &out, func(ctx context.Context, call *tool.Call) (any, error) {
 		return probeResult{doctor.Probe(ctx, call.View)}, nil
 	})
 	return out.Results, err

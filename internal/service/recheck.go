@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -16,7 +16,7 @@ import (
 // requester's token can find that out, and a browser brings none. So the replica that took
 // the requester's call keeps their token in memory until the plan's deadline at most,
 // and reads with it when someone looks at the plan. Another replica asks it to,
-// through a note in the store that they share. Each such check is audited, and a token that XC refuses is dropped.
+// through an entry in the store that they share. Each such check is audited, and a token that XC refuses is dropped.
 
 // How old the last comparison with XC may be.
 const (
@@ -29,8 +29,8 @@ const (
 // checkTimeout is how long a page waits for a check. The plan is checked again before it is sent.
 const checkTimeout = 5 * time.Second
 
-// watchedPlans has a note for each plan that someone is looking at on another replica.
-const watchedPlans notes.Kind[bool] = "watched-plan"
+// watchedPlans has an entry for each plan that someone is looking at on another replica.
+const watchedPlans expiring.Kind[bool] = "watched-plan"
 
 // A requester is the caller whose plan waits on the page.
 type requester struct {
@@ -70,8 +70,8 @@ func (r *requesters) of(planID string) *requester {
 func (s *Service) recheck(ctx context.Context, p *plan.Plan, maxAge time.Duration) (stale bool) {
 	held := s.requesters.of(p.ID)
 	if held == nil {
-		const noteLifetime = 3 * replicaPoll
-		_ = watchedPlans.Put(ctx, s.notes, p.ID, true, time.Now().Add(noteLifetime)) // the page soon asks again
+		const entryLifetime = 3 * replicaPoll
+		_ = watchedPlans.Put(ctx, s.expiring, p.ID, true, time.Now().Add(entryLifetime)) // the page soon asks again
 		return false
 	}
 	if !held.checking.TryLock() {
@@ -106,7 +106,7 @@ func checkLine(requester Caller, p *plan.Plan, err error) audit.Line {
 
 // recheckForReplicas checks the plans that other replicas are showing, if it has their requesters.
 func (s *Service) recheckForReplicas(ctx context.Context) {
-	ids, _ := watchedPlans.IDs(ctx, s.notes) // if Valkey is down, the next round tries again
+	ids, _ := watchedPlans.IDs(ctx, s.expiring) // if Valkey is down, the next round tries again
 	for _, id := range ids {
 		if s.requesters.of(id) == nil {
 			continue

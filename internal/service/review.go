@@ -11,7 +11,7 @@ import (
 // Review reviews a Terraform plan, as one call named review. It only reads.
 func (s *Service) Review(ctx context.Context, caller Caller, planned *terraform.Plan) (*review.Report, error) {
 	var report review.Report
-	err := s.callOwn(ctx, caller, "review", &report, func(ctx context.Context, call *tool.Call) (any, error) {
+	err := s.callCommand(ctx, caller, "review", &report, func(ctx context.Context, call *tool.Call) (any, error) {
 		if _, err := call.Guarantees.Load(); err != nil {
 			return nil, err
 		}

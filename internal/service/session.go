@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
@@ -38,15 +38,15 @@ type session struct {
 	Passkey string `json:"passkey"`
 }
 
-const sessions notes.Kind[session] = "session"
+const sessions expiring.Kind[session] = "session"
 
-// noteID is the id of a note that a secret opens. The store never holds the secret.
-func noteID(code secret.Token) string { return object.Digest([]byte(code.Reveal())) }
+// entryID is the id of an entry that a secret opens. The store never holds the secret.
+func entryID(code secret.Token) string { return object.Digest([]byte(code.Reveal())) }
 
-// issue keeps a note, and returns the secret that opens it.
-func issue[T any](ctx context.Context, s *Service, kind notes.Kind[T], note T, until time.Time) (secret.Token, error) {
+// issue stores an entry, and returns the secret that opens it.
+func issue[T any](ctx context.Context, s *Service, kind expiring.Kind[T], value T, until time.Time) (secret.Token, error) {
 	code := secret.New(strings.ToLower(rand.Text()))
-	return code, kind.Put(ctx, s.notes, noteID(code), note, until)
+	return code, kind.Put(ctx, s.expiring, entryID(code), value, until)
 }
 
 func (s *Service) startSession(ctx context.Context, user, keyID string) (secret.Token, error) {
@@ -62,7 +62,7 @@ func viewerID(a passkey.Account) string { return object.Digest([]byte(a.User))[:
 
 // signedIn returns the account of a browser whose passkey is still enrolled.
 func (s *Service) signedIn(ctx context.Context, b Browser) (passkey.Account, error) {
-	open, err := sessions.Get(ctx, s.notes, noteID(b.Session))
+	open, err := sessions.Get(ctx, s.expiring, entryID(b.Session))
 	if err != nil {
 		return passkey.Account{}, err
 	}
@@ -117,9 +117,9 @@ func (s *Service) SignIn(ctx context.Context, b Browser, answer []byte) (secret.
 // SignOut ends the browser's session, and the passkey tasks that it has not finished.
 func (s *Service) SignOut(ctx context.Context, b Browser) error {
 	return pageAction(ctx, s, b.From, func(ctx context.Context) error {
-		_, failure := sessions.Take(ctx, s.notes, noteID(b.Session))
+		_, failure := sessions.Take(ctx, s.expiring, entryID(b.Session))
 		for _, cookie := range b.Tasks {
-			_, err := openTasks.Take(ctx, s.notes, noteID(cookie))
+			_, err := openTasks.Take(ctx, s.expiring, entryID(cookie))
 			failure = errors.Join(failure, err)
 		}
 		return failure

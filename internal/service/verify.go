@@ -18,15 +18,15 @@ func (r verifyResult) passed() bool {
 // Verify checks guarantees against the tenant, as one call named verify.
 func (s *Service) Verify(ctx context.Context, caller Caller, all []guarantee.Guarantee) ([]guarantee.Result, error) {
 	var out verifyResult
-	err := s.callOwn(ctx, caller, "verify", &out, func(ctx context.Context, call *tool.Call) (any, error) {
+	err := s.callCommand(ctx, caller, "verify", &out, func(ctx context.Context, call *tool.Call) (any, error) {
 		return verifyResult{guarantee.Verify(ctx, call.View, all)}, nil
 	})
 	return out.Results, err
 }
 
-// callOwn sends a read that is not among the tools through the pipeline, and decodes
+// callCommand sends a read that is not among the tools through the pipeline, and decodes
 // its whole result.
-func (s *Service) callOwn(ctx context.Context, caller Caller, name string, into any, read func(context.Context, *tool.Call) (any, error)) error {
+func (s *Service) callCommand(ctx context.Context, caller Caller, name string, into any, read func(context.Context, *tool.Call) (any, error)) error {
 	own := tool.Read(name, "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (any, error) { return read(ctx, call) })
 	result, err := s.call(ctx, &call{Request: Request{Caller: caller, Whole: true}, tool: own})
 	if err != nil {

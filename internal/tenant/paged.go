@@ -17,7 +17,7 @@ func Paged[T any](v *View, cursor string, question []any, read func() ([]T, erro
 		gaps  []fault.Gap
 	}
 	key := string(object.Encode(question))
-	earlier, kept := v.XC.Kept(key).(answer)
+	earlier, kept := v.XC.Cached(key).(answer)
 	if kept && cursor != "" {
 		v.note(earlier.gaps...)
 		return earlier.items, nil
@@ -28,7 +28,7 @@ func Paged[T any](v *View, cursor string, question []any, read func() ([]T, erro
 		for _, item := range items {
 			bytes += 2 * len(object.Encode(item)) // Go's headers and pointers take about as much again
 		}
-		v.XC.Keep(key, answer{items, v.Incomplete()}, bytes)
+		v.XC.Cache(key, answer{items, v.Incomplete()}, bytes)
 	}
 	return items, err
 }

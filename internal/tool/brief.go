@@ -16,7 +16,8 @@ func (c *Call) IsBrief(result any) bool {
 		return true
 	}
 	// Gaps do not count, or a tenant with many would get next to nothing else.
-	return c.Fits(result) && len(sanitize.JSON([]any{result, envelope{Simulated: true, Notice: notice}}, sanitize.MaxText)) <= BriefBytes
+	text := sanitize.JSON([]any{result, envelope{Simulated: true, Notice: notice}}, sanitize.MaxText)
+	return len(text) <= BriefBytes && c.Fits(result)
 }
 
 // KeepBrief leaves items of a job's first page for the next page, until the result that holds the

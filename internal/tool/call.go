@@ -67,7 +67,8 @@ func (c *Call) Expiry(ttl string, longest time.Duration) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	if length := end.Sub(c.Now); length < time.Minute || length > longest {
+	length := end.Sub(c.Now)
+	if length < time.Minute || length > longest {
 		return time.Time{}, fault.Invalid("ttl %.40q does not end from 1m to %dd after now, which is %s", ttl, longest/logs.Day, logs.Stamp(c.Now)).
 			Then("write it as 1h, 30d or a later date")
 	}

@@ -37,7 +37,8 @@ func Decode[In any](raw json.RawMessage) (In, error) {
 
 func decode(raw json.RawMessage, into any) error {
 	var given any = object.Doc{}
-	if text := strings.TrimSpace(string(raw)); text != "" && text != "null" {
+	text := strings.TrimSpace(string(raw))
+	if text != "" && text != "null" {
 		var err error
 		given, err = parseJSON("the arguments", text)
 		if err != nil {
@@ -82,7 +83,8 @@ func withWholeNumbers(tree any) any {
 		}
 	case json.Number:
 		const exactUpTo = 1 << 53
-		if f, err := v.Float64(); err == nil && f == math.Trunc(f) && math.Abs(f) < exactUpTo {
+		f, err := v.Float64()
+		if err == nil && f == math.Trunc(f) && math.Abs(f) < exactUpTo {
 			return json.Number(strconv.FormatInt(int64(f), 10))
 		}
 	}
@@ -93,10 +95,13 @@ func withWholeNumbers(tree any) any {
 // a bracket, such as [2001:db8::1]:443 or the [0] of a path.
 var startsAsJSON = regexp.MustCompile(`^(?:\{|\[\s*(?:["'{\]]|\d+\s*,))`)
 
-// unwrap returns the value that given spells, if it came as text and t is no plain string.
+// unwrap parses a list or an object that was given as JSON text, unless t is a plain string.
+// It returns any other value as it is, but trims text.
 func (a argument) unwrap(t reflect.Type, given any) (any, error) {
 	if doc, ok := given.(object.Doc); ok && t.Kind() == reflect.Map {
-		if text, ok := doc[asText].(string); ok && len(doc) == 1 && (isEmpty(text) || startsAsJSON.MatchString(strings.TrimSpace(text))) {
+		text, hasText := doc[asText].(string)
+		holdsObject := isEmpty(text) || startsAsJSON.MatchString(strings.TrimSpace(text))
+		if hasText && len(doc) == 1 && holdsObject {
 			given = text
 		}
 	}
@@ -105,9 +110,8 @@ func (a argument) unwrap(t reflect.Type, given any) (any, error) {
 		return given, nil
 	}
 	text = strings.TrimSpace(text)
-	switch {
-	case t == reflect.TypeFor[List]() && strings.HasPrefix(text, "["):
-	case t.Kind() == reflect.String:
+	mayBeJSONList := t == reflect.TypeFor[List]() && strings.HasPrefix(text, "[")
+	if t.Kind() == reflect.String && !mayBeJSONList {
 		return text, nil
 	}
 	if text == "null" || startsAsJSON.MatchString(text) {

@@ -13,7 +13,8 @@ type List string
 func (l List) Items() []string {
 	var items []string
 	seen := map[string]bool{"": true}
-	for item := range strings.FieldsFuncSeq(string(l), func(r rune) bool { return r == ',' || r == '\n' }) {
+	isSeparator := func(r rune) bool { return r == ',' || r == '\n' }
+	for item := range strings.FieldsFuncSeq(string(l), isSeparator) {
 		item = strings.TrimSpace(item)
 		if !seen[item] {
 			items = append(items, item)

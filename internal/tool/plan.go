@@ -111,8 +111,9 @@ func (c *Call) Assume(ctx context.Context, planID string) error {
 // Edit starts a draft of an object. Even with an error, the draft names its object.
 func (c *Call) Edit(ctx context.Context, ref object.Ref) (*edit.Draft, error) {
 	earlier := c.assumed.Earlier
+	i := slices.IndexFunc(earlier, func(d plan.Draft) bool { return d.Base.Ref == ref })
 	//guard:draft-on-top i >= 0 => false
-	if i := slices.IndexFunc(earlier, func(d plan.Draft) bool { return d.Base.Ref == ref }); i >= 0 {
+	if i >= 0 {
 		return edit.Start(earlier[i].Result(), c.Now), nil
 	}
 	base, err := c.form(ctx, ref)

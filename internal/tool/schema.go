@@ -44,7 +44,8 @@ const asText = "json"
 func (t Tool) Schema() *jsonschema.Schema { return schemaOf(t.Arguments) }
 
 func schemaOf(t reflect.Type) *jsonschema.Schema {
-	switch zero := reflect.Zero(t); {
+	zero := reflect.Zero(t)
+	switch {
 	case t.Kind() == reflect.Pointer:
 		return schemaOf(t.Elem())
 	case t.Kind() == reflect.String:

@@ -13,7 +13,7 @@ type Window struct {
 	End   string `json:"end,omitempty"`
 }
 
-// Window returns the time that the arguments name, or else the last usual.
+// Window returns the time that the arguments name, or else the period of length usual that ends now.
 func (c *Call) Window(in Window, usual time.Duration) (logs.Window, error) {
 	start, end, err := parse.Window(in.Start, in.End, c.Now, usual, c.Limits.MaxWindow)
 	return logs.Window{Start: start, End: end}, err

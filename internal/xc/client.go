@@ -46,12 +46,12 @@ type Client struct {
 	userAgent string
 	pacer     *pacer
 	budget    *budget
-	kept      *kept
+	cache     *resultCache
 }
 
 // NewClient returns a client that sends its requests through transport.
 func NewClient(c config.Config, transport http.RoundTripper, userAgent string) *Client {
-	return &Client{config: c, transport: transport, userAgent: userAgent, pacer: newPacer(), budget: newBudget(), kept: new(kept)}
+	return &Client{config: c, transport: transport, userAgent: userAgent, pacer: newPacer(), budget: newBudget(), cache: new(resultCache)}
 }
 
 // Whoami asks XC who holds token. It takes one timeout at most, waits included,
@@ -103,7 +103,7 @@ type sendFunc func(ctx context.Context, consume func(io.Reader) error) error
 // sends. It does so again after any 429, and a few times after a 502, a 503 or on a
 // connection that had died. It never does once a reply has been consumed.
 func (c *Client) retry(ctx context.Context, token secret.Token, req request, attempt func(context.Context, sendFunc) error) (failure error) {
-	defer func() { req.call.noteFailure(failure) }()
+	defer func() { req.call.rememberFailure(failure) }()
 	if req.op.Writes() {
 		//guard:reader return errors.New("a write was => _ = errors.New("a write was
 		return errors.New("a write was attempted as a read: " + string(req.op))
@@ -206,7 +206,7 @@ func (c *Client) exchange(ctx context.Context, token secret.Token, req request, 
 	switch {
 	case err != nil && err != io.EOF: //nolint:errorlint // only a bare EOF is the end
 		return cutShort(ctx, req, err)
-	case isComplaint(head):
+	case isErrorBody(head):
 		refusal := newRefusal(resp, head, token, req.op)
 		if refusal.quotaFull {
 			return refusal.explain(req)
@@ -223,9 +223,9 @@ func (c *Client) exchange(ctx context.Context, token secret.Token, req request, 
 	return consume(body)
 }
 
-// isComplaint recognises the short error that a gateway sends with status 200,
+// isErrorBody recognises the short error that a gateway sends with status 200,
 // which would decode as an empty list.
-func isComplaint(head []byte) bool {
+func isErrorBody(head []byte) bool {
 	var reply struct{ Error, Message, Code any }
 	if len(head) >= shortReply || object.Decode(head, &reply) != nil {
 		return false

@@ -25,7 +25,7 @@ func (r *Reader) Form(ctx context.Context, o Object) (object.Form, error) {
 	if o.Tenant == f5Tenant {
 		return object.Form{Ref: o.Ref}, fault.New(fault.KindNotWritable, "%s belongs to F5", o.Ref).Then("create an object of your own")
 	}
-	return r.Reread(ctx, o.Outline())
+	return r.Reread(ctx, o.PreviewForm())
 }
 
 // Reread returns the current replace form of the object of an earlier form, in one request.
@@ -58,9 +58,9 @@ func (r *Reader) Reread(ctx context.Context, earlier object.Form) (object.Form, 
 	return form, nil
 }
 
-// Outline returns the object in the shape of a form, for judging a change to it. It cannot
+// PreviewForm returns the object in the shape of a form, for judging a change to it. It cannot
 // be sent: it has no version, XC has stripped its secrets, and it has read-only members.
-func (o Object) Outline() object.Form {
+func (o Object) PreviewForm() object.Form {
 	var spec object.Doc
 	_ = object.Decode(o.spec, &spec) // a change does not replay on a spec that is missing
 	metadata := object.Normalize(object.Doc{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"slices"
 
@@ -59,8 +60,8 @@ func (item listItem) object(s Selection) Object {
 
 func (o Object) lacksSpec() bool {
 	// Other kinds can be all defaults, but a load balancer has domains.
-	hollow := waap.IsLoadBalancer(o.Kind) && string(o.spec) == "{}"
-	return len(o.spec) == 0 || string(o.spec) == "null" || hollow
+	impossiblyEmpty := waap.IsLoadBalancer(o.Kind) && string(o.spec) == "{}"
+	return len(o.spec) == 0 || string(o.spec) == "null" || impossiblyEmpty
 }
 
 // Each calls visit for the objects of one namespace as they arrive, one at a time and
@@ -111,7 +112,8 @@ func (r *Reader) getEach(ctx context.Context, refs []object.Ref, visit func(cont
 	const atOnce = 16
 	for batch := range slices.Chunk(refs, atOnce) {
 		var failure error
-		for _, got := range fanout.Map(batch, func(ref object.Ref) (Object, error) { return r.Get(ctx, ref) }) {
+		results := fanout.Map(batch, func(ref object.Ref) (Object, error) { return r.Get(ctx, ref) })
+		for _, got := range results {
 			switch {
 			case fault.Is(got.Err, fault.NotFound): // deleted since it was listed
 			case got.Err != nil:
@@ -147,4 +149,25 @@ func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
 	})
 	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.Name, b.Name) })
 	return objects, err
+}
+
+// First returns the first object of a list, or the zero Object, and reads no further. Unlike
+// [Reader.Each], it does not fetch a spec that XC left out of the list.
+func (r *Reader) First(ctx context.Context, s Selection) (first Object, err error) {
+	req, err := r.request(s.query())
+	if err != nil {
+		return Object{}, err
+	}
+	enough := errors.New("one is enough")
+	_, err = r.client.streamList(ctx, r.token, req, func(item listItem) error {
+		if item.Namespace != s.Namespace {
+			return nil
+		}
+		first = item.object(s)
+		return enough
+	})
+	if first.Name != "" {
+		return first, nil
+	}
+	return first, err
 }

@@ -205,11 +205,11 @@ func TestWhatIsKeptIsBoundedInSizeAndTime(t *testing.T) {
 		client := xc.NewClient(settings(), nil, "test")
 		reader := client.Reader(token)
 		for _, question := range []string{"a", "b", "c", "c"} {
-			reader.Keep(question, question, 10<<20)
+			reader.Cache(question, question, 10<<20)
 		}
-		reader.Keep("huge", "huge", 1<<30)
+		reader.Cache("huge", "huge", 1<<30)
 		kept := func(r *xc.Reader) string {
-			return fmt.Sprint([]any{r.Kept("a"), r.Kept("b"), r.Kept("c"), r.Kept("huge")})
+			return fmt.Sprint([]any{r.Cached("a"), r.Cached("b"), r.Cached("c"), r.Cached("huge")})
 		}
 		const nothing = "[<nil> <nil> <nil> <nil>]"
 		if got := kept(client.Reader(token)); got != "[<nil> b c <nil>]" {

@@ -41,6 +41,9 @@ func (r *Reader) Answered() int { return int(r.answered.Load()) }
 // Namespaces returns the allowed namespaces.
 func (r *Reader) Namespaces() []string { return slices.Clone(r.client.config.Namespaces) }
 
+// ShowsValues reports whether the operator lets log records show what visitors entered.
+func (r *Reader) ShowsValues() bool { return r.client.config.ShowValues }
+
 // Allows reports whether namespace may be read.
 func (r *Reader) Allows(namespace string) bool {
 	return slices.Contains(r.client.config.Namespaces, namespace)
@@ -151,8 +154,8 @@ func (r *Reader) TemporaryFailure() error {
 	return nil
 }
 
-// noteFailure does nothing for a nil Reader, as that of a whoami request is.
-func (r *Reader) noteFailure(err error) {
+// rememberFailure does nothing for a nil Reader, as that of a whoami request is.
+func (r *Reader) rememberFailure(err error) {
 	if r != nil && fault.Temporary(err) {
 		r.temporaryFailure.Store(&err)
 	}

@@ -153,6 +153,7 @@ func protobufText(message string, hide func(string) string) string {
 	return longest
 }
 
+// explain returns the error that reports the refusal of req, with its code and advice.
 func (r *Refusal) explain(req request) error {
 	code := fault.UpstreamError
 	next := "check the arguments"

@@ -72,7 +72,8 @@ func claim(wanted string) (string, *flock.Flock, error) {
 	path := wanted
 	for n := 2; n <= maxSiblings+1; n++ {
 		lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
-		if ok, err := lock.TryLock(); ok || err != nil {
+		ok, err := lock.TryLock()
+		if ok || err != nil {
 			return path, lock, err
 		}
 		path = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(wanted, ext), n, ext)
@@ -82,7 +83,8 @@ func claim(wanted string) (string, *flock.Flock, error) {
 
 // Write appends one line, to a new file if the old one was renamed or deleted.
 func (f *File) Write(line []byte) (int, error) {
-	if info, err := os.Stat(f.logger.Filename); err != nil || !os.SameFile(info, f.opened) {
+	info, err := os.Stat(f.logger.Filename)
+	if err != nil || !os.SameFile(info, f.opened) {
 		if err := f.reopen(); err != nil {
 			return 0, err
 		}

@@ -96,7 +96,7 @@ func TestAUserIsRememberedUntilTheCacheEndsOrXCObjects(t *testing.T) {
 		time.Sleep(cacheTTL)
 		x.expect("ann", "", 3)
 		x.failing = fault.Unauthenticated
-		x.Doubt(secret.New("ann"))
+		x.Expire(secret.New("ann"))
 		x.expect("ann", fault.Unauthenticated, 4)
 	})
 }
@@ -137,7 +137,7 @@ func TestAFloodLocksOutNoKnownToken(t *testing.T) {
 		for i := range int32(3) {
 			x.expect(fmt.Sprint("made-up-", i), fault.Unauthenticated, 2+i)
 		}
-		x.Doubt(secret.New("ann-new"))
+		x.Expire(secret.New("ann-new"))
 		x.expect("ann-new", fault.AuthRateLimited, 4)
 		x.expect("ann", "", 5)
 		time.Sleep(20 * time.Second)

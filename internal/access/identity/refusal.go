@@ -51,7 +51,8 @@ func Reason(err error) string {
 func wellFormed(token string) error {
 	const quotes = "\"'`<“‘"
 	unusual := func(r rune) bool { return r <= ' ' || r > '~' }
-	switch bare := strings.TrimLeft(token, quotes); {
+	bare := strings.TrimLeft(token, quotes)
+	switch {
 	case token == "":
 		return errMissing
 	case strings.IndexAny(bare, "$%{") == 0: // $VAR, ${VAR}, %VAR% or {{VAR}}

@@ -65,43 +65,44 @@ func (r *Resolver) Resolve(ctx context.Context, token secret.Token, sender netip
 		return User{}, err
 	}
 	key := sha256.Sum256([]byte(token.Reveal()))
-	answer, ok := r.cached(key)
+	found, ok := r.cached(key)
 	if !ok {
-		answer = r.ask(ctx, token, key, sender)
+		found = r.ask(ctx, token, key, sender)
 	}
-	if answer.err != nil {
-		return User{}, answer.err
+	if found.err != nil {
+		return User{}, found.err
 	}
-	return answer.user, answer.user.Admit(r.options.AllowService)
+	return found.user, found.user.Admit(r.options.AllowService)
 }
 
-// An answer is what XC said of a token.
-type answer struct {
+// A lookup is what XC said of a token.
+type lookup struct {
 	user User
 	err  error
 }
 
-func (r *Resolver) cached(key digest) (answer, bool) {
-	if at, ok := r.refused.Peek(key); ok && time.Since(at) < refusalTTL {
-		return answer{err: errRefused}, true
+func (r *Resolver) cached(key digest) (lookup, bool) {
+	refusedAt, wasRefused := r.refused.Peek(key)
+	if wasRefused && time.Since(refusedAt) < refusalTTL {
+		return lookup{err: errRefused}, true
 	}
 	seen, ok := r.known.Get(key)
-	return answer{user: seen.user}, ok && time.Since(seen.at) < r.options.CacheTTL
+	return lookup{user: seen.user}, ok && time.Since(seen.at) < r.options.CacheTTL
 }
 
-func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, sender netip.Addr) answer {
+func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, sender netip.Addr) lookup {
 	leave := func(bool) {}
 	//guard:token-flood sender.IsValid() && !r.known.Contains(key) => sender.IsValid()
 	if sender.IsValid() && !r.known.Contains(key) {
 		var err error
 		leave, err = r.budgets.enter(ctx, sender)
 		if err != nil {
-			return answer{err: err}
+			return lookup{err: err}
 		}
 	}
 	// Others may be waiting for this answer, so one caller's leaving must not end it.
 	// A refused token is charged to its sender even if they have left.
-	answered := make(chan answer, 1)
+	answered := make(chan lookup, 1)
 	go func() {
 		refused := false
 		shared, _, _ := r.flights.Do(string(key[:]), func() (any, error) {
@@ -112,18 +113,18 @@ func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, send
 			return a, nil
 		})
 		leave(refused)
-		answered <- shared.(answer)
+		answered <- shared.(lookup)
 	}()
 	select {
 	case <-ctx.Done():
-		return answer{err: ctx.Err()}
+		return lookup{err: ctx.Err()}
 	case a := <-answered:
 		return a
 	}
 }
 
 // check asks XC. refused is false if XC could not be asked.
-func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_ answer, refused bool) {
+func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_ lookup, refused bool) {
 	user, err := r.whoami(ctx, token)
 	switch {
 	case err == nil:
@@ -131,11 +132,11 @@ func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_
 	case fault.Is(err, fault.Unauthenticated):
 		r.known.Remove(key)
 		r.rememberRefusal(key)
-		return answer{err: errRefused}, true
+		return lookup{err: errRefused}, true
 	case fault.Is(err, fault.UpstreamForbidden):
-		return answer{err: errForbidden}, true
+		return lookup{err: errForbidden}, true
 	}
-	return answer{user, err}, false
+	return lookup{user, err}, false
 }
 
 // rememberRefusal also forgets the refusals that have expired, so that a steady flood
@@ -151,9 +152,9 @@ func (r *Resolver) rememberRefusal(key digest) {
 	r.refused.Add(key, time.Now())
 }
 
-// Doubt makes the next call with token ask XC again, as when XC has just
+// Expire makes the next call with token ask XC again, as when XC has just
 // answered 401 to it.
-func (r *Resolver) Doubt(token secret.Token) {
+func (r *Resolver) Expire(token secret.Token) {
 	key := sha256.Sum256([]byte(token.Reveal()))
 	if r.known.Contains(key) {
 		r.known.Add(key, cachedUser{})

@@ -35,15 +35,16 @@ func (u User) Admit(allowService bool) error {
 	//guard:disabled-user case u.Disabled: => case false:
 	case u.Disabled:
 		return errDisabled
-	//guard:service-credential u.service() && !allowService => false
-	case u.service() && !allowService:
+	//guard:service-credential u.IsService() && !allowService => false
+	case u.IsService() && !allowService:
 		return errService
 	}
 	return nil
 }
 
-// service checks both signs, since F5 documents neither.
-func (u User) service() bool {
+// IsService reports whether the token is a service credential. It goes by both the type and the
+// address, since F5 documents neither.
+func (u User) IsService() bool {
 	const domain = "@volterracredentials.io"
 	return strings.EqualFold(u.Type, "SERVICE") ||
 		strings.HasSuffix(strings.ToLower(u.Email), domain) || strings.HasSuffix(strings.ToLower(u.Name), domain)

@@ -12,7 +12,7 @@ import (
 	"github.com/go-webauthn/webauthn/protocol"
 	"github.com/go-webauthn/webauthn/webauthn"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
@@ -27,8 +27,8 @@ type ceremony struct {
 // Anyone can ask for a challenge to sign in, so those are kept apart, where a flood of
 // them displaces no other.
 const (
-	ceremonies     notes.Kind[ceremony] = "ceremony"
-	openCeremonies notes.Kind[ceremony] = "open-ceremony"
+	ceremonies     expiring.Kind[ceremony] = "ceremony"
+	openCeremonies expiring.Kind[ceremony] = "open-ceremony"
 )
 
 // A RelyingParty is a registry at the address where browsers reach it. The term is WebAuthn's.
@@ -87,24 +87,24 @@ func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string
 	return rp.begin(ctx, kindFor(by), ceremony{purpose, *session}, assertion.Response)
 }
 
-func kindFor(by Account) notes.Kind[ceremony] {
+func kindFor(by Account) expiring.Kind[ceremony] {
 	if by.User == "" {
 		return openCeremonies
 	}
 	return ceremonies
 }
 
-func (rp RelyingParty) begin(ctx context.Context, kind notes.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
-	if err := kind.Put(ctx, rp.notes, c.Session.Challenge, c, time.Now().Add(ceremonyLife)); err != nil {
+func (rp RelyingParty) begin(ctx context.Context, kind expiring.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
+	if err := kind.Put(ctx, rp.challenges, c.Session.Challenge, c, time.Now().Add(ceremonyLife)); err != nil {
 		return nil, err
 	}
 	return json.Marshal(options)
 }
 
 // finish spends a challenge, whatever comes of it.
-func (rp RelyingParty) finish(ctx context.Context, kind notes.Kind[ceremony], challenge string) (*ceremony, error) {
+func (rp RelyingParty) finish(ctx context.Context, kind expiring.Kind[ceremony], challenge string) (*ceremony, error) {
 	//guard:challenge-once kind.Take => kind.Get
-	c, err := kind.Take(ctx, rp.notes, challenge)
+	c, err := kind.Take(ctx, rp.challenges, challenge)
 	if err == nil && c == nil {
 		err = rejected(errors.New("its challenge is unknown, used or too old"))
 	}

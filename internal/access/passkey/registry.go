@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
@@ -18,8 +18,8 @@ const maxKeys = 10
 type Registry struct {
 	primary Slot
 	copy    Slot
-	// notes keeps the challenges that browsers have yet to answer.
-	notes notes.Store
+	// challenges are those that browsers have yet to answer.
+	challenges expiring.Store
 	// lastRead is the last document that was read, without its accounts. It reveals a loss
 	// that took the copy too.
 	lastRead atomic.Pointer[document]
@@ -27,8 +27,8 @@ type Registry struct {
 
 // NewRegistry returns the registry in primary, which replicas may share. This server
 // keeps a copy in own, by which it notices a loss.
-func NewRegistry(primary, own Slot, challenges notes.Store) *Registry {
-	return &Registry{primary: primary, copy: own, notes: challenges}
+func NewRegistry(primary, own Slot, challenges expiring.Store) *Registry {
+	return &Registry{primary: primary, copy: own, challenges: challenges}
 }
 
 // Accounts returns the users who have a passkey, by their [identity.User.Key].
@@ -37,8 +37,8 @@ func (r *Registry) Accounts(ctx context.Context) (map[string]Account, error) {
 	return current.Accounts, err
 }
 
-// Vouch notes that XC has just accepted a token of a user, if they have a passkey. It also
-// notes their address, and whether XC has disabled them.
+// Vouch records that XC has just accepted a token of a user, if they have a passkey. It also
+// records their address, and whether XC has disabled them.
 func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
 	accounts, err := r.Accounts(ctx)
 	known := accounts[u.Key()]

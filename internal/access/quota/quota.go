@@ -121,7 +121,8 @@ func (k *Keeper) Forgive(user, tool string, arguments []byte) {
 	call := Fingerprint(tool, arguments)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if latest, _ := k.streaks.Get(user); latest.call == call && latest.count > 0 {
+	latest, _ := k.streaks.Get(user)
+	if latest.call == call && latest.count > 0 {
 		latest.count--
 		k.streaks.Add(user, latest)
 	}

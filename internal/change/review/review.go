@@ -144,7 +144,7 @@ func (r *reviewer) conclude(assessment plan.Assessment) {
 	}
 
 	var assessed plan.Plan
-	assessed.Note(assessment)
+	assessed.AddAssessment(assessment)
 	report.Risk = assessed.Risk()
 	report.RiskCodes = assessed.RiskCodes()
 	report.RiskReasons = assessed.Reasons()

@@ -74,7 +74,7 @@ func compare(path Path, before, after any) []Change {
 func members(path Path, before, after object.Doc) []Change {
 	var changes []Change
 	for _, key := range slices.Sorted(maps.Keys(before)) {
-		if _, kept := after[key]; !kept {
+		if _, remains := after[key]; !remains {
 			changes = append(changes, Change{Op: Remove, Path: path.to(Step{Key: key}), Old: before[key]})
 		}
 	}
@@ -98,12 +98,12 @@ func items(path Path, before, after []any) []Change {
 	slot := func(ids []string, i int) *Slot {
 		return &Slot{Index: i, Named: named, Prev: idAt(ids, i-1), ID: ids[i], Next: idAt(ids, i+1)}
 	}
-	origins, kept := pair(from, to)
+	origins, remains := pair(from, to)
 	unmoved := longestIncreasing(origins)
 
 	var changes []Change
 	for i := range before {
-		if !kept[i] {
+		if !remains[i] {
 			changes = append(changes, Change{Op: Remove, Path: path, Old: before[i], From: slot(from, i)})
 		}
 	}
@@ -131,22 +131,22 @@ func idAt(ids []string, i int) string {
 
 // pair returns, for each new item, its index in the old list or -1, and for each
 // old item whether it is still there.
-func pair(from, to []string) (origins []int, kept []bool) {
+func pair(from, to []string) (origins []int, remains []bool) {
 	unclaimed := map[string][]int{}
 	for i, id := range from {
 		unclaimed[id] = append(unclaimed[id], i)
 	}
 	origins = make([]int, len(to))
-	kept = make([]bool, len(from))
+	remains = make([]bool, len(from))
 	for j, id := range to {
 		origins[j] = -1
 		if queue := unclaimed[id]; len(queue) > 0 {
 			origins[j] = queue[0]
 			unclaimed[id] = queue[1:]
-			kept[queue[0]] = true
+			remains[queue[0]] = true
 		}
 	}
-	return origins, kept
+	return origins, remains
 }
 
 // longestIncreasing marks the longest increasing subsequence of origins. Those are the most

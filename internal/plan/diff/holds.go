@@ -58,7 +58,9 @@ func Parts(changes []Change) []Change {
 	var parts []Change
 	for _, c := range Itemize(changes) {
 		var added []Change
-		if emptied := withoutItems(c.New); !c.IsItem() && object.Unset(c.Old) && !object.Equal(emptied, c.New) {
+		emptied := withoutItems(c.New)
+		createsList := !c.IsItem() && object.Unset(c.Old) && !object.Equal(emptied, c.New)
+		if createsList {
 			added = compare(c.Path, emptied, c.New)
 			c.New = valuesOutsideLists(c.New)
 		}
@@ -76,16 +78,16 @@ func valuesOutsideLists(tree any) any {
 	case []any:
 		return nil
 	case object.Doc:
-		kept := object.Doc{}
+		values := object.Doc{}
 		for name, member := range tree {
 			if value := valuesOutsideLists(member); !object.Unset(value) {
-				kept[name] = value
+				values[name] = value
 			}
 		}
-		if len(kept) == 0 {
+		if len(values) == 0 {
 			return nil
 		}
-		return kept
+		return values
 	}
 	return tree
 }

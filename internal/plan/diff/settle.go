@@ -48,7 +48,8 @@ func locate(list []any, slot *Slot, value any, match func(got, want any) bool) i
 	if slot.Named || value == nil {
 		return slices.Index(identify(list, slot.Named), slot.ID)
 	}
-	if i := slot.Index; i < len(list) && match(list[i], value) {
+	i := slot.Index
+	if i < len(list) && match(list[i], value) {
 		id := identify(list[i:i+1], false)[0]
 		if id != slot.Prev && id != slot.Next {
 			return i

@@ -59,7 +59,8 @@ func (d dirStore) Records(ctx context.Context, q plan.RecordQuery) iter.Seq2[*pl
 }
 
 func (d dirStore) PutRecord(ctx context.Context, r *plan.Record) error {
-	if err := d.files.put(r); err != nil || d.shared == nil {
+	err := d.files.put(r)
+	if err != nil || d.shared == nil {
 		return err
 	}
 	return d.mirror.publish(ctx, r)

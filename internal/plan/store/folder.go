@@ -34,11 +34,12 @@ func openFolder(dir string) (*folder, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(dir); err == nil && info.Mode()&fs.ModeSticky != 0 {
+	info, err := os.Stat(dir)
+	if err == nil && info.Mode()&fs.ModeSticky != 0 {
 		return nil, fmt.Errorf("%s is shared with other users, and cannot be made private; name a folder inside it", dir)
 	}
 	f := &folder{dir: dir, index: index(filepath.Join(dir, "index"))}
-	err := os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
+	err = os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
 	return f, errors.Join(err, disk.MakePrivate(dir, recordFile.MatchString), f.completeIndex())
 }
 

@@ -21,7 +21,7 @@ const (
 
 // A mirror keeps the same revert records in a replica's folder and in Valkey. It pulls what
 // the other replicas put, and pushes the folder's records back when Valkey has lost them.
-// The feed is Valkey's list of record ids, in the order in which they were last put or deleted.
+// The change log is Valkey's list of record ids, in the order in which they were last put or deleted.
 type mirror struct {
 	valkey *Valkey
 	files  *folder
@@ -32,9 +32,9 @@ type mirror struct {
 
 	// pulling holds a value during a pull, and guards the fields below.
 	pulling chan struct{}
-	// feedComplete is set once the feed is known to name every record in Valkey.
-	feedComplete bool
-	// position is how far the feed has been pulled.
+	// logComplete is set once the change log is known to name every record in Valkey.
+	logComplete bool
+	// position is how far the change log has been pulled.
 	position int64
 }
 
@@ -79,7 +79,8 @@ func (m *mirror) run(ctx context.Context) {
 
 // exchange pulls before it pushes, so that a record that was deleted is not brought back.
 func (m *mirror) exchange(ctx context.Context, push bool) error {
-	if err := m.pull(ctx); err != nil || !push {
+	err := m.pull(ctx)
+	if err != nil || !push {
 		return err
 	}
 	return m.push(ctx)
@@ -101,7 +102,7 @@ func (m *mirror) heartbeat(ctx context.Context, beat int) (lost bool, err error)
 	return int(previous) != beat-1, err
 }
 
-// pull brings the folder up to date with the feed.
+// pull brings the folder up to date with the change log.
 func (m *mirror) pull(ctx context.Context) error {
 	select {
 	case m.pulling <- struct{}{}:
@@ -109,14 +110,14 @@ func (m *mirror) pull(ctx context.Context) error {
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
-	if !m.feedComplete {
-		if err := m.valkey.completeFeed(ctx); err != nil {
+	if !m.logComplete {
+		if err := m.valkey.completeChangeLog(ctx); err != nil {
 			return err
 		}
-		m.feedComplete = true
+		m.logComplete = true
 	}
 	for {
-		entries, err := m.valkey.feedAfter(ctx, m.position)
+		entries, err := m.valkey.changesAfter(ctx, m.position)
 		if err != nil || len(entries) == 0 {
 			return err
 		}

@@ -9,11 +9,11 @@ import (
 )
 
 // recordKeys are, in order: the records by id; the ids by when the plan was applied; the
-// revisions by id; and the feed, which has the ids by when the record was last put or deleted.
+// revisions by id; and the change log, which has the ids by when the record was last put or deleted.
 var recordKeys = []string{"records", "records:order", "records:revision", "records:feed"}
 
-// announce defines the function that moves an id to the end of the feed. A position in the
-// feed is Valkey's time in microseconds, so positions still grow after it has lost its data.
+// announce defines the function that moves an id to the end of the change log. A position in the
+// change log is Valkey's time in microseconds, so positions still grow after it has lost its data.
 const announce = `
 	local function announce(id)
 		local last = redis.call('ZRANGE', KEYS[4], -1, -1, 'WITHSCORES')[2] or 0
@@ -69,25 +69,25 @@ func (v *Valkey) recordRevision(ctx context.Context, planID string) (int, error)
 	return int(revision), unavailable(err)
 }
 
-// A feedEntry says that a record was put or deleted.
-type feedEntry struct {
+// A changeLogEntry says that a record was put or deleted.
+type changeLogEntry struct {
 	position int64
 	planID   string
 }
 
-// feedAfter returns the next entries of the feed, oldest first, or none at its end.
-func (v *Valkey) feedAfter(ctx context.Context, position int64) ([]feedEntry, error) {
+// changesAfter returns the next entries of the change log, oldest first, or none at its end.
+func (v *Valkey) changesAfter(ctx context.Context, position int64) ([]changeLogEntry, error) {
 	const script = `return redis.call('ZRANGEBYSCORE', KEYS[4], '(' .. ARGV[1], '+inf', 'WITHSCORES', 'LIMIT', 0, 200)`
 	found, err := v.run(ctx, script, recordKeys, position).AsZScores()
-	var entries []feedEntry
+	var entries []changeLogEntry
 	for _, one := range found {
-		entries = append(entries, feedEntry{int64(one.Score), one.Member})
+		entries = append(entries, changeLogEntry{int64(one.Score), one.Member})
 	}
 	return entries, unavailable(err)
 }
 
-// completeFeed announces the records that an earlier release put, which kept no feed.
-func (v *Valkey) completeFeed(ctx context.Context) error {
+// completeChangeLog announces the records that an earlier release put, which kept no change log.
+func (v *Valkey) completeChangeLog(ctx context.Context) error {
 	return unavailable(v.run(ctx, announce+`
 		for _, id in ipairs(redis.call('HKEYS', KEYS[1])) do
 			if not redis.call('ZSCORE', KEYS[4], id) then announce(id) end

@@ -58,8 +58,8 @@ func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
 // recordOutcome puts an approval on disk with all that identifies its requests:
 // after a crash, those lines tell what may have been sent.
 func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
-	if o == plan.Seconding {
-		return e.recordVote(c, p, false)
+	if o == plan.AwaitingSecond {
+		return e.recordVote(c, p, firstApprover)
 	}
 	for i := range p.Steps {
 		if o != plan.Approved {
@@ -73,18 +73,20 @@ func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 		line := c.requestLine(audit.PlanConfirmation, p, i, string(o))
 		//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
 		if err := e.audit.Commit(line); err != nil {
-			return spent(err)
+			return ended(err)
 		}
 	}
 	return nil
 }
 
+// The audit trail's words for whose approval a line is about.
+const (
+	firstApprover  = "first"
+	secondApprover = "second"
+)
+
 // recordVote puts on disk one person's approval of a plan that stays open.
-func (e *Engine) recordVote(c Caller, p *plan.Plan, second bool) error {
-	role := "first"
-	if second {
-		role = "second"
-	}
+func (e *Engine) recordVote(c Caller, p *plan.Plan, role string) error {
 	for i := range p.Steps {
 		if err := e.audit.Commit(c.requestLine(audit.PlanApproval, p, i, role)); err != nil {
 			return err

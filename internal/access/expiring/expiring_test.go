@@ -1,17 +1,17 @@
-package notes_test
+package expiring_test
 
 import (
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 )
 
 func TestANoteEndsWhenItIsTakenOrItsTimeIsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const kind, other notes.Kind[string] = "kind", "other"
-		ctx, store := t.Context(), new(notes.Memory)
+		const kind, other expiring.Kind[string] = "kind", "other"
+		ctx, store := t.Context(), new(expiring.Memory)
 		for _, id := range []string{"taken", "old"} {
 			if err := kind.Put(ctx, store, id, "text", time.Now().Add(time.Minute)); err != nil {
 				t.Fatal(err)

@@ -2,33 +2,11 @@ package xc
 
 import (
 	"context"
-	"errors"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
-
-// First returns the first object of a list, or the zero Object, and reads no further. Unlike
-// [Reader.Each], it does not fetch a spec that XC left out of the list.
-func (r *Reader) First(ctx context.Context, s Selection) (first Object, err error) {
-	req, err := r.request(s.query())
-	if err != nil {
-		return Object{}, err
-	}
-	enough := errors.New("one is enough")
-	_, err = r.client.streamList(ctx, r.token, req, func(item listItem) error {
-		if item.Namespace != s.Namespace {
-			return nil
-		}
-		first = item.object(s)
-		return enough
-	})
-	if first.Name != "" {
-		return first, nil
-	}
-	return first, err
-}
 
 // May asks XC which of the operations the user's role allows in a namespace. It performs none.
 func (r *Reader) May(ctx context.Context, namespace string, ops []catalog.Op) (map[catalog.Op]bool, error) {

@@ -135,16 +135,17 @@ func (s *State) notOpen() error {
 	case PhaseApplied, PhaseReverted:
 		next = "it was already applied, so it was not sent again; read the object with get_object"
 	case PhasePartlyApplied:
-		next = "it was not sent again; plan again to finish, or plan_revert with this plan_id undoes what took"
+		next = "it was not sent again; plan again to finish, or plan_revert with this plan_id undoes what took effect"
 	case PhaseReplaced:
 		next = "nothing was written; use that plan"
 	case PhaseRefused:
 		if s.Refusal.Outcome == Refused {
 			code = fault.ApprovalRefused
 		}
-		next = "nothing was written and the plan is spent; tell the person, and plan again only if they ask"
+		next = "nothing was written and the plan has ended; tell the person, and plan again only if they ask"
 	case PhaseStale:
-		// Time, or the check before the form, ends a plan without anyone having answered it.
+		// A plan that someone answered gave plan_stale to that call, and is now simply over. If nobody
+		// answered, or its ttl ran down, this may be the first call to learn that it is stale.
 		unanswered := s.OwnerVote == nil && s.Submission == nil
 		if unanswered || s.Since.Equal(s.StaleAt) {
 			code = fault.PlanStale

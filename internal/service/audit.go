@@ -21,8 +21,8 @@ import (
 // toolName is what the audit trail may repeat of a name that is not registered.
 var toolName = regexp.MustCompile(`^[a-z_]{1,64}$`)
 
-// firstLine holds what all audit lines of a call share, before its user is known.
-func firstLine(c *call, span trace.Span) audit.Line {
+// sharedLine holds what all audit lines of a call share, before its user is known.
+func sharedLine(c *call, span trace.Span) audit.Line {
 	const maxClientName = 100
 	line := audit.Line{RequestID: strings.ToLower(rand.Text()), Tool: cmp.Or(toolName.FindString(c.Tool), c.tool.Name)}
 	if !containsToken([]byte(c.Client), c.Caller.token) {
@@ -34,8 +34,8 @@ func firstLine(c *call, span trace.Span) audit.Line {
 	return line
 }
 
-// record audits and counts a call that ended with err, and returns the error that the caller gets.
-func (s *Service) record(c *call, result Result, err error) error {
+// auditCall audits and counts a call that ended with err, and returns the error that the caller gets.
+func (s *Service) auditCall(c *call, result Result, err error) error {
 	err = s.writeOutcome(audit.ToolCall, c, result, err)
 	s.metrics.Call(c.tool.Name, c.errorCode(err), time.Since(c.started))
 	return err

@@ -17,8 +17,8 @@ const (
 	// that is kept. The client's own budget bounds how many of them read whole namespaces.
 	maxJobsPerUser = 8
 	maxJobs        = 64
-	// resultKeptFor is how long a result waits for the call that collects it.
-	resultKeptFor = 5 * time.Minute
+	// maxResultLifetime is how long a result waits for the call that collects it.
+	maxResultLifetime = 5 * time.Minute
 )
 
 // A jobKey is the same for calls that ask for the same work.
@@ -115,11 +115,11 @@ func (b *backgroundJobs) makeRoom(counted func(*jobEntry) bool, limit int) bool 
 }
 
 // keepResult starts the time for which the result of j, which has ended, can be collected.
-func (b *backgroundJobs) keepResult(j *job, keptFor time.Duration) {
+func (b *backgroundJobs) keepResult(j *job, lifetime time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if i := b.index(j); i >= 0 {
-		b.entries[i].expiry = time.AfterFunc(keptFor, func() { b.remove(j) })
+		b.entries[i].expiry = time.AfterFunc(lifetime, func() { b.remove(j) })
 	}
 }
 

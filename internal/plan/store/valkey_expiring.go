@@ -6,15 +6,15 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/notes"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 )
 
-// noteKeys are a kind's notes by id, and their ids by when they expire.
-func noteKeys(kind string) []string { return []string{"notes:" + kind, "notes:" + kind + ":ends"} }
+// entryKeys are a kind's entries by id, and their ids by when they expire.
+func entryKeys(kind string) []string { return []string{"notes:" + kind, "notes:" + kind + ":ends"} }
 
-// pruneNotes starts every script, so that none sees a note that has expired.
-const pruneNotes = `
+// pruneEntries starts every script, so that none sees an entry that has expired.
+const pruneEntries = `
 	local function drop(id) redis.call('HDEL', KEYS[1], id); redis.call('ZREM', KEYS[2], id) end
 	for _, id in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], 0, now)) do drop(id) end
 `
@@ -28,28 +28,28 @@ func bytesOf(result valkey.ValkeyResult) ([]byte, error) {
 	return data, unavailable(err)
 }
 
-// PutNote implements [notes.Store].
-func (v *Valkey) PutNote(ctx context.Context, kind, id string, data []byte, until time.Time) error {
-	return unavailable(v.run(ctx, pruneNotes+`
+// PutEntry implements [expiring.Store].
+func (v *Valkey) PutEntry(ctx context.Context, kind, id string, data []byte, until time.Time) error {
+	return unavailable(v.run(ctx, pruneEntries+`
 		if redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[4]) then drop(redis.call('ZRANGE', KEYS[2], 0, 0)[1]) end
 		redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 		return redis.call('ZADD', KEYS[2], now + ARGV[3], ARGV[1])`,
-		noteKeys(kind), id, string(data), time.Until(until).Milliseconds(), notes.MaxPerKind).Error())
+		entryKeys(kind), id, string(data), time.Until(until).Milliseconds(), expiring.MaxPerKind).Error())
 }
 
-// Note implements [notes.Store].
-func (v *Valkey) Note(ctx context.Context, kind, id string) ([]byte, error) {
-	return bytesOf(v.run(ctx, pruneNotes+`return redis.call('HGET', KEYS[1], ARGV[1])`, noteKeys(kind), id))
+// Entry implements [expiring.Store].
+func (v *Valkey) Entry(ctx context.Context, kind, id string) ([]byte, error) {
+	return bytesOf(v.run(ctx, pruneEntries+`return redis.call('HGET', KEYS[1], ARGV[1])`, entryKeys(kind), id))
 }
 
-// TakeNote implements [notes.Store].
-func (v *Valkey) TakeNote(ctx context.Context, kind, id string) ([]byte, error) {
-	return bytesOf(v.run(ctx, pruneNotes+`local note = redis.call('HGET', KEYS[1], ARGV[1]); drop(ARGV[1]); return note`, noteKeys(kind), id))
+// TakeEntry implements [expiring.Store].
+func (v *Valkey) TakeEntry(ctx context.Context, kind, id string) ([]byte, error) {
+	return bytesOf(v.run(ctx, pruneEntries+`local data = redis.call('HGET', KEYS[1], ARGV[1]); drop(ARGV[1]); return data`, entryKeys(kind), id))
 }
 
-// NoteIDs implements [notes.Store].
-func (v *Valkey) NoteIDs(ctx context.Context, kind string) ([]string, error) {
-	ids, err := v.run(ctx, pruneNotes+`return redis.call('ZRANGE', KEYS[2], 0, -1)`, noteKeys(kind)).AsStrSlice()
+// EntryIDs implements [expiring.Store].
+func (v *Valkey) EntryIDs(ctx context.Context, kind string) ([]string, error) {
+	ids, err := v.run(ctx, pruneEntries+`return redis.call('ZRANGE', KEYS[2], 0, -1)`, entryKeys(kind)).AsStrSlice()
 	return ids, unavailable(err)
 }
 
