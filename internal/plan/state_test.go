@@ -150,6 +150,10 @@ func TestEveryEndOfAPlanIsStoredAndTold(t *testing.T) {
 		{"a revert", reverted(applied, applied, applied), plan.PhaseReverted, ended, "reverted by plan_"},
 		{"a revert that was not read back", reverted(applied, applied, plan.ResultUnknown), plan.PhaseApplied, ended, "unknown: app_firewall prod/c"},
 		{"a full quota", stops(fault.New(fault.UpstreamQuotaFull, "no room"), plan.ResultRejected), plan.PhaseApproved, "", "is approved"},
+		{"a revert that leaves a write which may still show", func(l *life) {
+			stops(badGateway, applied, plan.ResultUnknown)(l)
+			l.begin(l.add(nil, l.plan.ID), applied).End(l.t.Context(), badGateway)
+		}, plan.PhaseReverted, ended, "unknown: app_firewall prod/b"},
 		{"a part of a revert", reverted(applied), plan.PhaseApplied, ended, "reverted: app_firewall prod/a"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -66,7 +66,11 @@ func (s *State) Describe() string {
 	case PhaseStale:
 		return "went stale at " + since + s.cause()
 	case PhaseReverted:
-		return "was applied, and then reverted by " + strings.Join(s.RevertedBy, " and ")
+		text := "was applied, and then reverted by " + strings.Join(s.RevertedBy, " and ")
+		if s.Count(ResultUnknown) > 0 { // the revert found nothing to undo there, and the change may still show
+			text += ". " + s.Outcomes()
+		}
+		return text
 	default:
 		return "failed at " + since + s.cause()
 	}

@@ -169,7 +169,8 @@ func TestAnEndedPlanSaysHowItEnded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l, person := onFleet(t, 12)
+			// A write that never shows is read back for half of the timeout.
+			l, person := onFleet(t, 12, func(s *servertest.Setup) { s.Timeout = "4" })
 			id := l.submit(l.blockEverywhere())
 			person.Approve(id)
 			c.end(l, id)
