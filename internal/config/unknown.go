@@ -28,7 +28,7 @@ func checkUnknownVariable(name, value string) error {
 	}
 	meant := nearest(upper)
 	ours := strings.HasPrefix(name, "F5XC_MCP_")
-	// Whoever has also set the real one knows its name.
+	// If the real setting is there too, this variable is for something else.
 	ignored := value != "" && os.Getenv(meant) == ""
 	//guard:near-miss (ignored && nearMiss(upper, meant)) => (ignored && false)
 	if ours || (ignored && nearMiss(upper, meant)) {
@@ -42,7 +42,9 @@ func nearMiss(name, setting string) bool {
 	typed := strings.ReplaceAll(bare(name), "_", "")
 	known := strings.ReplaceAll(bare(setting), "_", "")
 	typos := min(2, len(known)/7)
-	return !slices.Contains(generic, name) && (levenshtein.ComputeDistance(typed, known) <= typos || strings.Contains(typed, "KILLSWITCH"))
+	isClose := levenshtein.ComputeDistance(typed, known) <= typos
+	meansKillSwitch := strings.Contains(typed, "KILLSWITCH")
+	return (isClose || meansKillSwitch) && !slices.Contains(generic, name)
 }
 
 // nearest returns the setting whose name is most like name.

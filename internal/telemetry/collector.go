@@ -62,7 +62,7 @@ type busyError struct {
 	after time.Duration
 }
 
-// UploadTraces sends one batch, again and again while the collector is busy or away,
+// UploadTraces sends one batch, again and again while the collector is busy or unreachable,
 // until the batcher's deadline ends ctx.
 func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpans) error {
 	// On the wire, TracesData is the same as the service's request.
@@ -93,7 +93,8 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 	}
 	req.Header = c.header
 	resp, err := c.transport.RoundTrip(req)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted {
 		return err
 	}
 	if err != nil {

@@ -108,7 +108,7 @@ type graphNode struct {
 }
 
 func (n graphNode) points() []Point {
-	return pointsOf(oneOfEach(n.Data.Metric.Downstream, n.Data.Metric.Upstream))
+	return pointsOf(oneSeriesPerMetric(n.Data.Metric.Downstream, n.Data.Metric.Upstream))
 }
 
 // serviceGraph passes each node that has metrics to visit as it arrives, since a namespace
@@ -142,12 +142,13 @@ func (r *Reader) serviceGraph(ctx context.Context, query Query, visit func(graph
 	return parseInterval(step), err
 }
 
-// oneOfEach returns the series of the clients' side, and that of the origins' side for each
+// oneSeriesPerMetric returns the series of the clients' side, and that of the origins' side for each
 // metric that has no points there. Both count the same requests, so they are never added.
-func oneOfEach(downstream, upstream []metricSeries) []metricSeries {
+func oneSeriesPerMetric(downstream, upstream []metricSeries) []metricSeries {
 	series := slices.DeleteFunc(downstream, func(s metricSeries) bool { return len(s.Value.Points) == 0 })
 	for _, other := range upstream {
-		if !slices.ContainsFunc(series, func(s metricSeries) bool { return s.Type == other.Type }) {
+		sameMetric := func(s metricSeries) bool { return s.Type == other.Type }
+		if !slices.ContainsFunc(series, sameMetric) {
 			series = append(series, other)
 		}
 	}

@@ -22,7 +22,7 @@ func (c *Client) streamList(ctx context.Context, token secret.Token, req request
 		case "items":
 			return eachItem(reply, visit)
 		case "errors":
-			leftOut = 0 // of an earlier attempt
+			leftOut = 0 // drops the count of an earlier attempt
 			return eachElement(reply.dec, func() error {
 				leftOut++
 				return reply.dec.SkipValue()

@@ -65,7 +65,7 @@ func (c *Client) roundTrip(req *http.Request) (*http.Response, error) {
 	if err == nil || !reused.Load() || cancelled(ctx) {
 		return resp, err
 	}
-	// What killed this one has probably killed the others, and HTTP/1 has no ping to tell.
+	// What broke this connection has probably broken the others, and HTTP/1 has no ping to tell.
 	if pool, ok := c.transport.(interface{ CloseIdleConnections() }); ok {
 		pool.CloseIdleConnections()
 	}

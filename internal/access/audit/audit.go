@@ -159,7 +159,8 @@ func (l *Log) write(line Line, durable bool) error {
 	line.Seq = l.seq
 
 	_, err := l.out.Write(append(sanitize.JSON(line, sanitize.MaxText), '\n'))
-	if file, ok := l.out.(*File); ok && durable && err == nil {
+	file, isFile := l.out.(*File)
+	if isFile && durable && err == nil {
 		err = file.sync()
 	}
 	l.failing.Store(err != nil)

@@ -27,8 +27,8 @@ type ceremony struct {
 // Anyone can ask for a challenge to sign in, so those are kept apart, where a flood of
 // them displaces no other.
 const (
-	ceremonies     expiring.Kind[ceremony] = "ceremony"
-	openCeremonies expiring.Kind[ceremony] = "open-ceremony"
+	ceremonies       expiring.Kind[ceremony] = "ceremony"
+	signInCeremonies expiring.Kind[ceremony] = "open-ceremony"
 )
 
 // A RelyingParty is a registry at the address where browsers reach it. The term is WebAuthn's.
@@ -77,8 +77,12 @@ func rejected(cause error) error {
 // anyone if that is the zero account. The purpose is a part of the bytes that get signed.
 func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string) (json.RawMessage, error) {
 	challenge := webauthn.WithChallenge([]byte(rand.Text() + " " + purpose))
-	assertion, session, err := rp.webauthn.BeginDiscoverableLogin(challenge)
-	if by.User != "" {
+	var assertion *protocol.CredentialAssertion
+	var session *webauthn.SessionData
+	var err error
+	if by.User == "" {
+		assertion, session, err = rp.webauthn.BeginDiscoverableLogin(challenge)
+	} else {
 		assertion, session, err = rp.webauthn.BeginLogin(webauthnUser{by}, challenge)
 	}
 	if err != nil {
@@ -89,7 +93,7 @@ func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string
 
 func kindFor(by Account) expiring.Kind[ceremony] {
 	if by.User == "" {
-		return openCeremonies
+		return signInCeremonies
 	}
 	return ceremonies
 }
@@ -101,7 +105,7 @@ func (rp RelyingParty) begin(ctx context.Context, kind expiring.Kind[ceremony], 
 	return json.Marshal(options)
 }
 
-// finish spends a challenge, whatever comes of it.
+// finish takes a challenge out of the store, so that it cannot be answered twice, even wrongly.
 func (rp RelyingParty) finish(ctx context.Context, kind expiring.Kind[ceremony], challenge string) (*ceremony, error) {
 	//guard:challenge-once kind.Take => kind.Get
 	c, err := kind.Take(ctx, rp.challenges, challenge)

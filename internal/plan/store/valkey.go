@@ -103,12 +103,9 @@ func (v *Valkey) run(ctx context.Context, script string, keys []string, args ...
 
 // load returns nil if there is no such value.
 func load[T any](result valkey.ValkeyResult, decode func([]byte) (*T, error)) (*T, error) {
-	data, err := result.AsBytes()
-	switch {
-	case valkey.IsValkeyNil(err):
-		return nil, nil
-	case err != nil:
-		return nil, unavailable(err)
+	data, err := bytesOf(result)
+	if err != nil || data == nil {
+		return nil, err
 	}
 	return decode(data)
 }

@@ -83,7 +83,7 @@ func (v *Valkey) TryLock(ctx context.Context, names ...string) (plan.Lock, error
 	}
 	held, stop := context.WithCancel(v.open)
 	l.stop = stop
-	go l.keep(held)
+	go l.renewUntilReleased(held)
 	return l, nil
 }
 
@@ -110,7 +110,7 @@ func (l *lease) take(ctx context.Context) (bool, error) {
 	return taken, unavailable(err)
 }
 
-func (l *lease) keep(held context.Context) {
+func (l *lease) renewUntilReleased(held context.Context) {
 	defer close(l.stopped)
 	const renewalsPerLease = 5
 	tick := time.Tick(plan.LockLease / renewalsPerLease)

@@ -32,15 +32,16 @@ func CompareLists(was, is any) (gone, added []any, moved bool) {
 		before = before[:len(before)-1]
 		after = after[:len(after)-1]
 	}
-	gone, keptBefore := partition(before, after)
-	added, keptAfter := partition(after, before)
-	return gone, added, !Equal(keptBefore, keptAfter)
+	gone, commonBefore := partition(before, after)
+	added, commonAfter := partition(after, before)
+	return gone, added, !Equal(commonBefore, commonAfter)
 }
 
 // partition splits items into those that others lacks, and those that it has too.
 func partition(items, others []any) (only, both []any) {
 	for _, item := range items {
-		if slices.ContainsFunc(others, func(other any) bool { return Equal(item, other) }) {
+		inOthers := slices.ContainsFunc(others, func(other any) bool { return Equal(item, other) })
+		if inOthers {
 			both = append(both, item)
 		} else {
 			only = append(only, item)
