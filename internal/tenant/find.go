@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -29,14 +30,18 @@ func (v *View) FindAnyLoadBalancer(ctx context.Context, namespace, text string) 
 		return lb, err
 	}
 	// It is most likely misspelt, so the first error stands unless something else is found.
-	if lb, cdnErr := v.FindByName(ctx, catalog.CDNLoadBalancer, wanted.namespace, wanted.name); cdnErr == nil {
-		return lb, nil
+	lb, otherErr := v.FindByName(ctx, catalog.CDNLoadBalancer, wanted.namespace, wanted.name)
+	if !foundSome(otherErr) {
+		lb, otherErr = v.findByHost(ctx, wanted)
 	}
-	if lb, hostErr := v.findByHost(ctx, wanted); hostErr == nil {
-		return lb, nil
+	if !foundSome(otherErr) {
+		return xc.Object{}, err
 	}
-	return lb, err
+	return lb, otherErr
 }
+
+// foundSome reports whether a search that ended with err found one object or several.
+func foundSome(err error) bool { return err == nil || errors.Is(err, errAmbiguous) }
 
 // FindLoadBalancer is [View.FindAnyLoadBalancer] for a job that reads logs, metrics or other
 // data under the load balancer's name. It refuses a CDN one, for which XC would answer with
@@ -50,26 +55,35 @@ func (v *View) FindLoadBalancer(ctx context.Context, namespace, text string) (xc
 	return lb, err
 }
 
-// findByHost prefers an exact domain to a wildcard, and a longer wildcard to a shorter.
+// findByHost prefers an exact domain to a wildcard, and a longer wildcard to a shorter. It asks
+// XC every time, because a write must go to the load balancer that serves the host now.
 func (v *View) findByHost(ctx context.Context, wanted siteName) (xc.Object, error) {
-	found, err := v.findServingHost(ctx, wanted.namespace, wanted.host)
-	if err != nil {
-		return xc.Object{}, err
+	wanted.name = ""
+	l := &lookup{siteName: wanted}
+	search := &fleetSearch{view: v, lookups: []*lookup{l}}
+	search.readLists(ctx)
+	if len(l.found) == 0 {
+		return xc.Object{}, v.whyNotFound(ctx, l)
 	}
-	var best bestFit
-	for _, lb := range found {
-		best.offer(lb, waap.DomainFit(domainsOf(lb), wanted.host))
-	}
-	return v.onlyListed(ctx, best.found)
+	return v.onlyListed(ctx, l.best())
 }
 
 // FindServing returns the one load balancer among the [waap.Receivers] of a request.
 func (v *View) FindServing(ctx context.Context, namespace string, r waap.Request) (xc.Object, error) {
-	found, err := v.findServingHost(ctx, namespace, r.Domain)
-	if err != nil {
-		return xc.Object{}, err
+	host := Host{Namespace: namespace, Name: r.Domain}
+	l := v.SearchHosts(ctx, host)[host]
+	if len(l.found) == 0 {
+		return xc.Object{}, v.whyNotFound(ctx, l)
 	}
-	return v.onlyListed(ctx, waap.Receivers(found, FrontOf, r))
+	return v.onlyListed(ctx, waap.Receivers(l.all(), FrontOf, r))
+}
+
+// whyNotFound is the error for a lookup that found nothing.
+func (v *View) whyNotFound(ctx context.Context, l *lookup) error {
+	if err := l.firstFailure().err; err != nil {
+		return err
+	}
+	return v.notFound(ctx, l.kinds[0], v.Namespaces(l.namespace), l.describe())
 }
 
 // FrontOf returns what decides the requests that arrive at a load balancer. If that does not
@@ -81,20 +95,6 @@ func FrontOf(lb xc.Object) waap.Front {
 		return waap.Front{Domains: domainsOf(lb)}
 	}
 	return front
-}
-
-// findServingHost returns at least one load balancer with a domain that fits a host. It asks
-// XC every time, because a write must go to the one that serves the host now.
-func (v *View) findServingHost(ctx context.Context, namespace, host string) ([]xc.Object, error) {
-	namespaces := v.Namespaces(namespace)
-	found, _, err := v.SearchHosts(ctx, namespaces, []string{host}).Serving(host, namespaces)
-	switch {
-	case len(found) > 0:
-		return found, nil
-	case err != nil:
-		return nil, err
-	}
-	return nil, v.notFound(ctx, catalog.HTTPLoadBalancer, namespaces, "that serves "+host)
 }
 
 // DecodeLoadBalancer finds a load balancer and decodes its spec.
@@ -117,7 +117,7 @@ func domainsOf(lb xc.Object) []string {
 // FindByName returns the one object of that name, in the namespace or in any
 // that is allowed.
 func (v *View) FindByName(ctx context.Context, kind catalog.Kind, namespace, name string) (xc.Object, error) {
-	namespace, name = cutNamespace(namespace, name)
+	namespace, name = CutNamespace(namespace, name)
 	name = strings.TrimSuffix(name, ".")
 	if kind == catalog.CDNLoadBalancer {
 		name = strings.TrimPrefix(name, object.CDNPrefix)
@@ -180,11 +180,18 @@ func (v *View) onlyListed(ctx context.Context, found []xc.Object) (xc.Object, er
 	return v.Get(ctx, lb.Ref)
 }
 
+// errAmbiguous is the cause of each error from errSeveral.
+var errAmbiguous = errors.New("several objects match")
+
 func errSeveral(found []xc.Object) error {
 	ids := prose.Each(found, func(o xc.Object) string { return o.ID() })
 	slices.Sort(ids)
-	return fault.Invalid("%d objects of kind %s match (%s)", len(found), found[0].Kind, prose.List(ids)).
-		Then("give the name and the namespace of the one that you mean")
+	what := "objects of kind " + string(found[0].Kind)
+	if slices.ContainsFunc(found, func(o xc.Object) bool { return o.Kind != found[0].Kind }) {
+		what = "load balancers"
+	}
+	return fault.Invalid("%d %s match (%s)", len(found), what, prose.List(ids)).
+		Then("give the name and the namespace of the one that you mean").Because(errAmbiguous)
 }
 
 // Unambiguous refuses what an incomplete search found: the object that was meant may

@@ -8,6 +8,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -30,15 +31,20 @@ func (f Fleet) mayHaveSome(c collection) bool {
 	return f.Selected == nil || slices.ContainsFunc(f.Selected, func(lb object.Ref) bool { return collectionOf(lb) == c })
 }
 
-// Names returns the names of the Fleet's load balancers in one namespace, or nil if it has all.
-func (f Fleet) Names(namespace string) []string {
+// Scope returns the log records of the Fleet's load balancers in one namespace. The logs
+// know only HTTP load balancers by name, so a CDN one adds no records.
+func (f Fleet) Scope(namespace string, window logs.Window) logs.Scope {
+	scope := logs.Scope{Namespaces: []string{namespace}, Window: window}
+	if f.Selected == nil {
+		return scope
+	}
 	var names []string
 	for _, lb := range f.Selected {
-		if lb.Namespace == namespace {
+		if lb.Namespace == namespace && lb.Kind == catalog.HTTPLoadBalancer {
 			names = append(names, lb.Name)
 		}
 	}
-	return names
+	return scope.Among(logs.BySite, names...)
 }
 
 // Fleet returns all load balancers of the namespace, or of all that are allowed.

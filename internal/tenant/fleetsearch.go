@@ -1,8 +1,8 @@
 package tenant
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -10,13 +10,13 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A fleetSearch resolves a selector, with one pass through each namespace's load balancers.
+// A fleetSearch looks for names, hosts and labels, all in one pass through each namespace's
+// load balancers.
 type fleetSearch struct {
 	view *View
 	// patternNamespaces are where "*" and labels select.
@@ -26,26 +26,12 @@ type fleetSearch struct {
 
 	selector
 	mu sync.Mutex
-	// named has what fits each of the selector's names.
-	named []nameSearch
+	// lookups has one for each name or host.
+	lookups []*lookup
 	// patternFailure says why the pattern may select more than was seen.
 	patternFailure error
 	// matched is what its pattern selects.
 	matched []object.Ref
-}
-
-// A nameSearch is the search for the load balancer of one name.
-type nameSearch struct {
-	siteName
-	best bestFit
-	// failure is the error of a list that may hold a better one.
-	failure error
-}
-
-// needs reports whether a list may hold a load balancer that fits better than those seen.
-func (n *nameSearch) needs(list collection) bool {
-	inNamespace := n.namespace == "" || n.namespace == list.namespace
-	return inNamespace && slices.Contains(n.kinds, list.kind) && n.best.fit < waap.ExactFit
 }
 
 // run returns the load balancers that items name, each once. Its error names every item that
@@ -54,7 +40,7 @@ func (s *fleetSearch) run(ctx context.Context, namespace string, items []string)
 	var badItems error
 	s.selector, badItems = parseSelector(namespace, items)
 	for _, name := range s.names {
-		s.named = append(s.named, nameSearch{siteName: name})
+		s.lookups = append(s.lookups, &lookup{siteName: name})
 	}
 	if len(s.pattern) == 0 {
 		s.patternNamespaces = nil
@@ -63,8 +49,8 @@ func (s *fleetSearch) run(ctx context.Context, namespace string, items []string)
 
 	var refs []object.Ref
 	failures := []error{badItems}
-	for _, name := range s.named {
-		lb, err := s.resolveName(ctx, name)
+	for _, l := range s.lookups {
+		lb, err := s.resolveName(ctx, l)
 		failures = append(failures, err)
 		refs = append(refs, lb.Ref)
 	}
@@ -89,7 +75,7 @@ func (s *fleetSearch) run(ctx context.Context, namespace string, items []string)
 // A listRead is one list of load balancers, and the items that need it.
 type listRead struct {
 	collection
-	names   []*nameSearch
+	lookups []*lookup
 	pattern bool
 }
 
@@ -114,23 +100,26 @@ func (s *fleetSearch) readLists(ctx context.Context) {
 
 // listsOf returns the lists of one kind that some item needs.
 func (s *fleetSearch) listsOf(kind catalog.Kind) []listRead {
-	namespaces := slices.Clone(s.patternNamespaces)
-	for _, name := range s.names {
-		namespaces = append(namespaces, s.view.Namespaces(name.namespace)...)
+	lookupsIn := map[string][]*lookup{}
+	for _, namespace := range s.patternNamespaces {
+		lookupsIn[namespace] = nil
 	}
-	slices.Sort(namespaces)
+	for _, l := range s.lookups {
+		if !l.needs(kind) {
+			continue
+		}
+		for _, namespace := range s.view.Namespaces(l.namespace) {
+			lookupsIn[namespace] = append(lookupsIn[namespace], l)
+		}
+	}
 
 	var lists []listRead
-	for _, namespace := range slices.Compact(namespaces) {
-		list := listRead{collection: collection{kind, namespace}, pattern: slices.Contains(s.patternNamespaces, namespace)}
-		for i := range s.named {
-			if s.named[i].needs(list.collection) {
-				list.names = append(list.names, &s.named[i])
-			}
-		}
-		if list.pattern || len(list.names) > 0 {
-			lists = append(lists, list)
-		}
+	for _, namespace := range slices.Sorted(maps.Keys(lookupsIn)) {
+		lists = append(lists, listRead{
+			collection: collection{kind, namespace},
+			lookups:    lookupsIn[namespace],
+			pattern:    slices.Contains(s.patternNamespaces, namespace),
+		})
 	}
 	return lists
 }
@@ -148,13 +137,15 @@ func (s *fleetSearch) read(ctx context.Context, list listRead) (int, error) {
 
 func (s *fleetSearch) offer(lb xc.Object, list listRead) {
 	var domains []string
-	if len(list.names) > 0 {
+	if len(list.lookups) > 0 {
 		domains = domainsOf(lb)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, name := range list.names {
-		name.best.offer(lb, name.fit(lb.Ref, domains))
+	for _, l := range list.lookups {
+		if l.offer(lb, domains) {
+			s.view.Remember(lb)
+		}
 	}
 	if !list.pattern || !s.matches(lb.Labels) {
 		return
@@ -170,9 +161,14 @@ func (s *fleetSearch) noteFailure(list listRead, err error) {
 	if err == nil {
 		return
 	}
-	s.view.missedSearch(list.kind, list.namespace, err)
-	for _, name := range list.names {
-		name.failure = cmp.Or(name.failure, err)
+	failure := listFailure{collection: list.collection, err: err}
+	isGap := list.pattern
+	for _, l := range list.lookups {
+		l.failures = append(l.failures, failure)
+		isGap = isGap || l.dependsOn(failure)
+	}
+	if isGap {
+		s.view.missedSearch(list.kind, list.namespace, err)
 	}
 	//guard:selector-incomplete list.pattern && => false &&
 	if list.pattern && s.patternFailure == nil {
@@ -184,20 +180,17 @@ func (s *fleetSearch) noteFailure(list listRead, err error) {
 }
 
 // resolveName returns the one load balancer that fits a name best.
-func (s *fleetSearch) resolveName(ctx context.Context, name nameSearch) (xc.Object, error) {
-	found := name.best.found
+func (s *fleetSearch) resolveName(ctx context.Context, l *lookup) (xc.Object, error) {
+	found := l.best()
 	switch {
+	case len(found) == 0:
+		return xc.Object{}, s.view.whyNotFound(ctx, l)
 	case len(found) > 1:
 		return xc.Object{}, errSeveral(found)
-	case len(found) == 1 && name.failure != nil:
+	case l.firstFailure().err != nil:
 		return s.view.Unambiguous(found[0], nil)
-	case len(found) == 1:
-		s.view.Remember(found[0])
-		return found[0], nil
-	case name.failure != nil:
-		return xc.Object{}, name.failure
 	}
-	return xc.Object{}, s.view.notFound(ctx, name.kinds[0], s.view.Namespaces(name.namespace), name.describe())
+	return found[0], nil
 }
 
 // checkPattern fails if "*" or the labels select nothing, or may select more than was seen.

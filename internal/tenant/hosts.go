@@ -2,94 +2,57 @@ package tenant
 
 import (
 	"context"
+	"maps"
 	"slices"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// A HostSearch is the load balancers with a domain that fits one of some hostnames.
-type HostSearch struct {
-	found []xc.Object
-	// unreadable has the error of each list that could not be read whole.
-	unreadable map[collection]error
+// A Host is the hostname of a request, and the namespace in which to look for its load
+// balancer. An empty namespace means all that are allowed.
+type Host struct {
+	Namespace string
+	Name      string
 }
 
-// SearchHosts reads the load balancers of some namespaces, each list once for all the
-// hosts. A list that cannot be read is a gap. Afterwards, [View.Get] has all that it found.
-func (v *View) SearchHosts(ctx context.Context, namespaces, hosts []string) HostSearch {
-	s := HostSearch{unreadable: map[collection]error{}}
-	for _, kind := range siteKinds {
-		if !slices.ContainsFunc(hosts, func(host string) bool { return !servedExactly(s.found, host) }) {
-			break
-		}
-		results := fanout.Map(namespaces, func(namespace string) ([]xc.Object, error) {
-			return v.listServing(ctx, collection{kind, namespace}, hosts)
-		})
-		for _, r := range results {
-			s.found = append(s.found, r.Value...)
-			if r.Err != nil {
-				s.unreadable[collection{kind, r.Item}] = r.Err
-				v.missedSearch(kind, r.Item, r.Err)
-			}
-		}
+// A HostSearch has the load balancers, of both kinds, with a domain that fits some hosts.
+type HostSearch map[Host]*lookup
+
+// SearchHosts reads each list of load balancers once for all the hosts. A list that cannot be
+// read is a gap. Afterwards, [View.Get] has all that it found.
+func (v *View) SearchHosts(ctx context.Context, hosts ...Host) HostSearch {
+	byHost := HostSearch{}
+	for _, host := range hosts {
+		// Which load balancer gets a request depends on more than its domains, so all are wanted.
+		name := siteName{namespace: host.Namespace, kinds: siteKinds, host: host.Name}
+		byHost[host] = &lookup{siteName: name, allKinds: true}
 	}
-	return s
-}
-
-func (v *View) listServing(ctx context.Context, list collection, hosts []string) ([]xc.Object, error) {
-	var found []xc.Object
-	err := v.Each(ctx, list.withSpecs(), func(_ context.Context, lb xc.Object) error {
-		domains := domainsOf(lb)
-		if slices.ContainsFunc(hosts, func(host string) bool { return waap.DomainFit(domains, host) > 0 }) {
-			found = append(found, lb)
-			v.Remember(lb)
-		}
-		return nil
-	})
-	return found, err
-}
-
-// servedExactly reports whether one of some load balancers is an HTTP one with host as a domain.
-func servedExactly(lbs []xc.Object, host string) bool {
-	return slices.ContainsFunc(lbs, func(lb xc.Object) bool {
-		return lb.Kind == catalog.HTTPLoadBalancer && waap.DomainFit(domainsOf(lb), host) == waap.ExactFit
-	})
+	search := &fleetSearch{view: v, lookups: slices.Collect(maps.Values(byHost))}
+	search.readLists(ctx)
+	return byHost
 }
 
 // After returns the search as it would come out with a View's drafts. It reads nothing.
 func (s HostSearch) After(drafts *View) HostSearch {
-	s.found = slices.DeleteFunc(slices.Clone(s.found), func(lb xc.Object) bool { return drafts.isDrafted(lb.Ref) })
-	for ref, draft := range drafts.drafts {
-		if waap.IsLoadBalancer(ref.Kind) && !draft.destroyed {
-			s.found = append(s.found, draft.object)
-		}
-	}
-	return s
-}
-
-// Serving returns the load balancers of some namespaces with a domain that fits one of the
-// search's hosts. If a list that may hold another could not be read, it also returns that
-// list's namespace and error.
-func (s HostSearch) Serving(host string, namespaces []string) (found []xc.Object, unreadable string, err error) {
-	for _, lb := range s.found {
-		if slices.Contains(namespaces, lb.Namespace) && waap.DomainFit(domainsOf(lb), host) > 0 {
-			found = append(found, lb)
-		}
-	}
-	kinds := siteKinds
-	if servedExactly(found, host) {
-		kinds = siteKinds[:1]
-		found = slices.DeleteFunc(found, func(lb xc.Object) bool { return lb.Kind != catalog.HTTPLoadBalancer })
-	}
-	for _, kind := range kinds {
-		for _, namespace := range namespaces {
-			if err := s.unreadable[collection{kind, namespace}]; err != nil {
-				return found, namespace, err
+	isDrafted := func(c candidate) bool { return drafts.isDrafted(c.Ref) }
+	after := HostSearch{}
+	for host, before := range s {
+		changed := *before
+		changed.found = slices.DeleteFunc(slices.Clone(before.found), isDrafted)
+		for ref, draft := range drafts.drafts {
+			if waap.IsLoadBalancer(ref.Kind) && !draft.destroyed {
+				changed.offer(draft.object, domainsOf(draft.object))
 			}
 		}
+		after[host] = &changed
 	}
-	return found, "", nil
+	return after
+}
+
+// Serving returns the load balancers with a domain that fits one of the search's hosts. If a
+// list that may hold another could not be read, it also returns that list's namespace and error.
+func (s HostSearch) Serving(host Host) (found []xc.Object, unreadable string, err error) {
+	failure := s[host].firstFailure()
+	return s[host].all(), failure.namespace, failure.err
 }

@@ -10,14 +10,12 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// siteKinds are the kinds of load balancer, in the order in which they are searched. An HTTP
-// one with the very name or domain that was given ends a search: XC lets no other serve that
-// domain, and many roles cannot read CDN load balancers at all.
+// siteKinds are the kinds of load balancer, in the order in which they are searched. If an
+// HTTP one has the very name or domain that a person gave, that is the one meant.
 var siteKinds = []catalog.Kind{catalog.HTTPLoadBalancer, catalog.CDNLoadBalancer}
 
 // A siteName is how a person names one load balancer.
@@ -38,11 +36,11 @@ var cdnName = regexp.MustCompile(`^(?:[^/.:]+/)?` + object.CDNPrefix + `[a-z][^/
 func parseSiteName(namespace, text string) (siteName, error) {
 	text = strings.ToLower(text)
 	if cdnName.MatchString(text) {
-		namespace, text = cutNamespace(namespace, text)
+		namespace, text = CutNamespace(namespace, text)
 		return siteName{namespace: namespace, kinds: siteKinds[1:], name: strings.TrimPrefix(text, object.CDNPrefix)}, nil
 	}
 	if !strings.ContainsAny(text, ".:") {
-		namespace, text = cutNamespace(namespace, text)
+		namespace, text = CutNamespace(namespace, text)
 	}
 	name := strings.TrimPrefix(text, waap.VirtualHostPrefix)
 	if name != "" && !strings.ContainsAny(name, ".:/") {
@@ -52,8 +50,8 @@ func parseSiteName(namespace, text string) (siteName, error) {
 	return siteName{namespace: namespace, kinds: siteKinds, host: host}, err
 }
 
-// cutNamespace splits namespace/name, unless that contradicts the namespace that was given.
-func cutNamespace(namespace, text string) (string, string) {
+// CutNamespace splits namespace/name, unless that contradicts the namespace that was given.
+func CutNamespace(namespace, text string) (string, string) {
 	prefix, name, ok := strings.Cut(text, "/")
 	if ok && (namespace == "" || namespace == prefix) {
 		return prefix, name
@@ -104,20 +102,4 @@ func (n siteName) describe() string {
 		return "named " + n.name
 	}
 	return "that serves " + n.host
-}
-
-// A bestFit keeps the load balancers that fit best, of those that it is offered.
-type bestFit struct {
-	fit   int
-	found []xc.Object
-}
-
-func (b *bestFit) offer(lb xc.Object, fit int) {
-	switch {
-	case fit > b.fit:
-		b.fit = fit
-		b.found = []xc.Object{lb}
-	case fit == b.fit && fit > 0:
-		b.found = append(b.found, lb)
-	}
 }

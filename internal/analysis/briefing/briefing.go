@@ -134,11 +134,7 @@ func (b *briefer) leavesOut(ref object.Ref) bool {
 
 // scope returns the fleet's records in one namespace, for XC to count.
 func (b *briefer) scope(namespace string, window logs.Window) logs.Scope {
-	scope := logs.Scope{Namespaces: []string{namespace}, Window: window}
-	if names := b.fleet.Names(namespace); names != nil {
-		return scope.Where(logs.AnyOf("load_balancer", names...))
-	}
-	return scope
+	return b.fleet.Scope(namespace, window)
 }
 
 // Make reports on a fleet. What it could not read is among the view's gaps. It fails only

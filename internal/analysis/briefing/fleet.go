@@ -25,14 +25,14 @@ type fleetState struct {
 	findings []Finding
 	// unwatched are those that serve requests which no firewall sees.
 	unwatched []string
-	// names has the names of the sites that were read, by namespace.
+	// names has the IDs of the sites that were read, by namespace.
 	names map[string][]string
 }
 
 // isDeleted reports whether a site that the logs name is missing from its namespace's list.
 func (f fleetState) isDeleted(site object.Ref) bool {
 	listed := f.names[site.Namespace]
-	return len(listed) > 0 && !slices.Contains(listed, site.Name)
+	return len(listed) > 0 && !slices.Contains(listed, site.ID())
 }
 
 // visitSites visits every site once, and has it decide its suspects.
@@ -64,7 +64,7 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 	for i, v := range visits {
 		p := v.posture
 		postures[i] = p
-		f.names[p.Namespace] = append(f.names[p.Namespace], p.Name)
+		f.names[p.Namespace] = append(f.names[p.Namespace], p.ID())
 		if p.Idle == "" && (p.WAF == posture.None || p.WAF == posture.Partial) {
 			f.unwatched = append(f.unwatched, p.ID())
 		}

@@ -24,6 +24,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -45,11 +46,17 @@ type Traffic struct {
 	sites map[string][]string
 }
 
-// On returns the traffic of some load balancers.
+// On returns the traffic of some load balancers. The logs know only HTTP load balancers by
+// name, so a CDN one adds no records.
 func On(window logs.Window, loadBalancers ...object.Ref) Traffic {
 	t := Traffic{window, map[string][]string{}}
 	for _, lb := range loadBalancers {
-		t.sites[lb.Namespace] = append(t.sites[lb.Namespace], lb.Name)
+		if t.sites[lb.Namespace] == nil {
+			t.sites[lb.Namespace] = []string{}
+		}
+		if lb.Kind != catalog.CDNLoadBalancer {
+			t.sites[lb.Namespace] = append(t.sites[lb.Namespace], lb.Name)
+		}
 	}
 	for namespace, names := range t.sites {
 		slices.Sort(names)
@@ -80,8 +87,12 @@ func (t Traffic) Scopes(filters ...logs.Filter) []logs.Scope {
 	var scopes []logs.Scope
 	for _, namespace := range slices.Sorted(maps.Keys(t.sites)) {
 		scope := logs.Scope{Namespaces: []string{namespace}, Window: t.Window}
-		sites := logs.AnyOf("load_balancer", t.sites[namespace]...)
-		if logs.Events.Fits(sites) {
+		names := t.sites[namespace]
+		sites := logs.AnyOf("load_balancer", names...)
+		switch {
+		case names != nil && len(names) == 0:
+			scope = scope.Among(logs.BySite) // which selects nothing
+		case logs.Events.Fits(sites):
 			scope = scope.Where(sites)
 		}
 		scopes = append(scopes, scope.Where(filters...))

@@ -29,15 +29,27 @@ func (g Guarantee) mayBeNamed(lb object.Ref) bool {
 	return g.loadBalancer == "" || g.loadBalancer == lb.Name || g.loadBalancer == lb.SiteName()
 }
 
+// named returns those load balancers that the guarantee's load_balancer allows. As everywhere,
+// a plain name means a CDN load balancer only if no HTTP one has that name.
+func (g Guarantee) named(all []xc.Object) []xc.Object {
+	exact := slices.DeleteFunc(slices.Clone(all), func(lb xc.Object) bool { return lb.SiteName() != g.loadBalancer })
+	if len(exact) > 0 {
+		return exact
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(lb xc.Object) bool { return !g.mayBeNamed(lb.Ref) })
+}
+
+func (g Guarantee) host() tenant.Host {
+	return tenant.Host{Namespace: g.namespace, Name: g.request.Domain}
+}
+
 // searchHosts looks for the load balancers that serve the guarantees' hosts, as a trace does.
 func searchHosts(ctx context.Context, view *tenant.View, all []Guarantee) tenant.HostSearch {
-	var namespaces, hosts []string
-	for _, g := range all {
-		namespaces = append(namespaces, view.Namespaces(g.namespace)...)
-		hosts = append(hosts, g.request.Domain)
+	hosts := make([]tenant.Host, len(all))
+	for i, g := range all {
+		hosts[i] = g.host()
 	}
-	slices.Sort(namespaces)
-	return view.SearchHosts(ctx, slices.Compact(namespaces), hosts)
+	return view.SearchHosts(ctx, hosts...)
 }
 
 // findSites returns the site of each guarantee, in their order.
@@ -59,14 +71,13 @@ func findSites(ctx context.Context, view *tenant.View, search tenant.HostSearch,
 // choose returns the one load balancer that receives the guarantee's request. It fails if
 // one of the namespaces may hide a better one.
 func (g Guarantee) choose(search tenant.HostSearch, namespaces []string) (object.Ref, error) {
-	serving, unreadable, err := search.Serving(g.request.Domain, namespaces)
+	serving, unreadable, err := search.Serving(g.host())
 	if err != nil {
 		cause := fault.From(err)
 		return object.Ref{}, fault.New(cause.Code, "the load balancers of %s could not be read (%s), and one of them may serve the request", unreadable, cause.Code).
 			Then("if none does, give the request its namespace")
 	}
-	serving = slices.DeleteFunc(serving, func(lb xc.Object) bool { return !g.mayBeNamed(lb.Ref) })
-	best := waap.Receivers(serving, tenant.FrontOf, g.request)
+	best := waap.Receivers(g.named(serving), tenant.FrontOf, g.request)
 	switch len(best) {
 	case 1:
 		return best[0].Ref, nil

@@ -22,3 +22,17 @@ func TestAGuaranteeMayBeAboutACDNLoadBalancer(t *testing.T) {
 	m.Tenant.Put(catalog.CDNLoadBalancer, "prod", "static", `{"domains":["static.example.com"],"http":{},"disable_waf":{}}`)
 	m.verify("broken")
 }
+
+func TestAnHTTPAndACDNLoadBalancerWithOneHostAreToldApart(t *testing.T) {
+	const shop = `inspected: url: "http://shop.example.com/"`
+	m := newTeam(t, shop, shop+`, load_balancer: shop`, shop+`, load_balancer: "cdn:shop"`, shop+`, load_balancer: "prod/cdn:shop"`)
+	m.Tenant.Put(catalog.CDNLoadBalancer, "prod", "shop", `{"domains":["shop.example.com"],"http":{},"disable_waf":{}}`)
+	m.verify("unknown prod/cdn:shop and prod/shop", "holds", "broken", "broken")
+}
+
+func TestAHostInOneNamespaceDoesNotHideTheCDNOfAnother(t *testing.T) {
+	const shop = `inspected: url: "http://shop.example.com/"`
+	m := newTeam(t, shop+`, namespace: prod`, shop+`, namespace: staging`)
+	m.Tenant.Put(catalog.CDNLoadBalancer, "staging", "copy", `{"domains":["shop.example.com"],"http":{},"disable_waf":{}}`)
+	m.verify("holds", "broken")
+}
