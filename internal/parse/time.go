@@ -2,6 +2,7 @@ package parse
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,8 +13,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
-const oneDay = 24 * time.Hour
-
 var (
 	epoch = regexp.MustCompile(`^\d{10}(\d{3})?$`)
 	// dayAndClock takes a time apart into its day, its time of day and its offset.
@@ -21,9 +20,12 @@ var (
 		` *(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?)?(?: *(?:z|utc|gmt))?$`)
 	daySeparators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
 	leadWeekday   = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
-	// backwards and forwards take off the words before and after a time, as in "since Monday".
-	backwards = regexp.MustCompile(`^(?:now *- *|-|(?:the )?(?:last|past) |since )?(.+?)(?: ago)?$`)
-	forwards  = regexp.MustCompile(`^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
+	// pastWords and futureWords match the words around a time, as in "since Monday" and "for the
+	// next hour". Their groups hold the time itself.
+	pastWords   = regexp.MustCompile(`(?i)^(?:now *- *|-|since )?(?:(?:the )?(?:last|past) (\d.*|minute|hour|day|week|year)|(.+?))(?: ago)?$`)
+	futureWords = regexp.MustCompile(`(?i)^(?:now *\+ *|\+|(?:for|in|until|till|through) )?(?:(?:the )?next (\d.*|minute|hour|day|week|year)|(.+))$`)
+	// weekdayPattern matches a weekday's name, and a word before it that says which one.
+	weekdayPattern = regexp.MustCompile(`^(?:(?:the )?(next|last|past) )?([a-z]+day)$`)
 
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05pm", "3:04pm", "3pm"}
 	dayLayouts   = []string{"2006 1 2", "20060102", "2 1 2006", "1 2 2006", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006"}
@@ -56,26 +58,33 @@ func (m moment) end() time.Time {
 // Expiry reads when something is to end: after a duration, or at a date or time.
 // A day with no time lasts to its end.
 func Expiry(argument, text string, now time.Time) (time.Time, error) {
-	m, err := timeReader{argument, now.UTC(), true}.read(text)
+	reader := timeReader{argument: argument, now: now.UTC(), ahead: true}
+	m, err := reader.read(text)
 	return m.end(), err
 }
 
 func (r timeReader) read(typed string) (moment, error) {
 	typed = strings.TrimSpace(typed)
-	if months.MatchString(typed) && !isoDuration.MatchString(strings.ToLower(typed)) {
-		return moment{}, fault.Invalid("%s %.40q could mean minutes or months", r.argument, typed).Then("write 15m for minutes, or 30d for a month")
-	}
-	lead := backwards
+	words := pastWords
 	if r.ahead {
-		lead = forwards
+		words = futureWords
 	}
-	text := strings.Join(strings.Fields(strings.ToLower(typed)), " ")
-	text = lead.ReplaceAllString(text, "$1$2")
-	if length, ok := Duration(text); ok || text == "now" {
-		if !r.ahead {
-			length = -length
-		}
+	text := strings.Join(strings.Fields(typed), " ")
+	text = words.ReplaceAllString(text, "$1$2")
+
+	length, err := readDuration(text)
+	switch {
+	case errors.Is(err, errMinutesOrMonths):
+		return moment{}, fault.Invalid("%s %.40q could mean minutes or months", r.argument, typed).Then("write 15m for minutes, or 30d for a month")
+	case err == nil && r.ahead:
 		return moment{Time: r.now.Add(length)}, nil
+	case err == nil:
+		return moment{Time: r.now.Add(-length)}, nil
+	}
+
+	text = strings.ToLower(text)
+	if text == "now" {
+		return moment{Time: r.now}, nil
 	}
 	if epoch.MatchString(text) {
 		seconds, _ := strconv.ParseInt(text[:10], 10, 64)
@@ -141,21 +150,8 @@ func (r timeReader) days(text string) []time.Time {
 	if shift, ok := namedDays[text]; ok {
 		return []time.Time{today.Add(shift)}
 	}
-	// A weekday is today on that day, unless it is the next one.
-	weekday, next := strings.CutPrefix(text, "next ")
-	first := today
-	step := -oneDay
-	if r.ahead || next {
-		step = oneDay
-	}
-	if next {
-		first = today.Add(oneDay)
-	}
-	for i := range 7 {
-		day := first.Add(time.Duration(i) * step)
-		if strings.EqualFold(day.Weekday().String(), weekday) {
-			return []time.Time{day}
-		}
+	if day, ok := r.weekday(text); ok {
+		return []time.Time{day}
 	}
 	text = strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 "))
 	text = leadWeekday.ReplaceAllString(text, "")
@@ -173,6 +169,33 @@ func (r timeReader) days(text string) []time.Time {
 		}
 	}
 	return days
+}
+
+// weekday returns the start of the day that a text such as "monday" or "last monday" means.
+// On a Monday, "monday" is today, and "last monday" and "next monday" are a week away.
+func (r timeReader) weekday(text string) (time.Time, bool) {
+	match := weekdayPattern.FindStringSubmatch(text)
+	if match == nil {
+		return time.Time{}, false
+	}
+	which := match[1]
+	name := match[2]
+
+	step := -oneDay
+	if which == "next" || (which == "" && r.ahead) {
+		step = oneDay
+	}
+	day := r.now.Truncate(oneDay)
+	if which != "" {
+		day = day.Add(step)
+	}
+	for range 7 {
+		if strings.EqualFold(day.Weekday().String(), name) {
+			return day, true
+		}
+		day = day.Add(step)
+	}
+	return time.Time{}, false
 }
 
 func datesOf(text string) (days []time.Time) {

@@ -99,3 +99,38 @@ func TestAnExpiryIsADurationADateOrATime(t *testing.T) {
 		}
 	}
 }
+
+func TestLastWeekdayIsNeverToday(t *testing.T) {
+	for start, want := range map[string]string{ // noon is on a Tuesday
+		"Tuesday":            "2026-03-10T00:00:00Z",
+		"last Tuesday":       "2026-03-03T00:00:00Z",
+		"since last Tuesday": "2026-03-03T00:00:00Z",
+		"last tuesday 09:00": "2026-03-03T09:00:00Z",
+		"last Wednesday":     "2026-03-04T00:00:00Z",
+		"since last week":    "2026-03-03T12:00:00Z",
+	} {
+		if got, err := window(start, ""); err != nil || !strings.HasPrefix(got, want) {
+			t.Errorf("%q: got %s, %v; want %s", start, got, err, want)
+		}
+	}
+}
+
+func TestMinutesAreToldFromMonthsAlikeInDurationsAndTimes(t *testing.T) {
+	const ambiguous = 0
+	for text, want := range map[string]time.Duration{
+		"3m": 3 * time.Minute, "3MIN": 3 * time.Minute, "1H30M": 90 * time.Minute, "3M20S": 200 * time.Second, "PT15M": 15 * time.Minute,
+		"1d3m": oneDay + 3*time.Minute,
+		"3M":   ambiguous, "3 M": ambiguous, "1Y3M": ambiguous, "1y 6m": ambiguous, "2w 1M": ambiguous, "1M2D": ambiguous, "1m 2d": ambiguous,
+	} {
+		if got, ok := Duration(text); got != want || ok == (want == ambiguous) {
+			t.Errorf("%q: got %s, %t", text, got, ok)
+		}
+		end, err := Expiry("ttl", "for "+text, noon)
+		switch {
+		case want == ambiguous && (err == nil || !strings.Contains(err.Error(), "minutes or months")):
+			t.Errorf("for %s: got %s, %v", text, end, err)
+		case want != ambiguous && end.Sub(noon) != want:
+			t.Errorf("for %s: got %s, %v", text, end, err)
+		}
+	}
+}

@@ -60,7 +60,7 @@ func Translate(source string) (Expression, error) {
 	if err != nil {
 		return Expression{}, err
 	}
-	var w writer
+	w := writer{asciiOnly: utf8.RuneCountInString(source) == len(source)}
 	text := w.write(tree)
 	switch {
 	case w.anchored:

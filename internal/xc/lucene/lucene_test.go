@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,5 +71,20 @@ func TestATranslationKeepsItsMeaningInBothDialects(t *testing.T) {
 	}
 	if compared < 900 {
 		t.Errorf("only %d expressions were translated", compared)
+	}
+}
+
+func TestIgnoringCaseFindsEveryFormOfALetter(t *testing.T) {
+	// The first of each is the one that is typed. Mu and the micro sign differ, as do K and the Kelvin sign.
+	for _, forms := range []string{"\u03bc\u00b5\u039c", "\u00b5\u03bc\u039c", "σςΣ", "ßẞ", "éÉ", "\u212akK", "kK"} {
+		source := "(?i)" + string([]rune(forms)[0])
+		translated, err := lucene.Translate(source)
+		if err != nil {
+			t.Fatal(source, err)
+		}
+		got := slices.Sorted(slices.Values([]rune(strings.Trim(translated.Text, "[]"))))
+		if !slices.Equal(got, slices.Sorted(slices.Values([]rune(forms)))) {
+			t.Errorf("%+q became %+q", source, translated.Text)
+		}
 	}
 }

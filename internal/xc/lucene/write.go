@@ -13,6 +13,9 @@ const operators = ".+*?()|{}[]$#@&<>~"
 
 // A writer prints a syntax tree, and notes what it could not print faithfully.
 type writer struct {
+	// asciiOnly says that the source is ASCII. Then so is what is written for its letters.
+	asciiOnly bool
+
 	widened  bool
 	anchored bool
 }
@@ -109,7 +112,7 @@ func (w *writer) literal(tree *syntax.Regexp) string {
 	for _, r := range tree.Rune {
 		cases := string(r)
 		if tree.Flags&syntax.FoldCase != 0 {
-			cases = allCases(r)
+			cases = w.allCases(r)
 		}
 		switch {
 		case !Sendable(r) || r == '^': // which is no operator to Lucene, and cannot stand alone in brackets
@@ -123,10 +126,19 @@ func (w *writer) literal(tree *syntax.Regexp) string {
 	return b.String()
 }
 
-// allCases returns a letter in lower and upper case. Lucene has no flag to ignore case.
-func allCases(r rune) string {
-	cases := []rune{unicode.ToLower(r), r, unicode.ToUpper(r)}
-	return string(slices.Compact(cases))
+// allCases returns every form of a letter, since Lucene has no flag to ignore case. Some have
+// more than two, such as σ, ς and Σ. So do k and s, but most queries would then depend on how
+// XC reads other alphabets, for the sake of the Kelvin sign and the long s.
+func (w *writer) allCases(letter rune) string {
+	forms := []rune{letter}
+	for r := unicode.SimpleFold(letter); r != letter; r = unicode.SimpleFold(r) {
+		if Sendable(r) && (r <= unicode.MaxASCII || letter > unicode.MaxASCII || !w.asciiOnly) {
+			forms = append(forms, r)
+		}
+	}
+	slices.Sort(forms)
+	slices.Reverse(forms) // small letters first
+	return string(forms)
 }
 
 // class writes a set of characters, given as the first and last of each of its ranges.
