@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -89,9 +88,7 @@ func eachFailure(view *tenant.View, failures []Failure, what string, complete fu
 
 // recount asks XC how many errors a failure has, and when they began.
 func recount(ctx context.Context, view *tenant.View, window logs.Window, f *Failure) error {
-	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: []logs.Filter{
-		logs.Is("load_balancer", f.LoadBalancer), logs.Is("status", strconv.Itoa(f.Status)), logs.Like("details", f.Details),
-	}}
+	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: window, Filters: f.filters()}
 	counts, err := view.CountRequests(ctx, scope, logs.Breakdown{Step: window.Step(burstPeriods)})
 	if len(counts.Timeline) == 0 {
 		return err

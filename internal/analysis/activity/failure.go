@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -78,6 +79,20 @@ func Failures(records []logs.Access) []Failure {
 		alternating = slices.Insert(alternating, min(2*i+1, len(alternating)), f)
 	}
 	return alternating
+}
+
+// filters select the failure's records and no others. They test all that [Failures] groups by.
+func (f *Failure) filters() []logs.Filter {
+	byWAF := logs.Filter{Field: "waf_action", Op: logs.Ne, Value: wafBlocks}
+	if f.Reason == blockedByWAF {
+		byWAF.Op = logs.Eq
+	}
+	return []logs.Filter{
+		logs.Is("load_balancer", f.LoadBalancer),
+		logs.Is("status", strconv.Itoa(f.Status)),
+		logs.Like("details", f.Details),
+		byWAF,
+	}
 }
 
 // SetStart records when the first error was, and when the burst began.

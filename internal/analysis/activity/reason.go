@@ -20,6 +20,12 @@ type Reason struct {
 	Check string `json:"check,omitempty"`
 }
 
+// wafBlocks is the waf_action of a request that the WAF blocked.
+const wafBlocks = "block"
+
+// blockedByWAF is the one reason that does not follow from a record's status and details.
+var blockedByWAF = Reason{"xc", "the WAF blocked it", "explain_request with the example names the signatures"}
+
 // reasons has words of rsp_code_details, most of them Envoy's. The first that is
 // found decides, so the more particular come first.
 var reasons = []struct {
@@ -52,8 +58,8 @@ var reasons = []struct {
 func ReasonFor(a logs.Access) Reason {
 	details := strings.ReplaceAll(strings.ToLower(a.Details), " ", "_")
 	switch {
-	case a.WAFAction == "block":
-		return Reason{"xc", "the WAF blocked it", "explain_request with the example names the signatures"}
+	case a.WAFAction == wafBlocks:
+		return blockedByWAF
 	case details == "via_upstream" && a.Status >= firstServerErrorStatus:
 		return Reason{"origin", "the origin itself answered with this error", "the application's own logs"}
 	case details == "via_upstream":
