@@ -57,9 +57,16 @@ const longestRuleLife = 366 * logs.Day
 
 // UndoneSince returns the changes to some namespaces that were overwritten after a time,
 // oldest plan first. It looks at the newest [maxSteps] changes, so that its cost does not
-// grow with the records. It makes no request unless a plan is still meant to be in force.
+// grow with the records, and any older ones are a gap. It makes no request unless a plan is still meant to be in force.
 func UndoneSince(ctx context.Context, view *tenant.View, plans Plans, namespaces []string, since time.Time) []Undoing {
-	records, _ := newestRecords(ctx, view, subject{namespaces: namespaces}, plans, logs.Window{Start: view.Now.Add(-longestRuleLife)})
+	lastYear := logs.Window{Start: view.Now.Add(-longestRuleLife)}
+	records, more := newestRecords(ctx, view, subject{namespaces: namespaces}, plans, lastYear)
+	if more {
+		oldest := records[len(records)-1].Time
+		tooMany := fault.New(fault.ResponseTooLarge, "only the newest %d were checked", maxSteps).
+			Then("ask about one namespace, or call what_changed for one load balancer")
+		view.Missed("", "whether this server's changes from before "+logs.Stamp(oldest)+" are still in force", tooMany)
+	}
 	undone := undoings(ctx, view, stepsOf(ctx, plans.Store, records), nil, since)
 	return slices.DeleteFunc(undone, func(u Undoing) bool { return u.At.Before(since) || !plans.Shows(u.Target.Kind) })
 }
