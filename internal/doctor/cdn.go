@@ -9,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // withCDNSite runs an experiment on the first CDN load balancer that is wanted.
@@ -75,7 +76,10 @@ func (p *prober) cdnRecords(ctx context.Context, source *logs.Source, hostKey st
 	// Before its last change, the domain may have been an HTTP load balancer's.
 	window := p.Recent(logs.Day)
 	settled := lb.Changed().Add(arrivalDelay)
-	if settled.After(window.Start) && settled.Before(window.End) {
+	if !settled.Before(window.End) {
+		return noData("the CDN load balancer was changed in the last few minutes")
+	}
+	if settled.After(window.Start) {
 		window.Start = settled
 	}
 	trial := logs.Trial{Source: source, Reader: p.XC, Namespace: lb.Namespace, Window: window}
@@ -86,16 +90,36 @@ func (p *prober) cdnRecords(ctx context.Context, source *logs.Source, hostKey st
 	case len(page.Records) == 0:
 		return noData("the log has no recent record for a CDN load balancer's domain")
 	}
-	var asHTTP, byName int
+	var asHTTP []logs.Bare
+	byName := 0
 	for _, record := range page.Records {
 		virtualHost := strings.Join(record.RawValues("vh_name"), "")
 		if strings.HasPrefix(virtualHost, waap.VirtualHostPrefix) {
-			asHTTP++
+			asHTTP = append(asHTTP, record)
 		}
 		if strings.HasSuffix(virtualHost, "-"+lb.Name) {
 			byName++
 		}
 	}
-	return confirmedIf(asHTTP == 0, "of %d records for a CDN load balancer's domain, %d have an HTTP load balancer's vh_name, and %d have one that ends in its name",
-		len(page.Records), asHTTP, byName)
+	if len(asHTTP) > 0 {
+		moved, err := p.changedSince(ctx, slices.MaxFunc(asHTTP, byTime))
+		if err != nil {
+			return readFailed(err)
+		}
+		if moved {
+			return noData("an HTTP load balancer may have served the domain until lately")
+		}
+	}
+	return confirmedIf(len(asHTTP) == 0, "of %d records for a CDN load balancer's domain, %d have an HTTP load balancer's vh_name, and %d have one that ends in its name",
+		len(page.Records), len(asHTTP), byName)
+}
+
+// changedSince reports whether the HTTP load balancer that a record names has been changed or
+// deleted since about the record's time. It may then have had other domains.
+func (p *prober) changedSince(ctx context.Context, record logs.Bare) (bool, error) {
+	lb := record.Access().LoadBalancerRef()
+	since := logs.Window{Start: record.Time.Add(-arrivalDelay), End: p.Now}
+	search := logs.WriteSearch{Namespace: lb.Namespace, Window: since, Near: []object.Ref{lb}}
+	writes, err := search.Read(ctx, p.XC, logs.PageSize)
+	return slices.ContainsFunc(writes.Records, func(w logs.Write) bool { return w.Target == lb }), err
 }
