@@ -27,21 +27,34 @@ type fixArgs struct {
 }
 
 // planFixFinding repairs those of the selected sites that have the finding. A site that cannot
-// take the fix fails the call if it was named. If a pattern selected it, a warning names it.
+// take the fix fails the call if it was named. If a pattern selected it, or it can take the fix
+// in part, a warning says where the finding stays.
 func planFixFinding(ctx context.Context, call *tool.Call, in fixArgs) ([]*edit.Draft, error) {
 	check, badFinding := repairableCheck(in.Finding)
 	if badFinding != nil {
 		_, badSites := selectToFix(ctx, call, in)
 		return nil, fault.Join(badFinding, badSites)
 	}
-	sites, obstacles, err := findSitesToFix(ctx, call, in, check)
+	diagnoses, err := diagnoseSites(ctx, call, in, check)
 	if err != nil {
 		return nil, err
+	}
+	named := !hasPattern(in.LoadBalancer)
+	var sites []object.Ref
+	var obstacles []error
+	someSiteCannot := false
+	for _, d := range diagnoses {
+		obstacles = append(obstacles, d.Obstacles...)
+		if d.Repairable {
+			sites = append(sites, d.Site)
+		} else if len(d.Obstacles) > 0 {
+			someSiteCannot = true
+		}
 	}
 
 	var drafts []*edit.Draft
 	switch {
-	case len(sites) == 0, len(obstacles) > 0 && !hasPattern(in.LoadBalancer):
+	case len(sites) == 0, someSiteCannot && named:
 		// Nothing is drafted. The next switch says why.
 	case check.Expired != nil:
 		drafts, err = removeExpired(ctx, call, sites, check.Expired)
@@ -49,11 +62,12 @@ func planFixFinding(ctx context.Context, call *tool.Call, in fixArgs) ([]*edit.D
 		var unwritable []error
 		drafts, unwritable, err = repairWhatFits(ctx, call, sites, check)
 		obstacles = append(obstacles, unwritable...)
+		someSiteCannot = someSiteCannot || len(unwritable) > 0
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	case len(obstacles) > 0 && (len(drafts) == 0 || !hasPattern(in.LoadBalancer)):
+	case len(obstacles) > 0 && len(drafts) == 0, someSiteCannot && named:
 		return nil, fault.Join(fewErrors(obstacles)...)
 	case len(drafts) == 0:
 		return nil, fault.New(fault.NoChange, "none of those load balancers has the finding %s", check.ID).Then("there is nothing to apply")
@@ -88,26 +102,17 @@ func selectToFix(ctx context.Context, call *tool.Call, in fixArgs) (tenant.Fleet
 	return call.Select(ctx, in.Namespace, in.LoadBalancer.Items())
 }
 
-// findSitesToFix returns the selected sites that can be repaired, and what is in the way elsewhere.
-func findSitesToFix(ctx context.Context, call *tool.Call, in fixArgs, check posture.Check) (sites []object.Ref, obstacles []error, err error) {
+// diagnoseSites says for each selected site whether it can be repaired, and what is in the way.
+func diagnoseSites(ctx context.Context, call *tool.Call, in fixArgs, check posture.Check) ([]posture.Diagnosis, error) {
 	fleet, err := selectToFix(ctx, call, in)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	diagnoses, err := tenant.MapWholeFleet(ctx, call.View, fleet, func(site *waap.Site) (posture.Diagnosis, bool) {
 		return check.Diagnose(site, call.Now), true
 	})
-	if err != nil {
-		return nil, nil, err
-	}
 	slices.SortFunc(diagnoses, func(a, b posture.Diagnosis) int { return strings.Compare(a.Site.ID(), b.Site.ID()) })
-	for _, d := range diagnoses {
-		if d.Repairable {
-			sites = append(sites, d.Site)
-		}
-		obstacles = append(obstacles, d.Obstacles...)
-	}
-	return sites, obstacles, nil
+	return diagnoses, err
 }
 
 // fewErrors keeps a list of errors short enough to read, and says how many it left out.

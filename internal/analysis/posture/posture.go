@@ -9,6 +9,7 @@ package posture
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -82,6 +83,9 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Omitted counts, for each check, the findings that there was no room for.
 	Omitted map[string]int `json:"omitted_findings,omitempty"`
+
+	// repairable has the IDs of the checks with a flaw that a plan can fix, be it an omitted one.
+	repairable []string
 }
 
 // Assess reports on a site, with at most perCheck findings from each check.
@@ -107,6 +111,9 @@ func Assess(site *waap.Site, now time.Time, perCheck int) Report {
 			continue // its spec is empty, and would fail every check for the wrong reason
 		}
 		flaws := check.find(s)
+		if check.Repairable() && slices.ContainsFunc(flaws, flaw.canBeRepaired) {
+			r.repairable = append(r.repairable, check.ID)
+		}
 		if len(flaws) > perCheck {
 			r.Omitted[check.ID] = len(flaws) - perCheck
 			flaws = flaws[:perCheck]
@@ -137,7 +144,8 @@ func (c Check) finding(f flaw) Finding {
 		Evidence: f.at,
 		Fix:      cmp.Or(f.fix, c.Fix),
 	}
-	if stop := f.obstacleToRepair(); c.Repairable() && stop != (obstacle{}) {
+	if c.Repairable() && !f.canBeRepaired() {
+		stop := f.obstacleToRepair()
 		finding.Obstacle = fmt.Sprintf("No plan can fix it, because %s: %s.", stop.why, stop.wayOut)
 	}
 	return finding

@@ -48,10 +48,10 @@ func (c Check) Diagnose(site *waap.Site, now time.Time) Diagnosis {
 		return d
 	}
 	for _, f := range c.find(newSubject(site, now)) {
-		if stop := f.obstacleToRepair(); stop != (obstacle{}) {
-			d.Obstacles = append(d.Obstacles, stop.on(site.Ref))
-		} else {
+		if f.canBeRepaired() {
 			d.Repairable = true
+		} else {
+			d.Obstacles = append(d.Obstacles, f.obstacleToRepair().on(site.Ref))
 		}
 	}
 	return d
@@ -65,7 +65,7 @@ func (c Check) Repair(d *edit.Draft, site *waap.Site, now time.Time) {
 	}
 	s := newSubject(site, now)
 	for _, f := range c.find(s) {
-		if f.obstacleToRepair() == (obstacle{}) {
+		if f.canBeRepaired() {
 			c.repair(d, s, f)
 		}
 	}
@@ -79,6 +79,8 @@ const inTheConsole = "make the change in the XC console"
 func (o obstacle) on(site object.Ref) error {
 	return fault.New(fault.Conflict, "%s cannot take the fix: %s", site.ID(), o.why).Then("%s", o.wayOut)
 }
+
+func (f flaw) canBeRepaired() bool { return f.obstacleToRepair() == obstacle{} }
 
 func (f flaw) obstacleToRepair() obstacle {
 	if f.at.Protected() {

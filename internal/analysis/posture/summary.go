@@ -28,7 +28,7 @@ type Summary struct {
 
 	// failed holds, for every finding, the index of its check.
 	failed []int
-	// repairable holds those that a plan can fix.
+	// repairable holds those that a plan can fix, in at least one place.
 	repairable []int
 	exposure   Exposure
 }
@@ -51,7 +51,7 @@ func Summarize(site *waap.Site, now time.Time) Summary {
 	}
 	for i, f := range r.Findings {
 		s.failed[i] = slices.IndexFunc(checks, func(c Check) bool { return c.ID == f.ID })
-		if checks[s.failed[i]].Repairable() && f.Obstacle == "" {
+		if slices.Contains(r.repairable, f.ID) {
 			s.repairable = append(s.repairable, s.failed[i])
 		}
 		if f.Severity == Low {
