@@ -19,14 +19,24 @@ func (r *Rule) showRefusedValues(matchers waap.Matchers) {
 	if !strings.HasSuffix(r.Metadata.Description, sanitize.CustomRuleNote) {
 		return
 	}
-	for noun, named := range map[string][]waap.Named{"header": matchers.Headers, "query parameter": matchers.Query} {
-		for _, matcher := range named {
-			name := cmp.Or(matcher.Name, matcher.Key)
-			place := noun + " " + diff.Quote(name)
-			at := slices.Index(r.Match.conditions, certainValueIn+place)
-			if value, ok := asTyped(matcher.Item); ok && at >= 0 && sanitize.ShowsRefusedValue(name, value) {
-				r.Match.conditions[at] = diff.Quote(value) + " in " + place
-			}
+	isInverted := func(matcher waap.Named) bool { return matcher.Invert }
+	inverts := slices.ContainsFunc(slices.Concat(matchers.Headers, matchers.Query), isInverted)
+	custom := sanitize.CustomRule{Refuses: true, Inverts: inverts}
+	r.showValues("header", matchers.Headers, custom.ShowsHeader)
+	r.showValues("query parameter", matchers.Query, custom.ShowsParameter)
+}
+
+// showValues puts the value of each matcher into the rule's words, if mayShow allows it.
+func (r *Rule) showValues(noun string, matchers []waap.Named, mayShow func(name, value string) bool) {
+	for _, matcher := range matchers {
+		name := cmp.Or(matcher.Name, matcher.Key)
+		value, isOneValue := asTyped(matcher.Item)
+		if matcher.Invert || !isOneValue || !mayShow(name, value) {
+			continue
+		}
+		place := noun + " " + diff.Quote(name)
+		if i := slices.Index(r.Match.conditions, certainValueIn+place); i >= 0 {
+			r.Match.conditions[i] = diff.Quote(value) + " in " + place
 		}
 	}
 }

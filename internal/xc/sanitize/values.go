@@ -93,27 +93,44 @@ func (c carried) looksSecret() bool {
 // typed by a caller, so they are not the tenant's to keep. It is stored in tenants, and must not change.
 const CustomRuleNote = "Custom rule."
 
-// hiddenInCustomRule returns the test for the values of such a rule. A value for which requests
-// are refused is a sign of an attack. One that lets them in, or that they must have, may be a password.
-func hiddenInCustomRule(spec object.Doc) func(carried) bool {
-	refuses := spec["action"] == "DENY" || spec["enable_javascript_challenge"] != nil
-	inverted := func(matcher any) bool { return object.At[bool](matcher, "invert_matcher") }
-	//guard:custom-rule-values !refuses => false && !refuses
-	if !refuses || slices.ContainsFunc(object.At[[]any](spec, "headers"), inverted) {
-		return carried.looksSecret
-	}
-	return func(c carried) bool {
-		if c.in == header {
-			c.in = input
-		}
-		return c.looksSecret()
-	}
+// A CustomRule has the facts about such a rule that decide which of its values may be shown.
+// Specs and the sentences about them both go by it.
+type CustomRule struct {
+	// Refuses says that it denies or challenges the requests that it matches.
+	Refuses bool
+	// Inverts says that a header's or a query parameter's matcher is inverted. The rule then
+	// refuses the requests that lack a value.
+	Inverts bool
 }
 
-// ShowsRefusedValue reports whether a header's or a parameter's value may be shown, in a custom
-// rule that refuses the requests that have it.
-func ShowsRefusedValue(name, text string) bool {
-	return !carried{in: input, name: name, text: text}.looksSecret()
+func customRuleOf(spec object.Doc) CustomRule {
+	challenges := spec["enable_javascript_challenge"] != nil || spec["enable_captcha_challenge"] != nil
+	matchers := slices.Concat(object.At[[]any](spec, "headers"), object.At[[]any](spec, "query_params"))
+	isInverted := func(matcher any) bool { return object.At[bool](matcher, "invert_matcher") }
+	return CustomRule{Refuses: spec["action"] == "DENY" || challenges, Inverts: slices.ContainsFunc(matchers, isInverted)}
+}
+
+// hides reports whether a value of the rule is masked. A value for which requests are refused
+// is a sign of an attack. One that lets them in, or that they must have, may be a password.
+func (r CustomRule) hides(c carried) bool {
+	if r.Inverts {
+		return c.mayBeSecret() // no tool writes such a rule, so someone in the tenant has edited it
+	}
+	//guard:custom-rule-values r.Refuses && => true &&
+	if r.Refuses && c.in == header {
+		c.in = input
+	}
+	return c.looksSecret()
+}
+
+// ShowsHeader reports whether a value that the rule compares a header with may be shown.
+func (r CustomRule) ShowsHeader(name, value string) bool {
+	return !r.hides(carried{in: header, name: name, text: value})
+}
+
+// ShowsParameter is [CustomRule.ShowsHeader] for a query parameter.
+func (r CustomRule) ShowsParameter(name, value string) bool {
+	return !r.hides(carried{in: input, name: name, text: value})
 }
 
 func holdsValue(member string) bool {
@@ -134,7 +151,7 @@ func maskValues(v any, at carried, hide func(carried) bool) any {
 		}
 	case object.Doc:
 		if at.in == nowhere && strings.HasSuffix(object.At[string](v, "metadata", "description"), CustomRuleNote) {
-			hide = hiddenInCustomRule(object.At[object.Doc](v, "spec"))
+			hide = customRuleOf(object.At[object.Doc](v, "spec")).hides
 		}
 		for _, key := range nameMembers {
 			if at.in != nowhere {
