@@ -26,11 +26,14 @@ type Trait struct {
 // chooses the name, which may hold a secret, so it is not among the fields of a filter.
 const inputField = "input"
 
+// forwardedKey holds a list of addresses, which commas separate. A pattern is for one of them.
+const forwardedKey = "x_forwarded_for"
+
 // The traits. A value of ByClient or ByForwardedClient is an address or an IPv6 /64. In a
 // value of ByInput, a * stands for any text.
 var (
 	ByClient          = Trait{"src_ip", "src_ip", clientPattern}
-	ByForwardedClient = Trait{"", "x_forwarded_for", forwardedPattern}
+	ByForwardedClient = Trait{"", forwardedKey, clientPattern}
 	BySite            = Trait{"load_balancer", "vh_name", func(name string) pattern { return approximate(waap.VirtualHostPrefix + name) }}
 	ByPath            = Trait{"path", "req_path", field{name: pathField, convert: urlPath}.like}
 	ByStatus          = Trait{"status", "rsp_code", approximate}
@@ -92,11 +95,6 @@ func clientPattern(client string) pattern {
 		return approximate(client)
 	}
 	return p
-}
-
-// forwardedPattern matches a list of addresses that has the client.
-func forwardedPattern(client string) pattern {
-	return expression("(.*[, ])?(" + clientPattern(client).expression() + ")(,.*)?")
 }
 
 func wildcardPattern(value string) pattern {

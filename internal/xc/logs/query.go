@@ -72,12 +72,12 @@ type condition struct {
 
 // matchers returns as few matchers as XC needs for the patterns, none of them negated.
 func (c condition) matchers() ([]matcher, error) {
-	if len(c.patterns) == 1 && !c.patterns[0].regex {
+	if len(c.patterns) == 1 && !c.patterns[0].regex && c.field.key != forwardedKey {
 		return []matcher{{key: c.field.key, value: c.patterns[0].text}}, nil
 	}
 	alternatives := prose.Each(c.patterns, c.alternative)
 	slices.Sort(alternatives)
-	packed, err := lucene.Pack(slices.Compact(alternatives))
+	packed, err := c.field.pack(slices.Compact(alternatives))
 	if err != nil {
 		return nil, invalidFilter(c.field, err)
 	}
@@ -90,6 +90,14 @@ func (c condition) matchers() ([]matcher, error) {
 		matchers = append(matchers, matcher{key: c.field.key, value: e.Text, regex: true})
 	}
 	return matchers, nil
+}
+
+// pack returns the expressions for a field that has any of the alternatives.
+func (f field) pack(alternatives []string) ([]lucene.Expression, error) {
+	if f.key == forwardedKey {
+		return lucene.PackBetween("(.*[, ])?", alternatives, "(,.*)?")
+	}
+	return lucene.Pack(alternatives)
 }
 
 // alternative returns a pattern as a part of an expression. A value out of a record may be of
@@ -120,7 +128,7 @@ func (c condition) split() ([]query, error) {
 		return []query{noneOf(matchers)}, nil
 	}
 	// A record has one address, but several signatures, and two expressions may overlap.
-	mayOverlap := c.field.holdsSeveral() || slices.ContainsFunc(c.patterns, func(p pattern) bool { return p.regex })
+	mayOverlap := c.field.holdsSeveral() || c.field.key == forwardedKey || slices.ContainsFunc(c.patterns, func(p pattern) bool { return p.regex })
 	queries := make([]query, len(matchers))
 	for i, m := range matchers {
 		queries[i] = query{m}

@@ -77,12 +77,22 @@ func Translate(source string) (Expression, error) {
 // the alternatives if it matches one of the expressions. Sorted alternatives pack best,
 // because neighbours share their common beginning.
 func Pack(alternatives []string) ([]Expression, error) {
+	return PackBetween("", alternatives, "")
+}
+
+// PackBetween is [Pack] for alternatives that all come after one expression and before
+// another. Those two are written once. If each alternative had its own ".*", every one
+// would double the automaton's states, and only a few would fit.
+func PackBetween(before string, alternatives []string, after string) ([]Expression, error) {
+	translateAny := func(some []string) (Expression, error) {
+		return Translate(before + "(?:(?:" + strings.Join(some, ")|(?:") + "))" + after)
+	}
 	var packed []Expression
 	for len(alternatives) > 0 {
 		n := worthTrying(alternatives)
 		expression, err := translateAny(alternatives[:n])
 		if errors.Is(err, ErrTooLong) || errors.Is(err, ErrTooComplex) {
-			n = max(howManyFit(alternatives[:n]), 1)
+			n = max(howManyFit(alternatives[:n], translateAny), 1)
 			expression, err = translateAny(alternatives[:n])
 		}
 		if err != nil {
@@ -109,13 +119,9 @@ func worthTrying(alternatives []string) int {
 }
 
 // howManyFit returns how many of the first alternatives make one expression.
-func howManyFit(alternatives []string) int {
+func howManyFit(alternatives []string, translateAny func([]string) (Expression, error)) int {
 	return sort.Search(len(alternatives), func(last int) bool {
 		_, err := translateAny(alternatives[:last+1])
 		return err != nil
 	})
-}
-
-func translateAny(alternatives []string) (Expression, error) {
-	return Translate("(?:" + strings.Join(alternatives, ")|(?:") + ")")
 }

@@ -41,27 +41,44 @@ func hasClass(tree *syntax.Regexp) bool {
 // is the set of instructions that the program can be waiting at.
 func countStates(program *syntax.Prog) int {
 	alphabet := distinctCharacters(program)
+	accepted := acceptedCharacters(program, alphabet)
 	start := waitingAt(program, []uint32{uint32(program.Start)}) //nolint:gosec // an index
-	seen := map[string]bool{stateKey(start): true}
-	for queue := [][]uint32{start}; len(queue) > 0 && len(seen) <= maxStates; queue = queue[1:] {
-		for _, r := range alphabet {
-			var moved []uint32
-			for _, at := range queue[0] {
-				if inst := &program.Inst[at]; inst.Op != syntax.InstMatch && inst.MatchRune(r) {
-					moved = append(moved, inst.Out)
-				}
+	states := instructionLists{members: map[string]bool{}}
+	moves := instructionLists{members: map[string]bool{}}
+	states.add(start)
+	// moved has, for each character, the instructions to which it leads from one state.
+	moved := make([][]uint32, len(alphabet))
+	for queue := [][]uint32{start}; len(queue) > 0 && len(states.members) <= maxStates; queue = queue[1:] {
+		for _, at := range queue[0] {
+			for _, character := range accepted[at] {
+				moved[character] = append(moved[character], program.Inst[at].Out)
 			}
-			if len(moved) == 0 {
-				continue
+		}
+		for character, move := range moved {
+			moved[character] = move[:0]
+			if len(move) == 0 || !moves.add(move) {
+				continue // most characters make a move that another has made
 			}
-			next := waitingAt(program, moved)
-			if key := stateKey(next); !seen[key] {
-				seen[key] = true
+			next := waitingAt(program, move)
+			if states.add(next) {
 				queue = append(queue, next)
 			}
 		}
 	}
-	return len(seen)
+	return len(states.members)
+}
+
+// acceptedCharacters returns, for each instruction, the indexes in alphabet of the characters that it reads.
+func acceptedCharacters(program *syntax.Prog, alphabet []rune) [][]int {
+	accepted := make([][]int, len(program.Inst))
+	for at := range program.Inst {
+		for character, r := range alphabet {
+			if program.Inst[at].MatchRune(r) {
+				accepted[at] = append(accepted[at], character)
+			}
+		}
+	}
+	return accepted
 }
 
 // distinctCharacters returns a character of each stretch that the program treats alike.
@@ -100,10 +117,21 @@ func waitingAt(program *syntax.Prog, pending []uint32) []uint32 {
 	return waiting
 }
 
-func stateKey(state []uint32) string {
-	var key []byte
-	for _, at := range state {
-		key = binary.BigEndian.AppendUint32(key, at)
+// instructionLists remembers lists of instructions.
+type instructionLists struct {
+	members map[string]bool
+	key     []byte // reused, since most lists are known already
+}
+
+// add reports whether the list is new.
+func (s *instructionLists) add(instructions []uint32) bool {
+	s.key = s.key[:0]
+	for _, at := range instructions {
+		s.key = binary.BigEndian.AppendUint32(s.key, at)
 	}
-	return string(key)
+	if s.members[string(s.key)] {
+		return false
+	}
+	s.members[string(s.key)] = true
+	return true
 }
