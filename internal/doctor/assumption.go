@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
@@ -31,6 +32,10 @@ func Assumptions() []Assumption {
 		{
 			"negative-filters", "A negated filter finds all other records, also those that lack its key",
 			"Evidence that is read again without a flood lacks records", negativeFilters,
+		},
+		{
+			"analysis-filters", "Records can be found by a client in x_forwarded_for, by the start of a signature's context, and by whether they raised an event",
+			"More judgements are unclear and more impacts partial, so more plans are high risk", analysisFilters,
 		},
 		{
 			"query-syntax", "XC reads every form of query that the server writes: expressions, commas and braces in a value, and a key twice",
@@ -117,6 +122,14 @@ func Assumptions() []Assumption {
 			"Its performance shows no traffic", metrics,
 		},
 		{
+			"metrics-all-sites", "A query for metrics that names no load balancer gives all those of the namespace",
+			"The briefing misses floods and lost traffic", metricsOfAllSites,
+		},
+		{
+			"metrics-range", "A metric's point is the average over its range, also where that is longer than its step",
+			"The briefing misjudges the last hour's traffic", metricsRange,
+		},
+		{
 			"signature-releases", "A load balancer with a firewall lists dated signature releases",
 			"The signature version and coverage are unknown", signatureReleases,
 		},
@@ -188,9 +201,12 @@ func (r Result) forCase(name string) Result {
 	return r
 }
 
-// rejected reports whether XC found fault with a request itself.
-func rejected(err error) bool {
-	const badRequest = 400
+// refutedIfRejected is the result of an experiment whose request failed, though a plainer one
+// succeeded. If XC found fault with the request itself, that refutes the assumption.
+func refutedIfRejected(err error) Result {
 	refusal, ok := errors.AsType[*xc.Refusal](err)
-	return ok && refusal.Status == badRequest
+	if ok && refusal.Status == http.StatusBadRequest {
+		return confirmedIf(false, "XC refused the request with 400")
+	}
+	return readFailed(err)
 }

@@ -171,11 +171,15 @@ func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
 		arrange func(*sim.Tenant)
 	}{
 		{"filter-keys", quirk(sim.Quirks{UnknownKeys: []string{"req_id"}})},
-		{"filter-keys", quirk(sim.Quirks{UnknownKeys: []string{"has_sec_event"}})},
+		{"filter-keys analysis-filters", quirk(sim.Quirks{UnknownKeys: []string{"has_sec_event"}})},
+		{"analysis-filters filter-keys", quirk(sim.Quirks{UnknownKeys: []string{"x_forwarded_for"}})},
+		{"analysis-filters filter-keys", quirk(sim.Quirks{IgnoredKeys: []string{"signatures.context"}})},
+		{"metrics-all-sites", quirk(sim.Quirks{MetricsNeedHost: true})},
+		{"metrics-range", quirk(sim.Quirks{RangeIsStep: true})},
 		{"filter-keys", quirk(sim.Quirks{IgnoredKeys: []string{"recommended_action"}})},
 		{"filter-keys", quirk(sim.Quirks{IgnoredKeys: []string{"sample_rate"}})}, // which all records share
 		{"negative-filters", quirk(sim.Quirks{NegationNeedsKey: true})},
-		{"query-syntax negative-filters audit-writes", quirk(sim.Quirks{LiteralRegex: true})},
+		{"query-syntax negative-filters analysis-filters audit-writes", quirk(sim.Quirks{LiteralRegex: true})},
 		{"query-syntax", quirk(sim.Quirks{LastMatcherWins: true})},
 		{"query-syntax", quirk(sim.Quirks{Misread: ", "})},
 		{"query-syntax", quirk(sim.Quirks{Misread: "}"})},

@@ -4,13 +4,11 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -93,24 +91,5 @@ func signatureReleases(ctx context.Context, p *prober) []Result {
 		}
 		n := len(filter(releases, func(r xc.SignatureRelease) bool { return r.Date != "" && len(r.Added)+len(r.Updated) > 0 }))
 		return confirmedIf(n > 0, "%d of %d releases have a date and signatures", n, len(releases))
-	})
-}
-
-func metrics(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
-		served := filter(p.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
-		if len(served) == 0 {
-			return noData("no sampled load balancer has traffic")
-		}
-		end := served[0].Time.Add(arrivalDelay)
-		points, step, err := p.XC.Metrics(ctx, site.Ref, end.Add(-time.Hour), end, time.Minute)
-		if err != nil {
-			return readFailed(err)
-		}
-		n := len(filter(points, func(point xc.Point) bool { return point.Values[xc.RequestRate] > 0 }))
-		if n == 0 && step > arrivalDelay {
-			return noData("XC's step is too long to show that request")
-		}
-		return confirmedIf(n > 0, "%d of %d points around a logged request have a rate, at a step of %v", n, len(points), step)
 	})
 }

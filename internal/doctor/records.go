@@ -107,7 +107,7 @@ func eventsComplete(ctx context.Context, p *prober) []Result {
 	return p.inEachLog([]*logs.Source{accessLogs}, func(s sample) []Result {
 		flagged := filter(s.records, func(r logs.Bare) bool {
 			// The two records of a slow request may be far apart.
-			return slices.Contains(r.RawValues("has_sec_event"), "true") && r.Access().Millis < float64(maxTimeApart.Milliseconds())/2
+			return raisedEvent(r) && r.Access().Millis < float64(maxTimeApart.Milliseconds())/2
 		})
 		if len(flagged) == 0 {
 			return []Result{noData("no sampled request raised an event")}

@@ -188,13 +188,10 @@ func (q *requestRun) search(ctx context.Context, t logs.Trial, size int) (page l
 func (q *requestRun) count(ctx context.Context, t logs.Trial) int { return q.search(ctx, t, 1).Total }
 
 // conclude returns r if every request was answered. XC accepted the sample's own search, so a
-// 400 is caused by what the experiment added to it, and refutes the assumption.
+// refusal is caused by what the experiment added to it.
 func (q *requestRun) conclude(r Result) Result {
-	switch {
-	case rejected(q.failure):
-		return confirmedIf(false, "XC refused the request with 400")
-	case q.failure != nil:
-		return readFailed(q.failure)
+	if q.failure != nil {
+		return refutedIfRejected(q.failure)
 	}
 	return r
 }

@@ -42,6 +42,9 @@ func (tl timeline) sampler(o Options) (sampler, error) {
 		return sampler{}, err
 	}
 	step = max(step, o.MinStep)
+	if o.Quirks.RangeIsStep {
+		reach = step
+	}
 	w.start = onGrid(w.start, step)
 	w.end = onGrid(w.end, step)
 	if w.end.Sub(w.start)/step > maxPoints {
@@ -251,6 +254,9 @@ func (t *Tenant) serviceGraph(c call) (Doc, error) {
 		groupKeys = []string{"vh_name"}
 	}
 	groups := groupBy(q.filter(t.records(AccessLogs, c.namespace), s.covered()), groupKeys...)
+	if t.options.Quirks.MetricsNeedHost && len(q) == 0 {
+		groups = nil
+	}
 	nodes := []Doc{}
 	for _, vh := range slices.Sorted(maps.Keys(groups)) {
 		series := []Doc{}

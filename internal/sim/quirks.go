@@ -25,6 +25,8 @@ type Quirks struct {
 	TerseLimit       bool          // the refusal of a window over MaxWindow does not give the limit
 	LongestSearched  time.Duration // a longer window is silently cut to its end
 	UpstreamMetrics  bool          // a virtual host's series are under upstream, and not downstream
+	MetricsNeedHost  bool          // a query for metrics that names no virtual host finds nothing
+	RangeIsStep      bool          // a metric's point looks back over its step, whatever range is asked for
 	LastMatcherWins  bool          // of several matchers on one key, only the last counts
 	Misread          string        // a matcher whose value holds this text finds nothing
 	NoReferrers      bool          // referring_objects stays empty

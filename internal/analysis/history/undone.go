@@ -10,6 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -142,11 +143,9 @@ func stillExpected(s step, later []step, now time.Time) []diff.Change {
 	})
 }
 
-const expiryMember = "expiration_timestamp"
-
 // hasExpired takes a rule, or the new value of a rule's expiry.
 func hasExpired(value any, now time.Time) bool {
-	for _, expiry := range []any{value, object.At[any](value, expiryMember), object.At[any](value, "spec", expiryMember)} {
+	for _, expiry := range []any{value, object.At[any](value, rules.ExpiryMember), object.At[any](value, "spec", rules.ExpiryMember)} {
 		text, _ := expiry.(string)
 		if at, err := time.Parse(time.RFC3339, text); err == nil {
 			return at.Before(now)
@@ -160,7 +159,7 @@ func hasExpired(value any, now time.Time) bool {
 func missingFrom(doc object.Doc, changes []diff.Change, now time.Time) []diff.Change {
 	isLive := func(rule any) bool { return !hasExpired(rule, now) && !object.At[bool](rule, "metadata", "disable") }
 	return slices.DeleteFunc(slices.Clone(changes), func(c diff.Change) bool {
-		return diff.Holds(c, doc, []string{"metadata", expiryMember}, isLive)
+		return diff.Holds(c, doc, []string{"metadata", rules.ExpiryMember}, isLive)
 	})
 }
 

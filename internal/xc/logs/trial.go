@@ -38,8 +38,11 @@ func (s *Source) Keys() (keys []Key) {
 	for _, f := range s.fields {
 		keys = append(keys, Key{f.key, f.group})
 	}
-	if s == AccessLogs.Source {
-		keys = append(keys, Key{Name: "has_sec_event"}, Key{Name: sampleRate})
+	switch s {
+	case Events.Source:
+		keys = append(keys, Key{Name: ByForwardedClient.key}, Key{Name: ByInput.key, Group: s.groupOf(ByInput)})
+	case AccessLogs.Source:
+		keys = append(keys, Key{Name: ByForwardedClient.key}, Key{Name: "has_sec_event"}, Key{Name: sampleRate})
 	}
 	return keys
 }
@@ -68,12 +71,35 @@ func (t Trial) Where(key, operator, value string) Trial {
 	if strings.HasSuffix(operator, "~") {
 		p = expression(value)
 	}
-	matchers, err := condition{field: field{key: key}, patterns: []pattern{p}}.matchers()
+	negated := strings.HasPrefix(operator, "!")
+	return t.with(condition{field: field{key: key}, patterns: []pattern{p}, negated: negated})
+}
+
+// Among is [Scope.Among] for one value.
+func (t Trial) Among(trait Trait, value string) Trial { return t.within(Scope{}.Among(trait, value)) }
+
+// WithEvents is [Scope.WithEvents].
+func (t Trial) WithEvents() Trial { return t.within(Scope{}.WithEvents()) }
+
+// WithoutEvents is [Scope.WithoutEvents].
+func (t Trial) WithoutEvents() Trial { return t.within(Scope{}.WithoutEvents()) }
+
+// within adds the very matchers that a search sends for a scope's own conditions.
+func (t Trial) within(scope Scope) Trial {
+	for _, c := range scope.conditions {
+		t = t.with(c)
+	}
+	return t
+}
+
+// with adds a condition that has one pattern.
+func (t Trial) with(c condition) Trial {
+	matchers, err := c.matchers()
 	if err != nil {
 		t.failure = err
 		return t
 	}
-	if strings.HasPrefix(operator, "!") {
+	if c.negated {
 		matchers = noneOf(matchers)
 	}
 	t.matchers = t.matchers.and(matchers...)
@@ -134,17 +160,25 @@ type Aggregate struct {
 
 // Aggregate groups the records by a key.
 func (t Trial) Aggregate(ctx context.Context, key Key) (Aggregate, error) {
-	f, err := t.Source.field(key.Name, "grouped", groupable)
-	if err != nil {
-		return Aggregate{}, err
+	breakdown := Breakdown{Step: t.Window.Step(MaxGroups)}
+	name := ByInput.Name
+	if key.Name == ByInput.key {
+		breakdown.Traits = []Trait{ByInput}
+	} else {
+		f, err := t.Source.field(key.Name, "grouped", groupable)
+		if err != nil {
+			return Aggregate{}, err
+		}
+		name = f.name
+		breakdown.By = []string{name}
 	}
-	asked, err := t.Source.aggs(Breakdown{By: []string{f.name}, Step: t.Window.Step(MaxGroups)})
+	asked, err := t.Source.aggs(breakdown)
 	if err != nil {
 		return Aggregate{}, err
 	}
 	reply, err := t.Source.ask(ctx, t.Reader, t.part(), asked)
 	a := Aggregate{ByValue: map[string]int{}, Clients: reply.Aggs.clients()}
-	for _, b := range reply.Aggs.groups(f.name).Buckets {
+	for _, b := range reply.Aggs.groups(name).Buckets {
 		a.ByValue[b.Key] = int(b.Count)
 	}
 	for _, b := range reply.Aggs.timeline().Buckets {
