@@ -73,34 +73,45 @@ func listFindings(ctx context.Context, call *tool.Call, whole briefing.Briefing,
 	return out
 }
 
-// protectSignIn returns the plan that slows down the guessing of passwords: a rate limit against
-// few clients, and a challenge against many. It is nil if the finding is about something else, or
-// the site has that measure already or cannot take it.
+// protectSignIn returns the plan that slows down the guessing of passwords: a rate limit if one
+// would stop the guessers, and otherwise a challenge. It is nil if the finding is about something
+// else, or the site has that measure already or cannot take it.
 func protectSignIn(ctx context.Context, call *tool.Call, f briefing.Finding) *tool.Next {
-	if f.Kind != briefing.LoginAbuse || !ruleCanName(f.SignInPath) {
+	abuse := f.SignIns
+	if abuse == nil || !ruleCanName(abuse.Path) {
 		return nil
 	}
 	site, err := call.Site(ctx, f.About)
 	if err != nil || len(site.Spec.Domains) == 0 {
 		return nil // the finding then leads to its largest client
 	}
-	path := string(f.SignInPath)
+	path := string(abuse.Path)
 	today := site.Decide(waap.Request{Domain: site.Spec.Domains[0], Method: "POST", Path: path}, call.Now)
-	_, challenged := today.Challenged()
-	limited := today.Step(waap.RateLimits).Result != waap.Passes || site.Spec.RateLimit.Limiter != nil || len(site.Spec.RateLimit.Own.Policies) > 0
-
 	arguments := map[string]any{"load_balancer": site.ID(), "method": "POST", "path": path}
-	switch {
-	case !f.ByManyClients && !limited:
-		arguments["limit"] = 10
-		arguments["per"] = "minute"
-		return leadOn(call, site.Ref, "plan_set_rate_limit", "its impact shows whom it would limit", arguments).Next
-	case f.ByManyClients && !challenged:
+
+	if abuse.Limit.Requests == 0 {
+		if _, challenged := today.Challenged(); challenged {
+			return nil
+		}
 		arguments["action"] = edit.Challenge
 		arguments["ttl"] = "24h"
-		return leadOn(call, site.Ref, "plan_add_rule", "too many clients for a rate limit; apps that are not browsers will fail a challenge", arguments).Next
+		const why = "the clients are too many or too slow for a rate limit; it is high risk if customers sign in there, and apps that are not browsers will fail a challenge"
+		return leadOn(call, site.Ref, "plan_add_rule", why, arguments).Next
 	}
-	return nil
+
+	if today.Step(waap.RateLimits).Result != waap.Passes || site.Spec.RateLimit.Limiter != nil || len(site.Spec.RateLimit.Own.Policies) > 0 {
+		return nil
+	}
+	arguments["limit"] = abuse.Limit.Requests
+	arguments["per"] = "minute"
+	if abuse.Limit.Per == time.Hour {
+		arguments["per"] = "hour"
+	}
+	why := "its impact shows whom it would limit"
+	if !abuse.FailuresShow {
+		why += "; expect high risk, since the site answers these clients as it answers customers"
+	}
+	return leadOn(call, site.Ref, "plan_set_rate_limit", why, arguments).Next
 }
 
 // nextAfterFinding returns the call that looks closer at a finding, or nil if there is none.

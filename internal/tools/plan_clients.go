@@ -2,13 +2,9 @@ package tools
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
@@ -52,49 +48,6 @@ func clientExpiry(call *tool.Call, ttl string) (time.Time, error) {
 		return time.Time{}, fault.Invalid("ttl is required").Then("write it as 1h, 30d or a later date")
 	}
 	return call.Expiry(ttl, maxClientTTL)
-}
-
-// draftWhereSeen starts a draft of each load balancer that any of the clients reached
-// in the last day. It leaves out, and names, those that are gone or never written.
-func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clients []rules.Client) ([]*edit.Draft, error) {
-	window := call.Recent(logs.Day)
-	found, err := evidence.SeenOn(ctx, call.View, namespace, window, clients)
-	if err != nil {
-		return nil, err
-	}
-	started, err := startEach(ctx, call, found.LoadBalancers)
-	if err != nil {
-		return nil, err
-	}
-	var drafts []*edit.Draft
-	var left []string
-	for _, s := range started {
-		switch {
-		case s.Err == nil:
-			drafts = append(drafts, s.Value)
-		case fault.Is(s.Err, fault.NotFound), fault.Is(s.Err, fault.NamespaceProtected), fault.Is(s.Err, fault.KindNotWritable):
-			left = append(left, s.Item.ID())
-		default:
-			return nil, s.Err
-		}
-	}
-	who := prose.List(prose.Each(clients, rules.Client.String))
-	switch {
-	case len(found.LoadBalancers) == 0:
-		return nil, fault.New(fault.NotFound, "no load balancer in %s logged a request of %s from %s", prose.List(call.Namespaces(namespace)), who, window).
-			Then("check the client, or name the load balancers in load_balancer")
-	case len(drafts) == 0:
-		return nil, fault.New(fault.NotFound, "only %s saw %s, and none is an HTTP load balancer that can be changed here", prose.Few(left), who).
-			Then("name the load balancers in load_balancer, or use the XC console")
-	case len(left) > 0:
-		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(left))
-	}
-	unseen := slices.DeleteFunc(slices.Clone(clients), func(c rules.Client) bool { return found.Seen[c] })
-	if len(unseen) > 0 {
-		edit.WarnAll(drafts, "No request of %s was logged from %s, so check for a typing error. The block goes where the rest of the list was seen.",
-			prose.List(prose.Each(unseen, rules.Client.String)), window)
-	}
-	return drafts, nil
 }
 
 type trustArgs struct {

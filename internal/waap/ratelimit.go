@@ -115,6 +115,8 @@ type rateAction struct {
 	policy partKey
 	// standard defers to the load balancer's own rate.
 	standard bool
+	// scope is the requests of an API rule, and nil for any other.
+	scope *APIScope
 }
 
 // rateLimits are lists of rules. The first match in each applies.
@@ -154,7 +156,7 @@ func (l APIRateLimit) lists(c *compiler) (lists rateLimits) {
 			rules = append(rules, &rule[rateAction]{
 				when: r.conditions(c, path),
 				at:   c.place(path, ""),
-				then: rateAction{rate: r.Inline, limiter: limiter},
+				then: rateAction{rate: r.Inline, limiter: limiter, scope: &list[i].APIScope},
 			})
 		}
 		lists = append(lists, rules)
@@ -247,7 +249,9 @@ func (s *Site) linkLimit(own *rule[rateAction]) []*rule[appliedLimits] {
 	}
 	linked := make([]*rule[appliedLimits], len(rules))
 	for i, r := range rules {
-		linked[i] = &rule[appliedLimits]{when: r.when, at: r.at, then: s.limitsOf(r)}
+		limits := s.limitsOf(r)
+		limits.scope = r.then.scope
+		linked[i] = &rule[appliedLimits]{when: r.when, at: r.at, then: limits}
 	}
 	return linked
 }
@@ -257,6 +261,26 @@ type appliedLimits struct {
 	limits []*Limit
 	// unread says that they are in an object that could not be read.
 	unread bool
+	// scope is as in [rateAction].
+	scope *APIScope
+}
+
+// A LimitRule is a limit, and the requests that it is for.
+type LimitRule struct {
+	Limit
+	// Scope is nil for the limit of a whole site, and for one that a policy applies.
+	Scope *APIScope
+}
+
+// LimitRules returns every limit that may count some request to the site.
+func (s *Site) LimitRules() []LimitRule {
+	var all []LimitRule
+	for _, r := range slices.Concat(s.limits...) {
+		for _, limit := range r.then.limits {
+			all = append(all, LimitRule{Limit: *limit, Scope: r.then.scope})
+		}
+	}
+	return all
 }
 
 func (l *appliedLimits) countsRequests() truth {

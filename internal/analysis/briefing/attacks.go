@@ -298,11 +298,11 @@ func attackFinding(site object.Ref, attacks []*suspect) Finding {
 			leaks[s.Path.String()] += s.requests
 		}
 	}
-	f := Finding{Severity: posture.High, Kind: GotThrough, About: site, Client: worst.IP, RequestID: worst.ID, weight: int(math.Round(requests))}
+	f := Finding{Severity: posture.High, Kind: GotThrough, About: site, Client: worst.IP, RequestID: worst.ID, rank: int(math.Round(requests))}
 	if worst.uninspected() {
 		f.Kind = Unprotected
 	}
-	f.What = fmt.Sprintf("%s sent %s that reached the origin of %s%s.", prose.Few(largestFirst(clients)), prose.Count(f.weight, "request"), site.ID(), worst.whyNotStopped())
+	f.What = fmt.Sprintf("%s sent %s that reached the origin of %s%s.", prose.Few(largestFirst(clients)), prose.Count(f.rank, "request"), site.ID(), worst.whyNotStopped())
 	allStopped := !slices.ContainsFunc(attacks, func(s *suspect) bool { return !s.blockedNow })
 	if len(leaks) > 0 {
 		f.Severity = posture.Critical

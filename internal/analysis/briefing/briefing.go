@@ -69,22 +69,20 @@ type Finding struct {
 	RequestID string `json:"request_id,omitempty"`
 	// About is the load balancer, or only the namespace, or zero.
 	About object.Ref `json:"-"`
-	// SignInPath is where passwords are being guessed. ByManyClients says that each client
-	// tries too few for a rate limit to matter.
-	SignInPath    logs.Text `json:"-"`
-	ByManyClients bool      `json:"-"`
+	// SignIns is set for a finding of the kind [LoginAbuse].
+	SignIns *SignInAbuse `json:"-"`
 	// Since is set if the evidence starts before the briefing's window.
 	Since time.Time `json:"-"`
 
-	// weight orders findings of one severity and kind, the largest first.
-	weight int
+	// rank orders findings of one severity and kind, the largest first.
+	rank int
 }
 
 func worstFirst(a, b Finding) int {
 	return cmp.Or(
 		slices.Index(posture.Severities, a.Severity)-slices.Index(posture.Severities, b.Severity),
 		slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind),
-		cmp.Compare(b.weight, a.weight), cmp.Compare(a.What, b.What),
+		cmp.Compare(b.rank, a.rank), cmp.Compare(a.What, b.What),
 	)
 }
 

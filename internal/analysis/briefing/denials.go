@@ -128,7 +128,7 @@ func (d *denials) finding(by denier, clients map[string]triage.Client) (Finding,
 		About:     by.site,
 		Client:    customers[0].IP,
 		RequestID: customers[0].ID,
-		weight:    len(customers) * len(d.seen) / len(d.examples),
+		rank:      len(customers) * len(d.seen) / len(d.examples),
 	}
 	if len(customers) >= minCustomers {
 		f.Severity = posture.High

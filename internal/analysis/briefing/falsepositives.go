@@ -93,7 +93,7 @@ func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
 }
 
 func (fp *falsePositive) finding() Finding {
-	f := Finding{Kind: FalsePositive, About: fp.example.LoadBalancerRef(), RequestID: fp.Example, weight: fp.Clients}
+	f := Finding{Kind: FalsePositive, About: fp.example.LoadBalancerRef(), RequestID: fp.Example, rank: fp.Clients}
 	// It is medium if customers are blocked or if it is new, and high if both.
 	isBlocking := fp.example.Outcome == logs.Blocked
 	isNews := fp.before != nil && fp.Requests >= sharpRise*(*fp.before)

@@ -79,7 +79,7 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 	return f, nil
 }
 
-// soonestFirst is the weight of something that expires.
+// soonestFirst is the rank of something that expires.
 func soonestFirst(expires, now time.Time) int { return int(now.Sub(expires).Minutes()) }
 
 func certificates(site *waap.Site, now time.Time) (findings []Finding) {
@@ -91,7 +91,7 @@ func certificates(site *waap.Site, now time.Time) (findings []Finding) {
 			name = "The certificate " + ref.ID()
 			validity, _ = site.Certificate(ref) // one that cannot be read is a gap of the site
 		}
-		f := Finding{Severity: posture.High, Kind: Certificate, About: site.Ref, weight: soonestFirst(validity.Expires, now)}
+		f := Finding{Severity: posture.High, Kind: Certificate, About: site.Ref, rank: soonestFirst(validity.Expires, now)}
 		switch validity.Condition(now) {
 		case waap.Expired:
 			f.What = name + " has expired."
@@ -114,7 +114,7 @@ func certificates(site *waap.Site, now time.Time) (findings []Finding) {
 func expiringRules(site *waap.Site, now time.Time) (findings []Finding) {
 	for _, rule := range exceptions.Expiring(site, now, notice) {
 		f := Finding{
-			Severity: posture.Low, Kind: ExpiringRule, About: site.Ref, weight: soonestFirst(rule.Expires, now),
+			Severity: posture.Low, Kind: ExpiringRule, About: site.Ref, rank: soonestFirst(rule.Expires, now),
 			What: fmt.Sprintf("The rule %s of %s expires at %s. It %s.", rule.At.Rule, rule.At.Ref, logs.Stamp(rule.Expires), rule.Does),
 		}
 		if len(rule.Wakes) > 0 {

@@ -20,7 +20,7 @@ func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings
 	}
 	for _, r := range guarantee.Verify(ctx, b.view, all) {
 		f := Finding{
-			Severity: posture.High, Kind: BrokenGuarantee, RequestID: r.RequestID, weight: -r.Line,
+			Severity: posture.High, Kind: BrokenGuarantee, RequestID: r.RequestID, rank: -r.Line,
 			What: fmt.Sprintf("The guarantee %q is broken: %s.", r.Name, r.Why),
 		}
 		if namespace, name, found := strings.Cut(r.LoadBalancer, "/"); found {

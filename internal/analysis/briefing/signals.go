@@ -42,7 +42,7 @@ func (b *briefer) alerts(ctx context.Context) []Finding {
 func alertFinding(namespace string, alike []logs.Alert) Finding {
 	slices.SortFunc(alike, func(a, b logs.Alert) int { return a.Started.Compare(b.Started) })
 	first := alike[0]
-	f := Finding{Severity: posture.Low, Kind: Alert, About: object.Ref{Namespace: namespace}, weight: len(alike)}
+	f := Finding{Severity: posture.Low, Kind: Alert, About: object.Ref{Namespace: namespace}, rank: len(alike)}
 	switch strings.ToLower(first.Severity) {
 	case "critical":
 		f.Severity = posture.High

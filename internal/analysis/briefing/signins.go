@@ -4,10 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/replay"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -24,17 +29,40 @@ const (
 // failedSignIn has the statuses with which origins refuse a sign-in.
 var failedSignIn = []logs.Text{"400", "401", "403", "422", "423", "429"}
 
+// SignInAbuse says where passwords are being guessed, and what would slow that down.
+type SignInAbuse struct {
+	Path logs.Text
+	// Limit is zero if the clients are too many, or too slow, for a rate limit to matter.
+	Limit RateLimit
+	// FailuresShow says that the origin's answers tell a failed sign-in from a successful one.
+	// Otherwise no log tells the guessers from customers.
+	FailuresShow bool
+}
+
+// A RateLimit is so many requests from each client in a minute or an hour.
+type RateLimit struct {
+	Requests int
+	Per      time.Duration
+}
+
 // signInFindings gives one for each site of a namespace where passwords are being guessed.
-//
-// One count of the window and the period before shows whether to look closer: whether many
-// sign-ins fail, or their number has jumped.
 func (b *briefer) signInFindings(ctx context.Context, namespace string) ([]Finding, error) {
-	both := logs.Window{Start: b.before.Start, End: b.window.End}
-	if !b.retains(logs.AccessLogs.Source) {
-		both = b.window
+	sites, err := b.sitesWithOddSignIns(ctx, namespace)
+	var findings []Finding
+	for _, site := range sites {
+		found, err := b.examineSignIns(ctx, siteRef(namespace, site))
+		b.view.Tolerate(namespace, "the sign-ins of "+site, err)
+		findings = append(findings, found...)
 	}
+	return findings, err
+}
+
+// sitesWithOddSignIns returns the sites that are worth a closer look. One count of the window and
+// the period before shows whether there are any: whether many sign-ins fail, or their number has jumped.
+func (b *briefer) sitesWithOddSignIns(ctx context.Context, namespace string) ([]string, error) {
 	const periods = 100
-	breakdown := logs.Breakdown{By: []string{"status"}, Step: both.Step(periods)}
+	both := b.withPeriodBefore(logs.AccessLogs.Source)
+	breakdown := logs.Breakdown{By: []string{"status", "load_balancer"}, Step: both.Step(periods)}
 	all, err := b.view.Count(ctx, logs.AccessLogs.Source, b.signIns(namespace, both), breakdown)
 	if err != nil {
 		return nil, err
@@ -45,24 +73,20 @@ func (b *briefer) signInFindings(ctx context.Context, namespace string) ([]Findi
 			inWindow += period.Count
 		}
 	}
-	failures := countFailures(all.Groups["status"])
-	manyFail := failures >= max(minSignInRecords, all.Total/5)
+	manyFail := countFailures(all.Groups["status"]) >= max(minSignInRecords, all.Total/5)
 	jumped := inWindow >= minSignInRecords && inWindow >= 2*(all.Total-inWindow)
 	if !manyFail && !jumped {
 		return nil, nil
 	}
 
-	bySite, err := b.view.CountRequests(ctx, b.signIns(namespace, b.window), logs.Breakdown{By: []string{"load_balancer"}})
-	sites := bySite.Groups["load_balancer"]
-	var findings []Finding
-	for _, site := range sites[:min(len(sites), maxSignInSites)] {
-		if site.Count >= minAttempts {
-			found, err := b.signInAbuse(ctx, namespace, site.Value.String())
-			b.view.Tolerate(namespace, "the sign-ins of "+site.Value.String(), err)
-			findings = append(findings, found...)
-		}
+	sites := slices.DeleteFunc(all.Groups["load_balancer"], func(site logs.Group) bool { return site.Count < minSignInRecords })
+	if len(sites) > 1 {
+		// Those were records of both periods. What ranks the sites is their requests in the window.
+		var bySite logs.Requests
+		bySite, err = b.view.CountRequests(ctx, b.signIns(namespace, b.window), logs.Breakdown{By: []string{"load_balancer"}})
+		sites = slices.DeleteFunc(bySite.Groups["load_balancer"], func(site logs.Group) bool { return site.Count < minAttempts })
 	}
-	return findings, err
+	return prose.Each(sites[:min(len(sites), maxSignInSites)], func(site logs.Group) string { return site.Value.String() }), err
 }
 
 // signIns returns the sign-ins that an origin answered.
@@ -80,35 +104,87 @@ func countFailures(byStatus []logs.Group) int {
 	return failures
 }
 
-// signInAbuse gives a finding if most of a site's sign-ins fail. Many forms answer a wrong
+// examineSignIns gives a finding if most of a site's sign-ins fail. Many forms answer a wrong
 // password with 200, so it also gives one if few addresses sign in far more than before.
-func (b *briefer) signInAbuse(ctx context.Context, namespace, site string) ([]Finding, error) {
-	onSite := logs.Is("load_balancer", site)
-	attempts, err := b.view.CountRequests(ctx, b.signIns(namespace, b.window).Where(onSite), logs.Breakdown{By: []string{"status", "path", "src_ip"}})
+func (b *briefer) examineSignIns(ctx context.Context, site object.Ref) ([]Finding, error) {
+	onSite := logs.Is("load_balancer", site.Name)
+	breakdown := logs.Breakdown{By: []string{"status", "path", "src_ip"}, Step: time.Minute}
+	attempts, err := b.view.CountRequests(ctx, b.signIns(site.Namespace, b.window).Where(onSite), breakdown)
 	paths := attempts.Groups["path"]
 	clients := attempts.Groups["src_ip"]
-	if err != nil || len(paths) == 0 || len(clients) == 0 {
+	if err != nil || attempts.Total < minAttempts || len(paths) == 0 || len(clients) == 0 {
 		return nil, err
 	}
-	f := Finding{Severity: posture.High, Kind: LoginAbuse, About: siteRef(namespace, site), Client: clients[0].Value.String(), weight: attempts.Total}
-	f.What = fmt.Sprintf("%s had about %d sign-ins from %s, most at %s.", f.About.ID(), attempts.Total, prose.Count(attempts.Clients, "client"), paths[0].Value)
-
-	f.SignInPath = paths[0].Value
-	f.ByManyClients = attempts.Total < attemptsOfAProgram*attempts.Clients
-
 	failures := countFailures(attempts.Groups["status"])
-	if failures >= minAttempts && 2*failures >= attempts.Total {
-		f.What += fmt.Sprintf(" About %d failed.", failures)
-		return []Finding{f}, nil
+	mostFail := failures >= minAttempts && 2*failures >= attempts.Total
+	byFewClients := attempts.Total >= attemptsOfAProgram*attempts.Clients
+	f := Finding{
+		Kind:    LoginAbuse,
+		About:   site,
+		Client:  clients[0].Value.String(),
+		What:    fmt.Sprintf("%s had about %d sign-ins from %s, most at %s.", site.ID(), attempts.Total, prose.Count(attempts.Clients, "client"), paths[0].Value),
+		SignIns: &SignInAbuse{Path: paths[0].Value, FailuresShow: mostFail},
+		rank:    attempts.Total,
 	}
-	if f.ByManyClients || !b.retains(logs.AccessLogs.Source) {
+	switch {
+	case mostFail:
+		f.Severity = posture.High
+		f.What += fmt.Sprintf(" About %d failed.", failures)
+	case byFewClients && b.retains(logs.AccessLogs.Source):
+		before, err := b.view.CountRequests(ctx, b.signIns(site.Namespace, b.before).Where(onSite), logs.Breakdown{})
+		if err != nil || attempts.Total < sharpRise*before.Total {
+			return nil, err
+		}
+		f.Severity = posture.Medium
+		f.What += fmt.Sprintf(" The period before had %d. The origin's answers do not show how many failed.", before.Total)
+	default:
 		return nil, nil
 	}
-	before, err := b.view.CountRequests(ctx, b.signIns(namespace, b.before).Where(onSite), logs.Breakdown{})
-	if err != nil || attempts.Total < sharpRise*before.Total {
-		return nil, err
+	if byFewClients {
+		meanWeight := float64(attempts.Total) / float64(max(1, attempts.Records))
+		f.SignIns.Limit = chooseSignInLimit(attempts.Counts, max(meanWeight, b.recordWeight(ctx, site)))
 	}
-	f.Severity = posture.Medium
-	f.What += fmt.Sprintf(" The period before had %d. The origin's answers do not show how many failed.", before.Total)
 	return []Finding{f}, nil
+}
+
+// recordWeight returns how many requests a record of a site's access log stands for, as a plan would find it.
+func (b *briefer) recordWeight(ctx context.Context, site object.Ref) float64 {
+	survey := triage.SurveyOf(ctx, b.gatherer, evidence.On(b.view.Recent(evidence.Lookback), site))
+	return 1 / survey.Logging(site.Namespace, site.Name).SampleRate
+}
+
+// chooseSignInLimit returns a limit that the largest client goes over, or zero. It is one whose
+// impact a plan can measure, where each record stands for weight requests. A sampled log cannot
+// show ten requests in a minute, but it can show a hundred in an hour.
+func chooseSignInLimit(attempts logs.Counts, weight float64) RateLimit {
+	const (
+		perMinute  = 10
+		minPerHour = 100
+	)
+	lowest := replay.LowestMeasurableLimit(weight)
+	candidates := []RateLimit{{Requests: perMinute, Per: time.Minute}, {Requests: max(minPerHour, lowest), Per: time.Hour}}
+	shareOfLargest := float64(attempts.Groups["src_ip"][0].Count) / float64(attempts.Total)
+	for _, limit := range candidates {
+		if limit.Requests >= lowest && shareOfLargest*peakPer(limit.Per, attempts) > float64(limit.Requests) {
+			return limit
+		}
+	}
+	return RateLimit{}
+}
+
+// peakPer returns the most requests that a timeline has within some length of time. Where its own
+// periods are longer than that, their requests are taken to be spread evenly.
+func peakPer(length time.Duration, counts logs.Counts) float64 {
+	peak := 0
+	within := 0
+	oldest := 0
+	for _, period := range counts.Timeline {
+		within += period.Count
+		for period.Start.Sub(counts.Timeline[oldest].Start) >= length {
+			within -= counts.Timeline[oldest].Count
+			oldest++
+		}
+		peak = max(peak, within)
+	}
+	return float64(peak) * length.Seconds() / max(length, counts.Step).Seconds()
 }

@@ -56,6 +56,14 @@ func (b *briefer) periods(source *logs.Source) []logs.Window {
 	return []logs.Window{b.window}
 }
 
+// withPeriodBefore returns one window that covers all of [briefer.periods].
+func (b *briefer) withPeriodBefore(source *logs.Source) logs.Window {
+	if b.retains(source) {
+		return logs.Window{Start: b.before.Start, End: b.window.End}
+	}
+	return b.window
+}
+
 // known returns a count only if it covers all that was asked.
 func known(n int, coverage logs.Coverage, err error) *int {
 	if err != nil || len(coverage.Gaps) > 0 {
@@ -200,7 +208,7 @@ func (b *briefer) errorFindings(namespace string, now, before *logs.Requests) (f
 	}
 	for _, site := range sites {
 		f := Finding{
-			Severity: posture.Medium, Kind: ServerErrors, weight: site.Count,
+			Severity: posture.Medium, Kind: ServerErrors, rank: site.Count,
 			About: object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: namespace, Name: site.Value.String()},
 		}
 		about := "about"

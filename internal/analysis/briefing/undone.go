@@ -23,7 +23,7 @@ func (b *briefer) undoneChanges(ctx context.Context, plans history.Plans) []Find
 		if !b.leavesOut(undone.Target) {
 			findings = append(findings, Finding{
 				Severity: posture.High, Kind: ChangeUndone, What: undone.String(), About: undone.Target, Since: undone.Applied,
-				weight: int(undone.Applied.Unix()),
+				rank: int(undone.Applied.Unix()),
 			})
 		}
 	}

@@ -119,7 +119,7 @@ func (v *volume) flood(window logs.Window, usual spike.Usual) []Finding {
 	usualPeak := int(math.Round(usual.Peak * time.Hour.Minutes()))
 	if isHigh(v.lastHour) {
 		return []Finding{{
-			Severity: posture.High, Kind: Flood, About: v.site, weight: v.lastHour.Count,
+			Severity: posture.High, Kind: Flood, About: v.site, rank: v.lastHour.Count,
 			What: fmt.Sprintf("%s had %d requests in the last hour. The busiest hour of a typical day has %d.", v.site.ID(), v.lastHour.Count, usualPeak),
 		}}
 	}
@@ -129,7 +129,7 @@ func (v *volume) flood(window logs.Window, usual spike.Usual) []Finding {
 	}
 	worst := slices.MaxFunc(high, func(a, b logs.Period) int { return a.Count - b.Count })
 	return []Finding{{
-		Severity: posture.Medium, Kind: Flood, About: v.site, weight: worst.Count,
+		Severity: posture.Medium, Kind: Flood, About: v.site, rank: worst.Count,
 		What: fmt.Sprintf("%s had %d requests in the hour from %s, and has calmed down since. The busiest hour of a typical day has %d.",
 			v.site.ID(), worst.Count, logs.Stamp(worst.Start), usualPeak),
 	}}
@@ -158,7 +158,7 @@ func (v *volume) silence(history logs.Window, usual spike.Usual) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Severity: posture.High, Kind: TrafficGone, About: v.site, weight: expected,
+		Severity: posture.High, Kind: TrafficGone, About: v.site, rank: expected,
 		What: fmt.Sprintf("%s has had %s since %s. Every earlier day had at least %d in those hours.",
 			v.site.ID(), prose.Count(requests, "request"), logs.Stamp(since), expected),
 	}}

@@ -14,36 +14,41 @@ import (
 )
 
 // checkExclusionLogging is for a change that takes exclusions away. F5 does not say that a request
-// whose detections are all excluded raises an event. Until one is seen to, any request
-// that was served under such a rule may have needed it.
-func (r *replay) checkExclusionLogging(ctx context.Context, l logged, added func() time.Time) {
+// whose detections are all excluded raises an event. Until one is seen to, any request that was
+// served under such a rule may have needed it. addedAt returns when the exclusions were added,
+// or zero if that is not known.
+func (r *replay) checkExclusionLogging(ctx context.Context, found gathered, addedAt func() time.Time) {
 	if r.reach.LosingExclusion.Empty() || len(r.sites) == 0 {
 		return
 	}
-	if slices.ContainsFunc(l.requests, func(q request) bool { return q.metWAF() && q.asked().Inspection.OnlyExcluded() }) {
+	if slices.ContainsFunc(found.requests, func(q request) bool { return q.hasWAFEvent() && q.forModel().Inspection.OnlyExcluded() }) {
 		return
 	}
-	if !r.servedUnderLostExclusion(ctx, added()) {
+	if !r.mayHaveNeededExclusion(ctx, addedAt()) {
 		return
 	}
 	all, _ := r.WAFEvents(ctx, r.traffic) // what cannot be read shows nothing
 	if !slices.ContainsFunc(all.Records(), func(e logs.Event) bool { return trace.FromEvents(e).Inspection.OnlyExcluded() }) {
-		r.miss("no event shows that XC logs what an exclusion lets through")
+		r.markPartial("no event shows that XC logs what an exclusion lets through")
 	}
 }
 
-// servedUnderLostExclusion reports whether any request may have been, from some time on.
-func (r *replay) servedUnderLostExclusion(ctx context.Context, since time.Time) bool {
+// mayHaveNeededExclusion reports whether any request since a time may have been served under an
+// exclusion that the change takes away.
+func (r *replay) mayHaveNeededExclusion(ctx context.Context, since time.Time) bool {
 	traffic := r.traffic
 	if !since.Before(traffic.Window.End) {
 		return false
-	} else if since.After(traffic.Window.Start) {
+	}
+	if since.After(traffic.Window.Start) {
 		traffic.Window.Start = since
 	}
-	for _, found := range fanout.Map(r.reach.LosingExclusion.Queries(logs.AccessLogs.Source), func(filters []logs.Filter) (evidence.Set[logs.Access], error) {
+	queries := r.reach.LosingExclusion.Queries(logs.AccessLogs.Source)
+	results := fanout.Map(queries, func(filters []logs.Filter) (evidence.Set[logs.Access], error) {
 		return r.AccessLogs(ctx, traffic, filters...)
-	}) {
-		if found.Err != nil || !found.Value.Complete() || slices.ContainsFunc(found.Value.Records(), r.losesExclusion) {
+	})
+	for _, result := range results {
+		if result.Err != nil || !result.Value.Complete() || slices.ContainsFunc(result.Value.Records(), r.losesExclusion) {
 			return true
 		}
 	}
@@ -52,15 +57,15 @@ func (r *replay) servedUnderLostExclusion(ctx context.Context, since time.Time) 
 
 // losesExclusion reports whether a request that raised no event would meet a blocking
 // firewall with less excluded than today.
-func (r *replay) losesExclusion(a logs.Access) bool {
-	if a.HasEvent || a.Blocked() {
+func (r *replay) losesExclusion(record logs.Access) bool {
+	if record.HasEvent || record.Blocked() {
 		return false
 	}
-	q := request{Request: a.Request, access: a}
-	before, after := r.decisions(q, r.View.Now)
-	was := r.site(q).Before.EffectAt(before.WAF.Exclusion)
-	is := r.site(q).After.EffectAt(after.WAF.Exclusion)
-	return after.WAF.Mode == waap.WAFBlocking && !is.Includes(was)
+	c := r.compare(requestOfRecord(record), r.View.Now)
+	site := r.siteOf(record.Request)
+	excludedBefore := site.Before.EffectAt(c.before.WAF.Exclusion)
+	excludedAfter := site.After.EffectAt(c.after.WAF.Exclusion)
+	return c.after.WAF.Mode == waap.WAFBlocking && !excludedAfter.Includes(excludedBefore)
 }
 
 // firstApplied returns when the first of the plans that some drafts undo was applied. It

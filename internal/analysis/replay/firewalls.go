@@ -20,66 +20,93 @@ type Enforcement struct {
 	Sites, Planned []*waap.Site
 }
 
-// compareFirewalls finds which way the sites' WAFs change. The logs hold only what
-// today's firewall detected, so they cannot show what a stricter one would stop.
-func (r *replay) compareFirewalls(ctx context.Context, drafts []plan.Draft) (enforced []Enforcement) {
+// A firewallChange is what a change does to the firewall that some of a site's requests meet.
+type firewallChange struct {
+	before, after waap.WAF
+	// mayDetectMore and mayDetectLess compare the settings of the two firewalls.
+	mayDetectMore, mayDetectLess bool
+}
+
+func mayBlock(firewall waap.WAF) bool {
+	return firewall.Mode == waap.WAFBlocking || firewall.Mode == waap.WAFUnknown
+}
+
+func (c firewallChange) mayFree() bool {
+	return mayBlock(c.before) && (c.after.Mode != waap.WAFBlocking || c.mayDetectLess)
+}
+
+func (c firewallChange) mayStop() bool {
+	return mayBlock(c.after) && (c.before.Mode != waap.WAFBlocking || c.mayDetectMore)
+}
+
+// compareFirewalls finds which way the sites' WAFs change, and where one starts to block. The logs
+// hold only what today's firewall detected, so they cannot show what a stricter one would stop.
+func (r *replay) compareFirewalls(ctx context.Context, drafts []plan.Draft) []Enforcement {
 	edited := map[object.Ref]bool{}
 	for _, draft := range drafts {
 		edited[draft.Base.Ref] = true
 	}
-	withoutLogs := 0
+	var enforced []Enforcement
+	gettingFirstWAF := map[Pair]bool{}
 	for _, site := range r.pairs() {
-		today := map[waap.Place]waap.WAF{}
-		for _, lane := range site.Before.Survey(r.View.Now) {
-			today[lane.Route] = lane.WAF
-		}
-		unlogged := false
-		compared := map[[2]object.Ref]bool{}
-		for _, is := range site.After.Survey(r.View.Now) {
-			was, routeExists := today[is.Route]
-			if !routeExists {
-				was = site.Before.OwnWAF()
-			}
-			firewalls := [2]object.Ref{was.Firewall, is.Firewall}
-			unchanged := was.Firewall == is.Firewall && was.Mode == is.Mode && !edited[is.Firewall]
-			if unchanged || compared[firewalls] {
+		for _, change := range r.firewallChanges(ctx, site, edited) {
+			r.reach.Frees = r.reach.Frees || change.mayFree()
+			if !change.mayStop() {
 				continue
-			}
-			compared[firewalls] = true
-			more, less := r.compareDetection(ctx, site, was.Firewall, is.Firewall)
-			mayHaveBlocked := was.Mode == waap.WAFBlocking || was.Mode == waap.WAFUnknown
-			r.reach.Frees = r.reach.Frees || (mayHaveBlocked && (is.Mode != waap.WAFBlocking || less))
-			if is.Mode != waap.WAFBlocking && is.Mode != waap.WAFUnknown {
-				continue
-			}
-			e := Enforcement{Firewall: is.Firewall}
-			switch {
-			case was.Mode == waap.WAFNone:
-				unlogged = true
-				r.miss("%s has no WAF there, so nothing has recorded what one would stop", site.Before.Name)
-			case more && was.Firewall == is.Firewall:
-				r.miss("firewall %s may detect more than it did when it made the logs", is.Firewall.ID())
-			case more:
-				r.miss("firewall %s may detect more than %s, which made the logs", is.Firewall.ID(), was.Firewall.ID())
-			case was.Mode == waap.WAFBlocking:
-				continue
-			default:
-				e.Monitored = was.Firewall
 			}
 			r.reach.Stops = true
-			if was.Mode != waap.WAFBlocking && is.Mode == waap.WAFBlocking {
-				enforced = enforce(enforced, e, site)
+			former := change.before.Firewall
+			next := change.after.Firewall
+			enforcement := Enforcement{Firewall: next}
+			switch {
+			case change.before.Mode == waap.WAFNone:
+				gettingFirstWAF[site] = true
+				r.markPartial("%s has no WAF there, so nothing has recorded what one would stop", site.Before.Name)
+			case change.mayDetectMore && former == next:
+				r.markPartial("firewall %s may detect more than it did when it made the logs", next.ID())
+			case change.mayDetectMore:
+				r.markPartial("firewall %s may detect more than %s, which made the logs", next.ID(), former.ID())
+			default:
+				enforcement.Monitored = former
+			}
+			if change.before.Mode != waap.WAFBlocking && change.after.Mode == waap.WAFBlocking {
+				enforced = addEnforcement(enforced, enforcement, site)
 			}
 		}
-		if unlogged {
-			withoutLogs++
-		}
 	}
-	r.noLogs = withoutLogs > 0 && withoutLogs == len(r.sites)
+	r.noLogs = len(r.sites) > 0 && len(gettingFirstWAF) == len(r.sites)
 	return enforced
 }
 
-func enforce(list []Enforcement, e Enforcement, site Pair) []Enforcement {
+// firewallChanges compares the firewall of each of a site's routes. It returns one change for each
+// pair of firewalls. edited has the objects that the plan changes.
+func (r *replay) firewallChanges(ctx context.Context, site Pair, edited map[object.Ref]bool) []firewallChange {
+	today := map[waap.Place]waap.WAF{}
+	for _, lane := range site.Before.Survey(r.View.Now) {
+		today[lane.Route] = lane.WAF
+	}
+	var changes []firewallChange
+	for _, lane := range site.After.Survey(r.View.Now) {
+		after := lane.WAF
+		before, routeExists := today[lane.Route]
+		if !routeExists {
+			before = site.Before.OwnWAF()
+		}
+		isUnchanged := before.Firewall == after.Firewall && before.Mode == after.Mode && !edited[after.Firewall]
+		isListed := slices.ContainsFunc(changes, func(c firewallChange) bool {
+			return c.before.Firewall == before.Firewall && c.after.Firewall == after.Firewall
+		})
+		if isUnchanged || isListed {
+			continue
+		}
+		more, less := r.compareDetection(ctx, site, before.Firewall, after.Firewall)
+		changes = append(changes, firewallChange{before: before, after: after, mayDetectMore: more, mayDetectLess: less})
+	}
+	return changes
+}
+
+// addEnforcement adds a site to the list's entry for the same firewalls, or to a new one.
+func addEnforcement(list []Enforcement, e Enforcement, site Pair) []Enforcement {
 	i := slices.IndexFunc(list, func(other Enforcement) bool { return other.Firewall == e.Firewall && other.Monitored == e.Monitored })
 	if i < 0 {
 		i = len(list)
@@ -92,12 +119,16 @@ func enforce(list []Enforcement, e Enforcement, site Pair) []Enforcement {
 
 // compareDetection reports whether a site's next firewall may find more than its former, and less.
 func (r *replay) compareDetection(ctx context.Context, site Pair, former, next object.Ref) (more, less bool) {
-	was, errBefore := site.Before.Firewall(former)
-	is, errAfter := site.After.Firewall(next)
-	if errBefore != nil || errAfter != nil || len(waap.IncomparableSettings(specOf(ctx, r.View, former), specOf(ctx, r.after, next))) > 0 {
+	before, errBefore := site.Before.Firewall(former)
+	after, errAfter := site.After.Firewall(next)
+	if errBefore != nil || errAfter != nil {
 		return true, true
 	}
-	return len(was.WeakerThan(*is)) > 0, len(is.WeakerThan(*was)) > 0
+	incomparable := waap.IncomparableSettings(specOf(ctx, r.View, former), specOf(ctx, r.after, next))
+	if len(incomparable) > 0 {
+		return true, true
+	}
+	return len(before.WeakerThan(*after)) > 0, len(after.WeakerThan(*before)) > 0
 }
 
 // specOf returns nil for an object that cannot be read.

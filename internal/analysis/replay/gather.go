@@ -6,196 +6,136 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A request is one that was logged, and stands for others if XC or the gatherer sampled.
-type request struct {
-	logs.Request
-	// It has events, or else an access log record.
-	events []logs.Event
-	access logs.Access
-	// count is how many requests it stands for.
-	count float64
-	flood *evidence.Flood
-}
-
-// weight is how many requests the record would stand for outside a flood.
-func (q request) weight() float64 { return q.access.Weight() }
-
-// blocked reports whether XC stopped the request at the time.
-func (q request) blocked() bool {
-	_, denied := q.Denial()
-	return denied || q.access.Blocked() || slices.ContainsFunc(q.events, func(e logs.Event) bool { return e.Outcome == logs.Blocked })
-}
-
-// metWAF reports whether the request got as far as the firewall, and tripped it.
-func (q request) metWAF() bool {
-	return slices.ContainsFunc(q.events, func(e logs.Event) bool { return e.Type == logs.TypeWAF })
-}
-
-// logged is all that the logs hold of the requests that a change touches.
-type logged struct {
-	// requests has each once, and metered the access logs that a rate limit may count.
+// gathered is all that the logs hold of the requests within a change's reach.
+type gathered struct {
+	// requests has each request once, though it may be in both logs.
 	requests []request
-	metered  []evidence.Sample[logs.Access]
-	// access has the records behind requests, also where an event tells of the same one.
+	// access has the access log's records of those requests, also of the ones that have an event.
 	access []evidence.Sample[logs.Access]
-	// accessCutShort says that only the newest of them were read.
+	// accessCutShort says that only the newest of those records were read.
 	accessCutShort bool
-	// read and total count records, and floods says that some were only counted.
-	read, total     int
-	floods, sampled bool
+	// rateCounted has the records that a changed rate limit may count.
+	rateCounted []evidence.Sample[logs.Access]
+
+	// read counts the records that were read, and total those that match.
+	read, total int
+	// hasFloods says that some records were only counted.
+	hasFloods bool
+	// sampled says that some records have a weight above 1.
+	sampled bool
 }
 
-// count adds the figures of a search that is done.
-func (l *logged) count(s *search) {
-	l.read += len(s.events.Samples) + len(s.access.Samples)
-	l.total += s.events.Total + s.access.Total
-	l.accessCutShort = l.accessCutShort || (!s.metered && !s.access.Complete())
-	l.floods = l.floods || len(s.events.Floods)+len(s.access.Floods) > 0
-	l.sampled = l.sampled || slices.ContainsFunc(s.access.Samples, func(a evidence.Sample[logs.Access]) bool { return a.Record.Weight() > 1 })
+// addFigures adds those of a search that is done.
+func (g *gathered) addFigures(s *search) {
+	g.read += len(s.events.Samples) + len(s.access.Samples)
+	g.total += s.events.Total + s.access.Total
+	if s.target == inAccessLog && !s.access.Complete() {
+		g.accessCutShort = true
+	}
+	if len(s.events.Floods)+len(s.access.Floods) > 0 {
+		g.hasFloods = true
+	}
+	isSampled := func(sample evidence.Sample[logs.Access]) bool { return sample.Record.Weight() > 1 }
+	g.sampled = g.sampled || slices.ContainsFunc(s.access.Samples, isSampled)
 }
 
-// A search is one question to one of the logs.
+// A target says where a search looks.
+type target int
+
+const (
+	inEvents target = iota
+	inAccessLog
+	// amongFastClients is the access log, as far as its clients may be fast enough to meet a rate limit.
+	amongFastClients
+)
+
+func (t target) log() *logs.Source {
+	if t == inEvents {
+		return logs.Events.Source
+	}
+	return logs.AccessLogs.Source
+}
+
+// A search is one question to one of the logs, and its result.
 type search struct {
+	target  target
 	filters []logs.Filter
-	source  *logs.Source
-	metered bool
 
 	events evidence.Set[logs.Event]
 	access evidence.Set[logs.Access]
 }
 
-func searchesFor(r *rules.Reach) (all []*search) {
-	add := func(s rules.Selection, source *logs.Source, metered bool, filters ...logs.Filter) {
-		for _, query := range s.Queries(source) {
-			all = append(all, &search{filters: slices.Concat(filters, query), source: source, metered: metered})
+func searchesFor(reach *rules.Reach) []*search {
+	var searches []*search
+	add := func(selection rules.Selection, where target, filters ...logs.Filter) {
+		for _, query := range selection.Queries(where.log()) {
+			searches = append(searches, &search{target: where, filters: slices.Concat(filters, query)})
 		}
 	}
-	add(r.Requests, logs.Events.Source, false)
-	add(r.Requests, logs.AccessLogs.Source, false)
-	if !r.Requests.All {
-		add(r.Detections, logs.Events.Source, false, logs.Is("type", logs.TypeWAF))
-		if r.Stops {
-			add(r.Uninspected, logs.AccessLogs.Source, false)
+	add(reach.Requests, inEvents)
+	add(reach.Requests, inAccessLog)
+	if !reach.Requests.All {
+		add(reach.Detections, inEvents, logs.Is("type", logs.TypeWAF))
+		if reach.Stops {
+			add(reach.Uninspected, inAccessLog)
 		}
 	}
-	add(r.RateCounted, logs.AccessLogs.Source, true)
-	return all
+	add(reach.RateCounted, amongFastClients)
+	return searches
 }
 
-func (r *replay) gather(ctx context.Context) (l logged) {
+// runSearch fills in a search's result.
+func (r *replay) runSearch(ctx context.Context, s *search, traffic evidence.Traffic) (err error) {
+	switch s.target {
+	case inEvents:
+		s.events, err = r.Events(ctx, traffic, s.filters...)
+	case inAccessLog:
+		s.access, err = r.AccessLogs(ctx, traffic, s.filters...)
+	case amongFastClients:
+		s.access, err = r.gatherFastClients(ctx, traffic, s.filters)
+	}
+	return err
+}
+
+// checkComplete makes the impact partial if a search does not account for all its records.
+func (r *replay) checkComplete(s *search) {
+	//guard:impact-partial !s.events.Complete() || !s.access.Complete() => false
+	if !s.events.Complete() || !s.access.Complete() {
+		r.markPartial("not all %s could be read", s.target.log().Name)
+	}
+}
+
+// gather searches the logs for the requests within the change's reach.
+func (r *replay) gather(ctx context.Context) gathered {
+	var found gathered
 	if len(r.sites) == 0 {
-		return l
+		return found
 	}
-	searches := searchesFor(&r.reach)
-	failed := 0
-	for _, done := range fanout.Map(searches, func(s *search) (complete bool, err error) {
-		switch {
-		case s.source == logs.Events.Source:
-			s.events, err = r.Events(ctx, r.traffic, s.filters...)
-		case s.metered:
-			s.access, err = r.gatherMetered(ctx, s.filters)
-		default:
-			s.access, err = r.AccessLogs(ctx, r.traffic, s.filters...)
-		}
-		return s.events.Complete() && s.access.Complete(), err
-	}) {
-		s := done.Item
-		switch {
-		case done.Err != nil:
-			failed++
-			r.miss("the %s could not be read (%s)", s.source.Name, fault.From(done.Err).Code)
-		//guard:impact-partial !done.Value => false
-		case !done.Value:
-			r.miss("not all %s could be read", s.source.Name)
-		}
-		l.count(s)
-	}
-	r.noLogs = r.noLogs || (failed > 0 && failed == len(searches))
-
+	results := fanout.Map(searchesFor(&r.reach), func(s *search) (*search, error) { return s, r.runSearch(ctx, s, r.traffic) })
 	var events [][]evidence.Sample[logs.Event]
-	var access, metered [][]evidence.Sample[logs.Access]
-	for _, s := range searches {
-		events = append(events, s.events.Samples)
-		if s.metered {
-			metered = append(metered, s.access.Samples)
+	access := map[target][][]evidence.Sample[logs.Access]{}
+	failures := 0
+	for _, result := range results {
+		s := result.Item
+		if result.Err != nil {
+			failures++
+			r.markUnread(s.target.log(), result.Err)
 		} else {
-			access = append(access, s.access.Samples)
+			r.checkComplete(s)
 		}
+		found.addFigures(s)
+		events = append(events, s.events.Samples)
+		access[s.target] = append(access[s.target], s.access.Samples)
 	}
-	l.access = distinct(access)
-	l.requests = join(distinct(events), l.access)
-	l.metered = distinct(metered)
-	return l
-}
-
-// distinct merges the answers to searches that may overlap, as those for an address
-// and for its network do.
-func distinct[R evidence.Record](answers [][]evidence.Sample[R]) (merged []evidence.Sample[R]) {
-	seen := map[identity]bool{}
-	flooding := map[string]bool{}
-	for _, samples := range answers {
-		from := len(merged)
-		for _, s := range samples {
-			q := s.Record.Common()
-			if !seen[identityOf(q)] && !flooding[q.IP] {
-				merged = append(merged, s)
-			}
-		}
-		for _, s := range merged[from:] {
-			q := s.Record.Common()
-			seen[identityOf(q)] = q.ID != ""
-			flooding[q.IP] = flooding[q.IP] || (s.Flood != nil && s.Flood.Client != "")
-		}
+	if failures > 0 && failures == len(results) {
+		r.noLogs = true
 	}
-	return merged
-}
-
-// An identity tells requests apart. A client can choose its own request id.
-type identity struct {
-	id, ip, loadBalancer string
-	path                 logs.Text
-}
-
-func identityOf(q logs.Request) identity { return identity{q.ID, q.IP, q.LoadBalancer, q.Path} }
-
-// join makes one request of the events that it raised. Events are not sampled, so a
-// client's events stand for all of its access logs that tell of the same thing.
-func join(events []evidence.Sample[logs.Event], access []evidence.Sample[logs.Access]) (requests []request) {
-	type client struct{ ip, loadBalancer string }
-	at := map[identity]int{}
-	detected := map[client]bool{}
-	denied := map[client]bool{}
-	for _, s := range events {
-		e := s.Record
-		if e.Outcome == "" {
-			continue // it is about a user, not a request
-		}
-		c := client{e.IP, e.LoadBalancer}
-		detected[c] = detected[c] || e.Outcome != logs.Blocked || e.Type == logs.TypeWAF
-		denied[c] = denied[c] || (e.Outcome == logs.Blocked && e.Type != logs.TypeWAF)
-		if i, ok := at[identityOf(e.Request)]; ok && e.ID != "" {
-			requests[i].events = append(requests[i].events, e)
-			continue
-		}
-		at[identityOf(e.Request)] = len(requests)
-		requests = append(requests, request{Request: e.Request, events: []logs.Event{e}, count: s.Requests(), flood: s.Flood})
-	}
-	for _, s := range access {
-		a := s.Record
-		c := client{a.IP, a.LoadBalancer}
-		byPolicy := a.Blocked() && a.WAFAction != "block"
-		_, raised := at[identityOf(a.Request)]
-		hasOwnEvent := raised && a.ID != ""
-		amongDenials := byPolicy && denied[c]
-		amongDetections := !byPolicy && (a.HasEvent || a.Blocked()) && detected[c]
-		if !hasOwnEvent && !amongDenials && !amongDetections {
-			requests = append(requests, request{Request: a.Request, access: a, count: s.Requests(), flood: s.Flood})
-		}
-	}
-	return requests
+	found.access = withoutDuplicates(access[inAccessLog])
+	found.rateCounted = withoutDuplicates(access[amongFastClients])
+	found.requests = addAccessRecords(requestsOfEvents(withoutDuplicates(events)), found.access)
+	return found
 }

@@ -1,103 +1,75 @@
 package replay
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"math"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
 const (
-	// maxPaced is how many flooding clients are worth a request each, to learn their pace.
-	maxPaced = 16
-	// minRecords is how many sampled records it must take to reach a limit.
-	minRecords = 5
+	// maxFloodsCounted is how many flooding clients are worth a request each, to learn their rate.
+	maxFloodsCounted = 16
+	// minBurstRecords is the fewest sampled records that are evidence of a burst. Fewer may be chance.
+	minBurstRecords = 5
 )
 
-// A counter is what one limit counts for one user.
-type counter struct {
-	limit waap.Limit
-	user  string
+// LowestMeasurableLimit returns the lowest rate limit whose impact a log can show, if each of its
+// records stands for so many requests. The limit's period does not matter.
+func LowestMeasurableLimit(weight float64) int {
+	if weight <= 1 {
+		return 1
+	}
+	return int(math.Round(weight * minBurstRecords))
 }
 
-// A sender is an address on one site.
-type sender struct{ namespace, loadBalancer, ip string }
-
-func (q request) sender() sender { return sender{q.Namespace, q.LoadBalancer, q.IP} }
-
-// meter finds the requests that the new rate limits would have refused, and those
-// that a limit refused which is now gone or higher.
-func (r *replay) meter(ctx context.Context, samples []evidence.Sample[logs.Access]) {
-	counted := map[counter][]request{}
-	passed := map[sender]int{}
-	for _, s := range slices.Backward(samples) {
-		q := request{Request: s.Record.Request, access: s.Record, count: s.Requests(), flood: s.Flood}
-		if !q.blocked() {
-			passed[q.sender()]++
-		}
-		before, after := r.decisions(q, r.View.Now)
-		limited := q.limited() && len(before.Limits) > 0 && after.Verdict != waap.Blocked
-		if limited && len(after.Limits) == 0 {
-			r.freed = append(r.freed, flip{request: q, requests: q.count})
-		}
-		if (q.blocked() && !limited) || after.Verdict == waap.Blocked {
-			continue
-		}
-		if after.Step(waap.RateLimits).Needs != 0 {
-			r.unknown += q.count
-		}
-		for _, limit := range after.Limits {
-			if slices.ContainsFunc(before.Limits, func(old *waap.Limit) bool { return sameRate(*old, *limit) }) {
-				continue
-			}
-			c := counter{*limit, q.IP}
-			if !limit.ByAddress && q.RawUser() != "" {
-				c.user = q.RawUser()
-			}
-			counted[c] = append(counted[c], q)
-		}
+// checkBurstsShow makes the impact partial if a client could pass a limit with hardly a record to show for it.
+func (r *replay) checkBurstsShow(limit waap.Limit, weight float64) {
+	if limit.Requests < LowestMeasurableLimit(weight) {
+		r.markPartial("XC logs only 1 request in %.0f, too few to show bursts of %s", weight, prose.Count(limit.Requests, "request"))
 	}
-
-	var flooding []counter
-	for c, requests := range counted {
-		if slices.ContainsFunc(requests, func(q request) bool { return q.flood != nil }) {
-			switch {
-			case slices.ContainsFunc(requests, request.limited):
-				r.miss("what the present limit refuses of the largest clients cannot be told from what the new one would")
-			case len(requests) != passed[requests[0].sender()]:
-				r.miss("the limit counts only some requests of the largest clients, which were too many to read")
-			default:
-				flooding = append(flooding, c)
-			}
-			continue
-		}
-		b := bucket{limit: c.limit}
-		for _, q := range requests {
-			if r.tooThinFor(c.limit, q.count) {
-				q.count = 1
-				r.unscaled = true
-			}
-			refused := b.pour(q.Time, q.count, 0)
-			switch {
-			case q.limited() && refused < q.count:
-				r.freed = append(r.freed, flip{request: q, requests: q.count - refused})
-			case !q.limited() && refused > 0:
-				r.stopped = append(r.stopped, flip{request: q, requests: refused})
-			}
-		}
-	}
-	r.meterFloods(ctx, flooding, counted)
 }
 
-// limited reports whether a rate limit refused the request at the time.
-func (q request) limited() bool {
-	rule, _ := q.Denial()
-	return rule.Decision() == logs.RateLimited
+// changedLimits returns the limits, old and new, that may count other requests after the change
+// than before it. They come from the configuration, since a limit on a rare path may be in no
+// record that has been read.
+func (p Pair) changedLimits() []waap.Limit {
+	before := p.Before.LimitRules()
+	after := p.After.LimitRules()
+	added := rulesOnlyIn(after, before)
+	removed := rulesOnlyIn(before, after)
+
+	// Requests can also move to a limit that stays: from one that goes, or from an exemption.
+	isNotReplaced := func(old waap.LimitRule) bool {
+		return !slices.ContainsFunc(added, func(rule waap.LimitRule) bool { return reflect.DeepEqual(rule.Scope, old.Scope) })
+	}
+	settingsDiffer := !reflect.DeepEqual(p.Before.Spec.RateLimit, p.After.Spec.RateLimit) ||
+		!reflect.DeepEqual(p.Before.Spec.APIRateLimit, p.After.Spec.APIRateLimit)
+	if slices.ContainsFunc(removed, isNotReplaced) || (settingsDiffer && len(added) == 0) {
+		added = after
+	}
+
+	var limits []waap.Limit
+	for _, rule := range slices.Concat(added, removed) {
+		limits = append(limits, rule.Limit)
+	}
+	return limits
+}
+
+func rulesOnlyIn(list, others []waap.LimitRule) []waap.LimitRule {
+	return slices.DeleteFunc(slices.Clone(list), func(rule waap.LimitRule) bool {
+		return slices.ContainsFunc(others, func(other waap.LimitRule) bool {
+			return sameRate(rule.Limit, other.Limit) && reflect.DeepEqual(rule.Scope, other.Scope)
+		})
+	})
 }
 
 func sameRate(a, b waap.Limit) bool {
@@ -105,73 +77,172 @@ func sameRate(a, b waap.Limit) bool {
 	return a == b
 }
 
-// meterFloods has XC count, by the minute or more, the requests of flooding clients that
-// nothing blocked: their samples show neither their pace nor that share.
-func (r *replay) meterFloods(ctx context.Context, counters []counter, counted map[counter][]request) {
-	size := map[counter]float64{}
-	for _, c := range counters {
-		for _, q := range counted[c] {
-			size[c] += q.count
+// A counter is the requests that one new limit counts for one user, oldest first.
+type counter struct {
+	limit    waap.Limit
+	requests []request
+}
+
+// applyRateLimits finds the requests that the new rate limits would have refused, and those
+// that were refused by a limit which is now gone or higher. The samples are newest first.
+func (r *replay) applyRateLimits(ctx context.Context, samples []evidence.Sample[logs.Access]) {
+	unblocked := map[addressOnSite]int{}
+	for _, sample := range samples {
+		if !requestOfSample(sample).wasBlocked() {
+			unblocked[senderOf(sample.Record.Request)]++
 		}
 	}
-	counters = slices.SortedStableFunc(maps.Keys(size), func(a, b counter) int { return int(size[b] - size[a]) })
-	if len(counters) > maxPaced {
-		r.miss("the pace of only the %d largest clients was counted", maxPaced)
-	}
-	for _, done := range fanout.Map(counters[:min(len(counters), maxPaced)], func(c counter) (logs.Counts, error) {
-		q := counted[c][0]
-		scope := logs.Scope{Namespaces: []string{q.Namespace}, Window: r.traffic.Window}.Where(logs.Is("load_balancer", q.LoadBalancer), logs.Is("src_ip", q.IP),
-			logs.Filter{Field: "details", Op: logs.Ne, Value: "ext_authz_denied"}, logs.Filter{Field: "waf_action", Op: logs.Ne, Value: "block"})
-		if queries := r.reach.RateCounted.Queries(logs.AccessLogs.Source); len(queries) == 1 {
-			scope = scope.Where(queries[0]...)
+	var flooded []*counter
+	for _, c := range r.fillCounters(samples) {
+		hasFlood := slices.ContainsFunc(c.requests, func(q request) bool { return q.flood != nil })
+		switch {
+		case !hasFlood:
+			r.limitRecords(c)
+		case slices.ContainsFunc(c.requests, request.wasRateLimited):
+			r.markPartial("what the present limit refuses of the largest clients cannot be told from what the new one would")
+		case len(c.requests) != unblocked[senderOf(c.requests[0].Request)]:
+			r.markPartial("the limit counts only some requests of the largest clients, which were too many to read")
+		default:
+			flooded = append(flooded, c)
 		}
-		return r.View.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: max(c.limit.Per, time.Minute)})
-	}) {
-		c := done.Item
-		pace := done.Value
-		if done.Err != nil || len(pace.Gaps) > 0 || pace.Total == 0 || pace.Step > c.limit.Per || !c.limit.ByAddress {
-			r.miss("the bursts of the largest clients could not all be seen")
+	}
+	r.limitFloods(ctx, flooded)
+}
+
+// fillCounters gives each request to the new limits that count it. A request that was rate-limited,
+// and that no limit counts any more, is freed.
+func (r *replay) fillCounters(samples []evidence.Sample[logs.Access]) []*counter {
+	type key struct {
+		limit waap.Limit
+		user  string
+	}
+	var counters []*counter
+	byKey := map[key]*counter{}
+	for _, sample := range slices.Backward(samples) {
+		q := requestOfSample(sample)
+		c := r.compare(q, r.View.Now)
+		limitedToday := q.wasRateLimited() && len(c.before.Limits) > 0
+		if c.after.Verdict == waap.Blocked || (q.wasBlocked() && !limitedToday) {
+			continue // something other than a limit stops it
+		}
+		if limitedToday && len(c.after.Limits) == 0 {
+			r.freed = append(r.freed, flipOf(q))
+		}
+		if c.after.Step(waap.RateLimits).Needs != 0 {
+			r.undecided += q.count
+		}
+		for _, limit := range c.after.Limits {
+			if slices.ContainsFunc(c.before.Limits, func(old *waap.Limit) bool { return sameRate(*old, *limit) }) {
+				continue
+			}
+			k := key{limit: *limit, user: q.IP}
+			if !limit.ByAddress {
+				k.user = cmp.Or(q.RawUser(), q.IP)
+			}
+			if byKey[k] == nil {
+				byKey[k] = &counter{limit: *limit}
+				counters = append(counters, byKey[k])
+			}
+			byKey[k].requests = append(byKey[k].requests, q)
+		}
+	}
+	return counters
+}
+
+// limitRecords runs a counter's requests through its limit, one record at a time.
+func (r *replay) limitRecords(c *counter) {
+	b := bucket{limit: c.limit}
+	inBurst := c.findBursts()
+	for i, q := range c.requests {
+		r.checkBurstsShow(c.limit, q.count)
+		// With a limit this low, the weight of one lone record could pass it.
+		if c.limit.Requests < LowestMeasurableLimit(q.count) && !inBurst[i] {
+			q.count = 1
+			r.unscaled = true
+		}
+		refused := b.add(q.Time, q.count)
+		switch {
+		case q.wasRateLimited() && refused < q.count:
+			r.freed = append(r.freed, flip{request: q, requests: q.count - refused})
+		case !q.wasRateLimited() && refused > 0:
+			r.stopped = append(r.stopped, flip{request: q, requests: refused})
+		}
+	}
+}
+
+// findBursts says of each request whether it is one of [minBurstRecords] or more within one period of the limit.
+func (c *counter) findBursts() []bool {
+	inBurst := make([]bool, len(c.requests))
+	for last := minBurstRecords - 1; last < len(c.requests); last++ {
+		first := last - minBurstRecords + 1
+		if c.requests[last].Time.Sub(c.requests[first].Time) > c.limit.Per {
+			continue
+		}
+		for i := first; i <= last; i++ {
+			inBurst[i] = true
+		}
+	}
+	return inBurst
+}
+
+func (c *counter) total() float64 {
+	var total float64
+	for _, q := range c.requests {
+		total += q.count
+	}
+	return total
+}
+
+func (c *counter) meanWeight() float64 {
+	var sum float64
+	for _, q := range c.requests {
+		sum += q.weight()
+	}
+	return sum / float64(len(c.requests))
+}
+
+// limitFloods is [replay.limitRecords] for the counters of flooding clients. Their samples do not
+// show how fast they are, so XC counts their requests by the minute or more.
+func (r *replay) limitFloods(ctx context.Context, counters []*counter) {
+	slices.SortStableFunc(counters, func(a, b *counter) int { return cmp.Compare(b.total(), a.total()) })
+	if len(counters) > maxFloodsCounted {
+		r.markPartial("the pace of only the %d largest clients was counted", maxFloodsCounted)
+		counters = counters[:maxFloodsCounted]
+	}
+	results := fanout.Map(counters, func(c *counter) (logs.Counts, error) { return r.countUnblocked(ctx, c) })
+	for _, result := range results {
+		c := result.Item
+		counts := result.Value
+		isComplete := result.Err == nil && len(counts.Gaps) == 0 && counts.Total > 0
+		if !isComplete || counts.Step > c.limit.Per || !c.limit.ByAddress {
+			r.markPartial("the bursts of the largest clients could not all be seen")
 		}
 		b := bucket{limit: c.limit}
-		q := counted[c][0]
+		weight := c.meanWeight()
+		q := c.requests[0]
 		q.flood = nil // each refusal has its own time
-		var weight float64
-		for _, sample := range counted[c] {
-			weight += sample.weight() / float64(len(counted[c]))
-		}
-		for _, p := range pace.Timeline {
-			refused := b.pour(p.Start, weight*float64(p.Count), pace.Step)
+		for _, period := range counts.Timeline {
+			refused := b.addSpread(period.Start, counts.Step, weight*float64(period.Count))
 			if refused > 0 {
-				q.Time = p.Start
+				q.Time = period.Start
 				r.stopped = append(r.stopped, flip{request: q, requests: refused})
 			}
 		}
 	}
 }
 
-// A bucket is a limit's counter: it holds a burst, and drains at the limit's rate.
-type bucket struct {
-	limit waap.Limit
-	level float64
-	// at is when it held level, and lockedUntil when an offender is let in again.
-	at, lockedUntil time.Time
-}
-
-// pour adds requests that came from a time on, over a span, and returns how many are refused.
-func (b *bucket) pour(at time.Time, requests float64, span time.Duration) (refused float64) {
-	if at.Add(span).Before(b.lockedUntil) {
-		return requests
+// countUnblocked returns a timeline of the records of a counter's client that nothing blocked.
+func (r *replay) countUnblocked(ctx context.Context, c *counter) (logs.Counts, error) {
+	q := c.requests[0]
+	scope := logs.Scope{Namespaces: []string{q.Namespace}, Window: r.traffic.Window}.Where(
+		logs.Is("load_balancer", q.LoadBalancer),
+		logs.Is("src_ip", q.IP),
+		logs.Filter{Field: "details", Op: logs.Ne, Value: "ext_authz_denied"},
+		logs.Filter{Field: "waf_action", Op: logs.Ne, Value: "block"},
+	)
+	queries := r.reach.RateCounted.Queries(logs.AccessLogs.Source)
+	if len(queries) == 1 {
+		scope = scope.Where(queries[0]...)
 	}
-	drained := func(d time.Duration) float64 { return float64(b.limit.Requests) * d.Seconds() / b.limit.Per.Seconds() }
-	b.level = max(0, b.level-drained(at.Sub(b.at))) + requests
-	b.at = at
-	// Requests that are spread over more than the limit's period drain as they come.
-	room := float64(b.limit.Requests*b.limit.Burst) + drained(max(0, span-b.limit.Per))
-	refused = max(0, b.level-room)
-	if refused > 0 {
-		refused = min(requests, max(refused, 1))
-		b.level -= refused
-		b.lockedUntil = at.Add(b.limit.Lockout)
-	}
-	return refused
+	return r.View.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Step: max(c.limit.Per, time.Minute)})
 }

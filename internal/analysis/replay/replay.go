@@ -1,41 +1,51 @@
-// Package replay says what a change would have done to recent traffic. It runs the
-// model over the logged requests twice, with the sites as they are and as the change
-// leaves them, and reports what flips. It knows no kind of plan, and never fails one:
-// what it cannot account for makes the impact partial.
+// Package replay says what a change would have done to recent traffic. It runs the model over
+// the logged requests twice, with the sites as they are and as the change leaves them, and
+// reports the difference. It knows no kind of plan, and never fails one: whatever it cannot
+// account for makes the impact partial.
 //
-// A request flips if its verdict changes: it is stopped if it passes today and would not, and
-// freed if it is the other way round. A flood is records that XC counted, of which only some
-// were read. Who is behind a request is for package triage to say.
+// Its terms:
+//
+//   - A request flips if its verdict changes. It is stopped if it passes today and would not,
+//     and freed if it is the other way round.
+//   - The reach of a change is the requests that it could flip. Only those are searched for.
+//   - A flood is records that XC counted, of which only some were read.
+//   - A record's weight is the number of requests that it stands for, if XC samples its log.
+//
+// Who is behind a request is for package triage to say.
 package replay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // A Result is a change's impact, and what else its risk turns on.
 type Result struct {
 	plan.Impact
-	// MayStopOrdinary and MayFreeAttacks say that the change could do so in the part
-	// of the traffic that was not accounted for.
+	// MayStopOrdinary says that the change could stop ordinary clients in the part of the traffic
+	// that was not accounted for. MayFreeAttacks says the same of letting attacks through.
 	MayStopOrdinary, MayFreeAttacks bool
 	// StopsUnclear counts the stopped requests that tripped a firewall and may be ordinary use.
 	StopsUnclear int64
-	// StopsUnknown counts the clients of no known role whom a policy or a challenge would
-	// stop, though the origin served them.
+	// StopsUnknown counts the clients of no known role who would lose a request that the origin
+	// served. They could be ordinary, as the readers of a site with one page are.
 	StopsUnknown int64
 	// FreesSuspect counts the freed requests that are unclear, and have a mark of an attack.
 	FreesSuspect int64
@@ -51,18 +61,23 @@ type Pair struct{ Before, After *waap.Site }
 // A replay is one run. It is for one goroutine.
 type replay struct {
 	*evidence.Gatherer
-	after   *tenant.View
-	sites   map[[2]string]Pair
+	// after is the tenant as the change leaves it.
+	after *tenant.View
+	sites map[object.Ref]Pair
+	// changes has, for each site, a function for each draft that reaches it. The function
+	// returns the draft's changes, which are worked out only if they are needed.
+	changes map[object.Ref][]func() []rules.Change
 	traffic evidence.Traffic
 	reach   rules.Reach
 
 	stopped, freed []flip
-	// unknown counts the requests that may flip.
-	unknown   float64
+	// undecided counts the requests of which the logs cannot show whether they flip.
+	undecided float64
 	agreement waap.Agreement
-	// missing says what keeps the impact from being measured. noLogs says that none could be replayed.
+	// missing says what keeps the impact from being measured.
 	missing []string
-	noLogs  bool
+	// noLogs says that there was nothing to replay.
+	noLogs bool
 	// unscaled says that a rate limit counted some sampled records as one request each.
 	unscaled bool
 }
@@ -77,32 +92,46 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 	}
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d plan.Draft) bool { return !decidesRequests(d.Base.Kind) })
 	if len(drafts) == 0 {
-		return Result{Impact: plan.Impact{Status: plan.NotMeasured, Summary: "No log can show what this kind of change does."}}
+		return Result{Impact: notMeasured("what this kind of change does")}
 	}
-	r := &replay{Gatherer: g, after: g.View.With(plan.Results(drafts)...), sites: map[[2]string]Pair{}}
-	r.findSites(ctx, slices.DeleteFunc(slices.Clone(drafts), createsSite))
+	r := &replay{
+		Gatherer: g,
+		after:    g.View.With(plan.Results(drafts)...),
+		sites:    map[object.Ref]Pair{},
+		changes:  map[object.Ref][]func() []rules.Change{},
+	}
+	sites := r.findSites(ctx, slices.DeleteFunc(slices.Clone(drafts), createsSite))
+	r.pairSites(ctx, sites)
 	if r.reach.Unexplained {
-		r.miss("the replay may not know what a part of the change does")
+		r.markPartial("the replay may not know what a part of the change does")
 	}
 
 	out := Result{Sites: r.pairs()}
-	if unlogged := r.unloggedSettings(); unlogged != "" {
-		if len(searchesFor(&r.reach))+len(r.reach.Refused) == 0 && !r.reach.Firewalls {
-			out.Impact = plan.Impact{Status: plan.NotMeasured, Summary: "No log can show " + unlogged + "."}
+	if len(r.reach.Unlogged) > 0 {
+		unlogged := "whom " + prose.List(r.reach.Unlogged) + " would stop"
+		nothingToReplay := len(searchesFor(&r.reach)) == 0 && len(r.reach.Refused) == 0 && !r.reach.Firewalls
+		if nothingToReplay {
+			out.Impact = notMeasured(unlogged)
 			return out
 		}
-		r.miss("no log can show %s", unlogged)
+		r.markPartial("no log can show %s", unlogged)
 	}
 	if r.reach.Firewalls {
 		out.Enforced = r.compareFirewalls(ctx, drafts)
 	}
-	logged := r.gather(ctx)
-	r.decide(ctx, logged)
-	r.checkSearches(ctx, logged)
-	r.checkExclusionLogging(ctx, logged, func() time.Time { return firstApplied(drafts, own) })
-	r.addRefused(ctx, &logged)
-	r.report(ctx, logged, &out)
+	found := r.gather(ctx)
+	r.findFlips(found.requests)
+	r.applyRateLimits(ctx, found.rateCounted)
+	r.checkAgreement(found)
+	r.checkSearches(ctx, found)
+	r.checkExclusionLogging(ctx, found, func() time.Time { return firstApplied(drafts, own) })
+	r.addRefused(ctx, &found)
+	r.report(ctx, found, &out)
 	return out
+}
+
+func notMeasured(what string) plan.Impact {
+	return plan.Impact{Status: plan.NotMeasured, Summary: "No log can show " + what + "."}
 }
 
 func decidesRequests(kind catalog.Kind) bool {
@@ -114,57 +143,82 @@ func createsSite(draft plan.Draft) bool {
 	return waap.IsLoadBalancer(draft.Base.Kind) && !draft.Base.Exists()
 }
 
-// findSites finds every load balancer that a draft reaches, and what the drafts touch.
-func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) {
+// findSites returns every load balancer that a draft reaches, and works out the drafts' reach.
+func (r *replay) findSites(ctx context.Context, drafts []plan.Draft) []*waap.Site {
 	var targets []object.Ref
-	for _, d := range drafts {
-		targets = append(targets, d.Base.Ref)
+	for _, draft := range drafts {
+		targets = append(targets, draft.Base.Ref)
 	}
 	var sites []*waap.Site
 	for i, users := range r.View.SitesUsingEach(ctx, targets) {
 		//guard:impact-users !users.AllLogged() => false
 		if !users.AllLogged() {
-			r.miss("not all that uses %s could be read", targets[i])
+			r.markPartial("not all that uses %s could be read", targets[i])
 		} else if len(users.Sites) == 0 {
 			continue // if another draft starts to use the object, that one has the reach
 		}
 		r.reach.Add(ctx, rules.Tenant{Before: r.View, After: r.after}, drafts[i])
+		changes := sync.OnceValue(func() []rules.Change { return rules.Diff(drafts[i], r.View.Now) })
 		for _, site := range users.Sites {
-			if !slices.ContainsFunc(sites, func(s *waap.Site) bool { return s.Ref == site.Ref }) {
+			if len(r.changes[site.Ref]) == 0 {
 				sites = append(sites, site)
 			}
+			r.changes[site.Ref] = append(r.changes[site.Ref], changes)
 		}
 	}
-	var refs []object.Ref
-	for _, found := range fanout.Map(sites, func(before *waap.Site) (*waap.Site, error) { return r.after.Site(ctx, before.Ref) }) {
-		lb := found.Item.Ref
-		if found.Err != nil {
-			r.miss("%s could not be read (%s)", lb, fault.From(found.Err).Code)
+	return sites
+}
+
+// pairSites pairs each site with what the change makes of it, and selects their traffic.
+func (r *replay) pairSites(ctx context.Context, sites []*waap.Site) {
+	planned := fanout.Map(sites, func(site *waap.Site) (*waap.Site, error) { return r.after.Site(ctx, site.Ref) })
+	var withLogs []object.Ref
+	for _, result := range planned {
+		ref := result.Item.Ref
+		if result.Err != nil {
+			r.markPartial("%s could not be read (%s)", ref, fault.From(result.Err).Code)
 			continue
 		}
-		site := Pair{Before: found.Item, After: found.Value}
-		r.sites[[2]string{lb.Namespace, lb.Name}] = site
-		refs = append(refs, lb)
+		site := Pair{Before: result.Item, After: result.Value}
+		r.sites[ref] = site
+		if site.hasLogs() {
+			withLogs = append(withLogs, ref)
+		}
 		// The default deny catches the requests that no rule singles out.
-		if site.Before.MayDenyByDefault(r.View.Now) != site.After.MayDenyByDefault(r.View.Now) {
+		if site.changesDefaultDeny(r.View.Now) {
 			r.reach.Requests.All = true
 		}
 	}
-	r.traffic = evidence.On(r.View.Recent(evidence.Lookback), refs...)
+	r.traffic = evidence.On(r.View.Recent(evidence.Lookback), withLogs...)
 }
 
+// hasLogs is false for a CDN load balancer, whose traffic is in logs that this server does not read.
+func (p Pair) hasLogs() bool { return p.Before.Kind == catalog.HTTPLoadBalancer }
+
+func (p Pair) changesDefaultDeny(now time.Time) bool {
+	return p.Before.MayDenyByDefault(now) != p.After.MayDenyByDefault(now)
+}
+
+// pairs returns the sites in order of namespace and name.
 func (r *replay) pairs() []Pair {
-	keys := slices.SortedStableFunc(maps.Keys(r.sites), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
-	pairs := make([]Pair, len(keys))
-	for i, key := range keys {
-		pairs[i] = r.sites[key]
-	}
-	return pairs
+	return slices.SortedFunc(maps.Values(r.sites), func(a, b Pair) int {
+		return cmp.Or(
+			cmp.Compare(a.Before.Namespace, b.Before.Namespace),
+			cmp.Compare(a.Before.Name, b.Before.Name),
+			cmp.Compare(a.Before.Kind, b.Before.Kind),
+		)
+	})
 }
 
-func (r *replay) miss(format string, args ...any) {
-	what := fmt.Sprintf(format, args...)
-	if !slices.Contains(r.missing, what) {
-		r.missing = append(r.missing, what)
+// markPartial records a reason why the impact is not measured. It reads on from "since".
+func (r *replay) markPartial(format string, args ...any) {
+	reason := fmt.Sprintf(format, args...)
+	if !slices.Contains(r.missing, reason) {
+		r.missing = append(r.missing, reason)
 	}
+}
+
+// markUnread records that a search of a log failed.
+func (r *replay) markUnread(log *logs.Source, err error) {
+	r.markPartial("the %s could not be read (%s)", log.Name, fault.From(err).Code)
 }

@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -37,13 +38,19 @@ func checkImpacts(t *testing.T, tool string, cases map[string]impactCase) {
 			if c.play != nil {
 				c.play(s)
 			}
-			c.args["load_balancer"] = "shop"
+			arguments := args{"load_balancer": "shop"}
+			maps.Copy(arguments, c.args)
 			server := servertest.New(t, s.Tenant, servertest.Namespaces("prod"))
+			if tool == "plan_add_rule" {
+				// A namespace's first rule is high risk whatever it matches.
+				server.Change(tool, args{"load_balancer": "shop", "action": "deny", "path": "/first"})
+			}
 			s.ResetRequests()
-			planned := server.OK(tool, c.args)
+			planned := server.OK(tool, arguments)
 			got := planned.Get("impact.status").Str + " " + planned.Get("risk").Str
-			if got != c.want || !strings.Contains(planned.Get("impact").Raw, c.says) || len(s.Requests()) > 40 {
-				t.Errorf("got %s after %d requests, want %s and %q: %s", got, len(s.Requests()), c.want, c.says, planned.Get("impact"))
+			findings := planned.Get("[risk_reasons,impact]").Raw
+			if got != c.want || !strings.Contains(findings, c.says) || len(s.Requests()) > 40 {
+				t.Errorf("got %s after %d requests, want %s and %q: %s", got, len(s.Requests()), c.want, c.says, findings)
 			}
 		})
 	}
@@ -152,7 +159,7 @@ func TestARateLimitIsMeasuredByCounting(t *testing.T) {
 		"a low limit on a sampled site": {logging: shoptest.Logging{SampleEvery: 10}, args: limit("/products", 10), want: "partial high", says: "too few to show bursts"},
 		"a burst that sampling thins": {
 			logging: shoptest.Logging{SampleEvery: 10}, play: func(s *shop) { burst(s, sim.Visit{Path: "/login", Status: 401, SampleRate: 0.1}, 30) },
-			args: limit("/login", 10), want: "partial high", says: "not scaled up",
+			args: limit("/login", 10), want: "partial high", says: "stopped at least 290 requests",
 		},
 	})
 }
