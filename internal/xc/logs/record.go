@@ -59,6 +59,16 @@ func (f Few[T]) MarshalJSON() ([]byte, error) {
 // expect absent members, quoted numbers, and {} in place of [].
 type record object.Doc
 
+// parseRecord returns nil if text is no JSON object.
+func parseRecord(text string) record {
+	var tree any // which is filled without reflection, unlike a map
+	if object.Decode([]byte(text), &tree) != nil {
+		return nil
+	}
+	doc, _ := tree.(object.Doc)
+	return doc
+}
+
 // raw returns the first of the members that has a value.
 func (r record) raw(keys ...string) string {
 	for _, key := range keys {

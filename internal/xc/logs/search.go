@@ -14,7 +14,6 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 const (
@@ -192,9 +191,9 @@ func (b *batch) add(reply searchReply) {
 
 func (b *batch) addRecord(text string) {
 	b.seen++
-	var r record
+	r := parseRecord(text)
 	switch {
-	case object.Decode([]byte(text), &r) != nil || r == nil:
+	case r == nil:
 		b.unreadable++
 	case !r.claim(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
 		b.foreign++

@@ -37,11 +37,6 @@ var (
 	longWord       = regexp.MustCompile(`[a-z]{16}|[A-Z]{16}`)
 	// parameter finds where a segment's first value starts, however it is encoded.
 	parameter = regexp.MustCompile(`(?i)=|%(?:25)*3d`)
-	// pathInText finds a path or a web address in a sentence. One that follows a
-	// word, as in namespace/name, is not a path.
-	pathInText = regexp.MustCompile(`((?:^|[\s"'(=|])\^?|https?://[^/\s"]+)(/[^\s"]*[^\s"'),.:])`)
-	// ownAPI matches XC's own addresses, whose segments are names of objects.
-	ownAPI = regexp.MustCompile(`^/api/(?:config|data|web|ml|object_store)/(?:\w+/)?namespaces/`)
 )
 
 // Segments splits a path at every slash, and says what each part stands for.
@@ -125,20 +120,4 @@ func maskTokens(path string) string {
 func namesParameter(before, after, previous string) bool {
 	padding := strings.Trim(unescape(after), "=") == "" && !strings.Contains(before, ";")
 	return !padding && kindOf(before, previous) != Token
-}
-
-// Paths masks the tokens of every path in a sentence.
-func Paths(text string) string {
-	var b strings.Builder
-	done := 0 // how much of text is in b
-	for _, m := range pathInText.FindAllStringSubmatchIndex(text, -1) {
-		start := m[4]
-		path, _, _ := strings.Cut(text[start:m[5]], "?")
-		if !ownAPI.MatchString(path) {
-			b.WriteString(text[done:start])
-			b.WriteString(maskTokens(path))
-			done = start + len(path)
-		}
-	}
-	return b.String() + text[done:]
 }

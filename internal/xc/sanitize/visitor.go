@@ -106,9 +106,12 @@ func concealsSecret(s string, depth int) bool {
 
 // holdsTokenPath reports whether s has a path with a random segment.
 func holdsTokenPath(s string) bool {
-	return slices.ContainsFunc(pathInText.FindAllStringSubmatch(s, -1), func(m []string) bool {
-		return slices.ContainsFunc(strings.Split(m[2], "/"), random)
-	})
+	for _, path := range pathsIn(s) {
+		if slices.ContainsFunc(strings.Split(path, "/"), random) {
+			return true
+		}
+	}
+	return false
 }
 
 // decodings undoes one layer of encoding: the escapes in s or, if it has none, each run of base64.
