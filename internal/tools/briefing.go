@@ -29,7 +29,7 @@ type briefingResult struct {
 
 type listedFinding struct {
 	briefing.Finding
-	lead
+	followUp
 }
 
 func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (out briefingResult, err error) {
@@ -64,7 +64,7 @@ func listFindings(ctx context.Context, call *tool.Call, whole briefing.Briefing,
 			continue
 		}
 		listed[f.Kind]++
-		item := listedFinding{f, leadTo(protectSignIn(ctx, call, f), nextAfterFinding(call, f, whole.Window))}
+		item := listedFinding{f, firstOffered(protectSignIn(ctx, call, f), nextAfterFinding(call, f, whole.Window))}
 		if item.Next == nil && f.Kind == briefing.UnknownGuarantee {
 			item.NoNext = "A person must add what is missing to the guarantees file, or give access to what could not be read."
 		}
@@ -96,7 +96,7 @@ func protectSignIn(ctx context.Context, call *tool.Call, f briefing.Finding) *to
 		arguments["action"] = edit.Challenge
 		arguments["ttl"] = "24h"
 		const why = "the clients are too many or too slow for a rate limit; it is high risk if customers sign in there, and apps that are not browsers will fail a challenge"
-		return leadOn(call, site.Ref, "plan_add_rule", why, arguments).Next
+		return followUpOnSite(call, site.Ref, "plan_add_rule", why, arguments).Next
 	}
 
 	if today.Step(waap.RateLimits).Result != waap.Passes || site.Spec.RateLimit.Limiter != nil || len(site.Spec.RateLimit.Own.Policies) > 0 {
@@ -111,7 +111,7 @@ func protectSignIn(ctx context.Context, call *tool.Call, f briefing.Finding) *to
 	if !abuse.FailuresShow {
 		why += "; expect high risk, since the site answers these clients as it answers customers"
 	}
-	return leadOn(call, site.Ref, "plan_set_rate_limit", why, arguments).Next
+	return followUpOnSite(call, site.Ref, "plan_set_rate_limit", why, arguments).Next
 }
 
 // nextAfterFinding returns the call that looks closer at a finding, or nil if there is none.

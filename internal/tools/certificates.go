@@ -23,7 +23,7 @@ type certificateList struct {
 
 type listedCertificate struct {
 	*serving.Certificate
-	lead
+	followUp
 }
 
 func listCertificates(ctx context.Context, call *tool.Call, in certificateArgs) (list certificateList, err error) {
@@ -41,7 +41,7 @@ func listCertificates(ctx context.Context, call *tool.Call, in certificateArgs) 
 	})
 	var rows []listedCertificate
 	for _, c := range due {
-		rows = append(rows, listedCertificate{c, lead{NoNext: c.Remedy()}})
+		rows = append(rows, listedCertificate{c, followUp{NoNext: c.Remedy()}})
 	}
 	list.Summary = serving.Conclude(all, len(call.Incomplete()) == 0)
 	list.Page, err = tool.Paginate(call, rows, in.Paging, listedCertificate.Key)

@@ -19,8 +19,8 @@ type coverageArgs struct {
 
 type signatureCoverage struct {
 	coverage.Report
-	// lead is that of the worst site.
-	lead
+	// followUp is that of the worst site.
+	followUp
 	// Patch says how to stop an exploit where no signature is known to.
 	Patch string `json:"virtual_patch,omitempty"`
 	tool.Page[coveredSite]
@@ -29,7 +29,7 @@ type signatureCoverage struct {
 type coveredSite struct {
 	coverage.Site
 	sameAnswer
-	lead
+	followUp
 }
 
 func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out signatureCoverage, err error) {
@@ -50,7 +50,7 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 		return coveredSite{site, same, nextToEnforce(call, site)}
 	})
 	if out.Counts[coverage.Enforced] < len(out.Sites) {
-		out.lead = rows[0].lead
+		out.followUp = rows[0].followUp
 		out.Patch = howToPatch(call)
 	}
 	scope := logs.Scope{Namespaces: fleet.Namespaces, Window: window}
@@ -70,19 +70,19 @@ func howToPatch(call *tool.Call) string {
 }
 
 // nextToEnforce returns the next step for the part of a site where the signatures are enforced least.
-func nextToEnforce(call *tool.Call, site coverage.Site) lead {
+func nextToEnforce(call *tool.Call, site coverage.Site) followUp {
 	lb := map[string]any{"load_balancer": site.ID()}
 	worst := site.Parts[0]
 	switch {
 	case worst.Status == coverage.Enforced:
-		return lead{}
+		return followUp{}
 	case worst.Status == coverage.Monitoring:
 		firewall := map[string]any{"namespace": worst.Firewall.Namespace, "name": worst.Firewall.Name}
-		return leadTo(call.Next("assess_blocking_readiness", "whether its firewall can start to block", firewall))
+		return firstOffered(call.Next("assess_blocking_readiness", "whether its firewall can start to block", firewall))
 	case worst.Status == coverage.Excluded:
-		return leadTo(call.Next("review_exceptions", "whether its exclusions are still needed", lb))
+		return firstOffered(call.Next("review_exceptions", "whether its exclusions are still needed", lb))
 	case worst.Status == coverage.None, site.Kind == catalog.CDNLoadBalancer: // XC reports signature releases only for an HTTP load balancer
-		return leadTo(call.Next("get_lb_security_posture", "what leaves it unprotected, and the fix", lb))
+		return firstOffered(call.Next("get_lb_security_posture", "what leaves it unprotected, and the fix", lb))
 	}
-	return leadTo(call.Next("get_waf_signatures_version", "what is released, and what it stages", lb))
+	return firstOffered(call.Next("get_waf_signatures_version", "what is released, and what it stages", lb))
 }

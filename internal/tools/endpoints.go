@@ -25,7 +25,7 @@ type endpointList struct {
 
 type listedEndpoint struct {
 	activity.Endpoint
-	lead
+	followUp
 }
 
 func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpointList, error) {
@@ -52,15 +52,15 @@ func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpo
 }
 
 // closeIfShadow leads to the rule that denies a shadow endpoint. Any other is no finding.
-func closeIfShadow(call *tool.Call, site object.Ref, e activity.Endpoint) lead {
+func closeIfShadow(call *tool.Call, site object.Ref, e activity.Endpoint) followUp {
 	if !e.IsShadow() {
-		return lead{}
+		return followUp{}
 	}
 	if !ruleCanName(e.Template()) || !slices.Contains(usualMethods, e.Method) {
-		return lead{NoNext: "No rule can name this method and path as they are, so a person must choose what to deny."}
+		return followUp{NoNext: "No rule can name this method and path as they are, so a person must choose what to deny."}
 	}
 	arguments := map[string]any{"action": edit.Deny, "load_balancer": site.ID(), "method": e.Method, "path": string(e.Template())}
-	return leadOn(call, site, "plan_add_rule", "if it should not be reachable; the impact shows who uses it", arguments)
+	return followUpOnSite(call, site, "plan_add_rule", "if it should not be reachable; the impact shows who uses it", arguments)
 }
 
 var usualMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}

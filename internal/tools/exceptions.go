@@ -23,7 +23,7 @@ type exceptionsArgs struct {
 
 type exceptionsReview struct {
 	Summary string `json:"summary"`
-	lead
+	followUp
 	Window logs.Window `json:"window"`
 	tool.Page[reviewedException]
 }

@@ -88,7 +88,7 @@ func nextAfter(ctx context.Context, call *tool.Call, x *explain.Explanation) (ad
 		return investigate + "; do not add an exclusion", investigateCall
 	case explain.Exclude:
 		request := map[string]any{"request_id": x.Request.ID, "namespace": site.Namespace}
-		exclude := leadOn(call, site, "plan_add_waf_exclusion_rule", "", request).Next
+		exclude := followUpOnSite(call, site, "plan_add_waf_exclusion_rule", "", request).Next
 		return "if the person agrees that it is legitimate, " + howToExclude(call), cmp.Or(exclude, call.Next("suggest_waf_exclusion_rule", "", request))
 	case explain.Investigate:
 		return investigate + ", before any exclusion", investigateCall

@@ -15,13 +15,13 @@ import (
 type sitePosture struct {
 	Summary string `json:"summary"`
 	posture.Report
-	// Findings are those of the report, each with its lead.
+	// Findings are those of the report, each with its follow-up.
 	Findings []postureFinding `json:"findings"`
 }
 
 type postureFinding struct {
 	posture.Finding
-	lead
+	followUp
 }
 
 func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (out sitePosture, err error) {
@@ -37,7 +37,7 @@ func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (out 
 		report := posture.Assess(site, call.Now, perCheck)
 		out = sitePosture{Summary: report.Conclusion(), Report: report, Findings: []postureFinding{}}
 		for _, f := range report.Findings {
-			out.Findings = append(out.Findings, postureFinding{f, leadFromFinding(call, site.Ref, f)})
+			out.Findings = append(out.Findings, postureFinding{f, followUpOfFinding(call, site.Ref, f)})
 		}
 		if call.Fits(out) {
 			break
@@ -46,12 +46,12 @@ func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (out 
 	return out, nil
 }
 
-func leadFromFinding(call *tool.Call, site object.Ref, f posture.Finding) lead {
+func followUpOfFinding(call *tool.Call, site object.Ref, f posture.Finding) followUp {
 	next, manual := f.Next(site)
 	if next == nil {
-		return lead{NoNext: manual}
+		return followUp{NoNext: manual}
 	}
-	return leadOn(call, site, next.Tool, next.Why, next.Arguments)
+	return followUpOnSite(call, site, next.Tool, next.Why, next.Arguments)
 }
 
 // FleetArgs say which load balancers a job is about.
@@ -81,7 +81,7 @@ type auditedSite struct {
 
 type auditedFinding struct {
 	posture.Tally
-	lead
+	followUp
 }
 
 func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (audit namespaceAudit, err error) {
@@ -103,7 +103,7 @@ func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (audit n
 	audit.WAF = posture.CountModes(all)
 	if in.Cursor == "" {
 		for _, tally := range posture.CountFindings(all) {
-			audit.Findings = append(audit.Findings, auditedFinding{tally, leadFromTally(call, in.FleetArgs, tally)})
+			audit.Findings = append(audit.Findings, auditedFinding{tally, followUpOfTally(call, in.FleetArgs, tally)})
 		}
 	}
 	rows := shareRows(call, all, func(site posture.Summary, same sameAnswer) auditedSite { return auditedSite{site, same} })
@@ -126,19 +126,19 @@ func summarizeFleet(ctx context.Context, call *tool.Call, in auditArgs) ([]postu
 	return all, err
 }
 
-// leadFromTally leads to the fix of a finding on all the audited sites. If there is no such
+// followUpOfTally leads to the fix of a finding on all the audited sites. If there is no such
 // fix, it leads to the posture of the worst site with the finding.
-func leadFromTally(call *tool.Call, audited FleetArgs, tally posture.Tally) lead {
+func followUpOfTally(call *tool.Call, audited FleetArgs, tally posture.Tally) followUp {
 	if tally.Manual != "" {
-		return lead{NoNext: tally.Manual}
+		return followUp{NoNext: tally.Manual}
 	}
 	closerLook := call.Next("get_lb_security_posture", "", map[string]any{"load_balancer": tally.WorstSite})
 	// A plan would refuse a selector that cannot be fully resolved, and a named site that cannot take the fix.
 	onlyNames := audited.LoadBalancer != "" && !hasPattern(audited.LoadBalancer)
 	if tally.Repairable == 0 || call.MissedSites() || (onlyNames && tally.Repairable < tally.LoadBalancers) {
-		return leadTo(closerLook)
+		return firstOffered(closerLook)
 	}
 	arguments := audited.arguments()
 	arguments["finding"] = tally.ID
-	return leadTo(call.Next("plan_fix_finding", "", arguments))
+	return firstOffered(call.Next("plan_fix_finding", "", arguments))
 }

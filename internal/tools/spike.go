@@ -25,7 +25,7 @@ type spikeArgs struct {
 type trafficSpike struct {
 	spike.Report
 	Measures []spikeMeasure `json:"measures,omitempty"`
-	lead
+	followUp
 }
 
 type spikeMeasure struct {

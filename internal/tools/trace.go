@@ -25,7 +25,7 @@ type traceArgs struct {
 type traced struct {
 	Summary string `json:"summary"`
 	trace.Trace
-	lead
+	followUp
 	// LoggedAt is when a logged request was sent. The trace is of today's configuration.
 	LoggedAt time.Time `json:"logged_at,omitzero"`
 	// Agreement is there if XC's own decision on a logged request can be compared.
@@ -63,19 +63,19 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 func traceThrough(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request) traced {
 	t := trace.Of(site, request, call.Now)
 	out := traced{Summary: t.Conclusion(), Trace: t}
-	if in.PlanID == "" { // a lead would be about rules that do not exist yet
-		out.lead = leadFromTrace(call, in, site, request, t)
+	if in.PlanID == "" { // a follow-up would be about rules that do not exist yet
+		out.followUp = followUpOfTrace(call, in, site, request, t)
 	}
 	return out
 }
 
-// leadFromTrace leads on from a request that is denied, or that no WAF would stop.
-func leadFromTrace(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request, t trace.Trace) lead {
+// followUpOfTrace leads on from a request that is denied, or that no WAF would stop.
+func followUpOfTrace(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request, t trace.Trace) followUp {
 	if t.DecidedBy == nil {
 		if t.WAF == waap.WAFBlocking {
-			return lead{}
+			return followUp{}
 		}
-		return leadTo(call.Next("get_lb_security_posture", "why no WAF would block it, and the fix", forSite(site.Ref)))
+		return firstOffered(call.Next("get_lb_security_posture", "why no WAF would block it, and the fix", forSite(site.Ref)))
 	}
 	var explainIt, readRule *tool.Next
 	if in.RequestID != "" {
@@ -86,14 +86,14 @@ func leadFromTrace(call *tool.Call, in traceArgs, site *waap.Site, request waap.
 	}
 	switch t.DecidedBy.Control {
 	case waap.ServicePolicies:
-		return leadTo(letIn(call, site, request), readRule, call.Next("get_active_service_policies", "", forSite(site.Ref)))
+		return firstOffered(letIn(call, site, request), readRule, call.Next("get_active_service_policies", "", forSite(site.Ref)))
 	case waap.BlockedClients, waap.DDoSRules:
-		return leadTo(call.Next("review_exceptions", "the block, and the call that removes it", forSite(site.Ref)))
+		return firstOffered(call.Next("review_exceptions", "the block, and the call that removes it", forSite(site.Ref)))
 	}
 	if explainIt == nil {
-		return lead{NoNext: "No tool here edits what denies it, so if that is wrong a person must change it in the XC console."}
+		return followUp{NoNext: "No tool here edits what denies it, so if that is wrong a person must change it in the XC console."}
 	}
-	return leadTo(explainIt)
+	return firstOffered(explainIt)
 }
 
 func siteServing(ctx context.Context, call *tool.Call, in traceArgs, request waap.Request) (*waap.Site, error) {

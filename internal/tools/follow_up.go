@@ -17,9 +17,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A lead is the next step that a result suggests. It has a call that works as given, or else a
+// A followUp is the next step that a result suggests. It has a call that works as given, or else a
 // sentence on why a person must act.
-type lead struct {
+type followUp struct {
 	Next   *tool.Next `json:"next,omitempty"`
 	NoNext string     `json:"no_next,omitempty"`
 }
@@ -32,21 +32,21 @@ const (
 	notWritable = "This server never changes that namespace, so a person must do it in the XC console."
 )
 
-// leadTo returns the lead to the first of some calls that is offered.
-func leadTo(calls ...*tool.Next) lead {
+// firstOffered returns a follow-up with the first of some calls that is offered.
+func firstOffered(calls ...*tool.Next) followUp {
 	next := cmp.Or(calls...)
 	if next == nil {
-		return lead{NoNext: notOffered}
+		return followUp{NoNext: notOffered}
 	}
-	return lead{Next: next}
+	return followUp{Next: next}
 }
 
-// leadOn is [leadTo] for a call about one site, which may be one that no plan can change.
-func leadOn(call *tool.Call, site object.Ref, name, why string, arguments map[string]any) lead {
+// followUpOnSite is [firstOffered] for a call about one site, which may be one that no plan can change.
+func followUpOnSite(call *tool.Call, site object.Ref, name, why string, arguments map[string]any) followUp {
 	if strings.HasPrefix(name, "plan_") && site.Protected() {
-		return lead{NoNext: notWritable}
+		return followUp{NoNext: notWritable}
 	}
-	return leadTo(call.Next(name, why, arguments))
+	return firstOffered(call.Next(name, why, arguments))
 }
 
 // forSite returns the arguments of a call that needs only a load balancer.
