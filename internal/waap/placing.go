@@ -1,7 +1,6 @@
 package waap
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,7 +89,7 @@ func (r routeShare) takenBy(earlier routeShare) bool {
 
 // shareOf returns the part of a scope that the route may take, and whether there is any.
 func (m *RouteMatch) shareOf(scope Scope) (share routeShare, overlap bool) {
-	methods, overlap := Scope{Methods: []string{cmp.Or(m.Method, "ANY")}}.sharedMethods(scope)
+	methods, overlap := m.methods().sharedMethods(scope)
 	paths, sure := m.decodedPathSet()
 	relation := pathset.Compare(paths, scope.paths())
 	share = routeShare{

@@ -39,8 +39,11 @@ func (m *RouteMatch) Conditional() bool {
 // paths is the route's path as it was written.
 func (m *RouteMatch) paths() string { return m.Path.Prefix + m.Path.Exact + m.Path.Regex }
 
+// methods returns the scope that has the route's method, and every domain and path.
+func (m *RouteMatch) methods() Scope { return Scope{Methods: []string{cmp.Or(m.Method, "ANY")}} }
+
 func (m *RouteMatch) conditions() conditions {
-	method := Methods{Methods: []string{cmp.Or(m.Method, "ANY")}}
+	method := Methods{Methods: m.methods().Methods}
 	headers := valueConditions(m.Headers, (*query).header, (*pattern).matchesWhole)
 	return append(nonEmpty(method.condition(), m.pathCondition(), Ports{Ranges: m.Port.ranges()}.condition()), headers...)
 }

@@ -46,12 +46,13 @@ func (s *Site) Survey(at time.Time) []Lane {
 	if len(domains) == 0 {
 		domains = []string{""}
 	}
+	routes := s.reachableRoutes()
 	var lanes []Lane
 	for _, domain := range domains {
 		q := s.newQuery(Request{Domain: domain}, at)
 		// Routes that treat the WAF alike need to be asked only once.
 		skippedBy := map[destination][]Place{}
-		for _, route := range firstMatch(s.routes, q).options {
+		for _, route := range firstMatch(routes, q).options {
 			alike := destination{exclusions: route.then.exclusions, noPolicies: route.then.noPolicies, unread: route.then.unread}
 			if _, asked := skippedBy[alike]; !asked {
 				skippedBy[alike] = s.skippedFor(q, route, everyIPv4)
@@ -61,6 +62,33 @@ func (s *Site) Survey(at time.Time) []Lane {
 		}
 	}
 	return lanes
+}
+
+// reachableRoutes leaves out each route whose requests an earlier route certainly takes.
+func (s *Site) reachableRoutes() []*rule[destination] {
+	var reachable []*rule[destination]
+	var taken []routeShare
+	for _, route := range s.routes {
+		if route.then.unread {
+			reachable = append(reachable, route)
+			continue
+		}
+		isReached := false
+		for _, match := range *route.then.matches {
+			share := routeShare{methods: match.methods(), paths: match.pathSet()}
+			if slices.ContainsFunc(taken, share.takenBy) {
+				continue
+			}
+			isReached = true
+			if !match.Conditional() {
+				taken = append(taken, share)
+			}
+		}
+		if isReached || route.then.kind == DefaultRoute { // a list of routes must end with one that always matches
+			reachable = append(reachable, route)
+		}
+	}
+	return reachable
 }
 
 // everyIPv4 stands for every client: a site that inspects only IPv6 is not protected.

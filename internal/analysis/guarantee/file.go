@@ -18,6 +18,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 )
 
 // The limits of a file.
@@ -160,18 +161,11 @@ func (g *Guarantee) parseRequest(request *yaml.Node) error {
 		return err
 	}
 	d.URL = parse.Refang(d.URL)
-	d.IP = parse.Refang(d.IP)
 	g.request, err = d.Request()
 	if err != nil {
 		return problem(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
 	}
-	g.namespace = strings.ToLower(g.namespace)
-	g.loadBalancer = strings.ToLower(g.loadBalancer)
-	namespace, name, ok := strings.Cut(g.loadBalancer, "/")
-	if ok && (g.namespace == "" || g.namespace == namespace) {
-		g.namespace = namespace
-		g.loadBalancer = name // as results write it
-	}
+	g.namespace, g.loadBalancer = tenant.CutNamespace(strings.ToLower(g.namespace), strings.ToLower(g.loadBalancer))
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/parse"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
@@ -114,8 +115,8 @@ func (d Described) Over(r waap.Request) (waap.Request, error) {
 		r.Method = method
 	}
 	if ip := strings.TrimSpace(d.IP); ip != "" {
-		addr, ok := parseAddress(ip)
-		if !ok {
+		addr, err := parse.Addr(ip)
+		if err != nil {
 			return r, fault.Invalid("ip %.60q is not one address", ip).Then("use one such as 192.0.2.10")
 		}
 		if addr != r.IP { // what was known of the client was of another
@@ -153,15 +154,6 @@ func (d Described) Over(r waap.Request) (waap.Request, error) {
 	return r, err
 }
 
-// parseAddress also takes an address as a rule writes it, like 192.0.2.10/32.
-func parseAddress(text string) (netip.Addr, bool) {
-	if prefix, err := netip.ParsePrefix(text); err == nil && prefix.IsSingleIP() {
-		return prefix.Addr().Unmap(), true
-	}
-	addr, err := netip.ParseAddr(strings.Trim(text, "[]"))
-	return addr.Unmap(), err == nil
-}
-
 func parseHeaders(lines []string) (map[string][]string, error) {
 	if len(lines) > maxHeaders {
 		return nil, fault.Invalid("headers has %d entries, and the most is %d", len(lines), maxHeaders).Then("give fewer")
@@ -191,7 +183,9 @@ func AsSeenBy(site *waap.Site, r waap.Request) waap.Request {
 		return r
 	}
 	// Of a list of addresses, F5 does not say which counts.
-	addr, _ := parseAddress(strings.Join(r.Headers[strings.ToLower(names[i])], ","))
+	header := strings.Join(r.Headers[strings.ToLower(names[i])], ",")
+	addr, _ := netip.ParseAddr(strings.Trim(header, "[]"))
+	addr = addr.Unmap()
 	if addr != r.IP {
 		r.IP = addr
 		r.ASN = 0
