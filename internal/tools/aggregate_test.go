@@ -48,7 +48,7 @@ func TestClientsOfSeveralNamespacesAreNotAddedUp(t *testing.T) {
 	tenant := quietShop()
 	tenant.AddRecords(sim.Events, "prod", sim.Visit{}.WAFEvent())
 	tenant.AddRecords(sim.Events, "staging", sim.Visit{}.WAFEvent())
-	got := servertest.New(t, tenant).OK("aggregate_security_events", servertest.Args{"group_by": "type"})
+	got := serve(t, tenant).OK("aggregate_security_events", servertest.Args{"group_by": "type"})
 	holds(t, got, "clients", "1", "items", `[{"value":"waf","count":2,"clients":1}]`)
 	mentions(t, got.Get("caveats").Raw, "lower bounds")
 }
@@ -56,7 +56,7 @@ func TestClientsOfSeveralNamespacesAreNotAddedUp(t *testing.T) {
 func TestHitsWithoutGroupsAreNotAnEmptyAnswer(t *testing.T) {
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEventsAggregation, Body: `{"total_hits":"7","aggs":{}}`})
-	servertest.New(t, tenant).Fail("aggregate_security_events", servertest.Args{"group_by": "path"}, fault.ResponseInvalid)
+	serve(t, tenant).Fail("aggregate_security_events", servertest.Args{"group_by": "path"}, fault.ResponseInvalid)
 }
 
 func TestRuleHitsNameTheCommonestSignatures(t *testing.T) {

@@ -50,7 +50,7 @@ func TestToolsNeverDisagree(t *testing.T) {
 		members := randomShop(r, tenant)
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Log(members)
-			s := servertest.New(t, tenant, servertest.Namespaces("prod", "shared"))
+			s := serve(t, tenant, servertest.Namespaces("prod", "shared"))
 			posture, wouldBlock := s.OK("get_lb_security_posture", onLB("shop")).Get("waf").Str, 0
 			for _, v := range sent {
 				right := tenant.Decide("prod", v)

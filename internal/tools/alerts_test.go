@@ -48,7 +48,7 @@ func TestAlertHistoryIsReadPastXCsFirstPage(t *testing.T) {
 func TestAlertHistorysCursorKeepsItsWindowAndItsQuestion(t *testing.T) {
 	tenant, started := quietShop(), time.Now().AddDate(0, 0, -3).UTC().Format(time.RFC3339)
 	tenant.AddRecords(sim.AlertHistory, "prod", sim.Doc{"alertname": "a", "startsAt": started}, sim.Doc{"alertname": "b", "startsAt": started})
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	cursor := s.OK("query_alerts_history", servertest.Args{"start": "7d", "limit": 1}).Get("next_cursor").Str
 	holds(t, s.OK("query_alerts_history", servertest.Args{"cursor": cursor}), "total", "2", "items.#", "1")
 	s.Fail("query_alerts_history", servertest.Args{"cursor": cursor, "namespace": "prod"}, fault.InvalidArgument)

@@ -27,7 +27,7 @@ func quietCompany(t *testing.T, options ...servertest.Option) *servertest.Server
 	for name, waf := range map[string]string{"guarded": `"app_firewall":{"name":"blocks"}`, "watched": `"app_firewall":{"name":"monitors"}`, "bare": `"disable_waf":{}`} {
 		tenant.Put(catalog.HTTPLoadBalancer, "prod", name, fmt.Sprintf(`{"domains":["%s.example.com"],"http":{"port":80},%s}`, name, waf))
 	}
-	return servertest.New(t, tenant, append([]servertest.Option{servertest.Namespaces("prod")}, options...)...)
+	return serve(t, tenant, append([]servertest.Option{servertest.Namespaces("prod")}, options...)...)
 }
 
 func visitOf(site, ip, path string, age time.Duration) sim.Visit {

@@ -20,7 +20,7 @@ func withCDN(t *testing.T) *servertest.Server {
 	tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"domains":["shop.example.com"],"https_auto_cert":{},"app_firewall":{"name":"waf"}}`)
 	tenant.Put(catalog.CDNLoadBalancer, "prod", "static", `{"domains":["static.example.com"],"https_auto_cert":{},"disable_waf":{},
 		"origin_pool":{"public_name":{"dns_name":"origin.example.com"},"origin_servers":[{"public_name":{"dns_name":"origin.example.com"}}]}}`)
-	return servertest.New(t, tenant, servertest.Namespaces("prod"))
+	return serve(t, tenant, servertest.Namespaces("prod"))
 }
 
 func TestACDNLoadBalancerIsASite(t *testing.T) {

@@ -142,7 +142,7 @@ func TestWhatChangedFindsABodyByItsShape(t *testing.T) {
 func TestANewChatFindsAPlanAndUndoesIt(t *testing.T) {
 	state := t.TempDir()
 	sameState := func(s *servertest.Setup) { s.StateDir = state }
-	yesterday := company(t, sameState)
+	yesterday := servertest.New(t, sim.Sample(time.Now()), sameState)
 	id := yesterday.Change("plan_block_client", blockForAnHour()).Get("plan_id").Raw
 	yesterday.Stop()
 

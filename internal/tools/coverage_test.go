@@ -31,7 +31,7 @@ func covered(result gjson.Result, site string) gjson.Result {
 }
 
 func TestACVEIsFollowedToEachSite(t *testing.T) {
-	s := servertest.New(t, sim.Sample(time.Now()))
+	s := serve(t, sim.Sample(time.Now()))
 	got := s.OK(coverageTool, covering(sim.NewCVE))
 	isBrief(t, got)
 	holds(t, got, "signatures.#.id", `["200104904"]`, "signatures.0.not_blocked", "1", "load_balancers", `{"enforced":1,"monitoring":2,"none":2}`)

@@ -29,7 +29,7 @@ func TestDiagnosisFindsTheStartOfAFloodOfErrors(t *testing.T) {
 		v.Time, v.Status, v.Details = began.Add(time.Duration(i)*time.Second), 503, "no_healthy_upstream"
 	})...)
 	tenant.AddRecords(sim.AccessLogs, "prod", visits(700, sim.Visit.AccessLog, func(_ int, v *sim.Visit) { v.Status = 404 })...)
-	holds(t, servertest.New(t, tenant).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"}),
+	holds(t, serve(t, tenant).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"}),
 		"items.#.[status,records]", "[[503,600],[404,700]]", "items.0.since", began.Format(time.RFC3339),
 	)
 }
@@ -49,7 +49,7 @@ func TestNeitherAStrayErrorNorABusyAuditLogHidesTheChange(t *testing.T) {
 		for range 450 {
 			tenant.AddRecords(sim.AuditLogs, "prod", call(time.Minute, "POST", "/api/data/namespaces/prod/graph/service"))
 		}
-		got := servertest.New(t, tenant).OK("diagnose_errors", onLB("shop"))
+		got := serve(t, tenant).OK("diagnose_errors", onLB("shop"))
 		holds(t, got, "items.0.since", began.Format(time.RFC3339), "items.0.changes_just_before.#.namespace", `["shared"]`, "incomplete", "")
 		if !got.Get("items.0.first_seen").Exists() {
 			t.Errorf("the stray error is not dated: %s", got.Raw)
@@ -64,13 +64,13 @@ func TestEveryCauseIsReachedAndNeitherClassHidesTheOther(t *testing.T) {
 			v.Status, v.LoadBalancer = 503, fmt.Sprint("site-", i)
 		}
 	})...)
-	if causes := everyItem(t, servertest.New(t, tenant), "diagnose_errors", servertest.Args{}); len(causes) != 21 || causes[1].Get("status").Int() != 403 {
+	if causes := everyItem(t, serve(t, tenant), "diagnose_errors", servertest.Args{}); len(causes) != 21 || causes[1].Get("status").Int() != 403 {
 		t.Errorf("got %v", causes)
 	}
 }
 
 func TestNoTrafficIsNotACleanBillOfHealth(t *testing.T) {
-	got := servertest.New(t, quietShop()).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"})
+	got := serve(t, quietShop()).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"})
 	holds(t, got, "items", "[]")
 	mentions(t, got.Get("caveats").Raw, "no traffic at all")
 }
@@ -82,5 +82,5 @@ func TestCausesAreRankedByRequestsAndNotByRecords(t *testing.T) {
 			v.Status, v.SampleRate = 503, 0.1
 		}
 	})...)
-	holds(t, servertest.New(t, tenant).OK("diagnose_errors", onLB("shop")), "5xx", "33", "items.#.[status,requests,records]", "[[503,20,2],[502,13,13]]")
+	holds(t, serve(t, tenant).OK("diagnose_errors", onLB("shop")), "5xx", "33", "items.#.[status,requests,records]", "[[503,20,2],[502,13,13]]")
 }

@@ -40,7 +40,7 @@ func emptyCompany(t *testing.T, options ...servertest.Option) *servertest.Server
 	tenant := sim.New()
 	tenant.AddNamespace(sim.SampleNamespaces()...)
 	tenant.Put(catalog.AppFirewall, "prod", "waf", `{"blocking":{}}`)
-	return servertest.New(t, tenant, options...)
+	return serve(t, tenant, options...)
 }
 
 // addSite stores prod/NAME, behind prod/waf unless the members say otherwise.
@@ -67,7 +67,7 @@ func reviewed(result gjson.Result, rule string) gjson.Result {
 }
 
 func TestTheSamplesExceptionsAreReviewedAndEachCanBeRemoved(t *testing.T) {
-	s := servertest.New(t, sim.Sample(time.Now()))
+	s := serve(t, sim.Sample(time.Now()))
 	got := s.OK(exceptionsTool, servertest.Args{})
 	isBrief(t, got)
 	holds(t, got, "total", "7", "items.0.at.rule", "blog-editor", "next.arguments.rule_name", "autumn-sale")

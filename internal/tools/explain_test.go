@@ -38,14 +38,14 @@ func TestExplainRequestFindsAnOldEventInASplitWindow(t *testing.T) {
 	reported := old.WAFEvent()
 	reported["sec_event_type"], reported["action"], reported["recommended_action"] = "api_sec_event", "allow", ""
 	tenant.AddRecords(sim.Events, "prod", old.WAFEvent(), reported)
-	holds(t, servertest.New(t, tenant).OK("explain_request", supportID(old.ID)),
+	holds(t, serve(t, tenant).OK("explain_request", supportID(old.ID)),
 		"outcome", "blocked", "events.#", "2", "other_clients", "0", "incomplete", "")
 }
 
 func TestExplainRequestFallsBackOnTheAccessLog(t *testing.T) {
 	tenant := quietShop()
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{ID: visitID(1), Status: 503, Details: "no_healthy_upstream"}.AccessLog())
-	holds(t, servertest.New(t, tenant).OK("explain_request", supportID(visitID(1))),
+	holds(t, serve(t, tenant).OK("explain_request", supportID(visitID(1))),
 		"outcome", "allowed", "why", "no origin server passes its health check", "next", "diagnose_errors with load_balancer prod/shop",
 	)
 }
@@ -68,7 +68,7 @@ func TestExplainRequestSaysWhatItCouldNotLookAt(t *testing.T) {
 	tenant := quietShop()
 	fresh := sim.Visit{ID: visitID(1), Monitoring: true, Signatures: []sim.Signature{{ID: "200000001"}}}
 	tenant.AddRecords(sim.AccessLogs, "prod", fresh.AccessLog(), sim.Visit{ID: visitID(2), Status: 429, Details: "request_rate_limited"}.AccessLog())
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	holds(t, s.OK("explain_request", supportID(fresh.ID)), "outcome", "may_block")
 
 	remove := tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "staging", Status: http.StatusForbidden})
@@ -84,7 +84,7 @@ func TestATenantThatCannotSearchByIDDoesNotSayNotFound(t *testing.T) {
 	// The second search is the only one that has no filter on req_id.
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Times: 1, Body: `{"total_hits":"0"}`})
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Skip: 1, Body: `{"total_hits":"0"}`})
-	s := servertest.New(t, tenant, servertest.Namespaces("prod"))
+	s := serve(t, tenant, servertest.Namespaces("prod"))
 	mentions(t, s.Fail("explain_request", supportID(visitID(1)), fault.UpstreamError), "unknown", "by their ID")
 }
 
@@ -97,7 +97,7 @@ func TestEachSignatureOfARequestIsJudgedByAllWhoTripIt(t *testing.T) {
 				v.Signatures = v.Signatures[i%2:][:1]
 			}
 		})
-		holds(t, servertest.New(t, tenant).OK("explain_request", supportID(visitID(0))), "other_clients", "10", "judgement", "likely_false_positive")
+		holds(t, serve(t, tenant).OK("explain_request", supportID(visitID(0))), "other_clients", "10", "judgement", "likely_false_positive")
 	}
 }
 
@@ -117,7 +117,7 @@ func TestExplainRequestTakesFewRoundTrips(t *testing.T) {
 		}
 		tenant.AddNamespace(namespaces...)
 		tenant.Set(sim.Options{Latency: roundTrip})
-		s := servertest.New(t, tenant, servertest.InProcess, servertest.Namespaces(namespaces...))
+		s := serve(t, tenant, servertest.Namespaces(namespaces...))
 		start := time.Now()
 		s.OK("explain_request", supportID(sim.FalsePositiveID))
 		if rounds := int(time.Since(start) / roundTrip); rounds > most {

@@ -49,7 +49,7 @@ func TestEveryFindingOnTheDemosTenantLeadsSomewhere(t *testing.T) {
 	slowtest.Skip(t)
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := servertest.New(t, sim.Sample(time.Now()), servertest.InProcess)
+		s := serve(t, sim.Sample(time.Now()))
 		type call struct{ tool, arguments string }
 		queue := []call{
 			{"security_briefing", `{}`},
@@ -124,7 +124,7 @@ func (b bench) follow(next gjson.Result, tool string) gjson.Result {
 
 func TestAPartnerBehindACountryBlockIsLedToARuleThatLetsThemIn(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, `"active_service_policies":{"policies":[{"name":"geo"},{"name":"patch"},{"name":"rest"}]}`, servertest.InProcess)
+	b := newBench(t, `"active_service_policies":{"policies":[{"name":"geo"},{"name":"patch"},{"name":"rest"}]}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "geo", `{"deny_list":{"country_list":["COUNTRY_BR"],"default_action_next_policy":{}}}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "patch", `{"rule_list":{"rules":[{"metadata":{"name":"cgi"},"spec":{"action":"DENY","path":{"prefix_values":["/cgi"]}}}]}}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "rest", `{"allow_all_requests":{}}`)
@@ -149,7 +149,7 @@ func TestALoginUnderAttackIsLedToAMeasureThatFitsIt(t *testing.T) {
 		{clients: 150, tool: "plan_add_rule"},
 		{clients: 3, members: `"rate_limit":{"rate_limiter":{"total_number":900,"unit":"MINUTE"}}`, tool: "investigate_client"},
 	} {
-		b := newBench(t, row.members, servertest.InProcess)
+		b := newBench(t, row.members)
 		for i := range 300 {
 			guess := sim.Visit{
 				Time: time.Now().Add(-time.Hour + time.Duration(i)*time.Second), LoadBalancer: "web",
@@ -163,7 +163,7 @@ func TestALoginUnderAttackIsLedToAMeasureThatFitsIt(t *testing.T) {
 
 func TestAnExclusionForASupportIDIsVerifiedWithThatRequest(t *testing.T) {
 	t.Parallel()
-	b := bench{servertest.New(t, sim.Sample(time.Now()), servertest.InProcess), t}
+	b := bench{serve(t, sim.Sample(time.Now())), t}
 	planned := b.OK("plan_add_waf_exclusion_rule", servertest.Args{"request_id": sim.FalsePositiveID})
 	verify := b.OK("apply_plan", servertest.PlanID(planned)).Get("verify")
 	b.is(verify.Get("arguments.request_id"), sim.FalsePositiveID)
@@ -176,7 +176,7 @@ func TestTwoHundredSitesGetFewRowsAndOneCall(t *testing.T) {
 	slowtest.Skip(t)
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		b := newBench(t, "", servertest.InProcess)
+		b := newBench(t, "")
 		const standing = `"trusted_clients":[{"metadata":{"name":"office"},"ip_prefix":"192.0.2.8/32","actions":["SKIP_PROCESSING_BOT"]}]`
 		for i := range 199 {
 			members := standing

@@ -33,7 +33,7 @@ func TestInvestigationListsTheRulesThatMatch(t *testing.T) {
 			{"metadata":{"name":"neighbour"},"ip_prefix":"198.51.100.8/32"},
 			{"metadata":{"name":"session"},"http_header":{"headers":[{"name":"x-session","exact":"abc"}]}}]}`)
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{SampleRate: 0.1}.AccessLog())
-	got := servertest.New(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"})
+	got := serve(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"})
 	holds(t, got,
 		"matching_rules.#.[list,rule_name,live]", `[["trusted_clients","office",true],["blocked_clients","lapsed",false],["blocked_clients","network",true]]`,
 		"load_balancers.0.got_through", "10", "sign_of_attack", "",
@@ -45,6 +45,6 @@ func TestWhatXCRefusedDidNotGetThrough(t *testing.T) {
 	details := []string{"via_upstream", "request_rate_limited", "jwt_authn_access_denied", "csrf_origin_mismatch", "route_not_found"}
 	tenant := quietShop()
 	tenant.AddRecords(sim.AccessLogs, "prod", visits(len(details), sim.Visit.AccessLog, func(i int, v *sim.Visit) { v.Status, v.Details = 404, details[i] })...)
-	holds(t, servertest.New(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"}),
+	holds(t, serve(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"}),
 		"load_balancers.0.[refused,got_through,reached]", `[4,1,[{"what":"GET /","status":404,"count":1}]]`)
 }

@@ -69,7 +69,7 @@ func saying(text string, rating int) func(int, *sim.Visit) {
 func TestAFloodDoesNotChangeTheJudgementOfCustomers(t *testing.T) {
 	tenant := busyShop()
 	sendCustomers(tenant, 30, nil)
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	before := s.OK("explain_request", supportID(visitID(0)))
 	holds(t, before, "judgement", "likely_false_positive", "other_clients", "29")
 
@@ -137,7 +137,7 @@ func TestWhatStandsInTheWayOfReady(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tenant := busyShop()
 			c.prepare(tenant)
-			got := servertest.New(t, tenant).OK(assess, onLB("shop"))
+			got := serve(t, tenant).OK(assess, onLB("shop"))
 			holds(t, got, "verdict", c.verdict)
 			mentions(t, got.Raw, c.says)
 		})
@@ -192,7 +192,7 @@ func TestTheClockOfReadiness(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tenant := busyShop()
 			c.prepare(tenant)
-			holds(t, servertest.New(t, tenant).OK(assess, onLB("shop")), "verdict", map[bool]string{true: "ready", false: "insufficient_data"}[c.ready])
+			holds(t, serve(t, tenant).OK(assess, onLB("shop")), "verdict", map[bool]string{true: "ready", false: "insufficient_data"}[c.ready])
 		})
 	}
 }
@@ -200,7 +200,7 @@ func TestTheClockOfReadiness(t *testing.T) {
 func TestABusySitesDayIsFoundBehindItsNewestPage(t *testing.T) {
 	for tenant, verdict := range map[*sim.Tenant]string{busyShop(): "ready", quietShop(): "insufficient_data"} {
 		tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{}.AccessLog(), 600, func(int) sim.Copy { return sim.Copy{} })
-		holds(t, servertest.New(t, tenant).OK(assess, onLB("shop")), "verdict", verdict)
+		holds(t, serve(t, tenant).OK(assess, onLB("shop")), "verdict", verdict)
 	}
 }
 
@@ -215,7 +215,7 @@ func TestExplainRequestSaysWhyARequestPassed(t *testing.T) {
 		tenant := quietShop()
 		putShop(tenant, members)
 		sendTrips(tenant, 1, saying("1 or 1=1", 5))
-		got := servertest.New(t, tenant).OK("explain_request", supportID(visitID(0)))
+		got := serve(t, tenant).OK("explain_request", supportID(visitID(0)))
 		holds(t, got, "today.verdict", "allowed")
 		if mentions(t, got.Get("passed_because").Str, why); strings.HasPrefix(got.Get("next").Str, "nothing") {
 			t.Errorf("%s: an attack that passed needs more than %s", members, got.Get("next"))
@@ -230,7 +230,7 @@ func TestTheAdviceFollowsWhatHasChangedSince(t *testing.T) {
 	sendTrips(tenant, 1, nil)
 	putShop(tenant, ownFirewall+`,"blocked_clients":[{"metadata":{"name":"b"},"ip_prefix":"203.0.113.9/32","expiration_timestamp":"`+hoursAgo(1).UTC().Format(time.RFC3339)+`"}]`)
 	tenant.Send("prod", sim.Visit{ID: visitID(1), Time: hoursAgo(2), ClientIP: "203.0.113.9"})
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 
 	onceExcluded := s.OK("explain_request", supportID(visitID(0)))
 	holds(t, onceExcluded, "outcome", "allowed", "today.verdict", "blocked")
@@ -266,7 +266,7 @@ func TestInvestigationFindsEveryControlThatNamesAnAddress(t *testing.T) {
 		{"metadata":{"name":"rest"},"spec":{"action":"ALLOW"}}]}}`)
 	putShop(tenant, `"active_service_policies":{"policies":[{"name":"deny-bad"},{"name":"admin"}]},
 		"ddos_mitigation_rules":[{"metadata":{"name":"flood"},"ip_prefix_list":{"ip_prefixes":["203.0.113.0/28"]},"block":{}}]`)
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	holds(t, s.OK("investigate_client", servertest.Args{"ip": "203.0.113.9"}), "matching_rules.#.[list,does,some_requests]",
 		`[["ddos_mitigation_rules","deny"],["service_policy prod/deny-bad","deny"],["service_policy prod/admin","deny",true]]`)
 	holds(t, s.OK("investigate_client", servertest.Args{"ip": "192.0.2.1"}), "matching_rules", "[]")
@@ -276,6 +276,6 @@ func TestAFloodOnOneSiteDoesNotHideAnother(t *testing.T) {
 	tenant := quietShop()
 	tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{}.AccessLog(), 2001, func(int) sim.Copy { return sim.Copy{} })
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "blog", Time: hoursAgo(3)}.AccessLog())
-	holds(t, servertest.New(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"}),
+	holds(t, serve(t, tenant).OK("investigate_client", servertest.Args{"ip": "198.51.100.7"}),
 		"at_least", "true", "load_balancers.#.load_balancer", `["shop","blog"]`)
 }

@@ -46,7 +46,7 @@ func answersUnder(t *testing.T, limit func(*sim.Tenant), calls []toolCall) (answ
 		tenant.Set(sim.Options{Latency: 100 * time.Millisecond})
 		limit(tenant)
 		patient := func(s *servertest.Setup) { s.Timeout = "300" } // for a tenant that queues
-		s := servertest.New(t, tenant, servertest.InProcess, patient, servertest.Namespaces(namespaces...))
+		s := serve(t, tenant, patient, servertest.Namespaces(namespaces...))
 		for _, call := range calls {
 			const apart = 10 * time.Minute
 			tenant.ResetRequests()

@@ -62,7 +62,7 @@ var logTools = map[string]struct {
 
 func TestLogToolsTellEmptyFromUnread(t *testing.T) {
 	full := company(t)
-	empty := servertest.New(t, quietShop(), servertest.Namespaces("prod", "staging", "prdo"))
+	empty := serve(t, quietShop(), servertest.Namespaces("prod", "staging", "prdo"))
 	for tool, c := range logTools {
 		in := func(namespace string) servertest.Args {
 			args := servertest.Args{"namespace": namespace}
@@ -129,12 +129,12 @@ func TestALoadBalancerIsResolvedBeforeItsLogsAreCalledEmpty(t *testing.T) {
 }
 
 func TestADateAsTheEndIncludesThatDayAndAMonthMayHave31(t *testing.T) {
-	s := servertest.New(t, quietShop())
+	s := serve(t, quietShop())
 	holds(t, s.OK("query_security_events", servertest.Args{"start": "2025-12-01", "end": "2025-12-31"}), "window.end", "2026-01-01T00:00:00Z")
 }
 
 func TestBadLogArgumentsReachNoLog(t *testing.T) {
-	s := servertest.New(t, quietShop())
+	s := serve(t, quietShop())
 	for _, args := range []servertest.Args{
 		{"filters": filtered("signature", "", "1")},
 		{"filters": filtered("path", "", `/", tenant="other`)},
@@ -155,7 +155,7 @@ func TestBadLogArgumentsReachNoLog(t *testing.T) {
 }
 
 func TestEveryLogToolThatFiltersSaysSoInItsSchema(t *testing.T) {
-	listed, err := servertest.New(t, quietShop()).Session.ListTools(t.Context(), nil)
+	listed, err := serve(t, quietShop()).Session.ListTools(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -182,7 +182,7 @@ func TestCursorsReturnEveryRecordOnce(t *testing.T) {
 			events := visits(n, sim.Visit.WAFEvent, func(i int, v *sim.Visit) { v.Time = v.Time.Add(-time.Duration(i/3) * 3 * c.gap) })
 			tenant.AddRecords(sim.Events, "prod", events[:n-100]...)
 			tenant.AddRecords(sim.Events, "staging", events[n-100:]...)
-			s := servertest.New(t, tenant)
+			s := serve(t, tenant)
 
 			seen, args, last := map[string]int{}, servertest.Args{"start": "7d"}, time.Now()
 			for args["cursor"] != "" {
@@ -230,7 +230,7 @@ func TestAPageDoesNotPassOverANamespaceThatFailsMeanwhile(t *testing.T) {
 func TestRecordsThatAnExpressionMatchesOnlyInPartAreLeftOut(t *testing.T) {
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Body: `{"events":["{\"src_ip\":\"10.1.2.3\"}","{\"src_ip\":\"110.1.2.3\"}"],"total_hits":"2"}`})
-	got := servertest.New(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod", "filters": filtered("src_ip", "", "10.1.2.0/24")})
+	got := serve(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod", "filters": filtered("src_ip", "", "10.1.2.0/24")})
 	holds(t, got, "items.#.src_ip", `["10.1.2.3"]`, "total", "1")
 	mentions(t, got.Get("caveats").Raw, "1 record left out")
 }
@@ -241,7 +241,7 @@ func TestAWindowThatXCRefusesIsSplitNewestFirst(t *testing.T) {
 	end := time.Now().UTC().Truncate(time.Hour)
 	// One on the border between each two days.
 	tenant.AddRecords(sim.Events, "prod", visits(10, sim.Visit.WAFEvent, func(i int, v *sim.Visit) { v.Time = end.AddDate(0, 0, -i) })...)
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	stamp := func(daysAgo int) string { return end.AddDate(0, 0, -daysAgo).Format(time.RFC3339) }
 	args := servertest.Args{"namespace": "prod", "start": stamp(20), "end": stamp(0)}
 	holds(t, s.OK("query_security_events", args), "total", "10", "items.#", "10", "incomplete", "")
@@ -257,14 +257,14 @@ func TestAWindowThatXCRefusesIsSplitNewestFirst(t *testing.T) {
 func TestTimeBeyondAMonthOfPartsIsReported(t *testing.T) {
 	tenant := quietShop()
 	tenant.Set(sim.Options{MaxWindow: time.Hour})
-	got := servertest.New(t, tenant).OK("query_access_logs", servertest.Args{"namespace": "prod", "start": "2d"})
+	got := serve(t, tenant).OK("query_access_logs", servertest.Args{"namespace": "prod", "start": "2d"})
 	mentions(t, got.Get("incomplete").Raw, "access logs from "+got.Get("window.start").Str, "at most 1h")
 }
 
 func TestUnreadableRecordsAreReported(t *testing.T) {
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Body: `{"events":["{\"req_path\":\"/a\"}","{cut","null"],"total_hits":"9"}`})
-	got := servertest.New(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod"})
+	got := serve(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod"})
 	holds(t, got, "items.#.path", `["/a"]`)
 	mentions(t, got.Get("incomplete").Raw, "2 records could not be read", "XC stopped after 3 records")
 }
@@ -272,7 +272,7 @@ func TestUnreadableRecordsAreReported(t *testing.T) {
 func TestALookupSurvivesXCIgnoringItsFilter(t *testing.T) {
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Body: `{"events":["{\"req_id\":\"another\"}"],"total_hits":"99999","scroll_id":"more"}`, Namespace: "prod"})
-	s := servertest.New(t, tenant, servertest.Namespaces("prod"))
+	s := serve(t, tenant, servertest.Namespaces("prod"))
 	mentions(t, s.Fail("explain_request", supportID(visitID(1)), fault.UpstreamError), "XC stopped after 41 records")
 }
 
@@ -283,7 +283,7 @@ func TestSystemDoesNotShowTheWholeTenant(t *testing.T) {
 		return sim.Doc{"labels": sim.Doc{"alertname": "In-" + namespace, "namespace": namespace}}
 	}
 	tenant.SetAlerts("system", alert("finance"), alert("system"))
-	s := servertest.New(t, tenant, servertest.Namespaces("system"))
+	s := serve(t, tenant, servertest.Namespaces("system"))
 	holds(t, s.OK("query_audit_logs", servertest.Args{"start": "7d"}), "total", "1", "items.#.user", `["admin@example.com"]`)
 	holds(t, s.OK("list_alerts", nil), "items.#.name", `["In-system"]`)
 }
@@ -305,7 +305,7 @@ func TestAHostileRecordIsMaskedAndFits(t *testing.T) {
 		}
 		tenant.AddRecords(source, "prod", records...)
 	}
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	for tool, args := range map[string]servertest.Args{
 		"query_security_events": nil, "query_access_logs": nil, "diagnose_errors": nil, "get_waf_rule_hits": nil,
 		"aggregate_security_events": {"group_by": "path", "limit": 100}, "explain_request": {"request_id": visitID(0)},

@@ -66,7 +66,7 @@ func TestPerformanceCountsEachRequestOnceWhateverStepXCChooses(t *testing.T) {
 			times = append(times, at)
 			tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{Time: at, Duration: 435 * time.Millisecond}.AccessLog())
 		}
-		s := servertest.New(t, tenant)
+		s := serve(t, tenant)
 		for _, length := range []time.Duration{7 * time.Minute, time.Hour, 5 * time.Hour, 7 * 24 * time.Hour} {
 			got := s.OK(performanceTool, servertest.Args{"load_balancer": "shop", "start": length.String()})
 			start, end := got.Get("window.start").Time(), got.Get("window.end").Time()

@@ -151,7 +151,7 @@ func TestARuleForAFleetIsOneWriteForEachNamespace(t *testing.T) {
 	}
 	tenant := sim.New()
 	tenant.AddNamespace(teams...)
-	b := bench{servertest.New(t, tenant, servertest.Namespaces(teams...)), t}
+	b := bench{serve(t, tenant, servertest.Namespaces(teams...)), t}
 	for n := range namespaces {
 		for s := range sitesInEach {
 			// Half of the sites follow their namespace's list.

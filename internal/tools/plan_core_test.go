@@ -183,9 +183,9 @@ func TestARevertOutlivesTheProcessAndNamesTheOtherUser(t *testing.T) {
 	b.Stop()
 
 	b.Tenant.AddUser("foreign", sim.User{Email: "secops@example.com", Tenant: "other-abcdefgh"})
-	servertest.New(t, b.Tenant, keep, func(s *servertest.Setup) { s.Token = "foreign" }).Fail("plan_revert", id, fault.RollbackUnavailable)
-	servertest.New(t, b.Tenant, keep, servertest.Namespaces("staging")).Fail("plan_revert", id, fault.RollbackUnavailable)
-	other := servertest.New(t, b.Tenant, keep, func(s *servertest.Setup) { s.Token = sim.OtherToken })
+	serve(t, b.Tenant, keep, func(s *servertest.Setup) { s.Token = "foreign" }).Fail("plan_revert", id, fault.RollbackUnavailable)
+	serve(t, b.Tenant, keep, servertest.Namespaces("staging")).Fail("plan_revert", id, fault.RollbackUnavailable)
+	other := serve(t, b.Tenant, keep, func(s *servertest.Setup) { s.Token = sim.OtherToken })
 	other.Fail("plan_revert", servertest.Args{"plan_id": "x/../" + id["plan_id"].(string)}, fault.RollbackUnavailable)
 	b.risk(other.Change("plan_revert", id), "secops@example.com")
 	b.is(b.stored(catalog.AppFirewall, "web-waf"), `{"blocking":{}}`)

@@ -34,7 +34,7 @@ func newBench(t *testing.T, members string, options ...servertest.Option) bench 
 	tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"blocking": {}}`)
 	// An empty access log would make the impact of every block and limit partial.
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "web", ClientIP: "198.19.255.1", Path: "/quiet", Time: time.Now().Add(-100 * time.Hour)}.AccessLog())
-	b := bench{servertest.New(t, tenant, options...), t}
+	b := bench{serve(t, tenant, options...), t}
 	b.putWeb(members)
 	return b
 }

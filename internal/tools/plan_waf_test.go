@@ -14,7 +14,7 @@ import (
 
 func sampleBench(t *testing.T) bench {
 	t.Helper()
-	return bench{servertest.New(t, sim.Sample(time.Now())), t}
+	return bench{serve(t, sim.Sample(time.Now())), t}
 }
 
 func TestPlanWAFMode(t *testing.T) {

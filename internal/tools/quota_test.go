@@ -11,7 +11,7 @@ import (
 
 func TestACreationPastTheQuotaSaysSoAndThatNothingWasWritten(t *testing.T) {
 	for _, status := range []int{http.StatusTooManyRequests, http.StatusOK} {
-		s := servertest.New(t, sim.New())
+		s := serve(t, sim.New())
 		s.Tenant.AddNamespace("prod")
 		s.Tenant.Set(sim.Options{QuotaFullStatus: status})
 		planned := s.OK("plan_create_object", servertest.Args{"kind": "app_firewall", "namespace": "prod", "name": "more", "spec": sim.Doc{"blocking": sim.Doc{}}})

@@ -42,7 +42,7 @@ func TestOnlyTrafficThatMetTheFirewallCounts(t *testing.T) {
 		tenant := quietShop()
 		tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", "{"+spec+"}")
 		tenant.AddRecords(sim.AccessLogs, "prod", append(traffic("/"), traffic("/cart/1")...)...)
-		holds(t, servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "[verdict,used_by.0.access_log_records]", want)
+		holds(t, serve(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "[verdict,used_by.0.access_log_records]", want)
 	}
 }
 
@@ -53,7 +53,7 @@ func TestEventsWithoutARecommendationAreNotHarmless(t *testing.T) {
 	}
 	tenant.AddRecords(sim.Events, "prod", events...)
 	tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	holds(t, s.OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "not_ready", "would_block", "9", "unclear.0.clients", "9")
 	holds(t, s.OK("explain_request", supportID(visitID(0))), "outcome", "may_block")
 }
@@ -77,7 +77,7 @@ func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
 	tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"app_firewall":{"name":"shop-waf"},"waf_exclusion":{"waf_exclusion_policy":{"name":"fixes"}}}`)
 	tenant.AddRecords(sim.Events, "prod", customers(9, "shop", "shop-waf")...)
 	tenant.AddRecords(sim.AccessLogs, "prod", traffic("/")...)
-	holds(t, servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "ready", "would_block", "0")
+	holds(t, serve(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"}), "verdict", "ready", "would_block", "0")
 }
 
 func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
@@ -102,7 +102,7 @@ func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
 	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Status: http.StatusForbidden})
 	s.Fail(assess, servertest.Args{"name": "staging-waf"}, fault.UpstreamForbidden)
 
-	s = servertest.New(t, quietShop())
+	s = serve(t, quietShop())
 	verdict("shop-waf", "insufficient_data", "no ordinary traffic")
 }
 
@@ -116,7 +116,7 @@ func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
 	tenant.Put(catalog.HTTPLoadBalancer, "staging", "blog", `{"routes":[{"custom_route_object":{"route_ref":{"name":"custom","namespace":"shared"}}}]}`)
 	tenant.AddRecords(sim.Events, "prod", customers(9, "shop", "shop-waf")...)
 	tenant.AddRecords(sim.Events, "staging", customers(6, "blog", "common")...)
-	s := servertest.New(t, tenant)
+	s := serve(t, tenant)
 	holds(t, s.OK(assess, servertest.Args{"name": "common"}),
 		"verdict", "not_ready", "incomplete", "",
 		"used_by.#.[load_balancer,as_default,routes,would_block]", `[["blog",false,["route shared/custom routes[0]"],6],["shop",false,["routes[0] /api/"],0]]`,
@@ -133,7 +133,7 @@ func TestReadinessOfAFirewallWithManyUsersFits(t *testing.T) {
 	}
 	tenant.AddRecords(sim.Events, "prod", customers(6, "site-299", "shop-waf")...)
 	tenant.AddRecords(sim.Events, "prod", customers(9, "stranger", "shop-waf")...)
-	got := servertest.New(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"})
+	got := serve(t, tenant).OK(assess, servertest.Args{"name": "shop-waf"})
 	holds(t, got, "verdict", "not_ready", "would_block", "6", "used_by.0.load_balancer", "site-299")
 	mentions(t, got.Get("caveats").Raw, "of 301 load balancers")
 }

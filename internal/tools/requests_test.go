@@ -61,7 +61,7 @@ func TestNoJobMakesARequestForEachSite(t *testing.T) {
 	slowtest.Skip(t)
 	t.Parallel()
 	const sites = 45
-	s := servertest.New(t, estate(sites), servertest.Namespaces("prod"))
+	s := serve(t, estate(sites), servertest.Namespaces("prod"))
 	s.OK("list_namespaces", servertest.Args{}) // the first call also asks who the user is
 
 	for _, job := range []struct {

@@ -16,7 +16,7 @@ func TestRevertingAPlanThatWasNeverAppliedSaysWhatBecameOfIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tenant := sim.New()
 		tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"domains":["shop.example.com"]}`)
-		s := servertest.New(t, tenant, servertest.InProcess, servertest.Namespaces("prod"))
+		s := serve(t, tenant, servertest.Namespaces("prod"))
 		planned := s.OK("plan_block_client", servertest.Args{"client": "203.0.113.7", "ttl": "1d", "load_balancer": "shop"})
 		for _, want := range []string{"waits for approval", "expired at"} {
 			refusal := s.Fail("plan_revert", servertest.PlanID(planned), fault.RollbackUnavailable)

@@ -30,7 +30,7 @@ func twoTeams(t *testing.T) *servertest.Server {
 		failure := sim.Visit{LoadBalancer: site.name, Status: 502, SampleRate: 0.01, Time: leak.Time}
 		tenant.AddRecords(sim.AccessLogs, site.namespace, leak.AccessLog(), failure.AccessLog())
 	}
-	return servertest.New(t, tenant, servertest.Namespaces("prod", "staging", "shared"))
+	return serve(t, tenant, servertest.Namespaces("prod", "staging", "shared"))
 }
 
 func TestAJobAboutOneTeamNamesOnlyItsSites(t *testing.T) {

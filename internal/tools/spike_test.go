@@ -38,7 +38,7 @@ func fromBots(n int) func(int) string {
 
 func TestTheSamplesFloodIsFoundAndCanBeStopped(t *testing.T) {
 	now := time.Now()
-	s := servertest.New(t, sim.Sample(now))
+	s := serve(t, sim.Sample(now))
 	got := s.OK(spikeTool, onLB("preview"))
 	isBrief(t, got)
 	holds(t, got, "spike", "ongoing", "who.path.0.value", sim.FloodPath, "who.src_ip.0.requests", "1500", "measures.0.clients_served_before", "0",

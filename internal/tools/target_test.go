@@ -6,11 +6,10 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 )
 
 func TestTheTrailNamesWhatEachCallIsAbout(t *testing.T) {
-	s := servertest.New(t, sim.Sample(time.Now()))
+	s := serve(t, sim.Sample(time.Now()))
 	samples := readSamples()
 	for _, tool := range []string{"query_security_events", "query_access_logs", "get_waf_rule_hits", "query_security_incidents"} {
 		samples[tool] = append(samples[tool], onLB("shop"))

@@ -16,10 +16,17 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+// serve starts a server that uses no socket for the tenant and keeps no state folder. A test
+// that needs either calls [servertest.New].
+func serve(t testing.TB, tenant *sim.Tenant, options ...servertest.Option) *servertest.Server {
+	t.Helper()
+	return servertest.New(t, tenant, append(options, servertest.InProcess)...)
+}
+
 // company serves the sample company.
 func company(t *testing.T, options ...servertest.Option) *servertest.Server {
 	t.Helper()
-	return servertest.New(t, sim.Sample(time.Now()), options...)
+	return serve(t, sim.Sample(time.Now()), options...)
 }
 
 // vacant serves a tenant whose allowed namespaces exist and hold nothing.
@@ -27,7 +34,7 @@ func vacant(t testing.TB) *servertest.Server {
 	t.Helper()
 	tenant := sim.New()
 	tenant.AddNamespace(sim.SampleNamespaces()...)
-	return servertest.New(t, tenant)
+	return serve(t, tenant)
 }
 
 // deny makes XC answer 403. An empty op or namespace matches any.

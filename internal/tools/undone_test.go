@@ -63,7 +63,7 @@ func TestAnOverwrittenChangeIsReportedAndNoOtherIs(t *testing.T) {
 			tenant := sim.New()
 			tenant.Put(catalog.AppFirewall, "prod", "waf", `{"blocking":{}}`)
 			tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"domains":["shop.example.com"],"http":{"port":80},"app_firewall":{"name":"waf","namespace":"prod"}}`)
-			s := servertest.New(t, tenant, servertest.Namespaces("prod"))
+			s := serve(t, tenant, servertest.Namespaces("prod"))
 			planID := s.Change(c.tool, c.arguments).Get("plan_id").Str
 			for _, step := range c.afterwards {
 				step(s, planID)

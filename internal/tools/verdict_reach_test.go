@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -12,7 +11,7 @@ func TestReadinessOfASiteNamesTheFirewallsOfItsRoutes(t *testing.T) {
 	tenant := busyShop()
 	tenant.Put(catalog.AppFirewall, "prod", "api-waf", `{"monitoring":{}}`)
 	putShop(tenant, ownFirewall+`,"routes":[{"simple_route":{"path":{"prefix":"/api"},"advanced_options":{"app_firewall":{"name":"api-waf"}}}}]`)
-	mentions(t, servertest.New(t, tenant).OK(assess, onLB("shop")).Get("reasons").Raw, "ask by name about prod/api-waf")
+	mentions(t, serve(t, tenant).OK(assess, onLB("shop")).Get("reasons").Raw, "ask by name about prod/api-waf")
 }
 
 func TestExcludingAnAttackOlderThanTheReplayIsHighRisk(t *testing.T) {

@@ -22,7 +22,7 @@ func TestWhereSeenFindsMoreSitesThanXCListsAtOnce(t *testing.T) {
 			tenant.Send("prod", sim.Visit{LoadBalancer: name, ClientIP: "192.0.2.77", Path: "/.env", Status: 404})
 		}
 	}
-	server := servertest.New(t, tenant, servertest.Namespaces("prod"))
+	server := serve(t, tenant, servertest.Namespaces("prod"))
 	planned := server.OK("plan_block_client", servertest.Args{"client": "192.0.2.77", "ttl": "1h"})
 	if summary := planned.Get("summary").Raw; !strings.Contains(summary, "130 load balancers") {
 		t.Error(summary)
@@ -35,7 +35,7 @@ func TestWhereSeenNamesTheCDNLoadBalancersThatItCannotSearch(t *testing.T) {
 	tenant.Put(catalog.HTTPLoadBalancer, "prod", "web", `{"domains": ["web.example.com"]}`)
 	tenant.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: "192.0.2.77"})
 	tenant.Put(catalog.CDNLoadBalancer, "prod", "static", `{"domains": ["static.example.com"]}`)
-	server := servertest.New(t, tenant, servertest.Namespaces("prod"))
+	server := serve(t, tenant, servertest.Namespaces("prod"))
 
 	planned := server.OK("plan_block_client", servertest.Args{"client": "192.0.2.77", "ttl": "1h"})
 	if warnings := planned.Get("warnings").Raw; !strings.Contains(warnings, "prod/cdn:static") {
