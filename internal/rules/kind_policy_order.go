@@ -85,8 +85,7 @@ func comparePolicyOrder(c *comparison) {
 	}
 }
 
-// checkPoliciesInForce compares the policies of every site that a change touches. Whom a
-// new policy allows or denies is for the replay to say.
+// checkPoliciesInForce compares the policies of every site that a change touches.
 func checkPoliciesInForce(ctx context.Context, t Tenant, c *Change) {
 	if c.creates && isSite(c.Object.Kind) {
 		return
@@ -112,49 +111,51 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 	if err := cmp.Or(errBefore, errAfter); err != nil {
 		return err
 	}
-	// This does not wait for the replay: a quiet site would be shut without a sign in its logs.
+	// None of this waits for the replay: a quiet site would be shut or opened without a sign in its logs.
 	if siteAfter.MayDenyByDefault(c.now) && !siteBefore.MayDenyByDefault(c.now) {
 		c.risk(DeniesByDefault, "From then on, XC's default deny refuses every request that no service policy allows. Attaching ves-io-allow-all last would allow those.")
 	}
-	isReached := func(list []waap.PolicyInForce, policy object.Ref) bool {
-		return slices.ContainsFunc(list, func(p waap.PolicyInForce) bool { return p.To == policy && p.Behind == (object.Ref{}) })
-	}
 	for _, p := range before {
-		if isReached(before, p.To) && !waap.Gone(p.Err) && !isReached(after, p.To) && hasRules(p, siteBefore, c.now) {
+		losesEffect := isReached(before, p.To) && !isReached(after, p.To)
+		if losesEffect && !waap.Gone(p.Err) && hasRules(p, siteBefore, c.now) {
 			c.risk(DetachesPolicy, "Service policy %s will no longer decide any request.", p.To.ID())
 		}
 	}
+	for _, bypass := range siteAfter.NewBypasses(siteBefore, c.now) {
+		switch {
+		case bypass.Past == object.Ref{}:
+			c.risk(AllowsRequests, "Service policy %s may let through requests that XC's default deny refuses today.", bypass.Policy.ID())
+		case isReached(after, bypass.Past): // otherwise the loop above has said more
+			c.risk(AllowsRequests, "Service policy %s may let through requests that %s refuses today.", bypass.Policy.ID(), bypass.Past.ID())
+		}
+	}
 	for _, p := range after {
-		if isReached(before, p.To) {
-			continue
-		}
-		if p.Err != nil && !isBuiltIn(p.To) && !errors.Is(p.Err, waap.ErrDisabled) {
-			c.risk(Unreadable, "Service policy %s cannot be read, so what it does is unknown.", p.To.ID())
-		}
-		if p.Spec != nil && p.Behind == (object.Ref{}) {
-			for _, rule := range liveOnly(OfPolicy(*p.Spec), c.now) {
-				if rule.Match.MayServe(siteAfter.Spec.Domains) {
-					c.noteRuleComingIntoForce(p.To, rule)
-				}
-			}
-		}
-		for _, rule := range p.Relaxing {
-			c.risk(PolicyRelaxesWAF, "Rule %q of service policy %s relaxes the WAF or turns it off.", rule.At.Rule, p.To.ID())
+		if !isReached(before, p.To) {
+			c.checkNewPolicy(p, siteAfter)
 		}
 	}
 	return nil
 }
 
-// noteRuleComingIntoForce notes the risks of a rule whose policy a site starts to consult.
-func (c *Change) noteRuleComingIntoForce(policy object.Ref, rule Rule) {
-	switch action := rule.Action.(type) {
-	case Block:
-		noteWideBlocks(rule.Match.Clients, c.risk)
-	case Allow:
-		// Nobody chooses this server's own policy: it comes with any custom rule.
-		if policy.Name == OwnPolicyName {
-			c.risk(AllowsRequests, "It lets %s past %s.", rule.Match.phrase(), action.past)
+// isReached reports whether any request gets to one of the policies in force.
+func isReached(inForce []waap.PolicyInForce, policy object.Ref) bool {
+	return slices.ContainsFunc(inForce, func(p waap.PolicyInForce) bool { return p.To == policy && p.Behind == (object.Ref{}) })
+}
+
+// checkNewPolicy notes the risks of a policy that no request to a site reaches today.
+func (c *Change) checkNewPolicy(policy waap.PolicyInForce, site *waap.Site) {
+	if policy.Err != nil && !isBuiltIn(policy.To) && !errors.Is(policy.Err, waap.ErrDisabled) {
+		c.risk(Unreadable, "Service policy %s cannot be read, so what it does is unknown.", policy.To.ID())
+	}
+	if policy.Spec != nil && policy.Behind == (object.Ref{}) {
+		for _, rule := range liveOnly(OfPolicy(*policy.Spec), c.now) {
+			if rule.Action == (Block{}) && rule.Match.MayServe(site.Spec.Domains) {
+				noteWideBlocks(rule.Match.Clients, c.risk)
+			}
 		}
+	}
+	for _, rule := range policy.Relaxing {
+		c.risk(PolicyRelaxesWAF, "Rule %q of service policy %s relaxes the WAF or turns it off.", rule.At.Rule, policy.To.ID())
 	}
 }
 
