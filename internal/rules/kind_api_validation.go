@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -100,4 +101,15 @@ func (c *comparison) compareValidator(before, after object.Doc) {
 		change = c.note(Neutral)
 	}
 	change.say(sentence)
+}
+
+// siteAndAPIDefinition returns the objects that decide what a site's validation reports.
+func siteAndAPIDefinition(site *waap.Site) []object.Ref {
+	refs := []object.Ref{site.Ref}
+	for _, link := range site.Links() {
+		if link.To.Kind == "api_definition" {
+			refs = append(refs, link.To)
+		}
+	}
+	return refs
 }

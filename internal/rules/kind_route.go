@@ -103,8 +103,7 @@ func namesPaths(m waap.RouteMatch) bool { return m.Path.Exact != "" || len(m.Pat
 func answersWithSuccess(entry any) bool {
 	var status int
 	err := object.Convert(object.At[any](entry, "direct_response_route", "route_direct_response", "response_code"), &status)
-	const successClass = 2 // the statuses 200 to 299
-	return err == nil && status/100 == successClass
+	return err == nil && waap.IsSuccess(status)
 }
 
 func matchOfRoute(route waap.RouteMatch) Match {

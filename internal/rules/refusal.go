@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -14,6 +15,15 @@ type Refusal struct {
 	Note   string
 	Log    *logs.Source
 	Filter logs.Filter
+	// Trial is nil if XC always logs such requests.
+	Trial *ReportMode
+}
+
+// A ReportMode is a setting's way to log what it would refuse. The log says nothing of the time before it was chosen.
+type ReportMode struct {
+	Setting string
+	// DependsOn returns the objects of a site that decide what is reported.
+	DependsOn func(*waap.Site) []object.Ref
 }
 
 var (
@@ -32,6 +42,7 @@ var (
 	reportedAPIViolations = &Refusal{
 		Note: "It counts the requests that API validation has reported.",
 		Log:  logs.Events.Source, Filter: logs.Is("name", "OpenAPI Validation Failure"),
+		Trial: &ReportMode{Setting: "API validation", DependsOn: siteAndAPIDefinition},
 	}
 )
 

@@ -149,6 +149,8 @@ func TestEachFixRemovesItsFindingAndIsUnderstood(t *testing.T) {
 				row.kind = catalog.HTTPLoadBalancer
 			}
 			b.putSite(row.kind, "web", row.members)
+			b.lastWritten(row.kind, "web", overAWeek)
+			b.lastWritten("api_definition", "orders", overAWeek)
 			summary, codes := b.fixAndRevert(row.kind, row.finding)
 			b.says(summary, row.says)
 			if row.codes == "" {
@@ -178,6 +180,9 @@ func TestAFixCountsTheClientsThatLogsShowItWouldHurt(t *testing.T) {
 	} {
 		b := newBench(t, "", servertest.InProcess)
 		b.putSite(catalog.HTTPLoadBalancer, "web", row.members)
+		b.Tenant.Put("api_definition", "prod", "orders", `{}`)
+		b.lastWritten(catalog.HTTPLoadBalancer, "web", overAWeek)
+		b.lastWritten("api_definition", "orders", overAWeek)
 		for i, site := range []string{"web", "web", "web", "other"} {
 			partner := sim.Visit{LoadBalancer: site, ClientIP: "198.51.100.20", Path: fmt.Sprint("/orders/", i)}
 			marked := partner.AccessLog()

@@ -125,6 +125,7 @@ func Run(ctx context.Context, g *evidence.Gatherer, drafts []plan.Draft, own pla
 	r.checkAgreement(found)
 	r.checkSearches(ctx, found)
 	r.checkExclusionLogging(ctx, found, func() time.Time { return firstApplied(drafts, own) })
+	r.checkTrials(ctx)
 	r.addRefused(ctx, &found)
 	r.report(ctx, found, &out)
 	return out

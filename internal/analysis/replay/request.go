@@ -56,8 +56,7 @@ func (q request) wasRateLimited() bool {
 
 // wasServed reports whether the origin answered the request with success.
 func (q request) wasServed() bool {
-	const successClass = 2 // the statuses 200 to 299
-	return !q.wasBlocked() && (q.Status/100 == successClass || q.Status == http.StatusNotModified)
+	return !q.wasBlocked() && (waap.IsSuccess(q.Status) || q.Status == http.StatusNotModified)
 }
 
 // foundNoPage reports whether the origin had no such page. To stop such a request harms nobody.
