@@ -53,6 +53,12 @@ func randomWrites(r *rand.Rand) []write {
 		{"plan_attach_service_policy", site(servertest.Args{"name": "listed"})},
 		{"plan_update_ip_prefix_set", servertest.Args{"name": "abuse", "add": []string{pick("198.51.100.1/32", "203.0.113.0/24")}, "remove": []string{"192.0.2.0/24"}}},
 		{"plan_remove_rules", site(servertest.Args{"rules": "old-block"})},
+		{"plan_add_rule", site(servertest.Args{"action": "challenge", "path": pick("/login", "/users/{id}"), "method": "POST"})},
+		{"plan_add_rule", servertest.Args{"load_balancer": "patched", "action": pick("deny", "log"), "header": "X-Api-Version: *${jndi*", "ttl": "7d"}},
+		{"plan_add_rule", servertest.Args{"load_balancer": "patched", "action": "allow", "client": client() + ", country:NL", "path": "/api/*"}},
+		{"plan_fix_finding", site(servertest.Args{"finding": pick("hsts-off", "https-redirect-off")})},
+		{"plan_fix_finding", site(servertest.Args{"finding": "ip-reputation-off"})},
+		{"plan_fix_finding", site(servertest.Args{"finding": "malicious-users-off"})},
 		{"plan_add_waf_exclusion_rule", site(servertest.Args{"rule": object.Doc{
 			"metadata": object.Doc{"name": "search"}, "exact_value": "shop.example.com", "path_prefix": pick("/search", "/${x}"),
 			"app_firewall_detection_control": object.Doc{"exclude_signature_contexts": []any{
@@ -71,6 +77,11 @@ var managedObjects = map[object.Ref]string{
 	{Kind: catalog.HTTPLoadBalancer, Namespace: "prod", Name: "shop"}: `{"domains":["shop.example.com"],"https_auto_cert":{"port":443},
 		"app_firewall":{"name":"waf","namespace":"prod"},"disable_rate_limit":{},"service_policies_from_namespace":{},
 		"blocked_clients":[{"metadata":{"name":"old-block"},"ip_prefix":"198.51.100.77/32"}]}`,
+	// This site has had a custom rule, so that the next one is a single write.
+	{Kind: catalog.HTTPLoadBalancer, Namespace: "prod", Name: "patched"}: `{"domains":["patched.example.com"],"https_auto_cert":{"port":443},
+		"active_service_policies":{"policies":[{"name":"mcp-rules","namespace":"prod"},{"name":"listed","namespace":"prod"}]}}`,
+	{Kind: catalog.ServicePolicy, Namespace: "prod", Name: "mcp-rules"}: `{"algo":"FIRST_MATCH","any_server":{},
+		"rule_list":{"rules":[{"metadata":{"name":"mcp-end"},"spec":{"action":"NEXT_POLICY","waf_action":{"none":{}}}}]}}`,
 }
 
 // managedTenant has a shop with some customers, all of it labelled as Terraform's.
@@ -185,6 +196,7 @@ func checkSameChange(t *testing.T, text string, converted, before, after object.
 	anyItem := func(any) bool { return true }
 	removals := 0
 	for _, part := range diff.Parts(diff.Compute(before, after)) {
+		delete(object.At[object.Doc](part.New, "spec"), "challenge_action") // XC adds it to each rule of a policy
 		switch {
 		case object.Unset(part.New) && !object.Unset(part.Old):
 			removals++
