@@ -46,11 +46,13 @@ func (b Batch) Fits() bool {
 // it sets PageOnly for one that does not fit a form.
 func (p *Plan) checkSize(hasPasskey bool) error {
 	var changes []diff.Change
+	values := 0
 	for _, g := range p.Groups() {
 		changes = append(changes, g.Changes...)
+		values += g.countValues()
 	}
 	length := len(strings.Join(diff.Lines(changes, 1), ""))
-	tooLarge := checkFormSize(changes, length)
+	tooLarge := checkFormSize(changes, values, length)
 	if tooLarge == nil {
 		return nil
 	}
@@ -76,19 +78,29 @@ func isBlank(leaf diff.Leaf) bool {
 	return leaf.Value == nil || (isList && len(list) == 0)
 }
 
-// checkFormSize returns why a form cannot show changes whose text has the given length, or nil.
-func checkFormSize(changes []diff.Change, length int) *fault.Error {
+// countValues counts what a person has to check in a group's changes.
+func (g Group) countValues() int {
+	// A new object and each reference repeat the namespace that the heading of the group gives.
+	needsNoCheck := func(leaf diff.Leaf) bool {
+		repeatsNamespace := strings.HasSuffix(leaf.Path, ".namespace") && leaf.Value == g.Targets[0].Namespace
+		return isBlank(leaf) || repeatsNamespace
+	}
 	values := 0
-	for _, c := range changes {
+	for _, c := range g.Changes {
 		leaves := c.Leaves()
-		if c.Op != diff.Modify {
-			leaves = slices.DeleteFunc(leaves, isBlank)
-		}
-		values += max(1, len(leaves))
 		if c.Op == diff.Modify {
-			values-- // the old value and the new count as one
+			values += max(1, len(leaves)) - 1 // the old value and the new count as one
+		} else {
+			values += max(1, len(slices.DeleteFunc(leaves, needsNoCheck)))
 		}
-		for _, leaf := range leaves {
+	}
+	return values
+}
+
+// checkFormSize returns why a form cannot show changes that have so many values and characters, or nil.
+func checkFormSize(changes []diff.Change, values, length int) *fault.Error {
+	for _, c := range changes {
+		for _, leaf := range c.Leaves() {
 			text, _ := leaf.Value.(string)
 			if utf8.RuneCountInString(text) > maxFormValueLength {
 				return fault.New(fault.DiffTooLarge, "the value of %s%s is longer than %d characters", c.Path, leaf.Path, maxFormValueLength)

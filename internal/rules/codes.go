@@ -25,6 +25,7 @@ const (
 	TakesEffectAtOnce  = "takes_effect_at_once"
 	DeletesObject      = "deletes_object"
 	UnsafeOrder        = "unsafe_order"
+	UsersUnknown       = "users_unknown"
 	Unreadable         = "unreadable"
 	UnjudgedChange     = "unjudged_change"
 )

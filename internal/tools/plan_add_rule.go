@@ -8,9 +8,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/replay"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
@@ -56,39 +54,11 @@ func planAddRule(ctx context.Context, call *tool.Call, in addRuleArgs) ([]*edit.
 // sitesForRule returns the sites that are named, or else those that have the named rule.
 func sitesForRule(ctx context.Context, call *tool.Call, in addRuleArgs) ([]*waap.Site, error) {
 	if in.LoadBalancer == "" {
-		return sitesWithRule(ctx, call, in.Namespace, in.Name)
+		return edit.SitesWithCustomRule(ctx, call.View, in.Namespace, in.Name)
 	}
 	refs, err := findLoadBalancers(ctx, call, in.Namespace, in.LoadBalancer)
 	if err != nil {
 		return nil, err
 	}
-	var sites []*waap.Site
-	var failures []error
-	for _, site := range call.Sites(ctx, refs) {
-		sites = append(sites, site.Value)
-		failures = append(failures, site.Err, plan.Writable(site.Item))
-	}
-	return sites, fault.Join(failures...)
-}
-
-func sitesWithRule(ctx context.Context, call *tool.Call, namespace, name string) ([]*waap.Site, error) {
-	needed := fault.Invalid("load_balancer is required for a new rule").Then("give names, labels such as team=pay, or * for all")
-	if name == "" {
-		return nil, needed
-	}
-	isIt := func(rule rules.Rule) bool { return rule.IsCustom() && rules.CustomName(rule.Name()) == name }
-	sites, err := tenant.MapSites(ctx, call.View, namespace, func(site *waap.Site) (*waap.Site, bool) {
-		return site, slices.ContainsFunc(rules.Of(site, call.Now), isIt)
-	})
-	gaps := call.Gaps()
-	switch {
-	case err != nil:
-		return nil, err
-	case len(gaps) > 0:
-		return nil, fault.Invalid("the search of namespace %s is incomplete (%s), so the rule may be there too", gaps[0].Namespace, gaps[0].Reason).
-			Then("name the load balancers in load_balancer")
-	case len(sites) == 0:
-		return nil, fault.New(fault.NotFound, "no load balancer has a custom rule named %.64q", name).Then("to add it, %s in load_balancer", needed.Next)
-	}
-	return sites, nil
+	return edit.WritableSites(ctx, call.View, refs)
 }

@@ -35,7 +35,7 @@ func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) ([]*edi
 	if in.LoadBalancer == "" {
 		drafts, err = draftWhereSeen(ctx, call, in.Namespace, clients)
 	} else {
-		drafts, err = draftEach(ctx, call, targets)
+		drafts, err = edit.StartAll(ctx, call, targets)
 	}
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func planTrustClient(ctx context.Context, call *tool.Call, in trustArgs) ([]*edi
 	if err != nil {
 		return nil, err
 	}
-	return drafts, visitPlannedSites(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) {
+	return drafts, edit.VisitPlannedSites(ctx, call, drafts, func(d *edit.Draft, site *waap.Site) {
 		for _, c := range clients {
 			d.WarnOfOtherControls(site, c)
 		}

@@ -78,13 +78,13 @@ func TestWhichExclusionsAreHighRisk(t *testing.T) {
 		`"methods": ["post"]`:                   "",
 		`"exact_value": null`:                   "every domain",
 		`"exact_value": null, "any_domain": {}`: "every domain",
-		`"exact_value": null, "suffix_value": "example.com"`:                                                                    `every domain under "example.com"`,
-		`"exact_value": null, "suffix_value": "co.uk"`:                                                                          "public suffix",
-		`"path_prefix": null`:                                                                                                   "every path",
-		`"path_prefix": "/"`:                                                                                                    "every path",
-		`"path_prefix": null, "path_regex": "^/a$"`:                                                                             "",
-		`"path_prefix": null, "path_regex": "^/a.$"`:                                                                            "regular expression",
-		`"app_firewall_detection_control": null, "waf_skip_processing": {}`:                                                     "whole WAF off",
+		`"exact_value": null, "suffix_value": "example.com"`:                `every domain under "example.com"`,
+		`"exact_value": null, "suffix_value": "co.uk"`:                      "public suffix",
+		`"path_prefix": null`:                                               "every path",
+		`"path_prefix": "/"`:                                                "every path",
+		`"path_prefix": null, "path_regex": "^/a$"`:                         "",
+		`"path_prefix": null, "path_regex": "^/a.$"`:                        "regular expression",
+		`"app_firewall_detection_control": null, "waf_skip_processing": {}`: "whole WAF off",
 		control("exclude_signature_contexts", `{"signature_id": "200000001", "context": "CONTEXT_URL"}`):                        "",
 		control("exclude_signature_contexts", `{"signature_id": 0, "context": "CONTEXT_URL"}`):                                  "every signature",
 		control("exclude_signature_contexts", `{"context": "CONTEXT_URL"}`):                                                     "every signature",
@@ -228,7 +228,7 @@ func TestAPolicyWhoseUsersAreUnknownIsHighRisk(t *testing.T) {
 	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "pooled"}}`)
 	b.putPolicy("pooled", narrow("old", "/other", 200000001))
 	b.Tenant.Put(catalog.HTTPLoadBalancer, "finance", "hidden", `{"waf_exclusion": {"waf_exclusion_policy": {"name": "pooled", "namespace": "prod"}}}`)
-	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", 200000009))), "Who else uses")
+	b.risk(b.OK(addExclusion, onWeb("rule", narrow("new", "/a", 200000009))), "Not all the load balancers that use")
 }
 
 func TestAnExclusionFromASupportID(t *testing.T) {

@@ -1,12 +1,11 @@
 package tools
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -51,11 +50,7 @@ type policyArgs struct {
 
 func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*edit.Draft, error) {
 	// Results name a policy as namespace/name, and people copy that.
-	namespace, name, isQualified := strings.Cut(in.Name, "/")
-	if isQualified && (in.PolicyNamespace == "" || in.PolicyNamespace == namespace) {
-		in.PolicyNamespace = namespace
-		in.Name = name
-	}
+	in.PolicyNamespace, in.Name = tenant.CutNamespace(in.PolicyNamespace, in.Name)
 	position, badPosition := edit.ParsePosition(in.Position)
 	if in.Detach && in.Position != "" {
 		badPosition = fault.Invalid("a policy that is detached has no position").Then("give either position or detach")
@@ -78,7 +73,7 @@ func planAttachPolicy(ctx context.Context, call *tool.Call, in policyArgs) ([]*e
 	if err := fault.Join(failures...); err != nil {
 		return nil, err
 	}
-	return drafts, visitPlannedSites(ctx, call, drafts, (*edit.Draft).WarnOfPolicyOrder)
+	return drafts, edit.VisitPlannedSites(ctx, call, drafts, (*edit.Draft).WarnOfPolicyOrder)
 }
 
 // editPolicyList attaches the policy to one site, or detaches it.
@@ -94,32 +89,11 @@ func editPolicyList(ctx context.Context, call *tool.Call, d *edit.Draft, in poli
 	if in.Detach {
 		return d.DetachPolicy(in.PolicyNamespace, in.Name, inherited, call.User.Tenant)
 	}
-	policy, err := findUsablePolicy(ctx, call, d.Base.Namespace, in.PolicyNamespace, in.Name)
+	policy, err := edit.FindPolicy(ctx, call.View, d.Base.Ref, in.PolicyNamespace, in.Name)
 	if err != nil {
 		return err
 	}
 	return d.AttachPolicy(policy, position, inherited, call.User.Tenant)
-}
-
-// findUsablePolicy finds a service policy that a load balancer in siteNamespace can use.
-func findUsablePolicy(ctx context.Context, call *tool.Call, siteNamespace, namespace, name string) (object.Ref, error) {
-	ref := object.Ref{Kind: catalog.ServicePolicy, Namespace: cmp.Or(namespace, "shared"), Name: name}
-	if waap.IsBuiltInPolicy(name) && ref.Protected() {
-		return ref, nil
-	}
-	if ref.Namespace != siteNamespace && ref.Namespace != "shared" {
-		return ref, fault.Invalid("a load balancer in %s cannot use a policy of %.64q", siteNamespace, namespace).Then("use one of its own namespace, or of shared")
-	}
-	ref.Namespace = cmp.Or(namespace, siteNamespace)
-	_, err := call.Get(ctx, ref)
-	if namespace == "" && fault.Is(err, fault.NotFound) && call.XC.Allows("shared") {
-		shared := object.Ref{Kind: ref.Kind, Namespace: "shared", Name: name}
-		_, sharedErr := call.Get(ctx, shared)
-		if !fault.Is(sharedErr, fault.NotFound) {
-			return shared, sharedErr
-		}
-	}
-	return ref, err
 }
 
 type prefixSetArgs struct {

@@ -18,5 +18,5 @@ func planRevertChange(ctx context.Context, call *tool.Call, in revertArgs) ([]*e
 	if err != nil {
 		return nil, err
 	}
-	return drafts, warnOfOtherDenials(ctx, call, drafts)
+	return drafts, edit.WarnOfOtherDenials(ctx, call, drafts)
 }

@@ -1,13 +1,12 @@
 package tools
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/tuning"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -106,7 +105,8 @@ func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*
 	if in.Disable {
 		d.Choose("disable_waf")
 	} else {
-		firewall, err := firewallFor(ctx, call, d.Base.Ref, in)
+		namespace, name := tenant.CutNamespace(in.FirewallNamespace, in.Firewall)
+		firewall, err := edit.FindFirewall(ctx, call.View, d.Base.Ref, namespace, name)
 		if err != nil {
 			return nil, err
 		}
@@ -114,32 +114,4 @@ func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*
 	}
 	d.WarnOfRouteFirewalls()
 	return d, nil
-}
-
-// firewallFor returns the firewall to attach. XC may accept a reference to
-// nothing, so one that is known not to exist is refused. One that cannot be read
-// is left to the risk assessment.
-func firewallFor(ctx context.Context, call *tool.Call, lb object.Ref, in attachArgs) (object.Ref, error) {
-	const shared = "shared"
-	namespace := in.FirewallNamespace
-	name := in.Firewall
-	if prefix, rest, ok := strings.Cut(name, "/"); ok && cmp.Or(namespace, prefix) == prefix {
-		namespace = prefix
-		name = rest
-	}
-	if err := edit.CheckName(name); err != nil {
-		return object.Ref{}, err
-	}
-	ref := object.Ref{Kind: catalog.AppFirewall, Namespace: cmp.Or(namespace, lb.Namespace), Name: name}
-	_, err := call.Get(ctx, ref)
-	if fault.Is(err, fault.NotFound) && namespace == "" {
-		inShared := object.Ref{Kind: ref.Kind, Namespace: shared, Name: name}
-		if _, err := call.Get(ctx, inShared); err == nil {
-			return inShared, nil
-		}
-	}
-	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.NamespaceForbidden) && ref.Namespace != shared {
-		return ref, err
-	}
-	return ref, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
@@ -134,7 +136,7 @@ func followUpOfTally(call *tool.Call, audited FleetArgs, tally posture.Tally) fo
 	}
 	closerLook := call.Next("get_lb_security_posture", "", map[string]any{"load_balancer": tally.WorstSite})
 	// A plan would refuse a selector that cannot be fully resolved, and a named site that cannot take the fix.
-	onlyNames := audited.LoadBalancer != "" && !hasPattern(audited.LoadBalancer)
+	onlyNames := audited.LoadBalancer != "" && !edit.HasPattern(audited.LoadBalancer.Items())
 	if tally.Repairable == 0 || call.MissedSites() || (onlyNames && tally.Repairable < tally.LoadBalancers) {
 		return firstOffered(closerLook)
 	}

@@ -44,7 +44,7 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 			Then("%s", advice)
 	}
 
-	started, err := startEach(ctx, call, found.LoadBalancers)
+	started, err := edit.StartEach(ctx, call, found.LoadBalancers)
 	if err != nil {
 		return nil, err
 	}

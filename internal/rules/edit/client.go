@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -232,8 +233,8 @@ func (d *Draft) WarnOfOtherControls(site *waap.Site, client rules.Client) {
 	}
 }
 
-// Unblocked returns the addresses and networks whose live blocks the draft removes.
-func (d *Draft) Unblocked() []rules.Client {
+// unblocked returns the addresses and networks whose live blocks the draft removes.
+func (d *Draft) unblocked() []rules.Client {
 	var clients []rules.Client
 	for _, change := range rules.Diff(d.Draft, d.now) {
 		if change.Kind == rules.Blocked && change.New == nil && change.Direction == rules.Looser {
@@ -243,13 +244,17 @@ func (d *Draft) Unblocked() []rules.Client {
 	return slices.Compact(clients)
 }
 
-// WarnOfOtherDenials says what stops all the requests of an unblocked client on a site, as the draft leaves it.
-func (d *Draft) WarnOfOtherDenials(site *waap.Site) {
-	for _, client := range d.Unblocked() {
-		if stopAll, _ := d.otherControls(site, client); len(stopAll) > 0 {
-			d.Warn(stillBlocked, client, prose.List(stopAll))
+// WarnOfOtherDenials says where lifting a block does not let the client in, since another control stops all its requests.
+func WarnOfOtherDenials(ctx context.Context, t Tenant, drafts []*Draft) error {
+	unblocking := keep(drafts, func(d *Draft) bool { return len(d.unblocked()) > 0 })
+	return VisitPlannedSites(ctx, t, unblocking, func(d *Draft, site *waap.Site) {
+		for _, client := range d.unblocked() {
+			stopAll, _ := d.otherControls(site, client)
+			if len(stopAll) > 0 {
+				d.Warn(stillBlocked, client, prose.List(stopAll))
+			}
 		}
-	}
+	})
 }
 
 // otherControls returns the controls, besides the blocked clients, that stop all of a

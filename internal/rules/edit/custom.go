@@ -141,6 +141,9 @@ func (e *customEdit) open(ctx context.Context) error {
 		if site.Err != nil {
 			return site.Err
 		}
+		if err := e.rule.path.checkHost(site.Ref, site.Spec.Domains); err != nil {
+			return err
+		}
 		if e.rule.Action == Challenge || slices.ContainsFunc(rules.InSpec(site.Ref, site.Spec, rules.Challenge), hasName) {
 			refs = append(refs, site.Ref)
 		}
@@ -250,7 +253,7 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 	}
 	if e.rule.Action == Challenge {
 		d.removeCustom(list, e.rule.Name)
-		return e.checkSparesOthers(ctx, d, present)
+		return e.checkChangedRules(ctx, d, present)
 	}
 	if object.At[bool](d.After, "metadata", "disable") || len(d.items(list)) == 0 {
 		return fault.New(fault.Conflict, "%s is disabled, or is not a list of rules", d.Base.Ref).Then("enable it or rename it in the XC console")
@@ -268,7 +271,7 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 	}
 	onSameDomains := keep(before, func(r rules.Rule) bool { return len(domains) == 0 || r.Match.MayServe(domains) })
 	d.warnOfOrder(e.rule, onSameDomains, len(present) == 0)
-	return e.checkSparesOthers(ctx, d, present)
+	return e.checkChangedRules(ctx, d, present)
 }
 
 // policyRules returns the rules of a draft of a service policy, as edited so far.
@@ -294,44 +297,8 @@ func (e *customEdit) domainsFor(namespace string, present []rules.Rule) ([]strin
 		if len(site.Spec.Domains) == 0 {
 			return nil, fault.New(fault.Conflict, "%s has no domain that a rule could name", site.Ref).Then("leave it out of load_balancer")
 		}
-		domains = append(domains, prose.Each(site.Spec.Domains, waap.Hostname)...)
 	}
-	return distinct(domains), nil
-}
-
-// checkSparesOthers refuses to change what a present rule does on a site that was not named.
-func (e *customEdit) checkSparesOthers(ctx context.Context, d *Draft, present []rules.Rule) error {
-	if len(present) == 0 {
-		return nil
-	}
-	after, err := d.policyRules()
-	if err != nil {
-		return err
-	}
-	isKept := func(old rules.Rule) bool {
-		return slices.ContainsFunc(after, func(r rules.Rule) bool { return r.Replaces(old) && r.Expires.Equal(old.Expires.Time) })
-	}
-	changed := keep(present, func(old rules.Rule) bool { return !isKept(old) })
-	others := e.otherSites(e.tenant.SitesUsing(ctx, d.Base.Ref).Sites, func(site *waap.Site) bool {
-		return slices.ContainsFunc(changed, func(r rules.Rule) bool { return r.Match.MayServe(site.Spec.Domains) })
-	})
-	if len(others) == 0 {
-		return nil
-	}
-	return fault.New(fault.Conflict, "the rule %q also applies to %s, where this would change it too", e.rule.Name, prose.Few(others)).
-		Then("name those in load_balancer too, leave load_balancer out, or give this rule another name")
-}
-
-// otherSites names those of some sites that the rule is not for, and that pass a test.
-func (e *customEdit) otherSites(sites []*waap.Site, test func(*waap.Site) bool) []string {
-	var names []string
-	for _, site := range sites {
-		named := slices.ContainsFunc(e.Sites, func(own *waap.Site) bool { return own.Ref == site.Ref })
-		if !named && test(site) {
-			names = append(names, site.ID())
-		}
-	}
-	return names
+	return distinct(append(domains, domainsOf(e.sitesIn(namespace))...)), nil
 }
 
 // warnOfOrder says which other custom rules decide otherwise, and which of the two comes first.

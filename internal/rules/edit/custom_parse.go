@@ -3,7 +3,6 @@ package edit
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -41,6 +40,7 @@ type Custom struct {
 
 	stem, reason string
 	expires      time.Time
+	path         typedPath
 	// matchers has those of each entry, without domains. It is empty to keep those of the named rule.
 	matchers []object.Doc
 }
@@ -50,11 +50,13 @@ const maxCustomName = 52
 
 // ParseCustom reads a custom rule. Its error names all that is wrong with it.
 func ParseCustom(words CustomWords, expires time.Time, width Width) (Custom, error) {
-	rule := Custom{Name: words.Name, Action: words.Action, reason: words.Reason, expires: expires}
+	path, badPath := parsePath(words.Path)
+	rule := Custom{Name: words.Name, Action: words.Action, reason: words.Reason, expires: expires, path: path}
 	request := object.Doc{}
+	addPath(request, path.path)
 	bad := []error{
 		checkCustomName(words.Name),
-		addPath(request, words.Path),
+		badPath,
 		addMethods(request, words.Methods),
 		addHeader(request, words.Header),
 		addUserAgent(request, words.UserAgent),
@@ -83,14 +85,26 @@ func ParseCustom(words CustomWords, expires time.Time, width Width) (Custom, err
 		maps.Copy(sender, request)
 		rule.matchers = append(rule.matchers, object.Normalize(sender))
 	}
+	rule.stem = nameStem(words, path.path, clients)
+	return rule, nil
+}
+
+// nameStem makes the start of a name from the first thing that a rule matches by.
+func nameStem(words CustomWords, path string, clients []rules.Client) string {
+	const maxLength = 40
 	headerName, _, _ := strings.Cut(words.Header, ":")
 	queryName, _, _ := strings.Cut(words.Query, "=")
-	path, _ := parsePath(words.Path)
-	about := cmp.Or(strings.Trim(path, "/*"), strings.Join(prose.Each(clients, rules.Client.String), "-"), headerName, queryName, words.UserAgent, strings.Join(words.Methods, "-"))
-	const maxStem = 40
+	about := cmp.Or(
+		strings.Trim(path, "/*"),
+		strings.Join(prose.Each(clients, rules.Client.String), "-"),
+		headerName,
+		queryName,
+		words.UserAgent,
+		strings.Join(words.Methods, "-"),
+	)
 	about = notInName.ReplaceAllString(strings.ToLower(about), "-")
-	rule.stem = strings.ReplaceAll("rule-"+about[:min(len(about), maxStem)], rules.PartSeparator, "-part")
-	return rule, nil
+	about = about[:min(len(about), maxLength)]
+	return strings.ReplaceAll("rule-"+about, rules.PartSeparator, "-part")
 }
 
 var errNothingToMatch = fault.Invalid("the rule has nothing to match").Then("give path, method, header, query, user_agent or client, or the name of a rule to change")
@@ -107,23 +121,13 @@ func checkCustomName(name string) error {
 	return CheckName(name)
 }
 
-var (
-	placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
-	notNormal   = regexp.MustCompile(`//|/\.\.?(/|$)`)
-)
+var placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
 
-func addPath(matchers object.Doc, text string) error {
-	path, err := parsePath(text)
-	if text == "" || err != nil {
-		return err
+func addPath(matchers object.Doc, path string) {
+	if path == "" {
+		return
 	}
 	base, below := strings.CutSuffix(path, "*")
-	if holdsToken(base) {
-		return fault.Invalid("path holds a token, which a plan may not copy").Then("write {id} for the whole segment")
-	}
-	if notNormal.MatchString(path) {
-		return fault.Invalid("XC resolves //, /./ and /../ before a rule sees a path, so this one would never match").Then("give the path that it leads to")
-	}
 	literals := placeholder.Split(base, -1)
 	switch {
 	case len(literals) > 1:
@@ -137,7 +141,6 @@ func addPath(matchers object.Doc, text string) error {
 	default:
 		matchers["path"] = object.Doc{"exact_values": []any{base}}
 	}
-	return nil
 }
 
 func addMethods(matchers object.Doc, items []string) error {
@@ -187,14 +190,8 @@ func addQuery(matchers object.Doc, text string) error {
 		return fault.Invalid("query must name one parameter").Then("write it as cmd, or as cmd=*wget*")
 	}
 	// XC compares the decoded value, and people copy one from a URL.
-	decoded := func(text string) string {
-		if plain, err := url.PathUnescape(text); err == nil {
-			return plain
-		}
-		return text
-	}
-	literals := prose.Each(strings.Split(value, "*"), decoded) // %2A is a star itself
-	appendMatcher(matchers, "query_params", valueMatcher("key", decoded(key), literals))
+	literals := prose.Each(strings.Split(value, "*"), unescaped) // %2A is a star itself
+	appendMatcher(matchers, "query_params", valueMatcher("key", unescaped(key), literals))
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
@@ -59,7 +58,7 @@ func (e *customEdit) putInForce(ctx context.Context) error {
 			return fault.New(fault.Conflict, "%s does not allow every request, so XC would deny what the rule does not match", ref).Then("restore it in the XC console")
 		}
 	}
-	return e.checkOtherUsers(ctx)
+	return e.checkSharedDomains(ctx)
 }
 
 func allowRestPolicy(namespace string) object.Ref {
@@ -133,35 +132,6 @@ func (d *Draft) listOwnPolicy(tenantID string) (wasEmpty bool, err error) {
 	return wasEmpty, d.insertItem(list, 0, referenceTo(ownPolicy(d.Base.Namespace), tenantID), wayOut)
 }
 
-// checkOtherUsers refuses a rule whose domains would also match the requests of a site that was not named.
-func (e *customEdit) checkOtherUsers(ctx context.Context) error {
-	if e.WholeNamespaces {
-		return nil
-	}
-	var results []object.Form
-	for _, d := range e.drafts {
-		results = append(results, d.Result())
-	}
-	planned := e.tenant.With(results...)
-	var policies []object.Ref
-	for _, namespace := range e.namespaces() {
-		policies = append(policies, ownPolicy(namespace))
-	}
-	for i, users := range planned.SitesUsingEach(ctx, policies) {
-		var domains []string
-		for _, site := range e.sitesIn(policies[i].Namespace) {
-			domains = append(domains, site.Spec.Domains...)
-		}
-		others := e.otherSites(users.Sites, func(other *waap.Site) bool {
-			return slices.ContainsFunc(other.Spec.Domains, func(domain string) bool { return waap.DomainFit(domains, waap.Hostname(domain)) > 0 })
-		})
-		if len(others) > 0 {
-			return fault.New(fault.Conflict, "%s serves one of the same domains, and would get the rule too", prose.Few(others)).Then("name it in load_balancer too")
-		}
-	}
-	return nil
-}
-
 // CanUndoCreation reports whether a revert can do anything about an object that a plan created.
 func CanUndoCreation(ref object.Ref) bool { return ref == ownPolicy(ref.Namespace) }
 
@@ -191,14 +161,10 @@ func (d *Draft) emptyOwnPolicy(planID string, step *plan.SentStep) error {
 // KeepCustomRulesInForce returns the drafts of a revert without those that would take the own
 // policy out of force while it still has rules, such as those of later plans.
 func KeepCustomRulesInForce(ctx context.Context, t Tenant, drafts []*Draft) []*Draft {
-	var results []object.Form
-	for _, d := range drafts {
-		results = append(results, d.Result())
-	}
-	planned := t.With(results...)
+	reverted := planned(t, drafts)
 	hasRules := func(namespace string) bool {
 		var policy waap.ServicePolicy
-		o, err := planned.Get(ctx, ownPolicy(namespace))
+		o, err := reverted.Get(ctx, ownPolicy(namespace))
 		if fault.Is(err, fault.NotFound) {
 			return false
 		}
@@ -215,7 +181,7 @@ func KeepCustomRulesInForce(ctx context.Context, t Tenant, drafts []*Draft) []*D
 		}
 	}
 	for _, d := range kept {
-		if d.Base.Ref == ownPolicy(d.Base.Namespace) && hasRules(d.Base.Namespace) && len(planned.SitesUsing(ctx, d.Base.Ref).Sites) == 0 {
+		if d.Base.Ref == ownPolicy(d.Base.Namespace) && hasRules(d.Base.Namespace) && len(reverted.SitesUsing(ctx, d.Base.Ref).Sites) == 0 {
 			d.Warn("No load balancer is known to have the policy %s, so its rules do nothing. plan_add_rule puts it in force.", rules.OwnPolicyName)
 		}
 	}

@@ -47,7 +47,10 @@ func WarnAll(drafts []*Draft, format string, args ...any) {
 
 // Escalate makes the plan high risk for a reason that its diff does not show.
 func (d *Draft) Escalate(code, format string, args ...any) {
-	d.Risks = append(d.Risks, plan.Risk{Code: code, Text: fmt.Sprintf(format, args...)})
+	risk := plan.Risk{Code: code, Text: fmt.Sprintf(format, args...)}
+	if !slices.Contains(d.Risks, risk) {
+		d.Risks = append(d.Risks, risk)
+	}
 }
 
 func (d *Draft) spec() object.Doc { return object.At[object.Doc](d.After, "spec") }

@@ -138,7 +138,7 @@ func (d *Draft) WarnOfPolicyUsers(ctx context.Context, t Tenant) []*waap.Site {
 	users := t.SitesUsing(ctx, d.Base.Ref)
 	//guard:unknown-sharers !users.Complete() => false
 	if !users.Complete() {
-		d.Escalate("users_unknown", "Who else uses the exclusion policy %s cannot be read in full.", d.Base.ID())
+		d.escalateUnknownUsers()
 	}
 	var refs []object.Ref
 	for _, site := range users.Sites {

@@ -40,6 +40,11 @@ func ruleSchema() *catalog.Schema {
 // NewRule checks an exclusion in XC's own shape. reason and expires may be zero.
 func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, error) {
 	r := Rule{doc: object.Clone(given)}
+	for _, member := range []string{"path_prefix", "path_regex"} {
+		if err := refuseURL("the rule's "+member, object.At[string](given, member)); err != nil {
+			return r, err
+		}
+	}
 	named := object.RuleName(given) != ""
 	tidy(r.doc)
 	if !named {

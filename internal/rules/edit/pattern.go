@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"net/url"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -24,12 +23,7 @@ var number = regexp.MustCompile(`^\d+$`)
 // PathPattern returns the anchored path_regex for a path as it was sent. A token is never
 // copied, and any may stand in its place. With anyID, so may any ID.
 func PathPattern(path string, anyID bool) string {
-	return "^" + pattern(path, anyID, func(text string) string {
-		if decoded, err := url.PathUnescape(text); err == nil {
-			return decoded
-		}
-		return text
-	}) + "$"
+	return "^" + pattern(path, anyID, unescaped) + "$"
 }
 
 func pattern(path string, anyID bool, decode func(string) string) string {

@@ -3,7 +3,6 @@ package edit
 import (
 	"cmp"
 	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,22 +29,19 @@ const maxRate = 8192
 // on one path, or on everything below a path that ends in *.
 type RateLimit struct {
 	requests, periods int
-	unit, path        string
-	methods, exempt   []string
+	unit              string
+	typedPath
+	methods, exempt []string
 }
 
-var (
-	periodForm = regexp.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
-	urlStart   = regexp.MustCompile(`^(?i:https?)://[^/]*`)
-	pathForm   = regexp.MustCompile(`^/[^?#*\s]*\*?$`)
-)
+var periodForm = regexp.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
 
 // ParseRateLimit reads a limit. Its error names all that is wrong with it.
 func ParseRateLimit(requests int, per, path string, methods, exempt []string, width Width) (RateLimit, error) {
 	limit := RateLimit{requests: requests}
 	var badPeriod, badPath, badMethods, badExempt error
 	limit.periods, limit.unit, badPeriod = parsePeriod(per)
-	limit.path, badPath = parsePath(path)
+	limit.typedPath, badPath = parsePath(path)
 	limit.methods, badMethods = parseMethods(methods)
 	limit.exempt, badExempt = parseExempt(exempt, width)
 
@@ -54,10 +50,6 @@ func ParseRateLimit(requests int, per, path string, methods, exempt []string, wi
 		problems = append(problems, fault.Invalid("limit %d is not from 1 to %d", requests, maxRate).Then("for more, use a shorter period"))
 	}
 	problems = append(problems, badPeriod, badPath)
-	//guard:limit-token holdsToken(strings.TrimSuffix(limit.path, "*")) => false
-	if holdsToken(strings.TrimSuffix(limit.path, "*")) {
-		problems = append(problems, fault.Invalid("path holds a token, which a plan may not copy").Then("write {id} for the whole segment"))
-	}
 	if path != "" && limit.periods > 1 {
 		problems = append(problems, fault.Invalid("XC counts a path's requests over one unit of time, not %d", limit.periods).Then("write per as second, minute or hour"))
 	}
@@ -81,23 +73,6 @@ func parsePeriod(text string) (periods int, unit string, err error) {
 		return 1, longerUnit, nil
 	}
 	return periods, unit, nil
-}
-
-// parsePath reads a path such as /login, /users/{id} or /api/*, or a URL with one. It may be empty.
-func parsePath(text string) (string, error) {
-	path := urlStart.ReplaceAllString(text, "")
-	if text != "" && !pathForm.MatchString(path) {
-		return path, fault.Invalid("path must start with /, and have no query, no space and no * but at its end").Then("write path as /login, /users/{id} or /api/*")
-	}
-	// XC compares the decoded path, and people copy one from a log, which has it as it was sent.
-	decoded, err := url.PathUnescape(path)
-	if err != nil {
-		decoded = path // its % is not an escape
-	}
-	if strings.Count(decoded, "*") > strings.Count(path, "*") {
-		return path, fault.Invalid("path has %%2A, which is a *, and would be taken for a wildcard").Then("end the path before it, as in /api/*")
-	}
-	return decoded, nil
 }
 
 // parseMethods returns methods as XC writes them, or none for any.
@@ -140,6 +115,9 @@ func parseExempt(items []string, width Width) ([]string, error) {
 func (d *Draft) SetRateLimit(limit RateLimit) error {
 	spec, err := view[waap.Spec](d)
 	if err != nil {
+		return err
+	}
+	if err := limit.checkHost(d.Base.Ref, spec.Domains); err != nil {
 		return err
 	}
 	member := siteLimit

@@ -78,6 +78,9 @@ func Select(all []rules.Rule, targets []Target, where string, now time.Time) ([]
 }
 
 func (t Target) find(all []rules.Rule, where string, now time.Time) ([]rules.Rule, error) {
+	if err := refuseURL("rules", t.Text); err != nil {
+		return nil, err
+	}
 	client, _ := parseClient(t.Text, 0) // if it is not a client, it is a name
 	var named []rules.Rule
 	var names, wider, meanings []string
