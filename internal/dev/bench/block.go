@@ -20,20 +20,12 @@ func (l *lab) block(ctx context.Context) ([]row, error) {
 	l.latency.Store(int64(latency))
 	defer l.latency.Store(0)
 
-	block := l.server(1, "plan_block_client", object.Doc{"client": sim.AttackerIP, "ttl": "1h"}, fmt.Sprintf(`\"objects\":%d,`, sites), namespace)
-	of, err := compare(ctx, l.rounds, cold, block)
+	block := l.oneCall("plan_block_client", object.Doc{"client": sim.AttackerIP, "ttl": "1h"}, fmt.Sprintf(`\"objects\":%d,`, sites), namespace)
+	results, err := measureRounds(ctx, l.rounds, cold, block)
 	if err != nil {
 		return nil, err
 	}
-	server := of[0]["wall"]
+	wall := results[0]["wall"]
 	const measure = "`plan_block_client` wherever seen, 50 load balancers, XC answering in 500 ms, ms"
-	return []row{{measure, server, server.roundTrips(latency), atMost(10, "round trips")}}, nil
-}
-
-// fillWithAttackedSites makes a namespace of small load balancers, each visited by [sim.AttackerIP].
-func (l *lab) fillWithAttackedSites(namespace string, sites int) {
-	l.fill(namespace, sites, 1, 1)
-	for i := range sites {
-		l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: fmt.Sprint("lb-", i), ClientIP: sim.AttackerIP}.AccessLog())
-	}
+	return []row{{measure, wall, wall.roundTrips(latency), atMost(10, "round trips")}}, nil
 }

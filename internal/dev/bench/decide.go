@@ -29,7 +29,8 @@ func (l *lab) decide(ctx context.Context) ([]row, error) {
 	for range l.rounds {
 		start := time.Now()
 		for i := range decisions {
-			if d := site.Decide(requests[i%len(requests)], now); d.Verdict != waap.Allowed || d.WAF.Exclusion.Rule != "last" {
+			d := site.Decide(requests[i%len(requests)], now)
+			if d.Verdict != waap.Allowed || d.WAF.Exclusion.Rule != "last" {
 				return nil, fmt.Errorf("a request did not reach the last rules: %+v", d)
 			}
 		}

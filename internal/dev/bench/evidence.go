@@ -13,20 +13,20 @@ import (
 // evidence measures a plan to go to blocking, whose impact and readiness must find 30
 // customers behind a flood.
 func (l *lab) evidence(ctx context.Context) ([]row, error) {
-	toBlocking := func(namespace string, events int) side {
+	toBlocking := func(namespace string, events int) workload {
 		l.flood(namespace, events)
 		want := fmt.Sprintf(`\"requests\":%d,\"clients\":40,\"ordinary_clients\":30,`, events)
-		return l.server(1, "plan_set_waf_mode", object.Doc{"name": "waf", "mode": "blocking"}, want, namespace)
+		return l.oneCall("plan_set_waf_mode", object.Doc{"name": "waf", "mode": "blocking"}, want, namespace)
 	}
-	of, err := compare(ctx, l.rounds, l.counted, toBlocking("flooded", 100_000), toBlocking("drowned", 1_000_000))
+	results, err := measureRounds(ctx, l.rounds, l.coldWithRequests, toBlocking("flooded", 100_000), toBlocking("drowned", 1_000_000))
 	if err != nil {
 		return nil, err
 	}
-	few := of[0]
-	many := of[1]
+	few := results[0]
+	many := results[1]
 	return []row{
-		{"Impact and readiness, 100,000 events, 99% from ten attackers, requests to XC", few["requests"], few["requests"], atMost(40, "requests")},
-		{"Peak memory then, MiB", few["peak"], few["peak"], atMost(128, "MiB")},
+		rowAtMost("Impact and readiness, 100,000 events, 99% from ten attackers, requests to XC", few["requests"], 40, "requests"),
+		rowAtMost("Peak memory then, MiB", few["peak"], 128, "MiB"),
 		{"The same with ten times the events, requests to XC", many["requests"], many["requests"].over(few["requests"]), atMost(3, "times as many")},
 	}, nil
 }

@@ -23,10 +23,10 @@ import (
 
 // A lab is the server's program, and the tenant that it reaches over TLS on loopback.
 type lab struct {
-	rounds int
-	dir    string
-	tenant *sim.Tenant
-	front  *httptest.Server
+	rounds       int
+	dir          string
+	tenant       *sim.Tenant
+	tenantServer *httptest.Server
 	// replies maps the URL of a GET to its *httptest.ResponseRecorder.
 	replies sync.Map
 	// uncached sends every request to the tenant, so that it counts against its limit.
@@ -45,18 +45,22 @@ func openLab(ctx context.Context, rounds int, flags []string) (*lab, error) {
 	}
 	l := &lab{rounds: rounds, dir: dir, tenant: sim.Sample(time.Now())}
 	l.tenant.Set(sim.Options{NoRecording: true})
-	l.front = httptest.NewUnstartedServer(l)
-	l.front.EnableHTTP2 = true
-	l.front.StartTLS()
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.front.Certificate().Raw})
-	if err := errors.Join(os.WriteFile(l.path("ca.pem"), certificate, 0o600), l.build(ctx, flags)); err != nil {
+	l.tenantServer = httptest.NewUnstartedServer(l)
+	l.tenantServer.EnableHTTP2 = true
+	l.tenantServer.StartTLS()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.tenantServer.Certificate().Raw})
+	err = os.WriteFile(l.path("ca.pem"), certificate, 0o600)
+	if err == nil {
+		err = l.build(ctx, flags)
+	}
+	if err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	return l, nil
 }
 
 func (l *lab) close() error {
-	l.front.Close()
+	l.tenantServer.Close()
 	return os.RemoveAll(l.dir)
 }
 
@@ -106,37 +110,4 @@ func (l *lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(reply.Code)
 	_, _ = w.Write(reply.Body.Bytes()) //nolint:gosec // JSON, and for no browser
-}
-
-// A sample is the measures of one process, by name.
-type sample map[string]float64
-
-// samples are the measures of one side over all rounds, by name.
-type samples map[string]series
-
-func (s samples) add(round sample) {
-	for name, value := range round {
-		s[name] = append(s[name], value)
-	}
-}
-
-// compare measures the sides in turn, in one order and then in the other.
-func compare(ctx context.Context, rounds int, measure func(context.Context, side) (sample, error), sides ...side) ([]samples, error) {
-	results := make([]samples, len(sides))
-	order := make([]int, len(sides))
-	for i := range sides {
-		results[i] = samples{}
-		order[i] = i
-	}
-	for range rounds {
-		for _, i := range order {
-			taken, err := measure(ctx, sides[i])
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", sides[i].tool, err)
-			}
-			results[i].add(taken)
-		}
-		slices.Reverse(order)
-	}
-	return results, nil
 }

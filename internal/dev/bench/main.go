@@ -1,6 +1,14 @@
 // Command bench builds the server, measures it against the simulated tenant, and prints
 // the table of docs/PERFORMANCE.md. Run it from the root of the repository. It reads
 // CPU time and memory from /proc, so it needs Linux.
+//
+// Its terms:
+//
+//   - The lab is the built server, and the simulated tenant that it talks to.
+//   - A workload is a server's settings, and the call to measure in it.
+//   - A round measures a workload once, in a new process. It gives a sample: one figure for each
+//     quantity, such as "wall" or "peak".
+//   - A series is one quantity over all rounds. A row of the table judges its median.
 package main
 
 import (

@@ -50,7 +50,7 @@ func TestARowIsJudgedByItsMedianRound(t *testing.T) {
 
 func TestOnlyAWholeAnswerIsTimed(t *testing.T) {
 	for _, reply := range []string{`{"error":{}}`, `{"text":"shop","isError":true}`, `{"text":"{\"shop\":1,\"incomplete\":[]}"}`} {
-		if (side{want: "shop"}).check([]byte(reply)) == nil {
+		if (workload{want: "shop"}).check([]byte(reply)) == nil {
 			t.Errorf("%s was accepted", reply)
 		}
 	}

@@ -22,46 +22,24 @@ func (l *lab) memory(ctx context.Context) ([]row, error) {
 	)
 	l.fillWithCopies(ctx, "many", 2000)
 	l.fillWithCopies(ctx, "most", 20_000)
-	of, err := compare(ctx, l.rounds, together,
-		l.server(atOnce, audit, object.Doc{}, `\"total\":2000,`, "many"),
-		l.server(atOnce, "get_object", object.Doc{"kind": "http_loadbalancer", "name": "lb-1999.example.com"}, "lb-1999", "many"),
-		l.server(1, audit, object.Doc{}, `\"total\":20000,`, "most"),
+	results, err := measureRounds(ctx, l.rounds, allAtOnce,
+		l.oneCall(audit, object.Doc{}, `\"total\":2000,`, "many").repeated(atOnce),
+		l.oneCall("get_object", object.Doc{"kind": "http_loadbalancer", "name": "lb-1999.example.com"}, "lb-1999", "many").repeated(atOnce),
+		l.oneCall(audit, object.Doc{}, `\"total\":20000,`, "most"),
 	)
 	if err != nil {
 		return nil, err
 	}
 	var rows []row
-	for i, measure := range []string{
+	measures := []string{
 		"Peak memory, 20 audits at once of 2,000 load balancers of 10 kB, MiB",
 		"The same for 20 hostname look-ups",
 		"The same for one audit of 20,000 in one namespace",
-	} {
-		rows = append(rows, row{measure, of[i]["peak"], of[i]["peak"], atMost(256, "MiB")})
+	}
+	for i, measure := range measures {
+		rows = append(rows, rowAtMost(measure, results[i]["peak"], 256, "MiB"))
 	}
 	return rows, nil
-}
-
-// together sends all of a side's calls before it reads an answer.
-func together(ctx context.Context, s side) (sample, error) {
-	return s.overStdio(ctx, func(p *process) (sample, error) {
-		return p.cost(func(times int) error {
-			for id := range times {
-				if _, err := p.stdin.Write(request(1+id, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments})); err != nil {
-					return err
-				}
-			}
-			for range times {
-				reply, err := p.stdout.ReadBytes('\n')
-				if err != nil {
-					return err
-				}
-				if err := p.check(reply); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
 }
 
 // fillWithCopies makes a namespace whose list has n renamed copies of one load

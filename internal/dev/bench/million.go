@@ -27,7 +27,7 @@ func (l *lab) million(ctx context.Context) ([]row, error) {
 	l.busySite(large, 1_000_000)
 	const measured = `\"impact\":{\"status\":\"measured\"`
 	var rows []row
-	for _, job := range []struct {
+	jobs := []struct {
 		measure, tool string
 		arguments     object.Doc
 		want          string
@@ -39,15 +39,16 @@ func (l *lab) million(ctx context.Context) ([]row, error) {
 		{"A login limit", "plan_set_rate_limit", object.Doc{"load_balancer": "lb-0", "path": "/login", "limit": 10, "per": "minute"}, measured},
 		{"A site-wide limit", "plan_set_rate_limit", object.Doc{"load_balancer": "lb-0", "limit": 100, "per": "minute"}, measured},
 		{"Tuning to blocking", "plan_tune_firewall", object.Doc{"name": "waf", "then_block": true}, measured},
-	} {
-		of, err := compare(ctx, 1, l.counted, l.server(1, job.tool, job.arguments, job.want, small), l.server(1, job.tool, job.arguments, job.want, large))
+	}
+	for _, job := range jobs {
+		results, err := measureRounds(ctx, 1, l.coldWithRequests, l.oneCall(job.tool, job.arguments, job.want, small), l.oneCall(job.tool, job.arguments, job.want, large))
 		if err != nil {
 			return nil, err
 		}
-		taken := of[1]
+		taken := results[1]
 		rows = append(rows,
-			row{job.measure + " at a million records, requests to XC", taken["requests"], taken["requests"], atMost(40, "requests")},
-			row{"Peak memory then, MiB", taken["peak"], taken["peak"], atMost(128, "MiB")},
+			rowAtMost(job.measure+" at a million records, requests to XC", taken["requests"], 40, "requests"),
+			rowAtMost("Peak memory then, MiB", taken["peak"], 128, "MiB"),
 		)
 	}
 	return rows, nil

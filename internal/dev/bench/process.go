@@ -19,13 +19,15 @@ import (
 )
 
 const (
-	modern   = "2026-07-28"
-	older    = "2025-11-25"
+	// The versions of MCP. The older one needs a handshake.
+	newerProtocol = "2026-07-28"
+	olderProtocol = "2025-11-25"
+
 	mebibyte = 1 << 20
 )
 
-// A side is one side of a comparison: a server's settings, and the call to measure in it.
-type side struct {
+// A workload is a server's settings, and the call to measure in it.
+type workload struct {
 	program string
 	env     []string
 
@@ -39,10 +41,25 @@ type side struct {
 	calls int
 }
 
-// server has every tool, and no quota that a benchmark would meet.
-func (l *lab) server(calls int, tool string, arguments object.Doc, want string, namespaces ...string) side {
-	return side{program: l.path("f5xc-waap-mcp"), tool: tool, arguments: arguments, want: want, calls: calls, env: []string{
-		"F5XC_TENANT=acme-corp", "F5XC_API_URL=" + l.front.URL, "F5XC_MCP_CA_BUNDLE=" + l.path("ca.pem"), "F5XC_API_TOKEN=" + sim.Token,
+// oneCall returns the workload of a single call, whose reply must hold want.
+func (l *lab) oneCall(tool string, arguments object.Doc, want string, namespaces ...string) workload {
+	w := l.server(namespaces...)
+	w.tool = tool
+	w.arguments = arguments
+	w.want = want
+	return w.repeated(1)
+}
+
+// repeated returns the workload with its call made so many times in each process.
+func (w workload) repeated(calls int) workload {
+	w.calls = calls
+	return w
+}
+
+// server returns a workload without a call. Its server has every tool, and no quota that a benchmark would meet.
+func (l *lab) server(namespaces ...string) workload {
+	return workload{program: l.path("f5xc-waap-mcp"), env: []string{
+		"F5XC_TENANT=acme-corp", "F5XC_API_URL=" + l.tenantServer.URL, "F5XC_MCP_CA_BUNDLE=" + l.path("ca.pem"), "F5XC_API_TOKEN=" + sim.Token,
 		"F5XC_ALLOWED_NAMESPACES=" + strings.Join(namespaces, ","), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true",
 		"F5XC_MCP_RATE_PER_MINUTE=100000000", "F5XC_MCP_GLOBAL_RATE_PER_MINUTE=100000000", "F5XC_MCP_LOOP_THRESHOLD=0",
 		"F5XC_MCP_STATE_DIR=" + l.path("state"),
@@ -50,18 +67,18 @@ func (l *lab) server(calls int, tool string, arguments object.Doc, want string, 
 }
 
 // check refuses to time a call that failed or left something out.
-func (s side) check(reply []byte) error {
+func (w workload) check(reply []byte) error {
 	has := func(text string) bool { return bytes.Contains(reply, []byte(text)) }
-	if !has(s.want) || has(`"isError":true`) || (has(`\"incomplete\"`) && !s.mayBeIncomplete) {
-		return fmt.Errorf("%s answered %.500s", s.tool, reply)
+	if !has(w.want) || has(`"isError":true`) || (has(`\"incomplete\"`) && !w.mayBeIncomplete) {
+		return fmt.Errorf("%s answered %.500s", w.tool, reply)
 	}
 	return nil
 }
 
-// A process is a running side. It is spoken to in raw JSON-RPC, so that a client
+// A process is a running workload. It is spoken to in raw JSON-RPC, so that a client
 // library adds nothing to its time.
 type process struct {
-	side
+	workload
 	proc    procfs.Proc
 	started time.Time
 	stdin   io.Writer
@@ -69,14 +86,14 @@ type process struct {
 }
 
 // run measures a new process, and ends it.
-func (s side) run(ctx context.Context, measure func(*process) (sample, error)) (taken sample, err error) {
-	cmd := exec.CommandContext(ctx, s.program) //nolint:gosec // built a moment ago
+func (w workload) run(ctx context.Context, measure func(*process) (sample, error)) (taken sample, err error) {
+	cmd := exec.CommandContext(ctx, w.program) //nolint:gosec // built a moment ago
 	var stderr bytes.Buffer
-	cmd.Env = s.env
+	cmd.Env = w.env
 	cmd.Stderr = &stderr
 	stdin, errIn := cmd.StdinPipe()
 	stdout, errOut := cmd.StdoutPipe()
-	p := &process{side: s, started: time.Now(), stdin: stdin, stdout: bufio.NewReaderSize(stdout, mebibyte)}
+	p := &process{workload: w, started: time.Now(), stdin: stdin, stdout: bufio.NewReaderSize(stdout, mebibyte)}
 	if err := errors.Join(errIn, errOut, cmd.Start()); err != nil {
 		return nil, err
 	}
@@ -97,9 +114,13 @@ func request(id int, method string, params object.Doc) []byte {
 	return append(object.Encode(object.Doc{"jsonrpc": "2.0", "id": id, "method": method, "params": params}), '\n')
 }
 
+func (w workload) callRequest(id int) []byte {
+	return request(id, "tools/call", object.Doc{"name": w.tool, "arguments": w.arguments})
+}
+
 var (
 	initialize = request(0, "initialize", object.Doc{
-		"protocolVersion": older, "capabilities": object.Doc{}, "clientInfo": object.Doc{"name": "bench", "version": "1"},
+		"protocolVersion": olderProtocol, "capabilities": object.Doc{}, "clientInfo": object.Doc{"name": "bench", "version": "1"},
 	})
 	initialized = []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n")
 )
@@ -111,9 +132,9 @@ func (p *process) ask(request []byte) ([]byte, error) {
 	return p.stdout.ReadBytes('\n')
 }
 
-// overStdio is run with a session open.
-func (s side) overStdio(ctx context.Context, measure func(*process) (sample, error)) (sample, error) {
-	return s.run(ctx, func(p *process) (sample, error) {
+// overStdio is [workload.run] with an MCP session open.
+func (w workload) overStdio(ctx context.Context, measure func(*process) (sample, error)) (sample, error) {
+	return w.run(ctx, func(p *process) (sample, error) {
 		if _, err := p.ask(initialize); err != nil {
 			return nil, err
 		}
@@ -124,13 +145,13 @@ func (s side) overStdio(ctx context.Context, measure func(*process) (sample, err
 	})
 }
 
-// call makes the side's call over stdio, one time after another. As a model would, it
+// call makes the workload's call over stdio, one time after another. As a model would, it
 // repeats a call that is still working.
 func (p *process) call(times int) error {
 	id := 0
 	for times > 0 {
 		id++
-		reply, err := p.ask(request(id, "tools/call", object.Doc{"name": p.tool, "arguments": p.arguments}))
+		reply, err := p.ask(p.callRequest(id))
 		if err != nil {
 			return err
 		}
@@ -146,7 +167,7 @@ func (p *process) call(times int) error {
 }
 
 // cost returns the milliseconds of wall time, and of the process's own CPU time,
-// that each of the side's calls took, and the most MiB that it has had resident.
+// that each of the workload's calls took, and the most MiB that it has had resident.
 func (p *process) cost(call func(times int) error) (sample, error) {
 	before, errBefore := p.proc.Stat()
 	started := time.Now()

@@ -28,26 +28,26 @@ func (l *lab) records(ctx context.Context) ([]row, error) {
 	l.tenant.Put(catalog.HTTPLoadBalancer, namespace, "lb-0", spec)
 	l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: "lb-0"}.AccessLog())
 
-	var sides []side
+	var workloads []workload
 	for _, count := range []int{50, 5000} {
 		dir := l.path(fmt.Sprint("records-", count))
 		if err := writeRecords(dir, namespace, count); err != nil {
 			return nil, err
 		}
-		lift := l.server(calls, "plan_unblock_client", object.Doc{"load_balancer": "lb-0", "rule_name": "by-hand"}, "plan_id", namespace)
+		lift := l.oneCall("plan_unblock_client", object.Doc{"load_balancer": "lb-0", "rule_name": "by-hand"}, "plan_id", namespace).repeated(calls)
 		lift.env = append(lift.env, "F5XC_MCP_ROLLBACK_DIR="+dir)
-		sides = append(sides, lift)
+		workloads = append(workloads, lift)
 	}
-	of, err := compare(ctx, l.rounds, warm, sides...)
+	results, err := measureRounds(ctx, l.rounds, warm, workloads...)
 	if err != nil {
 		return nil, err
 	}
-	few := of[0]
-	many := of[1]
+	few := results[0]
+	many := results[1]
 	growth := atMost(1.5, "times that with 50")
 	return []row{
-		{measure: "Lifting a block, with 5,000 revert records of 50 sites, ms of CPU", server: many["cpu"], judged: many["cpu"].over(few["cpu"]), target: growth},
-		{measure: "Peak memory then, MiB", server: many["peak"], judged: many["peak"].over(few["peak"]), target: growth},
+		{measure: "Lifting a block, with 5,000 revert records of 50 sites, ms of CPU", measured: many["cpu"], judged: many["cpu"].over(few["cpu"]), target: growth},
+		{measure: "Peak memory then, MiB", measured: many["peak"], judged: many["peak"].over(few["peak"]), target: growth},
 	}, nil
 }
 

@@ -33,26 +33,28 @@ func (l *lab) review(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 
-	command := l.server(1, "review", nil, fmt.Sprintf("Changed objects: %d.", changed), namespace)
-	of, err := compare(ctx, l.rounds, l.runReview, command)
+	command := l.server(namespace)
+	command.tool = "review"
+	command.want = fmt.Sprintf("Changed objects: %d.", changed)
+	results, err := measureRounds(ctx, l.rounds, l.runReview, command)
 	if err != nil {
 		return nil, err
 	}
 	measure := fmt.Sprintf("`review` of 2,000 resources (%d MB), 20 of them changed, requests", len(file)/1e6)
 	return []row{
-		{measure, of[0]["requests"], of[0]["requests"], atMost(100, "requests")},
-		{"Peak memory then, MiB", of[0]["peak"], of[0]["peak"], atMost(256, "MiB")},
-		{"Its time, ms", of[0]["wall"], of[0]["wall"], atMost(10_000, "ms")},
+		rowAtMost(measure, results[0]["requests"], 100, "requests"),
+		rowAtMost("Peak memory then, MiB", results[0]["peak"], 256, "MiB"),
+		rowAtMost("Its time, ms", results[0]["wall"], 10_000, "ms"),
 	}, nil
 }
 
-func (l *lab) runReview(ctx context.Context, s side) (sample, error) {
-	cmd := exec.CommandContext(ctx, s.program, "review", l.path("plan.json")) //nolint:gosec // built a moment ago
-	cmd.Env = s.env
+func (l *lab) runReview(ctx context.Context, w workload) (sample, error) {
+	cmd := exec.CommandContext(ctx, w.program, "review", l.path("plan.json")) //nolint:gosec // built a moment ago
+	cmd.Env = w.env
 	l.requests.Store(0)
 	started := time.Now()
 	output, peak, err := runForPeak(cmd)
-	if err != nil || !bytes.Contains(output, []byte(s.want)) {
+	if err != nil || !bytes.Contains(output, []byte(w.want)) {
 		return nil, fmt.Errorf("it printed %.1000s: %w", output, err)
 	}
 	return sample{"wall": float64(time.Since(started).Milliseconds()), "requests": float64(l.requests.Load()), "peak": peak}, nil
@@ -70,7 +72,8 @@ func runForPeak(cmd *exec.Cmd) (output []byte, peak float64, err error) {
 	proc, procErr := procfs.NewProc(cmd.Process.Pid)
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
-	for tick := time.Tick(2 * time.Millisecond); ; {
+	tick := time.Tick(2 * time.Millisecond)
+	for {
 		select {
 		case err := <-done:
 			return out.Bytes(), peak, errors.Join(err, procErr)
@@ -118,7 +121,8 @@ func blockValues(schema *catalog.Schema, members object.Doc) object.Doc {
 	values := object.Doc{}
 	for name, member := range members {
 		nested, isObject := member.(object.Doc)
-		switch inner := schema.Member(name); {
+		inner := schema.Member(name)
+		switch {
 		case isObject && inner.IsMarker():
 			values[name] = true
 		case isObject && inner.IsObject():

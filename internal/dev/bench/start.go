@@ -16,19 +16,19 @@ import (
 // start measures what a client waits for, and gets, when it launches a server.
 func (l *lab) start(ctx context.Context) ([]row, error) {
 	const startsPerRound = 10
-	launch := l.server(0, "", nil, "", "prod")
+	launch := l.server("prod")
 	// As for a real tenant: a bundle makes the server read the system's authorities at once.
 	launch.env = slices.DeleteFunc(launch.env, func(v string) bool { return strings.HasPrefix(v, "F5XC_MCP_CA_BUNDLE=") })
-	listed := func(ctx context.Context, s side) (sample, error) { return s.overStdio(ctx, listTools) }
-	of, err := compare(ctx, startsPerRound*l.rounds, listed, launch)
+	listed := func(ctx context.Context, w workload) (sample, error) { return w.overStdio(ctx, listTools) }
+	results, err := measureRounds(ctx, startsPerRound*l.rounds, listed, launch)
 	if err != nil {
 		return nil, err
 	}
-	server := of[0]
+	figures := results[0]
 	return []row{
-		{"Start to `tools/list` over stdio, ms", server["wall"], server["wall"], atMost(50, "ms")},
-		{"Resident memory then, MiB", server["resident"], server["resident"], atMost(40, "MiB")},
-		{fmt.Sprintf("`tools/list`, all %d tools, bytes", len(tools.All())), server["bytes"], server["bytes"], atMost(36000, "bytes")},
+		rowAtMost("Start to `tools/list` over stdio, ms", figures["wall"], 50, "ms"),
+		rowAtMost("Resident memory then, MiB", figures["resident"], 40, "MiB"),
+		rowAtMost(fmt.Sprintf("`tools/list`, all %d tools, bytes", len(tools.All())), figures["bytes"], 36000, "bytes"),
 	}, nil
 }
 

@@ -66,25 +66,31 @@ func atMost(bound float64, unit string) target  { return target{"at most", bound
 func atLeast(bound float64, unit string) target { return target{"at least", bound, unit} }
 
 func (t target) verdict(v float64) string {
-	if t.relation == "at most" && v <= t.bound || t.relation == "at least" && v >= t.bound {
+	if (t.relation == "at most" && v <= t.bound) || (t.relation == "at least" && v >= t.bound) {
 		return "met"
 	}
 	return "**missed**"
 }
 
+// A row is one line of the table.
 type row struct {
 	measure string
-	// server is what was measured.
-	server series
-	// judged is what the target is about.
+	// measured is the figure itself.
+	measured series
+	// judged is what the target is about: the same figure, or a ratio or a count that follows from it.
 	judged series
 	target target
+}
+
+// rowAtMost returns a row whose target is an upper bound of the measured figure itself.
+func rowAtMost(measure string, measured series, bound float64, unit string) row {
+	return row{measure: measure, measured: measured, judged: measured, target: atMost(bound, unit)}
 }
 
 func (r row) String() string {
 	t := r.target
 	return "| " + strings.Join([]string{
-		r.measure, r.server.String(), r.judged.String(),
+		r.measure, r.measured.String(), r.judged.String(),
 		fmt.Sprintf("%s %g %s", t.relation, t.bound, t.unit), t.verdict(r.judged.median()),
 	}, " | ") + " |"
 }

@@ -61,14 +61,14 @@ func weaken(spec object.Doc, site int) {
 
 // pages measures the first answer of each job that is about many sites.
 func (l *lab) pages(ctx context.Context) ([]row, error) {
-	session, err := connect(ctx, l.server(1, "", nil, "", l.fillCompany("pages")...))
+	session, err := connect(ctx, l.server(l.fillCompany("pages")...))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = session.Close() }()
 
 	var rows []row
-	for _, job := range []struct {
+	jobs := []struct {
 		tool      string
 		arguments object.Doc
 	}{
@@ -78,13 +78,14 @@ func (l *lab) pages(ctx context.Context) ([]row, error) {
 		{"review_exceptions", nil},
 		{"list_certificate_expiry", nil},
 		{"investigate_client", object.Doc{"ip": sim.AttackerIP}},
-	} {
+	}
+	for _, job := range jobs {
 		result, _, err := l.countRequests(ctx, session.ClientSession, job.tool, job.arguments)
 		if err != nil {
 			return nil, err
 		}
 		size := series{float64(len(result.Raw))}
-		rows = append(rows, row{fmt.Sprintf("`%s` on %d sites, first page, bytes", job.tool, companySites), size, size, atMost(tool.BriefBytes, "bytes")})
+		rows = append(rows, rowAtMost(fmt.Sprintf("`%s` on %d sites, first page, bytes", job.tool, companySites), size, tool.BriefBytes, "bytes"))
 	}
 	return rows, nil
 }
@@ -94,7 +95,7 @@ func (l *lab) pages(ctx context.Context) ([]row, error) {
 func (l *lab) rule(ctx context.Context) ([]row, error) {
 	namespaces := l.fillCompany("rule")
 	defer l.record(sim.APILimit{})()
-	session, err := connect(ctx, l.server(1, "", nil, "", namespaces...))
+	session, err := connect(ctx, l.server(namespaces...))
 	if err != nil {
 		return nil, err
 	}
@@ -115,8 +116,8 @@ func (l *lab) rule(ctx context.Context) ([]row, error) {
 	writes := series{float64(len(l.tenant.Writes()))}
 	measure := fmt.Sprintf("A rule for %d sites in %d namespaces, once its policy is in force, ", companySites, companyNamespaces)
 	return []row{
-		{measure + "confirmations", confirmations, confirmations, atMost(1, "confirmation")},
-		{measure + "writes", writes, writes, atMost(companyNamespaces, "writes")},
+		rowAtMost(measure+"confirmations", confirmations, 1, "confirmation"),
+		rowAtMost(measure+"writes", writes, companyNamespaces, "writes"),
 	}, nil
 }
 
@@ -127,7 +128,7 @@ func (l *lab) everywhere(ctx context.Context) ([]row, error) {
 	var rows []row
 	for _, namespaces := range [][]string{{"everywhere"}, l.fillCompany("everywhere")} {
 		stop := l.record(sim.TypicalLimit)
-		block := l.server(1, "plan_block_client", object.Doc{"load_balancer": "*", "client": sim.AttackerIP, "ttl": "1h"}, "", namespaces...)
+		block := l.oneCall("plan_block_client", object.Doc{"load_balancer": "*", "client": sim.AttackerIP, "ttl": "1h"}, "", namespaces...)
 		toPlan, toApply, err := l.planAndApply(ctx, block)
 		stop()
 		if err != nil {
@@ -135,8 +136,8 @@ func (l *lab) everywhere(ctx context.Context) ([]row, error) {
 		}
 		measure := fmt.Sprintf("A block on %d sites in %s, 120 requests a minute with a burst of 30, requests to ", companySites, prose.Count(len(namespaces), "namespace"))
 		rows = append(rows,
-			row{measure + "plan", toPlan, toPlan, atMost(companySites+30, "requests")},
-			row{measure + "apply", toApply, toApply, atMost(3*companySites+20, "requests")},
+			rowAtMost(measure+"plan", toPlan, companySites+30, "requests"),
+			rowAtMost(measure+"apply", toApply, 3*companySites+20, "requests"),
 		)
 	}
 	return rows, nil

@@ -29,10 +29,10 @@ func (l *lab) limit(ctx context.Context) ([]row, error) {
 	var rows []row
 	jobs := []struct {
 		measure string
-		call    side
+		call    workload
 	}{
-		{"`plan_block_client` on 50 sites", l.server(1, "plan_block_client", block, fmt.Sprintf(`\"objects\":%d,`, sites), "limited")},
-		{"`security_briefing` of 40 namespaces", l.server(1, "security_briefing", object.Doc{}, "attacker_on_unprotected_site", namespaces...)},
+		{"`plan_block_client` on 50 sites", l.oneCall("plan_block_client", block, fmt.Sprintf(`\"objects\":%d,`, sites), "limited")},
+		{"`security_briefing` of 40 namespaces", l.oneCall("security_briefing", object.Doc{}, "attacker_on_unprotected_site", namespaces...)},
 	}
 	for _, job := range jobs {
 		withoutLimit, _, err := l.underLimit(ctx, job.call, sim.APILimit{})
@@ -67,7 +67,7 @@ func (l *lab) record(limit sim.APILimit) (stop func()) {
 }
 
 // underLimit makes one call, and returns how long it took and the requests that it made.
-func (l *lab) underLimit(ctx context.Context, call side, limit sim.APILimit) (time.Duration, []sim.Request, error) {
+func (l *lab) underLimit(ctx context.Context, call workload, limit sim.APILimit) (time.Duration, []sim.Request, error) {
 	defer l.record(limit)()
 	taken, err := cold(ctx, call)
 	return time.Duration(taken["wall"] * float64(time.Millisecond)), l.tenant.Requests(), err
