@@ -45,6 +45,7 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 	if err != nil {
 		return out, err
 	}
+	// Fewer of each kind are listed until the result is short enough.
 	for _, perKind := range []int{5, 2, 1} {
 		out = listFindings(ctx, call, whole, perKind)
 		if call.IsBrief(out) {
@@ -64,7 +65,8 @@ func listFindings(ctx context.Context, call *tool.Call, whole briefing.Briefing,
 			continue
 		}
 		listed[f.Kind]++
-		item := listedFinding{f, firstOffered(protectSignIn(ctx, call, f), nextAfterFinding(call, f, whole.Window))}
+		next := firstOffered(protectSignIn(ctx, call, f), nextAfterFinding(call, f, whole.Window))
+		item := listedFinding{Finding: f, followUp: next}
 		if item.Next == nil && f.Kind == briefing.UnknownGuarantee {
 			item.NoNext = "A person must add what is missing to the guarantees file, or give access to what could not be read."
 		}
@@ -142,7 +144,8 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 
 	switch f.Kind {
 	case briefing.ChangeUndone:
-		return call.Next("what_changed", "to see the change and who overwrote it", map[string]any{"namespace": f.About.Namespace, "start": logs.Stamp(sinceWithinLimit(call, f.Since))})
+		sinceApplied := map[string]any{"namespace": f.About.Namespace, "start": logs.Stamp(sinceWithinLimit(call, f.Since))}
+		return call.Next("what_changed", "to see the change and who overwrote it", sinceApplied)
 	case briefing.Unprotected, briefing.GotThrough, briefing.LoginAbuse:
 		return cmp.Or(investigate, call.Next("get_lb_security_posture", "", site))
 	case briefing.FalsePositive, briefing.CustomersBlocked, briefing.CustomersRateLimited:

@@ -53,7 +53,7 @@ func analyzeSpike(ctx context.Context, call *tool.Call, in spikeArgs) (trafficSp
 		return out, err
 	}
 	for _, m := range report.Measures {
-		out.Measures = append(out.Measures, spikeMeasure{m, planMeasure(call, lb.Ref, m, "")})
+		out.Measures = append(out.Measures, spikeMeasure{Measure: m, Plan: planMeasure(call, lb.Ref, m, "")})
 	}
 	out.Next = nextAfterSpike(call, lb.Ref, report)
 	if out.Next == nil {

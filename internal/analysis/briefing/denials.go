@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -21,8 +22,6 @@ const (
 	minCustomers = 3
 	// maxLookedUp is how many of a namespace's denied clients get a role.
 	maxLookedUp = 100
-
-	tooManyRequests = 429
 )
 
 // A denier is one rule, other than the WAF, that stops requests on one site.
@@ -37,7 +36,7 @@ func denierOf(event *logs.Event) denier {
 	d := denier{site: event.LoadBalancerRef(), kind: CustomersBlocked, name: cmp.Or(event.Name, event.Type)}
 	rule, denied := event.Denial()
 	switch {
-	case rule.Decision() == logs.RateLimited || event.Status == tooManyRequests:
+	case rule.Decision() == logs.RateLimited || event.Status == http.StatusTooManyRequests:
 		d.kind = CustomersRateLimited
 		d.name = "a rate limit"
 	case denied && rule.Decision() == logs.PolicyDenied && rule.Policy != "":
@@ -51,11 +50,12 @@ type denials struct {
 	requests float64
 	// examples has the newest event of each client that was read.
 	examples []*logs.Event
-	seen     map[string]bool
+	// clients has the client of each of them, also of those that are later left out of the examples.
+	clients map[string]bool
 }
 
 // denialFindings gives one for each rule of a namespace that stops the site's own customers.
-func (b *briefer) denialFindings(ctx context.Context, namespace string, readEvents func() (*events, error)) ([]Finding, error) {
+func (b *briefer) denialFindings(ctx context.Context, namespace string) ([]Finding, error) {
 	notWAF := logs.Filter{Field: "type", Op: logs.Ne, Value: logs.TypeWAF}
 	set, err := b.gatherer.Events(ctx, b.trafficIn(b.window, namespace), notWAF, logs.Is("action", "block"))
 	if err != nil || len(set.Samples) == 0 {
@@ -66,12 +66,13 @@ func (b *briefer) denialFindings(ctx context.Context, namespace string, readEven
 		event := &set.Samples[i].Record
 		key := denierOf(event)
 		if byDenier[key] == nil {
-			byDenier[key] = &denials{seen: map[string]bool{}}
+			byDenier[key] = &denials{clients: map[string]bool{}}
 		}
 		d := byDenier[key]
 		d.requests += s.Requests()
-		if client := evidence.ClientOf(event.IP); !d.seen[client] {
-			d.seen[client] = true
+		client := evidence.ClientOf(event.IP)
+		if !d.clients[client] {
+			d.clients[client] = true
 			d.examples = append(d.examples, event)
 		}
 	}
@@ -82,7 +83,7 @@ func (b *briefer) denialFindings(ctx context.Context, namespace string, readEven
 		addresses = append(addresses, prose.Each(d.examples, func(e *logs.Event) string { return e.IP })...)
 	}
 	slices.Sort(addresses)
-	week, err := readEvents()
+	week, err := b.events()
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,8 @@ func (b *briefer) denialFindings(ctx context.Context, namespace string, readEven
 
 	var findings []Finding
 	for key, d := range byDenier {
-		if f, found := d.finding(key, clients); found {
+		f, found := d.finding(key, clients)
+		if found {
 			findings = append(findings, f)
 		}
 	}
@@ -109,6 +111,7 @@ func evenSample[T any](items []T, n int) []T {
 	return sample
 }
 
+// finding reports false if too few of the denied clients are customers.
 func (d *denials) finding(by denier, clients map[string]triage.Client) (Finding, bool) {
 	roles := map[triage.Role]int{}
 	var customers []*logs.Event
@@ -128,12 +131,12 @@ func (d *denials) finding(by denier, clients map[string]triage.Client) (Finding,
 		About:     by.site,
 		Client:    customers[0].IP,
 		RequestID: customers[0].ID,
-		rank:      len(customers) * len(d.seen) / len(d.examples),
+		rank:      len(customers) * len(d.clients) / len(d.examples),
 	}
 	if len(customers) >= minCustomers {
 		f.Severity = posture.High
 	}
 	f.What = fmt.Sprintf("On %s, %s stopped %s from at least %s. Of the %d that were looked up, %d otherwise use the site.",
-		by.site.ID(), by.name, prose.Count(int(math.Round(d.requests)), "request"), prose.Count(len(d.seen), "client"), len(d.examples), len(customers))
+		by.site.ID(), by.name, prose.Count(int(math.Round(d.requests)), "request"), prose.Count(len(d.clients), "client"), len(d.examples), len(customers))
 	return f, true
 }

@@ -11,23 +11,17 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// guarantees gives a finding for each that cannot be shown to hold, as after an edit in the console.
-func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings []Finding) {
-	all, err := file.Load()
+// guaranteeFindings gives one for each guarantee that cannot be shown to hold, as after an edit in the console.
+func (b *briefer) guaranteeFindings(ctx context.Context) (findings []Finding) {
+	all, err := b.guarantees.Load()
 	b.view.Tolerate("", "the guarantees", err)
 	if len(all) == 0 {
 		return nil
 	}
 	for _, r := range guarantee.Verify(ctx, b.view, all) {
 		f := Finding{
-			Severity: posture.High, Kind: BrokenGuarantee, RequestID: r.RequestID, rank: -r.Line,
+			Severity: posture.High, Kind: BrokenGuarantee, About: siteWithID(r.LoadBalancer), RequestID: r.RequestID, rank: -r.Line,
 			What: fmt.Sprintf("The guarantee %q is broken: %s.", r.Name, r.Why),
-		}
-		if namespace, name, found := strings.Cut(r.LoadBalancer, "/"); found {
-			f.About = siteRef(namespace, name)
-			if name, isCDN := strings.CutPrefix(name, object.CDNPrefix); isCDN {
-				f.About = object.Ref{Kind: catalog.CDNLoadBalancer, Namespace: namespace, Name: name}
-			}
 		}
 		if r.Status == guarantee.Unknown {
 			f.Severity = posture.Medium
@@ -39,4 +33,17 @@ func (b *briefer) guarantees(ctx context.Context, file guarantee.File) (findings
 		}
 	}
 	return findings
+}
+
+// siteWithID is the reverse of [object.Ref.ID] for a load balancer. It is zero for any other text.
+func siteWithID(id string) object.Ref {
+	namespace, name, found := strings.Cut(id, "/")
+	if !found {
+		return object.Ref{}
+	}
+	name, isCDN := strings.CutPrefix(name, object.CDNPrefix)
+	if isCDN {
+		return object.Ref{Kind: catalog.CDNLoadBalancer, Namespace: namespace, Name: name}
+	}
+	return siteRef(namespace, name)
 }

@@ -91,7 +91,7 @@ func (b *briefer) sitesWithOddSignIns(ctx context.Context, namespace string) ([]
 
 // signIns returns the sign-ins that an origin answered.
 func (b *briefer) signIns(namespace string, window logs.Window) logs.Scope {
-	return b.scope(namespace, window).Where(logs.ForSignIns()...).Where(logs.Is("details", "via_upstream"))
+	return b.fleet.Scope(namespace, window).Where(logs.ForSignIns()...).Where(logs.Is("details", "via_upstream"))
 }
 
 func countFailures(byStatus []logs.Group) int {

@@ -22,7 +22,7 @@ const (
 	// historyLength is how far before the window a site's usual traffic is looked for. With
 	// a week, a quiet Sunday is compared with the last one.
 	historyLength = 7 * logs.Day
-	// An hour is silent with less than this share of the usual requests.
+	// silentShare is the share of the usual requests below which an hour is silent.
 	silentShare = 0.05
 	// minMissing is the fewest requests whose absence is worth a finding.
 	minMissing = 30
@@ -145,7 +145,9 @@ func (v *volume) silence(history logs.Window, usual spike.Usual) []Finding {
 	since := v.lastHour.Start
 	requests := v.lastHour.Count
 	expected := v.leastOnEarlierDays(since, history)
-	for range 23 { // after a day, the silence is its own history
+	// After a day, the silence would be compared with itself.
+	const maxEarlierHours = 23
+	for range maxEarlierHours {
 		earlier := since.Add(-time.Hour)
 		if v.at(earlier) > maxSilent {
 			break

@@ -28,7 +28,8 @@ func (a *analysis) advise(ctx context.Context, r *Report) string {
 	if a.wholeRise() < minFlood && !r.AtLeast {
 		return "That is too few requests to need a block or a limit."
 	}
-	if _, share := crawlersAmong(r.Who[Address]); share >= most {
+	_, crawlersShare := crawlersAmong(r.Who[Address])
+	if crawlersShare >= enoughPercent {
 		return "No block is recommended for a crawler: ask it to slow down, as in robots.txt."
 	}
 	r.Measures = a.findMeasures(ctx, r.Spike)
@@ -39,7 +40,7 @@ func (a *analysis) advise(ctx context.Context, r *Report) string {
 		return "It is over, so no measure is recommended."
 	case r.Verdict == Outlasts:
 		return "To see whether it is still on, ask again without an end."
-	case a.percentStoppedNow(ctx, r.Spike) >= most:
+	case a.percentStoppedNow(ctx, r.Spike) >= enoughPercent:
 		return "What is in force already stops most of it."
 	}
 	return a.recommend(ctx, r.Spike)
@@ -49,13 +50,17 @@ func (a *analysis) advise(ctx context.Context, r *Report) string {
 // among those whose plan stops no ordinary client.
 func (a *analysis) recommend(ctx context.Context, s *Spike) string {
 	candidates := slices.DeleteFunc(slices.Clone(s.Measures), func(m *Measure) bool { return !m.mayRecommend })
-	slices.SortStableFunc(candidates, func(a, b *Measure) int { return min(b.Stops, most) - min(a.Stops, most) })
+	slices.SortStableFunc(candidates, func(a, b *Measure) int { return min(b.Stops, enoughPercent) - min(a.Stops, enoughPercent) })
 	for _, m := range candidates[:min(len(candidates), maxAssessed)] {
 		a.assessPlan(ctx, m)
 		if m.OrdinaryClients != nil && *m.OrdinaryClients == 0 {
 			s.Recommended = m
-			return fmt.Sprintf("Narrowest measure: %s, which stops %d%% of the rise. Its plan finds no ordinary client among those that it stops, and is %s risk.",
+			advice := fmt.Sprintf("Narrowest measure: %s, which stops %d%% of the rise. Its plan finds no ordinary client among those that it stops, and is %s risk.",
 				m.What, m.Stops, m.Risk)
+			if len(m.risks) > 0 {
+				advice += " " + m.risks[0].Text
+			}
+			return advice
 		}
 	}
 	if len(s.Measures) > 0 {
@@ -82,8 +87,10 @@ func (a *analysis) assessPlan(ctx context.Context, m *Measure) {
 	if err != nil {
 		return
 	}
+	m.risks = assessment.Risks
 	m.Risk = (&plan.Plan{Risks: assessment.Risks}).Risk()
-	if status := assessment.Impact.Status; status == plan.Measured || status == plan.Partial {
+	status := assessment.Impact.Status
+	if status == plan.Measured || status == plan.Partial {
 		m.OrdinaryClients = &assessment.Impact.Stopped.Ordinary
 	}
 }

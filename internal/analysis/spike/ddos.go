@@ -60,8 +60,15 @@ func DDoSRules(ctx context.Context, view *tenant.View, lb xc.Object) ([]DDoSRule
 func fromAutomatic(r xc.DoSRule, now time.Time) DDoSRule {
 	item := r.Item
 	rule := DDoSRule{
-		Name: r.Name, Source: "automatic", Created: r.Created, Expires: item.Expires, TTL: item.TTL,
-		Prefixes: slices.Concat(item.IPv4, item.IPv6), ASNumbers: item.ASNumbers, Countries: item.Countries, Fingerprints: item.Fingerprints,
+		Name:         r.Name,
+		Source:       "automatic",
+		Created:      r.Created,
+		Expires:      item.Expires,
+		TTL:          item.TTL,
+		Prefixes:     slices.Concat(item.IPv4, item.IPv6),
+		ASNumbers:    item.ASNumbers,
+		Countries:    item.Countries,
+		Fingerprints: item.Fingerprints,
 	}
 	if item.TTL > 0 && !r.Created.IsZero() {
 		rule.Expires = waap.Time{Time: r.Created.Add(time.Duration(item.TTL) * time.Second)}
@@ -75,11 +82,17 @@ func fromAutomatic(r xc.DoSRule, now time.Time) DDoSRule {
 }
 
 func fromManual(r waap.DDoSRule, now time.Time) DDoSRule {
-	c := r.Source
+	clients := r.Source
 	return DDoSRule{
-		Name: r.Name(), Source: "manual", Active: r.Live(now), Expires: r.Expires,
-		Prefixes: slices.Concat(r.Addresses.IPv4, r.Addresses.IPv6), Inverted: r.Addresses.Invert,
-		ASNumbers: c.ASNs.Numbers, Countries: c.Countries, Fingerprints: slices.Concat(c.JA3.Classes, c.JA3.Exact, c.JA4.Exact),
+		Name:         r.Name(),
+		Source:       "manual",
+		Active:       r.Live(now),
+		Expires:      r.Expires,
+		Prefixes:     slices.Concat(r.Addresses.IPv4, r.Addresses.IPv6),
+		Inverted:     r.Addresses.Invert,
+		ASNumbers:    clients.ASNs.Numbers,
+		Countries:    clients.Countries,
+		Fingerprints: slices.Concat(clients.JA3.Classes, clients.JA3.Exact, clients.JA4.Exact),
 	}
 }
 

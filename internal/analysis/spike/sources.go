@@ -91,18 +91,19 @@ func (a *analysis) findSources(ctx context.Context, rules []DDoSRule) (who map[s
 		slices.SortStableFunc(sources, func(a, b Source) int { return cmp.Compare(b.rise, a.rise) })
 		who[field] = sources
 	}
-	a.identify(ctx, heavyOnes(who[Address]))
+	a.identify(ctx, heavyClients(who[Address]))
 	return who, clients
 }
 
-// heavyOnes returns the first clients, as far as they make up the spike. A customer who
+// heavyClients returns the first clients, as far as they make up the spike. A customer who
 // happens to be there is not part of a flood that is ten times faster.
-func heavyOnes(clients []Source) []Source {
-	n := 0
-	for n < min(len(clients), maxIdentified) && clients[n].Share >= 1 && clients[n].rise >= clients[0].rise/10 {
-		n++
+func heavyClients(clients []Source) []Source {
+	for i, client := range clients {
+		if i == maxIdentified || client.Share < 1 || client.rise < clients[0].rise/10 {
+			return clients[:i]
+		}
 	}
-	return clients[:n]
+	return clients
 }
 
 // mergeByClient adds up the groups of each client's addresses, and counts those addresses.
@@ -170,7 +171,7 @@ func (a *analysis) identify(ctx context.Context, clients []Source) {
 	names := prose.Each(clients, func(s Source) string { return string(s.Value) })
 	var identified map[string]triage.Client
 	var served logs.Counts
-	errServed := fanout.All(func() error {
+	findRoles := func() error {
 		week := evidence.On(a.view.Recent(evidence.Lookback), a.site.Ref)
 		judge, err := triage.Gather(ctx, evidence.For(a.view), week)
 		a.view.Tolerate(a.site.Namespace, "the roles of the clients", err)
@@ -178,11 +179,13 @@ func (a *analysis) identify(ctx context.Context, clients []Source) {
 			identified = judge.Identify(ctx, names)
 		}
 		return nil
-	}, func() (err error) {
+	}
+	countServed := func() (err error) {
 		scope := a.scope(a.beforeSpike(), evidence.Served()...).Among(logs.ByClient, names...)
 		served, err = a.view.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{By: []string{Address}})
 		return err
-	})
+	}
+	errServed := fanout.All(findRoles, countServed)
 	a.view.Tolerate(a.site.Namespace, "who was served before the spike", errServed)
 	isComplete := errServed == nil && len(served.Gaps) == 0 && len(served.Groups[Address]) < logs.MaxGroups
 	_, servedAddresses := mergeByClient(served.Groups[Address])

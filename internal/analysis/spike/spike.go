@@ -5,7 +5,8 @@
 // run of periods far above the history's own ups and downs; see [Usual]. Its rise is the
 // requests beyond the usual. A source is all the requests that share a client, an AS, a
 // country, a fingerprint or a path. A measure is a block or a rate limit. All figures
-// come from access logs, scaled by their sampling.
+// come from access logs, scaled by their sampling. The heavy clients are the few with the
+// largest rise, and an outsider is one of them that nothing shows to be a customer.
 package spike
 
 import (
@@ -97,11 +98,12 @@ type analysis struct {
 	site   *waap.Site
 	assess Assessor
 
+	// history is the days before the window, and inHistory counts their requests.
 	history   logs.Window
 	inHistory logs.Requests
 	usual     Usual
 
-	// span holds the spike, with a margin on each side.
+	// span holds the spike, with a margin on each side, and inSpan counts its requests.
 	span   logs.Window
 	inSpan logs.Requests
 }
@@ -121,7 +123,7 @@ func Analyze(ctx context.Context, view *tenant.View, lb xc.Object, window logs.W
 	report.Baseline = toTenths(a.usual.Mean)
 	report.UsualPeak = toTenths(a.usual.Peak)
 	report.Peak = toTenths(peakRate(inWindow.Counts))
-	report.AtLeast = isPartial(inWindow)
+	report.AtLeast = isLowerBound(inWindow)
 
 	runs := findRuns(inWindow.Counts, window, a.usual, view.Now)
 	for i, r := range runs[:min(len(runs), maxRunsTried)] {
@@ -131,7 +133,7 @@ func Analyze(ctx context.Context, view *tenant.View, lb xc.Object, window logs.W
 		if err != nil {
 			return report, err
 		}
-		if a.inSpan.Records >= minRecords || isPartial(a.inSpan) {
+		if a.inSpan.Records >= minRecords || isLowerBound(a.inSpan) {
 			err = a.describe(ctx, &report, runs[i+1:])
 			return report, err
 		}
@@ -143,14 +145,16 @@ func Analyze(ctx context.Context, view *tenant.View, lb xc.Object, window logs.W
 // countWindowAndHistory returns the window's requests, and learns what is usual.
 func (a *analysis) countWindowAndHistory(ctx context.Context, window logs.Window) (inWindow logs.Requests, err error) {
 	a.history = a.daysBefore(window.Start)
-	err = fanout.All(func() (err error) {
+	countWindow := func() (err error) {
 		inWindow, err = a.view.CountRequests(ctx, a.scope(window), logs.Breakdown{Step: searchStep})
 		return err
-	}, func() (err error) {
+	}
+	countHistory := func() (err error) {
 		a.inHistory, err = a.view.CountRequests(ctx, a.scope(a.history), logs.Breakdown{By: sourceFields, Step: searchStep})
 		a.view.Tolerate(a.lb.Namespace, "the access logs of the days before", err)
 		return nil
-	})
+	}
+	err = fanout.All(countWindow, countHistory)
 	if len(a.inHistory.Timeline) == 0 {
 		// The window's own quieter part is all there is to compare with.
 		a.usual = UsualOf(inWindow.Timeline, inWindow.Step, window)
@@ -198,10 +202,11 @@ func (a *analysis) describe(ctx context.Context, r *Report, others []run) error 
 	for _, other := range others {
 		s.Others = append(s.Others, other.Window)
 	}
-	err := fanout.All(func() error {
+	countStopped := func() error {
 		s.Stopped = a.countStopped(ctx, a.span, a.inSpan)
 		return nil
-	}, func() error {
+	}
+	findSources := func() error {
 		rules, err := DDoSRules(ctx, a.view, a.lb)
 		a.view.Tolerate(a.lb.Namespace, "the DDoS rules", err)
 		rules = slices.DeleteFunc(rules, func(r DDoSRule) bool { return !r.Active })
@@ -209,14 +214,14 @@ func (a *analysis) describe(ctx context.Context, r *Report, others []run) error 
 		s.Who, s.Clients = a.findSources(ctx, rules)
 		s.LargestAddress = a.addressOfLargest(s.Who[Address])
 		return nil
-	})
-	if err != nil {
+	}
+	if err := fanout.All(countStopped, findSources); err != nil {
 		return err
 	}
 
 	r.Spike = s
 	r.Peak = toTenths(peakRate(a.inSpan.Counts))
-	r.AtLeast = r.AtLeast || isPartial(a.inSpan)
+	r.AtLeast = r.AtLeast || isLowerBound(a.inSpan)
 	switch {
 	case a.view.Now.Sub(s.Until) <= logDelay:
 		r.Verdict = Ongoing
@@ -226,8 +231,9 @@ func (a *analysis) describe(ctx context.Context, r *Report, others []run) error 
 		r.Verdict = Over
 	}
 	r.Summary = r.sizeSentence()
-	if names, share := crawlersAmong(s.Who[Address]); share >= minShown {
-		r.Summary += fmt.Sprintf(" At least %d%% of the rise is crawling by %s.", share, prose.Few(names))
+	crawlers, share := crawlersAmong(s.Who[Address])
+	if share >= minPercent {
+		r.Summary += fmt.Sprintf(" At least %d%% of the rise is crawling by %s.", share, prose.Few(crawlers))
 	}
 	r.Summary += " " + a.advise(ctx, r)
 	if len(s.Others) > 0 {
@@ -250,7 +256,7 @@ func (r Report) sizeSentence() string {
 		percent(float64(r.Stopped), float64(r.Requests)))
 }
 
-func isPartial(r logs.Requests) bool { return r.AtLeast || len(r.Gaps) > 0 }
+func isLowerBound(r logs.Requests) bool { return r.AtLeast || len(r.Gaps) > 0 }
 
 func toTenths(n float64) float64 { return math.Round(n*10) / 10 }
 

@@ -15,31 +15,33 @@ import (
 // its events were not all read. A result lists no more than these.
 const maxCounted = 5
 
-// falsePositives gives a finding for each input in which the window's customers trip a firewall.
-func (b *briefer) falsePositives(ctx context.Context, e *events) []Finding {
-	stopped := e.during(b.window, (*logs.Event).Stops)
-	list := oneForEachInput(e.judge.Groups(stopped))
+// falsePositiveFindings gives a finding for each input in which the window's customers trip a firewall.
+func (b *briefer) falsePositiveFindings(ctx context.Context, week *weekOfEvents) []Finding {
+	stopped := week.during(b.window, (*logs.Event).Stops)
+	list := oneForEachInput(week.judge.Groups(stopped))
 	if len(list) == 0 {
 		return nil
 	}
 
 	type causeOnSite struct{ namespace, loadBalancer, cause string }
 	earlier := map[causeOnSite]int{}
-	for _, g := range e.judge.Groups(e.during(b.before, (*logs.Event).Stops)) {
+	for _, g := range week.judge.Groups(week.during(b.before, (*logs.Event).Stops)) {
 		earlier[causeOnSite{g.Namespace, g.LoadBalancer, g.ID}] += g.Requests
 	}
 	var toCount []*falsePositive
 	for _, fp := range list {
 		switch {
 		case !b.retains(logs.Events.Source):
-		case e.hasAll(fp.Namespace, b.before):
+			// The period before is not known.
+		case week.hasAll(fp.Namespace, b.before):
 			fp.before = new(earlier[causeOnSite{fp.Namespace, fp.LoadBalancer, fp.ID}])
 		case len(toCount) < maxCounted:
 			toCount = append(toCount, fp)
 		}
 	}
-	for _, r := range fanout.Map(toCount, func(fp *falsePositive) (*int, error) { return b.countBefore(ctx, fp), nil }) {
-		r.Item.before = r.Value
+	counted := fanout.Map(toCount, func(fp *falsePositive) (*int, error) { return b.countBefore(ctx, fp), nil })
+	for _, result := range counted {
+		result.Item.before = result.Value
 	}
 
 	findings := make([]Finding, len(list))
@@ -55,7 +57,7 @@ type falsePositive struct {
 	example logs.Event
 	// flooding says that the example stands for part of a flood, which may have begun before the window.
 	flooding bool
-	// before is nil if it is not known.
+	// before counts its requests in the period before, and is nil if that is not known.
 	before *int
 }
 
@@ -76,6 +78,7 @@ func oneForEachInput(groups []triage.Group) (list []*falsePositive) {
 	return list
 }
 
+// countBefore has XC count the like events of the period before. It returns nil if that fails.
 func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
 	filters := []logs.Filter{logs.Is("load_balancer", fp.LoadBalancer), logs.Is("type", logs.TypeWAF)}
 	for _, f := range fp.example.Signatures {
@@ -87,20 +90,24 @@ func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
 	if fp.Paths <= 1 && fp.Path == fp.example.Path {
 		filters = append(filters, fp.example.SamePath())
 	}
-	counts, err := b.view.Count(ctx, logs.Events.Source, logs.Scope{Namespaces: []string{fp.Namespace}, Window: b.before, Filters: filters}, logs.Breakdown{})
+	scope := logs.Scope{Namespaces: []string{fp.Namespace}, Window: b.before, Filters: filters}
+	counts, err := b.view.Count(ctx, logs.Events.Source, scope, logs.Breakdown{})
 	b.view.Tolerate(fp.Namespace, "the security events of the period before", err)
-	return known(counts.Total, counts.Coverage, err)
+	if err != nil || len(counts.Gaps) > 0 {
+		return nil
+	}
+	return &counts.Total
 }
 
 func (fp *falsePositive) finding() Finding {
 	f := Finding{Kind: FalsePositive, About: fp.example.LoadBalancerRef(), RequestID: fp.Example, rank: fp.Clients}
 	// It is medium if customers are blocked or if it is new, and high if both.
 	isBlocking := fp.example.Outcome == logs.Blocked
-	isNews := fp.before != nil && fp.Requests >= sharpRise*(*fp.before)
+	isNew := fp.before != nil && fp.Requests >= sharpRise*(*fp.before)
 	switch {
-	case isBlocking && isNews:
+	case isBlocking && isNew:
 		f.Severity = posture.High
-	case isBlocking || isNews:
+	case isBlocking || isNew:
 		f.Severity = posture.Medium
 	default:
 		f.Severity = posture.Low
@@ -113,12 +120,12 @@ func (fp *falsePositive) finding() Finding {
 	default:
 		trend = fmt.Sprintf(" The period before had %d.", *fp.before)
 	}
-	does := "would block"
+	verb := "would block"
 	if isBlocking {
-		does = "blocked"
+		verb = "blocked"
 	}
 	if fp.flooding {
-		does += " at most"
+		verb += " at most"
 	}
 	where := fp.Path.String()
 	if fp.Paths > 1 {
@@ -128,6 +135,6 @@ func (fp *falsePositive) finding() Finding {
 		where += ", " + fp.Input.String()
 	}
 	f.What = fmt.Sprintf("The WAF of %s %s %s of %s at %s, for %s: likely a false positive.%s",
-		f.About.ID(), does, prose.Count(fp.Requests, "request"), prose.Count(fp.Clients, "ordinary client"), where, fp.Detection, trend)
+		f.About.ID(), verb, prose.Count(fp.Requests, "request"), prose.Count(fp.Clients, "ordinary client"), where, fp.Detection, trend)
 	return f
 }

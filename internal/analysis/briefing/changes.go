@@ -1,0 +1,65 @@
+package briefing
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/history"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
+)
+
+// changeFindings gives one finding for all that was written.
+func (b *briefer) changeFindings(ctx context.Context) []Finding {
+	var namespaces []string
+	for _, namespace := range b.fleet.Namespaces {
+		namespaces = append(namespaces, history.Namespaces(b.view, namespace)...)
+	}
+	slices.Sort(namespaces)
+	// What cannot be read becomes a gap, so the error adds nothing.
+	writes, _ := tenant.GatherIn(ctx, b.view, slices.Compact(namespaces), "the audit log", func(namespace string) ([]logs.Write, error) {
+		found, err := history.Writes(ctx, b.view, logs.WriteSearch{Namespace: namespace, Window: b.window})
+		return found.Records, err
+	})
+	writes = slices.DeleteFunc(writes, func(w logs.Write) bool { return b.leavesOut(w.Target) })
+	if len(writes) == 0 {
+		return nil
+	}
+	users := map[string]int{}
+	objects := map[string]int{}
+	for _, w := range writes {
+		users[cmp.Or(w.User, "someone unknown")]++
+		objects[w.Target.String()]++
+	}
+	return []Finding{{
+		Severity: posture.Low, Kind: Changes, About: object.Ref{Namespace: b.namespace},
+		What: fmt.Sprintf("%s made %s, to %s.", prose.Few(largestFirst(users)), prose.Count(len(writes), "change"), prose.Few(largestFirst(objects))),
+	}}
+}
+
+// undoneReminder is how long an overwritten change is reported, even in briefings of a
+// shorter window. After that, it is taken to have been overwritten on purpose.
+const undoneReminder = 30 * logs.Day
+
+// undoneFindings gives one for each change of this server that someone has overwritten.
+func (b *briefer) undoneFindings(ctx context.Context) []Finding {
+	since := b.view.Now.Add(-undoneReminder)
+	if b.window.Start.Before(since) {
+		since = b.window.Start
+	}
+	var findings []Finding
+	for _, undone := range history.UndoneSince(ctx, b.view, b.plans, b.fleet.Namespaces, since) {
+		if !b.leavesOut(undone.Target) {
+			findings = append(findings, Finding{
+				Severity: posture.High, Kind: ChangeUndone, What: undone.String(), About: undone.Target, Since: undone.Applied,
+				rank: int(undone.Applied.Unix()),
+			})
+		}
+	}
+	return findings
+}
