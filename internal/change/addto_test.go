@@ -66,6 +66,7 @@ func TestEveryPlanToolTakesAddTo(t *testing.T) {
 //proves:draft-on-top overwrite: Two changes to one object are one request, with both
 //proves:old-id-ends confirmation: A plan that was added to can no longer be applied
 func TestTwoChangesToOneObjectAreOneRequestAndTheOldIDEnds(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(1))
 	first := combine(s, block(0, "203.0.113.1"))
 	second := block(0, attacker)
@@ -87,6 +88,7 @@ func TestTwoChangesToOneObjectAreOneRequestAndTheOldIDEnds(t *testing.T) {
 }
 
 func TestAFailedAdditionLeavesThePlanOpen(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(2), servertest.Over(servertest.HTTPModern))
 	s.Tenant.AddUser("another-persons-token", sim.User{Email: "bob@example.com", Name: "bob@example.com", UUID: "bob"})
 	planned := combine(s, mode("waf", "blocking"))
@@ -107,6 +109,7 @@ func TestAFailedAdditionLeavesThePlanOpen(t *testing.T) {
 
 //proves:unsafe-order lowering: High risk: a plan that would deny or free more if it stopped midway
 func TestRequestsGoInASafeOrderOrElseTheRiskIsHigh(t *testing.T) {
+	t.Parallel()
 	site := siteName(0)
 	unblock := request{"plan_unblock_client", args{"load_balancer": siteName(2), "rule_name": "old"}}
 	for name, c := range map[string]struct {
@@ -142,6 +145,7 @@ func TestRequestsGoInASafeOrderOrElseTheRiskIsHigh(t *testing.T) {
 }
 
 func TestARevertLeavesAndNamesWhatWasCreatedOrHasChangedSince(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(4))
 	planned := combine(s, create("new"), block(0, attacker), block(1, attacker), block(2, attacker), block(3, attacker))
 	wantIn(t, s.OK("apply_plan", servertest.PlanID(planned)).Get("revert").Str, "leaves what it created")
@@ -162,6 +166,7 @@ func TestARevertLeavesAndNamesWhatWasCreatedOrHasChangedSince(t *testing.T) {
 
 //proves:revert-remembered overwrite: A plan that was reverted cannot undo someone's later change
 func TestARecordRemembersThatItWasReverted(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := serve(t, fleet(1), servertest.InProcess)
 		toBlocking := mode("waf", "blocking")
@@ -185,6 +190,7 @@ func TestARecordRemembersThatItWasReverted(t *testing.T) {
 }
 
 func TestAnObjectThatXCCreatesOtherwiseIsAppliedAndSaysSo(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(0))
 	s.Tenant.Set(sim.Options{NoBotDefense: true})
 	r := create("new")
@@ -194,6 +200,7 @@ func TestAnObjectThatXCCreatesOtherwiseIsAppliedAndSaysSo(t *testing.T) {
 }
 
 func TestAStateFolderThatIsRemovedIsMadeAgain(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := serve(t, fleet(1), func(s *setup) { s.StateDir = dir })
 	must(t, os.RemoveAll(dir))
@@ -207,6 +214,7 @@ func TestAStateFolderThatIsRemovedIsMadeAgain(t *testing.T) {
 }
 
 func TestAOneSignatureExclusionFitsATerminal(t *testing.T) {
+	t.Parallel()
 	s := servertest.New(t, sim.Sample(time.Now()))
 	const id = "0b9d6c1e-52f4-4d37-8e61-2f5a90c3d8b4"
 	s.Tenant.Send("prod", sim.Visit{ID: id, Method: "POST", Path: "/account/profile", Query: "surname=O'Neill", Rating: 2, Signatures: []sim.Signature{

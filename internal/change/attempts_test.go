@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnOverruledAttemptLeavesTheNextOnesRecord(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, 1)
 		p := b.planBlock(upTo(1))
@@ -41,6 +42,7 @@ func TestAnOverruledAttemptLeavesTheNextOnesRecord(t *testing.T) {
 
 // A replica that missed the deletion of the first attempt's record keeps whichever has the higher revision.
 func TestALaterAttemptsRecordHasAHigherRevision(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, 1)
 		p := b.planBlock(upTo(1))

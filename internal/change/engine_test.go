@@ -66,6 +66,7 @@ func (b *bench) apply(p *plan.Plan) error {
 }
 
 func TestABlockOnFiftyLoadBalancersIsPlannedWithinTenRoundTrips(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		const roundTrip = 2 * time.Second
 		b := newBench(t, 50)
@@ -84,6 +85,7 @@ func TestABlockOnFiftyLoadBalancersIsPlannedWithinTenRoundTrips(t *testing.T) {
 
 //proves:half-ttl overwrite: A plan is stale once half of its shortest ttl has passed
 func TestAPlanIsStaleAtHalfItsShortestTTL(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, 3)
 		inTime, heldUp, late := b.planBlock([]int{0}), b.planBlock([]int{1}), b.planBlock([]int{2})
@@ -100,6 +102,7 @@ func TestAPlanIsStaleAtHalfItsShortestTTL(t *testing.T) {
 }
 
 func TestARequestThatTimesOutAtAnyStepIsKeptForItsRevert(t *testing.T) {
+	t.Parallel()
 	for i := range 10 {
 		synctest.Test(t, func(t *testing.T) {
 			b := newBench(t, 10)
@@ -116,6 +119,7 @@ func TestARequestThatTimesOutAtAnyStepIsKeptForItsRevert(t *testing.T) {
 }
 
 func TestAStoppingServerEndsALongApplyInTime(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, 20)
 		p := b.planBlock(upTo(20))
@@ -130,6 +134,7 @@ func TestAStoppingServerEndsALongApplyInTime(t *testing.T) {
 
 // A certificate's state, say, changes in a list while the object's form stays as it is.
 func TestAnObjectThatIsOnlyListedDifferentlyIsNotStale(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, 1)
 	p := b.planBlock(upTo(1))
 	p.Steps[0].ReadDigest = "as it was listed then"

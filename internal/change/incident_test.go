@@ -16,6 +16,7 @@ import (
 )
 
 func TestABlockWhereverSeenIsTenRoundTripsAndFortyLines(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		const roundTrip, sites = 2 * time.Second, 50 // long, so that pacing does not count
 		b := newBench(t, sites)

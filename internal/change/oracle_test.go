@@ -14,6 +14,7 @@ import (
 
 //proves:policy-oracle secrets: A policy that nobody has confirmed is not replayed against visitors' values
 func TestAPlannedPolicyCannotProbeWhatVisitorsSent(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(1))
 	visit := sim.Visit{LoadBalancer: siteName(0), Domain: siteName(0) + ".example.com", Path: "/verify/982913", Query: "senha=9x", UserAgent: "App/1 token=9y"}
 	s.Tenant.Send("prod", visit)
@@ -36,6 +37,7 @@ func TestAPlannedPolicyCannotProbeWhatVisitorsSent(t *testing.T) {
 
 //proves:limit-token secrets: A rate limit does not copy a path's token
 func TestALimitCannotCopyAToken(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(1))
 	limit := func(path string) args {
 		return args{"load_balancer": siteName(0), "limit": 1, "per": "hour", "path": path}
@@ -49,6 +51,7 @@ func TestALimitCannotCopyAToken(t *testing.T) {
 }
 
 func TestWithoutAVersionTheObjectIsReadLastOfAll(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(1))
 	s.Tenant.Set(sim.Options{NoResourceVersion: true})
 	s.Tenant.Put(waf, "prod", "other", `{"blocking": {}}`)

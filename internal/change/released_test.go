@@ -33,6 +33,7 @@ func readFile(t *testing.T, path ...string) []byte {
 }
 
 func TestTheFirstVersionsRecordsStillRevert(t *testing.T) {
+	t.Parallel()
 	dir, tenant := t.TempDir(), sim.New()
 	must(t, os.CopyFS(dir, os.DirFS(firstVersion)))
 	tenant.Put(waf, "prod", "waf", `{"monitoring": {}}`)
@@ -68,6 +69,7 @@ func TestTheFirstVersionsRecordsStillRevert(t *testing.T) {
 }
 
 func TestTheFirstVersionsAuditLinesOpenWholeAndAOneObjectPlanStillHasTheirFields(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(0))
 	s.Change("plan_set_waf_mode", args{"name": "waf", "mode": "blocking"})
 	for text := range bytes.Lines(readFile(t, firstVersion, "audit/audit.log")) {

@@ -26,6 +26,7 @@ import (
 
 //proves:whole-hash confirmation: The hash of a plan with several objects covers every request
 func TestFiftyObjectsAreOneDialogOneHashAndOneRevert(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(51))
 	planned := planBlock(s, upTo(50))
 	if planned.Get("objects").Int() != 50 || planned.Get("groups.#").Int() != 1 || planned.Get("groups.0.targets.#").Int() != 50 {
@@ -171,6 +172,7 @@ func stopAt(t *testing.T, m mishap, i int) {
 
 //proves:all-checked-first overwrite: Every object is checked before the first is sent
 func TestNothingIsSentIfTheLastObjectHasMoved(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(3))
 	planned := planBlock(s, upTo(3))
 	describe(s.Tenant, 2)
@@ -196,12 +198,14 @@ func (d *diskFullAt) Write(p []byte) (int, error) {
 
 //proves:step-audited trail: No request is sent until the one before it is audited
 func TestAStepThatCannotBeAuditedIsTheLast(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fleet(3), func(s *setup) { s.Stderr = &diskFullAt{text: "plan_applied"} })
 	wantIn(t, s.Fail("apply_plan", servertest.PlanID(planBlock(s, upTo(3))), fault.AuditUnavailable), "1 of 3 objects were changed")
 	wantBlocking(t, s.Tenant, 3, 0)
 }
 
 func TestOverlappingPlansOnThreeReplicasNeitherDeadlockNorLoseAnUpdate(t *testing.T) {
+	t.Parallel()
 	valkey, tenant := valkeytest.Start(t), fleet(6)
 	tenant.Set(sim.Options{NoResourceVersion: true}) // so that only the locks protect
 	var replicas sync.WaitGroup
@@ -242,6 +246,7 @@ func TestOverlappingPlansOnThreeReplicasNeitherDeadlockNorLoseAnUpdate(t *testin
 }
 
 func TestWhatXCKeptOfARequestCanBeReverted(t *testing.T) {
+	t.Parallel()
 	for _, site := range []int{0, 2} { // without a list, and with one
 		s := serve(t, fleet(3))
 		planned := s.OK("plan_block_client", args{"load_balancer": siteName(site), "client": attacker + ",203.0.113.67", "ttl": "1h"})

@@ -123,6 +123,7 @@ func TestCheckTriesTheCollectorOfTraces(t *testing.T) {
 }
 
 func TestCheckFailsAValkeyThatOnlyAnswersReads(t *testing.T) {
+	t.Parallel()
 	env := reach(t, sites(1))
 	says(t, inWriteMode(t, env, "F5XC_MCP_VALKEY_URL="+valkeytest.Start(t).URL), 0, "check", "ok Valkey")
 	says(t, inWriteMode(t, env, "F5XC_MCP_VALKEY_URL="+valkeytest.Start(t, "--maxmemory", "1").URL), 1, "check", "FAILED Valkey", "OOM")
@@ -140,6 +141,7 @@ func TestAProbeThatSettlesNothingFails(t *testing.T) {
 }
 
 func TestProbeReportsNothingOfTheTenantsOwn(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	tenant := sim.Sample(time.Now())
 	env := append(reach(t, tenant), "F5XC_MCP_SHOW_VALUES=true")

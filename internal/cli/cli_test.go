@@ -112,6 +112,7 @@ func call(t *testing.T, session *mcp.ClientSession, tool string, args servertest
 func planID(planned string) servertest.Args { return servertest.PlanID(gjson.Parse(planned)) }
 
 func TestUsage(t *testing.T) {
+	t.Parallel()
 	run(t, command(t, nil, "version"), 0, "f5xc-waap-mcp ")
 	run(t, command(t, nil, "--help"), 0, "demo --serve", "F5XC_TENANT")
 	if out := run(t, command(t, nil, "--token", "private"), 2, "--help"); strings.Contains(out, "private") {
@@ -120,6 +121,7 @@ func TestUsage(t *testing.T) {
 }
 
 func TestBadSettingsAreAllReportedAtOnce(t *testing.T) {
+	t.Parallel()
 	env := []string{"F5XC_MCP_MODE=private", "F5XC_MCP_ENABLE_WRITE=true", "F5XC_MCP_VALKEY_URL=http://user:private@127.0.0.1", "API_TOKEN=ignored"}
 	out := run(t, command(t, env), 2,
 		"F5XC_TENANT: ", "F5XC_ALLOWED_NAMESPACES: ", "F5XC_API_TOKEN: ", "F5XC_MCP_MODE: ", "F5XC_MCP_VALKEY_URL: ", "did you mean F5XC_MCP_ENABLE_WRITES?")
@@ -141,6 +143,7 @@ func TestBadSettingsAreAllReportedAtOnce(t *testing.T) {
 }
 
 func TestStdioEndsWithItsInput(t *testing.T) {
+	t.Parallel()
 	env := reach(t, sim.New())
 	cmd := command(t, env)
 	if out, err := cmd.Output(); err != nil || len(out) > 0 {
@@ -162,6 +165,7 @@ func TestStdioEndsWithItsInput(t *testing.T) {
 }
 
 func TestTheDemoTellsTheWholeStory(t *testing.T) {
+	t.Parallel()
 	run(t, command(t, []string{"F5XC_MCP_MODE=nonsense"}, "demo"), 0,
 		"> audit_namespace_security", "prod/legacy", "> explain_request", "41", "SHA-256: ", "the tour typed that itself",
 		"> plan_revert", "1. REMOVE spec.waf_exclusion", "> plan_tune_firewall", "It excludes 1 likely false positive",
@@ -169,6 +173,7 @@ func TestTheDemoTellsTheWholeStory(t *testing.T) {
 }
 
 func TestTheDemoServerReachesNothingElse(t *testing.T) {
+	t.Parallel()
 	actual := sim.Sample(time.Now())
 	env := reach(t, actual)
 	audit := filepath.Join(t.TempDir(), "audit.log")

@@ -48,6 +48,7 @@ func sites(n int) *sim.Tenant {
 }
 
 func TestRunGivesTheWholeResultAndIsAudited(t *testing.T) {
+	t.Parallel()
 	env := reach(t, sites(250))
 	out, trail := output(t, command(t, env, "run", "Audit-Namespace-Security", "Namespace=prod"), 0)
 	if got := gjson.Get(out, "[items.#,total,next_cursor]").Raw; got != "[250,250]" {
@@ -74,12 +75,14 @@ func TestRunGivesTheWholeResultAndIsAudited(t *testing.T) {
 
 //proves:run-reads-only confirmation: the command line calls no tool that plans or writes
 func TestRunRefusesToPlanEvenInWriteMode(t *testing.T) {
+	t.Parallel()
 	env := append(reach(t, sites(1)), "F5XC_MCP_MODE=write", "F5XC_MCP_ENABLE_WRITES=true", "F5XC_MCP_STATE_DIR="+t.TempDir())
 	run(t, command(t, env, "run", "plan_block_client", "load_balancer=lb-0", "client=192.0.2.1"), 2, "not a read tool")
 	run(t, command(t, env, "run", "apply_plan", "plan_id=x"), 2, "not a read tool")
 }
 
 func TestRunFollowsALogsCursor(t *testing.T) {
+	t.Parallel()
 	tenant := sites(1)
 	for i := range 25 {
 		tenant.Send("prod", sim.Visit{Time: time.Now().Add(-time.Duration(i+1) * time.Minute), Domain: "site-0.example.com", Path: fmt.Sprint("/", i), ClientIP: "192.0.2.1"})
@@ -108,6 +111,7 @@ func TestRunFollowsALogsCursor(t *testing.T) {
 }
 
 func TestRunSaysWhatItLeftOut(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	servertest.Bulky(t)
 	tenant, now := sites(1), time.Now()
@@ -125,6 +129,7 @@ func TestRunSaysWhatItLeftOut(t *testing.T) {
 }
 
 func TestVerify(t *testing.T) {
+	t.Parallel()
 	env := reach(t, sites(1))
 	const holds = "guarantees:\n- {name: open, expect: allowed, request: {url: site-0.example.com}}\n"
 	file := save(t, holds)
@@ -138,6 +143,7 @@ func TestVerify(t *testing.T) {
 }
 
 func TestAuditGatesOnWhatIsNewOrUnreadable(t *testing.T) {
+	t.Parallel()
 	tenant := sites(2)
 	tenant.Edit(catalog.HTTPLoadBalancer, "prod", "lb-1", func(form sim.Doc) { form["metadata"].(sim.Doc)["labels"] = sim.Doc{"owner": "web"} })
 	env := reach(t, tenant)
@@ -162,6 +168,7 @@ func TestAuditGatesOnWhatIsNewOrUnreadable(t *testing.T) {
 
 //proves:mask-fleet secrets: the audit command's findings are masked like any result
 func TestAuditShowsNoHiddenCharacter(t *testing.T) {
+	t.Parallel()
 	tenant := sites(1)
 	tenant.Edit(catalog.HTTPLoadBalancer, "prod", "lb-0", func(form sim.Doc) { form["metadata"].(sim.Doc)["labels"] = sim.Doc{"team": "a\x1b[2J"} })
 	run(t, command(t, reach(t, tenant), "audit", "--format", "csv"), 0, "a<U+001B>[2J")

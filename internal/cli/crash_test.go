@@ -21,6 +21,7 @@ import (
 )
 
 func TestASignalAtEachStepOfAnApply(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	get, put := catalog.AppFirewall.Get(), catalog.AppFirewall.Replace()
 	const approved = "plan_confirmation"

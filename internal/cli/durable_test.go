@@ -43,6 +43,7 @@ func kept(t *testing.T, home, pattern string) (contents []string) {
 }
 
 func TestWithNoSettingAWriteOutlivesItsServer(t *testing.T) {
+	t.Parallel()
 	tenant := sim.New()
 	tenant.Put(catalog.AppFirewall, "prod", "waf", `{"monitoring": {}}`)
 	env, home := writing(t, tenant)
@@ -66,12 +67,14 @@ func TestWithNoSettingAWriteOutlivesItsServer(t *testing.T) {
 }
 
 func TestWriteModeNeedsSomewhereToWrite(t *testing.T) {
+	t.Parallel()
 	env, _ := writing(t, sim.New())
 	run(t, command(t, append(env, "HOME=")), 2, "F5XC_MCP_STATE_DIR")
 	run(t, command(t, append(env, "HOME="+os.DevNull)), 2, "F5XC_MCP_STATE_DIR")
 }
 
 func TestTheDemoAndReadModeKeepNothing(t *testing.T) {
+	t.Parallel()
 	env, home := writing(t, sim.New())
 	session := connect(t, command(t, append(env, "F5XC_MCP_STATE_DIR="+home), "demo", "--serve"))
 	planned := call(t, session, "plan_add_waf_exclusion_rule", servertest.Args{"request_id": sim.FalsePositiveID})

@@ -17,6 +17,7 @@ import (
 )
 
 func TestAHostThatNeverReadsStderrLosesNoCallAndNoLine(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	const calls = 300 // their lines are more than a pipe holds
 	state := t.TempDir()

@@ -6,6 +6,7 @@ import (
 )
 
 func TestHelpAndCompletion(t *testing.T) {
+	t.Parallel()
 	run(t, command(t, nil, "--version"), 0, "f5xc-waap-mcp ")
 	run(t, command(t, nil, "-help"), 0, "completion", "F5XC_TENANT")
 	run(t, command(t, nil, "demo", "-h"), 0, "--serve")
@@ -15,6 +16,7 @@ func TestHelpAndCompletion(t *testing.T) {
 }
 
 func TestBadUsageNeverRepeatsAnArgument(t *testing.T) {
+	t.Parallel()
 	for _, line := range []string{"private", "--private", "check private", "demo --serve=private", "completion bash private"} {
 		if out := run(t, command(t, nil, strings.Fields(line)...), 2, "--help"); strings.Contains(out, "private") {
 			t.Errorf("%s: %s", line, out)

@@ -25,6 +25,7 @@ import (
 )
 
 func TestAPlanGoesStaleWhenItsObjectMoves(t *testing.T) {
+	t.Parallel()
 	edit := func(value any, path ...string) func(*sim.Tenant) {
 		return func(tenant *sim.Tenant) {
 			tenant.Edit(catalog.AppFirewall, "prod", "waf", func(form sim.Doc) { object.Set(form, value, path...) })
@@ -62,6 +63,7 @@ func TestAPlanGoesStaleWhenItsObjectMoves(t *testing.T) {
 
 //proves:new-risk overwrite: It is stale too once a new risk has appeared
 func TestANewRiskMakesAPlanStale(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	planned := s.OK("plan_set_lb_waf", args{"load_balancer": "shop", "app_firewall": "strict"})
 	s.Seat(approveAfter(func() { s.Tenant.Put(catalog.AppFirewall, "prod", "strict", `{"monitoring": {}}`) }))
@@ -70,6 +72,7 @@ func TestANewRiskMakesAPlanStale(t *testing.T) {
 }
 
 func TestAnEditJustBeforeThePutIsNotOverwritten(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Tenant.Inject(sim.Fault{Op: replaceWAF, Before: describe(s.Tenant)})
 	id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
@@ -84,6 +87,7 @@ func TestAnEditJustBeforeThePutIsNotOverwritten(t *testing.T) {
 //proves:read-back trail: Success is reported only once it was read back
 //proves:pending-revert lowering: High risk: reverting a write that was never read back
 func TestTheReadBackDecides(t *testing.T) {
+	t.Parallel()
 	get := catalog.AppFirewall.Get()
 	for _, c := range []struct {
 		name       string
@@ -138,6 +142,7 @@ func TestTheReadBackDecides(t *testing.T) {
 //proves:kill-switch confirmation: The kill switch stops a write whose dialog was already open
 //proves:kill-switch-doubt confirmation: A switch that cannot be checked is on
 func TestTheKillSwitchStopsEveryWrite(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "stop")
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.KillSwitch = path })
 	wantIn(t, do(t, http.MethodGet, s.URL+"/metrics", "").body, "f5xc_mcp_writes_disabled 0")
@@ -189,6 +194,7 @@ func (d *fullDisk) Write(line []byte) (int, error) {
 
 //proves:audit-first trail: An approval that cannot be audited releases nothing
 func TestACallThatCannotBeAuditedFails(t *testing.T) {
+	t.Parallel()
 	fullFrom := func(text string) servertest.Option { return func(s *setup) { s.Stderr = &fullDisk{from: text} } }
 	start(t, fullFrom("tool_call")).Fail("get_object", getWAF, fault.AuditUnavailable)
 	start(t, fullFrom("plan_created")).Fail("plan_set_waf_mode", toBlocking, fault.AuditUnavailable)
@@ -205,6 +211,7 @@ func TestACallThatCannotBeAuditedFails(t *testing.T) {
 
 //proves:record-first trail: So is the revert record
 func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, func(s *setup) {
 		s.AuditLog, s.RollbackDir = filepath.Join(dir, "audit.log"), filepath.Join(dir, "records")
@@ -235,6 +242,7 @@ func TestTheApprovalAndItsRecordComeBeforeTheRequest(t *testing.T) {
 
 //proves:lock overwrite: Applies to one object take turns
 func TestRacingPlansLoseNoUpdate(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string]sim.Options{"with resource_version": {}, "without": {NoResourceVersion: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -279,6 +287,7 @@ func race(t *testing.T, tenant *sim.Tenant, clients ...*servertest.Client) {
 }
 
 func TestAnApplyOutlivesItsClient(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))
 		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
@@ -297,6 +306,7 @@ func TestAnApplyOutlivesItsClient(t *testing.T) {
 }
 
 func TestShutdownLetsAnApplyFinish(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))
 		s.Tenant.Inject(sim.Fault{Op: replaceWAF, Delay: 300 * time.Millisecond, Before: func() { go s.Stop() }})
@@ -306,6 +316,7 @@ func TestShutdownLetsAnApplyFinish(t *testing.T) {
 }
 
 func TestShutdownEndsAnOpenDialog(t *testing.T) {
+	t.Parallel()
 	for _, pairing := range []servertest.Pairing{servertest.StdioOlder, servertest.HTTPOlder} {
 		s := start(t, servertest.Over(pairing))
 		s.Seat(approveAfter(s.Stop))
@@ -316,6 +327,7 @@ func TestShutdownEndsAnOpenDialog(t *testing.T) {
 }
 
 func TestAFailedReadBeforeThePutWritesNothing(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Seat(approveAfter(func() { s.Tenant.Inject(sim.Fault{Status: http.StatusInternalServerError}) }))
 	wantIn(t, s.Fail("apply_plan", servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking)), fault.UpstreamError), "nothing was written")

@@ -35,6 +35,7 @@ func toolNames(t *testing.T, s *servertest.Server) (names []string) {
 
 //proves:read-only scope: Without them, no write tool exists
 func TestWriteToolsNeedBothSettings(t *testing.T) {
+	t.Parallel()
 	for _, settings := range [][2]string{{"", ""}, {"write", ""}, {"read", "true"}} {
 		s := start(t, func(s *setup) { s.Mode, s.EnableWrites = settings[0], settings[1] })
 		if names := strings.Join(toolNames(t, s), " "); strings.Contains(names, "plan") {
@@ -56,6 +57,7 @@ func TestWriteToolsNeedBothSettings(t *testing.T) {
 }
 
 func TestTopicsChooseTheWriteTools(t *testing.T) {
+	t.Parallel()
 	for topics, want := range map[string]string{
 		"dns":            "",
 		"posture":        "apply_plan plan_fix_finding plan_revert",
@@ -72,6 +74,7 @@ func TestTopicsChooseTheWriteTools(t *testing.T) {
 }
 
 func TestTheToolListIsSmallAndTrue(t *testing.T) {
+	t.Parallel()
 	list, err := start(t).Session.ListTools(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -87,6 +90,7 @@ func TestTheToolListIsSmallAndTrue(t *testing.T) {
 }
 
 func TestGuidanceMentionsOnlyRegisteredTools(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		option  servertest.Option
 		prompts int
@@ -117,6 +121,7 @@ func TestGuidanceMentionsOnlyRegisteredTools(t *testing.T) {
 }
 
 func TestBadArgumentsGetAClearError(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	for _, tool := range toolNames(t, s) {
 		for _, raw := range []string{`[]`, `"text"`, `{"no_such_argument": 1}`, `{"namespace": {"a": 7}}`, strings.Repeat(`{"a":`, 40) + "1" + strings.Repeat("}", 40)} {
@@ -132,6 +137,7 @@ func TestBadArgumentsGetAClearError(t *testing.T) {
 }
 
 func TestAPanicCostsOneCall(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing), func(s *setup) {
 			s.Extra = append(s.Extra, tool.Read("faulty", "", "", func(context.Context, *tool.Call, struct{}) (struct{}, error) { panic("private detail") }))
@@ -146,6 +152,7 @@ func TestAPanicCostsOneCall(t *testing.T) {
 }
 
 func TestBadRepliesGetAClearError(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := start(t, servertest.InProcess, func(s *setup) { s.MaxResponseBytes, s.Timeout = "4096", "1" })
 		for _, c := range []struct {
@@ -172,6 +179,7 @@ func TestBadRepliesGetAClearError(t *testing.T) {
 }
 
 func TestQuotasAndLoops(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.Rate, s.GlobalRate, s.LoopThreshold = "3", "4", "2" })
 	other := s.Connect(sim.OtherToken)
 	s.OK("get_object", getWAF)
@@ -189,6 +197,7 @@ func TestQuotasAndLoops(t *testing.T) {
 }
 
 func TestStdioCallsBelongToANamedUser(t *testing.T) {
+	t.Parallel()
 	for token, code := range map[string]fault.Code{
 		"made-up": fault.Unauthenticated, sim.ServiceToken: fault.Unauthenticated, "disabled": fault.Unauthenticated, "nameless": fault.IdentityUnavailable,
 	} {
@@ -205,6 +214,7 @@ func TestStdioCallsBelongToANamedUser(t *testing.T) {
 }
 
 func TestAnOutageDoesNotLockTheOneTokenOut(t *testing.T) {
+	t.Parallel()
 	s := start(t, func(s *setup) { s.AuthRate = "1" })
 	s.Tenant.Inject(sim.Fault{Op: catalog.Whoami, Status: http.StatusInternalServerError, Times: 2})
 	s.Fail("get_object", getWAF, fault.UpstreamError)
@@ -213,12 +223,14 @@ func TestAnOutageDoesNotLockTheOneTokenOut(t *testing.T) {
 }
 
 func TestAnEmptyAnswerFromADoubtfulNamespaceSaysSo(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Namespaces("prdo"))
 	s.Tenant.Inject(sim.Fault{Op: catalog.GetNamespace, Status: http.StatusForbidden})
 	wantIn(t, s.OK("list_objects", args{"kind": "app_firewall"}).Get("incomplete").Raw, "prdo", "whether the namespace exists")
 }
 
 func TestARevokedTokenIsNoticedAtOnce(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.OK("get_object", getWAF)
 	s.Tenant.RemoveUser(sim.Token)
@@ -227,6 +239,7 @@ func TestARevokedTokenIsNoticedAtOnce(t *testing.T) {
 }
 
 func TestTheTokenGoesNowhereButToXC(t *testing.T) {
+	t.Parallel()
 	s := start(t, func(s *setup) { s.LogLevel = "debug" })
 	pasted := maps.Clone(getWAF)
 	pasted["name"] = sim.Token
@@ -241,6 +254,7 @@ func TestTheTokenGoesNowhereButToXC(t *testing.T) {
 }
 
 func TestErrorsAreSanitised(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.OK("get_object", getWAF)
 	s.Tenant.Put(catalog.AppFirewall, "prod", "odd", "{\"bad\u202ekey\": {}}")

@@ -21,6 +21,7 @@ import (
 )
 
 func TestEveryRealLoadBalancerGetsExactlyTheHashedBytes(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	servertest.Bulky(t)
 	captures := spectest.Real(t, "http_loadbalancer/*.json")
@@ -62,6 +63,7 @@ func TestEveryRealLoadBalancerGetsExactlyTheHashedBytes(t *testing.T) {
 }
 
 func TestOnlyTheTypedAnswerWrites(t *testing.T) {
+	t.Parallel()
 	accept := func(content args) *mcp.ElicitResult { return &mcp.ElicitResult{Action: "accept", Content: content} }
 	cases := []struct {
 		name          string
@@ -95,6 +97,7 @@ func TestOnlyTheTypedAnswerWrites(t *testing.T) {
 
 //proves:hash-hidden confirmation: The hash is not in the plan's result
 func TestTheHashIsOnlyInTheDialog(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	planned := s.OK("plan_set_waf_mode", toMonitoring)
 	var schema []byte
@@ -115,6 +118,7 @@ func TestTheHashIsOnlyInTheDialog(t *testing.T) {
 
 //proves:capability confirmation: A client that cannot show a form is refused
 func TestAClientThatCannotAskIsRefused(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))
 		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
@@ -133,6 +137,7 @@ func TestAClientThatCannotAskIsRefused(t *testing.T) {
 }
 
 func TestAnAnswerThatNobodyAskedForIsRefused(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))
 		id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
@@ -148,6 +153,7 @@ func TestAnAnswerThatNobodyAskedForIsRefused(t *testing.T) {
 }
 
 func TestAnAnswerServesOnePlanOnce(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern))
 	c := s.Connect(sim.Token, manual)
 	first, second := s.OK("plan_set_waf_mode", toBlocking), s.OK("plan_set_waf_mode", toBlocking)
@@ -174,6 +180,7 @@ func TestAnAnswerServesOnePlanOnce(t *testing.T) {
 }
 
 func TestAnswersOfTheWrongTypeAreWrong(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	c := s.Connect(sim.Token, manual)
 	for _, responses := range []mcp.InputResponseMap{
@@ -190,6 +197,7 @@ func TestAnswersOfTheWrongTypeAreWrong(t *testing.T) {
 }
 
 func TestAPlanIsItsOwnersAlone(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
 	other := s.Connect(sim.OtherToken)
@@ -229,6 +237,7 @@ func TestSilenceEndsWithThePlan(t *testing.T) {
 }
 
 func TestTheAnsweringRoundIsFree(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing), func(s *setup) { s.Rate, s.LoopThreshold = "2", "1" })
 		s.Change("plan_set_waf_mode", toBlocking)
@@ -237,6 +246,7 @@ func TestTheAnsweringRoundIsFree(t *testing.T) {
 }
 
 func TestAMadeUpAnswerIsNotFree(t *testing.T) {
+	t.Parallel()
 	s := start(t, func(s *setup) { s.Rate = "1" })
 	id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
 	wantIn(t, send(t, s.Client, &mcp.CallToolParams{Name: "apply_plan", Arguments: id, RequestState: "made-up"}), "rate_limited: ")

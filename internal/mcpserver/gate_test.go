@@ -15,6 +15,7 @@ import (
 
 //proves:address-header identity: A header names the caller's address only if the operator says that it does
 func TestWrongTokensSpendTheBudgetOfTheirAddress(t *testing.T) {
+	t.Parallel()
 	for header, c := range map[string]struct {
 		newcomer int
 		address  string
@@ -36,6 +37,7 @@ func TestWrongTokensSpendTheBudgetOfTheirAddress(t *testing.T) {
 }
 
 func TestTheTrailTellsRefusalsApart(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	post(t, s, "", initialize)
 	post(t, s, "made-up", initialize)
@@ -46,6 +48,7 @@ func TestTheTrailTellsRefusalsApart(t *testing.T) {
 }
 
 func TestEveryRefusalIsCountedByTheTimeOfAStop(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	for range 60 {
 		post(t, s, "", initialize)
@@ -61,6 +64,7 @@ func TestEveryRefusalIsCountedByTheTimeOfAStop(t *testing.T) {
 }
 
 func TestXCsWaitIsPassedOn(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	s.Tenant.Inject(sim.Fault{Op: catalog.Whoami, Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"120"}}})
 	if got := post(t, s, sim.OtherToken, initialize); got.status != http.StatusTooManyRequests || got.header.Get("Retry-After") != "120" {
@@ -69,6 +73,7 @@ func TestXCsWaitIsPassedOn(t *testing.T) {
 }
 
 func TestABrowserOnAnAllowedOriginIsServed(t *testing.T) {
+	t.Parallel()
 	const page = "https://app.example.com"
 	s := start(t, servertest.Over(servertest.HTTPOlder), func(s *setup) { s.AllowedOrigins = page })
 	preflight := func(origin string) reply {
@@ -93,6 +98,7 @@ func TestABrowserOnAnAllowedOriginIsServed(t *testing.T) {
 }
 
 func TestAnUnreadableCallOverHTTPIsAnsweredAndAudited(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	const malformed = `{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"apply_plan","_meta":5}}`
 	session := post(t, s, sim.Token, "\ufeff"+strings.Replace(initialize, "2025-11-25", "2025-03-26", 1)).session

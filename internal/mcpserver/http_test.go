@@ -55,6 +55,7 @@ func post(t *testing.T, s *servertest.Server, token, body string, headers ...str
 
 //proves:token-first identity: Without a token that XC accepts, a request gets 401 and opens no session
 func TestOnlyNamedUsersGetASession(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	s.Tenant.AddUser("disabled", sim.User{Email: "gone@example.com", Disabled: true})
 	s.Tenant.AddUser("nameless", sim.User{})
@@ -77,6 +78,7 @@ func TestOnlyNamedUsersGetASession(t *testing.T) {
 
 //proves:session-owner transport: A session belongs to the user who opened it
 func TestASessionBelongsToItsUser(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	for _, token := range []string{"first", "rotated"} {
 		s.Tenant.AddUser(token, sim.User{UUID: "one-uuid", Email: token + "@example.com"})
@@ -97,6 +99,7 @@ func TestASessionBelongsToItsUser(t *testing.T) {
 }
 
 func TestARotatedTokenKeepsItsPlansAndItsQuota(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.Rate = "2" })
 	for _, token := range []string{"first", "rotated"} {
 		s.Tenant.AddUser(token, sim.User{UUID: "one-uuid"})
@@ -112,6 +115,7 @@ func TestARotatedTokenKeepsItsPlansAndItsQuota(t *testing.T) {
 //proves:host transport: A foreign `Host` gets 403, which stops DNS rebinding
 //proves:origin transport: A foreign `Origin` gets 403
 func TestForeignHostsAndOriginsAreRefused(t *testing.T) {
+	t.Parallel()
 	plain := start(t, servertest.Over(servertest.HTTPOlder))
 	listed := start(t, servertest.Over(servertest.HTTPOlder), func(s *setup) {
 		s.AllowedHosts, s.AllowedOrigins = "127.0.0.1, MCP.example.com, alt.example.com:8443", "https://app.example.com"
@@ -141,6 +145,7 @@ func TestForeignHostsAndOriginsAreRefused(t *testing.T) {
 }
 
 func TestAFloodOfTokensLocksNobodyOut(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.AuthRate, s.IdentityCacheTTL = "5", "0" })
 	statuses := map[int]int{}
 	for i := range 200 {
@@ -155,6 +160,7 @@ func TestAFloodOfTokensLocksNobodyOut(t *testing.T) {
 }
 
 func TestAbandonedSessionsPushOutOnlyTheirOwnKind(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	other := s.Connect(sim.OtherToken)
 	first := post(t, s, sim.Token, initialize).session
@@ -172,6 +178,7 @@ func TestAbandonedSessionsPushOutOnlyTheirOwnKind(t *testing.T) {
 }
 
 func TestOversizedAndMalformedBodiesAreRefused(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	post(t, s, sim.Token, initialize+strings.Repeat(" ", 1<<20))
 	post(t, s, sim.Token, "not JSON")
@@ -180,6 +187,7 @@ func TestOversizedAndMalformedBodiesAreRefused(t *testing.T) {
 }
 
 func TestProbesNeedNoTokenAndNameNoUser(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern))
 	s.OK("get_object", getWAF)
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/metrics": `f5xc_mcp_tool_calls_total{code="ok",tool="get_object"} 1`} {

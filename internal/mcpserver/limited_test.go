@@ -16,6 +16,7 @@ import (
 )
 
 func TestEveryRealLoadBalancerIsChangedAndRevertedUnderALimit(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	captures := spectest.Real(t, "http_loadbalancer/*.json")
 	// XC adds the tenant to a reference that was stored without one.

@@ -50,6 +50,7 @@ func TestIdleConnectionsMakeRoomForNewOnes(t *testing.T) {
 }
 
 func TestUnfinishedRequestsHoldUpOnlyTheirOwnUser(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern))
 	var held []net.Conn
 	eventually(t, "a refusal", func() bool {
@@ -64,6 +65,7 @@ func TestUnfinishedRequestsHoldUpOnlyTheirOwnUser(t *testing.T) {
 }
 
 func TestALongBatchIsRefusedWhole(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	session := post(t, s, sim.Token, strings.Replace(initialize, "2025-11-25", "2025-03-26", 1)).session
 	for size, status := range map[int]int{16: http.StatusOK, 17: http.StatusRequestEntityTooLarge} {

@@ -22,6 +22,7 @@ import (
 )
 
 func TestACallsLineSaysWhoCalledFromWhereAndHowLong(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		s := start(t, servertest.Over(pairing))
 		s.OK("list_supported_kinds", nil)
@@ -35,6 +36,7 @@ func TestACallsLineSaysWhoCalledFromWhereAndHowLong(t *testing.T) {
 }
 
 func TestTheTrailHasEachTurnOfTheKillSwitch(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "stop")
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -59,6 +61,7 @@ func (d *switchedDisk) Write(line []byte) (int, error) {
 }
 
 func TestAServerThatCannotAuditIsNotReady(t *testing.T) {
+	t.Parallel()
 	var disk switchedDisk
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.Stderr = &disk })
 	disk.full.Store(true)
@@ -78,6 +81,7 @@ func TestAServerThatCannotAuditIsNotReady(t *testing.T) {
 }
 
 func TestMetricsCoverWritesAndXC(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPModern))
 	s.Change("plan_set_waf_mode", toMonitoring)
 	s.Tenant.Inject(sim.Fault{Op: catalog.AppFirewall.Get(), Status: http.StatusInternalServerError})
@@ -91,6 +95,7 @@ func TestMetricsCoverWritesAndXC(t *testing.T) {
 }
 
 func TestAValkeyThatIsDownShowsAndTakesNoPodOut(t *testing.T) {
+	t.Parallel()
 	valkey := valkeytest.Start(t)
 	s := start(t, servertest.Over(servertest.HTTPModern), func(s *setup) { s.ValkeyURL = valkey.URL })
 	wantIn(t, do(t, http.MethodGet, s.URL+"/metrics", "").body, "f5xc_mcp_valkey_up 1")
@@ -100,6 +105,7 @@ func TestAValkeyThatIsDownShowsAndTakesNoPodOut(t *testing.T) {
 }
 
 func TestAClientThatAsksIsToldOfProgress(t *testing.T) {
+	t.Parallel()
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		heard := make(chan *mcp.ProgressNotificationParams, 8)
 		var told []*mcp.ProgressNotificationParams

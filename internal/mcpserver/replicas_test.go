@@ -20,6 +20,7 @@ func replicas(t *testing.T, options ...servertest.Option) (valkey *valkeytest.Se
 }
 
 func TestReplicasShareAPlanItsAnswerAndItsRevert(t *testing.T) {
+	t.Parallel()
 	_, a, b, c := replicas(t)
 	planned := a.OK("plan_set_waf_mode", toBlocking)
 	answer := ask(t, a.Connect(sim.Token, manual), planned)
@@ -32,12 +33,14 @@ func TestReplicasShareAPlanItsAnswerAndItsRevert(t *testing.T) {
 }
 
 func TestReplicasShareLocks(t *testing.T) {
+	t.Parallel()
 	_, a, b, c := replicas(t)
 	a.Tenant.Set(sim.Options{NoResourceVersion: true})
 	race(t, a.Tenant, a.Connect(sim.Token, manual), b.Connect(sim.Token, manual), c.Connect(sim.Token, manual))
 }
 
 func TestReplicasShareQuotas(t *testing.T) {
+	t.Parallel()
 	_, a, b, c := replicas(t, func(s *setup) { s.Rate = "2" })
 	a.OK("get_object", getWAF)
 	b.OK("get_object", getWAF)
@@ -45,6 +48,7 @@ func TestReplicasShareQuotas(t *testing.T) {
 }
 
 func TestWithoutValkeyReadsGoOnAndWritesWait(t *testing.T) {
+	t.Parallel()
 	valkey, a, b, _ := replicas(t, func(s *setup) { s.LoopThreshold = "0" })
 	id := servertest.PlanID(a.OK("plan_set_waf_mode", toBlocking))
 	b.Seat(approveAfter(valkey.Stop))

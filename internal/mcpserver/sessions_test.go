@@ -8,6 +8,7 @@ import (
 )
 
 func TestIdleSessionsEndBeforeOneWithAnOpenDialog(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	id := servertest.PlanID(s.OK("plan_set_waf_mode", toBlocking))
 	s.Seat(approveAfter(func() {

@@ -55,6 +55,7 @@ func converse(t *testing.T, svc *service.Service, input string) (answers []strin
 }
 
 func TestABadLineCostsThatMessageOnly(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	huge := strings.Repeat("x", 1<<20)
 	for name, c := range map[string]struct{ line, want string }{
@@ -90,6 +91,7 @@ func TestABadLineCostsThatMessageOnly(t *testing.T) {
 }
 
 func TestAnUnreadableCallIsAnsweredAndAudited(t *testing.T) {
+	t.Parallel()
 	const head = `{"jsonrpc":"2.0","id":2,"method":"tools/call"`
 	for name, c := range map[string]struct{ input, answer, tool string }{
 		"before initialize":  {listWAFs + "\n" + initialize, "2-32600", "list_objects"},

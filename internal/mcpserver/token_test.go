@@ -14,6 +14,7 @@ import (
 
 //proves:one-token identity: A request with two different tokens belongs to neither user
 func TestATokenMayComeInEitherHeader(t *testing.T) {
+	t.Parallel()
 	s := start(t, servertest.Over(servertest.HTTPOlder))
 	const own, standard = mcpserver.TokenHeader, "Authorization"
 	for _, tt := range []struct {

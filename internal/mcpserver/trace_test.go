@@ -44,6 +44,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 func TestSpansTellTheStoryAndNoSecrets(t *testing.T) {
+	t.Parallel()
 	r := &receiver{spans: map[string]*tracepb.Span{}}
 	endpoint := httptest.NewServer(r)
 	defer endpoint.Close()

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAggregationGivesTopValuesAndATimeline(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	got := s.OK("aggregate_security_events", servertest.Args{"start": "7d", "group_by": "Path", "step": "1d", "limit": 2})
 	holds(t, got, "items", `[{"value":"/v1/notes","count":61,"clients":31},{"value":"/checkout/address","count":41,"clients":26}]`)
@@ -29,6 +30,7 @@ func TestAggregationGivesTopValuesAndATimeline(t *testing.T) {
 }
 
 func TestEveryFieldIsGroupedAsXCAllowsOrRefused(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for tool, source := range map[string]*logs.Source{"aggregate_security_events": logs.Events.Source, "aggregate_access_logs": logs.AccessLogs.Source} {
 		for _, field := range source.Filterable() {
@@ -45,6 +47,7 @@ func TestEveryFieldIsGroupedAsXCAllowsOrRefused(t *testing.T) {
 }
 
 func TestClientsOfSeveralNamespacesAreNotAddedUp(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.AddRecords(sim.Events, "prod", sim.Visit{}.WAFEvent())
 	tenant.AddRecords(sim.Events, "staging", sim.Visit{}.WAFEvent())
@@ -54,12 +57,14 @@ func TestClientsOfSeveralNamespacesAreNotAddedUp(t *testing.T) {
 }
 
 func TestHitsWithoutGroupsAreNotAnEmptyAnswer(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEventsAggregation, Body: `{"total_hits":"7","aggs":{}}`})
 	serve(t, tenant).Fail("aggregate_security_events", servertest.Args{"group_by": "path"}, fault.ResponseInvalid)
 }
 
 func TestRuleHitsNameTheCommonestSignatures(t *testing.T) {
+	t.Parallel()
 	got := company(t).OK("get_waf_rule_hits", servertest.Args{"load_balancer": "api", "start": "7d"})
 	holds(t, got,
 		"items.0", `{"signature_id":"200001475","name":"XSS HTML tag with a link (Parameter)","count":61,"clients":31}`,

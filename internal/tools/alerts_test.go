@@ -11,6 +11,7 @@ import (
 )
 
 func TestAlertsComeGravestFirstWithSilencedOnes(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.SetAlerts("staging", sim.Doc{
 		"labels": sim.Doc{"alertname": "Muted", "severity": "critical"},
@@ -26,6 +27,7 @@ func TestAlertsComeGravestFirstWithSilencedOnes(t *testing.T) {
 }
 
 func TestAlertHistoryIsReadPastXCsFirstPage(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK("query_alerts_history", servertest.Args{"filters": filtered("name", "contains", "Waf")}), "items.#.state", `["resolved"]`)
 
@@ -46,6 +48,7 @@ func TestAlertHistoryIsReadPastXCsFirstPage(t *testing.T) {
 }
 
 func TestAlertHistorysCursorKeepsItsWindowAndItsQuestion(t *testing.T) {
+	t.Parallel()
 	tenant, started := quietShop(), time.Now().AddDate(0, 0, -3).UTC().Format(time.RFC3339)
 	tenant.AddRecords(sim.AlertHistory, "prod", sim.Doc{"alertname": "a", "startsAt": started}, sim.Doc{"alertname": "b", "startsAt": started})
 	s := serve(t, tenant)

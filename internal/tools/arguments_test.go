@@ -60,6 +60,7 @@ func printedValues(path string, value gjson.Result, visit func(path, value strin
 }
 
 func TestAPrintedValueFindsItsRecordOrSaysWhatWould(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for _, path := range []string{"/reset/" + strings.Repeat("9f3b", 8), `/say"hi"`, "/a\u202eb", "/" + strings.Repeat("long-", 60)} {
 		s.Tenant.AddRecords(sim.Events, "prod", sim.Doc{
@@ -95,6 +96,7 @@ func TestAPrintedValueFindsItsRecordOrSaysWhatWould(t *testing.T) {
 }
 
 func TestAnOutcomeIsAFilter(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for _, outcome := range []string{"blocked", "would_block"} {
 		found := s.OK("query_security_events", servertest.Args{"filters": servertest.Args{"field": "outcome", "value": outcome}})
@@ -103,6 +105,7 @@ func TestAnOutcomeIsAFilter(t *testing.T) {
 }
 
 func TestEverydayKindsAndThoseOfSystem(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK("get_object", servertest.Args{"kind": "WAF", "name": "shop-waf"}), "kind", "app_firewall")
 	mentions(t, s.Fail("list_objects", servertest.Args{"kind": "load balancers"}, fault.InvalidArgument), "http_loadbalancer, tcp_loadbalancer")
@@ -113,6 +116,7 @@ func TestEverydayKindsAndThoseOfSystem(t *testing.T) {
 }
 
 func TestPlansTakeArgumentsAsPeopleSendThem(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	block := func(client, ttl string) servertest.Args {
 		return servertest.Args{"load_balancer": "hxxps://shop[.]example[.]com", "client": client, "ttl": ttl}

@@ -45,6 +45,7 @@ func findingOf(result gjson.Result, kind string) gjson.Result {
 }
 
 func TestTheBriefingLeadsWithTheAttackerWhomNoEventShows(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	got := s.OK(briefingTool, nil)
 	mentions(t, got.Get("summary").Str, sim.AttackerIP, "prod/legacy", "no WAF", "200 to /.env")
@@ -70,6 +71,7 @@ func TestTheBriefingLeadsWithTheAttackerWhomNoEventShows(t *testing.T) {
 }
 
 func TestTheBriefingRecommendsOnlyToolsThatAreOffered(t *testing.T) {
+	t.Parallel()
 	s := company(t, func(s *servertest.Setup) { s.Topics = "posture" })
 	got := s.OK(briefingTool, nil)
 	hasMembers(t, got, "findings.0.next.tool", `"get_lb_security_posture"`)
@@ -79,6 +81,7 @@ func TestTheBriefingRecommendsOnlyToolsThatAreOffered(t *testing.T) {
 }
 
 func TestBlockedAttacksAndOrdinaryVisitsNeedNoAttention(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	s.Tenant.Send("prod", attackOn("guarded", time.Hour), attackOn("guarded", 30*time.Hour), attackOn("guarded", 31*time.Hour),
 		visitOf("guarded", sim.AttackerIP, "/", time.Hour), visitOf("bare", "192.0.2.1", "/.github/readme", time.Hour), visitOf("bare", "192.0.2.1", "/.env", 30*time.Hour))
@@ -86,6 +89,7 @@ func TestBlockedAttacksAndOrdinaryVisitsNeedNoAttention(t *testing.T) {
 }
 
 func TestTheBriefingCallsQuietOnlyWhatAFirewallSees(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	s.Tenant.Send("prod", attackOn("bare", time.Hour))
 	mentions(t, s.OK(briefingTool, nil).Get("summary").Str, "most attacks on prod/bare would not")
@@ -94,6 +98,7 @@ func TestTheBriefingCallsQuietOnlyWhatAFirewallSees(t *testing.T) {
 }
 
 func TestWhatXCNoLongerKeepsWasNotQuiet(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	for name, args := range map[string]servertest.Args{briefingTool: {"start": "10d", "end": "9d"}, changesTool: {"start": "50d", "end": "40d"}} {
 		got := s.OK(name, args)
@@ -104,6 +109,7 @@ func TestWhatXCNoLongerKeepsWasNotQuiet(t *testing.T) {
 }
 
 func TestAFloodThatWasBlockedHidesNothingThatGotThrough(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	newest := func(i int) sim.Copy {
 		return sim.Copy{Time: time.Now().Add(-time.Minute - time.Duration(i)*time.Millisecond)}
@@ -118,6 +124,7 @@ func TestAFloodThatWasBlockedHidesNothingThatGotThrough(t *testing.T) {
 }
 
 func TestTheBriefingUndoesSamplingAndKnowsWhatIsBlockedByNow(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	probe := visitOf("bare", sim.AttackerIP, "/.git/config", time.Hour)
 	probe.SampleRate, probe.Status = 0.1, http.StatusNotFound
@@ -134,6 +141,7 @@ func TestTheBriefingUndoesSamplingAndKnowsWhatIsBlockedByNow(t *testing.T) {
 }
 
 func TestTheBriefingCountsWhatItHasNoRoomFor(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	for i := range 12 {
 		name := fmt.Sprint("site-", i)
@@ -146,6 +154,7 @@ func TestTheBriefingCountsWhatItHasNoRoomFor(t *testing.T) {
 }
 
 func TestErrorsAreASpikeOnlyAgainstThePeriodBefore(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	fail := func(site string, age time.Duration) {
 		v := visitOf(site, "192.0.2.1", "/", age)
@@ -162,6 +171,7 @@ func TestErrorsAreASpikeOnlyAgainstThePeriodBefore(t *testing.T) {
 }
 
 func TestANewFalsePositiveOutranksAnOldOne(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	customers := func(path string, age time.Duration) {
 		for i := range 4 {
@@ -181,6 +191,7 @@ func TestANewFalsePositiveOutranksAnOldOne(t *testing.T) {
 }
 
 func TestTheBriefingCatchesAConsoleEditThatBreaksAGuarantee(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "guarantees.yaml")
 	save := func(text string) {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
@@ -204,6 +215,7 @@ func TestTheBriefingCatchesAConsoleEditThatBreaksAGuarantee(t *testing.T) {
 }
 
 func TestTheBriefingNeverCallsUnreadableQuiet(t *testing.T) {
+	t.Parallel()
 	s := quietCompany(t)
 	for op, what := range map[catalog.Op]string{
 		catalog.SecurityEvents: "security events", catalog.AccessLogs: "access logs",
@@ -218,6 +230,7 @@ func TestTheBriefingNeverCallsUnreadableQuiet(t *testing.T) {
 }
 
 func TestTheBriefingSaysWhatAnExpiryWakes(t *testing.T) {
+	t.Parallel()
 	s := tracedTenant(t, fmt.Sprintf(`"waf_exclusion":{"waf_exclusion_inline_rules":{"rules":[
 		{"metadata":{"name":"brief"},"any_domain":{},"path_prefix":"/api","expiration_timestamp":%q,
 		 "app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":200002147,"context":"CONTEXT_BODY"}]}},

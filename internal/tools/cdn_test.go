@@ -24,6 +24,7 @@ func withCDN(t *testing.T) *servertest.Server {
 }
 
 func TestACDNLoadBalancerIsASite(t *testing.T) {
+	t.Parallel()
 	s := withCDN(t)
 	holds(t, s.OK(auditTool, nil), "waf.none", "1", "waf.blocking", "1", "items.0.name", "static", "items.0.kind", "cdn_loadbalancer", "items.0.findings.0", "waf-none")
 	for _, name := range []string{"static", "cdn:static", "prod/cdn:static", "https://static.example.com/app.js"} {
@@ -36,6 +37,7 @@ func TestACDNLoadBalancerIsASite(t *testing.T) {
 }
 
 func TestAnHTTPLoadBalancerKeepsItsNameBesideACDNOne(t *testing.T) {
+	t.Parallel()
 	s := withCDN(t)
 	s.Tenant.Put(catalog.CDNLoadBalancer, "prod", "shop", `{"domains":["cached.example.com"],"https_auto_cert":{},"disable_waf":{}}`)
 	holds(t, s.OK(postureTool, onLB("shop")), "waf", "blocking")
@@ -45,6 +47,7 @@ func TestAnHTTPLoadBalancerKeepsItsNameBesideACDNOne(t *testing.T) {
 }
 
 func TestTheLogsOfACDNLoadBalancerAreNeverCalledEmpty(t *testing.T) {
+	t.Parallel()
 	s := withCDN(t)
 	for _, name := range []string{"query_access_logs", "query_security_events", spikeTool, performanceTool, "diagnose_errors", endpointsTool} {
 		mentions(t, s.Fail(name, onLB("static"), fault.InvalidArgument), "CDN load balancer")
@@ -61,6 +64,7 @@ func TestTheLogsOfACDNLoadBalancerAreNeverCalledEmpty(t *testing.T) {
 }
 
 func TestARoleThatCannotReadCDNLoadBalancersStillFindsTheOthers(t *testing.T) {
+	t.Parallel()
 	s := withCDN(t)
 	s.Tenant.Inject(sim.Fault{Op: catalog.CDNLoadBalancer.List(), Status: http.StatusForbidden})
 	s.Tenant.Inject(sim.Fault{Op: catalog.CDNLoadBalancer.Get(), Status: http.StatusForbidden})
@@ -78,6 +82,7 @@ func TestARoleThatCannotReadCDNLoadBalancersStillFindsTheOthers(t *testing.T) {
 
 // The server's harness also checks each request against F5's schema.
 func TestEachWriteToACDNLoadBalancerAppliesAndReverts(t *testing.T) {
+	t.Parallel()
 	exclusion := servertest.Args{
 		"exact_value": "static.example.com", "path_prefix": "/search",
 		"app_firewall_detection_control": servertest.Args{"exclude_signature_contexts": []servertest.Args{{"signature_id": 200002147, "context": "CONTEXT_BODY"}}},
@@ -114,6 +119,7 @@ func TestEachWriteToACDNLoadBalancerAppliesAndReverts(t *testing.T) {
 }
 
 func TestARuleOfACDNLoadBalancerIsReviewedAndNeverCalledUnused(t *testing.T) {
+	t.Parallel()
 	s := withCDN(t)
 	s.Change("plan_block_client", servertest.Args{"load_balancer": "static", "client": "203.0.113.9", "ttl": "1h"})
 	s.Change("plan_trust_client", servertest.Args{"load_balancer": "static", "client": "192.0.2.9", "ttl": "1h"})

@@ -12,6 +12,7 @@ import (
 const certificatesTool = "list_certificate_expiry"
 
 func TestCertificatesOfAllThreeSourcesComeSoonestFirst(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK(certificatesTool, nil), "items.#.name", `["api-cert","portal","shop","preview","legacy"]`,
 		"items.#.source", `["uploaded","automatic","automatic","automatic","inline"]`,
@@ -28,6 +29,7 @@ func TestCertificatesOfAllThreeSourcesComeSoonestFirst(t *testing.T) {
 }
 
 func TestUploadedCertificatesAreFollowedAcrossNamespaces(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	const uses = `{"tls_cert_params":{"certificates":[{"namespace":"shared","name":"wild"}]}}`
 	s.Tenant.Put(catalog.Certificate, "shared", "wild",
@@ -42,6 +44,7 @@ func TestUploadedCertificatesAreFollowedAcrossNamespaces(t *testing.T) {
 }
 
 func TestRealCertificatesHaveAnExpiry(t *testing.T) {
+	t.Parallel()
 	for kind, pattern := range map[catalog.Kind]string{
 		catalog.Certificate: "certificate/*.json", catalog.HTTPLoadBalancer: "http_loadbalancer/2022-base.json",
 	} {

@@ -53,6 +53,7 @@ func blockForAnHour() servertest.Args {
 }
 
 func TestWhatChangedFindsThePortThatBrokeThePortal(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	got := s.OK(changesTool, onLB("https://Portal.example.com/reports"))
 	mentions(t, got.Get("summary").Str, "platform@example.com changed origin_pool prod/portal-pool", "spec.port from 8443 to 8444")
@@ -67,6 +68,7 @@ func TestWhatChangedFindsThePortThatBrokeThePortal(t *testing.T) {
 }
 
 func TestWhatChangedLooksInSharedAndAtHealthChecksAndActivePolicies(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	consoleEdit(s, "a@example.com", 20*24*time.Hour, catalog.AppFirewall, "shared/baseline-waf", "detection_settings.stage_new_signatures.staging_period", 7)
 	consoleEdit(s, "b@example.com", 20*time.Minute, catalog.AppFirewall, "shared/baseline-waf", "detection_settings.stage_new_signatures.staging_period", 20)
@@ -82,6 +84,7 @@ func TestWhatChangedLooksInSharedAndAtHealthChecksAndActivePolicies(t *testing.T
 }
 
 func TestWhatChangedTakesNoReadOrRefusedWriteForAChange(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for _, request := range []string{
 		"POST /api/data/namespaces/prod/access_logs 200", "POST /api/config/namespaces/prod/application_inventory 200",
@@ -95,6 +98,7 @@ func TestWhatChangedTakesNoReadOrRefusedWriteForAChange(t *testing.T) {
 }
 
 func TestWhatChangedTellsAFailureFromAPoolNamedFailover(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for name, outcome := range map[string]string{"failover": "succeeded", "fail-open": "succeeded", "other": "Failed."} {
 		s.Tenant.AddRecords(sim.AuditLogs, "prod", sim.Doc{
@@ -107,6 +111,7 @@ func TestWhatChangedTellsAFailureFromAPoolNamedFailover(t *testing.T) {
 }
 
 func TestWhatChangedComparesNoWritesAcrossOnesThatItMissed(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for i, age := range []time.Duration{60 * time.Hour, 36 * time.Hour, time.Hour} {
 		consoleEdit(s, fmt.Sprint(i, "@example.com"), age, catalog.OriginPool, "prod/legacy-pool", "port", 9000+i)
@@ -124,6 +129,7 @@ func TestWhatChangedComparesNoWritesAcrossOnesThatItMissed(t *testing.T) {
 }
 
 func TestWhatChangedFindsABodyByItsShape(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	const pools = "/api/config/namespaces/prod/origin_pools"
 	write := func(age time.Duration, method, path string, body any) {
@@ -140,6 +146,7 @@ func TestWhatChangedFindsABodyByItsShape(t *testing.T) {
 }
 
 func TestANewChatFindsAPlanAndUndoesIt(t *testing.T) {
+	t.Parallel()
 	state := t.TempDir()
 	sameState := func(s *servertest.Setup) { s.StateDir = state }
 	yesterday := servertest.New(t, sim.Sample(time.Now()), sameState)
@@ -161,6 +168,7 @@ func TestANewChatFindsAPlanAndUndoesIt(t *testing.T) {
 
 //proves:history-own-token scope: A user sees another's plan only if their own token can read its object
 func TestWhatChangedShowsAPlanOnlyToOneWhoCanReadItsObject(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Over(servertest.HTTPModern))
 	id := s.Change("plan_block_client", blockForAnHour()).Get("plan_id")
 	s.Tenant.Inject(sim.Fault{Op: catalog.AuditLogs, Namespace: "prod", Status: http.StatusForbidden})
@@ -178,6 +186,7 @@ func TestWhatChangedShowsAPlanOnlyToOneWhoCanReadItsObject(t *testing.T) {
 
 //proves:history-tenant scope: The plans of another tenant are not listed
 func TestWhatChangedLeavesOutAnotherTenantsPlans(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Over(servertest.HTTPModern))
 	s.Change("plan_block_client", blockForAnHour())
 	s.Tenant.AddUser("stranger-token", sim.User{Email: "stranger@example.net", Tenant: "acme-corp-zzzzzzzz"})
@@ -186,6 +195,7 @@ func TestWhatChangedLeavesOutAnotherTenantsPlans(t *testing.T) {
 
 //proves:history-mask secrets: The values before and after a change are masked like a spec
 func TestWhatChangedShowsThatASecretChangedAndNotItsValue(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for i, age := range []time.Duration{time.Hour, time.Minute} {
 		value := fmt.Sprint("hunter", i)
@@ -201,6 +211,7 @@ func TestWhatChangedShowsThatASecretChangedAndNotItsValue(t *testing.T) {
 
 //proves:history-kinds secrets: The fields of a kind that is built around credentials are not listed
 func TestWhatChangedShowsNoFieldsOfASensitiveKind(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	consoleEdit(s, "a@example.com", time.Hour, "alert_receiver", "prod/oncall-chat", "slack.channel", "one")
 	consoleEdit(s, "a@example.com", time.Minute, "alert_receiver", "prod/oncall-chat", "slack.channel", "two")
@@ -209,6 +220,7 @@ func TestWhatChangedShowsNoFieldsOfASensitiveKind(t *testing.T) {
 
 //proves:write-namespace scope: A write to a namespace that is not allowed is not listed, whichever log holds it
 func TestWhatChangedLeavesOutAWriteToAnotherNamespace(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.AddRecords(sim.AuditLogs, "prod", sim.Doc{"method": "PUT", "req_path": "/api/config/namespaces/finance/app_firewalls/ledger"})
 	for _, name := range []string{changesTool, briefingTool} {
@@ -219,6 +231,7 @@ func TestWhatChangedLeavesOutAWriteToAnotherNamespace(t *testing.T) {
 }
 
 func TestWhatChangedWithoutTheAuditLog(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Inject(sim.Fault{Op: catalog.AuditLogs, Status: http.StatusForbidden})
 	got := s.OK(changesTool, onLB("portal"))
@@ -229,6 +242,7 @@ func TestWhatChangedWithoutTheAuditLog(t *testing.T) {
 }
 
 func TestWhatChangedPagesThroughEveryChange(t *testing.T) {
+	t.Parallel()
 	s := company(t, func(s *servertest.Setup) { s.MaxItems = "4" })
 	for i := range 10 {
 		consoleEdit(s, "a@example.com", time.Duration(50-i)*time.Minute, catalog.OriginPool, "prod/legacy-pool", "port", 100+i)

@@ -244,6 +244,7 @@ func settingCases() []checkCase {
 }
 
 func TestEachCheckFailsOnlyWhenItShould(t *testing.T) {
+	t.Parallel()
 	s := checkedTenant(t)
 	fired := map[string]bool{}
 	for _, c := range slices.Concat(wafCases(), ruleCases(), settingCases()) {

@@ -31,6 +31,7 @@ func covered(result gjson.Result, site string) gjson.Result {
 }
 
 func TestACVEIsFollowedToEachSite(t *testing.T) {
+	t.Parallel()
 	s := serve(t, sim.Sample(time.Now()))
 	got := s.OK(coverageTool, covering(sim.NewCVE))
 	isBrief(t, got)
@@ -54,6 +55,7 @@ func TestACVEIsFollowedToEachSite(t *testing.T) {
 }
 
 func TestASignatureIsKnownFromEventsBeforeTheWindow(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	addSite(s, "shop")
 	mentions(t, covered(s.OK(coverageTool, covering("200104904")), "shop").Raw, `"unknown"`, "blocks signatures of high and medium accuracy")
@@ -64,6 +66,7 @@ func TestASignatureIsKnownFromEventsBeforeTheWindow(t *testing.T) {
 }
 
 func TestANewSignatureIsNotEnforcedOnTheWordOfAnEmptyList(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	s.Tenant.Put(catalog.AppFirewall, "prod", "waf", stagingFirewall)
 	addSite(s, "shop")
@@ -75,6 +78,7 @@ func TestANewSignatureIsNotEnforcedOnTheWordOfAnEmptyList(t *testing.T) {
 
 // The simulated tenant decides the same requests, with code of its own.
 func TestEnforcedMeansThatEveryRequestIsBlocked(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	selecting := func(setting string) string {
 		return `{"blocking":{},"detection_settings":{"signature_selection_setting":{` + setting + `}}}`

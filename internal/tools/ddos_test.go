@@ -11,6 +11,7 @@ import (
 const dosTool = "get_lb_dos_mitigation_rules"
 
 func TestDoSRulesAreAutomaticAndManual(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK(dosTool, onLB("api")), "items", "[]", "incomplete", "")
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"ddos_mitigation_rules":[
@@ -25,6 +26,7 @@ func TestDoSRulesAreAutomaticAndManual(t *testing.T) {
 }
 
 func TestDoSRulesAgainstABotnetFit(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Inject(sim.Fault{Op: catalog.DoSMitigationRules, Body: `{"dos_automitigation_rules":` +
 		repeated(20, `{"name":"rule-#","item":{"ip_prefixes":`+repeated(3000, `"2001:db8:#::/48"`)+`}}`) + `}`})
@@ -32,6 +34,7 @@ func TestDoSRulesAgainstABotnetFit(t *testing.T) {
 }
 
 func TestDoSRulesHaveIPv6AndEndAfterTheirTTL(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"ddos_mitigation_rules":[{"metadata":{"name":"v6"},"ip_prefix_list":{"ipv6_prefixes":["2001:db8:2::/48"]}}]}`)
 	s.Tenant.Inject(sim.Fault{Op: catalog.DoSMitigationRules, Body: `{"dos_automitigation_rules":[

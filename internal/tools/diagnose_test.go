@@ -11,6 +11,7 @@ import (
 )
 
 func TestDiagnosisNamesTheCauseAndTheChangeBeforeIt(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	args := servertest.Args{"load_balancer": "portal.example.com"}
 	holds(t, s.OK("diagnose_errors", args),
@@ -23,6 +24,7 @@ func TestDiagnosisNamesTheCauseAndTheChangeBeforeIt(t *testing.T) {
 }
 
 func TestDiagnosisFindsTheStartOfAFloodOfErrors(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	began := time.Now().UTC().Add(-5 * time.Hour).Truncate(time.Second)
 	tenant.AddRecords(sim.AccessLogs, "prod", visits(600, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
@@ -35,6 +37,7 @@ func TestDiagnosisFindsTheStartOfAFloodOfErrors(t *testing.T) {
 }
 
 func TestNeitherAStrayErrorNorABusyAuditLogHidesTheChange(t *testing.T) {
+	t.Parallel()
 	for _, errors := range []int{100, 600} {
 		tenant, began := quietShop(), time.Now().UTC().Add(-time.Hour).Truncate(time.Second)
 		tenant.AddRecords(sim.AccessLogs, "prod", visits(errors, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
@@ -58,6 +61,7 @@ func TestNeitherAStrayErrorNorABusyAuditLogHidesTheChange(t *testing.T) {
 }
 
 func TestEveryCauseIsReachedAndNeitherClassHidesTheOther(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.AddRecords(sim.AccessLogs, "prod", visits(50, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
 		if v.Status = 403; i < 20 {
@@ -70,12 +74,14 @@ func TestEveryCauseIsReachedAndNeitherClassHidesTheOther(t *testing.T) {
 }
 
 func TestNoTrafficIsNotACleanBillOfHealth(t *testing.T) {
+	t.Parallel()
 	got := serve(t, quietShop()).OK("diagnose_errors", servertest.Args{"load_balancer": "shop"})
 	holds(t, got, "items", "[]")
 	mentions(t, got.Get("caveats").Raw, "no traffic at all")
 }
 
 func TestCausesAreRankedByRequestsAndNotByRecords(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.AddRecords(sim.AccessLogs, "prod", visits(15, sim.Visit.AccessLog, func(i int, v *sim.Visit) {
 		if v.Status = 502; i < 2 {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestARevertSaysThatTheClientStaysBlockedOrTrusted(t *testing.T) {
+	t.Parallel()
 	for tool, want := range map[string]string{blockTool: "203.0.113.7 stays blocked by", trustTool: "203.0.113.7 stays trusted by"} {
 		b := newBench(t, "")
 		first := b.Change(tool, blockFor("203.0.113.7", "1h"))
@@ -21,6 +22,7 @@ func TestARevertSaysThatTheClientStaysBlockedOrTrusted(t *testing.T) {
 }
 
 func TestWhatHoldsForSomeOfAPlansObjectsSaysWhich(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"service_policies_from_namespace": {}`)
 	b.site("prod", "bare", `"no_service_policies": {}`)
 	b.site("prod", "bare-too", `"no_service_policies": {}`)
@@ -41,11 +43,13 @@ func TestWhatHoldsForSomeOfAPlansObjectsSaysWhich(t *testing.T) {
 }
 
 func TestBlockingACountryIsHighRiskOnAQuietSiteToo(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.risk(b.OK(blockTool, blockFor("country:NL", "1h")), "a whole country, NL")
 }
 
 func TestExemptingAnAddressFromPresentLimitsIsSaidInWords(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.Change(limitTool, onWeb("limit", 5, "per", "minute", "path", "/login"))
 	planned := b.Change(limitTool, onWeb("limit", 5, "per", "minute", "path", "/login", "exempt", "192.0.2.1"))
@@ -54,6 +58,7 @@ func TestExemptingAnAddressFromPresentLimitsIsSaidInWords(t *testing.T) {
 }
 
 func TestAddressesNeedNoCommas(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for _, between := range []string{" ", "; ", " and ", "\t"} {
 		b.has(b.OK(blockTool, blockFor("203.0.113.5"+between+"2001:db8::/48", "1h")).Get("summary"), "Blocks 203.0.113.5 and 2001:db8::/48 on")
@@ -62,6 +67,7 @@ func TestAddressesNeedNoCommas(t *testing.T) {
 }
 
 func TestLiftingABlockSaysThatAPolicyStillDeniesTheClient(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"active_service_policies": {"policies": [{"name": "base"}]}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "base", `{"deny_list": {"prefix_list": {"prefixes": ["203.0.113.2/32"]}, "default_action_allow": {}}}`)
 	blocked := b.Change(blockTool, blockFor("203.0.113.1, 203.0.113.2", "1h"))

@@ -9,6 +9,7 @@ import (
 )
 
 func TestDNSInfo(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK(dnsTool, onLB("shop")), "cname_target", "ves-io-shop.vh.example.com", "addresses", `["192.0.2.240"]`)
 
@@ -20,6 +21,7 @@ func TestDNSInfo(t *testing.T) {
 }
 
 func TestDNSInfoGivesTheRecordThatAPendingCertificateNeeds(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	const file = "http_loadbalancer/get-trimmed-cert-pending.json"
 	if err := s.Tenant.Load(catalog.HTTPLoadBalancer, "prod", "new", spectest.Real(t, file)[file]); err != nil {

@@ -14,6 +14,7 @@ import (
 const endpointsTool = "list_api_endpoints"
 
 func TestEndpointsComeRiskiestFirstWithoutExamples(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	all := s.OK(endpointsTool, onLB("api"))
 	holds(t, all, "total", "7", "items.0.path", "/internal/export", "items.0.authentication", "unauthenticated", "note", "")
@@ -29,6 +30,7 @@ func TestEndpointsComeRiskiestFirstWithoutExamples(t *testing.T) {
 }
 
 func TestNoEndpointsIsExplained(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	mentions(t, s.OK(endpointsTool, onLB("shop")).Raw, `"items":[]`, "API discovery is off")
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"enable_api_discovery":{}}`)
@@ -36,6 +38,7 @@ func TestNoEndpointsIsExplained(t *testing.T) {
 }
 
 func TestManyEndpointsPage(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	var endpoints []sim.Doc
 	for i := range 500 {

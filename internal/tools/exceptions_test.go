@@ -67,6 +67,7 @@ func reviewed(result gjson.Result, rule string) gjson.Result {
 }
 
 func TestTheSamplesExceptionsAreReviewedAndEachCanBeRemoved(t *testing.T) {
+	t.Parallel()
 	s := serve(t, sim.Sample(time.Now()))
 	got := s.OK(exceptionsTool, servertest.Args{})
 	isBrief(t, got)
@@ -86,6 +87,7 @@ func TestTheSamplesExceptionsAreReviewedAndEachCanBeRemoved(t *testing.T) {
 }
 
 func TestAnExclusionIsUnusedOnlyWhereItsUseWouldHaveBeenLogged(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	addSite(s, "a", withExclusions(excluding("works", "/works", 200000001), excluding("idle", "/idle", 200000001),
 		`{"metadata":{"name":"skips"},"any_domain":{},"path_prefix":"/skips","waf_skip_processing":{}}`))
@@ -113,6 +115,7 @@ func TestAnExclusionIsUnusedOnlyWhereItsUseWouldHaveBeenLogged(t *testing.T) {
 }
 
 func TestARuleThatHidesAnotherIsNotTheOneToRemoveFirst(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	soon := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
 	addSite(s, "a", withExclusions(excluding("works", "/works", 200000001), excluding("front", "/x/y", 200000001), excluding("wide", "/x", 0),
@@ -134,6 +137,7 @@ func TestARuleThatHidesAnotherIsNotTheOneToRemoveFirst(t *testing.T) {
 }
 
 func TestASharedRuleIsJudgedOnAllThatShareIt(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	for _, namespace := range []string{"prod", "shared"} {
 		s.Tenant.Put(catalog.WAFExclusionPolicy, namespace, "common", `{"waf_exclusion_rules":[`+excluding(namespace, "/x", 200000001)+`]}`)
@@ -147,6 +151,7 @@ func TestASharedRuleIsJudgedOnAllThatShareIt(t *testing.T) {
 }
 
 func TestClientsAndPolicyRulesAreJudgedByTheirOwnRecords(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	rule := func(name, waf string) string {
 		return fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"action":"ALLOW","path":{"prefix_values":["/%s"]},"waf_action":{%q:{}}}}`, name, name, waf)
@@ -173,6 +178,7 @@ func TestClientsAndPolicyRulesAreJudgedByTheirOwnRecords(t *testing.T) {
 }
 
 func TestAnExclusionIsNotUnusedIfItsSiteCannotBeReadAgain(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	for _, name := range []string{"a", "b"} {
 		addSite(s, name, withExclusions(excluding("used", "/x", 200000001), excluding("idle", "/y", 200000001)))
@@ -184,6 +190,7 @@ func TestAnExclusionIsNotUnusedIfItsSiteCannotBeReadAgain(t *testing.T) {
 }
 
 func TestAPolicysRuleIsUnusedOnlyIfItsCounterWouldHaveShownIt(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	rule := func(name, action string) string {
 		return fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"action":%q,"path":{"prefix_values":["/%s"]},"waf_action":{"waf_skip_processing":{}}}}`, name, action, name)
@@ -200,6 +207,7 @@ func TestAPolicysRuleIsUnusedOnlyIfItsCounterWouldHaveShownIt(t *testing.T) {
 }
 
 func TestNoExceptionsIsSaidOnlyOfWhatWasRead(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	addSite(s, "a")
 	mentions(t, s.OK(exceptionsTool, servertest.Args{}).Get("summary").Str, "There are no exclusions")
@@ -212,6 +220,7 @@ func TestNoExceptionsIsSaidOnlyOfWhatWasRead(t *testing.T) {
 }
 
 func TestTheFleetsJobsMakeNoMoreRequestsForMoreLoadBalancers(t *testing.T) {
+	t.Parallel()
 	requests := func(sites int, tool string, args servertest.Args) int {
 		s := emptyCompany(t)
 		s.Tenant.Put(catalog.AppFirewall, "prod", "waf", stagingFirewall)

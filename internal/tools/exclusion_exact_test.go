@@ -44,6 +44,7 @@ func byCustomer(n int) func(*sim.Visit) {
 }
 
 func TestAnExclusionFromARequestFreesOnlyItsPath(t *testing.T) {
+	t.Parallel()
 	for sent, want := range map[string]string{
 		"/login": "^/login$", "/a/../login": "^/login$", "/%6cogin": "^/login$", "/caf%C3%A9%20menu": "^/café menu$", "/a.b+(c)": `^/a\.b\+\(c\)$`, "/": "^/$",
 	} {
@@ -59,6 +60,7 @@ func TestAnExclusionFromARequestFreesOnlyItsPath(t *testing.T) {
 
 //proves:widen-attacks exclusions: Widening never follows a request that is judged an attack
 func TestAPlanCountsWhatStaysBlockedAndWidenCoversIt(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	var request servertest.Args
 	for n := range 30 {
@@ -84,6 +86,7 @@ func TestAPlanCountsWhatStaysBlockedAndWidenCoversIt(t *testing.T) {
 
 //proves:widen-suspects exclusions: One suspect request does not make widening open another path
 func TestWideningDoesNotFollowASuspectRequestToANewPlace(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	ratedHigh := func(v *sim.Visit) { v.Rating = 4 }
 	b.blockedAt("/admin/sql", byCustomer(1), ratedHigh)
@@ -95,6 +98,7 @@ func TestWideningDoesNotFollowASuspectRequestToANewPlace(t *testing.T) {
 }
 
 func TestWideningToManyPlacesStaysReviewable(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"domains": ["web.example.com", "www.example.com"]`)
 	var paths []string
 	for n, word := range strings.Fields("cart help news blog shop jobs team docs home mail chat wiki") {
@@ -109,6 +113,7 @@ func TestWideningToManyPlacesStaysReviewable(t *testing.T) {
 }
 
 func TestAPermanentExclusionOutlastsARuleOfTheSameScope(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, inline(patched(narrow("brief", "/a", sigA), `"expiration_timestamp": "`+after(time.Hour)+`"`)))
 	b.Change(addExclusion, onWeb("rule", narrow("lasting", "/a", sigA, sigB)))
 	b.Change(addExclusion, onWeb("rule", narrow("third", "/a", sigTripped), "ttl", "3h"))
@@ -120,6 +125,7 @@ func TestAPermanentExclusionOutlastsARuleOfTheSameScope(t *testing.T) {
 }
 
 func TestAnExclusionHoldsBehindNarrowerRulesAndOnEveryRoute(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, inline(narrow("versioned", "/api/v1", sigA))+
 		`, "routes": [{"simple_route": {"path": {"path": "/api"}, "advanced_options": {"waf_exclusion_policy": {"name": "root"}}}}]`)
 	b.putPolicy("root", narrow("everywhere", "/", sigB))
@@ -134,6 +140,7 @@ func TestAnExclusionHoldsBehindNarrowerRulesAndOnEveryRoute(t *testing.T) {
 }
 
 func TestARevertLeavesALaterExclusionStanding(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	first := b.Change(addExclusion, onWeb("rule", narrow("a", "/form", sigA)))
 	b.Change(addExclusion, onWeb("rule", narrow("b", "/form", sigB), "ttl", "30d"))
@@ -156,6 +163,7 @@ func TestARevertLeavesALaterExclusionStanding(t *testing.T) {
 }
 
 func TestTheFirstReleasesCopiesGoWithTheirSource(t *testing.T) {
+	t.Parallel()
 	copyOf := func(rule sim.Doc, source string) sim.Doc {
 		rule["metadata"].(sim.Doc)["description"] = "Includes the exclusions of " + source + "."
 		return rule
@@ -173,6 +181,7 @@ func TestTheFirstReleasesCopiesGoWithTheirSource(t *testing.T) {
 }
 
 func TestExclusionsAddedToOnePlanAreRevertedTogether(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	open := b.OK(addExclusion, onWeb("rule", narrow("a", "/form", sigA)))
 	both := b.Change(addExclusion, onWeb("rule", narrow("b", "/form/long", sigB), "add_to", open.Get("plan_id").Str))
@@ -185,6 +194,7 @@ func TestExclusionsAddedToOnePlanAreRevertedTogether(t *testing.T) {
 }
 
 func TestAPartThatIsAlreadyExcludedOutlivesTheRuleThatCoversIt(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	uses := `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`
 	b.putPolicy("common", narrow("old", "/other", sigB))
@@ -197,6 +207,7 @@ func TestAPartThatIsAlreadyExcludedOutlivesTheRuleThatCoversIt(t *testing.T) {
 }
 
 func TestManyExclusionsOnOnePathShareOneJointRule(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	name := func(n int) string { return fmt.Sprint(strings.Repeat("free-text-", 5), n) }
 	for n := range 8 {
@@ -211,6 +222,7 @@ func TestManyExclusionsOnOnePathShareOneJointRule(t *testing.T) {
 }
 
 func TestAJointRuleEditedInTheConsoleIsNotDroppedUnasked(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, inline(narrow("old", "/a", sigA)))
 	planned := b.Change(addExclusion, onWeb("rule", narrow("new", "/a/b", sigB)))
 	edited := strings.Replace(b.web().Get("waf_exclusion").Raw, `"/a/b"`, `"/a/c"`, 1)
@@ -225,6 +237,7 @@ func TestAJointRuleEditedInTheConsoleIsNotDroppedUnasked(t *testing.T) {
 
 //proves:joint-scope exclusions: An exclusion is refused where no rule can match just what it shares with another
 func TestWhatCannotBeExactIsRefused(t *testing.T) {
+	t.Parallel()
 	regex := func(pattern string) sim.Doc {
 		return patched(narrow("first", "", sigA), `"path_prefix": null, "path_regex": "`+pattern+`"`)
 	}
@@ -254,6 +267,7 @@ const resetToken = "9f86d081884c7d659a2feaa0c55ad015"
 
 //proves:token-pattern secrets: A token in a path never reaches an exclusion
 func TestATokenBecomesAPattern(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	request := b.blockedAt("/reset-password/" + resetToken)
 	written := func(member, value string) servertest.Args {
@@ -282,6 +296,7 @@ func TestATokenBecomesAPattern(t *testing.T) {
 
 //proves:trace-oracle secrets: Tracing a logged request against a plan cannot spell out a masked token
 func TestATraceUnderAPlanCannotSpellOutAToken(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	logged := b.blockedAt("/files/" + resetToken)
 	for prefix, want := range map[string]string{"/files/9f": "unknown", "/files/8e": "unknown", "/files/": "allowed", "/api/v1": "blocked"} {
@@ -292,6 +307,7 @@ func TestATraceUnderAPlanCannotSpellOutAToken(t *testing.T) {
 
 //proves:rule-oracle secrets: A plan's impact cannot spell out a masked token
 func TestAWrittenPathCannotSpellOutAToken(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.blockedAt("/reset-password/" + resetToken)
 	b.blockedAt("/files/" + resetToken)

@@ -258,6 +258,7 @@ func (s *story) play() {
 //proves:copies-go exclusions: A revert or a removal takes an exclusion's copies too
 //proves:shared-policy exclusions: An exclusion for one load balancer does not reach others through a shared policy
 func TestExclusionsAndTheirRevertsDoExactlyWhatWasAsked(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	tallies := make([]map[string]int, *exclusionSequences)
 	t.Cleanup(func() { checkRefusals(t, tallies) })

@@ -17,6 +17,7 @@ import (
 func supportID(text string) servertest.Args { return servertest.Args{"request_id": text} }
 
 func TestExplainRequest(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for id, c := range map[string]struct{ facts, summary, next string }{
 		sim.FalsePositiveID: {`["blocked","WAF shop-waf","likely_false_positive",25]`, "signature 200002147 in parameter (street) and signature 200002476 in parameter (street).", "plan_add_waf_exclusion_rule"},
@@ -32,6 +33,7 @@ func TestExplainRequest(t *testing.T) {
 }
 
 func TestExplainRequestFindsAnOldEventInASplitWindow(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Set(sim.Options{MaxWindow: 24 * time.Hour})
 	old := sim.Visit{ID: visitID(1), Time: time.Now().AddDate(0, 0, -29), Path: `/a"b`, Signatures: []sim.Signature{{ID: "200000001"}}}
@@ -43,6 +45,7 @@ func TestExplainRequestFindsAnOldEventInASplitWindow(t *testing.T) {
 }
 
 func TestExplainRequestFallsBackOnTheAccessLog(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{ID: visitID(1), Status: 503, Details: "no_healthy_upstream"}.AccessLog())
 	holds(t, serve(t, tenant).OK("explain_request", supportID(visitID(1))),
@@ -51,6 +54,7 @@ func TestExplainRequestFallsBackOnTheAccessLog(t *testing.T) {
 }
 
 func TestARequestIsNotFoundOnlyIfEverythingWasSearched(t *testing.T) {
+	t.Parallel()
 	for _, tool := range []string{"explain_request", "suggest_waf_exclusion_rule"} {
 		s := company(t)
 		mentions(t, s.Fail(tool, supportID(visitID(1)), fault.NotFound), "prod, staging and shared", "two minutes")
@@ -65,6 +69,7 @@ func TestARequestIsNotFoundOnlyIfEverythingWasSearched(t *testing.T) {
 }
 
 func TestExplainRequestSaysWhatItCouldNotLookAt(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	fresh := sim.Visit{ID: visitID(1), Monitoring: true, Signatures: []sim.Signature{{ID: "200000001"}}}
 	tenant.AddRecords(sim.AccessLogs, "prod", fresh.AccessLog(), sim.Visit{ID: visitID(2), Status: 429, Details: "request_rate_limited"}.AccessLog())
@@ -79,6 +84,7 @@ func TestExplainRequestSaysWhatItCouldNotLookAt(t *testing.T) {
 }
 
 func TestATenantThatCannotSearchByIDDoesNotSayNotFound(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.AddRecords(sim.Events, "prod", sim.Visit{ID: visitID(1)}.WAFEvent())
 	// The second search is the only one that has no filter on req_id.
@@ -89,6 +95,7 @@ func TestATenantThatCannotSearchByIDDoesNotSayNotFound(t *testing.T) {
 }
 
 func TestEachSignatureOfARequestIsJudgedByAllWhoTripIt(t *testing.T) {
+	t.Parallel()
 	for _, path := range []string{"/search", "/orders/#"} {
 		tenant := quietShop()
 		sendCustomers(tenant, 21, func(i int, v *sim.Visit) {
@@ -102,12 +109,14 @@ func TestEachSignatureOfARequestIsJudgedByAllWhoTripIt(t *testing.T) {
 }
 
 func TestOtherClientsAreUnknownWhenTheyCannotBeRead(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Namespace: "prod", Skip: 1, Status: http.StatusInternalServerError})
 	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "outcome", "blocked", "other_clients", "", "judgement", "", "incomplete.#", "1")
 }
 
 func TestExplainRequestTakesFewRoundTrips(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		const roundTrip, most = 100 * time.Millisecond, 6
 		tenant := sim.Sample(time.Now())
@@ -127,6 +136,7 @@ func TestExplainRequestTakesFewRoundTrips(t *testing.T) {
 }
 
 func TestSuggestionIsAskedForEnabledSignaturesAndChecked(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK("suggest_waf_exclusion_rule", supportID(sim.FalsePositiveID)),
 		"load_balancer", "prod/shop", "rule.path_prefix", "/checkout/address", "warnings", "", "already_exists", "false",

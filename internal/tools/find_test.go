@@ -11,6 +11,7 @@ import (
 const dnsTool = "get_lb_dns_info"
 
 func TestALoadBalancerIsFoundAsPeopleNameIt(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "pinned", `{"domains":["Pinned.staging.example.com:8443","intranet","xn--bcher-kva.example.com"]}`)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "catch-all", `{"domains":["*.example.com"]}`)
@@ -34,6 +35,7 @@ func TestALoadBalancerIsFoundAsPeopleNameIt(t *testing.T) {
 }
 
 func TestSeveralMatchesAreListed(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "staging", "shop", `{"domains":["shop.example.com"]}`)
 	for _, text := range []string{"shop", "shop.example.com"} {
@@ -43,6 +45,7 @@ func TestSeveralMatchesAreListed(t *testing.T) {
 }
 
 func TestNotFoundIsSaidOnlyAfterLookingEverywhere(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "staging", "typo"))
 	mentions(t, s.Fail(dnsTool, onLB("typo/shop"), fault.NotFound), "namespace typo does not exist")
 	deny(s, "", "staging")
@@ -53,6 +56,7 @@ func TestNotFoundIsSaidOnlyAfterLookingEverywhere(t *testing.T) {
 }
 
 func TestANameIsNeverAPath(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for _, name := range []string{"prod/../../finance/app_firewalls/x", "shop-waf?response_format=2", ".."} {
 		s.Fail("get_object", servertest.Args{"kind": "app_firewall", "namespace": "prod", "name": name}, fault.InvalidArgument)

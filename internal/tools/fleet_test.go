@@ -24,6 +24,7 @@ func listsOfLoadBalancers(s *servertest.Server) (n int) {
 }
 
 func TestANextPageIsNotReadAgainButAFirstOneIs(t *testing.T) {
+	t.Parallel()
 	for tool, args := range map[string]servertest.Args{auditTool: {}, "list_certificate_expiry": {}, "list_objects": {"kind": "http_loadbalancer"}} {
 		s := company(t)
 		deny(s, catalog.HTTPLoadBalancer.List(), "staging")
@@ -45,6 +46,7 @@ func TestANextPageIsNotReadAgainButAFirstOneIs(t *testing.T) {
 }
 
 func TestACursorShowsNothingThatAnotherUserRead(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Over(servertest.HTTPModern))
 	cursor := s.OK(auditTool, servertest.Args{"limit": 1}).Get("next_cursor").Str
 	s.Tenant.AddUser("second-token", sim.User{Email: "second@example.com"})
@@ -54,6 +56,7 @@ func TestACursorShowsNothingThatAnotherUserRead(t *testing.T) {
 }
 
 func TestManyAuditsAtOnceTakeTurns(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	var open, most atomic.Int32
 	s.Tenant.Inject(sim.Fault{Op: catalog.HTTPLoadBalancer.List(), Before: func() {

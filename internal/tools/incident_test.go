@@ -66,6 +66,7 @@ func clientRule(name, prefix, more string) string {
 }
 
 func TestTwoAddressesAreBlockedWhereverSeenAndLiftedInOnePlanEach(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for _, name := range []string{"api", "blog", "quiet"} {
 		b.site("prod", name, `"app_firewall": {"name": "web-waf"}`)
@@ -101,6 +102,7 @@ func TestTwoAddressesAreBlockedWhereverSeenAndLiftedInOnePlanEach(t *testing.T) 
 }
 
 func TestABlockWhereverSeenNamesTheClientsThatWereNot(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.Tenant.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: "192.0.2.77", ASN: 64511}, sim.Visit{LoadBalancer: "web", ClientIP: "2001:db8::7"})
 	planned := b.OK(blockTool, servertest.Args{"client": "192.0.2.77, 192.0.2.78, 2001:db8::7, AS64511, AS64512, 198.51.100.0/28", "ttl": "1h"})
@@ -109,6 +111,7 @@ func TestABlockWhereverSeenNamesTheClientsThatWereNot(t *testing.T) {
 
 //proves:seen-everywhere overwrite: A block wherever a client was seen is refused after an incomplete search
 func TestABlockWhereverSeenNeedsAWholeSearch(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.site("prod", "api", "")
 	b.Tenant.Send("prod", sim.Visit{LoadBalancer: "web", ClientIP: "2001:db8:0:1::7", Country: "NL", ASN: 64511}, sim.Visit{LoadBalancer: "api", ClientIP: "2001:db8:0:2::7", JA4: someJA4},
@@ -124,6 +127,7 @@ func TestABlockWhereverSeenNeedsAWholeSearch(t *testing.T) {
 
 //proves:lift-everywhere overwrite: Lifting a block everywhere is refused after an incomplete search
 func TestLiftingEverywhereNeedsAWholeSearch(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"blocked_clients": [`+clientRule("one", "192.0.2.1/32", "")+`]`)
 	b.site("prod", "api", `"blocked_clients": [`+clientRule("range", "192.0.2.0/24", "")+`]`)
 	b.has(b.OK(removeTool, servertest.Args{"rules": "192.0.2.1"}).Get("warnings"), `stays blocked by "range" on prod/api`)
@@ -133,6 +137,7 @@ func TestLiftingEverywhereNeedsAWholeSearch(t *testing.T) {
 
 //proves:shorter-block lowering: A block that ends sooner is not taken for the one asked for
 func TestABlockOfAClientThatIsBlockedOnSomeSites(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"blocked_clients": [`+clientRule("long", "192.0.2.0/28", "")+`]`)
 	b.site("prod", "api", `"blocked_clients": [`+clientRule("short", "192.0.2.0/30", `"expiration_timestamp": "`+after(10*time.Minute)+`"`)+`]`)
 	b.site("prod", "blog", "")
@@ -155,6 +160,7 @@ func TestABlockOfAClientThatIsBlockedOnSomeSites(t *testing.T) {
 }
 
 func TestBlockingACountryAndAFingerprint(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.site("prod", "web", `"trusted_clients": [`+clientRule("office", "192.0.2.0/28", `"actions": ["SKIP_PROCESSING_DDOS_PROTECTION"]`)+`]`)
 	hit := []sim.Visit{{LoadBalancer: "web", ClientIP: "203.0.113.1", Country: "NL", Path: "/a"}, {LoadBalancer: "web", ClientIP: "203.0.113.2", JA4: someJA4, Path: "/a"}}
@@ -177,6 +183,7 @@ func TestBlockingACountryAndAFingerprint(t *testing.T) {
 }
 
 func TestOneErrorListsEveryBadItem(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.says(b.Fail(blockTool, onWeb("client", "192.0.2.1, 192.0.2.9/24, country:UK, ja4:abc, nobody", "ttl", "soon", "load_balancer", "web, wbe, gone.example.com"), fault.InvalidArgument),
 		"192.0.2.9/24 has host bits", "country:UK", "ja4:abc", `"nobody"`, "ttl", "wbe", "gone.example.com")
@@ -194,6 +201,7 @@ func TestOneErrorListsEveryBadItem(t *testing.T) {
 }
 
 func TestTrustingAClient(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"active_service_policies": {"policies": [{"name": "admin"}]}, "blocked_clients": [`+clientRule("old", "192.0.2.9/32", "")+`]`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "admin", `{"rule_list": {"rules": [
 		{"metadata": {"name": "no"}, "spec": {"action": "DENY", "path": {"prefix_values": ["/admin"]}}}, {"metadata": {"name": "yes"}, "spec": {"action": "ALLOW"}}]}}`)
@@ -230,6 +238,7 @@ func (b bench) burst(v sim.Visit) (refused int) {
 }
 
 func TestARateLimitForASite(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"disable_rate_limit": {}`)
 	b.burst(sim.Visit{ClientIP: "203.0.113.1"})
 	b.burst(sim.Visit{ClientIP: "192.0.2.1"})
@@ -251,6 +260,7 @@ func TestARateLimitForASite(t *testing.T) {
 
 //proves:other-limit lowering: One kind of rate limit never displaces the other unasked
 func TestOneKindOfLimitIsReplacedOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"rate_limit": {"rate_limiter": {"total_number": 100, "unit": "MINUTE", "burst_multiplier": 1}}`)
 	login := onWeb("limit", 5, "per", "minute", "path", "https://web.example.com/login", "method", "post")
 	b.says(b.Fail(limitTool, login, fault.Conflict), "rules rate_limit", "add_to")
@@ -268,6 +278,7 @@ func TestOneKindOfLimitIsReplacedOnlyWhenAsked(t *testing.T) {
 
 //proves:shadowed-limit lowering: A path's rate limit goes ahead of one that would hide it
 func TestRateLimitsForPaths(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	limit := func(n int, path, method string) servertest.Args {
 		return onWeb("limit", n, "per", "hour", "path", path, "method", method)
@@ -305,6 +316,7 @@ const denyOne = `{"deny_list": {"prefix_list": {"prefixes": ["203.0.113.1/32"]},
 
 //proves:keep-policies lowering: Attaching a policy keeps those that the namespace put in force
 func TestAttachingAPolicyKeepsThoseInForce(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"service_policies_from_namespace": {}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "base", `{"deny_list": {"prefix_list": {"prefixes": ["203.0.113.2/32"]}, "default_action_allow": {}}}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "new", denyOne)
@@ -333,6 +345,7 @@ func TestAttachingAPolicyKeepsThoseInForce(t *testing.T) {
 }
 
 func TestAttachingShowsWhatTheDefaultDenyWouldCatch(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"no_service_policies": {}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "new", denyOne)
 	b.risk(b.OK(policyTool, onWeb("name", "new")), "default deny")
@@ -350,6 +363,7 @@ func TestAttachingShowsWhatTheDefaultDenyWouldCatch(t *testing.T) {
 }
 
 func TestANewObjectSaysThatNothingUsesIt(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	create := func(name string) gjson.Result {
 		return b.OK("plan_create_object", servertest.Args{"kind": "service_policy", "namespace": "prod", "name": name, "spec": sim.Doc{"deny_all_requests": sim.Doc{}}})
@@ -373,6 +387,7 @@ func TestANewObjectSaysThatNothingUsesIt(t *testing.T) {
 //proves:one-sort lowering: A name for rules that do different things removes none
 //proves:exact-client lowering: Lifting one address leaves a wider block
 func TestRemovingRules(t *testing.T) {
+	t.Parallel()
 	over := `"expiration_timestamp": "` + after(-time.Hour) + `"`
 	exclusion := func(name, more string) string {
 		return `{"metadata": {"name": "` + name + `"}, "any_domain": {}, "path_prefix": "/` + name + `", "waf_skip_processing": {}` + more + `}`
@@ -400,6 +415,7 @@ func TestRemovingRules(t *testing.T) {
 }
 
 func TestEachOlderToolSaysHowToSeeItsEffect(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"active_service_policies": {"policies": [{"name": "deny"}]}`)
 	b.Tenant.Put(catalog.IPPrefixSet, "prod", "bad", `{"ipv4_prefixes": [{"ipv4_prefix": "203.0.113.9/32"}]}`)
 	b.Tenant.Put(catalog.ServicePolicy, "prod", "deny", `{"deny_list": {"ip_prefix_set": [{"name": "bad"}], "default_action_allow": {}}}`)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestInvestigationSaysWhereAnAttackerGotThrough(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	got := s.OK("investigate_client", servertest.Args{"ip": "IP-203.0.113[.]66"})
 	holds(t, got,
@@ -24,6 +25,7 @@ func TestInvestigationSaysWhereAnAttackerGotThrough(t *testing.T) {
 }
 
 func TestInvestigationListsTheRulesThatMatch(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Put(catalog.HTTPLoadBalancer, "staging", "quiet", `{"domains":["quiet.example.com"],
 		"trusted_clients":[{"metadata":{"name":"office"},"ip_prefix":"198.51.100.0/24","actions":["SKIP_PROCESSING_WAF"]}],
@@ -42,6 +44,7 @@ func TestInvestigationListsTheRulesThatMatch(t *testing.T) {
 }
 
 func TestWhatXCRefusedDidNotGetThrough(t *testing.T) {
+	t.Parallel()
 	details := []string{"via_upstream", "request_rate_limited", "jwt_authn_access_denied", "csrf_origin_mismatch", "route_not_found"}
 	tenant := quietShop()
 	tenant.AddRecords(sim.AccessLogs, "prod", visits(len(details), sim.Visit.AccessLog, func(i int, v *sim.Visit) { v.Status, v.Details = 404, details[i] })...)

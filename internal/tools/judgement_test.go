@@ -67,6 +67,7 @@ func saying(text string, rating int) func(int, *sim.Visit) {
 }
 
 func TestAFloodDoesNotChangeTheJudgementOfCustomers(t *testing.T) {
+	t.Parallel()
 	tenant := busyShop()
 	sendCustomers(tenant, 30, nil)
 	s := serve(t, tenant)
@@ -83,6 +84,7 @@ func TestAFloodDoesNotChangeTheJudgementOfCustomers(t *testing.T) {
 //proves:ready-unclear lowering: A firewall is ready only if all that it would block is shown to be an attack
 //proves:ready-expiry lowering: A fix that will expire does not make a firewall ready
 func TestWhatStandsInTheWayOfReady(t *testing.T) {
+	t.Parallel()
 	onePartner := func(path string, rating int) func(*sim.Tenant) {
 		return func(tenant *sim.Tenant) {
 			sendTrips(tenant, 300, func(i int, v *sim.Visit) {
@@ -147,6 +149,7 @@ func TestWhatStandsInTheWayOfReady(t *testing.T) {
 //proves:ready-clock lowering: A firewall is not ready until it has inspected every site's traffic for a day
 //proves:ready-tried lowering: A firewall that has seen no traffic is not ready
 func TestTheClockOfReadiness(t *testing.T) {
+	t.Parallel()
 	written := func(tenant *sim.Tenant, kind catalog.Kind, name string, hours ...int) {
 		for _, h := range hours {
 			tenant.EditAs("ops@example.com", hoursAgo(h), kind, "prod", name, func(sim.Doc) {})
@@ -198,6 +201,7 @@ func TestTheClockOfReadiness(t *testing.T) {
 }
 
 func TestABusySitesDayIsFoundBehindItsNewestPage(t *testing.T) {
+	t.Parallel()
 	for tenant, verdict := range map[*sim.Tenant]string{busyShop(): "ready", quietShop(): "insufficient_data"} {
 		tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{}.AccessLog(), 600, func(int) sim.Copy { return sim.Copy{} })
 		holds(t, serve(t, tenant).OK(assess, onLB("shop")), "verdict", verdict)
@@ -205,6 +209,7 @@ func TestABusySitesDayIsFoundBehindItsNewestPage(t *testing.T) {
 }
 
 func TestExplainRequestSaysWhyARequestPassed(t *testing.T) {
+	t.Parallel()
 	for members, why := range map[string]string{
 		`"disable_waf":{}`: "no firewall is attached",
 		ownFirewall + `,"routes":[{"simple_route":{"path":{"prefix":"/"},"advanced_options":{"disable_waf":{}}}}]`: "the route turns the WAF off",
@@ -224,6 +229,7 @@ func TestExplainRequestSaysWhyARequestPassed(t *testing.T) {
 }
 
 func TestTheAdviceFollowsWhatHasChangedSince(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Put(catalog.AppFirewall, "prod", "shop-waf", `{"blocking":{}}`)
 	putShop(tenant, exclusion(excludeFirst))
@@ -242,6 +248,7 @@ func TestTheAdviceFollowsWhatHasChangedSince(t *testing.T) {
 }
 
 func TestNothingIsAdvisedThatIsInForce(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK("explain_request", supportID(sim.FalsePositiveID)), "today.verdict", "blocked")
 	s.Change("plan_add_waf_exclusion_rule", servertest.Args{"request_id": sim.FalsePositiveID, "ttl": "1d"})
@@ -258,6 +265,7 @@ func TestNothingIsAdvisedThatIsInForce(t *testing.T) {
 }
 
 func TestInvestigationFindsEveryControlThatNamesAnAddress(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Put(catalog.IPPrefixSet, "prod", "bad", `{"ipv4_prefixes":[{"ipv4_prefix":"203.0.113.0/24"}]}`)
 	tenant.Put(catalog.ServicePolicy, "prod", "deny-bad", `{"deny_list":{"ip_prefix_set":[{"name":"bad"}],"default_action_next_policy":{}}}`)
@@ -273,6 +281,7 @@ func TestInvestigationFindsEveryControlThatNamesAnAddress(t *testing.T) {
 }
 
 func TestAFloodOnOneSiteDoesNotHideAnother(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.AddCopies(sim.AccessLogs, "prod", sim.Visit{}.AccessLog(), 2001, func(int) sim.Copy { return sim.Copy{} })
 	tenant.AddRecords(sim.AccessLogs, "prod", sim.Visit{LoadBalancer: "blog", Time: hoursAgo(3)}.AccessLog())

@@ -323,6 +323,7 @@ func TestNoPlantedSecretComesOut(t *testing.T) {
 }
 
 func TestAnOperatorCanAskForVisitorsValues(t *testing.T) {
+	t.Parallel()
 	event := sim.Visit{Query: "street=12+O'Brien+Rd&pw=Hunter2x91&card=4111111111111111&data=%7B%22password%22%3A%22Hunter2x91%22%7D"}.WAFEvent()
 	event["signatures"] = []sim.Doc{
 		{"context": "parameter (street)", "matching_info": "Matched 2 characters on offset 11 against value: 'street=12 O'Brien Rd'. "},

@@ -92,6 +92,7 @@ func compareWithNoLimit(t *testing.T, calls []toolCall) {
 }
 
 func TestALimitOnlyDelaysTheDailyJobs(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	compareWithNoLimit(t, []toolCall{
 		{briefingTool, nil},
@@ -100,6 +101,7 @@ func TestALimitOnlyDelaysTheDailyJobs(t *testing.T) {
 }
 
 func TestALimitOnlyDelaysEveryRead(t *testing.T) {
+	t.Parallel()
 	slowtest.Skip(t)
 	var calls []toolCall
 	eachReadSample(t, func(tool tool.Tool, args servertest.Args) { calls = append(calls, toolCall{tool.Name, args}) })

@@ -61,6 +61,7 @@ var logTools = map[string]struct {
 }
 
 func TestLogToolsTellEmptyFromUnread(t *testing.T) {
+	t.Parallel()
 	full := company(t)
 	empty := serve(t, quietShop(), servertest.Namespaces("prod", "staging", "prdo"))
 	for tool, c := range logTools {
@@ -90,6 +91,7 @@ func TestLogToolsTellEmptyFromUnread(t *testing.T) {
 }
 
 func TestSearchesFilterByEachSourcesOwnKeys(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for _, c := range []struct {
 		tool, field, op string
@@ -117,6 +119,7 @@ func TestSearchesFilterByEachSourcesOwnKeys(t *testing.T) {
 }
 
 func TestALoadBalancerIsResolvedBeforeItsLogsAreCalledEmpty(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK("query_access_logs", servertest.Args{"load_balancer": "https://Portal.example.com/reports"}),
 		"query", `{vh_name="ves-io-http-loadbalancer-portal"}`, "items.0.status", "503")
@@ -129,11 +132,13 @@ func TestALoadBalancerIsResolvedBeforeItsLogsAreCalledEmpty(t *testing.T) {
 }
 
 func TestADateAsTheEndIncludesThatDayAndAMonthMayHave31(t *testing.T) {
+	t.Parallel()
 	s := serve(t, quietShop())
 	holds(t, s.OK("query_security_events", servertest.Args{"start": "2025-12-01", "end": "2025-12-31"}), "window.end", "2026-01-01T00:00:00Z")
 }
 
 func TestBadLogArgumentsReachNoLog(t *testing.T) {
+	t.Parallel()
 	s := serve(t, quietShop())
 	for _, args := range []servertest.Args{
 		{"filters": filtered("signature", "", "1")},
@@ -155,6 +160,7 @@ func TestBadLogArgumentsReachNoLog(t *testing.T) {
 }
 
 func TestEveryLogToolThatFiltersSaysSoInItsSchema(t *testing.T) {
+	t.Parallel()
 	listed, err := serve(t, quietShop()).Session.ListTools(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -167,6 +173,7 @@ func TestEveryLogToolThatFiltersSaysSoInItsSchema(t *testing.T) {
 }
 
 func TestCursorsReturnEveryRecordOnce(t *testing.T) {
+	t.Parallel()
 	servertest.Bulky(t)
 	for name, c := range map[string]struct {
 		gap, longest time.Duration
@@ -207,6 +214,7 @@ func TestCursorsReturnEveryRecordOnce(t *testing.T) {
 }
 
 func TestACursorBelongsToItsQuestion(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	cursor := s.OK("query_security_events", servertest.Args{"limit": 1}).Get("next_cursor").Str
 	s.Tenant.Inject(sim.Fault{Op: catalog.SecurityEventsScroll, Status: http.StatusNotFound})
@@ -216,6 +224,7 @@ func TestACursorBelongsToItsQuestion(t *testing.T) {
 }
 
 func TestAPageDoesNotPassOverANamespaceThatFailsMeanwhile(t *testing.T) {
+	t.Parallel()
 	const tool = "query_security_events"
 	s := company(t)
 	next := func() servertest.Args {
@@ -228,6 +237,7 @@ func TestAPageDoesNotPassOverANamespaceThatFailsMeanwhile(t *testing.T) {
 }
 
 func TestRecordsThatAnExpressionMatchesOnlyInPartAreLeftOut(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Body: `{"events":["{\"src_ip\":\"10.1.2.3\"}","{\"src_ip\":\"110.1.2.3\"}"],"total_hits":"2"}`})
 	got := serve(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod", "filters": filtered("src_ip", "", "10.1.2.0/24")})
@@ -236,6 +246,7 @@ func TestRecordsThatAnExpressionMatchesOnlyInPartAreLeftOut(t *testing.T) {
 }
 
 func TestAWindowThatXCRefusesIsSplitNewestFirst(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Set(sim.Options{MaxWindow: 24 * time.Hour})
 	end := time.Now().UTC().Truncate(time.Hour)
@@ -255,6 +266,7 @@ func TestAWindowThatXCRefusesIsSplitNewestFirst(t *testing.T) {
 }
 
 func TestTimeBeyondAMonthOfPartsIsReported(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Set(sim.Options{MaxWindow: time.Hour})
 	got := serve(t, tenant).OK("query_access_logs", servertest.Args{"namespace": "prod", "start": "2d"})
@@ -262,6 +274,7 @@ func TestTimeBeyondAMonthOfPartsIsReported(t *testing.T) {
 }
 
 func TestUnreadableRecordsAreReported(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Body: `{"events":["{\"req_path\":\"/a\"}","{cut","null"],"total_hits":"9"}`})
 	got := serve(t, tenant).OK("query_security_events", servertest.Args{"namespace": "prod"})
@@ -270,6 +283,7 @@ func TestUnreadableRecordsAreReported(t *testing.T) {
 }
 
 func TestALookupSurvivesXCIgnoringItsFilter(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Inject(sim.Fault{Body: `{"events":["{\"req_id\":\"another\"}"],"total_hits":"99999","scroll_id":"more"}`, Namespace: "prod"})
 	s := serve(t, tenant, servertest.Namespaces("prod"))
@@ -277,6 +291,7 @@ func TestALookupSurvivesXCIgnoringItsFilter(t *testing.T) {
 }
 
 func TestSystemDoesNotShowTheWholeTenant(t *testing.T) {
+	t.Parallel()
 	tenant := sim.Sample(time.Now())
 	tenant.AddRecords(sim.AuditLogs, "system", sim.Doc{"user": "admin@example.com"})
 	alert := func(namespace string) sim.Doc {
@@ -289,6 +304,7 @@ func TestSystemDoesNotShowTheWholeTenant(t *testing.T) {
 }
 
 func TestAHostileRecordIsMaskedAndFits(t *testing.T) {
+	t.Parallel()
 	servertest.Bulky(t)
 	long := strings.Repeat("\"\u202e", 1000)
 	tenant := quietShop()

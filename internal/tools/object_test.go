@@ -18,6 +18,7 @@ func partOf(name, path string) servertest.Args {
 }
 
 func TestGetObjectFollowsAPath(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for path, want := range map[string]string{
 		"domains[1]": "www.example.com", "spec.domains.1": "www.example.com", "/domains/0": "shop.example.com",
@@ -35,6 +36,7 @@ func TestGetObjectFollowsAPath(t *testing.T) {
 }
 
 func TestAPathDoesNotGetBehindAMask(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	const key = "https.tls_parameters.tls_certificates[0].private_key"
 	holds(t, s.OK("get_object", partOf("legacy", key)), "spec", secret.Mask)
@@ -43,6 +45,7 @@ func TestAPathDoesNotGetBehindAMask(t *testing.T) {
 }
 
 func TestALargeObjectIsReadInParts(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "big", `{"routes":`+repeated(256, `{"simple_route":{"path":{"prefix":"/#/`+strings.Repeat("x", 200)+`"}}}`)+`}`)
 	s.Tenant.Edit(catalog.HTTPLoadBalancer, "prod", "big", func(form sim.Doc) {
@@ -58,6 +61,7 @@ func TestALargeObjectIsReadInParts(t *testing.T) {
 }
 
 func TestReferrersOutsideTheAllowListAreOnlyCounted(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK("get_object", servertest.Args{"kind": "app_firewall", "name": "baseline-waf", "view": "Referrers"}),
 		"items.#.name", `["portal"]`, "outside_allowed_namespaces", "1")
@@ -65,6 +69,7 @@ func TestReferrersOutsideTheAllowListAreOnlyCounted(t *testing.T) {
 }
 
 func TestEveryRealObjectCanBeRead(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	for _, kind := range []catalog.Kind{
 		catalog.AppFirewall, catalog.Certificate, catalog.Healthcheck, catalog.HTTPLoadBalancer,
@@ -89,6 +94,7 @@ func TestEveryRealObjectCanBeRead(t *testing.T) {
 }
 
 func TestAnObjectReadsTheSameHoweverXCWritesIt(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "a", `{"domains":["a.example.com"]}`)
 	s.Tenant.Inject(sim.Fault{Op: catalog.HTTPLoadBalancer.Get(), Body: `{"spec": {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestEveryKindCanBeListedAndRead(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "staging", "shared", "system"))
 	s.Tenant.Put(catalog.CDNLoadBalancer, "prod", "assets", `{"domains":["assets.example.com"],"http":{"port":80}}`)
 	kinds := s.OK("list_supported_kinds", nil)
@@ -34,6 +35,7 @@ func TestEveryKindCanBeListedAndRead(t *testing.T) {
 
 //proves:topic scope: The kinds of a topic that is off are refused
 func TestKindsOfATopicThatIsOffAreRefused(t *testing.T) {
+	t.Parallel()
 	s := company(t, func(s *servertest.Setup) { s.Topics = "waf,posture" })
 	holds(t, s.OK("list_supported_kinds", nil), "items.#.kind", `["app_firewall","waf_exclusion_policy"]`)
 	s.Fail("list_objects", servertest.Args{"kind": "origin_pool"}, fault.TopicDisabled)
@@ -42,6 +44,7 @@ func TestKindsOfATopicThatIsOffAreRefused(t *testing.T) {
 }
 
 func TestListNamespacesSaysWhichExist(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "staging", "typo"))
 	deny(s, "", "staging")
 	holds(t, s.OK("list_namespaces", nil), "items.#.status", `["ok","unknown","not_found"]`, "incomplete.#.namespace", `["staging"]`)
@@ -52,6 +55,7 @@ func TestListNamespacesSaysWhichExist(t *testing.T) {
 }
 
 func TestListObjects(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "staging", "shared", "typo"))
 	list := func(kind, namespace string) servertest.Args {
 		return servertest.Args{"kind": kind, "namespace": namespace}
@@ -72,6 +76,7 @@ func TestListObjects(t *testing.T) {
 }
 
 func TestOneNamespaceOfThreeAnswers403(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	deny(s, "", "staging")
 	holds(t, s.OK("list_objects", servertest.Args{"kind": "app_firewall"}),
@@ -80,12 +85,14 @@ func TestOneNamespaceOfThreeAnswers403(t *testing.T) {
 }
 
 func TestObjectsThatXCLeftOutMakeAListIncomplete(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod"))
 	s.Tenant.Set(sim.Options{ListErrors: []string{"cannot convert"}})
 	holds(t, s.OK("list_objects", servertest.Args{"kind": "app_firewall"}), "total", "2", "incomplete.#", "1")
 }
 
 func TestLongListsPageWithinTheSizeLimit(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	for i := range 200 {
 		document := fmt.Sprintf(`{"metadata":{"description":"%01000d"},"spec":{}}`, i)
@@ -104,6 +111,7 @@ func TestLongListsPageWithinTheSizeLimit(t *testing.T) {
 }
 
 func TestBinaryNoiseInARefusalIsMadeReadable(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Inject(sim.Fault{Op: catalog.Route.List(), Status: http.StatusBadRequest, Body: `{"code":3,"message":"Bad request",
 		"details":[{"value":"\b\u0003\u0012\ufffdThe label selector cannot be parsed\u001a\u0001"}]}`})

@@ -17,6 +17,7 @@ import (
 const performanceTool = "get_lb_performance"
 
 func TestPerformanceCountsTheWindowAndTheLoadBalancerOnly(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{}`)
 	mentions(t, s.OK(performanceTool, onLB("shop")).Raw, `"steps":[]`, "no metrics")
@@ -42,6 +43,7 @@ func TestPerformanceCountsTheWindowAndTheLoadBalancerOnly(t *testing.T) {
 }
 
 func TestAMetricWithoutANumberIsNotZero(t *testing.T) {
+	t.Parallel()
 	s, hour := company(t), time.Now().Truncate(time.Hour)
 	s.Tenant.Inject(sim.Fault{Op: catalog.ServiceGraph, Body: fmt.Sprintf(`{"data":{"nodes":[{"id":{"vhost":"ves-io-http-loadbalancer-shop"},
 		"data":{"metric":{"downstream":[
@@ -55,6 +57,7 @@ func TestAMetricWithoutANumberIsNotZero(t *testing.T) {
 
 // The oracle is the list of visits: those inside the reported window are its requests.
 func TestPerformanceCountsEachRequestOnceWhateverStepXCChooses(t *testing.T) {
+	t.Parallel()
 	random, now := rand.New(rand.NewPCG(9, 4)), time.Now()
 	for _, options := range []sim.Options{{}, {MinStep: 30 * time.Minute}, {MinStep: 2 * time.Hour}} {
 		options.MislabelledLatencies = true
@@ -82,6 +85,7 @@ func TestPerformanceCountsEachRequestOnceWhateverStepXCChooses(t *testing.T) {
 }
 
 func TestATimelineHasTheStepThatXCChose(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Tenant.Set(sim.Options{MinStep: 2 * time.Hour})
 	holds(t, s.OK("aggregate_security_events", servertest.Args{"step": "1h"}), "step", "2h0m0s")

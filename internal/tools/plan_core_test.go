@@ -45,6 +45,7 @@ var creatable = []struct {
 }
 
 func TestCreatingEachKind(t *testing.T) {
+	t.Parallel()
 	for _, c := range creatable {
 		t.Run(string(c.kind), func(t *testing.T) {
 			b := newBench(t, `"default_route_pools": [{"pool": {"name": "new"}}]`) // another kind, of the same name
@@ -69,6 +70,7 @@ func TestCreatingEachKind(t *testing.T) {
 }
 
 func TestWhichCreationsAreHighRisk(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	broad := listOf(patched(narrow("wide", "/a", 200000001), `"exact_value": null`))
 	b.risk(b.OK("plan_create_object", creation("waf_exclusion_policy", `{"waf_exclusion_rules": `+broad+`}`)), "every domain")
@@ -81,6 +83,7 @@ func TestWhichCreationsAreHighRisk(t *testing.T) {
 }
 
 func TestBadCreationsAreRefused(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "", servertest.Namespaces("prod", "ghost"), func(s *servertest.Setup) { s.Topics = "all,-load_balancing" })
 	changed := func(name string, value any) servertest.Args {
 		args := creation("app_firewall", `{}`)
@@ -114,6 +117,7 @@ func TestBadCreationsAreRefused(t *testing.T) {
 }
 
 func TestARevertKeepsLaterChanges(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, inline(narrow("a", "/a", 200000001), narrow("b", "/b", 200000001), narrow("c", "/c", 200000001)))
 	names := func() string {
 		return b.web().Get("[" + inlineRules + ".#.metadata.name,blocked_clients.#.ip_prefix]").Raw
@@ -134,6 +138,7 @@ func TestARevertKeepsLaterChanges(t *testing.T) {
 }
 
 func TestARevertDisclosesWhatAPlanWould(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"waf_exclusion": {"waf_exclusion_policy": {"name": "common"}}`)
 	b.putPolicy("common", narrow("a", "/a", 200000009), narrow("z", "/z", 200000001))
 	b.blockedAt("/a")
@@ -148,6 +153,7 @@ func TestARevertDisclosesWhatAPlanWould(t *testing.T) {
 }
 
 func TestARevertDoesNotRepeatAPrefix(t *testing.T) {
+	t.Parallel()
 	b := sampleBench(t)
 	removal := b.Change(updateSet, setChange("office-ips", nil, []string{"192.0.2.16/29"}))
 	b.Change(updateSet, setChange("office-ips", []string{"192.0.2.16/29"}, nil))
@@ -156,6 +162,7 @@ func TestARevertDoesNotRepeatAPrefix(t *testing.T) {
 
 //proves:revert-uid overwrite: A revert refuses another object of the same name
 func TestARevertRefusesWhatHasMoved(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	added := servertest.PlanID(b.Change(addExclusion, onWeb("rule", narrow("mine", "/a", 200000001))))
 	b.putWeb(inline(narrow("mine", "/a", 200000001, 200000002)))
@@ -175,6 +182,7 @@ func TestARevertRefusesWhatHasMoved(t *testing.T) {
 //proves:revert-tenant overwrite: A revert refuses another tenant's record
 //proves:others-revert lowering: High risk: reverting another user's change
 func TestARevertOutlivesTheProcessAndNamesTheOtherUser(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	keep := func(s *servertest.Setup) { s.RollbackDir = dir }
 	b := newBench(t, "", keep)
@@ -192,6 +200,7 @@ func TestARevertOutlivesTheProcessAndNamesTheOtherUser(t *testing.T) {
 }
 
 func TestARevertTakesOutWhatXCCopied(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.Tenant.Put(catalog.IPPrefixSet, "prod", "set", `{"ipv4_prefixes": [], "prefix": []}`)
 	planned := b.Change(updateSet, setChange("set", []string{"192.0.2.1"}, nil))
@@ -201,6 +210,7 @@ func TestARevertTakesOutWhatXCCopied(t *testing.T) {
 }
 
 func TestTheLargestPlanCanBeReverted(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.Tenant.Put(catalog.IPPrefixSet, "prod", "set", `{"ipv4_prefixes": []}`)
 	var addresses []string
@@ -213,6 +223,7 @@ func TestTheLargestPlanCanBeReverted(t *testing.T) {
 }
 
 func TestAnObjectMayBeCreatedWithOrdinaryHeadersOnly(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	check := func(header string) servertest.Args {
 		spec := servertest.Args{

@@ -16,6 +16,7 @@ import (
 func blockFor(client, ttl string) servertest.Args { return onWeb("client", client, "ttl", ttl) }
 
 func TestBlockingAClient(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for client, want := range map[string]string{
 		" 192.0.2.1 ":         `{"ip_prefix":"192.0.2.1/32"}`,
@@ -43,6 +44,7 @@ func TestBlockingAClient(t *testing.T) {
 }
 
 func TestBadBlocksAreRefused(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for client, cause := range map[string]string{
 		"192.0.2.1/24": "host bits", "192.0.0.0/15": "wider than /16", "0.0.0.0/0": "wider", "2001:db8::/31": "wider than /32",
@@ -58,6 +60,7 @@ func TestBadBlocksAreRefused(t *testing.T) {
 }
 
 func TestABlockWarnsOfTrustAndOfAFullList(t *testing.T) {
+	t.Parallel()
 	list := func(n int) string {
 		rules := make([]string, n)
 		for i := range rules {
@@ -73,6 +76,7 @@ func TestABlockWarnsOfTrustAndOfAFullList(t *testing.T) {
 }
 
 func TestBlockImpactIsTheOrdinaryTraffic(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for _, visit := range []sim.Visit{
 		{ClientIP: "192.0.2.1", SampleRate: 0.1, ASN: 64500},
@@ -90,6 +94,7 @@ func TestBlockImpactIsTheOrdinaryTraffic(t *testing.T) {
 }
 
 func TestUnblockingIsHighRisk(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"blocked_clients": [{"metadata": {"name": "one"}, "ip_prefix": "192.0.2.1/32"}, {"metadata": {"name": "range"}, "ip_prefix": "192.0.2.0/24"}]`)
 	b.says(b.Fail("plan_unblock_client", onWeb("rule_name", "two"), fault.NotFound), "one and range")
 	planned := b.Change("plan_unblock_client", onWeb("rule_name", "one"))
@@ -109,6 +114,7 @@ func setChange(name string, add, remove []string) servertest.Args {
 }
 
 func TestUpdatingAPrefixSet(t *testing.T) {
+	t.Parallel()
 	b := sampleBench(t)
 	change := setChange("office-ips", []string{" 198.51.100.1", "198.51.100.1/32", "2001:DB8::/48, 192.0.2.0 / 28 198.51.100.1", ""}, []string{"192.0.2.16/29"})
 	change["comment"] = "Branch"
@@ -126,12 +132,14 @@ func TestUpdatingAPrefixSet(t *testing.T) {
 }
 
 func TestASetThatNothingUsesIsStillHighRisk(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.Tenant.Put(catalog.IPPrefixSet, "prod", "set", `{"ipv4_prefixes": []}`)
 	b.risk(b.OK(updateSet, setChange("set", []string{"192.0.2.1"}, nil)), "can be an allow-list")
 }
 
 func TestBadPrefixesAreRefusedByItem(t *testing.T) {
+	t.Parallel()
 	b := sampleBench(t)
 	b.says(b.Fail(updateSet, setChange("office-ips", []string{"198.51.100.1", "198.51.100.9/24", "10.0.0.0/8", "office"}, []string{"198.51.100.1"}), fault.InvalidArgument),
 		"198.51.100.9/24 has host bits", "10.0.0.0/8 is wider", `"office" is not`, "198.51.100.1/32 is in both")
@@ -145,6 +153,7 @@ func TestBadPrefixesAreRefusedByItem(t *testing.T) {
 }
 
 func TestARealPrefixSetLosesAnEntryFromBothMembers(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	if err := b.Tenant.Load(catalog.IPPrefixSet, "prod", "real", spectest.Real(t, "ip_prefix_set/get-minimal.json")["ip_prefix_set/get-minimal.json"]); err != nil {
 		t.Fatal(err)

@@ -155,6 +155,7 @@ func TestEveryRealLoadBalancerSurvivesEachWriteAndItsRevert(t *testing.T) {
 }
 
 func TestWhatIsNeverWritten(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "", servertest.Namespaces("prod", "shared", "system", "ves-io-shared"))
 	mode := func(namespace, name string) servertest.Args {
 		return servertest.Args{"namespace": namespace, "name": name, "mode": "monitoring"}
@@ -173,6 +174,7 @@ func TestWhatIsNeverWritten(t *testing.T) {
 
 //proves:doubtful-target overwrite: A write refuses a target from an incomplete search
 func TestAWriteRefusesADoubtfulSearch(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	byHost := servertest.Args{"load_balancer": "https://WEB.example.com/login", "disable": true}
 	b.is(b.OK("plan_set_lb_waf", byHost).Get("name"), "web")
@@ -189,6 +191,7 @@ func TestAWriteRefusesADoubtfulSearch(t *testing.T) {
 }
 
 func TestSecretsGoBackUntouchedOrNotAtAll(t *testing.T) {
+	t.Parallel()
 	const key = "string:///c2VjcmV0LWtleS1tYXRlcmlhbA=="
 	b := newBench(t, `"big": 9007199254740993, "unknown": {"empty": {}, "nothing": null},
 		"more_option": {"request_headers_to_add": [{"name": "x-origin", "secret_value": {"clear_secret_info": {"url": "`+key+`"}}}]}`)

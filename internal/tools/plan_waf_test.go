@@ -18,6 +18,7 @@ func sampleBench(t *testing.T) bench {
 }
 
 func TestPlanWAFMode(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	mode := func(mode string) servertest.Args { return servertest.Args{"name": "web-waf", "mode": mode} }
 	b.Fail("plan_set_waf_mode", mode("blocking"), fault.NoChange)
@@ -32,6 +33,7 @@ func TestPlanWAFMode(t *testing.T) {
 }
 
 func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	b.Tenant.Put(catalog.AppFirewall, "prod", "web-waf", `{"monitoring": {}}`)
 	hit := func(ip, firewall string, monitoring bool, state string) sim.Doc {
@@ -67,6 +69,7 @@ func TestModeImpactIsWhatWouldChangeHands(t *testing.T) {
 }
 
 func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
+	t.Parallel()
 	b := sampleBench(t)
 	toBlocking := servertest.Args{"name": "api-waf", "mode": "blocking"}
 	b.is(b.OK("plan_set_waf_mode", toBlocking).Get("impact.requests"), "79")
@@ -85,6 +88,7 @@ func TestModeImpactCountsTheExclusionsOfToday(t *testing.T) {
 }
 
 func TestAttachingAFirewall(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for spec, reason := range map[string]string{
 		`{"blocking": {}}`:   "",
@@ -120,11 +124,13 @@ func TestAttachingAFirewall(t *testing.T) {
 }
 
 func TestAFirewallInSharedThatMayNotBeReadIsHighRisk(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "", servertest.Namespaces("prod"))
 	b.risk(b.OK("plan_set_lb_waf", onWeb("app_firewall", "base", "app_firewall_namespace", "shared")), "namespace_forbidden")
 }
 
 func TestAttachingWhatIsAttachedIsNoChange(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, "")
 	for _, reference := range []string{`{"name": "web-waf"}`, `{"kind": "app_firewall", "name": "web-waf", "namespace": "prod", "tenant": "` + sim.TenantID + `"}`} {
 		b.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "web", `{"app_firewall": `+reference+`}`)
@@ -134,12 +140,14 @@ func TestAttachingWhatIsAttachedIsNoChange(t *testing.T) {
 }
 
 func TestAttachingSaysWhatItDoesNotReach(t *testing.T) {
+	t.Parallel()
 	b := sampleBench(t)
 	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "portal", "app_firewall": "shop-waf"}).Get("warnings"), "routes[0]")
 	b.has(b.OK("plan_set_lb_waf", servertest.Args{"load_balancer": "legacy", "app_firewall": "shop-waf"}).Get("impact"), "unavailable", "has no WAF")
 }
 
 func TestAFirewallThatIsWeakerOnlyByDegreeIsHighRisk(t *testing.T) {
+	t.Parallel()
 	const (
 		staged  = `"detection_settings": {"stage_new_signatures": {"staging_period": %d}}`
 		codes   = `"allowed_response_codes": {"response_code": [200, %d]}`

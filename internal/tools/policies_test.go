@@ -11,6 +11,7 @@ import (
 const policiesTool = "get_active_service_policies"
 
 func TestALoadBalancerUsesItsOwnPoliciesOrItsNamespaces(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK(policiesTool, nil), "items.#.active_in", `["prod"]`, "items.0.type", "deny_list")
 	holds(t, s.OK(policiesTool, onLB("shop")), "chosen_by", "namespace", "items.#.name", `["deny-bad-actors"]`)
@@ -21,6 +22,7 @@ func TestALoadBalancerUsesItsOwnPoliciesOrItsNamespaces(t *testing.T) {
 }
 
 func TestActivePoliciesThatCannotBeRead(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "staging", "typo"))
 	s.Fail(policiesTool, servertest.Args{"namespace": "typo"}, fault.NotFound)
 	s.Tenant.SetActivePolicies("prod", "gone", "shared/far", "deny-bad-actors")

@@ -20,6 +20,7 @@ const (
 )
 
 func TestPostureOfTheSampleCompany(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	for lb, waf := range map[string]string{"shop": "blocking", "https://API.example.com/v1": "monitoring", "portal": "partial", "legacy": "none"} {
 		holds(t, s.OK(postureTool, onLB(lb)), "waf", waf, "incomplete", "")
@@ -30,6 +31,7 @@ func TestPostureOfTheSampleCompany(t *testing.T) {
 }
 
 func TestAFirewallThatCannotBeReadIsUnknown(t *testing.T) {
+	t.Parallel()
 	t.Run("namespace not allowed", func(t *testing.T) {
 		s := company(t, servertest.Namespaces("prod"))
 		holds(t, s.OK(postureTool, onLB("portal")), "waf", "unknown", "incomplete.#.namespace", `["shared"]`,
@@ -51,12 +53,14 @@ func TestAFirewallThatCannotBeReadIsUnknown(t *testing.T) {
 }
 
 func TestUnreadActivePoliciesAreNotReportedAsNone(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	deny(s, catalog.ActiveServicePolicies, "")
 	holds(t, s.OK(postureTool, onLB("preview")), `findings.#(id=="waf-unknown").status`, "unknown", `findings.#(id=="service-policy-none")`, "")
 }
 
 func TestPostureOfTheLargestLoadBalancerFits(t *testing.T) {
+	t.Parallel()
 	s := checkedTenant(t)
 	long := strings.Repeat("x", 240)
 	rules := func(body string) string { return repeated(256, `{"metadata":{"name":"`+long[:58]+`-#"},`+body+`}`) }
@@ -77,6 +81,7 @@ func TestPostureOfTheLargestLoadBalancerFits(t *testing.T) {
 }
 
 func TestPostureOfRealLoadBalancers(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	for file, document := range spectest.Real(t, "http_loadbalancer/*.json") {
 		if err := s.Tenant.Load(catalog.HTTPLoadBalancer, "prod", "site", document); err != nil {
@@ -93,6 +98,7 @@ func TestPostureOfRealLoadBalancers(t *testing.T) {
 }
 
 func TestPostureWithRealFirewallsAndPolicies(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	s.Tenant.Put(catalog.HTTPLoadBalancer, "prod", "site", `{"app_firewall":{"name":"real"}}`)
 	s.Tenant.SetActivePolicies("prod", "real")
@@ -113,6 +119,7 @@ func TestPostureWithRealFirewallsAndPolicies(t *testing.T) {
 }
 
 func TestAuditPutsTheWorstFirst(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK(auditTool, nil), "total", "5", "items.#.name", `["legacy","api","preview","portal","shop"]`,
 		"waf", `{"blocking":1,"monitoring":2,"none":1,"partial":1,"unknown":0}`,
@@ -125,6 +132,7 @@ func TestAuditPutsTheWorstFirst(t *testing.T) {
 }
 
 func TestAuditTellsEmptyFromUnread(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "staging", "shared", "typo"))
 	holds(t, s.OK(auditTool, servertest.Args{"namespace": "shared"}), "total", "0", "items", "[]", "waf.none", "0", "incomplete", "")
 	s.Fail(auditTool, servertest.Args{"namespace": "typo"}, fault.NotFound)
@@ -138,6 +146,7 @@ func TestAuditTellsEmptyFromUnread(t *testing.T) {
 }
 
 func TestAuditPagesThroughEveryLoadBalancerOnce(t *testing.T) {
+	t.Parallel()
 	s := vacant(t)
 	fleet(s.Tenant, 200, 1)
 	seen := map[string]bool{}
@@ -153,6 +162,7 @@ func TestAuditPagesThroughEveryLoadBalancerOnce(t *testing.T) {
 }
 
 func TestRequestsDoNotGrowWithTheFleet(t *testing.T) {
+	t.Parallel()
 	servertest.Bulky(t)
 	var audits [][]string
 	for _, n := range []int{20, 2000} {

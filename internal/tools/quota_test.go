@@ -10,6 +10,7 @@ import (
 )
 
 func TestACreationPastTheQuotaSaysSoAndThatNothingWasWritten(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{http.StatusTooManyRequests, http.StatusOK} {
 		s := serve(t, sim.New())
 		s.Tenant.AddNamespace("prod")

@@ -29,6 +29,7 @@ func traffic(path string) []sim.Doc {
 }
 
 func TestOnlyTrafficThatMetTheFirewallCounts(t *testing.T) {
+	t.Parallel()
 	const ours = `"app_firewall":{"name":"shop-waf"}`
 	route := func(prefix, option string) string {
 		return `"routes":[{"simple_route":{"path":{"prefix":"` + prefix + `"},"advanced_options":{` + option + `}}}]`
@@ -47,6 +48,7 @@ func TestOnlyTrafficThatMetTheFirewallCounts(t *testing.T) {
 }
 
 func TestEventsWithoutARecommendationAreNotHarmless(t *testing.T) {
+	t.Parallel()
 	tenant, events := quietShop(), customers(9, "shop", "shop-waf")
 	for _, e := range events {
 		e["recommended_action"] = ""
@@ -59,6 +61,7 @@ func TestEventsWithoutARecommendationAreNotHarmless(t *testing.T) {
 }
 
 func TestReadinessPartsFalsePositivesFromAttacks(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	holds(t, s.OK(assess, servertest.Args{"load_balancer": "api.example.com"}),
 		"firewall", "prod/api-waf", "verdict", "not_ready", "would_block", "79", "likely_attacks.#", "6", "used_by.#.load_balancer", `["api"]`,
@@ -71,6 +74,7 @@ func TestReadinessPartsFalsePositivesFromAttacks(t *testing.T) {
 }
 
 func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	tenant.Put(catalog.WAFExclusionPolicy, "prod", "fixes", `{"waf_exclusion_rules":[{"metadata":{"name":"a"},
 		"app_firewall_detection_control":{"exclude_signature_contexts":[{"signature_id":200000001}]}}]}`)
@@ -81,6 +85,7 @@ func TestReadinessHonoursAnExclusionPolicy(t *testing.T) {
 }
 
 func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
+	t.Parallel()
 	servertest.Bulky(t)
 	s := company(t)
 	verdict := func(firewall, want, because string) {
@@ -107,6 +112,7 @@ func TestReadyNeedsTrafficAndEverythingRead(t *testing.T) {
 }
 
 func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
+	t.Parallel()
 	const shared = `{"name":"common","namespace":"shared"}`
 	tenant := quietShop()
 	tenant.Put(catalog.AppFirewall, "shared", "common", `{}`)
@@ -127,6 +133,7 @@ func TestReadinessCoversRoutesInOtherNamespaces(t *testing.T) {
 }
 
 func TestReadinessOfAFirewallWithManyUsersFits(t *testing.T) {
+	t.Parallel()
 	tenant := quietShop()
 	for i := range 300 {
 		tenant.Put(catalog.HTTPLoadBalancer, "prod", fmt.Sprint("site-", i), `{"app_firewall":{"name":"shop-waf"}}`)
@@ -139,6 +146,7 @@ func TestReadinessOfAFirewallWithManyUsersFits(t *testing.T) {
 }
 
 func TestReadinessNeedsOneFirewall(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.Fail(assess, nil, fault.InvalidArgument)
 	s.Fail(assess, servertest.Args{"name": "api-waf", "load_balancer": "shop"}, fault.InvalidArgument)

@@ -220,6 +220,7 @@ func TestNoReadWritesStraysOrLeaks(t *testing.T) {
 
 //proves:allow-list scope: No request leaves for a namespace that is not allowed
 func TestEveryReadRefusesANamespaceThatIsNotAllowed(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	eachReadSample(t, func(tool tool.Tool, args servertest.Args) {
 		if tool.Schema().Properties["namespace"] != nil {
@@ -232,6 +233,7 @@ func TestEveryReadRefusesANamespaceThatIsNotAllowed(t *testing.T) {
 }
 
 func TestNoReadTakesAnOutageForAnEmptyAnswer(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	s.OK("list_namespaces", nil)
 	s.Tenant.Inject(sim.Fault{Status: http.StatusInternalServerError})
@@ -243,6 +245,7 @@ func TestNoReadTakesAnOutageForAnEmptyAnswer(t *testing.T) {
 }
 
 func TestNoReadTakesAMisspeltNamespaceForAnEmptyOne(t *testing.T) {
+	t.Parallel()
 	s := company(t, servertest.Namespaces("prod", "prdo"))
 	eachReadSample(t, func(tool tool.Tool, args servertest.Args) {
 		if tool.Schema().Properties["namespace"] != nil {

@@ -13,6 +13,7 @@ func limitOn(path string, more ...any) servertest.Args {
 }
 
 func TestTheFirstOfTwoLimitsIsRevertedAlone(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, `"disable_rate_limit": {}`)
 	first, second := b.Change(limitTool, limitOn("/login")), b.Change(limitTool, limitOn("/search"))
 	exempted := b.Change(limitTool, limitOn("/search", "exempt", "192.0.2.1"))
@@ -32,6 +33,7 @@ func TestTheFirstOfTwoLimitsIsRevertedAlone(t *testing.T) {
 }
 
 func TestTheFirstOfTwoPoliciesIsRevertedAloneUnlessItEndedTheNamespacesList(t *testing.T) {
+	t.Parallel()
 	attachTwo := func(choice string) (b bench, first, second servertest.Args) {
 		b = newBench(t, `"`+choice+`": {}`)
 		for _, name := range []string{"base", "one", "two"} {

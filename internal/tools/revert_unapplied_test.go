@@ -13,6 +13,7 @@ import (
 )
 
 func TestRevertingAPlanThatWasNeverAppliedSaysWhatBecameOfIt(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		tenant := sim.New()
 		tenant.Put(catalog.HTTPLoadBalancer, "prod", "shop", `{"domains":["shop.example.com"]}`)

@@ -34,6 +34,7 @@ func twoTeams(t *testing.T) *servertest.Server {
 }
 
 func TestAJobAboutOneTeamNamesOnlyItsSites(t *testing.T) {
+	t.Parallel()
 	s := twoTeams(t)
 	for name, args := range map[string]servertest.Args{
 		auditTool:      {},
@@ -54,6 +55,7 @@ func TestAJobAboutOneTeamNamesOnlyItsSites(t *testing.T) {
 }
 
 func TestAPlanForOneTeamLeavesSharedAlone(t *testing.T) {
+	t.Parallel()
 	s := twoTeams(t)
 	s.Change("plan_block_client", servertest.Args{"load_balancer": "team=pay", "client": "203.0.113.9", "ttl": "1h"})
 	var written []string

@@ -11,6 +11,7 @@ import (
 const signaturesTool = "get_waf_signatures_version"
 
 func TestSignatureReleasesComeNewestFirst(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	latest := s.OK(signaturesTool, nil)
 	holds(t, latest, "releases.0.added.ids", `["200104904","200104905"]`, "releases.0.date", latest.Get("latest_release").Str)
@@ -23,6 +24,7 @@ func TestSignatureReleasesComeNewestFirst(t *testing.T) {
 }
 
 func TestSignaturesThatCannotBeRead(t *testing.T) {
+	t.Parallel()
 	mentions(t, vacant(t).Fail(signaturesTool, nil, fault.InvalidArgument), "load_balancer")
 
 	s := company(t)

@@ -37,6 +37,7 @@ func fromBots(n int) func(int) string {
 }
 
 func TestTheSamplesFloodIsFoundAndCanBeStopped(t *testing.T) {
+	t.Parallel()
 	now := time.Now()
 	s := serve(t, sim.Sample(now))
 	got := s.OK(spikeTool, onLB("preview"))
@@ -96,6 +97,7 @@ func TestTheMeasureFitsTheFlood(t *testing.T) {
 }
 
 func TestASpikeIsMeasuredAgainstTheDaysBefore(t *testing.T) {
+	t.Parallel()
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{SampleRate: 0.001}, 2, 3*time.Hour, 3*time.Hour-time.Minute, fromBots(2))
 	holds(t, s.OK(spikeTool, onLB("shop")), "spike", "none") // two records are no flood, whatever their rate
@@ -108,6 +110,7 @@ func TestASpikeIsMeasuredAgainstTheDaysBefore(t *testing.T) {
 }
 
 func TestAFloodWhoseBlockHasExpiredIsNotCalledStopped(t *testing.T) {
+	t.Parallel()
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{SampleRate: 0.1, Status: 403, Details: "ext_authz_denied"}, 600, 65*time.Minute, 5*time.Minute, fromBots(2))
 	logTraffic(s, sim.Visit{SampleRate: 0.1}, 50, 5*time.Minute, 0, fromBots(2))
@@ -115,6 +118,7 @@ func TestAFloodWhoseBlockHasExpiredIsNotCalledStopped(t *testing.T) {
 }
 
 func TestNoLargerSpikeHidesAnother(t *testing.T) {
+	t.Parallel()
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{SampleRate: 0.0001}, 2, 5*time.Hour, 5*time.Hour-time.Minute, fromBots(2))
 	logTraffic(s, sim.Visit{SampleRate: 0.1}, 300, 3*time.Hour, 170*time.Minute, fromBots(2))
@@ -127,12 +131,14 @@ func TestNoLargerSpikeHidesAnother(t *testing.T) {
 }
 
 func TestAShortFloodShowsInALongWindow(t *testing.T) {
+	t.Parallel()
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{}, 600, 3*time.Hour, 3*time.Hour-2*time.Minute, fromBots(2))
 	holds(t, s.OK(spikeTool, servertest.Args{"load_balancer": "shop", "start": "4d"}), "spike", "over")
 }
 
 func TestFloodersWhoVisitedBeforeAreNamedButNotRecommended(t *testing.T) {
+	t.Parallel()
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{Path: "/account"}, 2, 30*time.Hour, 29*time.Hour, fromBots(2))
 	logTraffic(s, sim.Visit{SampleRate: 0.1}, 600, 10*time.Minute, 0, fromBots(2))
@@ -142,6 +148,7 @@ func TestFloodersWhoVisitedBeforeAreNamedButNotRecommended(t *testing.T) {
 }
 
 func TestAFloodThatFillsTheWindowIsNotItsOwnBaseline(t *testing.T) {
+	t.Parallel()
 	s := steadySite(t)
 	logTraffic(s, sim.Visit{SampleRate: 0.01}, 900, 14*time.Hour, 0, fromBots(2))
 	got := s.OK(spikeTool, onLB("shop"))
@@ -150,6 +157,7 @@ func TestAFloodThatFillsTheWindowIsNotItsOwnBaseline(t *testing.T) {
 }
 
 func TestNoSpikeNeedsLogs(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t, func(setup *servertest.Setup) { setup.Mode, setup.EnableWrites = "", "" })
 	addSite(s, "shop")
 	holds(t, s.OK(spikeTool, onLB("shop")), "spike", "unknown")

@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheTrailNamesWhatEachCallIsAbout(t *testing.T) {
+	t.Parallel()
 	s := serve(t, sim.Sample(time.Now()))
 	samples := readSamples()
 	for _, tool := range []string{"query_security_events", "query_access_logs", "get_waf_rule_hits", "query_security_incidents"} {

@@ -20,7 +20,7 @@ import (
 // that needs either calls [servertest.New].
 func serve(t testing.TB, tenant *sim.Tenant, options ...servertest.Option) *servertest.Server {
 	t.Helper()
-	return servertest.New(t, tenant, append(options, servertest.InProcess)...)
+	return servertest.New(t, tenant, append(options, servertest.InMemory)...)
 }
 
 // company serves the sample company.

@@ -31,6 +31,7 @@ func putSite(s *servertest.Server, members string) {
 func step(control string) string { return fmt.Sprintf(`steps.#(control==%q)`, control) }
 
 func TestATraceAndThePostureAgreeOnTheWAF(t *testing.T) {
+	t.Parallel()
 	s := checkedTenant(t)
 	s.Tenant.Put(catalog.Route, "shared", "far", `{"routes":[{"match":[{"path":{"prefix":"/"}}],"waf_type":{"app_firewall":{"app_firewall":[{"name":"blocks"}]}}}]}`)
 	s.Tenant.Put(catalog.AppFirewall, "shared", "blocks", `{"monitoring":{}}`)
@@ -58,6 +59,7 @@ func TestATraceAndThePostureAgreeOnTheWAF(t *testing.T) {
 }
 
 func TestATraceNamesTheRuleThatDeniesOrTheFactThatItLacks(t *testing.T) {
+	t.Parallel()
 	s := tracedTenant(t, `"active_service_policies":{"policies":[{"name":"bad"},{"name":"geo"}]},
 		"ddos_mitigation_rules":[{"metadata":{"name":"flood"},"ip_prefix_list":{"ipv6_prefixes":["2001:db8::/32"]}}]`)
 	s.Tenant.Put(catalog.IPPrefixSet, "prod", "bad", `{"ipv4_prefixes":[{"ipv4_prefix":"203.0.113.0/24"}]}`)
@@ -82,6 +84,7 @@ func TestATraceNamesTheRuleThatDeniesOrTheFactThatItLacks(t *testing.T) {
 }
 
 func TestATraceTakesARequestAsPeopleWriteIt(t *testing.T) {
+	t.Parallel()
 	s := tracedTenant(t, `"active_service_policies":{"policies":[{"name":"picky"},{"name":"allow"}]},
 		"enable_trust_client_ip_headers":{"client_ip_headers":["X-Real-IP"]},"blocked_clients":[{"metadata":{"name":"far"},"ip_prefix":"203.0.113.0/24"}]`)
 	s.Tenant.Put(catalog.ServicePolicy, "prod", "picky", `{"rule_list":{"rules":[{"metadata":{"name":"all"},"spec":{
@@ -117,6 +120,7 @@ func TestATraceTakesARequestAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestATraceGoesToTheLoadBalancerThatListensForIt(t *testing.T) {
+	t.Parallel()
 	s := emptyCompany(t)
 	for name, spec := range map[string]string{
 		"plain": `"domains":["a.example.com"],"http":{}`, "tls": `"domains":["a.example.com"],"https_auto_cert":{}`,
@@ -137,6 +141,7 @@ func TestATraceGoesToTheLoadBalancerThatListensForIt(t *testing.T) {
 }
 
 func TestALoggedRequestIsTracedThroughTodaysConfiguration(t *testing.T) {
+	t.Parallel()
 	s := company(t)
 	request := func(id string) servertest.Args { return servertest.Args{"request_id": id} }
 	holds(t, s.OK(traceTool, request(sim.AttackID)), "verdict", "blocked", "decided_by.control", "waf")
@@ -155,6 +160,7 @@ func TestALoggedRequestIsTracedThroughTodaysConfiguration(t *testing.T) {
 }
 
 func TestATraceIsGradedAgainstXCsOwnDecision(t *testing.T) {
+	t.Parallel()
 	s := tracedTenant(t, `"active_service_policies":{"policies":[{"name":"keyed"},{"name":"allow"}]}`)
 	s.Tenant.Put(catalog.ServicePolicy, "prod", "keyed", `{"rule_list":{"rules":[
 		{"metadata":{"name":"admin"},"spec":{"path":{"prefix_values":["/admin"]}}},
@@ -190,6 +196,7 @@ func TestATraceIsGradedAgainstXCsOwnDecision(t *testing.T) {
 }
 
 func TestPoliciesThatNoRequestReachesAreMarked(t *testing.T) {
+	t.Parallel()
 	s := tracedTenant(t, `"active_service_policies":{"policies":[{"name":"logs"},{"name":"allow"},{"name":"next"}]}`)
 	holds(t, s.OK(policiesTool, onLB("site")), "items.#.otherwise", `["NEXT_POLICY","ALLOW","NEXT_POLICY"]`,
 		"items.#.unreachable_behind", `["prod/allow"]`, "items.2.unreachable_behind", "prod/allow")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnOverwrittenChangeIsReportedAndNoOtherIs(t *testing.T) {
+	t.Parallel()
 	const pipeline = "ci-abcdefgh@volterracredentials.io"
 	block := servertest.Args{"client": "203.0.113.50", "ttl": "7d", "load_balancer": "shop"}
 	exclude := servertest.Args{"load_balancer": "shop", "rule": object.Doc{

@@ -8,6 +8,7 @@ import (
 )
 
 func TestReadinessOfASiteNamesTheFirewallsOfItsRoutes(t *testing.T) {
+	t.Parallel()
 	tenant := busyShop()
 	tenant.Put(catalog.AppFirewall, "prod", "api-waf", `{"monitoring":{}}`)
 	putShop(tenant, ownFirewall+`,"routes":[{"simple_route":{"path":{"prefix":"/api"},"advanced_options":{"app_firewall":{"name":"api-waf"}}}}]`)

@@ -3,6 +3,7 @@ package web_test
 import (
 	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -35,10 +36,12 @@ type lab struct {
 // sample has the sample company's objects. Its only recent traffic is one visitor's, which
 // is enough to measure a block.
 func sample() *sim.Tenant {
-	tenant := sim.Sample(time.Now().AddDate(-1, 0, 0))
+	tenant := lastYear().Fork()
 	addVisitor(tenant, "shop")
 	return tenant
 }
+
+var lastYear = sync.OnceValue(func() *sim.Tenant { return sim.Sample(time.Now().AddDate(-1, 0, 0)) })
 
 func addVisitor(tenant *sim.Tenant, site string) {
 	for _, path := range []string{"/", "/products", "/cart"} {

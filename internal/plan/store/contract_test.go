@@ -65,6 +65,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 
 // TestContract gives each clause two views of one store, as two replicas have.
 func TestContract(t *testing.T) {
+	t.Parallel()
 	stores := map[string]func(*testing.T) (a, b plan.Store){
 		"memory": func(*testing.T) (a, b plan.Store) {
 			m := store.NewMemory()

@@ -40,6 +40,7 @@ func works(t *testing.T, v *store.Valkey) bool {
 }
 
 func TestReplicasShareQuotasAndTenantsDoNot(t *testing.T) {
+	t.Parallel()
 	options := at(valkeytest.Start(t).URL)
 	a, b := connect(t, options), connect(t, options)
 	options.Scope = "other"
@@ -70,6 +71,7 @@ func TestALockOutlastsItsLeaseUntilItsHolderDies(t *testing.T) {
 }
 
 func TestAHolderLearnsThatItsLockWasTaken(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	holder, other := connect(t, at(server.URL)), connect(t, at(server.URL))
 	lock := tryLock(t, holder, "shop")
@@ -90,6 +92,7 @@ func replica(t *testing.T, url, dir string) plan.Store {
 
 //proves:valkey-restored trail: A Valkey that restarts empty loses no record
 func TestEveryReplicaHasEveryRecordAfterValkeyRestartsEmpty(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	// As a release that kept records in Valkey alone left it.
 	older, dir := newRecord(), t.TempDir()
@@ -118,6 +121,7 @@ func TestEveryReplicaHasEveryRecordAfterValkeyRestartsEmpty(t *testing.T) {
 }
 
 func TestNoRecordIsDroppedForRoom(t *testing.T) {
+	t.Parallel()
 	for _, s := range []plan.Store{store.NewMemory(), connect(t, at(valkeytest.Start(t).URL))} {
 		first := newRecord()
 		must(t, s.PutRecord(t.Context(), first))
@@ -135,6 +139,7 @@ func TestNoRecordIsDroppedForRoom(t *testing.T) {
 }
 
 func TestWhileValkeyIsDownWritesStopAndQuotasAreLocal(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	early := connect(t, at(server.URL))
 	server.Stop()
@@ -162,6 +167,7 @@ func TestWhileValkeyIsDownWritesStopAndQuotasAreLocal(t *testing.T) {
 }
 
 func TestThePasswordIsUsedAndNeverShown(t *testing.T) {
+	t.Parallel()
 	url := valkeytest.Start(t, "--requirepass", "hunter2").URL
 	var log strings.Builder
 	for _, tt := range []struct {
@@ -181,6 +187,7 @@ func TestThePasswordIsUsedAndNeverShown(t *testing.T) {
 }
 
 func TestTLSNeedsATrustedCertificate(t *testing.T) {
+	t.Parallel()
 	source := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
 	source.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey)

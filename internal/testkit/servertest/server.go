@@ -69,7 +69,7 @@ type Setup struct {
 	// Stderr, if set, sees the server's log and audit trail first, and may fail.
 	Stderr io.Writer
 
-	inProcess bool
+	inProcess, inMemory bool
 }
 
 // An Option changes the setup.
@@ -83,11 +83,18 @@ func Namespaces(names ...string) Option {
 	return func(s *Setup) { s.Namespaces = strings.Join(names, ",") }
 }
 
-// InProcess reaches the tenant without a socket and keeps no files, so that a server
+// InProcess reaches the tenant without a socket and keeps no audit file, so that a server
 // over stdio can run under testing/synctest.
 func InProcess(s *Setup) {
 	s.inProcess = true
 	s.Stderr = io.Discard
+}
+
+// InMemory is [InProcess], and keeps plans and revert records off the disk too, unless
+// RollbackDir is set.
+func InMemory(s *Setup) {
+	InProcess(s)
+	s.inMemory = true
 }
 
 // A Server is a running server. Its own Client is connected as [sim.Token].
@@ -171,6 +178,9 @@ func (s *Server) configure() config.Config {
 		// With no file for it, the audit trail fails when Stderr does.
 		c.AuditLog = ""
 		c.StateDir = ""
+	}
+	if s.setup.inMemory {
+		c.RollbackDir = s.setup.RollbackDir
 	}
 	c.Roots = roots
 	return c
