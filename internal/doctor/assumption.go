@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
@@ -179,12 +178,19 @@ func Probe(ctx context.Context, view *tenant.View) (results []Result) {
 	return results
 }
 
+func confirmed(evidence string, args ...any) Result {
+	return Result{Verdict: Confirmed, Evidence: fmt.Sprintf(evidence, args...)}
+}
+
+func refuted(evidence string, args ...any) Result {
+	return Result{Verdict: Refuted, Evidence: fmt.Sprintf(evidence, args...)}
+}
+
 func confirmedIf(holds bool, evidence string, args ...any) Result {
-	r := Result{Verdict: Refuted, Evidence: fmt.Sprintf(evidence, args...)}
 	if holds {
-		r.Verdict = Confirmed
+		return confirmed(evidence, args...)
 	}
-	return r
+	return refuted(evidence, args...)
 }
 
 func noData(why string) Result { return Result{Verdict: NoData, Evidence: why} }
@@ -204,9 +210,10 @@ func (r Result) forCase(name string) Result {
 // refutedIfRejected is the result of an experiment whose request failed, though a plainer one
 // succeeded. If XC found fault with the request itself, that refutes the assumption.
 func refutedIfRejected(err error) Result {
+	const badRequest = 400
 	refusal, ok := errors.AsType[*xc.Refusal](err)
-	if ok && refusal.Status == http.StatusBadRequest {
-		return confirmedIf(false, "XC refused the request with 400")
+	if ok && refusal.Status == badRequest {
+		return refuted("XC refused the request with 400")
 	}
 	return readFailed(err)
 }

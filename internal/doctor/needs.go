@@ -30,11 +30,11 @@ type Need struct {
 	// ofKind says that it is the need to read one kind of object.
 	ofKind bool
 	// try makes the reads. With an error it returns the request that failed, where "" means Ops[0].
-	try func(context.Context, place) (catalog.Op, error)
+	try func(context.Context, testTarget) (catalog.Op, error)
 }
 
-// A place is where needs are tried.
-type place struct {
+// A testTarget is the namespace in which needs are tried.
+type testTarget struct {
 	*xc.Reader
 	namespace string
 	// site is one of its load balancers, if it has any.
@@ -59,7 +59,7 @@ func Needs() []Need {
 	return []Need{
 		{
 			What: "active service policies", Topics: siteTopics, Ops: []catalog.Op{catalog.ActiveServicePolicies},
-			try: func(ctx context.Context, p place) (catalog.Op, error) {
+			try: func(ctx context.Context, p testTarget) (catalog.Op, error) {
 				return "", errorOf(p.ActivePolicies(ctx, p.namespace))
 			},
 		},
@@ -70,31 +70,31 @@ func Needs() []Need {
 		optional(logNeed(logs.SuspiciousUsers.Source, topicList(catalog.EventsLogs))),
 		{
 			What: "current alerts", Topics: topicList(catalog.Observability, catalog.Posture), Ops: []catalog.Op{catalog.Alerts}, ofTraffic: true,
-			try: func(ctx context.Context, p place) (catalog.Op, error) {
+			try: func(ctx context.Context, p testTarget) (catalog.Op, error) {
 				return "", errorOf(logs.Alerts(ctx, p.Reader, p.namespace, nil))
 			},
 		},
 		named("past alerts", logNeed(logs.AlertHistory.Source, topicList(catalog.Observability))),
-		siteNeed("metrics", catalog.ServiceGraph, topicList(catalog.LoadBalancing), func(ctx context.Context, p place) error {
+		siteNeed("metrics", catalog.ServiceGraph, topicList(catalog.LoadBalancing), func(ctx context.Context, p testTarget) error {
 			_, _, err := p.Metrics(ctx, p.site, p.window.Start, p.window.End, time.Minute)
 			return err
 		}),
-		siteNeed("DNS targets", catalog.DNSInfo, topicList(catalog.LoadBalancing), func(ctx context.Context, p place) error {
+		siteNeed("DNS targets", catalog.DNSInfo, topicList(catalog.LoadBalancing), func(ctx context.Context, p testTarget) error {
 			return errorOf(p.DNSTarget(ctx, p.site))
 		}),
-		optional(siteNeed("signature releases", catalog.ReleasedSignatures, topicList(catalog.WAF), func(ctx context.Context, p place) error {
+		optional(siteNeed("signature releases", catalog.ReleasedSignatures, topicList(catalog.WAF), func(ctx context.Context, p testTarget) error {
 			return errorOf(p.ReleasedSignatures(ctx, p.site))
 		})),
-		optional(siteNeed("staged signatures", catalog.ActiveStagedSignatures, topicList(catalog.WAF), func(ctx context.Context, p place) error {
+		optional(siteNeed("staged signatures", catalog.ActiveStagedSignatures, topicList(catalog.WAF), func(ctx context.Context, p testTarget) error {
 			return errorOf(p.StagedSignatures(ctx, p.site))
 		})),
-		optional(siteNeed("DoS mitigations", catalog.DoSMitigationRules, topicList(catalog.DDoS), func(ctx context.Context, p place) error {
+		optional(siteNeed("DoS mitigations", catalog.DoSMitigationRules, topicList(catalog.DDoS), func(ctx context.Context, p testTarget) error {
 			return errorOf(p.DoSRules(ctx, p.site))
 		})),
-		optional(siteNeed("policy hits", catalog.PolicyHits, topicList(catalog.Posture), func(ctx context.Context, p place) error {
+		optional(siteNeed("policy hits", catalog.PolicyHits, topicList(catalog.Posture), func(ctx context.Context, p testTarget) error {
 			return errorOf(p.PolicyHits(ctx, p.namespace, p.window.Start, p.window.End))
 		})),
-		optional(siteNeed("discovered APIs", catalog.APIEndpoints, topicList(catalog.APISecurity), func(ctx context.Context, p place) error {
+		optional(siteNeed("discovered APIs", catalog.APIEndpoints, topicList(catalog.APISecurity), func(ctx context.Context, p testTarget) error {
 			_, _, err := p.APIEndpoints(ctx, p.site, p.window.Start, p.window.End)
 			return err
 		})),
@@ -113,10 +113,10 @@ func optional(n Need) Need {
 	return n
 }
 
-func siteNeed(what string, op catalog.Op, topics []catalog.Topic, read func(context.Context, place) error) Need {
+func siteNeed(what string, op catalog.Op, topics []catalog.Topic, read func(context.Context, testTarget) error) Need {
 	return Need{
 		What: what, Topics: topics, Ops: []catalog.Op{op}, ofSite: true,
-		try: func(ctx context.Context, p place) (catalog.Op, error) { return "", read(ctx, p) },
+		try: func(ctx context.Context, p testTarget) (catalog.Op, error) { return "", read(ctx, p) },
 	}
 }
 
@@ -126,7 +126,7 @@ func logNeed(source *logs.Source, topics []catalog.Topic) Need {
 	if aggregate != "" {
 		n.Ops = append(n.Ops, aggregate)
 	}
-	n.try = func(ctx context.Context, p place) (catalog.Op, error) {
+	n.try = func(ctx context.Context, p testTarget) (catalog.Op, error) {
 		const smallestScroll = 2
 		t := logs.Trial{Source: source, Reader: p.Reader, Namespace: p.namespace, Window: p.window}
 		page, err := t.Search(ctx, smallestScroll)
@@ -159,7 +159,7 @@ func kindNeed(kind catalog.Kind) Need {
 		n.Topics = siteTopics
 		n.Optional = kind == catalog.CDNLoadBalancer // many tenants have no CDN
 	}
-	n.try = func(ctx context.Context, p place) (catalog.Op, error) {
+	n.try = func(ctx context.Context, p testTarget) (catalog.Op, error) {
 		first, err := p.First(ctx, xc.Selection{Kind: kind, Namespace: p.namespace})
 		if err != nil || first.Name == "" {
 			return kind.List(), err

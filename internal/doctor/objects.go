@@ -33,7 +33,7 @@ func listSpecs(ctx context.Context, p *prober) []Result {
 		err = listed.Decode(&got)
 		switch {
 		case err != nil || len(got) == 0:
-			return confirmedIf(false, "a load balancer is listed without its spec")
+			return refuted("a load balancer is listed without its spec")
 		case !listed.Changed().IsZero() && !listed.Changed().Equal(read.Changed()):
 			return noData("the load balancer changed between the two reads")
 		}

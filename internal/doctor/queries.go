@@ -128,9 +128,9 @@ func longWindows(ctx context.Context, p *prober) []Result {
 		case err == nil:
 			return []Result{searchedWhole(ctx, s, w)}
 		case logs.TooLong(err, w):
-			return []Result{confirmedIf(true, "XC refused %.0f hours, and gave its limit", hours)}
+			return []Result{confirmed("XC refused %.0f hours, and gave its limit", hours)}
 		case fault.Is(err, fault.UpstreamError) && s.whole.Window.Length() < w.Length():
-			return []Result{confirmedIf(false, "XC searched %.0f hours, and twice refused %.0f in other words", s.whole.Window.Length().Hours(), hours)}
+			return []Result{refuted("XC searched %.0f hours, and twice refused %.0f in other words", s.whole.Window.Length().Hours(), hours)}
 		default:
 			return []Result{readFailed(err)}
 		}
@@ -208,7 +208,7 @@ func totals(ctx context.Context, p *prober) []Result {
 		total := s.first.Total
 		switch {
 		case total > usualCap:
-			return []Result{confirmedIf(true, "XC counted %d records", total)}
+			return []Result{confirmed("XC counted %d records", total)}
 		case total < usualCap:
 			return []Result{noData("it takes more than 10,000 records")}
 		}
@@ -217,7 +217,7 @@ func totals(ctx context.Context, p *prober) []Result {
 		if parts <= usualCap {
 			return []Result{q.conclude(noData("it takes more than 10,000 records"))}
 		}
-		return []Result{confirmedIf(false, "XC counted %d records in a window, and %d in its two parts", usualCap, parts)}
+		return []Result{refuted("XC counted %d records in a window, and %d in its two parts", usualCap, parts)}
 	})
 }
 

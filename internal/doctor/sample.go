@@ -102,10 +102,10 @@ func (s *sample) narrow() {
 	oldest := slices.MinFunc(s.records, byTime).Time
 	for _, unit := range []time.Duration{time.Second, time.Millisecond} {
 		start := oldest.Truncate(unit).Add(unit)
-		kept := filter(s.records, func(r logs.Bare) bool { return !r.Time.Before(start) })
-		if len(kept) > 0 {
+		later := filter(s.records, func(r logs.Bare) bool { return !r.Time.Before(start) })
+		if len(later) > 0 {
 			s.Window.Start = start
-			s.records = kept
+			s.records = later
 			return
 		}
 	}

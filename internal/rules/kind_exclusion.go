@@ -81,7 +81,7 @@ func inspectExclusions(site *waap.Site, exceptions []*Exception, now time.Time) 
 			if !e.Live(now) {
 				continue
 			}
-			e.Breadth = l.Notes()[e.Index].Breadth
+			e.Breadth = l.Traits()[e.Index].Breadth
 			for _, earlier := range joint.Shadowing(l, e.Index) {
 				if !earlier.Metadata.Disable && earlier.Outlasts(e.Rule.Rule) {
 					e.ShadowedBy = cmp.Or(e.ShadowedBy, earlier.Name())

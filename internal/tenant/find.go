@@ -197,11 +197,18 @@ func errSeveral(found []xc.Object) error {
 // Unambiguous refuses what an incomplete search found: the object that was meant may
 // be in the part that could not be read.
 func (v *View) Unambiguous(found xc.Object, err error) (xc.Object, error) {
+	if err != nil {
+		return found, err
+	}
+	return found, v.checkSearchComplete(found.Ref)
+}
+
+func (v *View) checkSearchComplete(found object.Ref) error {
 	gaps := v.Gaps()
 	//guard:doubtful-target len(gaps) > 0 => false
-	if err == nil && len(gaps) > 0 {
-		return found, fault.Invalid("%s matches, but the search of namespace %s was incomplete (%s), so another may match too", found.Ref, gaps[0].Namespace, gaps[0].Reason).
+	if len(gaps) > 0 {
+		return fault.Invalid("%s matches, but the search of namespace %s was incomplete (%s), so another may match too", found, gaps[0].Namespace, gaps[0].Reason).
 			Then("give the name and the namespace of the one that you mean")
 	}
-	return found, err
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Fleet is the load balancers that a job is about.
+// A Fleet is the load balancers that a call is about.
 type Fleet struct {
 	// Namespaces hold them. There is at least one.
 	Namespaces []string

@@ -86,14 +86,14 @@ func (s *fleetSearch) readLists(ctx context.Context) {
 		results := fanout.Map(s.listsOf(kind), func(list listRead) (int, error) { return s.read(ctx, list) })
 		for _, r := range results {
 			listed[r.Item.namespace] += r.Value
-			s.noteFailure(r.Item, r.Err)
+			s.recordFailure(r.Item, r.Err)
 		}
 	}
 	// A misspelt namespace has no load balancers, and would hide those that were meant.
 	for _, namespace := range s.patternNamespaces {
 		if listed[namespace] == 0 && s.patternFailure == nil {
 			list := listRead{collection: collection{catalog.HTTPLoadBalancer, namespace}, pattern: true}
-			s.noteFailure(list, s.view.XC.Verify(ctx, namespace))
+			s.recordFailure(list, s.view.XC.Verify(ctx, namespace))
 		}
 	}
 }
@@ -156,8 +156,8 @@ func (s *fleetSearch) offer(lb xc.Object, list listRead) {
 	}
 }
 
-// noteFailure tells the items that need a list that it could not be read whole.
-func (s *fleetSearch) noteFailure(list listRead, err error) {
+// recordFailure tells the items that need a list that it could not be read whole.
+func (s *fleetSearch) recordFailure(list listRead, err error) {
 	if err == nil {
 		return
 	}
@@ -188,7 +188,7 @@ func (s *fleetSearch) resolveName(ctx context.Context, l *lookup) (xc.Object, er
 	case len(found) > 1:
 		return xc.Object{}, errSeveral(found)
 	case l.firstFailure().err != nil:
-		return s.view.Unambiguous(found[0], nil)
+		return found[0], s.view.checkSearchComplete(found[0].Ref)
 	}
 	return found[0], nil
 }

@@ -16,7 +16,7 @@ type gapList struct {
 	seen map[gapKey]bool
 }
 
-func (l *gapList) note(gaps ...fault.Gap) {
+func (l *gapList) add(gaps ...fault.Gap) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.seen == nil {
@@ -31,9 +31,9 @@ func (l *gapList) note(gaps ...fault.Gap) {
 	}
 }
 
-func (l *gapList) miss(namespace, what string, err error) {
+func (l *gapList) addIfFailed(namespace, what string, err error) {
 	if err != nil {
-		l.note(fault.NewGap(namespace, what, err))
+		l.add(fault.NewGap(namespace, what, err))
 	}
 }
 
@@ -43,11 +43,13 @@ func (l *gapList) all() []fault.Gap {
 	return slices.Clone(l.gaps)
 }
 
-func (v *View) note(gaps ...fault.Gap) { v.actual().gaps.note(gaps...) }
+func (v *View) addGaps(gaps ...fault.Gap) { v.actual().gaps.add(gaps...) }
 
-// Missed notes a gap. The result lists it in "incomplete", whatever the handler
+// Missed records a gap. The result lists it in "incomplete", whatever the handler
 // returns.
-func (v *View) Missed(namespace, what string, err error) { v.note(fault.NewGap(namespace, what, err)) }
+func (v *View) Missed(namespace, what string, err error) {
+	v.addGaps(fault.NewGap(namespace, what, err))
+}
 
 // Gaps returns what has been missed so far.
 func (v *View) Gaps() []fault.Gap { return v.actual().gaps.all() }

@@ -93,11 +93,11 @@ type listScan[Whole, T any] struct {
 func (s listScan[Whole, T]) run(ctx context.Context, v *View, namespaces []string) ([]T, error) {
 	step := s.startProgress(ctx)
 	perNamespace, err := GatherIn(ctx, v, namespaces, s.what, func(namespace string) ([][]T, error) {
-		kept, listed, err := s.read(ctx, v, namespace, step)
+		values, listed, err := s.read(ctx, v, namespace, step)
 		if listed == 0 {
 			return nil, err
 		}
-		return [][]T{kept}, err // the namespace has answered, even if nothing was kept
+		return [][]T{values}, err // the namespace has answered, even if nothing was kept
 	})
 	return slices.Concat(perNamespace...), err
 }
@@ -107,9 +107,9 @@ func (s listScan[Whole, T]) startProgress(ctx context.Context) func() {
 	return progress.Start(ctx, "reading "+s.what, 0)
 }
 
-// read scans one namespace. It returns what was kept, in the order of the objects' names,
+// read scans one namespace. It returns what keep made of the objects, in the order of the objects' names,
 // and how many objects were listed. Both are valid even with an error.
-func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string, step func()) (kept []T, listed int, err error) {
+func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string, step func()) (values []T, listed int, err error) {
 	type named struct {
 		name  string
 		value T
@@ -143,9 +143,9 @@ func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string,
 	err = cmp.Or(err, finishBatch(ctx))
 
 	slices.SortStableFunc(all, func(a, b named) int { return cmp.Compare(a.name, b.name) })
-	kept = make([]T, len(all))
+	values = make([]T, len(all))
 	for i := range all {
-		kept[i] = all[i].value
+		values[i] = all[i].value
 	}
-	return kept, listed, err
+	return values, listed, err
 }

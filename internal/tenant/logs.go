@@ -21,14 +21,14 @@ func (v *View) Recent(length time.Duration) logs.Window {
 	return logs.Last(min(length, v.Limits.MaxWindow), v.Now)
 }
 
-// Search returns the newest records of a scope, and notes its gaps.
+// Search returns the newest records of a scope, and records its gaps.
 func Search[R any](ctx context.Context, v *View, log logs.Log[R], scope logs.Scope, limit int) (logs.Found[R], error) {
 	found, err := log.Search(ctx, v.XC, scope, limit)
 	v.NoteCoverage(found.Coverage, err)
 	return found, err
 }
 
-// Count counts the records of a scope, and notes its gaps.
+// Count counts the records of a scope, and records its gaps.
 func (v *View) Count(ctx context.Context, source *logs.Source, scope logs.Scope, by logs.Breakdown) (logs.Counts, error) {
 	counts, err := source.Count(ctx, v.XC, scope, by)
 	v.NoteCoverage(counts.Coverage, err)
@@ -42,20 +42,20 @@ func (v *View) CountRequests(ctx context.Context, scope logs.Scope, by logs.Brea
 	return requests, err
 }
 
-// NoteCoverage records what a log search could not read. One that failed as a whole is for
-// its caller to name.
+// NoteCoverage records what a log search could not read. If the whole search failed, it
+// records nothing: the caller has the error.
 func (v *View) NoteCoverage(coverage logs.Coverage, err error) {
 	if err == nil {
-		v.note(coverage.Gaps...)
+		v.addGaps(coverage.Gaps...)
 	}
 }
 
 // HasLogs reports whether the logs that this server reads show a load balancer's traffic.
-// If they do not, it notes a gap, and the caller must not take silence for no traffic.
+// If they do not, it records a gap, and the caller must not take silence for no traffic.
 func (v *View) HasLogs(lb object.Ref) bool {
 	gap, unread := unreadLogsOf(lb)
 	if unread {
-		v.note(gap)
+		v.addGaps(gap)
 	}
 	return !unread
 }
@@ -72,8 +72,8 @@ func unreadLogsOf(lb object.Ref) (fault.Gap, bool) {
 // ErrCDNLogs says why [View.HasLogs] is false.
 var ErrCDNLogs = fault.Invalid("this server reads only their configuration").Then("see their traffic in the XC console")
 
-// NoteRetention records the logs that do not reach back over a window. XC answers for
-// the time that it has dropped as for a quiet one.
+// NoteRetention records a gap for each log that does not go back to the start of a window. XC
+// gives no error for records that it has deleted, so that time would look quiet.
 func (v *View) NoteRetention(window logs.Window, sources ...*logs.Source) {
 	for _, source := range sources {
 		if !source.Keeps(window, v.Now) {

@@ -12,14 +12,14 @@ import (
 // question names the tool and every argument that read depends on. The list must
 // marshal as JSON, and nobody may change it.
 func Paged[T any](v *View, cursor string, question []any, read func() ([]T, error)) ([]T, error) {
-	type answer struct {
+	type cachedList struct {
 		items []T
 		gaps  []fault.Gap
 	}
 	key := string(object.Encode(question))
-	earlier, kept := v.XC.Cached(key).(answer)
-	if kept && cursor != "" {
-		v.note(earlier.gaps...)
+	earlier, isCached := v.XC.Cached(key).(cachedList)
+	if isCached && cursor != "" {
+		v.addGaps(earlier.gaps...)
 		return earlier.items, nil
 	}
 	items, err := read()
@@ -28,7 +28,7 @@ func Paged[T any](v *View, cursor string, question []any, read func() ([]T, erro
 		for _, item := range items {
 			bytes += 2 * len(object.Encode(item)) // Go's headers and pointers take about as much again
 		}
-		v.XC.Cache(key, answer{items, v.Incomplete()}, bytes)
+		v.XC.Cache(key, cachedList{items, v.Incomplete()}, bytes)
 	}
 	return items, err
 }

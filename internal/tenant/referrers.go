@@ -14,8 +14,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// maxBetween is how many routes and policies are asked for their referrers, one request each.
-const maxBetween = 64
+// maxIntermediates is how many routes and policies are asked for their referrers, one request each.
+const maxIntermediates = 64
 
 // policySet is the kind in which XC keeps a namespace's active policies.
 const policySet catalog.Kind = "service_policy_set"
@@ -35,16 +35,16 @@ func (s *userSearch) followReferrers(ctx context.Context) {
 	}
 	round := []object.Ref{s.target}
 	for len(round) > 0 {
-		if len(s.waysToTarget) > maxBetween {
+		if len(s.waysToTarget) > maxIntermediates {
 			s.lookEverywhere()
 			tooMany := fault.New(fault.ResponseTooLarge, "they are too many to follow outside the allowed namespaces").Then("look at them in the XC console")
-			s.gaps.miss("", "what uses the "+prose.Count(len(round), "object")+" that refer to "+s.target.String(), tooMany)
+			s.gaps.addIfFailed("", "what uses the "+prose.Count(len(round), "object")+" that refer to "+s.target.String(), tooMany)
 			return
 		}
 		results := fanout.Map(round, func(ref object.Ref) (xc.Referrers, error) { return s.view.Referrers(ctx, ref) })
 		round = nil
 		for _, r := range results {
-			round = append(round, s.noteReferrers(r.Item, r.Value, r.Err)...)
+			round = append(round, s.addReferrers(r.Item, r.Value, r.Err)...)
 		}
 	}
 }
@@ -66,20 +66,20 @@ func (s *userSearch) looksIn(namespace string) bool {
 	return slices.ContainsFunc(siteKinds, func(kind catalog.Kind) bool { return s.lists[collection{kind, namespace}] })
 }
 
-// noteReferrers takes in what refers to an object. It returns those referrers whose own
+// addReferrers records what refers to an object. It returns those referrers whose own
 // referrers are still to be asked for.
-func (s *userSearch) noteReferrers(to object.Ref, from xc.Referrers, err error) (next []object.Ref) {
+func (s *userSearch) addReferrers(to object.Ref, from xc.Referrers, err error) (next []object.Ref) {
 	if err != nil {
 		// Even if the object does not exist, a reference may be waiting for its name.
 		s.lookEverywhere()
 		if !fault.Is(err, fault.NotFound) {
-			s.gaps.miss(to.Namespace, "what uses "+to.String(), err)
+			s.gaps.addIfFailed(to.Namespace, "what uses "+to.String(), err)
 		}
 		return nil
 	}
 	//guard:hidden-users from.Hidden > 0 => false
 	if from.Hidden > 0 {
-		s.gaps.miss("", prose.Count(from.Hidden, "referrer")+" of "+to.String(), errOutside)
+		s.gaps.addIfFailed("", prose.Count(from.Hidden, "referrer")+" of "+to.String(), errOutside)
 	}
 	for _, ref := range from.Refs {
 		s.lists[collection{catalog.HTTPLoadBalancer, ref.Namespace}] = true
@@ -98,7 +98,7 @@ func (s *userSearch) noteReferrers(to object.Ref, from xc.Referrers, err error) 
 			next = append(next, ref)
 		default:
 			notASite := fault.Invalid("it uses %s, and is not an HTTP or CDN load balancer", to).Then("look at its events in the XC console")
-			s.gaps.miss(ref.Namespace, "the traffic of "+ref.String(), notASite)
+			s.gaps.addIfFailed(ref.Namespace, "the traffic of "+ref.String(), notASite)
 		}
 	}
 	return next
@@ -118,7 +118,7 @@ func (s *userSearch) followActivePolicies(ctx context.Context) {
 	}
 	shared := slices.ContainsFunc(policies, object.Ref.Protected)
 	if shared {
-		s.gaps.miss("", "which other namespaces have a shared policy active that leads to "+s.target.String(), errOutside)
+		s.gaps.addIfFailed("", "which other namespaces have a shared policy active that leads to "+s.target.String(), errOutside)
 	}
 	results := fanout.Map(s.view.XC.Namespaces(), func(namespace string) ([]object.Ref, error) {
 		return s.view.ActivePolicies(ctx, namespace)
@@ -127,7 +127,7 @@ func (s *userSearch) followActivePolicies(ctx context.Context) {
 		namespace := r.Item
 		switch {
 		case r.Err != nil && (shared || s.looksIn(namespace)):
-			s.gaps.miss(namespace, "the active service policies", r.Err)
+			s.gaps.addIfFailed(namespace, "the active service policies", r.Err)
 		case slices.ContainsFunc(r.Value, func(ref object.Ref) bool { return s.waysToTarget[ref] }):
 			s.lookIn(namespace)
 		}

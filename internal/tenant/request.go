@@ -35,7 +35,7 @@ func LookIn[R any](ctx context.Context, s *RequestSearch, log logs.Log[R]) logs.
 	found, _ := log.Lookup(ctx, s.view.XC, s.scope(log.Source), s.id) // a failure is in the gaps
 	s.searched = append(s.searched, log.Source)
 	s.gaps = append(s.gaps, found.Gaps...)
-	s.view.note(found.Gaps...)
+	s.view.addGaps(found.Gaps...)
 	return found
 }
 
@@ -43,9 +43,10 @@ func LookIn[R any](ctx context.Context, s *RequestSearch, log logs.Log[R]) logs.
 // and can be searched by ID.
 func (s *RequestSearch) NotFound(ctx context.Context) error {
 	if len(s.gaps) == 0 {
-		for _, r := range fanout.Map(s.searched, func(source *logs.Source) ([]fault.Gap, error) {
-			return source.DoubtLookup(ctx, s.view.XC, s.scope(source)), nil
-		}) {
+		checks := fanout.Map(s.searched, func(source *logs.Source) ([]fault.Gap, error) {
+			return source.CheckLookupWorks(ctx, s.view.XC, s.scope(source)), nil
+		})
+		for _, r := range checks {
 			s.gaps = append(s.gaps, r.Value...)
 		}
 	}

@@ -109,7 +109,7 @@ func (r resolver) resolve(ctx context.Context, lb *waap.Part) (*waap.Site, []par
 func (r resolver) siteOf(ctx context.Context, lb *waap.Part) *waap.Site {
 	site, unread := r.resolve(ctx, lb)
 	for _, read := range unread {
-		r.view.note(*read.gap)
+		r.view.addGaps(*read.gap)
 	}
 	return site
 }

@@ -89,12 +89,12 @@ func MapFleetWith[T any](ctx context.Context, v *View, fleet Fleet, wanted func(
 		complete: func(ctx context.Context, lb xc.Object) *waap.Site { return r.siteOf(ctx, compile(lb)) },
 		keep:     keep,
 	}
-	var kept []T
+	var results []T
 	err := v.XC.Scan(ctx, func() (err error) {
-		kept, err = scan.run(ctx, v, fleet.Namespaces)
+		results, err = scan.run(ctx, v, fleet.Namespaces)
 		return err
 	})
-	return kept, err
+	return results, err
 }
 
 // allSites is what a gap says was missed, if it is a namespace's list of load balancers.
@@ -110,7 +110,7 @@ func isOfSites(gap fault.Gap) bool { return gap.What == allSites }
 // that a site refers to may still be unreadable.
 func MapWholeFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*waap.Site) (T, bool)) ([]T, error) {
 	gaps := v.Gaps()
-	kept, err := MapFleet(ctx, v, fleet, keep)
+	results, err := MapFleet(ctx, v, fleet, keep)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func MapWholeFleet[T any](ctx context.Context, v *View, fleet Fleet, keep func(*
 		return nil, fault.Invalid("the search of namespace %s is incomplete (%s), so some load balancers may be missing", gaps[0].Namespace, gaps[0].Reason).
 			Then("give a namespace that can be searched")
 	}
-	return kept, nil
+	return results, nil
 }
 
 // loadBalancerLists selects the load balancers of those kinds that are wanted in a namespace.

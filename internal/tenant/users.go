@@ -59,10 +59,10 @@ func (v *View) SitesUsingEach(ctx context.Context, refs []object.Ref) []Users {
 		for _, site := range search.sites {
 			gap, unread := unreadLogsOf(site.Ref)
 			if unread {
-				v.note(gap)
+				v.addGaps(gap)
 			}
 		}
-		v.note(users[i].Gaps...)
+		v.addGaps(users[i].Gaps...)
 	}
 	return users
 }
@@ -120,7 +120,7 @@ func (v *View) searchUsers(ctx context.Context, refs []object.Ref) []*userSearch
 		search, err := promise()
 		if err != nil { // the search panicked
 			search = v.newUserSearch(refs[i])
-			search.gaps.miss("", "what uses "+refs[i].String(), err)
+			search.gaps.addIfFailed("", "what uses "+refs[i].String(), err)
 		}
 		searches[i] = search
 	}
@@ -142,7 +142,7 @@ func (v *View) searchLoadBalancers(ctx context.Context, searches []*userSearch) 
 		case r.Err == nil:
 			searches[i].sites = []*waap.Site{r.Value}
 		case !v.drafts[r.Item].destroyed:
-			searches[i].gaps.miss(r.Item.Namespace, r.Item.String(), r.Err)
+			searches[i].gaps.addIfFailed(r.Item.Namespace, r.Item.String(), r.Err)
 		}
 	}
 }
@@ -155,7 +155,7 @@ func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
 		return struct{}{}, nil
 	})
 	for _, r := range followed {
-		r.Item.noteUsersUnknown(r.Err)
+		r.Item.markUsersUnknown(r.Err)
 	}
 
 	err := v.XC.Scan(ctx, func() error {
@@ -165,17 +165,17 @@ func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
 		return nil
 	})
 	for _, s := range searches {
-		s.noteUsersUnknown(err)
+		s.markUsersUnknown(err)
 		if omitted := s.omitted.Load(); omitted > 0 {
 			tooMany := fault.New(fault.ResponseTooLarge, "only %d are examined", maxUsers).Then("judge the change on one load balancer first")
-			s.gaps.miss("", prose.Count(omitted, "more load balancer")+" that use "+s.target.String(), tooMany)
+			s.gaps.addIfFailed("", prose.Count(omitted, "more load balancer")+" that use "+s.target.String(), tooMany)
 		}
 	}
 }
 
-// noteUsersUnknown notes an error that leaves the users unknown.
-func (s *userSearch) noteUsersUnknown(err error) {
-	s.gaps.miss("", "what uses "+s.target.String(), err)
+// markUsersUnknown records an error that leaves the users unknown.
+func (s *userSearch) markUsersUnknown(err error) {
+	s.gaps.addIfFailed("", "what uses "+s.target.String(), err)
 }
 
 // A resolvedSite is a Site, with those of its parts that could not be read.
@@ -243,7 +243,7 @@ func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
 			if !s.looksIn(result.Item) {
 				continue
 			}
-			s.gaps.miss(result.Item, "load balancers", result.Err)
+			s.gaps.addIfFailed(result.Item, "load balancers", result.Err)
 			for _, site := range result.Value {
 				if site.Uses(s.target) {
 					s.sites = append(s.sites, site)
@@ -268,18 +268,18 @@ func (v *View) namespacesOf(lists map[collection]bool) []string {
 }
 
 // isUser reports whether a Site is known to use the target. Where that cannot be told, it
-// notes a gap.
+// records a gap.
 func (s *userSearch) isUser(resolved resolvedSite) bool {
 	site := resolved.site
-	s.gaps.miss(site.Namespace, "whether "+site.Name+" uses "+s.target.String(), site.Err)
+	s.gaps.addIfFailed(site.Namespace, "whether "+site.Name+" uses "+s.target.String(), site.Err)
 	uses := site.Uses(s.target)
 	for _, read := range resolved.unread {
 		switch {
 		case uses:
 			// The users are still known, so this is the call's gap and not the search's.
-			s.view.note(*read.gap)
+			s.view.addGaps(*read.gap)
 		case s.waysToTarget[read.part.Ref]:
-			s.gaps.note(*read.gap)
+			s.gaps.add(*read.gap)
 		}
 	}
 	return uses
@@ -306,7 +306,7 @@ func (v *View) searchAfterDrafts(ctx context.Context, searches []*userSearch) {
 		candidates := slices.Clone(draftedSites)
 		for _, earlier := range slices.Concat(before[i:i+1], ofReferrers) {
 			maps.Copy(s.waysToTarget, earlier.waysToTarget)
-			s.gaps.note(earlier.gaps.all()...)
+			s.gaps.add(earlier.gaps.all()...)
 			for _, site := range earlier.sites {
 				candidates = append(candidates, site.Ref)
 			}

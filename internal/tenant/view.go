@@ -7,6 +7,7 @@
 //   - A site is a load balancer with the parts that it refers to.
 //   - A fleet is the sites that a job is about: all of some namespaces, or a selection.
 //   - A draft is an object as a plan would leave it.
+//   - A lookup is the search for the load balancers that fit one name or hostname.
 //   - A gap is something that the call should have read and could not.
 //
 // XC limits requests, so a View reads an object once, and reads a list where it would

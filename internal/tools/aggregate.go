@@ -45,7 +45,7 @@ func (in aggregateArgs) breakdown(window logs.Window) (logs.Breakdown, error) {
 }
 
 type aggregation struct {
-	basis
+	searchInfo
 	// Total counts events or requests, and Items are the commonest values among them.
 	Total int `json:"total"`
 	// Records is how many access logs stand for the requests. AtLeast says that some
@@ -80,30 +80,30 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 			call.NoteCoverage(counts.Coverage, err)
 		}
 		if err == nil && counts.Total == 0 {
-			err = doubtEmpty(ctx, call, in.Namespace, in.list())
+			err = checkFilteredSitesExist(ctx, call, in.Namespace, in.list())
 		}
 		out := &aggregation{
-			basis: newBasis(call, scope.Window, counts.Query, source), Total: counts.Total, AtLeast: counts.AtLeast,
+			searchInfo: newSearchInfo(call, scope.Window, counts.Query, source), Total: counts.Total, AtLeast: counts.AtLeast,
 			Clients: counts.Clients, Items: []logs.Group{}, Timeline: counts.Timeline,
 		}
 		if source == logs.AccessLogs.Source {
 			out.Records = counts.Records
 		} else {
-			out.caveat(counts.Records > 0, "XC sampled these events, so %d records stand for them", counts.Records)
+			out.caveatIf(counts.Records > 0, "XC sampled these events, so %d records stand for them", counts.Records)
 		}
 		if by.Step > 0 {
 			out.Step = counts.Step.String()
 		}
-		out.caveat(counts.Merged, mergedCaveat)
-		out.caveat(counts.Estimated, "XC sampled these requests at many different rates, so their numbers are estimates")
-		out.caveat(counts.GroupsCut, "several searches were merged, and XC lists only the %d commonest values of each, so a value's count may be too low", logs.MaxGroups)
+		out.caveatIf(counts.Merged, mergedCaveat)
+		out.caveatIf(counts.Estimated, "XC sampled these requests at many different rates, so their numbers are estimates")
+		out.caveatIf(counts.GroupsCut, "several searches were merged, and XC lists only the %d commonest values of each, so a value's count may be too low", logs.MaxGroups)
 		for _, groups := range counts.Groups {
 			out.Items = tool.First(call, groups, usualGroups)
 			if in.Limit > 0 {
 				out.Items = groups[:min(len(groups), in.Limit)]
 			}
 			tool.Shorten(call, out, &out.Items)
-			out.caveat(len(out.Items) < len(groups) || len(groups) >= logs.MaxGroups, "only the %d commonest values are listed", len(out.Items))
+			out.caveatIf(len(out.Items) < len(groups) || len(groups) >= logs.MaxGroups, "only the %d commonest values are listed", len(out.Items))
 		}
 		return out, err
 	}
@@ -122,7 +122,7 @@ type signatureHits struct {
 }
 
 type ruleHits struct {
-	basis
+	searchInfo
 	Events      int                  `json:"waf_events"`
 	Actions     logs.Few[logs.Group] `json:"actions"`
 	AttackTypes logs.Few[logs.Group] `json:"attack_types"`
@@ -159,9 +159,16 @@ func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHit
 		hits = append(hits, signatureHits{g.Value, names[g.Value], g.Count, g.Clients})
 	}
 	page, err := tool.PaginateIn(call, scope, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
-	out := ruleHits{newBasis(call, scope.Window, counts.Query, logs.Events.Source), counts.Total, counts.Groups["action"], counts.Groups["attack_type"], counts.Groups["violation"], page}
-	out.caveat(len(hits) > 0, "counts include signatures that were suppressed or staged, and did not block")
-	out.caveat(len(hits) >= logs.MaxGroups, "XC counts only the %d commonest signatures", logs.MaxGroups)
-	out.caveat(counts.Merged, mergedCaveat)
+	out := ruleHits{
+		searchInfo:  newSearchInfo(call, scope.Window, counts.Query, logs.Events.Source),
+		Events:      counts.Total,
+		Actions:     counts.Groups["action"],
+		AttackTypes: counts.Groups["attack_type"],
+		Violations:  counts.Groups["violation"],
+		Page:        page,
+	}
+	out.caveatIf(len(hits) > 0, "counts include signatures that were suppressed or staged, and did not block")
+	out.caveatIf(len(hits) >= logs.MaxGroups, "XC counts only the %d commonest signatures", logs.MaxGroups)
+	out.caveatIf(counts.Merged, mergedCaveat)
 	return out, err
 }

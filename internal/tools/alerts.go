@@ -49,7 +49,7 @@ func queryAlertsHistory(ctx context.Context, call *tool.Call, in historyArgs) (r
 	call.NoteSample("", "alerts", len(found.Records), found.Total)
 	page, err := tool.PaginateIn(call, scope, found.Records, in.Paging, alertKey)
 	page.Total = found.Total
-	out := records[logs.Alert]{newBasis(call, scope.Window, found.Query), page}
-	out.caveat(true, "these are the notifications that XC sent: an alert that no alert_policy routes to a receiver leaves none, so see list_alerts for what is firing")
+	out := records[logs.Alert]{newSearchInfo(call, scope.Window, found.Query), page}
+	out.Caveats = []string{"these are the notifications that XC sent: an alert that no alert_policy routes to a receiver leaves none, so see list_alerts for what is firing"}
 	return out, err
 }

@@ -20,7 +20,7 @@ type diagnoseArgs struct {
 }
 
 type diagnosed struct {
-	basis
+	searchInfo
 	activity.Errors
 	tool.Page[activity.Failure]
 }
@@ -45,9 +45,9 @@ func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*dia
 		return nil, err
 	}
 	found.Trace(ctx, call.View, page.Items)
-	out := &diagnosed{newBasis(call, scope.Window, found.Query, logs.AccessLogs.Source), found, page}
-	out.caveat(found.Records == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
-	out.caveat(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
-	out.caveat(found.Sampled, "causes come from the newest %d errors of each class; requests and since cover the whole window for the first %d", tenant.OneBatch, activity.MaxRecounted)
+	out := &diagnosed{newSearchInfo(call, scope.Window, found.Query, logs.AccessLogs.Source), found, page}
+	out.caveatIf(found.Records == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
+	out.caveatIf(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
+	out.caveatIf(found.Sampled, "causes come from the newest %d errors of each class; requests and since cover the whole window for the first %d", tenant.OneBatch, activity.MaxRecounted)
 	return out, nil
 }

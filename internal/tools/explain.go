@@ -29,8 +29,8 @@ type explanation struct {
 	// Next is advice in words, and NextCall the same as a call, where it is one.
 	Next     string     `json:"next"`
 	NextCall *tool.Next `json:"next_call,omitempty"`
-	// basis is that of other_clients and the judgement.
-	basis
+	// searchInfo is that of other_clients and the judgement.
+	searchInfo
 }
 
 func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*explanation, error) {
@@ -43,11 +43,11 @@ func explainRequest(ctx context.Context, call *tool.Call, in requestArgs) (*expl
 		return nil, err
 	}
 	call.SetTarget(x.Request.LoadBalancerRef())
-	out := &explanation{Explanation: x, basis: newBasis(call, x.Window, x.Query)}
+	out := &explanation{Explanation: x, searchInfo: newSearchInfo(call, x.Window, x.Query)}
 	out.Next, out.NextCall = nextAfter(ctx, call, x)
 	events := len(x.Events)
 	tool.Shorten(call, out, &x.Events)
-	out.caveat(len(x.Events) < events, "the request raised %d events", events)
+	out.caveatIf(len(x.Events) < events, "the request raised %d events", events)
 	return out, nil
 }
 

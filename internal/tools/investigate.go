@@ -28,7 +28,7 @@ type clientReport struct {
 	// Next is advice in words, and NextCall the same as a call, where it is one.
 	Next     string     `json:"next,omitempty"`
 	NextCall *tool.Next `json:"next_call,omitempty"`
-	basis
+	searchInfo
 }
 
 func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*clientReport, error) {
@@ -45,20 +45,20 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	if err != nil {
 		return nil, err
 	}
-	out := &clientReport{Summary: r.Conclusion(), Report: r, basis: newBasis(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
+	out := &clientReport{Summary: r.Conclusion(), Report: r, searchInfo: newSearchInfo(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
 	out.Next, out.NextCall = howToStop(call, r, in.Namespace)
 	if allow := admit(call, r); allow != nil && out.Next == "" {
 		out.Next = howToLetIn(allow)
 		out.NextCall = allow
 	}
-	out.caveat(r.Undecided > 0, "matching_rules leaves out %d that match by header, user, fingerprint, or an AS or country that no record gave", r.Undecided)
+	out.caveatIf(r.Undecided > 0, "matching_rules leaves out %d that match by header, user, fingerprint, or an AS or country that no record gave", r.Undecided)
 
 	const maxRules = 12
 	rules := len(r.Rules)
 	profiles := len(r.Profiles)
 	r.Rules = tool.First(call, r.Rules, maxRules)
 	if len(r.Rules) < rules || !call.IsBrief(out) {
-		out.caveat(true, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
+		out.caveatIf(true, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
 	}
 	for len(r.Profiles) > 1 && !call.IsBrief(out) {
 		r.Profiles = r.Profiles[:len(r.Profiles)*3/4]

@@ -62,9 +62,9 @@ func trafficScope(ctx context.Context, call *tool.Call, in Traffic, usual time.D
 	return scope.Where(logs.Is("load_balancer", lb.Name)), err
 }
 
-// doubtEmpty finds out whether a scope has no records because a filter names a
-// load balancer that does not exist.
-func doubtEmpty(ctx context.Context, call *tool.Call, namespace string, filters []logs.Filter) error {
+// checkFilteredSitesExist is for a search that found nothing. It fails if a filter
+// names a load balancer that does not exist.
+func checkFilteredSitesExist(ctx context.Context, call *tool.Call, namespace string, filters []logs.Filter) error {
 	for _, f := range filters {
 		for _, name := range f.LoadBalancers() {
 			lb, err := call.FindAnyLoadBalancer(ctx, namespace, name)
@@ -79,25 +79,25 @@ func doubtEmpty(ctx context.Context, call *tool.Call, namespace string, filters 
 	return nil
 }
 
-// A basis tells the reader of a result which logs it was made from, and with what caveats.
-type basis struct {
+// A searchInfo tells the reader of a result which logs it was made from, and with what caveats.
+type searchInfo struct {
 	Window logs.Window `json:"window"`
 	Query  string      `json:"query"`
 	// Caveats are sampling, and whatever else makes a number less than it seems.
 	Caveats []string `json:"caveats,omitempty"`
 }
 
-func (b *basis) caveat(applies bool, format string, args ...any) {
+func (b *searchInfo) caveatIf(applies bool, format string, args ...any) {
 	if applies {
 		b.Caveats = append(b.Caveats, fmt.Sprintf(format, args...))
 	}
 }
 
-func newBasis(call *tool.Call, window logs.Window, sent string, sources ...*logs.Source) basis {
-	b := basis{Window: window, Query: sent}
+func newSearchInfo(call *tool.Call, window logs.Window, sent string, sources ...*logs.Source) searchInfo {
+	b := searchInfo{Window: window, Query: sent}
 	for _, source := range sources {
-		b.caveat(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, which counts of requests allow for, and a rare request may have none")
-		b.caveat(!source.Keeps(window, call.Now),
+		b.caveatIf(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, which counts of requests allow for, and a rare request may have none")
+		b.caveatIf(!source.Keeps(window, call.Now),
 			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/logs.Day)
 	}
 	return b
@@ -110,7 +110,7 @@ type searchArgs struct {
 }
 
 type records[R any] struct {
-	basis
+	searchInfo
 	tool.Page[R]
 }
 
@@ -136,10 +136,10 @@ func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context
 		}
 		call.NoteCoverage(found.Coverage, err)
 		if err == nil && found.Total == 0 {
-			err = doubtEmpty(ctx, call, in.Namespace, in.list())
+			err = checkFilteredSitesExist(ctx, call, in.Namespace, in.list())
 		}
-		out := records[R]{newBasis(call, found.Window(), found.Query, log.Source), tool.NewPage(found.Records, found.Total, found.Cursor)}
-		out.caveat(found.Mismatches > 0, "XC matches the filters more loosely than asked: %s left out, and total may count more", prose.Count(found.Mismatches, "record"))
+		out := records[R]{newSearchInfo(call, found.Window(), found.Query, log.Source), tool.NewPage(found.Records, found.Total, found.Cursor)}
+		out.caveatIf(found.Mismatches > 0, "XC matches the filters more loosely than asked: %s left out, and total may count more", prose.Count(found.Mismatches, "record"))
 		return out, err
 	}
 }

@@ -95,19 +95,19 @@ func describe(o xc.Object, wantsSpec bool, path string) (*objectView, error) {
 	if o.Kind.Sensitive() {
 		v.Summary = memberNames(spec)
 	} else {
-		v.Summary = outlineMembers(spec)
+		v.Summary = summarizeMembers(spec)
 	}
 	return v, nil
 }
 
-// Abridge gives an outline in place of a spec that does not fit.
+// Abridge gives a summary in place of a spec that does not fit.
 func (v *objectView) Abridge() {
 	if v.Spec == nil {
 		v.Annotations = nil
 		v.Hint = "Its annotations are too large to show."
 		return
 	}
-	v.Summary = outline(v.Spec)
+	v.Summary = summarizeValue(v.Spec)
 	v.Spec = nil
 	v.Hint = "Too large to show whole. Ask for a member, an item or a range with path, such as routes[0:20]."
 }

@@ -36,7 +36,13 @@ func listSupportedKinds(_ context.Context, call *tool.Call, in kindsArgs) (tool.
 	var kinds []kindInfo
 	for _, k := range catalog.Kinds() {
 		if slices.Contains(call.Topics, k.Topic()) && cmp.Or(wanted, k.Topic()) == k.Topic() {
-			kinds = append(kinds, kindInfo{k, k.Topic(), k.Home(), k.Sensitive(), call.Offers(createObject) && k.Creatable()})
+			kinds = append(kinds, kindInfo{
+				Kind:      k,
+				Topic:     k.Topic(),
+				Namespace: k.Home(),
+				NoSpec:    k.Sensitive(),
+				Creatable: call.Offers(createObject) && k.Creatable(),
+			})
 		}
 	}
 	return tool.NewPage(kinds, len(kinds), func(int) string { return "" }), nil
@@ -54,7 +60,8 @@ type namespaceInfo struct {
 func listNamespaces(ctx context.Context, call *tool.Call, in tool.Paging) (tool.Page[namespaceInfo], error) {
 	var items []namespaceInfo
 	var failures []error
-	for _, r := range fanout.Map(call.XC.Namespaces(), func(name string) (xc.Object, error) { return call.XC.Namespace(ctx, name) }) {
+	read := func(name string) (xc.Object, error) { return call.XC.Namespace(ctx, name) }
+	for _, r := range fanout.Map(call.XC.Namespaces(), read) {
 		info := namespaceInfo{Name: r.Item, Status: "ok", Description: r.Value.Description}
 		if fault.Is(r.Err, fault.NotFound) {
 			info.Status = "not_found"

@@ -90,7 +90,8 @@ func sitePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs, v
 
 func describePolicies(ctx context.Context, call *tool.Call, activeIn string, refs []object.Ref) []activePolicy {
 	policies := make([]activePolicy, len(refs))
-	for i, r := range fanout.Map(refs, func(ref object.Ref) (xc.Object, error) { return call.Get(ctx, ref) }) {
+	read := func(ref object.Ref) (xc.Object, error) { return call.Get(ctx, ref) }
+	for i, r := range fanout.Map(refs, read) {
 		policies[i] = activePolicy{ActiveIn: activeIn, Order: i + 1, Namespace: r.Item.Namespace, Name: r.Item.Name}
 		policies[i].describe(call, r.Value, r.Err)
 	}

@@ -24,7 +24,7 @@ type readinessArgs struct {
 type assessment struct {
 	*readiness.Readiness
 	Next string `json:"next,omitempty"`
-	basis
+	searchInfo
 }
 
 func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*assessment, error) {
@@ -41,7 +41,7 @@ func assessReadiness(ctx context.Context, call *tool.Call, in readinessArgs) (*a
 	if err != nil {
 		return nil, err
 	}
-	out := &assessment{Readiness: r, basis: newBasis(call, window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
+	out := &assessment{Readiness: r, searchInfo: newSearchInfo(call, window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
 	const maxOthers = 10
 	if len(others) > 0 {
 		r.Reasons = append(r.Reasons, "this verdict is not about the routes that have a firewall of their own: ask by name about "+prose.List(others[:min(len(others), maxOthers)]))
@@ -117,6 +117,6 @@ func (a *assessment) shorten(call *tool.Call) {
 		tool.Shorten(call, a, list)
 	}
 	tool.Shorten(call, a, &a.Sites)
-	a.caveat(len(a.Sites) < allSites, "used_by lists %d of %d load balancers", len(a.Sites), allSites)
-	a.caveat(countGroups() < allGroups, "only the largest groups are listed; reasons counts them all")
+	a.caveatIf(len(a.Sites) < allSites, "used_by lists %d of %d load balancers", len(a.Sites), allSites)
+	a.caveatIf(countGroups() < allGroups, "only the largest groups are listed; reasons counts them all")
 }

@@ -19,23 +19,24 @@ type sameAnswer struct {
 // A siteAnswer is what a job says of one site.
 type siteAnswer interface {
 	ID() string
-	// Answer is the same for the sites of which the job says the same.
-	Answer() string
+	// RowKey is equal for the sites that can share a row.
+	RowKey() string
 }
 
 // shareRows makes one row of the sites with the same answer, in the place of the first of them.
 func shareRows[Site siteAnswer, Row any](call *tool.Call, sites []Site, makeRow func(Site, sameAnswer) Row) []Row {
+	shares := len(sites) > maxOwnRows && !call.Whole
 	var firsts []Site
 	var others [][]string
 	rowOf := map[string]int{}
 	for _, site := range sites {
-		answer := site.Answer()
-		i, found := rowOf[answer]
-		if found && 1+len(others[i]) < maxSitesInRow && len(sites) > maxOwnRows && !call.Whole {
+		key := site.RowKey()
+		i, found := rowOf[key]
+		if shares && found && 1+len(others[i]) < maxSitesInRow {
 			others[i] = append(others[i], site.ID())
 			continue
 		}
-		rowOf[answer] = len(firsts)
+		rowOf[key] = len(firsts)
 		firsts = append(firsts, site)
 		others = append(others, nil)
 	}

@@ -158,9 +158,10 @@ func findLogged(ctx context.Context, call *tool.Call, namespace, id string) (rec
 	}
 	// A client can choose its own request ID, and so file an attack under a customer's.
 	first := records[0]
-	if slices.ContainsFunc(records, func(r logs.Request) bool {
+	differs := func(r logs.Request) bool {
 		return r.IP != first.IP || r.RawPath() != first.RawPath() || r.Method != first.Method || r.LoadBalancerRef() != first.LoadBalancerRef()
-	}) {
+	}
+	if slices.ContainsFunc(records, differs) {
 		return nil, request, fault.New(fault.Conflict, "several different requests have this ID").Then("see explain_request, and trace the one that you mean by url")
 	}
 	return records, request, nil

@@ -44,8 +44,8 @@ func newAddresses(lists ...[]string) *addresses {
 	return &a
 }
 
-// hold matches a client at one of the addresses. In a survey, the client is a whole prefix.
-func (a *addresses) hold(q *query) truth {
+// contain matches a client at one of the addresses. In a survey, the client is a whole prefix.
+func (a *addresses) contain(q *query) truth {
 	switch {
 	case q.IP.IsValid():
 		if a.set.Contains(q.IP) {
@@ -71,7 +71,7 @@ func fromPrefixes(lists ...[]string) condition {
 	if !slices.ContainsFunc(slices.Concat(lists...), func(text string) bool { return text != "" }) {
 		return nil
 	}
-	return newAddresses(lists...).hold
+	return newAddresses(lists...).contain
 }
 
 // A PrefixList is a matcher that lists its prefixes itself.
@@ -84,7 +84,7 @@ type PrefixList struct {
 
 func (l PrefixList) condition() condition { return fromPrefixes(l.IPv4, l.IPv6).inverted(l.Invert) }
 
-// Prefixes is the plainer list of source lists and rate limits.
+// Prefixes is how source lists and rate limits list addresses. Unlike a [PrefixList], it cannot be inverted.
 type Prefixes struct {
 	IPv4 []string `json:"prefixes"`
 	IPv6 []string `json:"ipv6_prefixes"`
@@ -112,7 +112,7 @@ func (s *prefixSet) compile(*compiler) any {
 	for _, entry := range s.IPv6 {
 		all = append(all, entry.Prefix)
 	}
-	return condition(newAddresses(all).hold)
+	return condition(newAddresses(all).contain)
 }
 
 // ASNumbers is a matcher of autonomous systems, and the spec of a bgp_asn_set.

@@ -2,7 +2,7 @@ package waap
 
 import "slices"
 
-// maxDisagreements bounds those that are kept for each stage.
+// maxDisagreements is how many are stored for each stage.
 const maxDisagreements = 3
 
 // An Agreement grades the model against the decisions that XC itself recorded in
@@ -34,8 +34,8 @@ func (a Agreement) DisagreesOn(stages ...Stage) bool {
 	return slices.ContainsFunc(a.Disagreements, func(d Disagreement) bool { return slices.Contains(stages, d.Stage) })
 }
 
-// Note keeps a disagreement, unless its stage has enough of them.
-func (a *Agreement) Note(d Disagreement) {
+// AddDisagreement stores one, unless its stage has enough of them.
+func (a *Agreement) AddDisagreement(d Disagreement) {
 	shown := 0
 	for _, earlier := range a.Disagreements {
 		if earlier.Stage == d.Stage {

@@ -24,7 +24,7 @@ type APIEndpoint struct {
 	Methods []string `json:"methods"`
 }
 
-// narrowedTo returns the scope with the endpoint that its rule spells apart.
+// narrowedTo returns the scope limited to an endpoint, for the rules that keep theirs in a separate member.
 func (s APIScope) narrowedTo(endpoint APIEndpoint) *APIScope {
 	s.Endpoint = endpoint.Path
 	s.Method.Methods = endpoint.Methods
@@ -83,7 +83,7 @@ type APIProtection struct {
 	Groups    []APIRule `json:"api_groups_rules"`
 }
 
-// An APIRule is one of either list.
+// An APIRule is an entry of either list of an [APIProtection].
 type APIRule struct {
 	Rule
 	APIScope

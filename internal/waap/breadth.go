@@ -16,7 +16,7 @@ const maxNarrowSignatures = 5
 // exact domain and one specific path. It is empty for a narrow exclusion.
 func (e Exclusion) Breadth() []string {
 	var found []string
-	note := func(broad bool, format string, args ...any) {
+	addIf := func(broad bool, format string, args ...any) {
 		if broad {
 			found = append(found, fmt.Sprintf(format, args...))
 		}
@@ -27,30 +27,30 @@ func (e Exclusion) Breadth() []string {
 	signatures := e.Control.Signatures
 
 	//guard:any-domain e.AnyDomain() => false
-	note(e.AnyDomain(), "applies to every domain")
-	note(e.Suffix != "" && suffix == e.host(), "applies to every domain under %q, which is a public suffix", e.Suffix)
+	addIf(e.AnyDomain(), "applies to every domain")
+	addIf(e.Suffix != "" && suffix == e.host(), "applies to every domain under %q, which is a public suffix", e.Suffix)
 	//guard:domain-suffix suffix != e.host() => false
-	note(e.Suffix != "" && suffix != e.host(), "applies to every domain under %q", e.Suffix)
+	addIf(e.Suffix != "" && suffix != e.host(), "applies to every domain under %q", e.Suffix)
 	//guard:domain-wildcard strings.Contains(e.host(), "*") => false
-	note(strings.Contains(e.host(), "*"), "has a wildcard in its domain")
-	//guard:any-path note(everything => note(false
-	note(everything, "applies to every path")
+	addIf(strings.Contains(e.host(), "*"), "has a wildcard in its domain")
+	//guard:any-path addIf(everything => addIf(false
+	addIf(everything, "applies to every path")
 	//guard:path-regex e.PathRegex != "" => false
-	note(!everything && !onePath && e.PathRegex != "", "matches paths by a regular expression")
+	addIf(!everything && !onePath && e.PathRegex != "", "matches paths by a regular expression")
 	//guard:skip-waf e.Skip != nil => false
-	note(e.Skip != nil, "turns the whole WAF off")
+	addIf(e.Skip != nil, "turns the whole WAF off")
 	//guard:any-signature d.SignatureID == 0 => false
-	note(slices.ContainsFunc(signatures, func(d Detection) bool { return d.SignatureID == 0 }), "excludes every signature (signature_id 0 or absent)")
+	addIf(slices.ContainsFunc(signatures, func(d Detection) bool { return d.SignatureID == 0 }), "excludes every signature (signature_id 0 or absent)")
 	//guard:many-signatures > maxNarrowSignatures => < 0
-	note(distinctIDs(signatures) > maxNarrowSignatures, "excludes more than %d signatures", maxNarrowSignatures)
+	addIf(distinctIDs(signatures) > maxNarrowSignatures, "excludes more than %d signatures", maxNarrowSignatures)
 	//guard:attack-types len(e.Control.AttackTypes) > 0 => false
-	note(len(e.Control.AttackTypes) > 0, "excludes whole attack types")
+	addIf(len(e.Control.AttackTypes) > 0, "excludes whole attack types")
 	//guard:violations len(e.Control.Violations) > 0 => false
-	note(len(e.Control.Violations) > 0, "excludes violations")
+	addIf(len(e.Control.Violations) > 0, "excludes violations")
 	//guard:bots len(e.Control.Bots) > 0 => false
-	note(len(e.Control.Bots) > 0, "excludes bots")
+	addIf(len(e.Control.Bots) > 0, "excludes bots")
 	//guard:context-wildcard strings.Contains(d.ContextName, "*") => false
-	note(slices.ContainsFunc(e.Control.All(), func(d Detection) bool { return strings.Contains(d.ContextName, "*") }), "has a wildcard in a context name")
+	addIf(slices.ContainsFunc(e.Control.All(), func(d Detection) bool { return strings.Contains(d.ContextName, "*") }), "has a wildcard in a context name")
 	return found
 }
 

@@ -74,7 +74,8 @@ const (
 	Valid         Condition = "valid"
 )
 
-// Condition warns later of an automatic certificate, which XC should renew itself.
+// Condition says whether the certificate needs attention. It is expiring in its last 30 days,
+// or in its last 14 if it is an automatic one, which XC should renew itself.
 func (v Validity) Condition(now time.Time) Condition {
 	days := 30
 	if v.State != "" {

@@ -63,7 +63,7 @@ func (s *Site) challenge(q *query) Step {
 	return step
 }
 
-// Challenged reports whether the request may, and certainly does, get a challenge.
+// Challenged reports whether the request may get a challenge, and whether it certainly does.
 func (d Decision) Challenged() (may, certain bool) {
 	step := d.Step(Challenges)
 	may = step.Result == MayBlock || step.Result == Denies

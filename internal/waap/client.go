@@ -84,7 +84,7 @@ func (r ClientRule) conditions() conditions {
 	return list
 }
 
-// Names reports whether a request may, and certainly does, come from the rule's address or network.
+// Names reports whether a request may come from the rule's client, and whether it certainly does.
 func (r ClientRule) Names(request Request) (may, certain bool) {
 	matches := r.conditions().all(queryWithoutSite(request, time.Time{}))
 	return matches != no, matches == yes

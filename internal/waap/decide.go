@@ -121,9 +121,9 @@ func (s *Site) Decide(r Request, at time.Time) Decision {
 
 	d := Decision{Route: routeTaken(routes)}
 	d.Steps = append(s.decideLists(q, routes, relaxing), policyStep)
-	for _, screen := range s.own.screens {
-		off, by := relaxing.skip(screen.stage)
-		d.Steps = append(d.Steps, screen.decide(q).unless(off, by))
+	for _, check := range s.own.remoteChecks {
+		off, by := relaxing.skip(check.stage)
+		d.Steps = append(d.Steps, check.decide(q).unless(off, by))
 	}
 	if len(s.own.challenges) > 0 {
 		d.Steps = append(d.Steps, s.challenge(q))
@@ -154,15 +154,16 @@ func (s *Site) unknownDecision() Decision {
 
 // decideLists returns a step for each of the load balancer's own lists of rules that allow or deny.
 func (s *Site) decideLists(q *query, routes choice[destination], relaxing relaxations) []Step {
-	var steps []Step
-	for _, list := range []struct {
+	lists := []struct {
 		stage Stage
 		rules []*rule[action]
 	}{
 		{DDoSRules, s.own.ddos},
 		{BlockedClients, s.own.blocked},
 		{APIRules, s.own.api},
-	} {
+	}
+	var steps []Step
+	for _, list := range lists {
 		if len(list.rules) == 0 {
 			continue
 		}

@@ -60,7 +60,8 @@ func (d Detection) Includes(other Detection) bool {
 
 // Reaches reports whether d applies to the named part of a request.
 func (d Detection) Reaches(context, name string) bool {
-	if own := cmp.Or(d.Context, AnyContext); own != AnyContext && own != context {
+	own := cmp.Or(d.Context, AnyContext)
+	if own != AnyContext && own != context {
 		return false
 	}
 	stem, anyStart := strings.CutPrefix(d.ContextName, "*")
@@ -76,8 +77,8 @@ func (d Detection) Reaches(context, name string) bool {
 	return name == stem
 }
 
-// Unplaced reports whether d applies to more than one part of a request for want
-// of a context or a name.
+// Unplaced reports whether d lacks a context or a name, and so applies to more than one part
+// of a request.
 func (d Detection) Unplaced() bool {
 	named := slices.Contains([]string{"CONTEXT_PARAMETER", "CONTEXT_HEADER", "CONTEXT_COOKIE"}, d.Context)
 	return d.Bot == "" && (cmp.Or(d.Context, AnyContext) == AnyContext || (named && d.ContextName == ""))
@@ -106,13 +107,13 @@ func (c Control) All() []Detection {
 // Without returns the entries of c that other does not already exclude.
 func (c Control) Without(other Control) Control {
 	rest := func(mine, theirs []Detection) []Detection {
-		var kept []Detection
+		var remaining []Detection
 		for _, d := range mine {
 			if !slices.ContainsFunc(theirs, func(t Detection) bool { return t.Includes(d) }) {
-				kept = append(kept, d)
+				remaining = append(remaining, d)
 			}
 		}
-		return kept
+		return remaining
 	}
 	return Control{
 		Signatures:  rest(c.Signatures, other.Signatures),

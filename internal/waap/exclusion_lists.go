@@ -13,9 +13,9 @@ type ExclusionList struct {
 	At    Place
 	Rules []Exclusion
 
-	compiled []*rule[action]
-	noted    sync.Once
-	notes    []ExclusionNote
+	compiled   []*rule[action]
+	traitsOnce sync.Once
+	traits     []ExclusionTraits
 }
 
 func (p *ExclusionPolicy) compile(c *compiler) any {
@@ -118,8 +118,8 @@ func (s *Site) ExclusionLists() []*ExclusionList {
 	return slices.DeleteFunc(lists, func(l *ExclusionList) bool { return len(l.Rules) == 0 })
 }
 
-// An ExclusionNote is what holds of an exclusion at any time, and on any site.
-type ExclusionNote struct {
+// ExclusionTraits are the facts about an exclusion that depend on neither the time nor the site.
+type ExclusionTraits struct {
 	At Place
 	// Breadth is [Exclusion.Breadth] in one phrase.
 	Breadth string
@@ -129,34 +129,34 @@ type ExclusionNote struct {
 	CoveredBy []*Exclusion
 }
 
-// Notes returns one for each rule. They are made once, however many sites share the list.
-func (l *ExclusionList) Notes() []ExclusionNote {
-	l.noted.Do(func() {
+// Traits returns those of each rule. They are worked out once, however many sites share the list.
+func (l *ExclusionList) Traits() []ExclusionTraits {
+	l.traitsOnce.Do(func() {
 		for i := range l.Rules {
-			l.notes = append(l.notes, l.note(i))
+			l.traits = append(l.traits, l.traitsOf(i))
 		}
 	})
-	return l.notes
+	return l.traits
 }
 
-func (l *ExclusionList) note(i int) ExclusionNote {
+func (l *ExclusionList) traitsOf(i int) ExclusionTraits {
 	e := l.Rules[i]
 	onlyPaths := Scope{PathPrefix: e.PathPrefix, PathRegex: e.PathRegex}
-	note := ExclusionNote{
+	traits := ExclusionTraits{
 		At:        Place{Ref: l.At.Ref, Path: item(l.At.Path, i), Rule: e.Name()},
 		Breadth:   prose.List(e.Breadth()),
 		EveryPath: e.SkipsInspection() && onlyPaths.conditions().seemsCatchAll(query{}),
 	}
 	for j := range i {
 		if l.Rules[j].PlainlyCovers(e.Scope) {
-			note.CoveredBy = append(note.CoveredBy, &l.Rules[j])
+			traits.CoveredBy = append(traits.CoveredBy, &l.Rules[j])
 		}
 	}
-	return note
+	return traits
 }
 
-// Needed reports whether an exclusion of the site may, and certainly does, bear on a
-// request: it is the one that the request meets, and it turns off something that was found.
+// Needed reports whether a request may need an exclusion of the site, and whether it certainly
+// does: that is the exclusion which applies to it, and it turns off something that was found.
 func (s *Site) Needed(exclusion Place, effect Effect, r Request, at time.Time) (may, certain bool) {
 	if r.Inspection == nil || r.Inspection.Partial {
 		return true, false

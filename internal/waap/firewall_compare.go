@@ -21,7 +21,7 @@ type Weakness struct {
 // zero Firewall has XC's default detection.
 func (f Firewall) WeakerThan(other Firewall) []Weakness {
 	var found []Weakness
-	note := func(weaker bool, path, format string, args ...any) {
+	addIf := func(weaker bool, path, format string, args ...any) {
 		if weaker {
 			found = append(found, Weakness{path, fmt.Sprintf(format, args...)})
 		}
@@ -32,21 +32,21 @@ func (f Firewall) WeakerThan(other Firewall) []Weakness {
 	attacks := missingFrom(theirs.Signatures.AttackTypes.Disabled, mine.Signatures.AttackTypes.Disabled)
 	violations, violationsAt := f.violationsOffBeyond(other)
 
-	note(f.accuracyLevel() < other.accuracyLevel(), signatures, "fewer signatures, by accuracy")
-	note(len(attacks) > 0, signatures+".attack_type_settings", "attack types off %q", attacks)
-	note(len(violations) > 0, violationsAt, "violations off %q", violations)
-	note(mine.NoThreatCampaigns != nil && theirs.NoThreatCampaigns == nil, "detection_settings.disable_threat_campaigns", "threat campaigns off")
-	note(mine.NoSuppression == nil && theirs.NoSuppression != nil, "detection_settings", "signatures suppressed automatically")
-	note(f.stagingLevel() > other.stagingLevel(), "detection_settings", "recent signatures are staged, and do not block")
-	note(other.stagingLevel() > 0 && f.stagingDays() > other.stagingDays(), "detection_settings", "recent signatures are staged for longer")
-	note(f.passesBots(other, BotSettings.blocksMalicious), "bot_protection_setting", "malicious bots are not blocked")
-	note(f.passesBots(other, BotSettings.blocksSuspicious), "bot_protection_setting", "suspicious bots are not blocked")
-	note(f.passesBots(other, BotSettings.reports), "bot_protection_setting", "malicious or suspicious bots are ignored")
-	note(f.aiLevel() < other.aiLevel(), "enable_ai_enhancements", "less AI risk mitigation")
-	note(f.AllowedCodes == nil && other.AllowedCodes != nil, "allow_all_response_codes", "all response codes pass")
+	addIf(f.accuracyLevel() < other.accuracyLevel(), signatures, "fewer signatures, by accuracy")
+	addIf(len(attacks) > 0, signatures+".attack_type_settings", "attack types off %q", attacks)
+	addIf(len(violations) > 0, violationsAt, "violations off %q", violations)
+	addIf(mine.NoThreatCampaigns != nil && theirs.NoThreatCampaigns == nil, "detection_settings.disable_threat_campaigns", "threat campaigns off")
+	addIf(mine.NoSuppression == nil && theirs.NoSuppression != nil, "detection_settings", "signatures suppressed automatically")
+	addIf(f.stagingLevel() > other.stagingLevel(), "detection_settings", "recent signatures are staged, and do not block")
+	addIf(other.stagingLevel() > 0 && f.stagingDays() > other.stagingDays(), "detection_settings", "recent signatures are staged for longer")
+	addIf(f.passesBots(other, BotSettings.blocksMalicious), "bot_protection_setting", "malicious bots are not blocked")
+	addIf(f.passesBots(other, BotSettings.blocksSuspicious), "bot_protection_setting", "suspicious bots are not blocked")
+	addIf(f.passesBots(other, BotSettings.reports), "bot_protection_setting", "malicious or suspicious bots are ignored")
+	addIf(f.aiLevel() < other.aiLevel(), "enable_ai_enhancements", "less AI risk mitigation")
+	addIf(f.AllowedCodes == nil && other.AllowedCodes != nil, "allow_all_response_codes", "all response codes pass")
 	if f.AllowedCodes != nil && other.AllowedCodes != nil {
 		codes := missingFrom(other.AllowedCodes.Codes, f.AllowedCodes.Codes)
-		note(len(codes) > 0, "allowed_response_codes", "more response codes pass %v", codes)
+		addIf(len(codes) > 0, "allowed_response_codes", "more response codes pass %v", codes)
 	}
 	return found
 }

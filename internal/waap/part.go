@@ -91,7 +91,7 @@ func IsLoadBalancer(kind catalog.Kind) bool {
 // origin pools, it only matters that they exist.
 func NeedsSpec(kind catalog.Kind) bool { return views[kind] != nil }
 
-// AffectsDecisions reports whether objects of a kind bear on [Site.Decide].
+// AffectsDecisions reports whether objects of a kind can change the result of [Site.Decide].
 func AffectsDecisions(kind catalog.Kind) bool {
 	return kind == ActivePolicies || (NeedsSpec(kind) && kind != catalog.Certificate)
 }

@@ -12,7 +12,7 @@ type PolicyInForce struct {
 	Link
 	// Spec is nil if the link has an error.
 	Spec *ServicePolicy
-	// Behind is the policy that leaves no request for this one, if any does.
+	// Behind is the earlier policy that decides every request, if there is one. No request then reaches this one.
 	Behind object.Ref
 	// Relaxing are its live rules that let requests on with less of the WAF.
 	Relaxing []RelaxingRule
@@ -73,7 +73,7 @@ type Relief struct {
 	CatchAll bool
 }
 
-// Reliefs returns those of the site's service policies, whether or not they have expired.
+// Reliefs returns every such rule of the site's service policies, whether or not they have expired.
 func (s *Site) Reliefs(at time.Time) []Relief {
 	anyRequest := s.newQuery(Request{}, at)
 	var reliefs []Relief

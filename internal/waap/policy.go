@@ -204,8 +204,8 @@ func (p ServicePolicy) Form() string {
 	return "rule_list"
 }
 
-// Otherwise returns what the policy does with a request that it does not single
-// out, or "" if that depends on other objects.
+// Otherwise returns what the policy does with a request that none of its specific rules
+// matches, or "" if that depends on other objects.
 func (p ServicePolicy) Otherwise(now time.Time) string {
 	compiled, _ := p.compile(&compiler{}).(*policy)
 	if len(compiled.legacy) > 0 {

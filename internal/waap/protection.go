@@ -65,8 +65,8 @@ func (p Protections) DiscoversAPIs() bool {
 	return p.APIDiscovery != nil || p.SingleApp.APIDiscovery != nil
 }
 
-// A screen is a stage that judges a request by data or checks that only XC has.
-type screen struct {
+// A remoteCheck is a stage whose outcome depends on data that only XC has, such as a bot score.
+type remoteCheck struct {
 	stage Stage
 	at    Place
 	// applies matches the requests that it looks at.
@@ -75,19 +75,19 @@ type screen struct {
 	denies condition
 }
 
-// screens returns one for each such stage that is turned on.
-func (p Protections) screens(c *compiler) []screen {
-	var list []screen
+// remoteChecks returns one for each such stage that is turned on.
+func (p Protections) remoteChecks(c *compiler) []remoteCheck {
+	var list []remoteCheck
 	if p.IPReputation != nil {
 		at := c.place("enable_ip_reputation", "")
-		list = append(list, screen{stage: IPReputation, at: at, applies: everyRequest, denies: p.IPReputation.condition()})
+		list = append(list, remoteCheck{stage: IPReputation, at: at, applies: everyRequest, denies: p.IPReputation.condition()})
 	}
 	if p.API != nil {
 		if applies := p.API.mayBlock(c); applies != nil {
-			list = append(list, screen{stage: APIValidation, at: c.place("api_specification", ""), applies: applies})
+			list = append(list, remoteCheck{stage: APIValidation, at: c.place("api_specification", ""), applies: applies})
 		}
 	}
-	for _, setting := range []struct {
+	settings := []struct {
 		on    bool
 		stage Stage
 		path  string
@@ -101,16 +101,17 @@ func (p Protections) screens(c *compiler) []screen {
 		{p.BotDefense != nil, BotDefense, "bot_defense"},
 		{p.BotDefenseAdvanced != nil, BotDefense, "bot_defense_advanced"},
 		{p.Malware != nil, Malware, "malware_protection_settings"},
-	} {
-		listed := slices.ContainsFunc(list, func(s screen) bool { return s.stage == setting.stage })
+	}
+	for _, setting := range settings {
+		listed := slices.ContainsFunc(list, func(s remoteCheck) bool { return s.stage == setting.stage })
 		if setting.on && !listed {
-			list = append(list, screen{stage: setting.stage, at: c.place(setting.path, ""), applies: everyRequest})
+			list = append(list, remoteCheck{stage: setting.stage, at: c.place(setting.path, ""), applies: everyRequest})
 		}
 	}
 	return list
 }
 
-func (s screen) decide(q *query) Step {
+func (s remoteCheck) decide(q *query) Step {
 	step := Step{Stage: s.stage, Result: MayBlock, At: s.at}
 	switch {
 	case s.applies(q) == no:

@@ -8,7 +8,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// A Limit is a rate that XC holds each user to.
+// A Limit is the most requests that XC allows each user in a period.
 type Limit struct {
 	// At is the setting or rule that counts the requests. Each has counters of its own.
 	At       Place

@@ -100,7 +100,7 @@ type Link struct {
 	Err error
 }
 
-// InDoubt reports whether a decision may be unknown for want of the link's object. A
+// InDoubt reports whether a decision may be unknown because the link's object is unavailable. A
 // route, an exclusion policy or a rate limiter policy that is gone simply has no rules,
 // and a policy or a firewall that is disabled does nothing.
 func (l Link) InDoubt() bool {

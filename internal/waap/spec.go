@@ -35,38 +35,38 @@ type ownRules struct {
 	inline, older          *ExclusionList
 	ddos, blocked, trusted []*rule[action]
 	api                    []*rule[action]
-	screens                []screen
+	remoteChecks           []remoteCheck
 	challenges             []*rule[bool]
 	limits                 rateLimits
 	ownPolicies            []link
 }
 
 func (spec *Spec) compile(c *compiler) any {
-	b := &ownRules{spec: spec}
-	b.inherited = destination{
+	own := &ownRules{spec: spec}
+	own.inherited = destination{
 		firewallAt: c.place("app_firewall", ""),
 		firewall:   c.referIfSet("app_firewall", catalog.AppFirewall, spec.Firewall),
 		exclusions: c.referIfSet("waf_exclusion.waf_exclusion_policy", catalog.WAFExclusionPolicy, spec.Exclusion.Policy),
 	}
-	b.inline = c.exclusions("waf_exclusion.waf_exclusion_inline_rules.rules", spec.Exclusion.Inline.Rules)
-	b.older = c.exclusions("waf_exclusion_rules", spec.OlderExclusions)
-	b.routes = c.routes(spec.Routes)
+	own.inline = c.exclusions("waf_exclusion.waf_exclusion_inline_rules.rules", spec.Exclusion.Inline.Rules)
+	own.older = c.exclusions("waf_exclusion_rules", spec.OlderExclusions)
+	own.routes = c.routes(spec.Routes)
 	for i, ref := range spec.Own() {
 		path := item("active_service_policies.policies", i)
-		b.ownPolicies = append(b.ownPolicies, link{c.place(path, ""), c.refer(path, catalog.ServicePolicy, ref)})
+		own.ownPolicies = append(own.ownPolicies, link{c.place(path, ""), c.refer(path, catalog.ServicePolicy, ref)})
 	}
 	if spec.InheritsPolicies() {
 		c.refer(inheritedPolicies, ActivePolicies, Reference{})
 	}
-	b.ddos = c.ddosRules(spec.DDoSRules)
-	b.blocked = c.clients("blocked_clients", spec.BlockedClients, ClientRule.block)
-	b.trusted = c.clients("trusted_clients", spec.TrustedClients, ClientRule.trust)
-	b.api = spec.APIRules.rules(c)
-	b.screens = spec.screens(c)
-	b.challenges = spec.PolicyChallenge.rules(c)
-	b.limits = spec.rateLimits(c)
+	own.ddos = c.ddosRules(spec.DDoSRules)
+	own.blocked = c.clients("blocked_clients", spec.BlockedClients, ClientRule.block)
+	own.trusted = c.clients("trusted_clients", spec.TrustedClients, ClientRule.trust)
+	own.api = spec.APIRules.rules(c)
+	own.remoteChecks = spec.remoteChecks(c)
+	own.challenges = spec.PolicyChallenge.rules(c)
+	own.limits = spec.rateLimits(c)
 	spec.referToOthers(c)
-	return b
+	return own
 }
 
 // referToOthers notes the objects that decide no request.

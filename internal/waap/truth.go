@@ -52,7 +52,8 @@ func (f Facts) Names() []string {
 	return names
 }
 
-// A truth is yes, no, or else the facts that it takes to tell. Yes is the empty set of
+// A truth is yes, no, or unknown. An unknown one is the set of facts that are missing.
+// Yes is the empty set of
 // facts, and no is a bit that no fact uses.
 type truth Facts
 
@@ -94,8 +95,8 @@ func (t truth) not() truth {
 	return t
 }
 
-// either returns t or u, where it takes some missing facts to tell which. It is certain only
-// if they agree.
+// either is the answer when it could be t or u, and the facts that would say which are missing.
+// It is certain only if the two agree.
 func either(t, u truth, missing Facts) truth {
 	if t == u && t.certain() {
 		return t
@@ -121,7 +122,7 @@ type condition func(*query) truth
 // everyRequest is the condition that always holds.
 func everyRequest(*query) truth { return yes }
 
-// needing is a condition that no request can settle, for want of some facts.
+// needing returns a condition whose answer is always unknown, because some facts are missing.
 func needing(missing Facts) condition { return func(*query) truth { return unknown(missing) } }
 
 // inverted applies a matcher's invert flag. F5 does not say what an inverted

@@ -28,7 +28,7 @@ type Errors struct {
 	Requests     int `json:"requests"`
 	ServerErrors int `json:"5xx"`
 	ClientErrors int `json:"4xx"`
-	// AtLeast says that some records had no sampling rate that could be had, and count once.
+	// AtLeast says that some records had no known sampling rate, and count once.
 	AtLeast bool `json:"at_least,omitempty"`
 
 	// Failures are their causes, which [Errors.Trace] completes.
@@ -77,10 +77,11 @@ func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []Failure
 
 // eachFailure completes failures concurrently. What cannot be read is a gap.
 func eachFailure(view *tenant.View, failures []Failure, what string, complete func(*Failure) error) {
-	for i, r := range fanout.Map(failures, func(f Failure) (Failure, error) {
+	results := fanout.Map(failures, func(f Failure) (Failure, error) {
 		err := complete(&f)
 		return f, err
-	}) {
+	})
+	for i, r := range results {
 		view.Tolerate(r.Item.Namespace, what, r.Err)
 		failures[i] = r.Value
 	}

@@ -23,10 +23,10 @@ var (
 	latencies = map[xc.Metric]string{xc.Latency: Latency, xc.OriginLatency: OriginLatency, xc.LatencyP99: LatencyP99}
 )
 
-// Figures lack one for which XC gave no number, since that is not zero.
+// Figures are measures of traffic, by name. One for which XC gave no number is absent, and not zero.
 type Figures map[string]float64
 
-// MarshalJSON rounds, which is left to the last so that quiet steps still add up.
+// MarshalJSON rounds the figures. Rounding any earlier would lose the fractions of quiet steps from the totals.
 func (f Figures) MarshalJSON() ([]byte, error) {
 	rounded := map[string]float64{}
 	for name, value := range f {

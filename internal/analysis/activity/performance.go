@@ -27,7 +27,7 @@ type Performance struct {
 	Window  logs.Window `json:"window"`
 	Step    string      `json:"step"`
 	Overall Figures     `json:"overall,omitempty"`
-	// Steps are of that length, but for the first and the last, which may be shorter.
+	// Steps are of that length, except the first and the last, which may be shorter.
 	Steps []Step `json:"steps"`
 	Note  string `json:"note"`
 }
@@ -46,7 +46,7 @@ func MeasurePerformance(ctx context.Context, reader *xc.Reader, lb object.Ref, w
 	if window.Start.After(latest) {
 		window.Start = latest // less than one whole step may hold no sample
 	}
-	m := meter{reader, lb}
+	m := meter{reader: reader, lb: lb}
 	middle, err := m.wholeSteps(ctx, window, max(usualStep, window.Step(maxSteps)))
 	if err == nil && middle.Length() <= 0 {
 		// XC keeps nothing as fine as the window, so give the steps around it.
@@ -69,6 +69,7 @@ func MeasurePerformance(ctx context.Context, reader *xc.Reader, lb object.Ref, w
 	return report, err
 }
 
+// A meter reads the metrics of one load balancer.
 type meter struct {
 	reader *xc.Reader
 	lb     object.Ref
@@ -127,7 +128,9 @@ func (m meter) withEdges(ctx context.Context, window logs.Window, middle stretch
 	if middle.Length() < 0 { // the window lies inside one step
 		middle.Window = logs.Window{Start: window.Start, End: window.Start}
 	}
-	edges := fanout.Map([]logs.Window{{Start: window.Start, End: middle.Start}, {Start: middle.End, End: window.End}}, func(edge logs.Window) (stretch, error) {
+	head := logs.Window{Start: window.Start, End: middle.Start}
+	tail := logs.Window{Start: middle.End, End: window.End}
+	edges := fanout.Map([]logs.Window{head, tail}, func(edge logs.Window) (stretch, error) {
 		s, err := m.wholeSteps(ctx, edge, finer)
 		if err != nil || s.step >= middle.step {
 			return stretch{}, err

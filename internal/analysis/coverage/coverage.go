@@ -65,8 +65,8 @@ type Site struct {
 // ID tells the load balancer from all others, and is how the tools take it.
 func (s Site) ID() string { return object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}.ID() }
 
-// Answer is the same for the load balancers whose coverage is the same, for the same reasons.
-func (s Site) Answer() string {
+// RowKey is the same for the load balancers whose coverage is the same, for the same reasons.
+func (s Site) RowKey() string {
 	return fmt.Sprint(prose.Each(s.Parts, func(p Part) string { return fmt.Sprintf("%q", []any{p.Status, p.Why, p.Signatures}) }))
 }
 
@@ -88,9 +88,9 @@ type siteCovers struct {
 	bySignature [][]waap.Cover
 }
 
-// canBeAsked reports whether XC tells of signatures through the site. It does so only for an
+// hasSignatureData reports whether XC lists released and staged signatures for the site. It does so only for an
 // HTTP load balancer with a firewall.
-func (s siteCovers) canBeAsked() bool {
+func (s siteCovers) hasSignatureData() bool {
 	return s.lb.Kind == catalog.HTTPLoadBalancer && s.firewall.Name != ""
 }
 
@@ -137,7 +137,7 @@ func (r *Report) judgeSites(ctx context.Context, view *tenant.View, fleet tenant
 	if err != nil {
 		return err
 	}
-	through := slices.IndexFunc(sites, siteCovers.canBeAsked)
+	through := slices.IndexFunc(sites, siteCovers.hasSignatureData)
 	if through >= 0 && len(r.Signatures) > 0 {
 		addReleaseDates(ctx, view, sites[through].lb, r.Signatures)
 		asked = r.asked()

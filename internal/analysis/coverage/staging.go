@@ -27,7 +27,7 @@ func readStaging(ctx context.Context, view *tenant.View, sites []siteCovers) sta
 	var through []siteCovers
 	asked := map[object.Ref]bool{}
 	for _, s := range sites {
-		if len(through) < maxStagingReads && !asked[s.firewall] && s.canBeAsked() && s.stages() {
+		if len(through) < maxStagingReads && !asked[s.firewall] && s.hasSignatureData() && s.stages() {
 			asked[s.firewall] = true
 			through = append(through, s)
 		}

@@ -72,11 +72,14 @@ func parseFile(text string) (all []Guarantee, _ error) {
 	if i := strings.IndexAny(text, "\uFFFD\x00"); i >= 0 {
 		return nil, fmt.Errorf("line %d: a character is not UTF-8; save the file as UTF-8", 1+strings.Count(text[:i], "\n"))
 	}
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, syntaxError(text, err)
 		}
 		entries, err := entriesOf(document.Content[0])

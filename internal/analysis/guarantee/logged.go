@@ -58,7 +58,7 @@ func readEvents(ctx context.Context, view *tenant.View, checks []*logCheck) {
 	all, err := gatherer.WAFEvents(ctx, evidence.On(week, sites...), logs.StartsWith("path", slices.Compact(paths)...))
 	allRead := err == nil && all.Complete() && len(all.Floods) == 0
 
-	for _, r := range fanout.Map(checks, func(c *logCheck) (evidence.Set[logs.Event], error) {
+	results := fanout.Map(checks, func(c *logCheck) (evidence.Set[logs.Event], error) {
 		if allRead {
 			return all, nil
 		}
@@ -67,7 +67,8 @@ func readEvents(ctx context.Context, view *tenant.View, checks []*logCheck) {
 			filters = append(filters, logs.Is("src_ip", address.String()))
 		}
 		return gatherer.WAFEvents(ctx, evidence.On(week, c.site.Ref), filters...)
-	}) {
+	})
+	for _, r := range results {
 		c := r.Item
 		c.events = slices.DeleteFunc(r.Value.Records(), func(e logs.Event) bool { return !c.describes(e) })
 		c.err = r.Err

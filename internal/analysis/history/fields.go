@@ -17,11 +17,11 @@ func difference(kind catalog.Kind, before, after object.Doc) []diff.View {
 
 // Between returns what differs in meaning between two requests' bodies, secrets and all.
 func Between(before, after object.Doc) []diff.Change {
-	return diff.Compute(meaning(before), meaning(after))
+	return diff.Compute(normalized(before), normalized(after))
 }
 
-// meaning returns a body without what the console, Terraform and this server write differently.
-func meaning(body object.Doc) object.Doc {
+// normalized returns a body without what the console, Terraform and this server write differently.
+func normalized(body object.Doc) object.Doc {
 	doc := object.At[object.Doc](withoutUnset(body))
 	metadata := object.Doc{}
 	for key, member := range object.At[object.Doc](doc, "metadata") {

@@ -58,7 +58,7 @@ func TestAStepAndItsEntryAreOneChange(t *testing.T) {
 		want  int
 	}{
 		"the same write":   {logs.Write{Time: sent.Add(time.Second), User: "Ann@example.com", Verb: logs.Replaced, Target: firewall}, 1},
-		"a slower clock":   {logs.Write{Time: sent.Add(-skew), User: "ann@example.com", Verb: logs.Replaced, Target: firewall}, 1},
+		"a slower clock":   {logs.Write{Time: sent.Add(-clockSkew), User: "ann@example.com", Verb: logs.Replaced, Target: firewall}, 1},
 		"another user's":   {logs.Write{Time: sent, User: "bob@example.com", Verb: logs.Replaced, Target: firewall}, 2},
 		"another object's": {logs.Write{Time: sent, User: "ann@example.com", Verb: logs.Replaced, Target: other}, 2},
 		"a deletion":       {logs.Write{Time: sent, User: "ann@example.com", Verb: logs.Deleted, Target: firewall}, 2},

@@ -14,7 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// longestApply is more than the last request of a plan can follow its first.
+// longestApply is an upper bound on the time between a plan's first request and its last.
 const longestApply = 15 * time.Minute
 
 // maxSteps bounds how many of the server's own changes one call reads.
@@ -47,14 +47,14 @@ func readSteps(ctx context.Context, view *tenant.View, s subject, q Question) []
 		if err == nil {
 			readable = append(readable, steps[i])
 		}
-		noteUnreadable(view, targets[i], err)
+		reportUnreadable(view, targets[i], err)
 	}
 	return readable
 }
 
-// noteUnreadable notes a failure to read a step's object, unless the object is gone or
+// reportUnreadable records as a gap the failure to read a step's object, unless the object is gone or
 // the user may not read it.
-func noteUnreadable(view *tenant.View, target object.Ref, err error) {
+func reportUnreadable(view *tenant.View, target object.Ref, err error) {
 	if unlessMissing(err) == nil || fault.Is(err, fault.UpstreamForbidden) {
 		return
 	}
@@ -63,7 +63,7 @@ func noteUnreadable(view *tenant.View, target object.Ref, err error) {
 	view.Missed(target.Namespace, "some of this server's own changes", nameless)
 }
 
-// unlessMissing drops the error that XC gives only to a user who may read the object.
+// unlessMissing drops a not_found error. XC gives that only to a user who may read the object.
 func unlessMissing(err error) error {
 	if fault.Is(err, fault.NotFound) {
 		return nil
@@ -148,7 +148,7 @@ func (s step) change() Change {
 func (s step) madeEntry(e entry) bool {
 	sameObject := e.Target == s.Target || (e.Target.Name == "" && e.Target.Kind == s.Target.Kind && e.Target.Namespace == s.Target.Namespace)
 	after := e.Time.Sub(s.record.Time)
-	if !sameObject || e.Verb != s.verb() || after < -skew || after > longestApply {
+	if !sameObject || e.Verb != s.verb() || after < -clockSkew || after > longestApply {
 		return false
 	}
 	body := e.RawBody()

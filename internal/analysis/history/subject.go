@@ -16,8 +16,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// skew is how far apart two clocks may date one write.
-const skew = time.Minute
+// clockSkew is how far apart two clocks may date one write.
+const clockSkew = time.Minute
 
 // A subject is the objects whose changes are wanted.
 type subject struct {
@@ -27,8 +27,8 @@ type subject struct {
 	objects map[object.Ref]time.Time
 }
 
-// Namespaces returns those whose changes bear on a namespace, which may use the objects
-// of shared. For none, it returns all that are allowed.
+// Namespaces returns a namespace and shared, whose objects it may use. For
+// an empty one, it returns all that are allowed.
 func Namespaces(view *tenant.View, namespace string) []string {
 	const shared = "shared"
 	namespaces := view.Namespaces(namespace)
@@ -69,7 +69,8 @@ func subjectOf(ctx context.Context, view *tenant.View, q Question) (subject, err
 func (s subject) addHealthChecks(ctx context.Context, view *tenant.View) {
 	get := func(ref object.Ref) (xc.Object, error) { return view.Get(ctx, ref) }
 	var checks []object.Ref
-	for _, pool := range fanout.Map(slices.DeleteFunc(s.refs(), func(ref object.Ref) bool { return ref.Kind != catalog.OriginPool }), get) {
+	pools := slices.DeleteFunc(s.refs(), func(ref object.Ref) bool { return ref.Kind != catalog.OriginPool })
+	for _, pool := range fanout.Map(pools, get) {
 		var spec struct {
 			Checks []waap.Reference `json:"healthcheck"`
 		}
@@ -97,7 +98,8 @@ func (s subject) has(ref object.Ref) bool {
 func (s subject) unlogged(known []Change, window logs.Window) (changes []Change) {
 	for _, ref := range s.refs() {
 		at := s.objects[ref]
-		if within(window, at) && !slices.ContainsFunc(known, func(c Change) bool { return c.Ref == ref && at.Sub(c.Time) < skew }) {
+		explainsIt := func(c Change) bool { return c.Ref == ref && at.Sub(c.Time) < clockSkew }
+		if within(window, at) && !slices.ContainsFunc(known, explainsIt) {
 			changes = append(changes, Change{Time: at, Verb: logs.Replaced, Ref: ref, Note: notInTheLog})
 		}
 	}

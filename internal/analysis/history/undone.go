@@ -68,7 +68,8 @@ func UndoneSince(ctx context.Context, view *tenant.View, plans Plans, namespaces
 			Then("ask about one namespace, or call what_changed for one load balancer")
 		view.Missed("", "whether this server's changes from before "+logs.Stamp(oldest)+" are still in force", tooMany)
 	}
-	undone := undoings(ctx, view, stepsOf(ctx, plans.Store, records), nil, since)
+	var later []step // the records go up to now
+	undone := undoings(ctx, view, stepsOf(ctx, plans.Store, records), later, since)
 	return slices.DeleteFunc(undone, func(u Undoing) bool { return u.At.Before(since) || !plans.Shows(u.Target.Kind) })
 }
 
@@ -108,7 +109,7 @@ func undoings(ctx context.Context, view *tenant.View, steps, later []step, since
 	for i, read := range slices.Backward(view.GetEach(ctx, targets)) {
 		var spec object.Doc
 		if read.Err != nil || read.Value.Decode(&spec) != nil {
-			noteUnreadable(view, targets[i], read.Err)
+			reportUnreadable(view, targets[i], read.Err)
 			continue
 		}
 		u := candidates[i]
@@ -170,7 +171,7 @@ func findWhoOverwrote(ctx context.Context, view *tenant.View, undone []Undoing, 
 	for _, u := range undone {
 		search, started := searches[u.Target.Namespace]
 		if !started { // the oldest plan comes first
-			search = logs.WriteSearch{Namespace: u.Target.Namespace, Bodies: true, Window: logs.Window{Start: u.Applied.Add(-skew), End: view.Now}}
+			search = logs.WriteSearch{Namespace: u.Target.Namespace, Bodies: true, Window: logs.Window{Start: u.Applied.Add(-clockSkew), End: view.Now}}
 			if search.Window.Start.Before(oldest) {
 				search.Window.Start = oldest
 			}
@@ -182,17 +183,17 @@ func findWhoOverwrote(ctx context.Context, view *tenant.View, undone []Undoing, 
 		found, err := Writes(ctx, view, search)
 		view.Tolerate(namespace, "who overwrote this server's changes", err)
 		for i := range undone {
-			undone[i].blame(found.Records, own[undone[i].Target], view.Now)
+			undone[i].findCause(found.Records, own[undone[i].Target], view.Now)
 		}
 	}
 }
 
-// blame finds the write that undid a change, among writes that are newest first. A write
+// findCause finds the write that undid a change, among writes that are newest first. A write
 // whose body the log lacks may have been the one.
-func (u *Undoing) blame(writes []logs.Write, own []step, now time.Time) {
+func (u *Undoing) findCause(writes []logs.Write, own []step, now time.Time) {
 	certain := false // a write's body has shown that the change was gone
 	for _, w := range slices.Backward(writes) {
-		if w.Target != u.Target || w.Time.Before(u.Applied.Add(-skew)) {
+		if w.Target != u.Target || w.Time.Before(u.Applied.Add(-clockSkew)) {
 			continue
 		}
 		body := w.RawBody()

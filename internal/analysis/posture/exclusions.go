@@ -8,8 +8,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// A review is what is wrong with a site's exclusions.
-type review struct {
+// exclusionFlaws are what is wrong with a site's exclusions.
+type exclusionFlaws struct {
 	broad, shadowed, expired []flaw
 	// bypasses leave every path of a domain uninspected, and skips turn the WAF off for less.
 	bypasses, skips []flaw
@@ -18,23 +18,23 @@ type review struct {
 func (s *subject) reviewExclusions() {
 	r := &s.exclusions
 	for _, list := range s.ExclusionLists() {
-		for i, note := range list.Notes() {
+		for i, traits := range list.Traits() {
 			rule := &list.Rules[i]
-			at := evidence(note.At)
+			at := evidence(traits.At)
 			shadowing := joint.Shadowing(list, i)
 			first := slices.IndexFunc(shadowing, func(earlier *waap.Exclusion) bool { return earlier.Live(s.now) })
-			tooBroad := flawAt(at, "exclusion %q %s", rule.Name(), note.Breadth)
+			tooBroad := flawAt(at, "exclusion %q %s", rule.Name(), traits.Breadth)
 			switch {
 			case rule.Expired(s.now):
 				r.expired = append(r.expired, flawAt(at, "exclusion %q expired on %s", rule.Name(), day(rule.Expires.Time)))
 			case !rule.Live(s.now):
 			case first >= 0:
 				r.shadowed = append(r.shadowed, flawAt(at, "exclusion %q does not apply, because %q matches its requests first", rule.Name(), shadowing[first].Name()))
-			case rule.SkipsInspection() && note.EveryPath && s.serves(rule.Scope):
+			case rule.SkipsInspection() && traits.EveryPath && s.serves(rule.Scope):
 				r.bypasses = append(r.bypasses, tooBroad)
 			case rule.Skip != nil && s.serves(rule.Scope):
 				r.skips = append(r.skips, tooBroad)
-			case rule.Skip == nil && note.Breadth != "":
+			case rule.Skip == nil && traits.Breadth != "":
 				r.broad = append(r.broad, tooBroad)
 			}
 		}

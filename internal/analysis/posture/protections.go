@@ -34,12 +34,13 @@ func noUserDetection(s *subject) []flaw {
 
 // detectUsers also mitigates, since detection alone only gives scores.
 func detectUsers(d *edit.Draft, s *subject, f flaw) {
-	turnOnWhereItIsKept(d, "enable_malicious_user_detection", "disable_malicious_user_detection", "single_lb_app.enable_malicious_user_detection")
+	turnOnFeature(d, "enable_malicious_user_detection", "disable_malicious_user_detection", "single_lb_app.enable_malicious_user_detection")
 	mitigateUsers(d, s, f)
 }
 
-// turnOnWhereItIsKept sets a marker, or its twin in single_lb_app on an older load balancer that has only that.
-func turnOnWhereItIsKept(d *edit.Draft, on, off, older string) {
+// turnOnFeature sets the marker on. An older load balancer has its features in single_lb_app, and
+// gets the marker older instead.
+func turnOnFeature(d *edit.Draft, on, off, older string) {
 	if d.Has("single_lb_app") && !d.Has(off) {
 		d.Set(older, marker())
 		return
@@ -77,7 +78,7 @@ func noAPIDiscovery(s *subject) []flaw {
 }
 
 func discoverAPIs(d *edit.Draft, _ *subject, _ flaw) {
-	turnOnWhereItIsKept(d, "enable_api_discovery", "disable_api_discovery", "single_lb_app.enable_discovery")
+	turnOnFeature(d, "enable_api_discovery", "disable_api_discovery", "single_lb_app.enable_discovery")
 }
 
 // noAPIValidation leaves alone a load balancer with no API definition, which may serve no API.
@@ -86,7 +87,7 @@ func noAPIValidation(s *subject) []flaw {
 	if api == nil || api.BlocksRequests() {
 		return nil
 	}
-	flaws := s.flawIf(true, "api_specification", "requests that break the API definition are not blocked")
+	flaws := s.oneFlaw("api_specification", "requests that break the API definition are not blocked")
 	// To validate all endpoints instead would drop the custom list's fall-through rules.
 	hasCustomList := len(api.Custom.Rules)+len(api.Custom.FallThrough.Custom.Rules) > 0
 	skipsAll := hasCustomList && !slices.ContainsFunc(api.Custom.Rules, reportsRequests)

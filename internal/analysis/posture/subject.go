@@ -19,7 +19,7 @@ type subject struct {
 	firewall attachment
 	// routes are those that do not inherit the firewall.
 	routes       []attachment
-	exclusions   review
+	exclusions   exclusionFlaws
 	policies     []waap.PolicyInForce
 	certificates []certificate
 
@@ -66,8 +66,11 @@ func (s *subject) flawIf(fails bool, path, what string) []flaw {
 	if !fails {
 		return nil
 	}
-	return []flaw{flawAt(s.at(path), "%s", what)}
+	return s.oneFlaw(path, what)
 }
+
+// oneFlaw returns a flaw in the load balancer's own spec.
+func (s *subject) oneFlaw(path, what string) []flaw { return []flaw{flawAt(s.at(path), "%s", what)} }
 
 // at names a member of the load balancer's own spec.
 func (s *subject) at(path string) Evidence { return Evidence{s.Ref, path} }

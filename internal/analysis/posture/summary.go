@@ -83,8 +83,8 @@ func WorstFirst(a, b Summary) int {
 	)
 }
 
-// Answer is the same for the load balancers of which a Summary says the same.
-func (s Summary) Answer() string { return fmt.Sprint([]any{s.Idle, s.WAF, s.Findings, s.Low}) }
+// RowKey is equal for two load balancers if their summaries differ only in name and domain.
+func (s Summary) RowKey() string { return fmt.Sprint([]any{s.Idle, s.WAF, s.Findings, s.Low}) }
 
 // Conclude sums up an audit whose load balancers are worst first. finding is the one that they
 // were chosen by, if any, and complete says that everything could be read.

@@ -69,7 +69,7 @@ func noWAF(s *subject) []flaw {
 	if s.firewall.ref.Name != "" {
 		return s.flawIf(s.firewall.mode == waap.WAFNone, "app_firewall", s.firewall.ref.String()+" is disabled")
 	}
-	return s.flawIf(true, "app_firewall", "no app firewall is attached")
+	return s.oneFlaw("app_firewall", "no app firewall is attached")
 }
 
 func wafMonitors(s *subject) []flaw {

@@ -71,9 +71,10 @@ func certificates(ctx context.Context, view *tenant.View, namespace string) ([]*
 	errUploaded := x.addAll(ctx, catalog.Certificate, namespace, x.addUploaded)
 	anyRead := errUploaded == nil
 	loadBalancers := []catalog.Kind{catalog.HTTPLoadBalancer, catalog.TCPLoadBalancer, catalog.CDNLoadBalancer}
-	for _, r := range fanout.Map(loadBalancers, func(kind catalog.Kind) (struct{}, error) {
+	results := fanout.Map(loadBalancers, func(kind catalog.Kind) (struct{}, error) {
 		return struct{}{}, x.addAll(ctx, kind, namespace, x.addServed)
-	}) {
+	})
+	for _, r := range results {
 		anyRead = anyRead || r.Err == nil
 	}
 	if !anyRead {

@@ -12,8 +12,8 @@ import (
 // propagation is how long a change may take to reach all of XC's edge.
 const propagation = 5 * time.Minute
 
-// Grade adds to a whether the site, as it is now, decides a record's request as XC did. It
-// passes over a record that holds no decision, or that an earlier configuration decided.
+// Grade compares the model's decision on a logged request with XC's, and counts the outcome in a.
+// It skips a record that holds no decision, or that an earlier configuration decided.
 func Grade(a *waap.Agreement, site *waap.Site, record logs.Request) {
 	rule, _ := record.Denial()
 	if rule.Decision() == logs.Undecided || record.Time.Before(site.LastChange().Add(propagation)) {
@@ -27,7 +27,7 @@ func Grade(a *waap.Agreement, site *waap.Site, record logs.Request) {
 	case cannotTell:
 		a.Unknown++
 	case disagrees:
-		a.Note(waap.Disagreement{RequestID: record.ID, LoadBalancer: site.ID(), Stage: step.Stage, Model: step.Result, ModelAt: step.At, XC: waap.LoggedRule(rule)})
+		a.AddDisagreement(waap.Disagreement{RequestID: record.ID, LoadBalancer: site.ID(), Stage: step.Stage, Model: step.Result, ModelAt: step.At, XC: waap.LoggedRule(rule)})
 	}
 }
 

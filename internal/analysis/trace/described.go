@@ -105,7 +105,8 @@ var (
 	headerForm = regexp.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
 )
 
-// Over puts what the description says, apart from its URL, over what is known of a request.
+// Over returns a request in which each fact that the description gives, other than its URL,
+// replaces what was known.
 func (d Described) Over(r waap.Request) (waap.Request, error) {
 	upper := func(text string) string { return strings.ToUpper(strings.TrimSpace(text)) }
 	if method := upper(d.Method); method != "" {
@@ -119,7 +120,7 @@ func (d Described) Over(r waap.Request) (waap.Request, error) {
 		if err != nil {
 			return r, fault.Invalid("ip %.60q is not one address", ip).Then("use one such as 192.0.2.10")
 		}
-		if addr != r.IP { // what was known of the client was of another
+		if addr != r.IP { // the other facts were about a different client
 			r.IP = addr
 			r.ASN = 0
 			r.Country = ""

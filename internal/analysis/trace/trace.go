@@ -53,7 +53,8 @@ func describeTrial(trial waap.Trial) Step {
 	if trial.Needs != 0 {
 		matches = " may match"
 	}
-	return Step{trialStep, waap.Passes, name(trial.At) + matches + ", and only logs the request", trial.At, trial.Needs.Names()}
+	why := name(trial.At) + matches + ", and only logs the request"
+	return Step{Control: trialStep, Result: waap.Passes, Why: why, At: trial.At, Needs: trial.Needs.Names()}
 }
 
 // Of traces a request through a site at a given time.

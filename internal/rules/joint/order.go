@@ -73,7 +73,7 @@ func Shadowing(list *waap.ExclusionList, i int) []*waap.Exclusion {
 		return nil
 	}
 	var shadowing []*waap.Exclusion
-	coveredBy := list.Notes()[i].CoveredBy
+	coveredBy := list.Traits()[i].CoveredBy
 	for j := range list.Rules[:i] {
 		earlier := &list.Rules[j]
 		if Repeats(*earlier, rule.Name()) {

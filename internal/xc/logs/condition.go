@@ -29,7 +29,7 @@ var (
 
 var lineBreak = regexp.MustCompile(`\r?\n`)
 
-// invalidFilter words a reason that reads on from "the filter".
+// invalidFilter is the error for a bad filter. reason completes "the filter on path ...".
 func invalidFilter(f field, reason error) error {
 	return fault.Invalid("the filter on %s %v", f.name, reason).Then("correct it and call again")
 }
@@ -61,10 +61,10 @@ func (s *Source) conditions(filters []Filter) ([]condition, error) {
 			return nil, invalidFilter(f, err)
 		}
 		conditions = append(conditions, condition{
-			field:    f,
-			patterns: patterns,
-			negated:  op == Ne || op == NotIn || op == NotRegex,
-			typed:    op != like && op != own,
+			field:      f,
+			patterns:   patterns,
+			negated:    op == Ne || op == NotIn || op == NotRegex,
+			fromCaller: op != likeLogged && op != serverRegex,
 		})
 	}
 	return conditions, nil
@@ -72,10 +72,10 @@ func (s *Source) conditions(filters []Filter) ([]condition, error) {
 
 // patterns returns what a filter compares the field with.
 func (f field) patterns(op Op, value string) ([]pattern, error) {
-	if op == like {
+	if op == likeLogged {
 		return []pattern{f.like(value)}, nil
 	}
-	if op == own && value != "" {
+	if op == serverRegex && value != "" {
 		var patterns []pattern
 		for line := range strings.SplitSeq(value, "\n") {
 			patterns = append(patterns, expression(line))
@@ -110,7 +110,7 @@ func (f field) spellings(op Op, value string) ([]pattern, error) {
 
 var notASCII = regexp.MustCompile(`[^[:ascii:]]+`)
 
-// like returns the pattern for a value out of a record.
+// like returns the pattern for a value that was taken from a log record. It never holds a token.
 func (f field) like(value string) pattern {
 	if !f.hasMasks() {
 		return approximate(value)
@@ -185,7 +185,7 @@ func (f field) list(text string) ([]pattern, error) {
 	return patterns, nil
 }
 
-// splitList splits at commas, but for those in the parentheses of a browser's user agent.
+// splitList splits at commas, except those in the parentheses of a browser's user agent.
 // Addresses may also have only spaces between them.
 func (f field) splitList(text string) []string {
 	if f.name == "src_ip" {
@@ -238,7 +238,7 @@ func (f field) beginning(value string) pattern {
 	if text, ok := f.converted(value); ok {
 		return expression(regexp.QuoteMeta(text) + ".*")
 	}
-	return expression(f.afterLead(loosely(value)) + ".*")
+	return expression(f.withStoredPrefix(loosely(value)) + ".*")
 }
 
 // part returns the pattern for the values that hold this text, or that hold the name
@@ -257,13 +257,13 @@ func (f field) part(value string) pattern {
 	return expression(".*" + loosely(value) + ".*")
 }
 
-// afterLead lets an expression match with or without what XC puts before the field's values.
-func (f field) afterLead(source string) string {
-	lead := storedPrefixes[f.name]
-	if lead == "" {
+// withStoredPrefix lets an expression match with or without what XC puts before the field's values.
+func (f field) withStoredPrefix(source string) string {
+	prefix := storedPrefixes[f.name]
+	if prefix == "" {
 		return source
 	}
-	return "(" + lead + ")?(" + source + ")"
+	return "(" + prefix + ")?(" + source + ")"
 }
 
 // matching returns the pattern for a caller's regular expression. It must match the whole
@@ -285,7 +285,7 @@ func (f field) matching(source string) (pattern, error) {
 	if f.isVisitorPath() && !mayMatchPath(tree) {
 		return pattern{}, errors.New("must match a whole path, from its first / (for a part of one, write .*(PART).*)")
 	}
-	return expression(f.afterLead(tree.String())), nil
+	return expression(f.withStoredPrefix(tree.String())), nil
 }
 
 // mayMatchPath reports whether an expression can match a text that starts as a path does:

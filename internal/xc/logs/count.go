@@ -99,7 +99,7 @@ func (a aggs) timeline() *agg { return cmp.Or(a[timelineAgg].Date, &agg{}) }
 func (s *Source) aggs(b Breakdown) (aggs, error) {
 	clients := aggs{clientsAgg: {Cardinality: &agg{Field: "SRC_IP"}}}
 	all := maps.Clone(clients)
-	if !s.nests {
+	if !s.countsClientsInGroups {
 		clients = nil
 	}
 	for _, name := range b.By {
@@ -142,10 +142,10 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 	if err != nil {
 		return Counts{}, err
 	}
-	replies, coverage, err := survey[partCounts]{source: s, reader: reader, ask: func(p part, _ int) (answer[partCounts], error) {
+	replies, coverage, err := survey[partCounts]{source: s, reader: reader, ask: func(p part, _ int) (partResult[partCounts], error) {
 		reply, err := s.ask(ctx, reader, p, asked)
 		counted := partCounts{aggs: reply.Aggs, addresses: p.query.on("src_ip").String()}
-		return answer[partCounts]{value: counted, total: int(reply.Total)}, err
+		return partResult[partCounts]{value: counted, total: int(reply.Total)}, err
 	}}.run(ctx, scope)
 
 	replies = slices.DeleteFunc(replies, func(reply partCounts) bool { return coverage.Total == 0 || len(reply.aggs) == 0 })
@@ -236,9 +236,9 @@ func asShown(field, value string) Text {
 func mergeTimelines(replies []partCounts, step time.Duration) []Period {
 	byStart := map[count]int{}
 	for _, reply := range replies {
-		own, _ := parse.Duration(reply.timeline().Step)
+		ownStep, _ := parse.Duration(reply.timeline().Step)
 		for _, b := range reply.timeline().Buckets {
-			if own > 0 && own < step {
+			if ownStep > 0 && ownStep < step {
 				b.Millis -= b.Millis % count(step.Milliseconds())
 			}
 			if b.Count > 0 {

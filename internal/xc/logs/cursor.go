@@ -21,7 +21,7 @@ type cursor struct {
 	Question uint32
 	// Missed has a bit for each namespace of which the first page lacked something.
 	Missed uint32
-	From   place
+	From   position
 }
 
 // packed is a cursor as it travels, short enough for a model to copy.
@@ -31,7 +31,7 @@ type packed struct {
 	Sum                                 uint64
 }
 
-// question identifies all that a cursor must be used with.
+// question is a hash of the log, the filters and the namespaces. A cursor is valid only with the same ones.
 func (s *Source) question(scope Scope) uint32 {
 	queries, _ := s.queries(scope.Filters) // the search reports a bad filter
 	texts := slices.Concat([]string{s.Name}, prose.Each(queries, query.String), scope.Namespaces)
@@ -48,12 +48,19 @@ func (f Found[R]) Window() Window { return f.cursor.Window }
 // Cursor returns the one that goes on after the first n records, or "" if
 // nothing follows them.
 func (f Found[R]) Cursor(n int) string {
-	if n >= len(f.places) {
+	if n >= len(f.positions) {
 		return ""
 	}
 	c := f.cursor
-	from := f.places[n]
-	p := packed{uint32(c.Window.Start.Unix()), uint32(c.Window.End.Unix()), uint32(c.Total), c.Question, c.Missed, 0, from.Sum} //nolint:gosec // good until 2106
+	from := f.positions[n]
+	p := packed{
+		Start:    uint32(c.Window.Start.Unix()), //nolint:gosec // good until 2106
+		End:      uint32(c.Window.End.Unix()),   //nolint:gosec // the same
+		Total:    uint32(c.Total),               //nolint:gosec // a count of records
+		Question: c.Question,
+		Missed:   c.Missed,
+		Sum:      from.Sum,
+	}
 	if !from.Time.IsZero() {
 		p.Nanos = from.Time.UnixNano()
 	}
@@ -65,7 +72,13 @@ func parseCursor(text string) (cursor, bool) {
 	var p packed
 	data, _ := base64.RawURLEncoding.DecodeString(text)
 	n, err := binary.Decode(data, binary.BigEndian, &p)
-	c := cursor{Window{time.Unix(int64(p.Start), 0).UTC(), time.Unix(int64(p.End), 0).UTC()}, int(p.Total), p.Question, p.Missed, place{Sum: p.Sum}}
+	c := cursor{
+		Window:   Window{Start: time.Unix(int64(p.Start), 0).UTC(), End: time.Unix(int64(p.End), 0).UTC()},
+		Total:    int(p.Total),
+		Question: p.Question,
+		Missed:   p.Missed,
+		From:     position{Sum: p.Sum},
+	}
 	if p.Nanos != 0 {
 		c.From.Time = time.Unix(0, p.Nanos).UTC()
 	}
@@ -80,13 +93,16 @@ func (l Log[R]) Resume(ctx context.Context, reader *xc.Reader, scope Scope, limi
 			Then("pass next_cursor unchanged with the same namespace and filters, or start again without it")
 	}
 	scope.Window = c.Window
-	if end := c.From.Time.Truncate(time.Second).Add(time.Second); end.After(c.Window.Start) && end.Before(c.Window.End) {
+	end := c.From.Time.Truncate(time.Second).Add(time.Second)
+	if end.After(c.Window.Start) && end.Before(c.Window.End) {
 		scope.Window.End = end
 	}
 	found, err := l.find(ctx, scope, search{reader: reader, limit: limit, from: &c.From})
 	for _, gap := range found.Gaps {
 		// The next cursor would lie past records that the total promised.
-		if cause := fault.From(gap.Err); c.Missed&bitOf(scope, gap) == 0 && cause.Code != fault.ResponseInvalid {
+		cause := fault.From(gap.Err)
+		isNewGap := c.Missed&bitOf(scope, gap) == 0
+		if isNewGap && cause.Code != fault.ResponseInvalid {
 			return Found[R]{}, fault.New(cause.Code, "this page would lack the %s in %s: %s", gap.What, gap.Namespace, cause.What).
 				Then("call again with the same cursor, or start again without it").Because(cause)
 		}

@@ -23,12 +23,12 @@ const (
 	Regex    Op = "regex"
 	NotRegex Op = "not_regex"
 
-	// The names of these two are not UTF-8, so no caller's JSON can hold them.
+	// The next two are for the server alone. Their values are not UTF-8, so no caller's JSON can hold them.
 
-	// like is Eq for a value that an attacker chose: see [Like].
-	like Op = "\xfflike"
-	// own matches any of some expressions that the server wrote, one on each line.
-	own Op = "\xffown"
+	// likeLogged is Eq for a value that an attacker chose: see [Like].
+	likeLogged Op = "\xfflike"
+	// serverRegex matches any of some expressions that the server wrote, one on each line.
+	serverRegex Op = "\xffown"
 )
 
 // spellings are the other names of an Op, XC's among them.
@@ -39,7 +39,7 @@ var spellings = map[Op]Op{
 
 // canonical returns the Op that op spells.
 func (op Op) canonical() Op {
-	if op == like || op == own {
+	if op == likeLogged || op == serverRegex {
 		return op
 	}
 	op = Op(strings.ToLower(string(op)))
@@ -65,11 +65,11 @@ func AnyOf(field string, values ...string) Filter {
 
 // Like is [Is] for a value out of a record, which is never refused. Where the
 // value cannot be written in a query, the filter matches a little more.
-func Like(field, value string) Filter { return Filter{field, like, value} }
+func Like(field, value string) Filter { return Filter{field, likeLogged, value} }
 
 // matchingAny returns the filter for a field that matches one of the server's own expressions.
 func matchingAny(field string, expressions ...string) Filter {
-	return Filter{field, own, strings.Join(expressions, "\n")}
+	return Filter{field, serverRegex, strings.Join(expressions, "\n")}
 }
 
 // OldCiphers returns the filter for the access logs whose cipher XC's high TLS level lacks:

@@ -94,7 +94,7 @@ func TestFiltersThatWouldSilentlyMatchNothingAreRefused(t *testing.T) {
 //proves:query-value injection: A filter's value cannot end its quotes
 func FuzzQuery(f *testing.F) {
 	for _, value := range []string{"/a", `", tenant="x`, `\`, "a}|{b", "\n", "\xff", "10.0.0.0/9", "[^]", "a,b"} {
-		for _, op := range []Op{Eq, NotIn, Prefix, Contains, Regex, like} {
+		for _, op := range []Op{Eq, NotIn, Prefix, Contains, Regex, likeLogged} {
 			f.Add("path", string(op), value)
 			f.Add("user_agent", string(op), value)
 		}
@@ -120,7 +120,7 @@ func FuzzQuery(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%s: %v", got, err)
 		}
-		if (Op(op) == like || Op(op) == Contains && field.convert == nil) && !re.MatchString(value) {
+		if (Op(op) == likeLogged || Op(op) == Contains && field.convert == nil) && !re.MatchString(value) {
 			t.Fatalf("%s does not match %q", got, value)
 		}
 	})

@@ -67,7 +67,7 @@ func (r record) finding() Finding {
 		AttackType: r.text("attack_type"), Accuracy: strings.TrimSuffix(r.text("accuracy"), "_accuracy"), State: r.text("state"),
 		context: seal(context), excerpt: seal(x),
 	}
-	if part, name := f.place(); sanitize.Name(name) != name {
+	if part, name := f.splitContext(); sanitize.Name(name) != name {
 		f.Context = Text(part + " (" + secret.Mask + ")")
 	}
 	f.Match = f.match(sanitize.Shape)
@@ -94,7 +94,7 @@ func (r record) complaint() string {
 // match returns what may be shown of the excerpt. The text around the matched
 // characters goes through show.
 func (f Finding) match(show func(string) string) string {
-	part, name := f.place()
+	part, name := f.splitContext()
 	x := f.excerpt.open()
 	// A cookie is a credential, and in a body nothing says whose value matched.
 	named := (part == "parameter" || part == "header") && name != ""
@@ -137,15 +137,15 @@ func (f *Finding) showValue() { f.Match = f.match(strings.Clone) }
 // RawValue returns all that XC quotes of the input that tripped the finding, without a
 // parameter's name. Like [Request.RawPath], it is for the server's own judgement.
 func (f Finding) RawValue() string {
-	_, name := f.place()
+	_, name := f.splitContext()
 	return strings.TrimPrefix(f.excerpt.open().whole(), name+"=")
 }
 
 // RawMatched returns the characters of [Finding.RawValue] that tripped it, if XC says which.
 func (f Finding) RawMatched() string { return f.excerpt.open().matched }
 
-// place takes the context apart: "Parameter (q)" is parameter and q.
-func (f Finding) place() (part, name string) {
+// splitContext takes the context apart: "Parameter (q)" is parameter and q.
+func (f Finding) splitContext() (part, name string) {
 	part, name, _ = strings.Cut(cmp.Or(f.context.open(), string(f.Context)), "(")
 	return strings.ToLower(strings.TrimSpace(part)), strings.TrimSuffix(name, ")")
 }

@@ -66,8 +66,8 @@ type condition struct {
 	field    field
 	patterns []pattern
 	negated  bool
-	// typed says that a caller wrote the filter, so that it is sent exactly or not at all.
-	typed bool
+	// fromCaller says that a caller wrote the filter, so that it is sent exactly or not at all.
+	fromCaller bool
 }
 
 // matchers returns as few matchers as XC needs for the patterns, none of them negated.
@@ -83,7 +83,7 @@ func (c condition) matchers() ([]matcher, error) {
 	}
 	var matchers []matcher
 	for _, e := range packed {
-		if e.Widened && c.typed {
+		if e.MatchesMore && c.fromCaller {
 			return nil, fault.Invalid("the filter on %s has a quote, a backslash, a ^ or an invisible character, which XC cannot be sent in an expression", c.field.name).
 				Then("use op %s with value %s", c.regexOp(), e.Text)
 		}
@@ -103,7 +103,7 @@ func (f field) pack(alternatives []string) ([]lucene.Expression, error) {
 // alternative returns a pattern as a part of an expression. A value out of a record may be of
 // any length, and must not make a search fail, so a long one is matched by its beginning.
 func (c condition) alternative(p pattern) string {
-	if !c.typed && !p.regex && len(p.text) > alwaysFits {
+	if !c.fromCaller && !p.regex && len(p.text) > alwaysFits {
 		return startingWith(p.text)
 	}
 	return p.expression()

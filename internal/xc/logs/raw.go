@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
@@ -77,6 +78,18 @@ func (r Request) RawHeaders() (headers textproto.MIMEHeader, complete bool) {
 		}
 	}
 	return headers, complete && headers.Get("X-Volterra-Truncated-Hdr") != "true"
+}
+
+// ForMatching returns the request as routes and exclusions see it.
+func (r Request) ForMatching() waap.Request {
+	return waap.Request{Domain: waap.Hostname(r.Domain), Path: r.RawPath(), Method: r.Method}
+}
+
+// RawContext returns where the finding is, in the words of an exclusion. Like
+// [Request.RawPath], it is for the server's own judgement.
+func (f Finding) RawContext() waap.Detection {
+	part, name := f.splitContext()
+	return waap.Detection{Context: "CONTEXT_" + strings.ToUpper(part), ContextName: name}
 }
 
 // JA3 returns the client's TLS fingerprint, or "".

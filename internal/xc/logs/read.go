@@ -17,36 +17,36 @@ const PageSize = maxBatch
 // newest page. It is for analysis: unlike [Log.Search] it gives no cursor, and keeps
 // only one page undecoded, so that thousands of records cost little memory.
 func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit int) (Found[R], error) {
-	type placed struct {
-		place
+	type positioned struct {
+		position
 		record R
 	}
 	s := search{Source: l.Source, reader: reader, mismatches: new(atomic.Int64)}
 	pageRead := progress.Start(ctx, "reading pages of "+l.Name, 0)
-	parts, coverage, err := survey[[]placed]{source: l.Source, reader: reader, ask: func(p part, newer int) (answer[[]placed], error) {
+	parts, coverage, err := survey[[]positioned]{source: l.Source, reader: reader, ask: func(p part, newer int) (partResult[[]positioned], error) {
 		if newer > max(limit, PageSize) {
 			first, err := s.first(ctx, p, 1) // only to be counted
-			return answer[[]placed]{total: int(first.Total)}, err
+			return partResult[[]positioned]{total: int(first.Total)}, err
 		}
 		reply, err := s.first(ctx, p, PageSize)
 		if err != nil {
-			return answer[[]placed]{}, err
+			return partResult[[]positioned]{}, err
 		}
 		wantsAll := newer+int(reply.Total) <= limit
 		if wantsAll && int(reply.Total) > len(reply.records()) && reply.ScrollID == "" {
-			reply, err = s.send(ctx, p, PageSize, true)
+			reply, err = s.send(ctx, p, PageSize, withScroll)
 			if err != nil {
-				return answer[[]placed]{}, err
+				return partResult[[]positioned]{}, err
 			}
 		}
-		a := answer[[]placed]{total: int(reply.Total)}
+		a := partResult[[]positioned]{total: int(reply.Total)}
 		b := s.batch(p)
 		for {
 			// A record is many times larger as a map, so only one at a time is held as one.
 			for _, text := range reply.records() {
 				b.addRecord(text)
 				for _, h := range b.hits {
-					a.value = append(a.value, placed{h.place, l.decode(h.record)})
+					a.value = append(a.value, positioned{h.position, l.decode(h.record)})
 				}
 				b.hits = b.hits[:0]
 			}
@@ -64,7 +64,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 	}}.run(ctx, scope)
 
 	all := slices.Concat(parts...)
-	slices.SortFunc(all, func(a, b placed) int { return a.compare(b.place) })
+	slices.SortFunc(all, func(a, b positioned) int { return a.compare(b.position) })
 	found := Found[R]{Coverage: coverage, Mismatches: int(s.mismatches.Load()), Records: make([]R, len(all))}
 	for i, p := range all {
 		found.Records[i] = p.record

@@ -10,6 +10,8 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
@@ -56,6 +58,11 @@ func (r record) remark(key string) string {
 
 func loadBalancer(virtualHost string) string {
 	return strings.TrimPrefix(virtualHost, waap.VirtualHostPrefix)
+}
+
+// LoadBalancerRef names the load balancer that logged the record.
+func (s Sighting) LoadBalancerRef() object.Ref {
+	return object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: s.Namespace, Name: s.LoadBalancer}
 }
 
 // Addr returns the client's address, which is invalid if the record has none.

@@ -13,11 +13,17 @@ import (
 type Rule waap.LoggedRule
 
 func (r record) rule() Rule {
-	// These are XC's own words, of which a dozen rules must not fill a result.
+	// These members hold short constants. They are cut early, so that a dozen rules cannot fill a result.
 	word := func(key string) string { return sanitize.Text(r.raw(key), maxText/5) }
 	return Rule{
-		word("result"), word("policy_namespace"), r.text("policy"), r.text("policy_rule"),
-		word("ip_threat_categories"), word("rate_limiter_action"), word("malicious_user_mitigate_action"), r.text("policy_set"),
+		Result:           word("result"),
+		Namespace:        word("policy_namespace"),
+		Policy:           r.text("policy"),
+		Rule:             r.text("policy_rule"),
+		ThreatCategories: word("ip_threat_categories"),
+		RateLimiter:      word("rate_limiter_action"),
+		Mitigation:       word("malicious_user_mitigate_action"),
+		Set:              r.text("policy_set"),
 	}
 }
 

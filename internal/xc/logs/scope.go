@@ -18,10 +18,21 @@ type Scope struct {
 
 // WithEvents returns the access logs of the scope whose requests raised a security
 // event. XC may not know the key, and then finds none.
-func (s Scope) WithEvents() Scope { return s.matching("has_sec_event", "true", false) }
+func (s Scope) WithEvents() Scope { return s.withValue("has_sec_event", "true") }
 
-func (s Scope) matching(key, value string, negated bool) Scope {
-	return s.with(condition{field: field{name: key, key: key}, patterns: []pattern{approximate(value)}, negated: negated})
+// withValue returns the records in which one of XC's keys has a value.
+func (s Scope) withValue(key, value string) Scope { return s.with(hasValue(key, value)) }
+
+// withoutValue returns all the other records.
+func (s Scope) withoutValue(key, value string) Scope { return s.with(hasValue(key, value).not()) }
+
+func hasValue(key, value string) condition {
+	return condition{field: field{name: key, key: key}, patterns: []pattern{approximate(value)}}
+}
+
+func (c condition) not() condition {
+	c.negated = !c.negated
+	return c
 }
 
 func (s Scope) with(c condition) Scope {
@@ -35,7 +46,7 @@ func (s Scope) Where(filters ...Filter) Scope {
 	return s
 }
 
-// Coverage says what an answer rests on.
+// Coverage says what was searched, how much matched, and what could not be read.
 type Coverage struct {
 	// Query is what was asked, in XC's terms.
 	Query string

@@ -22,8 +22,8 @@ const (
 	minBatch   = 100
 	maxBatch   = 500
 	maxScrolls = 40
-	// slack usually reaches past the records that share a page's last instant.
-	slack = 20
+	// extraRecords are read beyond the limit. That usually covers all those with the last one's timestamp.
+	extraRecords = 20
 )
 
 // Found is the newest records of a scope.
@@ -34,9 +34,9 @@ type Found[R any] struct {
 	// left out, but Total may count others like them.
 	Mismatches int
 
-	// places has one for each record, and one more if a record follows.
-	places []place
-	cursor cursor
+	// positions has one for each record, and one more if a record follows.
+	positions []position
+	cursor    cursor
 }
 
 // Sampled reports whether more records match than were fetched.
@@ -51,11 +51,11 @@ func (l Log[R]) Search(ctx context.Context, reader *xc.Reader, scope Scope, limi
 // Oldest returns the first record of a scope, if it has any.
 func (l Log[R]) Oldest(ctx context.Context, reader *xc.Reader, scope Scope) (Found[R], error) {
 	s := search{Source: l.Source, reader: reader, ascending: true}
-	batches, coverage, err := survey[[]hit]{source: l.Source, reader: reader, ask: func(p part, _ int) (answer[[]hit], error) {
+	batches, coverage, err := survey[[]hit]{source: l.Source, reader: reader, ask: func(p part, _ int) (partResult[[]hit], error) {
 		reply, err := s.first(ctx, p, 1)
 		b := s.batch(p)
 		b.add(reply)
-		return answer[[]hit]{value: b.hits, total: int(reply.Total)}, err
+		return partResult[[]hit]{value: b.hits, total: int(reply.Total)}, err
 	}}.run(ctx, scope)
 	found := Found[R]{Coverage: coverage}
 	if hits := slices.Concat(batches...); len(hits) > 0 {
@@ -69,8 +69,8 @@ type search struct {
 	reader    *xc.Reader
 	limit     int
 	ascending bool
-	// from, if set, is the first place that is wanted.
-	from *place
+	// from, if set, is the first position that is wanted.
+	from *position
 	// requestID, if set, is checked here too: XC does not publish it as a key.
 	requestID string
 	// mismatches, if set, has each record checked against its query again, and counts those that fail.
@@ -78,21 +78,21 @@ type search struct {
 }
 
 type hit struct {
-	place
+	position
 	record record
 }
 
-func (h hit) compare(other hit) int { return h.place.compare(other.place) }
+func (h hit) compare(other hit) int { return h.position.compare(other.position) }
 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
 	s.Source = l.Source
 	s.mismatches = new(atomic.Int64)
 	batches, coverage, err := survey[[]hit]{
 		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
-		ask: func(p part, newer int) (answer[[]hit], error) {
+		ask: func(p part, newer int) (partResult[[]hit], error) {
 			if s.from == nil && newer > s.limit {
 				first, err := s.first(ctx, p, 1) // only to be counted
-				return answer[[]hit]{total: int(first.Total)}, err
+				return partResult[[]hit]{total: int(first.Total)}, err
 			}
 			return s.read(ctx, p)
 		},
@@ -105,7 +105,7 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 		found.cursor.Missed |= bitOf(scope, gap)
 	}
 	for i, h := range hits[:min(len(hits), s.limit+1)] {
-		found.places = append(found.places, h.place)
+		found.positions = append(found.positions, h.position)
 		if i < s.limit {
 			found.Records = append(found.Records, l.show(s.reader, h.record))
 		}
@@ -115,24 +115,24 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 
 // read returns the newest records of a part: more than the limit, if there are,
 // and all that share the last one's instant, whose order XC does not promise.
-func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
-	size := min(max(s.limit+slack, minBatch), maxBatch)
+func (s search) read(ctx context.Context, p part) (partResult[[]hit], error) {
+	size := min(max(s.limit+extraRecords, minBatch), maxBatch)
 	b := s.batch(p)
-	reply, err := s.send(ctx, p, size, false)
+	reply, err := s.first(ctx, p, size)
 	if err != nil {
-		return answer[[]hit]{}, err
+		return partResult[[]hit]{}, err
 	}
 	b.add(reply)
 	if !b.full() && b.seen < int(reply.Total) && reply.ScrollID == "" {
 		// One page is not enough, so start again with a scroll.
 		b = s.batch(p)
-		reply, err = s.send(ctx, p, size, true)
+		reply, err = s.send(ctx, p, size, withScroll)
 		if err != nil {
-			return answer[[]hit]{}, err
+			return partResult[[]hit]{}, err
 		}
 		b.add(reply)
 	}
-	a := answer[[]hit]{total: int(reply.Total)}
+	a := partResult[[]hit]{total: int(reply.Total)}
 	for !b.full() && b.seen < a.total {
 		reply, err = b.next(ctx, p, reply)
 		if err != nil {
@@ -148,8 +148,8 @@ func (s search) read(ctx context.Context, p part) (answer[[]hit], error) {
 	return finish(b, a), nil
 }
 
-// finish corrects an answer for the records that a batch could not read or left out.
-func finish[T any](b *batch, a answer[T]) answer[T] {
+// finish corrects a result for the records that a batch could not read or left out.
+func finish[T any](b *batch, a partResult[T]) partResult[T] {
 	if b.unreadable > 0 {
 		err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
 		a.gaps = append(a.gaps, fault.NewGap(b.namespace, b.Name, err))
@@ -205,7 +205,7 @@ func (b *batch) addRecord(text string) {
 }
 
 func (b *batch) keep(r record, sum uint64) {
-	at := place{Time: r.when(), Sum: sum + b.copies[sum]}
+	at := position{Time: r.when(), Sum: sum + b.copies[sum]}
 	b.copies[sum]++
 	if b.from == nil || b.from.compare(at) <= 0 {
 		b.hits = append(b.hits, hit{at, r})
@@ -217,13 +217,13 @@ func (b *batch) full() bool {
 	return len(b.hits) > b.limit && b.hits[len(b.hits)-1].Time.Before(b.hits[b.limit].Time)
 }
 
-// A place is a record's position: newest first, and then by its content.
-type place struct {
+// A position orders records: newest first, and then by a hash of their content.
+type position struct {
 	Time time.Time
 	Sum  uint64
 }
 
-func (p place) compare(other place) int {
+func (p position) compare(other position) int {
 	return cmp.Or(other.Time.Compare(p.Time), cmp.Compare(p.Sum, other.Sum))
 }
 
@@ -267,9 +267,15 @@ func (s *Source) request(op catalog.Op, p part, body any) xc.Query {
 	return xc.Query{Op: op, Namespace: p.namespace, Body: body, About: "the " + s.Name + " of " + p.namespace}
 }
 
+// The values of the argument scroll of [search.send].
+const (
+	withScroll    = true
+	withoutScroll = false
+)
+
 // first returns a part's first page, when no other is wanted.
 func (s search) first(ctx context.Context, p part, size int) (searchReply, error) {
-	return s.send(ctx, p, size, false)
+	return s.send(ctx, p, size, withoutScroll)
 }
 
 // send asks for a part's first page. A scroll gives the pages after it, but ties up XC's
@@ -295,7 +301,7 @@ func (s search) send(ctx context.Context, p part, size int, scroll bool) (search
 	return reply, err
 }
 
-// next scrolls on. An id lasts two minutes, so it never outlives the call.
+// next returns the page after last. A scroll ID expires in two minutes, so it is never given to a caller.
 func (b *batch) next(ctx context.Context, p part, last searchReply) (searchReply, error) {
 	b.scrolls++
 	if last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {

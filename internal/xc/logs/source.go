@@ -17,9 +17,9 @@ type Source struct {
 	Retention time.Duration
 
 	search, scroll, aggregate catalog.Op
-	// nests says that a group's clients can be counted.
-	nests  bool
-	fields []field
+	// countsClientsInGroups says that a group's clients can be counted.
+	countsClientsInGroups bool
+	fields                []field
 }
 
 // A Log is a Source whose records decode to R.
@@ -61,7 +61,7 @@ var request = slices.Concat(client, []field{
 // The logs.
 var (
 	Events = Log[Event]{&Source{
-		Name: "security events", Retention: 30 * Day, nests: true,
+		Name: "security events", Retention: 30 * Day, countsClientsInGroups: true,
 		search: catalog.SecurityEvents, scroll: catalog.SecurityEventsScroll, aggregate: catalog.SecurityEventsAggregation,
 		fields: slices.Concat(request, []field{
 			{"domain", "domain", "DOMAIN", domain},

@@ -51,19 +51,19 @@ func (r record) claim(namespace string) bool {
 	return true
 }
 
-// An answer is XC's to one part.
-type answer[T any] struct {
+// A partResult is what XC returned for one part.
+type partResult[T any] struct {
 	value T
 	total int
 	gaps  []fault.Gap
 }
 
-// A survey asks one question all over a scope.
+// A survey sends the same kind of request for every part of a scope.
 type survey[T any] struct {
 	source *Source
 	reader *xc.Reader
-	// ask is told how many records the newer parts of the namespace hold.
-	ask func(p part, newer int) (answer[T], error)
+	// ask reads one part. newer is how many records the later parts of its window hold.
+	ask func(p part, newer int) (partResult[T], error)
 	// untilFound leaves the older parts alone once there is a record.
 	untilFound bool
 }
@@ -77,13 +77,13 @@ func (s survey[T]) run(ctx context.Context, scope Scope) ([]T, Coverage, error) 
 	}
 	var values []T
 	coverage := Coverage{Query: describe(queries)}
-	results := fanout.Map(scope.Namespaces, func(namespace string) (answer[[]T], error) {
+	results := fanout.Map(scope.Namespaces, func(namespace string) (partResult[[]T], error) {
 		return s.inNamespace(namespace, queries, scope.Window)
 	})
 	s.verifyEmpty(ctx, results)
 	for _, r := range results {
 		if r.Err != nil {
-			r.Value = answer[[]T]{gaps: []fault.Gap{fault.NewGap(r.Item, s.source.Name, r.Err)}}
+			r.Value = partResult[[]T]{gaps: []fault.Gap{fault.NewGap(r.Item, s.source.Name, r.Err)}}
 		}
 		values = append(values, r.Value.value...)
 		coverage.Total += r.Value.total
@@ -119,7 +119,7 @@ func confine(q query, namespace string) query {
 
 // verifyEmpty fails each empty answer whose namespace does not exist. Once the one record
 // that was sought is found, the other namespaces do not matter.
-func (s survey[T]) verifyEmpty(ctx context.Context, results []fanout.Result[string, answer[[]T]]) {
+func (s survey[T]) verifyEmpty(ctx context.Context, results []fanout.Result[string, partResult[[]T]]) {
 	var empty []int
 	for i, r := range results {
 		if r.Err == nil && r.Value.total == 0 {
@@ -128,20 +128,21 @@ func (s survey[T]) verifyEmpty(ctx context.Context, results []fanout.Result[stri
 			return
 		}
 	}
-	for _, r := range fanout.Map(empty, func(i int) (struct{}, error) { return struct{}{}, s.reader.Verify(ctx, results[i].Item) }) {
+	verify := func(i int) (struct{}, error) { return struct{}{}, s.reader.Verify(ctx, results[i].Item) }
+	for _, r := range fanout.Map(empty, verify) {
 		results[r.Item].Err = r.Err
 	}
 }
 
 // inNamespace asks every query. If one fails, the namespace counts as unread.
-func (s survey[T]) inNamespace(namespace string, queries []query, window Window) (answer[[]T], error) {
-	var all answer[[]T]
-	results := fanout.Map(queries, func(q query) (answer[[]T], error) {
+func (s survey[T]) inNamespace(namespace string, queries []query, window Window) (partResult[[]T], error) {
+	var all partResult[[]T]
+	results := fanout.Map(queries, func(q query) (partResult[[]T], error) {
 		return s.inWindow(part{namespace, confine(q, namespace), window})
 	})
 	for _, r := range results {
 		if r.Err != nil {
-			return answer[[]T]{}, r.Err
+			return partResult[[]T]{}, r.Err
 		}
 		all.value = append(all.value, r.Value.value...)
 		all.total += r.Value.total
@@ -151,19 +152,19 @@ func (s survey[T]) inNamespace(namespace string, queries []query, window Window)
 }
 
 // inWindow asks about a whole window at once, or in parts if XC finds it too long.
-func (s survey[T]) inWindow(whole part) (answer[[]T], error) {
+func (s survey[T]) inWindow(whole part) (partResult[[]T], error) {
 	first, err := s.ask(whole, 0)
 	if longest, ok := tooLong(err, whole.Window); ok {
 		return s.inParts(whole, longest), nil
 	}
-	return answer[[]T]{value: []T{first.value}, total: first.total, gaps: first.gaps}, err
+	return partResult[[]T]{value: []T{first.value}, total: first.total, gaps: first.gaps}, err
 }
 
 // inParts asks newest first and stops at the first failure, which may be a rate
 // limit. So what goes unsearched is one stretch, at the window's start.
-func (s survey[T]) inParts(whole part, longest time.Duration) answer[[]T] {
-	var all answer[[]T]
-	stop := func(err error) answer[[]T] {
+func (s survey[T]) inParts(whole part, longest time.Duration) partResult[[]T] {
+	var all partResult[[]T]
+	stop := func(err error) partResult[[]T] {
 		if whole.Length() > 0 {
 			all.gaps = append(all.gaps, fault.NewGap(whole.namespace, s.source.Name+" from "+whole.String(), err))
 		}
@@ -174,7 +175,8 @@ func (s survey[T]) inParts(whole part, longest time.Duration) answer[[]T] {
 		wave := parts[:min(width, len(parts))]
 		newer := all.total
 		parts = parts[len(wave):]
-		for _, r := range fanout.Map(wave, func(p part) (answer[T], error) { return s.ask(p, newer) }) {
+		results := fanout.Map(wave, func(p part) (partResult[T], error) { return s.ask(p, newer) })
+		for _, r := range results {
 			if r.Err != nil {
 				return stop(r.Err)
 			}

@@ -33,9 +33,9 @@ var (
 // An Expression is one that XC takes.
 type Expression struct {
 	Text string
-	// Widened says that the source has a character that cannot be written, and that
+	// MatchesMore says that the source has a character that cannot be written, and that
 	// Text matches others too in its place.
-	Widened bool
+	MatchesMore bool
 }
 
 // Sendable reports whether a character can stand between the quotes of a query. XC does not
@@ -70,7 +70,7 @@ func Translate(source string) (Expression, error) {
 	case tooComplex(text):
 		return Expression{}, ErrTooComplex
 	}
-	return Expression{Text: text, Widened: w.widened}, nil
+	return Expression{Text: text, MatchesMore: w.matchesMore}, nil
 }
 
 // Pack translates alternatives into as few expressions as XC takes. A value matches one of

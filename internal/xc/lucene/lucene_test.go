@@ -21,7 +21,7 @@ func TestGosSyntaxIsTranslated(t *testing.T) {
 		`\[\d{1,3}?\]\.\$`: {Text: `[[][0-9]{1,3}[]][.][$]`},
 		`[^/]+[\w-]`:       {Text: `[^/]+[-0-9A-Z_a-z]`},
 		`(ab)+|`:           {Text: `(ab)+|()`},
-		`a"b\s[^\\]`:       {Text: `a[^a-zA-Z0-9]b[^a-zA-Z0-9].`, Widened: true},
+		`a"b\s[^\\]`:       {Text: `a[^a-zA-Z0-9]b[^a-zA-Z0-9].`, MatchesMore: true},
 	} {
 		if got, err := lucene.Translate(source); err != nil || got != want {
 			t.Errorf("%s: got %v, %v; want %v", source, got, err, want)
@@ -62,7 +62,7 @@ func TestATranslationKeepsItsMeaningInBothDialects(t *testing.T) {
 		inGo := regexp.MustCompile("^(?s:" + translated.Text + ")$")
 		for _, value := range regextest.Values(random, inLucene) {
 			got := inLucene.Matches(value)
-			want := meant.MatchString(value) || (got && translated.Widened)
+			want := meant.MatchString(value) || (got && translated.MatchesMore)
 			if got != want || got != inGo.MatchString(value) {
 				t.Fatalf("%s became %s, which gives %t for %q", source, translated.Text, got, value)
 			}

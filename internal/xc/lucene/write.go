@@ -16,8 +16,8 @@ type writer struct {
 	// asciiOnly says that the source is ASCII. Then so is what is written for its letters.
 	asciiOnly bool
 
-	widened  bool
-	anchored bool
+	matchesMore bool
+	anchored    bool
 }
 
 func (w *writer) write(tree *syntax.Regexp) string {
@@ -31,7 +31,7 @@ func (w *writer) write(tree *syntax.Regexp) string {
 	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
 		return "."
 	case syntax.OpNoMatch:
-		return w.widen(nil)
+		return w.anyNonWord()
 	case syntax.OpCapture:
 		return w.write(tree.Sub[0])
 	case syntax.OpStar:
@@ -94,17 +94,23 @@ func (w *writer) alternatives(choices []*syntax.Regexp) string {
 	return strings.Join(texts, "|")
 }
 
-// widen returns a wider class in place of one that cannot be written.
-func (w *writer) widen(ranges []rune) string {
-	w.widened = true
+// anyNonWord stands in for a character that cannot be written. None of those is a letter or a digit.
+func (w *writer) anyNonWord() string {
+	w.matchesMore = true
+	return NotInWord
+}
+
+// largerClass stands in for a class that cannot be written.
+func (w *writer) largerClass(ranges []rune) string {
 	for pair := range slices.Chunk(ranges, 2) {
 		for r := pair[0]; r <= min(pair[1], unicode.MaxASCII); r++ {
 			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				w.matchesMore = true
 				return "."
 			}
 		}
 	}
-	return NotInWord
+	return w.anyNonWord()
 }
 
 func (w *writer) literal(tree *syntax.Regexp) string {
@@ -116,7 +122,7 @@ func (w *writer) literal(tree *syntax.Regexp) string {
 		}
 		switch {
 		case !Sendable(r) || r == '^': // which is no operator to Lucene, and cannot stand alone in brackets
-			b.WriteString(w.widen(nil))
+			b.WriteString(w.anyNonWord())
 		case cases != string(r) || strings.ContainsRune(operators, r):
 			b.WriteString("[" + cases + "]")
 		default:
@@ -154,7 +160,7 @@ func (w *writer) class(ranges []rune) string {
 	}
 	members, ok := classMembers(listed)
 	if !ok {
-		return w.widen(ranges)
+		return w.largerClass(ranges)
 	}
 	return opening + members + "]"
 }

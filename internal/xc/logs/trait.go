@@ -61,8 +61,8 @@ func (t Trait) Batches(values []string) [][]string {
 	return batches
 }
 
-func (t Trait) condition(values []string, negated bool) condition {
-	c := condition{field: field{name: t.Name, key: t.key}, negated: negated}
+func (t Trait) condition(values []string) condition {
+	c := condition{field: field{name: t.Name, key: t.key}}
 	for _, value := range values {
 		c.patterns = append(c.patterns, t.pattern(value))
 	}
@@ -74,11 +74,11 @@ func (s Scope) Among(t Trait, values ...string) Scope {
 	if len(values) == 0 {
 		values = []string{""}
 	}
-	return s.with(t.condition(values, false))
+	return s.with(t.condition(values))
 }
 
 // Except returns the records that have none of the values.
-func (s Scope) Except(t Trait, values ...string) Scope { return s.with(t.condition(values, true)) }
+func (s Scope) Except(t Trait, values ...string) Scope { return s.with(t.condition(values).not()) }
 
 // Having returns the records that have any value of the trait.
 func (s Scope) Having(t Trait) Scope {
@@ -87,7 +87,7 @@ func (s Scope) Having(t Trait) Scope {
 
 // WithoutEvents returns the access logs of the scope whose requests raised no security
 // event. XC may not know the key, and then finds none.
-func (s Scope) WithoutEvents() Scope { return s.matching("has_sec_event", "true", true) }
+func (s Scope) WithoutEvents() Scope { return s.withoutValue("has_sec_event", "true") }
 
 func clientPattern(client string) pattern {
 	p, err := addresses(client)

@@ -69,7 +69,7 @@ func Check(ctx context.Context, view *tenant.View, settings Settings) (findings 
 		}
 		findings = append(findings, o.Value.findings...)
 		if o.Value.usable {
-			p := o.Value.place
+			p := o.Value.testTarget
 			isMain := i == max(mainIndex, 0)
 			findings = append(findings, r.reads(ctx, p, isMain)...)
 			findings = append(findings, r.references(ctx, p)...)
@@ -90,7 +90,7 @@ func neverWritten(namespace string) bool { return object.Ref{Namespace: namespac
 
 // firstReads are what the first reads of a namespace showed.
 type firstReads struct {
-	place
+	testTarget
 	usable   bool
 	findings []Finding
 }
@@ -100,17 +100,17 @@ func (r checker) open(ctx context.Context, namespace string) firstReads {
 	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
 	_, describeErr := r.XC.Namespace(ctx, namespace)
 	site, listErr := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	o := firstReads{place: place{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
-	note := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
+	o := firstReads{testTarget: testTarget{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
+	report := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
 	forbidden := fault.Is(describeErr, fault.UpstreamForbidden)
 	switch {
 	case fault.Is(describeErr, fault.NotFound):
-		note(Failed, "does not exist", spelling)
+		report(Failed, "does not exist", spelling)
 	case forbidden && fault.Is(listErr, fault.UpstreamForbidden):
-		note(Failed, "is misspelt, or you have no role there (403)", spelling+". Or "+askFor(namespace, catalog.HTTPLoadBalancer.List()))
+		report(Failed, "is misspelt, or you have no role there (403)", spelling+". Or "+askFor(namespace, catalog.HTTPLoadBalancer.List()))
 	case forbidden:
 		o.usable = true
-		note(Warning, "cannot be described (403), so an empty answer from it is marked incomplete", askFor(namespace, catalog.GetNamespace))
+		report(Warning, "cannot be described (403), so an empty answer from it is marked incomplete", askFor(namespace, catalog.GetNamespace))
 	case describeErr != nil:
 		o.findings = []Finding{fromError(Failed, namespace, "cannot be read", describeErr)}
 	default:
@@ -121,7 +121,7 @@ func (r checker) open(ctx context.Context, namespace string) firstReads {
 
 // needsOf returns the needs to try in a namespace. Optional ones are tried only in the main
 // namespace, and a kind that exists in just one namespace is tried only there.
-func (r checker) needsOf(p place, isMain bool) []Need {
+func (r checker) needsOf(p testTarget, isMain bool) []Need {
 	var needs []Need
 	for _, kind := range catalog.Kinds() {
 		n := kindNeed(kind)
@@ -138,7 +138,7 @@ func (r checker) needsOf(p place, isMain bool) []Need {
 	return slices.DeleteFunc(needs, func(n Need) bool { return !r.needs(n) })
 }
 
-func (r checker) reads(ctx context.Context, p place, isMain bool) (findings []Finding) {
+func (r checker) reads(ctx context.Context, p testTarget, isMain bool) (findings []Finding) {
 	var kinds int
 	var others []string
 	results := fanout.Map(r.needsOf(p, isMain), func(n Need) (catalog.Op, error) { return n.try(ctx, p) })
@@ -158,7 +158,7 @@ func (r checker) reads(ctx context.Context, p place, isMain bool) (findings []Fi
 	return append([]Finding{summary}, findings...)
 }
 
-func (r checker) unmetNeed(p place, n Need, op catalog.Op, err error) Finding {
+func (r checker) unmetNeed(p testTarget, n Need, op catalog.Op, err error) Finding {
 	status := Failed
 	if n.Optional || (n.ofTraffic && p.site.Name == "") {
 		status = Warning
@@ -180,7 +180,7 @@ func (r checker) unmetNeed(p place, n Need, op catalog.Op, err error) Finding {
 }
 
 // references finds the namespaces that sites depend on, and that are not allowed.
-func (r checker) references(ctx context.Context, p place) (findings []Finding) {
+func (r checker) references(ctx context.Context, p testTarget) (findings []Finding) {
 	if p.site.Name == "" || !r.needs(Need{Topics: siteTopics}) {
 		return nil
 	}
@@ -202,7 +202,7 @@ func (r checker) references(ctx context.Context, p place) (findings []Finding) {
 	return findings
 }
 
-func (r checker) writes(ctx context.Context, p place) (findings []Finding) {
+func (r checker) writes(ctx context.Context, p testTarget) (findings []Finding) {
 	replaces, creates := Writes(r.Topics)
 	if !r.Writes || len(replaces)+len(creates) == 0 || neverWritten(p.namespace) {
 		return nil
@@ -211,7 +211,7 @@ func (r checker) writes(ctx context.Context, p place) (findings []Finding) {
 	if err != nil {
 		return []Finding{{Warning, p.namespace, "XC did not say whether you may write (" + string(fault.From(err).Code) + ")", "look at your roles in the XC console"}}
 	}
-	note := func(status Status, what string, ops []catalog.Op) {
+	report := func(status Status, what string, ops []catalog.Op) {
 		denied := slices.DeleteFunc(ops, func(op catalog.Op) bool { return allowed[op] })
 		if len(denied) > 0 {
 			findings = append(findings, Finding{status, p.namespace, "your role may not " + what, askFor(p.namespace, denied...)})
@@ -221,8 +221,8 @@ func (r checker) writes(ctx context.Context, p place) (findings []Finding) {
 	if p.site.Name == "" {
 		status = Warning
 	}
-	note(status, "change objects, so XC would refuse plans", replaces)
-	note(Warning, "create objects", creates)
+	report(status, "change objects, so XC would refuse plans", replaces)
+	report(Warning, "create objects", creates)
 	if len(findings) == 0 {
 		return []Finding{{Status: OK, About: p.namespace, Text: "may write, says XC; nothing was written"}}
 	}

@@ -25,7 +25,14 @@ type Incident struct {
 }
 
 func (r record) incident() Incident {
-	return Incident{r.sighting(), r.text("incident_id"), r.text("incident_type"), r.text("intent"), r.text("last_status"), r.remark("description")}
+	return Incident{
+		Sighting:    r.sighting(),
+		ID:          r.text("incident_id"),
+		Type:        r.text("incident_type"),
+		Intent:      r.text("intent"),
+		Status:      r.text("last_status"),
+		Description: r.remark("description"),
+	}
 }
 
 // A Suspect is XC's periodic judgement of one client.
@@ -41,8 +48,13 @@ type Suspect struct {
 
 func (r record) suspect() Suspect {
 	return Suspect{
-		r.sighting(), r.text("suspicion_log_type"), r.text("threat_level"), r.number("suspicion_score"), r.remark("summary_msg"),
-		int(r.number("req_count")), int(r.number("waf_sec_event_count")),
+		Sighting:    r.sighting(),
+		Type:        r.text("suspicion_log_type"),
+		ThreatLevel: r.text("threat_level"),
+		Score:       r.number("suspicion_score"),
+		Summary:     r.remark("summary_msg"),
+		Requests:    int(r.number("req_count")),
+		WAFEvents:   int(r.number("waf_sec_event_count")),
 	}
 }
 
@@ -58,7 +70,15 @@ type Audit struct {
 }
 
 func (r record) audit() Audit {
-	return Audit{r.when(), r.text("namespace"), r.text("user"), r.text("method"), r.apiPath(), int(r.number("rsp_code")), r.suffixed("user_message")}
+	return Audit{
+		Time:      r.when(),
+		Namespace: r.text("namespace"),
+		User:      r.text("user"),
+		Method:    r.text("method"),
+		Path:      r.apiPath(),
+		Status:    int(r.number("rsp_code")),
+		Message:   r.suffixed("user_message"),
+	}
 }
 
 // apiPath returns what was called. Its query is an operator's, and not a visitor's.

@@ -71,8 +71,9 @@ func (r ClientRule) MatchesStrangers() bool {
 // AsStrictAs reports whether r certainly refuses every client that other would: it counts
 // the same users, and allows no higher rate, no larger burst and no shorter lockout.
 func (r Rate) AsStrictAs(other Rate) bool {
-	mine := r.limit(Place{}, true)
-	theirs := other.limit(Place{}, true)
+	const byAddress = true // it is not compared
+	mine := r.limit(Place{}, byAddress)
+	theirs := other.limit(Place{}, byAddress)
 	if mine.Requests == 0 || mine.Per == 0 || theirs.Per == 0 {
 		return false
 	}

@@ -63,7 +63,7 @@ func (f Finding) detection() (waap.Detection, error) {
 		return waap.Detection{}, fault.Invalid("no exclusion can be made for %s in context %q, because %s", f.Label(), f.Context, why).
 			Then("write the rule by hand, if the request is legitimate")
 	}
-	part, name := f.place()
+	part, name := f.splitContext()
 	d := waap.Detection{Context: "CONTEXT_" + strings.ToUpper(part), ContextName: name}
 	switch part {
 	case "parameter", "header", "cookie":

@@ -13,7 +13,7 @@ var privateFiles = []string{
 	"/etc/passwd", "/etc/shadow", "/proc/self", "/actuator/env", "/actuator/heapdump",
 }
 
-// privatePath takes in /.env.bak and /.git/config, and not /.github.
+// privatePath matches /.env.bak and /.git/config too, but not /.github.
 func privatePath() string {
 	return ".*(" + strings.Join(prose.Each(privateFiles, quote), "|") + ")([^a-zA-Z].*)?"
 }
@@ -26,3 +26,11 @@ func ForPrivateFiles() Filter { return matchingAny(pathField, privatePath()) }
 
 // AsksForPrivateFile reports whether the request passes [ForPrivateFiles].
 func (r Request) AsksForPrivateFile() bool { return isPrivatePath.MatchString(r.RawPath()) }
+
+// signInPath matches /login, /wp-login.php, /users/sign_in, /api/v1/sessions and /oauth/token.
+const signInPath = ".*([lL]og[-_]?[iIoO]n|[sS]ign[-_]?[iIoO]n|/[aA]uthenticate|/auth|/sessions?|/token)([^a-zA-Z].*)?"
+
+// ForSignIns returns the filters for the requests that post to a path named like a sign-in.
+func ForSignIns() []Filter {
+	return []Filter{Is("method", "POST"), matchingAny(pathField, signInPath)}
+}

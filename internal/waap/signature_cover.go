@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 )
 
-// A Cover is what one lane's firewall does with a signature.
+// A Cover says whether the firewall of one [Lane] stops the requests that trip a signature.
 type Cover struct {
 	Lane
 	// Detects is whether the firewall looks for it: [Denies] if so, [Passes] or [Undecided].
@@ -69,8 +69,9 @@ func (f *Firewall) mayDetect(h Hit) truth {
 }
 
 func (f *Firewall) looksFor() string {
-	accuracyLevel := slices.DeleteFunc([]string{"high", "medium", "low"}, func(accuracy string) bool { return f.detects(Hit{Accuracy: accuracy}) != yes })
-	phrase := "signatures of " + prose.List(accuracyLevel) + " accuracy"
+	isLeftOut := func(accuracy string) bool { return f.detects(Hit{Accuracy: accuracy}) != yes }
+	accuracies := slices.DeleteFunc([]string{"high", "medium", "low"}, isLeftOut)
+	phrase := "signatures of " + prose.List(accuracies) + " accuracy"
 	if off := f.Detection.Signatures.AttackTypes.Disabled; len(off) > 0 {
 		phrase += " that are not " + strings.Join(off, " or ")
 	}

@@ -57,7 +57,7 @@ var (
 func checkWords(conditions []condition) error {
 	var all guesses
 	for _, c := range conditions {
-		if !c.typed || !c.field.hasMasks() {
+		if !c.fromCaller || !c.field.hasMasks() {
 			continue
 		}
 		for _, p := range c.patterns {

@@ -16,7 +16,8 @@ type walk struct {
 	passed relaxations
 	// trials are the rules that only log, and that it may match on the way.
 	trials []Trial
-	// reached says of each policy, and last of the chain's end, whether it may get there.
+	// reached says for each policy whether the request may get there. One more entry is for
+	// the end of the chain.
 	reached []bool
 }
 
@@ -73,7 +74,7 @@ func (c *chain) walkRules(q *query, i int, w *walk) bool {
 		case next > i:
 			w.reached[next] = true
 		default: // F5 does not say what a jump does that is not forward
-			w.ends.options = append(w.ends.options, standIns(r.at, false)...)
+			w.ends.options = append(w.ends.options, standIns(r.at)...)
 			w.ends.needs |= FactUndocumented
 		}
 		if match == yes {

@@ -47,7 +47,7 @@ func CountEvents(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdow
 		return Requests{Counts: counts}, err
 	}
 	rates := Log[float64]{Events.Source, func(r record) float64 { return r.number(sampleRate) }}
-	newest, _ := rates.Search(ctx, reader, scope, minBatch-slack) // without them, each event counts once
+	newest, _ := rates.Search(ctx, reader, scope, minBatch-extraRecords) // without them, each event counts once
 	if !slices.ContainsFunc(newest.Records, func(rate float64) bool { return weightAt(rate) > 1 }) {
 		return Requests{Counts: counts}, nil
 	}
@@ -152,12 +152,12 @@ func (w weigher) countByRate(ctx context.Context, scope Scope, newest []weighabl
 			break
 		}
 		results := fanout.Map(rates, func(rate string) (Counts, error) {
-			return w.source.Count(ctx, w.reader, rest.matching(sampleRate, rate, false), w.breakdown)
+			return w.source.Count(ctx, w.reader, rest.withValue(sampleRate, rate), w.breakdown)
 		})
 		for _, r := range results {
 			if r.Value.Total > 0 && len(r.Value.Gaps) == 0 { // XC answers a key that it does not know with 0
 				known.addCounts(r.Value, weightOf(r.Item))
-				rest = rest.matching(sampleRate, r.Item, true)
+				rest = rest.withoutValue(sampleRate, r.Item)
 			}
 		}
 		if known.total.records == 0 || known.total.records >= float64(known.counts.Total) {

@@ -9,32 +9,32 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// outline gives an object's [outlineMembers], and the size of anything else.
-func outline(value any) any {
+// summarizeValue gives an object's [summarizeMembers], and the size of anything else.
+func summarizeValue(value any) any {
 	if doc, ok := value.(object.Doc); ok {
-		return outlineMembers(doc)
+		return summarizeMembers(doc)
 	}
 	return size(value)
 }
 
-// outlineMembers keeps the small members that are set, and gives the size of the rest.
-func outlineMembers(doc object.Doc) object.Doc {
+// summarizeMembers keeps the small members that are set, and gives the size of the rest.
+func summarizeMembers(doc object.Doc) object.Doc {
 	const smallBytes = 200
-	outlined := object.Doc{}
+	summary := object.Doc{}
 	for name, member := range doc {
 		switch {
 		case object.Unset(member):
 		case len(object.Encode(member)) > smallBytes:
-			outlined[name] = size(member)
+			summary[name] = size(member)
 		default:
-			outlined[name] = member
+			summary[name] = member
 		}
 	}
-	return outlined
+	return summary
 }
 
 // memberNames returns those of the members that are set.
-func memberNames(doc object.Doc) []string { return slices.Sorted(maps.Keys(outlineMembers(doc))) }
+func memberNames(doc object.Doc) []string { return slices.Sorted(maps.Keys(summarizeMembers(doc))) }
 
 func size(value any) string {
 	switch value := value.(type) {

@@ -43,7 +43,7 @@ func (s *Site) linkPolicies() chain {
 		c.at.Path = inheritedPolicies
 		active := s.Find(ActiveListOf(s.Namespace))
 		if active == nil || active.Err != nil {
-			c.otherwise = choice[action]{options: standIns(c.at, true), needs: FactObject}
+			c.otherwise = choice[action]{options: relaxingStandIns(c.at), needs: FactObject}
 			return c
 		}
 		links = active.links
@@ -62,7 +62,7 @@ func (s *Site) linkPolicies() chain {
 	case slices.ContainsFunc(c.policies, enabled):
 		c.otherwise.add(&rule[action]{at: c.at, then: action{verb: Deny}}, yes)
 	default: // F5 does not say whether a list of disabled policies is an empty one
-		c.otherwise = choice[action]{options: standIns(c.at, false), needs: FactUndocumented}
+		c.otherwise = choice[action]{options: standIns(c.at), needs: FactUndocumented}
 	}
 	return c
 }
@@ -90,7 +90,7 @@ func (s *Site) linkPolicy(l link) *chainPolicy {
 	case isBuiltIn(ref):
 		p.rules = []*rule[action]{{at: Place{Ref: ref}, then: action{verb: builtIn[ref.Name]}}}
 	default:
-		p.rules = standIns(Place{Ref: ref}, MayRelaxWAF(p.Link))
+		p.rules = standInsFor(p.Link)
 	}
 	return p
 }
@@ -107,7 +107,7 @@ func (s *Site) legacyRules(p *policy) []*rule[action] {
 		if errors.Is(err, ErrDisabled) {
 			continue
 		}
-		unread := standIns(Place{Ref: k.Value()}, MayRelaxWAF(Link{To: k.Value(), Err: err}))
+		unread := standInsFor(Link{To: k.Value(), Err: err})
 		if p.spec.goesFirst() == "" {
 			inOrder = append(inOrder, unread...)
 		} else { // its place depends on its action, so it may be the first
@@ -132,15 +132,26 @@ func MayRelaxWAF(l Link) bool {
 	return false
 }
 
-// standIns returns a rule for each thing that an unreadable object might do. Each may match any request.
-func standIns(at Place, mayRelax bool) []*rule[action] {
-	actions := []action{{verb: Deny}, {verb: Allow}}
-	if mayRelax {
-		actions = slices.Insert(actions, 1, action{verb: Allow, waf: Effect{Skip: &Marker{}}, skips: []Stage{BotDefense, MaliciousUsers}})
+// standInsFor returns a rule for each thing that an unreadable policy or rule might do.
+func standInsFor(l Link) []*rule[action] {
+	at := Place{Ref: l.To}
+	if MayRelaxWAF(l) {
+		return relaxingStandIns(at)
 	}
-	rules := make([]*rule[action], len(actions))
-	for i, a := range actions {
-		rules[i] = &rule[action]{when: conditions{needing(FactObject)}, at: at, then: a}
-	}
-	return rules
+	return standIns(at)
+}
+
+// standIns returns a rule that may deny any request, and one that may allow it.
+func standIns(at Place) []*rule[action] {
+	return []*rule[action]{standIn(at, action{verb: Deny}), standIn(at, action{verb: Allow})}
+}
+
+// relaxingStandIns is standIns with a third rule, which also turns off all that a policy can.
+func relaxingStandIns(at Place) []*rule[action] {
+	skipsAll := action{verb: Allow, waf: Effect{Skip: &Marker{}}, skips: []Stage{BotDefense, MaliciousUsers}}
+	return slices.Insert(standIns(at), 1, standIn(at, skipsAll))
+}
+
+func standIn(at Place, then action) *rule[action] {
+	return &rule[action]{when: conditions{needing(FactObject)}, at: at, then: then}
 }

@@ -1,7 +1,6 @@
 package waap
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -30,27 +29,36 @@ func (s *Site) RulesFor(sender Request, at time.Time) (found []RuleForClient, un
 	const senderFacts = FactIP | FactASN | FactCountry
 	anyRequest := s.newQuery(Request{}, at)
 	fromSender := s.newQuery(sender, at)
-	search := func(rules []*rule[action], does string, listsClients bool) {
-		for _, r := range rules {
-			match := r.when.all(fromSender)
-			testsSender := r.when.all(anyRequest).needs()&senderFacts != 0
-			senderFits := testsSender && match.needs()&senderFacts == 0
-			switch {
-			case match == no, !testsSender && !listsClients:
-			case match == yes, senderFits:
-				found = append(found, RuleForClient{At: r.at, Does: cmp.Or(does, r.then.verb), SomeRequests: match != yes, Expires: r.expires})
-			case r.live(at):
-				undecided++
-			}
+	testsSender := func(r *rule[action]) bool { return r.when.all(anyRequest).needs()&senderFacts != 0 }
+	check := func(r *rule[action], does string) {
+		match := r.when.all(fromSender)
+		senderFits := testsSender(r) && match.needs()&senderFacts == 0
+		switch {
+		case match == no:
+		case match == yes, senderFits:
+			found = append(found, RuleForClient{At: r.at, Does: does, SomeRequests: match != yes, Expires: r.expires})
+		case r.live(at):
+			undecided++
 		}
 	}
-	search(s.own.trusted, Trust, true)
-	search(s.own.ddos, Deny, true)
-	search(s.own.blocked, Deny, true)
-	for _, p := range s.policies.policies {
-		search(p.rules, "", false)
+
+	// Every rule of these lists is about a client.
+	for _, r := range s.own.trusted {
+		check(r, Trust)
 	}
-	search(s.own.api, "", false)
+	for _, r := range slices.Concat(s.own.ddos, s.own.blocked) {
+		check(r, Deny)
+	}
+	// Of the others, only some are.
+	var others []*rule[action]
+	for _, p := range s.policies.policies {
+		others = append(others, p.rules...)
+	}
+	for _, r := range append(others, s.own.api...) {
+		if testsSender(r) {
+			check(r, r.then.verb)
+		}
+	}
 	return found, undecided
 }
 

@@ -90,7 +90,7 @@ var omission = regexp.MustCompile(regexp.QuoteMeta(secret.Mask) + "|" + invisibl
 func (f Filter) checkLiteral(on field) error {
 	op := f.Op.canonical()
 	value := strings.TrimSpace(f.Value)
-	if op == like || op == own || op == Regex || op == NotRegex || len(value) > maxValueBytes {
+	if op == likeLogged || op == serverRegex || op == Regex || op == NotRegex || len(value) > maxValueBytes {
 		return nil
 	}
 	unmasked := value

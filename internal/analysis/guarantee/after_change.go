@@ -19,14 +19,14 @@ type Failure struct {
 	Later bool
 }
 
-// Failures returns the guarantees that stand against a change, going by the configuration
+// Failures returns the guarantees that would not hold after a change, going by the configuration
 // alone: before and after differ in the changed objects. One whose site is shown to use
 // none of them is left out, whether or not it holds.
 func Failures(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []Guarantee) (failures []Failure) {
 	for _, g := range affectedBy(ctx, before, after, changed, all) {
 		f := Failure{Result: g.check(g.after, after.Now), Before: g.check(g.before, before.Now).Status}
 		if f.Status == Holds {
-			f = g.later(g.before, g.after, after.Now)
+			f = g.afterExpiries(g.before, g.after, after.Now)
 		}
 		if f.Status != Holds {
 			failures = append(failures, f)
@@ -71,7 +71,8 @@ func affectedBy(ctx context.Context, before, after *tenant.View, changed []objec
 		return nil
 	}
 	touched, complete := touchedBy(ctx, before, after, changed)
-	if complete { // and most plans are then spared the list of all load balancers
+	if complete {
+		// If no guarantee is left, as for most plans, no load balancers need to be listed.
 		all = slices.DeleteFunc(slices.Clone(all), func(g Guarantee) bool {
 			return !slices.ContainsFunc(touched, func(site *waap.Site) bool { return g.mayMean(site.Ref, site.Spec.Domains) })
 		})
@@ -88,19 +89,22 @@ func affectedBy(ctx context.Context, before, after *tenant.View, changed []objec
 	return found
 }
 
-// later checks a guarantee again as each temporary rule ends, since one may be all that
-// still keeps it. A lapse that would have come without the change does not count.
-func (g Guarantee) later(was, will siteLookup, now time.Time) Failure {
-	ends := will.site.Expiries(now)
-	if was.err == nil {
-		ends = append(ends, was.site.Expiries(now)...)
+// afterExpiries checks a guarantee again at the time when each temporary rule expires, since it
+// may hold only because of that rule. A failure that would also come without the change does not count.
+func (g Guarantee) afterExpiries(before, after siteLookup, now time.Time) Failure {
+	ends := after.site.Expiries(now)
+	if before.err == nil {
+		ends = append(ends, before.site.Expiries(now)...)
 	}
 	slices.SortFunc(ends, time.Time.Compare)
 	for _, end := range slices.CompactFunc(ends, time.Time.Equal) {
-		if r := g.check(will, end); r.Status != Holds {
-			if before := g.check(was, end).Status; before != r.Status {
-				return Failure{r, before, true}
-			}
+		withChange := g.check(after, end)
+		if withChange.Status == Holds {
+			continue
+		}
+		withoutChange := g.check(before, end).Status
+		if withoutChange != withChange.Status {
+			return Failure{Result: withChange, Before: withoutChange, Later: true}
 		}
 	}
 	return Failure{Result: Result{Status: Holds}}
