@@ -18,8 +18,8 @@ var (
 	// dayAndClock takes a time apart into its day, its time of day and its offset.
 	dayAndClock = regexp.MustCompile(`^(.*?)(?:(?:^|t|[ ,:]+)(?:at )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?|\d\d? ?[ap]m)` +
 		` *(?:z|utc|gmt)?(?:([+-]\d\d):?(\d\d)?)?)?(?: *(?:z|utc|gmt))?$`)
-	daySeparators = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
-	leadWeekday   = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
+	daySeparators  = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b[-/., ]*|[-/., ]+`)
+	leadingWeekday = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* `)
 	// pastWords and futureWords match the words around a time, as in "since Monday" and "for the
 	// next hour". Their groups hold the time itself.
 	pastWords   = regexp.MustCompile(`(?i)^(?:now *- *|-|since )?(?:(?:the )?(?:last|past) (\d.*|minute|hour|day|week|year)|(.+?))(?: ago)?$`)
@@ -120,7 +120,7 @@ func (r timeReader) readings(text string) []moment {
 	}
 	var moments []moment
 	for _, start := range r.days(day) {
-		moments = append(moments, moment{start.Add(sinceMidnight), clock == ""})
+		moments = append(moments, moment{Time: start.Add(sinceMidnight), wholeDay: clock == ""})
 	}
 	return moments
 }
@@ -128,7 +128,8 @@ func (r timeReader) readings(text string) []moment {
 // timeOfDay returns how long after midnight in UTC a clock with that offset shows this.
 func timeOfDay(clock, offset string) (time.Duration, bool) {
 	for _, layout := range clockLayouts {
-		if t, err := time.Parse(time.DateOnly+" "+layout+"-0700", "1970-01-01 "+clock+offset); err == nil {
+		t, err := time.Parse(time.DateOnly+" "+layout+"-0700", "1970-01-01 "+clock+offset)
+		if err == nil {
 			return t.Sub(time.Unix(0, 0)), true
 		}
 	}
@@ -137,7 +138,8 @@ func timeOfDay(clock, offset string) (time.Duration, bool) {
 
 // nearest moves t by whole days, to the last such time up to now or the first after it.
 func (r timeReader) nearest(t time.Time) time.Time {
-	t = r.now.Add(-(r.now.Sub(t)%oneDay + oneDay) % oneDay)
+	sinceLast := (r.now.Sub(t)%oneDay + oneDay) % oneDay // never negative
+	t = r.now.Add(-sinceLast)
 	if r.ahead {
 		return t.Add(oneDay)
 	}
@@ -154,7 +156,7 @@ func (r timeReader) days(text string) []time.Time {
 		return []time.Time{day}
 	}
 	text = strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 "))
-	text = leadWeekday.ReplaceAllString(text, "")
+	text = leadingWeekday.ReplaceAllString(text, "")
 	if days := datesOf(text); len(days) > 0 || !strings.ContainsFunc(text, unicode.IsLetter) {
 		return days
 	}

@@ -40,18 +40,18 @@ func column[T any](key string, f func(found []string) T) func(*record) T {
 	}
 }
 
-// cell returns the body's values for a key, and keeps them in the key's slot. Of two
-// searches at once, one may lose what it kept, and then only works it out again.
+// cell returns the body's values for a key, and caches them in the key's slot. If two
+// searches do that at once, one entry may be lost, and is then worked out again.
 func (b *body) cell(key string, slot int) cell {
-	var kept []cell
+	var cached []cell
 	if cells := b.cells.Load(); cells != nil {
-		kept = *cells
+		cached = *cells
 	}
-	if slot < len(kept) && kept[slot] != (cell{}) {
-		return kept[slot]
+	if slot < len(cached) && cached[slot] != (cell{}) {
+		return cached[slot]
 	}
-	cells := make([]cell, max(len(kept), slot+1))
-	copy(cells, kept)
+	cells := make([]cell, max(len(cached), slot+1))
+	copy(cells, cached)
 	cells[slot] = unique.Make(strings.Join(append(valuesIn(b.doc(), key), ""), cellSeparator))
 	b.cells.Store(&cells)
 	return cells[slot]

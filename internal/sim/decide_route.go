@@ -59,11 +59,14 @@ func (x *exchange) fitsRoute(match any) bool {
 	// Only a route object matches on query_params. In a simple route that member is not a list, and
 	// says how to rewrite the query.
 	lacksParameter := slices.ContainsFunc(at[[]any](match, "query_params"), func(m any) bool {
-		return !x.fitsExactOrRegex(m, parameters(x.Query)[at[string](m, "key")], true)
+		return !x.fitsExactOrRegex(m, parameters(x.Query)[at[string](m, "key")], routesAreAnchored)
 	})
 	return strings.HasPrefix(x.encoded, at[string](match, "path", "prefix")) &&
 		(exact == "" || exact == x.encoded) &&
-		(regex == "" || x.fitsRegex(regex, x.encoded, true)) &&
+		(regex == "" || x.fitsRegex(regex, x.encoded, routesAreAnchored)) &&
 		(ports == "" || x.onPort(strings.Split(ports, ","))) &&
-		x.hasMethod(values(match, "http_method")) && x.hasHeaders(at[[]any](match, "headers"), true) && !lacksParameter
+		x.hasMethod(values(match, "http_method")) && x.hasHeaders(at[[]any](match, "headers"), routesAreAnchored) && !lacksParameter
 }
+
+// routesAreAnchored says that a route's expressions, which are Envoy's, must match a whole value.
+const routesAreAnchored = true

@@ -32,7 +32,7 @@ type Fault struct {
 	Body     string // reply with this instead, by default with status 200
 	Drop     bool   // close the connection instead of replying
 	Truncate bool   // close the connection halfway through the reply
-	Apply    bool   // handle the request all the same: the write takes, the reply is lost
+	Apply    bool   // handle the request all the same: the write takes effect, and the reply is lost
 }
 
 // Inject arms f until remove is called.
@@ -73,7 +73,8 @@ func (fs *faults) take(op catalog.Op, namespace string) script {
 			continue
 		}
 		f.seen++
-		if f.seen <= f.Skip || f.Times > 0 && f.seen > f.Skip+f.Times {
+		usedUp := f.Times > 0 && f.seen > f.Skip+f.Times
+		if f.seen <= f.Skip || usedUp {
 			continue
 		}
 		s.add(f.Fault)

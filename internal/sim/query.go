@@ -47,7 +47,7 @@ func parseQuery(text string) (query, error) {
 		if err != nil {
 			return nil, fmt.Errorf("invalid query: value of %s: %w", m[1], err)
 		}
-		q = append(q, matcher{m[1], accepts, m[2][0] == '!', m[3], isRegex})
+		q = append(q, matcher{key: m[1], accepts: accepts, negated: strings.HasPrefix(m[2], "!"), quoted: m[3], isRegex: isRegex})
 	}
 	return q, nil
 }

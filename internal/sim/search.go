@@ -121,8 +121,9 @@ func (t *Tenant) scroll(source Source) handler {
 		if !ok || cur.source != source || cur.namespace != c.namespace {
 			return nil, refuse(http.StatusNotFound, "No search context found for the scroll id")
 		}
+		const keepsScrolling = true
 		cur.rest = cur.rest[min(t.options.Quirks.ScrollSkips, len(cur.rest)):]
-		return t.page(cur, true), nil
+		return t.page(cur, keepsScrolling), nil
 	}
 }
 

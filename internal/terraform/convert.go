@@ -308,7 +308,7 @@ func isZero(value any) bool {
 // specSchema describes the spec of a kind that can be converted.
 func specSchema(kind catalog.Kind) *catalog.Schema {
 	if kind == waap.ActivePolicies {
-		return catalog.ActivePoliciesSchema()
+		return catalog.ActivePolicies.Schema()
 	}
 	return kind.Schema()
 }

@@ -235,10 +235,11 @@ func (k Kind) Schema() *Schema {
 	return schemaOf(specs().Schemas[specs().Roots[string(k)]])
 }
 
-// activePoliciesSchema is that of a load balancer's own list, with the room that a namespace's has.
+// activePoliciesSchema describes {"service_policies": [reference]}. The references are like
+// those in a load balancer's own list, but a namespace may have more of them.
 func activePoliciesSchema() *Schema {
-	const room = 32
+	const maxPolicies = 32
 	reference := HTTPLoadBalancer.Schema().Member("active_service_policies").Member("policies").Item()
-	list := &data.Node{Type: data.List, Item: reference.node, Rules: data.Rules{Max: new(int64(room))}}
+	list := &data.Node{Type: data.List, Item: reference.node, Rules: data.Rules{Max: new(int64(maxPolicies))}}
 	return &Schema{&data.Node{Type: data.Object, Members: map[string]*data.Node{"service_policies": list}}}
 }

@@ -75,8 +75,10 @@ func checkString(n *data.Node, s string) error {
 			return fmt.Errorf("must match %s, which %s does not", n.Pattern, quote(s))
 		}
 	}
-	if limit := time.Duration(n.WithinSeconds) * time.Second; limit > 0 {
-		if t, _ := time.Parse(time.RFC3339, s); time.Until(t) > limit {
+	if n.WithinSeconds > 0 {
+		limit := time.Duration(n.WithinSeconds) * time.Second
+		t, _ := parseTime(s) // its format was checked above
+		if time.Until(t) > limit {
 			return fmt.Errorf("must be at most %d days from now, not %s", limit/(24*time.Hour), quote(s))
 		}
 	}
@@ -100,24 +102,29 @@ var formats = map[string]struct {
 	"http_status_range": {"a status or a range of them such as 200-299", matches(`[1-5]\d\d(-[1-5]\d\d)?`)},
 	"http_path":         {"a path that starts with / and has no space or control character", isPath},
 	"port_range":        {"a port or a range of them such as 8000-8080", isPortRange},
-	"ipv4":              {"an IPv4 address", parses(netip.ParseAddr, netip.Addr.Is4)},
-	"ipv6":              {"an IPv6 address", parses(netip.ParseAddr, netip.Addr.Is6)},
-	"ipv4_prefix":       {"an IPv4 prefix such as 192.0.2.0/24", parses(netip.ParsePrefix, func(p netip.Prefix) bool { return p.Addr().Is4() })},
-	"ipv6_prefix":       {"an IPv6 prefix such as 2001:db8::/48", parses(netip.ParsePrefix, func(p netip.Prefix) bool { return p.Addr().Is6() })},
-	"regex":             {"a regular expression in RE2 syntax", parses(regexp.Compile, nil)},
-	"hex":               {"pairs of hexadecimal digits", parses(hex.DecodeString, nil)},
-	"timestamp":         {"an RFC 3339 time such as 2030-01-31T12:00:00Z", parses(parseTime, nil)},
+	"ipv4":              {"an IPv4 address", parsesTo(netip.ParseAddr, netip.Addr.Is4)},
+	"ipv6":              {"an IPv6 address", parsesTo(netip.ParseAddr, netip.Addr.Is6)},
+	"ipv4_prefix":       {"an IPv4 prefix such as 192.0.2.0/24", parsesTo(netip.ParsePrefix, func(p netip.Prefix) bool { return p.Addr().Is4() })},
+	"ipv6_prefix":       {"an IPv6 prefix such as 2001:db8::/48", parsesTo(netip.ParsePrefix, func(p netip.Prefix) bool { return p.Addr().Is6() })},
+	"regex":             {"a regular expression in RE2 syntax", parses(regexp.Compile)},
+	"hex":               {"pairs of hexadecimal digits", parses(hex.DecodeString)},
+	"timestamp":         {"an RFC 3339 time such as 2030-01-31T12:00:00Z", parses(parseTime)},
 }
 
 func matches(pattern string) func(string) bool {
 	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString
 }
 
-// parses accepts what parse accepts, provided that the optional accept does too.
-func parses[T any](parse func(string) (T, error), accept func(T) bool) func(string) bool {
+// parses accepts what parse accepts.
+func parses[T any](parse func(string) (T, error)) func(string) bool {
+	return parsesTo(parse, func(T) bool { return true })
+}
+
+// parsesTo also demands that the parsed value passes a test.
+func parsesTo[T any](parse func(string) (T, error), accept func(T) bool) func(string) bool {
 	return func(s string) bool {
 		v, err := parse(s)
-		return err == nil && (accept == nil || accept(v))
+		return err == nil && accept(v)
 	}
 }
 

@@ -16,7 +16,8 @@ func JSON(v any, limit int) []byte {
 	done := 0 // how much of encoded is in out
 	for start, end := range stringLiterals(encoded) {
 		text, _ := jsontext.AppendUnquote(nil, encoded[start:end]) // Encode wrote it
-		if clean := Prose(string(text), limit); clean != string(text) {
+		clean := Prose(string(text), limit)
+		if clean != string(text) {
 			out = append(out, encoded[done:start]...)
 			out = append(out, object.Encode(clean)...)
 			done = end

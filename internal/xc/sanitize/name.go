@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// credentialParts give a name away wherever they stand in it.
+	// credentialParts mark a name as a credential's, wherever they stand in it.
 	credentialParts = []string{
 		"passw", "passphrase", "secret", "token", "apikey", "accesskey", "privatekey", "sess",
 		"cookie", "authorization", "credential", "csrf", "xsrf", "jwt", "saml", "oauth", "hmac", "passcode", "authcode", "pwd", "pswd",
@@ -19,25 +19,29 @@ var (
 	credentialWords = []string{"auth", "key", "otp", "totp", "mfa", "pass", "pw", "psw", "pin", "cvv", "cvc", "sid", "sig", "signature", "code", "ticket"}
 	// credentialEnding is such a word run together with the one before, as in "newpass".
 	credentialEnding = regexp.MustCompile(`(?:pass|pw|sid|otp)(?:[^a-z]|$)`)
-	// harmless are the parts of names that those would catch wrongly.
+	// harmless matches the parts of names, such as status_code, that the above would wrongly mark.
 	harmless = regexp.MustCompile(`(?i)(?:rsp|resp|response|status|error|country|zip|postal|cost)[_-]?code|signature_(?:id|name|state|context|accuracy)|assess|bypass`)
 	// word splits snake_case, dashed-names and camelCase.
 	word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 
 // Credential reports whether a header, cookie or parameter of this name is
-// likely to hold one.
+// likely to hold a credential.
 func Credential(name string) bool {
 	if !hintsAtCredential(strings.ToLower(name)) {
 		return false
 	}
 	name = harmless.ReplaceAllString(name, " ")
 	lower := strings.ToLower(name)
-	return credentialEnding.MatchString(lower) || slices.ContainsFunc(credentialParts, func(part string) bool { return strings.Contains(lower, part) }) ||
-		slices.ContainsFunc(word.FindAllString(name, -1), func(w string) bool { return slices.Contains(credentialWords, strings.ToLower(w)) })
+	hasPart := func(part string) bool { return strings.Contains(lower, part) }
+	isCredentialWord := func(w string) bool { return slices.Contains(credentialWords, strings.ToLower(w)) }
+	return credentialEnding.MatchString(lower) ||
+		slices.ContainsFunc(credentialParts, hasPart) ||
+		slices.ContainsFunc(word.FindAllString(name, -1), isCredentialWord)
 }
 
-// hintsAtCredential is a quick test of lower-case text, which holds wherever that has such a name.
+// hintsAtCredential is a quick first test. It is true of every lower-case text that contains
+// the name of a credential, and of some others.
 func hintsAtCredential(lower string) bool {
 	has := func(hint string) bool { return strings.Contains(lower, hint) }
 	return slices.ContainsFunc(credentialParts, has) || slices.ContainsFunc(credentialWords, has)

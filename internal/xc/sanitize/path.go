@@ -28,11 +28,11 @@ type Segment struct {
 	Kind SegmentKind
 }
 
-// tokenOccasions are those on which a site sends someone a link with a token.
-var tokenOccasions = []string{"reset", "verif", "confirm", "activat", "invit", "unsubscribe", "magic", "recover"}
+// tokenLinkWords are in the paths of the links that sites send with a token, as for a password reset.
+var tokenLinkWords = []string{"reset", "verif", "confirm", "activat", "invit", "unsubscribe", "magic", "recover"}
 
 var (
-	announcesToken = regexp.MustCompile(`(?i)` + strings.Join(tokenOccasions, "|"))
+	announcesToken = regexp.MustCompile(`(?i)` + strings.Join(tokenLinkWords, "|"))
 	email          = regexp.MustCompile(`[\w.+-]@[\w-]+\.[a-zA-Z]{2}`)
 	longWord       = regexp.MustCompile(`[a-z]{16}|[A-Z]{16}`)
 	// parameter finds where a segment's first value starts, however it is encoded.

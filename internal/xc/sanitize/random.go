@@ -49,7 +49,9 @@ func alternates(s string) bool {
 	for _, p := range piece.FindAllString(s, -1) {
 		changes += len(chunk.FindAllString(p, -1)) - 1
 	}
-	return changes >= leastChanges && 5*changes >= len(s) && s != strings.ToLower(s) && !camelCase.MatchString(s) && base64URL.MatchString(s)
+	changesOften := changes >= leastChanges && 5*changes >= len(s) // at least once in five characters
+	hasCapitals := s != strings.ToLower(s)
+	return changesOften && hasCapitals && !camelCase.MatchString(s) && base64URL.MatchString(s)
 }
 
 // identifier reports whether s is a number or a short code.
@@ -74,9 +76,9 @@ func readable(p string) bool {
 	const (
 		// meanChunk is the least mean length of words that were written to be read.
 		meanChunk = 3
-		// From this many letters on, their kinds tell a language from chance.
+		// enoughLetters is how many it takes to tell words from random letters by their frequencies.
 		enoughLetters = 12
-		// From this many on, a word that has two of the oddest letters is more likely chance.
+		// A word of manyLetters that has two of j, q, x and z is most likely random.
 		manyLetters = 20
 	)
 	chunks := chunk.FindAllString(p, -1)
@@ -99,6 +101,7 @@ func readable(p string) bool {
 	case numbers > 1, len(chunks) > 2 && len(p) < meanChunk*len(chunks):
 		return false
 	case letters >= enoughLetters:
+		// In words, at least a fifth are vowels, and two thirds are common letters.
 		return 5*vowels >= letters && 3*common >= 2*letters
 	}
 	mixedCapitals := p == strings.ToUpper(p) // as in LS4PSXUNUM

@@ -10,7 +10,7 @@ import (
 )
 
 // A secretPattern is a way in which a secret shows in free text. It applies to text that
-// holds one of the hints, in any case. All of a match is masked but its first two groups.
+// holds one of the hints, in any case. A match is masked, except for its first two groups.
 type secretPattern struct {
 	hints   []string
 	pattern *regexp.Regexp

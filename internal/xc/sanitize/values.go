@@ -62,12 +62,14 @@ type carried struct {
 	name, text string
 }
 
-// mayBeSecret is the rule for a tenant's values: where they stand is enough.
+// mayBeSecret is the test for a value that comes from the tenant. It goes only by where the
+// value stands, and spares just the standard headers.
 func (c carried) mayBeSecret() bool {
 	return c.in != header || !slices.Contains(protocolHeaders, strings.ToLower(c.name))
 }
 
-// looksSecret is the rule for values that a caller typed, which are not the tenant's to keep.
+// looksSecret is the milder test for a value that a caller typed, and so already knows. It also
+// goes by the value's name and text.
 func (c carried) looksSecret() bool {
 	text := c.text
 	switch c.in {
@@ -90,7 +92,7 @@ func (c carried) looksSecret() bool {
 }
 
 // CustomRuleNote ends the description of each rule that plan_add_rule writes. Its values were
-// typed by a caller, so they are not the tenant's to keep. It is stored in tenants, and must not change.
+// typed by a caller, so fewer of them are masked. It is stored in tenants, and must not change.
 const CustomRuleNote = "Custom rule."
 
 // A CustomRule has the facts about such a rule that decide which of its values may be shown.

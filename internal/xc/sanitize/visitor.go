@@ -51,7 +51,7 @@ func Names(query string) string {
 	return eachValue(query, func(_, _ string) string { return secret.Mask })
 }
 
-// Query returns a query string with its values, but for those that are secret by
+// Query returns a query string with its values, except those that are secret by
 // name or by a pattern.
 func Query(query string) string {
 	return eachValue(query, func(name, value string) string {

@@ -60,7 +60,7 @@ func (t *Tenant) activeServicePolicies(c call) (Doc, error) {
 
 // setActiveServicePolicies replaces the whole list. It has no version to check.
 func (t *Tenant) setActiveServicePolicies(c call) (Doc, error) {
-	const room = 32
+	const maxPolicies = 32
 	var request struct {
 		Namespace string `json:"namespace"`
 		Policies  []Doc  `json:"service_policies"`
@@ -68,7 +68,7 @@ func (t *Tenant) setActiveServicePolicies(c call) (Doc, error) {
 	if err := decode(c.Body, &request); err != nil {
 		return nil, err
 	}
-	if request.Namespace != c.namespace || len(request.Policies) > room {
+	if request.Namespace != c.namespace || len(request.Policies) > maxPolicies {
 		return nil, errors.New("the request names another namespace, or more than 32 policies")
 	}
 	t.ensure(c.namespace).activePolicies = request.Policies
@@ -83,9 +83,9 @@ func (t *Tenant) activeAlerts(c call) (Doc, error) {
 	}
 	alerts := []Doc{}
 	for _, alert := range t.in(c.namespace).alerts {
-		hidden := values(alert, "status.silencedBy") != nil && c.params.Get("silenced") != "true" ||
-			values(alert, "status.inhibitedBy") != nil && c.params.Get("inhibited") != "true"
-		if !hidden && q.matches(alert) {
+		silenced := values(alert, "status.silencedBy") != nil && c.params.Get("silenced") != "true"
+		inhibited := values(alert, "status.inhibitedBy") != nil && c.params.Get("inhibited") != "true"
+		if !silenced && !inhibited && q.matches(alert) {
 			alerts = append(alerts, alert)
 		}
 	}
