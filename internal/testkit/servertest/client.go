@@ -66,7 +66,7 @@ func (s *Server) Connect(token string, edits ...func(*mcp.ClientOptions)) *Clien
 	var transport mcp.Transport
 	if s.setup.Pairing.HTTP {
 		base := &http.Transport{}
-		s.t.Cleanup(base.CloseIdleConnections)
+		cleanup(s.t, base.CloseIdleConnections)
 		transport = &mcp.StreamableClientTransport{Endpoint: s.URL + "/mcp", HTTPClient: &http.Client{Transport: withToken{token, base}}, MaxRetries: -1}
 	} else {
 		serverIn, clientOut := io.Pipe()
@@ -82,7 +82,7 @@ func (s *Server) Connect(token string, edits ...func(*mcp.ClientOptions)) *Clien
 	var err error
 	c.Session, err = client.Connect(s.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: s.setup.Pairing.Protocol})
 	must(s.t, err)
-	s.t.Cleanup(func() { _ = c.Session.Close() })
+	cleanup(s.t, func() { _ = c.Session.Close() })
 	if got := c.Session.InitializeResult().ProtocolVersion; got != s.setup.Pairing.Protocol {
 		s.t.Fatalf("the session speaks %s, not %s", got, s.setup.Pairing.Protocol)
 	}

@@ -126,7 +126,7 @@ func New(t testing.TB, tenant *sim.Tenant, options ...Option) *Server {
 	for _, option := range options {
 		option(&s.setup)
 	}
-	t.Cleanup(s.checkRequests)
+	cleanup(t, s.checkRequests)
 	s.open(s.configure())
 	if s.setup.Pairing.HTTP {
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -150,7 +150,7 @@ func (s *Server) front() *httptest.Server {
 	} else {
 		front.EnableHTTP2 = true
 		front.StartTLS()
-		s.t.Cleanup(func() {
+		cleanup(s.t, func() {
 			fronts.Delete(s.Tenant)
 			front.CloseClientConnections()
 			front.Close()
@@ -217,7 +217,7 @@ func (s *Server) open(c config.Config) {
 			s.t.Errorf("closing the server: %v", err)
 		}
 	})
-	s.t.Cleanup(s.Stop)
+	cleanup(s.t, s.Stop)
 }
 
 func (s *Server) checkRequests() {
@@ -258,6 +258,15 @@ func (s *Server) NoWrites() {
 	for _, w := range s.Tenant.Writes() {
 		s.t.Errorf("the tenant received a write: %s %s", w.Method, w.URL)
 	}
+}
+
+// cleanup is t.Cleanup, but lets go of f once it has run. Package testing holds the cleanup
+// functions of parallel tests until all have ended, and with them every server and tenant.
+func cleanup(t testing.TB, f func()) {
+	t.Cleanup(func() {
+		f()
+		f = nil
+	})
 }
 
 func must(t testing.TB, err error) {
