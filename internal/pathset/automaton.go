@@ -34,7 +34,8 @@ func compileTogether(expressions ...string) []*automaton {
 	automata := make([]*automaton, len(expressions))
 	var letters []rune
 	for i, expression := range expressions {
-		if program := compile(expression); program != nil {
+		program := compile(expression)
+		if program != nil {
 			automata[i] = &automaton{program: program, states: map[string]*state{}}
 			letters = append(letters, lettersOf(program)...)
 		}
@@ -162,7 +163,8 @@ func (a *automaton) stateAt(positions []uint32) *state {
 	for _, position := range positions {
 		key = binary.AppendUvarint(key, uint64(position))
 	}
-	if known := a.states[string(key)]; known != nil {
+	known := a.states[string(key)]
+	if known != nil {
 		return known
 	}
 	atTheEnd := a.follow(positions, syntax.EmptyEndText|syntax.EmptyEndLine)

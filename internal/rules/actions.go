@@ -23,15 +23,15 @@ func (c *Change) sayOfEach(rule Rule, verb, link, term string) {
 	}
 }
 
-// riskInUse is [Change.risk] for a risk that a new object only has if a site will use it.
-func (c *Change) riskInUse(code, format string, args ...any) {
+// addRiskIfInUse is [Change.addRisk] for a risk that a new object only has if a site will use it.
+func (c *Change) addRiskIfInUse(code, format string, args ...any) {
 	if !c.creates || isSite(c.Object.Kind) {
-		c.risk(code, format, args...)
+		c.addRisk(code, format, args...)
 		return
 	}
-	c.check(func(ctx context.Context, t Tenant, c *Change) {
+	c.addCheck(func(ctx context.Context, t Tenant, c *Change) {
 		if t.inUse(ctx, c.Object) {
-			c.risk(code, format, args...)
+			c.addRisk(code, format, args...)
 		}
 	})
 }
@@ -46,19 +46,19 @@ func (Block) does(m Match) string { return "blocks " + m.phrase() }
 func (Block) includes(other Action) bool { return other == Block{} }
 
 func (Block) added(c *Change, rule Rule) {
-	c.sayOfEach(rule, "Blocks", linkFor(rule), term(rule, c.now))
+	c.sayOfEach(rule, "Blocks", linkFor(rule), lifetime(rule, c.now))
 	if rule.Match.inverted {
-		c.riskInUse(BlocksNetwork, "Rule %q blocks everyone but some addresses.", rule.Name())
+		c.addRiskIfInUse(BlocksNetwork, "Rule %q blocks everyone but some addresses.", rule.Name())
 	}
 	// This does not wait for the replay, which may be unable to tell that a site's clients are ordinary.
 	if IsOwnPolicy(rule.In) && rule.Match.matchesWholeDomains() {
-		c.riskInUse(BlocksNetwork, "Rule %q blocks every request, from everyone.", rule.Name())
+		c.addRiskIfInUse(BlocksNetwork, "Rule %q blocks every request, from everyone.", rule.Name())
 	}
-	noteWideBlocks(rule.Match.Clients, c.riskInUse)
+	addWideBlockRisks(rule.Match.Clients, c.addRiskIfInUse)
 }
 
-// noteWideBlocks notes a risk for each blocked client that stands for many people.
-func noteWideBlocks(clients []Client, risk func(code, format string, args ...any)) {
+// addWideBlockRisks adds a risk for each blocked client that stands for many people.
+func addWideBlockRisks(clients []Client, risk func(code, format string, args ...any)) {
 	for _, client := range clients {
 		switch {
 		case client.AS != 0:
@@ -76,9 +76,9 @@ func (Block) removed(c *Change, rule Rule) {
 		return
 	}
 	c.sayOfEach(rule, "Removes the block of", "from", "")
-	c.check(func(_ context.Context, t Tenant, c *Change) {
+	c.addCheck(func(_ context.Context, t Tenant, c *Change) {
 		if !t.isOwnBlock(rule) {
-			c.risk(UnblocksClient, "It unblocks %s (rule %q).", rule.Match.phrase(), rule.Name())
+			c.addRisk(UnblocksClient, "It unblocks %s (rule %q).", rule.Match.phrase(), rule.Name())
 		}
 	})
 }
@@ -109,13 +109,13 @@ func (a Allow) added(c *Change, rule Rule) {
 	link := "past " + a.past
 	if relaxes(a.WAF) {
 		link += ", and past some or all of the WAF,"
-		c.risk(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", rule.Name())
+		c.addRisk(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", rule.Name())
 	}
-	c.sayOfEach(rule, "Lets", link+" "+linkFor(rule), term(rule, c.now))
+	c.sayOfEach(rule, "Lets", link+" "+linkFor(rule), lifetime(rule, c.now))
 	// Most policies end by allowing the rest. What a new one hides is a risk of attaching it.
 	endsNewPolicy := c.creates && rule.Match.MatchesAll()
 	if !relaxes(a.WAF) && !endsNewPolicy {
-		c.riskInUse(AllowsRequests, "It lets %s past %s.", rule.Match.phrase(), a.past)
+		c.addRiskIfInUse(AllowsRequests, "It lets %s past %s.", rule.Match.phrase(), a.past)
 	}
 }
 

@@ -36,8 +36,8 @@ type Change struct {
 	risks []plan.Risk
 	// checks find the risks that depend on other objects.
 	checks []func(context.Context, Tenant, *Change)
-	// widen adds the requests that the change could affect. It is nil if there are none.
-	widen func(context.Context, Tenant, *Reach)
+	// extendReach adds the requests that the change could affect. It is nil if there are none.
+	extendReach func(context.Context, Tenant, *Reach)
 }
 
 // versions are the entries of a list before and after, as XC writes them.
@@ -53,24 +53,24 @@ type Tenant struct {
 // say adds a sentence about the change.
 func (c *Change) say(sentence clause) { c.clauses = append(c.clauses, sentence) }
 
-// risk notes a reason why the change is high risk. The text names the object only if it
+// addRisk adds a reason why the change is high risk. The text names the object only if it
 // must, so that the same risk on many objects is one sentence. The arguments tell it from
 // other risks when the plan is checked again, so they hold no figure that could move.
-func (c *Change) risk(code, format string, args ...any) {
+func (c *Change) addRisk(code, format string, args ...any) {
 	risk := plan.Risk{Code: code, Text: fmt.Sprintf(format, args...), About: fmt.Sprint(c.Object, args)}
 	if !slices.Contains(c.risks, risk) {
 		c.risks = append(c.risks, risk)
 	}
 }
 
-// check adds a search for risks that has to read other objects.
-func (c *Change) check(find func(context.Context, Tenant, *Change)) {
+// addCheck adds a search for risks that has to read other objects.
+func (c *Change) addCheck(find func(context.Context, Tenant, *Change)) {
 	c.checks = append(c.checks, find)
 }
 
 // affects says which requests the change could affect, where that takes no other object to tell.
-func (c *Change) affects(widen func(*Reach)) {
-	c.widen = func(_ context.Context, _ Tenant, reach *Reach) { widen(reach) }
+func (c *Change) affects(extend func(*Reach)) {
+	c.extendReach = func(_ context.Context, _ Tenant, reach *Reach) { extend(reach) }
 }
 
 // rules returns those of Old and New that exist, New first.

@@ -14,7 +14,7 @@ import (
 func Diff(draft plan.Draft, now time.Time) []Change {
 	c := &comparison{object: draft.Base.Ref, now: now, creates: !draft.Base.Exists()}
 	if draft.After == nil {
-		c.noteDeletion()
+		c.addDeletion()
 		return c.result()
 	}
 	after := object.Normalize(draft.After)
@@ -23,7 +23,7 @@ func Diff(draft plan.Draft, now time.Time) []Change {
 	c.before, c.after = differingMembers(c.wholeBefore, c.wholeAfter)
 
 	if c.creates {
-		c.noteCreation()
+		c.addCreation()
 	}
 	for _, kind := range Kinds {
 		if slices.Contains(kind.holders, c.object.Kind) {
@@ -35,11 +35,11 @@ func Diff(draft plan.Draft, now time.Time) []Change {
 		return c.result() // its other members replace no protection
 	}
 	for _, member := range changedMembers(c.before, c.after) {
-		c.noteUnexplained("spec." + member)
+		c.addUnexplained("spec." + member)
 	}
 	c.compareMetadata(object.At[object.Doc](draft.Base.Doc, "metadata"), object.At[object.Doc](after, "metadata"))
 	if len(c.changes) == 0 && !object.Equal(draft.Base.Doc, after) {
-		c.note(Neutral).say(clause{verb: "Rewrites", rest: " with no change in meaning"})
+		c.addChange(Neutral).say(clause{verb: "Rewrites", rest: " with no change in meaning"})
 	}
 	return c.result()
 }
@@ -74,13 +74,13 @@ func (c *comparison) compareKind(kind *Kind) {
 	}
 }
 
-// changesOfKind returns the changes that the current kind has noted so far.
+// changesOfKind returns the changes that the current kind has added so far.
 func (c *comparison) changesOfKind() []*Change {
 	return slices.DeleteFunc(slices.Clone(c.changes), func(change *Change) bool { return change.Kind != c.kind })
 }
 
-// note adds a change of the current kind, for the caller to complete.
-func (c *comparison) note(direction Direction) *Change {
+// addChange adds a change of the current kind, for the caller to complete.
+func (c *comparison) addChange(direction Direction) *Change {
 	change := &Change{Kind: c.kind, Object: c.object, Direction: direction, now: c.now, creates: c.creates, entries: c.entries}
 	if direction != Neutral {
 		change.phase = unknownPhase
@@ -105,12 +105,12 @@ func (c *comparison) markExplained(members ...string) {
 	}
 }
 
-// noteUnexplained notes a difference that nothing here can explain, such as whatever XC adds next.
-func (c *comparison) noteUnexplained(what string) {
-	change := c.note(EitherWay)
+// addUnexplained adds a difference that nothing here can explain, such as whatever XC adds next.
+func (c *comparison) addUnexplained(what string) {
+	change := c.addChange(EitherWay)
 	change.Kind = nil
 	change.say(clause{verb: "Changes", what: what, link: "of", term: seeTheDiff})
-	change.risk(UnjudgedChange, "It changes %s, which cannot be shown not to lower protection.", what)
+	change.addRisk(UnjudgedChange, "It changes %s, which cannot be shown not to lower protection.", what)
 	change.affects(func(reach *Reach) {
 		reach.everything()
 		reach.Unexplained = true
@@ -165,8 +165,8 @@ func changedMembers(before, after object.Doc) []string {
 	return slices.DeleteFunc(slices.Compact(members), func(member string) bool { return object.Equal(before[member], after[member]) })
 }
 
-// take removes the value at a path, and with it the objects that held nothing else.
-func take(doc object.Doc, path ...string) any {
+// extract removes and returns the value at a path, and with it the objects that held nothing else.
+func extract(doc object.Doc, path ...string) any {
 	if len(path) == 0 {
 		return nil
 	}
@@ -180,7 +180,7 @@ func take(doc object.Doc, path ...string) any {
 	if !isDoc {
 		return nil
 	}
-	value := take(inner, path[1:]...)
+	value := extract(inner, path[1:]...)
 	if len(inner) == 0 {
 		delete(doc, member)
 	}

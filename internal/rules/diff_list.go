@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
@@ -20,7 +21,8 @@ type entryChange struct {
 // otherwise by content, or by position if they are only renamed. Removals come first.
 // moved says that the order of the rest differs.
 func changedEntries(before, after []any) (changes []entryChange, moved bool) {
-	if renamed := renamedEntries(before, after); len(renamed) > 0 {
+	renamed := renamedEntries(before, after)
+	if len(renamed) > 0 {
 		return renamed, false
 	}
 	indexOf := func(entries []any, name string) int {
@@ -68,28 +70,29 @@ func renamedEntries(before, after []any) []entryChange {
 	return renamed
 }
 
-// takeEntries takes both versions of a list out of what remains to be explained. It leaves
+// extractEntries takes both versions of a list out of what remains to be explained. It leaves
 // a member that is not a list.
-func (c *comparison) takeEntries(path Path) (before, after []any) {
+func (c *comparison) extractEntries(path Path) (before, after []any) {
 	for _, spec := range []object.Doc{c.before, c.after} {
 		value := object.At[any](spec, path...)
-		if _, isList := value.([]any); value != nil && !isList {
+		_, isList := value.([]any)
+		if value != nil && !isList {
 			return nil, nil
 		}
 	}
-	return object.At[[]any](take(c.before, path...)), object.At[[]any](take(c.after, path...))
+	return object.At[[]any](extract(c.before, path...)), object.At[[]any](extract(c.after, path...))
 }
 
-// compareList notes a change for each rule of a list that comes, goes or is edited.
+// compareList adds a change for each rule of a list that comes, goes or is edited.
 func (c *comparison) compareList(l list) {
-	before, after := c.takeEntries(l.path)
+	before, after := c.extractEntries(l.path)
 	c.entries = versions{before, after}
 	changes, moved := changedEntries(before, after)
 	for _, entry := range changes {
 		c.compareEntry(l, entry)
 	}
 	if moved {
-		c.noteNewOrder(l)
+		c.addOrderChange(l)
 	}
 	c.entries = versions{}
 }
@@ -98,27 +101,26 @@ func (c *comparison) compareEntry(l list, entry entryChange) {
 	oldRule, oldErr := c.readEntry(l, entry.old, entry.oldIndex)
 	newRule, newErr := c.readEntry(l, entry.new, entry.newIndex)
 	if oldErr != nil || newErr != nil {
-		c.noteUnexplained("spec." + l.path[0])
+		c.addUnexplained("spec." + l.path[0])
 		return
 	}
+	sameContent := object.Equal(withoutExpiryOrMetadata(entry.old), withoutExpiryOrMetadata(entry.new))
 	switch {
-	case oldRule == nil || newRule == nil:
-		c.noteRule(oldRule, newRule)
-	case !object.Equal(withoutExpiryOrMetadata(entry.old), withoutExpiryOrMetadata(entry.new)) || oldRule.Live(c.now) != newRule.Live(c.now):
-		c.noteRule(oldRule, newRule)
+	case oldRule == nil, newRule == nil, !sameContent, oldRule.Live(c.now) != newRule.Live(c.now):
+		c.addRuleChange(oldRule, newRule)
 	case oldRule.Live(c.now) && !oldRule.Expires.Equal(newRule.Expires.Time):
-		c.noteNewExpiry(oldRule, newRule)
+		c.addExpiryChange(oldRule, newRule)
 	case c.kind.derived != nil && c.kind.derived(newRule.Name()):
-		sayJointRulesUpdated(c.note(Neutral))
+		sayJointRulesUpdated(c.addChange(Neutral))
 	default:
-		c.note(Neutral).say(clause{verb: "Edits the " + c.kind.noun, what: diff.Quote(newRule.Name()), link: "of", term: ", which changes no request"})
+		c.addChange(Neutral).say(clause{verb: "Edits the " + c.kind.noun, what: diff.Quote(newRule.Name()), link: "of", term: ", which changes no request"})
 	}
 
 	// An unknown member could make the rule mean anything. One that was there already is not this change's doing.
 	schema := l.path.Schema(c.object.Kind).Item()
 	unknown := UnknownMember(schema, entry.new)
 	if schema != nil && unknown != "" && unknown != UnknownMember(schema, entry.old) {
-		c.noteUnexplained("the member " + diff.Quote(unknown) + " in spec." + l.path[0])
+		c.addUnexplained("the member " + diff.Quote(unknown) + " in spec." + l.path[0])
 	}
 }
 
@@ -128,29 +130,29 @@ func (c *comparison) readEntry(l list, entry any, index int) (*Rule, error) {
 		return nil, nil
 	}
 	rule, err := l.read(entry)
-	rule = rule.placed(c.kind, c.object, l.path, index)
+	rule = rule.ofKind(c.kind).at(c.object, l.path, index)
 	return &rule, err
 }
 
 func withoutMetadata(entry any) object.Doc {
 	doc := object.Clone(object.At[object.Doc](entry))
-	take(doc, "metadata")
+	extract(doc, "metadata")
 	return doc
 }
 
 func withoutExpiryOrMetadata(entry any) object.Doc {
 	doc := withoutMetadata(entry)
-	take(doc, ExpiryMember)
-	take(doc, "spec", ExpiryMember)
+	extract(doc, ExpiryMember)
+	extract(doc, "spec", ExpiryMember)
 	return doc
 }
 
 // ExpiryMember holds a rule's expiry, in the rule itself or in its spec.
 const ExpiryMember = "expiration_timestamp"
 
-// noteRule notes that one rule goes and another comes in its place. Either may be nil.
-func (c *comparison) noteRule(oldRule, newRule *Rule) {
-	change := c.noteAbout(oldRule, newRule)
+// addRuleChange records that one rule goes and another comes in its place. Either may be nil.
+func (c *comparison) addRuleChange(oldRule, newRule *Rule) {
+	change := c.startRuleChange(oldRule, newRule)
 	switch {
 	case oldRule == nil:
 	case oldRule.Live(c.now):
@@ -172,27 +174,34 @@ func (c *comparison) noteRule(oldRule, newRule *Rule) {
 	change.setPhase()
 }
 
-// noteRules notes the difference between two sets of rules that have no place in a list.
-func (c *comparison) noteRules(before, after []Rule) {
+// addRuleChanges adds the difference between two sets of rules that have no place in a list.
+func (c *comparison) addRuleChanges(before, after []Rule) {
 	has := func(others []Rule, rule Rule) bool {
 		return slices.ContainsFunc(others, func(other Rule) bool { return other.Name() == rule.Name() && other.Does() == rule.Does() })
 	}
+	unlisted := func(rule Rule) *Rule {
+		rule.Kind = c.kind
+		rule.In = c.object
+		rule.Index = NoIndex
+		return &rule
+	}
+	var none *Rule
 	for _, rule := range before {
 		if !has(after, rule) {
-			c.noteRule(new(rule.placed(c.kind, c.object, nil, NoIndex)), nil)
+			c.addRuleChange(unlisted(rule), none)
 		}
 	}
 	for _, rule := range after {
 		if !has(before, rule) {
-			c.noteRule(nil, new(rule.placed(c.kind, c.object, nil, NoIndex)))
+			c.addRuleChange(none, unlisted(rule))
 		}
 	}
 }
 
-// noteNewExpiry notes that a live rule ends at another time. A later expiry has the risks of
+// addExpiryChange records that a live rule ends at another time. A later expiry has the risks of
 // adding the rule, and an earlier one those of removing it.
-func (c *comparison) noteNewExpiry(oldRule, newRule *Rule) {
-	change := c.noteAbout(oldRule, newRule)
+func (c *comparison) addExpiryChange(oldRule, newRule *Rule) {
+	change := c.startRuleChange(oldRule, newRule)
 	asAdded := Change{now: c.now, entries: c.entries}
 	newRule.Action.added(&asAdded, *newRule)
 
@@ -212,15 +221,15 @@ func (c *comparison) noteNewExpiry(oldRule, newRule *Rule) {
 	}
 }
 
-// noteAbout starts a change that affects the requests of two rules, either of which may be nil.
-func (c *comparison) noteAbout(oldRule, newRule *Rule) *Change {
-	change := c.note(Neutral)
+// startRuleChange starts a change that affects the requests of two rules, either of which may be nil.
+func (c *comparison) startRuleChange(oldRule, newRule *Rule) *Change {
+	change := c.addChange(Neutral)
 	change.Old = oldRule
 	change.New = newRule
 	for _, rule := range change.rules() {
 		change.Examples = append(change.Examples, rule.Match.example())
 	}
-	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
+	change.extendReach = func(ctx context.Context, t Tenant, reach *Reach) {
 		for _, rule := range liveOnly(change.rules(), change.now) {
 			if rule.Action.direction() != Neutral {
 				reach.Requests.addMatch(ctx, t, rule.In.Namespace, rule.Match)
@@ -230,13 +239,13 @@ func (c *comparison) noteAbout(oldRule, newRule *Rule) *Change {
 	return change
 }
 
-func (c *comparison) noteNewOrder(l list) {
+func (c *comparison) addOrderChange(l list) {
 	sentence := clause{verb: "Reorders", what: "the " + c.kind.noun + "s", link: "of"}
 	if !c.kind.ordered {
-		c.note(Neutral).say(sentence)
+		c.addChange(Neutral).say(sentence)
 		return
 	}
-	change := c.note(EitherWay)
+	change := c.addChange(EitherWay)
 	change.affects((*Reach).everything)
 	if c.onlyDerivedRulesMoved() {
 		change.phase = excluding
@@ -244,7 +253,7 @@ func (c *comparison) noteNewOrder(l list) {
 		return
 	}
 	change.say(sentence)
-	change.risk(UnjudgedChange, "It reorders spec.%s, in which only the first matching rule applies.", l.path)
+	change.addRisk(UnjudgedChange, "It reorders spec.%s, in which only the first matching rule applies.", l.path)
 }
 
 func (c *comparison) onlyDerivedRulesMoved() bool {
@@ -262,19 +271,21 @@ func (c *comparison) onlyDerivedRulesMoved() bool {
 // lacks, or "" if there is none.
 func UnknownMember(schema *catalog.Schema, value any) string {
 	for _, item := range object.At[[]any](value) {
-		if unknown := UnknownMember(schema.Item(), item); unknown != "" {
+		unknown := UnknownMember(schema.Item(), item)
+		if unknown != "" {
 			return unknown
 		}
 	}
 	doc := object.At[object.Doc](value)
-	for _, name := range changedMembers(doc, nil) {
+	for _, name := range slices.Sorted(maps.Keys(doc)) {
 		if object.Unset(doc[name]) || name == "metadata" {
 			continue
 		}
 		if schema.Member(name) == nil {
 			return name
 		}
-		if unknown := UnknownMember(schema.Member(name), doc[name]); unknown != "" {
+		unknown := UnknownMember(schema.Member(name), doc[name])
+		if unknown != "" {
 			return unknown
 		}
 	}

@@ -11,11 +11,11 @@ import (
 
 // This file explains what happens to an object as a whole, and to its metadata.
 
-func (c *comparison) noteCreation() {
+func (c *comparison) addCreation() {
 	if c.object.Kind == waap.ActivePolicies {
 		return // every namespace has the list, though it may be empty
 	}
-	change := c.note(EitherWay)
+	change := c.addChange(EitherWay)
 	change.phase = noPhase
 	if isSite(c.object.Kind) {
 		change.say(clause{verb: "Creates", rest: " for " + prose.Few(quoteEach(domainsOf(c.wholeAfter)))})
@@ -27,7 +27,7 @@ func (c *comparison) noteCreation() {
 		remark = ", which only the XC console can delete"
 	}
 	change.say(clause{verb: "Creates", term: remark})
-	change.check(checkAwaitedName)
+	change.addCheck(checkExistingReferences)
 	change.affects((*Reach).everything)
 }
 
@@ -35,23 +35,23 @@ func domainsOf(spec object.Doc) []string {
 	return prose.Each(object.At[[]any](spec, "domains"), func(domain any) string { return object.At[string](domain) })
 }
 
-func (c *comparison) noteDeletion() {
-	change := c.note(EitherWay)
+func (c *comparison) addDeletion() {
+	change := c.addChange(EitherWay)
 	change.say(clause{verb: "Deletes"})
 	if isSite(c.object.Kind) {
-		change.risk(DeletesObject, "It deletes a load balancer, whose domains are then no longer served.")
+		change.addRisk(DeletesObject, "It deletes a load balancer, whose domains are then no longer served.")
 		return
 	}
-	change.check(func(ctx context.Context, t Tenant, change *Change) {
+	change.addCheck(func(ctx context.Context, t Tenant, change *Change) {
 		users := t.After.SitesUsing(ctx, change.Object)
 		for _, site := range users.Sites {
-			change.risk(DeletesObject, "%s still refers to %s. XC refuses to delete it, or else leaves the site without it.", site.Ref, change.Object)
+			change.addRisk(DeletesObject, "%s still refers to %s. XC refuses to delete it, or else leaves the site without it.", site.Ref, change.Object)
 		}
 		if !users.Complete() {
-			change.risk(Unreadable, "Not all that uses %s could be read, so something may still need it.", change.Object)
+			change.addRisk(Unreadable, "Not all that uses %s could be read, so something may still need it.", change.Object)
 		}
 	})
-	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
+	change.extendReach = func(ctx context.Context, t Tenant, reach *Reach) {
 		if t.inUse(ctx, change.Object) {
 			reach.everything()
 		}
@@ -69,16 +69,17 @@ func (c *comparison) compareMetadata(before, after object.Doc) {
 	for _, member := range changedMembers(before, after) {
 		switch member {
 		case "description", "annotations", "labels":
-			if len(object.At[object.Doc](before, member))+len(object.At[object.Doc](after, member)) == 0 && member != "description" {
+			entries := len(object.At[object.Doc](before, member)) + len(object.At[object.Doc](after, member))
+			if member != "description" && entries == 0 {
 				continue // an empty map is the same as none
 			}
-			change := c.note(Neutral)
+			change := c.addChange(Neutral)
 			change.say(clause{verb: "Changes", what: "the " + member, link: "of"})
 			if member == "labels" && isSite(c.object.Kind) {
-				change.check(checkLabelSelectors)
+				change.addCheck(checkLabelSelectors)
 			}
 		default:
-			c.noteUnexplained("metadata." + member)
+			c.addUnexplained("metadata." + member)
 		}
 	}
 }
@@ -97,6 +98,6 @@ func checkLabelSelectors(ctx context.Context, t Tenant, change *Change) {
 		return len(p.Spec.Selector.Expressions) > 0
 	}
 	if err != nil || slices.ContainsFunc(policies, maySelect) || len(site.Spec.RateLimit.Own.Policies) > 0 {
-		change.risk(UnjudgedChange, "It changes the labels, by which a policy in force may choose the sites that it applies to.")
+		change.addRisk(UnjudgedChange, "It changes the labels, by which a policy in force may choose the sites that it applies to.")
 	}
 }

@@ -61,7 +61,7 @@ func inspectClients(all []Rule, exceptions []*Exception, now time.Time) {
 		if !e.Live(now) {
 			continue
 		}
-		if e.Match.strangers {
+		if e.Match.openToAnyone {
 			e.Breadth = "can be matched by strangers"
 		}
 		i := slices.IndexFunc(all, func(other Rule) bool {

@@ -1,4 +1,4 @@
-// Package rules is the one home of every kind of rule and setting that protects a site.
+// Package rules declares every kind of rule and setting that protects a site.
 // It lists a site's rules, and says what any change to an object means: in a sentence, as
 // risks, as the traffic to replay, and as a place in the order of sending.
 //
@@ -10,7 +10,12 @@
 //   - A [Rule] is one entry of a list, in the same form whatever its kind. Its [Match] says
 //     which requests it is for, and its [Action] what happens to them.
 //   - A [Change] is one difference between two versions of an object, as [Diff] finds it.
-//     It does not matter who drafted it. A difference that no kind claims is high risk.
+//     It does not matter who drafted it. A difference that no kind explains is unclaimed, and high risk.
+//   - A rule is live if it is neither disabled nor expired.
+//   - A member is a field of a JSON object. A marker is a member whose value is {}, by which XC
+//     makes one choice of a oneof group, as in "blocking": {}.
+//   - The model is package waap, which decides requests as XC does.
+//   - The own policy is the service policy in which this server keeps a namespace's custom rules.
 //   - A [Reach] is the logged requests whose outcome some changes could alter.
 //
 // To add a kind that is a list of rules, say where the list is and how to read one entry.
@@ -83,12 +88,12 @@ type Kind struct {
 
 	// members are the settings of the spec that compare explains.
 	members []string
-	// compare notes the changes to those members. It is called after the lists are
+	// compare adds the changes to those members. It is called after the lists are
 	// compared, if any of the members differs or the object is new. It may be nil.
 	compare func(*comparison)
-	// findsDirection says that the two versions do not show which way a change goes for a
-	// replay. That is found from the other objects, when the reach is widened.
-	findsDirection bool
+	// directionDependsOnSites says that the two versions do not show which way a change goes for a
+	// replay. That is found from the other objects, when the reach is extended.
+	directionDependsOnSites bool
 }
 
 // sites are the kinds of object that receive requests.
@@ -122,8 +127,7 @@ type list struct {
 	inSpec func(*waap.Spec) []Rule
 }
 
-// listOf declares a list whose entries the model reads as T. entries finds them in a site's
-// spec, and is nil for a list that sites do not hold themselves.
+// listOf declares a list whose entries the model reads as T. entries finds them in a site's spec.
 func listOf[T any](path Path, entries func(*waap.Spec) []T, read func(T) Rule) list {
 	return list{
 		path: path,
@@ -133,9 +137,6 @@ func listOf[T any](path Path, entries func(*waap.Spec) []T, read func(T) Rule) l
 			return read(typed), err
 		},
 		inSpec: func(spec *waap.Spec) []Rule {
-			if entries == nil {
-				return nil
-			}
 			var all []Rule
 			for _, entry := range entries(spec) {
 				all = append(all, read(entry))
@@ -143,6 +144,11 @@ func listOf[T any](path Path, entries func(*waap.Spec) []T, read func(T) Rule) l
 			return all
 		},
 	}
+}
+
+// sharedListOf declares a list that other objects can hold for a site. The kind's elsewhere finds its rules.
+func sharedListOf[T any](path Path, read func(T) Rule) list {
+	return listOf(path, func(*waap.Spec) []T { return nil }, read)
 }
 
 // InSpec returns the rules of some kinds that a load balancer holds itself, live or not.
@@ -154,7 +160,7 @@ func InSpec(site object.Ref, spec *waap.Spec, kinds ...*Kind) []Rule {
 				if l.read == nil {
 					i = NoIndex
 				}
-				all = append(all, rule.placed(kind, site, l.path, i))
+				all = append(all, rule.ofKind(kind).at(site, l.path, i))
 			}
 		}
 	}

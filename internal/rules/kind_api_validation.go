@@ -56,9 +56,9 @@ func compareAPIValidation(c *comparison) {
 	}
 	// These only spell out that nothing is done.
 	for _, specification := range []object.Doc{before, after} {
-		take(specification, "validation_disabled")
-		take(specification, allEndpoints, "validation_mode", "skip_response_validation")
-		take(specification, allEndpoints, "fall_through_mode", "fall_through_mode_allow")
+		extract(specification, "validation_disabled")
+		extract(specification, allEndpoints, "validation_mode", "skip_response_validation")
+		extract(specification, allEndpoints, "fall_through_mode", "fall_through_mode_allow")
 	}
 }
 
@@ -69,11 +69,11 @@ func (c *comparison) compareValidator(before, after object.Doc) {
 		return
 	}
 	for _, validator := range []object.Doc{before, after} {
-		take(validator, "validation_mode", activeRequests, "enforcement_block")
-		take(validator, "validation_mode", activeRequests, "enforcement_report")
+		extract(validator, "validation_mode", activeRequests, "enforcement_block")
+		extract(validator, "validation_mode", activeRequests, "enforcement_report")
 		if was == notValidated || is == notValidated {
-			take(validator, "validation_mode", activeRequests)
-			take(validator, "validation_mode", "skip_validation")
+			extract(validator, "validation_mode", activeRequests)
+			extract(validator, "validation_mode", "skip_validation")
 		}
 	}
 
@@ -82,23 +82,23 @@ func (c *comparison) compareValidator(before, after object.Doc) {
 	switch {
 	case is == enforced && was == reported:
 		sentence.verb = "Blocks"
-		change = c.note(Stricter)
+		change = c.addChange(Stricter)
 		change.refuses(reportedAPIViolations)
 	case is == enforced:
 		sentence.verb = "Blocks"
-		change = c.note(Stricter)
-		change.mayStopUnseen("API validation", "It has not been tried in report mode")
+		change = c.addChange(Stricter)
+		change.stopsUnloggedClients("API validation", "It has not been tried in report mode")
 	case was == enforced:
 		sentence.verb = "Stops blocking"
-		change = c.note(Looser)
-		change.risk(ProtectionOff, "It stops blocking requests that break the API definition.")
-		change.affects(anyRequestAtAnyStage)
+		change = c.addChange(Looser)
+		change.addRisk(ProtectionOff, "It stops blocking requests that break the API definition.")
+		change.affects(reachEveryRequestAndStage)
 	case is == reported:
 		sentence.verb = "Reports"
-		change = c.note(Neutral)
+		change = c.addChange(Neutral)
 	default:
 		sentence.verb = "Stops reporting"
-		change = c.note(Neutral)
+		change = c.addChange(Neutral)
 	}
 	change.say(sentence)
 }

@@ -22,7 +22,7 @@ func readBlocked(entry waap.ClientRule) Rule {
 
 // matchOfClient reads whom a blocked or a trusted client names.
 func matchOfClient(entry waap.ClientRule) Match {
-	m := Match{Test: entry.Test(), strangers: entry.MatchesStrangers()}
+	m := Match{Test: entry.Test(), openToAnyone: entry.MatchesStrangers()}
 	prefix, byAddress := entry.Prefix()
 	switch {
 	case byAddress:

@@ -51,7 +51,7 @@ func (Prove) does(m Match) string { return "challenges " + m.phrase() }
 func (p Prove) includes(other Action) bool { return other == p || other == Prove{} }
 
 func (Prove) added(c *Change, rule Rule) {
-	c.sayOfEach(rule, "Challenges", linkFor(rule), term(rule, c.now))
+	c.sayOfEach(rule, "Challenges", linkFor(rule), lifetime(rule, c.now))
 }
 
 func (Prove) removed(c *Change, rule Rule) {
@@ -59,7 +59,7 @@ func (Prove) removed(c *Change, rule Rule) {
 		return
 	}
 	c.sayOfEach(rule, "Stops challenging", linkFor(rule), "")
-	c.risk(UnblocksClient, "It stops challenging %s (rule %q).", rule.Match.phrase(), rule.Name())
+	c.addRisk(UnblocksClient, "It stops challenging %s (rule %q).", rule.Match.phrase(), rule.Name())
 }
 
 // compareChallenges compares all but the rules. XC has one choice for it, so that setting one
@@ -81,15 +81,15 @@ func compareChallenges(c *comparison) {
 	}
 	switched := false
 	if challengesAll(before) != challengesAll(after) {
-		c.noteSwitch(protection{name: "a challenge for every client", stops: true}, challengesAll(after))
+		c.addSwitchChange(protection{name: "a challenge for every client", stops: true}, challengesAll(after))
 		switched = true
 	}
 	if mitigates(before) != mitigates(after) {
-		c.noteSwitch(protection{name: "the mitigation of malicious users", stops: true}, mitigates(after))
+		c.addSwitchChange(protection{name: "the mitigation of malicious users", stops: true}, mitigates(after))
 		switched = true
 	}
 	if !sameSettings && !switched && !c.creates {
-		c.noteUnexplained("the settings of the challenges")
+		c.addUnexplained("the settings of the challenges")
 	}
 }
 

@@ -20,6 +20,7 @@ var DDoS = &Kind{
 func readDDoS(entry waap.DDoSRule) Rule {
 	m := Match{Test: entry.Test()}
 	sorts := 0
+	// add counts the sorts of source that the rule has.
 	add := func(addSort func()) {
 		named := len(m.Clients) + len(m.otherClients)
 		addSort()
@@ -35,7 +36,7 @@ func readDDoS(entry waap.DDoSRule) Rule {
 
 	// F5 does not say whether a request must match sources of several sorts, or just one.
 	m.ambiguous = sorts > 1
-	m.strangers = m.inverted || len(entry.Source.Countries)+len(entry.Source.ASNs.Numbers) > 0
+	m.openToAnyone = m.inverted || len(entry.Source.Countries)+len(entry.Source.ASNs.Numbers) > 0
 	if sorts == 0 {
 		m.otherClients = []string{"the clients of rule " + diff.Quote(entry.Name())}
 	}

@@ -39,11 +39,11 @@ func compareDDoSSettings(c *comparison) {
 		if wasOff == isOff {
 			continue
 		}
-		c.explainedAt(o.marker)
+		c.markExplainedAt(o.marker)
 		for _, way := range o.ways {
-			c.explainedAt(o.marker.sibling(way))
+			c.markExplainedAt(o.marker.sibling(way))
 		}
-		c.noteSwitch(o.protection, wasOff)
+		c.addSwitchChange(o.protection, wasOff)
 	}
 }
 

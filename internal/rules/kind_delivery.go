@@ -63,27 +63,27 @@ func compareDelivery(c *comparison) {
 	routesBefore, routesAfter, _ := decode[[]waap.Route](c, "routes") // another shape is unclaimed, if it differs
 	if hasDefaultOrigin(c.wholeBefore, routesBefore) && !hasDefaultOrigin(c.wholeAfter, routesAfter) {
 		c.markExplained(originMembers...)
-		change := c.note(Stricter)
+		change := c.addChange(Stricter)
 		change.say(clause{verb: "Leaves", rest: " without a default origin", term: permanently})
-		change.risk(MayStopClients, "Requests that match no route will reach no origin.")
+		change.addRisk(MayStopClients, "Requests that match no route will reach no origin.")
 	}
-	c.takeDelivery("spec", c.before, c.after, deliveryPaths)
+	c.compareDeliveryPaths("spec", c.before, c.after, deliveryPaths)
 }
 
-// takeDelivery explains the members at some paths in two versions of a part of the spec.
-func (c *comparison) takeDelivery(part string, before, after object.Doc, paths []string) {
+// compareDeliveryPaths explains the members at some paths in two versions of a part of the spec.
+func (c *comparison) compareDeliveryPaths(part string, before, after object.Doc, paths []string) {
 	for _, text := range paths {
 		path := ParsePath(text)
-		was := take(before, path...)
-		is := take(after, path...)
+		was := extract(before, path...)
+		is := extract(after, path...)
 		if !c.creates && !object.Equal(was, is) {
-			c.noteDelivery(part + "." + text)
+			c.addDeliveryChange(part + "." + text)
 		}
 	}
 }
 
-func (c *comparison) noteDelivery(what string) {
-	c.note(Neutral).say(clause{verb: "Changes", what: what, link: "of", term: ", which has no bearing on which requests are stopped"})
+func (c *comparison) addDeliveryChange(what string) {
+	c.addChange(Neutral).say(clause{verb: "Changes", what: what, link: "of", term: ", which has no bearing on which requests are stopped"})
 }
 
 // advertisement is where a site can be reached from.
@@ -100,7 +100,7 @@ func compareAdvertisement(c *comparison) {
 		return // any other change may take the site off the air, and is unclaimed
 	}
 	c.markExplained(c.kind.members...)
-	change := c.note(Looser)
+	change := c.addChange(Looser)
 	change.say(clause{verb: "Puts", rest: " on the internet", term: permanently})
 	c.checkOwnFirewall(change, "The load balancer will be on the internet with no WAF.")
 }
@@ -110,8 +110,8 @@ func compareAdvertisement(c *comparison) {
 func (c *comparison) checkOwnFirewall(change *Change, ifNone string) {
 	_, firewall, _ := c.ownFirewalls()
 	if firewall == (object.Ref{}) {
-		change.risk(WAFOff, "%s", ifNone)
+		change.addRisk(WAFOff, "%s", ifNone)
 		return
 	}
-	change.check(checkReplacement(object.Ref{}, firewall))
+	change.addCheck(checkReplacement(object.Ref{}, firewall))
 }

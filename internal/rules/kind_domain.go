@@ -21,22 +21,22 @@ func compareDomains(c *comparison) {
 	}
 	c.markExplained("domains")
 	for _, domain := range without(before, after) {
-		change := c.note(Stricter)
+		change := c.addChange(Stricter)
 		change.say(clause{verb: "Removes the domain", what: diff.Quote(domain), link: "from", term: permanently})
 		if waap.DomainFit(after, waap.Hostname(domain)) == 0 { // no wildcard takes its place
-			change.risk(MayStopClients, "The load balancer will no longer serve %s.", diff.Quote(domain))
+			change.addRisk(MayStopClients, "The load balancer will no longer serve %s.", diff.Quote(domain))
 		}
 	}
 	for _, domain := range without(after, before) {
-		change := c.note(Looser)
+		change := c.addChange(Looser)
 		change.say(clause{verb: "Adds the domain", what: diff.Quote(domain), link: "to", term: permanently})
 		c.checkOwnFirewall(change, "The new domain will have no WAF.")
-		change.check(checkRulesCover(domain, before))
+		change.addCheck(checkRulesCover(domain, before))
 		for _, member := range settingsByDomain {
 			setting := string(object.Encode(c.wholeAfter[member]))
 			names := func(domain string) bool { return strings.Contains(setting, strconv.Quote(domain)) }
 			if slices.ContainsFunc(before, names) && !names(domain) {
-				change.risk(ProtectionOff, "spec.%s names its domains, and may not apply to %s.", member, diff.Quote(domain))
+				change.addRisk(ProtectionOff, "spec.%s names its domains, and may not apply to %s.", member, diff.Quote(domain))
 			}
 		}
 	}
@@ -62,15 +62,15 @@ func checkRulesCover(domain string, present []string) func(context.Context, Tena
 			policies, err = site.Policies(change.now)
 		}
 		if err != nil {
-			change.risk(Unreadable, "Its rules cannot be read (%s), so they may not cover %s.", codeOf(err), diff.Quote(domain))
+			change.addRisk(Unreadable, "Its rules cannot be read (%s), so they may not cover %s.", codeOf(err), diff.Quote(domain))
 			return
 		}
 		for _, policy := range policies {
 			if policy.Spec == nil && waap.MayRelaxWAF(policy.Link) { // it is not one of F5's own
-				change.risk(Unreadable, "Service policy %s cannot be read, so it may not cover %s.", policy.To.ID(), diff.Quote(domain))
+				change.addRisk(Unreadable, "Service policy %s cannot be read, so it may not cover %s.", policy.To.ID(), diff.Quote(domain))
 			}
 			if policy.Spec != nil && leavesOut(matchOfServers(policy.Spec.Servers)) {
-				change.risk(ProtectionOff, "Service policy %s names its domains, and may not apply to %s.", policy.To.ID(), diff.Quote(domain))
+				change.addRisk(ProtectionOff, "Service policy %s names its domains, and may not apply to %s.", policy.To.ID(), diff.Quote(domain))
 			}
 		}
 		var stopping []Rule
@@ -79,7 +79,7 @@ func checkRulesCover(domain string, present []string) func(context.Context, Tena
 		}
 		for _, rule := range liveOnly(stopping, change.now) {
 			if rule.Action.direction().Has(Stricter) && leavesOut(rule.Match) {
-				change.risk(ProtectionOff, "Rule %s names its domains, and may not apply to %s.", diff.Quote(rule.Name()), diff.Quote(domain))
+				change.addRisk(ProtectionOff, "Rule %s names its domains, and may not apply to %s.", diff.Quote(rule.Name()), diff.Quote(domain))
 			}
 		}
 	}

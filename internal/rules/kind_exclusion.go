@@ -31,7 +31,7 @@ var Exclusion = &Kind{
 	noun:      "exclusion",
 	holders:   append(slices.Clone(sites), catalog.WAFExclusionPolicy),
 	stages:    []waap.Stage{waap.AppFirewall},
-	lists:     []list{listOf(PlainExclusions, nil, readExclusion), listOf(InlineExclusions, nil, readExclusion)},
+	lists:     []list{sharedListOf(PlainExclusions, readExclusion), sharedListOf(InlineExclusions, readExclusion)},
 	ordered:   true,
 	derived:   joint.IsName,
 	elsewhere: exclusionsOf,
@@ -62,7 +62,7 @@ func exclusionsOf(site *waap.Site, _ time.Time) []Rule {
 	var all []Rule
 	for _, l := range site.ExclusionLists() {
 		for i, entry := range l.Rules {
-			all = append(all, readExclusion(entry).placed(nil, l.At.Ref, ParsePath(l.At.Path), i))
+			all = append(all, readExclusion(entry).at(l.At.Ref, ParsePath(l.At.Path), i))
 		}
 	}
 	return all
@@ -100,21 +100,21 @@ func compareExclusionPolicy(c *comparison) {
 		return
 	}
 	for _, spec := range []object.Doc{c.before, c.after} {
-		take(spec, ExclusionPolicy...)
+		extract(spec, ExclusionPolicy...)
 	}
 	was := c.refer(catalog.WAFExclusionPolicy, &before)
 	is := c.refer(catalog.WAFExclusionPolicy, &after)
 	if was == is {
 		return
 	}
-	change := c.note(EitherWay)
+	change := c.addChange(EitherWay)
 	if was != (object.Ref{}) {
 		change.say(clause{verb: "Detaches exclusion policy", what: was.ID(), link: "from"})
 	}
 	if is != (object.Ref{}) {
 		change.say(clause{verb: "Attaches exclusion policy", what: is.ID(), link: "to", term: permanently})
 	}
-	change.risk(BroadExclusion, "It attaches or detaches an exclusion policy.")
+	change.addRisk(BroadExclusion, "It attaches or detaches an exclusion policy.")
 	change.affects((*Reach).everything)
 }
 
@@ -139,35 +139,35 @@ func (e Exclude) includes(other Action) bool {
 
 func (e Exclude) added(c *Change, rule Rule) {
 	for _, breadth := range e.Breadth() {
-		c.risk(BroadExclusion, "Exclusion %q %s.", rule.Name(), breadth)
+		c.addRisk(BroadExclusion, "Exclusion %q %s.", rule.Name(), breadth)
 	}
-	c.widen = widenByExclusions(c)
+	c.extendReach = reachOfExclusions(c)
 	if joint.Is(e.Exclusion) && joint.MatchesParts(e.Exclusion, exclusionsIn(c.entries.after)) {
 		sayJointRulesUpdated(c)
 		return
 	}
-	for _, d := range without(ignoredBy(e.Effect), keptFrom(c.Old, rule, c.now)) {
-		c.say(clause{verb: "Makes the WAF ignore", what: d.what, link: d.where + "for " + rule.Match.requests() + " in", term: term(rule, c.now)})
+	for _, d := range without(ignoredBy(e.Effect), stillIgnoredBy(c.Old, rule, c.now)) {
+		c.say(clause{verb: "Makes the WAF ignore", what: d.what, link: d.where + "for " + rule.Match.requests() + " in", term: lifetime(rule, c.now)})
 	}
 }
 
 func (e Exclude) removed(c *Change, rule Rule) {
-	c.widen = widenByExclusions(c)
+	c.extendReach = reachOfExclusions(c)
 	before := exclusionsIn(c.entries.before)
 	if joint.Is(e.Exclusion) && joint.MatchesParts(e.Exclusion, before) {
 		sayJointRulesUpdated(c)
 		return
 	}
-	for _, d := range without(ignoredBy(e.Effect), keptFrom(c.New, rule, c.now)) {
+	for _, d := range without(ignoredBy(e.Effect), stillIgnoredBy(c.New, rule, c.now)) {
 		c.say(clause{verb: "Removes the exclusion of", what: d.what, link: d.where + "for " + rule.Match.requests() + " from"})
 	}
 	if c.New != nil && sameScope(*c.New, rule, c.now) {
 		return
 	}
-	c.check(func(_ context.Context, _ Tenant, c *Change) {
+	c.addCheck(func(_ context.Context, _ Tenant, c *Change) {
 		for _, next := range joint.Successors(before, rule.Name(), c.now) {
 			if !e.Includes(next.Effect) {
-				c.risk(RuleTakesOver, "Without %q, the later rule %q takes over its requests, and excludes more.", rule.Name(), next.Name())
+				c.addRisk(RuleTakesOver, "Without %q, the later rule %q takes over its requests, and excludes more.", rule.Name(), next.Name())
 			}
 		}
 	})
@@ -180,11 +180,11 @@ func sayJointRulesUpdated(c *Change) {
 }
 
 func sameScope(a, b Rule, now time.Time) bool {
-	return a.Match.requests() == b.Match.requests() && term(a, now) == term(b, now)
+	return a.Match.requests() == b.Match.requests() && lifetime(a, now) == lifetime(b, now)
 }
 
-// keptFrom returns what another version of a rule ignores for the same requests and time. It may be nil.
-func keptFrom(other *Rule, rule Rule, now time.Time) []ignored {
+// stillIgnoredBy returns what another version of a rule ignores for the same requests and time. It may be nil.
+func stillIgnoredBy(other *Rule, rule Rule, now time.Time) []ignored {
 	if other == nil || !sameScope(*other, rule, now) {
 		return nil
 	}
@@ -198,9 +198,9 @@ func exclusionsIn(entries []any) (all []waap.Exclusion) {
 	return all
 }
 
-// widenByExclusions selects the detections on the paths of a changed rule. Only the first
+// reachOfExclusions selects the detections on the paths of a changed rule. Only the first
 // match applies, so the change can also undo what an overlapping rule excludes.
-func widenByExclusions(c *Change) func(context.Context, Tenant, *Reach) {
+func reachOfExclusions(c *Change) func(context.Context, Tenant, *Reach) {
 	return func(_ context.Context, _ Tenant, reach *Reach) {
 		others := exclusionsIn(c.entries.before)
 		for _, rule := range c.rules() {
@@ -217,8 +217,11 @@ func widenByExclusions(c *Change) func(context.Context, Tenant, *Reach) {
 				reach.Detections.addSignatures(other.Effect)
 			}
 		}
-		extended := c.New != nil && c.Old != nil && c.New.Action.includes(c.Old.Action) && c.New.Match.requests() == c.Old.Match.requests()
-		if c.Old != nil && !extended {
+		if c.Old == nil {
+			return
+		}
+		onlyGrows := c.New != nil && c.New.Action.includes(c.Old.Action) && c.New.Match.requests() == c.Old.Match.requests()
+		if !onlyGrows {
 			reach.LosingExclusion.addPaths(c.Old.Match)
 		}
 	}

@@ -19,11 +19,11 @@ var modeMembers = []string{"blocking", "monitoring", "use_loadbalancer_setting"}
 
 // firewallMode is whether a firewall blocks or only monitors.
 var firewallMode = &Kind{
-	holders:        []catalog.Kind{catalog.AppFirewall},
-	stages:         []waap.Stage{waap.AppFirewall},
-	members:        modeMembers,
-	compare:        compareMode,
-	findsDirection: true,
+	holders:                 []catalog.Kind{catalog.AppFirewall},
+	stages:                  []waap.Stage{waap.AppFirewall},
+	members:                 modeMembers,
+	compare:                 compareMode,
+	directionDependsOnSites: true,
 }
 
 // firewallSettings is what a firewall detects and masks.
@@ -35,20 +35,20 @@ var firewallSettings = &Kind{
 		"disable_ai_enhancements", "enable_ai_enhancements", "allow_all_response_codes", "allowed_response_codes",
 		"default_anonymization", "custom_anonymization", "disable_anonymization", "use_default_blocking_page", "blocking_page",
 	},
-	compare:        compareFirewallSettings,
-	findsDirection: true,
+	compare:                 compareFirewallSettings,
+	directionDependsOnSites: true,
 }
 
 // firewallAttachment is which firewall a site uses, if any.
 var firewallAttachment = &Kind{
-	holders:        sites,
-	stages:         []waap.Stage{waap.AppFirewall},
-	members:        []string{"app_firewall", "disable_waf"},
-	compare:        compareAttachment,
-	findsDirection: true,
+	holders:                 sites,
+	stages:                  []waap.Stage{waap.AppFirewall},
+	members:                 []string{"app_firewall", "disable_waf"},
+	compare:                 compareAttachment,
+	directionDependsOnSites: true,
 }
 
-func everyDetection(reach *Reach) {
+func reachEveryDetection(reach *Reach) {
 	reach.Detections.All = true
 	reach.Detections.anySignature = true
 	reach.Firewalls = true
@@ -60,17 +60,17 @@ func compareMode(c *comparison) {
 		return // its mode matters where it is attached
 	}
 	if c.wholeAfter["blocking"] != nil {
-		change := c.note(Stricter)
+		change := c.addChange(Stricter)
 		change.phase = enforcing
 		change.say(clause{verb: "Switches", rest: " to blocking", term: permanently + ": what it detects will be refused"})
-		change.affects(everyDetection)
+		change.affects(reachEveryDetection)
 		return
 	}
-	change := c.note(Looser)
+	change := c.addChange(Looser)
 	change.phase = monitoring
 	change.say(clause{verb: "Switches", rest: " to monitoring", term: permanently + ": it will block nothing"})
-	change.risk(OnlyMonitors, "The firewall will only monitor: attacks will be logged and let through.")
-	change.affects(everyDetection)
+	change.addRisk(OnlyMonitors, "The firewall will only monitor: attacks will be logged and let through.")
+	change.affects(reachEveryDetection)
 }
 
 func compareFirewallSettings(c *comparison) {
@@ -85,28 +85,28 @@ func compareFirewallSettings(c *comparison) {
 	lost := prose.Each(after.WeakerThan(before), describe)
 	gained := prose.Each(before.WeakerThan(after), describe)
 	if len(lost) > 0 {
-		change := c.note(Looser)
+		change := c.addChange(Looser)
 		change.say(clause{verb: "Makes", rest: " detect less", term: permanently + ": " + prose.List(lost)})
 		for _, weakness := range lost {
-			change.risk(WeakerFirewall, "The firewall will detect less: %s.", weakness)
+			change.addRisk(WeakerFirewall, "The firewall will detect less: %s.", weakness)
 		}
 	}
 	if len(gained) > 0 {
-		c.note(Stricter).say(clause{verb: "Makes", rest: " detect more", term: permanently + "; until now: " + prose.List(gained)})
+		c.addChange(Stricter).say(clause{verb: "Makes", rest: " detect more", term: permanently + "; until now: " + prose.List(gained)})
 	}
 	for _, setting := range incomparable {
-		c.noteUnexplained("spec.detection_settings." + diff.ASCII(setting))
+		c.addUnexplained("spec.detection_settings." + diff.ASCII(setting))
 	}
 	if after.MayMaskLessThan(before) {
-		change := c.note(Neutral)
+		change := c.addChange(Neutral)
 		change.say(clause{verb: "Changes which values", rest: " masks in its logs", term: permanently})
-		change.risk(MasksLess, "The firewall may log sensitive values that it masks today.")
+		change.addRisk(MasksLess, "The firewall may log sensitive values that it masks today.")
 	}
 	if len(c.changesOfKind())+len(incomparable) == 0 {
-		c.note(Stricter).say(clause{verb: "Changes", what: "settings", link: "of", term: ", and it detects no less"})
+		c.addChange(Stricter).say(clause{verb: "Changes", what: "settings", link: "of", term: ", and it detects no less"})
 	}
 	for _, change := range c.changesOfKind() {
-		change.affects(everyDetection)
+		change.affects(reachEveryDetection)
 	}
 }
 
@@ -138,8 +138,8 @@ func compareAttachment(c *comparison) {
 	}
 
 	var none object.Ref
-	change := c.note(EitherWay)
-	change.affects(everyDetection)
+	change := c.addChange(EitherWay)
+	change.affects(reachEveryDetection)
 	switch {
 	case is == none && c.creates:
 		change.say(clause{verb: "Leaves", rest: " without a WAF", term: permanently})
@@ -153,10 +153,10 @@ func compareAttachment(c *comparison) {
 		change.say(clause{verb: "Attaches firewall", what: is.ID(), link: "to", rest: " in place of " + was.ID(), term: permanently})
 	}
 	if is == none {
-		change.risk(WAFOff, "The load balancer will have no WAF.")
+		change.addRisk(WAFOff, "The load balancer will have no WAF.")
 		return
 	}
-	change.check(checkReplacement(was, is))
+	change.addCheck(checkReplacement(was, is))
 }
 
 // checkReplacement returns the check that requests lose nothing by meeting one firewall in
@@ -166,12 +166,12 @@ func checkReplacement(former, next object.Ref) func(context.Context, Tenant, *Ch
 		attached, err := readFirewall(ctx, t.After, next)
 		switch {
 		case err != nil:
-			c.risk(Unreadable, "Firewall %s cannot be read (%s), so what it stops is unknown.", next.ID(), codeOf(err))
+			c.addRisk(Unreadable, "Firewall %s cannot be read (%s), so what it stops is unknown.", next.ID(), codeOf(err))
 			return
 		case attached.disabled:
-			c.risk(WAFOff, "Firewall %s is disabled.", next.ID())
+			c.addRisk(WAFOff, "Firewall %s is disabled.", next.ID())
 		case !attached.Blocks():
-			c.risk(OnlyMonitors, "Firewall %s only monitors: it will log attacks, and stop none.", next.ID())
+			c.addRisk(OnlyMonitors, "Firewall %s only monitors: it will log attacks, and stop none.", next.ID())
 		}
 		if former == (object.Ref{}) {
 			return
@@ -182,7 +182,7 @@ func checkReplacement(former, next object.Ref) func(context.Context, Tenant, *Ch
 			return // it protected nothing
 		}
 		if err != nil {
-			c.risk(Unreadable, "The present firewall, %s, cannot be read (%s), so the new one may detect less.", former.ID(), codeOf(err))
+			c.addRisk(Unreadable, "The present firewall, %s, cannot be read (%s), so the new one may detect less.", former.ID(), codeOf(err))
 			return
 		}
 		weaknesses := prose.Each(attached.WeakerThan(replaced.Firewall), func(w waap.Weakness) string {
@@ -192,10 +192,10 @@ func checkReplacement(former, next object.Ref) func(context.Context, Tenant, *Ch
 			return fmt.Sprintf("differs from %s in %q, and may detect less", former.ID(), setting)
 		})
 		for _, how := range slices.Concat(weaknesses, incomparable) {
-			c.risk(WeakerFirewall, "Firewall %s %s.", next.ID(), how)
+			c.addRisk(WeakerFirewall, "Firewall %s %s.", next.ID(), how)
 		}
 		if attached.MayMaskLessThan(replaced.Firewall) {
-			c.risk(MasksLess, "Firewall %s may log sensitive values that %s masks.", next.ID(), former.ID())
+			c.addRisk(MasksLess, "Firewall %s may log sensitive values that %s masks.", next.ID(), former.ID())
 		}
 	}
 }

@@ -53,26 +53,26 @@ func compareListener(c *comparison) {
 		for _, path := range tlsConfigPaths {
 			c.compareTLSLevel(before, after, path)
 		}
-		c.takeDelivery("spec."+member, before, after, listenerDeliveryPaths)
+		c.compareDeliveryPaths("spec."+member, before, after, listenerDeliveryPaths)
 	}
 }
 
 // compareFlag compares a switch that, when it is on, may refuse some sorts of request.
 func (c *comparison) compareFlag(before, after object.Doc, member, name string, refusals ...*Refusal) {
-	wasOn := take(before, member) != nil
-	isOn := take(after, member) != nil
+	wasOn := extract(before, member) != nil
+	isOn := extract(after, member) != nil
 	if wasOn == isOn {
 		return
 	}
 	if isOn {
-		change := c.note(Stricter)
+		change := c.addChange(Stricter)
 		change.say(clause{verb: "Turns on", what: name, link: "for", term: permanently})
 		change.refuses(refusals...)
 		return
 	}
-	change := c.note(Looser)
+	change := c.addChange(Looser)
 	change.say(clause{verb: "Turns off", what: name, link: "for", term: permanently})
-	change.risk(ProtectionOff, "It turns off %s.", name)
+	change.addRisk(ProtectionOff, "It turns off %s.", name)
 }
 
 func tlsLevelOf(config object.Doc) tlsLevel {
@@ -95,24 +95,24 @@ func (c *comparison) compareTLSLevel(before, after object.Doc, path Path) {
 	if is == customTLS || wasNewestOnly {
 		return
 	}
-	take(before, path...)
-	take(after, path...)
+	extract(before, path...)
+	extract(after, path...)
 	if was.rank == is.rank {
 		return
 	}
 
 	sentence := clause{verb: "Sets the TLS level", link: "of", rest: " to " + is.name, term: permanently}
 	if is.rank < was.rank || (was == customTLS && is.rank < highTLS.rank) {
-		change := c.note(Looser)
+		change := c.addChange(Looser)
 		change.say(sentence)
-		change.risk(ProtectionOff, "It allows weaker TLS versions or ciphers.")
+		change.addRisk(ProtectionOff, "It allows weaker TLS versions or ciphers.")
 		return
 	}
-	change := c.note(Stricter)
+	change := c.addChange(Stricter)
 	change.say(sentence)
 	if is.rank == highTLS.rank {
 		change.refuses(oldTLSVersions, oldCiphers)
 	} else {
-		change.mayStopUnseen("a stricter TLS level", "Clients that need the weakest ciphers will no longer connect")
+		change.stopsUnloggedClients("a stricter TLS level", "Clients that need the weakest ciphers will no longer connect")
 	}
 }

@@ -23,11 +23,11 @@ var (
 
 // policyOrder is which service policies are in force, on a site or in a namespace, and in which order.
 var policyOrder = &Kind{
-	holders:        append(slices.Clone(sites), waap.ActivePolicies),
-	stages:         policyStages,
-	members:        []string{SitePolicies[0], "no_service_policies", "service_policies_from_namespace", NamespacePolicies[0]},
-	compare:        comparePolicyOrder,
-	findsDirection: true,
+	holders:                 append(slices.Clone(sites), waap.ActivePolicies),
+	stages:                  policyStages,
+	members:                 []string{SitePolicies[0], "no_service_policies", "service_policies_from_namespace", NamespacePolicies[0]},
+	compare:                 comparePolicyOrder,
+	directionDependsOnSites: true,
 }
 
 // A policyChoice is what a site or a namespace says about its policies.
@@ -71,10 +71,10 @@ func comparePolicyOrder(c *comparison) {
 		return
 	}
 
-	change := c.note(EitherWay)
+	change := c.addChange(EitherWay)
 	change.say(clause{verb: "Sets the service policies", link: "of", rest: " to " + after.phrase(), term: permanently + "; now they are " + before.phrase()})
-	change.check(checkPoliciesInForce)
-	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
+	change.addCheck(checkPoliciesInForce)
+	change.extendReach = func(ctx context.Context, t Tenant, reach *Reach) {
 		was, errBefore := before.inForce(ctx, t.Before, change.Object.Namespace)
 		is, errAfter := after.inForce(ctx, t.After, change.Object.Namespace)
 		if errBefore != nil || errAfter != nil {
@@ -92,7 +92,7 @@ func checkPoliciesInForce(ctx context.Context, t Tenant, c *Change) {
 	}
 	users := t.Before.SitesUsing(ctx, c.Object)
 	if !users.Complete() {
-		c.risk(Unreadable, "The service policies in force cannot be read on every load balancer.")
+		c.addRisk(Unreadable, "The service policies in force cannot be read on every load balancer.")
 	}
 	for _, before := range users.Sites {
 		after, err := t.After.Site(ctx, before.Ref)
@@ -100,7 +100,7 @@ func checkPoliciesInForce(ctx context.Context, t Tenant, c *Change) {
 			err = c.comparePoliciesOf(before, after)
 		}
 		if err != nil {
-			c.risk(Unreadable, "The service policies in force cannot be read (%s).", codeOf(err))
+			c.addRisk(Unreadable, "The service policies in force cannot be read (%s).", codeOf(err))
 		}
 	}
 }
@@ -113,20 +113,20 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 	}
 	// None of this waits for the replay: a quiet site would be shut or opened without a sign in its logs.
 	if siteAfter.MayDenyByDefault(c.now) && !siteBefore.MayDenyByDefault(c.now) {
-		c.risk(DeniesByDefault, "From then on, XC's default deny refuses every request that no service policy allows. Attaching ves-io-allow-all last would allow those.")
+		c.addRisk(DeniesByDefault, "From then on, XC's default deny refuses every request that no service policy allows. Attaching ves-io-allow-all last would allow those.")
 	}
 	for _, p := range before {
 		losesEffect := isReached(before, p.To) && !isReached(after, p.To)
 		if losesEffect && !waap.Gone(p.Err) && hasRules(p, siteBefore, c.now) {
-			c.risk(DetachesPolicy, "Service policy %s will no longer decide any request.", p.To.ID())
+			c.addRisk(DetachesPolicy, "Service policy %s will no longer decide any request.", p.To.ID())
 		}
 	}
 	for _, bypass := range siteAfter.NewBypasses(siteBefore, c.now) {
 		switch {
 		case bypass.Past == object.Ref{}:
-			c.risk(AllowsRequests, "Service policy %s may let through requests that XC's default deny refuses today.", bypass.Policy.ID())
+			c.addRisk(AllowsRequests, "Service policy %s may let through requests that XC's default deny refuses today.", bypass.Policy.ID())
 		case isReached(after, bypass.Past): // otherwise the loop above has said more
-			c.risk(AllowsRequests, "Service policy %s may let through requests that %s refuses today.", bypass.Policy.ID(), bypass.Past.ID())
+			c.addRisk(AllowsRequests, "Service policy %s may let through requests that %s refuses today.", bypass.Policy.ID(), bypass.Past.ID())
 		}
 	}
 	for _, p := range after {
@@ -142,20 +142,20 @@ func isReached(inForce []waap.PolicyInForce, policy object.Ref) bool {
 	return slices.ContainsFunc(inForce, func(p waap.PolicyInForce) bool { return p.To == policy && p.Behind == (object.Ref{}) })
 }
 
-// checkNewPolicy notes the risks of a policy that no request to a site reaches today.
+// checkNewPolicy adds the risks of a policy that no request to a site reaches today.
 func (c *Change) checkNewPolicy(policy waap.PolicyInForce, site *waap.Site) {
 	if policy.Err != nil && !isBuiltIn(policy.To) && !errors.Is(policy.Err, waap.ErrDisabled) {
-		c.risk(Unreadable, "Service policy %s cannot be read, so what it does is unknown.", policy.To.ID())
+		c.addRisk(Unreadable, "Service policy %s cannot be read, so what it does is unknown.", policy.To.ID())
 	}
 	if policy.Spec != nil && policy.Behind == (object.Ref{}) {
 		for _, rule := range liveOnly(OfPolicy(*policy.Spec), c.now) {
 			if rule.Action == (Block{}) && rule.Match.MayServe(site.Spec.Domains) {
-				noteWideBlocks(rule.Match.Clients, c.risk)
+				addWideBlockRisks(rule.Match.Clients, c.addRisk)
 			}
 		}
 	}
 	for _, rule := range policy.Relaxing {
-		c.risk(PolicyRelaxesWAF, "Rule %q of service policy %s relaxes the WAF or turns it off.", rule.At.Rule, policy.To.ID())
+		c.addRisk(PolicyRelaxesWAF, "Rule %q of service policy %s relaxes the WAF or turns it off.", rule.At.Rule, policy.To.ID())
 	}
 }
 
@@ -184,9 +184,9 @@ func isBuiltInAllowAll(policy object.Ref) bool {
 	return isBuiltIn(policy) && policy.Name == "ves-io-allow-all"
 }
 
-// addPolicies adds the requests that fare differently under two lists of policies. One that
-// comes or goes touches only what it singles out, provided that all else fares as without
-// it: it goes on to the next policy, or is allowed where there is no other.
+// addPolicies adds the requests that two lists of policies may decide differently. A policy that
+// is added or removed affects only the requests that its rules name, provided that it hands all
+// others to the next policy, or allows them where there is no other policy.
 func (r *Reach) addPolicies(ctx context.Context, t Tenant, before, after []object.Ref) {
 	gone := without(before, after)
 	added := without(after, before)
@@ -200,20 +200,22 @@ func (r *Reach) addPolicies(ctx context.Context, t Tenant, before, after []objec
 		if (len(before) == 0 || len(after) == 0) && i == len(changed)-1 {
 			expected = waap.Allow
 		}
-		if r.addPolicy(ctx, t, policy, i < len(gone)) != expected {
+		isRemoved := i < len(gone)
+		otherwise := r.addPolicy(ctx, t, policy, isRemoved)
+		if otherwise != expected {
 			r.everyRequest()
 		}
 	}
 }
 
-// addPolicy adds what a policy that comes or goes singles out, and returns what it does with
+// addPolicy adds the requests that the rules of an added or removed policy name, and returns what it does with
 // the rest. That is "" if it is not known, or is anything but to allow it or to hand it on.
-func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, goes bool) (otherwise string) {
+func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, isRemoved bool) (otherwise string) {
 	if isBuiltInAllowAll(ref) {
 		return waap.Allow
 	}
 	view := t.After
-	if goes {
+	if isRemoved {
 		view = t.Before
 	}
 	var policy waap.ServicePolicy
@@ -225,7 +227,7 @@ func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, goes bo
 	all := OfPolicy(policy)
 	for i, rule := range all {
 		direction := rule.Action.direction()
-		if goes {
+		if isRemoved {
 			direction = direction.opposite()
 		}
 		_, allows := rule.Action.(Allow)

@@ -39,7 +39,7 @@ var PolicyRule = &Kind{
 	noun:      "policy rule",
 	holders:   []catalog.Kind{catalog.ServicePolicy},
 	stages:    policyStages,
-	lists:     []list{listOf(policyRules, nil, readPolicyRule)},
+	lists:     []list{sharedListOf(policyRules, readPolicyRule)},
 	ordered:   true,
 	elsewhere: policyRulesOf,
 	reviewed:  isPolicyException,
@@ -85,7 +85,7 @@ func policyRulesOf(site *waap.Site, now time.Time) []Rule {
 			continue
 		}
 		for i, entry := range policy.Spec.RuleList.Rules {
-			rule := readPolicyRule(entry).placed(nil, policy.To, policyRules, i)
+			rule := readPolicyRule(entry).at(policy.To, policyRules, i)
 			isLast := i == len(policy.Spec.RuleList.Rules)-1
 			if rule.Match.MayServe(site.Spec.Domains) && (!isLast || !handsEverythingOn(rule)) {
 				all = append(all, rule)
@@ -156,12 +156,12 @@ func comparePolicyForms(c *comparison) {
 			c.markExplained(member)
 		}
 	}
-	c.noteRules(rulesOfForm(before), rulesOfForm(after))
+	c.addRuleChanges(rulesOfForm(before), rulesOfForm(after))
 
 	// A change that only adds denials can neither hide a policy nor expose the default deny.
 	for _, change := range c.changesOfKind() {
 		if !c.creates && change.phase != blocking && change.phase != noPhase {
-			change.check(checkPoliciesInForce)
+			change.addCheck(checkPoliciesInForce)
 			return
 		}
 	}
@@ -241,7 +241,7 @@ func (Trial) does(m Match) string { return "only logs " + m.phrase() }
 func (Trial) includes(other Action) bool { return other == Trial{} }
 
 func (Trial) added(c *Change, rule Rule) {
-	c.sayOfEach(rule, "Logs, and does not block,", linkFor(rule), term(rule, c.now))
+	c.sayOfEach(rule, "Logs, and does not block,", linkFor(rule), lifetime(rule, c.now))
 }
 
 func (Trial) removed(c *Change, rule Rule) {
@@ -280,11 +280,11 @@ func (h HandOn) added(c *Change, rule Rule) {
 		c.changesNothing()
 		return
 	}
-	c.sayOfEach(rule, "Hands", "on to a later rule or policy in", term(rule, c.now))
+	c.sayOfEach(rule, "Hands", "on to a later rule or policy in", lifetime(rule, c.now))
 	if relaxes(h.WAF) {
-		c.risk(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", rule.Name())
+		c.addRisk(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", rule.Name())
 	} else {
-		c.riskInUse(AllowsRequests, "Rule %q takes %s past later rules or controls.", rule.Name(), rule.Match.phrase())
+		c.addRiskIfInUse(AllowsRequests, "Rule %q takes %s past later rules or controls.", rule.Name(), rule.Match.phrase())
 	}
 }
 
@@ -298,7 +298,7 @@ func (HandOn) removed(c *Change, rule Rule) {
 
 func (c *Change) changesNothing() {
 	c.Direction = Neutral
-	c.widen = nil
+	c.extendReach = nil
 	c.Examples = nil
 }
 

@@ -48,10 +48,11 @@ func comparePrefixSet(c *comparison) {
 	added := without(after, before)
 	removed := without(before, after)
 
-	change := c.note(EitherWay)
+	change := c.addChange(EitherWay)
 	describe := func(verb, entry, link, term string) {
 		what := diff.Quote(entry)
-		if prefix, err := ParsePrefix(entry); err == nil {
+		prefix, err := ParsePrefix(entry)
+		if err == nil {
 			client := Client{Prefix: prefix}
 			what = client.String()
 			change.Examples = append(change.Examples, Example{Client: client})
@@ -68,9 +69,9 @@ func comparePrefixSet(c *comparison) {
 		change.say(clause{verb: "Rewrites", rest: " with the same addresses"})
 	}
 
-	change.risk(ChangesPrefixSet, "A prefix set can be an allow-list as well as a deny-list.")
-	change.check(checkUsesOfSet)
-	change.widen = func(ctx context.Context, t Tenant, reach *Reach) {
+	change.addRisk(ChangesPrefixSet, "A prefix set can be an allow-list as well as a deny-list.")
+	change.addCheck(checkUsesOfSet)
+	change.extendReach = func(ctx context.Context, t Tenant, reach *Reach) {
 		reach.anyStage = true
 		changed := slices.Concat(removed, added)
 		reach.Requests.addEntries(changed)
@@ -85,10 +86,10 @@ func comparePrefixSet(c *comparison) {
 func checkUsesOfSet(ctx context.Context, t Tenant, c *Change) {
 	referrers, err := t.Before.Referrers(ctx, c.Object)
 	if err != nil {
-		c.risk(Unreadable, "What uses the set cannot be read (%s).", codeOf(err))
+		c.addRisk(Unreadable, "What uses the set cannot be read (%s).", codeOf(err))
 	}
 	if referrers.Hidden > 0 {
-		c.risk(ChangesPrefixSet, "Objects outside the allowed namespaces use the set: %d.", referrers.Hidden)
+		c.addRisk(ChangesPrefixSet, "Objects outside the allowed namespaces use the set: %d.", referrers.Hidden)
 	}
 	readable := slices.DeleteFunc(slices.Clone(referrers.Refs), func(ref object.Ref) bool { return ref.Kind.Topic() == "" })
 	for _, result := range t.Before.GetEach(ctx, readable) {
@@ -98,7 +99,7 @@ func checkUsesOfSet(ctx context.Context, t Tenant, c *Change) {
 			uses = []string{fmt.Sprintf("in a way that cannot be read (%s)", codeOf(err))}
 		}
 		for _, how := range uses {
-			c.risk(ChangesPrefixSet, "%s uses it %s.", result.Item, how)
+			c.addRisk(ChangesPrefixSet, "%s uses it %s.", result.Item, how)
 		}
 	}
 }

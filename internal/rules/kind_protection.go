@@ -47,40 +47,40 @@ func switchMembers() []string {
 func compareProtections(c *comparison) {
 	for _, p := range switchable {
 		on := ParsePath(p.on)
-		c.explainedAt(ParsePath(p.off))
+		c.markExplainedAt(ParsePath(p.off))
 		wasOn := !object.Unset(object.At[any](c.wholeBefore, on...))
 		isOn := !object.Unset(object.At[any](c.wholeAfter, on...))
 		if wasOn != isOn {
-			c.explainedAt(on)
-			c.noteSwitch(p, isOn)
+			c.markExplainedAt(on)
+			c.addSwitchChange(p, isOn)
 		}
 	}
 }
 
-// explainedAt is [comparison.explained] for a member at any depth.
-func (c *comparison) explainedAt(path Path) {
-	take(c.before, path...)
-	take(c.after, path...)
+// markExplainedAt is [comparison.markExplained] for a member at any depth.
+func (c *comparison) markExplainedAt(path Path) {
+	extract(c.before, path...)
+	extract(c.after, path...)
 }
 
-func (c *comparison) noteSwitch(p protection, on bool) {
+func (c *comparison) addSwitchChange(p protection, on bool) {
 	if on {
-		change := c.note(Stricter)
+		change := c.addChange(Stricter)
 		change.say(clause{verb: "Turns on", what: p.name, link: "for", term: permanently})
 		if p.stops {
-			change.mayStopUnseen(p.name, cmp.Or(p.why, "Whom that stops depends on data that only XC has"))
+			change.stopsUnloggedClients(p.name, cmp.Or(p.why, "Whom that stops depends on data that only XC has"))
 		}
 		return
 	}
-	change := c.note(Looser)
+	change := c.addChange(Looser)
 	change.say(clause{verb: "Turns off", what: p.name, link: "for", term: permanently})
-	change.risk(ProtectionOff, "It turns off %s.", p.name)
+	change.addRisk(ProtectionOff, "It turns off %s.", p.name)
 	if p.stops {
-		change.affects(anyRequestAtAnyStage)
+		change.affects(reachEveryRequestAndStage)
 	}
 }
 
-func anyRequestAtAnyStage(reach *Reach) {
+func reachEveryRequestAndStage(reach *Reach) {
 	reach.Requests.All = true
 	reach.anyStage = true
 }

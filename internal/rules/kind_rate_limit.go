@@ -171,24 +171,24 @@ func compareRateLimits(c *comparison) {
 		schema := Path{member}.Schema(c.object.Kind)
 		unknown := UnknownMember(schema, c.after[member])
 		if unknown != "" && unknown != UnknownMember(schema, c.before[member]) {
-			c.noteUnexplained("spec." + member)
+			c.addUnexplained("spec." + member)
 		}
 	}
 	c.markExplained(c.kind.members...)
 
 	if !reflect.DeepEqual(before.Site.Limiter, after.Site.Limiter) || !slices.Equal(exemptions(before.Site.Exempt), exemptions(after.Site.Exempt)) {
-		c.noteSiteLimit(before.Site, after.Site)
+		c.addSiteLimitChange(before.Site, after.Site)
 	}
-	c.noteExemptions(before, after)
+	c.addExemptionChanges(before, after)
 	otherRules := !slices.Equal(before.Site.Own.Policies, after.Site.Own.Policies) || !reflect.DeepEqual(before.Paths.Bypass, after.Paths.Bypass)
 	if otherRules {
-		c.note(EitherWay).say(clause{verb: "Changes", what: "the policies or bypass rules of the rate limits", link: "of", term: seeTheDiff})
+		c.addChange(EitherWay).say(clause{verb: "Changes", what: "the policies or bypass rules of the rate limits", link: "of", term: seeTheDiff})
 	}
 
 	// Whether the site gets looser depends on all its limits together.
-	losses := loosenings(before, after, otherRules)
+	losses := describeLoosenings(before, after, otherRules)
 	for _, change := range c.changesOfKind() {
-		if change.widen == nil {
+		if change.extendReach == nil {
 			change.affects(func(reach *Reach) { reach.RateCounted.All = true })
 		}
 		change.phase = unknownPhase
@@ -198,38 +198,38 @@ func compareRateLimits(c *comparison) {
 			change.Direction |= Looser
 		}
 		for _, loss := range losses {
-			change.risk(LoosensRateLimit, "%s", loss)
+			change.addRisk(LoosensRateLimit, "%s", loss)
 		}
 	}
 }
 
-func (c *comparison) noteSiteLimit(before, after waap.RateLimit) {
+func (c *comparison) addSiteLimitChange(before, after waap.RateLimit) {
 	only := func(setting waap.RateLimit) *Rule {
 		for _, rule := range readSiteLimit(setting) {
-			return new(rule.placed(c.kind, c.object, SiteLimit, NoIndex))
+			return new(rule.ofKind(c.kind).at(c.object, SiteLimit, NoIndex))
 		}
 		return nil
 	}
-	c.noteRule(only(before), only(after))
+	c.addRuleChange(only(before), only(after))
 }
 
-// noteExemptions explains a change to the clients that the limits of all paths leave alone.
-func (c *comparison) noteExemptions(before, after rateSettings) {
+// addExemptionChanges explains a change to the clients that the limits of all paths leave alone.
+func (c *comparison) addExemptionChanges(before, after rateSettings) {
 	was := exemptions(before.Paths.Exempt)
 	is := exemptions(after.Paths.Exempt)
 	for _, client := range without(is, was) {
-		c.note(Looser).say(clause{verb: "Exempts", what: client, link: "from every rate limit of", term: permanently})
+		c.addChange(Looser).say(clause{verb: "Exempts", what: client, link: "from every rate limit of", term: permanently})
 	}
 	if len(after.Paths.Endpoints)+len(after.Paths.Servers) == 0 {
 		return
 	}
 	for _, client := range without(was, is) {
-		c.note(Stricter).say(clause{verb: "Stops exempting", what: client, link: "from the rate limits of"})
+		c.addChange(Stricter).say(clause{verb: "Stops exempting", what: client, link: "from the rate limits of"})
 	}
 }
 
-// loosenings has a sentence for each way in which a client may send more than today.
-func loosenings(before, after rateSettings, otherRules bool) []string {
+// describeLoosenings has a sentence for each way in which a client may send more than today.
+func describeLoosenings(before, after rateSettings, otherRules bool) []string {
 	oldLimits := before.limits()
 	if len(oldLimits) == 0 {
 		return nil

@@ -25,10 +25,10 @@ type route struct {
 	key string
 	// toOrigin is false for a redirect, a direct response and a route object.
 	toOrigin bool
-	// answers is the verb for a route that itself answers requests to some paths without
+	// responseVerb is the verb for a route that itself answers requests to some paths without
 	// refusing them, as a redirect does. It is empty for any other.
-	answers string
-	waf     routeWAF
+	responseVerb string
+	waf          routeWAF
 	// delivery has its members that only say how requests reach the origin.
 	delivery []any
 	// rest is the entry without those and its choice of WAF, and options the advanced options among that.
@@ -63,7 +63,8 @@ func (c *comparison) readRoutes(typed []waap.Route, spec object.Doc) []route {
 			continue
 		}
 		r := route{rest: object.Clone(object.At[object.Doc](entry)), key: string(object.Encode(entry))}
-		if simple := typed[i].Simple; simple != nil {
+		simple := typed[i].Simple
+		if simple != nil {
 			r.toOrigin = true
 			r.match = matchOfRoute(simple.RouteMatch)
 			r.key = string(object.Encode(simple.RouteMatch))
@@ -73,23 +74,25 @@ func (c *comparison) readRoutes(typed []waap.Route, spec object.Doc) []route {
 				exclusions: c.refer(catalog.WAFExclusionPolicy, simple.Options.ExclusionPolicy),
 			}
 			for _, member := range []string{"app_firewall", "disable_waf", "inherited_waf", "waf_exclusion_policy", "inherited_waf_exclusion"} {
-				take(r.rest, "simple_route", "advanced_options", member)
+				extract(r.rest, "simple_route", "advanced_options", member)
 			}
 			for _, path := range routeDeliveryPaths {
-				r.delivery = append(r.delivery, take(r.rest, ParsePath("simple_route."+path)...))
+				r.delivery = append(r.delivery, extract(r.rest, ParsePath("simple_route."+path)...))
 			}
 			r.options = object.At[object.Doc](r.rest, "simple_route", "advanced_options")
 		}
-		if redirect := typed[i].Redirect; redirect != nil {
+		redirect := typed[i].Redirect
+		if redirect != nil {
 			r.match = matchOfRoute(*redirect)
 			if namesPaths(*redirect) {
-				r.answers = "Redirects"
+				r.responseVerb = "Redirects"
 			}
 		}
-		if direct := typed[i].Direct; direct != nil {
+		direct := typed[i].Direct
+		if direct != nil {
 			r.match = matchOfRoute(*direct)
 			if namesPaths(*direct) && answersWithSuccess(entry) {
-				r.answers = "Answers"
+				r.responseVerb = "Answers"
 			}
 		}
 		all = append(all, r)
@@ -142,48 +145,49 @@ func compareRoutes(c *comparison) {
 	}
 
 	otherChanges := false
-	lastKept := -1
+	lastShared := -1
 	for _, old := range before {
-		if i := find(after, old.key); i >= 0 {
-			lastKept = i
+		i := find(after, old.key)
+		if i >= 0 {
+			lastShared = i
 			continue
 		}
-		otherChanges = otherChanges || !old.toOrigin || !onlyMarkers(old.options) || overlapsOtherSort(old, after[lastKept+1:])
+		otherChanges = otherChanges || !old.toOrigin || !onlyMarkers(old.options) || overlapsRouteWithoutOrigin(old, after[lastShared+1:])
 		if old.toOrigin {
 			sentence := clause{verb: "Removes the route for", what: old.match.requests(), link: "from"}
-			c.noteRoute(sentence, old.match, []routeWAF{old.waf}, fallbacks(old, after, lastKept+1))
+			c.addRouteChange(sentence, old.match, []routeWAF{old.waf}, fallbacks(old, after, lastShared+1))
 		}
 	}
 
-	lastKept = -1
+	lastShared = -1
 	for _, next := range after {
 		i := find(before, next.key)
 		switch {
 		case i < 0 && next.toOrigin:
-			otherChanges = otherChanges || !onlyMarkers(next.options) || overlapsOtherSort(next, before[lastKept+1:])
+			otherChanges = otherChanges || !onlyMarkers(next.options) || overlapsRouteWithoutOrigin(next, before[lastShared+1:])
 			sentence := clause{verb: "Adds a route for", what: next.match.requests(), link: "to", rest: ", with " + next.waf.phrase(), term: permanently}
-			c.noteRoute(sentence, next.match, fallbacks(next, before, lastKept+1), []routeWAF{next.waf})
-		case i < 0 && next.answers != "":
-			sentence := clause{verb: next.answers, what: next.match.requests(), link: "in", term: permanently + ": they will reach no origin"}
-			c.note(Neutral).say(sentence)
+			c.addRouteChange(sentence, next.match, fallbacks(next, before, lastShared+1), []routeWAF{next.waf})
+		case i < 0 && next.responseVerb != "":
+			sentence := clause{verb: next.responseVerb, what: next.match.requests(), link: "in", term: permanently + ": they will reach no origin"}
+			c.addChange(Neutral).say(sentence)
 		case i < 0:
 			otherChanges = true
 		default:
 			old := before[i]
-			otherChanges = otherChanges || i < lastKept || !object.Equal(old.rest, next.rest)
-			lastKept = i
+			otherChanges = otherChanges || i < lastShared || !object.Equal(old.rest, next.rest)
+			lastShared = i
 			if !object.Equal(old.delivery, next.delivery) {
-				c.noteDelivery("the route for " + next.match.requests())
+				c.addDeliveryChange("the route for " + next.match.requests())
 			}
 			if old.waf != next.waf {
 				rest := ", in place of " + old.waf.phrase()
 				sentence := clause{verb: "Gives", what: next.match.requests(), link: next.waf.phrase() + " in", rest: rest, term: permanently}
-				c.noteRoute(sentence, next.match, []routeWAF{old.waf}, []routeWAF{next.waf})
+				c.addRouteChange(sentence, next.match, []routeWAF{old.waf}, []routeWAF{next.waf})
 			}
 		}
 	}
 	if otherChanges && !c.creates {
-		c.noteUnexplained("spec.routes")
+		c.addUnexplained("spec.routes")
 	}
 }
 
@@ -199,9 +203,9 @@ func onlyMarkers(options object.Doc) bool {
 	return object.Unset(options["prefix_rewrite"])
 }
 
-// overlapsOtherSort reports whether a route's requests could match a later route that does
+// overlapsRouteWithoutOrigin reports whether a route's requests could match a later route that does
 // not go to an origin. That one may refuse them, or be a route object with a WAF of its own.
-func overlapsOtherSort(r route, later []route) bool {
+func overlapsRouteWithoutOrigin(r route, later []route) bool {
 	return slices.ContainsFunc(later, func(other route) bool { return !other.toOrigin && r.mayShare(other) })
 }
 
@@ -217,9 +221,9 @@ func fallbacks(r route, others []route, from int) []routeWAF {
 	return union(all, routeWAF{})
 }
 
-// noteRoute notes that some requests, which meet one of the former WAFs, will meet one of the next.
-func (c *comparison) noteRoute(sentence clause, m Match, former, next []routeWAF) {
-	change := c.note(Neutral)
+// addRouteChange records that some requests, which meet one of the former WAFs, will meet one of the next.
+func (c *comparison) addRouteChange(sentence clause, m Match, former, next []routeWAF) {
+	change := c.addChange(Neutral)
 	change.say(sentence)
 	change.Examples = []Example{m.example()}
 	ownBefore, ownAfter, _ := c.ownFirewalls() // another shape is unclaimed, if it differs
@@ -235,14 +239,14 @@ func (c *comparison) noteRoute(sentence clause, m Match, former, next []routeWAF
 			case wasFirewall == isFirewall:
 			case isFirewall == object.Ref{}:
 				change.Direction |= Looser
-				change.risk(WAFOff, "It takes %s past the WAF.", m.requests())
+				change.addRisk(WAFOff, "It takes %s past the WAF.", m.requests())
 			default:
 				change.Direction |= EitherWay
-				change.check(checkReplacement(wasFirewall, isFirewall))
+				change.addCheck(checkReplacement(wasFirewall, isFirewall))
 			}
 			if was.exclusions != is.exclusions {
 				change.Direction |= EitherWay
-				change.risk(BroadExclusion, "It changes which exclusion policy applies to %s.", m.requests())
+				change.addRisk(BroadExclusion, "It changes which exclusion policy applies to %s.", m.requests())
 			}
 		}
 	}

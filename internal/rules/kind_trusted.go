@@ -67,8 +67,8 @@ func (t Trust) includes(other Action) bool {
 }
 
 func (t Trust) added(c *Change, rule Rule) {
-	c.sayOfEach(rule, "Lets", "skip "+t.skipped()+" on", term(rule, c.now))
-	c.risk(TrustsClient, "It trusts %s, whose requests then skip some protection.", rule.Match.phrase())
+	c.sayOfEach(rule, "Lets", "skip "+t.skipped()+" on", lifetime(rule, c.now))
+	c.addRisk(TrustsClient, "It trusts %s, whose requests then skip some protection.", rule.Match.phrase())
 }
 
 func (Trust) removed(c *Change, rule Rule) { c.sayOfEach(rule, "Stops trusting", "on", "") }

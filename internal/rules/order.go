@@ -88,8 +88,8 @@ func Arrange(drafts []plan.Draft, now time.Time) {
 	lost := map[string]bool{}
 	for _, draft := range drafts {
 		for _, change := range draft.Changes() {
-			noteReferences(gained, change.Path, change.New)
-			noteReferences(lost, change.Path, change.Old)
+			collectReferences(gained, change.Path, change.New)
+			collectReferences(lost, change.Path, change.Old)
 		}
 	}
 
@@ -119,8 +119,8 @@ func Arrange(drafts []plan.Draft, now time.Time) {
 	slices.SortStableFunc(drafts, func(a, b plan.Draft) int { return slices.Compare(ranks[a.Base.Ref], ranks[b.Base.Ref]) })
 }
 
-// noteReferences adds to names those of the objects that a changed value refers to.
-func noteReferences(names map[string]bool, path diff.Path, value any) {
+// collectReferences adds to names those of the objects that a changed value refers to.
+func collectReferences(names map[string]bool, path diff.Path, value any) {
 	for _, leaf := range (diff.Change{Op: diff.Add, New: value}).Leaves() {
 		name, isText := leaf.Value.(string)
 		whole := path.String() + leaf.Path
@@ -166,7 +166,8 @@ func OrderRisks(ctx context.Context, before *tenant.View, drafts []plan.Draft) [
 type draftPair struct{ earlier, later int }
 
 func pairsOutOfPhase(drafts []plan.Draft, now time.Time) []draftPair {
-	if !slices.ContainsFunc(drafts, func(d plan.Draft) bool { return !isSite(d.Base.Kind) }) {
+	isShared := func(d plan.Draft) bool { return !isSite(d.Base.Kind) }
+	if !slices.ContainsFunc(drafts, isShared) {
 		return nil
 	}
 	var pairs []draftPair

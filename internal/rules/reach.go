@@ -35,18 +35,18 @@ type Reach struct {
 	anyStage bool
 }
 
-// Add widens the reach by the changes of one draft.
+// Add extends the reach by the changes of one draft.
 func (r *Reach) Add(ctx context.Context, t Tenant, draft plan.Draft) {
 	for _, change := range Diff(draft, t.Before.Now) {
-		if change.widen == nil {
+		if change.extendReach == nil {
 			continue
 		}
-		change.widen(ctx, t, r)
+		change.extendReach(ctx, t, r)
 		if change.Kind == nil {
 			continue
 		}
 		r.stages = union(r.stages, change.Kind.stages...)
-		if !change.Kind.findsDirection {
+		if !change.Kind.directionDependsOnSites {
 			r.mayGo(change.Direction)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A referral says where references to one kind of object can stand.
-type referral struct {
+// A referenceSearch says where references to one kind of object can stand.
+type referenceSearch struct {
 	// hint is part of the path of every such reference. A reference does not name its kind.
 	hint string
 	from []catalog.Kind
@@ -24,7 +24,7 @@ type referral struct {
 
 func sitesAnd(others ...catalog.Kind) []catalog.Kind { return slices.Concat(sites, others) }
 
-var referrals = map[catalog.Kind]referral{
+var referenceSearches = map[catalog.Kind]referenceSearch{
 	catalog.AppFirewall:        {"app_firewall", sitesAnd(catalog.Route)},
 	catalog.WAFExclusionPolicy: {"waf_exclusion_policy", sitesAnd(catalog.Route)},
 	catalog.ServicePolicy:      {"policies", sitesAnd(catalog.TCPLoadBalancer, "udp_loadbalancer", "service_policy_set")},
@@ -36,25 +36,26 @@ var referrals = map[catalog.Kind]referral{
 	)},
 }
 
-// checkAwaitedName looks for references that a new object would bring to life. XC knows
+// checkExistingReferences looks for references that already name a new object. XC knows
 // the referrers only of what exists, so every object that could be one is listed.
-func checkAwaitedName(ctx context.Context, t Tenant, c *Change) {
+func checkExistingReferences(ctx context.Context, t Tenant, c *Change) {
 	namespaces := t.Before.XC.Namespaces()
 	if IsOwnPolicy(c.Object) {
 		namespaces = []string{c.Object.Namespace} // only its own namespace can use it, and a plan may create one in each
 	}
 	var searches []xc.Selection
 	for _, namespace := range namespaces {
-		for _, kind := range referrals[c.Object.Kind].from {
+		for _, kind := range referenceSearches[c.Object.Kind].from {
 			searches = append(searches, xc.Selection{Kind: kind, Namespace: namespace, Specs: true})
 		}
 	}
-	for _, search := range fanout.Map(searches, func(s xc.Selection) ([]use, error) { return usesIn(ctx, t, s, c.Object) }) {
+	results := fanout.Map(searches, func(s xc.Selection) ([]use, error) { return usesIn(ctx, t, s, c.Object) })
+	for _, search := range results {
 		for _, u := range search.Value {
-			c.risk(TakesEffectAtOnce, "%s already refers to this name %s, so the object takes effect at once.", u.by, u.how)
+			c.addRisk(TakesEffectAtOnce, "%s already refers to this name %s, so the object takes effect at once.", u.by, u.how)
 		}
 		if search.Err != nil {
-			c.risk(Unreadable, "The search of namespace %s for references to this name is incomplete (%s).", search.Item.Namespace, codeOf(search.Err))
+			c.addRisk(Unreadable, "The search of namespace %s for references to this name is incomplete (%s).", search.Item.Namespace, codeOf(search.Err))
 		}
 	}
 	if c.Object.Kind != catalog.ServicePolicy {
@@ -62,10 +63,10 @@ func checkAwaitedName(ctx context.Context, t Tenant, c *Change) {
 	}
 	active, err := t.Before.ActivePolicies(ctx, c.Object.Namespace)
 	if err != nil {
-		c.risk(Unreadable, "The namespace's active service policies cannot be read (%s), and may name this one.", codeOf(err))
+		c.addRisk(Unreadable, "The namespace's active service policies cannot be read (%s), and may name this one.", codeOf(err))
 	}
 	if slices.Contains(active, c.Object) {
-		c.risk(TakesEffectAtOnce, "The namespace's active service policies already name this one, so it takes effect at once.")
+		c.addRisk(TakesEffectAtOnce, "The namespace's active service policies already name this one, so it takes effect at once.")
 	}
 }
 
@@ -101,14 +102,15 @@ func usesOf(target object.Ref, o xc.Object) ([]string, error) {
 	walk = func(value any, path, action string) {
 		for _, item := range object.At[[]any](value) {
 			itemPath := path
-			if name := object.RuleName(item); name != "" {
+			name := object.RuleName(item)
+			if name != "" {
 				itemPath = fmt.Sprintf("%s[%q]", path, name)
 			}
 			walk(item, itemPath, action)
 		}
 		doc := object.At[object.Doc](value)
 		reference := waap.Reference{Name: object.At[string](doc, "name"), Namespace: object.At[string](doc, "namespace")}
-		if reference.Resolve(target.Kind, o.Namespace) == target && strings.Contains(path, referrals[target.Kind].hint) {
+		if reference.Resolve(target.Kind, o.Namespace) == target && strings.Contains(path, referenceSearches[target.Kind].hint) {
 			uses = append(uses, describeUse(path, action))
 		}
 		for _, member := range slices.Sorted(maps.Keys(doc)) {

@@ -72,12 +72,12 @@ func (c *Change) refuses(refusals ...*Refusal) {
 	})
 }
 
-// mayStopUnseen says that the change turns on a setting whose victims no log can show. That
+// stopsUnloggedClients says that the change turns on a setting for which no log shows whom it would stop. That
 // is a risk, and why says what it depends on.
-func (c *Change) mayStopUnseen(setting, why string) {
+func (c *Change) stopsUnloggedClients(setting, why string) {
 	if c.creates {
 		return
 	}
-	c.risk(MayStopClients, "It turns on %s. %s.", setting, why)
+	c.addRisk(MayStopClients, "It turns on %s. %s.", setting, why)
 	c.affects(func(reach *Reach) { reach.Unlogged = union(reach.Unlogged, setting) })
 }

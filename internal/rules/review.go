@@ -56,7 +56,7 @@ func (r *Review) Risks() []plan.Risk {
 	return plan.RisksOf(judged)
 }
 
-// An effect is a sentence in the making.
+// An effect is one sentence of the review, with the objects that it is about.
 type effect struct {
 	clause
 	objects []object.Ref
@@ -186,8 +186,8 @@ func (r *Review) usersOf(ctx context.Context, change Change) []object.Ref {
 	return users
 }
 
-// unusedCreations has a sentence for each new object that no site will use, lest anyone
-// take its creation for protection.
+// unusedCreations has a sentence for each new object that no site will use, so that nobody
+// takes its creation for protection.
 func (r *Review) unusedCreations(ctx context.Context) []plan.Effect {
 	mayBeUsed := func(risk plan.Risk) bool { return risk.Code == TakesEffectAtOnce || risk.Code == Unreadable }
 	var effects []plan.Effect

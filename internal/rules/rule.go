@@ -29,11 +29,17 @@ type Rule struct {
 // NoIndex is the index of a rule that is not in a list.
 const NoIndex = -1
 
-func (r Rule) placed(kind *Kind, in object.Ref, list Path, index int) Rule {
-	r.Kind = kind
+// at returns the rule as an entry of an object's list.
+func (r Rule) at(in object.Ref, list Path, index int) Rule {
 	r.In = in
 	r.List = list
 	r.Index = index
+	return r
+}
+
+// ofKind returns the rule as one of a kind.
+func (r Rule) ofKind(kind *Kind) Rule {
+	r.Kind = kind
 	return r
 }
 

@@ -41,7 +41,8 @@ func nameObjects(refs []object.Ref) string {
 	singular, plural := nounsFor(refs[0].Kind)
 	otherKind := func(ref object.Ref) bool { return ref.Kind != refs[0].Kind }
 	notSite := func(ref object.Ref) bool { return !isSite(ref.Kind) }
-	switch mixed := slices.ContainsFunc(refs, otherKind); {
+	mixed := slices.ContainsFunc(refs, otherKind)
+	switch {
 	case len(refs) > named && !slices.ContainsFunc(refs, notSite):
 		return prose.Count(len(refs), "load balancer")
 	case len(refs) > named && mixed:
@@ -72,8 +73,8 @@ func nounsFor(kind catalog.Kind) (singular, plural string) {
 	return singular, singular + "s"
 }
 
-// term says for how long a rule will hold.
-func term(rule Rule, now time.Time) string {
+// lifetime says for how long a rule will hold.
+func lifetime(rule Rule, now time.Time) string {
 	expires := rule.Expires.UTC()
 	switch {
 	case rule.Metadata.Disable:

@@ -76,7 +76,8 @@ func (c *converter) resource(kind catalog.Kind, values any) Change {
 func (c *converter) metadata(arguments object.Doc) object.Doc {
 	metadata := object.Doc{}
 	for _, name := range metadataArguments {
-		if value := c.asItIs(position{path: name}, arguments[name]); value != nil {
+		value := c.asItIs(position{path: name}, arguments[name])
+		if value != nil {
 			metadata[name] = value
 		}
 	}
@@ -99,7 +100,8 @@ func (c *converter) block(at position, arguments object.Doc) object.Doc {
 			continue // the provider works it out itself
 		}
 		child := at.child(argument)
-		if value := c.value(child, arguments[argument]); value != nil {
+		value := c.value(child, arguments[argument])
+		if value != nil {
 			members[child.member] = value
 		}
 	}

@@ -76,7 +76,8 @@ func normalize(schema *catalog.Schema, value any, namespace string) any {
 func normalizeItems(schema *catalog.Schema, items []any, namespace string) []any {
 	normal := slices.Clone(items)
 	for i, item := range items {
-		if members, ok := item.(object.Doc); ok && schema.IsObject() {
+		members, ok := item.(object.Doc)
+		if ok && schema.IsObject() {
 			normal[i] = normalizeObject(schema, members, namespace)
 		}
 	}
@@ -90,7 +91,7 @@ func normalizeObject(schema *catalog.Schema, members object.Doc, namespace strin
 			continue
 		}
 		value := normalize(schema.Member(name), member, namespace)
-		if value != nil && !saysNothing(schema, name, value) {
+		if value != nil && !holdsOnlyDefaults(schema, name, value) {
 			normal[name] = value
 		}
 	}
@@ -101,7 +102,8 @@ func normalizeObject(schema *catalog.Schema, members object.Doc, namespace strin
 		}
 	}
 	for _, group := range schema.OneOfGroups() {
-		if choice := defaultChoice(schema, group, normal); choice != "" {
+		choice := defaultChoice(schema, group, normal)
+		if choice != "" {
 			normal[choice] = object.Doc{}
 		}
 	}
@@ -115,10 +117,11 @@ func normalizeObject(schema *catalog.Schema, members object.Doc, namespace strin
 	return normal
 }
 
-// saysNothing reports whether a member holds only defaults, which is the same as no
+// holdsOnlyDefaults reports whether a member holds only defaults, which is the same as no
 // member. A marker, or a choice within a oneof group, says something by being there.
-func saysNothing(parent *catalog.Schema, name string, value any) bool {
-	if defaults := hiddenDefaults[name]; defaults != nil && slices.Contains(defaults, string(object.Encode(value))) {
+func holdsOnlyDefaults(parent *catalog.Schema, name string, value any) bool {
+	defaults := hiddenDefaults[name]
+	if defaults != nil && slices.Contains(defaults, string(object.Encode(value))) {
 		return true
 	}
 	schema := parent.Member(name)
@@ -130,7 +133,8 @@ func saysNothing(parent *catalog.Schema, name string, value any) bool {
 
 // defaultChoice returns the marker that XC adds for a group, or "" if it adds none.
 func defaultChoice(schema *catalog.Schema, group []string, members object.Doc) string {
-	if slices.ContainsFunc(group, func(member string) bool { return members[member] != nil }) {
+	isSet := func(member string) bool { return members[member] != nil }
+	if slices.ContainsFunc(group, isSet) {
 		return ""
 	}
 	for _, choice := range defaultChoices {

@@ -76,7 +76,8 @@ func (e Edit) body() string {
 
 	w.comment("The object exists once this plan is applied, so import it before the next apply.")
 	for _, name := range metadataArguments {
-		if value := object.At[any](e.After, "metadata", name); !isZero(value) {
+		value := object.At[any](e.After, "metadata", name)
+		if !isZero(value) {
 			w.body.SetAttributeValue(name, attributeValue(value))
 		}
 	}
@@ -122,7 +123,8 @@ func (w writer) itemChanges(member string, before, after []any) {
 	for _, change := range diff.Compute(object.Doc{member: append([]any{}, before...)}, object.Doc{member: append([]any{}, after...)}) {
 		switch {
 		case len(change.Path) > 1:
-			if name := change.Path[1].Key; !slices.Contains(edited, name) {
+			name := change.Path[1].Key
+			if !slices.Contains(edited, name) {
 				edited = append(edited, name)
 			}
 		case change.Op == diff.Remove:
@@ -146,7 +148,8 @@ func itemNamed(items []any, name string) object.Doc {
 }
 
 func whichItem(items []any, i int) string {
-	switch description := describeItem(items[i]); {
+	description := describeItem(items[i])
+	switch {
 	case object.RuleName(items[i]) != "":
 		return description
 	case description != "":

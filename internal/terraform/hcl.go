@@ -99,29 +99,29 @@ func (w writer) inOrder(members object.Doc) []string {
 // withRequired returns the members that are set, and the zero value of those that the
 // provider requires.
 func (w writer) withRequired(members object.Doc) object.Doc {
-	kept := object.Doc{}
+	written := object.Doc{}
 	for member, value := range members {
 		schema := w.schema.Member(member)
 		emptyMap := schema.IsMap() && isZero(value)
 		computed := member == "kind" && w.schema.IsReference()
 		if !object.Unset(value) && !emptyMap && !computed {
-			kept[member] = value
+			written[member] = value
 		}
 	}
 	for _, member := range w.schema.Members() {
 		schema := w.schema.Member(member)
 		switch {
-		case kept[member] != nil:
+		case written[member] != nil:
 		case !w.isAmong(requiredArguments, member) && !w.schema.Requires(member):
 		case zeroOfEnum(member, schema) != "":
-			kept[member] = zeroOfEnum(member, schema)
+			written[member] = zeroOfEnum(member, schema)
 		case schema.IsInteger():
-			kept[member] = json.Number("0")
+			written[member] = json.Number("0")
 		case schema.IsList() && !w.isBlock(member):
-			kept[member] = []any{}
+			written[member] = []any{}
 		}
 	}
-	return kept
+	return written
 }
 
 // write writes one member whole.
@@ -171,7 +171,8 @@ func attributeValue(value any) cty.Value {
 // describeItem names one block of a list for a comment: by its name, or else by the
 // first text in it that identifies it, such as a prefix.
 func describeItem(item any) string {
-	if name := object.RuleName(item); name != "" {
+	name := object.RuleName(item)
+	if name != "" {
 		return strconv.Quote(name)
 	}
 	var parts []string

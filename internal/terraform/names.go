@@ -70,7 +70,8 @@ func (r *nameResolver) fillInBlock(in module, index any, block object.Doc, expre
 			continue
 		}
 		if argument == "name" && isUnknown(block[argument]) {
-			if name := r.resolve(in, index, expression, maxHops); name != "" {
+			name := r.resolve(in, index, expression, maxHops)
+			if name != "" {
 				block[argument] = name
 			}
 		}
@@ -96,10 +97,12 @@ func (r *nameResolver) resolve(in module, index any, expression *tfjson.Expressi
 		return ""
 	}
 	reference, byOwnIndex := soleReference(expression.References)
-	if variable, ok := strings.CutPrefix(reference, "var."); ok && in.call != nil {
+	variable, ok := strings.CutPrefix(reference, "var.")
+	if ok && in.call != nil {
 		return r.resolve(r.moduleAt(in.parent), nil, in.call.Expressions[variable], hops-1)
 	}
-	if match := moduleOutput.FindStringSubmatch(reference); match != nil {
+	match := moduleOutput.FindStringSubmatch(reference)
+	if match != nil {
 		child := r.moduleAt(in.qualify(match[1]))
 		if child.config == nil || child.config.Outputs[match[2]] == nil {
 			return ""

@@ -177,22 +177,22 @@ func (p *Plan) addChange(resource *tfjson.ResourceChange, change Change) {
 	}
 
 	earlier := p.Changes[i]
-	kept := change
+	merged := change
 	if change.Action == Destroy {
-		kept = earlier
+		merged = earlier
 	}
-	if kept.Action == Create && (earlier.Action == Destroy || change.Action == Destroy) {
-		kept.Action = Update
-		kept.LastApplied = firstDoc(earlier.LastApplied, change.LastApplied)
+	if merged.Action == Create && (earlier.Action == Destroy || change.Action == Destroy) {
+		merged.Action = Update
+		merged.LastApplied = firstDoc(earlier.LastApplied, change.LastApplied)
 	}
 	if earlier.Address == change.Address {
 		text := "Terraform destroys the object and creates it again, so it is missing for a moment."
-		kept.Warnings = append(kept.Warnings, Remark{Address: kept.Address, Text: text})
+		merged.Warnings = append(merged.Warnings, Remark{Address: merged.Address, Text: text})
 	} else {
 		text := fmt.Sprintf("%s writes the same object, so the result depends on which of the two is applied last.", earlier.Address)
-		kept.Unjudged = append(kept.Unjudged, Remark{Address: change.Address, Text: text})
+		merged.Unjudged = append(merged.Unjudged, Remark{Address: change.Address, Text: text})
 	}
-	p.Changes[i] = kept
+	p.Changes[i] = merged
 }
 
 func firstDoc(first, second object.Doc) object.Doc {

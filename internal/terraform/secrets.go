@@ -3,6 +3,7 @@ package terraform
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -139,4 +140,27 @@ func secretPattern(value string) string {
 		return `\b` + value + `\b`
 	}
 	return "(?i:" + regexp.QuoteMeta(value) + ")"
+}
+
+// ReplacesSecret reports whether the apply sends other secrets than the last one did. XC never
+// gives their content back, so a comparison with the tenant cannot show that.
+func (c Change) ReplacesSecret() bool {
+	return c.Action == Update && !object.Equal(secretsIn(c.LastApplied), secretsIn(c.Sent))
+}
+
+// secretsIn returns the content of each secret in a value, in a fixed order.
+func secretsIn(value any) []any {
+	var found []any
+	for _, item := range object.At[[]any](value) {
+		found = append(found, secretsIn(item)...)
+	}
+	members := object.At[object.Doc](value)
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if slices.Contains(secretContents, name) {
+			found = append(found, members[name])
+		} else {
+			found = append(found, secretsIn(members[name])...)
+		}
+	}
+	return found
 }

@@ -2,7 +2,7 @@
 // such as exclusions, blocks and trusted clients. Package rules says which those are.
 //
 // A subject is a rule under review. Its use is what the logs show of it. A rule is called
-// unused only where the logs would have shown its use.
+// unused only where the logs would have shown its use. A doubt is a reason why they might not have.
 package exceptions
 
 import (

@@ -35,7 +35,7 @@ func Review(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window l
 	}
 	isShared := func(s *subject) bool { return !s.allSites }
 	if fleet.Selected != nil && slices.ContainsFunc(subjects, isShared) {
-		addSharers(ctx, view, fleet, subjects)
+		addOtherSites(ctx, view, fleet, subjects)
 	}
 	findUse(ctx, view, window, slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !s.applies(view.Now) }))
 
@@ -49,7 +49,7 @@ func Review(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window l
 
 // find returns each rule of a fleet's sites once.
 func find(ctx context.Context, view *tenant.View, fleet tenant.Fleet) ([]*subject, error) {
-	known := register{byPlace: map[waap.Place]*subject{}}
+	known := subjectIndex{byPlace: map[waap.Place]*subject{}}
 	sites, err := tenant.MapFleet(ctx, view, fleet, func(site *waap.Site) (siteRules, bool) {
 		if site.Err != nil {
 			view.Missed(site.Namespace, site.String(), site.Err)
@@ -57,7 +57,7 @@ func find(ctx context.Context, view *tenant.View, fleet tenant.Fleet) ([]*subjec
 		if ctx.Err() != nil {
 			return siteRules{}, false
 		}
-		return known.enter(site, view.Now), true
+		return known.add(site, view.Now), true
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
@@ -80,8 +80,8 @@ func find(ctx context.Context, view *tenant.View, fleet tenant.Fleet) ([]*subjec
 	return subjects, nil
 }
 
-// addSharers gives each subject the sites outside the fleet that have it too.
-func addSharers(ctx context.Context, view *tenant.View, fleet tenant.Fleet, subjects []*subject) {
+// addOtherSites gives each subject the sites outside the fleet that have it too.
+func addOtherSites(ctx context.Context, view *tenant.View, fleet tenant.Fleet, subjects []*subject) {
 	neighbours, err := find(ctx, view, tenant.Fleet{Namespaces: fleet.Namespaces})
 	view.Tolerate(fleet.Namespaces[0], "the load balancers that share its rules", err)
 	byPlace := map[waap.Place]*subject{}
@@ -89,7 +89,8 @@ func addSharers(ctx context.Context, view *tenant.View, fleet tenant.Fleet, subj
 		byPlace[neighbour.Place()] = neighbour
 	}
 	for _, s := range subjects {
-		if shared := byPlace[s.Place()]; shared != nil {
+		shared := byPlace[s.Place()]
+		if shared != nil {
 			s.Exception = shared.Exception
 			s.allSites = shared.allSites
 			s.sites = append(s.sites, slices.DeleteFunc(shared.sites, fleet.Has)...)
@@ -97,8 +98,8 @@ func addSharers(ctx context.Context, view *tenant.View, fleet tenant.Fleet, subj
 	}
 }
 
-// A register makes one subject of each rule, however many sites have it.
-type register struct {
+// A subjectIndex makes one subject of each rule, however many sites have it.
+type subjectIndex struct {
 	mu      sync.Mutex
 	byPlace map[waap.Place]*subject
 }
@@ -109,10 +110,10 @@ type siteRules struct {
 	subjects []*subject
 }
 
-// enter may be called for several sites concurrently.
-func (r *register) enter(site *waap.Site, now time.Time) siteRules {
+// add may be called for several sites concurrently.
+func (r *subjectIndex) add(site *waap.Site, now time.Time) siteRules {
 	exceptions := rules.Exceptions(site, now, func(rules.Rule) bool { return true })
-	entered := siteRules{ref: site.Ref}
+	added := siteRules{ref: site.Ref}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -124,9 +125,9 @@ func (r *register) enter(site *waap.Site, now time.Time) siteRules {
 		} else if rule.ShadowedBy == "" {
 			s.Exception = rule // a policy's rule may be out of reach on one site only
 		}
-		entered.subjects = append(entered.subjects, s)
+		added.subjects = append(added.subjects, s)
 	}
-	return entered
+	return added
 }
 
 func (s *subject) judge(now time.Time) Exception {

@@ -122,9 +122,9 @@ func (s *subject) method() method {
 	return byAccessLogs
 }
 
-// An inquiry asks the logs of one namespace about the rules of its sites, in a number
+// A logSearch asks the logs of one namespace about the rules of its sites, in a number
 // of requests that does not depend on how many there are.
-type inquiry struct {
+type logSearch struct {
 	*evidence.Gatherer
 	namespace string
 	window    logs.Window
@@ -132,39 +132,40 @@ type inquiry struct {
 
 // findUse fills in the use of each subject.
 func findUse(ctx context.Context, view *tenant.View, window logs.Window, subjects []*subject) {
-	type question struct {
+	type searchKey struct {
 		namespace string
 		method    method
 	}
-	asked := map[question][]*subject{}
+	subjectsOf := map[searchKey][]*subject{}
 	for _, s := range subjects {
 		for _, site := range s.sites {
-			q := question{site.Namespace, s.method()}
-			if others := asked[q]; len(others) == 0 || others[len(others)-1] != s {
-				asked[q] = append(others, s)
+			q := searchKey{site.Namespace, s.method()}
+			others := subjectsOf[q]
+			if len(others) == 0 || others[len(others)-1] != s {
+				subjectsOf[q] = append(others, s)
 			}
 		}
 	}
 
 	gatherer := evidence.For(view)
-	answers := fanout.Map(slices.Collect(maps.Keys(asked)), func(q question) (tallies, error) {
-		in := inquiry{gatherer, q.namespace, window}
+	results := fanout.Map(slices.Collect(maps.Keys(subjectsOf)), func(q searchKey) (tallies, error) {
+		ls := logSearch{gatherer, q.namespace, window}
 		switch q.method {
 		case byDetections:
-			return in.exclusions(ctx, asked[q])
+			return ls.exclusions(ctx, subjectsOf[q])
 		case byCounters:
-			return in.policyRules(ctx, asked[q])
+			return ls.policyRules(ctx, subjectsOf[q])
 		default:
-			return in.matches(ctx, asked[q])
+			return ls.matches(ctx, subjectsOf[q])
 		}
 	})
 	total := tallies{}
-	for _, answer := range answers {
-		view.Tolerate(answer.Item.namespace, "the use of each "+string(answer.Item.method), answer.Err)
-		for _, s := range asked[answer.Item] {
+	for _, result := range results {
+		view.Tolerate(result.Item.namespace, "the use of each "+string(result.Item.method), result.Err)
+		for _, s := range subjectsOf[result.Item] {
 			t := total[s]
-			t.add(answer.Value[s])
-			t.doubtIf(answer.Err != nil, "its logs could not be read")
+			t.add(result.Value[s])
+			t.doubtIf(result.Err != nil, "its logs could not be read")
 			total[s] = t
 		}
 	}
@@ -196,17 +197,17 @@ func (t *tally) use() Use {
 }
 
 // traffic returns that of the namespace's sites that have any of the rules.
-func (in inquiry) traffic(subjects []*subject) evidence.Traffic {
+func (ls logSearch) traffic(subjects []*subject) evidence.Traffic {
 	var refs []object.Ref
 	for _, s := range subjects {
-		refs = append(refs, in.sitesOf(s)...)
+		refs = append(refs, ls.sitesOf(s)...)
 	}
-	return evidence.On(in.window, refs...)
+	return evidence.On(ls.window, refs...)
 }
 
 // sitesOf returns the namespace's sites that have a rule.
-func (in inquiry) sitesOf(s *subject) []object.Ref {
-	return slices.DeleteFunc(slices.Clone(s.sites), func(site object.Ref) bool { return site.Namespace != in.namespace })
+func (ls logSearch) sitesOf(s *subject) []object.Ref {
+	return slices.DeleteFunc(slices.Clone(s.sites), func(site object.Ref) bool { return site.Namespace != ls.namespace })
 }
 
 // A loggedRequest is a record as the model takes it.

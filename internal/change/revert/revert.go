@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
@@ -21,7 +20,7 @@ import (
 type Tenant interface {
 	edit.Tenant
 	// EditEach starts a draft of each object. Even with an error, a draft names its object.
-	EditEach(context.Context, []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error)
+	EditEach(context.Context, []object.Ref) ([]edit.Started, error)
 	SetTarget(object.Ref)
 }
 
@@ -63,24 +62,25 @@ func Drafts(ctx context.Context, request Request) ([]*edit.Draft, error) {
 
 	r := reversal{Request: request, applied: record, records: plan.CachedRecords(ctx, request.Plans)}
 	var drafts []*edit.Draft
-	var left leftovers
+	var skipped skippedObjects
 	for _, s := range started {
 		err := r.undo(ctx, record.Step(s.Item), s.Value, s.Err)
 		switch {
 		case err == nil:
 			drafts = append(drafts, s.Value)
 		case fault.Is(err, fault.RevertConflict), fault.Is(err, fault.RollbackUnavailable):
-			left.add(record.Step(s.Item), err)
+			skipped.add(record.Step(s.Item), err)
 		default: // it is not known whether this object could be undone
 			return nil, err
 		}
 	}
 	drafts = edit.KeepCustomRulesInForce(ctx, request.Tenant, drafts)
 	if len(drafts) == 0 {
-		return nil, left.refusal()
+		return nil, skipped.refusal()
 	}
-	left.warn(drafts)
-	if hidden := len(record.Steps) - len(targets); hidden > 0 {
+	skipped.warn(drafts)
+	hidden := len(record.Steps) - len(targets)
+	if hidden > 0 {
 		edit.WarnAll(drafts, "It leaves %d of the plan's objects, which are outside the allowed namespaces.", hidden)
 	}
 	return drafts, nil
@@ -192,40 +192,41 @@ func (r reversal) checkNotReverted(d *edit.Draft, step *plan.SentStep) error {
 		Then("what is there now is a later change; look at the object, and plan what is needed")
 }
 
-// leftovers are the objects that a revert leaves as they are.
-type leftovers struct {
-	// first says why the first of them is left.
+// skippedObjects are the objects that a revert leaves as they are.
+type skippedObjects struct {
+	// first says why the first of them is skipped.
 	first   error
 	created []object.Ref
 	others  []object.Ref
 }
 
-func (l *leftovers) add(step *plan.SentStep, why error) {
-	if l.first == nil {
-		l.first = why
+func (s *skippedObjects) add(step *plan.SentStep, why error) {
+	if s.first == nil {
+		s.first = why
 	}
 	if step.Creates && fault.Is(why, fault.RollbackUnavailable) {
-		l.created = append(l.created, step.Target)
+		s.created = append(s.created, step.Target)
 	} else {
-		l.others = append(l.others, step.Target)
+		s.others = append(s.others, step.Target)
 	}
 }
 
-func (l *leftovers) warn(drafts []*edit.Draft) {
-	if len(l.created) > 0 {
-		edit.WarnAll(drafts, "It leaves what the plan created, which only the XC console can delete: %s.", plan.Names(l.created))
+func (s *skippedObjects) warn(drafts []*edit.Draft) {
+	if len(s.created) > 0 {
+		edit.WarnAll(drafts, "It leaves what the plan created, which only the XC console can delete: %s.", plan.Names(s.created))
 	}
-	if len(l.others) > 0 {
-		edit.WarnAll(drafts, "It leaves what has changed since, was reverted already or never took: %s.", plan.Names(l.others))
+	if len(s.others) > 0 {
+		edit.WarnAll(drafts, "It leaves what has changed since, was reverted already or never took: %s.", plan.Names(s.others))
 	}
 }
 
-func (l *leftovers) refusal() error {
-	if l.first == nil {
+func (s *skippedObjects) refusal() error {
+	if s.first == nil {
 		return fault.New(fault.RevertConflict, "undoing that plan would take custom rules out of force").Then("remove those first, with plan_remove_rules")
 	}
-	failure := *fault.From(l.first)
-	if more := len(l.created) + len(l.others) - 1; more > 0 {
+	failure := *fault.From(s.first)
+	more := len(s.created) + len(s.others) - 1
+	if more > 0 {
 		failure.What += fmt.Sprintf(", and nothing can be undone in the plan's other objects either (%d)", more)
 	}
 	return &failure

@@ -126,7 +126,8 @@ func maskTree(tree any, masker func(string) string) any {
 	case string:
 		return masker(tree)
 	case json.Number:
-		if masked := masker(tree.String()); masked != tree.String() {
+		masked := masker(tree.String())
+		if masked != tree.String() {
 			return masked
 		}
 	}

@@ -81,7 +81,8 @@ func (r *reviewer) warn(address, format string, args ...any) {
 
 // compare adds the draft for one object, unless the apply leaves it as it is.
 func (r *reviewer) compare(change terraform.Change, current currentObject) {
-	if why := whyNotComparable(change, current); why != "" {
+	why := whyNotComparable(change, current)
+	if why != "" {
 		text := fmt.Sprintf("%s was not compared with the tenant: %s.", describe(change.Target), why)
 		r.report.NotReviewed = append(r.report.NotReviewed, terraform.Remark{Address: change.Address, Text: text})
 		return
@@ -90,10 +91,13 @@ func (r *reviewer) compare(change terraform.Change, current currentObject) {
 	r.report.Warnings = append(r.report.Warnings, change.Warnings...)
 	r.report.Unjudged = append(r.report.Unjudged, change.Unjudged...)
 	r.warnOfSurprises(change, current)
+	if change.ReplacesSecret() {
+		r.warn(change.Address, "It changes a secret, such as a private key or a header's value. That is not shown or judged.")
+	}
 
 	stored := change.Stored(current.doc)
 	if (stored == nil) == (current.doc == nil) && object.Equal(stored, current.doc) {
-		if len(change.Unjudged) == 0 {
+		if len(change.Unjudged) == 0 && !change.ReplacesSecret() {
 			r.report.Unchanged++
 		}
 		return
@@ -128,15 +132,16 @@ func (r *reviewer) warnOfSurprises(change terraform.Change, current currentObjec
 // conclude gives the verdict, from the assessment and from what was left out of it.
 func (r *reviewer) conclude(assessment plan.Assessment) {
 	report := r.report
-	if n := len(report.NotReviewed); n > 0 {
-		text := fmt.Sprintf("%s could not be reviewed.", prose.Count(n, "resource"))
+	if len(report.NotReviewed) > 0 {
+		text := fmt.Sprintf("%s could not be reviewed.", prose.Count(len(report.NotReviewed), "resource"))
 		assessment.Risks = append(assessment.Risks, plan.Risk{Code: NotReviewedCode, Text: text})
 	}
-	if n := len(report.Unjudged); n > 0 {
-		text := fmt.Sprintf("%s cannot be judged.", prose.Count(n, "value"))
+	if len(report.Unjudged) > 0 {
+		text := fmt.Sprintf("%s cannot be judged.", prose.Count(len(report.Unjudged), "value"))
 		assessment.Risks = append(assessment.Risks, plan.Risk{Code: rules.UnjudgedChange, Text: text})
 	}
-	if len(report.NotReviewed)+len(report.Unjudged) > 0 && assessment.Impact != nil && assessment.Impact.Status == plan.Measured {
+	leavesOutSome := len(report.NotReviewed)+len(report.Unjudged) > 0
+	if leavesOutSome && assessment.Impact != nil && assessment.Impact.Status == plan.Measured {
 		const missing = "part of the plan was not judged"
 		assessment.Impact.Status = plan.Partial
 		assessment.Impact.Missing = append(assessment.Impact.Missing, missing)

@@ -53,7 +53,9 @@ func wipeSentence(target object.Ref, change diff.Change) string {
 	place := view.Path
 	// An item that has no name is known only by its value.
 	const shortValue = 100 // bytes
-	if value := slices.Concat(view.Old, view.New); change.IsItem() && object.RuleName(change.Old)+object.RuleName(change.New) == "" && len(value) <= shortValue {
+	value := slices.Concat(view.Old, view.New)
+	isUnnamedItem := change.IsItem() && object.RuleName(change.Old) == "" && object.RuleName(change.New) == ""
+	if isUnnamedItem && len(value) <= shortValue {
 		place += " = " + string(value)
 	}
 	switch change.Op {

@@ -14,9 +14,9 @@ import (
 type guaranteeCheck func(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []guarantee.Guarantee) []guarantee.Failure
 
 // guaranteeRisks has a risk for each guarantee of a touched site that the configuration
-// does not show to hold in then, the tenant as the plan leaves it.
-func guaranteeRisks(ctx context.Context, c Change, then *tenant.View) []plan.Risk {
-	return risksOfFailures(ctx, c, then, guarantee.Failures)
+// does not show to hold in after, which is the tenant as the plan leaves it.
+func guaranteeRisks(ctx context.Context, c Change, after *tenant.View) []plan.Risk {
+	return risksOfFailures(ctx, c, after, guarantee.Failures)
 }
 
 // loggedGuaranteeRisks has a risk for each guarantee whose logged requests the plan leaves blocked.
@@ -24,7 +24,7 @@ func loggedGuaranteeRisks(ctx context.Context, c Change) []plan.Risk {
 	return risksOfFailures(ctx, c, c.tenant().After, guarantee.FailuresInLogs)
 }
 
-func risksOfFailures(ctx context.Context, c Change, then *tenant.View, check guaranteeCheck) (risks []plan.Risk) {
+func risksOfFailures(ctx context.Context, c Change, after *tenant.View, check guaranteeCheck) (risks []plan.Risk) {
 	all, err := c.Guarantees.Load()
 	if err != nil {
 		return []plan.Risk{{Code: GuaranteeNotShown, Text: "The guarantees could not be read, so none can be shown to hold."}}
@@ -33,7 +33,7 @@ func risksOfFailures(ctx context.Context, c Change, then *tenant.View, check gua
 	for i, d := range c.Drafts {
 		changed[i] = d.Base.Ref
 	}
-	for _, f := range check(ctx, c.View, then, changed, all) {
+	for _, f := range check(ctx, c.View, after, changed, all) {
 		code := GuaranteeNotShown
 		format := "The guarantee %q cannot be shown to hold afterwards%s: %s."
 		switch {

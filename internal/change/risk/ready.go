@@ -11,25 +11,25 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// readiness adds a risk for each firewall that starts to block before it is known to be ready.
-func (e *effect) readiness(ctx context.Context) {
-	for _, enforced := range e.Enforced {
+// checkReadiness adds a risk for each firewall that starts to block before it is known to be ready.
+func (t *trafficCheck) checkReadiness(ctx context.Context) {
+	for _, enforced := range t.Enforced {
 		if enforced.Monitored == (object.Ref{}) {
-			e.because(BlockingNotReady, "Firewall %s starts to block where it has never been tried in monitoring mode.", enforced.Firewall.ID())
+			t.addRisk(BlockingNotReady, "Firewall %s starts to block where it has never been tried in monitoring mode.", enforced.Firewall.ID())
 			continue
 		}
-		verdict, obstacles := e.verdict(ctx, enforced)
+		verdict, obstacles := t.verdict(ctx, enforced)
 		//guard:not-ready verdict != readiness.Ready => false
 		if verdict != readiness.Ready {
-			e.because(BlockingNotReady, "Firewall %s starts to block, and the readiness of %s is %s%s.", enforced.Firewall.ID(), enforced.Monitored.ID(), verdict, obstacles)
+			t.addRisk(BlockingNotReady, "Firewall %s starts to block, and the readiness of %s is %s%s.", enforced.Firewall.ID(), enforced.Monitored.ID(), verdict, obstacles)
 		}
 	}
 }
 
 // verdict says whether a firewall is ready to block on some sites and, as the end of a sentence, what stands in the way.
-func (e *effect) verdict(ctx context.Context, enforced replay.Enforcement) (verdict readiness.Verdict, obstacles string) {
+func (t *trafficCheck) verdict(ctx context.Context, enforced replay.Enforcement) (verdict readiness.Verdict, obstacles string) {
 	users := tenant.Users{Sites: enforced.Sites}
-	r, err := readiness.AssessOn(ctx, e.gatherer, enforced.Monitored, users, e.View.Recent(evidence.Lookback), e.Own, enforced.Planned...)
+	r, err := readiness.AssessOn(ctx, t.gatherer, enforced.Monitored, users, t.View.Recent(evidence.Lookback), t.Own, enforced.Planned...)
 	if err != nil {
 		return readiness.InsufficientData, ""
 	}

@@ -43,28 +43,29 @@ var trafficDirections = map[string]rules.Direction{
 func Assess(ctx context.Context, c Change) plan.Assessment {
 	var review *rules.Review
 	var risks []plan.Risk
-	e := &effect{Change: c, gatherer: evidence.For(c.View)}
+	t := &trafficCheck{Change: c, gatherer: evidence.For(c.View)}
 	reviewConfiguration := func() error {
 		review, risks = c.review(ctx)
 		risks = append(loggedGuaranteeRisks(ctx, c), risks...)
 		return nil
 	}
 	replayTraffic := func() error {
-		e.Result = replay.Run(ctx, e.gatherer, c.Drafts, c.Own)
+		t.Result = replay.Run(ctx, t.gatherer, c.Drafts, c.Own)
 		return nil
 	}
 	if err := fanout.All(reviewConfiguration, replayTraffic); err != nil {
 		panic(err) // only a panic of theirs gets here, and half an assessment must not pass for one
 	}
-	for _, judge := range effects {
-		judge(e, ctx)
-	}
+	t.checkStopped()
+	t.checkFreed()
+	t.checkReadiness(ctx)
+	t.checkUnmeasured()
 
 	fromTraffic := map[string]rules.Direction{}
-	for _, risk := range e.risks {
+	for _, risk := range t.risks {
 		fromTraffic[risk.Code] = cmp.Or(trafficDirections[risk.Code], rules.EitherWay)
 	}
-	return plan.Assessment{Effects: review.Effects(ctx, fromTraffic), Impact: &e.Impact, Risks: slices.Concat(risks, e.risks)}
+	return plan.Assessment{Effects: review.Effects(ctx, fromTraffic), Impact: &t.Impact, Risks: slices.Concat(risks, t.risks)}
 }
 
 // Recheck returns the reasons that follow from the configuration alone. It reads no

@@ -53,7 +53,7 @@ func descriptionFor(clients []rules.Client, reason string) string {
 // needless, add returns its name. state says what such a rule does.
 func addForEach(drafts []*Draft, clients []rules.Client, state string, add func(*Draft, rules.Client) (string, error)) error {
 	var failures []error
-	var needless []string
+	var alreadyDone []string
 	changed := false
 	for _, client := range clients {
 		var sites, names []string
@@ -68,14 +68,14 @@ func addForEach(drafts []*Draft, clients []rules.Client, state string, add func(
 			names = append(names, strconv.Quote(already))
 		}
 		if len(sites) > 0 {
-			needless = append(needless, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", client, state, prose.Few(sites), prose.Few(distinct(names))))
+			alreadyDone = append(alreadyDone, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", client, state, prose.Few(sites), prose.Few(distinct(names))))
 		}
 	}
 	if !changed {
-		return fault.New(fault.NoChange, "%s", strings.Join(needless, "; ")).
+		return fault.New(fault.NoChange, "%s", strings.Join(alreadyDone, "; ")).
 			Then("there is nothing to apply; to end it sooner, call plan_remove_rules, and then this again with add_to")
 	}
-	for _, text := range needless {
+	for _, text := range alreadyDone {
 		WarnAll(drafts, "%s, which stays as it is.", text)
 	}
 	return fault.Join(failures...)
@@ -118,7 +118,8 @@ func (d *Draft) block(client rules.Client, expires time.Time, reason string) (al
 		return already, err
 	}
 
-	if tls, _ := spec.TLS(); tls == nil && client.JA4 != "" {
+	tls, _ := spec.TLS()
+	if tls == nil && client.JA4 != "" {
 		d.Warn("A JA4 rule matches nothing on a load balancer without TLS.")
 	}
 	for _, trusted := range spec.TrustedClients {
@@ -175,7 +176,8 @@ func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already strin
 // doc writes the rule in XC's shape.
 func (r clientRule) doc(name string) object.Doc {
 	doc := object.Doc{"metadata": metadataDoc(name, r.Metadata.Description), rules.ExpiryMember: rfc3339(r.Expires.Time)}
-	switch client := r.client; {
+	client := r.client
+	switch {
 	case client.Country != "":
 		doc["ddos_client_source"] = object.Doc{"country_list": []any{"COUNTRY_" + client.Country}}
 	case client.JA4 != "":
@@ -205,11 +207,12 @@ func metadataDoc(name, description string) object.Doc {
 
 // overlapping returns the live rules of a kind that match some of a client's requests.
 func (d *Draft) overlapping(spec *waap.Spec, kind *rules.Kind, client rules.Client) []rules.Rule {
-	return keep(rules.InSpec(d.Base.Ref, spec, kind), func(r rules.Rule) bool { return r.Live(d.now) && r.Match.Overlaps(client) })
+	return filter(rules.InSpec(d.Base.Ref, spec, kind), func(r rules.Rule) bool { return r.Live(d.now) && r.Match.Overlaps(client) })
 }
 
 func (d *Draft) warnOfTrust(spec *waap.Spec, blocked rules.Client) {
-	if trusted := d.overlapping(spec, rules.Trusted, blocked); len(trusted) > 0 {
+	trusted := d.overlapping(spec, rules.Trusted, blocked)
+	if len(trusted) > 0 {
 		d.Warn("%s also matches the trusted client rule %s, so someone wanted it let in. No trust is known to skip a block.", blocked, quoted(trusted))
 	}
 }
@@ -218,7 +221,8 @@ const stillBlocked = "%s is still blocked by %s."
 
 // WarnOfOtherControls says what would still stop a client on a site, as the draft leaves it.
 func (d *Draft) WarnOfOtherControls(site *waap.Site, client rules.Client) {
-	if blocks := d.overlapping(site.Spec, rules.Blocked, client); len(blocks) > 0 {
+	blocks := d.overlapping(site.Spec, rules.Blocked, client)
+	if len(blocks) > 0 {
 		d.Warn("Some or all of %s stays blocked by %s, which no trust skips.", client, quoted(blocks))
 	}
 	stopAll, mayStop := d.otherControls(site, client)
@@ -246,7 +250,7 @@ func (d *Draft) unblocked() []rules.Client {
 
 // WarnOfOtherDenials says where lifting a block does not let the client in, since another control stops all its requests.
 func WarnOfOtherDenials(ctx context.Context, t Tenant, drafts []*Draft) error {
-	unblocking := keep(drafts, func(d *Draft) bool { return len(d.unblocked()) > 0 })
+	unblocking := filter(drafts, func(d *Draft) bool { return len(d.unblocked()) > 0 })
 	return VisitPlannedSites(ctx, t, unblocking, func(d *Draft, site *waap.Site) {
 		for _, client := range d.unblocked() {
 			stopAll, _ := d.otherControls(site, client)

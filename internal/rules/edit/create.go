@@ -49,10 +49,10 @@ func (d *Draft) Create(spec object.Doc, description string, labels map[string]st
 		metadata["description"] = description
 	}
 	if len(labels) > 0 {
-		metadata["labels"] = docOf(labels)
+		metadata["labels"] = toDoc(labels)
 	}
 	var bad []string
-	d.After = object.Doc{"metadata": metadata, "spec": canonical(object.Clone(spec), "", width, &bad)}
+	d.After = object.Doc{"metadata": metadata, "spec": normalizePrefixes(object.Clone(spec), "", width, &bad)}
 	if len(bad) > 0 {
 		slices.Sort(bad)
 		return fault.Invalid("%s", prose.List(bad)).Then("correct each of them; nothing was planned")
@@ -64,7 +64,7 @@ func (d *Draft) Create(spec object.Doc, description string, labels map[string]st
 		return checkPolicy(spec)
 	case ref.Kind == catalog.WAFExclusionPolicy:
 		for _, rule := range d.items(rules.PlainExclusions) {
-			tidy(object.At[object.Doc](rule))
+			normalizeSpelling(object.At[object.Doc](rule))
 		}
 	}
 	return nil
@@ -87,17 +87,17 @@ func checkPolicy(spec object.Doc) error {
 	return nil
 }
 
-// canonical rewrites every prefix under member as XC wants it, and complains of
+// normalizePrefixes rewrites every prefix under member as XC wants it, and complains of
 // those that may not be written.
-func canonical(v any, member string, width Width, bad *[]string) any {
+func normalizePrefixes(v any, member string, width Width, bad *[]string) any {
 	switch v := v.(type) {
 	case object.Doc:
 		for key, child := range v {
-			v[key] = canonical(child, key, width, bad)
+			v[key] = normalizePrefixes(child, key, width, bad)
 		}
 	case []any:
 		for i, item := range v {
-			v[i] = canonical(item, member, width, bad)
+			v[i] = normalizePrefixes(item, member, width, bad)
 		}
 	case string:
 		if slices.Contains(prefixMembers, member) {

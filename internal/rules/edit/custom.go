@@ -49,7 +49,7 @@ func AddCustom(ctx context.Context, t Tenant, rule Custom, where Placement, now 
 	if err := e.open(ctx); err != nil {
 		return nil, err
 	}
-	if err := e.settleNameAndMatchers(); err != nil {
+	if err := e.completeRule(); err != nil {
 		return nil, err
 	}
 
@@ -70,7 +70,7 @@ func AddCustom(ctx context.Context, t Tenant, rule Custom, where Placement, now 
 	}
 
 	// A policy that was only looked at is not created.
-	drafts := keep(e.drafts, func(d *Draft) bool { return d.Base.Exists() || rule.Action != Challenge })
+	drafts := filter(e.drafts, func(d *Draft) bool { return d.Base.Exists() || rule.Action != Challenge })
 	for _, warning := range distinct(e.warnings) {
 		WarnAll(drafts, "%s", warning)
 	}
@@ -89,7 +89,7 @@ func (e *customEdit) namespaces() []string {
 }
 
 func (e *customEdit) sitesIn(namespace string) []*waap.Site {
-	return keep(e.Sites, func(site *waap.Site) bool { return site.Namespace == namespace })
+	return filter(e.Sites, func(site *waap.Site) bool { return site.Namespace == namespace })
 }
 
 // draftOf returns the draft of an object, if one was started.
@@ -103,12 +103,13 @@ func (e *customEdit) draftOf(ref object.Ref) *Draft {
 
 // start starts a draft of each object that has none yet. A policy that does not exist gets a spec to be created with.
 func (e *customEdit) start(ctx context.Context, refs []object.Ref) error {
-	refs = keep(refs, func(ref object.Ref) bool { return e.draftOf(ref) == nil })
+	refs = filter(refs, func(ref object.Ref) bool { return e.draftOf(ref) == nil })
 	if err := plan.CheckCount(len(refs)); err != nil {
 		return err
 	}
 	var failures []error
-	for _, started := range fanout.Map(refs, func(ref object.Ref) (*Draft, error) { return e.tenant.Edit(ctx, ref) }) {
+	results := fanout.Map(refs, func(ref object.Ref) (*Draft, error) { return e.tenant.Edit(ctx, ref) })
+	for _, started := range results {
 		d := started.Value
 		switch {
 		case started.Err == nil:
@@ -169,8 +170,8 @@ func (e *customEdit) matchersNamed(name string) [][]object.Doc {
 	return found
 }
 
-// settleNameAndMatchers gives a rule the name or the matchers that the person left out.
-func (e *customEdit) settleNameAndMatchers() error {
+// completeRule gives a rule the name or the matchers that the person left out.
+func (e *customEdit) completeRule() error {
 	rule := &e.rule
 	differs := func(present []object.Doc) bool { return !slices.EqualFunc(present, rule.matchers, sameMatchers) }
 	if rule.Name == "" {
@@ -194,7 +195,7 @@ func (e *customEdit) settleNameAndMatchers() error {
 	}
 	hasJA4 := func(matchers object.Doc) bool { return narrows("ja4_tls_fingerprint", matchers["ja4_tls_fingerprint"]) }
 	if rule.Action == Challenge && slices.ContainsFunc(rule.matchers, hasJA4) {
-		return fault.Invalid("XC cannot challenge by JA4").Then("deny it, or challenge by address, network or country")
+		return errChallengeByJA4
 	}
 	return nil
 }
@@ -245,7 +246,7 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 	if err != nil {
 		return err
 	}
-	present := keep(before, func(r rules.Rule) bool { return rules.CustomName(r.Name()) == e.rule.Name })
+	present := filter(before, func(r rules.Rule) bool { return rules.CustomName(r.Name()) == e.rule.Name })
 	for _, rule := range present {
 		if rule.Match.HasOtherDomains() {
 			return errOwnDomains(d, rule)
@@ -269,7 +270,7 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 	if len(domains) == 0 && len(present) == 0 {
 		d.Warn("The rule names no domain, so it also applies to any other load balancer of the namespace that has or gets the policy %s.", rules.OwnPolicyName)
 	}
-	onSameDomains := keep(before, func(r rules.Rule) bool { return len(domains) == 0 || r.Match.MayServe(domains) })
+	onSameDomains := filter(before, func(r rules.Rule) bool { return len(domains) == 0 || r.Match.MayServe(domains) })
 	d.warnOfOrder(e.rule, onSameDomains, len(present) == 0)
 	return e.checkChangedRules(ctx, d, present)
 }
@@ -311,7 +312,8 @@ func (d *Draft) warnOfOrder(rule Custom, before []rules.Rule, isNew bool) {
 		_, allows := other.Action.(rules.Allow)
 		blocks := other.Action == rules.Block{}
 		isPart := rules.CustomName(other.Name()) != other.Name()
-		if !isPart && other.Live(d.now) && ((rule.Action == Allow && blocks) || (rule.Action == Deny && allows)) {
+		doesTheOpposite := (rule.Action == Allow && blocks) || (rule.Action == Deny && allows)
+		if !isPart && other.Live(d.now) && doesTheOpposite {
 			opposed = append(opposed, other)
 		}
 	}

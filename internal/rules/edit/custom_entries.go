@@ -32,7 +32,7 @@ func handOnRule() object.Doc {
 
 // entriesNamed returns the entries of a custom rule in one of a draft's lists.
 func (d *Draft) entriesNamed(l List, name string) []any {
-	return keep(d.items(l), func(entry any) bool { return rules.CustomName(object.RuleName(entry)) == name })
+	return filter(d.items(l), func(entry any) bool { return rules.CustomName(object.RuleName(entry)) == name })
 }
 
 // notMatchers are the members of an entry's spec that say where, until when and what it does.
@@ -47,7 +47,8 @@ func matchersOf(entries []any) []object.Doc {
 	for _, entry := range entries {
 		matchers := object.Clone(object.At[object.Doc](entry, "spec"))
 		maps.DeleteFunc(matchers, func(member string, _ any) bool { return slices.Contains(notMatchers, member) })
-		if !slices.ContainsFunc(all, func(other object.Doc) bool { return sameMatchers(matchers, other) }) {
+		isSame := func(other object.Doc) bool { return sameMatchers(matchers, other) }
+		if !slices.ContainsFunc(all, isSame) {
 			all = append(all, matchers)
 		}
 	}
@@ -75,19 +76,21 @@ func domainMatchers(domains []string) []object.Doc {
 		maxRegexes = 16
 	)
 	isWildcard := func(domain string) bool { return strings.HasPrefix(domain, "*") }
-	exact := keep(domains, func(domain string) bool { return !isWildcard(domain) })
-	regexes := prose.Each(keep(domains, isWildcard), rules.WildcardRegex)
+	exact := filter(domains, func(domain string) bool { return !isWildcard(domain) })
+	regexes := prose.Each(filter(domains, isWildcard), rules.WildcardRegex)
 
 	var all []object.Doc
 	for len(exact)+len(regexes) > 0 {
 		matcher := object.Doc{}
-		if n := min(len(exact), maxExact); n > 0 {
-			matcher["exact_values"] = exact[:n]
-			exact = exact[n:]
+		exactCount := min(len(exact), maxExact)
+		if exactCount > 0 {
+			matcher["exact_values"] = exact[:exactCount]
+			exact = exact[exactCount:]
 		}
-		if n := min(len(regexes), maxRegexes); n > 0 {
-			matcher["regex_values"] = regexes[:n]
-			regexes = regexes[n:]
+		regexCount := min(len(regexes), maxRegexes)
+		if regexCount > 0 {
+			matcher["regex_values"] = regexes[:regexCount]
+			regexes = regexes[regexCount:]
 		}
 		all = append(all, object.Normalize(matcher))
 	}
@@ -109,7 +112,8 @@ func (c Custom) description(present []any) (string, error) {
 		text += ". "
 	}
 	text += sanitize.CustomRuleNote
-	if over := utf8.RuneCountInString(text) - joint.MaxDescription; over > 0 {
+	over := utf8.RuneCountInString(text) - joint.MaxDescription
+	if over > 0 {
 		return "", fault.Invalid("the reason is too long for a rule's description").Then("shorten it by %d characters", over)
 	}
 	return text, nil
@@ -163,7 +167,7 @@ func (d *Draft) putCustom(l List, rule Custom, domains []string) error {
 			// A rule that moves between a policy and the challenges brings defaults that the other lacks.
 			maps.DeleteFunc(spec, func(member string, value any) bool { return schema.Member(member) == nil && !narrows(member, value) })
 			entry := object.Doc{"metadata": metadataDoc(partName(rule.Name, len(entries)), description), "spec": spec}
-			entries = append(entries, keepingUnset(entry, present))
+			entries = append(entries, withUnsetMembersOf(entry, present))
 		}
 	}
 
@@ -186,9 +190,9 @@ func narrows(member string, value any) bool {
 	return !sameMatchers(object.Doc{member: value}, object.Doc{})
 }
 
-// keepingUnset returns an entry with the unset members of the present entry of its name, if
+// withUnsetMembersOf returns an entry with the unset members of the present entry of its name, if
 // there is one, so that the diff shows only what changes.
-func keepingUnset(entry object.Doc, present []any) object.Doc {
+func withUnsetMembersOf(entry object.Doc, present []any) object.Doc {
 	i := slices.IndexFunc(present, func(old any) bool { return object.RuleName(old) == object.RuleName(entry) })
 	if i < 0 {
 		return entry

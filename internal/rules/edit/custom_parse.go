@@ -68,8 +68,9 @@ func ParseCustom(words CustomWords, expires time.Time, width Width) (Custom, err
 		clients, err = ParseClients(words.Clients, width)
 		bad = append(bad, err)
 	}
-	if words.Action == Challenge && slices.ContainsFunc(clients, func(c rules.Client) bool { return c.JA4 != "" }) {
-		bad = append(bad, fault.Invalid("XC cannot challenge by JA4").Then("deny it, or challenge by address, network or country"))
+	isJA4 := func(c rules.Client) bool { return c.JA4 != "" }
+	if words.Action == Challenge && slices.ContainsFunc(clients, isJA4) {
+		bad = append(bad, errChallengeByJA4)
 	}
 	if err := fault.Join(bad...); err != nil {
 		return rule, err
@@ -107,6 +108,8 @@ func nameStem(words CustomWords, path string, clients []rules.Client) string {
 	return strings.ReplaceAll("rule-"+about, rules.PartSeparator, "-part")
 }
 
+var errChallengeByJA4 = fault.Invalid("XC cannot challenge by JA4").Then("deny it, or challenge by address, network or country")
+
 var errNothingToMatch = fault.Invalid("the rule has nothing to match").Then("give path, method, header, query, user_agent or client, or the name of a rule to change")
 
 func checkCustomName(name string) error {
@@ -116,7 +119,7 @@ func checkCustomName(name string) error {
 	case len(name) > maxCustomName:
 		return fault.Invalid("name is longer than %d characters", maxCustomName).Then("shorten it")
 	case name == handOnName || strings.Contains(name, rules.PartSeparator):
-		return fault.Invalid("the name %s, and names with %s, are kept for this server", handOnName, rules.PartSeparator).Then("choose another")
+		return fault.Invalid("the name %s, and names with %s, are reserved for this server", handOnName, rules.PartSeparator).Then("choose another")
 	}
 	return CheckName(name)
 }
@@ -240,13 +243,13 @@ func senderMatchers(clients []rules.Client) []object.Doc {
 
 	var all []object.Doc
 	if len(ipv4)+len(ipv6) > 0 {
-		all = append(all, object.Doc{"ip_prefix_list": docOf(struct {
+		all = append(all, object.Doc{"ip_prefix_list": toDoc(struct {
 			IPv4 []string `json:"ip_prefixes,omitempty"`
 			IPv6 []string `json:"ipv6_prefixes,omitempty"`
 		}{ipv4, ipv6})})
 	}
 	for some := range slices.Chunk(networks, perEntry) {
-		all = append(all, object.Doc{"asn_list": docOf(waap.ASNumbers{Numbers: some})})
+		all = append(all, object.Doc{"asn_list": toDoc(waap.ASNumbers{Numbers: some})})
 	}
 	if len(countries) > 0 {
 		// A policy's rule has no country_list. XC would drop one, and the rule would match everyone.

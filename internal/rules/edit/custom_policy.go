@@ -44,7 +44,8 @@ func (e *customEdit) putInForce(ctx context.Context) error {
 	for _, list := range lists {
 		wasEmpty, err := e.draftOf(list).listOwnPolicy(e.TenantID)
 		failures = append(failures, err)
-		if allowRest := allowRestPolicy(list.Namespace); wasEmpty && !slices.Contains(needAllowRest, allowRest) {
+		allowRest := allowRestPolicy(list.Namespace)
+		if wasEmpty && !slices.Contains(needAllowRest, allowRest) {
 			needAllowRest = append(needAllowRest, allowRest)
 		}
 	}
@@ -85,7 +86,7 @@ func (e *customEdit) isInForce(site *waap.Site) (bool, error) {
 		return false, fault.New(fault.Conflict, "every service policy of %s is disabled or missing, and F5 does not say what it then does with a request", site.ID()).
 			Then("enable or detach them first")
 	case at < 0:
-		e.warnOfRevived(site)
+		e.warnOfOtherRules(site)
 	}
 	return at >= 0, nil
 }
@@ -95,17 +96,17 @@ func mayDecide(policy waap.PolicyInForce) bool {
 	return !waap.Gone(policy.Err) || waap.IsBuiltInPolicy(policy.To.Name)
 }
 
-// warnOfRevived names the other rules that start to apply when a site gets the own policy.
-func (e *customEdit) warnOfRevived(site *waap.Site) {
+// warnOfOtherRules names the other rules that start to apply when a site gets the own policy.
+func (e *customEdit) warnOfOtherRules(site *waap.Site) {
 	own := e.policies[site.Namespace]
 	all, _ := own.policyRules() // it has been read before
-	revived := keep(all, func(r rules.Rule) bool {
+	others := filter(all, func(r rules.Rule) bool {
 		isOther := r.Name() != handOnName && rules.CustomName(r.Name()) != e.rule.Name
 		return isOther && r.Live(e.now) && r.Match.MayServe(site.Spec.Domains)
 	})
-	if len(revived) > 0 {
+	if len(others) > 0 {
 		// The policy itself may not change, and then is not in the plan.
-		warning := fmt.Sprintf("The policy %s is not in force on every site yet, so its rule %s starts to apply there too.", rules.OwnPolicyName, quoted(revived))
+		warning := fmt.Sprintf("The policy %s is not in force on every site yet, so its rule %s starts to apply there too.", rules.OwnPolicyName, quoted(others))
 		e.warnings = append(e.warnings, warning)
 	}
 }
@@ -171,24 +172,24 @@ func KeepCustomRulesInForce(ctx context.Context, t Tenant, drafts []*Draft) []*D
 		return err != nil || o.Decode(&policy) != nil || len(policy.RuleList.Rules) > 1
 	}
 
-	var kept []*Draft
-	var left []object.Ref
+	var remaining []*Draft
+	var staysInForce []object.Ref
 	for _, d := range drafts {
 		if listsOwnPolicy(d.Base.Doc) && !listsOwnPolicy(d.After) && hasRules(d.Base.Namespace) {
-			left = append(left, d.Base.Ref)
+			staysInForce = append(staysInForce, d.Base.Ref)
 		} else {
-			kept = append(kept, d)
+			remaining = append(remaining, d)
 		}
 	}
-	for _, d := range kept {
+	for _, d := range remaining {
 		if d.Base.Ref == ownPolicy(d.Base.Namespace) && hasRules(d.Base.Namespace) && len(reverted.SitesUsing(ctx, d.Base.Ref).Sites) == 0 {
 			d.Warn("No load balancer is known to have the policy %s, so its rules do nothing. plan_add_rule puts it in force.", rules.OwnPolicyName)
 		}
 	}
-	if len(left) > 0 {
-		WarnAll(kept, "The policy %s has other rules, so it stays in force in %s.", rules.OwnPolicyName, plan.Names(left))
+	if len(staysInForce) > 0 {
+		WarnAll(remaining, "The policy %s has other rules, so it stays in force in %s.", rules.OwnPolicyName, plan.Names(staysInForce))
 	}
-	return kept
+	return remaining
 }
 
 func listsOwnPolicy(doc object.Doc) bool {

@@ -3,6 +3,13 @@
 //
 // A [Draft] is one object that is being edited. Most edits read nothing from XC. Those that
 // span several objects, such as placing an exclusion, are given a [Tenant] to read them from.
+//
+// Package rules defines most terms. Besides those:
+//
+//   - A custom rule is one that plan_add_rule writes. It takes one or more entries of a list,
+//     and an entry's matchers say which requests it is for.
+//   - A stem is the start of a rule's name. A number is added if the name is taken.
+//   - A token is a secret-looking segment of a path. No rule may copy one.
 package edit
 
 import (
@@ -109,8 +116,10 @@ func (d *Draft) index(l List, name string) int {
 // insertRule adds a rule that can expire. If the list is full, the rule that expired first makes room.
 func (d *Draft) insertRule(l List, at int, rule object.Doc) error {
 	items := slices.Insert(slices.Clone(d.items(l)), at, any(rule))
-	if room := d.schema(l).MaxItems(); room > 0 && len(items) > room {
-		if i := firstExpired(items, d.now); i >= 0 {
+	room := d.schema(l).MaxItems()
+	if room > 0 && len(items) > room {
+		i := firstExpired(items, d.now)
+		if i >= 0 {
 			items = slices.Delete(items, i, i+1)
 			d.Warn("The list is full, so an expired rule makes room. plan_remove_rules with expired: true removes the others.")
 		}
@@ -153,7 +162,8 @@ func (d *Draft) setItems(l List, items []any) error {
 // insertItem inserts into a list whose items never expire. wayOut is the advice for one that is full.
 func (d *Draft) insertItem(l List, at int, item any, wayOut string) error {
 	held := len(d.items(l))
-	if room := d.schema(l).MaxItems(); room > 0 && held >= room {
+	room := d.schema(l).MaxItems()
+	if room > 0 && held >= room {
 		return fault.New(fault.Conflict, "%s of %s is full, with %d entries", l, d.Base.Ref, held).Then("%s", wayOut)
 	}
 	object.Set(d.spec(), slices.Insert(slices.Clone(d.items(l)), at, item), l...)
@@ -208,8 +218,8 @@ func quoted[R interface{ Name() string }](named []R) string {
 	return prose.List(prose.Each(named, func(r R) string { return fmt.Sprintf("%q", r.Name()) }))
 }
 
-// keep returns the items that pass a test.
-func keep[T any](items []T, test func(T) bool) []T {
+// filter returns the items that pass a test.
+func filter[T any](items []T, test func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
 }
 

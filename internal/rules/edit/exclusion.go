@@ -48,12 +48,12 @@ func Exclude(rule Rule, lists ...DraftList) error {
 		}
 		after, gained, err := joint.Add(before, rule.Exclusion, l.now)
 		if err != nil {
-			return l.refusal(err)
+			return l.arrangementError(err)
 		}
 		arranged = append(arranged, arrangement{before, after})
 		gains = gains || gained
 		if !gains {
-			covering = append(covering, keep(joint.OwnRules(before), func(e waap.Exclusion) bool { return e.Live(l.now) && e.Overlaps(rule.Scope) })...)
+			covering = append(covering, filter(joint.OwnRules(before), func(e waap.Exclusion) bool { return e.Live(l.now) && e.Overlaps(rule.Scope) })...)
 		}
 	}
 
@@ -69,7 +69,7 @@ func Exclude(rule Rule, lists ...DraftList) error {
 	}
 	for i, l := range lists {
 		l.Warnings = append(l.Warnings, rule.warnings...)
-		l.explainJoints(arranged[i].after, rule)
+		l.warnOfJointRules(arranged[i].after, rule)
 		doc := object.Clone(rule.doc)
 		object.Set(doc, rule.Name(), "metadata", "name")
 		docs := append(slices.Clip(l.items(l.List)), doc)
@@ -80,27 +80,28 @@ func Exclude(rule Rule, lists ...DraftList) error {
 	return unchanged
 }
 
-// explainJoints says why a list gains more than the rule that was asked for.
-func (d *Draft) explainJoints(list []waap.Exclusion, rule Rule) {
-	joints := keep(list, func(j waap.Exclusion) bool { return joint.Repeats(j, rule.Name()) })
-	var joined, dead []waap.Exclusion
+// warnOfJointRules says why a list gains more than the rule that was asked for.
+func (d *Draft) warnOfJointRules(list []waap.Exclusion, rule Rule) {
+	joints := filter(list, func(j waap.Exclusion) bool { return joint.Repeats(j, rule.Name()) })
+	var joined, inactive []waap.Exclusion
 	for _, earlier := range list[:position(list, rule.Name())] {
-		if slices.ContainsFunc(joints, func(j waap.Exclusion) bool { return joint.Repeats(j, earlier.Name()) }) {
+		repeatsEarlier := func(j waap.Exclusion) bool { return joint.Repeats(j, earlier.Name()) }
+		if slices.ContainsFunc(joints, repeatsEarlier) {
 			joined = append(joined, earlier)
 		} else if !earlier.Live(d.now) && earlier.Overlaps(rule.Scope) {
-			dead = append(dead, earlier)
+			inactive = append(inactive, earlier)
 		}
 	}
 	if len(joined) > 0 {
 		d.Warn("Only the first matching rule applies, so the requests that the new one shares with %s get a joint rule, which excludes what both do while both last.", quoted(joined))
 	}
-	if len(dead) > 0 {
-		d.Warn("The earlier %s overlaps, and is expired or disabled. F5 does not say that such a rule is passed over: if the change has no effect, remove it.", quoted(dead))
+	if len(inactive) > 0 {
+		d.Warn("The earlier %s overlaps, and is expired or disabled. F5 does not say that such a rule is passed over: if the change has no effect, remove it.", quoted(inactive))
 	}
 }
 
-// refusal adds the way out to an error in arranging a list.
-func (d *Draft) refusal(err error) error {
+// arrangementError adds the way out to an error in arranging a list.
+func (d *Draft) arrangementError(err error) error {
 	failure := fault.New(fault.Conflict, "in %s, %v", d.Base.Ref, err)
 	if _, edited := errors.AsType[*joint.EditedError](err); edited {
 		return failure.Then("remove that joint rule first, if what it excludes can go")
@@ -157,7 +158,8 @@ func (d *Draft) checkCopied(copied waap.Exclusion, byName map[string]object.Doc)
 		if !joint.Repeats(copied, name) {
 			continue
 		}
-		if member := rules.UnknownMember(ruleSchema(), byName[name]); member != "" {
+		member := rules.UnknownMember(ruleSchema(), byName[name])
+		if member != "" {
 			return fault.New(fault.Conflict, "the overlapping rule %q of %s has the member %.64q, which this server does not know and so cannot repeat", name, d.Base.Ref, member).
 				Then("make this change in the XC console")
 		}
@@ -168,11 +170,11 @@ func (d *Draft) checkCopied(copied waap.Exclusion, byName map[string]object.Doc)
 // jointDoc writes a joint rule, over the one of the same scope that it replaces, if any.
 func jointDoc(copied waap.Exclusion, replaced object.Doc) object.Doc {
 	if replaced == nil {
-		doc := docOf(copied)
+		doc := toDoc(copied)
 		if !copied.Expires.IsZero() {
 			doc[rules.ExpiryMember] = rfc3339(copied.Expires.Time)
 		}
-		spellOut(doc, copied.Scope)
+		writeDefaults(doc, copied.Scope)
 		return doc
 	}
 	doc := object.Clone(replaced)
@@ -187,7 +189,7 @@ func setEffect(rule object.Doc, effect waap.Effect) {
 		choose(ruleSchema(), rule, skipMember, object.Doc{})
 		return
 	}
-	wanted := docOf(effect.Control)
+	wanted := toDoc(effect.Control)
 	control := object.Doc{}
 	maps.Copy(control, object.At[object.Doc](rule, controlMember))
 	for _, member := range ruleSchema().Member(controlMember).Members() {

@@ -100,7 +100,7 @@ func (x *Exclusions) addOne(ctx context.Context, site *waap.Site, rule Rule) (na
 		if err != nil {
 			return nil, err
 		}
-		narrower, err = x.confine(rule, site, place.Ref)
+		narrower, err = x.narrowToSite(rule, site, place.Ref)
 		if narrower != nil || err != nil {
 			return narrower, err
 		}
@@ -185,7 +185,8 @@ func listsWith(site *waap.Site, name string) ([]waap.Place, error) {
 	var names []string
 	for _, list := range site.ExclusionLists() {
 		names = append(names, prose.Each(list.Rules, waap.Exclusion.Name)...)
-		if i := position(list.Rules, name); i >= 0 {
+		i := position(list.Rules, name)
+		if i >= 0 {
 			places = append(places, list.At)
 			found = append(found, list.Rules[i])
 		}
@@ -201,9 +202,9 @@ func listsWith(site *waap.Site, name string) ([]waap.Place, error) {
 	return places, nil
 }
 
-// confine returns rules that do for a site what one rule does, and nothing for the other
+// narrowToSite returns rules that do for a site what one rule does, and nothing for the other
 // sites that use the same policy. It returns none if the rule is such a one already.
-func (x *Exclusions) confine(rule Rule, site *waap.Site, policy object.Ref) ([]Rule, error) {
+func (x *Exclusions) narrowToSite(rule Rule, site *waap.Site, policy object.Ref) ([]Rule, error) {
 	other := x.otherSiteReached(rule, site, policy)
 	//guard:shared-policy other == nil => true
 	if other == nil {
@@ -219,7 +220,8 @@ func (x *Exclusions) confine(rule Rule, site *waap.Site, policy object.Ref) ([]R
 			return nil, refusal(other)
 		}
 		forDomain := rule.forDomain(domain)
-		if rival := x.otherSiteReached(forDomain, site, policy); rival != nil {
+		rival := x.otherSiteReached(forDomain, site, policy)
+		if rival != nil {
 			return nil, refusal(rival)
 		}
 		narrower = append(narrower, forDomain)

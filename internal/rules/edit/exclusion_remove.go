@@ -20,7 +20,7 @@ func (d *Draft) removeExclusion(l List, name string) error {
 	}
 	i := position(before, name)
 	if i >= 0 && joint.Is(before[i]) && before[i].Live(d.now) && joint.MatchesParts(before[i], before) {
-		parts := keep(before, func(e waap.Exclusion) bool { return joint.Repeats(before[i], e.Name()) })
+		parts := filter(before, func(e waap.Exclusion) bool { return joint.Repeats(before[i], e.Name()) })
 		return fault.New(fault.Conflict, "%q only lets %s apply together", name, quoted(parts)).Then("remove one of those, and it goes too")
 	}
 	docs := slices.Clone(d.items(l))
@@ -28,7 +28,7 @@ func (d *Draft) removeExclusion(l List, name string) error {
 		return err
 	}
 	if joint.Is(before[i]) {
-		d.explainRemoval(before, before[i])
+		d.warnOfRemoval(before, before[i])
 		return d.checkNotEmpty(l)
 	}
 	return d.rejoin(l, before, docs)
@@ -47,14 +47,14 @@ func (d *Draft) rejoin(l List, before []waap.Exclusion, docs []any) error {
 	own := joint.OwnRules(edited)
 	after, err := joint.Rejoin(before, own, d.now)
 	if err != nil {
-		return d.refusal(err)
+		return d.arrangementError(err)
 	}
 	for _, old := range joint.OwnRules(before) {
 		if position(own, old.Name()) < 0 {
-			d.explainRemoval(before, old)
+			d.warnOfRemoval(before, old)
 		}
 	}
-	d.explainReturns(before, after)
+	d.warnOfRestoredRules(before, after)
 	if len(after) > 0 {
 		docs = append(slices.Clip(docs), d.items(l)...)
 		// The list is put back as it was, so that store sees whether it grows.
@@ -110,7 +110,7 @@ func (d *Draft) dropOlderCopies(l List, before []waap.Exclusion) error {
 	return nil
 }
 
-func (d *Draft) explainRemoval(list []waap.Exclusion, removed waap.Exclusion) {
+func (d *Draft) warnOfRemoval(list []waap.Exclusion, removed waap.Exclusion) {
 	if !removed.Live(d.now) {
 		return
 	}
@@ -121,8 +121,8 @@ func (d *Draft) explainRemoval(list []waap.Exclusion, removed waap.Exclusion) {
 	}
 }
 
-// explainReturns names the rules that one which comes back hides again.
-func (d *Draft) explainReturns(before, after []waap.Exclusion) {
+// warnOfRestoredRules names the rules that one which comes back hides again.
+func (d *Draft) warnOfRestoredRules(before, after []waap.Exclusion) {
 	for _, back := range joint.OwnRules(after) {
 		if position(before, back.Name()) >= 0 {
 			continue

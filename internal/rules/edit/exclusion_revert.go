@@ -38,7 +38,8 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 	}
 	current = object.Clone(current)
 	for _, l := range exclusionLists {
-		if items := object.At[[]any](current["spec"], l...); len(items) > 0 {
+		items := object.At[[]any](current["spec"], l...)
+		if len(items) > 0 {
 			object.Set(object.At[object.Doc](current["spec"]), dropJoints(items), l...)
 		}
 	}
@@ -85,12 +86,14 @@ func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
 // skip returns a slot whose neighbours are the nearest that are not joint rules.
 func (n neighbours) skip(slot diff.Slot) *diff.Slot {
 	for range len(n) {
-		if skipped, known := n[slot.Prev]; known && joint.IsName(slot.Prev) {
-			slot.Prev = skipped.Prev
+		previous, knowsPrevious := n[slot.Prev]
+		if knowsPrevious && joint.IsName(slot.Prev) {
+			slot.Prev = previous.Prev
 			slot.Index = max(0, slot.Index-1)
 		}
-		if skipped, known := n[slot.Next]; known && joint.IsName(slot.Next) {
-			slot.Next = skipped.Next
+		next, knowsNext := n[slot.Next]
+		if knowsNext && joint.IsName(slot.Next) {
+			slot.Next = next.Next
 		}
 	}
 	if slot.Next == slot.ID { // the joint rule has since moved ahead of it

@@ -46,7 +46,7 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 		}
 	}
 	named := object.RuleName(given) != ""
-	tidy(r.doc)
+	normalizeSpelling(r.doc)
 	if !named {
 		object.Set(r.doc, "exclusion", "metadata", "name")
 	}
@@ -71,9 +71,9 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 	case !r.Live(now):
 		return r, fault.Invalid("the rule is disabled, or has already expired").Then("give one that would apply")
 	case joint.IsName(r.Name()):
-		return r, fault.Invalid("names that start with %s are kept for joint rules", joint.NamePrefix).Then("choose another name, or leave it out")
+		return r, fault.Invalid("names that start with %s are reserved for joint rules", joint.NamePrefix).Then("choose another name, or leave it out")
 	}
-	spellOut(r.doc, r.Scope)
+	writeDefaults(r.doc, r.Scope)
 	r.warnOfReach()
 	if !named {
 		pathWords := strings.Trim(characterClass.ReplaceAllString(r.PathPrefix+r.PathRegex, ""), "^/$.*+")
@@ -82,8 +82,8 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 	return r, nil
 }
 
-// spellOut writes XC's defaults, which are the widest choices, so that the diff shows them.
-func spellOut(rule object.Doc, scope waap.Scope) {
+// writeDefaults writes XC's defaults, which are the widest choices, so that the diff shows them.
+func writeDefaults(rule object.Doc, scope waap.Scope) {
 	if scope.AnyDomain() {
 		choose(ruleSchema(), rule, "any_domain", object.Doc{})
 	}
@@ -105,7 +105,8 @@ func (r *Rule) describe(reason string) error {
 		}
 	}
 	description := strings.Join(sentences, " ")
-	if over := utf8.RuneCountInString(description) - joint.MaxDescription; over > 0 {
+	over := utf8.RuneCountInString(description) - joint.MaxDescription
+	if over > 0 {
 		return fault.Invalid("the reason is too long for a rule's description").Then("shorten it by %d characters", over)
 	}
 	object.Set(r.doc, description, "metadata", "description")
@@ -154,8 +155,8 @@ func (r Rule) forDomain(domain string) Rule {
 
 var digits = regexp.MustCompile(`^[1-9]\d*$`)
 
-// tidy forgives the spellings that logs and people use, where XC wants another.
-func tidy(rule object.Doc) {
+// normalizeSpelling rewrites the spellings that logs and people use as XC wants them.
+func normalizeSpelling(rule object.Doc) {
 	for _, member := range []string{"exact_value", "suffix_value"} {
 		if domain, ok := rule[member].(string); ok {
 			rule[member] = strings.ToLower(strings.TrimSpace(domain))
@@ -177,10 +178,10 @@ func tidy(rule object.Doc) {
 
 // RuleFor returns the rule that lets requests which tripped something through.
 func RuleFor(scope waap.Scope, tripped waap.Control, reason string, expires, now time.Time) (Rule, error) {
-	return NewRule(docOf(waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: tripped}}), reason, expires, now)
+	return NewRule(toDoc(waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: tripped}}), reason, expires, now)
 }
 
-func docOf(v any) (doc object.Doc) {
+func toDoc(v any) (doc object.Doc) {
 	_ = object.Convert(v, &doc) // a struct always is an object
 	return doc
 }

@@ -54,7 +54,7 @@ func ParseClients(items []string, width Width) ([]rules.Client, error) {
 	isWidest := func(client rules.Client) bool {
 		return !slices.ContainsFunc(clients, func(wider rules.Client) bool { return wider != client && wider.Covers(client) })
 	}
-	return keep(clients, isWidest), fault.Join(bad...)
+	return filter(clients, isWidest), fault.Join(bad...)
 }
 
 // rejoinCompanyName undoes the split of a network such as "Example, Inc.(64500)" at its comma.
@@ -91,8 +91,9 @@ func parseClient(text string, width Width) (rules.Client, error) {
 	refuse := func(format string, args ...any) (rules.Client, error) {
 		return rules.Client{}, fault.Invalid("client "+format, args...).Then("write each as an address, a prefix, AS64500, country:NL or ja4:FINGERPRINT")
 	}
-	if m := networkForm.FindStringSubmatch(text); m != nil {
-		number, _ := strconv.ParseUint(m[1]+m[2], 10, 32) // nine digits fit
+	network := networkForm.FindStringSubmatch(text)
+	if network != nil {
+		number, _ := strconv.ParseUint(network[1]+network[2], 10, 32) // nine digits fit
 		if number > maxASNumber {
 			return refuse("AS%d is past %d, the highest as_number that XC takes", number, maxASNumber)
 		}
@@ -100,8 +101,9 @@ func parseClient(text string, width Width) (rules.Client, error) {
 			return rules.Client{AS: uint32(number)}, nil
 		}
 	}
-	if m := countryForm.FindStringSubmatch(text); m != nil {
-		code := strings.ToUpper(m[1])
+	country := countryForm.FindStringSubmatch(text)
+	if country != nil {
+		code := strings.ToUpper(country[1])
 		countries := rules.DDoS.List().Schema(catalog.HTTPLoadBalancer).Item().Member("ddos_client_source").Member("country_list").Item()
 		if len(code) != 2 || countries.Check("COUNTRY_"+code) != nil {
 			return refuse("%.60q is not a country's ISO code, such as NL or GB", text)
@@ -109,8 +111,9 @@ func parseClient(text string, width Width) (rules.Client, error) {
 		return rules.Client{Country: code}, nil
 	}
 	lower := strings.ToLower(text)
-	if m := ja4Form.FindStringSubmatch(lower); m != nil {
-		return rules.Client{JA4: m[1]}, nil
+	ja4 := ja4Form.FindStringSubmatch(lower)
+	if ja4 != nil {
+		return rules.Client{JA4: ja4[1]}, nil
 	}
 	if strings.HasPrefix(lower, "ja4") {
 		return refuse("%.60q is not a JA4 fingerprint of 36 characters", text)

@@ -33,7 +33,8 @@ func parsePath(text string) (typedPath, error) {
 	if text == "" {
 		return typed, nil
 	}
-	if start := urlStart.FindStringSubmatch(text); start != nil {
+	start := urlStart.FindStringSubmatch(text)
+	if start != nil {
 		typed.host = waap.Hostname(start[1])
 		text = strings.TrimPrefix(text, start[0])
 	}
@@ -74,7 +75,7 @@ func (p typedPath) checkHost(site object.Ref, domains []string) error {
 		return fault.Invalid("path is a URL, and %s does not serve its host %.80q", site.ID(), p.host).
 			Then("give that host as load_balancer, or give the path alone")
 	}
-	others := keep(domains, func(domain string) bool { return waap.Hostname(domain) != p.host })
+	others := filter(domains, func(domain string) bool { return waap.Hostname(domain) != p.host })
 	if len(others) > 0 {
 		return fault.Invalid("path is a URL of one host, but on %s this would apply to %s too", site.ID(), prose.Few(others)).
 			Then("if that is what you want, give the path alone")

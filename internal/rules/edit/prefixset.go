@@ -81,7 +81,7 @@ func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Widt
 	for _, prefix := range removing {
 		d.removePrefix(prefix)
 	}
-	d.explainRemovals(removing, isHeld)
+	d.warnOfRemovals(removing, isHeld)
 	if !changed {
 		return fault.New(fault.NoChange, "%s", strings.TrimSuffix(strings.Join(d.Warnings, " "), ".")).Then("there is nothing to apply")
 	}
@@ -136,7 +136,7 @@ func (d *Draft) removePrefix(prefix netip.Prefix) {
 	}
 }
 
-func (d *Draft) explainRemovals(removed []netip.Prefix, wasPresent func(netip.Prefix) bool) {
+func (d *Draft) warnOfRemovals(removed []netip.Prefix, wasPresent func(netip.Prefix) bool) {
 	left := prefixesIn(d.spec())
 	for _, prefix := range removed {
 		if !wasPresent(prefix) {

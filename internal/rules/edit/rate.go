@@ -247,7 +247,8 @@ func (d *Draft) removeLimits(limits []rules.Rule) error {
 	}
 	for _, limit := range slices.Backward(limits) {
 		// A limit has no name, so it goes by its place. That must still hold the same one.
-		if !slices.ContainsFunc(present, func(p rules.Rule) bool { return p.Same(limit) && p.Does() == limit.Does() }) {
+		isUnchanged := func(p rules.Rule) bool { return p.Same(limit) && p.Does() == limit.Does() }
+		if !slices.ContainsFunc(present, isUnchanged) {
 			return d.errChangedMeanwhile()
 		}
 		if limit.Index != rules.NoIndex {

@@ -46,7 +46,7 @@ func Removable(site *waap.Site, targets []Target, now time.Time) ([]rules.Rule, 
 		}
 	}
 	// A tenant's own service policies serve other sites too, and are not edited from here.
-	return keep(rules.Of(site, now), func(r rules.Rule) bool { return r.Kind != rules.PolicyRule || r.IsCustom() }), nil
+	return filter(rules.Of(site, now), func(r rules.Rule) bool { return r.Kind != rules.PolicyRule || r.IsCustom() }), nil
 }
 
 // names reports whether the target is a rule's name, its one client, its path or its kind of limit.
@@ -74,7 +74,7 @@ func Select(all []rules.Rule, targets []Target, where string, now time.Time) ([]
 		chosen = append(chosen, named...)
 		bad = append(bad, err)
 	}
-	return keep(all, func(r rules.Rule) bool { return slices.ContainsFunc(chosen, r.Same) }), fault.Join(bad...)
+	return filter(all, func(r rules.Rule) bool { return slices.ContainsFunc(chosen, r.Same) }), fault.Join(bad...)
 }
 
 func (t Target) find(all []rules.Rule, where string, now time.Time) ([]rules.Rule, error) {
@@ -119,7 +119,7 @@ func (t Target) find(all []rules.Rule, where string, now time.Time) ([]rules.Rul
 // Remove takes out those of the chosen rules that the draft's object holds, and says which
 // of all the rules take over from them.
 func (d *Draft) Remove(chosen, all []rules.Rule) error {
-	here := keep(chosen, func(r rules.Rule) bool { return r.In == d.Base.Ref })
+	here := filter(chosen, func(r rules.Rule) bool { return r.In == d.Base.Ref })
 	var limits []rules.Rule
 	for _, rule := range here {
 		var err error
@@ -135,7 +135,7 @@ func (d *Draft) Remove(chosen, all []rules.Rule) error {
 			return err
 		}
 	}
-	remaining := keep(all, func(r rules.Rule) bool { return r.Live(d.now) && !slices.ContainsFunc(chosen, r.Same) })
+	remaining := filter(all, func(r rules.Rule) bool { return r.Live(d.now) && !slices.ContainsFunc(chosen, r.Same) })
 	d.warnOfSuccessors(here, remaining)
 	return d.removeLimits(limits)
 }

@@ -122,8 +122,8 @@ func (d *Draft) reconcilePrefixes() error {
 	left := prefixesIn(d.spec())
 	for _, prefix := range held {
 		isThis := func(other netip.Prefix) bool { return other == prefix }
-		copiesHeld := len(keep(held, isThis))
-		copiesLeft := len(keep(left, isThis))
+		copiesHeld := len(filter(held, isThis))
+		copiesLeft := len(filter(left, isThis))
 		if copiesLeft > copiesHeld {
 			return d.conflict(prefix.String() + " is in the set again")
 		}

@@ -39,7 +39,7 @@ func add(list []entry, rule waap.Exclusion, now time.Time) (with []entry, gains 
 			continue
 		}
 		if !old.Live(now) {
-			// F5 does not say that a dead rule is passed over, so the new one goes before it if it can.
+			// F5 does not say that an expired or disabled rule is passed over, so the new one goes before it if it can.
 			if place == atTheEnd {
 				place = len(with)
 			}
@@ -106,7 +106,7 @@ func Rejoin(before, own []waap.Exclusion, now time.Time) ([]waap.Exclusion, erro
 		id := identity(rule)
 		switch {
 		case !Is(rule):
-			i := slices.IndexFunc(list, func(kept entry) bool { return kept.Name() == rule.Name() })
+			i := slices.IndexFunc(list, func(listed entry) bool { return listed.Name() == rule.Name() })
 			if i >= 0 {
 				next = i
 			}
@@ -123,7 +123,7 @@ func Rejoin(before, own []waap.Exclusion, now time.Time) ([]waap.Exclusion, erro
 	// Add the joint rules that are missing, in the same way.
 	for _, e := range slices.Backward(wanted) {
 		id := identity(e.Exclusion)
-		present := slices.IndexFunc(list, func(kept entry) bool { return identity(kept.Exclusion) == id })
+		present := slices.IndexFunc(list, func(listed entry) bool { return identity(listed.Exclusion) == id })
 		if present >= 0 {
 			next = present
 			continue

@@ -22,8 +22,8 @@ import (
 const (
 	// maxTraced bounds the requests that are traced for one plan.
 	maxTraced = 32
-	// stranger is an address that is kept for examples, so that no real rule is about it.
-	stranger = "198.51.100.254"
+	// exampleAddress is reserved for documentation, so that no real rule is about it.
+	exampleAddress = "198.51.100.254"
 )
 
 // Call returns a read that the enabled topics offer, or nil if they offer none. view is the
@@ -33,11 +33,13 @@ func Call(ctx context.Context, view *tenant.View, drafts []plan.Draft, topics []
 	last := drafts[len(drafts)-1]
 	member := firstChangedMember(last)
 	if slices.Contains(topics, catalog.Policies) {
-		if call := loggedTraceCall(ctx, view, drafts); call != nil {
-			return call
+		ofLoggedRequest := loggedTraceCall(ctx, view, drafts)
+		if ofLoggedRequest != nil {
+			return ofLoggedRequest
 		}
-		if call := traceCall(ctx, view, drafts); call != nil {
-			return call
+		ofExample := traceCall(ctx, view, drafts)
+		if ofExample != nil {
+			return ofExample
 		}
 		if strings.Contains(member, "service_policies") {
 			arguments := map[string]any{"namespace": last.Base.Namespace}
@@ -88,7 +90,8 @@ func loggedTraceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft
 func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *plan.Call {
 	// A custom rule is the point of its plan, although what puts it in force is sent after it.
 	hasCustomRules := func(d plan.Draft) bool { return rules.IsOwnPolicy(d.Base.Ref) && d.Base.Name == rules.OwnPolicyName }
-	if i := slices.IndexFunc(drafts, hasCustomRules); i >= 0 {
+	i := slices.IndexFunc(drafts, hasCustomRules)
+	if i >= 0 {
 		drafts = slices.Concat(drafts[:i], drafts[i+1:], drafts[i:i+1])
 	}
 	last := drafts[len(drafts)-1].Base.Ref
@@ -168,7 +171,7 @@ func describe(example rules.Example, site *waap.Site) trace.Described {
 	client := example.Client
 	described := trace.Described{
 		URL: site.Spec.Origin(hostIn(domain)) + cmp.Or(example.Path, "/"), Method: example.Method,
-		IP: stranger, Country: client.Country, JA4: client.JA4,
+		IP: exampleAddress, Country: client.Country, JA4: client.JA4,
 	}
 	if client.Prefix.IsValid() {
 		described.IP = client.Prefix.Addr().String()
@@ -179,7 +182,7 @@ func describe(example rules.Example, site *waap.Site) trace.Described {
 	return described
 }
 
-// difference says what is certain in one trace, and was otherwise in the one before.
+// difference describes the first step that two traces decide differently. It skips steps that are undecided afterwards.
 func difference(before, after trace.Trace) string {
 	stepOf := func(t trace.Trace, control waap.Stage) trace.Step {
 		i := slices.IndexFunc(t.Steps, func(s trace.Step) bool { return s.Control == control })

@@ -1,18 +1,14 @@
 package verify_test
 
 import (
-	"net/url"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/viewtest"
+
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/verify"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -58,9 +54,7 @@ func callFor(t *testing.T, site string, c change, topics ...catalog.Topic) *plan
 		simulated.Put(c.kind, "prod", c.name, c.before)
 		draft.Base.Doc = document(c.before)
 	}
-	settings := config.Config{BaseURL: &url.URL{Scheme: "https", Host: sim.Host}, Namespaces: []string{"prod"}, Timeout: time.Minute, MaxResponseBytes: 1 << 20}
-	view := &tenant.View{XC: xc.NewClient(settings, simulated.Transport(), "test").Reader(secret.New(sim.Token)), Now: time.Now()}
-	return verify.Call(t.Context(), view, []plan.Draft{draft}, topics)
+	return verify.Call(t.Context(), viewtest.New(t, simulated, "prod"), []plan.Draft{draft}, topics)
 }
 
 func TestTheReadShowsTheChange(t *testing.T) {

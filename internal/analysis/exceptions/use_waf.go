@@ -28,8 +28,8 @@ func (s *subject) effect() waap.Effect {
 // exclusions looks for the detections that each turns off, in whatever state they were
 // logged: one that works is not blocked. F5 does not say that a request whose detections
 // are all excluded raises an event, so silence counts only where one is seen to.
-func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies, error) {
-	events, err := in.WAFEvents(ctx, in.traffic(subjects), bySignature(subjects)...)
+func (ls logSearch) exclusions(ctx context.Context, subjects []*subject) (tallies, error) {
+	events, err := ls.WAFEvents(ctx, ls.traffic(subjects), bySignature(subjects)...)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 	waiting := map[object.Ref][]*subject{}
 	for _, s := range subjects {
 		all[s] = startTally(s, events)
-		for _, site := range in.sitesOf(s) {
+		for _, site := range ls.sitesOf(s) {
 			if len(requests[site.Name]) > 0 {
 				waiting[site] = append(waiting[site], s)
 			}
@@ -47,7 +47,7 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 	}
 
 	logsExcluded := false
-	err = in.revisit(ctx, slices.Collect(maps.Keys(waiting)), func(site *waap.Site) {
+	err = ls.revisit(ctx, slices.Collect(maps.Keys(waiting)), func(site *waap.Site) {
 		for _, s := range waiting[site.Ref] {
 			if ctx.Err() != nil {
 				return
@@ -56,7 +56,7 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 			place := s.Place()
 			effect := s.effect()
 			for _, request := range requests[site.Name] {
-				may, certain := site.Needed(place, effect, request.Request, in.View.Now)
+				may, certain := site.Needed(place, effect, request.Request, ls.View.Now)
 				t.count(request, may, certain)
 				logsExcluded = logsExcluded || (certain && request.Inspection.OnlyExcluded())
 			}
@@ -77,18 +77,18 @@ func (in inquiry) exclusions(ctx context.Context, subjects []*subject) (tallies,
 
 // revisit reads some of the namespace's sites again, and calls visit for one at a time.
 // It may call it for others too.
-func (in inquiry) revisit(ctx context.Context, sites []object.Ref, visit func(*waap.Site)) error {
+func (ls logSearch) revisit(ctx context.Context, sites []object.Ref, visit func(*waap.Site)) error {
 	switch len(sites) {
 	case 0:
 		return nil
 	case 1:
-		site, err := in.View.Site(ctx, sites[0])
+		site, err := ls.View.Site(ctx, sites[0])
 		if err == nil {
 			visit(site)
 		}
 		return err
 	}
-	_, err := tenant.MapSites(ctx, in.View, in.namespace, func(site *waap.Site) (nothing struct{}, keep bool) {
+	_, err := tenant.MapSites(ctx, ls.View, ls.namespace, func(site *waap.Site) (nothing struct{}, keep bool) {
 		visit(site)
 		return nothing, false
 	})
@@ -114,8 +114,8 @@ func bySignature(subjects []*subject) []logs.Filter {
 
 // policyRules reads XC's counters. F5 does not say how they name a rule, so one that has
 // no counter is unused only if another rule of its policy has one.
-func (in inquiry) policyRules(ctx context.Context, subjects []*subject) (tallies, error) {
-	counters, err := in.View.XC.PolicyHits(ctx, in.namespace, in.window.Start, in.window.End)
+func (ls logSearch) policyRules(ctx context.Context, subjects []*subject) (tallies, error) {
+	counters, err := ls.View.XC.PolicyHits(ctx, ls.namespace, ls.window.Start, ls.window.End)
 	all := tallies{}
 	for _, s := range subjects {
 		var t tally
@@ -133,7 +133,7 @@ func (in inquiry) policyRules(ctx context.Context, subjects []*subject) (tallies
 		_, handsOn := s.Action.(rules.HandOn)
 		t.doubtIf(!namesUnderstood, "XC's counters name no rule of its policy")
 		t.doubtIf(handsOn, "XC may count only the rule that decides, and this one leaves that to a later one")
-		t.doubtIf(s.Changed.After(in.window.Start), "its policy changed at "+logs.Stamp(s.Changed)+", so the rule may be newer than the window")
+		t.doubtIf(s.Changed.After(ls.window.Start), "its policy changed at "+logs.Stamp(s.Changed)+", so the rule may be newer than the window")
 		all[s] = t
 	}
 	return all, err

@@ -35,7 +35,8 @@ func (r *Rule) showValues(noun string, matchers []waap.Named, mayShow func(name,
 			continue
 		}
 		place := noun + " " + diff.Quote(name)
-		if i := slices.Index(r.Match.conditions, certainValueIn+place); i >= 0 {
+		i := slices.Index(r.Match.conditions, certainValueIn+place)
+		if i >= 0 {
 			r.Match.conditions[i] = diff.Quote(value) + " in " + place
 		}
 	}

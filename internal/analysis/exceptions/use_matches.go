@@ -17,7 +17,7 @@ import (
 const maxMatches = 150
 
 // matches looks for the requests that some rules match. They all have the same method.
-func (in inquiry) matches(ctx context.Context, subjects []*subject) (tallies, error) {
+func (ls logSearch) matches(ctx context.Context, subjects []*subject) (tallies, error) {
 	all := tallies{}
 	var selection rules.Selection
 	var sought []*subject
@@ -43,7 +43,7 @@ func (in inquiry) matches(ctx context.Context, subjects []*subject) (tallies, er
 	}
 
 	searches := fanout.Map(selection.Queries(logs.Events.Source), func(filters []logs.Filter) (tallies, error) {
-		return in.search(ctx, sought, filters)
+		return ls.search(ctx, sought, filters)
 	})
 	for _, search := range searches {
 		if search.Err != nil {
@@ -51,7 +51,7 @@ func (in inquiry) matches(ctx context.Context, subjects []*subject) (tallies, er
 		}
 		all.merge(search.Value)
 	}
-	return all, in.doubtSampling(ctx, all)
+	return all, ls.addSamplingDoubts(ctx, all)
 }
 
 // merge takes in the tallies of another search. The two may have found the same requests,
@@ -68,26 +68,26 @@ func (all tallies) merge(others tallies) {
 	}
 }
 
-func (in inquiry) search(ctx context.Context, subjects []*subject, filters []logs.Filter) (tallies, error) {
-	traffic := in.traffic(subjects)
-	records, err := in.AccessLogs(ctx, traffic, filters...)
+func (ls logSearch) search(ctx context.Context, subjects []*subject, filters []logs.Filter) (tallies, error) {
+	traffic := ls.traffic(subjects)
+	records, err := ls.AccessLogs(ctx, traffic, filters...)
 	if err != nil {
 		return nil, err
 	}
-	all := countMatches(in, subjects, records, trace.FromAccess)
+	all := countMatches(ls, subjects, records, trace.FromAccess)
 	if subjects[0].method() != byDenials {
 		return all, nil
 	}
-	events, err := in.Events(ctx, traffic, filters...)
+	events, err := ls.Events(ctx, traffic, filters...)
 	if err != nil {
 		return nil, err
 	}
-	all.merge(countMatches(in, subjects, events, fromEvent))
+	all.merge(countMatches(ls, subjects, events, fromEvent))
 	return all, nil
 }
 
 // countMatches counts the records that each rule matches on its sites.
-func countMatches[R evidence.Record](in inquiry, subjects []*subject, set evidence.Set[R], read func(R) waap.Request) tallies {
+func countMatches[R evidence.Record](ls logSearch, subjects []*subject, set evidence.Set[R], read func(R) waap.Request) tallies {
 	all := tallies{}
 	requests := bySite(set, read)
 	for _, s := range subjects {
@@ -95,7 +95,7 @@ func countMatches[R evidence.Record](in inquiry, subjects []*subject, set eviden
 		if s.Action == (rules.Trial{}) {
 			t.byClient = map[string]float64{}
 		}
-		for _, site := range in.sitesOf(s) {
+		for _, site := range ls.sitesOf(s) {
 			for _, request := range requests[site.Name] {
 				may, certain := s.Match.Test(request.Request)
 				t.count(request, may, certain)
@@ -109,9 +109,9 @@ func countMatches[R evidence.Record](in inquiry, subjects []*subject, set eviden
 	return all
 }
 
-// doubtSampling casts doubt on the rules that raise no event and were not seen to match,
+// addSamplingDoubts casts doubt on the rules that raise no event and were not seen to match,
 // unless their sites log every request.
-func (in inquiry) doubtSampling(ctx context.Context, all tallies) error {
+func (ls logSearch) addSamplingDoubts(ctx context.Context, all tallies) error {
 	var unseen []*subject
 	for s, t := range all {
 		if s.method() == byAccessLogs && t.requests == 0 && t.doubt == "" {
@@ -121,7 +121,7 @@ func (in inquiry) doubtSampling(ctx context.Context, all tallies) error {
 	if len(unseen) == 0 {
 		return nil
 	}
-	counts, err := in.View.CountRequests(ctx, in.traffic(unseen).Scopes()[0], logs.Breakdown{By: []string{"load_balancer"}})
+	counts, err := ls.View.CountRequests(ctx, ls.traffic(unseen).Scopes()[0], logs.Breakdown{By: []string{"load_balancer"}})
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (in inquiry) doubtSampling(ctx context.Context, all tallies) error {
 	for _, s := range unseen {
 		var t tally
 		t.doubtIf(sampled, "none was logged, but access logs are sampled")
-		hasTraffic := slices.ContainsFunc(in.sitesOf(s), func(site object.Ref) bool { return counted[site.Name] })
+		hasTraffic := slices.ContainsFunc(ls.sitesOf(s), func(site object.Ref) bool { return counted[site.Name] })
 		t.doubtIf(!hasTraffic, "no request at all was counted on its load balancer")
 		all[s] = t
 	}

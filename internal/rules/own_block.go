@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
@@ -20,8 +21,10 @@ func (t Tenant) isOwnBlock(rule Rule) bool {
 	for record := range t.Own(plan.RecordQuery{Rule: rule.Name(), Objects: []object.Ref{rule.In}}) {
 		for _, change := range diff.Itemize(record.Step(rule.In).Changes) {
 			added, expires := blockWritten(change, rule)
+			addedAsPermanent := added && expires.IsZero() && rule.Expires.IsZero()
+			sameExpiry := !expires.IsZero() && expires.Equal(rule.Expires.Time)
 			addedIt = addedIt || added
-			setItsExpiry = setItsExpiry || (added && rule.Expires.IsZero() && expires.IsZero()) || (!expires.IsZero() && expires.Equal(rule.Expires.Time))
+			setItsExpiry = setItsExpiry || addedAsPermanent || sameExpiry
 		}
 		if addedIt && setItsExpiry {
 			return true
@@ -43,7 +46,7 @@ func blockWritten(change diff.Change, rule Rule) (added bool, expires time.Time)
 		return true, written.Expires.Time
 	}
 	keys := change.Path.Keys()
-	if len(keys) == 4 && keys[2] == rule.Name() && keys[3] == ExpiryMember {
+	if slices.Equal(keys, []string{"spec", Blocked.List()[0], rule.Name(), ExpiryMember}) {
 		expires, _ = time.Parse(time.RFC3339, object.At[string](change.New)) // zero is no expiry
 	}
 	return false, expires

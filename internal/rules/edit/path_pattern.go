@@ -23,10 +23,19 @@ var number = regexp.MustCompile(`^\d+$`)
 // PathPattern returns the anchored path_regex for a path as it was sent. A token is never
 // copied, and any may stand in its place. With anyID, so may any ID.
 func PathPattern(path string, anyID bool) string {
-	return "^" + pattern(path, anyID, unescaped) + "$"
+	return "^" + patternStyle{anyID: anyID, decode: unescaped}.of(path) + "$"
 }
 
-func pattern(path string, anyID bool, decode func(string) string) string {
+// A patternStyle says how a path becomes a regular expression.
+type patternStyle struct {
+	// anyID lets any ID stand in the place of one.
+	anyID bool
+	// decode gives a segment as an exclusion sees it.
+	decode func(string) string
+}
+
+// of returns the expression for a path, without anchors.
+func (style patternStyle) of(path string) string {
 	// What follows a question mark in a path is no query, and is masked like the rest.
 	path = strings.ReplaceAll(path, "?", "%3F")
 	//guard:token-pattern sanitize.Path(path) => path
@@ -35,19 +44,19 @@ func pattern(path string, anyID bool, decode func(string) string) string {
 	for i, s := range sanitize.Segments(path) {
 		name, _, masked := strings.Cut(shown[i], secret.Mask)
 		// A slash that was sent as %2F is one when an exclusion sees it.
-		more := strings.Repeat("/"+anyValue, strings.Count(decode(s.Text), "/"))
+		more := strings.Repeat("/"+anyValue, strings.Count(style.decode(s.Text), "/"))
 		switch {
 		case masked && name == "":
 			parts = append(parts, anySegment+more)
 		case masked:
 			// With its equals sign, the pattern would itself look like a secret value.
-			parts = append(parts, regexp.QuoteMeta(strings.TrimSuffix(decode(name), "="))+anySegment+more)
-		case anyID && s.Kind == sanitize.ID && number.MatchString(s.Text):
+			parts = append(parts, regexp.QuoteMeta(strings.TrimSuffix(style.decode(name), "="))+anySegment+more)
+		case style.anyID && s.Kind == sanitize.ID && number.MatchString(s.Text):
 			parts = append(parts, anyNumber)
-		case anyID && s.Kind == sanitize.ID:
+		case style.anyID && s.Kind == sanitize.ID:
 			parts = append(parts, anySegment+more)
 		default:
-			parts = append(parts, regexp.QuoteMeta(decode(s.Text)))
+			parts = append(parts, regexp.QuoteMeta(style.decode(s.Text)))
 		}
 	}
 	return strings.Join(parts, "/")
@@ -60,19 +69,20 @@ func holdsToken(path string) bool {
 // WithoutTokens returns a scope in whose path each token, or the mask that a result shows
 // for one, has become a pattern.
 func WithoutTokens(scope waap.Scope) (waap.Scope, error) {
-	asWritten := func(text string) string { return strings.ReplaceAll(text, "%3F", "?") }
+	asWritten := patternStyle{decode: func(text string) string { return strings.ReplaceAll(text, "%3F", "?") }}
 	path, exact := scope.OnePath()
 	switch {
 	case exact && holdsToken(path):
-		scope.PathRegex = "^" + pattern(path, false, asWritten) + "$"
+		scope.PathRegex = "^" + asWritten.of(path) + "$"
 	case holdsToken(scope.PathPrefix):
-		scope.PathRegex = "^" + pattern(scope.PathPrefix, false, asWritten) + ".*$"
+		scope.PathRegex = "^" + asWritten.of(scope.PathPrefix) + ".*$"
 		scope.PathPrefix = ""
 	case strings.Contains(scope.PathRegex, secret.Mask):
 		scope.PathRegex = strings.ReplaceAll(scope.PathRegex, secret.Mask, anySegment)
 		return WithoutTokens(scope)
 	default:
-		if tree, err := syntax.Parse(scope.PathRegex, syntax.Perl); err == nil && spellsToken(tree) {
+		tree, err := syntax.Parse(scope.PathRegex, syntax.Perl)
+		if err == nil && spellsToken(tree) {
 			return scope, fault.Invalid("the rule's path_regex holds what looks like a token").Then("put %s in its place", anySegment)
 		}
 	}
@@ -90,5 +100,6 @@ func spellsToken(re *syntax.Regexp) bool {
 
 // ScopeOf returns the scope of just one request to a site.
 func ScopeOf(site *waap.Site, r waap.Request) waap.Scope {
-	return waap.Scope{Domain: r.Domain, PathRegex: PathPattern(site.NormalPath(r.Path), false), Methods: []string{r.Method}}
+	onePath := patternStyle{decode: unescaped}.of(site.NormalPath(r.Path))
+	return waap.Scope{Domain: r.Domain, PathRegex: "^" + onePath + "$", Methods: []string{r.Method}}
 }
