@@ -89,7 +89,7 @@ func (c *converter) spec(kind catalog.Kind, arguments object.Doc) object.Doc {
 	for _, name := range slices.Concat(metadataArguments, unsentArguments) {
 		delete(arguments, name)
 	}
-	return c.block(position{member: resourcePrefix + string(kind), schema: specSchema(kind)}, arguments)
+	return c.block(position{member: resourcePrefix + string(kind), schema: kind.Schema()}, arguments)
 }
 
 // block converts the arguments of one block.
@@ -305,12 +305,4 @@ func isZero(value any) bool {
 		return len(members) == 0
 	}
 	return object.Unset(value)
-}
-
-// specSchema describes the spec of a kind that can be converted.
-func specSchema(kind catalog.Kind) *catalog.Schema {
-	if kind == waap.ActivePolicies {
-		return catalog.ActivePolicies.Schema()
-	}
-	return kind.Schema()
 }

@@ -67,7 +67,7 @@ func label(target object.Ref) string {
 // body returns the HCL inside the edit's resource.
 func (e Edit) body() string {
 	file := hclwrite.NewEmptyFile()
-	w := writer{body: file.Body(), member: resourcePrefix + string(e.Target.Kind), schema: specSchema(e.Target.Kind)}
+	w := writer{body: file.Body(), member: resourcePrefix + string(e.Target.Kind), schema: e.Target.Kind.Schema()}
 	after := object.At[object.Doc](e.After, "spec")
 	if e.Before != nil {
 		w.changes(object.At[object.Doc](e.Before, "spec"), after)

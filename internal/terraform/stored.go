@@ -45,7 +45,7 @@ func (c Change) Expected(current object.Doc) object.Doc {
 }
 
 func (c Change) store(current, sent object.Doc) object.Doc {
-	schema := specSchema(c.Target.Kind)
+	schema := c.Target.Kind.Schema()
 	sentSpec := object.At[object.Doc](sent, "spec")
 	currentSpec := object.At[object.Doc](current, "spec")
 

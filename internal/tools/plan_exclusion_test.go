@@ -276,7 +276,7 @@ func TestAnExclusionIsPlannedThoughTheLogsFail(t *testing.T) {
 	request["namespace"] = "prod"
 	b.Tenant.Inject(sim.Fault{Op: catalog.SecurityEvents, Skip: 1, Status: 500})
 	planned := b.OK(addExclusion, request)
-	b.risk(planned, "its impact is unavailable")
+	b.risk(planned, "its impact could not be measured")
 	b.has(planned.Get("warnings"), "may stay blocked elsewhere")
 }
 

@@ -59,8 +59,12 @@ func (t *trafficCheck) checkUnmeasured() {
 	if t.MayFreeAttacks && t.Freed.Attacks == 0 && !t.onlyLiftsOwnBlocks() {
 		harms = append(harms, "let attacks through")
 	}
+	howFar := "could not be measured"
+	if t.Status == plan.Partial {
+		howFar = "could be measured only in part"
+	}
 	//guard:unmeasured len(harms) > 0 => false
 	if len(harms) > 0 {
-		t.addRisk(ImpactNotMeasured, "It could %s, and its impact is %s.", prose.List(harms), t.Status)
+		t.addRisk(ImpactNotMeasured, "It could %s, and its impact %s.", prose.List(harms), howFar)
 	}
 }

@@ -65,13 +65,7 @@ func CheckSearchIsComplete(view *tenant.View) error {
 // If those could not all be found, it refuses a rule that has any domain but the named sites'.
 // Any other can reach only an unseen site with the very same domain, which makes the plan high risk.
 func (d *Draft) CheckSparesOtherSites(rule rules.Rule, users tenant.Users, named []*waap.Site) error {
-	var others []string
-	for _, site := range users.Sites {
-		isNamed := slices.ContainsFunc(named, func(n *waap.Site) bool { return n.Ref == site.Ref })
-		if !isNamed && rule.Match.MayServe(site.Spec.Domains) {
-			others = append(others, site.ID())
-		}
-	}
+	others := otherSites(users, named, rule.Match.MayServe)
 	name := rules.CustomName(rule.Name())
 	switch {
 	case len(others) > 0:
@@ -86,6 +80,18 @@ func (d *Draft) CheckSparesOtherSites(rule rules.Rule, users tenant.Users, named
 	}
 	d.escalateUnknownUsers()
 	return nil
+}
+
+// otherSites returns the IDs of the users that were not named, and whose domains a rule reaches.
+func otherSites(users tenant.Users, named []*waap.Site, reaches func(domains []string) bool) []string {
+	var ids []string
+	for _, site := range users.Sites {
+		isNamed := slices.ContainsFunc(named, func(n *waap.Site) bool { return n.Ref == site.Ref })
+		if !isNamed && reaches(site.Spec.Domains) {
+			ids = append(ids, site.ID())
+		}
+	}
+	return ids
 }
 
 // isOnlyForDomainsOf reports whether a rule lists its domains, and each is a domain of one of some sites.
@@ -144,13 +150,7 @@ func (e *customEdit) checkSharedDomains(ctx context.Context) error {
 		namespace := policies[i].Namespace
 		domains := domainsOf(e.sitesIn(namespace))
 		isRuleDomain := func(domain string) bool { return waap.DomainFit(domains, waap.Hostname(domain)) > 0 }
-		var others []string
-		for _, site := range users.Sites {
-			isNamed := slices.ContainsFunc(e.Sites, func(n *waap.Site) bool { return n.Ref == site.Ref })
-			if !isNamed && slices.ContainsFunc(site.Spec.Domains, isRuleDomain) {
-				others = append(others, site.ID())
-			}
-		}
+		others := otherSites(users, e.Sites, func(served []string) bool { return slices.ContainsFunc(served, isRuleDomain) })
 		if len(others) > 0 {
 			return fault.New(fault.Conflict, "%s serves one of the same domains, and would get the rule too", prose.Few(others)).Then("name it in load_balancer too")
 		}
