@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net/http"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -22,6 +21,8 @@ const (
 	minCustomers = 3
 	// maxLookedUp is how many of a namespace's denied clients get a role.
 	maxLookedUp = 100
+
+	statusTooManyRequests = 429
 )
 
 // A denier is one rule, other than the WAF, that stops requests on one site.
@@ -36,7 +37,7 @@ func denierOf(event *logs.Event) denier {
 	d := denier{site: event.LoadBalancerRef(), kind: CustomersBlocked, name: cmp.Or(event.Name, event.Type)}
 	rule, denied := event.Denial()
 	switch {
-	case rule.Decision() == logs.RateLimited || event.Status == http.StatusTooManyRequests:
+	case rule.Decision() == logs.RateLimited || event.Status == statusTooManyRequests:
 		d.kind = CustomersRateLimited
 		d.name = "a rate limit"
 	case denied && rule.Decision() == logs.PolicyDenied && rule.Policy != "":

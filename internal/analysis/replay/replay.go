@@ -211,7 +211,7 @@ func (r *replay) pairs() []Pair {
 	})
 }
 
-// markPartial records a reason why the impact is not measured. It reads on from "since".
+// markPartial records a reason why the impact is not measured. It is a clause in lower case.
 func (r *replay) markPartial(format string, args ...any) {
 	reason := fmt.Sprintf(format, args...)
 	if !slices.Contains(r.missing, reason) {

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"net/http"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -9,6 +8,11 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+)
+
+const (
+	statusNotModified = 304
+	statusNotFound    = 404
 )
 
 // A request is one that was logged. It stands for others too if XC or the gatherer sampled.
@@ -56,11 +60,11 @@ func (q request) wasRateLimited() bool {
 
 // wasServed reports whether the origin answered the request with success.
 func (q request) wasServed() bool {
-	return !q.wasBlocked() && (waap.IsSuccess(q.Status) || q.Status == http.StatusNotModified)
+	return !q.wasBlocked() && (waap.IsSuccess(q.Status) || q.Status == statusNotModified)
 }
 
 // foundNoPage reports whether the origin had no such page. To stop such a request harms nobody.
-func (q request) foundNoPage() bool { return q.Status == http.StatusNotFound }
+func (q request) foundNoPage() bool { return q.Status == statusNotFound }
 
 // hasWAFEvent reports whether the request got as far as the firewall, and raised an event there.
 func (q request) hasWAFEvent() bool {

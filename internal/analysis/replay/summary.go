@@ -41,12 +41,12 @@ func (r *replay) summary(out *Result, stoppedTally tally) string {
 	}
 	monitored := countRequests(r.freed, func(f flip) bool { return f.monitored })
 	if monitored > 0 {
-		say("For %s that holds once the firewall blocks: today it only monitors.", prose.Count(monitored, "request"))
+		say("Today the firewall only monitors, so for %s the change matters only once the firewall blocks.", prose.Count(monitored, "request"))
 	}
 
 	switch {
 	case out.Status == plan.Partial:
-		say("PARTIAL, since %s.", prose.List(r.missing[:min(len(r.missing), maxNamed)]))
+		say("PARTIAL: %s.", strings.Join(r.missing[:min(len(r.missing), maxNamed)], "; "))
 	case len(r.sites) == 0:
 		return "No load balancer uses it, so it changes no request."
 	case len(sentences) == 0:
