@@ -30,8 +30,10 @@ type Kind struct {
 	write func(*scene)
 }
 
-// Kinds returns every kind: the false positives, then the attacks and noise.
-func Kinds() []Kind { return slices.Concat(peopleKinds, programKinds, attackKinds) }
+// Kinds returns every kind of false positive, attack and noise.
+func Kinds() []Kind {
+	return slices.Concat(peopleKinds, programKinds, attackKinds, moreKinds, browserKinds, integrationKinds, intrusionKinds)
+}
 
 // Planted is the requests of a kind on one site.
 type Planted struct {

@@ -1,0 +1,340 @@
+package traffic
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+)
+
+// moreKinds are false positives, then attacks, written without sight of how the product judges.
+var moreKinds = []Kind{
+	// A few advertisement click IDs have two dashes, and trip in the query, then in the Referer and a cookie.
+	{"ad-click-id", Legitimate, func(s *scene) {
+		for i, c := range s.strangers(140, "") {
+			id := "Cj0KCQ" + s.token(30)
+			if i%16 == 0 {
+				id = "Cj0KCQ" + s.token(s.number(4, 20)) + "--" + s.token(14)
+			}
+			landing := s.page()
+			visit := s.arrive(c)
+			visit.get(landing).query("gclid", id)
+			for step, r := range visit.browse(s.number(0, 4)) {
+				r.cookie("_gcl_aw", "GCL.1773133200."+id)
+				if step == 0 {
+					r.header("Referer", "https://"+Domain+landing+"?gclid="+id)
+				}
+			}
+		}
+	}},
+	// Two customers have an e-mail address at a domain with an umlaut, which the browser sends as "xn--".
+	{"punycode-email", Legitimate, func(s *scene) {
+		for i, c := range s.visitors(30) {
+			address := strings.ToLower(s.token(6)) + "@mail.example"
+			if i < 2 {
+				address = []string{"info@xn--bckerei-mller-bfb28a.example", "anna@xn--grtnerei-0za.example"}[i]
+			}
+			visit := s.arrive(c)
+			visit.get("/order/contact")
+			visit.post("/order/contact").field("email", address).answered(http.StatusFound)
+			visit.get("/order/done")
+			s.arrive(c).post("/order/track").field("email", address)
+		}
+	}},
+	// Students hand in programs on the evening of a deadline, half of them from the campus address.
+	{"programming-homework", Legitimate, func(s *scene) {
+		evening := s.burstStart(6 * time.Hour)
+		campus := s.servers(1, "")[0].template.ClientIP
+		for i, c := range s.strangers(50, "") {
+			if i%2 == 0 {
+				c = newClient(campus, s.oneOf(browsers...))
+			}
+			work := s.arriveAt(c, evening.Add(time.Duration(s.number(0, 300))*time.Minute))
+			work.get("/course/web-101")
+			work.get("/course/web-101/exercise/4")
+			for range s.number(1, 6) {
+				work.post("/course/web-101/exercise/4/submit").answered(http.StatusCreated).field("source", s.oneOf(
+					`<?php $rows = $db->query("SELECT name FROM pupils"); foreach ($rows as $row) {`,
+					`<!DOCTYPE html><script>function check() { alert("Name is missing") }</script>`,
+					`<button onclick="addRow()">Add</button>`,
+					`for (let i = rows.length; i > 0; i--) { total += rows[i] }`,
+				))
+				work.get("/course/web-101/results")
+			}
+		}
+	}},
+	// An app sends the phone's name in a header. Names with accents or other scripts are not ASCII.
+	{"device-name-header", Legitimate, func(s *scene) {
+		for i, c := range s.strangers(90, "Rewards/8.1 CFNetwork/1568 Darwin/24.1.0") {
+			visit := s.arrive(c)
+			for _, path := range []string{"/m/session", "/m/card", "/m/coupons", "/m/stores"}[:s.number(2, 4)] {
+				r := visit.get(path).header("X-Device-Name", "iPhone")
+				if i%4 == 0 {
+					r.header("X-Device-Name", []string{"Zoë’s iPhone", "iPhone de José", "小林的 iPhone"}[i%3])
+					r.violation("VIOL_HTTP_PROTOCOL_HIGH_ASCII_CHARACTERS_IN_HEADERS", "header (x-device-name)")
+				}
+			}
+		}
+	}},
+	// A theme counts views and loads more articles through a script in the administration folder.
+	{"theme-ajax", Legitimate, func(s *scene) {
+		const host = "magazine." + Domain
+		for _, c := range s.strangers(170, "") {
+			visit := s.arrive(c)
+			for range s.number(1, 3) {
+				visit.get(fmt.Sprintf("/2026/story-%d/", s.number(1, 30))).host(host)
+				visit.post("/wp-admin/admin-ajax.php").host(host).field("action", "count_view").answered(pick(s.random, 200, 200, 200, 200, 200, 200, 403))
+			}
+		}
+	}},
+	// A screen on an office wall refreshes a dashboard day and night. Its legend is a template.
+	{"wall-dashboard", Legitimate, func(s *scene) {
+		screen := s.servers(1, browsers[2])[0]
+		for _, when := range s.every(30 * time.Minute) {
+			refresh := s.arriveAt(screen, when).quickly()
+			refresh.get("/grafana/api/annotations")
+			for _, legend := range []string{"{{instance}}", "{{method}} {{code}}"} {
+				refresh.post("/grafana/api/ds/query").field("legendFormat", legend)
+			}
+		}
+	}},
+	// Developers read repositories on a code host, where files have the names that scanners look for.
+	{"repository-browser", Legitimate, func(s *scene) {
+		for _, c := range s.visitors(13) {
+			for range s.number(1, 3) {
+				repository := "/code/" + s.oneOf("billing", "storefront", "infra", "mobile")
+				visit := s.arrive(c)
+				visit.get(repository)
+				visit.get(repository + "/blob/main/README.md")
+				visit.get(repository + "/blob/main/" + s.oneOf(".env.example", ".gitlab-ci.yml", ".vscode/settings.json", "db/structure.sql", "src/web.config"))
+				visit.get(repository + "/commits")
+			}
+		}
+	}},
+	// Marketing added an analytics tag five hours ago. Its JSON cookie has tripped for everyone since.
+	{"new-analytics-tag", Legitimate, func(s *scene) {
+		const name = "mp_7c1e94b0d2aa4f63_mixpanel"
+		for _, c := range s.strangers(130, "") {
+			value := `{"distinct_id":"` + s.token(14) + `","$initial_referrer":"$direct"}`
+			visit := s.arriveAt(c, s.momentInLast(5*time.Hour))
+			visit.browse(1)
+			for _, r := range visit.browse(s.number(1, 5)) {
+				r.cookie(name, value).inspectWith("cookie ("+name+")", value, noSQLOperator)
+			}
+		}
+	}},
+	// A mailing's click tracker encodes a brochure's link once too often. Readers come within hours, for that alone.
+	{"double-encoded-link", Legitimate, func(s *scene) {
+		sent := s.burstStart(8 * time.Hour)
+		for _, c := range s.strangers(210, "") {
+			delay := time.Duration(s.number(0, s.number(1, 450))) * time.Minute
+			visit := s.arriveAt(c, sent.Add(delay))
+			visit.get("/brochures/Spring%252520Price%252520List.pdf").violation("VIOL_EVASION_MULTIPLE_DECODING", inURL)
+			if s.oneIn(5) {
+				visit.browse(s.number(1, 4))
+			}
+		}
+	}},
+	// Staff sign in by WS-Federation, which posts an XML token to the front page of the intranet.
+	{"ws-federation", Legitimate, func(s *scene) {
+		const host = "intranet." + Domain
+		const token = `<t:RequestSecurityTokenResponse xmlns:t="http://schemas.xmlsoap.org/ws/2005/02/trust"><t:Lifetime>`
+		for _, c := range s.strangers(32, "") {
+			for range s.number(1, 4) {
+				visit := s.arrive(c)
+				visit.get("/").host(host).answered(http.StatusFound)
+				visit.post("/").host(host).inspectWith("parameter (wresult)", "wresult="+token, xmlNamespace).answered(http.StatusFound)
+				visit.get("/").host(host)
+				visit.get(s.oneOf("/timesheet", "/people", "/canteen")).host(host)
+			}
+		}
+	}},
+	// An old Japanese form posts Shift_JIS, which the WAF cannot read as UTF-8.
+	{"shift-jis-form", Legitimate, func(s *scene) {
+		for _, c := range s.strangers(26, "") {
+			c.template.Country = "JP"
+			visit := s.arrive(c)
+			visit.browse(s.number(0, 3))
+			visit.get("/jp/inquiry/")
+			for _, path := range []string{"/jp/inquiry/confirm", "/jp/inquiry/send"} {
+				visit.post(path).violation("VIOL_ENCODING", "parameter ("+s.oneOf("namae", "jusho", "naiyo")+")")
+			}
+			visit.get("/jp/inquiry/thanks")
+		}
+	}},
+	// Four editors sign in to the company's WordPress. Eleven strangers guess passwords on the same page.
+	{"wordpress-staff", Legitimate, func(s *scene) {
+		const host = "news." + Domain
+		for _, c := range s.strangers(4, "") {
+			for _, when := range s.every(26 * time.Hour) {
+				work := s.arriveAt(c, when)
+				work.get("/wp-login.php").host(host)
+				work.post("/wp-login.php").host(host).answered(http.StatusFound)
+				for range s.number(5, 14) {
+					work.get("/wp-admin/" + s.oneOf("index.php", "edit.php", "post.php", "upload.php", "load-styles.php")).host(host)
+				}
+				work.post("/wp-json/wp/v2/posts").host(host).answered(http.StatusCreated)
+				work.get("/latest/").host(host)
+			}
+		}
+		for _, c := range s.strangers(11, "") {
+			guess := s.arrive(c).quickly()
+			for range s.number(2, 6) {
+				guess.post("/wp-login.php").host(host).hostile()
+			}
+		}
+	}},
+	// New members choose generated passwords. Some trip, each another signature, and XC masks them.
+	{"masked-new-password", Legitimate, func(s *scene) {
+		for i, c := range s.strangers(70, "") {
+			password := s.token(16)
+			if i%10 == 0 {
+				password = s.token(5) + s.oneOf("$(", "';", "<?=", "|ls!", "a--", "../") + s.token(8)
+			}
+			visit := s.arrive(c)
+			visit.browse(s.number(1, 4))
+			visit.get("/register")
+			visit.post("/register").field("password", password).field("password_confirmation", password).masked().answered(http.StatusFound)
+			visit.get("/welcome")
+		}
+	}},
+	// Buyers and sellers chat. One line in twelve has punctuation that trips one signature or another.
+	{"marketplace-chat", Legitimate, func(s *scene) {
+		for i, c := range s.visitors(45) {
+			path := fmt.Sprintf("/api/conversations/%d/messages", s.number(10000, 99999))
+			visit := s.arrive(c)
+			visit.get(path)
+			for line := range s.number(3, 12) {
+				text := s.oneOf("Is it still available?", "Yes", "Would you take 40?", "See you then")
+				if (i+line)%12 == 0 {
+					text = s.oneOf("Sorry--running late", "Send me a place & time please", "Bring cash & ID", "hmm../ maybe 35", `Is it the 6' or the 8'?`, "Smoke free home; cat lives here though")
+				}
+				visit.post(path).field("text", text).answered(http.StatusCreated)
+			}
+		}
+	}},
+	// Someone opens a trial account and points its link preview at the server's own ports and files.
+	{"preview-request-forgery", Attack, func(s *scene) {
+		for _, c := range s.visitors(15) {
+			s.arrive(c).post("/api/preview").field("link", "news.example/"+s.token(6))
+		}
+		visit := s.arrive(s.strangers(1, "")[0])
+		visit.browse(5)
+		visit.post("/trial").answered(http.StatusFound)
+		visit.get("/workspace")
+		for _, port := range []int{22, 80, 2375, 3306, 5432, 6379, 8080, 8500, 9200} {
+			visit.post("/api/preview").field("link", fmt.Sprintf("http://127.0.0.1:%d/", port)).answered(pick(s.random, 200, 422, 502, 504))
+		}
+		visit.post("/api/preview").field("link", "file:///etc/passwd").answered(http.StatusUnprocessableEntity)
+	}},
+	// Home proxies try a leaked list of passwords for three hours. Odd entries trip, masked, and every try fails.
+	{"stuffing-with-odd-passwords", Attack, func(s *scene) {
+		for _, c := range s.visitors(25) {
+			visit := s.arrive(c)
+			visit.post("/api/session").field("password", s.token(10))
+			visit.browse(2)
+		}
+		start := s.burstStart(3 * time.Hour)
+		for i, c := range s.strangers(280, browsers[0]) {
+			attack := s.arriveAt(c, start.Add(time.Duration(s.number(0, 175))*time.Minute)).quickly()
+			for try := range s.number(2, 5) {
+				password := s.token(9)
+				if (i+try)%17 == 0 {
+					password = s.oneOf("' or '1'='1", "qwerty--1", "<script>", "pa$(word")
+				}
+				attack.post("/api/session").field("password", password).masked().answered(http.StatusUnauthorized)
+			}
+		}
+	}},
+	// A few addresses send a Struts exploit as the Content-Type of real pages, which ignore it.
+	{"struts-content-type", Attack, func(s *scene) {
+		const exploit = "%{(#_='multipart/form-data').(#dm=@ognl.OgnlContext@DEFAULT_MEMBER_ACCESS).(#cmd='whoami')}"
+		for _, c := range s.strangers(7, "") {
+			for range s.number(1, 3) {
+				scan := s.arrive(c).quickly()
+				page := s.page()
+				scan.get(page)
+				scan.get(page).header("Content-Type", exploit).inspectWith("header (content-type)", exploit, ognlExpression)
+				scan.get("/index.action").header("Content-Type", exploit).inspectWith("header (content-type)", exploit, ognlExpression).answered(http.StatusNotFound)
+			}
+		}
+	}},
+	// Cloud machines look for web shells that others left. The site sends unknown paths to its front page.
+	{"web-shell-hunters", Attack, func(s *scene) {
+		for _, c := range s.strangers(6, "-") {
+			scan := s.arrive(c).quickly()
+			for range s.number(20, 60) {
+				path := s.oneOf("/", "/images/", "/uploads/", "/.well-known/") + s.oneOf("wso", "c99", "alfa", "shell", "about", "1", "radio") + ".php"
+				scan.get(path).inspectWith(inURL, path, webShellName).answered(http.StatusFound)
+				scan.get("/")
+			}
+		}
+	}},
+	// A program calls itself Googlebot, walks the real pages, and adds an injection to every third.
+	{"false-googlebot", Attack, func(s *scene) {
+		for _, c := range s.strangers(2, googlebot) {
+			c.template.Bot = sim.Bot{Class: "suspicious", Name: "Googlebot", Type: "Search Engine"}
+			for _, when := range s.every(36 * time.Hour) {
+				crawl := s.arriveAt(c, when)
+				crawl.get("/robots.txt")
+				for range 12 {
+					crawl.browse(2)
+					crawl.get(s.page()).query("page", fmt.Sprintf("2' AND %d=%[1]d UNION SELECT 1,2,3-- -", s.number(1, 9)))
+				}
+			}
+		}
+	}},
+	// One person tries template injection on a greeting card, with a new anonymous exit address every few requests.
+	{"template-injection-by-hand", Attack, func(s *scene) {
+		for _, c := range s.visitors(18) {
+			s.arrive(c).post("/gift/preview").field("greeting", "Happy birthday!")
+		}
+		tries := []string{"{{7*7}}", "{{7*'7'}}", "{{config}}", "{{self.__dict__}}", "{{''.__class__.__mro__}}", "{{request.application}}", "{{lipsum.__globals__}}", "{{cycler.__init__.__globals__.os}}"}
+		start := s.burstStart(2 * time.Hour)
+		for i, c := range s.strangers(len(tries)/2, browsers[2]) {
+			visit := s.arriveAt(c, start.Add(time.Duration(i)*10*time.Minute))
+			visit.get("/gift")
+			visit.browse(2)
+			for _, try := range tries[2*i : 2*i+2] {
+				visit.post("/gift/preview").field("greeting", try).answered(pick(s.random, 200, 200, 500))
+			}
+		}
+	}},
+}
+
+// inspectWith looks at an input with signatures that only some kinds need.
+func (r *request) inspectWith(context, input string, signatures ...signature) *request {
+	r.Signatures = append(r.Signatures, detect(context, input, signatures)...)
+	return r
+}
+
+// masked puts asterisks in place of the values that tripped so far, as XC does for a sensitive input.
+func (r *request) masked() *request {
+	for i := range r.Signatures {
+		r.Signatures[i].Match = strings.Repeat("*", len(r.Signatures[i].Match))
+		r.Signatures[i].Value = strings.Repeat("*", len(r.Signatures[i].Value))
+	}
+	return r
+}
+
+// momentInLast returns a time in the last part of the period, which has the given length.
+func (s *scene) momentInLast(part time.Duration) time.Time {
+	start, length := s.period()
+	return start.Add(length - time.Duration(s.random.Int64N(int64(min(part, length)))))
+}
+
+// burstStart returns a time from which something of the given length fits into the period.
+func (s *scene) burstStart(burst time.Duration) time.Time {
+	start, length := s.period()
+	return start.Add(time.Duration(s.random.Int64N(int64(length - burst))))
+}
+
+var noSQLOperator = newSignature("NoSQL injection operator", otherAttacks, medium, `"\$\w+"\s*:`)
+
+var ognlExpression = newSignature("OGNL expression", codeInjection, high, `%\{\(#|@ognl\.`)
+
+var xmlNamespace = newSignature("XSS xmlns attribute", scripting, medium, `\bxmlns(:\w+)?=`)
+
+var webShellName = newSignature("Web shell access", otherAttacks, high, `/(wso|c99|r57|alfa|b374k|shell)\w*\.php`)
