@@ -35,6 +35,8 @@ type activity struct {
 	worst Ruling
 	// probedPaths are those that only scanners ask for, and that raised no detection.
 	probedPaths set
+	// failedSignIns counts its records of sign-ins that the origin refused.
+	failedSignIns int
 
 	isBenignBot bool
 	botName     string
@@ -91,12 +93,14 @@ func (a *activity) addPresence(record logs.Access) {
 	a.minutes[start] = minute
 }
 
-// addResult counts a record of the access log as a probe, as use, or as a visit to the front page.
+// addResult counts a record of the access log as a probe, a failed sign-in, use, or a visit to the front page.
 func (a *activity) addResult(record logs.Access) {
 	scannedInVain := record.Status == 404 && isScannersPath(record.RawPath())
 	switch {
 	case record.AsksForPrivateFile() || scannedInVain:
 		a.probedPaths[record.RawPath()] = true
+	case isServed(record) && record.IsSignIn() && (record.Status == 401 || record.Status == 403):
+		a.failedSignIns++
 	case isServed(record) && isUse(record.Request):
 		a.addUse(record.Request, 1)
 	case isServed(record) && isSuccess(record.Status):
@@ -133,6 +137,15 @@ func (a *activity) isNew() bool { return a.span.Length() < logs.Day }
 
 // floods reports whether the client is new, and faster than a person.
 func (a *activity) floods() bool { return a.isNew() && a.peakRate() >= floodRate }
+
+// guessesPasswords reports whether the client is new, fails to sign in more often than anyone who
+// has forgotten a password, and does little else than load the form. A program with an expired
+// password fails as often, but has been there for longer.
+func (a *activity) guessesPasswords() bool {
+	const minFailures = 30
+	const maxPagesOfAForm = 2
+	return a.isNew() && a.failedSignIns >= minFailures && a.use <= a.failedSignIns && len(a.useByEndpoint) <= maxPagesOfAForm
+}
 
 // peakRate returns the requests of its busiest minute. A few sampled records say too little of that.
 func (a *activity) peakRate() float64 {

@@ -76,9 +76,17 @@ func (c *causeProfile) isFalsePositive() bool {
 // hasEnoughUsers reports whether as many of the clients use the site as the log would show of
 // customers. Of any botnet, a few share an address with a customer.
 func (c *causeProfile) hasEnoughUsers() bool {
+	return c.areEnoughUsers(c.plausible.users, c.plausible.useIsKnown)
+}
+
+func (c *causeProfile) areEnoughUsers(users, clients int) bool {
 	const shareIfUnsampled = 0.4
-	wanted := min(shareIfUnsampled, c.logging.SampleRate) * float64(c.plausible.useIsKnown)
-	return c.plausible.users > 0 && float64(c.plausible.users) >= wanted
+	return users > 0 && float64(users) >= min(shareIfUnsampled, c.logging.SampleRate)*float64(clients)
+}
+
+// needsNoOtherUse reports whether there is a reason why the clients might do nothing else on the site.
+func (c *causeProfile) needsNoOtherUse() bool {
+	return c.isRoutine() || c.locksClientsOut() || c.carriesIssuedTokens()
 }
 
 // comesFromStrangers reports whether the log would have shown more of the clients using the site, if they did.
@@ -86,29 +94,39 @@ func (c *causeProfile) comesFromStrangers() bool {
 	// A visit is several requests, so it is likelier to be in a sampled log than any one of them.
 	chanceOfBeingLogged := min(1, 2*c.logging.SampleRate)
 	expectedUsers := float64(c.plausible.useIsKnown) * chanceOfBeingLogged
-	logWouldShow := !c.logging.Empty && expectedUsers >= several && !c.locksClientsOut()
-	return logWouldShow && !c.hasEnoughUsers() && c.plausible.users < many && !c.isRoutine()
+	logWouldShow := !c.logging.Empty && expectedUsers >= several
+	return logWouldShow && !c.hasEnoughUsers() && c.plausible.users < many && !c.needsNoOtherUse()
 }
 
 // locksClientsOut reports whether the cause has most of its clients blocked on every request, so
 // that none of them could be seen to use the site.
 func (c *causeProfile) locksClientsOut() bool { return c.plausible.isMajority(c.plausible.lockedOut) }
 
+// isBrokenLink reports whether the site's own users keep asking for the same missing page.
+func (c *causeProfile) isBrokenLink() bool {
+	p := &c.plausible
+	return p.users >= several && c.hasEnoughUsers() && p.probing == 0 && !c.isScattered()
+}
+
 // isRoutine reports whether the cause is part of someone's daily work.
 func (c *causeProfile) isRoutine() bool {
 	p := &c.plausible
 	isHabitOfAQuarter := p.withHabit > 0 && 4*p.withHabit >= p.clients
-	return p.withHabit >= several || isHabitOfAQuarter || c.comesFromAService()
+	return p.withHabit >= several || isHabitOfAQuarter
 }
 
-// comesFromAService reports whether one service keeps delivering data, as webhooks do. It sends
-// from many addresses, of which none need have a habit of its own.
-func (c *causeProfile) comesFromAService() bool {
+// carriesIssuedTokens reports whether each client brings a token of its own, which the origin
+// accepts. The site must have given it to them, as in the link of an e-mail.
+func (c *causeProfile) carriesIssuedTokens() bool {
 	p := &c.plausible
-	addressesComeBack := p.deliveries >= 2*p.clients
-	addressesShareNetworks := p.clients >= several*p.networks
-	mostlyDeliveries := p.deliveries >= many && 2*p.deliveries > p.requests
-	return mostlyDeliveries && p.spansADay() && (addressesComeBack || addressesShareNetworks)
+	eachHasItsOwn := p.clients >= several && p.isMajority(p.sendingTokens) && !p.isMajority(p.sameValue)
+	return eachHasItsOwn && p.isMajority(p.onRealPages) && !p.isMajority(p.probing) && p.usualRating() < highRating
+}
+
+// hasOccasionalUsers reports whether the clients that have no habit use the site, as far as the log would show.
+func (c *causeProfile) hasOccasionalUsers() bool {
+	p := &c.plausible
+	return c.areEnoughUsers(p.occasionalUsers, p.useIsKnown-p.withHabit)
 }
 
 // isCampaign reports whether strangers send one value. From the site's users, one value is the site's own code.
@@ -116,7 +134,7 @@ func (c *causeProfile) isCampaign() bool {
 	const minClients = 5
 	p := &c.plausible
 	sendOneValue := p.sameValue >= minClients && p.isMajority(p.sameValue)
-	return sendOneValue && !c.hasEnoughUsers() && !c.isRoutine() && !c.locksClientsOut()
+	return sendOneValue && !c.hasEnoughUsers() && !c.needsNoOtherUse()
 }
 
 // isContested reports whether attackers, or strangers, make up much of those who trip the cause.

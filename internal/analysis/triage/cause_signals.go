@@ -6,9 +6,10 @@ import "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 var causeSignals = []func(*causeProfile) signal{
 	clientsUseTheSite,
 	sentDayAfterDay,
+	sentInBulkByAUser,
 	inputHasFalsePositives,
 	goesToRealPages,
-	valuesAreHarmless,
+	whatTheValuesHold,
 	lastsOverADay,
 	comesFromSeveralNetworks,
 	usualRating,
@@ -27,7 +28,7 @@ func clientsUseTheSite(c *causeProfile) signal {
 	switch {
 	case users >= several:
 		points = 3
-	case c.logging.Sampled(): // each one that the log shows stands for more
+	case c.logging.Sampled() && c.plausible.clients > users: // some of the others will be users too
 		points = 2
 	}
 	clients := prose.Count(c.plausible.clients, "client")
@@ -38,16 +39,30 @@ func sentDayAfterDay(c *causeProfile) signal {
 	return signalIf(c.isRoutine(), 3, "the same clients send it day after day")
 }
 
+// sentInBulkByAUser is for a batch job or an editor's one long sitting, which is too short for a habit.
+func sentInBulkByAUser(c *causeProfile) signal {
+	p := &c.plausible
+	isBulk := p.clients < several && p.requests >= 2*many && p.sendingData == p.clients && p.onRealPages == p.clients
+	return signalIf(isBulk && c.hasEnoughUsers() && !c.isRoutine(), 1, "the origin has accepted it many times from the same user")
+}
+
 func inputHasFalsePositives(c *causeProfile) signal {
-	return signalIf(c.inputIsOrdinary, 2, "the same input has other likely false positives")
+	return signalIf(c.inputIsOrdinary, 3, "the same input has other likely false positives")
 }
 
 func goesToRealPages(c *causeProfile) signal {
 	return signalIf(c.plausible.isMajority(c.plausible.onRealPages), 1, "it goes to pages that the site really has")
 }
 
-func valuesAreHarmless(c *causeProfile) signal {
-	return signalIf(c.plausible.isMajority(c.plausible.quoted), 1, "the values hold no known exploit")
+func whatTheValuesHold(c *causeProfile) signal {
+	p := &c.plausible
+	switch {
+	case c.carriesIssuedTokens():
+		return signal{2, "each client brings a token of its own, which the origin accepts"}
+	case p.isMajority(p.sendingTechnicalText):
+		return signal{-1, "the values hold text that both exploits and programmers use"}
+	}
+	return signalIf(p.isMajority(p.quoted), 1, "the values hold no known exploit")
 }
 
 func lastsOverADay(c *causeProfile) signal {
@@ -59,8 +74,7 @@ func comesFromSeveralNetworks(c *causeProfile) signal {
 }
 
 func usualRating(c *causeProfile) signal {
-	const half = 0.5
-	rating := c.plausible.ratingReachedBy(half)
+	rating := c.plausible.usualRating()
 	switch {
 	case rating < highRating:
 		return signalIf(c.plausible.clients > 0, 1, "the WAF rates it low")
@@ -77,12 +91,12 @@ func clientsDoNotUseTheSite(c *causeProfile) signal {
 		return signal{-3, "its clients do not use the site"}
 	}
 	// One or two strangers say less.
-	logWouldShow := c.plausible.useIsKnown > 0 && c.logging.showsAbsence() && !c.locksClientsOut()
-	return signalIf(logWouldShow && c.plausible.users == 0 && !c.isRoutine(), -1, "no client of it is seen to use the site")
+	logWouldShow := c.plausible.useIsKnown > 0 && c.logging.showsAbsence()
+	return signalIf(logWouldShow && c.plausible.users == 0 && !c.needsNoOtherUse(), -2, "no client of it is seen to use the site")
 }
 
 func reachesNoPage(c *causeProfile) signal {
-	return signalIf(c.plausible.isMajority(c.plausible.onNoPage), -3, "most of its clients reach nothing but the front page")
+	return signalIf(c.plausible.isMajority(c.plausible.onNoPage) && !c.isBrokenLink(), -3, "most of its clients reach nothing but the front page")
 }
 
 func originAnswersWithErrors(c *causeProfile) signal {

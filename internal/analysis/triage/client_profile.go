@@ -3,9 +3,7 @@ package triage
 import (
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
@@ -28,6 +26,10 @@ type clientProfile struct {
 	usesSite bool
 	// findsPages says that at least half of its detected requests were for pages that exist.
 	findsPages bool
+	// missingEndpoints counts those of its detected requests that the site does not have.
+	missingEndpoints int
+	// onlyChecksPages says that it trips nothing but bot detection, and takes no content beyond a few pages.
+	onlyChecksPages bool
 	// isLockedOut says that it is blocked on ordinary pages, for something that it always sends.
 	isLockedOut bool
 	// habits has the inputs in which it has a habit.
@@ -36,8 +38,10 @@ type clientProfile struct {
 	techniquesPerHour int
 	// exploitsPerHour is how many different exploits it sends in its busiest hour.
 	exploitsPerHour int
-	// probedEndpoints counts those for which its requests look like probes.
-	probedEndpoints int
+	// probesPerHour is the same for the products that it probes for.
+	probesPerHour int
+	// failedAttemptsPerHour is the same for the different attempts that the origin turns down.
+	failedAttemptsPerHour int
 	// attackingAgents has the user agents with which it mostly attacks: see [clientProfile.agentOf].
 	attackingAgents set
 }
@@ -45,22 +49,18 @@ type clientProfile struct {
 func newClientProfile(key clientOnSite, requests []*request, logging Logging, use recordedUse) *clientProfile {
 	p := &clientProfile{clientOnSite: key, requests: requests, logging: logging, use: use}
 	p.usesSite = use.records > 0 || browsesWhileTripping(requests)
-	notFound := count(requests, func(r *request) bool { return r.result == noSuchPage })
-	p.findsPages = 2*notFound <= len(requests)
+	notFound := filter(requests, func(r *request) bool { return r.result == noSuchPage })
+	p.findsPages = 2*len(notFound) <= len(requests)
+	p.missingEndpoints = distinct(notFound, func(r *request) string { return r.endpoint })
+	p.onlyChecksPages = onlyChecksPages(requests)
 	p.isLockedOut = slices.ContainsFunc(requests, (*request).locksClientOut)
+	p.techniquesPerHour = mostInAnHour(requests, techniqueOf)
+	p.exploitsPerHour = mostInAnHour(requests, exploitOf)
+	p.probesPerHour = mostInAnHour(requests, probeOf)
+	p.failedAttemptsPerHour = mostInAnHour(requests, failedAttemptOf)
+
+	// Each of these needs all that is above it.
 	p.habits = p.findHabits()
-	p.techniquesPerHour = mostKindsInAnHour(requests, techniqueOf)
-	p.exploitsPerHour = mostKindsInAnHour(requests, exploitOf)
-
-	probed := set{}
-	for _, r := range requests {
-		if r.looksLikeProbe {
-			probed[r.endpoint] = true
-		}
-	}
-	p.probedEndpoints = len(probed)
-
-	// This scores each request, and so needs all of the above.
 	p.attackingAgents = p.findAttackingAgents()
 	return p
 }
@@ -70,6 +70,15 @@ func (p *clientProfile) isStranger() bool {
 	couldBeSeen := p.use.known && p.logging.showsAbsence() && !p.isLockedOut
 	return couldBeSeen && !p.usesSite
 }
+
+// barelyUsesSite reports whether the client is known to have had just one successful request. A
+// spam program has that much when it fetches the form.
+func (p *clientProfile) barelyUsesSite() bool {
+	return p.logging.showsAbsence() && p.use.known && p.use.records == 1
+}
+
+// probesWidely reports whether the client looks for several products at once, as nobody's own work does.
+func (p *clientProfile) probesWidely() bool { return p.probesPerHour >= several }
 
 // hasHabit reports whether the client has a habit in every input in which a request trips.
 func (p *clientProfile) hasHabit(r *request) bool {
@@ -92,50 +101,11 @@ func browsesWhileTripping(requests []*request) bool {
 	return len(pages) >= minPages
 }
 
-func (p *clientProfile) findHabits() map[logs.Text]bool {
-	byInput := map[logs.Text][]*request{}
-	for _, r := range p.requests {
-		for _, h := range r.hits {
-			earlier := byInput[h.Input]
-			isListed := len(earlier) > 0 && earlier[len(earlier)-1] == r
-			if !isListed {
-				byInput[h.Input] = append(earlier, r)
-			}
-		}
-	}
-	habits := map[logs.Text]bool{}
-	for input, requests := range byInput {
-		habits[input] = p.isHabit(requests)
-	}
-	return habits
-}
-
-// isHabit reports whether the client's requests with one input are its routine: many, over more
-// than a day, and served. Scanners come back too, but for pages that are not there.
-func (p *clientProfile) isHabit(requests []*request) bool {
-	const (
-		minRequests    = 5
-		minOnFrontPage = 24
-		maxEndpoints   = 3
-	)
-	var span evidence.Span
-	endpoints := set{}
-	var total, onFrontPage, hostile int
-	for _, r := range requests {
-		span.Add(r.Time)
-		endpoints[r.endpoint] = true
-		total += r.count
-		if r.result == frontPageOnly {
-			onFrontPage += r.count
-		}
-		if r.result == noSuchPage || r.holdsExploit {
-			hostile += r.count
-		}
-	}
-	isFrequent := total-onFrontPage >= minRequests || total >= minOnFrontPage
-	// A user may edit many pages. Anyone else must keep to a few, as a program does.
-	isFocused := len(endpoints) <= maxEndpoints || (p.usesSite && !requests[0].looksLikeProbe)
-	return isFrequent && isFocused && span.Length() >= logs.Day && 2*hostile < total
+func onlyChecksPages(requests []*request) bool {
+	const maxPages = 3
+	doesMore := func(r *request) bool { return r.sendsData() || !r.everyCause(Cause.isBot) }
+	pages := distinct(filter(requests, (*request).fetchesContent), (*request).RawPath)
+	return total(requests, anyRequest) >= many && pages <= maxPages && !slices.ContainsFunc(requests, doesMore)
 }
 
 // techniqueOf is the same for requests that trip the same causes.
@@ -143,29 +113,29 @@ func techniqueOf(r *request) string { return strings.Join(prose.Each(r.hits, hit
 
 // exploitOf is the same for requests that send the same exploit, and "" for one that holds none.
 func exploitOf(r *request) string {
-	if !r.holdsExploit {
+	if !r.holdsExploit() {
 		return ""
 	}
 	return r.endpoint + " " + r.hits[0].value
 }
 
-// mostKindsInAnHour returns how many different kinds of request the busiest hour has. "" is no kind.
-func mostKindsInAnHour(requests []*request, kindOf func(*request) string) int {
-	byHour := map[time.Time]set{}
-	most := 0
-	for _, r := range requests {
-		kind := kindOf(r)
-		if kind == "" {
-			continue
-		}
-		hour := r.Time.Truncate(time.Hour)
-		if byHour[hour] == nil {
-			byHour[hour] = set{}
-		}
-		byHour[hour][kind] = true
-		most = max(most, len(byHour[hour]))
+// probeOf is the same for probes of the same product, and "" for a request that looks like none.
+func probeOf(r *request) string {
+	if !r.looksLikeProbe {
+		return ""
 	}
-	return most
+	return techniqueOf(r)
+}
+
+// failedAttemptOf is the same for requests that fail in the same way, and "" for one that does not fail.
+func failedAttemptOf(r *request) string {
+	switch {
+	case r.failedAtOrigin():
+		return techniqueOf(r) + " " + r.hits[0].value
+	case r.result == noSuchPage && !r.everyCause(Cause.SentEverywhere):
+		return techniqueOf(r)
+	}
+	return ""
 }
 
 // findAttackingAgents returns the agents whose attacks cast suspicion on their other requests.
@@ -191,7 +161,7 @@ func (p *clientProfile) mostlyAttacks(requests []*request) bool {
 		switch {
 		case own.points < attackPoints:
 			plainAttacks++
-		case r.holdsExploit:
+		case r.holdsExploit():
 			otherExploits++
 		}
 	}
@@ -213,15 +183,4 @@ func (p *clientProfile) agentOf(r *request) string {
 		return r.UserAgent
 	}
 	return ""
-}
-
-// count returns how many items pass a test.
-func count[T any](items []T, passes func(T) bool) int {
-	n := 0
-	for _, item := range items {
-		if passes(item) {
-			n++
-		}
-	}
-	return n
 }

@@ -3,56 +3,133 @@ package triage
 import (
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/corazawaf/libinjection-go"
 )
 
-// exploitText matches what exploits are made of and ordinary text is not, in a normalized value.
-// A quote, a tag or an SQL keyword is not enough: the firewall has already found those.
-var exploitText = regexp.MustCompile(strings.Join([]string{
-	// SQL injection: leaving a string or a number, a condition that is always true, a delay, the schema.
-	`(^-?\d*|['")])\s*(\s|/\*.*?\*/)*union(\s|/\*.*?\*/)+(all\s+)?select\b`, `union\s+(all\s+)?select\s+(null\b|\d+\s*,|@@)`,
-	`['")]\s*(or|and)\s+\(?['"]?\w*['"]?\s*(=|>|<|like\b)\s*['"]?\w`, `(^|^-?\d+\)*\s+)(or|and)\s+\d+\s*[=<>]\s*\d`, `\bor\s+1\s*=\s*1\s*(--|#|$)`,
-	`^\w*['"]\)*\s*(--|#|/\*)[\s-]*$`, `^-?\d+['"]\)*\s*(order\s+by|and|or|having)\b.*(--|#|[=<>(])`, `^\d+'$`, `'\|\|'`, `\|\|\s*\(select\b`,
-	`\b(pg_sleep|benchmark|extractvalue|updatexml|load_file|dbms_pipe\.\w+)\(`, `\b(and|or|select|xor)[\s(]+sleep\(`, `^sleep\(\d`, `waitfor\s+delay`,
-	`\b(and|or)\s*\(\s*select\b`, `information_schema`, `xp_cmdshell`, `['")\d]\s*;\s*(drop\s+table|exec\s|shutdown\b)`,
-	`/\*(\*/|!)`, `@@version`, `[(,]\s*(user|version|database)\(\)`, `\(case\s+when`, `\[\$(ne|gt|regex|where)\]`, `"\$(ne|gt)"\s*:\s*(null|"")`,
+// A content says what the text that tripped the firewall looks like. They are in order of severity.
+type content int
+
+const (
+	// unquotedContent is for a value that XC does not quote, or masks.
+	unquotedContent content = iota
+	// tokenContent is a long run of random characters, in which nothing can be injected.
+	tokenContent
+	// plainContent has a quote, a tag or a keyword, as ordinary text does, and nothing worse.
+	plainContent
+	// technicalContent is what exploits use, but programmers and analysts write too.
+	technicalContent
+	// exploitContent is what hardly anything but an exploit holds.
+	exploitContent
+)
+
+func anyOf(expressions ...string) *regexp.Regexp {
+	return regexp.MustCompile(strings.Join(expressions, "|"))
+}
+
+// The expressions below are for normalized values.
+
+var exploitText = anyOf(
+	// SQL injection that [injectsSQL] does not take: a condition that is always true, or a
+	// piece of one whose start XC has cut off.
+	`union\s+(all\s+)?select\s+(null\b|\d+\s*,|@@)`,
+	`['")]\s*(or|and)\s+\(?(['"]\w*['"]|\d+)\s*(=|>|<|like\b)\s*['"]?\w`,
+	`^\w*['"]\)*\s*(or|and)\s+\(?['"]?\w*['"]?\s*(=|>|<|like\b)\s*['"]?\w`,
+	`(^|^-?\d+\)*\s+)(or|and)\s+\d+\s*[=<>]\s*\d`,
+	`\bor\s+1\s*=\s*1\s*(--|#|$)`,
+	`^\w*['"]\)*\s*(--|#|/\*)[\s-]*$`,
+	`^-?\d+['"]\)*\s*(order\s+by|and|or|having)\b.*(--|#|[=<>(])`,
+	`^\d+'$`,
+	`\b(pg_sleep|benchmark|extractvalue|updatexml|load_file|dbms_pipe\.\w+)\(`,
+	`\b(and|or|select|xor)[\s(]+sleep\(`,
+	`^sleep\(\d`,
+	`waitfor\s+delay`,
+	`xp_cmdshell`,
+	`\w/\*(\*/|!\d*)\w`,
+	// Queries of document databases.
+	`\[\$(ne|gt|regex|where)\]`,
+	`"\$(ne|gt)"\s*:\s*(null|"")`,
 	// Scripts: a proof that one runs, or one that takes something away.
-	`\b(alert|prompt|confirm)\s*(\(\s*(\d*|document\.\w+|['"/]xss\w*['"/]|origin)\s*\)|\x60)`, `<script[^>]*>\s*(alert|prompt|eval)\b`,
-	`<(img|svg|body|video|details|input|x)\b[^>]*[\s/]on(error|load|focus|toggle|start|begin|pointer\w+)\s*=`, `^['"]\s*(/?>\s*<|on\w+\s*=)`,
-	`document\.(cookie|domain)`, `javascript:\s*[a-uw-z]\w*[(\x60]`, `\beval\((atob|base64_decode|string\.from|\$_)`,
-	`<script\s+src=//`, `:expression\(`, `&#x?\d+;?vascript|&colon;`,
-	// Files.
-	`(\.\.;?[/\\]+){3}`, `\.\.\.\.//`, `\.\.;/`, `/etc/(passwd|shadow)`, `(win|boot)\.ini`, `/proc/self`, `web-inf/web\.xml`,
-	`\b(php|gopher|expect|dict|phar)://`, `file:///(etc|proc|c:/windows)`, `\x00(\.\w+)?$`,
-	// Commands.
+	`\b(alert|prompt|confirm)\s*(\(\s*(\d+|document\.\w+|['"/]xss\w*['"/]|origin)\s*\)|\x60)`,
+	`<script[^>]*>\s*eval\b`,
+	`<(img\s+src=["']?[x1#]?["']?|svg|body|video|details\s+open|x)[\s/]+on(error|load|focus|toggle|start|begin|pointer\w+)\s*=`,
+	`^\w*['"]\s*(/?>\s*<|on\w+\s*=)`,
+	`(\+\s*|\$\{|btoa\(|escape\(|component\()document\.cookie`,
+	`\beval\((atob|base64_decode|string\.from|\$_)`,
+	`<script\s+src=//`,
+	`:expression\(`,
+	`&#x?\d+;?vascript|&colon;`,
+	// Files outside the site.
+	`(\.\.;?[/\\]+){4}`,
+	`^/?(\.\.[/\\]+){3}`,
+	`\.\.\.\.//`,
+	`\.\.;/`,
+	`(^|\.\.|://|=)/+(etc/(passwd|shadow)|proc/self)`,
+	`[/\\](win|boot)\.ini`,
+	`\.\./web-inf/`,
+	`\bphp://(filter|input$)`,
+	`\b(gopher|expect|dict|phar)://`,
+	`file:///(etc|proc|c:/windows)`,
+	`[\w/]\x00(\.\w+)?$`,
+	// Commands, straight after a value or in one of the forms that open a shell.
+	`^([\d.]*\s*|[\w.]{1,15})([;|&\x60]+|\$\()\s*(id|whoami|ls|cat|wget|curl|nslookup|ping|sleep|powershell|sh|echo)($|[\s;\x60)#])`,
 	`(^|[;|\x60\n]|\$\(|&&)\s*(nc\s+-e|bash\s+-i|chmod\s+777\s+\S+\s*;|cd\s+/tmp\s*[;|&])`,
-	`^[\w.]{0,15}\s*([;|&\x60]+|\$\()\s*(id|whoami|ls|wget|curl|nslookup|ping|sleep|powershell|sh|echo)\b`, `\$\{ifs\}`,
-	`/bin/(ba)?sh\s+-[ic]`, `\b(passthru|shell_exec|phpinfo)\(`, `\b(system|exec|assert)\(\s*(\$_|['"](id|whoami))`, `<\?php.*\b(md5|die)\(`,
-	`\(\)\s*\{\s*:;`, `allow_url_include|auto_prepend_file`, `invokefunction`, `cmd(\.exe)?\s+/c\b`,
-	// Link spam, which is written in two markups at once in case either works.
+	`\$\{ifs\}`,
+	`/bin/(ba)?sh\s+-i`,
+	`\b(system|exec|assert|passthru|shell_exec)\(\s*(\$_|['"](id|whoami))`,
+	`^(system|passthru|shell_exec)\(['"]`,
+	`<\?php\s+(echo\s*\(?|die\()?(md5|phpinfo)\(`,
+	`\(\)\s*\{\s*:;`,
+	`allow_url_include|auto_prepend_file`,
+	`invokefunction`,
+	// Link spam: two markups at once in case either works, or a link among a spammer's words.
 	`<a\s+href.*\[(url|link)[=\]]|\[(url|link)[=\]].*<a\s+href`,
+	`\b(viagra|cialis|pills|casino|payday|backlinks)\b.*(<a\s+href|\[url)`,
 	// Look-ups, templates, objects and the server's own network.
-	`\$\{(jndi|\$|lower:|upper:|env:|::-)`, `(\{\{?|<%=)\s*\d+\s*\*\s*'?\d+`, `__(class|proto|globals|import)__`, `getruntime\(`, `classloader`,
-	`processbuilder`, `#_memberaccess|@ognl`, `<!entity\s[^>]*system`, `\bro0ab`, `169\.254\.169\.254`, `metadata\.google\.internal`, `//0x7f`,
-	`\r\n(set-cookie|location):`, `\.(oast\.\w+|interact\.sh|burpcollaborator\.net|oastify\.com)`,
-}, "|"))
+	`\$\{(jndi|\$|lower:|upper:|env:|::-)`,
+	`(\{\{?|<%=)\s*\d+\s*\*\s*'?\d+`,
+	`\{\{\s*(config|self|request\.application)\b\s*(\}|\.__|\.items)`,
+	`\.__(class|globals|mro|subclasses|builtins)__\.|\{\{.*\.__\w+__`,
+	`getruntime\(\)\.exec|class\.module\.classloader`,
+	`#_memberaccess|@ognl|%\{\(#`,
+	`<!entity\s[^>]*system`,
+	`^(https?://)?(169\.254\.169\.254|metadata\.google\.internal)`,
+	`//0x7f`,
+	`\r\n(set-cookie|location):`,
+	`\.(oast\.\w+|interact\.sh|burpcollaborator\.net|oastify\.com)`,
+)
 
-// scannersPath matches what scanners look for on every site: consoles and installers.
-var scannersPath = regexp.MustCompile(`(?i)` + strings.Join([]string{
-	`/wp-(login|admin|includes|content/plugins)`, `/xmlrpc\.php`, `phpmyadmin|/pma/|myadmin|sqladmin|sqlmanager|/adminer`, `/administrator\b`,
-	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`, `/phpunit/`, `/cgi-bin/`, `/actuator\b`, `/_(profiler|ignition)/`,
-	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`, `/\.(ds_store|vscode|idea)`,
-}, "|"))
+var technicalText = anyOf(
+	// SQL.
+	`['")]\s*(or|and)\s+\(?\w+\s*(=|>|<|like\b)\s*['"]?\w`,
+	`\b(and|or)\s*\(\s*select\b`,
+	`information_schema|@@version|\(case\s+when|'\|\|'|/\*(\*/|!)`,
+	`[(,]\s*(user|version|database)\(\)`,
+	`;\s*drop\s+table`,
+	// Scripts.
+	`<script[^>]*>\s*(alert|prompt)\b`,
+	`<(img|svg|body|video|details|input)\b[^>]*[\s/]on(error|load|focus|toggle)\s*=`,
+	`document\.(cookie|domain)`,
+	`javascript:\s*[a-uw-z]\w*[(\x60]`,
+	// Files and commands.
+	`(\.\.[/\\]+){3}`,
+	`/etc/(passwd|shadow)|/proc/self|web-inf/web\.xml|\bphp://`,
+	`/bin/(ba)?sh\s+-c|cmd(\.exe)?\s+/c\b`,
+	`\b(passthru|shell_exec|phpinfo)\(`,
+	// Objects, and addresses inside a network.
+	`__(class|proto|globals|import)__|getruntime\(|classloader|processbuilder|\bro0ab`,
+	`169\.254\.169\.254|^https?://(127\.|localhost|10\.|192\.168\.|\[::1\])`,
+)
 
-func isScannersPath(path string) bool { return scannersPath.MatchString(path) }
+// tokenText matches base64 and the like. It has no room for a path, a space or a quote.
+var tokenText = regexp.MustCompile(`^(bearer |basic )?([\w+/=~-]+\.)*[\w+/=~-]{16,}(\.[\w+/=~-]*)*$`)
 
 // link matches the start of a link to another site.
 var link = regexp.MustCompile(`(<a\s+href=["']?|\[url=)https?://`)
 
 // normalize undoes the escapes and letter case by which one value can pass for many.
+// It returns "" for a value that XC has masked.
 func normalize(value string) string {
 	for range 2 {
 		decoded, err := url.PathUnescape(value)
@@ -60,26 +137,51 @@ func normalize(value string) string {
 			value = decoded
 		}
 	}
+	if strings.Trim(value, "*") == "" {
+		return ""
+	}
 	return strings.ToLower(value)
 }
 
-// An exploitCache remembers which values hold the text of an exploit, since floods repeat theirs.
-type exploitCache map[string]bool
+// A contentCache remembers the content of each value, since floods repeat theirs.
+type contentCache map[string]content
 
-// isExploit takes a normalized value, in which a + may stand for a space.
-func (c exploitCache) isExploit(value string) bool {
-	matches, known := c[value]
+// of takes a normalized value.
+func (c contentCache) of(value string) content {
+	found, known := c[value]
 	if !known {
-		withSpaces := strings.ReplaceAll(value, "+", " ")
-		matches = exploitText.MatchString(value) || (withSpaces != value && exploitText.MatchString(withSpaces))
-		c[value] = matches
+		found = contentOf(value)
+		c[value] = found
 	}
-	return matches
+	return found
 }
 
-// hasProbeSignature reports whether a signature says that the request looks for a well-known weak spot.
-func hasProbeSignature(e logs.Event) bool {
-	return slices.ContainsFunc(e.Signatures, func(f logs.Finding) bool {
-		return f.AttackType == "ATTACK_TYPE_PREDICTABLE_RESOURCE_LOCATION" || f.AttackType == "ATTACK_TYPE_VULNERABILITY_SCAN"
-	})
+func contentOf(value string) content {
+	withSpaces := strings.ReplaceAll(value, "+", " ") // as in a form
+	passes := func(test func(string) bool) bool {
+		return test(value) || (withSpaces != value && test(withSpaces))
+	}
+	switch {
+	case value == "":
+		return unquotedContent
+	case passes(exploitText.MatchString), passes(injectsSQL):
+		return exploitContent
+	case passes(technicalText.MatchString):
+		return technicalContent
+	case tokenText.MatchString(value) && strings.ContainsAny(value, "0123456789") && !strings.Contains(value, ".."):
+		return tokenContent
+	}
+	return plainContent
+}
+
+// injectsSQL reports whether a value ends a string or a number, and goes on with SQL of its own.
+// A whole query is not that: people write those into consoles and forums.
+func injectsSQL(value string) bool {
+	// libinjection's fingerprint has a letter for each of the value's first tokens.
+	const (
+		stringOrNumber      = "s1"
+		functionOrStatement = "fEUTB"
+	)
+	isSQL, fingerprint := libinjection.IsSQLi(value)
+	return isSQL && strings.ContainsAny(fingerprint[:1], stringOrNumber) && strings.ContainsAny(fingerprint, functionOrStatement)
 }

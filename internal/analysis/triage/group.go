@@ -49,13 +49,13 @@ func (j *Judge) Groups(samples []evidence.Sample[logs.Event]) []Group {
 		Judgement
 	}
 	all := map[key]*groupBuilder{}
-	exploits := exploitCache{}
+	contents := contentCache{}
 	for i := range samples {
 		s := &samples[i]
 		if !IsDetection(s.Record) {
 			continue
 		}
-		r := j.requestOf(&s.Record, s.Count, exploits)
+		r := j.requestOf(&s.Record, s.Count, contents)
 		ruling := j.rule(r)
 		for _, cause := range j.causesBehind(r, ruling) {
 			k := key{cause.causeOnSite, ruling.Judgement}

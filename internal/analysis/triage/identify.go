@@ -119,10 +119,10 @@ func (j *Judge) countedUse(client string) int {
 // detectionsOf returns the detections of each client: the judge's own, or else those among some more events.
 func (j *Judge) detectionsOf(clients []string, more []logs.Event) map[string][]*request {
 	detections := map[string][]*request{}
-	exploits := exploitCache{}
+	contents := contentCache{}
 	for i := range more {
 		if IsDetection(more[i]) {
-			r := j.requestOf(&more[i], 1, exploits)
+			r := j.requestOf(&more[i], 1, contents)
 			detections[r.client] = append(detections[r.client], r)
 		}
 	}

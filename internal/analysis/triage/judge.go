@@ -98,7 +98,7 @@ func (j *Judge) sortEvents() []*request {
 	j.detections = map[string][]*request{}
 	j.reports = map[string][]evidence.Sample[logs.Event]{}
 	var requests []*request
-	exploits := exploitCache{}
+	contents := contentCache{}
 	for i := range j.Events.Samples {
 		s := &j.Events.Samples[i]
 		client := j.Sender(s.Record.Request)
@@ -106,10 +106,11 @@ func (j *Judge) sortEvents() []*request {
 			j.reports[client] = append(j.reports[client], *s)
 			continue
 		}
-		r := newRequest(&s.Record, s.Count, client, exploits)
+		r := newRequest(&s.Record, s.Count, client, contents)
 		j.detections[client] = append(j.detections[client], r)
 		requests = append(requests, r)
 	}
+	markServices(requests)
 	j.families = findNameFamilies(requests)
 	for _, r := range requests {
 		j.mergeNameFamilies(r)
@@ -166,8 +167,8 @@ func (j *Judge) profileCause(key causeOnSite, requests []sentRequest) *causeProf
 }
 
 // requestOf prepares an event that may not be among the judge's own.
-func (j *Judge) requestOf(e *logs.Event, count int, exploits exploitCache) *request {
-	r := newRequest(e, count, j.Sender(e.Request), exploits)
+func (j *Judge) requestOf(e *logs.Event, count int, contents contentCache) *request {
+	r := newRequest(e, count, j.Sender(e.Request), contents)
 	j.mergeNameFamilies(r)
 	return r
 }
@@ -209,7 +210,7 @@ func (j *Judge) Causes(e logs.Event) []Cause {
 
 // OtherClients returns how many other clients trip the rarest of a request's causes.
 func (j *Judge) OtherClients(e logs.Event) int {
-	r := j.withSender(j.requestOf(&e, 1, exploitCache{}))
+	r := j.withSender(j.requestOf(&e, 1, contentCache{}))
 	var counts []int
 	for _, cause := range j.causeProfilesOf(r) {
 		others := set{}

@@ -141,7 +141,7 @@ func TestTheJudgementOfARequest(t *testing.T) {
 				})
 				return s.Add(post(sim.Visit{ClientIP: shoptest.Address(0)}, "/reports/run", "sql", "select * from information_schema.tables", 4))
 			},
-			want: triage.Unclear,
+			want: triage.FalsePositive,
 		},
 		"a cookie has its visitors blocked on every page": {
 			play: func(s *shop) sim.Visit {
@@ -316,6 +316,10 @@ func TestTheRoleOfAClient(t *testing.T) {
 		}
 		s.Add(all...)
 	}
+	failToSignIn := func(_ int, v sim.Visit) sim.Visit {
+		v.Method = "POST"
+		return get(v, "/login", 401)
+	}
 	one := sim.Visit{ClientIP: address}
 	for name, c := range map[string]struct {
 		logging shoptest.Logging
@@ -393,6 +397,17 @@ func TestTheRoleOfAClient(t *testing.T) {
 				})
 			},
 			asked: "2001:db8:0:1::ffff:1", want: triage.Attacker, says: "in a minute",
+		},
+		"someone who loads the form before each of 40 wrong passwords": {
+			play: func(s *shop) {
+				repeat(s, 40, time.Minute, func(_ int, v sim.Visit) sim.Visit { return get(v, "/login", 200) })
+				repeat(s, 40, time.Minute, failToSignIn)
+			},
+			want: triage.Attacker, says: "failed to sign in",
+		},
+		"a program whose password expired three days ago": {
+			play: func(s *shop) { repeat(s, 72, time.Hour, failToSignIn) },
+			want: triage.Unknown,
 		},
 		"one bot of a slow flood": {
 			play: func(s *shop) {

@@ -36,3 +36,24 @@ func areasOf(endpoint string) []area {
 		{lastSegment: "/" + segments[len(segments)-1]},
 	}
 }
+
+// scannersPath matches what scanners look for on every site: consoles and installers.
+var scannersPath = anyOf(
+	`(?i)/wp-(login|admin|includes|content/plugins)`,
+	`/xmlrpc\.php`,
+	`phpmyadmin|/pma/|myadmin|sqladmin|sqlmanager|/adminer`,
+	`/administrator\b`,
+	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`,
+	`/phpunit/|/cgi-bin/|/actuator\b|/_(profiler|ignition)/`,
+	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`,
+	`/\.(ds_store|vscode|idea)`,
+)
+
+func isScannersPath(path string) bool { return scannersPath.MatchString(path) }
+
+// isDeep reports whether a path is far enough from the root to be a file in someone's
+// repository or folder, whatever its name.
+func isDeep(path string) bool {
+	const minSegments = 4
+	return strings.Count(path, "/") >= minSegments
+}

@@ -22,14 +22,6 @@ func (m member) every(passes func(*request) bool) bool {
 	return count(m.tripping, passes) == len(m.tripping)
 }
 
-func (m member) span() evidence.Span {
-	var span evidence.Span
-	for _, r := range m.tripping {
-		span.Add(r.Time)
-	}
-	return span
-}
-
 // A population sums up some of the clients that trip a cause. Unless a field says otherwise, it
 // counts clients, each once however many requests it sent.
 type population struct {
@@ -41,8 +33,8 @@ type population struct {
 	browsing, established int
 	// returning are the users that trip the cause on more than one day.
 	returning int
-	// withHabit have a habit in the cause's input.
-	withHabit int
+	// withHabit have a habit in the cause's input, and occasionalUsers are the users that have none.
+	withHabit, occasionalUsers int
 	// lockedOut are blocked on every request.
 	lockedOut int
 
@@ -57,6 +49,10 @@ type population struct {
 
 	// quoted counts those of whom XC quotes a value, and sameValue the most that sent one and the same.
 	quoted, sameValue int
+	// sendingTokens send only tokens, and sendingTechnicalText send some of that.
+	sendingTokens, sendingTechnicalText int
+	// fromKnownClients has what users and clients with a habit send, as [request.sentFor] gives it.
+	fromKnownClients set
 	// byRating counts them by the highest rating of their requests.
 	byRating [highestRating + 1]int
 	// byArea counts them in each area of the site in which they trip the cause.
@@ -64,14 +60,14 @@ type population struct {
 	// networks counts their different /24 and /48 networks.
 	networks int
 
-	// requests counts their requests, and deliveries those in which a program sends data that the origin accepts.
-	requests, deliveries int
-	span                 evidence.Span
+	// requests counts their requests.
+	requests int
+	span     evidence.Span
 }
 
 // populationOf sums up the members of a cause. usedEndpoints are those that the site's users get.
 func populationOf(cause Cause, members []member, usedEndpoints set) population {
-	p := population{clients: len(members), byArea: map[area]int{}}
+	p := population{clients: len(members), byArea: map[area]int{}, fromKnownClients: set{}}
 	p.countUse(cause, members)
 	p.countResults(members, usedEndpoints)
 	p.countValues(cause, members)
@@ -87,8 +83,9 @@ func (p *population) countUse(cause Cause, members []member) {
 		requests := float64(m.use.records) / m.logging.SampleRate
 		return m.use.records >= several && requests >= many
 	})
-	p.returning = count(members, func(m member) bool { return m.usesSite && m.span().Length() >= logs.Day })
+	p.returning = count(members, func(m member) bool { return m.usesSite && spanOf(m.tripping).Length() >= logs.Day })
 	p.withHabit = count(members, func(m member) bool { return m.habits[cause.Input] })
+	p.occasionalUsers = count(members, func(m member) bool { return m.usesSite && !m.habits[cause.Input] })
 	p.lockedOut = count(members, func(m member) bool { return m.isLockedOut })
 }
 
@@ -119,8 +116,12 @@ func (p *population) countValues(cause Cause, members []member) {
 		values := set{}
 		for _, r := range m.tripping {
 			values[r.valueOf(cause)] = true
+			if m.usesSite || m.hasHabit(r) {
+				p.fromKnownClients[r.sentFor(cause)] = true
+			}
 		}
 		delete(values, "")
+		delete(p.fromKnownClients, "")
 		if len(values) > 0 {
 			p.quoted++
 		}
@@ -129,6 +130,12 @@ func (p *population) countValues(cause Cause, members []member) {
 			p.sameValue = max(p.sameValue, clientsByValue[value])
 		}
 	}
+	p.sendingTokens = count(members, func(m member) bool {
+		return m.every(func(r *request) bool { return r.content == tokenContent })
+	})
+	p.sendingTechnicalText = count(members, func(m member) bool {
+		return m.any(func(r *request) bool { return r.content == technicalContent })
+	})
 	p.sendingData = count(members, func(m member) bool { return m.any((*request).sendsData) })
 	p.postingLinks = count(members, func(m member) bool {
 		return m.any(func(r *request) bool { return r.sendsData() && link.MatchString(r.valueOf(cause)) })
@@ -144,9 +151,6 @@ func (p *population) countRequests(members []member) {
 		for _, r := range m.tripping {
 			p.span.Add(r.Time)
 			p.requests += r.count
-			if r.result == served && r.sendsData() && !isBrowser(r.UserAgent) {
-				p.deliveries += r.count
-			}
 			for _, a := range areasOf(r.endpoint) {
 				areas[a] = true
 			}
@@ -165,6 +169,12 @@ func (p *population) isMajority(n int) bool { return 2*n > p.clients }
 
 // spansADay reports whether the requests are spread over a day or more.
 func (p *population) spansADay() bool { return p.span.Length() >= logs.Day }
+
+// usualRating returns the highest rating that at least half of the clients reach.
+func (p *population) usualRating() int {
+	const half = 0.5
+	return p.ratingReachedBy(half)
+}
 
 // ratingReachedBy returns the highest rating that at least a share of the clients reach.
 func (p *population) ratingReachedBy(share float64) int {

@@ -1,6 +1,8 @@
 package triage
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,24 +43,49 @@ type request struct {
 	// endpoint is its path, with {id} for each ID.
 	endpoint string
 	result   originResult
-	// holdsExploit says that it holds the text of an exploit, or asks for a file of secrets.
-	holdsExploit bool
+	// content is the most severe of its values'. Asking for a well-known file of secrets is an exploit too.
+	content content
 	// hasScannersPath says that scanners try its path on every site, and that the path is what tripped.
 	hasScannersPath bool
 	// looksLikeProbe says that it has such a path, or tripped a signature for scanners' probes.
 	looksLikeProbe bool
+	// isFromService is set by [markServices].
+	isFromService bool
 }
 
-func newRequest(e *logs.Event, count int, client string, exploits exploitCache) *request {
-	r := &request{Event: e, count: count, client: client, hits: hitsOf(*e), endpoint: endpointOf(e.RawPath())}
+func newRequest(e *logs.Event, count int, client string, contents contentCache) *request {
+	path := e.RawPath()
+	r := &request{Event: e, count: count, client: client, hits: hitsOf(*e), endpoint: endpointOf(path)}
+	for _, h := range r.hits {
+		r.content = max(r.content, contents.of(h.value))
+	}
 	pathTrips := r.anyCause(Cause.inURL)
-	exploitInValue := slices.ContainsFunc(r.hits, func(h hit) bool { return exploits.isExploit(h.value) })
-	exploitInPath := pathTrips && exploits.isExploit(normalize(e.RawPath()))
-	r.holdsExploit = exploitInValue || exploitInPath || e.AsksForPrivateFile()
-	r.hasScannersPath = pathTrips && isScannersPath(e.RawPath())
-	r.looksLikeProbe = r.hasScannersPath || hasProbeSignature(*e)
+	exploitInPath := pathTrips && contents.of(normalize(path)) == exploitContent
+	if exploitInPath || (e.AsksForPrivateFile() && !isDeep(path)) {
+		r.content = exploitContent
+	}
+	r.hasScannersPath = e.AsksForPrivateFile() || (pathTrips && isScannersPath(path))
+	r.looksLikeProbe = r.hasScannersPath || slices.ContainsFunc(e.Signatures, isProbeSignature)
 	r.result = r.resultAtOrigin()
 	return r
+}
+
+// isProbeSignature reports whether a signature says that a request looks for a well-known weak spot.
+func isProbeSignature(f logs.Finding) bool {
+	return f.AttackType == "ATTACK_TYPE_PREDICTABLE_RESOURCE_LOCATION" || f.AttackType == "ATTACK_TYPE_VULNERABILITY_SCAN"
+}
+
+func (r *request) holdsExploit() bool { return r.content == exploitContent }
+
+// inputs returns those in which the request trips, each once.
+func (r *request) inputs() []logs.Text {
+	var inputs []logs.Text
+	for _, h := range r.hits {
+		if !slices.Contains(inputs, h.Input) {
+			inputs = append(inputs, h.Input)
+		}
+	}
+	return inputs
 }
 
 // anyCause reports whether one of the request's causes passes a test.
@@ -75,7 +102,7 @@ func (r *request) resultAtOrigin() originResult {
 	inForm := r.anyCause(Cause.inForm)
 	wasBlocked := r.Outcome == logs.Blocked
 	isRedirect := r.Status/100 == 3
-	isRejected := slices.Contains([]int{400, 403, 405, 501}, r.Status)
+	isRejected := slices.Contains([]int{400, 405, 501}, r.Status) || (r.Status == 403 && !r.sendsData())
 	switch {
 	case isFrontPage(r.RawPath()) && !inForm && (wasBlocked || isSuccess(r.Status)):
 		return frontPageOnly
@@ -94,9 +121,9 @@ func (r *request) resultAtOrigin() originResult {
 }
 
 // failedAtOrigin reports whether the origin has the page, and failed on the request or turned
-// it down. Asking a client to sign in is neither.
+// it down. A 401 does so only for a form: otherwise it just asks the client to sign in.
 func (r *request) failedAtOrigin() bool {
-	isError := r.Status >= 400 && r.Status != 401
+	isError := r.Status >= 400 && (r.Status != 401 || r.anyCause(Cause.inForm))
 	return r.result == inconclusive && r.Outcome != logs.Blocked && isError
 }
 
@@ -111,17 +138,17 @@ func (r *request) asksForOrdinaryPage() bool {
 // locksClientOut reports whether the request was blocked on an ordinary page, for something
 // that its client sends with every request.
 func (r *request) locksClientOut() bool {
-	isHarmless := r.asksForOrdinaryPage() && !r.holdsExploit && !r.Bot.Malicious()
+	isHarmless := r.asksForOrdinaryPage() && !r.holdsExploit() && !r.Bot.Malicious()
 	return r.Outcome == logs.Blocked && r.result != frontPageOnly && r.anyCause(Cause.SentEverywhere) && isHarmless
+}
+
+// fetchesContent reports whether the request does more than ask if a page is there, or where the pages are.
+func (r *request) fetchesContent() bool {
+	return r.looksLikeProbe || r.sendsData() || (r.Method != "HEAD" && !isFrontPage(r.RawPath())) //nolint:usestdlibvars // analyses may not import net/http
 }
 
 // sendsData reports whether the request does more than read.
 func (r *request) sendsData() bool { return r.Method != "GET" && r.Method != "HEAD" } //nolint:usestdlibvars // analyses may not import net/http
-
-// hasQuotedValue reports whether XC quotes what tripped the firewall.
-func (r *request) hasQuotedValue() bool {
-	return slices.ContainsFunc(r.hits, func(h hit) bool { return h.value != "" })
-}
 
 // rating is the firewall's own, from 0 to 5. XC's newer events give a risk instead.
 func (r *request) rating() int {
@@ -133,8 +160,11 @@ func (r *request) rating() int {
 
 func isSuccess(status int) bool { return status/100 == 2 || status == 304 }
 
+// browserEngine matches the user agents of browsers, and of whatever passes itself off as one.
+var browserEngine = regexp.MustCompile(`^Mozilla/.*(AppleWebKit|Gecko|Trident|Firefox|Chrome|Safari)`)
+
 func isBrowser(userAgent string) bool {
-	return strings.HasPrefix(userAgent, "Mozilla/") && !strings.Contains(userAgent, "compatible;")
+	return browserEngine.MatchString(userAgent) && !strings.Contains(userAgent, "compatible;")
 }
 
 // valueOf returns what XC quotes for one of the request's causes. A cause with no detection
@@ -146,4 +176,13 @@ func (r *request) valueOf(cause Cause) string {
 		}
 	}
 	return ""
+}
+
+// sentFor is the same for requests that send the same value for a cause, or the same path if
+// that is the input. It is "" where XC does not show what was sent.
+func (r *request) sentFor(cause Cause) string {
+	if cause.inURL() {
+		return cmp.Or(r.valueOf(cause), r.RawPath())
+	}
+	return r.valueOf(cause)
 }

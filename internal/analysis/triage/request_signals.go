@@ -6,18 +6,19 @@ package triage
 // contentSignals need nothing but the request.
 var contentSignals = []func(*request) signal{
 	partOfThreatCampaign,
-	fromMaliciousBot,
 	holdsExploitText,
 	ratedHighly,
 }
 
 // clientSignals need the request and its client's profile.
 var clientSignals = []func(sentRequest) signal{
+	fromMaliciousBot,
 	asksWhatScannersAsk,
 	reachedNoPage,
 	gotAnError,
 	clientSendsSeveralExploits,
 	clientTriesManyThings,
+	clientProvokesErrors,
 	clientsUseOfTheSite,
 	clientHasTheHabit,
 }
@@ -31,8 +32,10 @@ var contextSignals = []func(requestInContext) signal{
 	inputInvitesExploits,
 	noUserAsksForIt,
 	onlyAsksForFrontPage,
+	othersReachNoPage,
 	othersAreStrangers,
 	othersSendTheSameValue,
+	othersGetErrors,
 	othersAreSuspects,
 }
 
@@ -59,12 +62,11 @@ func partOfThreatCampaign(r *request) signal {
 	return signalIf(len(r.ThreatCampaigns) > 0, -8, "F5 recognised it as part of a threat campaign")
 }
 
-func fromMaliciousBot(r *request) signal {
-	return signalIf(r.Bot.Malicious(), -3, "F5 classes the client as a malicious bot")
-}
-
 func holdsExploitText(r *request) signal {
-	return signalIf(r.holdsExploit, -3, "it holds text that exploits use")
+	if r.holdsExploit() {
+		return signal{-3, "it holds text that exploits use"}
+	}
+	return signalIf(r.content == technicalContent, -2, "it holds text that both exploits and programmers use")
 }
 
 func ratedHighly(r *request) signal {
@@ -73,6 +75,10 @@ func ratedHighly(r *request) signal {
 		points = -2
 	}
 	return signalIf(r.rating() >= highRating, points, "the WAF rates it %d of 5", r.rating())
+}
+
+func fromMaliciousBot(r sentRequest) signal {
+	return signalIf(r.isMaliciousBot(), -3, "F5 classes the client as a malicious bot")
 }
 
 func asksWhatScannersAsk(r sentRequest) signal {
@@ -89,23 +95,27 @@ func gotAnError(r sentRequest) signal {
 
 func clientSendsSeveralExploits(r sentRequest) signal {
 	exploits := r.sender.exploitsPerHour
-	return signalIf(r.holdsExploit && exploits > 1, -2, "the client tried %d different exploits within an hour", exploits)
+	return signalIf(r.holdsExploit() && exploits > 1, -2, "the client tried %d different exploits within an hour", exploits)
 }
 
 func clientTriesManyThings(r sentRequest) signal {
 	return signalIf(r.senderTriesManyThings(), -2, "the client tripped %d different sets of detections within an hour", r.sender.techniquesPerHour)
 }
 
+func clientProvokesErrors(r sentRequest) signal {
+	return signalIf(r.senderProvokesErrors(), -3, "the origin turned down %d different attempts of the client within an hour", r.sender.failedAttemptsPerHour)
+}
+
 func clientsUseOfTheSite(r sentRequest) signal {
-	if r.sender.usesSite {
-		return signal{1, "the client uses the site"}
+	if r.sender.isStranger() {
+		return signal{-1, "the client does not use the site"}
 	}
-	return signalIf(r.sender.isStranger(), -1, "the client does not use the site")
+	return signalIf(r.sender.usesSite && !r.sender.barelyUsesSite(), 1, "the client uses the site")
 }
 
 func clientHasTheHabit(r sentRequest) signal {
 	// An analyst's query may look like an exploit once in a while. A stranger's has no such excuse.
-	excuses := !r.holdsExploit || r.sender.usesSite
+	excuses := !r.holdsExploit() || r.sender.usesSite
 	return signalIf(r.isHabit() && excuses, 3, "the client sends the like day after day")
 }
 
@@ -114,26 +124,34 @@ func clientAttacksElsewhere(r requestInContext) signal {
 }
 
 func valueIsHarmless(r requestInContext) signal {
-	return signalIf(r.hasQuotedValue() && !r.isSuspect() && !r.looksLikeProbe, 1, "its value holds no known exploit")
+	isHarmless := r.content == tokenContent || r.content == plainContent
+	return signalIf(isHarmless && !r.isSuspect() && !r.looksLikeProbe, 1, "its value holds no known exploit")
 }
 
 func causeIsFalsePositive(r requestInContext) signal {
-	return signalIf(r.cause.isFalsePositive() && !r.sender.isStranger(), 1, "ordinary clients trip the same cause")
+	return signalIf(r.cause.isFalsePositive() && !r.sender.isStranger() && !r.isUnexplainedProbe(), 1, "ordinary clients trip the same cause")
 }
 
 func othersHaveTheHabit(r requestInContext) signal {
-	return signalIf(r.cause.isRoutine() && !r.isHabit() && !r.isSuspect(), 2, "others send the like day after day")
+	return signalIf(r.cause.isRoutine() && !r.isHabit() && !r.isSuspect() && !r.isUnexplainedProbe(), 2, "others send the like day after day")
 }
 
 func inputInvitesExploits(r requestInContext) signal {
 	return signalIf(r.sender.usesSite && r.cause.invitesExploits(), 3, "the site's users send such text there day after day")
 }
 
-// noUserAsksForIt is for a request that was given the benefit of the doubt as a probe.
 func noUserAsksForIt(r requestInContext) signal {
-	doubtfulProbe := r.looksLikeProbe && !r.isProbe()
-	nobodyUsesIt := r.cause.plausible.users == 0 && !r.cause.isRoutine()
-	return signalIf(doubtfulProbe && nobodyUsesIt, -2, "it asks for something that scanners look for, and no user of the site is seen to")
+	points := -2
+	if r.hasScannersPath || r.result != served {
+		points = -3
+	}
+	return signalIf(r.isUnexplainedProbe(), points, "it asks for something that scanners look for, and no user of the site is seen to")
+}
+
+// isUnexplainedProbe reports whether the request was given the benefit of the doubt as a probe,
+// and nobody like its client turns out to use the site.
+func (r requestInContext) isUnexplainedProbe() bool {
+	return r.looksLikeProbe && !r.isProbe() && !r.senderIsKnown() && !r.cause.hasOccasionalUsers()
 }
 
 func onlyAsksForFrontPage(r requestInContext) signal {
@@ -146,15 +164,27 @@ func onlyAsksForFrontPage(r requestInContext) signal {
 	return signalIf(applies, points, "it and most others that trip the cause ask only for the front page")
 }
 
+func othersReachNoPage(r requestInContext) signal {
+	others := &r.cause.plausible
+	likeTheOthers := others.onNoPage >= several && others.isMajority(others.onNoPage) && !r.cause.hasEnoughUsers()
+	return signalIf(r.findsNoPage() && likeTheOthers, -2, "the other clients that trip the cause reach no page either")
+}
+
 // othersAreStrangers only adds to other signs, since an app may have no request but the one that trips.
 func othersAreStrangers(r requestInContext) signal {
-	hasOtherSign := r.isSuspect() || r.rating() == highestRating
+	hasOtherSign := r.isSuspect() || r.rating() == highestRating || r.failedAtOrigin()
 	applies := hasOtherSign && !r.sender.usesSite && r.cause.comesFromStrangers()
 	return signalIf(applies, -1, "the other clients that trip the cause do not use the site")
 }
 
 func othersSendTheSameValue(r requestInContext) signal {
 	return signalIf(!r.sender.usesSite && r.cause.isCampaign(), -2, "%d clients sent the very same value", r.cause.plausible.sameValue)
+}
+
+func othersGetErrors(r requestInContext) signal {
+	others := &r.cause.plausible
+	allFail := others.onlyErrors >= several && others.isMajority(others.onlyErrors) && r.failedAtOrigin()
+	return signalIf(allFail && !r.senderIsKnown() && !r.cause.hasEnoughUsers(), -2, "the origin turns down most of the clients that trip the cause")
 }
 
 func othersAreSuspects(r requestInContext) signal {
@@ -170,9 +200,9 @@ func (r requestInContext) standsApartFromSuspects() bool {
 	case r.isHabit(), r.cause.invitesExploits():
 		return true
 	case r.isSuspect(): // users now and then, over days, happen to write what looks like an exploit
-		return isRatedLow && r.sender.usesSite && r.cause.suspects.spansADay()
+		return isRatedLow && r.sender.usesSite && !r.sender.barelyUsesSite() && r.cause.suspects.spansADay()
 	case r.sender.usesSite && r.cause.isFalsePositive(): // a customer of a form that a botnet also uses
 		return true
 	}
-	return isRatedLow && !r.sender.isStranger()
+	return isRatedLow && !r.sender.isStranger() && r.content != technicalContent
 }

@@ -135,6 +135,8 @@ func attacksOrFloods(a *activity) string {
 		return fmt.Sprintf("it sent %s: %s", prose.Count(a.attacks, "likely attack"), a.worst.Why)
 	case probes >= several && probes > a.use:
 		return fmt.Sprintf("it asked for %d paths that only scanners look for", probes)
+	case a.guessesPasswords():
+		return fmt.Sprintf("it failed to sign in at least %d times, did little else, and was not seen a day before", a.failedSignIns)
 	case a.floods():
 		return fmt.Sprintf("it sent at least %.0f requests in a minute, which no person does, and was not seen a day before", a.peakRate())
 	}

@@ -36,7 +36,7 @@ func (j *Judge) Request(e logs.Event) Ruling {
 	if !IsDetection(e) {
 		return Ruling{}
 	}
-	return j.rule(j.requestOf(&e, 1, exploitCache{}))
+	return j.rule(j.requestOf(&e, 1, contentCache{}))
 }
 
 // rule gives a request the judgement of its causes, unless something about it objects.
@@ -77,11 +77,15 @@ func (j *Judge) rule(detected *request) Ruling {
 // objection returns what keeps a request from being a false positive like its cause, or "".
 func (r requestInContext) objection() string {
 	switch {
-	case r.isSuspect():
+	case r.isSuspect(), r.isUnexplainedProbe():
 		return r.fullScore().whyAttack()
+	case r.findsNoPage() && !r.senderIsKnown() && !r.cause.isBrokenLink():
+		return fmt.Sprintf("the origin answered this request with %d, and its client is not seen to use the site", r.Status)
+	case r.content == technicalContent && !r.isHabit() && 4*r.cause.plausible.sendingTechnicalText < r.cause.plausible.clients:
+		return "unlike most of the others, it holds text that exploits use too"
 	case r.rating() > r.highestPlausibleRating():
 		return fmt.Sprintf("the WAF rates this request %d of 5, above the others", r.rating())
-	case r.sender.isStranger() && !r.isHabit() && r.cause.isContested():
+	case r.sender.isStranger() && !r.isHabit() && r.cause.isContested() && !r.sendsWhatUsersSend():
 		return "this client does not use the site, and attackers trip the cause too"
 	case r.isAlone() && !r.cause.isScattered():
 		return "this client is not seen to use the site, and nobody else trips the cause in that part of it"
@@ -98,6 +102,11 @@ func (r requestInContext) highestPlausibleRating() int {
 		rating++
 	}
 	return rating
+}
+
+// sendsWhatUsersSend reports whether a known client has sent the very same thing for the cause.
+func (r requestInContext) sendsWhatUsersSend() bool {
+	return r.cause.plausible.fromKnownClients[r.sentFor(r.cause.Cause)]
 }
 
 // isAlone reports whether an unknown client trips the cause where nobody else does.
@@ -124,7 +133,7 @@ func (j *Judge) MayHideCustomers(s evidence.Sample[logs.Event]) bool {
 	if s.Flood == nil || !IsDetection(s.Record) {
 		return false
 	}
-	r := j.requestOf(&s.Record, s.Count, exploitCache{})
+	r := j.requestOf(&s.Record, s.Count, contentCache{})
 	if r.gotNotFound() {
 		return false
 	}

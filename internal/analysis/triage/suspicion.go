@@ -10,12 +10,13 @@ type sentRequest struct {
 // not show. A high rating is no such sign: the firewall rates rich text and tokens highly too.
 func (r sentRequest) isSuspect() bool {
 	return len(r.ThreatCampaigns) > 0 ||
-		r.Bot.Malicious() ||
-		r.holdsExploit ||
+		r.isMaliciousBot() ||
+		r.holdsExploit() ||
 		r.isProbe() ||
-		r.findsNoPage() ||
+		r.guessesPaths() ||
 		r.senderAttacks() ||
-		r.senderTriesManyThings()
+		r.senderTriesManyThings() ||
+		r.senderProvokesErrors()
 }
 
 // isHabit reports whether the client sends the like day after day.
@@ -24,7 +25,16 @@ func (r sentRequest) isHabit() bool { return r.sender.hasHabit(r.request) }
 // senderIsKnown reports whether the client uses the site, or sends such requests as a habit.
 func (r sentRequest) senderIsKnown() bool { return r.sender.usesSite || r.isHabit() }
 
+// isMaliciousBot reports whether F5 classes the client as one, and it does not behave as a monitor
+// or a feed reader: that only reads, day after day, and trips nothing else.
+func (r sentRequest) isMaliciousBot() bool {
+	isMonitor := r.sender.onlyChecksPages && r.isHabit()
+	return r.Bot.Malicious() && !isMonitor
+}
+
 // isProbe reports whether the request looks for something that scanners try, with no better explanation.
+// The site may really have that console or file. If the client may be one of its users, the
+// cause's other clients decide.
 func (r sentRequest) isProbe() bool {
 	switch {
 	case !r.looksLikeProbe:
@@ -33,12 +43,13 @@ func (r sentRequest) isProbe() bool {
 		return true
 	case r.isHabit(): // such as a monitor that reads a health page
 		return false
-	case r.hasScannersPath:
+	case !r.sender.findsPages, r.sender.isStranger(), r.sender.probesWidely():
 		return true
+	case !r.hasScannersPath, r.sendsData(), isDeep(r.RawPath()):
+		return false
 	}
-	// Only a signature takes it for a probe. It may be a download or a console that the site really has.
-	mayBeUser := r.result == served && !r.sender.isStranger() && r.sender.probedEndpoints < several
-	return !r.sender.findsPages || (!r.sender.usesSite && !mayBeUser)
+	// A site that answers every path makes any scanner a user, but not one who browses.
+	return r.sender.barelyUsesSite() || !isBrowser(r.UserAgent)
 }
 
 // findsNoPage reports whether the request reached no page, as most of its client's do.
@@ -47,6 +58,11 @@ func (r sentRequest) isProbe() bool {
 func (r sentRequest) findsNoPage() bool {
 	isCarriedAlong := r.everyCause(Cause.SentEverywhere) && r.asksForOrdinaryPage()
 	return r.result == noSuchPage && !r.sender.findsPages && !isCarriedAlong
+}
+
+// guessesPaths is [sentRequest.findsNoPage] where no broken link of the site's own explains it.
+func (r sentRequest) guessesPaths() bool {
+	return r.findsNoPage() && (r.sender.isStranger() || r.sender.missingEndpoints >= several)
 }
 
 // senderAttacks reports whether the client's other requests, with the same user agent, are mostly attacks.
@@ -62,4 +78,10 @@ func (r sentRequest) senderTriesManyThings() bool {
 		limit = 10
 	}
 	return r.sender.techniquesPerHour >= limit && !r.isHabit()
+}
+
+// senderProvokesErrors reports whether the client tries one thing after another, of which the
+// origin turns several down.
+func (r sentRequest) senderProvokesErrors() bool {
+	return r.sender.failedAttemptsPerHour >= several && !r.isHabit()
 }

@@ -34,3 +34,8 @@ const signInPath = ".*([lL]og[-_]?[iIoO]n|[sS]ign[-_]?[iIoO]n|/[aA]uthenticate|/
 func ForSignIns() []Filter {
 	return []Filter{Is("method", "POST"), matchingAny(pathField, signInPath)}
 }
+
+var isSignInPath = regexp.MustCompile("^(?s:" + signInPath + ")$")
+
+// IsSignIn reports whether the request passes [ForSignIns].
+func (r Request) IsSignIn() bool { return r.Method == "POST" && isSignInPath.MatchString(r.RawPath()) }
