@@ -247,10 +247,10 @@ func TestThePageKeepsToItsOrigin(t *testing.T) {
 	servertest.EachPairing(t, func(t *testing.T, pairing servertest.Pairing) {
 		l := shared(t, sample(), servertest.Over(pairing))
 		person, id := l.enrol(sim.Token), l.submit(l.risky())
-		contains(t, person.Do(http.MethodGet, service.PagePath, nil).Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';", "frame-ancestors 'none'")
+		contains(t, person.Do(http.MethodGet, person.Prefix+service.PagePath, nil).Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';", "frame-ancestors 'none'")
 		for _, header := range []http.Header{{"Host": {"rebound.example.net"}}, {"Origin": {"http://localhost:1"}}, {"Origin": {"null"}}, {"Origin": nil}} {
 			person.Header = header
-			if reply := person.Do(http.MethodPost, service.PagePath+"/refuse", object.Encode(fields{"plan": id})); reply.Status != http.StatusForbidden {
+			if reply := person.Do(http.MethodPost, person.Prefix+service.PagePath+"/refuse", object.Encode(fields{"plan": id})); reply.Status != http.StatusForbidden {
 				t.Errorf("%v: %d %s", header, reply.Status, reply.Body)
 			}
 		}

@@ -7,11 +7,7 @@ package web
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"sync"
 	"time"
@@ -28,20 +24,26 @@ type Page struct {
 
 	service *service.Service
 	routes  *http.ServeMux
-	// base is the page's path as browsers see it.
-	base string
+	// serverPath is the path of the server's URL, and base that of the page below it.
+	serverPath string
+	base       string
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// address is the server's URL. On loopback it is nil until the page is first needed.
 	address  *url.URL
 	loopback *http.Server
 }
 
 // New returns the page of svc, which closes it.
 func New(svc *service.Service) *Page {
-	p := &Page{service: svc, routes: http.NewServeMux(), base: service.PagePath, address: svc.Config().PublicURL}
-	if p.address != nil {
-		p.base = p.address.Path + service.PagePath
+	p := &Page{service: svc, routes: http.NewServeMux(), address: svc.Config().PublicURL}
+	switch {
+	case p.address != nil:
+		p.serverPath = p.address.Path
+	case !svc.Config().HTTP:
+		p.serverPath = randomPath()
 	}
+	p.base = p.serverPath + service.PagePath
 	p.addRoutes()
 	svc.Attach(p)
 	return p
@@ -63,29 +65,6 @@ func (p *Page) ServerURL() (*url.URL, error) {
 	return p.address, nil
 }
 
-func (p *Page) serveOnLoopback() error {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	port := listener.Addr().(*net.TCPAddr).Port
-	server := &http.Server{
-		Handler:           p.Handler(func(*http.Request) netip.Addr { return netip.Addr{} }),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: time.Minute,
-		ErrorLog: slog.NewLogLogger(p.service.Log().Handler(), slog.LevelWarn),
-	}
-	go func() { _ = server.Serve(listener) }() // until Close
-
-	// A browser tries the IPv6 address of localhost first, so leave that to nobody else.
-	ipv6, err := new(net.ListenConfig).Listen(context.Background(), "tcp", fmt.Sprintf("[::1]:%d", port))
-	if err == nil {
-		go func() { _ = server.Serve(ipv6) }()
-	}
-	p.address = &url.URL{Scheme: "http", Host: fmt.Sprintf("localhost:%d", port)}
-	p.loopback = server
-	return nil
-}
-
 // Close implements [service.Page].
 func (p *Page) Close() error {
 	p.mu.Lock()
@@ -96,7 +75,7 @@ func (p *Page) Close() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if server.Shutdown(ctx) != nil {
+	if err := server.Shutdown(ctx); err != nil {
 		return server.Close()
 	}
 	return nil

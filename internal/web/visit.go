@@ -31,8 +31,8 @@ type visitKey struct{}
 
 func visitOf(r *http.Request) *visit { return r.Context().Value(visitKey{}).(*visit) }
 
-// Handler serves the page, for requests whose path lacks that of the public URL. addressOf
-// says where a request came from.
+// Handler serves the page. The path of the server's URL must have been stripped from each
+// request. addressOf returns the address that a request came from.
 func (p *Page) Handler(addressOf func(*http.Request) netip.Addr) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		setSecurityHeaders(w.Header())
@@ -44,7 +44,7 @@ func (p *Page) Handler(addressOf func(*http.Request) netip.Addr) http.Handler {
 		v := &visit{ResponseWriter: w, request: r, server: server}
 		v.browser.From = service.Remote(secret.New(r.Header.Get(service.TokenHeader)), addressOf(r))
 		v.readCookies()
-		if reason := v.foreign(); reason != "" {
+		if reason := v.refusalReason(); reason != "" {
 			err := fault.New(fault.Unauthenticated, "the request's Host or Origin is not the page's").Then("use %s%s", server, service.PagePath)
 			refusal := service.Refusal{Caller: v.browser.From, Err: err, HTTPStatus: http.StatusForbidden, Reason: reason}
 			http.Error(w, p.service.Refuse(refusal).Error(), refusal.HTTPStatus)
@@ -65,9 +65,9 @@ func setSecurityHeaders(header http.Header) {
 	header.Set("Cache-Control", "no-store")
 }
 
-// foreign guards against DNS rebinding and against other sites, of which each port of
-// localhost is one. It returns the audit trail's word for why a request is refused, or "".
-func (v *visit) foreign() string {
+// refusalReason guards against DNS rebinding and against requests from other origins, such as
+// another port of localhost. It returns the audit trail's reason for refusing the request, or "".
+func (v *visit) refusalReason() string {
 	r := v.request
 	requested := url.URL{Host: r.Host}
 	//guard:page-host !strings.EqualFold(requested.Hostname(), v.server.Hostname()) => false && requested.Host == ""
@@ -76,7 +76,7 @@ func (v *visit) foreign() string {
 	}
 	origin := r.Header.Get("Origin")
 	onlyReads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	fromCommandLine := r.URL.Path == keyringPath && origin == "" // no cookie counts there
+	fromCommandLine := r.URL.Path == keyringPath && origin == "" // that route takes a token, and ignores cookies
 	//guard:page-origin origin != v.server.Scheme+"://"+v.server.Host => false
 	if !onlyReads && !fromCommandLine && origin != v.server.Scheme+"://"+v.server.Host {
 		return "foreign_origin"
@@ -90,7 +90,7 @@ const (
 	taskCookie = "task-"
 )
 
-// cookiePrefix keeps apart the servers on one host. Their cookies go to every port and path.
+// cookiePrefix keeps apart the cookies of several servers on one host, since a browser ignores the port.
 func (v *visit) cookiePrefix() string {
 	prefix := "f5xc-" + object.Digest([]byte(v.server.String()))[:8] + "-"
 	if v.server.Scheme == "https" {
@@ -112,10 +112,21 @@ func (v *visit) readCookies() {
 	}
 }
 
-// setCookie sets a lax one, so that a link from a chat finds the person signed in.
+// setCookie sets a cookie that is SameSite=Lax, so that a link from a chat finds the person signed in.
 func (v *visit) setCookie(name string, value secret.Token, life time.Duration) {
+	secure := v.server.Scheme == "https"
+	//guard:cookie-path v.server.Path + "/" => "/"
+	path := v.server.Path + "/"
+	if secure {
+		path = "/" // a browser refuses a __Host- cookie with any other
+	}
 	http.SetCookie(v, &http.Cookie{ //nolint:gosec // on localhost there is no TLS for Secure
-		Name: v.cookiePrefix() + name, Value: value.Reveal(), Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, Secure: v.server.Scheme == "https", SameSite: http.SameSiteLaxMode,
+		Name:     v.cookiePrefix() + name,
+		Value:    value.Reveal(),
+		Path:     path,
+		MaxAge:   int(life.Seconds()),
+		HttpOnly: true,
+		Secure:   secure,
+		SameSite: http.SameSiteLaxMode,
 	})
 }
