@@ -35,6 +35,8 @@ type Impact struct {
 	// Stopped are the requests that pass today and would not, and Freed the reverse.
 	Stopped Flips `json:"stopped,omitzero"`
 	Freed   Flips `json:"freed,omitzero"`
+	// FreedMonitored counts those of Freed that pass today too, because their firewall only monitors.
+	FreedMonitored int64 `json:"freed_monitored_requests,omitempty"`
 	// Unknown counts the requests that may flip, where a record does not hold enough to tell.
 	Unknown int64 `json:"unknown_requests,omitempty"`
 	// Missing says what keeps the impact from being measured.

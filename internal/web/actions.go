@@ -28,7 +28,7 @@ type form struct {
 
 func (f form) task() service.TaskForm { return service.TaskForm{TaskID: f.TaskID, Subject: f.Subject} }
 
-// done ends an action. Next is where the browser goes, if it is not to stay on its page.
+// done is the reply to an action that succeeded. Next is where the browser goes, if it is not to stay on its page.
 type done struct {
 	Next string `json:"next,omitempty"`
 }
@@ -36,7 +36,8 @@ type done struct {
 // An actionFunc carries out a form, and returns the reply.
 type actionFunc func(context.Context, *visit, form) (any, error)
 
-// actions returns them by name. One that takes a passkey has a first half, which returns the challenge.
+// actions returns every action by its name. One that takes a passkey is two requests: NAME/begin
+// returns the challenge, and NAME takes the signed answer.
 func (p *Page) actions() map[string]actionFunc {
 	return map[string]actionFunc{
 		"sign-in/begin": p.beginSignIn,

@@ -20,13 +20,22 @@ import (
 // in a diff is ever folded away.
 func changeGroup(group plan.Group) g.Node {
 	const namedInHeading = 3
-	targets := untrusted(plan.Names(group.Targets))
+	targets := unbrokenWords(plan.Names(group.Targets))
 	changes := g.Map(runsOf(group.Changes), changeBox)
 	if len(group.Targets) <= namedInHeading {
 		return g.Group{h.H3(targets), changes}
 	}
 	heading := h.H3(g.Text("On each of " + prose.Count(len(group.Targets), "object")))
 	return g.Group{heading, changes, h.P(h.Class("targets"), g.Text("They are: "), targets)}
+}
+
+// unbrokenWords keeps a browser from breaking a line at the hyphen inside a name.
+func unbrokenWords(text string) g.Node {
+	var words g.Group
+	for word := range strings.FieldsSeq(text) {
+		words = append(words, h.Span(h.Class("word"), untrusted(word)), g.Text(" "))
+	}
+	return words
 }
 
 // runsOf puts together the changes that add or remove neighbouring items of a list that differ
@@ -43,10 +52,11 @@ func runsOf(changes []diff.Change) [][]diff.Change {
 	return runs
 }
 
+// follows reports whether c continues the run that ends with previous.
 func follows(previous, c diff.Change) bool {
-	before := plainSlot(previous)
-	now := plainSlot(c)
-	if before == nil || now == nil || now.Index != before.Index+1 {
+	previousSlot := plainSlot(previous)
+	slot := plainSlot(c)
+	if previousSlot == nil || slot == nil || slot.Index != previousSlot.Index+1 {
 		return false
 	}
 	return previous.Op == c.Op && slices.Equal(previous.Path, c.Path) && previous.Leaves()[0].Path == c.Leaves()[0].Path
@@ -67,20 +77,20 @@ func changeBox(run []diff.Change) g.Node {
 	c := run[0]
 	view := diff.Views(run[:1])[0]
 	verb := capitalised(string(c.Op)) + " "
-	note := view.Position
-	removed := g.Map(appendLines(nil, 0, labelOf(c), c.Old), line.draw)
-	added := g.Map(appendLines(nil, 0, labelOf(c), c.New), line.draw)
+	detail := view.Position
+	removed := g.Map(linesOf(c.Old, labelOf(c), 0), line.draw)
+	added := g.Map(linesOf(c.New, labelOf(c), 0), line.draw)
 	if len(run) > 1 {
 		verb += prose.Count(len(run), "item") + ", starting at "
 		if field := strings.TrimPrefix(c.Leaves()[0].Path, "."); field != "" {
-			note = "each has only " + field
+			detail = "each has only " + field
 		}
 		removed = onlyValues(run)
 		added = removed
 	}
 	place := h.Div(h.Class("place"),
 		h.B(g.Text(verb)), h.Code(untrusted(view.Path)),
-		g.If(note != "", h.Span(h.Class("quiet"), untrusted(" ("+note+")"))),
+		g.If(detail != "", h.Span(h.Class("quiet"), untrusted(" ("+detail+")"))),
 	)
 	return h.Div(h.Class("change"), place, g.If(view.Old != nil, h.Del(removed)), g.If(view.New != nil, h.Ins(added)))
 }
@@ -94,8 +104,8 @@ func onlyValues(run []diff.Change) g.Group {
 	return nodes
 }
 
-// labelOf repeats a changed field's name beside its value. XC makes a choice with an empty
-// field, whose name then says it all.
+// labelOf returns a changed field's name, to be shown beside its value. XC writes many
+// choices as an empty field, such as "blocking: {}", whose value alone would say nothing.
 func labelOf(c diff.Change) string {
 	if c.IsItem() || len(c.Path) == 0 {
 		return ""
@@ -122,23 +132,24 @@ func (l line) draw() g.Node {
 	return h.Div(g.If(l.depth > 0, indent), h.Span(untrusted(l.text)))
 }
 
-// appendLines appends all of a value, each field on a line beneath its parent. Values are
+// linesOf returns all of a value, each field on a line beneath its parent. Values are
 // quoted, so none can pass for a field.
-func appendLines(lines []line, depth int, label string, value any) []line {
+func linesOf(value any, label string, depth int) []line {
 	doc, _ := value.(object.Doc)
 	list, _ := value.([]any)
 	if len(doc) == 0 && len(list) == 0 {
-		return append(lines, line{depth, strings.TrimSpace(label + " " + string(object.Encode(value)))})
+		return []line{{depth, strings.TrimSpace(label + " " + string(object.Encode(value)))}}
 	}
+	var lines []line
 	if label != "" {
 		lines = append(lines, line{depth, label})
 		depth++
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc)) {
-		lines = appendLines(lines, depth, fieldLabel(key), doc[key])
+		lines = append(lines, linesOf(doc[key], fieldLabel(key), depth)...)
 	}
 	for i, item := range list {
-		lines = appendLines(lines, depth, "["+strconv.Itoa(i)+"]", item)
+		lines = append(lines, linesOf(item, "["+strconv.Itoa(i)+"]", depth)...)
 	}
 	return lines
 }

@@ -32,13 +32,28 @@ func impact(i *plan.Impact) g.Node {
 	}
 	hasFigures := i.Stopped.Requests+i.Freed.Requests > 0
 	return card(title,
-		h.Div(h.Class("figures"), figure(stopped, i.Stopped, i.Status), figure(freed, i.Freed, i.Status)),
-		chart(i.Timeline),
+		h.Div(h.Class("figures"),
+			figure(stopped, i.Stopped, i.Status, "newly stopped"),
+			figure(freed, i.Freed, i.Status, freedCaption(i)),
+		),
+		chart(i),
 		h.P(g.If(hasFigures, h.Class("quiet")), untrusted(i.Summary)),
 	)
 }
 
-func figure(d direction, f plan.Flips, status string) g.Node {
+// freedCaption calls requests "newly" let through only if they are blocked today.
+func freedCaption(i *plan.Impact) string {
+	switch i.FreedMonitored {
+	case 0:
+		return "newly let through"
+	case i.Freed.Requests:
+		return "let through, as they are today, since the firewall only monitors"
+	}
+	return fmt.Sprintf("let through, %d of them already today, since the firewall only monitors", i.FreedMonitored)
+}
+
+// figure gives the number of requests in one direction, and says who sent them.
+func figure(d direction, f plan.Flips, status, caption string) g.Node {
 	if f.Requests == 0 {
 		return nil
 	}
@@ -53,20 +68,21 @@ func figure(d direction, f plan.Flips, status string) g.Node {
 	if f.Attacks > 0 {
 		about += "; " + prose.Count(f.Attacks, "request") + " judged an attack"
 	}
-	return h.Div(h.Class(d.class), h.Strong(g.Text(count)), g.Text(" newly "+d.verb), h.Span(h.Class("quiet by"), g.Text(about)))
+	return h.Div(h.Class(d.class), h.Strong(g.Text(count)), g.Text(" "+caption), h.Span(h.Class("quiet by"), g.Text(about)))
 }
 
 // The chart's own units. The style sheet stretches it to fit.
 const (
 	periodWidth = 10
 	chartHeight = 100
-	// leastBar keeps one request visible beside a flood.
-	leastBar = 1.5
+	// minBarHeight keeps one request visible beside a flood.
+	minBarHeight = 1.5
 )
 
 // chart has a bar for each period, with the requests that would be let through on top of
 // those that would be stopped.
-func chart(t plan.Timeline) g.Node {
+func chart(impact *plan.Impact) g.Node {
+	t := impact.Timeline
 	periods := max(len(t.Stopped), len(t.Freed))
 	peak := 0
 	for i := range periods {
@@ -83,14 +99,14 @@ func chart(t plan.Timeline) g.Node {
 		bars = append(bars, b.stack(freed, countAt(t.Freed, i)))
 	}
 	scale := fmt.Sprintf("Peak: %s in %s", prose.Count(peak, "request"), periodInWords(step))
-	end := t.Start.Add(time.Duration(periods) * step)
 	return h.Figure(h.Class("chart"),
 		h.FigCaption(g.Text(scale)),
 		h.SVG(h.Role("img"), h.Aria("label", "The requests that would be treated differently, over time. "+scale),
 			g.Attr("viewBox", fmt.Sprintf("0 0 %d %d", periodWidth*periods, chartHeight)), g.Attr("preserveAspectRatio", "none"),
 			bars,
 		),
-		h.Div(h.Class("axis"), moment(t.Start), moment(end)),
+		// The first and last periods reach beyond the time that was replayed.
+		h.Div(h.Class("axis"), moment(impact.Start), moment(impact.End)),
 	)
 }
 
@@ -114,7 +130,7 @@ func (b *bar) stack(d direction, count int) g.Node {
 	if count == 0 {
 		return nil
 	}
-	height := max(leastBar, (chartHeight-leastBar)*float64(count)/float64(b.peak))
+	height := max(minBarHeight, (chartHeight-minBarHeight)*float64(count)/float64(b.peak))
 	b.top -= height
 	return g.El("rect", h.Class(d.class),
 		g.Attr("x", strconv.Itoa(periodWidth*b.period+1)), h.Width(strconv.Itoa(periodWidth-2)),

@@ -30,7 +30,7 @@ func (p *Page) outcome(view service.PlanView) g.Node {
 		objectResults(state),
 		g.If(len(view.MayHaveChanged) > 0, card("What may have changed", g.Map(view.MayHaveChanged, changeGroup))),
 		g.If(len(view.Changed) > 0, card(changedTitle, g.Map(view.Changed, changeGroup))),
-		card("Who asked, and why", request(state), h.Ul(h.Class("votes"), g.Map(castVotes(state), givenVote))),
+		card("Who asked, and why", whoAndWhy(state), h.Ul(h.Class("votes"), g.Map(castVotes(state), givenVote))),
 		p.overviewLink(),
 	)
 }
@@ -39,32 +39,46 @@ const nothingWritten = "Nothing was written."
 
 // explanation says how a plan reached its phase, and what can be done next.
 func (p *Page) explanation(state *plan.State) g.Node {
-	when := moment(state.Since)
+	const canPlanAgain = nothingWritten + " The assistant can plan again."
+	// happened completes a sentence with the time at which the plan reached its phase.
+	happened := func(what string) g.Node {
+		return g.Group{g.Text(what + " on "), moment(state.Since), g.Text(". ")}
+	}
 	switch state.Phase {
 	case plan.PhaseApplying:
 		changed := strconv.Itoa(state.Count(plan.ResultApplied))
-		progress := h.Progress(h.Max(strconv.Itoa(state.Planned)), h.Value(changed), h.Aria("label", "Objects changed"))
-		return g.Group{h.P(g.Text(changedCount(state) + " so far. Each is sent to XC and read back.")), progress}
+		return g.Group{
+			h.P(g.Text(changedCount(state) + " so far. Each is sent to XC and read back.")),
+			h.Progress(h.Max(strconv.Itoa(state.Planned)), h.Value(changed), h.Aria("label", "Objects changed")),
+		}
 	case plan.PhaseApplied:
-		return g.Group{h.P(g.Text("It was sent to XC and read back, "), when, g.Text(".")), p.undoAdvice(state)}
+		return g.Group{h.P(happened("It was sent to XC and read back")), p.undoAdvice(state)}
 	case plan.PhasePartlyApplied:
-		return g.Group{h.P(h.Strong(g.Text(changedCount(state)+".")), g.Text(" It stopped, "), when, g.Text(".")), cause(state.Problem), p.undoAdvice(state)}
+		return g.Group{
+			h.P(h.Strong(g.Text(changedCount(state)+". ")), happened("It stopped")),
+			cause(state.Problem),
+			p.undoAdvice(state),
+			g.If(onlyUnknown(state), quiet(withCode("The assistant and the audit trail call this state `partly_applied`."))),
+		}
 	case plan.PhaseRefused:
 		return refusal(state.Refusal)
 	case plan.PhaseExpired:
-		return h.P(g.Text("Its time ran out, "), when, g.Text(". "+nothingWritten+" The assistant can plan again."))
+		return h.P(happened("Its time ran out"), g.Text(canPlanAgain))
 	case plan.PhaseReplaced:
-		return h.P(g.Text("The assistant added to it, "), when, g.Text(". "+nothingWritten+" The larger plan needs its own approval: "), p.planLink(state.ReplacedBy))
+		return g.Group{
+			h.P(happened("The assistant added to it"), g.Text(nothingWritten)),
+			h.P(g.Text("The larger plan, "), p.planLink(state.ReplacedBy), g.Text(", needs its own approval once the assistant asks to apply it.")),
+		}
 	case plan.PhaseStale:
-		return g.Group{h.P(g.Text("It can no longer be applied, as of "), when, g.Text(". "+nothingWritten+" The assistant can plan again.")), cause(state.Problem)}
+		return g.Group{h.P(happened("It was found to be out of date"), g.Text(canPlanAgain)), cause(state.Problem)}
 	case plan.PhaseReverted:
-		return g.Group{h.P(g.Text("It was applied, and then undone, "), when, g.Text(".")), p.undoAdvice(state)}
+		return g.Group{h.P(happened("It was applied, and was undone")), p.undoAdvice(state)}
 	default:
-		return g.Group{h.P(g.Text("It stopped, "), when, g.Text(". Nothing was changed.")), cause(state.Problem)}
+		return g.Group{h.P(happened("It stopped"), g.Text("Nothing was changed.")), cause(state.Problem)}
 	}
 }
 
-// changedCount gives, for example, "4 of 12 objects changed, and XC may have changed 1 more".
+// changedCount gives, for example, "4 of 12 objects changed for certain, and XC may have changed 1".
 func changedCount(state *plan.State) string {
 	text := fmt.Sprintf("%d of %s changed", state.Count(plan.ResultApplied, plan.ResultReverted), prose.Count(state.Planned, "object"))
 	if unknown := state.Count(plan.ResultUnknown); unknown > 0 {
@@ -81,9 +95,9 @@ func cause(problem *plan.Problem) g.Node {
 }
 
 func refusal(r *plan.Refusal) g.Node {
-	what := " refused it, "
+	what := " refused it on "
 	if r.Outcome != plan.Refused {
-		what = " did not confirm it in the assistant's form, "
+		what = " did not confirm it in the assistant's form on "
 	}
 	return h.P(
 		h.Strong(untrusted(r.By.Label)), g.Text(what), moment(r.At), g.Text(". "+nothingWritten),
@@ -107,27 +121,28 @@ func (p *Page) undoAdvice(state *plan.State) g.Node {
 	return advice
 }
 
-// A resultLook is how one result of a request is shown.
-type resultLook struct {
+// A resultGroup is the objects of a plan that had the same result.
+type resultGroup struct {
 	look
 	meaning string
 	has     func(plan.ObjectState) bool
 }
 
-func is(result plan.Result) func(plan.ObjectState) bool {
+// hasResult leaves out the objects of which XC stored only a part. They have a group of their own.
+func hasResult(result plan.Result) func(plan.ObjectState) bool {
 	return func(o plan.ObjectState) bool { return o.Result == result && !o.Partial }
 }
 
-// resultLooks has those that need attention first.
-var resultLooks = []resultLook{
-	{look{callTone, "Being sent"}, "", is(plan.ResultSending)},
-	{look{warnTone, "Unknown"}, "XC may have made the change, or may still make it. Have the assistant read the object.", is(plan.ResultUnknown)},
-	{look{warnTone, "Partly changed"}, "XC kept only a part of the change.", func(o plan.ObjectState) bool { return o.Partial }},
-	{look{badTone, "Rejected"}, "XC refused the request.", is(plan.ResultRejected)},
-	{look{badTone, "Not changed"}, "It was sent, and the object does not show the change.", is(plan.ResultNotApplied)},
-	{look{goodTone, "Changed"}, "", is(plan.ResultApplied)},
-	{look{plainTone, "Reverted"}, "", is(plan.ResultReverted)},
-	{look{plainTone, "Not sent"}, "", is(plan.ResultNotSent)},
+// resultGroups has those that need attention first.
+var resultGroups = []resultGroup{
+	{look{callTone, "Being sent"}, "", hasResult(plan.ResultSending)},
+	{look{warnTone, "Unknown"}, "XC may have made the change, or may still make it. Have the assistant read the object.", hasResult(plan.ResultUnknown)},
+	{look{warnTone, "Partly changed"}, "XC stored only a part of the change.", func(o plan.ObjectState) bool { return o.Partial }},
+	{look{badTone, "Rejected"}, "XC refused the request.", hasResult(plan.ResultRejected)},
+	{look{badTone, "Not changed"}, "It was sent, and the object does not show the change.", hasResult(plan.ResultNotApplied)},
+	{look{goodTone, "Changed"}, "", hasResult(plan.ResultApplied)},
+	{look{plainTone, "Reverted"}, "", hasResult(plan.ResultReverted)},
+	{look{plainTone, "Not sent"}, "", hasResult(plan.ResultNotSent)},
 }
 
 // objectResults lists every object under what became of it.
@@ -139,7 +154,7 @@ func objectResults(state *plan.State) g.Node {
 		nameOf = object.Ref.String
 	}
 	var groups g.Group
-	for i, result := range resultLooks {
+	for i, result := range resultGroups {
 		var objects []string
 		for _, o := range state.Objects {
 			if result.has(o) {
@@ -151,7 +166,7 @@ func objectResults(state *plan.State) g.Node {
 		}
 		groups = append(groups, h.Div(h.Class("result"),
 			h.Div(h.Class("tags"), result.pill(), h.Span(g.Text(prose.Count(len(objects), "object"))), h.Span(h.Class("quiet"), g.Text(result.meaning))),
-			names(fmt.Sprint("result-", i), "object", objects),
+			nameList(fmt.Sprint("result-", i), "object", objects),
 		))
 	}
 	return card("Each object", groups)

@@ -22,13 +22,14 @@ func (p *Page) overviewScreen(o service.Overview) screen {
 		h.H1(g.Text("Waiting")),
 		g.If(len(o.Current) == 0, nothing),
 		g.Map(o.Current, p.currentRow),
-		g.If(len(o.Ended) > 0, h.H2(g.Text("Ended lately"))),
+		g.If(len(o.Ended) > 0, h.H2(g.Text("Recently ended"))),
 		g.Map(o.Ended, p.stateRow),
 	)
 	// The list reads the states of many plans, so it is asked for less often.
 	return screen{name: "overview", title: "Waiting", viewer: o.Viewer, state: state, pollEvery: 4 * time.Second, body: body}
 }
 
+// currentRow draws a plan that has not ended.
 func (p *Page) currentRow(view service.PlanView) g.Node {
 	state := view.State
 	if view.Open == nil {
@@ -45,11 +46,12 @@ func (p *Page) currentRow(view service.PlanView) g.Node {
 
 // stateRow draws a plan that is being applied, or has ended.
 func (p *Page) stateRow(state *plan.State) g.Node {
-	counted := state.Phase == plan.PhaseApplying || state.Phase == plan.PhasePartlyApplied
-	details := h.Span(h.Class("quiet"), moment(state.Since), g.If(counted, g.Text(". "+changedCount(state)+".")))
+	showsCount := state.Phase == plan.PhaseApplying || state.Phase == plan.PhasePartlyApplied
+	details := h.Span(h.Class("quiet"), moment(state.Since), g.If(showsCount, g.Text(". "+changedCount(state)+".")))
 	return p.row(state, phaseLook(state).pill(), details)
 }
 
+// row is one plan of the list, as a link to its page.
 func (p *Page) row(state *plan.State, status, details g.Node) g.Node {
 	var about string
 	if more := len(state.Summary) - 1; more > 0 {

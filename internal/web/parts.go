@@ -40,12 +40,14 @@ const (
 	callTone tone = "call"
 )
 
+// pill is a short label on a coloured ground.
 func pill(t tone, label string) g.Node { return h.Span(h.Class("pill "+string(t)), g.Text(label)) }
 
 func notice(t tone, children ...g.Node) g.Node {
 	return h.P(h.Class("notice "+string(t)), g.Group(children))
 }
 
+// quiet is a paragraph in small grey type.
 func quiet(children ...g.Node) g.Node { return h.P(h.Class("quiet"), g.Group(children)) }
 
 func command(words string) g.Node { return h.Code(g.Text("f5xc-waap-mcp " + words)) }
@@ -60,11 +62,12 @@ func hidden(name, value string) g.Node {
 	return h.Input(h.Type("hidden"), h.Name(name), h.Value(value))
 }
 
+// primary is a form's main button.
 func primary(label string) g.Node { return h.Button(h.Class("primary"), g.Text(label)) }
 
 const utcLayout = "2 Jan 15:04 UTC"
 
-// moment is a time, which the script puts into the reader's zone.
+// moment shows a time, which the script puts into the reader's zone.
 func moment(t time.Time) g.Node {
 	return h.Time(h.DateTime(t.UTC().Format(time.RFC3339)), g.Text(t.UTC().Format(utcLayout)))
 }

@@ -77,8 +77,8 @@ func removedScreen() screen {
 	)
 }
 
-// noTaskScreen says why a link leads to no task. It is also what the script finds when it
-// comes to open a link.
+// noTaskScreen says why a link leads to no task. A fresh link gets it too, since a browser does
+// not send the code after the #. The script then hides it, and sends the code.
 func noTaskScreen(err error) screen {
 	failure := fault.From(err)
 	return smallScreen("no-link", "This link cannot be used",

@@ -18,7 +18,8 @@ func (p *Page) planScreen(view service.PlanView) screen {
 	switch {
 	case view.State == nil:
 		s = smallScreen("unknown", "There is no such plan for you",
-			h.P(g.Text("The link is incomplete, the assistant has not asked to apply this plan, or the plan is someone else's and does not need you.")),
+			h.P(g.Text("If the assistant has not asked to apply it yet, it appears here as soon as it needs you.")),
+			h.P(g.Text("Otherwise the link is incomplete, or the plan is someone else's and does not need you.")),
 			p.overviewLink(),
 		)
 	case view.Open != nil:
@@ -44,7 +45,7 @@ func (p *Page) planLink(id string) g.Node { return h.A(h.Href(p.planPath(id)), h
 
 func (p *Page) planPath(id string) string { return p.base + "?plan=" + url.QueryEscape(id) }
 
-// A look is how a phase or a result is shown.
+// A look is the colour and the label with which a phase or a result is shown.
 type look struct {
 	tone  tone
 	label string
@@ -66,9 +67,13 @@ var phaseLooks = map[plan.Phase]look{
 	plan.PhaseReverted:      {plainTone, "Reverted"},
 }
 
+// onlyUnknown reports whether XC may have changed an object, and has changed none for certain.
+func onlyUnknown(state *plan.State) bool {
+	return state.Count(plan.ResultApplied, plan.ResultReverted) == 0 && state.Count(plan.ResultUnknown) > 0
+}
+
 func phaseLook(state *plan.State) look {
-	nothingCertain := state.Count(plan.ResultApplied, plan.ResultReverted) == 0 && state.Count(plan.ResultUnknown) > 0
-	if state.Phase == plan.PhasePartlyApplied && nothingCertain {
+	if state.Phase == plan.PhasePartlyApplied && onlyUnknown(state) {
 		return look{warnTone, "Outcome unknown"}
 	}
 	return phaseLooks[state.Phase]
@@ -109,8 +114,8 @@ func card(title string, children ...g.Node) g.Node {
 	return h.Section(h.Class("card"), h.H2(g.Text(title)), g.Group(children))
 }
 
-// request says who asked for a plan, and what the assistant gave as the reason.
-func request(state *plan.State) g.Node {
+// whoAndWhy says who asked for a plan, and what the assistant gave as the reason.
+func whoAndWhy(state *plan.State) g.Node {
 	who := h.Strong(untrusted(state.Requester.Label))
 	submission := state.Submission
 	if submission == nil {
@@ -137,11 +142,11 @@ func givenVote(v *plan.Vote) g.Node {
 	return h.Li(h.Class("given"), untrusted(v.By.Label), h.Span(h.Class("quiet by"), g.Text(how), moment(v.At)))
 }
 
-// names lists objects or sites in columns. A long list is folded, below its count.
-func names(id, noun string, items []string) g.Node {
-	const unfolded = 24
+// nameList lists objects or sites in columns. A long list is folded. The script uses id to keep it open.
+func nameList(id, noun string, items []string) g.Node {
+	const maxUnfolded = 24
 	list := h.Ul(h.Class("names"), g.Map(items, func(item string) g.Node { return h.Li(untrusted(item)) }))
-	if len(items) <= unfolded {
+	if len(items) <= maxUnfolded {
 		return list
 	}
 	return h.Details(h.ID(id), h.Summary(g.Text("Show all "+prose.Count(len(items), noun))), list)

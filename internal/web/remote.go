@@ -28,15 +28,16 @@ type Remote struct {
 
 // Passkeys is [service.Service.Passkeys].
 func (r Remote) Passkeys(ctx context.Context) (service.Keyring, error) {
-	return r.ask(ctx, http.MethodGet, nil)
+	return r.send(ctx, http.MethodGet, nil)
 }
 
 // PasskeyLink is [service.Service.PasskeyLink].
 func (r Remote) PasskeyLink(ctx context.Context, change service.KeyChange) (service.Keyring, error) {
-	return r.ask(ctx, http.MethodPost, object.Encode(change))
+	return r.send(ctx, http.MethodPost, object.Encode(change))
 }
 
-func (r Remote) ask(ctx context.Context, method string, body []byte) (ring service.Keyring, err error) {
+// send makes one request of the server, with the user's token.
+func (r Remote) send(ctx context.Context, method string, body []byte) (ring service.Keyring, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, r.URL.String()+keyringPath, bytes.NewReader(body))
 	if err != nil {
 		return ring, err

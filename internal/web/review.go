@@ -12,7 +12,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-// review draws an open plan. The decision comes after the diff, for a phone and for the keyboard.
+// review draws a plan that can still be approved or refused. The decision comes last, so that
+// on a phone, and by keyboard, people pass the diff on their way to it.
 func review(view service.PlanView) g.Node {
 	open := view.Open
 	r := open.Review
@@ -32,7 +33,7 @@ func review(view service.PlanView) g.Node {
 			impact(r.Impact),
 			card("The complete change", g.Map(r.Groups, changeGroup), destination(r)),
 		),
-		h.Aside(card("Who asked, and why", request(view.State)), decision(view)),
+		h.Aside(card("Who asked, and why", whoAndWhy(view.State)), decision(view)),
 	)
 }
 
@@ -40,7 +41,7 @@ func reasons(t tone, title string, items []string) g.Node {
 	return h.Section(h.Class("notice "+string(t)), h.H2(g.Text(title)), bullets("reasons", items))
 }
 
-// siteCount says how many sites the plan affects, and names an only one.
+// siteCount says how many sites the plan affects. If there is one, it names it.
 func siteCount(sites []string) g.Node {
 	switch len(sites) {
 	case 0:
@@ -56,7 +57,7 @@ func reach(sites []string) g.Node {
 	if len(sites) < 2 {
 		return nil
 	}
-	return card("It reaches "+prose.Count(len(sites), "load balancer"), names("sites", "load balancer", sites))
+	return card("It reaches "+prose.Count(len(sites), "load balancer"), nameList("sites", "load balancer", sites))
 }
 
 // obstacles say, before anything else, what keeps the plan from being applied.
@@ -92,9 +93,9 @@ func obstacles(view service.PlanView) g.Node {
 
 // destination says which requests carry the change, and gives the hash that a passkey signs.
 func destination(r plan.Review) g.Node {
-	const unfolded = 3
+	const maxUnfolded = 3
 	var requests g.Node = g.Map(r.Requests, func(q plan.Request) g.Node { return h.Div(untrusted(q.Method + " " + q.Path)) })
-	if len(r.Requests) > unfolded {
+	if len(r.Requests) > maxUnfolded {
 		requests = h.Details(h.ID("requests"), h.Summary(g.Text(prose.Count(len(r.Requests), "request"))), requests)
 	}
 	return h.Dl(h.Class("facts"),
@@ -106,13 +107,14 @@ func destination(r plan.Review) g.Node {
 
 func fact(name string, value g.Node) g.Node { return g.Group{h.Dt(g.Text(name)), h.Dd(value)} }
 
+// decision shows who has approved, and the forms that the viewer may send.
 func decision(view service.PlanView) g.Node {
 	open := view.Open
-	shown := g.Group{hidden("viewer", view.Viewer.ID), hidden("plan", view.State.PlanID)}
-	refuse := refuseForm(shown)
+	hiddenFields := g.Group{hidden("viewer", view.Viewer.ID), hidden("plan", view.State.PlanID)}
+	refuse := refuseForm(hiddenFields)
 	switch {
 	case open.MayApprove:
-		return card("Your decision", votes(view), approveForm(open, shown), refuse)
+		return card("Your decision", votes(view), approveForm(open, hiddenFields), refuse)
 	case open.Status.Complete():
 		next := "It is sent when the assistant next calls apply_plan. If the assistant has stopped waiting, tell it to go on."
 		return card("Approved", votes(view), h.P(g.Text(next)), refuse)
@@ -148,17 +150,17 @@ func vote(awaited string, v *plan.Vote) g.Node {
 	return h.Li(untrusted(awaited), h.Span(h.Class("quiet by"), g.Text("Not yet approved")))
 }
 
-func approveForm(open *service.OpenPlan, shown g.Node) g.Node {
+func approveForm(open *service.OpenPlan, hiddenFields g.Node) g.Node {
 	typeName := g.Group{
 		h.Label(h.For("typed"), g.Text("Type "), h.Code(untrusted(open.Review.ObjectName)), g.Text(" to approve")),
 		h.Input(h.ID("typed"), h.Name("typed"), h.Required(), h.AutoComplete("off"), g.Attr("autocapitalize", "none"), g.Attr("spellcheck", "false")),
 	}
-	return action("approve", shown, hidden("subject", open.Subject), g.If(open.Review.HighRisk, typeName), primary("Approve with passkey"))
+	return action("approve", hiddenFields, hidden("subject", open.Subject), g.If(open.Review.HighRisk, typeName), primary("Approve with passkey"))
 }
 
-func refuseForm(shown g.Node) g.Node {
+func refuseForm(hiddenFields g.Node) g.Node {
 	return h.Details(h.ID("refusal"), h.Class("refuse"), h.Summary(g.Text("Refuse…")),
-		action("refuse", shown,
+		action("refuse", hiddenFields,
 			h.Label(h.For("reason"), g.Text("Your reason, for the assistant")),
 			h.Textarea(h.ID("reason"), h.Name("reason"), h.Rows("3"), h.MaxLength(strconv.Itoa(service.MaxReason))),
 			h.Button(h.Class("danger"), g.Text("Refuse and end this plan")),

@@ -20,8 +20,8 @@ const (
 	// keyringPath is for the command line, and takes an XC token.
 	keyringPath  = service.PagePath + "/keyring"
 	maxBodyBytes = 64 << 10
-	// stateHeader has the digest of a screen's state. The script sends that of the screen
-	// that it shows, and gets an empty reply if that is still the one.
+	// stateHeader has the digest of a screen's state. The script sends the digest of the screen
+	// that it shows, and gets an empty reply if the screen has not changed.
 	stateHeader = "Page-State"
 )
 
@@ -103,18 +103,18 @@ type problem struct {
 
 // serveJSON serves a request that takes JSON, if it is a POST, and gives JSON.
 func serveJSON[In any](p *Page, pattern string, handle func(context.Context, *visit, In) (any, error)) {
-	answer := func(w http.ResponseWriter, r *http.Request) (any, error) {
+	decodeAndHandle := func(w http.ResponseWriter, r *http.Request) (any, error) {
 		var in In
 		if r.Method == http.MethodPost {
 			body := http.MaxBytesReader(w, r.Body, maxBodyBytes)
-			if json.NewDecoder(body).Decode(&in) != nil {
+			if err := json.NewDecoder(body).Decode(&in); err != nil {
 				return nil, fault.Invalid("the request is malformed or too long").Then("reload the page")
 			}
 		}
 		return handle(r.Context(), visitOf(r), in)
 	}
 	p.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		reply, err := answer(w, r)
+		reply, err := decodeAndHandle(w, r)
 		w.Header().Set("Content-Type", "application/json")
 		if err != nil {
 			failure := fault.From(err)

@@ -162,7 +162,7 @@ func TestAnEndedPlanSaysHowItEnded(t *testing.T) {
 				l.plan("plan_block_client", args{"load_balancer": siteName(0), "client": "203.0.113.78", "ttl": "1d", "add_to": id})
 			},
 			"replaced",
-			[]string{"The larger plan needs its own approval: plan_"},
+			[]string{"The larger plan, plan_", "needs its own approval once the assistant asks to apply it"},
 			[]string{"revert"},
 			0,
 		},

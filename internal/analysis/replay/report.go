@@ -59,6 +59,7 @@ func (r *replay) report(ctx context.Context, found gathered, out *Result) {
 	}
 	out.Stopped = stoppedTally.Flips
 	out.Freed = freedTally.Flips
+	out.FreedMonitored = countRequests(r.freed, func(f flip) bool { return f.monitored })
 	out.Requests = new(stoppedTally.Requests + freedTally.Requests)
 	out.Clients = new(int64(clients.Total()))
 	out.StopsUnknown = stoppedTally.servedUnknown
