@@ -54,7 +54,8 @@ func loadBaseline(path, tenant string) (Baseline, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > maxBaselineMiB<<20 {
+	info, err := file.Stat()
+	if err == nil && info.Size() > maxBaselineMiB<<20 {
 		return nil, fmt.Errorf("it is over %d MiB", maxBaselineMiB)
 	}
 	var earlier struct {
@@ -85,24 +86,27 @@ func loadBaseline(path, tenant string) (Baseline, error) {
 	return earlier.Findings, nil
 }
 
-// textOf also reads what PowerShell makes of redirected output, which is UTF-16.
+// textOf reads the file as UTF-8, or as the UTF-16 that PowerShell makes of redirected output.
 func textOf(file *os.File) io.Reader {
 	return transform.NewReader(io.LimitReader(file, maxBaselineMiB<<20), unicode.BOMOverride(transform.Nop))
 }
 
-// lineAt starts a message with the line of an offset, unless the file is a pipe.
+// lineAt returns "line N: " for a byte offset in the file. A pipe cannot be read again, and gives "".
 func lineAt(file *os.File, offset int64) string {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return ""
 	}
 	line := 1
 	text := bufio.NewReader(io.LimitReader(textOf(file), offset))
-	for c, err := text.ReadByte(); err == nil; c, err = text.ReadByte() {
+	for {
+		c, err := text.ReadByte()
+		if err != nil {
+			return fmt.Sprintf("line %d: ", line)
+		}
 		if c == '\n' {
 			line++
 		}
 	}
-	return fmt.Sprintf("line %d: ", line)
 }
 
 // UnmarshalJSONFrom keeps only the identity of each finding in a list.

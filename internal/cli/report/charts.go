@@ -14,12 +14,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 )
 
+// modeWords has each WAF mode's label, its meaning for the legend, and its sentence for the
+// page's heading. The sentence takes a count such as "3 load balancers".
 var modeWords = map[posture.Mode]struct{ label, meaning, sentence string }{
 	posture.Blocking:   {"Blocking", "it stops attacks", ""},
-	posture.Partial:    {"Partial", "some bypass it", "Some requests escape it on %s."},
-	posture.Unknown:    {"Unknown", "not readable", "It could not be read on %s."},
-	posture.Monitoring: {"Monitoring", "it only logs", "It only logs attacks on %s."},
-	posture.None:       {"No WAF", "no inspection", "No WAF inspects requests on %s."},
+	posture.Partial:    {"Partial", "some bypass it", "Some requests bypass the WAF on %s."},
+	posture.Unknown:    {"Unknown", "not readable", "The WAF could not be read on %s."},
+	posture.Monitoring: {"Monitoring", "it only logs", "The WAF only logs attacks on %s."},
+	posture.None:       {"No WAF", "no inspection", "There is no WAF on %s."},
 }
 
 func modesBestFirst() []posture.Mode {
@@ -28,31 +30,42 @@ func modesBestFirst() []posture.Mode {
 	return modes
 }
 
-// donut draws arcs on a circle whose length is 100.
+// donut draws the share of each WAF mode as a ring, with its legend.
 func donut(t *tally) g.Node {
 	var arcs, legend g.Group
-	drawn := 0.0
+	start := 0.0
 	for _, mode := range modesBestFirst() {
 		n := t.WAF[mode]
-		words := modeWords[mode]
-		length := 100 * float64(n) / float64(t.LoadBalancers)
-		arcs = append(arcs, g.If(n > 0, g.El("circle", h.Class(string(mode)), g.Attr("r", "16"), g.Attr("pathLength", "100"),
-			g.Attr("stroke-dasharray", fmt.Sprintf("%.2f 100", length)), g.Attr("stroke-dashoffset", fmt.Sprintf("%.2f", -drawn)))))
-		legend = append(legend, g.If(n > 0 || mode != posture.Unknown, h.Tr(
-			h.Td(swatch(mode), h.Div(h.Class("note meaning"), g.Text(words.meaning))), figureCell(n),
-		)))
-		drawn += length
+		if n > 0 {
+			length := 100 * float64(n) / float64(t.LoadBalancers)
+			arcs = append(arcs, arc(mode, start, length))
+			start += length
+		}
+		if n > 0 || mode != posture.Unknown {
+			meaning := h.Div(h.Class("note meaning"), g.Text(modeWords[mode].meaning))
+			legend = append(legend, h.Tr(h.Td(swatch(mode), meaning), figureCell(n)))
+		}
 	}
 	share := percent(t.WAF[posture.Blocking], t.LoadBalancers)
 	return h.Div(h.Class("donut"),
 		g.El("svg", g.Attr("viewBox", "-20 -20 40 40"), h.Role("img"), h.Aria("label", share+" blocking"),
 			g.El("g", g.Attr("transform", "rotate(-90)"), arcs),
-			g.El("text", h.Class("share"), g.Attr("y", "1.5"), g.Text(share)), g.El("text", g.Attr("y", "6.5"), g.Text("blocking")),
+			g.El("text", h.Class("share"), g.Attr("y", "1.5"), g.Text(share)),
+			g.El("text", g.Attr("y", "6.5"), g.Text("blocking")),
 		),
 		h.Table(h.Class("plain"), legend),
 	)
 }
 
+// arc is one part of the ring. Its start and length are percentages.
+func arc(mode posture.Mode, start, length float64) g.Node {
+	return g.El("circle", h.Class(string(mode)), g.Attr("r", "16"), g.Attr("pathLength", "100"),
+		g.Attr("stroke-dasharray", fmt.Sprintf("%.2f 100", length)),
+		g.Attr("stroke-dashoffset", fmt.Sprintf("%.2f", -start)),
+	)
+}
+
+// coverageBar draws the share of each WAF mode as one bar.
 func coverageBar(t *tally) g.Node {
 	var parts g.Group
 	var words []string
@@ -80,13 +93,18 @@ func badge(class, text string) g.Node { return h.Span(h.Class("badge "+class), g
 
 func modeBadge(mode posture.Mode) g.Node { return badge(string(mode), modeWords[mode].label) }
 
-// table aligns a column whose title starts with # as figures.
-func table(titles []string, rows g.Node) g.Node {
-	return h.Div(h.Class("listing"), h.Table(h.THead(h.Tr(g.Map(titles, func(title string) g.Node {
-		title, isFigure := strings.CutPrefix(title, "#")
-		return h.Th(g.If(isFigure, h.Class("figure")), g.Text(title))
-	}))), h.TBody(rows)))
+func severityBadge(severity posture.Severity) g.Node {
+	return badge(string(severity), capitalize(string(severity)))
 }
+
+func table(titles, rows g.Group) g.Node {
+	return h.Div(h.Class("listing"), h.Table(h.THead(h.Tr(titles)), h.TBody(rows)))
+}
+
+func textTitle(title string) g.Node { return h.Th(g.Text(title)) }
+
+// figureTitle heads a column of numbers.
+func figureTitle(title string) g.Node { return h.Th(h.Class("figure"), g.Text(title)) }
 
 func figureCell(n int) g.Node { return h.Td(h.Class("figure"), g.Text(number(n))) }
 
@@ -109,6 +127,7 @@ func percent(n, all int) string {
 	return strconv.Itoa(100*n/all) + "%"
 }
 
+// number writes n with commas between the thousands.
 func number(n int) string {
 	if n < 1000 {
 		return strconv.Itoa(n)

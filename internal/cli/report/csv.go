@@ -25,8 +25,8 @@ func (r *Report) csv(w *bufio.Writer) error {
 }
 
 var (
-	// formula is the start of one. Where lists are written with semicolons, a spreadsheet
-	// starts a cell after each of them too.
+	// formula matches the start of a formula. In some countries a spreadsheet also starts a
+	// new cell after each semicolon.
 	formula = regexp.MustCompile(`(^|;)([\s"]*[-=+@＝＋－＠])`)
 	// figure is what a spreadsheet would turn into a number or a date, such as a team 007.
 	figure = regexp.MustCompile(`^\d[-\d.,:/eE% ]*$`)

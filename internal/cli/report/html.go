@@ -32,23 +32,28 @@ func (r *Report) html(w *bufio.Writer) error {
 			h.StyleEl(g.Raw(styles)),
 		),
 		h.Body(h.Main(
-			r.heading(), r.warning(),
-			g.Iff(len(r.rows) > 0, func() g.Node {
-				return g.Group{
-					h.Div(h.Class("pair"), section("WAF coverage", "Load balancers, by what the WAF does", donut(r.total)), r.severities()),
-					r.priorities(),
-					r.groupTables(),
-					r.mostExposed(),
-					r.sitesByGroup(),
-				}
-			}),
+			r.heading(),
+			r.warning(),
+			g.Iff(len(r.rows) > 0, r.sections),
 			h.Footer(g.Textf("Made by f5xc-waap-mcp %s from the configuration, not from traffic. The CSV and JSON reports have every finding.", r.Version)),
 		)),
 	)).Render(w)
 }
 
-func section(title, note string, content ...g.Node) g.Node {
-	return h.Section(h.H2(g.Text(title)), h.P(h.Class("note"), g.Text(note)), g.Group(content))
+// sections go from the whole fleet down to each load balancer.
+func (r *Report) sections() g.Node {
+	coverage := section("WAF coverage", "Load balancers, by what the WAF does", donut(r.total))
+	return g.Group{
+		h.Div(h.Class("pair"), coverage, r.severities()),
+		r.priorities(),
+		r.groupTables(),
+		r.mostExposed(),
+		r.sitesByGroup(),
+	}
+}
+
+func section(title, subtitle string, content ...g.Node) g.Node {
+	return h.Section(h.H2(g.Text(title)), h.P(h.Class("note"), g.Text(subtitle)), g.Group(content))
 }
 
 func (r *Report) heading() g.Node {
@@ -67,14 +72,15 @@ func (r *Report) heading() g.Node {
 	}
 	var rest []string
 	for _, mode := range posture.Modes() {
-		if n := r.total.WAF[mode]; n > 0 && mode != posture.Blocking {
-			rest = append(rest, fmt.Sprintf(modeWords[mode].sentence, number(n)))
+		n := r.total.WAF[mode]
+		if n > 0 && mode != posture.Blocking {
+			rest = append(rest, fmt.Sprintf(modeWords[mode].sentence, count(n, "load balancer")))
 		}
 	}
 	return h.Header(
 		h.P(h.Class("kicker"), g.Textf("WAF posture · %s · %s", r.Tenant, r.Time.UTC().Format("2 January 2006, 15:04 UTC"))),
 		h.H1(g.Text(headline)),
-		h.P(h.Class("lead"), g.Text(strings.Join(rest, " "))),
+		h.P(h.Class("subtitle"), g.Text(strings.Join(rest, " "))),
 		h.P(h.Class("note"), g.Text("Namespaces covered: "+prose.List(r.Namespaces))),
 		g.If(r.Selector != "", h.P(h.Class("note"), g.Text("Only the load balancers of this selection: "+r.Selector))),
 	)
@@ -90,6 +96,7 @@ func bullets(sentences []string) g.Node {
 	return h.Ul(g.Map(sentences, func(s string) g.Node { return h.Li(g.Text(capitalize(s))) }))
 }
 
+// severities shows how many load balancers have a finding of each severity.
 func (r *Report) severities() g.Node {
 	affected := make([]int, len(posture.Severities))
 	for _, row := range r.rows {
@@ -104,83 +111,92 @@ func (r *Report) severities() g.Node {
 			findings += ", " + number(r.total.New[severity]) + " new"
 		}
 		rows = append(rows, h.Tr(
-			h.Td(badge(string(severity), capitalize(string(severity)))), h.Td(h.Class("wide"), meter(string(severity), affected[i], len(r.rows))),
-			figureCell(affected[i]), h.Td(h.Class("note nowrap"), g.Text(findings)),
+			h.Td(severityBadge(severity)),
+			h.Td(h.Class("wide"), meter(string(severity), affected[i], len(r.rows)), h.Div(h.Class("note"), g.Text(findings))),
+			figureCell(affected[i]),
 		))
 	}
 	return section("Findings", "Load balancers with a finding of each severity", h.Table(h.Class("plain"), rows))
 }
 
+// priorities lists the checks that fail, the most severe and most widespread first.
 func (r *Report) priorities() g.Node {
 	checks := slices.DeleteFunc(posture.Checks(), func(c posture.Check) bool { return r.failing[c.ID] == 0 })
 	slices.SortStableFunc(checks, func(a, b posture.Check) int {
 		bySeverity := slices.Index(posture.Severities, a.Severity) - slices.Index(posture.Severities, b.Severity)
 		return cmp.Or(bySeverity, r.failing[b.ID]-r.failing[a.ID])
 	})
-	urgent := 0
+	var urgent, others []posture.Check
 	for _, c := range checks {
 		if c.Severity == posture.Critical || c.Severity == posture.High {
-			urgent++
+			urgent = append(urgent, c)
+		} else {
+			others = append(others, c)
 		}
 	}
+	more := h.Summary(g.Text(count(len(others), "more problem") + ", of medium or low severity"))
 	return section("What to fix first", "Critical and high findings, by how many load balancers have them",
-		g.If(urgent == 0, h.P(g.Text("No finding is critical or high."))),
-		folded(checks, urgent, "medium and low", func(checks []posture.Check) g.Node {
-			return table([]string{"Severity", "Problem and remedy", "", "#Load balancers"}, g.Map(checks, func(c posture.Check) g.Node {
-				return h.Tr(
-					h.Td(badge(string(c.Severity), capitalize(string(c.Severity)))),
-					h.Td(g.Text(c.Finds), h.Div(h.Class("note"), g.Text(c.Fix+" "), h.Code(g.Text(c.ID)))),
-					h.Td(h.Class("chart"), meter(string(c.Severity), r.failing[c.ID], len(r.rows))), figureCell(r.failing[c.ID]),
-				)
-			}))
-		}),
+		g.If(len(urgent) == 0, h.P(g.Text("No finding is critical or high."))),
+		g.If(len(urgent) > 0, r.checkTable(urgent)),
+		g.If(len(others) > 0, h.Details(h.Class("more"), more, r.checkTable(others))),
 	)
 }
 
-// folded draws the first few items, and the others behind a click.
-func folded[T any](items []T, few int, others string, draw func([]T) g.Node) g.Node {
-	shown := items[:few]
-	rest := items[few:]
-	return g.Group{
-		g.If(len(shown) > 0, draw(shown)),
-		g.If(len(rest) > 0, h.Details(h.Summary(g.Textf("%s more: %s", number(len(rest)), others)), draw(rest))),
-	}
+func (r *Report) checkTable(checks []posture.Check) g.Node {
+	titles := g.Group{textTitle("Severity"), textTitle("Problem and remedy"), textTitle(""), figureTitle("Load balancers")}
+	rows := g.Map(checks, func(c posture.Check) g.Node {
+		return h.Tr(
+			h.Td(severityBadge(c.Severity)),
+			h.Td(g.Text(c.Finds), h.Div(h.Class("note"), g.Text(c.Fix+" "), h.Code(g.Text(c.ID)))),
+			h.Td(h.Class("chart"), meter(string(c.Severity), r.failing[c.ID], len(r.rows))),
+			figureCell(r.failing[c.ID]),
+		)
+	})
+	return h.Div(h.Class("checks"), table(titles, rows))
 }
 
 // groupTables compares the teams and the namespaces. The rows of the first table lead to
 // the sections of [Report.sitesByGroup].
 func (r *Report) groupTables() g.Node {
-	const order = "Gravest findings first."
+	const about = "Worst first. The last four columns count findings."
 	if !r.hasTeams() {
-		note := fmt.Sprintf("%s No load balancer has the label %q, so there are no teams: set it in XC, or name another with --team-label.", order, r.TeamLabel)
-		return section("By namespace", note, h.ID(groupsAnchor), groupTable("Namespace", r.byNamespace, true))
+		subtitle := fmt.Sprintf("%s No load balancer has the label %q, so there are no teams: set it in XC, or name another with --team-label.", about, r.TeamLabel)
+		return section("By namespace", subtitle, h.ID(groupsAnchor), groupTable("Namespace", r.byNamespace, groupLink))
 	}
-	note := fmt.Sprintf("%s A team is the value of the label %q.", order, r.TeamLabel)
+	subtitle := fmt.Sprintf("%s A team is the value of the label %q.", about, r.TeamLabel)
 	return g.Group{
-		section("By team", note, h.ID(groupsAnchor), groupTable("Team", r.byTeam, true)),
-		section("By namespace", order, groupTable("Namespace", r.byNamespace, false)),
+		section("By team", subtitle, h.ID(groupsAnchor), groupTable("Team", r.byTeam, groupLink)),
+		section("By namespace", about, groupTable("Namespace", r.byNamespace, groupName)),
 	}
 }
 
-func groupTable(title string, all groups, linked bool) g.Node {
+func groupName(name string, _ int) g.Node {
+	if name == "" {
+		return h.Em(g.Text("No label"))
+	}
+	return h.Strong(g.Text(name))
+}
+
+// groupLink is a group's name, as a link to its section.
+func groupLink(name string, rank int) g.Node {
+	return h.A(h.Href("#"+groupAnchor(rank)), groupName(name, rank))
+}
+
+func groupTable(title string, all groups, label func(name string, rank int) g.Node) g.Node {
 	var rows g.Group
 	for rank, name := range all.worstFirst() {
-		label := h.Strong(g.Text(name))
-		if name == "" {
-			label = h.Em(g.Text("No label"))
-		}
-		if linked {
-			label = h.A(h.Href("#"+groupAnchor(rank)), label)
-		}
 		t := all[name]
 		rows = append(rows, h.Tr(
-			h.Td(h.Class("name"), label),
+			h.Td(h.Class("name"), label(name, rank)),
 			figureCell(t.LoadBalancers),
 			h.Td(h.Class("chart long"), coverageBar(t)),
 			h.Td(h.Class("figure"), g.Text(percent(t.WAF[posture.Blocking], t.LoadBalancers))),
 			severityCells(t.counts()),
 		))
 	}
-	columns := []string{title, "#Load balancers", "WAF coverage", "#Blocking", "#Critical", "#High", "#Medium", "#Low"}
-	return h.Div(h.Class("groups"), table(columns, rows), coverageLegend())
+	titles := g.Group{
+		textTitle(title), figureTitle("Load balancers"), textTitle("WAF coverage"), figureTitle("Blocking"),
+		figureTitle("Critical"), figureTitle("High"), figureTitle("Medium"), figureTitle("Low"),
+	}
+	return h.Div(h.Class("groups"), table(titles, rows), coverageLegend())
 }

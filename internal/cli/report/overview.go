@@ -70,7 +70,7 @@ func (g groups) worstFirst() []string {
 	})
 }
 
-// A siteRow is what is kept of one load balancer.
+// A siteRow is what the page shows of one load balancer.
 type siteRow struct {
 	namespace, name, team string
 	domains               []string
@@ -80,8 +80,9 @@ type siteRow struct {
 	// findings are the first few of a severity above low, and moreFindings counts the others above low.
 	findings     []briefFinding
 	moreFindings int
-	// lowChecks says what each failed check of low severity finds.
-	lowChecks []string
+	// lowFindings counts the findings of low severity, and lowChecks describes the checks that made them.
+	lowFindings int
+	lowChecks   []string
 }
 
 type briefFinding struct {
@@ -104,6 +105,7 @@ func newSiteRow(site service.SitePosture) siteRow {
 	for _, f := range site.Findings {
 		switch {
 		case f.Severity == posture.Low:
+			row.lowFindings++
 		case len(row.findings) < maxRowFindings:
 			row.findings = append(row.findings, briefFinding{f.Severity, f.What})
 		default:
@@ -126,12 +128,14 @@ func nameOf(site service.SitePosture) string {
 	return strings.TrimPrefix(id, site.Namespace+"/")
 }
 
-// An overview is all that is known of a fleet without going through its findings again.
+// An overview has the counts and rows that one pass over a fleet's findings gives.
 type overview struct {
 	total               *tally
 	byNamespace, byTeam groups
 	// failing counts the load balancers that fail each check.
 	failing map[string]int
+	// firstUnknown is the first finding whose check could not be made, if there is one.
+	firstUnknown *finding
 	// rows are worst first.
 	rows []siteRow
 }
@@ -145,8 +149,15 @@ func (r *Report) newOverview() overview {
 			t.add(site.WAF, findings)
 		}
 		o.rows = append(o.rows, newSiteRow(site))
-		for _, f := range slices.CompactFunc(findings, func(a, b finding) bool { return a.ID == b.ID }) {
-			o.failing[f.ID]++
+		failed := map[string]bool{}
+		for _, f := range findings {
+			failed[f.ID] = true
+			if f.unknown() && o.firstUnknown == nil {
+				o.firstUnknown = &f
+			}
+		}
+		for check := range failed {
+			o.failing[check]++
 		}
 	}
 	slices.SortStableFunc(o.rows, func(a, b siteRow) int { return a.exposure.Compare(b.exposure) })

@@ -56,3 +56,28 @@ func TestTheOnlyCriticalFindingComesFirst(t *testing.T) {
 		t.Errorf("the first is %s", first)
 	}
 }
+
+func TestTheReportSaysWhichCheckCouldNotBeMade(t *testing.T) {
+	unread := source(site("a", "", posture.Unknown, "waf-unknown: its firewall is forbidden"), site("b", "", posture.Unknown, "waf-unknown: x"))
+	const want = "2 checks could not be made, the first on prod/a: its firewall is forbidden"
+	for _, text := range []string{write(t, unread, "html"), write(t, unread, "table"), gate(unread, "")} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from %s", want, text)
+		}
+	}
+}
+
+func TestASitesLowFindingsAreCountedAsItsTeamsAre(t *testing.T) {
+	page := write(t, source(site("a", "pay", posture.Blocking, "hsts-off: one route", "hsts-off: another route")), "html")
+	if !strings.Contains(page, "<summary>2 low findings") {
+		t.Errorf("the site does not have 2 low findings: %s", page)
+	}
+}
+
+func TestTheHeadingSaysWhatTheOtherSitesHave(t *testing.T) {
+	page := write(t, source(site("a", "", posture.None), site("b", "", posture.Monitoring), site("c", "", posture.Monitoring)), "html")
+	const want = "There is no WAF on 1 load balancer. The WAF only logs attacks on 2 load balancers."
+	if !strings.Contains(page, want) {
+		t.Errorf("%q is missing from %s", want, page)
+	}
+}

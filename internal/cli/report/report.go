@@ -1,6 +1,9 @@
 // Package report turns the posture of a fleet into a verdict for a pipeline, and into
 // a table, JSON, CSV, SARIF or a page for a manager. Every format says what could not
-// be read. Findings are written as they are unpacked, and never all held at once.
+// be read. Findings are written one load balancer at a time, and never all held at once.
+//
+// A fleet is all the load balancers that were audited, and a site is one of them. A group is
+// the sites of one team or namespace. A baseline is an earlier report, whose findings do not fail.
 package report
 
 import (
@@ -20,12 +23,16 @@ import (
 // A Format is a way to write a report.
 type Format string
 
-// Formats are all of them. The first is the default.
+// Formats lists every format. The first is the default.
 var Formats = []Format{"table", "json", "csv", "sarif", "html"}
 
 // A writer may leave its write errors to the Flush that follows it.
 var writers = map[Format]func(*Report, *bufio.Writer) error{
-	"table": (*Report).table, "json": (*Report).json, "csv": (*Report).csv, "sarif": (*Report).sarif, "html": (*Report).html,
+	"table": (*Report).table,
+	"json":  (*Report).json,
+	"csv":   (*Report).csv,
+	"sarif": (*Report).sarif,
+	"html":  (*Report).html,
 }
 
 // A Source is what a report is made from.
@@ -60,8 +67,8 @@ func (r *Report) Write(out io.Writer, format Format) error {
 	return w.Flush()
 }
 
-// Gate returns why a pipeline should fail, or nil. With no severity, only what was
-// unreadable fails it.
+// Gate returns why a pipeline should fail, or nil. If failOn is empty, it fails only when
+// something could not be read.
 func (r *Report) Gate(failOn posture.Severity) error {
 	var reasons []error
 	failing := 0
@@ -94,8 +101,12 @@ func (r *Report) unreadLines() (lines []string) {
 	if more := len(r.Incomplete) - maxGaps; more > 0 {
 		lines = append(lines, prose.Count(more, "more read")+" failed")
 	}
-	if r.total.Unknown > 0 {
-		lines = append(lines, prose.Count(r.total.Unknown, "check")+" could not be made (status unknown)")
+	if first := r.firstUnknown; first != nil {
+		where := " on "
+		if r.total.Unknown > 1 {
+			where = ", the first on "
+		}
+		lines = append(lines, count(r.total.Unknown, "check")+" could not be made"+where+first.site()+": "+first.What)
 	}
 	return lines
 }
@@ -137,7 +148,7 @@ func (r *Report) findingsOf(site service.SitePosture) []finding {
 	return findings
 }
 
-// findings yields them by namespace, load balancer and then severity, so that two runs can be compared.
+// findings yields every finding by namespace, load balancer and then severity, so that two runs can be compared.
 func (r *Report) findings() iter.Seq[finding] {
 	return func(yield func(finding) bool) {
 		for site := range r.Sites {

@@ -11,8 +11,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 )
 
-// These are the parts of SARIF 2.1.0 that a report fills. A test checks it against the schema,
-// with a library that would add its whole validator to the program.
+// These are the parts of SARIF 2.1.0 that a report fills. A SARIF library would add its whole
+// validator to the program, so only the test uses one, to check a report against the schema.
 type (
 	sarifLog struct {
 		Schema  string     `json:"$schema"`
@@ -81,7 +81,7 @@ type (
 	}
 )
 
-// sarifLevels also has the scores from which code scanning takes the same four severities.
+// sarifLevels has each severity's level, and a score that GitHub's code scanning shows as that severity.
 var sarifLevels = map[posture.Severity]struct{ level, score string }{
 	posture.Critical: {"error", "9.5"},
 	posture.High:     {"error", "8.0"},

@@ -33,12 +33,12 @@ func (r *Report) mostExposed() g.Node {
 	if len(exposed) == 0 || len(r.rows) <= maxWorst {
 		return nil
 	}
-	note := "Those that serve traffic and have a critical or high finding, worst first"
+	subtitle := "Those that serve traffic and have a critical or high finding, worst first"
 	if len(exposed) > maxWorst {
-		note = fmt.Sprintf("The worst %d of the %s that serve traffic and have a critical or high finding", maxWorst, number(len(exposed)))
+		subtitle = fmt.Sprintf("The worst %d of the %s that serve traffic and have a critical or high finding", maxWorst, number(len(exposed)))
 		exposed = exposed[:maxWorst]
 	}
-	return section("Most exposed", note, g.Map(exposed, func(row siteRow) g.Node { return row.draw(true, false) }))
+	return section("Most exposed", subtitle, g.Map(exposed, func(row siteRow) g.Node { return row.draw(rowStyle{withTeam: true}) }))
 }
 
 // hasTeams reports whether any load balancer has the team label.
@@ -82,19 +82,19 @@ func (r *Report) groupSection(anchor, heading string, rows []siteRow) g.Node {
 		}
 	}
 	printsAll := len(r.rows) <= printAllUpTo
-	note := fmt.Sprintf("%s, worst first. Serving traffic with a critical or high finding: %s.", count(len(rows), "load balancer"), number(exposed))
+	subtitle := fmt.Sprintf("%s, worst first. Exposed (in service, with a critical or high finding): %s. ", count(len(rows), "load balancer"), number(exposed))
 	return h.Section(h.ID(anchor),
 		h.H2(g.Text(heading)),
 		h.P(h.Class("note"),
-			g.Text(note),
-			g.If(!printsAll && exposed < len(rows), h.Span(h.Class("print-only"), g.Text(" Only those are printed."))),
-			h.A(h.Class("screen-only"), h.Href("#"+groupsAnchor), g.Text(" Back to the overview")),
+			g.Text(subtitle),
+			g.If(!printsAll && exposed < len(rows), h.Span(h.Class("print-only"), g.Text("Only the exposed are printed."))),
+			h.A(h.Class("screen-only"), h.Href("#"+groupsAnchor), g.Text("Back to the overview")),
 		),
 		// Each row is drawn only as it is written.
 		g.NodeFunc(func(w io.Writer) error {
 			for _, row := range rows {
-				screenOnly := !printsAll && !row.isExposed()
-				if err := row.draw(false, screenOnly).Render(w); err != nil {
+				style := rowStyle{screenOnly: !printsAll && !row.isExposed()}
+				if err := row.draw(style).Render(w); err != nil {
 					return err
 				}
 			}
@@ -103,9 +103,16 @@ func (r *Report) groupSection(anchor, heading string, rows []siteRow) g.Node {
 	)
 }
 
-func (row siteRow) draw(withTeam, screenOnly bool) g.Node {
+// A rowStyle says how a load balancer is shown.
+type rowStyle struct {
+	withTeam bool
+	// screenOnly leaves it out of a printout.
+	screenOnly bool
+}
+
+func (row siteRow) draw(style rowStyle) g.Node {
 	class := "site"
-	if screenOnly {
+	if style.screenOnly {
 		class += " screen-only"
 	}
 	return h.Div(h.Class(class),
@@ -113,7 +120,7 @@ func (row siteRow) draw(withTeam, screenOnly bool) g.Node {
 			h.Strong(g.Text(row.namespace+"/"+row.name)),
 			g.If(row.idle != "", h.Em(g.Text(" "+strings.ReplaceAll(row.idle, "_", " ")))),
 			h.Div(h.Class("note"), g.Text(strings.Join(row.domains, ", "))),
-			g.If(withTeam && row.team != "", h.Div(h.Class("note"), g.Text("Team "+row.team))),
+			g.If(style.withTeam && row.team != "", h.Div(h.Class("note"), g.Text("Team "+row.team))),
 		),
 		h.Div(modeBadge(row.exposure.WAF)),
 		h.Div(row.drawFindings()),
@@ -129,6 +136,6 @@ func (row siteRow) drawFindings() g.Node {
 			return h.P(h.B(h.Class(string(f.severity)), g.Text(capitalize(string(f.severity))+" ")), g.Text(capitalize(f.what)))
 		}),
 		g.If(row.moreFindings > 0, h.P(h.Class("note"), g.Textf("And %s more, which the CSV report lists", number(row.moreFindings)))),
-		g.If(len(row.lowChecks) > 0, h.Details(h.Summary(g.Text(count(len(row.lowChecks), "low finding"))), bullets(row.lowChecks))),
+		g.If(len(row.lowChecks) > 0, h.Details(h.Summary(g.Text(count(row.lowFindings, "low finding"))), bullets(row.lowChecks))),
 	}
 }
