@@ -30,10 +30,8 @@ func check(ctx context.Context, s session) error {
 	found, err := s.Check(ctx, s.Local())
 	out := newTable(s.stdout)
 	out.row("host", s.Config().BaseURL.Host)
-	if user := found.User; user != (identity.User{}) {
-		for _, field := range [][2]string{{"name", user.Name}, {"email", user.Email}, {"user_uuid", user.UUID}, {"type", user.Type}} {
-			out.row(field[0], cmp.Or(field[1], "(empty)"))
-		}
+	if found.User != (identity.User{}) {
+		writeUser(out, found.User)
 	}
 	if err == nil {
 		out.row("identity", found.User.Key())
@@ -42,14 +40,7 @@ func check(ctx context.Context, s session) error {
 	count := map[doctor.Status]int{}
 	for _, f := range found.Findings {
 		count[f.Status]++
-		status := string(f.Status)
-		if f.Status == doctor.Failed {
-			status = strings.ToUpper(status)
-		}
-		out.paragraph(status, f.About, f.Text)
-		if f.Fix != "" {
-			out.paragraph("", "", "To fix: "+f.Fix)
-		}
+		writeFinding(out, f)
 	}
 	switch {
 	case err != nil:
@@ -61,4 +52,23 @@ func check(ctx context.Context, s session) error {
 		out.row("Ready, with " + prose.Count(count[doctor.Warning], "warning") + ". Next, probe shows whether XC behaves on this tenant as the server assumes.")
 	}
 	return errors.Join(out.Flush(), err)
+}
+
+func writeUser(out table, user identity.User) {
+	const empty = "(empty)"
+	out.row("name", cmp.Or(user.Name, empty))
+	out.row("email", cmp.Or(user.Email, empty))
+	out.row("user_uuid", cmp.Or(user.UUID, empty))
+	out.row("type", cmp.Or(user.Type, empty))
+}
+
+func writeFinding(out table, f doctor.Finding) {
+	status := string(f.Status)
+	if f.Status == doctor.Failed {
+		status = strings.ToUpper(status)
+	}
+	out.paragraph(status, f.About, f.Text)
+	if f.Fix != "" {
+		out.paragraph("", "", "To fix: "+f.Fix)
+	}
 }

@@ -91,13 +91,14 @@ func (p Process) rootCommand() *cobra.Command {
 
 func (p Process) execute(ctx context.Context) error {
 	root := p.rootCommand()
-	understood := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	// Cobra calls this only once it has accepted the command line.
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	root.SetArgs(withLongFlags(p.Args))
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !understood {
+	if err != nil && !parsed {
 		return badUsage(cmd, err)
 	}
 	return err
@@ -114,8 +115,8 @@ func withLongFlags(args []string) []string {
 	return long
 }
 
-// badUsage says what is wrong without quoting the arguments, as cobra would, since a
-// token may be among them.
+// badUsage says what is wrong with the command line. Unlike cobra's own error, it quotes no
+// argument, since a token may be among them.
 func badUsage(cmd *cobra.Command, err error) error {
 	problem := "unknown command, flag or argument, or one is missing; settings are F5XC_* variables"
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// maxItems is how far a cursor is followed, and so bounds memory and XC's load.
+	// maxItems is the most items that one command reads. It bounds memory and the load on XC.
 	maxItems = 10_000
 	// maxWaits is how often one page waits for a quota to refill.
 	maxWaits = 3
@@ -50,49 +50,67 @@ func (r result) print(out io.Writer) error {
 	return err
 }
 
-// wholeResult calls a tool and follows its cursor. Only a log search still gives one
-// when asked for the whole, and each of its pages is a call: audited, and charged to the quota.
+// wholeResult calls a tool, and joins the pages of its result. The command line asks for whole
+// results, so only a log search has several pages. Each is audited and charged to the quota.
 func wholeResult(ctx context.Context, s session, t tool.Tool, args arguments) (result, error) {
-	if properties := t.Schema().Properties; properties["cursor"] == nil || properties["limit"] == nil {
+	properties := t.Schema().Properties
+	if properties["cursor"] == nil || properties["limit"] == nil {
 		return s.call(ctx, t, args)
 	}
 	limit := maxItems
-	pageSize := min(s.Config().Limits.MaxEvents, s.Config().Limits.MaxItems)
-	_, limited := args["limit"]
-	if limited {
-		n, err := strconv.Atoi(strings.TrimSpace(fmt.Sprint(args["limit"])))
+	typedLimit, hasLimit := args["limit"]
+	if hasLimit {
+		n, err := strconv.Atoi(strings.TrimSpace(fmt.Sprint(typedLimit)))
 		if err != nil || n < 1 || n > maxItems {
 			return nil, fault.Invalid("limit must be from 1 to %d", maxItems).Then("pass next_cursor as cursor for more")
 		}
 		limit = n
-		args["limit"] = min(n, pageSize)
+		args["limit"] = min(limit, s.pageSize())
 	}
 	first, err := s.call(ctx, t, args)
-	var whole page
-	if err != nil || jsonv2.Unmarshal(first, &whole) != nil || whole.NextCursor == "" {
-		return first, err
+	if err != nil {
+		return nil, err
 	}
-	pageRead := progress.Start(ctx, "reading pages", 0)
-	quiet := progress.Listen(ctx, func(progress.Update) {}) // each call would count from 0 again
+	var whole page
+	isPage := jsonv2.Unmarshal(first, &whole) == nil
+	if !isPage || whole.NextCursor == "" {
+		return first, nil
+	}
+	if err := s.addPages(ctx, t, args, &whole, limit); err != nil {
+		return nil, err
+	}
+	if whole.NextCursor != "" && !hasLimit {
+		gap := service.Gap{What: fmt.Sprintf("the items after the first %d", maxItems), Reason: "pass next_cursor as cursor, or narrow the search"}
+		whole.Incomplete = append(whole.Incomplete, gap)
+		_, _ = fmt.Fprintf(s.stderr, "Left out: %s; %s.\n", gap.What, gap.Reason)
+	}
+	return jsonv2.Marshal(whole)
+}
+
+// pageSize is the most items that one call may ask for.
+func (s session) pageSize() int {
+	return min(s.Config().Limits.MaxEvents, s.Config().Limits.MaxItems)
+}
+
+// addPages follows the cursor of whole, until it has limit items or there are no more.
+func (s session) addPages(ctx context.Context, t tool.Tool, args arguments, whole *page, limit int) error {
+	countPage := progress.Start(ctx, "reading pages", 0)
+	// Each call's own progress would start from 0 again.
+	withoutProgress := progress.Listen(ctx, func(progress.Update) {})
 	for whole.NextCursor != "" && len(whole.Items) < limit {
 		args["cursor"] = whole.NextCursor
-		args["limit"] = min(limit-len(whole.Items), pageSize)
-		pageRead()
-		next, err := s.nextPage(quiet, t, args)
+		args["limit"] = min(limit-len(whole.Items), s.pageSize())
+		countPage()
+		next, err := s.nextPage(withoutProgress, t, args)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		whole.Items = append(whole.Items, next.Items...)
 		whole.NextCursor = next.NextCursor
 		whole.Caveats = union(whole.Caveats, next.Caveats)
 		whole.Incomplete = union(whole.Incomplete, next.Incomplete)
 	}
-	if whole.NextCursor != "" && !limited {
-		gap := service.Gap{What: fmt.Sprintf("the items after the first %d", maxItems), Reason: "pass next_cursor as cursor, or narrow the search"}
-		whole.Incomplete = append(whole.Incomplete, gap)
-		_, _ = fmt.Fprintf(s.stderr, "Left out: %s; %s.\n", gap.What, gap.Reason)
-	}
-	return jsonv2.Marshal(whole)
+	return nil
 }
 
 func union[T comparable](have, more []T) []T {
@@ -105,11 +123,12 @@ func union[T comparable](have, more []T) []T {
 }
 
 func (s session) call(ctx context.Context, t tool.Tool, args arguments) (result, error) {
-	answer, err := s.Call(ctx, service.Request{Caller: s.Local(), Tool: t.Name, Arguments: object.Encode(args), Whole: true, Client: "command line"})
-	return result(answer.JSON), err
+	reply, err := s.Call(ctx, service.Request{Caller: s.Local(), Tool: t.Name, Arguments: object.Encode(args), Whole: true, Client: "command line"})
+	return result(reply.JSON), err
 }
 
-// nextPage waits for a quota, since giving up would waste the pages that were read.
+// nextPage reads one more page. If a quota is used up it waits, since giving up would waste the
+// pages that were read.
 func (s session) nextPage(ctx context.Context, t tool.Tool, args arguments) (next page, _ error) {
 	for waits := 0; ; waits++ {
 		text, err := s.call(ctx, t, args)

@@ -48,7 +48,7 @@ func (p Process) userPasskeyCommands() []*cobra.Command {
 		Use: "list", Short: "List your passkeys", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.listPasskeys(cmd.Context(), server) },
 	}, {
-		Use: "remove [ID or NAME]", Short: "Print a link at which to remove one, with any that you have", Args: cobra.ArbitraryArgs,
+		Use: "remove [ID or NAME]", Short: "Print a link at which to remove a passkey; any of yours can confirm that", Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			return p.changePasskeys(cmd.Context(), server, service.KeyChange{Remove: true, Key: strings.Join(words, " ")})
 		},
@@ -94,7 +94,8 @@ func (p Process) revokePasskeysCommand() *cobra.Command {
 	}
 }
 
-// withPasskeys opens the service so that its audit lines reach a file, in read mode too.
+// withPasskeys opens the service for one passkey command. The command is audited to a file,
+// even in read mode.
 func (p Process) withPasskeys(ctx context.Context, use func(*service.Service) error) (err error) {
 	c, err := p.Settings.Parse()
 	if err != nil {
@@ -117,7 +118,7 @@ func (p Process) withPasskeys(ctx context.Context, use func(*service.Service) er
 	return nil
 }
 
-// remote returns nil if the passkeys are this machine's own.
+// remote returns the shared server that holds the passkeys, or nil if they are on this machine.
 func (p Process) remote(server string) (*web.Remote, error) {
 	if server == "" && !p.Settings.OverHTTP() {
 		return nil, nil
@@ -183,7 +184,8 @@ func (p Process) changePasskeys(ctx context.Context, server string, change servi
 		return p.printLink(ring)
 	}
 	return p.withPasskeys(ctx, func(svc *service.Service) error {
-		web.New(svc).Temporary = true
+		page := web.New(svc) // svc closes it
+		page.Temporary = true
 		ring, err := svc.PasskeyLink(ctx, svc.Local(), change)
 		if err != nil {
 			return err
@@ -205,7 +207,7 @@ func (p Process) printLink(ring service.Keyring) error {
 func (p Process) awaitTask(ctx context.Context, svc *service.Service, task service.PasskeyTask) error {
 	const (
 		poll = 250 * time.Millisecond
-		// lastScreen is time for the browser to load the page that says so.
+		// lastScreen gives the browser time to load the page that says "Done".
 		lastScreen = 2 * time.Second
 	)
 	for time.Now().Before(task.Until) {

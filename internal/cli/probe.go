@@ -20,9 +20,9 @@ func (p Process) probeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "probe",
 		Short: "Find out, by reading, whether XC behaves on your tenant as this server assumes",
-		Long: `Settles each assumption about XC that reads can settle, as confirmed, refuted or no data.
+		Long: `Tests each assumption about XC that reading can test, and reports it as confirmed, refuted or no data.
 It writes nothing. Its output holds no name, address or value, so it can go into a bug report.
-Exits with 1 if an assumption is refuted, or if nothing could be settled.`,
+Exits with 1 if an assumption is refuted, or if there was no data for any.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return p.inSession(cmd.Context(), func(ctx context.Context, s session) error { return probe(ctx, s, format) })
@@ -44,8 +44,9 @@ func probe(ctx context.Context, s session, format string) error {
 	if err := write(s.stdout, results); err != nil {
 		return err
 	}
-	if n := len(withVerdict(results, doctor.Refuted)); n > 0 {
-		return fmt.Errorf("%s refuted; please report that, with the output of probe --format json", prose.Count(n, "case"))
+	refuted := len(withVerdict(results, doctor.Refuted))
+	if refuted > 0 {
+		return fmt.Errorf("%s refuted; please report that, with the output of probe --format json", prose.Count(refuted, "case"))
 	}
 	if len(withVerdict(results, doctor.Confirmed)) == 0 {
 		return errors.New("nothing could be settled; run check, and allow a namespace whose load balancers have traffic")
@@ -64,7 +65,7 @@ func writeProbeJSON(w io.Writer, results []doctor.Result) error {
 		Version int             `json:"version"`
 		Program string          `json:"program"`
 		Results []doctor.Result `json:"results"`
-	}{1, Version(), results})
+	}{Version: 1, Program: Version(), Results: results})
 }
 
 func writeProbeTable(w io.Writer, results []doctor.Result) error {
@@ -89,8 +90,9 @@ func writeProbeTable(w io.Writer, results []doctor.Result) error {
 	}
 	out.row()
 	confirmed := len(withVerdict(results, doctor.Confirmed))
-	out.row(fmt.Sprintf("Of %d cases, %d confirmed, %d refuted and %d with no data.",
-		len(results), confirmed, len(withVerdict(results, doctor.Refuted)), len(withVerdict(results, doctor.NoData))))
+	refuted := len(withVerdict(results, doctor.Refuted))
+	noData := len(withVerdict(results, doctor.NoData))
+	out.row(fmt.Sprintf("Of %d cases, %d confirmed, %d refuted and %d with no data.", len(results), confirmed, refuted, noData))
 	return out.Flush()
 }
 
@@ -99,9 +101,13 @@ func writeCases(out table, verdict string, results []doctor.Result) {
 	for len(results) > 0 {
 		first := results[0]
 		var cases []string
-		for ; len(results) > 0 && results[0].Log == first.Log && results[0].Evidence == first.Evidence; results = results[1:] {
-			cases = append(cases, results[0].Case)
+		for _, r := range results {
+			if r.Log != first.Log || r.Evidence != first.Evidence {
+				break
+			}
+			cases = append(cases, r.Case)
 		}
+		results = results[len(cases):]
 		label := verdict
 		if names := strings.Join(cases, ", "); names != "" {
 			label += " for " + names

@@ -32,12 +32,13 @@ type progressLine struct {
 	width int // of what is showing
 }
 
-// follow draws the progress of the work that is given the context, until stop.
+// follow returns a context, and draws the progress of the work that uses it until stop is called.
 func (l *progressLine) follow(ctx context.Context) (_ context.Context, stop func()) {
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		for tick := time.Tick(redraw); ; {
+		tick := time.Tick(redraw)
+		for {
 			select {
 			case <-done:
 				return
@@ -46,11 +47,13 @@ func (l *progressLine) follow(ctx context.Context) (_ context.Context, stop func
 			}
 		}
 	})
-	return progress.Listen(ctx, func(u progress.Update) { l.latest.Store(&u) }), func() {
+	stop = func() {
 		close(done)
 		drawing.Wait()
 		l.replace("")
 	}
+	listening := progress.Listen(ctx, func(u progress.Update) { l.latest.Store(&u) })
+	return listening, stop
 }
 
 func (l *progressLine) draw() {
@@ -61,7 +64,7 @@ func (l *progressLine) draw() {
 	}
 }
 
-// replace uses no escape sequence, so it works on any terminal.
+// replace writes text over the line. It uses no escape sequence, so it works on any terminal.
 func (l *progressLine) replace(text string) {
 	if l.width > 0 || text != "" {
 		_, _ = io.WriteString(l.terminal, "\r"+strings.Repeat(" ", l.width)+"\r"+text) // nothing depends on it

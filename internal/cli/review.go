@@ -55,7 +55,8 @@ func (p Process) readTerraformPlan(path string) (*terraform.Plan, error) {
 		return nil, unreadablePlan(err)
 	}
 	defer file.Close() //nolint:errcheck // it was only read
-	if info, err := file.Stat(); err == nil && info.Size() > terraform.MaxFileBytes {
+	info, err := file.Stat()
+	if err == nil && info.Size() > terraform.MaxFileBytes {
 		return nil, terraform.ErrTooLarge
 	}
 	planned, err := terraform.Read(file)

@@ -22,7 +22,7 @@ func (p Process) runCommand() *cobra.Command {
 		Short: "Call a read tool, and print its whole result as JSON",
 		Long: fmt.Sprintf(`Calls a read tool as you, with the guards and the audit line that an assistant gets.
 A value is text, or JSON for a list or an object; a name given twice makes a list.
-A log search reads page after page, up to limit=N records (default and most: %d).
+A log search reads page after page, up to limit=N records (%d by default, and at most).
 Exits with 1 if the tool fails. "run TOOL --help" lists a tool's arguments.`, maxItems),
 		Example:           `  f5xc-waap-mcp run trace_request url=https://shop.example.com/login ip=192.0.2.10`,
 		Args:              cobra.MinimumNArgs(1),
@@ -64,7 +64,7 @@ func runTool(ctx context.Context, s session, t tool.Tool, args arguments) error 
 
 func readTools() []tool.Tool { return slices.DeleteFunc(tools.All(), tool.Tool.Writes) }
 
-// identifier forgives capitals, and dashes for underscores.
+// identifier returns a tool's or an argument's name, which may be typed with capitals or dashes.
 func identifier(word string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
 }

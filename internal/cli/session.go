@@ -19,7 +19,7 @@ type session struct {
 
 // inSession runs a command, and shows its progress at a terminal.
 func (p Process) inSession(ctx context.Context, command func(context.Context, session) error) (err error) {
-	// A command needs a token of its own, whatever the settings say of the server.
+	// A command acts with the token in the settings, even if they are those of a shared server.
 	p.Settings.Transport = ""
 	p.Settings.SecondApproval = ""
 	c, err := p.Settings.Parse()

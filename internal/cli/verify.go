@@ -56,8 +56,11 @@ func verify(ctx context.Context, s session, file guarantee.File) error {
 			out.row("", "", "", fmt.Sprintf("  line %d: %s", r.Line, r.Why))
 		}
 	}
-	if err := out.Flush(); err != nil || count[guarantee.Holds] == len(all) {
+	if err := out.Flush(); err != nil {
 		return err
+	}
+	if count[guarantee.Holds] == len(all) {
+		return nil
 	}
 	return fmt.Errorf("of %s, %d broken and %d unknown", prose.Count(len(all), "guarantee"), count[guarantee.Broken], count[guarantee.Unknown])
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/review"
@@ -83,8 +84,7 @@ func sectionsOf(report *review.Report) []section {
 	if len(report.Summary) > 0 {
 		otherEffects = report.Summary[1:]
 	}
-	var sections []section
-	for _, s := range []section{
+	sections := []section{
 		{"Why it is high risk", plainItems(report.RiskReasons)},
 		{"Impact on recent traffic", plainItems(impact)},
 		{"Other effects", plainItems(otherEffects)},
@@ -92,12 +92,8 @@ func sectionsOf(report *review.Report) []section {
 		{"Not reviewed", report.NotReviewed},
 		{"Not judged", report.Unjudged},
 		{"Warnings", report.Warnings},
-	} {
-		if len(s.items) > 0 {
-			sections = append(sections, s)
-		}
 	}
-	return sections
+	return slices.DeleteFunc(sections, func(s section) bool { return len(s.items) == 0 })
 }
 
 func plainItems(sentences []string) []terraform.Remark {

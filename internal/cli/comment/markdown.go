@@ -75,11 +75,12 @@ func writeDiff(page *strings.Builder, lines []string) {
 	page.WriteString("\n</details>\n")
 }
 
-// plainWord matches a word that means nothing to Markdown or to GitHub. GitHub makes
-// links of far more than Markdown does: host names, user@host, owner/repo#1, GH-1, commit hashes.
 var (
-	plainWord     = regexp.MustCompile(`^(?:[A-Za-z]+(?:['-][A-Za-z]+)*|\d{1,4}(?:[,.:-]\d{1,3})*%?)$`)
-	commitHash    = regexp.MustCompile(`^[A-Fa-f]{7,}$`)
+	// plainWord matches a word that means nothing to Markdown or to GitHub. GitHub makes
+	// links of far more than Markdown does: host names, user@host, owner/repo#1, GH-1, commit hashes.
+	plainWord  = regexp.MustCompile(`^(?:[A-Za-z]+(?:['-][A-Za-z]+)*|\d{1,4}(?:[,.:-]\d{1,3})*%?)$`)
+	commitHash = regexp.MustCompile(`^[A-Fa-f]{7,}$`)
+	// wordInBracket splits a word into its opening punctuation, its core and its closing punctuation.
 	wordInBracket = regexp.MustCompile(`^([("]*)(.*?)([)".,:;]*)$`)
 )
 
@@ -93,8 +94,12 @@ func inert(sentence string) string {
 		opening := parts[1]
 		core := parts[2]
 		closing := parts[3]
-		startsList := i == 0 && core != "" && strings.ContainsAny(closing, ".)") && strings.Trim(core, "0123456789") == ""
-		if core != "" && (!plainWord.MatchString(core) || commitHash.MatchString(core) || startsList) {
+		if core == "" {
+			continue
+		}
+		isNumber := strings.Trim(core, "0123456789") == ""
+		startsList := i == 0 && isNumber && strings.ContainsAny(closing, ".)")
+		if !plainWord.MatchString(core) || commitHash.MatchString(core) || startsList {
 			words[i] = opening + codeSpan(core) + closing
 		}
 	}
