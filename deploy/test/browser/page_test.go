@@ -21,7 +21,7 @@ import (
 
 const approverToken = "simulated-oncall-token"
 
-var linkPattern = regexp.MustCompile(`http://localhost:\d+(/waap)?/approve\S+`)
+var linkPattern = regexp.MustCompile(`http://localhost:\d+(/\w+)?/approve\S+`)
 
 type lab struct {
 	browser context.Context
@@ -38,6 +38,7 @@ func TestThePage(t *testing.T) {
 	t.Run("stdio", l.stdio)
 	t.Run("http", l.http)
 	t.Run("states", l.states)
+	t.Run("report", l.report)
 }
 
 func (l lab) settings(stateDir string, more ...string) []string {
@@ -283,6 +284,13 @@ func largerPlan(t *testing.T, transport mcp.Transport, person *tab, killSwitch s
 	block("shop", "203.0.113.67")
 	person.see("The assistant added to it", "replaced")
 	person.look("replaced")
+
+	// The larger plan shows itself once it is put to the approver.
+	person.press(".notice a")
+	person.see("has not asked to apply it yet", "unknown")
+	harness.WantRefusal(t, client.Apply(t, plan), "approval_pending")
+	person.see("203.0.113.67", "review")
+	person.refuse("One address is enough")
 }
 
 func planned(t *testing.T, client harness.Client, tool string, arguments map[string]any) harness.Plan {
@@ -329,7 +337,7 @@ func (l lab) http(t *testing.T) {
 	requester, approver := people[0], people[1]
 	largerPlan(t, transport(t), approver, filepath.Join(stateDir, "off"))
 	approver.open(public + "/")
-	approver.see("Ended lately", "overview")
+	approver.see("Recently ended", "overview")
 	approver.look("overview")
 
 	// The operator's two steps.

@@ -140,6 +140,7 @@ func (s story) shared() {
 
 	s.review(s.plan("plan_tune_firewall", arguments{"namespace": "prod", "load_balancer": "api", "then_block": true}))
 	s.person.see("spec.blocking", "review")
+	s.person.see("let through, as they are today", "review")
 	s.person.look("tuned-firewall")
 }
 

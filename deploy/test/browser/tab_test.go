@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 
@@ -158,11 +159,21 @@ func (p *tab) look(name string) {
 		for _, scheme := range []string{"dark", "light"} {
 			_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 			harness.Check(p.t, err)
-			picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
-			harness.Check(p.t, err)
-			harness.Check(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), picture, 0o644))
+			harness.Check(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), p.picture(width), 0o644))
 		}
 	}
+}
+
+// picture returns a PNG of the page. The report of a fleet is too long for one, so only its top is taken.
+func (p *tab) picture(width int64) []byte {
+	p.t.Helper()
+	const maxHeight = 8000
+	height, err := chromedp.Run(p.ctx, chromedp.Evaluate[float64](`document.documentElement.scrollHeight`))
+	harness.Check(p.t, err)
+	clip := &page.Viewport{Width: float64(width), Height: min(height, maxHeight), Scale: 1}
+	picture, err := chromedp.Call(p.ctx, page.CaptureScreenshot, page.CaptureScreenshotParams{Clip: clip, CaptureBeyondViewport: new(true)})
+	harness.Check(p.t, err)
+	return picture.Data
 }
 
 func (p *tab) enrol(link string) {
