@@ -288,6 +288,7 @@ func largerPlan(t *testing.T, transport mcp.Transport, person *tab, killSwitch s
 	// The larger plan shows itself once it is put to the approver.
 	person.press(".notice a")
 	person.see("has not asked to apply it yet", "unknown")
+	harness.Check(t, os.Remove(killSwitch))
 	harness.WantRefusal(t, client.Apply(t, plan), "approval_pending")
 	person.see("203.0.113.67", "review")
 	person.refuse("One address is enough")
