@@ -54,5 +54,5 @@ func (e *Engine) CheckGuarantees() error {
 }
 
 func (e *Engine) riskInput(ctx context.Context, c Caller, before *tenant.View, drafts []plan.Draft) risk.Change {
-	return risk.Change{View: before, Drafts: drafts, Guarantees: guarantee.File(e.config.Guarantees), Own: plan.RecordsOf(ctx, e.store, c.User)}
+	return risk.Change{View: before, Drafts: drafts, Guarantees: guarantee.File(e.config.Guarantees), OwnRecords: plan.RecordsOf(ctx, e.store, c.User)}
 }

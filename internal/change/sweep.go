@@ -11,7 +11,7 @@ import (
 // that its server has died, if nobody asks about it.
 const sweepEvery = 30 * time.Second
 
-// Sweep reads the states of recent plans, which brings them up to date, until ctx ends.
+// Sweep keeps ending the plans that have expired or whose server has died, until ctx ends.
 func (e *Engine) Sweep(ctx context.Context) {
 	// The first sweep also covers the time that the server was not running.
 	lookBack := 7 * 24 * time.Hour
@@ -22,6 +22,7 @@ func (e *Engine) Sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		// Reading a state is what ends an overdue plan, so the states themselves are not needed.
 		for range e.approvals.States(ctx, time.Now().Add(-lookBack)) {
 			if ctx.Err() != nil {
 				return

@@ -64,10 +64,10 @@ func (p *parser) publicURL() *url.URL {
 	return server
 }
 
-// ParseClient returns the little that it takes to call a shared server.
+// ParseClient returns only the settings that are needed to call a shared server.
 func (s Settings) ParseClient() (secret.Token, *x509.CertPool, error) {
 	p := &parser{Settings: &s}
-	token := p.token(false)
+	token := p.userToken()
 	roots := p.roots()
 	return token, roots, errors.Join(p.problems...)
 }

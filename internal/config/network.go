@@ -23,25 +23,28 @@ const (
 )
 
 var (
-	label    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?$`)
+	dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?$`)
 	hostPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-f:.]+\])(:\d+)?$`)
 )
 
+// baseURL returns the address of the tenant's API.
 func (p *parser) baseURL() *url.URL {
 	tenant := strings.TrimSuffix(authority(keyword(p.Tenant)), consoleDomain)
 	if tenant == "" {
 		p.refuse(&p.Tenant, "required: the first part of your console's address, such as acme")
-	} else if !label.MatchString(tenant) {
+	} else if !dnsLabel.MatchString(tenant) {
 		p.refuse(&p.Tenant, "must be a short name such as acme, or its console URL; for another host, also set F5XC_API_URL")
 	}
 	base := p.url(&p.APIURL, "https")
 	if base == nil {
 		return &url.URL{Scheme: "https", Host: tenant + consoleDomain}
 	}
-	base = &url.URL{Scheme: base.Scheme, Host: strings.ToLower(base.Host), Path: strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/api")}
+	path := strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/api")
+	base = &url.URL{Scheme: base.Scheme, Host: strings.ToLower(base.Host), Path: path}
 	for _, domain := range []string{consoleDomain, stagingDomain} {
-		if owner, ok := strings.CutSuffix(strings.TrimSuffix(base.Hostname(), "."), domain); ok {
-			base.Path = "" // a page of the console
+		owner, isConsole := strings.CutSuffix(strings.TrimSuffix(base.Hostname(), "."), domain)
+		if isConsole {
+			base.Path = "" // the URL was pasted from a page of the console
 			if owner != tenant {
 				p.refuse(&p.APIURL, "is the console of another tenant than F5XC_TENANT")
 			}
@@ -102,6 +105,7 @@ func (p *parser) valkeyURL() secret.Token {
 	return secret.Token{}
 }
 
+// roots returns the system's certificate authorities with those of the CA bundle, or nil if there is no bundle.
 func (p *parser) roots() *x509.CertPool {
 	path := strings.TrimSpace(p.CABundle)
 	if path == "" {
@@ -152,7 +156,8 @@ func (p *parser) otlpHeaders() map[string]secret.Token {
 // listener checks the settings that depend on the transport.
 func (p *parser) listener(c *Config) {
 	host := cmp.Or(strings.Trim(keyword(p.BindHost), "[]"), "127.0.0.1")
-	c.BindAddress = net.JoinHostPort(host, strconv.Itoa(p.number(&p.BindPort, 8765, 0, 65535)))
+	port := p.number(&p.BindPort, bounds{fallback: 8765, least: 0, most: 65535})
+	c.BindAddress = net.JoinHostPort(host, strconv.Itoa(port))
 	for _, item := range list(p.AllowedHosts) {
 		item = authority(item)
 		if !hostPort.MatchString(item) {
@@ -168,7 +173,7 @@ func (p *parser) listener(c *Config) {
 		c.AllowedOrigins = append(c.AllowedOrigins, scheme+"://"+authority(item))
 	}
 	c.AddressHeader = strings.TrimSpace(p.AddressHeader)
-	if c.AddressHeader != "" && !label.MatchString(keyword(c.AddressHeader)) {
+	if c.AddressHeader != "" && !dnsLabel.MatchString(keyword(c.AddressHeader)) {
 		p.refuse(&p.AddressHeader, "must be the name of one header, such as X-Forwarded-For")
 	}
 	exposed := p.flag(&p.AllowNonLoopback)

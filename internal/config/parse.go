@@ -30,7 +30,7 @@ func (s Settings) Parse() (Config, error) {
 	c := Config{
 		BaseURL:      p.baseURL(),
 		Namespaces:   p.namespaces(),
-		Token:        p.token(s.OverHTTP()),
+		Token:        p.serverToken(),
 		Topics:       p.topics(),
 		ShowValues:   p.flag(&s.ShowValues),
 		Guarantees:   p.path(&s.Guarantees),
@@ -39,35 +39,35 @@ func (s Settings) Parse() (Config, error) {
 		HTTP:         p.choice(&s.Transport, "stdio", "streamable-http", "http") != "stdio",
 
 		Roots:            p.roots(),
-		Timeout:          p.seconds(&s.Timeout, 20, 1, 300),
-		MaxResponseBytes: int64(p.number(&s.MaxResponseBytes, 64<<20, 1<<10, 1<<30)),
+		Timeout:          p.seconds(&s.Timeout, bounds{fallback: 20, least: 1, most: 300}),
+		MaxResponseBytes: int64(p.number(&s.MaxResponseBytes, bounds{fallback: 64 << 20, least: 1 << 10, most: 1 << 30})),
 
 		Limits: Limits{
-			MaxItems:         p.number(&s.MaxItems, 200, 1, 10_000),
-			MaxEvents:        p.number(&s.MaxEvents, 100, 1, 500),
-			MaxWindow:        time.Duration(p.number(&s.MaxWindow, 31*24, 1, 24*366)) * time.Hour,
-			MinIPv4PrefixLen: p.number(&s.MinIPv4PrefixLen, 16, 1, 32),
+			MaxItems:         p.number(&s.MaxItems, bounds{fallback: 200, least: 1, most: 10_000}),
+			MaxEvents:        p.number(&s.MaxEvents, bounds{fallback: 100, least: 1, most: 500}),
+			MaxWindow:        time.Duration(p.number(&s.MaxWindow, bounds{fallback: 31 * 24, least: 1, most: 24 * 366})) * time.Hour,
+			MinIPv4PrefixLen: p.number(&s.MinIPv4PrefixLen, bounds{fallback: 16, least: 1, most: 32}),
 		},
 		Quota: quota.Limits{
-			PerUser: p.number(&s.Rate, 60, 1, unbounded),
-			Global:  p.number(&s.GlobalRate, 300, 1, unbounded),
-			Loop:    p.number(&s.LoopThreshold, 5, 0, unbounded),
+			PerUser: p.number(&s.Rate, bounds{fallback: 60, least: 1, most: unbounded}),
+			Global:  p.number(&s.GlobalRate, bounds{fallback: 300, least: 1, most: unbounded}),
+			Loop:    p.number(&s.LoopThreshold, bounds{fallback: 5, least: 0, most: unbounded}),
 		},
 		Identity: identity.Options{
-			CacheTTL:         p.seconds(&s.IdentityCacheTTL, 300, 0, day),
-			RefusedPerMinute: p.number(&s.AuthRate, 30, 1, unbounded),
+			CacheTTL:         p.seconds(&s.IdentityCacheTTL, bounds{fallback: 300, least: 0, most: day}),
+			RefusedPerMinute: p.number(&s.AuthRate, bounds{fallback: 30, least: 1, most: unbounded}),
 			AllowService:     p.flag(&s.AllowServiceCreds),
 		},
 
-		PlanTTL:        p.seconds(&s.PlanTTL, 300, 1, hour),
+		PlanTTL:        p.seconds(&s.PlanTTL, bounds{fallback: 300, least: 1, most: hour}),
 		KillSwitch:     p.path(&s.KillSwitch),
 		RollbackDir:    p.path(&s.RollbackDir),
 		ValkeyURL:      p.valkeyURL(),
 		ValkeyPassword: secret.New(s.ValkeyPassword),
 
 		AuditLog:        p.auditLog(),
-		AuditMaxSizeMB:  p.number(&s.AuditMaxSizeMB, 100, 1, 1<<20),
-		AuditMaxBackups: p.number(&s.AuditMaxBackups, 0, 0, unbounded),
+		AuditMaxSizeMB:  p.number(&s.AuditMaxSizeMB, bounds{fallback: 100, least: 1, most: 1 << 20}),
+		AuditMaxBackups: p.number(&s.AuditMaxBackups, bounds{fallback: 0, least: 0, most: unbounded}),
 		AuditEcho:       p.flag(&s.AuditEcho),
 
 		OTLPEndpoint: p.otlpEndpoint(),
@@ -117,25 +117,28 @@ func (p *parser) flag(setting *string) bool {
 	return on
 }
 
-func (p *parser) number(setting *string, fallback, least, most int) int {
+// bounds are the values that a numeric setting may have, and the one that it has if it is not set.
+type bounds struct{ fallback, least, most int }
+
+func (p *parser) number(setting *string, b bounds) int {
 	value := strings.TrimSpace(*setting)
 	if value == "" {
-		return fallback
+		return b.fallback
 	}
 	n, err := strconv.Atoi(value)
 	switch {
-	case err == nil && least <= n && n <= most:
+	case err == nil && b.least <= n && n <= b.most:
 		return n
-	case most == math.MaxInt:
-		p.refuse(setting, "must be a whole number, %d or more", least)
+	case b.most == math.MaxInt:
+		p.refuse(setting, "must be a whole number, %d or more", b.least)
 	default:
-		p.refuse(setting, "must be a whole number from %d to %d", least, most)
+		p.refuse(setting, "must be a whole number from %d to %d", b.least, b.most)
 	}
-	return fallback
+	return b.fallback
 }
 
-func (p *parser) seconds(setting *string, fallback, least, most int) time.Duration {
-	return time.Duration(p.number(setting, fallback, least, most)) * time.Second
+func (p *parser) seconds(setting *string, b bounds) time.Duration {
+	return time.Duration(p.number(setting, b)) * time.Second
 }
 
 func (p *parser) namespaces() []string {
@@ -144,7 +147,7 @@ func (p *parser) namespaces() []string {
 		p.refuse(&p.Namespaces, "required: the namespaces that the server may read, such as prod,shared")
 	}
 	for i, name := range names {
-		if !label.MatchString(name) {
+		if !dnsLabel.MatchString(name) {
 			p.refuse(&p.Namespaces, "item %d is not a namespace name; list each one, with commas between and no wildcards", i+1)
 		}
 	}

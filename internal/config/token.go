@@ -11,20 +11,30 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 )
 
-// maxTokenFile is far more than a token takes, in any encoding.
+// maxTokenFile is far more than a token needs, in any encoding.
 const maxTokenFile = 4 << 10
 
-// token returns the token that a server has over stdio.
-func (p *parser) token(overHTTP bool) secret.Token {
+// serverToken returns the user's token over stdio. Over HTTP a server must have none.
+func (p *parser) serverToken() secret.Token {
+	if !p.OverHTTP() {
+		return p.userToken()
+	}
 	const perCaller = "must not be set over HTTP, where each caller sends X-F5XC-API-Token"
+	token := secret.New(p.Token)
+	switch {
+	case strings.TrimSpace(p.TokenFile) != "":
+		p.refuse(&p.TokenFile, perCaller)
+	case !token.Empty():
+		p.refuse(&p.Token, perCaller)
+	}
+	return token
+}
+
+// userToken returns the token of the person who runs the program, from its variable or its file.
+func (p *parser) userToken() secret.Token {
 	token := secret.New(p.Token)
 	inFile := strings.TrimSpace(p.TokenFile) != ""
 	switch {
-	case overHTTP && inFile:
-		p.refuse(&p.TokenFile, perCaller)
-	case overHTTP && !token.Empty():
-		p.refuse(&p.Token, perCaller)
-	case overHTTP:
 	case inFile && !token.Empty():
 		p.refuse(&p.TokenFile, "is set beside F5XC_API_TOKEN; set only one, so that it is clear whose token is used")
 	case inFile:

@@ -69,7 +69,7 @@ func Check(ctx context.Context, view *tenant.View, settings Settings) (findings 
 		}
 		findings = append(findings, o.Value.findings...)
 		if o.Value.usable {
-			p := o.Value.testTarget
+			p := o.Value.checkTarget
 			isMain := i == max(mainIndex, 0)
 			findings = append(findings, r.reads(ctx, p, isMain)...)
 			findings = append(findings, r.references(ctx, p)...)
@@ -90,7 +90,7 @@ func neverWritten(namespace string) bool { return object.Ref{Namespace: namespac
 
 // firstReads are what the first reads of a namespace showed.
 type firstReads struct {
-	testTarget
+	checkTarget
 	usable   bool
 	findings []Finding
 }
@@ -100,7 +100,7 @@ func (r checker) open(ctx context.Context, namespace string) firstReads {
 	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
 	_, describeErr := r.XC.Namespace(ctx, namespace)
 	site, listErr := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	o := firstReads{testTarget: testTarget{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
+	o := firstReads{checkTarget: checkTarget{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
 	report := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
 	forbidden := fault.Is(describeErr, fault.UpstreamForbidden)
 	switch {
@@ -121,7 +121,7 @@ func (r checker) open(ctx context.Context, namespace string) firstReads {
 
 // needsOf returns the needs to try in a namespace. Optional ones are tried only in the main
 // namespace, and a kind that exists in just one namespace is tried only there.
-func (r checker) needsOf(p testTarget, isMain bool) []Need {
+func (r checker) needsOf(p checkTarget, isMain bool) []Need {
 	var needs []Need
 	for _, kind := range catalog.Kinds() {
 		n := kindNeed(kind)
@@ -131,14 +131,14 @@ func (r checker) needsOf(p testTarget, isMain bool) []Need {
 		}
 	}
 	for _, n := range Needs() {
-		if (isMain || !n.Optional) && (p.site.Name != "" || !n.ofSite) {
+		if (isMain || !n.Optional) && (p.site.Name != "" || !n.needsSite) {
 			needs = append(needs, n)
 		}
 	}
 	return slices.DeleteFunc(needs, func(n Need) bool { return !r.needs(n) })
 }
 
-func (r checker) reads(ctx context.Context, p testTarget, isMain bool) (findings []Finding) {
+func (r checker) reads(ctx context.Context, p checkTarget, isMain bool) (findings []Finding) {
 	var kinds int
 	var others []string
 	results := fanout.Map(r.needsOf(p, isMain), func(n Need) (catalog.Op, error) { return n.try(ctx, p) })
@@ -147,7 +147,7 @@ func (r checker) reads(ctx context.Context, p testTarget, isMain bool) (findings
 		switch {
 		case tried.Err != nil:
 			findings = append(findings, r.unmetNeed(p, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
-		case n.ofKind:
+		case n.readsKind:
 			kinds++
 		default:
 			others = append(others, n.What)
@@ -158,9 +158,9 @@ func (r checker) reads(ctx context.Context, p testTarget, isMain bool) (findings
 	return append([]Finding{summary}, findings...)
 }
 
-func (r checker) unmetNeed(p testTarget, n Need, op catalog.Op, err error) Finding {
+func (r checker) unmetNeed(p checkTarget, n Need, op catalog.Op, err error) Finding {
 	status := Failed
-	if n.Optional || (n.ofTraffic && p.site.Name == "") {
+	if n.Optional || (n.aboutTraffic && p.site.Name == "") {
 		status = Warning
 	}
 	if !fault.Is(err, fault.UpstreamForbidden) && !fault.Is(err, fault.NotFound) {
@@ -180,7 +180,7 @@ func (r checker) unmetNeed(p testTarget, n Need, op catalog.Op, err error) Findi
 }
 
 // references finds the namespaces that sites depend on, and that are not allowed.
-func (r checker) references(ctx context.Context, p testTarget) (findings []Finding) {
+func (r checker) references(ctx context.Context, p checkTarget) (findings []Finding) {
 	if p.site.Name == "" || !r.needs(Need{Topics: siteTopics}) {
 		return nil
 	}
@@ -202,7 +202,7 @@ func (r checker) references(ctx context.Context, p testTarget) (findings []Findi
 	return findings
 }
 
-func (r checker) writes(ctx context.Context, p testTarget) (findings []Finding) {
+func (r checker) writes(ctx context.Context, p checkTarget) (findings []Finding) {
 	replaces, creates := Writes(r.Topics)
 	if !r.Writes || len(replaces)+len(creates) == 0 || neverWritten(p.namespace) {
 		return nil

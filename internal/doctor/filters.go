@@ -70,5 +70,5 @@ func selects(ctx context.Context, s sample, trial logs.Trial, isWanted func(logs
 	if got == want && (want == 0 || want == len(s.records)) {
 		return q.conclude(noData("it takes records that pass the filter and records that do not"))
 	}
-	return q.compare(ctx, confirmedIf(got == want, "%d of %d records pass the filter; XC found %d", want, len(s.records), got))
+	return q.concludeFromCounts(ctx, confirmedIf(got == want, "%d of %d records pass the filter; XC found %d", want, len(s.records), got))
 }

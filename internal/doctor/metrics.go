@@ -18,7 +18,7 @@ const fineStep = 5 * time.Minute
 // withTraffic runs an experiment on a site that has a sampled request. It gets the hour that
 // ends just after the newest one, on a multiple of fineStep.
 func (p *prober) withTraffic(experiment func(site object.Ref, hour logs.Window) Result) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		served := filter(p.samples[accessLogs].records, func(r logs.Bare) bool { return r.Access().LoadBalancerRef() == site.Ref })
 		if len(served) == 0 {
 			return noData("no sampled load balancer has traffic")

@@ -23,18 +23,18 @@ type Need struct {
 	// Optional says that a tenant may lack the feature.
 	Optional bool
 
-	// ofTraffic says that it matters little in a namespace with no load balancer.
-	ofTraffic bool
-	// ofSite says that it cannot be tried without a load balancer.
-	ofSite bool
-	// ofKind says that it is the need to read one kind of object.
-	ofKind bool
+	// aboutTraffic says that it matters little in a namespace with no load balancer.
+	aboutTraffic bool
+	// needsSite says that it cannot be tried without a load balancer.
+	needsSite bool
+	// readsKind says that it is the need to read one kind of object.
+	readsKind bool
 	// try makes the reads. With an error it returns the request that failed, where "" means Ops[0].
-	try func(context.Context, testTarget) (catalog.Op, error)
+	try func(context.Context, checkTarget) (catalog.Op, error)
 }
 
-// A testTarget is the namespace in which needs are tried.
-type testTarget struct {
+// A checkTarget is the namespace in which needs are tried.
+type checkTarget struct {
 	*xc.Reader
 	namespace string
 	// site is one of its load balancers, if it has any.
@@ -43,10 +43,10 @@ type testTarget struct {
 }
 
 var (
-	// siteTopics resolve load balancers, with all that they refer to.
+	// siteTopics are the topics whose tools read a load balancer with all that it refers to.
 	siteTopics = []catalog.Topic{catalog.LoadBalancing, catalog.WAF, catalog.Policies, catalog.DDoS, catalog.EventsLogs, catalog.Posture}
-	// evidenceTopics judge from security events.
-	evidenceTopics = siteTopics[1:]
+	// evidenceTopics are those whose tools also read security events.
+	evidenceTopics = []catalog.Topic{catalog.WAF, catalog.Policies, catalog.DDoS, catalog.EventsLogs, catalog.Posture}
 )
 
 // SiteTopics returns the topics that read [SiteKinds].
@@ -59,8 +59,8 @@ func Needs() []Need {
 	return []Need{
 		{
 			What: "active service policies", Topics: siteTopics, Ops: []catalog.Op{catalog.ActiveServicePolicies},
-			try: func(ctx context.Context, p testTarget) (catalog.Op, error) {
-				return "", errorOf(p.ActivePolicies(ctx, p.namespace))
+			try: func(ctx context.Context, target checkTarget) (catalog.Op, error) {
+				return "", errorOf(target.ActivePolicies(ctx, target.namespace))
 			},
 		},
 		logNeed(logs.Events.Source, evidenceTopics),
@@ -69,33 +69,33 @@ func Needs() []Need {
 		optional(logNeed(logs.Incidents.Source, topicList(catalog.EventsLogs))),
 		optional(logNeed(logs.SuspiciousUsers.Source, topicList(catalog.EventsLogs))),
 		{
-			What: "current alerts", Topics: topicList(catalog.Observability, catalog.Posture), Ops: []catalog.Op{catalog.Alerts}, ofTraffic: true,
-			try: func(ctx context.Context, p testTarget) (catalog.Op, error) {
-				return "", errorOf(logs.Alerts(ctx, p.Reader, p.namespace, nil))
+			What: "current alerts", Topics: topicList(catalog.Observability, catalog.Posture), Ops: []catalog.Op{catalog.Alerts}, aboutTraffic: true,
+			try: func(ctx context.Context, target checkTarget) (catalog.Op, error) {
+				return "", errorOf(logs.Alerts(ctx, target.Reader, target.namespace, nil))
 			},
 		},
 		named("past alerts", logNeed(logs.AlertHistory.Source, topicList(catalog.Observability))),
-		siteNeed("metrics", catalog.ServiceGraph, topicList(catalog.LoadBalancing), func(ctx context.Context, p testTarget) error {
-			_, _, err := p.Metrics(ctx, p.site, p.window.Start, p.window.End, time.Minute)
+		siteNeed("metrics", catalog.ServiceGraph, topicList(catalog.LoadBalancing), func(ctx context.Context, target checkTarget) error {
+			_, _, err := target.Metrics(ctx, target.site, target.window.Start, target.window.End, time.Minute)
 			return err
 		}),
-		siteNeed("DNS targets", catalog.DNSInfo, topicList(catalog.LoadBalancing), func(ctx context.Context, p testTarget) error {
-			return errorOf(p.DNSTarget(ctx, p.site))
+		siteNeed("DNS targets", catalog.DNSInfo, topicList(catalog.LoadBalancing), func(ctx context.Context, target checkTarget) error {
+			return errorOf(target.DNSTarget(ctx, target.site))
 		}),
-		optional(siteNeed("signature releases", catalog.ReleasedSignatures, topicList(catalog.WAF), func(ctx context.Context, p testTarget) error {
-			return errorOf(p.ReleasedSignatures(ctx, p.site))
+		optional(siteNeed("signature releases", catalog.ReleasedSignatures, topicList(catalog.WAF), func(ctx context.Context, target checkTarget) error {
+			return errorOf(target.ReleasedSignatures(ctx, target.site))
 		})),
-		optional(siteNeed("staged signatures", catalog.ActiveStagedSignatures, topicList(catalog.WAF), func(ctx context.Context, p testTarget) error {
-			return errorOf(p.StagedSignatures(ctx, p.site))
+		optional(siteNeed("staged signatures", catalog.ActiveStagedSignatures, topicList(catalog.WAF), func(ctx context.Context, target checkTarget) error {
+			return errorOf(target.StagedSignatures(ctx, target.site))
 		})),
-		optional(siteNeed("DoS mitigations", catalog.DoSMitigationRules, topicList(catalog.DDoS), func(ctx context.Context, p testTarget) error {
-			return errorOf(p.DoSRules(ctx, p.site))
+		optional(siteNeed("DoS mitigations", catalog.DoSMitigationRules, topicList(catalog.DDoS), func(ctx context.Context, target checkTarget) error {
+			return errorOf(target.DoSRules(ctx, target.site))
 		})),
-		optional(siteNeed("policy hits", catalog.PolicyHits, topicList(catalog.Posture), func(ctx context.Context, p testTarget) error {
-			return errorOf(p.PolicyHits(ctx, p.namespace, p.window.Start, p.window.End))
+		optional(siteNeed("policy hits", catalog.PolicyHits, topicList(catalog.Posture), func(ctx context.Context, target checkTarget) error {
+			return errorOf(target.PolicyHits(ctx, target.namespace, target.window.Start, target.window.End))
 		})),
-		optional(siteNeed("discovered APIs", catalog.APIEndpoints, topicList(catalog.APISecurity), func(ctx context.Context, p testTarget) error {
-			_, _, err := p.APIEndpoints(ctx, p.site, p.window.Start, p.window.End)
+		optional(siteNeed("discovered APIs", catalog.APIEndpoints, topicList(catalog.APISecurity), func(ctx context.Context, target checkTarget) error {
+			_, _, err := target.APIEndpoints(ctx, target.site, target.window.Start, target.window.End)
 			return err
 		})),
 	}
@@ -113,22 +113,22 @@ func optional(n Need) Need {
 	return n
 }
 
-func siteNeed(what string, op catalog.Op, topics []catalog.Topic, read func(context.Context, testTarget) error) Need {
+func siteNeed(what string, op catalog.Op, topics []catalog.Topic, read func(context.Context, checkTarget) error) Need {
 	return Need{
-		What: what, Topics: topics, Ops: []catalog.Op{op}, ofSite: true,
-		try: func(ctx context.Context, p testTarget) (catalog.Op, error) { return "", read(ctx, p) },
+		What: what, Topics: topics, Ops: []catalog.Op{op}, needsSite: true,
+		try: func(ctx context.Context, target checkTarget) (catalog.Op, error) { return "", read(ctx, target) },
 	}
 }
 
 func logNeed(source *logs.Source, topics []catalog.Topic) Need {
 	search, scroll, aggregate := source.Ops()
-	n := Need{What: source.Name, Topics: topics, Ops: []catalog.Op{search, scroll}, ofTraffic: true}
+	n := Need{What: source.Name, Topics: topics, Ops: []catalog.Op{search, scroll}, aboutTraffic: true}
 	if aggregate != "" {
 		n.Ops = append(n.Ops, aggregate)
 	}
-	n.try = func(ctx context.Context, p testTarget) (catalog.Op, error) {
+	n.try = func(ctx context.Context, target checkTarget) (catalog.Op, error) {
 		const smallestScroll = 2
-		t := logs.Trial{Source: source, Reader: p.Reader, Namespace: p.namespace, Window: p.window}
+		t := logs.Trial{Source: source, Reader: target.Reader, Namespace: target.namespace, Window: target.window}
 		page, err := t.Search(ctx, smallestScroll)
 		if err != nil {
 			return search, err
@@ -154,17 +154,17 @@ func SiteKinds() []catalog.Kind {
 }
 
 func kindNeed(kind catalog.Kind) Need {
-	n := Need{What: string(kind) + " objects", Topics: topicList(kind.Topic()), Ops: []catalog.Op{kind.List(), kind.Get()}, Optional: true, ofKind: true}
+	n := Need{What: string(kind) + " objects", Topics: topicList(kind.Topic()), Ops: []catalog.Op{kind.List(), kind.Get()}, Optional: true, readsKind: true}
 	if slices.Contains(SiteKinds(), kind) {
 		n.Topics = siteTopics
 		n.Optional = kind == catalog.CDNLoadBalancer // many tenants have no CDN
 	}
-	n.try = func(ctx context.Context, p testTarget) (catalog.Op, error) {
-		first, err := p.First(ctx, xc.Selection{Kind: kind, Namespace: p.namespace})
+	n.try = func(ctx context.Context, target checkTarget) (catalog.Op, error) {
+		first, err := target.First(ctx, xc.Selection{Kind: kind, Namespace: target.namespace})
 		if err != nil || first.Name == "" {
 			return kind.List(), err
 		}
-		if _, err := p.Get(ctx, first.Ref); !fault.Is(err, fault.NotFound) { // or else it has just been deleted
+		if _, err := target.Get(ctx, first.Ref); !fault.Is(err, fault.NotFound) { // or else it has just been deleted
 			return kind.Get(), err
 		}
 		return "", nil

@@ -17,7 +17,7 @@ func loadBalancers(namespace string) xc.Selection {
 }
 
 func listSpecs(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		listed, err := p.XC.First(ctx, loadBalancers(site.Namespace))
 		if err != nil {
 			return readFailed(err)
@@ -43,7 +43,7 @@ func listSpecs(ctx context.Context, p *prober) []Result {
 }
 
 func resourceVersion(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		form, err := p.XC.Reread(ctx, object.Form{Ref: site.Ref})
 		if err != nil {
 			return readFailed(err)
@@ -66,7 +66,7 @@ func ownFirewall(site *waap.Site) (waap.Link, bool) {
 const noFirewall = "no sampled load balancer has a firewall that can be read"
 
 func referrers(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		link, ok := ownFirewall(site)
 		if !ok {
 			return noData(noFirewall)
@@ -81,7 +81,7 @@ func referrers(ctx context.Context, p *prober) []Result {
 }
 
 func signatureReleases(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		if _, ok := ownFirewall(site); !ok {
 			return noData(noFirewall)
 		}

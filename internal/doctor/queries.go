@@ -35,9 +35,9 @@ func filterKey(ctx context.Context, s sample, key string) Result {
 	// Where all records have the value, a filter that is ignored would find as many.
 	if got == want && want == len(s.records) {
 		others := q.count(ctx, s.Where(key, "!=", value))
-		return q.compare(ctx, confirmedIf(others == 0, "all %d records have one value; XC found them, and %d without it", want, others))
+		return q.concludeFromCounts(ctx, confirmedIf(others == 0, "all %d records have one value; XC found them, and %d without it", want, others))
 	}
-	return q.compare(ctx, confirmedIf(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
+	return q.concludeFromCounts(ctx, confirmedIf(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
 }
 
 func negativeFilters(ctx context.Context, p *prober) []Result {
@@ -66,7 +66,7 @@ func negate(ctx context.Context, s sample, key, operator string) Result {
 	q := requestRun{sample: s}
 	want := len(s.records) - with
 	got := q.count(ctx, s.Where(key, operator, value))
-	return q.compare(ctx, confirmedIf(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
+	return q.concludeFromCounts(ctx, confirmedIf(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
 }
 
 func queryAnchoring(ctx context.Context, p *prober) []Result {
@@ -191,7 +191,7 @@ func paging(ctx context.Context, p *prober) []Result {
 			got = append(got, page.Records...)
 		}
 		same := slices.Equal(sortedHashes(got), sortedHashes(s.records))
-		return []Result{q.compare(ctx, confirmedIf(same, "one page held %d records, and %d pages %d; the same ones: %t", len(s.records), pages, len(got), same))}
+		return []Result{q.concludeFromCounts(ctx, confirmedIf(same, "one page held %d records, and %d pages %d; the same ones: %t", len(s.records), pages, len(got), same))}
 	})
 }
 
@@ -251,14 +251,14 @@ func aggregate(ctx context.Context, s sample, key logs.Key) []Result {
 	}
 	known := len(filter(slices.Collect(maps.Keys(got.ByValue)), func(value string) bool { return counts[value] > 0 }))
 	holds := right == known && largest == slices.Max(slices.Collect(maps.Values(counts)))
-	results := []Result{q.compare(ctx, confirmedIf(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).forCase(key.Group)}
+	results := []Result{q.concludeFromCounts(ctx, confirmedIf(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).forCase(key.Group)}
 	if key.Name != "src_ip" {
 		return results
 	}
 	const tolerance = 0.05 // a cardinality is not exact
 	closeEnough := math.Abs(float64(got.Clients-len(counts))) <= tolerance*float64(len(counts))
 	return append(results,
-		q.compare(ctx, confirmedIf(closeEnough, "the records have %d clients; XC counted %d", len(counts), got.Clients)).forCase("clients"),
-		q.compare(ctx, confirmedIf(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).forCase("timeline"),
+		q.concludeFromCounts(ctx, confirmedIf(closeEnough, "the records have %d clients; XC counted %d", len(counts), got.Clients)).forCase("clients"),
+		q.concludeFromCounts(ctx, confirmedIf(got.InTimeline == len(s.records), "there are %d records; the timeline has %d", len(s.records), got.InTimeline)).forCase("timeline"),
 	)
 }

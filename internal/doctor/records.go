@@ -177,7 +177,7 @@ func matchingInfo(_ context.Context, p *prober) []Result {
 }
 
 func auditWrites(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		w := p.longestWindow(logs.AuditLogs.Source)
 		if site.Changed.Before(w.Start) || site.Changed.After(w.End) {
 			return noData("no sampled load balancer was changed lately")
@@ -191,7 +191,7 @@ func auditWrites(ctx context.Context, p *prober) []Result {
 }
 
 func auditBodies(ctx context.Context, p *prober) []Result {
-	return p.withSite(func(site *waap.Site) Result {
+	return p.onFirstSiteWithData(func(site *waap.Site) Result {
 		writes, err := p.writesAround(ctx, site)
 		if err != nil {
 			return readFailed(err)

@@ -39,7 +39,8 @@ type prober struct {
 }
 
 // A sample is the newest records of a log, in the namespace that has the most. Its Trial is a
-// search whose window holds these and no others, so the right answer to any question about it is known.
+// search whose window holds these records and no others. So the right answer to any filter or
+// count in that window is known.
 type sample struct {
 	logs.Trial
 	records []logs.Bare
@@ -92,7 +93,8 @@ func (p *prober) takeSample(ctx context.Context, source *logs.Source) (s sample)
 	return s
 }
 
-// narrow drops the records of the page's oldest instant, of which XC may have more.
+// narrow shortens the window until the first page holds all its records. It drops those with
+// the page's oldest timestamp, since XC may have more with that timestamp.
 func (s *sample) narrow() {
 	s.Trial = s.whole
 	s.records = s.first.Records
@@ -196,9 +198,9 @@ func (q *requestRun) conclude(r Result) Result {
 	return r
 }
 
-// compare is conclude for a result that depends on the sample's counts. If records have since
+// concludeFromCounts is conclude for a result that depends on the sample's counts. If records have since
 // come or gone in the window, a difference refutes nothing.
-func (q *requestRun) compare(ctx context.Context, r Result) Result {
+func (q *requestRun) concludeFromCounts(ctx context.Context, r Result) Result {
 	if r.Verdict == Refuted && q.count(ctx, q.Trial) != len(q.records) {
 		r = noData("the window no longer holds just the sampled records")
 	}
@@ -239,8 +241,8 @@ func (p *prober) findSites(ctx context.Context) {
 	}
 }
 
-// withSite runs an experiment on one site after another, until one of them has data.
-func (p *prober) withSite(experiment func(*waap.Site) Result) []Result {
+// onFirstSiteWithData runs an experiment on one site after another, until one of them has data.
+func (p *prober) onFirstSiteWithData(experiment func(*waap.Site) Result) []Result {
 	r := p.noSite()
 	for _, site := range p.sites {
 		r = experiment(site)

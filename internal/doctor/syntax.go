@@ -7,27 +7,30 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A queryForm is one way in which the server writes a query. Each is tried on a name with a dash.
+// A queryForm is one way in which the server writes a query. Each is tried on a load
+// balancer's name that has a dash in it.
 type queryForm struct {
 	name string
 	// write returns a trial that must find just the records with the name, and one that must find none.
 	write func(t logs.Trial, name string) (all, none logs.Trial)
 }
 
-const formKey = "vh_name"
+// siteKey is the log key that holds a load balancer's name. Every form is tried on it.
+const siteKey = "vh_name"
 
-// dashAs returns the form in which an expression stands for the name's first dash.
+// dashAs returns a form that puts a regular expression in place of the name's first dash.
+// The expression matches must match a dash, and misses must not.
 func dashAs(formName, matches, misses string) queryForm {
 	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
 		before, after, _ := strings.Cut(logs.Quote(name), "-")
-		return t.Where(formKey, "=~", before+"(?:"+matches+")"+after), t.Where(formKey, "=~", before+"(?:"+misses+")"+after)
+		return t.Where(siteKey, "=~", before+"(?:"+matches+")"+after), t.Where(siteKey, "=~", before+"(?:"+misses+")"+after)
 	}}
 }
 
 // valueWith returns the form in which an exact value, which no record has, holds some text.
 func valueWith(formName, text string) queryForm {
 	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
-		return t.Where(formKey, "!=", "a"+text+"b").Where(formKey, "=", name), t.Where(formKey, "=", name+text)
+		return t.Where(siteKey, "!=", "a"+text+"b").Where(siteKey, "=", name), t.Where(siteKey, "=", name+text)
 	}}
 }
 
@@ -45,18 +48,18 @@ var queryForms = []queryForm{
 	valueWith("an operator", "!=~"),
 	valueWith("other letters", "é"),
 	{"a key twice", func(t logs.Trial, name string) (all, none logs.Trial) {
-		return t.Where(formKey, "=", name).Where(formKey, "!~", "none.*"), t.Where(formKey, "!=", name).Where(formKey, "=~", ".+").Where(formKey, "=", name)
+		return t.Where(siteKey, "=", name).Where(siteKey, "!~", "none.*"), t.Where(siteKey, "!=", name).Where(siteKey, "=~", ".+").Where(siteKey, "=", name)
 	}},
 }
 
 func querySyntax(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) []Result {
-		name, records := s.commonest(formKey)
+		name, records := s.commonest(siteKey)
 		if records == 0 || !strings.Contains(name, "-") {
 			return []Result{noData(noValue)}
 		}
 		control := requestRun{sample: s}
-		plain := control.count(ctx, s.Where(formKey, "=", name))
+		plain := control.count(ctx, s.Where(siteKey, "=", name))
 		if plain == 0 {
 			return []Result{control.conclude(noData("a plain filter finds nothing either"))}
 		}

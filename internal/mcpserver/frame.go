@@ -12,8 +12,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// A frame is one line of stdio, or one HTTP body. Reading one never fails: what is
-// wrong with a message is that message's own.
+// A frame is one line of stdio, or one HTTP body. Reading one never fails: a
+// message that cannot be decoded carries its own problem.
 type frame struct {
 	messages []message
 	// batch is whether the answers go back as one array.
@@ -29,7 +29,7 @@ func (f frame) calls() []message {
 type message struct {
 	decoded jsonrpc.Message
 	problem *jsonrpc.Error
-	// Of a request, these are as much as could be made out.
+	// id, method and params are those of a request, as far as they could be read.
 	id     jsonrpc.ID
 	method string
 	params json.RawMessage
@@ -42,7 +42,7 @@ func (m message) tool() string {
 	return params.Name
 }
 
-// readFrame reads a line. The last one may come together with the error.
+// readFrame reads a line. At the end of the input, it may return both a frame and an error.
 func readFrame(in *bufio.Reader) (frame, error) {
 	const tailBytes = 256
 	var head, tail []byte
@@ -73,38 +73,38 @@ func parseFrame(text []byte) frame {
 	}
 	var items []json.RawMessage
 	if text[0] != '[' || json.Unmarshal(text, &items) != nil {
-		return frame{messages: parseMessage(nil, text)}
+		return frame{messages: parseMessage(text)}
 	}
 	if len(items) == 0 || len(items) > maxBatch {
 		return frame{messages: []message{{problem: invalid("a batch must hold from 1 to %d messages", maxBatch)}}}
 	}
 	f := frame{batch: true}
 	for _, item := range items {
-		f.messages = parseMessage(f.messages, item)
+		f.messages = append(f.messages, parseMessage(item)...)
 	}
 	return f
 }
 
-// parseMessage appends the message in text to messages.
-func parseMessage(messages []message, text []byte) []message {
+// parseMessage returns the one message in text, or none if it is to be ignored.
+func parseMessage(text []byte) []message {
 	if !json.Valid(text) {
 		m, _ := parsePartly(text)
 		m.problem = &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the message is not JSON; send one JSON-RPC message on each line"}
-		return append(messages, m)
+		return []message{m}
 	}
 	decoded, err := jsonrpc.DecodeMessage(text)
 	if request, ok := decoded.(*jsonrpc.Request); ok {
-		return append(messages, message{decoded: request, id: request.ID, method: request.Method, params: request.Params})
+		return []message{{decoded: request, id: request.ID, method: request.Method, params: request.Params}}
 	}
 	m, isReply := parsePartly(text)
 	switch {
 	case isReply && err == nil:
-		return append(messages, message{decoded: decoded})
+		return []message{{decoded: decoded}}
 	case isReply:
-		return messages // a broken reply gets no error, or two programs could exchange errors for ever
+		return nil // a broken reply gets no error, or two programs could exchange errors for ever
 	}
 	m.problem = invalid(`the message is not a JSON-RPC request; it needs "jsonrpc":"2.0", a method, and an id that is a string or a number`)
-	return append(messages, m)
+	return []message{m}
 }
 
 // parsePartly reads the members of a broken message as far as they go, so that its error
@@ -133,7 +133,7 @@ func parsePartly(text []byte) (m message, isReply bool) {
 		}
 	}
 	if isReply && m.method == "" {
-		return message{}, true // its id is one of ours
+		return message{}, true // a reply's id belongs to a request of this server, so no error may use it
 	}
 	return m, false
 }
@@ -165,6 +165,6 @@ func invalid(format string, args ...any) *jsonrpc.Error {
 // encodeProblem writes an id that is not known as null, as JSON-RPC wants. The SDK
 // would leave it out.
 func encodeProblem(id jsonrpc.ID, problem *jsonrpc.Error) []byte {
-	text, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id.Raw(), "error": problem}) // strings and numbers
+	text, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id.Raw(), "error": problem}) // strings and numbers always marshal
 	return text
 }

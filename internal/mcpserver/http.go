@@ -75,7 +75,8 @@ func (s *Server) shutDown(server *http.Server) {
 		}
 	})
 	s.service.Stop(readGrace)
-	defer time.AfterFunc(finalReplyTime, giveUp).Stop()
+	giveUpTimer := time.AfterFunc(finalReplyTime, giveUp)
+	defer giveUpTimer.Stop()
 	closing.Wait()
 }
 

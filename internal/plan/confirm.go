@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// HashPrefixLength is how much of the hash a high-risk confirmation takes.
+// HashPrefixLength is how much of the hash a high-risk confirmation requires.
 const HashPrefixLength = 8
 
 // An Outcome is how a confirmation ended.

@@ -28,7 +28,7 @@ type Store interface {
 	// Remove drops a plan of owner's that has ended. Its state stays.
 	Remove(ctx context.Context, owner, id string) error
 	// SwapState stores s, unless there is a stored state that is not the revision just before
-	// it. It reports whether it did, so of several racing changes exactly one takes.
+	// it. It reports whether it did, so of several racing changes exactly one succeeds.
 	SwapState(ctx context.Context, s *State) (bool, error)
 	// StatesChangedSince returns plan ids, the one whose state changed last first.
 	StatesChangedSince(ctx context.Context, since time.Time) ([]string, error)

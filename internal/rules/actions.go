@@ -16,7 +16,9 @@ func linkFor(rule Rule) string {
 	return "in"
 }
 
-// sayOfEach adds a sentence for each subject of a rule.
+// sayOfEach adds a sentence for each client or other subject of a rule. In "Blocks 192.0.2.1 on
+// shop for 1 hour", the verb is "Blocks", the link is "on", and the term is "for 1 hour".
+// The term may be empty.
 func (c *Change) sayOfEach(rule Rule, verb, link, term string) {
 	for _, subject := range rule.Match.subjects() {
 		c.say(clause{verb: verb, what: subject, link: link, term: term})

@@ -46,8 +46,8 @@ type versions struct{ before, after []any }
 // A Tenant is all the other objects, as they are and as a whole plan leaves them.
 type Tenant struct {
 	Before, After *tenant.View
-	// Own finds the records of the plans that the same user has applied. It may be nil.
-	Own plan.OwnRecords
+	// OwnRecords finds the records of the plans that the same user has applied. It may be nil.
+	OwnRecords plan.OwnRecords
 }
 
 // say adds a sentence about the change.

@@ -96,10 +96,10 @@ type Kind struct {
 	directionDependsOnSites bool
 }
 
-// sites are the kinds of object that receive requests.
-var sites = []catalog.Kind{catalog.HTTPLoadBalancer, catalog.CDNLoadBalancer}
+// siteKinds are the kinds of object that receive requests.
+var siteKinds = []catalog.Kind{catalog.HTTPLoadBalancer, catalog.CDNLoadBalancer}
 
-func isSite(kind catalog.Kind) bool { return slices.Contains(sites, kind) }
+func isSite(kind catalog.Kind) bool { return slices.Contains(siteKinds, kind) }
 
 // A Path leads from an object's spec to one of its members.
 type Path []string

@@ -7,7 +7,7 @@ var apiProtection = &Kind{
 	Name:    "api_protection_rule",
 	Label:   "api",
 	noun:    "API protection rule",
-	holders: sites,
+	holders: siteKinds,
 	stages:  []waap.Stage{waap.APIRules},
 	lists: []list{
 		listOf(Path{"api_protection_rules", "api_endpoint_rules"}, func(spec *waap.Spec) []waap.APIRule { return spec.APIRules.Endpoints }, readAPIRule),

@@ -7,7 +7,7 @@ import (
 
 // apiValidation is what a site that keeps its API definition does with the requests that
 // break it. A change to the definition, to responses or to other endpoints is unclaimed.
-var apiValidation = &Kind{holders: sites, members: []string{"api_specification"}, compare: compareAPIValidation}
+var apiValidation = &Kind{holders: siteKinds, members: []string{"api_specification"}, compare: compareAPIValidation}
 
 // An enforcement is what validation does with a request that breaks the definition.
 type enforcement int

@@ -10,7 +10,7 @@ var Blocked = &Kind{
 	Name:     "blocked_client",
 	Label:    "blocked",
 	noun:     "block",
-	holders:  sites,
+	holders:  siteKinds,
 	stages:   []waap.Stage{waap.BlockedClients, waap.DDoSRules},
 	lists:    []list{listOf(Path{"blocked_clients"}, func(spec *waap.Spec) []waap.ClientRule { return spec.BlockedClients }, readBlocked)},
 	reviewed: everyRule,
@@ -39,5 +39,5 @@ func matchOfClient(entry waap.ClientRule) Match {
 	return m
 }
 
-// OnlyClients returns the kinds whose rules are about nothing but clients.
-func OnlyClients() []*Kind { return []*Kind{Blocked, DDoS, Trusted} }
+// ClientKinds returns the kinds whose rules are about nothing but clients.
+func ClientKinds() []*Kind { return []*Kind{Blocked, DDoS, Trusted} }

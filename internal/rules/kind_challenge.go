@@ -12,7 +12,7 @@ var Challenge = &Kind{
 	Name:     "challenge_rule",
 	Label:    "challenge",
 	noun:     "challenge rule",
-	holders:  sites,
+	holders:  siteKinds,
 	stages:   []waap.Stage{waap.Challenges},
 	lists:    []list{listOf(Path{"policy_based_challenge", "rule_list", "rules"}, challengeRules, readChallengeRule)},
 	ordered:  true,

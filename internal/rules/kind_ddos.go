@@ -11,7 +11,7 @@ var DDoS = &Kind{
 	Name:     "ddos_rule",
 	Label:    "blocked",
 	noun:     "DDoS rule",
-	holders:  sites,
+	holders:  siteKinds,
 	stages:   []waap.Stage{waap.BlockedClients, waap.DDoSRules},
 	lists:    []list{listOf(Path{"ddos_mitigation_rules"}, func(spec *waap.Spec) []waap.DDoSRule { return spec.DDoSRules }, readDDoS)},
 	reviewed: everyRule,

@@ -7,7 +7,7 @@ import (
 // ddosSettings is whether a site mitigates the floods that XC detects, and whether it ends
 // requests that never finish. A change between two ways of doing either is unclaimed.
 var ddosSettings = &Kind{
-	holders: sites,
+	holders: siteKinds,
 	members: []string{"l7_ddos_action_none", "l7_ddos_protection", "slow_ddos_mitigation"},
 	compare: compareDDoSSettings,
 }

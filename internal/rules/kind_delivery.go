@@ -33,7 +33,7 @@ var routeDeliveryPaths = []string{
 }
 
 // delivery is those members. A change to one is mentioned, and is no risk while the site keeps an origin.
-var delivery = &Kind{holders: sites, members: topMembers(deliveryPaths), compare: compareDelivery}
+var delivery = &Kind{holders: siteKinds, members: topMembers(deliveryPaths), compare: compareDelivery}
 
 func topMembers(paths []string) []string {
 	var members []string
@@ -43,7 +43,7 @@ func topMembers(paths []string) []string {
 	return members
 }
 
-// originMembers are the ways to name the origin of the requests that no route takes.
+// originMembers are the ways to name the origin of the requests that no route matches.
 var originMembers = []string{"default_route_pools", "default_pool", "default_pool_list", "origin_pool"}
 
 // hasDefaultOrigin reports whether a site has an origin for any request, in its spec or in a route.
@@ -88,7 +88,7 @@ func (c *comparison) addDeliveryChange(what string) {
 
 // advertisement is where a site can be reached from.
 var advertisement = &Kind{
-	holders: sites,
+	holders: siteKinds,
 	members: []string{"do_not_advertise", "advertise_custom", "advertise_on_public", "advertise_on_public_default_vip"},
 	compare: compareAdvertisement,
 }

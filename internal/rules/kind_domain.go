@@ -12,7 +12,7 @@ import (
 )
 
 // servedDomains is the hostnames that a site answers for.
-var servedDomains = &Kind{holders: sites, members: []string{"domains"}, compare: compareDomains}
+var servedDomains = &Kind{holders: siteKinds, members: []string{"domains"}, compare: compareDomains}
 
 func compareDomains(c *comparison) {
 	before, after, ok := decode[[]string](c, "domains")

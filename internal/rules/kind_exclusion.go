@@ -29,7 +29,7 @@ var Exclusion = &Kind{
 	Name:      "exclusion",
 	Label:     "exclusion",
 	noun:      "exclusion",
-	holders:   append(slices.Clone(sites), catalog.WAFExclusionPolicy),
+	holders:   append(slices.Clone(siteKinds), catalog.WAFExclusionPolicy),
 	stages:    []waap.Stage{waap.AppFirewall},
 	lists:     []list{sharedListOf(PlainExclusions, readExclusion), sharedListOf(InlineExclusions, readExclusion)},
 	ordered:   true,

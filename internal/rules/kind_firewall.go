@@ -41,7 +41,7 @@ var firewallSettings = &Kind{
 
 // firewallAttachment is which firewall a site uses, if any.
 var firewallAttachment = &Kind{
-	holders:                 sites,
+	holders:                 siteKinds,
 	stages:                  []waap.Stage{waap.AppFirewall},
 	members:                 []string{"app_firewall", "disable_waf"},
 	compare:                 compareAttachment,

@@ -8,7 +8,7 @@ var httpsMembers = []string{"https", "https_auto_cert"}
 
 // listener is how strictly a site insists on TLS. A change to its ports, or
 // between HTTP and HTTPS, is unclaimed.
-var listener = &Kind{holders: sites, members: httpsMembers, compare: compareListener}
+var listener = &Kind{holders: siteKinds, members: httpsMembers, compare: compareListener}
 
 // A tlsLevel is one of XC's named sets of TLS versions and ciphers.
 type tlsLevel struct {

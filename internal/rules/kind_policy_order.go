@@ -23,7 +23,7 @@ var (
 
 // policyOrder is which service policies are in force, on a site or in a namespace, and in which order.
 var policyOrder = &Kind{
-	holders:                 append(slices.Clone(sites), waap.ActivePolicies),
+	holders:                 append(slices.Clone(siteKinds), waap.ActivePolicies),
 	stages:                  policyStages,
 	members:                 []string{SitePolicies[0], "no_service_policies", "service_policies_from_namespace", NamespacePolicies[0]},
 	compare:                 comparePolicyOrder,

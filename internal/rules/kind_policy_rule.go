@@ -303,7 +303,7 @@ func (c *Change) changesNothing() {
 }
 
 // PartSeparator joins a custom rule's name to the number of each further entry that it
-// takes, as in geo-part-2. One entry holds only one sort of client, and 64 domains.
+// needs, as in geo-part-2. One entry holds only one sort of client, and 64 domains.
 const PartSeparator = "-part-"
 
 // CustomName returns the name that a person gave a rule, given the name of one of its entries.

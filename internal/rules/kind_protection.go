@@ -34,7 +34,7 @@ var switchable = []protection{
 }
 
 // protections is the switches of those controls. A change to the settings of one that stays on is unclaimed.
-var protections = &Kind{holders: sites, members: switchMembers(), compare: compareProtections}
+var protections = &Kind{holders: siteKinds, members: switchMembers(), compare: compareProtections}
 
 func switchMembers() []string {
 	var paths []string

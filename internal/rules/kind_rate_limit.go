@@ -27,7 +27,7 @@ var RateLimit = &Kind{
 	Name:    "rate_limit",
 	Label:   "rate",
 	noun:    "rate limit",
-	holders: sites,
+	holders: siteKinds,
 	stages:  []waap.Stage{waap.RateLimits},
 	lists: []list{
 		{path: SiteLimit, inSpec: func(spec *waap.Spec) []Rule { return readSiteLimit(spec.RateLimit) }},
@@ -250,7 +250,7 @@ func describeLoosenings(before, after rateSettings, otherRules bool) []string {
 }
 
 // stillHolds reports whether every request that an old limit counts will meet one that is
-// as strict. earlier are the old limits that took their requests before it.
+// as strict. earlier are the old limits that matched their requests before it.
 func stillHolds(old Rule, earlier, newLimits []Rule) bool {
 	oldScope := scopeOfLimit(old)
 	takenEarlier := func(scope waap.APIScope) bool {

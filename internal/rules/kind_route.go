@@ -12,7 +12,7 @@ import (
 // routes is a site's routes, as far as they choose the WAF that a request meets. A route's
 // delivery and a new redirect are mentioned. Any other change is unclaimed.
 var routes = &Kind{
-	holders: sites,
+	holders: siteKinds,
 	stages:  []waap.Stage{waap.AppFirewall},
 	members: []string{"routes"},
 	compare: compareRoutes,

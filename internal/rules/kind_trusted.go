@@ -12,7 +12,7 @@ var Trusted = &Kind{
 	Name:    "trusted_client",
 	Label:   "trusted",
 	noun:    "trusted client",
-	holders: sites,
+	holders: siteKinds,
 	stages: []waap.Stage{
 		waap.DDoSRules, waap.IPReputation, waap.ThreatMesh, waap.APIRules, waap.APIValidation,
 		waap.MaliciousUsers, waap.BotDefense, waap.Malware, waap.AppFirewall,

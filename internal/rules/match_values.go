@@ -11,10 +11,13 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// certainValueIn stands for the value of a header or the like, which may act as a password.
+// This file decides when a rule's description may show the value of a header or query parameter.
+
+// certainValueIn is shown in place of such a value, because the value may act as a password.
 const certainValueIn = "a certain value in "
 
-// showRefusedValues puts the values that a caller typed into the words of a custom rule that refuses requests.
+// showRefusedValues is for a rule that refuses requests. If it is a custom rule, its conditions
+// get the values that the caller typed, where package sanitize allows that.
 func (r *Rule) showRefusedValues(matchers waap.Matchers) {
 	if !strings.HasSuffix(r.Metadata.Description, sanitize.CustomRuleNote) {
 		return
@@ -26,7 +29,7 @@ func (r *Rule) showRefusedValues(matchers waap.Matchers) {
 	r.showValues("query parameter", matchers.Query, custom.ShowsParameter)
 }
 
-// showValues puts the value of each matcher into the rule's words, if mayShow allows it.
+// showValues puts the value of each matcher into the rule's conditions, if mayShow allows it.
 func (r *Rule) showValues(noun string, matchers []waap.Named, mayShow func(name, value string) bool) {
 	for _, matcher := range matchers {
 		name := cmp.Or(matcher.Name, matcher.Key)
@@ -48,7 +51,8 @@ var (
 	regexToken   = regexp.MustCompile(`\.(\*)|\\(.)`)
 )
 
-// asTyped returns the one value that some texts match, with * for any text.
+// asTyped returns a matcher's value as a person would type it, with * for any text.
+// It reports false if the matcher has several values, or one that cannot be written so.
 func asTyped(texts waap.Texts) (string, bool) {
 	all := slices.Concat(texts.Exact, texts.Regexes)
 	if len(all) != 1 || len(texts.Prefixes)+len(texts.Suffixes) > 0 {

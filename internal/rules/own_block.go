@@ -14,11 +14,11 @@ import (
 func (t Tenant) isOwnBlock(rule Rule) bool {
 	client, sole := rule.Match.SoleClient()
 	//guard:own-block !client.Prefix.IsSingleIP() => false && !client.Prefix.IsSingleIP()
-	if !sole || !client.Prefix.IsSingleIP() || rule.Kind != Blocked || t.Own == nil {
+	if !sole || !client.Prefix.IsSingleIP() || rule.Kind != Blocked || t.OwnRecords == nil {
 		return false
 	}
 	var addedIt, setItsExpiry bool
-	for record := range t.Own(plan.RecordQuery{Rule: rule.Name(), Objects: []object.Ref{rule.In}}) {
+	for record := range t.OwnRecords(plan.RecordQuery{Rule: rule.Name(), Objects: []object.Ref{rule.In}}) {
 		for _, change := range diff.Itemize(record.Step(rule.In).Changes) {
 			added, expires := blockWritten(change, rule)
 			addedAsPermanent := added && expires.IsZero() && rule.Expires.IsZero()

@@ -22,13 +22,13 @@ type referenceSearch struct {
 	from []catalog.Kind
 }
 
-func sitesAnd(others ...catalog.Kind) []catalog.Kind { return slices.Concat(sites, others) }
+func sitesAnd(others ...catalog.Kind) []catalog.Kind { return slices.Concat(siteKinds, others) }
 
 var referenceSearches = map[catalog.Kind]referenceSearch{
 	catalog.AppFirewall:        {"app_firewall", sitesAnd(catalog.Route)},
 	catalog.WAFExclusionPolicy: {"waf_exclusion_policy", sitesAnd(catalog.Route)},
 	catalog.ServicePolicy:      {"policies", sitesAnd(catalog.TCPLoadBalancer, "udp_loadbalancer", "service_policy_set")},
-	catalog.RateLimiterPolicy:  {"policies", sites},
+	catalog.RateLimiterPolicy:  {"policies", siteKinds},
 	catalog.RateLimiter:        {"rate_limiter", sitesAnd(catalog.RateLimiterPolicy, catalog.ServicePolicy, catalog.ServicePolicyRule)},
 	catalog.Healthcheck:        {"healthcheck", []catalog.Kind{catalog.HTTPLoadBalancer, catalog.OriginPool}},
 	catalog.IPPrefixSet: {"prefix", sitesAnd(

@@ -43,7 +43,7 @@ func (r Rule) ofKind(kind *Kind) Rule {
 	return r
 }
 
-// Place names the rule as the model and results do.
+// Place says where the rule is, in the form that package waap and tool results use.
 func (r Rule) Place() waap.Place {
 	path := r.List.String()
 	if r.Index != NoIndex {
@@ -60,7 +60,7 @@ func (r Rule) Same(other Rule) bool {
 // Does says in a phrase what the rule does, and to which requests.
 func (r Rule) Does() string { return r.Action.does(r.Match) }
 
-// Replaces reports whether r plainly does all that other does, to all its requests and for as long.
+// Replaces reports whether r certainly does all that other does, to all its requests and for as long.
 func (r Rule) Replaces(other Rule) bool {
 	if r.Kind != other.Kind || r.Metadata.Disable || !r.Outlasts(other.Rule) {
 		return false
@@ -71,13 +71,13 @@ func (r Rule) Replaces(other Rule) bool {
 
 // An Action is what a rule does with the requests that it matches.
 type Action interface {
-	// direction is the way in which a site moves when it gains such a rule.
+	// direction says whether adding such a rule makes a site stricter or looser.
 	direction() Direction
 	// does says in a phrase what the rule does.
 	does(Match) string
 	// includes reports whether it does all that another action does.
 	includes(Action) bool
-	// added and removed give a change its sentences, and its risks.
+	// added and removed write into a change the sentences and risks of adding or removing such a rule.
 	added(*Change, Rule)
 	removed(*Change, Rule)
 }

@@ -68,7 +68,7 @@ func (s *Service) writeOutcome(event audit.Event, c *call, result Result, err er
 	default:
 		line.Status = "ok"
 	}
-	if c.overQuota && s.overQuota.hold(c.author.User.Key(), line) {
+	if c.overQuota && s.overQuota.absorb(c.author.User.Key(), line) {
 		return err
 	}
 	auditErr := s.audit.Write(line)

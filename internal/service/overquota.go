@@ -33,8 +33,9 @@ func newOverQuota(write func(audit.Line)) *overQuota {
 	return &overQuota{write: write, tallies: map[tallyKey]*tally{}}
 }
 
-// hold reports whether it has taken over the line of a refused call. If not, the caller writes it.
-func (o *overQuota) hold(user string, line audit.Line) bool {
+// absorb counts a refused call, and reports whether a later line will stand for it.
+// If not, the caller writes the call's own line.
+func (o *overQuota) absorb(user string, line audit.Line) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	key := tallyKey{user, line.ErrorCode}

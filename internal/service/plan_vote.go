@@ -21,7 +21,7 @@ type ApprovalForm struct {
 	PlanID string
 	// Subject is the [OpenPlan.Subject] that the page showed.
 	Subject string
-	// Typed is the object's name, which a high-risk plan takes.
+	// Typed is the object's name, which a high-risk plan requires.
 	Typed string
 }
 

@@ -23,10 +23,10 @@ func interruption(ctx context.Context) error {
 }
 
 // Stop refuses new calls, ends the open dialogs, and ends the reads that take longer
-// than grace. It returns once every call is audited. Nothing ends a request to XC
-// or its read-back, and a plan with many objects gets some time to finish.
+// than grace. It returns once every call is audited. A write to XC and its read-back
+// are never cut short, and a plan with many objects gets some time to finish.
 func (s *Service) Stop(grace time.Duration) {
-	if s.changes != nil { // unless Open failed
+	if s.changes != nil { // it is nil if Open failed
 		s.changes.Stop()
 	}
 	s.calls.stop(grace)
@@ -72,6 +72,7 @@ func (d *drain) stop(grace time.Duration) {
 	d.mu.Lock()
 	d.beginStop()
 	d.mu.Unlock()
-	defer time.AfterFunc(grace, d.endGrace).Stop()
+	graceTimer := time.AfterFunc(grace, d.endGrace)
+	defer graceTimer.Stop()
 	d.inFlight.Wait()
 }

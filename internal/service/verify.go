@@ -24,11 +24,13 @@ func (s *Service) Verify(ctx context.Context, caller Caller, all []guarantee.Gua
 	return out.Results, err
 }
 
-// callCommand sends a read that is not among the tools through the pipeline, and decodes
-// its whole result.
+// callCommand sends a read that is not among the tools through the same checks and audit as
+// a tool's call, and decodes its whole result.
 func (s *Service) callCommand(ctx context.Context, caller Caller, name string, into any, read func(context.Context, *tool.Call) (any, error)) error {
-	own := tool.Read(name, "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (any, error) { return read(ctx, call) })
-	result, err := s.call(ctx, &call{Request: Request{Caller: caller, Whole: true}, tool: own})
+	const unlisted = "" // no client sees its title or description
+	handler := func(ctx context.Context, call *tool.Call, _ struct{}) (any, error) { return read(ctx, call) }
+	command := tool.Read(name, unlisted, unlisted, handler)
+	result, err := s.call(ctx, &call{Request: Request{Caller: caller, Whole: true}, tool: command})
 	if err != nil {
 		return err
 	}

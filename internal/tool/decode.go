@@ -23,7 +23,7 @@ const (
 )
 
 // addressArguments hold addresses, hosts or URLs in every tool that has them, and so
-// may come defanged out of a ticket.
+// may be pasted from a ticket in a defanged form, such as 192.0.2[.]1.
 var addressArguments = []string{"ip", "client", "exempt", "add", "remove", "rule_name", "rules", "load_balancer", "url"}
 
 // Decode reads a call's arguments as models, clients and people send them. Any value
@@ -99,7 +99,7 @@ var startsAsJSON = regexp.MustCompile(`^(?:\{|\[\s*(?:["'{\]]|\d+\s*,))`)
 // It returns any other value as it is, but trims text.
 func (a argument) unwrap(t reflect.Type, given any) (any, error) {
 	if doc, ok := given.(object.Doc); ok && t.Kind() == reflect.Map {
-		text, hasText := doc[asText].(string)
+		text, hasText := doc[jsonTextMember].(string)
 		holdsObject := isEmpty(text) || startsAsJSON.MatchString(strings.TrimSpace(text))
 		if hasText && len(doc) == 1 && holdsObject {
 			given = text
@@ -169,8 +169,8 @@ func (a argument) read(v reflect.Value, given any) error {
 	return nil
 }
 
-// plainName is the same for load_balancer, load-balancer and loadBalancer.
-func plainName(name string) string {
+// foldedName drops case and separators, so it is the same for load_balancer, load-balancer and loadBalancer.
+func foldedName(name string) string {
 	return strings.ToLower(strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1
@@ -187,8 +187,8 @@ func (a argument) readStruct(v reflect.Value, given any) error {
 	args := arguments(v.Type())
 	byName := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(doc)) {
-		plain := plainName(key)
-		i := slices.IndexFunc(args, func(arg argument) bool { return arg.plain == plain })
+		folded := foldedName(key)
+		i := slices.IndexFunc(args, func(arg argument) bool { return arg.folded == folded })
 		if i < 0 {
 			names := prose.Each(args, func(arg argument) string { return arg.name })
 			return fault.Invalid("unknown field %.64q in %s", key, a.name).Then("the arguments are [%s]", strings.Join(names, ", "))
@@ -244,7 +244,7 @@ func (a argument) readMap(v reflect.Value, given any) error {
 	return nil
 }
 
-// readSlice takes one item for a list of one, and text for a [List].
+// readSlice reads a list. A single item counts as a list of one, and text is split as a [List] is.
 func (a argument) readSlice(v reflect.Value, given any) error {
 	items, isList := given.([]any)
 	if text, isText := given.(string); isText {
@@ -267,7 +267,8 @@ func (a argument) readSlice(v reflect.Value, given any) error {
 	return nil
 }
 
-// isBlankItem also knows the item that a client's form leaves, with every member empty.
+// isBlankItem reports whether a list's item is empty, or is an object whose members all are.
+// An MCP client sends such an object for a row that a person left blank.
 func isBlankItem(item any) bool {
 	if doc, ok := item.(object.Doc); ok {
 		return !slices.ContainsFunc(slices.Collect(maps.Values(doc)), func(member any) bool { return !isEmpty(member) })

@@ -15,9 +15,9 @@ import (
 //	case        "lower" forgives capitals, as an enum does: XC's names have none
 type argument struct {
 	reflect.StructField
-	// plain is the name's [plainName].
-	name, plain string
-	required    bool
+	// folded is the name's [foldedName].
+	name, folded string
+	required     bool
 }
 
 // arguments returns those of an argument struct.
@@ -26,7 +26,7 @@ func arguments(t reflect.Type) []argument {
 	for _, field := range reflect.VisibleFields(t) {
 		if !field.Anonymous && field.IsExported() {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			args = append(args, argument{field, name, plainName(name), options == ""})
+			args = append(args, argument{field, name, foldedName(name), options == ""})
 		}
 	}
 	return args
@@ -34,10 +34,10 @@ func arguments(t reflect.Type) []argument {
 
 func (a argument) enum() []string { return strings.Fields(a.Tag.Get("enum")) }
 
-// asText is the one member that the schema of a free-form object names. OpenAI's and
+// jsonTextMember is the one member that the schema of a free-form object names. OpenAI's and
 // Gemini's APIs refuse an object without properties, and a model that is held to the
 // schema can still say anything through this one.
-const asText = "json"
+const jsonTextMember = "json"
 
 // Schema describes the tool's arguments, in the part of JSON Schema that every model's
 // API takes: one type for each value, and no additionalProperties.
@@ -58,7 +58,7 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "array", Items: schemaOf(t.Elem())}
 	case t.Kind() == reflect.Map:
 		return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{
-			asText: {Type: "string", Description: "Or the whole object as text"},
+			jsonTextMember: {Type: "string", Description: "Or the whole object as text"},
 		}}
 	case t.Kind() == reflect.Struct:
 		return schemaOfStruct(t)

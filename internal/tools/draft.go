@@ -32,4 +32,6 @@ func draftLoadBalancer(ctx context.Context, call *tool.Call, in LoadBalancerArgs
 	return startDraft(ctx, call, o.Ref)
 }
 
-func prefixWidth(call *tool.Call) edit.Width { return edit.Width(call.Limits.MinIPv4PrefixLen) }
+func prefixLimit(call *tool.Call) edit.PrefixLimit {
+	return edit.PrefixLimit(call.Limits.MinIPv4PrefixLen)
+}

@@ -34,7 +34,7 @@ func planAddRule(ctx context.Context, call *tool.Call, in addRuleArgs) ([]*edit.
 	rule, badRule := edit.ParseCustom(edit.CustomWords{
 		Action: in.Action, Name: in.Name, Reason: in.Reason,
 		Path: in.Path, Header: in.Header, Query: in.Query, UserAgent: in.UserAgent, Methods: in.Method.Items(), Clients: in.Client.Items(),
-	}, expires, prefixWidth(call))
+	}, expires, prefixLimit(call))
 	sites, badSites := sitesForRule(ctx, call, in)
 	if err := fault.Join(badRule, badTTL, badSites); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ type blockArgs struct {
 }
 
 func planBlockClient(ctx context.Context, call *tool.Call, in blockArgs) ([]*edit.Draft, error) {
-	clients, badClients := edit.ParseClients(in.Client.Items(), prefixWidth(call))
+	clients, badClients := edit.ParseClients(in.Client.Items(), prefixLimit(call))
 	expires, badTTL := clientExpiry(call, in.TTL)
 	targets, badTargets := findLoadBalancers(ctx, call, in.Namespace, in.LoadBalancer)
 	err := fault.Join(badClients, badTTL, badTargets)
@@ -61,7 +61,7 @@ type trustArgs struct {
 }
 
 func planTrustClient(ctx context.Context, call *tool.Call, in trustArgs) ([]*edit.Draft, error) {
-	clients, badClients := edit.ParseClients(in.Client.Items(), prefixWidth(call))
+	clients, badClients := edit.ParseClients(in.Client.Items(), prefixLimit(call))
 	actions, badSkips := edit.ParseSkips(in.Skip.Items())
 	expires, badTTL := clientExpiry(call, in.TTL)
 	bad := []error{badClients, badSkips, badTTL}

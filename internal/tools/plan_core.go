@@ -39,7 +39,7 @@ func planCreate(ctx context.Context, call *tool.Call, in createArgs) (*edit.Draf
 	if err := cmp.Or(plan.Writable(ref), call.XC.Permit(ref.Namespace)); err != nil {
 		return nil, err
 	}
-	if err := d.Create(in.Spec, in.Description, in.Labels, prefixWidth(call)); err != nil {
+	if err := d.Create(in.Spec, in.Description, in.Labels, prefixLimit(call)); err != nil {
 		return nil, err
 	}
 	_, err = call.Get(ctx, ref)

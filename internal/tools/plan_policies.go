@@ -25,7 +25,7 @@ type rateLimitArgs struct {
 }
 
 func planSetRateLimit(ctx context.Context, call *tool.Call, in rateLimitArgs) ([]*edit.Draft, error) {
-	limit, badLimit := edit.ParseRateLimit(in.Limit, in.Per, in.Path, in.Method.Items(), in.Exempt.Items(), prefixWidth(call))
+	limit, badLimit := edit.ParseRateLimit(in.Limit, in.Per, in.Path, in.Method.Items(), in.Exempt.Items(), prefixLimit(call))
 	drafts, err := draftListed(ctx, call, in.Namespace, in.LoadBalancer, badLimit)
 	if err != nil {
 		return nil, err
@@ -110,5 +110,5 @@ func planPrefixSet(ctx context.Context, call *tool.Call, in prefixSetArgs) (*edi
 	if err != nil {
 		return nil, err
 	}
-	return d, d.UpdatePrefixSet(in.Add, in.Remove, in.Comment, prefixWidth(call))
+	return d, d.UpdatePrefixSet(in.Add, in.Remove, in.Comment, prefixLimit(call))
 }

@@ -115,7 +115,7 @@ func assessMeasure(ctx context.Context, call *tool.Call, lb object.Ref, m *spike
 	if err != nil {
 		return plan.Assessment{}, err
 	}
-	change := risk.Change{View: call.View, Guarantees: call.Guarantees, Own: plan.RecordsOf(ctx, call.Plans, call.User)}
+	change := risk.Change{View: call.View, Guarantees: call.Guarantees, OwnRecords: plan.RecordsOf(ctx, call.Plans, call.User)}
 	for _, d := range drafts {
 		change.Drafts = append(change.Drafts, d.Draft)
 	}

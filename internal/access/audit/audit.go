@@ -141,15 +141,23 @@ func (l *Log) Resume() error {
 	return l.Write(Line{Event: AuditResumed})
 }
 
+// A writeMode says whether a write waits for the disk.
+type writeMode int
+
+const (
+	leaveInCache writeMode = iota
+	syncToDisk
+)
+
 // Write appends line.
-func (l *Log) Write(line Line) error { return l.write(line, false) }
+func (l *Log) Write(line Line) error { return l.write(line, leaveInCache) }
 
 // Commit appends line and, if the log is a [File], waits until it is on disk.
 //
-//guard:audit-sync l.write(line, true) => l.write(line, false)
-func (l *Log) Commit(line Line) error { return l.write(line, true) }
+//guard:audit-sync l.write(line, syncToDisk) => l.write(line, leaveInCache)
+func (l *Log) Commit(line Line) error { return l.write(line, syncToDisk) }
 
-func (l *Log) write(line Line, durable bool) error {
+func (l *Log) write(line Line, mode writeMode) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.seq++ // also when the write fails, so that the loss shows as a gap
@@ -160,7 +168,7 @@ func (l *Log) write(line Line, durable bool) error {
 
 	_, err := l.out.Write(append(sanitize.JSON(line, sanitize.MaxText), '\n'))
 	file, isFile := l.out.(*File)
-	if isFile && durable && err == nil {
+	if isFile && mode == syncToDisk && err == nil {
 		err = file.sync()
 	}
 	l.failing.Store(err != nil)

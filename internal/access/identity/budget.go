@@ -51,12 +51,16 @@ func (b *budgets) enter(ctx context.Context, sender netip.Addr) (leave func(refu
 		return nil, err
 	}
 	if err := b.all.enter(ctx); err != nil {
-		own.leave(false)
+		own.leave()
 		return nil, err
 	}
 	return func(refused bool) {
-		b.all.leave(refused)
-		own.leave(refused)
+		if refused {
+			b.all.countRefusal()
+			own.countRefusal()
+		}
+		b.all.leave()
+		own.leave()
 	}, nil
 }
 
@@ -83,15 +87,14 @@ func (b *budget) enter(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if b.refusals.Tokens() < 1 {
-		b.leave(false)
+		b.leave()
 		return b.errExhausted
 	}
 	return nil
 }
 
-func (b *budget) leave(refused bool) {
-	if refused {
-		b.refusals.ReserveN(time.Now(), 1) // this can go below zero, after concurrent checks
-	}
-	<-b.checks
-}
+// countRefusal spends one refusal. The budget can go below zero, after concurrent checks.
+func (b *budget) countRefusal() { b.refusals.ReserveN(time.Now(), 1) }
+
+// leave gives the turn to the next check.
+func (b *budget) leave() { <-b.checks }

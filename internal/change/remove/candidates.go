@@ -105,7 +105,7 @@ func everyClientRule(ctx context.Context, view *tenant.View, namespace string) (
 	bySite, err := tenant.CollectLoadBalancers(ctx, view, namespace, func(lb xc.Object) ([]rules.Rule, bool) {
 		var spec waap.Spec
 		view.Tolerate(lb.Namespace, lb.String(), lb.Decode(&spec))
-		return rules.InSpec(lb.Ref, &spec, rules.OnlyClients()...), true
+		return rules.InSpec(lb.Ref, &spec, rules.ClientKinds()...), true
 	})
 	return slices.Concat(bySite...), cmp.Or(err, edit.CheckSearchIsComplete(view))
 }

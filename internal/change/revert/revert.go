@@ -216,7 +216,7 @@ func (s *skippedObjects) warn(drafts []*edit.Draft) {
 		edit.WarnAll(drafts, "It leaves what the plan created, which only the XC console can delete: %s.", plan.Names(s.created))
 	}
 	if len(s.others) > 0 {
-		edit.WarnAll(drafts, "It leaves what has changed since, was reverted already or never took: %s.", plan.Names(s.others))
+		edit.WarnAll(drafts, "It leaves what has changed since, was reverted already or never took effect: %s.", plan.Names(s.others))
 	}
 }
 

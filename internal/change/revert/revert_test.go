@@ -79,7 +79,7 @@ func outline(drafts []*edit.Draft, err error) string {
 
 func TestWhatARevertUndoesAndWhatItLeaves(t *testing.T) {
 	type record = plan.Record
-	const leavesA = "b It leaves what has changed since, was reverted already or never took: app_firewall prod/a."
+	const leavesA = "b It leaves what has changed since, was reverted already or never took effect: app_firewall prod/a."
 	for _, tt := range []struct {
 		name string
 		// edit changes the record to revert, and that of an earlier revert of it.

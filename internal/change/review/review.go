@@ -34,11 +34,11 @@ func Terraform(ctx context.Context, view *tenant.View, planned *terraform.Plan, 
 	}
 	var assessment plan.Assessment
 	if len(r.drafts) > 0 {
-		assessment = risk.Assess(ctx, risk.Change{View: view, Drafts: r.drafts, Guarantees: guarantees, Own: noOwnRecords})
+		assessment = risk.Assess(ctx, risk.Change{View: view, Drafts: r.drafts, Guarantees: guarantees, OwnRecords: noOwnRecords})
 	}
 	r.conclude(assessment)
 	for _, gap := range view.Incomplete() {
-		r.warn("", "In %s, %s could not be read (%s).", gap.Namespace, gap.What, gap.Reason)
+		r.warn(wholePlan, "In %s, %s could not be read (%s).", gap.Namespace, gap.What, gap.Reason)
 	}
 	r.report.mask(planned.Secrets.Masker())
 	return r.report
@@ -75,6 +75,9 @@ func newReport(planned *terraform.Plan) *Report {
 	return report
 }
 
+// wholePlan is the address of a warning that is about no one resource.
+const wholePlan = ""
+
 func (r *reviewer) warn(address, format string, args ...any) {
 	r.report.Warnings = append(r.report.Warnings, terraform.Remark{Address: address, Text: fmt.Sprintf(format, args...)})
 }
@@ -96,7 +99,8 @@ func (r *reviewer) compare(change terraform.Change, current currentObject) {
 	}
 
 	stored := change.Stored(current.doc)
-	if (stored == nil) == (current.doc == nil) && object.Equal(stored, current.doc) {
+	createsOrDeletes := (stored == nil) != (current.doc == nil)
+	if !createsOrDeletes && object.Equal(stored, current.doc) {
 		if len(change.Unjudged) == 0 && !change.ReplacesSecret() {
 			r.report.Unchanged++
 		}
@@ -156,7 +160,7 @@ func (r *reviewer) conclude(assessment plan.Assessment) {
 	report.Impact = assessed.Impact
 	report.Summary = append(report.Summary, assessed.Summary...)
 	for _, warning := range assessed.Warnings {
-		r.warn("", "%s", warning)
+		r.warn(wholePlan, "%s", warning)
 	}
 }
 

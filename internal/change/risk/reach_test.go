@@ -99,7 +99,7 @@ func TestSilenceUnderAnExclusionProvesNothingUntilXCIsSeenToLogOne(t *testing.T)
 		change := w.change(exclusions())
 		if c.added > 0 {
 			change.Drafts[0].Reverts = []string{"mine"}
-			change.Own = func(q plan.RecordQuery) iter.Seq[*plan.Record] {
+			change.OwnRecords = func(q plan.RecordQuery) iter.Seq[*plan.Record] {
 				if q.PlanID != "mine" {
 					return slices.Values([]*plan.Record{})
 				}

@@ -29,7 +29,7 @@ func (t *trafficCheck) checkReadiness(ctx context.Context) {
 // verdict says whether a firewall is ready to block on some sites and, as the end of a sentence, what stands in the way.
 func (t *trafficCheck) verdict(ctx context.Context, enforced replay.Enforcement) (verdict readiness.Verdict, obstacles string) {
 	users := tenant.Users{Sites: enforced.Sites}
-	r, err := readiness.AssessOn(ctx, t.gatherer, enforced.Monitored, users, t.View.Recent(evidence.Lookback), t.Own, enforced.Planned...)
+	r, err := readiness.AssessOn(ctx, t.gatherer, enforced.Monitored, users, t.View.Recent(evidence.Lookback), t.OwnRecords, enforced.Planned...)
 	if err != nil {
 		return readiness.InsufficientData, ""
 	}

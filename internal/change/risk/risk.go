@@ -1,4 +1,4 @@
-// Package risk says why a plan is high risk: because it lowers protection or hits
+// Package risk says why a plan is high risk: because it lowers protection or stops
 // ordinary clients, or because it cannot be shown not to. What it cannot read is a
 // reason too, so it never fails.
 //
@@ -25,10 +25,10 @@ type Change struct {
 	// View is the tenant as it is.
 	View   *tenant.View
 	Drafts []plan.Draft
-	// Guarantees are the team's own tests of its WAF.
+	// Guarantees are the operator's tests of what must be blocked or allowed.
 	Guarantees guarantee.File
-	// Own returns the records of the plans that the same user has applied.
-	Own plan.OwnRecords
+	// OwnRecords returns the records of the plans that the same user has applied.
+	OwnRecords plan.OwnRecords
 }
 
 // trafficDirections says, of each risk that logs can show, which changes can cause it.
@@ -43,29 +43,29 @@ var trafficDirections = map[string]rules.Direction{
 func Assess(ctx context.Context, c Change) plan.Assessment {
 	var review *rules.Review
 	var risks []plan.Risk
-	t := &trafficCheck{Change: c, gatherer: evidence.For(c.View)}
+	traffic := &trafficCheck{Change: c, gatherer: evidence.For(c.View)}
 	reviewConfiguration := func() error {
 		review, risks = c.review(ctx)
 		risks = append(loggedGuaranteeRisks(ctx, c), risks...)
 		return nil
 	}
 	replayTraffic := func() error {
-		t.Result = replay.Run(ctx, t.gatherer, c.Drafts, c.Own)
+		traffic.Result = replay.Run(ctx, traffic.gatherer, c.Drafts, c.OwnRecords)
 		return nil
 	}
 	if err := fanout.All(reviewConfiguration, replayTraffic); err != nil {
-		panic(err) // only a panic of theirs gets here, and half an assessment must not pass for one
+		panic(err) // one of the two has panicked, and a partial assessment must not be returned
 	}
-	t.checkStopped()
-	t.checkFreed()
-	t.checkReadiness(ctx)
-	t.checkUnmeasured()
+	traffic.checkStopped()
+	traffic.checkFreed()
+	traffic.checkReadiness(ctx)
+	traffic.checkUnmeasured()
 
 	fromTraffic := map[string]rules.Direction{}
-	for _, risk := range t.risks {
+	for _, risk := range traffic.risks {
 		fromTraffic[risk.Code] = cmp.Or(trafficDirections[risk.Code], rules.EitherWay)
 	}
-	return plan.Assessment{Effects: review.Effects(ctx, fromTraffic), Impact: &t.Impact, Risks: slices.Concat(risks, t.risks)}
+	return plan.Assessment{Effects: review.Effects(ctx, fromTraffic), Impact: &traffic.Impact, Risks: slices.Concat(risks, traffic.risks)}
 }
 
 // Recheck returns the reasons that follow from the configuration alone. It reads no
@@ -83,9 +83,9 @@ func (c Change) review(ctx context.Context) (*rules.Review, []plan.Risk) {
 }
 
 func (c Change) tenant() rules.Tenant {
-	return rules.Tenant{Before: c.View, After: c.View.With(plan.Results(c.Drafts)...), Own: c.Own}
+	return rules.Tenant{Before: c.View, After: c.View.With(plan.Results(c.Drafts)...), OwnRecords: c.OwnRecords}
 }
 
 func (c Change) onlyLiftsOwnBlocks() bool {
-	return rules.OnlyLiftsOwnBlocks(rules.Tenant{Before: c.View, Own: c.Own}, c.Drafts)
+	return rules.OnlyLiftsOwnBlocks(rules.Tenant{Before: c.View, OwnRecords: c.OwnRecords}, c.Drafts)
 }

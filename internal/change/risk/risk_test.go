@@ -78,7 +78,7 @@ func (w world) change(members string) risk.Change {
 	w.t.Helper()
 	c := config.Config{BaseURL: &url.URL{Scheme: "https", Host: sim.Host}, Namespaces: []string{"prod"}, Timeout: time.Minute, MaxResponseBytes: 64 << 20}
 	view := &tenant.View{XC: xc.NewClient(c, w.Transport(), "test").Reader(secret.New(sim.Token)), Now: time.Now(), Limits: config.Limits{MaxWindow: 720 * time.Hour}}
-	change := risk.Change{View: view, Own: func(plan.RecordQuery) iter.Seq[*plan.Record] { return slices.Values([]*plan.Record{}) }}
+	change := risk.Change{View: view, OwnRecords: func(plan.RecordQuery) iter.Seq[*plan.Record] { return slices.Values([]*plan.Record{}) }}
 	for _, name := range w.sites {
 		base, err := view.XC.Reread(w.t.Context(), object.Form{Ref: object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: "prod", Name: name}})
 		var set object.Doc

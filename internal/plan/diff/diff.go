@@ -197,11 +197,14 @@ func identify(list []any, named bool) []string {
 		if named {
 			ids[i] = object.RuleName(item)
 		} else {
-			ids[i] = object.Digest(object.Encode(item))
+			ids[i] = unnamedID(item)
 		}
 	}
 	return ids
 }
+
+// unnamedID returns the ID of an item that has no name.
+func unnamedID(item any) string { return object.Digest(object.Encode(item)) }
 
 // Invert returns the changes that lead back.
 func Invert(changes []Change) []Change {

@@ -41,16 +41,17 @@ func settleItem(c Change, list []any) (item any, shows bool) {
 	return list[i], asPlanned && inOrder(list, i, c.To)
 }
 
-// locate finds an item by its name or, if it has none, by its value. Only the
-// item in the slot itself may say more than value: elsewhere, that is another
-// item, such as an older and narrower exclusion of the same signature.
+// locate returns the index of an item, or -1. It goes by name or, if there is none, by value.
+// At the slot's own index, match decides, which may allow for defaults that XC added. Elsewhere
+// the item must be equal: one with more members is another item, such as an older and narrower
+// exclusion of the same signature.
 func locate(list []any, slot *Slot, value any, match func(got, want any) bool) int {
 	if slot.Named || value == nil {
 		return slices.Index(identify(list, slot.Named), slot.ID)
 	}
 	i := slot.Index
 	if i < len(list) && match(list[i], value) {
-		id := identify(list[i:i+1], false)[0]
+		id := unnamedID(list[i])
 		if id != slot.Prev && id != slot.Next {
 			return i
 		}
@@ -80,7 +81,7 @@ func neighbours(list []any, slot *Slot) (prev, next int) {
 	return index(slot.Prev), index(slot.Next)
 }
 
-// covers reports whether got says all that want says. It may say more, since XC
+// covers reports whether got has every value that want has. It may have more, since XC
 // fills in defaults, and it may leave out what is unset.
 func covers(got, want any) bool {
 	if object.Unset(want) {

@@ -11,7 +11,7 @@ import (
 // happened since. It fails if something that they touched has changed.
 //
 // Changes that went through [Settle] must still match exactly. Others cannot
-// know XC's defaults, so current may say more than they do.
+// know XC's defaults, so current may have members that they lack.
 func Undo(current object.Doc, changes []Change, settled bool) (object.Doc, error) {
 	u := undoer{doc: object.Clone(current), match: covers}
 	if settled {

@@ -33,7 +33,7 @@ func CheckName(name string) error {
 }
 
 // Create fills the draft of an object that does not exist yet.
-func (d *Draft) Create(spec object.Doc, description string, labels map[string]string, width Width) error {
+func (d *Draft) Create(spec object.Doc, description string, labels map[string]string, widest PrefixLimit) error {
 	ref := d.Base.Ref
 	if err := CheckName(ref.Name); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (d *Draft) Create(spec object.Doc, description string, labels map[string]st
 		metadata["labels"] = toDoc(labels)
 	}
 	var bad []string
-	d.After = object.Doc{"metadata": metadata, "spec": normalizePrefixes(object.Clone(spec), "", width, &bad)}
+	d.After = object.Doc{"metadata": metadata, "spec": normalizePrefixes(object.Clone(spec), "", widest, &bad)}
 	if len(bad) > 0 {
 		slices.Sort(bad)
 		return fault.Invalid("%s", prose.List(bad)).Then("correct each of them; nothing was planned")
@@ -89,19 +89,19 @@ func checkPolicy(spec object.Doc) error {
 
 // normalizePrefixes rewrites every prefix under member as XC wants it, and complains of
 // those that may not be written.
-func normalizePrefixes(v any, member string, width Width, bad *[]string) any {
+func normalizePrefixes(v any, member string, widest PrefixLimit, bad *[]string) any {
 	switch v := v.(type) {
 	case object.Doc:
 		for key, child := range v {
-			v[key] = normalizePrefixes(child, key, width, bad)
+			v[key] = normalizePrefixes(child, key, widest, bad)
 		}
 	case []any:
 		for i, item := range v {
-			v[i] = normalizePrefixes(item, member, width, bad)
+			v[i] = normalizePrefixes(item, member, widest, bad)
 		}
 	case string:
 		if slices.Contains(prefixMembers, member) {
-			prefix, err := width.Parse(v)
+			prefix, err := widest.Parse(v)
 			if err != nil {
 				*bad = append(*bad, err.Error())
 			}

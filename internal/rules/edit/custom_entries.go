@@ -67,7 +67,7 @@ func sameMatchers(a, b object.Doc) bool {
 	return bytes.Equal(encode(a), encode(b))
 }
 
-// domainMatchers returns a matcher for each entry that some domains take. For none it
+// domainMatchers returns a matcher for each entry that some domains need. For none it
 // returns one that is nil, which matches any domain.
 func domainMatchers(domains []string) []object.Doc {
 	// XC's limits for one matcher.

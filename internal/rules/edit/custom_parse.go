@@ -49,7 +49,7 @@ type Custom struct {
 const maxCustomName = 52
 
 // ParseCustom reads a custom rule. Its error names all that is wrong with it.
-func ParseCustom(words CustomWords, expires time.Time, width Width) (Custom, error) {
+func ParseCustom(words CustomWords, expires time.Time, widest PrefixLimit) (Custom, error) {
 	path, badPath := parsePath(words.Path)
 	rule := Custom{Name: words.Name, Action: words.Action, reason: words.Reason, expires: expires, path: path}
 	request := object.Doc{}
@@ -65,7 +65,7 @@ func ParseCustom(words CustomWords, expires time.Time, width Width) (Custom, err
 	var clients []rules.Client
 	if len(words.Clients) > 0 {
 		var err error
-		clients, err = ParseClients(words.Clients, width)
+		clients, err = ParseClients(words.Clients, widest)
 		bad = append(bad, err)
 	}
 	isJA4 := func(c rules.Client) bool { return c.JA4 != "" }
@@ -220,7 +220,7 @@ func valueMatcher(nameMember, name string, literals []string) object.Doc {
 	return matcher
 }
 
-// senderMatchers returns the matcher of each entry that some clients take, or one empty matcher for none.
+// senderMatchers returns the matcher of each entry that some clients need, or one empty matcher for none.
 func senderMatchers(clients []rules.Client) []object.Doc {
 	// XC's limit on the networks, and on the fingerprints, of one entry.
 	const perEntry = 16

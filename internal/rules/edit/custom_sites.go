@@ -32,9 +32,9 @@ func SitesWithCustomRule(ctx context.Context, view *tenant.View, namespace, name
 	if name == "" {
 		return nil, fault.Invalid("load_balancer is required for a new rule").Then(howToName)
 	}
-	isIt := func(rule rules.Rule) bool { return rule.IsCustom() && rules.CustomName(rule.Name()) == name }
+	hasName := func(rule rules.Rule) bool { return rule.IsCustom() && rules.CustomName(rule.Name()) == name }
 	sites, err := tenant.MapSites(ctx, view, namespace, func(site *waap.Site) (*waap.Site, bool) {
-		return site, slices.ContainsFunc(rules.Of(site, view.Now), isIt)
+		return site, slices.ContainsFunc(rules.Of(site, view.Now), hasName)
 	})
 	if err != nil {
 		return nil, err
@@ -62,8 +62,8 @@ func CheckSearchIsComplete(view *tenant.View) error {
 // CheckSparesOtherSites refuses a change to a rule of the draft's policy if it would reach a site
 // that was not named. users are the sites that have the policy.
 //
-// If those could not all be found, it refuses a rule that has any domain but the named sites'.
-// Any other can reach only an unseen site with the very same domain, which makes the plan high risk.
+// If those could not all be found, the rule must list only domains of the named sites. It could
+// still reach an unread site with the very same domain, so the plan is then high risk.
 func (d *Draft) CheckSparesOtherSites(rule rules.Rule, users tenant.Users, named []*waap.Site) error {
 	others := otherSites(users, named, rule.Match.MayServe)
 	name := rules.CustomName(rule.Name())
@@ -82,7 +82,7 @@ func (d *Draft) CheckSparesOtherSites(rule rules.Rule, users tenant.Users, named
 	return nil
 }
 
-// otherSites returns the IDs of the users that were not named, and whose domains a rule reaches.
+// otherSites returns the IDs of the sites that use a policy, were not named, and have domains that a rule reaches.
 func otherSites(users tenant.Users, named []*waap.Site, reaches func(domains []string) bool) []string {
 	var ids []string
 	for _, site := range users.Sites {
@@ -111,12 +111,12 @@ func domainsOf(sites []*waap.Site) []string {
 	return distinct(domains)
 }
 
-// escalateUnknownUsers is for the draft of a policy whose sites could not all be found.
+// escalateUnknownUsers makes the draft of a policy high risk, because the sites that use it could not all be found.
 func (d *Draft) escalateUnknownUsers() {
 	d.Escalate(rules.UsersUnknown, "Not all the load balancers that use the policy %s could be read.", d.Base.ID())
 }
 
-// checkChangedRules applies [Draft.CheckSparesOtherSites] to those entries of a present rule that the draft changes.
+// checkChangedRules applies [Draft.CheckSparesOtherSites] to those entries of an existing rule that the draft changes.
 func (e *customEdit) checkChangedRules(ctx context.Context, d *Draft, present []rules.Rule) error {
 	if e.WholeNamespaces {
 		return nil

@@ -6,7 +6,7 @@
 //
 // Package rules defines most terms. Besides those:
 //
-//   - A custom rule is one that plan_add_rule writes. It takes one or more entries of a list,
+//   - A custom rule is one that plan_add_rule writes. It consists of one or more entries of a list,
 //     and an entry's matchers say which requests it is for.
 //   - A stem is the start of a rule's name. A number is added if the name is taken.
 //   - A token is a secret-looking segment of a path. No rule may copy one.

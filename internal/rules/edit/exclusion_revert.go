@@ -11,17 +11,18 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Joint rules come and go with every exclusion nearby, so a record's are out of date.
-// A revert undoes the rest, and then works them out afresh.
+// This file reverts changes to exclusions. Package joint rewrites the joint rules whenever an
+// overlapping exclusion changes, so those in a revert record may be out of date. A revert
+// therefore undoes the other changes, and then works the joint rules out afresh.
 
 // withoutJoints returns an object and a record's changes to it as if joint rules did not
 // exist. It returns no changes if all were to joint rules.
 func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []diff.Change) {
-	places := jointPlaces(current, changes)
-	var own []diff.Change
+	around := neighboursOfRules(current, changes)
+	var kept []diff.Change
 	for _, c := range changes {
 		if !c.Path.Under("spec", rules.InlineExclusions[0]) && !c.Path.Under("spec", rules.PlainExclusions[0]) {
-			own = append(own, c)
+			kept = append(kept, c)
 			continue
 		}
 		inJoint := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.Rule && joint.IsName(step.Key) })
@@ -32,9 +33,9 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 		c.Old = dropJoints(object.Clone(c.Old))
 		c.New = dropJoints(object.Clone(c.New))
 		if c.From != nil {
-			c.From = places.skip(*c.From)
+			c.From = around.skipJoints(*c.From)
 		}
-		own = append(own, c)
+		kept = append(kept, c)
 	}
 	current = object.Clone(current)
 	for _, l := range exclusionLists {
@@ -43,7 +44,7 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 			object.Set(object.At[object.Doc](current["spec"]), dropJoints(items), l...)
 		}
 	}
-	return current, own
+	return current, kept
 }
 
 // dropJoints removes the joint rules from every list in a value, in place.
@@ -59,12 +60,12 @@ func dropJoints(tree any) any {
 	return tree
 }
 
-// neighbours holds the rules on either side of each joint rule.
+// neighbours holds the rules on either side of each rule, by its name.
 type neighbours map[string]diff.Slot
 
-// jointPlaces takes a rule's neighbours from the record if that has them, and otherwise from the object.
-func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
-	places := neighbours{}
+// neighboursOfRules takes each rule's neighbours from the record if that has them, and otherwise from the object.
+func neighboursOfRules(current object.Doc, changes []diff.Change) neighbours {
+	around := neighbours{}
 	for _, l := range exclusionLists {
 		names := []string{""}
 		for _, item := range object.At[[]any](current["spec"], l...) {
@@ -72,19 +73,19 @@ func jointPlaces(current object.Doc, changes []diff.Change) neighbours {
 		}
 		names = append(names, "")
 		for i := 1; i < len(names)-1; i++ {
-			places[names[i]] = diff.Slot{Prev: names[i-1], Next: names[i+1]}
+			around[names[i]] = diff.Slot{Prev: names[i-1], Next: names[i+1]}
 		}
 	}
 	for _, c := range changes {
 		if c.From != nil {
-			places[c.From.ID] = *c.From
+			around[c.From.ID] = *c.From
 		}
 	}
-	return places
+	return around
 }
 
-// skip returns a slot whose neighbours are the nearest that are not joint rules.
-func (n neighbours) skip(slot diff.Slot) *diff.Slot {
+// skipJoints returns a slot whose neighbours are the nearest that are not joint rules.
+func (n neighbours) skipJoints(slot diff.Slot) *diff.Slot {
 	for range len(n) {
 		previous, knowsPrevious := n[slot.Prev]
 		if knowsPrevious && joint.IsName(slot.Prev) {
@@ -102,7 +103,7 @@ func (n neighbours) skip(slot diff.Slot) *diff.Slot {
 	return &slot
 }
 
-// rejoinAll completes an undoing that was made [withoutJoints].
+// rejoinAll works out the joint rules again, after an undoing that left them out: see [withoutJoints].
 func (d *Draft) rejoinAll() error {
 	for _, l := range exclusionLists {
 		before, after, err := Views[[]waap.Exclusion](d, l...)

@@ -32,8 +32,8 @@ var (
 
 // ParseClients reads a list of clients, and leaves out those that are inside another. Its
 // error names every bad one.
-func ParseClients(items []string, width Width) ([]rules.Client, error) {
-	items = splitAddresses(rejoinCompanyName(items, width))
+func ParseClients(items []string, widest PrefixLimit) ([]rules.Client, error) {
+	items = splitAddresses(rejoinCompanyName(items, widest))
 	switch {
 	case len(items) == 0:
 		return nil, fault.Invalid("client names nobody").Then("give an address, such as 192.0.2.1")
@@ -44,7 +44,7 @@ func ParseClients(items []string, width Width) ([]rules.Client, error) {
 	var clients []rules.Client
 	var bad []error
 	for _, item := range items {
-		client, err := parseClient(item, width)
+		client, err := parseClient(item, widest)
 		if err != nil {
 			bad = append(bad, err)
 		} else if !slices.Contains(clients, client) {
@@ -58,12 +58,12 @@ func ParseClients(items []string, width Width) ([]rules.Client, error) {
 }
 
 // rejoinCompanyName undoes the split of a network such as "Example, Inc.(64500)" at its comma.
-func rejoinCompanyName(items []string, width Width) []string {
+func rejoinCompanyName(items []string, widest PrefixLimit) []string {
 	whole := strings.Join(items, ", ")
 	if len(items) != 2 || !networkForm.MatchString(whole) {
 		return items
 	}
-	if _, err := parseClient(items[0], width); err == nil {
+	if _, err := parseClient(items[0], widest); err == nil {
 		return items
 	}
 	return []string{whole}
@@ -87,7 +87,7 @@ func splitAddresses(items []string) []string {
 }
 
 // parseClient reads an address, a prefix, AS64500, country:NL or ja4:FINGERPRINT.
-func parseClient(text string, width Width) (rules.Client, error) {
+func parseClient(text string, widest PrefixLimit) (rules.Client, error) {
 	refuse := func(format string, args ...any) (rules.Client, error) {
 		return rules.Client{}, fault.Invalid("client "+format, args...).Then("write each as an address, a prefix, AS64500, country:NL or ja4:FINGERPRINT")
 	}
@@ -119,7 +119,7 @@ func parseClient(text string, width Width) (rules.Client, error) {
 		return refuse("%.60q is not a JA4 fingerprint of 36 characters", text)
 	}
 	// An event names its user as IP-192.0.2.1.
-	prefix, err := width.Parse(strings.TrimPrefix(parse.Refang(text), "IP-"))
+	prefix, err := widest.Parse(strings.TrimPrefix(parse.Refang(text), "IP-"))
 	if err != nil {
 		return refuse("%v", err)
 	}

@@ -70,7 +70,7 @@ func VisitPlannedSites(ctx context.Context, t Tenant, drafts []*Draft, visit fun
 	return nil
 }
 
-// MostThatFit returns how many items a plan takes, of a total. fits is asked about the first n.
+// MostThatFit returns how many items fit in one plan, of a total. fits is asked about the first n.
 // If not even one fits it returns 1, so that the plan is refused for its size.
 func MostThatFit(total int, fits func(n int) bool) int {
 	if total <= 1 || fits(total) {

@@ -44,17 +44,17 @@ func prefixesIn(spec object.Doc) []netip.Prefix {
 }
 
 // UpdatePrefixSet adds and removes entries. Others, and their descriptions, stay.
-func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, width Width) error {
+func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, widest PrefixLimit) error {
 	held := prefixesIn(d.spec())
 	isHeld := func(prefix netip.Prefix) bool { return slices.Contains(held, prefix) }
-	adding, bad := parseAll(add, width.Parse)
+	adding, bad := parseAll(add, widest.Parse)
 	removing, badRemovals := parseAll(remove, func(text string) (netip.Prefix, error) {
 		// What is already there may be removed, however wide or odd.
 		prefix, err := rules.ParsePrefix(text)
 		if err == nil && isHeld(prefix) {
 			return prefix, nil
 		}
-		return width.Parse(text)
+		return widest.Parse(text)
 	})
 	for _, prefix := range adding {
 		if slices.Contains(removing, prefix) {

@@ -37,13 +37,13 @@ type RateLimit struct {
 var periodForm = regexp.MustCompile(`^(?:per |/)? *([1-9]\d{0,3})? *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$`)
 
 // ParseRateLimit reads a limit. Its error names all that is wrong with it.
-func ParseRateLimit(requests int, per, path string, methods, exempt []string, width Width) (RateLimit, error) {
+func ParseRateLimit(requests int, per, path string, methods, exempt []string, widest PrefixLimit) (RateLimit, error) {
 	limit := RateLimit{requests: requests}
 	var badPeriod, badPath, badMethods, badExempt error
 	limit.periods, limit.unit, badPeriod = parsePeriod(per)
 	limit.typedPath, badPath = parsePath(path)
 	limit.methods, badMethods = parseMethods(methods)
-	limit.exempt, badExempt = parseExempt(exempt, width)
+	limit.exempt, badExempt = parseExempt(exempt, widest)
 
 	var problems []error
 	if requests < 1 || requests > maxRate {
@@ -93,11 +93,11 @@ func parseMethods(items []string) ([]string, error) {
 	return distinct(methods), fault.Join(problems...)
 }
 
-func parseExempt(items []string, width Width) ([]string, error) {
+func parseExempt(items []string, widest PrefixLimit) ([]string, error) {
 	var prefixes []string
 	var problems []error
 	for _, item := range items {
-		prefix, err := width.Parse(parse.Refang(item))
+		prefix, err := widest.Parse(parse.Refang(item))
 		switch {
 		case err != nil:
 			problems = append(problems, fault.Invalid("exempt %v", err).Then("write exempt as addresses or prefixes"))

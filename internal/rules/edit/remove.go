@@ -172,7 +172,7 @@ func (d *Draft) warnOfSuccessors(removed, remaining []rules.Rule) {
 			}
 			clients := gone.Match.WholeClients()
 			i := slices.IndexFunc(clients, rule.Match.Overlaps)
-			if i >= 0 && slices.Contains(rules.OnlyClients(), rule.Kind) {
+			if i >= 0 && slices.Contains(rules.ClientKinds(), rule.Kind) {
 				d.Warn("Some or all of %s stays %s by %q on %s.", clients[i], rule.Kind.Label, rule.Name(), rule.In.ID())
 			}
 		}

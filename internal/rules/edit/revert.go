@@ -15,7 +15,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Revert takes a recorded change back out, and keeps all that happened since.
+// Revert undoes a recorded change, and keeps all that happened since.
 func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	if step.Creates {
 		return d.emptyOwnPolicy(planID, step)
@@ -30,10 +30,11 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 		current = d.Base.Doc
 		changes = step.Changes
 	}
-	after, err := diff.Undo(current, changes, !step.Pending)
+	wasReadBack := !step.Pending
+	after, err := diff.Undo(current, changes, wasReadBack)
 	switch {
 	case err != nil && step.Pending:
-		return fault.New(fault.RollbackUnavailable, "that change was never seen to take, and %s does not show it now", d.Base.Ref).
+		return fault.New(fault.RollbackUnavailable, "that change was never seen to take effect, and %s does not show it now", d.Base.Ref).
 			Then("there is nothing to undo now; if XC makes the change later, call plan_revert again")
 	case err != nil:
 		return d.conflict(err.Error())
@@ -64,9 +65,9 @@ func (d *Draft) Revert(planID string, step *plan.SentStep) error {
 	return d.warnOfOtherClientRules()
 }
 
-// keepLaterChoices handles a oneof group that the undoing has left with two members: the one
-// that returns, and the one that replaced it, which later changes have kept in use. A member
-// that only says "none", such as disable_rate_limit, stays out. Any other is a conflict.
+// keepLaterChoices handles a oneof group that the undoing has left with two members: the
+// restored one, and the one that replaced it, which later changes have kept in use. If the
+// restored one only says "none", as disable_rate_limit does, it is dropped. Any other is a conflict.
 func (d *Draft) keepLaterChoices(schema *catalog.Schema, before, after object.Doc) error {
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		rivals := slices.DeleteFunc(schema.Siblings(name), func(sibling string) bool { return after[sibling] == nil })
@@ -88,17 +89,17 @@ func (d *Draft) keepLaterChoices(schema *catalog.Schema, before, after object.Do
 	return nil
 }
 
-// warnOfOtherClientRules names the rules that still block or trust the clients of a rule
-// that goes, and those that trust the clients of a block that returns.
+// warnOfOtherClientRules names the rules that still block or trust the clients of a
+// removed rule, and those that trust the clients of a restored block.
 func (d *Draft) warnOfOtherClientRules() error {
 	spec, err := view[waap.Spec](d)
 	if err != nil {
 		return err
 	}
-	remaining := rules.InSpec(d.Base.Ref, &spec, rules.OnlyClients()...)
+	remaining := rules.InSpec(d.Base.Ref, &spec, rules.ClientKinds()...)
 	for _, change := range rules.Diff(d.Draft, d.now) {
 		switch {
-		case !slices.Contains(rules.OnlyClients(), change.Kind):
+		case !slices.Contains(rules.ClientKinds(), change.Kind):
 		case change.Old != nil && change.New == nil:
 			d.warnOfSuccessors([]rules.Rule{*change.Old}, remaining)
 		case change.New != nil && change.Kind == rules.Blocked:

@@ -10,16 +10,16 @@ import (
 // minIPv6Bits is the length of the widest IPv6 prefix that may be written.
 const minIPv6Bits = 32
 
-// A Width is the length of the widest IPv4 prefix that may be written.
-type Width int
+// A PrefixLimit is the length of the widest IPv4 prefix that may be written.
+type PrefixLimit int
 
 // Parse reads an address or a prefix that is to be written. Its error names the item.
-func (w Width) Parse(text string) (netip.Prefix, error) {
+func (limit PrefixLimit) Parse(text string) (netip.Prefix, error) {
 	prefix, err := rules.ParsePrefix(text)
 	if err != nil {
 		return prefix, err
 	}
-	shortest := int(w)
+	shortest := int(limit)
 	if prefix.Addr().Is6() {
 		shortest = minIPv6Bits
 	}
