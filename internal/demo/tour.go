@@ -45,7 +45,8 @@ func Tour(ctx context.Context, version string, in io.Reader, out io.Writer) erro
 
 func tourOf(ctx context.Context, tenant *sim.Tenant, version string, in io.Reader, out io.Writer) (err error) {
 	t := &tour{out: out}
-	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	file, ok := in.(*os.File)
+	if ok && term.IsTerminal(int(file.Fd())) {
 		t.keyboard = bufio.NewReader(file)
 	}
 	c, options, err := setupOn(tenant, config.Settings{LogLevel: "error", PlanTTL: "3600"}, version, &t.trail)
@@ -112,7 +113,8 @@ func (t *tour) call(ctx context.Context, tool string, args arguments, into any) 
 func (t *tour) apply(ctx context.Context, planID string) (bool, error) {
 	var receipt change.Receipt
 	err := t.call(ctx, tools.ApplyPlan, arguments{"plan_id": planID}, &receipt)
-	if refused, ok := errors.AsType[refusal](err); ok && strings.HasPrefix(string(refused), string(fault.ConfirmationRequired)) {
+	refused, ok := errors.AsType[refusal](err)
+	if ok && strings.HasPrefix(string(refused), string(fault.ConfirmationRequired)) {
 		t.paragraph("%s", refused)
 		return false, nil
 	}

@@ -52,7 +52,7 @@ func (t *Tenant) audited(kind catalog.Kind, verb string, h handler) handler {
 }
 
 func (t *Tenant) audit(namespace string, entry auditEntry) {
-	t.file(AuditLogs, namespace, []*record{newRecord(namespace, entry.time, entry.doc)})
+	t.appendRecords(AuditLogs, namespace, []*record{newRecord(namespace, entry.time, entry.doc)})
 	logs := t.in(namespace).records
 	logs[AuditLogs] = logs[AuditLogs][max(len(logs[AuditLogs])-maxAuditRecords, 0):]
 }

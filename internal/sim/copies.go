@@ -35,7 +35,7 @@ func (t *Tenant) AddCopies(source Source, namespace string, template Doc, n int,
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.file(source, namespace, records)
+	t.appendRecords(source, namespace, records)
 }
 
 // copy returns the record's i-th copy, of which c must be complete. Its req_id is

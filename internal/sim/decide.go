@@ -30,7 +30,8 @@ const (
 	RateLimits      Control = "rate-limiting"
 )
 
-// Hit is what one control made of a request.
+// A Hit is the answer of one control to a request, as in the policy_hits of XC's logs. The zero Hit
+// means that the control had nothing to say.
 type Hit struct {
 	Control           Control
 	Result            string // allow, deny, default_allow, default_deny or rate_limiter_drop
@@ -47,7 +48,7 @@ type Decision struct {
 	Route        int   // the index in routes, or -1 for the default pools
 	Denials      []Hit // of every control that denies; the logs name the first
 	Policy       Hit   // what the service policies said
-	Trials       []Hit // the policy rules with log_rule_evaluation that matched
+	LogOnly      []Hit // the policy rules with log_rule_evaluation that matched
 	Limit        Limit // the rate limit that counts the request, if any
 	WAF          Inspection
 	// Challenged says that it must answer a challenge, which the simulated client always can.
@@ -65,12 +66,12 @@ func (d Decision) DeniedBy(c Control) bool {
 // Assumptions settle what is not known about XC. A verdict is certain only if
 // it is the same under EveryAssumption.
 type Assumptions struct {
-	AnchoredRegex        bool // a regex must cover the whole value, as a route's always must
-	DeadExclusionsMatch  bool // an expired or disabled exclusion still takes the first match
-	OlderExclusionsFirst bool // waf_exclusion_rules come before those of waf_exclusion
-	NextPolicyForgets    bool // a policy rule relaxes later stages only if it also decides
-	DDoSSourcesAllMatch  bool // the members of a ddos_client_source combine by AND
-	BareTrustSkipsWAF    bool // a trusted client that names no action skips the WAF
+	AnchoredRegex           bool // a regex must match the whole value; those of routes always must
+	InactiveExclusionsMatch bool // an expired or disabled exclusion still takes the first match
+	OlderExclusionsFirst    bool // waf_exclusion_rules come before those of waf_exclusion
+	OnlyAllowSkipsStages    bool // only a policy rule that allows can turn off later stages
+	DDoSSourcesAllMatch     bool // the members of a ddos_client_source combine by AND
+	TrustSkipsWAFByDefault  bool // a trusted client that names no action skips the WAF
 }
 
 // EveryAssumption returns each combination of assumptions, the default first.
@@ -78,12 +79,12 @@ func EveryAssumption() []Assumptions {
 	all := make([]Assumptions, 1<<6)
 	for i := range all {
 		all[i] = Assumptions{
-			AnchoredRegex:        i&1 != 0,
-			DeadExclusionsMatch:  i&2 != 0,
-			OlderExclusionsFirst: i&4 != 0,
-			NextPolicyForgets:    i&8 != 0,
-			DDoSSourcesAllMatch:  i&16 != 0,
-			BareTrustSkipsWAF:    i&32 != 0,
+			AnchoredRegex:           i&1 != 0,
+			InactiveExclusionsMatch: i&2 != 0,
+			OlderExclusionsFirst:    i&4 != 0,
+			OnlyAllowSkipsStages:    i&8 != 0,
+			DDoSSourcesAllMatch:     i&16 != 0,
+			TrustSkipsWAFByDefault:  i&32 != 0,
 		}
 	}
 	return all
@@ -101,25 +102,27 @@ func (t *Tenant) Decide(namespace string, v Visit) Decision {
 	return t.receive(namespace, v).decide()
 }
 
-// exchange is one visit on its way through a load balancer.
+// An exchange is one visit on its way through a load balancer. Its methods, in the files
+// decide_*.go, each apply one control or test one condition.
 type exchange struct {
 	Visit
 	tenant *Tenant
 	assume Assumptions
 	lb     *object
 
-	client  netip.Addr
-	host    string // in lower case, without a port
-	encoded string // the normalised path
-	decoded string // the same, with its percent escapes decoded
+	client      netip.Addr
+	host        string // in lower case, without a port
+	encodedPath string // the normalised path
+	decodedPath string // the same, with its percent escapes decoded
 
-	skips    map[string]bool // the stages switched off so far, named as in SKIP_PROCESSING_WAF
-	excluded []Doc           // the app_firewall_detection_control of each rule that applies
+	skips             map[string]bool // the stages switched off so far, named as in SKIP_PROCESSING_WAF
+	detectionControls []Doc           // the app_firewall_detection_control of each rule that applies
 }
 
+// receive finds the load balancer of a visit, and normalises the visit as that one would.
 func (t *Tenant) receive(namespace string, v Visit) *exchange {
 	if v.LoadBalancer == "" && v.Domain != "" {
-		v.LoadBalancer = t.serving(namespace, hostOf(v.Domain))
+		v.LoadBalancer = t.loadBalancerFor(namespace, hostOf(v.Domain))
 	}
 	v = v.withDefaults()
 	lb, err := t.find(address{catalog.HTTPLoadBalancer, namespace, v.LoadBalancer})
@@ -131,15 +134,15 @@ func (t *Tenant) receive(namespace string, v Visit) *exchange {
 	must(err)
 	x := &exchange{
 		Visit: v, tenant: t, assume: t.options.Assume, lb: lb,
-		client: client.Unmap(), host: hostOf(v.Domain), encoded: v.Path, skips: map[string]bool{},
+		client: client.Unmap(), host: hostOf(v.Domain), encodedPath: v.Path, skips: map[string]bool{},
 	}
 	https := has(lb.spec, "https") || has(lb.spec, "https_auto_cert")
 	if !has(lb.spec, "https", "disable_path_normalize") && !has(lb.spec, "https_auto_cert", "disable_path_normalize") {
-		x.encoded = normalizePath(v.Path)
+		x.encodedPath = normalizePath(v.Path)
 	}
-	x.decoded, err = url.PathUnescape(x.encoded)
+	x.decodedPath, err = url.PathUnescape(x.encodedPath)
 	if err != nil {
-		x.decoded = x.encoded
+		x.decodedPath = x.encodedPath
 	}
 	if x.Port == 0 && https {
 		x.Port = 443
@@ -153,8 +156,8 @@ func hostOf(authority string) string {
 	return strings.ToLower(host)
 }
 
-// serving names the load balancer with the exact domain, or else the longest wildcard.
-func (t *Tenant) serving(namespace, host string) string {
+// loadBalancerFor names the load balancer with the exact domain, or else the longest wildcard.
+func (t *Tenant) loadBalancerFor(namespace, host string) string {
 	balancers := t.in(namespace).objects[catalog.HTTPLoadBalancer]
 	best := ""
 	longest := 0
@@ -179,8 +182,8 @@ func (t *Tenant) serving(namespace, host string) string {
 
 func (x *exchange) decide() Decision {
 	d := Decision{LoadBalancer: x.lb.name, Limit: x.limit(), Challenged: x.challenged()}
-	x.trust()
-	d.Policy, d.Trials = x.servicePolicies()
+	x.applyTrustedClients()
+	d.Policy, d.LogOnly = x.servicePolicies()
 	hits := []Hit{x.ddosRules(), x.blockedClients(), x.ipReputation(), x.threatMesh(), d.Policy, x.apiProtection(), x.apiValidation(), x.maliciousUser()}
 	for _, hit := range hits {
 		if hit.Result != "" && hit.denies() {
@@ -195,7 +198,7 @@ func (x *exchange) decide() Decision {
 
 // denial is a hit on the policy that XC generates for a control.
 func (x *exchange) denial(c Control, rule string) Hit {
-	return Hit{c, "deny", x.lb.namespace, virtualHostPrefix + string(c) + "-" + x.lb.name, rule}
+	return Hit{Control: c, Result: "deny", Namespace: x.lb.namespace, Policy: virtualHostPrefix + string(c) + "-" + x.lb.name, Rule: rule}
 }
 
 // follow returns the object that from refers to, unless it is missing or disabled.
@@ -217,8 +220,8 @@ func (x *exchange) followAll(from *object, kind catalog.Kind, refs any) []*objec
 	return found
 }
 
-// live reports whether a rule is neither disabled nor expired.
-func (x *exchange) live(rule any) bool {
+// inForce reports whether a rule is neither disabled nor expired.
+func (x *exchange) inForce(rule any) bool {
 	expiry, err := time.Parse(time.RFC3339, cmp.Or(at[string](rule, "expiration_timestamp"), at[string](rule, "spec", "expiration_timestamp")))
 	expired := err == nil && !x.Time.Before(expiry)
 	return !expired && !at[bool](rule, "metadata", "disable")

@@ -49,8 +49,8 @@ func (x *exchange) firstValidationRule(list Doc) any {
 	rules := at[[]any](list, "open_api_validation_rules")
 	i := slices.IndexFunc(rules, func(rule any) bool {
 		template := at[string](rule, "api_endpoint", "path")
-		fitsEndpoint := (template == "" || fitsTemplate(template, x.decoded)) && x.hasMethod(values(rule, "api_endpoint.methods"))
-		return x.live(rule) && fitsEndpoint && x.fitsAPIRule(rule)
+		fitsEndpoint := (template == "" || fitsTemplate(template, x.decodedPath)) && x.hasMethod(values(rule, "api_endpoint.methods"))
+		return x.inForce(rule) && fitsEndpoint && x.fitsAPIRule(rule)
 	})
 	if i < 0 {
 		return nil

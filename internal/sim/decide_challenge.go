@@ -5,7 +5,7 @@ func (x *exchange) challenged() bool {
 	policy := at[Doc](x.lb.spec, "policy_based_challenge")
 	for _, rule := range at[[]any](policy, "rule_list", "rules") {
 		spec := at[Doc](rule, "spec")
-		if x.live(rule) && x.allHold(x.lb, spec) {
+		if x.inForce(rule) && x.allHold(x.lb, spec) {
 			return has(spec, "enable_javascript_challenge") || has(spec, "enable_captcha_challenge")
 		}
 	}

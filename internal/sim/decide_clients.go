@@ -6,26 +6,26 @@ import (
 	"strings"
 )
 
-// trust switches off the stages that the matching trusted clients name.
-func (x *exchange) trust() {
+// applyTrustedClients switches off the stages that the matching trusted clients name.
+func (x *exchange) applyTrustedClients() {
 	for _, rule := range at[[]any](x.lb.spec, "trusted_clients") {
-		if !x.live(rule) || !x.isClient(rule) {
+		if !x.inForce(rule) || !x.namesClient(rule) {
 			continue
 		}
 		actions := values(rule, "actions")
 		for _, action := range actions {
 			x.skips[strings.TrimPrefix(action, "SKIP_PROCESSING_")] = true
 		}
-		marked := has(rule, "skip_processing") || has(rule, "waf_skip_processing")
-		bare := len(actions) == 0 && !has(rule, "bot_skip_processing")
-		if marked || (bare && x.assume.BareTrustSkipsWAF) {
+		markerSkipsWAF := has(rule, "skip_processing") || has(rule, "waf_skip_processing")
+		namesNoAction := len(actions) == 0 && !has(rule, "bot_skip_processing")
+		if markerSkipsWAF || (namesNoAction && x.assume.TrustSkipsWAFByDefault) {
 			x.skips["WAF"] = true
 		}
 	}
 }
 
-// isClient matches an entry of blocked_clients or trusted_clients.
-func (x *exchange) isClient(rule any) bool {
+// namesClient matches an entry of blocked_clients or trusted_clients.
+func (x *exchange) namesClient(rule any) bool {
 	headers := at[[]any](rule, "http_header", "headers")
 	return x.clientInPrefixes(values(rule, "ip_prefix")) || x.clientInPrefixes(values(rule, "ipv6_prefix")) ||
 		x.inAS(values(rule, "as_number")) || at[string](rule, "user_identifier") == x.User ||
@@ -34,7 +34,7 @@ func (x *exchange) isClient(rule any) bool {
 
 func (x *exchange) blockedClients() Hit {
 	for _, rule := range at[[]any](x.lb.spec, "blocked_clients") {
-		if x.live(rule) && x.isClient(rule) {
+		if x.inForce(rule) && x.namesClient(rule) {
 			return x.denial(BlockedClients, nameOf(rule))
 		}
 	}
@@ -43,7 +43,7 @@ func (x *exchange) blockedClients() Hit {
 
 func (x *exchange) ddosRules() Hit {
 	for _, rule := range at[[]any](x.lb.spec, "ddos_mitigation_rules") {
-		if !x.skips["DDOS_PROTECTION"] && x.live(rule) && x.isDDoSSource(rule) {
+		if !x.skips["DDOS_PROTECTION"] && x.inForce(rule) && x.isDDoSSource(rule) {
 			return x.denial(DDoSRules, nameOf(rule))
 		}
 	}
@@ -89,12 +89,15 @@ func (x *exchange) threatMesh() Hit {
 	return x.denial(ThreatMesh, "threat-mesh-rule")
 }
 
+// maliciousUserStage is XC's short name for malicious user mitigation.
+const maliciousUserStage = "MUM"
+
 // maliciousUser blocks only where there is both detection, which scores, and a challenge, which mitigates.
 func (x *exchange) maliciousUser() Hit {
 	spec := x.lb.spec
 	detects := has(spec, "enable_malicious_user_detection") || has(spec, "single_lb_app", "enable_malicious_user_detection")
 	mitigates := has(spec, "enable_challenge") || has(spec, "policy_based_challenge")
-	if x.skips["MUM"] || !x.Malicious || !detects || !mitigates {
+	if x.skips[maliciousUserStage] || !x.Malicious || !detects || !mitigates {
 		return Hit{}
 	}
 	return Hit{Control: MaliciousUsers, Result: "deny"}
@@ -108,7 +111,7 @@ func (x *exchange) apiProtection() Hit {
 	rules := at[Doc](x.lb.spec, "api_protection_rules")
 	for i, rule := range slices.Concat(at[[]any](rules, "api_endpoint_rules"), at[[]any](rules, "api_groups_rules")) {
 		switch {
-		case !x.live(rule) || !x.fitsAPIRule(rule):
+		case !x.inForce(rule) || !x.fitsAPIRule(rule):
 		case has(rule, "action", "allow"):
 			return Hit{}
 		default:
@@ -124,9 +127,9 @@ func (x *exchange) fitsAPIRule(rule any) bool {
 	template := at[string](rule, "api_endpoint_path")
 	group := at[string](rule, "api_group")
 	return (domain == "" || strings.EqualFold(domain, x.host)) &&
-		(template == "" || fitsTemplate(template, x.decoded)) &&
+		(template == "" || fitsTemplate(template, x.decodedPath)) &&
 		(group == "" || slices.Contains(x.APIGroups, group)) &&
-		strings.HasPrefix(x.decoded, at[string](rule, "base_path")) &&
+		strings.HasPrefix(x.decodedPath, at[string](rule, "base_path")) &&
 		x.holds(x.lb, "http_method", at[any](rule, "api_endpoint_method")) &&
 		x.allHold(x.lb, at[Doc](rule, "client_matcher")) && x.allHold(x.lb, at[Doc](rule, "request_matcher"))
 }

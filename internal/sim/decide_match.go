@@ -14,8 +14,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// allHold reports whether every matcher in spec holds. owner is the object that
-// holds spec, and gives its references their default namespace.
+// allHold reports whether the visit meets every condition in spec. Each condition is a member whose
+// value is a matcher, such as "path": {"prefix_values": ["/api"]}. A reference in spec that names
+// no namespace is in that of owner.
 func (x *exchange) allHold(owner *object, spec Doc) bool {
 	for member, matcher := range spec {
 		if !x.holds(owner, member, matcher) {
@@ -25,7 +26,8 @@ func (x *exchange) allHold(owner *object, spec Doc) bool {
 	return true
 }
 
-// holds evaluates one member of a rule. One that is empty, or is no matcher, holds.
+// holds reports whether the visit meets one condition of a rule, whose matcher is m. A member that
+// is empty, or is not a condition, is always met.
 func (x *exchange) holds(owner *object, member string, m any) bool {
 	if !hasCriteria(m) {
 		return true
@@ -34,9 +36,9 @@ func (x *exchange) holds(owner *object, member string, m any) bool {
 	switch member {
 	case "path":
 		if at[bool](m, "encoded_path_matcher") {
-			return x.fits(m, x.encoded) != inverted
+			return x.fits(m, x.encodedPath) != inverted
 		}
-		return x.fits(m, x.decoded) != inverted
+		return x.fits(m, x.decodedPath) != inverted
 	case "http_method":
 		return x.hasMethod(values(m, "methods")) != inverted
 	case "port_matcher":
@@ -52,11 +54,14 @@ func (x *exchange) holds(owner *object, member string, m any) bool {
 	case "api_group_matcher":
 		return overlap(values(m, "match"), x.APIGroups) != inverted
 	case "request_constraints", "label_matcher", "segment_policy", "client_name", "client_name_matcher":
-		return false // a visit has no name, segment or labels in common, and is within every size
+		// These never match here: a simulated client has no name and no network segment, shares
+		// no label with the server, and exceeds no size limit.
+		return false
 	}
 	return x.clientHolds(owner, member, m)
 }
 
+// clientHolds is [exchange.holds] for the conditions on who sent the request.
 func (x *exchange) clientHolds(owner *object, member string, m any) bool {
 	switch member {
 	case "ip_prefix_list":
@@ -240,6 +245,7 @@ func normalizePath(p string) string {
 	return clean
 }
 
+// selects reports whether labels satisfy the label selector m.
 func selects(m any, labels Doc) bool {
 	s, err := parseSelector(strings.Join(values(m, "expressions"), ","))
 	return err == nil && s.matches(labels)

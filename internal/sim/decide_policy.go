@@ -32,7 +32,7 @@ func (x *exchange) activePolicies() []*object {
 
 // servicePolicies runs the policies in force. If there are none, a request passes.
 // Otherwise a request that no policy decides is denied.
-func (x *exchange) servicePolicies() (verdict Hit, trials []Hit) {
+func (x *exchange) servicePolicies() (verdict Hit, logOnly []Hit) {
 	policies := x.activePolicies()
 	if len(policies) == 0 {
 		return Hit{Control: ServicePolicies, Result: "default_allow"}, nil
@@ -40,20 +40,20 @@ func (x *exchange) servicePolicies() (verdict Hit, trials []Hit) {
 	for i := 0; i < len(policies); i++ {
 		policy := policies[i]
 		for _, rule := range x.matchingRules(policy) {
-			hit := Hit{ServicePolicies, strings.ToLower(rule.action()), policy.namespace, policy.name, rule.name}
+			hit := Hit{Control: ServicePolicies, Result: strings.ToLower(rule.action()), Namespace: policy.namespace, Policy: policy.name, Rule: rule.name}
 			if at[bool](rule.spec, "log_rule_evaluation") {
-				trials = append(trials, hit)
+				logOnly = append(logOnly, hit)
 				continue
 			}
-			if rule.action() == "ALLOW" || !x.assume.NextPolicyForgets {
+			if rule.action() == "ALLOW" || !x.assume.OnlyAllowSkipsStages {
 				x.relax(rule.spec)
 			}
 			switch rule.action() {
 			case "ALLOW", "DENY":
-				return hit, trials
+				return hit, logOnly
 			case "NEXT_POLICY_SET":
 				hit.Result = "allow"
-				return hit, trials
+				return hit, logOnly
 			case "LAST_POLICY":
 				i = max(i, len(policies)-2) // the loop's i++ then reaches the last
 			case "GOTO_POLICY":
@@ -61,10 +61,10 @@ func (x *exchange) servicePolicies() (verdict Hit, trials []Hit) {
 					i += max(slices.Index(policies[i+1:], target), 0)
 				}
 			}
-			break
+			break // the first rule that acts ends its policy
 		}
 	}
-	return Hit{Control: ServicePolicies, Result: "default_deny"}, trials
+	return Hit{Control: ServicePolicies, Result: "default_deny"}, logOnly
 }
 
 // relax records the later stages and the detections that a policy rule turns off.
@@ -73,14 +73,15 @@ func (x *exchange) relax(spec Doc) {
 		x.skips["WAF"] = true
 	}
 	if has(spec, "mum_action", "skip_processing") {
-		x.skips["MUM"] = true
+		x.skips[maliciousUserStage] = true
 	}
 	if control := at[Doc](spec, "waf_action", "app_firewall_detection_control"); control != nil {
-		x.excluded = append(x.excluded, control)
+		x.detectionControls = append(x.detectionControls, control)
 	}
 }
 
-// matchingRules returns the policy's rules that match, in the order of its algo.
+// matchingRules returns the policy's rules that match, in order. If the policy's algo is
+// ALLOW_OVERRIDES or DENY_OVERRIDES, the rules with that action come first.
 func (x *exchange) matchingRules(policy *object) []policyRule {
 	only := func(name, action string) []policyRule { return []policyRule{{name, Doc{"action": action}}} }
 	spec := policy.spec
@@ -106,18 +107,18 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 		rules = append(rules, Doc{"metadata": o.metadata, "spec": o.spec})
 		owners = append(owners, o)
 	}
-	var first, rest []policyRule
+	var overriding, rest []policyRule
 	for i, raw := range rules {
 		rule := policyRule{name: nameOf(raw), spec: at[Doc](raw, "spec")}
 		switch {
-		case !x.live(raw) || !x.allHold(owners[i], rule.spec):
+		case !x.inForce(raw) || !x.allHold(owners[i], rule.spec):
 		case at[string](policy.spec, "algo") == rule.action()+"_OVERRIDES":
-			first = append(first, rule)
+			overriding = append(overriding, rule)
 		default:
 			rest = append(rest, rule)
 		}
 	}
-	return slices.Concat(first, rest)
+	return slices.Concat(overriding, rest)
 }
 
 // appliesToServer reports whether a policy's choice of servers includes this load balancer.

@@ -19,11 +19,13 @@ type Limit struct {
 }
 
 func (x *exchange) limit() Limit {
-	if config := at[Doc](x.lb.spec, "rate_limit"); config != nil && !x.isExempt(config) {
-		return x.siteLimit(config)
+	forSite := at[Doc](x.lb.spec, "rate_limit")
+	if forSite != nil && !x.isExempt(forSite) {
+		return x.siteLimit(forSite)
 	}
-	if config := at[Doc](x.lb.spec, "api_rate_limit"); config != nil && !x.isExempt(config) {
-		return x.apiLimit(config)
+	forAPI := at[Doc](x.lb.spec, "api_rate_limit")
+	if forAPI != nil && !x.isExempt(forAPI) {
+		return x.apiLimit(forAPI)
 	}
 	return Limit{}
 }
@@ -33,7 +35,7 @@ func (x *exchange) isExempt(config Doc) bool {
 		template := at[string](rule, "api_endpoint", "path")
 		groups := values(rule, "api_groups.api_groups")
 		return x.fitsAPIRule(rule) && x.hasMethod(values(rule, "api_endpoint.methods")) &&
-			(template == "" || fitsTemplate(template, x.decoded)) && (groups == nil || overlap(groups, x.APIGroups))
+			(template == "" || fitsTemplate(template, x.decodedPath)) && (groups == nil || overlap(groups, x.APIGroups))
 	}
 	return x.clientInPrefixes(values(config, "ip_allowed_list.prefixes")) || x.clientInPrefixes(values(config, "ip_allowed_list.ipv6_prefixes")) ||
 		x.inPrefixSets(x.lb, at[any](config, "custom_ip_allowed_list", "rate_limiter_allowed_prefixes")) ||
@@ -46,7 +48,7 @@ func (x *exchange) siteLimit(config Doc) Limit {
 		for _, rule := range at[[]any](policy.spec, "rules") {
 			spec := at[Doc](rule, "spec")
 			switch {
-			case !x.appliesToServer(policy.spec) || !x.live(rule) || !x.allHold(policy, spec):
+			case !x.appliesToServer(policy.spec) || !x.inForce(rule) || !x.allHold(policy, spec):
 			case has(spec, "bypass_rate_limiter"):
 				return Limit{}
 			case has(spec, "custom_rate_limiter"):
@@ -72,6 +74,7 @@ func (x *exchange) apiLimit(config Doc) Limit {
 	return limitOf(name, at[any](rules[i], "inline_rate_limiter"))
 }
 
+// sharedLimit returns the first limit of the rate_limiter object that ref names.
 func (x *exchange) sharedLimit(rule string, owner *object, ref any) Limit {
 	limiter := x.follow(owner, catalog.RateLimiter, ref)
 	if limiter != nil && hasCriteria(limiter.spec["limits"]) {

@@ -24,7 +24,8 @@ func (x *exchange) route() route {
 			continue
 		}
 		for _, kind := range []string{"simple_route", "redirect_route", "direct_response_route"} {
-			if r := at[Doc](entry, kind); r != nil && x.fitsRoute(r) {
+			r := at[Doc](entry, kind)
+			if r != nil && x.fitsRoute(r) {
 				options := at[Doc](r, "advanced_options")
 				return route{
 					index:      i,
@@ -61,9 +62,9 @@ func (x *exchange) fitsRoute(match any) bool {
 	lacksParameter := slices.ContainsFunc(at[[]any](match, "query_params"), func(m any) bool {
 		return !x.fitsExactOrRegex(m, parameters(x.Query)[at[string](m, "key")], routesAreAnchored)
 	})
-	return strings.HasPrefix(x.encoded, at[string](match, "path", "prefix")) &&
-		(exact == "" || exact == x.encoded) &&
-		(regex == "" || x.fitsRegex(regex, x.encoded, routesAreAnchored)) &&
+	return strings.HasPrefix(x.encodedPath, at[string](match, "path", "prefix")) &&
+		(exact == "" || exact == x.encodedPath) &&
+		(regex == "" || x.fitsRegex(regex, x.encodedPath, routesAreAnchored)) &&
 		(ports == "" || x.onPort(strings.Split(ports, ","))) &&
 		x.hasMethod(values(match, "http_method")) && x.hasHeaders(at[[]any](match, "headers"), routesAreAnchored) && !lacksParameter
 }

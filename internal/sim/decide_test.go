@@ -169,11 +169,11 @@ func TestEachAssumptionCanTurnAVerdict(t *testing.T) {
 		return `"waf_exclusion": {"waf_exclusion_inline_rules": {"rules": [` + rules + `]}}`
 	}
 	for assume, tenant := range map[Assumptions]*Tenant{
-		{AnchoredRegex: true}:        shopWith(inline(`{"path_regex": "/a", ` + skip + `}`)),
-		{DeadExclusionsMatch: true}:  shopWith(inline(`{"metadata": {"disable": true}}, {` + skip + `}`)),
-		{OlderExclusionsFirst: true}: shopWith(inline(`{}`) + `, "waf_exclusion_rules": [{` + skip + `}]`),
-		{NextPolicyForgets: true}:    withPolicies(rules(`"action": "NEXT_POLICY", "waf_action": {`+skip+`}`), `"allow_all_requests": {}`),
-		{BareTrustSkipsWAF: true}:    shopWith(`"trusted_clients": [{"as_number": 64496}]`),
+		{AnchoredRegex: true}:           shopWith(inline(`{"path_regex": "/a", ` + skip + `}`)),
+		{InactiveExclusionsMatch: true}: shopWith(inline(`{"metadata": {"disable": true}}, {` + skip + `}`)),
+		{OlderExclusionsFirst: true}:    shopWith(inline(`{}`) + `, "waf_exclusion_rules": [{` + skip + `}]`),
+		{OnlyAllowSkipsStages: true}:    withPolicies(rules(`"action": "NEXT_POLICY", "waf_action": {`+skip+`}`), `"allow_all_requests": {}`),
+		{TrustSkipsWAFByDefault: true}:  shopWith(`"trusted_clients": [{"as_number": 64496}]`),
 		{DDoSSourcesAllMatch: true}: shopWith(inline(`{`+skip+`}`) +
 			`, "ddos_mitigation_rules": [{"ddos_client_source": {"country_list": ["COUNTRY_US"], "asn_list": {"as_numbers": [1]}}}]`),
 	} {

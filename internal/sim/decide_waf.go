@@ -24,7 +24,7 @@ const (
 	Enabled        = "Enabled"
 	AutoSuppressed = "AutoSuppressed" // F5 judged it a false positive
 	Suppressed     = "Suppressed"     // by an exclusion; F5 does not publish the word
-	Staged         = "Staging"        // likewise
+	Staged         = "Staging"        // the signature is new, and only reports; this word is not published either
 )
 
 // Inspection is what the WAF makes of a request.
@@ -68,7 +68,7 @@ func (x *exchange) inspect(r route) Inspection {
 	case has(firewall.spec, "blocking"):
 		found.Mode = Blocking
 	}
-	x.excluded = append(x.excluded, at[Doc](rule, "app_firewall_detection_control"))
+	x.detectionControls = append(x.detectionControls, at[Doc](rule, "app_firewall_detection_control"))
 	settings := at[Doc](firewall.spec, "detection_settings")
 	for _, s := range x.Signatures {
 		s = s.withDefaults()
@@ -95,9 +95,9 @@ func (x *exchange) exclusion(r route) any {
 	for _, rule := range x.exclusionRules(r) {
 		switch {
 		case !x.fitsExclusion(rule):
-		case x.live(rule):
+		case x.inForce(rule):
 			return rule
-		case x.assume.DeadExclusionsMatch:
+		case x.assume.InactiveExclusionsMatch:
 			return nil
 		}
 	}
@@ -131,8 +131,8 @@ func (x *exchange) fitsExclusion(rule any) bool {
 	regex := at[string](rule, "path_regex")
 	return (exact == "" || strings.EqualFold(exact, x.host)) &&
 		(suffix == "" || strings.HasSuffix("."+x.host, "."+strings.TrimPrefix(suffix, "."))) &&
-		strings.HasPrefix(x.decoded, at[string](rule, "path_prefix")) &&
-		(regex == "" || x.fitsRegex(regex, x.decoded, x.assume.AnchoredRegex)) &&
+		strings.HasPrefix(x.decodedPath, at[string](rule, "path_prefix")) &&
+		(regex == "" || x.fitsRegex(regex, x.decodedPath, x.assume.AnchoredRegex)) &&
 		x.hasMethod(values(rule, "methods"))
 }
 
@@ -151,7 +151,7 @@ func looksForSignature(settings Doc, s Signature) bool {
 
 func (x *exchange) signatureState(settings Doc, s Signature) string {
 	switch {
-	case x.excludes("signature", "signature_id", s.Context, s.ID, "0", ""), x.excludesAttackType(s.Context, s.AttackType):
+	case x.excludesSignature(s), x.excludesAttackType(s.Context, s.AttackType):
 		return Suppressed
 	case s.New && stagesSignatures(settings):
 		return Staged
@@ -165,7 +165,7 @@ func stagesSignatures(settings Doc) bool {
 	return has(settings, "stage_new_signatures") || has(settings, "stage_new_and_updated_signatures")
 }
 
-// looksForViolation goes by the deprecated violation_settings only where violations_view is silent.
+// looksForViolation goes by the deprecated violation_settings only for a violation that violations_view does not list.
 func looksForViolation(settings Doc, v Violation) bool {
 	for _, entry := range at[[]any](settings, "violations_view") {
 		if at[string](entry, "name") == v.Name {
@@ -178,7 +178,7 @@ func looksForViolation(settings Doc, v Violation) bool {
 // botAction returns what the firewall does to a bot. By default it blocks a malicious one, and
 // reports any other.
 func (x *exchange) botAction(firewall Doc) string {
-	excluded := slices.ContainsFunc(x.excluded, func(control Doc) bool {
+	excluded := slices.ContainsFunc(x.detectionControls, func(control Doc) bool {
 		return slices.Contains(values(control, "exclude_bot_name_contexts.bot_name"), x.Bot.Name)
 	})
 	member := x.Bot.Class + "_bot_action"
@@ -192,13 +192,18 @@ func (x *exchange) botAction(firewall Doc) string {
 	return cmp.Or(action, "REPORT")
 }
 
+func (x *exchange) excludesSignature(s Signature) bool {
+	const everySignature = "0" // an entry without an ID means the same
+	return x.excludes("signature", "signature_id", s.Context, s.ID, everySignature, "")
+}
+
 func (x *exchange) excludesAttackType(context, attackType string) bool {
 	return x.excludes("attack_type", "exclude_attack_type", context, attackType)
 }
 
 // excludes reports whether an entry of exclude_<list>_contexts has one of the values in member, and covers the context.
 func (x *exchange) excludes(list, member, context string, anyOf ...string) bool {
-	for _, control := range x.excluded {
+	for _, control := range x.detectionControls {
 		for _, entry := range at[[]any](control, "exclude_"+list+"_contexts") {
 			if slices.Contains(anyOf, strings.Join(values(entry, member), "")) && coversContext(entry, context) {
 				return true

@@ -42,7 +42,8 @@ func (t *Tenant) record(c call) {
 	}
 	if c.Method == http.MethodPut {
 		for kind, objects := range t.in(c.namespace).objects {
-			if o := objects[c.name]; o != nil && kind.Replace() == c.Op {
+			o := objects[c.name]
+			if o != nil && kind.Replace() == c.Op {
 				c.Before = encode(o.form())
 			}
 		}

@@ -82,16 +82,19 @@ func values(v any, key string) []string {
 }
 
 // walk calls visit on every object within v, with the members that lead to it.
-func walk(v any, path []string, visit func(path []string, doc Doc)) {
+func walk(v any, visit func(path []string, doc Doc)) { walkBelow(nil, v, visit) }
+
+// walkBelow is [walk] for the value at path.
+func walkBelow(path []string, v any, visit func(path []string, doc Doc)) {
 	switch v := v.(type) {
 	case Doc:
 		visit(path, v)
 		for member, child := range v {
-			walk(child, append(path, member), visit)
+			walkBelow(append(path, member), child, visit)
 		}
 	case []any:
 		for _, item := range v {
-			walk(item, path, visit)
+			walkBelow(path, item, visit)
 		}
 	}
 }

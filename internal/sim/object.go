@@ -101,7 +101,7 @@ func (o *object) systemMetadata() Doc {
 
 func withoutSecrets(doc Doc) Doc {
 	doc = clone(doc)
-	walk(doc, nil, func(_ []string, d Doc) {
+	walk(doc, func(_ []string, d Doc) {
 		delete(d, "clear_secret_info")
 		delete(d, "blindfold_secret_info")
 	})

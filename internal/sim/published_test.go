@@ -71,7 +71,7 @@ func TestSampleRecordsHaveTheFieldsOfRealOnes(t *testing.T) {
 // fieldsOf lists each path within v with the type of its value.
 func fieldsOf(v any) []string {
 	fields := map[string]bool{}
-	walk(v, nil, func(path []string, doc Doc) {
+	walk(v, func(path []string, doc Doc) {
 		for member, value := range doc {
 			fields[fmt.Sprintf("%s %T", strings.Join(append(path, member), "."), value)] = true
 		}

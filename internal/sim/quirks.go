@@ -45,7 +45,8 @@ func (k Quirks) query(q query) query {
 		case m.isRegex && k.UnanchoredRegex:
 			m.accepts = inAnyPart(m.accepts)
 		case m.isRegex && k.LiteralRegex:
-			m.accepts, _ = acceptor(m.quoted, false)
+			const isRegex = false
+			m.accepts, _ = acceptor(m.quoted, isRegex)
 		}
 		bent = append(bent, m)
 		if m.negated && k.NegationNeedsKey {
@@ -101,7 +102,7 @@ func (k Quirks) text(r *record) string {
 	}
 	var doc Doc
 	must(decode([]byte(r.text()), &doc))
-	walk(doc, nil, func(_ []string, part Doc) {
+	walk(doc, func(_ []string, part Doc) {
 		maps.DeleteFunc(part, func(member string, _ any) bool {
 			return slices.ContainsFunc(k.HiddenMembers, func(ending string) bool { return strings.HasSuffix(member, ending) })
 		})

@@ -90,7 +90,7 @@ func (t *Tenant) addRecords(source Source, namespace string, docs ...Doc) {
 	for i, doc := range docs {
 		records[i] = newRecord(namespace, timeOf(doc), func() Doc { return doc })
 	}
-	t.file(source, namespace, records)
+	t.appendRecords(source, namespace, records)
 }
 
 func timeOf(doc Doc) time.Time {
@@ -101,7 +101,7 @@ func timeOf(doc Doc) time.Time {
 	return when
 }
 
-func (t *Tenant) file(source Source, namespace string, records []*record) {
+func (t *Tenant) appendRecords(source Source, namespace string, records []*record) {
 	for _, r := range records {
 		t.filed++
 		r.serial = t.filed

@@ -55,8 +55,9 @@ func (a address) kindAt(path []string) catalog.Kind {
 // referencesIn lists, once each and in order, the objects that spec refers to.
 func (a address) referencesIn(spec Doc) []address {
 	var all []address
-	walk(spec, nil, func(path []string, doc Doc) {
-		if to, ok := a.target(path, doc); ok && at[string](doc, "tenant") != "ves-io" {
+	walk(spec, func(path []string, doc Doc) {
+		to, ok := a.target(path, doc)
+		if ok && at[string](doc, "tenant") != "ves-io" {
 			all = append(all, to)
 		}
 	})

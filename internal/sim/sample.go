@@ -50,7 +50,7 @@ func Sample(now time.Time) *Tenant {
 	t.Set(Options{ListsIncludeShared: true})
 	for _, form := range sampleForms(now) {
 		a := addressOf(form)
-		walk(form["spec"], nil, func(path []string, doc Doc) {
+		walk(form["spec"], func(path []string, doc Doc) {
 			if to, ok := a.target(path, doc); ok {
 				doc["tenant"] = TenantID
 				doc["namespace"] = to.namespace
@@ -72,7 +72,7 @@ func addressOf(form Doc) address {
 
 // sampleForms reads the company's objects and fills in their placeholders:
 // ${days N} is a time N days from now, ${certificate NAME N} a certificate that
-// expires then, and ${key} and ${secret} are clear secrets that open nothing.
+// expires then, and ${key} and ${secret} are made-up secrets in clear text.
 func sampleForms(now time.Time) []Doc {
 	inDays := func(text string) time.Time {
 		n, err := strconv.Atoi(text)
@@ -99,7 +99,8 @@ func sampleForms(now time.Time) []Doc {
 
 func inlineURL(data []byte) string { return "string:///" + base64.StdEncoding.EncodeToString(data) }
 
-// certificate returns a self-signed one in PEM. Ed25519 signs without randomness.
+// certificate returns a self-signed certificate in PEM. It is the same on every run, since Ed25519
+// signs without randomness.
 func certificate(name string, expiry time.Time) []byte {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	template := &x509.Certificate{

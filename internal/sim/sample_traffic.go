@@ -13,7 +13,7 @@ import (
 // outageAge is how long ago the portal's origin pool was given a wrong port.
 const outageAge = 3 * time.Hour
 
-// week makes up the sample company's records.
+// A week invents the sample company's log records for the seven days before now.
 type week struct {
 	now     time.Time
 	rand    *rand.Rand
@@ -26,6 +26,13 @@ type logID struct {
 	namespace string
 }
 
+// The violation ratings of the sample's events. XC rates from 1 to 5, and 5 is surely an attack.
+const (
+	ratingLow    = 2
+	ratingMedium = 3
+	ratingAttack = 5
+)
+
 // site is a load balancer and what its visitors ordinarily ask for.
 type site struct {
 	namespace string
@@ -36,35 +43,36 @@ type site struct {
 
 var (
 	shop = site{
-		"prod",
-		Visit{LoadBalancer: "shop", SampleRate: 0.1},
-		48,
-		[]string{"GET /", "GET /products", "GET /products/42", "GET /search", "POST /cart", "GET /checkout", "GET /static/app.js"},
+		namespace: "prod",
+		visit:     Visit{LoadBalancer: "shop", SampleRate: 0.1},
+		perDay:    48,
+		requests:  []string{"GET /", "GET /products", "GET /products/42", "GET /search", "POST /cart", "GET /checkout", "GET /static/app.js"},
 	}
 	api = site{
-		"prod",
-		Visit{LoadBalancer: "api", SampleRate: 0.1},
-		36,
-		[]string{"GET /v1/orders", "POST /v1/orders", "GET /v1/users/17", "GET /v1/notes", "POST /v1/login"},
+		namespace: "prod",
+		visit:     Visit{LoadBalancer: "api", SampleRate: 0.1},
+		perDay:    36,
+		requests:  []string{"GET /v1/orders", "POST /v1/orders", "GET /v1/users/17", "GET /v1/notes", "POST /v1/login"},
 	}
 	portal = site{
-		"prod",
-		Visit{LoadBalancer: "portal"},
-		24,
-		[]string{"GET /", "GET /dashboard", "GET /reports", "POST /uploads/invoice"},
+		namespace: "prod",
+		visit:     Visit{LoadBalancer: "portal"},
+		perDay:    24,
+		requests:  []string{"GET /", "GET /dashboard", "GET /reports", "POST /uploads/invoice"},
 	}
-	legacy  = site{"prod", Visit{LoadBalancer: "legacy"}, 8, []string{"GET /", "GET /catalog.php"}}
+	legacy  = site{namespace: "prod", visit: Visit{LoadBalancer: "legacy"}, perDay: 8, requests: []string{"GET /", "GET /catalog.php"}}
 	preview = site{
-		"staging",
-		Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", SampleRate: 0.1},
-		24,
-		[]string{"GET /", "GET /products", "POST /cart"},
+		namespace: "staging",
+		visit:     Visit{LoadBalancer: "preview", Domain: "shop.staging.example.com", SampleRate: 0.1},
+		perDay:    24,
+		requests:  []string{"GET /", "GET /products", "POST /cart"},
 	}
-	ledger = site{"finance", Visit{LoadBalancer: "ledger"}, 4, []string{"GET /", "GET /invoices"}}
+	ledger = site{namespace: "finance", visit: Visit{LoadBalancer: "ledger"}, perDay: 4, requests: []string{"GET /", "GET /invoices"}}
 )
 
 func newWeek(now time.Time) *week {
-	return &week{now, rand.New(rand.NewPCG(1, 2)), map[logID][]Doc{}, map[string][]Visit{}} //nolint:gosec // the week must be the same on every run
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the week must be the same on every run
+	return &week{now: now, rand: random, records: map[logID][]Doc{}, visits: map[string][]Visit{}}
 }
 
 // writeTo makes up the whole week, and logs it in t.
@@ -74,10 +82,10 @@ func (w *week) writeTo(t *Tenant) {
 	}
 	w.falsePositives()
 	w.attacks()
-	w.otherEngines()
+	w.nonWAFEvents()
 	w.outage()
 	w.browsing()
-	w.suspicions()
+	w.suspiciousUsers()
 	w.changes(t)
 	w.alerts(t)
 	w.discoveries(t)
@@ -97,8 +105,8 @@ func (w *week) add(source Source, namespace string, doc Doc) {
 	w.records[id] = append(w.records[id], doc)
 }
 
-// sometime returns an age between the two.
-func (w *week) sometime(newest, oldest time.Duration) time.Duration {
+// randomDuration returns an age between the two.
+func (w *week) randomDuration(newest, oldest time.Duration) time.Duration {
 	return newest + time.Duration(w.rand.Int64N(int64(oldest-newest)))
 }
 
@@ -109,7 +117,8 @@ func (w *week) visit(s site, age time.Duration, clientIP, request string) Visit 
 	v.ClientIP = clientIP
 	v.Method, v.Path, _ = strings.Cut(request, " ")
 	v.Path, v.Query, _ = strings.Cut(v.Path, "?")
-	v.Duration = w.sometime(20*time.Millisecond, 180*time.Millisecond).Truncate(time.Microsecond)
+	v.Duration = w.randomDuration(20*time.Millisecond, 180*time.Millisecond).Truncate(time.Microsecond)
+	// The last character of the address picks the country and the network, so each client keeps its own.
 	last := int(clientIP[len(clientIP)-1])
 	v.Country = []string{"US", "DE", "GB", "FR", "IE"}[last%5]
 	v.ASN = 64496 + last%4
@@ -127,7 +136,7 @@ func (w *week) customer() string { return "192.0.2." + strconv.Itoa(32+w.rand.In
 func (w *week) ordinaryTraffic(s site) {
 	gap := day / time.Duration(s.perDay)
 	for i := range 7 * s.perDay {
-		age := w.sometime(time.Duration(i)*gap+time.Minute, time.Duration(i+1)*gap)
+		age := w.randomDuration(time.Duration(i)*gap+time.Minute, time.Duration(i+1)*gap)
 		v := w.visit(s, age, w.customer(), s.requests[w.rand.IntN(len(s.requests))])
 		switch {
 		case v.LoadBalancer == "portal" && age < outageAge:
@@ -143,8 +152,8 @@ func (w *week) ordinaryTraffic(s site) {
 
 func (w *week) send(s site, v Visit) { w.visits[s.namespace] = append(w.visits[s.namespace], v) }
 
-// trip sends a visit in which a firewall would find the signatures.
-func (w *week) trip(s site, v Visit, rating int, signatures ...Signature) {
+// sendWithSignatures sends a visit in which a firewall would find the signatures.
+func (w *week) sendWithSignatures(s site, v Visit, rating int, signatures ...Signature) {
 	v.Signatures = signatures
 	v.Rating = rating
 	v.SampleRate = 1
@@ -164,10 +173,10 @@ func (w *week) falsePositives() {
 	}
 	v := w.visit(shop, 2*time.Hour, "198.51.100.10", "POST /checkout/address")
 	v.ID = FalsePositiveID
-	w.trip(shop, v, 3, apostrophe...)
+	w.sendWithSignatures(shop, v, ratingMedium, apostrophe...)
 	for i := range 40 {
-		v := w.visit(shop, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(11+i%25), "POST /checkout/address")
-		w.trip(shop, v, 3, withNumber(apostrophe, "12", 13+i%25)...)
+		v := w.visit(shop, w.randomDuration(time.Hour, 6*day), "198.51.100."+strconv.Itoa(11+i%25), "POST /checkout/address")
+		w.sendWithSignatures(shop, v, ratingMedium, withNumber(apostrophe, "12", 13+i%25)...)
 	}
 
 	markup := Signature{
@@ -176,10 +185,10 @@ func (w *week) falsePositives() {
 	}
 	v = w.visit(api, 90*time.Minute, "198.51.100.100", "POST /v1/notes")
 	v.ID = WouldBlockID
-	w.trip(api, v, 3, markup)
+	w.sendWithSignatures(api, v, ratingMedium, markup)
 	for i := range 60 {
-		v := w.visit(api, w.sometime(time.Hour, 6*day), "198.51.100."+strconv.Itoa(101+i%30), "POST /v1/notes")
-		w.trip(api, v, 3, withNumber([]Signature{markup}, "88", 89+i)...)
+		v := w.visit(api, w.randomDuration(time.Hour, 6*day), "198.51.100."+strconv.Itoa(101+i%30), "POST /v1/notes")
+		w.sendWithSignatures(api, v, ratingMedium, withNumber([]Signature{markup}, "88", 89+i)...)
 	}
 }
 
@@ -227,7 +236,7 @@ func (w *week) attacks() {
 	launch := func(s site, v Visit, a attack) {
 		a.signature.Match = a.request
 		v.Bot = Bot{Class: "suspicious", Name: "python-requests", Type: "HTTP Library"}
-		w.trip(s, v, 5, a.signature)
+		w.sendWithSignatures(s, v, ratingAttack, a.signature)
 	}
 	attacks := knownAttacks()
 	v := w.visit(shop, 45*time.Minute, AttackerIP, attacks[0].request)
@@ -235,21 +244,21 @@ func (w *week) attacks() {
 	launch(shop, v, attacks[0])
 	for _, a := range attacks {
 		for _, s := range []site{shop, shop, api, portal, legacy} {
-			launch(s, w.visit(s, w.sometime(outageAge, 9*time.Hour), AttackerIP, a.request), a)
+			launch(s, w.visit(s, w.randomDuration(outageAge, 9*time.Hour), AttackerIP, a.request), a)
 		}
 	}
 	for i := range 36 { // scanners come back to the same few tricks all week
 		s := []site{shop, api, portal}[i%3]
 		a := attacks[i/3%len(attacks)]
-		launch(s, w.visit(s, w.sometime(outageAge, 6*day), "203.0.113."+strconv.Itoa(20+i/18), a.request), a)
+		launch(s, w.visit(s, w.randomDuration(outageAge, 6*day), "203.0.113."+strconv.Itoa(20+i/18), a.request), a)
 	}
 	launch(ledger, w.visit(ledger, 5*time.Hour, AttackerIP, attacks[5].request), attacks[5])
 }
 
-// otherEngines logs the security events that do not come from the WAF.
-func (w *week) otherEngines() {
+// nonWAFEvents logs the security events that do not come from the WAF.
+func (w *week) nonWAFEvents() {
 	for i := range 12 {
-		v := w.visit(shop, w.sometime(time.Hour, 6*day), "203.0.113."+strconv.Itoa(129+i%3), "POST /login")
+		v := w.visit(shop, w.randomDuration(time.Hour, 6*day), "203.0.113."+strconv.Itoa(129+i%3), "POST /login")
 		if i == 0 {
 			v.ID = PolicyBlockID
 			v.Time = w.now.Add(-70 * time.Minute)
@@ -258,7 +267,7 @@ func (w *week) otherEngines() {
 		w.send(shop, v)
 	}
 	for range 5 {
-		v := w.visit(api, w.sometime(time.Hour, 6*day), w.customer(), "GET /v1/orders").withDefaults()
+		v := w.visit(api, w.randomDuration(time.Hour, 6*day), w.customer(), "GET /v1/orders").withDefaults()
 		w.add(Events, api.namespace, v.event("api_sec_event", "OpenAPI Validation Failure", Doc{
 			"action": "allow", "recommended_action": "", "api_endpoint": v.Path, "signatures": []any{},
 			"oas_req_status": "OpenAPIViolation", "oas_rsp_status": "OpenAPIValidationSuccessful",

@@ -69,7 +69,8 @@ func (t *Tenant) hits(source Source, namespace string, req searchRequest) ([]*re
 	if err != nil {
 		return nil, nil, err
 	}
-	if longest := t.options.MaxWindow; longest > 0 && w.end.Sub(w.start) > longest {
+	longest := t.options.MaxWindow
+	if longest > 0 && w.end.Sub(w.start) > longest {
 		if t.options.Quirks.TerseLimit {
 			return nil, nil, errors.New("invalid time range")
 		}

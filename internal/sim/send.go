@@ -32,33 +32,36 @@ func (t *Tenant) SendWithCopies(namespace string, visits []Visit, copiesOf func(
 	slices.SortStableFunc(order, func(a, b int) int { return exchanges[a].Time.Compare(exchanges[b].Time) })
 
 	decisions := make([]Decision, len(visits))
-	e := edge{tenant: t, namespace: namespace, buckets: map[[3]string]*bucket{}, logs: map[Source][]*record{}}
+	e := batch{tenant: t, namespace: namespace, buckets: map[bucketKey]*bucket{}, logs: map[Source][]*record{}}
 	for _, i := range order {
 		visit := exchanges[i].Visit
 		decisions[i] = e.decide(exchanges[i])
 		e.log(&outcome{visit, decisions[i]}, copiesOf(visit))
 	}
 	for source, records := range e.logs {
-		t.file(source, namespace, records)
+		t.appendRecords(source, namespace, records)
 	}
 	return decisions
 }
 
-// edge is the state of one call of Send.
-type edge struct {
+// A bucketKey names one user's count under one rate limit.
+type bucketKey struct{ loadBalancer, rule, user string }
+
+// batch is the state of one call of Send.
+type batch struct {
 	tenant    *Tenant
 	namespace string
-	buckets   map[[3]string]*bucket // by load balancer, rule and user
+	buckets   map[bucketKey]*bucket
 	logs      map[Source][]*record
 }
 
 // decide adds what only a run of requests can show: that a rate limit is exceeded.
-func (e *edge) decide(x *exchange) Decision {
+func (e *batch) decide(x *exchange) Decision {
 	d := x.decide()
 	if len(d.Denials) > 0 || d.Limit.Requests == 0 {
 		return d
 	}
-	key := [3]string{d.LoadBalancer, d.Limit.Rule, x.User}
+	key := bucketKey{loadBalancer: d.LoadBalancer, rule: d.Limit.Rule, user: x.User}
 	if e.buckets[key] == nil {
 		e.buckets[key] = &bucket{}
 	}
@@ -72,8 +75,8 @@ func (e *edge) decide(x *exchange) Decision {
 
 // log writes the records of a visit and its copies. A visit that raises an event
 // is always in the access log. Any other is subject to sampling.
-func (e *edge) log(o *outcome, copies []Copy) {
-	for _, hit := range o.counted() {
+func (e *batch) log(o *outcome, copies []Copy) {
+	for _, hit := range o.countedHits() {
 		counter := newRecord(e.namespace, o.Time, func() Doc { return o.ruleHit(hit) })
 		e.logs[ruleHits] = append(e.logs[ruleHits], counter)
 	}
@@ -91,7 +94,7 @@ func (e *edge) log(o *outcome, copies []Copy) {
 }
 
 // add puts a visit and its copies in one log, each if isLogged says so.
-func (e *edge) add(source Source, o *outcome, build func() Doc, copies []Copy, isLogged func() bool) {
+func (e *batch) add(source Source, o *outcome, build func() Doc, copies []Copy, isLogged func() bool) {
 	original := newRecord(e.namespace, o.Time, build)
 	if isLogged() {
 		e.logs[source] = append(e.logs[source], original)
@@ -116,21 +119,21 @@ type outcome struct {
 func (o *outcome) denied() bool      { return len(o.decision.Denials) > 0 }
 func (o *outcome) raisesEvent() bool { return o.denied() || o.decision.WAF.raisesEvent() }
 
-// hit returns the hit that the logs name: the first denial, or else what the service
+// loggedHit returns the hit that the logs name: the first denial, or else what the service
 // policies said. For a blocked malicious user, XC names the policy that allowed the request.
-func (o *outcome) hit() Hit {
+func (o *outcome) loggedHit() Hit {
 	if o.denied() && o.decision.Denials[0].Control != MaliciousUsers {
 		return o.decision.Denials[0]
 	}
 	return o.decision.Policy
 }
 
-// counted returns the hits on the request's way, which ends at the first denial.
-func (o *outcome) counted() []Hit {
+// countedHits returns the hits on the request's way, which ends at the first denial.
+func (o *outcome) countedHits() []Hit {
 	var hits []Hit
-	named := o.hit()
+	named := o.loggedHit()
 	if !slices.Contains([]Control{DDoSRules, BlockedClients, IPReputation, ThreatMesh}, named.Control) {
-		hits = append(slices.Clone(o.decision.Trials), o.decision.Policy)
+		hits = append(slices.Clone(o.decision.LogOnly), o.decision.Policy)
 	}
 	if named != o.decision.Policy {
 		hits = append(hits, named)
@@ -149,7 +152,7 @@ func (h Hit) doc() Doc {
 // answered returns the visit with the response that it got, and its policy_hits.
 func (o *outcome) answered() (Visit, Doc) {
 	v := o.Visit
-	hit := o.hit().doc()
+	hit := o.loggedHit().doc()
 	hit["malicious_user_mitigate_action"] = "MUM_NONE"
 	if len(v.ThreatCategories) > 0 {
 		hit["ip_threat_categories"] = strings.Join(v.ThreatCategories, ",")
@@ -186,28 +189,28 @@ func (o *outcome) ruleHit(hit Hit) Doc {
 
 // accessLog is the visit's record in a log that keeps the given share of requests.
 func (o *outcome) accessLog(rate float64) Doc {
-	v, own := o.answered()
+	v, extra := o.answered()
 	v.SampleRate *= rate
 	doc := v.accessLog(!o.denied() && o.decision.WAF.Blocks(), o.raisesEvent())
-	maps.Copy(doc, own)
+	maps.Copy(doc, extra)
 	return doc
 }
 
 func (o *outcome) securityEvent() Doc {
-	v, own := o.answered()
+	v, extra := o.answered()
 	if !o.denied() {
 		return v.wafEvent(o.decision.WAF) // real ones name no policy
 	}
-	own["action"] = "block"
+	extra["action"] = "block"
 	switch o.decision.Denials[0].Control {
 	case ThreatMesh:
-		own["threat_mesh_details"] = Doc{"description": "The address attacks other tenants"}
-		return v.event("svc_policy_sec_event", "Threat Mesh", own)
+		extra["threat_mesh_details"] = Doc{"description": "The address attacks other tenants"}
+		return v.event("svc_policy_sec_event", "Threat Mesh", extra)
 	case MaliciousUsers:
-		return v.event("svc_policy_sec_event", "Malicious User Mitigation", own)
+		return v.event("svc_policy_sec_event", "Malicious User Mitigation", extra)
 	case APIProtection:
-		return v.event("api_sec_event", "API Protection Rule", own)
+		return v.event("api_sec_event", "API Protection Rule", extra)
 	default:
-		return v.event("svc_policy_sec_event", "L7 Policy Violation", own)
+		return v.event("svc_policy_sec_event", "L7 Policy Violation", extra)
 	}
 }

@@ -6,6 +6,16 @@
 // It also has a data plane. Decide says what the stored configuration does to a
 // Visit, Send logs the outcome as XC would, and AddCopies fills a log in bulk.
 //
+// Its terms:
+//   - A visit is one request to a load balancer. A call is one request to XC's API.
+//   - An address is an object's kind, namespace and name. A client's address is its IP.
+//   - A form is an object's metadata and spec, as a Replace sends them.
+//   - A marker is a member whose value is {}, which XC takes for "on".
+//
+// Objects are raw JSON. at[T](v, "a", "b") reads v.a.b as a T, has says whether that is there,
+// and values(v, "a.b") lists it as text. The files sample*.go make up a small company, whose
+// load balancers are shop, api, portal, legacy, preview and ledger.
+//
 // The methods that arrange a tenant panic on input that is not JSON or on an
 // object that does not exist, since both are mistakes in the calling program.
 package sim

@@ -15,47 +15,47 @@ import (
 // Every field has a default. Tenant.Send decides it and logs it; WAFEvent and
 // AccessLog make a record of it with no regard to any configuration.
 type Visit struct {
-	Time         time.Time // a minute ago
-	ID           string    // the support ID; derived from the other fields
-	LoadBalancer string    // shop; for Decide and Send, the one that serves Domain if that is set
-	Domain       string    // <LoadBalancer>.example.com
-	Port         int       // 443, or 80 without TLS
-	Method       string    // GET
-	Path         string    // as sent; /
+	Time         time.Time // default: a minute ago
+	ID           string    // the support ID; default: derived from the other fields
+	LoadBalancer string    // default: shop, or for Decide and Send the one that serves Domain if that is set
+	Domain       string    // default: <LoadBalancer>.example.com
+	Port         int       // default: 443, or 80 without TLS
+	Method       string    // default: GET
+	Path         string    // as sent; default: /
 	Query        string
 	Headers      http.Header         // besides, or in place of, Host, User-Agent, Cookie, X-Forwarded-For and X-Request-Id
 	Body         string              // arg_matchers read it as a form
 	Claims       map[string][]string // of its JWT
-	ClientIP     string              // 198.51.100.7
-	User         string              // IP-<ClientIP>
-	Country      string              // US
-	ASN          int                 // 64496
-	UserAgent    string              // a browser's
-	JA3, JA4     string              // a browser's
+	ClientIP     string              // default: 198.51.100.7
+	User         string              // default: IP-<ClientIP>
+	Country      string              // default: US
+	ASN          int                 // default: 64496
+	UserAgent    string              // default: a browser's
+	JA3, JA4     string              // default: a browser's
 
 	// What F5's own data says about it.
 	Labels           map[string]string // for client_selector, besides the country
 	ThreatCategories []string          // such as BOTNETS
 	TLSClasses       []string
 	APIGroups        []string
-	API              APIFit // how it stands to the load balancer's API definition
+	API              APIFit // whether it conforms to the load balancer's API definition
 	InThreatMesh     bool
 	Malicious        bool // the user's threat level is high
 	Signatures       []Signature
 	Violations       []Violation
 	Bot              Bot
 	Campaigns        []string // the threat campaigns named in its event, if it raises one
-	Rating           int      // violation_rating; 4
+	Rating           int      // violation_rating; default: 4
 
 	// The origin's answer.
-	Status     int           // 200, which is also the status of the WAF's block page
-	Details    string        // rsp_code_details; via_upstream
+	Status     int           // default: 200, which is also the status of the WAF's block page
+	Details    string        // rsp_code_details; default: via_upstream
 	Flags      string        // response_flags
-	Duration   time.Duration // 40 ms
-	SampleRate float64       // of the access log, where 0.1 stands for ten requests; 1
+	Duration   time.Duration // default: 40 ms
+	SampleRate float64       // of the access log, where 0.1 stands for ten requests; default: 1
 
 	// For WAFEvent and AccessLog only.
-	Firewall   string // <LoadBalancer>-waf
+	Firewall   string // default: <LoadBalancer>-waf
 	Monitoring bool   // the firewall only reports what it would block
 }
 
@@ -63,12 +63,12 @@ type Visit struct {
 type Signature struct {
 	ID         string
 	Name       string
-	Context    string // such as "parameter (q)"; url
-	AttackType string // ATTACK_TYPE_SQL_INJECTION
-	Accuracy   string // high_accuracy
-	State      string // Enabled
+	Context    string // such as "parameter (q)"; default: url
+	AttackType string // default: ATTACK_TYPE_SQL_INJECTION
+	Accuracy   string // default: high_accuracy
+	State      string // default: Enabled
 	Match      string // the text that tripped it
-	Value      string // the input in which Match was found, such as "q=a or b"; Match
+	Value      string // the input in which Match was found, such as "q=a or b"; default: Match
 	New        bool   // a firewall that stages signatures stages this one
 }
 
@@ -89,7 +89,8 @@ func (s Signature) matchingInfo() string {
 	)
 	excerpt := s.Match
 	offset := 0
-	if before, _, found := strings.Cut(s.Value, s.Match); found && s.Value != "" {
+	before, _, found := strings.Cut(s.Value, s.Match)
+	if found && s.Value != "" {
 		offset = min(len(before), maxLead)
 		excerpt = s.Value[len(before)-offset:]
 		excerpt = strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], "")
@@ -100,9 +101,9 @@ func (s Signature) matchingInfo() string {
 // Violation is one violation that a Visit commits.
 type Violation struct {
 	Name       string // such as VIOL_JSON_MALFORMED
-	Context    string // request
-	AttackType string // ATTACK_TYPE_ABUSE_OF_FUNCTIONALITY
-	State      string // Enabled
+	Context    string // default: request
+	AttackType string // default: ATTACK_TYPE_ABUSE_OF_FUNCTIONALITY
+	State      string // default: Enabled
 }
 
 func (v Violation) withDefaults() Violation {
@@ -156,8 +157,8 @@ func (v Visit) headers() http.Header {
 	return all
 }
 
-// record returns the fields that security events and access logs share, with own added.
-func (v Visit) record(own Doc) Doc {
+// record returns the fields that security events and access logs share, with extra added.
+func (v Visit) record(extra Doc) Doc {
 	browser := "Chrome"
 	device := "Mac"
 	when := timestamp(v.Time)
@@ -176,13 +177,13 @@ func (v Visit) record(own Doc) Doc {
 		"user_agent": v.UserAgent, "browser_type": browser, "device_type": device, "api_endpoint": "UNKNOWN",
 		"tls_fingerprint": v.JA3, "ja4_tls_fingerprint": v.JA4, "src": "N:public", "site": "fr4-fra", "src_site": "fr4-fra",
 	})
-	maps.Copy(doc, own)
+	maps.Copy(doc, extra)
 	return doc
 }
 
 // event returns a security event. As in XC, its headers hold the client's cookie in clear.
-func (v Visit) event(eventType, name string, own Doc) Doc {
-	doc := v.record(own)
+func (v Visit) event(eventType, name string, extra Doc) Doc {
+	doc := v.record(extra)
 	doc["sec_event_type"] = eventType
 	doc["sec_event_name"] = name
 	headers := map[string]string{"Method": v.Method}
@@ -213,8 +214,9 @@ func (v Visit) inspection() Inspection {
 	return found
 }
 
-// WAFEvent returns the visit as a record for Events. One without signatures or
-// violations is judged on its mode alone. Members may be added or changed freely.
+// WAFEvent returns the visit as a record for Events. A visit without signatures or violations still
+// counts as one to block, so only Monitoring decides its action. Members may be added or changed
+// freely.
 func (v Visit) WAFEvent() Doc {
 	v = v.withDefaults()
 	found := v.inspection()
@@ -247,31 +249,31 @@ func (v Visit) wafEvent(found Inspection) Doc {
 		addAttackType(f.AttackType)
 		violations = append(violations, Doc{"name": f.Name, "context": f.Context, "attack_type": f.AttackType, "state": f.State, "matching_info": ""})
 	}
-	own := Doc{
+	extra := Doc{
 		"action": "allow", "recommended_action": "report", "enforcement_mode": "Monitoring", "waf_mode": "monitor",
 		"app_firewall_name": path.Base(found.Firewall), "violation_rating": strconv.Itoa(v.Rating), "no_active_detections": false,
 		"signatures": signatures, "attack_types": attackTypes, "violations": violations, "threat_campaigns": []any{},
 	}
 	if found.Mode == Blocking {
-		own["enforcement_mode"] = "Blocking"
-		own["waf_mode"] = "block"
+		extra["enforcement_mode"] = "Blocking"
+		extra["waf_mode"] = "block"
 	}
 	if found.WouldBlock() {
-		own["recommended_action"] = "block"
+		extra["recommended_action"] = "block"
 	}
 	if found.Blocks() {
-		own["action"] = "block"
+		extra["action"] = "block"
 	}
 	for _, name := range v.Campaigns {
-		own["threat_campaigns"] = append(at[[]any](own, "threat_campaigns"), Doc{"name": name, "state": Enabled})
+		extra["threat_campaigns"] = append(at[[]any](extra, "threat_campaigns"), Doc{"name": name, "state": Enabled})
 	}
 	if v.Rating == 5 {
-		own["req_risk"] = "high"
+		extra["req_risk"] = "high"
 	}
 	if v.Bot.Class != "" {
-		own["bot_info"] = Doc{"classification": v.Bot.Class, "name": v.Bot.Name, "type": v.Bot.Type}
+		extra["bot_info"] = Doc{"classification": v.Bot.Class, "name": v.Bot.Name, "type": v.Bot.Type}
 	}
-	return v.event("waf_sec_event", "WAF", own)
+	return v.event("waf_sec_event", "WAF", extra)
 }
 
 // AccessLog returns the visit as a record for AccessLogs. Members may be added or changed freely.

@@ -73,7 +73,8 @@ func objectScan[T any](what string, lists func(namespace string) []xc.Selection,
 
 func everyObject(object.Ref) bool { return true }
 
-// A listScan goes through lists as they arrive, and keeps a little of each object.
+// A listScan goes through lists as they arrive, and keeps a little of each object. Whole is
+// an object with all that was read for it, such as a site, and T is what is kept.
 type listScan[Whole, T any] struct {
 	// what names the objects, for gaps and progress.
 	what string
@@ -91,9 +92,9 @@ type listScan[Whole, T any] struct {
 
 // run scans namespaces concurrently. Gaps and errors are as for [Gather].
 func (s listScan[Whole, T]) run(ctx context.Context, v *View, namespaces []string) ([]T, error) {
-	step := s.startProgress(ctx)
+	advance := s.startProgress(ctx)
 	perNamespace, err := GatherIn(ctx, v, namespaces, s.what, func(namespace string) ([][]T, error) {
-		values, listed, err := s.read(ctx, v, namespace, step)
+		values, listed, err := s.read(ctx, v, namespace, advance)
 		if listed == 0 {
 			return nil, err
 		}
@@ -104,12 +105,13 @@ func (s listScan[Whole, T]) run(ctx context.Context, v *View, namespaces []strin
 
 // startProgress returns the function to call after each object.
 func (s listScan[Whole, T]) startProgress(ctx context.Context) func() {
-	return progress.Start(ctx, "reading "+s.what, 0)
+	const unknownTotal = 0
+	return progress.Start(ctx, "reading "+s.what, unknownTotal)
 }
 
 // read scans one namespace. It returns what keep made of the objects, in the order of the objects' names,
 // and how many objects were listed. Both are valid even with an error.
-func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string, step func()) (values []T, listed int, err error) {
+func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string, advance func()) (values []T, listed int, err error) {
 	type named struct {
 		name  string
 		value T
@@ -126,7 +128,7 @@ func (s listScan[Whole, T]) read(ctx context.Context, v *View, namespace string,
 			if value, ok := s.keep(result.Value); ok {
 				all = append(all, named{result.Item.Name, value})
 			}
-			step()
+			advance()
 		}
 		return nil
 	}

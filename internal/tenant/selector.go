@@ -20,14 +20,14 @@ type selector struct {
 	// pattern is the "*" and the tests as they were typed. It is empty if there are none.
 	pattern []string
 	// required and refused map a label's key to values. All are in lower case.
-	required, refused map[string][]string
+	required, excluded map[string][]string
 }
 
 var labelTest = regexp.MustCompile(`^([\w./-]+)\s*(==?|!=)\s*["']?([\w.-]+)["']?$`)
 
 // parseSelector returns all that it could read, beside an error that names every bad item.
 func parseSelector(namespace string, items []string) (selector, error) {
-	s := selector{required: map[string][]string{}, refused: map[string][]string{}}
+	s := selector{required: map[string][]string{}, excluded: map[string][]string{}}
 	var bad []error
 	for _, item := range items {
 		switch {
@@ -66,7 +66,7 @@ func (s *selector) addTest(item string) error {
 	operator := match[2]
 	value := match[3]
 	if operator == "!=" {
-		s.refused[key] = append(s.refused[key], value)
+		s.excluded[key] = append(s.excluded[key], value)
 	} else {
 		s.required[key] = append(s.required[key], value)
 	}
@@ -84,7 +84,7 @@ func (s *selector) matches(labels map[string]string) bool {
 			return false
 		}
 	}
-	for key, values := range s.refused {
+	for key, values := range s.excluded {
 		if hasLabel(labels, key, values) {
 			return false
 		}

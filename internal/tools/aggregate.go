@@ -156,7 +156,7 @@ func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHit
 	}
 	var hits []signatureHits
 	for _, g := range counts.Groups["signature_id"] {
-		hits = append(hits, signatureHits{g.Value, names[g.Value], g.Count, g.Clients})
+		hits = append(hits, signatureHits{ID: g.Value, Name: names[g.Value], Count: g.Count, Clients: g.Clients})
 	}
 	page, err := tool.PaginateIn(call, scope, hits, in.Paging, func(h signatureHits) string { return string(h.ID) })
 	out := ruleHits{

@@ -47,7 +47,8 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	}
 	out := &clientReport{Summary: r.Conclusion(), Report: r, searchInfo: newSearchInfo(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
 	out.Next, out.NextCall = howToStop(call, r, in.Namespace)
-	if allow := admit(call, r); allow != nil && out.Next == "" {
+	allow := admit(call, r)
+	if allow != nil && out.Next == "" {
 		out.Next = howToLetIn(allow)
 		out.NextCall = allow
 	}
@@ -58,7 +59,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	profiles := len(r.Profiles)
 	r.Rules = tool.First(call, r.Rules, maxRules)
 	if len(r.Rules) < rules || !call.IsBrief(out) {
-		out.caveatIf(true, "not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
+		out.caveat("not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
 	}
 	for len(r.Profiles) > 1 && !call.IsBrief(out) {
 		r.Profiles = r.Profiles[:len(r.Profiles)*3/4]

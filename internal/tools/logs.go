@@ -33,13 +33,13 @@ func (in Filters) list() []logs.Filter {
 	return filters
 }
 
-// fields ends the description of a tool that takes filters.
-func fields(source *logs.Source) string {
+// filterFieldsNote ends the description of a tool that takes filters.
+func filterFieldsNote(source *logs.Source) string {
 	return " Fields: " + strings.Join(source.Filterable(), " ")
 }
 
-// fieldsAsIn is fields for a tool that counts what another lists.
-func fieldsAsIn(tool string, source *logs.Source) string {
+// sameFieldsNote is [filterFieldsNote] for a tool that counts what another lists.
+func sameFieldsNote(tool string, source *logs.Source) string {
 	return " Fields as in " + tool + "; no group_by on " + strings.Join(source.Ungroupable(), " ")
 }
 
@@ -89,8 +89,12 @@ type searchInfo struct {
 
 func (b *searchInfo) caveatIf(applies bool, format string, args ...any) {
 	if applies {
-		b.Caveats = append(b.Caveats, fmt.Sprintf(format, args...))
+		b.caveat(format, args...)
 	}
+}
+
+func (b *searchInfo) caveat(format string, args ...any) {
+	b.Caveats = append(b.Caveats, fmt.Sprintf(format, args...))
 }
 
 func newSearchInfo(call *tool.Call, window logs.Window, sent string, sources ...*logs.Source) searchInfo {

@@ -158,7 +158,8 @@ func pick(list []any, step string) (any, bool) {
 	if strings.HasSuffix(step, ":") {
 		step += strconv.Itoa(len(list))
 	}
-	if _, err := fmt.Sscanf(step, "%d:%d", &from, &to); err == nil && 0 <= from && from < min(to, len(list)) {
+	_, err := fmt.Sscanf(step, "%d:%d", &from, &to)
+	if err == nil && 0 <= from && from < min(to, len(list)) {
 		return list[from:min(to, len(list))], true
 	}
 	i, err := strconv.Atoi(step)

@@ -1,6 +1,6 @@
-// Package tools holds what the model can call. Each topic declares its tools in a
-// file of its own, topic_*.go. A handler only reads arguments and asks others: the
-// tenant's view, an analysis or an edit.
+// Package tools holds the tools that an AI assistant can call. A topic is a group of tools, such as
+// those for the WAF, and each topic declares its own in a file topic_*.go. A handler only reads
+// arguments and asks others: the tenant's view, an analysis or an edit.
 package tools
 
 import (
@@ -34,6 +34,7 @@ func All() []tool.Tool {
 	)
 }
 
+// topic returns the tools, each marked as belonging to one topic.
 func topic(name catalog.Topic, tools ...tool.Tool) []tool.Tool {
 	for i := range tools {
 		tools[i].Topic = name

@@ -9,7 +9,7 @@ import (
 func observabilityTools() []tool.Tool {
 	return topic(catalog.Observability,
 		tool.Read("list_alerts", "List alerts",
-			"Current alerts, gravest first."+fields(logs.AlertHistory.Source),
+			"Current alerts, gravest first."+filterFieldsNote(logs.AlertHistory.Source),
 			listAlerts),
 		tool.Read("query_alerts_history", "Alert history",
 			"Alert notifications sent; not every alert sends one. Default: last 24h. Fields as in list_alerts.",

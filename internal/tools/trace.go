@@ -81,7 +81,8 @@ func followUpOfTrace(call *tool.Call, in traceArgs, site *waap.Site, request waa
 	if in.RequestID != "" {
 		explainIt = call.Next("explain_request", "whether it is an attack", map[string]any{"request_id": in.RequestID, "namespace": site.Namespace})
 	}
-	if rule := t.DecidedBy.At; rule.Kind == catalog.ServicePolicy && !waap.IsBuiltInPolicy(rule.Name) {
+	rule := t.DecidedBy.At
+	if rule.Kind == catalog.ServicePolicy && !waap.IsBuiltInPolicy(rule.Name) {
 		readRule = readPolicy(call, rule.Ref)
 	}
 	switch t.DecidedBy.Control {

@@ -111,7 +111,8 @@ func (s *Site) EffectAt(at Place) Effect {
 func (s *Site) ExclusionLists() []*ExclusionList {
 	lists := []*ExclusionList{s.own.inline, s.own.older}
 	for _, l := range s.reached {
-		if list, err := compiled[*ExclusionList](s, l.to); err == nil && !slices.Contains(lists, list) {
+		list, err := compiled[*ExclusionList](s, l.to)
+		if err == nil && !slices.Contains(lists, list) {
 			lists = append(lists, list)
 		}
 	}

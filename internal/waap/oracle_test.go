@@ -121,7 +121,7 @@ func (d dice) forget(r waap.Request) waap.Request {
 // assumptions are some of the ways that XC may be where F5 does not say. That an expired
 // rule stops applying is documented.
 func (d dice) assumptions() []sim.Assumptions {
-	all := slices.DeleteFunc(sim.EveryAssumption(), func(a sim.Assumptions) bool { return a.DeadExclusionsMatch })
+	all := slices.DeleteFunc(sim.EveryAssumption(), func(a sim.Assumptions) bool { return a.InactiveExclusionsMatch })
 	i := d.IntN(len(all))
 	return []sim.Assumptions{all[i], all[len(all)-1-i]} // each is true in one of the two
 }

@@ -66,7 +66,8 @@ func (s *Site) newQuery(r Request, at time.Time) *query {
 	r.Domain = Hostname(r.Domain)
 	r.IP = r.IP.Unmap().WithZone("")
 	q := &query{Request: r, site: s, at: at, from: netip.PrefixFrom(r.IP, r.IP.BitLen()), encodedPath: r.Path}
-	if tls, _ := s.Spec.TLS(); tls == nil || tls.RawPaths == nil {
+	tls, _ := s.Spec.TLS()
+	if tls == nil || tls.RawPaths == nil {
 		q.encodedPath = normalizePath(r.Path)
 	}
 	q.decodedPath = unescape(q.encodedPath)

@@ -14,8 +14,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// An Object is a configuration object as read. Its spec comes out only masked,
-// or through a typed view.
+// An Object is a configuration object as read. Its spec comes out only masked, or through a typed
+// view, which is a struct with just the members that its reader needs.
 type Object struct {
 	object.Ref
 	// UID tells the object from an earlier one of the same name. A draft has none.
@@ -106,7 +106,8 @@ func (o Object) Changed() time.Time {
 	return at
 }
 
-// get reads one object in a response format, each of which fills only its own members.
+// get reads one object. format is one of XC's response formats, such as READ, and decides which
+// members the reply has.
 func (r *Reader) get(ctx context.Context, ref object.Ref, format string, into any) error {
 	return r.Query(ctx, Query{
 		Op: ref.Kind.Get(), Namespace: ref.Namespace, Name: ref.Name, About: ref.String(),

@@ -48,7 +48,7 @@ func Failures(records []logs.Access) []Failure {
 	}
 	groups := map[key][]logs.Access{}
 	for _, a := range records {
-		k := key{a.Namespace, a.LoadBalancer, a.Details, a.Status, ReasonFor(a)}
+		k := key{namespace: a.Namespace, loadBalancer: a.LoadBalancer, details: a.Details, status: a.Status, Reason: ReasonFor(a)}
 		groups[k] = append(groups[k], a)
 	}
 	failures := make([]Failure, 0, len(groups))

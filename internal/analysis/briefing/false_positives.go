@@ -69,7 +69,7 @@ func oneForEachInput(groups []triage.Group) (list []*falsePositive) {
 	}
 	seen := map[inputOnSite]bool{}
 	for _, g := range groups {
-		input := inputOnSite{g.Namespace, g.LoadBalancer, g.Path, g.Input}
+		input := inputOnSite{namespace: g.Namespace, loadBalancer: g.LoadBalancer, path: g.Path, input: g.Input}
 		if g.Judgement == triage.FalsePositive && !seen[input] {
 			seen[input] = true
 			list = append(list, &falsePositive{Group: g, example: g.Samples[0].Record, flooding: g.Samples[0].Flood != nil})

@@ -76,7 +76,8 @@ func stableInput(context string) string {
 		return context
 	}
 	name = StableName(strings.TrimSuffix(name, ")"))
-	if stem := strings.Trim(name, "*"); stem == "" || sanitize.Name(stem) != stem {
+	stem := strings.Trim(name, "*")
+	if stem == "" || sanitize.Name(stem) != stem {
 		name = secret.Mask
 	}
 	return kind + "(" + name + ")"

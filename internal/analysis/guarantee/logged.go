@@ -30,8 +30,8 @@ type logCheck struct {
 	err error
 }
 
-// needsLogs reports whether a guarantee that holds on its description may yet fail on what
-// real requests carry: it must be allowed, and may meet a blocking WAF.
+// needsLogs reports whether a guarantee must also be checked against the logs. That is so if it
+// expects a request to be allowed, the trace agrees, and a blocking WAF may inspect the request.
 func (g Guarantee) needsLogs(r Result, site *waap.Site, at time.Time) bool {
 	if g.Expect != Allowed || r.Status != Holds {
 		return false
@@ -112,7 +112,7 @@ func (c *logCheck) result(ctx context.Context, view *tenant.View, site *waap.Sit
 		if t.DecidedBy == nil || t.DecidedBy.Control != waap.AppFirewall {
 			continue
 		}
-		judgement := triage.FalsePositive
+		judgement := triage.FalsePositive // all that a named address sends counts as legitimate
 		if !c.request.IP.IsValid() {
 			judgement = c.judgement(ctx, view, e)
 		}

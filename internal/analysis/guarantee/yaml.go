@@ -28,7 +28,8 @@ func syntaxError(text string, err error) error {
 	if 0 < line && line <= len(lines) && tabIndent.MatchString(lines[line-1]) {
 		return fmt.Errorf("line %d: it is indented with a tab, and YAML takes only spaces", line)
 	}
-	if start := failed.ContextMark.Line; start > 0 && start != line {
+	start := failed.ContextMark.Line
+	if start > 0 && start != line {
 		return fmt.Errorf("line %d: not valid YAML: %s, %s from line %d", line, failed.Message, failed.ContextMsg, start)
 	}
 	return fmt.Errorf("line %d: not valid YAML: %s", line, failed.Message)

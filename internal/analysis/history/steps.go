@@ -110,12 +110,14 @@ func stepsOf(ctx context.Context, plans plan.Reader, records []*plan.Record) []s
 			s := step{SentStep: sent, record: r, reverts: undoes[key{r.PlanID, sent.Target}]}
 			for _, id := range sent.RevertedBy {
 				revert, _ := recordOf(id)
-				if undoing := revert.Step(sent.Target); undoing != nil && !undoing.Pending {
+				undoing := revert.Step(sent.Target)
+				if undoing != nil && !undoing.Pending {
 					undoes[key{id, sent.Target}] = r.PlanID
 				}
 			}
-			if revert, _ := sent.RevertInForce(recordOf); revert != nil && revert.Certain {
-				s.revertedBy = revert.Record.PlanID
+			inForce, _ := sent.RevertInForce(recordOf)
+			if inForce != nil && inForce.Certain {
+				s.revertedBy = inForce.Record.PlanID
 			}
 			steps = append(steps, s)
 		}

@@ -17,7 +17,7 @@ type Check struct {
 	Finds string
 	// Fix says what to do about it.
 	Fix string
-	// Manual says why only a person can do that, if no tool can.
+	// Manual says why a person must apply the fix by hand. It is empty if a tool can help.
 	Manual string
 	// Expired, if set, are the kinds of rule whose expired entries make the check fail.
 	// Removing those is its repair.
@@ -27,7 +27,8 @@ type Check struct {
 	find func(*subject) []flaw
 	// repair edits the load balancer to put one flaw right. It may be nil.
 	repair func(*edit.Draft, *subject, flaw)
-	// next is for a check with no repair, and no Manual.
+	// next returns the tool call that helps with a finding. Only a check with neither a repair nor
+	// Manual has one.
 	next followUp
 }
 

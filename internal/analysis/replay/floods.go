@@ -7,8 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// checkFloods makes the impact partial where a flood's samples cannot stand for it. The few
-// requests that flip, or the few customers in a crowd, may be among those that were only counted.
+// checkFloods marks the impact as partial if a flood's unread records could change it. They may
+// hold requests that flip, or customers' requests, although none of the samples does.
 func (r *replay) checkFloods(found gathered, who roster) {
 	for _, f := range r.stopped {
 		if !f.hasWAFEvent() {
@@ -39,9 +39,9 @@ func (r *replay) checkFloods(found gathered, who roster) {
 	}
 }
 
-// detachFromMixedFloods returns the floods of which some samples flip and others do not. Those
-// samples are a flood's newest records, and no fair share of it. So it also changes each of
-// their flips to stand only for itself.
+// detachFromMixedFloods finds the floods in which only some samples flip, and returns them. Their
+// samples are the newest records rather than a random choice, so the share that flips cannot be
+// scaled up. Each of their flips is therefore changed to count only its own record.
 func detachFromMixedFloods(flips []flip) []*evidence.Flood {
 	flippedSamples := map[*evidence.Flood]int{}
 	for _, f := range flips {

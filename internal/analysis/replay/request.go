@@ -15,13 +15,14 @@ const (
 	statusNotFound    = 404
 )
 
-// A request is one that was logged. It stands for others too if XC or the gatherer sampled.
+// A request is one logged request. It stands for several if XC samples its log, or if it is a
+// sample of a flood.
 type request struct {
 	logs.Request
 	// It has security events, or else a record of the access log.
 	events []logs.Event
 	access logs.Access
-	// count is how many requests it stands for.
+	// count is how many requests it stands for: its weight, and more if it is a flood's sample.
 	count float64
 	// flood is nil unless the request is one of a flood's samples.
 	flood *evidence.Flood

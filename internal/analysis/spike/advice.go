@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// minFlood is the smallest rise, in requests, that is worth a measure.
-	minFlood = 500
+	// minRiseForMeasure is the smallest rise, in requests, that is worth a measure.
+	minRiseForMeasure = 500
 	// maxAssessed is how many measures are tried for the recommendation.
 	maxAssessed = 2
 )
@@ -25,7 +25,7 @@ type Assessor func(context.Context, *Measure) (plan.Assessment, error)
 
 // advise finds the spike's measures, recommends one if it can, and says what to do.
 func (a *analysis) advise(ctx context.Context, r *Report) string {
-	if a.wholeRise() < minFlood && !r.AtLeast {
+	if a.wholeRise() < minRiseForMeasure && !r.AtLeast {
 		return "That is too few requests to need a block or a limit."
 	}
 	_, crawlersShare := crawlersAmong(r.Who[Address])
@@ -50,6 +50,7 @@ func (a *analysis) advise(ctx context.Context, r *Report) string {
 // among those whose plan stops no ordinary client.
 func (a *analysis) recommend(ctx context.Context, s *Spike) string {
 	candidates := slices.DeleteFunc(slices.Clone(s.Measures), func(m *Measure) bool { return !m.mayRecommend })
+	// All that stop enough rank the same, so they keep their order, which is narrowest first.
 	slices.SortStableFunc(candidates, func(a, b *Measure) int { return min(b.Stops, enoughPercent) - min(a.Stops, enoughPercent) })
 	for _, m := range candidates[:min(len(candidates), maxAssessed)] {
 		a.assessPlan(ctx, m)
@@ -100,7 +101,7 @@ func (a *analysis) assessPlan(ctx context.Context, m *Measure) {
 // work of a block that has since expired.
 func (a *analysis) percentStoppedNow(ctx context.Context, s *Spike) int {
 	const lastMinutes = 2 * time.Minute
-	last := clip(logs.Last(max(lastMinutes, a.inSpan.Step), s.Until), a.span)
+	last := intersect(logs.Last(max(lastMinutes, a.inSpan.Step), s.Until), a.span)
 	inLast, err := a.view.CountRequests(ctx, a.scope(last), logs.Breakdown{By: []string{detailsField}})
 	a.view.Tolerate(a.site.Namespace, "what was stopped in the spike's last minutes", err)
 	lastRise := float64(inLast.Total) - a.usual.Mean*last.Length().Minutes()
@@ -119,7 +120,7 @@ func (a *analysis) percentStoppedNow(ctx context.Context, s *Spike) int {
 }
 
 // countStopped returns how many of a window's requests the WAF blocked, a policy denied or
-// a limit dropped. all is the window's count by details.
+// a limit dropped. all counts the window's requests by the reason for their response.
 func (a *analysis) countStopped(ctx context.Context, window logs.Window, all logs.Requests) int {
 	blocked, err := a.view.CountRequests(ctx, a.scope(window, logs.Is("waf_action", "block")), logs.Breakdown{})
 	a.view.Tolerate(a.site.Namespace, "what the WAF blocked", err)

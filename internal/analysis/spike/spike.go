@@ -161,7 +161,7 @@ func (a *analysis) countWindowAndHistory(ctx context.Context, window logs.Window
 		return inWindow, err
 	}
 	// A new site was not quiet before it existed.
-	a.history = clip(a.history, logs.Window{Start: a.inHistory.Timeline[0].Start, End: a.history.End})
+	a.history = intersect(a.history, logs.Window{Start: a.inHistory.Timeline[0].Start, End: a.history.End})
 	a.usual = UsualOf(a.inHistory.Timeline, a.inHistory.Step, a.history)
 	return inWindow, err
 }

@@ -73,7 +73,7 @@ type run struct {
 func findRuns(c logs.Counts, window logs.Window, usual Usual, now time.Time) []run {
 	var runs []run
 	for _, p := range c.Timeline {
-		period := clip(logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}, window)
+		period := intersect(logs.Window{Start: p.Start, End: p.Start.Add(c.Step)}, window)
 		if period.Length() <= 0 || !usual.IsHigh(perMinute(p.Count, c.Step)) {
 			continue
 		}
@@ -91,7 +91,7 @@ func findRuns(c logs.Counts, window logs.Window, usual Usual, now time.Time) []r
 	}
 	// A run may have begun late in the period before, or ended early in the next.
 	for i, r := range runs {
-		runs[i].Window = clip(logs.Window{Start: r.Start.Add(-c.Step), End: r.End.Add(c.Step)}, window)
+		runs[i].Window = intersect(logs.Window{Start: r.Start.Add(-c.Step), End: r.End.Add(c.Step)}, window)
 	}
 	return runs
 }
@@ -104,11 +104,11 @@ func highPart(c logs.Counts, window logs.Window, usual Usual) logs.Window {
 	if len(high) == 0 {
 		return window
 	}
-	return clip(logs.Window{Start: high[0].Start, End: high[len(high)-1].Start.Add(c.Step)}, window)
+	return intersect(logs.Window{Start: high[0].Start, End: high[len(high)-1].Start.Add(c.Step)}, window)
 }
 
-// clip returns the part of w that lies within another window.
-func clip(w, within logs.Window) logs.Window {
+// intersect returns the part of w that lies within another window.
+func intersect(w, within logs.Window) logs.Window {
 	if w.Start.Before(within.Start) {
 		w.Start = within.Start
 	}

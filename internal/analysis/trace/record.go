@@ -10,8 +10,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// masked is in every value that XC hides before it logs a request.
-const masked = "****"
+// xcMask is in every value that XC hides before it logs a request.
+const xcMask = "****"
 
 // FromRecord returns what any record says of its request, apart from what the firewall
 // found. Like all that the From functions return, it holds the visitor's own values, and
@@ -24,7 +24,7 @@ func FromRecord(r logs.Request) waap.Request {
 	if len(r.Country) == 2 { // and not UNKNOWN or PRIVATE
 		request.Country = strings.ToUpper(r.Country)
 	}
-	if !strings.Contains(request.Query, masked) {
+	if !strings.Contains(request.Query, xcMask) {
 		request.Complete |= waap.FactQuery
 	}
 	var allHeaders bool
@@ -41,6 +41,7 @@ func FromRecord(r logs.Request) waap.Request {
 	return request
 }
 
+// fingerprint returns a logged TLS fingerprint, or "" if XC logged it as unknown.
 func fingerprint(logged string) string {
 	if strings.EqualFold(logged, "unknown") {
 		return ""
@@ -55,7 +56,7 @@ func headersOf(r logs.Request) (headers map[string][]string, complete bool) {
 		headers["user-agent"] = []string{agent}
 	}
 	for name, values := range logged {
-		if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, masked) }) {
+		if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, xcMask) }) {
 			complete = false
 		} else {
 			headers[strings.ToLower(name)] = values
@@ -68,7 +69,8 @@ func headersOf(r logs.Request) (headers map[string][]string, complete bool) {
 // firewall found, nor that one looked at all.
 func FromAccess(a logs.Access) waap.Request {
 	request := FromRecord(a.Request)
-	if _, denied := a.Denial(); a.WAFAction == "block" || (a.HasEvent && !denied) {
+	_, denied := a.Denial()
+	if a.WAFAction == "block" || (a.HasEvent && !denied) {
 		request.Inspection = &waap.Inspection{Partial: true}
 	}
 	return request
@@ -92,7 +94,7 @@ func FromEvents(events ...logs.Event) waap.Request {
 		switch {
 		case stage == waap.AppFirewall:
 			request.Inspection = cmp.Or(request.Inspection, &waap.Inspection{})
-			addFindings(request.Inspection, e)
+			addHits(request.Inspection, e)
 		case stage != "" && e.Outcome == logs.Blocked:
 			request.FlaggedBy = append(request.FlaggedBy, stage)
 		}
@@ -122,16 +124,16 @@ func stageOf(e logs.Event) waap.Stage {
 	return ""
 }
 
-func addFindings(found *waap.Inspection, e logs.Event) {
+func addHits(found *waap.Inspection, e logs.Event) {
 	for _, f := range e.Signatures {
-		h := hit(f)
+		h := hitOf(f)
 		id, _ := strconv.ParseUint(f.ID, 10, 32) // no exclusion can name one without an id
 		h.SignatureID = uint32(id)
 		h.Accuracy = f.Accuracy
 		found.Hits = append(found.Hits, h)
 	}
 	for _, f := range e.Violations {
-		h := hit(f)
+		h := hitOf(f)
 		h.Violation = f.Name
 		found.Hits = append(found.Hits, h)
 	}
@@ -145,12 +147,12 @@ func addFindings(found *waap.Inspection, e logs.Event) {
 	suspicious := e.Bot.Class == "suspicious" && !strings.EqualFold(e.Risk, "high")
 	explained := len(e.Causes()) > 0 || len(e.ThreatCampaigns) > 0 || e.Bot.Malicious() || suspicious
 	if e.Stops() && !explained {
-		found.Hits = append(found.Hits, waap.Hit{})
+		found.Hits = append(found.Hits, waap.Hit{}) // a reason to block that no exclusion can name
 	}
 	found.Tolerated = e.Outcome == logs.Allowed
 }
 
-func hit(f logs.Finding) waap.Hit {
+func hitOf(f logs.Finding) waap.Hit {
 	h := waap.Hit{Detection: f.RawContext(), State: waap.OtherState}
 	h.AttackType = f.AttackType
 	state := strings.ToLower(f.State)

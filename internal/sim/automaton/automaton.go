@@ -70,7 +70,8 @@ func (a *Automaton) Walk(random *rand.Rand) string {
 		letterTo := map[int]int{}
 		var targets []int
 		for _, letter := range random.Perm(len(a.alphabet)) {
-			if to := a.machine[at].next[letter]; to != dead && !slices.Contains(targets, to) {
+			to := a.machine[at].next[letter]
+			if to != dead && !slices.Contains(targets, to) {
 				targets = append(targets, to)
 				letterTo[to] = letter
 			}

@@ -31,9 +31,10 @@ func (a alphabet) build(tree node) (machine, error) {
 	default:
 	}
 	var n network
-	start := n.addState(false)
-	end := n.addState(true)
-	if err := a.addWhole(&n, start, tree, end); err != nil {
+	start := n.addState()
+	end := n.addState()
+	n.states[end].accepts = true
+	if err := a.addCompound(&n, start, tree, end); err != nil {
 		return nil, err
 	}
 	m, err := n.determinize(len(a))
@@ -43,15 +44,15 @@ func (a alphabet) build(tree node) (machine, error) {
 	return minimize(m), nil
 }
 
-// addWhole adds a sequence, a union or a repetition between two states.
-func (a alphabet) addWhole(n *network, from int, tree node, to int) error {
+// addCompound adds a sequence, a union or a repetition between two states.
+func (a alphabet) addCompound(n *network, from int, tree node, to int) error {
 	if tree.operator == repetition {
 		return a.addRepetition(n, from, tree, to)
 	}
 	for _, operand := range tree.operands {
 		next := to
 		if tree.operator == sequence {
-			next = n.addState(false)
+			next = n.addState()
 		}
 		if err := a.addOperand(n, from, operand, next); err != nil {
 			return err
@@ -97,7 +98,7 @@ func (a alphabet) addRepetition(n *network, from int, tree node, to int) error {
 		if i >= tree.least {
 			n.jump(from, to)
 		}
-		next := n.addState(false)
+		next := n.addState()
 		n.connect(from, m, next)
 		from = next
 	}
@@ -145,8 +146,9 @@ type network struct {
 	jumps  [][]int
 }
 
-func (n *network) addState(accepts bool) int {
-	n.states = append(n.states, state{accepts: accepts})
+// addState adds a state that does not accept, and returns its number.
+func (n *network) addState() int {
+	n.states = append(n.states, state{})
 	n.jumps = append(n.jumps, nil)
 	return len(n.states) - 1
 }
@@ -158,7 +160,7 @@ func (n *network) connect(from int, m machine, to int) {
 	offset := len(n.states)
 	n.jump(from, offset)
 	for _, s := range m {
-		copied := n.addState(false)
+		copied := n.addState()
 		next := slices.Clone(s.next)
 		for letter, target := range next {
 			if target != dead {
@@ -172,8 +174,8 @@ func (n *network) connect(from int, m machine, to int) {
 	}
 }
 
-// reach returns the states that matter among those which jumps lead to: those that read or accept.
-func (n *network) reach(pending []int) []int {
+// followJumps returns the states that matter among those which jumps lead to: those that read or accept.
+func (n *network) followJumps(pending []int) []int {
 	var reached []int
 	for len(pending) > 0 {
 		at := pending[0]
@@ -188,7 +190,7 @@ func (n *network) reach(pending []int) []int {
 
 // determinize makes a state for each set of the network's states that some value reaches.
 func (n *network) determinize(letters int) (machine, error) {
-	sets := [][]int{n.reach([]int{0})}
+	sets := [][]int{n.followJumps([]int{0})}
 	numbers := map[string]int{key(sets[0]): 0}
 	var m machine
 	for len(m) < len(sets) {
@@ -201,7 +203,7 @@ func (n *network) determinize(letters int) (machine, error) {
 			next:    allTo(dead, letters),
 		}
 		for letter := range letters {
-			target := n.reach(n.step(set, letter))
+			target := n.followJumps(n.step(set, letter))
 			if len(target) == 0 {
 				continue
 			}
@@ -221,7 +223,8 @@ func (n *network) determinize(letters int) (machine, error) {
 func (n *network) step(set []int, letter int) []int {
 	var moved []int
 	for _, at := range set {
-		if next := n.states[at].next; next != nil && next[letter] != dead {
+		next := n.states[at].next
+		if next != nil && next[letter] != dead {
 			moved = append(moved, next[letter])
 		}
 	}
@@ -248,7 +251,7 @@ func minimize(m machine) machine {
 			byGroup := state{accepts: s.accepts, next: slices.Clone(s.next)}
 			signature := []int{groupOf[i]}
 			if s.accepts {
-				signature = append(signature, dead)
+				signature = append(signature, dead) // no letter has this number, so it marks an accepting state
 			}
 			for letter, to := range s.next {
 				if to != dead {

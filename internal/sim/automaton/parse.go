@@ -74,12 +74,12 @@ func (p *parser) fail(message string) {
 	p.rest = nil
 }
 
-func (p *parser) sees(chars string) bool {
+func (p *parser) nextIsOneOf(chars string) bool {
 	return len(p.rest) > 0 && strings.ContainsRune(chars, p.rest[0])
 }
 
-func (p *parser) takes(r rune) bool {
-	if !p.sees(string(r)) {
+func (p *parser) accept(r rune) bool {
+	if !p.nextIsOneOf(string(r)) {
 		return false
 	}
 	p.rest = p.rest[1:]
@@ -87,7 +87,7 @@ func (p *parser) takes(r rune) bool {
 }
 
 func (p *parser) expect(r rune) {
-	if !p.takes(r) {
+	if !p.accept(r) {
 		p.fail(fmt.Sprintf("expected %q", r))
 	}
 }
@@ -106,7 +106,7 @@ func (p *parser) upTo(end rune) string {
 
 func (p *parser) union() node {
 	operands := []node{p.intersection()}
-	for p.takes('|') {
+	for p.accept('|') {
 		operands = append(operands, p.intersection())
 	}
 	return joined(union, operands)
@@ -114,10 +114,10 @@ func (p *parser) union() node {
 
 func (p *parser) intersection() node {
 	left := p.sequence()
-	if !p.takes('&') {
+	if !p.accept('&') {
 		return left
 	}
-	// What both match is what is in neither's complement.
+	// By De Morgan's law, a&b is ~(~a|~b).
 	return not(joined(union, []node{not(left), not(p.intersection())}))
 }
 
@@ -126,7 +126,7 @@ func not(n node) node { return node{operator: complement, operands: []node{n}} }
 // sequence always reads one item, so the | of "a||b" and the ? of "(?i)" are characters.
 func (p *parser) sequence() node {
 	operands := []node{p.repetition()}
-	for len(p.rest) > 0 && !p.sees(")|&") {
+	for len(p.rest) > 0 && !p.nextIsOneOf(")|&") {
 		operands = append(operands, p.repetition())
 	}
 	return joined(sequence, operands)
@@ -143,13 +143,13 @@ func (p *parser) repetition() node {
 	n := p.complement()
 	for {
 		switch {
-		case p.takes('?'):
+		case p.accept('?'):
 			n = repeated(n, 0, 1)
-		case p.takes('*'):
+		case p.accept('*'):
 			n = repeated(n, 0, unbounded)
-		case p.takes('+'):
+		case p.accept('+'):
 			n = repeated(n, 1, unbounded)
-		case p.takes('{'):
+		case p.accept('{'):
 			least, most := p.bounds()
 			n = repeated(n, least, most)
 		default:
@@ -179,10 +179,10 @@ func (p *parser) number(digits string) int {
 }
 
 func (p *parser) complement() node {
-	if p.takes('~') {
+	if p.accept('~') {
 		return not(p.complement())
 	}
-	if p.takes('[') {
+	if p.accept('[') {
 		return p.class()
 	}
 	return p.simple()
@@ -190,9 +190,9 @@ func (p *parser) complement() node {
 
 // class always reads one member, so the first ] of "[]]" is a character.
 func (p *parser) class() node {
-	negated := p.takes('^')
+	negated := p.accept('^')
 	ranges := []charRange{p.member()}
-	for len(p.rest) > 0 && !p.sees("]") {
+	for len(p.rest) > 0 && !p.nextIsOneOf("]") {
 		ranges = append(ranges, p.member())
 	}
 	p.expect(']')
@@ -202,7 +202,7 @@ func (p *parser) class() node {
 func (p *parser) member() charRange {
 	first := p.character()
 	last := first
-	if p.takes('-') {
+	if p.accept('-') {
 		last = p.character()
 	}
 	if first > last {
@@ -213,7 +213,7 @@ func (p *parser) member() charRange {
 
 // character reads one, perhaps after a backslash. Lucene 8 has no classes such as \d.
 func (p *parser) character() rune {
-	p.takes('\\')
+	p.accept('\\')
 	if len(p.rest) == 0 {
 		p.fail("unexpected end-of-string")
 		return 0
@@ -225,18 +225,18 @@ func (p *parser) character() rune {
 
 func (p *parser) simple() node {
 	switch {
-	case p.takes('.'):
+	case p.accept('.'):
 		return between(0, unicode.MaxRune)
-	case p.takes('#'):
+	case p.accept('#'):
 		return node{operator: union}
-	case p.takes('@'):
+	case p.accept('@'):
 		return repeated(between(0, unicode.MaxRune), 0, unbounded)
-	case p.takes('"'):
+	case p.accept('"'):
 		return text(p.upTo('"'))
-	case p.takes('<'):
+	case p.accept('<'):
 		return p.interval(p.upTo('>'))
-	case p.takes('('):
-		if p.takes(')') {
+	case p.accept('('):
+		if p.accept(')') {
 			return text("")
 		}
 		n := p.union()
@@ -247,7 +247,8 @@ func (p *parser) simple() node {
 	return between(r, r)
 }
 
-// interval reads the inside of <1-100>. If both ends have as many digits, so must a number.
+// interval reads the inside of <1-100>. If both ends have the same number of digits, as in
+// <001-100>, a number must have that many too.
 func (p *parser) interval(inside string) node {
 	from, to, _ := strings.Cut(inside, "-")
 	a := p.number(from)

@@ -18,7 +18,8 @@ import (
 // It is for what a change adds: a fetched object holds members that no schema
 // lists. The error starts with the path from v to the fault.
 func (s *Schema) Check(v any) error {
-	if err := s.CheckOwn(v); err != nil || s == nil {
+	err := s.CheckOwn(v)
+	if err != nil || s == nil {
 		return err
 	}
 	switch v := v.(type) {
@@ -182,7 +183,8 @@ func duplicate(items []any, key func(any) string) (first, second int, found bool
 	seen := make(map[string]int, len(items))
 	for i, item := range items {
 		k := key(item)
-		if earlier, ok := seen[k]; ok && k != "" {
+		earlier, ok := seen[k]
+		if ok && k != "" {
 			return earlier, i, true
 		}
 		seen[k] = i

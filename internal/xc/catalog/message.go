@@ -15,7 +15,7 @@ const (
 	maxListed = 16 // alternatives that are worth spelling out
 )
 
-// pathError places a fault inside the value that was checked.
+// A pathError is an error with the path of the member that it is about.
 type pathError struct {
 	path string
 	err  error
@@ -40,7 +40,7 @@ func alternatives(got string, allowed []string) string {
 	if len(allowed) == 0 {
 		return "this object must be empty"
 	}
-	got = strings.ToLower(clip(got))
+	got = strings.ToLower(shorten(got))
 	distance := func(s string) int {
 		s = strings.ToLower(s)
 		if strings.HasSuffix(s, "_"+got) { // US for COUNTRY_US
@@ -68,12 +68,12 @@ func describe(v any) string {
 	case string:
 		return "the string " + quote(v)
 	}
-	return clip(fmt.Sprint(v))
+	return shorten(fmt.Sprint(v))
 }
 
-func quote(s string) string { return strconv.Quote(clip(s)) }
+func quote(s string) string { return strconv.Quote(shorten(s)) }
 
-func clip(s string) string {
+func shorten(s string) string {
 	if short := fmt.Sprintf("%.*s", maxQuoted, s); len(short) < len(s) {
 		return short + "..."
 	}

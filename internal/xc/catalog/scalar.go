@@ -54,7 +54,7 @@ func checkInteger(rules data.Rules, number json.Number) error {
 			allowed[i] = fmt.Sprintf("an integer from %d to %d", r[0], r[1])
 		}
 	}
-	return fmt.Errorf("must be %s, not %s", strings.Join(allowed, " or "), clip(number.String()))
+	return fmt.Errorf("must be %s, not %s", strings.Join(allowed, " or "), shorten(number.String()))
 }
 
 func checkString(n *data.Node, s string) error {
@@ -67,7 +67,8 @@ func checkString(n *data.Node, s string) error {
 	if n.MaxBytes > 0 && len(s) > n.MaxBytes {
 		return fmt.Errorf("takes at most %d bytes, not %d", n.MaxBytes, len(s))
 	}
-	if f, known := formats[n.Format]; known && !f.valid(s) {
+	f, known := formats[n.Format]
+	if known && !f.valid(s) {
 		return fmt.Errorf("must be %s, not %s", f.expected, quote(s))
 	}
 	if n.Pattern != "" {

@@ -229,7 +229,8 @@ var pathOfURL = regexp.MustCompile(`(?i)^(?:https?://[^/]+)?(/[^?]*)`)
 
 // beginning returns the pattern for the values that start with this one.
 func (f field) beginning(value string) pattern {
-	if m := pathOfURL.FindStringSubmatch(value); m != nil && f.isVisitorPath() {
+	m := pathOfURL.FindStringSubmatch(value)
+	if m != nil && f.isVisitorPath() {
 		return expression(aroundMasks(m[1], regexp.QuoteMeta, anySegment) + ".*")
 	}
 	if f.hasMasks() {
@@ -244,7 +245,8 @@ func (f field) beginning(value string) pattern {
 // part returns the pattern for the values that hold this text, or that hold the name
 // under which XC stores it.
 func (f field) part(value string) pattern {
-	if m := pathOfURL.FindStringSubmatch(value); m != nil && f.isVisitorPath() {
+	m := pathOfURL.FindStringSubmatch(value)
+	if m != nil && f.isVisitorPath() {
 		value = m[1]
 	}
 	if f.hasMasks() {

@@ -13,7 +13,8 @@ const pathField = "path"
 var errMaskedPart = errors.New("has a part that results mask, such as a token, a UUID or an e-mail address, which cannot be searched for (" +
 	secret.Mask + " in its place stands for any)")
 
-// isVisitorPath tells the path of a visitor's request from that of a call to XC's own API.
+// isVisitorPath reports whether the field is the path of a visitor's request. The audit log also
+// has a field "path", for calls to XC's own API, but that one has no convert function.
 func (f field) isVisitorPath() bool { return f.name == pathField && f.convert != nil }
 
 func (f field) isUserAgent() bool { return f.name == "user_agent" }
@@ -44,7 +45,8 @@ func (f field) checkShown(op Op, value string) error {
 		return nil
 	}
 	isPart := (op == Prefix || op == Contains) && strings.HasPrefix(value, "/")
-	if m := pathOfURL.FindStringSubmatch(value); m != nil && f.isVisitorPath() && !isPart {
+	m := pathOfURL.FindStringSubmatch(value)
+	if m != nil && f.isVisitorPath() && !isPart {
 		value = m[1] // a pasted URL's query is no part of its path
 	}
 	besideMasks := strings.Trim(strings.ReplaceAll(value, secret.Mask, ""), "/ ")
@@ -70,7 +72,8 @@ func (f field) holdsToken(text string) bool {
 
 // checkNoToken is [field.checkShown] for the texts in a regular expression.
 func (f field) checkNoToken(source string) error {
-	texts, _ := spellSource(source) // one that cannot be spelt breaks the rule for words
+	// An expression whose texts cannot be listed is refused by another check.
+	texts, _ := spellSource(source)
 	for _, text := range texts {
 		for piece := range strings.SplitSeq(text, wildcard) {
 			if f.holdsToken(piece) {

@@ -214,7 +214,8 @@ func (q query) recheck() func(record) bool {
 	}
 	return func(r record) bool {
 		for _, c := range checks {
-			if value := r.raw(c.key); value != "" && !c.whole.MatchString(value) {
+			value := r.raw(c.key)
+			if value != "" && !c.whole.MatchString(value) {
 				return false
 			}
 		}

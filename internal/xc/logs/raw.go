@@ -61,8 +61,10 @@ func (s Sighting) RawUser() string { return s.user.open() }
 // access logs do not. Complete says that a header that is not among them was not sent.
 func (r Request) RawHeaders() (headers textproto.MIMEHeader, complete bool) {
 	logged := r.sent.open().headers
-	if text, ok := logged.(string); ok && object.Decode([]byte(text), &logged) != nil {
-		return nil, false
+	if text, isText := logged.(string); isText {
+		if err := object.Decode([]byte(text), &logged); err != nil {
+			return nil, false
+		}
 	}
 	members, _ := logged.(object.Doc)
 	if len(members) == 0 {
@@ -130,8 +132,9 @@ func (e *Event) showValues() {
 // show decodes a record, with the visitor's values only if the operator asked for them.
 func (l Log[R]) show(reader *xc.Reader, r record) R {
 	decoded := l.decode(r)
+	visit, ok := any(&decoded).(interface{ showValues() })
 	//guard:hide-values ok && reader.ShowsValues() => ok
-	if visit, ok := any(&decoded).(interface{ showValues() }); ok && reader.ShowsValues() {
+	if ok && reader.ShowsValues() {
 		visit.showValues()
 	}
 	return decoded

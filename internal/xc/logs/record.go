@@ -100,7 +100,8 @@ func (r record) number(key string) float64 {
 
 func (r record) time(keys ...string) time.Time {
 	for _, key := range keys {
-		if t, err := time.Parse(time.RFC3339, r.raw(key)); err == nil && t.UTC().Year() > 1 && t.UTC().Year() < 9999 {
+		t, err := time.Parse(time.RFC3339, r.raw(key))
+		if err == nil && t.UTC().Year() > 1 && t.UTC().Year() < 9999 {
 			return t.UTC()
 		}
 	}

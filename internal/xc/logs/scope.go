@@ -20,10 +20,10 @@ type Scope struct {
 // event. XC may not know the key, and then finds none.
 func (s Scope) WithEvents() Scope { return s.withValue("has_sec_event", "true") }
 
-// withValue returns the records in which one of XC's keys has a value.
+// withValue returns the records in which one of XC's keys has the given value.
 func (s Scope) withValue(key, value string) Scope { return s.with(hasValue(key, value)) }
 
-// withoutValue returns all the other records.
+// withoutValue returns the records in which one of XC's keys does not have the given value.
 func (s Scope) withoutValue(key, value string) Scope { return s.with(hasValue(key, value).not()) }
 
 func hasValue(key, value string) condition {

@@ -38,7 +38,7 @@ type body struct {
 }
 
 func (p part) body() body {
-	return body{p.namespace, p.query.String(), p.Start.Format(time.RFC3339Nano), p.End.Format(time.RFC3339Nano)}
+	return body{Namespace: p.namespace, Query: p.query.String(), Start: p.Start.Format(time.RFC3339Nano), End: p.End.Format(time.RFC3339Nano)}
 }
 
 // claim marks the record as one of the namespace in which it was found. It refuses

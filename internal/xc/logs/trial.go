@@ -129,7 +129,9 @@ func (t Trial) Search(ctx context.Context, size int) (Page, error) {
 	if t.failure != nil {
 		return Page{}, t.failure
 	}
-	reply, err := search{Source: t.Source, reader: t.Reader, ascending: t.Ascending}.send(ctx, t.part(), size, size > 1)
+	s := search{Source: t.Source, reader: t.Reader, ascending: t.Ascending}
+	scroll := size > 1
+	reply, err := s.send(ctx, t.part(), size, scroll)
 	return t.page(reply), err
 }
 
@@ -208,7 +210,8 @@ func (b Bare) Has(key string) bool { return len(b.members(key)) > 0 }
 // RawValues returns what a filter on the key would be compared with.
 func (b Bare) RawValues(key string) (values []string) {
 	for _, member := range b.members(key) {
-		if text := fmt.Sprint(member); text != "" && text != "UNKNOWN" {
+		text := fmt.Sprint(member)
+		if text != "" && text != "UNKNOWN" {
 			values = append(values, text)
 		}
 	}

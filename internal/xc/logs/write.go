@@ -84,7 +84,8 @@ func (s WriteSearch) paths() string {
 		}
 	}
 	near := before + collection + "(/(" + strings.Join(names, "|") + "))?" + query
-	if _, err := lucene.Translate(near); err == nil && len(names) > 0 {
+	_, err := lucene.Translate(near)
+	if err == nil && len(names) > 0 {
 		return near
 	}
 	return before + collection + "(/[^/]+)?" + query
@@ -147,7 +148,8 @@ func (s WriteSearch) decode(r record) Write {
 func (r record) body() (found object.Doc) {
 	for _, key := range slices.Sorted(maps.Keys(r)) {
 		doc, _ := r[key].(object.Doc)
-		if text, ok := r[key].(string); ok && strings.HasPrefix(strings.TrimSpace(text), "{") && object.Decode([]byte(text), &doc) != nil {
+		text, ok := r[key].(string)
+		if ok && strings.HasPrefix(strings.TrimSpace(text), "{") && object.Decode([]byte(text), &doc) != nil {
 			continue // XC may cut a long one short
 		}
 		switch {

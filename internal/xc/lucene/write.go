@@ -13,11 +13,13 @@ const operators = ".+*?()|{}[]$#@&<>~"
 
 // A writer prints a syntax tree, and notes what it could not print faithfully.
 type writer struct {
-	// asciiOnly says that the source is ASCII. Then so is what is written for its letters.
+	// asciiOnly says that the source is all ASCII, so only the ASCII forms of its letters are written.
 	asciiOnly bool
 
+	// matchesMore says that the result matches some values that the source does not.
 	matchesMore bool
-	anchored    bool
+	// anchored says that the source has an anchor, such as ^ or \b, which was left out.
+	anchored bool
 }
 
 func (w *writer) write(tree *syntax.Regexp) string {
@@ -121,7 +123,7 @@ func (w *writer) literal(tree *syntax.Regexp) string {
 			cases = w.allCases(r)
 		}
 		switch {
-		case !Sendable(r) || r == '^': // which is no operator to Lucene, and cannot stand alone in brackets
+		case !Sendable(r) || r == '^': // ^ is an operator only in Go, and "[^]" cannot quote it
 			b.WriteString(w.anyNonWord())
 		case cases != string(r) || strings.ContainsRune(operators, r):
 			b.WriteString("[" + cases + "]")
@@ -214,5 +216,9 @@ func classMembers(ranges []rune) (members string, ok bool) {
 			middle += string(low) + "-" + string(high)
 		}
 	}
-	return first + middle + last, len(first) <= 1 && first+middle != ""
+	needFirstPlace := len(first)
+	if needFirstPlace > 1 || first+middle == "" {
+		return "", false
+	}
+	return first + middle + last, true
 }

@@ -55,7 +55,8 @@ func User(user string) string {
 	if len(parts) == 3 && slices.Contains([]string{"IP", "Cookie", "Header"}, parts[0]) {
 		return parts[0] + "-" + parts[1] + "-" + secret.Mask
 	}
-	if _, err := netip.ParseAddr(strings.TrimPrefix(user, "IP-")); err == nil || user == "" {
+	_, err := netip.ParseAddr(strings.TrimPrefix(user, "IP-"))
+	if err == nil || user == "" {
 		return user
 	}
 	return secret.Mask

@@ -88,7 +88,8 @@ func maskAssignments(s string) string {
 		if !Credential(name) {
 			continue
 		}
-		if value := assigned.FindString(s); value != "" && !switches.MatchString(value) {
+		value := assigned.FindString(s)
+		if value != "" && !switches.MatchString(value) {
 			b.WriteString(secret.Mask)
 			s = s[len(value):]
 		}

@@ -165,7 +165,8 @@ func maskValues(v any, at carried, hide func(carried) bool) any {
 			if at.in == nowhere {
 				below.in = carriers[key]
 			}
-			if headers, isMap := member.(object.Doc); isMap && key == "headers" {
+			headers, isMap := member.(object.Doc)
+			if isMap && key == "headers" {
 				for name, value := range headers {
 					headers[name] = maskValues(value, carried{in: below.in, name: name}, hide)
 				}

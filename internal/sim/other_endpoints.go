@@ -40,7 +40,7 @@ func (t *Tenant) SetAlerts(namespace string, alerts ...Doc) {
 	t.ensure(namespace).alerts = clone(alerts)
 }
 
-// SetAPIEndpoints sets the apiep_list of a load balancer.
+// SetAPIEndpoints sets the API endpoints that XC has discovered on a load balancer (apiep_list).
 func (t *Tenant) SetAPIEndpoints(namespace, loadBalancer string, endpoints ...Doc) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -99,7 +99,8 @@ func (t *Tenant) loadBalancer(c call) (*object, error) {
 // virtualHost returns the load balancer behind the virtual host that c names.
 func (t *Tenant) virtualHost(c call) (*object, error) {
 	name, prefixed := strings.CutPrefix(c.name, virtualHostPrefix)
-	if lb := t.lookup(address{catalog.HTTPLoadBalancer, c.namespace, name}); prefixed && lb != nil {
+	lb := t.lookup(address{catalog.HTTPLoadBalancer, c.namespace, name})
+	if prefixed && lb != nil {
 		return lb, nil
 	}
 	return nil, refuse(http.StatusNotFound, "ves.io.schema.virtual_host.Object: %s does not exist in namespace %s", c.name, c.namespace)

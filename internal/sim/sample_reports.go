@@ -10,15 +10,15 @@ import (
 
 func (w *week) ago(age time.Duration) string { return timestamp(w.now.Add(-age)) }
 
-// suspicions logs what XC concludes about the attacker. The periodic summaries
+// suspiciousUsers logs what XC concludes about the attacker. The periodic summaries
 // also turn up among the security events, though they are not requests.
-func (w *week) suspicions() {
-	about := func(age time.Duration, own Doc) Doc {
+func (w *week) suspiciousUsers() {
+	about := func(age time.Duration, extra Doc) Doc {
 		doc := Doc{
 			"time": w.ago(age), "@timestamp": w.ago(age), "vh_name": virtualHostPrefix + "shop", "site": "fr4-fra",
 			"src_ip": AttackerIP, "country": "NL", "city": "UNKNOWN", "asn": "EXAMPLE-NET(64510)",
 		}
-		maps.Copy(doc, own)
+		maps.Copy(doc, extra)
 		return doc
 	}
 	for i, level := range []string{"Low", "Medium", "High"} {
