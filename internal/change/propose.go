@@ -56,7 +56,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	warnIfManaged(ctx, view, p, drafts)
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
 	// The reads above can take minutes on a busy tenant, so the plan's life starts only now.
-	p.Expires = time.Now().Add(e.approvals.Policy.Life(p, e.config.PlanTTL))
+	p.Expires = time.Now().Add(e.approvals.Policy.Lifetime(p, e.config.PlanTTL))
 	p.Traceparent = telemetry.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
 	if errors.Is(ctx.Err(), context.Canceled) {

@@ -28,6 +28,6 @@ func (e *Engine) Sweep(ctx context.Context) {
 				return
 			}
 		}
-		lookBack = 2 * plan.LongLife
+		lookBack = 2 * plan.MaxLifetime
 	}
 }

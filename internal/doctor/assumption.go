@@ -25,120 +25,178 @@ type Assumption struct {
 func Assumptions() []Assumption {
 	return []Assumption{
 		{
-			"filter-keys", "Each key that the server filters by finds the records with that value, and no others",
-			"XC answers an unknown key with no hits. A search by it finds nothing, and an analysis that uses it misses evidence", filterKeys,
+			ID:      "filter-keys",
+			Claim:   "Each key that the server filters by finds the records with that value, and no others",
+			IfWrong: "XC answers an unknown key with no hits. A search by it finds nothing, and an analysis that uses it misses evidence",
+			try:     filterKeys,
 		},
 		{
-			"negative-filters", "A negated filter finds all other records, also those that lack its key",
-			"Evidence that is read again without a flood lacks records", negativeFilters,
+			ID:      "negative-filters",
+			Claim:   "A negated filter finds all other records, also those that lack its key",
+			IfWrong: "Evidence that is read again without a flood lacks records",
+			try:     negativeFilters,
 		},
 		{
-			"analysis-filters", "Records can be found by a client in x_forwarded_for, by the start of a signature's context, and by whether they raised an event",
-			"More judgements are unclear and more impacts partial, so more plans are high risk", analysisFilters,
+			ID:      "analysis-filters",
+			Claim:   "Records can be found by a client in x_forwarded_for, by the start of a signature's context, and by whether they raised an event",
+			IfWrong: "More judgements are unclear and more impacts partial, so more plans are high risk",
+			try:     analysisFilters,
 		},
 		{
-			"query-syntax", "XC reads every form of query that the server writes: expressions, commas and braces in a value, and a key twice",
-			"Filters that need that form find too little or too much", querySyntax,
+			ID:      "query-syntax",
+			Claim:   "XC reads every form of query that the server writes: expressions, commas and braces in a value, and a key twice",
+			IfWrong: "Filters that need that form find too little or too much",
+			try:     querySyntax,
 		},
 		{
-			"query-anchoring", "An expression in a query must match the whole value",
-			"Searches drop the extra records, but counts are too high and a negated filter drops too much", queryAnchoring,
+			ID:      "query-anchoring",
+			Claim:   "An expression in a query must match the whole value",
+			IfWrong: "Searches drop the extra records, but counts are too high and a negated filter drops too much",
+			try:     queryAnchoring,
 		},
 		{
-			"window-ends", "A window includes both of its ends, to the millisecond",
-			"A window that is searched in parts loses or repeats records at the joins", windowEnds,
+			ID:      "window-ends",
+			Claim:   "A window includes both of its ends, to the millisecond",
+			IfWrong: "A window that is searched in parts loses or repeats records at the joins",
+			try:     windowEnds,
 		},
 		{
-			"long-windows", "XC searches as far back as it keeps a log, or refuses in words that give its limit",
-			"A long search fails, and is not split", longWindows,
+			ID:      "long-windows",
+			Claim:   "XC searches as far back as it keeps a log, or refuses in words that give its limit",
+			IfWrong: "A long search fails, and is not split",
+			try:     longWindows,
 		},
 		{
-			"order", "Records come newest first, or oldest first on request",
-			"A page is not the newest, and the start of monitoring is misdated", order,
+			ID:      "order",
+			Claim:   "Records come newest first, or oldest first on request",
+			IfWrong: "A page is not the newest, and the start of monitoring is misdated",
+			try:     order,
 		},
 		{
-			"paging", "Scrolling gives every record once",
-			"Evidence that is called complete is not", paging,
+			ID:      "paging",
+			Claim:   "Scrolling gives every record once",
+			IfWrong: "Evidence that is called complete is not",
+			try:     paging,
 		},
 		{
-			"totals", "total_hits does not stop at 10,000",
-			"Large counts are too low", totals,
+			ID:      "totals",
+			Claim:   "total_hits does not stop at 10,000",
+			IfWrong: "Large counts are too low",
+			try:     totals,
 		},
 		{
-			"aggregations", "Aggregations count the same records as a search, by value, by client and over time",
-			"Rankings, timelines and numbers of clients are wrong", aggregations,
+			ID:      "aggregations",
+			Claim:   "Aggregations count the same records as a search, by value, by client and over time",
+			IfWrong: "Rankings, timelines and numbers of clients are wrong",
+			try:     aggregations,
 		},
 		{
-			"record-fields", "Records have the members that the server reads",
-			"Results lack that member, and judgements that need it lose evidence", recordFields,
+			ID:      "record-fields",
+			Claim:   "Records have the members that the server reads",
+			IfWrong: "Results lack that member, and judgements that need it lose evidence",
+			try:     recordFields,
 		},
 		{
-			"virtual-hosts", "A load balancer's records carry its name in vh_name, after ves-io-http-loadbalancer-",
-			"Its traffic is missing from readiness and from a plan's impact", virtualHosts,
+			ID:      "virtual-hosts",
+			Claim:   "A load balancer's records carry its name in vh_name, after ves-io-http-loadbalancer-",
+			IfWrong: "Its traffic is missing from readiness and from a plan's impact",
+			try:     virtualHosts,
 		},
 		{
-			"events-complete", "A request whose access log has has_sec_event has a security event with the same req_id",
-			"Counts of events, which are taken to be unsampled, are too low", eventsComplete,
+			ID:      "events-complete",
+			Claim:   "A request whose access log has has_sec_event has a security event with the same req_id",
+			IfWrong: "Counts of events, which are taken to be unsampled, are too low",
+			try:     eventsComplete,
 		},
 		{
-			"signature-states", "A detection whose state is not Enabled does not block",
-			"An exclusion leaves out a signature that blocks, and readiness misses it", signatureStates,
+			ID:      "signature-states",
+			Claim:   "A detection whose state is not Enabled does not block",
+			IfWrong: "An exclusion leaves out a signature that blocks, and readiness misses it",
+			try:     signatureStates,
 		},
 		{
-			"matching-info", "A signature's matching_info gives the offset and length of the match",
-			"No matched characters are shown, and false positives are harder to tell from attacks", matchingInfo,
+			ID:      "matching-info",
+			Claim:   "A signature's matching_info gives the offset and length of the match",
+			IfWrong: "No matched characters are shown, and false positives are harder to tell from attacks",
+			try:     matchingInfo,
 		},
 		{
-			"audit-writes", "The audit log has a write under its object's path",
-			"Changes are missing from a site's history, and readiness misdates them", auditWrites,
+			ID:      "audit-writes",
+			Claim:   "The audit log has a write under its object's path",
+			IfWrong: "Changes are missing from a site's history, and readiness misdates them",
+			try:     auditWrites,
 		},
 		{
-			"audit-bodies", "The audit log's record of a write holds the object that was sent",
-			"A site's history says who and when, and not which fields", auditBodies,
+			ID:      "audit-bodies",
+			Claim:   "The audit log's record of a write holds the object that was sent",
+			IfWrong: "A site's history says who and when, and not which fields",
+			try:     auditBodies,
 		},
 		{
-			"list-specs", "A list with report_fields holds the same specs as a read of each object",
-			"If they are absent, each object costs a request. If they differ, findings about the fleet are wrong", listSpecs,
+			ID:      "list-specs",
+			Claim:   "A list with report_fields holds the same specs as a read of each object",
+			IfWrong: "If they are absent, each object costs a request. If they differ, findings about the fleet are wrong",
+			try:     listSpecs,
 		},
 		{
-			"resource-version", "A read gives resource_version, beside the replace form too",
-			"An edit in the moment between the last read and a write is overwritten", resourceVersion,
+			ID:      "resource-version",
+			Claim:   "A read gives resource_version, beside the replace form too",
+			IfWrong: "An edit in the moment between the last read and a write is overwritten",
+			try:     resourceVersion,
 		},
 		{
-			"referrers", "An object's referring_objects has the load balancers that use it",
-			"A plan that changes a shared object misses sites that it affects", referrers,
+			ID:      "referrers",
+			Claim:   "An object's referring_objects has the load balancers that use it",
+			IfWrong: "A plan that changes a shared object misses sites that it affects",
+			try:     referrers,
 		},
 		{
-			"cdn-referrers", "A firewall's referring_objects has the CDN load balancers that use it",
-			"A plan that changes the firewall misses the CDN sites that it affects", cdnReferrers,
+			ID:      "cdn-referrers",
+			Claim:   "A firewall's referring_objects has the CDN load balancers that use it",
+			IfWrong: "A plan that changes the firewall misses the CDN sites that it affects",
+			try:     cdnReferrers,
 		},
 		{
-			"cdn-logs", "No request to a CDN load balancer is logged under the name of an HTTP load balancer",
-			"Its traffic is taken for that of an HTTP load balancer with the same name", cdnLogs,
+			ID:      "cdn-logs",
+			Claim:   "No request to a CDN load balancer is logged under the name of an HTTP load balancer",
+			IfWrong: "Its traffic is taken for that of an HTTP load balancer with the same name",
+			try:     cdnLogs,
 		},
 		{
-			"metrics", "A load balancer with traffic has a request rate under its virtual host's name",
-			"Its performance shows no traffic", metrics,
+			ID:      "metrics",
+			Claim:   "A load balancer with traffic has a request rate under its virtual host's name",
+			IfWrong: "Its performance shows no traffic",
+			try:     metrics,
 		},
 		{
-			"metrics-all-sites", "A query for metrics that names no load balancer gives all those of the namespace",
-			"The briefing misses floods and lost traffic", metricsOfAllSites,
+			ID:      "metrics-all-sites",
+			Claim:   "A query for metrics that names no load balancer gives all those of the namespace",
+			IfWrong: "The briefing misses floods and lost traffic",
+			try:     metricsOfAllSites,
 		},
 		{
-			"metrics-range", "A metric's point is the average over its range, also where that is longer than its step",
-			"The briefing misjudges the last hour's traffic", metricsRange,
+			ID:      "metrics-range",
+			Claim:   "A metric's point is the average over its range, also where that is longer than its step",
+			IfWrong: "The briefing misjudges the last hour's traffic",
+			try:     metricsRange,
 		},
 		{
-			"signature-releases", "A load balancer with a firewall lists dated signature releases",
-			"The signature version and coverage are unknown", signatureReleases,
+			ID:      "signature-releases",
+			Claim:   "A load balancer with a firewall lists dated signature releases",
+			IfWrong: "The signature version and coverage are unknown",
+			try:     signatureReleases,
 		},
 		{
-			"model", "The server's model decides logged requests as policy_hits says that XC did",
-			"Traces, posture, impact and guarantees may be wrong about that control", model,
+			ID:      "model",
+			Claim:   "The server's model decides logged requests as policy_hits says that XC did",
+			IfWrong: "Traces, posture, impact and guarantees may be wrong about that control",
+			try:     model,
 		},
 		{
-			"rule-anchoring", "The expressions of service policies all match a whole value, or all match a part",
-			"A verdict that is the same under both readings is called certain, and may not be", ruleAnchoring,
+			ID:      "rule-anchoring",
+			Claim:   "The expressions of service policies all match a whole value, or all match a part",
+			IfWrong: "A verdict that is the same under both readings is called certain, and may not be",
+			try:     ruleAnchoring,
 		},
 	}
 }
@@ -156,7 +214,7 @@ const (
 // A Result is the verdict on one case of an assumption.
 type Result struct {
 	Assumption string `json:"assumption"`
-	// Log and Case say which, where there are several.
+	// Log and Case name the log and the case, for an assumption that is tried on several.
 	Log      string  `json:"log,omitempty"`
 	Case     string  `json:"case,omitempty"`
 	Verdict  Verdict `json:"verdict"`
@@ -166,14 +224,14 @@ type Result struct {
 // Probe tries every assumption. It makes a few hundred requests at most, however large the tenant.
 func Probe(ctx context.Context, view *tenant.View) (results []Result) {
 	all := Assumptions()
-	tried := progress.Start(ctx, "trying assumptions", len(all))
+	countOneDone := progress.Start(ctx, "trying assumptions", len(all))
 	p := newProber(ctx, view)
 	for _, a := range all {
 		for _, r := range a.try(ctx, p) {
 			r.Assumption = a.ID
 			results = append(results, r)
 		}
-		tried()
+		countOneDone()
 	}
 	return results
 }

@@ -36,11 +36,11 @@ func metrics(ctx context.Context, p *prober) []Result {
 		if err != nil {
 			return readFailed(err)
 		}
-		n := len(filter(points, hasRequests))
-		if n == 0 && step > fineStep {
+		withRate := len(filter(points, hasRequests))
+		if withRate == 0 && step > fineStep {
 			return noData("XC's step is too long to show that request")
 		}
-		return confirmedIf(n > 0, "%d of %d points around a logged request have a rate, at a step of %v", n, len(points), step)
+		return confirmedIf(withRate > 0, "%d of %d points around a logged request have a rate, at a step of %v", withRate, len(points), step)
 	})
 }
 
@@ -82,8 +82,8 @@ func metricsRange(ctx context.Context, p *prober) []Result {
 		}
 		isAverage := func(rate float64) bool { return math.Abs(rate-average) <= tolerance*average }
 
-		atOnce := xc.Sampling{Start: hour.End.Add(-time.Minute), End: hour.End, Step: time.Minute, Range: time.Hour}
-		whole, _, err := p.listedRates(ctx, site, atOnce)
+		inOnePoint := xc.Sampling{Start: hour.End.Add(-time.Minute), End: hour.End, Step: time.Minute, Range: time.Hour}
+		whole, _, err := p.listedRates(ctx, site, inOnePoint)
 		if err != nil {
 			return refutedIfRejected(err)
 		}

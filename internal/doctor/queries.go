@@ -169,7 +169,7 @@ func order(ctx context.Context, p *prober) []Result {
 }
 
 func paging(ctx context.Context, p *prober) []Result {
-	sized := filter(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // which takes no page size
+	sized := filter(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // the alert history has no page size
 	return p.inEachLog(sized, func(s sample) []Result {
 		const (
 			maxPages    = 4

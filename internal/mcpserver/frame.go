@@ -141,7 +141,7 @@ func parsePartly(text []byte) (m message, isReply bool) {
 func parseID(text []byte) jsonrpc.ID {
 	var value any
 	_ = json.Unmarshal(text, &value)
-	id, _ := jsonrpc.MakeID(value) // none, if it is neither a string nor a number
+	id, _ := jsonrpc.MakeID(value) // the id is empty unless the value is a string or a number
 	return id
 }
 

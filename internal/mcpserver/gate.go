@@ -136,7 +136,7 @@ func (g *gate) auditRejected(ctx context.Context, from *arrival, body []byte, st
 	calls := parseFrame(body).calls()
 	for _, m := range calls[min(served, len(calls)):] {
 		if served > 0 {
-			m = message{} // which of a batch it was is not known
+			m = message{} // it is not known which calls of the batch were not served
 		}
 		g.service.Reject(ctx, from.request(m.tool()))
 	}

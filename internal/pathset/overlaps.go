@@ -11,7 +11,7 @@ type Overlaps struct {
 // NewOverlaps prepares to compare the sets of a list.
 func NewOverlaps(sets []Set) *Overlaps { return &Overlaps{sets: sets} }
 
-// Between is [Relation.Both] for sets i and j.
+// Between reports whether sets i and j may share a path.
 func (o *Overlaps) Between(i, j int) bool {
 	first := o.sets[i]
 	second := o.sets[j]
@@ -24,7 +24,7 @@ func (o *Overlaps) Between(i, j int) bool {
 	if o.automata == nil {
 		expressions := make([]string, len(o.sets))
 		for i, set := range o.sets {
-			expressions[i] = set.unanchored() // which is the reading that matches more
+			expressions[i] = set.unanchored() // of the two readings, this one matches more
 		}
 		o.automata = compileTogether(expressions...)
 	}

@@ -135,7 +135,7 @@ func enrolled(accounts map[string]passkey.Account, user string, person Person) b
 func (a Approvals) MaySecond(p *Plan, owner Person, account passkey.Account) bool {
 	//guard:not-the-requester p.Owner != account.User && !owner.Is(account) => true
 	another := p.Owner != account.User && !owner.Is(account)
-	return another && a.Policy.NeedsSecond(p) && a.Policy.Admits(account) && SameTenant(p.Owner, account.User)
+	return another && a.Policy.NeedsSecond(p) && a.Policy.IsCurrentApprover(account) && SameTenant(p.Owner, account.User)
 }
 
 // SameTenant reports whether two [identity.User.Key] values are of one tenant.

@@ -17,10 +17,10 @@ import (
 func TestWhoIsAnApprover(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		user, registry := identity.User{Tenant: "acme", Email: "Lead@example.com"}, passkey.NewRegistry(new(passkey.Memory), new(passkey.Memory), nil)
-		policy := plan.Policy{Second: "all", Approvers: []string{"lead@example.com"}}
+		policy := plan.Policy{SecondApproval: "all", Approvers: []string{"lead@example.com"}}
 		check := func(when string, err error, want bool) {
 			t.Helper()
-			if accounts, _ := registry.Accounts(t.Context()); err != nil || policy.Admits(accounts[user.Key()]) != want {
+			if accounts, _ := registry.Accounts(t.Context()); err != nil || policy.IsCurrentApprover(accounts[user.Key()]) != want {
 				t.Errorf("%s: admitted is not %t (%v)", when, want, err)
 			}
 		}
@@ -41,7 +41,7 @@ func TestWhoIsAnApprover(t *testing.T) {
 func TestAVoteCountsForOneHash(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		approvals := newApprovals()
-		approvals.Policy.Second = "all"
+		approvals.Policy.SecondApproval = "all"
 		p := &plan.Plan{ID: "plan", Owner: "acme/a", Expires: time.Now().Add(time.Hour), Steps: []plan.Step{{BodySHA256: "shown"}}}
 		p.Steps[0].Target.Name = "shop"
 		owner, yes := plan.Person{User: p.Owner}, plan.Answer{Nonce: p.Challenge(), Action: "accept", ObjectName: "shop"}

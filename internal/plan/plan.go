@@ -8,7 +8,7 @@
 // Its owner approves it in a form that their MCP client shows, or with a passkey on the
 // approval page. Each yes is a [Vote]. With all its votes, an [Attempt] can begin, and gets
 // the one [Approval] that releases its requests. Its [State] says where it stands in all
-// this, and its [Record] holds what it takes to revert it.
+// this, and its [Record] holds what is needed to revert it.
 //
 // The package knows no field of any spec. What a change means is the business of package rules.
 package plan

@@ -13,7 +13,7 @@ import (
 // RecordVersion is the version of the stored form of a [Record].
 const RecordVersion = 2
 
-// A Record is what it takes to revert a plan that was applied, in whole or in part.
+// A Record holds what is needed to revert a plan that was applied, in whole or in part.
 type Record struct {
 	Version int `json:"format_version"`
 	// Revision grows with each write, so that of two copies the newer can be told.

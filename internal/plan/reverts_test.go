@@ -52,7 +52,7 @@ func TestWhichRevertIsInForce(t *testing.T) {
 }
 
 func TestARevertThatIsTooLargeForAFormGetsTheTimeToBeRead(t *testing.T) {
-	for hasPasskey, want := range map[bool]time.Duration{true: plan.LongLife, false: ttl} {
+	for hasPasskey, want := range map[bool]time.Duration{true: plan.MaxLifetime, false: ttl} {
 		draft := modeChange(t)
 		draft.Reverts = []string{"plan_earlier"}
 		object.Set(draft.After, strings.Repeat("long ", 100), "metadata", "description")
@@ -60,7 +60,7 @@ func TestARevertThatIsTooLargeForAFormGetsTheTimeToBeRead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := new(plan.Policy).Life(p, ttl); got != want {
+		if got := new(plan.Policy).Lifetime(p, ttl); got != want {
 			t.Errorf("with a passkey (%t), it lives for %v, want %v", hasPasskey, got, want)
 		}
 	}

@@ -75,13 +75,13 @@ func comparePolicyOrder(c *comparison) {
 	change.say(clause{verb: "Sets the service policies", link: "of", rest: " to " + after.phrase(), term: permanently + "; now they are " + before.phrase()})
 	change.addCheck(checkPoliciesInForce)
 	change.extendReach = func(ctx context.Context, t Tenant, reach *Reach) {
-		was, errBefore := before.inForce(ctx, t.Before, change.Object.Namespace)
-		is, errAfter := after.inForce(ctx, t.After, change.Object.Namespace)
+		listBefore, errBefore := before.inForce(ctx, t.Before, change.Object.Namespace)
+		listAfter, errAfter := after.inForce(ctx, t.After, change.Object.Namespace)
 		if errBefore != nil || errAfter != nil {
 			reach.everyRequest()
 			return
 		}
-		reach.addPolicies(ctx, t, was, is)
+		reach.addPolicies(ctx, t, listBefore, listAfter)
 	}
 }
 
@@ -111,7 +111,7 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 	if err := cmp.Or(errBefore, errAfter); err != nil {
 		return err
 	}
-	// None of this waits for the replay: a quiet site would be shut or opened without a sign in its logs.
+	// These risks do not depend on the replay, whose logs show nothing for a site with little traffic.
 	if siteAfter.MayDenyByDefault(c.now) && !siteBefore.MayDenyByDefault(c.now) {
 		c.addRisk(DeniesByDefault, "From then on, XC's default deny refuses every request that no service policy allows. Attaching ves-io-allow-all last would allow those.")
 	}
@@ -125,7 +125,7 @@ func (c *Change) comparePoliciesOf(siteBefore, siteAfter *waap.Site) error {
 		switch {
 		case bypass.Past == object.Ref{}:
 			c.addRisk(AllowsRequests, "Service policy %s may let through requests that XC's default deny refuses today.", bypass.Policy.ID())
-		case isReached(after, bypass.Past): // otherwise the loop above has said more
+		case isReached(after, bypass.Past): // otherwise the loop above has reported that the policy is detached
 			c.addRisk(AllowsRequests, "Service policy %s may let through requests that %s refuses today.", bypass.Policy.ID(), bypass.Past.ID())
 		}
 	}
@@ -208,8 +208,9 @@ func (r *Reach) addPolicies(ctx context.Context, t Tenant, before, after []objec
 	}
 }
 
-// addPolicy adds the requests that the rules of an added or removed policy name, and returns what it does with
-// the rest. That is "" if it is not known, or is anything but to allow it or to hand it on.
+// addPolicy adds the requests that the rules of an added or removed policy name,
+// and returns what it does with all other requests: [waap.Allow], [waap.NextPolicy], or "" if
+// that is anything else or is not known.
 func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, isRemoved bool) (otherwise string) {
 	if isBuiltInAllowAll(ref) {
 		return waap.Allow
@@ -231,10 +232,10 @@ func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, isRemov
 			direction = direction.opposite()
 		}
 		_, allows := rule.Action.(Allow)
-		takesTheRest := i == len(all)-1 && rule.Match.MatchesAll() && rule.Live(waap.Never)
+		isCatchAll := i == len(all)-1 && rule.Match.MatchesAll() && rule.Live(waap.Never)
 		switch {
-		case direction == Neutral, !rule.Live(view.Now):
-		case !takesTheRest:
+		case direction == Neutral, !rule.Live(view.Now): // it decides nothing
+		case !isCatchAll:
 			r.Requests.addMatch(ctx, t, ref.Namespace, rule.Match)
 			r.mayGo(direction)
 		case allows && !rule.RelaxesWAF():

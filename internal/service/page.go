@@ -88,7 +88,7 @@ func (s *Service) openApprovals(shared *store.Valkey) {
 	s.approvals = plan.Approvals{
 		Store:     s.store,
 		Passkeys:  passkey.NewRegistry(primary, ownCopy, s.expiring),
-		Policy:    plan.Policy{Second: s.config.SecondApproval, Approvers: s.config.Approvers},
+		Policy:    plan.Policy{SecondApproval: s.config.SecondApproval, Approvers: s.config.Approvers},
 		Observers: []func(before, after *plan.State){change.AuditStates(s.audit), s.requesters.forgetEnded},
 	}
 	s.openWebhook()

@@ -30,7 +30,7 @@ type Viewer struct {
 
 func (s *Service) viewer(a passkey.Account) Viewer {
 	policy := s.approvals.Policy
-	return Viewer{Label: a.Label, ID: viewerID(a), Lapsed: policy.Lists(a) && !policy.Admits(a)}
+	return Viewer{Label: a.Label, ID: viewerID(a), Lapsed: policy.NamesApprover(a) && !policy.IsCurrentApprover(a)}
 }
 
 // A PlanView is a plan as one viewer sees it.
@@ -77,8 +77,8 @@ func (s *Service) readableBy(a passkey.Account) func(*plan.State) bool {
 		}
 		//guard:approvers-see-theirs state.NeedsSecond && => (true || state.NeedsSecond) &&
 		forApprovers := state.NeedsSecond && state.Submission != nil && plan.SameTenant(state.Requester.User, a.User)
-		//guard:plan-readers s.approvals.Policy.Admits(a) => true
-		return forApprovers && s.approvals.Policy.Admits(a)
+		//guard:plan-readers s.approvals.Policy.IsCurrentApprover(a) => true
+		return forApprovers && s.approvals.Policy.IsCurrentApprover(a)
 	}
 }
 
@@ -197,7 +197,7 @@ func (s *Service) overviewFor(ctx context.Context, account passkey.Account) (Ove
 	o := Overview{Viewer: s.viewer(account)}
 	mayRead := s.readableBy(account)
 	// Every open plan is among these, however many have ended since it was made.
-	recent, err := s.store.StatesChangedSince(ctx, time.Now().Add(-plan.LongLife))
+	recent, err := s.store.StatesChangedSince(ctx, time.Now().Add(-plan.MaxLifetime))
 	if err != nil {
 		return Overview{}, err
 	}

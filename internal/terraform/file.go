@@ -65,7 +65,7 @@ func (f *planFile) lastApplied(resource *tfjson.ResourceChange) any {
 	return resource.Change.Before
 }
 
-// A resourceChange is nil inside if the apply leaves the resource alone.
+// A resourceChange is one entry of resource_changes. Its pointer is nil if the apply leaves the resource alone.
 type resourceChange struct {
 	*tfjson.ResourceChange
 }

@@ -36,7 +36,7 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 	if (in.URL == "") == (in.RequestID == "") {
 		return traced{}, fault.Invalid("give either url or request_id").Then("url traces a request that you describe, and request_id one that XC logged")
 	}
-	if err := call.Assume(ctx, in.PlanID); err != nil {
+	if err := call.AssumeApplied(ctx, in.PlanID); err != nil {
 		return traced{}, err
 	}
 	if in.RequestID != "" {

@@ -28,9 +28,9 @@ type Account struct {
 	Label string `json:"label"`
 	Email string `json:"email,omitempty"`
 	UUID  string `json:"user_uuid,omitempty"`
-	// Vouched is when XC last accepted a token of theirs, to within an hour.
-	Vouched time.Time `json:"vouched,omitzero"`
-	Keys    []Key     `json:"keys"`
+	// TokenAccepted is when XC last accepted a token of theirs, to within an hour.
+	TokenAccepted time.Time `json:"vouched,omitzero"`
+	Keys          []Key     `json:"keys"`
 }
 
 // A Key is the public half of one passkey. It is part of the stored format.
@@ -50,7 +50,7 @@ type Key struct {
 
 // AccountOf returns a user whom XC has just named, without their keys.
 func AccountOf(u identity.User) Account {
-	return Account{User: u.Key(), Label: u.Label(), Email: u.Email, UUID: u.UUID, Vouched: time.Now().UTC()}
+	return Account{User: u.Key(), Label: u.Label(), Email: u.Email, UUID: u.UUID, TokenAccepted: time.Now().UTC()}
 }
 
 // Enrolled reports whether the user has a passkey.

@@ -16,7 +16,7 @@ import (
 // FormatVersion is the version of the stored form of the passkeys.
 const FormatVersion = 1
 
-// A document is the stored form: every account, and what it takes to tell an older or an
+// A document is the stored form: every account, and what is needed to tell an older or an
 // unrelated document from the current one. The zero document is a store that nobody has used.
 type document struct {
 	Version int `json:"format_version"`
@@ -26,12 +26,12 @@ type document struct {
 	// Restored is when the operator last put the document in place of a lost one.
 	Restored time.Time `json:"restored,omitzero"`
 	// Lost marks a placeholder without accounts, which says that this revision was lost. With
-	// it, a replica that has no copy does not take the store for unused.
+	// it, a replica that has no copy does not mistake the store for an unused one.
 	Lost     bool               `json:"lost,omitempty"`
 	Accounts map[string]Account `json:"accounts"`
 }
 
-// follows reports whether d holds all that was done to an earlier document, or was put in
+// follows reports whether d is an earlier document or a later revision of it, or was put in
 // its place by the operator.
 func (d document) follows(earlier document) bool {
 	if d.Lineage == earlier.Lineage {
@@ -123,7 +123,8 @@ func (r *Registry) markLost(ctx context.Context, current loaded, known document)
 }
 
 // update stores what change makes of the accounts, and starts again if another replica was
-// quicker. If record is set, it runs once, and nothing is stored unless it succeeds.
+// quicker. If record is set, it writes the audit line. It runs once, and nothing is stored
+// unless it succeeds.
 func (r *Registry) update(ctx context.Context, change func(map[string]Account) error, record func() error) error {
 	for {
 		current, err := r.read(ctx)
@@ -151,14 +152,15 @@ func (r *Registry) update(ctx context.Context, change func(map[string]Account) e
 			return unavailable(err)
 		}
 		if swapped {
-			_, err = r.read(ctx) // which updates the copy
+			_, err = r.read(ctx) // reading updates the copy
 			return err
 		}
 	}
 }
 
 // Restore is the operator's answer to a lost or damaged store. It puts this server's copy in
-// its place, or an empty document, and first tells record how many users that has.
+// its place, or an empty document. First it calls record, which writes the audit line, with the
+// number of users in that document.
 func (r *Registry) Restore(ctx context.Context, empty bool, record func(users int) error) error {
 	if _, err := r.read(ctx); err == nil {
 		return fault.New(fault.NoChange, "the store of passkeys is whole").Then("nothing needs restoring")

@@ -42,14 +42,14 @@ func (r *Registry) Accounts(ctx context.Context) (map[string]Account, error) {
 func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
 	accounts, err := r.Accounts(ctx)
 	known := accounts[u.Key()]
-	upToDate := time.Since(known.Vouched) < time.Hour && known.Email == u.Email && !u.Disabled
+	upToDate := time.Since(known.TokenAccepted) < time.Hour && known.Email == u.Email && !u.Disabled
 	if err != nil || !known.Enrolled() || upToDate {
 		return err
 	}
 	return r.update(ctx, func(accounts map[string]Account) error {
 		account := AccountOf(u)
 		if u.Disabled {
-			account.Vouched = time.Time{}
+			account.TokenAccepted = time.Time{}
 		}
 		account.Keys = accounts[u.Key()].Keys
 		put(accounts, account)

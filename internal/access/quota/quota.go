@@ -20,7 +20,7 @@ const maxUsers = 10_000
 // Limits are the settings of a [Keeper].
 type Limits struct {
 	PerUser, Global int // calls a minute
-	// Loop is how many identical calls in a row pass within a minute; 0 is any number.
+	// Loop is how many identical calls in a row are allowed within a minute. 0 means no limit.
 	Loop int
 }
 
@@ -76,7 +76,8 @@ func exceeded(whose string, limit int, wait time.Duration) error {
 
 func (k *Keeper) draw(ctx context.Context, name string, perMinute int) time.Duration {
 	if k.shared != nil {
-		if wait, err := k.shared.Draw(ctx, name, perMinute); err == nil {
+		wait, err := k.shared.Draw(ctx, name, perMinute)
+		if err == nil {
 			return wait
 		}
 	}
@@ -96,6 +97,7 @@ func (k *Keeper) draw(ctx context.Context, name string, perMinute int) time.Dura
 	return wait
 }
 
+// looping counts a call, and reports whether it is one identical call too many.
 func (k *Keeper) looping(user, tool string, arguments []byte) bool {
 	if k.limits.Loop == 0 {
 		return false

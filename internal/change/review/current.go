@@ -31,7 +31,7 @@ func readCurrent(ctx context.Context, view *tenant.View, changes []terraform.Cha
 		target := change.Target
 		current[i].err = view.XC.Permit(target.Namespace)
 		switch {
-		case current[i].err != nil, change.NameUnknown:
+		case current[i].err != nil, change.NameUnknown: // it cannot be read
 		case target.Kind == waap.ActivePolicies:
 			current[i] = readActivePolicies(ctx, view, target.Namespace)
 		default:

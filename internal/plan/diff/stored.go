@@ -7,11 +7,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// NotStored names the members that changes set, and that have another value in stored.
+// NotStored compares changes with stored, the object as it was read back. It names the members
+// that the changes set and that have another value there.
 func NotStored(changes []Change, stored object.Doc) []string {
 	var names []string
-	var look func(path Path, got, want any)
-	look = func(path Path, got, want any) {
+	var compare func(path Path, got, want any)
+	compare = func(path Path, got, want any) {
 		members, _ := want.(object.Doc)
 		switch {
 		case want == nil || covers(got, want):
@@ -19,19 +20,19 @@ func NotStored(changes []Change, stored object.Doc) []string {
 			names = append(names, path.String())
 		default:
 			for _, key := range slices.Sorted(maps.Keys(members)) {
-				look(path.to(Step{Key: key}), object.At[any](got, key), members[key])
+				compare(path.to(Step{Key: key}), object.At[any](got, key), members[key])
 			}
 		}
 	}
 	for _, c := range changes {
 		got, _ := c.Path.Find(stored)
-		look(c.Path, got, c.New)
+		compare(c.Path, got, c.New)
 	}
 	return names
 }
 
-// Stored returns what XC made of changes, with one change for each rule. It leaves out those that
-// do not show in stored. A new rule is known by its name, so it counts even if XC rewrote it.
+// Stored returns the changes that show in the object as it was read back, with the values that XC
+// stored, and one change for each rule. A new rule is known by its name, so it counts even if XC rewrote it.
 func Stored(changes []Change, stored object.Doc) []Change {
 	var shown []Change
 	for _, c := range Itemize(changes) {
@@ -43,7 +44,7 @@ func Stored(changes []Change, stored object.Doc) []Change {
 			}
 			continue
 		}
-		settled, _ := Settle([]Change{c}, stored) // none, if it does not show
+		settled, _ := Settle([]Change{c}, stored) // a change that does not show is left out
 		shown = append(shown, settled...)
 	}
 	return shown

@@ -66,7 +66,10 @@ func (f *folder) completeIndex() error {
 		record, _ := f.get(id) // a search reports the error
 		if record != nil {
 			missing.add(record, nil)
-		} else if info, err := os.Stat(f.path(id)); err == nil {
+			continue
+		}
+		info, err := os.Stat(f.path(id))
+		if err == nil {
 			f.unreadable = append(f.unreadable, indexEntry{info.ModTime().UnixMilli(), id})
 		}
 	}
@@ -110,7 +113,7 @@ func (f *folder) get(planID string) (*plan.Record, error) {
 	return plan.DecodeRecord(data)
 }
 
-// revision returns that of a record without decoding its steps, or noRevision if the
+// revision returns a record's revision without decoding its steps, or noRevision if the
 // record is missing or damaged.
 func (f *folder) revision(planID string) int {
 	var head struct {
@@ -135,7 +138,7 @@ func (f *folder) put(r *plan.Record) error {
 	defer f.writing.Unlock()
 	previous, _ := f.get(r.PlanID) // a damaged one is replaced
 	if previous != nil && !previous.Time.Equal(r.Time) {
-		previous = nil // the plan was tried again
+		previous = nil // it is the record of an earlier attempt at the plan
 	}
 	if previous != nil && previous.Revision > r.Revision {
 		return nil

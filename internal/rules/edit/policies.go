@@ -14,28 +14,31 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// lastPosition stands for the end of a list.
-const lastPosition = -1
+// Positions in a list count from 1. These two are special.
+const (
+	noPosition   = 0  // none was given
+	lastPosition = -1 // the end of the list
+)
 
-// ParsePosition reads a place in a list: a number from 1, first or last. It is 0 if there is none.
+// ParsePosition reads a position in a list: a number from 1, first or last. Empty text gives 0.
 func ParsePosition(text string) (int, error) {
 	switch text {
 	case "":
-		return 0, nil
+		return noPosition, nil
 	case "first":
 		return 1, nil
 	case "last":
 		return lastPosition, nil
 	}
-	place, err := strconv.Atoi(text)
-	if err != nil || place < 1 {
+	position, err := strconv.Atoi(text)
+	if err != nil || position < 1 {
 		return 0, fault.Invalid("position %.40q is not a place in the list", text).Then("write it as first, last or a number from 1")
 	}
-	return place, nil
+	return position, nil
 }
 
 // policiesInForce returns the load balancer's service policies. If it inherits them from
-// its namespace, it gets them as a list of its own.
+// its namespace, this also writes them into the draft as a list of its own.
 func (d *Draft) policiesInForce(inherited []object.Ref, tenant string) ([]object.Ref, error) {
 	choice, err := view[waap.PolicyChoice](d)
 	if err != nil || choice.OwnPolicies != nil {
@@ -55,7 +58,7 @@ func (d *Draft) policiesInForce(inherited []object.Ref, tenant string) ([]object
 	return inherited, nil
 }
 
-// referenceTo knows that F5's own objects belong to its tenant, and not to the user's.
+// referenceTo returns XC's reference to an object. F5's built-in objects belong to F5's tenant, not the user's.
 func referenceTo(to object.Ref, tenant string) object.Doc {
 	if strings.HasPrefix(to.Name, "ves-io-") && to.Protected() {
 		tenant = "ves-io"
@@ -65,7 +68,7 @@ func referenceTo(to object.Ref, tenant string) object.Doc {
 
 // AttachPolicy puts a service policy among those in force, or moves it: by default to
 // the front, where no other can keep requests from it.
-func (d *Draft) AttachPolicy(policy object.Ref, place int, inherited []object.Ref, tenant string) error {
+func (d *Draft) AttachPolicy(policy object.Ref, position int, inherited []object.Ref, tenant string) error {
 	inForce, err := d.policiesInForce(inherited, tenant)
 	if err != nil {
 		return err
@@ -77,21 +80,21 @@ func (d *Draft) AttachPolicy(policy object.Ref, place int, inherited []object.Re
 		d.removeAt(rules.SitePolicies, was)
 	}
 	others := len(d.items(rules.SitePolicies))
-	at := max(0, place-1)
-	if place == lastPosition {
+	at := max(0, position-1)
+	if position == lastPosition {
 		at = others
 	}
 	switch {
 	case at > others:
-		return fault.Invalid("position %d is past the end of the list, which has %s", place, prose.Count(others, "other")).Then("use 1 to %d", others+1)
-	case was >= 0 && (place == 0 || at == was):
+		return fault.Invalid("position %d is past the end of the list, which has %s", position, prose.Count(others, "other")).Then("use 1 to %d", others+1)
+	case was >= 0 && (position == noPosition || at == was):
 		return fault.New(fault.NoChange, "%s is in force on %s already, at position %d", policy, d.Base.ID(), was+1).Then("give another position to move it")
 	}
 	return d.insertItem(rules.SitePolicies, at, reference, "detach one first, and plan this with add_to")
 }
 
-// DetachPolicy takes a service policy out of those in force. Without the last one there
-// are none: the namespace's would bring in others.
+// DetachPolicy takes a service policy out of those in force. Detaching the last one leaves
+// the site with none. It does not go back to inheriting, which would bring in other policies.
 func (d *Draft) DetachPolicy(namespace, name string, inherited []object.Ref, tenant string) error {
 	inForce, err := d.policiesInForce(inherited, tenant)
 	if err != nil {
@@ -115,7 +118,7 @@ func (d *Draft) DetachPolicy(namespace, name string, inherited []object.Ref, ten
 
 // WarnOfPolicyOrder says which policies of a site, as the draft leaves it, no request reaches.
 func (d *Draft) WarnOfPolicyOrder(site *waap.Site) {
-	inForce, _ := site.Policies(d.now) // what cannot be read is a risk
+	inForce, _ := site.Policies(d.now) // a policy that cannot be read is reported as a risk elsewhere
 	for _, p := range inForce {
 		if p.Behind != (object.Ref{}) {
 			d.Warn("No request reaches %s, because %s decides them all first.", p.To.ID(), p.Behind.ID())

@@ -7,7 +7,7 @@
 // An own rule is any rule that is not a joint rule. Each exclusion keeps an own rule that
 // says what was asked for, and the joint rules are worked out from those. The own rules
 // that a joint rule repeats are its parts. An additive rule is an own rule that is meant
-// to hold beside earlier ones; any other yields to them.
+// to hold beside earlier ones; any other is ignored where an earlier one matches.
 //
 // The names and descriptions that mark these rules are stored in tenants. They must not change.
 package joint
@@ -87,7 +87,7 @@ func describeParts(names []string) string {
 	return partsPrefix + strings.Join(prose.Each(names, digest), partsSeparator) + "."
 }
 
-// hides reports whether earlier leaves later no request at any time.
+// hides reports whether earlier matches every request that later does, for at least as long.
 func hides(earlier, later waap.Exclusion) bool {
 	return earlier.Outlasts(later.Rule) && earlier.Covers(later.Scope)
 }
@@ -102,7 +102,7 @@ func (e *OverlapError) Error() string {
 	return fmt.Sprintf("%q and %q overlap in part, or may as XC reads a regular expression, and no rule can match just the requests that they share", e.Earlier, e.Later)
 }
 
-// An EditedError says that a joint rule no longer says what its parts do.
+// An EditedError says that a joint rule no longer agrees with its parts.
 type EditedError struct{ Name string }
 
 func (e *EditedError) Error() string {
@@ -112,7 +112,7 @@ func (e *EditedError) Error() string {
 // An entry is a rule of a list that is being arranged.
 type entry struct {
 	waap.Exclusion
-	// inexact is set for a joint rule that is needed and cannot be written.
+	// inexact is set for a joint rule that is needed, but whose requests no rule can match exactly.
 	inexact *OverlapError
 }
 
@@ -137,7 +137,7 @@ func rulesOf(entries []entry) ([]waap.Exclusion, error) {
 	return list, nil
 }
 
-// join returns the joint rule of two rules, if they overlap. It is named just [NamePrefix].
+// join returns the joint rule of two rules, if they overlap. For now its whole name is [NamePrefix].
 func join(earlier entry, later waap.Exclusion) (joint entry, overlap bool) {
 	scope, overlap, exact := earlier.Intersect(later.Scope)
 	if !overlap {
@@ -146,7 +146,7 @@ func join(earlier entry, later waap.Exclusion) (joint entry, overlap bool) {
 	joint.Scope = scope
 	joint.inexact = earlier.inexact
 	if !exact && joint.inexact == nil {
-		joint.inexact = &OverlapError{strings.Join(parts(earlier.Exclusion), partsSeparator), later.Name()}
+		joint.inexact = &OverlapError{Earlier: strings.Join(parts(earlier.Exclusion), partsSeparator), Later: later.Name()}
 	}
 
 	joint.Expires = later.Expires
@@ -177,7 +177,7 @@ func union(first, second waap.Control) waap.Control {
 	}
 }
 
-// MatchesParts reports whether a joint rule says just what its parts in the list do.
+// MatchesParts reports whether a joint rule has exactly the scope, expiry and effect that follow from its parts in the list.
 func MatchesParts(joint waap.Exclusion, list []waap.Exclusion) bool {
 	var expected entry
 	for n, part := range partDigests(joint) {

@@ -21,8 +21,8 @@ type AddTo struct {
 
 func (a AddTo) openPlan() string { return a.OpenPlan }
 
-// Why is embedded in the arguments of a tool that takes a reason. The plan keeps it for
-// the audit trail and for those who approve, whether or not its handler has a place for it.
+// Why is embedded in the arguments of a tool that takes a reason. The plan keeps the reason for
+// the audit trail and for those who approve, even if the handler does not use it.
 type Why struct {
 	Reason string `json:"reason,omitempty"`
 }
@@ -40,14 +40,14 @@ func Plan[In planArguments](name, title, description string, handler func(contex
 }
 
 // PlanSeveral declares a tool that drafts changes to several objects, one draft for
-// each. A draft that changes nothing is left out of the plan, but for its warnings.
+// each. A draft that changes nothing is left out of the plan, though its warnings are kept.
 func PlanSeveral[In planArguments](name, title, description string, handler func(context.Context, *Call, In) ([]*edit.Draft, error)) Tool {
 	return Tool{
 		Name: name, Title: title, Description: description, Arguments: reflect.TypeFor[In](),
 		Plan: func(ctx context.Context, call *Call, raw json.RawMessage) (plan.Batch, error) {
 			var reason string
 			drafts, err := handle(ctx, call, raw, func(ctx context.Context, call *Call, in In) ([]*edit.Draft, error) {
-				if err := call.Assume(ctx, in.openPlan()); err != nil {
+				if err := call.AssumeApplied(ctx, in.openPlan()); err != nil {
 					return nil, err
 				}
 				if why, ok := any(in).(interface{ reason() string }); ok {
@@ -78,9 +78,9 @@ func (c *Call) batchOf(drafts []*edit.Draft) plan.Batch {
 // FitsOnePlan reports whether some drafts, with the open plan that the call adds to, fit one plan.
 func (c *Call) FitsOnePlan(drafts []*edit.Draft) bool { return c.batchOf(drafts).Fits() }
 
-// Assume makes the rest of the call see the tenant as one of the user's open plans
+// AssumeApplied makes the rest of the call see the tenant as one of the user's open plans
 // would leave it. With no id it does nothing.
-func (c *Call) Assume(ctx context.Context, planID string) error {
+func (c *Call) AssumeApplied(ctx context.Context, planID string) error {
 	if planID == "" {
 		return nil
 	}
@@ -121,6 +121,7 @@ func (c *Call) Edit(ctx context.Context, ref object.Ref) (*edit.Draft, error) {
 	return edit.Start(base, c.Now), err
 }
 
+// form reads an object in the form in which XC accepts it back, if it may be changed.
 func (c *Call) form(ctx context.Context, ref object.Ref) (object.Form, error) {
 	if err := plan.Writable(ref); err != nil {
 		return object.Form{}, err
@@ -132,12 +133,12 @@ func (c *Call) form(ctx context.Context, ref object.Ref) (object.Form, error) {
 	return c.XC.Form(ctx, o)
 }
 
-// EditEach starts a draft of each of some distinct objects, with one request for each. Its
-// error is for more than a plan holds; each result has its own.
+// EditEach starts a draft of each of some distinct objects, with one request for each. It fails
+// only if a plan cannot hold that many. Each result has its own error.
 func (c *Call) EditEach(ctx context.Context, refs []object.Ref) ([]fanout.Result[object.Ref, *edit.Draft], error) {
 	if err := plan.CheckCount(len(refs)); err != nil {
 		return nil, err
 	}
-	c.GetEach(ctx, refs) // from lists, for their uids and owners
+	c.GetEach(ctx, refs) // fills the cache from lists, so that Edit finds each uid and owner there
 	return fanout.MapWidth(plan.MaxObjects, refs, func(ref object.Ref) (*edit.Draft, error) { return c.Edit(ctx, ref) }), nil
 }
