@@ -48,23 +48,27 @@ func TestABlockOnManySitesTakesFewRequests(t *testing.T) {
 
 func TestAWriteThatGetsA429IsSentAgain(t *testing.T) {
 	t.Parallel()
-	s := serve(t, fleet(5))
-	s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Skip: 2, Times: 1, Status: 429})
-	s.OK("apply_plan", servertest.PlanID(planBlock(s, upTo(5))))
-	wantBlocking(t, s.Tenant, 5, upTo(5)...)
-	if writes := s.Tenant.Writes(); len(writes) != 6 || !slices.Equal(writes[2].Body, writes[3].Body) {
-		t.Errorf("it wrote %v", written(s.Tenant))
-	}
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, fleet(5), servertest.InProcess)
+		s.Tenant.Inject(sim.Fault{Op: lb.Replace(), Skip: 2, Times: 1, Status: 429})
+		s.OK("apply_plan", servertest.PlanID(planBlock(s, upTo(5))))
+		wantBlocking(t, s.Tenant, 5, upTo(5)...)
+		if writes := s.Tenant.Writes(); len(writes) != 6 || !slices.Equal(writes[2].Body, writes[3].Body) {
+			t.Errorf("it wrote %v", written(s.Tenant))
+		}
+	})
 }
 
 func TestAWriteIsCheckedAgainAfterA429(t *testing.T) {
 	t.Parallel()
-	tenant := fleet(1)
-	tenant.Set(sim.Options{NoResourceVersion: true})
-	s := serve(t, tenant)
-	tenant.Inject(sim.Fault{Op: lb.Replace(), Times: 1, Status: 429, Before: func() { describe(tenant, 0) }})
-	s.Fail("apply_plan", servertest.PlanID(planBlock(s, upTo(1))), fault.PlanStale)
-	wantBlocking(t, tenant, 1)
+	synctest.Test(t, func(t *testing.T) {
+		tenant := fleet(1)
+		tenant.Set(sim.Options{NoResourceVersion: true})
+		s := serve(t, tenant, servertest.InProcess)
+		tenant.Inject(sim.Fault{Op: lb.Replace(), Times: 1, Status: 429, Before: func() { describe(tenant, 0) }})
+		s.Fail("apply_plan", servertest.PlanID(planBlock(s, upTo(1))), fault.PlanStale)
+		wantBlocking(t, tenant, 1)
+	})
 }
 
 func TestAWriteThatMayStillLandHasAnUnknownOutcome(t *testing.T) {

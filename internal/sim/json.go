@@ -9,6 +9,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	segmentio "github.com/segmentio/encoding/json"
 )
 
 // Doc is a JSON object. In those that the tenant hands out, numbers are json.Number.
@@ -27,8 +29,9 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
+// encode writes what encoding/json would. It is faster with maps, which every log record is.
 func encode(v any) []byte {
-	data, err := json.Marshal(v)
+	data, err := segmentio.Marshal(v)
 	must(err)
 	return data
 }

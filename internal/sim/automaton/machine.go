@@ -243,34 +243,51 @@ func key(numbers []int) string {
 // and splits groups by where their members lead until nothing changes.
 func minimize(m machine) machine {
 	groupOf := make([]int, len(m))
+	var signature []int
 	for groups := 1; ; {
 		numbers := map[string]int{}
 		split := make([]int, len(m))
-		var merged machine
 		for i, s := range m {
-			byGroup := state{accepts: s.accepts, next: slices.Clone(s.next)}
-			signature := []int{groupOf[i]}
+			signature = append(signature[:0], groupOf[i])
 			if s.accepts {
 				signature = append(signature, dead) // no letter has this number, so it marks an accepting state
 			}
 			for letter, to := range s.next {
 				if to != dead {
-					byGroup.next[letter] = groupOf[to]
 					signature = append(signature, letter, groupOf[to])
 				}
 			}
-			number, known := numbers[key(signature)]
+			name := key(signature)
+			number, known := numbers[name]
 			if !known {
-				number = len(merged)
-				numbers[key(signature)] = number
-				merged = append(merged, byGroup)
+				number = len(numbers)
+				numbers[name] = number
 			}
 			split[i] = number
 		}
-		if len(merged) == groups {
-			return merged
+		if len(numbers) == groups {
+			return merge(m, split)
 		}
-		groups = len(merged)
+		groups = len(numbers)
 		groupOf = split
 	}
+}
+
+// merge returns a machine with one state for each group. The groups are numbered in the
+// order of their first members.
+func merge(m machine, groupOf []int) machine {
+	var merged machine
+	for i, s := range m {
+		if groupOf[i] < len(merged) {
+			continue
+		}
+		next := slices.Clone(s.next)
+		for letter, to := range next {
+			if to != dead {
+				next[letter] = groupOf[to]
+			}
+		}
+		merged = append(merged, state{accepts: s.accepts, next: next})
+	}
+	return merged
 }

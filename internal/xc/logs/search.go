@@ -230,7 +230,8 @@ func (p position) compare(other position) int {
 func digest(texts ...string) uint64 {
 	h := fnv.New64a()
 	for _, text := range texts {
-		_, _ = h.Write(append([]byte(text), 0)) // a hash does not fail
+		_, _ = h.Write([]byte(text)) // a hash does not fail
+		_, _ = h.Write([]byte{0})
 	}
 	return h.Sum64()
 }
