@@ -14,7 +14,7 @@ func (t *Tenant) Fork() *Tenant {
 	fork.options = t.options
 	fork.users = maps.Clone(t.users)
 	fork.serial = t.serial
-	fork.filed = t.filed
+	fork.recordsAdded = t.recordsAdded
 	for name, from := range t.namespaces {
 		to := fork.ensure(name)
 		to.activePolicies = slices.Clone(from.activePolicies)

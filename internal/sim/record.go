@@ -103,8 +103,8 @@ func timeOf(doc Doc) time.Time {
 
 func (t *Tenant) appendRecords(source Source, namespace string, records []*record) {
 	for _, r := range records {
-		t.filed++
-		r.serial = t.filed
+		t.recordsAdded++
+		r.serial = t.recordsAdded
 	}
 	ns := t.ensure(namespace)
 	ns.records[source] = append(ns.records[source], records...)

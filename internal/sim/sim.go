@@ -51,13 +51,13 @@ type Tenant struct {
 	scrolls  scrolls
 	patterns sync.Map // compiled regexes, by their text
 
-	mu         sync.RWMutex
-	options    Options
-	users      map[string]User
-	namespaces map[string]*namespace
-	serial     int     // source of uids and resource versions
-	filed      int     // records
-	unlogged   float64 // the sum of the sample rates of the visits since the last that was logged
+	mu           sync.RWMutex
+	options      Options
+	users        map[string]User
+	namespaces   map[string]*namespace
+	serial       int     // source of uids and resource versions
+	recordsAdded int     // to any log, so far
+	unlogged     float64 // the sum of the sample rates of the visits since the last that was logged
 }
 
 // Options choose among the behaviours that tenants differ in, or might.

@@ -31,7 +31,7 @@ func (c collection) withSpecs() xc.Selection {
 	return xc.Selection{Kind: c.kind, Namespace: c.namespace, Specs: true}
 }
 
-// Get returns an object. The call reads it only once, so all its parts see the same one.
+// Get returns an object. The call reads it only once, so it always sees the same version.
 func (v *View) Get(ctx context.Context, ref object.Ref) (xc.Object, error) {
 	if draft, ok := v.drafts[ref]; ok {
 		return draft.get()

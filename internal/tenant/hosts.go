@@ -34,13 +34,13 @@ func (v *View) SearchHosts(ctx context.Context, hosts ...Host) HostSearch {
 }
 
 // After returns the search as it would come out with a View's drafts. It reads nothing.
-func (s HostSearch) After(drafts *View) HostSearch {
-	isDrafted := func(c candidate) bool { return drafts.isDrafted(c.Ref) }
+func (s HostSearch) After(planned *View) HostSearch {
+	isDrafted := func(c candidate) bool { return planned.isDrafted(c.Ref) }
 	after := HostSearch{}
 	for host, before := range s {
 		changed := *before
 		changed.found = slices.DeleteFunc(slices.Clone(before.found), isDrafted)
-		for ref, draft := range drafts.drafts {
+		for ref, draft := range planned.drafts {
 			if waap.IsLoadBalancer(ref.Kind) && !draft.destroyed {
 				changed.offer(draft.object, domainsOf(draft.object))
 			}

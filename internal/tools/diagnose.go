@@ -44,7 +44,7 @@ func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*dia
 	if err != nil {
 		return nil, err
 	}
-	found.Trace(ctx, call.View, page.Items)
+	found.AddOnsets(ctx, call.View, page.Items)
 	out := &diagnosed{newSearchInfo(call, scope.Window, found.Query, logs.AccessLogs.Source), found, page}
 	out.caveatIf(found.Records == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
 	out.caveatIf(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")

@@ -20,7 +20,8 @@ type Firewall struct {
 		Violations struct {
 			Disabled []string `json:"disabled_violation_types"`
 		} `json:"violation_settings"`
-		// Checks is what XC enforces. Violations is the older way to turn some off.
+		// Checks says of each violation whether XC looks for it. For one that it lists, it overrides
+		// Violations, which is the older way to turn some off.
 		Checks []struct {
 			Name    string `json:"name"`
 			Enabled bool   `json:"enabled"`
@@ -60,24 +61,27 @@ func (f Firewall) Blocks() bool { return f.Blocking != nil }
 
 func (f *Firewall) compile(*compiler) any { return f }
 
-// checks reports whether the firewall looks for a violation, and whether it says so
+// looksForViolation reports whether the firewall looks for a violation, and whether it says so
 // itself rather than leaving it to F5's default.
-func (f Firewall) checks(violation string) (on, stated bool) {
+func (f Firewall) looksForViolation(violation string) (on, stated bool) {
 	for _, check := range f.Detection.Checks {
 		if check.Name == violation {
 			return check.Enabled, true
 		}
 	}
-	off := slices.Contains(f.Detection.Violations.Disabled, violation)
-	return !off, off
+	if slices.Contains(f.Detection.Violations.Disabled, violation) {
+		return false, true
+	}
+	return true, false
 }
 
-// level ranks a setting that has two steps above its lowest, given which it has reached.
-func level(first, second bool) int {
+// level numbers the three steps of a setting: 0 for the lowest, 1 for the middle and 2 for the
+// highest.
+func level(atMiddle, atHighest bool) int {
 	switch {
-	case second:
+	case atHighest:
 		return 2
-	case first:
+	case atMiddle:
 		return 1
 	}
 	return 0

@@ -67,7 +67,7 @@ func (f Firewall) violationsOffBeyond(other Firewall) (names []string, path stri
 		}
 	}
 	looksFor := func(f Firewall, name string) bool {
-		on, stated := f.checks(name)
+		on, stated := f.looksForViolation(name)
 		return on && (stated || !offByDefault[name])
 	}
 	for _, name := range candidates {

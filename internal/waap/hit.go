@@ -85,7 +85,7 @@ func (f *Firewall) detects(h Hit) truth {
 	chosen := f.Detection.Signatures
 	switch {
 	case h.Violation != "":
-		on, _ := f.checks(h.Violation)
+		on, _ := f.looksForViolation(h.Violation)
 		return known(on)
 	case slices.Contains(chosen.AttackTypes.Disabled, h.AttackType):
 		return no

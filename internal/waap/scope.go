@@ -36,9 +36,9 @@ func (s Scope) OnePath() (path string, ok bool) { return s.paths().OnePath() }
 // PathStart returns text with which every path in the scope begins.
 func (s Scope) PathStart() string { return s.paths().Start() }
 
-// TurnsOnAnchoring reports whether the scope's paths depend on whether XC's regular
+// DependsOnAnchoring reports whether the scope's paths depend on whether XC's regular
 // expressions must match a whole path, which F5 does not say.
-func (s Scope) TurnsOnAnchoring() bool { return s.paths().DependsOnAnchoring() }
+func (s Scope) DependsOnAnchoring() bool { return s.paths().DependsOnAnchoring() }
 
 func (s Scope) paths() pathset.Set {
 	if s.PathRegex != "" {
@@ -65,7 +65,8 @@ func (s Scope) Overlaps(other Scope) bool {
 }
 
 // Intersect returns the requests that are in both scopes. overlap is false if there are
-// certainly none. exact is false if no scope can name just those, and both then holds more.
+// certainly none. exact is false if no scope can name just those. The result then includes
+// other requests too.
 func (s Scope) Intersect(other Scope) (both Scope, overlap, exact bool) {
 	both = other
 	exact = true
@@ -76,7 +77,7 @@ func (s Scope) Intersect(other Scope) (both Scope, overlap, exact bool) {
 	}
 
 	switch {
-	case s.coversDomain(other):
+	case s.coversDomain(other): // other's domain is the narrower, and is already in both
 	case other.coversDomain(s):
 		both.Domain = s.Domain
 		both.Suffix = s.Suffix
@@ -90,7 +91,7 @@ func (s Scope) Intersect(other Scope) (both Scope, overlap, exact bool) {
 	switch {
 	case !paths.Both:
 		return Scope{}, false, false
-	case !paths.OnlySecond:
+	case !paths.OnlySecond: // other's paths are the narrower, and are already in both
 	case !paths.OnlyFirst:
 		both.PathPrefix = s.PathPrefix
 		both.PathRegex = s.PathRegex

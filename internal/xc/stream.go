@@ -60,7 +60,7 @@ type streamedReply struct {
 	maxItemBytes int64
 	// canceled returns the error of the attempt's context.
 	canceled func() error
-	// visitErr is the error with which a visitor ended the reading.
+	// visitErr is the error with which the visit function ended the reading.
 	visitErr error
 }
 

@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// MaxRecounted is how many causes get a request of their own when there are too
+	// MaxRecounted is how many failures get a request of their own when there are too
 	// many errors to read.
 	MaxRecounted = 6
 	// burstPeriods is how finely a window is divided to find where a burst began.
 	burstPeriods = 300
-	// readingPosts matches the paths of searches, metrics and suggestions, which are POSTs too.
+	// readOnlyPostPaths matches the paths of searches, metrics and suggestions, which are POSTs too.
 	// Under /public, a record has the route of F5's handler, without /api/data.
-	readingPosts = ".*/data/namespaces/.*|.*/suggestion|.*/public/namespaces/[^/]+/(app_security|access_logs|audit_logs|graph|[^/]+/metrics).*"
+	readOnlyPostPaths = ".*/data/namespaces/.*|.*/suggestion|.*/public/namespaces/[^/]+/(app_security|access_logs|audit_logs|graph|[^/]+/metrics).*"
 )
 
 // Errors are the 4xx and 5xx answers of a scope.
@@ -31,33 +31,37 @@ type Errors struct {
 	// AtLeast says that some records had no known sampling rate, and count once.
 	AtLeast bool `json:"at_least,omitempty"`
 
-	// Failures are their causes, which [Errors.Trace] completes.
+	// Failures are the errors grouped by reason, which [Errors.AddOnsets] completes.
 	Failures []Failure `json:"-"`
 	Query    string    `json:"-"`
-	// Sampled says that there were too many to read, so that causes come from the newest.
+	// Sampled says that there were too many to read, so that Failures come from the newest.
 	Sampled bool `json:"-"`
 
 	window logs.Window
 }
 
-// FindErrors groups the errors of a scope by cause.
+// FindErrors groups the errors of a scope by reason.
 func FindErrors(ctx context.Context, view *tenant.View, scope logs.Scope) (Errors, error) {
 	var all logs.Requests
 	// Each class has its own sample, or a scanner's 404s would hide an outage.
 	var server, client logs.Found[logs.Access]
-	err := fanout.All(func() (err error) {
+	countAll := func() (err error) {
 		all, err = view.CountRequests(ctx, scope, logs.Breakdown{By: []string{"status"}})
 		return err
-	}, func() (err error) {
+	}
+	readServerErrors := func() (err error) {
 		server, err = tenant.Search(ctx, view, logs.AccessLogs, scope.Where(logs.Is("status", "5xx")), tenant.OneBatch)
 		return err
-	}, func() (err error) {
+	}
+	readClientErrors := func() (err error) {
 		client, err = tenant.Search(ctx, view, logs.AccessLogs, scope.Where(logs.Is("status", "4xx")), tenant.OneBatch)
 		return err
-	})
+	}
+	err := fanout.All(countAll, readServerErrors, readClientErrors)
 	byClass := map[string]int{}
 	for _, g := range all.Groups["status"] {
-		byClass[fmt.Sprintf("%.1s", g.Value)] += g.Count
+		firstDigit := fmt.Sprintf("%.1s", g.Value)
+		byClass[firstDigit] += g.Count
 	}
 	return Errors{
 		Records: all.Records, Requests: all.Total, ServerErrors: byClass["5"], ClientErrors: byClass["4"], AtLeast: all.AtLeast,
@@ -66,9 +70,9 @@ func FindErrors(ctx context.Context, view *tenant.View, scope logs.Scope) (Error
 	}, err
 }
 
-// Trace gives some of the failures their beginning and the changes before it. Each costs
+// AddOnsets gives some of the failures their beginning and the changes before it. Each costs
 // a search of the audit log, so it is for those that will be shown.
-func (e Errors) Trace(ctx context.Context, view *tenant.View, failures []Failure) {
+func (e Errors) AddOnsets(ctx context.Context, view *tenant.View, failures []Failure) {
 	if e.Sampled {
 		eachFailure(view, failures[:min(len(failures), MaxRecounted)], "when the errors began", func(f *Failure) error { return recount(ctx, view, e.window, f) })
 	}
@@ -96,14 +100,16 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *Fail
 	}
 	f.Records = counts.Records
 	f.Requests = counts.Total
-	if start := Burst(counts.Timeline, counts.Step)[0].Start; start.After(window.Start) {
+	start := Burst(counts.Timeline, counts.Step)[0].Start
+	if start.After(window.Start) {
 		scope.Window.Start = start
 	}
 	found, err := logs.AccessLogs.Oldest(ctx, view.XC, scope)
 	view.NoteCoverage(found.Coverage, err)
 	if len(found.Records) > 0 {
 		first := found.Records[0].Time
-		if earliest := counts.Timeline[0].Start; earliest.Add(counts.Step).Before(first) {
+		earliest := counts.Timeline[0].Start
+		if earliest.Add(counts.Step).Before(first) {
 			first = earliest // to within a step
 		}
 		f.SetStart(first, found.Records[0].Time)
@@ -116,7 +122,7 @@ func recount(ctx context.Context, view *tenant.View, window logs.Window, f *Fail
 func findRecentChanges(ctx context.Context, view *tenant.View, f *Failure) error {
 	scope := logs.Scope{Namespaces: []string{f.Namespace}, Window: logs.Last(ChangeLookback, f.Since), Filters: []logs.Filter{
 		logs.AnyOf("method", "PUT", "POST", "DELETE"),
-		{Field: "path", Op: logs.NotRegex, Value: readingPosts},
+		{Field: "path", Op: logs.NotRegex, Value: readOnlyPostPaths},
 	}}
 	if f.Namespace != "shared" && view.XC.Allows("shared") {
 		scope.Namespaces = append(scope.Namespaces, "shared")

@@ -26,8 +26,9 @@ const wafBlocks = "block"
 // blockedByWAF is the one reason that does not follow from a record's status and details.
 var blockedByWAF = Reason{"xc", "the WAF blocked it", "explain_request with the example names the signatures"}
 
-// reasons has words of rsp_code_details, most of them Envoy's. The first that is
-// found decides, so the more particular come first.
+// reasons explains a record's rsp_code_details. An entry applies if the details contain any of its
+// words, most of which come from Envoy, XC's proxy. The first that applies decides, so the more
+// particular come first.
 var reasons = []struct {
 	words string
 	Reason

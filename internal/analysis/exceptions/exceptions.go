@@ -49,9 +49,11 @@ type Exception struct {
 	Does          string           `json:"does"`
 	Description   logs.Text        `json:"description,omitempty"`
 	Expires       time.Time        `json:"expires,omitzero"`
-	Breadth       string           `json:"breadth,omitempty"`
-	ShadowedBy    string           `json:"shadowed_by,omitempty"`
-	Wakes         logs.Few[string] `json:"removing_it_wakes,omitempty"`
+	// Breadth says what makes the rule broad, if it is.
+	Breadth    string `json:"breadth,omitempty"`
+	ShadowedBy string `json:"shadowed_by,omitempty"`
+	// Wakes names the rules that this one shadows, which would start to apply if it were removed.
+	Wakes logs.Few[string] `json:"removing_it_wakes,omitempty"`
 	// ByHand says how to remove a rule that no plan can.
 	ByHand string `json:"remove_in_console,omitempty"`
 	// Use is zero for a rule that does not apply at all.

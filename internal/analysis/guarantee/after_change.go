@@ -35,13 +35,14 @@ func Failures(ctx context.Context, before, after *tenant.View, changed []object.
 	return failures
 }
 
-// FailuresInLogs adds to [Failures] the guarantees that hold on their description, but
-// whose logged requests would be blocked after the change.
+// FailuresInLogs returns the failures that [Failures] cannot see: the request that a guarantee
+// describes would be allowed after the change, but logged requests that fit it would be blocked.
 func FailuresInLogs(ctx context.Context, before, after *tenant.View, changed []object.Ref, all []Guarantee) (failures []Failure) {
 	var checks []*logCheck
 	var sitesBefore []siteLookup
 	for _, g := range affectedBy(ctx, before, after, changed, all) {
-		if g.needsLogs(g.check(g.after, after.Now), g.after.site, after.Now) {
+		result := g.check(g.after, after.Now)
+		if g.needsLogs(result, g.after.site, after.Now) {
 			checks = append(checks, &logCheck{Guarantee: g.Guarantee, site: g.after.site})
 			sitesBefore = append(sitesBefore, g.before)
 		}
@@ -60,7 +61,7 @@ func FailuresInLogs(ctx context.Context, before, after *tenant.View, changed []o
 	return failures
 }
 
-// An affected is a guarantee whose site may be changed, with both versions of that site.
+// affected is a guarantee whose site may be changed, with both versions of that site.
 type affected struct {
 	Guarantee
 	before, after siteLookup
@@ -74,7 +75,7 @@ func affectedBy(ctx context.Context, before, after *tenant.View, changed []objec
 	if complete {
 		// If no guarantee is left, as for most plans, no load balancers need to be listed.
 		all = slices.DeleteFunc(slices.Clone(all), func(g Guarantee) bool {
-			return !slices.ContainsFunc(touched, func(site *waap.Site) bool { return g.mayMean(site.Ref, site.Spec.Domains) })
+			return !slices.ContainsFunc(touched, func(site *waap.Site) bool { return g.mayBeAbout(site.Ref, site.Spec.Domains) })
 		})
 	}
 	search := searchHosts(ctx, before, all)
@@ -136,6 +137,7 @@ func (f siteLookup) unaffectedBy(changed []object.Ref) bool {
 	if f.err != nil || f.site.Err != nil {
 		return false
 	}
-	hidesOthers := func(link waap.Link) bool { return link.InDoubt() && waap.AffectsDecisions(link.To.Kind) }
-	return !slices.ContainsFunc(changed, f.site.Uses) && !slices.ContainsFunc(f.site.Links(), hidesOthers)
+	// An object that could not be read may itself refer to a changed one.
+	mayHideReferences := func(link waap.Link) bool { return link.InDoubt() && waap.AffectsDecisions(link.To.Kind) }
+	return !slices.ContainsFunc(changed, f.site.Uses) && !slices.ContainsFunc(f.site.Links(), mayHideReferences)
 }

@@ -19,8 +19,8 @@ type siteLookup struct {
 	err  error
 }
 
-// mayMean reports whether the guarantee may be about a load balancer with some domains.
-func (g Guarantee) mayMean(lb object.Ref, domains []string) bool {
+// mayBeAbout reports whether the guarantee may be about a load balancer with some domains.
+func (g Guarantee) mayBeAbout(lb object.Ref, domains []string) bool {
 	otherNamespace := g.namespace != "" && g.namespace != lb.Namespace
 	return !otherNamespace && g.mayBeNamed(lb) && waap.DomainFit(domains, g.request.Domain) > 0
 }

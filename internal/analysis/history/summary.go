@@ -14,15 +14,15 @@ import (
 // Summary gives the conclusion about changes that are newest first. It says that nothing
 // changed only if all could be read.
 func Summary(q Question, changes []Change, complete bool) string {
-	to := ""
+	toSite := ""
 	if q.Site.Name != "" {
-		to = " to " + q.Site.ID() + " or what it uses"
+		toSite = " to " + q.Site.ID() + " or what it uses"
 	}
 	switch {
 	case len(changes) == 0 && complete:
-		return "There was no change" + to + " in this window."
+		return "There was no change" + toSite + " in this window."
 	case len(changes) == 0:
-		return "It is not known whether there was a change" + to + ": none shows in what could be read."
+		return "It is not known whether there was a change" + toSite + ": none shows in what could be read."
 	}
 	var users, plans, undonePlans, undoers []string
 	for _, c := range changes {
@@ -43,7 +43,7 @@ func Summary(q Question, changes []Change, complete bool) string {
 	if !complete {
 		count = "At least " + count
 	}
-	text := fmt.Sprintf("%s%s, by %s. The latest: %s.", count, to, prose.List(users), changes[0])
+	text := fmt.Sprintf("%s%s, by %s. The latest: %s.", count, toSite, prose.List(users), changes[0])
 	if len(undonePlans) > 0 {
 		text += fmt.Sprintf(" No longer in force: %s of this server, overwritten by %s.", prose.Count(len(undonePlans), "plan"), prose.Few(undoers))
 	}

@@ -11,12 +11,15 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// addRefused counts as stopped the served requests that a stricter setting will refuse, such
-// as those with an old TLS version. The model has no part in it: a search finds exactly them.
+// addRefused counts as stopped the served requests that a stricter setting will refuse, such as
+// those with an old TLS version. Such a setting is called a refusal, and comes with a log filter
+// that finds exactly those requests. So the model is not asked.
 func (r *replay) addRefused(ctx context.Context, found *gathered) {
 	alreadyStopped := map[requestKey]bool{}
 	for _, f := range r.stopped {
-		alreadyStopped[keyOf(f.Request)] = f.ID != ""
+		if f.ID != "" { // without an ID, a request cannot be recognised again
+			alreadyStopped[keyOf(f.Request)] = true
+		}
 	}
 	results := fanout.Map(r.reach.Refused, func(refusal rules.SitesRefusal) (*search, error) { return r.findRefused(ctx, refusal) })
 	var access [][]evidence.Sample[logs.Access]

@@ -84,7 +84,7 @@ type Spike struct {
 	Stopped int `json:"already_stopped"`
 	// Rules names the DDoS rules that are in force.
 	Rules logs.Few[string] `json:"ddos_rules,omitempty"`
-	// LargestAddress is one of the largest client's, or empty.
+	// LargestAddress is an address of the client with the largest rise, or empty.
 	LargestAddress string `json:"-"`
 	// Measures are narrowest first. Recommended is one of them, or nil.
 	Measures    []*Measure `json:"-"`
@@ -160,7 +160,7 @@ func (a *analysis) countWindowAndHistory(ctx context.Context, window logs.Window
 		a.usual = UsualOf(inWindow.Timeline, inWindow.Step, window)
 		return inWindow, err
 	}
-	// A new site was not quiet before it existed.
+	// The history starts at the first record, or a new site's empty days would count as quiet ones.
 	a.history = intersect(a.history, logs.Window{Start: a.inHistory.Timeline[0].Start, End: a.history.End})
 	a.usual = UsualOf(a.inHistory.Timeline, a.inHistory.Step, a.history)
 	return inWindow, err

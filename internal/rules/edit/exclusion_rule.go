@@ -132,7 +132,7 @@ func (r *Rule) warnOfReach() {
 	if strings.ContainsAny(r.PathPrefix, "*?") {
 		r.warnings = append(r.warnings, "A path prefix is literal: * is no wildcard in it, and a path has no query.")
 	}
-	if r.TurnsOnAnchoring() {
+	if r.DependsOnAnchoring() {
 		r.warnings = append(r.warnings, "F5 does not say whether an expression must match the whole path: without ^ and $, this one may match any path that contains it.")
 	}
 	if slices.ContainsFunc(r.Control.All(), waap.Detection.Unplaced) {

@@ -64,12 +64,14 @@ type Period struct {
 // their buckets. The OpenAPI files leave their shape out.
 type aggs map[string]anyAgg
 
+// An anyAgg is one aggregation. Exactly one field is set, which says its kind.
 type anyAgg struct {
 	Field       *agg `json:"field_aggregation,omitempty"`
 	Date        *agg `json:"date_aggregation,omitempty"`
 	Cardinality *agg `json:"cardinality_aggregation,omitempty"`
 }
 
+// An agg has an aggregation's arguments in a request, and its Count or Buckets in a reply.
 type agg struct {
 	Field string `json:"field,omitempty"`
 	TopK  int    `json:"topk,omitempty"`
@@ -99,18 +101,19 @@ func (a aggs) timeline() *agg { return cmp.Or(a[timelineAgg].Date, &agg{}) }
 func (s *Source) aggs(b Breakdown) (aggs, error) {
 	clients := aggs{clientsAgg: {Cardinality: &agg{Field: "SRC_IP"}}}
 	all := maps.Clone(clients)
-	if !s.countsClientsInGroups {
-		clients = nil
+	var inEachGroup aggs
+	if s.countsClientsInGroups {
+		inEachGroup = clients
 	}
 	for _, name := range b.By {
 		f, err := s.field(name, "grouped", groupable)
 		if err != nil {
 			return nil, err
 		}
-		all[f.name] = anyAgg{Field: &agg{Field: f.group, TopK: MaxGroups, Sub: clients}}
+		all[f.name] = anyAgg{Field: &agg{Field: f.group, TopK: MaxGroups, Sub: inEachGroup}}
 	}
 	for _, trait := range b.Traits {
-		all[trait.Name] = anyAgg{Field: &agg{Field: s.groupOf(trait), TopK: MaxGroups, Sub: clients}}
+		all[trait.Name] = anyAgg{Field: &agg{Field: s.groupOf(trait), TopK: MaxGroups, Sub: inEachGroup}}
 	}
 	if b.Step > 0 {
 		all[timelineAgg] = anyAgg{Date: &agg{Step: fmt.Sprintf("%.0fs", b.Step.Seconds())}} // XC refuses days
@@ -142,11 +145,12 @@ func (s *Source) Count(ctx context.Context, reader *xc.Reader, scope Scope, b Br
 	if err != nil {
 		return Counts{}, err
 	}
-	replies, coverage, err := survey[partCounts]{source: s, reader: reader, ask: func(p part, _ int) (partResult[partCounts], error) {
+	countPart := func(p part, _ int) (partResult[partCounts], error) {
 		reply, err := s.ask(ctx, reader, p, asked)
 		counted := partCounts{aggs: reply.Aggs, addresses: p.query.on("src_ip").String()}
 		return partResult[partCounts]{value: counted, total: int(reply.Total)}, err
-	}}.run(ctx, scope)
+	}
+	replies, coverage, err := survey[partCounts]{source: s, reader: reader, ask: countPart}.run(ctx, scope)
 
 	replies = slices.DeleteFunc(replies, func(reply partCounts) bool { return coverage.Total == 0 || len(reply.aggs) == 0 })
 	counts := Counts{Coverage: coverage, Groups: map[string][]Group{}, Step: b.Step}
@@ -248,7 +252,7 @@ func mergeTimelines(replies []partCounts, step time.Duration) []Period {
 	}
 	var periods []Period
 	for _, start := range slices.Sorted(maps.Keys(byStart)) {
-		periods = append(periods, Period{time.UnixMilli(int64(start)).UTC(), byStart[start]})
+		periods = append(periods, Period{Start: time.UnixMilli(int64(start)).UTC(), Count: byStart[start]})
 	}
 	return periods
 }

@@ -47,7 +47,7 @@ func CountEvents(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdow
 		return Requests{Counts: counts}, err
 	}
 	rates := Log[float64]{Events.Source, func(r record) float64 { return r.number(sampleRate) }}
-	newest, _ := rates.Search(ctx, reader, scope, minBatch-extraRecords) // without them, each event counts once
+	newest, _ := rates.Search(ctx, reader, scope, minPageSize-extraRecords) // without them, each event counts once
 	if !slices.ContainsFunc(newest.Records, func(rate float64) bool { return weightAt(rate) > 1 }) {
 		return Requests{Counts: counts}, nil
 	}

@@ -150,7 +150,7 @@ func currentAlerts(ctx context.Context, reader *xc.Reader, namespace string, fil
 	}
 	var alerts []Alert
 	for _, r := range records {
-		if r != nil && r.claim(namespace) {
+		if r != nil && r.assignTo(namespace) {
 			alerts = append(alerts, r.alert())
 		}
 	}

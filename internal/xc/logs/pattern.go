@@ -49,7 +49,8 @@ func approximate(value string) pattern {
 // alwaysFits is how many bytes of any text make an expression that XC takes.
 const alwaysFits = 250
 
-// quote returns an expression for text, with any character in place of one that cannot be sent.
+// quote returns an expression that matches text. A character that cannot be sent becomes a
+// wildcard.
 func quote(text string) string {
 	var b strings.Builder
 	for _, r := range text {
@@ -77,7 +78,8 @@ func aroundMasks(text string, write func(string) string, masked string) string {
 	return strings.Join(prose.Each(strings.Split(text, secret.Mask), write), masked)
 }
 
-// wholePath returns the pattern for one path, with any token where it has one.
+// wholePath returns the pattern for one path. A token in the path is replaced by a wildcard, so
+// that the token is never sent.
 func wholePath(path string) pattern {
 	shown := sanitize.Path(path)
 	if !strings.Contains(shown, secret.Mask) {

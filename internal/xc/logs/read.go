@@ -11,7 +11,7 @@ import (
 )
 
 // PageSize is how many records one request to XC brings.
-const PageSize = maxBatch
+const PageSize = maxPageSize
 
 // Read returns every record of a scope if at most limit match, and otherwise the
 // newest page. It is for analysis: unlike [Log.Search] it gives no cursor, and keeps
@@ -25,10 +25,10 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 	pageRead := progress.Start(ctx, "reading pages of "+l.Name, 0)
 	parts, coverage, err := survey[[]positioned]{source: l.Source, reader: reader, ask: func(p part, newer int) (partResult[[]positioned], error) {
 		if newer > max(limit, PageSize) {
-			first, err := s.first(ctx, p, 1) // only to be counted
+			first, err := s.firstPage(ctx, p, 1) // only to be counted
 			return partResult[[]positioned]{total: int(first.Total)}, err
 		}
-		reply, err := s.first(ctx, p, PageSize)
+		reply, err := s.firstPage(ctx, p, PageSize)
 		if err != nil {
 			return partResult[[]positioned]{}, err
 		}
@@ -54,7 +54,7 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 			if b.seen >= a.total || !wantsAll {
 				break
 			}
-			reply, err = b.next(ctx, p, reply)
+			reply, err = b.nextPage(ctx, p, reply)
 			if err != nil {
 				a.gaps = append(a.gaps, fault.NewGap(p.namespace, "the older "+s.Name, err))
 				break

@@ -17,13 +17,15 @@ import (
 )
 
 const (
-	// maxBatch is the most that XC returns at once. minBatch and maxScrolls bound
+	// maxPageSize is the most records that XC returns at once. minPageSize and maxScrolls bound
 	// the requests that a flood of records in one second can cost.
-	minBatch   = 100
-	maxBatch   = 500
-	maxScrolls = 40
+	minPageSize = 100
+	maxPageSize = 500
+	maxScrolls  = 40
 	// extraRecords are read beyond the limit. That usually covers all those with the last one's timestamp.
 	extraRecords = 20
+	// oneRecord is the size of a page that is read only for its first record or its total.
+	oneRecord = 1
 )
 
 // Found is the newest records of a scope.
@@ -51,12 +53,13 @@ func (l Log[R]) Search(ctx context.Context, reader *xc.Reader, scope Scope, limi
 // Oldest returns the first record of a scope, if it has any.
 func (l Log[R]) Oldest(ctx context.Context, reader *xc.Reader, scope Scope) (Found[R], error) {
 	s := search{Source: l.Source, reader: reader, ascending: true}
-	batches, coverage, err := survey[[]hit]{source: l.Source, reader: reader, ask: func(p part, _ int) (partResult[[]hit], error) {
-		reply, err := s.first(ctx, p, 1)
+	askOldest := func(p part, _ int) (partResult[[]hit], error) {
+		reply, err := s.firstPage(ctx, p, oneRecord)
 		b := s.batch(p)
 		b.add(reply)
 		return partResult[[]hit]{value: b.hits, total: int(reply.Total)}, err
-	}}.run(ctx, scope)
+	}
+	batches, coverage, err := survey[[]hit]{source: l.Source, reader: reader, ask: askOldest}.run(ctx, scope)
 	found := Found[R]{Coverage: coverage}
 	if hits := slices.Concat(batches...); len(hits) > 0 {
 		found.Records = []R{l.show(reader, slices.MaxFunc(hits, hit.compare).record)}
@@ -64,6 +67,7 @@ func (l Log[R]) Oldest(ctx context.Context, reader *xc.Reader, scope Scope) (Fou
 	return found, err
 }
 
+// A search says which records of a source to fetch, and in which order.
 type search struct {
 	*Source
 	reader    *xc.Reader
@@ -77,6 +81,7 @@ type search struct {
 	mismatches *atomic.Int64
 }
 
+// A hit is a record that a search found, with its position among the others.
 type hit struct {
 	position
 	record record
@@ -87,16 +92,15 @@ func (h hit) compare(other hit) int { return h.position.compare(other.position) 
 func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], error) {
 	s.Source = l.Source
 	s.mismatches = new(atomic.Int64)
-	batches, coverage, err := survey[[]hit]{
-		source: l.Source, reader: s.reader, untilFound: s.requestID != "",
-		ask: func(p part, newer int) (partResult[[]hit], error) {
-			if s.from == nil && newer > s.limit {
-				first, err := s.first(ctx, p, 1) // only to be counted
-				return partResult[[]hit]{total: int(first.Total)}, err
-			}
-			return s.read(ctx, p)
-		},
-	}.run(ctx, scope)
+	askNewest := func(p part, newer int) (partResult[[]hit], error) {
+		if s.from == nil && newer > s.limit {
+			first, err := s.firstPage(ctx, p, oneRecord) // only to be counted
+			return partResult[[]hit]{total: int(first.Total)}, err
+		}
+		return s.read(ctx, p)
+	}
+	newest := survey[[]hit]{source: l.Source, reader: s.reader, untilFound: s.requestID != "", ask: askNewest}
+	batches, coverage, err := newest.run(ctx, scope)
 	hits := slices.Concat(batches...)
 	slices.SortFunc(hits, hit.compare)
 	found := Found[R]{Coverage: coverage, Mismatches: int(s.mismatches.Load())}
@@ -116,9 +120,9 @@ func (l Log[R]) find(ctx context.Context, scope Scope, s search) (Found[R], erro
 // read returns the newest records of a part: more than the limit, if there are,
 // and all that share the last one's instant, whose order XC does not promise.
 func (s search) read(ctx context.Context, p part) (partResult[[]hit], error) {
-	size := min(max(s.limit+extraRecords, minBatch), maxBatch)
+	size := min(max(s.limit+extraRecords, minPageSize), maxPageSize)
 	b := s.batch(p)
-	reply, err := s.first(ctx, p, size)
+	reply, err := s.firstPage(ctx, p, size)
 	if err != nil {
 		return partResult[[]hit]{}, err
 	}
@@ -132,31 +136,31 @@ func (s search) read(ctx context.Context, p part) (partResult[[]hit], error) {
 		}
 		b.add(reply)
 	}
-	a := partResult[[]hit]{total: int(reply.Total)}
-	for !b.full() && b.seen < a.total {
-		reply, err = b.next(ctx, p, reply)
+	result := partResult[[]hit]{total: int(reply.Total)}
+	for !b.full() && b.seen < result.total {
+		reply, err = b.nextPage(ctx, p, reply)
 		if err != nil {
 			if len(b.hits) > 0 {
 				p.End = b.hits[len(b.hits)-1].Time
 			}
-			a.gaps = append(a.gaps, fault.NewGap(p.namespace, s.Name+" from "+p.String(), err))
+			result.gaps = append(result.gaps, fault.NewGap(p.namespace, s.Name+" from "+p.String(), err))
 			break
 		}
 		b.add(reply)
 	}
-	a.value = b.hits
-	return finish(b, a), nil
+	result.value = b.hits
+	return finish(b, result), nil
 }
 
 // finish corrects a result for the records that a batch could not read or left out.
-func finish[T any](b *batch, a partResult[T]) partResult[T] {
+func finish[T any](b *batch, result partResult[T]) partResult[T] {
 	if b.unreadable > 0 {
 		err := fault.New(fault.ResponseInvalid, "%s could not be read as JSON", prose.Count(b.unreadable, "record")).Then("look in the XC console")
-		a.gaps = append(a.gaps, fault.NewGap(b.namespace, b.Name, err))
+		result.gaps = append(result.gaps, fault.NewGap(b.namespace, b.Name, err))
 	}
 	b.mismatches.Add(int64(b.mismatched))
-	a.total = max(a.total, b.seen) - b.foreign - b.mismatched
-	return a
+	result.total = max(result.total, b.seen) - b.unwanted - b.mismatched
+	return result
 }
 
 // A batch collects the records of one part.
@@ -172,7 +176,7 @@ type batch struct {
 	scrolls int
 	// seen counts all that XC returned. Of those, some may be no JSON, some of another
 	// namespace or request, and some may not pass.
-	seen, unreadable, foreign, mismatched int
+	seen, unreadable, unwanted, mismatched int
 }
 
 func (s search) batch(p part) *batch {
@@ -195,8 +199,8 @@ func (b *batch) addRecord(text string) {
 	switch {
 	case r == nil:
 		b.unreadable++
-	case !r.claim(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
-		b.foreign++
+	case !r.assignTo(b.namespace), b.requestID != "" && r.raw("req_id") != b.requestID:
+		b.unwanted++
 	case b.passes != nil && !b.passes(r):
 		b.mismatched++
 	default:
@@ -204,6 +208,7 @@ func (b *batch) addRecord(text string) {
 	}
 }
 
+// keep adds a record, unless it comes before the first position that is wanted. sum is its digest.
 func (b *batch) keep(r record, sum uint64) {
 	at := position{Time: r.when(), Sum: sum + b.copies[sum]}
 	b.copies[sum]++
@@ -274,8 +279,8 @@ const (
 	withoutScroll = false
 )
 
-// first returns a part's first page, when no other is wanted.
-func (s search) first(ctx context.Context, p part, size int) (searchReply, error) {
+// firstPage returns a part's first page, when no other is wanted.
+func (s search) firstPage(ctx context.Context, p part, size int) (searchReply, error) {
 	return s.send(ctx, p, size, withoutScroll)
 }
 
@@ -302,8 +307,8 @@ func (s search) send(ctx context.Context, p part, size int, scroll bool) (search
 	return reply, err
 }
 
-// next returns the page after last. A scroll ID expires in two minutes, so it is never given to a caller.
-func (b *batch) next(ctx context.Context, p part, last searchReply) (searchReply, error) {
+// nextPage returns the page after last. A scroll ID expires in two minutes, so it is never given to a caller.
+func (b *batch) nextPage(ctx context.Context, p part, last searchReply) (searchReply, error) {
 	b.scrolls++
 	if last.ScrollID == "" || len(last.records()) == 0 || b.scrolls > maxScrolls {
 		return searchReply{}, fault.New(fault.UpstreamError, "XC stopped after %s", prose.Count(b.seen, "record")).Then("ask for a shorter window or add filters")

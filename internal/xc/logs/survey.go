@@ -41,9 +41,10 @@ func (p part) body() body {
 	return body{Namespace: p.namespace, Query: p.query.String(), Start: p.Start.Format(time.RFC3339Nano), End: p.End.Format(time.RFC3339Nano)}
 }
 
-// claim marks the record as one of the namespace in which it was found. It refuses
-// another namespace's, which may not be allowed, among those of system.
-func (r record) claim(namespace string) bool {
+// assignTo marks the record as belonging to the namespace in which it was found, and reports whether
+// it does. A search of the namespace "system" also returns records of other namespaces, which the
+// caller may not be allowed to see.
+func (r record) assignTo(namespace string) bool {
 	if namespace == system && cmp.Or(r.child("labels").raw("namespace"), r.raw("namespace")) != system {
 		return false
 	}

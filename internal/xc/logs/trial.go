@@ -145,7 +145,7 @@ func (t Trial) page(reply searchReply) Page {
 	page := Page{Total: int(reply.Total), ScrollID: reply.ScrollID}
 	for _, text := range reply.records() {
 		var r record
-		if object.Decode([]byte(text), &r) == nil && r != nil && r.claim(t.Namespace) {
+		if object.Decode([]byte(text), &r) == nil && r != nil && r.assignTo(t.Namespace) {
 			page.Records = append(page.Records, Bare{Time: r.when(), Sum: digest(text), record: seal(r)})
 		}
 	}

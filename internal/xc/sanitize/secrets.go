@@ -1,7 +1,6 @@
 package sanitize
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,14 +47,14 @@ var (
 		`(?:\n|\\n)([\w-]+): *`, // any header of a raw request
 		`<(\w+)>`,
 	}, "|"))
-	// assigned is the value after it, quoted or bare.
-	assigned = regexp.MustCompile(`^(?:"(?:\\.|[^"\\])*"?|\\"[^"]*"?|'[^']*'?|(?:(?i:basic|bearer|token) )?[^\s&;"']+)`)
-	// switches are values that keep no secret, as in advice about a setting.
-	switches = regexp.MustCompile(`^(?:true|false|null)\W*$`)
+	// assignedValue is the value after it, quoted or bare.
+	assignedValue = regexp.MustCompile(`^(?:"(?:\\.|[^"\\])*"?|\\"[^"]*"?|'[^']*'?|(?:(?i:basic|bearer|token) )?[^\s&;"']+)`)
+	// harmlessValue are values that keep no secret, as in advice about a setting.
+	harmlessValue = regexp.MustCompile(`^(?:true|false|null)\W*$`)
 )
 
-// assigning are the characters that can give a name a value.
-const assigning = "=:%<"
+// assignmentCharacters are the characters that can give a name a value.
+const assignmentCharacters = "=:%<"
 
 // Secrets masks whatever looks like a credential in s.
 func Secrets(s string) string {
@@ -66,7 +65,7 @@ func Secrets(s string) string {
 			s = p.pattern.ReplaceAllString(s, "${1}"+secret.Mask+"${2}")
 		}
 	}
-	if strings.ContainsAny(s, assigning) && hintsAtCredential(lower) {
+	if strings.ContainsAny(s, assignmentCharacters) && hintsAtCredential(lower) {
 		s = maskAssignments(s)
 	}
 	return s
@@ -81,15 +80,17 @@ func maskAssignments(s string) string {
 		}
 		name := ""
 		for group := range slices.Chunk(m[2:], 2) {
-			name = cmp.Or(name, s[max(0, group[0]):max(0, group[1])])
+			if group[0] >= 0 { // only the alternative that matched has a position
+				name = s[group[0]:group[1]]
+			}
 		}
 		b.WriteString(s[:m[1]])
 		s = s[m[1]:]
 		if !Credential(name) {
 			continue
 		}
-		value := assigned.FindString(s)
-		if value != "" && !switches.MatchString(value) {
+		value := assignedValue.FindString(s)
+		if value != "" && !harmlessValue.MatchString(value) {
 			b.WriteString(secret.Mask)
 			s = s[len(value):]
 		}

@@ -120,7 +120,7 @@ func (r CustomRule) hides(c carried) bool {
 	}
 	//guard:custom-rule-values r.Refuses && => true &&
 	if r.Refuses && c.in == header {
-		c.in = input
+		c.in = input // which is masked only if its name or text looks secret
 	}
 	return c.looksSecret()
 }
