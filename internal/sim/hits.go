@@ -28,7 +28,7 @@ func (t *Tenant) policyHits(c call) (Doc, error) {
 		return nil, err
 	}
 	s, err := req.sampler(t.options)
-	s.reach = s.step
+	s.lookback = s.step
 	if len(req.GroupBy) == 0 {
 		req.GroupBy = []string{"POLICY"}
 	}
@@ -50,8 +50,9 @@ func (t *Tenant) policyHits(c call) (Doc, error) {
 	hits := q.filter(t.records(ruleHits, c.namespace), s.covered())
 	groups := groupBy(hits, keys...)
 	data := []Doc{}
+	countAll := count(`{}`)
 	for _, joined := range slices.Sorted(maps.Keys(groups)) {
-		data = append(data, Doc{"id": labelled(keys, joined), "metric": s.points(groups[joined], count(`{}`))})
+		data = append(data, Doc{"id": labelled(keys, joined), "metric": s.points(groups[joined], countAll)})
 	}
 	return Doc{"data": data, "step": stepText(req.Step, s.step)}, nil
 }

@@ -21,11 +21,11 @@ type timeline struct {
 }
 
 // sampler has a point at each multiple of its step, so the last can be up to a
-// step before the end that was asked for. Every point looks back over reach,
+// step before the end that was asked for. Every point looks back over lookback,
 // so the first describes time before the window.
 type sampler struct {
 	window
-	step, reach time.Duration
+	step, lookback time.Duration
 }
 
 // measure reduces the records of a span of time to a number.
@@ -37,20 +37,20 @@ func (tl timeline) sampler(o Options) (sampler, error) {
 		return sampler{}, err
 	}
 	step, stepErr := parseInterval(cmp.Or(tl.Step, w.end.Sub(w.start).String()))
-	reach, reachErr := parseInterval(cmp.Or(tl.Range, "5m"))
-	if err := errors.Join(stepErr, reachErr); err != nil {
+	lookback, lookbackErr := parseInterval(cmp.Or(tl.Range, "5m"))
+	if err := errors.Join(stepErr, lookbackErr); err != nil {
 		return sampler{}, err
 	}
 	step = max(step, o.MinStep)
 	if o.Quirks.RangeIsStep {
-		reach = step
+		lookback = step
 	}
 	w.start = onGrid(w.start, step)
 	w.end = onGrid(w.end, step)
 	if w.end.Sub(w.start)/step > maxPoints {
 		return sampler{}, fmt.Errorf("exceeded maximum resolution of %d points", maxPoints)
 	}
-	return sampler{w, step, reach}, nil
+	return sampler{window: w, step: step, lookback: lookback}, nil
 }
 
 // onGrid rounds t down to a multiple of step since the epoch.
@@ -75,12 +75,12 @@ func parseInterval(text string) (time.Duration, error) {
 	return parseStep(text)
 }
 
-func (s sampler) covered() window { return window{s.start.Add(-s.reach), s.end} }
+func (s sampler) covered() window { return window{s.start.Add(-s.lookback), s.end} }
 
 func (s sampler) points(log []*record, m measure) []Doc {
 	var points []Doc
 	for t := s.start; !t.After(s.end); t = t.Add(s.step) {
-		value := m(window{t.Add(time.Nanosecond - s.reach), t}.slice(log), s.reach)
+		value := m(window{t.Add(time.Nanosecond - s.lookback), t}.slice(log), s.lookback)
 		points = append(points, Doc{"timestamp": t.Unix(), "value": strconv.FormatFloat(value, 'f', -1, 64), "trend_value": nil})
 	}
 	return points

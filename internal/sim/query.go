@@ -42,16 +42,21 @@ func parseQuery(text string) (query, error) {
 			return nil, fmt.Errorf("invalid query: cannot parse %q", rest)
 		}
 		rest = rest[len(m[0]):]
-		isRegex := strings.HasSuffix(m[2], "~")
-		accepts, err := acceptor(m[3], isRegex)
+		key := m[1]
+		operator := m[2]
+		quoted := m[3]
+		isRegex := strings.HasSuffix(operator, "~")
+		accepts, err := acceptor(quoted, isRegex)
 		if err != nil {
-			return nil, fmt.Errorf("invalid query: value of %s: %w", m[1], err)
+			return nil, fmt.Errorf("invalid query: value of %s: %w", key, err)
 		}
-		q = append(q, matcher{key: m[1], accepts: accepts, negated: strings.HasPrefix(m[2], "!"), quoted: m[3], isRegex: isRegex})
+		q = append(q, matcher{key: key, accepts: accepts, negated: strings.HasPrefix(operator, "!"), quoted: quoted, isRegex: isRegex})
 	}
 	return q, nil
 }
 
+// acceptor returns the test for a quoted value: equality with it, or a match if it is a regular
+// expression.
 func acceptor(quoted string, isRegex bool) (func(string) bool, error) {
 	value, err := strconv.Unquote(quoted)
 	if err != nil {

@@ -128,7 +128,8 @@ func loadBalancerLists(wanted func(collection) bool) func(namespace string) []xc
 	return func(namespace string) []xc.Selection {
 		var lists []xc.Selection
 		for _, kind := range siteKinds {
-			if list := (collection{kind, namespace}); wanted(list) {
+			list := collection{kind: kind, namespace: namespace}
+			if wanted(list) {
 				lists = append(lists, list.withSpecs())
 			}
 		}

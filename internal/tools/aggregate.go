@@ -139,10 +139,11 @@ func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHit
 	}
 	var counts logs.Counts
 	names := map[logs.Text]string{}
-	err = fanout.All(func() (err error) {
+	countEvents := func() (err error) {
 		counts, err = call.Count(ctx, logs.Events.Source, scope, logs.Breakdown{By: []string{"signature_id", "action", "attack_type", "violation"}})
 		return err
-	}, func() error {
+	}
+	readNames := func() error {
 		recent, _ := logs.Events.Search(ctx, call.XC, scope, tenant.OneBatch) // the counts are whole without names
 		for _, e := range recent.Records {
 			for _, s := range e.Signatures {
@@ -150,7 +151,8 @@ func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHit
 			}
 		}
 		return nil
-	})
+	}
+	err = fanout.All(countEvents, readNames)
 	if err != nil {
 		return ruleHits{}, err
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
 
-// maxDoSPrefixes is generous because no other tool shows those of an automatic rule.
+// maxDoSPrefixes is how many prefixes of a rule are shown. It is generous because no other tool
+// shows an automatic rule's prefixes.
 const maxDoSPrefixes = 256
 
 type dosArgs struct {
@@ -38,8 +39,8 @@ func getDoSRules(ctx context.Context, call *tool.Call, in dosArgs) (dosRules, er
 	for i, rule := range rules {
 		all := len(rule.Prefixes)
 		rule.Prefixes = tool.First(call, rule.Prefixes, maxDoSPrefixes)
-		items[i] = dosRule{rule, all - len(rule.Prefixes)}
+		items[i] = dosRule{DDoSRule: rule, MorePrefixes: all - len(rule.Prefixes)}
 	}
 	page, err := tool.Paginate(call, items, tool.Paging{Cursor: in.Cursor}, func(r dosRule) string { return r.Source + " " + r.Name })
-	return dosRules{lb.ID(), page}, err
+	return dosRules{LoadBalancer: lb.ID(), Page: page}, err
 }

@@ -108,8 +108,8 @@ func (c *compiler) clients(path string, list []ClientRule, does func(ClientRule)
 	return rules
 }
 
-// trust returns the trusted clients that a request may match. All that do apply.
-func (s *Site) trust(q *query) relaxations {
+// matchingTrustedClients returns the trusted clients that a request may match. All that do apply.
+func (s *Site) matchingTrustedClients(q *query) relaxations {
 	var list relaxations
 	for _, r := range s.own.trusted {
 		match := r.matches(q)

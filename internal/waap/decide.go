@@ -117,7 +117,7 @@ func (s *Site) Decide(r Request, at time.Time) Decision {
 	// relax the other stages.
 	routes := firstMatch(s.routes, q)
 	policyStep, byPolicies := s.policies.decide(q, routes)
-	relaxing := append(s.trust(q), byPolicies...)
+	relaxing := append(s.matchingTrustedClients(q), byPolicies...)
 
 	d := Decision{Route: routeTaken(routes)}
 	d.Steps = append(s.decideLists(q, routes, relaxing), policyStep)
@@ -170,7 +170,8 @@ func (s *Site) decideLists(q *query, routes choice[destination], relaxing relaxa
 		decide := func(q *query) Step { return allowOrDeny(list.stage, firstMatch(list.rules, q)) }
 		step := softenIfReputable(decide(q), q, decide)
 		off, by := relaxing.skip(list.stage)
-		steps = append(steps, step.unless(off, by).unless(mayTurnOffGeneratedPolicies(routes), step.At))
+		relaxed := step.unless(off, by)
+		steps = append(steps, relaxed.unless(mayTurnOffGeneratedPolicies(routes), step.At))
 	}
 	return steps
 }
@@ -231,7 +232,8 @@ func softenIfReputable(step Step, q *query, decide func(*query) Step) Step {
 	return step
 }
 
-// unless applies to a step the rule that turns its stage off, or may.
+// unless returns the step as it is once a rule that may turn its stage off is taken into account.
+// off says whether the rule does so, and by is where the rule is.
 func (s Step) unless(off truth, by Place) Step {
 	switch {
 	case off == yes:

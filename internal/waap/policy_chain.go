@@ -22,7 +22,7 @@ type chain struct {
 	// at is where the load balancer chooses them.
 	at       Place
 	policies []*chainPolicy
-	// otherwise is the options for a request that no policy decides.
+	// otherwise is what may happen to a request that no policy decides.
 	otherwise choice[action]
 }
 

@@ -100,7 +100,7 @@ func (s *Site) relaxationsFor(q *query, route *rule[destination], from netip.Pre
 	narrowed.from = from
 	_, policies := s.policies.decide(&narrowed, choice[destination]{options: []*rule[destination]{route}})
 	_, exclusions := s.exclusionsOn(&narrowed, &route.then)
-	return slices.Concat(s.trust(&narrowed), policies, relaxations{exclusions})
+	return slices.Concat(s.matchingTrustedClients(&narrowed), policies, relaxations{exclusions})
 }
 
 // skippedFor returns the rules that take every client in a prefix past the WAF, or nil.

@@ -54,9 +54,10 @@ func (r *Reader) Permit(namespace string) error {
 	if r.Allows(namespace) {
 		return nil
 	}
+	const maxListed = 20
 	allowed := r.Namespaces()
 	return fault.New(fault.NamespaceForbidden, "namespace %.64q is not in F5XC_ALLOWED_NAMESPACES", namespace).
-		Then("use one that is (%s), or ask the server's operator to add it", strings.Join(allowed[:min(len(allowed), 20)], ", "))
+		Then("use one that is (%s), or ask the server's operator to add it", strings.Join(allowed[:min(len(allowed), maxListed)], ", "))
 }
 
 // A Query is a read that is not of a configuration object.
@@ -154,7 +155,7 @@ func (r *Reader) TemporaryFailure() error {
 	return nil
 }
 
-// rememberFailure does nothing for a nil Reader, as that of a whoami request is.
+// rememberFailure keeps err if it is temporary. r is nil for a whoami request, which has no Reader.
 func (r *Reader) rememberFailure(err error) {
 	if r != nil && fault.Temporary(err) {
 		r.temporaryFailure.Store(&err)

@@ -83,7 +83,7 @@ func TestErrorsAreBlamedOnWritesAndNotOnSearches(t *testing.T) {
 	if err != nil || got.ServerErrors != 2 || len(got.Failures) != 1 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	got.Trace(t.Context(), view, got.Failures)
+	got.AddOnsets(t.Context(), view, got.Failures)
 	changes := got.Failures[0].Changes
 	if len(changes) != 2 || changes[0].Method != http.MethodPut || changes[1].Method != http.MethodPut {
 		t.Errorf("got %v", changes)

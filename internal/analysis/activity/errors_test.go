@@ -28,7 +28,7 @@ func TestARecountKeepsCausesWithOneStatusApart(t *testing.T) {
 	if err != nil || !found.Sampled {
 		t.Fatalf("got %+v, %v", found, err)
 	}
-	found.Trace(t.Context(), view, found.Failures)
+	found.AddOnsets(t.Context(), view, found.Failures)
 	bySide := map[string]int{}
 	for _, failure := range found.Failures {
 		bySide[failure.Side] += failure.Records

@@ -36,12 +36,13 @@ func (f Figures) MarshalJSON() ([]byte, error) {
 }
 
 func figuresOf(p xc.Point, step time.Duration) Figures {
+	const millisecondsPerSecond = 1000
 	figures := Figures{}
 	for metric, value := range p.Values {
 		if name, ok := rates[metric]; ok {
 			figures[name] = value * step.Seconds()
 		} else if name, ok := latencies[metric]; ok {
-			figures[name] = value * 1000
+			figures[name] = value * millisecondsPerSecond
 		}
 	}
 	return figures

@@ -86,7 +86,9 @@ func suspectsOf(unblocked []evidence.Sample[logs.Event], accesses []evidence.Sam
 	flooded := map[object.Ref]bool{}
 	for i := range unblocked {
 		event := &unblocked[i].Record
-		hasEvent[event.ID] = event.ID != ""
+		if event.ID != "" {
+			hasEvent[event.ID] = true
+		}
 		if unblocked[i].Flood != nil {
 			flooded[event.LoadBalancerRef()] = true
 		}

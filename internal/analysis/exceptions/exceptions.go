@@ -52,7 +52,7 @@ type Exception struct {
 	// Breadth says what makes the rule broad, if it is.
 	Breadth    string `json:"breadth,omitempty"`
 	ShadowedBy string `json:"shadowed_by,omitempty"`
-	// Wakes names the rules that this one shadows, which would start to apply if it were removed.
+	// Wakes names the later rules that would turn off more for some requests if this one were removed.
 	Wakes logs.Few[string] `json:"removing_it_wakes,omitempty"`
 	// ByHand says how to remove a rule that no plan can.
 	ByHand string `json:"remove_in_console,omitempty"`

@@ -76,17 +76,20 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 		Request:       e.Request,
 		Window:        view.Recent(windowLength),
 	}
-	err := fanout.All(func() error {
+	compareWithOthers := func() error {
 		return x.compare(ctx, evidence.For(view), e)
-	}, func() error {
+	}
+	decideAgain := func() error {
 		x.Today = decideToday(ctx, view, e.Request, trace.FromEvents(events...))
 		return nil
-	}, func() error {
+	}
+	verifyNamespace := func() error {
 		// A search that finds nothing checks that its namespace exists. Doing that now saves a round
 		// trip, and any error is met again then.
 		_ = view.XC.Verify(ctx, e.Namespace)
 		return nil
-	})
+	}
+	err := fanout.All(compareWithOthers, decideAgain, verifyNamespace)
 	view.Tolerate(e.Namespace, "similar events", err)
 	x.Advice = x.advise(e)
 	return x

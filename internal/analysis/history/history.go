@@ -89,13 +89,15 @@ func Changes(ctx context.Context, view *tenant.View, q Question) ([]Change, erro
 	view.NoteRetention(q.Window, logs.AuditLogs.Source)
 	var log []entry
 	var steps []step
-	err = fanout.All(func() (err error) {
+	readEntries := func() (err error) {
 		log, err = readLog(ctx, view, s, q.Window)
 		return err
-	}, func() error {
+	}
+	readPlanSteps := func() error {
 		steps = readSteps(ctx, view, s, q)
 		return nil
-	})
+	}
+	err = fanout.All(readEntries, readPlanSteps)
 	changes := join(log, steps)
 	markUndone(changes, undoneAmong(ctx, view, s, q, steps))
 	changes = append(changes, s.unlogged(changes, q.Window)...)

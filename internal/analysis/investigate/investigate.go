@@ -82,12 +82,14 @@ func Client(ctx context.Context, view *tenant.View, addr netip.Addr, namespace s
 		sender.ASN = newest.ASN
 		sender.Country = newest.Country
 	}
-	err = fanout.All(func() error {
+	findRole := func() error {
 		return r.judge(ctx, view, logged.traffic(scope.Window))
-	}, func() error {
+	}
+	findRules := func() error {
 		r.matchRules(ctx, view, namespace, sender)
 		return nil
-	})
+	}
+	err = fanout.All(findRole, findRules)
 	view.Tolerate(namespace, "other clients' events, and so a judgement", err)
 	return r, nil
 }

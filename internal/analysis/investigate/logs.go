@@ -20,14 +20,16 @@ type clientLogs struct {
 }
 
 func readLogs(ctx context.Context, view *tenant.View, namespace string, scope logs.Scope) (l clientLogs, err error) {
-	err = fanout.All(func() (err error) {
+	readEvents := func() (err error) {
 		l.events, err = onEverySite(ctx, view, logs.Events, scope)
 		return err
-	}, func() (err error) {
+	}
+	readAccessLog := func() (err error) {
 		l.records, err = onEverySite(ctx, view, logs.AccessLogs, scope)
 		view.Tolerate(namespace, "access logs, and so what got through", err)
 		return nil
-	})
+	}
+	err = fanout.All(readEvents, readAccessLog)
 	return l, err
 }
 

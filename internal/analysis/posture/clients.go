@@ -26,8 +26,8 @@ func (c trustedClient) flaw(what string) flaw {
 	return flawAt(evidence(c.at), "trusted client %q (%s) %s", c.Name(), c.Client(), what)
 }
 
-// clientsSkippingWAF returns the trusted clients that skip the WAF: those that hold every
-// address, alone or between them, and those that hold fewer.
+// clientsSkippingWAF returns the trusted clients that skip the WAF. everyone has the rules that
+// cover every address, alone or together with others. some has the rest.
 func (s *subject) clientsSkippingWAF() (everyone, some []flaw) {
 	for _, client := range s.trustedClients() {
 		if !client.SkipsWAF() {

@@ -11,7 +11,7 @@ import (
 // exclusionFlaws are what is wrong with a site's exclusions.
 type exclusionFlaws struct {
 	broad, shadowed, expired []flaw
-	// bypasses leave every path of a domain uninspected, and skips turn the WAF off for less.
+	// bypasses leave every path of a domain uninspected, and skips turn the WAF off for some paths.
 	bypasses, skips []flaw
 }
 

@@ -106,7 +106,7 @@ func (a *assessment) remarks(allRead bool) reasons {
 	var idle []string
 	for _, s := range a.Sites {
 		if s.shortfall == "" && s.Records == 0 {
-			idle = append(idle, s.Name+s.whyIdle())
+			idle = append(idle, s.Name+s.whySkipped())
 		}
 	}
 	if len(idle) > maxNamed {

@@ -99,12 +99,14 @@ func AssessOn(ctx context.Context, g *evidence.Gatherer, firewall object.Ref, us
 	traffic := a.traffic()
 	var served map[*Site]int
 	var allCounted bool
-	err = fanout.All(func() error {
+	judgeEvents := func() error {
 		return a.judgeEvents(ctx, g, traffic)
-	}, func() error {
+	}
+	countServed := func() error {
 		served, allCounted = a.countServed(ctx, traffic)
 		return nil
-	})
+	}
+	err = fanout.All(judgeEvents, countServed)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,8 @@ type Site struct {
 	planned *waap.Site
 	// lanes are the ways through the site that lead to the firewall.
 	lanes []waap.Lane
-	// exclusionChanges are now, and each later time at which a temporary rule has expired.
+	// exclusionChanges has a time for each state that the exclusions will go through: now, after each
+	// expiry, and last a time when all have expired.
 	exclusionChanges []time.Time
 
 	// eventTimes are when it logged events of this firewall.
@@ -74,8 +75,8 @@ func (a *assessment) newSite(config *waap.Site) *Site {
 // afterAllExpiries returns a time at which no temporary rule is left.
 func (s *Site) afterAllExpiries() time.Time { return s.exclusionChanges[len(s.exclusionChanges)-1] }
 
-// whyIdle names the rule that takes every request past the firewall, if one does.
-func (s *Site) whyIdle() string {
+// whySkipped names the rule that takes every request past the firewall, if one does.
+func (s *Site) whySkipped() string {
 	isNotSkipped := func(l waap.Lane) bool { return l.Outcome() != waap.WAFSkipped }
 	if len(s.lanes) == 0 || slices.ContainsFunc(s.lanes, isNotSkipped) {
 		return ""

@@ -21,7 +21,9 @@ func withoutDuplicates[R evidence.Record](results [][]evidence.Sample[R]) []evid
 		}
 		for _, sample := range merged[firstAdded:] {
 			q := sample.Record.Common()
-			seen[keyOf(q)] = q.ID != ""
+			if q.ID != "" { // without an ID, a request cannot be recognised again
+				seen[keyOf(q)] = true
+			}
 			if sample.Flood != nil && sample.Flood.Client != "" {
 				floodingAddresses[q.IP] = true
 			}
@@ -51,15 +53,20 @@ func requestsOfEvents(events []evidence.Sample[logs.Event]) []request {
 	return requests
 }
 
-// addAccessRecords adds the records that the requests of some events do not already stand for.
-// XC does not sample events. So a client's denials among them stand for all of its denied
-// records, and its other events for all of its records that say they raised one.
+// addAccessRecords adds access log records to the requests that were made from security events,
+// without counting any request twice.
+//
+// XC samples the access log, but not the events. So if a client has denials among the events, those
+// cover all its denied access records. Likewise, its other events cover all its access records that
+// say they raised an event.
 func addAccessRecords(requests []request, records []evidence.Sample[logs.Access]) []request {
 	hasEvent := map[requestKey]bool{}
 	hasDenials := map[addressOnSite]bool{}
 	hasOtherEvents := map[addressOnSite]bool{}
 	for _, q := range requests {
-		hasEvent[keyOf(q.Request)] = q.ID != ""
+		if q.ID != "" {
+			hasEvent[keyOf(q.Request)] = true
+		}
 		for _, event := range q.events {
 			if event.Outcome == logs.Blocked && event.Type != logs.TypeWAF {
 				hasDenials[senderOf(q.Request)] = true

@@ -39,11 +39,11 @@ const (
 	disagrees
 )
 
-// recorded are the stages whose denials XC puts in policy_hits, and that the model decides.
-var recorded = []waap.Stage{waap.DDoSRules, waap.BlockedClients, waap.IPReputation, waap.ServicePolicies, waap.APIRules}
+// loggedStages are the stages whose denials XC puts in policy_hits, and that the model decides.
+var loggedStages = []waap.Stage{waap.DDoSRules, waap.BlockedClients, waap.IPReputation, waap.ServicePolicies, waap.APIRules}
 
-// features are words in the names of the policies that XC generates for a stage.
-var features = []struct {
+// generatedPolicies are words in the names of the policies that XC generates for a stage.
+var generatedPolicies = []struct {
 	word  string
 	stage waap.Stage
 }{
@@ -68,7 +68,7 @@ func compare(d waap.Decision, rule logs.Rule) (waap.Step, comparison) {
 	case !generated:
 		return comparePolicies(d.Step(waap.ServicePolicies), waap.Denies, rule)
 	}
-	for _, f := range features {
+	for _, f := range generatedPolicies {
 		if strings.HasPrefix(feature, f.word) {
 			return compareDenial(d.Step(f.stage))
 		}
@@ -97,7 +97,7 @@ func compareDenial(step waap.Step) (waap.Step, comparison) {
 // comparePass compares a decision with a request that XC's policies let through.
 func comparePass(d waap.Decision, rule logs.Rule, generated bool) (waap.Step, comparison) {
 	outcome := agrees
-	for _, stage := range recorded {
+	for _, stage := range loggedStages {
 		step := d.Step(stage)
 		if step.Result == waap.Denies {
 			return step, disagrees
@@ -118,10 +118,10 @@ func comparePolicies(step waap.Step, want waap.Result, rule logs.Rule) (waap.Ste
 	if step.Result == waap.Undecided || step.Result == waap.MayBlock {
 		return step, cannotTell
 	}
-	named := step.Needs == 0 && rule.Policy != "" && !strings.HasPrefix(strings.ToLower(rule.Result), "default")
+	bothNameARule := step.Needs == 0 && rule.Policy != "" && !strings.HasPrefix(strings.ToLower(rule.Result), "default")
 	otherPolicy := step.IsDefault() || (step.At.Kind == catalog.ServicePolicy && step.At.Name != rule.Policy)
 	otherRule := rule.Rule != "" && !strings.HasSuffix(rule.Rule, step.At.Rule)
-	if step.Result != want || (named && (otherPolicy || otherRule)) {
+	if step.Result != want || (bothNameARule && (otherPolicy || otherRule)) {
 		return step, disagrees
 	}
 	return step, agrees

@@ -57,13 +57,15 @@ func CountEvents(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdow
 func (w weigher) count(ctx context.Context, scope Scope) (Requests, error) {
 	var all Counts
 	var page Found[weighable]
-	err := fanout.All(func() (err error) {
+	countAll := func() (err error) {
 		all, err = w.source.Count(ctx, w.reader, scope, w.breakdown)
 		return err
-	}, func() error {
+	}
+	readPage := func() error {
 		page = w.page(ctx, scope)
 		return nil
-	})
+	}
+	err := fanout.All(countAll, readPage)
 	if err != nil {
 		return Requests{Counts: all}, err
 	}

@@ -139,3 +139,9 @@ func (e Event) Stops() bool { return e.Outcome == Blocked || e.Outcome == WouldB
 
 // MayStop is [Event.Stops], or that XC does not say.
 func (e Event) MayStop() bool { return e.Stops() || e.Outcome == MayBlock }
+
+// Weight returns how many events the record stands for, which is 1 unless XC says otherwise.
+func (e Event) Weight() float64 { return weightAt(e.SampleRate) }
+
+// Benign reports whether XC knows the bot as a search engine's crawler or the like.
+func (b Bot) Benign() bool { return b.Class == "benign" || b.Class == "good" }

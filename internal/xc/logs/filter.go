@@ -95,7 +95,7 @@ func PathsUnder(beginnings ...string) Filter {
 	const (
 		needlessEscape = "%(2[d-fD-F]|3[0-9]|[46][1-9a-fA-F]|[57][0-9aA]|5[fF]|7[eE])"
 		dotSegment     = "/([.]|%2[eE]){1,2}/"
-		// maxBeginning keeps the count in the expression for escapes within XC's limit on states.
+		// maxBeginning bounds n in the ".{0,n}" below, since XC refuses a complex expression.
 		maxBeginning = 100
 	)
 	var expressions []string
@@ -109,7 +109,7 @@ func PathsUnder(beginnings ...string) Filter {
 	return matchingAny(pathField, expressions...)
 }
 
-// neverEscaped matches as much of a path's beginning as a browser sends as it is.
+// neverEscaped matches the beginning of a path, up to the first character that a browser may escape.
 var neverEscaped = regexp.MustCompile(`^[\w/.~-]*`)
 
 // LoadBalancers returns the HTTP load balancers that the filter asks for by name.

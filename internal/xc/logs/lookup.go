@@ -22,7 +22,7 @@ func (l Log[R]) Lookup(ctx context.Context, reader *xc.Reader, scope Scope, requ
 // a record that is known to exist.
 func (s *Source) CheckLookupWorks(ctx context.Context, reader *xc.Reader, scope Scope) []fault.Gap {
 	control := search{Source: s, reader: reader}
-	_, coverage, _ := survey[struct{}]{source: s, reader: reader, untilFound: true, ask: func(p part, _ int) (partResult[struct{}], error) {
+	checkPart := func(p part, _ int) (partResult[struct{}], error) {
 		reply, err := control.firstPage(ctx, p, lookupLimit)
 		b := control.batch(p)
 		b.add(reply)
@@ -32,11 +32,12 @@ func (s *Source) CheckLookupWorks(ctx context.Context, reader *xc.Reader, scope 
 		}
 		byID, _ := s.queries([]Filter{Like("request_id", b.hits[i].record.raw("req_id"))}) // Like is never refused
 		p.query = byID[0]
-		reply, err = control.firstPage(ctx, p, 1)
+		reply, err = control.firstPage(ctx, p, oneRecord)
 		if err == nil && reply.Total == 0 {
 			err = fault.New(fault.UpstreamError, "XC does not find %s by their ID", s.Name).Then("use investigate_client with the person's address")
 		}
 		return partResult[struct{}]{total: 1}, err
-	}}.run(ctx, scope)
+	}
+	_, coverage, _ := survey[struct{}]{source: s, reader: reader, untilFound: true, ask: checkPart}.run(ctx, scope)
 	return coverage.Gaps
 }

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"cmp"
+	"net/netip"
 	"net/textproto"
 	"strings"
 
@@ -150,3 +151,23 @@ func without(sentence, value string) string {
 	}
 	return strings.ReplaceAll(sentence, value, secret.Mask)
 }
+
+// ForwardedFor returns the address for which the sender says that it forwards the request:
+// the one before its own in the header. It is invalid if there is none. Anyone can forge the
+// header, but a real proxy writes that entry itself.
+func (r Request) ForwardedFor() netip.Addr {
+	var previous netip.Addr
+	for entry := range strings.SplitSeq(r.sent.open().forwardedFor, ",") {
+		addr, _ := netip.ParseAddr(strings.TrimSpace(entry))
+		addr = addr.Unmap().WithZone("")
+		if addr == r.Addr() {
+			break
+		}
+		previous = addr
+	}
+	return previous
+}
+
+// RawInput returns the finding's context as XC counts it. Like [Request.RawPath], it is for
+// the server's own judgement.
+func (f Finding) RawInput() string { return f.context.open() }

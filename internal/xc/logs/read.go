@@ -22,10 +22,11 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		record R
 	}
 	s := search{Source: l.Source, reader: reader, mismatches: new(atomic.Int64)}
-	pageRead := progress.Start(ctx, "reading pages of "+l.Name, 0)
-	parts, coverage, err := survey[[]positioned]{source: l.Source, reader: reader, ask: func(p part, newer int) (partResult[[]positioned], error) {
+	const unknownTotal = 0
+	pageRead := progress.Start(ctx, "reading pages of "+l.Name, unknownTotal)
+	readPart := func(p part, newer int) (partResult[[]positioned], error) {
 		if newer > max(limit, PageSize) {
-			first, err := s.firstPage(ctx, p, 1) // only to be counted
+			first, err := s.firstPage(ctx, p, oneRecord) // only to be counted
 			return partResult[[]positioned]{total: int(first.Total)}, err
 		}
 		reply, err := s.firstPage(ctx, p, PageSize)
@@ -39,29 +40,30 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 				return partResult[[]positioned]{}, err
 			}
 		}
-		a := partResult[[]positioned]{total: int(reply.Total)}
+		result := partResult[[]positioned]{total: int(reply.Total)}
 		b := s.batch(p)
 		for {
 			// A record is many times larger as a map, so only one at a time is held as one.
 			for _, text := range reply.records() {
 				b.addRecord(text)
 				for _, h := range b.hits {
-					a.value = append(a.value, positioned{h.position, l.decode(h.record)})
+					result.value = append(result.value, positioned{h.position, l.decode(h.record)})
 				}
 				b.hits = b.hits[:0]
 			}
 			pageRead()
-			if b.seen >= a.total || !wantsAll {
+			if b.seen >= result.total || !wantsAll {
 				break
 			}
 			reply, err = b.nextPage(ctx, p, reply)
 			if err != nil {
-				a.gaps = append(a.gaps, fault.NewGap(p.namespace, "the older "+s.Name, err))
+				result.gaps = append(result.gaps, fault.NewGap(p.namespace, "the older "+s.Name, err))
 				break
 			}
 		}
-		return finish(b, a), nil
-	}}.run(ctx, scope)
+		return finish(b, result), nil
+	}
+	parts, coverage, err := survey[[]positioned]{source: l.Source, reader: reader, ask: readPart}.run(ctx, scope)
 
 	all := slices.Concat(parts...)
 	slices.SortFunc(all, func(a, b positioned) int { return a.compare(b.position) })
@@ -70,21 +72,4 @@ func (l Log[R]) Read(ctx context.Context, reader *xc.Reader, scope Scope, limit 
 		found.Records[i] = p.record
 	}
 	return found, err
-}
-
-// Common returns what security events and access logs share, to code that takes either.
-func (r Request) Common() Request { return r }
-
-// Weight returns how many requests the record stands for.
-func (a Access) Weight() float64 { return weightAt(a.SampleRate) }
-
-// Weight returns how many events the record stands for, which is 1 unless XC says otherwise.
-func (e Event) Weight() float64 { return weightAt(e.SampleRate) }
-
-func weightAt(sampleRate float64) float64 {
-	const rarest = 1e-6
-	if sampleRate < rarest || sampleRate > 1 {
-		return 1
-	}
-	return 1 / sampleRate
 }

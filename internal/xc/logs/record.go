@@ -101,7 +101,9 @@ func (r record) number(key string) float64 {
 func (r record) time(keys ...string) time.Time {
 	for _, key := range keys {
 		t, err := time.Parse(time.RFC3339, r.raw(key))
-		if err == nil && t.UTC().Year() > 1 && t.UTC().Year() < 9999 {
+		year := t.UTC().Year()
+		isPlausible := 1 < year && year < 9999
+		if err == nil && isPlausible {
 			return t.UTC()
 		}
 	}

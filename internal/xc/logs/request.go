@@ -141,3 +141,17 @@ func (a Access) Requests() int { return int(math.Round(a.Weight())) }
 
 // Blocked reports whether the WAF or a policy stopped the request.
 func (a Access) Blocked() bool { return a.WAFAction == block || a.Details == "ext_authz_denied" }
+
+// Common returns what security events and access logs share, to code that takes either.
+func (r Request) Common() Request { return r }
+
+// Weight returns how many requests the record stands for.
+func (a Access) Weight() float64 { return weightAt(a.SampleRate) }
+
+func weightAt(sampleRate float64) float64 {
+	const rarest = 1e-6
+	if sampleRate < rarest || sampleRate > 1 {
+		return 1
+	}
+	return 1 / sampleRate
+}

@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"net/netip"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -32,23 +31,23 @@ const forwardedKey = "x_forwarded_for"
 // The traits. A value of ByClient or ByForwardedClient is an address or an IPv6 /64. In a
 // value of ByInput, a * stands for any text.
 var (
-	ByClient          = Trait{"src_ip", "src_ip", clientPattern}
-	ByForwardedClient = Trait{"", forwardedKey, clientPattern}
-	BySite            = Trait{"load_balancer", "vh_name", func(name string) pattern { return approximate(waap.VirtualHostPrefix + name) }}
-	ByPath            = Trait{"path", "req_path", field{name: pathField, convert: urlPath}.like}
-	ByStatus          = Trait{"status", "rsp_code", approximate}
-	BySignature       = Trait{"signature_id", "signatures.id", approximate}
-	ByViolation       = Trait{"violation", "violations.name", approximate}
-	ByInput           = Trait{inputField, "signatures.context", wildcardPattern}
-	ByRating          = Trait{"violation_rating", "violation_rating", approximate}
-	ByBot             = Trait{"bot", "bot_info.name", approximate}
+	ByClient          = Trait{Name: "src_ip", key: "src_ip", pattern: clientPattern}
+	ByForwardedClient = Trait{key: forwardedKey, pattern: clientPattern}
+	BySite            = Trait{Name: "load_balancer", key: "vh_name", pattern: func(name string) pattern { return approximate(waap.VirtualHostPrefix + name) }}
+	ByPath            = Trait{Name: "path", key: "req_path", pattern: field{name: pathField, convert: urlPath}.like}
+	ByStatus          = Trait{Name: "status", key: "rsp_code", pattern: approximate}
+	BySignature       = Trait{Name: "signature_id", key: "signatures.id", pattern: approximate}
+	ByViolation       = Trait{Name: "violation", key: "violations.name", pattern: approximate}
+	ByInput           = Trait{Name: inputField, key: "signatures.context", pattern: wildcardPattern}
+	ByRating          = Trait{Name: "violation_rating", key: "violation_rating", pattern: approximate}
+	ByBot             = Trait{Name: "bot", key: "bot_info.name", pattern: approximate}
 )
 
 // Batches divides values into lists that each fit one expression, and one count's groups.
 func (t Trait) Batches(values []string) [][]string {
 	const maxExpression = lucene.MaxLength * 9 / 10 // an expression grows a little in translation
 	var batches [][]string
-	size := maxExpression
+	size := maxExpression // as if a batch were full, so that the first value starts one
 	for _, value := range values {
 		length := len(t.pattern(value).expression()) + len("|")
 		if size+length > maxExpression || len(batches[len(batches)-1]) == MaxGroups-1 {
@@ -72,7 +71,7 @@ func (t Trait) condition(values []string) condition {
 // Among returns the records that have any of the values. One of [Trait.Batches] takes one query.
 func (s Scope) Among(t Trait, values ...string) Scope {
 	if len(values) == 0 {
-		values = []string{""}
+		values = []string{""} // with no values, ask for the empty one rather than for everything
 	}
 	return s.with(t.condition(values))
 }
@@ -103,29 +102,6 @@ func wildcardPattern(value string) pattern {
 	}
 	return expression(strings.Join(prose.Each(strings.Split(value, "*"), quote), ".*"))
 }
-
-// ForwardedFor returns the address for which the sender says that it forwards the request:
-// the one before its own in the header. It is invalid if there is none. Anyone can forge the
-// header, but a real proxy writes that entry itself.
-func (r Request) ForwardedFor() netip.Addr {
-	var previous netip.Addr
-	for entry := range strings.SplitSeq(r.sent.open().forwardedFor, ",") {
-		addr, _ := netip.ParseAddr(strings.TrimSpace(entry))
-		addr = addr.Unmap().WithZone("")
-		if addr == r.Addr() {
-			break
-		}
-		previous = addr
-	}
-	return previous
-}
-
-// RawInput returns the finding's context as XC counts it. Like [Request.RawPath], it is for
-// the server's own judgement.
-func (f Finding) RawInput() string { return f.context.open() }
-
-// Benign reports whether XC knows the bot as a search engine's crawler or the like.
-func (b Bot) Benign() bool { return b.Class == "benign" || b.Class == "good" }
 
 // groupOf returns the trait's name in an aggregation, which differs between the logs.
 func (s *Source) groupOf(t Trait) string {
