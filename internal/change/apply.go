@@ -40,8 +40,8 @@ func (e *Engine) untilStopped(ctx context.Context, grace time.Duration) (context
 	}
 }
 
-// Apply takes the answer that await returns and, if that completes the plan's approval,
-// sends it. Once there is an answer, the caller's leaving interrupts nothing. If p
+// Apply waits for the person's answer by calling await. If that completes the approval, it sends
+// the plan. Once there is an answer, cancelling ctx interrupts nothing. If p
 // needs an approval on the page, it stays open and the error is [plan.ErrWaiting].
 func (e *Engine) Apply(ctx context.Context, c Caller, p *plan.Plan, await func(context.Context) plan.Answer) (*Receipt, error) {
 	if err := e.confirm(ctx, c, p, await); err != nil {
@@ -60,8 +60,8 @@ func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func
 		}
 	}()
 	answer := await(ctx)
-	record := func(o plan.Outcome) error { return e.recordOutcome(c, p, o) }
-	return e.approvals.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, record)
+	writeAudit := func(o plan.Outcome) error { return e.auditOutcome(c, p, o) }
+	return e.approvals.Answer(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), answer, writeAudit)
 }
 
 // apply sends a plan that has all its approvals. Otherwise the error is [plan.ErrWaiting].
@@ -73,7 +73,7 @@ func (e *Engine) apply(ctx context.Context, c Caller, p *plan.Plan) (_ *Receipt,
 			c.Line.Approver = status.Second.By.Label
 			c.Line.ApproverPasskey = status.Second.Passkey
 		}
-		return e.recordOutcome(c, p, plan.Approved)
+		return e.auditOutcome(c, p, plan.Approved)
 	})
 	if err != nil {
 		return nil, err
@@ -115,11 +115,11 @@ type write struct {
 // run checks every object, then sends the steps one by one until one fails. Every step
 // gets an audit line, whether or not it was sent.
 func (w *write) run(ctx context.Context) (failure, auditErr error) {
-	// The context starting is for the waits and reads before each request, which a stopping
+	// beforeSending is the context for the waits and reads before each request, which a stopping
 	// server ends. The request and its read-back use ctx, which is never cancelled.
-	starting, cancel := w.untilStopped(ctx, w.config.Timeout)
+	beforeSending, cancel := w.untilStopped(ctx, w.config.Timeout)
 	defer cancel()
-	checked, failure := w.prepare(starting)
+	checked, failure := w.prepare(beforeSending)
 	w.record.Time = time.Now().UTC()
 
 	advance := progress.Start(ctx, "changing objects", len(w.plan.Steps))
@@ -131,17 +131,17 @@ func (w *write) run(ctx context.Context) (failure, auditErr error) {
 		result := plan.ResultNotSent
 		//guard:stop-at-failure failure == nil => checked != nil
 		if failure == nil {
-			result, failure = w.step(ctx, starting, i, checked[i].Base)
+			result, failure = w.step(ctx, beforeSending, i, checked[i].Base)
 			advance()
 		}
-		auditErr = cmp.Or(auditErr, w.recordStep(w.caller, w.plan, i, result, failure))
+		auditErr = cmp.Or(auditErr, w.auditStep(w.caller, w.plan, i, result, failure))
 	}
 	return failure, auditErr
 }
 
 // prepare locks the plan's objects, and checks them and the risks for the last time.
 func (w *write) prepare(ctx context.Context) ([]plan.Draft, error) {
-	// The wait outlasts the locks of a server that has died.
+	// Wait long enough for the locks of a server that has died to expire.
 	waiting, cancel := context.WithTimeout(ctx, 2*max(w.config.Timeout, plan.LockLease))
 	defer cancel()
 	//guard:lock w.attempt.LockObjects(waiting) => waiting.Err()
@@ -154,13 +154,13 @@ func (w *write) prepare(ctx context.Context) ([]plan.Draft, error) {
 
 // step applies step i, to the object that was checked before the first was sent. XC does
 // nothing with a request that it answers with 429, so that one is made again, with all its checks.
-func (w *write) step(ctx, starting context.Context, i int, checked object.Form) (plan.Result, error) {
-	starting, cancel := context.WithTimeout(starting, xc.MaxWait)
+func (w *write) step(ctx, beforeSending context.Context, i int, checked object.Form) (plan.Result, error) {
+	beforeSending, cancel := context.WithTimeout(beforeSending, xc.MaxWait)
 	defer cancel()
 	for {
-		current, err := w.awaitTurn(starting, w.plan.Steps[i], checked)
+		current, err := w.awaitTurn(beforeSending, w.plan.Steps[i], checked)
 		if err != nil {
-			return plan.ResultNotSent, interrupted(starting, err)
+			return plan.ResultNotSent, interrupted(beforeSending, err)
 		}
 		r := request{write: w, index: i, step: w.plan.Steps[i]}
 		result, err := r.run(ctx, current)

@@ -55,7 +55,7 @@ func (e *Engine) Approve(ctx context.Context, line audit.Line, request *plan.App
 		}
 		line.Passkey = proof.Key()
 		line.Requester = request.Requester.Label
-		return e.recordVote(Caller{Line: line}, request.Plan, role)
+		return e.auditVote(Caller{Line: line}, request.Plan, role)
 	})
 }
 
@@ -66,7 +66,7 @@ func (e *Engine) Refuse(ctx context.Context, line audit.Line, request *plan.Appr
 	}
 	line.Requester = request.Requester.Label
 	line.Reason = reason
-	return e.recordOutcome(Caller{Line: line}, request.Plan, plan.Refused)
+	return e.auditOutcome(Caller{Line: line}, request.Plan, plan.Refused)
 }
 
 // HasPasskey reports whether the caller approves on the page. If the passkeys cannot be

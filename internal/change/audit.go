@@ -41,7 +41,7 @@ func (c Caller) requestLine(event audit.Event, p *plan.Plan, i int, outcome stri
 	return line
 }
 
-func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
+func (e *Engine) auditCreation(c Caller, p *plan.Plan, replaces string) error {
 	for i, step := range p.Steps {
 		line := c.line(audit.PlanCreated, p, i)
 		line.State = string(plan.PhaseWaiting)
@@ -55,11 +55,11 @@ func (e *Engine) recordCreation(c Caller, p *plan.Plan, replaces string) error {
 	return nil
 }
 
-// recordOutcome puts an approval on disk with all that identifies its requests:
+// auditOutcome puts an approval on disk with all that identifies its requests:
 // after a crash, those lines tell what may have been sent.
-func (e *Engine) recordOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
+func (e *Engine) auditOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 	if o == plan.AwaitingSecond {
-		return e.recordVote(c, p, firstApprover)
+		return e.auditVote(c, p, firstApprover)
 	}
 	for i := range p.Steps {
 		if o != plan.Approved {
@@ -85,8 +85,8 @@ const (
 	secondApprover = "second"
 )
 
-// recordVote puts on disk one person's approval of a plan that stays open.
-func (e *Engine) recordVote(c Caller, p *plan.Plan, role string) error {
+// auditVote puts on disk one person's approval of a plan that stays open.
+func (e *Engine) auditVote(c Caller, p *plan.Plan, role string) error {
 	for i := range p.Steps {
 		if err := e.audit.Commit(c.requestLine(audit.PlanApproval, p, i, role)); err != nil {
 			return err
@@ -95,9 +95,9 @@ func (e *Engine) recordVote(c Caller, p *plan.Plan, role string) error {
 	return nil
 }
 
-// recordStep puts a step's outcome on disk before the next one starts, so that a crash
+// auditStep puts a step's outcome on disk before the next one starts, so that a crash
 // leaves at most one in doubt.
-func (e *Engine) recordStep(c Caller, p *plan.Plan, i int, result plan.Result, err error) error {
+func (e *Engine) auditStep(c Caller, p *plan.Plan, i int, result plan.Result, err error) error {
 	line := c.requestLine(audit.PlanApplied, p, i, string(result))
 	if err != nil {
 		line.ErrorCode = fault.From(err).Code

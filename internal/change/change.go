@@ -67,7 +67,7 @@ func (e *Engine) Review(ctx context.Context, c Caller, p *plan.Plan, clientCanAs
 		return plan.Review{}, unwritten(err)
 	}
 	if !clientCanAsk {
-		if err := e.recordOutcome(c, p, plan.UnsupportedClient); err != nil {
+		if err := e.auditOutcome(c, p, plan.UnsupportedClient); err != nil {
 			return plan.Review{}, err
 		}
 		return plan.Review{}, plan.UnsupportedClient.Refusal()

@@ -53,13 +53,13 @@ func (c *Contents) addTarget(target object.Ref) {
 	i := slices.IndexFunc(c.Targets, func(t Targets) bool { return t.Kind == target.Kind && t.Namespace == target.Namespace })
 	switch {
 	case i < 0:
-		c.Targets = append(c.Targets, Targets{target.Kind, target.Namespace, []string{target.Name}})
+		c.Targets = append(c.Targets, Targets{Kind: target.Kind, Namespace: target.Namespace, Names: []string{target.Name}})
 	case !slices.Contains(c.Targets[i].Names, target.Name):
 		c.Targets[i].Names = append(c.Targets[i].Names, target.Name)
 	}
 }
 
-// Abridge shortens a proposal that is too long for a model.
+// Abridge shortens a proposal that is too long for an assistant.
 func (p *Proposal) Abridge() {
 	p.abridge()
 	p.Summary = firstSentences(p.Summary)
@@ -70,7 +70,7 @@ func (p *Proposal) Abridge() {
 	}
 }
 
-// Abridge shortens a receipt that is too long for a model, since an error in its place
+// Abridge shortens a receipt that is too long for an assistant, since an error in its place
 // would hide that the plan was applied.
 func (r *Receipt) Abridge() {
 	r.abridge()

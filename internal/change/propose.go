@@ -13,8 +13,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 )
 
-// A Proposal is what the model sees of a plan. It lacks the hash, so that the
-// model cannot dictate the answer to a high-risk dialog.
+// A Proposal is what the AI assistant sees of a plan. It lacks the hash, so that the
+// assistant cannot dictate the answer to a high-risk dialog.
 type Proposal struct {
 	PlanID      string   `json:"plan_id"`
 	Summary     []string `json:"summary"`
@@ -55,7 +55,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	p.AddAssessment(e.assess(ctx, c, view, drafts))
 	warnIfManaged(ctx, view, p, drafts)
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
-	// The reads above can take minutes on a busy tenant, so the plan's life starts only now.
+	// The reads above can take minutes on a busy tenant, so the plan's lifetime starts only now.
 	p.Expires = time.Now().Add(e.approvals.Policy.Lifetime(p, e.config.PlanTTL))
 	p.Traceparent = telemetry.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
@@ -67,8 +67,8 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	if batch.Extends != nil {
 		replaces = batch.Extends.ID
 	}
-	record := func() error { return e.recordCreation(c, p, replaces) }
-	if err := e.approvals.Add(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), batch.Extends, record); err != nil {
+	writeAudit := func() error { return e.auditCreation(c, p, replaces) }
+	if err := e.approvals.Add(context.WithoutCancel(ctx), p, plan.PersonOf(c.User), batch.Extends, writeAudit); err != nil {
 		return nil, err
 	}
 	return e.proposal(p, replaces), nil

@@ -57,7 +57,7 @@ type checker struct {
 
 // Check tries every allowed namespace.
 func Check(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
-	r := checker{view, settings}
+	r := checker{View: view, Settings: settings}
 	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (firstReads, error) { return r.open(ctx, namespace), nil })
 	// A tenant has an add-on or lacks it, so add-ons are tried only in the main namespace:
 	// the first that has a site.
@@ -78,10 +78,13 @@ func Check(ctx context.Context, view *tenant.View, settings Settings) (findings 
 		tried()
 	}
 	if mainIndex < 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }) {
-		findings = append(findings, Finding{Warning, "namespaces", "none has an HTTP load balancer", "add those that have to F5XC_ALLOWED_NAMESPACES"})
+		findings = append(findings, Finding{Status: Warning, About: "namespaces", Text: "none has an HTTP load balancer", Fix: "add those that have to F5XC_ALLOWED_NAMESPACES"})
 	}
 	if settings.Writes && !slices.ContainsFunc(view.XC.Namespaces(), func(namespace string) bool { return !neverWritten(namespace) }) {
-		findings = append(findings, Finding{Failed, "namespaces", "this server never writes in any of them", "add one of your own to F5XC_ALLOWED_NAMESPACES"})
+		findings = append(findings, Finding{
+			Status: Failed, About: "namespaces", Text: "this server never writes in any of them",
+			Fix: "add one of your own to F5XC_ALLOWED_NAMESPACES",
+		})
 	}
 	return findings
 }
@@ -100,7 +103,7 @@ func (r checker) open(ctx context.Context, namespace string) firstReads {
 	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
 	_, describeErr := r.XC.Namespace(ctx, namespace)
 	site, listErr := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	o := firstReads{checkTarget: checkTarget{r.XC, namespace, site.Ref, r.Recent(time.Hour)}}
+	o := firstReads{checkTarget: checkTarget{Reader: r.XC, namespace: namespace, site: site.Ref, window: r.Recent(time.Hour)}}
 	report := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
 	forbidden := fault.Is(describeErr, fault.UpstreamForbidden)
 	switch {
@@ -168,7 +171,7 @@ func (r checker) unmetNeed(p checkTarget, n Need, op catalog.Op, err error) Find
 	}
 	topics := slices.DeleteFunc(slices.Clone(n.Topics), func(t catalog.Topic) bool { return !slices.Contains(r.Topics, t) })
 	names := strings.Join(prose.Each(topics, func(t catalog.Topic) string { return string(t) }), ", ")
-	f := Finding{status, p.namespace, fmt.Sprintf("cannot read %s (403), for %s", n.What, names), askFor(p.namespace, op)}
+	f := Finding{Status: status, About: p.namespace, Text: fmt.Sprintf("cannot read %s (403), for %s", n.What, names), Fix: askFor(p.namespace, op)}
 	switch {
 	case fault.Is(err, fault.NotFound):
 		f.Text = fmt.Sprintf("has no %s (404), for %s", n.What, names)
@@ -195,8 +198,8 @@ func (r checker) references(ctx context.Context, p checkTarget) (findings []Find
 	})
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(outside...)))) {
 		findings = append(findings, Finding{
-			Warning, p.namespace, "has load balancers that use firewalls or policies in " + namespace + ", so verdicts on them are unknown",
-			"add " + namespace + " to F5XC_ALLOWED_NAMESPACES",
+			Status: Warning, About: p.namespace, Text: "has load balancers that use firewalls or policies in " + namespace + ", so verdicts on them are unknown",
+			Fix: "add " + namespace + " to F5XC_ALLOWED_NAMESPACES",
 		})
 	}
 	return findings
@@ -214,7 +217,7 @@ func (r checker) writes(ctx context.Context, p checkTarget) (findings []Finding)
 	report := func(status Status, what string, ops []catalog.Op) {
 		denied := slices.DeleteFunc(ops, func(op catalog.Op) bool { return allowed[op] })
 		if len(denied) > 0 {
-			findings = append(findings, Finding{status, p.namespace, "your role may not " + what, askFor(p.namespace, denied...)})
+			findings = append(findings, Finding{Status: status, About: p.namespace, Text: "your role may not " + what, Fix: askFor(p.namespace, denied...)})
 		}
 	}
 	status := Failed
@@ -241,5 +244,5 @@ func askFor(namespace string, ops ...catalog.Op) string {
 
 func fromError(status Status, about, text string, err error) Finding {
 	cause := fault.From(err)
-	return Finding{status, about, fmt.Sprintf("%s: %s: %s", text, cause.Code, cause.What), cause.Next}
+	return Finding{Status: status, About: about, Text: fmt.Sprintf("%s: %s: %s", text, cause.Code, cause.What), Fix: cause.Next}
 }

@@ -25,7 +25,7 @@ func (p *prober) decidedRequests(site *waap.Site) []logs.Request {
 	})
 }
 
-// model compares the model's decisions with XC's. It counts allowed and denied requests
+// model compares package waap's decisions with XC's. It counts allowed and denied requests
 // separately, since a model that allowed everything would agree on most requests.
 func model(_ context.Context, p *prober) []Result {
 	if len(p.sites) == 0 {

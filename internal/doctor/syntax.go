@@ -21,7 +21,7 @@ const siteKey = "vh_name"
 // dashAs returns a form that puts a regular expression in place of the name's first dash.
 // The expression matches must match a dash, and misses must not.
 func dashAs(formName, matches, misses string) queryForm {
-	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
+	return queryForm{name: formName, write: func(t logs.Trial, name string) (all, none logs.Trial) {
 		before, after, _ := strings.Cut(logs.Quote(name), "-")
 		return t.Where(siteKey, "=~", before+"(?:"+matches+")"+after), t.Where(siteKey, "=~", before+"(?:"+misses+")"+after)
 	}}
@@ -29,7 +29,7 @@ func dashAs(formName, matches, misses string) queryForm {
 
 // valueWith returns the form in which an exact value, which no record has, holds some text.
 func valueWith(formName, text string) queryForm {
-	return queryForm{formName, func(t logs.Trial, name string) (all, none logs.Trial) {
+	return queryForm{name: formName, write: func(t logs.Trial, name string) (all, none logs.Trial) {
 		return t.Where(siteKey, "!=", "a"+text+"b").Where(siteKey, "=", name), t.Where(siteKey, "=", name+text)
 	}}
 }

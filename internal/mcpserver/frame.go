@@ -54,7 +54,7 @@ func readFrame(in *bufio.Reader) (frame, error) {
 		tail = append(tail, part[max(0, len(part)-tailBytes):]...)
 		tail = tail[max(0, len(tail)-tailBytes):]
 		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
+		case errors.Is(err, bufio.ErrBufferFull): // the line goes on
 		case len(head) > maxMessageBytes:
 			return frame{messages: []message{tooLong(head, tail)}}, err
 		default:

@@ -130,7 +130,7 @@ func (s *stream) accept(f frame) {
 	s.mu.Unlock()
 	var problems [][]byte
 	for _, m := range f.messages {
-		request := pendingRequest{m, &arrival{caller: s.service.Local(), network: "pipe", listening: s.listening}, r}
+		request := pendingRequest{message: m, arrival: &arrival{caller: s.service.Local(), network: "pipe", listening: s.listening}, reply: r}
 		if m.problem == nil && m.id.IsValid() && !s.track(request) {
 			// With its id, the error would be taken for the other request's.
 			m.id = jsonrpc.ID{}
@@ -205,7 +205,7 @@ func (s *stream) addToReply(r *reply, answers ...[]byte) (err error) {
 	switch {
 	case !complete:
 		return nil
-	case len(r.answers) == 0:
+	case len(r.answers) == 0: // there is nothing to send
 	case r.batch:
 		err = s.send(slices.Concat([]byte("["), bytes.Join(r.answers, []byte(",")), []byte("]")))
 	default:

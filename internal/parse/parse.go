@@ -56,9 +56,12 @@ func refangHosts(text string) string {
 func Addr(text string) (netip.Addr, error) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	text = Refang(strings.TrimPrefix(text, "ip-"))
-	if withPort, err := netip.ParseAddrPort(text); err == nil {
+	withPort, portErr := netip.ParseAddrPort(text)
+	prefix, _ := netip.ParsePrefix(text) // an invalid one is no single address
+	switch {
+	case portErr == nil:
 		text = withPort.Addr().String()
-	} else if prefix, _ := netip.ParsePrefix(text); prefix.IsSingleIP() {
+	case prefix.IsSingleIP():
 		text = prefix.Addr().String()
 	}
 	addr, err := netip.ParseAddr(strings.Trim(text, "[]"))

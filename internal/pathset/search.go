@@ -61,7 +61,7 @@ func search(first, second *automaton, visit func(pair) step) (finished bool) {
 	if first == nil || second == nil {
 		return false
 	}
-	start := pair{first.afterSlash(), second.afterSlash()}
+	start := pair{first: first.afterSlash(), second: second.afterSlash()}
 	seen := map[pair]bool{start: true}
 	for queue := []pair{start}; len(queue) > 0; queue = queue[1:] {
 		next := visit(queue[0])
@@ -75,7 +75,7 @@ func search(first, second *automaton, visit func(pair) step) (finished bool) {
 		secondMoves := second.moves(queue[0].second)
 		var previous pair // most letters lead where the one before does, which spares the map
 		for i := range firstMoves {
-			p := pair{firstMoves[i], secondMoves[i]}
+			p := pair{first: firstMoves[i], second: secondMoves[i]}
 			if p != previous && !seen[p] {
 				seen[p] = true
 				queue = append(queue, p)

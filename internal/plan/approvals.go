@@ -34,7 +34,7 @@ type Person struct {
 }
 
 // PersonOf returns a user as a party.
-func PersonOf(u identity.User) Person { return Person{u.Key(), u.Label(), u.Email} }
+func PersonOf(u identity.User) Person { return Person{User: u.Key(), Label: u.Label(), Email: u.Email} }
 
 // Is goes by the address too: XC need not describe a user alike for each of their tokens.
 func (p Person) Is(a passkey.Account) bool {
@@ -148,9 +148,9 @@ func SameTenant(a, b string) bool {
 var ErrWaiting = errors.New("the plan lacks an approval")
 
 // Answer takes the owner's answer to the form. A yes becomes their vote, and any other
-// answer ends the plan. record is told the outcome, except for a yes that is all the plan
+// answer ends the plan. writeAudit is told the outcome, except for a yes that is all the plan
 // needs, which [Approvals.Begin] reports. If the owner has a passkey, the error is [ErrWaiting].
-func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, record func(Outcome) error) error {
+func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Answer, writeAudit func(Outcome) error) error {
 	status, err := a.Status(ctx, p, owner)
 	if err != nil {
 		return err
@@ -161,7 +161,7 @@ func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Ans
 	}
 	//guard:nonce !p.Asked(answer) => false
 	if !p.Asked(answer) {
-		return cmp.Or(record(Unsolicited), Unsolicited.Refusal())
+		return cmp.Or(writeAudit(Unsolicited), Unsolicited.Refusal())
 	}
 	outcome := p.judge(answer)
 	if outcome != Approved {
@@ -169,10 +169,10 @@ func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Ans
 		if err != nil && outcome != Unanswered { // a plan often expires while it goes unanswered
 			return err
 		}
-		return cmp.Or(record(outcome), outcome.Refusal())
+		return cmp.Or(writeAudit(outcome), outcome.Refusal())
 	}
 	if status.NeedsSecond {
-		if err := record(AwaitingSecond); err != nil {
+		if err := writeAudit(AwaitingSecond); err != nil {
 			return err
 		}
 	}
@@ -180,8 +180,8 @@ func (a Approvals) Answer(ctx context.Context, p *Plan, owner Person, answer Ans
 }
 
 // Approve keeps a signature as the vote of the plan's owner or of a second person, once
-// record has been told which.
-func (a Approvals) Approve(ctx context.Context, request *ApprovalRequest, proof passkey.Proof, record func(second bool) error) error {
+// writeAudit has been told which.
+func (a Approvals) Approve(ctx context.Context, request *ApprovalRequest, proof passkey.Proof, writeAudit func(second bool) error) error {
 	p := request.Plan
 	//guard:signed-for-this-plan proof.Purpose() != p.Subject() => false
 	if proof.Purpose() != p.Subject() {
@@ -192,10 +192,10 @@ func (a Approvals) Approve(ctx context.Context, request *ApprovalRequest, proof 
 	if second && !a.MaySecond(p, request.Requester, by) {
 		return fault.New(fault.PlanUserMismatch, "you are not one who may approve this plan").Then("ask an approver")
 	}
-	if err := record(second); err != nil {
+	if err := writeAudit(second); err != nil {
 		return err
 	}
-	return a.vote(ctx, p, request.Requester, Vote{By: Person{by.User, by.Label, by.Email}, Passkey: proof.Key()})
+	return a.vote(ctx, p, request.Requester, Vote{By: Person{User: by.User, Label: by.Label, Email: by.Email}, Passkey: proof.Key()})
 }
 
 // vote stores a vote for an open plan of owner's.

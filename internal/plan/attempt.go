@@ -27,9 +27,9 @@ type Attempt struct {
 	locks []Lock
 }
 
-// Begin starts an attempt at a plan that everyone has approved, once record has been told
+// Begin starts an attempt at a plan that everyone has approved, once writeAudit has been told
 // of the votes. Until they have, the error is [ErrWaiting]. The caller must call [Attempt.End].
-func (a Approvals) Begin(ctx context.Context, p *Plan, owner Person, record func(ApprovalStatus) error) (*Attempt, error) {
+func (a Approvals) Begin(ctx context.Context, p *Plan, owner Person, writeAudit func(ApprovalStatus) error) (*Attempt, error) {
 	status, err := a.Status(ctx, p, owner)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (a Approvals) Begin(ctx context.Context, p *Plan, owner Person, record func
 		return nil, err
 	}
 	attempt := &Attempt{approvals: a, state: state, locks: []Lock{lock}}
-	if err := record(status); err != nil {
+	if err := writeAudit(status); err != nil {
 		attempt.End(ctx, err)
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
-// Add stores a new plan and its state, and then calls record. If the plan was made by adding
+// Add stores a new plan and its state, and then calls writeAudit. If the plan was made by adding
 // to an open one, that one ends last, so that it stays usable whatever fails before.
-func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces *Plan, record func() error) error {
+func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces *Plan, writeAudit func() error) error {
 	if err := a.Store.Add(ctx, p); err != nil {
 		return err
 	}
@@ -20,7 +20,7 @@ func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces 
 		return err
 	}
 
-	failure := record()
+	failure := writeAudit()
 	if failure == nil && replaces != nil {
 		failure = a.replace(ctx, replaces, p)
 	}
@@ -79,7 +79,7 @@ func Load(ctx context.Context, store Reader, id string, user identity.User) (*Pl
 }
 
 // Reader returns the store, with each state brought up to date as by [Approvals.State].
-func (a Approvals) Reader() Reader { return currentStates{a.Store, a} }
+func (a Approvals) Reader() Reader { return currentStates{Reader: a.Store, approvals: a} }
 
 type currentStates struct {
 	Reader

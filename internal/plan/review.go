@@ -58,7 +58,7 @@ func (p *Plan) Review(host string) Review {
 	slices.Sort(r.Sites)
 	r.Sites = slices.Compact(r.Sites)
 	for _, step := range p.Steps {
-		r.Requests = append(r.Requests, Request{step.Target, step.Op().Method(), step.Path()})
+		r.Requests = append(r.Requests, Request{Target: step.Target, Method: step.Op().Method(), Path: step.Path()})
 	}
 	return r
 }

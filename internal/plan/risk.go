@@ -13,7 +13,7 @@ type Risk struct {
 	// Text is a sentence for the person who confirms.
 	Text string `json:"text"`
 	// About tells apart risks of one code, as by the object or rule concerned. It holds
-	// no figure, which could differ between a plan and its apply.
+	// no count, since that could differ between a plan and its apply.
 	About string `json:"about,omitempty"`
 }
 
@@ -45,7 +45,7 @@ func (p *Plan) AddAssessment(a Assessment) {
 	p.Warnings = union(p.Warnings, a.Warnings)
 }
 
-// HighRisk reports whether the person must also type part of the hash.
+// HighRisk reports whether the plan has any risk, and so needs a stricter confirmation.
 func (p *Plan) HighRisk() bool { return len(p.Risks) > 0 }
 
 // Risk is "standard" or "high".

@@ -117,7 +117,7 @@ func (c *comparison) addUnexplained(what string) {
 	})
 }
 
-// decode reads a member of the two specs, or the whole specs, as the model's type T. If one
+// decode reads a member of the two specs, or the whole specs, as type T. If one
 // has another shape ok is false. The caller then explains nothing, so the change is unclaimed.
 func decode[T any](c *comparison, path ...string) (before, after T, ok bool) {
 	errBefore := object.Convert(object.At[any](c.wholeBefore, path...), &before)

@@ -86,7 +86,7 @@ func (c *comparison) extractEntries(path Path) (before, after []any) {
 // compareList adds a change for each rule of a list that comes, goes or is edited.
 func (c *comparison) compareList(l list) {
 	before, after := c.extractEntries(l.path)
-	c.entries = versions{before, after}
+	c.entries = versions{before: before, after: after}
 	changes, moved := changedEntries(before, after)
 	for _, entry := range changes {
 		c.compareEntry(l, entry)

@@ -127,7 +127,7 @@ type list struct {
 	inSpec func(*waap.Spec) []Rule
 }
 
-// listOf declares a list whose entries the model reads as T. entries finds them in a site's spec.
+// listOf declares a list whose entries package waap reads as T. entries finds them in a site's spec.
 func listOf[T any](path Path, entries func(*waap.Spec) []T, read func(T) Rule) list {
 	return list{
 		path: path,

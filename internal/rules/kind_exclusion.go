@@ -266,7 +266,7 @@ func ignoredBy(effect waap.Effect) []ignored {
 		if name == "" || name == "0" {
 			what = "EVERY " + noun
 		}
-		all = append(all, ignored{what, partOfRequest(d) + " "})
+		all = append(all, ignored{what: what, where: partOfRequest(d) + " "})
 	}
 	for _, d := range effect.Control.Signatures {
 		add("signature", strconv.FormatUint(uint64(d.SignatureID), 10), d)

@@ -18,7 +18,7 @@ type tlsLevel struct {
 }
 
 // highTLS is the level of a listener that chooses none.
-var highTLS = tlsLevel{"default_security", "high (TLS 1.2 and later)", 2}
+var highTLS = tlsLevel{member: "default_security", name: "high (TLS 1.2 and later)", rank: 2}
 
 var tlsLevels = []tlsLevel{
 	{"low_security", "low (TLS 1.0 and later)", 0},

@@ -236,7 +236,7 @@ func (c *comparison) addRouteChange(sentence clause, m Match, former, next []rou
 			wasFirewall := was.firewallOr(ownBefore)
 			isFirewall := is.firewallOr(ownAfter)
 			switch {
-			case wasFirewall == isFirewall:
+			case wasFirewall == isFirewall: // unchanged
 			case isFirewall == object.Ref{}:
 				change.Direction |= Looser
 				change.addRisk(WAFOff, "It takes %s past the WAF.", m.requests())

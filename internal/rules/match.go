@@ -11,11 +11,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// A Match says which requests a rule is for. All of its parts must hold, and an empty part
-// does. It serves to describe the rule and to search logs. Only the model decides requests.
+// A Match says which requests a rule is for. A request must satisfy all of its parts, and an
+// empty part matches anything. It serves to describe the rule and to search logs. Only package
+// waap decides requests.
 type Match struct {
-	// The sender is any of Clients, of the prefix sets, or of the other clients. Those are
-	// phrases, for senders that the logs cannot be searched for.
+	// The sender must be in Clients, prefixSets or otherClients. otherClients has a phrase for
+	// each sender that the logs cannot be searched for.
 	Clients      []Client
 	prefixSets   []waap.Reference
 	otherClients []string
@@ -38,21 +39,21 @@ type Match struct {
 
 	// matchers are what the match was read from, for a policy's rule or a challenge rule.
 	matchers *waap.Matchers
-	// Test asks the model about one request.
+	// Test asks package waap about one request.
 	Test waap.Test
 }
 
-// A pathPattern is some paths.
+// A pathPattern is a set of paths, as a rule names it.
 type pathPattern struct {
 	phrase string
 	// start is text with which they all begin, and may be empty.
 	start string
 }
 
-func exactPath(path string) pathPattern { return pathPattern{diff.Quote(path), path} }
+func exactPath(path string) pathPattern { return pathPattern{phrase: diff.Quote(path), start: path} }
 
 func pathsStarting(prefix string) pathPattern {
-	return pathPattern{"paths starting " + diff.Quote(prefix), prefix}
+	return pathPattern{phrase: "paths starting " + diff.Quote(prefix), start: prefix}
 }
 
 func pathsMatching(regex string) pathPattern {
@@ -60,13 +61,13 @@ func pathsMatching(regex string) pathPattern {
 	if path, only := scope.OnePath(); only {
 		return exactPath(path)
 	}
-	return pathPattern{"paths matching " + diff.Quote(regex), scope.PathStart()}
+	return pathPattern{phrase: "paths matching " + diff.Quote(regex), start: scope.PathStart()}
 }
 
 // pathTemplate takes a path in which {name} stands for one segment.
 func pathTemplate(template string) pathPattern {
 	start, _, _ := strings.Cut(template, "{")
-	return pathPattern{diff.Quote(template), start}
+	return pathPattern{phrase: diff.Quote(template), start: start}
 }
 
 func (m *Match) addPathPrefix(prefix string) {

@@ -178,7 +178,7 @@ func pairsOutOfPhase(drafts []plan.Draft, now time.Time) []draftPair {
 			// A new object does nothing yet, or else that is a risk of its own.
 			bothExist := earlier.Base.Exists() && later.Base.Exists()
 			if bothExist && mayShareASite(earlier.Base.Ref, later.Base.Ref) && spans[i].last > spans[j].first {
-				pairs = append(pairs, draftPair{i, j})
+				pairs = append(pairs, draftPair{earlier: i, later: j})
 			}
 		}
 	}

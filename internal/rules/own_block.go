@@ -9,8 +9,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// isOwnBlock reports whether a rule blocks one address, and stands as this user's own plans
-// added and extended it.
+// isOwnBlock reports whether a rule blocks one address, was added by a plan of this user's,
+// and has an expiry that one of their plans set.
 func (t Tenant) isOwnBlock(rule Rule) bool {
 	client, sole := rule.Match.SoleClient()
 	//guard:own-block !client.Prefix.IsSingleIP() => false && !client.Prefix.IsSingleIP()

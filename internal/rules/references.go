@@ -84,7 +84,7 @@ func usesIn(ctx context.Context, t Tenant, s xc.Selection, target object.Ref) ([
 		uses, err := usesOf(target, o)
 		undecoded = cmp.Or(undecoded, err)
 		for _, how := range uses {
-			found = append(found, use{o.Ref, how})
+			found = append(found, use{by: o.Ref, how: how})
 		}
 		return nil
 	})

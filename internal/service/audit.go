@@ -102,7 +102,7 @@ func (f *Failure) RetryAfter() time.Duration {
 
 func newFailure(err error) *Failure {
 	e := fault.From(err)
-	return &Failure{sanitize.Text(e.Error(), sanitize.MaxText), e}
+	return &Failure{text: sanitize.Text(e.Error(), sanitize.MaxText), fault: e}
 }
 
 // failure shows the caller the error, and the operator its cause.

@@ -31,7 +31,7 @@ type Request struct {
 	Caller    Caller
 	Tool      string
 	Arguments json.RawMessage
-	// Whole asks for all of the result, and not only what fits a model.
+	// Whole asks for all of the result, and not only as much as an assistant is given.
 	Whole bool
 	// Confirmation is how apply_plan reaches the person.
 	Confirmation Confirmation

@@ -55,7 +55,7 @@ func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 	if err == nil {
 		err = object.Decode(result.JSON, &masked)
 	}
-	return Checkup{c.Caller.user, slices.Concat(ofServer, masked.Findings)}, err
+	return Checkup{User: c.Caller.user, Findings: slices.Concat(ofServer, masked.Findings)}, err
 }
 
 func (s *Service) checkMode() []doctor.Finding {

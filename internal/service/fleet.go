@@ -51,7 +51,7 @@ func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string, se
 		var p packer
 		packed, err = tenant.MapFleetWith(ctx, call.View, selected, tenant.EveryKind, func(site *waap.Site) ([]byte, bool) {
 			team := sanitize.Labels(map[string]string{teamLabel: site.Labels[teamLabel]})[teamLabel]
-			whole := SitePosture{posture.Assess(site, call.Now, math.MaxInt), team}
+			whole := SitePosture{Report: posture.Assess(site, call.Now, math.MaxInt), Team: team}
 			//guard:mask-fleet sanitize.JSON(whole, sanitize.MaxText) => object.Encode(whole)
 			return p.pack(sanitize.JSON(whole, sanitize.MaxText)), true
 		})

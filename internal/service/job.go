@@ -85,7 +85,7 @@ func (s *Service) startJob(ctx context.Context, c *call) *job {
 			err = s.writeOutcome(audit.WorkEnded, &work, result, err)
 			s.jobs.keepResult(j, s.resultLifetime(&work))
 		}
-		j.outcome = outcome{result, err, work.author.Line}
+		j.outcome = outcome{result: result, err: err, line: work.author.Line}
 	}()
 	return j
 }
@@ -109,7 +109,7 @@ func (j *job) end() bool {
 
 // ask passes a question to a call that waits for the job, or to the next one that joins it.
 func (j *job) ask(ctx context.Context, q *Question) plan.Answer {
-	pending := pendingQuestion{ctx, q, make(chan plan.Answer, 1)}
+	pending := pendingQuestion{ctx: ctx, question: q, answer: make(chan plan.Answer, 1)}
 	select {
 	case j.questions <- pending:
 		return <-pending.answer

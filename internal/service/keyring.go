@@ -56,7 +56,7 @@ func (s *Service) PasskeyLink(ctx context.Context, c Caller, change KeyChange) (
 		}
 		task := PasskeyTask{
 			ID: strings.ToLower(rand.Text()), Account: passkey.AccountOf(c.user),
-			Enrolled: len(ring.Keys) > 0, Until: time.Now().Add(LinkLife),
+			Enrolled: len(ring.Keys) > 0, Until: time.Now().Add(LinkLifetime),
 		}
 		if change.Remove {
 			task.Remove, err = ring.find(change.Key)

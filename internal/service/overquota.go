@@ -38,7 +38,7 @@ func newOverQuota(write func(audit.Line)) *overQuota {
 func (o *overQuota) absorb(user string, line audit.Line) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	key := tallyKey{user, line.ErrorCode}
+	key := tallyKey{user: user, code: line.ErrorCode}
 	t, counting := o.tallies[key]
 	if !counting {
 		o.tallies[key] = &tally{timer: time.AfterFunc(time.Minute, func() { o.endMinute(key) })}

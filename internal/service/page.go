@@ -57,7 +57,7 @@ func (s *Service) serverURL() (*url.URL, error) {
 }
 
 // PlanPath is where the page shows a plan. The id is in the query, since a path's
-// random-looking segments are masked on their way to the model.
+// random-looking segments are masked on their way to the assistant.
 func PlanPath(id string) string { return PagePath + "?plan=" + id }
 
 // relyingParty returns the passkeys as they work at the page's address.

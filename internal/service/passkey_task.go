@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// LinkLife is how long a link from [Service.PasskeyLink] can be used.
-	LinkLife = 10 * time.Minute
+	// LinkLifetime is how long a link from [Service.PasskeyLink] can be used.
+	LinkLifetime = 10 * time.Minute
 	// LinkPath is where such a link leads. Its code is in the fragment, which no log sees.
 	LinkPath = PagePath + "/passkey"
 	// MaxKeyName is the most characters in the name of a passkey.
@@ -38,8 +38,8 @@ type PasskeyTask struct {
 	Until     time.Time `json:"until"`
 }
 
-// A taskResult says which passkey a task added or removed. It is kept just before the
-// change is, so the passkeys themselves say whether the change was made.
+// A taskResult says which passkey a task added or removed. It is stored just before the
+// change is made, so only the account's passkeys show whether the change succeeded.
 type taskResult struct {
 	User    string `json:"user"`
 	KeyID   string `json:"key"`
@@ -82,7 +82,7 @@ func (t PasskeyTask) subject() string {
 	return fmt.Sprintf("change passkeys %s last=%t", t.ID, t.removesLastKey())
 }
 
-// OpenLink spends a link's code. It returns the task's id, and its cookie for [Browser.Tasks].
+// OpenLink uses up a link's code. It returns the task's id, and its cookie for [Browser.Tasks].
 func (s *Service) OpenLink(ctx context.Context, b Browser, code secret.Token) (taskID string, cookie secret.Token, err error) {
 	err = pageAction(ctx, s, b.From, func(ctx context.Context) error {
 		//guard:link-once taskLinks.Take => taskLinks.Get
@@ -155,9 +155,9 @@ func (s *Service) PasskeyTask(ctx context.Context, b Browser, id string) (TaskVi
 		switch {
 		case err != nil:
 			return TaskView{}, err
-		case result.stored(accounts) && result.Removed:
+		case result.tookEffect(accounts) && result.Removed:
 			return TaskView{Step: TaskRemoved}, nil
-		case result.stored(accounts):
+		case result.tookEffect(accounts):
 			return TaskView{Step: TaskAdded}, nil
 		}
 		task, err := s.openTask(ctx, b, id)
@@ -175,8 +175,8 @@ func (s *Service) PasskeyTask(ctx context.Context, b Browser, id string) (TaskVi
 	})
 }
 
-// stored reports whether the accounts show the result, which may be nil.
-func (r *taskResult) stored(accounts map[string]passkey.Account) bool {
+// tookEffect reports whether the accounts show the result, which may be nil.
+func (r *taskResult) tookEffect(accounts map[string]passkey.Account) bool {
 	return r != nil && accounts[r.User].Has(r.KeyID) != r.Removed
 }
 
@@ -191,7 +191,7 @@ func (s *Service) PasskeyTaskDone(ctx context.Context, task PasskeyTask) (bool, 
 		}
 		result, err := taskResults.Get(ctx, s.expiring, task.ID)
 		if err != nil || result != nil {
-			return result.stored(accounts), err
+			return result.tookEffect(accounts), err
 		}
 		task.Account.Keys = accounts[task.Account.User].Keys
 		if task.revoked() {
@@ -227,7 +227,7 @@ func (s *Service) BeginProof(ctx context.Context, b Browser, form TaskForm) (jso
 	})
 }
 
-// Prove checks the answer to that. It completes a removal, or lets an addition go on.
+// Prove checks the answer to the challenge from [Service.BeginProof]. It completes a removal, or lets an addition go on.
 func (s *Service) Prove(ctx context.Context, b Browser, form TaskForm, answer []byte) error {
 	_, err := onTask(ctx, s, b, form, func(ctx context.Context, party passkey.RelyingParty, task PasskeyTask) (none struct{}, _ error) {
 		proof, err := party.Verify(ctx, task.Account, answer)
@@ -254,7 +254,7 @@ func (s *Service) BeginEnrolment(ctx context.Context, b Browser, form TaskForm) 
 		if task.needsProof() {
 			return nil, passkey.ErrUnproven
 		}
-		if s.options.Simulated { // the device keeps it, beside the real ones
+		if s.options.Simulated { // the device will list this passkey beside the real ones
 			task.Account.Label += " (demo)"
 		}
 		return party.BeginCreation(ctx, task.Account)
@@ -280,14 +280,14 @@ func (s *Service) Enrol(ctx context.Context, b Browser, form TaskForm, name stri
 	})
 }
 
-// finishTask spends a task, and audits the change that is about to be stored.
+// finishTask uses up a task, and audits the change that is about to be stored.
 func (s *Service) finishTask(ctx context.Context, b Browser, task PasskeyTask, keyID string) error {
 	taken, err := openTasks.Take(ctx, s.expiring, entryID(b.Tasks[task.ID]))
 	if taken == nil {
 		return cmp.Or[error](err, errNoTask)
 	}
 	result := taskResult{User: task.Account.User, KeyID: keyID, Removed: task.Remove != nil}
-	if err := taskResults.Put(ctx, s.expiring, task.ID, result, time.Now().Add(LinkLife)); err != nil {
+	if err := taskResults.Put(ctx, s.expiring, task.ID, result, time.Now().Add(LinkLifetime)); err != nil {
 		return err
 	}
 	line := pageLine(b.From, task.Account)

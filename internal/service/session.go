@@ -16,8 +16,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// SessionLife is how long a sign-in lasts.
-const SessionLife = time.Hour
+// SessionLifetime is how long a sign-in lasts.
+const SessionLifetime = time.Hour
 
 // A Browser is whoever is at the page. All tabs of a browser share its cookies, so a cookie
 // says only what it may do. What a form is to do, the form itself says.
@@ -50,7 +50,7 @@ func issue[T any](ctx context.Context, s *Service, kind expiring.Kind[T], value 
 }
 
 func (s *Service) startSession(ctx context.Context, user, keyID string) (secret.Token, error) {
-	return issue(ctx, s, sessions, session{User: user, Passkey: keyID}, time.Now().Add(SessionLife))
+	return issue(ctx, s, sessions, session{User: user, Passkey: keyID}, time.Now().Add(SessionLifetime))
 }
 
 // ErrSignedOut is the answer to a browser that has not signed in with a passkey.

@@ -45,7 +45,7 @@ func newCollector(c config.Config) *collector {
 	header.Set("Content-Type", protobuf)
 	endpoint := *c.OTLPEndpoint
 	endpoint.RawQuery = "" // settings go in headers, which are kept secret
-	return &collector{endpoint.String(), header, &http.Transport{
+	return &collector{url: endpoint.String(), header: header, transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: c.Roots, MinVersion: tls.VersionTLS12},
 	}}
 }
@@ -110,7 +110,7 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 16) // without it, the pause is ours
-		return busyError{err, time.Duration(seconds) * time.Second}
+		return busyError{error: err, after: time.Duration(seconds) * time.Second}
 	}
 	return err
 }

@@ -119,7 +119,7 @@ type Transport struct {
 }
 
 // Measure returns next with its requests counted and timed.
-func (m *Metrics) Measure(next http.RoundTripper) Transport { return Transport{m, next} }
+func (m *Metrics) Measure(next http.RoundTripper) Transport { return Transport{metrics: m, next: next} }
 
 // RoundTrip labels a request with the segment after /api/, such as config or data,
 // which the catalog chose and no caller.

@@ -25,19 +25,19 @@ type Edit struct {
 // rest may hold secrets and is in the team's own files already: arguments to set, blocks
 // to add, and a comment for each thing to remove. Objects that change alike share one resource.
 func HCL(edits []Edit) []string {
-	var bodies []string
-	targets := map[string][]object.Ref{}
+	type resource struct{ typeName, body string }
+	var resources []resource
+	targets := map[resource][]object.Ref{}
 	for _, edit := range edits {
-		body := resourcePrefix + string(edit.Target.Kind) + "\n" + edit.body()
-		if targets[body] == nil {
-			bodies = append(bodies, body)
+		key := resource{typeName: resourcePrefix + string(edit.Target.Kind), body: edit.body()}
+		if targets[key] == nil {
+			resources = append(resources, key)
 		}
-		targets[body] = append(targets[body], edit.Target)
+		targets[key] = append(targets[key], edit.Target)
 	}
 
 	var text strings.Builder
-	for i, key := range bodies {
-		resourceType, body, _ := strings.Cut(key, "\n")
+	for i, key := range resources {
 		if i > 0 {
 			text.WriteString("\n")
 		}
@@ -47,7 +47,7 @@ func HCL(edits []Edit) []string {
 				text.WriteString(line + "\n")
 			}
 		}
-		fmt.Fprintf(&text, "resource %q %q {\n%s}\n", resourceType, label(targets[key][0]), body)
+		fmt.Fprintf(&text, "resource %q %q {\n%s}\n", key.typeName, label(targets[key][0]), key.body)
 	}
 	formatted := string(hclwrite.Format([]byte(text.String())))
 	return strings.Split(strings.TrimSuffix(formatted, "\n"), "\n")
@@ -100,7 +100,7 @@ func (w writer) changes(before, after object.Doc) {
 		_, wasObject := was.(object.Doc)
 		_, isList := is.([]any)
 		switch {
-		case object.Equal(was, is), object.Unset(was) && object.Unset(is):
+		case object.Equal(was, is), object.Unset(was) && object.Unset(is): // unchanged
 		case !w.hasHCL(member):
 			w.comment("%q cannot be written in HCL.", member)
 		case w.isBlock(member) && (isList || w.schema.Member(member).IsList()):
@@ -120,7 +120,8 @@ func (w writer) changes(before, after object.Doc) {
 func (w writer) itemChanges(member string, before, after []any) {
 	argument := w.argument(member)
 	var edited []string
-	for _, change := range diff.Compute(object.Doc{member: append([]any{}, before...)}, object.Doc{member: append([]any{}, after...)}) {
+	asDocument := func(items []any) object.Doc { return object.Doc{member: append([]any{}, items...)} }
+	for _, change := range diff.Compute(asDocument(before), asDocument(after)) {
 		switch {
 		case len(change.Path) > 1:
 			name := change.Path[1].Key

@@ -111,7 +111,7 @@ func (w writer) withRequired(members object.Doc) object.Doc {
 	for _, member := range w.schema.Members() {
 		schema := w.schema.Member(member)
 		switch {
-		case written[member] != nil:
+		case written[member] != nil: // it is written already
 		case !w.isAmong(requiredArguments, member) && !w.schema.Requires(member):
 		case zeroOfEnum(member, schema) != "":
 			written[member] = zeroOfEnum(member, schema)

@@ -49,7 +49,7 @@ type Change struct {
 	Sent object.Doc
 	// LastApplied is the same for the object as Terraform last left it. It is nil for a Create.
 	LastApplied object.Doc
-	// Warnings name the values that the provider would change or drop in silence.
+	// Warnings name the values that the provider would change or drop without saying so.
 	Warnings []Remark
 	// Unjudged names the values that cannot be judged.
 	Unjudged []Remark
@@ -63,7 +63,7 @@ type Remark struct {
 	Text     string `json:"text"`
 }
 
-// convertibleKinds are those whose changes the server's model can judge.
+// convertibleKinds are those whose changes the server can judge.
 var convertibleKinds = []catalog.Kind{
 	catalog.HTTPLoadBalancer, catalog.CDNLoadBalancer, catalog.AppFirewall, catalog.WAFExclusionPolicy,
 	catalog.ServicePolicy, catalog.IPPrefixSet, catalog.RateLimiter, catalog.RateLimiterPolicy, waap.ActivePolicies,
@@ -72,7 +72,7 @@ var convertibleKinds = []catalog.Kind{
 // protectiveTopics hold the other kinds that decide which requests are let through.
 var protectiveTopics = []catalog.Topic{catalog.WAF, catalog.Policies, catalog.BotAndUsers, catalog.APISecurity, catalog.NetworkSecurity}
 
-// protectiveKinds do so too, though their topic does not, or the catalog lacks them.
+// protectiveKinds also decide that, but are in another topic or are missing from the catalog.
 var protectiveKinds = []catalog.Kind{
 	catalog.Route, catalog.TCPLoadBalancer, "udp_loadbalancer", "bigip_virtual_server", "virtual_host",
 	"bgp_asn_set", "trusted_ca_list", "crl", "authorization_server",
@@ -139,8 +139,8 @@ func (p *Plan) addConvertible(file *planFile, resource *tfjson.ResourceChange, n
 	p.Secrets.addMarked(planned.Before, planned.BeforeSensitive)
 	p.Secrets.addMarked(planned.After, planned.AfterSensitive)
 
-	earlier := &converter{address: resource.Address}
-	before := earlier.resource(kind, file.lastApplied(resource))
+	beforeConverter := &converter{address: resource.Address}
+	before := beforeConverter.resource(kind, file.lastApplied(resource))
 	p.Secrets.AddMasked(kind, before.Sent)
 	if slices.Contains(planned.Actions, tfjson.ActionDelete) {
 		p.addChange(resource, Change{Address: resource.Address, Action: Destroy, Target: before.Target, LastApplied: before.Sent})
@@ -151,8 +151,8 @@ func (p *Plan) addConvertible(file *planFile, resource *tfjson.ResourceChange, n
 
 	values := markUnknown(planned.After, planned.AfterUnknown)
 	nameUnknown := names.fillIn(resource, values)
-	later := &converter{address: resource.Address, unlistedBefore: earlier.unlistedNow}
-	change := later.resource(kind, values)
+	afterConverter := &converter{address: resource.Address, unlistedBefore: beforeConverter.unlistedNow}
+	change := afterConverter.resource(kind, values)
 	change.NameUnknown = nameUnknown
 	change.Action = Create
 	if planned.Actions.Update() {

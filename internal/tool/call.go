@@ -29,7 +29,7 @@ type Call struct {
 	Guarantees guarantee.File
 	// HasPasskey is set, for a tool that drafts, as in [plan.Batch].
 	HasPasskey bool
-	// Whole asks for all of the result, and not only what fits a model.
+	// Whole asks for all of the result, and not only as much as an assistant is given.
 	Whole bool
 
 	// assumed is the open plan that the call builds on, if any.

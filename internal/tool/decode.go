@@ -26,7 +26,7 @@ const (
 // may be pasted from a ticket in a defanged form, such as 192.0.2[.]1.
 var addressArguments = []string{"ip", "client", "exempt", "add", "remove", "rule_name", "rules", "load_balancer", "url"}
 
-// Decode reads a call's arguments as models, clients and people send them. Any value
+// Decode reads a call's arguments as assistants, clients and people send them. Any value
 // may come as text, an empty one is one that was not given, and strings are trimmed.
 // It refuses unknown and missing arguments, and whatever could mean two things.
 func Decode[In any](raw json.RawMessage) (In, error) {

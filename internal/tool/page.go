@@ -122,7 +122,7 @@ func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key
 		return Page[T]{}, fault.Invalid("cursor is not one that this tool gave for these arguments").
 			Then("pass next_cursor unchanged with the same arguments, or start again without it")
 	}
-	page, err := Paginate(call, all, Paging{paging.Limit, rest}, key)
+	page, err := Paginate(call, all, Paging{Limit: paging.Limit, Cursor: rest}, key)
 	if err != nil {
 		return page, err
 	}
@@ -137,7 +137,7 @@ func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key
 // Resumed returns the window of the first page, or else the one asked for.
 func (p Paging) Resumed(asked Window) Window {
 	if parts := strings.Split(p.Cursor, "."); len(parts) > 2 {
-		return Window{parts[0], parts[1]}
+		return Window{Start: parts[0], End: parts[1]}
 	}
 	return asked
 }

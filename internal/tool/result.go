@@ -31,24 +31,24 @@ type envelope struct {
 }
 
 // Encode returns the call's result as one sanitised JSON object: all of it if the
-// call is [Call.Whole], and otherwise what fits a model.
+// call is [Call.Whole], and otherwise what fits in [MaxResultBytes].
 func (c *Call) Encode(result any, simulated bool) ([]byte, error) {
 	if !c.Whole {
 		return encodeToFit(result, c.Incomplete(), simulated)
 	}
-	return enclose(json.RawMessage(object.EncodeWhole(result)), envelope{c.Incomplete(), simulated, notice}), nil
+	return enclose(json.RawMessage(object.EncodeWhole(result)), envelope{Incomplete: c.Incomplete(), Simulated: simulated, Notice: notice}), nil
 }
 
-// enclose returns one object with the members of both.
+// enclose returns one JSON object with the members of the result and of the envelope.
 func enclose(result any, e envelope) []byte {
 	//guard:mask-result sanitize.JSON(result, sanitize.MaxText) => object.Encode(result)
-	own := sanitize.JSON(result, sanitize.MaxText)
+	members := sanitize.JSON(result, sanitize.MaxText)
 	tail := sanitize.JSON(e, maxGapText)
-	if len(own) == len("{}") {
+	if len(members) == len("{}") {
 		return tail
 	}
 	tail[0] = ','
-	return append(bytes.TrimSuffix(own, []byte("}")), tail...)
+	return append(bytes.TrimSuffix(members, []byte("}")), tail...)
 }
 
 // encodeToFit shortens a result that is too long, by abridging it or by leaving the last
@@ -58,13 +58,17 @@ func encodeToFit(result any, gaps []fault.Gap, simulated bool) ([]byte, error) {
 	if len(gaps) > maxGaps {
 		gaps = append(gaps[:maxGaps:maxGaps], fault.Gap{What: fmt.Sprintf("%d more", len(gaps)-maxGaps), Reason: "ask about one namespace at a time"})
 	}
-	encode := func() []byte { return enclose(result, envelope{gaps, simulated, notice}) }
+	encode := func() []byte {
+		return enclose(result, envelope{Incomplete: gaps, Simulated: simulated, Notice: notice})
+	}
 	text := encode()
-	if whole, ok := result.(abridger); ok && len(text) > MaxResultBytes {
-		whole.Abridge()
+	long, canAbridge := result.(abridger)
+	if canAbridge && len(text) > MaxResultBytes {
+		long.Abridge()
 		text = encode()
 	}
-	if page, ok := result.(pager); ok && len(text) > MaxResultBytes && page.length() > 1 {
+	page, isPage := result.(pager)
+	if isPage && len(text) > MaxResultBytes && page.length() > 1 {
 		fitting := sort.Search(page.length()-1, func(n int) bool {
 			page.keep(n + 1)
 			return len(encode()) > MaxResultBytes
@@ -103,8 +107,7 @@ func Shorten[T any](call *Call, result any, list *[]T) {
 	}
 }
 
-// First returns as much of a list as is worth a model's reading: n items, unless the
-// call is for the whole result.
+// First returns the first n items of a list, or all of them if the call is for the whole result.
 func First[S ~[]T, T any](call *Call, list S, n int) S {
 	if call.Whole {
 		return list

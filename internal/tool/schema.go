@@ -26,7 +26,7 @@ func arguments(t reflect.Type) []argument {
 	for _, field := range reflect.VisibleFields(t) {
 		if !field.Anonymous && field.IsExported() {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			args = append(args, argument{field, name, foldedName(name), options == ""})
+			args = append(args, argument{StructField: field, name: name, folded: foldedName(name), required: options == ""})
 		}
 	}
 	return args
@@ -35,7 +35,7 @@ func arguments(t reflect.Type) []argument {
 func (a argument) enum() []string { return strings.Fields(a.Tag.Get("enum")) }
 
 // jsonTextMember is the one member that the schema of a free-form object names. OpenAI's and
-// Gemini's APIs refuse an object without properties, and a model that is held to the
+// Gemini's APIs refuse an object without properties, and an assistant that is held to the
 // schema can still say anything through this one.
 const jsonTextMember = "json"
 

@@ -61,7 +61,7 @@ func (p *Page) beginSignIn(ctx context.Context, v *visit, _ form) (any, error) {
 func (p *Page) signIn(ctx context.Context, v *visit, f form) (any, error) {
 	session, err := p.service.SignIn(ctx, v.browser, f.Answer)
 	if err == nil {
-		v.setCookie(sessionCookie, session, service.SessionLife)
+		v.setCookie(sessionCookie, session, service.SessionLifetime)
 	}
 	return done{}, err
 }
@@ -87,7 +87,7 @@ func (p *Page) openLink(ctx context.Context, v *visit, f form) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.setCookie(taskCookie+taskID, cookie, service.LinkLife)
+	v.setCookie(taskCookie+taskID, cookie, service.LinkLifetime)
 	return done{Next: v.server.Path + service.LinkPath + "?task=" + taskID}, nil
 }
 
@@ -106,7 +106,7 @@ func (p *Page) beginEnrolment(ctx context.Context, v *visit, f form) (any, error
 func (p *Page) enrol(ctx context.Context, v *visit, f form) (any, error) {
 	session, err := p.service.Enrol(ctx, v.browser, f.task(), f.Name, f.Answer)
 	if err == nil {
-		v.setCookie(sessionCookie, session, service.SessionLife)
+		v.setCookie(sessionCookie, session, service.SessionLifetime)
 	}
 	return done{}, err
 }

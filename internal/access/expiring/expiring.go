@@ -87,7 +87,7 @@ func (m *Memory) PutEntry(_ context.Context, kind, id string, data []byte, until
 		byEnd := func(a, b string) int { return entries[a].until.Compare(entries[b].until) }
 		delete(entries, slices.MinFunc(slices.Collect(maps.Keys(entries)), byEnd))
 	}
-	entries[id] = entry{data, until}
+	entries[id] = entry{data: data, until: until}
 	return nil
 }
 

@@ -40,7 +40,7 @@ func newBudgets(perMinute int) *budgets {
 }
 
 func newBudget(perMinute float64, atOnce int, errExhausted error) *budget {
-	return &budget{rate.NewLimiter(rate.Limit(perMinute/60), int(perMinute)), make(chan struct{}, atOnce), errExhausted}
+	return &budget{refusals: rate.NewLimiter(rate.Limit(perMinute/60), int(perMinute)), checks: make(chan struct{}, atOnce), errExhausted: errExhausted}
 }
 
 // enter waits for a turn to check one token. The sender's budget comes first, so that

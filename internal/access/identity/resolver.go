@@ -128,7 +128,7 @@ func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_
 	user, err := r.whoami(ctx, token)
 	switch {
 	case err == nil:
-		r.known.Add(key, cachedUser{user, time.Now()})
+		r.known.Add(key, cachedUser{user: user, at: time.Now()})
 	case fault.Is(err, fault.Unauthenticated):
 		r.known.Remove(key)
 		r.rememberRefusal(key)
@@ -136,7 +136,7 @@ func (r *Resolver) check(ctx context.Context, token secret.Token, key digest) (_
 	case fault.Is(err, fault.UpstreamForbidden):
 		return lookup{err: errForbidden}, true
 	}
-	return lookup{user, err}, false
+	return lookup{user: user, err: err}, false
 }
 
 // rememberRefusal also forgets the refusals that have expired, so that a steady flood

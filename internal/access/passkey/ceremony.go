@@ -16,7 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 )
 
-const ceremonyLife = 5 * time.Minute
+const ceremonyLifetime = 5 * time.Minute
 
 // A ceremony is a challenge that a browser has yet to answer.
 type ceremony struct {
@@ -48,7 +48,7 @@ func (r *Registry) At(address *url.URL, title string) (RelyingParty, error) {
 			UserVerification: protocol.VerificationRequired,
 		},
 	})
-	return RelyingParty{r, party}, err
+	return RelyingParty{Registry: r, webauthn: party}, err
 }
 
 // A Proof says that a person has just unlocked an enrolled passkey for one purpose.
@@ -88,7 +88,7 @@ func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string
 	if err != nil {
 		return nil, rejected(err)
 	}
-	return rp.begin(ctx, kindFor(by), ceremony{purpose, *session}, assertion.Response)
+	return rp.begin(ctx, kindFor(by), ceremony{Purpose: purpose, Session: *session}, assertion.Response)
 }
 
 func kindFor(by Account) expiring.Kind[ceremony] {
@@ -99,7 +99,7 @@ func kindFor(by Account) expiring.Kind[ceremony] {
 }
 
 func (rp RelyingParty) begin(ctx context.Context, kind expiring.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
-	if err := kind.Put(ctx, rp.challenges, c.Session.Challenge, c, time.Now().Add(ceremonyLife)); err != nil {
+	if err := kind.Put(ctx, rp.challenges, c.Session.Challenge, c, time.Now().Add(ceremonyLifetime)); err != nil {
 		return nil, err
 	}
 	return json.Marshal(options)

@@ -123,9 +123,8 @@ func (r *Registry) markLost(ctx context.Context, current loaded, known document)
 }
 
 // update stores what change makes of the accounts, and starts again if another replica was
-// quicker. If record is set, it writes the audit line. It runs once, and nothing is stored
-// unless it succeeds.
-func (r *Registry) update(ctx context.Context, change func(map[string]Account) error, record func() error) error {
+// quicker. If writeAudit is set, it runs once, and nothing is stored unless it succeeds.
+func (r *Registry) update(ctx context.Context, change func(map[string]Account) error, writeAudit func() error) error {
 	for {
 		current, err := r.read(ctx)
 		if err != nil {
@@ -141,11 +140,11 @@ func (r *Registry) update(ctx context.Context, change func(map[string]Account) e
 		if err := change(next.Accounts); err != nil {
 			return err
 		}
-		if record != nil {
-			if err := record(); err != nil {
+		if writeAudit != nil {
+			if err := writeAudit(); err != nil {
 				return err
 			}
-			record = nil
+			writeAudit = nil
 		}
 		swapped, err := r.primary.Swap(ctx, current.raw, object.Encode(next))
 		if err != nil {
@@ -159,9 +158,9 @@ func (r *Registry) update(ctx context.Context, change func(map[string]Account) e
 }
 
 // Restore is the operator's answer to a lost or damaged store. It puts this server's copy in
-// its place, or an empty document. First it calls record, which writes the audit line, with the
+// its place, or an empty document. First it calls writeAudit with the
 // number of users in that document.
-func (r *Registry) Restore(ctx context.Context, empty bool, record func(users int) error) error {
+func (r *Registry) Restore(ctx context.Context, empty bool, writeAudit func(users int) error) error {
 	if _, err := r.read(ctx); err == nil {
 		return fault.New(fault.NoChange, "the store of passkeys is whole").Then("nothing needs restoring")
 	}
@@ -186,7 +185,7 @@ func (r *Registry) Restore(ctx context.Context, empty bool, record func(users in
 			Then("run this on another replica; if none has it, add --empty, and everyone enrols again")
 	}
 	next.Restored = time.Now().UTC()
-	if err := record(len(next.Accounts)); err != nil {
+	if err := writeAudit(len(next.Accounts)); err != nil {
 		return err
 	}
 	swapped, err := r.primary.Swap(ctx, current.raw, object.Encode(next))

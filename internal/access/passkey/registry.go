@@ -72,7 +72,7 @@ var ErrUnproven = fault.New(fault.Unauthenticated, "this user has a passkey, and
 
 // Add gives a user the key that [RelyingParty.FinishCreation] returned. provenKey is the
 // id of a key that they have just used, which a user who has any must give.
-func (r *Registry) Add(ctx context.Context, to Account, key Key, provenKey string, record func() error) error {
+func (r *Registry) Add(ctx context.Context, to Account, key Key, provenKey string, writeAudit func() error) error {
 	return r.update(ctx, func(accounts map[string]Account) error {
 		current := accounts[to.User]
 		//guard:passkey-to-add !current.Has(provenKey) => false
@@ -96,11 +96,11 @@ func (r *Registry) Add(ctx context.Context, to Account, key Key, provenKey strin
 		to.Keys = append(slices.Clone(current.Keys), key)
 		put(accounts, to)
 		return nil
-	}, record)
+	}, writeAudit)
 }
 
 // Remove takes a key from the user who gave the proof.
-func (r *Registry) Remove(ctx context.Context, by Proof, id string, record func() error) error {
+func (r *Registry) Remove(ctx context.Context, by Proof, id string, writeAudit func() error) error {
 	return r.update(ctx, func(accounts map[string]Account) error {
 		account := accounts[by.account.User]
 		if !account.Has(by.key) {
@@ -113,12 +113,12 @@ func (r *Registry) Remove(ctx context.Context, by Proof, id string, record func(
 		account.Keys = slices.Delete(account.Keys, i, i+1)
 		put(accounts, account)
 		return nil
-	}, record)
+	}, writeAudit)
 }
 
 // Revoke is the operator's removal of all passkeys of the user with this e-mail address
-// or name. It tells record of each account that loses them.
-func (r *Registry) Revoke(ctx context.Context, label string, record func(Account) error) error {
+// or name. It calls writeAudit for each account that loses them.
+func (r *Registry) Revoke(ctx context.Context, label string, writeAudit func(Account) error) error {
 	var revoked []Account
 	revoke := func(accounts map[string]Account) error {
 		revoked = nil
@@ -135,7 +135,7 @@ func (r *Registry) Revoke(ctx context.Context, label string, record func(Account
 	}
 	recordEach := func() error {
 		for _, account := range revoked {
-			if err := record(account); err != nil {
+			if err := writeAudit(account); err != nil {
 				return err
 			}
 		}

@@ -130,7 +130,7 @@ func (k *Keeper) Forgive(user, tool string, arguments []byte) {
 	}
 }
 
-// Fingerprint stands for a call. It is the same however a model orders and spaces its arguments.
+// Fingerprint stands for a call. It is the same however an assistant orders and spaces its arguments.
 func Fingerprint(tool string, arguments []byte) [sha256.Size]byte {
 	var tree any
 	if object.Decode(arguments, &tree) == nil {

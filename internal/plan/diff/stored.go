@@ -15,7 +15,7 @@ func NotStored(changes []Change, stored object.Doc) []string {
 	compare = func(path Path, got, want any) {
 		members, _ := want.(object.Doc)
 		switch {
-		case want == nil || covers(got, want):
+		case want == nil || covers(got, want): // nothing is missing
 		case len(members) == 0 || got == nil:
 			names = append(names, path.String())
 		default:

@@ -70,7 +70,7 @@ func (f *folder) completeIndex() error {
 		}
 		info, err := os.Stat(f.path(id))
 		if err == nil {
-			f.unreadable = append(f.unreadable, indexEntry{info.ModTime().UnixMilli(), id})
+			f.unreadable = append(f.unreadable, indexEntry{unixMilli: info.ModTime().UnixMilli(), planID: id})
 		}
 	}
 	return f.index.write(missing)

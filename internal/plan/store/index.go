@@ -128,7 +128,7 @@ func (x index) find(q plan.RecordQuery) ([]indexEntry, error) {
 			when, planID, _ := strings.Cut(line, " ")
 			unixMilli, err := strconv.ParseInt(when, 10, 64)
 			if err == nil && mayCover(q, unixMilli) {
-				found[indexEntry{unixMilli, planID}] = true
+				found[indexEntry{unixMilli: unixMilli, planID: planID}] = true
 			}
 		}
 	}

@@ -206,7 +206,7 @@ func (l *Local) exclusively(ctx context.Context, change func() error) error {
 	return change()
 }
 
-// pruneDaily deletes the files that have not been written for [stateLife].
+// pruneDaily deletes the files that have not been written for [stateLifetime].
 func (l *Local) pruneDaily() {
 	if time.Since(time.Unix(l.prunedAt.Load(), 0)) < 24*time.Hour {
 		return
@@ -217,7 +217,7 @@ func (l *Local) pruneDaily() {
 		paths, _ := fs.Glob(root, pattern)
 		for _, path := range paths {
 			info, err := fs.Stat(root, path)
-			if err == nil && time.Since(info.ModTime()) > stateLife {
+			if err == nil && time.Since(info.ModTime()) > stateLifetime {
 				_ = os.Remove(filepath.Join(l.dir, path)) // tomorrow is soon enough
 			}
 		}

@@ -19,9 +19,9 @@ import (
 
 const (
 	maxPlansPerUser = 100
-	// stateLife is how long a state is kept after its last change. After that, a plan that
+	// stateLifetime is how long a state is kept after its last change. After that, a plan that
 	// sent anything still has its revert record.
-	stateLife = 30 * 24 * time.Hour
+	stateLifetime = 30 * 24 * time.Hour
 )
 
 var errTooManyPlans = fault.New(fault.RateLimited, "too many plans are open; a user may have %d", maxPlansPerUser).
@@ -86,7 +86,7 @@ func (m *Memory) Add(_ context.Context, p *plan.Plan) error {
 	if owned >= maxPlansPerUser {
 		return errTooManyPlans
 	}
-	m.plans[p.ID] = openPlan{p.Owner, p.Expires, object.Encode(p)}
+	m.plans[p.ID] = openPlan{owner: p.Owner, expires: p.Expires, data: object.Encode(p)}
 	return nil
 }
 
@@ -128,7 +128,7 @@ func (m *Memory) SwapState(_ context.Context, s *plan.State) (bool, error) {
 	if ok && stored.revision != s.Revision-1 {
 		return false, nil
 	}
-	m.states[s.PlanID] = storedState{s.Revision, time.Now(), object.Encode(s)}
+	m.states[s.PlanID] = storedState{revision: s.Revision, changed: time.Now(), data: object.Encode(s)}
 	return true, nil
 }
 
@@ -199,7 +199,7 @@ func (m *Memory) PutRecord(_ context.Context, r *plan.Record) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.records[r.PlanID] == nil {
-		m.recordTimes = append(m.recordTimes, indexEntry{r.Time.UnixMilli(), r.PlanID})
+		m.recordTimes = append(m.recordTimes, indexEntry{unixMilli: r.Time.UnixMilli(), planID: r.PlanID})
 	}
 	m.records[r.PlanID] = object.Encode(r)
 	return nil

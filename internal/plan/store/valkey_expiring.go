@@ -54,7 +54,7 @@ func (v *Valkey) EntryIDs(ctx context.Context, kind string) ([]string, error) {
 }
 
 // Passkeys is where the replicas keep the passkeys.
-func (v *Valkey) Passkeys() passkey.Slot { return valkeySlot{v, []string{"passkeys"}} }
+func (v *Valkey) Passkeys() passkey.Slot { return valkeySlot{valkey: v, key: []string{"passkeys"}} }
 
 type valkeySlot struct {
 	valkey *Valkey

@@ -61,7 +61,7 @@ func (v *Valkey) SwapState(ctx context.Context, s *plan.State) (bool, error) {
 		redis.call('ZADD', KEYS[2], now, ARGV[3])
 		redis.call('ZREMRANGEBYSCORE', KEYS[2], 0, now - ARGV[4])
 		return 1`,
-		stateKeys(s.PlanID), string(object.Encode(s)), s.Revision, s.PlanID, stateLife.Milliseconds()).AsBool()
+		stateKeys(s.PlanID), string(object.Encode(s)), s.Revision, s.PlanID, stateLifetime.Milliseconds()).AsBool()
 	return swapped, unavailable(err)
 }
 

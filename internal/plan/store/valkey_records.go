@@ -35,7 +35,7 @@ func (v *Valkey) Records(ctx context.Context, q plan.RecordQuery) iter.Seq2[*pla
 		found, err := v.run(ctx, script, recordKeys, q.Since.UnixMilli()).AsZScores()
 		var entries []indexEntry
 		for _, one := range found {
-			entries = append(entries, indexEntry{int64(one.Score), one.Member})
+			entries = append(entries, indexEntry{unixMilli: int64(one.Score), planID: one.Member})
 		}
 		return entries, unavailable(err)
 	})
@@ -81,7 +81,7 @@ func (v *Valkey) changesAfter(ctx context.Context, position int64) ([]changeLogE
 	found, err := v.run(ctx, script, recordKeys, position).AsZScores()
 	var entries []changeLogEntry
 	for _, one := range found {
-		entries = append(entries, changeLogEntry{int64(one.Score), one.Member})
+		entries = append(entries, changeLogEntry{position: int64(one.Score), planID: one.Member})
 	}
 	return entries, unavailable(err)
 }

@@ -269,7 +269,7 @@ func (d *Draft) otherControls(site *waap.Site, client rules.Client) (stopAll, ma
 	if client.Prefix.IsSingleIP() {
 		anyRequest.IP = client.Prefix.Addr()
 	}
-	// With no address the model cannot see that a prefix is trusted. Its first address shows that.
+	// With no address package waap cannot see that a prefix is trusted. Its first address shows that.
 	firstAddress := site.Decide(waap.Request{ASN: client.AS, IP: client.Prefix.Addr()}, d.now)
 	for _, step := range site.Decide(anyRequest, d.now).Steps {
 		isSkipped := firstAddress.Step(step.Stage).Result == waap.Skipped

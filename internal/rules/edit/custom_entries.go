@@ -55,7 +55,7 @@ func matchersOf(entries []any) []object.Doc {
 	return all
 }
 
-// sameMatchers compares two sets of matchers as the model reads them, so that the defaults which XC fills in do not count.
+// sameMatchers compares two sets of matchers as package waap reads them, so that the defaults which XC fills in do not count.
 func sameMatchers(a, b object.Doc) bool {
 	encode := func(doc object.Doc) []byte {
 		var matchers waap.Matchers

@@ -37,7 +37,7 @@ type Draft struct {
 
 // Start begins a draft that changes nothing yet.
 func Start(base object.Form, now time.Time) *Draft {
-	return &Draft{plan.Draft{Base: base, After: object.Clone(base.Doc)}, now}
+	return &Draft{Draft: plan.Draft{Base: base, After: object.Clone(base.Doc)}, now: now}
 }
 
 // Warn adds something that the person should know before confirming.
@@ -113,15 +113,15 @@ func (d *Draft) index(l List, name string) int {
 	return slices.IndexFunc(d.items(l), func(item any) bool { return object.RuleName(item) == name })
 }
 
-// insertRule adds a rule that can expire. If the list is full, the rule that expired first makes room.
+// insertRule adds a rule that can expire. If the list is full, the rule that expired first makes capacity.
 func (d *Draft) insertRule(l List, at int, rule object.Doc) error {
 	items := slices.Insert(slices.Clone(d.items(l)), at, any(rule))
-	room := d.schema(l).MaxItems()
-	if room > 0 && len(items) > room {
+	capacity := d.schema(l).MaxItems()
+	if capacity > 0 && len(items) > capacity {
 		i := firstExpired(items, d.now)
 		if i >= 0 {
 			items = slices.Delete(items, i, i+1)
-			d.Warn("The list is full, so an expired rule makes room. plan_remove_rules with expired: true removes the others.")
+			d.Warn("The list is full, so an expired rule makes capacity. plan_remove_rules with expired: true removes the others.")
 		}
 	}
 	return d.setItems(l, items)
@@ -142,18 +142,18 @@ func firstExpired(items []any, now time.Time) int {
 	return found
 }
 
-// setItems refuses to let a list grow past its room, and warns of one that nearly does.
+// setItems refuses to let a list grow past its capacity, and warns of one that nearly does.
 func (d *Draft) setItems(l List, items []any) error {
 	const nearlyFull = 0.9
 	const advice = "expired rules keep their slots until they are removed"
 	held := len(d.items(l))
-	room := d.schema(l).MaxItems()
+	capacity := d.schema(l).MaxItems()
 	switch {
-	case room == 0 || len(items) <= held:
-	case len(items) > room:
+	case capacity == 0 || len(items) <= held: // the list has no limit, or has not grown
+	case len(items) > capacity:
 		return fault.New(fault.Conflict, "%s of %s is full, with %d rules", l, d.Base.Ref, held).Then("remove some first, with plan_remove_rules: %s", advice)
-	case float64(len(items)) >= nearlyFull*float64(room):
-		d.Warn("The list is nearly full, with %d of %d rules; %s.", len(items), room, advice)
+	case float64(len(items)) >= nearlyFull*float64(capacity):
+		d.Warn("The list is nearly full, with %d of %d rules; %s.", len(items), capacity, advice)
 	}
 	object.Set(d.spec(), items, l...)
 	return nil
@@ -162,8 +162,8 @@ func (d *Draft) setItems(l List, items []any) error {
 // insertItem inserts into a list whose items never expire. wayOut is the advice for one that is full.
 func (d *Draft) insertItem(l List, at int, item any, wayOut string) error {
 	held := len(d.items(l))
-	room := d.schema(l).MaxItems()
-	if room > 0 && held >= room {
+	capacity := d.schema(l).MaxItems()
+	if capacity > 0 && held >= capacity {
 		return fault.New(fault.Conflict, "%s of %s is full, with %d entries", l, d.Base.Ref, held).Then("%s", wayOut)
 	}
 	object.Set(d.spec(), slices.Insert(slices.Clone(d.items(l)), at, item), l...)
@@ -200,9 +200,9 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // unusedName makes a valid rule name of some text, with a number if the name is taken.
 func unusedName(text string, taken func(string) bool) string {
-	const room = 56 // of 63, leaving some for a number
+	const capacity = 56 // of 63, leaving some for a number
 	stem := notInName.ReplaceAllString(strings.ToLower(text), "-")
-	stem = strings.TrimRight(stem[:min(len(stem), room)], "-")
+	stem = strings.TrimRight(stem[:min(len(stem), capacity)], "-")
 	name := stem
 	for n := 2; taken(name); n++ {
 		name = fmt.Sprintf("%s-%d", stem, n)

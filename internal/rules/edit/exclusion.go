@@ -50,7 +50,7 @@ func Exclude(rule Rule, lists ...DraftList) error {
 		if err != nil {
 			return l.arrangementError(err)
 		}
-		arranged = append(arranged, arrangement{before, after})
+		arranged = append(arranged, arrangement{before: before, after: after})
 		gains = gains || gained
 		if !gains {
 			covering = append(covering, filter(joint.OwnRules(before), func(e waap.Exclusion) bool { return e.Live(l.now) && e.Overlaps(rule.Scope) })...)

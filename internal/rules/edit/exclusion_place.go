@@ -53,7 +53,7 @@ func (x *Exclusions) open(ctx context.Context, place waap.Place) (DraftList, err
 	list := rules.ParsePath(place.Path)
 	for _, d := range x.Drafts {
 		if d.Base.Ref == place.Ref {
-			return DraftList{d, list}, nil
+			return DraftList{Draft: d, List: list}, nil
 		}
 	}
 	d, err := x.tenant.Edit(ctx, place.Ref)
@@ -62,7 +62,7 @@ func (x *Exclusions) open(ctx context.Context, place waap.Place) (DraftList, err
 	}
 	x.users[place.Ref] = d.WarnOfPolicyUsers(ctx, x.tenant)
 	x.Drafts = append(x.Drafts, d)
-	return DraftList{d, list}, nil
+	return DraftList{Draft: d, List: list}, nil
 }
 
 // Add gives a site some exclusions. Its error is no_change only if none of them changes anything.

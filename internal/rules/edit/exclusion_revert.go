@@ -109,7 +109,7 @@ func (d *Draft) rejoinAll() error {
 		before, after, err := Views[[]waap.Exclusion](d, l...)
 		docs := object.Clone(object.At[[]any](d.Base.Doc["spec"], l...))
 		switch {
-		case err != nil, len(before)+len(after) == 0:
+		case err != nil, len(before)+len(after) == 0: // there is nothing to join
 		case reflect.DeepEqual(joint.OwnRules(before), after):
 			object.Set(d.spec(), docs, l...)
 		default:

@@ -13,7 +13,7 @@ import (
 
 // A typedPath is the argument "path" of a custom rule or a rate limit. It is zero if none was given.
 type typedPath struct {
-	// path is decoded, and is such as /login, /users/{id} or /api/*.
+	// path is decoded. Examples are /login, /users/{id} or /api/*.
 	path string
 	// host is set if the path came in a URL.
 	host string
@@ -42,7 +42,7 @@ func parsePath(text string) (typedPath, error) {
 		return typed, fault.Invalid("path must start with /, and have no query, no space and no * but at its end").Then("write path as /login, /users/{id} or /api/*")
 	}
 
-	// XC compares the decoded path, and people copy one from a log, which has it as it was sent.
+	// XC compares the decoded path, but people copy paths from logs, where they are still encoded.
 	typed.path = unescaped(text)
 	switch {
 	case strings.Count(typed.path, "*") > strings.Count(text, "*"):
@@ -65,7 +65,7 @@ func unescaped(text string) string {
 	return decoded
 }
 
-// checkHost refuses a URL unless its host is all that a site serves. A rule holds on every
+// checkHost refuses a URL unless its host is the only domain of a site. A rule holds on every
 // domain of its sites, so it would otherwise be for other requests than the URL names.
 func (p typedPath) checkHost(site object.Ref, domains []string) error {
 	if p.host == "" {

@@ -17,8 +17,8 @@ import (
 type family struct{ current, field, older string }
 
 var (
-	ipv4 = family{"ipv4_prefixes", "ipv4_prefix", "prefix"}
-	ipv6 = family{"ipv6_prefixes", "ipv6_prefix", "ipv6_prefix"}
+	ipv4 = family{current: "ipv4_prefixes", field: "ipv4_prefix", older: "prefix"}
+	ipv6 = family{current: "ipv6_prefixes", field: "ipv6_prefix", older: "ipv6_prefix"}
 )
 
 func familyOf(prefix netip.Prefix) family {

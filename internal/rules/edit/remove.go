@@ -145,7 +145,7 @@ func (d *Draft) removeNamed(rule rules.Rule) error {
 		return err
 	}
 	switch {
-	case len(d.items(rule.List)) > 0:
+	case len(d.items(rule.List)) > 0: // the list still has other rules
 	case rule.Kind == rules.PolicyRule:
 		object.Set(d.spec(), []any{handOnRule()}, rule.List...)
 	case rule.Kind == rules.Challenge:

@@ -73,12 +73,12 @@ func (d *Draft) keepLaterChoices(schema *catalog.Schema, before, after object.Do
 		rivals := slices.DeleteFunc(schema.Siblings(name), func(sibling string) bool { return after[sibling] == nil })
 		inner, isDoc := after[name].(object.Doc)
 		switch {
-		case !isDoc:
+		case !isDoc: // only objects are choices
 		case before[name] != nil:
 			if err := d.keepLaterChoices(schema.Member(name), object.At[object.Doc](before, name), inner); err != nil {
 				return err
 			}
-		case len(rivals) == 0:
+		case len(rivals) == 0: // it is the only member of its group
 		case strings.HasPrefix(name, "no_"), strings.HasPrefix(name, "disable_"):
 			delete(after, name)
 		default:
@@ -99,7 +99,7 @@ func (d *Draft) warnOfOtherClientRules() error {
 	remaining := rules.InSpec(d.Base.Ref, &spec, rules.ClientKinds()...)
 	for _, change := range rules.Diff(d.Draft, d.now) {
 		switch {
-		case !slices.Contains(rules.ClientKinds(), change.Kind):
+		case !slices.Contains(rules.ClientKinds(), change.Kind): // it is not about a client
 		case change.Old != nil && change.New == nil:
 			d.warnOfSuccessors([]rules.Rule{*change.Old}, remaining)
 		case change.New != nil && change.Kind == rules.Blocked:

@@ -1,5 +1,5 @@
 // Package verify finds a read that shows a plan's effect. Where it can, that is the trace of
-// a request which the model decides differently once the plan is applied.
+// a request which package waap decides differently once the plan is applied.
 package verify
 
 import (
