@@ -41,7 +41,7 @@ func (e *Engine) EndIfStale(ctx context.Context, c Caller, p *plan.Plan) error {
 // one is missing, the error is [plan.ErrWaiting].
 func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Receipt, error) {
 	if err := e.CheckSwitch(); err != nil {
-		return nil, unwritten(err)
+		return nil, withNothingWritten(err)
 	}
 	return e.apply(ctx, c, p)
 }

@@ -73,7 +73,7 @@ func (e *Engine) auditOutcome(c Caller, p *plan.Plan, o plan.Outcome) error {
 		line := c.requestLine(audit.PlanConfirmation, p, i, string(o))
 		//guard:audit-first e.audit.Commit(line); err != nil => e.audit.Commit(line); false
 		if err := e.audit.Commit(line); err != nil {
-			return ended(err)
+			return withPlanEnded(err)
 		}
 	}
 	return nil

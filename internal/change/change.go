@@ -64,7 +64,7 @@ func (e *Engine) Plan(ctx context.Context, c Caller, id string) (*plan.Plan, err
 // does not spend the plan, but one that is stale ends here.
 func (e *Engine) Review(ctx context.Context, c Caller, p *plan.Plan, clientCanAsk bool) (plan.Review, error) {
 	if err := e.CheckSwitch(); err != nil {
-		return plan.Review{}, unwritten(err)
+		return plan.Review{}, withNothingWritten(err)
 	}
 	if !clientCanAsk {
 		if err := e.auditOutcome(c, p, plan.UnsupportedClient); err != nil {

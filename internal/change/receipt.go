@@ -13,7 +13,7 @@ type Receipt struct {
 	PlanID  string   `json:"plan_id"`
 	Summary []string `json:"summary"`
 	Contents
-	// The plan's hash is the first for one object, and the second for several.
+	// The plan's hash is in BodySHA256 if it has one object, and in PlanSHA256 if it has several.
 	BodySHA256 string   `json:"body_sha256,omitempty"`
 	PlanSHA256 string   `json:"plan_sha256,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
@@ -26,7 +26,10 @@ type Receipt struct {
 
 func (w *write) receipt() *Receipt {
 	p := w.plan
-	r := &Receipt{Status: string(plan.PhaseApplied), PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Warnings: w.warnings, Verify: p.Verify, Terraform: p.Terraform, Revert: w.revertAdvice()}
+	r := &Receipt{
+		Status: string(plan.PhaseApplied), PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p),
+		Warnings: w.warnings, Verify: p.Verify, Terraform: p.Terraform, Revert: w.revertAdvice(),
+	}
 	if len(p.Steps) == 1 {
 		r.BodySHA256 = p.SHA256()
 	} else {
@@ -66,7 +69,7 @@ func explain(state *plan.State, err error) error {
 		}
 		return failure.Then("nothing was written, and the approval still holds: %s", retry)
 	case plan.PhaseFailed:
-		return ended(failure)
+		return withPlanEnded(failure)
 	case plan.PhasePartlyApplied:
 		if state.Planned == 1 {
 			return failure.Then("%s; the plan's state is %s", failure.Next, state.Phase)
@@ -81,14 +84,14 @@ func explain(state *plan.State, err error) error {
 	}
 }
 
-// unwritten adds to the advice of err that nothing was written.
-func unwritten(err error) error {
+// withNothingWritten adds to the advice of err that nothing was written.
+func withNothingWritten(err error) error {
 	failure := fault.From(err)
 	return failure.Then("nothing was written; %s", failure.Next)
 }
 
-// ended is [unwritten] for a plan that err has ended.
-func ended(err error) error {
+// withPlanEnded is [withNothingWritten] for a plan that err has ended.
+func withPlanEnded(err error) error {
 	failure := fault.From(err)
 	return failure.Then("nothing was written and the plan has ended; %s", failure.Next)
 }

@@ -8,9 +8,9 @@ import (
 
 // The statuses of an [Impact].
 const (
-	// Measured means that every matching record, on every user of the objects, was accounted for.
+	// Measured means that every matching record, on every site that uses the objects, was accounted for.
 	Measured = "measured"
-	// Partial means that the figures are "at least".
+	// Partial means that the figures are lower bounds.
 	Partial = "partial"
 	// Unavailable means that there were no logs to replay.
 	Unavailable = "unavailable"
@@ -37,7 +37,7 @@ type Impact struct {
 	Freed   Flips `json:"freed,omitzero"`
 	// FreedMonitored counts those of Freed that pass today too, because their firewall only monitors.
 	FreedMonitored int64 `json:"freed_monitored_requests,omitempty"`
-	// Unknown counts the requests that may flip, where a record does not hold enough to tell.
+	// Unknown counts the requests that may be treated differently, where a record does not hold enough to tell.
 	Unknown int64 `json:"unknown_requests,omitempty"`
 	// Missing says what keeps the impact from being measured.
 	Missing   []string       `json:"missing,omitempty"`
@@ -49,7 +49,7 @@ type Impact struct {
 type Flips struct {
 	Requests int64 `json:"requests"`
 	Clients  int64 `json:"clients"`
-	// Ordinary counts clients, and Attacks the requests that were judged one.
+	// Ordinary counts the ordinary clients, and Attacks the requests that were judged to be attacks.
 	Ordinary int64 `json:"ordinary_clients"`
 	Attacks  int64 `json:"attack_requests"`
 	// Top has the largest ordinary clients, and then the largest others.
@@ -62,13 +62,13 @@ type FlippedClient struct {
 	Requests int64  `json:"requests"`
 	// Role is visitor, partner, crawler, shared, attacker or unknown. The first four are ordinary.
 	Role string `json:"role,omitempty"`
-	// Crawler is the name of one.
+	// Crawler is the crawler's name, if the client is one.
 	Crawler  string `json:"crawler,omitempty"`
 	Ordinary bool   `json:"ordinary,omitempty"`
 	Attacker bool   `json:"attacker,omitempty"`
 }
 
-// A Timeline has the requests that flip in each period of the window, from Start on.
+// A Timeline has the requests that would be treated differently in each period of the window, from Start on.
 type Timeline struct {
 	Start       time.Time `json:"start"`
 	StepSeconds int       `json:"step_seconds"`

@@ -11,7 +11,7 @@ import (
 )
 
 // Add stores a new plan and its state, and then calls writeAudit. If the plan was made by adding
-// to an open one, that one ends last, so that it stays usable whatever fails before.
+// to an open one, the older plan is ended last, so that it stays usable if an earlier step fails.
 func (a Approvals) Add(ctx context.Context, p *Plan, requester Person, replaces *Plan, writeAudit func() error) error {
 	if err := a.Store.Add(ctx, p); err != nil {
 		return err
@@ -90,9 +90,9 @@ func (c currentStates) State(ctx context.Context, id string) (*State, error) {
 	return c.approvals.State(ctx, id)
 }
 
-// State returns a plan's state, or nil if there is no such plan. Two things happen to a plan
-// with nobody there to store them: its deadline passes, or the server that applies it dies.
-// Whoever reads the state next stores them.
+// State returns a plan's state, or nil if there is no such plan. A plan's deadline can pass, or the
+// server that applies it can die, without its state being updated. So State first stores either
+// event, if it has happened.
 func (a Approvals) State(ctx context.Context, id string) (*State, error) {
 	if !ValidID(id) {
 		return nil, nil
@@ -107,7 +107,8 @@ func (a Approvals) State(ctx context.Context, id string) (*State, error) {
 			return nil, err
 		}
 	}
-	if !state.clone().endIfLate() {
+	isLate := state.clone().endIfLate()
+	if !isLate {
 		return state, nil
 	}
 	return a.update(ctx, id, func(s *State) error {

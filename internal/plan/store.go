@@ -30,7 +30,7 @@ type Store interface {
 	// SwapState stores s, unless there is a stored state that is not the revision just before
 	// it. It reports whether it did, so of several racing changes exactly one succeeds.
 	SwapState(ctx context.Context, s *State) (bool, error)
-	// StatesChangedSince returns plan ids, the one whose state changed last first.
+	// StatesChangedSince returns plan ids, most recently changed first.
 	StatesChangedSince(ctx context.Context, since time.Time) ([]string, error)
 	// TryLock takes all of the named locks, or returns nil if any is held. They are held
 	// until they are released, or at most [LockLease] longer than this process lives.

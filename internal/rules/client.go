@@ -10,7 +10,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// A Client is some addresses, a network, a country or a TLS fingerprint. One member is set.
+// A Client is some addresses, a network (by its AS number), a country or a TLS fingerprint (JA4).
+// One field is set.
 type Client struct {
 	Prefix  netip.Prefix
 	AS      uint32
@@ -70,7 +71,7 @@ func (c Client) Covers(other Client) bool {
 // Overlaps reports whether one of the two covers the other.
 func (c Client) Overlaps(other Client) bool { return c.Covers(other) || other.Covers(c) }
 
-// ParsePrefix reads an address or a prefix. It takes a bare address as a prefix of one,
+// ParsePrefix reads an address or a prefix. It takes a bare address as a prefix of one address,
 // and IPv4 inside IPv6 as IPv4.
 func ParsePrefix(text string) (netip.Prefix, error) {
 	address, length, hasLength := strings.Cut(text, "/")

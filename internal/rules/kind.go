@@ -20,7 +20,7 @@
 //
 // To add a kind that is a list of rules, say where the list is and how to read one entry.
 // Everything else follows from the match and the action. To add a setting, write a compare
-// function. Package edit writes rules, and package verify finds a read that shows one at work.
+// function. Package edit writes rules, and package verify suggests a tool call that shows a plan's effect.
 package rules
 
 import (
@@ -62,7 +62,7 @@ var Kinds = []*Kind{
 type Kind struct {
 	// Name is what results call such a rule.
 	Name string
-	// Label is how a person says that they mean this kind, as in trusted:192.0.2.1.
+	// Label is the word by which a person picks this kind, as in trusted:192.0.2.1.
 	Label string
 	// noun is what sentences call such a rule.
 	noun string
@@ -76,12 +76,12 @@ type Kind struct {
 	lists []list
 	// ordered says that the order of the rules matters, since only the first match applies.
 	ordered bool
-	// derived reports whether a rule only follows from others, by its name. It may be nil.
+	// derived reports whether the named rule is generated from others, as a joint rule is. It may be nil.
 	derived func(name string) bool
 	// elsewhere returns the rules that a site gets from other objects. It may be nil.
 	elsewhere func(*waap.Site, time.Time) []Rule
 
-	// reviewed picks the rules that a review of exceptions lists. It is nil if there are none.
+	// reviewed picks the rules that count as an [Exception]. It is nil if there are none.
 	reviewed func(Rule) bool
 	// inspect fills in what only this kind knows of its exceptions on a site. It may be nil.
 	inspect func(site *waap.Site, exceptions []*Exception, now time.Time)
@@ -91,8 +91,8 @@ type Kind struct {
 	// compare adds the changes to those members. It is called after the lists are
 	// compared, if any of the members differs or the object is new. It may be nil.
 	compare func(*comparison)
-	// directionDependsOnSites says that the two versions do not show which way a change goes for a
-	// replay. That is found from the other objects, when the reach is extended.
+	// directionDependsOnSites says that an object's two versions do not show whether a change is
+	// stricter or looser. That is found from the other objects, when the change's [Reach] is worked out.
 	directionDependsOnSites bool
 }
 
@@ -146,7 +146,7 @@ func listOf[T any](path Path, entries func(*waap.Spec) []T, read func(T) Rule) l
 	}
 }
 
-// sharedListOf declares a list that other objects can hold for a site. The kind's elsewhere finds its rules.
+// sharedListOf declares a list that other objects can hold for a site. [Kind.elsewhere] finds its rules.
 func sharedListOf[T any](path Path, read func(T) Rule) list {
 	return listOf(path, func(*waap.Spec) []T { return nil }, read)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// defaultChoices are the markers that XC takes for a oneof group of which no member is
+// defaultChoices are the markers that XC fills in for a oneof group of which no member is
 // set. They come from probes and captures of real tenants. Where a group has two of
 // them, the earlier one counts: a route inherits the firewall, and a load balancer has none.
 var defaultChoices = []string{
@@ -34,7 +34,7 @@ var defaultChoices = []string{
 	"any_domain", "any_path", "any_asn", "any_client", "any_ip", "any_server",
 }
 
-// hiddenDefaults are the values, as JSON, that real tenants give by themselves to members
+// hiddenDefaults are the values, as JSON, that real tenants fill in for members
 // that F5 does not publish.
 var hiddenDefaults = map[string][]string{
 	"disable_ddos_detection":         {`{}`},
@@ -50,7 +50,7 @@ var hiddenDefaults = map[string][]string{
 var secretContents = []string{"clear_secret_info", "blindfold_secret_info"}
 
 // normalize returns a value in the one spelling that all its equivalents share, so that
-// what XC gives can be compared with what the provider sends. Zero values and secrets go, defaults are
+// what XC gives can be compared with what the provider sends. Zero values and secrets are dropped, defaults are
 // filled in, and a reference keeps only its name and namespace. It returns nil for a value
 // that is not set. namespace is that of the object.
 func normalize(schema *catalog.Schema, value any, namespace string) any {

@@ -113,7 +113,7 @@ func (d *Draft) index(l List, name string) int {
 	return slices.IndexFunc(d.items(l), func(item any) bool { return object.RuleName(item) == name })
 }
 
-// insertRule adds a rule that can expire. If the list is full, the rule that expired first makes capacity.
+// insertRule adds a rule that can expire. If the list is full, the rule that expired first makes room.
 func (d *Draft) insertRule(l List, at int, rule object.Doc) error {
 	items := slices.Insert(slices.Clone(d.items(l)), at, any(rule))
 	capacity := d.schema(l).MaxItems()
@@ -121,7 +121,7 @@ func (d *Draft) insertRule(l List, at int, rule object.Doc) error {
 		i := firstExpired(items, d.now)
 		if i >= 0 {
 			items = slices.Delete(items, i, i+1)
-			d.Warn("The list is full, so an expired rule makes capacity. plan_remove_rules with expired: true removes the others.")
+			d.Warn("The list is full, so an expired rule makes room. plan_remove_rules with expired: true removes the others.")
 		}
 	}
 	return d.setItems(l, items)
@@ -200,9 +200,9 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // unusedName makes a valid rule name of some text, with a number if the name is taken.
 func unusedName(text string, taken func(string) bool) string {
-	const capacity = 56 // of 63, leaving some for a number
+	const maxStemLength = 56 // of 63, leaving some for a number
 	stem := notInName.ReplaceAllString(strings.ToLower(text), "-")
-	stem = strings.TrimRight(stem[:min(len(stem), capacity)], "-")
+	stem = strings.TrimRight(stem[:min(len(stem), maxStemLength)], "-")
 	name := stem
 	for n := 2; taken(name); n++ {
 		name = fmt.Sprintf("%s-%d", stem, n)
