@@ -24,9 +24,10 @@ func (t *Tenant) EditAs(user string, when time.Time, kind catalog.Kind, namespac
 	edit(form)
 	next := o.edited(clone(form))
 	next.modified = timestamp(when)
+	stored := t.store(next)
 	t.audit(namespace, auditEntry{
 		time: when, user: user, kind: kind, verb: "Replace", method: http.MethodPut, path: kind.Get().Path(namespace, name),
-		status: http.StatusOK, request: encode(t.store(next).form()),
+		status: http.StatusOK, request: encode(stored.form()),
 	})
 }
 

@@ -229,5 +229,5 @@ func (x *exchange) inForce(rule any) bool {
 
 func nameOf(rule any) string { return at[string](rule, "metadata", "name") }
 
-// has reports whether a marker or message is present under the nested members.
+// has reports whether there is a value other than null under the nested members.
 func has(v any, path ...string) bool { return at[any](v, path...) != nil }

@@ -97,7 +97,8 @@ func dropUnknown(s *catalog.Schema, v any) {
 	for _, item := range at[[]any](v) {
 		dropUnknown(s.Item(), item)
 	}
-	if doc := at[Doc](v); s.IsObject() {
+	if s.IsObject() {
+		doc := at[Doc](v)
 		maps.DeleteFunc(doc, func(member string, _ any) bool { return s.Member(member) == nil })
 		for member, child := range doc {
 			dropUnknown(s.Member(member), child)

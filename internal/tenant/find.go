@@ -29,7 +29,8 @@ func (v *View) FindAnyLoadBalancer(ctx context.Context, namespace, text string) 
 	if !fault.Is(err, fault.NotFound) || wanted.host == "" {
 		return lb, err
 	}
-	// It is most likely misspelt, so the first error stands unless something else is found.
+	// The text may still be a CDN load balancer's name, or a hostname without a dot. If it is
+	// neither, it is most likely a misspelt name, so the first error is returned.
 	lb, otherErr := v.FindByName(ctx, catalog.CDNLoadBalancer, wanted.namespace, wanted.name)
 	if !foundSome(otherErr) {
 		lb, otherErr = v.findByHost(ctx, wanted)
@@ -65,7 +66,7 @@ func (v *View) findByHost(ctx context.Context, wanted siteName) (xc.Object, erro
 	if len(l.found) == 0 {
 		return xc.Object{}, v.whyNotFound(ctx, l)
 	}
-	return v.onlyListed(ctx, l.best())
+	return v.exactlyOneListed(ctx, l.best())
 }
 
 // FindServing returns the one load balancer among the [waap.Receivers] of a request.
@@ -75,7 +76,7 @@ func (v *View) FindServing(ctx context.Context, namespace string, r waap.Request
 	if len(l.found) == 0 {
 		return xc.Object{}, v.whyNotFound(ctx, l)
 	}
-	return v.onlyListed(ctx, waap.Receivers(l.all(), FrontOf, r))
+	return v.exactlyOneListed(ctx, waap.Receivers(l.all(), FrontOf, r))
 }
 
 // whyNotFound is the error for a lookup that found nothing.
@@ -139,7 +140,7 @@ func (v *View) FindByName(ctx context.Context, kind catalog.Kind, namespace, nam
 	}
 	switch {
 	case len(found) > 0:
-		return v.only(found)
+		return v.exactlyOne(found)
 	case failure != nil:
 		return xc.Object{}, failure
 	}
@@ -161,8 +162,8 @@ func (v *View) notFound(ctx context.Context, kind catalog.Kind, namespaces []str
 		Then("see list_objects for kind %s", kind)
 }
 
-// only returns the one object that was found, and makes it the call's target.
-func (v *View) only(found []xc.Object) (xc.Object, error) {
+// exactlyOne returns the one object that was found, and makes it the call's target.
+func (v *View) exactlyOne(found []xc.Object) (xc.Object, error) {
 	if len(found) > 1 {
 		return xc.Object{}, errSeveral(found)
 	}
@@ -170,10 +171,10 @@ func (v *View) only(found []xc.Object) (xc.Object, error) {
 	return found[0], nil
 }
 
-// onlyListed is [View.only] for objects that a list gave. If the call had read the object
+// exactlyOneListed is [View.exactlyOne] for objects that a list gave. If the call had read the object
 // before, it returns that version.
-func (v *View) onlyListed(ctx context.Context, found []xc.Object) (xc.Object, error) {
-	lb, err := v.only(found)
+func (v *View) exactlyOneListed(ctx context.Context, found []xc.Object) (xc.Object, error) {
+	lb, err := v.exactlyOne(found)
 	if err != nil {
 		return lb, err
 	}

@@ -37,7 +37,8 @@ func parseSiteName(namespace, text string) (siteName, error) {
 	text = strings.ToLower(text)
 	if cdnName.MatchString(text) {
 		namespace, text = CutNamespace(namespace, text)
-		return siteName{namespace: namespace, kinds: siteKinds[1:], name: strings.TrimPrefix(text, object.CDNPrefix)}, nil
+		onlyCDN := []catalog.Kind{catalog.CDNLoadBalancer}
+		return siteName{namespace: namespace, kinds: onlyCDN, name: strings.TrimPrefix(text, object.CDNPrefix)}, nil
 	}
 	if !strings.ContainsAny(text, ".:") {
 		namespace, text = CutNamespace(namespace, text)

@@ -136,10 +136,10 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 	}
 	var investigate, explain *tool.Next
 	if _, err := parse.Addr(f.Client); err == nil {
-		investigate = call.Next("investigate_client", "", inWindow(map[string]any{"ip": f.Client}))
+		investigate = call.Next("investigate_client", noReason, inWindow(map[string]any{"ip": f.Client}))
 	}
 	if f.RequestID != "" {
-		explain = call.Next("explain_request", "", map[string]any{"request_id": f.RequestID, "namespace": f.About.Namespace})
+		explain = call.Next("explain_request", noReason, map[string]any{"request_id": f.RequestID, "namespace": f.About.Namespace})
 	}
 
 	switch f.Kind {
@@ -147,27 +147,27 @@ func nextAfterFinding(call *tool.Call, f briefing.Finding, window logs.Window) *
 		sinceApplied := map[string]any{"namespace": f.About.Namespace, "start": logs.Stamp(sinceWithinLimit(call, f.Since))}
 		return call.Next("what_changed", "to see the change and who overwrote it", sinceApplied)
 	case briefing.Unprotected, briefing.GotThrough, briefing.LoginAbuse:
-		return cmp.Or(investigate, call.Next("get_lb_security_posture", "", site))
+		return cmp.Or(investigate, call.Next("get_lb_security_posture", noReason, site))
 	case briefing.FalsePositive, briefing.CustomersBlocked, briefing.CustomersRateLimited:
 		return cmp.Or(explain, investigate)
 	case briefing.Flood:
-		return call.Next("analyze_traffic_spike", "", inWindow(site))
+		return call.Next("analyze_traffic_spike", noReason, inWindow(site))
 	case briefing.ServerErrors:
-		return call.Next("diagnose_errors", "", inWindow(site))
+		return call.Next("diagnose_errors", noReason, inWindow(site))
 	case briefing.TrafficGone:
-		return cmp.Or(call.Next("what_changed", "", site), call.Next("get_lb_dns_info", "", site))
+		return cmp.Or(call.Next("what_changed", noReason, site), call.Next("get_lb_dns_info", noReason, site))
 	case briefing.BrokenGuarantee:
-		return cmp.Or(explain, call.Next("what_changed", "", site))
+		return cmp.Or(explain, call.Next("what_changed", noReason, site))
 	case briefing.UnknownGuarantee:
 		return explain
 	case briefing.Certificate:
-		return call.Next("list_certificate_expiry", "", namespace)
+		return call.Next("list_certificate_expiry", noReason, namespace)
 	case briefing.Alert:
-		return call.Next("list_alerts", "", namespace)
+		return call.Next("list_alerts", noReason, namespace)
 	case briefing.ExpiringRule:
-		return call.Next("review_exceptions", "", site)
+		return call.Next("review_exceptions", noReason, site)
 	default:
-		return call.Next("what_changed", "", inWindow(namespace))
+		return call.Next("what_changed", noReason, inWindow(namespace))
 	}
 }
 

@@ -84,7 +84,7 @@ func listChange(call *tool.Call, q history.Question, c history.Change) listedCha
 	case c.Revertible():
 		out.Next = call.Next(planRevert, "to undo the plan", map[string]any{"plan_id": c.PlanID})
 	case unexplained && c.Name != "" && q.Shows(c.Kind):
-		out.Next = call.Next("get_object", "", map[string]any{"kind": c.Kind, "namespace": c.Namespace, "name": c.Name, "view": "spec"})
+		out.Next = call.Next("get_object", noReason, map[string]any{"kind": c.Kind, "namespace": c.Namespace, "name": c.Name, "view": "spec"})
 	}
 	return out
 }

@@ -73,7 +73,7 @@ func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception, rows [
 	case e.ByHand != "":
 		return nil
 	case e.Rules > 1 && e.Has(exceptions.Expired):
-		return cleanUp(call, reviewed, "")
+		return removeAllExpired(call, reviewed, noReason)
 	case e.Rules > 1:
 		return removalFromSeveral(call, reviewed, e, rows)
 	}
@@ -82,12 +82,12 @@ func removal(call *tool.Call, reviewed FleetArgs, e exceptions.Exception, rows [
 		return map[string]any{"namespace": namespace, "load_balancer": name, argument: rule}
 	}
 	// Rules of different kinds may have the same name, so the call says which is meant.
-	anyKind := call.Next("plan_remove_rules", "", naming("rules", e.Label+":"+e.At.Rule))
+	anyKind := call.Next("plan_remove_rules", noReason, naming("rules", e.Label+":"+e.At.Rule))
 	switch e.Label {
 	case rules.Exclusion.Label:
-		return cmp.Or(call.Next("plan_remove_waf_exclusion_rule", "", naming("rule_name", e.At.Rule)), anyKind)
+		return cmp.Or(call.Next("plan_remove_waf_exclusion_rule", noReason, naming("rule_name", e.At.Rule)), anyKind)
 	case rules.Blocked.Label:
-		return call.Next("plan_unblock_client", "", naming("rule_name", e.At.Rule))
+		return call.Next("plan_unblock_client", noReason, naming("rule_name", e.At.Rule))
 	}
 	return anyKind
 }
@@ -112,14 +112,14 @@ func removalFromSeveral(call *tool.Call, reviewed FleetArgs, e exceptions.Except
 	return call.Next("plan_remove_rules", why, arguments)
 }
 
-// cleanUp returns the call that removes the expired rules of all the reviewed sites.
-func cleanUp(call *tool.Call, reviewed FleetArgs, why string) *tool.Next {
+// removeAllExpired returns the call that removes the expired rules of all the reviewed sites.
+func removeAllExpired(call *tool.Call, reviewed FleetArgs, why string) *tool.Next {
 	arguments := reviewed.arguments()
 	arguments["expired"] = true
 	return call.Next("plan_remove_rules", why, arguments)
 }
 
-// firstRemoval returns the removal that is surest to change nothing, if any is.
+// firstRemoval returns the removal that is least likely to affect any request, if any is.
 func firstRemoval(call *tool.Call, reviewed FleetArgs, items []reviewedException) *tool.Next {
 	expired := 0
 	for _, e := range items {
@@ -127,7 +127,7 @@ func firstRemoval(call *tool.Call, reviewed FleetArgs, items []reviewedException
 			expired += max(1, e.Rules)
 		}
 	}
-	removeExpired := cleanUp(call, reviewed, "expired rules do nothing, and keep their slots")
+	removeExpired := removeAllExpired(call, reviewed, "expired rules do nothing, and keep their slots")
 	if expired > 1 && removeExpired != nil {
 		return removeExpired
 	}

@@ -29,7 +29,7 @@ type explanation struct {
 	// Next is advice in words, and NextCall the same as a call, where it is one.
 	Next     string     `json:"next"`
 	NextCall *tool.Next `json:"next_call,omitempty"`
-	// searchInfo is that of other_clients and the judgement.
+	// searchInfo describes the search on which other_clients and the judgement rest.
 	searchInfo
 }
 
@@ -58,21 +58,21 @@ func nextAfter(ctx context.Context, call *tool.Call, x *explain.Explanation) (ad
 	investigate := "investigate_client with ip " + client
 	var investigateCall *tool.Next
 	if client != "" {
-		investigateCall = call.Next("investigate_client", "", map[string]any{"ip": client})
+		investigateCall = call.Next("investigate_client", noReason, map[string]any{"ip": client})
 	}
 	switch x.Advice {
 	case explain.Wait:
 		return "try again in two minutes, when its event may have arrived", nil
 	case explain.Diagnose:
-		return "diagnose_errors with load_balancer " + site.ID(), call.Next("diagnose_errors", "", forSite(site))
+		return "diagnose_errors with load_balancer " + site.ID(), call.Next("diagnose_errors", noReason, forSite(site))
 	case explain.Protect:
 		return "the WAF would not stop this today, even in blocking mode: see today.why, and the security posture of " + site.ID(),
-			call.Next("get_lb_security_posture", "", forSite(site))
+			call.Next("get_lb_security_posture", noReason, forSite(site))
 	case explain.NotStopped:
 		return "nothing needs unblocking; for this client's other requests, " + investigate, investigateCall
 	case explain.BlockedNow:
 		return "it passed then, and would be blocked today: if that is wrong, what_changed with load_balancer " + site.ID(),
-			call.Next("what_changed", "", forSite(site))
+			call.Next("what_changed", noReason, forSite(site))
 	case explain.AlreadyPasses:
 		if x.Today.Temporary {
 			return "nothing for now: a temporary rule lets it through, and it is stopped again when that expires", nil
@@ -88,8 +88,8 @@ func nextAfter(ctx context.Context, call *tool.Call, x *explain.Explanation) (ad
 		return investigate + "; do not add an exclusion", investigateCall
 	case explain.Exclude:
 		request := map[string]any{"request_id": x.Request.ID, "namespace": site.Namespace}
-		exclude := followUpOnSite(call, site, "plan_add_waf_exclusion_rule", "", request).Next
-		return "if the person agrees that it is legitimate, " + howToExclude(call), cmp.Or(exclude, call.Next("suggest_waf_exclusion_rule", "", request))
+		exclude := followUpOnSite(call, site, "plan_add_waf_exclusion_rule", noReason, request).Next
+		return "if the person agrees that it is legitimate, " + howToExclude(call), cmp.Or(exclude, call.Next("suggest_waf_exclusion_rule", noReason, request))
 	case explain.Investigate:
 		return investigate + ", before any exclusion", investigateCall
 	default:
@@ -146,7 +146,7 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 	if err != nil {
 		return suggestion{}, err
 	}
-	control, err := logs.Control(events...)
+	control, err := logs.DetectionsToExclude(events...)
 	if err != nil {
 		return suggestion{}, err
 	}

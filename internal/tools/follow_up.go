@@ -17,6 +17,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
+// noReason is the "why" of a recommended call that the rest of the result already explains.
+const noReason = ""
+
 // A followUp is the next step that a result suggests. It has a call that works as given, or else a
 // sentence on why a person must act.
 type followUp struct {

@@ -99,7 +99,7 @@ func howToStop(call *tool.Call, r *investigate.Report, namespace string) (advice
 		}
 	}
 	arguments["load_balancer"] = sites
-	block = call.Next("plan_block_client", "", arguments)
+	block = call.Next("plan_block_client", noReason, arguments)
 	if block == nil || len(writable) == 0 {
 		return "it can still get through, and this server cannot block it there, so a person must do it in the XC console", nil
 	}

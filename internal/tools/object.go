@@ -70,7 +70,7 @@ func getObject(ctx context.Context, call *tool.Call, in getArgs) (any, error) {
 			return nil, err
 		}
 		page, err := tool.Paginate(call, referrers.Refs, tool.Paging{Cursor: in.Cursor}, object.Ref.String)
-		return &referrersView{page, referrers.Hidden}, err
+		return &referrersView{Page: page, Hidden: referrers.Hidden}, err
 	}
 	return describe(o, wantsSpec, in.Path)
 }
@@ -132,7 +132,7 @@ func descend(kind catalog.Kind, spec object.Doc, path string) (any, error) {
 			found = found || inSchema(kind, steps[:i+1])
 			hint = "the members there are " + strings.Join(slices.Sorted(maps.Keys(v)), ", ")
 		case []any:
-			next, found = pick(v, step)
+			next, found = selectItems(v, step)
 			hint = "the list there has " + prose.Count(len(v), "item") + ", counted from 0"
 		}
 		if !found {
@@ -153,7 +153,9 @@ func inSchema(kind catalog.Kind, steps []string) bool {
 	return schema != nil
 }
 
-func pick(list []any, step string) (any, bool) {
+// selectItems returns what one step of a path selects from a list: a range such as 0:20, an index, or the
+// rule of that name.
+func selectItems(list []any, step string) (any, bool) {
 	var from, to int
 	if strings.HasSuffix(step, ":") {
 		step += strconv.Itoa(len(list))

@@ -110,7 +110,7 @@ func exclusionsFromRequest(ctx context.Context, call *tool.Call, in addExclusion
 	if err != nil {
 		return wanted, err
 	}
-	tripped, err := logs.Control(events...)
+	tripped, err := logs.DetectionsToExclude(events...)
 	// An input's name that cannot be written whole may still do as a wildcard.
 	mayWiden := in.Widen && slices.ContainsFunc(events, func(e logs.Event) bool { return e.Type == logs.TypeWAF && len(e.Causes()) > 0 })
 	if err != nil && !mayWiden {

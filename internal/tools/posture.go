@@ -134,7 +134,7 @@ func followUpOfTally(call *tool.Call, audited FleetArgs, tally posture.Tally) fo
 	if tally.Manual != "" {
 		return followUp{NoNext: tally.Manual}
 	}
-	closerLook := call.Next("get_lb_security_posture", "", map[string]any{"load_balancer": tally.WorstSite})
+	closerLook := call.Next("get_lb_security_posture", noReason, map[string]any{"load_balancer": tally.WorstSite})
 	// A plan would refuse a selector that cannot be fully resolved, and a named site that cannot take the fix.
 	onlyNames := audited.LoadBalancer != "" && !edit.HasPattern(audited.LoadBalancer.Items())
 	if tally.Repairable == 0 || call.MissedSites() || (onlyNames && tally.Repairable < tally.LoadBalancers) {
@@ -142,5 +142,5 @@ func followUpOfTally(call *tool.Call, audited FleetArgs, tally posture.Tally) fo
 	}
 	arguments := audited.arguments()
 	arguments["finding"] = tally.ID
-	return firstOffered(call.Next("plan_fix_finding", "", arguments))
+	return firstOffered(call.Next("plan_fix_finding", noReason, arguments))
 }

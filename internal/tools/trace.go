@@ -87,7 +87,7 @@ func followUpOfTrace(call *tool.Call, in traceArgs, site *waap.Site, request waa
 	}
 	switch t.DecidedBy.Control {
 	case waap.ServicePolicies:
-		return firstOffered(letIn(call, site, request), readRule, call.Next("get_active_service_policies", "", forSite(site.Ref)))
+		return firstOffered(letIn(call, site, request), readRule, call.Next("get_active_service_policies", noReason, forSite(site.Ref)))
 	case waap.BlockedClients, waap.DDoSRules:
 		return firstOffered(call.Next("review_exceptions", "the block, and the call that removes it", forSite(site.Ref)))
 	}

@@ -20,7 +20,8 @@ type Limit struct {
 	TokenBucket bool
 	// Lockout is how long an offender is refused altogether.
 	Lockout time.Duration
-	// ByAddress says that a user is an address. Otherwise a user_identification says.
+	// ByAddress says that each IP address is counted as one user. Otherwise a user_identification
+	// object says how users are told apart.
 	ByAddress bool
 }
 
@@ -113,8 +114,8 @@ type rateAction struct {
 	limiter partKey
 	// policy is a rate_limiter_policy whose rules stand here.
 	policy partKey
-	// standard defers to the load balancer's own rate.
-	standard bool
+	// useSiteRate says that the load balancer's own rate applies.
+	useSiteRate bool
 	// scope is the requests of an API rule, and nil for any other.
 	scope *APIScope
 }
@@ -216,8 +217,8 @@ func (p *rateLimiterPolicy) compile(c *compiler) any {
 		countries := fromCountries(spec.Countries.Codes).inverted(spec.Countries.Invert)
 		when := slices.Concat(p.conditions(), spec.conditions(c, path+".spec"), nonEmpty(countries))
 		then := rateAction{
-			standard: spec.Apply != nil,
-			limiter:  c.referIfSet(path+".spec.custom_rate_limiter", catalog.RateLimiter, spec.Custom),
+			useSiteRate: spec.Apply != nil,
+			limiter:     c.referIfSet(path+".spec.custom_rate_limiter", catalog.RateLimiter, spec.Custom),
 		}
 		rules = append(rules, &rule[rateAction]{when: when, at: c.place(path, r.Name()), then: then})
 	}
@@ -293,7 +294,7 @@ func (l *appliedLimits) countsRequests() truth {
 func (s *Site) limitsOf(r *rule[rateAction]) (l appliedLimits) {
 	rate := r.then.rate
 	at := r.at
-	if r.then.standard {
+	if r.then.useSiteRate {
 		rate = s.Spec.RateLimit.Limiter
 		at = Place{Ref: s.Ref, Path: "rate_limit.rate_limiter"}
 	}

@@ -12,28 +12,28 @@ func UsualPort(scheme string) int { return map[string]int{"http": 80, "https": 4
 // Serves returns the listener's scheme and its ports, or ranges of them. Both are empty
 // if the spec does not say.
 func (l Listener) Serves() (scheme string, ports []string) {
-	var own PortChoice
+	var listenerPort PortChoice
 	if tls, _ := l.TLS(); tls != nil {
 		scheme = "https"
-		own = tls.PortChoice
+		listenerPort = tls.PortChoice
 	} else if l.Plain != nil {
 		scheme = "http"
-		own = *l.Plain
+		listenerPort = *l.Plain
 	} else {
 		return "", nil
 	}
-	own = cmp.Or(own, PortChoice{Number: UsualPort(scheme)})
+	listenerPort = cmp.Or(listenerPort, PortChoice{Number: UsualPort(scheme)})
 	if len(l.Advertised.Where) == 0 {
-		return scheme, own.ranges()
+		return scheme, listenerPort.ranges()
 	}
 	for _, place := range l.Advertised.Where {
-		ports = append(ports, cmp.Or(place.PortChoice, own).ranges()...)
+		ports = append(ports, cmp.Or(place.PortChoice, listenerPort).ranges()...)
 	}
 	return scheme, slices.Compact(ports)
 }
 
-// Origin returns the start of a URL by which a host is reached at this listener.
-func (l Listener) Origin(host string) string {
+// BaseURL returns the start of a URL by which a host is reached at this listener.
+func (l Listener) BaseURL(host string) string {
 	scheme, ports := l.Serves()
 	scheme = cmp.Or(scheme, "http")
 	if !l.Takes(Request{Port: UsualPort(scheme)}) {
@@ -49,7 +49,10 @@ func (l Listener) Takes(r Request) bool {
 	if scheme == "" {
 		return true
 	}
-	return cmp.Or(r.Scheme, scheme) == scheme && (r.Port == 0 || Ports{Ranges: ports}.include(r.Port) != no)
+	if r.Scheme != "" && r.Scheme != scheme {
+		return false
+	}
+	return r.Port == 0 || Ports{Ranges: ports}.include(r.Port) != no
 }
 
 // Redirects reports whether the listener answers a request only by sending it to https.

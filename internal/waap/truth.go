@@ -52,9 +52,8 @@ func (f Facts) Names() []string {
 	return names
 }
 
-// A truth is yes, no, or unknown. An unknown one is the set of facts that are missing.
-// Yes is the empty set of
-// facts, and no is a bit that no fact uses.
+// A truth is yes, no, or unknown. An unknown one is the set of facts that are missing. Yes is the
+// empty set of facts, and no is a bit that no fact uses.
 type truth Facts
 
 const (
@@ -95,8 +94,8 @@ func (t truth) not() truth {
 	return t
 }
 
-// either is the answer when it could be t or u, and the facts that would say which are missing.
-// It is certain only if the two agree.
+// either returns the answer when it could be t or u. missing is the facts that would say which. The
+// answer is certain only if t and u agree.
 func either(t, u truth, missing Facts) truth {
 	if t == u && t.certain() {
 		return t

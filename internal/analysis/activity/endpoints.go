@@ -18,7 +18,8 @@ import (
 type Endpoints struct {
 	Summary      string `json:"summary"`
 	LoadBalancer string `json:"load_balancer"`
-	// Window is that of the counts. It does not choose the endpoints.
+	// Window is the time that the counts cover. Endpoints are listed whether or not they were used in
+	// it.
 	Window  logs.Window `json:"window"`
 	Updated string      `json:"last_update,omitempty"`
 	Note    string      `json:"note,omitempty"`

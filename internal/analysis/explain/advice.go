@@ -82,7 +82,7 @@ func (x *Explanation) adviseIfStoppedByAnotherControl(e logs.Event) Advice {
 
 func (x *Explanation) adviseIfStoppedByTheWAF(e logs.Event) Advice {
 	_, denied := x.Today.deniedBy()
-	_, errNoExclusion := logs.Control(e)
+	_, errNoExclusion := logs.DetectionsToExclude(e)
 	switch {
 	case denied:
 		return AlreadyBlocked

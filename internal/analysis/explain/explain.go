@@ -70,7 +70,7 @@ func ofEvents(ctx context.Context, view *tenant.View, events []logs.Event) *Expl
 	x := &Explanation{
 		Summary:       summarize(e),
 		Outcome:       cmp.Or(e.Outcome, "unknown"),
-		Engine:        engine(e),
+		Engine:        controlName(e),
 		PassedBecause: whyReported(e),
 		Events:        events,
 		Request:       e.Request,

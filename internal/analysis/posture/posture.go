@@ -84,7 +84,7 @@ type Report struct {
 	// Omitted counts, for each check, the findings that there was no room for.
 	Omitted map[string]int `json:"omitted_findings,omitempty"`
 
-	// repairable has the IDs of the checks with a flaw that a plan can fix, be it an omitted one.
+	// repairable has the IDs of the checks with a flaw that a plan can fix. Omitted findings count too.
 	repairable []string
 }
 

@@ -31,8 +31,9 @@ func LowestMeasurableLimit(weight float64) int {
 	return int(math.Round(weight * minBurstRecords))
 }
 
-// checkBurstsShow makes the impact partial if a client could pass a limit with hardly a record to show for it.
-func (r *replay) checkBurstsShow(limit waap.Limit, weight float64) {
+// checkBurstsAreVisible marks the impact as partial if the log is sampled so thinly that a client could
+// exceed the limit and leave almost no records.
+func (r *replay) checkBurstsAreVisible(limit waap.Limit, weight float64) {
 	if limit.Requests < LowestMeasurableLimit(weight) {
 		r.markPartial("XC logs only 1 request in %.0f, too few to show bursts of %s", weight, prose.Count(limit.Requests, "request"))
 	}
@@ -120,19 +121,19 @@ func (r *replay) fillCounters(samples []evidence.Sample[logs.Access]) []*counter
 	byKey := map[key]*counter{}
 	for _, sample := range slices.Backward(samples) {
 		q := requestOfSample(sample)
-		c := r.compare(q, r.View.Now)
-		limitedToday := q.wasRateLimited() && len(c.before.Limits) > 0
-		if c.after.Verdict == waap.Blocked || (q.wasBlocked() && !limitedToday) {
+		decisions := r.compare(q, r.View.Now)
+		limitedToday := q.wasRateLimited() && len(decisions.before.Limits) > 0
+		if decisions.after.Verdict == waap.Blocked || (q.wasBlocked() && !limitedToday) {
 			continue // something other than a limit stops it
 		}
-		if limitedToday && len(c.after.Limits) == 0 {
+		if limitedToday && len(decisions.after.Limits) == 0 {
 			r.freed = append(r.freed, flipOf(q))
 		}
-		if c.after.Step(waap.RateLimits).Needs != 0 {
+		if decisions.after.Step(waap.RateLimits).Needs != 0 {
 			r.undecided += q.count
 		}
-		for _, limit := range c.after.Limits {
-			if slices.ContainsFunc(c.before.Limits, func(old *waap.Limit) bool { return sameRate(*old, *limit) }) {
+		for _, limit := range decisions.after.Limits {
+			if slices.ContainsFunc(decisions.before.Limits, func(old *waap.Limit) bool { return sameRate(*old, *limit) }) {
 				continue
 			}
 			k := key{limit: *limit, user: q.IP}
@@ -154,8 +155,8 @@ func (r *replay) limitRecords(c *counter) {
 	b := bucket{limit: c.limit}
 	inBurst := c.findBursts()
 	for i, q := range c.requests {
-		r.checkBurstsShow(c.limit, q.count)
-		// With a limit this low, the weight of one lone record could pass it.
+		r.checkBurstsAreVisible(c.limit, q.count)
+		// With a limit this low, the weight of one lone record could exceed it.
 		if c.limit.Requests < LowestMeasurableLimit(q.count) && !inBurst[i] {
 			q.count = 1
 			r.unscaled = true

@@ -50,7 +50,7 @@ func (r *replay) checkLogs(ctx context.Context, found gathered, who roster) {
 		largestWeight = max(largestWeight, weight)
 		if stopsByRate {
 			for _, limit := range site.changedLimits() {
-				r.checkBurstsShow(limit, weight)
+				r.checkBurstsAreVisible(limit, weight)
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func CheckListener(site *waap.Site, r waap.Request) error {
 	if site.Err != nil || site.Spec.Takes(r) {
 		return nil
 	}
-	next := "write url with " + site.Spec.Origin(r.Domain) + ", as a client or a proxy in front of it would"
+	next := "write url with " + site.Spec.BaseURL(r.Domain) + ", as a client or a proxy in front of it would"
 	if site.Spec.Redirects(r) {
 		return fault.Invalid("%s answers http only with a redirect to https", site.Ref).Then("%s", next)
 	}

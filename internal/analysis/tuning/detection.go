@@ -34,7 +34,7 @@ func (c causeToExclude) detection() (waap.Detection, error) {
 	default:
 		event.Violations = append(event.Violations, finding)
 	}
-	control, err := logs.Control(event)
+	control, err := logs.DetectionsToExclude(event)
 	if err != nil {
 		return waap.Detection{}, err
 	}

@@ -170,7 +170,7 @@ func describe(example rules.Example, site *waap.Site) trace.Described {
 	}
 	client := example.Client
 	described := trace.Described{
-		URL: site.Spec.Origin(hostIn(domain)) + cmp.Or(example.Path, "/"), Method: example.Method,
+		URL: site.Spec.BaseURL(hostIn(domain)) + cmp.Or(example.Path, "/"), Method: example.Method,
 		IP: exampleAddress, Country: client.Country, JA4: client.JA4,
 	}
 	if client.Prefix.IsValid() {

@@ -17,9 +17,9 @@ const (
 	maxContextName = 128
 )
 
-// Control returns what an exclusion must turn off for the WAF to pass the request
+// DetectionsToExclude returns what an exclusion must turn off for the WAF to pass the request
 // that raised these events. It refuses rather than exclude more than was tripped.
-func Control(events ...Event) (waap.Control, error) {
+func DetectionsToExclude(events ...Event) (waap.Control, error) {
 	var c waap.Control
 	for _, e := range events {
 		if e.Type != TypeWAF {

@@ -113,7 +113,7 @@ func TestRealEventsBecomeExclusionsOrAreRefused(t *testing.T) {
 		"api-openapi-violation-2025":    "would not help",
 		"svc-policy-ip-reputation-2026": "would not help",
 	} {
-		c, err := Control(events[name].event())
+		c, err := DetectionsToExclude(events[name].event())
 		if got := fmt.Sprint(prose.List(prose.Each(c.All(), waap.Detection.String)), err); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
@@ -132,7 +132,7 @@ func TestNoFindingWidensAnExclusion(t *testing.T) {
 		{ID: "0", Context: "url"},
 		{Name: "VIOL_NEW_THIS_YEAR", Context: "url"},
 	} {
-		if c, err := Control(Event{Type: TypeWAF, Signatures: []Finding{{ID: "200000002", Context: "url"}, f}}); err == nil {
+		if c, err := DetectionsToExclude(Event{Type: TypeWAF, Signatures: []Finding{{ID: "200000002", Context: "url"}, f}}); err == nil {
 			t.Errorf("%+v became %v", f, c.All())
 		}
 	}

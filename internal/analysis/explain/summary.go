@@ -30,11 +30,11 @@ func summarize(e logs.Event) string {
 		logs.WouldBlock: "was not blocked, but in blocking mode it would have been, by",
 		logs.MayBlock:   "was not blocked, and XC does not say whether in blocking mode it would have been, by",
 	}[e.Outcome]
-	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(whatHappened, "was reported by"), engine(e), prose.Few(what))
+	return fmt.Sprintf("%s %s %s: %s.", describe(e.Request), cmp.Or(whatHappened, "was reported by"), controlName(e), prose.Few(what))
 }
 
-// engines names what raises each type of event.
-var engines = map[string]string{
+// controlNames names what raises each type of event.
+var controlNames = map[string]string{
 	"svc_policy": "service policy", "l7_policy": "an L7 policy", "api": "API protection", "bot_defense": "bot defense",
 	"dos": "DoS protection", "ddos": "DDoS protection", "js_challenge": "a JavaScript challenge", "captcha_challenge": "a CAPTCHA challenge",
 }
@@ -42,7 +42,7 @@ var engines = map[string]string{
 // madeByXC starts the names of the policies that XC makes out of a load balancer's settings.
 const madeByXC = "ves-io-"
 
-func engine(e logs.Event) string {
+func controlName(e logs.Event) string {
 	rule, denied := e.Denial()
 	switch {
 	case e.Type == logs.TypeWAF:
@@ -56,7 +56,7 @@ func engine(e logs.Event) string {
 	case denied && strings.HasPrefix(rule.Policy, madeByXC) && strings.Contains(rule.Policy, "ip-reputation"):
 		return "IP reputation"
 	}
-	return cmp.Or(engines[e.Type], e.Name, e.Type)
+	return cmp.Or(controlNames[e.Type], e.Name, e.Type)
 }
 
 // whyReported says why an event did not stop its request, or gives "" if it did.
@@ -68,7 +68,7 @@ func whyReported(e logs.Event) string {
 	case e.Type == logs.TypeWAF && e.MayStop():
 		return "the firewall was in monitoring mode"
 	case e.Type != logs.TypeWAF:
-		return engine(e) + " was set only to report it"
+		return controlName(e) + " was set only to report it"
 	case len(findings) > 0 && len(e.Causes()) == 0:
 		return "nothing that it tripped counted towards blocking: the state of " + findings[0].Label() + " was " + findings[0].State
 	}
