@@ -28,8 +28,9 @@ func (l lab) report(t *testing.T) {
 	reader.look("report-5")
 	reader.wantText(reader.print("report-5"), "prod/legacy", "prod/shop", "bot-defense-off")
 
-	l.tenant = harness.StartTenant(t, "-sites", strconv.Itoa(2000))
-	l.formTeams(t, 2000)
+	const added = 2000
+	l.tenant = harness.StartTenant(t, "-sites", strconv.Itoa(added))
+	l.formTeams(t, added)
 	reader.openReport(l.audit(t), "of 2,005 load balancers")
 	reader.look("report-2000")
 
