@@ -56,7 +56,8 @@ func Sample(now time.Time) *Tenant {
 				doc["namespace"] = to.namespace
 			}
 		})
-		a.complete(a.kind.Schema(), nil, form["spec"])
+		var topLevel []string
+		a.complete(a.kind.Schema(), topLevel, form["spec"])
 		t.put(a, form)
 	}
 	t.SetOwner(catalog.Route, "prod", virtualHostPrefix+"portal", catalog.HTTPLoadBalancer, "portal")

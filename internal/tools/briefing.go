@@ -41,13 +41,13 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 	if err != nil {
 		return out, err
 	}
-	whole, err := briefing.Make(ctx, call.View, fleet, window, call.Guarantees, plansOf(call))
+	report, err := briefing.Make(ctx, call.View, fleet, window, call.Guarantees, plansOf(call))
 	if err != nil {
 		return out, err
 	}
 	// Fewer of each kind are listed until the result is short enough.
 	for _, perKind := range []int{5, 2, 1} {
-		out = listFindings(ctx, call, whole, perKind)
+		out = listFindings(ctx, call, report, perKind)
 		if call.IsBrief(out) {
 			break
 		}
@@ -56,16 +56,16 @@ func securityBriefing(ctx context.Context, call *tool.Call, in briefingArgs) (ou
 }
 
 // listFindings lists the worst few findings of each kind, and counts the rest.
-func listFindings(ctx context.Context, call *tool.Call, whole briefing.Briefing, perKind int) briefingResult {
-	out := briefingResult{Summary: whole.Summary, Findings: []listedFinding{}, Omitted: map[briefing.Kind]int{}, Background: whole.Background}
+func listFindings(ctx context.Context, call *tool.Call, report briefing.Briefing, perKind int) briefingResult {
+	out := briefingResult{Summary: report.Summary, Findings: []listedFinding{}, Omitted: map[briefing.Kind]int{}, Background: report.Background}
 	listed := map[briefing.Kind]int{}
-	for _, f := range whole.Findings {
+	for _, f := range report.Findings {
 		if listed[f.Kind] == perKind && !call.Whole {
 			out.Omitted[f.Kind]++
 			continue
 		}
 		listed[f.Kind]++
-		next := firstOffered(protectSignIn(ctx, call, f), nextAfterFinding(call, f, whole.Window))
+		next := firstOffered(protectSignIn(ctx, call, f), nextAfterFinding(call, f, report.Window))
 		item := listedFinding{Finding: f, followUp: next}
 		if item.Next == nil && f.Kind == briefing.UnknownGuarantee {
 			item.NoNext = "A person must add what is missing to the guarantees file, or give access to what could not be read."

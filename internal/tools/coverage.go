@@ -47,7 +47,7 @@ func checkCoverage(ctx context.Context, call *tool.Call, in coverageArgs) (out s
 		return out, err
 	}
 	rows := shareRows(call, out.Sites, func(site coverage.Site, same sameAnswer) coveredSite {
-		return coveredSite{site, same, nextToEnforce(call, site)}
+		return coveredSite{Site: site, sameAnswer: same, followUp: nextToEnforce(call, site)}
 	})
 	if out.Counts[coverage.Enforced] < len(out.Sites) {
 		out.followUp = rows[0].followUp

@@ -95,7 +95,8 @@ type attachArgs struct {
 }
 
 func planLoadBalancerWAF(ctx context.Context, call *tool.Call, in attachArgs) (*edit.Draft, error) {
-	if in.Disable == (in.Firewall != "") {
+	attaches := in.Firewall != ""
+	if attaches == in.Disable {
 		return nil, fault.Invalid("exactly one of app_firewall and disable: true is needed").Then("name the firewall to attach; the WAF is never turned off by omission")
 	}
 	d, err := draftLoadBalancer(ctx, call, in.LoadBalancerArgs)

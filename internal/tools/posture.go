@@ -35,11 +35,12 @@ func getPosture(ctx context.Context, call *tool.Call, in LoadBalancerArgs) (out 
 	if err != nil {
 		return out, err
 	}
+	// Fewer findings of each check are listed until the result fits.
 	for _, perCheck := range []int{16, 8, 4, 2, 1} {
 		report := posture.Assess(site, call.Now, perCheck)
 		out = sitePosture{Summary: report.Conclusion(), Report: report, Findings: []postureFinding{}}
 		for _, f := range report.Findings {
-			out.Findings = append(out.Findings, postureFinding{f, followUpOfFinding(call, site.Ref, f)})
+			out.Findings = append(out.Findings, postureFinding{Finding: f, followUp: followUpOfFinding(call, site.Ref, f)})
 		}
 		if call.Fits(out) {
 			break
@@ -105,7 +106,7 @@ func auditNamespace(ctx context.Context, call *tool.Call, in auditArgs) (audit n
 	audit.WAF = posture.CountModes(all)
 	if in.Cursor == "" {
 		for _, tally := range posture.CountFindings(all) {
-			audit.Findings = append(audit.Findings, auditedFinding{tally, followUpOfTally(call, in.FleetArgs, tally)})
+			audit.Findings = append(audit.Findings, auditedFinding{Tally: tally, followUp: followUpOfTally(call, in.FleetArgs, tally)})
 		}
 	}
 	rows := shareRows(call, all, func(site posture.Summary, same sameAnswer) auditedSite { return auditedSite{site, same} })

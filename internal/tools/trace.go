@@ -118,7 +118,7 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if in.PlanID != "" {
 		request = trace.HideValues(trace.HideTokens(request))
 	}
-	request, err = in.Over(request)
+	request, err = in.ApplyTo(request)
 	if err != nil {
 		return traced{}, err
 	}

@@ -36,13 +36,13 @@ func (a Agreement) DisagreesOn(stages ...Stage) bool {
 
 // AddDisagreement stores one, unless its stage has enough of them.
 func (a *Agreement) AddDisagreement(d Disagreement) {
-	shown := 0
+	stored := 0
 	for _, earlier := range a.Disagreements {
 		if earlier.Stage == d.Stage {
-			shown++
+			stored++
 		}
 	}
-	if shown < maxDisagreements {
+	if stored < maxDisagreements {
 		a.Disagreements = append(a.Disagreements, d)
 	}
 }
@@ -56,5 +56,6 @@ type LoggedRule struct {
 	ThreatCategories string `json:"ip_threat_categories,omitempty"`
 	RateLimiter      string `json:"rate_limiter_action,omitempty"`
 	Mitigation       string `json:"malicious_user_action,omitempty"`
-	Set              string `json:"-"`
+	// Set is the policy_set that holds the policy.
+	Set string `json:"-"`
 }

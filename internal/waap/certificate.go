@@ -77,14 +77,15 @@ const (
 // Condition says whether the certificate needs attention. It is expiring in its last 30 days,
 // or in its last 14 if it is an automatic one, which XC should renew itself.
 func (v Validity) Condition(now time.Time) Condition {
+	isAutomatic := v.State != "" // no other certificate has a state
 	days := 30
-	if v.State != "" {
+	if isAutomatic {
 		days = 14
 	}
 	switch {
 	case v.State == "CertificateExpired", !v.Expires.IsZero() && !v.Expires.After(now):
 		return Expired
-	case v.State == "CertificateInvalid", v.Expires.IsZero() && v.State != "" && v.State != issued:
+	case v.State == "CertificateInvalid", v.Expires.IsZero() && isAutomatic && v.State != issued:
 		return NotIssued
 	case v.Expires.IsZero():
 		return UnknownExpiry

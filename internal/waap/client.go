@@ -67,8 +67,8 @@ func (ClientRule) block() (a action, documented bool) { return action{verb: Deny
 
 func (r ClientRule) conditions() conditions {
 	var user condition
-	if r.User.whole != "" {
-		user = Texts{Exact: []string{r.User.whole}}.of((*query).user)
+	if r.User.unmasked != "" {
+		user = Texts{Exact: []string{r.User.unmasked}}.of((*query).user)
 	}
 	var network condition
 	if r.ASNumber != 0 {
@@ -126,7 +126,7 @@ func (s *Site) matchingTrustedClients(q *query) relaxations {
 
 // Prefix returns the addresses that the rule matches, if it matches by address.
 func (r ClientRule) Prefix() (netip.Prefix, bool) {
-	if addr, err := netip.ParseAddr(strings.TrimPrefix(r.User.whole, "IP-")); err == nil {
+	if addr, err := netip.ParseAddr(strings.TrimPrefix(r.User.unmasked, "IP-")); err == nil {
 		return netip.PrefixFrom(addr, addr.BitLen()), true
 	}
 	prefix, err := netip.ParsePrefix(cmp.Or(r.IPv4Prefix, r.IPv6Prefix))
@@ -146,16 +146,16 @@ func (r ClientRule) Client() string {
 
 // A User is XC's name for a client. It can hold a cookie's value, which is masked
 // wherever it is printed.
-type User struct{ whole string }
+type User struct{ unmasked string }
 
-func (u User) String() string { return sanitize.User(u.whole) }
+func (u User) String() string { return sanitize.User(u.unmasked) }
 
 // MarshalText masks the value.
 func (u User) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
 
 // UnmarshalText keeps the value, to compare it with a request's.
 func (u *User) UnmarshalText(text []byte) error {
-	u.whole = string(text)
+	u.unmasked = string(text)
 	return nil
 }
 

@@ -29,13 +29,16 @@ func parseSelector(expression string) (list []requirement, ok bool) {
 			return nil, false
 		}
 		absent := m[1] == "!"
-		operator := m[3] + m[5] // only one of the two forms has matched
+		key := m[2]
+		// Only one of the two forms has matched, so the other's groups are empty.
+		operator := m[3] + m[5]
+		values := m[4] + m[6]
 		if absent && operator != "" {
 			return nil, false
 		}
-		r := requirement{key: m[2], negate: absent || operator == "!=" || operator == "notin"}
+		r := requirement{key: key, negate: absent || operator == "!=" || operator == "notin"}
 		if operator != "" {
-			for value := range strings.SplitSeq(m[4]+m[6], ",") {
+			for value := range strings.SplitSeq(values, ",") {
 				r.values = append(r.values, strings.TrimSpace(value))
 			}
 		}

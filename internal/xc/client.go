@@ -142,8 +142,10 @@ func (c *Client) retry(ctx context.Context, token secret.Token, req request, att
 		case failures == maxFailures-1:
 			return err
 		case refused && refusal.transient() && refusal.Wait < c.config.Timeout:
+			backoff := firstBackoff << failures
+			jitter := rand.N(firstBackoff / 2) //nolint:gosec // it need not be unpredictable
 			select {
-			case <-time.After(firstBackoff<<failures + rand.N(firstBackoff/2)): //nolint:gosec // jitter
+			case <-time.After(backoff + jitter):
 			case <-ctx.Done():
 				return unreachable(ctx, req, err)
 			}
@@ -180,7 +182,7 @@ func (c *Client) exchange(ctx context.Context, token secret.Token, req request, 
 		return err
 	}
 	if req.op.Writes() {
-		// With it, net/http would send the body again after an HTTP/2 stream is reset.
+		// With GetBody set, net/http would send the body again after an HTTP/2 stream is reset.
 		//guard:sent-once httpReq.GetBody = nil =>
 		httpReq.GetBody = nil
 	}
@@ -235,6 +237,7 @@ func isErrorBody(head []byte) bool {
 
 const checkAddress = "try again; if it persists, check the tenant's address and any proxy"
 
+// unexpected is the error for a reply of the wrong shape. cause may be nil.
 func unexpected(req request, cause error) error {
 	return fault.New(fault.ResponseInvalid, "XC's reply for %s is not the JSON that was expected, or cut short", req.about).
 		Then(checkAddress).Because(cause)

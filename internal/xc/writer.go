@@ -25,6 +25,7 @@ func (c *Client) Writer() *Writer {
 // of the object. If sent is false, nothing left this process. A request that XC answers
 // with 429 was not made, and the approval can release it again.
 func (w *Writer) Send(ctx context.Context, as *Reader, approval plan.Approval, current object.Form) (sent bool, err error) {
+	// The function returns true only if XC certainly did not act, so that the request may go again.
 	notApproved := approval.Redeem(current, func(step plan.Step, body []byte) bool {
 		// A plan from a shared store may have been made under other settings.
 		err = cmp.Or(as.Permit(step.Target.Namespace), plan.Writable(step.Target))

@@ -17,7 +17,7 @@ type weekOfEvents struct {
 	err   error
 	// covers is the time that was read. It is longer than a week if the window is.
 	covers logs.Window
-	// sampled has the namespaces of whose events some were not read.
+	// sampled has the namespaces in which only some events were read.
 	sampled map[string]bool
 }
 

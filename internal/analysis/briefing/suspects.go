@@ -123,9 +123,9 @@ func (b *briefer) unblockedEvents(ctx context.Context, week *weekOfEvents) []evi
 	return append(unblocked, more...)
 }
 
-// privateFileRequests returns the requests for private files that reached an origin. Where
-// they were only sampled, it asks apart for those that were answered: a flood that missed
-// must not stand for the few that hit.
+// privateFileRequests returns the requests for private files that reached an origin. Where they
+// were only sampled, it searches separately for those that succeeded, so that a flood of failures
+// cannot hide them.
 func (b *briefer) privateFileRequests(ctx context.Context) ([]evidence.Sample[logs.Access], error) {
 	all, sampled, err := b.reachedOrigin(ctx, b.fleet.Namespaces, logs.ForPrivateFiles())
 	if err != nil || len(sampled) == 0 {
@@ -136,7 +136,7 @@ func (b *briefer) privateFileRequests(ctx context.Context) ([]evidence.Sample[lo
 		return all, err
 	}
 	all = slices.DeleteFunc(all, func(s evidence.Sample[logs.Access]) bool {
-		return sampled[s.Record.Namespace] && s.Record.Status/100 == 2
+		return sampled[s.Record.Namespace] && waap.IsSuccess(s.Record.Status)
 	})
 	return append(all, answered...), nil
 }

@@ -28,7 +28,7 @@ func (x *examples[R]) toSamples(p part, representative bool) ([]Sample[R], []*Fl
 	}
 
 	var floods []*Flood
-	var owed float64 // rounding each sample on its own would add up
+	var remainder float64 // carried from sample to sample, so that rounding errors do not add up
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		flood := &Flood{Read: len(members[key]), Representative: representative, shape: x.counts.Timeline}
 		if p.byClient {
@@ -39,9 +39,9 @@ func (x *examples[R]) toSamples(p part, representative bool) ([]Sample[R], []*Fl
 			flood.Clients = x.clientsWith(key)
 		}
 		for _, i := range members[key] {
-			owed += unread[i]
-			share := max(0, math.Round(owed))
-			owed -= share
+			remainder += unread[i]
+			share := max(0, math.Round(remainder))
+			remainder -= share
 			samples[i].Count += int(share)
 			samples[i].Flood = flood
 			flood.Records += samples[i].Count
@@ -93,7 +93,7 @@ func (x *examples[R]) shareOutUnread(p part) []float64 {
 		}
 	}
 
-	var values []traitValue // the clients come last, and so are met exactly
+	var values []traitValue // the clients are scaled last, so their counts come out exact
 	for _, trait := range x.traits {
 		if x.cutShort(trait) || (trait.Name == logs.ByClient.Name && !p.byClient) {
 			continue

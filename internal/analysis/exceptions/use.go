@@ -110,7 +110,7 @@ const (
 	byAccessLogs method = "rule that lets requests pass"
 )
 
-func (s *subject) method() method {
+func (s *subject) measuredBy() method {
 	switch {
 	case s.Kind == rules.Exclusion:
 		return byDetections
@@ -139,7 +139,7 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 	subjectsOf := map[searchKey][]*subject{}
 	for _, s := range subjects {
 		for _, site := range s.sites {
-			q := searchKey{site.Namespace, s.method()}
+			q := searchKey{site.Namespace, s.measuredBy()}
 			others := subjectsOf[q]
 			if len(others) == 0 || others[len(others)-1] != s {
 				subjectsOf[q] = append(others, s)
@@ -171,7 +171,7 @@ func findUse(ctx context.Context, view *tenant.View, window logs.Window, subject
 	}
 	for s, t := range total {
 		source := logs.Events.Source
-		if s.method() == byAccessLogs {
+		if s.measuredBy() == byAccessLogs {
 			source = logs.AccessLogs.Source
 		}
 		t.doubtIf(!source.Keeps(window, view.Now), "XC keeps its logs for less than the window")

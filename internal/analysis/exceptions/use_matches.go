@@ -16,7 +16,8 @@ import (
 // maxMatches is how many different matches are searched for in one namespace.
 const maxMatches = 150
 
-// matches looks for the requests that some rules match. They all have the same method.
+// matches looks for the requests that some rules match. The use of all of them is
+// measured in the same way.
 func (ls logSearch) matches(ctx context.Context, subjects []*subject) (tallies, error) {
 	all := tallies{}
 	var selection rules.Selection
@@ -27,7 +28,7 @@ func (ls logSearch) matches(ctx context.Context, subjects []*subject) (tallies, 
 		own.AddMatch(s.Match)
 		does := s.Does()
 		switch {
-		// The point of a trial is to learn whom it matches, so that is worth reading all the logs.
+		// A trial rule only logs. Its point is to learn whom it matches, which is worth reading all the logs.
 		case s.Match.Test == nil, own.All && s.Action != rules.Trial{}:
 			all[s] = tally{doubt: "the logs cannot be searched for its requests"}
 		case !seen[does] && len(seen) == maxMatches:
@@ -75,7 +76,7 @@ func (ls logSearch) search(ctx context.Context, subjects []*subject, filters []l
 		return nil, err
 	}
 	all := countMatches(ls, subjects, records, trace.FromAccess)
-	if subjects[0].method() != byDenials {
+	if subjects[0].measuredBy() != byDenials {
 		return all, nil
 	}
 	events, err := ls.Events(ctx, traffic, filters...)
@@ -114,7 +115,7 @@ func countMatches[R evidence.Record](ls logSearch, subjects []*subject, set evid
 func (ls logSearch) addSamplingDoubts(ctx context.Context, all tallies) error {
 	var unseen []*subject
 	for s, t := range all {
-		if s.method() == byAccessLogs && t.requests == 0 && t.doubt == "" {
+		if s.measuredBy() == byAccessLogs && t.requests == 0 && t.doubt == "" {
 			unseen = append(unseen, s)
 		}
 	}

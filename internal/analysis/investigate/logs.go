@@ -53,12 +53,13 @@ func (l clientLogs) traffic(window logs.Window) evidence.Traffic {
 	return evidence.On(window, sites...)
 }
 
-// isThroughProxies reports whether there are records, and all are of proxied sites. On another
-// site, a header that names the client may be anyone's forgery.
+// isThroughProxies reports whether there are records, and all are of sites behind a proxy. On any
+// other site, a header that names the client may be a forgery.
 func (l clientLogs) isThroughProxies(ctx context.Context, view *tenant.View, window logs.Window) bool {
 	survey := triage.SurveyOf(ctx, evidence.For(view), l.traffic(window))
 	requests := l.requests()
-	return len(requests) > 0 && !slices.ContainsFunc(requests, func(r logs.Request) bool { return !survey.Logging(r.Namespace, r.LoadBalancer).Proxied })
+	isDirect := func(r logs.Request) bool { return !survey.Logging(r.Namespace, r.LoadBalancer).Proxied }
+	return len(requests) > 0 && !slices.ContainsFunc(requests, isDirect)
 }
 
 // onEverySite returns the newest records. If they are not all, it asks again without

@@ -29,7 +29,7 @@ func noRateLimit(s *subject) []flaw {
 
 func noUserDetection(s *subject) []flaw {
 	flaws := s.flawIf(!s.Spec.DetectsUsers() && s.Spec.MultiApp == nil, "enable_malicious_user_detection", "malicious user detection is off")
-	return blockedBy(flaws, s.challengesEveryone(), challengeInTheWay)
+	return withObstacleIf(flaws, s.challengesEveryone(), challengeInTheWay)
 }
 
 // detectUsers also mitigates, since detection alone only gives scores.
@@ -38,11 +38,11 @@ func detectUsers(d *edit.Draft, s *subject, f flaw) {
 	mitigateUsers(d, s, f)
 }
 
-// turnOnFeature sets the marker on. An older load balancer has its features in single_lb_app, and
-// gets the marker older instead.
-func turnOnFeature(d *edit.Draft, on, off, older string) {
+// turnOnFeature sets the marker at the path on. An older load balancer keeps its features in
+// single_lb_app, so it gets the marker at legacyOn instead, unless it has the marker off.
+func turnOnFeature(d *edit.Draft, on, off, legacyOn string) {
 	if d.Has("single_lb_app") && !d.Has(off) {
-		d.Set(older, marker())
+		d.Set(legacyOn, marker())
 		return
 	}
 	d.Set(on, marker())
@@ -50,7 +50,7 @@ func turnOnFeature(d *edit.Draft, on, off, older string) {
 
 func noUserMitigation(s *subject) []flaw {
 	flaws := s.flawIf(s.Spec.DetectsUsers() && !s.mitigatesUsers(), "enable_challenge", "malicious users are scored, and nothing acts on the score")
-	return blockedBy(flaws, s.challengesEveryone(), challengeInTheWay)
+	return withObstacleIf(flaws, s.challengesEveryone(), challengeInTheWay)
 }
 
 func (s *subject) mitigatesUsers() bool {
@@ -91,7 +91,10 @@ func noAPIValidation(s *subject) []flaw {
 	// To validate all endpoints instead would drop the custom list's fall-through rules.
 	hasCustomList := len(api.Custom.Rules)+len(api.Custom.FallThrough.Custom.Rules) > 0
 	skipsAll := hasCustomList && !slices.ContainsFunc(api.Custom.Rules, reportsRequests)
-	return blockedBy(flaws, skipsAll, obstacle{"each rule of its custom list skips the validation of requests", "choose the endpoints to validate in the XC console"})
+	return withObstacleIf(flaws, skipsAll, obstacle{
+		why:    "each rule of its custom list skips the validation of requests",
+		wayOut: "choose the endpoints to validate in the XC console",
+	})
 }
 
 func reportsRequests(rule waap.ValidationRule) bool {

@@ -89,8 +89,8 @@ func (f flaw) obstacleToRepair() obstacle {
 	return f.obstacle
 }
 
-// blockedBy gives some flaws an obstacle, if it applies.
-func blockedBy(flaws []flaw, applies bool, o obstacle) []flaw {
+// withObstacleIf gives some flaws an obstacle, if it applies.
+func withObstacleIf(flaws []flaw, applies bool, o obstacle) []flaw {
 	if applies {
 		for i := range flaws {
 			flaws[i].obstacle = o

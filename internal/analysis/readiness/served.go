@@ -10,10 +10,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// countServed returns how many served records each site has, if it has any. XC counts
+// countServed returns how many records each site has of requests that its origin served. XC counts
 // only the busiest load balancers, so those that it leaves out are asked about by name.
 func (a *assessment) countServed(ctx context.Context, t evidence.Traffic) (served map[*Site]int, complete bool) {
-	const maxCountsByName = 13 // twice as many keep a plan within 40 requests
+	const maxCountsByName = 13 // low enough that a plan stays within 40 requests even if it counts twice
 	served = map[*Site]int{}
 	cutShort, complete := a.countBySite(ctx, t.Scopes(evidence.Served()...), served)
 

@@ -87,7 +87,8 @@ func (s *Site) passesUnderPlan(r waap.Request, now time.Time) bool {
 func (s *Site) stopsLater(r waap.Request, today waap.Decision) bool {
 	times := s.exclusionChanges[1:]
 	matchesNoExclusion := today.WAF.Exclusion == waap.Place{}
-	if matchesNoExclusion { // then it passes no sooner as rules expire, so the last time says it all
+	if matchesNoExclusion {
+		// An expiry can then only stop the request, never let it through, so the last time is enough.
 		times = []time.Time{s.afterAllExpiries()}
 	}
 	return slices.ContainsFunc(times, func(at time.Time) bool { return mayStop(s.config.Decide(r, at)) })

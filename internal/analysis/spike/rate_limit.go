@@ -52,7 +52,7 @@ func (a *analysis) limitRate(ctx context.Context, s *Spike) Measure {
 		return c.ServedBefore && float64(c.Requests) > allowed
 	})
 	if pace.othersInAll <= m.Limit && !hitsEarlierClient {
-		m.ServedBefore = new(0)
+		m.ServedBefore = new(0) // it would limit none of the clients that were served before the spike
 		m.mayRecommend = true
 	}
 	return m

@@ -41,7 +41,7 @@ func (d Described) Request() (waap.Request, error) {
 		return r, err
 	}
 	r.Method = "GET"
-	r, err = d.Over(r)
+	r, err = d.ApplyTo(r)
 	if err == nil && slices.Contains(withoutBody, r.Method) {
 		r.Complete |= waap.FactBody
 	}
@@ -50,13 +50,14 @@ func (d Described) Request() (waap.Request, error) {
 
 // urlParts does not use net/url for the path, which would refuse or rewrite the very
 // paths that people want to trace.
-var urlParts = regexp.MustCompile(`(?s)^(?:(\w+)://)?([^/?#]*)([^?#]*)(?:\?([^#]*))?`)
+var urlParts = regexp.MustCompile(`(?s)^(?:(?P<scheme>\w+)://)?(?P<authority>[^/?#]*)(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?`)
 
 func parseURL(text string) (waap.Request, error) {
 	m := urlParts.FindStringSubmatch(unbracket(strings.TrimSpace(text)))
-	r := waap.Request{Scheme: strings.ToLower(m[1]), Path: m[3], Query: m[4], Complete: waap.FactQuery}
-	authority, err := url.Parse("//" + m[2])
-	if err != nil || authority.Hostname() == "" || strings.Contains(m[2], "*") || (r.Scheme != "" && waap.UsualPort(r.Scheme) == 0) {
+	part := func(name string) string { return m[urlParts.SubexpIndex(name)] }
+	r := waap.Request{Scheme: strings.ToLower(part("scheme")), Path: part("path"), Query: part("query"), Complete: waap.FactQuery}
+	authority, err := url.Parse("//" + part("authority"))
+	if err != nil || authority.Hostname() == "" || strings.Contains(part("authority"), "*") || (r.Scheme != "" && waap.UsualPort(r.Scheme) == 0) {
 		return r, fault.Invalid("url must have one host name, and be http or https").Then("write it like https://shop.example.com/login")
 	}
 	r.Domain, err = idna.ToASCII(waap.Hostname(authority.Hostname()))
@@ -105,9 +106,9 @@ var (
 	headerForm = regexp.MustCompile(`^\s*(:?[\w!#$%&'*+.^|~-]+)\s*:(.*)$`)
 )
 
-// Over returns a request in which each fact that the description gives, other than its URL,
+// ApplyTo returns a request in which each fact that the description gives, other than its URL,
 // replaces what was known.
-func (d Described) Over(r waap.Request) (waap.Request, error) {
+func (d Described) ApplyTo(r waap.Request) (waap.Request, error) {
 	upper := func(text string) string { return strings.ToUpper(strings.TrimSpace(text)) }
 	if method := upper(d.Method); method != "" {
 		if !methodForm.MatchString(method) || method == "ANY" {

@@ -103,7 +103,8 @@ func action(value string) (pattern, error) {
 	if strings.EqualFold(value, string(WouldBlock)) {
 		return pattern{}, errors.New("has an outcome for its value (use field outcome)")
 	}
-	return oneOf("block", "allow", "report")(strings.TrimSuffix(strings.ToLower(value), "ed"))
+	verb := strings.TrimSuffix(strings.ToLower(value), "ed") // people write "blocked" too
+	return oneOf("block", "allow", "report")(verb)
 }
 
 func eventType(value string) (pattern, error) {
@@ -124,7 +125,8 @@ func constant(prefix string, enum func() []string) func(string) (pattern, error)
 		underscored := strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(value))
 		name, full := strings.CutPrefix(underscored, prefix)
 		name = prefix + cmp.Or(abbreviations[name], name)
-		if strings.Contains(name, ",") || !full && !slices.Contains(enum(), name) {
+		isAccepted := full || slices.Contains(enum(), name)
+		if strings.Contains(name, ",") || !isAccepted {
 			return pattern{}, fmt.Errorf("needs a whole name that starts with %s (for a part of one, use op contains)", prefix)
 		}
 		return literal(name), nil

@@ -14,7 +14,8 @@ type Rule waap.LoggedRule
 
 func (r record) rule() Rule {
 	// These members hold short constants. They are cut early, so that a dozen rules cannot fill a result.
-	word := func(key string) string { return sanitize.Text(r.raw(key), maxText/5) }
+	const maxWord = maxText / 5
+	word := func(key string) string { return sanitize.Text(r.raw(key), maxWord) }
 	return Rule{
 		Result:           word("result"),
 		Namespace:        word("policy_namespace"),
@@ -58,7 +59,8 @@ func (r Rule) Decision() Decision {
 	return Undecided
 }
 
-// Denial returns the rule that stopped the request, if one did.
+// Denial returns the rule that best explains what became of the request, and whether that rule
+// stopped it.
 func (r Request) Denial() (Rule, bool) {
 	if len(r.Policies) == 0 {
 		return Rule{}, false

@@ -107,7 +107,7 @@ func PackBetween(before string, alternatives []string, after string) ([]Expressi
 // worthTrying returns how many of the first alternatives might make one expression. Without
 // this bound, a long list would be parsed again for each of its expressions.
 func worthTrying(alternatives []string) int {
-	const bestShrinkage = 16
+	const bestShrinkage = 16 // how many times shorter a list may get by sharing its beginnings
 	length := 0
 	for i, alternative := range alternatives {
 		length += len(alternative)
