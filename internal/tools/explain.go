@@ -174,7 +174,7 @@ func suggestExclusion(ctx context.Context, call *tool.Call, in requestArgs) (sug
 	return out, nil
 }
 
-func askSuggestion(ctx context.Context, call *tool.Call, event logs.Event, control waap.Control) (suggestion, error) {
+func askSuggestion(ctx context.Context, call *tool.Call, event logs.Event, control waap.DetectionControl) (suggestion, error) {
 	lb := event.LoadBalancerRef()
 	scope := event.Scope()
 	var reply struct {

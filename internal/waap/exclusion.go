@@ -23,12 +23,12 @@ type Exclusion struct {
 // An Effect is what an exclusion turns off.
 type Effect struct {
 	// Skip turns the whole WAF off.
-	Skip    *Marker `json:"waf_skip_processing,omitempty"`
-	Control Control `json:"app_firewall_detection_control,omitzero"`
+	Skip    *Marker          `json:"waf_skip_processing,omitempty"`
+	Control DetectionControl `json:"app_firewall_detection_control,omitzero"`
 }
 
-// Control lists the detections that an exclusion turns off.
-type Control struct {
+// DetectionControl lists the detections that an exclusion turns off.
+type DetectionControl struct {
 	Signatures  []Detection `json:"exclude_signature_contexts,omitempty"`
 	Violations  []Detection `json:"exclude_violation_contexts,omitempty"`
 	AttackTypes []Detection `json:"exclude_attack_type_contexts,omitempty"`
@@ -38,7 +38,7 @@ type Control struct {
 // AnyContext is what an omitted context means.
 const AnyContext = "CONTEXT_ANY"
 
-// A Detection is one entry of a [Control] list. Each list uses one of the first
+// A Detection is one entry of a [DetectionControl] list. Each list uses one of the first
 // four members.
 type Detection struct {
 	// SignatureID 0, or omitted, means every signature.
@@ -100,12 +100,12 @@ func (d Detection) String() string {
 }
 
 // All returns the entries of every list.
-func (c Control) All() []Detection {
+func (c DetectionControl) All() []Detection {
 	return slices.Concat(c.Signatures, c.Violations, c.AttackTypes, c.Bots)
 }
 
 // Without returns the entries of c that other does not already exclude.
-func (c Control) Without(other Control) Control {
+func (c DetectionControl) Without(other DetectionControl) DetectionControl {
 	rest := func(mine, theirs []Detection) []Detection {
 		var remaining []Detection
 		for _, d := range mine {
@@ -115,7 +115,7 @@ func (c Control) Without(other Control) Control {
 		}
 		return remaining
 	}
-	return Control{
+	return DetectionControl{
 		Signatures:  rest(c.Signatures, other.Signatures),
 		Violations:  rest(c.Violations, other.Violations),
 		AttackTypes: rest(c.AttackTypes, other.AttackTypes),

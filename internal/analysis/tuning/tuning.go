@@ -26,7 +26,7 @@ import (
 type Exclusion struct {
 	Site    *waap.Site
 	Scope   waap.Scope
-	Control waap.Control
+	Control waap.DetectionControl
 	// causes are those that it is for, and requests counts the logged ones that it lets through.
 	causes   []triage.Cause
 	requests int
@@ -97,7 +97,7 @@ func addOccurrences(exclusions []Exclusion, site *waap.Site, scoped scopedOccurr
 }
 
 // withDetection adds a detection to the list for its sort, and keeps that in order.
-func withDetection(c waap.Control, d waap.Detection) waap.Control {
+func withDetection(c waap.DetectionControl, d waap.Detection) waap.DetectionControl {
 	list := &c.Signatures
 	switch {
 	case d.Violation != "":

@@ -177,7 +177,7 @@ func normalizeSpelling(rule object.Doc) {
 }
 
 // RuleFor returns the rule that lets requests which tripped something through.
-func RuleFor(scope waap.Scope, tripped waap.Control, reason string, expires, now time.Time) (Rule, error) {
+func RuleFor(scope waap.Scope, tripped waap.DetectionControl, reason string, expires, now time.Time) (Rule, error) {
 	return NewRule(toDoc(waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: tripped}}), reason, expires, now)
 }
 

@@ -167,9 +167,9 @@ func join(earlier entry, later waap.Exclusion) (joint entry, overlap bool) {
 	return joint, true
 }
 
-func union(first, second waap.Control) waap.Control {
+func union(first, second waap.DetectionControl) waap.DetectionControl {
 	more := second.Without(first)
-	return waap.Control{
+	return waap.DetectionControl{
 		Signatures:  slices.Concat(first.Signatures, more.Signatures),
 		Violations:  slices.Concat(first.Violations, more.Violations),
 		AttackTypes: slices.Concat(first.AttackTypes, more.AttackTypes),

@@ -19,20 +19,20 @@ const (
 
 // DetectionsToExclude returns what an exclusion must turn off for the WAF to pass the request
 // that raised these events. It refuses rather than exclude more than was tripped.
-func DetectionsToExclude(events ...Event) (waap.Control, error) {
-	var c waap.Control
+func DetectionsToExclude(events ...Event) (waap.DetectionControl, error) {
+	var c waap.DetectionControl
 	for _, e := range events {
 		if e.Type != TypeWAF {
 			continue
 		}
 		if len(e.ThreatCampaigns) > 0 {
-			return waap.Control{}, fault.Invalid("the request matches the threat campaign %q, which no exclusion can name", e.ThreatCampaigns[0]).
+			return waap.DetectionControl{}, fault.Invalid("the request matches the threat campaign %q, which no exclusion can name", e.ThreatCampaigns[0]).
 				Then("treat it as an attack")
 		}
 		for _, f := range e.Causes() {
 			d, err := f.detection()
 			if err != nil {
-				return waap.Control{}, err
+				return waap.DetectionControl{}, err
 			}
 			if d.Violation == "" {
 				c.Signatures = appendNew(c.Signatures, d)
