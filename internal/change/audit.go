@@ -108,8 +108,8 @@ func (e *Engine) auditStep(c Caller, p *plan.Plan, i int, result plan.Result, er
 	return e.audit.Write(line)
 }
 
-// Unaudited is the failure to audit an apply that ended with applyErr. It says
-// how that ended, or a write that took effect would look like one that did not.
+// Unaudited is the failure to audit an apply that ended with applyErr. It says how
+// the apply ended, since otherwise a write that took effect would look like one that did not.
 func Unaudited(auditErr, applyErr error) error {
 	failure := *fault.From(auditErr)
 	if applyErr == nil {

@@ -16,7 +16,7 @@ import (
 const maxHCLBytes = 8000
 
 // warnIfManaged warns that a tool such as Terraform will undo a plan, and gives the plan
-// the HCL that prevents it. Drafting has read the objects already.
+// the HCL that prevents it. It makes no request, since drafting has read the objects.
 func warnIfManaged(ctx context.Context, view *tenant.View, p *plan.Plan, drafts []plan.Draft) {
 	var managers []terraform.Manager
 	managed := map[terraform.Manager][]string{}

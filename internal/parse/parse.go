@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	// afterHost finds the path or query of a URL. The other alternatives keep it from
-	// starting at the slashes of a scheme, or at that of a prefix in a list.
+	// afterHost finds the path or query of a URL. That is its one group. The first two
+	// alternatives skip the slashes of "https://", and the slash of "192.0.2.0/24," in a list.
 	afterHost = regexp.MustCompile(`:\]?//\]?|\[?/\]?\d{1,3}[,;]|((?:\[/\]|[/?#])\S*)`)
 
 	defangedDot    = regexp.MustCompile(`(?i)[\[({](?:\.|dot)[\])}]`)
@@ -30,7 +30,7 @@ func Refang(text string) string {
 	var b strings.Builder
 	done := 0
 	for _, m := range afterHost.FindAllStringSubmatchIndex(text, -1) {
-		start := m[2]
+		start := m[2] // of the group, or -1 if another alternative matched
 		end := m[3]
 		if start < 0 {
 			continue

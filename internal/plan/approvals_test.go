@@ -29,11 +29,11 @@ func TestWhoIsAnApprover(t *testing.T) {
 		check("after 29 days", nil, true)
 		time.Sleep(24 * time.Hour)
 		check("after 30 days", nil, false)
-		check("seen again", registry.Vouch(t.Context(), user), true)
+		check("seen again", registry.NoteTokenAccepted(t.Context(), user), true)
 		user.Disabled = true
-		check("disabled", registry.Vouch(t.Context(), user), false)
+		check("disabled", registry.NoteTokenAccepted(t.Context(), user), false)
 		user.Disabled, policy.Approvers = false, []string{"other@example.com"}
-		check("off the list", registry.Vouch(t.Context(), user), false)
+		check("off the list", registry.NoteTokenAccepted(t.Context(), user), false)
 	})
 }
 

@@ -60,7 +60,7 @@ func hasDefaultOrigin(spec object.Doc, routes []waap.Route) bool {
 }
 
 func compareDelivery(c *comparison) {
-	routesBefore, routesAfter, _ := decode[[]waap.Route](c, "routes") // another shape is unclaimed, if it differs
+	routesBefore, routesAfter, _ := decode[[]waap.Route](c, "routes") // a change to a member that cannot be decoded is unclaimed
 	if hasDefaultOrigin(c.wholeBefore, routesBefore) && !hasDefaultOrigin(c.wholeAfter, routesAfter) {
 		c.markExplained(originMembers...)
 		change := c.addChange(Stricter)

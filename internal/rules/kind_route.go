@@ -9,8 +9,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// routes is a site's routes, as far as they choose the WAF that a request meets. A route's
-// delivery and a new redirect are mentioned. Any other change is unclaimed.
+// routes is a site's routes, as far as they choose the WAF that a request meets. A change to how
+// a route reaches its origin, or a new redirect, only gets a sentence. Any other change is unclaimed.
 var routes = &Kind{
 	holders: siteKinds,
 	stages:  []waap.Stage{waap.AppFirewall},
@@ -21,7 +21,7 @@ var routes = &Kind{
 // A route is one entry of a site's routes. The first that matches a request takes it.
 type route struct {
 	match Match
-	// key tells the route from others: they have no names, so it is all that it matches by.
+	// key identifies the route. Routes have no names, so it is the JSON of what the route matches.
 	key string
 	// toOrigin is false for a redirect, a direct response and a route object.
 	toOrigin bool
@@ -31,8 +31,10 @@ type route struct {
 	waf          routeWAF
 	// delivery has its members that only say how requests reach the origin.
 	delivery []any
-	// rest is the entry without those and its choice of WAF, and options the advanced options among that.
-	rest, options object.Doc
+	// rest is the entry without its delivery members and its choice of WAF.
+	rest object.Doc
+	// options are the advanced options within rest.
+	options object.Doc
 }
 
 // A routeWAF is what a route chooses. The zero value inherits everything from the site.
@@ -100,7 +102,7 @@ func (c *comparison) readRoutes(typed []waap.Route, spec object.Doc) []route {
 	return all
 }
 
-// namesPaths reports whether a route plainly leaves the rest of the site alone.
+// namesPaths reports whether a route is certainly for some paths only, and not for the whole site.
 func namesPaths(m waap.RouteMatch) bool { return m.Path.Exact != "" || len(m.Path.Prefix) > len("/") }
 
 func answersWithSuccess(entry any) bool {
@@ -145,6 +147,7 @@ func compareRoutes(c *comparison) {
 	}
 
 	otherChanges := false
+	// lastShared is the index, in the other list, of the latest route that both lists have.
 	lastShared := -1
 	for _, old := range before {
 		i := find(after, old.key)
@@ -192,7 +195,7 @@ func compareRoutes(c *comparison) {
 }
 
 // onlyMarkers reports whether some options choose no more than defaults such as inherited_x: {}.
-// A rewritten path is more, since it can lead around a rule for the path that it becomes.
+// A rewritten path is no default: it can bypass a rule that is written for the new path.
 func onlyMarkers(options object.Doc) bool {
 	for _, value := range options {
 		inner, isDoc := value.(object.Doc)
@@ -226,23 +229,23 @@ func (c *comparison) addRouteChange(sentence clause, m Match, former, next []rou
 	change := c.addChange(Neutral)
 	change.say(sentence)
 	change.Examples = []Example{m.example()}
-	ownBefore, ownAfter, _ := c.ownFirewalls() // another shape is unclaimed, if it differs
+	ownBefore, ownAfter, _ := c.ownFirewalls() // a change to a member that cannot be decoded is unclaimed
 
 	for _, was := range former {
 		for _, is := range next {
 			if was == is {
 				continue
 			}
-			wasFirewall := was.firewallOr(ownBefore)
-			isFirewall := is.firewallOr(ownAfter)
+			oldFirewall := was.firewallOr(ownBefore)
+			newFirewall := is.firewallOr(ownAfter)
 			switch {
-			case wasFirewall == isFirewall: // unchanged
-			case isFirewall == object.Ref{}:
+			case oldFirewall == newFirewall: // unchanged
+			case newFirewall == object.Ref{}:
 				change.Direction |= Looser
 				change.addRisk(WAFOff, "It takes %s past the WAF.", m.requests())
 			default:
 				change.Direction |= EitherWay
-				change.addCheck(checkReplacement(wasFirewall, isFirewall))
+				change.addCheck(checkReplacement(oldFirewall, newFirewall))
 			}
 			if was.exclusions != is.exclusions {
 				change.Direction |= EitherWay

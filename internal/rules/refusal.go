@@ -15,7 +15,7 @@ type Refusal struct {
 	Note   string
 	Log    *logs.Source
 	Filter logs.Filter
-	// Trial is nil if XC always logs such requests.
+	// Trial is the mode in which the setting must run for XC to log such requests. It is nil if XC always logs them.
 	Trial *ReportMode
 }
 
@@ -72,8 +72,8 @@ func (c *Change) refuses(refusals ...*Refusal) {
 	})
 }
 
-// stopsUnloggedClients says that the change turns on a setting for which no log shows whom it would stop. That
-// is a risk, and why says what it depends on.
+// stopsUnloggedClients adds the risk of turning on a setting for which no log shows whom it
+// would stop. The sentence why says what that depends on.
 func (c *Change) stopsUnloggedClients(setting, why string) {
 	if c.creates {
 		return

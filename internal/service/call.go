@@ -185,7 +185,7 @@ func (s *Service) identify(ctx context.Context, c *call) (err error) {
 	c.Caller, err = s.Identify(ctx, c.Caller)
 	c.author.User = c.Caller.user
 	c.author.XC = s.xc.Reader(c.Caller.token)
-	c.author.Line = c.Caller.identifyIn(c.author.Line)
+	c.author.Line = c.Caller.addTo(c.author.Line)
 	if ctx.Err() != nil {
 		return interruption(ctx)
 	}

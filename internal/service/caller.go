@@ -39,8 +39,8 @@ func (s *Service) Identify(ctx context.Context, c Caller) (_ Caller, err error) 
 	return c, err
 }
 
-// identifyIn adds to an audit line all that is known of the caller.
-func (c Caller) identifyIn(line audit.Line) audit.Line {
+// addTo adds to an audit line all that is known of the caller.
+func (c Caller) addTo(line audit.Line) audit.Line {
 	line.User = cmp.Or(c.user.Name, c.user.Label())
 	line.Email = c.user.Email
 	line.UserUUID = c.user.UUID

@@ -45,7 +45,7 @@ func (r checkResult) passed() bool {
 func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 	settings := doctor.Settings{Topics: s.config.Topics, Writes: slices.ContainsFunc(s.tools, tool.Tool.Writes)}
 	ofServer := slices.Concat(s.checkMode(), s.checkState(ctx), s.checkGuarantees(), s.checkCollector(ctx))
-	check := tool.Read("check", "", "", func(ctx context.Context, call *tool.Call, _ struct{}) (checkResult, error) {
+	check := commandTool("check", func(ctx context.Context, call *tool.Call) (checkResult, error) {
 		ofTenant := doctor.Check(ctx, call.View, settings)
 		return checkResult{Findings: ofTenant, ofServer: ofServer}, nil
 	})
@@ -87,10 +87,10 @@ func (s *Service) checkState(ctx context.Context) []doctor.Finding {
 	if c.AuditLog != "" {
 		trail = "in " + c.AuditLog
 	}
-	findings := []doctor.Finding{tried("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
+	findings := []doctor.Finding{findingOfTrial("audit trail", trail, s.audit.Resume(), "free space there, or set F5XC_MCP_AUDIT_LOG to a file that can be written")}
 	if !c.ValkeyURL.Empty() {
 		err := s.pingValkey(ctx)
-		findings = append(findings, tried("Valkey", "takes writes", err, "start it, give it memory, or correct F5XC_MCP_VALKEY_URL, which must name the primary, and its password"))
+		findings = append(findings, findingOfTrial("Valkey", "takes writes", err, "start it, give it memory, or correct F5XC_MCP_VALKEY_URL, which must name the primary, and its password"))
 		if err != nil {
 			return findings
 		}
@@ -100,8 +100,8 @@ func (s *Service) checkState(ctx context.Context) []doctor.Finding {
 	}
 	_, err := s.approvals.Passkeys.Accounts(ctx)
 	return append(findings,
-		tried("revert records", "in "+c.RollbackDir, writable(c.RollbackDir), "set F5XC_MCP_STATE_DIR, or F5XC_MCP_ROLLBACK_DIR, to a folder that can be written"),
-		tried("passkeys", "can be read", err, "correct F5XC_MCP_STATE_DIR, or restore the store as docs/APPROVAL.md says"),
+		findingOfTrial("revert records", "in "+c.RollbackDir, writable(c.RollbackDir), "set F5XC_MCP_STATE_DIR, or F5XC_MCP_ROLLBACK_DIR, to a folder that can be written"),
+		findingOfTrial("passkeys", "can be read", err, "correct F5XC_MCP_STATE_DIR, or restore the store as docs/APPROVAL.md says"),
 	)
 }
 
@@ -110,14 +110,14 @@ func (s *Service) checkGuarantees() []doctor.Finding {
 		return nil
 	}
 	all, err := guarantee.File(s.config.Guarantees).Load()
-	return []doctor.Finding{tried("guarantees", fmt.Sprintf("%d in %s; verify says whether they hold", len(all), s.config.Guarantees), err, "correct the file, or F5XC_MCP_GUARANTEES")}
+	return []doctor.Finding{findingOfTrial("guarantees", fmt.Sprintf("%d in %s; verify says whether they hold", len(all), s.config.Guarantees), err, "correct the file, or F5XC_MCP_GUARANTEES")}
 }
 
 func (s *Service) checkCollector(ctx context.Context) []doctor.Finding {
 	if s.config.OTLPEndpoint == nil {
 		return nil
 	}
-	f := tried("traces", "the collector takes them", telemetry.TryCollector(ctx, s.config), "start the collector, or correct F5XC_MCP_OTLP_ENDPOINT and F5XC_MCP_OTLP_HEADERS")
+	f := findingOfTrial("traces", "the collector takes them", telemetry.TryCollector(ctx, s.config), "start the collector, or correct F5XC_MCP_OTLP_ENDPOINT and F5XC_MCP_OTLP_HEADERS")
 	f.Text = sanitize.Text(f.Text, sanitize.MaxText)
 	if f.Status == doctor.Failed {
 		f.Status = doctor.Warning // every tool works without it
@@ -125,8 +125,8 @@ func (s *Service) checkCollector(ctx context.Context) []doctor.Finding {
 	return []doctor.Finding{f}
 }
 
-// tried returns the finding for something that was tried, and failed if err is not nil.
-func tried(about, success string, err error, fix string) doctor.Finding {
+// findingOfTrial returns the finding for something that was tried, and failed if err is not nil.
+func findingOfTrial(about, success string, err error, fix string) doctor.Finding {
 	if err == nil {
 		return doctor.Finding{Status: doctor.OK, About: about, Text: success}
 	}

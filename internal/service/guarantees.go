@@ -6,7 +6,6 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/guarantee"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 type verifyResult struct{ Results []guarantee.Result }
@@ -22,17 +21,4 @@ func (s *Service) Verify(ctx context.Context, caller Caller, all []guarantee.Gua
 		return verifyResult{guarantee.Verify(ctx, call.View, all)}, nil
 	})
 	return out.Results, err
-}
-
-// callCommand sends a read that is not among the tools through the same checks and audit as
-// a tool's call, and decodes its whole result.
-func (s *Service) callCommand(ctx context.Context, caller Caller, name string, into any, read func(context.Context, *tool.Call) (any, error)) error {
-	const unlisted = "" // no client sees its title or description
-	handler := func(ctx context.Context, call *tool.Call, _ struct{}) (any, error) { return read(ctx, call) }
-	command := tool.Read(name, unlisted, unlisted, handler)
-	result, err := s.call(ctx, &call{Request: Request{Caller: caller, Whole: true}, tool: command})
-	if err != nil {
-		return err
-	}
-	return object.Decode(result.JSON, into)
 }

@@ -74,7 +74,7 @@ func (s *Service) PasskeyLink(ctx context.Context, c Caller, change KeyChange) (
 		}
 		ring.Task = task
 		ring.Link = address.String() + LinkPath + "#" + code.Reveal()
-		return ring, s.audit.Write(c.identifyIn(audit.Line{Event: audit.PasskeyLink}))
+		return ring, s.audit.Write(c.addTo(audit.Line{Event: audit.PasskeyLink}))
 	})
 }
 

@@ -129,7 +129,7 @@ func (s *Service) watchPasskeys() {
 func (s *Service) whoami(ctx context.Context, token secret.Token) (identity.User, error) {
 	user, err := s.xc.Whoami(ctx, token)
 	if err == nil && s.config.Approvers != nil {
-		if err := s.approvals.Passkeys.Vouch(ctx, user); err != nil {
+		if err := s.approvals.Passkeys.NoteTokenAccepted(ctx, user); err != nil {
 			s.log.Debug("a user's visit could not be stored", "error", err)
 		}
 	}
@@ -177,5 +177,5 @@ func (s *Service) logPageFailure(failure *fault.Error) {
 // pageLine starts the audit line of something that a user did at the page.
 func pageLine(from Caller, a passkey.Account) audit.Line {
 	from.user = identity.User{Email: a.Email, UUID: a.UUID, Name: a.Label}
-	return from.identifyIn(audit.Line{RequestID: strings.ToLower(rand.Text())})
+	return from.addTo(audit.Line{RequestID: strings.ToLower(rand.Text())})
 }

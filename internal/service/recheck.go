@@ -95,7 +95,7 @@ func (s *Service) recheck(ctx context.Context, p *plan.Plan, maxAge time.Duratio
 
 // checkLine is the audit line of a check that read with the requester's token, and ended with err.
 func checkLine(requester Caller, p *plan.Plan, err error) audit.Line {
-	line := requester.identifyIn(audit.Line{Event: audit.PlanChecked, PlanID: p.ID, Status: "ok"})
+	line := requester.addTo(audit.Line{Event: audit.PlanChecked, PlanID: p.ID, Status: "ok"})
 	line.ClientAddress = "" // no request came from the requester
 	if err != nil {
 		line.Status = "error"

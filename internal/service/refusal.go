@@ -30,7 +30,7 @@ type Refusal struct {
 func (s *Service) Refuse(r Refusal) *Failure {
 	f := newFailure(r.Err)
 	s.metrics.Refusal(f.fault.Code)
-	line := r.Caller.identifyIn(audit.Line{
+	line := r.Caller.addTo(audit.Line{
 		Event: audit.AuthRefused, Status: "error", ErrorCode: f.fault.Code,
 		HTTPStatus: r.HTTPStatus, Refusal: cmp.Or(r.Reason, identity.Reason(r.Err)),
 	})

@@ -12,6 +12,6 @@
 //     stored object is what XC holds afterwards, once it has filled in its defaults.
 //   - A managed object is one that Terraform, or a tool like it, will overwrite.
 //
-// The catalog's schemas drive both directions. exceptions.go lists where the provider
+// The catalog's schemas drive both directions. provider_quirks.go lists where the provider
 // departs from them.
 package terraform

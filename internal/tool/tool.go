@@ -14,8 +14,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Tool is one entry of the table. At most one of Read and Plan is set;
-// apply_plan has neither, because only the server can write.
+// A Tool is the declaration of one tool. At most one of Read and Plan is set;
+// apply_plan has neither, because package service handles it itself.
 type Tool struct {
 	Name, Title, Description string
 	Topic                    catalog.Topic

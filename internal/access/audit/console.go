@@ -27,12 +27,13 @@ type Console struct {
 // NewConsole returns a Console that writes to out.
 func NewConsole(out io.Writer) *Console { return &Console{out: out} }
 
-// Write waits for the reader once. From then on it fails at once, until the reader has
-// taken what was left waiting.
+// Write waits up to [stallTimeout] for the reader. After one such timeout it fails at once,
+// until the reader has taken the text that was left waiting.
 func (c *Console) Write(text []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pending != nil && len(c.pending) == 0 {
+	stillStalled := c.pending != nil && len(c.pending) == 0
+	if stillStalled {
 		return 0, ErrStalled
 	}
 	pending := make(chan error, 1)
@@ -55,7 +56,7 @@ func (c *Console) Write(text []byte) (int, error) {
 }
 
 // An Overflow keeps in a file the lines that stderr does not take. It is for a trail
-// that has no file otherwise, so it makes one only then. A [Log] serialises the calls
+// that normally has no file, so it creates the file only when a write to stderr fails. A [Log] serialises the calls
 // to it.
 type Overflow struct {
 	Stderr  io.Writer

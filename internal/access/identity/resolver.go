@@ -29,7 +29,7 @@ type Options struct {
 // Whoami asks XC who holds a token.
 type Whoami func(context.Context, secret.Token) (User, error)
 
-// A Resolver finds and remembers the users of tokens. It keeps only their hashes.
+// A Resolver finds and remembers the users of tokens. It keeps only the tokens' hashes.
 type Resolver struct {
 	whoami  Whoami
 	options Options
@@ -58,7 +58,7 @@ func NewResolver(whoami Whoami, options Options) *Resolver {
 }
 
 // Resolve returns the user of a token that came from sender, which is the zero
-// address for the process's own. A user who is known but not admitted is returned
+// address for the token in this process's settings. A user who is known but not admitted is returned
 // beside the error, for the audit trail.
 func (r *Resolver) Resolve(ctx context.Context, token secret.Token, sender netip.Addr) (User, error) {
 	if err := wellFormed(token.Reveal()); err != nil {
@@ -100,8 +100,8 @@ func (r *Resolver) ask(ctx context.Context, token secret.Token, key digest, send
 			return lookup{err: err}
 		}
 	}
-	// Others may be waiting for this answer, so one caller's leaving must not end it.
-	// A refused token is charged to its sender even if they have left.
+	// Others may be waiting for this answer, so one caller's cancelling must not end it.
+	// A refused token is charged to its sender even after they have cancelled.
 	answered := make(chan lookup, 1)
 	go func() {
 		refused := false

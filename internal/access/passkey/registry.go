@@ -20,8 +20,8 @@ type Registry struct {
 	copy    Slot
 	// challenges are those that browsers have yet to answer.
 	challenges expiring.Store
-	// lastRead is the last document that was read, without its accounts. It reveals a loss
-	// that took the copy too.
+	// lastRead is the last document that was read, without its accounts. It reveals that
+	// both the primary and the copy were lost.
 	lastRead atomic.Pointer[document]
 }
 
@@ -37,16 +37,16 @@ func (r *Registry) Accounts(ctx context.Context) (map[string]Account, error) {
 	return current.Accounts, err
 }
 
-// Vouch records that XC has just accepted a token of a user, if they have a passkey. It also
-// records their address, and whether XC has disabled them.
-func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
+// NoteTokenAccepted records that XC has just accepted a token of a user, if they have a passkey. It also
+// records their e-mail address, and whether XC has disabled them.
+func (r *Registry) NoteTokenAccepted(ctx context.Context, u identity.User) error {
 	accounts, err := r.Accounts(ctx)
 	known := accounts[u.Key()]
 	upToDate := time.Since(known.TokenAccepted) < time.Hour && known.Email == u.Email && !u.Disabled
 	if err != nil || !known.Enrolled() || upToDate {
 		return err
 	}
-	return r.update(ctx, func(accounts map[string]Account) error {
+	refresh := func(accounts map[string]Account) error {
 		account := AccountOf(u)
 		if u.Disabled {
 			account.TokenAccepted = time.Time{}
@@ -54,7 +54,8 @@ func (r *Registry) Vouch(ctx context.Context, u identity.User) error {
 		account.Keys = accounts[u.Key()].Keys
 		put(accounts, account)
 		return nil
-	}, nil)
+	}
+	return r.update(ctx, refresh, nil) // this needs no audit line
 }
 
 // put stores an account, or drops it if it has no passkey left.
@@ -133,7 +134,7 @@ func (r *Registry) Revoke(ctx context.Context, label string, writeAudit func(Acc
 		}
 		return nil
 	}
-	recordEach := func() error {
+	auditEach := func() error {
 		for _, account := range revoked {
 			if err := writeAudit(account); err != nil {
 				return err
@@ -141,5 +142,5 @@ func (r *Registry) Revoke(ctx context.Context, label string, writeAudit func(Acc
 		}
 		return nil
 	}
-	return r.update(ctx, revoke, recordEach)
+	return r.update(ctx, revoke, auditEach)
 }

@@ -47,7 +47,7 @@ func (f File) Swap(ctx context.Context, previous, next []byte) (bool, error) {
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return false, err
 	}
-	defer func() { _ = lock.Unlock() }() // it ends with the process at the latest
+	defer func() { _ = lock.Unlock() }() // if this fails, the lock ends with the process
 	current, err := f.Load(ctx)
 	if err != nil || !bytes.Equal(current, previous) {
 		return false, err

@@ -23,16 +23,16 @@ import (
 // A Request says which finding to fix, and where.
 type Request struct {
 	Finding string
-	// LoadBalancers is a selector. It may select any number of sites, since few may have the finding.
+	// LoadBalancers has names, labels or *. It may select any number of sites, since few may have the finding.
 	LoadBalancers []string
 	Namespace     string
 }
 
 // Drafts repairs those of the selected sites that have the finding, as many as one plan holds.
 func Drafts(ctx context.Context, view *tenant.View, planner edit.Planner, request Request) ([]*edit.Draft, error) {
-	check, badFinding := repairableCheck(request.Finding)
-	fleet, badSites := view.Select(ctx, request.Namespace, request.LoadBalancers)
-	if err := fault.Join(badFinding, badSites); err != nil {
+	check, errFinding := repairableCheck(request.Finding)
+	fleet, errSites := view.Select(ctx, request.Namespace, request.LoadBalancers)
+	if err := fault.Join(errFinding, errSites); err != nil {
 		return nil, err
 	}
 	f := &fixer{view: view, planner: planner, check: check}

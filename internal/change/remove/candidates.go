@@ -23,7 +23,7 @@ type candidates struct {
 	where string
 }
 
-// findCandidates fails if a rule that the request names may be missing from them.
+// findCandidates fails if it cannot read every place where a rule that the request names could be.
 func findCandidates(ctx context.Context, view *tenant.View, request Request) (candidates, error) {
 	if len(request.LoadBalancers) == 0 {
 		all, err := searchEverySite(ctx, view, request)
@@ -82,16 +82,16 @@ func candidatesOn(ctx context.Context, view *tenant.View, refs []object.Ref, tar
 	return found, nil
 }
 
-// searchEverySite returns every load balancer's rules about clients. If some target names no
-// live one of those, it adds the custom rules, which take more requests to read.
+// searchEverySite returns every load balancer's rules about clients. If some target matches no
+// live rule among them, it adds the custom rules, which take more requests to read.
 func searchEverySite(ctx context.Context, view *tenant.View, request Request) ([]rules.Rule, error) {
 	aboutClients, err := everyClientRule(ctx, view, request.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	live := slices.DeleteFunc(slices.Clone(aboutClients), func(rule rules.Rule) bool { return !rule.Live(view.Now) })
-	_, unmatched := edit.Select(live, request.Targets, "", view.Now)
-	if unmatched == nil {
+	_, errUnmatched := edit.Select(live, request.Targets, "", view.Now)
+	if errUnmatched == nil {
 		return aboutClients, nil
 	}
 

@@ -50,7 +50,7 @@ func (u undoer) member(parent object.Doc, key string, c Change) error {
 	switch {
 	case !u.match(parent[key], c.Old):
 		// The plan may have made a list for its one rule, which others have joined
-		// since. Then only that rule goes.
+		// since. Then only that rule is removed.
 		emptied := withoutItems(c.Old)
 		madeList := object.Unset(c.New) && !object.Equal(emptied, c.Old)
 		if !madeList || !u.match(withoutItems(parent[key]), emptied) {
@@ -66,7 +66,7 @@ func (u undoer) member(parent object.Doc, key string, c Change) error {
 }
 
 func (u undoer) items(list []any, changes []Change) ([]any, error) {
-	var arrivals []Change
+	var insertions []Change
 	// Last first, so that taking one item out does not shift the next.
 	for _, c := range slices.Backward(changes) {
 		if c.From != nil {
@@ -81,11 +81,11 @@ func (u undoer) items(list []any, changes []Change) ([]any, error) {
 			c.New = c.Old
 		}
 		if c.To != nil {
-			arrivals = append(arrivals, c)
+			insertions = append(insertions, c)
 		}
 	}
-	slices.SortFunc(arrivals, byDestination)
-	for _, c := range arrivals {
+	slices.SortFunc(insertions, byDestination)
+	for _, c := range insertions {
 		if c.Op == Add && locate(list, c.To, c.New, same) >= 0 {
 			return nil, changedSince(c)
 		}

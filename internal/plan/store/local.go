@@ -74,7 +74,7 @@ func (l *Local) countOpen(owner string) (int, error) {
 		if object.Decode(data, &head) == nil && time.Now().Before(head.Expires) {
 			open++
 		} else {
-			_ = os.Remove(path) // it only takes up room
+			_ = os.Remove(path) // if this fails, the file only wastes space
 		}
 	}
 	return open, err
@@ -183,7 +183,7 @@ func (fileLocks) Renew(context.Context) error { return nil }
 
 func (files fileLocks) Release() {
 	for _, file := range files {
-		_ = file.Unlock() // it ends with the process at the latest
+		_ = file.Unlock() // if this fails, the lock ends with the process
 	}
 }
 
@@ -218,7 +218,7 @@ func (l *Local) pruneDaily() {
 		for _, path := range paths {
 			info, err := fs.Stat(root, path)
 			if err == nil && time.Since(info.ModTime()) > stateLifetime {
-				_ = os.Remove(filepath.Join(l.dir, path)) // tomorrow is soon enough
+				_ = os.Remove(filepath.Join(l.dir, path)) // if this fails, tomorrow's pruning tries again
 			}
 		}
 	}

@@ -10,12 +10,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// planKeys are an open plan, and its owner's open plans by when they expire.
-func planKeys(owner, id string) []string { return []string{"open:" + id, "plans:" + owner} }
+func planKey(id string) string { return "open:" + id }
+
+// planKeys returns the key of an open plan, and that of its owner's open plans by when they expire.
+func planKeys(owner, id string) []string { return []string{planKey(id), "plans:" + owner} }
 
 // Add implements [plan.Store].
 func (v *Valkey) Add(ctx context.Context, p *plan.Plan) error {
-	life := max(1, time.Until(p.Expires).Milliseconds())
+	lifetimeMillis := max(1, time.Until(p.Expires).Milliseconds())
 	added, err := v.run(ctx, `
 		redis.call('ZREMRANGEBYSCORE', KEYS[2], 0, now)
 		if redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[3]) then return 0 end
@@ -23,7 +25,7 @@ func (v *Valkey) Add(ctx context.Context, p *plan.Plan) error {
 		redis.call('ZADD', KEYS[2], now + ARGV[2], KEYS[1])
 		redis.call('PEXPIRE', KEYS[2], math.max(ARGV[2], redis.call('PTTL', KEYS[2])))
 		return 1`,
-		planKeys(p.Owner, p.ID), string(object.Encode(p)), life, maxPlansPerUser).AsBool()
+		planKeys(p.Owner, p.ID), string(object.Encode(p)), lifetimeMillis, maxPlansPerUser).AsBool()
 	if err == nil && !added {
 		return errTooManyPlans
 	}
@@ -32,7 +34,7 @@ func (v *Valkey) Add(ctx context.Context, p *plan.Plan) error {
 
 // Plan implements [plan.Reader].
 func (v *Valkey) Plan(ctx context.Context, id string) (*plan.Plan, error) {
-	return load(v.run(ctx, `return redis.call('GET', KEYS[1])`, planKeys("", id)[:1]), decodePlan)
+	return load(v.run(ctx, `return redis.call('GET', KEYS[1])`, []string{planKey(id)}), decodePlan)
 }
 
 // Remove implements [plan.Store].
@@ -43,7 +45,7 @@ func (v *Valkey) Remove(ctx context.Context, owner, id string) error {
 // statesKey holds the plan ids by when their state last changed.
 const statesKey = "states"
 
-// stateKeys are a hash of one state's data and revision, and [statesKey].
+// stateKeys returns the key of the Valkey hash with one state's data and revision, and [statesKey].
 func stateKeys(id string) []string { return []string{"state:" + id, statesKey} }
 
 // State implements [plan.Reader].
@@ -117,7 +119,7 @@ func (l *lease) renewUntilReleased(held context.Context) {
 	for {
 		select {
 		case <-tick:
-			_, _ = l.take(l.valkey.open) // Renew tells the holder of a loss
+			_, _ = l.take(l.valkey.open) // if the lock is lost, the holder finds out from Renew
 		case <-held.Done():
 			return
 		}
