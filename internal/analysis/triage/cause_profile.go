@@ -161,7 +161,7 @@ func (c *causeProfile) invitesExploits() bool {
 	s := &c.suspects
 	regulars := max(s.returning, s.established)
 	areRegulars := regulars >= several && s.isMajority(regulars)
-	return c.inForm() && areRegulars && s.isMajority(s.onRealPages) && s.spansADay()
+	return c.inForm() && areRegulars && s.isMajority(s.onRealPages) && s.spansADay() && !s.isMajority(s.postingLinks)
 }
 
 // whyUnclear gives the cause's signals, and why the log may not show that its clients use the site.

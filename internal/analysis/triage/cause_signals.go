@@ -8,6 +8,7 @@ var causeSignals = []func(*causeProfile) signal{
 	sentDayAfterDay,
 	sentInBulkByAUser,
 	inputHasFalsePositives,
+	locksManyClientsOut,
 	goesToRealPages,
 	whatTheValuesHold,
 	lastsOverADay,
@@ -48,6 +49,12 @@ func sentInBulkByAUser(c *causeProfile) signal {
 
 func inputHasFalsePositives(c *causeProfile) signal {
 	return signalIf(c.inputIsOrdinary, 3, "the same input has other likely false positives")
+}
+
+// locksManyClientsOut stands in for their use of the site, which the blocking prevents.
+func locksManyClientsOut(c *causeProfile) signal {
+	applies := c.plausible.lockedOut >= many && c.locksClientsOut() && !c.hasEnoughUsers()
+	return signalIf(applies, 2, "it has %d clients blocked on ordinary pages, for something that they always send", c.plausible.lockedOut)
 }
 
 func goesToRealPages(c *causeProfile) signal {

@@ -28,6 +28,8 @@ type clientProfile struct {
 	findsPages bool
 	// missingEndpoints counts those of its detected requests that the site does not have.
 	missingEndpoints int
+	// servedReads counts, by endpoint, its detected requests that only read and were served.
+	servedReads map[string]int
 	// onlyChecksPages says that it trips nothing but bot detection, and takes no content beyond a few pages.
 	onlyChecksPages bool
 	// isLockedOut says that it is blocked on ordinary pages, for something that it always sends.
@@ -48,10 +50,16 @@ type clientProfile struct {
 
 func newClientProfile(key clientOnSite, requests []*request, logging Logging, use recordedUse) *clientProfile {
 	p := &clientProfile{clientOnSite: key, requests: requests, logging: logging, use: use}
-	p.usesSite = use.records > 0 || browsesWhileTripping(requests)
+	p.usesSite = use.records > 0 || browsesWhileTripping(requests) || worksInConsole(requests)
 	notFound := filter(requests, func(r *request) bool { return r.result == noSuchPage })
 	p.findsPages = 2*len(notFound) <= len(requests)
 	p.missingEndpoints = distinct(notFound, func(r *request) string { return r.endpoint })
+	p.servedReads = map[string]int{}
+	for _, r := range requests {
+		if r.result == served && !r.sendsData() {
+			p.servedReads[r.endpoint] += r.count
+		}
+	}
 	p.onlyChecksPages = onlyChecksPages(requests)
 	p.isLockedOut = slices.ContainsFunc(requests, (*request).locksClientOut)
 	p.techniquesPerHour = mostInAnHour(requests, techniqueOf)
@@ -80,6 +88,11 @@ func (p *clientProfile) barelyUsesSite() bool {
 // probesWidely reports whether the client looks for several products at once, as nobody's own work does.
 func (p *clientProfile) probesWidely() bool { return p.probesPerHour >= several }
 
+// readsAgainAndAgain reports whether the origin has served the client one endpoint several times.
+func (p *clientProfile) readsAgainAndAgain(endpoint string) bool {
+	return p.servedReads[endpoint] >= several
+}
+
 // hasHabit reports whether the client has a habit in every input in which a request trips.
 func (p *clientProfile) hasHabit(r *request) bool {
 	return r.everyCause(func(c Cause) bool { return p.habits[c.Input] })
@@ -99,6 +112,15 @@ func browsesWhileTripping(requests []*request) bool {
 		}
 	}
 	return len(pages) >= minPages
+}
+
+// worksInConsole reports whether a client signs in to a console that scanners look for, and goes
+// on to its other pages. The redirect after the form shows that the password was right.
+func worksInConsole(requests []*request) bool {
+	accepted := filter(requests, func(r *request) bool { return r.result == served && !r.holdsExploit() })
+	signsIn := slices.ContainsFunc(accepted, func(r *request) bool { return r.IsSignIn() && r.Status/100 == 3 })
+	pages := distinct(filter(accepted, func(r *request) bool { return isSuccess(r.Status) }), (*request).RawPath)
+	return signsIn && pages >= several && len(accepted) == len(requests)
 }
 
 func onlyChecksPages(requests []*request) bool {

@@ -28,6 +28,7 @@ var contextSignals = []func(requestInContext) signal{
 	clientAttacksElsewhere,
 	valueIsHarmless,
 	causeIsFalsePositive,
+	usersReadTheSameFile,
 	othersHaveTheHabit,
 	inputInvitesExploits,
 	noUserAsksForIt,
@@ -132,6 +133,12 @@ func causeIsFalsePositive(r requestInContext) signal {
 	return signalIf(r.cause.isFalsePositive() && !r.sender.isStranger() && !r.isUnexplainedProbe(), 1, "ordinary clients trip the same cause")
 }
 
+// usersReadTheSameFile is for a stranger who follows a link to a download that only a signature takes for a probe.
+func usersReadTheSameFile(r requestInContext) signal {
+	isDownload := r.isProbe() && !r.hasScannersPath && r.result == served && !r.sendsData()
+	return signalIf(isDownload && r.cause.isFalsePositive() && !r.cause.isAloneInArea(r.request), 2, "the site's users read such files too")
+}
+
 func othersHaveTheHabit(r requestInContext) signal {
 	return signalIf(r.cause.isRoutine() && !r.isHabit() && !r.isSuspect() && !r.isUnexplainedProbe(), 2, "others send the like day after day")
 }
@@ -172,7 +179,7 @@ func othersReachNoPage(r requestInContext) signal {
 
 // othersAreStrangers only adds to other signs, since an app may have no request but the one that trips.
 func othersAreStrangers(r requestInContext) signal {
-	hasOtherSign := r.isSuspect() || r.rating() == highestRating || r.failedAtOrigin()
+	hasOtherSign := r.isSuspect() || r.rating() == highestRating || r.failedAtOrigin() || r.content == technicalContent
 	applies := hasOtherSign && !r.sender.usesSite && r.cause.comesFromStrangers()
 	return signalIf(applies, -1, "the other clients that trip the cause do not use the site")
 }
@@ -200,7 +207,9 @@ func (r requestInContext) standsApartFromSuspects() bool {
 	case r.isHabit(), r.cause.invitesExploits():
 		return true
 	case r.isSuspect(): // users now and then, over days, happen to write what looks like an exploit
-		return isRatedLow && r.sender.usesSite && !r.sender.barelyUsesSite() && r.cause.suspects.spansADay()
+		suspects := &r.cause.suspects
+		areWriters := suspects.spansADay() && !suspects.isMajority(suspects.postingLinks)
+		return isRatedLow && r.sender.usesSite && !r.sender.barelyUsesSite() && areWriters
 	case r.sender.usesSite && r.cause.isFalsePositive(): // a customer of a form that a botnet also uses
 		return true
 	}

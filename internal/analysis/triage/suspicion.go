@@ -39,11 +39,15 @@ func (r sentRequest) isProbe() bool {
 	switch {
 	case !r.looksLikeProbe:
 		return false
-	case r.result == noSuchPage:
+	case r.result == noSuchPage, r.holdsExploit():
 		return true
 	case r.isHabit(): // such as a monitor that reads a health page
 		return false
-	case !r.sender.findsPages, r.sender.isStranger(), r.sender.probesWidely():
+	case !r.sender.findsPages, r.sender.probesWidely():
+		return true
+	case r.sender.readsAgainAndAgain(r.endpoint): // a scanner needs to look only once
+		return false
+	case r.sender.isStranger():
 		return true
 	case !r.hasScannersPath, r.sendsData(), isDeep(r.RawPath()):
 		return false
