@@ -91,7 +91,8 @@ func run(ctx context.Context, s settings, stdout io.Writer) error {
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{cert}},
 		ReadHeaderTimeout: 10 * time.Second,
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer stopWatching()
 	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -57,7 +57,7 @@ func (e *Engine) check(ctx context.Context, c Caller, p *plan.Plan) ([]plan.Draf
 		return nil, err
 	}
 	view := &tenant.View{XC: c.XC, Now: time.Now().UTC(), Limits: e.config.Limits}
-	view.GetEach(ctx, p.Targets())
+	view.GetEach(ctx, p.Targets()) // fills the cache for checkStep
 	var drafts []plan.Draft
 	//guard:all-checked-first p.Steps, => append(p.Steps[:1:1], p.Steps[:len(p.Steps)-1]...),
 	results := fanout.Map(p.Steps, func(step plan.Step) (plan.Draft, error) { return checkStep(ctx, view, step) })
@@ -101,7 +101,7 @@ func checkStep(ctx context.Context, view *tenant.View, step plan.Step) (plan.Dra
 	return step.Draft(form)
 }
 
-// orAbsent takes an object that does not exist for an empty form.
+// orAbsent returns an empty form in place of the error that an object does not exist.
 func orAbsent(form object.Form, err error) (object.Form, error) {
 	if fault.Is(err, fault.NotFound) {
 		return object.Form{Ref: form.Ref}, nil

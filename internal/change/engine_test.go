@@ -145,7 +145,7 @@ func TestAnObjectThatIsOnlyListedDifferentlyIsNotStale(t *testing.T) {
 // checkRecordComesFirst fails if a server that died now would leave an object of unknown
 // result that its revert record lacks.
 func (b *bench) checkRecordComesFirst(_, state *plan.State) {
-	for _, target := range state.With(plan.ResultSending) {
+	for _, target := range state.ObjectsWith(plan.ResultSending) {
 		record, err := b.Record(b.t.Context(), state.PlanID)
 		if err != nil || record.Step(target) == nil {
 			b.t.Errorf("%s is being sent, and is not in the record (%v)", target, err)

@@ -48,7 +48,7 @@ func All(steps ...func() error) error {
 func each(width, n int, fn func(int) error) []error {
 	errs := make([]error, n)
 	call := func(i int) {
-		// The pipeline's recover does not reach other goroutines.
+		// The recover in package service does not cover other goroutines.
 		defer func() {
 			if p := recover(); p != nil {
 				errs[i] = fmt.Errorf("panic: %v\n%s", p, debug.Stack())

@@ -72,7 +72,8 @@ func form(q *service.Question) *mcp.ElicitParams {
 func elicit(ctx context.Context, req *mcp.CallToolRequest, q *service.Question) plan.Answer {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(arrivalOf(req).listening, cancel)()
+	stopWatching := context.AfterFunc(arrivalOf(req).listening, cancel)
+	defer stopWatching()
 	// Sending the question does not heed ctx, and blocks if the client reads nothing.
 	answered := make(chan plan.Answer, 1)
 	go func() {

@@ -76,7 +76,8 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 				err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error"}
 			}
 		}()
-		defer s.sessions.use(req)()
+		releaseSession := s.sessions.use(req)
+		defer releaseSession()
 		hello, ok := req.GetParams().(*mcp.InitializeParams)
 		if ok && hello != nil {
 			// The SDK agrees on an older version, yet goes by the one that was asked for.

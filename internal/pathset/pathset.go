@@ -42,7 +42,7 @@ func Regex(expression string) Set {
 	}
 	start, rest := cutLiteralStart(expression)
 	switch {
-	case start == "":
+	case start == "": // nothing is known of how the paths begin
 	case rest == "$":
 		return Exact(start)
 	case rest == ".*", rest == ".*$":
@@ -126,7 +126,7 @@ func (s Set) anchored() string {
 	return s.regex
 }
 
-// unanchored is the same, if XC does not.
+// unanchored is [Set.anchored] for the case that XC does not anchor expressions.
 func (s Set) unanchored() string {
 	if s.regex == "" {
 		return s.anchored()
@@ -134,7 +134,7 @@ func (s Set) unanchored() string {
 	return ".*(?:" + s.regex + ").*"
 }
 
-// A Relation says where there may be a path, given two sets.
+// A Relation compares two sets: whether some path may be only in the first, only in the second, or in both.
 type Relation struct {
 	// OnlyFirst is false if the second set certainly covers the first.
 	OnlyFirst bool
@@ -192,7 +192,7 @@ func (s Set) mayLeadTo(longer Set) bool {
 	return strings.HasPrefix(longer.start, s.start)
 }
 
-// overlapIfUnanchored reports whether two sets plainly share a path if XC does not anchor
+// overlapIfUnanchored reports whether two sets certainly share a path if XC does not anchor
 // expressions: a path of one can go on with a match of the other.
 func overlapIfUnanchored(a, b Set) bool {
 	return (a.matchesAnywhere() && b.isOpenEnded()) || (b.matchesAnywhere() && a.isOpenEnded())

@@ -51,7 +51,7 @@ func (a Approvals) Request(ctx context.Context, id string, mayRead func(*State) 
 	}
 	request.Plan = p
 	request.Status, err = a.status(ctx, p, state.Requester, state)
-	state.countVotes(request.Status) // a vote may have ended with its passkey
+	state.countVotes(request.Status) // a vote no longer counts if its passkey has been removed
 	return request, err
 }
 

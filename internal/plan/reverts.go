@@ -70,7 +70,7 @@ func (a Approvals) updateReverted(ctx context.Context, revert *State) {
 	ids := revert.reverts()
 	for i := 0; i < len(ids); i++ { // ids grows
 		id := ids[i]
-		_, _ = a.State(ctx, id) // its own server may have died
+		_, _ = a.State(ctx, id) // this ends its attempt, if the server that applied it has died
 		state, err := a.update(ctx, id, func(s *State) error {
 			records := CachedRecords(ctx, a.Store)
 			record, err := records(id)
@@ -89,7 +89,7 @@ func (a Approvals) updateReverted(ctx context.Context, revert *State) {
 	}
 }
 
-// reverts is as [Plan.Reverts].
+// reverts returns the ids of the plans that this one undoes.
 func (s *State) reverts() []string {
 	var ids []string
 	for _, o := range s.Objects {
@@ -162,7 +162,7 @@ func stateOfRecord(ctx context.Context, store Reader, record *Record) (*State, e
 	return state, nil
 }
 
-// phase is the plan's, leaving aside any reverts.
+// phase returns the plan's phase, leaving aside any reverts.
 func (r *Record) phase() Phase {
 	pending := slices.ContainsFunc(r.Steps, func(s SentStep) bool { return s.Pending })
 	if pending || len(r.Steps) < r.Planned {
@@ -171,7 +171,7 @@ func (r *Record) phase() Phase {
 	return PhaseApplied
 }
 
-// result is the step's, leaving aside any reverts.
+// result returns the step's result, leaving aside any reverts.
 func (s SentStep) result() Result {
 	if s.Pending {
 		return ResultUnknown

@@ -168,8 +168,8 @@ func (s *State) clone() *State {
 	return &clone
 }
 
-// With returns the objects that have one of the given results.
-func (s *State) With(results ...Result) []object.Ref {
+// ObjectsWith returns the objects that have one of the given results.
+func (s *State) ObjectsWith(results ...Result) []object.Ref {
 	var targets []object.Ref
 	for _, o := range s.Objects {
 		if slices.Contains(results, o.Result) {
@@ -180,9 +180,9 @@ func (s *State) With(results ...Result) []object.Ref {
 }
 
 // Count returns how many objects have one of the given results.
-func (s *State) Count(results ...Result) int { return len(s.With(results...)) }
+func (s *State) Count(results ...Result) int { return len(s.ObjectsWith(results...)) }
 
-// Deadline is as [Plan.Deadline].
+// Deadline is when the plan expires or goes stale, whichever comes first.
 func (s *State) Deadline() time.Time { return deadline(s.Expires, s.StaleAt) }
 
 // CanRevert reports whether the plan has ended, and a revert may find something to undo.
@@ -201,7 +201,7 @@ func (s *State) enter(phase Phase) {
 	}
 }
 
-// countVotes sets the phase of an open plan.
+// countVotes sets the phase of an open plan, by whether it has all its approvals.
 func (s *State) countVotes(status ApprovalStatus) {
 	if status.Complete() {
 		s.enter(PhaseApproved)

@@ -115,7 +115,7 @@ func (s *State) Outcomes() string {
 	}
 	parts := []string{headline}
 	for _, result := range []Result{ResultApplied, ResultReverted, ResultUnknown, ResultNotApplied, ResultRejected, ResultNotSent} {
-		targets := s.With(result)
+		targets := s.ObjectsWith(result)
 		if len(targets) == 0 {
 			continue
 		}

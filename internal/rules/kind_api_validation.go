@@ -54,7 +54,7 @@ func compareAPIValidation(c *comparison) {
 	for i := range formerValidators {
 		c.compareValidator(object.At[object.Doc](formerValidators[i]), object.At[object.Doc](nextValidators[i]))
 	}
-	// These only spell out that nothing is done.
+	// These members only spell out that nothing is done, so a change to them is explained.
 	for _, specification := range []object.Doc{before, after} {
 		extract(specification, "validation_disabled")
 		extract(specification, allEndpoints, "validation_mode", "skip_response_validation")
@@ -63,15 +63,15 @@ func compareAPIValidation(c *comparison) {
 }
 
 func (c *comparison) compareValidator(before, after object.Doc) {
-	was := enforcementOf(before)
-	is := enforcementOf(after)
-	if was == is {
+	former := enforcementOf(before)
+	next := enforcementOf(after)
+	if former == next {
 		return
 	}
 	for _, validator := range []object.Doc{before, after} {
 		extract(validator, "validation_mode", activeRequests, "enforcement_block")
 		extract(validator, "validation_mode", activeRequests, "enforcement_report")
-		if was == notValidated || is == notValidated {
+		if former == notValidated || next == notValidated {
 			extract(validator, "validation_mode", activeRequests)
 			extract(validator, "validation_mode", "skip_validation")
 		}
@@ -80,20 +80,20 @@ func (c *comparison) compareValidator(before, after object.Doc) {
 	sentence := clause{what: "requests that break the API definition", link: "on", term: permanently}
 	var change *Change
 	switch {
-	case is == enforced && was == reported:
+	case next == enforced && former == reported:
 		sentence.verb = "Blocks"
 		change = c.addChange(Stricter)
 		change.refuses(reportedAPIViolations)
-	case is == enforced:
+	case next == enforced:
 		sentence.verb = "Blocks"
 		change = c.addChange(Stricter)
 		change.stopsUnloggedClients("API validation", "It has not been tried in report mode")
-	case was == enforced:
+	case former == enforced:
 		sentence.verb = "Stops blocking"
 		change = c.addChange(Looser)
 		change.addRisk(ProtectionOff, "It stops blocking requests that break the API definition.")
 		change.affects(reachEveryRequestAndStage)
-	case is == reported:
+	case next == reported:
 		sentence.verb = "Reports"
 		change = c.addChange(Neutral)
 	default:

@@ -26,7 +26,7 @@ var ddosOptOuts = []optOut{
 	{floodMitigation, Path{"l7_ddos_action_none"}, []string{"l7_ddos_action_default", "l7_ddos_action_block", "l7_ddos_action_js_challenge"}},
 	{floodMitigation, Path{"l7_ddos_protection", "mitigation_none"}, []string{"mitigation_block", "mitigation_js_challenge", "mitigation_captcha_challenge"}},
 	{
-		protection{name: "the request timeout against slow DDoS attacks", stops: true, why: "It also ends honest requests that take as long, such as large uploads"},
+		protection{name: "the request timeout against slow DDoS attacks", stops: true, whomItStops: "It also ends honest requests that take as long, such as large uploads"},
 		Path{"slow_ddos_mitigation", "disable_request_timeout"},
 		[]string{"request_timeout"},
 	},

@@ -123,17 +123,17 @@ func (c *comparison) refer(kind catalog.Kind, reference *waap.Reference) object.
 
 // ownFirewalls returns the firewall that a site names itself, before and after. It is zero for none.
 func (c *comparison) ownFirewalls() (before, after object.Ref, ok bool) {
-	was, is, ok := decode[*waap.Reference](c, "app_firewall")
-	return c.refer(catalog.AppFirewall, was), c.refer(catalog.AppFirewall, is), ok
+	former, next, ok := decode[*waap.Reference](c, "app_firewall")
+	return c.refer(catalog.AppFirewall, former), c.refer(catalog.AppFirewall, next), ok
 }
 
 func compareAttachment(c *comparison) {
-	was, is, ok := c.ownFirewalls()
+	former, next, ok := c.ownFirewalls()
 	if !ok {
 		return
 	}
 	c.markExplained(c.kind.members...)
-	if was == is && !c.creates {
+	if former == next && !c.creates {
 		return
 	}
 
@@ -141,22 +141,22 @@ func compareAttachment(c *comparison) {
 	change := c.addChange(EitherWay)
 	change.affects(reachEveryDetection)
 	switch {
-	case is == none && c.creates:
+	case next == none && c.creates:
 		change.say(clause{verb: "Leaves", rest: " without a WAF", term: permanently})
-	case is == none:
+	case next == none:
 		change.Direction = Looser
 		change.say(clause{verb: "Turns off the WAF", link: "of", term: permanently})
-	case was == none:
+	case former == none:
 		change.Direction = Stricter
-		change.say(clause{verb: "Attaches firewall", what: is.ID(), link: "to", term: permanently})
+		change.say(clause{verb: "Attaches firewall", what: next.ID(), link: "to", term: permanently})
 	default:
-		change.say(clause{verb: "Attaches firewall", what: is.ID(), link: "to", rest: " in place of " + was.ID(), term: permanently})
+		change.say(clause{verb: "Attaches firewall", what: next.ID(), link: "to", rest: " in place of " + former.ID(), term: permanently})
 	}
-	if is == none {
+	if next == none {
 		change.addRisk(WAFOff, "The load balancer will have no WAF.")
 		return
 	}
-	change.addCheck(checkReplacement(was, is))
+	change.addCheck(checkReplacement(former, next))
 }
 
 // checkReplacement returns the check that requests lose nothing by meeting one firewall in

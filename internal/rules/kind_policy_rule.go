@@ -16,7 +16,7 @@ import (
 const (
 	// OwnPolicyName holds the custom rules.
 	OwnPolicyName = "mcp-rules"
-	// AllowRestPolicyName allows everything. It follows the other where no policy was in force,
+	// AllowRestPolicyName allows everything. It follows [OwnPolicyName] where no policy was in force,
 	// since XC denies what no policy in force allows.
 	AllowRestPolicyName = "mcp-allow-rest"
 )
@@ -68,7 +68,7 @@ func readPolicyRule(entry waap.PolicyRule) Rule {
 	case spec.Action == waap.Allow && !spec.LogOnly:
 		rule.Action = Allow{past: laterPolicies, WAF: spec.WAF}
 	default:
-		rule.Action = HandOn{WAF: spec.WAF, plain: spec.Action == waap.NextPolicy && !skipsMore}
+		rule.Action = HandOn{WAF: spec.WAF, onlyNextPolicy: spec.Action == waap.NextPolicy && !skipsMore}
 	}
 	if spec.Action == waap.Deny {
 		rule.showRefusedValues(spec.Matchers)
@@ -109,7 +109,7 @@ func policyRulesOf(site *waap.Site, now time.Time) []Rule {
 	return all
 }
 
-// RelaxesWAF reports whether a policy's rule lets requests on with less of the WAF.
+// RelaxesWAF reports whether a policy's rule turns off some or all of the WAF for its requests.
 func (r Rule) RelaxesWAF() bool {
 	switch action := r.Action.(type) {
 	case Allow:
@@ -135,7 +135,7 @@ func inspectPolicyRules(site *waap.Site, exceptions []*Exception, now time.Time)
 		}
 		i := slices.IndexFunc(reliefs, func(relief waap.Relief) bool { return relief.At == e.Place() })
 		switch {
-		case i < 0 || !e.Live(now):
+		case i < 0 || !e.Live(now): // it does not relax the WAF now
 		case !reliefs[i].Reachable:
 			e.ShadowedBy = "an earlier rule or policy"
 		case reliefs[i].CatchAll:
@@ -150,7 +150,8 @@ func comparePolicyForms(c *comparison) {
 	if !ok {
 		return
 	}
-	for _, member := range c.kind.members[1:] {
+	otherForms := c.kind.members[1:] // all but rule_list
+	for _, member := range otherForms {
 		schema := Path{member}.Schema(c.object.Kind)
 		if UnknownMember(schema, c.after[member]) == "" {
 			c.markExplained(member)
@@ -252,16 +253,16 @@ func (Trial) removed(c *Change, rule Rule) {
 
 // HandOn leaves the decision to a later rule or policy.
 type HandOn struct {
-	// WAF is what it turns off of the WAF on the way.
+	// WAF is the part of the WAF that it turns off.
 	WAF waap.Effect
-	// plain says that it goes on to the next policy, and does nothing else.
-	plain bool
+	// onlyNextPolicy says that it goes on to the next policy, and does nothing else.
+	onlyNextPolicy bool
 }
 
 // handsEverythingOn reports whether a rule does just what the end of its policy would.
 func handsEverythingOn(rule Rule) bool {
 	handOn, ok := rule.Action.(HandOn)
-	return ok && handOn.plain && rule.Match.MatchesAll()
+	return ok && handOn.onlyNextPolicy && rule.Match.MatchesAll()
 }
 
 func (HandOn) direction() Direction { return EitherWay }

@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// prefixMembers has two forms for each version of IP: objects, and an older list of strings.
+// prefixMembers hold the entries of a set. IPv4 and IPv6 each have a list of objects, and an older list of strings.
 var prefixMembers = []string{"ipv4_prefixes", "prefix", "ipv6_prefixes", "ipv6_prefix"}
 
 // prefixSet is the entries of an IP prefix set. What one means depends on what uses the set.

@@ -13,8 +13,8 @@ type protection struct {
 	on, off string
 	// stops says that it can refuse clients, and not only report them.
 	stops bool
-	// why says whom it stops. It is empty if only XC's own data can tell.
-	why string
+	// whomItStops is a sentence for the risk of turning it on. It is empty if only XC's own data can tell.
+	whomItStops string
 }
 
 var switchable = []protection{
@@ -68,7 +68,7 @@ func (c *comparison) addSwitchChange(p protection, on bool) {
 		change := c.addChange(Stricter)
 		change.say(clause{verb: "Turns on", what: p.name, link: "for", term: permanently})
 		if p.stops {
-			change.stopsUnloggedClients(p.name, cmp.Or(p.why, "Whom that stops depends on data that only XC has"))
+			change.stopsUnloggedClients(p.name, cmp.Or(p.whomItStops, "Whom that stops depends on data that only XC has"))
 		}
 		return
 	}

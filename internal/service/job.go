@@ -38,7 +38,7 @@ type job struct {
 	done    chan struct{}
 	outcome outcome
 
-	mu         sync.Mutex // decides between ending and going into the background
+	mu         sync.Mutex // guards the two fields below, so that a job cannot go into the background as it ends
 	ended      bool
 	background bool
 }
@@ -121,7 +121,8 @@ func (j *job) ask(ctx context.Context, q *Question) plan.Answer {
 // await returns the job's result, or says that it is still working once the call has
 // waited long enough. The time that a person takes over a question does not count.
 func (s *Service) await(ctx context.Context, c *call, j *job) (Result, error) {
-	defer j.progress.Follow(ctx)()
+	stopFollowing := j.progress.Follow(ctx)
+	defer stopFollowing()
 	joined := c.author.Line.Joins != ""
 	questions := j.questions
 	if joined && !c.Confirmation.reachesPerson() {
@@ -161,7 +162,8 @@ func (s *Service) await(ctx context.Context, c *call, j *job) (Result, error) {
 func (p pendingQuestion) askPerson(ctx context.Context, person Confirmation) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(p.ctx, cancel)()
+	stopWatching := context.AfterFunc(p.ctx, cancel)
+	defer stopWatching()
 	answer := plan.Answer{Nonce: p.question.Challenge}
 	defer func() { p.answer <- answer }() // also after a panic, so that the job ends
 	answer = person.Ask(ctx, p.question)

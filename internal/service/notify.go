@@ -9,12 +9,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
-// openWebhook has the approvers' chat told about the plans that need one of them.
+// openWebhook posts to the approvers' chat whenever a plan that needs one of them starts to wait, or ends.
 func (s *Service) openWebhook() {
 	if s.config.NotifyURL.Empty() {
 		return
 	}
-	// The transport is not the measured one, which would put the URL in spans.
+	// This transport has no telemetry, which would put the secret URL in spans.
 	sender := webhook.Start(s.config.NotifyURL, xc.NewTransport(s.config), s.log)
 	s.closers = append(s.closers, sender.Close)
 	s.approvals.Observers = append(s.approvals.Observers, func(before, after *plan.State) {

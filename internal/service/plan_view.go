@@ -163,13 +163,13 @@ func (s *Service) addChanges(ctx context.Context, view *PlanView) {
 		}
 		return sent.Groups()
 	}
-	uncertain := view.State.With(plan.ResultUnknown)
+	uncertain := view.State.ObjectsWith(plan.ResultUnknown)
 	for _, o := range view.State.Objects {
 		if o.Partial {
 			uncertain = append(uncertain, o.Target)
 		}
 	}
-	view.Changed = groupsOf(view.State.With(plan.ResultApplied, plan.ResultReverted))
+	view.Changed = groupsOf(view.State.ObjectsWith(plan.ResultApplied, plan.ResultReverted))
 	view.MayHaveChanged = groupsOf(uncertain)
 }
 

@@ -37,14 +37,15 @@ func ruleByRule(changes []diff.Change) []diff.Change {
 }
 
 // replacesSibling reports whether a change only puts back the member of a oneof group
-// that another change makes room for, as monitoring returns when blocking goes.
+// that another change makes room for, as when monitoring is restored because blocking is removed.
 func replacesSibling(target object.Ref, made diff.Change, all []diff.Change) bool {
-	if made.Op != diff.Add || made.IsItem() || len(made.Path) != 2 {
+	const specMemberDepth = 2 // as in spec.monitoring
+	if made.Op != diff.Add || made.IsItem() || len(made.Path) != specMemberDepth {
 		return false
 	}
 	siblings := target.Kind.Schema().Siblings(made.Path[1].Key)
 	return slices.ContainsFunc(all, func(other diff.Change) bool {
-		return other.Op == diff.Remove && len(other.Path) == 2 && slices.Contains(siblings, other.Path[1].Key)
+		return other.Op == diff.Remove && len(other.Path) == specMemberDepth && slices.Contains(siblings, other.Path[1].Key)
 	})
 }
 

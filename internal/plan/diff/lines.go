@@ -13,7 +13,7 @@ import (
 // Width leaves room, on 80 columns, for the frame that a terminal client draws.
 const Width = 78
 
-// Lines renders changes for a person, with every leaf, in printable ASCII, numbered
+// Lines renders changes for a person, with every value, in printable ASCII, numbered
 // from first. Values are quoted and objects are in braces, so the lines stay
 // unambiguous when a client joins them with spaces.
 func Lines(changes []Change, first int) []string {
@@ -33,7 +33,7 @@ func Lines(changes []Change, first int) []string {
 			w.lines[len(w.lines)-1] += ":"
 			w.value("", c.Old, "")
 			w.value("-> ", c.New, "")
-		case Move:
+		case Move: // the position says it all
 		}
 		lines = append(lines, w.lines...)
 	}
@@ -86,7 +86,7 @@ func (w *wrapper) value(prefix string, v any, suffix string) {
 	w.word(prefix + Quote(v) + suffix)
 }
 
-// members writes the plain ones first, which say most of what a rule is about.
+// members writes an object. Its simple values come first, since they say most of what a rule is about.
 func (w *wrapper) members(prefix string, doc object.Doc, suffix string) {
 	keys := slices.Sorted(maps.Keys(doc))
 	plain := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return nested(doc[key]) })

@@ -74,7 +74,7 @@ func NewRule(given object.Doc, reason string, expires, now time.Time) (Rule, err
 		return r, fault.Invalid("names that start with %s are reserved for joint rules", joint.NamePrefix).Then("choose another name, or leave it out")
 	}
 	writeDefaults(r.doc, r.Scope)
-	r.warnOfReach()
+	r.warnOfSurprisingScope()
 	if !named {
 		pathWords := strings.Trim(characterClass.ReplaceAllString(r.PathPrefix+r.PathRegex, ""), "^/$.*+")
 		r.stem = "exclude-" + cmp.Or(pathWords, r.Domain)
@@ -98,7 +98,7 @@ func (r *Rule) describe(reason string) error {
 	var sentences []string
 	for _, text := range []string{reason, own, joint.AdditiveNote} {
 		text = strings.Join(strings.Fields(sanitize.Paths(text)), " ")
-		// A plan that holds a mask is refused, as if it had been copied from a result.
+		// A plan that holds the text of a masked secret would be refused, as copied from a tool's result.
 		text = strings.ReplaceAll(text, secret.Mask, "*")
 		if text != "" {
 			sentences = append(sentences, strings.TrimSuffix(text, ".")+".")
@@ -127,8 +127,8 @@ func (r *Rule) dropTokens() error {
 	return err
 }
 
-// warnOfReach points out where a rule means more, or less, than it seems to.
-func (r *Rule) warnOfReach() {
+// warnOfSurprisingScope points out where a rule means more, or less, than it seems to.
+func (r *Rule) warnOfSurprisingScope() {
 	if strings.ContainsAny(r.PathPrefix, "*?") {
 		r.warnings = append(r.warnings, "A path prefix is literal: * is no wildcard in it, and a path has no query.")
 	}
@@ -176,9 +176,9 @@ func normalizeSpelling(rule object.Doc) {
 	}
 }
 
-// RuleFor returns the rule that lets requests which tripped something through.
-func RuleFor(scope waap.Scope, tripped waap.DetectionControl, reason string, expires, now time.Time) (Rule, error) {
-	return NewRule(toDoc(waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: tripped}}), reason, expires, now)
+// RuleFor returns the rule that excludes some detections for the requests in a scope.
+func RuleFor(scope waap.Scope, detections waap.DetectionControl, reason string, expires, now time.Time) (Rule, error) {
+	return NewRule(toDoc(waap.Exclusion{Scope: scope, Effect: waap.Effect{Control: detections}}), reason, expires, now)
 }
 
 func toDoc(v any) (doc object.Doc) {
