@@ -80,7 +80,8 @@ func (r *Receipt) Abridge() {
 
 // firstSentences keeps as many sentences as leave room for the longest list of objects.
 func firstSentences(sentences []string) []string {
-	room := 1500
+	const maxBytes = 1500
+	room := maxBytes
 	for i, sentence := range sentences {
 		room -= len(sentence)
 		if room < 0 {

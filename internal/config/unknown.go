@@ -41,7 +41,11 @@ func checkUnknownVariable(name, value string) error {
 func nearMiss(name, setting string) bool {
 	typed := strings.ReplaceAll(bare(name), "_", "")
 	known := strings.ReplaceAll(bare(setting), "_", "")
-	typos := min(2, len(known)/7)
+	const (
+		maxTypos       = 2
+		lettersPerTypo = 7
+	)
+	typos := min(maxTypos, len(known)/lettersPerTypo)
 	isClose := levenshtein.ComputeDistance(typed, known) <= typos
 	meansKillSwitch := strings.Contains(typed, "KILLSWITCH")
 	return (isClose || meansKillSwitch) && !slices.Contains(generic, name)

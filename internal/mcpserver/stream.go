@@ -32,7 +32,8 @@ func (s *Server) ServeStream(ctx context.Context, in io.ReadCloser, out io.Write
 		return err
 	case <-ctx.Done():
 	}
-	s.service.Stop(0) // the one client is leaving too
+	const noGrace = 0 // the one client is leaving too
+	s.service.Stop(noGrace)
 	select {
 	case <-conn.allAnswered():
 	case <-time.After(finalReplyTime):
@@ -40,7 +41,7 @@ func (s *Server) ServeStream(ctx context.Context, in io.ReadCloser, out io.Write
 	return nil
 }
 
-// A stream is MCP's stdio transport. The SDK's own ends the session at the first line
+// A stream is MCP's stdio transport. The SDK's own transport ends the session at the first line
 // that it cannot read, and at the end of input drops the answers that it has yet to send,
 // even that of a write which it then carries out.
 type stream struct {
@@ -238,6 +239,7 @@ func (s *stream) allAnswered() <-chan struct{} {
 	return done
 }
 
+// wake tells those who wait in allAnswered, if no reply is due. The caller holds mu.
 func (s *stream) wake() {
 	if s.unsent == 0 {
 		for _, done := range s.waiting {

@@ -88,7 +88,7 @@ func checkSecrets(s Step, d Draft) error {
 			return refusal(s.Changes[i].Path)
 		}
 		for _, leaf := range s.Changes[i].Leaves() {
-			// A mask was copied from a result, and would stand in for the real value.
+			// A masked secret here was copied from a tool's result, and would overwrite the real value.
 			text, _ := leaf.Value.(string)
 			if sanitize.Secrets(text) != text || strings.Contains(text, secret.Mask) {
 				return refusal(s.Changes[i].Path.String() + leaf.Path)
@@ -102,8 +102,9 @@ func checkSecrets(s Step, d Draft) error {
 func maskedParts(s Step, doc object.Doc) object.Doc {
 	parts := object.Doc{}
 	for _, c := range s.Changes {
-		top := c.Path[:min(2, len(c.Path))]
-		if len(top) == 2 && parts[top[0].Key] == nil {
+		const memberDepth = 2 // as in spec.blocked_clients
+		top := c.Path[:min(memberDepth, len(c.Path))]
+		if len(top) == memberDepth && parts[top[0].Key] == nil {
 			parts[top[0].Key] = object.Doc{}
 		}
 		if value, found := top.Find(doc); found {
@@ -154,11 +155,11 @@ func checkSchema(s Step, d Draft) error {
 
 func schemaAt(kind catalog.Kind, path diff.Path) *catalog.Schema {
 	schema := kind.Schema()
-	for _, step := range path[1:] {
-		if step.Rule {
+	for _, segment := range path[1:] {
+		if segment.Rule {
 			schema = schema.Item()
 		} else {
-			schema = schema.Member(step.Key)
+			schema = schema.Member(segment.Key)
 		}
 	}
 	return schema

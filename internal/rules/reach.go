@@ -9,7 +9,7 @@ import (
 )
 
 // A Reach is the requests whose outcome some changes could alter. It decides nothing: it
-// only keeps a replay from having to read all of a busy site's logs. In doubt it is too wide.
+// only keeps a replay from having to read all of a busy site's logs. When in doubt, it includes too much.
 type Reach struct {
 	// Requests are looked for in both logs, and Detections only among the WAF's events.
 	Requests, Detections Selection
@@ -80,7 +80,7 @@ func (r *Reach) GoesByAddress() bool {
 // NamedAddresses returns the single clients that the changes are about, if they are about
 // nothing else. Each is an address, or an IPv6 /64 such as 2001:db8::/64.
 func (r *Reach) NamedAddresses() []string {
-	const oneSubscriber = 64
+	const ipv6ClientBits = 64
 	if r.Requests.All || !r.Detections.Empty() || !r.RateCounted.Empty() {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (r *Reach) NamedAddresses() []string {
 	}
 	var named []string
 	for _, prefix := range r.Requests.prefixes {
-		if !prefix.IsSingleIP() && prefix.Bits() != oneSubscriber {
+		if !prefix.IsSingleIP() && prefix.Bits() != ipv6ClientBits {
 			return nil
 		}
 		named = append(named, Client{Prefix: prefix}.String())

@@ -45,7 +45,7 @@ func (s *Service) openRequest(ctx context.Context, b Browser, id string, maxAge 
 }
 
 // BeginApproval returns a challenge that is bound to the plan's hash. It asks nobody for a
-// passkey if the plan is known to be of no use.
+// passkey if the plan is known to be stale or cannot be approved.
 func (s *Service) BeginApproval(ctx context.Context, b Browser, form ApprovalForm) (json.RawMessage, error) {
 	return pageRequest(ctx, s, b.From, func(ctx context.Context) (json.RawMessage, error) {
 		request, account, err := s.openRequest(ctx, b, form.PlanID, CheckNow)
@@ -71,7 +71,7 @@ func (s *Service) BeginApproval(ctx context.Context, b Browser, form ApprovalFor
 	})
 }
 
-// Approve checks the answer to that, and counts it. The write waits for the requester's
+// Approve checks the answer to the challenge from [Service.BeginApproval], and counts it. The write waits for the requester's
 // next call.
 func (s *Service) Approve(ctx context.Context, b Browser, id string, answer []byte) error {
 	return pageAction(ctx, s, b.From, func(ctx context.Context) error {

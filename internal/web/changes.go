@@ -118,7 +118,7 @@ func labelOf(c diff.Change) string {
 }
 
 func fieldLabel(key string) string {
-	return strings.TrimPrefix(diff.Step{Key: key}.String(), ".") + ":"
+	return strings.TrimPrefix(diff.Segment{Key: key}.String(), ".") + ":"
 }
 
 // A line is one field or item of a value.

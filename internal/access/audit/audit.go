@@ -87,7 +87,7 @@ type Line struct {
 	Steps      int    `json:"steps,omitempty"`
 	PlanSHA256 string `json:"plan_sha256,omitempty"`
 
-	// Passkey is the id of the user's. Where two people are involved, the other one is the
+	// Passkey is the id of the user's passkey. Where two people are involved, the other one is the
 	// Requester or the Approver.
 	Passkey         string `json:"passkey,omitempty"`
 	Requester       string `json:"requester,omitempty"`
@@ -96,7 +96,7 @@ type Line struct {
 	// Reason is why the user wants a plan, or refused one, in their or their assistant's words.
 	Reason string `json:"reason,omitempty"`
 
-	// Client is the calling program's own account of itself.
+	// Client is the name that the calling program gives itself.
 	Client        string `json:"client,omitempty"`
 	ClientAddress string `json:"client_address,omitempty"`
 	// Refusal tells apart the causes that share an error code.
@@ -109,7 +109,8 @@ type Line struct {
 	Version string `json:"version,omitempty"`
 	Host    string `json:"host,omitempty"`
 	Mode    string `json:"mode,omitempty"`
-	Engaged *bool  `json:"engaged,omitempty"`
+	// Engaged says whether the kill switch is on.
+	Engaged *bool `json:"engaged,omitempty"`
 }
 
 // A Log numbers lines and writes each with one Write.
@@ -128,12 +129,12 @@ func New(out io.Writer) *Log {
 	return &Log{out: out, instance: strings.ToLower(rand.Text()[:12])}
 }
 
-// Observe has observer told of each line, and of why it was lost. It must be called
-// before the first.
+// Observe sets a function that gets each line, with the error if it could not be written.
+// It must be called before the first line is written.
 func (l *Log) Observe(observer func(Line, error)) { l.observer = observer }
 
-// Resume returns nil if lines can be written. After a loss it finds out by writing
-// one, since a server that is not ready gets no call that would.
+// Resume returns nil if lines can be written. After a failed write it finds out by writing
+// a line, since a server that reports itself not ready gets no call that would write one.
 func (l *Log) Resume() error {
 	if !l.failing.Load() {
 		return nil

@@ -75,16 +75,16 @@ func members(path Path, before, after object.Doc) []Change {
 	var changes []Change
 	for _, key := range slices.Sorted(maps.Keys(before)) {
 		if _, remains := after[key]; !remains {
-			changes = append(changes, Change{Op: Remove, Path: path.to(Step{Key: key}), Old: before[key]})
+			changes = append(changes, Change{Op: Remove, Path: path.to(Segment{Key: key}), Old: before[key]})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(after)) {
 		old, had := before[key]
 		switch {
 		case !had:
-			changes = append(changes, Change{Op: Add, Path: path.to(Step{Key: key}), New: after[key]})
+			changes = append(changes, Change{Op: Add, Path: path.to(Segment{Key: key}), New: after[key]})
 		case !object.Equal(old, after[key]):
-			changes = append(changes, compare(path.to(Step{Key: key}), old, after[key])...)
+			changes = append(changes, compare(path.to(Segment{Key: key}), old, after[key])...)
 		}
 	}
 	return changes
@@ -116,7 +116,7 @@ func items(path Path, before, after []any) []Change {
 			changes = append(changes, Change{Op: Move, Path: path, From: slot(from, i), To: slot(to, j)})
 		}
 		if named && !object.Equal(before[i], after[j]) {
-			changes = append(changes, compare(path.to(Step{Key: to[j], Rule: true}), before[i], after[j])...)
+			changes = append(changes, compare(path.to(Segment{Key: to[j], Rule: true}), before[i], after[j])...)
 		}
 	}
 	return changes

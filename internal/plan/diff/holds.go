@@ -45,9 +45,9 @@ func Overlaps(a, b Change) bool {
 func (c Change) fullPath() Path {
 	switch {
 	case c.To != nil:
-		return c.Path.to(Step{Key: c.To.ID, Rule: true})
+		return c.Path.to(Segment{Key: c.To.ID, Rule: true})
 	case c.From != nil:
-		return c.Path.to(Step{Key: c.From.ID, Rule: true})
+		return c.Path.to(Segment{Key: c.From.ID, Rule: true})
 	}
 	return c.Path
 }

@@ -92,7 +92,7 @@ func (w *wrapper) members(prefix string, doc object.Doc, suffix string) {
 	plain := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return nested(doc[key]) })
 	rest := slices.DeleteFunc(keys, func(key string) bool { return !nested(doc[key]) })
 	for i, key := range slices.Concat(plain, rest) {
-		label := opening(i, prefix+"{") + strings.TrimPrefix(Step{Key: key}.String(), ".") + ":"
+		label := opening(i, prefix+"{") + strings.TrimPrefix(Segment{Key: key}.String(), ".") + ":"
 		if nested(doc[key]) {
 			w.word(label)
 			label = ""

@@ -6,35 +6,35 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Step goes down to a member of an object, or to the named rule of a list.
-type Step struct {
+// A Segment goes down to a member of an object, or to the named rule of a list.
+type Segment struct {
 	Key  string `json:"key"`
 	Rule bool   `json:"rule,omitempty"`
 }
 
 // A Path leads from the root of a document to a value.
-type Path []Step
+type Path []Segment
 
-func (p Path) to(step Step) Path { return append(slices.Clip(p), step) }
+func (p Path) to(segment Segment) Path { return append(slices.Clip(p), segment) }
 
 // Under reports whether p starts with the given members.
 func (p Path) Under(keys ...string) bool {
-	return len(p) >= len(keys) && slices.EqualFunc(p[:len(keys)], keys, func(s Step, key string) bool { return s == Step{Key: key} })
+	return len(p) >= len(keys) && slices.EqualFunc(p[:len(keys)], keys, func(s Segment, key string) bool { return s == Segment{Key: key} })
 }
 
 // Find returns the value at p.
 func (p Path) Find(tree any) (value any, found bool) {
-	for _, step := range p {
-		if step.Rule {
+	for _, segment := range p {
+		if segment.Rule {
 			list, _ := tree.([]any)
-			i := slices.IndexFunc(list, func(item any) bool { return object.RuleName(item) == step.Key })
+			i := slices.IndexFunc(list, func(item any) bool { return object.RuleName(item) == segment.Key })
 			if i < 0 {
 				return nil, false
 			}
 			tree = list[i]
 		} else {
 			doc, _ := tree.(object.Doc)
-			tree, found = doc[step.Key]
+			tree, found = doc[segment.Key]
 			if !found {
 				return nil, false
 			}
@@ -50,11 +50,11 @@ func (p Path) parent(doc object.Doc) (object.Doc, string) {
 	return parent, p[len(p)-1].Key
 }
 
-// Keys returns the key of every step.
+// Keys returns the key of every segment.
 func (p Path) Keys() []string {
 	keys := make([]string, len(p))
-	for i, step := range p {
-		keys[i] = step.Key
+	for i, segment := range p {
+		keys[i] = segment.Key
 	}
 	return keys
 }

@@ -63,7 +63,7 @@ func flatten(leaves []Leaf, path string, v any) []Leaf {
 	switch v := v.(type) {
 	case object.Doc:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			leaves = flatten(leaves, path+Step{Key: key}.String(), v[key])
+			leaves = flatten(leaves, path+Segment{Key: key}.String(), v[key])
 		}
 	case []any:
 		for i, item := range v {
@@ -86,7 +86,7 @@ func (c Change) place() string {
 	case slot == nil:
 		return c.Path.String()
 	case slot.Named:
-		return c.Path.to(Step{Key: slot.ID, Rule: true}).String()
+		return c.Path.to(Segment{Key: slot.ID, Rule: true}).String()
 	}
 	return fmt.Sprintf("%s[%d]", c.Path, slot.Index)
 }
@@ -118,7 +118,7 @@ func (p Path) String() string {
 
 var plainKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func (s Step) String() string {
+func (s Segment) String() string {
 	switch {
 	case s.Rule:
 		return "[" + Quote(s.Key) + "]"

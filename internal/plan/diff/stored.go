@@ -20,7 +20,7 @@ func NotStored(changes []Change, stored object.Doc) []string {
 			names = append(names, path.String())
 		default:
 			for _, key := range slices.Sorted(maps.Keys(members)) {
-				compare(path.to(Step{Key: key}), object.At[any](got, key), members[key])
+				compare(path.to(Segment{Key: key}), object.At[any](got, key), members[key])
 			}
 		}
 	}
@@ -37,7 +37,7 @@ func Stored(changes []Change, stored object.Doc) []Change {
 	var shown []Change
 	for _, c := range Itemize(changes) {
 		if c.Op == Add && c.To != nil && c.To.Named {
-			rule, found := c.Path.to(Step{Key: c.To.ID, Rule: true}).Find(stored)
+			rule, found := c.Path.to(Segment{Key: c.To.ID, Rule: true}).Find(stored)
 			if found {
 				c.New = rule
 				shown = append(shown, c)

@@ -25,7 +25,7 @@ func withoutJoints(current object.Doc, changes []diff.Change) (object.Doc, []dif
 			kept = append(kept, c)
 			continue
 		}
-		inJoint := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.Rule && joint.IsName(step.Key) })
+		inJoint := slices.ContainsFunc(c.Path, func(s diff.Segment) bool { return s.Rule && joint.IsName(s.Key) })
 		isJoint := slices.ContainsFunc([]*diff.Slot{c.From, c.To}, func(slot *diff.Slot) bool { return slot != nil && joint.IsName(slot.ID) })
 		if inJoint || isJoint || c.Op == diff.Move { // a rule only ever moves past joint ones
 			continue
