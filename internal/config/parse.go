@@ -154,8 +154,8 @@ func (p *parser) namespaces() []string {
 	return names
 }
 
-// topics reads "waf,posture" or "all,-dns". Exclusions win wherever they stand,
-// and a list of nothing else starts from all.
+// topics reads "waf,posture" or "all,-dns". A topic with a minus is off wherever it stands
+// in the list. A list with only such topics starts from all.
 func (p *parser) topics() []catalog.Topic {
 	all := catalog.Topics()
 	var on, off []catalog.Topic

@@ -58,7 +58,7 @@ func (p *Plan) Subject() string {
 	return strings.Join([]string{"approve", p.ID, p.SHA256(), object.Digest([]byte(p.Challenge()))}, " ")
 }
 
-// An ApprovalStatus is what a plan needs, and what it has of that.
+// An ApprovalStatus says which approvals a plan needs, and which of them it has.
 type ApprovalStatus struct {
 	// ByPasskey is set if no form counts: the owner has a passkey, or the plan is too large for one.
 	ByPasskey   bool

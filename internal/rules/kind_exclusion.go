@@ -70,7 +70,7 @@ func exclusionsOf(site *waap.Site, _ time.Time) []Rule {
 
 func inspectExclusions(site *waap.Site, exceptions []*Exception, now time.Time) {
 	for _, l := range site.ExclusionLists() {
-		wakes := joint.Wakes(l.Rules, now)
+		wakes := joint.BroaderSuccessors(l.Rules, now)
 		for _, e := range exceptions {
 			if e.In != l.At.Ref || e.List.String() != l.At.Path {
 				continue

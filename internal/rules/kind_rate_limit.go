@@ -148,7 +148,7 @@ type rateSettings struct {
 	Paths waap.APIRateLimit `json:"api_rate_limit"`
 }
 
-// limits returns them in the order in which a request is taken to meet them. F5 does not say
+// limits returns the site's limits in the order in which a request is taken to meet them. F5 does not say
 // that a base path's limit also counts the requests of an endpoint's, so it is assumed not to.
 func (s rateSettings) limits() []Rule {
 	var all []Rule
@@ -204,13 +204,13 @@ func compareRateLimits(c *comparison) {
 }
 
 func (c *comparison) addSiteLimitChange(before, after waap.RateLimit) {
-	only := func(setting waap.RateLimit) *Rule {
+	ruleOf := func(setting waap.RateLimit) *Rule {
 		for _, rule := range readSiteLimit(setting) {
 			return new(rule.ofKind(c.kind).at(c.object, SiteLimit, NoIndex))
 		}
 		return nil
 	}
-	c.addRuleChange(only(before), only(after))
+	c.addRuleChange(ruleOf(before), ruleOf(after))
 }
 
 // addExemptionChanges explains a change to the clients that the limits of all paths leave alone.

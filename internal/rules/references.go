@@ -76,19 +76,19 @@ type use struct {
 	how string
 }
 
-// usesIn returns all that it found, even beside an error.
+// usesIn returns the references to target in some objects. With an error, it returns those found so far.
 func usesIn(ctx context.Context, t Tenant, s xc.Selection, target object.Ref) ([]use, error) {
 	var found []use
-	var undecoded error
+	var errDecode error
 	err := t.Before.Each(ctx, s, func(_ context.Context, o xc.Object) error {
 		uses, err := usesOf(target, o)
-		undecoded = cmp.Or(undecoded, err)
+		errDecode = cmp.Or(errDecode, err)
 		for _, how := range uses {
 			found = append(found, use{by: o.Ref, how: how})
 		}
 		return nil
 	})
-	return found, cmp.Or(err, undecoded)
+	return found, cmp.Or(err, errDecode)
 }
 
 // usesOf says how an object refers to target, once for each reference.

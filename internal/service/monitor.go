@@ -54,10 +54,10 @@ func (s *Service) watchSwitch() {
 	}
 	engaged := false
 	auditChange := func() {
-		now := s.changes.KillSwitchOn()
-		if now != engaged {
-			engaged = now
-			s.auditOrLog(audit.Line{Event: audit.KillSwitch, Engaged: &now})
+		isOn := s.changes.KillSwitchOn()
+		if isOn != engaged {
+			engaged = isOn
+			s.auditOrLog(audit.Line{Event: audit.KillSwitch, Engaged: &isOn})
 		}
 	}
 	for {
@@ -104,7 +104,7 @@ func (s *Service) count(line audit.Line, err error) {
 		s.metrics.AuditFailure()
 	}
 	if line.Step > 1 && line.Event != audit.PlanApplied {
-		return // a plan counts once, and each of its writes
+		return // a plan has a line for each object, but only its writes are counted for each
 	}
 	switch line.Event {
 	case audit.PlanCreated:

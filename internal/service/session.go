@@ -96,7 +96,7 @@ func (s *Service) BeginSignIn(ctx context.Context, b Browser) (json.RawMessage, 
 	})
 }
 
-// SignIn checks the answer to that, and returns a [Browser.Session].
+// SignIn checks the answer to a sign-in challenge, and returns a [Browser.Session].
 func (s *Service) SignIn(ctx context.Context, b Browser, answer []byte) (secret.Token, error) {
 	return pageRequest(ctx, s, b.From, func(ctx context.Context) (secret.Token, error) {
 		// A challenge for anyone's passkey has no other purpose, so there is none to check.

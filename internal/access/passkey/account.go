@@ -63,14 +63,14 @@ func (a Account) index(id string) int {
 	return slices.IndexFunc(a.Keys, func(k Key) bool { return k.ID == id })
 }
 
-// keyID covers the public key, since an authenticator may call its credential anything.
+// keyID is a digest of the public key, since an authenticator can choose any credential id.
 func keyID(c *webauthn.Credential) string { return object.Digest(c.PublicKey)[:16] }
 
 // webauthnUser is an account as the library sees it.
 type webauthnUser struct{ Account }
 
 func (u webauthnUser) WebAuthnID() []byte {
-	handle := sha256.Sum256([]byte(u.User)) // at most 64 bytes, and no name
+	handle := sha256.Sum256([]byte(u.User)) // WebAuthn allows at most 64 bytes, which must not name the user
 	return handle[:]
 }
 

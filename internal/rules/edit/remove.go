@@ -68,20 +68,21 @@ func (t Target) names(rule rules.Rule, client rules.Client) bool {
 // are. Its error lists every target that names nothing, or names rules that do different things.
 func Select(all []rules.Rule, targets []Target, where string, now time.Time) ([]rules.Rule, error) {
 	var chosen []rules.Rule
-	var bad []error
+	var failures []error
 	for _, target := range targets {
 		named, err := target.find(all, where, now)
 		chosen = append(chosen, named...)
-		bad = append(bad, err)
+		failures = append(failures, err)
 	}
-	return filter(all, func(r rules.Rule) bool { return slices.ContainsFunc(chosen, r.Same) }), fault.Join(bad...)
+	return filter(all, func(r rules.Rule) bool { return slices.ContainsFunc(chosen, r.Same) }), fault.Join(failures...)
 }
 
 func (t Target) find(all []rules.Rule, where string, now time.Time) ([]rules.Rule, error) {
 	if err := refuseURL("rules", t.Text); err != nil {
 		return nil, err
 	}
-	client, _ := parseClient(t.Text, 0) // if it is not a client, it is a name
+	const anyWidth = PrefixLimit(0)            // a rule that exists may be wider than one that may be written
+	client, _ := parseClient(t.Text, anyWidth) // if it is not a client, it is a name
 	var named []rules.Rule
 	var names, wider, meanings []string
 	for _, rule := range all {

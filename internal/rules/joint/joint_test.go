@@ -75,7 +75,7 @@ func TestWakesNamesTheLaterRulesThatOverlap(t *testing.T) {
 	for _, first := range paths {
 		for _, second := range paths {
 			list := []waap.Exclusion{rule("first", first, 1), rule("second", second, 2)}
-			woken := slices.Equal(joint.Wakes(list, now)(0), []string{"second"})
+			woken := slices.Equal(joint.BroaderSuccessors(list, now)(0), []string{"second"})
 			if want := list[0].Overlaps(list[1].Scope); woken != want {
 				t.Errorf("%s before %s: got %t", first, second, woken)
 			}

@@ -18,10 +18,10 @@ func Successors(list []waap.Exclusion, name string, now time.Time) []waap.Exclus
 	return successors(list, i, waap.NewOverlaps(list), hides, now)
 }
 
-// Wakes returns a function that names the successors of rule i which exclude more than it
+// BroaderSuccessors returns a function that names the successors of rule i which exclude more than it
 // does. It is for asking about every rule of a list, so it does not run expressions to see
-// where the successors end, and may name some behind that point.
-func Wakes(list []waap.Exclusion, now time.Time) func(i int) []string {
+// where the successors end, and may name some past that point.
+func BroaderSuccessors(list []waap.Exclusion, now time.Time) func(i int) []string {
 	overlaps := waap.NewOverlaps(list)
 	plainlyHides := func(earlier, later waap.Exclusion) bool {
 		return earlier.Outlasts(later.Rule) && earlier.PlainlyCovers(later.Scope)
