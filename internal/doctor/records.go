@@ -121,7 +121,7 @@ func eventsComplete(ctx context.Context, p *prober) []Result {
 			page := q.search(ctx, t.Between(r.Time.Add(-maxTimeApart), r.Time.Add(maxTimeApart)), logs.PageSize)
 			id := r.Access().ID
 			switch {
-			case id == "":
+			case id == "": // it cannot be looked for
 			case slices.ContainsFunc(page.Records, func(e logs.Bare) bool { return e.Event().ID == id }):
 				compared++
 				found++
@@ -138,27 +138,27 @@ func eventsComplete(ctx context.Context, p *prober) []Result {
 
 func signatureStates(_ context.Context, p *prober) []Result {
 	return p.inEachLog([]*logs.Source{events}, func(s sample) []Result {
-		var stoppedByEnabled, withoutEnabled, stopped int
+		var stoppedByEnabled, withoutEnabled, stoppedWithoutEnabled int
 		for _, r := range s.records {
 			e := r.Event()
 			// Only where no other finding could have stopped it.
 			otherCause := len(e.ThreatCampaigns) > 0 || e.Bot.Class != "" || strings.EqualFold(e.Risk, "high")
 			switch {
-			case e.Type != logs.TypeWAF || otherCause || len(e.Signatures)+len(e.Violations) == 0:
+			case e.Type != logs.TypeWAF || otherCause || len(e.Signatures)+len(e.Violations) == 0: // it shows nothing
 			case len(e.Causes()) > 0 && e.Stops():
 				stoppedByEnabled++
-			case len(e.Causes()) > 0:
+			case len(e.Causes()) > 0: // an enabled detection that did not stop it shows nothing
 			case e.Stops():
 				withoutEnabled++
-				stopped++
+				stoppedWithoutEnabled++
 			default:
 				withoutEnabled++
 			}
 		}
-		if stopped == 0 && (withoutEnabled == 0 || stoppedByEnabled == 0) {
+		if stoppedWithoutEnabled == 0 && (withoutEnabled == 0 || stoppedByEnabled == 0) {
 			return []Result{noData("it takes an event with only staged or suppressed detections, and one that an enabled detection stops")}
 		}
-		return []Result{confirmedIf(stopped == 0, "%d of %d events with no enabled detection stop their request, as do %d with one", stopped, withoutEnabled, stoppedByEnabled)}
+		return []Result{confirmedIf(stoppedWithoutEnabled == 0, "%d of %d events with no enabled detection stop their request, as do %d with one", stoppedWithoutEnabled, withoutEnabled, stoppedByEnabled)}
 	})
 }
 

@@ -101,7 +101,7 @@ func (a *automaton) afterSlash() *state { return a.read(a.beginning(), '/') }
 // moves returns the state after each letter.
 func (a *automaton) moves(s *state) []*state {
 	if s.moves == nil {
-		from := a.follow(s.positions, 0)
+		from := a.follow(s.positions, noAnchors)
 		s.moves = make([]*state, len(a.letters))
 		for i, letter := range a.letters {
 			s.moves[i] = a.read(from, letter)
@@ -114,6 +114,9 @@ func (a *automaton) moves(s *state) []*state {
 func (a *automaton) isDeadEnd(s *state) bool {
 	return !s.accepts && !slices.ContainsFunc(a.moves(s), func(next *state) bool { return next != s })
 }
+
+// noAnchors is what holds in the middle of a text.
+const noAnchors syntax.EmptyOp = 0
 
 // follow returns the positions that can be reached without reading, where some anchors hold.
 func (a *automaton) follow(from []uint32, anchors syntax.EmptyOp) []uint32 {

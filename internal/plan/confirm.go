@@ -75,7 +75,7 @@ func (p *Plan) Challenge() string {
 	return object.Digest(object.Encode(covered))
 }
 
-// Asked reports whether answer replies to a question that this server put.
+// Asked reports whether answer replies to a question that this server asked.
 func (p *Plan) Asked(answer Answer) bool {
 	return subtle.ConstantTimeCompare([]byte(answer.Nonce), []byte(p.Challenge())) == 1
 }
@@ -90,7 +90,7 @@ func (p *Plan) NamedBy(typed string) bool {
 // foldTyped ignores letter case and extra spaces.
 func foldTyped(typed string) string { return strings.ToLower(strings.Join(strings.Fields(typed), " ")) }
 
-// judge says what an answer to the form comes to.
+// judge returns the outcome of an answer to the form.
 func (p *Plan) judge(answer Answer) Outcome {
 	switch {
 	//guard:expiry .After(p.Expires) => .IsZero()

@@ -115,7 +115,8 @@ func New(b Batch, owner identity.User, ttl time.Duration) (*Plan, error) {
 		p.Steps = append(p.Steps, step)
 	}
 	tooLarge := p.checkSize(b.HasPasskey)
-	// The plan that a revert undoes fitted, and the defaults that XC has added must not strand it.
+	// A revert may be too large: the plan that it undoes fitted, and the defaults that XC has
+	// added since must not make that plan impossible to undo.
 	if tooLarge != nil && !b.onlyReverts() {
 		return nil, tooLarge
 	}

@@ -54,7 +54,7 @@ type comparison struct {
 	// before and after hold what differs and is not yet explained. Each kind takes out its part.
 	before, after object.Doc
 
-	// kind is the one whose turn it is.
+	// kind is the one that is being compared.
 	kind *Kind
 	// entries are those of the list that is being compared.
 	entries versions
@@ -117,8 +117,8 @@ func (c *comparison) addUnexplained(what string) {
 	})
 }
 
-// decode reads a member of the two specs, or the whole specs, as type T. If one
-// has another shape ok is false. The caller then explains nothing, so the change is unclaimed.
+// decode reads a member of the two specs, or the whole specs, as type T. If either
+// cannot be read as T, ok is false. The caller then explains nothing, so the change is unclaimed.
 func decode[T any](c *comparison, path ...string) (before, after T, ok bool) {
 	errBefore := object.Convert(object.At[any](c.wholeBefore, path...), &before)
 	errAfter := object.Convert(object.At[any](c.wholeAfter, path...), &after)

@@ -19,21 +19,21 @@ type Confirmation struct {
 	Answer *plan.Answer
 	// CanAsk is whether the person can be shown a form, and CanOpen a link.
 	CanAsk, CanOpen bool
-	// Ask puts the question and waits until ctx ends at most. Without it the
-	// question is the call's result.
+	// Ask asks the person, and waits for the answer or for ctx to end. If it is nil, the
+	// question is returned as the call's result.
 	Ask func(context.Context, *Question) plan.Answer
 }
 
 // A Question asks the person to confirm one plan, or to open the page that does.
 type Question struct {
-	// Link is empty for a form. Accepting one approves nothing.
+	// Link is empty for a form. Agreeing to open a link approves nothing.
 	Link string
 	// Dialog has a form's complete diff.
 	Dialog string
 	// Challenge must come back as the answer's Nonce.
 	Challenge string
-	// ObjectName is what the person types, and for a HighRisk plan the start of the
-	// hash too.
+	// ObjectName is what the person must type. For a HighRisk plan they must also type
+	// the start of the hash.
 	ObjectName string
 	HighRisk   bool
 }

@@ -158,7 +158,7 @@ func (s *Service) await(ctx context.Context, c *call, j *job) (Result, error) {
 	}
 }
 
-// askPerson puts the question, for as long as both the call and the job wait.
+// askPerson asks the question, for as long as both the call and the job wait.
 func (p pendingQuestion) askPerson(ctx context.Context, person Confirmation) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -169,7 +169,7 @@ func (p pendingQuestion) askPerson(ctx context.Context, person Confirmation) {
 	answer = person.Ask(ctx, p.question)
 }
 
-// reachesPerson reports whether a question can be put while the call waits.
+// reachesPerson reports whether a question can be asked while the call waits.
 func (c Confirmation) reachesPerson() bool { return c.Ask != nil && (c.CanAsk || c.CanOpen) }
 
 // collect waits for the job's end, and gives its outcome to c. The next such call starts afresh.

@@ -68,7 +68,12 @@ func (m *Metrics) counter(name, help string, labels ...string) *prometheus.Count
 }
 
 func (m *Metrics) histogram(name, help string, labels ...string) *prometheus.HistogramVec {
-	buckets := prometheus.ExponentialBuckets(0.025, 3, 8)
+	const (
+		firstBucketSeconds = 0.025
+		growth             = 3
+		bucketCount        = 8
+	)
+	buckets := prometheus.ExponentialBuckets(firstBucketSeconds, growth, bucketCount)
 	histogram := prometheus.NewHistogramVec(prometheus.HistogramOpts{Namespace: namespace, Name: name, Help: help, Buckets: buckets}, labels)
 	m.registry.MustRegister(histogram)
 	return histogram
@@ -103,7 +108,7 @@ func (m *Metrics) Refusal(code fault.Code) { m.refusals.WithLabelValues(string(c
 // Plan counts one plan.
 func (m *Metrics) Plan(risk string) { m.plans.WithLabelValues(risk).Inc() }
 
-// Confirmation counts one that ended.
+// Confirmation counts one confirmation that has ended.
 func (m *Metrics) Confirmation(outcome string) { m.confirmations.WithLabelValues(outcome).Inc() }
 
 // Write counts one approved write.
@@ -122,7 +127,7 @@ type Transport struct {
 func (m *Metrics) Measure(next http.RoundTripper) Transport { return Transport{metrics: m, next: next} }
 
 // RoundTrip labels a request with the segment after /api/, such as config or data,
-// which the catalog chose and no caller.
+// which comes from the catalog and never from a caller.
 func (t Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	_, rest, _ := strings.Cut(req.URL.Path, "/api/")
 	api, _, _ := strings.Cut(rest, "/")
