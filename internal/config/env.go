@@ -67,7 +67,7 @@ type Settings struct {
 	environmentErrors []error
 	// userStateDir comes only from the environment, so settings made in code never reach it.
 	userStateDir string
-	// userConfigDir does too.
+	// userConfigDir also comes only from the environment.
 	userConfigDir string
 }
 

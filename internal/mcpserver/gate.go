@@ -18,13 +18,13 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-// A gate admits only named XC users, before any MCP state exists.
+// A gate admits only requests with the token of an XC user, before any MCP state exists.
 type gate struct {
 	service *service.Service
 	// handler chooses the SDK's handler for a request whose body has been read.
 	handler func(r *http.Request, body []byte) http.Handler
 	open    openRequests
-	// Each request holds a read lock. Unlike a WaitGroup, it may be taken during a wait.
+	// Each request holds a read lock. A WaitGroup would not do, since requests may arrive during wait.
 	serving sync.RWMutex
 }
 

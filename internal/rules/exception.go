@@ -20,7 +20,7 @@ type Exception struct {
 
 	// Breadth says how it goes beyond a narrow rule, if it does.
 	Breadth string
-	// ShadowedBy names what leaves it nothing to do, for as long as it lives.
+	// ShadowedBy names the rule or policy that makes it redundant until it expires.
 	ShadowedBy string
 	// Wakes names the later rules that would turn off more for some of its requests, were it removed.
 	Wakes []string
@@ -44,7 +44,7 @@ func Exceptions(site *waap.Site, now time.Time, wanted func(Rule) bool) []*Excep
 			}
 		}
 		switch {
-		case len(exceptions) == 0:
+		case len(exceptions) == 0: // there is nothing to inspect
 		case kind.inspect != nil:
 			kind.inspect(site, exceptions, now)
 		default:

@@ -44,7 +44,7 @@ func matchOf(matchers waap.Matchers) Match {
 	// A sender must fit every matcher. The first one names the clients, and the others become conditions.
 	for _, senders := range sendersOf(matchers) {
 		switch {
-		case !senders.namesSenders():
+		case !senders.namesSenders(): // the rule lacks this sort of matcher
 		case !m.namesSenders():
 			m = senders
 		default:

@@ -37,17 +37,17 @@ func (c clause) text(objects, users []object.Ref) string {
 
 // nameObjects names a few objects, and counts more: the diff lists them.
 func nameObjects(refs []object.Ref) string {
-	const named = 3
+	const maxNamed = 3
 	singular, plural := nounsFor(refs[0].Kind)
 	otherKind := func(ref object.Ref) bool { return ref.Kind != refs[0].Kind }
 	notSite := func(ref object.Ref) bool { return !isSite(ref.Kind) }
 	mixed := slices.ContainsFunc(refs, otherKind)
 	switch {
-	case len(refs) > named && !slices.ContainsFunc(refs, notSite):
+	case len(refs) > maxNamed && !slices.ContainsFunc(refs, notSite):
 		return prose.Count(len(refs), "load balancer")
-	case len(refs) > named && mixed:
+	case len(refs) > maxNamed && mixed:
 		return prose.Count(len(refs), "object")
-	case len(refs) > named:
+	case len(refs) > maxNamed:
 		return strconv.Itoa(len(refs)) + " " + plural
 	case mixed:
 		return prose.List(prose.Each(refs, func(ref object.Ref) string { return nameObjects([]object.Ref{ref}) }))

@@ -12,11 +12,11 @@ import (
 )
 
 // approvalPoll is how soon a call that waits learns of an approval, which another replica
-// may have taken.
+// may have received.
 const approvalPoll = 200 * time.Millisecond
 
-// offerState is the Challenge of a [Question] that offers the link. It proves nothing.
-const offerState = "approval-page"
+// linkChallenge is the Challenge of a [Question] that offers the link. It proves nothing.
+const linkChallenge = "approval-page"
 
 // applyByPage applies a plan that has its approvals, and otherwise sends people to the page.
 func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, error) {
@@ -43,7 +43,7 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 	answer := c.Confirmation.Answer
 	hasLink := !first && (answer == nil || answer.Action == "accept")
 	if first && status.Owner == nil && c.Confirmation.CanOpen {
-		offer := &Question{Link: link, Challenge: offerState, Dialog: "Open the approval page to review this change and approve it with your passkey."}
+		offer := &Question{Link: link, Challenge: linkChallenge, Dialog: "Open the approval page to review this change and approve it with your passkey."}
 		if c.Confirmation.Ask == nil {
 			return offer, nil
 		}
@@ -98,13 +98,13 @@ func (s *Service) pending(c *call, p *plan.Plan, status plan.ApprovalStatus, lin
 		missing = append(missing, c.author.User.Label())
 	}
 	if status.NeedsSecond && status.Second == nil {
-		const named = 5
+		const maxNamed = 5
 		others := s.approversBesides(c.author.User.Email)
 		if len(others) == 0 {
 			return errNoApprover
 		}
-		if len(others) > named {
-			others = append(others[:named], "another approver")
+		if len(others) > maxNamed {
+			others = append(others[:maxNamed], "another approver")
 		}
 		missing = append(missing, "a second person ("+strings.Join(others, " or ")+")")
 	}

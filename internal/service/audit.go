@@ -105,7 +105,7 @@ func newFailure(err error) *Failure {
 	return &Failure{text: sanitize.Text(e.Error(), sanitize.MaxText), fault: e}
 }
 
-// failure shows the caller the error, and the operator its cause.
+// failure returns the error that the caller is shown, and logs its cause for the operator.
 func (s *Service) failure(c *call, err error) *Failure {
 	f := newFailure(err)
 	if cause := f.fault.Cause; cause != nil {

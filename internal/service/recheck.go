@@ -22,7 +22,7 @@ import (
 const (
 	// CheckNow is for a page that is being opened, and for an approval.
 	CheckNow time.Duration = 0
-	// CheckPeriodically is for a page that stays open. Each check spends some of the tenant's allowance.
+	// CheckPeriodically is for a page that stays open. Each check spends some of XC's rate limit.
 	CheckPeriodically = 20 * time.Second
 )
 
@@ -111,7 +111,8 @@ func (s *Service) recheckForReplicas(ctx context.Context) {
 		if s.requesters.of(id) == nil {
 			continue
 		}
-		if p, _ := s.store.Plan(ctx, id); p != nil {
+		p, _ := s.store.Plan(ctx, id)
+		if p != nil {
 			s.recheck(ctx, p, CheckPeriodically)
 		}
 	}
