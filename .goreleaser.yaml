@@ -37,7 +37,10 @@ archives:
       - {src: build/THIRD_PARTY_LICENSES, strip_parent: true}
       # What the manual links to.
       - charts/**/*
-      - deploy/{splunk,values,workflows}/**/*
+      - deploy/splunk/**/*
+      - deploy/values/*
+      - deploy/workflows/*
+      - .github/SECURITY.md
   - id: splunk-app
     meta: true
     name_template: splunk-app_{{ .Version }}

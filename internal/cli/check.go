@@ -15,15 +15,25 @@ import (
 )
 
 func (p Process) checkCommand() *cobra.Command {
-	return &cobra.Command{
+	var tokenOnStdin bool
+	command := &cobra.Command{
 		Use:   "check",
 		Short: "Try all that the enabled tools need, and say how to fix what is missing",
 		Long: `Tries all that the enabled tools need: the token, each namespace's objects and logs, your
 permission to write, the audit trail, the state folder, Valkey, the guarantees and the collector
 of traces. It never writes to XC. Exits with 1 if something will not work.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return p.inSession(cmd.Context(), check) },
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if tokenOnStdin {
+				if p.Settings, err = p.Settings.WithTokenFrom(p.Stdin); err != nil {
+					return misuse{err}
+				}
+			}
+			return p.inSession(cmd.Context(), check)
+		},
 	}
+	command.Flags().BoolVar(&tokenOnStdin, "token-stdin", false, "read your XC token from stdin, as in a shared server's pod, which has none")
+	return command
 }
 
 func check(ctx context.Context, s session) error {

@@ -169,7 +169,7 @@ func TestTheDemoTellsTheWholeStory(t *testing.T) {
 	run(t, command(t, []string{"F5XC_MCP_MODE=nonsense"}, "demo"), 0,
 		"> audit_namespace_security", "prod/legacy", "> explain_request", "41", "SHA-256: ", "the tour typed that itself",
 		"> plan_revert", "1. REMOVE spec.waf_exclusion", "> plan_tune_firewall", "It excludes 1 likely false positive",
-		"> plan_block_client", "Effect: Blocks 203.0.113.66 on 4 load balancers", `"event":"plan_applied"`)
+		"> plan_block_client", "Effect: Blocks 203.0.113.66 on 4 load balancers", `"event":"plan_applied"`, " applying\n")
 }
 
 func TestTheDemoServerReachesNothingElse(t *testing.T) {

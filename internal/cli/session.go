@@ -21,7 +21,7 @@ type session struct {
 func (p Process) inSession(ctx context.Context, command func(context.Context, session) error) (err error) {
 	// A command acts with the token in the settings, even if they are those of a shared server.
 	p.Settings.Transport = ""
-	p.Settings.SecondApproval = ""
+	p.Settings.SecondApproval = "off" // if unset, it would be required beside the approvers and the webhook
 	c, err := p.Settings.Parse()
 	if err != nil {
 		return misuse{err}

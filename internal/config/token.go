@@ -1,6 +1,8 @@
 package config
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -40,7 +42,7 @@ func (p *parser) userToken() secret.Token {
 	case inFile:
 		return p.tokenFromFile()
 	case token.Empty():
-		p.refuse(&p.Token, "required over stdio: your own XC API token, or F5XC_API_TOKEN_FILE with a file that holds it")
+		p.refuse(&p.Token, "required over stdio and by commands: your own XC API token, or F5XC_API_TOKEN_FILE with a file that holds it")
 	case strings.HasPrefix(token.Reveal(), "$"):
 		p.refuse(&p.Token, "holds an unexpanded $variable; export the variable before starting the MCP client")
 	}
@@ -59,10 +61,30 @@ func (p *parser) tokenFromFile() secret.Token {
 		p.refuse(&p.TokenFile, "must name a readable file") // the error would quote the name, which may be the token itself
 	case token.Empty():
 		p.refuse(&p.TokenFile, "the file is empty")
-	case len(text) >= maxTokenFile || strings.ContainsFunc(token.Reveal(), outsideToken):
+	case !onlyToken(text):
 		p.refuse(&p.TokenFile, "the file must hold the token alone, as plain text with no name, quotes or comment")
 	}
 	return token
+}
+
+// WithTokenFrom returns the settings with the token that stdin holds, in place of any that they had.
+func (s Settings) WithTokenFrom(stdin io.Reader) (Settings, error) {
+	text, err := decodeText(stdin, maxTokenFile)
+	switch {
+	case err != nil:
+		return s, fmt.Errorf("reading the token from stdin: %w", err)
+	case secret.New(text).Empty():
+		return s, errors.New("stdin holds no token; in a pod, use kubectl exec -i")
+	case !onlyToken(text):
+		return s, errors.New("stdin must hold the token alone, as plain text with no name, quotes or comment")
+	}
+	s.Token, s.TokenFile = text, ""
+	return s, nil
+}
+
+// onlyToken reports whether text was read to its end, and could be a token with nothing else.
+func onlyToken(text string) bool {
+	return len(text) < maxTokenFile && !strings.ContainsFunc(secret.New(text).Reveal(), outsideToken)
 }
 
 func outsideToken(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'\`, r) }
@@ -74,6 +96,10 @@ func readText(path string, limit int64) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
+	return decodeText(file, limit)
+}
+
+func decodeText(r io.Reader, limit int64) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit))
 	return string(text), err
 }

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -118,7 +119,7 @@ func (t *tour) showTrail(context.Context) error {
 		if err := json.Unmarshal([]byte(text), &l); err != nil {
 			return err
 		}
-		t.say("%s", strings.TrimRight(fmt.Sprintf("  %2d %-17s %-18s %-27s %s", l.Seq, l.Event, l.Email, l.Tool, l.Status+l.Outcome), " "))
+		t.say("%s", strings.TrimRight(fmt.Sprintf("  %2d %-17s %-18s %-27s %s", l.Seq, l.Event, l.Email, l.Tool, cmp.Or(l.Status+l.Outcome, l.State)), " "))
 		if l.Outcome != "" {
 			whole = text
 		}

@@ -61,9 +61,15 @@ func (r release) archive(t *testing.T) {
 	program := filepath.Join(dir, "f5xc-waap-mcp")
 	tourAndWrite(t, program, "v"+r.version)
 
-	for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(read(t, dir, "README.md"), -1) {
-		if _, err := os.Stat(filepath.Join(dir, link[1])); err != nil {
-			t.Errorf("the README links to what the archive lacks: %v", err)
+	pages, err := filepath.Glob(filepath.Join(dir, "docs", "*.md"))
+	harness.Check(t, err)
+	for _, page := range append(pages, filepath.Join(dir, "README.md"), filepath.Join(dir, "CHANGELOG.md")) {
+		folder, name := filepath.Split(page)
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(read(t, folder, name), -1) {
+			isSource := strings.HasPrefix(link[1], "../internal/")
+			if _, err := os.Stat(filepath.Join(folder, link[1])); err != nil && !isSource {
+				t.Errorf("%s links to what the archive lacks: %v", name, err)
+			}
 		}
 	}
 	modules := regexp.MustCompile(`(?m)^\tdep\t(\S+)\t(\S+)`).FindAllStringSubmatch(run(t, dir, nil, "go", "version", "-m", program), -1)
