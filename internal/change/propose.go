@@ -23,6 +23,8 @@ type Proposal struct {
 	RiskCodes   []string `json:"risk_codes"`
 	Warnings    []string `json:"warnings"`
 	Contents
+	// Notes explain values in the diff.
+	Notes   []string     `json:"notes,omitempty"`
 	Impact  *plan.Impact `json:"impact"`
 	Reverts string       `json:"reverts,omitempty"`
 	// Terraform is the change as HCL, line by line, if Terraform may manage an object.
@@ -83,7 +85,7 @@ func (e *Engine) proposal(p *plan.Plan, replaces string) *Proposal {
 		next = "Nothing has changed, and apply_plan will be refused while the write kill switch is on."
 	}
 	return &Proposal{
-		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Impact: p.Impact, Terraform: p.Terraform,
+		PlanID: p.ID, Summary: p.Summary, Contents: contentsOf(p), Notes: p.Notes(), Impact: p.Impact, Terraform: p.Terraform,
 		Risk: p.Risk(), RiskReasons: p.Reasons(), RiskCodes: p.RiskCodes(), Warnings: append([]string{}, p.Warnings...),
 		Reverts: strings.Join(p.Reverts(), ","), Replaces: replaces,
 		//guard:hash-hidden Next: next => Next: next + p.SHA256()

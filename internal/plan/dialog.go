@@ -28,6 +28,7 @@ func (r Review) Dialog() string {
 	if r.Impact != nil {
 		lines = append(lines, paragraphs("Impact", r.Impact.Summary)...)
 	}
+	lines = append(lines, paragraphs("Note", r.Notes...)...)
 	lines = append(lines, r.destination()...)
 	lines = append(lines, paragraphs("Reverts", r.Reverts...)...)
 	lines = append(lines, r.changes()...)
@@ -104,7 +105,7 @@ func Names(refs []object.Ref) string {
 
 var (
 	// heading starts one of the dialog's own lines.
-	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Sites|Risk|Host|Target|On|Reverts|Warning|Impact|SHA-256|complete\)):`)
+	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Sites|Risk|Host|Target|On|Reverts|Warning|Impact|Note|SHA-256|complete\)):`)
 	// defuse keeps prose from posing as such a line once newlines are collapsed.
 	defuse = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
 )

@@ -29,6 +29,8 @@ type Review struct {
 	Reverts  []string
 	// Groups hold every change.
 	Groups []Group
+	// Notes explain values in the changes.
+	Notes []string
 
 	// ObjectName is what the person types.
 	ObjectName string
@@ -46,7 +48,7 @@ type Request struct {
 func (p *Plan) Review(host string) Review {
 	r := Review{
 		HighRisk: p.HighRisk(), Summary: prose.Each(p.Summary, masked), Risks: prose.Each(p.Reasons(), masked), Warnings: prose.Each(p.Warnings, masked),
-		Host: host, Reverts: p.Reverts(), Groups: p.Groups(), ObjectName: p.ObjectName(), SHA256: p.SHA256(), Deadline: p.Deadline(),
+		Host: host, Reverts: p.Reverts(), Groups: p.Groups(), Notes: p.Notes(), ObjectName: p.ObjectName(), SHA256: p.SHA256(), Deadline: p.Deadline(),
 	}
 	if p.Impact != nil {
 		r.Impact = new(*p.Impact)

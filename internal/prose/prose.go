@@ -4,6 +4,7 @@ package prose
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // maxListed keeps a sentence readable, and inside a result's limit for strings.
@@ -70,4 +71,24 @@ func Tallies[Name ~string](counts map[Name]int, order []Name) string {
 		}
 	}
 	return List(parts)
+}
+
+// Roughly gives a length of time in its two largest units. It rounds up, so that the
+// moments that planning took do not turn 1 hour into 59 minutes.
+func Roughly(d time.Duration) string {
+	const day = 24 * time.Hour
+	d = (d + time.Minute - 1).Truncate(time.Minute)
+	if d >= day {
+		d = d.Round(time.Hour)
+	}
+	var parts []string
+	add := func(count time.Duration, unit string) {
+		if count > 0 {
+			parts = append(parts, Count(int64(count), unit))
+		}
+	}
+	add(d/day, "day")
+	add(d%day/time.Hour, "hour")
+	add(d%time.Hour/time.Minute, "minute")
+	return strings.Join(parts, " ")
 }

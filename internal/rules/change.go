@@ -32,6 +32,8 @@ type Change struct {
 	entries versions
 	// minor says that the change only follows from others, and is mentioned last.
 	minor bool
+	// tunes says that the change excludes detections that it names, as is done before a firewall blocks.
+	tunes bool
 	// risks follow from the two versions alone.
 	risks []plan.Risk
 	// checks find the risks that depend on other objects.

@@ -146,7 +146,8 @@ func (e Exclude) added(c *Change, rule Rule) {
 		sayJointRulesUpdated(c)
 		return
 	}
-	for _, d := range without(ignoredBy(e.Effect), stillIgnoredBy(c.Old, rule, c.now)) {
+	c.tunes = !slices.ContainsFunc(ignoredBy(e.Effect), ignored.isWholesale)
+	for _, d := range without(e.ownShare(c.entries.after, c.entries.before, c.now), stillIgnoredBy(c.Old, rule, c.now)) {
 		c.say(clause{verb: "Makes the WAF ignore", what: d.what, link: d.where + "for " + rule.Match.requests() + " in", term: lifetime(rule, c.now)})
 	}
 }
@@ -158,7 +159,7 @@ func (e Exclude) removed(c *Change, rule Rule) {
 		sayJointRulesUpdated(c)
 		return
 	}
-	for _, d := range without(ignoredBy(e.Effect), stillIgnoredBy(c.New, rule, c.now)) {
+	for _, d := range without(e.ownShare(c.entries.before, c.entries.after, c.now), stillIgnoredBy(c.New, rule, c.now)) {
 		c.say(clause{verb: "Removes the exclusion of", what: d.what, link: d.where + "for " + rule.Match.requests() + " from"})
 	}
 	if c.New != nil && sameScope(*c.New, rule, c.now) {
@@ -171,6 +172,31 @@ func (e Exclude) removed(c *Change, rule Rule) {
 			}
 		}
 	})
+}
+
+// ownShare returns what to say of an exclusion that one version of a list has and the other
+// lacks. XC applies only the first match, so it may repeat a wider rule that comes or goes with
+// it. That rule's own sentence says those detections.
+func (e Exclude) ownShare(version, otherVersion []any, now time.Time) []ignored {
+	isInBoth := func(name string) bool {
+		return slices.ContainsFunc(otherVersion, func(entry any) bool { return object.RuleName(entry) == name })
+	}
+	all := ignoredBy(e.Effect)
+	if isInBoth(e.Name()) {
+		return all
+	}
+	own := slices.Clone(all)
+	for _, other := range exclusionsIn(version) {
+		hasSentence := !isInBoth(other.Name()) && !joint.Is(other)
+		holdsAsLong := other.Live(now) && other.Outlasts(e.Rule)
+		if hasSentence && holdsAsLong && other.PlainlyCovers(e.Scope) && !e.PlainlyCovers(other.Scope) {
+			own = without(own, ignoredBy(other.Effect))
+		}
+	}
+	if len(own) == 0 {
+		return all // no rule goes unmentioned
+	}
+	return own
 }
 
 // sayJointRulesUpdated stands for any change to joint rules. What they exclude is said of the rules that they repeat.
@@ -252,6 +278,9 @@ func effectPhrase(effect waap.Effect) string {
 
 // An ignored detection is one thing that an exclusion turns off. where is empty, or ends with a space.
 type ignored struct{ what, where string }
+
+// isWholesale reports whether it is every detection, or every one of a sort.
+func (d ignored) isWholesale() bool { return strings.HasPrefix(d.what, "EVERY") }
 
 func ignoredBy(effect waap.Effect) []ignored {
 	switch {

@@ -65,6 +65,9 @@ type effect struct {
 	riskCodes []string
 	direction Direction
 	minor     bool
+	tunes     bool
+	// startsBlocking says that a firewall goes from monitoring to blocking.
+	startsBlocking bool
 }
 
 // Effects says in sentences what the drafts do, the riskiest first. What several objects
@@ -79,7 +82,8 @@ func (r *Review) Effects(ctx context.Context, trafficRisks map[string]Direction)
 		for _, sentence := range change.clauses {
 			e := byClause[sentence]
 			if e == nil {
-				e = &effect{clause: sentence, minor: change.minor}
+				e = &effect{clause: sentence, minor: change.minor, tunes: change.tunes}
+				e.startsBlocking = change.Kind == firewallMode && change.Direction == Stricter
 				byClause[sentence] = e
 				effects = append(effects, e)
 			}
@@ -91,6 +95,7 @@ func (r *Review) Effects(ctx context.Context, trafficRisks map[string]Direction)
 	}
 	effects = joinAlike(effects)
 	slices.SortStableFunc(effects, func(a, b *effect) int { return cmp.Compare(b.severityRank(), a.severityRank()) })
+	putBlockingBeforeTuning(effects)
 
 	var all []plan.Effect
 	for _, e := range effects {
@@ -130,6 +135,14 @@ func (e *effect) severityRank() int {
 	return 0
 }
 
+// putBlockingBeforeTuning moves a firewall's switch to blocking ahead of the exclusions that
+// prepare it, since it is what such a plan is for. It passes no other effect.
+func putBlockingBeforeTuning(effects []*effect) {
+	for i := slices.IndexFunc(effects, func(e *effect) bool { return e.startsBlocking }); i > 0 && effects[i-1].tunes; i-- {
+		effects[i-1], effects[i] = effects[i], effects[i-1]
+	}
+}
+
 // joinAlike makes one sentence of those that differ only in what they are about. It names
 // only a few of those, so the ones with the most risks come first.
 func joinAlike(effects []*effect) []*effect {
@@ -151,6 +164,7 @@ func joinAlike(effects []*effect) []*effect {
 		for _, e := range group[1:] {
 			sentence.riskCodes = union(sentence.riskCodes, e.riskCodes...)
 			sentence.direction |= e.direction
+			sentence.tunes = sentence.tunes && e.tunes
 		}
 		joined = append(joined, &sentence)
 	}

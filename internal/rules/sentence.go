@@ -88,25 +88,5 @@ func lifetime(rule Rule, now time.Time) string {
 	if expires.Format(time.DateOnly) == now.UTC().Format(time.DateOnly) {
 		layout = "15:04 UTC"
 	}
-	return ", for " + roughly(expires.Sub(now)) + ", until " + expires.Format(layout)
-}
-
-// roughly gives a length of time in its two largest units. It rounds up, so that the
-// moments that planning took do not turn 1 hour into 59 minutes.
-func roughly(d time.Duration) string {
-	const day = 24 * time.Hour
-	d = (d + time.Minute - 1).Truncate(time.Minute)
-	if d >= day {
-		d = d.Round(time.Hour)
-	}
-	var parts []string
-	add := func(count time.Duration, unit string) {
-		if count > 0 {
-			parts = append(parts, prose.Count(int64(count), unit))
-		}
-	}
-	add(d/day, "day")
-	add(d%day/time.Hour, "hour")
-	add(d%time.Hour/time.Minute, "minute")
-	return strings.Join(parts, " ")
+	return ", for " + prose.Roughly(expires.Sub(now)) + ", until " + expires.Format(layout)
 }

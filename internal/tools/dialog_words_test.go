@@ -75,3 +75,15 @@ func TestLiftingABlockSaysThatAPolicyStillDeniesTheClient(t *testing.T) {
 	b.is(b.OK(removeTool, onWeb("rules", "203.0.113.1, 203.0.113.2")).Get("warnings"), want)
 	b.is(b.OK("plan_revert", servertest.PlanID(blocked)).Get("warnings"), want)
 }
+
+func TestABlockExplainsTheActionThatXCRequiresOfIt(t *testing.T) {
+	t.Parallel()
+	const note = "A block skips nothing"
+	b := newBench(t, "")
+	for i, address := range []string{"203.0.113.7", "203.0.113.8"} { // the first makes the list, and the second adds to it
+		b.has(b.Change(blockTool, blockFor(address, "1h")).Get("notes"), note)
+		b.says(b.Dialogs()[i], "Note: "+note)
+	}
+	b.is(b.OK(blockTool, blockFor("country:NL", "1h")).Get("notes"), "")
+	b.is(b.OK(trustTool, blockFor("192.0.2.1", "1h")).Get("notes"), "")
+}

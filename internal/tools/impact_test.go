@@ -202,7 +202,7 @@ func TestABlockTooWideToReadIsPartialAndSaysAtLeast(t *testing.T) {
 	b.flood(sim.AccessLogs, browsing("").AccessLog(), 11_000, crowd...)
 	planned := b.OK("plan_block_client", blockFor("198.18.0.0/16", "1h"))
 	b.is(planned.Get("impact.status"), "partial")
-	b.has(planned.Get("impact.summary"), "at least 500 requests", "PARTIAL", "500 of 11000 records")
+	b.has(planned.Get("impact.summary"), "at least 500 requests", "measured only in part", "500 of 11000 records")
 	b.is(planned.Get("risk"), "high")
 }
 

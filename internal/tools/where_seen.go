@@ -35,6 +35,10 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 		return nil, err
 	}
 	who := prose.List(prose.Each(clients, rules.Client.String))
+	if len(found.LoadBalancers) == 0 && isForwarded(ctx, call, namespace, window, clients) {
+		return nil, fault.New(fault.NotFound, "the last day's logs name %s only in x_forwarded_for, and XC's address rules see only the address that connects", who).
+			Then("if the site is behind a CDN or another proxy, block the client there; anyone can forge that header, and investigate_client says whether it came through a proxy")
+	}
 	if len(found.LoadBalancers) == 0 {
 		advice := "check the client, or name the load balancers in load_balancer"
 		if unsearched != "" {
@@ -76,6 +80,19 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 			prose.List(prose.Each(unseen, rules.Client.String)), window)
 	}
 	return drafts, nil
+}
+
+// isForwarded reports whether the clients are one address, which some request has in x_forwarded_for.
+func isForwarded(ctx context.Context, call *tool.Call, namespace string, window logs.Window, clients []rules.Client) bool {
+	if len(clients) != 1 || !clients[0].Prefix.IsSingleIP() {
+		return false
+	}
+	address := evidence.ClientOf(clients[0].Prefix.Addr().String())
+	scope := logs.Scope{Namespaces: call.Namespaces(namespace), Window: window}.Among(logs.ByForwardedClient, address)
+	return slices.ContainsFunc([]*logs.Source{logs.Events.Source, logs.AccessLogs.Source}, func(source *logs.Source) bool {
+		counts, err := call.Count(ctx, source, scope, logs.Breakdown{})
+		return err == nil && counts.Total > 0
+	})
 }
 
 // describeCDNSites returns a phrase for the CDN load balancers of a namespace, or of all that

@@ -31,11 +31,13 @@ func review(view service.PlanView) g.Node {
 			g.If(len(r.Warnings) > 0, reasons(warnTone, "Warnings", r.Warnings)),
 			reach(r.Sites),
 			impact(r.Impact),
-			card("The complete change", g.Map(r.Groups, changeGroup), destination(r)),
+			card("The complete change", g.Map(r.Groups, changeGroup), g.Map(r.Notes, changeNote), destination(r)),
 		),
 		h.Aside(card("Who asked, and why", whoAndWhy(view.State)), decision(view)),
 	)
 }
+
+func changeNote(text string) g.Node { return h.P(h.Class("quiet"), g.Text(text)) }
 
 func reasons(t tone, title string, items []string) g.Node {
 	return h.Section(h.Class("notice "+string(t)), h.H2(g.Text(title)), bullets("reasons", items))

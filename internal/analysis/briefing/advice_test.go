@@ -49,3 +49,21 @@ func TestTheAdviceOnPasswordGuessingAgreesWithItsPlan(t *testing.T) {
 		})
 	}
 }
+
+func TestCustomersWhoSignInDoNotHideThatTheGuessersAreFew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := shop{sim.New()}
+		s.Put(catalog.AppFirewall, "prod", "waf", `{"blocking":{}}`)
+		s.configure("")
+		s.trade(3*day, 0)
+		s.send(150, day, 0, signIn(customer, http.StatusFound))
+		s.send(600, 30*time.Minute, 0, signIn(func(i int) sim.Visit { return bot(i % 3) }, http.StatusUnauthorized))
+
+		server := servertest.New(t, s.Tenant, servertest.InProcess, servertest.Namespaces("prod"))
+		next := server.OK("security_briefing", servertest.Args{}).Get(`findings.#(kind=="login_abuse").next`)
+		planned := server.OK(next.Get("tool").Str, next.Get("arguments").Value())
+		if next.Get("tool").Str != "plan_set_rate_limit" || planned.Get("risk").Str != "standard" {
+			t.Errorf("the advice is %s, and its plan says %s", next, planned.Get("[risk_reasons,impact.summary]"))
+		}
+	})
+}

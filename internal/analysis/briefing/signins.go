@@ -20,7 +20,7 @@ const (
 	minAttempts = 200
 	// minSignInRecords is the fewest records that may stand for so many, once sampled.
 	minSignInRecords = 10
-	// attemptsOfAProgram is more sign-ins for each address, on average, than people make.
+	// attemptsOfAProgram is more sign-ins from one address than people make.
 	attemptsOfAProgram = 20
 	// maxSignInSites is how many of a namespace's sites are looked into.
 	maxSignInSites = 3
@@ -117,7 +117,8 @@ func (b *briefer) examineSignIns(ctx context.Context, site object.Ref) ([]Findin
 	}
 	failures := countFailures(attempts.Groups["status"])
 	mostFail := failures >= minAttempts && 2*failures >= attempts.Total
-	byFewClients := attempts.Total >= attemptsOfAProgram*attempts.Clients
+	meanWeight := float64(attempts.Total) / float64(max(1, attempts.Records))
+	byFewClients := attempts.Total >= attemptsOfAProgram*attempts.Clients || 2*sentByPrograms(clients, meanWeight) >= attempts.Total
 	f := Finding{
 		Kind:    LoginAbuse,
 		About:   site,
@@ -141,10 +142,23 @@ func (b *briefer) examineSignIns(ctx context.Context, site object.Ref) ([]Findin
 		return nil, nil
 	}
 	if byFewClients {
-		meanWeight := float64(attempts.Total) / float64(max(1, attempts.Records))
 		f.SignIns.Limit = chooseSignInLimit(attempts.Counts, max(meanWeight, b.recordWeight(ctx, site)))
 	}
 	return []Finding{f}, nil
+}
+
+// sentByPrograms adds up the sign-ins of the clients that make more than people do. Unlike an
+// average, it does not fall as more customers sign in. Each record stands for weight requests.
+func sentByPrograms(clients []logs.Group, weight float64) int {
+	// Fewer records than this could be one customer's few sign-ins, scaled up.
+	const minRecords = 5
+	sent := 0
+	for _, client := range clients {
+		if client.Count >= max(attemptsOfAProgram, int(minRecords*weight)) {
+			sent += client.Count
+		}
+	}
+	return sent
 }
 
 // recordWeight returns how many requests a record of a site's access log stands for, as a plan would find it.

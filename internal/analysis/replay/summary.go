@@ -46,7 +46,7 @@ func (r *replay) summary(out *Result, stoppedTally tally) string {
 
 	switch {
 	case out.Status == plan.Partial:
-		say("PARTIAL: %s.", strings.Join(r.missing[:min(len(r.missing), maxNamed)], "; "))
+		say("The impact could be measured only in part: %s.", strings.Join(r.missing[:min(len(r.missing), maxNamed)], "; "))
 	case len(r.sites) == 0:
 		return "No load balancer uses it, so it changes no request."
 	case len(sentences) == 0:
@@ -57,7 +57,7 @@ func (r *replay) summary(out *Result, stoppedTally tally) string {
 	if disagreed > 0 {
 		say("XC decided %d of %s otherwise than this server expects.", disagreed, prose.Count(r.agreement.Compared, "recent request"))
 	}
-	say("From %s, %s.", out.Sampling, r.traffic.Window)
+	say("Based on the last %s of logs: %s.", prose.Roughly(r.traffic.Window.Length()), out.Sampling)
 	return strings.Join(sentences, " ")
 }
 
@@ -75,13 +75,15 @@ func (r *replay) isDeniedByDefault(f flip) bool {
 	return step.IsDefault()
 }
 
-// describeSampling says which records the figures rest on. It reads on from "From".
+// describeSampling says which records the figures rest on.
 func (r *replay) describeSampling(found gathered, status string) string {
 	var text string
 	switch {
+	case found.total == 0 && found.read == 0:
+		return "no matching record"
 	case status == plan.Measured && found.hasFloods:
 		text = fmt.Sprintf("all %s (%d read, the largest senders' counted)", prose.Count(found.total, "record"), found.read)
-	case status == plan.Measured:
+	case status == plan.Measured && found.total > 1:
 		text = "all " + prose.Count(found.total, "record")
 	case found.hasFloods:
 		text = fmt.Sprintf("%d of %d records, and counts of the largest senders'", found.read, found.total)

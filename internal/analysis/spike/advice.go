@@ -56,7 +56,7 @@ func (a *analysis) recommend(ctx context.Context, s *Spike) string {
 		a.assessPlan(ctx, m)
 		if m.OrdinaryClients != nil && *m.OrdinaryClients == 0 {
 			s.Recommended = m
-			advice := fmt.Sprintf("Narrowest measure: %s, which stops %d%% of the rise. Its plan finds no ordinary client among those that it stops, and is %s risk.",
+			advice := fmt.Sprintf("Narrowest measure: %s, which stops %d%% of the rise. Its plan stops no client that is known to be ordinary, and is %s risk.",
 				m.What, m.Stops, m.Risk)
 			if len(m.risks) > 0 {
 				advice += " " + m.risks[0].Text

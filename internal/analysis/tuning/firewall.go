@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -40,12 +39,25 @@ type tuner struct {
 	planner   *cachingPlanner
 	now       time.Time
 	wouldStop *readiness.Readiness
+	// hasSeveralSites says that a cause alone does not tell which site is meant.
+	hasSeveralSites bool
 	// unclear are the groups that the request asks to exclude too.
 	unclear []triage.Group
-	// leftOut says why each cause that needs an exclusion does not get all of it.
-	leftOut map[triage.Cause]error
+	// leftOut says why each cause that needs an exclusion on a site does not get all of it.
+	leftOut map[causeOnSite]error
 	// cannotBlock says why the firewall itself cannot be changed, as one in shared cannot.
 	cannotBlock error
+}
+
+// A causeOnSite is a cause on one of the firewall's load balancers, each of which has its own exclusions.
+type causeOnSite struct {
+	cause           triage.Cause
+	namespace, site string
+}
+
+// whyLeftOut returns nil for a group that is not left out.
+func (t *tuner) whyLeftOut(g triage.Group) error {
+	return t.leftOut[causeOnSite{g.Cause, g.Namespace, g.LoadBalancer}]
 }
 
 // errNoRoom is why a cause is left out of a full plan.
@@ -59,11 +71,12 @@ func Firewall(ctx context.Context, view *tenant.View, planner Planner, request R
 	if err != nil {
 		return nil, err
 	}
-	t := &tuner{Request: request, now: view.Now, wouldStop: wouldStop, leftOut: map[triage.Cause]error{}}
+	t := &tuner{Request: request, now: view.Now, wouldStop: wouldStop, leftOut: map[causeOnSite]error{}}
 	t.planner = &cachingPlanner{Planner: planner, forms: map[object.Ref]object.Form{}, now: view.Now}
 	if err := t.findUnclear(); err != nil {
 		return nil, err
 	}
+	t.hasSeveralSites = len(users.Sites) > 1
 	wanted := t.exclusions(users.Sites)
 
 	chosen := wanted
@@ -118,7 +131,9 @@ func (t *tuner) exclusions(sites []*waap.Site) []Exclusion {
 		}
 		exclusions, refused := exclusionsFor(site, causes)
 		all = append(all, exclusions...)
-		maps.Copy(t.leftOut, refused)
+		for cause, why := range refused {
+			t.leftOut[causeOnSite{cause, site.Namespace, site.Name}] = why
+		}
 	}
 	slices.SortStableFunc(all, func(a, b Exclusion) int { return b.requests - a.requests })
 	return all
@@ -180,7 +195,7 @@ func (t *tuner) takeWhatFits(ctx context.Context, wanted []Exclusion) (chosen []
 
 func (t *tuner) leaveOut(e Exclusion, why error) {
 	for _, cause := range e.causes {
-		t.leftOut[cause] = why
+		t.leftOut[causeOnSite{cause, e.Site.Namespace, e.Site.Name}] = why
 	}
 }
 

@@ -13,14 +13,14 @@ import (
 // nothingToDo returns the error for a plan that would change nothing.
 func (t *tuner) nothingToDo() error {
 	for _, g := range slices.Concat(t.wouldStop.FalsePositives, t.unclear) {
-		if err := t.leftOut[g.Cause]; err != nil {
+		if err := t.whyLeftOut(g); err != nil {
 			return err
 		}
 	}
 	unchanged := fault.New(fault.NoChange, "%s would block no likely false positive", t.Firewall)
 	switch {
 	case len(t.wouldStop.Unclear) > 0:
-		return unchanged.Then("decide on the unclear causes, and give the legitimate ones in also_exclude: %s", triage.Describe(t.wouldStop.Unclear))
+		return unchanged.Then("decide on the unclear causes, and give the legitimate ones in also_exclude: %s", t.describe(t.wouldStop.Unclear))
 	case !t.wouldStop.Blocking:
 		return unchanged.Then("then_block: true switches it to blocking")
 	}
@@ -37,16 +37,16 @@ func (t *tuner) addWarnings(drafts []*edit.Draft, chosen []Exclusion) {
 	}
 	excluded := filter(t.wouldStop.FalsePositives, isChosen)
 	if len(excluded) > 0 {
-		edit.WarnAll(drafts, "It excludes %s: %s.", prose.Count(len(excluded), "likely false positive"), triage.Describe(excluded))
+		edit.WarnAll(drafts, "It excludes %s: %s.", prose.Count(len(excluded), "likely false positive"), t.describe(excluded))
 	}
 	excluded = filter(t.unclear, isChosen)
 	if len(excluded) > 0 {
-		drafts[0].Escalate(rules.ExcludesUnclear, "It excludes what is not shown to be a false positive: %s.", triage.Describe(excluded))
+		drafts[0].Escalate(rules.ExcludesUnclear, "It excludes what is not shown to be a false positive: %s.", t.describe(excluded))
 	}
-	remaining := filter(slices.Concat(t.wouldStop.FalsePositives, t.unclear), func(g triage.Group) bool { return t.leftOut[g.Cause] != nil })
+	remaining := filter(slices.Concat(t.wouldStop.FalsePositives, t.unclear), func(g triage.Group) bool { return t.whyLeftOut(g) != nil })
 	if len(remaining) > 0 {
-		failure := fault.From(t.leftOut[remaining[0].Cause])
-		edit.WarnAll(drafts, "Still to exclude: %s. For the first, %s.", triage.Describe(remaining), failure.What)
+		failure := fault.From(t.whyLeftOut(remaining[0]))
+		edit.WarnAll(drafts, "Still to exclude: %s. For the first, %s.", t.describe(remaining), failure.What)
 	}
 
 	blocks := slices.ContainsFunc(drafts, func(d *edit.Draft) bool { return d.Base.Ref == t.Firewall })
@@ -56,6 +56,16 @@ func (t *tuner) addWarnings(drafts []*edit.Draft, chosen []Exclusion) {
 	case t.ThenBlock && !blocks && !t.wouldStop.Blocking:
 		edit.WarnAll(drafts, "The firewall stays in monitoring mode. Apply this plan, and make the same call again for the rest.")
 	case blocks && len(t.wouldStop.Attacks) > 0:
-		edit.WarnAll(drafts, "It will block the likely attacks: %s.", triage.Describe(t.wouldStop.Attacks))
+		edit.WarnAll(drafts, "It will block the likely attacks: %s.", t.describe(t.wouldStop.Attacks))
 	}
+}
+
+// describe names a few groups, each with its site if the firewall has several.
+func (t *tuner) describe(groups []triage.Group) string {
+	if !t.hasSeveralSites {
+		return triage.Describe(groups)
+	}
+	return prose.Few(prose.Each(groups, func(g triage.Group) string {
+		return triage.Describe([]triage.Group{g}) + " on " + g.LoadBalancer
+	}))
 }

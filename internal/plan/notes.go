@@ -1,0 +1,23 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
+)
+
+// Notes explain the values in a plan's changes that do not mean what they seem to.
+func (p *Plan) Notes() []string {
+	for _, step := range p.Steps {
+		if slices.ContainsFunc(step.Changes, showsActionOfBlock) {
+			return []string{"A block skips nothing. XC requires actions, such as SKIP_PROCESSING_WAF, of every client rule, and they have no meaning in blocked_clients."}
+		}
+	}
+	return nil
+}
+
+func showsActionOfBlock(c diff.Change) bool {
+	isAction := func(leaf diff.Leaf) bool { return strings.Contains(leaf.Path, ".actions[") }
+	return c.Path.String() == "spec.blocked_clients" && slices.ContainsFunc(c.Leaves(), isAction)
+}
