@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan/diff"
 )
@@ -11,13 +10,13 @@ import (
 func (p *Plan) Notes() []string {
 	for _, step := range p.Steps {
 		if slices.ContainsFunc(step.Changes, showsActionOfBlock) {
-			return []string{"A block skips nothing. XC requires actions, such as SKIP_PROCESSING_WAF, of every client rule, and they have no meaning in blocked_clients."}
+			return []string{"A block skips nothing: SKIP_PROCESSING_WAF only fills a required field."}
 		}
 	}
 	return nil
 }
 
 func showsActionOfBlock(c diff.Change) bool {
-	isAction := func(leaf diff.Leaf) bool { return strings.Contains(leaf.Path, ".actions[") }
+	isAction := func(leaf diff.Leaf) bool { return leaf.Value == "SKIP_PROCESSING_WAF" }
 	return c.Path.String() == "spec.blocked_clients" && slices.ContainsFunc(c.Leaves(), isAction)
 }

@@ -85,7 +85,7 @@ func protectSignIn(ctx context.Context, call *tool.Call, f briefing.Finding) *to
 	}
 	site, err := call.Site(ctx, f.About)
 	if err != nil || len(site.Spec.Domains) == 0 {
-		return nil // the finding then leads to its largest client
+		return nil // the finding then leads to its largest client, if it names one
 	}
 	path := string(abuse.Path)
 	today := site.Decide(waap.Request{Domain: site.Spec.Domains[0], Method: "POST", Path: path}, call.Now)
@@ -97,7 +97,7 @@ func protectSignIn(ctx context.Context, call *tool.Call, f briefing.Finding) *to
 		}
 		arguments["action"] = edit.Challenge
 		arguments["ttl"] = "24h"
-		const why = "the clients are too many or too slow for a rate limit; it is high risk if customers sign in there, and apps that are not browsers will fail a challenge"
+		const why = "a rate limit would miss clients that are many, slow or behind a proxy; it is high risk if customers sign in there, and apps that are not browsers will fail a challenge"
 		return followUpOnSite(call, site.Ref, "plan_add_rule", why, arguments).Next
 	}
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/shoptest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
@@ -64,6 +65,23 @@ func TestCustomersWhoSignInDoNotHideThatTheGuessersAreFew(t *testing.T) {
 		planned := server.OK(next.Get("tool").Str, next.Get("arguments").Value())
 		if next.Get("tool").Str != "plan_set_rate_limit" || planned.Get("risk").Str != "standard" {
 			t.Errorf("the advice is %s, and its plan says %s", next, planned.Get("[risk_reasons,impact.summary]"))
+		}
+	})
+}
+
+func TestGuessingBehindAProxyBlamesNoAddressOfTheProxy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := shoptest.New(shoptest.Logging{BehindCDN: true})
+		for i := range 300 {
+			s.Add(sim.Visit{
+				ClientIP: "203.0.113.10", Method: http.MethodPost, Path: "/login", Status: http.StatusUnauthorized,
+				Time: s.HoursAgo(1).Add(time.Duration(i) * time.Second),
+			})
+		}
+		server := servertest.New(t, s.Tenant, servertest.InProcess, servertest.Namespaces("prod"))
+		finding := server.OK("security_briefing", servertest.Args{}).Get(`findings.#(kind=="login_abuse")`)
+		if finding.Get("client").Exists() || !strings.Contains(finding.Get("what").Str, "through a proxy") {
+			t.Errorf("the finding is %s", finding)
 		}
 	})
 }

@@ -32,7 +32,7 @@ var failedSignIn = []logs.Text{"400", "401", "403", "422", "423", "429"}
 // SignInAbuse says where passwords are being guessed, and what would slow that down.
 type SignInAbuse struct {
 	Path logs.Text
-	// Limit is zero if the clients are too many, or too slow, for a rate limit to matter.
+	// Limit is zero if the clients are too many, too slow or behind a proxy, so that a rate limit would not stop them.
 	Limit RateLimit
 	// FailuresShow says that the origin's answers tell a failed sign-in from a successful one.
 	// Otherwise no log tells the guessers from customers.
@@ -141,8 +141,14 @@ func (b *briefer) examineSignIns(ctx context.Context, site object.Ref) ([]Findin
 	default:
 		return nil, nil
 	}
-	if byFewClients {
-		f.SignIns.Limit = chooseSignInLimit(attempts.Counts, max(meanWeight, b.recordWeight(ctx, site)))
+	survey := triage.SurveyOf(ctx, b.gatherer, evidence.On(b.view.Recent(evidence.Lookback), site))
+	logging := survey.Logging(site.Namespace, site.Name)
+	switch {
+	case logging.Proxied:
+		f.Client = ""
+		f.What += " They came through a proxy, so those clients are its addresses, and a block or a limit by address belongs there."
+	case byFewClients:
+		f.SignIns.Limit = chooseSignInLimit(attempts.Counts, max(meanWeight, 1/logging.SampleRate))
 	}
 	return []Finding{f}, nil
 }
@@ -159,12 +165,6 @@ func sentByPrograms(clients []logs.Group, weight float64) int {
 		}
 	}
 	return sent
-}
-
-// recordWeight returns how many requests a record of a site's access log stands for, as a plan would find it.
-func (b *briefer) recordWeight(ctx context.Context, site object.Ref) float64 {
-	survey := triage.SurveyOf(ctx, b.gatherer, evidence.On(b.view.Recent(evidence.Lookback), site))
-	return 1 / survey.Logging(site.Namespace, site.Name).SampleRate
 }
 
 // chooseSignInLimit returns a limit that the largest client goes over, or zero. It is one whose

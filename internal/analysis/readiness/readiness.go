@@ -52,6 +52,8 @@ type Readiness struct {
 	Attacks []triage.Group `json:"likely_attacks"`
 	// Sites has those that would block most first.
 	Sites []*Site `json:"used_by"`
+	// LetThrough has the causes of the requests that Excluded counts. Only [WouldStop] sets it.
+	LetThrough []triage.Group `json:"-"`
 	// Query is what XC was asked for events.
 	Query string `json:"-"`
 }
@@ -69,6 +71,8 @@ type assessment struct {
 	sites    map[siteKey]*Site
 	// stopped are the events of requests that it would block, or may.
 	stopped []evidence.Sample[logs.Event]
+	// letThrough are the events of those that it once would have blocked, and no longer does.
+	letThrough []evidence.Sample[logs.Event]
 	// passingForNow counts those of them that a temporary rule lets through.
 	passingForNow int
 }
@@ -124,8 +128,11 @@ func WouldStop(ctx context.Context, view *tenant.View, firewall object.Ref, user
 	if err != nil {
 		return nil, err
 	}
-	err = a.judgeEvents(ctx, evidence.For(view), a.traffic())
-	return &a.Readiness, err
+	if err := a.judgeEvents(ctx, evidence.For(view), a.traffic()); err != nil {
+		return nil, err
+	}
+	a.LetThrough = a.judge.Groups(a.letThrough)
+	return &a.Readiness, nil
 }
 
 func newAssessment(ctx context.Context, view *tenant.View, firewall object.Ref, users tenant.Users, window logs.Window) (*assessment, error) {

@@ -56,6 +56,7 @@ func (a *assessment) findStopped() {
 			s.WouldBlock += sample.Count
 		case e.MayStop():
 			a.Excluded += sample.Count
+			a.letThrough = append(a.letThrough, sample)
 		}
 	}
 }

@@ -110,6 +110,7 @@ func (t *tuner) findUnclear() error {
 		case slices.ContainsFunc(t.wouldStop.Attacks, hasID):
 			return fault.Invalid("%s is a likely attack, and also_exclude takes only unclear causes", id).
 				Then("if it is legitimate, use plan_add_waf_exclusion_rule with one of its requests")
+		case slices.ContainsFunc(t.wouldStop.LetThrough, hasID): // as when the call is made again for what did not fit
 		default:
 			return fault.New(fault.NotFound, "the firewall would block nothing with the cause %.40q", id).
 				Then("take the IDs from unclear in assess_blocking_readiness")

@@ -41,7 +41,9 @@ func (t *tuner) addWarnings(drafts []*edit.Draft, chosen []Exclusion) {
 	}
 	excluded = filter(t.unclear, isChosen)
 	if len(excluded) > 0 {
-		drafts[0].Escalate(rules.ExcludesUnclear, "It excludes what is not shown to be a false positive: %s.", t.describe(excluded))
+		for _, d := range drafts { // on one alone, the risk would be said to be that site's
+			d.Escalate(rules.ExcludesUnclear, "It excludes what is not shown to be a false positive: %s.", t.describe(excluded))
+		}
 	}
 	remaining := filter(slices.Concat(t.wouldStop.FalsePositives, t.unclear), func(g triage.Group) bool { return t.whyLeftOut(g) != nil })
 	if len(remaining) > 0 {
@@ -50,13 +52,15 @@ func (t *tuner) addWarnings(drafts []*edit.Draft, chosen []Exclusion) {
 	}
 
 	blocks := slices.ContainsFunc(drafts, func(d *edit.Draft) bool { return d.Base.Ref == t.Firewall })
+	// An attack with an excluded cause may get through, which the plan's impact says.
+	stopped := slices.DeleteFunc(slices.Clone(t.wouldStop.Attacks), isChosen)
 	switch {
 	case t.cannotBlock != nil:
 		edit.WarnAll(drafts, "The firewall stays in monitoring mode: %s.", fault.From(t.cannotBlock).What)
 	case t.ThenBlock && !blocks && !t.wouldStop.Blocking:
 		edit.WarnAll(drafts, "The firewall stays in monitoring mode. Apply this plan, and make the same call again for the rest.")
-	case blocks && len(t.wouldStop.Attacks) > 0:
-		edit.WarnAll(drafts, "It will block the likely attacks: %s.", t.describe(t.wouldStop.Attacks))
+	case blocks && len(stopped) > 0:
+		edit.WarnAll(drafts, "It will block the likely attacks: %s.", t.describe(stopped))
 	}
 }
 

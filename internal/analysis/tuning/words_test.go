@@ -42,3 +42,28 @@ func TestWhatRemainsIsNamedOnlyForTheSiteThatLacksIt(t *testing.T) {
 		t.Errorf("only the outlet has causes left, but the plan says: %s", remaining)
 	}
 }
+
+func TestTheSameCallWorksAgainOnceItsUnclearCauseIsExcluded(t *testing.T) {
+	b := newBench(t)
+	b.customers(1, func(_ int, v sim.Visit) sim.Visit { return shoptest.Post(v, "/profile", "bio", "<i>me</i>", 4) })
+	cause := b.server.OK("assess_blocking_readiness", args{"name": "shop-waf"}).Get("unclear.0.cause").Str
+	order := args{"load_balancer": "shop", "also_exclude": cause}
+	b.server.Change(tune, order)
+	order["then_block"] = true
+	b.server.Change(tune, order)
+	if !b.blocks() {
+		t.Error("it still monitors")
+	}
+}
+
+func TestItDoesNotPromiseToBlockAnAttackThatItExcludes(t *testing.T) {
+	b := newBench(t)
+	b.customers(12, searching)
+	b.Add(shoptest.Post(sim.Visit{ClientIP: "203.0.113.50"}, "/search", "q", "1' union select password from users--", 5))
+	planned := b.server.OK(tune, toBlocking())
+	b.says(planned.Get("risk_codes"), "frees_attacks")
+	promise := planned.Get(`warnings.#(%"It will block*")`).Str
+	if strings.Contains(promise, "parameter (q)") || !strings.Contains(promise, "200010038") {
+		t.Errorf("it will block only the probe, but says: %s", promise)
+	}
+}
