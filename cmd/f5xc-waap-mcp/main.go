@@ -14,11 +14,11 @@ import (
 func main() {
 	// A client that closes stdout must not kill an apply before it is audited.
 	signal.Ignore(syscall.SIGPIPE)
-	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		stops = append(stops, syscall.SIGHUP)
+	stopSignals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // nohup ignores it, and it must then stay ignored
+		stopSignals = append(stopSignals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), stops...)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
 	process := cli.Process{Args: os.Args[1:], Settings: config.FromEnvironment(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	status := process.Run(ctx)
 	stop()

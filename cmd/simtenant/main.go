@@ -99,6 +99,7 @@ func run(ctx context.Context, s settings, stdout io.Writer) error {
 	return nil
 }
 
+// selfSigned makes a certificate for some comma-separated host names and IP addresses.
 func selfSigned(names string) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 )
 
-// ApprovalStatus says what a plan of the caller's needs, and has.
+// ApprovalStatus says which approvals one of the caller's plans needs, and which it has.
 func (e *Engine) ApprovalStatus(ctx context.Context, c Caller, p *plan.Plan) (plan.ApprovalStatus, error) {
 	//guard:requester-is-a-person c.User.IsService() => false
 	if e.approvals.Policy.NeedsSecond(p) && c.User.IsService() {
@@ -19,7 +19,7 @@ func (e *Engine) ApprovalStatus(ctx context.Context, c Caller, p *plan.Plan) (pl
 	return e.approvals.Status(ctx, p, plan.PersonOf(c.User))
 }
 
-// Submit puts a plan on the page, if it can still be applied, and reports whether it was
+// Submit puts a plan on the approval page, if it can still be applied, and reports whether it was
 // not there before. One that is stale ends here, with its approvals.
 func (e *Engine) Submit(ctx context.Context, c Caller, p *plan.Plan) (first bool, err error) {
 	const canAsk = true // the page asks, whatever the client can do
@@ -46,7 +46,7 @@ func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Re
 	return e.apply(ctx, c, p)
 }
 
-// Approve takes a signature on an open plan. line names whoever is at the page.
+// Approve records a passkey's signature on an open plan. line names whoever is at the page.
 func (e *Engine) Approve(ctx context.Context, line audit.Line, request *plan.ApprovalRequest, proof passkey.Proof) error {
 	return e.approvals.Approve(ctx, request, proof, func(second bool) error {
 		role := firstApprover

@@ -25,7 +25,7 @@ type request struct {
 // no effect. current is a fresh read of its object.
 func (r *request) run(ctx context.Context, current object.Form) (plan.Result, error) {
 	if err := r.attempt.CheckCurrent(ctx); err != nil {
-		// The record is left alone, since it may be another server's attempt that keeps it now.
+		// The record is left alone, since another server may have taken over the plan and its record.
 		return plan.ResultNotSent, err
 	}
 	earlier := r.record.Steps

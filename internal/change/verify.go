@@ -94,7 +94,7 @@ func (r *request) showsWrite(before, after object.Form) bool {
 }
 
 // showsInPart reports whether the object has more of the step's changes than before the request.
-// Some show even then, such as a null that becomes an empty list.
+// Some seem to be there even before it, such as a null that becomes an empty list.
 func (r *request) showsInPart(before, after object.Form) bool {
 	shownBefore := diff.Stored(r.step.Changes, before.Doc)
 	shownAfter := diff.Stored(r.step.Changes, after.Doc)

@@ -16,6 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/disk"
 )
 
+// maxSiblings is how many processes can be given the same path. Each writes a file of its own.
 const maxSiblings = 100
 
 // FileOptions are the settings of a [File].
@@ -33,7 +34,7 @@ type File struct {
 	logger *lumberjack.Logger
 	lock   *flock.Flock
 	echo   io.Writer
-	// opened is the file that the logger is writing to, or nil when in doubt.
+	// opened is the file that the logger is writing to, or nil after a failed write.
 	opened fs.FileInfo
 }
 
@@ -55,7 +56,7 @@ func OpenFile(options FileOptions) (*File, error) {
 		logger: &lumberjack.Logger{Filename: path, MaxSize: options.MaxSizeMB, MaxBackups: options.MaxBackups},
 		lock:   lock, echo: options.Echo,
 	}
-	// A volume's fsGroup widens the modes of old files at every mount.
+	// Kubernetes makes old files readable by the pod's fsGroup at every mount, so make them private again.
 	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	backups := regexp.MustCompile("^" + regexp.QuoteMeta(stem) + `-\d{4}-\d\d-\d\dT`)
 	if err := errors.Join(disk.MakePrivate(filepath.Dir(path), backups.MatchString), f.reopen()); err != nil {
@@ -64,6 +65,7 @@ func OpenFile(options FileOptions) (*File, error) {
 	return f, nil
 }
 
+// claim locks the first free path of audit.log, audit.2.log, audit.3.log and so on, and returns it.
 func claim(wanted string) (string, *flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Dir(wanted), 0o700); err != nil {
 		return "", nil, err
@@ -93,7 +95,7 @@ func (f *File) Write(line []byte) (int, error) {
 	if err != nil {
 		f.opened = nil
 	} else if f.echo != nil {
-		_, _ = f.echo.Write(line) // the file is the record
+		_, _ = f.echo.Write(line) // only a failure to write the file matters
 	}
 	return n, err
 }
@@ -131,7 +133,7 @@ func (f *File) reopen() (err error) {
 	return err
 }
 
-// reclaim makes the folder and the claim again if someone has removed them.
+// reclaim makes the folder and the lock file again if someone has removed them.
 func (f *File) reclaim() error {
 	if _, err := os.Stat(f.lock.Path()); !errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -10,21 +10,23 @@ import (
 )
 
 const (
-	// ceilingSenders is how many senders it takes to spend the budget of all.
-	ceilingSenders = 10
+	// serverBudgetFactor is how many times as large the whole server's budget is as one sender's.
+	serverBudgetFactor = 10
 	// checksAtOnce is how many new tokens of one sender XC is asked about at a time.
 	// The rest wait, so that a burst cannot get past before its refusals are counted.
 	checksAtOnce = 8
 )
 
-// budgets keep a flood of made-up tokens from XC. Only a token that XC refuses spends
-// them, so neither a restart nor an outage locks anybody out.
+// budgets keep a flood of made-up tokens from reaching XC. There is one for each sender, and one for
+// the whole server. Only a token that XC refuses spends them, so neither a
+// restart nor an outage locks anybody out.
 type budgets struct {
 	perMinute float64
 	all       *budget
 	senders   *lru.Cache[netip.Prefix, *budget]
 }
 
+// A budget limits how many tokens XC may refuse in a minute, and how many it checks at a time.
 type budget struct {
 	refusals     *rate.Limiter
 	checks       chan struct{}
@@ -34,7 +36,7 @@ type budget struct {
 func newBudgets(perMinute int) *budgets {
 	const highest = 1e8 // so that ten times as much is still an int
 	b := &budgets{perMinute: min(float64(perMinute), highest)}
-	b.all = newBudget(ceilingSenders*b.perMinute, ceilingSenders*checksAtOnce, errCeiling)
+	b.all = newBudget(serverBudgetFactor*b.perMinute, serverBudgetFactor*checksAtOnce, errServerBudget)
 	b.senders, _ = lru.New[netip.Prefix, *budget](cacheSize) // fails only for a size below 1
 	return b
 }

@@ -28,17 +28,17 @@ var (
 			Then("use a personal API token, or set F5XC_MCP_ALLOW_SERVICE_CREDENTIALS")
 	errSenderBudget = fault.New(fault.AuthRateLimited, "XC has refused too many tokens from your address").
 			Then("try again in a minute")
-	errCeiling = fault.New(fault.AuthRateLimited, "XC has refused too many tokens that were tried on this server").
+	errServerBudget = fault.New(fault.AuthRateLimited, "XC has refused too many tokens that were tried on this server").
 			Then("try again in a minute")
 )
 
-// reasons are public: they stand in the audit trail.
+// reasons are written to the audit trail. Users search for them, so they must not change.
 var reasons = map[*fault.Error]string{
 	errMissing:    "token_missing",
 	errUnexpanded: "token_malformed", errQuoted: "token_malformed", errMalformed: "token_malformed",
 	errRefused: "token_refused", errForbidden: "token_refused",
 	errDisabled: "user_disabled", errService: "service_credential",
-	errSenderBudget: "sender_budget", errCeiling: "server_budget",
+	errSenderBudget: "sender_budget", errServerBudget: "server_budget",
 }
 
 // Reason returns the audit trail's word for why a caller was not admitted, or "".

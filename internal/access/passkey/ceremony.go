@@ -73,31 +73,32 @@ func rejected(cause error) error {
 		Then("try again, with a passkey that is enrolled here and asks for your fingerprint, face or PIN").Because(cause)
 }
 
-// Challenge returns the options of navigator.credentials.get, for a passkey of by, or of
+// Challenge returns the options of navigator.credentials.get, for a passkey of signer, or of
 // anyone if that is the zero account. The purpose is a part of the bytes that get signed.
-func (rp RelyingParty) Challenge(ctx context.Context, by Account, purpose string) (json.RawMessage, error) {
+func (rp RelyingParty) Challenge(ctx context.Context, signer Account, purpose string) (json.RawMessage, error) {
 	challenge := webauthn.WithChallenge([]byte(rand.Text() + " " + purpose))
 	var assertion *protocol.CredentialAssertion
 	var session *webauthn.SessionData
 	var err error
-	if by.User == "" {
+	if signer.User == "" {
 		assertion, session, err = rp.webauthn.BeginDiscoverableLogin(challenge)
 	} else {
-		assertion, session, err = rp.webauthn.BeginLogin(webauthnUser{by}, challenge)
+		assertion, session, err = rp.webauthn.BeginLogin(webauthnUser{signer}, challenge)
 	}
 	if err != nil {
 		return nil, rejected(err)
 	}
-	return rp.begin(ctx, kindFor(by), ceremony{Purpose: purpose, Session: *session}, assertion.Response)
+	return rp.begin(ctx, kindFor(signer), ceremony{Purpose: purpose, Session: *session}, assertion.Response)
 }
 
-func kindFor(by Account) expiring.Kind[ceremony] {
-	if by.User == "" {
+func kindFor(signer Account) expiring.Kind[ceremony] {
+	if signer.User == "" {
 		return signInCeremonies
 	}
 	return ceremonies
 }
 
+// begin stores a ceremony until it is answered, and returns the options for the browser as JSON.
 func (rp RelyingParty) begin(ctx context.Context, kind expiring.Kind[ceremony], c ceremony, options any) (json.RawMessage, error) {
 	if err := kind.Put(ctx, rp.challenges, c.Session.Challenge, c, time.Now().Add(ceremonyLifetime)); err != nil {
 		return nil, err
@@ -117,18 +118,18 @@ func (rp RelyingParty) finish(ctx context.Context, kind expiring.Kind[ceremony],
 
 // Verify checks a browser's answer to a [RelyingParty.Challenge] for the same account. Its caller
 // must check the proof's purpose.
-func (rp RelyingParty) Verify(ctx context.Context, by Account, answer []byte) (Proof, error) {
+func (rp RelyingParty) Verify(ctx context.Context, signer Account, answer []byte) (Proof, error) {
 	parsed, err := protocol.ParseCredentialRequestResponseBytes(answer)
 	if err != nil {
 		return Proof{}, rejected(err)
 	}
-	c, err := rp.finish(ctx, kindFor(by), parsed.Response.CollectedClientData.Challenge)
+	c, err := rp.finish(ctx, kindFor(signer), parsed.Response.CollectedClientData.Challenge)
 	if err != nil {
 		return Proof{}, err
 	}
 	var proof Proof
 	err = rp.update(ctx, func(accounts map[string]Account) error {
-		account, credential, err := rp.validate(accounts, by, c.Session, parsed)
+		account, credential, err := rp.validate(accounts, signer, c.Session, parsed)
 		if err != nil {
 			return rejected(err)
 		}
@@ -145,7 +146,7 @@ func (rp RelyingParty) Verify(ctx context.Context, by Account, answer []byte) (P
 }
 
 // validate checks a signature, and returns whose passkey made it.
-func (rp RelyingParty) validate(accounts map[string]Account, by Account, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (account Account, credential *webauthn.Credential, err error) {
+func (rp RelyingParty) validate(accounts map[string]Account, signer Account, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (account Account, credential *webauthn.Credential, err error) {
 	findByHandle := func(_, handle []byte) (webauthn.User, error) {
 		for _, candidate := range accounts {
 			user := webauthnUser{candidate}
@@ -156,10 +157,10 @@ func (rp RelyingParty) validate(accounts map[string]Account, by Account, session
 		}
 		return nil, errors.New("its user has no passkey here")
 	}
-	if by.User == "" {
+	if signer.User == "" {
 		credential, err = rp.webauthn.ValidateDiscoverableLogin(findByHandle, session, parsed)
 	} else {
-		account = accounts[by.User]
+		account = accounts[signer.User]
 		credential, err = rp.webauthn.ValidateLogin(webauthnUser{account}, session, parsed)
 	}
 	//guard:cloned-passkey credential.Authenticator.CloneWarning => false
@@ -170,10 +171,10 @@ func (rp RelyingParty) validate(accounts map[string]Account, by Account, session
 }
 
 // BeginCreation returns the options of navigator.credentials.create.
-func (rp RelyingParty) BeginCreation(ctx context.Context, to Account) (json.RawMessage, error) {
+func (rp RelyingParty) BeginCreation(ctx context.Context, owner Account) (json.RawMessage, error) {
 	// A device keeps one passkey for a user, and would overwrite the one that is enrolled.
-	enrolled := webauthn.Credentials(webauthnUser{to}.WebAuthnCredentials()).CredentialDescriptors()
-	creation, session, err := rp.webauthn.BeginRegistration(webauthnUser{to}, webauthn.WithExclusions(enrolled))
+	enrolled := webauthn.Credentials(webauthnUser{owner}.WebAuthnCredentials()).CredentialDescriptors()
+	creation, session, err := rp.webauthn.BeginRegistration(webauthnUser{owner}, webauthn.WithExclusions(enrolled))
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +183,7 @@ func (rp RelyingParty) BeginCreation(ctx context.Context, to Account) (json.RawM
 
 // FinishCreation checks a browser's answer to [RelyingParty.BeginCreation], and returns the key
 // for [Registry.Add].
-func (rp RelyingParty) FinishCreation(ctx context.Context, to Account, answer []byte) (Key, error) {
+func (rp RelyingParty) FinishCreation(ctx context.Context, owner Account, answer []byte) (Key, error) {
 	parsed, err := protocol.ParseCredentialCreationResponseBytes(answer)
 	if err != nil {
 		return Key{}, rejected(err)
@@ -191,7 +192,7 @@ func (rp RelyingParty) FinishCreation(ctx context.Context, to Account, answer []
 	if err != nil {
 		return Key{}, err
 	}
-	made, err := rp.webauthn.CreateCredential(webauthnUser{to}, c.Session, parsed)
+	made, err := rp.webauthn.CreateCredential(webauthnUser{owner}, c.Session, parsed)
 	if err != nil {
 		return Key{}, rejected(err)
 	}

@@ -63,7 +63,8 @@ func Failures(records []logs.Access) []Failure {
 			moments[i] = logs.Period{Start: a.Time, Count: 1}
 		}
 		slices.SortFunc(moments, func(a, b logs.Period) int { return a.Start.Compare(b.Start) })
-		f.SetStart(moments[0].Start, Burst(moments, 0)[0].Start)
+		const noStep = 0 // a moment has no length
+		f.SetStart(moments[0].Start, Burst(moments, noStep)[0].Start)
 		f.LastSeen = moments[len(moments)-1].Start
 		f.Requests = int(math.Round(requests))
 		f.Paths = Commonest(paths)[:min(len(paths), maxPaths)]
@@ -104,9 +105,12 @@ func (f *Failure) SetStart(first, burst time.Time) {
 	}
 }
 
-// Burst returns the run of a timeline, which is oldest first and not empty, that
-// holds most errors. A lone error does not date an outage: a silence ends a run if
-// it outweighs the errors before it, at a quarter of the average rate.
+// Burst returns the consecutive periods that hold most of a timeline's errors. The timeline is
+// oldest first and not empty.
+//
+// One stray error on Monday must not become the start of Friday's outage. So a run of periods
+// gains a point for each error, and loses points while there are none, at a quarter of the
+// average error rate. It ends when its score falls below zero. The run with the best score wins.
 func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 	const share = 0.25
 	total := 0
@@ -117,19 +121,19 @@ func Burst(timeline []logs.Period, step time.Duration) []logs.Period {
 	rate := share * float64(total) / float64(max(span, 1))
 	var best []logs.Period
 	from := 0
-	weight := 0.0
-	most := 0.0
+	score := 0.0
+	bestScore := 0.0
 	for i, p := range timeline {
 		silence := max(0, p.Start.Sub(timeline[max(0, i-1)].Start)-step)
-		weight -= rate * float64(silence)
-		if weight < 0 {
+		score -= rate * float64(silence)
+		if score < 0 {
 			from = i
-			weight = 0
+			score = 0
 		}
-		weight += float64(p.Count)
-		if weight >= most {
+		score += float64(p.Count)
+		if score >= bestScore {
 			best = timeline[from : i+1]
-			most = weight
+			bestScore = score
 		}
 	}
 	if len(best) == len(timeline) {

@@ -27,7 +27,7 @@ type Performance struct {
 	Window  logs.Window `json:"window"`
 	Step    string      `json:"step"`
 	Overall Figures     `json:"overall,omitempty"`
-	// Steps are of that length, except the first and the last, which may be shorter.
+	// Steps are each as long as Step, except the first and the last, which may be shorter.
 	Steps []Step `json:"steps"`
 	Note  string `json:"note"`
 }
@@ -42,7 +42,7 @@ type Step struct {
 // MeasurePerformance reports on a window. Each request in it counts once, whatever step XC
 // answers with.
 func MeasurePerformance(ctx context.Context, reader *xc.Reader, lb object.Ref, window logs.Window) (Performance, error) {
-	latest := onGrid(window.End, usualStep).Add(-usualStep)
+	latest := roundDown(window.End, usualStep).Add(-usualStep)
 	if window.Start.After(latest) {
 		window.Start = latest // less than one whole step may hold no sample
 	}
@@ -50,7 +50,7 @@ func MeasurePerformance(ctx context.Context, reader *xc.Reader, lb object.Ref, w
 	middle, err := m.wholeSteps(ctx, window, max(usualStep, window.Step(maxSteps)))
 	if err == nil && middle.Length() <= 0 {
 		// XC keeps nothing as fine as the window, so give the steps around it.
-		window = logs.Window{Start: onGrid(window.Start, middle.step), End: onGrid(window.End.Add(middle.step-1), middle.step)}
+		window = logs.Window{Start: roundDown(window.Start, middle.step), End: roundDown(window.End.Add(middle.step-1), middle.step)}
 		middle, err = m.wholeSteps(ctx, window, middle.step)
 	}
 	if err != nil {
@@ -82,18 +82,18 @@ type stretch struct {
 	steps []Step
 }
 
-// onGrid rounds down to where XC may put its points: on multiples of the step since 1970.
-func onGrid(t time.Time, step time.Duration) time.Time {
+// roundDown rounds a time down to a multiple of the step since 1970, which is where XC puts its points.
+func roundDown(t time.Time, step time.Duration) time.Time {
 	return t.Add(-time.Duration(t.UnixNano()) % step)
 }
 
-// wholeSteps measures the steps of the grid that lie inside a window. If XC answers with
+// wholeSteps measures the steps that lie wholly inside a window. If XC answers with
 // a longer step it asks again, since each point must look back over all of its step.
 func (m meter) wholeSteps(ctx context.Context, window logs.Window, step time.Duration) (stretch, error) {
 	s := stretch{step: step}
-	for again := false; ; again = true {
-		s.Start = onGrid(window.Start.Add(s.step-1), s.step)
-		s.End = onGrid(window.End, s.step)
+	for isRetry := false; ; isRetry = true {
+		s.Start = roundDown(window.Start.Add(s.step-1), s.step)
+		s.End = roundDown(window.End, s.step)
 		if s.Length() <= 0 {
 			return s, nil
 		}
@@ -101,12 +101,12 @@ func (m meter) wholeSteps(ctx context.Context, window logs.Window, step time.Dur
 		if err != nil {
 			return s, err
 		}
-		if actual > s.step && !again {
+		if actual > s.step && !isRetry {
 			s.step = (actual + time.Minute - 1).Truncate(time.Minute)
 			continue
 		}
 		for _, p := range points {
-			// The point at the start is about the time before it.
+			// A point measures the step that ends at it, so the one at the start lies outside the window.
 			if p.Until.After(s.Start) {
 				s.steps = append(s.steps, Step{p.Until.Add(-actual), p.Until, figuresOf(p, actual)})
 			}
@@ -116,7 +116,7 @@ func (m meter) wholeSteps(ctx context.Context, window logs.Window, step time.Dur
 }
 
 // withEdges adds what a window has before and after its whole steps, measured in finer
-// ones, as one step on each side. The newest of the traffic is there.
+// ones, as one step on each side. Without them, the newest traffic would be left out.
 func (m meter) withEdges(ctx context.Context, window logs.Window, middle stretch) (stretch, error) {
 	finer := usualStep
 	switch {

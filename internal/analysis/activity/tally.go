@@ -17,7 +17,7 @@ type Tally struct {
 	Count  int       `json:"count"`
 }
 
-// Commonest takes the count of each tally, which has none yet.
+// Commonest returns the most frequent values, most frequent first. The keys of counts have no Count set.
 func Commonest(counts map[Tally]int) []Tally {
 	var tallies []Tally
 	for t, n := range counts {

@@ -13,7 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// alertFindings gives one for each alert that is firing in a namespace, with all that it fires for.
+// alertFindings gives a finding for each alert that is firing in a namespace, which names the objects concerned.
 func (b *briefer) alertFindings(ctx context.Context, namespace string) ([]Finding, error) {
 	alerts, err := logs.Alerts(ctx, b.view.XC, namespace, nil)
 	type nameAndSeverity struct{ name, severity string }

@@ -40,14 +40,14 @@ func (s *suspect) isAttack(judge *triage.Judge) bool {
 		// A scanner's plain request is no attack, though XC reports the bot.
 		return triage.IsDetection(*s.event) && judge.Request(*s.event).Judgement == triage.Attack
 	}
-	// An office or a CDN is not an attacker for one person behind it.
+	// The role decides, so that one attacker behind an office or a CDN does not make all its requests attacks.
 	return s.isUninspected() && judge.Role(s.IP).Role == triage.Attacker
 }
 
 // mayHaveLeaked reports whether the origin answered a request for a private file.
 func (s *suspect) mayHaveLeaked() bool { return s.Status/100 == 2 && s.AsksForPrivateFile() }
 
-// findings gives one for each site that an attack reached.
+// findings gives a finding for each site that an attack reached.
 func (all suspects) findings(judge *triage.Judge) (findings []Finding) {
 	for site, list := range all {
 		attacks := slices.DeleteFunc(list, func(s *suspect) bool { return !s.isAttack(judge) })

@@ -2,7 +2,7 @@
 // through ranks above what was blocked, and a site without a firewall, which raises no
 // events, is watched through its access logs.
 //
-// Its requests do not grow with the load balancers, and it holds on to none of them. It
+// Neither its requests to XC nor its memory grow with the number of load balancers. It
 // asks each log one broad question, and answers narrower ones from the records that it got.
 // Only where those were too many to read does it have XC count.
 //
@@ -12,6 +12,7 @@
 //   - The window is the time that it reports on. The period before is as long, and ends where
 //     the window starts.
 //   - A [Finding] is one thing that needs attention. Each file finds one or two kinds.
+//   - A suspect is a request that reached an origin, and may be an attack.
 //   - A gap is something that could not be read. The call's view collects them.
 package briefing
 
@@ -41,7 +42,7 @@ type Briefing struct {
 	Background
 }
 
-// Background is the figures against which the findings stand.
+// Background is the overall figures that accompany the findings.
 type Background struct {
 	Window logs.Window `json:"window"`
 	Totals Totals      `json:"totals"`
@@ -100,7 +101,7 @@ func Make(ctx context.Context, view *tenant.View, fleet tenant.Fleet, window log
 	if len(fleet.Namespaces) == 1 {
 		b.namespace = fleet.Namespaces[0]
 	}
-	// During a flood it holds pages of every namespace's logs, so it takes turns like a scan.
+	// During a flood it holds pages of every namespace's logs, so it waits for a scan slot, which bounds memory.
 	var out Briefing
 	err := view.XC.Scan(ctx, func() (err error) {
 		out, err = b.brief(ctx)

@@ -46,7 +46,7 @@ func (b *briefer) changeFindings(ctx context.Context) []Finding {
 // shorter window. After that, it is taken to have been overwritten on purpose.
 const undoneReminder = 30 * logs.Day
 
-// undoneFindings gives one for each change of this server that someone has overwritten.
+// undoneFindings gives a finding for each change of this server that someone has overwritten.
 func (b *briefer) undoneFindings(ctx context.Context) []Finding {
 	since := b.view.Now.Add(-undoneReminder)
 	if b.window.Start.Before(since) {

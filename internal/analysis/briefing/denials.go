@@ -51,11 +51,11 @@ type denials struct {
 	requests float64
 	// examples has the newest event of each client that was read.
 	examples []*logs.Event
-	// clients has the client of each of them, also of those that are later left out of the examples.
+	// clients has every client that was read, even after the examples are cut down to a sample.
 	clients map[string]bool
 }
 
-// denialFindings gives one for each rule of a namespace that stops the site's own customers.
+// denialFindings gives a finding for each rule of a namespace that stops the site's own customers.
 func (b *briefer) denialFindings(ctx context.Context, namespace string) ([]Finding, error) {
 	notWAF := logs.Filter{Field: "type", Op: logs.Ne, Value: logs.TypeWAF}
 	set, err := b.gatherer.Events(ctx, b.trafficIn(b.window, namespace), notWAF, logs.Is("action", "block"))

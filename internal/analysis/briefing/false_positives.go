@@ -11,8 +11,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// maxCounted is for how many false positives XC is asked to count the period before, where
-// its events were not all read. A result lists no more than these.
+// maxCounted limits the extra requests to XC. Where the events of the period before were not all
+// read, XC is asked to count them for this many false positives, as many as a result lists.
 const maxCounted = 5
 
 // falsePositiveFindings gives a finding for each input in which the window's customers trip a firewall.
@@ -31,7 +31,7 @@ func (b *briefer) falsePositiveFindings(ctx context.Context, week *weekOfEvents)
 	var toCount []*falsePositive
 	for _, fp := range list {
 		switch {
-		case !b.retains(logs.Events.Source):
+		case !b.keepsPeriodBefore(logs.Events.Source):
 			// The period before is not known.
 		case week.hasAll(fp.Namespace, b.before):
 			fp.before = new(earlier[causeOnSite{fp.Namespace, fp.LoadBalancer, fp.ID}])
@@ -78,7 +78,7 @@ func oneForEachInput(groups []triage.Group) (list []*falsePositive) {
 	return list
 }
 
-// countBefore has XC count the like events of the period before. It returns nil if that fails.
+// countBefore has XC count the similar events of the period before. It returns nil if that fails.
 func (b *briefer) countBefore(ctx context.Context, fp *falsePositive) *int {
 	filters := []logs.Filter{logs.Is("load_balancer", fp.LoadBalancer), logs.Is("type", logs.TypeWAF)}
 	for _, f := range fp.example.Signatures {

@@ -32,8 +32,8 @@ const (
 	Changes              Kind = "changes"
 )
 
-// kinds orders the findings of one severity.
-var kinds = []Kind{
+// kindOrder orders the findings of one severity.
+var kindOrder = []Kind{
 	Unprotected, GotThrough, ChangeUndone, TrafficGone, Flood, LoginAbuse, CustomersBlocked, CustomersRateLimited,
 	BrokenGuarantee, UnknownGuarantee, ServerErrors, FalsePositive, Certificate, Alert, ExpiringRule, Changes,
 }
@@ -61,7 +61,7 @@ type Finding struct {
 func worstFirst(a, b Finding) int {
 	return cmp.Or(
 		slices.Index(posture.Severities, a.Severity)-slices.Index(posture.Severities, b.Severity),
-		slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind),
+		slices.Index(kindOrder, a.Kind)-slices.Index(kindOrder, b.Kind),
 		cmp.Compare(b.rank, a.rank), cmp.Compare(a.What, b.What),
 	)
 }

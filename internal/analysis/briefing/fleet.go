@@ -15,7 +15,7 @@ import (
 type fleetState struct {
 	modes    map[posture.Mode]int
 	findings []Finding
-	// unwatched are those that serve requests which no firewall sees.
+	// unwatched has the IDs of the sites that serve requests which no firewall sees.
 	unwatched []string
 	// ids has the IDs of the sites that were read, by namespace.
 	ids map[string][]string
@@ -27,7 +27,7 @@ func (f fleetState) isDeleted(site object.Ref) bool {
 	return len(listed) > 0 && !slices.Contains(listed, site.ID())
 }
 
-// visitSites visits every site once, and has it decide its suspects.
+// visitSites visits every site once, and works out what it does today with its suspects' requests.
 func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, error) {
 	type visit struct {
 		posture  posture.Summary

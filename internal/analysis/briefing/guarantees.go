@@ -11,7 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// guaranteeFindings gives one for each guarantee that cannot be shown to hold, as after an edit in the console.
+// guaranteeFindings gives a finding for each guarantee that cannot be shown to hold, as after an edit in the console.
 func (b *briefer) guaranteeFindings(ctx context.Context) (findings []Finding) {
 	all, err := b.guarantees.Load()
 	b.view.Tolerate("", "the guarantees", err)

@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// minErrors is the fewest that are worth a finding. One sampled record may stand for ten.
+// minErrors is the fewest 5xx answers that are worth a finding. One sampled record may stand for ten.
 const minErrors = 25
 
 // errorCounts are the 5xx answers of a namespace. Either is nil if it is not known.
@@ -89,7 +89,7 @@ func requestsBySite(records []logs.Access, period logs.Window) *logs.Requests {
 	return &counts
 }
 
-// errorFindings gives one for each site of a namespace whose 5xx answers have risen sharply.
+// errorFindings gives a finding for each site of a namespace whose 5xx answers have risen sharply.
 func (b *briefer) errorFindings(namespace string, counts errorCounts) []Finding {
 	if counts.now == nil {
 		return nil

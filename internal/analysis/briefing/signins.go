@@ -18,7 +18,7 @@ import (
 const (
 	// minAttempts is the fewest sign-ins, failed or repeated, that are worth a finding.
 	minAttempts = 200
-	// minSignInRecords is the fewest records that may stand for so many, once sampled.
+	// minSignInRecords is the fewest records that can stand for minAttempts in a sampled log.
 	minSignInRecords = 10
 	// attemptsOfAProgram is more sign-ins from one address than people make.
 	attemptsOfAProgram = 20
@@ -39,13 +39,13 @@ type SignInAbuse struct {
 	FailuresShow bool
 }
 
-// A RateLimit is so many requests from each client in a minute or an hour.
+// A RateLimit is how many requests each client may send in a minute or an hour.
 type RateLimit struct {
 	Requests int
 	Per      time.Duration
 }
 
-// signInFindings gives one for each site of a namespace where passwords are being guessed.
+// signInFindings gives a finding for each site of a namespace where passwords are being guessed.
 func (b *briefer) signInFindings(ctx context.Context, namespace string) ([]Finding, error) {
 	sites, err := b.sitesWithOddSignIns(ctx, namespace)
 	var findings []Finding
@@ -131,7 +131,7 @@ func (b *briefer) examineSignIns(ctx context.Context, site object.Ref) ([]Findin
 	case mostFail:
 		f.Severity = posture.High
 		f.What += fmt.Sprintf(" About %d failed.", failures)
-	case byFewClients && b.retains(logs.AccessLogs.Source):
+	case byFewClients && b.keepsPeriodBefore(logs.AccessLogs.Source):
 		before, err := b.view.CountRequests(ctx, b.signIns(site.Namespace, b.before).Where(onSite), logs.Breakdown{})
 		if err != nil || attempts.Total < sharpRise*before.Total {
 			return nil, err
@@ -190,15 +190,15 @@ func chooseSignInLimit(attempts logs.Counts, weight float64) RateLimit {
 // periods are longer than that, their requests are taken to be spread evenly.
 func peakPer(length time.Duration, counts logs.Counts) float64 {
 	peak := 0
-	within := 0
+	sum := 0
 	oldest := 0
 	for _, period := range counts.Timeline {
-		within += period.Count
+		sum += period.Count
 		for period.Start.Sub(counts.Timeline[oldest].Start) >= length {
-			within -= counts.Timeline[oldest].Count
+			sum -= counts.Timeline[oldest].Count
 			oldest++
 		}
-		peak = max(peak, within)
+		peak = max(peak, sum)
 	}
 	return float64(peak) * length.Seconds() / max(length, counts.Step).Seconds()
 }

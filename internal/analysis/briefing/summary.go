@@ -14,7 +14,7 @@ func (b *briefer) summarize(findings []Finding, unwatched []string) string {
 	case len(findings) > 0 && complete:
 		return describeFindings(findings)
 	case len(findings) > 0:
-		return describeFindings(findings) + " Not all could be read, so there may be more, and figures are at least."
+		return describeFindings(findings) + " Not all could be read, so there may be more, and the figures are lower bounds."
 	case !complete:
 		return "It is not known whether anything needs attention: nothing shows in what could be read. " + b.describeChecks()
 	case len(unwatched) > 0:

@@ -118,7 +118,7 @@ func (b *briefer) unblockedEvents(ctx context.Context, week *weekOfEvents) []evi
 		return unblocked
 	}
 	notBlocked := logs.Filter{Field: "action", Op: logs.Ne, Value: "block"}
-	more, _, err := gatherPastFloods(ctx, b, b.gatherer.WAFEventsBriefly, slices.Sorted(maps.Keys(week.sampled)), notBlocked)
+	more, _, err := gatherDespiteFloods(ctx, b, b.gatherer.WAFEventsBriefly, slices.Sorted(maps.Keys(week.sampled)), notBlocked)
 	b.view.Tolerate(b.namespace, "security events", err)
 	return append(unblocked, more...)
 }
@@ -141,9 +141,9 @@ func (b *briefer) privateFileRequests(ctx context.Context) ([]evidence.Sample[lo
 	return append(all, answered...), nil
 }
 
-// reachedOrigin is gatherPastFloods for the access logs of requests that an origin answered.
+// reachedOrigin is gatherDespiteFloods for the access logs of requests that an origin answered.
 func (b *briefer) reachedOrigin(ctx context.Context, namespaces []string, filters ...logs.Filter) ([]evidence.Sample[logs.Access], map[string]bool, error) {
-	return gatherPastFloods(ctx, b, b.gatherer.AccessLogsBriefly, namespaces, append(filters, logs.Is("details", "via_upstream"))...)
+	return gatherDespiteFloods(ctx, b, b.gatherer.AccessLogsBriefly, namespaces, append(filters, logs.Is("details", "via_upstream"))...)
 }
 
 // attackersToFollow returns the window's busiest attackers, as many as one filter takes. If

@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// sharpRise is how many times as much as in the period before counts as a rise.
+// sharpRise is the factor by which a count must exceed that of the period before to be reported.
 const sharpRise = 3
 
 // Totals are XC's own counts, over every load balancer.
@@ -23,7 +23,7 @@ type Totals struct {
 type Trend struct {
 	Now    *int `json:"now"`
 	Before *int `json:"before"`
-	// AtLeast says that some access logs had no sampling rate that could be had.
+	// AtLeast says that the counts are lower bounds, because the sampling rate of some access logs is unknown.
 	AtLeast bool `json:"at_least,omitempty"`
 }
 
@@ -32,16 +32,16 @@ func periodBefore(window logs.Window) logs.Window {
 	return logs.Window{Start: window.Start.Add(-window.Length()), End: window.Start.Add(-time.Millisecond)}
 }
 
-// retains reports whether a log reaches back over the period before. Where it does not,
+// keepsPeriodBefore reports whether a log reaches back over the period before. Where it does not,
 // everything would seem new.
-func (b *briefer) retains(source *logs.Source) bool {
+func (b *briefer) keepsPeriodBefore(source *logs.Source) bool {
 	return source.Keeps(b.before, b.view.Now)
 }
 
 // inBothPeriods counts something in the window and in the period before, both at once. before is
 // zero if the log no longer has that period.
 func inBothPeriods[T any](b *briefer, source *logs.Source, count func(logs.Window) T) (now, before T) {
-	if !b.retains(source) {
+	if !b.keepsPeriodBefore(source) {
 		return count(b.window), before
 	}
 	results := fanout.Map([]logs.Window{b.window, b.before}, func(period logs.Window) (T, error) { return count(period), nil })
@@ -50,7 +50,7 @@ func inBothPeriods[T any](b *briefer, source *logs.Source, count func(logs.Windo
 
 // withPeriodBefore returns the window, extended over the period before if a log still has that.
 func (b *briefer) withPeriodBefore(source *logs.Source) logs.Window {
-	if b.retains(source) {
+	if b.keepsPeriodBefore(source) {
 		return logs.Window{Start: b.before.Start, End: b.window.End}
 	}
 	return b.window

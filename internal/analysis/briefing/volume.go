@@ -38,7 +38,7 @@ type volume struct {
 	lastHour logs.Period
 }
 
-// volumeFindings gives one for each site of a namespace that is flooded or has lost its traffic.
+// volumeFindings gives a finding for each site of a namespace that is flooded or has lost its traffic.
 func (b *briefer) volumeFindings(ctx context.Context, namespace string) ([]Finding, error) {
 	end := b.window.End
 	lastHours := map[string]logs.Period{}
@@ -69,7 +69,7 @@ func (b *briefer) volumeFindings(ctx context.Context, namespace string) ([]Findi
 	return slices.Concat(slices.Collect(maps.Values(bySite))...), err
 }
 
-// findings compares the window with the site's history. A site without one has none.
+// findings compares the window with the site's history. A site with no history gives no finding.
 func (v *volume) findings(window logs.Window) []Finding {
 	history := v.history(window)
 	if history.Length() == 0 {

@@ -5,6 +5,9 @@
 // XC has no list of signatures, so what is known of one comes from the events in which it
 // fired and from F5's recent releases. A firewall may stage a new signature: for some days
 // it then reports matches and does not block.
+//
+// A cover ([waap.Cover]) says how one domain and route of a site treats one signature. Covers
+// with the same status and reason are reported as one [Part].
 package coverage
 
 import (
@@ -137,6 +140,7 @@ func (r *Report) judgeSites(ctx context.Context, view *tenant.View, fleet tenant
 	if err != nil {
 		return err
 	}
+	// XC lists its releases only for a named load balancer. Any that has a firewall will do.
 	through := slices.IndexFunc(sites, siteCovers.hasSignatureData)
 	if through >= 0 && len(r.Signatures) > 0 {
 		addReleaseDates(ctx, view, sites[through].lb, r.Signatures)

@@ -16,7 +16,7 @@ import (
 
 // Releases are F5's recent releases of signatures, newest first, as one load balancer has them.
 type Releases struct {
-	// Version is the newest release's date, since XC numbers none.
+	// Version is the newest release's date, since XC gives releases no numbers.
 	Version      string `json:"latest_release"`
 	LoadBalancer string `json:"load_balancer"`
 	// Staged is nil if it could not be read. Staged signatures log, and do not block.

@@ -54,7 +54,7 @@ var (
 	separators  = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
-// words leaves out case and punctuation, in which people and F5 differ.
+// words returns a text in lower case with spaces for punctuation, so that "Log4j-RCE" matches "log4j rce".
 func words(text string) string {
 	return strings.TrimSpace(separators.ReplaceAllString(strings.ToLower(text), " "))
 }
@@ -128,7 +128,7 @@ func (q question) identify(ctx context.Context, view *tenant.View, window logs.W
 	return slices.SortedStableFunc(maps.Values(asked), func(a, b Signature) int { return cmp.Compare(a.ID, b.ID) }), rest.texts, nil
 }
 
-// lookUp returns what a window's events answer of the question, by id, and the rest of it.
+// lookUp returns the signatures that a window's events describe, by id, and the ids and texts that match none.
 func (q question) lookUp(ctx context.Context, view *tenant.View, window logs.Window) (found map[string]Signature, rest question, err error) {
 	var filters []logs.Filter
 	if len(q.texts) == 0 {

@@ -24,15 +24,15 @@ type staging struct {
 // readStaging asks about each blocking firewall that stages signatures, through one
 // load balancer that has it as its own.
 func readStaging(ctx context.Context, view *tenant.View, sites []siteCovers) staging {
-	var through []siteCovers
+	var toAsk []siteCovers
 	asked := map[object.Ref]bool{}
 	for _, s := range sites {
-		if len(through) < maxStagingReads && !asked[s.firewall] && s.hasSignatureData() && s.stages() {
+		if len(toAsk) < maxStagingReads && !asked[s.firewall] && s.hasSignatureData() && s.stages() {
 			asked[s.firewall] = true
-			through = append(through, s)
+			toAsk = append(toAsk, s)
 		}
 	}
-	results := fanout.Map(through, func(s siteCovers) ([]xc.SignatureRelease, error) {
+	results := fanout.Map(toAsk, func(s siteCovers) ([]xc.SignatureRelease, error) {
 		return view.XC.StagedSignatures(ctx, s.lb)
 	})
 	staged := staging{ids: map[object.Ref][]string{}, at: view.Now}

@@ -33,9 +33,9 @@ import (
 const Lookback = 7 * logs.Day
 
 const (
-	// maxRequests is what one question may cost in one namespace, however many records match.
+	// maxRequests is how many requests to XC one question may take in one namespace, however many records match.
 	maxRequests = 24
-	// fewRequests is what a brief look may cost.
+	// fewRequests is the same limit for the methods whose names end in Briefly.
 	fewRequests = 8
 )
 
@@ -156,21 +156,22 @@ func (g *Gatherer) AccessLogsBriefly(ctx context.Context, t Traffic, filters ...
 	return gather(ctx, g, logs.AccessLogs, t, filters, fewRequests)
 }
 
-// AccessLogsOf is [Gatherer.AccessLogs] for some clients, which are one of [logs.Trait.Batches].
+// AccessLogsOf is [Gatherer.AccessLogs] for some clients. They must fit one query: see [logs.Trait.Batches].
 func (g *Gatherer) AccessLogsOf(ctx context.Context, t Traffic, clients []string, filters ...logs.Filter) (Set[logs.Access], error) {
 	return gather(ctx, g, logs.AccessLogs, t, filters, maxRequests, clients...)
 }
 
-// gather takes the records of all clients, unless it is given some.
-func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traffic, filters []logs.Filter, requests int, clients ...string) (Set[R], error) {
-	return Remember(g, fmt.Sprintf("%s %v %q %d %q", log.Name, t, filters, requests, clients), func() (Set[R], error) {
+// gather takes the records of all clients, unless it is given some. It sends at most budget
+// requests for each namespace.
+func gather[R Record](ctx context.Context, g *Gatherer, log logs.Log[R], t Traffic, filters []logs.Filter, budget int, clients ...string) (Set[R], error) {
+	return Remember(g, fmt.Sprintf("%s %v %q %d %q", log.Name, t, filters, budget, clients), func() (Set[R], error) {
 		all := Set[R]{Window: t.Window}
 		var failure error
 		results := fanout.Map(t.Scopes(filters...), func(scope logs.Scope) (Set[R], error) {
 			if len(clients) > 0 {
 				scope = scope.Among(logs.ByClient, clients...)
 			}
-			s := &search[R]{gatherer: g, log: log, requestsLeft: requests}
+			s := &search[R]{gatherer: g, log: log, requestsLeft: budget}
 			return s.run(ctx, scope)
 		})
 		for _, r := range results {

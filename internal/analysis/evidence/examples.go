@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// minExamples of a value show what its records are like.
+	// minExamples is how many records with one value of a trait are enough to show what the rest are like.
 	minExamples = 10
 	// takenFromEachPage is how many records of a page are kept, besides those with a value that needs them.
 	takenFromEachPage = 125
@@ -82,7 +82,8 @@ func (x *examples[R]) valuesOf(record R) []traitValue {
 // how many records are new.
 func (x *examples[R]) add(found logs.Found[R]) int {
 	before := len(x.records)
-	// The records to take are scattered over the page. Every fourth would keep in step with clients that take turns.
+	// Multiplying by a prime scatters the chosen records over the page. Taking every fourth record
+	// would see only one of four clients that send in turn.
 	const prime = 7919
 	for i, record := range found.Records {
 		request := record.Common()

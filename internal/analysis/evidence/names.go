@@ -59,6 +59,7 @@ func StableName(name string) string {
 	return name
 }
 
+// isRandom reports whether a piece of a name looks generated, like a token or a hash.
 func isRandom(text string) bool {
 	const longestWord = 16
 	if word.MatchString(text) && len(text) < longestWord {

@@ -56,6 +56,7 @@ func (s *search[R]) sample(ctx context.Context, p part) {
 	mainTrait := logs.BySignature
 	if p.byClient {
 		mainTrait = logs.ByClient
+		// If some client has no example, the part is treated as a crowd from here on.
 		p.byClient = s.readEachValue(ctx, p.scope, known, logs.ByClient)
 	}
 	if representative {
@@ -113,7 +114,7 @@ func (s *search[R]) readRemainder(ctx context.Context, scope logs.Scope, known *
 	return false
 }
 
-// readOlder reads a page from at least a day before the newest examples of the large values.
+// readOlder reads a page from at least a day before the newest examples of the commonest values.
 // Those cover only minutes, and whether something goes on for days matters to its judgement.
 func (s *search[R]) readOlder(ctx context.Context, scope logs.Scope, known *examples[R], trait logs.Trait) {
 	newest := known.recentOnly(trait)
@@ -126,7 +127,8 @@ func (s *search[R]) readOlder(ctx context.Context, scope logs.Scope, known *exam
 		return
 	}
 	values := slices.Sorted(maps.Keys(newest))
-	known.add(s.read(ctx, scope.Among(trait, trait.Batches(values)[0]...), 0))
+	const onlyNewestPage = 0
+	known.add(s.read(ctx, scope.Among(trait, trait.Batches(values)[0]...), onlyNewestPage))
 }
 
 func isMasked(value string) bool { return strings.Contains(value, secret.Mask) }

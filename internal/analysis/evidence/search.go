@@ -62,7 +62,7 @@ func (s *search[R]) divide(ctx context.Context, scope logs.Scope) {
 	flooding, remaining := floodingClients(counts)
 	batches := logs.ByClient.Batches(flooding)
 
-	// Everyone else comes first, and may take what the floods do not need.
+	// Set aside the requests that the floods need, and spend the rest on everyone else first.
 	reserved := min(len(flooding)+2*len(batches), s.requestsLeft/2)
 	s.requestsLeft -= reserved
 	if remaining > 0 {

@@ -17,7 +17,7 @@ import (
 
 // Sightings say where some clients were logged.
 type Sightings struct {
-	// LoadBalancers, in order, saw any of them.
+	// LoadBalancers are those that logged any of the clients, sorted by ID.
 	LoadBalancers []object.Ref
 	Seen          map[rules.Client]bool
 }

@@ -42,7 +42,8 @@ type Flood struct {
 	// XC counts among the records has samples, in proportion. Otherwise they are just the newest.
 	Representative bool
 
-	// shape is how the records lie in time, in proportion. The samples are only the newest.
+	// shape is how the records are spread over time, as relative counts. The samples cannot
+	// show that, since they are only the newest.
 	shape []logs.Period
 }
 
@@ -144,7 +145,7 @@ func NewTimeline(window logs.Window) Timeline {
 	return Timeline{window.Step(maxPeriods), map[int64]float64{}}
 }
 
-// Add counts the requests of a sample at its time or, if it is part of a flood, over the flood's.
+// Add counts the requests of a sample at its time. Those of a flood are spread over the flood's periods.
 func (t Timeline) Add(at time.Time, flood *Flood, requests float64) {
 	shape := []logs.Period{{Start: at, Count: 1}}
 	if flood != nil && len(flood.shape) > 0 {

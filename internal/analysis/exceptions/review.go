@@ -19,7 +19,7 @@ type subject struct {
 	*rules.Exception
 	// sites have the rule. Those that were asked about come first.
 	sites []object.Ref
-	// allSites says that no other load balancer can have it.
+	// allSites says that sites is complete: no other load balancer can have the rule.
 	allSites bool
 	use      Use
 }
@@ -110,7 +110,7 @@ type siteRules struct {
 	subjects []*subject
 }
 
-// add may be called for several sites concurrently.
+// add records the rules of a site, and returns them. It may be called for several sites concurrently.
 func (r *subjectIndex) add(site *waap.Site, now time.Time) siteRules {
 	exceptions := rules.Exceptions(site, now, func(rules.Rule) bool { return true })
 	added := siteRules{ref: site.Ref}
@@ -123,7 +123,7 @@ func (r *subjectIndex) add(site *waap.Site, now time.Time) siteRules {
 			s = &subject{Exception: rule}
 			r.byPlace[rule.Place()] = s
 		} else if rule.ShadowedBy == "" {
-			s.Exception = rule // a policy's rule may be out of reach on one site only
+			s.Exception = rule // a policy's rule may be shadowed on one site and not on another
 		}
 		added.subjects = append(added.subjects, s)
 	}

@@ -68,6 +68,7 @@ type tally struct {
 // tallies has one for each of some rules.
 type tallies map[*subject]tally
 
+// doubtIf records a doubt if the condition holds. The first one recorded is the one reported.
 func (t *tally) doubtIf(doubtful bool, why string) {
 	if doubtful {
 		t.doubt = cmp.Or(t.doubt, why)
@@ -196,7 +197,7 @@ func (t *tally) use() Use {
 	return Use{State: NotUsed}
 }
 
-// traffic returns that of the namespace's sites that have any of the rules.
+// traffic returns the traffic of the namespace's sites that have any of the rules.
 func (ls logSearch) traffic(subjects []*subject) evidence.Traffic {
 	var refs []object.Ref
 	for _, s := range subjects {
@@ -218,7 +219,7 @@ type loggedRequest struct {
 	time   time.Time
 }
 
-// bySite sorts a set's records by the name of their load balancer.
+// bySite groups a set's records by the name of their load balancer.
 func bySite[R evidence.Record](set evidence.Set[R], read func(R) waap.Request) map[string][]loggedRequest {
 	all := map[string][]loggedRequest{}
 	for _, sample := range set.Samples {

@@ -25,9 +25,9 @@ func (s *subject) effect() waap.Effect {
 	return exclude.Effect
 }
 
-// exclusions looks for the detections that each turns off, in whatever state they were
-// logged: one that works is not blocked. F5 does not say that a request whose detections
-// are all excluded raises an event, so silence counts only where one is seen to.
+// exclusions looks for the detections that each exclusion turns off, whether or not the request
+// was blocked. F5 does not say that a request whose detections are all excluded raises an event.
+// So an exclusion is called unused only if some event shows that XC does log such requests.
 func (ls logSearch) exclusions(ctx context.Context, subjects []*subject) (tallies, error) {
 	events, err := ls.WAFEvents(ctx, ls.traffic(subjects), bySignature(subjects)...)
 	if err != nil {

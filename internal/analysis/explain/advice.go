@@ -7,14 +7,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// Advice is the sensible next step.
+// Advice is the next step that an explanation recommends.
 type Advice int
 
 // The advice.
 const (
-	// Nothing acted on the request, and nothing is amiss.
+	// Nothing is for a request that no control acted on, and that needs no action.
 	Nothing Advice = iota
-	// Wait for its security event.
+	// Wait for the request's security event, which XC has yet to log.
 	Wait
 	// Diagnose the error with which the request was answered.
 	Diagnose

@@ -56,6 +56,7 @@ func decideToday(ctx context.Context, view *tenant.View, logged logs.Request, r 
 	if mayBlock && (denied || !t.unchanged) {
 		t.Why += ", and may block it: no log shows what it would find"
 	}
+	// Would the WAF block it after one of the exclusions has expired?
 	for _, at := range site.ExclusionChangeTimes(view.Now) {
 		t.Temporary = t.Temporary || (t.wafPasses() && site.Decide(r, at).WAF.WouldBlock == waap.Denies)
 	}

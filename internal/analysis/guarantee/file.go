@@ -96,12 +96,12 @@ func parseFile(text string) (all []Guarantee, _ error) {
 			}
 			i := slices.IndexFunc(all, func(other Guarantee) bool { return strings.EqualFold(other.Name, g.Name) })
 			if i >= 0 {
-				return nil, problem(entry, "the guarantee at line %d has the same name", all[i].Line)
+				return nil, errorAt(entry, "the guarantee at line %d has the same name", all[i].Line)
 			}
 			all = append(all, g)
 		}
 	}
-	if len(all) == 0 { // as when it was caught half written
+	if len(all) == 0 { // for example, it was read while an editor was saving it
 		return nil, errors.New("it lists no guarantees")
 	}
 	return all, nil
@@ -114,7 +114,7 @@ func entriesOf(document *yaml.Node) ([]*yaml.Node, error) {
 		return nil, err
 	}
 	if list.Kind != yaml.SequenceNode {
-		return nil, problem(list, "guarantees must be a list, with a dash before each")
+		return nil, errorAt(list, "guarantees must be a list, with a dash before each")
 	}
 	return list.Content, nil
 }
@@ -127,21 +127,21 @@ func parseEntry(entry *yaml.Node) (g Guarantee, _ error) {
 	}
 	for _, key := range keys {
 		if m[key] == nil {
-			return g, problem(entry, "the guarantee has no %s", key)
+			return g, errorAt(entry, "the guarantee has no %s", key)
 		}
 	}
 	var expect string
-	if err := m.texts(map[string]*string{"name": &g.Name, "expect": &expect}); err != nil {
+	if err := m.readTexts(map[string]*string{"name": &g.Name, "expect": &expect}); err != nil {
 		return g, err
 	}
 	g.Name = strings.Join(strings.Fields(g.Name), " ")
 	g.Line = entry.Line
 	g.Expect = Expectation(strings.ToLower(expect))
 	if utf8.RuneCountInString(g.Name) > maxName {
-		return g, problem(m["name"], "name is over %d characters", maxName)
+		return g, errorAt(m["name"], "name is over %d characters", maxName)
 	}
 	if !slices.Contains([]Expectation{Allowed, Blocked, Inspected}, g.Expect) {
-		return g, problem(m["expect"], "expect must be allowed, blocked or inspected")
+		return g, errorAt(m["expect"], "expect must be allowed, blocked or inspected")
 	}
 	return g, g.parseRequest(m["request"])
 }
@@ -152,7 +152,7 @@ func (g *Guarantee) parseRequest(request *yaml.Node) error {
 		return err
 	}
 	var d trace.Described
-	err = m.texts(map[string]*string{
+	err = m.readTexts(map[string]*string{
 		"url": &d.URL, "method": &d.Method, "ip": &d.IP, "country": &d.Country, "asn": &d.ASN, "ja4": &d.JA4,
 		"namespace": &g.namespace, "load_balancer": &g.loadBalancer,
 	})
@@ -166,7 +166,7 @@ func (g *Guarantee) parseRequest(request *yaml.Node) error {
 	d.URL = parse.Refang(d.URL)
 	g.request, err = d.Request()
 	if err != nil {
-		return problem(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
+		return errorAt(request, "%s; %s", fault.From(err).What, fault.From(err).Next)
 	}
 	g.namespace, g.loadBalancer = tenant.CutNamespace(strings.ToLower(g.namespace), strings.ToLower(g.loadBalancer))
 	return nil
@@ -183,21 +183,21 @@ func headerLines(headers *yaml.Node) (lines []string, _ error) {
 		items = headers.Content
 	}
 	for _, item := range items {
-		item = resolved(item)
+		item = followAlias(item)
 		switch item.Kind {
 		case yaml.ScalarNode:
 			lines = append(lines, item.Value)
 		case yaml.MappingNode:
 			for pair := range slices.Chunk(item.Content, 2) {
-				name := resolved(pair[0])
-				value := resolved(pair[1])
+				name := followAlias(pair[0])
+				value := followAlias(pair[1])
 				if value.Kind != yaml.ScalarNode {
-					return nil, problem(value, "a header's value must be text; put it in quotes")
+					return nil, errorAt(value, "a header's value must be text; put it in quotes")
 				}
 				lines = append(lines, name.Value+": "+value.Value)
 			}
 		default:
-			return nil, problem(item, `headers must be a list of "Name: value"`)
+			return nil, errorAt(item, `headers must be a list of "Name: value"`)
 		}
 	}
 	return lines, nil

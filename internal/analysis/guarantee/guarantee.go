@@ -122,6 +122,7 @@ func (e Expectation) judge(t trace.Trace) (_ Status, why string) {
 	return Broken, "the request is allowed: no rule denies it"
 }
 
+// reason returns the explanation that a trace gives for one control's step.
 func reason(t trace.Trace, control waap.Stage) string {
 	for _, step := range t.Steps {
 		if step.Control == control {

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-func problem(at *yaml.Node, format string, args ...any) error {
+func errorAt(at *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %s", at.Line, fmt.Sprintf(format, args...))
 }
 
@@ -35,7 +35,7 @@ func syntaxError(text string, err error) error {
 	return fmt.Errorf("line %d: not valid YAML: %s", line, failed.Message)
 }
 
-func resolved(n *yaml.Node) *yaml.Node {
+func followAlias(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
 	}
@@ -51,8 +51,8 @@ type members map[string]*yaml.Node
 
 var (
 	keySeparators = strings.NewReplacer("_", "", "-", "", " ", "")
-	// word is what an error may repeat of a key: a misplaced secret is not one.
-	word = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
+	// harmlessKey matches the unknown keys that an error may quote. Any other may be a misplaced secret.
+	harmlessKey = regexp.MustCompile(`^[A-Za-z_ -]{1,24}$`)
 )
 
 // plainKey is the same for load_balancer, Load-Balancer and loadBalancer.
@@ -61,33 +61,33 @@ func plainKey(key string) string { return keySeparators.Replace(strings.ToLower(
 // membersOf refuses any key but the known ones: a misspelt one would change the request
 // that is tested.
 func membersOf(mapping *yaml.Node, what string, known ...string) (members, error) {
-	mapping = resolved(mapping)
+	mapping = followAlias(mapping)
 	if isBlank(mapping) {
 		return nil, nil
 	}
 	if mapping.Kind != yaml.MappingNode {
-		return nil, problem(mapping, "%s must have keys, each followed by a colon and a space: %s", what, strings.Join(known, ", "))
+		return nil, errorAt(mapping, "%s must have keys, each followed by a colon and a space: %s", what, strings.Join(known, ", "))
 	}
 	var given map[string]yaml.Node
 	if err := mapping.Decode(&given); err != nil { // which also follows merge keys
 		if failed, ok := errors.AsType[*yaml.LoadError](err); ok {
 			return nil, fmt.Errorf("line %d: %s", failed.Mark.Line, failed.Message)
 		}
-		return nil, problem(mapping, "%v", err)
+		return nil, errorAt(mapping, "%v", err)
 	}
 	m := members{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		value := new(given[key])
 		i := slices.IndexFunc(known, func(name string) bool { return plainKey(name) == plainKey(key) })
 		switch {
-		case i < 0 && word.MatchString(key):
-			return nil, problem(keyOf(mapping, key, value), "%s cannot have the key %s; its keys are %s", what, strconv.Quote(key), strings.Join(known, ", "))
+		case i < 0 && harmlessKey.MatchString(key):
+			return nil, errorAt(keyOf(mapping, key, value), "%s cannot have the key %s; its keys are %s", what, strconv.Quote(key), strings.Join(known, ", "))
 		case i < 0:
-			return nil, problem(keyOf(mapping, key, value), "%s has an unknown key; its keys are %s, each followed by a colon and a space", what, strings.Join(known, ", "))
+			return nil, errorAt(keyOf(mapping, key, value), "%s has an unknown key; its keys are %s, each followed by a colon and a space", what, strings.Join(known, ", "))
 		case m[known[i]] != nil:
-			return nil, problem(value, "%s is given twice", known[i])
-		case !isBlank(resolved(value)):
-			m[known[i]] = resolved(value)
+			return nil, errorAt(value, "%s is given twice", known[i])
+		case !isBlank(followAlias(value)):
+			m[known[i]] = followAlias(value)
 		}
 	}
 	return m, nil
@@ -103,15 +103,16 @@ func keyOf(mapping *yaml.Node, key string, value *yaml.Node) *yaml.Node {
 	return value
 }
 
-// texts reads values as they were typed, so that NO stays a country and 064500 a number.
-func (m members) texts(into map[string]*string) error {
+// readTexts fills each string with the value of its key. It takes values
+// as they were typed, so that NO stays a country and 064500 a number.
+func (m members) readTexts(into map[string]*string) error {
 	for _, key := range slices.Sorted(maps.Keys(into)) {
 		value := m[key]
 		if value == nil {
 			continue
 		}
 		if value.Kind != yaml.ScalarNode {
-			return problem(value, "%s must be one value; put it in quotes if it has brackets", key)
+			return errorAt(value, "%s must be one value; put it in quotes if it has brackets", key)
 		}
 		*into[key] = strings.TrimSpace(value.Value)
 	}

@@ -25,8 +25,8 @@ func normalized(body object.Doc) object.Doc {
 	doc := object.At[object.Doc](withoutUnset(body))
 	metadata := object.Doc{}
 	for key, member := range object.At[object.Doc](doc, "metadata") {
-		doc, isDoc := member.(object.Doc)
-		isEmpty := isDoc && len(doc) == 0
+		nested, isDoc := member.(object.Doc)
+		isEmpty := isDoc && len(nested) == 0
 		if key != "name" && key != "namespace" && !isEmpty {
 			metadata[key] = member
 		}
@@ -75,9 +75,9 @@ func masked(kind catalog.Kind, changes []diff.Change) []diff.View {
 // maskAt masks a value of a change. What is secret depends on where it stands.
 func maskAt(kind catalog.Kind, c diff.Change, value any) any {
 	var keys []string
-	for _, step := range c.Path {
-		if !step.Rule {
-			keys = append(keys, step.Key)
+	for _, segment := range c.Path {
+		if !segment.Rule {
+			keys = append(keys, segment.Key)
 		}
 	}
 	return sanitize.Member(kind, keys, withoutUnset(value))

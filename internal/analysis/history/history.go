@@ -26,8 +26,8 @@ import (
 // A Question says which changes are wanted, and who asks.
 type Question struct {
 	Window logs.Window
-	// Site is a load balancer. If it is zero, the question is about Namespace and
-	// shared, or about all that are allowed.
+	// Site is a load balancer. If it is zero, the question is about Namespace and the
+	// namespace "shared". If that is empty too, it is about all allowed namespaces.
 	Site      object.Ref
 	Namespace string
 
@@ -131,8 +131,8 @@ func (p Plans) Shows(kind catalog.Kind) bool {
 	return !kind.Sensitive() && slices.Contains(p.Topics, cmp.Or(kind.Topic(), catalog.Policies))
 }
 
-// join makes one change of each step and its entry in the log, and one of each that is
-// left of either. Both lists are oldest first.
+// join makes one change of each step and its entry in the log, and one of each step or entry
+// that has no counterpart. Both lists are oldest first.
 func join(log []entry, steps []step) []Change {
 	var changes []Change
 	for _, s := range steps {

@@ -42,7 +42,7 @@ func readLog(ctx context.Context, view *tenant.View, s subject, window logs.Wind
 		found, err := Writes(ctx, view, search)
 		writes := slices.DeleteFunc(slices.Clone(found.Records), func(w logs.Write) bool { return !s.has(w.Target) })
 		last := map[object.Ref]logs.Write{}
-		// Across writes that were not read, one user's change would be put down to another.
+		// If some writes were not read, comparing two bodies could blame one user for another's change.
 		unbroken := len(found.Gaps) == 0
 		if unbroken && !found.Sampled() {
 			last = lastBefore(ctx, view, search, writes)

@@ -157,13 +157,13 @@ func (s step) madeEntry(e entry) bool {
 	if body == nil || s.Creates {
 		return strings.EqualFold(e.User, s.record.User)
 	}
-	// XC may have another name for a service credential, but the body tells.
-	_, err := diff.Settle(sent(s.Changes), body)
+	// XC may have another name for a service credential, so compare the bodies instead.
+	_, err := diff.Settle(asSent(s.Changes), body)
 	return err == nil
 }
 
-// sent returns changes without the defaults that XC filled in, which no request held.
-func sent(changes []diff.Change) []diff.Change {
+// asSent returns changes without the defaults that XC filled in, which no request held.
+func asSent(changes []diff.Change) []diff.Change {
 	changes = slices.Clone(changes)
 	for i := range changes {
 		changes[i].New = withoutUnset(changes[i].New)

@@ -22,8 +22,8 @@ const clockSkew = time.Minute
 // A subject is the objects whose changes are wanted.
 type subject struct {
 	namespaces []string
-	// objects has a site's, each with the time of its last write if XC gives one. It is
-	// nil if the subject is all that is in the namespaces.
+	// objects has a site's objects, each with the time of its last write if XC gives one.
+	// It is nil if the subject is all that is in the namespaces.
 	objects map[object.Ref]time.Time
 }
 
@@ -42,7 +42,7 @@ func subjectOf(ctx context.Context, view *tenant.View, q Question) (subject, err
 	if q.Site == (object.Ref{}) {
 		var err error
 		if q.Namespace != "" {
-			err = view.XC.Verify(ctx, q.Namespace) // or shared would answer for it
+			err = view.XC.Verify(ctx, q.Namespace) // otherwise a misspelt name would give the changes in "shared"
 		}
 		return subject{namespaces: Namespaces(view, q.Namespace)}, err
 	}
@@ -65,7 +65,8 @@ func subjectOf(ctx context.Context, view *tenant.View, q Question) (subject, err
 	return s, nil
 }
 
-// addHealthChecks goes one step further than a site does: a wrong check takes a pool down.
+// addHealthChecks adds the health checks of the site's origin pools. A [waap.Site] leaves them
+// out, but a wrong one takes a pool down.
 func (s subject) addHealthChecks(ctx context.Context, view *tenant.View) {
 	get := func(ref object.Ref) (xc.Object, error) { return view.Get(ctx, ref) }
 	var checks []object.Ref

@@ -32,6 +32,7 @@ type Undoing struct {
 	// At is when. If the audit log does not say, it is when the object last changed.
 	At time.Time
 
+	// lost has the changes that the object no longer shows.
 	lost []diff.Change
 }
 
@@ -144,7 +145,7 @@ func stillExpected(s step, later []step, now time.Time) []diff.Change {
 	})
 }
 
-// hasExpired takes a rule, or the new value of a rule's expiry.
+// hasExpired reports whether an expiry has passed. The value is a rule, or the expiry itself.
 func hasExpired(value any, now time.Time) bool {
 	for _, expiry := range []any{value, object.At[any](value, rules.ExpiryMember), object.At[any](value, "spec", rules.ExpiryMember)} {
 		text, _ := expiry.(string)

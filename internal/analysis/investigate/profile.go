@@ -28,7 +28,7 @@ type Profile struct {
 	Refused int `json:"refused,omitempty"`
 	// GotThrough includes WouldBlock, and is estimated from sampled access logs.
 	GotThrough int `json:"got_through"`
-	// BlockedNow says that today's configuration blocks the client, or all that it got through.
+	// BlockedNow says that today's configuration blocks the client, or all its requests that got through.
 	BlockedNow bool             `json:"blocked_now,omitempty"`
 	Tried      []activity.Tally `json:"tried,omitempty"`
 	Reached    []activity.Tally `json:"reached,omitempty"`
@@ -66,7 +66,7 @@ func (p *Profile) addPassed(r logs.Request, requests int) {
 	p.reached[activity.Tally{What: logs.Text(r.Method+" ") + r.Path, Status: r.Status}] += requests
 }
 
-// profilesOf sorts one client's records by load balancer, with the most worrying
+// profilesOf groups one client's records by load balancer, with the most worrying
 // first. A request that is in both logs counts once.
 func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 	all := profiles{}
@@ -85,10 +85,11 @@ func profilesOf(events []logs.Event, records []logs.Access) []Profile {
 		}
 	}
 	turnedAway := map[string]bool{}
-	owed := 0.0 // rounding each record on its own would add up
+	// Weights are fractions. Carry each rounding error to the next record, so that they do not add up.
+	carry := 0.0
 	for _, a := range records {
-		n := int(math.Round(owed + a.Weight()))
-		owed += a.Weight() - float64(n)
+		n := int(math.Round(carry + a.Weight()))
+		carry += a.Weight() - float64(n)
 		p := all.at(a.Sighting)
 		switch {
 		case requests[a.ID] != nil:

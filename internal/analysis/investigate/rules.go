@@ -21,7 +21,7 @@ type Rule struct {
 	Does    string   `json:"does"`
 	Client  string   `json:"client,omitempty"`
 	Actions []string `json:"actions,omitempty"`
-	// SomeRequests says that the rule asks more of a request than who sent it.
+	// SomeRequests says that the rule has other conditions too, such as a path.
 	SomeRequests bool      `json:"some_requests,omitempty"`
 	Expires      waap.Time `json:"expires,omitzero"`
 	Live         bool      `json:"live"`
@@ -70,7 +70,8 @@ func describe(site *waap.Site, found waap.RuleForClient, view *tenant.View) Rule
 		return rule
 	}
 	rule.List, _, _ = strings.Cut(found.At.Path, "[")
-	entries := map[string][]waap.ClientRule{"trusted_clients": site.Spec.TrustedClients, "blocked_clients": site.Spec.BlockedClients}[rule.List]
+	lists := map[string][]waap.ClientRule{"trusted_clients": site.Spec.TrustedClients, "blocked_clients": site.Spec.BlockedClients}
+	entries := lists[rule.List]
 	i := slices.IndexFunc(entries, func(e waap.ClientRule) bool { return e.Name() == rule.Name })
 	if i >= 0 {
 		rule.Client = entries[i].Client()

@@ -34,7 +34,7 @@ func (s *subject) clientsSkippingWAF() (everyone, some []flaw) {
 			continue
 		}
 		prefix, byAddress := client.Prefix()
-		if (byAddress && prefix.Bits() == 0) || s.skipsAWholeLane(client.at) {
+		if (byAddress && prefix.Bits() == 0) || s.skipsAWholeRoute(client.at) {
 			everyone = append(everyone, client.flaw("skips the WAF"))
 		} else {
 			some = append(some, client.flaw("skips the WAF"))

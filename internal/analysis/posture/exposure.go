@@ -40,6 +40,7 @@ func (e Exposure) Compare(other Exposure) int {
 	)
 }
 
+// trueFirst compares two booleans so that true sorts before false.
 func trueFirst(a, b bool) int {
 	switch {
 	case a == b:

@@ -18,7 +18,7 @@ func (s *subject) policyRulesRelaxingWAF() (whole, partial []flaw) {
 				effect = "turns some WAF detections off"
 			}
 			f := flawAt(wafActionOf(rule.At), "rule %q of %s %s", rule.At.Rule, p.To, effect)
-			if s.skipsAWholeLane(rule.At) || (rule.SkipsInspection() && rule.CatchAll) {
+			if s.skipsAWholeRoute(rule.At) || (rule.SkipsInspection() && rule.CatchAll) {
 				whole = append(whole, f)
 			} else {
 				partial = append(partial, f)
@@ -41,19 +41,19 @@ func policiesRelaxingTheWAF(s *subject) []flaw {
 	return partial
 }
 
-// skipsAWholeLane reports whether a rule, alone or with others, leaves all the requests for
+// skipsAWholeRoute reports whether a rule, alone or with others, leaves all the requests for
 // some domain and route uninspected.
-func (s *subject) skipsAWholeLane(rule waap.Place) bool {
+func (s *subject) skipsAWholeRoute(rule waap.Place) bool {
 	return slices.ContainsFunc(s.lanes, func(l waap.Lane) bool { return slices.Contains(l.SkippedBy, rule) })
 }
 
-// policiesDenyingEveryone gives one flaw for each rule that shuts some domains.
+// policiesDenyingEveryone gives one flaw for each rule that denies every request for some domains.
 func policiesDenyingEveryone(s *subject) (found []flaw) {
 	var denials []waap.Step
 	domains := map[waap.Place][]string{}
 	for _, domain := range s.Spec.Domains {
-		denial, shut := s.DeniesEveryone(domain, s.now)
-		if !shut {
+		denial, denied := s.DeniesEveryone(domain, s.now)
+		if !denied {
 			continue
 		}
 		if domains[denial.At] == nil {

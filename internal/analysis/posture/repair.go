@@ -36,7 +36,7 @@ type Diagnosis struct {
 	Site object.Ref
 	// Repairable says that the site fails the check in some place that can be repaired.
 	Repairable bool
-	// Obstacles name the places that cannot, each with the way out.
+	// Obstacles name the places that cannot, each with what to do instead.
 	Obstacles []error
 }
 
@@ -99,10 +99,11 @@ func withObstacleIf(flaws []flaw, applies bool, o obstacle) []flaw {
 	return flaws
 }
 
-// marker is the value that makes a choice among the members of a oneof group.
+// marker returns the empty object with which XC selects one of several options, as in "inherited_waf": {}.
 func marker() object.Doc { return object.Doc{} }
 
-// besideFlaw returns the path of another member of the object that holds a flaw's member.
+// besideFlaw returns the path of a sibling of the member with the flaw: for a flaw at "a.b"
+// and the member "c", it returns "a.c".
 func besideFlaw(f flaw, member string) string {
 	return f.at.Path[:strings.LastIndex(f.at.Path, ".")+1] + member
 }

@@ -15,6 +15,7 @@ type subject struct {
 	*waap.Site
 	now time.Time
 
+	// lanes has one entry for each combination of a domain and a route.
 	lanes    []waap.Lane
 	firewall attachment
 	// routes are those that do not inherit the firewall.
@@ -37,7 +38,7 @@ func newSubject(site *waap.Site, now time.Time) *subject {
 		s.wafUnread = []flaw{unreadable(s.at("spec"), site.Ref, site.Err)}
 		return s
 	}
-	s.policies, _ = site.Policies(now) // the links have the error
+	s.policies, _ = site.Policies(now) // checkLinks reports any that cannot be read
 	s.checkLinks()
 	s.findAttachments()
 	s.reviewExclusions()

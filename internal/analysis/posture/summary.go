@@ -35,7 +35,8 @@ type Summary struct {
 
 // Summarize names the checks that a site fails.
 func Summarize(site *waap.Site, now time.Time) Summary {
-	r := Assess(site, now, 1)
+	const findingsPerCheck = 1 // enough to know that the check fails
+	r := Assess(site, now, findingsPerCheck)
 	s := Summary{
 		Namespace: r.Namespace,
 		Name:      r.Name,
@@ -124,7 +125,7 @@ type Tally struct {
 	Severity      Severity `json:"severity"`
 	LoadBalancers int      `json:"load_balancers"`
 	Fix           string   `json:"fix"`
-	// Manual is the check's. Repairable counts the load balancers on which a plan can fix the
+	// Manual is [Check.Manual]. Repairable counts the load balancers on which a plan can fix the
 	// finding, and WorstSite is the ID of the first that has it.
 	Manual     string `json:"-"`
 	Repairable int    `json:"-"`

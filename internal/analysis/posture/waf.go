@@ -31,7 +31,7 @@ func (s *subject) attachment(w waap.WAF, route string) attachment {
 
 func (s *subject) findAttachments() {
 	s.firewall = s.attachment(s.OwnWAF(), "")
-	// The zero place is that of a route which could not be read.
+	// Skip the routes that inherit the firewall, and those that could not be read, whose place is zero.
 	seen := map[waap.Place]bool{s.OwnWAF().ChosenAt: true, {}: true}
 	for _, lane := range s.lanes {
 		if seen[lane.ChosenAt] {

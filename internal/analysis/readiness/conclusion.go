@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// minHours of ordinary traffic make a trial.
+	// minHours is for how long the firewall must have inspected ordinary traffic.
 	minHours = 24
 	minTrial = minHours * time.Hour
 	// Fewer than minTraffic requests prove nothing, and fewer than littleTraffic
@@ -25,7 +25,7 @@ func (a *assessment) conclude(allRead bool) {
 	obstacles := a.obstacles()
 	doubts := a.doubts(allRead)
 	if len(obstacles)+len(doubts) == 0 {
-		doubts = a.lastDoubt()
+		doubts = a.finalDoubts()
 	}
 	a.Reasons = slices.Concat(obstacles, doubts)
 	switch {
@@ -80,8 +80,8 @@ func (a *assessment) doubts(allRead bool) reasons {
 	return r
 }
 
-// lastDoubt gives the doubts that are worth saying only if nothing else stands in the way.
-func (a *assessment) lastDoubt() reasons {
+// finalDoubts gives the doubts that are worth saying only if nothing else stands in the way.
+func (a *assessment) finalDoubts() reasons {
 	var r reasons
 	//guard:ready-flood slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers) => false
 	mayHideCustomers := slices.ContainsFunc(a.judge.Events.Samples, a.judge.MayHideCustomers)

@@ -5,9 +5,9 @@
 // That takes two things, which conclusion.go turns into a verdict:
 //
 //   - What it would stop: the model decides each logged event again, and triage judges it (stopped.go).
-//   - Its trial: how much ordinary traffic it has inspected (traffic.go), and for how long (clock.go).
+//   - Its trial: how much ordinary traffic it has inspected (traffic.go), and for how long (duration.go).
 //
-// A request meets the firewall if no route, rule or exclusion takes it past.
+// A request meets the firewall if no route, rule or exclusion makes it skip the firewall.
 package readiness
 
 import (
@@ -50,7 +50,7 @@ type Readiness struct {
 	// Strays are unclear too, but cannot be anyone's use of the site.
 	Strays  []triage.Group `json:"strays,omitempty"`
 	Attacks []triage.Group `json:"likely_attacks"`
-	// Sites has those that would block most first.
+	// Sites are the load balancers that use it, those with the most requests to block first.
 	Sites []*Site `json:"used_by"`
 	// LetThrough has the causes of the requests that Excluded counts. Only [WouldStop] sets it.
 	LetThrough []triage.Group `json:"-"`
@@ -73,7 +73,7 @@ type assessment struct {
 	stopped []evidence.Sample[logs.Event]
 	// letThrough are the events of those that it once would have blocked, and no longer does.
 	letThrough []evidence.Sample[logs.Event]
-	// passingForNow counts those of them that a temporary rule lets through.
+	// passingForNow counts the requests in stopped that a temporary rule lets through.
 	passingForNow int
 }
 

@@ -64,20 +64,20 @@ func (a *assessment) measureByCounting(ctx context.Context, t evidence.Traffic, 
 // day ago, and will whatever expires.
 func (a *assessment) inspectsEverything(s *Site) bool {
 	dayBefore := a.window.End.Add(-minTrial)
-	passesBy := func(lane waap.Lane) bool {
+	missesFirewall := func(lane waap.Lane) bool {
 		inspected := lane.Outcome() == waap.WAFMonitoring || lane.Outcome() == waap.WAFBlocking
 		return lane.Firewall != a.firewall || !inspected || len(lane.SkippedBy) > 0
 	}
-	return len(s.config.Expiries(dayBefore)) == 0 && !slices.ContainsFunc(s.config.Survey(dayBefore), passesBy)
+	return len(s.config.Expiries(dayBefore)) == 0 && !slices.ContainsFunc(s.config.Survey(dayBefore), missesFirewall)
 }
 
 // accessLogFindings are what some pages of a site's access log show.
 type accessLogFindings struct {
-	// span is of the ordinary records that met the firewall.
+	// span is the time covered by the ordinary records that met the firewall.
 	span evidence.Span
 	// unknown says that the model cannot tell whether some did.
 	unknown bool
-	// hiddenBy is a temporary rule behind which the firewall has not shown what it would block.
+	// hiddenBy is a temporary rule that keeps the logs from showing what the firewall would block.
 	hiddenBy waap.Place
 	// skippedBy is one that has expired, and took requests past the firewall less than a day ago.
 	skippedBy waap.Place
@@ -153,7 +153,8 @@ func (s *Site) filters() []logs.Filter {
 func (a *assessment) readPage(ctx context.Context, s *Site, scope logs.Scope, shown *accessLogFindings) (records int, complete bool, err error) {
 	found, err := tenant.Search(ctx, a.view, logs.AccessLogs, scope, tenant.OneBatch)
 	senders := prose.Each(found.Records, func(r logs.Access) string { return a.judge.Sender(r.Request) })
-	clients := a.judge.Roles(senders, nil)
+	var noRecords []logs.Access // the roles rest on events alone
+	clients := a.judge.Roles(senders, noRecords)
 	for i, record := range found.Records {
 		sender := clients[senders[i]]
 		// The event of a client with no detection is of a bot that was only reported.

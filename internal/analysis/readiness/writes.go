@@ -46,8 +46,8 @@ func (w write) keepsInspection() bool {
 	})
 }
 
-// endsASkip reports whether the write is known to have removed an exclusion behind which
-// the firewall saw nothing.
+// endsASkip reports whether the write is known to have removed an exclusion that
+// skipped inspection altogether.
 func (w write) endsASkip() bool {
 	return slices.ContainsFunc(w.changes, func(c diff.Change) bool {
 		return isOfExclusions(c) && holdsSkip(c.Old, w.time) && !holdsSkip(c.New, w.time)
@@ -108,9 +108,9 @@ func (a *assessment) readWrites(ctx context.Context, sites []*Site) writeLog {
 	return log
 }
 
-// of returns a part's writes, and whether those are all in the window. A log that lacks
+// writesTo returns a part's writes, and whether those are all in the window. A log that lacks
 // the part's last write proves nothing about earlier ones.
-func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool) {
+func (log writeLog) writesTo(part *waap.Part, now time.Time) (writes []write, all bool) {
 	records, read := log.audited[part.Namespace]
 	var before object.Doc
 	for _, r := range slices.Backward(records) {
@@ -139,9 +139,9 @@ func (log writeLog) of(part *waap.Part, now time.Time) (writes []write, all bool
 	return writes, read && (lastIsLogged || lastIsTooNewToBeLogged)
 }
 
-// lastTuned returns when what a firewall detects may last have changed. Its mode has no say in that.
+// lastTuned returns when what a firewall detects may last have changed. A change of mode does not count.
 func (log writeLog) lastTuned(firewall *waap.Part, now time.Time) (last time.Time) {
-	writes, all := log.of(firewall, now)
+	writes, all := log.writesTo(firewall, now)
 	if !all {
 		return firewall.Changed
 	}
@@ -153,8 +153,9 @@ func (log writeLog) lastTuned(firewall *waap.Part, now time.Time) (last time.Tim
 	return last
 }
 
-// addOwnChanges gives a write that the audit log does not explain the changes of the plans
-// of that time, unless there are more writes than plans: one is then someone else's.
+// addOwnChanges fills in the changes of the writes that the audit log does not explain, from
+// the plans that were applied at the same time. It does not if there are more writes than plans
+// at that time, since one of the writes is then someone else's.
 func (log writeLog) addOwnChanges(target object.Ref, writes []write) {
 	for i, w := range writes {
 		if len(w.changes) > 0 || log.own == nil {

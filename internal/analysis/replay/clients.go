@@ -65,7 +65,7 @@ func (r *replay) identify(ctx context.Context, found gathered) roster {
 	flipped := map[string]float64{}
 	for _, q := range found.requests {
 		if q.flood != nil {
-			flipped[who.judge.Sender(q.Request)] = 0 // its unread requests may flip
+			flipped[who.judge.Sender(q.Request)] = 0 // list it, since its unread requests may flip
 		}
 	}
 	for _, f := range flips {
@@ -114,7 +114,7 @@ func (r *replay) gathersWholeLogs() bool {
 	return !byRequest && r.reach.Uninspected.Empty() && len(r.reach.Refused) == 0
 }
 
-// lookUp reads the logs of the first of some addresses, as many as one search takes.
+// lookUp reads the logs of as many of the addresses as fit one search, from the start of the list.
 func (who roster) lookUp(ctx context.Context, addresses []string) {
 	var distinct []string
 	for _, address := range addresses {

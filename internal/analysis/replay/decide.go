@@ -160,7 +160,7 @@ func (c comparison) challengeOutcome() outcome {
 	return undecided
 }
 
-// The model leaves a stage undecided if its rules turn on something that no log holds, such as a
+// The model leaves a stage undecided if its rules depend on something that no log holds, such as a
 // header. The record can settle that: a request that XC let past a stage did not match its rules.
 // So the verdict is Allowed if the request got past every stage that is undecided, and those
 // stages are still as they were when it did.

@@ -27,7 +27,7 @@ func (r *replay) checkExclusionLogging(ctx context.Context, found gathered, adde
 	if !r.mayHaveNeededExclusion(ctx, addedAt()) {
 		return
 	}
-	all, _ := r.WAFEvents(ctx, r.traffic) // what cannot be read shows nothing
+	all, _ := r.WAFEvents(ctx, r.traffic) // on failure there is no such event, and the impact is partial
 	if !slices.ContainsFunc(all.Records(), func(e logs.Event) bool { return trace.FromEvents(e).Inspection.OnlyExcluded() }) {
 		r.markPartial("no event shows that XC logs what an exclusion lets through")
 	}

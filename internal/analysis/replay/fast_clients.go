@@ -14,12 +14,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
+// A fast client is one that may send requests fast enough to exceed a rate limit.
+
 const (
 	// readAllBelow is how many records are cheaper to read than to count further.
 	readAllBelow = 4 * logs.PageSize
 	// maxCounts is how many counts the search for fast clients may take in one namespace.
 	maxCounts = 16
-	// maxFastClients is how many are worth reading.
+	// maxFastClients is the most clients whose records are read.
 	maxFastClients = 100
 )
 
@@ -44,7 +46,8 @@ func (r *replay) gatherFastClients(ctx context.Context, traffic evidence.Traffic
 // gatherFastClientsIn is for the traffic of one namespace. scope is that traffic with the filters applied.
 func (r *replay) gatherFastClientsIn(ctx context.Context, traffic evidence.Traffic, scope logs.Scope, filters []logs.Filter) (evidence.Set[logs.Access], error) {
 	set := evidence.Set[logs.Access]{Window: scope.Window}
-	page, err := logs.AccessLogs.Read(ctx, r.View.XC, scope, 0)
+	const onlyNewestPage = 0
+	page, err := logs.AccessLogs.Read(ctx, r.View.XC, scope, onlyNewestPage)
 	if err != nil {
 		return set, err
 	}
@@ -83,9 +86,9 @@ func (r *replay) gatherFastClientsIn(ctx context.Context, traffic evidence.Traff
 	return set, nil
 }
 
-// A fastClientSearch has XC count until few clients are left that could pass a limit. A client
-// cannot if its own total is within the limit, nor if the total of a group that it is in never
-// passes the limit in any one period.
+// A fastClientSearch has XC count until few clients are left that could exceed a limit.
+// A client is ruled out if its own total is within the limit, or if it is in a group whose total
+// never exceeds the limit in any one period.
 type fastClientSearch struct {
 	view *tenant.View
 	// allowed is how many records a client may have in a period.
@@ -191,7 +194,7 @@ func (s *fastClientSearch) examineInParts(ctx context.Context, scope logs.Scope,
 }
 
 // countOverLimit spends one count. It returns the clients whose total is over the limit, largest
-// first, and the part of the window in which they could have passed it.
+// first, and the part of the window in which they could have exceeded it.
 func (s *fastClientSearch) countOverLimit(ctx context.Context, scope logs.Scope) (over []logs.Group, busy logs.Window) {
 	s.countsLeft--
 	counts, err := s.view.Count(ctx, logs.AccessLogs.Source, scope, logs.Breakdown{Traits: []logs.Trait{logs.ByClient}, Step: s.period})

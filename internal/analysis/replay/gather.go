@@ -29,7 +29,7 @@ type gathered struct {
 	sampled bool
 }
 
-// addFigures adds those of a search that is done.
+// addFigures adds the counts of a finished search.
 func (g *gathered) addFigures(s *search) {
 	g.read += len(s.events.Samples) + len(s.access.Samples)
 	g.total += s.events.Total + s.access.Total

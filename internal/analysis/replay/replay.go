@@ -36,7 +36,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Result is a change's impact, and what else its risk turns on.
+// A Result is a change's impact, and the other facts that its risk depends on.
 type Result struct {
 	plan.Impact
 	// MayStopOrdinary says that the change could stop ordinary clients in the part of the traffic
@@ -58,7 +58,7 @@ type Result struct {
 // A Pair is one load balancer before and after a change.
 type Pair struct{ Before, After *waap.Site }
 
-// A replay is one run. It is for one goroutine.
+// A replay is one run. It is not safe for concurrent use.
 type replay struct {
 	*evidence.Gatherer
 	// after is the tenant as the change leaves it.

@@ -27,7 +27,8 @@ func (r *replay) report(ctx context.Context, found gathered, out *Result) {
 		r.markPartial("the logs cannot show what becomes of %s", prose.Count(out.Unknown, "request"))
 	}
 
-	// A mixed flood hides a number of requests, but no client.
+	// A flood is mixed if only some of its samples flip. That leaves the number of requests
+	// unknown but hides no client, so note this before its reasons are added.
 	mayHideClients := len(r.missing) > 0
 	for _, flood := range mixedFloods {
 		r.markPartial("only some of the %d sampled requests of %s are affected, so the total among its %d is unknown",

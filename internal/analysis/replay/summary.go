@@ -125,7 +125,7 @@ func namesOf(sites []Pair) []string {
 	return prose.Each(sites, func(site Pair) string { return site.Before.Name })
 }
 
-// nameSites lists a few sites, and counts more.
+// nameSites lists the sites by name or, if there are many, gives only their number.
 func nameSites(names []string) string {
 	if len(names) > maxNamed {
 		return prose.Count(len(names), "load balancer")

@@ -40,7 +40,8 @@ type Certificate struct {
 	Records  []waap.DNSRecord `json:"waits_for_dns_records,omitempty"`
 	DaysLeft *int             `json:"days_left,omitempty"`
 	UsedBy   logs.Few[string] `json:"used_by"`
-	Hidden   int              `json:"used_outside_allowed_namespaces,omitempty"`
+	// Hidden counts the users that are not in UsedBy, because their namespace is not allowed.
+	Hidden int `json:"used_outside_allowed_namespaces,omitempty"`
 }
 
 // Key tells a certificate from all others.
@@ -106,7 +107,7 @@ func (x *certificateIndex) addUnlisted(ctx context.Context) {
 	for _, r := range x.view.GetEach(ctx, x.unlisted) {
 		switch {
 		case fault.Is(r.Err, fault.NotFound):
-			c, _ := x.entry(waap.Uploaded, r.Item, "")
+			c, _ := x.uploadedEntry(r.Item)
 			c.Status = waap.Condition(fault.NotFound)
 		case r.Err != nil:
 			x.view.Missed(r.Item.Namespace, "certificate "+r.Item.Name, r.Err)
@@ -135,11 +136,16 @@ func (x *certificateIndex) entry(source string, ref object.Ref, path string) (c 
 	return c, true
 }
 
+// uploadedEntry is entry for an uploaded certificate, which is an object of its own and so has no path.
+func (x *certificateIndex) uploadedEntry(ref object.Ref) (c *Certificate, added bool) {
+	return x.entry(waap.Uploaded, ref, "")
+}
+
 // addUploaded adds a certificate object, with the users that XC lists in it.
 func (x *certificateIndex) addUploaded(o xc.Object) {
 	var spec waap.Certificate
 	x.view.Tolerate(o.Namespace, "certificate "+o.Name, o.Decode(&spec))
-	c, _ := x.entry(waap.Uploaded, o.Ref, "")
+	c, _ := x.uploadedEntry(o.Ref)
 	c.Validity = spec.Validity()
 
 	httpUsers := waap.ResolveAll(spec.HTTPUsers, catalog.HTTPLoadBalancer, o.Namespace)
@@ -166,7 +172,7 @@ func (x *certificateIndex) addServed(lb xc.Object) {
 func (x *certificateIndex) entryFor(lb object.Ref, served waap.ServedCertificate) *Certificate {
 	if served.Source == waap.Uploaded {
 		ref := served.Ref.Resolve(catalog.Certificate, lb.Namespace)
-		c, added := x.entry(waap.Uploaded, ref, "")
+		c, added := x.uploadedEntry(ref)
 		if added {
 			x.unlisted = append(x.unlisted, ref)
 		}

@@ -36,7 +36,7 @@ type Measure struct {
 	OrdinaryClients *int64 `json:"ordinary_clients,omitempty"`
 	Risk            string `json:"risk,omitempty"`
 
-	// Block has clients, or one of AS64500, country:NL and ja4:... Otherwise each
+	// Block has addresses, or one group such as AS64500 or country:NL. If it is empty, each
 	// client is held to Limit requests a minute, on Path if that is set.
 	Block []string `json:"-"`
 	Limit int      `json:"-"`

@@ -60,7 +60,7 @@ func (a *analysis) riseOf(requests, inHistory int) float64 {
 
 func (a *analysis) wholeRise() float64 { return a.riseOf(a.inSpan.Total, a.inHistory.Total) }
 
-// beforeSpike returns the days before the spike, which take in the start of the window.
+// beforeSpike returns the days before the spike, including the part of the window before it.
 func (a *analysis) beforeSpike() logs.Window { return a.daysBefore(a.span.Start) }
 
 // findSources returns the sources of each field, and the number of clients.

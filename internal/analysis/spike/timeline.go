@@ -63,13 +63,13 @@ func peakRate(c logs.Counts) float64 {
 	return perMinute(busiest, max(c.Step, time.Second))
 }
 
-// A run is a row of high periods, with at most one other period between any two.
+// A run is a series of high periods, with at most one other period between any two.
 type run struct {
 	logs.Window
 	requests int
 }
 
-// findRuns returns the runs of a window: one that is still on now, and then the largest first.
+// findRuns returns the runs of a window, largest first. One that is still going on comes before all.
 func findRuns(c logs.Counts, window logs.Window, usual Usual, now time.Time) []run {
 	var runs []run
 	for _, p := range c.Timeline {

@@ -20,9 +20,10 @@ var (
 	encodedSlash = regexp.MustCompile(`(?i)%2f`)
 )
 
-// HideTokens returns the request with [waap.Hidden] in place of each token of its path.
+// HideTokens returns the request with [waap.Hidden] in place of each token of its path. A token
+// is a segment that results mask, such as the secret in a password reset link.
 func HideTokens(r waap.Request) waap.Request {
-	path := strings.ReplaceAll(r.Path, "?", "%3F") // which starts no query in a logged path
+	path := strings.ReplaceAll(r.Path, "?", "%3F") // a logged path has no query, so "?" is an ordinary character
 	shown := strings.Split(sanitize.Path(path), "/")
 	segments := strings.Split(r.Path, "/")
 	for i, segment := range segments {

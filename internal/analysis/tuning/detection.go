@@ -45,8 +45,8 @@ func (c causeToExclude) detection() (waap.Detection, error) {
 	return detection, nil
 }
 
-// inputName keeps the wildcard only if the name does change. One that several clients share,
-// and that is the only one seen, is the site's own, however random it looks.
+// inputName returns the input's name for the exclusion. A name that looks random has a wildcard,
+// as in "nonce.*". But if several clients all sent the same name, it is fixed, and is used as it is.
 func (c causeToExclude) inputName() string {
 	pattern := c.cause.InputName()
 	stem := strings.Trim(pattern, "*")

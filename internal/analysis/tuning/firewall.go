@@ -45,7 +45,7 @@ type tuner struct {
 	unclear []triage.Group
 	// leftOut says why each cause that needs an exclusion on a site does not get all of it.
 	leftOut map[causeOnSite]error
-	// cannotBlock says why the firewall itself cannot be changed, as one in shared cannot.
+	// cannotBlock says why the firewall itself cannot be changed, for example because it is in the namespace "shared".
 	cannotBlock error
 }
 
@@ -144,8 +144,9 @@ func (t *tuner) exclusions(sites []*waap.Site) []Exclusion {
 func (t *tuner) draftExclusions(ctx context.Context, exclusions []Exclusion) ([]*edit.Draft, error) {
 	editor := edit.NewExclusions(t.planner, t.now)
 	reason := cmp.Or(strings.TrimSuffix(strings.TrimSpace(t.Reason), "."), "Tuning")
+	var noExpiry time.Time
 	for _, e := range narrowestFirst(exclusions) {
-		rule, err := edit.RuleFor(e.Scope, e.Control, reason, time.Time{}, t.now)
+		rule, err := edit.RuleFor(e.Scope, e.Control, reason, noExpiry, t.now)
 		if err == nil {
 			err = editor.Add(ctx, e.Site, []edit.Rule{rule})
 		}
@@ -179,16 +180,16 @@ func (t *tuner) takeWhatFits(ctx context.Context, wanted []Exclusion) (chosen []
 			t.leaveOut(e, errNoRoom)
 			continue
 		}
-		with, err := t.draftExclusions(ctx, append(slices.Clip(chosen), e))
+		withIt, err := t.draftExclusions(ctx, append(slices.Clip(chosen), e))
 		switch {
 		case err != nil:
 			t.leaveOut(e, err)
-		case !t.planner.FitsOnePlan(with):
+		case !t.planner.FitsOnePlan(withIt):
 			t.leaveOut(e, errNoRoom)
 			tooLarge++
 		default:
 			chosen = append(chosen, e)
-			drafts = with
+			drafts = withIt
 		}
 	}
 	return chosen, drafts

@@ -10,15 +10,15 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 )
 
-// A pattern is a path as a regular expression with no anchors, in which an ID's place takes any
-// ID: /orders/[0-9]+/notes. A section is the patterns that share their first segment. A family
+// A pattern is a path as a regular expression with no anchors, in which an ID is replaced by a
+// wildcard: /orders/[0-9]+/notes. A section is the patterns that share their first segment. A family
 // is the patterns that get one scope.
 
 const (
 	anySegment = "[^/]+"
-	// minSiblings patterns in one section show that there will be more.
+	// minSiblings is how many patterns one section must have before more are expected there.
 	minSiblings = 3
-	// minSections sections of a site show that an input is sent all over it.
+	// minSections is in how many sections an input must be seen to count as sent all over the site.
 	minSections = 4
 )
 
@@ -87,7 +87,7 @@ func scopeOfPaths(family []string) waap.Scope {
 	return waap.Scope{PathRegex: "^" + prefix + ".*$"}
 }
 
-// segmentsOf splits a pattern at its slashes, which are not those in [^/].
+// segmentsOf splits a pattern at its slashes, except those inside [^/].
 func segmentsOf(pattern string) []string {
 	const standIn = "[^\x00]"
 	segments := strings.Split(strings.ReplaceAll(pattern, "[^/]", standIn), "/")[1:]

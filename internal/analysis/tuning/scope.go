@@ -20,9 +20,10 @@ type scopedOccurrences struct {
 
 // scopesOf returns a few scopes that cover the logged occurrences in one input, and likely future ones.
 func scopesOf(site *waap.Site, occurrences []occurrence) []scopedOccurrences {
+	const anyID = true
 	byPattern := map[string][]occurrence{}
 	for _, o := range occurrences {
-		pattern := withoutEnds(edit.PathPattern(site.NormalPath(o.Path), true))
+		pattern := withoutEnds(edit.PathPattern(site.NormalPath(o.Path), anyID))
 		byPattern[pattern] = append(byPattern[pattern], o)
 	}
 	domainOf := domainsOf(site, occurrences)
@@ -82,7 +83,8 @@ func forEachDomain(scope waap.Scope, occurrences []occurrence, domainOf map[stri
 	return scopes
 }
 
-// methodsOf returns the methods of some occurrences, or none for any: if there are several, or one that XC cannot name.
+// methodsOf returns the methods of some occurrences, or nil, which means any method,
+// if there are more than two or XC cannot name one of them.
 func methodsOf(occurrences []occurrence) []string {
 	const maxMethods = 2
 	var methods []string
@@ -97,7 +99,7 @@ func methodsOf(occurrences []occurrence) []string {
 }
 
 // domainsOf returns the domain that a rule names for each host: the host itself, or the site's
-// wildcard domain where several hosts came through that, as each customer's own does.
+// wildcard domain where several hosts came through that, as when each customer has a subdomain.
 func domainsOf(site *waap.Site, occurrences []occurrence) map[string]string {
 	domains := map[string]string{}
 	for _, o := range occurrences {

@@ -1,4 +1,4 @@
-// Package tuning turns false positives into exclusions: for one request and its like, or for
+// Package tuning turns false positives into exclusions: for one request and similar ones, or for
 // all that a firewall would block.
 //
 // Each exclusion is the narrowest that will also cover its cause tomorrow. Logs show only the
@@ -57,7 +57,7 @@ func exclusionsFor(site *waap.Site, causes []causeToExclude) (exclusions []Exclu
 			refused[c.cause] = err
 			continue
 		}
-		// All the signatures of one field get the same paths: one that was rare so far need not stay so.
+		// All the signatures of one field get the same paths, since one that has fired on few of them may yet fire on the rest.
 		input := string(c.cause.Input)
 		isField := c.cause.InputName() != "" || input == "body"
 		if !isField {

@@ -19,8 +19,8 @@ import (
 type Recurrence struct {
 	// Requests counts those that a wider exclusion covers.
 	Requests int
-	// Doubtful counts those that it does not follow: attacks, requests that may be, and a lone
-	// stranger's in another part of the site.
+	// Doubtful counts those that it is not widened for: attacks, suspected attacks, and those of
+	// a single unknown client in another part of the site.
 	Doubtful int
 	// Complete is false if the figures are lower bounds.
 	Complete bool
@@ -42,8 +42,8 @@ func Recurrences(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, 
 	}
 	for i := range judge.Events.Samples {
 		s := &judge.Events.Samples[i]
-		its := judge.Causes(s.Record)
-		if slices.ContainsFunc(its, func(c triage.Cause) bool { return !slices.Contains(causes, c) }) {
+		itsCauses := judge.Causes(s.Record)
+		if slices.ContainsFunc(itsCauses, func(c triage.Cause) bool { return !slices.Contains(causes, c) }) {
 			continue
 		}
 		request := trace.FromEvents(s.Record)
@@ -63,7 +63,7 @@ func Recurrences(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, 
 		if staysBlocked {
 			r.Requests += s.Count
 		}
-		for _, cause := range its {
+		for _, cause := range itsCauses {
 			c := &r.causes[slices.Index(causes, cause)]
 			c.samples = append(c.samples, s)
 		}
@@ -71,7 +71,7 @@ func Recurrences(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic, 
 	return r, nil
 }
 
-// isDoubtful reports whether a request is not to be followed, though a person vouches for its cause.
+// isDoubtful reports whether an exclusion must not be widened to a request, though a person vouches for its cause.
 // Anyone can send a harmless value to a path that they want opened.
 func isDoubtful(ruling triage.Ruling) bool {
 	//guard:widen-suspects ruling.Suspect || ruling.Alone => false

@@ -85,7 +85,7 @@ type removal struct {
 
 func (r removal) draft(ctx context.Context) ([]*edit.Draft, error) {
 	removable, leftOut := r.withoutLastRulesOfPolicies()
-	if len(r.named)+len(removable) > 0 { // otherwise the attempt says why they cannot go
+	if len(r.named)+len(removable) > 0 { // otherwise try them all, so that the error says why none can go
 		r.expired = removable
 	}
 	drafts, err := r.removeWhatFits(ctx)
@@ -147,7 +147,7 @@ func (r removal) removeWhatFits(ctx context.Context) ([]*edit.Draft, error) {
 		if len(holdersOf(chosen)) > len(unchanged) {
 			return false
 		}
-		drafts, _ := r.remove(chosen, unchanged) // the last removal reports any error
+		drafts, _ := r.remove(chosen, unchanged) // the call of remove below reports any error
 		return r.planner.FitsOnePlan(drafts)
 	}
 	expiredCount := edit.MostThatFit(len(r.expired), fits)

@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// This file finds where the silence of the access log is no evidence. A client that has no record
+// This file finds where a lack of records in the access log proves nothing. A client that has no record
 // may still have come if the log is empty, is sampled, or lacks the field that a rule goes by.
 
 // checkLogs makes the impact partial where an empty or a sampled log could hide ordinary clients

@@ -26,8 +26,9 @@ func (a *assessment) recentlyWrittenParts(site *waap.Site) []*waap.Part {
 // timeInspected returns since when, and for how long in all, the firewall as now set is known to
 // have inspected a site's requests.
 //
-// XC does not say when a firewall was attached. But it has been since the last write that
-// may have attached it, and it was between any two such writes between which it logged an event.
+// XC does not say when a firewall was attached. So two kinds of period count: the time since the
+// last write that may have attached it, and the time between two such writes if it logged an
+// event in between.
 func (a *assessment) timeInspected(s *Site, log writeLog) (since time.Time, inspected time.Duration) {
 	start, writes, allKnown := a.possibleAttachments(s, log)
 	lastWrite := writes[len(writes)-1]
@@ -53,15 +54,15 @@ func (a *assessment) timeInspected(s *Site, log writeLog) (since time.Time, insp
 	return since, inspected
 }
 
-// possibleAttachments returns the time before which nothing counts for the firewall's trial on a
-// site. In order, it also returns that time and each later write that may have sent new requests
-// to the firewall, and says whether those are all such writes.
+// possibleAttachments returns start, the earliest time that counts for the firewall's trial on a
+// site. writes has start and then, in order, each later write that may have sent new requests
+// to the firewall. allKnown says that no such write is missing.
 func (a *assessment) possibleAttachments(s *Site, log writeLog) (start time.Time, writes []time.Time, allKnown bool) {
 	lastTuned := log.lastTuned(s.config.Find(a.firewall), a.view.Now)
 	start = slices.MaxFunc([]time.Time{a.window.Start, lastTuned, s.otherFirewallSeen}, time.Time.Compare)
 	allKnown = true
 	for _, part := range a.recentlyWrittenParts(s.config) {
-		ofPart, allOfPart := log.of(part, a.view.Now)
+		ofPart, allOfPart := log.writesTo(part, a.view.Now)
 		allKnown = allKnown && allOfPart
 		for _, w := range ofPart {
 			if w.endsASkip() && w.time.After(start) {

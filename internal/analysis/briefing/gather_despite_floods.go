@@ -16,15 +16,15 @@ import (
 // A gatherFunc is a method of [evidence.Gatherer].
 type gatherFunc[R evidence.Record] func(context.Context, evidence.Traffic, ...logs.Filter) (evidence.Set[R], error)
 
-// gatherPastFloods gathers the window's records that pass the filters, in some of the fleet's
-// namespaces. Only the newest of a flood are read, so it asks again without their sites: the
+// gatherDespiteFloods gathers the window's records that pass the filters, in some of the fleet's
+// namespaces. Only the newest of a flood are read, so it asks again without the flooded sites: the
 // same client may have been on others. It also returns the namespaces that were only sampled.
-func gatherPastFloods[R evidence.Record](ctx context.Context, b *briefer, gather gatherFunc[R], namespaces []string, filters ...logs.Filter) ([]evidence.Sample[R], map[string]bool, error) {
+func gatherDespiteFloods[R evidence.Record](ctx context.Context, b *briefer, gather gatherFunc[R], namespaces []string, filters ...logs.Filter) ([]evidence.Sample[R], map[string]bool, error) {
 	var all []evidence.Sample[R]
 	var failure error
 	sampled := map[string]bool{}
 	results := fanout.Map(namespaces, func(namespace string) (evidence.Set[R], error) {
-		return gatherPastFloodsIn(ctx, b, gather, namespace, filters)
+		return gatherDespiteFloodsIn(ctx, b, gather, namespace, filters)
 	})
 	for _, r := range results {
 		all = append(all, r.Value.Samples...)
@@ -34,8 +34,8 @@ func gatherPastFloods[R evidence.Record](ctx context.Context, b *briefer, gather
 	return all, sampled, failure
 }
 
-// gatherPastFloodsIn is gatherPastFloods for one namespace. Its set has only samples and gaps.
-func gatherPastFloodsIn[R evidence.Record](ctx context.Context, b *briefer, gather gatherFunc[R], namespace string, filters []logs.Filter) (evidence.Set[R], error) {
+// gatherDespiteFloodsIn is gatherDespiteFloods for one namespace. Its set has only samples and gaps.
+func gatherDespiteFloodsIn[R evidence.Record](ctx context.Context, b *briefer, gather gatherFunc[R], namespace string, filters []logs.Filter) (evidence.Set[R], error) {
 	const maxRounds = 3
 	traffic := b.trafficIn(b.window, namespace)
 	var all evidence.Set[R]
