@@ -28,7 +28,7 @@ type traced struct {
 	followUp
 	// LoggedAt is when a logged request was sent. The trace is of today's configuration.
 	LoggedAt time.Time `json:"logged_at,omitzero"`
-	// Agreement is there if XC's own decision on a logged request can be compared.
+	// Agreement says whether the trace agrees with what XC did with a logged request, if they can be compared.
 	Agreement waap.Agreement `json:"agreement,omitzero"`
 }
 
@@ -60,6 +60,7 @@ func traceRequest(ctx context.Context, call *tool.Call, in traceArgs) (traced, e
 	return traceThrough(call, in, site, trace.AsSeenBy(site, request)), nil
 }
 
+// traceThrough traces a request through a site, and suggests what to call next.
 func traceThrough(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request) traced {
 	t := trace.Of(site, request, call.Now)
 	out := traced{Summary: t.Conclusion(), Trace: t}
@@ -69,7 +70,7 @@ func traceThrough(call *tool.Call, in traceArgs, site *waap.Site, request waap.R
 	return out
 }
 
-// followUpOfTrace leads on from a request that is denied, or that no WAF would stop.
+// followUpOfTrace suggests the next call for a request that is denied, or that no WAF would stop.
 func followUpOfTrace(call *tool.Call, in traceArgs, site *waap.Site, request waap.Request, t trace.Trace) followUp {
 	if t.DecidedBy == nil {
 		if t.WAF == waap.WAFBlocking {
@@ -97,6 +98,7 @@ func followUpOfTrace(call *tool.Call, in traceArgs, site *waap.Site, request waa
 	return firstOffered(explainIt)
 }
 
+// siteServing returns the site that the caller named, or else the one that serves the request's host.
 func siteServing(ctx context.Context, call *tool.Call, in traceArgs, request waap.Request) (*waap.Site, error) {
 	if in.LoadBalancer != "" {
 		return call.FindSite(ctx, in.Namespace, in.LoadBalancer)
@@ -113,7 +115,7 @@ func traceLogged(ctx context.Context, call *tool.Call, in traceArgs) (traced, er
 	if err != nil {
 		return traced{}, err
 	}
-	// A plan's author chooses its rules, and could read a token off which of them match.
+	// A plan's author chooses its rules, and could work out a masked token from which of them match.
 	//guard:trace-oracle in.PlanID != "" => false
 	if in.PlanID != "" {
 		request = trace.HideValues(trace.HideTokens(request))
@@ -143,7 +145,8 @@ func findLogged(ctx context.Context, call *tool.Call, namespace, id string) (rec
 	if err != nil {
 		return nil, request, err
 	}
-	if events := tenant.LookIn(ctx, search, logs.Events).Records; len(events) > 0 {
+	events := tenant.LookIn(ctx, search, logs.Events).Records
+	if len(events) > 0 {
 		request = trace.FromEvents(events...)
 		for _, e := range events {
 			records = append(records, e.Request)
@@ -157,7 +160,7 @@ func findLogged(ctx context.Context, call *tool.Call, namespace, id string) (rec
 	if len(records) == 0 {
 		return nil, request, search.NotFound(ctx)
 	}
-	// A client can choose its own request ID, and so file an attack under a customer's.
+	// A client can choose its own request ID, so an attack may have the same ID as a customer's request.
 	first := records[0]
 	differs := func(r logs.Request) bool {
 		return r.IP != first.IP || r.RawPath() != first.RawPath() || r.Method != first.Method || r.LoadBalancerRef() != first.LoadBalancerRef()

@@ -22,13 +22,13 @@ import (
 func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clients []rules.Client) ([]*edit.Draft, error) {
 	window := call.Recent(logs.Day)
 	var found evidence.Sightings
-	var unsearched string
+	var cdnSites string // their logs cannot be searched
 	searchLogs := func() (err error) {
 		found, err = evidence.SeenOn(ctx, call.View, namespace, window, clients)
 		return err
 	}
 	listCDNs := func() error {
-		unsearched = describeCDNSites(ctx, call, namespace)
+		cdnSites = describeCDNSites(ctx, call, namespace)
 		return nil
 	}
 	if err := fanout.All(searchLogs, listCDNs); err != nil {
@@ -41,8 +41,8 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 	}
 	if len(found.LoadBalancers) == 0 {
 		advice := "check the client, or name the load balancers in load_balancer"
-		if unsearched != "" {
-			advice += "; this server cannot search the logs of " + unsearched
+		if cdnSites != "" {
+			advice += "; this server cannot search the logs of " + cdnSites
 		}
 		return nil, fault.New(fault.NotFound, "no load balancer in %s logged a request of %s from %s", prose.List(call.Namespaces(namespace)), who, window).
 			Then("%s", advice)
@@ -71,8 +71,8 @@ func draftWhereSeen(ctx context.Context, call *tool.Call, namespace string, clie
 	if len(unchangeable) > 0 {
 		edit.WarnAll(drafts, "It leaves out %s: seen there too, but not an HTTP load balancer that can be changed here.", prose.List(unchangeable))
 	}
-	if unsearched != "" {
-		edit.WarnAll(drafts, "It leaves out %s, whose logs this server cannot search. To block there too, give load_balancer.", unsearched)
+	if cdnSites != "" {
+		edit.WarnAll(drafts, "It leaves out %s, whose logs this server cannot search. To block there too, give load_balancer.", cdnSites)
 	}
 	unseen := slices.DeleteFunc(slices.Clone(clients), func(c rules.Client) bool { return found.Seen[c] })
 	if len(unseen) > 0 {
@@ -89,7 +89,8 @@ func isForwarded(ctx context.Context, call *tool.Call, namespace string, window 
 	}
 	address := evidence.ClientOf(clients[0].Prefix.Addr().String())
 	scope := logs.Scope{Namespaces: call.Namespaces(namespace), Window: window}.Among(logs.ByForwardedClient, address)
-	return slices.ContainsFunc([]*logs.Source{logs.Events.Source, logs.AccessLogs.Source}, func(source *logs.Source) bool {
+	sources := []*logs.Source{logs.Events.Source, logs.AccessLogs.Source}
+	return slices.ContainsFunc(sources, func(source *logs.Source) bool {
 		counts, err := call.Count(ctx, source, scope, logs.Breakdown{})
 		return err == nil && counts.Total > 0
 	})

@@ -24,7 +24,7 @@ var sharedRanges = sync.OnceValue(func() *addresses {
 // addresses is a list of prefixes, compiled.
 type addresses struct {
 	set *netipx.IPSet
-	// malformed says that an entry could not be read, and may hold any address.
+	// malformed says that an entry could not be parsed, so the list may hold any address.
 	malformed bool
 }
 
@@ -77,7 +77,7 @@ func fromPrefixes(lists ...[]string) condition {
 // A PrefixList is a matcher that lists its prefixes itself.
 type PrefixList struct {
 	IPv4 []string `json:"ip_prefixes"`
-	// IPv6 is hidden from F5's documents, and in force.
+	// IPv6 is missing from F5's documents, but XC enforces it.
 	IPv6   []string `json:"ipv6_prefixes"`
 	Invert bool     `json:"invert_match"`
 }
@@ -131,8 +131,8 @@ func (a *ASNumbers) compile(*compiler) any {
 	return a.condition()
 }
 
-// inSets matches a client in any of the sets of prefixes or of autonomous systems
-// that the list at a path refers to.
+// inSets matches a client that is in any of some sets of prefixes or of autonomous systems.
+// path is where the spec refers to them.
 func (c *compiler) inSets(path string, kind catalog.Kind, sets []Reference) condition {
 	if len(sets) == 0 {
 		return nil

@@ -36,7 +36,7 @@ func (s *APIScope) conditions(c *compiler, path string) conditions {
 	if s.BasePath != "" {
 		base.Prefixes = []string{s.BasePath}
 	}
-	list := nonEmpty(s.Method.condition(), s.domainCondition(), base.condition(), endpoint(s.Endpoint))
+	list := nonEmpty(s.Method.condition(), s.domainCondition(), base.condition(), endpointCondition(s.Endpoint))
 	if s.Client != nil {
 		list = append(list, s.Client.conditions(c, path+".client_matcher")...)
 	}
@@ -65,8 +65,8 @@ func (s *APIScope) domainCondition() condition {
 
 var placeholder = regexp.MustCompile(`\{[^/{}]*\}`)
 
-// endpoint matches the paths that fit a template.
-func endpoint(template string) condition {
+// endpointCondition matches the paths that fit a template, such as /users/{id}.
+func endpointCondition(template string) condition {
 	if template == "" {
 		return nil
 	}
@@ -103,7 +103,8 @@ func (p APIProtection) rules(c *compiler) []*rule[action] {
 			if r.Action.Deny != nil {
 				verb = Deny
 			}
-			rules = append(rules, &rule[action]{when: r.conditions(c, item(path, i)), at: c.place(item(path, i), r.Name()), then: action{verb: verb}})
+			rulePath := item(path, i)
+			rules = append(rules, &rule[action]{when: r.conditions(c, rulePath), at: c.place(rulePath, r.Name()), then: action{verb: verb}})
 		}
 		return rules
 	}

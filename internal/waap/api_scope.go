@@ -12,13 +12,13 @@ func (s APIScope) Covers(other APIScope) bool {
 	if otherDomain || s.Group != "" || s.Client.narrows() || s.Request.narrows() {
 		return false
 	}
-	onlyOthers := func(method string) bool { return other.Method.admit(method) && !s.Method.admit(method) }
-	return s.coversPath(other) && !slices.ContainsFunc(everyMethod, onlyOthers)
+	onlyInOther := func(method string) bool { return other.Method.include(method) && !s.Method.include(method) }
+	return s.coversPath(other) && !slices.ContainsFunc(everyMethod, onlyInOther)
 }
 
-// Overlaps reports whether one's paths include the other's, for some method.
+// Overlaps reports whether the scopes share a method, and one of them has all the paths of the other.
 func (s APIScope) Overlaps(other APIScope) bool {
-	shared := func(method string) bool { return other.Method.admit(method) && s.Method.admit(method) }
+	shared := func(method string) bool { return other.Method.include(method) && s.Method.include(method) }
 	return (s.coversPath(other) || other.coversPath(s)) && slices.ContainsFunc(everyMethod, shared)
 }
 
@@ -28,14 +28,19 @@ func (s APIScope) coversPath(other APIScope) bool {
 	if s.Endpoint == "" {
 		return strings.HasPrefix(other.Endpoint+other.BasePath, s.BasePath)
 	}
-	return other.Endpoint != "" && endpoint(s.Endpoint)(queryWithoutSite(Request{Path: other.Endpoint}, time.Time{})) == yes
+	if other.Endpoint == "" {
+		return false
+	}
+	matches := endpointCondition(s.Endpoint)
+	return matches(queryWithoutSite(Request{Path: other.Endpoint}, time.Time{})) == yes
 }
 
 var everyMethod = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH", "COPY"}
 
-func (m Methods) admit(method string) bool {
+func (m Methods) include(method string) bool {
 	holds := m.condition()
 	return holds == nil || holds(queryWithoutSite(Request{Method: method}, time.Time{})) == yes
 }
 
+// narrows reports whether the matchers have any condition, and so may leave some requests out.
 func (m *Matchers) narrows() bool { return m != nil && len(m.conditions(&compiler{}, "")) > 0 }

@@ -24,7 +24,7 @@ type ValidationMode struct {
 	Responses Enforcement `json:"response_validation_mode_active"`
 }
 
-// An Enforcement only reports, unless Block is set.
+// An Enforcement says what happens to a violation. It is only reported, unless Block is set.
 type Enforcement struct {
 	Block  *Marker `json:"enforcement_block"`
 	Report *Marker `json:"enforcement_report"`
@@ -65,7 +65,8 @@ func (a APISpecification) mayBlock(c *compiler) condition {
 	var scopes conditions
 	for _, r := range slices.Concat(a.Custom.Rules, a.All.FallThrough.Custom.Rules, a.Custom.FallThrough.Custom.Rules) {
 		if !r.Metadata.Disable && (r.Block != nil || r.Mode.blocks()) {
-			scopes = append(scopes, r.narrowedTo(r.Only).conditions(c, "api_specification").all)
+			scope := r.narrowedTo(r.Only)
+			scopes = append(scopes, scope.conditions(c, "api_specification").all)
 		}
 	}
 	if len(scopes) == 0 {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
-// maxNarrowSignatures is the most that a narrow exclusion names.
+// maxNarrowSignatures is the most signatures that an exclusion can name and still count as narrow.
 const maxNarrowSignatures = 5
 
 // Breadth lists the ways in which e goes beyond a few specific signatures on one

@@ -6,7 +6,7 @@ import (
 )
 
 // A Challenge makes some clients prove that they are a browser, or a person. It acts on the
-// users that detection has scored and, as a policy_based_challenge, on what its rules match.
+// users that malicious user detection has flagged and, as a policy_based_challenge, on what its rules match.
 type Challenge struct {
 	Mitigation *Reference `json:"malicious_user_mitigation"`
 	RuleList   struct {
@@ -49,8 +49,8 @@ func (p *Challenge) rules(c *compiler) []*rule[bool] {
 	return append(rules, &rule[bool]{at: c.place("policy_based_challenge", ""), then: p.AlwaysJS != nil || p.AlwaysCaptcha != nil})
 }
 
-// challenge returns the step for a site's challenge rules. A challenge may block, since only
-// the client's answer tells.
+// challenge returns the step for a site's challenge rules. A challenged request gets [MayBlock],
+// since the outcome depends on whether the client solves the challenge.
 func (s *Site) challenge(q *query) Step {
 	challenged, at := firstMatch(s.own.challenges, q).holds(func(challenges *bool) truth { return known(*challenges) })
 	step := Step{Stage: Challenges, Result: MayBlock, At: at, Needs: challenged.needs()}
@@ -73,7 +73,7 @@ func (d Decision) Challenged() (may, certain bool) {
 // A Trial is a rule of a service policy that only logs the requests that it matches.
 type Trial struct {
 	At Place
-	// Needs is what it takes to know whether the request matches. It is zero if it does.
+	// Needs is the facts that are missing to tell whether the request matches. It is zero if it certainly does.
 	Needs Facts
 }
 

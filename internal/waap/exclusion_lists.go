@@ -65,14 +65,14 @@ func (s *Site) exclusionsOn(q *query, route *destination) (Place, choice[action]
 		return at, chosen
 	}
 	// F5 does not say whether the older list still counts beside a newer one, or before it.
-	also := firstMatch(older.compiled, q)
-	if also.options[0] == nil {
+	inOlder := firstMatch(older.compiled, q)
+	if inOlder.options[0] == nil { // no older rule can match
 		return at, chosen
 	}
-	olderRules := slices.DeleteFunc(also.options, func(r *rule[action]) bool { return r == nil })
+	olderRules := slices.DeleteFunc(inOlder.options, func(r *rule[action]) bool { return r == nil })
 	return at, choice[action]{
 		options: append(olderRules, chosen.options...),
-		needs:   chosen.needs | also.needs | FactUndocumented,
+		needs:   chosen.needs | inOlder.needs | FactUndocumented,
 	}
 }
 
@@ -124,13 +124,13 @@ type ExclusionTraits struct {
 	At Place
 	// Breadth is [Exclusion.Breadth] in one phrase.
 	Breadth string
-	// EveryPath says that it skips inspection, and seems to match every path.
+	// EveryPath says that the exclusion skips inspection, and seems to match every path.
 	EveryPath bool
-	// CoveredBy are the earlier rules that match all its requests, while they live.
+	// CoveredBy are the earlier rules that match all its requests, until they expire.
 	CoveredBy []*Exclusion
 }
 
-// Traits returns those of each rule. They are worked out once, however many sites share the list.
+// Traits returns the traits of each rule, in order. They are worked out once, however many sites share the list.
 func (l *ExclusionList) Traits() []ExclusionTraits {
 	l.traitsOnce.Do(func() {
 		for i := range l.Rules {
@@ -156,8 +156,8 @@ func (l *ExclusionList) traitsOf(i int) ExclusionTraits {
 	return traits
 }
 
-// Needed reports whether a request may need an exclusion of the site, and whether it certainly
-// does: that is the exclusion which applies to it, and it turns off something that was found.
+// Needed reports whether a request may need an exclusion of the site, and whether it certainly does.
+// A request needs the exclusion that applies to it, if that turns off something which the firewall found.
 func (s *Site) Needed(exclusion Place, effect Effect, r Request, at time.Time) (may, certain bool) {
 	if r.Inspection == nil || r.Inspection.Partial {
 		return true, false

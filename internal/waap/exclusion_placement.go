@@ -11,10 +11,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// ErrTwoLists is why an exclusion has no certain place beside the older list.
+// ErrTwoLists says that a new exclusion may not apply, because the older list has a rule for the same requests.
 var ErrTwoLists = errors.New("has exclusions for these requests in the older waf_exclusion_rules, beside waf_exclusion, and F5 does not say which apply")
 
-// A PartError says which object stands in the way of an answer.
+// A PartError is a problem with one object of a site, such as that it could not be read.
 type PartError struct {
 	Ref object.Ref
 	Err error
@@ -61,7 +61,7 @@ func (s *Site) ListsFor(scope Scope, now time.Time) ([]Place, error) {
 	return lists, nil
 }
 
-// unreadRoute returns the error of the route object that stands in a place.
+// unreadRoute returns why the route object that a route refers to could not be read.
 func (s *Site) unreadRoute(at Place) error {
 	for _, l := range s.Links() {
 		if l.Err != nil && l.From.Ref == at.Ref && strings.HasPrefix(l.From.Path, at.Path+".") {
@@ -77,7 +77,7 @@ type routeShare struct {
 	paths   pathset.Set
 	// allPaths says that the route matches every path in the scope.
 	allPaths bool
-	// certain says that it takes them whatever else they hold.
+	// certain says that the route takes every request with those methods and paths, whatever its headers and port.
 	certain bool
 }
 
@@ -113,8 +113,8 @@ func (m *RouteMatch) decodedPathSet() (paths pathset.Set, sure bool) {
 	return pathset.Prefix(unescape(m.Path.Prefix)), false
 }
 
-// listOn is the list that [Site.exclusionsOn] reads, provided that a new rule there
-// certainly applies.
+// listOn returns the list in which [Site.exclusionsOn] looks up a route's requests. It fails
+// if a new rule in that list might not apply.
 func (s *Site) listOn(route *destination, scope Scope, now time.Time) (Place, error) {
 	inline := s.own.inline
 	older := s.own.older

@@ -12,7 +12,7 @@ import (
 
 // A Weakness is one way in which a firewall stops less than another.
 type Weakness struct {
-	// Path is the setting, from the spec.
+	// Path is the setting's path in the spec.
 	Path string
 	What string
 }
@@ -88,7 +88,7 @@ func missingFrom[T comparable](list, items []T) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return slices.Contains(list, item) })
 }
 
-// passesBots reports whether f may pass a class of bot that other may block.
+// passesBots reports whether f may let through a class of bot that other may block.
 func (f Firewall) passesBots(other Firewall, blocks func(BotSettings) bool) bool {
 	mine := f.bots()
 	theirs := other.bots()

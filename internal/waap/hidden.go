@@ -44,11 +44,11 @@ func (p *pattern) matchesHidden(text string) truth {
 		return unknown(FactPath)
 	}
 	pieces := strings.Split(text, Hidden)
-	every, some := p.whole.Match(pieces)
+	matchesAll, matchesSome := p.whole.Match(pieces)
 	switch {
-	case every:
+	case matchesAll:
 		return yes
-	case some:
+	case matchesSome:
 		return unknown(FactPath)
 	case p.anyPart == nil:
 		return unknown(FactAnchoring)

@@ -105,7 +105,7 @@ func (b BotSettings) blocks(class string) truth {
 		return known(b.blocksSuspicious())
 	case class != "good":
 		return no
-	case b.Good == "": // the enum's zero is BLOCK, which nobody can have meant
+	case b.Good == "": // XC's enum makes an unset value BLOCK, but it is unlikely that XC blocks good bots by default
 		return unknown(FactUndocumented)
 	}
 	return known(b.Good == "BLOCK")
@@ -137,8 +137,8 @@ func (e Effect) excludes(h Hit) truth {
 }
 
 // covers reports whether an entry of an exclusion reaches the place of a hit. F5 does
-// not say whether a name counts in a context that has none, or whether a header's has
-// a case.
+// not say whether a header's name is case-sensitive, nor whether a name is ignored in a context
+// that has no names, such as the body. So both readings are tried.
 func (d Detection) covers(h Hit) truth {
 	strict := d.Reaches(h.Context, h.ContextName)
 	switch d.Context {
@@ -149,5 +149,6 @@ func (d Detection) covers(h Hit) truth {
 	default:
 		d.ContextName = ""
 	}
-	return either(known(strict), known(d.Reaches(h.Context, h.ContextName)), FactUndocumented)
+	lenient := d.Reaches(h.Context, h.ContextName)
+	return either(known(strict), known(lenient), FactUndocumented)
 }

@@ -24,8 +24,8 @@ const (
 // WAF is the firewall and the exclusions that a request meets.
 type WAF struct {
 	Mode WAFMode
-	// Firewall is zero if there is none, or if it is not known which. One that is
-	// disabled is named, and the mode is none.
+	// Firewall is zero if there is none, or if it is not known which. A disabled
+	// firewall is named here, and Mode is then [WAFNone].
 	Firewall object.Ref
 	// ChosenAt is where the load balancer or a route attaches it or turns the WAF off.
 	ChosenAt Place
@@ -38,7 +38,7 @@ type WAF struct {
 	// WouldBlock is what the firewall would do in blocking mode with what the request
 	// was found to hold: [Denies], [Passes], [Undecided], or [MayBlock] with no inspection.
 	WouldBlock Result
-	// Needs is what it takes to settle the members that are unknown or in doubt.
+	// Needs is the missing facts that leave any of the fields above unknown.
 	Needs Facts
 }
 
@@ -62,7 +62,7 @@ func (s *Site) inspect(q *query, routes choice[destination], relaxing relaxation
 	w.WouldBlock = resultOf(all.wouldBlock)
 	w.Needs |= all.wouldBlock.needs()
 	if q.Inspection == nil {
-		// No firewall has looked at the request, so what one would find is no missing fact.
+		// No firewall has looked at the request, so its detections are not a fact that the caller could supply.
 		w.Needs &^= FactDetections
 		if all.wouldBlock != no {
 			w.WouldBlock = MayBlock
@@ -79,7 +79,8 @@ func (s *Site) inspect(q *query, routes choice[destination], relaxing relaxation
 	return w, step
 }
 
-// merge keeps what two routes agree on.
+// merge keeps what the outcomes of two routes agree on. missing is the facts that would tell
+// which route takes the request.
 func (a *wafOutcome) merge(b wafOutcome, missing Facts) {
 	a.Needs |= b.Needs
 	if a.Mode != b.Mode {
@@ -143,7 +144,8 @@ func wouldBlock(f *Firewall, found *Inspection, relaxing relaxations) truth {
 		return blocks.and(excluded.not())
 	}
 	if found == nil || found.Partial {
-		return unlessExcluded(Hit{}, unknown(FactDetections))
+		var unknownHit Hit // only a rule that skips the whole WAF excludes it
+		return unlessExcluded(unknownHit, unknown(FactDetections))
 	}
 	return some(found.Hits, func(h Hit) truth {
 		if f == nil {

@@ -42,7 +42,7 @@ type PortChoice struct {
 	Ranges string `json:"port_ranges"`
 }
 
-// ranges returns none if nothing is chosen.
+// ranges returns each port or range of ports, or nil if none is set.
 func (p PortChoice) ranges() []string {
 	switch {
 	case p.Number != 0:

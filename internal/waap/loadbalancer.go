@@ -25,7 +25,8 @@ type LoadBalancer struct {
 	TrustedClients []ClientRule `json:"trusted_clients"`
 }
 
-// ExactFit is the [DomainFit] of a domain that is the host itself. No wildcard is as long.
+// ExactFit is the [DomainFit] of a domain that is the host itself. It is above the fit of
+// any wildcard, which is the wildcard's length.
 const ExactFit = 1 << 10
 
 // DomainFit says how closely one of domains matches host: 0 for not at all, more for a

@@ -11,7 +11,7 @@ import (
 )
 
 // Matchers say which requests a rule is for. Service policies, rate limiter policies
-// and API rules each use some of them. All must hold, and an empty one does.
+// and API rules each use some of them. All must hold. One that is empty always holds.
 type Matchers struct {
 	Method  Methods     `json:"http_method"`
 	Path    PathMatcher `json:"path"`
@@ -96,9 +96,10 @@ func (q *query) domain() (string, Facts) {
 	return q.Domain, 0
 }
 
+// body returns the empty body of a request that is known to have none. Any other body is a missing fact.
 func (q *query) body() (string, Facts) { return "", FactBody &^ q.Complete }
 
-// of matches one piece of a request.
+// of returns the condition that one piece of a request, such as its domain, fits the matcher.
 func (t Texts) of(piece func(*query) (string, Facts)) condition {
 	if t.empty() {
 		return nil
@@ -196,7 +197,7 @@ type Named struct {
 	Key     string  `json:"key"`
 	Present *Marker `json:"check_present"`
 	Absent  *Marker `json:"check_not_present"`
-	// Presence is an older way to write either.
+	// Presence is the older way to write Present (true) or Absent (false).
 	Presence *bool `json:"presence"`
 	Item     Texts `json:"item"`
 	Invert   bool  `json:"invert_matcher"`
@@ -285,7 +286,7 @@ func (f Fingerprints) condition(fact Facts, of func(*query) string) condition {
 		switch {
 		case len(f.Classes) > 0:
 			listed = listed.or(q.listedByF5())
-		case len(f.Exact) == 0: // F5 does not say whether exclusions alone match everything else
+		case len(f.Exact) == 0: // F5 does not say whether a matcher with only excluded_values matches every other fingerprint
 			listed = unknown(FactUndocumented)
 		}
 		return listed.and(among(f.Excluded, q).not())

@@ -87,8 +87,8 @@ func IsLoadBalancer(kind catalog.Kind) bool {
 	return kind == catalog.HTTPLoadBalancer || kind == catalog.CDNLoadBalancer
 }
 
-// NeedsSpec reports whether a site reads objects of a kind. Of the others, such as
-// origin pools, it only matters that they exist.
+// NeedsSpec reports whether a site reads objects of a kind. For other kinds, such as
+// origin pools, it only matters whether the object exists.
 func NeedsSpec(kind catalog.Kind) bool { return views[kind] != nil }
 
 // AffectsDecisions reports whether objects of a kind can change the result of [Site.Decide].
@@ -143,7 +143,7 @@ type Place struct {
 	Rule string `json:"rule,omitempty"`
 }
 
-// A compiler compiles one object, and notes what it refers to.
+// A compiler compiles one object, and records what it refers to.
 type compiler struct {
 	object.Ref
 	links []link
@@ -151,6 +151,7 @@ type compiler struct {
 
 func (c *compiler) place(path, rule string) Place { return Place{c.Ref, path, rule} }
 
+// refer records that the member at path refers to another object, and returns that object's key.
 func (c *compiler) refer(path string, kind catalog.Kind, to Reference) partKey {
 	k := keyOf(to.Resolve(kind, c.Namespace))
 	c.links = append(c.links, link{c.place(path, ""), k})

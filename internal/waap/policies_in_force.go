@@ -14,7 +14,7 @@ type PolicyInForce struct {
 	Spec *ServicePolicy
 	// Behind is the earlier policy that decides every request, if there is one. No request then reaches this one.
 	Behind object.Ref
-	// Relaxing are its live rules that let requests on with less of the WAF.
+	// Relaxing are its live rules that let requests through and turn off some or all of the WAF for them.
 	Relaxing []RelaxingRule
 }
 
@@ -54,12 +54,14 @@ func (s *Site) Policies(at time.Time) ([]PolicyInForce, error) {
 	return list, s.Err
 }
 
-// relaxesWAF reports whether a policy's rule is known to let requests on with less of the WAF.
+// relaxesWAF reports whether a policy's rule is known to let requests through, and to turn off
+// some or all of the WAF for them.
 func relaxesWAF(r *rule[action]) bool {
 	return !r.standsIn() && r.then.verb != Deny && r.then.waf.relaxes()
 }
 
-// A Relief is a rule of a service policy that lets requests on with less of the WAF.
+// A Relief is a rule of a service policy that lets requests through, and turns off some or all of
+// the WAF for them. Unlike a [RelaxingRule], it may have expired.
 type Relief struct {
 	At      Place
 	Expires time.Time
@@ -73,7 +75,7 @@ type Relief struct {
 	CatchAll bool
 }
 
-// Reliefs returns every such rule of the site's service policies, whether or not they have expired.
+// Reliefs returns every [Relief] in the site's service policies, whether or not they have expired.
 func (s *Site) Reliefs(at time.Time) []Relief {
 	anyRequest := s.newQuery(Request{}, at)
 	var reliefs []Relief

@@ -49,7 +49,7 @@ type ServicePolicy struct {
 		Rules []Reference `json:"rules"`
 	} `json:"legacy_rule_list"`
 
-	// Algorithm is hidden from F5's documents.
+	// Algorithm sets the order in which rules are tried, such as DENY_OVERRIDES. It is missing from F5's documents.
 	Algorithm string `json:"algo"`
 	Servers
 }
@@ -106,7 +106,7 @@ type SourceList struct {
 	ThenDeny   *Marker     `json:"default_action_deny"`
 }
 
-// rules returns one for the clients in the list, and one for all others.
+// rules returns a rule for the clients in the list and, if the list has a default action, one for all others.
 func (l *SourceList) rules(c *compiler, path, verb string) []*rule[action] {
 	members := nonEmpty(
 		l.Prefixes.condition(),
@@ -126,6 +126,7 @@ func (l *SourceList) rules(c *compiler, path, verb string) []*rule[action] {
 	return rules
 }
 
+// always returns a rule that matches every request.
 func (c *compiler) always(path, verb string) *rule[action] {
 	return &rule[action]{at: c.place(path, ""), then: action{verb: verb}}
 }
@@ -187,7 +188,7 @@ func (p *ServicePolicy) ordered(rules []*rule[action]) []*rule[action] {
 	return append(first, rest...)
 }
 
-// Form names the member that the policy sets.
+// Form names the member that holds the policy's rules, such as deny_list.
 func (p ServicePolicy) Form() string {
 	switch {
 	case p.AllowAll != nil:

@@ -15,8 +15,8 @@ type Bypass struct {
 	Past object.Ref
 }
 
-// NewBypasses returns the bypasses that a site has and an earlier version of it lacks, of the
-// denials which that version has. It assumes that any two rules may match the same request.
+// NewBypasses returns the ways in which requests may now get past a denial that applied to them in
+// an earlier version of the site. It assumes that any two rules may match the same request.
 func (s *Site) NewBypasses(before *Site, at time.Time) []Bypass {
 	var all []Bypass
 	for _, request := range s.requestToEachDomain() {
@@ -29,7 +29,8 @@ func (s *Site) NewBypasses(before *Site, at time.Time) []Bypass {
 	return all
 }
 
-// requestToEachDomain returns requests of which nothing else is known. A wildcard leaves the domain unknown too.
+// requestToEachDomain returns a request for each of the site's domains, with nothing else known
+// about it. For a wildcard, the domain is unknown too.
 func (s *Site) requestToEachDomain() []Request {
 	requests := make([]Request, max(1, len(s.Spec.Domains)))
 	for i, domain := range s.Spec.Domains {
@@ -47,7 +48,7 @@ type decider struct {
 	mayAllow, mayDeny bool
 }
 
-// deciders returns them in the order in which the request meets them.
+// deciders returns the policies that a request may reach, in the order in which it meets them.
 func (s *Site) deciders(request Request, at time.Time) []decider {
 	q := s.newQuery(request, at)
 	reached := s.policies.walk(q).reached
@@ -93,7 +94,7 @@ func newBypasses(before, after []decider) []Bypass {
 		}
 		for _, denier := range before {
 			if denier.policy == allower.policy {
-				break // it was ahead of the rest already
+				break // the allower already came before the remaining policies
 			}
 			staysAhead := slices.ContainsFunc(after[:i], func(d decider) bool { return d.policy == denier.policy })
 			if denier.mayDeny && !staysAhead {

@@ -9,7 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A PolicyRule is one entry of a policy's rule list, which applies first match only.
+// A PolicyRule is one entry of a policy's rule list, of which only the first that matches applies.
 type PolicyRule struct {
 	Rule
 	Spec PolicyRuleSpec `json:"spec"`
@@ -37,8 +37,8 @@ type PolicyRuleSpec struct {
 		Skip *Marker `json:"skip_processing"`
 	} `json:"mum_action"`
 
-	// opaque is the facts that it would take to judge the members that the model does not read.
-	opaque Facts
+	// unreadNeeds is the facts needed to judge the matchers that the model does not read. It is zero if there are none.
+	unreadNeeds Facts
 }
 
 // understoodMembers are the members of a rule that the model reads, or that neither match nor
@@ -48,7 +48,7 @@ var understoodMembers = strings.Fields(`action goto_policy expiration_timestamp 
 	cookie_matchers arg_matchers jwt_claims ip_prefix_list ip_matcher asn_list asn_matcher client_selector ip_threat_category_list
 	tls_fingerprint_matcher ja4_tls_fingerprint user_identity_matcher`)
 
-// UnmarshalJSON also fills what the spec says by omission.
+// UnmarshalJSON also sets the default action, and records whether the rule has matchers that the model does not read.
 func (s *PolicyRuleSpec) UnmarshalJSON(data []byte) error {
 	var members object.Doc
 	if err := object.Decode(data, &members); err != nil {
@@ -59,9 +59,9 @@ func (s *PolicyRuleSpec) UnmarshalJSON(data []byte) error {
 		switch {
 		case slices.Contains(understoodMembers, name), saysNothing(member):
 		case strings.Contains(name, "api_group_matcher"):
-			s.opaque |= FactAPIGroup
+			s.unreadNeeds |= FactAPIGroup
 		default:
-			s.opaque |= FactUndocumented
+			s.unreadNeeds |= FactUndocumented
 		}
 	}
 	type plain PolicyRuleSpec
@@ -70,7 +70,8 @@ func (s *PolicyRuleSpec) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// saysNothing reports whether a member says nothing, or only "any" and "none".
+// saysNothing reports whether a member is unset, or holds only markers such as any_client that
+// leave a rule as wide as it was.
 func saysNothing(v any) bool {
 	doc, isObject := v.(object.Doc)
 	if !isObject {
@@ -92,8 +93,8 @@ func (s *PolicyRuleSpec) rule(c *compiler, at Place, path string) *rule[action] 
 		when: s.conditions(c, path), expires: s.Expires.Time, at: at,
 		then: action{verb: cmp.Or(s.Action, Deny), logOnly: s.LogOnly, waf: s.WAF},
 	}
-	if s.opaque != 0 {
-		r.when = append(r.when, needing(s.opaque))
+	if s.unreadNeeds != 0 {
+		r.when = append(r.when, needing(s.unreadNeeds))
 	}
 	if len(s.GoTo) > 0 {
 		r.then.goTo = s.GoTo[0]

@@ -56,8 +56,8 @@ func (c *chain) walkRules(q *query, i int, w *walk) bool {
 		if match == no {
 			continue
 		}
-		ends := !r.then.logOnly && (r.then.verb == Allow || r.then.verb == Deny)
-		if !ends && r.then.relaxes() {
+		decides := !r.then.logOnly && (r.then.verb == Allow || r.then.verb == Deny)
+		if !decides && r.then.relaxes() {
 			w.passed = append(w.passed, ruleOrNone(r, match.needs()|FactUndocumented))
 		}
 		if r.then.logOnly {
@@ -67,13 +67,13 @@ func (c *chain) walkRules(q *query, i int, w *walk) bool {
 		w.ends.needs |= match.needs()
 		next := c.jump(i, &r.then)
 		switch {
-		case ends:
+		case decides:
 			w.ends.add(r, match)
 		case r.then.verb == nextPolicySet: // it leaves the list, and nothing has denied it
 			w.ends.add(&rule[action]{at: r.at, then: action{verb: Allow}}, match)
 		case next > i:
 			w.reached[next] = true
-		default: // F5 does not say what a jump does that is not forward
+		default: // F5 does not say what happens on a jump to an earlier policy, or to one that is not in the chain
 			w.ends.options = append(w.ends.options, standIns(r.at)...)
 			w.ends.needs |= FactUndocumented
 		}
@@ -101,14 +101,14 @@ func (c *chain) jump(i int, a *action) int {
 // decide returns the chain's step, and the rules that relax later stages for a request
 // that it lets through.
 func (c *chain) decide(q *query, routes choice[destination]) (Step, relaxations) {
-	off, by := routes.holds((*destination).skipsPolicies)
+	off, turnedOffAt := routes.holds((*destination).skipsPolicies)
 	if off == yes {
-		return Step{Stage: ServicePolicies, Result: Skipped, At: by}, nil
+		return Step{Stage: ServicePolicies, Result: Skipped, At: turnedOffAt}, nil
 	}
 	w := c.walk(q)
 	step := allowOrDeny(ServicePolicies, w.ends)
 	step = softenIfReputable(step, q, func(q *query) Step { return allowOrDeny(ServicePolicies, c.walk(q).ends) })
-	step = step.unless(off, by)
+	step = step.unless(off, turnedOffAt)
 
 	if !slices.ContainsFunc(w.ends.options, func(r *rule[action]) bool { return r.then.relaxes() }) {
 		return step, w.passed
@@ -117,7 +117,8 @@ func (c *chain) decide(q *query, routes choice[destination]) (Step, relaxations)
 	allowing := w.ends
 	allowing.options = slices.DeleteFunc(allowing.options, func(r *rule[action]) bool { return r.then.verb == Deny })
 	if off != no {
-		allowing.add(nil, off)
+		var noRule *rule[action] // the route may turn the policies off
+		allowing.add(noRule, off)
 	}
 	return step, append(w.passed, allowing)
 }

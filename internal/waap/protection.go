@@ -4,7 +4,7 @@ import (
 	"slices"
 )
 
-// Protections is the part of a load balancer's spec that protects besides the WAF.
+// Protections is the part of a load balancer's spec about its protections other than the WAF.
 // A nil member is off.
 type Protections struct {
 	BotDefense         *Marker  `json:"bot_defense"`
@@ -71,11 +71,11 @@ type remoteCheck struct {
 	at    Place
 	// applies matches the requests that it looks at.
 	applies condition
-	// denies is the part of its judgement that can be repeated here, or nil.
+	// denies matches the requests that it stops, if the logged facts can tell. Otherwise it is nil.
 	denies condition
 }
 
-// remoteChecks returns one for each such stage that is turned on.
+// remoteChecks returns a [remoteCheck] for each such stage that is turned on.
 func (p Protections) remoteChecks(c *compiler) []remoteCheck {
 	var list []remoteCheck
 	if p.IPReputation != nil {

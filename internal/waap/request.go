@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// A Request is what is known of one. A member left at its zero value is a fact that
-// is lacking, and a rule that depends on it has an unknown result.
+// A Request is what is known of an HTTP request. A field left at its zero value is a
+// missing fact, and a rule that depends on it has an unknown result.
 type Request struct {
 	Domain string
 	// Path and Query are as sent, before decoding.
@@ -32,12 +32,12 @@ type Request struct {
 	// their address.
 	User string
 
-	// Complete holds the facts of which the request says all there is to say, so
-	// that what it leaves out is absent: any of [FactQuery], [FactHeaders] and
-	// [FactBody] (it has none).
+	// Complete lists the parts that are given in full: any of [FactQuery], [FactHeaders] and
+	// [FactBody]. With FactHeaders, a header that is not in Headers was not sent. With
+	// FactBody, the request has no body.
 	Complete Facts
 
-	// The rest only F5's data can supply, by way of a logged request.
+	// The remaining fields come from F5's own data, so only a logged request has them.
 
 	// Threats are the reputation categories of the address.
 	Threats []string
@@ -52,7 +52,7 @@ type query struct {
 	Request
 	site *Site
 	at   time.Time
-	// from holds the client's address. It is a single one except in a survey.
+	// from is the client's address as a prefix. Only in a survey is it wider than one address.
 	from netip.Prefix
 	// encodedPath is normalised, and decodedPath also decoded.
 	encodedPath, decodedPath string
@@ -139,10 +139,11 @@ func (q *query) cookie(name string) ([]string, Facts) {
 	return q.cookies[name], missing
 }
 
-// argument is a member of the body.
+// argument returns the values of a field of the body. They are unknown unless there is no body.
 func (q *query) argument(string) ([]string, Facts) { return nil, FactBody &^ q.Complete }
 
-// claim is certain only of a request with no token: XC alone can say if one is valid.
+// claim returns the values of a JWT claim. They are unknown if the request has a token, since
+// only XC can say whether it is valid.
 func (q *query) claim(string) ([]string, Facts) {
 	tokens, missing := q.header("authorization")
 	if len(tokens) > 0 {

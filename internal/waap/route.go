@@ -8,7 +8,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// A Route is one entry of a load balancer's routes, which apply first match only.
+// A Route is one entry of a load balancer's routes, of which only the first that matches applies.
 type Route struct {
 	Disabled *Marker      `json:"route_state_disabled"`
 	Simple   *SimpleRoute `json:"simple_route"`
@@ -160,7 +160,8 @@ type destination struct {
 	kind RouteKind
 	// paths is the route's path as it was written, if it has just one.
 	paths string
-	// matches holds the alternatives by which the route takes a request.
+	// matches holds the alternatives by which the route takes a request. It is a pointer so
+	// that a destination can be a map key.
 	matches *[]*RouteMatch
 	// firewallAt is where the route chooses a firewall or turns the WAF off. It is zero if
 	// the route inherits the load balancer's.

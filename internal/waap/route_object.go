@@ -7,14 +7,14 @@ import (
 )
 
 // RouteObject is the spec of a route, to which a load balancer's custom route refers.
-// Its references start from its own namespace.
+// A reference in it that names no namespace is to the route object's own.
 type RouteObject struct {
 	Routes []CustomRoute `json:"routes"`
 }
 
 // A CustomRoute is one entry of a [RouteObject].
 type CustomRoute struct {
-	// Match holds alternatives.
+	// Match holds alternatives: the route takes a request that fits any of them.
 	Match []struct {
 		RouteMatch
 		Query []HeaderMatch `json:"query_params"`
@@ -68,8 +68,10 @@ func (r CustomRoute) destination(c *compiler, path string) destination {
 // alternatives returns the condition on which the route takes a request, and its matches.
 func (r CustomRoute) alternatives() (condition, []*RouteMatch) {
 	if len(r.Match) == 0 {
-		// F5 does not say whether it then takes all requests or none. A header makes the match conditional.
-		return needing(FactUndocumented), []*RouteMatch{{Headers: make([]HeaderMatch, 1)}}
+		// F5 does not say whether it then takes all requests or none. The placeholder header
+		// makes [RouteMatch.Conditional] true, so that the route is not taken to be certain.
+		uncertain := &RouteMatch{Headers: []HeaderMatch{{}}}
+		return needing(FactUndocumented), []*RouteMatch{uncertain}
 	}
 	var alternatives conditions
 	var matches []*RouteMatch
@@ -84,7 +86,8 @@ func (r CustomRoute) alternatives() (condition, []*RouteMatch) {
 	return alternatives.any, matches
 }
 
-// linkRoutes puts the routes of each route object in its place. One that is gone has none.
+// linkRoutes returns the site's routes, with each reference to a route object replaced by that
+// object's routes. An object that is missing or disabled has none.
 func (s *Site) linkRoutes() []*rule[destination] {
 	var routes []*rule[destination]
 	for _, r := range s.own.routes {

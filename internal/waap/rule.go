@@ -25,7 +25,7 @@ func (r *rule[T]) matches(q *query) truth {
 	return r.when.all(q)
 }
 
-// standsIn reports whether the rule has no name, as a stand-in for an unreadable object has none.
+// standsIn reports whether the rule may be a stand-in for an unreadable object. Stand-ins have no name.
 func (r *rule[T]) standsIn() bool { return r.at.Rule == "" }
 
 // A choice is the rules of which one applies to a request.
@@ -61,7 +61,7 @@ func firstMatch[T any](rules []*rule[T], q *query) choice[T] {
 			return c
 		}
 	}
-	c.add(nil, yes)
+	c.options = append(c.options, nil) // it may be that no rule matches
 	return c
 }
 

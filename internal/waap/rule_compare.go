@@ -47,7 +47,7 @@ func (m Matchers) Test() Test {
 }
 
 // HasUnknownMatchers reports whether the rule is narrowed by members that the model does not read.
-func (s PolicyRuleSpec) HasUnknownMatchers() bool { return s.opaque != 0 }
+func (s PolicyRuleSpec) HasUnknownMatchers() bool { return s.unreadNeeds != 0 }
 
 // The widest prefixes that are taken for one organisation's addresses.
 const (
@@ -71,7 +71,7 @@ func (r ClientRule) MatchesStrangers() bool {
 // AsStrictAs reports whether r certainly refuses every client that other would: it counts
 // the same users, and allows no higher rate, no larger burst and no shorter lockout.
 func (r Rate) AsStrictAs(other Rate) bool {
-	const byAddress = true // it is not compared
+	const byAddress = true // either value would do, since the users are compared below
 	mine := r.limit(Place{}, byAddress)
 	theirs := other.limit(Place{}, byAddress)
 	if mine.Requests == 0 || mine.Per == 0 || theirs.Per == 0 {

@@ -14,7 +14,7 @@ type RuleForClient struct {
 	At Place
 	// Does is [Deny], [Allow], another of a policy's actions, or [Trust].
 	Does string
-	// SomeRequests says that the rule asks more of a request than who sent it.
+	// SomeRequests says that the rule has further conditions, such as a path, and so matches only some of the client's requests.
 	SomeRequests bool
 	Expires      time.Time
 }
@@ -23,8 +23,8 @@ type RuleForClient struct {
 const Trust = "TRUST"
 
 // RulesFor returns every rule that singles out the sender of a request, expired ones too,
-// whether or not an earlier rule decides first. It also counts the live rules that may,
-// and for which the request says too little of its sender.
+// whether or not an earlier rule decides first. undecided counts the live rules that
+// may single it out, where the request says too little about its sender to tell.
 func (s *Site) RulesFor(sender Request, at time.Time) (found []RuleForClient, undecided int) {
 	const senderFacts = FactIP | FactASN | FactCountry
 	anyRequest := s.newQuery(Request{}, at)

@@ -16,7 +16,8 @@ type Cover struct {
 	Detects Result
 	// LooksFor says in a phrase which signatures it is sure to look for.
 	LooksFor string
-	// Stages says that the firewall only reports recent signatures, for StagingDays. XC says which they are.
+	// Stages says that the firewall only reports a new signature, and does not block, for its
+	// first StagingDays. Only XC knows which signatures are that new.
 	Stages      bool
 	StagingDays int
 	// ExcludedBy are the rules that turn it off for some requests, and Everywhere says
@@ -96,7 +97,7 @@ func (s *Site) findExclusions(c *Cover, signature Hit, relaxing relaxations) {
 	c.Everywhere = everywhere == yes
 	for _, chosen := range relaxing {
 		for _, r := range chosen.options {
-			if r == nil || s.trustsFew(r.at) {
+			if r == nil || s.isNarrowTrust(r.at) {
 				continue
 			}
 			named := r.then.waf.names(signature)
@@ -111,8 +112,8 @@ func (s *Site) findExclusions(c *Cover, signature Hit, relaxing relaxations) {
 	}
 }
 
-// trustsFew reports whether a place is that of a trusted client that no stranger can match.
-func (s *Site) trustsFew(at Place) bool {
+// isNarrowTrust reports whether a place is that of a trusted client that no stranger can match.
+func (s *Site) isNarrowTrust(at Place) bool {
 	for i, client := range s.Spec.TrustedClients {
 		if at == (Place{s.Ref, item("trusted_clients", i), client.Name()}) {
 			return !client.MatchesStrangers()

@@ -19,7 +19,7 @@ type Site struct {
 	own *ownRules
 	// parts has nil for an object that is not read yet.
 	parts map[partKey]*Part
-	// reached is every reference of every part.
+	// reached is every reference that was followed, from the load balancer and from its parts.
 	reached  []link
 	routes   []*rule[destination]
 	policies chain
@@ -30,7 +30,7 @@ type Site struct {
 type Lookup func(object.Ref) *Part
 
 // NewSite follows a load balancer's references as far as the lookup can. It compiles
-// nothing, so it is cheap to call again once the lookup has what the site [Site.Needs].
+// nothing, so it is cheap to call again once the lookup has the objects from [Site.Needs].
 func NewSite(loadBalancer *Part, lookup Lookup) *Site {
 	s := &Site{Part: loadBalancer, parts: map[partKey]*Part{}}
 	s.own, _ = loadBalancer.content.(*ownRules)
@@ -64,7 +64,7 @@ func (s *Site) follow(links []link, lookup Lookup) {
 }
 
 // With returns the site as it would be with some objects replaced or added, its load
-// balancer among them. They may refer to objects that it then [Site.Needs].
+// balancer among them. If they refer to further objects, [Site.Needs] lists those.
 func (s *Site) With(parts ...*Part) *Site {
 	find := func(ref object.Ref, otherwise *Part) *Part {
 		if i := slices.IndexFunc(parts, func(p *Part) bool { return p.Ref == ref }); i >= 0 {

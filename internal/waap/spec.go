@@ -69,7 +69,8 @@ func (spec *Spec) compile(c *compiler) any {
 	return own
 }
 
-// referToOthers notes the objects that decide no request.
+// referToOthers records the references to objects that do not affect how a request is decided,
+// such as certificates and origin pools.
 func (spec *Spec) referToOthers(c *compiler) {
 	for _, served := range spec.Certificates() {
 		if served.Source == Uploaded {

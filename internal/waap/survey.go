@@ -98,14 +98,15 @@ var everyIPv4 = netip.MustParsePrefix("0.0.0.0/0")
 func (s *Site) relaxationsFor(q *query, route *rule[destination], from netip.Prefix) relaxations {
 	narrowed := *q
 	narrowed.from = from
-	_, policies := s.policies.decide(&narrowed, choice[destination]{options: []*rule[destination]{route}})
+	onlyRoute := choice[destination]{options: []*rule[destination]{route}}
+	_, policies := s.policies.decide(&narrowed, onlyRoute)
 	_, exclusions := s.exclusionsOn(&narrowed, &route.then)
 	return slices.Concat(s.matchingTrustedClients(&narrowed), policies, relaxations{exclusions})
 }
 
 // skippedFor returns the rules that take every client in a prefix past the WAF, or nil.
-// Where that depends on the address it asks about each half, so it finds a whole that was
-// written in pieces.
+// Where that depends on the address, it asks about each half of the prefix. So it notices
+// that 0.0.0.0/1 and 128.0.0.0/1 together are everyone.
 func (s *Site) skippedFor(q *query, route *rule[destination], from netip.Prefix) []Place {
 	skipped, by := s.relaxationsFor(q, route, from).any((*action).skipsInspection)
 	if skipped == yes {
@@ -129,9 +130,9 @@ func (s *Site) skippedFor(q *query, route *rule[destination], from netip.Prefix)
 var unrelatedPaths = []string{"/0", "/login", "/Zq-7/x_y/w.php"}
 
 // seemsCatchAll reports whether matchers hold for paths that have nothing in common,
-// whatever else a request has. That is a hint which is good enough for a finding, and not
-// for a decision. It also catches expressions such as ^/, which match every path only if XC
-// does not anchor them.
+// whatever else a request has. That suggests, but does not prove, that they match every path, so
+// it is for findings and not for decisions. It also catches expressions such as ^/, which
+// match every path only if XC does not anchor them.
 func (list conditions) seemsCatchAll(q query) bool {
 	return !slices.ContainsFunc(unrelatedPaths, func(path string) bool {
 		q.Path = path

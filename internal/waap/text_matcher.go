@@ -11,15 +11,15 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/pathset"
 )
 
-// A pattern is a regular expression from an object. It is compiled when a request
-// first meets it, which in an audit of a fleet is never.
+// A pattern is a regular expression from an object. It is compiled only when a request
+// is first matched against it, so an audit of many sites compiles few.
 type pattern struct {
 	source string
 	once   sync.Once
 	// re prefers the longest match, and is nil if the expression is not RE2.
 	re *regexp.Regexp
-	// start is text with which every match begins. It spares most requests the
-	// expression itself.
+	// start is text with which every match begins. A request that lacks it is
+	// rejected without running the expression.
 	start string
 
 	// whole and anyPart read texts with [Hidden] parts, and are made when the first one comes.
@@ -48,7 +48,8 @@ func (p *pattern) compile() {
 	p.start, _, _ = strings.Cut(pathset.Regex(p.source).Start(), string(unicode.ReplacementChar))
 }
 
-// matches tries both anchorings, since F5 does not say which its policies use.
+// matches is yes if the expression matches the whole text, and unknown if it matches only a
+// part: F5 does not say whether its policies need a whole match.
 func (p *pattern) matches(text string) truth {
 	p.once.Do(p.compile)
 	switch {
@@ -69,7 +70,7 @@ func (p *pattern) matches(text string) truth {
 	return unknown(FactAnchoring)
 }
 
-// matchesWhole is for the expressions of routes, which are Envoy's.
+// matchesWhole is for the expressions of routes. XC's proxy, Envoy, needs those to match the whole text.
 func (p *pattern) matchesWhole(text string) truth {
 	if match := p.matches(text); match != unknown(FactAnchoring) {
 		return match
@@ -90,22 +91,23 @@ func (t Texts) empty() bool {
 	return len(t.Exact)+len(t.Prefixes)+len(t.Suffixes)+len(t.Regexes) == 0
 }
 
+// transformers change a text before it is compared. Each reports false if it cannot.
 var transformers = map[string]func(string) (string, bool){
-	"LOWER_CASE":        always(strings.ToLower),
-	"UPPER_CASE":        always(strings.ToUpper),
-	"NORMALIZE_PATH":    always(normalizePath),
-	"URL_DECODE":        always(unescape),
-	"TRIM":              always(strings.TrimSpace),
-	"TRIM_LEFT":         always(func(s string) string { return strings.TrimLeftFunc(s, unicode.IsSpace) }),
-	"TRIM_RIGHT":        always(func(s string) string { return strings.TrimRightFunc(s, unicode.IsSpace) }),
-	"REMOVE_WHITESPACE": always(func(s string) string { return strings.Join(strings.Fields(s), "") }),
+	"LOWER_CASE":        neverFails(strings.ToLower),
+	"UPPER_CASE":        neverFails(strings.ToUpper),
+	"NORMALIZE_PATH":    neverFails(normalizePath),
+	"URL_DECODE":        neverFails(unescape),
+	"TRIM":              neverFails(strings.TrimSpace),
+	"TRIM_LEFT":         neverFails(func(s string) string { return strings.TrimLeftFunc(s, unicode.IsSpace) }),
+	"TRIM_RIGHT":        neverFails(func(s string) string { return strings.TrimRightFunc(s, unicode.IsSpace) }),
+	"REMOVE_WHITESPACE": neverFails(func(s string) string { return strings.Join(strings.Fields(s), "") }),
 	"BASE64_DECODE": func(s string) (string, bool) {
 		decoded, err := base64.StdEncoding.DecodeString(s)
 		return string(decoded), err == nil
 	},
 }
 
-func always(transform func(string) string) func(string) (string, bool) {
+func neverFails(transform func(string) string) func(string) (string, bool) {
 	return func(s string) (string, bool) { return transform(s), true }
 }
 

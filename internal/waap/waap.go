@@ -16,6 +16,7 @@
 //     A result is still certain if they would all give the same.
 //   - To relax a stage is to turn all or part of it off, as an exclusion or a trusted client does.
 //   - A stand-in is a rule that takes the place of an object that could not be read.
+//   - A survey asks the rules about all of a site's requests at once.
 //   - A lane is the requests for one domain that one route may take.
 //   - A place is a member of an object's spec, which results point to.
 //
@@ -81,7 +82,8 @@ type Rule struct {
 // Name is unique in the rule's list.
 func (r Rule) Name() string { return r.Metadata.Name }
 
-// Expired rules stay in their list, and keep a slot and a name.
+// Expired reports whether the rule's time has passed. It then stays in its list, where it still
+// takes up a name and counts towards the limit.
 func (r Rule) Expired(now time.Time) bool { return !r.Expires.IsZero() && !r.Expires.After(now) }
 
 // Live reports whether the rule applies to requests.

@@ -21,7 +21,7 @@ type form struct {
 	Reason string `json:"reason"`
 	Name   string `json:"name"`
 
-	// Code is from a link, and Answer from the authenticator.
+	// Code is the secret in a passkey link. Answer is the passkey's signed answer to a challenge.
 	Code   string          `json:"code"`
 	Answer json.RawMessage `json:"answer"`
 }

@@ -38,8 +38,9 @@ func unbrokenWords(text string) g.Node {
 	return words
 }
 
-// runsOf puts together the changes that add or remove neighbouring items of a list that differ
-// in one value, such as the prefixes of a feed. Any other change is a run of its own.
+// runsOf groups changes into runs, each of which is drawn as one box. A run adds or removes
+// neighbouring items of a list that each have just one value, such as the prefixes of a
+// prefix set. Any other change is a run of its own.
 func runsOf(changes []diff.Change) [][]diff.Change {
 	var runs [][]diff.Change
 	for i, c := range changes {
@@ -72,14 +73,15 @@ func plainSlot(c diff.Change) *diff.Slot {
 	return slot
 }
 
-// changeBox draws a run: where it is, then what goes and what comes.
+// changeBox draws a run: its path, then what is removed and what is added.
 func changeBox(run []diff.Change) g.Node {
+	const topLevel = 0
 	c := run[0]
 	view := diff.Views(run[:1])[0]
 	verb := capitalised(string(c.Op)) + " "
 	detail := view.Position
-	removed := g.Map(linesOf(c.Old, labelOf(c), 0), line.draw)
-	added := g.Map(linesOf(c.New, labelOf(c), 0), line.draw)
+	removed := g.Map(linesOf(c.Old, labelOf(c), topLevel), line.draw)
+	added := g.Map(linesOf(c.New, labelOf(c), topLevel), line.draw)
 	if len(run) > 1 {
 		verb += prose.Count(len(run), "item") + ", starting at "
 		if field := strings.TrimPrefix(c.Leaves()[0].Path, "."); field != "" {

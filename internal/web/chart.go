@@ -20,8 +20,8 @@ type direction struct {
 }
 
 var (
-	stopped = direction{"stopped", "stopped"}
-	freed   = direction{"freed", "let through"}
+	stopped = direction{class: "stopped", verb: "stopped"}
+	freed   = direction{class: "freed", verb: "let through"}
 )
 
 // impact shows what a plan would have done to recent traffic.
@@ -106,7 +106,7 @@ func chart(impact *plan.Impact) g.Node {
 			bars,
 		),
 		// The first and last periods reach beyond the time that was replayed.
-		h.Div(h.Class("axis"), moment(impact.Start), moment(impact.End)),
+		h.Div(h.Class("axis"), localTime(impact.Start), localTime(impact.End)),
 	)
 }
 

@@ -38,7 +38,7 @@ func (p *Page) serveOnLoopback() error {
 	}
 	go func() { _ = server.Serve(ipv4) }()
 
-	// A browser tries the IPv6 address of localhost first, so no other program may have it.
+	// A browser tries the IPv6 address of localhost first, so take that too before another program does.
 	ipv6, err := new(net.ListenConfig).Listen(context.Background(), "tcp", fmt.Sprintf("[::1]:%d", port))
 	if err == nil {
 		go func() { _ = server.Serve(ipv6) }()
@@ -48,7 +48,7 @@ func (p *Page) serveOnLoopback() error {
 	return nil
 }
 
-// loopbackHandler serves the page below its random path, and tells nobody else what that is.
+// loopbackHandler serves the page below its random path, and does not reveal that path to other requests.
 func (p *Page) loopbackHandler() http.Handler {
 	noAddress := func(*http.Request) netip.Addr { return netip.Addr{} }
 	mux := http.NewServeMux()

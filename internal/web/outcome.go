@@ -15,7 +15,7 @@ import (
 )
 
 // outcome draws a plan that is being applied, or has ended. What became of it comes first,
-// because its sentences say only what it set out to do.
+// because its summary says only what it set out to do.
 func (p *Page) outcome(view service.PlanView) g.Node {
 	state := view.State
 	phase := phaseLook(state)
@@ -42,7 +42,7 @@ func (p *Page) explanation(state *plan.State) g.Node {
 	const canPlanAgain = nothingWritten + " The assistant can plan again."
 	// happened completes a sentence with the time at which the plan reached its phase.
 	happened := func(what string) g.Node {
-		return g.Group{g.Text(what + " on "), moment(state.Since), g.Text(". ")}
+		return g.Group{g.Text(what + " on "), localTime(state.Since), g.Text(". ")}
 	}
 	switch state.Phase {
 	case plan.PhaseApplying:
@@ -100,7 +100,7 @@ func refusal(r *plan.Refusal) g.Node {
 		what = " did not confirm it in the assistant's form on "
 	}
 	return h.P(
-		h.Strong(untrusted(r.By.Label)), g.Text(what), moment(r.At), g.Text(". "+nothingWritten),
+		h.Strong(untrusted(r.By.Label)), g.Text(what), localTime(r.At), g.Text(". "+nothingWritten),
 		g.If(r.Reason != "", h.Q(g.Text(r.Reason))),
 	)
 }
@@ -133,9 +133,9 @@ func hasResult(result plan.Result) func(plan.ObjectState) bool {
 	return func(o plan.ObjectState) bool { return o.Result == result && !o.Partial }
 }
 
-// resultGroups has those that need attention first.
+// resultGroups are in the order shown: those that need attention come first.
 var resultGroups = []resultGroup{
-	{look{callTone, "Being sent"}, "", hasResult(plan.ResultSending)},
+	{look{attentionTone, "Being sent"}, "", hasResult(plan.ResultSending)},
 	{look{warnTone, "Unknown"}, "XC may have made the change, or may still make it. Have the assistant read the object.", hasResult(plan.ResultUnknown)},
 	{look{warnTone, "Partly changed"}, "XC stored only a part of the change.", func(o plan.ObjectState) bool { return o.Partial }},
 	{look{badTone, "Rejected"}, "XC refused the request.", hasResult(plan.ResultRejected)},
@@ -147,7 +147,7 @@ var resultGroups = []resultGroup{
 
 // objectResults lists every object under what became of it.
 func objectResults(state *plan.State) g.Node {
-	// The kind is worth its room only if it tells objects apart.
+	// The kind is left out if there are several objects and they all have the same one.
 	nameOf := object.Ref.ID
 	otherKind := func(o plan.ObjectState) bool { return o.Target.Kind != state.Objects[0].Target.Kind }
 	if len(state.Objects) == 1 || slices.ContainsFunc(state.Objects, otherKind) {

@@ -15,7 +15,7 @@ import (
 func (p *Page) overviewScreen(o service.Overview) screen {
 	state := []any{o.Ended}
 	for _, view := range o.Current {
-		state = append(state, changeable(view))
+		state = append(state, changingParts(view))
 	}
 	nothing := h.P(h.Class("card quiet"), g.Text("Nothing is waiting. A plan appears here when an assistant asks to apply it."))
 	body := h.Div(h.Class("narrow"),
@@ -37,7 +37,7 @@ func (p *Page) currentRow(view service.PlanView) g.Node {
 	}
 	status := pill(plainTone, "Waiting for others")
 	if view.Open.MayApprove {
-		status = pill(callTone, "Needs you")
+		status = pill(attentionTone, "Needs you")
 	} else if view.Open.Status.Complete() {
 		status = pill(goodTone, "Approved")
 	}
@@ -47,7 +47,7 @@ func (p *Page) currentRow(view service.PlanView) g.Node {
 // stateRow draws a plan that is being applied, or has ended.
 func (p *Page) stateRow(state *plan.State) g.Node {
 	showsCount := state.Phase == plan.PhaseApplying || state.Phase == plan.PhasePartlyApplied
-	details := h.Span(h.Class("quiet"), moment(state.Since), g.If(showsCount, g.Text(". "+changedCount(state)+".")))
+	details := h.Span(h.Class("quiet"), localTime(state.Since), g.If(showsCount, g.Text(". "+changedCount(state)+".")))
 	return p.row(state, phaseLook(state).pill(), details)
 }
 

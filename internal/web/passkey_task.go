@@ -39,7 +39,7 @@ func removeScreen(task service.TaskView) screen {
 	name := cmp.Or(task.Remove.Name, "This passkey")
 	return smallScreen("remove", "Remove a passkey",
 		h.P(h.Strong(g.Text(name)), g.Text(" will no longer work for "), h.Strong(untrusted(task.User)), g.Text(".")),
-		quiet(h.Code(untrusted(task.Remove.ID)), g.Text(", added "), moment(task.Remove.Added)),
+		quiet(h.Code(untrusted(task.Remove.ID)), g.Text(", added "), localTime(task.Remove.Added)),
 		g.If(task.LastKey, notice(warnTone, g.Text(lastWarning))),
 		taskAction("prove", task, primary("Confirm with a passkey")),
 	)
@@ -77,8 +77,8 @@ func removedScreen() screen {
 	)
 }
 
-// noTaskScreen says why a link leads to no task. A fresh link gets it too, since a browser does
-// not send the code after the #. The script then hides it, and sends the code.
+// noTaskScreen says why a link leads to no task. A valid link gets it too at first, because its
+// code comes after the #, which a browser does not send. The script then hides the screen, and sends the code.
 func noTaskScreen(err error) screen {
 	failure := fault.From(err)
 	return smallScreen("no-link", "This link cannot be used",

@@ -28,12 +28,12 @@ func (p *Page) planScreen(view service.PlanView) screen {
 		s = screen{name: string(view.State.Phase), title: phaseLook(view.State).label, body: p.outcome(view)}
 	}
 	s.viewer = view.Viewer
-	s.state = changeable(view)
+	s.state = changingParts(view)
 	return s
 }
 
-// changeable returns the parts of a view that can change while its page is open.
-func changeable(view service.PlanView) []any {
+// changingParts returns the parts of a view that can change while its page is open.
+func changingParts(view service.PlanView) []any {
 	parts := []any{view.State, len(view.Changed), len(view.MayHaveChanged)}
 	if open := view.Open; open != nil {
 		parts = append(parts, open.Subject, open.Status, open.MayApprove, open.AbleApprovers, open.SwitchedOff)
@@ -56,7 +56,7 @@ func (l look) pill() g.Node { return pill(l.tone, l.label) }
 var phaseLooks = map[plan.Phase]look{
 	plan.PhaseWaiting:       {plainTone, "Waiting"},
 	plan.PhaseApproved:      {goodTone, "Approved"},
-	plan.PhaseApplying:      {callTone, "Being applied"},
+	plan.PhaseApplying:      {attentionTone, "Being applied"},
 	plan.PhaseApplied:       {goodTone, "Applied"},
 	plan.PhasePartlyApplied: {warnTone, "Partly applied"},
 	plan.PhaseRefused:       {badTone, "Refused"},
@@ -86,7 +86,7 @@ func riskPill(high bool) g.Node {
 	return pill(plainTone, "Standard risk")
 }
 
-// headline is a plan's riskiest effect. A plan that an earlier release applied has no sentences.
+// headline is a plan's riskiest effect. A plan that an earlier release applied has no summary.
 func headline(summary []string) string {
 	if len(summary) == 0 {
 		return "A change to the tenant"
@@ -119,14 +119,14 @@ func whoAndWhy(state *plan.State) g.Node {
 	who := h.Strong(untrusted(state.Requester.Label))
 	submission := state.Submission
 	if submission == nil {
-		return h.P(who, g.Text(", "), moment(state.Created))
+		return h.P(who, g.Text(", "), localTime(state.Created))
 	}
 	why := quiet(g.Text("No reason was given."))
 	if submission.Reason != "" {
 		why = g.Group{h.BlockQuote(g.Text(submission.Reason)), quiet(g.Text("In the assistant's words, unchecked."))}
 	}
 	through := g.If(submission.Client != "", g.Group{g.Text(", through "), untrusted(submission.Client)})
-	return g.Group{h.P(who, g.Text(", "), moment(submission.At), through), why}
+	return g.Group{h.P(who, g.Text(", "), localTime(submission.At), through), why}
 }
 
 // castVotes returns the approvals that a plan got.
@@ -139,7 +139,7 @@ func givenVote(v *plan.Vote) g.Node {
 	if v.Passkey == "" {
 		how = "Confirmed in the form, "
 	}
-	return h.Li(h.Class("given"), untrusted(v.By.Label), h.Span(h.Class("quiet by"), g.Text(how), moment(v.At)))
+	return h.Li(h.Class("given"), untrusted(v.By.Label), h.Span(h.Class("quiet by"), g.Text(how), localTime(v.At)))
 }
 
 // nameList lists objects or sites in columns. A long list is folded. The script uses id to keep it open.

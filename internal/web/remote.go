@@ -71,7 +71,7 @@ func (r Remote) send(ctx context.Context, method string, body []byte) (ring serv
 	return ring, fmt.Errorf("%s answered %d, and not as the approval page does; give the address in the server's F5XC_MCP_PUBLIC_URL", r.URL, response.StatusCode)
 }
 
-// asError makes another server's words safe for a terminal.
+// asError returns the problem as an error. Its text comes from another server, so it is made safe for a terminal.
 func (p problem) asError() error {
 	clean := func(text string) string { return sanitize.Text(text, sanitize.MaxText) }
 	return &fault.Error{Code: fault.Code(clean(string(p.Code))), What: clean(p.What), Next: clean(p.Next)}

@@ -29,9 +29,9 @@ func review(view service.PlanView) g.Node {
 		h.Article(
 			g.If(r.HighRisk, reasons(badTone, "Why this is high risk", r.Risks)),
 			g.If(len(r.Warnings) > 0, reasons(warnTone, "Warnings", r.Warnings)),
-			reach(r.Sites),
+			affectedSites(r.Sites),
 			impact(r.Impact),
-			card("The complete change", g.Map(r.Groups, changeGroup), g.Map(r.Notes, changeNote), destination(r)),
+			card("The complete change", g.Map(r.Groups, changeGroup), g.Map(r.Notes, changeNote), requestDetails(r)),
 		),
 		h.Aside(card("Who asked, and why", whoAndWhy(view.State)), decision(view)),
 	)
@@ -54,8 +54,8 @@ func siteCount(sites []string) g.Node {
 	return pill(plainTone, prose.Count(len(sites), "load balancer"))
 }
 
-// reach names the several sites that a plan affects, including those that only use what it changes.
-func reach(sites []string) g.Node {
+// affectedSites names the several sites that a plan affects, including those that only use what it changes.
+func affectedSites(sites []string) g.Node {
 	if len(sites) < 2 {
 		return nil
 	}
@@ -93,21 +93,21 @@ func obstacles(view service.PlanView) g.Node {
 	return notices
 }
 
-// destination says which requests carry the change, and gives the hash that a passkey signs.
-func destination(r plan.Review) g.Node {
+// requestDetails says which requests carry the change, and gives the hash that a passkey signs.
+func requestDetails(r plan.Review) g.Node {
 	const maxUnfolded = 3
 	var requests g.Node = g.Map(r.Requests, func(q plan.Request) g.Node { return h.Div(untrusted(q.Method + " " + q.Path)) })
 	if len(r.Requests) > maxUnfolded {
 		requests = h.Details(h.ID("requests"), h.Summary(g.Text(prose.Count(len(r.Requests), "request"))), requests)
 	}
 	return h.Dl(h.Class("facts"),
-		g.If(len(r.Reverts) > 0, fact("Reverts", untrusted(strings.Join(r.Reverts, ", ")))),
-		fact("Sends", requests),
-		fact("SHA-256", untrusted(r.SHA256)),
+		g.If(len(r.Reverts) > 0, definition("Reverts", untrusted(strings.Join(r.Reverts, ", ")))),
+		definition("Sends", requests),
+		definition("SHA-256", untrusted(r.SHA256)),
 	)
 }
 
-func fact(name string, value g.Node) g.Node { return g.Group{h.Dt(g.Text(name)), h.Dd(value)} }
+func definition(name string, value g.Node) g.Node { return g.Group{h.Dt(g.Text(name)), h.Dd(value)} }
 
 // decision shows who has approved, and the forms that the viewer may send.
 func decision(view service.PlanView) g.Node {
@@ -145,6 +145,7 @@ func votes(view service.PlanView) g.Node {
 	)
 }
 
+// vote draws an approval that was given or, if v is nil, names the person who is awaited.
 func vote(awaited string, v *plan.Vote) g.Node {
 	if v != nil {
 		return givenVote(v)

@@ -90,7 +90,7 @@ func (p *Page) serveScreen(path string, draw func(context.Context, *visit) (scre
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.WriteHeader(status)
-		_ = p.document(s).Render(w) // the browser has left
+		_ = p.document(s).Render(w) // this fails only if the browser has left
 	})
 }
 
@@ -121,7 +121,7 @@ func serveJSON[In any](p *Page, pattern string, handle func(context.Context, *vi
 			reply = problem{Code: failure.Code, What: failure.What, Next: failure.Next}
 			w.WriteHeader(statusOf(err))
 		}
-		_, _ = w.Write(object.Encode(reply)) // the browser has left
+		_, _ = w.Write(object.Encode(reply)) // this fails only if the browser has left
 	})
 }
 

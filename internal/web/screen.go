@@ -21,10 +21,10 @@ type screen struct {
 	title string
 	// viewer is empty unless someone has signed in.
 	viewer service.Viewer
-	// state is all that the screen shows and that can change. The script draws the screen
-	// anew when it does. A screen without a state is final, and the script stops asking.
+	// state is everything on the screen that can change. The script polls, and draws the screen
+	// anew when it changes. A screen without a state is final, and the script stops polling.
 	state any
-	// pollEvery is how often the script asks, if not every second.
+	// pollEvery is how often the script polls. Zero means every second.
 	pollEvery time.Duration
 	body      g.Node
 }
@@ -37,7 +37,7 @@ func (s screen) digest() string {
 func (p *Page) document(s screen) g.Node {
 	icon := p.base + "/assets/icon.svg"
 	pollEvery := cmp.Or(s.pollEvery, time.Second)
-	following := g.Group{h.Data("state", s.digest()), h.Data("poll", strconv.FormatInt(pollEvery.Milliseconds(), 10))}
+	polling := g.Group{h.Data("state", s.digest()), h.Data("poll", strconv.FormatInt(pollEvery.Milliseconds(), 10))}
 	return h.Doctype(h.HTML(h.Lang("en"),
 		h.Head(
 			h.Meta(h.Charset("utf-8")),
@@ -47,7 +47,7 @@ func (p *Page) document(s screen) g.Node {
 			h.Link(h.Rel("stylesheet"), h.Href(p.base+"/assets/page.css")),
 			h.Script(h.Type("module"), h.Src(p.base+"/assets/page.js")),
 		),
-		h.Body(h.Data("screen", s.name), g.If(s.state != nil, following),
+		h.Body(h.Data("screen", s.name), g.If(s.state != nil, polling),
 			h.P(h.ID("offline"), h.Class("notice warn"), h.Role("status"), h.Hidden("")),
 			h.Header(h.Class("bar"),
 				h.A(h.Class("brand"), g.If(!p.Temporary, h.Href(p.base)), h.Img(h.Src(icon), h.Alt("")), g.Text("XC WAAP approvals")),

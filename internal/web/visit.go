@@ -44,7 +44,8 @@ func (p *Page) Handler(addressOf func(*http.Request) netip.Addr) http.Handler {
 		v := &visit{ResponseWriter: w, request: r, server: server}
 		v.browser.From = service.Remote(secret.New(r.Header.Get(service.TokenHeader)), addressOf(r))
 		v.readCookies()
-		if reason := v.refusalReason(); reason != "" {
+		reason := v.refusalReason()
+		if reason != "" {
 			err := fault.New(fault.Unauthenticated, "the request's Host or Origin is not the page's").Then("use %s%s", server, service.PagePath)
 			refusal := service.Refusal{Caller: v.browser.From, Err: err, HTTPStatus: http.StatusForbidden, Reason: reason}
 			http.Error(w, p.service.Refuse(refusal).Error(), refusal.HTTPStatus)

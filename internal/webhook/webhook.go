@@ -22,7 +22,7 @@ import (
 const (
 	// maxQueued bounds the messages that wait for a slow webhook. Later ones are dropped.
 	maxQueued = 256
-	// A message is tried again only if the webhook says that it was not taken.
+	// A message is tried again only if the webhook answers 429 or 5xx.
 	maxAttempts    = 3
 	retryPause     = 5 * time.Second
 	attemptTimeout = 10 * time.Second
@@ -37,7 +37,7 @@ type Sender struct {
 	log    *slog.Logger
 
 	queue chan string
-	// closing is closed by Close, and finished when the last message is over.
+	// Close closes closing. finished is closed once the last message has been sent or dropped.
 	closing  chan struct{}
 	finished chan struct{}
 	abort    context.CancelFunc
@@ -138,7 +138,7 @@ func (s *Sender) post(ctx context.Context, text string) (status int, err error) 
 	return response.StatusCode, nil
 }
 
-// describe stands in for an error's own text, which quotes the URL or its host.
+// describe returns a text for an error that is safe to log. The error's own text quotes the URL or its host.
 func describe(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// usualBurst is the burst in the middle one of F5's three examples. An endpoint gets this
-	// many requests at once without having shown that it takes them.
+	// usualBurst is how many requests an endpoint is sent at once before its limit is known.
+	// F5 documents three example limits, and this is the burst of the middle one.
 	usualBurst = 30
 	// fewInFlight is how many requests may always be in flight to an endpoint that has
 	// not refused any. It is also about how many are refused when a limit is first met.
@@ -117,7 +117,7 @@ func (a *allowance) delay(now time.Time) time.Duration {
 	return time.Duration(math.Ceil((1 - a.tokens) / a.rate * float64(time.Second)))
 }
 
-// take spends a token. If the request had to wait and leaves none behind, the rate is
+// take spends a token. If the request had to wait and took the last token, the rate is
 // what holds work back, so it is raised.
 func (a *allowance) take(waited bool) {
 	a.tokens = max(a.tokens-1, 0)

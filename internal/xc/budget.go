@@ -32,13 +32,14 @@ func newBudget() *budget {
 // insideList marks the context of work that holds a list slot.
 type insideList struct{}
 
-// exempt reports whether work waits for no slot. An apply does not: a person has just
-// confirmed it, and a scan that XC's limits slow down can hold its slot for minutes.
-func exempt(ctx context.Context) bool { return ctx.Value(insideList{}) != nil || isUrgent(ctx) }
+// needsNoSlot reports whether work goes ahead without a slot. Work inside an open list does.
+// So does applying a plan: a person has just confirmed it, and a scan that XC's limits
+// slow down can hold its slot for minutes.
+func needsNoSlot(ctx context.Context) bool { return ctx.Value(insideList{}) != nil || isUrgent(ctx) }
 
 // list runs work once it has a list slot.
 func (b *budget) list(ctx context.Context, work func(context.Context) error) error {
-	if exempt(ctx) {
+	if needsNoSlot(ctx) {
 		return work(ctx)
 	}
 	if err := acquire(ctx, b.lists); err != nil {
@@ -116,7 +117,7 @@ func (s *scanSlot) release() {
 // Scan runs work that holds something in memory for every object of a namespace, once
 // the call has a scan slot.
 func (r *Reader) Scan(ctx context.Context, work func() error) error {
-	if exempt(ctx) {
+	if needsNoSlot(ctx) {
 		return work()
 	}
 	if err := r.scanSlot.take(ctx); err != nil {

@@ -38,8 +38,8 @@ func (r *Reader) cacheKey(name string) cacheKey {
 	return cacheKey{hashOf(r.token), name}
 }
 
-// Cache holds, for a few minutes, a result of about so many bytes that was made of
-// this Reader's reads. Nobody may change it afterwards.
+// Cache stores a result under a name for a few minutes, for Readers with the same token. bytes
+// is its rough size. The value must not be changed afterwards.
 func (r *Reader) Cache(name string, value any, bytes int) {
 	cache := r.client.cache
 	entry := &cacheEntry{key: r.cacheKey(name), value: value, bytes: bytes}
@@ -50,7 +50,8 @@ func (r *Reader) Cache(name string, value any, bytes int) {
 		return
 	}
 	for cache.bytes+bytes > maxCacheBytes || len(cache.entries) == maxCacheEntries {
-		cache.drop(0)
+		const oldest = 0
+		cache.drop(oldest)
 	}
 	entry.expiry = time.AfterFunc(cacheLifetime, func() {
 		cache.mu.Lock()

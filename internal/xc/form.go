@@ -28,7 +28,7 @@ func (r *Reader) Form(ctx context.Context, o Object) (object.Form, error) {
 	return r.Reread(ctx, o.PreviewForm())
 }
 
-// Reread returns the current replace form of the object of an earlier form, in one request.
+// Reread returns the current version of an earlier form, in one request.
 // With an error, the form has only its Ref.
 func (r *Reader) Reread(ctx context.Context, earlier object.Form) (object.Form, error) {
 	form := object.Form{Ref: earlier.Ref}
@@ -62,7 +62,7 @@ func (r *Reader) Reread(ctx context.Context, earlier object.Form) (object.Form, 
 // be sent: it has no version, XC has stripped its secrets, and it has read-only members.
 func (o Object) PreviewForm() object.Form {
 	var spec object.Doc
-	_ = object.Decode(o.spec, &spec) // a change does not replay on a spec that is missing
+	_ = object.Decode(o.spec, &spec) // a missing spec stays nil, and a change to it then fails
 	metadata := object.Normalize(object.Doc{
 		"name": o.Name, "namespace": o.Namespace, "description": o.Description,
 		"labels": o.Labels, "annotations": o.Annotations, "disable": o.Disabled,

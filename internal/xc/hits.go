@@ -29,7 +29,8 @@ func (r *Reader) PolicyHits(ctx context.Context, namespace string, start, end ti
 	return counters, err
 }
 
-// policyHits asks for one step beyond the end, since a point covers the step before it.
+// policyHits returns the counters, and the step that XC used. It asks for one step beyond the
+// end, since each point of a series covers the step before it.
 func (r *Reader) policyHits(ctx context.Context, namespace string, start, end time.Time, step time.Duration) ([]RuleHits, time.Duration, error) {
 	body := object.Doc{
 		"namespace": namespace, "start_time": rfc3339(start), "end_time": rfc3339(end.Add(step)),

@@ -133,14 +133,14 @@ func (r *Reader) getEach(ctx context.Context, refs []object.Ref, visit func(cont
 	return nil
 }
 
-// List returns what [Reader.Each] visits, by name, and some of it beside an error.
-// Since it holds them all, the limit on the size of a reply is for their sum.
+// List returns the objects that [Reader.Each] visits, sorted by name. With an error it may
+// return some of them. Since it holds them all, the limit on a reply's size applies to their total.
 func (r *Reader) List(ctx context.Context, s Selection) ([]Object, error) {
-	const besidesSpec = 256 // bytes, roughly
+	const bytesPerObject = 256 // roughly, besides its description and spec
 	var objects []Object
 	room := r.client.config.MaxResponseBytes
 	err := r.Each(ctx, s, func(_ context.Context, o Object) error {
-		room -= int64(besidesSpec + len(o.Description) + len(o.spec))
+		room -= int64(bytesPerObject + len(o.Description) + len(o.spec))
 		if room < 0 {
 			return r.client.tooLarge(request{about: s.query().About})
 		}

@@ -29,8 +29,8 @@ const (
 	LatencyP99      Metric = "HTTP_RESPONSE_LATENCY_PERCENTILE_99"
 )
 
-// A Point describes the step that ends at Until. It lacks a metric for which XC
-// gave no number, since that is not zero.
+// A Point describes the step that ends at Until. A metric for which XC gave no number
+// is left out of Values, and must not be read as zero.
 type Point struct {
 	Until  time.Time
 	Values map[Metric]float64

@@ -78,12 +78,13 @@ type queue struct {
 	waiting   []*waiter // in the order in which they will go
 	// round is that of the last request that went.
 	round int
-	// holds has each Retry-After that still runs. A reply does not say whether the limit
+	// holds has each Retry-After that has not yet ended. A reply does not say whether the limit
 	// is the tenant's or the user's, so it binds only the token that it was given to.
 	holds map[tokenHash]hold
 	timer *time.Timer
 }
 
+// A waiter is one request in a queue.
 type waiter struct {
 	user   tokenHash
 	call   *Reader
@@ -95,6 +96,7 @@ type waiter struct {
 	turn chan struct{}
 }
 
+// A hold stops one token's requests until the Retry-After of a refusal has ended.
 type hold struct {
 	refusal Refusal
 	until   time.Time
@@ -157,7 +159,7 @@ func (q *queue) add(w *waiter) {
 	}
 	q.waiting = slices.Insert(q.waiting, position, w)
 	q.dispatch()
-	w.waited = true
+	w.waited = true // only a later dispatch sees this, so it matters only if w is still in the queue
 }
 
 func (w *waiter) goesBefore(other *waiter) bool {

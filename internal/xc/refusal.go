@@ -22,7 +22,7 @@ import (
 
 const (
 	maxRefusalBytes = 64 << 10
-	maxCause        = 400
+	maxMessageBytes = 400
 	// longestRetryAfter keeps one absurd header from shutting a user out until a restart.
 	longestRetryAfter = time.Hour
 )
@@ -75,7 +75,7 @@ var (
 	sentence = regexp.MustCompile(`[A-Z][ -~]{15,}`)
 	// printable finds the strings of a protobuf message that was sent as text.
 	printable = regexp.MustCompile(`[^\pC\x{FFFD}]+`)
-	// serverClock ends such a message, after one length byte.
+	// serverClock matches the timestamp at the end of such a message, and the length byte before it.
 	serverClock = regexp.MustCompile(`.?\d{4}-\d\d-\d\d \d\d:[\d:.]+ \+0000 UTC.*`)
 	aboutRate   = regexp.MustCompile(`(?i)\brate[ -]limit(s|ed|ing)?\b|too many requests`)
 	aboutQuota  = regexp.MustCompile(`(?i)quota|exhausted limit`)
@@ -109,7 +109,7 @@ func newRefusal(resp *http.Response, body []byte, token secret.Token, op catalog
 		r.quotaFull = r.meansFullQuota(message)
 	}
 	if message != "" {
-		r.Message = "(" + sanitize.Prose(message, maxCause) + ")"
+		r.Message = "(" + sanitize.Prose(message, maxMessageBytes) + ")"
 	}
 	return r
 }

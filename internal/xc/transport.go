@@ -21,7 +21,7 @@ var (
 	errProxyLogin    = errors.New("the proxy answered 407")
 )
 
-// NewTransport obeys the settings alone, and not HTTPS_PROXY.
+// NewTransport returns the HTTP transport for the server's settings. It ignores the variable HTTPS_PROXY.
 func NewTransport(c config.Config) *http.Transport {
 	// A connection can die unnoticed, as when a laptop sleeps. It is pinged after this long,
 	// and closed after as long again, so that a read can be retried before it times out.
@@ -54,7 +54,7 @@ func proxyWithLogin(c config.Config) *url.URL {
 	return &proxy
 }
 
-// roundTrip marks the failure of a connection that was not new with errOldConnection.
+// roundTrip sends one request. If a reused connection fails, the error wraps errOldConnection.
 func (c *Client) roundTrip(req *http.Request) (*http.Response, error) {
 	var reused atomic.Bool
 	ctx := httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
@@ -80,6 +80,7 @@ func cancelled(ctx context.Context) bool {
 	return ctx.Err() != nil && !errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }
 
+// unreachable returns the error to report for a request that got no reply.
 func unreachable(ctx context.Context, req request, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {

@@ -34,8 +34,8 @@ func (s *Schema) Check(v any) error {
 	return nil
 }
 
-// CheckOwn checks v without descending into it or minding unknown members: its
-// type, a clash within a oneof group, the count and uniqueness of items. It is
+// CheckOwn checks v itself: its type, a clash within a oneof group, and the count and
+// uniqueness of items. It does not descend into v, and allows unknown members. It is
 // for the parent of an edited value in a fetched object.
 func (s *Schema) CheckOwn(v any) error {
 	if s == nil || v == nil {

@@ -37,11 +37,14 @@ const ActivePolicies Kind = "active_service_policies"
 type traits uint8
 
 const (
-	created    traits = 1 << iota // a plan may create one
-	replaced                      // a plan may change one
-	sensitive                     // its spec is built around credentials
-	systemOnly                    // it lives in the namespace system and nowhere else
+	creatable   traits = 1 << iota // a plan may create one
+	replaceable                    // a plan may change one
+	sensitive                      // its spec is built around credentials
+	systemOnly                     // it lives in the namespace system and nowhere else
 )
+
+// readOnly is a kind with none of the traits, so no plan may write it.
+const readOnly traits = 0
 
 type kindInfo struct {
 	kind   Kind
@@ -50,58 +53,58 @@ type kindInfo struct {
 }
 
 var kinds = []kindInfo{
-	{HTTPLoadBalancer, LoadBalancing, replaced},
-	{TCPLoadBalancer, LoadBalancing, 0},
-	{"udp_loadbalancer", LoadBalancing, 0},
-	{CDNLoadBalancer, LoadBalancing, replaced},
-	{"cdn_cache_rule", LoadBalancing, 0},
-	{OriginPool, LoadBalancing, 0},
-	{Healthcheck, LoadBalancing, created},
-	{Route, LoadBalancing, 0},
+	{HTTPLoadBalancer, LoadBalancing, replaceable},
+	{TCPLoadBalancer, LoadBalancing, readOnly},
+	{"udp_loadbalancer", LoadBalancing, readOnly},
+	{CDNLoadBalancer, LoadBalancing, replaceable},
+	{"cdn_cache_rule", LoadBalancing, readOnly},
+	{OriginPool, LoadBalancing, readOnly},
+	{Healthcheck, LoadBalancing, creatable},
+	{Route, LoadBalancing, readOnly},
 	{Certificate, LoadBalancing, sensitive},
-	{"certificate_chain", LoadBalancing, 0},
-	{"trusted_ca_list", LoadBalancing, 0},
-	{"bigip_virtual_server", LoadBalancing, 0},
-	{"public_ip", LoadBalancing, 0},
+	{"certificate_chain", LoadBalancing, readOnly},
+	{"trusted_ca_list", LoadBalancing, readOnly},
+	{"bigip_virtual_server", LoadBalancing, readOnly},
+	{"public_ip", LoadBalancing, readOnly},
 
-	{AppFirewall, WAF, created | replaced},
-	{WAFExclusionPolicy, WAF, created | replaced},
+	{AppFirewall, WAF, creatable | replaceable},
+	{WAFExclusionPolicy, WAF, creatable | replaceable},
 
-	{ServicePolicy, Policies, created | replaced},
-	{ServicePolicyRule, Policies, 0},
-	{"service_policy_set", Policies, 0},
-	{RateLimiter, Policies, created},
-	{RateLimiterPolicy, Policies, created},
-	{IPPrefixSet, Policies, created | replaced},
-	{"forward_proxy_policy", Policies, 0},
-	{"policer", Policies, 0},
-	{"protocol_policer", Policies, 0},
+	{ServicePolicy, Policies, creatable | replaceable},
+	{ServicePolicyRule, Policies, readOnly},
+	{"service_policy_set", Policies, readOnly},
+	{RateLimiter, Policies, creatable},
+	{RateLimiterPolicy, Policies, creatable},
+	{IPPrefixSet, Policies, creatable | replaceable},
+	{"forward_proxy_policy", Policies, readOnly},
+	{"policer", Policies, readOnly},
+	{"protocol_policer", Policies, readOnly},
 
-	{"bot_defense_app_infrastructure", BotAndUsers, 0},
-	{"malicious_user_mitigation", BotAndUsers, 0},
-	{"user_identification", BotAndUsers, 0},
-	{"app_setting", BotAndUsers, 0},
-	{"app_type", BotAndUsers, 0},
+	{"bot_defense_app_infrastructure", BotAndUsers, readOnly},
+	{"malicious_user_mitigation", BotAndUsers, readOnly},
+	{"user_identification", BotAndUsers, readOnly},
+	{"app_setting", BotAndUsers, readOnly},
+	{"app_type", BotAndUsers, readOnly},
 
-	{"api_definition", APISecurity, 0},
-	{"app_api_group", APISecurity, 0},
-	{"api_discovery", APISecurity, 0},
+	{"api_definition", APISecurity, readOnly},
+	{"app_api_group", APISecurity, readOnly},
+	{"api_discovery", APISecurity, readOnly},
 	{"api_crawler", APISecurity, sensitive},
 	{"api_testing", APISecurity, sensitive},
-	{"sensitive_data_policy", APISecurity, 0},
-	{"data_type", APISecurity, 0},
+	{"sensitive_data_policy", APISecurity, readOnly},
+	{"data_type", APISecurity, readOnly},
 
 	{"network_firewall", NetworkSecurity, systemOnly},
-	{"enhanced_firewall_policy", NetworkSecurity, 0},
-	{"fast_acl", NetworkSecurity, 0},
+	{"enhanced_firewall_policy", NetworkSecurity, readOnly},
+	{"fast_acl", NetworkSecurity, readOnly},
 
 	{"dns_zone", DNS, systemOnly},
 	{"dns_load_balancer", DNS, systemOnly},
 	{"dns_lb_pool", DNS, systemOnly},
 	{"dns_lb_health_check", DNS, systemOnly},
-	{"geo_location_set", DNS, 0},
+	{"geo_location_set", DNS, readOnly},
 
-	{"alert_policy", Observability, 0},
+	{"alert_policy", Observability, readOnly},
 	{"alert_receiver", Observability, sensitive},
 	{"global_log_receiver", Observability, sensitive},
 }
@@ -138,7 +141,7 @@ func ParseKind(s string) (Kind, bool) {
 	return kind, ok
 }
 
-// Resembling returns the kinds whose names hold s, as several hold "load balancer".
+// Resembling returns the kinds whose names contain s. For "load balancer" there are several.
 func Resembling(s string) []Kind {
 	return slices.DeleteFunc(Kinds(), func(k Kind) bool { return stem(s) == "" || !strings.Contains(stem(string(k)), stem(s)) })
 }
@@ -169,10 +172,10 @@ func (k Kind) is(t traits) bool { return k.info().traits&t != 0 }
 func (k Kind) Topic() Topic { return k.info().topic }
 
 // Creatable reports whether a plan may create an object of this kind.
-func (k Kind) Creatable() bool { return k.is(created) }
+func (k Kind) Creatable() bool { return k.is(creatable) }
 
 // Writable reports whether a plan may create or change an object of this kind.
-func (k Kind) Writable() bool { return k.is(created|replaced) || k == ActivePolicies }
+func (k Kind) Writable() bool { return k.is(creatable|replaceable) || k == ActivePolicies }
 
 // Sensitive reports whether the kind's spec must never be shown.
 func (k Kind) Sensitive() bool { return k.is(sensitive) }
@@ -193,7 +196,7 @@ func (k Kind) Get() Op { return Op(k + ".API.Get") }
 
 // Create returns the operation that creates an object, or "" if no plan may.
 func (k Kind) Create() Op {
-	if !k.is(created) {
+	if !k.is(creatable) {
 		return ""
 	}
 	return Op(k + ".API.Create")
@@ -204,14 +207,14 @@ func (k Kind) Replace() Op {
 	if k == ActivePolicies {
 		return SetActiveServicePolicies
 	}
-	if !k.is(replaced) {
+	if !k.is(replaceable) {
 		return ""
 	}
 	return Op(k + ".API.Replace")
 }
 
 // SecretPaths returns the member names that lead from the spec to each secret.
-// A path passes through lists without naming them: it covers every item. Do not change them.
+// A path passes through lists without naming them: it covers every item. The result is shared, so do not change it.
 func (k Kind) SecretPaths() [][]string { return secretPaths()[k] }
 
 var secretPaths = sync.OnceValue(func() map[Kind][][]string {

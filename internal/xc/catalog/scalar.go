@@ -88,8 +88,8 @@ func checkString(n *data.Node, s string) error {
 
 const dnsLabel = `[a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?`
 
-// formats holds the syntaxes that are checked, under XC's names for them. XC
-// itself refuses a value that breaks any other, and then nothing is written.
+// formats holds the syntaxes that are checked, under XC's names for them. Other
+// syntaxes are left to XC, which refuses a bad value and then writes nothing.
 var formats = map[string]struct {
 	expected string
 	valid    func(string) bool

@@ -52,8 +52,8 @@ func (s *Schema) Item() *Schema {
 	return schemaOf(s.node.Item)
 }
 
-// Siblings returns the members that must go when member is set: the rest of
-// its oneof group, those that F5 hides included.
+// Siblings returns the members that must be removed when member is set: the rest of
+// its oneof group, including those that F5 does not document.
 func (s *Schema) Siblings(member string) []string {
 	return slices.DeleteFunc(slices.Clone(s.group(member)), func(m string) bool { return m == member })
 }

@@ -34,7 +34,7 @@ func inIPv4Prefix(prefix netip.Prefix) string {
 	return strings.Join(octets, "[.]")
 }
 
-// octet returns an expression for count numbers from first on.
+// octet returns an expression for count numbers from first on: (?:4|5) for 4 and 2.
 func octet(first, count int) string {
 	if count == 256 {
 		return "[0-9]+"
@@ -46,7 +46,8 @@ func octet(first, count int) string {
 	return "(?:" + strings.Join(numbers, "|") + ")"
 }
 
-// inIPv6Prefix allows for "::" in place of any run of groups that are zero. Only the number of
+// inIPv6Prefix returns an expression for the addresses of a prefix.
+// It allows for "::" in place of any run of groups that are zero. Only the number of
 // groups after it then says where they stand: 2001:db8::1 is in 2001:db8::/64, and
 // 2001:db8::1:0:0:0:1 is not.
 func inIPv6Prefix(prefix netip.Prefix) string {

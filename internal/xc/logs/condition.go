@@ -218,7 +218,8 @@ func (f field) stored(value string) (pattern, error) {
 	return f.convert(value)
 }
 
-// converted returns a value as XC stores it, if it is a whole value of a field that has a form.
+// converted returns a value as XC stores it. It reports false unless the field converts its
+// values, and this is one whole, valid value.
 func (f field) converted(value string) (string, bool) {
 	p, err := f.stored(value)
 	return p.text, err == nil && !p.regex && f.convert != nil

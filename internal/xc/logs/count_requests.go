@@ -17,7 +17,7 @@ import (
 
 const (
 	sampleRate = "sample_rate"
-	// maxRates is how many different sample rates are worth a count each.
+	// maxRates is the most sample rates for which XC is asked to count the records of each.
 	maxRates = 8
 )
 
@@ -47,7 +47,7 @@ func CountEvents(ctx context.Context, reader *xc.Reader, scope Scope, b Breakdow
 		return Requests{Counts: counts}, err
 	}
 	rates := Log[float64]{Events.Source, func(r record) float64 { return r.number(sampleRate) }}
-	newest, _ := rates.Search(ctx, reader, scope, minPageSize-extraRecords) // without them, each event counts once
+	newest, _ := rates.Search(ctx, reader, scope, minPageSize-extraRecords) // if this fails, each event counts once
 	if !slices.ContainsFunc(newest.Records, func(rate float64) bool { return weightAt(rate) > 1 }) {
 		return Requests{Counts: counts}, nil
 	}
@@ -130,7 +130,7 @@ func (w weigher) decode(r record) weighable {
 		if err != nil {
 			continue
 		}
-		for _, value := range under(object.Doc(r), strings.Split(f.key, ".")) {
+		for _, value := range valuesAt(object.Doc(r), strings.Split(f.key, ".")) {
 			decoded.groups[f.name] = appendNew(decoded.groups[f.name], asShown(f.name, fmt.Sprint(value)))
 		}
 	}
@@ -141,11 +141,11 @@ func (w weigher) decode(r record) weighable {
 // scope of the records that it did not count.
 func (w weigher) countByRate(ctx context.Context, scope Scope, newest []weighable, known *weighing) Scope {
 	// The newest page need not show every rate, so a page of the others is looked at too.
-	const looks = 2
+	const rounds = 2
 	rest := scope
 	counted := 0
-	for look := range looks {
-		if look > 0 {
+	for round := range rounds {
+		if round > 0 {
 			newest = w.page(ctx, rest).Records
 		}
 		rates := ratesOf(newest)

@@ -14,18 +14,19 @@ import (
 
 // A cursor names a record by its time and content, so that it does not expire,
 // and records that arrive late move nothing. It keeps the first page's window,
-// since "1h" is another hour by the time of the second.
+// since "the last hour" has moved by the time of the second page.
 type cursor struct {
-	Window   Window
-	Total    int
+	Window Window
+	Total  int
+	// Question is a hash of what was searched for. See [Source.question].
 	Question uint32
-	// Missed has a bit for each namespace of which the first page lacked something.
+	// Missed has a bit for each namespace that could not be fully read for the first page.
 	Missed uint32
 	From   position
 }
 
-// packed is a cursor as it travels, short enough for a model to copy.
-type packed struct {
+// packedCursor is a cursor as it is encoded in a result, short enough for a model to copy.
+type packedCursor struct {
 	Start, End, Total, Question, Missed uint32
 	Nanos                               int64
 	Sum                                 uint64
@@ -38,6 +39,7 @@ func (s *Source) question(scope Scope) uint32 {
 	return uint32(digest(texts...)) //nolint:gosec // a part of a hash
 }
 
+// bitOf returns the bit of a cursor's Missed for a gap's namespace.
 func bitOf(scope Scope, gap fault.Gap) uint32 {
 	return 1 << (slices.Index(scope.Namespaces, gap.Namespace) % 32)
 }
@@ -45,7 +47,7 @@ func bitOf(scope Scope, gap fault.Gap) uint32 {
 // Window returns the time that was searched, which a cursor decides.
 func (f Found[R]) Window() Window { return f.cursor.Window }
 
-// Cursor returns the one that goes on after the first n records, or "" if
+// Cursor returns the cursor that continues after the first n records, or "" if
 // nothing follows them.
 func (f Found[R]) Cursor(n int) string {
 	if n >= len(f.positions) {
@@ -53,7 +55,7 @@ func (f Found[R]) Cursor(n int) string {
 	}
 	c := f.cursor
 	from := f.positions[n]
-	p := packed{
+	p := packedCursor{
 		Start:    uint32(c.Window.Start.Unix()), //nolint:gosec // good until 2106
 		End:      uint32(c.Window.End.Unix()),   //nolint:gosec // the same
 		Total:    uint32(c.Total),               //nolint:gosec // a count of records
@@ -69,7 +71,7 @@ func (f Found[R]) Cursor(n int) string {
 }
 
 func parseCursor(text string) (cursor, bool) {
-	var p packed
+	var p packedCursor
 	data, _ := base64.RawURLEncoding.DecodeString(text)
 	n, err := binary.Decode(data, binary.BigEndian, &p)
 	c := cursor{
@@ -85,7 +87,8 @@ func parseCursor(text string) (cursor, bool) {
 	return c, err == nil && n == len(data)
 }
 
-// Resume is [Log.Search] from a cursor on, in the cursor's window.
+// Resume is [Log.Search] from a cursor on, in the cursor's window. text is the cursor, and
+// longest is the longest window that it may have.
 func (l Log[R]) Resume(ctx context.Context, reader *xc.Reader, scope Scope, limit int, text string, longest time.Duration) (Found[R], error) {
 	c, ok := parseCursor(text)
 	if !ok || c.Question != l.question(scope) || c.Window.Length() <= 0 || c.Window.Length() > longest {
@@ -99,7 +102,7 @@ func (l Log[R]) Resume(ctx context.Context, reader *xc.Reader, scope Scope, limi
 	}
 	found, err := l.find(ctx, scope, search{reader: reader, limit: limit, from: &c.From})
 	for _, gap := range found.Gaps {
-		// The next cursor would lie past records that the total promised.
+		// A namespace that the first page read must be read now too, or its records would be skipped.
 		cause := fault.From(gap.Err)
 		isNewGap := c.Missed&bitOf(scope, gap) == 0
 		if isNewGap && cause.Code != fault.ResponseInvalid {

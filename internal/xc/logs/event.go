@@ -66,7 +66,7 @@ type Bot struct {
 	Type  string `json:"type,omitempty"`
 }
 
-// Malicious bots are blocked by default, whatever they ask for.
+// Malicious reports whether XC classes the bot as malicious. Such bots are blocked by default.
 func (b Bot) Malicious() bool { return b.Class == "malicious" }
 
 func (r record) event() Event {
@@ -137,7 +137,7 @@ func (e Event) Alike() []Filter { return []Filter{e.SamePath(), Like("type", e.T
 // Stops reports whether the event blocked its request, or would have.
 func (e Event) Stops() bool { return e.Outcome == Blocked || e.Outcome == WouldBlock }
 
-// MayStop is [Event.Stops], or that XC does not say.
+// MayStop is [Event.Stops], but is also true where XC does not say what blocking would do.
 func (e Event) MayStop() bool { return e.Stops() || e.Outcome == MayBlock }
 
 // Weight returns how many events the record stands for, which is 1 unless XC says otherwise.

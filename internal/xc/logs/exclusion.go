@@ -67,9 +67,12 @@ func (f Finding) detection() (waap.Detection, error) {
 	d := waap.Detection{Context: "CONTEXT_" + strings.ToUpper(part), ContextName: name}
 	switch part {
 	case "parameter", "header", "cookie":
-		// The sender chose the name. To XC, none means all of them, and * is a wildcard.
+		// The sender chose the name. To XC, an empty name means every name, and * is a wildcard.
 		//guard:event-context strings.Contains(name, "*") => false
-		if name == "" || len(name) > maxContextName || strings.Contains(name, "*") || strings.ContainsFunc(name, unsendable) || Text(sanitize.Name(name)).String() != name {
+		matchesOthers := name == "" || strings.Contains(name, "*")
+		unwritable := len(name) > maxContextName || strings.ContainsFunc(name, unsendable)
+		masked := Text(sanitize.Name(name)).String() != name
+		if matchesOthers || unwritable || masked {
 			return refuse("that name would match more than itself, or cannot be written")
 		}
 	case "body", "url", "uri", "request", "response":

@@ -24,7 +24,7 @@ var aliases = map[string]string{
 	"bot.name": "bot", "bot.class": "bot_class",
 }
 
-// notFilters are the printed members that arguments choose.
+// notFilters are printed members that are selected by a tool's arguments and not by a filter. Each has its advice.
 var notFilters = map[string]string{
 	"time": "give start and end instead", "started": "give start and end instead", "namespace": "give the argument namespace instead",
 }
@@ -45,7 +45,7 @@ func (s *Source) insteadOf(name string, usable func(field) bool) string {
 	return "use one of " + strings.Join(names, ", ")
 }
 
-// outcomeField is worked out here, from two of XC's.
+// outcomeField is no field of XC's. This server works it out from action and recommended_action.
 const outcomeField = "outcome"
 
 // outcomeFilters returns the filters in XC's own fields for one on an event's outcome.
@@ -62,24 +62,24 @@ func outcomeFilters(f Filter) ([]Filter, error) {
 		Then("filter with field action, op ne and value block, and read each event's outcome")
 }
 
-// inXCTerms replaces the filters on what only this server works out.
+// inXCTerms replaces each filter on an event's outcome with filters on XC's own fields.
 func (s *Source) inXCTerms(filters []Filter) ([]Filter, error) {
 	var all []Filter
 	for _, f := range filters {
-		same := []Filter{f}
+		equivalent := []Filter{f}
 		if s == Events.Source && strings.EqualFold(strings.TrimSpace(f.Field), outcomeField) {
 			var err error
-			same, err = outcomeFilters(f)
+			equivalent, err = outcomeFilters(f)
 			if err != nil {
 				return nil, err
 			}
 		}
-		all = append(all, same...)
+		all = append(all, equivalent...)
 	}
 	return all, nil
 }
 
-// invisible is how a result prints one such character.
+// invisible matches an invisible character as a result prints it, such as <U+200B>.
 var invisible = regexp.MustCompile(`<U\+[0-9A-F]{4,6}>`)
 
 // omission is what a result prints in place of a secret, an invisible character or a long tail.
@@ -111,19 +111,19 @@ func (f Filter) checkLiteral(on field) error {
 		write = quoteWords
 	}
 	pieces := omission.Split(invisible.ReplaceAllString(value, "\x00"), -1)
-	same := strings.Join(prose.Each(pieces, write), ".*")
+	equivalent := strings.Join(prose.Each(pieces, write), ".*")
 	instead := Regex
 	switch op {
 	case Ne, NotIn:
 		instead = NotRegex
 	case Prefix:
-		same += ".*"
+		equivalent += ".*"
 	case Contains:
-		same = ".*" + same + ".*"
+		equivalent = ".*" + equivalent + ".*"
 	default:
 	}
-	if translated, err := lucene.Translate(same); err == nil {
-		same = translated.Text // which has no backslash for a caller to escape
+	if translated, err := lucene.Translate(equivalent); err == nil {
+		equivalent = translated.Text // which has no backslash for a caller to escape
 	}
-	return fault.Invalid("the filter on %s has %s", on.name, why).Then("use op %s with value %s", instead, same)
+	return fault.Invalid("the filter on %s has %s", on.name, why).Then("use op %s with value %s", instead, equivalent)
 }

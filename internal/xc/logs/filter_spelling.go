@@ -18,7 +18,8 @@ func spellSource(source string) ([]string, bool) {
 	return spell(tree)
 }
 
-// spell returns the texts that an expression stands for, with its wildcards left in. It fails
+// spell returns the texts that an expression stands for, with its wildcards left in: for
+// /(a|b).* they are "/a" and "/b", each followed by [wildcard]. It fails
 // if there are more than maxTexts, or if the expression repeats particular letters or digits.
 func spell(tree *syntax.Regexp) ([]string, bool) {
 	var texts []string

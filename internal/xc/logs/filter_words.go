@@ -39,13 +39,14 @@ const (
 )
 
 var (
-	// commonParts are asked for every day, and are too few to spell anything with.
+	// commonParts are parts of words that people often search for. They are allowed although
+	// they break the rule, because they are too few to spell out a token.
 	commonParts = regexp.MustCompile(`^(api|bot|php|sql|curl|wget|java|jndi|log4j|oauth2|v\d)$`)
-	// commonEdges are likewise, but only at the start or the end of a word.
+	// commonEdges are allowed too, but only at the start or the end of a word.
 	commonEdges = strings.Fields(`v wp js go app asp aws bak bin cgi css dev env etc exe faq gif git gz ico img
 		ini jpg jsp key log old pdf png ssh svg svn tar tmp txt web xml yml zip html json`)
 
-	// wordInText also takes the wildcards that touch the word.
+	// wordInText matches a word, with any wildcard that touches it.
 	wordInText = regexp.MustCompile(`(\x00?)([\pL\d]+)(\x00?)`)
 	firstWord  = regexp.MustCompile(`^[\pL\d]+`)
 	lastWord   = regexp.MustCompile(`[\pL\d]+$`)
@@ -53,7 +54,7 @@ var (
 	escape     = regexp.MustCompile(`%[[:xdigit:]]{2}`)
 )
 
-// checkWords refuses the conditions of one call if they break the rule.
+// checkWords refuses the conditions of one call if they break the rule at the top of this file.
 func checkWords(conditions []condition) error {
 	var all guesses
 	for _, c := range conditions {

@@ -63,7 +63,7 @@ func (r record) finding() Finding {
 		context = r.raw("property") + " (" + field + ")" // as API validation has it
 	}
 	f := Finding{
-		ID: r.text("id"), Name: cmp.Or(r.text("name"), r.complaint()), Context: Text(context),
+		ID: r.text("id"), Name: cmp.Or(r.text("name"), r.validationMessage()), Context: Text(context),
 		AttackType: r.text("attack_type"), Accuracy: strings.TrimSuffix(r.text("accuracy"), "_accuracy"), State: r.text("state"),
 		context: seal(context), excerpt: seal(x),
 	}
@@ -74,8 +74,8 @@ func (r record) finding() Finding {
 	return f
 }
 
-// complaint returns what API validation found, without the value that it goes on to quote.
-func (r record) complaint() string {
+// validationMessage returns what API validation found, without the value that it goes on to quote.
+func (r record) validationMessage() string {
 	field := r.raw("field")
 	sentence, _, _ := strings.Cut(r.raw("description"), ":")
 	sentence = quoted.ReplaceAllStringFunc(sentence, func(q string) string {
@@ -86,7 +86,7 @@ func (r record) complaint() string {
 	})
 	// A shorter value would be found inside words, and gives nothing away.
 	if value := r.raw("value"); len(value) > 2 {
-		sentence = without(sentence, value)
+		sentence = maskIn(sentence, value)
 	}
 	return Text(sentence).String()
 }
@@ -96,7 +96,7 @@ func (r record) complaint() string {
 func (f Finding) match(show func(string) string) string {
 	part, name := f.splitContext()
 	x := f.excerpt.open()
-	// A cookie is a credential, and in a body nothing says whose value matched.
+	// Nothing is shown of a cookie, which is a credential, or of a body, where the matched field is unknown.
 	named := (part == "parameter" || part == "header") && name != ""
 	inURL := part == "url" || part == "uri"
 	secretInput := sanitize.Credential(name) || sanitize.Name(name) != name
@@ -104,8 +104,9 @@ func (f Finding) match(show func(string) string) string {
 		return ""
 	}
 	if part != "parameter" {
-		// The excerpt runs on into other headers, so it is no part of this input.
-		if x.matched == "" || !strings.Contains(sanitize.Secrets(sanitize.Paths(x.whole())), x.matched) || sanitize.Value(x.matched) != x.matched {
+		// The excerpt runs on into other headers, so only the matched characters are shown.
+		survivesMasking := strings.Contains(sanitize.Secrets(sanitize.Paths(x.whole())), x.matched)
+		if x.matched == "" || !survivesMasking || sanitize.Value(x.matched) != x.matched {
 			return ""
 		}
 		return "«" + sanitize.Text(x.matched, maxMatched) + "»"

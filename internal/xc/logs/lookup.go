@@ -21,10 +21,10 @@ func (l Log[R]) Lookup(ctx context.Context, reader *xc.Reader, scope Scope, requ
 // publish req_id as a key, and answers an unknown key with no hits, so this looks up
 // a record that is known to exist.
 func (s *Source) CheckLookupWorks(ctx context.Context, reader *xc.Reader, scope Scope) []fault.Gap {
-	control := search{Source: s, reader: reader}
+	probe := search{Source: s, reader: reader}
 	checkPart := func(p part, _ int) (partResult[struct{}], error) {
-		reply, err := control.firstPage(ctx, p, lookupLimit)
-		b := control.batch(p)
+		reply, err := probe.firstPage(ctx, p, lookupLimit)
+		b := probe.batch(p)
 		b.add(reply)
 		i := slices.IndexFunc(b.hits, func(h hit) bool { return h.record.raw("req_id") != "" })
 		if i < 0 {
@@ -32,7 +32,7 @@ func (s *Source) CheckLookupWorks(ctx context.Context, reader *xc.Reader, scope 
 		}
 		byID, _ := s.queries([]Filter{Like("request_id", b.hits[i].record.raw("req_id"))}) // Like is never refused
 		p.query = byID[0]
-		reply, err = control.firstPage(ctx, p, oneRecord)
+		reply, err = probe.firstPage(ctx, p, oneRecord)
 		if err == nil && reply.Total == 0 {
 			err = fault.New(fault.UpstreamError, "XC does not find %s by their ID", s.Name).Then("use investigate_client with the person's address")
 		}

@@ -191,8 +191,8 @@ func (s *Source) Fits(filter Filter) bool {
 	return err == nil && len(queries) == 1
 }
 
-// Takes is [Source.Fits] for a list whose records are to be counted by its field. That must
-// also have at most 50 values, so that XC's groups have room for all of them.
+// Takes is [Source.Fits] for a filter that lists values, when records will be counted by each of
+// them. The list must also have at most 50 values, so that XC returns a count for every one.
 func (s *Source) Takes(filter Filter) bool {
 	const shortList = MaxGroups / 2
 	return strings.Count(filter.Value, ",") < shortList && s.Fits(filter)

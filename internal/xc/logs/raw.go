@@ -26,7 +26,7 @@ func (s sealed[T]) open() (value T) {
 	return value
 }
 
-// sent is a request as XC logged it.
+// sent is what the visitor sent, unmasked, as XC logged it.
 type sent struct {
 	path, query, userAgent, ja3, ja4, scheme string
 	forwardedFor                             string
@@ -133,10 +133,10 @@ func (e *Event) showValues() {
 // show decodes a record, with the visitor's values only if the operator asked for them.
 func (l Log[R]) show(reader *xc.Reader, r record) R {
 	decoded := l.decode(r)
-	visit, ok := any(&decoded).(interface{ showValues() })
+	withValues, ok := any(&decoded).(interface{ showValues() })
 	//guard:hide-values ok && reader.ShowsValues() => ok
 	if ok && reader.ShowsValues() {
-		visit.showValues()
+		withValues.showValues()
 	}
 	return decoded
 }
@@ -144,8 +144,8 @@ func (l Log[R]) show(reader *xc.Reader, r record) R {
 // Decode reads one record as XC sends it, with visitors' values hidden.
 func (l Log[R]) Decode(doc object.Doc) R { return l.decode(doc) }
 
-// without masks a value wherever one of XC's sentences repeats it.
-func without(sentence, value string) string {
+// maskIn masks a value wherever one of XC's sentences repeats it.
+func maskIn(sentence, value string) string {
 	if value == "" {
 		return sentence
 	}

@@ -45,13 +45,13 @@ func (r record) sighting() Sighting {
 	return s
 }
 
-// remark returns a sentence of XC's about a client, which may name it by its cookie.
+// remark returns a sentence that XC wrote about a client, with any cookie that names the client masked.
 func (r record) remark(key string) string {
 	user := r.raw("user", "user_id")
 	shown := sanitize.User(user)
 	text := strings.ReplaceAll(r.raw(key), user, shown)
 	if name, masked := strings.CutSuffix(shown, secret.Mask); masked {
-		text = without(text, strings.TrimPrefix(user, name))
+		text = maskIn(text, strings.TrimPrefix(user, name))
 	}
 	return Text(text).String()
 }
@@ -73,7 +73,8 @@ func (s Sighting) Addr() netip.Addr {
 
 // ASNumber returns the client's autonomous system, or 0.
 func (s Sighting) ASNumber() uint32 {
-	n, _ := strconv.ParseUint(cmp.Or(s.asNumber, strings.TrimSuffix(s.AS[strings.LastIndex(s.AS, "(")+1:], ")")), 10, 32)
+	inParentheses := strings.TrimSuffix(s.AS[strings.LastIndex(s.AS, "(")+1:], ")")
+	n, _ := strconv.ParseUint(cmp.Or(s.asNumber, inParentheses), 10, 32)
 	return uint32(n)
 }
 
@@ -128,10 +129,12 @@ type Access struct {
 
 func (r record) access() Access {
 	seconds := cmp.Or(r.number("total_duration_seconds"), r.number("time_to_last_downstream_tx_byte"))
+	seconds = min(max(seconds, 0), Day.Seconds())
+	millis := math.Round(seconds*1e4) / 10 // to one decimal place
 	return Access{
 		Request: r.request(), Details: r.text("rsp_code_details"), Flags: r.text("response_flags"), WAFAction: r.text("waf_action"),
 		HasEvent: r["has_sec_event"] == true || r.raw("has_sec_event") == "true" || r.raw("waf_action") == "report",
-		Origin:   r.text("dst"), Millis: math.Round(min(max(seconds, 0), Day.Seconds())*1e4) / 10, SampleRate: r.number("sample_rate"),
+		Origin:   r.text("dst"), Millis: millis, SampleRate: r.number("sample_rate"),
 		Bot: Bot{Class: strings.ToLower(r.text("bot_class"))},
 	}
 }
@@ -148,6 +151,8 @@ func (r Request) Common() Request { return r }
 // Weight returns how many requests the record stands for.
 func (a Access) Weight() float64 { return weightAt(a.SampleRate) }
 
+// weightAt returns how many requests a record stands for at a sample rate: 10 at 0.1. It is 1 for
+// a rate that is absent or absurd.
 func weightAt(sampleRate float64) float64 {
 	const rarest = 1e-6
 	if sampleRate < rarest || sampleRate > 1 {

@@ -41,8 +41,8 @@ type field struct {
 // then is a member of the items of a list.
 func (f field) holdsSeveral() bool { return strings.Contains(f.key, ".") }
 
-// XC's user is in no list but the audit log's: it can hold a cookie, which a
-// filter would give away one character at a time.
+// client lists the fields about who sent a request, and to which load balancer. It leaves out XC's
+// field user, which can hold a cookie that a filter would give away one character at a time.
 var client = []field{
 	{"load_balancer", "vh_name", "VH_NAME", virtualHost},
 	{"src_ip", "src_ip", "SRC_IP", addresses},
@@ -50,6 +50,7 @@ var client = []field{
 	{"asn", "asn", "ASN", autonomousSystem},
 }
 
+// request lists the fields that security events and access logs share.
 var request = slices.Concat(client, []field{
 	{"request_id", "req_id", "", requestID},
 	{"method", "method", "METHOD", method},
@@ -130,7 +131,7 @@ func (s *Source) Keeps(w Window, now time.Time) bool {
 // Filterable returns the fields that a filter may name.
 func (s *Source) Filterable() []string { return s.names(filterable) }
 
-// Ungroupable returns those of them that XC cannot count by.
+// Ungroupable returns the fields that XC cannot count by.
 func (s *Source) Ungroupable() []string {
 	return s.names(func(f field) bool { return !groupable(f) })
 }
@@ -144,8 +145,8 @@ func (s *Source) names(usable func(field) bool) []string {
 	return prose.Each(fields, func(f field) string { return f.name })
 }
 
-// field finds one by our name or by XC's. The list is closed because XC answers
-// an unknown key with no hits and no error.
+// field finds a field by our name or by XC's. It refuses any other name, because XC answers
+// an unknown key with no hits and no error. verb is for the error, such as "filtered".
 func (s *Source) field(name, verb string, usable func(field) bool) (field, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	for _, f := range s.fields {

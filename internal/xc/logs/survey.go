@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// maxParts is a month of days, which is the shortest limit seen in XC.
+	// maxParts lets a month be searched one day at a time. A day is the shortest limit on a window seen in XC.
 	maxParts = 31
 	// partsAtOnce keeps a long window from using up the tenant's rate limit.
 	partsAtOnce = 6
-	// system's alerts and audit log cover the whole tenant.
+	// system is the namespace whose alerts and audit log cover the whole tenant.
 	system = "system"
 )
 
@@ -110,7 +110,8 @@ func (s survey[T]) queries(scope Scope) ([]query, error) {
 	return queriesFor(append(conditions, scope.conditions...))
 }
 
-// confine keeps the namespaces that are not allowed out of system's totals.
+// confine limits a query in the namespace system to that namespace's own records. Otherwise
+// its totals would count namespaces that are not allowed.
 func confine(q query, namespace string) query {
 	if namespace != system {
 		return q
@@ -154,7 +155,8 @@ func (s survey[T]) inNamespace(namespace string, queries []query, window Window)
 
 // inWindow asks about a whole window at once, or in parts if XC finds it too long.
 func (s survey[T]) inWindow(whole part) (partResult[[]T], error) {
-	first, err := s.ask(whole, 0)
+	const noNewerRecords = 0
+	first, err := s.ask(whole, noNewerRecords)
 	if longest, ok := tooLong(err, whole.Window); ok {
 		return s.inParts(whole, longest), nil
 	}
@@ -172,11 +174,11 @@ func (s survey[T]) inParts(whole part, longest time.Duration) partResult[[]T] {
 		return all
 	}
 	parts := whole.split(longest)
-	for width := 1; len(parts) > 0; width = partsAtOnce {
-		wave := parts[:min(width, len(parts))]
+	for batchSize := 1; len(parts) > 0; batchSize = partsAtOnce {
+		batch := parts[:min(batchSize, len(parts))]
 		newer := all.total
-		parts = parts[len(wave):]
-		results := fanout.Map(wave, func(p part) (partResult[T], error) { return s.ask(p, newer) })
+		parts = parts[len(batch):]
+		results := fanout.Map(batch, func(p part) (partResult[T], error) { return s.ask(p, newer) })
 		for _, r := range results {
 			if r.Err != nil {
 				return stop(r.Err)

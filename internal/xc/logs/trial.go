@@ -192,7 +192,7 @@ func (t Trial) Aggregate(ctx context.Context, key Key) (Aggregate, error) {
 // A Bare record is one as XC sent it.
 type Bare struct {
 	Time time.Time
-	// Sum tells it from other records.
+	// Sum is a hash of its content, which tells it from other records.
 	Sum uint64
 
 	record sealed[record]
@@ -204,7 +204,7 @@ func (b Bare) Event() Event { return b.record.open().event() }
 // Access decodes a record of the access log.
 func (b Bare) Access() Access { return b.record.open().access() }
 
-// Has reports whether the record has a member, be it empty.
+// Has reports whether the record has a value under the key, even an empty one.
 func (b Bare) Has(key string) bool { return len(b.members(key)) > 0 }
 
 // RawValues returns what a filter on the key would be compared with.
@@ -222,19 +222,20 @@ func (b Bare) RawValues(key string) (values []string) {
 func (b Bare) members(key string) []any {
 	r := b.record.open()
 	path := strings.Split(key, ".")
-	return append(under(object.Doc(r), path), under(r["labels"], path)...)
+	return append(valuesAt(object.Doc(r), path), valuesAt(r["labels"], path)...)
 }
 
-func under(v any, path []string) (found []any) {
+// valuesAt returns the plain values at a path in a JSON tree, looking in every item of a list on the way.
+func valuesAt(v any, path []string) (found []any) {
 	switch v := v.(type) {
 	case nil:
 	case []any:
 		for _, item := range v {
-			found = append(found, under(item, path)...)
+			found = append(found, valuesAt(item, path)...)
 		}
 	case object.Doc:
 		if len(path) > 0 {
-			return under(v[path[0]], path[1:])
+			return valuesAt(v[path[0]], path[1:])
 		}
 	default:
 		if len(path) == 0 {

@@ -13,7 +13,7 @@ func (t tally) plus(records, weight float64) tally {
 	return tally{records: t.records + records, requests: t.requests + records*weight}
 }
 
-// meanWeight returns that of the tally's records, or usual if it has none.
+// meanWeight returns the mean weight of the tally's records, or usual if it has none.
 func (t tally) meanWeight(usual float64) float64 {
 	if t.records == 0 {
 		return usual

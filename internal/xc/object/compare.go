@@ -20,9 +20,9 @@ func Equal(a, b any) bool {
 
 // CompareLists returns the items that only one of two lists has. moved reports whether the
 // items that both have changed their order.
-func CompareLists(was, is any) (gone, added []any, moved bool) {
-	before := At[[]any](was)
-	after := At[[]any](is)
+func CompareLists(oldList, newList any) (gone, added []any, moved bool) {
+	before := At[[]any](oldList)
+	after := At[[]any](newList)
 	// Most changes are in one place, and this spares comparing every item with every other.
 	for len(before) > 0 && len(after) > 0 && Equal(before[0], after[0]) {
 		before = before[1:]

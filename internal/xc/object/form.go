@@ -60,7 +60,7 @@ type Form struct {
 // Exists is false for the form that a creation starts from.
 func (f Form) Exists() bool { return f.Doc != nil }
 
-// Fingerprint changes whenever anything that a Replace overwrites has moved.
+// Fingerprint changes whenever anything that a Replace overwrites has changed.
 func (f Form) Fingerprint() string {
 	return Digest(Encode([]any{f.UID, f.Version, f.Doc}))
 }

@@ -102,7 +102,7 @@ func maskTokens(path string) string {
 	previous := ""
 	for _, s := range Segments(path) {
 		text := s.Text
-		// An expression's [^/] is cut at its slash, and is no value.
+		// In a regular expression such as /id=[^/]+, the split leaves "id=[^", which holds no value.
 		if s.Kind == Token && !strings.HasSuffix(text, "=[^") {
 			text = secret.Mask
 			at := parameter.FindStringIndex(s.Text)

@@ -18,11 +18,11 @@ var (
 	numbered   = regexp.MustCompile(`^(?:\d[\d-]*|[A-Za-z]{1,8}[_-]?\d{3,})(?:\.[a-z]{2,5})?$`)
 	base64URL  = regexp.MustCompile(`^[\w-]+$`)
 	camelCase  = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]+)+$`)
-	oddLetter  = regexp.MustCompile(`(?i)[jqxz]`)
+	rareLetter = regexp.MustCompile(`(?i)[jqxz]`)
 	consonants = regexp.MustCompile(`(?i)[b-df-hj-np-tv-xz]{6}`)
 )
 
-// leastUnreadable is how many characters must be no part of a word, for a text to be random.
+// leastUnreadable is the fewest characters outside words that make a text count as random.
 const leastUnreadable = 12
 
 // random reports whether s looks randomly generated, and too long to guess.
@@ -88,14 +88,14 @@ func readable(p string) bool {
 		case unicode.IsDigit(rune(c[0])):
 			numbers++
 		case len(c) >= enoughLetters && consonants.MatchString(c),
-			len(c) >= manyLetters && len(oddLetter.FindAllString(c, 2)) == 2:
+			len(c) >= manyLetters && len(rareLetter.FindAllString(c, 2)) == 2:
 			return false
 		}
 	}
 	for _, r := range strings.ToLower(p) {
-		letters += count(unicode.IsLetter(r))
-		vowels += count(strings.ContainsRune("aeiouy", r))
-		common += count(strings.ContainsRune("etaoinsrlcdupm", r))
+		letters += oneIf(unicode.IsLetter(r))
+		vowels += oneIf(strings.ContainsRune("aeiouy", r))
+		common += oneIf(strings.ContainsRune("etaoinsrlcdupm", r))
 	}
 	switch {
 	case numbers > 1, len(chunks) > 2 && len(p) < meanChunk*len(chunks):
@@ -104,11 +104,11 @@ func readable(p string) bool {
 		// In words, at least a fifth are vowels, and two thirds are common letters.
 		return 5*vowels >= letters && 3*common >= 2*letters
 	}
-	mixedCapitals := p == strings.ToUpper(p) // as in LS4PSXUNUM
-	return len(chunks) <= 2 || (4*vowels >= letters && !mixedCapitals)
+	allCapitals := p == strings.ToUpper(p) // as in LS4PSXUNUM
+	return len(chunks) <= 2 || (4*vowels >= letters && !allCapitals)
 }
 
-func count(holds bool) int {
+func oneIf(holds bool) int {
 	if holds {
 		return 1
 	}

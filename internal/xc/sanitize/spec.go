@@ -19,7 +19,7 @@ var (
 		"blindfold_secret_info", "blindfold_secret_info_internal", "clear_secret_info", "vault_secret_info",
 		"wingman_secret_info", "cleartext", "password", "token", "api_key", "private_key", "secret_value",
 	}
-	// freeMaps have keys that the tenant chooses.
+	// freeMaps are the members that have keys that the tenant chooses.
 	freeMaps = []string{"labels", "annotations"}
 )
 
@@ -32,7 +32,7 @@ func Object(kind catalog.Kind, doc object.Doc) {
 	maskValues(doc["spec"], carried{}, carried.mayBeSecret)
 }
 
-// Typed is [Object] for a new object, all of which the caller wrote. It leaves the
+// Typed is [Object] for a new object, all of which the caller typed. It leaves the
 // values that nothing marks as secret, such as the user agent that a policy denies.
 func Typed(kind catalog.Kind, doc object.Doc) {
 	maskSecrets(kind, doc)

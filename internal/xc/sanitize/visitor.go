@@ -137,7 +137,8 @@ func decodings(s string) []string {
 
 var digitRun = regexp.MustCompile(`\d(?:[ +-]?\d){12,18}`)
 
-// holdsCard reports whether s has a number with a payment card's length and check digit.
+// holdsCard reports whether s has a number with a payment card's length and check
+// digit (the Luhn algorithm).
 func holdsCard(s string) bool {
 	return slices.ContainsFunc(digitRun.FindAllString(s, -1), func(number string) bool {
 		sum := 0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,13 +50,13 @@ func (w Write) RawBody() (body object.Doc) {
 type WriteSearch struct {
 	Namespace string
 	Window    Window
-	// Near, unless empty, spares reading the writes to other objects. Some may still come.
+	// Near, unless empty, names the objects of interest. Most writes to others are then left out.
 	Near []object.Ref
 	// Bodies asks for [Write.RawBody].
 	Bodies bool
 }
 
-// Read is [Log.Read] for writes. Total counts the records that were not read as writes.
+// Read is [Log.Read] for writes. Total assumes that any records beyond the limit are writes too.
 func (s WriteSearch) Read(ctx context.Context, reader *xc.Reader, limit int) (Found[Write], error) {
 	scope := Scope{Namespaces: []string{s.Namespace}, Window: s.Window}.
 		Where(AnyOf("method", "PUT", "POST", "DELETE"), matchingAny(pathField, s.paths()))
@@ -101,13 +102,13 @@ var collections = sync.OnceValue(func() map[string]catalog.Kind {
 	return kinds
 })
 
-// saysFailed does not take the name of an object, such as failover or fail-open, for the word.
+// saysFailed matches "fail" and its forms as a word, but not in an object's name such as failover or fail-open.
 var saysFailed = regexp.MustCompile(`(?i)(^|[^\w/.@-])fail(ed|ure|s)?($|[^\w@-])`)
 
-// decode returns the zero Write for a request that is none, or that failed.
+// decode returns the zero Write for a request that is not a write, or that failed.
 func (s WriteSearch) decode(r record) Write {
-	const firstError = 400
-	if r.number("rsp_code") >= firstError || (r.number("rsp_code") == 0 && saysFailed.MatchString(r.suffixed("user_message"))) {
+	status := r.number("rsp_code") // 0 if the record has none
+	if status >= http.StatusBadRequest || (status == 0 && saysFailed.MatchString(r.suffixed("user_message"))) {
 		return Write{}
 	}
 	path, _, _ := strings.Cut(r.raw("req_path"), "?")
@@ -144,7 +145,8 @@ func (s WriteSearch) decode(r record) Write {
 }
 
 // body finds the object that was sent by its shape, since XC does not publish the key. The
-// record of a creation may also hold the reply, which is less like later requests.
+// record of a creation may also hold XC's reply. The request is preferred, since it compares
+// better with the bodies of later writes.
 func (r record) body() (found object.Doc) {
 	for _, key := range slices.Sorted(maps.Keys(r)) {
 		doc, _ := r[key].(object.Doc)

@@ -36,11 +36,11 @@ const (
 	goodTone  tone = "good"
 	warnTone  tone = "warn"
 	badTone   tone = "bad"
-	// callTone calls for the viewer's attention.
-	callTone tone = "call"
+	// attentionTone is for what is in progress, or waits for the viewer.
+	attentionTone tone = "call"
 )
 
-// pill is a short label on a coloured ground.
+// pill is a short label on a coloured background.
 func pill(t tone, label string) g.Node { return h.Span(h.Class("pill "+string(t)), g.Text(label)) }
 
 func notice(t tone, children ...g.Node) g.Node {
@@ -52,7 +52,7 @@ func quiet(children ...g.Node) g.Node { return h.P(h.Class("quiet"), g.Group(chi
 
 func command(words string) g.Node { return h.Code(g.Text("f5xc-waap-mcp " + words)) }
 
-// action is a form that the script sends. It has a place for what went wrong.
+// action is a form that the script sends. It ends with an empty paragraph, in which the script shows any error.
 func action(name string, children ...g.Node) g.Node {
 	problem := h.P(h.ID(name+"-problem"), h.Class("problem"), h.Role("alert"))
 	return h.Form(h.Data("action", name), g.Group(children), problem)
@@ -67,8 +67,8 @@ func primary(label string) g.Node { return h.Button(h.Class("primary"), g.Text(l
 
 const utcLayout = "2 Jan 15:04 UTC"
 
-// moment shows a time, which the script puts into the reader's zone.
-func moment(t time.Time) g.Node {
+// localTime shows a time, which the script puts into the reader's zone.
+func localTime(t time.Time) g.Node {
 	return h.Time(h.DateTime(t.UTC().Format(time.RFC3339)), g.Text(t.UTC().Format(utcLayout)))
 }
 

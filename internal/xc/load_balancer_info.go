@@ -24,7 +24,7 @@ type DNSTarget struct {
 	} `json:"dns_info"`
 }
 
-// DNSTarget returns a load balancer's, which is zero if it is not advertised.
+// DNSTarget returns a load balancer's DNS target, which is zero if it is not advertised.
 func (r *Reader) DNSTarget(ctx context.Context, lb object.Ref) (DNSTarget, error) {
 	var reply struct {
 		Target DNSTarget `json:"dns_info"`
@@ -71,7 +71,7 @@ func (r *Reader) ReleasedSignatures(ctx context.Context, lb object.Ref) ([]Signa
 	return r.signatures(ctx, catalog.ReleasedSignatures, lb)
 }
 
-// StagedSignatures returns those that a load balancer logs, and does not yet block.
+// StagedSignatures returns the signatures that a load balancer logs, and does not yet block.
 func (r *Reader) StagedSignatures(ctx context.Context, lb object.Ref) ([]SignatureRelease, error) {
 	return r.signatures(ctx, catalog.ActiveStagedSignatures, lb)
 }
@@ -101,7 +101,7 @@ type APIEndpoint struct {
 	Events    json.Number `json:"sec_events_count"`
 }
 
-// APIEndpoints returns all of a load balancer's, with their counts from start to end,
+// APIEndpoints returns all of a load balancer's endpoints, with their counts from start to end,
 // and when XC last updated them. It does not use XC's filter by category: an enum in a
 // query string may parse only as a number, and the OpenAPI files give no numbers.
 func (r *Reader) APIEndpoints(ctx context.Context, lb object.Ref, start, end time.Time) (endpoints []APIEndpoint, updated string, err error) {
