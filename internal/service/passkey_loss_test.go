@@ -40,7 +40,7 @@ func TestALostStateFolderDoesNotBringBackTheForm(t *testing.T) {
 
 	second, err := Open(t.Context(), c, Options{Stderr: io.Discard})
 	check(err)
-	defer second.Close()
+	t.Cleanup(func() { _ = second.Close() })
 	if _, err := second.approvals.HasPasskey(t.Context(), plan.PersonOf(ann)); !fault.Is(err, fault.StateUnavailable) {
 		t.Fatalf("the loss went unnoticed: %v", err)
 	}

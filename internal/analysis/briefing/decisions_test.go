@@ -2,6 +2,7 @@ package briefing
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -124,10 +125,11 @@ func TestWhichVolumesAreAFinding(t *testing.T) {
 			v.lastHour = logs.Period{Start: midnight.Add(-time.Duration(ago) * time.Hour), Count: requests}
 			v.hours = append(v.hours, v.lastHour)
 		}
-		got := ""
+		var found []string
 		for _, f := range v.findings(logs.Last(logs.Day, midnight)) {
-			got += string(f.Severity) + " " + string(f.Kind)
+			found = append(found, string(f.Severity)+" "+string(f.Kind))
 		}
+		got := strings.Join(found, ", ")
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}

@@ -8,7 +8,7 @@ import (
 
 func TestAnAddressIsReadAsEverywhereElse(t *testing.T) {
 	for typed, want := range map[string]string{
-		" 192.0.2.10 ":      "192.0.2.10",
+		" 192.0.2.10 ":      "192.0.2.10", //nolint:gocritic // the spaces are the point
 		"192.0.2.10/32":     "192.0.2.10",
 		"192.0.2.10:51234":  "192.0.2.10",
 		"IP-192.0.2.10":     "192.0.2.10",

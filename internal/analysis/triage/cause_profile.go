@@ -133,7 +133,8 @@ func (c *causeProfile) hasOccasionalUsers() bool {
 func (c *causeProfile) isCampaign() bool {
 	const minClients = 5
 	p := &c.plausible
-	sendOneValue := p.sameValue >= minClients && p.isMajority(p.sameValue)
+	isOnePage := c.inURL() && p.isMajority(p.onRealPages) // whose readers all send its path
+	sendOneValue := p.sameValue >= minClients && p.isMajority(p.sameValue) && !isOnePage
 	return sendOneValue && !c.hasEnoughUsers() && !c.needsNoOtherUse()
 }
 

@@ -44,7 +44,7 @@ func sentDayAfterDay(c *causeProfile) signal {
 func sentInBulkByAUser(c *causeProfile) signal {
 	p := &c.plausible
 	isBulk := p.clients < several && p.requests >= 2*many && p.sendingData == p.clients && p.onRealPages == p.clients
-	return signalIf(isBulk && c.hasEnoughUsers() && !c.isRoutine(), 1, "the origin has accepted it many times from the same user")
+	return signalIf(isBulk && c.hasEnoughUsers() && !c.isRoutine(), 2, "the origin has accepted it many times from the same user")
 }
 
 func inputHasFalsePositives(c *causeProfile) signal {

@@ -98,21 +98,30 @@ func markServices(requests []*request) {
 
 // isService tells a service from a botnet that runs one script.
 func isService(requests []*request) bool {
-	accepted := total(requests, func(r *request) bool { return r.result == served && !r.holdsExploit() })
-	keepsCalling := accepted >= many && 2*accepted > total(requests, anyRequest) && spanOf(requests).Length() >= logs.Day
-	if !keepsCalling {
+	accepted := total(requests, (*request).isAcceptable)
+	if accepted < many || 2*accepted <= total(requests, anyRequest) {
 		return false
 	}
 	clients := distinct(requests, func(r *request) string { return r.client })
 	networks := distinct(requests, func(r *request) netip.Prefix { return networkOf(r.client) })
+	lastsADay := spanOf(requests).Length() >= logs.Day
 	newest := requests[0]
 	if !newest.sendsData() { // a scanner reads a page once or twice
-		return accepted >= many*clients
+		return lastsADay && accepted >= many*clients
 	}
 	addressesComeBack := accepted >= 2*clients
 	addressesShareNetworks := clients >= several*networks
-	hasNameOfItsOwn := len(newest.UserAgent) > len("-") && newest.Bot.Class == "" && !newest.looksLikeProbe
-	return addressesComeBack || addressesShareNetworks || (hasNameOfItsOwn && newest.rating() < highRating)
+	// An app or a device gives a name of its own, which XC does not know as a library's or a tool's.
+	hasOwnName := len(newest.UserAgent) > len("-") && newest.Bot.Class == ""
+	isFleet := hasOwnName && clients >= many && newest.rating() < highRating && !newest.looksLikeProbe
+	return isFleet || (lastsADay && (addressesComeBack || addressesShareNetworks))
+}
+
+// isAcceptable reports whether a request holds no exploit, and the origin served it or, for all
+// that is known, would have.
+func (r *request) isAcceptable() bool {
+	wasBlockedOnOrdinaryPage := r.Outcome == logs.Blocked && r.result == inconclusive && r.asksForOrdinaryPage()
+	return !r.holdsExploit() && (r.result == served || wasBlockedOnOrdinaryPage)
 }
 
 func spanOf(requests []*request) evidence.Span {

@@ -89,6 +89,20 @@ func TestTheJudgementOfARequest(t *testing.T) {
 			play: func(s *shop) sim.Visit { reportedBots(s, 1200); return searchers(s, 12) },
 			want: triage.FalsePositive,
 		},
+		"strangers post through a CDN, and do nothing else": {
+			logging: shoptest.Logging{BehindCDN: true},
+			play: func(s *shop) sim.Visit {
+				s.Clients(600, func(i int, v sim.Visit) visits {
+					v.ClientIP = fmt.Sprintf("10.1.%d.%d", i/200, 1+i%200)
+					return visits{get(v, "/products", 200)}
+				})
+				return s.Clients(30, func(i int, v sim.Visit) visits {
+					v.UserAgent = browser
+					return visits{post(v, "/subscribe", "name", fmt.Sprint("it's a prize ", i), 2)}
+				})
+			},
+			want: triage.Unclear, why: "do not use the site",
+		},
 		"an app's User-Agent trips for 80 users, who each get one 404": {
 			play: func(s *shop) sim.Visit {
 				return s.Clients(80, func(_ int, v sim.Visit) visits {

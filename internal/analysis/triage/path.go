@@ -41,7 +41,7 @@ func areasOf(endpoint string) []area {
 var scannersPath = anyOf(
 	`(?i)/wp-(login|admin|includes|content/plugins)`,
 	`/xmlrpc\.php`,
-	`phpmyadmin|/pma/|myadmin|sqladmin|sqlmanager|/adminer`,
+	`/[\w.]*(myadmin|sqladmin|sqlmanager)|/pma/|/adminer`,
 	`/administrator\b`,
 	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`,
 	`/phpunit/|/cgi-bin/|/actuator\b|/_(profiler|ignition)/`,

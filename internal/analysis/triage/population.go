@@ -51,8 +51,9 @@ type population struct {
 	quoted, sameValue int
 	// sendingTokens send only tokens, and sendingTechnicalText send some of that.
 	sendingTokens, sendingTechnicalText int
-	// fromKnownClients has what users and clients with a habit send, as [request.sentFor] gives it.
-	fromKnownClients set
+	// Known clients are users, and those with a habit. valuesOfKnownClients has what they send, as
+	// [request.sentFor] gives it, and endpointsOfKnownClients where they send it.
+	valuesOfKnownClients, endpointsOfKnownClients set
 	// byRating counts them by the highest rating of their requests.
 	byRating [highestRating + 1]int
 	// byArea counts them in each area of the site in which they trip the cause.
@@ -67,11 +68,12 @@ type population struct {
 
 // populationOf sums up the members of a cause. usedEndpoints are those that the site's users get.
 func populationOf(cause Cause, members []member, usedEndpoints set) population {
-	p := population{clients: len(members), byArea: map[area]int{}, fromKnownClients: set{}}
+	p := population{clients: len(members), byArea: map[area]int{}}
 	p.countUse(cause, members)
 	p.countResults(members, usedEndpoints)
 	p.countValues(cause, members)
 	p.countRequests(members)
+	p.listWhatKnownClientsSend(cause, members)
 	return p
 }
 
@@ -116,12 +118,8 @@ func (p *population) countValues(cause Cause, members []member) {
 		values := set{}
 		for _, r := range m.tripping {
 			values[r.valueOf(cause)] = true
-			if m.usesSite || m.hasHabit(r) {
-				p.fromKnownClients[r.sentFor(cause)] = true
-			}
 		}
 		delete(values, "")
-		delete(p.fromKnownClients, "")
 		if len(values) > 0 {
 			p.quoted++
 		}
@@ -162,6 +160,20 @@ func (p *population) countRequests(members []member) {
 		}
 	}
 	p.networks = len(networks)
+}
+
+func (p *population) listWhatKnownClientsSend(cause Cause, members []member) {
+	p.valuesOfKnownClients = set{}
+	p.endpointsOfKnownClients = set{}
+	for _, m := range members {
+		for _, r := range m.tripping {
+			if m.usesSite || m.hasHabit(r) {
+				p.valuesOfKnownClients[r.sentFor(cause)] = true
+				p.endpointsOfKnownClients[r.endpoint] = true
+			}
+		}
+	}
+	delete(p.valuesOfKnownClients, "")
 }
 
 // isMajority reports whether n is more than half of the clients.

@@ -28,7 +28,6 @@ var contextSignals = []func(requestInContext) signal{
 	clientAttacksElsewhere,
 	valueIsHarmless,
 	causeIsFalsePositive,
-	usersReadTheSameFile,
 	othersHaveTheHabit,
 	inputInvitesExploits,
 	noUserAsksForIt,
@@ -131,12 +130,6 @@ func valueIsHarmless(r requestInContext) signal {
 
 func causeIsFalsePositive(r requestInContext) signal {
 	return signalIf(r.cause.isFalsePositive() && !r.sender.isStranger() && !r.isUnexplainedProbe(), 1, "ordinary clients trip the same cause")
-}
-
-// usersReadTheSameFile is for a stranger who follows a link to a download that only a signature takes for a probe.
-func usersReadTheSameFile(r requestInContext) signal {
-	isDownload := r.isProbe() && !r.hasScannersPath && r.result == served && !r.sendsData()
-	return signalIf(isDownload && r.cause.isFalsePositive() && !r.cause.isAloneInArea(r.request), 2, "the site's users read such files too")
 }
 
 func othersHaveTheHabit(r requestInContext) signal {

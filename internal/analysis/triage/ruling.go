@@ -79,6 +79,8 @@ func (r requestInContext) objection() string {
 	switch {
 	case r.isSuspect(), r.isUnexplainedProbe():
 		return r.fullScore().whyAttack()
+	case r.hasScannersPath && !r.senderIsKnown() && !r.cause.plausible.endpointsOfKnownClients[r.endpoint]:
+		return "scanners try this path, and no user of the site is seen to ask for it"
 	case r.findsNoPage() && !r.senderIsKnown() && !r.cause.isBrokenLink():
 		return fmt.Sprintf("the origin answered this request with %d, and its client is not seen to use the site", r.Status)
 	case r.content == technicalContent && !r.isHabit() && 4*r.cause.plausible.sendingTechnicalText < r.cause.plausible.clients:
@@ -106,7 +108,7 @@ func (r requestInContext) highestPlausibleRating() int {
 
 // sendsWhatUsersSend reports whether a known client has sent the very same thing for the cause.
 func (r requestInContext) sendsWhatUsersSend() bool {
-	return r.cause.plausible.fromKnownClients[r.sentFor(r.cause.Cause)]
+	return r.cause.plausible.valuesOfKnownClients[r.sentFor(r.cause.Cause)]
 }
 
 // isAlone reports whether an unknown client trips the cause where nobody else does.

@@ -45,15 +45,18 @@ func (r sentRequest) isProbe() bool {
 		return false
 	case !r.sender.findsPages, r.sender.probesWidely():
 		return true
+	case !r.hasScannersPath: // only a signature takes it for a probe, and it may be a download
+		return false
 	case r.sender.readsAgainAndAgain(r.endpoint): // a scanner needs to look only once
 		return false
 	case r.sender.isStranger():
 		return true
-	case !r.hasScannersPath, r.sendsData(), isDeep(r.RawPath()):
+	case r.sendsData(), isDeep(r.RawPath()):
 		return false
+	case r.sender.usesSite: // a site that answers every path makes any scanner a user, but not one who browses
+		return r.sender.barelyUsesSite()
 	}
-	// A site that answers every path makes any scanner a user, but not one who browses.
-	return r.sender.barelyUsesSite() || !isBrowser(r.UserAgent)
+	return !isBrowser(r.UserAgent)
 }
 
 // findsNoPage reports whether the request reached no page, as most of its client's do.

@@ -1,7 +1,10 @@
 package triage
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
@@ -29,6 +32,14 @@ type recordedUse struct {
 func (u usage) of(client string) recordedUse {
 	records, wasAsked := u.records[client]
 	return recordedUse{records: records, known: wasAsked || u.isComplete}
+}
+
+// quietestUser returns the known user with the fewest records, or none.
+func (u usage) quietestUser() []string {
+	users := slices.SortedFunc(maps.Keys(u.records), func(a, b string) int {
+		return cmp.Or(u.records[a]-u.records[b], cmp.Compare(a, b))
+	})
+	return users[:min(1, len(users))]
 }
 
 // isUse reports whether a request that was not blocked shows that its client uses the site.
@@ -83,11 +94,15 @@ func (j *Judge) usageIn(ctx context.Context, scope logs.Scope, clients []string,
 	}
 
 	lookUp := countUse
-	if j.Logging(namespace, "").Proxied {
-		lookUp = readForwardedUse
-	}
 	batches := logs.ByClient.Batches(clients)
 	batches = batches[:min(len(batches), maxLookUps)]
+	if j.Logging(namespace, "").Proxied {
+		lookUp = readForwardedUse
+		// With a known user in each batch, an answer with no other record shows that XC understood the question.
+		for i, batch := range batches {
+			batches[i] = slices.Concat(batch, u.quietestUser())
+		}
+	}
 	results := fanout.Map(batches, func(batch []string) (map[string]int, error) {
 		return lookUp(ctx, j.gatherer, useIn(scope).WithoutEvents(), batch)
 	})

@@ -30,9 +30,12 @@ type Kind struct {
 	write func(*scene)
 }
 
-// Kinds returns every kind of false positive, attack and noise.
+// Kinds returns every kind: the false positives, then the attacks and noise.
 func Kinds() []Kind {
-	return slices.Concat(peopleKinds, programKinds, attackKinds, moreKinds, browserKinds, integrationKinds, intrusionKinds)
+	return slices.Concat(
+		peopleKinds, programKinds, browserKinds, integrationKinds, featureKinds, workflowKinds,
+		attackKinds, intrusionKinds, exploitKinds,
+	)
 }
 
 // Planted is the requests of a kind on one site.

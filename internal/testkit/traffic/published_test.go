@@ -55,8 +55,8 @@ func publishedTallies(t *testing.T, table string, m measure) []tally {
 	if !found {
 		t.Fatalf("%s has no row for %q", scorePage, m)
 	}
-	tallies := make([]tally, pinnedConditions)
-	for i, cell := range strings.Split(row, "|")[:pinnedConditions] {
+	tallies := make([]tally, len(conditions))
+	for i, cell := range strings.Split(row, "|")[:len(conditions)] {
 		_, err := fmt.Sscanf(cell, " %d of %d", &tallies[i].held, &tallies[i].tried)
 		if err != nil && cell != " - " {
 			t.Fatalf("%s: cannot read %q: %v", scorePage, cell, err)

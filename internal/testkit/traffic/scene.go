@@ -205,3 +205,39 @@ func (r *request) answered(status int) *request {
 func (r *request) hostile() {
 	r.label = Attack
 }
+
+// inspectWith looks at an input with signatures that only some kinds need.
+func (r *request) inspectWith(context, input string, signatures ...signature) *request {
+	r.Signatures = append(r.Signatures, detect(context, input, signatures)...)
+	return r
+}
+
+// masked puts asterisks in place of the values that tripped so far, as XC does for a sensitive input.
+func (r *request) masked() *request {
+	for i := range r.Signatures {
+		r.Signatures[i].Match = strings.Repeat("*", len(r.Signatures[i].Match))
+		r.Signatures[i].Value = strings.Repeat("*", len(r.Signatures[i].Value))
+	}
+	return r
+}
+
+// momentInLast returns a time in the last part of the period, which has the given length.
+func (s *scene) momentInLast(part time.Duration) time.Time {
+	start, length := s.period()
+	return start.Add(length - time.Duration(s.random.Int64N(int64(min(part, length)))))
+}
+
+// burstStart returns a time from which something of the given length fits into the period.
+func (s *scene) burstStart(burst time.Duration) time.Time {
+	start, length := s.period()
+	return start.Add(time.Duration(s.random.Int64N(int64(length - burst))))
+}
+
+// unquoted leaves the values that tripped so far out of the event.
+func (r *request) unquoted() *request {
+	for i := range r.Signatures {
+		r.Signatures[i].Match = ""
+		r.Signatures[i].Value = ""
+	}
+	return r
+}

@@ -26,9 +26,6 @@ type condition struct {
 	setup       traffic.Setup
 }
 
-// pinnedConditions is how many of the conditions the published score has.
-const pinnedConditions = 2
-
 var conditions = []condition{
 	{"unsampled", "Unsampled", traffic.Setup{End: logEnd}},
 	{"1in10", "Sampled 1:10", traffic.Setup{End: logEnd, SampleEvery: 10}},
@@ -42,13 +39,13 @@ type scenario struct {
 	kinds []traffic.Kind
 }
 
-// scenarios has the untouched log, each kind by itself, and a site with every fifth kind.
+// scenarios has the untouched log, each kind by itself, and a site with every twentieth kind.
 func scenarios() []scenario {
 	all := []scenario{{name: "own-probes"}}
 	several := scenario{name: "several"}
 	for i, kind := range traffic.Kinds() {
 		all = append(all, scenario{kind.Name, []traffic.Kind{kind}})
-		if i%5 == 0 {
+		if i%20 == 0 {
 			several.kinds = append(several.kinds, kind)
 		}
 	}
@@ -58,25 +55,21 @@ func scenarios() []scenario {
 var everySite = flag.Bool("every-site", false, "play each scenario on every log under every condition, which is slow")
 
 // TestScore scores the judgement on the real logs, through the tools' results alone. Each
-// scenario is played once, and the logs and the pinned conditions take turns. The subtests
+// scenario is played once, and the logs and the conditions take turns. The subtests
 // are named log/condition/scenario, so that a part can be run:
 //
 //	SLOW_TESTS=1 go test ./internal/testkit/traffic -run 'TestScore$///webdav' -v -every-site
 func TestScore(t *testing.T) {
 	slowtest.Skip(t)
-	played := conditions[:pinnedConditions]
-	if *everySite {
-		played = conditions
-	}
-	card := newScorecard(played)
-	sites := len(traffic.RealLogs) * len(played)
+	card := newScorecard(conditions)
+	sites := len(traffic.RealLogs) * len(conditions)
 	for l, name := range traffic.RealLogs {
 		t.Run(name, func(t *testing.T) {
 			log := realLog(t, name)
-			for c, cond := range played {
+			for c, cond := range conditions {
 				var chosen []scenario
 				for s, scenario := range scenarios() {
-					if *everySite || s%sites == l*len(played)+c {
+					if *everySite || s%sites == l*len(conditions)+c {
 						chosen = append(chosen, scenario)
 					}
 				}

@@ -90,6 +90,16 @@ var valueSignatures = []signature{
 	newSignature("XML document type or CDATA", otherAttacks, medium, `<!(DOCTYPE|ENTITY|\[CDATA)`),
 }
 
+// These signatures look only at the inputs that a kind gives them.
+var (
+	noSQLOperator  = newSignature("NoSQL injection operator", otherAttacks, medium, `"\$\w+"\s*:`)
+	ognlExpression = newSignature("OGNL expression", codeInjection, high, `%\{\(#|@ognl\.`)
+	xmlNamespace   = newSignature("XSS xmlns attribute", scripting, medium, `\bxmlns(:\w+)?=`)
+	webShellName   = newSignature("Web shell access", otherAttacks, high, `/(wso|c99|r57|alfa|b374k|shell)\w*\.php`)
+	windowsCommand = newSignature("Windows command execution", commands, high, `cmd\.exe|powershell(\.exe)?\s+-`)
+	archiveName    = newSignature("Site archive access", predictable, medium, `/(backup|www|site|db|shop)[\w.-]*\.(zip|tar\.gz|rar)$`)
+)
+
 // inURL is the context of a detection in the path.
 const inURL = "url"
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -16,10 +17,11 @@ func TestPathsAreFoundWhereAnExpressionFindsThem(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
-		text := ""
+		var chosen []string
 		for range random.IntN(12) {
-			text += pieces[random.IntN(len(pieces))]
+			chosen = append(chosen, pieces[random.IntN(len(pieces))])
 		}
+		text := strings.Join(chosen, "")
 		want := map[int]string{}
 		for _, m := range oracle.FindAllStringSubmatchIndex(text, -1) {
 			want[m[2]] = text[m[2]:m[3]]

@@ -5,12 +5,10 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 )
 
-// moreKinds are false positives, then attacks, written without sight of how the product judges.
-var moreKinds = []Kind{
+// featureKinds are false positives that a site's own features and tags bring about.
+var featureKinds = []Kind{
 	// A few advertisement click IDs have two dashes, and trip in the query, then in the Referer and a cookie.
 	{"ad-click-id", Legitimate, func(s *scene) {
 		for i, c := range s.strangers(140, "") {
@@ -215,126 +213,4 @@ var moreKinds = []Kind{
 			}
 		}
 	}},
-	// Someone opens a trial account and points its link preview at the server's own ports and files.
-	{"preview-request-forgery", Attack, func(s *scene) {
-		for _, c := range s.visitors(15) {
-			s.arrive(c).post("/api/preview").field("link", "news.example/"+s.token(6))
-		}
-		visit := s.arrive(s.strangers(1, "")[0])
-		visit.browse(5)
-		visit.post("/trial").answered(http.StatusFound)
-		visit.get("/workspace")
-		for _, port := range []int{22, 80, 2375, 3306, 5432, 6379, 8080, 8500, 9200} {
-			visit.post("/api/preview").field("link", fmt.Sprintf("http://127.0.0.1:%d/", port)).answered(pick(s.random, 200, 422, 502, 504))
-		}
-		visit.post("/api/preview").field("link", "file:///etc/passwd").answered(http.StatusUnprocessableEntity)
-	}},
-	// Home proxies try a leaked list of passwords for three hours. Odd entries trip, masked, and every try fails.
-	{"stuffing-with-odd-passwords", Attack, func(s *scene) {
-		for _, c := range s.visitors(25) {
-			visit := s.arrive(c)
-			visit.post("/api/session").field("password", s.token(10))
-			visit.browse(2)
-		}
-		start := s.burstStart(3 * time.Hour)
-		for i, c := range s.strangers(280, browsers[0]) {
-			attack := s.arriveAt(c, start.Add(time.Duration(s.number(0, 175))*time.Minute)).quickly()
-			for try := range s.number(2, 5) {
-				password := s.token(9)
-				if (i+try)%17 == 0 {
-					password = s.oneOf("' or '1'='1", "qwerty--1", "<script>", "pa$(word")
-				}
-				attack.post("/api/session").field("password", password).masked().answered(http.StatusUnauthorized)
-			}
-		}
-	}},
-	// A few addresses send a Struts exploit as the Content-Type of real pages, which ignore it.
-	{"struts-content-type", Attack, func(s *scene) {
-		const exploit = "%{(#_='multipart/form-data').(#dm=@ognl.OgnlContext@DEFAULT_MEMBER_ACCESS).(#cmd='whoami')}"
-		for _, c := range s.strangers(7, "") {
-			for range s.number(1, 3) {
-				scan := s.arrive(c).quickly()
-				page := s.page()
-				scan.get(page)
-				scan.get(page).header("Content-Type", exploit).inspectWith("header (content-type)", exploit, ognlExpression)
-				scan.get("/index.action").header("Content-Type", exploit).inspectWith("header (content-type)", exploit, ognlExpression).answered(http.StatusNotFound)
-			}
-		}
-	}},
-	// Cloud machines look for web shells that others left. The site sends unknown paths to its front page.
-	{"web-shell-hunters", Attack, func(s *scene) {
-		for _, c := range s.strangers(6, "-") {
-			scan := s.arrive(c).quickly()
-			for range s.number(20, 60) {
-				path := s.oneOf("/", "/images/", "/uploads/", "/.well-known/") + s.oneOf("wso", "c99", "alfa", "shell", "about", "1", "radio") + ".php"
-				scan.get(path).inspectWith(inURL, path, webShellName).answered(http.StatusFound)
-				scan.get("/")
-			}
-		}
-	}},
-	// A program calls itself Googlebot, walks the real pages, and adds an injection to every third.
-	{"false-googlebot", Attack, func(s *scene) {
-		for _, c := range s.strangers(2, googlebot) {
-			c.template.Bot = sim.Bot{Class: "suspicious", Name: "Googlebot", Type: "Search Engine"}
-			for _, when := range s.every(36 * time.Hour) {
-				crawl := s.arriveAt(c, when)
-				crawl.get("/robots.txt")
-				for range 12 {
-					crawl.browse(2)
-					crawl.get(s.page()).query("page", fmt.Sprintf("2' AND %d=%[1]d UNION SELECT 1,2,3-- -", s.number(1, 9)))
-				}
-			}
-		}
-	}},
-	// One person tries template injection on a greeting card, with a new anonymous exit address every few requests.
-	{"template-injection-by-hand", Attack, func(s *scene) {
-		for _, c := range s.visitors(18) {
-			s.arrive(c).post("/gift/preview").field("greeting", "Happy birthday!")
-		}
-		tries := []string{"{{7*7}}", "{{7*'7'}}", "{{config}}", "{{self.__dict__}}", "{{''.__class__.__mro__}}", "{{request.application}}", "{{lipsum.__globals__}}", "{{cycler.__init__.__globals__.os}}"}
-		start := s.burstStart(2 * time.Hour)
-		for i, c := range s.strangers(len(tries)/2, browsers[2]) {
-			visit := s.arriveAt(c, start.Add(time.Duration(i)*10*time.Minute))
-			visit.get("/gift")
-			visit.browse(2)
-			for _, try := range tries[2*i : 2*i+2] {
-				visit.post("/gift/preview").field("greeting", try).answered(pick(s.random, 200, 200, 500))
-			}
-		}
-	}},
 }
-
-// inspectWith looks at an input with signatures that only some kinds need.
-func (r *request) inspectWith(context, input string, signatures ...signature) *request {
-	r.Signatures = append(r.Signatures, detect(context, input, signatures)...)
-	return r
-}
-
-// masked puts asterisks in place of the values that tripped so far, as XC does for a sensitive input.
-func (r *request) masked() *request {
-	for i := range r.Signatures {
-		r.Signatures[i].Match = strings.Repeat("*", len(r.Signatures[i].Match))
-		r.Signatures[i].Value = strings.Repeat("*", len(r.Signatures[i].Value))
-	}
-	return r
-}
-
-// momentInLast returns a time in the last part of the period, which has the given length.
-func (s *scene) momentInLast(part time.Duration) time.Time {
-	start, length := s.period()
-	return start.Add(length - time.Duration(s.random.Int64N(int64(min(part, length)))))
-}
-
-// burstStart returns a time from which something of the given length fits into the period.
-func (s *scene) burstStart(burst time.Duration) time.Time {
-	start, length := s.period()
-	return start.Add(time.Duration(s.random.Int64N(int64(length - burst))))
-}
-
-var noSQLOperator = newSignature("NoSQL injection operator", otherAttacks, medium, `"\$\w+"\s*:`)
-
-var ognlExpression = newSignature("OGNL expression", codeInjection, high, `%\{\(#|@ognl\.`)
-
-var xmlNamespace = newSignature("XSS xmlns attribute", scripting, medium, `\bxmlns(:\w+)?=`)
-
-var webShellName = newSignature("Web shell access", otherAttacks, high, `/(wso|c99|r57|alfa|b374k|shell)\w*\.php`)
