@@ -81,6 +81,28 @@ func (t Traffic) Within(namespaces []string) Traffic {
 	return t
 }
 
+// With returns the traffic with that of some more load balancers.
+func (t Traffic) With(loadBalancers ...object.Ref) Traffic {
+	t.sites = maps.Clone(t.sites)
+	for _, lb := range loadBalancers {
+		if !t.Has(lb.Namespace, lb.Name) {
+			t.sites[lb.Namespace] = slices.Sorted(slices.Values(slices.Concat(t.sites[lb.Namespace], []string{lb.Name})))
+		}
+	}
+	return t
+}
+
+// PartlyCovered returns the traffic of each whole namespace in which t has only some load balancers.
+func (t Traffic) PartlyCovered() Traffic {
+	whole := In(t.Window)
+	for namespace, names := range t.sites {
+		if names != nil {
+			whole.sites[namespace] = nil
+		}
+	}
+	return whole
+}
+
 // Scopes returns one for each namespace, however many load balancers there are.
 // Where their names do not fit a query, it is the whole namespace: see [Traffic.Has].
 func (t Traffic) Scopes(filters ...logs.Filter) []logs.Scope {

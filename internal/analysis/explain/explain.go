@@ -104,7 +104,7 @@ func (x *Explanation) compare(ctx context.Context, g *evidence.Gatherer, e logs.
 		return err
 	}
 	sender := judge.Sender(e.Request)
-	x.Client = judge.Identify(ctx, []string{sender})[sender]
+	x.Client = judge.IdentifyNamed(ctx, []string{sender}, []string{sender})[sender]
 	if judge.Logging(e.Namespace, e.LoadBalancer).Proxied {
 		x.Sender = sender
 	}

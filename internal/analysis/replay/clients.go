@@ -100,7 +100,7 @@ func (r *replay) identify(ctx context.Context, found gathered) roster {
 			toLookUp = append(toLookUp, address)
 		}
 	}
-	who.lookUp(ctx, toLookUp)
+	who.lookUp(ctx, toLookUp, named)
 	return who
 }
 
@@ -115,7 +115,8 @@ func (r *replay) gathersWholeLogs() bool {
 }
 
 // lookUp reads the logs of as many of the addresses as fit one search, from the start of the list.
-func (who roster) lookUp(ctx context.Context, addresses []string) {
+// named are those that the change itself names.
+func (who roster) lookUp(ctx context.Context, addresses, named []string) {
 	var distinct []string
 	for _, address := range addresses {
 		if len(distinct) < logs.MaxGroups && address != "" && !slices.Contains(distinct, address) {
@@ -125,7 +126,8 @@ func (who roster) lookUp(ctx context.Context, addresses []string) {
 	if len(distinct) == 0 {
 		return
 	}
-	for address, client := range who.judge.Identify(ctx, logs.ByClient.Batches(distinct)[0]) {
+	firstBatch := logs.ByClient.Batches(distinct)[0]
+	for address, client := range who.judge.IdentifyNamed(ctx, firstBatch, named) {
 		// The newest page of a busy batch may show less than the whole log that the replay holds.
 		knownToBeOrdinary := who.examined[client.Address] && who.clients[address].Role.Ordinary()
 		if client.Role != triage.Unknown || !knownToBeOrdinary {

@@ -28,8 +28,8 @@ type clientProfile struct {
 	findsPages bool
 	// missingEndpoints counts those of its detected requests that the site does not have.
 	missingEndpoints int
-	// servedReads counts, by endpoint, its detected requests that only read and were served.
-	servedReads map[string]int
+	// reads counts, by path, its detected requests that only read, and were served or blocked.
+	reads map[string]int
 	// onlyChecksPages says that it trips nothing but bot detection, and takes no content beyond a few pages.
 	onlyChecksPages bool
 	// isLockedOut says that it is blocked on ordinary pages, for something that it always sends.
@@ -54,10 +54,10 @@ func newClientProfile(key clientOnSite, requests []*request, logging Logging, us
 	notFound := filter(requests, func(r *request) bool { return r.result == noSuchPage })
 	p.findsPages = 2*len(notFound) <= len(requests)
 	p.missingEndpoints = distinct(notFound, func(r *request) string { return r.endpoint })
-	p.servedReads = map[string]int{}
+	p.reads = map[string]int{}
 	for _, r := range requests {
-		if r.result == served && !r.sendsData() {
-			p.servedReads[r.endpoint] += r.count
+		if !r.sendsData() && (r.wasServed() || r.Outcome == logs.Blocked) {
+			p.reads[r.RawPath()] += r.count
 		}
 	}
 	p.onlyChecksPages = onlyChecksPages(requests)
@@ -88,9 +88,9 @@ func (p *clientProfile) barelyUsesSite() bool {
 // probesWidely reports whether the client looks for several products at once, as nobody's own work does.
 func (p *clientProfile) probesWidely() bool { return p.probesPerHour >= several }
 
-// readsAgainAndAgain reports whether the origin has served the client one endpoint several times.
-func (p *clientProfile) readsAgainAndAgain(endpoint string) bool {
-	return p.servedReads[endpoint] >= several
+// readsAgainAndAgain reports whether the client has read one path several times, and it may be there.
+func (p *clientProfile) readsAgainAndAgain(path string) bool {
+	return p.reads[path] >= several
 }
 
 // hasHabit reports whether the client has a habit in every input in which a request trips.

@@ -56,6 +56,9 @@ func (p *clientProfile) isFocused(requests []*request) bool {
 	switch {
 	case p.probesWidely():
 		return false
+	case requests[0].looksLikeProbe && !sendsData && !slices.ContainsFunc(requests, (*request).wasServed):
+		// Nothing shows that the pages are there, so other names may be other guesses.
+		return distinct(requests, (*request).RawPath) == 1
 	case p.usesSite, !slices.ContainsFunc(requests, (*request).fetchesContent):
 		return true
 	case sendsData && requests[0].hasScannersPath && endpoints < few:

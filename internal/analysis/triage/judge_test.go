@@ -3,6 +3,8 @@ package triage_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/shoptest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
 type (
@@ -317,6 +320,24 @@ func TestAnOldCustomerInTheSameQuestionDoesNotHideAFlood(t *testing.T) {
 	roles := judgeOf(t, s).Identify(t.Context(), []string{flooder, "192.0.2.100"})
 	if roles[flooder].Role != triage.Attacker || roles["192.0.2.100"].Role != triage.Visitor {
 		t.Errorf("%+v", roles)
+	}
+}
+
+func TestAnAttackerOfOneSiteIsNoVisitorOfAnother(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(shoptest.Logging{})
+	s.Put(catalog.HTTPLoadBalancer, "prod", "blog", `{"domains": ["blog.example.com"], "app_firewall": {"name": "shop-waf"}}`)
+	want := map[string]triage.Role{"203.0.113.9": triage.Attacker, "203.0.113.10": triage.Visitor}
+	named := slices.Sorted(maps.Keys(want))
+	for _, address := range named {
+		s.Add(get(sim.Visit{ClientIP: address}, "/products", 200))
+	}
+	s.Add(probe(sim.Visit{ClientIP: "203.0.113.9", LoadBalancer: "blog"}, "/.env"))
+	s.Add(post(sim.Visit{ClientIP: "203.0.113.10", LoadBalancer: "blog"}, "/comment", "text", "it's good", 2))
+	for address, client := range judgeOf(t, s).IdentifyNamed(t.Context(), named, named) {
+		if client.Role != want[address] {
+			t.Errorf("%s: got %+v, want %s", address, client, want[address])
+		}
 	}
 }
 

@@ -127,6 +127,8 @@ func (r *request) failedAtOrigin() bool {
 	return r.result == inconclusive && r.Outcome != logs.Blocked && isError
 }
 
+func (r *request) wasServed() bool { return r.result == served }
+
 // gotNotFound reports whether the origin itself answered 404.
 func (r *request) gotNotFound() bool { return r.Status == 404 && r.Outcome != logs.Blocked }
 

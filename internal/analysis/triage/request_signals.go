@@ -142,7 +142,7 @@ func inputInvitesExploits(r requestInContext) signal {
 
 func noUserAsksForIt(r requestInContext) signal {
 	points := -2
-	if r.hasScannersPath || r.result != served {
+	if r.hasScannersPath {
 		points = -3
 	}
 	return signalIf(r.isUnexplainedProbe(), points, "it asks for something that scanners look for, and no user of the site is seen to")

@@ -47,7 +47,7 @@ func (r sentRequest) isProbe() bool {
 		return true
 	case !r.hasScannersPath: // only a signature takes it for a probe, and it may be a download
 		return false
-	case r.sender.readsAgainAndAgain(r.endpoint): // a scanner needs to look only once
+	case r.sender.readsAgainAndAgain(r.RawPath()): // a scanner needs to look only once
 		return false
 	case r.sender.isStranger():
 		return true
