@@ -54,6 +54,22 @@ func TestAJobAboutOneTeamNamesOnlyItsSites(t *testing.T) {
 	holds(t, s.OK(briefingTool, onLB("team=web")), "totals.5xx.now", "100")
 }
 
+func TestABriefingAboutOneSiteListsOnlyTheChangesToItsOwnParts(t *testing.T) {
+	t.Parallel()
+	tenant := sim.New()
+	for _, name := range []string{"checkout", "blog"} {
+		tenant.Put(catalog.AppFirewall, "prod", name+"-waf", `{"blocking":{}}`)
+		tenant.Put(catalog.HTTPLoadBalancer, "prod", name, `{"domains":["`+name+`.example.com"],"http":{},"app_firewall":{"name":"`+name+`-waf"}}`)
+		tenant.EditAs("a@example.com", time.Now().Add(-time.Hour), catalog.AppFirewall, "prod", name+"-waf", func(form sim.Doc) {
+			object.Set(form, "edited", "metadata", "description")
+		})
+	}
+	got := serve(t, tenant, servertest.Namespaces("prod")).OK(briefingTool, onLB("checkout")).Raw
+	if !strings.Contains(got, "1 change, to app_firewall prod/checkout-waf") || strings.Contains(got, "blog") {
+		t.Error(got)
+	}
+}
+
 func TestAPlanForOneTeamLeavesSharedAlone(t *testing.T) {
 	t.Parallel()
 	s := twoTeams(t)

@@ -64,6 +64,8 @@ type briefer struct {
 	plans      history.Plans
 	// events reads the week's events when it is first called, and then returns the same.
 	events func() (*weekOfEvents, error)
+	// usedParts does the same for [briefer.readUsedParts].
+	usedParts func() (map[object.Ref]bool, error)
 }
 
 // trafficIn returns the fleet's requests in a window, in some of its namespaces.
@@ -116,6 +118,7 @@ func (b *briefer) brief(ctx context.Context) (Briefing, error) {
 	// The list of load balancers shows whether a namespace exists, so an empty log need not ask.
 	logsCtx := xc.WithoutVerify(ctx)
 	b.events = fanout.Once(func() (*weekOfEvents, error) { return b.readEvents(logsCtx), nil })
+	b.usedParts = fanout.Once(func() (map[object.Ref]bool, error) { return b.readUsedParts(ctx) })
 
 	var sites fleetState
 	var totals Totals

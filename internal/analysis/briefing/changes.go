@@ -10,6 +10,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -26,7 +28,7 @@ func (b *briefer) changeFindings(ctx context.Context) []Finding {
 		found, err := history.Writes(ctx, b.view, logs.WriteSearch{Namespace: namespace, Window: b.window})
 		return found.Records, err
 	})
-	writes = slices.DeleteFunc(writes, func(w logs.Write) bool { return b.leavesOut(w.Target) })
+	writes = slices.DeleteFunc(writes, func(w logs.Write) bool { return b.leavesOut(w.Target) || b.onlyOtherSitesUse(w.Target) })
 	if len(writes) == 0 {
 		return nil
 	}
@@ -54,7 +56,7 @@ func (b *briefer) undoneFindings(ctx context.Context) []Finding {
 	}
 	var findings []Finding
 	for _, undone := range history.UndoneSince(ctx, b.view, b.plans, b.fleet.Namespaces, since) {
-		if !b.leavesOut(undone.Target) {
+		if !b.leavesOut(undone.Target) && !b.onlyOtherSitesUse(undone.Target) {
 			findings = append(findings, Finding{
 				Severity: posture.High, Kind: ChangeUndone, What: undone.String(), About: undone.Target, Since: undone.Applied,
 				rank: int(undone.Applied.Unix()),
@@ -62,4 +64,30 @@ func (b *briefer) undoneFindings(ctx context.Context) []Finding {
 		}
 	}
 	return findings
+}
+
+// partKinds are the kinds of object that bear on a site only if it refers to them.
+var partKinds = []catalog.Kind{
+	catalog.AppFirewall, catalog.WAFExclusionPolicy, catalog.ServicePolicy, catalog.IPPrefixSet,
+	catalog.Route, catalog.OriginPool, catalog.Certificate,
+}
+
+// onlyOtherSitesUse reports whether the briefing is about some sites, and none of them refers to an object.
+func (b *briefer) onlyOtherSitesUse(ref object.Ref) bool {
+	if b.fleet.Selected == nil || ref.Name == "" || !slices.Contains(partKinds, ref.Kind) {
+		return false
+	}
+	used, err := b.usedParts()
+	return err == nil && !b.view.MissedSites() && !used[ref]
+}
+
+// readUsedParts returns every object that the fleet's sites refer to.
+func (b *briefer) readUsedParts(ctx context.Context) (map[object.Ref]bool, error) {
+	linksOf := func(site *waap.Site) ([]waap.Link, bool) { return site.Links(), true }
+	links, err := tenant.MapFleetWith(ctx, b.view, b.fleet, tenant.EveryKind, linksOf)
+	used := map[object.Ref]bool{}
+	for _, link := range slices.Concat(links...) {
+		used[link.To] = true
+	}
+	return used, err
 }

@@ -138,6 +138,14 @@ func (a *activity) isNew() bool { return a.span.Length() < logs.Day }
 // floods reports whether the client is new, and faster than a person.
 func (a *activity) floods() bool { return a.isNew() && a.peakRate() >= floodRate }
 
+// hammersOnePath reports whether the client is new, and has asked for one path a thousand times,
+// faster than anyone reloads a page.
+func (a *activity) hammersOnePath() bool {
+	const minRequests = 1000
+	const minPerMinute = 100
+	return a.isNew() && len(a.paths) == 1 && a.requests() >= minRequests && a.peakRate() >= minPerMinute
+}
+
 // guessesPasswords reports whether the client is new, fails to sign in more often than anyone who
 // has forgotten a password, and does little else than load the form. A program with an expired
 // password fails as often, but has been there for longer.
@@ -158,11 +166,14 @@ func (a *activity) peakRate() float64 {
 	return math.Floor(rate)
 }
 
-// hourlyRate returns its requests in an hour, on average while it was active.
-func (a *activity) hourlyRate() float64 {
+// requests returns a lower bound of all its requests.
+func (a *activity) requests() float64 {
 	var requests float64
 	for _, minute := range a.minutes {
 		requests += minute.requests
 	}
-	return max(requests, float64(a.use)) / max(1, a.span.Length().Hours())
+	return max(requests, float64(a.use))
 }
+
+// hourlyRate returns its requests in an hour, on average while it was active.
+func (a *activity) hourlyRate() float64 { return a.requests() / max(1, a.span.Length().Hours()) }

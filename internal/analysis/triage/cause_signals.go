@@ -1,7 +1,5 @@
 package triage
 
-import "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
-
 // causeSignals score a cause, by the clients that trip it with plausible requests.
 var causeSignals = []func(*causeProfile) signal{
 	clientsUseTheSite,
@@ -32,8 +30,10 @@ func clientsUseTheSite(c *causeProfile) signal {
 	case c.logging.Sampled() && c.plausible.clients > users: // some of the others will be users too
 		points = 2
 	}
-	clients := prose.Count(c.plausible.clients, "client")
-	return signalIf(c.hasEnoughUsers() || users >= many, points, "the site is used by %d of its %s", users, clients)
+	if c.plausible.clients == 1 {
+		return signalIf(users == 1, points, "its only client uses the site")
+	}
+	return signalIf(c.hasEnoughUsers() || users >= many, points, "the site is used by %d of its %d clients", users, c.plausible.clients)
 }
 
 func sentDayAfterDay(c *causeProfile) signal {

@@ -97,23 +97,53 @@ func (j *Judge) readRecords(ctx context.Context, scope logs.Scope, clients []str
 		return clientLogs{}, err
 	}
 	read := clientLogs{records: direct.Records}
-	if j.isProxied(scope) {
-		forwarded, err := logs.AccessLogs.Read(ctx, j.gatherer.View.XC, scope.Among(logs.ByForwardedClient, clients...), newestPage)
-		if err != nil {
-			return read, err
-		}
-		isInBothPages := func(a logs.Access) bool { return slices.Contains(clients, evidence.ClientOf(a.IP)) }
-		read.records = append(read.records, slices.DeleteFunc(forwarded.Records, isInBothPages)...)
+	if direct.Sampled() {
+		err = j.addCounts(ctx, scope, clients, &read)
 	}
-	if !direct.Sampled() {
-		return read, nil
+	if err != nil || !j.isProxied(scope) {
+		return read, err
 	}
-	err = fanout.All(func() (err error) {
+	forwarded, err := j.readForwardedRecords(ctx, scope, clients)
+	read.records = append(read.records, forwarded...)
+	return read, err
+}
+
+// addCounts has XC count the use and the pace of clients that have more records than a page holds.
+func (j *Judge) addCounts(ctx context.Context, scope logs.Scope, clients []string, read *clientLogs) error {
+	countEachUse := func() (err error) {
 		read.use, err = countUse(ctx, j.gatherer, useIn(scope).WithoutEvents(), clients)
 		return err
-	}, func() (err error) {
+	}
+	countEachPace := func() (err error) {
 		read.paces, err = j.countPaces(ctx, scope, clients)
 		return err
-	})
-	return read, err
+	}
+	return fanout.All(countEachUse, countEachPace)
+}
+
+// readForwardedRecords reads the newest records that a proxy forwarded for some clients. XC cannot
+// count by that field. So if busy clients fill the page, it reads another for those that they hide.
+func (j *Judge) readForwardedRecords(ctx context.Context, scope logs.Scope, clients []string) ([]logs.Access, error) {
+	const maxPages = 2
+	var records []logs.Access
+	unseen := slices.Clone(clients)
+	for range maxPages {
+		page, err := logs.AccessLogs.Read(ctx, j.gatherer.View.XC, scope.Among(logs.ByForwardedClient, unseen...), newestPage)
+		if err != nil {
+			return records, err
+		}
+		seen := set{}
+		for _, a := range page.Records {
+			seen[j.Sender(a.Request)] = true
+			wasReadAsDirect := slices.Contains(clients, evidence.ClientOf(a.IP))
+			if !wasReadAsDirect {
+				records = append(records, a)
+			}
+		}
+		unseen = slices.DeleteFunc(unseen, func(client string) bool { return seen[client] })
+		if !page.Sampled() || len(unseen) == 0 {
+			break
+		}
+	}
+	return records, nil
 }

@@ -323,6 +323,18 @@ func TestAnOldCustomerInTheSameQuestionDoesNotHideAFlood(t *testing.T) {
 	}
 }
 
+func TestABusyClientBehindACDNDoesNotHideTheOthersInTheQuestion(t *testing.T) {
+	t.Parallel()
+	const busy = "203.0.113.9"
+	s := shoptest.New(shoptest.Logging{BehindCDN: true})
+	s.Clients(10, func(_ int, v sim.Visit) visits { return visits{get(v, "/products", 200)} })
+	s.Add(slices.Repeat(visits{get(sim.Visit{ClientIP: busy, Time: s.HoursAgo(0)}, "/gone", 404)}, 900)...)
+	customer := shoptest.Address(3)
+	if got := judgeOf(t, s).Identify(t.Context(), []string{busy, customer})[customer]; got.Role != triage.Visitor {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestAnAttackerOfOneSiteIsNoVisitorOfAnother(t *testing.T) {
 	t.Parallel()
 	s := shoptest.New(shoptest.Logging{})
@@ -442,7 +454,13 @@ func TestTheRoleOfAClient(t *testing.T) {
 		},
 		"a program whose password expired three days ago": {
 			play: func(s *shop) { repeat(s, 72, time.Hour, failToSignIn) },
-			want: triage.Unknown,
+			want: triage.Unknown, says: "failed to sign in at least 72 times",
+		},
+		"one page, 2,400 times in a quarter of an hour": {
+			play: func(s *shop) {
+				repeat(s, 2400, 375*time.Millisecond, func(_ int, v sim.Visit) sim.Visit { return get(v, "/search", 200) })
+			},
+			want: triage.Attacker, says: "one path",
 		},
 		"one bot of a slow flood": {
 			play: func(s *shop) {

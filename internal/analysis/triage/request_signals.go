@@ -151,7 +151,12 @@ func noUserAsksForIt(r requestInContext) signal {
 // isUnexplainedProbe reports whether the request was given the benefit of the doubt as a probe,
 // and nobody like its client turns out to use the site.
 func (r requestInContext) isUnexplainedProbe() bool {
-	return r.looksLikeProbe && !r.isProbe() && !r.senderIsKnown() && !r.cause.hasOccasionalUsers()
+	if !r.looksLikeProbe || r.isProbe() || r.senderIsKnown() {
+		return false
+	}
+	// Where the page is not seen to be there, a user or two is no explanation.
+	needsMoreUsers := r.hasScannersPath && !r.wasServed() && !r.cause.isFalsePositive()
+	return needsMoreUsers || !r.cause.hasOccasionalUsers()
 }
 
 func onlyAsksForFrontPage(r requestInContext) signal {

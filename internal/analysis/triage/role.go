@@ -73,6 +73,9 @@ func (a *activity) client(address string) Client {
 			break
 		}
 	}
+	if c.Role != Attacker && a.failedSignIns >= many {
+		c.Evidence += fmt.Sprintf("; it failed to sign in at least %d times", a.failedSignIns)
+	}
 	if c.Role == Crawler {
 		c.Bot = a.botName
 	}
@@ -137,6 +140,8 @@ func attacksOrFloods(a *activity) string {
 		return fmt.Sprintf("it asked for %d paths that only scanners look for", probes)
 	case a.guessesPasswords():
 		return fmt.Sprintf("it failed to sign in at least %d times, did little else, and was not seen a day before", a.failedSignIns)
+	case a.hammersOnePath():
+		return fmt.Sprintf("it asked for one path at least %.0f times, %.0f in a minute, and was not seen a day before", a.requests(), a.peakRate())
 	case a.floods():
 		return fmt.Sprintf("it sent at least %.0f requests in a minute, which no person does, and was not seen a day before", a.peakRate())
 	}
