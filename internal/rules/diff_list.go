@@ -232,7 +232,7 @@ func (c *comparison) startRuleChange(oldRule, newRule *Rule) *Change {
 	change.extendReach = func(ctx context.Context, t Tenant, reach *Reach) {
 		for _, rule := range liveOnly(change.rules(), change.now) {
 			if rule.Action.direction() != Neutral {
-				reach.Requests.addMatch(ctx, t, rule.In.Namespace, rule.Match)
+				reach.Requests.addMatchWithPrefixSets(ctx, t, rule.In.Namespace, rule.Match)
 			}
 		}
 	}

@@ -16,7 +16,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// The lists of exclusions. A load balancer's older list has the same name as a policy's.
+// The lists of exclusions. PlainExclusions is both an exclusion policy's list and a load
+// balancer's older one.
 var (
 	InlineExclusions = Path{"waf_exclusion", "waf_exclusion_inline_rules", "rules"}
 	PlainExclusions  = Path{"waf_exclusion_rules"}
@@ -57,7 +58,8 @@ func readExclusion(entry waap.Exclusion) Rule {
 	return Rule{Rule: entry.Rule, Match: m, Action: Exclude{entry}}
 }
 
-// exclusionsOf returns those of every list that a site's requests can meet, its own among them.
+// exclusionsOf returns every exclusion that applies to a site: its own, and those of the
+// policies that it uses.
 func exclusionsOf(site *waap.Site, _ time.Time) []Rule {
 	var all []Rule
 	for _, l := range site.ExclusionLists() {
@@ -68,9 +70,11 @@ func exclusionsOf(site *waap.Site, _ time.Time) []Rule {
 	return all
 }
 
+// inspectExclusions fills in, for each of a site's exclusions, how broad it is, which earlier
+// rule hides it, and which later rules would take over if it were removed.
 func inspectExclusions(site *waap.Site, exceptions []*Exception, now time.Time) {
 	for _, l := range site.ExclusionLists() {
-		wakes := joint.BroaderSuccessors(l.Rules, now)
+		takingOver := joint.BroaderSuccessors(l.Rules, now)
 		for _, e := range exceptions {
 			if e.In != l.At.Ref || e.List.String() != l.At.Path {
 				continue
@@ -88,7 +92,7 @@ func inspectExclusions(site *waap.Site, exceptions []*Exception, now time.Time) 
 				}
 			}
 			if e.ShadowedBy == "" {
-				e.Wakes = wakes(e.Index)
+				e.Wakes = takingOver(e.Index)
 			}
 		}
 	}
@@ -147,7 +151,9 @@ func (e Exclude) added(c *Change, rule Rule) {
 		return
 	}
 	c.tunes = !slices.ContainsFunc(ignoredBy(e.Effect), ignored.isWholesale)
-	for _, d := range without(e.ownShare(c.entries.after, c.entries.before, c.now), stillIgnoredBy(c.Old, rule, c.now)) {
+	detections := e.detectionsToMention(c.entries.after, c.entries.before, c.now)
+	unchanged := stillIgnoredBy(c.Old, rule, c.now)
+	for _, d := range without(detections, unchanged) {
 		c.say(clause{verb: "Makes the WAF ignore", what: d.what, link: d.where + "for " + rule.Match.requests() + " in", term: lifetime(rule, c.now)})
 	}
 }
@@ -159,10 +165,12 @@ func (e Exclude) removed(c *Change, rule Rule) {
 		sayJointRulesUpdated(c)
 		return
 	}
-	for _, d := range without(e.ownShare(c.entries.before, c.entries.after, c.now), stillIgnoredBy(c.New, rule, c.now)) {
+	detections := e.detectionsToMention(c.entries.before, c.entries.after, c.now)
+	unchanged := stillIgnoredBy(c.New, rule, c.now)
+	for _, d := range without(detections, unchanged) {
 		c.say(clause{verb: "Removes the exclusion of", what: d.what, link: d.where + "for " + rule.Match.requests() + " from"})
 	}
-	if c.New != nil && sameScope(*c.New, rule, c.now) {
+	if c.New != nil && sameRequestsAndLifetime(*c.New, rule, c.now) {
 		return
 	}
 	c.addCheck(func(_ context.Context, _ Tenant, c *Change) {
@@ -174,10 +182,11 @@ func (e Exclude) removed(c *Change, rule Rule) {
 	})
 }
 
-// ownShare returns what to say of an exclusion that one version of a list has and the other
-// lacks. XC applies only the first match, so it may repeat a wider rule that comes or goes with
-// it. That rule's own sentence says those detections.
-func (e Exclude) ownShare(version, otherVersion []any, now time.Time) []ignored {
+// detectionsToMention returns the detections to name in the sentence about an added or removed
+// exclusion. version is the list that has the exclusion. XC applies only the first match, so a
+// narrow rule may repeat the detections of a wider one. If the wider rule is added or removed
+// too, it has a sentence of its own, and its detections are left out here.
+func (e Exclude) detectionsToMention(version, otherVersion []any, now time.Time) []ignored {
 	isInBoth := func(name string) bool {
 		return slices.ContainsFunc(otherVersion, func(entry any) bool { return object.RuleName(entry) == name })
 	}
@@ -199,26 +208,28 @@ func (e Exclude) ownShare(version, otherVersion []any, now time.Time) []ignored 
 	return own
 }
 
-// sayJointRulesUpdated stands for any change to joint rules. What they exclude is said of the rules that they repeat.
+// sayJointRulesUpdated gives all changes to joint rules one sentence. It names no detection,
+// since a joint rule only repeats what other rules exclude.
 func sayJointRulesUpdated(c *Change) {
 	c.minor = true
 	c.say(clause{verb: "Updates", what: "the joint rules", link: "in", term: ", so that exclusions which overlap all apply"})
 }
 
-func sameScope(a, b Rule, now time.Time) bool {
+func sameRequestsAndLifetime(a, b Rule, now time.Time) bool {
 	return a.Match.requests() == b.Match.requests() && lifetime(a, now) == lifetime(b, now)
 }
 
-// stillIgnoredBy returns what another version of a rule ignores for the same requests and time. It may be nil.
+// stillIgnoredBy returns what the other version of a rule ignores, if that is for the same
+// requests and lifetime. other is nil if the rule has no other version.
 func stillIgnoredBy(other *Rule, rule Rule, now time.Time) []ignored {
-	if other == nil || !sameScope(*other, rule, now) {
+	if other == nil || !sameRequestsAndLifetime(*other, rule, now) {
 		return nil
 	}
 	exclude, _ := other.Action.(Exclude)
 	return ignoredBy(exclude.Effect)
 }
 
-// exclusionsIn decodes a list. An entry that has another shape is a change of its own, if it differs.
+// exclusionsIn decodes a list, and ignores errors: [Diff] reports a change to a malformed entry separately.
 func exclusionsIn(entries []any) (all []waap.Exclusion) {
 	_ = object.Convert(entries, &all)
 	return all
@@ -253,6 +264,8 @@ func reachOfExclusions(c *Change) func(context.Context, Tenant, *Reach) {
 	}
 }
 
+// addSignatures adds the signatures that an exclusion turns off. If it turns off anything
+// else, or every signature, the selection can no longer be narrowed by signature.
 func (s *Selection) addSignatures(effect waap.Effect) {
 	signatures := effect.Control.Signatures
 	if effect.Skip != nil || len(signatures) < len(effect.Control.All()) {
@@ -264,6 +277,7 @@ func (s *Selection) addSignatures(effect waap.Effect) {
 	}
 }
 
+// relaxes reports whether an effect skips the WAF, or turns off any detection.
 func relaxes(effect waap.Effect) bool { return effect.Skip != nil || len(effect.Control.All()) > 0 }
 
 func effectPhrase(effect waap.Effect) string {
@@ -276,7 +290,8 @@ func effectPhrase(effect waap.Effect) string {
 	return "excludes " + prose.List(prose.Each(effect.Control.All(), waap.Detection.String))
 }
 
-// An ignored detection is one thing that an exclusion turns off. where is empty, or ends with a space.
+// An ignored detection is one thing that an exclusion turns off, in words: what is like
+// "signature 200002147", and where like "in the url ". where is empty, or ends with a space.
 type ignored struct{ what, where string }
 
 // isWholesale reports whether it is every detection, or every one of a sort.

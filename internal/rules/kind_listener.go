@@ -21,12 +21,12 @@ type tlsLevel struct {
 var highTLS = tlsLevel{member: "default_security", name: "high (TLS 1.2 and later)", rank: 2}
 
 var tlsLevels = []tlsLevel{
-	{"low_security", "low (TLS 1.0 and later)", 0},
-	{"medium_security", "medium (TLS 1.0 and later)", 1},
+	{member: "low_security", name: "low (TLS 1.0 and later)", rank: 0},
+	{member: "medium_security", name: "medium (TLS 1.0 and later)", rank: 1},
 	highTLS,
 	// A CDN load balancer with an automatic certificate has these.
-	{"tls_11_plus", "TLS 1.1 and later", 1},
-	{"tls_12_plus", "TLS 1.2 and later", highTLS.rank},
+	{member: "tls_11_plus", name: "TLS 1.1 and later", rank: 1},
+	{member: "tls_12_plus", name: "TLS 1.2 and later", rank: highTLS.rank},
 }
 
 // customTLS stands for a list of versions and ciphers, which cannot be ranked.
@@ -57,7 +57,8 @@ func compareListener(c *comparison) {
 	}
 }
 
-// compareFlag compares a switch that, when it is on, may refuse some sorts of request.
+// compareFlag compares an on/off setting of a listener. name is what sentences call it, and
+// refusals are the sorts of request that it may refuse when it is on.
 func (c *comparison) compareFlag(before, after object.Doc, member, name string, refusals ...*Refusal) {
 	wasOn := extract(before, member) != nil
 	isOn := extract(after, member) != nil
@@ -90,7 +91,8 @@ func tlsLevelOf(config object.Doc) tlsLevel {
 func (c *comparison) compareTLSLevel(before, after object.Doc, path Path) {
 	was := tlsLevelOf(object.At[object.Doc](before, path...))
 	is := tlsLevelOf(object.At[object.Doc](after, path...))
-	// No named level requires TLS 1.3, so leaving such a custom level is not a stricter one.
+	// No named level requires TLS 1.3, so a move from a custom level that does must not pass for
+	// a stricter one. Like a move to a custom level, it stays unclaimed.
 	wasNewestOnly := object.At[string](object.At[object.Doc](before, path...), "custom_security", "min_version") == "TLSv1_3"
 	if is == customTLS || wasNewestOnly {
 		return

@@ -236,7 +236,7 @@ func (r *Reach) addPolicy(ctx context.Context, t Tenant, ref object.Ref, isRemov
 		switch {
 		case direction == Neutral, !rule.Live(view.Now): // it decides nothing
 		case !isCatchAll:
-			r.Requests.addMatch(ctx, t, ref.Namespace, rule.Match)
+			r.Requests.addMatchWithPrefixSets(ctx, t, ref.Namespace, rule.Match)
 			r.mayGo(direction)
 		case allows && !rule.RelaxesWAF():
 			return waap.Allow

@@ -59,17 +59,17 @@ func (c *Change) setPhase() {
 	}
 }
 
-// A span is the first and last phase of one draft's changes. A change with no safe place
-// makes it all phases, and a draft that alters no request ends before it starts.
-type span struct{ first, last phase }
+// A phaseRange is the first and last phase of one draft's changes. With a change that has no
+// safe place, it covers all phases. For a draft that alters no request it is empty: last is before first.
+type phaseRange struct{ first, last phase }
 
-func spanOf(draft plan.Draft, now time.Time) span {
-	s := span{first: unknownPhase, last: noPhase}
+func phasesOf(draft plan.Draft, now time.Time) phaseRange {
+	s := phaseRange{first: unknownPhase, last: noPhase}
 	for _, change := range Diff(draft, now) {
 		switch change.phase {
 		case noPhase:
 		case unknownPhase:
-			return span{first: noPhase, last: unknownPhase}
+			return phaseRange{first: noPhase, last: unknownPhase}
 		default:
 			s.first = min(s.first, change.phase)
 			s.last = max(s.last, change.phase)
@@ -84,6 +84,7 @@ func Arrange(drafts []plan.Draft, now time.Time) {
 	if len(drafts) < 2 {
 		return
 	}
+	// These are the names of the objects that the drafts start and stop referring to.
 	gained := map[string]bool{}
 	lost := map[string]bool{}
 	for _, draft := range drafts {
@@ -98,12 +99,14 @@ func Arrange(drafts []plan.Draft, now time.Time) {
 		inTurn = 0
 		late   = 1
 	)
+	// Drafts are sorted by three keys in turn: new before existing, then by use, then by the
+	// middle of their phases.
 	ranks := map[object.Ref][]int{}
 	for _, draft := range drafts {
 		name := draft.Base.Name
 		byUse := inTurn
 		switch {
-		case isSite(draft.Base.Kind): // nothing uses one
+		case isSite(draft.Base.Kind): // no object refers to a site
 		case gained[name] && !lost[name]:
 			byUse = early
 		case lost[name] && !gained[name]:
@@ -113,13 +116,13 @@ func Arrange(drafts []plan.Draft, now time.Time) {
 			ranks[draft.Base.Ref] = []int{early, byUse}
 			continue
 		}
-		phases := spanOf(draft, now)
+		phases := phasesOf(draft, now)
 		ranks[draft.Base.Ref] = []int{inTurn, byUse, int(phases.first + phases.last)}
 	}
 	slices.SortStableFunc(drafts, func(a, b plan.Draft) int { return slices.Compare(ranks[a.Base.Ref], ranks[b.Base.Ref]) })
 }
 
-// collectReferences adds to names those of the objects that a changed value refers to.
+// collectReferences adds to names the name of each object that a changed value refers to.
 func collectReferences(names map[string]bool, path diff.Path, value any) {
 	for _, leaf := range (diff.Change{Op: diff.Add, New: value}).Leaves() {
 		name, isText := leaf.Value.(string)
@@ -130,7 +133,7 @@ func collectReferences(names map[string]bool, path diff.Path, value any) {
 	}
 }
 
-// OrderRisks says whether stopping between two requests could deny or let through what the whole
+// OrderRisks says whether stopping between two writes could deny or let through what the whole
 // plan would not. That takes two drafts out of phase, and a site that both of them change.
 // before is the tenant as it is, and the drafts are in the order of sending.
 func OrderRisks(ctx context.Context, before *tenant.View, drafts []plan.Draft) []plan.Risk {
@@ -165,19 +168,22 @@ func OrderRisks(ctx context.Context, before *tenant.View, drafts []plan.Draft) [
 // A draftPair has the indexes of two drafts.
 type draftPair struct{ earlier, later int }
 
+// pairsOutOfPhase returns the pairs in which the earlier draft has a change that should be
+// sent after a change of the later one.
 func pairsOutOfPhase(drafts []plan.Draft, now time.Time) []draftPair {
 	isShared := func(d plan.Draft) bool { return !isSite(d.Base.Kind) }
 	if !slices.ContainsFunc(drafts, isShared) {
 		return nil
 	}
 	var pairs []draftPair
-	spans := make([]span, len(drafts))
+	ranges := make([]phaseRange, len(drafts))
 	for j, later := range drafts {
-		spans[j] = spanOf(later, now)
+		ranges[j] = phasesOf(later, now)
 		for i, earlier := range drafts[:j] {
-			// A new object does nothing yet, or else that is a risk of its own.
+			// A new object has no effect until something uses it. If something already does, that
+			// is reported as another risk.
 			bothExist := earlier.Base.Exists() && later.Base.Exists()
-			if bothExist && mayShareASite(earlier.Base.Ref, later.Base.Ref) && spans[i].last > spans[j].first {
+			if bothExist && mayShareASite(earlier.Base.Ref, later.Base.Ref) && ranges[i].last > ranges[j].first {
 				pairs = append(pairs, draftPair{earlier: i, later: j})
 			}
 		}
@@ -193,7 +199,8 @@ func mayShareASite(a, b object.Ref) bool {
 	return !isSite(a.Kind) || !isSite(b.Kind)
 }
 
-// A siteSet is the sites that a change of an object would touch. The zero value may be any.
+// A siteSet is the sites that a change of an object would touch. Unless it is complete, any
+// other site may belong to it too.
 type siteSet struct {
 	sites    []object.Ref
 	complete bool

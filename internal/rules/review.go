@@ -18,7 +18,7 @@ import (
 type Review struct {
 	tenant Tenant
 	drafts []plan.Draft
-	// changes has those of each draft, with all their risks.
+	// changes[i] has the changes of drafts[i], with all their risks.
 	changes [][]Change
 }
 
@@ -64,14 +64,15 @@ type effect struct {
 	users     []object.Ref
 	riskCodes []string
 	direction Direction
-	minor     bool
-	tunes     bool
+	// minor and tunes are as in [Change].
+	minor bool
+	tunes bool
 	// startsBlocking says that a firewall goes from monitoring to blocking.
 	startsBlocking bool
 }
 
-// Effects says in sentences what the drafts do, the riskiest first. What several objects
-// get alike is said once. trafficRisks has the codes of the risks that logs have shown, each
+// Effects says in sentences what the drafts do, the riskiest first. A change that is the
+// same for several objects is said once. trafficRisks has the codes of the risks that logs have shown, each
 // with the direction of the changes that can cause it.
 func (r *Review) Effects(ctx context.Context, trafficRisks map[string]Direction) []plan.Effect {
 	var effects []*effect
@@ -136,15 +137,16 @@ func (e *effect) severityRank() int {
 }
 
 // putBlockingBeforeTuning moves a firewall's switch to blocking ahead of the exclusions that
-// prepare it, since it is what such a plan is for. It passes no other effect.
+// prepare it, since it is what such a plan is for. It moves ahead of no other effect.
 func putBlockingBeforeTuning(effects []*effect) {
-	for i := slices.IndexFunc(effects, func(e *effect) bool { return e.startsBlocking }); i > 0 && effects[i-1].tunes; i-- {
+	position := slices.IndexFunc(effects, func(e *effect) bool { return e.startsBlocking })
+	for i := position; i > 0 && effects[i-1].tunes; i-- {
 		effects[i-1], effects[i] = effects[i], effects[i-1]
 	}
 }
 
-// joinAlike makes one sentence of those that differ only in what they are about. It names
-// only a few of those, so the ones with the most risks come first.
+// joinAlike merges sentences that differ only in their "what", such as the blocks of three
+// addresses on one site. The merged sentence names only a few, so the riskiest come first.
 func joinAlike(effects []*effect) []*effect {
 	var groups [][]*effect
 	for _, e := range effects {
@@ -176,7 +178,8 @@ func (e *effect) alike(other *effect) bool {
 	return sameWords && slices.Equal(e.objects, other.objects) && slices.Equal(e.users, other.users)
 }
 
-// usersView is the tenant in which to look for an object's users. Only another draft can change who they are.
+// usersView is the tenant in which to look for the sites that use an object. Only a draft of
+// another object can change those, so with one draft the tenant as it is will do.
 func (r *Review) usersView() *tenant.View {
 	if len(r.drafts) > 1 {
 		return r.tenant.After

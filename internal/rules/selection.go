@@ -14,11 +14,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Selection is some log records: all, or those that have any of its values.
+// A Selection is a set of log records: all of them, or those in which any field has one of
+// the values selected for it.
 type Selection struct {
 	All    bool
 	values map[string][]string
-	// prefixes are those from which the values of addresses were made.
+	// prefixes are the values of [ByAddress], parsed.
 	prefixes []netip.Prefix
 	// signatures narrows a selection of detections further, unless anySignature is set.
 	signatures   []string
@@ -39,7 +40,7 @@ const (
 // Empty reports whether the selection has no record.
 func (s Selection) Empty() bool { return !s.All && len(s.values) == 0 }
 
-// Values returns the values that are selected of a field of the logs, each once and in order.
+// Values returns the selected values of a log field, sorted and without repeats.
 func (s Selection) Values(field string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(s.values[field])))
 }
@@ -93,8 +94,8 @@ func (s *Selection) addPaths(m Match) {
 	s.add(ByPath, prose.Each(m.paths, func(p pathPattern) string { return p.start })...)
 }
 
-// addMatch is [Selection.AddMatch] that also looks into prefix sets. namespace is the rule's.
-func (s *Selection) addMatch(ctx context.Context, t Tenant, namespace string, m Match) {
+// addMatchWithPrefixSets is [Selection.AddMatch] that also looks into prefix sets. namespace is the rule's.
+func (s *Selection) addMatchWithPrefixSets(ctx context.Context, t Tenant, namespace string, m Match) {
 	if len(m.prefixSets) == 0 || len(m.otherClients) > 0 {
 		s.AddMatch(m)
 		return
@@ -129,8 +130,8 @@ func specOf(ctx context.Context, view *tenant.View, ref object.Ref) (spec object
 	return spec, err
 }
 
-// Queries returns the filters of as few searches as find the selection. One that has too
-// many values becomes a search for everything, which has no filter.
+// Queries returns the filters of the fewest searches that find the selection. A selection with
+// too many values becomes one search for everything.
 func (s Selection) Queries(log *logs.Source) [][]logs.Filter {
 	queries, narrow := s.NarrowQueries(log)
 	if !narrow {
@@ -146,7 +147,8 @@ func (s Selection) Queries(log *logs.Source) [][]logs.Filter {
 	return queries
 }
 
-// NarrowQueries is [Selection.Queries] without the search for everything: narrow is then false.
+// NarrowQueries returns the searches for the selected values. narrow is false if only a search
+// for everything would do.
 // Searches by client come first, since a flood is counted in the first search that meets it.
 func (s Selection) NarrowQueries(log *logs.Source) (queries [][]logs.Filter, narrow bool) {
 	const maxQueries = 8
@@ -156,6 +158,7 @@ func (s Selection) NarrowQueries(log *logs.Source) (queries [][]logs.Filter, nar
 	for _, field := range []string{ByAddress, ByNetwork, ByCountry, ByJA4, ByMethod, ByPath} {
 		rest := s.Values(field)
 		for len(rest) > 0 {
+			// n is how many of the values fit into one query.
 			n := sort.Search(len(rest), func(last int) bool { return !log.Fits(filterFor(field, rest[:last+1])) })
 			if n == 0 || len(queries) == maxQueries {
 				return nil, false

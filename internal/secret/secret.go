@@ -14,8 +14,8 @@ const Mask = "[masked]"
 
 // A Token is a credential. The zero Token is empty.
 type Token struct {
-	// A closure, because fmt prints an unexported field without calling its
-	// methods.
+	// reveal is a closure and not a string. When a Token is in an unexported field, fmt
+	// skips its Format method, and would print a string.
 	reveal func() string
 }
 

@@ -71,7 +71,7 @@ func (s *Service) applyByForm(ctx context.Context, c *call, p *plan.Plan) (any, 
 	if answer := c.Confirmation.Answer; answer != nil {
 		return s.changes.Apply(ctx, c.author, p, func(context.Context) plan.Answer { return *answer })
 	}
-	review, err := reading(ctx, maxReadTime, func(ctx context.Context) (plan.Review, error) {
+	review, err := runReadOnly(ctx, maxReadTime, func(ctx context.Context) (plan.Review, error) {
 		//guard:capability c.Confirmation.CanAsk => true
 		return s.changes.Review(ctx, c.author, p, c.Confirmation.CanAsk)
 	})

@@ -29,7 +29,7 @@ func (s *Service) applyByPage(ctx context.Context, c *call, p *plan.Plan) (any, 
 		return nil, err
 	}
 	link := server.String() + PlanPath(p.ID)
-	first, err := reading(ctx, maxReadTime, func(ctx context.Context) (bool, error) { return s.changes.Submit(ctx, c.author, p) })
+	first, err := runReadOnly(ctx, maxReadTime, func(ctx context.Context) (bool, error) { return s.changes.Submit(ctx, c.author, p) })
 	if err != nil {
 		return nil, err
 	}

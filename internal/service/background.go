@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// maxJobsPerUser and maxJobs bound the background jobs, running or with a result
-	// that is kept. The client's own budget bounds how many of them read whole namespaces.
+	// maxJobsPerUser and maxJobs bound the background jobs, both running ones and those
+	// whose result waits to be collected. The XC client bounds how many of them read whole namespaces.
 	maxJobsPerUser = 8
 	maxJobs        = 64
 	// maxResultLifetime is how long a result waits for the call that collects it.
@@ -24,11 +24,11 @@ const (
 // A jobKey is the same for calls that ask for the same work.
 type jobKey struct {
 	user string
-	// call stands for the tool and its arguments. An apply has planID instead, so that
+	// call is a hash of the tool and its arguments. An apply has planID instead, so that
 	// its reason may be worded differently.
 	call   [sha256.Size]byte
 	planID string
-	// answered marks an apply whose call brought the person's answer.
+	// answered marks an apply whose call brought the person's answer to the confirmation form.
 	answered bool
 	// saysNo marks one whose answer is anything but a yes.
 	saysNo bool
@@ -67,7 +67,7 @@ type jobEntry struct {
 // find returns the job that a call with this key joins, or nil.
 //
 // A call without an answer joins the apply that a yes began. A call with an answer joins
-// only a job that began with the same, because its own would be lost.
+// only a job that began with the same answer, because otherwise its answer would be lost.
 func (b *backgroundJobs) find(key jobKey) *job {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -83,8 +83,8 @@ func (b *backgroundJobs) find(key jobKey) *job {
 	return nil
 }
 
-// add lists j if there is room, or if forgetting a kept result makes some. An apply is
-// always listed, since it cannot be stopped halfway.
+// add adds j and reports true if there is room, or if dropping a finished job makes some. An
+// apply is always added, since it cannot be stopped halfway.
 func (b *backgroundJobs) add(j *job) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -98,7 +98,8 @@ func (b *backgroundJobs) add(j *job) bool {
 	return true
 }
 
-// makeRoom reports whether fewer than limit entries are counted, after forgetting the oldest result among them if need be.
+// makeRoom reports whether there is room for one more of the entries that counted selects.
+// If they are at the limit, it drops the oldest that has finished.
 func (b *backgroundJobs) makeRoom(counted func(*jobEntry) bool, limit int) bool {
 	count := 0
 	for _, entry := range b.entries {
@@ -123,8 +124,8 @@ func (b *backgroundJobs) keepResult(j *job, lifetime time.Duration) {
 	}
 }
 
-// outdateReads keeps the user from joining reads and plans that began before their
-// write, and so may not show it.
+// outdateReads is called after a user's write. It keeps them from joining their earlier jobs
+// that read or plan, whose results may not show the write.
 func (b *backgroundJobs) outdateReads(user string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -25,7 +25,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Request is one call of a tool. A front end that shows how far it is passes a context
+// A Request is one call of a tool. A front end that shows progress passes a context
 // from progress.Listen.
 type Request struct {
 	Caller    Caller
@@ -38,7 +38,7 @@ type Request struct {
 
 	// Client is what the calling program says that it is, for the audit trail.
 	Client string
-	// Traceparent is the caller's span, and Attributes are the front end's part of ours.
+	// Traceparent is the caller's span, and Attributes are what the front end adds to the call's span.
 	Traceparent string
 	Attributes  []attribute.KeyValue
 }
@@ -61,8 +61,10 @@ type call struct {
 	// env is what the tool's handler gets.
 	env     *tool.Call
 	started time.Time
-	// overQuota is set if a quota refused the call, and failedCheck if its result is a [verdict] that failed.
-	overQuota, failedCheck bool
+	// overQuota is set if a quota refused the call.
+	overQuota bool
+	// failedCheck is set if its result is a [verdict] that failed.
+	failedCheck bool
 }
 
 // A verdict is the result of a command that checks something. Its call is audited as
@@ -73,27 +75,27 @@ func (c *call) appliesPlan() bool { return c.tool.Name == tools.ApplyPlan && c.t
 
 // Call runs a tool. Its error is a [*Failure].
 func (s *Service) Call(ctx context.Context, req Request) (Result, error) {
-	return s.call(ctx, &call{Request: req, tool: s.find(req.Tool)})
+	return s.call(ctx, &call{Request: req, tool: s.findTool(req.Tool)})
 }
 
-// Reject audits and charges a call that its front end could not read.
+// Reject audits a call that its front end could not read, and counts it against the quota.
 func (s *Service) Reject(ctx context.Context, req Request) {
-	unreadable := failing(s.find(req.Tool).Name, "the request is malformed, too long, or came before its session began")
+	unreadable := refusingTool(s.findTool(req.Tool).Name, "the request is malformed, too long, or came before its session began")
 	_, _ = s.call(ctx, &call{Request: req, tool: unreadable}) // the front end has an error of its own to give
 }
 
-// find gives all unknown tools one name, so that a caller cannot make up labels for
-// spans and metrics.
-func (s *Service) find(name string) tool.Tool {
+// findTool returns the tool with a name. All unknown tools share one name, so that a caller
+// cannot make up labels for spans and metrics.
+func (s *Service) findTool(name string) tool.Tool {
 	i := slices.IndexFunc(s.tools, func(t tool.Tool) bool { return t.Name == name })
 	if i >= 0 {
 		return s.tools[i]
 	}
-	return failing("unknown", "there is no such tool")
+	return refusingTool("unknown", "there is no such tool")
 }
 
-// failing returns a tool that refuses every call.
-func failing(name, why string) tool.Tool {
+// refusingTool returns a tool that refuses every call.
+func refusingTool(name, why string) tool.Tool {
 	return tool.Tool{Name: name, Read: func(context.Context, *tool.Call, json.RawMessage) (any, error) {
 		return nil, fault.Invalid("%s", why).Then("see the list of tools")
 	}}
@@ -121,7 +123,8 @@ func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 	return result, nil
 }
 
-// admitAndRun admits the call, and finds or starts its work.
+// admitAndRun identifies the caller, and then joins the call's job if it has one. Otherwise
+// it checks the quota, and starts the work.
 func (s *Service) admitAndRun(ctx context.Context, c *call) (_ Result, err error) {
 	defer recoverAsError(&err)
 	if err := s.identify(ctx, c); err != nil {
@@ -144,7 +147,7 @@ func (s *Service) admitAndRun(ctx context.Context, c *call) (_ Result, err error
 			return Result{}, err
 		}
 	}
-	if c.Whole { // a command, which has no client that gives up
+	if c.Whole { // a command line has no timeout, so it needs no background job
 		return s.execute(ctx, c)
 	}
 	return s.await(ctx, c, s.startJob(ctx, c))
@@ -193,8 +196,8 @@ func (s *Service) identify(ctx context.Context, c *call) (err error) {
 	return err
 }
 
-// worthRetrying reports whether the same call could be answered next time, so that
-// making it again is no loop.
+// worthRetrying reports whether the same call could succeed next time. The quota then does
+// not take a repeat of it for an assistant that is stuck in a loop.
 func worthRetrying(err error) bool {
 	return err != nil && slices.Contains([]fault.Code{
 		fault.RateLimited, fault.Cancelled, fault.StateUnavailable, fault.ResponseInvalid, fault.ApprovalPending, fault.StillWorking,
@@ -218,7 +221,7 @@ func (s *Service) run(ctx context.Context, c *call) (any, error) {
 	if c.Whole {
 		limit = maxCommandTime
 	}
-	return reading(ctx, limit, func(ctx context.Context) (any, error) {
+	return runReadOnly(ctx, limit, func(ctx context.Context) (any, error) {
 		if c.tool.Read != nil {
 			return c.tool.Read(ctx, c.env, c.Arguments)
 		}
@@ -245,9 +248,9 @@ func (s *Service) propose(ctx context.Context, c *call) (*change.Proposal, error
 // maxCommandTime bounds the reads of a command. The person at the terminal sees its progress, and can stop it sooner.
 const maxCommandTime = 12 * time.Hour
 
-// reading runs a part of a call that writes nothing to XC. If it is interrupted, what
-// it returns is dropped: that would blame XC for whatever was left unread.
-func reading[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) (T, error) {
+// runReadOnly runs a part of a call that writes nothing to XC, within a time limit. If the call
+// is interrupted, the result is dropped, since it would blame XC for whatever was left unread.
+func runReadOnly[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) (T, error) {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	value, err := read(limited)

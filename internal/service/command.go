@@ -7,8 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// callCommand sends a read that is not among the tools through the same checks and audit as
-// a tool's call, and decodes its whole result.
+// callCommand runs the reads of a command, such as probe, with the same checks and audit as a
+// tool's call. It decodes the whole result into the value that into points to.
 func (s *Service) callCommand(ctx context.Context, caller Caller, name string, into any, read func(context.Context, *tool.Call) (any, error)) error {
 	result, err := s.call(ctx, &call{Request: Request{Caller: caller, Whole: true}, tool: commandTool(name, read)})
 	if err != nil {

@@ -26,7 +26,7 @@ type Fleet struct {
 	Selector   string `json:"selector"`
 	Incomplete []Gap  `json:"incomplete"`
 	// Sites are by namespace and name, and may be ranged over again. Only one at a
-	// time is unpacked.
+	// time is decompressed.
 	Sites iter.Seq[SitePosture] `json:"-"`
 }
 
@@ -50,7 +50,8 @@ func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string, se
 		}
 		var p packer
 		packed, err = tenant.MapFleetWith(ctx, call.View, selected, tenant.EveryKind, func(site *waap.Site) ([]byte, bool) {
-			team := sanitize.Labels(map[string]string{teamLabel: site.Labels[teamLabel]})[teamLabel]
+			masked := sanitize.Labels(map[string]string{teamLabel: site.Labels[teamLabel]})
+			team := masked[teamLabel]
 			whole := SitePosture{Report: posture.Assess(site, call.Now, math.MaxInt), Team: team}
 			//guard:mask-fleet sanitize.JSON(whole, sanitize.MaxText) => object.Encode(whole)
 			return p.pack(sanitize.JSON(whole, sanitize.MaxText)), true
@@ -64,8 +65,8 @@ func (s *Service) Fleet(ctx context.Context, caller Caller, teamLabel string, se
 	return fleet, nil
 }
 
-// A packer compresses findings, which repeat themselves. A site then takes about a
-// kilobyte until the call is audited and its result may be shown.
+// A packer compresses findings, which repeat themselves. Nothing may be shown until the call
+// is audited, so all sites are held until then, at about a kilobyte each.
 type packer struct {
 	mu     sync.Mutex
 	writer *flate.Writer
@@ -88,7 +89,8 @@ func unpack(packed [][]byte) iter.Seq[SitePosture] {
 	return func(yield func(SitePosture) bool) {
 		for _, data := range packed {
 			var site SitePosture
-			if err := object.DecodeNext(object.NewDecoder(flate.NewReader(bytes.NewReader(data))), &site); err != nil {
+			decoder := object.NewDecoder(flate.NewReader(bytes.NewReader(data)))
+			if err := object.DecodeNext(decoder, &site); err != nil {
 				panic(err) // pack wrote it
 			}
 			if !yield(site) {

@@ -38,7 +38,7 @@ type KeyChange struct {
 	Key string `json:"key,omitempty"`
 }
 
-// Passkeys lists the caller's own.
+// Passkeys lists the caller's own passkeys.
 func (s *Service) Passkeys(ctx context.Context, c Caller) (Keyring, error) {
 	return pageRequest(ctx, s, c, func(ctx context.Context) (Keyring, error) {
 		_, ring, err := s.keyringOf(ctx, c)
@@ -47,7 +47,7 @@ func (s *Service) Passkeys(ctx context.Context, c Caller) (Keyring, error) {
 }
 
 // PasskeyLink identifies the caller by their token, and returns a link, good for one use,
-// at which they can make the change. No tool leads here.
+// at which they can make the change. No tool calls it, so an assistant cannot get a link.
 func (s *Service) PasskeyLink(ctx context.Context, c Caller, change KeyChange) (Keyring, error) {
 	return pageRequest(ctx, s, c, func(ctx context.Context) (Keyring, error) {
 		c, ring, err := s.keyringOf(ctx, c)
@@ -84,7 +84,7 @@ func (s *Service) keyringOf(ctx context.Context, c Caller) (Caller, Keyring, err
 	if err != nil {
 		return c, Keyring{}, err
 	}
-	// Asking again is no loop, so each call gets arguments of its own.
+	// The quota refuses identical calls as a loop. A person may ask again, so the arguments are random.
 	if err := s.quota.Admit(ctx, c.user.Key(), "passkey", object.Encode(rand.Text())); err != nil {
 		return c, Keyring{}, err
 	}
@@ -96,7 +96,7 @@ func (s *Service) keyringOf(ctx context.Context, c Caller) (Caller, Keyring, err
 	return c, ring, err
 }
 
-// find returns the one passkey with this id, or else this name, or else an id that starts so.
+// find returns the one passkey with this id, or else this name, or else an id that starts with typed.
 func (r Keyring) find(typed string) (*KeyInfo, error) {
 	if len(r.Keys) == 0 {
 		return nil, fault.New(fault.NotFound, "%s has no passkey here", r.User).Then("there is nothing to remove")
@@ -120,8 +120,8 @@ func (r Keyring) find(typed string) (*KeyInfo, error) {
 }
 
 // RevokePasskeys removes all passkeys of the user with this e-mail address, and returns
-// how many. It is for the operator, whose proof is their access to the store: no network
-// request leads here.
+// how many. It is for the operator, who is trusted because they have access to the store.
+// No network request can call it.
 func (s *Service) RevokePasskeys(ctx context.Context, email string) (int, error) {
 	return pageRequest(ctx, s, Caller{}, func(ctx context.Context) (count int, err error) {
 		err = s.approvals.Passkeys.Revoke(ctx, email, func(a passkey.Account) error {

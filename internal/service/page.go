@@ -33,13 +33,13 @@ const (
 
 // A Page is the web page at which people approve plans and manage their passkeys.
 type Page interface {
-	// ServerURL returns the address that [PagePath] is below. If the page is not served
-	// yet, it is from now on.
+	// ServerURL returns the address that [PagePath] is below. It starts to serve the page,
+	// if that has not begun yet.
 	ServerURL() (*url.URL, error)
 	Close() error
 }
 
-// Attach gives the service its page, which it closes with itself.
+// Attach gives the service its page. Closing the service closes the page too.
 func (s *Service) Attach(page Page) {
 	s.page = page
 	s.closers = append(s.closers, page.Close)
@@ -60,7 +60,8 @@ func (s *Service) serverURL() (*url.URL, error) {
 // random-looking segments are masked on their way to the assistant.
 func PlanPath(id string) string { return PagePath + "?plan=" + id }
 
-// relyingParty returns the passkeys as they work at the page's address.
+// relyingParty returns WebAuthn's relying party, which makes and verifies passkey challenges
+// for the page's address.
 func (s *Service) relyingParty() (passkey.RelyingParty, error) {
 	address, err := s.serverURL()
 	if err != nil {
@@ -69,7 +70,8 @@ func (s *Service) relyingParty() (passkey.RelyingParty, error) {
 	return s.approvals.Passkeys.At(address, "F5 XC WAAP approvals")
 }
 
-// openApprovals puts the passkeys in Valkey, if there is one, and else beside their copy.
+// openApprovals sets up approvals and passkeys. The passkeys are in Valkey if there is one, or
+// else in a file or in memory. The server also keeps a copy of its own, to notice their loss.
 func (s *Service) openApprovals(shared *store.Valkey) {
 	var primary passkey.Slot = new(passkey.Memory)
 	var ownCopy passkey.Slot = new(passkey.Memory)
@@ -111,8 +113,8 @@ func (s *Service) everyReplicaPoll(do func(context.Context)) {
 	}
 }
 
-// watchPasskeys keeps a replica's copy current while nobody asks it anything, so that it
-// too knows when Valkey has lost them.
+// watchPasskeys keeps an idle replica's copy of the passkeys current, so that it too notices
+// when Valkey has lost them.
 func (s *Service) watchPasskeys() {
 	failing := false
 	s.everyReplicaPoll(func(ctx context.Context) {

@@ -11,12 +11,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// The list of ended plans has the viewer's latest maxListed, among the latest maxSearched of
-// all users, from the last listedTime.
+// The limits of the list of ended plans.
 const (
-	maxListed   = 20
+	// maxListed is how many a viewer sees.
+	maxListed = 20
+	// maxSearched is how many plans, of all users, are searched for the viewer's.
 	maxSearched = 2000
-	listedTime  = 7 * 24 * time.Hour
+	// listedTime is how far back the list goes.
+	listedTime = 7 * 24 * time.Hour
 )
 
 // A Viewer is a person who has signed in at the page.
@@ -49,7 +51,7 @@ type PlanView struct {
 // An OpenPlan is what a viewer needs to decide on a plan.
 type OpenPlan struct {
 	Review plan.Review
-	// Subject names exactly what is shown, for [Service.BeginApproval].
+	// Subject identifies exactly what is shown, and is passed to [Service.BeginApproval].
 	Subject string
 	Status  plan.ApprovalStatus
 	// Mine is set for the requester. MayApprove is set while the viewer's approval is missing
@@ -61,11 +63,12 @@ type OpenPlan struct {
 	Approvers     []string
 	AbleApprovers []string
 	// Notified says that approvers get a message.
-	Notified    bool
+	Notified bool
+	// SwitchedOff says that the kill switch has stopped all writes.
 	SwitchedOff bool
 }
 
-// readableBy lets people see their own plans, and approvers those that were put to them.
+// readableBy lets people see their own plans, and approvers those that were submitted for a second approval.
 func (s *Service) readableBy(a passkey.Account) func(*plan.State) bool {
 	return func(state *plan.State) bool {
 		forbidden := func(o plan.ObjectState) bool { return !slices.Contains(s.config.Namespaces, o.Target.Namespace) }

@@ -17,7 +17,7 @@ func (r probeResult) passed() bool {
 	return has(doctor.Confirmed) && !has(doctor.Refuted)
 }
 
-// Probe tries the assumptions about XC on the tenant, as one call named probe.
+// Probe tests this server's assumptions about XC against the tenant, as one call named probe.
 func (s *Service) Probe(ctx context.Context, caller Caller) ([]doctor.Result, error) {
 	var out probeResult
 	err := s.callCommand(ctx, caller, "probe", &out, func(ctx context.Context, call *tool.Call) (any, error) {

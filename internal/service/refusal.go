@@ -22,7 +22,8 @@ type Refusal struct {
 	Caller     Caller
 	Err        error
 	HTTPStatus int
-	// Reason is the audit trail's word for why, unless Err came from [Service.Identify].
+	// Reason is the cause as the audit trail names it. It may be empty if Err came from
+	// [Service.Identify], whose errors carry their own.
 	Reason string
 }
 
@@ -34,11 +35,11 @@ func (s *Service) Refuse(r Refusal) *Failure {
 		Event: audit.AuthRefused, Status: "error", ErrorCode: f.fault.Code,
 		HTTPStatus: r.HTTPStatus, Refusal: cmp.Or(r.Reason, identity.Reason(r.Err)),
 	})
-	lines := s.refusals.named
+	limiter := s.refusals.named
 	if r.Caller.user == (identity.User{}) {
-		lines = s.refusals.anonymous
+		limiter = s.refusals.anonymous
 	}
-	if line, ok := lines.pass(line); ok {
+	if line, ok := limiter.pass(line); ok {
 		s.auditOrLog(line)
 	}
 	return f
@@ -46,8 +47,8 @@ func (s *Service) Refuse(r Refusal) *Failure {
 
 // flushRefusals writes the count of the refusals that have had no line yet.
 func (s *Service) flushRefusals() {
-	for _, lines := range []*throttle{s.refusals.named, s.refusals.anonymous} {
-		if line, ok := lines.flush(); ok {
+	for _, limiter := range []*throttle{s.refusals.named, s.refusals.anonymous} {
+		if line, ok := limiter.flush(); ok {
 			s.auditOrLog(line)
 		}
 	}
@@ -70,7 +71,8 @@ func newRefusals() refusals {
 	}
 }
 
-// A throttle lets some lines pass, each with the count of those held back before it.
+// A throttle limits the rate of audit lines. Each line that passes carries the count of those
+// that were held back before it.
 type throttle struct {
 	budget *rate.Limiter
 

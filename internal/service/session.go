@@ -20,9 +20,9 @@ import (
 const SessionLifetime = time.Hour
 
 // A Browser is whoever is at the page. All tabs of a browser share its cookies, so a cookie
-// says only what it may do. What a form is to do, the form itself says.
+// only grants permission. Each form itself names the plan or task that it acts on.
 type Browser struct {
-	// From gives their address. Its token, if any, counts for nothing.
+	// From gives their network address. Its token, if any, is ignored.
 	From Caller
 	// Session is the cookie from [Service.SignIn].
 	Session secret.Token
@@ -40,10 +40,11 @@ type session struct {
 
 const sessions expiring.Kind[session] = "session"
 
-// entryID is the id of an entry that a secret opens. The store never holds the secret.
+// entryID returns the key under which the entry for a cookie or a link's code is stored. It is
+// a hash, so the store never holds the secret.
 func entryID(code secret.Token) string { return object.Digest([]byte(code.Reveal())) }
 
-// issue stores an entry, and returns the secret that opens it.
+// issue stores an entry, and returns a new random secret by which it can be found.
 func issue[T any](ctx context.Context, s *Service, kind expiring.Kind[T], value T, until time.Time) (secret.Token, error) {
 	code := secret.New(strings.ToLower(rand.Text()))
 	return code, kind.Put(ctx, s.expiring, entryID(code), value, until)
@@ -62,20 +63,20 @@ func viewerID(a passkey.Account) string { return object.Digest([]byte(a.User))[:
 
 // signedIn returns the account of a browser whose passkey is still enrolled.
 func (s *Service) signedIn(ctx context.Context, b Browser) (passkey.Account, error) {
-	open, err := sessions.Get(ctx, s.expiring, entryID(b.Session))
+	current, err := sessions.Get(ctx, s.expiring, entryID(b.Session))
 	if err != nil {
 		return passkey.Account{}, err
 	}
-	if open == nil {
+	if current == nil {
 		return passkey.Account{}, ErrSignedOut
 	}
 	accounts, err := s.approvals.Passkeys.Accounts(ctx)
 	if err != nil {
 		return passkey.Account{}, err
 	}
-	account := accounts[open.User]
-	//guard:session-ends-with-passkey !account.Has(open.Passkey) => false
-	if !account.Has(open.Passkey) {
+	account := accounts[current.User]
+	//guard:session-ends-with-passkey !account.Has(current.Passkey) => false
+	if !account.Has(current.Passkey) {
 		return passkey.Account{}, ErrSignedOut
 	}
 	//guard:viewer-as-shown b.ShownViewer != "" => false
@@ -99,7 +100,7 @@ func (s *Service) BeginSignIn(ctx context.Context, b Browser) (json.RawMessage, 
 // SignIn checks the answer to a sign-in challenge, and returns a [Browser.Session].
 func (s *Service) SignIn(ctx context.Context, b Browser, answer []byte) (secret.Token, error) {
 	return pageRequest(ctx, s, b.From, func(ctx context.Context) (secret.Token, error) {
-		// A challenge for anyone's passkey has no other purpose, so there is none to check.
+		// Only a sign-in makes a challenge for anyone's passkey, so its purpose need not be checked.
 		proof, err := s.verify(ctx, passkey.Account{}, answer)
 		if err != nil {
 			return secret.Token{}, err

@@ -34,13 +34,14 @@ type grouping struct {
 // aggregator computes the response entry of a valid aggregation.
 type aggregator func([]*record) Doc
 
-// schema is what aggregations are compiled against.
-type schema struct {
+// An aggregatedLog is what an aggregation is compiled against: the log, whose fields it may
+// name, and the shortest step of a timeline.
+type aggregatedLog struct {
 	Source
 	minStep time.Duration
 }
 
-func aggregate(source schema, aggs map[string]aggregation, hits []*record) (Doc, error) {
+func aggregate(source aggregatedLog, aggs map[string]aggregation, hits []*record) (Doc, error) {
 	run, err := compileAll(source, aggs)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func aggregate(source schema, aggs map[string]aggregation, hits []*record) (Doc,
 	return run(hits), nil
 }
 
-func compileAll(source schema, aggs map[string]aggregation) (aggregator, error) {
+func compileAll(source aggregatedLog, aggs map[string]aggregation) (aggregator, error) {
 	compiled := map[string]aggregator{}
 	for name, a := range aggs {
 		run, err := a.compile(source)
@@ -66,7 +67,7 @@ func compileAll(source schema, aggs map[string]aggregation) (aggregator, error) 
 	}, nil
 }
 
-func (a aggregation) compile(source schema) (aggregator, error) {
+func (a aggregation) compile(source aggregatedLog) (aggregator, error) {
 	switch {
 	case a.Field != nil:
 		return a.Field.byField(source)
@@ -84,7 +85,7 @@ func (a aggregation) compile(source schema) (aggregator, error) {
 }
 
 // subAggs compiles the nested aggregations, of which XC takes only one type at each place.
-func (g *grouping) subAggs(source schema, allowed func(aggregation) bool) (aggregator, error) {
+func (g *grouping) subAggs(source aggregatedLog, allowed func(aggregation) bool) (aggregator, error) {
 	for name, sub := range g.SubAggs {
 		if !allowed(sub) {
 			return nil, fmt.Errorf("sub_aggs %s: this type cannot be nested here", name)
@@ -100,7 +101,7 @@ func (g *grouping) checkTopK() error {
 	return nil
 }
 
-func (g *grouping) byField(source schema) (aggregator, error) {
+func (g *grouping) byField(source aggregatedLog) (aggregator, error) {
 	key, keyErr := source.key(g.Field)
 	sub, subErr := g.subAggs(source, func(a aggregation) bool { return a.Cardinality != nil })
 	return func(hits []*record) Doc {
@@ -113,7 +114,7 @@ func (g *grouping) byField(source schema) (aggregator, error) {
 	}, errors.Join(keyErr, subErr, g.checkTopK())
 }
 
-func (g *grouping) byFields(source schema) (aggregator, error) {
+func (g *grouping) byFields(source aggregatedLog) (aggregator, error) {
 	keys, err := source.combination(g.Field)
 	return func(hits []*record) Doc {
 		groups := groupBy(hits, keys...)
@@ -126,7 +127,7 @@ func (g *grouping) byFields(source schema) (aggregator, error) {
 }
 
 // byDate counts from multiples of the step since the epoch, and leaves out empty buckets.
-func (g *grouping) byDate(source schema) (aggregator, error) {
+func (g *grouping) byDate(source aggregatedLog) (aggregator, error) {
 	step, stepErr := parseStep(g.Step)
 	step = max(step, source.minStep)
 	sub, subErr := g.subAggs(source, func(a aggregation) bool { return a.Field != nil })
@@ -188,7 +189,7 @@ func groupBy(records []*record, keys ...string) map[string][]*record {
 	return nested
 }
 
-// labelled takes apart the name that groupBy gave to a group.
+// labelled splits the key that groupBy gave to a group, and returns its parts by label.
 func labelled(labels []string, joined string) Doc {
 	doc := Doc{}
 	for i, value := range strings.SplitN(joined, keySeparator, len(labels)) {

@@ -16,13 +16,13 @@ const cellSeparator = "\x1f\x00"
 // column returns a function that gives f of a record's values for key. It calls f once
 // for all the records with the same values, and is not safe for concurrent use.
 func column[T any](key string, f func(found []string) T) func(*record) T {
-	ownValue := varying[key]
+	valueOfCopy := varying[key]
 	slot := slotOf(key)
 	ofCopies := map[string]T{}
 	ofCells := map[cell]T{}
 	return func(r *record) T {
-		if r.own != nil && ownValue != nil {
-			value := ownValue(r)
+		if r.own != nil && valueOfCopy != nil {
+			value := valueOfCopy(r)
 			result, known := ofCopies[value]
 			if !known {
 				result = f([]string{value})

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// Copy is how one copy of a record differs from it. An empty field does not.
+// Copy is how one copy of a record differs from it. An empty field keeps the record's value.
 type Copy struct {
 	Time           time.Time
 	ClientIP, Path string
 }
 
-// variation is what a copy holds of its own.
+// A variation is the values in which a copy differs from its template.
 type variation struct{ id, clientIP, path string }
 
 // AddCopies adds n copies of a request's record to a log, at about 180 bytes
@@ -38,7 +38,7 @@ func (t *Tenant) AddCopies(source Source, namespace string, template Doc, n int,
 	t.appendRecords(source, namespace, records)
 }
 
-// copy returns the record's i-th copy, of which c must be complete. Its req_id is
+// copy returns the record's i-th copy. Every field of c must be set. Its req_id is
 // the given UUID, with i as the last group.
 func (r *record) copy(id string, i int, c Copy) *record {
 	return &record{
@@ -61,12 +61,14 @@ var varying = map[string]func(*record) string{
 	"original_path":   func(r *record) string { return r.replaced("original_path", "req_path", r.own.path) },
 }
 
-// replaced returns the template's value of key, with own in place of its value of part.
+// replaced returns the template's value of key, with own in place of the template's value of
+// part. For example, the user "IP-192.0.2.1" contains src_ip, and gets the copy's address.
 func (r *record) replaced(key, part, own string) string {
 	template := r.body.doc()
 	return strings.Replace(at[string](template, key), at[string](template, part), own, 1)
 }
 
+// varied returns a copy's whole record: the template, with the copy's own values.
 func (r *record) varied() Doc {
 	doc := maps.Clone(r.body.doc())
 	for key, value := range varying {

@@ -20,7 +20,7 @@ func (x *exchange) apiValidation() Hit {
 		return Hit{}
 	}
 	settings := at[Doc](x.lb.spec, "api_specification", "validation_all_spec_endpoints")
-	var validating any
+	var validating any // the settings or the rule that holds the request's validation_mode
 	if settings != nil {
 		validating = settings
 	} else {

@@ -57,7 +57,7 @@ func (x *exchange) isDDoSSource(rule any) bool {
 		return x.inPrefixList(list)
 	}
 	source := at[Doc](rule, "ddos_client_source")
-	var results []bool
+	var results []bool // one for each kind of source that the rule names
 	matchByMember := map[string]bool{
 		"country_list":                x.inCountry(values(source, "country_list")),
 		"asn_list":                    x.inAS(values(source, "asn_list.as_numbers")),

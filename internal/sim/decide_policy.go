@@ -46,7 +46,7 @@ func (x *exchange) servicePolicies() (verdict Hit, logOnly []Hit) {
 				continue
 			}
 			if rule.action() == "ALLOW" || !x.assume.OnlyAllowSkipsStages {
-				x.relax(rule.spec)
+				x.applySkips(rule.spec)
 			}
 			switch rule.action() {
 			case "ALLOW", "DENY":
@@ -56,7 +56,7 @@ func (x *exchange) servicePolicies() (verdict Hit, logOnly []Hit) {
 				return hit, logOnly
 			case "LAST_POLICY":
 				i = max(i, len(policies)-2) // the loop's i++ then reaches the last
-			case "GOTO_POLICY":
+			case "GOTO_POLICY": // only forwards; the loop's i++ then reaches the target
 				for _, target := range x.followAll(policy, catalog.ServicePolicy, rule.spec["goto_policy"]) {
 					i += max(slices.Index(policies[i+1:], target), 0)
 				}
@@ -67,8 +67,8 @@ func (x *exchange) servicePolicies() (verdict Hit, logOnly []Hit) {
 	return Hit{Control: ServicePolicies, Result: "default_deny"}, logOnly
 }
 
-// relax records the later stages and the detections that a policy rule turns off.
-func (x *exchange) relax(spec Doc) {
+// applySkips records the later stages and the detections that a policy rule turns off.
+func (x *exchange) applySkips(spec Doc) {
 	if has(spec, "waf_action", "waf_skip_processing") {
 		x.skips["WAF"] = true
 	}
@@ -102,7 +102,7 @@ func (x *exchange) matchingRules(policy *object) []policyRule {
 		return only("default-action", "DENY")
 	}
 	rules := slices.Clone(at[[]any](policy.spec, "rule_list", "rules"))
-	owners := slices.Repeat([]*object{policy}, len(rules)) // whose namespace a rule's references start from
+	owners := slices.Repeat([]*object{policy}, len(rules)) // a rule's references default to its owner's namespace
 	for _, o := range x.followAll(policy, "service_policy_rule", at[any](policy.spec, "legacy_rule_list", "rules")) {
 		rules = append(rules, Doc{"metadata": o.metadata, "spec": o.spec})
 		owners = append(owners, o)

@@ -97,18 +97,19 @@ func limitOf(rule string, limiter any) Limit {
 	}
 }
 
-// bucket is a leaky bucket: each request adds its share of the period to the time at which it is empty.
-type bucket struct{ empty, lockedUntil time.Time }
+// bucket is a leaky bucket, kept as the time at which it will be empty. Each request moves
+// that later: by one second, for a limit of 60 a minute.
+type bucket struct{ emptyAt, lockedUntil time.Time }
 
 func (b *bucket) admits(l Limit, now time.Time) bool {
 	if now.Before(b.lockedUntil) {
 		return false
 	}
-	backlog := max(b.empty.Sub(now), 0) + l.Per/time.Duration(l.Requests)
+	backlog := max(b.emptyAt.Sub(now), 0) + l.Per/time.Duration(l.Requests)
 	if backlog > l.Per*time.Duration(l.Burst) {
 		b.lockedUntil = now.Add(l.Lockout)
 		return false
 	}
-	b.empty = now.Add(backlog)
+	b.emptyAt = now.Add(backlog)
 	return true
 }

@@ -94,7 +94,7 @@ func (x *exchange) inspect(r route) Inspection {
 func (x *exchange) exclusion(r route) any {
 	for _, rule := range x.exclusionRules(r) {
 		switch {
-		case !x.fitsExclusion(rule):
+		case !x.fitsExclusion(rule): // try the next
 		case x.inForce(rule):
 			return rule
 		case x.assume.InactiveExclusionsMatch:

@@ -35,7 +35,7 @@ type Fault struct {
 	Apply    bool   // handle the request all the same: the write takes effect, and the reply is lost
 }
 
-// Inject arms f until remove is called.
+// Inject puts f into effect until remove is called.
 func (t *Tenant) Inject(f Fault) (remove func()) {
 	a := &armedFault{Fault: f}
 	t.faults.mu.Lock()
@@ -58,13 +58,14 @@ type armedFault struct {
 	seen int
 }
 
-// script is what the faults make of one request.
+// A script is the combined effect of the faults that match one request.
 type script struct {
 	Fault // the last one that matched, with the delays and headers of all
 	hooks []func()
 }
 
-func (fs *faults) take(op catalog.Op, namespace string) script {
+// scriptFor counts a request against the faults, and returns what they do to it.
+func (fs *faults) scriptFor(op catalog.Op, namespace string) script {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	var s script
@@ -100,6 +101,7 @@ func (s *script) add(f Fault) {
 	s.Fault = f
 }
 
+// play replies to a request as the script says. answer gives the reply that it would have had.
 func (s script) play(ctx context.Context, w http.ResponseWriter, answer func() reply) {
 	for _, hook := range s.hooks {
 		hook()

@@ -20,7 +20,7 @@ type Request struct {
 	OverLimit bool // it was over the tenant's APILimit, so it got 429 and had no effect
 }
 
-// writes counts a request outside the catalog as a write unless it is a GET,
+// writes reports whether the request is a write. One outside the catalog is, unless it is a GET,
 // so that a stray DELETE cannot pass for a read.
 func (r *Request) writes() bool {
 	if r.Op == "" {
@@ -29,12 +29,13 @@ func (r *Request) writes() bool {
 	return r.Op.Writes()
 }
 
+// A journal lists the requests that the tenant received, for tests to inspect.
 type journal struct {
 	mu       sync.Mutex
 	requests []Request
 }
 
-func (t *Tenant) record(c call) {
+func (t *Tenant) addToJournal(c call) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.options.NoRecording {

@@ -113,8 +113,8 @@ func orEmpty[T any](list []T) []T {
 // uuid derives an identifier from seed, so that every run gives the same one.
 func uuid(seed ...any) string {
 	b := sha256.Sum256(fmt.Appendln(nil, seed...))
-	b[6] = b[6]&0x0f | 0x40
-	b[8] = b[8]&0x3f | 0x80
+	b[6] = b[6]&0x0f | 0x40 // version 4
+	b[8] = b[8]&0x3f | 0x80 // the standard variant
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
 }
 

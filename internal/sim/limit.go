@@ -15,7 +15,7 @@ import (
 // An APILimit is how many requests each endpoint accepts, from all users and for all
 // namespaces together. A request over the limit gets 429 and has no effect.
 type APILimit struct {
-	// PerMinute is the lasting rate. 0 means that there is no limit.
+	// PerMinute is the sustained rate. 0 means that there is no limit.
 	PerMinute int
 	// Burst is how many requests an endpoint accepts at once, after a quiet time. It is at least 1.
 	Burst int

@@ -13,14 +13,14 @@ import (
 
 const maxPoints = 11000
 
-// timeline is the part of a metrics request that places its points.
+// timeline is the part of a metrics request that says at which times it wants points.
 type timeline struct {
 	period
 	Step  string `json:"step"`
 	Range string `json:"range"`
 }
 
-// sampler has a point at each multiple of its step, so the last can be up to a
+// A sampler makes a metric's series. It has a point at each multiple of its step, so the last can be up to a
 // step before the end that was asked for. Every point looks back over lookback,
 // so the first describes time before the window.
 type sampler struct {
@@ -58,7 +58,8 @@ func onGrid(t time.Time, step time.Duration) time.Time {
 	return time.UnixMilli(t.UnixMilli() / step.Milliseconds() * step.Milliseconds())
 }
 
-// stepText is how a response gives the step that was used: as it was asked for, unless it is another.
+// stepText is how a response gives the step that was used: in the request's spelling if
+// that step was used, or else in seconds.
 func stepText(asked string, used time.Duration) string {
 	if step, _ := parseInterval(asked); step == used {
 		return asked
@@ -75,12 +76,14 @@ func parseInterval(text string) (time.Duration, error) {
 	return parseStep(text)
 }
 
+// covered returns the time that the points describe, with the first one's lookback.
 func (s sampler) covered() window { return window{s.start.Add(-s.lookback), s.end} }
 
 func (s sampler) points(log []*record, m measure) []Doc {
 	var points []Doc
 	for t := s.start; !t.After(s.end); t = t.Add(s.step) {
-		value := m(window{t.Add(time.Nanosecond - s.lookback), t}.slice(log), s.lookback)
+		lookedAt := window{t.Add(time.Nanosecond - s.lookback), t}
+		value := m(lookedAt.slice(log), s.lookback)
 		points = append(points, Doc{"timestamp": t.Unix(), "value": strconv.FormatFloat(value, 'f', -1, 64), "trend_value": nil})
 	}
 	return points
@@ -92,7 +95,8 @@ func number(v any) float64 {
 	return n
 }
 
-func numbers(key string) func(*record) float64 {
+// numberColumn returns a function that reads a record's value for key as a number.
+func numberColumn(key string) func(*record) float64 {
 	return column(key, func(found []string) float64 { return number(strings.Join(found, "")) })
 }
 
@@ -101,7 +105,7 @@ func count(filter string) measure {
 	q, err := parseQuery(filter)
 	must(err)
 	return func(records []*record, _ time.Duration) (total float64) {
-		sampleRate := numbers("sample_rate")
+		sampleRate := numberColumn("sample_rate")
 		for _, r := range q.keep(records) {
 			total += 1 / cmp.Or(sampleRate(r), 1)
 		}
@@ -116,7 +120,7 @@ func rate(filter string) measure {
 
 func mean(key string) measure {
 	return func(records []*record, _ time.Duration) (average float64) {
-		value := numbers(key)
+		value := numberColumn(key)
 		for _, r := range records {
 			average += value(r) / float64(len(records))
 		}
@@ -130,7 +134,7 @@ func percentile(p int) measure {
 			return 0
 		}
 		durations := make([]float64, len(records))
-		duration := numbers("total_duration_seconds")
+		duration := numberColumn("total_duration_seconds")
 		for i, r := range records {
 			durations[i] = duration(r)
 		}

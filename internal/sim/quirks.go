@@ -32,8 +32,9 @@ type Quirks struct {
 	NoReferrers      bool          // referring_objects stays empty
 }
 
-func (k Quirks) query(q query) query {
-	var bent query
+// distortQuery returns the query that a tenant with these quirks runs in place of q.
+func (k Quirks) distortQuery(q query) query {
+	var distorted query
 	for i, m := range q {
 		repeated := slices.ContainsFunc(q[i+1:], func(later matcher) bool { return later.key == m.key })
 		switch {
@@ -48,12 +49,12 @@ func (k Quirks) query(q query) query {
 			const isRegex = false
 			m.accepts, _ = acceptor(m.quoted, isRegex)
 		}
-		bent = append(bent, m)
+		distorted = append(distorted, m)
 		if m.negated && k.NegationNeedsKey {
-			bent = append(bent, matcher{key: m.key, accepts: func(string) bool { return true }})
+			distorted = append(distorted, matcher{key: m.key, accepts: func(string) bool { return true }})
 		}
 	}
-	return bent
+	return distorted
 }
 
 // inAnyPart returns the test of whether accepts holds for some part of a value.
@@ -70,20 +71,20 @@ func inAnyPart(accepts func(string) bool) func(string) bool {
 	}
 }
 
-func (k Quirks) window(w window) window {
+func (k Quirks) distortWindow(w window) window {
 	if k.LongestSearched > 0 && w.end.Sub(w.start) > k.LongestSearched {
 		w.start = w.end.Add(-k.LongestSearched)
 	}
 	if k.WholeSeconds {
-		w = window{w.start.Truncate(time.Second), w.end.Truncate(time.Second).Add(time.Second - 1)}
+		w = window{w.start.Truncate(time.Second), w.end.Truncate(time.Second).Add(time.Second - time.Nanosecond)}
 	}
 	if k.ExclusiveEnd {
-		w.end = w.end.Add(-1)
+		w.end = w.end.Add(-time.Nanosecond)
 	}
 	return w
 }
 
-func (k Quirks) total(n int) string { return strconv.Itoa(capped(n, k.MaxTotal)) }
+func (k Quirks) totalHits(n int) string { return strconv.Itoa(capped(n, k.MaxTotal)) }
 
 func (k Quirks) aggregated(hits []*record) []*record {
 	return hits[:capped(len(hits), k.MaxAggregated)]
@@ -96,7 +97,8 @@ func capped(n, limit int) int {
 	return min(n, limit)
 }
 
-func (k Quirks) text(r *record) string {
+// recordText returns a record as JSON, without the hidden members.
+func (k Quirks) recordText(r *record) string {
 	if len(k.HiddenMembers) == 0 {
 		return r.text()
 	}

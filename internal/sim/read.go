@@ -22,12 +22,14 @@ func (t *Tenant) list(kind catalog.Kind) handler {
 		if t.options.ListsIncludeShared && c.namespace != "shared" && t.namespaces[c.namespace] != nil {
 			namespaces = append(namespaces, "shared")
 		}
+		withSpecs := c.params.Has("report_fields") && !t.options.ListsWithoutSpecs
 		items := []Doc{}
 		for _, ns := range namespaces {
 			objects := t.in(ns).objects[kind]
 			for _, name := range slices.Sorted(maps.Keys(objects)) {
-				if o := objects[name]; wanted.matches(at[Doc](o.metadata, "labels")) {
-					items = append(items, o.listItem(c.params.Has("report_fields") && !t.options.ListsWithoutSpecs))
+				o := objects[name]
+				if wanted.matches(at[Doc](o.metadata, "labels")) {
+					items = append(items, o.listItem(withSpecs))
 				}
 			}
 		}
@@ -39,14 +41,14 @@ func (t *Tenant) list(kind catalog.Kind) handler {
 	}
 }
 
-func (o *object) listItem(reportFields bool) Doc {
+func (o *object) listItem(withSpec bool) Doc {
 	item := Doc{
 		"tenant": TenantID, "namespace": o.namespace, "name": o.name, "uid": o.uid, "owner_view": o.owner,
 		"labels": o.metadata["labels"], "annotations": o.metadata["annotations"],
 		"description": o.metadata["description"], "disabled": o.metadata["disable"],
 		"metadata": nil, "system_metadata": nil, "get_spec": nil, "status_set": []any{},
 	}
-	if reportFields {
+	if withSpec {
 		item["metadata"] = o.metadata
 		item["system_metadata"] = o.systemMetadata()
 		item["get_spec"] = o.readSpec()

@@ -45,7 +45,7 @@ type record struct {
 	own    *variation // nil unless it is a copy
 }
 
-// body is built when it is first read, since most tests read few of a tenant's logs.
+// A body is a record's content. It is built when it is first read, since most tests read few of a tenant's logs.
 type body struct {
 	doc  func() Doc
 	text func() string // doc as JSON
@@ -84,7 +84,8 @@ func (t *Tenant) AddRecords(source Source, namespace string, records ...Doc) {
 	t.addRecords(source, namespace, records...)
 }
 
-// addRecords keeps docs themselves, whose lists must be []any.
+// addRecords is [Tenant.AddRecords] without the lock and the deep copy, so the lists in docs
+// must already be []any.
 func (t *Tenant) addRecords(source Source, namespace string, docs ...Doc) {
 	records := make([]*record, len(docs))
 	for i, doc := range docs {

@@ -8,7 +8,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 )
 
-// target returns what doc, found at path in the spec of a, refers to.
+// target returns the object that doc refers to, and false if doc is not a reference. path is
+// where doc is in the spec of the object at a.
 func (a address) target(path []string, doc Doc) (address, bool) {
 	name := at[string](doc, "name")
 	if name == "" || len(path) == 0 {
@@ -99,7 +100,8 @@ func (t *Tenant) referrers(to address) []Doc {
 
 func (t *Tenant) brokenReferences(o *object) (deleted, disabled []Doc) {
 	for _, to := range o.references() {
-		switch target := t.lookup(to); {
+		target := t.lookup(to)
+		switch {
 		case target == nil:
 			deleted = append(deleted, t.reference(to))
 		case at[bool](target.metadata, "disable"):

@@ -2,12 +2,13 @@ package sim
 
 import "github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 
-// earlierVersions logs the write before the one that broke the portal, so that the audit
-// log holds the pool's port as it was.
+// earlierVersions logs an old write of the portal's origin pool, so that the audit log holds
+// the port that worked. It then puts back the wrong port, which causes the sample's outage.
 func (w *week) earlierVersions(t *Tenant) {
 	const pool = "portal-pool"
-	broken := at[any](t.Form(catalog.OriginPool, "prod", pool), "spec", "port")
+	const workingPort = 8443
+	wrongPort := at[any](t.Form(catalog.OriginPool, "prod", pool), "spec", "port")
 	setPort := func(port any) func(Doc) { return func(form Doc) { at[Doc](form, "spec")["port"] = port } }
-	t.EditAs("platform@example.com", w.now.Add(-12*day), catalog.OriginPool, "prod", pool, setPort(8443))
-	t.Edit(catalog.OriginPool, "prod", pool, setPort(broken))
+	t.EditAs("platform@example.com", w.now.Add(-12*day), catalog.OriginPool, "prod", pool, setPort(workingPort))
+	t.Edit(catalog.OriginPool, "prod", pool, setPort(wrongPort))
 }

@@ -105,9 +105,9 @@ func (w *week) add(source Source, namespace string, doc Doc) {
 	w.records[id] = append(w.records[id], doc)
 }
 
-// randomDuration returns an age between the two.
-func (w *week) randomDuration(newest, oldest time.Duration) time.Duration {
-	return newest + time.Duration(w.rand.Int64N(int64(oldest-newest)))
+// randomDuration returns a duration from shortest up to longest.
+func (w *week) randomDuration(shortest, longest time.Duration) time.Duration {
+	return shortest + time.Duration(w.rand.Int64N(int64(longest-shortest)))
 }
 
 // visit starts a request, given as "METHOD /path?query", made age ago.
@@ -122,7 +122,7 @@ func (w *week) visit(s site, age time.Duration, clientIP, request string) Visit 
 	last := int(clientIP[len(clientIP)-1])
 	v.Country = []string{"US", "DE", "GB", "FR", "IE"}[last%5]
 	v.ASN = 64496 + last%4
-	if strings.HasPrefix(clientIP, "203.0.113.") {
+	if strings.HasPrefix(clientIP, "203.0.113.") { // the attackers' network
 		v.Country = "NL"
 		v.ASN = 64510
 		v.UserAgent = "python-requests/2.32.3"
@@ -131,6 +131,7 @@ func (w *week) visit(s site, age time.Duration, clientIP, request string) Visit 
 	return v
 }
 
+// customer returns the address of a random ordinary customer.
 func (w *week) customer() string { return "192.0.2." + strconv.Itoa(32+w.rand.IntN(150)) }
 
 func (w *week) ordinaryTraffic(s site) {

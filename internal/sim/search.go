@@ -45,7 +45,7 @@ func (t *Tenant) aggregation(source Source) handler {
 			return nil, err
 		}
 		hits, aggs, err := t.hits(source, c.namespace, req)
-		return Doc{"aggs": aggs, "total_hits": t.options.Quirks.total(len(hits))}, err
+		return Doc{"aggs": aggs, "total_hits": t.options.Quirks.totalHits(len(hits))}, err
 	}
 }
 
@@ -81,11 +81,11 @@ func (t *Tenant) hits(source Source, namespace string, req searchRequest) ([]*re
 		}
 	}
 	quirks := t.options.Quirks
-	hits := quirks.query(q).filter(t.records(source, namespace), quirks.window(w))
+	hits := quirks.distortQuery(q).filter(t.records(source, namespace), quirks.distortWindow(w))
 	if source == AuditLogs {
 		hits = slices.DeleteFunc(hits, func(r *record) bool { return time.Since(r.time) > auditRetention })
 	}
-	aggs, err := aggregate(schema{source, t.options.MinStep}, req.Aggs, quirks.aggregated(hits))
+	aggs, err := aggregate(aggregatedLog{Source: source, minStep: t.options.MinStep}, req.Aggs, quirks.aggregated(hits))
 	return hits, aggs, err
 }
 
@@ -110,6 +110,7 @@ func (t *Tenant) firstPage(source Source, namespace string, req searchRequest) (
 	return page, nil
 }
 
+// scroll returns the handler for the later pages of a search, which XC calls a scroll.
 func (t *Tenant) scroll(source Source) handler {
 	return func(c call) (Doc, error) {
 		var req struct {
@@ -133,14 +134,14 @@ func (t *Tenant) scroll(source Source) handler {
 func (t *Tenant) page(cur cursor, scroll bool) Doc {
 	texts := make([]string, min(cur.limit, len(cur.rest)))
 	for i := range texts {
-		texts[i] = t.options.Quirks.text(cur.rest[i])
+		texts[i] = t.options.Quirks.recordText(cur.rest[i])
 	}
 	id := ""
 	cur.rest = cur.rest[len(texts):]
 	if scroll && len(texts) == cur.limit {
 		id = t.scrolls.suspend(cur)
 	}
-	return Doc{cur.source.member(): texts, "total_hits": t.options.Quirks.total(cur.total), "scroll_id": id}
+	return Doc{cur.source.member(): texts, "total_hits": t.options.Quirks.totalHits(cur.total), "scroll_id": id}
 }
 
 // cursor is a search between two of its pages.

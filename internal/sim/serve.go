@@ -96,12 +96,13 @@ func (t *Tenant) serve(op catalog.Op, h handler) http.HandlerFunc {
 		}
 		header, admitted := t.limiter.admit(op)
 		c.OverLimit = !admitted
-		t.record(c)
+		t.addToJournal(c)
 		if c.OverLimit {
-			tooManyRequests(header, t.latency()).play(r.Context(), w, nil)
+			var noAnswer func() reply // the script has a status of its own
+			tooManyRequests(header, t.latency()).play(r.Context(), w, noAnswer)
 			return
 		}
-		script := t.faults.take(op, c.namespace)
+		script := t.faults.scriptFor(op, c.namespace)
 		script.Delay += t.latency()
 		script.play(r.Context(), w, func() reply { return t.answer(c, h) })
 	}
@@ -121,6 +122,7 @@ func (t *Tenant) answer(c call, h handler) reply {
 	return reply{http.StatusOK, encode(doc)}
 }
 
+// authenticated locks the tenant, checks the call's token and role, and runs the handler.
 func (t *Tenant) authenticated(c call, h handler) (Doc, error) {
 	if c.writes() {
 		t.mu.Lock()

@@ -10,6 +10,7 @@
 //   - A visit is one request to a load balancer. A call is one request to XC's API.
 //   - An address is an object's kind, namespace and name. A client's address is its IP.
 //   - A form is an object's metadata and spec, as a Replace sends them.
+//   - An exchange is a visit while it is being decided. The files decide*.go call it x.
 //   - A marker is a member whose value is {}, which XC takes for "on".
 //
 // Objects are raw JSON. at[T](v, "a", "b") reads v.a.b as a T, has says whether that is there,
@@ -57,7 +58,7 @@ type Tenant struct {
 	namespaces   map[string]*namespace
 	serial       int     // source of uids and resource versions
 	recordsAdded int     // to any log, so far
-	unlogged     float64 // the sum of the sample rates of the visits since the last that was logged
+	unlogged     float64 // grows by each visit's sample rate; at 1, a visit is logged
 }
 
 // Options choose among the behaviours that tenants differ in, or might.
@@ -94,7 +95,7 @@ type User struct {
 	ReadOnly bool
 }
 
-// namespace holds what lives in one. Objects and records are never modified
+// A namespace holds its objects, logs and other state. Objects and records are never modified
 // once stored, so a reply may share them.
 type namespace struct {
 	objects        map[catalog.Kind]map[string]*object

@@ -33,7 +33,7 @@ type Visit struct {
 	UserAgent    string              // default: a browser's
 	JA3, JA4     string              // default: a browser's
 
-	// What F5's own data says about it.
+	// What F5's own data says about the request.
 	Labels           map[string]string // for client_selector, besides the country
 	ThreatCategories []string          // such as BOTNETS
 	TLSClasses       []string
@@ -84,14 +84,14 @@ func (s Signature) withDefaults() Signature {
 // matchingInfo quotes a short excerpt of the input around the match, as XC does.
 func (s Signature) matchingInfo() string {
 	const (
-		maxExcerpt = 63
-		maxLead    = 24
+		maxExcerpt     = 63
+		maxBeforeMatch = 24
 	)
 	excerpt := s.Match
 	offset := 0
 	before, _, found := strings.Cut(s.Value, s.Match)
 	if found && s.Value != "" {
-		offset = min(len(before), maxLead)
+		offset = min(len(before), maxBeforeMatch)
 		excerpt = s.Value[len(before)-offset:]
 		excerpt = strings.ToValidUTF8(excerpt[:min(len(excerpt), maxExcerpt)], "")
 	}
@@ -267,7 +267,7 @@ func (v Visit) wafEvent(found Inspection) Doc {
 	for _, name := range v.Campaigns {
 		extra["threat_campaigns"] = append(at[[]any](extra, "threat_campaigns"), Doc{"name": name, "state": Enabled})
 	}
-	if v.Rating == 5 {
+	if v.Rating == ratingAttack {
 		extra["req_risk"] = "high"
 	}
 	if v.Bot.Class != "" {

@@ -37,7 +37,7 @@ func (t *Tenant) create(kind catalog.Kind) handler {
 				message: fmt.Sprintf("Object kind %s has exhausted limits(%d)", kind, len(t.in(a.namespace).objects[kind])),
 			}
 		}
-		spec, err := t.admit(a, form, nil)
+		spec, err := t.specToStore(a, form, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +60,7 @@ func (t *Tenant) replace(kind catalog.Kind) handler {
 		if sent != "" && sent != o.version && !t.options.NoResourceVersion {
 			return nil, refuse(http.StatusConflict, "The object has been modified: resource version %s is not the latest", sent)
 		}
-		form["spec"], err = t.admit(o.address, form, o.spec)
+		form["spec"], err = t.specToStore(o.address, form, o.spec)
 		if err != nil {
 			return nil, err
 		}
@@ -69,8 +69,8 @@ func (t *Tenant) replace(kind catalog.Kind) handler {
 	}
 }
 
-// admit returns the spec to store when form is written over old, which is nil on creation.
-func (t *Tenant) admit(a address, form, old Doc) (Doc, error) {
+// specToStore validates form, and returns the spec to store when it is written over old, which is nil on creation.
+func (t *Tenant) specToStore(a address, form, old Doc) (Doc, error) {
 	metadata := at[Doc](form, "metadata")
 	if cmp.Or(at[string](metadata, "name"), a.name) != a.name || cmp.Or(at[string](metadata, "namespace"), a.namespace) != a.namespace {
 		return nil, errors.New("metadata names another object than the path does")
@@ -78,7 +78,7 @@ func (t *Tenant) admit(a address, form, old Doc) (Doc, error) {
 	if at[Doc](form, "spec") == nil {
 		return nil, errors.New("field spec should be not nil, got nil in request")
 	}
-	var stored any
+	var stored any // a nil Doc in an interface would not be nil
 	if old != nil {
 		stored = old
 	}
@@ -89,7 +89,7 @@ func (t *Tenant) admit(a address, form, old Doc) (Doc, error) {
 	spec := at[Doc](merged)
 	known := a.referencesIn(old)
 	for _, to := range a.referencesIn(spec) {
-		// Of all references, only this one is known to be checked.
+		// XC is known to check only the references to origin pools.
 		if to.kind == catalog.OriginPool && t.lookup(to) == nil && !slices.Contains(known, to) {
 			return nil, fmt.Errorf("origin_pool %s/%s does not exist", to.namespace, to.name)
 		}

@@ -50,7 +50,7 @@ func newCollector(c config.Config) *collector {
 	}}
 }
 
-// TryCollector sends the settings' collector one batch, with no spans in it.
+// TryCollector checks the configured collector, by sending it an empty batch.
 func TryCollector(ctx context.Context, c config.Config) error { return newCollector(c).post(ctx, nil) }
 
 func (*collector) Start(context.Context) error { return nil }
@@ -77,7 +77,7 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 			return err
 		}
 		select {
-		case <-time.After(max(busy.after, pause+rand.N(pause))): //nolint:gosec // it only spreads the replicas
+		case <-time.After(max(busy.after, pause+rand.N(pause))): //nolint:gosec // jitter, so that replicas do not retry together
 		case <-ctx.Done():
 			return err
 		}
@@ -109,7 +109,7 @@ func (c *collector) post(ctx context.Context, body []byte) error {
 	err = fmt.Errorf("the collector answered %s: %q", resp.Status, c.withoutHeaders(string(reply)))
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 16) // without it, the pause is ours
+		seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 16) // 0 if absent, and our own pause then applies
 		return busyError{error: err, after: time.Duration(seconds) * time.Second}
 	}
 	return err
@@ -120,10 +120,15 @@ func checkSuccess(contentType string, reply []byte) error {
 	if strings.HasPrefix(contentType, "text/html") {
 		return errors.New("the collector's address answered with a web page, as a sign-in proxy does")
 	}
-	// A reply's first field is its partial success, which has a count and a reason.
-	partial := field(reply, 1)
-	rejected, _ := protowire.ConsumeVarint(field(partial, 1))
-	reason := field(partial, 2)
+	// These are OTLP's field numbers: the first in a reply, and the others within that field.
+	const (
+		partialSuccess = 1
+		rejectedSpans  = 1
+		errorMessage   = 2
+	)
+	partial := field(reply, partialSuccess)
+	rejected, _ := protowire.ConsumeVarint(field(partial, rejectedSpans))
+	reason := field(partial, errorMessage)
 	if contentType == protobuf && (rejected > 0 || len(reason) > 0) {
 		return fmt.Errorf("the collector rejected %d spans: %q", rejected, reason)
 	}

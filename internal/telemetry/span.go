@@ -21,7 +21,7 @@ func Start(ctx context.Context, name string, options ...trace.SpanStartOption) (
 	return trace.SpanFromContext(ctx).TracerProvider().Tracer(Service).Start(ctx, name, options...) //nolint:spancheck // the caller ends it
 }
 
-// End ends span with the code of err, whose text could quote an argument.
+// End ends span. Of err it records only the code, since the text could quote an argument.
 func End(span trace.Span, err error) {
 	if err != nil {
 		code := string(fault.From(err).Code)

@@ -58,7 +58,7 @@ func (d draft) compile() *waap.Part {
 	return compile(d.object)
 }
 
-// get answers as XC would for the object.
+// get returns what a Get from XC would return after the plan.
 func (d draft) get() (xc.Object, error) {
 	if d.destroyed {
 		return xc.Object{}, fault.New(fault.NotFound, "%s would no longer exist", d.object.Ref).Then("keep it, or remove what refers to it")

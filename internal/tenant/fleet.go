@@ -16,7 +16,8 @@ import (
 type Fleet struct {
 	// Namespaces hold them. There is at least one.
 	Namespaces []string
-	// Selected lists them by namespace and name. It is nil for all of those namespaces.
+	// Selected lists them by namespace and name. If it is nil, the Fleet is every load
+	// balancer of those namespaces.
 	Selected []object.Ref
 }
 
@@ -74,7 +75,7 @@ func (v *View) Select(ctx context.Context, namespace string, items []string) (Fl
 // FindLoadBalancers is [View.Select] for a plan. It returns the named load balancers in the
 // order of the items, and then those that "*" or the labels select. Those are never in a
 // namespace that must not be written. It fails if they are more than one plan holds.
-// Afterwards, [View.Get] has them all.
+// Afterwards, [View.Get] returns each of them without a request.
 func (v *View) FindLoadBalancers(ctx context.Context, namespace string, items []string) ([]xc.Object, error) {
 	if err := plan.CheckCount(len(items)); err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func (v *View) FindLoadBalancers(ctx context.Context, namespace string, items []
 	if len(writable) == 0 && len(items) > 0 {
 		return nil, plan.Writable(object.Ref{Kind: catalog.HTTPLoadBalancer, Namespace: v.Namespaces(namespace)[0]})
 	}
-	search := &fleetSearch{view: v, patternNamespaces: writable, remember: plan.MaxObjects}
+	search := &fleetSearch{view: v, patternNamespaces: writable, maxRemembered: plan.MaxObjects}
 	refs, err := search.run(ctx, namespace, items)
 	if err != nil {
 		return nil, err

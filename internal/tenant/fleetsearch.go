@@ -19,10 +19,10 @@ import (
 // load balancers.
 type fleetSearch struct {
 	view *View
-	// patternNamespaces are where "*" and labels select.
+	// patternNamespaces are searched for the pattern, which is the items that are "*" or test a label.
 	patternNamespaces []string
-	// remember is how many of the load balancers that they select the View is to remember.
-	remember int
+	// maxRemembered is how many of the pattern's matches the View keeps, to spare later reads.
+	maxRemembered int
 
 	selector
 	mu sync.Mutex
@@ -30,7 +30,7 @@ type fleetSearch struct {
 	lookups []*lookup
 	// patternFailure says why the pattern may select more than was seen.
 	patternFailure error
-	// matched is what its pattern selects.
+	// matched is what the pattern selects.
 	matched []object.Ref
 }
 
@@ -76,7 +76,8 @@ func (s *fleetSearch) run(ctx context.Context, namespace string, items []string)
 type listRead struct {
 	collection
 	lookups []*lookup
-	pattern bool
+	// forPattern says that the pattern needs it.
+	forPattern bool
 }
 
 // readLists reads every list that an item needs, one kind after the other.
@@ -89,10 +90,10 @@ func (s *fleetSearch) readLists(ctx context.Context) {
 			s.recordFailure(r.Item, r.Err)
 		}
 	}
-	// A misspelt namespace has no load balancers, and would hide those that were meant.
+	// XC lists a misspelt namespace as empty, so an empty one is checked to exist.
 	for _, namespace := range s.patternNamespaces {
 		if listed[namespace] == 0 && s.patternFailure == nil {
-			list := listRead{collection: collection{catalog.HTTPLoadBalancer, namespace}, pattern: true}
+			list := listRead{collection: collection{catalog.HTTPLoadBalancer, namespace}, forPattern: true}
 			s.recordFailure(list, s.view.XC.Verify(ctx, namespace))
 		}
 	}
@@ -118,7 +119,7 @@ func (s *fleetSearch) listsOf(kind catalog.Kind) []listRead {
 		lists = append(lists, listRead{
 			collection: collection{kind, namespace},
 			lookups:    lookupsIn[namespace],
-			pattern:    slices.Contains(s.patternNamespaces, namespace),
+			forPattern: slices.Contains(s.patternNamespaces, namespace),
 		})
 	}
 	return lists
@@ -147,11 +148,11 @@ func (s *fleetSearch) offer(lb xc.Object, list listRead) {
 			s.view.Remember(lb)
 		}
 	}
-	if !list.pattern || !s.matches(lb.Labels) {
+	if !list.forPattern || !s.matches(lb.Labels) {
 		return
 	}
 	s.matched = append(s.matched, lb.Ref)
-	if len(s.matched) <= s.remember {
+	if len(s.matched) <= s.maxRemembered {
 		s.view.Remember(lb)
 	}
 }
@@ -162,7 +163,7 @@ func (s *fleetSearch) recordFailure(list listRead, err error) {
 		return
 	}
 	failure := listFailure{collection: list.collection, err: err}
-	isGap := list.pattern
+	isGap := list.forPattern
 	for _, l := range list.lookups {
 		l.failures = append(l.failures, failure)
 		isGap = isGap || l.dependsOn(failure)
@@ -170,8 +171,8 @@ func (s *fleetSearch) recordFailure(list listRead, err error) {
 	if isGap {
 		s.view.missedSearch(list.kind, list.namespace, err)
 	}
-	//guard:selector-incomplete list.pattern && => false &&
-	if list.pattern && s.patternFailure == nil {
+	//guard:selector-incomplete list.forPattern && => false &&
+	if list.forPattern && s.patternFailure == nil {
 		cause := fault.From(err)
 		s.patternFailure = fault.New(cause.Code, "%.100q cannot be resolved, because the load balancers of %s could not all be read: %s",
 			strings.Join(s.pattern, ", "), list.namespace, cause.What).

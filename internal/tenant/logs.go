@@ -60,8 +60,8 @@ func (v *View) HasLogs(lb object.Ref) bool {
 	return !unread
 }
 
-// unreadLogsOf returns the gap for a CDN load balancer's traffic. XC keeps its access logs
-// apart, and F5 does not say under which name its security events are filed.
+// unreadLogsOf returns the gap for a CDN load balancer's traffic. It is false for any other kind.
+// XC keeps a CDN's access logs apart, and F5 does not say under which name its security events are filed.
 func unreadLogsOf(lb object.Ref) (fault.Gap, bool) {
 	if lb.Kind != catalog.CDNLoadBalancer {
 		return fault.Gap{}, false

@@ -17,7 +17,7 @@ type lookup struct {
 
 	// found has every load balancer that fits at all.
 	found []candidate
-	// failures are those of the lists that it needed, in the order of [siteKinds].
+	// failures are the lists that it needed and that could not be read, in the order of [siteKinds].
 	failures []listFailure
 }
 
@@ -50,7 +50,7 @@ func (l *lookup) offer(lb xc.Object, domains []string) bool {
 	return fit > 0
 }
 
-// hasExactHTTP reports whether an HTTP load balancer has the very name or domain.
+// hasExactHTTP reports whether an HTTP load balancer has exactly that name or domain.
 func (l *lookup) hasExactHTTP() bool {
 	return slices.ContainsFunc(l.found, func(c candidate) bool {
 		return c.Kind == catalog.HTTPLoadBalancer && c.fit >= waap.ExactFit

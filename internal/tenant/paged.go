@@ -26,7 +26,7 @@ func Paged[T any](v *View, cursor string, question []any, read func() ([]T, erro
 	if err == nil {
 		bytes := len(key)
 		for _, item := range items {
-			bytes += 2 * len(object.Encode(item)) // Go's headers and pointers take about as much again
+			bytes += 2 * len(object.Encode(item)) // in memory, an item takes about twice its JSON
 		}
 		v.XC.Cache(key, cachedList{items, v.Incomplete()}, bytes)
 	}

@@ -26,8 +26,8 @@ var partsThatRefer = []catalog.Kind{catalog.Route, catalog.ServicePolicy, catalo
 var errOutside = fault.New(fault.NamespaceForbidden, "outside F5XC_ALLOWED_NAMESPACES").Then("ask the server's operator to allow their namespaces")
 
 // followReferrers asks XC what refers to the target, then what refers to those, and so on.
-// That says in which namespaces to look, and what is out of sight. Whether a load balancer
-// uses the target is for its Site to say.
+// That says in which namespaces to look, and which referrers are outside the allowed ones.
+// Whether a load balancer really uses the target is decided later, from its Site.
 func (s *userSearch) followReferrers(ctx context.Context) {
 	if s.target.Kind == waap.ActivePolicies {
 		s.lookIn(s.target.Namespace) // it is no object, and only its own namespace uses it
@@ -70,7 +70,7 @@ func (s *userSearch) looksIn(namespace string) bool {
 // referrers are still to be asked for.
 func (s *userSearch) addReferrers(to object.Ref, from xc.Referrers, err error) (next []object.Ref) {
 	if err != nil {
-		// Even if the object does not exist, a reference may be waiting for its name.
+		// Even if the object does not exist yet, something may already refer to its name.
 		s.lookEverywhere()
 		if !fault.Is(err, fault.NotFound) {
 			s.gaps.addIfFailed(to.Namespace, "what uses "+to.String(), err)

@@ -56,10 +56,10 @@ func (s *RequestSearch) NotFound(ctx context.Context) error {
 		return fault.New(cause.Code, "whether request %s exists is unknown, since the search of the %s in %s was incomplete: %s", s.id, gap.What, gap.Namespace, cause.What).
 			Then("%s", cause.Next).Because(cause)
 	}
-	logs := prose.Each(s.searched, func(source *logs.Source) string {
+	searched := prose.Each(s.searched, func(source *logs.Source) string {
 		return "the " + source.Name + " from " + s.scope(source).Window.String()
 	})
-	return fault.New(fault.NotFound, "no request in %s has the ID %s, among %s", prose.List(s.namespaces), s.id, prose.List(logs)).
+	return fault.New(fault.NotFound, "no request in %s has the ID %s, among %s", prose.List(s.namespaces), s.id, prose.List(searched)).
 		Then("events take up to two minutes to appear; otherwise check the ID, or use investigate_client with the person's address")
 }
 

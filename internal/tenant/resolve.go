@@ -14,7 +14,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A partRead is what became of reading one part.
+// A partRead is the outcome of reading one part.
 type partRead struct {
 	part *waap.Part
 	// gap is set if the part could not be read. One that does not exist is no gap.
@@ -38,7 +38,7 @@ func (c *partCache) find(ref object.Ref) (partRead, bool) {
 	return read, ok
 }
 
-// add stores a read, unless the part has one. It returns the one that is stored.
+// add stores a read, unless one of that part is stored already. It returns the stored one.
 func (c *partCache) add(read partRead) partRead {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -52,24 +52,24 @@ func (c *partCache) add(read partRead) partRead {
 	return read
 }
 
-// want notes that parts are needed, and returns those of their collections of which the
-// call has now needed too many to read them one by one.
+// want records that parts are needed. For each of their collections, it reports whether the
+// call has now needed so many that one list is cheaper than a Get for each.
 func (c *partCache) want(refs []object.Ref) map[collection]bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.wanted == nil {
 		c.wanted = map[collection]map[string]bool{}
 	}
-	many := map[collection]bool{}
+	worthListing := map[collection]bool{}
 	for _, ref := range refs {
 		from := collectionOf(ref)
 		if c.wanted[from] == nil {
 			c.wanted[from] = map[string]bool{}
 		}
 		c.wanted[from][ref.Name] = true
-		many[from] = len(c.wanted[from]) > maxGets
+		worthListing[from] = len(c.wanted[from]) > maxGets
 	}
-	return many
+	return worthListing
 }
 
 // A resolver turns load balancers into Sites, by reading what they refer to.
@@ -125,7 +125,7 @@ func (v *View) knownPart(ref object.Ref) (partRead, bool) {
 // readParts reads parts concurrently, into the cache.
 func (r resolver) readParts(ctx context.Context, refs []object.Ref) {
 	actual := r.view.actual()
-	many := actual.parts.want(refs)
+	worthListing := actual.parts.want(refs)
 	results := fanout.Map(refs, func(ref object.Ref) (partRead, error) {
 		from := collectionOf(ref)
 		switch {
@@ -133,7 +133,7 @@ func (r resolver) readParts(ctx context.Context, refs []object.Ref) {
 			return actual.readActivePolicies(ctx, ref), nil
 		case r.byList, actual.parts.lists.has(from):
 			return actual.readListedPart(ctx, ref), nil
-		case many[from] && !actual.objects.has(ref):
+		case worthListing[from] && !actual.objects.has(ref):
 			return actual.readListedPart(ctx, ref), nil
 		default:
 			return actual.readPart(ctx, ref), nil
@@ -172,7 +172,7 @@ func (v *View) readListedPart(ctx context.Context, ref object.Ref) partRead {
 	byName, err := v.parts.lists.get(collectionOf(ref), func() (map[string]*waap.Part, error) {
 		byName := map[string]*waap.Part{}
 		all := xc.Selection{Kind: ref.Kind, Namespace: ref.Namespace, Specs: waap.NeedsSpec(ref.Kind)}
-		// Open lists of load balancers wait for this one, so it must not queue behind them.
+		// Lists of load balancers that are being read wait for this one, so it must not queue behind them.
 		err := v.XC.EachNow(ctx, all, func(_ context.Context, o xc.Object) error {
 			byName[o.Name] = compile(o)
 			return nil

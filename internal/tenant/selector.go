@@ -19,7 +19,7 @@ type selector struct {
 	names []siteName
 	// pattern is the "*" and the tests as they were typed. It is empty if there are none.
 	pattern []string
-	// required and refused map a label's key to values. All are in lower case.
+	// required and excluded map a label's key to values. All are in lower case.
 	required, excluded map[string][]string
 }
 

@@ -23,7 +23,7 @@ const (
 	fewUsers = 100
 )
 
-// Users are the load balancers that reach an object, by any path.
+// Users are the load balancers that use an object, directly or through other objects.
 type Users struct {
 	// Sites are in the order of their namespaces and names.
 	Sites []*waap.Site
@@ -31,7 +31,7 @@ type Users struct {
 	Gaps []fault.Gap
 }
 
-// Complete reports whether nothing but Sites uses the object.
+// Complete reports whether u.Sites is known to be everything that uses the object.
 func (u Users) Complete() bool { return len(u.Gaps) == 0 }
 
 // AllLogged reports whether the users are complete, and the logs show the traffic of each.
@@ -91,7 +91,8 @@ func (v *View) newUserSearch(target object.Ref) *userSearch {
 	}
 }
 
-// searchUsers returns a finished search for each object, and makes those that the View lacks.
+// searchUsers returns a finished search for each object. It runs only those that the View has
+// not run before.
 func (v *View) searchUsers(ctx context.Context, refs []object.Ref) []*userSearch {
 	promises := v.users.promise(refs, func(fresh []object.Ref) ([]*userSearch, error) {
 		var all, ofLoadBalancers, ofParts []*userSearch
@@ -120,7 +121,7 @@ func (v *View) searchUsers(ctx context.Context, refs []object.Ref) []*userSearch
 		search, err := promise()
 		if err != nil { // the search panicked
 			search = v.newUserSearch(refs[i])
-			search.gaps.addIfFailed("", "what uses "+refs[i].String(), err)
+			search.markUsersUnknown(err)
 		}
 		searches[i] = search
 	}
@@ -135,7 +136,7 @@ func targetsOf(searches []*userSearch) []object.Ref {
 	return refs
 }
 
-// searchLoadBalancers finishes searches for load balancers, each of which is its own only user.
+// searchLoadBalancers finishes searches for load balancers, each of which is used only by itself.
 func (v *View) searchLoadBalancers(ctx context.Context, searches []*userSearch) {
 	for i, r := range v.Sites(ctx, targetsOf(searches)) {
 		switch {
@@ -159,7 +160,8 @@ func (v *View) searchTenant(ctx context.Context, searches []*userSearch) {
 	}
 
 	err := v.XC.Scan(ctx, func() error {
-		if v.scanForUsers(ctx, searches) > fewUsers {
+		held := v.scanForUsers(ctx, searches)
+		if held > fewUsers {
 			v.XC.HoldScanSlot(ctx)
 		}
 		return nil
@@ -213,17 +215,17 @@ func (v *View) scanForUsers(ctx context.Context, searches []*userSearch) int {
 			return resolvedSite{site, unread}
 		},
 		keep: func(resolved resolvedSite) (*waap.Site, bool) {
-			var served []*userSearch
+			var matching []*userSearch
 			for _, s := range searches {
 				if s.lists[collectionOf(resolved.site.Ref)] && s.isUser(resolved) {
-					served = append(served, s)
+					matching = append(matching, s)
 				}
 			}
-			if len(served) == 0 {
+			if len(matching) == 0 {
 				return nil, false
 			}
 			if found.Add(1) > maxUsers {
-				for _, s := range served {
+				for _, s := range matching {
 					s.omitted.Add(1)
 				}
 				return nil, false

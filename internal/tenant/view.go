@@ -8,6 +8,9 @@
 //   - A fleet is the sites that a job is about: all of some namespaces, or a selection.
 //   - A draft is an object as a plan would leave it.
 //   - A lookup is the search for the load balancers that fit one name or hostname.
+//   - An object's users are the sites that use it, and not people. Its referrers are the
+//     objects that refer to it directly.
+//   - A collection is all objects of one kind in one namespace.
 //   - A gap is something that the call should have read and could not.
 //
 // XC limits requests, so a View reads an object once, and reads a list where it would
@@ -37,7 +40,8 @@ type View struct {
 	// It is set once parsed, and is never a caller's raw text.
 	Subject string
 
-	// base and drafts are set in a View made by With, which leaves the rest to base.
+	// base and drafts are set only in a View made by [View.With]. Such a View keeps its reads
+	// and gaps in base.
 	base   *View
 	drafts map[object.Ref]draft
 

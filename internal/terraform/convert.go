@@ -28,7 +28,7 @@ type unlistedValue struct {
 	value  any
 }
 
-// A position is where a value stands.
+// A position is where a value is in a resource.
 type position struct {
 	// path leads to it within the resource, such as routes[0].simple_route.
 	path string
@@ -55,7 +55,7 @@ func (p position) item(i int) position {
 	return position{path: fmt.Sprintf("%s[%d]", p.path, i), member: p.member, schema: p.schema.Item()}
 }
 
-// resource returns the change that writes a resource's values, but for its action.
+// resource returns the change that writes a resource's values. The caller sets its Action.
 func (c *converter) resource(kind catalog.Kind, values any) Change {
 	arguments, _ := values.(object.Doc)
 	change := Change{Address: c.address}
@@ -76,7 +76,7 @@ func (c *converter) resource(kind catalog.Kind, values any) Change {
 func (c *converter) metadata(arguments object.Doc) object.Doc {
 	metadata := object.Doc{}
 	for _, name := range metadataArguments {
-		value := c.asItIs(position{path: name}, arguments[name])
+		value := c.verbatim(position{path: name}, arguments[name])
 		if value != nil {
 			metadata[name] = value
 		}
@@ -133,7 +133,7 @@ func (c *converter) keepOneOfEachGroup(at position, members object.Doc) {
 func (c *converter) value(at position, value any) any {
 	switch {
 	case isUnknown(value):
-		return c.asItIs(at, value)
+		return c.verbatim(at, value)
 	case isZero(value):
 		return nil
 	case at.schema == nil:
@@ -150,7 +150,7 @@ func (c *converter) value(at position, value any) any {
 	return c.scalar(at, value)
 }
 
-// unlisted converts an argument that the catalog lacks, as it does those that F5 hides.
+// unlisted converts an argument that the catalog lacks, such as one that F5 does not publish.
 // A text or a number is spelt the same in XC, so if it does not change there is nothing to judge.
 func (c *converter) unlisted(at position, value any) any {
 	const why = "This server does not know this argument."
@@ -167,8 +167,8 @@ func (c *converter) unlisted(at position, value any) any {
 	return unknown{}
 }
 
-// asItIs converts a value that XC spells as Terraform does: a string, or a map of strings.
-func (c *converter) asItIs(at position, value any) any {
+// verbatim converts a value that XC spells as Terraform does: a string, or a map of strings.
+func (c *converter) verbatim(at position, value any) any {
 	switch {
 	case holdsUnknown(value):
 		c.cannotJudge(at, "Its value is not known until the apply.")
@@ -183,7 +183,7 @@ func (c *converter) asItIs(at position, value any) any {
 // map of strings, or a block that F5 hides.
 func (c *converter) freeForm(at position, value any) any {
 	if _, isMap := value.(object.Doc); isMap {
-		return c.asItIs(at, value)
+		return c.verbatim(at, value)
 	}
 	c.cannotJudge(at, "This server does not know the arguments of this block.")
 	return unknown{}
@@ -198,7 +198,7 @@ func (c *converter) list(at position, value any) any {
 	for i, item := range items {
 		switch {
 		case isUnknown(item):
-			converted[i] = c.asItIs(at.item(i), item)
+			converted[i] = c.verbatim(at.item(i), item)
 		case at.schema.Item().IsObject():
 			arguments, _ := item.(object.Doc) // an empty block can be null
 			converted[i] = c.block(at.item(i), arguments)
@@ -219,7 +219,7 @@ func (c *converter) singleBlock(at position, value any) any {
 		return c.wrongShape(at)
 	}
 	if slices.ContainsFunc(blocks, isUnknown) {
-		return c.asItIs(at, unknown{})
+		return c.verbatim(at, unknown{})
 	}
 	if len(blocks) > 1 {
 		c.warn(at, "XC takes one such block, so the provider merges these %d, and the later arguments win.", len(blocks))

@@ -112,7 +112,7 @@ func (w writer) withRequired(members object.Doc) object.Doc {
 		schema := w.schema.Member(member)
 		switch {
 		case written[member] != nil: // it is written already
-		case !w.isAmong(requiredArguments, member) && !w.schema.Requires(member):
+		case !w.isAmong(requiredArguments, member) && !w.schema.Requires(member): // it may be left out
 		case zeroOfEnum(member, schema) != "":
 			written[member] = zeroOfEnum(member, schema)
 		case schema.IsInteger():
@@ -168,8 +168,8 @@ func attributeValue(value any) cty.Value {
 	return cty.NullVal(cty.DynamicPseudoType)
 }
 
-// describeItem names one block of a list for a comment: by its name, or else by the
-// first text in it that identifies it, such as a prefix.
+// describeItem names one block of a list for a comment: by its name, or else by its
+// [identifyingMembers], such as a prefix.
 func describeItem(item any) string {
 	name := object.RuleName(item)
 	if name != "" {

@@ -91,23 +91,25 @@ func (r *nameResolver) fillInBlock(in module, index any, block object.Doc, expre
 // maxHops is how many variables and outputs a reference is followed through.
 const maxHops = 16
 
-// resolve returns the placeholder name that an expression stands for, or "".
-func (r *nameResolver) resolve(in module, index any, expression *tfjson.Expression, hops int) string {
-	if expression == nil || expression.ExpressionData == nil || hops == 0 {
+// resolve returns the placeholder name that an expression stands for, or "". index is as for
+// fillInBlock, and is nil once a reference leads into another module.
+func (r *nameResolver) resolve(in module, index any, expression *tfjson.Expression, hopsLeft int) string {
+	if expression == nil || expression.ExpressionData == nil || hopsLeft == 0 {
 		return ""
 	}
 	reference, byOwnIndex := soleReference(expression.References)
 	variable, ok := strings.CutPrefix(reference, "var.")
 	if ok && in.call != nil {
-		return r.resolve(r.moduleAt(in.parent), nil, in.call.Expressions[variable], hops-1)
+		return r.resolve(r.moduleAt(in.parent), nil, in.call.Expressions[variable], hopsLeft-1)
 	}
 	match := moduleOutput.FindStringSubmatch(reference)
 	if match != nil {
 		child := r.moduleAt(in.qualify(match[1]))
-		if child.config == nil || child.config.Outputs[match[2]] == nil {
+		output := match[2]
+		if child.config == nil || child.config.Outputs[output] == nil {
 			return ""
 		}
-		return r.resolve(child, nil, child.config.Outputs[match[2]].Expression, hops-1)
+		return r.resolve(child, nil, child.config.Outputs[output].Expression, hopsLeft-1)
 	}
 	if byOwnIndex {
 		return r.placeholders[in.qualify(reference)+"["+string(object.Encode(index))+"]"]

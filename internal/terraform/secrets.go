@@ -22,7 +22,7 @@ type Secrets struct {
 }
 
 // addMarked adds the values that Terraform marks as sensitive. marks has the shape of
-// values, and is true above everything sensitive.
+// values, with true in place of each sensitive value, list or block.
 func (s *Secrets) addMarked(values, marks any) {
 	sensitive := marks == true
 	switch values := values.(type) {
@@ -58,8 +58,8 @@ func markBelow(parent, own any) any {
 	return own
 }
 
-// shortestUnmarked keeps everyday header values, such as "1" and "true", from being
-// hidden wherever those characters stand.
+// shortestUnmarked is the least length of a secret that Terraform did not mark. Without it,
+// everyday header values such as "1" and "true" would be masked all over the output.
 const shortestUnmarked = 8
 
 // AddMasked adds the values that get_object would mask in an object, such as header
@@ -70,6 +70,7 @@ func (s *Secrets) AddMasked(kind catalog.Kind, doc object.Doc) {
 	s.addDiffering(doc, masked)
 }
 
+// addDiffering adds each string of plain that is different in its masked copy.
 func (s *Secrets) addDiffering(plain, masked any) {
 	switch plain := plain.(type) {
 	case object.Doc:

@@ -22,7 +22,7 @@ var computedMembers = []string{
 const xcLabelPrefix = "ves.io/"
 
 // Stored returns the stored object: what XC would hold after the apply, given what it
-// holds now. current is nil if the object does not exist, and so is the result for a Destroy.
+// holds now. current is nil if the object does not exist. The result is nil for a Destroy.
 //
 // The result differs from current only where the apply changes the meaning. What the
 // provider merely spells differently, or leaves to XC's defaults, stays as current has it.
@@ -101,7 +101,7 @@ func storedMetadata(current, sent object.Doc) object.Doc {
 			value = withMasksOf(object.At[object.Doc](current, name), entries)
 		}
 		switch {
-		case isUnknown(value), isZero(value) && isZero(current[name]):
+		case isUnknown(value), isZero(value) && isZero(current[name]): // it stays as it is
 		case isZero(value):
 			delete(stored, name)
 		default:
@@ -111,6 +111,7 @@ func storedMetadata(current, sent object.Doc) object.Doc {
 	return stored
 }
 
+// withXCLabels returns the sent labels, and those of the current ones that XC set by itself.
 func withXCLabels(sent, current object.Doc) object.Doc {
 	labels := object.Doc{}
 	for key, value := range current {
@@ -134,7 +135,7 @@ func withMasksOf(current, sent object.Doc) object.Doc {
 	return entries
 }
 
-// A merger gives a current value the meaning of a sent one, and changes no more than it must.
+// A merger edits a current value until it means the same as a sent one, and changes no more than it must.
 // It compares normalized values, and takes each new one as it was sent.
 type merger struct {
 	namespace string
@@ -163,7 +164,7 @@ func (m merger) object(schema *catalog.Schema, current, sent object.Doc) object.
 	}
 	for name, value := range wanted {
 		switch {
-		case isUnknown(value), object.Equal(has[name], value):
+		case isUnknown(value), object.Equal(has[name], value): // it stays as it is
 		case sent[name] == nil:
 			merged[name] = value // XC's default
 		default:

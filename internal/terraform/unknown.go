@@ -6,7 +6,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// unknown stands in a tree of values for one that is not known until the apply.
+// unknown is the placeholder, in a tree of values, for a value that is not known until the apply.
 type unknown struct{}
 
 func isUnknown(value any) bool {

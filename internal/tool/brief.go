@@ -6,7 +6,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// BriefBytes is the most that the first answer of a job should have, however large the tenant is.
+// BriefBytes is the size within which a tool's first result should stay, however large the tenant is.
 const BriefBytes = 8_000
 
 // IsBrief reports whether a result is within [BriefBytes], with what [Call.Encode] adds to it.
@@ -20,7 +20,7 @@ func (c *Call) IsBrief(result any) bool {
 	return len(text) <= BriefBytes && c.Fits(result)
 }
 
-// KeepBrief leaves items of a job's first page for the next page, until the result that holds the
+// KeepBrief moves items from the end of a first page to the next page, until the result that holds the
 // page is brief. A later page, or one whose size was asked for, stays as it is.
 func (p *Page[T]) KeepBrief(call *Call, result any, paging Paging) {
 	if paging != (Paging{}) || p.length() <= 1 || call.IsBrief(result) {

@@ -16,7 +16,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A Call is all that a handler has.
+// A Call is everything that a tool's handler may use, besides its arguments.
 type Call struct {
 	*tenant.View
 	User   identity.User
@@ -27,7 +27,7 @@ type Call struct {
 	Plans plan.Reader
 	// Guarantees are the team's own tests of its WAF.
 	Guarantees guarantee.File
-	// HasPasskey is set, for a tool that drafts, as in [plan.Batch].
+	// HasPasskey says that the caller approves plans on the page. It is set only for a tool that plans.
 	HasPasskey bool
 	// Whole asks for all of the result, and not only as much as an assistant is given.
 	Whole bool
@@ -69,7 +69,7 @@ func (c *Call) Expiry(ttl string, longest time.Duration) (time.Time, error) {
 	}
 	length := end.Sub(c.Now)
 	if length < time.Minute || length > longest {
-		return time.Time{}, fault.Invalid("ttl %.40q does not end from 1m to %dd after now, which is %s", ttl, longest/logs.Day, logs.Stamp(c.Now)).
+		return time.Time{}, fault.Invalid("ttl %.40q must end between 1m and %dd from now (%s)", ttl, longest/logs.Day, logs.Stamp(c.Now)).
 			Then("write it as 1h, 30d or a later date")
 	}
 	return end.Truncate(time.Second), nil

@@ -11,7 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A Page is a list. A result that is one, or embeds one, is shortened to fit.
+// A Page is one page of a list. A result that is one, or embeds one, is shortened to fit.
 type Page[T any] struct {
 	Items      []T    `json:"items"`
 	Total      int    `json:"total"`
@@ -58,15 +58,15 @@ func (p Paging) Size(ceiling int) (int, error) {
 // Paginate returns one page of a list that is known whole. Its cursor names the
 // first item not returned, so that an insertion before it repeats nothing.
 func Paginate[T any](call *Call, all []T, paging Paging, key func(T) string) (Page[T], error) {
-	start, end, resume, err := paging.cut(call, len(all), func(i int) string { return key(all[i]) })
+	start, end, resume, err := paging.bounds(call, len(all), func(i int) string { return key(all[i]) })
 	if err != nil {
 		return Page[T]{}, err
 	}
 	return NewPage(all[start:end], len(all), resume), nil
 }
 
-// cut finds the page in a list of total items. resume is as for [NewPage].
-func (p Paging) cut(call *Call, total int, key func(i int) string) (start, end int, resume func(n int) string, err error) {
+// bounds finds the page in a list of total items. resume is as for [NewPage].
+func (p Paging) bounds(call *Call, total int, key func(i int) string) (start, end int, resume func(n int) string, err error) {
 	size, err := p.Size(call.Limits.MaxItems)
 	if err != nil {
 		return 0, 0, nil, err
@@ -112,7 +112,7 @@ func findCursor(cursor string, total int, digestAt func(i int) string) (int, err
 	return min(position, total), nil
 }
 
-// PaginateIn is [Paginate] for a list that was drawn from a scope. Its cursor also
+// PaginateIn is [Paginate] for a list that was made from a scope of the logs. Its cursor also
 // holds the window, for [Paging.Resumed], and is good for that scope only.
 func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key func(T) string) (Page[T], error) {
 	scopeDigest := object.Digest(fmt.Append(nil, scope.Namespaces, scope.Filters))[:6]
@@ -134,9 +134,11 @@ func PaginateIn[T any](call *Call, scope logs.Scope, all []T, paging Paging, key
 	}), nil
 }
 
-// Resumed returns the window of the first page, or else the one asked for.
+// Resumed returns the window that the cursor holds, so that all pages cover the same time.
+// Without a cursor, it returns the window that was asked for.
 func (p Paging) Resumed(asked Window) Window {
-	if parts := strings.Split(p.Cursor, "."); len(parts) > 2 {
+	parts := strings.Split(p.Cursor, ".") // see the prefix in [PaginateIn]
+	if len(parts) > 2 {
 		return Window{Start: parts[0], End: parts[1]}
 	}
 	return asked

@@ -12,15 +12,16 @@ import (
 //	json        its name; without omitempty it is required
 //	jsonschema  its description
 //	enum        its values, with spaces between them
-//	case        "lower" forgives capitals, as an enum does: XC's names have none
+//	case        "lower" turns the value into lower case, which XC's names are; an enum implies it
 type argument struct {
 	reflect.StructField
+	name string
 	// folded is the name's [foldedName].
-	name, folded string
-	required     bool
+	folded   string
+	required bool
 }
 
-// arguments returns those of an argument struct.
+// arguments lists the fields of an argument struct.
 func arguments(t reflect.Type) []argument {
 	var args []argument
 	for _, field := range reflect.VisibleFields(t) {

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	usualGroups  = 20
-	usualPeriods = 48
-	maxPeriods   = 300
-	mergedCaveat = "several searches were merged, so numbers of clients are lower bounds"
+	defaultGroups  = 20
+	defaultPeriods = 48
+	maxPeriods     = 300
+	mergedCaveat   = "several searches were merged, so numbers of clients are lower bounds"
 )
 
 type aggregateArgs struct {
@@ -31,14 +31,14 @@ type aggregateArgs struct {
 func (in aggregateArgs) breakdown(window logs.Window) (logs.Breakdown, error) {
 	var b logs.Breakdown
 	if strings.EqualFold(in.GroupBy, "time") {
-		b.Step = window.Step(usualPeriods)
+		b.Step = window.Step(defaultPeriods)
 	} else if in.GroupBy != "" {
 		b.By = []string{in.GroupBy}
 	}
 	if in.Step != "" {
 		b.Step, _ = parse.Duration(in.Step)
 		if b.Step < time.Second || window.Length()/b.Step > maxPeriods {
-			return b, fault.Invalid("step must be a duration that divides the window into at most %d periods", maxPeriods).Then("try %v", window.Step(usualPeriods))
+			return b, fault.Invalid("step must be a duration that divides the window into at most %d periods", maxPeriods).Then("try %v", window.Step(defaultPeriods))
 		}
 	}
 	return b, nil
@@ -59,12 +59,12 @@ type aggregation struct {
 }
 
 // aggregateLog returns the handler that counts in a log.
-func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context, *tool.Call, aggregateArgs) (*aggregation, error) {
+func aggregateLog(source *logs.Source, defaultWindow time.Duration) func(context.Context, *tool.Call, aggregateArgs) (*aggregation, error) {
 	return func(ctx context.Context, call *tool.Call, in aggregateArgs) (*aggregation, error) {
 		if in.Limit < 0 || in.Limit > logs.MaxGroups {
 			return nil, fault.Invalid("limit must be from 1 to %d", logs.MaxGroups).Then("add filters to see rarer values")
 		}
-		scope, err := trafficScope(ctx, call, in.Traffic, usual, in.list()...)
+		scope, err := trafficScope(ctx, call, in.Traffic, defaultWindow, in.list()...)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +98,7 @@ func aggregateLog(source *logs.Source, usual time.Duration) func(context.Context
 		out.caveatIf(counts.Estimated, "XC sampled these requests at many different rates, so their numbers are estimates")
 		out.caveatIf(counts.GroupsCut, "several searches were merged, and XC lists only the %d commonest values of each, so a value's count may be too low", logs.MaxGroups)
 		for _, groups := range counts.Groups {
-			out.Items = tool.First(call, groups, usualGroups)
+			out.Items = tool.First(call, groups, defaultGroups)
 			if in.Limit > 0 {
 				out.Items = groups[:min(len(groups), in.Limit)]
 			}
@@ -130,7 +130,7 @@ type ruleHits struct {
 	tool.Page[signatureHits]
 }
 
-// getRuleHits counts events: XC's own rule_hits metric is not known to hold data.
+// getRuleHits counts security events, since XC's own rule_hits metric is not known to hold data.
 func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHits, error) {
 	in.Window = in.Resumed(in.Window)
 	scope, err := trafficScope(ctx, call, in.Traffic, logs.Day, logs.Is("type", logs.TypeWAF))
@@ -144,7 +144,7 @@ func getRuleHits(ctx context.Context, call *tool.Call, in ruleHitsArgs) (ruleHit
 		return err
 	}
 	readNames := func() error {
-		recent, _ := logs.Events.Search(ctx, call.XC, scope, tenant.OneBatch) // the counts are whole without names
+		recent, _ := logs.Events.Search(ctx, call.XC, scope, tenant.OneBatch) // if this fails, only the names are missing
 		for _, e := range recent.Records {
 			for _, s := range e.Signatures {
 				names[logs.Text(s.ID)] = s.Name

@@ -43,7 +43,8 @@ func listCertificates(ctx context.Context, call *tool.Call, in certificateArgs) 
 	for _, c := range due {
 		rows = append(rows, listedCertificate{c, followUp{NoNext: c.Remedy()}})
 	}
-	list.Summary = serving.Conclude(all, len(call.Incomplete()) == 0)
+	complete := len(call.Incomplete()) == 0
+	list.Summary = serving.Conclude(all, complete)
 	list.Page, err = tool.Paginate(call, rows, in.Paging, listedCertificate.Key)
 	list.KeepBrief(call, &list, in.Paging)
 	return list, err

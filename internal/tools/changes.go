@@ -53,7 +53,9 @@ func whatChanged(ctx context.Context, call *tool.Call, in changesArgs) (out chan
 	for i, c := range changes {
 		listed[i] = listChange(call, q, c)
 	}
-	out = changeList{Summary: history.Summary(q, changes, len(call.Incomplete()) == 0), Window: q.Window}
+	complete := len(call.Incomplete()) == 0
+	out = changeList{Summary: history.Summary(q, changes, complete), Window: q.Window}
+	// This scope is never searched. It only ties the cursor to these arguments.
 	scope := logs.Scope{Namespaces: []string{in.Namespace, q.Site.ID()}, Window: q.Window}
 	out.Page, err = tool.PaginateIn(call, scope, listed, paging, func(c listedChange) string { return fmt.Sprint(c.Time, c.Ref, c.PlanID) })
 	return out, err
@@ -63,7 +65,7 @@ func plansOf(call *tool.Call) history.Plans {
 	return history.Plans{Store: call.Plans, Tenant: call.User.Tenant, Topics: call.Topics}
 }
 
-// listChange cuts a change to what is worth a model's reading, and says what to do about it.
+// listChange shortens a change for an assistant, and suggests the next call.
 func listChange(call *tool.Call, q history.Question, c history.Change) listedChange {
 	const (
 		maxFields     = 12

@@ -11,7 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// maxFailures bounds a page, each of whose causes costs a search of the audit log.
+// maxFailures is the largest page. Each failure on it costs a search of the audit log.
 const maxFailures = 12
 
 type diagnoseArgs struct {
@@ -47,7 +47,7 @@ func diagnoseErrors(ctx context.Context, call *tool.Call, in diagnoseArgs) (*dia
 	found.AddOnsets(ctx, call.View, page.Items)
 	out := &diagnosed{newSearchInfo(call, scope.Window, found.Query, logs.AccessLogs.Source), found, page}
 	out.caveatIf(found.Records == 0, "there was no traffic at all: if there should be, see get_lb_dns_info and list_certificate_expiry")
-	out.caveatIf(page.Total > 0, "since is when a cause's largest burst began: if it is near the window's start, try a longer one")
-	out.caveatIf(found.Sampled, "causes come from the newest %d errors of each class; requests and since cover the whole window for the first %d", tenant.OneBatch, activity.MaxRecounted)
+	out.caveatIf(page.Total > 0, "the field since says when a cause's largest burst began: if that is near the window's start, try a longer window")
+	out.caveatIf(found.Sampled, "causes come from the newest %d errors of each class; for the first %d causes, the fields requests and since cover the whole window", tenant.OneBatch, activity.MaxRecounted)
 	return out, nil
 }

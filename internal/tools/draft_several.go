@@ -10,7 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// requiredSelector returns the items of the argument load_balancer, of which there must be one.
+// requiredSelector returns the items of the argument load_balancer, and fails if it has none.
 func requiredSelector(list tool.List) ([]string, error) {
 	items := list.Items()
 	if len(items) == 0 {

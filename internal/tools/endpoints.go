@@ -44,15 +44,16 @@ func listEndpoints(ctx context.Context, call *tool.Call, in endpointArgs) (endpo
 	list := endpointList{Endpoints: report}
 	var rows []listedEndpoint
 	for _, e := range report.All {
-		rows = append(rows, listedEndpoint{e, closeIfShadow(call, lb.Ref, e)})
+		rows = append(rows, listedEndpoint{e, suggestDenyIfShadow(call, lb.Ref, e)})
 	}
 	list.Page, err = tool.PaginateIn(call, logs.Scope{Window: window}, rows, in.Paging, listedEndpoint.Key)
 	list.KeepBrief(call, &list, in.Paging)
 	return list, err
 }
 
-// closeIfShadow leads to the rule that denies a shadow endpoint. Any other is no finding.
-func closeIfShadow(call *tool.Call, site object.Ref, e activity.Endpoint) followUp {
+// suggestDenyIfShadow suggests a rule that denies a shadow endpoint: one that gets traffic, and
+// is not in the API definition. Any other endpoint needs no follow-up.
+func suggestDenyIfShadow(call *tool.Call, site object.Ref, e activity.Endpoint) followUp {
 	if !e.IsShadow() {
 		return followUp{}
 	}

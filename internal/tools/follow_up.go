@@ -55,7 +55,7 @@ func followUpOnSite(call *tool.Call, site object.Ref, name, why string, argument
 // forSite returns the arguments of a call that needs only a load balancer.
 func forSite(site object.Ref) map[string]any { return map[string]any{"load_balancer": site.ID()} }
 
-// arguments returns those that select the same load balancers in a plan.
+// arguments returns the arguments that select the same load balancers in a plan.
 func (in FleetArgs) arguments() map[string]any {
 	arguments := map[string]any{"load_balancer": string(cmp.Or(in.LoadBalancer, "*"))}
 	if in.Namespace != "" {
@@ -68,7 +68,9 @@ func (in FleetArgs) arguments() map[string]any {
 // with a * would make the rule wider than the path.
 func ruleCanName(path logs.Text) bool {
 	text := path.String()
-	_, err := edit.ParseCustom(edit.CustomWords{Action: edit.Deny, Path: text}, time.Time{}, 0)
+	var neverExpires time.Time
+	const anyPrefix edit.PrefixLimit = 0
+	_, err := edit.ParseCustom(edit.CustomWords{Action: edit.Deny, Path: text}, neverExpires, anyPrefix)
 	return err == nil && text == string(path) && !strings.Contains(text, "*") && !strings.Contains(text, secret.Mask)
 }
 

@@ -47,7 +47,7 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	}
 	out := &clientReport{Summary: r.Conclusion(), Report: r, searchInfo: newSearchInfo(call, scope.Window, r.Query, logs.Events.Source, logs.AccessLogs.Source)}
 	out.Next, out.NextCall = howToStop(call, r, in.Namespace)
-	allow := admit(call, r)
+	allow := allowIfHarmless(call, r)
 	if allow != nil && out.Next == "" {
 		out.Next = howToLetIn(allow)
 		out.NextCall = allow
@@ -55,11 +55,11 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	out.caveatIf(r.Undecided > 0, "matching_rules leaves out %d that match by header, user, fingerprint, or an AS or country that no record gave", r.Undecided)
 
 	const maxRules = 12
-	rules := len(r.Rules)
-	profiles := len(r.Profiles)
+	allRules := len(r.Rules)
+	allProfiles := len(r.Profiles)
 	r.Rules = tool.First(call, r.Rules, maxRules)
-	if len(r.Rules) < rules || !call.IsBrief(out) {
-		out.caveat("not all of %d matching rules and %d load balancers are listed: give a namespace", rules, profiles)
+	if len(r.Rules) < allRules || !call.IsBrief(out) {
+		out.caveat("not all of %d matching rules and %d load balancers are listed: give a namespace", allRules, allProfiles)
 	}
 	for len(r.Profiles) > 1 && !call.IsBrief(out) {
 		r.Profiles = r.Profiles[:len(r.Profiles)*3/4]
@@ -67,8 +67,8 @@ func investigateClient(ctx context.Context, call *tool.Call, in clientArgs) (*cl
 	return out, nil
 }
 
-// admit returns the call that lets in a client that a service policy denies, and that shows no sign of an attack.
-func admit(call *tool.Call, r *investigate.Report) *tool.Next {
+// allowIfHarmless returns the call that lets in a client that a service policy denies, and that shows no sign of an attack.
+func allowIfHarmless(call *tool.Call, r *investigate.Report) *tool.Next {
 	sites := r.DeniedByPolicy()
 	if len(sites) == 0 || r.Judgement == triage.Attack || r.Role == triage.Attacker || r.BehindProxy {
 		return nil

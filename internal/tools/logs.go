@@ -50,9 +50,10 @@ type Traffic struct {
 	tool.Window
 }
 
-// trafficScope resolves the load balancer, since XC would answer a misspelt one with no hits.
-func trafficScope(ctx context.Context, call *tool.Call, in Traffic, usual time.Duration, filters ...logs.Filter) (logs.Scope, error) {
-	window, err := call.Window(in.Window, usual)
+// trafficScope turns the arguments into a scope of the logs. It looks the load balancer up,
+// since XC would answer a misspelt one with no hits.
+func trafficScope(ctx context.Context, call *tool.Call, in Traffic, defaultWindow time.Duration, filters ...logs.Filter) (logs.Scope, error) {
+	window, err := call.Window(in.Window, defaultWindow)
 	scope := logs.Scope{Namespaces: call.Namespaces(in.Namespace), Window: window, Filters: filters}
 	if err != nil || in.LoadBalancer == "" {
 		return scope, err
@@ -69,7 +70,7 @@ func checkFilteredSitesExist(ctx context.Context, call *tool.Call, namespace str
 		for _, name := range f.LoadBalancers() {
 			lb, err := call.FindAnyLoadBalancer(ctx, namespace, name)
 			if err == nil {
-				call.HasLogs(lb.Ref) // or else it notes a gap
+				call.HasLogs(lb.Ref) // called for the gap that it records for a CDN load balancer
 			}
 			if fault.Is(err, fault.NotFound) {
 				return err
@@ -83,28 +84,28 @@ func checkFilteredSitesExist(ctx context.Context, call *tool.Call, namespace str
 type searchInfo struct {
 	Window logs.Window `json:"window"`
 	Query  string      `json:"query"`
-	// Caveats are sampling, and whatever else makes a number less than it seems.
+	// Caveats say why a number may be inexact or a list incomplete, for example through sampling.
 	Caveats []string `json:"caveats,omitempty"`
 }
 
-func (b *searchInfo) caveatIf(applies bool, format string, args ...any) {
+func (info *searchInfo) caveatIf(applies bool, format string, args ...any) {
 	if applies {
-		b.caveat(format, args...)
+		info.caveat(format, args...)
 	}
 }
 
-func (b *searchInfo) caveat(format string, args ...any) {
-	b.Caveats = append(b.Caveats, fmt.Sprintf(format, args...))
+func (info *searchInfo) caveat(format string, args ...any) {
+	info.Caveats = append(info.Caveats, fmt.Sprintf(format, args...))
 }
 
-func newSearchInfo(call *tool.Call, window logs.Window, sent string, sources ...*logs.Source) searchInfo {
-	b := searchInfo{Window: window, Query: sent}
+func newSearchInfo(call *tool.Call, window logs.Window, query string, sources ...*logs.Source) searchInfo {
+	info := searchInfo{Window: window, Query: query}
 	for _, source := range sources {
-		b.caveatIf(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests, which counts of requests allow for, and a rare request may have none")
-		b.caveatIf(!source.Keeps(window, call.Now),
+		info.caveatIf(source == logs.AccessLogs.Source, "access logs are sampled: a record with sample_rate 0.1 stands for ten requests. Counts are scaled up, but a rare request may have no record")
+		info.caveatIf(!source.Keeps(window, call.Now),
 			"XC keeps %s for %d days by default, so older ones may be gone", source.Name, source.Retention/logs.Day)
 	}
-	return b
+	return info
 }
 
 type searchArgs struct {
@@ -119,7 +120,7 @@ type records[R any] struct {
 }
 
 // searchLog returns the handler that pages through a log.
-func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context, *tool.Call, searchArgs) (records[R], error) {
+func searchLog[R any](log logs.Log[R], defaultWindow time.Duration) func(context.Context, *tool.Call, searchArgs) (records[R], error) {
 	return func(ctx context.Context, call *tool.Call, in searchArgs) (records[R], error) {
 		size, err := in.Size(call.Limits.MaxEvents)
 		if err != nil {
@@ -128,7 +129,7 @@ func searchLog[R any](log logs.Log[R], usual time.Duration) func(context.Context
 		if in.Cursor != "" {
 			in.Window = tool.Window{} // the cursor has its own
 		}
-		scope, err := trafficScope(ctx, call, in.Traffic, usual, in.list()...)
+		scope, err := trafficScope(ctx, call, in.Traffic, defaultWindow, in.list()...)
 		if err != nil {
 			return records[R]{}, err
 		}

@@ -9,12 +9,12 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// summarizeValue gives an object's [summarizeMembers], and the size of anything else.
+// summarizeValue summarizes the members of a JSON object, and gives only the size of any other value.
 func summarizeValue(value any) any {
 	if doc, ok := value.(object.Doc); ok {
 		return summarizeMembers(doc)
 	}
-	return size(value)
+	return describeSize(value)
 }
 
 // summarizeMembers keeps the small members that are set, and gives the size of the rest.
@@ -25,7 +25,7 @@ func summarizeMembers(doc object.Doc) object.Doc {
 		switch {
 		case object.Unset(member):
 		case len(object.Encode(member)) > smallBytes:
-			summary[name] = size(member)
+			summary[name] = describeSize(member)
 		default:
 			summary[name] = member
 		}
@@ -33,10 +33,11 @@ func summarizeMembers(doc object.Doc) object.Doc {
 	return summary
 }
 
-// memberNames returns those of the members that are set.
+// memberNames returns the names of the members that are set.
 func memberNames(doc object.Doc) []string { return slices.Sorted(maps.Keys(summarizeMembers(doc))) }
 
-func size(value any) string {
+// describeSize returns a placeholder for a value, such as "<12 items>".
+func describeSize(value any) string {
 	switch value := value.(type) {
 	case []any:
 		return "<" + prose.Count(len(value), "item") + ">"

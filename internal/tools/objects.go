@@ -45,7 +45,8 @@ func listSupportedKinds(_ context.Context, call *tool.Call, in kindsArgs) (tool.
 			})
 		}
 	}
-	return tool.NewPage(kinds, len(kinds), func(int) string { return "" }), nil
+	noCursor := func(int) string { return "" }
+	return tool.NewPage(kinds, len(kinds), noCursor), nil
 }
 
 type namespaceInfo struct {
@@ -55,8 +56,8 @@ type namespaceInfo struct {
 	Description string `json:"description,omitempty"`
 }
 
-// listNamespaces asks about each allowed namespace, and never for the tenant's
-// own list, which names the others.
+// listNamespaces asks XC about each allowed namespace. It never lists the tenant's namespaces,
+// which would reveal those that are not allowed.
 func listNamespaces(ctx context.Context, call *tool.Call, in tool.Paging) (tool.Page[namespaceInfo], error) {
 	var items []namespaceInfo
 	var failures []error
@@ -121,7 +122,7 @@ func listObjects(ctx context.Context, call *tool.Call, in listArgs) (tool.Page[l
 }
 
 // locate returns a kind and where to look for it. XC would answer "none" for a
-// Kind that cannot live in the namespace.
+// kind that cannot live in the namespace.
 func locate(call *tool.Call, name, namespace string) (catalog.Kind, string, error) {
 	kind, err := call.Kind(name)
 	home := kind.Home()

@@ -45,7 +45,7 @@ func planAddRule(ctx context.Context, call *tool.Call, in addRuleArgs) ([]*edit.
 	if err != nil || in.Action != edit.Log {
 		return drafts, err
 	}
-	// A trial changes no request, so its own impact says nothing. What matters is that of enforcing it.
+	// A rule that only logs has no impact, so the plan also shows the impact of enforcing it.
 	enforced := replay.Run(ctx, evidence.For(call.View), edit.Enforced(drafts), plan.RecordsOf(ctx, call.Plans, call.User))
 	edit.WarnAll(drafts, "The rule only logs; the same call with action deny enforces it. If it were enforced: %s", enforced.Summary)
 	return drafts, nil

@@ -104,14 +104,15 @@ func siteToChange(ctx context.Context, call *tool.Call, namespace, text string) 
 	return call.Site(ctx, lb.Ref)
 }
 
-// exclusionsFromRequest trusts nothing in the event, which whoever sent the request wrote.
+// exclusionsFromRequest makes the rules that let one logged request through. It trusts nothing
+// in the event, since the request's sender chose its content.
 func exclusionsFromRequest(ctx context.Context, call *tool.Call, in addExclusionArgs, expires time.Time) (wanted wantedExclusions, err error) {
 	events, err := call.FindRequest(ctx, in.Namespace, in.RequestID)
 	if err != nil {
 		return wanted, err
 	}
 	tripped, err := logs.DetectionsToExclude(events...)
-	// An input's name that cannot be written whole may still do as a wildcard.
+	// An input whose exact name cannot go into a rule may still be covered by a wildcard.
 	mayWiden := in.Widen && slices.ContainsFunc(events, func(e logs.Event) bool { return e.Type == logs.TypeWAF && len(e.Causes()) > 0 })
 	if err != nil && !mayWiden {
 		return wanted, err
@@ -206,6 +207,8 @@ func siteOfEvent(ctx context.Context, call *tool.Call, event logs.Event, given s
 	return call.Site(ctx, lb.Ref)
 }
 
+// whatStaysBlocked returns warnings about other requests with the same false positive that the
+// plan does not let through. err is that of the search for them.
 func whatStaysBlocked(others tuning.Recurrence, err error, widened bool) (texts []string) {
 	count := func(requests int) string {
 		if others.Complete {
@@ -222,13 +225,13 @@ func whatStaysBlocked(others tuning.Recurrence, err error, widened bool) (texts 
 		texts = append(texts, "The logs could not be read whole, so the same false positive may stay blocked elsewhere.")
 	}
 	if others.Doubtful > 0 && widened {
-		texts = append(texts, fmt.Sprintf("It is not widened for %s, with signs of an attack or from a lone stranger.", count(others.Doubtful)))
+		texts = append(texts, fmt.Sprintf("It is not widened for %s: each shows signs of an attack, or comes from an unknown client that is alone in sending it.", count(others.Doubtful)))
 	}
 	return texts
 }
 
 // describeTripped tells the person what they are letting through, which a signature's
-// number does not: an attacker can send in a support ID as well as a customer.
+// number does not: an attacker can report a support ID just as a customer can.
 func describeTripped(e logs.Event) string {
 	const attackRating = 4
 	names := prose.Each(e.Causes(), func(f logs.Finding) string { return fmt.Sprintf("%.60q", cmp.Or(f.Name, f.Label())) })

@@ -38,15 +38,15 @@ type activePolicy struct {
 	Type        string `json:"type,omitempty"`
 	Rules       int    `json:"rules,omitempty"`
 	Otherwise   string `json:"otherwise,omitempty"`
-	// Behind is the policy that leaves none of a load balancer's requests for this one.
+	// Behind is an earlier policy that decides every request, so that none reaches this one.
 	Behind string `json:"unreachable_behind,omitempty"`
 }
 
-const policyOrder = "The first rule that matches decides. With no policy, every request passes. " +
+const policyOrderNote = "The first rule that matches decides. With no policy, every request passes. " +
 	"With any, a request that none decides is denied. trace_request follows one request through them."
 
 func getActivePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs) (activePoliciesView, error) {
-	view := activePoliciesView{ChosenBy: "namespace", Note: policyOrder}
+	view := activePoliciesView{ChosenBy: "namespace", Note: policyOrderNote}
 	var items []activePolicy
 	var err error
 	if in.LoadBalancer != "" {
@@ -64,7 +64,7 @@ func getActivePolicies(ctx context.Context, call *tool.Call, in activePoliciesAr
 	return view, err
 }
 
-// sitePolicies returns those of one load balancer, and says in the view whose they are.
+// sitePolicies returns the policies of one load balancer, and sets the view's LoadBalancer and ChosenBy.
 func sitePolicies(ctx context.Context, call *tool.Call, in activePoliciesArgs, view *activePoliciesView) ([]activePolicy, error) {
 	site, err := call.FindSite(ctx, in.Namespace, in.LoadBalancer)
 	if err != nil {

@@ -76,7 +76,8 @@ func nextAfterReadiness(call *tool.Call, firewall object.Ref, r *readiness.Readi
 // firewallToAssess finds the firewall that the arguments mean. If they name a load balancer, it
 // also returns the other firewalls that its routes use.
 func firewallToAssess(ctx context.Context, call *tool.Call, in readinessArgs) (firewall object.Ref, others []string, err error) {
-	if (in.Name == "") == (in.LoadBalancer == "") {
+	bothOrNeither := (in.Name == "") == (in.LoadBalancer == "")
+	if bothOrNeither {
 		return firewall, nil, fault.Invalid("give either name or load_balancer").Then("name is a firewall's; see list_objects for kind app_firewall")
 	}
 	if in.Name != "" {
@@ -118,5 +119,5 @@ func (a *assessment) shorten(call *tool.Call) {
 	}
 	tool.Shorten(call, a, &a.Sites)
 	a.caveatIf(len(a.Sites) < allSites, "used_by lists %d of %d load balancers", len(a.Sites), allSites)
-	a.caveatIf(countGroups() < allGroups, "only the largest groups are listed; reasons counts them all")
+	a.caveatIf(countGroups() < allGroups, "only the largest groups are listed; the counts in reasons include them all")
 }

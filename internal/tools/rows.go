@@ -5,9 +5,9 @@ import (
 )
 
 const (
-	// maxOwnRows is how many sites are few enough for a row each.
+	// maxOwnRows is the most sites that get a row each. Above it, sites with the same answer share one.
 	maxOwnRows = 10
-	// maxSitesInRow keeps a row short. More sites with that answer start another.
+	// maxSitesInRow keeps a row short. More sites with that answer start another row.
 	maxSitesInRow = 50
 )
 
@@ -16,7 +16,7 @@ type sameAnswer struct {
 	Others []string `json:"same_for,omitempty"`
 }
 
-// A siteAnswer is what a job says of one site.
+// A siteAnswer is what a tool reports about one site.
 type siteAnswer interface {
 	ID() string
 	// RowKey is equal for the sites that can share a row.

@@ -28,12 +28,13 @@ type trafficSpike struct {
 	followUp
 }
 
+// A spikeMeasure is a block or a rate limit that would stop the spike, with the call that plans it.
 type spikeMeasure struct {
 	*spike.Measure
 	Plan *tool.Next `json:"plan,omitempty"`
 }
 
-// measureTTL is how long a block of a flood lasts.
+// measureTTL is how long a suggested block lasts.
 const measureTTL = "1h"
 
 func analyzeSpike(ctx context.Context, call *tool.Call, in spikeArgs) (trafficSpike, error) {
@@ -53,7 +54,7 @@ func analyzeSpike(ctx context.Context, call *tool.Call, in spikeArgs) (trafficSp
 		return out, err
 	}
 	for _, m := range report.Measures {
-		out.Measures = append(out.Measures, spikeMeasure{Measure: m, Plan: planMeasure(call, lb.Ref, m, "")})
+		out.Measures = append(out.Measures, spikeMeasure{Measure: m, Plan: planMeasure(call, lb.Ref, m, noReason)})
 	}
 	out.Next = nextAfterSpike(call, lb.Ref, report)
 	if out.Next == nil {

@@ -1,5 +1,5 @@
-// Package verify finds a read that shows a plan's effect. Where it can, that is the trace of
-// a request which package waap decides differently once the plan is applied.
+// Package verify suggests a read-only tool call that shows a plan's effect. Where it can, that
+// is trace_request for a request which package waap decides differently once the plan is applied.
 package verify
 
 import (
@@ -26,7 +26,7 @@ const (
 	exampleAddress = "198.51.100.254"
 )
 
-// Call returns a read that the enabled topics offer, or nil if they offer none. view is the
+// Call returns a tool call that the enabled topics offer, or nil if they offer none. view is the
 // tenant as it is, and the drafts are in the order of sending.
 func Call(ctx context.Context, view *tenant.View, drafts []plan.Draft, topics []catalog.Topic) *plan.Call {
 	// The last draft is the one that puts the others to use.
@@ -37,7 +37,7 @@ func Call(ctx context.Context, view *tenant.View, drafts []plan.Draft, topics []
 		if ofLoggedRequest != nil {
 			return ofLoggedRequest
 		}
-		ofExample := traceCall(ctx, view, drafts)
+		ofExample := exampleTraceCall(ctx, view, drafts)
 		if ofExample != nil {
 			return ofExample
 		}
@@ -87,8 +87,10 @@ func loggedTraceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft
 	return &plan.Call{Tool: "trace_request", Arguments: map[string]any{"namespace": logged.Site.Namespace, "request_id": logged.ID}, Expect: expect}
 }
 
-func traceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *plan.Call {
-	// A custom rule is the point of its plan, although what puts it in force is sent after it.
+// exampleTraceCall traces a made-up request that the plan decides differently, if it finds one.
+func exampleTraceCall(ctx context.Context, view *tenant.View, drafts []plan.Draft) *plan.Call {
+	// The draft with custom rules is moved to the end, so that it is tried first. It is what
+	// the plan is for: the drafts that are sent after it only attach its policy.
 	hasCustomRules := func(d plan.Draft) bool { return rules.IsOwnPolicy(d.Base.Ref) && d.Base.Name == rules.OwnPolicyName }
 	i := slices.IndexFunc(drafts, hasCustomRules)
 	if i >= 0 {

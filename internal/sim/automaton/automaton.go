@@ -20,7 +20,7 @@ const (
 	maxStates = 10_000
 )
 
-// The refusals, beside those for bad syntax.
+// The errors for an expression that is over a limit.
 var (
 	ErrTooLong    = errors.New("the length of the regex has exceeded the allowed maximum of [1000]")
 	ErrTooComplex = errors.New("determinizing the regex would result in more than 10000 states")
@@ -65,7 +65,8 @@ func (a *Automaton) Matches(value string) bool {
 func (a *Automaton) Walk(random *rand.Rand) string {
 	const longest = 400
 	var value []rune
-	for at := 0; len(value) < longest; {
+	at := 0
+	for len(value) < longest {
 		// Choosing among the next states, and not the letters, gets past a leading ".*".
 		letterTo := map[int]int{}
 		var targets []int
@@ -85,7 +86,7 @@ func (a *Automaton) Walk(random *rand.Rand) string {
 	return string(value)
 }
 
-// An alphabet cuts Unicode into the stretches that an expression treats alike. It lists
+// An alphabet cuts Unicode into the ranges of characters that an expression treats alike. It lists
 // the first character of each, and a letter is an index in that list.
 type alphabet []rune
 

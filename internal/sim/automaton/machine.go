@@ -121,6 +121,7 @@ func (a alphabet) oneOf(class node) machine {
 	return m
 }
 
+// allTo returns the transitions of a state in which every letter leads to target.
 func allTo(target, letters int) []int { return slices.Repeat([]int{target}, letters) }
 
 // opposite returns a machine for the values that m does not match.
@@ -231,6 +232,7 @@ func (n *network) step(set []int, letter int) []int {
 	return moved
 }
 
+// key encodes a list of numbers as a map key.
 func key(numbers []int) string {
 	var bytes []byte
 	for _, n := range numbers {
@@ -243,8 +245,10 @@ func key(numbers []int) string {
 // and splits groups by where their members lead until nothing changes.
 func minimize(m machine) machine {
 	groupOf := make([]int, len(m))
+	// Two states stay in one group if their signatures are equal.
 	var signature []int
-	for groups := 1; ; {
+	groups := 1
+	for {
 		numbers := map[string]int{}
 		split := make([]int, len(m))
 		for i, s := range m {

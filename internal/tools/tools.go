@@ -42,7 +42,7 @@ func topic(name catalog.Topic, tools ...tool.Tool) []tool.Tool {
 	return tools
 }
 
-// Enabled returns the tools that the settings allow. A topic never grants write.
+// Enabled returns the tools that the settings allow. Enabling a topic never enables writes.
 func Enabled(c config.Config) []tool.Tool {
 	creatable := slices.ContainsFunc(catalog.Kinds(), func(k catalog.Kind) bool {
 		return k.Creatable() && slices.Contains(c.Topics, k.Topic())

@@ -8,34 +8,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
-
-type rateLimitArgs struct {
-	LoadBalancer tool.List `json:"load_balancer" jsonschema:"Names, * or labels"`
-	Limit        int       `json:"limit" jsonschema:"Requests for each client"`
-	Per          string    `json:"per" jsonschema:"second, minute or hour"`
-	Path         string    `json:"path,omitempty" jsonschema:"Such as /login or /api/*. Default: the whole site"`
-	Method       tool.List `json:"method,omitempty"`
-	Exempt       tool.List `json:"exempt,omitempty" jsonschema:"Addresses or prefixes"`
-	Namespace    string    `json:"namespace,omitempty" case:"lower"`
-	tool.Why
-	tool.AddTo
-}
-
-func planSetRateLimit(ctx context.Context, call *tool.Call, in rateLimitArgs) ([]*edit.Draft, error) {
-	limit, badLimit := edit.ParseRateLimit(in.Limit, in.Per, in.Path, in.Method.Items(), in.Exempt.Items(), prefixLimit(call))
-	drafts, err := draftListed(ctx, call, in.Namespace, in.LoadBalancer, badLimit)
-	if err != nil {
-		return nil, err
-	}
-	var failures []error
-	for _, d := range drafts {
-		failures = append(failures, d.SetRateLimit(limit))
-	}
-	return drafts, fault.Join(failures...)
-}
 
 type policyArgs struct {
 	LoadBalancer    tool.List `json:"load_balancer" jsonschema:"Names, * or labels"`
@@ -94,21 +68,4 @@ func editPolicyList(ctx context.Context, call *tool.Call, d *edit.Draft, in poli
 		return err
 	}
 	return d.AttachPolicy(policy, position, inherited, call.User.Tenant)
-}
-
-type prefixSetArgs struct {
-	Name      string   `json:"name" case:"lower"`
-	Namespace string   `json:"namespace,omitempty" case:"lower"`
-	Add       []string `json:"add,omitempty" jsonschema:"Addresses or prefixes"`
-	Remove    []string `json:"remove,omitempty"`
-	Comment   string   `json:"comment,omitempty" jsonschema:"Kept with each added entry"`
-	tool.AddTo
-}
-
-func planPrefixSet(ctx context.Context, call *tool.Call, in prefixSetArgs) (*edit.Draft, error) {
-	d, err := draftNamed(ctx, call, catalog.IPPrefixSet, in.Namespace, in.Name)
-	if err != nil {
-		return nil, err
-	}
-	return d, d.UpdatePrefixSet(in.Add, in.Remove, in.Comment, prefixLimit(call))
 }

@@ -61,7 +61,7 @@ type Service struct {
 	changes   *change.Engine
 	// page is nil until a front end attaches one.
 	page Page
-	// expiring keeps sign-ins, links and challenges.
+	// expiring stores sign-ins, links and challenges.
 	expiring   expiring.Store
 	requesters requesters
 	audit      *audit.Log
@@ -75,7 +75,7 @@ type Service struct {
 	closers   []func() error
 }
 
-// Open claims the audit file and the stores, and makes no request to XC.
+// Open returns a Service with its audit file and stores open. It makes no request to XC.
 func Open(ctx context.Context, c config.Config, options Options) (*Service, error) {
 	s := &Service{
 		config: c, options: options, tools: append(tools.Enabled(c), options.Extra...),
@@ -99,7 +99,8 @@ func Open(ctx context.Context, c config.Config, options Options) (*Service, erro
 // Close waits for the calls in flight, completes the audit trail, flushes the spans
 // and releases the files.
 func (s *Service) Close() (err error) {
-	s.Stop(0)
+	const noGrace = 0
+	s.Stop(noGrace)
 	s.flushRefusals()
 	s.overQuota.flush()
 	for _, closer := range slices.Backward(s.closers) {
@@ -114,10 +115,10 @@ func (s *Service) Config() config.Config { return s.config }
 // Log is the operator's log.
 func (s *Service) Log() *slog.Logger { return s.log }
 
-// Tools returns those that may be called.
+// Tools returns the tools that may be called.
 func (s *Service) Tools() []tool.Tool { return s.tools }
 
-// Version is the program's.
+// Version returns the program's version.
 func (s *Service) Version() string { return s.options.Version }
 
 // Simulated reports whether the tenant is not a real one.
@@ -161,6 +162,8 @@ func (s *Service) openAudit() error {
 	return nil
 }
 
+// openState sets up what outlasts a call: quotas, plans, revert records and passkeys. With
+// Valkey, replicas share them.
 func (s *Service) openState() (err error) {
 	c := s.config
 	var shared quota.Buckets
