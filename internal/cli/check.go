@@ -25,7 +25,8 @@ of traces. It never writes to XC. Exits with 1 if something will not work.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if tokenOnStdin {
-				if p.Settings, err = p.Settings.WithTokenFrom(p.Stdin); err != nil {
+				p.Settings, err = p.Settings.WithTokenFrom(p.Stdin)
+				if err != nil {
 					return misuse{err}
 				}
 			}

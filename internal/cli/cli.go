@@ -29,7 +29,7 @@ Settings are environment variables. These are required:
 It is read-only unless F5XC_MCP_MODE=write and F5XC_MCP_ENABLE_WRITES=true.
 docs/CONFIGURATION.md lists every setting.`
 
-// A Process is what the program is given.
+// A Process is one run of the program: its arguments, settings and standard streams.
 type Process struct {
 	Args     []string
 	Settings config.Settings
@@ -41,7 +41,7 @@ type Process struct {
 	terminal bool
 }
 
-// A misuse is a mistake in the arguments or the settings.
+// A misuse is a mistake in the arguments or the settings. The program exits with 2 for it.
 type misuse struct{ error }
 
 // Run runs the program until it is done or ctx ends, and returns its exit status.

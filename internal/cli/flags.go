@@ -17,6 +17,7 @@ func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, cho
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
 
+// A choice is the value of a flag that [choiceFlag] added. It implements pflag.Value.
 type choice[T ~string] struct {
 	value   *T
 	choices []T

@@ -25,11 +25,12 @@ import (
 const (
 	// maxItems is the most items that one command reads. It bounds memory and the load on XC.
 	maxItems = 10_000
-	// maxWaits is how often one page waits for a quota to refill.
+	// maxWaits is how many times the read of one page waits for a quota to refill.
 	maxWaits = 3
 )
 
-// A page is a tool's result, with the members that joining pages changes.
+// A page is one page of a tool's result. Its named fields are those that change when pages
+// are joined, and Rest holds all the others.
 type page struct {
 	Rest       jsontext.Value   `json:",embed"` //nolint:staticcheck // an option of this JSON library
 	Caveats    []string         `json:"caveats,omitzero"`
@@ -38,7 +39,7 @@ type page struct {
 	Items      []jsontext.Value `json:"items,omitzero"`
 }
 
-// A result is a JSON object.
+// A result is a tool's result, as the text of a JSON object.
 type result []byte
 
 func (r result) print(out io.Writer) error {
@@ -94,7 +95,8 @@ func (s session) pageSize() int {
 
 // addPages follows the cursor of whole, until it has limit items or there are no more.
 func (s session) addPages(ctx context.Context, t tool.Tool, args arguments, whole *page, limit int) error {
-	countPage := progress.Start(ctx, "reading pages", 0)
+	const unknownTotal = 0
+	countPage := progress.Start(ctx, "reading pages", unknownTotal)
 	// Each call's own progress would start from 0 again.
 	withoutProgress := progress.Listen(ctx, func(progress.Update) {})
 	for whole.NextCursor != "" && len(whole.Items) < limit {

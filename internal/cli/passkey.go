@@ -19,7 +19,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/web"
 )
 
-//nolint:gosec // help, and no credential
+//nolint:gosec // this is help text, not a credential
 const aboutPasskeys = `With a passkey, you approve changes on a page in your browser, and no longer in your
 assistant's form. Your XC token says who you are.
 
@@ -184,7 +184,7 @@ func (p Process) changePasskeys(ctx context.Context, server string, change servi
 		return p.printLink(ring)
 	}
 	return p.withPasskeys(ctx, func(svc *service.Service) error {
-		page := web.New(svc) // svc closes it
+		page := web.New(svc) // closing svc closes the page too
 		page.Temporary = true
 		ring, err := svc.PasskeyLink(ctx, svc.Local(), change)
 		if err != nil {
@@ -203,7 +203,8 @@ func (p Process) printLink(ring service.Keyring) error {
 	return err
 }
 
-// awaitTask keeps the page up until the person has used their link.
+// awaitTask waits until the person has used their link or it has expired. The page is
+// served only while the command runs.
 func (p Process) awaitTask(ctx context.Context, svc *service.Service, task service.PasskeyTask) error {
 	const (
 		poll = 250 * time.Millisecond

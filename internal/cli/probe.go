@@ -71,9 +71,9 @@ func writeProbeJSON(w io.Writer, results []doctor.Result) error {
 func writeProbeTable(w io.Writer, results []doctor.Result) error {
 	out := newTable(w)
 	for _, a := range doctor.Assumptions() {
-		own := slices.DeleteFunc(slices.Clone(results), func(r doctor.Result) bool { return r.Assumption != a.ID })
-		confirmed := withVerdict(own, doctor.Confirmed)
-		refuted := withVerdict(own, doctor.Refuted)
+		cases := slices.DeleteFunc(slices.Clone(results), func(r doctor.Result) bool { return r.Assumption != a.ID })
+		confirmed := withVerdict(cases, doctor.Confirmed)
+		refuted := withVerdict(cases, doctor.Refuted)
 		switch {
 		case len(refuted) > 0:
 			out.paragraph("REFUTED", a.ID, a.Claim)
@@ -81,12 +81,12 @@ func writeProbeTable(w io.Writer, results []doctor.Result) error {
 			out.paragraph("", "", "What follows: "+a.IfWrong)
 		case len(confirmed) == 0:
 			out.paragraph("no data", a.ID, a.Claim)
-		case len(own) == 1:
-			out.paragraph("confirmed", a.ID, a.Claim+": "+own[0].Evidence)
+		case len(cases) == 1:
+			out.paragraph("confirmed", a.ID, a.Claim+": "+cases[0].Evidence)
 		default:
-			out.paragraph("confirmed", a.ID, fmt.Sprintf("%s (%d of %d cases)", a.Claim, len(confirmed), len(own)))
+			out.paragraph("confirmed", a.ID, fmt.Sprintf("%s (%d of %d cases)", a.Claim, len(confirmed), len(cases)))
 		}
-		writeCases(out, "No data", withVerdict(own, doctor.NoData))
+		writeCases(out, "No data", withVerdict(cases, doctor.NoData))
 	}
 	out.row()
 	confirmed := len(withVerdict(results, doctor.Confirmed))
@@ -96,7 +96,8 @@ func writeProbeTable(w io.Writer, results []doctor.Result) error {
 	return out.Flush()
 }
 
-// writeCases writes one paragraph for each run of results with the same log and evidence.
+// writeCases lists some results under a verdict. Consecutive ones with the same log and
+// evidence share a paragraph.
 func writeCases(out table, verdict string, results []doctor.Result) {
 	for len(results) > 0 {
 		first := results[0]

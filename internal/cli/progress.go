@@ -14,8 +14,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
 )
 
-// redraw is how often progress is drawn. Quicker work shows none.
-const redraw = 200 * time.Millisecond
+// redrawInterval is how often progress is drawn. Work that ends sooner shows no progress.
+const redrawInterval = 200 * time.Millisecond
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
@@ -29,7 +29,7 @@ type progressLine struct {
 	latest atomic.Pointer[progress.Update]
 
 	mu    sync.Mutex
-	width int // of what is showing
+	width int // of the text that is on the line now
 }
 
 // follow returns a context, and draws the progress of the work that uses it until stop is called.
@@ -37,7 +37,7 @@ func (l *progressLine) follow(ctx context.Context) (_ context.Context, stop func
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		tick := time.Tick(redraw)
+		tick := time.Tick(redrawInterval)
 		for {
 			select {
 			case <-done:
@@ -67,7 +67,7 @@ func (l *progressLine) draw() {
 // replace writes text over the line. It uses no escape sequence, so it works on any terminal.
 func (l *progressLine) replace(text string) {
 	if l.width > 0 || text != "" {
-		_, _ = io.WriteString(l.terminal, "\r"+strings.Repeat(" ", l.width)+"\r"+text) // nothing depends on it
+		_, _ = io.WriteString(l.terminal, "\r"+strings.Repeat(" ", l.width)+"\r"+text) // a failure to draw does no harm
 	}
 	l.width = len(text)
 }

@@ -17,12 +17,12 @@ func TestProgressIsDrawnForSlowWorkAndLeavesNothingBehind(t *testing.T) {
 		ctx, stop := line.follow(t.Context())
 		step := progress.Start(ctx, "reading", 3)
 		step()
-		time.Sleep(redraw * 3 / 2)
+		time.Sleep(redrawInterval * 3 / 2)
 		step()
 		_, _ = io.WriteString(line.erasedBy(&screen), "result\n")
-		time.Sleep(redraw)
+		time.Sleep(redrawInterval)
 		step()
-		time.Sleep(redraw)
+		time.Sleep(redrawInterval)
 		stop()
 		erase := "\r" + strings.Repeat(" ", len("reading: 1 of 3")) + "\r"
 		if want := "\r\rreading: 1 of 3" + erase + "result\n\r\rreading: 3 of 3" + erase; screen.String() != want {

@@ -37,7 +37,8 @@ func (p Process) reviewCommand() *cobra.Command {
 				return misuse{err}
 			}
 			return p.inSession(cmd.Context(), func(ctx context.Context, s session) error {
-				return reviewPlan(ctx, s, planned, format, failOn != "")
+				failOnHighRisk := failOn == "high"
+				return reviewPlan(ctx, s, planned, format, failOnHighRisk)
 			})
 		},
 	}

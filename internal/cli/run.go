@@ -69,6 +69,7 @@ func identifier(word string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
 }
 
+// readTool returns the tool that a word names, provided that it only reads.
 func readTool(word string) (tool.Tool, error) {
 	all := tools.All()
 	i := slices.IndexFunc(all, func(t tool.Tool) bool { return t.Name == identifier(word) })
@@ -82,7 +83,8 @@ func readTool(word string) (tool.Tool, error) {
 	return all[i], nil
 }
 
-// arguments hold text, or a list of it. The tool reads each as its own type.
+// arguments are a tool's arguments by name. Each value is a string or a list of strings,
+// which the tool converts to the type that it needs.
 type arguments map[string]any
 
 func parseArguments(words []string) (arguments, error) {
@@ -137,6 +139,7 @@ func describeTool(w io.Writer, t tool.Tool) {
 	_ = out.Flush() // cobra's help reports no failure
 }
 
+// completeRun gives the shell's completions for run: a tool's name, and then its arguments.
 func completeRun(_ *cobra.Command, words []string, typed string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
 	directive := cobra.ShellCompDirectiveNoFileComp
 	if len(words) == 0 {

@@ -21,7 +21,8 @@ type session struct {
 func (p Process) inSession(ctx context.Context, command func(context.Context, session) error) (err error) {
 	// A command acts with the token in the settings, even if they are those of a shared server.
 	p.Settings.Transport = ""
-	p.Settings.SecondApproval = "off" // if unset, it would be required beside the approvers and the webhook
+	// Parse refuses approvers or a webhook unless this is set, and a command approves nothing.
+	p.Settings.SecondApproval = "off"
 	c, err := p.Settings.Parse()
 	if err != nil {
 		return misuse{err}
@@ -44,8 +45,8 @@ func (p Process) inSession(ctx context.Context, command func(context.Context, se
 	return command(ctx, s)
 }
 
-// withCause adds the error's cause, which the person at the terminal needs and the model
-// never gets.
+// withCause adds the error's cause, which the person at the terminal needs and an
+// assistant is never shown.
 func withCause(err error) error {
 	text := err.Error()
 	if cause := fault.From(err).Cause; cause != nil {

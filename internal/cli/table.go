@@ -22,7 +22,7 @@ func (t table) row(cells ...string) {
 	_, _ = fmt.Fprintln(t, strings.Join(cells, "\t")) // Flush reports a failure
 }
 
-// paragraph adds a row whose last cell wraps.
+// paragraph adds a row of three cells. The third, text, wraps onto further rows.
 func (t table) paragraph(first, second, text string) {
 	const width = 70
 	for _, line := range prose.Wrap(text, "", "  ", width) {

@@ -22,7 +22,8 @@ func (p *parser) approval(c *Config) {
 	c.SecondApproval = p.choice(&p.SecondApproval, "off", "high", "all")
 	approvers := list(p.Approvers)
 	for i, item := range approvers {
-		if address, err := mail.ParseAddress(item); err != nil {
+		address, err := mail.ParseAddress(item)
+		if err != nil {
 			p.refuse(&p.Approvers, "item %d is not an e-mail address; list each one, with commas between", i+1)
 		} else if c.SecondApproval != "off" {
 			c.Approvers = append(c.Approvers, address.Address)
@@ -76,8 +77,8 @@ func (s Settings) ParseClient() (secret.Token, *x509.CertPool, error) {
 var pathPrefix = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
 
 // ServerURL reads the address of a server, or says what keeps passkeys from working there.
-// Its origin is as a browser would write it. Its path is what stands before /mcp and
-// /approve, so the address of either gives the same result.
+// The result has its host in lower case and no default port, as a browser writes an origin.
+// A final /mcp or /approve is removed, so https://waap.example.com/mcp gives https://waap.example.com.
 func ServerURL(address string) (server *url.URL, problem string) {
 	address = strings.TrimSpace(address)
 	if !strings.Contains(address, "://") {
@@ -93,10 +94,11 @@ func ServerURL(address string) (server *url.URL, problem string) {
 	if last >= 0 && slices.Contains([]string{"/mcp", "/approve"}, strings.ToLower(path[last:])) {
 		path = path[:last]
 	}
-	_, notIP := netip.ParseAddr(u.Hostname())
+	_, err = netip.ParseAddr(u.Hostname())
+	isIP := err == nil
 	local := u.Hostname() == "localhost"
 	switch {
-	case notIP == nil, !local && !strings.Contains(u.Hostname(), "."):
+	case isIP, !local && !strings.Contains(u.Hostname(), "."):
 		return nil, "must have a full host name, or localhost: a passkey is bound to one"
 	case u.Scheme != "https" && (u.Scheme != "http" || !local):
 		return nil, "must start with https://, unless its host is localhost"

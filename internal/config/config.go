@@ -24,7 +24,7 @@ type Config struct {
 	Topics []catalog.Topic
 	// ShowValues lets log records show what a site's visitors entered.
 	ShowValues bool
-	// Guarantees is the path of the team's guarantees, or empty.
+	// Guarantees is the path of the guarantees file, or empty.
 	Guarantees string
 	// WriteMode and EnableWrites must both be set for anything to be written.
 	WriteMode, EnableWrites bool
@@ -61,10 +61,11 @@ type Config struct {
 	ValkeyURL      secret.Token
 	ValkeyPassword secret.Token
 
-	// PublicURL is the address that /approve is below, or nil if there is no approval page over HTTP.
+	// PublicURL is where browsers reach this server. The approval page is at /approve below it.
+	// It is nil if there is no approval page over HTTP.
 	PublicURL *url.URL
-	// NotifyURL is the webhook that hears of plans that need a second person. It is empty
-	// unless some do.
+	// NotifyURL is the webhook that is told of plans that need a second person. It is empty
+	// if SecondApproval is off.
 	NotifyURL secret.Token
 	// SecondApproval is "off", "high" or "all". Approvers is nil if it is off.
 	SecondApproval string

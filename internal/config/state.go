@@ -29,8 +29,8 @@ func userStateDir(goos string, getenv func(string) string) string {
 	return filepath.Join(base, below, "f5xc-waap-mcp")
 }
 
-// state gives write mode an audit file and a folder of revert records, wherever
-// their own settings name no place.
+// state sets the state folder. In write mode it also puts the audit file and the revert
+// records in that folder, unless their own settings name another place.
 func (p *parser) state(c *Config) {
 	c.StateDir = cmp.Or(p.path(&p.StateDir), p.userStateDir)
 	if c.StateDir != "" && c.StateDir == p.userStateDir && p.userConfigDir != "" {

@@ -28,12 +28,12 @@ import (
 // A tour is a real MCP client with a person, or a script, in front of it.
 type tour struct {
 	session *mcp.ClientSession
-	// service is the server behind the session, for what is a command and not a tool.
+	// service is the server behind the session. The tour calls it directly for review, which is not a tool.
 	service *service.Service
 	out     io.Writer
 	// keyboard is nil when nobody is at a terminal.
 	keyboard *bufio.Reader
-	// trail is written by the server during a call, and read only between calls.
+	// trail is the audit trail. The server writes it during a call, so it is read only between calls.
 	trail bytes.Buffer
 }
 
@@ -73,15 +73,16 @@ func tourOf(ctx context.Context, tenant *sim.Tenant, version string, in io.Reade
 	if err != nil {
 		return err
 	}
-	if err := t.story(ctx); ctx.Err() == nil {
-		return err
+	err = t.story(ctx)
+	if ctx.Err() != nil { // the person pressed Ctrl-C, which is no failure
+		t.say("")
+		return nil
 	}
-	t.say("") // the person has had enough
-	return nil
+	return err
 }
 
 func (t *tour) say(format string, args ...any) {
-	_, _ = fmt.Fprintf(t.out, format+"\n", args...) // a reader who has gone needs no more
+	_, _ = fmt.Fprintf(t.out, format+"\n", args...) // this fails only if nobody is reading
 }
 
 // paragraph indents and wraps prose.
@@ -168,10 +169,12 @@ func (t *tour) readLine(ctx context.Context) string {
 	}
 }
 
-// scriptedAnswer reads the dialog as a person would.
+// scriptedAnswer finds in the dialog what a person would type into a field: the start of the
+// hash on its last line, or the name of its target.
 func scriptedAnswer(dialog, field string) string {
 	if field == "hash_prefix" {
-		return dialog[strings.LastIndex(dialog, " ")+1:][:plan.HashPrefixLength]
+		hash := dialog[strings.LastIndex(dialog, " ")+1:]
+		return hash[:plan.HashPrefixLength]
 	}
 	_, target, _ := strings.Cut(dialog, "\nTarget: ")
 	target, _, _ = strings.Cut(target, "\n")

@@ -48,23 +48,25 @@ func Web(ctx context.Context, version string, out io.Writer) (err error) {
 		served.Wait()
 		err = errors.Join(err, svc.Close())
 	}()
-	if err := (assistant{svc, out}).play(ctx); ctx.Err() == nil {
-		return err
+	err = assistant{service: svc, out: out}.play(ctx)
+	if ctx.Err() != nil { // the person pressed Ctrl-C, which is no failure
+		return nil
 	}
-	return nil
+	return err
 }
 
+// An assistant stands in for the requester's AI assistant. It makes a plan, and tries to apply it.
 type assistant struct {
 	service *service.Service
 	out     io.Writer
 }
 
-func as(token string) service.Caller { return service.Remote(secret.New(token), netip.Addr{}) }
+func callerWith(token string) service.Caller { return service.Remote(secret.New(token), netip.Addr{}) }
 
 func (a assistant) say(format string, args ...any) { _, _ = fmt.Fprintf(a.out, format+"\n", args...) }
 
 func (a assistant) call(ctx context.Context, tool string, args arguments) (service.Result, error) {
-	return a.service.Call(ctx, service.Request{Caller: as(sim.Token), Tool: tool, Arguments: object.Encode(args), Client: "the demo's assistant"})
+	return a.service.Call(ctx, service.Request{Caller: callerWith(sim.Token), Tool: tool, Arguments: object.Encode(args), Client: "the demo's assistant"})
 }
 
 func (a assistant) play(ctx context.Context) error {
@@ -76,8 +78,8 @@ func (a assistant) play(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	requester, firstErr := a.service.PasskeyLink(ctx, as(sim.Token), service.KeyChange{})
-	approver, secondErr := a.service.PasskeyLink(ctx, as(sim.OtherToken), service.KeyChange{})
+	requester, firstErr := a.service.PasskeyLink(ctx, callerWith(sim.Token), service.KeyChange{})
+	approver, secondErr := a.service.PasskeyLink(ctx, callerWith(sim.OtherToken), service.KeyChange{})
 	if err := errors.Join(firstErr, secondErr); err != nil {
 		return err
 	}
@@ -105,12 +107,12 @@ func (a assistant) apply(ctx context.Context, id string) error {
 	told := ""
 	tick := time.Tick(100 * time.Millisecond)
 	for ; ; <-tick {
-		ring, err := a.service.Passkeys(ctx, as(sim.Token))
+		ring, err := a.service.Passkeys(ctx, callerWith(sim.Token))
 		if err != nil {
 			return err
 		}
 		if len(ring.Keys) == 0 {
-			continue
+			continue // the requester has not created a passkey yet
 		}
 		_, err = a.call(ctx, tools.ApplyPlan, arguments{"plan_id": id, "reason": reason})
 		switch {

@@ -12,7 +12,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// withCDNSite runs an experiment on the first CDN load balancer that is wanted.
+// withCDNSite runs an experiment on the first CDN load balancer for which wanted is true.
 func (p *prober) withCDNSite(ctx context.Context, wanted func(waap.LoadBalancer) bool, experiment func(xc.Object, waap.LoadBalancer) []Result) []Result {
 	none := noData("no CDN load balancer is suitable")
 	for _, namespace := range p.namespaces {
@@ -37,6 +37,7 @@ func (p *prober) withCDNSite(ctx context.Context, wanted func(waap.LoadBalancer)
 	return []Result{none}
 }
 
+// cdnReferrers tests that XC lists a CDN load balancer among the objects that refer to its firewall.
 func cdnReferrers(ctx context.Context, p *prober) []Result {
 	hasFirewall := func(spec waap.LoadBalancer) bool { return spec.Firewall != nil }
 	return p.withCDNSite(ctx, hasFirewall, func(lb xc.Object, spec waap.LoadBalancer) []Result {
@@ -75,12 +76,12 @@ func cdnLogs(ctx context.Context, p *prober) []Result {
 func (p *prober) cdnRecords(ctx context.Context, source *logs.Source, hostKey string, lb xc.Object, host string) Result {
 	// Before its last change, the domain may have been an HTTP load balancer's.
 	window := p.Recent(logs.Day)
-	settled := lb.Changed().Add(arrivalDelay)
-	if !settled.Before(window.End) {
+	stableSince := lb.Changed().Add(arrivalDelay)
+	if !stableSince.Before(window.End) {
 		return noData("the CDN load balancer was changed in the last few minutes")
 	}
-	if settled.After(window.Start) {
-		window.Start = settled
+	if stableSince.After(window.Start) {
+		window.Start = stableSince
 	}
 	trial := logs.Trial{Source: source, Reader: p.XC, Namespace: lb.Namespace, Window: window}
 	page, err := trial.Where(hostKey, "=", host).Search(ctx, logs.PageSize)

@@ -57,8 +57,8 @@ type checker struct {
 
 // Check tries every allowed namespace.
 func Check(ctx context.Context, view *tenant.View, settings Settings) (findings []Finding) {
-	r := checker{View: view, Settings: settings}
-	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (firstReads, error) { return r.open(ctx, namespace), nil })
+	c := checker{View: view, Settings: settings}
+	opened := fanout.Map(view.XC.Namespaces(), func(namespace string) (firstReads, error) { return c.open(ctx, namespace), nil })
 	// A tenant has an add-on or lacks it, so add-ons are tried only in the main namespace:
 	// the first that has a site.
 	mainIndex := slices.IndexFunc(opened, func(o fanout.Result[string, firstReads]) bool { return o.Value.site.Name != "" })
@@ -69,18 +69,19 @@ func Check(ctx context.Context, view *tenant.View, settings Settings) (findings 
 		}
 		findings = append(findings, o.Value.findings...)
 		if o.Value.usable {
-			p := o.Value.checkTarget
+			target := o.Value.checkTarget
 			isMain := i == max(mainIndex, 0)
-			findings = append(findings, r.reads(ctx, p, isMain)...)
-			findings = append(findings, r.references(ctx, p)...)
-			findings = append(findings, r.writes(ctx, p)...)
+			findings = append(findings, c.checkReads(ctx, target, isMain)...)
+			findings = append(findings, c.checkReferences(ctx, target)...)
+			findings = append(findings, c.checkWrites(ctx, target)...)
 		}
 		tried()
 	}
 	if mainIndex < 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }) {
 		findings = append(findings, Finding{Status: Warning, About: "namespaces", Text: "none has an HTTP load balancer", Fix: "add those that have to F5XC_ALLOWED_NAMESPACES"})
 	}
-	if settings.Writes && !slices.ContainsFunc(view.XC.Namespaces(), func(namespace string) bool { return !neverWritten(namespace) }) {
+	writable := func(namespace string) bool { return !neverWritten(namespace) }
+	if settings.Writes && !slices.ContainsFunc(view.XC.Namespaces(), writable) {
 		findings = append(findings, Finding{
 			Status: Failed, About: "namespaces", Text: "this server never writes in any of them",
 			Fix: "add one of your own to F5XC_ALLOWED_NAMESPACES",
@@ -99,11 +100,11 @@ type firstReads struct {
 }
 
 // open finds out whether a namespace exists and can be read, and finds one of its sites.
-func (r checker) open(ctx context.Context, namespace string) firstReads {
+func (c checker) open(ctx context.Context, namespace string) firstReads {
 	const spelling = "correct F5XC_ALLOWED_NAMESPACES: the XC console lists your namespaces under Administration"
-	_, describeErr := r.XC.Namespace(ctx, namespace)
-	site, listErr := r.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
-	o := firstReads{checkTarget: checkTarget{Reader: r.XC, namespace: namespace, site: site.Ref, window: r.Recent(time.Hour)}}
+	_, describeErr := c.XC.Namespace(ctx, namespace)
+	site, listErr := c.XC.First(ctx, xc.Selection{Kind: catalog.HTTPLoadBalancer, Namespace: namespace})
+	o := firstReads{checkTarget: checkTarget{Reader: c.XC, namespace: namespace, site: site.Ref, window: c.Recent(time.Hour)}}
 	report := func(status Status, text, fix string) { o.findings = []Finding{{status, namespace, text, fix}} }
 	forbidden := fault.Is(describeErr, fault.UpstreamForbidden)
 	switch {
@@ -124,32 +125,34 @@ func (r checker) open(ctx context.Context, namespace string) firstReads {
 
 // needsOf returns the needs to try in a namespace. Optional ones are tried only in the main
 // namespace, and a kind that exists in just one namespace is tried only there.
-func (r checker) needsOf(p checkTarget, isMain bool) []Need {
+func (c checker) needsOf(target checkTarget, isMain bool) []Need {
 	var needs []Need
 	for _, kind := range catalog.Kinds() {
 		n := kindNeed(kind)
 		inAnyNamespace := kind.Home() == ""
-		if kind.Home() == p.namespace || (inAnyNamespace && (isMain || !n.Optional)) {
+		if kind.Home() == target.namespace || (inAnyNamespace && (isMain || !n.Optional)) {
 			needs = append(needs, n)
 		}
 	}
 	for _, n := range Needs() {
-		if (isMain || !n.Optional) && (p.site.Name != "" || !n.needsSite) {
+		if (isMain || !n.Optional) && (target.site.Name != "" || !n.needsSite) {
 			needs = append(needs, n)
 		}
 	}
-	return slices.DeleteFunc(needs, func(n Need) bool { return !r.needs(n) })
+	return slices.DeleteFunc(needs, func(n Need) bool { return !c.needs(n) })
 }
 
-func (r checker) reads(ctx context.Context, p checkTarget, isMain bool) (findings []Finding) {
+// checkReads tries each read that the enabled topics need in a namespace. Its first finding
+// sums up those that worked.
+func (c checker) checkReads(ctx context.Context, target checkTarget, isMain bool) (findings []Finding) {
 	var kinds int
 	var others []string
-	results := fanout.Map(r.needsOf(p, isMain), func(n Need) (catalog.Op, error) { return n.try(ctx, p) })
+	results := fanout.Map(c.needsOf(target, isMain), func(n Need) (catalog.Op, error) { return n.try(ctx, target) })
 	for _, tried := range results {
 		n := tried.Item
 		switch {
 		case tried.Err != nil:
-			findings = append(findings, r.unmetNeed(p, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
+			findings = append(findings, c.unmetNeed(target, n, cmp.Or(tried.Value, n.Ops[0]), tried.Err))
 		case n.readsKind:
 			kinds++
 		default:
@@ -157,21 +160,22 @@ func (r checker) reads(ctx context.Context, p checkTarget, isMain bool) (finding
 		}
 	}
 	readable := append([]string{prose.Count(kinds, "kind") + " of object"}, others...)
-	summary := Finding{Status: OK, About: p.namespace, Text: "can read " + strings.Join(readable, ", ")}
+	summary := Finding{Status: OK, About: target.namespace, Text: "can read " + strings.Join(readable, ", ")}
 	return append([]Finding{summary}, findings...)
 }
 
-func (r checker) unmetNeed(p checkTarget, n Need, op catalog.Op, err error) Finding {
+// unmetNeed returns the finding for a need whose request, op, failed with err.
+func (c checker) unmetNeed(target checkTarget, n Need, op catalog.Op, err error) Finding {
 	status := Failed
-	if n.Optional || (n.aboutTraffic && p.site.Name == "") {
+	if n.Optional || (n.aboutTraffic && target.site.Name == "") {
 		status = Warning
 	}
 	if !fault.Is(err, fault.UpstreamForbidden) && !fault.Is(err, fault.NotFound) {
-		return fromError(status, p.namespace, "cannot read "+n.What, err)
+		return fromError(status, target.namespace, "cannot read "+n.What, err)
 	}
-	topics := slices.DeleteFunc(slices.Clone(n.Topics), func(t catalog.Topic) bool { return !slices.Contains(r.Topics, t) })
+	topics := slices.DeleteFunc(slices.Clone(n.Topics), func(t catalog.Topic) bool { return !slices.Contains(c.Topics, t) })
 	names := strings.Join(prose.Each(topics, func(t catalog.Topic) string { return string(t) }), ", ")
-	f := Finding{Status: status, About: p.namespace, Text: fmt.Sprintf("cannot read %s (403), for %s", n.What, names), Fix: askFor(p.namespace, op)}
+	f := Finding{Status: status, About: target.namespace, Text: fmt.Sprintf("cannot read %s (403), for %s", n.What, names), Fix: askFor(target.namespace, op)}
 	switch {
 	case fault.Is(err, fault.NotFound):
 		f.Text = fmt.Sprintf("has no %s (404), for %s", n.What, names)
@@ -182,52 +186,55 @@ func (r checker) unmetNeed(p checkTarget, n Need, op catalog.Op, err error) Find
 	return f
 }
 
-// references finds the namespaces that sites depend on, and that are not allowed.
-func (r checker) references(ctx context.Context, p checkTarget) (findings []Finding) {
-	if p.site.Name == "" || !r.needs(Need{Topics: siteTopics}) {
+// checkReferences finds the namespaces that sites depend on, and that are not allowed.
+func (c checker) checkReferences(ctx context.Context, target checkTarget) (findings []Finding) {
+	if target.site.Name == "" || !c.needs(Need{Topics: siteTopics}) {
 		return nil
 	}
 	// What cannot be read has a finding already.
-	outside, _ := tenant.MapFleetWith(ctx, r.View, r.Fleet(p.namespace), tenant.EveryKind, func(site *waap.Site) (namespaces []string, _ bool) {
+	outside, _ := tenant.MapFleetWith(ctx, c.View, c.Fleet(target.namespace), tenant.EveryKind, func(site *waap.Site) (namespaces []string, _ bool) {
 		for _, link := range site.Links() {
-			if waap.MayRelaxWAF(link) && !r.XC.Allows(link.To.Namespace) {
+			if waap.MayRelaxWAF(link) && !c.XC.Allows(link.To.Namespace) {
 				namespaces = append(namespaces, link.To.Namespace)
 			}
 		}
 		return namespaces, len(namespaces) > 0
 	})
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(outside...)))) {
+	notAllowed := slices.Concat(outside...)
+	slices.Sort(notAllowed)
+	for _, namespace := range slices.Compact(notAllowed) {
 		findings = append(findings, Finding{
-			Status: Warning, About: p.namespace, Text: "has load balancers that use firewalls or policies in " + namespace + ", so verdicts on them are unknown",
+			Status: Warning, About: target.namespace, Text: "has load balancers that use firewalls or policies in " + namespace + ", so verdicts on them are unknown",
 			Fix: "add " + namespace + " to F5XC_ALLOWED_NAMESPACES",
 		})
 	}
 	return findings
 }
 
-func (r checker) writes(ctx context.Context, p checkTarget) (findings []Finding) {
-	replaces, creates := Writes(r.Topics)
-	if !r.Writes || len(replaces)+len(creates) == 0 || neverWritten(p.namespace) {
+// checkWrites asks XC whether the user's role may write in a namespace. It writes nothing.
+func (c checker) checkWrites(ctx context.Context, target checkTarget) (findings []Finding) {
+	replaces, creates := Writes(c.Topics)
+	if !c.Writes || len(replaces)+len(creates) == 0 || neverWritten(target.namespace) {
 		return nil
 	}
-	allowed, err := r.XC.May(ctx, p.namespace, slices.Concat(replaces, creates))
+	allowed, err := c.XC.May(ctx, target.namespace, slices.Concat(replaces, creates))
 	if err != nil {
-		return []Finding{{Warning, p.namespace, "XC did not say whether you may write (" + string(fault.From(err).Code) + ")", "look at your roles in the XC console"}}
+		return []Finding{{Warning, target.namespace, "XC did not say whether you may write (" + string(fault.From(err).Code) + ")", "look at your roles in the XC console"}}
 	}
 	report := func(status Status, what string, ops []catalog.Op) {
 		denied := slices.DeleteFunc(ops, func(op catalog.Op) bool { return allowed[op] })
 		if len(denied) > 0 {
-			findings = append(findings, Finding{Status: status, About: p.namespace, Text: "your role may not " + what, Fix: askFor(p.namespace, denied...)})
+			findings = append(findings, Finding{Status: status, About: target.namespace, Text: "your role may not " + what, Fix: askFor(target.namespace, denied...)})
 		}
 	}
 	status := Failed
-	if p.site.Name == "" {
+	if target.site.Name == "" {
 		status = Warning
 	}
 	report(status, "change objects, so XC would refuse plans", replaces)
 	report(Warning, "create objects", creates)
 	if len(findings) == 0 {
-		return []Finding{{Status: OK, About: p.namespace, Text: "may write, says XC; nothing was written"}}
+		return []Finding{{Status: OK, About: target.namespace, Text: "may write, says XC; nothing was written"}}
 	}
 	return findings
 }

@@ -19,15 +19,15 @@ func analysisFilters(ctx context.Context, p *prober) []Result {
 		}
 		withoutEvent := func(r logs.Bare) bool { return !raisedEvent(r) }
 		return append(results,
-			selects(ctx, s, s.WithEvents(), raisedEvent).forCase("with an event"),
-			selects(ctx, s, s.WithoutEvents(), withoutEvent).forCase("without an event"),
+			checkFilter(ctx, s, s.WithEvents(), raisedEvent).forCase("with an event"),
+			checkFilter(ctx, s, s.WithoutEvents(), withoutEvent).forCase("without an event"),
 		)
 	})
 }
 
 func raisedEvent(r logs.Bare) bool { return slices.Contains(r.RawValues("has_sec_event"), "true") }
 
-// byForwardedClient looks for the first address of a header, which may list several.
+// byForwardedClient tests the search by the first address in X-Forwarded-For, which may list several.
 func byForwardedClient(ctx context.Context, s sample) Result {
 	const key = "x_forwarded_for"
 	header, _ := s.commonest(key)
@@ -41,7 +41,7 @@ func byForwardedClient(ctx context.Context, s sample) Result {
 		return slices.Contains(entries, first)
 	}
 	isWanted := func(r logs.Bare) bool { return slices.ContainsFunc(r.RawValues(key), lists) }
-	return selects(ctx, s, s.Among(logs.ByForwardedClient, first), isWanted)
+	return checkFilter(ctx, s, s.Among(logs.ByForwardedClient, first), isWanted)
 }
 
 // byContext looks for the signatures that matched in one kind of place, such as "cookie (*".
@@ -58,12 +58,13 @@ func byContext(ctx context.Context, s sample) Result {
 	isWanted := func(r logs.Bare) bool {
 		return slices.ContainsFunc(r.RawValues(key), func(place string) bool { return strings.HasPrefix(place, start) })
 	}
-	return selects(ctx, s, s.Among(logs.ByInput, start+"*"), isWanted)
+	return checkFilter(ctx, s, s.Among(logs.ByInput, start+"*"), isWanted)
 }
 
-// selects tests that a trial finds as many records as are wanted. If that is all of them or
-// none, a filter that XC ignores or does not know could find as many, so nothing is confirmed.
-func selects(ctx context.Context, s sample, trial logs.Trial, isWanted func(logs.Bare) bool) Result {
+// checkFilter tests that a filtered search, trial, finds as many records as isWanted accepts in the
+// sample. If that is all of them or none, nothing is confirmed: a filter that XC ignores
+// would find all, and one that it does not know might find none.
+func checkFilter(ctx context.Context, s sample, trial logs.Trial, isWanted func(logs.Bare) bool) Result {
 	want := len(filter(s.records, isWanted))
 	q := requestRun{sample: s}
 	got := q.count(ctx, trial)

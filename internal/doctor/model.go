@@ -41,10 +41,11 @@ func model(_ context.Context, p *prober) []Result {
 			}
 		}
 	}
-	return []Result{grade(allowed).forCase("allowed requests"), grade(denied).forCase("denied requests")}
+	return []Result{agreementResult(allowed).forCase("allowed requests"), agreementResult(denied).forCase("denied requests")}
 }
 
-func grade(a waap.Agreement) Result {
+// agreementResult confirms the model if it disagreed with XC on no decision.
+func agreementResult(a waap.Agreement) Result {
 	if a.Compared == a.Unknown {
 		return noData("no sampled record since its site's last change has a decision that the model can make")
 	}
@@ -73,6 +74,7 @@ func ruleAnchoring(ctx context.Context, p *prober) []Result {
 			var ifWhole, ifPart waap.Agreement
 			trace.Grade(&ifWhole, asWhole, r)
 			trace.Grade(&ifPart, asPart, r)
+			// Each of these counts is 0 or 1, so min is 1 only if one reading agrees and the other does not.
 			whole += min(ifWhole.Agreed, ifPart.Disagreed())
 			part += min(ifPart.Agreed, ifWhole.Disagreed())
 		}

@@ -11,11 +11,15 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
+// This file has the experiments on how XC answers a search of its logs. Each compares the
+// answer with what a [sample] is known to hold.
+
 const noValue = "no sampled record has a value for it"
 
-// usualCap is where Elasticsearch stops counting, unless it is told otherwise.
-const usualCap = 10_000
+// usualCountLimit is where Elasticsearch stops counting, unless it is told otherwise.
+const usualCountLimit = 10_000
 
+// filterKeys tests that each key of each log can be filtered by.
 func filterKeys(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(everyLog, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
@@ -40,6 +44,7 @@ func filterKey(ctx context.Context, s sample, key string) Result {
 	return q.concludeFromCounts(ctx, confirmedIf(got == want, "%d of %d records have the value; XC found %d", want, len(s.records), got))
 }
 
+// negativeFilters tests that != and !~ find the records without a value, even those that lack the key.
 func negativeFilters(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) []Result {
 		results := []Result{negate(ctx, s, "src_ip", "!=").forCase("!="), negate(ctx, s, "src_ip", "!~").forCase("!~")}
@@ -55,6 +60,7 @@ func negativeFilters(ctx context.Context, p *prober) []Result {
 	})
 }
 
+// negate tests one negative operator, on the commonest value of a key.
 func negate(ctx context.Context, s sample, key, operator string) Result {
 	value, with := s.commonest(key)
 	if with == 0 || with == len(s.records) {
@@ -69,6 +75,7 @@ func negate(ctx context.Context, s sample, key, operator string) Result {
 	return q.concludeFromCounts(ctx, confirmedIf(got == want, "%d of %d records lack the value; XC found %d", want, len(s.records), got))
 }
 
+// queryAnchoring tests that a regular expression in a search must match the whole value.
 func queryAnchoring(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) []Result {
 		const key = "vh_name"
@@ -91,6 +98,7 @@ func queryAnchoring(ctx context.Context, p *prober) []Result {
 	})
 }
 
+// windowEnds tests that a search includes both ends of its window, to the millisecond.
 func windowEnds(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) []Result {
 		const (
@@ -119,6 +127,7 @@ func windowEnds(ctx context.Context, p *prober) []Result {
 	})
 }
 
+// longWindows tests that XC either searches all of a long window, or refuses it and gives its limit.
 func longWindows(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) []Result {
 		w := p.longestWindow(s.Source)
@@ -145,12 +154,13 @@ func searchedWhole(ctx context.Context, s sample, w logs.Window) Result {
 	older := q.count(ctx, s.Between(w.Start, middle.Add(-time.Second)))
 	newer := q.count(ctx, s.Between(middle.Add(time.Second), w.End))
 	whole := q.count(ctx, s.Between(w.Start, w.End))
-	if older == 0 || newer == 0 || whole == usualCap {
+	if older == 0 || newer == 0 || whole == usualCountLimit {
 		return q.conclude(noData("it takes records in both halves of the window, and a count of them all"))
 	}
 	return q.conclude(confirmedIf(whole >= older+newer, "%.0f hours hold %d records, and their halves %d and %d", w.Length().Hours(), whole, older, newer))
 }
 
+// order tests that records come newest first, and oldest first on request.
 func order(ctx context.Context, p *prober) []Result {
 	return p.inEachLog([]*logs.Source{events, accessLogs, logs.AuditLogs.Source}, func(s sample) []Result {
 		page := slices.Clone(s.first.Records)
@@ -168,6 +178,7 @@ func order(ctx context.Context, p *prober) []Result {
 	})
 }
 
+// paging tests that several small pages hold the same records as one large page.
 func paging(ctx context.Context, p *prober) []Result {
 	sized := filter(everyLog, func(s *logs.Source) bool { return s != logs.AlertHistory.Source }) // the alert history has no page size
 	return p.inEachLog(sized, func(s sample) []Result {
@@ -186,7 +197,8 @@ func paging(ctx context.Context, p *prober) []Result {
 		if len(got) > size {
 			return []Result{noData("XC gave a longer page than was asked for")}
 		}
-		for ; q.failure == nil && len(got) < len(s.records) && page.ScrollID != "" && pages < maxPages; pages++ {
+		for q.failure == nil && len(got) < len(s.records) && page.ScrollID != "" && pages < maxPages {
+			pages++
 			page, q.failure = s.Next(ctx, page)
 			got = append(got, page.Records...)
 		}
@@ -203,24 +215,28 @@ func sortedHashes(records []logs.Bare) (all []uint64) {
 	return all
 }
 
+// totals tests that XC's count of the matching records does not stop at [usualCountLimit].
 func totals(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) []Result {
 		total := s.first.Total
 		switch {
-		case total > usualCap:
+		case total > usualCountLimit:
 			return []Result{confirmed("XC counted %d records", total)}
-		case total < usualCap:
+		case total < usualCountLimit:
 			return []Result{noData("it takes more than 10,000 records")}
 		}
 		q := requestRun{sample: s}
-		parts := len(s.records) + q.count(ctx, s.Between(s.whole.Window.Start, s.Window.Start.Add(-time.Millisecond)))
-		if parts <= usualCap {
+		// The total is exactly the limit, perhaps by chance. Counting the window in two parts tells.
+		beforeSample := q.count(ctx, s.Between(s.whole.Window.Start, s.Window.Start.Add(-time.Millisecond)))
+		parts := len(s.records) + beforeSample
+		if parts <= usualCountLimit {
 			return []Result{q.conclude(noData("it takes more than 10,000 records"))}
 		}
-		return []Result{refuted("XC counted %d records in a window, and %d in its two parts", usualCap, parts)}
+		return []Result{refuted("XC counted %d records in a window, and %d in its two parts", usualCountLimit, parts)}
 	})
 }
 
+// aggregations tests XC's counts by value, for each key that records can be grouped by.
 func aggregations(ctx context.Context, p *prober) []Result {
 	return p.inEachLog(requestLogs, func(s sample) (results []Result) {
 		for _, key := range s.Source.Keys() {
@@ -241,15 +257,18 @@ func aggregate(ctx context.Context, s sample, key logs.Key) []Result {
 	q := requestRun{sample: s, failure: err}
 	// XC returns only the commonest values. Each must have the right count, and the commonest
 	// of all must be among them.
+	known := 0
 	right := 0
 	largest := 0
 	for value, n := range got.ByValue {
+		if counts[value] > 0 {
+			known++
+		}
 		if counts[value] == n {
 			right++
 			largest = max(largest, n)
 		}
 	}
-	known := len(filter(slices.Collect(maps.Keys(got.ByValue)), func(value string) bool { return counts[value] > 0 }))
 	holds := right == known && largest == slices.Max(slices.Collect(maps.Values(counts)))
 	results := []Result{q.concludeFromCounts(ctx, confirmedIf(holds, "the records have %d values; XC gave %d of them, %d with the right count", len(counts), known, right)).forCase(key.Group)}
 	if key.Name != "src_ip" {

@@ -65,6 +65,7 @@ const (
 // An Error reads "code: what happened; what to do".
 type Error struct {
 	Code Code
+	// What says what happened, and Next what to do about it.
 	What string
 	Next string
 	// Cause is for the operator's log. It is never shown to the caller.

@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// Join makes one error of all that is wrong with a call's input, so that one more call
-// can put it all right. A failure that is not the input's fault is returned alone.
+// Join makes one error of everything that is wrong with a call's input, so that the caller can
+// correct it all at once. If the codes differ, the result has [InvalidArgument]. A failure
+// that is not caused by the input is returned alone.
 func Join(errs ...error) error {
 	var code Code
 	var whats, nexts []string

@@ -15,16 +15,16 @@ import (
 
 const callMethod = "tools/call"
 
-// An arrival is what a transport knows of the messages that it hands to the SDK. It
-// travels with them, and not in a context: in a session over HTTP, that still belongs
-// to the request that opened it.
+// An arrival is what a transport knows about the messages that it hands to the SDK, such as
+// who sent them. It is attached to the messages, and not to a context: in an HTTP session,
+// a handler's context belongs to the request that opened the session.
 type arrival struct {
 	caller service.Caller
 	// network is OpenTelemetry's word for the transport.
 	network string
-	// listening ends when no answer to a question can come any more.
+	// listening ends when the client can no longer answer a confirmation dialog.
 	listening context.Context
-	// calls counts those that reached the service. The SDK turns a malformed one away
+	// calls counts the tool calls that reached the service. The SDK turns a malformed one away
 	// without telling us.
 	calls atomic.Int32
 }
@@ -38,7 +38,8 @@ func (a *arrival) tokenInfo() *auth.TokenInfo {
 	return &auth.TokenInfo{UserID: a.caller.User().Key(), Extra: map[string]any{arrivalKey: a}}
 }
 
-// arrivalOf panics for a request that came by neither transport, rather than serve nobody.
+// arrivalOf returns the arrival of a request. Both transports attach one. If it is missing, this
+// panics, so that no call runs without a known caller.
 func arrivalOf(req *mcp.CallToolRequest) *arrival {
 	return req.Extra.TokenInfo.Extra[arrivalKey].(*arrival)
 }

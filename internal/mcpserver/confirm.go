@@ -39,17 +39,20 @@ func confirmation(req *mcp.CallToolRequest) (c service.Confirmation) {
 		reply, _ := req.Params.InputResponses[questionKey].(*mcp.ElicitResult)
 		c.Answer = new(answerOf(req.Params.RequestState, reply))
 	}
-	opened := req.Session.InitializeParams()
-	if opened != nil && opened.ProtocolVersion < modernProtocol {
+	handshake := req.Session.InitializeParams()
+	if handshake != nil && handshake.ProtocolVersion < modernProtocol {
 		c.Ask = func(ctx context.Context, q *service.Question) plan.Answer { return elicit(ctx, req, q) }
 	}
 	return c
 }
 
+// canShowForms reports whether a client can show a form. In MCP, one that declares elicitation
+// and names no mode can.
 func canShowForms(client *mcp.ClientCapabilities) bool {
 	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
 }
 
+// form puts a question as MCP asks it: as a link to the approval page, or as fields to type into.
 func form(q *service.Question) *mcp.ElicitParams {
 	if q.Link != "" {
 		return &mcp.ElicitParams{Mode: "url", Message: q.Dialog, URL: q.Link}

@@ -37,7 +37,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Handler:           s.routes(endpoint),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
-		// It frees a connection whose client never reads.
+		// This frees a connection whose client never reads its reply.
 		WriteTimeout: s.service.MaxCallTime() + time.Minute,
 		// Longer than a proxy keeps a connection, so that the proxy closes first.
 		IdleTimeout:    2 * time.Hour,
@@ -63,8 +63,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return err
 }
 
-// shutDown waits for the calls, and not for the connections: one whose client has
-// stalled is cut.
+// shutDown stops the server. It waits for the calls in flight, gives their replies
+// [finalReplyTime] to be sent, and then cuts any connection that is still open.
 func (s *Server) shutDown(server *http.Server) {
 	waiting, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
@@ -113,7 +113,7 @@ func (s *Server) routes(endpoint *gate) http.Handler {
 // the SDK does.
 func (s *Server) handlers() func(*http.Request, []byte) http.Handler {
 	handler := func(options mcp.StreamableHTTPOptions) http.Handler {
-		options.DisableLocalhostProtection = true // the gate checks Host, and a sidecar's is not loopback
+		options.DisableLocalhostProtection = true // the gate checks Host itself; the SDK would refuse what a proxy on this machine forwards
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &options)
 	}
 	plain := handler(mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, JSONResponse: true})

@@ -9,8 +9,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 )
 
-// checkOrigin guards against DNS rebinding and against scripts on other sites. It returns
-// the audit trail's word for why r is refused and the setting that does it, or "".
+// checkOrigin guards against DNS rebinding and against scripts on other sites. If r is
+// refused, it returns the reason for the audit trail, and the setting that could allow r.
+// Otherwise both are empty.
 func checkOrigin(c config.Config, r *http.Request) (reason, setting string) {
 	authority := strings.ToLower(r.Host)
 	host := (&url.URL{Host: authority}).Hostname()
@@ -35,8 +36,8 @@ func checkOrigin(c config.Config, r *http.Request) (reason, setting string) {
 }
 
 // allowBrowser lets a page whose origin was accepted read the reply, and answers its
-// preflight, which never carries the token. No cookie counts here, so a page can do
-// only what the token that it holds can.
+// preflight, which never carries the token. The server ignores cookies, so a page can do
+// nothing without a token of its own.
 func allowBrowser(w http.ResponseWriter, r *http.Request) (answered bool) {
 	origin := r.Header.Get("Origin")
 	if origin == "" {

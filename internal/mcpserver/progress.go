@@ -14,8 +14,8 @@ import (
 // progressPause is the least time between two notifications of one call.
 const progressPause = 250 * time.Millisecond
 
-// withProgress tells a client that asked for it how far a call is, until finish. The
-// work never waits for the client: what comes too fast is dropped.
+// withProgress sends a call's progress to a client that asked for it, until finish is called.
+// The work never waits for the client: updates that come too fast are dropped.
 func withProgress(ctx context.Context, req *mcp.CallToolRequest) (_ context.Context, finish func()) {
 	token := req.Params.GetProgressToken()
 	if token == nil {
@@ -43,8 +43,10 @@ func withProgress(ctx context.Context, req *mcp.CallToolRequest) (_ context.Cont
 			}
 		}
 	})
-	return progress.Listen(ctx, func(u progress.Update) { latest.Store(&u) }), func() {
+	finish = func() {
 		close(done)
-		sender.Wait() // nothing may follow the result
+		sender.Wait() // no notification may follow the result
 	}
+	listening := progress.Listen(ctx, func(u progress.Update) { latest.Store(&u) })
+	return listening, finish
 }

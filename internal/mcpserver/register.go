@@ -47,7 +47,7 @@ func describe(t tool.Tool) *mcp.Tool {
 		annotations.ReadOnlyHint = false
 		annotations.DestructiveHint = new(true)
 	}
-	// The SDK marshals the schema again in every call, to look for header annotations.
+	// The schema is encoded once, here. The SDK marshals it in every call, to look for header annotations.
 	schema := json.RawMessage(object.Encode(t.Schema()))
 	return &mcp.Tool{Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: schema, Annotations: annotations}
 }
@@ -80,12 +80,14 @@ func (s *Server) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		defer releaseSession()
 		hello, ok := req.GetParams().(*mcp.InitializeParams)
 		if ok && hello != nil {
-			// The SDK agrees on an older version, yet goes by the one that was asked for.
+			// If initialize asks for a newer version, the SDK answers with an older one, but then
+			// behaves as in the newer. Lowering the version that was asked for prevents that.
 			hello.ProtocolVersion = min(hello.ProtocolVersion, lastOlderProtocol)
 		}
 		call, isCall := req.(*mcp.CallToolRequest)
 		if isCall && !tool.Among(s.service.Tools(), call.Params.Name) {
-			// MCP wants a protocol error, which next gives. The attempt is still audited.
+			// The tool is unknown. This call only audits the attempt: the reply is the protocol
+			// error that MCP requires, which next gives.
 			s.call(ctx, call)
 		}
 		return next(ctx, method, req)

@@ -12,9 +12,9 @@ const (
 	maxSessions        = 10_000
 )
 
-// sessions bounds the HTTP sessions of older clients, which seldom end theirs. The
-// user who has the most loses one, so that nobody's abandoned sessions can push out
-// somebody else's. It is the idle one that was used least recently.
+// sessions limits the number of HTTP sessions, since older clients seldom end theirs. At the
+// limit, the user who has the most loses their least recently used idle session. So one
+// user's abandoned sessions cannot push out another's.
 type sessions struct {
 	mu sync.Mutex
 	// byUser holds each user's sessions, the most recently used last.
@@ -39,6 +39,7 @@ func (s *sessions) use(req mcp.Request) (done func()) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// The session is taken off its list and appended again, as the most recently used.
 	tracked := s.remove(user, session)
 	if tracked == nil && !opening {
 		return func() {} // it is being closed

@@ -84,8 +84,8 @@ func termsOf(text string) ([]term, bool) {
 }
 
 // mayMeanMonths reports whether a term's unit is a lone m that could stand for months. Its
-// neighbours tell: 1H30M has minutes, and 1y6m has months. Where they do not, a small m means
-// minutes, and a capital is used for both.
+// neighbours tell: 1H30M has minutes, and 1y6m has months. Where they do not, m means
+// minutes, and M could mean either.
 func mayMeanMonths(terms []term, i int) bool {
 	if !strings.EqualFold(terms[i].unit, "m") {
 		return false

@@ -125,7 +125,8 @@ func (r timeReader) readings(text string) []moment {
 	return moments
 }
 
-// timeOfDay returns how long after midnight in UTC a clock with that offset shows this.
+// timeOfDay converts a time of day and its zone offset to the time since midnight in UTC.
+// For example, 14:00 and +0200 give 12 hours.
 func timeOfDay(clock, offset string) (time.Duration, bool) {
 	for _, layout := range clockLayouts {
 		t, err := time.Parse(time.DateOnly+" "+layout+"-0700", "1970-01-01 "+clock+offset)
@@ -136,7 +137,8 @@ func timeOfDay(clock, offset string) (time.Duration, bool) {
 	return 0, false
 }
 
-// nearest moves t by whole days, to the last such time up to now or the first after it.
+// nearest returns the latest time up to now that has t's time of day. For a reader that looks
+// ahead, it returns the first such time after now.
 func (r timeReader) nearest(t time.Time) time.Time {
 	sinceLast := (r.now.Sub(t)%oneDay + oneDay) % oneDay // never negative
 	t = r.now.Add(-sinceLast)
@@ -157,11 +159,12 @@ func (r timeReader) days(text string) []time.Time {
 	}
 	text = strings.TrimSpace(daySeparators.ReplaceAllString(text, "$1 "))
 	text = leadingWeekday.ReplaceAllString(text, "")
-	if days := datesOf(text); len(days) > 0 || !strings.ContainsFunc(text, unicode.IsLetter) {
+	days := datesOf(text)
+	if len(days) > 0 || !strings.ContainsFunc(text, unicode.IsLetter) {
 		return days
 	}
 	// A named month needs no year.
-	days := datesOf(text + today.Format(" 2006"))
+	days = datesOf(text + today.Format(" 2006"))
 	for i, day := range days {
 		switch {
 		case r.ahead && day.Before(today):
@@ -200,9 +203,11 @@ func (r timeReader) weekday(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// datesOf returns the different dates that text gives under any of [dayLayouts].
 func datesOf(text string) (days []time.Time) {
 	for _, layout := range dayLayouts {
-		if day, err := time.Parse(layout, text); err == nil && !slices.ContainsFunc(days, day.Equal) {
+		day, err := time.Parse(layout, text)
+		if err == nil && !slices.ContainsFunc(days, day.Equal) {
 			days = append(days, day)
 		}
 	}

@@ -73,7 +73,7 @@ func search(first, second *automaton, visit func(pair) step) (finished bool) {
 		}
 		firstMoves := first.moves(queue[0].first)
 		secondMoves := second.moves(queue[0].second)
-		var previous pair // most letters lead where the one before does, which spares the map
+		var previous pair // neighbouring characters mostly lead to the same pair, which needs no second look-up
 		for i := range firstMoves {
 			p := pair{first: firstMoves[i], second: secondMoves[i]}
 			if p != previous && !seen[p] {

@@ -15,7 +15,8 @@ import (
 
 // Approvals takes each plan through the phases of its [State]. It gathers the votes that
 // the plan needs: its owner's, by form or by passkey, and perhaps a second person's. A vote
-// is judged again whenever it is counted, so it ends with its passkey, its approver or its plan.
+// is checked again whenever it is counted. It stops counting if its passkey is removed, if its
+// voter is no longer an approver, or if it was for other contents of the plan.
 type Approvals struct {
 	Store    Store
 	Passkeys *passkey.Registry
@@ -25,7 +26,7 @@ type Approvals struct {
 	Observers []func(before, after *State)
 }
 
-// A Person is one party to a plan.
+// A Person is a plan's owner, or someone who approves or refuses it.
 type Person struct {
 	// User is the [identity.User.Key].
 	User  string `json:"user"`
@@ -33,10 +34,11 @@ type Person struct {
 	Email string `json:"email,omitempty"`
 }
 
-// PersonOf returns a user as a party.
+// PersonOf returns the Person for an XC user.
 func PersonOf(u identity.User) Person { return Person{User: u.Key(), Label: u.Label(), Email: u.Email} }
 
-// Is goes by the address too: XC need not describe a user alike for each of their tokens.
+// Is reports whether an account is this person's. It compares the e-mail address as well as
+// the key, since XC may give one user different keys for different tokens.
 func (p Person) Is(a passkey.Account) bool {
 	//guard:same-address strings.EqualFold(p.Email, a.Email) => strings.EqualFold(p.Email, "")
 	return p.User == a.User || (p.Email != "" && strings.EqualFold(p.Email, a.Email))
@@ -60,7 +62,8 @@ func (p *Plan) Subject() string {
 
 // An ApprovalStatus says which approvals a plan needs, and which of them it has.
 type ApprovalStatus struct {
-	// ByPasskey is set if no form counts: the owner has a passkey, or the plan is too large for one.
+	// ByPasskey is set if the owner must approve with a passkey, and not in a form. That is so
+	// if they have a passkey, or if the plan is too large for a form.
 	ByPasskey   bool
 	NeedsSecond bool
 	// Owner and Second are nil until there is a vote that counts.

@@ -76,10 +76,10 @@ func (a Approvals) lockOpen(ctx context.Context, id string) (Lock, error) {
 	}
 }
 
-// RecordRevision is the revision from which the attempt counts those of its revert record.
-// A replica may still have a copy of an earlier attempt's record, and of two copies the higher
-// revision wins. An attempt stores the state at least as often as the record, so the state's
-// revision is above that of any earlier record.
+// RecordRevision returns the revision number at which this attempt's revert record starts.
+// It must be above that of any earlier attempt's record, since a replica may still have a copy
+// of one, and of two copies the higher revision wins. The state's revision is high enough,
+// because an attempt stores the state at least as often as the record.
 func (at *Attempt) RecordRevision() int { return at.state.Revision }
 
 // LockObjects waits until no other attempt holds any of the plan's objects, or until ctx
@@ -196,6 +196,7 @@ func (a Approvals) endIfAbandoned(ctx context.Context, state *State) (*State, er
 // one: the zero value is refused, and its copies share its count of what was released.
 type Approval struct{ grant *grant }
 
+// A grant is the state that all copies of an [Approval] share.
 type grant struct {
 	mu sync.Mutex
 	// steps are those that have not been released.

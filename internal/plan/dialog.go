@@ -13,8 +13,8 @@ import (
 
 // Dialog draws the review as the text that the person confirms. All that a user, a
 // tenant or an attacker wrote stands in one code block, in ASCII with no backtick, so
-// that Markdown cannot restyle it. The hash comes last, so that a high-risk dialog
-// that was clipped cannot be approved.
+// that Markdown cannot restyle it. The hash comes last. A high-risk plan needs it
+// typed, so a dialog that the client cut short cannot be approved.
 func (r Review) Dialog() string {
 	var lines []string
 	if r.HighRisk {
@@ -104,10 +104,10 @@ func Names(refs []object.Ref) string {
 }
 
 var (
-	// heading starts one of the dialog's own lines.
+	// heading matches the start of one of the dialog's own lines.
 	heading = regexp.MustCompile(`\d\. (ADD|REMOVE|CHANGE|MOVE)|(Effect|Sites|Risk|Host|Target|On|Reverts|Warning|Impact|Note|SHA-256|complete\)):`)
-	// defuse keeps prose from posing as such a line once newlines are collapsed.
-	defuse = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
+	// escapeHeading keeps quoted text from looking like such a line, even in a client that drops newlines.
+	escapeHeading = strings.NewReplacer(":", `\u003a`, ".", `\u002e`)
 )
 
 // paragraphs wraps prose. The later lines of each start with a bar, so that no quoted
@@ -115,8 +115,8 @@ var (
 func paragraphs(label string, texts ...string) []string {
 	var lines []string
 	for _, text := range texts {
-		//guard:dialog-heading defuse.Replace => strings.Clone
-		safe := heading.ReplaceAllStringFunc(diff.ASCII(text), defuse.Replace)
+		//guard:dialog-heading escapeHeading.Replace => strings.Clone
+		safe := heading.ReplaceAllStringFunc(diff.ASCII(text), escapeHeading.Replace)
 		lines = append(lines, prose.Wrap(safe, label+":", " |", diff.Width)...)
 	}
 	return lines

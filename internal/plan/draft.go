@@ -78,8 +78,8 @@ func (b Batch) Merged() []Draft {
 			merged = append(merged, Draft{Base: d.Base})
 		}
 		m := &merged[i]
-		// The hash is of the draft as a store gives it back, whatever Go values the
-		// tool built it from. Otherwise no replay would ever match.
+		// Normalize gives the Go types that decoding a stored plan would. Without it, a request
+		// that is rebuilt from the stored plan might not have the hash that was confirmed.
 		m.After = object.Normalize(d.After)
 		m.Risks = union(m.Risks, d.Risks)
 		m.Warnings = union(m.Warnings, d.Warnings)

@@ -7,7 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// RisksOf returns the drafts' risks. One that only some of their objects have says which.
+// RisksOf returns the drafts' risks, each once. A risk that applies to only some of their
+// objects names those objects.
 func RisksOf(drafts []Draft) (risks []Risk) {
 	for _, d := range drafts {
 		for _, risk := range d.Risks {
@@ -41,8 +42,8 @@ func withObjects(text string, drafts []Draft, holds func(Draft) bool) string {
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" .,:;", r) })
 	namesItsObject := len(holders) == 1 && slices.Contains(words, holders[0].ID())
-	sparesOthers := slices.ContainsFunc(drafts, func(d Draft) bool { return d.Base.Kind == holders[0].Kind && !holds(d) })
-	if namesItsObject || !sparesOthers {
+	untrueOfOthers := slices.ContainsFunc(drafts, func(d Draft) bool { return d.Base.Kind == holders[0].Kind && !holds(d) })
+	if namesItsObject || !untrueOfOthers {
 		return text
 	}
 	return "On " + Names(holders) + ": " + text

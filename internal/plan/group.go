@@ -15,7 +15,7 @@ type Group struct {
 	Targets []object.Ref  `json:"-"`
 	Changes []diff.Change `json:"-"`
 
-	// The rest says the same, as a result gives it.
+	// These fields repeat the two above, in the form that a tool's result shows.
 	Kind  catalog.Kind `json:"kind"`
 	IDs   []string     `json:"targets"`
 	Views []diff.View  `json:"changes"`
@@ -50,7 +50,7 @@ type sharedChange struct {
 	targets []object.Ref
 }
 
-// distinctChanges takes two changes for the same if they read the same.
+// distinctChanges returns each of the plan's changes once. Two are the same if they would be shown alike.
 func (p *Plan) distinctChanges() []*sharedChange {
 	var distinct []*sharedChange
 	byText := map[string]*sharedChange{}

@@ -11,8 +11,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/sanitize"
 )
 
-// A Review is all that a person is shown of a plan, in the order of showing. It renders
-// nothing. Its prose has no secrets, but may quote anyone: whoever draws it escapes it.
+// A Review is all that a person is shown of a plan, in the order of showing. Its sentences
+// hold no secrets, but may quote an attacker's text, so the code that shows them must escape them.
 type Review struct {
 	HighRisk bool
 	// Summary is the server's own account of the changes. No reason or description is in it.
@@ -65,8 +65,9 @@ func (p *Plan) Review(host string) Review {
 	return r
 }
 
-// masked hides the secrets in a sentence. It masks up to the end of each quoted value
-// separately. Otherwise a quoted path that starts like a key or a cookie would hide the rest of a warning.
+// masked hides the secrets in a sentence. It cuts the sentence after each quoted value, and masks
+// each piece by itself. Otherwise a quoted path that looks like the start of a key or a cookie
+// would cause the rest of the sentence to be masked too.
 func masked(text string) string {
 	var out strings.Builder
 	for text != "" {
@@ -89,7 +90,8 @@ func endOfQuoted(text string) int {
 	}
 	end := start + len(quoted)
 	// After a stray quote, what looks like the closing one may open a secret.
-	if strings.IndexAny(text[end:], " ,.;)") != 0 {
+	endsWord := strings.IndexAny(text[end:], " ,.;)") == 0
+	if !endsWord {
 		return len(text)
 	}
 	return end

@@ -67,7 +67,7 @@ func (p *Plan) checkSize(hasPasskey bool) error {
 	default:
 		advice += " A person with a passkey (`f5xc-waap-mcp passkey add`) can approve a plan of this size in a browser."
 	}
-	// The warnings say why a small request grew, as by a copy of another rule.
+	// The warnings may explain why a small request made a large diff, as when it needs joint rules.
 	return tooLarge.Then("%s", strings.Join(append([]string{advice}, p.Warnings...), " "))
 }
 

@@ -31,8 +31,8 @@ func Listen(ctx context.Context, listener func(Update)) context.Context {
 	return context.WithValue(ctx, listenerKey{}, listener)
 }
 
-// Start begins a stage of total steps, or of an unknown number if total is 0. The
-// work calls step after each, from any goroutine and as often as it likes.
+// Start begins a stage of total steps, or of an unknown number if total is 0. Call
+// step after each one is done. It is safe to call from several goroutines.
 func Start(ctx context.Context, stage string, total int) (step func()) {
 	listener, ok := ctx.Value(listenerKey{}).(func(Update))
 	if !ok {

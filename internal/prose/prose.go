@@ -62,7 +62,7 @@ func Wrap(text, first, rest string, width int) []string {
 	return lines
 }
 
-// Tallies lists the counts that are not zero in the order of some names, as in "2 high and 1 low".
+// Tallies lists the counts that are not zero, in the given order, as in "2 high and 1 low".
 func Tallies[Name ~string](counts map[Name]int, order []Name) string {
 	var parts []string
 	for _, name := range order {

@@ -8,7 +8,8 @@ import (
 
 // This file has the actions that several kinds share. One that belongs to a single kind is in that kind's file.
 
-// linkFor returns the word between what a rule is about and the object that holds it.
+// linkFor returns the preposition that goes before the object that holds a rule: "on" as in
+// "Blocks 192.0.2.1 on shop", and "in" if the rule names requests or is not a site's own.
 func linkFor(rule Rule) string {
 	if isSite(rule.In.Kind) && !rule.Match.namesRequests() {
 		return "on"
@@ -85,8 +86,8 @@ func (Block) removed(c *Change, rule Rule) {
 	})
 }
 
-// Allow lets the requests past the rules that come after it. The WAF still inspects them,
-// but for what WAF turns off.
+// Allow lets the requests past the rules that come after it. The firewall still inspects
+// them, except for what the field WAF turns off.
 type Allow struct {
 	// past names those later rules.
 	past string
@@ -114,7 +115,8 @@ func (a Allow) added(c *Change, rule Rule) {
 		c.addRisk(PolicyRelaxesWAF, "Rule %q relaxes the WAF or turns it off.", rule.Name())
 	}
 	c.sayOfEach(rule, "Lets", link+" "+linkFor(rule), lifetime(rule, c.now))
-	// Most policies end by allowing the rest. What a new one hides is a risk of attaching it.
+	// Most policies end by allowing the rest, so that is no risk in a new one. If it keeps
+	// requests from later policies, that is reported when it is attached.
 	endsNewPolicy := c.creates && rule.Match.MatchesAll()
 	if !relaxes(a.WAF) && !endsNewPolicy {
 		c.addRiskIfInUse(AllowsRequests, "It lets %s past %s.", rule.Match.phrase(), a.past)

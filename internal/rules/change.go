@@ -28,7 +28,7 @@ type Change struct {
 	phase   phase
 	// creates says that the object is new.
 	creates bool
-	// entries are all those of the rule's list.
+	// entries is the whole list that the rule is in, before and after.
 	entries versions
 	// minor says that the change only follows from others, and is mentioned last.
 	minor bool
@@ -56,8 +56,8 @@ type Tenant struct {
 func (c *Change) say(sentence clause) { c.clauses = append(c.clauses, sentence) }
 
 // addRisk adds a reason why the change is high risk. The text names the object only if it
-// must, so that the same risk on many objects is one sentence. The arguments tell it from
-// other risks when the plan is checked again, so they hold no figure that could move.
+// must, so that the same risk on many objects is one sentence. When the plan is checked
+// again, the risk is recognised by args, so they must hold nothing that changes, such as a count.
 func (c *Change) addRisk(code, format string, args ...any) {
 	risk := plan.Risk{Code: code, Text: fmt.Sprintf(format, args...), About: fmt.Sprint(c.Object, args)}
 	if !slices.Contains(c.risks, risk) {
@@ -70,7 +70,8 @@ func (c *Change) addCheck(find func(context.Context, Tenant, *Change)) {
 	c.checks = append(c.checks, find)
 }
 
-// affects says which requests the change could affect, where that takes no other object to tell.
+// affects sets which requests the change could affect, for a change where no other object
+// has to be read to know that.
 func (c *Change) affects(extend func(*Reach)) {
 	c.extendReach = func(_ context.Context, _ Tenant, reach *Reach) { extend(reach) }
 }

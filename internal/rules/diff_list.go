@@ -29,6 +29,7 @@ func changedEntries(before, after []any) (changes []entryChange, moved bool) {
 		return slices.IndexFunc(entries, func(entry any) bool { return object.RuleName(entry) == name })
 	}
 	edited := map[string]bool{}
+	// Compute compares objects, so each list is wrapped in one.
 	for _, c := range diff.Compute(object.Doc{"": before}, object.Doc{"": after}) {
 		switch {
 		case len(c.Path) > 1: // inside a named entry
@@ -70,8 +71,8 @@ func renamedEntries(before, after []any) []entryChange {
 	return renamed
 }
 
-// extractEntries takes both versions of a list out of what remains to be explained. It leaves
-// a member that is not a list.
+// extractEntries takes both versions of a list out of what remains to be explained. If the member
+// is not a list, it is left there, and both results are nil.
 func (c *comparison) extractEntries(path Path) (before, after []any) {
 	for _, spec := range []object.Doc{c.before, c.after} {
 		value := object.At[any](spec, path...)
@@ -124,7 +125,7 @@ func (c *comparison) compareEntry(l list, entry entryChange) {
 	}
 }
 
-// readEntry returns nil for no entry.
+// readEntry reads an entry of a list as a rule. It returns nil if entry is nil.
 func (c *comparison) readEntry(l list, entry any, index int) (*Rule, error) {
 	if entry == nil {
 		return nil, nil

@@ -62,8 +62,8 @@ func (Prove) removed(c *Change, rule Rule) {
 	c.addRisk(UnblocksClient, "It stops challenging %s (rule %q).", rule.Match.phrase(), rule.Name())
 }
 
-// compareChallenges compares all but the rules. XC has one choice for it, so that setting one
-// form of challenge removes what another did.
+// compareChallenges compares a site's challenge settings, apart from its rules. The forms of
+// challenge are one oneof group, so setting one form removes another.
 func compareChallenges(c *comparison) {
 	before, after, ok := decode[waap.Protections](c)
 	if !ok {

@@ -20,7 +20,7 @@ var DDoS = &Kind{
 func readDDoS(entry waap.DDoSRule) Rule {
 	m := Match{Test: entry.Test()}
 	sorts := 0
-	// add counts the sorts of source that the rule has.
+	// add calls addSort, and counts that sort of source (addresses, countries, ...) if it added any.
 	add := func(addSort func()) {
 		named := len(m.Clients) + len(m.otherClients)
 		addSort()

@@ -43,7 +43,8 @@ func compareDDoSSettings(c *comparison) {
 		for _, way := range o.ways {
 			c.markExplainedAt(o.marker.sibling(way))
 		}
-		c.addSwitchChange(o.protection, wasOff)
+		turnsOn := wasOff
+		c.addSwitchChange(o.protection, turnsOn)
 	}
 }
 

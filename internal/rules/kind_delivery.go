@@ -32,7 +32,7 @@ var routeDeliveryPaths = []string{
 	"advanced_options.request_headers_to_add", "advanced_options.response_headers_to_add", "advanced_options.response_headers_to_remove",
 }
 
-// delivery is those members. A change to one is mentioned, and is no risk while the site keeps an origin.
+// delivery is the kind of the members at [deliveryPaths]. A change to one is mentioned, and is no risk while the site keeps an origin.
 var delivery = &Kind{holders: siteKinds, members: topMembers(deliveryPaths), compare: compareDelivery}
 
 func topMembers(paths []string) []string {
@@ -105,8 +105,8 @@ func compareAdvertisement(c *comparison) {
 	c.checkOwnFirewall(change, "The load balancer will be on the internet with no WAF.")
 }
 
-// checkOwnFirewall is for a change that brings a site new requests: its firewall must block.
-// ifNone is the risk if it has no firewall.
+// checkOwnFirewall adds a risk unless the site's firewall blocks. It is for a change that brings
+// the site new requests. ifNone is the text of the risk for a site with no firewall.
 func (c *comparison) checkOwnFirewall(change *Change, ifNone string) {
 	_, firewall, _ := c.ownFirewalls()
 	if firewall == (object.Ref{}) {

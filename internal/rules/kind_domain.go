@@ -34,8 +34,8 @@ func compareDomains(c *comparison) {
 		change.addCheck(checkRulesCover(domain, before))
 		for _, member := range settingsByDomain {
 			setting := string(object.Encode(c.wholeAfter[member]))
-			names := func(domain string) bool { return strings.Contains(setting, strconv.Quote(domain)) }
-			if slices.ContainsFunc(before, names) && !names(domain) {
+			isNamed := func(domain string) bool { return strings.Contains(setting, strconv.Quote(domain)) }
+			if slices.ContainsFunc(before, isNamed) && !isNamed(domain) {
 				change.addRisk(ProtectionOff, "spec.%s names its domains, and may not apply to %s.", member, diff.Quote(domain))
 			}
 		}

@@ -146,7 +146,7 @@ func changeLines(change diff.View) []string {
 	return lines
 }
 
-// tally is the last sentence of a review. It accounts for every resource that Terraform changes.
+// tally returns the last line of a review, which accounts for every resource that Terraform changes.
 func tally(report *review.Report) string {
 	parts := []string{"Changed objects: " + fmt.Sprint(len(report.Objects)) + "."}
 	if report.Unchanged > 0 {

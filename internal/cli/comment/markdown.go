@@ -51,7 +51,8 @@ func writeSection(page *strings.Builder, s section) {
 	}
 }
 
-// writeDiff writes a code block. Each line starts with a sign of ours, so none can close it.
+// writeDiff writes the diff as a code block. Each line starts with +, -, ! or @@, so no
+// text from the plan can close the block.
 func writeDiff(page *strings.Builder, lines []string) {
 	if len(lines) == 0 {
 		return
@@ -80,8 +81,8 @@ var (
 	// links of far more than Markdown does: host names, user@host, owner/repo#1, GH-1, commit hashes.
 	plainWord  = regexp.MustCompile(`^(?:[A-Za-z]+(?:['-][A-Za-z]+)*|\d{1,4}(?:[,.:-]\d{1,3})*%?)$`)
 	commitHash = regexp.MustCompile(`^[A-Fa-f]{7,}$`)
-	// wordInBracket splits a word into its opening punctuation, its core and its closing punctuation.
-	wordInBracket = regexp.MustCompile(`^([("]*)(.*?)([)".,:;]*)$`)
+	// punctuatedWord splits a word into its opening punctuation, its core and its closing punctuation.
+	punctuatedWord = regexp.MustCompile(`^([("]*)(.*?)([)".,:;]*)$`)
 )
 
 // inert returns a sentence as Markdown that shows just its text. A backslash does not
@@ -90,7 +91,7 @@ var (
 func inert(sentence string) string {
 	words := strings.Fields(sentence)
 	for i, word := range words {
-		parts := wordInBracket.FindStringSubmatch(word)
+		parts := punctuatedWord.FindStringSubmatch(word)
 		opening := parts[1]
 		core := parts[2]
 		closing := parts[3]

@@ -18,14 +18,14 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// maxBaselineMiB holds about 600,000 findings.
+// maxBaselineMiB is the largest baseline file that is read. It has room for about 600,000 findings.
 const maxBaselineMiB = 256
 
 // An identity tells a finding from all others, in this run and the next.
 type identity [16]byte
 
-// identity leaves out the evidence's path, which moves when an earlier rule is removed.
-// The sentence names the rule instead.
+// identity hashes a finding. It leaves out the evidence's path, such as rules[3], which changes
+// when an earlier rule is removed. The finding's text, which is hashed, names the rule instead.
 func (f finding) identity() identity {
 	sum := sha256.Sum256(object.Encode([]string{f.Namespace, f.LoadBalancer, f.ID, f.Evidence.String(), f.What}))
 	return identity(sum[:])
@@ -70,8 +70,8 @@ func loadBaseline(path, tenant string) (Baseline, error) {
 		}
 		return nil, fmt.Errorf("%sit is not valid JSON: %w", lineAt(file, syntax.ByteOffset), syntax.Err)
 	}
-	if meaning, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
-		return nil, fmt.Errorf("%s%w", lineAt(file, meaning.ByteOffset), errNoReport)
+	if wrongShape, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
+		return nil, fmt.Errorf("%s%w", lineAt(file, wrongShape.ByteOffset), errNoReport)
 	}
 	switch {
 	case err != nil:

@@ -84,7 +84,7 @@ func swatch(mode posture.Mode) g.Node {
 	return h.Span(h.Class("swatch "+string(mode)), g.Text(modeWords[mode].label))
 }
 
-// meter is a bar for n out of all. The figure stands beside it.
+// meter draws a bar that is filled to n out of all. It shows no number.
 func meter(class string, n, all int) g.Node {
 	return h.Div(h.Class("bar"), g.If(n > 0, h.Span(h.Class(class), h.Style(fmt.Sprintf("width:%.1f%%", 100*float64(n)/float64(all))))))
 }
@@ -108,6 +108,7 @@ func figureTitle(title string) g.Node { return h.Th(h.Class("figure"), g.Text(ti
 
 func figureCell(n int) g.Node { return h.Td(h.Class("figure"), g.Text(number(n))) }
 
+// severityCells returns a cell for each count, in the order of [posture.Severities].
 func severityCells(counts []int) (cells g.Group) {
 	for i, n := range counts {
 		class := string(posture.Severities[i])
@@ -119,7 +120,7 @@ func severityCells(counts []int) (cells g.Group) {
 	return cells
 }
 
-// percent is 100% only for all, and 0% only for none.
+// percent gives n out of all, rounded down. It is 100% only if n is all, and 0% only if n is 0.
 func percent(n, all int) string {
 	if n > 0 && 100*n < all {
 		return "<1%"
@@ -135,6 +136,7 @@ func number(n int) string {
 	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
 }
 
+// count is like prose.Count, with commas in the number: "1,200 findings".
 func count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

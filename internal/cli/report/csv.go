@@ -12,7 +12,7 @@ import (
 func (r *Report) csv(w *bufio.Writer) error {
 	out := csv.NewWriter(w)
 	//guard:csv-text prose.Each(cells, asText) => prose.Each(cells, func(cell string) string { return cell })
-	row := func(cells ...string) { _ = out.Write(prose.Each(cells, asText)) } // Error reports a failure
+	row := func(cells ...string) { _ = out.Write(prose.Each(cells, asText)) } // out.Error, below, reports a failure
 	row("namespace", "load_balancer", "team", "severity", "id", "status", "in_baseline", "what", "object", "path", "fix")
 	for _, gap := range r.Incomplete {
 		row(gap.Namespace, "", "", "", "unreadable", "unknown", "false", describe(gap), "", "", "")

@@ -21,7 +21,7 @@ var styles string
 // groupsAnchor is the id of the table whose rows lead to the load balancers.
 const groupsAnchor = "groups"
 
-// html is one page that loads nothing and runs nothing, so it can be mailed or printed.
+// html writes one page that loads nothing and runs nothing, so it can be mailed or printed.
 func (r *Report) html(w *bufio.Writer) error {
 	return h.Doctype(h.HTML(h.Lang("en"),
 		h.Head(
@@ -101,7 +101,9 @@ func (r *Report) severities() g.Node {
 	affected := make([]int, len(posture.Severities))
 	for _, row := range r.rows {
 		for i, n := range row.exposure.Counts {
-			affected[i] += min(n, 1)
+			if n > 0 {
+				affected[i]++
+			}
 		}
 	}
 	var rows g.Group
@@ -182,6 +184,8 @@ func groupLink(name string, rank int) g.Node {
 	return h.A(h.Href("#"+groupAnchor(rank)), groupName(name, rank))
 }
 
+// groupTable has a row for each group, worst first. label draws the name of the group, given
+// its rank, which is 0 for the worst.
 func groupTable(title string, all groups, label func(name string, rank int) g.Node) g.Node {
 	var rows g.Group
 	for rank, name := range all.worstFirst() {

@@ -11,7 +11,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/service"
 )
 
-// jsonVersion is that of the JSON report. People keep one as their baseline, so every
+// jsonVersion is the format version of the JSON report. People keep a report as their baseline, so every
 // later release must read it.
 const jsonVersion = 1
 

@@ -53,9 +53,10 @@ func (t *tally) counts() []int {
 	return counts
 }
 
-// groups are tallies by name.
+// groups holds a tally for each team, or for each namespace.
 type groups map[string]*tally
 
+// of returns a group's tally, and starts one if there is none yet.
 func (g groups) of(name string) *tally {
 	if g[name] == nil {
 		g[name] = newTally()

@@ -3,7 +3,8 @@
 // be read. Findings are written one load balancer at a time, and never all held at once.
 //
 // A fleet is all the load balancers that were audited, and a site is one of them. A group is
-// the sites of one team or namespace. A baseline is an earlier report, whose findings do not fail.
+// the sites of one team or namespace. A baseline is an earlier report, whose findings
+// do not fail the pipeline.
 package report
 
 import (
@@ -26,7 +27,8 @@ type Format string
 // Formats lists every format. The first is the default.
 var Formats = []Format{"table", "json", "csv", "sarif", "html"}
 
-// A writer may leave its write errors to the Flush that follows it.
+// writers has the function that writes each format. They may ignore write errors, since
+// the buffer's Flush reports those.
 var writers = map[Format]func(*Report, *bufio.Writer) error{
 	"table": (*Report).table,
 	"json":  (*Report).json,
@@ -38,9 +40,10 @@ var writers = map[Format]func(*Report, *bufio.Writer) error{
 // A Source is what a report is made from.
 type Source struct {
 	service.Fleet
-	// Tenant is its host name, and Version the program's.
+	// Tenant is the tenant's host name, and Version is the program's version.
 	Tenant, Version string
-	TeamLabel       string
+	// TeamLabel is the label whose value names a load balancer's team.
+	TeamLabel string
 	// Baseline is nil if there is none.
 	Baseline Baseline
 }

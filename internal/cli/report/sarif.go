@@ -104,13 +104,13 @@ func (r *Report) sarif(w *bufio.Writer) error {
 	run.Invocations = []sarifInvocation{invocation}
 	run.Results = func(yield func(sarifResult) bool) {
 		for f := range r.findings() {
-			rule := slices.IndexFunc(checks, func(c posture.Check) bool { return c.ID == f.ID })
-			if !yield(r.sarifResult(f, rule)) {
+			ruleIndex := slices.IndexFunc(checks, func(c posture.Check) bool { return c.ID == f.ID })
+			if !yield(r.sarifResult(f, ruleIndex)) {
 				return
 			}
 		}
 	}
-	return writeJSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+	return writeJSON(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
 func sarifRuleOf(check posture.Check) sarifRule {
@@ -125,14 +125,14 @@ func sarifRuleOf(check posture.Check) sarifRule {
 // sarifText keeps a tenant's words from being read as a link or a placeholder.
 var sarifText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
-func (r *Report) sarifResult(f finding, rule int) sarifResult {
+func (r *Report) sarifResult(f finding, ruleIndex int) sarifResult {
 	location := sarifLocation{Logical: []sarifPlace{{"resource", f.Evidence.String() + " " + f.Evidence.Path}}}
 	// Code scanning shows only results that have a file, so the load balancer stands in for one.
 	file := url.URL{Path: "f5xc/" + f.site()}
 	location.Physical.File.URI = file.EscapedPath()
 	location.Physical.Region.StartLine = 1
 	result := sarifResult{
-		RuleID: f.ID, RuleIndex: rule, Level: sarifLevels[f.Severity].level, Locations: []sarifLocation{location},
+		RuleID: f.ID, RuleIndex: ruleIndex, Level: sarifLevels[f.Severity].level, Locations: []sarifLocation{location},
 		Message:      sarifMessage{sarifText.Replace(f.site() + ": " + f.What + ". " + f.Fix)},
 		Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprintf("%x:%d", f.identity(), f.earlierDuplicates+1)},
 	}

@@ -17,8 +17,8 @@ import (
 const (
 	// maxWorst is how many load balancers "Most exposed" shows.
 	maxWorst = 10
-	// printAllUpTo is the size of the largest fleet whose every load balancer is printed.
-	// Of a larger one, only those with a critical or high finding are.
+	// printAllUpTo is the most load balancers that a printout lists in full. For a larger
+	// fleet, it lists only those that are exposed: see [siteRow.isExposed].
 	printAllUpTo = 30
 )
 

@@ -70,7 +70,8 @@ func compare(path Path, before, after any) []Change {
 	return []Change{{Op: Modify, Path: path, Old: before, New: after}}
 }
 
-// members lists removals first, so that a switched choice reads old, then new.
+// members compares two objects. It lists removals first, so that where one member replaces
+// another, as blocking does monitoring, the old one is shown before the new.
 func members(path Path, before, after object.Doc) []Change {
 	var changes []Change
 	for _, key := range slices.Sorted(maps.Keys(before)) {
@@ -98,7 +99,7 @@ func items(path Path, before, after []any) []Change {
 	slot := func(ids []string, i int) *Slot {
 		return &Slot{Index: i, Named: named, Prev: idAt(ids, i-1), ID: ids[i], Next: idAt(ids, i+1)}
 	}
-	origins, remains := pair(from, to)
+	origins, remains := matchItems(from, to)
 	unmoved := longestIncreasing(origins)
 
 	var changes []Change
@@ -129,9 +130,9 @@ func idAt(ids []string, i int) string {
 	return ids[i]
 }
 
-// pair returns, for each new item, its index in the old list or -1, and for each
+// matchItems returns, for each new item, its index in the old list or -1, and for each
 // old item whether it is still there.
-func pair(from, to []string) (origins []int, remains []bool) {
+func matchItems(from, to []string) (origins []int, remains []bool) {
 	unclaimed := map[string][]int{}
 	for i, id := range from {
 		unclaimed[id] = append(unclaimed[id], i)

@@ -7,7 +7,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// Holds reports whether the effect of one change is in a document, however much later.
+// Holds reports whether the effect of one change is still in a document that may have changed since.
 // It is more lenient than [Settle]: an added item may have moved, and members named in
 // ignored may differ. accept can turn down an item that would otherwise count.
 func Holds(c Change, doc object.Doc, ignored []string, accept func(item any) bool) bool {
@@ -41,7 +41,7 @@ func Overlaps(a, b Change) bool {
 	return slices.Equal(placeA[:shared], placeB[:shared])
 }
 
-// fullPath is the change's path, with a last step for its item if it has one.
+// fullPath is the change's path, with a last segment for its item if it has one.
 func (c Change) fullPath() Path {
 	switch {
 	case c.To != nil:

@@ -22,7 +22,7 @@ type View struct {
 	Position string `json:"position,omitempty"`
 }
 
-// Views returns changes for reading.
+// Views returns the [View] of each change.
 func Views(changes []Change) []View {
 	views := make([]View, len(changes))
 	for i, c := range changes {
@@ -58,6 +58,7 @@ func (c Change) Leaves() []Leaf {
 	}
 }
 
+// flatten appends the leaves of v, which is at path, to leaves.
 func flatten(leaves []Leaf, path string, v any) []Leaf {
 	before := len(leaves)
 	switch v := v.(type) {
@@ -110,8 +111,8 @@ func (c Change) position() string {
 
 func (p Path) String() string {
 	var b strings.Builder
-	for _, step := range p {
-		b.WriteString(step.String())
+	for _, segment := range p {
+		b.WriteString(segment.String())
 	}
 	return strings.TrimPrefix(b.String(), ".")
 }

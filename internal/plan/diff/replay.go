@@ -19,8 +19,8 @@ func Replay(before object.Doc, changes []Change) (object.Doc, error) {
 		case parent == nil:
 			return nil, fmt.Errorf("%s is gone", c.Path)
 		case c.IsItem():
-			list, _ := parent[key].([]any)
-			list, ok := rearrange(list, group)
+			old, _ := parent[key].([]any)
+			list, ok := rearrange(old, group)
 			if !ok {
 				return nil, fmt.Errorf("%s has another length", c.Path)
 			}

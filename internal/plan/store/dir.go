@@ -34,16 +34,16 @@ type dirStore struct {
 }
 
 func (d dirStore) Record(ctx context.Context, planID string) (*plan.Record, error) {
-	own, err := d.files.get(planID)
+	localCopy, err := d.files.get(planID)
 	if d.shared == nil {
-		return own, err
+		return localCopy, err
 	}
 	// Another replica may have reverted it a moment ago.
-	theirs, sharedErr := d.shared.Record(ctx, planID)
-	if theirs != nil && (own == nil || theirs.Revision > own.Revision) {
-		return theirs, nil
+	sharedCopy, sharedErr := d.shared.Record(ctx, planID)
+	if sharedCopy != nil && (localCopy == nil || sharedCopy.Revision > localCopy.Revision) {
+		return sharedCopy, nil
 	}
-	return own, cmp.Or(err, sharedErr)
+	return localCopy, cmp.Or(err, sharedErr)
 }
 
 func (d dirStore) Records(ctx context.Context, q plan.RecordQuery) iter.Seq2[*plan.Record, error] {

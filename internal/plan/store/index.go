@@ -54,7 +54,8 @@ func termsOf(r *plan.Record) map[term]bool {
 	return terms
 }
 
-// termsFor returns the narrowest terms of which each record that q selects has one.
+// termsFor returns the terms to look up for a query. Every record that q selects has at least
+// one of them. It prefers the terms that the fewest records have.
 func termsFor(q plan.RecordQuery) []term {
 	var terms []term
 	switch {
@@ -94,7 +95,7 @@ func (b indexBatch) add(r, previous *plan.Record) {
 	}
 }
 
-// path hashes the term, which may hold any character.
+// path returns the file of a term. Its name is a hash, since a term may hold any character.
 func (x index) path(t term) string {
 	return filepath.Join(string(x), object.Digest([]byte(t))[:32])
 }

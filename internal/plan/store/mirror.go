@@ -15,8 +15,9 @@ const (
 	// mirrorPoll is how often a replica looks for the others' records, and whether Valkey
 	// has lost its data.
 	mirrorPoll = 200 * time.Millisecond
-	// handOver is how long a replica stays after its last record, for the others to copy it.
-	handOver = 3 * mirrorPoll
+	// handOverTime is how long after putting a record a replica delays its exit, so that the
+	// others can copy the record.
+	handOverTime = 3 * mirrorPoll
 )
 
 // A mirror keeps the same revert records in a replica's folder and in Valkey. It pulls what
@@ -30,7 +31,8 @@ type mirror struct {
 	// published is when the replica last put a record, in Unix nanoseconds.
 	published atomic.Int64
 
-	// pulling holds a value during a pull, and guards the fields below.
+	// pulling is a lock that can be waited for with a context. It is held during a pull, and
+	// guards the fields below.
 	pulling chan struct{}
 	// logComplete is set once the change log is known to name every record in Valkey.
 	logComplete bool
@@ -52,6 +54,8 @@ func (m *mirror) publish(ctx context.Context, r *plan.Record) error {
 	return err
 }
 
+// run pulls at every poll, until ctx ends. It also pushes at the start, and after Valkey has
+// been unreachable or has lost its data.
 func (m *mirror) run(ctx context.Context) {
 	tick := time.Tick(mirrorPoll)
 	pushDue := true
@@ -71,7 +75,7 @@ func (m *mirror) run(ctx context.Context) {
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			time.Sleep(handOver - time.Since(time.Unix(0, m.published.Load())))
+			time.Sleep(handOverTime - time.Since(time.Unix(0, m.published.Load())))
 			return
 		}
 	}

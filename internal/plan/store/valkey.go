@@ -90,18 +90,18 @@ func (v *Valkey) run(ctx context.Context, script string, keys []string, args ...
 	ctx, cancel := context.WithTimeout(ctx, valkeyTimeout)
 	defer cancel()
 	const clock = "local t = redis.call('TIME'); local now = t[1] * 1000 + t[2] / 1000\n"
-	var words []string
+	var prefixed []string
 	for _, key := range keys {
-		words = append(words, v.prefix+key)
+		prefixed = append(prefixed, v.prefix+key)
 	}
-	cmd := v.client.B().Eval().Script(clock + script).Numkeys(int64(len(keys))).Key(words...).Arg()
+	cmd := v.client.B().Eval().Script(clock + script).Numkeys(int64(len(keys))).Key(prefixed...).Arg()
 	for _, arg := range args {
 		cmd = cmd.Arg(fmt.Sprint(arg))
 	}
 	return v.client.Do(ctx, cmd.Build())
 }
 
-// load returns nil if there is no such value.
+// load decodes the value that a script returned. It returns nil if there is no such value.
 func load[T any](result valkey.ValkeyResult, decode func([]byte) (*T, error)) (*T, error) {
 	data, err := bytesOf(result)
 	if err != nil || data == nil {
@@ -112,8 +112,9 @@ func load[T any](result valkey.ValkeyResult, decode func([]byte) (*T, error)) (*
 
 var errPaused = errors.New("quotas are local for now")
 
-// Draw implements quota.Buckets. A key holds the time at which its bucket will
-// be full again.
+// Draw implements quota.Buckets. A key holds the time at which its bucket will be full again.
+// In the script, debt is the milliseconds until then, with this call counted. A bucket holds
+// one minute's calls, so any debt beyond a minute is the time to wait.
 func (v *Valkey) Draw(ctx context.Context, name string, perMinute int) (time.Duration, error) {
 	if time.Now().UnixNano() < v.pausedUntil.Load() {
 		return 0, errPaused

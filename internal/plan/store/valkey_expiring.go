@@ -7,10 +7,10 @@ import (
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/expiring"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/passkey"
 )
 
-// entryKeys are a kind's entries by id, and their ids by when they expire.
+// entryKeys returns the two keys of a kind of entry: a hash of the entries by id, and a sorted
+// set of their ids by when they expire.
 func entryKeys(kind string) []string { return []string{"notes:" + kind, "notes:" + kind + ":ends"} }
 
 // pruneEntries starts every script, so that none sees an entry that has expired.
@@ -51,23 +51,4 @@ func (v *Valkey) TakeEntry(ctx context.Context, kind, id string) ([]byte, error)
 func (v *Valkey) EntryIDs(ctx context.Context, kind string) ([]string, error) {
 	ids, err := v.run(ctx, pruneEntries+`return redis.call('ZRANGE', KEYS[2], 0, -1)`, entryKeys(kind)).AsStrSlice()
 	return ids, unavailable(err)
-}
-
-// Passkeys is where the replicas keep the passkeys.
-func (v *Valkey) Passkeys() passkey.Slot { return valkeySlot{valkey: v, key: []string{"passkeys"}} }
-
-type valkeySlot struct {
-	valkey *Valkey
-	key    []string
-}
-
-func (s valkeySlot) Load(ctx context.Context) ([]byte, error) {
-	return bytesOf(s.valkey.run(ctx, `return redis.call('GET', KEYS[1])`, s.key))
-}
-
-func (s valkeySlot) Swap(ctx context.Context, previous, next []byte) (bool, error) {
-	return s.valkey.run(ctx, `
-		if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-		redis.call('SET', KEYS[1], ARGV[2])
-		return 1`, s.key, string(previous), string(next)).AsBool()
 }

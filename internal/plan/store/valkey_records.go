@@ -86,7 +86,8 @@ func (v *Valkey) changesAfter(ctx context.Context, position int64) ([]changeLogE
 	return entries, unavailable(err)
 }
 
-// completeChangeLog announces the records that an earlier release put, which kept no change log.
+// completeChangeLog adds to the change log the records that it lacks. Earlier releases
+// stored records and kept no change log.
 func (v *Valkey) completeChangeLog(ctx context.Context) error {
 	return unavailable(v.run(ctx, announce+`
 		for _, id in ipairs(redis.call('HKEYS', KEYS[1])) do

@@ -20,7 +20,8 @@ const (
 	skipDDoS = rules.SkipPrefix + "DDOS_PROTECTION"
 )
 
-// NeedsDDoSRule reports whether the lists of blocked and trusted clients cannot name a client.
+// NeedsDDoSRule reports whether a client is a country or a JA4 fingerprint. A DDoS rule can
+// name those, and the lists of blocked and trusted clients cannot.
 func NeedsDDoSRule(client rules.Client) bool { return client.Country != "" || client.JA4 != "" }
 
 // Block blocks some clients on some load balancers, until a time.
@@ -50,7 +51,7 @@ func descriptionFor(clients []rules.Client, reason string) string {
 }
 
 // addForEach gives each draft a rule for each client. If a present rule makes a new one
-// needless, add returns its name. state says what such a rule does.
+// needless, add returns its name. state is "blocked" or "trusted", for messages.
 func addForEach(drafts []*Draft, clients []rules.Client, state string, add func(*Draft, rules.Client) (string, error)) error {
 	var failures []error
 	var alreadyDone []string
@@ -58,14 +59,14 @@ func addForEach(drafts []*Draft, clients []rules.Client, state string, add func(
 	for _, client := range clients {
 		var sites, names []string
 		for _, d := range drafts {
-			already, err := add(d, client)
+			coveringRule, err := add(d, client)
 			failures = append(failures, err)
-			if already == "" {
+			if coveringRule == "" {
 				changed = true
 				continue
 			}
 			sites = append(sites, d.Base.ID())
-			names = append(names, strconv.Quote(already))
+			names = append(names, strconv.Quote(coveringRule))
 		}
 		if len(sites) > 0 {
 			alreadyDone = append(alreadyDone, fmt.Sprintf("%s is already %s for at least that long on %s, by rule %s", client, state, prose.Few(sites), prose.Few(distinct(names))))
@@ -100,7 +101,7 @@ func newClientRule(kind *rules.Kind, client rules.Client, action rules.Action, e
 	return wanted
 }
 
-func (d *Draft) block(client rules.Client, expires time.Time, reason string) (already string, err error) {
+func (d *Draft) block(client rules.Client, expires time.Time, reason string) (coveringRule string, err error) {
 	spec, err := view[waap.Spec](d)
 	if err != nil {
 		return "", err
@@ -113,9 +114,9 @@ func (d *Draft) block(client rules.Client, expires time.Time, reason string) (al
 		// XC's schema requires actions of a block too, where they mean nothing. This is its own default.
 		wanted.actions = []string{skipWAF}
 	}
-	already, err = d.addClientRule(&spec, wanted)
-	if already != "" || err != nil {
-		return already, err
+	coveringRule, err = d.addClientRule(&spec, wanted)
+	if coveringRule != "" || err != nil {
+		return coveringRule, err
 	}
 
 	tls, _ := spec.TLS()
@@ -131,7 +132,7 @@ func (d *Draft) block(client rules.Client, expires time.Time, reason string) (al
 	return "", nil
 }
 
-func (d *Draft) trust(client rules.Client, skips []string, expires time.Time, reason string) (already string, err error) {
+func (d *Draft) trust(client rules.Client, skips []string, expires time.Time, reason string) (coveringRule string, err error) {
 	spec, err := view[waap.Spec](d)
 	if err != nil {
 		return "", err
@@ -142,9 +143,9 @@ func (d *Draft) trust(client rules.Client, skips []string, expires time.Time, re
 	return d.addClientRule(&spec, wanted)
 }
 
-// addClientRule adds a rule, or extends the one that says the same for less long. If a rule
-// does it all already, it returns that one's name.
-func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already string, err error) {
+// addClientRule adds a rule. If the same rule is there with an earlier expiry, it extends that
+// one instead. If a present rule makes the new one needless, it returns that rule's name.
+func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (coveringRule string, err error) {
 	list := wanted.Kind.List()
 	others := d.overlapping(spec, wanted.Kind, wanted.client)
 	for _, present := range others {
@@ -157,7 +158,8 @@ func (d *Draft) addClientRule(spec *waap.Spec, wanted clientRule) (already strin
 		extended := present
 		extended.Expires = wanted.Expires
 		if extended.Replaces(wanted.Rule) && wanted.Replaces(extended) {
-			object.At[object.Doc](d.items(list)[present.Index])[rules.ExpiryMember] = rfc3339(wanted.Expires.Time)
+			entry := object.At[object.Doc](d.items(list)[present.Index])
+			entry[rules.ExpiryMember] = rfc3339(wanted.Expires.Time)
 			return "", nil
 		}
 	}

@@ -70,13 +70,14 @@ func (d *Draft) Create(spec object.Doc, description string, labels map[string]st
 	return nil
 }
 
-// checkPolicy refuses the rules that XC would, and that its schema lets through.
+// checkPolicy refuses a rule that both denies and relaxes the WAF. XC refuses one too, though
+// its schema allows it.
 func checkPolicy(spec object.Doc) error {
 	var bad []string
 	for i, rule := range object.At[[]any](spec, "rule_list", "rules") {
 		denies := cmp.Or(object.At[string](rule, "spec", "action"), waap.Deny) == waap.Deny
-		relief := object.At[object.Doc](rule, "spec", "waf_action")
-		if denies && (relief["waf_skip_processing"] != nil || relief["app_firewall_detection_control"] != nil) {
+		wafAction := object.At[object.Doc](rule, "spec", "waf_action")
+		if denies && (wafAction["waf_skip_processing"] != nil || wafAction["app_firewall_detection_control"] != nil) {
 			bad = append(bad, fmt.Sprintf("rule_list.rules[%d]", i))
 		}
 	}
@@ -87,8 +88,8 @@ func checkPolicy(spec object.Doc) error {
 	return nil
 }
 
-// normalizePrefixes rewrites every prefix under member as XC wants it, and complains of
-// those that may not be written.
+// normalizePrefixes rewrites every IP prefix in v as XC wants it. member is the name of the
+// member that holds v. For each prefix that is invalid or too wide, it adds a message to bad.
 func normalizePrefixes(v any, member string, widest PrefixLimit, bad *[]string) any {
 	switch v := v.(type) {
 	case object.Doc:

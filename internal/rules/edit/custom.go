@@ -34,7 +34,7 @@ type customEdit struct {
 	tenant Tenant
 	now    time.Time
 	rule   Custom
-	// policies has a draft of the own policy of each namespace. It may be yet to be created.
+	// policies has a draft of each namespace's own policy, even if that does not exist yet.
 	policies map[string]*Draft
 	// drafts has all that were started, in order.
 	drafts []*Draft
@@ -46,7 +46,7 @@ type customEdit struct {
 // nothing for a request that the rule does not match.
 func AddCustom(ctx context.Context, t Tenant, rule Custom, where Placement, now time.Time) ([]*Draft, error) {
 	e := &customEdit{Placement: where, tenant: t, now: now, rule: rule, policies: map[string]*Draft{}}
-	if err := e.open(ctx); err != nil {
+	if err := e.startDrafts(ctx); err != nil {
 		return nil, err
 	}
 	if err := e.completeRule(); err != nil {
@@ -131,8 +131,8 @@ func newOwnPolicy(ref object.Ref) object.Doc {
 	return object.Doc{"metadata": object.Doc{"name": ref.Name, "namespace": ref.Namespace}, "spec": spec}
 }
 
-// open starts a draft of each object that has the rule, or may get it.
-func (e *customEdit) open(ctx context.Context) error {
+// startDrafts starts a draft of each object that has the rule, or may get it.
+func (e *customEdit) startDrafts(ctx context.Context) error {
 	var refs []object.Ref
 	for _, namespace := range e.namespaces() {
 		refs = append(refs, ownPolicy(namespace))
@@ -271,7 +271,8 @@ func (e *customEdit) editPolicy(ctx context.Context, namespace string) error {
 		d.Warn("The rule names no domain, so it also applies to any other load balancer of the namespace that has or gets the policy %s.", rules.OwnPolicyName)
 	}
 	onSameDomains := filter(before, func(r rules.Rule) bool { return len(domains) == 0 || r.Match.MayServe(domains) })
-	d.warnOfOrder(e.rule, onSameDomains, len(present) == 0)
+	isNew := len(present) == 0
+	d.warnOfOrder(e.rule, onSameDomains, isNew)
 	return e.checkChangedRules(ctx, d, present)
 }
 
@@ -326,7 +327,8 @@ func (d *Draft) warnOfOrder(rule Custom, before []rules.Rule, isNew bool) {
 	}
 }
 
-// Enforced returns the results of some drafts as they would be if their trial rules denied.
+// Enforced returns the results of some drafts as they would be if each trial rule (one that
+// only logs) denied its requests.
 func Enforced(drafts []*Draft) []plan.Draft {
 	var all []plan.Draft
 	for _, d := range drafts {

@@ -22,7 +22,8 @@ import (
 // handOnName is the name of the rule that ends this server's own policy.
 const handOnName = "mcp-end"
 
-// handOnRule does what the end of any policy does. It is there because XC does not take a policy with no rules.
+// handOnRule returns a rule that hands every request on to the next policy, as the end of a
+// policy does anyway. It is there because XC refuses a policy with no rules.
 func handOnRule() object.Doc {
 	return object.Doc{
 		"metadata": metadataDoc(handOnName, ""),
@@ -67,8 +68,8 @@ func sameMatchers(a, b object.Doc) bool {
 	return bytes.Equal(encode(a), encode(b))
 }
 
-// domainMatchers returns a matcher for each entry that some domains need. For none it
-// returns one that is nil, which matches any domain.
+// domainMatchers splits some domains among as many matchers as XC's limits need. Each goes
+// into an entry of its own. For no domains it returns one nil matcher, which matches any.
 func domainMatchers(domains []string) []object.Doc {
 	// XC's limits for one matcher.
 	const (
@@ -180,7 +181,7 @@ func (d *Draft) putCustom(l List, rule Custom, domains []string) error {
 		if err := d.insertRule(l, min(at, len(d.items(l))), entry); err != nil {
 			return err
 		}
-		at = d.index(l, object.RuleName(entry)) + 1 // an earlier rule may have made room
+		at = d.index(l, object.RuleName(entry)) + 1 // an expired rule may have been removed, which shifts the indexes
 	}
 	return nil
 }

@@ -24,7 +24,8 @@ const (
 	Log       = "log"
 )
 
-// CustomWords is a custom rule as a person gives it. All that is set of Path to Clients must match.
+// CustomWords is a custom rule as a person gives it. A request must match each of Path,
+// Header, Query, UserAgent, Methods and Clients that is set.
 type CustomWords struct {
 	Action, Name, Reason           string
 	Path, Header, Query, UserAgent string
@@ -41,11 +42,12 @@ type Custom struct {
 	stem, reason string
 	expires      time.Time
 	path         typedPath
-	// matchers has those of each entry, without domains. It is empty to keep those of the named rule.
+	// matchers has one item for each entry: what the entry matches, apart from domains. If it
+	// is empty, the present rule of this name keeps its matchers.
 	matchers []object.Doc
 }
 
-// maxCustomName leaves room for the number of a part.
+// maxCustomName leaves room for the suffix that [partName] adds.
 const maxCustomName = 52
 
 // ParseCustom reads a custom rule. Its error names all that is wrong with it.
@@ -178,7 +180,8 @@ func addUserAgent(matchers object.Doc, text string) error {
 	if strings.Trim(text, "* ") == "" {
 		return fault.Invalid("user_agent would match every request").Then("give text that it contains, such as sqlmap")
 	}
-	appendMatcher(matchers, "headers", valueMatcher("name", "user-agent", strings.Split("*"+strings.Trim(text, "*")+"*", "*")))
+	pattern := "*" + strings.Trim(text, "*") + "*"
+	appendMatcher(matchers, "headers", valueMatcher("name", "user-agent", strings.Split(pattern, "*")))
 	return nil
 }
 
@@ -193,7 +196,7 @@ func addQuery(matchers object.Doc, text string) error {
 		return fault.Invalid("query must name one parameter").Then("write it as cmd, or as cmd=*wget*")
 	}
 	// XC compares the decoded value, and people copy one from a URL.
-	literals := prose.Each(strings.Split(value, "*"), unescaped) // %2A is a star itself
+	literals := prose.Each(strings.Split(value, "*"), unescaped) // %2A is a literal star, not a wildcard
 	appendMatcher(matchers, "query_params", valueMatcher("key", unescaped(key), literals))
 	return nil
 }

@@ -121,16 +121,16 @@ func (d *Draft) listOwnPolicy(tenantID string) (wasEmpty bool, err error) {
 			choose(d.Base.Kind.Schema(), d.spec(), list[0], object.Doc{})
 		}
 	}
-	const wayOut = "detach a policy first"
+	const adviceIfFull = "detach a policy first"
 	wasEmpty = len(d.items(list)) == 0
 	//guard:custom-default-deny if wasEmpty => if false
 	if wasEmpty {
 		d.Warn("No service policy was in force, and XC denies what none allows, so %s ends the list. Any policy that is added later must go before it.", rules.AllowRestPolicyName)
-		if err := d.insertItem(list, 0, referenceTo(allowRestPolicy(d.Base.Namespace), tenantID), wayOut); err != nil {
+		if err := d.insertItem(list, 0, referenceTo(allowRestPolicy(d.Base.Namespace), tenantID), adviceIfFull); err != nil {
 			return true, err
 		}
 	}
-	return wasEmpty, d.insertItem(list, 0, referenceTo(ownPolicy(d.Base.Namespace), tenantID), wayOut)
+	return wasEmpty, d.insertItem(list, 0, referenceTo(ownPolicy(d.Base.Namespace), tenantID), adviceIfFull)
 }
 
 // CanUndoCreation reports whether a revert can do anything about an object that a plan created.
@@ -169,7 +169,7 @@ func KeepCustomRulesInForce(ctx context.Context, t Tenant, drafts []*Draft) []*D
 		if fault.Is(err, fault.NotFound) {
 			return false
 		}
-		return err != nil || o.Decode(&policy) != nil || len(policy.RuleList.Rules) > 1
+		return err != nil || o.Decode(&policy) != nil || len(policy.RuleList.Rules) > 1 // the last is always handOnRule
 	}
 
 	var remaining []*Draft
@@ -182,7 +182,8 @@ func KeepCustomRulesInForce(ctx context.Context, t Tenant, drafts []*Draft) []*D
 		}
 	}
 	for _, d := range remaining {
-		if d.Base.Ref == ownPolicy(d.Base.Namespace) && hasRules(d.Base.Namespace) && len(reverted.SitesUsing(ctx, d.Base.Ref).Sites) == 0 {
+		isOwnPolicy := d.Base.Ref == ownPolicy(d.Base.Namespace)
+		if isOwnPolicy && hasRules(d.Base.Namespace) && len(reverted.SitesUsing(ctx, d.Base.Ref).Sites) == 0 {
 			d.Warn("No load balancer is known to have the policy %s, so its rules do nothing. plan_add_rule puts it in force.", rules.OwnPolicyName)
 		}
 	}

@@ -159,12 +159,12 @@ func (d *Draft) setItems(l List, items []any) error {
 	return nil
 }
 
-// insertItem inserts into a list whose items never expire. wayOut is the advice for one that is full.
-func (d *Draft) insertItem(l List, at int, item any, wayOut string) error {
+// insertItem inserts into a list whose items never expire. adviceIfFull goes into the error for a full list.
+func (d *Draft) insertItem(l List, at int, item any, adviceIfFull string) error {
 	held := len(d.items(l))
 	capacity := d.schema(l).MaxItems()
 	if capacity > 0 && held >= capacity {
-		return fault.New(fault.Conflict, "%s of %s is full, with %d entries", l, d.Base.Ref, held).Then("%s", wayOut)
+		return fault.New(fault.Conflict, "%s of %s is full, with %d entries", l, d.Base.Ref, held).Then("%s", adviceIfFull)
 	}
 	object.Set(d.spec(), slices.Insert(slices.Clone(d.items(l)), at, item), l...)
 	return nil
@@ -223,5 +223,5 @@ func filter[T any](items []T, test func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
 }
 
-// distinct returns texts in order, each once.
+// distinct returns texts sorted, each once.
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -22,11 +22,12 @@ type DraftList struct {
 	List List
 }
 
-// Exclude gives a rule's requests its exclusions, for as long as it lives, in each of some
-// lists and under one name. No other request, and no other exclusion, changes.
+// Exclude adds an exclusion to each of some lists, under one name, with the joint rules that it
+// needs. Nothing changes for requests that it does not match, and other exclusions still apply.
 //
-// If no request gains an exclusion, the error is no_change, and the drafts have the rule all
-// the same: it may come with others that do gain, and must outlive those that cover it now.
+// If present rules already exclude all that it does, the error is no_change, but the drafts
+// still get the rule. The caller may plan it with others that do change something, and it
+// must go on working if those present rules are removed.
 func Exclude(rule Rule, lists ...DraftList) error {
 	taken := func(name string) bool {
 		return slices.ContainsFunc(lists, func(l DraftList) bool { return l.index(l.List, name) >= 0 })
@@ -35,7 +36,7 @@ func Exclude(rule Rule, lists ...DraftList) error {
 		rule.Metadata.Name = unusedName(rule.stem, taken)
 	}
 
-	// A list that does all this already gets the rule too, since its own may be removed.
+	// Every list gets the rule, even one whose present rules cover it, since those may be removed.
 	type arrangement struct{ before, after []waap.Exclusion }
 	var arranged []arrangement
 	var covering []waap.Exclusion
@@ -100,7 +101,7 @@ func (d *Draft) warnOfJointRules(list []waap.Exclusion, rule Rule) {
 	}
 }
 
-// arrangementError adds the way out to an error in arranging a list.
+// arrangementError turns an error from package joint into one that says what to do.
 func (d *Draft) arrangementError(err error) error {
 	failure := fault.New(fault.Conflict, "in %s, %v", d.Base.Ref, err)
 	if _, edited := errors.AsType[*joint.EditedError](err); edited {
@@ -109,8 +110,9 @@ func (d *Draft) arrangementError(err error) error {
 	return failure.Then("give paths that lie wholly inside or outside the other rule's, or anchor its expression with ^ and $, or remove it")
 }
 
-// store makes a list hold the wanted rules in place of the present ones. Each is written as
-// the entry of its name among docs, unless it is a joint rule that is new or has changed.
+// store replaces the present rules of a list with the wanted ones. docs holds the raw JSON of
+// the rules. Each wanted rule is written as the doc of its name, so unknown members survive.
+// Only a joint rule that is new or has changed is encoded afresh.
 func (d *Draft) store(l List, present, wanted []waap.Exclusion, docs []any) error {
 	if len(distinct(prose.Each(present, waap.Exclusion.Name))) < len(present) {
 		return fault.New(fault.Conflict, "two rules in %s of %s have the same name", l, d.Base.Ref).Then("rename one in the XC console")
@@ -147,7 +149,8 @@ func unusedJointName(taken map[string]object.Doc) string {
 	}
 }
 
-// checkCopied refuses to repeat a rule of which a part would be lost, or a token copied.
+// checkCopied refuses a joint rule that would copy a token from a path, or that would drop
+// an unknown member of a rule that it repeats.
 func (d *Draft) checkCopied(copied waap.Exclusion, byName map[string]object.Doc) error {
 	clean, err := WithoutTokens(copied.Scope)
 	if err != nil || clean.PathRegex != copied.PathRegex {
@@ -183,7 +186,8 @@ func jointDoc(copied waap.Exclusion, replaced object.Doc) object.Doc {
 	return doc
 }
 
-// setEffect keeps the entries that stay as XC gave them, so that the diff shows the rest.
+// setEffect writes what a rule excludes. Detections that it already lists keep XC's own JSON,
+// so that the diff shows only those that come or go.
 func setEffect(rule object.Doc, effect waap.Effect) {
 	if effect.Skip != nil {
 		choose(ruleSchema(), rule, skipMember, object.Doc{})

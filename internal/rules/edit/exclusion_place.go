@@ -203,7 +203,7 @@ func listsWith(site *waap.Site, name string) ([]waap.Place, error) {
 }
 
 // narrowToSite returns rules that do for a site what one rule does, and nothing for the other
-// sites that use the same policy. It returns none if the rule is such a one already.
+// sites that use the same policy. It returns none if the rule reaches no other site as it is.
 func (x *Exclusions) narrowToSite(rule Rule, site *waap.Site, policy object.Ref) ([]Rule, error) {
 	other := x.otherSiteReached(rule, site, policy)
 	//guard:shared-policy other == nil => true
@@ -251,7 +251,8 @@ func (x *Exclusions) otherSiteReached(rule Rule, site *waap.Site, policy object.
 // a domain to the load balancer that names it most closely.
 func competes(other, site *waap.Site, scope waap.Scope) bool {
 	if scope.Domain != "" {
-		return waap.DomainFit(other.Spec.Domains, scope.Domain) >= max(1, waap.DomainFit(site.Spec.Domains, scope.Domain))
+		otherFit := waap.DomainFit(other.Spec.Domains, scope.Domain)
+		return otherFit > 0 && otherFit >= waap.DomainFit(site.Spec.Domains, scope.Domain)
 	}
 	return len(other.Spec.Domains) == 0 || len(domainsIn(other, scope)) > 0
 }

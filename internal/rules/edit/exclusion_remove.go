@@ -74,9 +74,9 @@ func (d *Draft) checkNotEmpty(l List) error {
 	return nil
 }
 
-// dropOlderCopies serves lists that the first release wrote. It had no joint rules, and
-// copied a rule's exclusions into an earlier rule, with a note in that one's description.
-// What such a source has lost is taken out of its copies too.
+// dropOlderCopies is for lists that the first release wrote. That release had no joint rules.
+// It copied the detections of one rule (the source) into an earlier rule (the copy), and said
+// so in the copy's description. Detections that a source has lost are taken out of its copies too.
 func (d *Draft) dropOlderCopies(l List, before []waap.Exclusion) error {
 	isCopyOf := func(copied, source waap.Exclusion) bool {
 		return strings.HasSuffix(copied.Metadata.Description, fmt.Sprintf("Includes the exclusions of %s.", source.Name()))
@@ -121,7 +121,8 @@ func (d *Draft) warnOfRemoval(list []waap.Exclusion, removed waap.Exclusion) {
 	}
 }
 
-// warnOfRestoredRules names the rules that one which comes back hides again.
+// warnOfRestoredRules warns if a rule that is put back takes requests from later rules, which
+// exclude more than it does.
 func (d *Draft) warnOfRestoredRules(before, after []waap.Exclusion) {
 	for _, back := range joint.OwnRules(after) {
 		if position(before, back.Name()) >= 0 {

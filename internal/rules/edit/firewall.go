@@ -15,14 +15,15 @@ func (d *Draft) AttachFirewall(firewall object.Ref, tenant string) {
 	if reference == nil {
 		reference = object.Doc{"namespace": firewall.Namespace, "tenant": tenant}
 	}
-	point := func(member, value, implied string) {
+	// implied is what XC takes the member to be when it is absent.
+	setIfDifferent := func(member, value, implied string) {
 		if cmp.Or(object.At[string](reference, member), implied) != value {
 			reference[member] = value
 		}
 	}
-	point("name", firewall.Name, "")
-	point("namespace", firewall.Namespace, d.Base.Namespace)
-	point("tenant", tenant, tenant)
+	setIfDifferent("name", firewall.Name, "")
+	setIfDifferent("namespace", firewall.Namespace, d.Base.Namespace)
+	setIfDifferent("tenant", tenant, tenant)
 	choose(d.Base.Kind.Schema(), d.spec(), "app_firewall", reference)
 }
 

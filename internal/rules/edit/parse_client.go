@@ -51,10 +51,10 @@ func ParseClients(items []string, widest PrefixLimit) ([]rules.Client, error) {
 			clients = append(clients, client)
 		}
 	}
-	isWidest := func(client rules.Client) bool {
+	insideNoOther := func(client rules.Client) bool {
 		return !slices.ContainsFunc(clients, func(wider rules.Client) bool { return wider != client && wider.Covers(client) })
 	}
-	return filter(clients, isWidest), fault.Join(bad...)
+	return filter(clients, insideNoOther), fault.Join(bad...)
 }
 
 // rejoinCompanyName undoes the split of a network such as "Example, Inc.(64500)" at its comma.

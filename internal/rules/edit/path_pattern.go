@@ -21,14 +21,15 @@ const (
 var number = regexp.MustCompile(`^\d+$`)
 
 // PathPattern returns the anchored path_regex for a path as it was sent. A token is never
-// copied, and any may stand in its place. With anyID, so may any ID.
+// copied: a wildcard takes its place. With anyID, wildcards replace IDs too, so that
+// /orders/123 gives ^/orders/[0-9]+$.
 func PathPattern(path string, anyID bool) string {
 	return "^" + patternStyle{anyID: anyID, decode: unescaped}.of(path) + "$"
 }
 
 // A patternStyle says how a path becomes a regular expression.
 type patternStyle struct {
-	// anyID lets any ID stand in the place of one.
+	// anyID replaces each ID in the path with a wildcard.
 	anyID bool
 	// decode gives a segment as an exclusion sees it.
 	decode func(string) string
@@ -43,18 +44,18 @@ func (style patternStyle) of(path string) string {
 	var parts []string
 	for i, s := range sanitize.Segments(path) {
 		name, _, masked := strings.Cut(shown[i], secret.Mask)
-		// A slash that was sent as %2F is one when an exclusion sees it.
-		more := strings.Repeat("/"+anyValue, strings.Count(style.decode(s.Text), "/"))
+		// An exclusion sees the decoded path, in which each %2F starts another segment.
+		subsegments := strings.Repeat("/"+anyValue, strings.Count(style.decode(s.Text), "/"))
 		switch {
 		case masked && name == "":
-			parts = append(parts, anySegment+more)
+			parts = append(parts, anySegment+subsegments)
 		case masked:
 			// With its equals sign, the pattern would itself look like a secret value.
-			parts = append(parts, regexp.QuoteMeta(strings.TrimSuffix(style.decode(name), "="))+anySegment+more)
+			parts = append(parts, regexp.QuoteMeta(strings.TrimSuffix(style.decode(name), "="))+anySegment+subsegments)
 		case style.anyID && s.Kind == sanitize.ID && number.MatchString(s.Text):
 			parts = append(parts, anyNumber)
 		case style.anyID && s.Kind == sanitize.ID:
-			parts = append(parts, anySegment+more)
+			parts = append(parts, anySegment+subsegments)
 		default:
 			parts = append(parts, regexp.QuoteMeta(style.decode(s.Text)))
 		}
@@ -89,6 +90,7 @@ func WithoutTokens(scope waap.Scope) (waap.Scope, error) {
 	return scope, nil
 }
 
+// spellsToken reports whether any literal text in a regular expression looks like a token.
 func spellsToken(re *syntax.Regexp) bool {
 	text := string(re.Rune)
 	if re.Flags&syntax.FoldCase != 0 {

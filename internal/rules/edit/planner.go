@@ -80,7 +80,8 @@ func MostThatFit(total int, fits func(n int) bool) int {
 	return max(1, firstTooMany-1)
 }
 
-// WarnOfRemainder says that a plan does only a part of its job, such as "removes" 20 of 50 "expired rules".
+// WarnOfRemainder warns that a plan does only a part of its job. In "It removes 20 of 50 expired
+// rules", verb is "removes" and nouns is "expired rules".
 func WarnOfRemainder(drafts []*Draft, verb string, done, total int, nouns string) {
 	if done < total {
 		WarnAll(drafts, "It %s %d of %d %s, which is all that one confirmation can show. Make the same call again for the rest.", verb, done, total, nouns)

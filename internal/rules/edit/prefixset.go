@@ -12,8 +12,9 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// A family is where a prefix set keeps one version of IP: as objects in its
-// current member, and as bare strings in an older one. XC can show an entry in both.
+// A family names the members in which a prefix set keeps IPv4 or IPv6 prefixes. current is a
+// list of objects, each with its prefix in field. older is a list of bare strings. XC can show
+// one entry in both.
 type family struct{ current, field, older string }
 
 var (
@@ -28,6 +29,7 @@ func familyOf(prefix netip.Prefix) family {
 	return ipv4
 }
 
+// parse returns the prefix of an entry of either list.
 func (f family) parse(entry any) netip.Prefix {
 	prefix, _ := rules.ParsePrefix(object.At[string](entry) + object.At[string](entry, f.field)) // the zero Prefix matches nothing
 	return prefix
@@ -88,7 +90,7 @@ func (d *Draft) UpdatePrefixSet(add, remove []string, comment string, widest Pre
 	return nil
 }
 
-// listed is one address or prefix of several that were pasted together.
+// listed matches one address or prefix of several that were pasted together.
 var listed = regexp.MustCompile(`[^\s,;/]*\s*/\s*[^\s,;]*|[^\s,;]+`)
 
 // parseAll returns the distinct prefixes in items, and a complaint for each bad one.

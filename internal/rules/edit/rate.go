@@ -28,6 +28,7 @@ const maxRate = 8192
 // A RateLimit allows each client a number of requests in a period: on a whole load balancer,
 // on one path, or on everything below a path that ends in *.
 type RateLimit struct {
+	// For 100 requests in 5 minutes, requests is 100, periods is 5 and unit is MINUTE.
 	requests, periods int
 	unit              string
 	typedPath
@@ -192,7 +193,8 @@ func (d *Draft) exempt(member string, prefixes []string) error {
 	return nil
 }
 
-// limitPath puts a path's limit ahead of the first that would take all its requests.
+// limitPath sets the limit of a path. It edits a present limit for the very same requests.
+// Otherwise it adds one, ahead of the first limit that would match all its requests.
 func (d *Draft) limitPath(limit RateLimit, present waap.APIRateLimit) error {
 	list := rules.EndpointLimits
 	others := present.Endpoints
@@ -201,7 +203,8 @@ func (d *Draft) limitPath(limit RateLimit, present waap.APIRateLimit) error {
 	if len(limit.methods) > 0 {
 		entry["api_endpoint_method"] = object.Doc{"methods": limit.methods}
 	}
-	if base, below := strings.CutSuffix(limit.path, "*"); below {
+	base, below := strings.CutSuffix(limit.path, "*")
+	if below {
 		list = rules.BasePathLimits
 		others = present.Servers
 		scope = waap.APIScope{BasePath: base}

@@ -11,9 +11,10 @@ import (
 // maxEntries stops a list that could never fit XC's from growing further.
 const maxEntries = 1024
 
-// Add returns the list in which a new rule's requests have its exclusions as well as their
-// own, for as long as it lives, and nothing else differs. New joint rules are named just
-// [NamePrefix]. gains reports whether any request gains an exclusion.
+// Add returns list with a new rule, and the joint rules that it needs. Until the rule expires,
+// its requests get its exclusions as well as those that they had. Nothing else differs. New
+// joint rules are named just [NamePrefix], and the caller numbers them. gains reports whether
+// any request gains an exclusion.
 func Add(list []waap.Exclusion, rule waap.Exclusion, now time.Time) (with []waap.Exclusion, gains bool, err error) {
 	entries, gains := add(entriesOf(list), rule, now)
 	with, err = rulesOf(entries)
@@ -86,8 +87,8 @@ func arrange(own, changed []waap.Exclusion, now time.Time) []entry {
 	return list
 }
 
-// Rejoin returns a list after its own rules have become own, with the joint rules that
-// those then need. Joint rules that the change does not bear on stay as they are.
+// Rejoin returns the list before with its own rules replaced by own, and with the joint rules
+// that those need. Joint rules that the change does not affect stay as they are.
 func Rejoin(before, own []waap.Exclusion, now time.Time) ([]waap.Exclusion, error) {
 	formerlyOwn := OwnRules(before)
 	changed := slices.Concat(onlyIn(formerlyOwn, own), onlyIn(own, formerlyOwn))

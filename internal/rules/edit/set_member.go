@@ -11,12 +11,12 @@ import (
 // is written as in results, such as routes[2].simple_route.advanced_options.inherited_waf.
 // Objects on the way are made if they are absent, but a list's item must exist.
 func (d *Draft) Set(path string, value any) {
-	steps := strings.Split(path, ".")
-	last := len(steps) - 1
+	segments := strings.Split(path, ".")
+	last := len(segments) - 1
 	doc := d.spec()
 	schema := d.Base.Kind.Schema()
-	for _, step := range steps[:last] {
-		member, subscript, isItem := strings.Cut(step, "[")
+	for _, segment := range segments[:last] {
+		member, subscript, isItem := strings.Cut(segment, "[")
 		if isItem {
 			i, _ := strconv.Atoi(strings.TrimSuffix(subscript, "]")) // the paths are this server's own
 			doc = object.At[object.Doc](object.At[[]any](doc, member)[i])
@@ -29,7 +29,7 @@ func (d *Draft) Set(path string, value any) {
 		doc = object.At[object.Doc](doc, member)
 		schema = schema.Member(member)
 	}
-	choose(schema, doc, steps[last], value)
+	choose(schema, doc, segments[last], value)
 }
 
 // SetIfAbsent is [Draft.Set] for a member that is not set yet. Its path leads through no list.

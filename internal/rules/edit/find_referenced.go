@@ -25,7 +25,7 @@ func FindPolicy(ctx context.Context, view *tenant.View, site object.Ref, namespa
 		return ref, fault.Invalid("a load balancer in %s cannot use a policy of %.64q", site.Namespace, namespace).Then("use one of its own namespace, or of shared")
 	}
 	ref.Namespace = namespace
-	return findNear(ctx, view, site, ref)
+	return findOwnOrShared(ctx, view, site, ref)
 }
 
 // FindFirewall finds a firewall for a site. namespace may be empty. XC may accept a reference to
@@ -35,7 +35,7 @@ func FindFirewall(ctx context.Context, view *tenant.View, site object.Ref, names
 	if err := CheckName(name); err != nil {
 		return object.Ref{}, err
 	}
-	ref, err := findNear(ctx, view, site, object.Ref{Kind: catalog.AppFirewall, Namespace: namespace, Name: name})
+	ref, err := findOwnOrShared(ctx, view, site, object.Ref{Kind: catalog.AppFirewall, Namespace: namespace, Name: name})
 	isGuess := namespace == "" && ref.Namespace != site.Namespace
 	isOutOfBounds := fault.Is(err, fault.NamespaceForbidden) && ref.Namespace != sharedNamespace
 	if fault.Is(err, fault.NotFound) || isOutOfBounds || isGuess {
@@ -44,8 +44,8 @@ func FindFirewall(ctx context.Context, view *tenant.View, site object.Ref, names
 	return ref, nil
 }
 
-// findNear reads an object. If wanted has no namespace, it tries the site's, and then the shared one.
-func findNear(ctx context.Context, view *tenant.View, site, wanted object.Ref) (object.Ref, error) {
+// findOwnOrShared reads an object. If wanted has no namespace, it tries the site's, and then the shared one.
+func findOwnOrShared(ctx context.Context, view *tenant.View, site, wanted object.Ref) (object.Ref, error) {
 	ref := wanted
 	ref.Namespace = cmp.Or(wanted.Namespace, site.Namespace)
 	_, err := view.Get(ctx, ref)

@@ -8,7 +8,7 @@ import (
 
 // Itemize splits each change that adds or removes a whole list of rules into one change for
 // each rule. XC takes an absent list for an empty one, so the result means the same. It
-// is for reading, and cannot be replayed.
+// is only for showing to people, and cannot be replayed.
 func Itemize(changes []Change) []Change {
 	var itemized []Change
 	for _, c := range changes {
@@ -29,7 +29,8 @@ func Itemize(changes []Change) []Change {
 const unnumbered = -1
 
 // Unnumbered returns changes that place each new rule by the one that follows it, so
-// that one rule added to lists of different lengths reads the same. They are for reading.
+// that one rule added to lists of different lengths reads the same. They are only for
+// showing to people.
 func Unnumbered(changes []Change) []Change {
 	changes = slices.Clone(changes)
 	for i, c := range changes {
