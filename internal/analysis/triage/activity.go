@@ -99,11 +99,11 @@ func (a *activity) addResult(record logs.Access) {
 	switch {
 	case record.AsksForPrivateFile() || scannedInVain:
 		a.probedPaths[record.RawPath()] = true
-	case isServed(record) && record.IsSignIn() && (record.Status == 401 || record.Status == 403):
+	case originAnswered(record) && record.IsSignIn() && (record.Status == 401 || record.Status == 403):
 		a.failedSignIns++
-	case isServed(record) && isUse(record.Request):
+	case originAnswered(record) && isUse(record.Request):
 		a.addUse(record.Request, 1)
-	case isServed(record) && isSuccess(record.Status):
+	case originAnswered(record) && isSuccess(record.Status):
 		a.onFrontPage++
 	}
 }
@@ -111,7 +111,7 @@ func (a *activity) addResult(record logs.Access) {
 // addForwarded takes a record of a request that the client forwarded for someone else.
 func (a *activity) addForwarded(record logs.Access, l Logging) {
 	a.isSiteProxy = a.isSiteProxy || senderOf(record.Request, l) != evidence.ClientOf(record.IP)
-	if isServed(record) && isUse(record.Request) && !record.HasEvent {
+	if originAnswered(record) && isUse(record.Request) && !record.HasEvent {
 		a.forwardsFor[record.ForwardedFor().String()] = true
 	}
 }

@@ -23,9 +23,10 @@ type causeProfile struct {
 	// everyone is all the clients that trip the cause. plausible is those that sent a plausible
 	// request, and suspects is the rest.
 	everyone, plausible, suspects population
-	// loners counts the plausible clients that trip it in an area where nobody else does.
-	loners int
-	// inputIsOrdinary says that the same input has false positives, apart from this cause or with it.
+	// aloneInArea counts the plausible clients that trip it in an area where nobody else does.
+	aloneInArea int
+	// inputIsOrdinary says that another cause in the same input is a likely false positive, or
+	// that all the input's causes are when scored as one.
 	inputIsOrdinary bool
 
 	score score
@@ -47,7 +48,7 @@ func newCauseProfile(key causeOnSite, requests []sentRequest, usedEndpoints set)
 	c.everyone = populationOf(c.Cause, everyone, usedEndpoints)
 	c.plausible = populationOf(c.Cause, plausible, usedEndpoints)
 	c.suspects = populationOf(c.Cause, suspects, usedEndpoints)
-	c.loners = count(plausible, func(m member) bool { return c.isAloneInArea(m.tripping[0]) })
+	c.aloneInArea = count(plausible, func(m member) bool { return c.isAloneInArea(m.tripping[0]) })
 	c.score = scoreOf(causeSignals, c)
 	return c
 }
@@ -98,8 +99,8 @@ func (c *causeProfile) comesFromStrangers() bool {
 	return logWouldShow && !c.hasEnoughUsers() && c.plausible.users < many && !c.needsNoOtherUse()
 }
 
-// locksClientsOut reports whether the cause has most of its clients blocked on every request, so
-// that none of them could be seen to use the site.
+// locksClientsOut reports whether the cause has most of its clients blocked for something
+// that they send with every request, so that they could not be seen to use the site.
 func (c *causeProfile) locksClientsOut() bool { return c.plausible.isMajority(c.plausible.lockedOut) }
 
 // isBrokenLink reports whether the site's own users keep asking for the same missing page.
@@ -133,7 +134,8 @@ func (c *causeProfile) hasOccasionalUsers() bool {
 func (c *causeProfile) isCampaign() bool {
 	const minClients = 5
 	p := &c.plausible
-	isOnePage := c.inURL() && p.isMajority(p.onRealPages) // whose readers all send its path
+	// If the path itself trips, all the readers of a real page send the same value.
+	isOnePage := c.inURL() && p.isMajority(p.onRealPages)
 	sendOneValue := p.sameValue >= minClients && p.isMajority(p.sameValue) && !isOnePage
 	return sendOneValue && !c.hasEnoughUsers() && !c.needsNoOtherUse()
 }
@@ -153,7 +155,7 @@ func (c *causeProfile) isAloneInArea(r *request) bool {
 // isScattered reports whether it is usual for the cause to trip anywhere, as a tracking parameter does.
 func (c *causeProfile) isScattered() bool {
 	isReadAllOver := len(c.plausible.byArea) > 2*many && c.plausible.sendingData == 0
-	return 2*c.loners >= c.plausible.clients || isReadAllOver
+	return 2*c.aloneInArea >= c.plausible.clients || isReadAllOver
 }
 
 // invitesExploits reports whether writing about exploits is what the input is for, as on a

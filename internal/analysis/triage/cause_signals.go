@@ -18,7 +18,7 @@ var causeSignals = []func(*causeProfile) signal{
 	signatureIsForProbes,
 	clientsOnlyPostLinks,
 	strangersSendOneValue,
-	likeClientsAreSuspects,
+	similarClientsAreSuspects,
 }
 
 func clientsUseTheSite(c *causeProfile) signal {
@@ -87,7 +87,7 @@ func usualRating(c *causeProfile) signal {
 		return signalIf(c.plausible.clients > 0, 1, "the WAF rates it low")
 	case rating == highRating:
 		return signal{}
-	case c.plausible.spansADay(): // the firewall is as sure of a feed's XML every day
+	case c.plausible.spansADay(): // some ordinary data, such as a feed's XML, is rated 5 every day
 		return signal{-1, "the WAF rates it 5 of 5"}
 	}
 	return signal{-2, "the WAF rates it 5 of 5"}
@@ -127,9 +127,10 @@ func strangersSendOneValue(c *causeProfile) signal {
 	return signalIf(c.isCampaign(), -2, "%d clients that are not seen to use the site send the very same value", c.plausible.sameValue)
 }
 
-// likeClientsAreSuspects compares the plausible clients with suspects of their own kind. If those
-// are as many, the plausible ones probably send exploits that are not recognised.
-func likeClientsAreSuspects(c *causeProfile) signal {
+// similarClientsAreSuspects applies if the suspects are at least as many as the plausible clients,
+// which then probably send exploits that are not recognised. Where the cause comes from users or
+// is routine, only the users on each side are compared.
+func similarClientsAreSuspects(c *causeProfile) signal {
 	suspects := c.suspects.clients
 	plausible := c.plausible.clients
 	if c.hasEnoughUsers() || c.isRoutine() {

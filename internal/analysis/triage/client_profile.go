@@ -44,7 +44,7 @@ type clientProfile struct {
 	probesPerHour int
 	// failedAttemptsPerHour is the same for the different attempts that the origin turns down.
 	failedAttemptsPerHour int
-	// attackingAgents has the user agents with which it mostly attacks: see [clientProfile.agentOf].
+	// attackingAgents has the user agents with which it often attacks: see [clientProfile.agentOf].
 	attackingAgents set
 }
 
@@ -123,6 +123,8 @@ func worksInConsole(requests []*request) bool {
 	return signsIn && pages >= several && len(accepted) == len(requests)
 }
 
+// onlyChecksPages reports whether a client behaves as a monitor does: it sends many requests that
+// trip only bot detection, sends no data, and fetches a few pages at most.
 func onlyChecksPages(requests []*request) bool {
 	const maxPages = 3
 	doesMore := func(r *request) bool { return r.sendsData() || !r.everyCause(Cause.isBot) }
@@ -130,10 +132,10 @@ func onlyChecksPages(requests []*request) bool {
 	return total(requests, anyRequest) >= many && pages <= maxPages && !slices.ContainsFunc(requests, doesMore)
 }
 
-// techniqueOf is the same for requests that trip the same causes.
+// techniqueOf returns a key that requests share if they trip the same causes.
 func techniqueOf(r *request) string { return strings.Join(prose.Each(r.hits, hit.String), ",") }
 
-// exploitOf is the same for requests that send the same exploit, and "" for one that holds none.
+// exploitOf returns a key that requests share if they send the same exploit, or "" for no exploit.
 func exploitOf(r *request) string {
 	if !r.holdsExploit() {
 		return ""
@@ -141,7 +143,7 @@ func exploitOf(r *request) string {
 	return r.endpoint + " " + r.hits[0].value
 }
 
-// probeOf is the same for probes of the same product, and "" for a request that looks like none.
+// probeOf returns a key that probes of the same product share, or "" for no probe.
 func probeOf(r *request) string {
 	if !r.looksLikeProbe {
 		return ""
@@ -149,7 +151,7 @@ func probeOf(r *request) string {
 	return techniqueOf(r)
 }
 
-// failedAttemptOf is the same for requests that fail in the same way, and "" for one that does not fail.
+// failedAttemptOf returns a key that requests share if they fail in the same way, or "" for no failure.
 func failedAttemptOf(r *request) string {
 	switch {
 	case r.failedAtOrigin():
@@ -169,30 +171,30 @@ func (p *clientProfile) findAttackingAgents() set {
 	}
 	attacking := set{}
 	for agent, requests := range byAgent {
-		attacking[agent] = p.mostlyAttacks(requests)
+		attacking[agent] = p.attacksOften(requests)
 	}
 	return attacking
 }
 
-// mostlyAttacks reports whether enough of an agent's requests are attacks to speak against the
+// attacksOften reports whether enough of an agent's requests are attacks to speak against the
 // rest: a third of a user's, or a tenth of anyone else's.
-func (p *clientProfile) mostlyAttacks(requests []*request) bool {
-	var plainAttacks, otherExploits int
+func (p *clientProfile) attacksOften(requests []*request) bool {
+	var clearAttacks, otherExploits int
 	for _, r := range requests {
 		own := sentRequest{r, p}.ownScore()
 		switch {
 		case own.points < attackPoints:
-			plainAttacks++
+			clearAttacks++
 		case r.holdsExploit():
 			otherExploits++
 		}
 	}
-	attacks := plainAttacks + otherExploits
+	attacks := clearAttacks + otherExploits
 	oneIn := 10
 	if p.usesSite {
 		oneIn = 3
 	}
-	isProven := plainAttacks > 0 || otherExploits > 1
+	isProven := clearAttacks > 0 || otherExploits > 1
 	// Where all are attacks already, this would only count the same evidence twice.
 	hasOtherRequests := attacks < len(requests)
 	return isProven && hasOtherRequests && oneIn*attacks >= len(requests)

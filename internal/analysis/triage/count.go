@@ -21,7 +21,7 @@ func filter[T any](items []T, passes func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !passes(item) })
 }
 
-// total returns how many requests are stood for by those that pass a test.
+// total adds up the counts of the requests that pass a test. In a flood, one stands for many.
 func total(requests []*request, passes func(*request) bool) int {
 	n := 0
 	for _, r := range requests {

@@ -23,8 +23,8 @@ func (p *clientProfile) findHabits() map[logs.Text]bool {
 	}
 	habits := map[logs.Text]bool{}
 	for input, requests := range byInput {
-		isServices := slices.ContainsFunc(requests, func(r *request) bool { return r.isFromService })
-		habits[input] = isServices || (p.comesBack(requests) && p.isFocused(requests) && areMostlyAccepted(requests))
+		isFromService := slices.ContainsFunc(requests, func(r *request) bool { return r.isFromService })
+		habits[input] = isFromService || (p.comesBack(requests) && p.isFocused(requests) && areMostlyAccepted(requests))
 	}
 	return habits
 }
@@ -47,7 +47,8 @@ func (p *clientProfile) comesBack(requests []*request) bool {
 }
 
 // isFocused reports whether some requests keep to one task. A user may edit many pages, and a
-// link checker asks whether each is there. Anyone else must keep to a few endpoints, as a program does, or send data to a few sections of the site.
+// link checker asks whether each is there. Anyone else must keep to a few endpoints, as a
+// program does, or send data to a few sections of the site.
 func (p *clientProfile) isFocused(requests []*request) bool {
 	const few = 3
 	endpoints := distinct(requests, func(r *request) string { return r.endpoint })
@@ -90,9 +91,9 @@ func markServices(requests []*request) {
 			calls[key] = append(calls[key], r)
 		}
 	}
-	for _, its := range calls {
-		if isService(its) {
-			for _, r := range its {
+	for _, sameCall := range calls {
+		if isService(sameCall) {
+			for _, r := range sameCall {
 				r.isFromService = true
 			}
 		}

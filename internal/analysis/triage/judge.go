@@ -157,8 +157,8 @@ func (j *Judge) profileCauses(requests []*request) {
 		}
 	}
 	j.causes = make(map[causeOnSite]*causeProfile, len(byCause))
-	for key, its := range byCause {
-		j.causes[key] = j.profileCause(key, its)
+	for key, tripping := range byCause {
+		j.causes[key] = j.profileCause(key, tripping)
 	}
 }
 

@@ -17,7 +17,7 @@ type queuedClient struct {
 }
 
 // clientsToLookUp returns the clients of some requests, in the order in which to ask XC whether
-// they use the site. Plain attackers are left out.
+// they use the site. Obvious attackers are left out.
 func clientsToLookUp(requests []*request) []string {
 	byCause := map[causeOnSite][]*request{}
 	for _, r := range requests {
@@ -27,8 +27,8 @@ func clientsToLookUp(requests []*request) []string {
 		}
 	}
 	var queue []queuedClient
-	for _, its := range byCause {
-		queue = append(queue, queueForCause(its)...)
+	for _, tripping := range byCause {
+		queue = append(queue, queueForCause(tripping)...)
 	}
 	slices.SortFunc(queue, func(a, b queuedClient) int {
 		return cmp.Or(a.round-b.round, cmp.Compare(a.address, b.address))
@@ -47,7 +47,7 @@ func clientsToLookUp(requests []*request) []string {
 // queueForCause gives each client of one cause a round. Those that look most like customers come first.
 func queueForCause(requests []*request) []queuedClient {
 	const (
-		// A client whose mildest request has more points against it is a plain attacker.
+		// A client whose mildest request has more points against it is an obvious attacker.
 		maxPointsAgainst = 5
 		// A scanner trips many causes, so it waits until the customers of each have had several rounds.
 		roundsForEachPoint = 10

@@ -73,13 +73,13 @@ func (j *Judge) wholeFields() []*causeProfile {
 
 // requestsOfAll returns the requests of some causes, each once and the newest first.
 func requestsOfAll(causes []*causeProfile) []sentRequest {
-	distinct := map[sentRequest]bool{}
+	unique := map[sentRequest]bool{}
 	for _, c := range causes {
 		for _, r := range c.requests {
-			distinct[r] = true
+			unique[r] = true
 		}
 	}
-	return slices.SortedFunc(maps.Keys(distinct), func(a, b sentRequest) int {
+	return slices.SortedFunc(maps.Keys(unique), func(a, b sentRequest) int {
 		return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID))
 	})
 }

@@ -35,7 +35,7 @@ type population struct {
 	returning int
 	// withHabit have a habit in the cause's input, and occasionalUsers are the users that have none.
 	withHabit, occasionalUsers int
-	// lockedOut are blocked on every request.
+	// lockedOut are blocked on ordinary pages, for something that they always send.
 	lockedOut int
 
 	// onRealPages reach a page that the site has, and onNoPage reach at most its front page.
@@ -52,7 +52,7 @@ type population struct {
 	// sendingTokens send only tokens, and sendingTechnicalText send some of that.
 	sendingTokens, sendingTechnicalText int
 	// Known clients are users, and those with a habit. valuesOfKnownClients has what they send, as
-	// [request.sentFor] gives it, and endpointsOfKnownClients where they send it.
+	// [request.whatWasSent] gives it, and endpointsOfKnownClients where they send it.
 	valuesOfKnownClients, endpointsOfKnownClients set
 	// byRating counts them by the highest rating of their requests.
 	byRating [highestRating + 1]int
@@ -168,7 +168,7 @@ func (p *population) listWhatKnownClientsSend(cause Cause, members []member) {
 	for _, m := range members {
 		for _, r := range m.tripping {
 			if m.usesSite || m.hasHabit(r) {
-				p.valuesOfKnownClients[r.sentFor(cause)] = true
+				p.valuesOfKnownClients[r.whatWasSent(cause)] = true
 				p.endpointsOfKnownClients[r.endpoint] = true
 			}
 		}

@@ -11,9 +11,9 @@ import (
 
 // F5 rates each request from 0 to 5.
 const (
-	// highRating is probably an attack, says F5.
+	// highRating is for a request that F5 takes for a probable attack.
 	highRating = 4
-	// highestRating is most likely one.
+	// highestRating is for one of which F5 is surest.
 	highestRating = 5
 )
 
@@ -180,9 +180,9 @@ func (r *request) valueOf(cause Cause) string {
 	return ""
 }
 
-// sentFor is the same for requests that send the same value for a cause, or the same path if
-// that is the input. It is "" where XC does not show what was sent.
-func (r *request) sentFor(cause Cause) string {
+// whatWasSent returns the value that XC quotes for a cause. If it quotes none, that is the path
+// where the path is the input, and otherwise "".
+func (r *request) whatWasSent(cause Cause) string {
 	if cause.inURL() {
 		return cmp.Or(r.valueOf(cause), r.RawPath())
 	}

@@ -25,7 +25,7 @@ var clientSignals = []func(sentRequest) signal{
 
 // contextSignals need the profile of the request's cause too, or the client's other requests scored.
 var contextSignals = []func(requestInContext) signal{
-	clientAttacksElsewhere,
+	clientSendsOtherAttacks,
 	valueIsHarmless,
 	causeIsFalsePositive,
 	othersHaveTheHabit,
@@ -119,7 +119,7 @@ func clientHasTheHabit(r sentRequest) signal {
 	return signalIf(r.isHabit() && excuses, 3, "the client sends the like day after day")
 }
 
-func clientAttacksElsewhere(r requestInContext) signal {
+func clientSendsOtherAttacks(r requestInContext) signal {
 	return signalIf(r.senderAttacks(), -3, "the same client sent other requests that are attacks")
 }
 
@@ -148,8 +148,8 @@ func noUserAsksForIt(r requestInContext) signal {
 	return signalIf(r.isUnexplainedProbe(), points, "it asks for something that scanners look for, and no user of the site is seen to")
 }
 
-// isUnexplainedProbe reports whether the request was given the benefit of the doubt as a probe,
-// and nobody like its client turns out to use the site.
+// isUnexplainedProbe reports whether the request looks like a probe that [sentRequest.isProbe]
+// left to the cause's other clients to explain, and too few of those use the site.
 func (r requestInContext) isUnexplainedProbe() bool {
 	if !r.looksLikeProbe || r.isProbe() || r.senderIsKnown() {
 		return false

@@ -110,21 +110,21 @@ func carriesManyPeople(a *activity) string {
 		minUse       = 30
 		usePerAttack = 20
 	)
-	var browsers, useByPeacefulAgents int
+	var browsers, useByOtherAgents int
 	for agent, requests := range a.useByAgent {
 		if a.attackingAgents[agent] {
 			continue
 		}
-		useByPeacefulAgents += requests
+		useByOtherAgents += requests
 		if isBrowser(agent) {
 			browsers++
 		}
 	}
-	if browsers >= minBrowsers && useByPeacefulAgents > a.attacks && !a.floods() {
+	if browsers >= minBrowsers && useByOtherAgents > a.attacks && !a.floods() {
 		return fmt.Sprintf("%d different browsers use the site from it", browsers)
 	}
 	useDwarfsAttacks := a.use >= max(minUse, usePerAttack*a.attacks)
-	othersOutweighAttacks := useByPeacefulAgents >= max(minUse, a.attacks)
+	othersOutweighAttacks := useByOtherAgents >= max(minUse, a.attacks)
 	if a.attacks > 0 && (useDwarfsAttacks || othersOutweighAttacks) {
 		return fmt.Sprintf("it sent %s, but also %d requests that use the site, as an office does", prose.Count(a.attacks, "attack"), a.use)
 	}

@@ -108,7 +108,7 @@ func (r requestInContext) highestPlausibleRating() int {
 
 // sendsWhatUsersSend reports whether a known client has sent the very same thing for the cause.
 func (r requestInContext) sendsWhatUsersSend() bool {
-	return r.cause.plausible.valuesOfKnownClients[r.sentFor(r.cause.Cause)]
+	return r.cause.plausible.valuesOfKnownClients[r.whatWasSent(r.cause.Cause)]
 }
 
 // isAlone reports whether an unknown client trips the cause where nobody else does.

@@ -26,7 +26,7 @@ func (r sentRequest) isHabit() bool { return r.sender.hasHabit(r.request) }
 func (r sentRequest) senderIsKnown() bool { return r.sender.usesSite || r.isHabit() }
 
 // isMaliciousBot reports whether F5 classes the client as one, and it does not behave as a monitor
-// or a feed reader: that only reads, day after day, and trips nothing else.
+// or a feed reader does. Those only read, day after day, and trip nothing else.
 func (r sentRequest) isMaliciousBot() bool {
 	isMonitor := r.sender.onlyChecksPages && r.isHabit()
 	return r.Bot.Malicious() && !isMonitor
@@ -72,7 +72,7 @@ func (r sentRequest) guessesPaths() bool {
 	return r.findsNoPage() && (r.sender.isStranger() || r.sender.missingEndpoints >= several)
 }
 
-// senderAttacks reports whether the client's other requests, with the same user agent, are mostly attacks.
+// senderAttacks reports whether the client often attacks with the request's user agent.
 func (r sentRequest) senderAttacks() bool {
 	return r.sender.attackingAgents[r.sender.agentOf(r.request)]
 }

@@ -5,6 +5,10 @@
 //
 //   - A client is an IPv4 address or an IPv6 /64. On a site behind a proxy, it is the one
 //     that the proxy forwards for. A client has one [Role].
+//   - A site is one load balancer, and its origin is the server behind it.
+//   - The front page is "/", and the files that anyone asks for, such as /robots.txt.
+//   - An endpoint is a path with {id} in place of each ID. An area is the endpoints that
+//     share their first segment, or their last.
 //   - A client uses the site if the origin answers it successfully beyond the front page.
 //     Such a client is a user. A stranger is a client that is known not to be one.
 //   - A detection is a signature, a violation, a threat campaign or a blocked bot. A bot
@@ -14,6 +18,8 @@
 //   - A client trips a cause if one of its requests has that detection in that input.
 //   - A client has a habit in an input if it trips the firewall there day after day, and
 //     the origin serves those requests.
+//   - A known client is a user, or one with a habit.
+//   - A probe is a request that looks for a well-known weak spot, such as a console.
 //   - A request is suspect if it shows a sign of an attack that nothing explains, and
 //     otherwise plausible.
 //   - A signal is one named piece of evidence, with points. Positive points speak for
@@ -46,9 +52,9 @@ const (
 )
 
 const (
-	// several clients or networks are more than chance.
+	// several is the fewest clients, networks or requests that are not taken for chance.
 	several = 3
-	// many are a pattern.
+	// many is the fewest that are taken for a pattern.
 	many = 10
 )
 

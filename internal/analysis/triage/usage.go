@@ -34,7 +34,7 @@ func (u usage) of(client string) recordedUse {
 	return recordedUse{records: records, known: wasAsked || u.isComplete}
 }
 
-// quietestUser returns the known user with the fewest records, or none.
+// quietestUser returns a list with the user that has the fewest records. It is empty if there is no user.
 func (u usage) quietestUser() []string {
 	users := slices.SortedFunc(maps.Keys(u.records), func(a, b string) int {
 		return cmp.Or(u.records[a]-u.records[b], cmp.Compare(a, b))
@@ -54,8 +54,8 @@ func useIn(scope logs.Scope) logs.Scope {
 		Except(logs.ByPath, frontPages...)
 }
 
-// isServed reports whether the origin answered the request, and XC did not.
-func isServed(a logs.Access) bool { return a.Details == "via_upstream" && !a.Blocked() }
+// originAnswered reports whether the origin answered the request, and XC did not.
+func originAnswered(a logs.Access) bool { return a.Details == "via_upstream" && !a.Blocked() }
 
 // readUsage finds out, in each namespace, which of the requests' clients use its sites.
 func (j *Judge) readUsage(ctx context.Context, requests []*request, maxLookUps int) {
@@ -83,7 +83,7 @@ func (j *Judge) usageIn(ctx context.Context, scope logs.Scope, clients []string,
 		return u
 	}
 	for _, a := range page.Records {
-		if isServed(a) && isUse(a.Request) {
+		if originAnswered(a) && isUse(a.Request) {
 			u.records[j.Sender(a.Request)]++
 			u.endpoints[endpointOf(a.RawPath())] = true
 		}
