@@ -62,14 +62,21 @@ type WithSpare struct {
 	Spare Slot
 }
 
-// Load implements [Slot].
+// Load implements [Slot]. It also fills an empty spare, since the document may not change for months.
 func (w WithSpare) Load(ctx context.Context) ([]byte, error) {
 	data, err := w.Main.Load(ctx)
-	//guard:passkeys-spare data != nil => true
-	if err != nil || data != nil {
-		return data, err
+	if err != nil {
+		return nil, err
 	}
-	return w.Spare.Load(ctx)
+	spare, spareErr := w.Spare.Load(ctx)
+	//guard:passkeys-spare data == nil => false
+	if data == nil {
+		return spare, spareErr
+	}
+	if spare == nil && spareErr == nil {
+		_, _ = w.Spare.Swap(ctx, nil, data) // if it fails, the next load tries again
+	}
+	return data, nil
 }
 
 // Swap implements [Slot]. A spare that cannot be written, as in a read-only home folder, does not fail it.
