@@ -10,7 +10,8 @@ import (
 func (p *Plan) Notes() []string {
 	for _, step := range p.Steps {
 		if slices.ContainsFunc(step.Changes, showsActionOfBlock) {
-			return []string{"A block skips nothing: SKIP_PROCESSING_WAF only fills a required field."}
+			// It names the list, since the same value does turn the WAF off in a trusted client.
+			return []string{"In blocked_clients, SKIP_PROCESSING_WAF skips nothing: XC requires it."}
 		}
 	}
 	return nil

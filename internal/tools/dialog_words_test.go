@@ -78,7 +78,7 @@ func TestLiftingABlockSaysThatAPolicyStillDeniesTheClient(t *testing.T) {
 
 func TestABlockExplainsTheActionThatXCRequiresOfIt(t *testing.T) {
 	t.Parallel()
-	const note = "A block skips nothing"
+	const note = "In blocked_clients, SKIP_PROCESSING_WAF skips nothing"
 	b := newBench(t, "")
 	for i, address := range []string{"203.0.113.7", "203.0.113.8"} { // the first makes the list, and the second adds to it
 		b.has(b.Change(blockTool, blockFor(address, "1h")).Get("notes"), note)
@@ -86,4 +86,12 @@ func TestABlockExplainsTheActionThatXCRequiresOfIt(t *testing.T) {
 	}
 	b.is(b.OK(blockTool, blockFor("country:NL", "1h")).Get("notes"), "")
 	b.is(b.OK(trustTool, blockFor("192.0.2.1", "1h")).Get("notes"), "")
+}
+
+func TestTheNoteOnABlockDoesNotSpeakForATrustInTheSamePlan(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "")
+	trust := blockFor("192.0.2.1", "1h")
+	trust["add_to"] = b.OK(blockTool, blockFor("203.0.113.7", "1h")).Get("plan_id").Str
+	b.has(b.OK(trustTool, trust).Get("notes"), "In blocked_clients")
 }
