@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/change/fix"
-
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/edit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 )
