@@ -16,7 +16,8 @@ func requiredSelector(list tool.List) ([]string, error) {
 	if len(items) == 0 {
 		return nil, errNoLoadBalancer
 	}
-	isOneURLWithQuery := strings.Count(string(list), "://") == 1 && strings.Contains(items[0], "?")
+	isOneWord := len(strings.Fields(string(list))) == 1
+	isOneURLWithQuery := isOneWord && strings.Count(string(list), "://") == 1 && strings.Contains(items[0], "?")
 	if isOneURLWithQuery {
 		return items[:1], nil // any commas are in the query
 	}

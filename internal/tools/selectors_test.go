@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -67,6 +68,38 @@ func TestABriefingAboutOneSiteListsOnlyTheChangesToItsOwnParts(t *testing.T) {
 	got := serve(t, tenant, servertest.Namespaces("prod")).OK(briefingTool, onLB("checkout")).Raw
 	if !strings.Contains(got, "1 change, to app_firewall prod/checkout-waf") || strings.Contains(got, "blog") {
 		t.Error(got)
+	}
+}
+
+func TestABriefingAboutOneSiteListsAChangeBehindAnUnreadablePolicy(t *testing.T) {
+	t.Parallel()
+	tenant := sim.New()
+	tenant.Put(catalog.IPPrefixSet, "prod", "feed", `{"ipv4_prefixes":[{"ipv4_prefix":"203.0.113.0/24"}]}`)
+	tenant.Put(catalog.ServicePolicy, "prod", "base", `{"deny_list":{"ip_prefix_set":[{"name":"feed"}],"default_action_allow":{}}}`)
+	tenant.Put(catalog.HTTPLoadBalancer, "prod", "checkout", `{"domains":["checkout.example.com"],"http":{},"active_service_policies":{"policies":[{"name":"base"}]}}`)
+	tenant.EditAs("a@example.com", time.Now().Add(-time.Hour), catalog.IPPrefixSet, "prod", "feed", func(form sim.Doc) {
+		object.Set(form, "edited", "metadata", "description")
+	})
+	tenant.Inject(sim.Fault{Op: catalog.ServicePolicy.List(), Status: http.StatusForbidden})
+	tenant.Inject(sim.Fault{Op: catalog.ServicePolicy.Get(), Status: http.StatusForbidden})
+	got := serve(t, tenant, servertest.Namespaces("prod")).OK(briefingTool, onLB("checkout")).Raw
+	if !strings.Contains(got, "1 change, to ip_prefix_set prod/feed") {
+		t.Error(got)
+	}
+}
+
+func TestAURLWithAQueryDoesNotSwallowTheRestOfAList(t *testing.T) {
+	t.Parallel()
+	s := twoTeams(t)
+	for list, wantsBlog := range map[string]bool{
+		"http://checkout.example.com/?ids=1,2":    false,
+		"http://checkout.example.com/?id=1, blog": true,
+		"http://checkout.example.com/?id=1\nblog": true,
+	} {
+		summary := s.OK(blockTool, servertest.Args{"namespace": "prod", "load_balancer": list, "client": "203.0.113.7", "ttl": "1h"}).Get("summary").Raw
+		if !strings.Contains(summary, "checkout") || strings.Contains(summary, "blog") != wantsBlog {
+			t.Errorf("%q: %s", list, summary)
+		}
 	}
 }
 

@@ -114,6 +114,15 @@ func (l Link) InDoubt() bool {
 	}
 }
 
+// HidesLinks reports whether the link's object could not be read, and may refer to further objects.
+func (l Link) HidesLinks() bool {
+	if l.Err == nil || Gone(l.Err) || isBuiltIn(l.To) {
+		return false
+	}
+	referringKinds := []catalog.Kind{ActivePolicies, catalog.ServicePolicy, catalog.ServicePolicyRule, catalog.RateLimiterPolicy, catalog.Route}
+	return slices.Contains(referringKinds, l.To.Kind)
+}
+
 // Links returns every reference that the site follows. Those of a route that is switched off are not followed.
 func (s *Site) Links() []Link {
 	links := make([]Link, len(s.reached))

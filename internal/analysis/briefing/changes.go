@@ -3,6 +3,7 @@ package briefing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -72,22 +73,42 @@ var partKinds = []catalog.Kind{
 	catalog.Route, catalog.OriginPool, catalog.Certificate,
 }
 
-// onlyOtherSitesUse reports whether the briefing is about some sites, and none of them refers to an object.
+// onlyOtherSitesUse reports whether the briefing is about some sites, and none of them refers to
+// an object. In doubt it is false.
 func (b *briefer) onlyOtherSitesUse(ref object.Ref) bool {
 	if b.fleet.Selected == nil || ref.Name == "" || !slices.Contains(partKinds, ref.Kind) {
 		return false
 	}
 	used, err := b.usedParts()
-	return err == nil && !b.view.MissedSites() && !used[ref]
+	return err == nil && !used[ref]
 }
 
-// readUsedParts returns every object that the fleet's sites refer to.
+var errPartsUnknown = errors.New("the sites may refer to more objects than could be read")
+
+// readUsedParts returns every object that the fleet's sites refer to. It fails if there may be more.
 func (b *briefer) readUsedParts(ctx context.Context) (map[object.Ref]bool, error) {
-	linksOf := func(site *waap.Site) ([]waap.Link, bool) { return site.Links(), true }
-	links, err := tenant.MapFleetWith(ctx, b.view, b.fleet, tenant.EveryKind, linksOf)
-	used := map[object.Ref]bool{}
-	for _, link := range slices.Concat(links...) {
-		used[link.To] = true
+	type siteLinks struct {
+		links    []waap.Link
+		complete bool
 	}
-	return used, err
+	sites, err := tenant.MapFleetWith(ctx, b.view, b.fleet, tenant.EveryKind, func(site *waap.Site) (siteLinks, bool) {
+		links := site.Links()
+		return siteLinks{links: links, complete: site.Err == nil && !slices.ContainsFunc(links, waap.Link.HidesLinks)}, true
+	})
+	if err != nil {
+		return nil, err
+	}
+	if b.view.MissedSites() {
+		return nil, errPartsUnknown
+	}
+	used := map[object.Ref]bool{}
+	for _, site := range sites {
+		if !site.complete {
+			return nil, errPartsUnknown
+		}
+		for _, link := range site.links {
+			used[link.To] = true
+		}
+	}
+	return used, nil
 }
