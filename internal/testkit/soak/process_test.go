@@ -11,6 +11,7 @@ import (
 	"runtime/metrics"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -40,6 +41,8 @@ func TestMain(m *testing.M) {
 type footprint struct {
 	Heap, Mapped uint64
 	Goroutines   int
+	// CPU is all the processor time that it has used.
+	CPU time.Duration
 }
 
 func measure() footprint {
@@ -47,7 +50,14 @@ func measure() footprint {
 	runtime.GC() // a pool is emptied by the second
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"}}
 	metrics.Read(samples)
-	return footprint{samples[0].Value.Uint64(), samples[1].Value.Uint64(), runtime.NumGoroutine()}
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for other arguments
+	return footprint{
+		Heap:       samples[0].Value.Uint64(),
+		Mapped:     samples[1].Value.Uint64(),
+		Goroutines: runtime.NumGoroutine(),
+		CPU:        time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
+	}
 }
 
 // A process is the running server.

@@ -58,13 +58,17 @@ func TestTheServerStaysSteady(t *testing.T) {
 	warm := s.rest(func(footprint) bool { return true })
 	t.Logf("warm: %+v, %+v", s.total(), warm)
 	for n := 2; (n <= rounds || s.total().calls < minCalls) && !t.Failed(); n++ {
+		callsBefore := s.total().calls
+		cpuBefore := s.server.footprint(t).CPU
 		s.round(each)
 		sum := s.total()
+		calls := sum.calls - callsBefore
+		cpuMillis := float64((s.server.footprint(t).CPU - cpuBefore).Milliseconds())
 		flat := func(f footprint) bool {
 			return f.Goroutines <= warm.Goroutines+goroutineSlack && f.Heap <= warm.Heap+heapSlack
 		}
 		now := s.rest(flat)
-		t.Logf("round %d: %+v, %+v", n, sum, now)
+		t.Logf("round %d: %d calls at %.2f ms of CPU each; %+v, %+v", n, calls, cpuMillis/float64(calls), sum, now)
 		if !flat(now) {
 			t.Errorf("the server grew from %+v to %+v", warm, now)
 		}
