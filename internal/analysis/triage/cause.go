@@ -59,9 +59,12 @@ func (c Cause) inputKind() string {
 	return kind
 }
 
+// pathHeader is the input that holds the path and the query together.
+const pathHeader = "header (path)"
+
 // inURL reports whether the path itself is the input.
 func (c Cause) inURL() bool {
-	return c.inputKind() == "url" || c.inputKind() == "uri" || c.Input == "header (path)"
+	return c.inputKind() == "url" || c.inputKind() == "uri" || c.Input == pathHeader
 }
 
 // inForm reports whether the input is one that a page or an endpoint defines for itself:

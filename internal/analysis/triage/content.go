@@ -55,7 +55,7 @@ var exploitText = anyOf(
 	`<script[^>]*>\s*eval\b`,
 	`<(img\s+src=["']?[x1#]?["']?|svg|body|video|details\s+open|x)[\s/]+on(error|load|focus|toggle|start|begin|pointer\w+)\s*=`,
 	`^\w*['"]\s*(/?>\s*<|on\w+\s*=)`,
-	`(\+\s*|\$\{|btoa\(|escape\(|component\()document\.cookie`,
+	`(\+\s*|\$\{|btoa\(|escape\(|component\()(document\.cookie|(local|session)storage\b)`,
 	`\beval\((atob|base64_decode|string\.from|\$_)`,
 	`<script\s+src=//`,
 	`:expression\(`,
@@ -110,6 +110,7 @@ var technicalText = anyOf(
 	// Scripts.
 	`<script[^>]*>\s*(alert|prompt)\b`,
 	`<(img|svg|body|video|details|input)\b[^>]*[\s/]on(error|load|focus|toggle)\s*=`,
+	`<script[^>]*>.*(fetch\(|xmlhttprequest|sendbeacon|new image|location\s*=|location\.href\s*=)`,
 	`document\.(cookie|domain)`,
 	`javascript:\s*[a-uw-z]\w*[(\x60]`,
 	// Files and commands.
@@ -168,7 +169,7 @@ func contentOf(value string) content {
 		return exploitContent
 	case passes(technicalText.MatchString):
 		return technicalContent
-	case tokenText.MatchString(value) && strings.ContainsAny(value, "0123456789") && !strings.Contains(value, ".."):
+	case tokenText.MatchString(strings.TrimPrefix(value, cutStart)) && strings.ContainsAny(value, "0123456789") && !strings.Contains(value, ".."):
 		return tokenContent
 	}
 	return plainContent

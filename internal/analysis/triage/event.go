@@ -43,6 +43,19 @@ type hit struct {
 	value string
 }
 
+// cutStart stands for the part of a value that comes before XC's excerpt.
+const cutStart = "… "
+
+// excerptOf returns what XC quotes for a finding, normalized. If XC has cut off the start,
+// [cutStart] stands for it, so that the middle of a text does not pass for the start of an exploit.
+func excerptOf(f logs.Finding) string {
+	value := normalize(f.RawValue())
+	if value != "" && f.StartsMidValue() {
+		return cutStart + value
+	}
+	return value
+}
+
 // hitsOf returns one hit for each cause of an event.
 func hitsOf(e logs.Event) []hit {
 	var hits []hit
@@ -50,7 +63,7 @@ func hitsOf(e logs.Event) []hit {
 		cause := causeOf(finding)
 		isListed := slices.ContainsFunc(hits, func(h hit) bool { return h.Cause == cause })
 		if !isListed {
-			hits = append(hits, hit{cause, normalize(finding.RawValue())})
+			hits = append(hits, hit{cause, excerptOf(finding)})
 		}
 	}
 	add := func(detection, name string) {

@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
@@ -9,9 +8,15 @@ import (
 
 // A family is inputs whose names differ only in a random ending, such as state_muvo and
 // state_kira. Each name looks like a word, so [evidence.StableName] cannot see that in one alone.
-//
-// nameFamilies has the input that stands for each family, such as "cookie (state_*)".
-type nameFamilies map[familyKey]logs.Text
+
+// nameFamilies are the families of some traffic.
+type nameFamilies struct {
+	// inputs has the input that stands for each family, such as "cookie (state_*)".
+	inputs map[familyKey]logs.Text
+	// shared has the causes whose names several clients send. Such a name is not random, whatever
+	// names an outsider sends beside it.
+	shared map[Cause]bool
+}
 
 // A familyKey is what all the members of a family share.
 type familyKey struct {
@@ -30,29 +35,36 @@ func familyKeyOf(c Cause) (familyKey, bool) {
 }
 
 func findNameFamilies(requests []*request) nameFamilies {
-	const minMembers = 5
-	const minRandomEnding = 4
-	members := map[familyKey]set{}
+	clientsOf := map[Cause]set{}
 	for _, r := range requests {
 		for _, h := range r.hits {
-			key, ok := familyKeyOf(h.Cause)
-			if !ok {
-				continue
+			if clientsOf[h.Cause] == nil {
+				clientsOf[h.Cause] = set{}
 			}
-			if members[key] == nil {
-				members[key] = set{}
-			}
-			members[key][h.InputName()] = true
+			clientsOf[h.Cause][r.client] = true
 		}
 	}
-	families := nameFamilies{}
-	for key, names := range members {
-		var stem string
-		for name := range names {
-			stem = commonPrefix(cmp.Or(stem, name), name)
+	families := nameFamilies{inputs: map[familyKey]logs.Text{}, shared: map[Cause]bool{}}
+	candidates := map[familyKey][]Cause{}
+	for cause, clients := range clientsOf {
+		key, mayBeMember := familyKeyOf(cause)
+		switch {
+		case len(clients) >= several:
+			families.shared[cause] = true
+		case mayBeMember:
+			candidates[key] = append(candidates[key], cause)
 		}
-		if len(names) >= minMembers && key.nameLength-len(stem) >= minRandomEnding {
-			families[key] = logs.Text(key.inputKind + " (" + strings.ToValidUTF8(stem, "") + "*)")
+	}
+
+	const minMembers = 5
+	const minRandomEnding = 4
+	for key, members := range candidates {
+		stem := members[0].InputName()
+		for _, member := range members {
+			stem = commonPrefix(stem, member.InputName())
+		}
+		if len(members) >= minMembers && key.nameLength-len(stem) >= minRandomEnding {
+			families.inputs[key] = logs.Text(key.inputKind + " (" + strings.ToValidUTF8(stem, "") + "*)")
 		}
 	}
 	return families
@@ -69,9 +81,9 @@ func commonPrefix(a, b string) string {
 // merge returns the cause of a name's family, or the cause itself if it is in none.
 func (f nameFamilies) merge(c Cause) Cause {
 	key, _ := familyKeyOf(c)
-	input, hasFamily := f[key]
+	input, hasFamily := f.inputs[key]
 	stem := strings.TrimSuffix(string(input), "*)")
-	if hasFamily && strings.HasPrefix(string(c.Input), stem) {
+	if hasFamily && !f.shared[c] && strings.HasPrefix(string(c.Input), stem) {
 		c.Input = input
 	}
 	return c

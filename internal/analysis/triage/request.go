@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ const (
 	inconclusive originResult = iota
 	// served requests reached a page or an endpoint that accepted them.
 	served
-	// frontPageOnly requests asked for a front page, with no detection in a parameter or the body.
+	// frontPageOnly requests asked for a front page, and sent it nothing.
 	frontPageOnly
 	// noSuchPage requests got a 404, or were only redirected or rejected as malformed.
 	noSuchPage
@@ -56,10 +57,8 @@ type request struct {
 func newRequest(e *logs.Event, count int, client string, contents contentCache) *request {
 	path := e.RawPath()
 	r := &request{Event: e, count: count, client: client, hits: hitsOf(*e), endpoint: endpointOf(path)}
-	for _, h := range r.hits {
-		r.content = max(r.content, contents.of(h.value))
-	}
-	pathTrips := r.anyCause(Cause.inURL)
+	r.content = r.worstContent(contents)
+	pathTrips := r.anyCause(func(c Cause) bool { return c.inURL() && !r.echoesQuery(c) })
 	exploitInPath := pathTrips && contents.of(normalize(path)) == exploitContent
 	if exploitInPath || (e.AsksForPrivateFile() && !isDeep(path)) {
 		r.content = exploitContent
@@ -68,6 +67,31 @@ func newRequest(e *logs.Event, count int, client string, contents contentCache) 
 	r.looksLikeProbe = r.hasScannersPath || slices.ContainsFunc(e.Signatures, isProbeSignature)
 	r.result = r.resultAtOrigin()
 	return r
+}
+
+// worstContent looks at all that XC quotes, and at the whole value of each parameter of the query that trips.
+func (r *request) worstContent(contents contentCache) content {
+	query, _ := url.ParseQuery(r.RawQuery()) // it has the parameters that could be parsed
+	worst := unquotedContent
+	for _, finding := range countedFindings(*r.Event) {
+		found := contents.of(excerptOf(finding))
+		if found < exploitContent && r.echoesQuery(causeOf(finding)) {
+			continue
+		}
+		worst = max(worst, found)
+		for _, value := range query[finding.RawContext().ContextName] {
+			if contents.of(normalize(value)) == exploitContent {
+				worst = exploitContent
+			}
+		}
+	}
+	return worst
+}
+
+// echoesQuery reports whether one of the request's causes only repeats a parameter's. The query is
+// part of the pseudo-header that holds the path, so XC finds its text there a second time.
+func (r *request) echoesQuery(c Cause) bool {
+	return c.Input == pathHeader && r.anyCause(func(other Cause) bool { return other.inputKind() == "parameter" })
 }
 
 // isProbeSignature reports whether a signature says that a request looks for a well-known weak spot.
@@ -104,7 +128,7 @@ func (r *request) resultAtOrigin() originResult {
 	isRedirect := r.Status/100 == 3
 	isRejected := slices.Contains([]int{400, 405, 501}, r.Status) || (r.Status == 403 && !r.sendsData())
 	switch {
-	case isFrontPage(r.RawPath()) && !inForm && (wasBlocked || isSuccess(r.Status)):
+	case isFrontPage(r.RawPath()) && !inForm && !r.postsData() && (wasBlocked || isSuccess(r.Status)):
 		return frontPageOnly
 	case wasBlocked: // the status is the block page's
 		return inconclusive
@@ -151,6 +175,9 @@ func (r *request) fetchesContent() bool {
 
 // sendsData reports whether the request does more than read.
 func (r *request) sendsData() bool { return r.Method != "GET" && r.Method != "HEAD" } //nolint:usestdlibvars // analyses may not import net/http
+
+// postsData reports whether the request has a body for the origin, as a call of an API at the root has.
+func (r *request) postsData() bool { return r.Method == "POST" } //nolint:usestdlibvars // analyses may not import net/http
 
 // rating is the firewall's own, from 0 to 5. XC's newer events give a risk instead.
 func (r *request) rating() int {

@@ -42,7 +42,8 @@ func (j *Judge) Request(e logs.Event) Ruling {
 // rule gives a request the judgement of its causes, unless something about it objects.
 func (j *Judge) rule(detected *request) Ruling {
 	r := requestInContext{sentRequest: j.withSender(detected)}
-	r.cause = slices.MinFunc(j.causeProfilesOf(r.sentRequest), func(a, b *causeProfile) int {
+	causes := slices.DeleteFunc(j.causeProfilesOf(r.sentRequest), func(c *causeProfile) bool { return r.echoesQuery(c.Cause) })
+	r.cause = slices.MinFunc(causes, func(a, b *causeProfile) int {
 		return a.score.points - b.score.points
 	})
 	ruling := Ruling{Judgement: Unclear, Cause: r.cause.ID(), Suspect: r.isSuspect(), Alone: r.isAlone()}

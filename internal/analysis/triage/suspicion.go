@@ -88,7 +88,11 @@ func (r sentRequest) senderTriesManyThings() bool {
 }
 
 // senderProvokesErrors reports whether the client tries one thing after another, of which the
-// origin turns several down.
+// origin turns several down. It takes many for ordinary text, which people correct and send again.
 func (r sentRequest) senderProvokesErrors() bool {
-	return r.sender.failedAttemptsPerHour >= several && !r.isHabit()
+	limit := several
+	if r.anyCause(Cause.inForm) && r.content < technicalContent {
+		limit = many
+	}
+	return r.sender.failedAttemptsPerHour >= limit && !r.isHabit()
 }

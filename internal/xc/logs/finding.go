@@ -142,6 +142,14 @@ func (f Finding) RawValue() string {
 	return strings.TrimPrefix(f.excerpt.open().whole(), name+"=")
 }
 
+// StartsMidValue reports whether XC may have cut off the start of [Finding.RawValue]. It quotes
+// only 20 to 30 characters before the match.
+func (f Finding) StartsMidValue() bool {
+	const minQuotedBefore = 20
+	before := f.excerpt.open().before
+	return len(before) >= minQuotedBefore && f.RawMatched() != "" && f.RawValue() == f.excerpt.open().whole()
+}
+
 // RawMatched returns the characters of [Finding.RawValue] that tripped it, if XC says which.
 func (f Finding) RawMatched() string { return f.excerpt.open().matched }
 
