@@ -74,7 +74,8 @@ type Config struct {
 	AuditLog        string
 	AuditMaxSizeMB  int
 	AuditMaxBackups int
-	AuditEcho       bool
+	// AuditEcho copies each line of the audit file to stderr.
+	AuditEcho bool
 
 	OTLPEndpoint *url.URL
 	OTLPHeaders  map[string]secret.Token

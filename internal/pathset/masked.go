@@ -9,6 +9,8 @@ import (
 // part stands for one or more characters, none of them a slash. Any number of goroutines may
 // use it, since all its states are worked out when it is made.
 type MaskedMatcher struct {
+	// letters divide all characters into ranges that the expression treats alike. Each letter is
+	// the first character of its range, and stands for all of it.
 	letters []rune
 	start   *state
 }

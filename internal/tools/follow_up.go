@@ -35,7 +35,8 @@ const (
 	notWritable = "This server never changes that namespace, so a person must do it in the XC console."
 )
 
-// firstOffered returns a follow-up with the first of some calls that is offered.
+// firstOffered returns a follow-up with the first of some calls whose tool this server offers, which
+// is to say has enabled. [tool.Call.Next] gives nil for any other tool.
 func firstOffered(calls ...*tool.Next) followUp {
 	next := cmp.Or(calls...)
 	if next == nil {

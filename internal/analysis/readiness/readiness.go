@@ -47,7 +47,8 @@ type Readiness struct {
 	Excluded       int            `json:"now_let_through,omitempty"`
 	FalsePositives []triage.Group `json:"likely_false_positives"`
 	Unclear        []triage.Group `json:"unclear"`
-	// Strays are unclear too, but cannot be anyone's use of the site.
+	// Strays are unclear too, but blocking them harms no user: the origin has no such page, or they
+	// are a few reads by one client that is known not to use the site.
 	Strays  []triage.Group `json:"strays,omitempty"`
 	Attacks []triage.Group `json:"likely_attacks"`
 	// Sites are the load balancers that use it, those with the most requests to block first.

@@ -28,7 +28,7 @@ type Group struct {
 	// Why is the evidence on the newest request, which is the example.
 	Why     string `json:"why"`
 	Example string `json:"example_request_id,omitempty"`
-	// Stray says of an unclear group that it cannot be anyone's use of the site.
+	// Stray says that the group is unclear, but that blocking it harms no user: see [Ruling.Stray].
 	Stray bool `json:"-"`
 	// Samples are its events, newest first.
 	Samples []*evidence.Sample[logs.Event] `json:"-"`

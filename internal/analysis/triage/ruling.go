@@ -18,7 +18,8 @@ type Ruling struct {
 	Suspect bool `json:"-"`
 	// Alone says that its client is not seen to use the site, and that nobody else trips its cause on a like path.
 	Alone bool `json:"-"`
-	// Stray says of an unclear request that it cannot be anyone's use of the site.
+	// Stray says that the request is unclear, but that blocking it harms no user: the origin has no
+	// such page, or it is one of a few reads by one client that is known not to use the site.
 	Stray bool `json:"-"`
 }
 

@@ -30,8 +30,8 @@ func familiesOf(cause triage.Cause, patterns []string) [][]string {
 		bySection[section] = append(bySection[section], pattern)
 	}
 	// A signature in the path or in a whole body is never turned off for a whole site.
-	isInOneName := cause.InputName() != "" && cause.Input != "header (path)"
-	mayCoverWholeSite := isInOneName || !cause.IsSignature()
+	isInNamedInput := cause.InputName() != "" && cause.Input != "header (path)"
+	mayCoverWholeSite := isInNamedInput || !cause.IsSignature()
 	if len(bySection) >= minSections && (mayCoverWholeSite || sharedEnd(patterns) > 0) {
 		return [][]string{patterns}
 	}

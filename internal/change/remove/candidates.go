@@ -30,7 +30,7 @@ func findCandidates(ctx context.Context, view *tenant.View, request Request) (ca
 		return candidates{rules: all, where: "any load balancer's blocked clients, trusted clients and custom rules"}, err
 	}
 	if len(request.Targets) == 0 && edit.HasPattern(request.LoadBalancers) {
-		return candidatesOfCleanUp(ctx, view, request)
+		return candidatesWhereExpired(ctx, view, request)
 	}
 	selected, err := view.FindLoadBalancers(ctx, request.Namespace, request.LoadBalancers)
 	if err != nil {
@@ -43,8 +43,9 @@ func findCandidates(ctx context.Context, view *tenant.View, request Request) (ca
 	return candidatesOn(ctx, view, refs, request.Targets...)
 }
 
-// candidatesOfCleanUp keeps only the sites with expired rules, since a clean-up may select more than a plan holds.
-func candidatesOfCleanUp(ctx context.Context, view *tenant.View, request Request) (candidates, error) {
+// candidatesWhereExpired is for a request that names no rule, and only removes expired ones. It keeps
+// just the sites that have some, since the request may select more sites than a plan holds.
+func candidatesWhereExpired(ctx context.Context, view *tenant.View, request Request) (candidates, error) {
 	fleet, err := view.Select(ctx, request.Namespace, request.LoadBalancers)
 	if err != nil {
 		return candidates{}, err
