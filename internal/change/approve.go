@@ -40,7 +40,7 @@ func (e *Engine) EndIfStale(ctx context.Context, c Caller, p *plan.Plan) error {
 // ApplyApproved is [Engine.Apply] for a plan whose approvals were given beforehand. While
 // one is missing, the error is [plan.ErrWaiting].
 func (e *Engine) ApplyApproved(ctx context.Context, c Caller, p *plan.Plan) (*Receipt, error) {
-	if err := e.CheckSwitch(); err != nil {
+	if err := e.CheckKillSwitch(); err != nil {
 		return nil, withNothingWritten(err)
 	}
 	return e.apply(ctx, c, p)

@@ -63,7 +63,7 @@ func (e *Engine) Plan(ctx context.Context, c Caller, id string) (*plan.Plan, err
 // Review returns what to show the person, if the plan can still be applied. Asking
 // does not spend the plan, but one that is stale ends here.
 func (e *Engine) Review(ctx context.Context, c Caller, p *plan.Plan, clientCanAsk bool) (plan.Review, error) {
-	if err := e.CheckSwitch(); err != nil {
+	if err := e.CheckKillSwitch(); err != nil {
 		return plan.Review{}, withNothingWritten(err)
 	}
 	if !clientCanAsk {

@@ -18,14 +18,14 @@ import (
 )
 
 // KillSwitchOn reports whether the kill switch is on.
-func (e *Engine) KillSwitchOn() bool { return e.CheckSwitch() != nil }
+func (e *Engine) KillSwitchOn() bool { return e.CheckKillSwitch() != nil }
 
 // ErrSwitchOn is the error of a kill switch whose file exists.
 var ErrSwitchOn = fault.New(fault.WritesDisabled, "the write kill switch is on").Then("ask the server's operator")
 
-// CheckSwitch returns nil if writes may go ahead. A switch that cannot be checked is on. So
+// CheckKillSwitch returns nil if writes may go ahead. A switch that cannot be checked is on. So
 // is one whose folder is missing, as when its volume is not mounted: nobody could turn it on.
-func (e *Engine) CheckSwitch() error {
+func (e *Engine) CheckKillSwitch() error {
 	path := e.config.KillSwitch
 	if path == "" {
 		return nil

@@ -61,8 +61,8 @@ func (r *request) send(ctx context.Context, current object.Form) (plan.Result, e
 		return plan.ResultNotSent, err
 	}
 	// Last, so that it also stops a write that was waiting for a lock or for its turn.
-	//guard:kill-switch r.CheckSwitch() => error(nil)
-	if err := r.CheckSwitch(); err != nil {
+	//guard:kill-switch r.CheckKillSwitch() => error(nil)
+	if err := r.CheckKillSwitch(); err != nil {
 		return plan.ResultNotSent, err
 	}
 	sent, err := r.writer.Send(ctx, r.caller.XC, r.attempt.Approval, current)

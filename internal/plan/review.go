@@ -23,6 +23,7 @@ type Review struct {
 	Warnings []string
 	Impact   *Impact
 
+	// Host is that of the tenant's API, to which the requests go.
 	Host string
 	// Requests are in the order of sending.
 	Requests []Request

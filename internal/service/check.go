@@ -60,7 +60,7 @@ func (s *Service) Check(ctx context.Context, caller Caller) (Checkup, error) {
 
 func (s *Service) checkMode() []doctor.Finding {
 	f := doctor.Finding{Status: doctor.OK, About: "mode", Text: "read-only"}
-	switchErr := s.changes.CheckSwitch()
+	switchErr := s.changes.CheckKillSwitch()
 	c := s.config
 	switch {
 	case c.Writes() && errors.Is(switchErr, change.ErrSwitchOn):

@@ -40,6 +40,7 @@ type HitState int
 
 // The states.
 const (
+	// Counted is a hit that was enabled, and so counted towards blocking.
 	Counted HitState = iota
 	// Excluded is a hit that an exclusion of that time turned off.
 	Excluded

@@ -7,8 +7,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
-// checkTrials is for the refusals that XC logs only while a setting is in report mode. A site
-// that has changed within the window may not have reported for all of it.
+// checkTrials is for the refusals that XC logs only during a trial, which is while a setting is in
+// report mode. A site that has changed within the window may not have reported for all of it.
 func (r *replay) checkTrials(ctx context.Context) {
 	for _, refusal := range r.reach.Refused {
 		if refusal.Trial == nil {

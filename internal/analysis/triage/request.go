@@ -50,7 +50,8 @@ type request struct {
 	hasScannersPath bool
 	// looksLikeProbe says that it has such a path, or tripped a signature for scanners' probes.
 	looksLikeProbe bool
-	// isFromService is set by [markServices].
+	// isFromService says that its sender is one program that keeps calling one endpoint from many
+	// addresses, as a sender of webhooks does. [markServices] sets it.
 	isFromService bool
 }
 

@@ -66,7 +66,8 @@ type condition struct {
 	field    field
 	patterns []pattern
 	negated  bool
-	// fromCaller says that a caller wrote the filter, so that it is sent exactly or not at all.
+	// fromCaller says that the filter has an [Op] that a tool's caller can give, and not one of the two
+	// that are for the server alone. Such a filter is sent exactly or not at all.
 	fromCaller bool
 }
 
