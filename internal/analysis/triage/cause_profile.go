@@ -158,13 +158,17 @@ func (c *causeProfile) isScattered() bool {
 	return 2*c.aloneInArea >= c.plausible.clients || isReadAllOver
 }
 
-// invitesExploits reports whether writing about exploits is what the input is for, as on a
-// security course: several of the site's regular users do so, over days.
-func (c *causeProfile) invitesExploits() bool {
+// usersWriteSuchText reports whether the cause's suspects are the site's own users, who fill in a
+// form over days and do nothing else that is hostile, as on a security course.
+func (c *causeProfile) usersWriteSuchText() bool {
 	s := &c.suspects
-	regulars := max(s.returning, s.established)
-	areRegulars := regulars >= several && s.isMajority(regulars)
-	return c.inForm() && areRegulars && s.isMajority(s.onRealPages) && s.spansADay() && !s.isMajority(s.postingLinks)
+	writers := s.browsing
+	if c.logging.Sampled() {
+		writers = s.users
+	}
+	areUsers := s.clients >= several && c.areEnoughUsers(writers, s.useIsKnown)
+	onlyWrite := s.isMajority(s.onlyWriting) && !s.isMajority(s.postingLinks)
+	return c.inForm() && areUsers && onlyWrite && s.spansADay()
 }
 
 // whyUnclear gives the cause's signals, and why the log may not show that its clients use the site.

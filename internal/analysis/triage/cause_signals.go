@@ -43,8 +43,8 @@ func sentDayAfterDay(c *causeProfile) signal {
 // sentInBulkByAUser is for a batch job or an editor's one long sitting, which is too short for a habit.
 func sentInBulkByAUser(c *causeProfile) signal {
 	p := &c.plausible
-	isBulk := p.clients < several && p.requests >= 2*many && p.sendingData == p.clients && p.onRealPages == p.clients
-	return signalIf(isBulk && c.hasEnoughUsers() && !c.isRoutine(), 2, "the origin has accepted it many times from the same user")
+	isBulk := p.requests >= max(2*many, 5*p.clients) && p.sendingData == p.clients && p.onRealPages == p.clients
+	return signalIf(isBulk && c.hasEnoughUsers() && !c.isRoutine(), 2, "the origin has accepted it many times from the same users")
 }
 
 func inputHasFalsePositives(c *causeProfile) signal {

@@ -32,6 +32,9 @@ type clientProfile struct {
 	reads map[string]int
 	// onlyChecksPages says that it trips nothing but bot detection, and takes no content beyond a few pages.
 	onlyChecksPages bool
+	// onlyWrites says that all its detections are in forms that the origin did not turn down, and
+	// that it does not try one exploit after another.
+	onlyWrites bool
 	// isLockedOut says that it is blocked on ordinary pages, for something that it always sends.
 	isLockedOut bool
 	// habits has the inputs in which it has a habit.
@@ -66,6 +69,10 @@ func newClientProfile(key clientOnSite, requests []*request, logging Logging, us
 	p.exploitsPerHour = mostInAnHour(requests, exploitOf)
 	p.probesPerHour = mostInAnHour(requests, probeOf)
 	p.failedAttemptsPerHour = mostInAnHour(requests, failedAttemptOf)
+	isHostile := func(r *request) bool {
+		return !r.anyCause(Cause.inForm) || r.result == noSuchPage || r.failedAtOrigin() || r.Bot.Malicious()
+	}
+	p.onlyWrites = p.exploitsPerHour <= 1 && !slices.ContainsFunc(requests, isHostile)
 
 	// Each of these needs all that is above it.
 	p.habits = p.findHabits()

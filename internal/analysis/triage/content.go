@@ -96,7 +96,7 @@ var exploitText = anyOf(
 	`<!entity\s[^>]*system`,
 	`^(https?://)?(169\.254\.169\.254|metadata\.google\.internal)`,
 	`//0x7f`,
-	`\r\n(set-cookie|location):`,
+	`\r\n(set-cookie|location|bcc):`,
 	`\.(oast\.\w+|interact\.sh|burpcollaborator\.net|oastify\.com)`,
 )
 
@@ -125,6 +125,9 @@ var technicalText = anyOf(
 
 // tokenText matches base64 and the like. It has no room for a path, a space or a quote.
 var tokenText = regexp.MustCompile(`^(bearer |basic )?([\w+/=~-]+\.)*[\w+/=~-]{16,}(\.[\w+/=~-]*)*$`)
+
+// sentence matches a value that has something before its exploit, and ends with plain words.
+var sentence = regexp.MustCompile(`^(` + cutStart + `|([a-z]+[,.:]? ){3}).*( [a-z]+[,.]?){3} ?$`)
 
 // link matches the start of a link to another site.
 var link = regexp.MustCompile(`(<a\s+href=["']?|\[url=)https?://`)
@@ -166,6 +169,10 @@ func contentOf(value string) content {
 	case value == "":
 		return unquotedContent
 	case passes(exploitText.MatchString), passes(injectsSQL):
+		isOnlyQuoted := sentence.MatchString(value) && !link.MatchString(value) // as in a report of a flaw
+		if isOnlyQuoted {
+			return technicalContent
+		}
 		return exploitContent
 	case passes(technicalText.MatchString):
 		return technicalContent

@@ -70,8 +70,10 @@ func (p *clientProfile) isFocused(requests []*request) bool {
 }
 
 // areMostlyAccepted reports whether most of some requests reach a page, and hold no exploit.
+// A monitor may keep asking for one ordinary path, whatever the answer.
 func areMostlyAccepted(requests []*request) bool {
-	hostile := total(requests, func(r *request) bool { return r.result == noSuchPage || r.content == exploitContent })
+	asksForOnePage := distinct(requests, (*request).RawPath) == 1 && requests[0].asksForOrdinaryPage()
+	hostile := total(requests, func(r *request) bool { return r.holdsExploit() || (r.result == noSuchPage && !asksForOnePage) })
 	return 2*hostile < total(requests, anyRequest)
 }
 
@@ -125,7 +127,8 @@ func isService(requests []*request) bool {
 // that is known, would have.
 func (r *request) isAcceptable() bool {
 	wasBlockedOnOrdinaryPage := r.Outcome == logs.Blocked && r.result == inconclusive && r.asksForOrdinaryPage()
-	return !r.holdsExploit() && (r.result == served || wasBlockedOnOrdinaryPage)
+	isToolThatReads := r.Bot.Class != "" && !r.sendsData()
+	return !r.holdsExploit() && (r.wasServed() || (wasBlockedOnOrdinaryPage && !isToolThatReads))
 }
 
 func spanOf(requests []*request) evidence.Span {

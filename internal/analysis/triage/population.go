@@ -29,10 +29,10 @@ type population struct {
 
 	// users use the site, and useIsKnown counts those of whom the log says whether they do.
 	users, useIsKnown int
-	// browsing have more than one request that uses the site, and established have many.
-	browsing, established int
-	// returning are the users that trip the cause on more than one day.
-	returning int
+	// browsing have more than one request that uses the site.
+	browsing int
+	// onlyWriting trip the firewall only in forms that the origin accepts.
+	onlyWriting int
 	// withHabit have a habit in the cause's input, and occasionalUsers are the users that have none.
 	withHabit, occasionalUsers int
 	// lockedOut are blocked on ordinary pages, for something that they always send.
@@ -81,11 +81,7 @@ func (p *population) countUse(cause Cause, members []member) {
 	p.users = count(members, func(m member) bool { return m.usesSite })
 	p.useIsKnown = count(members, func(m member) bool { return m.usesSite || m.use.known })
 	p.browsing = count(members, func(m member) bool { return m.use.records > 1 })
-	p.established = count(members, func(m member) bool {
-		requests := float64(m.use.records) / m.logging.SampleRate
-		return m.use.records >= several && requests >= many
-	})
-	p.returning = count(members, func(m member) bool { return m.usesSite && spanOf(m.tripping).Length() >= logs.Day })
+	p.onlyWriting = count(members, func(m member) bool { return m.onlyWrites })
 	p.withHabit = count(members, func(m member) bool { return m.habits[cause.Input] })
 	p.occasionalUsers = count(members, func(m member) bool { return m.usesSite && !m.habits[cause.Input] })
 	p.lockedOut = count(members, func(m member) bool { return m.isLockedOut })
@@ -97,7 +93,7 @@ func (p *population) countResults(members []member, usedEndpoints set) {
 		isOnRealPage := func(r *request) bool {
 			return r.result == served ||
 				(r.result == inconclusive && usedEndpoints[r.endpoint]) ||
-				(r.result != noSuchPage && m.hasHabit(r))
+				(r.result != noSuchPage && m.hasHabit(r) && !r.looksLikeProbe)
 		}
 		switch {
 		case m.any(isOnRealPage):

@@ -75,6 +75,40 @@ func TestEventsAsXCWritesThemAndAsAnOutsiderCanShapeThem(t *testing.T) {
 			},
 			want: triage.Unclear,
 		},
+		"players that a download counter redirects": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(30, func(_ int, v sim.Visit) visits {
+					const path = "/count/https://audio.example/1.mp3"
+					return visits{trip(get(v, path, 302), "200000001", "url", path, 2)}
+				})
+			},
+			want: triage.Unclear,
+		},
+		"a monitor whose front page redirects": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(60, func(_ int, v sim.Visit) visits {
+					v.ClientIP = outsider(s).ClientIP
+					v.Rating = 2
+					v.Violations = []sim.Violation{{Name: "VIOL_HTTP_PROTOCOL_BAD_HTTP_VERSION"}}
+					return visits{get(v, "/", 301)}
+				})
+			},
+			want: triage.FalsePositive,
+		},
+		"a researcher who quotes an exploit in a report": {
+			play: func(s *shop) sim.Visit {
+				return s.Add(get(outsider(s), "/security", 200), post(outsider(s), "/report", "steps", "in the desktop app, enter <script>alert(1)</script> as the name", 5))
+			},
+			want: triage.Unclear,
+		},
+		"users who each write one line that looks like an exploit, over days": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(5, func(_ int, v sim.Visit) visits {
+					return visits{get(v, "/chart", 200), get(v, "/ward", 200), post(v, "/notes", "text", "Murmur; echo booked", 5)}
+				})
+			},
+			want: triage.Unclear,
+		},
 		"a script that takes a token away, day after day": {
 			play: func(s *shop) sim.Visit {
 				return s.Clients(20, func(_ int, v sim.Visit) visits {

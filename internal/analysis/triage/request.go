@@ -129,7 +129,7 @@ func (r *request) resultAtOrigin() originResult {
 	isRedirect := r.Status/100 == 3
 	isRejected := slices.Contains([]int{400, 405, 501}, r.Status) || (r.Status == 403 && !r.sendsData())
 	switch {
-	case isFrontPage(r.RawPath()) && !inForm && !r.postsData() && (wasBlocked || isSuccess(r.Status)):
+	case isFrontPage(r.RawPath()) && !inForm && !r.postsData() && (wasBlocked || isSuccess(r.Status) || isRedirect):
 		return frontPageOnly
 	case wasBlocked: // the status is the block page's
 		return inconclusive

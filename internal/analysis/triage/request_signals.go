@@ -27,9 +27,9 @@ var clientSignals = []func(sentRequest) signal{
 var contextSignals = []func(requestInContext) signal{
 	clientSendsOtherAttacks,
 	valueIsHarmless,
+	technicalTextIsAccepted,
 	causeIsFalsePositive,
 	othersHaveTheHabit,
-	inputInvitesExploits,
 	noUserAsksForIt,
 	onlyAsksForFrontPage,
 	othersReachNoPage,
@@ -128,16 +128,19 @@ func valueIsHarmless(r requestInContext) signal {
 	return signalIf(isHarmless && !r.isSuspect() && !r.looksLikeProbe, 1, "its value holds no known exploit")
 }
 
+// technicalTextIsAccepted keeps technical text, and the high rating that it brings, from making an attack by themselves.
+func technicalTextIsAccepted(r requestInContext) signal {
+	isOnlySign := r.content == technicalContent && r.wasServed() && !r.isSuspect()
+	mayBeUser := !r.sender.isStranger() && !r.cause.comesFromStrangers() && r.cause.suspects.clients < several
+	return signalIf(isOnlySign && mayBeUser, 2, "the origin accepted it, and the client shows no other sign of an attack")
+}
+
 func causeIsFalsePositive(r requestInContext) signal {
 	return signalIf(r.cause.isFalsePositive() && !r.sender.isStranger() && !r.isUnexplainedProbe(), 1, "ordinary clients trip the same cause")
 }
 
 func othersHaveTheHabit(r requestInContext) signal {
 	return signalIf(r.cause.isRoutine() && !r.isHabit() && !r.isSuspect() && !r.isUnexplainedProbe(), 2, "others send the like day after day")
-}
-
-func inputInvitesExploits(r requestInContext) signal {
-	return signalIf(r.sender.usesSite && r.cause.invitesExploits(), 3, "the site's users send such text there day after day")
 }
 
 func noUserAsksForIt(r requestInContext) signal {
@@ -202,7 +205,7 @@ func othersAreSuspects(r requestInContext) signal {
 func (r requestInContext) standsApartFromSuspects() bool {
 	isRatedLow := r.rating() < highRating
 	switch {
-	case r.isHabit(), r.cause.invitesExploits():
+	case r.isHabit():
 		return true
 	case r.isSuspect(): // users now and then, over days, happen to write what looks like an exploit
 		suspects := &r.cause.suspects

@@ -62,6 +62,8 @@ func (j *Judge) rule(detected *request) Ruling {
 
 	own := r.fullScore()
 	switch {
+	case own.points <= attackPoints && r.mayBeAUsersText():
+		ruling.Why = "the site's users send such text there over days, and do nothing else that is hostile. But " + own.whyAttack()
 	case own.points <= attackPoints:
 		ruling.Judgement = Attack
 		ruling.Why = own.whyAttack()
@@ -74,6 +76,12 @@ func (j *Judge) rule(detected *request) Ruling {
 	}
 	ruling.Stray = ruling.Judgement == Unclear && r.isStray()
 	return ruling
+}
+
+// mayBeAUsersText reports whether an exploit's text may be what the input is for, or an accident of
+// the users' language. Then it is for a person to say.
+func (r requestInContext) mayBeAUsersText() bool {
+	return r.cause.usersWriteSuchText() && len(r.ThreatCampaigns) == 0 && !r.sender.isStranger() && r.sender.onlyWrites
 }
 
 // objection returns what keeps a request from being a false positive like its cause, or "".

@@ -62,9 +62,11 @@ func (r sentRequest) isProbe() bool {
 // findsNoPage reports whether the request reached no page, as most of its client's do.
 // So a client that follows a broken link now and then does not count. Nor does a cookie or
 // a header that was merely carried along to an ordinary path.
+// Nor does a redirect that may be what the client came for, as from a download counter.
 func (r sentRequest) findsNoPage() bool {
 	isCarriedAlong := r.everyCause(Cause.SentEverywhere) && r.asksForOrdinaryPage()
-	return r.result == noSuchPage && !r.sender.findsPages && !isCarriedAlong
+	mayBeWhatItCameFor := r.Status/100 == 3 && r.asksForOrdinaryPage() && !r.holdsExploit() && r.sender.missingEndpoints < several
+	return r.result == noSuchPage && !r.sender.findsPages && !isCarriedAlong && !mayBeWhatItCameFor
 }
 
 // guessesPaths is [sentRequest.findsNoPage] where no broken link of the site's own explains it.

@@ -85,7 +85,9 @@ func excused(text string) bool {
 	code, _, _ := strings.Cut(text, ":")
 	// The tenant's stalls also hold up the calls that wait their turn to read whole namespaces.
 	waitedTooLong := strings.Contains(text, "ran out of time while it waited for others")
-	return slices.Contains(stormErrors, fault.Code(code)) || waitedTooLong
+	// Now and then, every attempt of one read meets a 503.
+	everyAttemptFailed := strings.Contains(text, "XC answered 503")
+	return slices.Contains(stormErrors, fault.Code(code)) || waitedTooLong || everyAttemptFailed
 }
 
 func drain(resp *http.Response) string {
