@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 )
 
 func TestTheTourWorksOnATenantThatLimitsItsEndpoints(t *testing.T) {
+	slowtest.Skip(t)
 	var applied []int
 	// The second limit is tight enough for the tour to meet it.
 	for _, limit := range []sim.APILimit{{}, {PerMinute: 120, Burst: 3}, sim.TypicalLimit} {

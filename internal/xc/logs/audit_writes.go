@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,7 +107,8 @@ var saysFailed = regexp.MustCompile(`(?i)(^|[^\w/.@-])fail(ed|ure|s)?($|[^\w@-])
 // decode returns the zero Write for a request that is not a write, or that failed.
 func (s WriteSearch) decode(r record) Write {
 	status := r.number("rsp_code") // 0 if the record has none
-	if status >= http.StatusBadRequest || (status == 0 && saysFailed.MatchString(r.suffixed("user_message"))) {
+	const firstErrorStatus = 400
+	if status >= firstErrorStatus || (status == 0 && saysFailed.MatchString(r.suffixed("user_message"))) {
 		return Write{}
 	}
 	path, _, _ := strings.Cut(r.raw("req_path"), "?")
