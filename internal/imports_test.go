@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"xc/catalog"},
 	{"sim", "sim/"}, // before all of the client: it follows the published API, not our reading of it
 	{"xc/object", "xc/sanitize", "waap", "waap/"},
-	{"config", "telemetry", "webhook", "access/", "plan", "plan/", "terraform"},
+	{"config", "tracing", "telemetry", "webhook", "access/", "plan", "plan/", "terraform"},
 	{"xc", "xc/logs", "xc/lucene"},
 	{"tenant", "tenant/"},
 	{"rules", "rules/", "analysis/", "doctor"},

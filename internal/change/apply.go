@@ -10,7 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/progress"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -56,7 +56,7 @@ func (e *Engine) confirm(ctx context.Context, c Caller, p *plan.Plan, await func
 		if errors.Is(err, plan.ErrWaiting) {
 			span.End()
 		} else {
-			telemetry.End(span, err)
+			tracing.End(span, err)
 		}
 	}()
 	answer := await(ctx)
@@ -80,7 +80,7 @@ func (e *Engine) apply(ctx context.Context, c Caller, p *plan.Plan) (_ *Receipt,
 	}
 	defer attempt.Release()
 	ctx, span := startSpan(ctx, "apply", p)
-	defer func() { telemetry.End(span, err) }()
+	defer func() { tracing.End(span, err) }()
 
 	w := &write{Engine: e, caller: c, plan: p, attempt: attempt, record: plan.Record{
 		Version: plan.RecordVersion, Revision: attempt.RecordRevision(), PlanID: p.ID, Planned: len(p.Steps),

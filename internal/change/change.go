@@ -17,7 +17,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/identity"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -52,7 +52,7 @@ func attributes(p *plan.Plan) []attribute.KeyValue {
 }
 
 func startSpan(ctx context.Context, name string, p *plan.Plan) (context.Context, trace.Span) {
-	return telemetry.Start(ctx, name, telemetry.LinkTo(ctx, p.Traceparent), trace.WithAttributes(attributes(p)...))
+	return tracing.Start(ctx, name, tracing.LinkTo(ctx, p.Traceparent), trace.WithAttributes(attributes(p)...))
 }
 
 // Plan returns the caller's open plan with the given id.

@@ -9,8 +9,8 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/rules/verify"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 // A Proposal is what the AI assistant sees of a plan. It lacks the hash, so that the
@@ -37,8 +37,8 @@ type Proposal struct {
 
 // Propose makes a plan of what drafter returns. view is the tenant as it is.
 func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, drafter func(context.Context) (plan.Batch, error)) (_ *Proposal, err error) {
-	ctx, span := telemetry.Start(ctx, "plan")
-	defer func() { telemetry.End(span, err) }()
+	ctx, span := tracing.Start(ctx, "plan")
+	defer func() { tracing.End(span, err) }()
 
 	if err := e.CheckGuarantees(); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (e *Engine) Propose(ctx context.Context, c Caller, view *tenant.View, draft
 	p.Verify = verify.Call(ctx, view, drafts, e.config.Topics)
 	// The reads above can take minutes on a busy tenant, so the plan's lifetime starts only now.
 	p.Expires = time.Now().Add(e.approvals.Policy.Lifetime(p, e.config.PlanTTL))
-	p.Traceparent = telemetry.Traceparent(ctx)
+	p.Traceparent = tracing.Traceparent(ctx)
 	span.SetAttributes(attributes(p)...)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil, ctx.Err() // nobody would learn the new id, so a plan that this one adds to must stay open

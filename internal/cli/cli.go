@@ -16,7 +16,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/access/audit"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 const about = `An MCP server for F5 Distributed Cloud (XC) WAAP. With no command, it serves.
@@ -53,7 +53,7 @@ func (p Process) Run(ctx context.Context) int {
 		return 0
 	}
 	for line := range strings.Lines(err.Error()) {
-		_, _ = fmt.Fprintf(p.Stderr, "%s: %s\n", telemetry.Service, strings.TrimSuffix(line, "\n"))
+		_, _ = fmt.Fprintf(p.Stderr, "%s: %s\n", tracing.Service, strings.TrimSuffix(line, "\n"))
 	}
 	if _, ok := errors.AsType[misuse](err); ok {
 		return 2
@@ -65,7 +65,7 @@ func (p Process) Run(ctx context.Context) int {
 func (p Process) rootCommand() *cobra.Command {
 	var showVersion bool
 	root := &cobra.Command{
-		Use: telemetry.Service, Long: about, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
+		Use: tracing.Service, Long: about, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if showVersion {
 				return p.printVersion()

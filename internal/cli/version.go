@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 // version is set by the linker in a release.
@@ -31,6 +31,6 @@ func (p Process) versionCommand() *cobra.Command {
 }
 
 func (p Process) printVersion() error {
-	_, err := fmt.Fprintln(p.Stdout, telemetry.Service, Version())
+	_, err := fmt.Fprintln(p.Stdout, tracing.Service, Version())
 	return err
 }

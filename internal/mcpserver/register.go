@@ -9,9 +9,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -22,7 +22,7 @@ func (s *Server) register() {
 	if s.service.Simulated() {
 		instructions = "This tenant is SIMULATED, for trying the server out. " + instructions
 	}
-	s.mcp = mcp.NewServer(&mcp.Implementation{Name: telemetry.Service, Title: "F5 XC WAAP", Version: s.service.Version()}, &mcp.ServerOptions{
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: tracing.Service, Title: "F5 XC WAAP", Version: s.service.Version()}, &mcp.ServerOptions{
 		Instructions: instructions,
 		// The lists never change, so no client needs to hold a stream open.
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}},

@@ -18,10 +18,10 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/plan"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tenant"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
@@ -107,7 +107,7 @@ func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 	ctx, leave := s.calls.enter(ctx)
 	defer leave()
 	c.started = time.Now()
-	ctx, span := s.tracer.Start(telemetry.Continue(ctx, c.Traceparent), "tools/call "+c.tool.Name,
+	ctx, span := s.tracer.Start(tracing.Continue(ctx, c.Traceparent), "tools/call "+c.tool.Name,
 		trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(c.Attributes...), trace.WithAttributes(
 			attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", c.tool.Name),
 		))
@@ -116,7 +116,7 @@ func (s *Service) call(ctx context.Context, c *call) (Result, error) {
 
 	result, err := s.admitAndRun(ctx, c)
 	err = s.auditCall(c, result, err)
-	telemetry.End(span, err)
+	tracing.End(span, err)
 	if err != nil {
 		return Result{}, s.failure(c, err)
 	}

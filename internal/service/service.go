@@ -30,6 +30,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tool"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tools"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc"
 )
 
@@ -130,7 +131,7 @@ func (s *Service) openClient() {
 		transport = xc.NewTransport(s.config)
 	}
 	measured := s.metrics.Measure(transport)
-	s.xc = xc.NewClient(s.config, measured, telemetry.Service+"/"+s.options.Version)
+	s.xc = xc.NewClient(s.config, measured, tracing.Service+"/"+s.options.Version)
 	s.users = identity.NewResolver(s.whoami, s.config.Identity)
 	s.closers = append(s.closers, func() error {
 		measured.CloseIdleConnections()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 const (
@@ -38,7 +39,7 @@ type collector struct {
 }
 
 func newCollector(c config.Config) *collector {
-	header := http.Header{"User-Agent": {Service}}
+	header := http.Header{"User-Agent": {tracing.Service}}
 	for name, value := range c.OTLPHeaders {
 		header.Set(name, value.Reveal())
 	}

@@ -1,3 +1,5 @@
+// Package telemetry sends the server's spans to a collector, and keeps its metrics for Prometheus.
+// Both carry names and codes, never arguments, bodies, tokens or users.
 package telemetry
 
 import (
@@ -14,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 // flushTimeout is short because the server waits for all of it when the collector is down.
@@ -35,7 +38,7 @@ func NewTracer(ctx context.Context, c config.Config, version string, log *slog.L
 		sdktrace.WithBatcher(exporter),
 		sdktrace.WithSampler(sdktrace.AlwaysSample()), // a caller cannot switch off the trace of its own call
 		sdktrace.WithResource(resource.NewSchemaless(
-			attribute.String("service.name", Service), attribute.String("service.version", version),
+			attribute.String("service.name", tracing.Service), attribute.String("service.version", version),
 		)),
 	)
 	flush := func() error {
@@ -46,5 +49,5 @@ func NewTracer(ctx context.Context, c config.Config, version string, log *slog.L
 		}
 		return nil
 	}
-	return provider.Tracer(Service), flush, nil
+	return provider.Tracer(tracing.Service), flush, nil
 }

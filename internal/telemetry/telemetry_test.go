@@ -18,6 +18,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 const callerTrace = "4bf92f3577b34da6a3ce929d0e0e4736"
@@ -36,10 +37,10 @@ func export(t *testing.T, handle http.HandlerFunc) {
 		t.Fatal(err)
 	}
 	const unsampled = "00-" + callerTrace + "-00f067aa0ba902b7-00"
-	ctx, call := tracer.Start(telemetry.Continue(t.Context(), unsampled), "call")
-	_, child := telemetry.Start(ctx, "apply", telemetry.LinkTo(t.Context(), telemetry.Traceparent(ctx)))
-	telemetry.End(child, fault.Invalid("hunter2 is not a name"))
-	telemetry.End(call, nil)
+	ctx, call := tracer.Start(tracing.Continue(t.Context(), unsampled), "call")
+	_, child := tracing.Start(ctx, "apply", tracing.LinkTo(t.Context(), tracing.Traceparent(ctx)))
+	tracing.End(child, fault.Invalid("hunter2 is not a name"))
+	tracing.End(call, nil)
 	if err := flush(); err != nil {
 		t.Error(err)
 	}

@@ -25,7 +25,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/config"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fault"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/secret"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
@@ -166,12 +166,12 @@ func (c *Client) send(ctx context.Context, token secret.Token, req request, cons
 // that is not a refusal and, for a read, starts as a JSON object.
 func (c *Client) exchange(ctx context.Context, token secret.Token, req request, consume func(io.Reader) error) (err error) {
 	method := req.op.Method()
-	ctx, span := telemetry.Start(ctx, method+" "+req.op.Template(), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+	ctx, span := tracing.Start(ctx, method+" "+req.op.Template(), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("http.request.method", method),
 		attribute.String("url.template", req.op.Template()),
 		attribute.String("server.address", c.config.BaseURL.Hostname()),
 	))
-	defer func() { telemetry.End(span, err) }()
+	defer func() { tracing.End(span, err) }()
 
 	address := c.config.BaseURL.String() + req.op.Path(req.namespace, req.name)
 	if len(req.query) > 0 {

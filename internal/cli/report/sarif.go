@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
-	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/telemetry"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/tracing"
 )
 
 // These are the parts of SARIF 2.1.0 that a report fills. A SARIF library would add its whole
@@ -92,7 +92,7 @@ var sarifLevels = map[posture.Severity]struct{ level, score string }{
 func (r *Report) sarif(w *bufio.Writer) error {
 	checks := posture.Checks()
 	var run sarifRun
-	driver := sarifDriver{Name: telemetry.Service, Version: r.Version}
+	driver := sarifDriver{Name: tracing.Service, Version: r.Version}
 	invocation := sarifInvocation{Successful: r.complete()}
 	for _, check := range checks {
 		driver.Rules = append(driver.Rules, sarifRuleOf(check))

@@ -1,6 +1,6 @@
-// Package telemetry makes the server's spans and metrics. They carry names and
-// codes, never arguments, bodies, tokens or users.
-package telemetry
+// Package tracing starts, ends and links the server's spans. They carry names and
+// codes, never arguments, bodies, tokens or users. Package telemetry exports them.
+package tracing
 
 import (
 	"context"
