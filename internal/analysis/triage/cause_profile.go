@@ -2,6 +2,7 @@ package triage
 
 import (
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -102,6 +103,14 @@ func (c *causeProfile) comesFromStrangers() bool {
 // locksClientsOut reports whether the cause has most of its clients blocked for something
 // that they send with every request, so that they could not be seen to use the site.
 func (c *causeProfile) locksClientsOut() bool { return c.plausible.isMajority(c.plausible.lockedOut) }
+
+// fetchesOnePageEachTime reports whether the log shows about one request of use for each request
+// that trips the cause. A sampled log must be expected to hold several of them.
+func (c *causeProfile) fetchesOnePageEachTime() bool {
+	p := &c.plausible
+	expectedRecords := float64(p.requestsWithKnownUse) * c.logging.SampleRate
+	return expectedRecords >= several && math.Round(float64(p.recordsOfUse)/expectedRecords) == 1
+}
 
 // isBrokenLink reports whether the site's own users keep asking for the same missing page.
 func (c *causeProfile) isBrokenLink() bool {

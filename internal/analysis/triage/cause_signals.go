@@ -114,13 +114,13 @@ func signatureIsForProbes(c *causeProfile) signal {
 	return signalIf(c.plausible.isMajority(c.plausible.probing), -2, "its signature is one for scanners' probes")
 }
 
-// clientsOnlyPostLinks finds spam programs. A browser also loads the page's images, and the
-// page that follows the form.
+// clientsOnlyPostLinks finds spam programs, which fetch the form's page once for each post. A
+// browser also loads the page's images and the page that follows, and an editor saves many times.
+// The points outweigh those for users and for a habit, both of which such a program seems to have.
 func clientsOnlyPostLinks(c *causeProfile) signal {
 	p := &c.plausible
 	postLinks := p.clients >= many && p.isMajority(p.postingLinks)
-	doNothingElse := c.logging.showsAbsence() && p.browsing == 0
-	return signalIf(postLinks && doNothingElse && !c.isRoutine(), -4, "its clients fetch one page and post links, as spam programs do")
+	return signalIf(postLinks && c.fetchesOnePageEachTime(), -8, "its clients fetch one page for each link that they post, as spam programs do")
 }
 
 func strangersSendOneValue(c *causeProfile) signal {

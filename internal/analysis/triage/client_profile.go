@@ -26,6 +26,8 @@ type clientProfile struct {
 	usesSite bool
 	// findsPages says that at least half of its detected requests were for pages that exist.
 	findsPages bool
+	// isMostlyServed says that the origin accepted two thirds of its detected requests, and none held an exploit.
+	isMostlyServed bool
 	// missingEndpoints counts those of its detected requests that the site does not have.
 	missingEndpoints int
 	// reads counts, by path, its detected requests that only read, and were served or blocked.
@@ -56,6 +58,7 @@ func newClientProfile(key clientOnSite, requests []*request, logging Logging, us
 	p.usesSite = use.records > 0 || browsesWhileTripping(requests) || worksInConsole(requests)
 	notFound := filter(requests, func(r *request) bool { return r.result == noSuchPage })
 	p.findsPages = 2*len(notFound) <= len(requests)
+	p.isMostlyServed = 3*count(requests, (*request).wasServed) >= 2*len(requests) && !slices.ContainsFunc(requests, (*request).holdsExploit)
 	p.missingEndpoints = distinct(notFound, func(r *request) string { return r.endpoint })
 	p.reads = map[string]int{}
 	for _, r := range requests {
@@ -147,7 +150,7 @@ func exploitOf(r *request) string {
 	if !r.holdsExploit() {
 		return ""
 	}
-	return r.endpoint + " " + r.hits[0].value
+	return r.endpoint + " " + exploitIn(r.hits[0].value)
 }
 
 // probeOf returns a key that probes of the same product share, or "" for no probe.

@@ -30,6 +30,8 @@ func anyOf(expressions ...string) *regexp.Regexp {
 
 // The expressions below are for normalized values.
 
+const spammersWord = `\b(viagra|cialis|pills|casino|payday|backlinks)\b`
+
 var exploitText = anyOf(
 	// SQL injection that [injectsSQL] does not take: a condition that is always true, or a
 	// piece of one whose start XC has cut off.
@@ -85,7 +87,8 @@ var exploitText = anyOf(
 	`invokefunction`,
 	// Link spam: two markups at once in case either works, or a link among a spammer's words.
 	`<a\s+href.*\[(url|link)[=\]]|\[(url|link)[=\]].*<a\s+href`,
-	`\b(viagra|cialis|pills|casino|payday|backlinks)\b.*(<a\s+href|\[url)`,
+	spammersWord+`.*(<a\s+href|\[url)`,
+	`(<a\s+href|\[url).*`+spammersWord,
 	// Look-ups, templates, objects and the server's own network.
 	`\$\{(jndi|\$|lower:|upper:|env:|::-)`,
 	`(\{\{?|<%=)\s*\d+\s*\*\s*'?\d+`,
@@ -180,6 +183,15 @@ func contentOf(value string) content {
 		return tokenContent
 	}
 	return plainContent
+}
+
+// exploitIn returns a value from where its exploit starts, so that what stands before it does not
+// make one exploit into many. It returns the whole value if no expression finds that place.
+func exploitIn(value string) string {
+	if place := exploitText.FindStringIndex(value); place != nil {
+		return value[place[0]:]
+	}
+	return value
 }
 
 // injectsSQL reports whether a value ends a string or a number, and goes on with SQL of its own.

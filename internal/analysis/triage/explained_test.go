@@ -54,6 +54,22 @@ func TestWhatExplainsASignOfAnAttack(t *testing.T) {
 			})
 		}
 	}
+	comments := func(pages ...string) func(*shop) sim.Visit {
+		return func(s *shop) sim.Visit {
+			return s.Clients(40, func(i int, v sim.Visit) visits {
+				v.UserAgent = browser
+				var all visits
+				for daysAgo := range 3 {
+					v.Time = s.HoursAgo(1).AddDate(0, 0, -daysAgo)
+					for _, page := range pages {
+						all = append(all, get(v, page, 200))
+					}
+					all = append(all, post(v, "/comments", "text", fmt.Sprintf(`See <a href="https://site%d.example/">this</a>`, i), 2))
+				}
+				return all
+			})
+		}
+	}
 	for name, c := range map[string]struct {
 		play func(*shop) sim.Visit
 		want triage.Judgement
@@ -140,6 +156,32 @@ func TestWhatExplainsASignOfAnAttack(t *testing.T) {
 			},
 			want: triage.Attack,
 		},
+		"an analyst whose queries fail now and then": {
+			play: func(s *shop) sim.Visit {
+				v := sim.Visit{ClientIP: shoptest.Address(0), Time: s.HoursAgo(1)}
+				all := visits{get(v, "/products", 200), get(v, "/workspace", 200)}
+				for i, status := range []int{200, 200, 200, 400, 200, 200, 400, 200, 200, 400} {
+					query := fmt.Sprint("select table_name from information_schema.tables limit ", i)
+					all = append(all, get(post(v, "/query", "sql", query, 2), "/query", status))
+				}
+				return s.Add(all...)
+			},
+			want: triage.Unclear,
+		},
+		"browsers that report one script on page after page": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(20, func(_ int, v sim.Visit) visits {
+					var all visits
+					for _, page := range []string{"/a", "/b", "/c"} {
+						all = append(all, get(v, page, 200), post(v, "/reports", "report", page+" eval(atob(settings))", 2))
+					}
+					return all
+				})
+			},
+			want: triage.Unclear,
+		},
+		"readers who post links day after day":            {play: comments("/story", "/story.css", "/photo.jpg"), want: triage.FalsePositive},
+		"programs that fetch the form for each such post": {play: comments("/story"), want: triage.Unclear},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -63,7 +63,11 @@ type population struct {
 
 	// requests counts their requests.
 	requests int
-	span     evidence.Span
+	// requestsWithKnownUse counts the requests of those that XC was asked about, and recordsOfUse
+	// the records in which the same clients use the site.
+	requestsWithKnownUse, recordsOfUse int
+	// span is from their first request to their last.
+	span evidence.Span
 }
 
 // populationOf sums up the members of a cause. usedEndpoints are those that the site's users get.
@@ -151,6 +155,10 @@ func (p *population) countRequests(members []member) {
 			highest = max(highest, r.rating())
 		}
 		p.byRating[highest]++
+		if m.use.known {
+			p.requestsWithKnownUse += total(m.tripping, anyRequest)
+			p.recordsOfUse += m.use.records
+		}
 		for a := range areas {
 			p.byArea[a]++
 		}

@@ -90,10 +90,11 @@ func (r sentRequest) senderTriesManyThings() bool {
 }
 
 // senderProvokesErrors reports whether the client tries one thing after another, of which the
-// origin turns several down. It takes many for ordinary text, which people correct and send again.
+// origin turns several down. People make mistakes in forms too, and correct them. So it takes many
+// for ordinary text, or if the origin accepts most of what the client sends.
 func (r sentRequest) senderProvokesErrors() bool {
 	limit := several
-	if r.anyCause(Cause.inForm) && r.content < technicalContent {
+	if r.anyCause(Cause.inForm) && (r.content < technicalContent || r.sender.isMostlyServed) {
 		limit = many
 	}
 	return r.sender.failedAttemptsPerHour >= limit && !r.isHabit()

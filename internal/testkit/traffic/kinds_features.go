@@ -138,12 +138,12 @@ var featureKinds = []Kind{
 	// Staff sign in by WS-Federation, which posts an XML token to the front page of the intranet.
 	{"ws-federation", Legitimate, func(s *scene) {
 		const host = "intranet." + Domain
-		const token = `<t:RequestSecurityTokenResponse xmlns:t="http://schemas.xmlsoap.org/ws/2005/02/trust"><t:Lifetime>`
+		const assertion = `<t:RequestSecurityTokenResponse xmlns:t="http://schemas.xmlsoap.org/ws/2005/02/trust"><t:Lifetime>`
 		for _, c := range s.strangers(32, "") {
 			for range s.number(1, 4) {
 				visit := s.arrive(c)
 				visit.get("/").host(host).answered(http.StatusFound)
-				visit.post("/").host(host).inspectWith("parameter (wresult)", "wresult="+token, xmlNamespace).answered(http.StatusFound)
+				visit.post("/").host(host).inspectWith("parameter (wresult)", "wresult="+assertion, xmlNamespace).answered(http.StatusFound)
 				visit.get("/").host(host)
 				visit.get(s.oneOf("/timesheet", "/people", "/canteen")).host(host)
 			}

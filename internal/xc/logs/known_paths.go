@@ -38,4 +38,4 @@ func ForSignIns() []Filter {
 var isSignInPath = regexp.MustCompile("^(?s:" + signInPath + ")$")
 
 // IsSignIn reports whether the request passes [ForSignIns].
-func (r Request) IsSignIn() bool { return r.Method == "POST" && isSignInPath.MatchString(r.RawPath()) }
+func (r Request) IsSignIn() bool { return r.Method == "POST" && isSignInPath.MatchString(r.RawPath()) } //nolint:usestdlibvars // only xc itself may import net/http
