@@ -124,9 +124,14 @@ func (t Traffic) Scopes(filters ...logs.Filter) []logs.Scope {
 
 // Has reports whether a load balancer's requests are part of the traffic.
 func (t Traffic) Has(namespace, loadBalancer string) bool {
+	_, named := slices.BinarySearch(t.sites[namespace], loadBalancer)
+	return named || t.HasAllOf(namespace)
+}
+
+// HasAllOf reports whether the traffic is that of every load balancer in a namespace.
+func (t Traffic) HasAllOf(namespace string) bool {
 	names, ok := t.sites[namespace]
-	_, named := slices.BinarySearch(names, loadBalancer)
-	return named || (ok && names == nil)
+	return ok && names == nil
 }
 
 // A Gatherer gathers for one call, and answers a question that it is asked twice

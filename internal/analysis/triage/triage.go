@@ -9,8 +9,9 @@
 //   - The front page is "/", and the files that anyone asks for, such as /robots.txt.
 //   - An endpoint is a path with {id} in place of each ID. An area is the endpoints that
 //     share their first segment, or their last.
-//   - A client uses the site if the origin answers it successfully beyond the front page.
-//     Such a client is a user. A stranger is a client that is known not to be one.
+//   - A client uses the site if the origin answers it successfully beyond the front page,
+//     there or on another site of the namespace. Such a client is a user.
+//   - A stranger is a client that is known not to be a user.
 //   - A detection is a signature, a violation, a threat campaign or a blocked bot. A bot
 //     that XC only reports is none.
 //   - An input is the part of a request in which something was detected, such as one cookie.

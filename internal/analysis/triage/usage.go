@@ -12,6 +12,8 @@ import (
 )
 
 // usage says which clients use the sites of one namespace, by their requests that raised no event.
+// All its sites count, whichever were asked about. So a shop's customers are known at its API's
+// site too, and a question about one site gets the same ruling as a question about several.
 type usage struct {
 	// records counts those of each client that XC was asked about, and is 0 for one that has none.
 	records map[string]int
@@ -64,8 +66,8 @@ func (j *Judge) readUsage(ctx context.Context, requests []*request, maxLookUps i
 		byNamespace[r.Namespace] = append(byNamespace[r.Namespace], r)
 	}
 	results := fanout.Map(j.traffic.Scopes(), func(scope logs.Scope) (usage, error) {
-		clients := clientsToLookUp(byNamespace[scope.Namespaces[0]])
-		return j.usageIn(ctx, scope, clients, maxLookUps), nil
+		namespace := scope.Namespaces[0]
+		return j.usageIn(ctx, namespace, clientsToLookUp(byNamespace[namespace]), maxLookUps), nil
 	})
 	j.usage = map[string]usage{}
 	for _, result := range results {
@@ -73,10 +75,9 @@ func (j *Judge) readUsage(ctx context.Context, requests []*request, maxLookUps i
 	}
 }
 
-// usageIn starts from the survey's page of one namespace. If the log has more, XC counts the
-// records of the first clients, so that it costs the same on the busiest site.
-func (j *Judge) usageIn(ctx context.Context, scope logs.Scope, clients []string, maxLookUps int) usage {
-	namespace := scope.Namespaces[0]
+// usageIn starts from the survey's page of one namespace. If the namespace's log may have more, XC
+// counts the records of the first clients, so that it costs the same on the busiest site.
+func (j *Judge) usageIn(ctx context.Context, namespace string, clients []string, maxLookUps int) usage {
 	u := usage{records: map[string]int{}, endpoints: set{}}
 	page, wasRead := j.pages[namespace]
 	if !wasRead {
@@ -89,10 +90,11 @@ func (j *Judge) usageIn(ctx context.Context, scope logs.Scope, clients []string,
 		}
 	}
 	u.isComplete = !page.Sampled() && len(page.Gaps) == 0
-	if u.isComplete {
+	if u.isComplete && j.traffic.HasAllOf(namespace) {
 		return u
 	}
 
+	scope := logs.Scope{Namespaces: []string{namespace}, Window: j.traffic.Window}
 	lookUp := countUse
 	batches := logs.ByClient.Batches(clients)
 	batches = batches[:min(len(batches), maxLookUps)]
