@@ -33,8 +33,8 @@ type Kind struct {
 // Kinds returns every kind: the false positives, then the attacks and noise.
 func Kinds() []Kind {
 	return slices.Concat(
-		peopleKinds, programKinds, browserKinds, integrationKinds, featureKinds, workflowKinds, sectorKinds, everydayKinds,
-		attackKinds, intrusionKinds, exploitKinds, campaignKinds, backgroundKinds,
+		peopleKinds, programKinds, browserKinds, integrationKinds, featureKinds, workflowKinds, sectorKinds, everydayKinds, ticketKinds,
+		attackKinds, intrusionKinds, exploitKinds, campaignKinds, backgroundKinds, incidentKinds,
 	)
 }
 
