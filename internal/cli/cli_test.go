@@ -20,6 +20,7 @@ import (
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/sim"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/testmain"
 )
 
 // program is the real binary, installed away from the checkout.
@@ -36,9 +37,8 @@ func TestMain(m *testing.M) {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
 	program = filepath.Join(dir, "f5xc-waap-mcp")
-	status := m.Run()
+	testmain.Run(m)
 	_ = os.RemoveAll(dir)
-	os.Exit(status)
 }
 
 // command has no environment but env, and the switch with which guardcheck takes a guard out.

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/servertest"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/slowtest"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/testkit/traffic"
 )
 
 func TestEveryKindPlantsWhatItsLabelSays(t *testing.T) {
+	slowtest.Skip(t)
 	site := traffic.Replay(traffic.Twin(2000), traffic.Setup{End: logEnd, Blocking: true})
 	tenant := site.Tenant()
 	for _, kind := range traffic.Kinds() {
@@ -31,6 +33,17 @@ func TestEveryKindPlantsWhatItsLabelSays(t *testing.T) {
 		if !hasLabel && kind.Name != "reported-bots" {
 			t.Errorf("%s trips nothing", kind.Name)
 		}
+	}
+}
+
+// The score's tables and subtests know a kind by its name.
+func TestEveryKindHasANameOfItsOwn(t *testing.T) {
+	taken := map[string]bool{}
+	for _, kind := range traffic.Kinds() {
+		if taken[kind.Name] {
+			t.Errorf("two kinds are called %s", kind.Name)
+		}
+		taken[kind.Name] = true
 	}
 }
 

@@ -41,7 +41,7 @@ var incidentKinds = []Kind{
 		}
 	}},
 	// A scanner with a browser's name crawls the site and then tries every payload in each parameter.
-	{"crawl-then-fuzz", Attack, func(s *scene) {
+	{"crawling-fuzzer", Attack, func(s *scene) {
 		visit := s.arrive(s.strangers(1, "")[0]).quickly()
 		visit.browse(150)
 		for range 25 {
@@ -114,7 +114,7 @@ var incidentKinds = []Kind{
 		}
 	}},
 	// A botnet guesses passwords at a WordPress sign-in page, which answers a wrong guess with 200.
-	{"blog-password-guessing", Attack, func(s *scene) {
+	{"blog-sign-in-botnet", Attack, func(s *scene) {
 		for _, c := range s.strangers(140, "") {
 			for range s.number(1, 4) {
 				visit := s.arrive(c).quickly()
@@ -134,7 +134,7 @@ var incidentKinds = []Kind{
 		}
 	}},
 	// Spam bots fetch the comment form and post links.
-	{"comment-link-spam", Attack, func(s *scene) {
+	{"blog-comment-spam", Attack, func(s *scene) {
 		for _, c := range s.strangers(48, "") {
 			for range s.number(1, 5) {
 				visit := s.arrive(c).quickly()

@@ -85,6 +85,7 @@ func TestScore(t *testing.T) {
 
 // TestScoreOfTheTwin is a small part of the score, on a log of our own.
 func TestScoreOfTheTwin(t *testing.T) {
+	slowtest.Skip(t)
 	expectNoHarm(t, traffic.Twin(2000), conditions[0])
 }
 
