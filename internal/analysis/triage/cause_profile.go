@@ -180,6 +180,13 @@ func (c *causeProfile) usersWriteSuchText() bool {
 	return c.inForm() && areUsers && onlyWrite && s.spansADay()
 }
 
+// mayBeAnEntrance reports whether the cause may be on a page that is all that its clients need of
+// the site, such as one for tracking a parcel. Such clients are strangers, and yet customers.
+func (c *causeProfile) mayBeAnEntrance() bool {
+	e := &c.everyone
+	return e.callingOneEndpoint >= several && e.isMajority(e.callingOneEndpoint) && e.spansADay()
+}
+
 // whyUnclear gives the cause's signals, and why the log may not show that its clients use the site.
 func (c *causeProfile) whyUnclear() string {
 	why := c.score.whyUnclear()

@@ -37,6 +37,9 @@ type clientProfile struct {
 	// onlyWrites says that all its detections are in forms that the origin did not turn down, and
 	// that it does not try one exploit after another.
 	onlyWrites bool
+	// callsOneEndpoint says that all its detected requests go to one endpoint, which accepts some of
+	// them, and that none is hostile by itself.
+	callsOneEndpoint bool
 	// isLockedOut says that it is blocked on ordinary pages, for something that it always sends.
 	isLockedOut bool
 	// habits has the inputs in which it has a habit.
@@ -67,6 +70,7 @@ func newClientProfile(key clientOnSite, requests []*request, logging Logging, us
 		}
 	}
 	p.onlyChecksPages = onlyChecksPages(requests)
+	p.callsOneEndpoint = callsOneEndpoint(requests)
 	p.isLockedOut = slices.ContainsFunc(requests, (*request).locksClientOut)
 	p.techniquesPerHour = mostInAnHour(requests, techniqueOf)
 	p.exploitsPerHour = mostInAnHour(requests, exploitOf)
@@ -140,6 +144,16 @@ func onlyChecksPages(requests []*request) bool {
 	doesMore := func(r *request) bool { return r.sendsData() || !r.everyCause(Cause.isBot) }
 	pages := distinct(filter(requests, (*request).fetchesContent), (*request).RawPath)
 	return total(requests, anyRequest) >= many && pages <= maxPages && !slices.ContainsFunc(requests, doesMore)
+}
+
+// callsOneEndpoint reports whether a client behaves as someone does who follows a link from an
+// e-mail, or signs in from an app.
+func callsOneEndpoint(requests []*request) bool {
+	isHostile := func(r *request) bool {
+		return r.holdsExploit() || r.hasScannersPath || r.Bot.Malicious() || len(r.ThreatCampaigns) > 0
+	}
+	endpoints := distinct(requests, func(r *request) string { return r.endpoint })
+	return endpoints == 1 && slices.ContainsFunc(requests, (*request).isAcceptable) && !slices.ContainsFunc(requests, isHostile)
 }
 
 // techniqueOf returns a key that requests share if they trip the same causes.

@@ -69,14 +69,15 @@ var exploitText = anyOf(
 	`\.\.;/`,
 	`(^|\.\.|://|=)/+(etc/(passwd|shadow)|proc/self)`,
 	`[/\\](win|boot)\.ini`,
-	`\.\./web-inf/`,
+	`\.\.[/\\](web-inf/|app_data/|web\.config|wp-config|\.env\b)`,
 	`\bphp://(filter|input$)`,
 	`\b(gopher|expect|dict|phar)://`,
 	`file:///(etc|proc|c:/windows)`,
 	`[\w/]\x00(\.\w+)?$`,
-	// Commands, straight after a value or in one of the forms that open a shell.
+	// Commands: straight after a value, to open a shell, or an intruder's first look at the machine.
 	`^([\d.]*\s*|[\w.]{1,15})([;|&\x60]+|\$\()\s*(id|whoami|ls|cat|wget|curl|nslookup|ping|sleep|powershell|sh|echo)($|[\s;\x60)#])`,
 	`(^|[;|\x60\n]|\$\(|&&)\s*(nc\s+-e|bash\s+-i|chmod\s+777\s+\S+\s*;|cd\s+/tmp\s*[;|&])`,
+	`^(uname\s+-a|whoami|cat\s+/etc/(passwd|shadow))\s*($|[;|&])`,
 	`\$\{ifs\}`,
 	`/bin/(ba)?sh\s+-i`,
 	`\b(system|exec|assert|passthru|shell_exec)\(\s*(\$_|['"](id|whoami))`,

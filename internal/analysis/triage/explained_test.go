@@ -70,10 +70,34 @@ func TestWhatExplainsASignOfAnAttack(t *testing.T) {
 			})
 		}
 	}
+	strangersRead := func(status int, paths ...string) func(*shop) sim.Visit {
+		return func(s *shop) sim.Visit {
+			return s.Clients(20, func(_ int, v sim.Visit) visits {
+				var all visits
+				for _, path := range paths {
+					all = append(all, get(served(v, "GET", path), path, status))
+				}
+				return all
+			})
+		}
+	}
+	strangersSignIn := func(status int, redirectURI string) func(*shop) sim.Visit {
+		return func(s *shop) sim.Visit {
+			return s.Clients(20, func(_ int, v sim.Visit) visits {
+				return visits{trip(get(v, "/oauth2/authorize", status), "200000001", "parameter (redirect_uri)", redirectURI, 3)}
+			})
+		}
+	}
 	for name, c := range map[string]struct {
 		play func(*shop) sim.Visit
 		want triage.Judgement
 	}{
+		"an old program that strangers come for":          {play: strangersRead(200, "/cgi-bin/track.pl"), want: triage.Unclear},
+		"the same program, where the site has none":       {play: strangersRead(404, "/cgi-bin/track.pl"), want: triage.Attack},
+		"several programs, on a site that answers anyone": {play: strangersRead(200, "/cgi-bin/a.pl", "/cgi-bin/b.pl"), want: triage.Attack},
+		"sign-ins of an app that listens on loopback":     {play: strangersSignIn(302, "http://127.0.0.1:8400/done"), want: triage.Unclear},
+		"such sign-ins, which the origin turns down":      {play: strangersSignIn(400, "http://127.0.0.1:8400/done"), want: triage.Attack},
+		"sign-ins with an exploit":                        {play: strangersSignIn(302, "http://169.254.169.254/"), want: triage.Attack},
 		"a console's script, to which the site's readers post": {
 			play: func(s *shop) sim.Visit {
 				return s.Clients(20, func(_ int, v sim.Visit) visits {

@@ -44,7 +44,7 @@ var scannersPath = anyOf(
 	`/[\w.]*(myadmin|sqladmin|sqlmanager)|/pma/|/adminer`,
 	`/administrator\b`,
 	`/(admin|shell|cmd|setup|install|config|info|phpinfo|test)\.php`,
-	`/phpunit/|/cgi-bin/|/actuator\b|/_(profiler|ignition)/`,
+	`/phpunit/|/actuator\b|/_(profiler|ignition)/`,
 	`/(manager/html|server-status|boaform|hnap1|owa/auth|solr/admin|geoserver/web)`,
 	`/\.(ds_store|vscode|idea)`,
 )

@@ -33,6 +33,8 @@ type population struct {
 	browsing int
 	// onlyWriting trip the firewall only in forms that the origin accepts.
 	onlyWriting int
+	// callingOneEndpoint trip the firewall at a single endpoint, which accepts them.
+	callingOneEndpoint int
 	// withHabit have a habit in the cause's input, and occasionalUsers are the users that have none.
 	withHabit, occasionalUsers int
 	// lockedOut are blocked on ordinary pages, for something that they always send.
@@ -86,6 +88,7 @@ func (p *population) countUse(cause Cause, members []member) {
 	p.useIsKnown = count(members, func(m member) bool { return m.usesSite || m.use.known })
 	p.browsing = count(members, func(m member) bool { return m.use.records > 1 })
 	p.onlyWriting = count(members, func(m member) bool { return m.onlyWrites })
+	p.callingOneEndpoint = count(members, func(m member) bool { return m.callsOneEndpoint })
 	p.withHabit = count(members, func(m member) bool { return m.habits[cause.Input] })
 	p.occasionalUsers = count(members, func(m member) bool { return m.usesSite && !m.habits[cause.Input] })
 	p.lockedOut = count(members, func(m member) bool { return m.isLockedOut })

@@ -64,6 +64,8 @@ func (j *Judge) rule(detected *request) Ruling {
 	switch {
 	case own.points <= attackPoints && r.mayBeAUsersText():
 		ruling.Why = "the site's users send such text there over days, and do nothing else that is hostile. But " + own.whyAttack()
+	case own.points <= attackPoints && r.mayBeACustomersOnlyCall():
+		ruling.Why = "over days, the origin has served clients that come for this alone and send no known exploit. But " + own.whyAttack()
 	case own.points <= attackPoints:
 		ruling.Judgement = Attack
 		ruling.Why = own.whyAttack()
@@ -82,6 +84,14 @@ func (j *Judge) rule(detected *request) Ruling {
 // the users' language. Then it is for a person to say.
 func (r requestInContext) mayBeAUsersText() bool {
 	return r.cause.usersWriteSuchText() && len(r.ThreatCampaigns) == 0 && !r.sender.isStranger() && r.sender.onlyWrites
+}
+
+// mayBeACustomersOnlyCall reports whether the client and most of the others may just be using the
+// one page that they need. That they do nothing else on the site is then no proof of an attack.
+func (r requestInContext) mayBeACustomersOnlyCall() bool {
+	// All who follow one link send the same value, but people do not fill in a form alike.
+	isScripted := r.sendsData() && r.cause.isCampaign()
+	return r.cause.mayBeAnEntrance() && r.sender.callsOneEndpoint && !r.isSuspect() && !isScripted
 }
 
 // objection returns what keeps a request from being a false positive like its cause, or "".
