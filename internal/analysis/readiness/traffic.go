@@ -103,9 +103,11 @@ func (a *assessment) measureByReading(ctx context.Context, s *Site, writes write
 		s.Records = max(s.Records, older)
 		complete = complete && allRead
 	}
-	// Traffic must have begun a day ago, and must not all be one visit.
 	if !shown.span.First.IsZero() {
-		s.Hours = int(min(inspected, a.window.End.Sub(shown.span.First), 2*shown.span.Length()).Hours())
+		sinceFirstRequest := a.window.End.Sub(shown.span.First)
+		// One visit is no trial. But nights are quiet, so requests over 12 hours count as a day.
+		coveredByRequests := 2 * shown.span.Length()
+		s.Hours = int(min(inspected, sinceFirstRequest, coveredByRequests).Hours())
 	}
 	s.shortfall = s.findShortfall(shown, inspected)
 	return complete, nil

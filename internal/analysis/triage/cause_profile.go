@@ -86,8 +86,8 @@ func (c *causeProfile) areEnoughUsers(users, clients int) bool {
 	return users > 0 && float64(users) >= min(shareIfUnsampled, c.logging.SampleRate)*float64(clients)
 }
 
-// needsNoOtherUse reports whether there is a reason why the clients might do nothing else on the site.
-func (c *causeProfile) needsNoOtherUse() bool {
+// absenceOfUseIsExplained reports whether there is a reason why the clients might do nothing else on the site.
+func (c *causeProfile) absenceOfUseIsExplained() bool {
 	return c.isRoutine() || c.locksClientsOut() || c.carriesIssuedTokens()
 }
 
@@ -97,7 +97,7 @@ func (c *causeProfile) comesFromStrangers() bool {
 	chanceOfBeingLogged := min(1, 2*c.logging.SampleRate)
 	expectedUsers := float64(c.plausible.useIsKnown) * chanceOfBeingLogged
 	logWouldShow := !c.logging.Empty && expectedUsers >= several
-	return logWouldShow && !c.hasEnoughUsers() && c.plausible.users < many && !c.needsNoOtherUse()
+	return logWouldShow && !c.hasEnoughUsers() && c.plausible.users < many && !c.absenceOfUseIsExplained()
 }
 
 // locksClientsOut reports whether the cause has most of its clients blocked for something
@@ -133,10 +133,10 @@ func (c *causeProfile) carriesIssuedTokens() bool {
 	return eachHasItsOwn && p.isMajority(p.onRealPages) && !p.isMajority(p.probing) && p.usualRating() < highRating
 }
 
-// hasOccasionalUsers reports whether the clients that have no habit use the site, as far as the log would show.
-func (c *causeProfile) hasOccasionalUsers() bool {
+// hasUsersWithoutHabit reports whether the clients that have no habit use the site, as far as the log would show.
+func (c *causeProfile) hasUsersWithoutHabit() bool {
 	p := &c.plausible
-	return c.areEnoughUsers(p.occasionalUsers, p.useIsKnown-p.withHabit)
+	return c.areEnoughUsers(p.usersWithoutHabit, p.useIsKnown-p.withHabit)
 }
 
 // isCampaign reports whether strangers send one value. From the site's users, one value is the site's own code.
@@ -146,7 +146,7 @@ func (c *causeProfile) isCampaign() bool {
 	// If the path itself trips, all the readers of a real page send the same value.
 	isOnePage := c.inURL() && p.isMajority(p.onRealPages)
 	sendOneValue := p.sameValue >= minClients && p.isMajority(p.sameValue) && !isOnePage
-	return sendOneValue && !c.hasEnoughUsers() && !c.needsNoOtherUse()
+	return sendOneValue && !c.hasEnoughUsers() && !c.absenceOfUseIsExplained()
 }
 
 // isContested reports whether attackers, or strangers, make up much of those who trip the cause.
@@ -180,9 +180,9 @@ func (c *causeProfile) usersWriteSuchText() bool {
 	return c.inForm() && areUsers && onlyWrite && s.spansADay()
 }
 
-// mayBeAnEntrance reports whether the cause may be on a page that is all that its clients need of
+// mayBeOnASinglePageService reports whether the cause may be on a page that is all that its clients need of
 // the site, such as one for tracking a parcel. Such clients are strangers, and yet customers.
-func (c *causeProfile) mayBeAnEntrance() bool {
+func (c *causeProfile) mayBeOnASinglePageService() bool {
 	e := &c.everyone
 	return e.callingOneEndpoint >= several && e.isMajority(e.callingOneEndpoint) && e.spansADay()
 }

@@ -99,7 +99,7 @@ func clientsDoNotUseTheSite(c *causeProfile) signal {
 	}
 	// One or two strangers say less.
 	logWouldShow := c.plausible.useIsKnown > 0 && c.logging.showsAbsence()
-	return signalIf(logWouldShow && c.plausible.users == 0 && !c.needsNoOtherUse(), -2, "no client of it is seen to use the site")
+	return signalIf(logWouldShow && c.plausible.users == 0 && !c.absenceOfUseIsExplained(), -2, "no client of it is seen to use the site")
 }
 
 func reachesNoPage(c *causeProfile) signal {

@@ -30,7 +30,7 @@ type clientProfile struct {
 	isMostlyServed bool
 	// missingEndpoints counts those of its detected requests that the site does not have.
 	missingEndpoints int
-	// reads counts, by path, its detected requests that only read, and were served or blocked.
+	// reads counts, by path, its detected GET and HEAD requests that were served or blocked.
 	reads map[string]int
 	// onlyChecksPages says that it trips nothing but bot detection, and takes no content beyond a few pages.
 	onlyChecksPages bool
@@ -207,7 +207,7 @@ func (p *clientProfile) attacksOften(requests []*request) bool {
 	for _, r := range requests {
 		own := sentRequest{r, p}.ownScore()
 		switch {
-		case own.points < attackPoints:
+		case own.points < attackPoints: // more than the one sign that an accident can give
 			clearAttacks++
 		case r.holdsExploit():
 			otherExploits++

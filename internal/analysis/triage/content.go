@@ -136,14 +136,18 @@ var sentence = regexp.MustCompile(`^(` + cutStart + `|([a-z]+[,.:]? ){3}).*( [a-
 // link matches the start of a link to another site.
 var link = regexp.MustCompile(`(<a\s+href=["']?|\[url=)https?://`)
 
+// escapes matches a run of percent escapes. An excerpt may end in the middle of one, and a text may
+// hold a percent sign, so a value as a whole often cannot be decoded.
+var escapes = regexp.MustCompile(`(%[[:xdigit:]]{2})+`)
+
 // normalize undoes the escapes and letter case by which one value can pass for many.
 // It returns "" for a value that XC has masked.
 func normalize(value string) string {
 	for range 2 {
-		decoded, err := url.PathUnescape(value)
-		if err == nil {
-			value = decoded
-		}
+		value = escapes.ReplaceAllStringFunc(value, func(run string) string {
+			decoded, _ := url.PathUnescape(run) // every escape in a run is valid
+			return decoded
+		})
 	}
 	if strings.Trim(value, "*") == "" {
 		return ""
@@ -173,7 +177,7 @@ func contentOf(value string) content {
 	case value == "":
 		return unquotedContent
 	case passes(exploitText.MatchString), passes(injectsSQL):
-		isOnlyQuoted := sentence.MatchString(value) && !link.MatchString(value) // as in a report of a flaw
+		isOnlyQuoted := passes(sentence.MatchString) && !passes(link.MatchString) // as in a report of a flaw
 		if isOnlyQuoted {
 			return technicalContent
 		}

@@ -26,7 +26,7 @@ type Judge struct {
 
 	gatherer *evidence.Gatherer
 	traffic  evidence.Traffic
-	families nameFamilies
+	families map[site]nameFamilies
 	// usage is by namespace.
 	usage   map[string]usage
 	clients map[clientOnSite]*clientProfile
@@ -86,6 +86,7 @@ func WithoutEvents(ctx context.Context, g *evidence.Gatherer, t evidence.Traffic
 
 // buildProfiles works out all that rulings need. Each step needs the ones before it.
 func (j *Judge) buildProfiles(ctx context.Context, maxLookUps int) {
+	j.Survey = j.withQuietSites(ctx, j.gatherer, j.traffic.Window, j.Events.Samples)
 	requests := j.sortEvents()
 	j.readUsage(ctx, requests, maxLookUps)
 	j.profileClients(requests)
@@ -111,7 +112,7 @@ func (j *Judge) sortEvents() []*request {
 		requests = append(requests, r)
 	}
 	markServices(requests)
-	j.families = findNameFamilies(requests)
+	j.families = nameFamiliesBySite(requests)
 	for _, r := range requests {
 		j.mergeNameFamilies(r)
 	}
@@ -120,7 +121,7 @@ func (j *Judge) sortEvents() []*request {
 
 func (j *Judge) mergeNameFamilies(r *request) {
 	for i := range r.hits {
-		r.hits[i].Cause = j.families.merge(r.hits[i].Cause)
+		r.hits[i].Cause = j.families[siteOf(r.Request)].merge(r.hits[i].Cause)
 	}
 }
 
@@ -203,7 +204,7 @@ func (j *Judge) causeProfilesOf(r sentRequest) []*causeProfile {
 func (j *Judge) Causes(e logs.Event) []Cause {
 	causes := Causes(e)
 	for i, cause := range causes {
-		causes[i] = j.families.merge(cause)
+		causes[i] = j.families[siteOf(e.Request)].merge(cause)
 	}
 	return causes
 }

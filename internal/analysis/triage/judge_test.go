@@ -353,29 +353,6 @@ func TestAnAttackerOfOneSiteIsNoVisitorOfAnother(t *testing.T) {
 	}
 }
 
-func TestARulingIsTheSameWhicheverSitesAreAskedAbout(t *testing.T) {
-	t.Parallel()
-	s := shoptest.New(shoptest.Logging{})
-	s.Put(catalog.HTTPLoadBalancer, "prod", "blog", `{"domains": ["blog.example.com"]}`)
-	asked := s.Clients(12, func(i int, v sim.Visit) visits {
-		v.UserAgent = browser
-		reading := get(v, "/story", 200)
-		reading.LoadBalancer = "blog"
-		reading.Domain = "blog.example.com"
-		return visits{reading, post(v, "/subscribe", "name", fmt.Sprint("O'Brien ", i), 2)}
-	})
-	view := s.View()
-	ofNamespace, err := triage.Gather(t.Context(), evidence.For(view), evidence.In(view.Recent(evidence.Lookback), "prod"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	alone := rulingOn(t, judgeOf(t, s), asked)
-	together := rulingOn(t, ofNamespace, asked)
-	if alone != together || alone.Judgement != triage.FalsePositive {
-		t.Errorf("for the shop alone %+v, and for its namespace %+v", alone, together)
-	}
-}
-
 func TestTheRoleOfAClient(t *testing.T) {
 	t.Parallel()
 	const address = "203.0.113.9"

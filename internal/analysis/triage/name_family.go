@@ -9,7 +9,7 @@ import (
 // A family is inputs whose names differ only in a random ending, such as state_muvo and
 // state_kira. Each name looks like a word, so [evidence.StableName] cannot see that in one alone.
 
-// nameFamilies are the families of some traffic.
+// nameFamilies are the families of one site.
 type nameFamilies struct {
 	// inputs has the input that stands for each family, such as "cookie (state_*)".
 	inputs map[familyKey]logs.Text
@@ -32,6 +32,20 @@ func familyKeyOf(c Cause) (familyKey, bool) {
 		return familyKey{}, false
 	}
 	return familyKey{c.Detection, c.inputKind(), name[:sharedStart], len(name)}, true
+}
+
+// nameFamiliesBySite looks at each site alone, so that a cause does not depend on which other
+// sites were asked about.
+func nameFamiliesBySite(requests []*request) map[site]nameFamilies {
+	bySite := map[site][]*request{}
+	for _, r := range requests {
+		bySite[siteOf(r.Request)] = append(bySite[siteOf(r.Request)], r)
+	}
+	families := map[site]nameFamilies{}
+	for site, onSite := range bySite {
+		families[site] = findNameFamilies(onSite)
+	}
+	return families
 }
 
 func findNameFamilies(requests []*request) nameFamilies {

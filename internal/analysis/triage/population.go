@@ -35,8 +35,8 @@ type population struct {
 	onlyWriting int
 	// callingOneEndpoint trip the firewall at a single endpoint, which accepts them.
 	callingOneEndpoint int
-	// withHabit have a habit in the cause's input, and occasionalUsers are the users that have none.
-	withHabit, occasionalUsers int
+	// withHabit have a habit in the cause's input, and usersWithoutHabit are the users that have none.
+	withHabit, usersWithoutHabit int
 	// lockedOut are blocked on ordinary pages, for something that they always send.
 	lockedOut int
 
@@ -51,7 +51,7 @@ type population struct {
 
 	// quoted counts those of whom XC quotes a value, and sameValue the most that sent one and the same.
 	quoted, sameValue int
-	// sendingTokens send only tokens, and sendingTechnicalText send some of that.
+	// sendingTokens send only tokens, and sendingTechnicalText send technical text at least once.
 	sendingTokens, sendingTechnicalText int
 	// Known clients are users, and those with a habit. valuesOfKnownClients has what they send, as
 	// [request.whatWasSent] gives it, and endpointsOfKnownClients where they send it.
@@ -90,7 +90,7 @@ func (p *population) countUse(cause Cause, members []member) {
 	p.onlyWriting = count(members, func(m member) bool { return m.onlyWrites })
 	p.callingOneEndpoint = count(members, func(m member) bool { return m.callsOneEndpoint })
 	p.withHabit = count(members, func(m member) bool { return m.habits[cause.Input] })
-	p.occasionalUsers = count(members, func(m member) bool { return m.usesSite && !m.habits[cause.Input] })
+	p.usersWithoutHabit = count(members, func(m member) bool { return m.usesSite && !m.habits[cause.Input] })
 	p.lockedOut = count(members, func(m member) bool { return m.isLockedOut })
 }
 

@@ -3,6 +3,7 @@ package triage_test
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
@@ -118,6 +119,16 @@ func TestEventsAsXCWritesThemAndAsAnOutsiderCanShapeThem(t *testing.T) {
 			},
 			want: triage.Attack,
 		},
+		"one stranger's payload, on which the origin fails day after day": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(8, func(_ int, v sim.Visit) visits {
+					v.ClientIP = outsider(s).ClientIP
+					v.Status = 500
+					return visits{post(v, "/api/login", "user", "a'b", 3)}
+				})
+			},
+			want: triage.Unclear,
+		},
 		"an injection behind a harmless value of the same name": {
 			play: func(s *shop) sim.Visit {
 				searchers(s, 12)
@@ -160,5 +171,39 @@ func TestAnOutsiderCannotTurnTheCustomersFieldIntoAWildcard(t *testing.T) {
 	want := triage.Cause{Detection: "signature 200000001", Input: "parameter (description)"}.ID()
 	if got := rulingOn(t, judgeOf(t, s), customer); got.Cause != want || got.Judgement != triage.FalsePositive {
 		t.Errorf("got %+v, want the cause %s", got, want)
+	}
+}
+
+func TestAMediumRiskWithNoRatingIsNotALowRating(t *testing.T) {
+	t.Parallel()
+	s := shoptest.New(shoptest.Logging{})
+	event := post(sim.Visit{ClientIP: "203.0.113.9", Time: s.HoursAgo(1)}, "/search", "q", "men's", 0).WAFEvent()
+	delete(event, "violation_rating")
+	event["req_risk"] = "medium"
+	s.AddCopies(sim.Events, "prod", event, 1, func(int) sim.Copy { return sim.Copy{} })
+	judge := judgeOf(t, s)
+	if got := judge.Request(judge.Events.Records()[0]); strings.Contains(got.Why, "rates it low") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOnlyAFewReadsAreStrays(t *testing.T) {
+	t.Parallel()
+	for reads, wantStray := range map[int]bool{2: true, 90: false} {
+		s := shoptest.New(shoptest.Logging{})
+		read := func(hoursAgo int, value string) sim.Visit {
+			v := sim.Visit{ClientIP: "203.0.113.9", Time: s.HoursAgo(hoursAgo)}
+			return trip(get(v, "/api/report", 200), "200000001", "parameter (filter)", value, 3)
+		}
+		var asked sim.Visit
+		for i := range reads {
+			asked = s.Add(read(1+i, "status = 'open'"))
+		}
+		for i := range reads / 9 {
+			s.Add(read(1+9*i, "x' or 1=1--"))
+		}
+		if got := rulingOn(t, judgeOf(t, s), asked); got.Judgement != triage.Unclear || got.Stray != wantStray {
+			t.Errorf("%d reads: got %+v", reads, got)
+		}
 	}
 }

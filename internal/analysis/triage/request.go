@@ -182,8 +182,11 @@ func (r *request) postsData() bool { return r.Method == "POST" } //nolint:usestd
 
 // rating is the firewall's own, from 0 to 5. XC's newer events give a risk instead.
 func (r *request) rating() int {
-	if strings.EqualFold(r.Risk, "high") {
+	switch {
+	case strings.EqualFold(r.Risk, "high"):
 		return highestRating
+	case strings.EqualFold(r.Risk, "medium") && r.Rating == 0:
+		return highRating
 	}
 	return max(0, min(r.Rating, highestRating))
 }

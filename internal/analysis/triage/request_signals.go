@@ -159,7 +159,7 @@ func (r requestInContext) isUnexplainedProbe() bool {
 	}
 	// Where the page is not seen to be there, a user or two is no explanation.
 	needsMoreUsers := r.hasScannersPath && !r.wasServed() && !r.cause.isFalsePositive()
-	return needsMoreUsers || !r.cause.hasOccasionalUsers()
+	return needsMoreUsers || !r.cause.hasUsersWithoutHabit()
 }
 
 func onlyAsksForFrontPage(r requestInContext) signal {

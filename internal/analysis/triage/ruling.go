@@ -65,7 +65,7 @@ func (j *Judge) rule(detected *request) Ruling {
 	case own.points <= attackPoints && r.mayBeAUsersText():
 		ruling.Why = "the site's users send such text there over days, and do nothing else that is hostile. But " + own.whyAttack()
 	case own.points <= attackPoints && r.mayBeACustomersOnlyCall():
-		ruling.Why = "over days, the origin has served clients that come for this alone and send no known exploit. But " + own.whyAttack()
+		ruling.Why = "over days, clients have come for this alone, with no known exploit, and the origin has not turned them down. But " + own.whyAttack()
 	case own.points <= attackPoints:
 		ruling.Judgement = Attack
 		ruling.Why = own.whyAttack()
@@ -91,7 +91,7 @@ func (r requestInContext) mayBeAUsersText() bool {
 func (r requestInContext) mayBeACustomersOnlyCall() bool {
 	// All who follow one link send the same value, but people do not fill in a form alike.
 	isScripted := r.sendsData() && r.cause.isCampaign()
-	return r.cause.mayBeAnEntrance() && r.sender.callsOneEndpoint && !r.isSuspect() && !isScripted
+	return r.cause.mayBeOnASinglePageService() && r.sender.callsOneEndpoint && !r.isSuspect() && !isScripted
 }
 
 // objection returns what keeps a request from being a false positive like its cause, or "".
@@ -131,7 +131,7 @@ func (r requestInContext) sendsWhatUsersSend() bool {
 	return r.cause.plausible.valuesOfKnownClients[r.whatWasSent(r.cause.Cause)]
 }
 
-// isAlone reports whether an unknown client trips the cause where nobody else does.
+// isAlone reports whether a client that is no user and has no habit trips the cause where nobody else does.
 func (r requestInContext) isAlone() bool {
 	return !r.senderIsKnown() && !r.cause.SentEverywhere() && r.cause.isAloneInArea(r.request)
 }
@@ -146,7 +146,12 @@ func (r requestInContext) isStray() bool {
 	}
 	others := &r.cause.plausible
 	isOnlyClient := others.clients <= 1 && others.requests <= maxRequests && !r.cause.inputIsOrdinary
-	return isOnlyClient && !r.sendsData() && !r.cause.SentEverywhere() && r.sender.isStranger()
+	// A client's suspect requests are not among the plausible ones, but may be its daily work.
+	mayBeItsWork := func(other *request) bool {
+		return other.wasServed() && !other.holdsExploit() && other.endpoint == r.endpoint
+	}
+	areFew := total(r.sender.requests, mayBeItsWork) <= maxRequests
+	return isOnlyClient && areFew && !r.sendsData() && !r.cause.SentEverywhere() && r.sender.isStranger()
 }
 
 // MayHideCustomers reports whether the unread records that a sample stands for could hold

@@ -9,6 +9,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
 )
 
 // newestPage is the limit with which a search reads one page, however many records match.
@@ -73,6 +74,27 @@ func (s *Survey) add(namespace string, page logs.Found[logs.Access]) {
 	for site, records := range bySite {
 		s.logging[site] = loggingOf(records)
 	}
+}
+
+// withQuietSites returns a survey that also has the sites that busier ones have crowded out of this
+// one, if their events name a forwarded client. Only their own records show whether they are proxied.
+func (s *Survey) withQuietSites(ctx context.Context, g *evidence.Gatherer, window logs.Window, events []evidence.Sample[logs.Event]) *Survey {
+	quiet := evidence.In(window)
+	for _, sample := range events {
+		e := sample.Record
+		_, isSurveyed := s.logging[siteOf(e.Request)]
+		if !isSurveyed && s.pages[e.Namespace].Sampled() && e.ForwardedFor().IsValid() {
+			quiet = quiet.With(object.Ref{Namespace: e.Namespace, Name: e.LoadBalancer})
+		}
+	}
+	wider := &Survey{pages: maps.Clone(s.pages), logging: maps.Clone(s.logging)}
+	for namespace, extra := range SurveyOf(ctx, g, quiet).pages {
+		records := filter(extra.Records, func(a logs.Access) bool { return quiet.Has(a.Namespace, a.LoadBalancer) })
+		page := s.pages[namespace]
+		page.Records = slices.Concat(page.Records, records)
+		wider.add(namespace, page)
+	}
+	return wider
 }
 
 // loggingOf takes a site as proxied only if many of its addresses forward, and not just

@@ -36,23 +36,16 @@ func (u usage) of(client string) recordedUse {
 	return recordedUse{records: records, known: wasAsked || u.isComplete}
 }
 
-// quietestUser returns a list with the user that has the fewest records. It is empty if there is no user.
-func (u usage) quietestUser() []string {
-	users := slices.SortedFunc(maps.Keys(u.records), func(a, b string) int {
-		return cmp.Or(u.records[a]-u.records[b], cmp.Compare(a, b))
-	})
-	return users[:min(1, len(users))]
-}
-
 // isUse reports whether a request that was not blocked shows that its client uses the site.
 func isUse(r logs.Request) bool {
 	return isSuccess(r.Status) && !isFrontPage(r.RawPath()) && !r.AsksForPrivateFile()
 }
 
-// useIn narrows a scope of the access log to the requests that [isUse] holds for.
+// useIn narrows a scope of the access log to the requests that [isUse] holds for. Requests for a
+// private file stay in. They nearly always raise an event, and use is counted without events.
 func useIn(scope logs.Scope) logs.Scope {
 	return scope.Where(logs.Is("details", "via_upstream")).
-		Among(logs.ByStatus, "200", "201", "202", "204", "206", "207", "304").
+		Among(logs.ByStatus, "200", "201", "202", "203", "204", "205", "206", "207", "304").
 		Except(logs.ByPath, frontPages...)
 }
 
@@ -67,7 +60,7 @@ func (j *Judge) readUsage(ctx context.Context, requests []*request, maxLookUps i
 	}
 	results := fanout.Map(j.traffic.Scopes(), func(scope logs.Scope) (usage, error) {
 		namespace := scope.Namespaces[0]
-		return j.usageIn(ctx, namespace, clientsToLookUp(byNamespace[namespace]), maxLookUps), nil
+		return j.usageIn(ctx, namespace, byNamespace[namespace], maxLookUps), nil
 	})
 	j.usage = map[string]usage{}
 	for _, result := range results {
@@ -76,37 +69,34 @@ func (j *Judge) readUsage(ctx context.Context, requests []*request, maxLookUps i
 }
 
 // usageIn starts from the survey's page of one namespace. If the namespace's log may have more, XC
-// counts the records of the first clients, so that it costs the same on the busiest site.
-func (j *Judge) usageIn(ctx context.Context, namespace string, clients []string, maxLookUps int) usage {
+// is asked about the first clients of the requests, so that it costs the same on the busiest site.
+func (j *Judge) usageIn(ctx context.Context, namespace string, requests []*request, maxLookUps int) usage {
 	u := usage{records: map[string]int{}, endpoints: set{}}
 	page, wasRead := j.pages[namespace]
 	if !wasRead {
 		return u
 	}
+	forwardedUsers := map[string]int{}
 	for _, a := range page.Records {
-		if originAnswered(a) && isUse(a.Request) {
-			u.records[j.Sender(a.Request)]++
-			u.endpoints[endpointOf(a.RawPath())] = true
+		if !originAnswered(a) || !isUse(a.Request) {
+			continue
+		}
+		client := j.Sender(a.Request)
+		u.records[client]++
+		u.endpoints[endpointOf(a.RawPath())] = true
+		if client != evidence.ClientOf(a.IP) {
+			forwardedUsers[client]++
 		}
 	}
-	u.isComplete = !page.Sampled() && len(page.Gaps) == 0
-	if u.isComplete && j.traffic.HasAllOf(namespace) {
+	u.isComplete = !page.Sampled() && len(page.Gaps) == 0 && j.traffic.HasAllOf(namespace)
+	if u.isComplete {
 		return u
 	}
 
-	scope := logs.Scope{Namespaces: []string{namespace}, Window: j.traffic.Window}
-	lookUp := countUse
-	batches := logs.ByClient.Batches(clients)
-	batches = batches[:min(len(batches), maxLookUps)]
-	if j.Logging(namespace, "").Proxied {
-		lookUp = readForwardedUse
-		// With a known user in each batch, an answer with no other record shows that XC understood the question.
-		for i, batch := range batches {
-			batches[i] = slices.Concat(batch, u.quietestUser())
-		}
-	}
-	results := fanout.Map(batches, func(batch []string) (map[string]int, error) {
-		return lookUp(ctx, j.gatherer, useIn(scope).WithoutEvents(), batch)
+	scope := useIn(logs.Scope{Namespaces: []string{namespace}, Window: j.traffic.Window}).WithoutEvents()
+	lookUps := planLookUps(requests, quietestOf(forwardedUsers), maxLookUps)
+	results := fanout.Map(lookUps, func(l lookUp) (map[string]int, error) {
+		return l.ask(ctx, j.gatherer, scope, l.clients)
 	})
 	for _, result := range results {
 		j.gatherer.View.Tolerate(namespace, "access logs, and so who uses the site", result.Err)
@@ -115,6 +105,41 @@ func (j *Judge) usageIn(ctx context.Context, namespace string, clients []string,
 		}
 	}
 	return u
+}
+
+// A lookUp is one request to XC about some clients' use of the sites.
+type lookUp struct {
+	ask     func(ctx context.Context, g *evidence.Gatherer, scope logs.Scope, clients []string) (map[string]int, error)
+	clients []string
+}
+
+// planLookUps returns up to maxLookUps for the clients that connect themselves, and as many for
+// those behind a proxy. Each of the latter also asks about knownUsers: if their records come back,
+// XC has understood the filter.
+func planLookUps(requests []*request, knownUsers []string, maxLookUps int) []lookUp {
+	firstBatches := func(requests []*request) [][]string {
+		batches := logs.ByClient.Batches(clientsToLookUp(requests))
+		return batches[:min(len(batches), maxLookUps)]
+	}
+	isDirect := func(r *request) bool { return r.client == evidence.ClientOf(r.IP) }
+	isForwarded := func(r *request) bool { return !isDirect(r) }
+
+	var lookUps []lookUp
+	for _, batch := range firstBatches(filter(requests, isDirect)) {
+		lookUps = append(lookUps, lookUp{ask: countUse, clients: batch})
+	}
+	for _, batch := range firstBatches(filter(requests, isForwarded)) {
+		lookUps = append(lookUps, lookUp{ask: readForwardedUse, clients: slices.Concat(batch, knownUsers)})
+	}
+	return lookUps
+}
+
+// quietestOf returns a list with the user that has the fewest records. It is empty if there is no user.
+func quietestOf(records map[string]int) []string {
+	users := slices.SortedFunc(maps.Keys(records), func(a, b string) int {
+		return cmp.Or(records[a]-records[b], cmp.Compare(a, b))
+	})
+	return users[:min(1, len(users))]
 }
 
 // countUse counts the records of some clients in a scope. It leaves out those that XC's answer does not settle.
