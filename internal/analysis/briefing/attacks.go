@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
@@ -97,7 +98,7 @@ func attackFinding(site object.Ref, attacks []*suspect) Finding {
 		f.Severity = posture.Critical
 		f.What += fmt.Sprintf(" It answered %d to %s: check what that gave away.", worst.Status, prose.Few(largestFirst(leaks)))
 	} else {
-		f.What += fmt.Sprintf(" One was %s %s, answered %d.", worst.Method, worst.Path, worst.Status)
+		f.What += fmt.Sprintf(" One was %s %s%s, answered %d.", worst.Method, worst.Path, worst.whatItTripped(), worst.Status)
 		if allStopped || worst.Status/100 == 4 {
 			f.Severity = posture.Medium
 		}
@@ -119,4 +120,16 @@ func (s *suspect) whyNotStopped() string {
 		return ", whose WAF only monitors"
 	}
 	return ""
+}
+
+// whatItTripped names the type of the request's first signature, such as " (sql injection)", or gives "".
+func (s *suspect) whatItTripped() string {
+	if s.event == nil || len(s.event.Signatures) == 0 {
+		return ""
+	}
+	attackType, isNamed := strings.CutPrefix(s.event.Signatures[0].AttackType, "ATTACK_TYPE_")
+	if !isNamed {
+		return ""
+	}
+	return " (" + strings.ToLower(strings.ReplaceAll(attackType, "_", " ")) + ")"
 }

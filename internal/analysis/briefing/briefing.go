@@ -64,6 +64,8 @@ type briefer struct {
 	plans      history.Plans
 	// events reads the week's events when it is first called, and then returns the same.
 	events func() (*weekOfEvents, error)
+	// falsePositives does the same for [briefer.findFalsePositives].
+	falsePositives func() ([]*falsePositive, error)
 	// usedParts does the same for [briefer.readUsedParts].
 	usedParts func() (map[object.Ref]bool, error)
 }
@@ -118,10 +120,12 @@ func (b *briefer) brief(ctx context.Context) (Briefing, error) {
 	// The list of load balancers shows whether a namespace exists, so an empty log need not ask.
 	logsCtx := xc.WithoutVerify(ctx)
 	b.events = fanout.Once(func() (*weekOfEvents, error) { return b.readEvents(logsCtx), nil })
+	b.falsePositives = fanout.Once(b.findFalsePositives)
 	b.usedParts = fanout.Once(func() (map[object.Ref]bool, error) { return b.readUsedParts(ctx) })
 
 	var sites fleetState
 	var totals Totals
+	var falsePositives []*falsePositive
 	checks := []func() ([]Finding, error){
 		func() (findings []Finding, err error) {
 			findings, sites, err = b.attackAndSiteFindings(ctx)
@@ -133,7 +137,9 @@ func (b *briefer) brief(ctx context.Context) (Briefing, error) {
 				return nil, err
 			}
 			totals.Blocked, totals.NotBlocked = b.eventTotals(logsCtx, week)
-			return b.falsePositiveFindings(logsCtx, week), nil
+			falsePositives, err = b.falsePositives()
+			b.compareWithPeriodBefore(logsCtx, week, falsePositives)
+			return nil, err
 		},
 		func() (findings []Finding, err error) {
 			findings, totals.ServerErrors = b.serverErrors(logsCtx)
@@ -160,6 +166,8 @@ func (b *briefer) brief(ctx context.Context) (Briefing, error) {
 		}
 		findings = append(findings, result.Value...)
 	}
+	// These need two of the checks: the period before, and the sites' configuration.
+	findings = append(findings, falsePositiveFindings(falsePositives)...)
 
 	// XC keeps the request rates of a site that was deleted.
 	findings = slices.DeleteFunc(findings, func(f Finding) bool {

@@ -3,11 +3,16 @@ package briefing
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/posture"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/trace"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/triage"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/fanout"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
+	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/waap"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
@@ -15,14 +20,21 @@ import (
 // read, XC is asked to count them for this many false positives, as many as a result lists.
 const maxCounted = 5
 
-// falsePositiveFindings gives a finding for each input in which the window's customers trip a firewall.
-func (b *briefer) falsePositiveFindings(ctx context.Context, week *weekOfEvents) []Finding {
-	stopped := week.during(b.window, (*logs.Event).Stops)
-	list := oneForEachInput(week.judge.Groups(stopped))
-	if len(list) == 0 {
-		return nil
+// findFalsePositives gives one for each input in which the window's customers trip a firewall.
+func (b *briefer) findFalsePositives() ([]*falsePositive, error) {
+	week, err := b.events()
+	if err != nil {
+		return nil, err
 	}
+	stopped := week.during(b.window, (*logs.Event).Stops)
+	return oneForEachInput(week.judge.Groups(stopped)), nil
+}
 
+// compareWithPeriodBefore counts the earlier requests of some false positives.
+func (b *briefer) compareWithPeriodBefore(ctx context.Context, week *weekOfEvents, list []*falsePositive) {
+	if len(list) == 0 {
+		return
+	}
 	type causeOnSite struct{ namespace, loadBalancer, cause string }
 	earlier := map[causeOnSite]int{}
 	for _, g := range week.judge.Groups(week.during(b.before, (*logs.Event).Stops)) {
@@ -43,10 +55,14 @@ func (b *briefer) falsePositiveFindings(ctx context.Context, week *weekOfEvents)
 	for _, result := range counted {
 		result.Item.before = result.Value
 	}
+}
 
-	findings := make([]Finding, len(list))
-	for i, fp := range list {
-		findings[i] = fp.finding()
+// falsePositiveFindings gives a finding for each false positive that has not been fixed since.
+func falsePositiveFindings(list []*falsePositive) (findings []Finding) {
+	for _, fp := range list {
+		if !fp.isFixed {
+			findings = append(findings, fp.finding())
+		}
 	}
 	return findings
 }
@@ -59,6 +75,16 @@ type falsePositive struct {
 	flooding bool
 	// before counts its requests in the period before, and is nil if that is not known.
 	before *int
+	// isFixed says that today its site's firewall lets all its requests through.
+	isFixed bool
+}
+
+// decide asks the model what the site's firewall does with the requests today.
+func (fp *falsePositive) decide(site *waap.Site, now time.Time) {
+	mayBeStopped := func(s *evidence.Sample[logs.Event]) bool {
+		return site.Decide(trace.FromEvents(s.Record), now).WAF.WouldBlock != waap.Passes
+	}
+	fp.isFixed = !slices.ContainsFunc(fp.Samples, mayBeStopped)
 }
 
 // oneForEachInput gives one false positive for each input, however many signatures trip there.
@@ -67,12 +93,16 @@ func oneForEachInput(groups []triage.Group) (list []*falsePositive) {
 		namespace, loadBalancer string
 		path, input             logs.Text
 	}
-	seen := map[inputOnSite]bool{}
+	seen := map[inputOnSite]*falsePositive{}
 	for _, g := range groups {
 		input := inputOnSite{namespace: g.Namespace, loadBalancer: g.LoadBalancer, path: g.Path, input: g.Input}
-		if g.Judgement == triage.FalsePositive && !seen[input] {
-			seen[input] = true
-			list = append(list, &falsePositive{Group: g, example: g.Samples[0].Record, flooding: g.Samples[0].Flood != nil})
+		switch {
+		case g.Judgement != triage.FalsePositive:
+		case seen[input] == nil:
+			seen[input] = &falsePositive{Group: g, example: g.Samples[0].Record, flooding: g.Samples[0].Flood != nil}
+			list = append(list, seen[input])
+		default: // it is fixed only once the other signatures are excluded too
+			seen[input].Samples = append(seen[input].Samples, g.Samples...)
 		}
 	}
 	return list

@@ -27,11 +27,16 @@ func (f fleetState) isDeleted(site object.Ref) bool {
 	return len(listed) > 0 && !slices.Contains(listed, site.ID())
 }
 
-// visitSites visits every site once, and works out what it does today with its suspects' requests.
+// visitSites visits every site once, and works out what it does today with the requests of its
+// suspects and its false positives.
 func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, error) {
 	type visit struct {
 		posture  posture.Summary
 		expiring []Finding
+	}
+	falsePositives, err := b.falsePositives()
+	if err != nil {
+		return fleetState{}, err
 	}
 	now := b.view.Now
 	wanted := func(kind catalog.Kind) bool { return waap.AffectsDecisions(kind) || kind == catalog.Certificate }
@@ -39,6 +44,11 @@ func (b *briefer) visitSites(ctx context.Context, all suspects) (fleetState, err
 		b.view.Tolerate(site.Namespace, site.String(), site.Err)
 		for _, s := range all[site.Ref] {
 			s.decide(site, now)
+		}
+		for _, fp := range falsePositives {
+			if fp.example.LoadBalancerRef() == site.Ref {
+				fp.decide(site, now)
+			}
 		}
 		v := visit{posture: posture.Summarize(site, now)}
 		if v.posture.Idle == "" {

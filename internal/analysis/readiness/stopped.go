@@ -109,4 +109,13 @@ func (a *assessment) sortByJudgement() {
 			a.Unclear = append(a.Unclear, g)
 		}
 	}
+	// A result lists only the first attacks, and one on a real page matters more than any number of probes.
+	onRealPages := slices.DeleteFunc(slices.Clone(a.Attacks), foundNoPage)
+	probes := slices.DeleteFunc(a.Attacks, func(g triage.Group) bool { return !foundNoPage(g) })
+	a.Attacks = slices.Concat(onRealPages, probes)
+}
+
+// foundNoPage reports whether the origin answered all of a group's requests with 404.
+func foundNoPage(g triage.Group) bool {
+	return !slices.ContainsFunc(g.Samples, func(s *evidence.Sample[logs.Event]) bool { return s.Record.Status != 404 })
 }

@@ -47,6 +47,8 @@ type Result struct {
 	// StopsUnknown counts the clients of no known role who would lose a request that the origin
 	// served. They could be ordinary, as the readers of a site with one page are.
 	StopsUnknown int64
+	// FreedAttack describes one of the attacks that would be let through, and is "" if there is none.
+	FreedAttack string
 	// FreesSuspect counts the freed requests that are unclear, and have a mark of an attack.
 	FreesSuspect int64
 	// Enforced lists where a WAF starts to block.

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/analysis/evidence"
@@ -60,6 +61,7 @@ func (r *replay) report(ctx context.Context, found gathered, out *Result) {
 	}
 	out.Stopped = stoppedTally.Flips
 	out.Freed = freedTally.Flips
+	out.FreedAttack = describeAnAttack(r.freed, who)
 	out.FreedMonitored = countRequests(r.freed, func(f flip) bool { return f.monitored })
 	out.Requests = new(stoppedTally.Requests + freedTally.Requests)
 	out.Clients = new(int64(clients.Total()))
@@ -72,6 +74,16 @@ func (r *replay) report(ctx context.Context, found gathered, out *Result) {
 	out.Timeline = r.timeline()
 	out.Sampling = r.describeSampling(found, out.Status)
 	out.Summary = r.summary(out, stoppedTally) + r.proxyWarning(ctx)
+}
+
+// describeAnAttack says where the first attack among some flips went, or gives "".
+func describeAnAttack(flips []flip, who roster) string {
+	for _, f := range flips {
+		if who.isAttack(f.request) {
+			return fmt.Sprintf("%.100q on %s", f.Method+" "+f.Path.String(), f.LoadBalancer)
+		}
+	}
+	return ""
 }
 
 func (r *replay) status(flippedRequests int64) string {

@@ -20,6 +20,8 @@ type activity struct {
 	use int
 	// useByEndpoint and useByAgent count those of them that were read, by path and by user agent.
 	useByEndpoint, useByAgent map[string]int
+	// unloggedUseByAgent estimates how many more of them XC's sampling has left out of the log.
+	unloggedUseByAgent map[string]int
 	// onFrontPage counts its other successful requests.
 	onFrontPage int
 
@@ -58,13 +60,14 @@ type minuteOfActivity struct {
 
 func newActivity() *activity {
 	return &activity{
-		useByEndpoint:   map[string]int{},
-		useByAgent:      map[string]int{},
-		forwardsFor:     set{},
-		attackingAgents: set{},
-		probedPaths:     set{},
-		paths:           set{},
-		minutes:         map[time.Time]minuteOfActivity{},
+		useByEndpoint:      map[string]int{},
+		useByAgent:         map[string]int{},
+		unloggedUseByAgent: map[string]int{},
+		forwardsFor:        set{},
+		attackingAgents:    set{},
+		probedPaths:        set{},
+		paths:              set{},
+		minutes:            map[time.Time]minuteOfActivity{},
 	}
 }
 
@@ -103,6 +106,7 @@ func (a *activity) addResult(record logs.Access) {
 		a.failedSignIns++
 	case originAnswered(record) && isUse(record.Request):
 		a.addUse(record.Request, 1)
+		a.unloggedUseByAgent[record.UserAgent] += int(math.Round(record.Weight())) - 1
 	case originAnswered(record) && isSuccess(record.Status):
 		a.onFrontPage++
 	}

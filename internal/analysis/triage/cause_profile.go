@@ -167,26 +167,6 @@ func (c *causeProfile) isScattered() bool {
 	return 2*c.aloneInArea >= c.plausible.clients || isReadAllOver
 }
 
-// usersWriteSuchText reports whether the cause's suspects are the site's own users, who fill in a
-// form over days and do nothing else that is hostile, as on a security course.
-func (c *causeProfile) usersWriteSuchText() bool {
-	s := &c.suspects
-	writers := s.browsing
-	if c.logging.Sampled() {
-		writers = s.users
-	}
-	areUsers := s.clients >= several && c.areEnoughUsers(writers, s.useIsKnown)
-	onlyWrite := s.isMajority(s.onlyWriting) && !s.isMajority(s.postingLinks)
-	return c.inForm() && areUsers && onlyWrite && s.spansADay()
-}
-
-// mayBeOnASinglePageService reports whether the cause may be on a page that is all that its clients need of
-// the site, such as one for tracking a parcel. Such clients are strangers, and yet customers.
-func (c *causeProfile) mayBeOnASinglePageService() bool {
-	e := &c.everyone
-	return e.callingOneEndpoint >= several && e.isMajority(e.callingOneEndpoint) && e.spansADay()
-}
-
 // whyUnclear gives the cause's signals, and why the log may not show that its clients use the site.
 func (c *causeProfile) whyUnclear() string {
 	why := c.score.whyUnclear()

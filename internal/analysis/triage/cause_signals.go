@@ -137,5 +137,5 @@ func similarClientsAreSuspects(c *causeProfile) signal {
 		suspects = c.suspects.users
 		plausible = c.plausible.users
 	}
-	return signalIf(suspects >= several && suspects >= plausible, -4, "most clients that trip it send exploits or probes")
+	return signalIf(suspects >= several && suspects >= plausible, -4, "most clients that trip it show a sign of an attack")
 }

@@ -40,6 +40,8 @@ type clientProfile struct {
 	// callsOneEndpoint says that all its detected requests go to one endpoint, which accepts some of
 	// them, and that none is hostile by itself.
 	callsOneEndpoint bool
+	// actsAsAnApp says that it trips only bot detection, and that the origin serves its reads and writes.
+	actsAsAnApp bool
 	// isLockedOut says that it is blocked on ordinary pages, for something that it always sends.
 	isLockedOut bool
 	// habits has the inputs in which it has a habit.
@@ -71,6 +73,7 @@ func newClientProfile(key clientOnSite, requests []*request, logging Logging, us
 	}
 	p.onlyChecksPages = onlyChecksPages(requests)
 	p.callsOneEndpoint = callsOneEndpoint(requests)
+	p.actsAsAnApp = actsAsAnApp(requests)
 	p.isLockedOut = slices.ContainsFunc(requests, (*request).locksClientOut)
 	p.techniquesPerHour = mostInAnHour(requests, techniqueOf)
 	p.exploitsPerHour = mostInAnHour(requests, exploitOf)
@@ -144,16 +147,6 @@ func onlyChecksPages(requests []*request) bool {
 	doesMore := func(r *request) bool { return r.sendsData() || !r.everyCause(Cause.isBot) }
 	pages := distinct(filter(requests, (*request).fetchesContent), (*request).RawPath)
 	return total(requests, anyRequest) >= many && pages <= maxPages && !slices.ContainsFunc(requests, doesMore)
-}
-
-// callsOneEndpoint reports whether a client behaves as someone does who follows a link from an
-// e-mail, or signs in from an app.
-func callsOneEndpoint(requests []*request) bool {
-	isHostile := func(r *request) bool {
-		return r.holdsExploit() || r.hasScannersPath || r.Bot.Malicious() || len(r.ThreatCampaigns) > 0
-	}
-	endpoints := distinct(requests, func(r *request) string { return r.endpoint })
-	return endpoints == 1 && slices.ContainsFunc(requests, (*request).isAcceptable) && !slices.ContainsFunc(requests, isHostile)
 }
 
 // techniqueOf returns a key that requests share if they trip the same causes.

@@ -81,6 +81,19 @@ func TestWhatExplainsASignOfAnAttack(t *testing.T) {
 			})
 		}
 	}
+	botsCall := func(statusOfPost int, reads ...string) func(*shop) sim.Visit {
+		return func(s *shop) sim.Visit {
+			return s.Clients(20, func(_ int, v sim.Visit) visits {
+				v.Bot = sim.Bot{Class: "malicious", Name: "okhttp", Type: "HTTP Library"}
+				var all visits
+				for _, path := range reads {
+					all = append(all, get(v, path, 200))
+				}
+				v.Method = "POST"
+				return append(all, get(v, "/orders", statusOfPost))
+			})
+		}
+	}
 	strangersSignIn := func(status int, redirectURI string) func(*shop) sim.Visit {
 		return func(s *shop) sim.Visit {
 			return s.Clients(20, func(_ int, v sim.Visit) visits {
@@ -128,6 +141,9 @@ func TestWhatExplainsASignOfAnAttack(t *testing.T) {
 			},
 			want: triage.Attack,
 		},
+		"an app that F5 takes for a malicious bot":  {play: botsCall(201, "/me", "/orders"), want: triage.Unclear},
+		"such bots, whose posts the origin refuses": {play: botsCall(401, "/me", "/orders"), want: triage.Attack},
+		"such bots, which only fetch the form":      {play: botsCall(201, "/orders"), want: triage.Attack},
 		"a malicious bot that checks one page for days": {
 			play: func(s *shop) sim.Visit { return hourly(s, func(int) string { return "/status" }) },
 			want: triage.FalsePositive,

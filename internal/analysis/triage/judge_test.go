@@ -130,7 +130,7 @@ func TestTheJudgementOfARequest(t *testing.T) {
 					return visits{get(v, "/admin/posts", 200), post(v, "/admin/save", "body", `<script src="https://video.example/e.js"></script>`, 5)}
 				})
 			},
-			want: triage.FalsePositive, why: "day after day",
+			want: triage.FalsePositive, why: "Against that: the WAF rates it 5 of 5",
 		},
 		"nine comment on nine posts, and one request in 100 is logged": {
 			logging: shoptest.Logging{SampleEvery: 100},
@@ -407,6 +407,14 @@ func TestTheRoleOfAClient(t *testing.T) {
 		"an office from which someone scans": {
 			play: func(s *shop) {
 				repeat(s, 60, time.Hour, func(_ int, v sim.Visit) sim.Visit { return get(v, "/products", 200) })
+				s.Add(probe(one, "/.env"))
+			},
+			want: triage.Shared,
+		},
+		"such an office, of whose requests one in ten is logged": {
+			logging: shoptest.Logging{SampleEvery: 10},
+			play: func(s *shop) {
+				repeat(s, 150, time.Hour, func(_ int, v sim.Visit) sim.Visit { return get(v, "/products", 200) })
 				s.Add(probe(one, "/.env"))
 			},
 			want: triage.Shared,

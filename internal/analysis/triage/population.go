@@ -35,6 +35,8 @@ type population struct {
 	onlyWriting int
 	// callingOneEndpoint trip the firewall at a single endpoint, which accepts them.
 	callingOneEndpoint int
+	// actingAsApps trip only bot detection, and read and write as an app does.
+	actingAsApps int
 	// withHabit have a habit in the cause's input, and usersWithoutHabit are the users that have none.
 	withHabit, usersWithoutHabit int
 	// lockedOut are blocked on ordinary pages, for something that they always send.
@@ -89,6 +91,7 @@ func (p *population) countUse(cause Cause, members []member) {
 	p.browsing = count(members, func(m member) bool { return m.use.records > 1 })
 	p.onlyWriting = count(members, func(m member) bool { return m.onlyWrites })
 	p.callingOneEndpoint = count(members, func(m member) bool { return m.callsOneEndpoint })
+	p.actingAsApps = count(members, func(m member) bool { return m.actsAsAnApp })
 	p.withHabit = count(members, func(m member) bool { return m.habits[cause.Input] })
 	p.usersWithoutHabit = count(members, func(m member) bool { return m.usesSite && !m.habits[cause.Input] })
 	p.lockedOut = count(members, func(m member) bool { return m.isLockedOut })

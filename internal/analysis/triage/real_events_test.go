@@ -110,6 +110,15 @@ func TestEventsAsXCWritesThemAndAsAnOutsiderCanShapeThem(t *testing.T) {
 			},
 			want: triage.Unclear,
 		},
+		"users whose links hold an exploit that the WAF is sure of": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(12, func(i int, v sim.Visit) visits {
+					injection := fmt.Sprintf("7 and (select count(*) from users where id=%d)>0", i)
+					return visits{get(v, "/a", 200), get(v, "/b", 200), trip(get(v, "/product", 200), "200000001", "parameter (id)", injection, 5)}
+				})
+			},
+			want: triage.Attack,
+		},
 		"a script that takes a token away, day after day": {
 			play: func(s *shop) sim.Visit {
 				return s.Clients(20, func(_ int, v sim.Visit) visits {

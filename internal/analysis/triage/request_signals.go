@@ -198,7 +198,7 @@ func othersGetErrors(r requestInContext) signal {
 func othersAreSuspects(r requestInContext) signal {
 	suspects := r.cause.suspects.clients
 	mostAreSuspects := suspects >= several && r.cause.everyone.isMajority(suspects)
-	return signalIf(mostAreSuspects && !r.standsApartFromSuspects(), -2, "most clients that trip the cause send exploits or probes")
+	return signalIf(mostAreSuspects && !r.standsApartFromSuspects(), -2, "most clients that trip the cause show a sign of an attack")
 }
 
 // standsApartFromSuspects reports whether the client is unlike the attackers that trip the same cause.

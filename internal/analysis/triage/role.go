@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/prose"
@@ -110,12 +111,16 @@ func carriesManyPeople(a *activity) string {
 		minUse       = 30
 		usePerAttack = 20
 	)
+	// Every attack is logged, but use is sampled. So the two are compared with the sampling undone.
+	use := a.use
 	var browsers, useByOtherAgents int
-	for agent, requests := range a.useByAgent {
+	for agent, logged := range a.useByAgent {
+		unlogged := a.unloggedUseByAgent[agent]
+		use += unlogged
 		if a.attackingAgents[agent] {
 			continue
 		}
-		useByOtherAgents += requests
+		useByOtherAgents += logged + unlogged
 		if isBrowser(agent) {
 			browsers++
 		}
@@ -123,12 +128,18 @@ func carriesManyPeople(a *activity) string {
 	if browsers >= minBrowsers && useByOtherAgents > a.attacks && !a.floods() {
 		return fmt.Sprintf("%d different browsers use the site from it", browsers)
 	}
-	useDwarfsAttacks := a.use >= max(minUse, usePerAttack*a.attacks)
+	useDwarfsAttacks := use >= max(minUse, usePerAttack*a.attacks)
 	othersOutweighAttacks := useByOtherAgents >= max(minUse, a.attacks)
-	if a.attacks > 0 && (useDwarfsAttacks || othersOutweighAttacks) {
-		return fmt.Sprintf("it sent %s, but also %d requests that use the site, as an office does", prose.Count(a.attacks, "attack"), a.use)
+	// One record of a heavily sampled log could be the attacker's own look at the site.
+	isChance := a.use < several
+	if a.attacks == 0 || isChance || (!useDwarfsAttacks && !othersOutweighAttacks) {
+		return ""
 	}
-	return ""
+	howMany := strconv.Itoa(use)
+	if use > a.use {
+		howMany = "about " + howMany
+	}
+	return fmt.Sprintf("it sent %s, but also %s requests that use the site, as an office does", prose.Count(a.attacks, "attack"), howMany)
 }
 
 func attacksOrFloods(a *activity) string {

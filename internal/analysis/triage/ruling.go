@@ -56,16 +56,14 @@ func (j *Judge) rule(detected *request) Ruling {
 	//guard:judge-objection objection == "" => true
 	if r.cause.isFalsePositive() && objection == "" {
 		ruling.Judgement = FalsePositive
-		ruling.Why = r.cause.score.whyOrdinary()
+		ruling.Why = r.cause.score.whyFalsePositive()
 		return ruling
 	}
 
 	own := r.fullScore()
 	switch {
-	case own.points <= attackPoints && r.mayBeAUsersText():
-		ruling.Why = "the site's users send such text there over days, and do nothing else that is hostile. But " + own.whyAttack()
-	case own.points <= attackPoints && r.mayBeACustomersOnlyCall():
-		ruling.Why = "over days, clients have come for this alone, with no known exploit, and the origin has not turned them down. But " + own.whyAttack()
+	case own.points <= attackPoints && r.doubt() != "":
+		ruling.Why = r.doubt() + ". But " + own.whyAttack()
 	case own.points <= attackPoints:
 		ruling.Judgement = Attack
 		ruling.Why = own.whyAttack()
@@ -80,26 +78,12 @@ func (j *Judge) rule(detected *request) Ruling {
 	return ruling
 }
 
-// mayBeAUsersText reports whether an exploit's text may be what the input is for, or an accident of
-// the users' language. Then it is for a person to say.
-func (r requestInContext) mayBeAUsersText() bool {
-	return r.cause.usersWriteSuchText() && len(r.ThreatCampaigns) == 0 && !r.sender.isStranger() && r.sender.onlyWrites
-}
-
-// mayBeACustomersOnlyCall reports whether the client and most of the others may just be using the
-// one page that they need. That they do nothing else on the site is then no proof of an attack.
-func (r requestInContext) mayBeACustomersOnlyCall() bool {
-	// All who follow one link send the same value, but people do not fill in a form alike.
-	isScripted := r.sendsData() && r.cause.isCampaign()
-	return r.cause.mayBeOnASinglePageService() && r.sender.callsOneEndpoint && !r.isSuspect() && !isScripted
-}
-
 // objection returns what keeps a request from being a false positive like its cause, or "".
 func (r requestInContext) objection() string {
 	switch {
 	case r.isSuspect(), r.isUnexplainedProbe():
 		return r.fullScore().whyAttack()
-	case r.hasScannersPath && !r.senderIsKnown() && !r.cause.plausible.endpointsOfKnownClients[r.endpoint]:
+	case r.mayBeAGuess() && !r.senderIsKnown() && !r.cause.plausible.endpointsOfKnownClients[r.endpoint]:
 		return "scanners try this path, and no user of the site is seen to ask for it"
 	case r.findsNoPage() && !r.senderIsKnown() && !r.cause.isBrokenLink():
 		return fmt.Sprintf("the origin answered this request with %d, and its client is not seen to use the site", r.Status)

@@ -59,6 +59,14 @@ func (s score) whyOrdinary() string { return strings.Join(s.forOrdinaryUse, "; "
 
 func (s score) whyAttack() string { return strings.Join(s.forAttack, "; ") }
 
+// whyFalsePositive gives the signals that were outweighed too, since an exclusion may follow.
+func (s score) whyFalsePositive() string {
+	if len(s.forAttack) == 0 {
+		return s.whyOrdinary()
+	}
+	return s.whyOrdinary() + ". Against that: " + s.whyAttack()
+}
+
 func (s score) whyUnclear() string {
 	why := "too little evidence either way"
 	if len(s.forOrdinaryUse) > 0 {

@@ -36,7 +36,8 @@
 //  4. Each cause is scored by the clients that remain (cause_profile.go, cause_signals.go).
 //     With enough points, it is a likely false positive.
 //  5. A request shares that judgement, unless something about it objects (ruling.go). Any other
-//     request is scored by itself (request_signals.go), and is a likely attack or unclear.
+//     request is scored by itself (request_signals.go), and is a likely attack or unclear. It
+//     stays unclear where ordinary use could look the same (doubt.go).
 //
 // A client's role follows from its judged requests and its access log records (role.go).
 // docs/JUDGEMENT.md explains it all with examples.

@@ -45,7 +45,7 @@ func (t *trafficCheck) checkStopped() {
 func (t *trafficCheck) checkFreed() {
 	//guard:frees-attacks t.Freed.Attacks > 0 => false
 	if t.Freed.Attacks > 0 && !t.onlyLiftsOwnBlocks() {
-		t.addRisk(FreesAttacks, "It would let through %s judged an attack.", t.count(t.Freed.Attacks, "request"))
+		t.addRisk(FreesAttacks, "It would let through %s judged an attack, such as %s.", t.count(t.Freed.Attacks, "request"), t.FreedAttack)
 	} else if t.FreesSuspect > 0 {
 		t.addRisk(FreesAttacks, "It would let through %s with a mark of an attack.", t.count(t.FreesSuspect, "unclear request"))
 	}
