@@ -36,8 +36,10 @@ func clientsUseTheSite(c *causeProfile) signal {
 	return signalIf(c.hasEnoughUsers() || users >= many, points, "the site is used by %d of its %d clients", users, c.plausible.clients)
 }
 
+// sentDayAfterDay needs the origin to accept some of it. A webhook that always fails looks just like a patient attacker.
 func sentDayAfterDay(c *causeProfile) signal {
-	return signalIf(c.isRoutine(), 3, "the same clients send it day after day")
+	alwaysFails := c.plausible.isMajority(c.plausible.onlyErrors)
+	return signalIf(c.isRoutine() && !alwaysFails, 3, "the same clients send it day after day")
 }
 
 // sentInBulkByAUser is for a batch job or an editor's one long sitting, which is too short for a habit.

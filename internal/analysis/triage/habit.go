@@ -10,7 +10,7 @@ import (
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/logs"
 )
 
-// A client has a habit in an input if it trips the firewall there day after day, and is served.
+// A client has a habit in an input if it trips the firewall there day after day, on pages that exist.
 // Scanners come back too, but for pages that are not there, or with exploits.
 
 // findHabits returns the inputs in which the client has a habit.
@@ -69,16 +69,12 @@ func (p *clientProfile) isFocused(requests []*request) bool {
 	return endpoints <= few || (sendsData && sections <= few)
 }
 
-// areMostlyAccepted reports whether most of some requests reach a page, hold no exploit, and are
-// no form that the origin turns down. A monitor may keep asking for one ordinary path, whatever the answer.
+// areMostlyAccepted reports whether most of some requests reach a page, and hold no exploit.
+// A monitor may keep asking for one ordinary path, whatever the answer.
 func areMostlyAccepted(requests []*request) bool {
 	asksForOnePage := distinct(requests, (*request).RawPath) == 1 && requests[0].asksForOrdinaryPage()
-	isHostile := func(r *request) bool {
-		missesPage := r.result == noSuchPage && !asksForOnePage
-		isTurnedDown := r.failedAtOrigin() && r.anyCause(Cause.inForm)
-		return r.holdsExploit() || missesPage || isTurnedDown
-	}
-	return 2*total(requests, isHostile) < total(requests, anyRequest)
+	hostile := total(requests, func(r *request) bool { return r.holdsExploit() || (r.result == noSuchPage && !asksForOnePage) })
+	return 2*hostile < total(requests, anyRequest)
 }
 
 // markServices finds the requests that come from a service, such as a sender of webhooks or a

@@ -163,7 +163,9 @@ func (r *request) asksForOrdinaryPage() bool {
 }
 
 // mayBeAGuess reports whether scanners try the path, or a signature says so and the page is not seen to be there.
-func (r *request) mayBeAGuess() bool { return r.hasScannersPath || (r.looksLikeProbe && !r.wasServed()) }
+func (r *request) mayBeAGuess() bool {
+	return r.hasScannersPath || (r.looksLikeProbe && !r.wasServed())
+}
 
 // locksClientOut reports whether the request was blocked on an ordinary page, for something
 // that its client sends with every request.

@@ -17,8 +17,8 @@
 //   - An input is the part of a request in which something was detected, such as one cookie.
 //   - A [Cause] is one detection in one input, on whatever path and from whatever client.
 //   - A client trips a cause if one of its requests has that detection in that input.
-//   - A client has a habit in an input if it trips the firewall there day after day, and
-//     the origin serves those requests.
+//   - A client has a habit in an input if it trips the firewall there day after day, on
+//     pages that exist and with no exploit.
 //   - A known client is a user, or one with a habit.
 //   - A probe is a request that looks for a well-known weak spot, such as a console.
 //   - A request is suspect if it shows a sign of an attack that nothing explains, and
