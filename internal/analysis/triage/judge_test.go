@@ -379,6 +379,10 @@ func TestTheRoleOfAClient(t *testing.T) {
 		"never seen":             {play: func(*shop) {}, want: triage.Unknown},
 		"a redirect and a GET /": {play: func(s *shop) { s.Add(get(one, "/shop", 301), get(one, "/", 200)) }, want: triage.Unknown},
 		"one page":               {play: func(s *shop) { s.Add(get(one, "/about", 200)) }, want: triage.Visitor},
+		"one post that the firewall detected": {
+			play: func(s *shop) { s.Add(post(one, "/search", "q", "men's", 3)) },
+			want: triage.Unknown, says: "is unclear",
+		},
 		"a page of 35 images": {
 			play: func(s *shop) {
 				repeat(s, 35, 0, func(i int, v sim.Visit) sim.Visit { return get(v, fmt.Sprint("/slides/", i, ".png"), 200) })

@@ -66,6 +66,9 @@ func (a *activity) client(address string) Client {
 		Evidence: "the logs show neither an attack from it, nor a successful request beyond the front page",
 		Worst:    a.worst,
 	}
+	if a.worst.Judgement == Unclear {
+		c.Evidence = "what the firewall detected from it is unclear, and the logs show no other successful request beyond the front page"
+	}
 	for _, test := range roleTests {
 		found := test.evidence(a)
 		if found != "" {
