@@ -179,7 +179,8 @@ func TestEachAssumptionIsRefutedWhereItIsBroken(t *testing.T) {
 		{"filter-keys", quirk(sim.Quirks{IgnoredKeys: []string{"recommended_action"}})},
 		{"filter-keys", quirk(sim.Quirks{IgnoredKeys: []string{"sample_rate"}})}, // which all records share
 		{"negative-filters", quirk(sim.Quirks{NegationNeedsKey: true})},
-		{"query-syntax negative-filters analysis-filters audit-writes", quirk(sim.Quirks{LiteralRegex: true})},
+		// x_forwarded_for holds a list, so even a plain filter on that key is sent as an expression.
+		{"query-syntax filter-keys negative-filters analysis-filters audit-writes", quirk(sim.Quirks{LiteralRegex: true})},
 		{"query-syntax", quirk(sim.Quirks{LastMatcherWins: true})},
 		{"query-syntax", quirk(sim.Quirks{Misread: ", "})},
 		{"query-syntax", quirk(sim.Quirks{Misread: "}"})},
