@@ -36,7 +36,7 @@ func TestEveryKindOfClientWritesOnceThePageHasApproved(t *testing.T) {
 						o.ElicitationHandler = nil
 					}
 				})
-				link := person.Origin + service.PlanPath(id)
+				link := person.Origin + person.Prefix + service.PlanPath(id)
 				l.Seat(func(_ context.Context, offer *mcp.ElicitParams) *mcp.ElicitResult {
 					if older := pairing.Protocol < "2026"; offer.Mode != "url" || offer.URL != link || older != (offer.ElicitationID != "") {
 						t.Errorf("the client was asked %+v", offer)
