@@ -38,6 +38,8 @@ type question struct {
 	answer     string
 	// sendable says that the server sends it, so that it must not be refused.
 	sendable bool
+	// hasTooManyStates says that the simulator refuses it for that reason.
+	hasTooManyStates bool
 }
 
 func main() {
@@ -57,15 +59,16 @@ func run(ctx context.Context, jar, folder string, count int, random *rand.Rand) 
 	if err != nil {
 		return err
 	}
+	// The random expressions come first, so that they depend on the seed and not on what the tests sent.
 	var questions []question
-	for _, expression := range sent {
-		questions = append(questions, newQuestion(expression, true, random))
-	}
 	for range count {
 		if written, err := lucene.Translate(regextest.GoExpression(random)); err == nil {
 			questions = append(questions, newQuestion(written.Text, true, random))
 		}
 		questions = append(questions, newQuestion(regextest.Text(random), false, random))
+	}
+	for _, expression := range sent {
+		questions = append(questions, newQuestion(expression, true, random))
 	}
 	answers, err := askLucene(ctx, jar, questions)
 	if err != nil {
@@ -113,6 +116,7 @@ func newQuestion(expression string, sendable bool, random *rand.Rand) question {
 	a, err := automaton.Compile(expression)
 	if err != nil {
 		q.answer = refused
+		q.hasTooManyStates = errors.Is(err, automaton.ErrTooComplex)
 		return q
 	}
 	q.values = regextest.Values(random, a)
@@ -153,6 +157,10 @@ func (q question) compare(answer string) error {
 	switch {
 	case answer == refused && (q.sendable || q.answer != refused):
 		return fmt.Errorf("%q: Lucene refuses it", q.expression)
+	case q.hasTooManyStates:
+		// The simulator builds nested repeats in other stages than Lucene, and can need more states
+		// on the way. To be stricter than XC there is safe.
+		return nil
 	case answer != refused && q.answer == refused:
 		return fmt.Errorf("%q: only the simulator refuses it", q.expression)
 	}
