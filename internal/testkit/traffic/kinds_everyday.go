@@ -3,6 +3,7 @@ package traffic
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -60,18 +61,19 @@ var everydayKinds = []Kind{
 			for range s.number(2, 6) {
 				visit := s.arrive(c)
 				path := fmt.Sprintf("/cms/articles/%d", s.number(4100, 4180))
-				text := "<p>" + s.oneOf("Our autumn range is here.", "How to care for leather.", "Five walks for a wet weekend.") + "</p>"
+				var text strings.Builder
+				text.WriteString("<p>" + s.oneOf("Our autumn range is here.", "How to care for leather.", "Five walks for a wet weekend.") + "</p>")
 				visit.get(path + "/edit")
 				for range s.number(2, 8) {
-					text += s.oneOf(
+					text.WriteString(s.oneOf(
 						"<p>Read on for the details.</p>",
 						`<p><a href="https://`+Domain+`/guides">See the guide</a></p>`,
 						`<img src="https://cdn.example.net/`+s.token(8)+`.jpg" alt="">`,
 						`<iframe width="560" src="https://www.youtube.com/embed/`+s.token(11)+`"></iframe>`,
-					)
-					visit.post(path+"/autosave").field("content", text)
+					))
+					visit.post(path+"/autosave").field("content", text.String())
 				}
-				visit.post(path).field("content", text).answered(http.StatusFound)
+				visit.post(path).field("content", text.String()).answered(http.StatusFound)
 			}
 		}
 	}},

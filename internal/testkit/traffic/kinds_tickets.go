@@ -3,6 +3,7 @@ package traffic
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -434,10 +435,12 @@ var ticketKinds = []Kind{
 				visit := s.arrive(c)
 				path := fmt.Sprintf("/rest/api/content/%d", s.number(880000, 889999))
 				visit.get(path).host("wiki." + Domain)
-				text := "How to restart the importer."
-				for _, line := range []string{" Sign in to the host.", " Run `sudo systemctl stop importer`.", " Check /etc/hosts.",
-					" Then `cd /srv/importer && rm -r cache`.", " Note the time with $(date).", " Tell the channel."} {
-					text += line
+				steps := []string{
+					"Sign in to the host.", "Run `sudo systemctl stop importer`.", "Check /etc/hosts.",
+					"Then `cd /srv/importer && rm -r cache`.", "Note the time with $(date).", "Tell the channel.",
+				}
+				for i := range steps {
+					text := "How to restart the importer. " + strings.Join(steps[:i+1], " ")
 					visit.send(http.MethodPut, path).host("wiki."+Domain).field("value", text)
 				}
 			}
