@@ -29,6 +29,7 @@ func (l *lab) records(ctx context.Context) ([]row, error) {
 	l.tenant.AddRecords(sim.AccessLogs, namespace, sim.Visit{LoadBalancer: "lb-0"}.AccessLog())
 
 	var workloads []workload
+	var planFolders []string
 	for _, count := range []int{50, 5000} {
 		dir := l.path(fmt.Sprint("records-", count))
 		if err := writeRecords(dir, namespace, count); err != nil {
@@ -37,8 +38,18 @@ func (l *lab) records(ctx context.Context) ([]row, error) {
 		lift := l.oneCall("plan_unblock_client", object.Doc{"load_balancer": "lb-0", "rule_name": "by-hand"}, "plan_id", namespace).repeated(calls)
 		lift.env = append(lift.env, "F5XC_MCP_ROLLBACK_DIR="+dir)
 		workloads = append(workloads, lift)
+		planFolders = append(planFolders, filepath.Join(dir, "plans"))
 	}
-	results, err := measureRounds(ctx, l.rounds, warm, workloads...)
+	// Open plans are kept beside the records, and a user may have only 100.
+	withNoOpenPlans := func(ctx context.Context, w workload) (sample, error) {
+		for _, folder := range planFolders {
+			if err := os.RemoveAll(folder); err != nil {
+				return nil, err
+			}
+		}
+		return warm(ctx, w)
+	}
+	results, err := measureRounds(ctx, l.rounds, withNoOpenPlans, workloads...)
 	if err != nil {
 		return nil, err
 	}
