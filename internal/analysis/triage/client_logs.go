@@ -41,8 +41,7 @@ func (j *Judge) readClientLogs(ctx context.Context, traffic evidence.Traffic, cl
 	}
 	var searches []search
 	addSearches := func(read clientReader, about []string) {
-		batches := logs.ByClient.Batches(about)
-		batches = batches[:min(len(batches), fullLookUps)]
+		batches := firstBatches(about, fullLookUps)
 		for _, scope := range traffic.Scopes() {
 			for _, batch := range batches {
 				searches = append(searches, search{read, scope, batch})

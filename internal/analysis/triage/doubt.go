@@ -74,9 +74,12 @@ func (r requestInContext) mayBeTheSitesApp() bool {
 // actsAsAnApp reports whether a client trips only bot detection, while the origin serves it several
 // different calls, of which one writes. A scraper only reads, and a spam program needs just a form.
 func actsAsAnApp(requests []*request) bool {
-	isOrdinaryCall := func(r *request) bool { return r.everyCause(Cause.isBot) && r.asksForOrdinaryPage() }
+	doesMore := func(r *request) bool { return !r.everyCause(Cause.isBot) || !r.asksForOrdinaryPage() }
+	if slices.ContainsFunc(requests, doesMore) {
+		return false
+	}
 	served := filter(requests, (*request).wasServed)
 	calls := distinct(served, func(r *request) string { return r.Method + " " + r.endpoint })
 	writes := slices.ContainsFunc(served, func(r *request) bool { return r.sendsData() && !r.IsSignIn() })
-	return count(requests, isOrdinaryCall) == len(requests) && calls >= several && writes
+	return calls >= several && writes
 }

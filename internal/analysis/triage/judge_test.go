@@ -130,6 +130,14 @@ func TestTheJudgementOfARequest(t *testing.T) {
 					return visits{get(v, "/admin/posts", 200), post(v, "/admin/save", "body", `<script src="https://video.example/e.js"></script>`, 5)}
 				})
 			},
+			want: triage.FalsePositive, why: "day after day",
+		},
+		"customers search, and the WAF rates it 5": {
+			play: func(s *shop) sim.Visit {
+				return s.Clients(12, func(i int, v sim.Visit) visits {
+					return visits{get(v, "/products", 200), post(v, "/search", "q", fmt.Sprint("men's size ", i), 5)}
+				})
+			},
 			want: triage.FalsePositive, why: "Against that: the WAF rates it 5 of 5",
 		},
 		"nine comment on nine posts, and one request in 100 is logged": {

@@ -61,9 +61,10 @@ func (j *Judge) rule(detected *request) Ruling {
 	}
 
 	own := r.fullScore()
+	doubt := r.doubt()
 	switch {
-	case own.points <= attackPoints && r.doubt() != "":
-		ruling.Why = r.doubt() + ". But " + own.whyAttack()
+	case own.points <= attackPoints && doubt != "":
+		ruling.Why = doubt + ". But " + own.whyAttack()
 	case own.points <= attackPoints:
 		ruling.Judgement = Attack
 		ruling.Why = own.whyAttack()
@@ -130,12 +131,14 @@ func (r requestInContext) isStray() bool {
 	}
 	others := &r.cause.plausible
 	isOnlyClient := others.clients <= 1 && others.requests <= maxRequests && !r.cause.inputIsOrdinary
+	if !isOnlyClient || r.sendsData() || r.cause.SentEverywhere() || !r.sender.isStranger() {
+		return false
+	}
 	// A client's suspect requests are not among the plausible ones, but may be its daily work.
 	mayBeItsWork := func(other *request) bool {
 		return other.wasServed() && !other.holdsExploit() && other.endpoint == r.endpoint
 	}
-	areFew := total(r.sender.requests, mayBeItsWork) <= maxRequests
-	return isOnlyClient && areFew && !r.sendsData() && !r.cause.SentEverywhere() && r.sender.isStranger()
+	return total(r.sender.requests, mayBeItsWork) <= maxRequests
 }
 
 // MayHideCustomers reports whether the unread records that a sample stands for could hold

@@ -117,21 +117,25 @@ type lookUp struct {
 // those behind a proxy. Each of the latter also asks about knownUsers: if their records come back,
 // XC has understood the filter.
 func planLookUps(requests []*request, knownUsers []string, maxLookUps int) []lookUp {
-	firstBatches := func(requests []*request) [][]string {
-		batches := logs.ByClient.Batches(clientsToLookUp(requests))
-		return batches[:min(len(batches), maxLookUps)]
-	}
 	isDirect := func(r *request) bool { return r.client == evidence.ClientOf(r.IP) }
 	isForwarded := func(r *request) bool { return !isDirect(r) }
+	direct := clientsToLookUp(filter(requests, isDirect))
+	forwarded := clientsToLookUp(filter(requests, isForwarded))
 
 	var lookUps []lookUp
-	for _, batch := range firstBatches(filter(requests, isDirect)) {
+	for _, batch := range firstBatches(direct, maxLookUps) {
 		lookUps = append(lookUps, lookUp{ask: countUse, clients: batch})
 	}
-	for _, batch := range firstBatches(filter(requests, isForwarded)) {
+	for _, batch := range firstBatches(forwarded, maxLookUps) {
 		lookUps = append(lookUps, lookUp{ask: readForwardedUse, clients: slices.Concat(batch, knownUsers)})
 	}
 	return lookUps
+}
+
+// firstBatches divides clients into lists that each fit one request, and returns at most limit of them.
+func firstBatches(clients []string, limit int) [][]string {
+	batches := logs.ByClient.Batches(clients)
+	return batches[:min(len(batches), limit)]
 }
 
 // quietestOf returns a list with the user that has the fewest records. It is empty if there is no user.

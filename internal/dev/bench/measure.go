@@ -3,12 +3,26 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 )
 
 // warm measures calls over stdio, after some that do not count.
 func warm(ctx context.Context, w workload) (sample, error) {
 	return w.overStdio(ctx, func(p *process) (sample, error) { return p.warmCost(p.call) })
+}
+
+// warmWithNoOpenPlans returns [warm] for calls that plan. It first removes the folders that hold open
+// plans, since those outlive their process and a user may have only 100.
+func warmWithNoOpenPlans(folders ...string) func(context.Context, workload) (sample, error) {
+	return func(ctx context.Context, w workload) (sample, error) {
+		for _, folder := range folders {
+			if err := os.RemoveAll(folder); err != nil {
+				return nil, err
+			}
+		}
+		return warm(ctx, w)
+	}
 }
 
 // cold measures the first calls of a process over stdio.

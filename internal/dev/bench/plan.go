@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/catalog"
 	"github.com/f5xc-waap-mcp/f5xc-waap-mcp/internal/xc/object"
@@ -27,14 +26,7 @@ func (l *lab) plan(ctx context.Context) ([]row, error) {
 		l.oneCall("plan_add_waf_exclusion_rule", object.Doc{"load_balancer": "lb-0", "rule": rule}, "plan_id", namespace).repeated(calls),
 		l.oneCall("plan_set_lb_waf", object.Doc{"load_balancer": "lb-0", "app_firewall": "stricter"}, "plan_id", namespace).repeated(calls),
 	}
-	// Open plans outlive their process, and a user may have only 100.
-	withNoOpenPlans := func(ctx context.Context, w workload) (sample, error) {
-		if err := os.RemoveAll(l.path("state")); err != nil {
-			return nil, err
-		}
-		return warm(ctx, w)
-	}
-	results, err := measureRounds(ctx, l.rounds, withNoOpenPlans, workloads...)
+	results, err := measureRounds(ctx, l.rounds, warmWithNoOpenPlans(l.path("state")), workloads...)
 	if err != nil {
 		return nil, err
 	}

@@ -40,16 +40,7 @@ func (l *lab) records(ctx context.Context) ([]row, error) {
 		workloads = append(workloads, lift)
 		planFolders = append(planFolders, filepath.Join(dir, "plans"))
 	}
-	// Open plans are kept beside the records, and a user may have only 100.
-	withNoOpenPlans := func(ctx context.Context, w workload) (sample, error) {
-		for _, folder := range planFolders {
-			if err := os.RemoveAll(folder); err != nil {
-				return nil, err
-			}
-		}
-		return warm(ctx, w)
-	}
-	results, err := measureRounds(ctx, l.rounds, withNoOpenPlans, workloads...)
+	results, err := measureRounds(ctx, l.rounds, warmWithNoOpenPlans(planFolders...), workloads...)
 	if err != nil {
 		return nil, err
 	}
